@@ -1,0 +1,81 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+/** Imports point one way. Each folder may import itself and what is listed here, and no more. */
+const LAYERS = {
+  'src/protocol': [],
+  machines: ['protocol'],
+  'src/system': ['protocol', 'machines'],
+  'src/config': ['protocol', 'system'],
+  'src/store': ['protocol', 'system'],
+  'src/bus': ['protocol', 'system'],
+  'src/keeper': ['store/log-writer'],
+  'src/terminal': ['protocol', 'system', 'store', 'keeper/wire'],
+  'src/session': [
+    ...['protocol', 'machines', 'system', 'config', 'store', 'bus', 'terminal'],
+    'keeper/wire',
+  ],
+  'src/supervisor': ['protocol', 'system', 'config', 'store', 'bus', 'terminal', 'session'],
+  workers: ['bus', 'store', 'supervisor'],
+  'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
+  'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
+  'src/cli': [
+    ...['protocol', 'system', 'config', 'local', 'client'],
+    ...['terminal/keys', 'terminal/mode-scanner', 'supervisor/supervisor'],
+  ],
+};
+
+/** Libraries that only one folder may use. */
+const CONFINED = { nats: 'src/bus', 'node-pty': 'src/keeper' };
+
+function importRule(folder, allowed) {
+  const names = Object.keys(LAYERS).map((each) => each.replace('src/', ''));
+  const others = names.filter((name) => name !== folder.replace('src/', ''));
+  const outside = `^(\\.\\./)+(src/)?(?!(${[...allowed, '-'].join('|')})[/.])(${others.join('|')})/`;
+  const message = `${folder} may import only: ${allowed.join(', ') || 'itself'}.`;
+  const paths = Object.entries(CONFINED)
+    .filter(([, home]) => home !== folder)
+    .map(([name, home]) => ({ name, message: `Only ${home} uses ${name}.` }));
+  const rules = {
+    'no-restricted-imports': ['error', { paths, patterns: [{ regex: outside, message }] }],
+    'no-restricted-syntax': [
+      'error',
+      { selector: `ImportExpression[source.value=/${outside.replaceAll('/', '\\x2f')}/]`, message },
+    ],
+  };
+  if (folder === 'machines') {
+    rules['no-restricted-imports'][1].patterns.push({
+      regex: '^node:',
+      message: 'Charts do no I/O.',
+    });
+  }
+  return { files: [`${folder}/**/*.ts`], rules };
+}
+
+export default typescript.config(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
+    },
+  },
+  {
+    files: ['{src,machines,workers}/**/*.ts'],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/no-non-null-assertion': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
+  },
+  Object.entries(LAYERS).map(([folder, allowed]) => importRule(folder, allowed)),
+);

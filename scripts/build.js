@@ -1,0 +1,55 @@
+// Bundles the package into dist/, with its type declarations and the licences of what it bundles.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { build } from 'esbuild';
+
+const common = {
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  outdir: 'dist',
+  metafile: true,
+  logLevel: 'warning',
+  // One loads a native module, and the other starts threads from its own files.
+  external: ['node-pty', 'piscina'],
+  // Bundled CommonJS code needs a `require`.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+};
+
+rmSync('dist', { recursive: true, force: true });
+
+const results = await Promise.all([
+  build({
+    ...common,
+    splitting: true,
+    entryPoints: {
+      holdfast: 'src/cli/main.ts',
+      index: 'src/client/index.ts',
+      shard: 'workers/shard.ts',
+    },
+  }),
+  // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
+  build({ ...common, entryPoints: { keeper: 'src/keeper/main.ts' } }),
+]);
+
+writeFileSync('dist/holdfast.js', `#!/usr/bin/env node\n${readFileSync('dist/holdfast.js')}`);
+chmodSync('dist/holdfast.js', 0o755);
+
+const bundled = results
+  .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+  .flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const licences = [...new Set(bundled)].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const file = readdirSync(folder).find((each) => /^licen[sc]e/i.test(each));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`) : ''}`;
+});
+writeFileSync('dist/LICENSES.txt', licences.join(`\n${'-'.repeat(80)}\n`));
+
+const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+execFileSync(process.execPath, [tsc, '--project', 'scripts/tsconfig.types.json'], {
+  stdio: 'inherit',
+});

@@ -1,0 +1,52 @@
+// Installs and builds whatever is missing or out of date, so that a fresh clone needs one command.
+// It must run before anything is installed, and it prints only to stderr.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+
+const INSTALLED = 'node_modules/.holdfast-installed';
+const BUILT = 'dist/.built';
+
+function hashOf(paths) {
+  const files = paths.flatMap((path) =>
+    statSync(path).isDirectory()
+      ? readdirSync(path, { recursive: true }).map((name) => `${path}/${name}`)
+      : [path],
+  );
+  const hash = createHash('sha256');
+  for (const file of files.sort()) {
+    if (statSync(file).isFile()) hash.update(file).update(readFileSync(file));
+  }
+  return hash.digest('hex');
+}
+
+function run(file, args) {
+  const { status, error } = spawnSync(file, args, { stdio: ['ignore', 2, 2] });
+  if (error) throw error;
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function unlessCurrent(stamp, paths, step) {
+  const hash = hashOf(paths);
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === hash) return;
+  step();
+  writeFileSync(stamp, hash);
+}
+
+unlessCurrent(INSTALLED, ['package-lock.json'], () => {
+  // `npm install` runs this script once it has done the installing.
+  if (process.env.npm_lifecycle_event === 'prepare' && existsSync('node_modules/esbuild')) return;
+  console.error('Installing dependencies...');
+  // A global install from git hands its own flags down, which would send these elsewhere.
+  const here = ['--global=false', '--location=project', `--prefix=${process.cwd()}`];
+  run('npm', ['ci', ...here, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
+});
+
+unlessCurrent(
+  BUILT,
+  ['src', 'machines', 'workers', 'scripts/build.js', 'package-lock.json'],
+  () => {
+    console.error('Building...');
+    run(process.execPath, ['scripts/build.js']);
+  },
+);

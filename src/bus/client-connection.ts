@@ -1,0 +1,159 @@
+// A client's end of NATS, for one owner. It does not reconnect: its user opens another.
+import { createInbox, type Msg, type NatsConnection, type Subscription } from 'nats';
+import type { LiveChunk, Reply } from '../protocol/codec.js';
+import { HoldfastError } from '../protocol/errors.js';
+import { pack, unpack } from '../protocol/msgpack.js';
+import { subjects } from '../protocol/subjects.js';
+import { Pulse } from '../system/timers.js';
+import { maxPayloadOf, openConnection } from './connection.js';
+
+/** Why a request got no reply. Only after `no_responders` is it certain that nothing happened. */
+export type Silence = 'no_responders' | 'timeout' | 'interrupted';
+
+/**
+ * The server sends a subscriber at most this many chunks that it has not yet taken. They fit in the
+ * kernel's buffers, so a client that is suspended never makes the server wait.
+ */
+const WINDOW_CHUNKS = 12;
+const RENEW_EVERY_CHUNKS = 4;
+
+export class ClientConnection {
+  readonly #inbox: string;
+  readonly #pending = new Map<string, (outcome: Reply | Silence) => void>();
+  readonly #feeds = new Set<LiveFeed>();
+  #lastId = 0;
+
+  private constructor(
+    private readonly connection: NatsConnection,
+    private readonly owner: string,
+    readonly address: string,
+  ) {
+    this.#inbox = createInbox(subjects.inbox(owner));
+    connection.subscribe(`${this.#inbox}.*`, {
+      callback: (error, reply) => error ?? this.#receive(reply),
+    });
+    connection.subscribe(subjects.resumed(owner), {
+      callback: (error) => error ?? this.#interrupt(),
+    });
+    void connection.closed().then(() => this.#interrupt());
+  }
+
+  static async open(address: string, owner: string): Promise<ClientConnection> {
+    const connection = await openConnection(address, { name: 'holdfast client', reconnect: false });
+    return new ClientConnection(connection, owner, address);
+  }
+
+  get closed(): boolean {
+    return this.connection.isClosed();
+  }
+
+  get server(): { version: string; jetStream: boolean } {
+    const { version = '', jetstream = false } = this.connection.info ?? {};
+    return { version, jetStream: jetstream };
+  }
+
+  request(
+    target: string,
+    method: string,
+    params: object,
+    timeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<Reply | Silence> {
+    if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
+    const body = pack(params);
+    const limit = maxPayloadOf(this.connection);
+    if (body.length > limit) {
+      throw new HoldfastError(
+        'payload_too_large',
+        `${method}: ${body.length} bytes is over NATS's ${limit}.`,
+      );
+    }
+    const reply = `${this.#inbox}.${++this.#lastId}`;
+    this.connection.publish(subjects.command(this.owner, target, method), body, { reply });
+    return new Promise((resolve) => {
+      const settle = (outcome: Reply | Silence): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', interrupt);
+        this.#pending.delete(reply);
+        resolve(outcome);
+      };
+      const interrupt = (): void => settle('interrupted');
+      const timer = setTimeout(settle, timeoutMs, 'timeout');
+      signal?.addEventListener('abort', interrupt);
+      this.#pending.set(reply, settle);
+    });
+  }
+
+  /** Sends a command that wants no answer. */
+  tell(target: string, method: string, params: object): void {
+    if (!this.closed)
+      this.connection.publish(subjects.command(this.owner, target, method), pack(params));
+  }
+
+  follow(sessionId: string): LiveFeed | undefined {
+    if (this.closed) return undefined;
+    const subject = subjects.output(this.owner, sessionId);
+    const feed = new LiveFeed(this.connection, subject, () => this.#feeds.delete(feed));
+    this.#feeds.add(feed);
+    return feed;
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+
+  #receive({ subject, data, headers }: Msg): void {
+    const unheard = data.length === 0 && headers?.code === 503;
+    // Only a supervisor knows this inbox.
+    this.#pending.get(subject)?.(unheard ? 'no_responders' : (unpack(data) as Reply));
+  }
+
+  #interrupt(): void {
+    for (const settle of [...this.#pending.values()]) settle('interrupted');
+    for (const feed of [...this.#feeds]) feed.close();
+  }
+}
+
+/** A session's live output, within a window. It ends when its reader falls behind. */
+export class LiveFeed {
+  readonly #subscription: Subscription;
+  readonly #chunks: Uint8Array[] = [];
+  readonly #arrived = new Pulse();
+  #taken = 0;
+
+  constructor(
+    private readonly connection: NatsConnection,
+    subject: string,
+    private readonly onClose: () => void,
+  ) {
+    this.#subscription = connection.subscribe(subject, {
+      max: WINDOW_CHUNKS,
+      callback: (error, { data }) => {
+        if (!error) this.#chunks.push(data);
+        this.#arrived.fire();
+      },
+    });
+  }
+
+  get ended(): boolean {
+    return this.connection.isClosed() || this.#subscription.isClosed();
+  }
+
+  /** Gives nothing after `ms` of silence, on an abort, or once the feed has ended. */
+  async next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined> {
+    if (this.#chunks.length === 0 && !this.ended) await this.#arrived.next(ms, signal);
+    const body = this.#chunks.shift();
+    if (!body) return undefined;
+    if (++this.#taken % RENEW_EVERY_CHUNKS === 0 && !this.ended) {
+      this.#subscription.unsubscribe(this.#taken + WINDOW_CHUNKS);
+    }
+    // Only supervisors publish on the output subjects.
+    return unpack(body) as LiveChunk;
+  }
+
+  close(): void {
+    if (!this.ended) this.#subscription.unsubscribe();
+    this.#arrived.fire();
+    this.onClose();
+  }
+}

@@ -1,0 +1,125 @@
+// The supervisor's end of the command subjects: taking requests, passing them on and replying.
+import type { NatsConnection, Subscription } from 'nats';
+import { encode, encodingOf, type Encoding, type Reply } from '../protocol/codec.js';
+import { HoldfastError } from '../protocol/errors.js';
+import { ANY, isOwnReplySubject, parseCommandSubject, subjects } from '../protocol/subjects.js';
+import { maxPayloadOf } from './connection.js';
+
+/** Where an answer goes. It is plain data, so a shard can answer what the main thread took. */
+export interface ReplyTo {
+  /** Empty if the caller wants no answer. */
+  subject: string;
+  encoding: Encoding;
+}
+
+export interface Incoming {
+  owner: string;
+  method: string;
+  body: Uint8Array;
+  replyTo: ReplyTo;
+  /** Another node has already passed it on. */
+  forwarded: boolean;
+}
+
+/** Larger replies are output, and could hold up others behind a caller that has stopped reading. */
+const BULK_BYTES = 32 << 10;
+
+export class CommandBus {
+  constructor(
+    private readonly connection: NatsConnection,
+    private readonly bulk: NatsConnection = connection,
+  ) {}
+
+  get maxPayload(): number {
+    return maxPayloadOf(this.connection);
+  }
+
+  /** Takes a share of the `any` path, and what other nodes pass to this one. */
+  listenAsNode(node: string, onRequest: (request: Incoming) => void): void {
+    this.#listen(subjects.command('*', ANY, '>'), onRequest, 'holdfast');
+    this.#listen(subjects.forward(node, '*', '>'), onRequest);
+  }
+
+  /** Takes a session's direct path. Gives the function that leaves it. */
+  listenAsSession(owner: string, id: string, onRequest: (request: Incoming) => void): () => void {
+    const subscription = this.#listen(subjects.command(owner, id, '>'), onRequest);
+    // Draining still delivers what is on its way. It fails only if the connection has.
+    return () => void subscription.drain().catch(() => subscription.unsubscribe());
+  }
+
+  /** The other node answers the caller itself. */
+  forward(node: string, { owner, method, body, replyTo }: Incoming): void {
+    const reply = replyTo.subject || undefined;
+    this.connection.publish(subjects.forward(node, owner, method), body, { reply });
+  }
+
+  announceResumed(owner: string): void {
+    this.connection.publish(subjects.resumed(owner));
+  }
+
+  /** Resolves once the server has all that was sent, or the connection has failed. */
+  async flush(): Promise<void> {
+    await Promise.allSettled([this.connection.flush(), this.bulk.flush()]);
+  }
+
+  responder(replyTo: ReplyTo): Responder {
+    return new Responder(replyTo.encoding, this.maxPayload, (body) => {
+      const connection = body.length > BULK_BYTES ? this.bulk : this.connection;
+      if (replyTo.subject && !connection.isClosed()) connection.publish(replyTo.subject, body);
+    });
+  }
+
+  #listen(subject: string, onRequest: (request: Incoming) => void, queue?: string): Subscription {
+    return this.connection.subscribe(subject, {
+      queue,
+      callback: (error, message) => {
+        const parsed = !error && parseCommandSubject(message.subject);
+        if (!parsed) return;
+        const { owner, method, target } = parsed;
+        const { data: body, reply = '' } = message;
+        if (reply && !isOwnReplySubject(reply, owner)) return;
+        const replyTo = { subject: reply, encoding: encodingOf(body) };
+        onRequest({ owner, method, body, replyTo, forwarded: target !== ANY });
+      },
+    });
+  }
+}
+
+/** Answers one request, within the server's payload limit. */
+export class Responder {
+  #fitted?: { result: object; body: Uint8Array };
+
+  constructor(
+    private readonly encoding: Encoding,
+    private readonly maxPayload: number,
+    private readonly send: (body: Uint8Array) => void,
+  ) {}
+
+  /** Builds a page, with a smaller `size` each time until it fits. */
+  fit<Result extends object>(size: number, build: (size: number) => Result): Result {
+    for (;;) {
+      const result = build(size);
+      const body = this.#encode({ ok: true, result });
+      this.#fitted = { result, body };
+      if (body.length <= this.maxPayload || size === 1) return result;
+      size = Math.max(1, Math.floor((size * 0.9 * this.maxPayload) / body.length));
+    }
+  }
+
+  succeed(result: object): void {
+    const fitted = this.#fitted?.result === result ? this.#fitted.body : undefined;
+    const body = fitted ?? this.#encode({ ok: true, result });
+    if (body.length <= this.maxPayload) return this.send(body);
+    const sizes = `${body.length} bytes, and the NATS server takes ${this.maxPayload}`;
+    this.fail(new HoldfastError('payload_too_large', `The reply is ${sizes}. Raise max_payload.`));
+  }
+
+  fail(error: HoldfastError): void {
+    const body = this.#encode({ ok: false, error: error.toJSON() });
+    if (body.length <= this.maxPayload) this.send(body);
+  }
+
+  #encode(reply: Reply): Uint8Array {
+    return encode(reply, this.encoding);
+  }
+}

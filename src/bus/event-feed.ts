@@ -1,0 +1,80 @@
+// Reads all of one owner's events from the stream, from a position.
+import { HoldfastError } from '../protocol/errors.js';
+import type { SessionEvent } from '../protocol/session.js';
+import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
+import { Pulse } from '../system/timers.js';
+import type { JetStream } from './jetstream.js';
+
+/** Events that a filter drops cost time too, so a page that has any ends after looking at this many. */
+const MAX_EXAMINED = 2000;
+
+/** A subscriber hears of an event a moment before the stream has it. */
+const STORE_LAG_MS = [2, 20, 200];
+
+export interface FeedQuery {
+  position?: string;
+  limit: number;
+  waitMs: number;
+  accept(event: SessionEvent): Promise<boolean>;
+  signal: AbortSignal | undefined;
+}
+
+export interface FeedPage {
+  /** Each with the position just after it. */
+  entries: { event: SessionEvent; position: string }[];
+  position: string;
+  gap: boolean;
+}
+
+/** A position is the stream's creation time, which tells of a wipe, and the last sequence read. */
+function parsePosition(position: string): { created: number; seq: number } {
+  const [, created, seq] = /^(\d{1,15})-(\d{1,15})$/.exec(position) ?? [];
+  if (created) return { created: Number(created), seq: Number(seq) };
+  throw new HoldfastError('invalid_request', '"position" must come from an earlier session.feed.');
+}
+
+async function readPage(jetStream: JetStream, owner: string, query: FeedQuery): Promise<FeedPage> {
+  const from = query.position === undefined ? undefined : parsePosition(query.position);
+  const { created, first, last } = await jetStream.streamState(EVENT_STREAM);
+  const sameStream = from?.created === created && from.seq <= last;
+  const gap = from !== undefined && (!sameStream || from.seq + 1 < first);
+  const entries: FeedPage['entries'] = [];
+  let seq = sameStream ? from.seq : 0;
+  for (let examined = 0; seq < last && entries.length < query.limit; examined++) {
+    if ((examined >= MAX_EXAMINED && entries.length > 0) || query.signal?.aborted) break;
+    const stored = await jetStream.next(EVENT_STREAM, subjects.event(owner, '*', '>'), seq + 1);
+    seq = stored?.seq ?? last;
+    const event = stored?.json<SessionEvent>();
+    if (event && (await query.accept(event)))
+      entries.push({ event, position: `${created}-${seq}` });
+  }
+  return { entries, position: `${created}-${seq}`, gap };
+}
+
+export async function readFeed(
+  jetStream: JetStream,
+  owner: string,
+  query: FeedQuery,
+): Promise<FeedPage> {
+  if (query.waitMs === 0) return readPage(jetStream, owner, query);
+  const deadline = Date.now() + query.waitMs;
+  const published = new Pulse();
+  let lags: number[] = [];
+  const subscription = jetStream.connection.subscribe(subjects.event(owner, '*', '>'), {
+    callback: () => {
+      lags = [...STORE_LAG_MS];
+      published.fire();
+    },
+  });
+  try {
+    for (let { position } = query; ;) {
+      const page = await readPage(jetStream, owner, { ...query, position });
+      const left = deadline - Date.now();
+      if (page.entries.length > 0 || page.gap || left <= 0 || query.signal?.aborted) return page;
+      position = page.position;
+      await published.next(Math.min(left, lags.shift() ?? left), query.signal);
+    }
+  } finally {
+    subscription.unsubscribe();
+  }
+}

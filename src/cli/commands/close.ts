@@ -1,0 +1,19 @@
+import type { CliCommand } from '../command.js';
+import { eachSession } from '../each-session.js';
+import { nameOf } from '../wait-options.js';
+
+export const close: CliCommand<{ force?: boolean }> = {
+  usage: 'close <sessions...>',
+  summary: "end a session's processes, and keep its output",
+  examples: ['holdfast close web', 'holdfast close --force build term_3f2a'],
+  configure: (command) => command.option('-f, --force', 'kill at once, with no grace time'),
+  run: (context, targets, { force }) =>
+    eachSession(context, targets, async (session) => {
+      if (session.facts.lifecycle === 'closed') return { session: session.facts };
+      const result = await session.call('session.close', { policy: force ? 'force' : 'graceful' });
+      if (result.session.lifecycle === 'closed') return result;
+      throw new Error(
+        `${nameOf(result.session)} is not closed yet: some of its processes will not end.`,
+      );
+    }),
+};

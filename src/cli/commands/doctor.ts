@@ -1,0 +1,24 @@
+import { messageOf } from '../../protocol/errors.js';
+import type { CliCommand } from '../command.js';
+import type { Finding } from '../../local/diagnosis.js';
+import { printable } from '../printable.js';
+
+export const doctor: CliCommand = {
+  usage: 'doctor',
+  summary: 'say what is wrong, and how to mend it',
+  details: 'It starts nothing. The status is 1 if something is a problem.',
+  examples: ['holdfast doctor'],
+  async run(context) {
+    const { diagnose } = await import('../../local/diagnosis.js');
+    const findings: Finding[] = await context
+      .settings()
+      .then(diagnose, (error: unknown) => [
+        { check: 'settings', level: 'problem', detail: messageOf(error) },
+      ]);
+    const lines = findings.map(
+      ({ level, check, detail }) => `${level.padEnd(8)} ${check.padEnd(13)} ${printable(detail)}`,
+    );
+    await context.print({ findings }, lines.join('\n'));
+    return findings.some(({ level }) => level === 'problem') ? 1 : 0;
+  },
+};

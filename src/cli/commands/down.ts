@@ -1,0 +1,42 @@
+import type { Settings } from '../../config/settings.js';
+import { codeOf } from '../../protocol/errors.js';
+import type { CliCommand } from '../command.js';
+
+async function closeLiveSessions(
+  settings: Settings,
+  onNotice: (message: string) => void,
+): Promise<number> {
+  const { connectWith } = await import('../../client/connect.js');
+  const client = await connectWith(settings, { onNotice });
+  const closing: Promise<unknown>[] = [];
+  for await (const { sessionId } of client.list({ lifecycle: 'running', limit: 1000 })) {
+    closing.push(
+      client.call('session.close', { sessionId }).catch((error: unknown) => {
+        // Somebody else was quicker.
+        if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'session_not_found')
+          throw error;
+      }),
+    );
+  }
+  await Promise.all(closing).finally(() => client.close());
+  return closing.length;
+}
+
+export const down: CliCommand<{ close?: boolean }> = {
+  usage: 'down',
+  summary: 'stop the services; sessions go on',
+  examples: ['holdfast down', 'holdfast down --close'],
+  configure: (command) => command.option('--close', "first close every owner's running sessions"),
+  async run(context, _, { close }) {
+    const [settings, local] = [await context.settings(), await context.local()];
+    let closed = 0;
+    for (const owner of close ? local.owners() : []) {
+      closed += await closeLiveSessions({ ...settings, owner }, context.say);
+    }
+    const stopped = await local.stop();
+    const sessions = close ? `Sessions closed: ${closed}.` : 'Sessions go on.';
+    if (!context.json)
+      context.say(stopped ? `The services are stopped. ${sessions}` : 'The services were not up.');
+    await context.print({ stopped, closed });
+  },
+};

@@ -1,0 +1,60 @@
+import type { SessionEvent } from '../../protocol/session.js';
+import { UsageError, type CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { wholeNumber } from '../option-values.js';
+import { printable } from '../printable.js';
+import { shortId } from '../resolve-session.js';
+
+interface Options {
+  follow?: boolean;
+  after?: number;
+}
+
+function show(context: Context, event: SessionEvent): Promise<void> {
+  const { at, sessionId, seq, type, data } = event;
+  const fields = [new Date(at).toISOString(), shortId(sessionId), seq, type, JSON.stringify(data)];
+  return context.print(event, printable(fields.join('  ')));
+}
+
+async function ofSession(
+  context: Context,
+  target: string,
+  { follow = false, after = 0 }: Options,
+): Promise<void> {
+  const session = await context.session(target, { patient: follow });
+  const { lastSeq } = session.facts;
+  if (!follow && after >= lastSeq) return;
+  const onGap = (through: number): void =>
+    context.say(`Events up to ${through} are no longer kept.`);
+  for await (const event of session.events({ after, onGap })) {
+    await show(context, event);
+    if (!follow && event.seq >= lastSeq) return;
+  }
+}
+
+async function ofOwner(context: Context, follow: boolean): Promise<void> {
+  const client = await context.client({ patient: follow });
+  for (let position: string | undefined; ;) {
+    const page = await client.call('session.feed', { position, waitMs: follow ? Infinity : 0 });
+    if (page.gap) context.say('Some events are no longer kept.');
+    for (const event of page.events) await show(context, event);
+    if (!follow && page.events.length === 0) return;
+    position = page.position;
+  }
+}
+
+export const events: CliCommand<Options> = {
+  usage: 'events [session]',
+  summary: "print a session's events, or those of all your sessions",
+  examples: ['holdfast events build', 'holdfast events --follow --json'],
+  configure(command) {
+    command
+      .option('-f, --follow', 'go on, until the session is closed if one is given')
+      .option('--after <seq>', "begin after this one of the session's events", wholeNumber);
+  },
+  run(context, [target], options) {
+    if (target !== undefined) return ofSession(context, target, options);
+    if (options.after !== undefined) throw new UsageError('--after needs a session.');
+    return ofOwner(context, options.follow ?? false);
+  },
+};

@@ -1,0 +1,90 @@
+import { Option } from 'commander';
+import type { SessionHandle } from '../../client/session-handle.js';
+import { isFinished } from '../../protocol/lifecycle.js';
+import type { SessionFacts, Stream } from '../../protocol/session.js';
+import type { CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { wholeNumber } from '../option-values.js';
+import { gapNotice } from '../relay-pipes.js';
+
+interface Options {
+  follow?: boolean;
+  raw?: boolean;
+  text?: boolean;
+  tail?: number;
+  from?: number;
+  stream?: Stream;
+}
+
+async function printStream(
+  context: Context,
+  session: SessionHandle,
+  stream: Stream,
+  options: Options,
+): Promise<void> {
+  const { follow, tail } = options;
+  const format = options.raw || (!options.text && !session.facts.pty) ? 'raw' : 'text';
+  const destination = options.stream ? process.stdout : process[stream];
+  const endOf = (facts: SessionFacts): number =>
+    stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
+  const endAtStart = endOf(session.facts);
+  let cursor = tail === 0 ? endAtStart : (options.from ?? 0);
+  for (let tailLines = tail || undefined; ; tailLines = undefined) {
+    const waitMs = follow ? Infinity : undefined;
+    const { session: facts, ...page } = await session.read({
+      cursor,
+      format,
+      stream,
+      tailLines,
+      waitMs,
+    });
+    const stuck = page.range.end === cursor;
+    cursor = page.range.end;
+    const done = follow
+      ? isFinished(facts.lifecycle) && cursor >= endOf(facts)
+      : stuck || cursor >= endAtStart || Boolean(page.partial);
+    if (page.gap) context.say(gapNotice(stream, page.gap));
+    if (!context.json) {
+      const lastLine = done && page.partial ? `${page.partial}\n` : '';
+      await context.write(page.data ?? `${page.text}${lastLine}`, destination);
+    } else if (!stuck || done) await context.print({ stream, ...page });
+    if (done) return;
+  }
+}
+
+export const logs: CliCommand<Options> = {
+  usage: 'logs <session>',
+  summary: "print a session's output",
+  details:
+    "A terminal's output comes as text, without escape sequences. A session with pipes gives its " +
+    'exact bytes, its errors on stderr.',
+  examples: [
+    'holdfast logs build',
+    'holdfast logs -f --tail 20 web',
+    'holdfast logs --raw build > build.out',
+  ],
+  configure(command) {
+    command
+      .option('-f, --follow', 'go on until the process ends')
+      .addOption(new Option('--raw', 'the exact bytes').conflicts('text'))
+      .option('--text', 'lines as a person would have seen them')
+      .option(
+        '-n, --tail <lines>',
+        'begin so many lines before the end, within one read',
+        wholeNumber,
+      )
+      .option('--from <cursor>', 'begin at this cursor', wholeNumber)
+      .addOption(
+        new Option('--stream <name>', 'only this one, on stdout').choices(['stdout', 'stderr']),
+      );
+  },
+  async run(context, [target], options) {
+    const session = await context.session(target, { patient: options.follow ?? false });
+    // A cursor belongs to one stream.
+    const both = !session.facts.pty && !options.stream && options.from === undefined;
+    const streams: Stream[] = both ? ['stdout', 'stderr'] : [options.stream ?? 'stdout'];
+    const print = (stream: Stream): Promise<void> => printStream(context, session, stream, options);
+    if (options.follow) await Promise.all(streams.map(print));
+    else for (const stream of streams) await print(stream);
+  },
+};

@@ -1,0 +1,18 @@
+import type { CliCommand } from '../command.js';
+import { eachSession } from '../each-session.js';
+import { nameOf } from '../wait-options.js';
+
+export const rm: CliCommand = {
+  usage: 'rm <sessions...>',
+  summary: 'close a session, and erase its output and events',
+  examples: ['holdfast rm build'],
+  run: (context, targets) =>
+    eachSession(context, targets, async (session) => {
+      const { operationId } = await session.call('session.delete', {});
+      const { operation } = await session.call('session.operation', { operationId });
+      if (operation.status === 'completed') return { sessionId: session.id, operationId };
+      throw new Error(
+        `${nameOf(session.facts)} is not erased yet: some of its processes will not end.`,
+      );
+    }),
+};

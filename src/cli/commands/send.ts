@@ -1,0 +1,66 @@
+import type { SessionParams } from '../../client/session-handle.js';
+import { UsageError, type CliCommand } from '../command.js';
+import { feedInput } from '../feed-input.js';
+import { repeated } from '../option-values.js';
+import { addWaitOptions, conditionsOf, statusOf, type WaitOptions } from '../wait-options.js';
+
+interface Options extends WaitOptions {
+  enter?: boolean;
+  key?: string[];
+  paste?: boolean;
+  stdin?: boolean;
+  eof?: boolean;
+}
+
+export const send: CliCommand<Options> = {
+  usage: 'send <session> [text...]',
+  summary: 'type text and Enter, or press keys, in a session',
+  details:
+    'Text comes first, then keys, then the end of input. With a wait option it exits as "wait" does.',
+  examples: [
+    "holdfast send shell 'make test' --match PASS --timeout 5m",
+    'holdfast send shell --key ctrl+c',
+    'holdfast send job --stdin --eof < input.txt',
+  ],
+  configure(command) {
+    command
+      .option('--enter', 'press Enter after the text (the default, unless there are keys)')
+      .option('--no-enter', 'do not press Enter')
+      .option(
+        '-k, --key <name>',
+        'press a key, as escape, arrow_up or ctrl+c (repeatable)',
+        repeated,
+      )
+      .option('--paste', 'paste the text, and not type it')
+      .option('--stdin', "send this command's stdin, as it is")
+      .option('--eof', 'end the input');
+    addWaitOptions(command);
+  },
+  async run(context, [target, ...words], options) {
+    const text = words.join(' ');
+    const inputs: SessionParams<'terminal.write'>[] = [];
+    if (words.length > 0) {
+      const enter = options.enter ?? (!options.key && !/[\r\n]$/.test(text));
+      inputs.push(options.paste ? { paste: text, enter } : { text, enter });
+    } else if (options.enter) inputs.push({ enter: true });
+    if (options.key) inputs.push({ keys: options.key });
+    if (options.eof) inputs.push({ eof: true });
+    if (inputs.length === 0 && !options.stdin)
+      throw new UsageError('Give text, --key, --stdin or --eof.');
+    if (words.length > 0 && options.stdin) throw new UsageError('Give either text or --stdin.');
+
+    const session = await context.session(target);
+    const from = session.facts.cursor;
+    let acceptedBytes = 0;
+    for await (const chunk of options.stdin ? process.stdin : []) {
+      await feedInput(session, chunk);
+      acceptedBytes += chunk.length;
+    }
+    for (const input of inputs) acceptedBytes += (await session.write(input)).acceptedBytes;
+    const until = conditionsOf(options);
+    const outcome =
+      until && (await session.wait(until, { from, timeoutMs: options.timeout ?? Infinity }));
+    await context.print({ acceptedBytes, outcome, session: session.facts }, outcome?.match);
+    return outcome && statusOf(context, outcome, session.facts, until);
+  },
+};

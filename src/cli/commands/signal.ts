@@ -1,0 +1,19 @@
+import { quote } from '../../protocol/errors.js';
+import { SIGNAL_NAMES, SIGNALS } from '../../protocol/signals.js';
+import { UsageError, type CliCommand } from '../command.js';
+
+export const signal: CliCommand = {
+  usage: 'signal <session> <signal>',
+  summary: "send a signal to a session's foreground job",
+  details: `The signal is one of ${SIGNAL_NAMES.join(', ')}, or its usual name, as INT or SIGINT.`,
+  examples: ['holdfast signal build interrupt', 'holdfast signal web TERM'],
+  async run(context, [target, given = '']) {
+    const usual = given.toUpperCase().replace(/^(?:SIG)?/, 'SIG');
+    const name = SIGNAL_NAMES.find(
+      (each) => each === given.toLowerCase() || SIGNALS[each] === usual,
+    );
+    if (!name)
+      throw new UsageError(`${quote(given)} is not a signal. Use ${SIGNAL_NAMES.join(', ')}.`);
+    await context.print({ session: await (await context.session(target)).signal(name) });
+  },
+};

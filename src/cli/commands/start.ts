@@ -1,0 +1,22 @@
+import type { CliCommand } from '../command.js';
+import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
+import { addWaitOptions, conditionsOf, statusOf, type WaitOptions } from '../wait-options.js';
+
+export const start: CliCommand<StartOptions & WaitOptions> = {
+  usage: 'start [program...]',
+  summary: 'start a session in the background, and print its id',
+  details: 'With no program and no --command, it is your interactive shell.',
+  examples: [
+    'holdfast start --name shell',
+    'holdfast start --name web --match Serving -- python3 -m http.server',
+  ],
+  configure: (command) => addWaitOptions(addStartOptions(command)),
+  async run(context, argv, options) {
+    const params = await startParams(context, argv, options, options.pty ?? true);
+    const until = conditionsOf(options);
+    const waiting = until && { until, timeoutMs: options.timeout ?? Infinity };
+    const { id, facts, outcome } = await (await context.client()).start({ ...params, ...waiting });
+    await context.print({ outcome, session: facts }, id);
+    return statusOf(context, outcome, facts, until);
+  },
+};

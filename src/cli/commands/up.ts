@@ -1,0 +1,61 @@
+import { Option } from 'commander';
+import type { DaemonMessage } from '../../local/local-services.js';
+import { SERVICES, type Service } from '../../local/services-record.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { stopSignal } from '../stop-signal.js';
+import { printStatus } from './status.js';
+
+interface Options {
+  detach?: boolean;
+  only?: Service;
+  asDaemon?: boolean;
+}
+
+async function runHere(context: Context, { only, asDaemon }: Options): Promise<void> {
+  const signal = stopSignal();
+  const tell = (message: DaemonMessage): boolean =>
+    process.stdout.write(`${JSON.stringify(message)}\n`);
+  const say = asDaemon ? (message: string) => tell({ say: message }) : context.say;
+  const onReady = (): void => {
+    if (asDaemon) return void tell({ done: true });
+    // Nobody need be reading.
+    printStatus(context).catch(() => {});
+    say('Ready. Ctrl-C stops the services, and sessions go on.');
+  };
+  process.title = 'holdfast up';
+  try {
+    const { runServices } = await import('../../local/run-services.js');
+    const other = await runServices(await context.settings(), { only, signal, say, onReady });
+    if (other && !asDaemon)
+      throw new Error(
+        `The services are already up (pid ${other.pid}). "holdfast down" stops them.`,
+      );
+    if (asDaemon) tell(other ? { done: true } : { error: 'they were stopped' });
+  } catch (error) {
+    if (asDaemon) tell({ error: messageOf(error) });
+    throw error;
+  }
+}
+
+export const up: CliCommand<Options> = {
+  usage: 'up',
+  summary: 'run the services, and restart any that dies',
+  details:
+    'They are a private NATS server, unless --nats names one, and the supervisor. Other commands start them when they are not up.',
+  examples: ['holdfast up', 'holdfast up -d'],
+  configure(command) {
+    command
+      .option('-d, --detach', 'run them in the background')
+      .addOption(new Option('--only <service>', 'run just this one').choices(SERVICES))
+      .addOption(new Option('--as-daemon').hideHelp());
+  },
+  async run(context, _, options) {
+    if (!options.detach) return runHere(context, options);
+    const local = await context.local();
+    if (local.running()) context.say('The services are already up.');
+    await local.ensure(options.only);
+    await printStatus(context);
+  },
+};

@@ -1,0 +1,29 @@
+import type { CliCommand } from '../command.js';
+import { wholeNumber } from '../option-values.js';
+import { addWaitOptions, conditionsOf, statusOf, type WaitOptions } from '../wait-options.js';
+
+export const wait: CliCommand<WaitOptions & { from?: number }> = {
+  usage: 'wait <session>',
+  summary: 'wait until a session ends, prints something or goes quiet',
+  details:
+    'The first condition met gives status 0, and prints what matched. If the process ends first, the ' +
+    'status is its own, or 128 plus its signal. It is 124 after --timeout, and 125 if the session ' +
+    'is lost or Holdfast failed.',
+  examples: ['holdfast wait build', "holdfast wait web --regex 'port \\d+' --timeout 30s"],
+  passesStatus: true,
+  configure(command) {
+    addWaitOptions(command).option(
+      '--from <cursor>',
+      'look from here (default: the last write)',
+      wholeNumber,
+    );
+  },
+  async run(context, [target], options) {
+    const { from, timeout } = options;
+    const session = await context.session(target, { patient: timeout === undefined });
+    const until = conditionsOf(options) ?? [{ kind: 'exit' }];
+    const outcome = await session.wait(until, { from, timeoutMs: timeout ?? Infinity });
+    await context.print({ outcome, session: session.facts }, outcome.match);
+    return statusOf(context, outcome, session.facts, until);
+  },
+};

@@ -1,0 +1,90 @@
+// What every command gets: the settings, the client, and the two places to write to.
+import type { Client } from '../client/client.js';
+import type { SessionHandle } from '../client/session-handle.js';
+import { loadSettings } from '../config/load-settings.js';
+import type { Settings } from '../config/settings.js';
+import { LocalServices } from '../local/local-services.js';
+import { toJson } from '../protocol/codec.js';
+import { printable } from './printable.js';
+import { resolveSession } from './resolve-session.js';
+
+/** Long enough for a restart, and short enough that a script learns of a supervisor that is gone. */
+const RETRY_MS = 15_000;
+
+export interface CommonOptions {
+  json?: boolean;
+  config?: string;
+  home?: string;
+  nats?: string;
+  owner?: string;
+}
+
+export class Context {
+  readonly json: boolean;
+  #settings?: Promise<Settings>;
+  #client?: Promise<Client>;
+
+  constructor(private readonly options: CommonOptions) {
+    this.json = options.json ?? false;
+  }
+
+  settings(nodeOptions: { node?: string; label?: Record<string, string> } = {}): Promise<Settings> {
+    const { config, home, nats, owner } = this.options;
+    const flags = {
+      home: { name: '--home', value: home },
+      'nats.url': { name: '--nats', value: nats },
+      owner: { name: '--owner', value: owner },
+      node: { name: '--node', value: nodeOptions.node },
+      labels: { name: '--label', value: nodeOptions.label },
+    };
+    return (this.#settings ??= loadSettings({ config, flags }));
+  }
+
+  async local(): Promise<LocalServices> {
+    return new LocalServices(await this.settings(), this.say);
+  }
+
+  /** Whether the sessions run on this machine, so that its folders and variables mean something. */
+  async isLocal(): Promise<boolean> {
+    return (await this.settings())['nats.url'] === undefined;
+  }
+
+  /** A command that follows a session outlasts any outage. Others give up. */
+  client({ patient = false } = {}): Promise<Client> {
+    const open = async (): Promise<Client> => {
+      const settings = await this.settings();
+      const { connectWith } = await import('../client/connect.js');
+      return connectWith(settings, {
+        retryForMs: patient ? Infinity : RETRY_MS,
+        onNotice: this.say,
+      });
+    };
+    return (this.#client ??= open());
+  }
+
+  async session(
+    target: string | undefined,
+    options?: { patient: boolean },
+  ): Promise<SessionHandle> {
+    return resolveSession(await this.client(options), target ?? '');
+  }
+
+  /** A message for the person, on stderr. */
+  readonly say = (message: string): void => {
+    const end = process.stdin.isTTY && process.stdin.isRaw ? '\r\n' : '\n';
+    process.stderr.write(`holdfast: ${message.split('\n').map(printable).join(end)}${end}`);
+  };
+
+  /** Resolves when the reader has taken it, and rejects with EPIPE if the reader has gone. */
+  write(data: string | Uint8Array, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+    return new Promise((resolve, reject) => {
+      stream.write(data, (error) => (error ? reject(error) : resolve()));
+    });
+  }
+
+  /** A result, on stdout: `value` with `--json`, and else `text`, if there is any. */
+  async print(value: unknown, text?: string): Promise<void> {
+    const line = this.json ? toJson(value) : text;
+    if (line) await this.write(`${line}\n`);
+  }
+}

@@ -1,0 +1,84 @@
+// The `holdfast` program: builds the parser from the table of commands, and runs one.
+import { Command, CommanderError, Option } from 'commander';
+import { toJson } from '../protocol/codec.js';
+import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
+import { version } from '../system/installation.js';
+import { EXIT, UsageError, type CliCommand } from './command.js';
+import { COMMANDS } from './commands.js';
+import { Context, type CommonOptions } from './context.js';
+
+const USAGE_STATUS = 2;
+const BROKEN_PIPE_STATUS = EXIT.signalBase + 13;
+
+function addCommonOptions(command: Command): Command {
+  const options = [
+    new Option('--json', 'print results as JSON, one a line'),
+    new Option('--config <file>', 'the config file'),
+    new Option('--home <folder>', 'the state folder'),
+    new Option('--nats <url>', 'use this NATS server, and not the local services'),
+    new Option('--owner <name>', "whose sessions (default: the user's name)"),
+  ];
+  for (const option of options) command.addOption(option.helpGroup('Common options:'));
+  return command;
+}
+
+/** What is still queued for a pipe would be lost in an exit. */
+async function exit(status: number): Promise<never> {
+  for (const stream of [process.stdout, process.stderr]) {
+    if (stream.writableLength > 0) await new Promise((resolve) => stream.write('', resolve));
+  }
+  process.exit(status);
+}
+
+async function execute(row: CliCommand, command: Command): Promise<number> {
+  const options = command.optsWithGlobals<CommonOptions>();
+  const context = new Context(options);
+  try {
+    // The row's own `configure` declared these options.
+    return (await row.run(context, command.args, options as never)) ?? 0;
+  } catch (error) {
+    if (codeOf(error) === 'EPIPE') return BROKEN_PIPE_STATUS;
+    const body = error instanceof HoldfastError ? error.toJSON() : { message: messageOf(error) };
+    if (context.json) process.stderr.write(`${toJson({ error: body })}\n`);
+    else context.say(messageOf(error));
+    if (row.passesStatus) return EXIT.failure;
+    return error instanceof UsageError ? USAGE_STATUS : 1;
+  }
+}
+
+const program = addCommonOptions(new Command('holdfast'))
+  .description('Keeps terminals running, and every byte that they print, whatever is killed.')
+  .version(version())
+  .enablePositionalOptions()
+  .exitOverride()
+  .addHelpText(
+    'after',
+    '\nBegin with:  holdfast run -- make test\nEach command has --help, with examples.',
+  );
+
+let usageStatus: number = USAGE_STATUS;
+
+for (const row of COMMANDS) {
+  const command = program.command(row.usage).summary(row.summary);
+  command.description(
+    [`${row.summary.replace(/^./, (first) => first.toUpperCase())}.`, row.details ?? ''].join(' '),
+  );
+  row.configure?.(command);
+  addCommonOptions(command)
+    .addHelpText('after', `\nExamples:\n${row.examples.map((line) => `  ${line}`).join('\n')}`)
+    .exitOverride((error) => {
+      if (row.passesStatus) usageStatus = EXIT.failure;
+      throw error;
+    })
+    .action(async () => exit(await execute(row, command)));
+}
+
+// A reader that has gone shows as a failed write, which each command deals with.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  await exit(error.exitCode === 0 ? 0 : usageStatus);
+}

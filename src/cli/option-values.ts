@@ -1,0 +1,29 @@
+// Parsers for the values of options.
+import { InvalidArgumentError } from 'commander';
+import { count, duration, type ValueKind } from '../config/values.js';
+
+function parserOf<T>(kind: ValueKind<T>): (text: string) => T {
+  return (text) => {
+    const value = kind.read(text, '.');
+    if (value === undefined) throw new InvalidArgumentError(`It must be ${kind.expected}.`);
+    return value;
+  };
+}
+
+export const wholeNumber = parserOf({
+  ...count(0, Number.MAX_SAFE_INTEGER),
+  expected: 'a whole number',
+});
+
+export const time = parserOf(duration());
+
+/** For an option that can be given many times. */
+export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('It must be KEY=VALUE.');
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}

@@ -1,0 +1,77 @@
+// The options that `run` and `start` share, and the `terminal.start` that they make.
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { Params } from '../protocol/methods.js';
+import { UsageError } from './command.js';
+import type { Context } from './context.js';
+import { pair, time, wholeNumber } from './option-values.js';
+
+export interface StartOptions {
+  command?: string;
+  name?: string;
+  title?: string;
+  label?: Record<string, string>;
+  cwd?: string;
+  env?: Record<string, string>;
+  shell?: string;
+  clean?: boolean;
+  pty?: boolean;
+  rows?: number;
+  cols?: number;
+  idleTimeout?: number;
+  maxRuntime?: number;
+}
+
+/** These describe the caller's terminal, and the session has one of its own. */
+const TERMINAL_VARIABLES = /^(?:TERM|COLUMNS|LINES)$/;
+
+export function addStartOptions(command: Command): Command {
+  return command
+    .option('-c, --command <text>', 'run this through the shell')
+    .option('-n, --name <name>', 'a name to call the session by')
+    .option('--title <text>', 'its title')
+    .option('-l, --label <key=value>', 'add a label (repeatable)', pair)
+    .option('--cwd <folder>', 'its folder (default: this one)')
+    .option('-e, --env <key=value>', 'set a variable (repeatable)', pair)
+    .option('--shell <shell>', 'the shell for --command, or for an interactive session')
+    .option('--clean', "do not read the shell's login files")
+    .option('--pty', 'give it a terminal')
+    .option('--no-pty', 'give it pipes')
+    .option('--rows <n>', "the terminal's height", wholeNumber)
+    .option('--cols <n>', "the terminal's width", wholeNumber)
+    .option('--idle-timeout <time>', 'close it after so long with no input or output', time)
+    .option('--max-runtime <time>', 'close it so long after its start', time)
+    .passThroughOptions();
+}
+
+function ownEnvironment(cwd: string, pty: boolean): Record<string, string> {
+  const passed = Object.entries({ ...process.env, PWD: cwd }).filter(
+    ([name]) => !name.startsWith('HOLDFAST_') && !(pty && TERMINAL_VARIABLES.test(name)),
+  );
+  return Object.fromEntries(passed);
+}
+
+export async function startParams(
+  context: Context,
+  argv: string[],
+  options: StartOptions,
+  pty: boolean,
+): Promise<Params<'terminal.start'>> {
+  const { command, name, title, rows, cols } = options;
+  if (argv.length > 0 && (command ?? options.shell) !== undefined) {
+    throw new UsageError('A program is run directly. Give either that, or --command and --shell.');
+  }
+  const local = await context.isLocal();
+  const cwd = local ? resolve(options.cwd ?? '.') : options.cwd;
+  const interactive = argv.length === 0 && command === undefined;
+  return {
+    ...{ command, name, title, rows, cols, cwd, pty },
+    argv: argv.length > 0 ? argv : undefined,
+    shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
+    profile: options.clean ? 'clean' : 'user',
+    env: { ...(local && cwd !== undefined && ownEnvironment(cwd, pty)), ...options.env },
+    labels: options.label,
+    idleTimeoutMs: options.idleTimeout,
+    maxRuntimeMs: options.maxRuntime,
+  };
+}

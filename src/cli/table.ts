@@ -1,0 +1,20 @@
+// Rows in aligned columns.
+import { printable } from './printable.js';
+
+/** On a terminal, the last column is cut to the window. */
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  const limit = (process.stdout.isTTY && process.stdout.columns) || Infinity;
+  return cells
+    .map((row) => [
+      ...row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    ])
+    .map((line) => (line.length > limit ? [...line.slice(0, limit - 1), '…'] : line).join(''))
+    .join('\n');
+}

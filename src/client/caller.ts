@@ -1,0 +1,151 @@
+// Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
+import { randomUUID } from 'node:crypto';
+import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
+import { HoldfastError, quote } from '../protocol/errors.js';
+import type { MethodName, Params, Result } from '../protocol/methods.js';
+import type { RawParams, Requester } from './requester.js';
+import { WriteQueue } from './write-queue.js';
+
+/** The longest that one request waits, and so the longest that a lost one goes unnoticed. */
+const SLICE_MS = 10_000;
+
+export interface CallOptions {
+  /** Rejects the call with the signal's reason. What it has already set off is not undone. */
+  signal?: AbortSignal;
+}
+
+type Waited = Result<'terminal.wait'>;
+type Polled = Partial<
+  Result<'terminal.read'> & Result<'session.events'> & Pick<Result<'session.feed'>, 'position'>
+>;
+
+/** What is left until the deadline, up to one slice. A bad duration goes through, to be refused. */
+function slicer(duration: unknown): { left(): unknown; over(): boolean } {
+  const valid = typeof duration === 'number' && duration >= 0;
+  const deadline = valid ? Date.now() + duration : 0;
+  return {
+    left: () =>
+      valid ? Math.ceil(Math.min(Math.max(deadline - Date.now(), 0), SLICE_MS)) : duration,
+    over: () => Date.now() >= deadline,
+  };
+}
+
+function untilAborted<T>(work: Promise<T>, signal: AbortSignal, onAbort: () => void): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => {
+      onAbort();
+      reject(signal.reason);
+    };
+    signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+export class Caller {
+  readonly #writes = new Map<unknown, WriteQueue>();
+
+  constructor(readonly requester: Requester) {}
+
+  async call<Name extends MethodName>(
+    method: Name,
+    given: Params<Name>,
+    { signal }: CallOptions = {},
+  ): Promise<Result<Name>> {
+    if (!/^\w+(?:\.\w+)*$/.test(method) || method.length > 128) {
+      throw new HoldfastError('invalid_request', `${quote(method)} is not a method.`);
+    }
+    signal?.throwIfAborted();
+    let params: RawParams = given;
+    const waits = params.until !== undefined || params.waitMs !== undefined;
+    if (signal && waits) params = { ...params, requestId: params.requestId ?? randomUUID() };
+    const work = this.#perform(method, params, signal);
+    const cancel = (): void => {
+      const { requestId, sessionId } = params;
+      if (waits) this.requester.tell('session.abort', { requestId, sessionId });
+    };
+    // The supervisor answers each method with the result that the table gives it.
+    return (await (signal ? untilAborted(work, signal, cancel) : work)) as Result<Name>;
+  }
+
+  #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
+    if (params.until !== undefined && params.until !== null)
+      return this.#wait(method, params, signal);
+    if (method === 'terminal.write') return this.#write(params, signal);
+    if (params.waitMs !== undefined) return this.#poll(method, params, signal);
+    return this.#keyed(method, params, () => ({}), signal);
+  }
+
+  /** Methods that change nothing ignore the key. */
+  async #keyed<T>(
+    method: string,
+    params: RawParams,
+    varying: () => RawParams,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const idempotencyKey = params.idempotencyKey ?? randomUUID();
+    const paramsNow = (): RawParams => ({ ...params, idempotencyKey, ...varying() });
+    // See `call`.
+    return (await this.requester.request(method, paramsNow, signal)) as T;
+  }
+
+  #write(params: RawParams, signal?: AbortSignal): Promise<Result<'terminal.write'>> {
+    const { sessionId } = params;
+    const queue =
+      this.#writes.get(sessionId) ??
+      new WriteQueue(
+        (next) => this.#keyed('terminal.write', next, () => ({})),
+        () => this.#writes.delete(sessionId),
+      );
+    this.#writes.set(sessionId, queue);
+    return queue.write(params, signal);
+  }
+
+  async #wait(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
+    const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    const slice = (): RawParams => ({ timeoutMs: time.left() });
+    // A write's own wait would hold up the writes behind it, so it only learns where to look from.
+    const first =
+      method === 'terminal.write'
+        ? await this.#write({ ...params, timeoutMs: time.over() ? time.left() : 0 }, signal)
+        : await this.#keyed<Waited>(method, params, slice, signal);
+    const { until, requestId, caller } = params;
+    let result = first;
+    while (result.outcome?.kind === 'timeout' && !time.over()) {
+      const next = {
+        sessionId: first.session.sessionId,
+        from: result.outcome.from,
+        until,
+        requestId,
+        caller,
+      };
+      const waited = await this.requester.request(
+        'terminal.wait',
+        () => ({ ...next, ...slice() }),
+        signal,
+      );
+      // See `call`.
+      result = { ...first, ...(waited as Waited) };
+    }
+    return result;
+  }
+
+  async #poll(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
+    const time = slicer(params.waitMs ?? 0);
+    for (;;) {
+      const askedAt = Date.now();
+      const waitMs = time.left();
+      const result = await this.#keyed<Polled>(
+        method,
+        params,
+        () => ({ waitMs: time.left() }),
+        signal,
+      );
+      const { events, range, gap, position } = result;
+      const found = events ? events.length > 0 : range?.end !== range?.start;
+      // An answer before its time means that something happened, if only an unfinished line.
+      const early = Date.now() - askedAt < Number(waitMs) - 1;
+      if (found || gap || early || time.over()) return result;
+      if (position) params = { ...params, position };
+    }
+  }
+}

@@ -1,0 +1,10 @@
+// The package's exports. All of them are kept for good.
+export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
+export type { MethodName, Params, Result } from '../protocol/methods.js';
+export type { SessionEvent, SessionFacts } from '../protocol/session.js';
+export type { Condition, Outcome } from '../protocol/terminal-methods.js';
+export type { CallOptions } from './caller.js';
+export type { Client } from './client.js';
+export { connect, type ConnectOptions } from './connect.js';
+export type { OutputChunk } from './follow-output.js';
+export type { SessionHandle } from './session-handle.js';

@@ -1,0 +1,137 @@
+// Gets one request answered, across restarts of the services and of NATS.
+import { ClientConnection, type LiveFeed } from '../bus/client-connection.js';
+import { withoutCredentials } from '../protocol/address.js';
+import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
+import { isSessionId } from '../protocol/names.js';
+import { ANY } from '../protocol/subjects.js';
+import { Pulse } from '../system/timers.js';
+
+/** How long an attempt may take besides its wait. It doubles with each timeout. */
+const FIRST_PATIENCE_MS = 3000;
+const LAST_PATIENCE_MS = 24_000;
+
+const FIRST_RETRY_MS = 10;
+const LAST_RETRY_MS = 500;
+
+export type RawParams = Record<string, unknown>;
+
+export interface RequesterOptions {
+  owner: string;
+  retryForMs: number;
+  /** After a failure: gives the server's address, having restarted local services if they crashed. */
+  relocate?: () => Promise<string | undefined>;
+  /** Hears when calls begin to go unanswered, and when that is over. */
+  onTrouble?: (cause: string | undefined) => void;
+}
+
+function errorFrom({ code, message, details }: ErrorBody): HoldfastError {
+  return new HoldfastError(code, message, details);
+}
+
+export function clientClosed(): HoldfastError {
+  return new HoldfastError('unavailable', 'This client has been closed.');
+}
+
+export class Requester {
+  #repair?: Promise<void>;
+  #closed = false;
+  #troubled = false;
+  readonly #closing = new Pulse();
+
+  private constructor(
+    private connection: ClientConnection,
+    private readonly options: RequesterOptions,
+  ) {}
+
+  static async open(address: string, options: RequesterOptions): Promise<Requester> {
+    return new Requester(await ClientConnection.open(address, options.owner), options);
+  }
+
+  /** `paramsNow` is called for each attempt, so that a wait can be shortened to what is left of it. */
+  async request(
+    method: string,
+    paramsNow: () => RawParams,
+    signal?: AbortSignal,
+  ): Promise<unknown> {
+    let patienceMs = FIRST_PATIENCE_MS;
+    let giveUpAt: number | undefined;
+    let direct = true;
+    for (
+      let retryMs = 0;
+      ;
+      retryMs = Math.min(Math.max(retryMs * 2, FIRST_RETRY_MS), LAST_RETRY_MS)
+    ) {
+      signal?.throwIfAborted();
+      if (this.#closed) throw clientClosed();
+      const params = paramsNow();
+      const { sessionId, timeoutMs, waitMs } = params;
+      const target =
+        direct && typeof sessionId === 'string' && isSessionId(sessionId) ? sessionId : ANY;
+      const attemptMs = patienceMs + (Number(timeoutMs ?? waitMs) || 0);
+      let reply = await this.connection.request(target, method, params, attemptMs, signal);
+      if (reply === 'no_responders' && target !== ANY) {
+        reply = await this.connection.request(ANY, method, params, attemptMs, signal);
+      }
+      if (typeof reply === 'object' && (reply.ok || reply.error.code !== 'unavailable')) {
+        this.#report(undefined);
+        if (reply.ok) return reply.result;
+        throw errorFrom(reply.error);
+      }
+      signal?.throwIfAborted();
+      if (reply === 'timeout') {
+        patienceMs = Math.min(patienceMs * 2, LAST_PATIENCE_MS);
+        // A passive subscriber turns a finished session's "no responders" into a timeout.
+        direct = !direct;
+      }
+      let cause =
+        typeof reply === 'object' ? reply.error.message : this.#silence(reply === 'timeout');
+      giveUpAt ??= Date.now() + this.options.retryForMs;
+      if (retryMs > 0) await this.#closing.next(retryMs, signal);
+      await this.#repairConnection().catch((error: unknown) => {
+        if (codeOf(error) === 'unauthenticated') throw error;
+        cause = messageOf(error);
+      });
+      if (Date.now() >= giveUpAt) throw new HoldfastError('unavailable', cause);
+      if (retryMs === LAST_RETRY_MS || reply === 'timeout') this.#report(cause);
+    }
+  }
+
+  tell(method: string, params: RawParams): void {
+    this.connection.tell(ANY, method, params);
+  }
+
+  follow(sessionId: string): LiveFeed | undefined {
+    return this.connection.follow(sessionId);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#closing.fire();
+    await this.connection.close();
+  }
+
+  #silence(timedOut: boolean): string {
+    const where = withoutCredentials(this.connection.address);
+    return timedOut
+      ? `The supervisor did not answer in time through ${where}.`
+      : `No supervisor answers on ${where}. "holdfast up" starts one.`;
+  }
+
+  #report(cause: string | undefined): void {
+    if (this.#troubled === (cause !== undefined)) return;
+    this.#troubled = cause !== undefined;
+    this.options.onTrouble?.(cause);
+  }
+
+  #repairConnection(): Promise<void> {
+    const repair = async (): Promise<void> => {
+      if (this.#closed) return;
+      const address = (await this.options.relocate?.()) ?? this.connection.address;
+      if (!this.connection.closed && address === this.connection.address) return;
+      await this.connection.close();
+      this.connection = await ClientConnection.open(address, this.options.owner);
+      if (this.#closed) await this.connection.close();
+    };
+    return (this.#repair ??= repair().finally(() => (this.#repair = undefined)));
+  }
+}

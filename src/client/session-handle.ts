@@ -1,0 +1,103 @@
+// One session, as the SDK's user holds it.
+import type { Params, Result, SessionMethod } from '../protocol/methods.js';
+import type { SessionEvent, SessionFacts } from '../protocol/session.js';
+import type { SignalName } from '../protocol/signals.js';
+import type { Condition, Outcome } from '../protocol/terminal-methods.js';
+import type { Caller, CallOptions } from './caller.js';
+import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
+
+/** A method's params, less the session, which the handle supplies. */
+export type SessionParams<Name extends SessionMethod> = Omit<Params<Name>, 'sessionId'>;
+
+export interface EventOptions extends CallOptions {
+  /** The last `seq` seen. By default 0. */
+  after?: number;
+  /** Called if events up to `through` are no longer kept. `seq` jumps there in any case. */
+  onGap?: (through: number) => void;
+}
+
+export interface SessionHandle {
+  readonly id: string;
+  /** As of the last answer. */
+  readonly facts: SessionFacts;
+  /** Any method of this session. */
+  call<Name extends SessionMethod>(
+    method: Name,
+    params: SessionParams<Name>,
+    options?: CallOptions,
+  ): Promise<Result<Name>>;
+  refresh(options?: CallOptions): Promise<SessionFacts>;
+  read(
+    params?: SessionParams<'terminal.read'>,
+    options?: CallOptions,
+  ): Promise<Result<'terminal.read'>>;
+  /** A string is typed as it is. Writes arrive in the order of the calls, awaited or not. */
+  write(
+    input: string | Uint8Array | SessionParams<'terminal.write'>,
+    options?: CallOptions,
+  ): Promise<Result<'terminal.write'>>;
+  /** `timeoutMs` is 30 s by default, and may be `Infinity`. */
+  wait(
+    until: Condition | Condition[],
+    options?: CallOptions & { timeoutMs?: number; from?: number },
+  ): Promise<Outcome>;
+  resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<SessionFacts>;
+  signal(signal: SignalName, options?: CallOptions): Promise<SessionFacts>;
+  close(params?: SessionParams<'session.close'>, options?: CallOptions): Promise<SessionFacts>;
+  delete(options?: CallOptions): Promise<void>;
+  /** Every byte, once and in order. It ends when the session has finished and all has been given. */
+  output(options?: OutputOptions): AsyncGenerator<OutputChunk, void>;
+  /** Every event, once and in order. It ends after `closed`. */
+  events(options?: EventOptions): AsyncGenerator<SessionEvent, void>;
+}
+
+export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandle {
+  const id = first.sessionId;
+  let facts = first;
+  const call: SessionHandle['call'] = async (method, params, options) => {
+    // `Omit` hides from the compiler that this restores the method's params.
+    const result = await caller.call(
+      method,
+      { ...params, sessionId: id } as Params<typeof method>,
+      options,
+    );
+    const { session }: { session?: SessionFacts; replayed?: boolean } = result;
+    facts = session ?? facts;
+    return result;
+  };
+  return {
+    id,
+    get facts() {
+      return facts;
+    },
+    call,
+    refresh: async (options) => (await call('session.get', {}, options)).session,
+    read: (params = {}, options) => call('terminal.read', params, options),
+    write(input, options) {
+      if (typeof input === 'string') return call('terminal.write', { text: input }, options);
+      return call('terminal.write', input instanceof Uint8Array ? { data: input } : input, options);
+    },
+    wait: async (until, { signal, ...params } = {}) =>
+      (await call('terminal.wait', { until, ...params }, { signal })).outcome,
+    resize: async (size, options) => (await call('terminal.resize', size, options)).session,
+    signal: async (signal, options) => (await call('terminal.signal', { signal }, options)).session,
+    close: async (params = {}, options) => (await call('session.close', params, options)).session,
+    delete: async (options) => void (await call('session.delete', {}, options)),
+    output(options = {}) {
+      const { stream, signal } = options;
+      const read = (cursor: number, waitMs?: number): Promise<Result<'terminal.read'>> =>
+        call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal });
+      return followOutput({ read, follow: () => caller.requester.follow(id) }, options);
+    },
+    async *events({ after = 0, onGap, signal } = {}) {
+      for (;;) {
+        const waitMs = facts.lifecycle === 'closed' ? 0 : 10_000;
+        const page = await call('session.events', { after, waitMs }, { signal });
+        if (page.gapThrough !== undefined) onGap?.(page.gapThrough);
+        yield* page.events;
+        after = page.events.at(-1)?.seq ?? page.gapThrough ?? after;
+        if (page.session.lifecycle === 'closed' && after >= page.lastSeq) return;
+      }
+    },
+  };
+}

@@ -1,0 +1,76 @@
+// Reads the YAML config file. Every error names the file, the line and the key.
+import { dirname } from 'node:path';
+import { isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLMap } from 'yaml';
+import { messageOf, quote } from '../protocol/errors.js';
+import { readSetting, SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
+
+export type GivenSettings = Partial<Record<SettingKey, unknown>>;
+
+/** Windows tools save UTF-16, with a mark that says so. */
+function decode(bytes: Buffer, path: string): string {
+  const mark = bytes.toString('hex', 0, 2);
+  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
+  const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+  const line = text.split('\n').findIndex((each) => /^[^#]*[\uFFFD\0]/.test(each)) + 1;
+  if (line > 0)
+    throw new SettingsError(`${path}:${line}: this is not UTF-8. Save the file as that`);
+  return text;
+}
+
+function suggestion(key: string): string {
+  const plain = (text: string): string => text.toLowerCase().replace(/[^a-z.]/g, '');
+  const last = (text: string): string | undefined => plain(text).split('.').at(-1);
+  const like =
+    SETTING_KEYS.find((known) => plain(known) === plain(key)) ??
+    SETTING_KEYS.find((known) => last(known) === last(key));
+  if (like) return `Did you mean ${like}?`;
+  const section = key.slice(0, key.indexOf('.') + 1);
+  const siblings = SETTING_KEYS.filter((known) => known.startsWith(section));
+  const names = siblings.map((known) => known.slice(section.length).split('.')[0]);
+  return `Known here: ${[...new Set(names)].join(', ') || 'nothing'}`;
+}
+
+export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
+  const lineCounter = new LineCounter();
+  // Every scalar stays text, so that a node named 007 or a label of 1.10 is not made a number.
+  const options = { lineCounter, prettyErrors: false, schema: 'failsafe', uniqueKeys: false };
+  const document = parseDocument(decode(bytes, path), options);
+  const at = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;
+  const [error] = document.errors;
+  if (error) throw new SettingsError(`${at(error.pos[0])}: not valid YAML: ${error.message}`);
+
+  const given: GivenSettings = {};
+  const isEmpty = (node: unknown): boolean =>
+    !isNode(node) ||
+    (isScalar(node) && node.type === 'PLAIN' && /^(?:|~|null)$/.test(node.source ?? ''));
+  const valueOf = (node: unknown, where: string): unknown => {
+    try {
+      return isNode(node) ? node.toJS(document) : node;
+    } catch (cause) {
+      throw new SettingsError(`${where}: ${messageOf(cause)}`);
+    }
+  };
+  const readMap = (map: YAMLMap, prefix: string): void => {
+    for (const { key: keyNode, value } of map.items) {
+      const name = prefix + String(keyNode);
+      const line = at(isNode(keyNode) ? keyNode.range?.[0] : 0);
+      const key = SETTING_KEYS.find((known) => known === name);
+      const isSection = SETTING_KEYS.some((known) => known.startsWith(`${name}.`));
+      const where = `${line}: ${name}`;
+      if (!key && !isSection) {
+        throw new SettingsError(`${line}: ${quote(name)} is not a setting. ${suggestion(name)}`);
+      }
+      if (isEmpty(value)) continue;
+      if (key && key in given) throw new SettingsError(`${where} is set twice`);
+      if (key) given[key] = readSetting(key, valueOf(value, where), where, dirname(path));
+      else if (isMap(value)) readMap(value, `${name}.`);
+      else throw new SettingsError(`${where} must hold settings. ${suggestion(`${name}.`)}`);
+    }
+  };
+  const { contents } = document;
+  if (isMap(contents)) readMap(contents, '');
+  else if (!isEmpty(contents)) {
+    throw new SettingsError(`${at(contents?.range[0])}: expected settings, as "key: value"`);
+  }
+  return given;
+}

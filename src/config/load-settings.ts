@@ -1,0 +1,63 @@
+// Gathers the settings: flags first, then `HOLDFAST_*` variables, then the file, then the defaults.
+import { homedir } from 'node:os';
+import { isAbsolute, join, resolve } from 'node:path';
+import { messageOf } from '../protocol/errors.js';
+import { readIfPresent } from '../system/files.js';
+import type { GivenSettings } from './config-file.js';
+import {
+  readSetting,
+  SETTING_KEYS,
+  SETTINGS,
+  SettingsError,
+  variableOf,
+  type SettingKey,
+  type Settings,
+} from './settings.js';
+
+export interface SettingSources {
+  config?: string;
+  /** Each with the name under which it was given. */
+  flags?: Partial<Record<SettingKey, { name: string; value: unknown }>>;
+}
+
+/** Carries all the settings to a service that Holdfast starts, so that it reads no file again. */
+export const INHERITED_SETTINGS = 'HOLDFAST_INHERITED_SETTINGS';
+
+function xdgFolder(variable: string, fallback: string): string {
+  const given = process.env[variable];
+  return join(given && isAbsolute(given) ? given : join(homedir(), fallback), 'holdfast');
+}
+
+export function cacheFolder(): string {
+  return xdgFolder('XDG_CACHE_HOME', '.cache');
+}
+
+async function readConfig(named: string | undefined): Promise<GivenSettings> {
+  const path = resolve(named ?? join(xdgFolder('XDG_CONFIG_HOME', '.config'), 'config.yaml'));
+  let bytes: Buffer | undefined;
+  try {
+    bytes = readIfPresent(path);
+  } catch (error) {
+    throw new SettingsError(`${path}: the config file can't be read: ${messageOf(error)}`);
+  }
+  if (!bytes && named) throw new SettingsError(`${path}: there is no such config file`);
+  // The YAML parser is slow to load, and most commands run without a file.
+  return bytes ? (await import('./config-file.js')).parseConfigFile(bytes, path) : {};
+}
+
+export async function loadSettings({ config, flags }: SettingSources = {}): Promise<Settings> {
+  const inherited = process.env[INHERITED_SETTINGS];
+  if (inherited) return JSON.parse(inherited);
+  const settings = await readConfig(config ?? (process.env.HOLDFAST_CONFIG || undefined));
+  for (const key of SETTING_KEYS) {
+    const flag = flags?.[key];
+    const variable = process.env[variableOf(key)];
+    const { initial } = SETTINGS[key];
+    if (flag?.value !== undefined) settings[key] = readSetting(key, flag.value, flag.name);
+    else if (variable) settings[key] = readSetting(key, variable, variableOf(key));
+    else if (initial) settings[key] ??= readSetting(key, initial, key);
+  }
+  settings.home ??= xdgFolder('XDG_STATE_HOME', '.local/state');
+  // Each value was read by its own key's kind.
+  return settings as Settings;
+}

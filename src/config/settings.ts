@@ -1,0 +1,146 @@
+// Every setting: its kind, its default and its meaning. The reference page is made from this.
+import {
+  count,
+  duration,
+  flag,
+  matching,
+  name,
+  pairs,
+  path,
+  size,
+  type ValueKind,
+} from './values.js';
+
+interface Setting<T, Initial> {
+  kind: ValueKind<T>;
+  /** As it would be written in the file. Without one, `about` says what happens. */
+  initial: Initial;
+  about: string;
+}
+
+function withDefault<T>(kind: ValueKind<T>, initial: string, about: string): Setting<T, string> {
+  return { kind, initial, about };
+}
+
+function optional<T>(kind: ValueKind<T>, about: string): Setting<T, undefined> {
+  return { kind, initial: undefined, about };
+}
+
+const MIB = 1 << 20;
+
+export const SETTINGS = {
+  home: optional(
+    path,
+    'The state folder. By default `$XDG_STATE_HOME/holdfast`, else `~/.local/state/holdfast`.',
+  ),
+  owner: optional(name, "Whose sessions a client acts on. By default the user's name."),
+  node: optional(name, "This node's name. By default the host's name at the first start."),
+  labels: optional(pairs, "This node's labels, for `nodeLabels`."),
+  logLevel: withDefault(
+    matching(/^(?:debug|info|warn|error|silent)$/, 'debug, info, warn, error or silent'),
+    'info',
+    'How much the services log.',
+  ),
+  detachKey: withDefault(
+    matching(/^(?:ctrl[+-]|c-|\^)[@-_a-z]$/i, 'a control key such as ctrl+\\ or ctrl+]'),
+    'ctrl+\\',
+    'Leaves `attach` and `run`.',
+  ),
+  'nats.url': optional(
+    matching(
+      /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/,
+      'an address such as nats://user:password@host:4222',
+    ),
+    'An outside NATS server with JetStream. Without it, Holdfast runs a private one.',
+  ),
+  'nats.server': optional(path, 'The `nats-server` program for the private server.'),
+  'nats.fetch': withDefault(flag, 'true', 'Whether a missing `nats-server` is fetched.'),
+  'nats.port': optional(
+    count(1, 65_535),
+    "The private server's port. By default a free one, kept across restarts.",
+  ),
+  'nats.eventStreamSize': withDefault(
+    size(MIB),
+    '256MiB',
+    "The size of JetStream's copy of the events, when the stream is created.",
+  ),
+  'supervisor.shards': optional(
+    count(1, 64),
+    'Worker threads. By default half of the cores, from 1 to 8.',
+  ),
+  'supervisor.shardMemory': withDefault(
+    size(32 * MIB),
+    '1GiB',
+    'A shard whose heap passes this is replaced.',
+  ),
+  'supervisor.shardTimeout': withDefault(
+    duration(500),
+    '10s',
+    'A shard that is stuck for this long is replaced.',
+  ),
+  'supervisor.keeperSessions': withDefault(
+    count(1, 1000),
+    '256',
+    "The most sessions in one keeper, and so the most that a keeper's death can end.",
+  ),
+  'supervisor.closeGrace': withDefault(
+    duration(),
+    '2s',
+    'How long a graceful close waits before it kills.',
+  ),
+  'limits.sessions': withDefault(count(1, 1e6), '2048', 'Live sessions on a node.'),
+  'limits.sessionsPerOwner': withDefault(count(1, 1e6), '256', "One owner's, on a node."),
+  'limits.defaultRows': withDefault(count(1, 65_535), '24', 'Of a new terminal.'),
+  'limits.defaultCols': withDefault(count(1, 65_535), '80', 'Of a new terminal.'),
+  'limits.terminalSize': withDefault(count(1, 65_535), '1000', 'The most rows, or columns.'),
+  'limits.write': withDefault(size(1, 16 * MIB), '256KiB', 'One write.'),
+  'limits.command': withDefault(size(1, 16 * MIB), '256KiB', 'One `command` or `argv`.'),
+  'limits.inputQueue': withDefault(size(1), '4MiB', 'Input queued for one session.'),
+  'limits.read': withDefault(size(1, 16 * MIB), '512KiB', 'One read.'),
+  'limits.pattern': withDefault(size(1, MIB), '4KiB', 'One pattern.'),
+  'limits.wait': withDefault(duration(1), '24h', 'One wait.'),
+  'limits.sessionOutput': withDefault(
+    size(1024),
+    '256MiB',
+    'Output kept for each stream of a session. It is fixed when the session starts.',
+  ),
+  'limits.nodeOutput': withDefault(
+    size(1024),
+    '10GiB',
+    'Output kept on a node. Finished sessions give way first, then the largest log.',
+  ),
+  'limits.retention': withDefault(
+    duration(1),
+    '7d',
+    'How long a finished session is kept, unless it is archived.',
+  ),
+};
+
+export type SettingKey = keyof typeof SETTINGS;
+
+export type Settings = {
+  [Key in SettingKey]: (typeof SETTINGS)[Key] extends Setting<infer T, infer Initial>
+    ? T | Exclude<Initial, string>
+    : never;
+} & { home: string };
+
+// `Object.keys` forgets the keys' type.
+export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
+
+/** `limits.sessionOutput` is `HOLDFAST_LIMITS_SESSION_OUTPUT`. */
+export function variableOf(key: SettingKey): string {
+  return `HOLDFAST_${key.replace(/[A-Z]/g, '_$&').replace('.', '_').toUpperCase()}`;
+}
+
+/** A setting is wrong. The message says where it was given. */
+export class SettingsError extends Error {}
+
+/** `where` names the setting as it was given: a flag, a variable, or a key with its file and line. */
+export function readSetting(key: SettingKey, given: unknown, where: string, folder = '.'): unknown {
+  const { kind } = SETTINGS[key];
+  const value = kind.read(given, folder);
+  if (value !== undefined) return value;
+  // An address may hold a password.
+  const shown = key === 'nats.url' ? '' : `, not ${JSON.stringify(given).slice(0, 100)}`;
+  throw new SettingsError(`${where} must be ${kind.expected}${shown}`);
+}

@@ -1,0 +1,106 @@
+// A child's input on its way to the kernel: in order, bounded, and without spinning.
+import { codeOf } from '../store/log-writer.js';
+import type { Spawned } from './spawned.js';
+import { Refusal } from './wire.js';
+
+/** A full terminal or pipe is tried again after this long, doubling while nothing goes in. */
+const FIRST_RETRY_MS = 1;
+const LAST_RETRY_MS = 64;
+
+/**
+ * A write's next part waits for the child to print something, or for this long. Many programs take
+ * text and Enter for a paste if they get them in one read.
+ */
+const PART_PAUSE_MS = 25;
+
+/** With this many parts behind it, the input is a burst anyway, and pauses would only pile up. */
+const BURST_PARTS = 16;
+
+/** Each part costs more memory than its bytes. */
+const MAX_PARTS = 65_536;
+
+interface Part {
+  bytes: Uint8Array;
+  pauseFirst: boolean;
+}
+
+export class InputQueue {
+  /** No more input is taken. */
+  closed = false;
+  discarded = 0;
+  #parts: Part[] = [];
+  #bytes = 0;
+  #timer?: NodeJS.Timeout;
+  #pausing = false;
+  #retryMs = FIRST_RETRY_MS;
+
+  constructor(
+    private readonly child: Pick<Spawned, 'write' | 'closeInput'>,
+    /** The child has closed its input, and what was queued is discarded. */
+    private readonly onBroken: () => void,
+  ) {}
+
+  add(parts: Uint8Array[], eof: boolean, limit: number): void {
+    if (this.closed) throw new Refusal('input_closed');
+    const bytes = parts.reduce((sum, part) => sum + part.length, 0);
+    if (this.#bytes + bytes > limit || this.#parts.length >= MAX_PARTS) {
+      throw new Refusal('queue_full', `${this.#bytes} bytes are queued`);
+    }
+    this.#bytes += bytes;
+    // Copied, since each is a view that would keep a whole socket read alive.
+    for (const [index, part] of parts.entries()) {
+      this.#parts.push({ bytes: Buffer.from(part), pauseFirst: index > 0 });
+    }
+    this.closed = eof;
+    if (!this.#timer || this.#parts.length > BURST_PARTS) this.#drain();
+  }
+
+  childPrinted(): void {
+    if (this.#pausing) this.#drain();
+  }
+
+  discard(): void {
+    this.discarded += this.#bytes;
+    this.#bytes = 0;
+    this.#parts = [];
+    this.#drain();
+  }
+
+  #drain(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#pausing = false;
+    for (let part; (part = this.#parts[0]);) {
+      if (part.pauseFirst && this.#parts.length <= BURST_PARTS) {
+        part.pauseFirst = false;
+        this.#pausing = true;
+        return this.#drainIn(PART_PAUSE_MS);
+      }
+      part.pauseFirst = false;
+      let written: number;
+      try {
+        written = this.child.write(part.bytes);
+      } catch (error) {
+        if (codeOf(error) !== 'EAGAIN') return this.#break();
+        this.#drainIn(this.#retryMs);
+        this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
+        return;
+      }
+      this.#retryMs = FIRST_RETRY_MS;
+      this.#bytes -= written;
+      if (written === part.bytes.length) this.#parts.shift();
+      else part.bytes = part.bytes.subarray(written);
+    }
+    if (this.closed) this.child.closeInput();
+  }
+
+  #drainIn(ms: number): void {
+    this.#timer = setTimeout(() => this.#drain(), ms);
+  }
+
+  #break(): void {
+    this.closed = true;
+    this.discard();
+    this.onBroken();
+  }
+}

@@ -1,0 +1,142 @@
+// A keeper's children and connections, and the commands that pass between them.
+import type { Socket } from 'node:net';
+import { isDiskFull, messageOf, ProcessWriter } from '../store/log-writer.js';
+import { DiskGate } from './disk-gate.js';
+import { KeptChild } from './kept-child.js';
+import { Peer } from './peer.js';
+import { closePipes, makePipes, type StandardPipes } from './pipe-ends.js';
+import { spawnWithPipes } from './pipes.js';
+import { spawnWithPty } from './pty.js';
+import {
+  receiveFrames,
+  Refusal,
+  WIRE_VERSION,
+  type Answer,
+  type ChildReport,
+  type Hello,
+  type KeeperKind,
+  type Request,
+} from './wire.js';
+
+/** An empty keeper stays this long for a connected supervisor, so that the next start is quick. */
+const LINGER_MS = 10_000;
+
+export interface KeeperOptions {
+  id: string;
+  kind: KeeperKind;
+  build: string;
+  capacity: number;
+}
+
+function refusalOf(error: unknown): Answer['refusal'] {
+  if (error instanceof Refusal) return { code: error.code, message: error.message };
+  return { code: isDiskFull(error) ? 'storage_full' : 'spawn_failed', message: messageOf(error) };
+}
+
+export class Keeper {
+  readonly #children = new Map<string, KeptChild>();
+  readonly #peers = new Set<Peer>();
+  readonly #gate = new DiskGate(() => {
+    for (const peer of this.#peers) peer.notify({ type: 'disk_full' });
+  });
+  #spawning = 0;
+  #idleTimer: NodeJS.Timeout;
+
+  constructor(
+    private readonly options: KeeperOptions,
+    private readonly onIdle: () => void,
+  ) {
+    this.#idleTimer = setTimeout(onIdle, LINGER_MS);
+  }
+
+  accept(socket: Socket): void {
+    const peer = new Peer(socket);
+    const { kind, build } = this.options;
+    this.#peers.add(peer);
+    peer.send({ version: WIRE_VERSION, kind, build });
+    if (this.#gate.full) peer.notify({ type: 'disk_full' });
+    receiveFrames<Request | Pick<Hello, 'version'>>(socket, (frame) => {
+      if ('id' in frame) void this.#answer(peer, frame);
+    });
+    // A supervisor may die at any time; `close` follows.
+    socket.on('error', () => {});
+    socket.on('close', () => {
+      this.#peers.delete(peer);
+      for (const child of this.#children.values()) if (child.peer === peer) child.peer = undefined;
+      this.#watchIdleness();
+    });
+  }
+
+  async #answer(peer: Peer, request: Request): Promise<void> {
+    const answer: Answer = { type: 'answer', id: request.id };
+    try {
+      if (request.type !== 'spawn') answer.child = this.#carryOut(peer, request);
+      else answer.child = await this.#spawn(peer, request);
+    } catch (error) {
+      answer.refusal = refusalOf(error);
+    }
+    peer.send(answer);
+  }
+
+  #carryOut(peer: Peer, request: Exclude<Request, { type: 'spawn' }>): ChildReport | undefined {
+    const child = this.#children.get(request.session);
+    if (!child) throw new Refusal('not_running');
+    if (request.type === 'attach') child.peer = peer;
+    // What a dead shard left in its socket must not act after its successor has taken stock.
+    if (child.peer !== peer) throw new Refusal('not_attached');
+    switch (request.type) {
+      case 'attach':
+        return child.report();
+      case 'resize':
+        child.resize(request);
+        return child.report();
+      case 'write':
+        return void child.write(request);
+      case 'signal':
+        return void child.signal(request);
+      default:
+        throw new Refusal('unknown_request');
+    }
+  }
+
+  async #spawn(peer: Peer, request: Extract<Request, { type: 'spawn' }>): Promise<ChildReport> {
+    const { id, kind, capacity } = this.options;
+    const { session, folder, program } = request;
+    if (this.#children.size + this.#spawning >= capacity) throw new Refusal('keeper_full');
+    this.#spawning++;
+    clearTimeout(this.#idleTimer);
+    let pipes: StandardPipes | undefined;
+    try {
+      if (kind === 'pipes') pipes = await makePipes(folder);
+      // No await from here on: whoever finds the claim can attach to the child.
+      const record = ProcessWriter.claim(folder, id);
+      if (!record) throw new Refusal('already_spawned');
+      const child = new KeptChild(
+        request,
+        (onExit) =>
+          pipes ? spawnWithPipes(program, pipes, onExit) : spawnWithPty(program, onExit),
+        record,
+        this.#gate,
+        () => {
+          this.#children.delete(session);
+          this.#watchIdleness();
+        },
+      );
+      child.peer = peer;
+      this.#children.set(session, child);
+      return child.report();
+    } catch (error) {
+      if (pipes) closePipes(pipes);
+      throw error;
+    } finally {
+      this.#spawning--;
+      this.#watchIdleness();
+    }
+  }
+
+  #watchIdleness(): void {
+    clearTimeout(this.#idleTimer);
+    if (this.#children.size + this.#spawning > 0) return;
+    this.#idleTimer = setTimeout(this.onIdle, this.#peers.size > 0 ? LINGER_MS : 0);
+  }
+}

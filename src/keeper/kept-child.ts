@@ -1,0 +1,161 @@
+// One child in a keeper, from its spawn until its exit is stored.
+import { existsSync } from 'node:fs';
+import {
+  OutputWriter,
+  sendSignal,
+  type ChildStatus,
+  type ProcessWriter,
+  type Size,
+  type Stream,
+} from '../store/log-writer.js';
+import type { DiskGate } from './disk-gate.js';
+import { InputQueue } from './input-queue.js';
+import type { Peer } from './peer.js';
+import { Recorder } from './recorder.js';
+import type { Ending, Spawned } from './spawned.js';
+import { Refusal, type ChildReport, type Command } from './wire.js';
+
+/** As many as a supervisor keeps receipts for. */
+const REFUSED_OPS_KEPT = 4096;
+
+const EXIT_RETRY_MS = 250;
+
+type Spawn = Extract<Command, { type: 'spawn' }>;
+
+export class KeptChild {
+  /** The connection whose commands count, and that hears of the child. */
+  peer?: Peer;
+  readonly #session: string;
+  readonly #folder: string;
+  readonly #process: Spawned;
+  readonly #input: InputQueue;
+  readonly #recorders: Partial<Record<Stream, Recorder>> = {};
+  #size: Size;
+  #resizedAt = 0;
+  #lastOp = 0;
+  readonly #refusedOps: number[] = [];
+  #ended = false;
+
+  constructor(
+    { session, folder, program, keepBytes }: Spawn,
+    start: (onExit: (ending: Ending) => void) => Spawned,
+    private readonly record: ProcessWriter,
+    private readonly gate: DiskGate,
+    private readonly onGone: () => void,
+  ) {
+    this.#session = session;
+    this.#folder = folder;
+    this.#size = { rows: program.rows, cols: program.cols };
+    let started = false;
+    this.#process = start((ending) => started && this.#end(ending));
+    started = true;
+    this.#input = new InputQueue(this.#process, () => this.#tellChange());
+    try {
+      record.started(this.#process.pid, this.#process.terminal);
+    } catch (error) {
+      gate.failed(error);
+    }
+    for (const stream of ['stdout', 'stderr'] as const) {
+      const source = this.#process.sources[stream];
+      if (!source) continue;
+      const log = new OutputWriter(folder, stream, keepBytes, this.#size);
+      this.#recorders[stream] = new Recorder(source, log, gate, () => {
+        this.peer?.notify({ type: 'output', session, stream, end: log.end });
+        this.#input.childPrinted();
+      });
+    }
+  }
+
+  report(): ChildReport {
+    const { pid, terminal } = this.#process;
+    return { pid, terminal, ...this.#ends(), ...this.#status() };
+  }
+
+  write({ op, parts, eof, queueLimit }: Extract<Command, { type: 'write' }>): void {
+    this.#once(op, () => {
+      this.#recorders.stdout?.expectEcho();
+      this.#input.add(parts, eof === true, queueLimit);
+    });
+  }
+
+  signal({ op, signal, group, discardInput }: Extract<Command, { type: 'signal' }>): void {
+    this.#once(op, () => {
+      const { pid } = this.#process;
+      if (discardInput) {
+        this.#input.discard();
+        this.#tellChange();
+      }
+      // A job may have just ended, and a child that was just forked has no group yet.
+      [-(group ?? pid), -pid, pid].some((target) => sendSignal(target, signal));
+    });
+  }
+
+  resize({ rows = this.#size.rows, cols = this.#size.cols }: Partial<Size>): void {
+    if (this.#ended) throw new Refusal('not_running');
+    if (rows === this.#size.rows && cols === this.#size.cols) return;
+    const recorder = this.#recorders.stdout;
+    recorder?.flush();
+    this.#process.resize({ rows, cols });
+    this.#size = { rows, cols };
+    this.#resizedAt = recorder?.log.end ?? 0;
+    recorder?.log.resize(this.#size);
+  }
+
+  #once(op: number, act: () => void): void {
+    if (this.#ended) throw new Refusal('not_running');
+    if (op <= this.#lastOp) return;
+    this.#lastOp = op;
+    try {
+      act();
+    } catch (error) {
+      if (this.#refusedOps.push(op) > REFUSED_OPS_KEPT) this.#refusedOps.shift();
+      throw error;
+    }
+  }
+
+  #status(): ChildStatus {
+    return {
+      ...this.#size,
+      resizedAt: this.#resizedAt,
+      lastOp: this.#lastOp,
+      refusedOps: this.#refusedOps,
+      discarded: this.#input.discarded,
+      inputClosed: this.#input.closed,
+    };
+  }
+
+  #ends(): Record<Stream, number> {
+    const { stdout, stderr } = this.#recorders;
+    return { stdout: stdout?.log.end ?? 0, stderr: stderr?.log.end ?? 0 };
+  }
+
+  #tellChange(): void {
+    this.peer?.notify({ type: 'changed', session: this.#session, child: this.report() });
+  }
+
+  #end(ending: Ending): void {
+    this.#ended = true;
+    this.#input.discard();
+    this.#storeExit({ ...ending, at: Date.now() });
+  }
+
+  /** It does not wait for the disk gate: a close must work on a full disk, in the freed reserve. */
+  #storeExit(ending: Ending & { at: number }): void {
+    const recorders = Object.values(this.#recorders);
+    let stored = recorders.every((recorder) => recorder.finish());
+    try {
+      if (stored) this.record.exited({ ...ending, ...this.#ends(), status: this.#status() });
+    } catch (error) {
+      this.gate.failed(error);
+      stored = false;
+    }
+    if (!stored && existsSync(this.#folder)) {
+      setTimeout(() => this.#storeExit(ending), EXIT_RETRY_MS);
+      return;
+    }
+    for (const recorder of recorders) recorder.close();
+    this.#process.dispose();
+    this.peer?.notify({ type: 'exit', session: this.#session });
+    this.onGone();
+  }
+}

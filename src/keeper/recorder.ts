@@ -1,0 +1,148 @@
+// Moves one stream of a child's output to its log: at once when it is sparse, in batches in a flood.
+import { readSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import type { OutputWriter } from '../store/log-writer.js';
+import type { DiskGate } from './disk-gate.js';
+import type { Source } from './spawned.js';
+
+const BATCH_BYTES = 128 << 10;
+const BATCH_MS = 2;
+
+/** A read this large means that more is coming: a terminal gives at most 4 KiB at a time. */
+const FLOOD_READ_BYTES = 2048;
+
+/** So many small reads in `BATCH_MS` are a flood too. Input starts the count again. */
+const SMALL_READS_PER_BATCH = 4;
+
+/** More than any kernel buffer holds. Past it, the output is a background job's and is let go. */
+const MAX_DRAIN_BYTES = 2 << 20;
+
+/** Every read is stored or copied before the next, so all children share it. */
+const readBuffer = Buffer.allocUnsafeSlow(64 << 10);
+
+const SPARE_BATCHES = 8;
+const spareBatches: Buffer[] = [];
+
+export class Recorder {
+  readonly #socket: Socket;
+  #batch?: Buffer;
+  #batched = 0;
+  #timer?: NodeJS.Timeout;
+  #smallReads = 0;
+  #countedSince = 0;
+
+  constructor(
+    private readonly source: Source,
+    readonly log: OutputWriter,
+    private readonly gate: DiskGate,
+    private readonly onStored: () => void,
+  ) {
+    this.#socket = source.watch({
+      buffer: readBuffer,
+      callback: (length) => this.#take(readBuffer.subarray(0, length)),
+    });
+    // An error ends the stream as its end does. The child's exit tells the rest.
+    this.#socket.on('error', () => {}).resume();
+  }
+
+  expectEcho(): void {
+    this.#smallReads = 0;
+  }
+
+  /** Stores what is batched. Gives false if some of it is still unstored. */
+  flush(): boolean {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const batch = this.#batch;
+    if (!batch) return true;
+    const stored = this.#store(batch.subarray(0, this.#batched));
+    batch.copyWithin(0, stored, this.#batched);
+    if ((this.#batched -= stored) > 0) return this.#stall();
+    this.#batch = undefined;
+    if (spareBatches.length < SPARE_BATCHES) spareBatches.push(batch);
+    return true;
+  }
+
+  /** After the exit: stores what the kernel still holds, and closes. Gives false to be called again. */
+  finish(): boolean {
+    for (let drained = 0; this.flush();) {
+      const length = drained < MAX_DRAIN_BYTES ? this.#readNow() : 0;
+      if (length === 0) {
+        this.close();
+        return true;
+      }
+      drained += length;
+      this.#add(readBuffer.subarray(0, length));
+    }
+    return false;
+  }
+
+  close(): void {
+    this.#socket.destroy();
+    this.#batch = undefined;
+    this.log.flushTiming();
+  }
+
+  #readNow(): number {
+    try {
+      return this.#socket.destroyed ? 0 : readSync(this.source.fd, readBuffer);
+    } catch {
+      // EAGAIN or EIO: there is no more.
+      return 0;
+    }
+  }
+
+  /** Gives false to stop the reading, which in time blocks the child. */
+  #take(bytes: Buffer): boolean {
+    if (this.gate.full) {
+      this.#add(bytes);
+      return this.#stall();
+    }
+    if (!this.#batch && this.#isSparse(bytes.length)) {
+      const stored = this.#store(bytes);
+      if (stored === bytes.length) return true;
+      this.#add(bytes.subarray(stored));
+      return this.#stall();
+    }
+    this.#add(bytes);
+    if (this.#batched >= BATCH_BYTES) return this.flush();
+    this.#timer ??= setTimeout(() => this.flush(), BATCH_MS);
+    return true;
+  }
+
+  #isSparse(length: number): boolean {
+    const now = performance.now();
+    if (now - this.#countedSince > BATCH_MS) [this.#countedSince, this.#smallReads] = [now, 0];
+    return length < FLOOD_READ_BYTES && this.#smallReads++ < SMALL_READS_PER_BATCH;
+  }
+
+  #add(bytes: Buffer): void {
+    this.#batch ??= spareBatches.pop() ?? Buffer.allocUnsafeSlow(BATCH_BYTES + readBuffer.length);
+    this.#batched += bytes.copy(this.#batch, this.#batched);
+  }
+
+  #store(bytes: Buffer): number {
+    const before = this.log.end;
+    try {
+      this.log.append(bytes);
+    } catch (error) {
+      this.gate.failed(error);
+    }
+    const stored = this.log.end - before;
+    if (stored > 0) this.onStored();
+    this.gate.stored(stored);
+    return stored;
+  }
+
+  #stall(): false {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#socket.pause();
+    this.gate.wait(this.#retry);
+    return false;
+  }
+
+  readonly #retry = (): void => {
+    if (this.flush() && !this.#socket.destroyed) this.#socket.resume();
+  };
+}

@@ -1,0 +1,27 @@
+// What a keeper holds of a child, whether that has a PTY or pipes.
+import type { OnReadOpts, Socket } from 'node:net';
+import type { Size, Stream } from '../store/log-writer.js';
+
+export interface Source {
+  fd: number;
+  /** Gives the descriptor to the event loop. Destroying the socket closes it. */
+  watch(onread: OnReadOpts): Socket;
+}
+
+export interface Spawned {
+  pid: number;
+  /** The terminal's device. */
+  terminal?: string;
+  sources: Partial<Record<Stream, Source>>;
+  /** Takes what it can without blocking. Throws EAGAIN if that is nothing. */
+  write(bytes: Uint8Array): number;
+  closeInput(): void;
+  resize(size: Size): void;
+  /** Closes what the sources' sockets don't. */
+  dispose(): void;
+}
+
+export interface Ending {
+  exitCode?: number;
+  signal?: string;
+}

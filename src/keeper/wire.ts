@@ -1,0 +1,123 @@
+// The protocol between supervisors and keepers: MessagePack frames, each after a 4-byte length.
+//
+// Running keepers outlive upgrades, so this only ever grows. Both sides ignore fields and notices
+// that they don't know, and a keeper answers an unknown request with `unknown_request`.
+import type { Socket } from 'node:net';
+import { pack, unpack, type ChildStatus, type Size, type Stream } from '../store/log-writer.js';
+
+export const WIRE_VERSION = 1;
+
+/** Above the largest write that the settings allow. */
+const MAX_FRAME_BYTES = 32 << 20;
+
+export type KeeperKind = 'pty' | 'pipes';
+
+/** The first frame from each side. A supervisor's has only the version. */
+export interface Hello {
+  version: number;
+  kind: KeeperKind;
+  /** Tells which code the keeper runs. New sessions go only to keepers of the current build. */
+  build: string;
+}
+
+export interface Program extends Size {
+  file: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export type Command = { session: string } & (
+  | { type: 'spawn'; folder: string; program: Program; keepBytes: number }
+  /** From now on, only this connection's commands for the session count. */
+  | { type: 'attach' }
+  /** Each part reaches the child in a write of its own. */
+  | { type: 'write'; op: number; parts: Uint8Array[]; eof?: boolean; queueLimit: number }
+  | { type: 'signal'; op: number; signal: string; group?: number; discardInput: boolean }
+  | { type: 'resize'; rows?: number; cols?: number }
+);
+
+export type Request = Command & { id: number };
+
+export type RefusalCode =
+  | 'unknown_request'
+  | 'keeper_full'
+  | 'already_spawned'
+  | 'spawn_failed'
+  | 'storage_full'
+  | 'not_running'
+  | 'not_attached'
+  | 'queue_full'
+  | 'input_closed';
+
+/** A running child, as given in the answer to `spawn`, `attach` and `resize`. */
+export interface ChildReport extends ChildStatus {
+  pid: number;
+  terminal?: string;
+  stdout: number;
+  stderr: number;
+}
+
+export interface Answer {
+  type: 'answer';
+  id: number;
+  child?: ChildReport;
+  refusal?: { code: RefusalCode; message: string };
+}
+
+export type Notice =
+  /** The stream's files now reach `end`. Notices are merged while the supervisor isn't reading. */
+  | { type: 'output'; session: string; stream: Stream; end: number }
+  | { type: 'changed'; session: string; child: ChildReport }
+  /** The exit is in the process record, after all the output. The keeper has forgotten the child. */
+  | { type: 'exit'; session: string }
+  | { type: 'disk_full' };
+
+export class Refusal extends Error {
+  constructor(
+    readonly code: RefusalCode,
+    message: string = code,
+  ) {
+    super(message);
+  }
+}
+
+export function sendFrame(socket: Socket, message: object): void {
+  const body = pack(message);
+  const frame = Buffer.allocUnsafe(4 + body.length);
+  frame.writeUInt32BE(body.length);
+  frame.set(body, 4);
+  socket.write(frame);
+}
+
+/** Bytes that are no frame end the connection. */
+export function receiveFrames<Frame>(socket: Socket, onFrame: (frame: Frame) => void): void {
+  let chunks: Buffer[] = [];
+  let buffered = 0;
+  let needed = 4;
+  socket.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    if ((buffered += chunk.length) < needed) return;
+    let rest = chunks.length === 1 ? chunk : Buffer.concat(chunks);
+    while (rest.length >= (needed = rest.length < 4 ? 4 : 4 + rest.readUInt32BE(0))) {
+      const frame = decode(rest.subarray(4, needed));
+      if (!frame) return void socket.destroy();
+      rest = rest.subarray(needed);
+      // The socket is in a private folder, and its peer is Holdfast.
+      onFrame(frame as Frame);
+    }
+    if (needed > MAX_FRAME_BYTES) socket.destroy();
+    chunks = rest.length > 0 ? [rest] : [];
+    buffered = rest.length;
+  });
+}
+
+function decode(body: Buffer): object | null {
+  try {
+    const frame = unpack(body);
+    return typeof frame === 'object' ? frame : null;
+  } catch {
+    // The caller ends the connection.
+    return null;
+  }
+}

@@ -1,0 +1,162 @@
+// The checks of `holdfast doctor`. None of them changes anything.
+import { execFile } from 'node:child_process';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+import { ClientConnection } from '../bus/client-connection.js';
+import type { Settings } from '../config/settings.js';
+import { withoutCredentials } from '../protocol/address.js';
+import { messageOf } from '../protocol/errors.js';
+import { toName } from '../protocol/names.js';
+import { ANY } from '../protocol/subjects.js';
+import { diskRoom } from '../store/disk-space.js';
+import { findProgram } from '../system/find-program.js';
+import { userName } from '../system/user-name.js';
+import { LocalServices } from './local-services.js';
+import { findNatsServer } from './nats-program.js';
+
+export interface Finding {
+  check: string;
+  level: 'ok' | 'warning' | 'problem';
+  detail: string;
+}
+
+type Verdict = [Finding['level'], string];
+
+const ANSWER_MS = 5000;
+
+/** Earlier servers have known holes in their authorisation. */
+const SAFE_TO_SHARE = '2.10.27';
+
+function isOlder(version: string, than: string): boolean {
+  return version.localeCompare(than, 'en', { numeric: true }) < 0;
+}
+
+function system(): Verdict {
+  const found = `Node ${process.versions.node} on ${process.platform}`;
+  if (isOlder(process.versions.node, '20.19'))
+    return ['problem', `${found}. Install Node 20.19 or later.`];
+  if (!findProgram('stty', `${process.env.PATH}:/usr/bin:/bin`))
+    return ['problem', 'There is no stty. Install coreutils.'];
+  return process.platform === 'linux'
+    ? ['ok', found]
+    : ['warning', `${found}. Only Linux is tested.`];
+}
+
+/** In a process of its own, since only keepers load node-pty. */
+async function terminals(): Promise<Verdict> {
+  const script = 'require(process.argv[1]).native.open(80, 24)';
+  try {
+    await promisify(execFile)(process.execPath, [
+      '-e',
+      script,
+      createRequire(import.meta.url).resolve('node-pty'),
+    ]);
+    return ['ok', 'A terminal can be opened.'];
+  } catch (error) {
+    const cause = /^\w*Error: (.*)/m.exec(messageOf(error))?.[1] ?? messageOf(error);
+    return [
+      'problem',
+      `No terminal can be opened: ${cause}. Check /dev/pts, or install Holdfast again.`,
+    ];
+  }
+}
+
+function stateFolder(home: string): Verdict {
+  let nearest = home;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  try {
+    accessSync(nearest, constants.W_OK | constants.X_OK);
+    if (!statSync(nearest).isDirectory()) throw new Error('it is not a folder');
+  } catch (error) {
+    return [
+      'problem',
+      `${nearest} can't be used (${messageOf(error)}). Set HOLDFAST_HOME to a folder of your own.`,
+    ];
+  }
+  if (diskRoom(nearest) !== 'roomy')
+    return ['problem', `The disk of ${home} is full. Free some space, or "holdfast rm" sessions.`];
+  if (nearest !== home) return ['ok', `${home} will be created.`];
+  return statSync(home).mode & 0o077
+    ? ['warning', `Others can enter ${home}. Run chmod 700 on it.`]
+    : ['ok', home];
+}
+
+function natsProgram(settings: Settings): Verdict {
+  const found = findNatsServer(settings);
+  if (found) return ['ok', found];
+  return settings['nats.fetch']
+    ? ['warning', 'There is none. "holdfast up" will fetch it.']
+    : ['problem', 'There is none, and nats.fetch is off. Install nats-server, or set nats.server.'];
+}
+
+function services(local: LocalServices): Verdict {
+  const running = local.status().services.map(({ service }) => service);
+  if (running.length === 0)
+    return ['ok', 'They are not up. Any command starts them, as does "holdfast up".'];
+  if (running.includes('up')) return ['ok', `Running: ${running.join(', ')}.`];
+  return ['warning', `Nothing would restart ${running.join(' and ')}. Run "holdfast up -d".`];
+}
+
+function natsServer({ server, address }: ClientConnection, shared: boolean): Verdict {
+  const found = `${withoutCredentials(address)}, version ${server.version}`;
+  if (!server.jetStream)
+    return ['problem', `${found}, has no JetStream. Start it with -js, on a disk with room.`];
+  if (isOlder(server.version, '2.9.10'))
+    return ['problem', `${found}, is too old. Use 2.9.10 or later.`];
+  return shared && isOlder(server.version, SAFE_TO_SHARE)
+    ? [
+        'warning',
+        `${found}, has known holes in its authorisation. If it is shared, use ${SAFE_TO_SHARE} or later.`,
+      ]
+    : ['ok', found];
+}
+
+async function answers(
+  connection: ClientConnection,
+  method: string,
+  logs: string,
+): Promise<Verdict> {
+  const reply = await connection.request(ANY, method, { limit: 1 }, ANSWER_MS);
+  if (typeof reply === 'string')
+    return ['problem', `Nothing answers ${method}. Start a supervisor, or see ${logs}.`];
+  return reply.ok
+    ? ['ok', `${method} is answered.`]
+    : ['problem', `${reply.error.message} See ${logs}.`];
+}
+
+export async function diagnose(settings: Settings): Promise<Finding[]> {
+  const findings: Finding[] = [{ check: 'settings', level: 'ok', detail: 'They are valid.' }];
+  const check = async (name: string, look: () => Verdict | Promise<Verdict>): Promise<boolean> => {
+    const [level, detail] = await (async () => look())().catch((error: unknown): Verdict => [
+      'problem',
+      messageOf(error),
+    ]);
+    findings.push({ check: name, level, detail });
+    return level !== 'problem';
+  };
+  const outside = settings['nats.url'];
+  const local = new LocalServices(settings);
+  await check('system', system);
+  await check('terminals', terminals);
+  const usable = await check('state folder', () => stateFolder(settings.home));
+  if (!outside) await check('nats-server', () => natsProgram(settings));
+  const known =
+    !outside &&
+    (usable || existsSync(local.layout.services)) &&
+    (await check('services', () => services(local)));
+  const address = outside ?? (known ? local.status().natsUrl : undefined);
+  if (!address) return findings;
+  let connection: ClientConnection | undefined;
+  await check('nats', async () => {
+    connection = await ClientConnection.open(address, settings.owner ?? toName(userName()));
+    return natsServer(connection, outside !== undefined);
+  });
+  const open = connection;
+  if (open && (await check('supervisor', () => answers(open, 'session.list', local.layout.logs)))) {
+    await check('jetstream', () => answers(open, 'session.feed', local.layout.logs));
+  }
+  await open?.close();
+  return findings;
+}

@@ -1,0 +1,147 @@
+// A client's view of the services on this machine: finding them, starting them and stopping them.
+import { lstatSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../config/settings.js';
+import { HoldfastError } from '../protocol/errors.js';
+import { Layout } from '../store/layout.js';
+import { pointSshAgentLink, sshAgentLink } from '../store/ssh-agent-link.js';
+import { spawnDaemon } from '../system/daemon.js';
+import { entryPoint } from '../system/installation.js';
+import { isAlive } from '../system/process-identity.js';
+import { lockHolder } from '../system/process-lock.js';
+import { serviceEnvironment } from './service-environment.js';
+import {
+  readServices,
+  removeServices,
+  stopLeftovers,
+  stopProcess,
+  writeServices,
+  type Service,
+  type ServicesRecord,
+} from './services-record.js';
+
+/** What an `up` in the background says on its stdout, a line each, until it is ready. */
+export type DaemonMessage = { say: string } | { error: string } | { done: true };
+
+/** Another client's `up` may be fetching the NATS server. */
+const START_MS = 600_000;
+const LOOK_MS = 20;
+
+export interface ServicesStatus {
+  home: string;
+  /** With its credentials. */
+  natsUrl?: string;
+  services: { service: Service | 'up'; pid: number }[];
+}
+
+export class LocalServices {
+  readonly layout: Layout;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly say: (message: string) => void = () => {},
+  ) {
+    this.layout = new Layout(settings.home);
+  }
+
+  /** The record of services that are ready, and watched over. */
+  running(): ServicesRecord | undefined {
+    const record = readServices(this.layout);
+    return record?.state === 'ready' && isAlive(record.up) ? record : undefined;
+  }
+
+  status(): ServicesStatus {
+    const { layout } = this;
+    const record = readServices(layout);
+    const nats = record?.processes.nats;
+    const found = [
+      ['up', lockHolder(layout.servicesLock)],
+      ['nats', nats && isAlive(nats) ? nats : undefined],
+      ['supervisor', lockHolder(layout.supervisorLock)],
+    ] as const;
+    const services = found.flatMap(([service, identity]) =>
+      identity ? { service, pid: identity.pid } : [],
+    );
+    return {
+      home: layout.home,
+      natsUrl: services.length > 0 ? record?.natsUrl : undefined,
+      services,
+    };
+  }
+
+  /** Starts the services in the background unless they are up, and gives the NATS address. */
+  async ensure(only?: Service): Promise<string> {
+    for (const deadline = Date.now() + START_MS; Date.now() < deadline;) {
+      const record = this.running();
+      if (record) return record.natsUrl;
+      if (lockHolder(this.layout.servicesLock)) await sleep(LOOK_MS);
+      else await this.#startDaemon(only);
+    }
+    throw new HoldfastError(
+      'unavailable',
+      `The services did not start. See ${this.layout.serviceLog}.`,
+    );
+  }
+
+  /** Starts the services again if they crashed, but not if they were stopped on purpose. */
+  async revive(): Promise<string | undefined> {
+    const record = readServices(this.layout);
+    if (!record || record.state === 'stopping') return undefined;
+    if (!isAlive(record.up) && !lockHolder(this.layout.servicesLock))
+      await this.#startDaemon(record.only);
+    return readServices(this.layout)?.natsUrl;
+  }
+
+  /** Gives false if nothing was running. Keepers, and so sessions, are left alone. */
+  async stop(): Promise<boolean> {
+    const { layout } = this;
+    const wasRunning = this.status().services.length > 0;
+    await stopProcess(lockHolder(layout.servicesLock));
+    const record = readServices(layout);
+    if (record) writeServices(layout, { ...record, state: 'stopping' });
+    await stopProcess(lockHolder(layout.supervisorLock));
+    await stopLeftovers(layout);
+    if (record) removeServices(layout);
+    return wasRunning;
+  }
+
+  /** Those with a session in the state folder. */
+  owners(): string[] {
+    const exists = lstatSync(this.layout.sessions, { throwIfNoEntry: false });
+    return exists ? [...new Set(this.layout.storedSessions().map(({ owner }) => owner))] : [];
+  }
+
+  /** Has a terminal that was started with an ssh-agent use the one at `socket` from now on. */
+  pointSshAgent(sessionId: string, socket: string): void {
+    const link = sshAgentLink(this.layout, sessionId);
+    // From inside a session `socket` is such a link, and two of them could make a loop.
+    if (dirname(socket) === dirname(link)) return;
+    if (lstatSync(link, { throwIfNoEntry: false })) pointSshAgentLink(link, socket);
+  }
+
+  async #startDaemon(only: Service | undefined): Promise<void> {
+    const { layout } = this;
+    layout.create();
+    const args = [entryPoint('holdfast'), 'up', '--as-daemon', ...(only ? ['--only', only] : [])];
+    const env = serviceEnvironment(this.settings);
+    const stdout = spawnDaemon(args, { cwd: '/', env, log: layout.serviceLog });
+    let error = 'it ended without a word';
+    try {
+      for await (const line of createInterface(stdout)) {
+        const message: DaemonMessage = JSON.parse(line);
+        if ('done' in message) return;
+        if ('say' in message) this.say(message.say);
+        else error = message.error;
+      }
+    } finally {
+      stdout.destroy();
+    }
+    const cause = error.replace(/\.$/, '');
+    throw new HoldfastError(
+      'unavailable',
+      `The services did not start: ${cause}. See ${layout.serviceLog}.`,
+    );
+  }
+}

@@ -1,0 +1,98 @@
+// The two sources of nats-server. Each unpacks it in a scratch folder, and needs no root.
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { findProgram } from '../system/find-program.js';
+
+export interface Release {
+  baseUrl: string;
+  version: string;
+}
+
+export const RELEASE: Release = {
+  baseUrl: 'https://github.com/nats-io/nats-server/releases/download',
+  version: 'v2.12.15',
+};
+
+const STEP_MS = 300_000;
+const MAX_DOWNLOAD_BYTES = 128 << 20;
+
+/** Gives what it complained of, and whether it succeeded. */
+function attempt(
+  cwd: string,
+  file: string,
+  ...args: string[]
+): Promise<{ ok: boolean; said: string }> {
+  const options = { cwd, timeout: STEP_MS, env: { ...process.env, LC_ALL: 'C' } };
+  return new Promise((resolve) => {
+    execFile(file, args, options, (error, _, stderr) => {
+      resolve({ ok: !error, said: stderr.trim() || (error?.message ?? '') });
+    });
+  });
+}
+
+async function run(cwd: string, file: string, ...args: string[]): Promise<void> {
+  const { ok, said } = await attempt(cwd, file, ...args);
+  if (!ok) throw new Error(`${file} failed: ${said}`);
+}
+
+/** Gives nothing if the system has no apt, or its sources have no such package. */
+export async function fetchFromApt(scratch: string): Promise<string | undefined> {
+  if (!findProgram('apt-get', process.env.PATH)) return undefined;
+  for (const folder of ['lists/partial', 'cache'])
+    mkdirSync(join(scratch, folder), { recursive: true });
+  const options = [`Dir::State::Lists=${scratch}/lists`, `Dir::Cache=${scratch}/cache`].flatMap(
+    (option) => ['-o', option],
+  );
+  // One broken source fails the update, though another may have the package.
+  const update = await attempt(scratch, 'apt-get', ...options, 'update');
+  const download = await attempt(scratch, 'apt-get', ...options, 'download', 'nats-server');
+  const archive = readdirSync(scratch).find((name) => name.endsWith('.deb'));
+  if (!download.ok || !archive) {
+    const listsWhole = update.ok && !update.said.includes('Failed to fetch');
+    if (listsWhole && /Unable to locate package|has no candidate/.test(download.said))
+      return undefined;
+    throw new Error(`apt-get failed: ${(listsWhole ? download : update).said}`);
+  }
+  await run(scratch, 'dpkg-deb', '-x', archive, 'package');
+  const program = findProgram('nats-server', 'usr/sbin:usr/bin', join(scratch, 'package'));
+  if (!program) throw new Error(`${archive} does not hold the program`);
+  return program;
+}
+
+async function download(url: string): Promise<Buffer> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(STEP_MS) }).catch(
+    (cause: unknown) => {
+      throw new Error(`${url} can't be reached`, { cause });
+    },
+  );
+  if (!response.ok || !response.body) throw new Error(`${url} answered ${response.status}`);
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of response.body) {
+    if ((bytes += chunk.length) > MAX_DOWNLOAD_BYTES) throw new Error(`${url} is too large`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export async function fetchRelease(
+  scratch: string,
+  { baseUrl, version }: Release,
+): Promise<string> {
+  const arch = process.arch === 'x64' ? 'amd64' : process.arch;
+  const name = `nats-server-${version}-${process.platform}-${arch}`;
+  const file = `${name}.tar.gz`;
+  const sums = (await download(`${baseUrl}/${version}/SHA256SUMS`)).toString();
+  const rows = sums.split('\n').map((row) => row.trim().split(/\s+\*?/));
+  const expected = rows.find(([, listed]) => listed === file)?.[0];
+  if (!expected) throw new Error(`the release's SHA256SUMS does not list ${file}`);
+  const archive = await download(`${baseUrl}/${version}/${file}`);
+  if (createHash('sha256').update(archive).digest('hex') !== expected) {
+    throw new Error(`${file} does not match the release's SHA256SUMS`);
+  }
+  writeFileSync(join(scratch, file), archive);
+  await run(scratch, 'tar', '-xzf', file, `${name}/nats-server`);
+  return join(scratch, name, 'nats-server');
+}

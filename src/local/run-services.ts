@@ -1,0 +1,188 @@
+// `holdfast up`: runs the private NATS server and the supervisor, and restarts either if it dies.
+import { spawn, type ChildProcess } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../config/settings.js';
+import { DiskReserve } from '../store/disk-reserve.js';
+import { Layout } from '../store/layout.js';
+import { rotateLog } from '../system/daemon.js';
+import { readIfPresent } from '../system/files.js';
+import { entryPoint } from '../system/installation.js';
+import { createLogger } from '../system/logger.js';
+import { identify, type ProcessIdentity } from '../system/process-identity.js';
+import { acquireLock } from '../system/process-lock.js';
+import {
+  RESTART_POLICY,
+  SupervisionTree,
+  type ChildReports,
+  type ChildSpec,
+} from '../system/supervision-tree.js';
+import { obtainNatsServer } from './nats-program.js';
+import { greets, preparePrivateNats, type PrivateNats } from './private-nats.js';
+import { serviceEnvironment } from './service-environment.js';
+import {
+  removeServices,
+  stopLeftovers,
+  writeServices,
+  type Service,
+  type ServicesRecord,
+} from './services-record.js';
+
+const LOG_CHECK_MS = 10_000;
+const GREETING_LOOK_MS = 5;
+
+/** What a supervisor that `up` started tells it. */
+export type SupervisorMessage = { ready: true } | { error: string };
+
+export interface ServicesOptions {
+  only?: Service;
+  signal: AbortSignal;
+  say(message: string): void;
+  onReady(): void;
+}
+
+interface Launched {
+  child: ChildProcess;
+  /** Its own account of why it ended. */
+  lastWords(): string | undefined;
+}
+
+// Both are detached, so that Ctrl-C reaches only `up`, which stops them in order.
+
+function launchNats(
+  program: string,
+  nats: PrivateNats,
+  layout: Layout,
+  reports: ChildReports,
+): Launched {
+  const child = spawn(program, nats.args, {
+    cwd: layout.nats,
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  const running = (): boolean =>
+    child.pid !== undefined && child.exitCode === null && !child.signalCode;
+  void (async () => {
+    while (running() && !(await greets(nats.port))) await sleep(GREETING_LOOK_MS);
+    if (running()) reports.ready();
+  })();
+  const lastWords = (): string | undefined =>
+    /\[FTL\] (.*)\n*$/.exec(readIfPresent(layout.natsLog)?.subarray(-1000).toString() ?? '')?.[1];
+  return { child, lastWords };
+}
+
+function launchSupervisor(settings: Settings, reports: ChildReports): Launched {
+  const child = spawn(process.execPath, [entryPoint('holdfast'), 'supervisor'], {
+    cwd: '/',
+    env: serviceEnvironment(settings),
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+  });
+  let error: string | undefined;
+  child.on('message', (message: SupervisorMessage) => {
+    if ('error' in message) error = message.error;
+    else reports.ready();
+  });
+  return { child, lastWords: () => error };
+}
+
+function specOf(
+  name: Service,
+  launch: (reports: ChildReports) => Launched,
+  onSpawn: (identity: ProcessIdentity) => void,
+): ChildSpec {
+  return {
+    name,
+    policy: RESTART_POLICY,
+    launch(reports) {
+      const { child, lastWords } = launch(reports);
+      const ended = new Promise<string>((resolve, reject) => {
+        child.once('error', reject).once('close', (code, signal) => {
+          resolve(
+            signal ? `it was killed by ${signal}` : (lastWords() ?? `it exited with ${code}`),
+          );
+        });
+      });
+      if (child.pid !== undefined) onSpawn(identify(child.pid));
+      return { ask: () => child.kill('SIGTERM'), kill: () => child.kill('SIGKILL'), ended };
+    },
+  };
+}
+
+async function supervise(
+  settings: Settings,
+  layout: Layout,
+  options: ServicesOptions,
+): Promise<void> {
+  const { only, signal } = options;
+  const outside = settings['nats.url'];
+  if (only === 'nats' && outside)
+    throw new Error('With nats.url set, there is no NATS server to run.');
+  if (only === 'supervisor' && !outside) throw new Error('--only supervisor needs --nats URL.');
+  const program = outside ? undefined : await obtainNatsServer(settings, options.say);
+  await stopLeftovers(layout);
+  const nats = outside ? undefined : await preparePrivateNats(layout, settings['nats.port']);
+  const natsUrl = outside ?? nats?.url ?? '';
+  const log = createLogger('up', settings.logLevel);
+  const record: ServicesRecord = {
+    state: 'starting',
+    up: identify(process.pid),
+    only,
+    natsUrl,
+    processes: {},
+  };
+  const update = (change: Partial<ServicesRecord>): void => {
+    try {
+      new DiskReserve(layout).spend(() => writeServices(layout, Object.assign(record, change)));
+    } catch (error) {
+      log.error({ err: error }, 'the services could not be recorded');
+    }
+  };
+  const stage = (name: Service, launch: (reports: ChildReports) => Launched): ChildSpec[] => [
+    specOf(name, launch, (identity) =>
+      update({ processes: { ...record.processes, [name]: identity } }),
+    ),
+  ];
+  const stages: ChildSpec[][] = [];
+  if (program && nats)
+    stages.push(stage('nats', (reports) => launchNats(program, nats, layout, reports)));
+  if (only !== 'nats') {
+    stages.push(
+      stage('supervisor', (reports) =>
+        launchSupervisor({ ...settings, 'nats.url': natsUrl }, reports),
+      ),
+    );
+  }
+  if (signal.aborted) return removeServices(layout);
+  const tree = new SupervisionTree(stages, log);
+  signal.addEventListener('abort', () => {
+    update({ state: 'stopping' });
+    tree.stop();
+  });
+  const logs = [layout.serviceLog, layout.natsLog, layout.keeperLog];
+  const rotation = setInterval(() => logs.forEach(rotateLog), LOG_CHECK_MS);
+  if (await tree.started) {
+    update({ state: 'ready' });
+    options.onReady();
+  }
+  const failure = await tree.stopped;
+  clearInterval(rotation);
+  removeServices(layout);
+  if (failure) throw new Error(failure);
+}
+
+/** Runs until `signal` is aborted. Gives the other `up` at once, if there is one. */
+export async function runServices(
+  settings: Settings,
+  options: ServicesOptions,
+): Promise<ProcessIdentity | undefined> {
+  const layout = new Layout(settings.home);
+  layout.create();
+  const lock = new DiskReserve(layout).spend(() => acquireLock(layout.servicesLock));
+  if ('holder' in lock) return lock.holder;
+  try {
+    await supervise(settings, layout, options);
+    return undefined;
+  } finally {
+    lock.release();
+  }
+}

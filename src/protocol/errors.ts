@@ -1,0 +1,70 @@
+// The protocol's error codes, and the one error class that carries them.
+
+export const ERROR_CODES = {
+  invalid_request: 'The body or a param is malformed, or the method is unknown.',
+  unauthenticated: 'The credentials are missing or wrong.',
+  forbidden: 'The caller may not do this.',
+  session_not_found: 'The owner has no such session.',
+  not_found: 'There is no such operation or node.',
+  invalid_lifecycle: "The method is not valid in the session's state; see `nextActions`.",
+  cursor_gap: 'The cursor is past the end of the output.',
+  name_taken: 'An unfinished session of the owner has that name.',
+  idempotency_conflict: 'The key was used before with other params.',
+  payload_too_large: 'An input or a reply is over its limit.',
+  startup_failed: 'There is no such program or folder. No session is left behind.',
+  capacity_exceeded: 'A limit on sessions, queued input or calls is reached. Retryable.',
+  internal: 'A fault in Holdfast, or a session whose files cannot be read.',
+  unsupported: 'The session cannot do this, as when one with pipes is resized.',
+  unavailable: 'A service is away. Retryable.',
+  storage_full: "The node's disk is full. Reading, signalling, closing and deleting still work.",
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_CODES;
+
+export interface ErrorBody {
+  code: ErrorCode;
+  message: string;
+  retryable: boolean;
+  details?: Record<string, unknown>;
+}
+
+export class HoldfastError extends Error {
+  override readonly name = 'HoldfastError';
+  readonly code: ErrorCode;
+  readonly retryable: boolean;
+  readonly details?: Record<string, unknown>;
+
+  constructor(code: ErrorCode, message: string, details?: Record<string, unknown>) {
+    super(message);
+    this.code = code;
+    this.retryable = code === 'unavailable' || code === 'capacity_exceeded';
+    if (details) this.details = details;
+  }
+
+  toJSON(): ErrorBody {
+    const { code, message, retryable, details } = this;
+    return { code, message, retryable, ...(details && { details }) };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a Holdfast, system or library error. */
+export function codeOf(error: unknown): string | undefined {
+  const code = typeof error === 'object' && error !== null && 'code' in error && error.code;
+  return typeof code === 'string' ? code : undefined;
+}
+
+/** Quotes a caller's text for a message: short, and free of control characters. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+}
+
+export function sessionNotFound(target: string): HoldfastError {
+  return new HoldfastError(
+    'session_not_found',
+    `There is no session ${quote(target)}. session.list shows those that exist.`,
+  );
+}

@@ -1,0 +1,80 @@
+// What one row of the table of methods holds, and the params that several rows share.
+import * as z from 'zod';
+import { isSessionId, NAME_PATTERN, NAME_RULE } from './names.js';
+import { sessionFacts } from './session.js';
+
+export const name = z.string().regex(NAME_PATTERN, `must be ${NAME_RULE}`);
+export const title = z.string().max(1024);
+export const count = z.number().int().min(0);
+
+export const labels = z
+  .record(z.string().min(1).max(128), z.string().max(256))
+  .refine((given) => Object.keys(given).length <= 32, 'at most 32 labels are allowed');
+
+export const commonParams = {
+  idempotencyKey: z
+    .string()
+    .min(1)
+    .max(128)
+    .optional()
+    .describe('A repeat has no second effect, and answers with `replayed: true`.'),
+  caller: z
+    .strictObject({ kind: z.enum(['human', 'agent']), id: z.string().min(1).max(128) })
+    .optional()
+    .describe('Who is calling. Over NATS it is taken on trust.'),
+  requestId: z
+    .string()
+    .min(1)
+    .max(128)
+    .optional()
+    .describe('Lets `session.abort` end this call while it waits.'),
+};
+
+export const creationParams = {
+  name: name
+    .refine((given) => !isSessionId(given), 'must not look like a session id')
+    .optional()
+    .describe("Unique among the owner's unfinished sessions."),
+  title: title.optional().describe('By default the name, or else the command.'),
+  labels: labels.optional(),
+  node: name.optional().describe('The node that must run it.'),
+  nodeLabels: labels.optional().describe('Labels that its node must have.'),
+};
+
+/** The param of a method that acts on one session. */
+export const target = { sessionId: name.describe('An id, or on the `any` path a name.') };
+
+export const withSession = { session: sessionFacts };
+
+const commonResult = { replayed: z.boolean().optional() };
+
+/**
+ * - `query` changes nothing, and ignores an idempotency key.
+ * - `change` and `create` act once for a key, and are refused while the disk is full.
+ * - `relief` is a change that works on a full disk, since it is how room is made.
+ */
+type Effect = 'query' | 'change' | 'relief' | 'create';
+
+export interface Method<Params extends z.ZodRawShape, Result extends z.ZodRawShape> {
+  summary: string;
+  effect: Effect;
+  params: z.ZodObject<Params & typeof commonParams, z.core.$strict>;
+  result: z.ZodObject<Result & typeof commonResult>;
+}
+
+export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShape>(row: {
+  summary: string;
+  effect: Effect;
+  params: Params;
+  result: Result;
+  /** A rule across params. Gives the complaint, if there is one. */
+  check?: (params: Partial<Record<keyof Params, unknown>>) => string | undefined;
+}): Method<Params, Result> {
+  const params = z.strictObject({ ...row.params, ...commonParams }).superRefine((given, issues) => {
+    // The generic shape hides from the compiler that `given` has these keys.
+    const message = row.check?.(given as Partial<Record<keyof Params, unknown>>);
+    if (message) issues.addIssue({ code: 'custom', message });
+  });
+  const result = z.object({ ...row.result, ...commonResult });
+  return { summary: row.summary, effect: row.effect, params, result };
+}

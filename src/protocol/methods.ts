@@ -1,0 +1,36 @@
+// The one table of methods. Validation, dispatch, the SDK's types and the reference come from it.
+import type * as z from 'zod';
+import { SESSION_METHODS } from './session-methods.js';
+import { TERMINAL_METHODS } from './terminal-methods.js';
+
+export const METHODS = { ...SESSION_METHODS, ...TERMINAL_METHODS };
+
+type Table = typeof METHODS;
+
+export type MethodName = keyof Table;
+
+/** Params as a caller gives them. */
+export type Params<Name extends MethodName> = z.input<Table[Name]['params']>;
+
+/** Params as a handler gets them: checked, with the defaults filled in. */
+export type Parsed<Name extends MethodName> = z.output<Table[Name]['params']>;
+
+export type Result<Name extends MethodName> = z.output<Table[Name]['result']>;
+
+/** The methods that act on one existing session. */
+export type SessionMethod = {
+  [Name in MethodName]: Parsed<Name> extends { sessionId: string } ? Name : never;
+}[MethodName];
+
+/** A method's name with its parsed params. */
+export type Call<Names extends MethodName = MethodName> = {
+  [Name in Names]: { method: Name; params: Parsed<Name> };
+}[Names];
+
+export function isMethod(name: string): name is MethodName {
+  return Object.hasOwn(METHODS, name);
+}
+
+export function isSessionMethod(name: string): name is SessionMethod {
+  return isMethod(name) && name !== 'session.abort' && 'sessionId' in METHODS[name].params.shape;
+}

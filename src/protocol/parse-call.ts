@@ -1,0 +1,61 @@
+// Turns a request's body into a typed call, or into an error that names the param at fault.
+import type * as z from 'zod';
+import { decodeParams, isPlainObject } from './codec.js';
+import { HoldfastError, quote } from './errors.js';
+import { isMethod, METHODS, type Call } from './methods.js';
+
+/** No params nest deeper: `until`, its list, a condition. */
+const PARAM_DEPTH = 3;
+
+/** `null` counts as absent. */
+function dropNulls(value: unknown, depth: number): void {
+  if (depth === 0) return;
+  if (Array.isArray(value)) for (const item of value) dropNulls(item, depth - 1);
+  if (!isPlainObject(value)) return;
+  for (const key in value) {
+    if (value[key] === null) Reflect.deleteProperty(value, key);
+    else dropNulls(value[key], depth - 1);
+  }
+}
+
+function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: string } {
+  const path = issue.path.map(String);
+  if (issue.code === 'unrecognized_keys') {
+    const param = [...path, issue.keys[0]].join('.').slice(0, 200);
+    return { param, problem: `${quote(param)} is not a known param` };
+  }
+  const param = path.join('.').slice(0, 200);
+  const missing = issue.code === 'invalid_type' && issue.message.endsWith('received undefined');
+  const problem = missing ? 'is required' : issue.message.replace(/^Invalid input: /, '');
+  return { param, problem: param ? `${quote(param)}: ${problem}` : problem };
+}
+
+/** `sessionId` is the subject's, on the direct path. */
+export function parseCall(method: string, body: Uint8Array, sessionId?: string): Call {
+  if (!isMethod(method)) {
+    const known = Object.keys(METHODS).join(', ');
+    throw new HoldfastError('invalid_request', `${quote(method)} is not a method. Use: ${known}.`);
+  }
+  const given = decodeParams(body);
+  dropNulls(given, PARAM_DEPTH);
+  const schema = METHODS[method].params;
+  if (sessionId !== undefined) {
+    if (!('sessionId' in schema.shape)) {
+      throw new HoldfastError('invalid_request', `${method} must be sent on the "any" path.`);
+    }
+    if ((given.sessionId ??= sessionId) !== sessionId) {
+      throw new HoldfastError('invalid_request', `${method}: "sessionId" is not the subject's.`);
+    }
+  }
+  const parsed = schema.safeParse(given);
+  // The schema was chosen by `method`, which the compiler cannot follow.
+  if (parsed.success) return { method, params: parsed.data } as Call;
+  const issues = parsed.error.issues.slice(0, 3).map(describeIssue);
+  const problems = issues.map(({ problem }) => problem).join('; ');
+  const param = issues[0]?.param;
+  throw new HoldfastError(
+    'invalid_request',
+    `${method}: ${problems}.`,
+    param ? { param } : undefined,
+  );
+}

@@ -1,0 +1,138 @@
+// The rows of the table for `session.*` and `node.*`.
+import * as z from 'zod';
+import { count, labels, method, name, target, title, withSession } from './method.js';
+import { lifecycle, operation, sessionEvent, sessionFacts, sessionKind } from './session.js';
+
+const limit = z.number().int().min(1).max(1000);
+const waitMs = count.default(0).describe('How long to wait if there is nothing yet.');
+const withOperation = { ...withSession, operationId: z.string() };
+
+export const SESSION_METHODS = {
+  'session.list': method({
+    summary: "Lists the owner's sessions, newest first.",
+    effect: 'query',
+    params: {
+      kind: sessionKind.optional(),
+      lifecycle: z
+        .union([lifecycle, z.array(lifecycle).max(5)])
+        .optional()
+        .describe('One, or any of several.'),
+      labels: labels.optional().describe('All of these must be present.'),
+      parentId: name.optional(),
+      titleQuery: title.optional().describe('Text that the title holds, in any case.'),
+      archiveState: z.enum(['unarchived', 'archived', 'all']).default('unarchived'),
+      limit: limit.default(100),
+      page: z.string().max(128).optional().describe('The `nextPage` of the call before.'),
+    },
+    result: { sessions: z.array(sessionFacts), nextPage: z.string().optional() },
+  }),
+  'session.get': method({
+    summary: "Gives a session's facts.",
+    effect: 'query',
+    params: target,
+    result: withSession,
+  }),
+  'session.events': method({
+    summary: "Reads a session's events, in order.",
+    effect: 'query',
+    params: {
+      ...target,
+      after: count.default(0).describe('The last `seq` seen.'),
+      limit: limit.default(256),
+      waitMs,
+    },
+    result: {
+      events: z.array(sessionEvent),
+      lastSeq: z.number().describe("The session's newest `seq`."),
+      gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
+      ...withSession,
+    },
+  }),
+  'session.feed': method({
+    summary: "Reads the events of all the owner's sessions: how a restarted client catches up.",
+    effect: 'query',
+    params: {
+      position: z
+        .string()
+        .max(128)
+        .optional()
+        .describe('From the call before. Without it, the oldest event kept.'),
+      labels: labels.optional().describe('Only sessions with all of these.'),
+      types: z.array(z.string().max(64)).max(64).optional().describe('Only these event types.'),
+      limit: limit.default(256),
+      waitMs,
+    },
+    result: {
+      events: z.array(sessionEvent),
+      position: z.string(),
+      gap: z.boolean().optional().describe('Events after `position` may have been dropped.'),
+    },
+  }),
+  'session.rename': method({
+    summary: "Changes a session's title.",
+    effect: 'change',
+    params: { ...target, title },
+    result: withSession,
+  }),
+  'session.close': method({
+    summary: "Ends a session's processes, and answers once they are gone. It stays readable.",
+    effect: 'relief',
+    params: {
+      ...target,
+      policy: z
+        .enum(['graceful', 'force'])
+        .default('graceful')
+        .describe('`graceful` hangs up and terminates, and kills after the grace time.'),
+    },
+    result: withOperation,
+  }),
+  'session.archive': method({
+    summary: 'Keeps a closed session past the retention time, and out of the default list.',
+    effect: 'change',
+    params: target,
+    result: withOperation,
+  }),
+  'session.unarchive': method({
+    summary: 'Undoes `session.archive`. The retention time starts again.',
+    effect: 'change',
+    params: target,
+    result: withOperation,
+  }),
+  'session.delete': method({
+    summary: 'Closes a session and erases its data, with the copies in JetStream.',
+    effect: 'relief',
+    params: target,
+    result: { operationId: z.string() },
+  }),
+  'session.operation': method({
+    summary: 'Tells how a close, archive, unarchive or delete went, also after the delete.',
+    effect: 'query',
+    params: { ...target, operationId: z.string().max(128) },
+    result: { operation },
+  }),
+  'session.abort': method({
+    summary: "Ends the owner's waiting calls that have this `requestId`.",
+    effect: 'query',
+    params: { sessionId: target.sessionId.optional() },
+    result: { aborted: z.boolean().describe('Whether any call was waiting.') },
+    check: (params: Record<string, unknown>) =>
+      params.requestId === undefined ? 'requestId is required' : undefined,
+  }),
+  'node.list': method({
+    summary: 'Describes the node that answers.',
+    effect: 'query',
+    params: {},
+    result: {
+      nodes: z.array(
+        z.object({
+          node: z.string(),
+          state: z.enum(['up', 'draining', 'unreachable']),
+          labels,
+          sessions: z.number(),
+          capacity: z.number(),
+          version: z.string(),
+        }),
+      ),
+    },
+  }),
+};

@@ -1,0 +1,88 @@
+// A session's facts and its events.
+import * as z from 'zod';
+
+export const STREAMS = ['stdout', 'stderr'] as const;
+export type Stream = (typeof STREAMS)[number];
+
+export const range = z.object({ start: z.number(), end: z.number() });
+export type Range = z.infer<typeof range>;
+
+export const lifecycle = z.enum(['created', 'running', 'exited', 'lost', 'closed']);
+export type Lifecycle = z.infer<typeof lifecycle>;
+
+export const sessionKind = z.enum(['terminal', 'agent']);
+
+const lostReason = z.enum(['keeper_died', 'rebooted', 'state_corrupt', 'node_gone']);
+export type LostReason = z.infer<typeof lostReason>;
+
+const closeReason = z.enum(['requested', 'idle', 'max_runtime', 'parent_closed']);
+export type CloseReason = z.infer<typeof closeReason>;
+
+const labels = z.record(z.string(), z.string());
+
+export const exitStatus = {
+  exitCode: z.number().optional().describe('Set if the process ended by itself.'),
+  signal: z.string().optional().describe('Set if a signal ended it, as `SIGKILL`.'),
+};
+
+export const sessionFacts = z.object({
+  sessionId: z.string().describe('`term_` and 32 hex digits.'),
+  kind: sessionKind,
+  owner: z.string(),
+  node: z.string(),
+  name: z.string().optional(),
+  title: z.string(),
+  labels,
+  parentId: z.string().optional(),
+  lifecycle,
+  lostReason: lostReason.optional(),
+  reachable: z.boolean().describe('False while the session is set aside.'),
+  archived: z.boolean(),
+  createdAt: z.number(),
+  lastActive: z.number().describe('The time of its last input or output.'),
+  lastSeq: z.number().describe('The `seq` of its last event.'),
+  nextActions: z.array(z.string()).describe('The methods that are valid now.'),
+  pid: z.number().optional(),
+  cwd: z.string().describe('The folder in which it started.'),
+  shell: z.string().optional(),
+  command: z.string().optional().describe('What it runs, cut to 1,024 characters.'),
+  pty: z.boolean(),
+  rows: z.number(),
+  cols: z.number(),
+  ...exitStatus,
+  cursor: z.number().describe('The end of the output.'),
+  retainedFrom: z.number().describe('The start of the output that is still kept.'),
+  stderrCursor: z.number().optional().describe('With pipes: the end of the errors.'),
+  unread: range.nullable().describe('The output past the furthest read.'),
+});
+export type SessionFacts = z.infer<typeof sessionFacts>;
+
+export const EVENT_DATA = {
+  created: z.object({ kind: sessionKind, node: z.string(), name: z.string().optional(), labels }),
+  running: z.object({ pid: z.number().optional() }),
+  exited: z.object({ ...exitStatus, cursor: z.number() }),
+  lost: z.object({ reason: lostReason }),
+  closed: z.object({ reason: closeReason }),
+  renamed: z.object({ title: z.string() }),
+  resized: z.object({ rows: z.number(), cols: z.number(), cursor: z.number() }),
+  input_discarded: z.object({ bytes: z.number() }),
+};
+
+type EventType = keyof typeof EVENT_DATA;
+
+/** An event before the journal has numbered it. */
+export type EventDraft = {
+  [Type in EventType]: { type: Type; data: z.infer<(typeof EVENT_DATA)[Type]> };
+}[EventType];
+
+export type SessionEvent = { sessionId: string; seq: number; at: number } & EventDraft;
+
+export const sessionEvent = z.custom<SessionEvent>();
+
+export const operation = z.object({
+  operationId: z.string(),
+  type: z.enum(['close', 'archive', 'unarchive', 'delete']),
+  status: z.enum(['pending', 'running', 'completed', 'failed', 'cancelled', 'recovery_blocked']),
+  failureCode: z.string().optional(),
+});
+export type Operation = z.infer<typeof operation>;

@@ -1,0 +1,95 @@
+// Publishes a session's events from its journal, and keeps JetStream's copies level with it.
+// Commands never wait for this.
+import type { SessionEvent } from '../protocol/session.js';
+import { subjects } from '../protocol/subjects.js';
+import type { Session } from './session.js';
+
+const BATCH_EVENTS = 64;
+
+/** After these the directory's copy of the facts is renewed. */
+const FACT_EVENTS = new Set(['created', 'running', 'exited', 'lost', 'closed', 'renamed']);
+
+export class Copier {
+  #running?: Promise<void>;
+  /** The last event that subscribers have been sent. */
+  #announced: number;
+
+  constructor(private readonly session: Session) {
+    this.#announced = session.stored.copied.seq;
+  }
+
+  get busy(): boolean {
+    return this.#running !== undefined;
+  }
+
+  /** The epoch in which the copies are complete, if they are. */
+  get completeIn(): string | undefined {
+    const { stored, journal, actor } = this.session;
+    const { epoch, seq, archived } = stored.copied;
+    return seq === journal.lastSeq && archived === actor.archived ? epoch : undefined;
+  }
+
+  /** Resolves when the copies are level, or JetStream has turned out to be away. */
+  async catchUp(): Promise<void> {
+    // A start that fails must leave no trace, so nothing is told until the process runs.
+    const { session } = this;
+    if (!session.sound || session.actor.lifecycle === 'created' || session.neverRan) return;
+    while (this.#running) await this.#running;
+    const { epoch } = session.host;
+    if (epoch === undefined) return this.#announce();
+    if (this.completeIn === epoch) return;
+    this.#running = this.#copy(epoch)
+      .catch((error: unknown) => {
+        session.host.copyFailed(error);
+        this.#announce();
+      })
+      .finally(() => (this.#running = undefined));
+    await this.#running;
+  }
+
+  async #copy(epoch: string): Promise<void> {
+    const { session } = this;
+    const { jetStream, directory } = session.host;
+    const { copied } = session.stored;
+    let seq = copied.epoch === epoch ? copied.seq : 0;
+    let stale = seq === 0;
+    for (
+      let events;
+      (events = this.#eventsAfter(seq)).length > 0;
+      seq = events.at(-1)?.seq ?? seq
+    ) {
+      this.#announced = Math.max(this.#announced, events.at(-1)?.seq ?? 0);
+      stale ||= events.some(({ type }) => FACT_EVENTS.has(type));
+      await Promise.all(
+        events.map((event) =>
+          jetStream.publish(...this.#message(event), `${session.id}.${event.seq}`),
+        ),
+      );
+    }
+    const { archived } = session.actor;
+    if (stale || archived !== copied.archived) await directory.record(session.facts());
+    // If this is not stored, the events are only sent again.
+    session.attempt(() => session.commit({ set: { copied: { epoch, seq, archived } } }));
+  }
+
+  /** Damage to an older file of the journal is this session's trouble, and not JetStream's. */
+  #eventsAfter(seq: number): SessionEvent[] {
+    let events: SessionEvent[] = [];
+    this.session.attempt(() => (events = this.session.journal.readEvents(seq, BATCH_EVENTS)));
+    return events;
+  }
+
+  #announce(): void {
+    for (let events; (events = this.#eventsAfter(this.#announced)).length > 0;) {
+      for (const event of events) {
+        this.session.host.jetStream.publishUnstored(...this.#message(event));
+        this.#announced = event.seq;
+      }
+    }
+  }
+
+  #message(event: SessionEvent): [subject: string, body: Uint8Array] {
+    const { owner, id } = this.session;
+    return [subjects.event(owner, id, event.type), Buffer.from(JSON.stringify(event))];
+  }
+}

@@ -1,0 +1,80 @@
+// Takes one call through its turn, the chart's consent, idempotency, its effect and its answer.
+import { METHODS, type Call, type Parsed } from '../protocol/methods.js';
+import { storageFull } from '../store/disk-reserve.js';
+import { fingerprintOf, idempotencyConflict } from './fingerprint.js';
+import type { Acting, Answering, HandledMethod, Handler, Handlers, Proof } from './handler.js';
+import { requireValid } from './refusal.js';
+import { SESSION_HANDLERS } from './session-handlers.js';
+import type { Session } from './session.js';
+import { TERMINAL_HANDLERS } from './terminal-handlers.js';
+
+const HANDLERS: Handlers<HandledMethod> = { ...SESSION_HANDLERS, ...TERMINAL_HANDLERS };
+
+interface Acted {
+  proof: Proof;
+  replayed?: true;
+}
+
+async function act<Name extends HandledMethod>(
+  session: Session,
+  call: Call<HandledMethod> & { method: Name; params: Parsed<Name> },
+  handler: Handler<Name>,
+  pass: () => void,
+): Promise<Acted> {
+  const { method, params } = call;
+  const { calls, journal, link } = session;
+  const key = handler.act && params.idempotencyKey;
+  const fingerprint = key ? fingerprintOf(call) : '';
+  if (key) {
+    // Its first attempt may yet be refused, by the keeper or by what the keeper turns out to know.
+    if (calls.acting.has(key)) await calls.acting.get(key);
+    if (journal.receipts.get(key)?.op !== undefined && !link.settled) await link.whenSettled();
+    const receipt = journal.receipts.get(key);
+    if (receipt && receipt.fingerprint !== fingerprint) throw idempotencyConflict();
+    if (receipt) return { proof: receipt, replayed: true };
+  }
+  if (method !== 'terminal.start') requireValid(session, method);
+  if (METHODS[method].effect === 'change' && session.host.disk.full) throw storageFull();
+  const acting: Acting = {
+    receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
+    withdrawal: key ? { voided: [key] } : {},
+    pass,
+  };
+  const proof = handler.act?.(session, params, acting) ?? {};
+  if (!(proof instanceof Promise) || !key) return { proof: await proof };
+  calls.acting.set(key, Promise.allSettled([proof]));
+  return { proof: await proof.finally(() => calls.acting.delete(key)) };
+}
+
+export async function dispatch(
+  session: Session,
+  call: Call<HandledMethod>,
+  bytes: number,
+  answering: Answering,
+): Promise<object> {
+  const { calls, host } = session;
+  const handler: Handler<HandledMethod> = HANDLERS[call.method];
+  const release = calls.admit(bytes);
+  try {
+    const turn = calls.take();
+    if (turn) await turn;
+    let passed = false;
+    const pass = (): void => {
+      if (!passed) calls.pass();
+      passed = true;
+    };
+    let answer: ReturnType<typeof handler.answer>;
+    let acted: Acted;
+    try {
+      acted = await host.onBehalfOf(session.id, () => act(session, call, handler, pass));
+      answer = host.onBehalfOf(session.id, async () =>
+        handler.answer(session, call.params, acted.proof, answering),
+      );
+    } finally {
+      pass();
+    }
+    return acted.replayed ? { ...(await answer), replayed: true } : await answer;
+  } finally {
+    release();
+  }
+}

@@ -1,0 +1,43 @@
+// The shape of a session method's handler.
+import type { Responder } from '../bus/commands.js';
+import type { Parsed, Result, SessionMethod } from '../protocol/methods.js';
+import type { Entry, Receipt } from '../store/journal.js';
+import type { Session } from './session.js';
+import type { StoredState } from './stored-state.js';
+
+/** What an answer needs to know of the effect, the first time and on every repeat. */
+export type Proof = Omit<Receipt, 'fingerprint'>;
+
+export interface Acting {
+  /** The part of a journal entry that keeps the call's key, to be stored with its effect. */
+  receipt(proof: Proof): Entry<StoredState>;
+  /** Takes the receipt back, as part of an entry. */
+  withdrawal: Entry<StoredState>;
+  /** Lets the next call begin, since this one's place in the order is now certain. */
+  pass(): void;
+}
+
+export interface Answering {
+  /** `session.abort` was called for this request. */
+  signal: AbortSignal | undefined;
+  fit: Responder['fit'];
+}
+
+type Awaitable<T> = T | Promise<T>;
+
+/** `terminal.start` is answered like the others, once the node has created its session. */
+export type HandledMethod = SessionMethod | 'terminal.start';
+
+export interface Handler<Name extends HandledMethod> {
+  /** The effect. It runs in the call's turn, and once for each idempotency key. */
+  act?(session: Session, params: Parsed<Name>, call: Acting): Awaitable<Proof>;
+  /** It may wait, and holds up no other call. */
+  answer(
+    session: Session,
+    params: Parsed<Name>,
+    proof: Proof,
+    call: Answering,
+  ): Awaitable<Result<Name>>;
+}
+
+export type Handlers<Names extends HandledMethod> = { [Name in Names]: Handler<Name> };

@@ -1,0 +1,101 @@
+// A shard's connection to one keeper.
+import type { Socket } from 'node:net';
+import {
+  receiveFrames,
+  Refusal,
+  sendFrame,
+  WIRE_VERSION,
+  type Answer,
+  type ChildReport,
+  type Command,
+  type Hello,
+  type Notice,
+} from '../keeper/wire.js';
+import type { Stream } from '../protocol/session.js';
+import { connectSocket } from '../system/socket-path.js';
+
+/** The connection ended. Whether an unanswered command was carried out is unknown. */
+export class KeeperGone extends Error {}
+
+/** Hears of one child, in the order in which the keeper spoke. */
+export interface ChildListener {
+  reported(child: ChildReport): void;
+  grew(stream: Stream, end: number): void;
+  /** The child has exited or the connection has ended. The process record tells which. */
+  parted(): void;
+}
+
+interface Pending {
+  session: string;
+  resolve(child?: ChildReport): void;
+  reject(error: Error): void;
+}
+
+export class KeeperClient {
+  readonly listeners = new Map<string, ChildListener>();
+  /** Absent until the keeper has spoken. */
+  hello?: Hello;
+  closed = false;
+  readonly #pending = new Map<number, Pending>();
+  #lastId = 0;
+
+  private constructor(
+    private readonly socket: Socket,
+    private readonly onDiskFull: () => void,
+    onClose: () => void,
+  ) {
+    sendFrame(socket, { version: WIRE_VERSION });
+    receiveFrames<Hello | Answer | Notice>(socket, (frame) => this.#receive(frame));
+    // `close` follows.
+    socket.on('error', () => {});
+    socket.on('close', () => {
+      this.closed = true;
+      onClose();
+      for (const { reject } of this.#pending.values()) reject(new KeeperGone());
+      for (const listener of [...this.listeners.values()]) listener.parted();
+    });
+  }
+
+  static async connect(
+    path: string,
+    onDiskFull: () => void,
+    onClose: () => void,
+  ): Promise<KeeperClient> {
+    return new KeeperClient(await connectSocket(path), onDiskFull, onClose);
+  }
+
+  /** Sends at once, so commands keep their order. Rejects with a `Refusal` or `KeeperGone`. */
+  request(command: Command): Promise<ChildReport | undefined> {
+    if (this.closed) return Promise.reject(new KeeperGone());
+    const id = ++this.#lastId;
+    sendFrame(this.socket, { ...command, id });
+    return new Promise((resolve, reject) => {
+      this.#pending.set(id, { session: command.session, resolve, reject });
+    });
+  }
+
+  #receive(frame: Hello | Answer | Notice): void {
+    if ('version' in frame) return void (this.hello = frame);
+    switch (frame.type) {
+      case 'output':
+        return this.listeners.get(frame.session)?.grew(frame.stream, frame.end);
+      case 'changed':
+        return this.listeners.get(frame.session)?.reported(frame.child);
+      case 'exit':
+        return this.listeners.get(frame.session)?.parted();
+      case 'disk_full':
+        return this.onDiskFull();
+      case 'answer':
+        return this.#settle(frame);
+    }
+  }
+
+  #settle({ id, child, refusal }: Answer): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    this.#pending.delete(id);
+    if (refusal) return pending.reject(new Refusal(refusal.code, refusal.message));
+    if (child) this.listeners.get(pending.session)?.reported(child);
+    pending.resolve(child);
+  }
+}

@@ -1,0 +1,67 @@
+// Has the keeper do something exactly once. The intent is journalled first, with the call's receipt;
+// if the answer is lost, the keeper's count of operations later says whether the receipt stands.
+import { Refusal, type Command } from '../keeper/wire.js';
+import { HoldfastError } from '../protocol/errors.js';
+import type { Acting, Proof } from './handler.js';
+import { keeperAway } from './process-link.js';
+import { refusalOf, requireValid } from './refusal.js';
+import type { Session } from './session.js';
+import type { StoredState } from './stored-state.js';
+
+type KeeperMethod = 'terminal.write' | 'terminal.signal' | 'terminal.resize';
+
+type Operation<T = Command> = T extends { op: number } ? Omit<T, 'op' | 'session'> : never;
+
+/** After this the keeper is attached, and the chart takes the method. */
+export async function reachKeeper(session: Session, method: KeeperMethod): Promise<void> {
+  await session.link.whenSettled();
+  requireValid(session, method);
+}
+
+/** The protocol's error for a request that the keeper did not carry out, or did not answer. */
+export async function keeperError(
+  session: Session,
+  method: KeeperMethod,
+  error: unknown,
+): Promise<HoldfastError> {
+  const code = error instanceof Refusal ? error.code : undefined;
+  if (code === 'queue_full') {
+    const limit = session.host.settings['limits.inputQueue'];
+    return new HoldfastError(
+      'capacity_exceeded',
+      `The program is not reading its input, and the queue holds at most ${limit} bytes. ` +
+        'Try again later, or interrupt it.',
+    );
+  }
+  if (code === 'input_closed') session.send({ type: 'input_closed' });
+  else if (code !== 'not_running') return keeperAway();
+  // The keeper has seen the exit, and is storing the last of the output.
+  else if (!session.finished) await session.transitioned.next(1000);
+  return session.actor.nextActions.includes(method) ? keeperAway() : refusalOf(session, method);
+}
+
+export async function operate(
+  session: Session,
+  method: KeeperMethod,
+  operation: Operation,
+  call: Acting,
+  { proof = {}, set = {} }: { proof?: Proof; set?: Partial<StoredState> } = {},
+): Promise<Proof> {
+  const { link, stored } = session;
+  const { lastWrite } = stored;
+  const op = stored.lastOp + 1;
+  const intent = { ...set, lastOp: op, answeredOp: link.answeredOp };
+  session.commit({ ...call.receipt({ ...proof, op }), set: intent });
+  const answer = link.request({ ...operation, op });
+  call.pass();
+  try {
+    await answer;
+    link.answeredOp = op;
+    return proof;
+  } catch (error) {
+    if (error instanceof Refusal) {
+      session.commit({ ...call.withdrawal, set: stored.lastOp === op ? { lastWrite } : {} });
+    }
+    throw await keeperError(session, method, error);
+  }
+}

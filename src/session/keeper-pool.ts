@@ -1,0 +1,92 @@
+// The keepers that a shard talks to. It starts another when none of this build has room.
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, rmSync } from 'node:fs';
+import { WIRE_VERSION, type KeeperKind } from '../keeper/wire.js';
+import { HoldfastError } from '../protocol/errors.js';
+import type { Layout } from '../store/layout.js';
+import { spawnDaemon } from '../system/daemon.js';
+import { entryPoint } from '../system/installation.js';
+import { within } from '../system/timers.js';
+import { KeeperClient } from './keeper-client.js';
+
+const START_MS = 20_000;
+
+/** A small heap makes a keeper quick to fork. */
+const NODE_FLAGS = ['--max-semi-space-size=2'];
+
+export class KeeperPool {
+  readonly #build = createHash('sha256')
+    .update(readFileSync(entryPoint('keeper')))
+    .digest('hex')
+    .slice(0, 16);
+  readonly #connections = new Map<string, Promise<KeeperClient>>();
+  /** Those that may take new sessions. */
+  readonly #candidates = new Set<KeeperClient>();
+  readonly #starting = new Map<KeeperKind, Promise<unknown>>();
+
+  constructor(
+    private readonly layout: Layout,
+    private readonly capacity: number,
+    private readonly onDiskFull: () => void,
+  ) {}
+
+  connect(keeperId: string): Promise<KeeperClient> {
+    const existing = this.#connections.get(keeperId);
+    if (existing) return existing;
+    let client: KeeperClient | undefined;
+    const forget = (): void => {
+      this.#connections.delete(keeperId);
+      if (client) this.#candidates.delete(client);
+    };
+    const connection = KeeperClient.connect(
+      this.layout.keeperSocket(keeperId),
+      this.onDiskFull,
+      forget,
+    );
+    this.#connections.set(keeperId, connection);
+    connection.then((opened) => this.#candidates.add((client = opened)), forget);
+    return connection;
+  }
+
+  /** Hands a keeper with room to `use`, in the same turn, so that the room is still there. */
+  async withRoom<T>(kind: KeeperKind, use: (keeper: KeeperClient) => Promise<T>): Promise<T> {
+    for (;;) {
+      for (const keeper of this.#candidates) {
+        const fits = keeper.hello?.kind === kind && keeper.hello.build === this.#build;
+        if (fits && keeper.listeners.size < this.capacity) return use(keeper);
+      }
+      if (!this.#starting.has(kind)) {
+        this.#starting.set(
+          kind,
+          this.#start(kind).finally(() => this.#starting.delete(kind)),
+        );
+      }
+      await this.#starting.get(kind);
+    }
+  }
+
+  /** For a keeper that says it is full, as one does that another shard uses too. */
+  passOver(keeper: KeeperClient): void {
+    this.#candidates.delete(keeper);
+  }
+
+  /** Clears away the socket of a keeper that has died. */
+  bury(keeperId: string): void {
+    rmSync(this.layout.keeperSocket(keeperId), { force: true });
+  }
+
+  async #start(kind: KeeperKind): Promise<void> {
+    const id = randomBytes(8).toString('hex');
+    const build = this.#build;
+    const { keepers: cwd, keeperLog: log } = this.layout;
+    const args = [...NODE_FLAGS, entryPoint('keeper'), id, kind, build, String(this.capacity)];
+    const ready = spawnDaemon(args, { cwd, log, env: { PATH: process.env.PATH } });
+    const spoke = await within(START_MS, Promise.race([once(ready, 'data'), once(ready, 'close')]));
+    ready.destroy();
+    if (!Buffer.isBuffer(spoke?.[0])) {
+      throw new HoldfastError('internal', `A keeper could not be started. See ${log}.`);
+    }
+    (await this.connect(id)).hello ??= { version: WIRE_VERSION, kind, build };
+  }
+}

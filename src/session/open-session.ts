@@ -1,0 +1,175 @@
+// Brings a session into being: from a creation's params, or from its folder.
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import type { SessionContext } from '../../machines/session.js';
+import type { Program } from '../keeper/wire.js';
+import { codeOf } from '../protocol/errors.js';
+import type { Parsed } from '../protocol/methods.js';
+import {
+  FORMAT,
+  readDescription,
+  writeDescription,
+  type CreationKey,
+  type Description,
+} from '../store/description.js';
+import { syncSoon } from '../store/append-file.js';
+import { Journal } from '../store/journal.js';
+import type { SessionKey } from '../store/layout.js';
+import { readProcessRecord } from '../store/process-record.js';
+import { CorruptFile } from '../store/records.js';
+import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
+import { planLaunch } from '../terminal/launch-plan.js';
+import type { SessionHost } from './session-host.js';
+import { numbered, Session } from './session.js';
+import { initialState, type StoredState } from './stored-state.js';
+
+export interface Creation extends SessionKey {
+  params: Parsed<'terminal.start'>;
+  createdAt: number;
+  key?: CreationKey;
+}
+
+const MAX_COMMAND_LENGTH = 1024;
+
+/** Errors that say nothing about the file, and pass. */
+const PASSING_ERRORS = ['EMFILE', 'ENFILE', 'ENOMEM', 'ENOSPC', 'EDQUOT'];
+
+function commandLine({ argv, command }: Parsed<'terminal.start'>): string | undefined {
+  const quoted = (arg: string): string =>
+    /^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", `'\\''`)}'`;
+  const line = argv?.map(quoted).join(' ') ?? command;
+  return line?.slice(0, MAX_COMMAND_LENGTH).replace(/[\ud800-\udbff]$/, '');
+}
+
+function firstContext(
+  { settings }: SessionHost,
+  { pty, name, command, shell }: Description,
+  given: { title?: string; rows?: number; cols?: number } = {},
+): SessionContext {
+  return {
+    pty,
+    condition: 'sound',
+    title: given.title ?? name ?? command ?? shell ?? '',
+    rows: given.rows ?? settings['limits.defaultRows'],
+    cols: given.cols ?? settings['limits.defaultCols'],
+    inputClosed: false,
+    operations: [],
+  };
+}
+
+function createJournal(
+  host: SessionHost,
+  key: SessionKey,
+  { kind, name, labels }: Description,
+  context: SessionContext,
+): Journal<StoredState> {
+  const data = { kind, node: host.node, name, labels };
+  const events = numbered([{ type: 'created', data }], key.sessionId, 0);
+  return Journal.create(host.layout.session(key), initialState(context), events);
+}
+
+/** Stores a new session. Its process is yet to be spawned. */
+export function createSession(
+  host: SessionHost,
+  creation: Creation,
+): { session: Session; program: Program } {
+  const { sessionId, params, createdAt, key } = creation;
+  const { settings } = host;
+  const folder = host.layout.session(creation);
+  const agent = params.pty ? params.env?.SSH_AUTH_SOCK : undefined;
+  const link = agent && usableSshAgentLink(host.layout, sessionId);
+  const env = link ? { ...params.env, SSH_AUTH_SOCK: link } : params.env;
+  const plan = planLaunch({ ...params, env }, sessionId, folder);
+  const description: Description = {
+    format: FORMAT,
+    kind: 'terminal',
+    name: params.name,
+    labels: params.labels ?? {},
+    createdAt,
+    key,
+    cwd: plan.program.cwd,
+    shell: plan.shell,
+    command: commandLine(params),
+    pty: params.pty,
+    keepBytes: Math.min(settings['limits.sessionOutput'], settings['limits.nodeOutput']),
+    idleTimeoutMs: params.idleTimeoutMs,
+    maxRuntimeMs: params.maxRuntimeMs,
+  };
+  const context = firstContext(host, description, params);
+  try {
+    mkdirSync(folder, { mode: 0o700 });
+    syncSoon(folder);
+    for (const [name, text] of Object.entries(plan.files)) {
+      writeFileSync(`${folder}/${name}`, text, { mode: 0o600 });
+    }
+    writeDescription(folder, description);
+    const journal = createJournal(host, creation, description, context);
+    if (link) pointSshAgentLink(link, agent);
+    const program = { ...plan.program, rows: context.rows, cols: context.cols };
+    return { session: new Session(host, creation, description, journal), program };
+  } catch (error) {
+    rmSync(folder, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+/** A session whose journal is not used. What happens to it now is not stored. */
+function withoutJournal(
+  host: SessionHost,
+  key: SessionKey,
+  description: Description,
+  condition: 'damaged' | 'set_aside',
+): Session {
+  const state = initialState({ ...firstContext(host, description), condition });
+  return new Session(host, key, description, new Journal(state));
+}
+
+function damaged(host: SessionHost, key: SessionKey, description?: Description): Session {
+  const keepBytes = Number.MAX_SAFE_INTEGER;
+  description ??= {
+    format: FORMAT,
+    kind: 'terminal',
+    labels: {},
+    createdAt: 0,
+    cwd: '',
+    pty: false,
+    keepBytes,
+  };
+  const session = withoutJournal(host, key, description, 'damaged');
+  session.attempt(() => session.output.recover());
+  session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() });
+  return session;
+}
+
+/** Gives `undefined` for the remains of a creation that was cut short, and clears them away. */
+export function loadSession(
+  host: SessionHost,
+  key: SessionKey,
+  { setAside }: { setAside: boolean },
+): Session | undefined {
+  const folder = host.layout.session(key);
+  let description: Description | undefined;
+  try {
+    description = readDescription(folder);
+    const journal = setAside ? undefined : Journal.open<StoredState>(folder);
+    // A finished session's record is read only to close it, but damage must show before that.
+    const record = readProcessRecord(folder);
+    if (!description && !journal && !record)
+      return void rmSync(folder, { recursive: true, force: true });
+    if (!description) throw new CorruptFile(`${folder} has no description`);
+    const context = firstContext(host, description);
+    const session = setAside
+      ? withoutJournal(host, key, description, 'set_aside')
+      : new Session(
+          host,
+          key,
+          description,
+          journal ?? createJournal(host, key, description, context),
+        );
+    session.output.recover();
+    return session;
+  } catch (error) {
+    if (PASSING_ERRORS.includes(codeOf(error) ?? '')) throw error;
+    host.log.error({ err: error, sessionId: key.sessionId }, "a session's files can't be read");
+    return damaged(host, key, description);
+  }
+}

@@ -1,0 +1,223 @@
+// A session's tie to its process. It starts it or finds it again, passes commands to its keeper,
+// and turns what the keeper says or has recorded into the chart's inputs.
+import { Refusal, type ChildReport, type Command, type Program } from '../keeper/wire.js';
+import { codeOf, HoldfastError } from '../protocol/errors.js';
+import type { Stream } from '../protocol/session.js';
+import { storageFull } from '../store/disk-reserve.js';
+import {
+  processPath,
+  readProcessRecord,
+  type ChildStatus,
+  type ProcessRecord,
+} from '../store/process-record.js';
+import { encodeRecord } from '../store/records.js';
+import { createExclusively } from '../system/files.js';
+import { bootId, isAlive } from '../system/process-identity.js';
+import { Pulse } from '../system/timers.js';
+import { KeeperGone, type ChildListener, type KeeperClient } from './keeper-client.js';
+import type { Session } from './session.js';
+
+/** How long a command waits for a keeper that is being attached. */
+const ATTACH_WAIT_MS = 3000;
+
+const RETRY_MS = 200;
+
+/** An idle keeper may end just as it is given a child, and one that is shared may be full. */
+const SPAWN_ATTEMPTS = 8;
+
+type WithoutSession<T> = T extends unknown ? Omit<T, 'session'> : never;
+
+export function keeperAway(): HoldfastError {
+  return new HoldfastError('unavailable', "The session's keeper is not answering. Try again.");
+}
+
+export class ProcessLink implements ChildListener {
+  /** The terminal's device. */
+  terminal?: string;
+  /** The last operation that the keeper is known to have answered. */
+  answeredOp: number;
+  #keeper?: KeeperClient;
+  /** The keeper has reported on this connection, and the journal agrees with it. */
+  #attached = false;
+  #spawning = false;
+  readonly #settled = new Pulse();
+
+  constructor(private readonly session: Session) {
+    this.answeredOp = session.stored.answeredOp;
+  }
+
+  get attached(): boolean {
+    return this.#attached;
+  }
+
+  /** Commands can be sent, or the session has finished. */
+  get settled(): boolean {
+    return this.#attached || this.session.finished;
+  }
+
+  async whenSettled(ms = ATTACH_WAIT_MS): Promise<void> {
+    if (!this.settled && !(await this.#settled.next(ms))) throw keeperAway();
+  }
+
+  /** Resolves once the session is past `created`. If it throws, the session is erased. */
+  async spawn(program: Program): Promise<void> {
+    const { session } = this;
+    const { folder, description } = session;
+    const command = { type: 'spawn', folder, program, keepBytes: description.keepBytes } as const;
+    this.#spawning = true;
+    try {
+      for (let attempt = 1; !this.settled; attempt++) {
+        try {
+          await session.host.keepers.withRoom(description.pty ? 'pty' : 'pipes', (keeper) => {
+            this.#listenTo(keeper);
+            return this.request(command);
+          });
+          break;
+        } catch (error) {
+          const full = error instanceof Refusal && error.code === 'keeper_full';
+          if (full && this.#keeper) session.host.keepers.passOver(this.#keeper);
+          this.#listenTo(undefined);
+          if (error instanceof KeeperGone && readProcessRecord(folder)) break;
+          if (!(full || error instanceof KeeperGone) || attempt === SPAWN_ATTEMPTS) throw error;
+        }
+      }
+    } catch (error) {
+      session.attempt(() => session.send({ type: 'start_failed' }));
+      if (!(error instanceof Refusal)) throw error instanceof KeeperGone ? keeperAway() : error;
+      if (error.code === 'storage_full') throw storageFull();
+      throw new HoldfastError('startup_failed', `The process could not start: ${error.message}.`);
+    } finally {
+      this.#spawning = false;
+    }
+    if (!this.#attached) this.recover();
+    if (session.actor.lifecycle === 'created') await this.whenSettled(Infinity);
+  }
+
+  /** Finds out what became of the process, and keeps trying until that is known and stored. */
+  recover(): void {
+    const { session } = this;
+    this.#listenTo(undefined);
+    session.attempt(
+      () => {
+        if (session.finished) return;
+        const record = readProcessRecord(session.folder) ?? this.#forbidSpawn();
+        if (record.exit || !record.keeper || !isAlive(record.keeper)) this.#conclude();
+        else void this.#attach(record.keeper.id);
+      },
+      () => this.recover(),
+    );
+  }
+
+  request(command: WithoutSession<Command>): Promise<ChildReport | undefined> {
+    if (!this.#keeper) return Promise.reject(new KeeperGone());
+    return this.#keeper.request({ ...command, session: this.session.id });
+  }
+
+  reported(child: ChildReport): void {
+    const { session } = this;
+    session.attempt(
+      () => {
+        session.send({ type: 'started', pid: child.pid });
+        this.terminal = child.terminal;
+        session.output.grew('stdout', child.stdout);
+        session.output.grew('stderr', child.stderr);
+        if (!this.#attached) this.#settleOps(child);
+        this.#catchUp(child);
+        this.#attached = true;
+        this.#settled.fire();
+      },
+      () => this.recover(),
+    );
+  }
+
+  grew(stream: Stream, end: number): void {
+    this.session.output.grew(stream, end);
+  }
+
+  parted(): void {
+    // While a spawn is unanswered, its caller decides what the silence means.
+    if (this.#attached || !this.#spawning) this.recover();
+  }
+
+  #listenTo(keeper: KeeperClient | undefined): void {
+    this.#attached = false;
+    this.#keeper?.listeners.delete(this.session.id);
+    keeper?.listeners.set(this.session.id, this);
+    this.#keeper = keeper;
+  }
+
+  /** A dead shard's spawn may still be on its way to a keeper. Whoever makes the record decides. */
+  #forbidSpawn(): ProcessRecord {
+    const { folder, host } = this.session;
+    host.disk.spend(() => createExclusively(processPath(folder), encodeRecord({})));
+    return readProcessRecord(folder) ?? {};
+  }
+
+  async #attach(keeperId: string): Promise<void> {
+    try {
+      this.#listenTo(await this.session.host.keepers.connect(keeperId));
+      await this.request({ type: 'attach' });
+    } catch (error) {
+      if (error instanceof KeeperGone && !this.#keeper?.closed) return;
+      // The keeper lives and has no such child, or (without /proc) its pid is now another's.
+      const over = error instanceof Refusal || (!bootId() && codeOf(error) === 'ECONNREFUSED');
+      this.#listenTo(undefined);
+      if (over)
+        this.session.attempt(
+          () => this.#conclude(),
+          () => this.recover(),
+        );
+      else setTimeout(() => this.recover(), RETRY_MS);
+    }
+  }
+
+  /** No keeper has the child, so its record is final. It is read afresh: the exit may be new. */
+  #conclude(): void {
+    const { session } = this;
+    const { keeper, child, exit } = readProcessRecord(session.folder) ?? {};
+    if (!keeper && session.send({ type: 'start_failed' })) return this.#settled.fire();
+    if (child) session.send({ type: 'started', pid: child.pid });
+    const final = session.output.finalExtent(exit);
+    if (exit) {
+      this.#settleOps(exit.status);
+      this.#catchUp(exit.status);
+      const { exitCode, signal, at } = exit;
+      session.send(
+        { type: 'exited', exitCode, signal, at, cursor: final.stdout },
+        { set: { final } },
+      );
+    } else {
+      this.#settleOps({ lastOp: this.answeredOp, refusedOps: [] });
+      const rebooted = keeper !== undefined && keeper.boot !== bootId();
+      const reason = keeper ? (rebooted ? 'rebooted' : 'keeper_died') : 'state_corrupt';
+      session.send({ type: 'lost', reason, at: Date.now() }, { set: { final } });
+      if (keeper && !isAlive(keeper)) session.host.keepers.bury(keeper.id);
+    }
+    this.#settled.fire();
+  }
+
+  /** Withdraws the receipts of operations that the keeper did not carry out. */
+  #settleOps({ lastOp, refusedOps }: Pick<ChildStatus, 'lastOp' | 'refusedOps'>): void {
+    const { session } = this;
+    const refused = new Set(refusedOps);
+    const voided = [...session.journal.receipts]
+      .filter(([, { op }]) => op !== undefined && (op > lastOp || refused.has(op)))
+      .map(([key]) => key);
+    if (voided.length > 0 || lastOp > session.stored.lastOp) {
+      session.commit({ voided, set: { lastOp: Math.max(lastOp, session.stored.lastOp) } });
+    }
+    this.answeredOp = lastOp;
+  }
+
+  /** Brings the chart level with the keeper. */
+  #catchUp({ rows, cols, resizedAt, discarded, inputClosed }: ChildStatus): void {
+    const { session } = this;
+    const { context } = session.actor;
+    if (rows !== context.rows || cols !== context.cols) {
+      session.send({ type: 'resized', rows, cols, cursor: resizedAt });
+    }
+    const bytes = discarded - session.stored.discarded;
+    if (bytes > 0) session.send({ type: 'input_discarded', bytes }, { set: { discarded } });
+    if (inputClosed && !context.inputClosed) session.send({ type: 'input_closed' });
+  }
+}

@@ -1,0 +1,36 @@
+// Says why the chart does not take a method now.
+import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
+import type { SessionMethod } from '../protocol/methods.js';
+import type { Session } from './session.js';
+
+function stateOf({ actor, finished }: Session, method: SessionMethod): string {
+  const { condition, inputClosed } = actor.context;
+  if (condition === 'damaged') return "is lost, since its files can't be read";
+  if (condition === 'set_aside')
+    return 'is set aside until the supervisor restarts, since it kept crashing its shard';
+  if (actor.archived) return 'is archived';
+  if (!finished && actor.teardown !== 'idle') return 'is being closed';
+  if (!finished && inputClosed && method === 'terminal.write') return 'has had its input closed';
+  return `${actor.lifecycle === 'exited' ? 'has' : 'is'} ${actor.lifecycle}`;
+}
+
+export function refusalOf(session: Session, method: SessionMethod): HoldfastError {
+  const { lifecycle, nextActions, context, erased } = session.actor;
+  if (erased) return sessionNotFound(session.id);
+  if (method === 'terminal.resize' && !context.pty && !session.finished) {
+    return new HoldfastError(
+      'unsupported',
+      'A session with pipes has no size. Start it with a pty.',
+    );
+  }
+  return new HoldfastError(
+    'invalid_lifecycle',
+    `${method} is not valid: the session ${stateOf(session, method)}. Valid now: ${nextActions.join(', ')}.`,
+    { lifecycle, nextActions },
+  );
+}
+
+export function requireValid(session: Session, method: SessionMethod): void {
+  const { erased, nextActions } = session.actor;
+  if (erased || !nextActions.includes(method)) throw refusalOf(session, method);
+}

@@ -1,0 +1,122 @@
+// The handlers of the `session.*` methods that act on one session.
+import { KILL_WAIT_MS, type SessionInput } from '../../machines/session.js';
+import { HoldfastError, quote } from '../protocol/errors.js';
+import type { SessionMethod } from '../protocol/methods.js';
+import type { Operation } from '../protocol/session.js';
+import type { Acting, Handler, Handlers, Proof } from './handler.js';
+import type { Session } from './session.js';
+import { newOperationId } from './teardown.js';
+
+export function findOperation(operations: Operation[], operationId: string): Operation {
+  const operation = operations.find((each) => each.operationId === operationId);
+  if (operation) return operation;
+  throw new HoldfastError('not_found', `The session has no operation ${quote(operationId)}.`);
+}
+
+function begin(
+  session: Session,
+  call: Acting,
+  input: (common: { operationId: string; at: number }) => SessionInput,
+): Proof {
+  const proof = { operationId: newOperationId() };
+  session.send(input({ ...proof, at: Date.now() }), call.receipt(proof));
+  return proof;
+}
+
+/** Waits for the operation's end, for as long as a teardown should take. */
+async function outcomeOf(
+  session: Session,
+  { operationId = '' }: Proof,
+  signal: AbortSignal | undefined,
+): Promise<{ operationId: string }> {
+  const deadline = Date.now() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
+  const running = (): boolean =>
+    session.actor.context.operations.some(
+      (each) => each.operationId === operationId && each.status === 'running',
+    );
+  while (running() && (await session.transitioned.next(deadline - Date.now(), signal)));
+  return { operationId };
+}
+
+const answerWithOperation: Handler<'session.archive'>['answer'] = async (
+  session,
+  _,
+  proof,
+  call,
+) => ({
+  ...(await outcomeOf(session, proof, call.signal)),
+  session: session.facts(),
+});
+
+export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
+  'session.get': { answer: (session) => ({ session: session.facts() }) },
+
+  'session.events': {
+    async answer(session, { after, limit, waitMs }, _, call) {
+      const { journal, actor } = session;
+      const deadline = Date.now() + waitMs;
+      while (journal.lastSeq <= after && !actor.erased && Date.now() < deadline) {
+        if (!(await session.transitioned.next(deadline - Date.now(), call.signal))) break;
+      }
+      const events = journal.readEvents(after, limit);
+      const gapThrough = after + 1 < journal.firstSeq ? journal.firstSeq - 1 : undefined;
+      return call.fit(limit, (size) => ({
+        events: events.slice(0, size),
+        lastSeq: journal.lastSeq,
+        gapThrough,
+        session: session.facts(),
+      }));
+    },
+  },
+
+  'session.rename': {
+    act(session, { title }, call) {
+      session.send({ type: 'session.rename', title }, call.receipt({}));
+      return {};
+    },
+    answer: (session) => ({ session: session.facts() }),
+  },
+
+  'session.close': {
+    act(session, { policy }, call) {
+      const graceMs = policy === 'force' ? 0 : session.host.settings['supervisor.closeGrace'];
+      return begin(session, call, (common) => ({
+        type: 'session.close',
+        reason: 'requested',
+        graceMs,
+        ...common,
+      }));
+    },
+    answer: answerWithOperation,
+  },
+
+  'session.archive': {
+    act: (session, _, call) =>
+      begin(session, call, (common) => ({ type: 'session.archive', ...common })),
+    answer: answerWithOperation,
+  },
+
+  'session.unarchive': {
+    act: (session, _, call) =>
+      begin(session, call, (common) => ({ type: 'session.unarchive', ...common })),
+    answer: answerWithOperation,
+  },
+
+  'session.delete': {
+    act(session, _, call) {
+      const graceMs = session.host.settings['supervisor.closeGrace'];
+      return begin(session, call, (common) => ({ type: 'session.delete', graceMs, ...common }));
+    },
+    async answer(session, _, proof, call) {
+      const result = await outcomeOf(session, proof, call.signal);
+      if (session.actor.erased) await session.host.erase(session);
+      return result;
+    },
+  },
+
+  'session.operation': {
+    answer: (session, { operationId }) => ({
+      operation: findOperation(session.actor.context.operations, operationId),
+    }),
+  },
+};

@@ -1,0 +1,183 @@
+// Follows a session's logs as the keeper extends them: publishes each chunk, shows it to the mode
+// scanner and the echo filter, and wakes the waits. No byte of it passes through the chart.
+import { STREAMS, type Stream } from '../protocol/session.js';
+import { subjects } from '../protocol/subjects.js';
+import { LogReader } from '../store/log-reader.js';
+import { EchoFilter } from '../terminal/echo-filter.js';
+import { ModeScanner } from '../terminal/mode-scanner.js';
+import type { Session } from './session.js';
+import type { StoredState } from './stored-state.js';
+
+/** The most that a recovery has to scan again. */
+const CHECKPOINT_BYTES = 1 << 20;
+
+/** Publishing that is further behind than this skips to the end. */
+const MAX_LAG_BYTES = 4 << 20;
+
+/** The node hears of a change in the output kept once it is this large. */
+const REPORT_BYTES = 256 << 10;
+
+const NOTHING = new Uint8Array();
+
+export class SessionOutput {
+  readonly logs: Record<Stream, LogReader>;
+  readonly echoes: EchoFilter;
+  /** Absent with pipes. */
+  scanner?: ModeScanner;
+  readonly #subject: string;
+  readonly #published = { stdout: 0, stderr: 0 };
+  #reportedBytes = 0;
+  #scheduled = false;
+
+  constructor(private readonly session: Session) {
+    const { folder, description, stored } = session;
+    const log = (stream: Stream): LogReader => new LogReader(folder, stream, description.keepBytes);
+    this.logs = { stdout: log('stdout'), stderr: log('stderr') };
+    this.echoes = new EchoFilter(stored.echoes);
+    this.#subject = subjects.output(session.owner, session.id);
+    if (description.pty && session.sound && !session.finished) {
+      this.scanner = new ModeScanner(stored.scan);
+    }
+  }
+
+  /** How far the output has been looked at. Waits search no further, lest they take an echo. */
+  get scanned(): number {
+    return this.scanner?.cursor ?? this.logs.stdout.end;
+  }
+
+  get keptBytes(): number {
+    return STREAMS.reduce(
+      (sum, each) => sum + this.logs[each].end - this.logs[each].retainedFrom,
+      0,
+    );
+  }
+
+  get lastOutputAt(): number {
+    const { stdout, stderr } = this.logs;
+    return (
+      this.session.stored.final?.lastOutputAt ?? Math.max(stdout.lastOutputAt, stderr.lastOutputAt)
+    );
+  }
+
+  /** Takes up the output that is on the disk. None of it is published again. */
+  recover(): void {
+    const { final, lastWrite, echoes } = this.session.stored;
+    this.#refresh(final);
+    for (const stream of STREAMS) this.#published[stream] = this.logs[stream].end;
+    if (!this.scanner) return;
+    const echoSeen = (echoes.at(-1)?.end ?? 0) > lastWrite.cursor;
+    if (lastWrite.echoed && !echoSeen) this.echoes.expectForgotten(lastWrite.cursor);
+    this.#schedule();
+  }
+
+  grew(stream: Stream, end: number): void {
+    if (end <= this.logs[stream].end) return;
+    this.logs[stream].grew(end);
+    this.#advance();
+  }
+
+  finalExtent(known?: Record<Stream, number>): NonNullable<StoredState['final']> {
+    this.#refresh(known);
+    this.#advance();
+    const { stdout, stderr } = this.logs;
+    return { stdout: stdout.end, stderr: stderr.end, lastOutputAt: this.lastOutputAt };
+  }
+
+  /** An empty chunk tells subscribers where the output stands, and that they should look. */
+  readonly announceOffsets = (): void => {
+    const { live } = this.session.host;
+    if (!live.open) return live.whenOpen(this.announceOffsets);
+    for (const stream of this.session.description.pty ? (['stdout'] as const) : STREAMS) {
+      this.#publish(stream, this.#published[stream], NOTHING);
+    }
+  };
+
+  /** Evicts the oldest output. */
+  trim(bytes: number): void {
+    const target = this.keptBytes - bytes;
+    const kept = ({ end, retainedFrom }: LogReader): number => end - retainedFrom;
+    for (const log of Object.values(this.logs).sort((a, b) => kept(b) - kept(a))) {
+      if (this.keptBytes > target) log.trim(this.keptBytes - target, this.session);
+    }
+    this.#report();
+  }
+
+  #refresh(known?: Record<Stream, number>): void {
+    this.logs.stdout.refresh(known?.stdout);
+    if (!this.session.description.pty) this.logs.stderr.refresh(known?.stderr);
+  }
+
+  #report(): void {
+    this.#reportedBytes = this.keptBytes;
+    this.session.host.changed(this.session);
+  }
+
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      this.#advance();
+    });
+  }
+
+  /** One chunk of each stream at a time, so that a flood takes turns with other sessions. */
+  #advance(): void {
+    const { session } = this;
+    if (this.#scheduled || session.actor.erased) return;
+    session.attempt(
+      () => {
+        const behind = [this.#step('stdout'), this.#step('stderr')].includes(true);
+        if (behind) this.#schedule();
+        else if (session.finished) this.announceOffsets();
+        if (Math.abs(this.keptBytes - this.#reportedBytes) >= REPORT_BYTES) this.#report();
+      },
+      () => this.#advance(),
+    );
+    session.changed.fire();
+  }
+
+  /** Gives true if there is more to do. */
+  #step(stream: Stream): boolean {
+    const { live } = this.session.host;
+    const log = this.logs[stream];
+    const scanner = stream === 'stdout' ? this.scanner : undefined;
+    const lag = log.end - this.#published[stream];
+    if (lag > 0 && (!live.open || lag > MAX_LAG_BYTES)) {
+      this.#published[stream] = log.end;
+      this.announceOffsets();
+    }
+    const from = Math.min(scanner?.cursor ?? Infinity, this.#published[stream]);
+    if (from >= log.end) return false;
+    const { start, data } = log.read(from, live.chunkBytes);
+    const end = start + data.length;
+    if (end > this.#published[stream]) {
+      const offset = Math.max(start, this.#published[stream]);
+      this.#published[stream] = end;
+      this.#publish(stream, offset, data.subarray(offset - start));
+    }
+    if (scanner && end > scanner.cursor) this.#scan(scanner, data, start);
+    return end < log.end;
+  }
+
+  #publish(stream: Stream, offset: number, data: Uint8Array): void {
+    const chunk = stream === 'stderr' ? { offset, data, stream } : { offset, data };
+    this.session.host.live.publish(this.#subject, chunk);
+  }
+
+  #scan(scanner: ModeScanner, data: Buffer, start: number): void {
+    const { session } = this;
+    if (start > scanner.cursor) {
+      scanner = this.scanner = new ModeScanner({ cursor: start, modes: scanner.modes.list() });
+    }
+    const cursor = scanner.cursor;
+    const fresh = data.subarray(cursor - start);
+    scanner.push(fresh);
+    if (this.echoes.push(fresh, cursor)) session.commit({ set: { echoes: this.echoes.echoes } });
+    // With a small limit, modes that are not checkpointed would soon be evicted.
+    const interval = Math.min(CHECKPOINT_BYTES, session.description.keepBytes / 2);
+    if (scanner.cursor - session.stored.scan.cursor >= interval) {
+      session.commit({ set: { scan: scanner.checkpoint() } });
+    }
+  }
+}

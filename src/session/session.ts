@@ -1,0 +1,180 @@
+// One loaded session: its actor and journal, and the parts that act on its behalf.
+import type { SessionInput } from '../../machines/session.js';
+import { isFinished } from '../protocol/lifecycle.js';
+import type { EventDraft, SessionEvent, SessionFacts } from '../protocol/session.js';
+import type { Description } from '../store/description.js';
+import type { Entry, Journal } from '../store/journal.js';
+import type { SessionKey } from '../store/layout.js';
+import { Pulse } from '../system/timers.js';
+import { CallOrder } from './call-order.js';
+import { Copier } from './copier.js';
+import { ProcessLink } from './process-link.js';
+import { SessionActor } from './session-actor.js';
+import type { SessionHost } from './session-host.js';
+import { SessionOutput } from './session-output.js';
+import type { StoredState } from './stored-state.js';
+import { Teardown } from './teardown.js';
+
+const RETRY_MS = 500;
+
+/** The furthest read is stored this long after it moves, so that reading rarely writes. */
+const READ_TO_DELAY_MS = 1000;
+
+export class Session {
+  readonly id: string;
+  readonly owner: string;
+  readonly folder: string;
+  readonly actor: SessionActor;
+  readonly output: SessionOutput;
+  readonly link: ProcessLink;
+  readonly copier: Copier;
+  readonly teardown = new Teardown(this);
+  readonly calls = new CallOrder();
+  /** Fires on a transition. */
+  readonly transitioned = new Pulse();
+  /** Fires on a transition, and on output. */
+  readonly changed = new Pulse();
+  readTo: number;
+  #readToTimer?: NodeJS.Timeout;
+
+  constructor(
+    readonly host: SessionHost,
+    key: SessionKey,
+    readonly description: Description,
+    readonly journal: Journal<StoredState>,
+  ) {
+    this.id = key.sessionId;
+    this.owner = key.owner;
+    this.folder = host.layout.session(key);
+    this.readTo = this.stored.readTo;
+    this.actor = new SessionActor(this.stored.chart);
+    this.output = new SessionOutput(this);
+    this.link = new ProcessLink(this);
+    this.copier = new Copier(this);
+  }
+
+  get stored(): StoredState {
+    return this.journal.state;
+  }
+
+  get finished(): boolean {
+    return isFinished(this.actor.lifecycle);
+  }
+
+  get sound(): boolean {
+    return this.actor.context.condition === 'sound';
+  }
+
+  /** Its start failed, and it must leave no trace. */
+  get neverRan(): boolean {
+    return this.actor.erased && this.actor.context.keptSince === undefined;
+  }
+
+  get lastActive(): number {
+    return Math.max(this.description.createdAt, this.stored.lastWrite.at, this.output.lastOutputAt);
+  }
+
+  /** Nothing is under way, so a finished session can be unloaded. */
+  get resting(): boolean {
+    return this.calls.idle && !this.copier.busy && !this.teardown.busy && !this.#readToTimer;
+  }
+
+  /** Goes on from what is stored. */
+  resume(): void {
+    if (!this.finished) this.link.recover();
+    this.#react();
+  }
+
+  /** Gives an input to the chart, storing the outcome and `entry` as one. False if it is not taken. */
+  send(input: SessionInput, entry: Entry<StoredState> = {}): boolean {
+    const wasFinished = this.finished;
+    const taken = this.actor.send(input, (chart, drafts) => {
+      const events = numbered(drafts, this.id, this.journal.lastSeq);
+      this.#append({ ...entry, set: { ...entry.set, chart }, events });
+    });
+    if (!taken) return false;
+    if (this.finished && !wasFinished && !this.neverRan) this.output.announceOffsets();
+    this.#react();
+    return true;
+  }
+
+  commit(entry: Entry<StoredState>): void {
+    if (!this.actor.erased) this.#append(entry);
+  }
+
+  /** Runs work that no caller waits for. A failure is logged, and `retry` is called a little later. */
+  attempt(work: () => unknown, retry?: () => void): void {
+    this.host.onBehalfOf(this.id, () => {
+      try {
+        work();
+      } catch (error) {
+        if (this.actor.erased) return;
+        this.host.log.error({ err: error, sessionId: this.id }, "a session's work failed");
+        if (retry) setTimeout(retry, RETRY_MS);
+      }
+    });
+  }
+
+  noteRead(): void {
+    if (this.readTo === this.stored.readTo) return;
+    this.#readToTimer ??= setTimeout(() => {
+      this.#readToTimer = undefined;
+      this.attempt(() => this.commit({ set: { readTo: this.readTo } }));
+    }, READ_TO_DELAY_MS);
+  }
+
+  facts(): SessionFacts {
+    const { kind, name, labels, createdAt, cwd, shell, command, pty } = this.description;
+    const { lifecycle, archived, nextActions, context } = this.actor;
+    const { stdout, stderr } = this.output.logs;
+    const { end: cursor, retainedFrom } = stdout;
+    const unreadFrom = Math.max(this.readTo, retainedFrom);
+    return {
+      sessionId: this.id,
+      kind,
+      owner: this.owner,
+      node: this.host.node,
+      name,
+      title: context.title,
+      labels,
+      lifecycle,
+      lostReason: context.lostReason,
+      reachable: context.condition !== 'set_aside',
+      archived,
+      createdAt,
+      lastActive: this.lastActive,
+      lastSeq: this.sound ? this.journal.lastSeq : 0,
+      nextActions,
+      pid: context.pid,
+      cwd,
+      shell,
+      command,
+      pty,
+      rows: context.rows,
+      cols: context.cols,
+      exitCode: context.exitCode,
+      signal: context.signal,
+      cursor,
+      retainedFrom,
+      stderrCursor: pty ? undefined : stderr.end,
+      unread: unreadFrom < cursor ? { start: unreadFrom, end: cursor } : null,
+    };
+  }
+
+  #append(entry: Entry<StoredState>): void {
+    this.host.disk.spend(() => this.journal.append(entry));
+  }
+
+  #react(): void {
+    this.teardown.review();
+    this.host.changed(this);
+    void this.copier.catchUp();
+    this.transitioned.fire();
+    this.changed.fire();
+  }
+}
+
+export function numbered(drafts: EventDraft[], sessionId: string, lastSeq: number): SessionEvent[] {
+  const at = Date.now();
+  return drafts.map((draft, index) => ({ sessionId, seq: lastSeq + index + 1, at, ...draft }));
+}

@@ -1,0 +1,107 @@
+// Carries out what the chart's `teardown` region says, and closes a session at its own deadlines.
+import { randomBytes } from 'node:crypto';
+import type { CloseReason } from '../protocol/session.js';
+import { readProcessRecord, type ProcessRecord } from '../store/process-record.js';
+import { sendSignal } from '../system/process-identity.js';
+import { listProcesses } from '../system/process-table.js';
+import { atTime } from '../system/timers.js';
+import { SessionProcesses } from '../terminal/session-processes.js';
+import type { Session } from './session.js';
+
+/** Processes that aren't a keeper's children announce no exit, so they are looked for again. */
+const FIRST_LOOK_MS = 5;
+const LAST_LOOK_MS = 200;
+
+/** A stopped process would not act on the others. */
+const ASKING_SIGNALS = ['SIGHUP', 'SIGTERM', 'SIGCONT'];
+
+export function newOperationId(): string {
+  return `op_${randomBytes(16).toString('hex')}`;
+}
+
+export class Teardown {
+  #sweeping = false;
+  #cancelTimer?: () => void;
+
+  constructor(private readonly session: Session) {}
+
+  get busy(): boolean {
+    return this.#sweeping;
+  }
+
+  /** It goes by the chart's state and not by its transitions, so a restart needs nothing else. */
+  review(): void {
+    this.#watchDeadlines();
+    if (this.#sweeping || !this.#due()) return;
+    this.#sweeping = true;
+    void this.#sweep().finally(() => (this.#sweeping = false));
+  }
+
+  #due(): boolean {
+    const { teardown } = this.session.actor;
+    return teardown === 'asking' || teardown === 'killing';
+  }
+
+  #watchDeadlines(): void {
+    const { session } = this;
+    this.#cancelTimer?.();
+    const { createdAt, idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = session.description;
+    const running = session.actor.lifecycle === 'running' && session.actor.teardown === 'idle';
+    const overrunAt = createdAt + maxRuntimeMs;
+    const dueAt = Math.min(overrunAt, session.lastActive + idleTimeoutMs);
+    if (!running || dueAt === Infinity) return;
+    this.#cancelTimer = atTime(dueAt, () => {
+      const now = Date.now();
+      if (now >= overrunAt) this.#close('max_runtime');
+      else if (now >= session.lastActive + idleTimeoutMs) this.#close('idle');
+      else this.#watchDeadlines();
+    });
+  }
+
+  #close(reason: CloseReason): void {
+    const { session } = this;
+    const graceMs = session.host.settings['supervisor.closeGrace'];
+    const close = { reason, graceMs, at: Date.now(), operationId: newOperationId() };
+    session.attempt(
+      () => session.send({ type: 'session.close', ...close }),
+      () => this.#watchDeadlines(),
+    );
+  }
+
+  async #sweep(): Promise<void> {
+    const { session } = this;
+    const processes = new SessionProcesses(session.id);
+    let asked = false;
+    for (let lookMs = FIRST_LOOK_MS; this.#due(); lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
+      try {
+        const table = await listProcesses();
+        const pids = processes.find(table, this.#record(), session.link.attached);
+        const at = Date.now();
+        if (pids.length === 0) session.send({ type: 'swept' });
+        else if (at >= (session.actor.context.deadline ?? 0)) {
+          session.send({ type: 'deadline_passed', at });
+          lookMs = FIRST_LOOK_MS;
+        }
+        const killing = session.actor.teardown === 'killing';
+        const signals = killing ? ['SIGKILL'] : asked ? [] : ASKING_SIGNALS;
+        for (const signal of signals) for (const pid of pids) sendSignal(pid, signal);
+        asked = true;
+      } catch (error) {
+        session.host.log.error({ err: error, sessionId: session.id }, 'a close is held up');
+      }
+      if (!this.#due()) return;
+      const untilDeadline = (session.actor.context.deadline ?? 0) - Date.now();
+      await session.transitioned.next(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
+    }
+  }
+
+  #record(): ProcessRecord {
+    try {
+      return readProcessRecord(this.session.folder) ?? {};
+    } catch (error) {
+      if (this.session.sound) throw error;
+      // A damaged session's processes are still found by their mark.
+      return {};
+    }
+  }
+}

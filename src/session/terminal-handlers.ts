@@ -1,0 +1,74 @@
+// The handlers of the `terminal.*` methods.
+import { SIGNALS } from '../protocol/signals.js';
+import { foregroundGroup } from '../system/process-table.js';
+import type { HandledMethod, Handlers } from './handler.js';
+import { keeperError, operate, reachKeeper } from './keeper-operation.js';
+import { checkCursor, readOutput } from './read-output.js';
+import { waitUntil } from './wait-until.js';
+import { writeInput } from './write-input.js';
+
+export const TERMINAL_HANDLERS: Handlers<HandledMethod & `terminal.${string}`> = {
+  'terminal.start': {
+    async answer(session, { until = [{ kind: 'started' }], timeoutMs }, _, { signal }) {
+      const outcome = await waitUntil(session, { until, from: 0, timeoutMs, signal });
+      return { outcome, session: session.facts() };
+    },
+  },
+
+  'terminal.read': { answer: (session, params, _, call) => readOutput(session, params, call) },
+
+  'terminal.write': {
+    act: writeInput,
+    async answer(
+      session,
+      { until, timeoutMs },
+      { cursor: from = 0, acceptedBytes = 0 },
+      { signal },
+    ) {
+      const outcome = until && (await waitUntil(session, { until, from, timeoutMs, signal }));
+      return { acceptedBytes, outcome, session: session.facts() };
+    },
+  },
+
+  'terminal.wait': {
+    // A key fixes where the wait looks from, whatever is written between its attempts.
+    act(session, { from = session.stored.lastWrite.cursor }, call) {
+      checkCursor('from', from, session.output.logs.stdout);
+      const receipt = call.receipt({ cursor: from });
+      if (receipt.receipts && !session.host.disk.full) session.commit(receipt);
+      return { cursor: from };
+    },
+    async answer(session, { until, timeoutMs }, { cursor: from = 0 }, { signal }) {
+      const outcome = await waitUntil(session, { until, from, timeoutMs, signal });
+      return { outcome, session: session.facts() };
+    },
+  },
+
+  // Doing it twice changes nothing, so it needs no intent. The keeper's report makes the event.
+  'terminal.resize': {
+    async act(session, { rows, cols }, call) {
+      await reachKeeper(session, 'terminal.resize');
+      const answer = session.link.request({ type: 'resize', rows, cols });
+      call.pass();
+      await answer.catch(async (error: unknown) => {
+        throw await keeperError(session, 'terminal.resize', error);
+      });
+      const receipt = call.receipt({});
+      if (receipt.receipts) session.commit(receipt);
+      return {};
+    },
+    answer: (session) => ({ session: session.facts() }),
+  },
+
+  'terminal.signal': {
+    async act(session, { signal }, call) {
+      const { pid, pty } = session.actor.context;
+      const group = pty && pid !== undefined ? await foregroundGroup(pid) : undefined;
+      await reachKeeper(session, 'terminal.signal');
+      const discardInput = signal === 'interrupt';
+      const operation = { type: 'signal', signal: SIGNALS[signal], group, discardInput } as const;
+      return operate(session, 'terminal.signal', operation, call);
+    },
+    answer: (session) => ({ session: session.facts() }),
+  },
+};

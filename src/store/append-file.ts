@@ -1,0 +1,101 @@
+// Appending to files, and getting them onto the disk soon after without waiting for it.
+import {
+  close,
+  constants,
+  fsync,
+  ftruncateSync,
+  fstatSync,
+  open,
+  openSync,
+  writeSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+
+/** Half of the promised second. The other half is the disk's. */
+const SYNC_DELAY_MS = 500;
+
+const dirtyFiles = new Set<AppendFile>();
+const dirtyPaths = new Set<string>();
+let timer: NodeJS.Timeout | undefined;
+let syncing: Promise<unknown> = Promise.resolve();
+
+async function syncAndClose(fd: number): Promise<void> {
+  await promisify(fsync)(fd).finally(() => promisify(close)(fd));
+}
+
+async function syncDirty(): Promise<void> {
+  clearTimeout(timer);
+  timer = undefined;
+  const files = [...dirtyFiles].map((file) => file.release());
+  const paths = [...dirtyPaths];
+  dirtyFiles.clear();
+  dirtyPaths.clear();
+  // A failed sync can't be retried to any effect, and the file may simply have been erased.
+  await Promise.allSettled([
+    ...files,
+    ...paths.map((path) => promisify(open)(path, 'r').then(syncAndClose)),
+  ]);
+}
+
+/** Resolves once everything written so far is on the disk. Rounds never overlap. */
+export function syncNow(): Promise<unknown> {
+  return (syncing = syncing.then(syncDirty));
+}
+
+function schedule(): void {
+  timer ??= setTimeout(syncNow, SYNC_DELAY_MS).unref();
+}
+
+/** For a file or folder that was just made: syncs it, and its entry in the folder above. */
+export function syncSoon(path: string): void {
+  dirtyPaths.add(path).add(dirname(path));
+  schedule();
+}
+
+/** It holds a descriptor only from a write to the next sync, so an idle session holds none. */
+export class AppendFile {
+  #fd?: number;
+  #exists: boolean;
+
+  constructor(
+    readonly path: string,
+    { exists }: { exists: boolean },
+  ) {
+    this.#exists = exists;
+  }
+
+  /** May write fewer bytes than given, as on a disk that is nearly full. */
+  write(bytes: Uint8Array): number {
+    return writeSync(this.#open(), bytes);
+  }
+
+  /** Appends all of `bytes`, or throws and leaves the file as it was. */
+  writeWhole(bytes: Uint8Array): void {
+    let written = 0;
+    try {
+      while (written < bytes.length) written += this.write(bytes.subarray(written));
+    } catch (error) {
+      if (written > 0) ftruncateSync(this.#open(), fstatSync(this.#open()).size - written);
+      throw error;
+    }
+  }
+
+  async release(): Promise<void> {
+    const fd = this.#fd;
+    this.#fd = undefined;
+    if (fd !== undefined) await syncAndClose(fd);
+  }
+
+  #open(): number {
+    if (this.#fd !== undefined) return this.#fd;
+    // A file that was erased in the meantime must not come back.
+    const flags = constants.O_WRONLY | constants.O_APPEND | (this.#exists ? 0 : constants.O_CREAT);
+    this.#fd = openSync(this.path, flags, 0o600);
+    if (!this.#exists) dirtyPaths.add(dirname(this.path));
+    this.#exists = true;
+    dirtyFiles.add(this);
+    schedule();
+    return this.#fd;
+  }
+}

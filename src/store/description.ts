@@ -1,0 +1,59 @@
+// What a session is, fixed at its creation. The environment is left out, since it may hold secrets.
+import { readIfPresent, writeAtomically } from '../system/files.js';
+import { syncSoon } from './append-file.js';
+import { CorruptFile } from './records.js';
+
+/** The version of everything in a session's folder. */
+export const FORMAT = 1;
+
+/** An idempotency key and the params that it came with, both hashed. */
+export interface CreationKey {
+  hash: string;
+  fingerprint: string;
+}
+
+export interface Description {
+  format: typeof FORMAT;
+  kind: 'terminal';
+  name?: string;
+  labels: Record<string, string>;
+  createdAt: number;
+  key?: CreationKey;
+  cwd: string;
+  shell?: string;
+  command?: string;
+  pty: boolean;
+  /** The output kept of each stream. */
+  keepBytes: number;
+  idleTimeoutMs?: number;
+  maxRuntimeMs?: number;
+}
+
+export function writeDescription(folder: string, description: Description): void {
+  const path = `${folder}/session.json`;
+  writeAtomically(path, JSON.stringify(description));
+  syncSoon(path);
+}
+
+export function readDescription(folder: string): Description | undefined {
+  const path = `${folder}/session.json`;
+  const file = readIfPresent(path);
+  if (!file) return undefined;
+  let stored: Partial<Record<keyof Description, unknown>> | null;
+  try {
+    stored = JSON.parse(file.toString());
+  } catch {
+    throw new CorruptFile(`${path} is not JSON`);
+  }
+  if (stored?.format !== FORMAT) {
+    throw new CorruptFile(
+      `${path} has format ${String(stored?.format)}; this version reads ${FORMAT}`,
+    );
+  }
+  const { createdAt, keepBytes, cwd, labels } = stored;
+  if (typeof createdAt !== 'number' || typeof keepBytes !== 'number' || !cwd || !labels) {
+    throw new CorruptFile(`${path} lacks a field`);
+  }
+  // The fields that others rely on were just checked.
+  return stored as Description;
+}

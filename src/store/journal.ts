@@ -1,0 +1,167 @@
+// A session's journal: its events, its command receipts, and the state that rebuilds its actor.
+//
+// It is a series of files, `journal.<index>.<first seq>`. Each opens with a checkpoint, so recovery
+// reads only the last one, and the oldest can be dropped.
+import { readdirSync, readFileSync, rmSync, truncateSync } from 'node:fs';
+import type { SessionEvent } from '../protocol/session.js';
+import { writeAtomically } from '../system/files.js';
+import { AppendFile, syncSoon } from './append-file.js';
+import { decodeRecords, encodeRecord } from './records.js';
+
+export const RECEIPTS_KEPT = 4096;
+
+export interface JournalBounds {
+  /** What a file takes after its checkpoint before the next is begun. */
+  fileBytes: number;
+  files: number;
+}
+
+const BOUNDS: JournalBounds = { fileBytes: 2 << 20, files: 8 };
+
+/** Followers are rarely further behind, so they cost no reading. */
+const EVENTS_IN_MEMORY = 16;
+
+/** Proof that a command with an idempotency key was taken. */
+export interface Receipt {
+  fingerprint: string;
+  /** The keeper operation that carries it out. The receipt is void if the keeper did not. */
+  op?: number;
+  /** Where its wait looks from. */
+  cursor?: number;
+  acceptedBytes?: number;
+  operationId?: string;
+}
+
+/** One record. All of it is stored, or none. */
+export interface Entry<State> {
+  set?: Partial<State>;
+  events?: SessionEvent[];
+  receipts?: [key: string, receipt: Receipt][];
+  /** Keys whose receipts are withdrawn. */
+  voided?: string[];
+}
+
+interface JournalFile {
+  index: number;
+  firstSeq: number;
+}
+
+function listFiles(folder: string): JournalFile[] {
+  return readdirSync(folder)
+    .flatMap((name) => {
+      const [, index, firstSeq] = /^journal\.(\d+)\.(\d+)$/.exec(name) ?? [];
+      return index ? [{ index: Number(index), firstSeq: Number(firstSeq) }] : [];
+    })
+    .sort((a, b) => a.index - b.index);
+}
+
+export class Journal<State extends object> {
+  readonly receipts = new Map<string, Receipt>();
+  lastSeq = 0;
+  #files: JournalFile[] = [];
+  #current?: AppendFile;
+  #appended = 0;
+  #recent: SessionEvent[] = [];
+
+  /** Without a folder nothing is stored. That serves a session whose journal must be left alone. */
+  constructor(
+    readonly state: State,
+    private readonly folder?: string,
+    private readonly bounds: JournalBounds = BOUNDS,
+  ) {}
+
+  static create<State extends object>(
+    folder: string,
+    state: State,
+    events: SessionEvent[],
+    bounds?: JournalBounds,
+  ): Journal<State> {
+    const journal = new Journal(state, folder, bounds);
+    journal.#beginFile(events);
+    journal.#apply({ events });
+    return journal;
+  }
+
+  /** Gives `undefined` if there is no journal. Cuts off a torn last record; throws on damage. */
+  static open<State extends object>(
+    folder: string,
+    bounds?: JournalBounds,
+  ): Journal<State> | undefined {
+    const files = listFiles(folder);
+    const last = files.at(-1);
+    if (!last) return undefined;
+    // The checkpoint, which is always there, fills in the state.
+    const journal = new Journal({} as State, folder, bounds);
+    const path = journal.#path(last);
+    const bytes = readFileSync(path);
+    const { records, length } = decodeRecords<Entry<State>>(bytes, path);
+    if (length < bytes.length) truncateSync(path, length);
+    journal.#files = files;
+    journal.#current = new AppendFile(path, { exists: true });
+    journal.#appended = length - bytes.readUInt32BE(0);
+    journal.lastSeq = last.firstSeq - 1;
+    for (const entry of records) journal.#apply(entry);
+    return journal;
+  }
+
+  /** The oldest event that is still kept. */
+  get firstSeq(): number {
+    return this.#files[0]?.firstSeq ?? this.lastSeq + 1;
+  }
+
+  /** Returns once the operating system has the entry. If it throws, nothing has changed. */
+  append(entry: Entry<State>): void {
+    if (this.#appended >= this.bounds.fileBytes) this.#beginFile([]);
+    const record = encodeRecord(entry);
+    this.#current?.writeWhole(record);
+    if (this.#current) this.#appended += record.length;
+    this.#apply(entry);
+  }
+
+  /** The next events after `after` that are kept, from one file at a time. */
+  readEvents(after: number, limit: number): SessionEvent[] {
+    const next = Math.max(after + 1, this.firstSeq);
+    if (next > this.lastSeq) return [];
+    const file = this.#files.findLast(({ firstSeq }) => firstSeq <= next);
+    const inMemory = next >= (this.#recent[0]?.seq ?? Infinity);
+    const events = inMemory || !file ? this.#recent : this.#eventsIn(this.#path(file));
+    return events.filter(({ seq }) => seq >= next).slice(0, limit);
+  }
+
+  #eventsIn(path: string): SessionEvent[] {
+    const { records } = decodeRecords<Entry<State>>(readFileSync(path), path);
+    return records.flatMap(({ events }) => events ?? []);
+  }
+
+  #apply({ set, events, receipts, voided }: Entry<State>): void {
+    Object.assign(this.state, set);
+    if (events?.length) {
+      this.#recent = [...this.#recent, ...events].slice(-EVENTS_IN_MEMORY);
+      this.lastSeq += events.length;
+    }
+    for (const key of voided ?? []) this.receipts.delete(key);
+    for (const [key, receipt] of receipts ?? []) this.receipts.set(key, receipt);
+    if (this.receipts.size <= RECEIPTS_KEPT) return;
+    for (const oldest of this.receipts.keys()) {
+      if (this.receipts.delete(oldest) && this.receipts.size === RECEIPTS_KEPT) break;
+    }
+  }
+
+  #beginFile(events: SessionEvent[]): void {
+    const file = { index: (this.#files.at(-1)?.index ?? 0) + 1, firstSeq: this.lastSeq + 1 };
+    const path = this.#path(file);
+    const checkpoint: Entry<State> = { set: this.state, receipts: [...this.receipts], events };
+    writeAtomically(path, encodeRecord(checkpoint));
+    syncSoon(path);
+    this.#current = new AppendFile(path, { exists: true });
+    this.#appended = 0;
+    this.#files.push(file);
+    for (const old of this.#files.splice(0, this.#files.length - this.bounds.files)) {
+      rmSync(this.#path(old), { force: true });
+    }
+  }
+
+  #path({ index, firstSeq }: JournalFile): string {
+    return `${this.folder}/journal.${index}.${firstSeq}`;
+  }
+}

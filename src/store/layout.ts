@@ -1,0 +1,72 @@
+// Where everything is in the state folder.
+import { chmodSync, mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { isSessionId, NAME_PATTERN } from '../protocol/names.js';
+
+export interface SessionKey {
+  sessionId: string;
+  owner: string;
+}
+
+export class Layout {
+  readonly sessions: string;
+  /** One small file for each deleted session, for as long as its keys and operation matter. */
+  readonly tombstones: string;
+  /** A session's folder is moved here to be erased, so that a crash leaves no half of one. */
+  readonly trash: string;
+  readonly keepers: string;
+  readonly nats: string;
+  readonly logs: string;
+  readonly sshAgents: string;
+  readonly reserve: string;
+  readonly supervisorLock: string;
+  readonly servicesLock: string;
+  readonly services: string;
+  readonly serviceLog: string;
+  readonly keeperLog: string;
+  readonly natsLog: string;
+  readonly nodeName: string;
+
+  constructor(readonly home: string) {
+    this.sessions = join(home, 'sessions');
+    this.tombstones = join(home, 'tombstones');
+    this.trash = join(home, 'trash');
+    this.keepers = join(home, 'keepers');
+    this.nats = join(home, 'nats');
+    this.logs = join(home, 'logs');
+    this.sshAgents = join(home, 'ssh');
+    this.reserve = join(home, 'reserve');
+    this.supervisorLock = join(home, 'locks', 'supervisor');
+    this.servicesLock = join(home, 'locks', 'up');
+    this.services = join(home, 'services.json');
+    this.serviceLog = join(this.logs, 'holdfast.log');
+    this.keeperLog = join(this.logs, 'keepers.log');
+    this.natsLog = join(this.logs, 'nats.log');
+    this.nodeName = join(home, 'node');
+  }
+
+  create(): void {
+    const { sessions, tombstones, trash, keepers, nats, logs, sshAgents } = this;
+    for (const folder of [sessions, tombstones, trash, keepers, nats, logs, sshAgents]) {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    }
+    chmodSync(this.home, 0o700);
+  }
+
+  /** The owner is in the name, so that a session with no readable file still has one. */
+  session({ sessionId, owner }: SessionKey): string {
+    return join(this.sessions, `${sessionId}.${owner}`);
+  }
+
+  storedSessions(): SessionKey[] {
+    return readdirSync(this.sessions).flatMap((folder) => {
+      const [sessionId = '', owner = '', extra] = folder.split('.');
+      const valid = isSessionId(sessionId) && NAME_PATTERN.test(owner) && extra === undefined;
+      return valid ? [{ sessionId, owner }] : [];
+    });
+  }
+
+  keeperSocket(keeperId: string): string {
+    return join(this.keepers, keeperId);
+  }
+}

@@ -1,0 +1,119 @@
+// A keeper's side of a session's folder: the output, its timing and the process record.
+// This is all of the project that a keeper imports.
+import type { Stream } from '../protocol/session.js';
+import { createExclusively } from '../system/files.js';
+import { identify, nowTicks } from '../system/process-identity.js';
+import { AppendFile, syncSoon } from './append-file.js';
+import { processPath, type ChildExit, type ProcessRecord } from './process-record.js';
+import { encodeRecord } from './records.js';
+import { removeSegment, segmentPath, timingPath } from './segments.js';
+import { TimingFile, type Size } from './timing-file.js';
+
+export { codeOf, messageOf } from '../protocol/errors.js';
+export { pack, unpack } from '../protocol/msgpack.js';
+export { isDiskFull } from '../system/files.js';
+export { sendSignal } from '../system/process-identity.js';
+export { syncNow } from './append-file.js';
+export { diskRoom } from './disk-space.js';
+export type { ChildStatus } from './process-record.js';
+export type { Size, Stream };
+
+/** Output is evicted by the segment, so the disk holds up to one more than the limit. */
+export function segmentBytesFor(keepBytes: number): number {
+  return Math.min(Math.max(Math.floor(keepBytes / 16), 4096), 4 << 20);
+}
+
+export class OutputWriter {
+  /** The cursor after the last byte stored. */
+  end = 0;
+  readonly #segmentBytes: number;
+  #oldest = 0;
+  #start = 0;
+  #segment: AppendFile;
+  #timing: TimingFile;
+
+  constructor(
+    private readonly folder: string,
+    private readonly stream: Stream,
+    private readonly keepBytes: number,
+    private size: Size,
+  ) {
+    this.#segmentBytes = segmentBytesFor(keepBytes);
+    [this.#segment, this.#timing] = this.#filesAt(0);
+  }
+
+  /** If this throws, `end` tells how many of the bytes were stored. */
+  append(bytes: Uint8Array): void {
+    for (let done = 0; done < bytes.length;) {
+      if (this.end === this.#start + this.#segmentBytes) this.#nextSegment();
+      const offset = this.end - this.#start;
+      const written = this.#segment.write(bytes.subarray(done, done + this.#segmentBytes - offset));
+      this.#timing.markOutput(offset, this.size);
+      this.end += written;
+      done += written;
+    }
+    for (; this.#oldest + this.#segmentBytes <= this.end - this.keepBytes;) {
+      removeSegment(this.folder, this.stream, this.#oldest);
+      this.#oldest += this.#segmentBytes;
+    }
+  }
+
+  resize(size: Size): void {
+    this.size = size;
+    this.#timing.mark(this.end - this.#start, size);
+  }
+
+  flushTiming(): void {
+    this.#timing.flush();
+  }
+
+  #nextSegment(): void {
+    this.#timing.flush();
+    // With a small limit a flood passes through thousands of segments between two syncs.
+    // A failed sync can't be retried to any effect.
+    this.#segment.release().catch(() => {});
+    this.#start = this.end;
+    [this.#segment, this.#timing] = this.#filesAt(this.end);
+  }
+
+  #filesAt(start: number): [AppendFile, TimingFile] {
+    return [
+      new AppendFile(segmentPath(this.folder, this.stream, start), { exists: false }),
+      new TimingFile(timingPath(this.folder, this.stream, start), this.#segmentBytes),
+    ];
+  }
+}
+
+const self = identify(process.pid);
+
+export class ProcessWriter {
+  readonly #file: AppendFile;
+  #child: ProcessRecord['child'];
+
+  private constructor(path: string) {
+    this.#file = new AppendFile(path, { exists: true });
+  }
+
+  /** Only one claim of a folder ever succeeds, which is what makes a spawn act once. */
+  static claim(folder: string, keeperId: string): ProcessWriter | undefined {
+    const path = processPath(folder);
+    const record: ProcessRecord = { keeper: { ...self, id: keeperId } };
+    if (!createExclusively(path, encodeRecord(record))) return undefined;
+    syncSoon(path);
+    return new ProcessWriter(path);
+  }
+
+  started(pid: number, terminal?: string): void {
+    this.#child = { ...identify(pid), terminal };
+    this.#append({ child: this.#child });
+  }
+
+  /** Repeats `child`, in case that could not be written at the start. */
+  exited(exit: Omit<ChildExit, 'ticks'>): void {
+    this.#append({ child: this.#child, exit: { ...exit, ticks: nowTicks() } });
+  }
+
+  #append(record: ProcessRecord): void {
+    this.#file.writeWhole(encodeRecord(record));
+  }
+}

@@ -1,0 +1,24 @@
+// The names of an output stream's files. Each segment is named for the cursor of its first byte.
+import { readdirSync, rmSync } from 'node:fs';
+import type { Stream } from '../protocol/session.js';
+
+export function segmentPath(folder: string, stream: Stream, start: number): string {
+  return `${folder}/${stream}.${start}`;
+}
+
+export function timingPath(folder: string, stream: Stream, start: number): string {
+  return `${segmentPath(folder, stream, start)}.timing`;
+}
+
+export function segmentStarts(folder: string, stream: Stream): number[] {
+  return readdirSync(folder)
+    .filter((name) => name.startsWith(`${stream}.`))
+    .map((name) => Number(name.slice(stream.length + 1)))
+    .filter(Number.isSafeInteger)
+    .sort((a, b) => a - b);
+}
+
+export function removeSegment(folder: string, stream: Stream, start: number): void {
+  rmSync(timingPath(folder, stream, start), { force: true });
+  rmSync(segmentPath(folder, stream, start), { force: true });
+}

@@ -1,0 +1,61 @@
+// When a segment's bytes were printed, and at what size.
+//
+// A mark is 16 bytes, big-endian: the offset in the segment (u32), the time (f64), rows and columns
+// (u16 each). Output from that offset on came at that time, on a terminal of that size.
+import { AppendFile } from './append-file.js';
+
+export const MARK_BYTES = 16;
+
+/** Output closer together than this shares a mark. */
+const RESOLUTION_MS = 5;
+
+/** Marks are written this long after they are made, so that an echo costs no second write. */
+const FLUSH_DELAY_MS = 250;
+
+export interface Size {
+  rows: number;
+  cols: number;
+}
+
+export class TimingFile {
+  readonly #file: AppendFile;
+  readonly #maxBytes: number;
+  #bytes = 0;
+  #lastAt = 0;
+  #unwritten: Buffer[] = [];
+  #timer?: NodeJS.Timeout;
+
+  /** Output is marked up to half of `maxBytes`, which leaves the rest to resizes. */
+  constructor(path: string, maxBytes: number) {
+    this.#file = new AppendFile(path, { exists: false });
+    this.#maxBytes = maxBytes;
+  }
+
+  markOutput(offset: number, size: Size): void {
+    const due = Date.now() - this.#lastAt >= RESOLUTION_MS;
+    if (due && this.#bytes < this.#maxBytes / 2) this.mark(offset, size);
+  }
+
+  mark(offset: number, { rows, cols }: Size): void {
+    if (this.#bytes >= this.#maxBytes) return;
+    const mark = Buffer.allocUnsafe(MARK_BYTES);
+    mark.writeUInt32BE(offset, 0);
+    mark.writeDoubleBE((this.#lastAt = Date.now()), 4);
+    mark.writeUInt16BE(rows, 12);
+    mark.writeUInt16BE(cols, 14);
+    this.#bytes += MARK_BYTES;
+    this.#unwritten.push(mark);
+    this.#timer ??= setTimeout(() => this.flush(), FLUSH_DELAY_MS);
+  }
+
+  flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    try {
+      if (this.#unwritten.length > 0) this.#file.writeWhole(Buffer.concat(this.#unwritten));
+      this.#unwritten = [];
+    } catch {
+      // The marks go with the next flush. Output must not wait for its timing.
+    }
+  }
+}

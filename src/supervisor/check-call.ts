@@ -1,0 +1,72 @@
+// Parses a request and holds it to the node's limits, before it can have any effect.
+import type { Incoming } from '../bus/commands.js';
+import type { SettingKey, Settings } from '../config/settings.js';
+import { HoldfastError, messageOf, type ErrorCode } from '../protocol/errors.js';
+import type { Call } from '../protocol/methods.js';
+import { parseCall } from '../protocol/parse-call.js';
+import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
+import { storageFull, type DiskReserve } from '../store/disk-reserve.js';
+import { isDiskFull } from '../system/files.js';
+import type { Logger } from '../system/logger.js';
+import { compilePattern } from '../terminal/pattern.js';
+
+type Limit = SettingKey & `limits.${string}`;
+
+const LIMITED_NUMBERS: Record<string, Limit> = {
+  rows: 'limits.terminalSize',
+  cols: 'limits.terminalSize',
+  timeoutMs: 'limits.wait',
+  waitMs: 'limits.wait',
+};
+
+const LIMITED_SIZES: Record<string, Limit> = {
+  text: 'limits.write',
+  paste: 'limits.write',
+  data: 'limits.write',
+  keys: 'limits.write',
+  controls: 'limits.write',
+  command: 'limits.command',
+  argv: 'limits.command',
+  env: 'limits.command',
+};
+
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string' || value instanceof Uint8Array) return Buffer.byteLength(value);
+  const parts = Array.isArray(value) ? value : Object.entries(value ?? {}).flat();
+  return parts.reduce((sum: number, part) => sum + sizeOf(part), 0);
+}
+
+export function checkCall(request: Incoming, settings: Settings, sessionId?: string): Call {
+  const call = parseCall(request.method, request.body, sessionId);
+  const hold = (param: string, amount: number, limit: Limit, code: ErrorCode): void => {
+    if (amount <= settings[limit]) return;
+    const unit = code === 'payload_too_large' ? ' bytes' : '';
+    const message = `"${param}" is ${amount}${unit}, and the limit is ${settings[limit]} (${limit}).`;
+    throw new HoldfastError(code, `${call.method}: ${message}`, { param, limit: settings[limit] });
+  };
+  for (const [param, value] of Object.entries(call.params)) {
+    const [number, size] = [LIMITED_NUMBERS[param], LIMITED_SIZES[param]];
+    // A default is no fault of the caller's.
+    if (number && !(param === 'timeoutMs' && value === DEFAULT_TIMEOUT_MS)) {
+      hold(param, Number(value), number, 'invalid_request');
+    }
+    if (size) hold(param, sizeOf(value), size, 'payload_too_large');
+  }
+  for (const condition of ('until' in call.params && call.params.until) || []) {
+    if (condition.kind !== 'match') continue;
+    hold('pattern', sizeOf(condition.pattern), 'limits.pattern', 'payload_too_large');
+    if (condition.regex) compilePattern(condition.pattern, true);
+  }
+  return call;
+}
+
+/** The protocol's error for whatever a handler threw. */
+export function toProtocolError(error: unknown, log: Logger, disk: DiskReserve): HoldfastError {
+  if (error instanceof HoldfastError) return error;
+  if (isDiskFull(error)) {
+    disk.free();
+    return storageFull();
+  }
+  log.error({ err: error }, 'a call failed');
+  return new HoldfastError('internal', `The supervisor failed: ${messageOf(error)}. See its log.`);
+}

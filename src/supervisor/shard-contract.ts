@@ -1,0 +1,78 @@
+// What the main thread and a shard ask of each other.
+import type { MessagePort } from 'node:worker_threads';
+import type { ReplyTo } from '../bus/commands.js';
+import type { Settings } from '../config/settings.js';
+import type { Call } from '../protocol/methods.js';
+import type { SessionFacts } from '../protocol/session.js';
+import type { HandledMethod } from '../session/handler.js';
+import type { Creation } from '../session/open-session.js';
+import type { CreationKey } from '../store/description.js';
+import type { SessionKey } from '../store/layout.js';
+import type { Tombstone } from '../store/tombstones.js';
+
+export interface ShardTask {
+  index: number;
+  count: number;
+  node: string;
+  natsUrl: string;
+  settings: Settings;
+  setAside: string[];
+  port: MessagePort;
+  vitals: SharedArrayBuffer;
+  diskFlag: SharedArrayBuffer;
+}
+
+export function shardOf(sessionId: string, count: number): number {
+  return parseInt(sessionId.slice(-6), 16) % count;
+}
+
+/** What the node's index holds of a session. */
+export interface IndexEntry extends Pick<
+  SessionFacts,
+  | 'sessionId'
+  | 'owner'
+  | 'kind'
+  | 'name'
+  | 'title'
+  | 'labels'
+  | 'parentId'
+  | 'lifecycle'
+  | 'archived'
+  | 'createdAt'
+> {
+  key?: CreationKey;
+  /** When its retention time began. Absent if it does not expire. */
+  keptSince?: number;
+  /** The output that it could give up. */
+  outputBytes: number;
+}
+
+/** A call from the `any` path. The shard answers the caller itself, so no output comes back. */
+export interface RoutedCall extends SessionKey {
+  call: Call<HandledMethod>;
+  bytes: number;
+  replyTo: ReplyTo;
+  /** It repeats a creation. */
+  replayed?: boolean;
+}
+
+export interface ShardProcedures {
+  /** Resolves once the process runs. */
+  create(creation: Creation): Promise<void>;
+  call(routed: RoutedCall): Promise<void>;
+  facts(sessionIds: string[]): Promise<SessionFacts[]>;
+  abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
+  trim(sessionId: string, bytes: number): void;
+  expire(sessionId: string): void;
+  setEpoch(epoch: string): void;
+  stop(): void;
+}
+
+export interface NodeProcedures {
+  /** The shard has taken up all of its sessions, which are these. */
+  ready(entries: IndexEntry[]): void;
+  changed(entry: IndexEntry): void;
+  /** Resolves once JetStream's copies are gone too, or have turned out to be out of reach. */
+  erased(sessionId: string, tombstone?: Tombstone): Promise<void>;
+  copyFailed(cause: string): void;
+}

@@ -1,0 +1,30 @@
+// Removes the files of a session that the chart has erased, and leaves its tombstone.
+import type { Session } from '../../session/session.js';
+import { eraseFolder, writeTombstone, type Tombstone } from '../../store/tombstones.js';
+
+function tombstoneOf({ id, owner, description, actor, journal }: Session): Tombstone {
+  const operations = actor.context.operations;
+  const deletes = new Set(
+    operations.flatMap((each) => (each.type === 'delete' ? each.operationId : [])),
+  );
+  const deleteKeys = [...journal.receipts].flatMap(([key, { operationId = '' }]) =>
+    deletes.has(operationId) ? [[key, operationId] satisfies [string, string]] : [],
+  );
+  const { name, key } = description;
+  return { sessionId: id, owner, at: Date.now(), name, key, operations, deleteKeys };
+}
+
+export async function eraseSession(session: Session): Promise<Tombstone | undefined> {
+  const { host, id: sessionId, owner } = session;
+  // Subscribers hear of its end, and no copy is still on its way when the copies are purged.
+  await session.copier.catchUp();
+  const tombstone = session.neverRan ? undefined : tombstoneOf(session);
+  try {
+    if (tombstone) host.disk.spend(() => writeTombstone(host.layout, tombstone));
+  } catch (error) {
+    // Erasing is how a full disk is mended, so it goes on without.
+    host.log.error({ err: error, sessionId }, 'a tombstone could not be written');
+  }
+  await eraseFolder(host.layout, { sessionId, owner });
+  return tombstone;
+}

@@ -1,0 +1,268 @@
+// A shard: one worker thread's sessions, and its answers to the main thread and to callers.
+import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../bus/commands.js';
+import type { NatsConnection } from '../../bus/connection.js';
+import { Directory } from '../../bus/directory.js';
+import { JetStream } from '../../bus/jetstream.js';
+import { LiveOutput } from '../../bus/live-output.js';
+import type { Settings } from '../../config/settings.js';
+import { messageOf, type HoldfastError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/methods.js';
+import type { SessionFacts } from '../../protocol/session.js';
+import { dispatch } from '../../session/dispatch.js';
+import type { HandledMethod } from '../../session/handler.js';
+import { KeeperPool } from '../../session/keeper-pool.js';
+import { createSession, type Creation } from '../../session/open-session.js';
+import type { SessionHost } from '../../session/session-host.js';
+import type { Session } from '../../session/session.js';
+import { DiskReserve } from '../../store/disk-reserve.js';
+import { Layout } from '../../store/layout.js';
+import { createLogger, type Logger } from '../../system/logger.js';
+import { checkCall, toProtocolError } from '../check-call.js';
+import { PortCalls } from '../port-calls.js';
+import {
+  shardOf,
+  type IndexEntry,
+  type NodeProcedures,
+  type RoutedCall,
+  type ShardProcedures,
+  type ShardTask,
+} from '../shard-contract.js';
+import type { ShardVitals } from '../shard-vitals.js';
+import { WaitingCalls } from '../waiting-calls.js';
+import { eraseSession } from './erase-session.js';
+import { ResidentSessions } from './resident-sessions.js';
+
+/** Sessions loaded before the thread's other work gets a turn. */
+const LOADS_PER_TURN = 32;
+
+/** A keeper that is slower than this does not hold back the shard's other sessions. */
+const ATTACH_MS = 2000;
+
+export type ShardConnections = Record<'commands' | 'bulk' | 'output', NatsConnection>;
+
+function entryOf(session: Session): IndexEntry {
+  const { id: sessionId, owner, actor, sound } = session;
+  const { kind, name, labels, createdAt, key } = session.description;
+  const { lifecycle, archived } = actor;
+  return {
+    ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived },
+    title: actor.context.title,
+    keptSince: sound && !archived ? actor.context.keptSince : undefined,
+    outputBytes: sound ? session.output.keptBytes : 0,
+  };
+}
+
+export class Shard implements SessionHost, ShardProcedures {
+  readonly node: string;
+  readonly settings: Settings;
+  readonly layout: Layout;
+  readonly log: Logger;
+  readonly disk: DiskReserve;
+  readonly keepers: KeeperPool;
+  readonly live: LiveOutput;
+  readonly jetStream: JetStream;
+  readonly directory: Directory;
+  epoch?: string;
+  readonly #bus: CommandBus;
+  readonly #main: PortCalls<NodeProcedures>;
+  readonly #sessions: ResidentSessions;
+  readonly #waiting = new WaitingCalls();
+  /** For each unfinished session, the function that leaves its direct path. */
+  readonly #listening = new Map<string, () => void>();
+  readonly #erasing = new WeakMap<Session, Promise<void>>();
+  /** Until the shard is ready, the index's entries gather here. */
+  #entries? = new Map<string, IndexEntry>();
+
+  constructor(
+    private readonly task: ShardTask,
+    connections: ShardConnections,
+    private readonly vitals: ShardVitals,
+    readonly stop: () => void,
+  ) {
+    const { settings } = task;
+    this.node = task.node;
+    this.settings = settings;
+    this.layout = new Layout(settings.home);
+    this.log = createLogger(`shard-${task.index}`, settings.logLevel);
+    this.disk = new DiskReserve(this.layout, task.diskFlag);
+    this.keepers = new KeeperPool(this.layout, settings['supervisor.keeperSessions'], () =>
+      this.disk.free(),
+    );
+    this.live = new LiveOutput(connections.output);
+    this.jetStream = new JetStream(connections.commands);
+    this.directory = new Directory(this.jetStream, task.node);
+    this.#bus = new CommandBus(connections.commands, connections.bulk);
+    this.#sessions = new ResidentSessions(this, task.setAside);
+    this.#main = new PortCalls(task.port);
+    this.#main.serve<ShardProcedures>(this, (error) => this.#toError(error));
+  }
+
+  /** Takes up this shard's share of the sessions on the disk. */
+  async recover(): Promise<void> {
+    const { index, count } = this.task;
+    const keys = this.layout
+      .storedSessions()
+      .filter((key) => shardOf(key.sessionId, count) === index);
+    const unsettled: Promise<void>[] = [];
+    for (const [loaded, key] of keys.entries()) {
+      if (loaded % LOADS_PER_TURN === 0) await yieldTurn();
+      this.#sessions.add(key);
+      const session = this.#sessions.find(key.sessionId);
+      if (session?.actor.erased) unsettled.push(this.erase(session));
+      else if (session && !session.finished) unsettled.push(session.link.whenSettled(ATTACH_MS));
+      // An unhandled rejection would end the thread before they are all awaited.
+      unsettled.at(-1)?.catch(() => {});
+      this.#sessions.unloadIfResting(key.sessionId);
+    }
+    await Promise.allSettled(unsettled);
+    await this.#bus.flush();
+    this.#main.tell('ready', [...(this.#entries?.values() ?? [])]);
+    this.#entries = undefined;
+  }
+
+  async create(creation: Creation): Promise<void> {
+    const { session, program } = createSession(this, creation);
+    this.#sessions.add(creation, session);
+    try {
+      await session.link.spawn(program);
+    } catch (error) {
+      await this.erase(session);
+      throw error;
+    }
+  }
+
+  call({ sessionId, owner, call, bytes, replyTo, replayed }: RoutedCall): Promise<void> {
+    return this.#answer(replyTo, async (responder) => {
+      const result = await this.#dispatch(owner, sessionId, call, bytes, responder);
+      return replayed ? { ...result, replayed } : result;
+    });
+  }
+
+  async facts(sessionIds: string[]): Promise<SessionFacts[]> {
+    const facts: SessionFacts[] = [];
+    for (const [index, sessionId] of sessionIds.entries()) {
+      if (index % LOADS_PER_TURN === LOADS_PER_TURN - 1) await yieldTurn();
+      const session = this.#sessions.find(sessionId);
+      if (session && !session.actor.erased) facts.push(session.facts());
+    }
+    return facts;
+  }
+
+  abort(owner: string, requestId: string | undefined, sessionId?: string): boolean {
+    return this.#waiting.abort(owner, requestId, sessionId);
+  }
+
+  trim(sessionId: string, bytes: number): void {
+    this.#sessions.find(sessionId)?.output.trim(bytes);
+  }
+
+  expire(sessionId: string): void {
+    const session = this.#sessions.find(sessionId);
+    // It may have been closed, archived or unarchived since the index was looked at.
+    const keptFor = Date.now() - (session?.actor.context.keptSince ?? Infinity);
+    if (keptFor >= this.settings['limits.retention']) session?.send({ type: 'expired' });
+  }
+
+  setEpoch(epoch: string): void {
+    if (epoch === this.epoch) return;
+    this.epoch = epoch;
+    void this.#copyAll(epoch).catch((error: unknown) => this.copyFailed(error));
+  }
+
+  copyFailed(error: unknown): void {
+    if (this.epoch !== undefined) this.#main.tell('copyFailed', messageOf(error));
+    this.epoch = undefined;
+  }
+
+  onBehalfOf<T>(sessionId: string, work: () => T): T {
+    return this.vitals.onBehalfOf(sessionId, work);
+  }
+
+  changed(session: Session): void {
+    const { id, owner, finished } = session;
+    if (finished) {
+      this.#listening.get(id)?.();
+      this.#listening.delete(id);
+      this.#sessions.used(id);
+    } else if (!this.#listening.has(id)) {
+      const onRequest = (request: Incoming): void => this.#takeDirect(id, request);
+      this.#listening.set(id, this.#bus.listenAsSession(owner, id, onRequest));
+      if (this.#entries) session.output.announceOffsets();
+    }
+    // A failure is logged there.
+    if (session.actor.erased) this.erase(session).catch(() => {});
+    else if (this.#entries) this.#entries.set(id, entryOf(session));
+    else this.#main.tell('changed', entryOf(session));
+  }
+
+  erase(session: Session): Promise<void> {
+    const { id } = session;
+    const erasing =
+      this.#erasing.get(session) ??
+      eraseSession(session).then(
+        (tombstone) => {
+          this.#sessions.remove(id);
+          this.#entries?.delete(id);
+          return this.#main.ask('erased', id, tombstone);
+        },
+        (error: unknown) => {
+          this.#erasing.delete(session);
+          throw this.#toError(error);
+        },
+      );
+    this.#erasing.set(session, erasing);
+    return erasing;
+  }
+
+  #takeDirect(sessionId: string, request: Incoming): void {
+    void this.#answer(request.replyTo, async (responder) => {
+      const call = checkCall(request, this.settings, sessionId);
+      const { owner, body } = request;
+      if (call.method === 'session.abort') {
+        return { aborted: this.abort(owner, call.params.requestId, sessionId) };
+      }
+      // The direct path takes only methods that have a `sessionId`.
+      return this.#dispatch(owner, sessionId, call as Call<HandledMethod>, body.length, responder);
+    });
+  }
+
+  #dispatch(
+    owner: string,
+    sessionId: string,
+    call: Call<HandledMethod>,
+    bytes: number,
+    responder: Responder,
+  ): Promise<object> {
+    const session = this.#sessions.get(sessionId);
+    return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
+      dispatch(session, call, bytes, { signal, fit: (size, build) => responder.fit(size, build) }),
+    );
+  }
+
+  async #answer(
+    replyTo: ReplyTo,
+    handle: (responder: Responder) => Promise<object>,
+  ): Promise<void> {
+    const responder = this.#bus.responder(replyTo);
+    try {
+      responder.succeed(await handle(responder));
+    } catch (error) {
+      responder.fail(this.#toError(error));
+    }
+  }
+
+  #toError(error: unknown): HoldfastError {
+    return toProtocolError(error, this.log, this.disk);
+  }
+
+  /** The loaded sessions first, since somebody may be waiting for their events. */
+  async #copyAll(epoch: string): Promise<void> {
+    const residents = [...this.#sessions.all.values()];
+    await Promise.all(residents.map(({ session }) => session?.copier.catchUp()));
+    for (const { sessionId, copiedIn } of residents) {
+      if (this.epoch !== epoch) return;
+      if (copiedIn !== epoch) await this.#sessions.find(sessionId)?.copier.catchUp();
+    }
+  }
+}

@@ -1,0 +1,43 @@
+// Starts a Node process that belongs to nobody: it has no terminal, and is not this one's child.
+import { spawn } from 'node:child_process';
+import { closeSync, copyFileSync, openSync, statSync, truncateSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+
+const MAX_LOG_BYTES = 8 << 20;
+
+/** Keeps one older copy. The file is emptied in place, since processes hold it open. */
+export function rotateLog(path: string): void {
+  try {
+    if (statSync(path).size < MAX_LOG_BYTES) return;
+    try {
+      copyFileSync(path, `${path}.1`);
+    } finally {
+      truncateSync(path);
+    }
+  } catch {
+    // There is no log yet, or no room for its copy.
+  }
+}
+
+/** Gives its stdout, on which it can say that it is ready. Its stderr is appended to `log`. */
+export function spawnDaemon(
+  args: string[],
+  { cwd, env, log }: { cwd: string; env: NodeJS.ProcessEnv; log: string },
+): Readable {
+  rotateLog(log);
+  const stderr = openSync(log, 'a', 0o600);
+  try {
+    const shell = spawn('/bin/sh', ['-c', '"$@" &', 'sh', process.execPath, ...args], {
+      cwd,
+      env,
+      detached: true,
+      stdio: ['ignore', 'pipe', stderr],
+    });
+    const { stdout } = shell;
+    shell.on('error', (error) => stdout?.destroy(error));
+    if (!stdout) throw new Error('No process can be started: there are too many open files.');
+    return stdout;
+  } finally {
+    closeSync(stderr);
+  }
+}

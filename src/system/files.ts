@@ -1,0 +1,43 @@
+// Small files that appear whole or not at all, readable by their owner alone.
+import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { threadId } from 'node:worker_threads';
+import { codeOf } from '../protocol/errors.js';
+
+function withDraft<T>(path: string, content: string | Uint8Array, place: (draft: string) => T): T {
+  const draft = `${path}.${process.pid}-${threadId}.tmp`;
+  try {
+    writeFileSync(draft, content, { mode: 0o600 });
+    return place(draft);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+export function writeAtomically(path: string, content: string | Uint8Array): void {
+  withDraft(path, content, (draft) => renameSync(draft, path));
+}
+
+/** Gives false, and changes nothing, if the file exists. */
+export function createExclusively(path: string, content: string | Uint8Array): boolean {
+  try {
+    withDraft(path, content, (draft) => linkSync(draft, path));
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+/** Only a missing file gives `undefined`. One that can't be read throws. */
+export function readIfPresent(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+export function isDiskFull(error: unknown): boolean {
+  return codeOf(error) === 'ENOSPC' || codeOf(error) === 'EDQUOT';
+}

@@ -1,0 +1,19 @@
+// Finds a program as `execvp` would.
+import { accessSync, constants, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+
+function isRunnable(path: string): boolean {
+  try {
+    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    // Whatever the reason, it can't be run.
+    return false;
+  }
+}
+
+export function findProgram(name: string, searchPath = '', cwd = '.'): string | undefined {
+  const folders = name.includes('/') ? [''] : searchPath.split(':');
+  return folders.map((folder) => resolve(cwd, folder, name)).find(isRunnable);
+}

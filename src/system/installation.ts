@@ -1,0 +1,11 @@
+// This build: its version and its entry points, which all sit in one folder with this code.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+export function entryPoint(name: 'holdfast' | 'keeper' | 'shard'): string {
+  return fileURLToPath(new URL(`./${name}.js`, import.meta.url));
+}
+
+export function version(): string {
+  return JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')).version;
+}

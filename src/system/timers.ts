@@ -1,0 +1,54 @@
+// Waiting that can be cut short, and deadlines further off than `setTimeout` can count.
+
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Runs `action` once the clock has reached `time`. Gives the function that cancels it. */
+export function atTime(time: number, action: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const arm = (): void => {
+    const delay = Math.min(Math.max(0, time - Date.now()), MAX_TIMEOUT_MS);
+    timer = setTimeout(() => (Date.now() >= time ? action() : arm()), delay);
+  };
+  arm();
+  return () => clearTimeout(timer);
+}
+
+/** Gives the promise's value, or `undefined` if `ms` pass first. */
+export async function within<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  const timeout = new Promise<undefined>((resolve) => {
+    timer = setTimeout(() => resolve(undefined), ms);
+  });
+  try {
+    return await Promise.race([promise, timeout]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Something that happens again and again, and that any number of callers can wait for. */
+export class Pulse {
+  readonly #waiting = new Set<() => void>();
+
+  fire(): void {
+    if (this.#waiting.size > 0) for (const wake of [...this.#waiting]) wake();
+  }
+
+  /** Resolves at the next `fire`, after `ms`, or on an abort. Gives true for a `fire`. */
+  next(ms = Infinity, signal?: AbortSignal): Promise<boolean> {
+    if (signal?.aborted) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      const settle = (fired: boolean): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', giveUp);
+        this.#waiting.delete(wake);
+        resolve(fired);
+      };
+      const wake = (): void => settle(true);
+      const giveUp = (): void => settle(false);
+      const timer = ms === Infinity ? undefined : setTimeout(giveUp, Math.min(ms, MAX_TIMEOUT_MS));
+      signal?.addEventListener('abort', giveUp);
+      this.#waiting.add(wake);
+    });
+  }
+}

@@ -1,0 +1,25 @@
+// A shard's thread. Its one piscina task lasts until the shard is stopped or dies.
+import { openLastingConnection, type NatsConnection } from '../src/bus/connection.js';
+import { syncNow } from '../src/store/append-file.js';
+import type { ShardTask } from '../src/supervisor/shard-contract.js';
+import { HEARTBEAT_MS, ShardVitals } from '../src/supervisor/shard-vitals.js';
+import { Shard } from '../src/supervisor/shard/shard.js';
+
+export default async function runShard(task: ShardTask): Promise<void> {
+  const vitals = new ShardVitals(task.vitals);
+  vitals.beat();
+  setInterval(() => vitals.beat(), HEARTBEAT_MS);
+  const open = (use: string): Promise<NatsConnection> =>
+    openLastingConnection(task.natsUrl, `holdfast ${task.node} shard ${task.index} ${use}`, {
+      waitForServer: true,
+    });
+  const [commands, bulk, output] = await Promise.all([
+    open('commands'),
+    open('bulk'),
+    open('output'),
+  ]);
+  await new Promise<void>((stop, fail) => {
+    new Shard(task, { commands, bulk, output }, vitals, stop).recover().catch(fail);
+  });
+  await syncNow();
+}
