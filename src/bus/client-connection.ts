@@ -14,8 +14,8 @@ export type Silence = 'no_responders' | 'timeout' | 'interrupted';
  * The server sends a subscriber at most this many chunks that it has not yet taken. They fit in the
  * kernel's buffers, so a client that is suspended never makes the server wait.
  */
-const WINDOW_CHUNKS = 12;
-const RENEW_EVERY_CHUNKS = 4;
+const WINDOW_CHUNKS = 16;
+const RENEW_EVERY_CHUNKS = 8;
 
 export class ClientConnection {
   readonly #inbox: string;
@@ -144,9 +144,7 @@ export class LiveFeed {
     if (this.#chunks.length === 0 && !this.ended) await this.#arrived.next(ms, signal);
     const body = this.#chunks.shift();
     if (!body) return undefined;
-    if (++this.#taken % RENEW_EVERY_CHUNKS === 0 && !this.ended) {
-      this.#subscription.unsubscribe(this.#taken + WINDOW_CHUNKS);
-    }
+    if (++this.#taken % RENEW_EVERY_CHUNKS === 0 && !this.ended) this.#renew();
     // Only supervisors publish on the output subjects.
     return unpack(body) as LiveChunk;
   }
@@ -155,5 +153,15 @@ export class LiveFeed {
     if (!this.ended) this.#subscription.unsubscribe();
     this.#arrived.fire();
     this.onClose();
+  }
+
+  /** The server may have reached the old limit first. All that it sent until then precedes a pong. */
+  #renew(): void {
+    const oldLimit = this.#taken - RENEW_EVERY_CHUNKS + WINDOW_CHUNKS;
+    this.#subscription.unsubscribe(this.#taken + WINDOW_CHUNKS);
+    this.connection.flush().then(
+      () => this.#subscription.getReceived() === oldLimit && this.close(),
+      () => this.close(),
+    );
   }
 }

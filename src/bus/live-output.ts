@@ -5,7 +5,7 @@ import type { LiveChunk } from '../protocol/codec.js';
 import { pack } from '../protocol/msgpack.js';
 import { maxPayloadOf, watchConnection } from './connection.js';
 
-const CHUNK_BYTES = 192 << 10;
+export const CHUNK_BYTES = 192 << 10;
 
 /** Room for a chunk's other fields. */
 const ENVELOPE_BYTES = 64;

@@ -69,7 +69,7 @@ export const SETTINGS = {
     'Worker threads. By default half of the cores, from 1 to 8.',
   ),
   'supervisor.shardMemory': withDefault(
-    size(32 * MIB),
+    size(128 * MIB),
     '1GiB',
     'A shard whose heap passes this is replaced.',
   ),

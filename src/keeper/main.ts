@@ -2,13 +2,15 @@
 // It is bundled whole and loads nothing later, so it survives the removal of its installation.
 import { writeSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
-import { syncNow } from '../store/log-writer.js';
+import { closeInheritedDescriptors, syncNow } from '../store/log-writer.js';
 import { Keeper } from './keeper.js';
 
 const [id = '', kind, build = '', capacity] = process.argv.slice(2);
 
 // Neither `pkill holdfast` nor `pkill node` is a wish to end every session.
 process.title = 'hf-keeper';
+
+closeInheritedDescriptors();
 
 // Its log may be on a full disk.
 process.stderr.on('error', () => {});

@@ -56,6 +56,8 @@ function launchNats(
 ): Launched {
   const child = spawn(program, nats.args, {
     cwd: layout.nats,
+    // Its heap is so small that Go's default would have it collecting all through a flood.
+    env: { GOGC: '300', ...process.env },
     detached: true,
     stdio: ['ignore', 'ignore', 'inherit'],
   });

@@ -1,5 +1,6 @@
 // Follows a session's logs as the keeper extends them: publishes each chunk, shows it to the mode
 // scanner and the echo filter, and wakes the waits. No byte of it passes through the chart.
+import { CHUNK_BYTES } from '../bus/live-output.js';
 import { STREAMS, type Stream } from '../protocol/session.js';
 import { subjects } from '../protocol/subjects.js';
 import { LogReader } from '../store/log-reader.js';
@@ -18,6 +19,9 @@ const MAX_LAG_BYTES = 4 << 20;
 const REPORT_BYTES = 256 << 10;
 
 const NOTHING = new Uint8Array();
+
+/** Nothing keeps a chunk past its step. A buffer for each would keep the collector busy in a flood. */
+const chunkBuffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
 
 export class SessionOutput {
   readonly logs: Record<Stream, LogReader>;
@@ -149,7 +153,7 @@ export class SessionOutput {
     }
     const from = Math.min(scanner?.cursor ?? Infinity, this.#published[stream]);
     if (from >= log.end) return false;
-    const { start, data } = log.read(from, live.chunkBytes);
+    const { start, data } = log.read(from, live.chunkBytes, chunkBuffer);
     const end = start + data.length;
     if (end > this.#published[stream]) {
       const offset = Math.max(start, this.#published[stream]);

@@ -1,12 +1,17 @@
 // Waits for the first of a call's conditions. Output and transitions wake it; nothing polls.
-import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { Condition, Outcome } from '../protocol/terminal-methods.js';
+import { nextTurn, TURN_MS } from '../system/turns.js';
 import { OutputSearch, type Match } from '../terminal/output-search.js';
 import { compilePattern } from '../terminal/pattern.js';
 import type { Session } from './session.js';
 
 /** What was printed before a wait's timeout is still searched, for up to this long after it. */
 const BACKLOG_GRACE_MS = 1000;
+
+/** A search keeps nothing of a slice, so all of them share this. */
+const slice = Buffer.allocUnsafeSlow(16 << 10);
+
+type Found = Match & { index: number };
 
 export interface Wait {
   until: Condition[];
@@ -21,22 +26,18 @@ function endOutcome({ actor }: Session): Outcome {
   return signal === undefined ? { kind: 'exited', exitCode } : { kind: 'signal', signal };
 }
 
-/** Searches one slice further for every pattern. The match that ends first wins. */
-function searchOn(
-  { output }: Session,
-  searches: Map<number, OutputSearch>,
-): (Match & { index: number }) | undefined {
-  const all = [...searches.values()];
-  const cursor = all[0]?.cursor ?? 0;
-  const sliceBytes = Math.min(...all.map(({ pattern }) => pattern.sliceBytes));
-  const { start, data } = output.logs.stdout.read(
-    cursor,
-    Math.min(sliceBytes, output.scanned - cursor),
-  );
-  let first: (Match & { index: number }) | undefined;
-  for (const [index, search] of searches) {
-    const found = search.push(data, start);
-    if (found && found.cursor < (first?.cursor ?? Infinity)) first = { index, ...found };
+/** Searches on for a turn's time, for every pattern. The match that ends first wins. */
+function searchOn({ output }: Session, searches: Map<number, OutputSearch>): Found | undefined {
+  const [leader] = searches.values();
+  const until = performance.now() + TURN_MS;
+  let first: Found | undefined;
+  while (leader && !first && leader.cursor < output.scanned && performance.now() < until) {
+    const length = Math.min(slice.length, output.scanned - leader.cursor);
+    const { start, data } = output.logs.stdout.read(leader.cursor, length, slice);
+    for (const [index, search] of searches) {
+      const found = search.push(data, start);
+      if (found && found.cursor < (first?.cursor ?? Infinity)) first = { index, ...found };
+    }
   }
   return first;
 }
@@ -62,6 +63,8 @@ export async function waitUntil(session: Session, wait: Wait): Promise<Outcome> 
   const wakeOn = search ? session.changed : session.transitioned;
 
   for (;;) {
+    // A little output is searched at once. More waits for a turn, behind other sessions' work.
+    if (output.scanned - searchedTo() > slice.length) await nextTurn();
     if (signal?.aborted) return { kind: 'cancelled' };
     if (searchedTo() < output.scanned) {
       const found = host.onBehalfOf(session.id, () => searchOn(session, searches));
@@ -75,7 +78,7 @@ export async function waitUntil(session: Session, wait: Wait): Promise<Outcome> 
     if (!behind && now >= quietAt) return { kind: 'condition_met', index: quiet.index };
     if (now >= deadline + (behind ? BACKLOG_GRACE_MS : 0))
       return { kind: 'timeout', from: resumeFrom() };
-    if (searchedTo() < output.scanned) await yieldTurn();
-    else await wakeOn.next(behind ? BACKLOG_GRACE_MS : Math.min(deadline, quietAt) - now, signal);
+    if (searchedTo() < output.scanned) continue;
+    await wakeOn.next(behind ? BACKLOG_GRACE_MS : Math.min(deadline, quietAt) - now, signal);
   }
 }

@@ -52,10 +52,11 @@ export class LogReader {
   }
 
   /** Gives all the bytes asked for, unless the stream ends or some are missing from the disk. */
-  read(cursor: number, maxBytes: number): Page {
+  read(cursor: number, maxBytes: number, into?: Buffer): Page {
     let start = Math.max(cursor, this.retainedFrom);
     for (;;) {
-      const data = Buffer.allocUnsafe(Math.max(0, Math.min(maxBytes, this.end - start)));
+      const length = Math.max(0, Math.min(maxBytes, this.end - start));
+      const data = into?.subarray(0, length) ?? Buffer.allocUnsafe(length);
       let filled = this.#fill(data, start, 0);
       if (filled < data.length) {
         this.#list();

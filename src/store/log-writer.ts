@@ -11,6 +11,7 @@ import { TimingFile, type Size } from './timing-file.js';
 
 export { codeOf, messageOf } from '../protocol/errors.js';
 export { pack, unpack } from '../protocol/msgpack.js';
+export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
 export { isDiskFull } from '../system/files.js';
 export { sendSignal } from '../system/process-identity.js';
 export { syncNow } from './append-file.js';

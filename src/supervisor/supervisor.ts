@@ -1,5 +1,6 @@
 // A node's supervisor: puts the main thread's parts together, and runs the shards under them.
 import { availableParallelism, hostname } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { Piscina } from 'piscina';
 import { CommandBus } from '../bus/commands.js';
 import { openLastingConnection, watchConnection, type NatsConnection } from '../bus/connection.js';
@@ -29,6 +30,12 @@ import { shardOf, type IndexEntry, type NodeProcedures } from './shard-contract.
 import { ShardHandle } from './shard-handle.js';
 
 const DISK_REVIEW_MS = 1000;
+
+/**
+ * V8 counts a flood's buffers against a small heap, and collects all of it ten times a second.
+ * A higher first limit halves a shard's CPU time in a flood.
+ */
+const SHARD_HEAP_FLAG = '--initial-old-space-size=64';
 
 /** Growth is gathered for this long before output is evicted. */
 const EVICTION_DELAY_MS = 50;
@@ -79,6 +86,7 @@ class Supervisor implements NodeParts {
     );
     const count =
       settings['supervisor.shards'] ?? Math.min(Math.ceil(availableParallelism() / 2), 8);
+    setFlagsFromString(SHARD_HEAP_FLAG);
     const pool = (this.#pool = new Piscina({
       filename: entryPoint('shard'),
       minThreads: count,

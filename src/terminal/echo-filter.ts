@@ -6,6 +6,7 @@
 import type { Range } from '../protocol/session.js';
 import { FlatText } from './flat-text.js';
 import { Modes } from './mode-scanner.js';
+import { dense, followsPromptIn, isDrawnIn, isHalfDrawnIn } from './typed-line.js';
 
 const MAX_TYPED_LINES = 1024;
 const MAX_LINE_BYTES = 16 << 10;
@@ -17,14 +18,8 @@ const LOOKAHEAD = 8;
 /** After this much output with no echo in it, none is expected any more. */
 const PATIENCE_BYTES = 64 << 10;
 
-/** This much of a typed line in one row means that the editor has wrapped it onto the next. */
-const WRAPPED_BYTES = 20;
-
 /** How much of a match's end must be in the typed text for the match to be in doubt. */
 const TAIL_BYTES = 4;
-
-const PROMPT = /(?:[$#%>]|\.\.\.)$/;
-const AFTER_PROMPT = /(?:[$#%>]+|\.\.\.)(.*)/s;
 
 const LF = 0x0a;
 
@@ -39,68 +34,58 @@ export interface Typing {
   atPrompt: boolean;
 }
 
-interface TypedLine {
-  /** Without spaces, a character for each byte. */
-  text: string;
-  /** How much of it an editor has drawn. */
-  drawn: number;
+function findNear(queue: string[], test: (typed: string) => boolean): number {
+  return queue.findIndex(
+    (typed, index) => (index < LOOKAHEAD || index >= queue.length - LOOKAHEAD) && test(typed),
+  );
 }
 
-function dense(bytes: Uint8Array): string {
-  const flat = new FlatText(0, { dense: true });
-  flat.push(bytes);
-  return flat.bytes.toString('latin1');
-}
-
-/** How far into `typed` one gets, from `from`, by finding its characters in order in `line`. */
-function progressThrough(typed: string, from: number, line: string): number {
-  let at = -1;
-  while (from < typed.length && (at = line.indexOf(typed.charAt(from), at + 1)) >= 0) from++;
-  return from;
+/** Takes the first line that passes off the queue, with those before it, whose turn is past. */
+function takeFirst(queue: string[], test: (typed: string) => boolean): string | undefined {
+  return queue.splice(0, findNear(queue, test) + 1).at(-1);
 }
 
 export class EchoFilter {
-  #awaitingKernel: TypedLine[] = [];
-  #awaitingEditor: TypedLine[] = [];
+  #awaitingKernel: string[] = [];
+  #awaitingEditor: string[] = [];
   /** Drawn once by an editor that is still open, and so may draw them again. */
-  #redrawable: TypedLine[] = [];
+  #redrawable: string[] = [];
   /** Absent while no echo is expected. */
   #line?: FlatText;
   #lineStart = 0;
+  /** How much of the line the kernel's echoes have taken. */
   #lineUsed = 0;
   #lineEdited = false;
   #modes = new Modes();
   #giveUpAt = 0;
-  #changed = false;
 
   constructor(public echoes: Range[]) {}
 
   expect({ text, cursor, modes, echo, atPrompt }: Typing): void {
     const lines = text
       .split(/[\r\n]+/, MAX_TYPED_LINES)
-      .map((line) => ({ text: dense(Buffer.from(line)).slice(0, MAX_LINE_BYTES), drawn: 0 }))
-      .filter((line) => line.text !== '');
+      .map((line) => dense(Buffer.from(line)).slice(0, MAX_LINE_BYTES))
+      .filter(Boolean);
     if (lines.length === 0) return;
     this.#watchFrom(cursor, modes);
     // A full-screen program has no lines to speak of, so only an exact copy counts there.
-    const exact = echo || this.#modes.alternateScreen;
-    if (exact) this.#awaitingKernel = [...this.#awaitingKernel, ...lines].slice(-MAX_TYPED_LINES);
-    if (!this.#modes.alternateScreen) {
-      this.#awaitingEditor = [...this.#awaitingEditor, ...lines].slice(-MAX_TYPED_LINES);
-    }
-    this.#lineEdited ||= atPrompt && !exact;
+    const { alternateScreen } = this.#modes;
+    const added = (queue: string[]): string[] => [...queue, ...lines].slice(-MAX_TYPED_LINES);
+    if (echo || alternateScreen) this.#awaitingKernel = added(this.#awaitingKernel);
+    else this.#lineEdited ||= atPrompt;
+    if (!alternateScreen) this.#awaitingEditor = added(this.#awaitingEditor);
   }
 
   /** For a line that was typed just before a crash: whatever the next line holds is its echo. */
   expectForgotten(cursor: number): void {
     this.#watchFrom(cursor, []);
-    this.#awaitingEditor = [{ text: '', drawn: 0 }];
+    this.#awaitingEditor = [''];
     this.#lineEdited = true;
   }
 
   /** Gives true if `echoes` has changed. */
   push(output: Uint8Array, cursor: number): boolean {
-    this.#changed = false;
+    const before = this.echoes;
     if (this.#line && cursor > this.#line.cursor) this.#stop();
     let at = (this.#line?.cursor ?? 0) - cursor;
     for (let line; (line = this.#line) && at < output.length;) {
@@ -108,12 +93,15 @@ export class EchoFilter {
       const end = Math.min(lineEnd || output.length, at + MAX_LINE_BYTES);
       line.push(output.subarray(at, end));
       at = end;
-      this.#findKernelEchoes(line);
-      if (end === lineEnd || line.length >= MAX_LINE_BYTES) this.#endLine(line);
+      const text = line.bytes.toString('latin1');
+      this.#findKernelEchoes(line, text);
+      if (text.length >= MAX_LINE_BYTES || (end === lineEnd && !this.#onlyWraps(text))) {
+        this.#endLine(line, text);
+      }
       const expected = [this.#awaitingKernel, this.#awaitingEditor, this.#redrawable];
       if (line.cursor > this.#giveUpAt || expected.every(({ length }) => !length)) this.#stop();
     }
-    return this.#changed;
+    return this.echoes !== before;
   }
 
   /** Judges a match by where it ends. `undecided` holds only until its line does. */
@@ -121,13 +109,12 @@ export class EchoFilter {
     if (this.echoes.some((echo) => echo.start < end && end <= echo.end)) return 'echo';
     if (!this.#line || end <= this.#lineStart) return 'output';
     const tail = dense(match).slice(-TAIL_BYTES);
-    const line = this.#line.bytes.toString('latin1');
-    const afterPrompt = AFTER_PROMPT.exec(line)?.[1];
+    const text = this.#line.bytes.toString('latin1');
     const edited = this.#isEdited()
       ? [...this.#awaitingEditor, ...this.#redrawable]
-      : this.#awaitingEditor.filter(({ text }) => afterPrompt && text.startsWith(afterPrompt));
-    const typed = [...this.#awaitingKernel, ...edited];
-    return typed.some(({ text }) => text === '' || text.includes(tail)) ? 'undecided' : 'output';
+      : this.#awaitingEditor.filter((typed) => followsPromptIn(text, typed, true));
+    const doubted = (typed: string): boolean => typed === '' || typed.includes(tail);
+    return [...this.#awaitingKernel, ...edited].some(doubted) ? 'undecided' : 'output';
   }
 
   #watchFrom(cursor: number, modes: number[]): void {
@@ -135,7 +122,13 @@ export class EchoFilter {
     if (this.#line) return;
     this.#modes = new Modes(modes);
     this.#line = new FlatText(cursor, { dense: true, onCsi: (...csi) => this.#onCsi(...csi) });
+    this.#beginLine(cursor);
+  }
+
+  #beginLine(cursor: number): void {
     this.#lineStart = cursor;
+    this.#lineUsed = 0;
+    this.#lineEdited = false;
   }
 
   #stop(): void {
@@ -143,16 +136,21 @@ export class EchoFilter {
     this.#awaitingEditor = [];
     this.#redrawable = [];
     this.#line = undefined;
-    this.#lineUsed = 0;
-    this.#lineEdited = false;
   }
 
-  /** Line editors turn bracketed paste on while they read a line, and off when they have it. */
+  /** Most line editors turn bracketed paste on while they read a line, and off when they have it. */
   #isEdited(): boolean {
     return this.#lineEdited || (this.#modes.bracketedPaste && !this.#modes.alternateScreen);
   }
 
+  /** Whether an editor drew `typed` in this line. One that gives no sign is known by its prompt. */
+  #isEditing(text: string, typed: string): boolean {
+    return this.#isEdited() || followsPromptIn(text, typed);
+  }
+
   #onCsi(params: string, final: string): void {
+    // The editor has gone back up, to draw its line again.
+    if (final === 'A' && this.#redrawable.length > 0) this.#lineEdited = true;
     const wasEdited = this.#isEdited();
     this.#modes.csi(params, final);
     if (!wasEdited || this.#isEdited()) return;
@@ -161,83 +159,61 @@ export class EchoFilter {
     else this.#redrawable = [];
   }
 
-  #findKernelEchoes(line: FlatText): void {
-    while (this.#awaitingKernel.length > 0) {
-      const text = line.bytes.toString('latin1', this.#lineUsed);
-      const found = this.#firstAwaited(this.#awaitingKernel, (typed) => text.includes(typed.text));
-      if (!found) return;
-      const start = this.#lineUsed + text.indexOf(found.text);
-      this.#lineUsed = start + found.text.length;
+  /** An editor goes on to the next row of a long line with a line feed too, which does not end it. */
+  #onlyWraps(text: string): boolean {
+    const some = (test: (typed: string) => boolean): boolean =>
+      findNear(this.#awaitingEditor, test) >= 0 || this.#redrawable.some(test);
+    // Another typed line, which begins the same way, may be the one that was drawn.
+    const whole = (typed: string): boolean => text.endsWith(typed);
+    return (
+      some((typed) => isHalfDrawnIn(text, typed) && this.#isEditing(text, typed)) && !some(whole)
+    );
+  }
+
+  #findKernelEchoes(line: FlatText, text: string): void {
+    const next = (typed: string): boolean => text.includes(typed, this.#lineUsed);
+    for (let found; (found = takeFirst(this.#awaitingKernel, next));) {
+      const start = text.indexOf(found, this.#lineUsed);
+      this.#lineUsed = start + found.length;
       this.#noteCopy(line, start, found);
     }
   }
 
-  #endLine(line: FlatText): void {
-    const text = line.bytes.toString('latin1');
-    const whole = { start: this.#lineStart, end: line.cursor };
+  #endLine(line: FlatText, text: string): void {
     if (this.#lineUsed > 0 && this.#lineUsed === text.length) {
       this.#note({ start: line.cursorAt(text.length - 1), end: line.cursor });
-    } else if (this.#isEdited()) {
-      if (this.#editorDrew(text)) this.#note(whole);
-      else this.#findRedraws(line, text);
-    } else {
-      // An editor that gives no sign of itself is known by its prompt.
-      const prompted = (typed: TypedLine): boolean =>
-        text.endsWith(typed.text) && PROMPT.test(text.slice(0, -typed.text.length));
-      if (this.#firstAwaited(this.#awaitingEditor, prompted)) this.#note(whole);
-    }
-    if (!this.#modes.bracketedPaste) this.#redrawable = [];
+    } else this.#findEditorEchoes(line, text);
     line.dropFirst(line.length);
-    this.#lineStart = line.cursor;
-    this.#lineUsed = 0;
-    this.#lineEdited = false;
+    this.#beginLine(line.cursor);
   }
 
-  #editorDrew(text: string): boolean {
-    const complete = (typed: TypedLine): boolean =>
-      progressThrough(typed.text, typed.drawn, text) === typed.text.length;
-    const found = this.#firstAwaited(this.#awaitingEditor, complete);
-    if (found) this.#redrawable = [...this.#redrawable, found].slice(-2 * LOOKAHEAD);
-    const [next] = this.#awaitingEditor;
-    if (found || !next) return found !== undefined;
-    const drawn = progressThrough(next.text, next.drawn, text);
-    if (drawn - next.drawn < WRAPPED_BYTES) return false;
-    next.drawn = drawn;
-    return true;
-  }
-
-  #findRedraws(line: FlatText, text: string): void {
+  #findEditorEchoes(line: FlatText, text: string): void {
+    const drawn = (typed: string): boolean =>
+      this.#isEditing(text, typed) && isDrawnIn(text, typed);
+    const found = takeFirst(this.#awaitingEditor, drawn);
+    if (found !== undefined) {
+      this.#redrawable = [...this.#redrawable, found].slice(-2 * LOOKAHEAD);
+      return this.#note({ start: this.#lineStart, end: line.cursor });
+    }
+    if (!this.#isEdited() && text !== '') this.#redrawable = [];
     for (const typed of this.#redrawable) {
-      const start = typed.text ? text.indexOf(typed.text) : -1;
-      if (start >= 0) this.#noteCopy(line, start, typed);
+      if (typed && text.includes(typed)) this.#noteCopy(line, text.indexOf(typed), typed);
     }
   }
 
-  /** Takes the first line that passes off the queue, with those before it, whose turn is past. */
-  #firstAwaited(queue: TypedLine[], test: (typed: TypedLine) => boolean): TypedLine | undefined {
-    const near = (index: number): boolean => index < LOOKAHEAD || index >= queue.length - LOOKAHEAD;
-    return queue
-      .splice(0, queue.findIndex((typed, index) => near(index) && test(typed)) + 1)
-      .at(-1);
-  }
-
-  #noteCopy(line: FlatText, start: number, typed: TypedLine): void {
-    this.#note({
-      start: line.cursorAt(start),
-      end: line.cursorAt(start + typed.text.length - 1) + 1,
-    });
+  #noteCopy(line: FlatText, start: number, typed: string): void {
+    this.#note({ start: line.cursorAt(start), end: line.cursorAt(start + typed.length - 1) + 1 });
   }
 
   #note(echo: Range): void {
     const last = this.echoes.at(-1);
-    this.echoes =
-      last && echo.start <= last.end && echo.end >= last.start
-        ? this.echoes.with(-1, {
-            start: Math.min(last.start, echo.start),
-            end: Math.max(last.end, echo.end),
-          })
-        : [...this.echoes, echo].slice(-ECHOES_KEPT);
+    const touches = last && echo.start <= last.end && echo.end >= last.start;
+    this.echoes = touches
+      ? this.echoes.with(-1, {
+          start: Math.min(last.start, echo.start),
+          end: Math.max(last.end, echo.end),
+        })
+      : [...this.echoes, echo].slice(-ECHOES_KEPT);
     this.#giveUpAt = Math.max(this.#giveUpAt, echo.end + PATIENCE_BYTES);
-    this.#changed = true;
   }
 }

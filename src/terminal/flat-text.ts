@@ -20,10 +20,7 @@ interface Options {
 export class FlatText implements EscapeHandler {
   length = 0;
   #bytes: Buffer = Buffer.allocUnsafe(256);
-  /** Where each run of neighbouring bytes begins: here, and in the output. */
-  #runIndexes: number[] = [];
-  #runCursors: number[] = [];
-  #nextCursor = -1;
+  #cursors = new Float64Array(this.#bytes.length);
   #returned = false;
   readonly #parser: EscapeParser;
 
@@ -49,16 +46,12 @@ export class FlatText implements EscapeHandler {
   }
 
   cursorAt(index: number): number {
-    const run = this.#runIndexes.findLastIndex((start) => start <= index);
-    return (this.#runCursors[run] ?? 0) + index - (this.#runIndexes[run] ?? 0);
+    return this.#cursors[index] ?? 0;
   }
 
   dropFirst(count: number): void {
-    const kept = this.#runIndexes.findLastIndex((start) => start <= count) + 1;
-    const cursors = [this.cursorAt(count), ...this.#runCursors.slice(kept)];
-    this.#runIndexes = [0, ...this.#runIndexes.slice(kept).map((start) => start - count)];
-    this.#runCursors = cursors;
     this.#bytes.copyWithin(0, count, this.length);
+    this.#cursors.copyWithin(0, count, this.length);
     this.length -= count;
   }
 
@@ -99,22 +92,18 @@ export class FlatText implements EscapeHandler {
     if (this.length === 0 || this.#bytes[this.length - 1] === LF) return;
     do this.length--;
     while (this.length > 0 && isContinuation(this.#bytes[this.length]));
-    while ((this.#runIndexes.at(-1) ?? -1) >= this.length) {
-      this.#runIndexes.pop();
-      this.#runCursors.pop();
-    }
-    this.#nextCursor = -1;
   }
 
   #add(byte: number, cursor: number): void {
-    if (cursor !== this.#nextCursor) {
-      this.#runIndexes.push(this.length);
-      this.#runCursors.push(cursor);
-    }
-    this.#nextCursor = cursor + 1;
-    if (this.length === this.#bytes.length) {
-      this.#bytes = Buffer.concat([this.#bytes], this.length * 2);
-    }
+    if (this.length === this.#bytes.length) this.#grow();
+    this.#cursors[this.length] = cursor;
     this.#bytes[this.length++] = byte;
+  }
+
+  #grow(): void {
+    this.#bytes = Buffer.concat([this.#bytes], this.length * 2);
+    const cursors = new Float64Array(this.length * 2);
+    cursors.set(this.#cursors);
+    this.#cursors = cursors;
   }
 }

@@ -1,5 +1,5 @@
 // Turns `terminal.start`'s params into a program to spawn, having checked that it can be.
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, closeSync, constants, openSync, readSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Program } from '../keeper/wire.js';
@@ -60,6 +60,21 @@ function noSuchProgram(name: string): never {
   throw new HoldfastError('startup_failed', `The program ${quote(name)} ${where}.`);
 }
 
+/** A script whose interpreter is missing would only fail after the fork. */
+function checkInterpreter(path: string, cwd: string): void {
+  const head = Buffer.alloc(256);
+  try {
+    const fd = openSync(path, 'r');
+    readSync(fd, head);
+    closeSync(fd);
+  } catch {
+    // A program may be executable and not readable.
+    return;
+  }
+  const interpreter = /^#![ \t]*([^ \t\n\0]+)/.exec(head.toString())?.[1];
+  if (interpreter && !findProgram(resolve(cwd, interpreter))) noSuchProgram(interpreter);
+}
+
 function checkedSize(plan: LaunchPlan): LaunchPlan {
   const { args, env } = plan.program;
   const strings = [...args, ...Object.entries(env).map(([name, value]) => `${name}=${value}`)];
@@ -80,7 +95,7 @@ export function planLaunch(
   const env = { ...base, ...params.env };
   if (params.argv) {
     const [file = '', ...args] = params.argv;
-    if (!findProgram(file, env.PATH, cwd)) noSuchProgram(file);
+    checkInterpreter(findProgram(file, env.PATH, cwd) ?? noSuchProgram(file), cwd);
     return checkedSize({ program: { file, args, env, cwd }, files: {} });
   }
   const find = (name: string): string | undefined =>

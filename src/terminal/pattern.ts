@@ -8,8 +8,6 @@ export interface Pattern {
   find(text: Buffer, from: number): Range | undefined;
   /** How far back from new text a match may begin. */
   reach: number;
-  /** How much text to search before other sessions get a turn. */
-  sliceBytes: number;
 }
 
 const REGEX_REACH = 4096;
@@ -48,7 +46,6 @@ export function compilePattern(source: string, regex: boolean): Pattern {
     const literal = Buffer.from(source.replaceAll('\r\n', '\n'));
     return {
       reach: literal.length,
-      sliceBytes: 128 << 10,
       find(text, from) {
         const start = text.indexOf(literal, from);
         return start < 0 ? undefined : { start, end: start + literal.length };
@@ -58,7 +55,6 @@ export function compilePattern(source: string, regex: boolean): Pattern {
   const compiled = compileRegex(source);
   return {
     reach: REGEX_REACH,
-    sliceBytes: 16 << 10,
     find(text, from) {
       const matcher = compiled.matcher(text);
       return matcher.find(from) ? { start: matcher.start(), end: matcher.end() } : undefined;

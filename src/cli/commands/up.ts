@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import type { DaemonMessage } from '../../local/local-services.js';
 import { SERVICES, type Service } from '../../local/services-record.js';
 import { messageOf } from '../../protocol/errors.js';
+import { closeInheritedDescriptors } from '../../system/inherited-descriptors.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { stopSignal } from '../stop-signal.js';
@@ -25,6 +26,7 @@ async function runHere(context: Context, { only, asDaemon }: Options): Promise<v
     say('Ready. Ctrl-C stops the services, and sessions go on.');
   };
   process.title = 'holdfast up';
+  if (asDaemon) closeInheritedDescriptors();
   try {
     const { runServices } = await import('../../local/run-services.js');
     const other = await runServices(await context.settings(), { only, signal, say, onReady });
