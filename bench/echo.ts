@@ -1,0 +1,60 @@
+// Key to echo: from the SDK's write until its output iterator has the echo.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { openConnection } from '../src/bus/connection.js';
+import { endProcess } from '../test/support/nats-server.js';
+import { inRounds, median, printRatio, printResults } from './figures.js';
+
+const ROUNDS = 7;
+const KEYS = 1000;
+
+/** Each key is pressed once the one before is wholly done with. */
+async function medianTime(press) {
+  const times = [];
+  for (let key = 0; key < KEYS; key++) times.push(await press());
+  return median(times);
+}
+
+export async function echo({ client, natsUrl }) {
+  // The program itself echoes, as a shell's line editor does.
+  const session = await client.start({
+    command: 'stty raw -echo; echo; exec cat',
+    profile: 'clean',
+    until: { kind: 'match', pattern: '\n' },
+  });
+  const output = session.output({ cursor: session.facts.cursor });
+  const key = async () => {
+    const echoed = output.next();
+    const startedAt = performance.now();
+    const written = session.write('k');
+    const { value } = await echoed;
+    const time = performance.now() - startedAt;
+    if (Buffer.from(value.data).toString() !== 'k') throw new Error('The echo is not the key');
+    await written;
+    return time;
+  };
+
+  const responder = fork(new URL('./responder.ts', import.meta.url), {
+    env: { ...process.env, NATS_URL: natsUrl },
+  });
+  const nats = await openConnection(natsUrl, {});
+  const request = async () => {
+    const startedAt = performance.now();
+    await nats.request('bench.echo', 'k');
+    return performance.now() - startedAt;
+  };
+  try {
+    await once(responder, 'message');
+    const contenders = {
+      Holdfast: () => medianTime(key),
+      'bare NATS request': () => medianTime(request),
+    };
+    await inRounds(3, contenders);
+    const results = await inRounds(ROUNDS, contenders);
+    printResults(`Key to echo, the median of ${KEYS} (${ROUNDS} rounds)`, 'ms', 3, results);
+    printRatio(results, 'Holdfast', 'bare NATS request');
+  } finally {
+    await Promise.all([nats.close(), endProcess(responder), output.return()]);
+    await session.delete();
+  }
+}

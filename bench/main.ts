@@ -1,0 +1,38 @@
+// `npm run bench [-- NAME...]`: measures Holdfast beside its baselines, in one run.
+// The services are those of `holdfast up`, with the default settings, in a scratch folder.
+import { availableParallelism, cpus } from 'node:os';
+import { connect } from 'holdfast';
+import { LocalServices } from '../src/local/local-services.js';
+import { Scratch } from '../test/support/scratch.js';
+import { echo } from './echo.js';
+import { flood } from './flood.js';
+import { memory } from './memory.js';
+
+const BENCHMARKS = { flood, echo, memory };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown)
+  throw new Error(`No benchmark ${unknown}. Choose from: ${Object.keys(BENCHMARKS).join(', ')}`);
+
+const scratch = new Scratch();
+for (const name of Object.keys(process.env)) {
+  if (/^(?:HOLDFAST|XDG)_/.test(name)) delete process.env[name];
+}
+Object.assign(process.env, scratch.env);
+process.once('SIGINT', () => scratch.remove().then(() => process.exit(130)));
+
+let client;
+try {
+  client = await connect();
+  const services = new LocalServices({ home: scratch.home });
+  console.log(
+    `${availableParallelism()} cores (${cpus()[0]?.model}), ${process.platform}, Node ${process.versions.node}`,
+  );
+  for (const name of names) {
+    await BENCHMARKS[name]({ scratch, client, services, natsUrl: services.status().natsUrl });
+  }
+} finally {
+  await client?.close();
+  await scratch.remove();
+}

@@ -1,0 +1,61 @@
+// Walks a statechart, and tells which of its transitions were never taken.
+import { initialTransition, transition } from 'xstate';
+
+function nodesOf(node) {
+  return [node, ...Object.values(node.states).flatMap(nodesOf)];
+}
+
+export function transitionsOf(machine) {
+  return nodesOf(machine.root).flatMap((node) => [
+    ...[...node.transitions.values()].flat(),
+    ...(node.always ?? []),
+  ]);
+}
+
+export function nameOf({ source, eventType, target }) {
+  return `${source.id} on ${eventType || 'always'} to ${target?.map(({ id }) => id) ?? 'itself'}`;
+}
+
+/**
+ * Takes every event in every state that can be reached, and calls `check` with each step and the
+ * actions of the whole path to it. States are the same if `identify` says so, and the history is
+ * part of that, so every order of distinct steps is met.
+ */
+export function walk(machine, { input, events, identify, check }) {
+  const [initial, initialActions] = initialTransition(machine, input);
+  const queue = [{ state: initial, actions: initialActions }];
+  const visited = new Set();
+  for (const { state, actions } of queue) {
+    for (const event of events) {
+      if (state.status !== 'active') continue;
+      const [next, caused] = transition(machine, state, event);
+      const path = [...actions, ...caused];
+      check({ before: state, event, after: next, caused, path });
+      const identity = JSON.stringify([next.value, identify(next, path)]);
+      if (!visited.has(identity)) queue.push({ state: next, actions: path });
+      visited.add(identity);
+    }
+  }
+  return queue.map(({ state }) => state);
+}
+
+/** Runs `exercise`, and gives the transitions of the chart that it did not take. */
+export function untaken(machine, exercise) {
+  const all = transitionsOf(machine);
+  const left = new Set(all);
+  const originals = all.map(({ actions }) => actions);
+  // XState reads a transition's actions when it takes it, and in `can`, which `walk` does not call.
+  for (const [index, each] of all.entries()) {
+    Object.defineProperty(each, 'actions', {
+      configurable: true,
+      get: () => (left.delete(each), originals[index]),
+    });
+  }
+  try {
+    exercise();
+  } finally {
+    for (const [index, each] of all.entries())
+      Object.defineProperty(each, 'actions', { value: originals[index] });
+  }
+  return [...left].map(nameOf);
+}

@@ -1,0 +1,48 @@
+// A real NATS server on a free loopback port, which a test can kill and start again.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { freePort, greets } from '../../src/local/private-nats.js';
+import { eventually } from './processes.js';
+import { NATS_SERVER } from './scratch.js';
+
+export async function endProcess(child, signal = 'SIGKILL') {
+  if (!child || child.exitCode !== null || child.signalCode) return;
+  child.kill(signal);
+  await once(child, 'exit');
+}
+
+export class NatsServer {
+  log = '';
+
+  constructor(folder, config = '') {
+    this.folder = folder;
+    this.config = config;
+  }
+
+  get url() {
+    return `nats://127.0.0.1:${this.port}`;
+  }
+
+  async start({ jetStream = true } = {}) {
+    this.port ??= await freePort();
+    mkdirSync(this.folder, { recursive: true });
+    const storage = jetStream ? 'jetstream { store_dir: "." }' : '';
+    writeFileSync(
+      join(this.folder, 'nats.conf'),
+      `listen: "127.0.0.1:${this.port}"\n${storage}\n${this.config}`,
+    );
+    this.child = spawn(NATS_SERVER, ['-c', 'nats.conf'], {
+      cwd: this.folder,
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
+    this.child.stderr.on('data', (text) => (this.log += text));
+    await eventually('NATS to listen', () => greets(this.port));
+    return this;
+  }
+
+  kill() {
+    return endProcess(this.child);
+  }
+}

@@ -1,0 +1,19 @@
+// Suites that need something of the system. Without it they say so and are skipped; in CI they fail.
+import { describe, it } from 'vitest';
+import { findProgram } from '../../src/system/find-program.js';
+
+export function describeIf(available, need, name, suite) {
+  if (available) return describe(name, suite);
+  describe(name, () => {
+    it(`needs ${need}`, ({ skip }) => {
+      if (process.env.CI === 'true') throw new Error(`CI must provide ${need}`);
+      console.warn(`Skipped "${name}": it needs ${need}.`);
+      skip();
+    });
+  });
+}
+
+export function describeWith(programs, name, suite) {
+  const missing = programs.filter((program) => !findProgram(program, process.env.PATH));
+  describeIf(missing.length === 0, missing.join(' and '), name, suite);
+}

@@ -1,0 +1,49 @@
+// Looking at processes, and waiting for what announces nothing.
+import { readdirSync, readlinkSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readProc, readStat, sendSignal } from '../../src/system/process-identity.js';
+
+/** Resolves with the first truthy value. For states that no event tells of, as a process's end. */
+export async function eventually(what, look, timeoutMs = 20_000) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(10)) {
+    const value = await look();
+    if (value) return value;
+  }
+  throw new Error(`Timed out waiting for ${what}`);
+}
+
+export function isRunning(pid) {
+  return readStat(pid)?.zombie === false;
+}
+
+export async function kill(pid) {
+  sendSignal(pid, 'SIGKILL');
+  await eventually(`process ${pid} to end`, () => !isRunning(pid));
+}
+
+export function allPids() {
+  return readdirSync('/proc').map(Number).filter(Boolean).filter(isRunning);
+}
+
+/** The keepers of one state folder, which is where they work. */
+export function keepersOf(home) {
+  return allPids().filter((pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`).startsWith(`${home}/keepers`);
+    } catch {
+      // It has just ended, or is another user's.
+      return false;
+    }
+  });
+}
+
+/** In bytes, with shared pages divided among those who share them. */
+export function memoryOf(pid) {
+  return Number(/^Pss:\s+(\d+)/m.exec(readProc(`${pid}/smaps_rollup`))[1]) * 1024;
+}
+
+/** In hundredths of a second. */
+export function cpuTimeOf(pid) {
+  const fields = readProc(`${pid}/stat`).split(') ').at(-1).split(' ');
+  return Number(fields[11]) + Number(fields[12]);
+}

@@ -1,0 +1,71 @@
+// A scratch folder that stands in for a user's home, and the clearing up of all that ran in it.
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { LocalServices } from '../../src/local/local-services.js';
+import { obtainNatsServer } from '../../src/local/nats-program.js';
+import { Layout } from '../../src/store/layout.js';
+import { readProcessRecord } from '../../src/store/process-record.js';
+import { sendSignal } from '../../src/system/process-identity.js';
+import { listProcesses } from '../../src/system/process-table.js';
+import { SessionProcesses } from '../../src/terminal/session-processes.js';
+import { eventually, keepersOf } from './processes.js';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const CLI = join(ROOT, 'dist/holdfast.js');
+
+export const NATS_SERVER = await obtainNatsServer(
+  { 'nats.fetch': true, 'nats.server': process.env.HOLDFAST_NATS_SERVER },
+  console.error,
+);
+
+function recordOf(folder) {
+  try {
+    return readProcessRecord(folder) ?? {};
+  } catch {
+    // A test has damaged it. The session's processes still carry its mark.
+    return {};
+  }
+}
+
+export class Scratch {
+  constructor({ homeName = 'state', env = {} } = {}) {
+    this.folder = realpathSync(mkdtempSync(join(tmpdir(), 't-')));
+    this.home = join(this.folder, homeName);
+    this.user = join(this.folder, 'user');
+    mkdirSync(this.user);
+    this.layout = new Layout(this.home);
+    /** Nothing of the real user's settings or login files shows through. */
+    this.env = {
+      PATH: process.env.PATH,
+      HOME: this.user,
+      LANG: 'C.UTF-8',
+      HOLDFAST_HOME: this.home,
+      HOLDFAST_NATS_SERVER: NATS_SERVER,
+      ...env,
+    };
+  }
+
+  path(...names) {
+    return join(this.folder, ...names);
+  }
+
+  /** Ends the services and the sessions, and fails unless the keepers then end by themselves. */
+  async remove(beforeErasing) {
+    await new LocalServices({ home: this.home }).stop();
+    const keys = existsSync(this.layout.sessions) ? this.layout.storedSessions() : [];
+    const finders = keys.map((key) => [
+      new SessionProcesses(key.sessionId),
+      recordOf(this.layout.session(key)),
+    ]);
+    await eventually('the sessions and their keepers to end', async () => {
+      const table = await listProcesses();
+      const pids = finders.flatMap(([finder, record]) => finder.find(table, record, false));
+      for (const pid of pids) sendSignal(pid, 'SIGKILL');
+      return pids.length === 0 && keepersOf(this.home).length === 0;
+    });
+    beforeErasing?.();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,74 @@
+// Short ways to say what tests often say about a session.
+import { expect } from 'vitest';
+
+export const EXIT = { kind: 'exit' };
+
+export const match = (pattern) => ({ kind: 'match', pattern });
+export const regex = (pattern) => ({ kind: 'match', pattern, regex: true });
+
+export async function collect(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}
+
+/** All that it prints, up to its end. */
+export async function outputOf(session, options) {
+  const chunks = await collect(session.output(options));
+  expect(chunks.filter(({ gap }) => gap)).toEqual([]);
+  return Buffer.concat(chunks.map(({ data }) => data));
+}
+
+/** The text so far, page by page. */
+export async function textOf(session, params = {}) {
+  let text = '';
+  for (let cursor = 0; ;) {
+    const page = await session.read({ ...params, cursor });
+    text += page.text;
+    if (page.range.end === cursor) return text + page.partial;
+    cursor = page.range.end;
+  }
+}
+
+export async function eventsOf(session) {
+  return (await session.call('session.events', { limit: 1000 })).events;
+}
+
+export async function eventTypesOf(session) {
+  return (await eventsOf(session)).map(({ type }) => type);
+}
+
+/** Waits for a pattern, and fails the test if it does not come. */
+export async function seen(session, pattern, from = 0) {
+  const outcome = await session.wait(
+    pattern instanceof RegExp ? regex(pattern.source) : match(pattern),
+    { from },
+  );
+  if (outcome.kind !== 'condition_met') {
+    throw new Error(
+      `${outcome.kind} before ${pattern}, after: ${(await textOf(session)).slice(-2000)}`,
+    );
+  }
+  return outcome;
+}
+
+export function failsWith(promise, code, message = '') {
+  return expect(promise).rejects.toMatchObject({ code, message: expect.stringContaining(message) });
+}
+
+export function numbers(count, end = '\n') {
+  return Array.from({ length: count }, (_, index) => `${index + 1}${end}`).join('');
+}
+
+/** `toEqual` takes minutes to describe a difference in megabytes. */
+export function expectSameBytes(actual, expected) {
+  [actual, expected] = [Buffer.from(actual), Buffer.from(expected)];
+  const at = actual.equals(expected)
+    ? 0
+    : actual.findIndex((byte, index) => byte !== expected[index]);
+  const around = (bytes) => ({
+    length: bytes.length,
+    near: bytes.toString('latin1', Math.max(0, at - 40), at + 40),
+  });
+  expect(around(actual)).toEqual(around(expected));
+}

@@ -1,0 +1,34 @@
+// Preloaded into a supervisor under test, to kill or hang its shard threads from the inside.
+/* eslint-disable @typescript-eslint/no-require-imports -- only CommonJS is preloaded into threads */
+const fs = require('node:fs');
+const { createServer } = require('node:net');
+const { isMainThread, threadId } = require('node:worker_threads');
+
+const folder = process.env.SHARD_FAULTS;
+
+const FAULTS = {
+  throw() {
+    throw new Error('an injected fault');
+  },
+  hang() {
+    for (;;);
+  },
+  exhaust() {
+    for (const heap = []; ;) heap.push(new Array(100_000).fill(heap.length));
+  },
+};
+
+if (!isMainThread) {
+  createServer((socket) => {
+    socket.on('error', () => {}).once('data', (fault) => FAULTS[fault]());
+  }).listen(`${folder}/${process.pid}-${threadId}`);
+
+  // While the file `poison` names a session, the thread dies whenever it opens that one's output.
+  const { openSync } = fs;
+  fs.openSync = (path, ...rest) => {
+    if (/\/stdout\.\d+$/.test(path) && fs.existsSync(`${folder}/poison`)) {
+      if (path.includes(fs.readFileSync(`${folder}/poison`, 'utf8'))) process.exit(1);
+    }
+    return openSync(path, ...rest);
+  };
+}

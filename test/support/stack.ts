@@ -1,0 +1,156 @@
+// A NATS server and a supervisor, as real processes that nothing restarts but the test.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { connect as connectSocket } from 'node:net';
+import { connect } from 'holdfast';
+import { connect as connectNats } from 'nats';
+import { readProcessRecord } from '../../src/store/process-record.js';
+import { endProcess, NatsServer } from './nats-server.js';
+import { eventually } from './processes.js';
+import { CLI, ROOT, Scratch } from './scratch.js';
+
+export const OWNER = 'me';
+
+export class Stack {
+  log = '';
+  #closers = [];
+
+  /** `settings` are `HOLDFAST_*` variables without that prefix. `nats` is a server to share. */
+  constructor({ settings = {}, env = {}, natsConfig, nats, homeName } = {}) {
+    const variables = { SUPERVISOR_SHARDS: 2, OWNER, ...settings };
+    const prefixed = Object.entries(variables).map(([name, value]) => [
+      `HOLDFAST_${name}`,
+      String(value),
+    ]);
+    this.scratch = new Scratch({ homeName, env: { ...Object.fromEntries(prefixed), ...env } });
+    this.nats = nats ?? new NatsServer(this.scratch.path('nats'), natsConfig);
+    this.ownsNats = !nats;
+    this.faults = this.scratch.path('faults');
+    mkdirSync(this.faults);
+  }
+
+  async start() {
+    if (this.ownsNats) await this.nats.start();
+    await this.startSupervisor();
+    this.client = await this.connect();
+    this.raw = await connectNats({
+      servers: this.nats.url,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 20,
+    });
+    this.#closers.push(() => this.raw.close());
+    return this;
+  }
+
+  async connect(options = {}) {
+    const client = await connect({
+      nats: this.nats.url,
+      owner: OWNER,
+      config: '/dev/null',
+      ...options,
+    });
+    this.#closers.push(() => client.close());
+    return client;
+  }
+
+  async startSupervisor({ cli = CLI } = {}) {
+    const preload = `${ROOT}test/support/shard-faults.cjs`;
+    const child = spawn(
+      process.execPath,
+      ['--require', preload, cli, 'supervisor', '--nats', this.nats.url],
+      {
+        env: { ...this.scratch.env, SHARD_FAULTS: this.faults },
+        // The last is a stray descriptor, as a careless parent leaves. No session may inherit it.
+        stdio: ['ignore', 'ignore', 'pipe', ...Array(40).fill('ignore'), 0],
+      },
+    );
+    this.supervisor = child;
+    const from = this.log.length;
+    child.stderr.on('data', (text) => (this.log += text));
+    await eventually(
+      'the supervisor',
+      () => {
+        if (child.exitCode !== null)
+          throw new Error(`The supervisor ended: ${this.log.slice(from)}`);
+        return this.log.includes('the supervisor is ready', from);
+      },
+      60_000,
+    );
+  }
+
+  killSupervisor(signal) {
+    return endProcess(this.supervisor, signal);
+  }
+
+  async restartSupervisor() {
+    await this.killSupervisor();
+    await this.startSupervisor();
+  }
+
+  /** Injects `throw`, `hang` or `exhaust` into every shard, and resolves once they have died of it. */
+  async breakShards(fault = 'throw') {
+    const { HOLDFAST_SUPERVISOR_SHARDS: count } = this.scratch.env;
+    const sockets = new Map();
+    await eventually('the shards', async () => {
+      for (const name of readdirSync(this.faults)) {
+        if (!name.startsWith(`${this.supervisor.pid}-`) || sockets.has(name)) continue;
+        const socket = connectSocket(`${this.faults}/${name}`).on('error', () => {});
+        // A thread that has died leaves its socket's file.
+        await once(socket, 'connect').then(
+          () => sockets.set(name, socket),
+          () => {},
+        );
+      }
+      return sockets.size === Number(count);
+    });
+    await Promise.all(
+      [...sockets.values()].map(
+        (socket) => new Promise((resolve) => socket.on('close', resolve).resume().write(fault)),
+      ),
+    );
+  }
+
+  poison(sessionId) {
+    writeFileSync(`${this.faults}/poison`, sessionId);
+  }
+
+  folderOf({ id }) {
+    return this.scratch.layout.session({ sessionId: id, owner: OWNER });
+  }
+
+  keeperOf(session) {
+    return readProcessRecord(this.folderOf(session)).keeper.pid;
+  }
+
+  /** One request as a program with only a NATS client and JSON makes it. Gives the whole reply. */
+  async request(method, params = {}, { target = 'any', owner = OWNER } = {}) {
+    const body =
+      params instanceof Uint8Array || typeof params === 'string' ? params : JSON.stringify(params);
+    return (
+      await this.raw.request(`holdfast.cmd.${owner}.${target}.${method}`, body, { timeout: 60_000 })
+    ).json();
+  }
+
+  /** Runs a script in `sh`, and resolves once it has printed `ready`, if it says that anywhere. */
+  sh(command, params = {}) {
+    const until = command.includes('echo ready')
+      ? { kind: 'match', pattern: 'ready\n' }
+      : undefined;
+    return this.client.start({
+      command,
+      shell: 'sh',
+      profile: 'clean',
+      cwd: this.scratch.user,
+      until,
+      ...params,
+    });
+  }
+
+  async stop(beforeErasing) {
+    await Promise.all(this.#closers.map((close) => close()));
+    await this.killSupervisor();
+    if (this.ownsNats) await this.nats.kill();
+    await this.scratch.remove(beforeErasing);
+  }
+}
