@@ -61,6 +61,8 @@ export default typescript.config(
     languageOptions: { globals: globals.node },
     rules: {
       eqeqeq: 'error',
+      // It mistakes `??=` for no use.
+      'no-unused-private-class-members': 'off',
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
     },
   },

@@ -1,0 +1,170 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { ownStack } from '../support/fixtures.js';
+import { inFolder } from '../support/folders.js';
+import { describeIf } from '../support/needs.js';
+import { eventually, isRunning } from '../support/processes.js';
+import {
+  eventTypesOf,
+  EXIT,
+  expectSameBytes,
+  failsWith,
+  match,
+  numbers,
+  outputOf,
+  textOf,
+} from '../support/sessions.js';
+import { Stack } from '../support/stack.js';
+
+async function expectWorking(session) {
+  expect((await session.write({ text: 'works\n', until: match('works') })).outcome.kind).toBe(
+    'condition_met',
+  );
+}
+
+describe('a session whose file is damaged', () => {
+  it('is lost alone and still readable, its file is left as it is, and mending it brings it back', async () => {
+    const stack = await ownStack();
+    const damages = [
+      [
+        'journal.1.1',
+        (bytes) => Buffer.concat([bytes.subarray(0, 20), Buffer.from('xx'), bytes.subarray(22)]),
+      ],
+      ['session.json', () => Buffer.from('{')],
+      ['session.json', (bytes) => Buffer.from(String(bytes).replace('"format":1', '"format":99'))],
+      ['process', () => Buffer.alloc(0)],
+    ];
+    const [healthy, ...sessions] = await Promise.all(
+      [0, ...damages].map(() => stack.sh('echo ready; exec cat')),
+    );
+    await stack.killSupervisor();
+    const files = damages.map(([name, damage], index) => {
+      const path = `${stack.folderOf(sessions[index])}/${name}`;
+      const sound = readFileSync(path);
+      writeFileSync(path, damage(sound));
+      return { path, sound, damaged: damage(sound) };
+    });
+    await stack.startSupervisor();
+    await expectWorking(healthy);
+    for (const [index, session] of sessions.entries()) {
+      expect(await session.read()).toMatchObject({
+        text: 'ready\n',
+        session: { lifecycle: 'lost', lostReason: 'state_corrupt' },
+      });
+      await failsWith(session.write('x'), 'invalid_lifecycle', "files can't be read");
+      expect(readFileSync(files[index].path)).toEqual(files[index].damaged);
+    }
+    const deleted = sessions.shift();
+    await deleted.delete();
+    expect([isRunning(deleted.facts.pid), existsSync(stack.folderOf(deleted))]).toEqual([
+      false,
+      false,
+    ]);
+    await stack.killSupervisor();
+    for (const { path, sound } of files.slice(1)) writeFileSync(path, sound);
+    await stack.startSupervisor();
+    for (const session of sessions) await expectWorking(session);
+  });
+
+  it('goes on if the damage is only a torn last record', async () => {
+    const stack = await ownStack();
+    const session = await stack.sh('cat');
+    await stack.killSupervisor();
+    appendFileSync(
+      `${stack.folderOf(session)}/journal.1.1`,
+      Buffer.from('000001000badc0de85a3', 'hex'),
+    );
+    await stack.startSupervisor();
+    await expectWorking(session);
+    await stack.restartSupervisor();
+    await session.close();
+    expect(await eventTypesOf(session)).toEqual(['created', 'running', 'exited', 'closed']);
+  });
+});
+
+describe('a session that keeps crashing its shard', () => {
+  it('is set aside, so that the others run, until the supervisor restarts', async () => {
+    const stack = await ownStack({ settings: { SUPERVISOR_SHARDS: 1 } });
+    const [poisoned, other] = [await stack.sh('cat'), await stack.sh('cat')];
+    stack.poison(poisoned.id);
+    stack.raw.publish(`holdfast.cmd.me.${poisoned.id}.terminal.write`, '{"keys":["x"]}');
+    await eventually('it to be set aside', () => stack.log.includes('is set aside'));
+    await expectWorking(other);
+    expect(await poisoned.refresh()).toMatchObject({
+      lifecycle: 'running',
+      reachable: false,
+      pid: poisoned.facts.pid,
+    });
+    await failsWith(poisoned.write('x'), 'invalid_lifecycle', 'set aside');
+    rmSync(`${stack.faults}/poison`);
+    await stack.restartSupervisor();
+    await expectWorking(poisoned);
+  });
+});
+
+const mountDisk = (folder) =>
+  spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=32m', 'holdfast-test', folder]).status === 0;
+const canMount = await inFolder(
+  (folder) => mountDisk(folder) && spawnSync('umount', [folder]).status === 0,
+);
+
+describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => {
+  async function onSmallDisk() {
+    const stack = new Stack({ homeName: 'disk/state' });
+    const disk = stack.scratch.path('disk');
+    mkdirSync(disk);
+    expect(mountDisk(disk)).toBe(true);
+    onTestFinished(() => stack.stop(() => execFileSync('umount', ['--lazy', disk])));
+    await stack.start();
+    return { stack, ballast: `${disk}/ballast` };
+  }
+
+  const untilFull = (stack, session) =>
+    eventually(
+      'the disk to be full',
+      async () =>
+        (await stack.request('session.rename', { sessionId: session.id, title: 'x' })).error
+          ?.code === 'storage_full',
+    );
+
+  it('a child is paused and drops nothing, and goes on when there is room', async () => {
+    const { stack, ballast } = await onSmallDisk();
+    writeFileSync(ballast, Buffer.alloc(20 << 20));
+    const session = await stack.sh('seq 2000000');
+    await untilFull(stack, session);
+    await failsWith(stack.sh('true'), 'storage_full');
+    await failsWith(session.write('x'), 'storage_full');
+    expect((await session.wait([EXIT, { kind: 'quiet', durationMs: 1000 }])).index).toBe(1);
+    await stack.restartSupervisor();
+    rmSync(ballast);
+    expectSameBytes(await outputOf(session), numbers(2_000_000, '\r\n'));
+    await eventually(
+      'changes to work again',
+      async () => (await stack.request('terminal.start', { argv: ['true'] })).ok,
+    );
+    expect(existsSync(stack.scratch.layout.reserve)).toBe(true);
+  });
+
+  it('that another program filled, read, signal, close and delete still work', async () => {
+    const { stack, ballast } = await onSmallDisk();
+    const [signalled, closed, deleted] = await Promise.all(
+      [1, 2, 3].map(() => stack.sh(`trap 'echo bye; exit 1' INT; echo ready; read x`)),
+    );
+    expect(() => writeFileSync(ballast, Buffer.alloc(32 << 20))).toThrow('ENOSPC');
+    await untilFull(stack, closed);
+    await signalled.signal('interrupt');
+    expect(await signalled.wait(EXIT)).toEqual({ kind: 'exited', exitCode: 1 });
+    expect(await textOf(signalled)).toBe('ready\nbye\n');
+    expect((await closed.close()).lifecycle).toBe('closed');
+    await deleted.delete();
+    expect(existsSync(stack.folderOf(deleted))).toBe(false);
+  });
+});

@@ -1,0 +1,196 @@
+import { describe, expect, it } from 'vitest';
+import { sessionMachine } from '../../machines/session.js';
+import { SessionActor } from '../../src/session/session-actor.js';
+import { initialState } from '../../src/session/stored-state.js';
+import { untaken, walk } from '../support/chart-paths.js';
+
+const CONTEXT = {
+  pty: true,
+  condition: 'sound',
+  title: '',
+  rows: 24,
+  cols: 80,
+  inputClosed: false,
+  operations: [],
+};
+const teardown = { at: 100, operationId: 'op', graceMs: 50 };
+
+const EVENTS = {
+  started: { pid: 7 },
+  start_failed: {},
+  exited: { at: 1, cursor: 5, exitCode: 3 },
+  lost: { at: 1, reason: 'rebooted' },
+  resized: { rows: 1, cols: 2, cursor: 0 },
+  input_closed: {},
+  input_discarded: { bytes: 1 },
+  deadline_passed: { at: 200 },
+  swept: {},
+  expired: {},
+  'session.rename': { title: 'new' },
+  'session.close': { reason: 'idle', ...teardown },
+  'session.delete': teardown,
+  'session.archive': { operationId: 'op' },
+  'session.unarchive': { operationId: 'op', at: 9 },
+  ...Object.fromEntries(
+    ['session.get', 'session.events', 'session.operation'].map((type) => [type, {}]),
+  ),
+  ...Object.fromEntries(
+    ['read', 'wait', 'write', 'resize', 'signal'].map((name) => [`terminal.${name}`, {}]),
+  ),
+};
+
+const event = (type, more) => ({ type, ...EVENTS[type], ...more });
+
+function lifecycleEvents(actions) {
+  const announced = actions
+    .filter(({ type }) => type === 'announce')
+    .map(({ params }) => params.type);
+  return announced
+    .filter((type) => ['running', 'exited', 'lost', 'closed'].includes(type))
+    .join(' ');
+}
+
+function walkAll(check, context = CONTEXT) {
+  return walk(sessionMachine, {
+    input: context,
+    events: Object.keys(EVENTS).map((type) => event(type)),
+    identify: ({ context: { operations, inputClosed } }, path) => [
+      lifecycleEvents(path),
+      inputClosed,
+      [
+        ...new Set(
+          operations
+            .map(({ type, status }) => type + status)
+            .filter((each) => each.endsWith('running')),
+        ),
+      ],
+    ],
+    check,
+  });
+}
+
+function after(types, context = {}) {
+  const actor = new SessionActor(initialState({ ...CONTEXT, ...context }).chart);
+  for (const each of types)
+    expect(actor.send(typeof each === 'string' ? event(each) : each, () => {})).toBe(true);
+  return actor;
+}
+
+describe('on every path through the session chart', () => {
+  it('takes each of its transitions somewhere', () => {
+    expect(untaken(sessionMachine, () => walkAll(() => {}))).toEqual([]);
+    const withPipes = () => walkAll(() => {}, { ...CONTEXT, pty: false });
+    expect(untaken(sessionMachine, withPipes)).toEqual([
+      'session.lifecycle.running on terminal.resize to itself',
+    ]);
+  });
+
+  it('announces running, then exited or lost, then closed, each at most once', () => {
+    const orders = new Set();
+    walkAll(({ path }) => orders.add(lifecycleEvents(path)));
+    expect([...orders].sort()).toEqual([
+      ...['', 'lost', 'lost closed', 'running', 'running exited', 'running exited closed'],
+      ...['running lost', 'running lost closed'],
+    ]);
+  });
+
+  it('is closed only once its processes are gone, and then has no operation running', () => {
+    const closed = walkAll(() => {}).filter((state) => state.matches({ lifecycle: 'closed' }));
+    expect(closed.length).toBeGreaterThan(0);
+    for (const { value, context } of closed) {
+      expect(value.teardown).toBe('swept');
+      expect(context.operations.filter(({ status }) => status === 'running')).toEqual([]);
+    }
+  });
+
+  it('always has a deadline while it waits for processes to end', () => {
+    walkAll(({ after: { value, context } }) => {
+      expect(context.deadline !== undefined).toBe(['asking', 'killing'].includes(value.teardown));
+    });
+  });
+
+  it('is the same after it was stored as JSON and restored', () => {
+    for (const { value, context } of walkAll(() => {})) {
+      const { snapshot } = new SessionActor(JSON.parse(JSON.stringify({ value, context })));
+      expect({ value: snapshot.value, context: snapshot.context }).toEqual({ value, context });
+    }
+  });
+
+  it.each(['damaged', 'set_aside'])('never expires or takes input when it is %s', (condition) => {
+    const refused = [
+      'expired',
+      'terminal.write',
+      'terminal.signal',
+      'session.events',
+      'session.rename',
+    ];
+    for (const state of walkAll(() => {}, { ...CONTEXT, condition })) {
+      expect(refused.filter((type) => state.can(event(type)))).toEqual([]);
+    }
+  });
+});
+
+describe('the session actor', () => {
+  const always = [
+    'session.get',
+    'session.events',
+    'session.rename',
+    'session.operation',
+    'terminal.read',
+    'terminal.wait',
+  ];
+  const ending = ['session.close', 'session.delete'];
+  const closed = ['started', 'exited', 'session.close', 'swept'];
+
+  it.each([
+    [[], []],
+    [['started'], [...ending, 'terminal.write', 'terminal.resize', 'terminal.signal']],
+    [
+      ['started', 'input_closed'],
+      [...ending, 'terminal.resize', 'terminal.signal'],
+    ],
+    [
+      ['started', 'session.close'],
+      [...ending, 'terminal.signal'],
+    ],
+    [['started', 'exited'], ending],
+    [['started', 'lost'], ending],
+    [closed, ['session.archive', 'session.delete']],
+    [
+      [...closed, 'session.archive'],
+      ['session.unarchive', 'session.delete'],
+    ],
+  ])('derives its next actions after %j', (history, more) => {
+    expect(after(history).nextActions.toSorted()).toEqual([...always, ...more].sort());
+  });
+
+  it('lets a forced close hasten a graceful one, and never the reverse', () => {
+    const actor = after([
+      'started',
+      'session.close',
+      event('session.close', { graceMs: 0 }),
+      'session.close',
+    ]);
+    expect(actor.context.deadline).toBe(100);
+  });
+
+  it('fails the close, and can be closed again, if processes outlive the kill', () => {
+    const actor = after(['started', 'session.close', 'deadline_passed', 'deadline_passed']);
+    expect(actor.context.operations).toMatchObject([
+      { status: 'failed', failureCode: 'processes_survived' },
+    ]);
+    expect(actor.nextActions).toContain('terminal.write');
+  });
+
+  it('undoes a transition that could not be stored', () => {
+    const actor = after(['started']);
+    const failing = () => {
+      throw new Error('disk full');
+    };
+    expect(() => actor.send(event('exited'), failing)).toThrow('disk full');
+    expect(actor.lifecycle).toBe('running');
+    let announced;
+    actor.send(event('exited'), (_, events) => (announced = events));
+    expect(announced).toEqual([{ type: 'exited', data: { exitCode: 3, cursor: 5 } }]);
+  });
+});

@@ -1,0 +1,137 @@
+import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { Journal, RECEIPTS_KEPT } from '../../src/store/journal.js';
+import { CorruptFile } from '../../src/store/records.js';
+import { inFolder } from '../support/folders.js';
+
+const key = fc.constantFrom('a', 'b', 'c');
+const change = fc.record({
+  value: fc.string(),
+  events: fc.nat(2),
+  receipt: fc.option(key),
+  voided: fc.option(key),
+});
+
+function apply(journal, { value, events, receipt, voided }) {
+  journal.append({
+    set: { value },
+    events: Array.from({ length: events }, (_, index) => ({
+      seq: journal.lastSeq + index + 1,
+      data: value,
+    })),
+    receipts: receipt ? [[receipt, { fingerprint: value }]] : undefined,
+    voided: voided ? [voided] : undefined,
+  });
+}
+
+function contentsOf(journal) {
+  const events = [];
+  for (let page; (page = journal.readEvents(events.at(-1)?.seq ?? 0, 5)).length > 0;)
+    events.push(...page);
+  return {
+    state: { ...journal.state },
+    receipts: [...journal.receipts],
+    lastSeq: journal.lastSeq,
+    events,
+  };
+}
+
+/** Writes a journal, and gives what it held, and how long it was, after each record. */
+function written(folder, changes) {
+  const path = `${folder}/journal.1.1`;
+  const journal = Journal.create(folder, { value: 'first' }, [{ seq: 1 }]);
+  const history = [{ length: statSync(path).size, contents: contentsOf(journal) }];
+  for (const each of changes) {
+    apply(journal, each);
+    history.push({ length: statSync(path).size, contents: contentsOf(journal) });
+  }
+  return { path, history, bytes: readFileSync(path) };
+}
+
+describe('a journal', () => {
+  it('opens, when cut at any byte, as it was after its last whole record, and goes on from there', () =>
+    fc.assert(
+      fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 5 }), change, (changes, next) =>
+        inFolder((folder) => {
+          const { path, history, bytes } = written(folder, changes);
+          for (let cut = history[0].length; cut <= bytes.length; cut++) {
+            writeFileSync(path, bytes.subarray(0, cut));
+            const journal = Journal.open(folder);
+            expect(contentsOf(journal)).toEqual(
+              history.findLast(({ length }) => length <= cut).contents,
+            );
+            apply(journal, next);
+            expect(contentsOf(Journal.open(folder))).toEqual(contentsOf(journal));
+          }
+        }),
+      ),
+      { numRuns: 15 },
+    ));
+
+  it('refuses damage before its last record, and leaves the file as it is', () =>
+    fc.assert(
+      fc.asyncProperty(
+        fc.array(change, { minLength: 1, maxLength: 5 }),
+        fc.nat(),
+        fc.integer({ min: 1, max: 255 }),
+        (changes, place, flip) =>
+          inFolder((folder) => {
+            const { path, history, bytes } = written(folder, changes);
+            bytes[place % history.at(-2).length] ^= flip;
+            writeFileSync(path, bytes);
+            expect(() => Journal.open(folder)).toThrow(CorruptFile);
+            expect(readFileSync(path)).toEqual(bytes);
+          }),
+      ),
+    ));
+
+  it('takes only a missing file for an empty journal, and not one cut inside its checkpoint', () =>
+    inFolder((folder) => {
+      expect(Journal.open(folder)).toBeUndefined();
+      const { path, bytes } = written(folder, []);
+      for (let cut = 0; cut < bytes.length; cut++) {
+        writeFileSync(path, bytes.subarray(0, cut));
+        expect(() => Journal.open(folder)).toThrow(CorruptFile);
+      }
+    }));
+
+  it('drops the zeros that a power cut can leave at its end', () =>
+    inFolder((folder) => {
+      const { path, history } = written(folder, [{ value: 'x', events: 1 }]);
+      appendFileSync(path, Buffer.alloc(4096));
+      expect(contentsOf(Journal.open(folder))).toEqual(history[1].contents);
+    }));
+
+  it('stays within its files, and keeps its state and an unbroken run of the newest events', () =>
+    fc.assert(
+      fc.asyncProperty(fc.array(change, { minLength: 30, maxLength: 80 }), (changes) =>
+        inFolder((folder) => {
+          const bounds = { fileBytes: 200, files: 3 };
+          const journal = Journal.create(folder, { value: '' }, [], bounds);
+          for (const each of changes) apply(journal, each);
+          const contents = contentsOf(Journal.open(folder, bounds));
+          expect(contents).toEqual(contentsOf(journal));
+          expect(readdirSync(folder)).toHaveLength(3);
+          const kept = journal.lastSeq - journal.firstSeq + 1;
+          expect(contents.events.map(({ seq }) => seq)).toEqual(
+            Array.from({ length: kept }, (_, index) => journal.firstSeq + index),
+          );
+        }),
+      ),
+      { numRuns: 50 },
+    ));
+
+  it('remembers only its newest receipts', () =>
+    inFolder((folder) => {
+      const journal = Journal.create(folder, {}, []);
+      for (let index = 0; index <= RECEIPTS_KEPT; index++)
+        journal.append({ receipts: [[`k${index}`, {}]] });
+      const { receipts } = Journal.open(folder);
+      expect([receipts.size, receipts.has('k0'), receipts.has('k1')]).toEqual([
+        RECEIPTS_KEPT,
+        false,
+        true,
+      ]);
+    }));
+});

@@ -1,0 +1,126 @@
+import { rmSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { ownStack } from '../support/fixtures.js';
+import { eventually } from '../support/processes.js';
+import { EXIT, failsWith, match } from '../support/sessions.js';
+
+/** Reads the feed until it has given `count` events. */
+async function feedOf(client, count, params) {
+  const seen = { events: [] };
+  for await (const { events, position, gap } of client.feed(params, {
+    signal: AbortSignal.timeout(30_000),
+  })) {
+    Object.assign(seen, { position, gap: seen.gap ?? gap });
+    if (seen.events.push(...events) >= count) return seen;
+  }
+}
+
+const summary = (events, { id }) =>
+  events.filter(({ sessionId }) => sessionId === id).map(({ seq, type }) => `${seq} ${type}`);
+
+describe('session.feed', () => {
+  it("gives one owner's events from a position, filtered, and waits for more", async () => {
+    const stack = await ownStack();
+    await (await stack.connect({ owner: 'other' })).start({ argv: ['true'], until: EXIT });
+    const first = await stack.sh('true', { until: EXIT, labels: { team: 'a' } });
+    const { events, position, gap } = await feedOf(stack.client, 3, { limit: 2 });
+    expect([events.length, summary(events, first), gap]).toEqual([
+      3,
+      ['1 created', '2 running', '3 exited'],
+      undefined,
+    ]);
+    const waiting = stack.client.call('session.feed', {
+      position,
+      types: ['exited'],
+      waitMs: 60_000,
+    });
+    const second = await stack.sh('exit 2');
+    expect((await waiting).events).toMatchObject([{ sessionId: second.id, type: 'exited' }]);
+    const labelled = await stack.client.call('session.feed', { labels: { team: 'a' } });
+    expect(labelled.events.map(({ sessionId }) => sessionId)).toEqual(Array(3).fill(first.id));
+  });
+});
+
+describe("JetStream's copies", () => {
+  it('are made again after a wipe, for finished sessions too, and the feed tells of the break', async () => {
+    const stack = await ownStack();
+    const finished = await stack.sh('true', { until: EXIT });
+    const running = await stack.sh('cat', { name: 'kept', idempotencyKey: 'k' });
+    const { position } = await feedOf(stack.client, 5);
+    await stack.restartSupervisor();
+    await stack.nats.kill();
+    rmSync(`${stack.nats.folder}/jetstream`, { recursive: true });
+    await stack.nats.start();
+    const { events, gap } = await feedOf(stack.client, 5, { position });
+    expect([gap, summary(events, finished).length, summary(events, running).length]).toEqual([
+      true,
+      3,
+      2,
+    ]);
+    const directory = await stack.raw.jetstream().views.kv('HOLDFAST_SESSIONS');
+    const entry = await eventually('the directory', () => directory.get(`me.${finished.id}`));
+    expect(entry.json()).toMatchObject({ lifecycle: 'exited', node: finished.facts.node });
+    expect((await stack.sh('cat', { name: 'kept', idempotencyKey: 'k' })).id).toBe(running.id);
+    await failsWith(stack.sh('cat', { name: 'kept' }), 'name_taken');
+  });
+
+  it('are not needed by running sessions, and catch up in order when JetStream returns', async () => {
+    const stack = await ownStack();
+    const [session, doomed] = [await stack.sh('cat', { pty: false }), await stack.sh('cat')];
+    await feedOf(stack.client, 4);
+    await stack.nats.kill();
+    await stack.nats.start({ jetStream: false });
+    await stack.restartSupervisor();
+    expect((await session.write({ text: 'alive', until: match('alive') })).outcome.kind).toBe(
+      'condition_met',
+    );
+    const live = stack.raw.subscribe(`holdfast.evt.me.${session.id}.renamed`, { max: 1 });
+    await stack.raw.flush();
+    await session.call('session.rename', { title: 'meanwhile' });
+    for await (const event of live) expect(event.json().seq).toBe(3);
+    await doomed.delete();
+    expect(
+      (await stack.request('terminal.start', { argv: ['true'], name: 'n' })).error,
+    ).toMatchObject({ code: 'unavailable', message: expect.stringContaining('JetStream') });
+    await stack.nats.kill();
+    await stack.nats.start();
+    await session.close();
+    const { streams } = await stack.raw.jetstreamManager();
+    await eventually(
+      'the purge',
+      async () => (await streams.info('HOLDFAST_EVENTS')).state.messages === 5,
+    );
+    const { events } = await feedOf(stack.client, 5);
+    expect(summary(events, session)).toEqual([
+      '1 created',
+      '2 running',
+      '3 renamed',
+      '4 exited',
+      '5 closed',
+    ]);
+  });
+});
+
+describe('two supervisors on one NATS server', () => {
+  it('make one session of one key or name, and pass calls on to the node that has it', async () => {
+    const first = await ownStack({ settings: { NODE: 'a' } });
+    await ownStack({ settings: { NODE: 'b' }, nats: first.nats });
+    const many = (method, params) =>
+      Promise.all(Array.from({ length: 24 }, () => first.request(method, params)));
+    const keyed = await many('terminal.start', { argv: ['cat'], idempotencyKey: 'k' });
+    expect(new Set(keyed.map(({ result }) => result.session.sessionId)).size).toBe(1);
+    const [winner, ...others] = (await many('terminal.start', { argv: ['cat'], name: 'one' })).sort(
+      (x, y) => y.ok - x.ok,
+    );
+    expect(others.map(({ error }) => error?.code)).toEqual(Array(23).fill('name_taken'));
+    const { sessionId } = winner.result.session;
+    const directory = await first.raw.jetstream().views.kv('HOLDFAST_SESSIONS');
+    await eventually('the directory', () => directory.get(`me.${sessionId}`));
+    for (const target of [sessionId, 'one']) {
+      const found = await many('session.get', { sessionId: target });
+      expect(found.map(({ result }) => result?.session.sessionId)).toEqual(
+        Array(24).fill(sessionId),
+      );
+    }
+  });
+});

@@ -1,0 +1,58 @@
+import { spawn } from 'node:child_process';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { bootId } from '../../src/system/process-identity.js';
+import { listFromPs } from '../../src/system/process-table.js';
+import { SessionProcesses } from '../../src/terminal/session-processes.js';
+import { endProcess } from '../support/nats-server.js';
+import { describeWith } from '../support/needs.js';
+
+const [LEADER, A, B] = [5_000_100, 5_000_101, 5_000_102];
+const child = { pid: LEADER, boot: bootId(), startTicks: 1000 };
+const row = (pid, more) => ({ pid, parent: 1, session: pid, startTicks: 2000, ...more });
+const leader = row(LEADER, { startTicks: 1000 });
+const find = (table, record = { child }) =>
+  new SessionProcesses('term_x').find(table, record, false);
+
+describe("a session's processes", () => {
+  it('are its leader, its terminal session, its descendants and whatever has its mark', () => {
+    expect(find([row(A, { session: LEADER }), row(B), leader])).toEqual([LEADER, A]);
+    expect(find([row(B, { parent: A }), row(A, { parent: LEADER }), leader])).toEqual([
+      LEADER,
+      A,
+      B,
+    ]);
+    expect(find([row(A, { mark: 'term_x' }), row(B, { mark: 'term_y' })])).toEqual([A]);
+  });
+
+  it('do not include a process that got its pid later, or in another boot', () => {
+    expect(find([row(LEADER), row(A, { session: LEADER, parent: LEADER })])).toEqual([]);
+    expect(find([leader], { child: { ...child, boot: 'earlier' } })).toEqual([]);
+  });
+
+  it("include those left in its terminal session only if one dates from before the leader's exit", () => {
+    const left = [row(A, { session: LEADER }), row(B, { session: LEADER, startTicks: 9000 })];
+    expect(find(left, { child, exit: { ticks: 2000 } })).toEqual([A, B]);
+    expect(find(left, { child, exit: { ticks: 1999 } })).toEqual([]);
+  });
+
+  it('still include a descendant after its ancestors have gone', () => {
+    const processes = new SessionProcesses('term_x');
+    processes.find([leader, row(A, { parent: LEADER })], { child }, false);
+    expect(processes.find([row(A)], { child }, false)).toEqual([A]);
+    expect(processes.find([row(A, { startTicks: 3000 })], { child }, false)).toEqual([]);
+  });
+});
+
+describeWith(['ps'], 'the process table of a system with no /proc', () => {
+  it('has each process with its parent and its mark', async () => {
+    const sleeper = spawn('sleep', ['60'], {
+      env: { PATH: process.env.PATH, HOLDFAST_SESSION: 'term_ps' },
+    });
+    onTestFinished(() => endProcess(sleeper));
+    expect(await listFromPs()).toContainEqual({
+      pid: sleeper.pid,
+      parent: process.pid,
+      mark: 'term_ps',
+    });
+  });
+});
