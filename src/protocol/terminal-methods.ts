@@ -133,11 +133,11 @@ export const TERMINAL_METHODS = {
     },
   }),
   'terminal.wait': method({
-    summary: 'Waits until a condition is met or the process ends.',
+    summary: 'Waits until the first of its conditions is met, or the process ends.',
     effect: 'query',
     params: {
       ...target,
-      until: until.describe('The first one met wins.'),
+      until,
       timeoutMs,
       from: count.optional().describe('Where `match` looks from. By default the last write, or 0.'),
     },

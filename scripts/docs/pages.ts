@@ -1,0 +1,22 @@
+// Every generated page, by its path.
+import { format, resolveConfig } from 'prettier';
+import { protocolPage } from './protocol-page.js';
+import { settingsPage } from './settings-page.js';
+import { statechartsPage } from './statecharts-page.js';
+
+const NOTICE = '<!-- Made from the code by `npm run docs`. Edit the code, not this page. -->';
+
+export async function generatedPages(): Promise<[path: string, text: string][]> {
+  const pages = {
+    protocol: protocolPage(),
+    settings: settingsPage(),
+    statecharts: statechartsPage(),
+  };
+  const options = await resolveConfig('README.md');
+  return Promise.all(
+    Object.entries(pages).map(async ([name, text]) => [
+      `docs/${name}.md`,
+      await format(`${NOTICE}\n\n${text}`, { ...options, parser: 'markdown' }),
+    ]),
+  );
+}

@@ -1,0 +1,138 @@
+// The protocol reference, from the table of methods.
+import * as z from 'zod';
+import { ERROR_CODES } from '../../src/protocol/errors.js';
+import { commonParams } from '../../src/protocol/method.js';
+import { METHODS } from '../../src/protocol/methods.js';
+import {
+  EVENT_DATA,
+  operation,
+  range,
+  sessionEvent,
+  sessionFacts,
+} from '../../src/protocol/session.js';
+import {
+  bytes,
+  bytesParam,
+  condition,
+  outcome,
+  until,
+} from '../../src/protocol/terminal-methods.js';
+import { code, table } from './markdown.js';
+
+type Schema = z.core.JSONSchema.JSONSchema;
+
+const NAMED = new Map<unknown, string>([
+  [sessionFacts, '[session](#session)'],
+  [sessionEvent, '[event](#events)'],
+  [operation, '[operation](#operation)'],
+  [outcome, '[outcome](#outcome)'],
+  [until, '[condition](#conditions), or a list of up to 16'],
+  [range, '[range](#range)'],
+  [bytes, 'bytes'],
+  [bytesParam, 'bytes'],
+]);
+
+function schemaOf(type: z.ZodType): Schema {
+  return z.toJSONSchema(type, {
+    io: 'input',
+    unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }) {
+      if (zodSchema !== type && NAMED.has(zodSchema)) jsonSchema.title = NAMED.get(zodSchema);
+    },
+  });
+}
+
+function typeOf(schema: Schema): string {
+  if (schema.title) return schema.title;
+  if (schema.anyOf) return schema.anyOf.map(typeOf).join(' or ');
+  if (schema.const !== undefined) return code(schema.const);
+  if (schema.enum) return schema.enum.map(code).join(', ');
+  if (schema.items) return `list of ${typeOf(schema.items as Schema)}`;
+  if (schema.properties) return `{${inline(schema)}}`;
+  return schema.type === 'object' ? 'map of strings' : String(schema.type);
+}
+
+function fieldsOf(schema: Schema, leftOut: string[] = []): [name: string, field: Schema][] {
+  return Object.entries(schema.properties ?? {})
+    .filter(([name]) => !leftOut.includes(name))
+    .map(([name, field]) => [
+      code(schema.required?.includes(name) ? name : `${name}?`),
+      field as Schema,
+    ]);
+}
+
+function inline(schema: Schema, leftOut?: string[]): string {
+  const choices = (field: Schema): string => (field.enum ? ` (${typeOf(field)})` : '');
+  return fieldsOf(schema, leftOut)
+    .map(([name, field]) => name + choices(field))
+    .join(', ');
+}
+
+function fieldTable(title: string, type: z.ZodType, leftOut?: string[]): string {
+  const rows = fieldsOf(schemaOf(type), leftOut).map(([name, field]) => {
+    const initial = field.default === undefined ? '' : `Default ${code(field.default)}.`;
+    return [name, typeOf(field), `${field.description ?? ''} ${initial}`.trim()];
+  });
+  return rows.length > 0 ? table([title, 'Type', 'Meaning'], rows) : '';
+}
+
+export function protocolPage(): string {
+  const methods = Object.entries(METHODS).map(
+    ([name, { summary, params, result }]) =>
+      `### ${name}\n\n${summary}\n\n${fieldTable('Param', params, Object.keys(commonParams))}\n\n${fieldTable('Result', result, ['replayed'])}`,
+  );
+  const conditions = condition.options.map((option) => [
+    code(option.shape.kind.value),
+    inline(schemaOf(option), ['kind']),
+    option.description ?? '',
+  ]);
+  const events = Object.entries(EVENT_DATA).map(([type, data]) => [
+    code(type),
+    inline(schemaOf(data)),
+  ]);
+  const errors = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
+  return `# Protocol reference
+
+The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md) how they behave.
+
+A name that ends in \`?\` is optional, and \`null\` counts as absent. An unknown param is refused. Clients must ignore result fields, event types and error codes that they don't know. Times are milliseconds since 1970, and durations are milliseconds.
+
+## Methods
+
+${fieldTable('Param of every method', z.object(commonParams))}
+
+${methods.join('\n\n')}
+
+## Shapes
+
+### Session
+
+${fieldTable('Field', sessionFacts)}
+
+### Conditions
+
+${table(['`kind`', 'Fields', 'Met when'], conditions)}
+
+### Outcome
+
+${fieldTable('Field', outcome)}
+
+### Operation
+
+${fieldTable('Field', operation)}
+
+### Range
+
+\`{start, end}\` in bytes of raw output. \`end\` is excluded.
+
+## Events
+
+An event is \`{sessionId, seq, at, type, data}\`. \`seq\` counts from 1 in each session, with no holes. The lifecycle's events come in the order \`created\`, \`running\`, \`exited\` or \`lost\`, \`closed\`, each at most once.
+
+${table(['`type`', '`data`'], events)}
+
+## Errors
+
+${table(['`code`', 'Meaning'], errors)}
+`;
+}

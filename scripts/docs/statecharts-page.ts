@@ -1,0 +1,68 @@
+// Diagrams of the statecharts, drawn from the charts themselves.
+import type { AnyStateMachine, AnyStateNode } from 'xstate';
+import { sessionMachine } from '../../machines/session.js';
+import { supervisedMachine } from '../../machines/supervised.js';
+import { supervisionMachine } from '../../machines/supervision.js';
+
+function arrowsOf(node: AnyStateNode): string[] {
+  const labels = new Map<string, string[]>();
+  for (const { eventType, target, guard } of [
+    ...[...node.transitions.values()].flat(),
+    ...(node.always ?? []),
+  ]) {
+    const event = eventType.replace(/^xstate\.after\.(\w+).*/, 'after $1');
+    // Only a transition with no event is named for its guard.
+    const label = event || (typeof guard === 'string' ? `if ${guard}` : '');
+    for (const { key } of target ?? []) labels.set(key, [...(labels.get(key) ?? []), label]);
+  }
+  return [...labels].map(
+    ([key, all]) => `${node.key} --> ${key}${all.join('') ? `: ${all.join(', ')}` : ''}`,
+  );
+}
+
+function statesOf(parent: AnyStateNode): string[] {
+  const children = Object.values(parent.states);
+  const start = parent.type === 'compound' ? [`[*] --> ${parent.initial.target[0]?.key}`] : [];
+  const nested = children
+    .filter(({ states }) => Object.keys(states).length > 0)
+    .flatMap((child) => [
+      `state ${child.key} {`,
+      ...statesOf(child).map((line) => `  ${line}`),
+      '}',
+    ]);
+  return [...start, ...children.flatMap(arrowsOf), ...nested];
+}
+
+function diagram({ root }: AnyStateMachine): string {
+  return [
+    '```mermaid',
+    'stateDiagram-v2',
+    ...statesOf(root).map((line) => `  ${line}`),
+    '```',
+  ].join('\n');
+}
+
+export function statechartsPage(): string {
+  return `# Statecharts
+
+The charts in \`machines/\` are the only place where a lifecycle is decided. These diagrams show their changes of state, and leave out the events that change none and the guards on events.
+
+## A session
+
+\`lifecycle\` follows the process, and \`teardown\` follows a close; the two run side by side. A method is valid when the chart takes the event of its name, which is where \`nextActions\` and \`invalid_lifecycle\` come from.
+
+${diagram(sessionMachine)}
+
+## A supervised child
+
+Each shard of a supervisor, and each service of \`holdfast up\`, has one.
+
+${diagram(supervisedMachine)}
+
+## The supervision tree
+
+Stages start in order and stop in reverse. When one child is given up, all are stopped.
+
+${diagram(supervisionMachine)}
+`;
+}

@@ -1,0 +1,82 @@
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { generatedPages } from '../../scripts/docs/pages.js';
+import { COMMANDS } from '../../src/cli/commands.js';
+import { parseConfigFile } from '../../src/config/config-file.js';
+import { ownScratch, runProgram } from '../support/fixtures.js';
+import { describeWith } from '../support/needs.js';
+import { CLI, ROOT } from '../support/scratch.js';
+
+const PAGES = [
+  'README.md',
+  'CONTRIBUTING.md',
+  ...readdirSync(`${ROOT}docs`).map((name) => `docs/${name}`),
+];
+const textOf = (page) => readFileSync(ROOT + page, 'utf8');
+const blocksOf = (page, languages) => [
+  ...textOf(page).matchAll(new RegExp(`^\`\`\`(${languages})\\n([^]*?)^\`\`\``, 'gm')),
+];
+
+describe('the docs', () => {
+  it('have generated pages that are current', async () => {
+    for (const [page, text] of await generatedPages())
+      expect(textOf(page), 'Run "npm run docs"').toBe(text);
+  });
+
+  it.each(PAGES)('link only to files that exist: %s', (page) => {
+    const targets = [...textOf(page).matchAll(/\]\((?!https:|#)([^)#]+)/g)].map(
+      ([, target]) => target,
+    );
+    expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
+  });
+
+  it('name every command, and show a config file that is valid', () => {
+    for (const { usage } of COMMANDS)
+      expect(textOf('docs/cli.md')).toContain(`\`${usage.split(' ')[0]}\``);
+    const [[, , yaml]] = blocksOf('docs/settings.md', 'yaml');
+    expect(parseConfigFile(Buffer.from(yaml), 'config.yaml')).toMatchObject({
+      'limits.sessionOutput': 2 ** 30,
+    });
+  });
+});
+
+describeWith(['gzip', 'rev'], 'the examples', () => {
+  it.each(PAGES.filter((page) => blocksOf(page, 'sh|js').length > 0))(
+    'of %s print what they say',
+    async (page) => {
+      const scratch = ownScratch();
+      for (const folder of ['bin', 'node_modules']) mkdirSync(scratch.path(folder));
+      symlinkSync(CLI, scratch.path('bin/holdfast'));
+      symlinkSync(ROOT, scratch.path('node_modules/holdfast'));
+      symlinkSync(`${ROOT}node_modules/nats`, scratch.path('node_modules/nats'));
+      const options = {
+        cwd: scratch.user,
+        env: {
+          ...scratch.env,
+          SHELL: '/bin/sh',
+          PATH: `${scratch.path('bin')}:${process.env.PATH}`,
+        },
+      };
+      for (const [, language, source] of blocksOf(page, 'sh|js')) {
+        writeFileSync(scratch.path('example.mjs'), source);
+        const [program, ...args] =
+          language === 'sh'
+            ? ['sh', '-c', source]
+            : [process.execPath, scratch.path('example.mjs')];
+        const { status, stdout, stderr } = await runProgram(program, args, options);
+        expect([status, stderr.replace(/.*services are stopped.*\n/, '')]).toEqual([0, '']);
+        const promised = [...source.matchAll(/prints: (.*)/g)].map(([, text]) => text);
+        expect(promised.length).toBeGreaterThan(0);
+        for (const text of promised) expect(stdout).toContain(text);
+      }
+    },
+  );
+});
