@@ -2,7 +2,17 @@
 // It must run before anything is installed, and it prints only to stderr.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 
 const INSTALLED = 'node_modules/.holdfast-installed';
 const BUILT = 'dist/.built';
@@ -32,6 +42,22 @@ function unlessCurrent(stamp, paths, step) {
   step();
   writeFileSync(stamp, hash);
 }
+
+/**
+ * For `npm install --global GIT_URL`, npm prepares a temporary clone with a second install that is
+ * global too. That links the package's place to the clone, which is then deleted with the package in
+ * it. This puts back the empty folder that the first install had made.
+ */
+function undoLinkToTemporaryClone() {
+  const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global_prefix: prefix } = process.env;
+  const place = `${prefix}/lib/node_modules/holdfast`;
+  const linked = fromGit && lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink();
+  if (!linked || !existsSync(place) || realpathSync(place) !== realpathSync('.')) return;
+  rmSync(place);
+  mkdirSync(place);
+}
+
+undoLinkToTemporaryClone();
 
 unlessCurrent(INSTALLED, ['package-lock.json'], () => {
   // `npm install` runs this script once it has done the installing.

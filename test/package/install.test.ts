@@ -158,7 +158,6 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
         work.folder,
         'install',
         '--global',
-        '--install-links',
         '--prefix',
         work.path('global'),
         `git+file://${repository}`,
