@@ -58,8 +58,15 @@ export type SessionInput =
   | { type: 'terminal.read' | 'terminal.wait' }
   | { type: 'terminal.write' | 'terminal.resize' | 'terminal.signal' };
 
+export function isDeleting({ type, status }: Operation): boolean {
+  return type === 'delete' && status === 'running';
+}
+
+/** A delete under way is never forgotten, since it is what has the session erased. */
 function added(operations: Operation[], operation: Operation): Operation[] {
-  return [...operations, operation].slice(-OPERATIONS_KEPT);
+  const all = [...operations, operation];
+  const deleting = all.find(isDeleting);
+  return all.filter((each, index) => each === deleting || index >= all.length - OPERATIONS_KEPT);
 }
 
 function settled(operations: Operation[], change: Partial<Operation>): Operation[] {
@@ -104,8 +111,7 @@ export const sessionMachine = setup({
     setAside: ({ context }) => context.condition === 'set_aside',
     hasTerminal: ({ context }) => context.pty,
     inputClosed: ({ context }) => context.inputClosed,
-    deleting: ({ context }) =>
-      context.operations.some(({ type, status }) => type === 'delete' && status === 'running'),
+    deleting: ({ context }) => context.operations.some(isDeleting),
     notClosing: stateIn({ teardown: 'idle' }),
     swept: stateIn({ teardown: 'swept' }),
     closable: or([
@@ -159,7 +165,7 @@ export const sessionMachine = setup({
                 },
               ],
             },
-            start_failed: 'erased',
+            start_failed: { guard: 'sound', target: 'erased' },
             lost: 'lost',
           },
         },

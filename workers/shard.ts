@@ -13,13 +13,14 @@ export default async function runShard(task: ShardTask): Promise<void> {
     openLastingConnection(task.natsUrl, `holdfast ${task.node} shard ${task.index} ${use}`, {
       waitForServer: true,
     });
-  const [commands, bulk, output] = await Promise.all([
+  const [commands, bulk, output, copies] = await Promise.all([
     open('commands'),
     open('bulk'),
     open('output'),
+    open('copies'),
   ]);
   await new Promise<void>((stop, fail) => {
-    new Shard(task, { commands, bulk, output }, vitals, stop).recover().catch(fail);
+    new Shard(task, { commands, bulk, output, copies }, vitals, stop).recover().catch(fail);
   });
   await syncNow();
 }

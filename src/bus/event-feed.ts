@@ -5,7 +5,7 @@ import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
 import type { JetStream } from './jetstream.js';
 
-/** Events that a filter drops cost time too, so a page that has any ends after looking at this many. */
+/** Events that a filter drops cost time too, so a page ends after looking at this many. */
 const MAX_EXAMINED = 2000;
 
 /** A subscriber hears of an event a moment before the stream has it. */
@@ -24,6 +24,8 @@ export interface FeedPage {
   entries: { event: SessionEvent; position: string }[];
   position: string;
   gap: boolean;
+  /** The stream goes on past `position`. */
+  more: boolean;
 }
 
 /** A position is the stream's creation time, which tells of a wipe, and the last sequence read. */
@@ -41,14 +43,14 @@ async function readPage(jetStream: JetStream, owner: string, query: FeedQuery): 
   const entries: FeedPage['entries'] = [];
   let seq = sameStream ? from.seq : 0;
   for (let examined = 0; seq < last && entries.length < query.limit; examined++) {
-    if ((examined >= MAX_EXAMINED && entries.length > 0) || query.signal?.aborted) break;
+    if (examined >= MAX_EXAMINED || query.signal?.aborted) break;
     const stored = await jetStream.next(EVENT_STREAM, subjects.event(owner, '*', '>'), seq + 1);
     seq = stored?.seq ?? last;
     const event = stored?.json<SessionEvent>();
     if (event && (await query.accept(event)))
       entries.push({ event, position: `${created}-${seq}` });
   }
-  return { entries, position: `${created}-${seq}`, gap };
+  return { entries, position: `${created}-${seq}`, gap, more: seq < last };
 }
 
 export async function readFeed(
@@ -70,7 +72,8 @@ export async function readFeed(
     for (let { position } = query; ;) {
       const page = await readPage(jetStream, owner, { ...query, position });
       const left = deadline - Date.now();
-      if (page.entries.length > 0 || page.gap || left <= 0 || query.signal?.aborted) return page;
+      if (page.entries.length > 0 || page.gap || page.more || left <= 0 || query.signal?.aborted)
+        return page;
       position = page.position;
       await published.next(Math.min(left, lags.shift() ?? left), query.signal);
     }

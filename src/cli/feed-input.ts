@@ -14,6 +14,8 @@ export async function feedInput(session: SessionHandle, bytes: Uint8Array): Prom
       const piece = bytes.subarray(0, pieceBytes);
       await session.write(piece);
       bytes = bytes.subarray(piece.length);
+      pieceBytes = Math.min(pieceBytes * 2, bytes.length);
+      retryMs = FIRST_RETRY_MS;
     } catch (error) {
       if (!(error instanceof HoldfastError)) throw error;
       const full = error.code === 'capacity_exceeded' || error.code === 'storage_full';

@@ -12,7 +12,7 @@ const BROKEN_PIPE_STATUS = EXIT.signalBase + 13;
 
 function addCommonOptions(command: Command): Command {
   const options = [
-    new Option('--json', 'print results as JSON, one a line'),
+    new Option('--json', 'print each result as a line of JSON'),
     new Option('--config <file>', 'the config file'),
     new Option('--home <folder>', 'the state folder'),
     new Option('--nats <url>', 'use this NATS server, and not the local services'),

@@ -9,26 +9,50 @@ export function gapNotice(stream: Stream, { start, end }: Range): string {
   return `Bytes ${start} to ${end} of ${stream} are no longer kept (limits.sessionOutput, limits.nodeOutput).`;
 }
 
-/** Gives false if some of the output had been evicted before it could be passed on. */
+/** The program waits for this reader, as in any pipeline. If this process dies, the hold runs out. */
+const HOLD_MS = 30_000;
+const RENEW_MS = 1000;
+const RENEW_BYTES = 1 << 20;
+
 async function relayOutput(
   context: Context,
   session: SessionHandle,
   stream: Stream,
   signal?: AbortSignal,
-): Promise<boolean> {
-  let whole = true;
-  for await (const chunk of session.output({ stream, signal })) {
-    if (chunk.gap) context.say(gapNotice(stream, chunk.gap));
-    whole &&= !chunk.gap;
-    if (context.json) await context.print({ stream, ...chunk });
-    else await context.write(chunk.data, process[stream]);
+): Promise<void> {
+  let [cursor, heldAt, holding] = [0, 0, false];
+  const hold = (): void => {
+    if (holding) return;
+    [heldAt, holding] = [cursor, true];
+    // What fails here fails the reading too.
+    void Promise.allSettled([
+      session.read({ stream, cursor, format: 'raw', maxBytes: 1, holdMs: HOLD_MS }),
+    ]).then(() => (holding = false));
+  };
+  hold();
+  const renewal = setInterval(hold, RENEW_MS);
+  try {
+    for await (const chunk of session.output({ stream, signal })) {
+      // What came after a hole would pass for whole output further down the pipeline.
+      if (chunk.gap) throw new Error(gapNotice(stream, chunk.gap));
+      if (context.json) await context.print({ stream, ...chunk });
+      else await context.write(chunk.data, process[stream]);
+      if ((cursor += chunk.data.length) - heldAt >= RENEW_BYTES) hold();
+    }
+  } finally {
+    clearInterval(renewal);
   }
-  return whole;
 }
 
 async function relayInput(session: SessionHandle): Promise<void> {
+  let lineOpen = false;
   try {
-    for await (const chunk of process.stdin) await feedInput(session, chunk);
+    for await (const chunk of process.stdin) {
+      await feedInput(session, chunk);
+      lineOpen = chunk.at(-1) !== 0x0a;
+    }
+    // In a terminal, the first Ctrl-D only ends an unfinished line.
+    if (lineOpen && session.facts.pty) await session.write({ eof: true });
     await session.write({ eof: true });
   } catch (error) {
     // A program need not read all of its input.
@@ -36,18 +60,18 @@ async function relayInput(session: SessionHandle): Promise<void> {
   }
 }
 
-/** Resolves when the output has ended. Gives false if it had a gap. */
+/** Resolves when the output has ended. */
 export function relayPipes(
   context: Context,
   session: SessionHandle,
   signal?: AbortSignal,
-): Promise<boolean> {
+): Promise<unknown> {
   const streams: Stream[] = session.facts.pty ? ['stdout'] : ['stdout', 'stderr'];
   return new Promise((resolve, reject) => {
-    relayInput(session).catch(reject);
     Promise.all(streams.map((stream) => relayOutput(context, session, stream, signal))).then(
-      (whole) => resolve(!whole.includes(false)),
+      resolve,
       reject,
     );
+    relayInput(session).catch(reject);
   });
 }

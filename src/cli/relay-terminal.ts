@@ -6,6 +6,7 @@ import { codeOf, messageOf } from '../protocol/errors.js';
 import { encodeKey } from '../terminal/keys.js';
 import { ModeScanner } from '../terminal/mode-scanner.js';
 import type { Context } from './context.js';
+import { gapNotice } from './relay-pipes.js';
 
 /** Undoes what a program may have left on: colours, a hidden cursor, key, paste and mouse modes. */
 const RESET_MODES =
@@ -45,17 +46,25 @@ export async function relayTerminal(
   context: Context,
   session: SessionHandle,
   { cursor, opening = '', signal }: { cursor: number; opening?: string; signal?: AbortSignal },
-): Promise<'detached' | 'ended'> {
+): Promise<'detached' | 'ended' | 'ended_with_gap'> {
   const detachKey = encodeKey((await context.settings()).detachKey).charCodeAt(0);
   const leaving = new AbortController();
   const complain = (error: unknown): void => {
     if (codeOf(error) !== 'invalid_lifecycle') context.say(messageOf(error));
   };
   let typing: Promise<unknown> = Promise.resolve();
+  let unanswered = 0;
+  let whole = true;
   const onKeys = (keys: Buffer): void => {
     const at = keys.indexOf(detachKey);
     const typed = at < 0 ? keys : keys.subarray(0, at);
-    if (typed.length > 0) typing = session.write(typed).catch(complain);
+    unanswered += typed.length;
+    if (typed.length > 0) {
+      typing = session
+        .write(typed)
+        .catch(complain)
+        .finally(() => (unanswered -= typed.length));
+    }
     if (at < 0) return;
     process.stdin.off('data', onKeys);
     void typing.then(() => leaving.abort());
@@ -74,14 +83,17 @@ export async function relayTerminal(
   process.stdout.on('resize', onResize);
   try {
     await context.write(opening);
-    for await (const { data } of session.output({ cursor, signal: leaving.signal })) {
+    for await (const { data, gap } of session.output({ cursor, signal: leaving.signal })) {
+      if (gap) context.say(gapNotice('stdout', gap));
+      whole &&= !gap;
       scanner.push(data);
       await context.write(data);
     }
-    return 'ended';
+    return whole ? 'ended' : 'ended_with_gap';
   } catch (error) {
-    if (leaving.signal.aborted) return 'detached';
-    throw error;
+    if (!leaving.signal.aborted) throw error;
+    if (unanswered > 0) context.say(`The last ${unanswered} bytes typed may not have arrived.`);
+    return 'detached';
   } finally {
     process.stdin.off('data', onKeys);
     process.stdout.off('resize', onResize);

@@ -9,21 +9,28 @@ export function shortId(sessionId: string): string {
   return sessionId.slice(0, sessionId.indexOf('_') + 9);
 }
 
-export async function resolveSession(client: Client, target: string): Promise<SessionHandle> {
+export async function resolveSession(
+  client: Client,
+  target: string,
+  signal?: AbortSignal,
+): Promise<SessionHandle> {
   try {
-    if (NAME_PATTERN.test(target)) return await client.session(target);
+    if (NAME_PATTERN.test(target)) return await client.session(target, { signal });
   } catch (error) {
     if (codeOf(error) !== 'session_not_found') throw error;
   }
   const matches: string[] = [];
   // Fewer digits could be a word, and a mistyped name must not close some other session.
   if (/^(?:[a-z]+_[0-9a-f]{1,31}|[0-9a-f]{4,32})$/.test(target)) {
-    for await (const { sessionId } of client.list({ archiveState: 'all', limit: 1000 })) {
+    for await (const { sessionId } of client.list(
+      { archiveState: 'all', limit: 1000 },
+      { signal },
+    )) {
       if (sessionId.startsWith(target) || sessionId.includes(`_${target}`)) matches.push(sessionId);
     }
   }
   const [only, another] = matches;
-  if (only && !another) return client.session(only);
+  if (only && !another) return client.session(only, { signal });
   if (!only) {
     throw new HoldfastError(
       'session_not_found',

@@ -51,6 +51,13 @@ function ownEnvironment(cwd: string, pty: boolean): Record<string, string> {
   return Object.fromEntries(passed);
 }
 
+/** It can only be read by setting it. */
+function ownUmask(): number {
+  const umask = process.umask(0o077);
+  process.umask(umask);
+  return umask;
+}
+
 export async function startParams(
   context: Context,
   argv: string[],
@@ -70,6 +77,7 @@ export async function startParams(
     shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
     profile: options.clean ? 'clean' : 'user',
     env: { ...(local && cwd !== undefined && ownEnvironment(cwd, pty)), ...options.env },
+    umask: local ? ownUmask() : undefined,
     labels: options.label,
     idleTimeoutMs: options.idleTimeout,
     maxRuntimeMs: options.maxRuntime,

@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import type { Command } from 'commander';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Condition, Outcome } from '../protocol/terminal-methods.js';
+import { atTime } from '../system/timers.js';
 import { EXIT } from './command.js';
 import type { Context } from './context.js';
 import { repeated, time } from './option-values.js';
@@ -38,6 +39,16 @@ export function conditionsOf({
   if (quiet !== undefined) until.push({ kind: 'quiet', durationMs: quiet });
   if (exit) until.push({ kind: 'exit' });
   return until.length > 0 ? until : undefined;
+}
+
+/** How long past --timeout the supervisor may take to answer. */
+export const ANSWER_MS = 3000;
+
+export function deadlineSignal(ms: number | undefined, graceMs = 0): AbortSignal | undefined {
+  if (ms === undefined) return undefined;
+  const controller = new AbortController();
+  atTime(Date.now() + ms + graceMs, () => controller.abort());
+  return controller.signal;
 }
 
 export function signalStatus(signal: string): number {
@@ -77,4 +88,15 @@ export function statusOf(
       context.say('The wait was cancelled.');
       return EXIT.failure;
   }
+}
+
+/** For a command that waits by the way: a process that ends too soon is no success, whatever its status. */
+export function readinessOf(
+  context: Context,
+  outcome: Outcome,
+  session: SessionFacts,
+  until: Condition[] = [],
+): number {
+  const early = outcome.kind === 'exited' && !until.some(({ kind }) => kind === 'exit');
+  return statusOf(context, outcome, session, until) || Number(early);
 }

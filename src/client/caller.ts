@@ -1,5 +1,6 @@
 // Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
 import { randomUUID } from 'node:crypto';
+import { isPlainObject } from '../protocol/codec.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
@@ -54,11 +55,18 @@ export class Caller {
     if (!/^\w+(?:\.\w+)*$/.test(method) || method.length > 128) {
       throw new HoldfastError('invalid_request', `${quote(method)} is not a method.`);
     }
+    if (!isPlainObject(given)) {
+      throw new HoldfastError('invalid_request', `${method}: the params must be an object.`);
+    }
     signal?.throwIfAborted();
     let params: RawParams = given;
     const waits = params.until !== undefined || params.waitMs !== undefined;
     if (signal && waits) params = { ...params, requestId: params.requestId ?? randomUUID() };
-    const work = this.#perform(method, params, signal);
+    const followsWrites =
+      method === 'terminal.wait' || (method === 'session.close' && params.policy !== 'force');
+    const writes = followsWrites && this.#writes.get(params.sessionId)?.drained;
+    const perform = (): Promise<unknown> => this.#perform(method, params, signal);
+    const work = writes ? writes.then(perform) : perform();
     const cancel = (): void => {
       const { requestId, sessionId } = params;
       if (waits) this.requester.tell('session.abort', { requestId, sessionId });

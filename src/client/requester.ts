@@ -10,6 +10,9 @@ import { Pulse } from '../system/timers.js';
 const FIRST_PATIENCE_MS = 3000;
 const LAST_PATIENCE_MS = 24_000;
 
+/** Above a wait's slice. A close may take it all, since it has a grace time to wait out. */
+const LONGEST_WORK_MS = 30_000;
+
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;
 
@@ -67,7 +70,11 @@ export class Requester {
       const { sessionId, timeoutMs, waitMs } = params;
       const target =
         direct && typeof sessionId === 'string' && isSessionId(sessionId) ? sessionId : ANY;
-      const attemptMs = patienceMs + (Number(timeoutMs ?? waitMs) || 0);
+      const ending = method === 'session.close' || method === 'session.delete';
+      const workMs = ending
+        ? LONGEST_WORK_MS
+        : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
+      const attemptMs = patienceMs + workMs;
       let reply = await this.connection.request(target, method, params, attemptMs, signal);
       if (reply === 'no_responders' && target !== ANY) {
         reply = await this.connection.request(ANY, method, params, attemptMs, signal);

@@ -1,6 +1,6 @@
 // Keeps one session's writes in order across retries: one is unanswered at a time, and plain ones
 // that queue up behind it go together.
-import { HoldfastError } from '../protocol/errors.js';
+import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
 import type { RawParams } from './requester.js';
 
@@ -41,6 +41,8 @@ function merged(first: Queued, batch: Queued[]): RawParams {
 }
 
 export class WriteQueue {
+  /** Resolves once no write is queued or unanswered. */
+  drained = Promise.resolve();
   #queue: Queued[] = [];
   #bytes = 0;
   #sending = false;
@@ -53,6 +55,8 @@ export class WriteQueue {
   /** An abort withdraws a write that has not been sent. One that has is seen through. */
   write(params: RawParams, signal?: AbortSignal): Promise<Written> {
     return new Promise((resolve, reject) => {
+      // The caller may fill its buffer again before this is sent.
+      if (params.data instanceof Uint8Array) params = { ...params, data: Buffer.from(params.data) };
       const queued = { params, signal, resolve, reject, ...describe(params) };
       if (this.#bytes > MAX_QUEUED_BYTES) {
         throw new HoldfastError(
@@ -62,7 +66,7 @@ export class WriteQueue {
       }
       this.#bytes += queued.bytes + OVERHEAD_BYTES;
       this.#queue.push(queued);
-      if (!this.#sending) void this.#drain();
+      if (!this.#sending) this.drained = this.#drain();
     });
   }
 
@@ -98,8 +102,8 @@ export class WriteQueue {
   }
 
   #fail(batch: Queued[], error: unknown): void {
-    const passing = error instanceof HoldfastError && error.retryable;
-    if (passing) {
+    const code = codeOf(error);
+    if (code !== 'invalid_request' && code !== 'payload_too_large') {
       // Those behind it fail too, or the program would get input with a hole in it.
       batch = [...batch, ...this.#queue.splice(0)];
       this.#bytes = 0;

@@ -1,5 +1,5 @@
 // Holds a keeper's children back while their output can't be stored.
-import { diskRoom, isDiskFull, messageOf } from '../store/log-writer.js';
+import { freeBytes, isDiskFull, messageOf, RESERVE_BYTES, roomOf } from '../store/log-writer.js';
 
 /** Little enough that no keeper eats far into a reserve that was freed for the supervisor. */
 const CHECK_EVERY_BYTES = 256 << 10;
@@ -19,7 +19,7 @@ export class DiskGate {
   stored(bytes: number): void {
     if ((this.#unchecked += bytes) < CHECK_EVERY_BYTES) return;
     this.#unchecked = 0;
-    if (this.#room() === 'full') this.#close();
+    if (roomOf(this.#free()) === 'full') this.#close();
   }
 
   failed(error: unknown): void {
@@ -27,6 +27,11 @@ export class DiskGate {
     const fault = messageOf(error);
     if (fault !== this.#lastFault) console.error(`${new Date().toISOString()} ${fault}`);
     this.#lastFault = fault;
+  }
+
+  /** What is left is for journals, without which no session could be deleted. */
+  reserveIsLow(): boolean {
+    return this.full && this.#free() < RESERVE_BYTES / 2;
   }
 
   /** Calls `retry` once, when it is worth trying again. */
@@ -42,7 +47,7 @@ export class DiskGate {
   }
 
   #poll(): void {
-    this.full &&= this.#room() !== 'roomy';
+    this.full &&= roomOf(this.#free()) !== 'roomy';
     this.#timer = this.full ? setTimeout(() => this.#poll(), RETRY_MS) : undefined;
     if (this.full) return;
     const waiting = [...this.#waiting];
@@ -50,13 +55,13 @@ export class DiskGate {
     for (const retry of waiting) retry();
   }
 
-  #room(): ReturnType<typeof diskRoom> {
+  #free(): number {
     try {
       // A keeper's working folder is in the state folder.
-      return diskRoom('.');
+      return freeBytes('.');
     } catch {
       // The writes themselves will tell.
-      return 'roomy';
+      return Infinity;
     }
   }
 }

@@ -7,6 +7,7 @@ import { Peer } from './peer.js';
 import { closePipes, makePipes, type StandardPipes } from './pipe-ends.js';
 import { spawnWithPipes } from './pipes.js';
 import { spawnWithPty } from './pty.js';
+import { hasTaskRoom } from './task-room.js';
 import {
   receiveFrames,
   Refusal,
@@ -31,6 +32,16 @@ export interface KeeperOptions {
 function refusalOf(error: unknown): Answer['refusal'] {
   if (error instanceof Refusal) return { code: error.code, message: error.message };
   return { code: isDiskFull(error) ? 'storage_full' : 'spawn_failed', message: messageOf(error) };
+}
+
+function withUmask<T>(umask: number | undefined, spawn: () => T): T {
+  if (umask === undefined) return spawn();
+  const own = process.umask(umask);
+  try {
+    return spawn();
+  } finally {
+    process.umask(own);
+  }
 }
 
 export class Keeper {
@@ -90,6 +101,8 @@ export class Keeper {
       case 'resize':
         child.resize(request);
         return child.report();
+      case 'hold':
+        return void child.hold(request);
       case 'write':
         return void child.write(request);
       case 'signal':
@@ -103,6 +116,7 @@ export class Keeper {
     const { id, kind, capacity } = this.options;
     const { session, folder, program } = request;
     if (this.#children.size + this.#spawning >= capacity) throw new Refusal('keeper_full');
+    if (kind === 'pty' && !hasTaskRoom()) throw new Refusal('task_limit');
     this.#spawning++;
     clearTimeout(this.#idleTimer);
     let pipes: StandardPipes | undefined;
@@ -114,7 +128,9 @@ export class Keeper {
       const child = new KeptChild(
         request,
         (onExit) =>
-          pipes ? spawnWithPipes(program, pipes, onExit) : spawnWithPty(program, onExit),
+          withUmask(program.umask, () =>
+            pipes ? spawnWithPipes(program, pipes, onExit) : spawnWithPty(program, onExit),
+          ),
         record,
         this.#gate,
         () => {

@@ -1,5 +1,6 @@
 // One child in a keeper, from its spawn until its exit is stored.
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   OutputWriter,
   sendSignal,
@@ -19,6 +20,9 @@ import { Refusal, type ChildReport, type Command } from './wire.js';
 const REFUSED_OPS_KEPT = 4096;
 
 const EXIT_RETRY_MS = 250;
+
+/** How long pipes are read after the exit, for a helper such as `tee` that has yet to write. */
+const PIPE_END_MS = 1000;
 
 type Spawn = Extract<Command, { type: 'spawn' }>;
 
@@ -90,6 +94,10 @@ export class KeptChild {
     });
   }
 
+  hold({ stream, cursor, ms }: Extract<Command, { type: 'hold' }>): void {
+    if (!this.#ended) this.#recorders[stream]?.hold(cursor, ms);
+  }
+
   resize({ rows = this.#size.rows, cols = this.#size.cols }: Partial<Size>): void {
     if (this.#ended) throw new Refusal('not_running');
     if (rows === this.#size.rows && cols === this.#size.cols) return;
@@ -136,13 +144,18 @@ export class KeptChild {
   #end(ending: Ending): void {
     this.#ended = true;
     this.#input.discard();
-    this.#storeExit({ ...ending, at: Date.now() });
+    const at = Date.now();
+    const open = Object.values(this.#recorders).map((recorder) => recorder.ended);
+    if (this.#process.terminal) return this.#storeExit({ ...ending, at });
+    const patience = sleep(PIPE_END_MS, undefined, { ref: false });
+    void Promise.race([Promise.all(open), patience]).then(() => this.#storeExit({ ...ending, at }));
   }
 
-  /** It does not wait for the disk gate: a close must work on a full disk, in the freed reserve. */
+  /** A close must work on a full disk, so the last output may take part of the freed reserve. */
   #storeExit(ending: Ending & { at: number }): void {
     const recorders = Object.values(this.#recorders);
-    let stored = recorders.every((recorder) => recorder.finish());
+    const mustWait = recorders.some(({ unstored }) => unstored) && this.gate.reserveIsLow();
+    let stored = !mustWait && recorders.every((recorder) => recorder.finish());
     try {
       if (stored) this.record.exited({ ...ending, ...this.#ends(), status: this.#status() });
     } catch (error) {

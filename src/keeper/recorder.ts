@@ -24,12 +24,17 @@ const SPARE_BATCHES = 8;
 const spareBatches: Buffer[] = [];
 
 export class Recorder {
+  /** Resolves once nothing can write to the stream any more. */
+  readonly ended: Promise<unknown>;
   readonly #socket: Socket;
   #batch?: Buffer;
   #batched = 0;
   #timer?: NodeJS.Timeout;
   #smallReads = 0;
   #countedSince = 0;
+  /** Reading stops at this cursor, for a reader that is behind. */
+  #heldAt = Infinity;
+  #holdTimer?: NodeJS.Timeout;
 
   constructor(
     private readonly source: Source,
@@ -39,10 +44,23 @@ export class Recorder {
   ) {
     this.#socket = source.watch({
       buffer: readBuffer,
-      callback: (length) => this.#take(readBuffer.subarray(0, length)),
+      callback: (length) => this.#take(readBuffer.subarray(0, length)) && !this.#isHeld(),
     });
     // An error ends the stream as its end does. The child's exit tells the rest.
     this.#socket.on('error', () => {}).resume();
+    this.ended = new Promise((resolve) => this.#socket.once('close', resolve));
+  }
+
+  get unstored(): boolean {
+    return this.#batched > 0;
+  }
+
+  /** Half of the limit is left for what is already on its way. */
+  hold(cursor: number, ms: number): void {
+    clearTimeout(this.#holdTimer);
+    this.#heldAt = ms > 0 ? cursor + this.log.keepBytes / 2 : Infinity;
+    if (ms > 0) this.#holdTimer = setTimeout(() => this.hold(0, 0), ms);
+    if (!this.gate.full) this.#retry();
   }
 
   expectEcho(): void {
@@ -78,8 +96,10 @@ export class Recorder {
   }
 
   close(): void {
+    clearTimeout(this.#holdTimer);
     this.#socket.destroy();
     this.#batch = undefined;
+    this.#batched = 0;
     this.log.flushTiming();
   }
 
@@ -108,6 +128,10 @@ export class Recorder {
     if (this.#batched >= BATCH_BYTES) return this.flush();
     this.#timer ??= setTimeout(() => this.flush(), BATCH_MS);
     return true;
+  }
+
+  #isHeld(): boolean {
+    return this.log.end + this.#batched >= this.#heldAt;
   }
 
   #isSparse(length: number): boolean {
@@ -143,6 +167,6 @@ export class Recorder {
   }
 
   readonly #retry = (): void => {
-    if (this.flush() && !this.#socket.destroyed) this.#socket.resume();
+    if (this.flush() && !this.#socket.destroyed && !this.#isHeld()) this.#socket.resume();
   };
 }

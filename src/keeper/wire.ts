@@ -25,6 +25,7 @@ export interface Program extends Size {
   args: string[];
   env: Record<string, string>;
   cwd: string;
+  umask?: number;
 }
 
 export type Command = { session: string } & (
@@ -34,6 +35,8 @@ export type Command = { session: string } & (
   /** Each part reaches the child in a write of its own. */
   | { type: 'write'; op: number; parts: Uint8Array[]; eof?: boolean; queueLimit: number }
   | { type: 'signal'; op: number; signal: string; group?: number; discardInput: boolean }
+  /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
+  | { type: 'hold'; stream: Stream; cursor: number; ms: number }
   | { type: 'resize'; rows?: number; cols?: number }
 );
 
@@ -42,6 +45,7 @@ export type Request = Command & { id: number };
 export type RefusalCode =
   | 'unknown_request'
   | 'keeper_full'
+  | 'task_limit'
   | 'already_spawned'
   | 'spawn_failed'
   | 'storage_full'

@@ -1,15 +1,15 @@
 // A client's view of the services on this machine: finding them, starting them and stopping them.
-import { lstatSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
-import { HoldfastError } from '../protocol/errors.js';
-import { Layout } from '../store/layout.js';
+import { HoldfastError, messageOf } from '../protocol/errors.js';
+import { Layout, type SessionKey } from '../store/layout.js';
 import { pointSshAgentLink, sshAgentLink } from '../store/ssh-agent-link.js';
 import { spawnDaemon } from '../system/daemon.js';
 import { entryPoint } from '../system/installation.js';
-import { isAlive } from '../system/process-identity.js';
+import { bootId, isAlive } from '../system/process-identity.js';
 import { lockHolder } from '../system/process-lock.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
@@ -28,6 +28,9 @@ export type DaemonMessage = { say: string } | { error: string } | { done: true }
 /** Another client's `up` may be fetching the NATS server. */
 const START_MS = 600_000;
 const LOOK_MS = 20;
+
+/** A start that somebody killed says nothing about the next. */
+const KILLS_ALLOWED = 3;
 
 export interface ServicesStatus {
   home: string;
@@ -71,13 +74,24 @@ export class LocalServices {
     };
   }
 
-  /** Starts the services in the background unless they are up, and gives the NATS address. */
-  async ensure(only?: Service): Promise<string> {
+  /**
+   * Starts the services in the background unless they are up, and gives the NATS address. Services
+   * that crashed come back as they were, unless `afresh` says how to start them.
+   */
+  async ensure(afresh?: Pick<ServicesRecord, 'only'>): Promise<string> {
+    let kills = 0;
     for (const deadline = Date.now() + START_MS; Date.now() < deadline;) {
-      const record = this.running();
-      if (record) return record.natsUrl;
-      if (lockHolder(this.layout.servicesLock)) await sleep(LOOK_MS);
-      else await this.#startDaemon(only);
+      const running = this.running();
+      if (running) return running.natsUrl;
+      const last = readServices(this.layout);
+      const crashed =
+        last?.up.boot === bootId() && ['starting', 'ready'].includes(last?.state ?? '');
+      try {
+        if (lockHolder(this.layout.servicesLock)) await sleep(LOOK_MS);
+        else await this.#startDaemon(afresh ?? (crashed ? last : undefined));
+      } catch (error) {
+        if (!messageOf(error).includes('was killed') || ++kills > KILLS_ALLOWED) throw error;
+      }
     }
     throw new HoldfastError(
       'unavailable',
@@ -88,9 +102,14 @@ export class LocalServices {
   /** Starts the services again if they crashed, but not if they were stopped on purpose. */
   async revive(): Promise<string | undefined> {
     const record = readServices(this.layout);
-    if (!record || record.state === 'stopping') return undefined;
+    if (!record || record.state === 'stopping') {
+      throw new HoldfastError(
+        'unavailable',
+        'The services were stopped. "holdfast up -d" starts them.',
+      );
+    }
     if (!isAlive(record.up) && !lockHolder(this.layout.servicesLock))
-      await this.#startDaemon(record.only);
+      await this.#startDaemon(record);
     return readServices(this.layout)?.natsUrl;
   }
 
@@ -107,10 +126,8 @@ export class LocalServices {
     return wasRunning;
   }
 
-  /** Those with a session in the state folder. */
-  owners(): string[] {
-    const exists = lstatSync(this.layout.sessions, { throwIfNoEntry: false });
-    return exists ? [...new Set(this.layout.storedSessions().map(({ owner }) => owner))] : [];
+  storedSessions(): SessionKey[] {
+    return existsSync(this.layout.sessions) ? this.layout.storedSessions() : [];
   }
 
   /** Has a terminal that was started with an ssh-agent use the one at `socket` from now on. */
@@ -121,13 +138,13 @@ export class LocalServices {
     if (lstatSync(link, { throwIfNoEntry: false })) pointSshAgentLink(link, socket);
   }
 
-  async #startDaemon(only: Service | undefined): Promise<void> {
+  async #startDaemon({ only, settings }: Partial<ServicesRecord> = {}): Promise<void> {
     const { layout } = this;
     layout.create();
     const args = [entryPoint('holdfast'), 'up', '--as-daemon', ...(only ? ['--only', only] : [])];
-    const env = serviceEnvironment(this.settings);
+    const env = serviceEnvironment({ ...this.settings, ...settings });
     const stdout = spawnDaemon(args, { cwd: '/', env, log: layout.serviceLog });
-    let error = 'it ended without a word';
+    let error = '"up" was killed, or crashed';
     try {
       for await (const line of createInterface(stdout)) {
         const message: DaemonMessage = JSON.parse(line);

@@ -17,6 +17,7 @@ import {
   type ChildSpec,
 } from '../system/supervision-tree.js';
 import { obtainNatsServer } from './nats-program.js';
+import { untilStuck } from './nats-watch.js';
 import { greets, preparePrivateNats, type PrivateNats } from './private-nats.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
@@ -61,11 +62,13 @@ function launchNats(
     detached: true,
     stdio: ['ignore', 'ignore', 'inherit'],
   });
-  const running = (): boolean =>
-    child.pid !== undefined && child.exitCode === null && !child.signalCode;
+  const ended = new AbortController();
+  child.once('close', () => ended.abort());
+  const { signal } = ended;
   void (async () => {
-    while (running() && !(await greets(nats.port))) await sleep(GREETING_LOOK_MS);
-    if (running()) reports.ready();
+    while (!signal.aborted && !(await greets(nats.port))) await sleep(GREETING_LOOK_MS);
+    if (!signal.aborted) reports.ready();
+    if (await untilStuck(nats.url, signal)) reports.unresponsive();
   })();
   const lastWords = (): string | undefined =>
     /\[FTL\] (.*)\n*$/.exec(readIfPresent(layout.natsLog)?.subarray(-1000).toString() ?? '')?.[1];
@@ -129,6 +132,7 @@ async function supervise(
     state: 'starting',
     up: identify(process.pid),
     only,
+    settings,
     natsUrl,
     processes: {},
   };
@@ -168,8 +172,9 @@ async function supervise(
   }
   const failure = await tree.stopped;
   clearInterval(rotation);
-  removeServices(layout);
-  if (failure) throw new Error(failure);
+  if (!failure) return removeServices(layout);
+  update({ state: 'failed' });
+  throw new Error(failure);
 }
 
 /** Runs until `signal` is aborted. Gives the other `up` at once, if there is one. */

@@ -2,6 +2,7 @@
 // `up` is the sign of a crash; a deliberate stop removes it.
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../config/settings.js';
 import type { Layout } from '../store/layout.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
@@ -10,9 +11,10 @@ export const SERVICES = ['nats', 'supervisor'] as const;
 export type Service = (typeof SERVICES)[number];
 
 export interface ServicesRecord {
-  state: 'starting' | 'ready' | 'stopping';
+  state: 'starting' | 'ready' | 'stopping' | 'failed';
   up: ProcessIdentity;
   only?: Service;
+  settings: Settings;
   natsUrl: string;
   processes: Partial<Record<Service, ProcessIdentity>>;
 }

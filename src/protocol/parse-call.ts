@@ -7,15 +7,19 @@ import { isMethod, METHODS, type Call } from './methods.js';
 /** No params nest deeper: `until`, its list, a condition. */
 const PARAM_DEPTH = 3;
 
-/** `null` counts as absent. */
-function dropNulls(value: unknown, depth: number): void {
-  if (depth === 0) return;
-  if (Array.isArray(value)) for (const item of value) dropNulls(item, depth - 1);
-  if (!isPlainObject(value)) return;
-  for (const key in value) {
-    if (value[key] === null) Reflect.deleteProperty(value, key);
-    else dropNulls(value[key], depth - 1);
+/** Validating more would take seconds, if each were wrong. */
+const MAX_VALUES = 20_000;
+
+/** `null` counts as absent. Gives the number of values, or stops early once that is too many. */
+function dropNulls(value: unknown, depth: number): number {
+  if (depth === 0 || !(Array.isArray(value) || isPlainObject(value))) return 0;
+  if (Array.isArray(value) && value.length > MAX_VALUES) return value.length;
+  let count = 0;
+  for (const [key, item] of Object.entries(value)) {
+    if (item === null && !Array.isArray(value)) Reflect.deleteProperty(value, key);
+    if ((count += 1 + dropNulls(item, depth - 1)) > MAX_VALUES) break;
   }
+  return count;
 }
 
 function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: string } {
@@ -37,7 +41,12 @@ export function parseCall(method: string, body: Uint8Array, sessionId?: string):
     throw new HoldfastError('invalid_request', `${quote(method)} is not a method. Use: ${known}.`);
   }
   const given = decodeParams(body);
-  dropNulls(given, PARAM_DEPTH);
+  if (dropNulls(given, PARAM_DEPTH) > MAX_VALUES) {
+    throw new HoldfastError(
+      'payload_too_large',
+      `${method}: the params hold over ${MAX_VALUES} values.`,
+    );
+  }
   const schema = METHODS[method].params;
   if (sessionId !== undefined) {
     if (!('sessionId' in schema.shape)) {

@@ -64,7 +64,7 @@ export const SESSION_METHODS = {
     },
     result: {
       events: z.array(sessionEvent),
-      position: z.string(),
+      position: z.string().describe('It moves on also when a filter leaves a page empty.'),
       gap: z.boolean().optional().describe('Events after `position` may have been dropped.'),
     },
   }),

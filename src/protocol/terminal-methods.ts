@@ -30,7 +30,7 @@ export const condition = z.discriminatedUnion('kind', [
   z
     .strictObject({
       kind: z.literal('match'),
-      pattern: z.string().min(1),
+      pattern: z.string().min(1, 'must not be empty'),
       regex: z.boolean().optional(),
     })
     .describe("The output's text holds the pattern. The echo of typed text does not count."),
@@ -71,6 +71,7 @@ export const TERMINAL_METHODS = {
         .record(systemText.regex(/^[^=]+$/), systemText)
         .optional()
         .describe('Wins over the base environment and the login files.'),
+      umask: count.max(0o777).optional().describe("By default the supervisor's."),
       pty: z.boolean().default(true).describe('False gives the program pipes.'),
       rows: size.optional(),
       cols: size.optional(),
@@ -99,6 +100,12 @@ export const TERMINAL_METHODS = {
       maxBytes: duration.optional().describe('Of raw output. At most, and by default, one read.'),
       tailLines: duration.optional().describe('Start at most this many lines before the end.'),
       waitMs: count.default(0).describe('How long to wait if `range` would be empty.'),
+      holdMs: count
+        .max(60_000)
+        .optional()
+        .describe(
+          'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
+        ),
     },
     result: {
       text: z.string().optional().describe('Whole lines, as a person would have seen them.'),

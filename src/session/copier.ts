@@ -11,6 +11,7 @@ const FACT_EVENTS = new Set(['created', 'running', 'exited', 'lost', 'closed', '
 
 export class Copier {
   #running?: Promise<void>;
+  #stopped = false;
   /** The last event that subscribers have been sent. */
   #announced: number;
 
@@ -35,6 +36,9 @@ export class Copier {
     const { session } = this;
     if (!session.sound || session.actor.lifecycle === 'created' || session.neverRan) return;
     while (this.#running) await this.#running;
+    if (this.#stopped) return;
+    // The private server stores its copies on this disk, and can hang when it finds that full.
+    if (session.host.disk.full) session.host.copyFailed(new Error('the disk is full'));
     const { epoch } = session.host;
     if (epoch === undefined) return this.#announce();
     if (this.completeIn === epoch) return;
@@ -44,6 +48,13 @@ export class Copier {
         this.#announce();
       })
       .finally(() => (this.#running = undefined));
+    await this.#running;
+  }
+
+  /** Sends what is left. After this no copy is on its way, so the copies can be purged. */
+  async stop(): Promise<void> {
+    await this.catchUp();
+    this.#stopped = true;
     await this.#running;
   }
 

@@ -7,6 +7,7 @@ import { requireValid } from './refusal.js';
 import { SESSION_HANDLERS } from './session-handlers.js';
 import type { Session } from './session.js';
 import { TERMINAL_HANDLERS } from './terminal-handlers.js';
+import { checkPatterns } from './wait-until.js';
 
 const HANDLERS: Handlers<HandledMethod> = { ...SESSION_HANDLERS, ...TERMINAL_HANDLERS };
 
@@ -23,11 +24,15 @@ async function act<Name extends HandledMethod>(
 ): Promise<Acted> {
   const { method, params } = call;
   const { calls, journal, link } = session;
+  checkPatterns(call);
   const key = handler.act && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
-    // Its first attempt may yet be refused, by the keeper or by what the keeper turns out to know.
-    if (calls.acting.has(key)) await calls.acting.get(key);
+    // Its first attempt holds its place in the order, and may yet be refused. Then so is this one.
+    if (calls.acting.has(key)) {
+      pass();
+      await calls.acting.get(key);
+    }
     if (journal.receipts.get(key)?.op !== undefined && !link.settled) await link.whenSettled();
     const receipt = journal.receipts.get(key);
     if (receipt && receipt.fingerprint !== fingerprint) throw idempotencyConflict();
@@ -42,7 +47,7 @@ async function act<Name extends HandledMethod>(
   };
   const proof = handler.act?.(session, params, acting) ?? {};
   if (!(proof instanceof Promise) || !key) return { proof: await proof };
-  calls.acting.set(key, Promise.allSettled([proof]));
+  calls.acting.set(key, proof);
   return { proof: await proof.finally(() => calls.acting.delete(key)) };
 }
 

@@ -33,6 +33,7 @@ export async function keeperError(
         'Try again later, or interrupt it.',
     );
   }
+  if (code === 'not_attached') session.link.recover();
   if (code === 'input_closed') session.send({ type: 'input_closed' });
   else if (code !== 'not_running') return keeperAway();
   // The keeper has seen the exit, and is storing the last of the output.

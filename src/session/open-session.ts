@@ -104,7 +104,12 @@ export function createSession(
     writeDescription(folder, description);
     const journal = createJournal(host, creation, description, context);
     if (link) pointSshAgentLink(link, agent);
-    const program = { ...plan.program, rows: context.rows, cols: context.cols };
+    const program = {
+      ...plan.program,
+      umask: params.umask,
+      rows: context.rows,
+      cols: context.cols,
+    };
     return { session: new Session(host, creation, description, journal), program };
   } catch (error) {
     rmSync(folder, { recursive: true, force: true });

@@ -10,7 +10,7 @@ import {
   type ChildStatus,
   type ProcessRecord,
 } from '../store/process-record.js';
-import { encodeRecord } from '../store/records.js';
+import { CorruptFile, encodeRecord } from '../store/records.js';
 import { createExclusively } from '../system/files.js';
 import { bootId, isAlive } from '../system/process-identity.js';
 import { Pulse } from '../system/timers.js';
@@ -39,7 +39,6 @@ export class ProcessLink implements ChildListener {
   #keeper?: KeeperClient;
   /** The keeper has reported on this connection, and the journal agrees with it. */
   #attached = false;
-  #spawning = false;
   readonly #settled = new Pulse();
 
   constructor(private readonly session: Session) {
@@ -64,13 +63,14 @@ export class ProcessLink implements ChildListener {
     const { session } = this;
     const { folder, description } = session;
     const command = { type: 'spawn', folder, program, keepBytes: description.keepBytes } as const;
-    this.#spawning = true;
     try {
       for (let attempt = 1; !this.settled; attempt++) {
         try {
           await session.host.keepers.withRoom(description.pty ? 'pty' : 'pipes', (keeper) => {
             this.#listenTo(keeper);
-            return this.request(command);
+            // Other starts must not queue up behind a keeper that has stalled.
+            const stalled = setTimeout(() => session.host.keepers.passOver(keeper), ATTACH_WAIT_MS);
+            return this.request(command).finally(() => clearTimeout(stalled));
           });
           break;
         } catch (error) {
@@ -85,9 +85,12 @@ export class ProcessLink implements ChildListener {
       session.attempt(() => session.send({ type: 'start_failed' }));
       if (!(error instanceof Refusal)) throw error instanceof KeeperGone ? keeperAway() : error;
       if (error.code === 'storage_full') throw storageFull();
+      if (error.code === 'task_limit') {
+        const limit =
+          "The system's limit on processes is near (ulimit -u, or the cgroup's pids.max).";
+        throw new HoldfastError('capacity_exceeded', `${limit} Close a session, or raise it.`);
+      }
       throw new HoldfastError('startup_failed', `The process could not start: ${error.message}.`);
-    } finally {
-      this.#spawning = false;
     }
     if (!this.#attached) this.recover();
     if (session.actor.lifecycle === 'created') await this.whenSettled(Infinity);
@@ -100,7 +103,7 @@ export class ProcessLink implements ChildListener {
     session.attempt(
       () => {
         if (session.finished) return;
-        const record = readProcessRecord(session.folder) ?? this.#forbidSpawn();
+        const record = this.readRecord() ?? this.#forbidSpawn();
         if (record.exit || !record.keeper || !isAlive(record.keeper)) this.#conclude();
         else void this.#attach(record.keeper.id);
       },
@@ -135,8 +138,19 @@ export class ProcessLink implements ChildListener {
   }
 
   parted(): void {
-    // While a spawn is unanswered, its caller decides what the silence means.
-    if (this.#attached || !this.#spawning) this.recover();
+    // Before that, whoever awaits the spawn or the attach decides what the silence means.
+    if (this.#attached) this.recover();
+  }
+
+  /** A record that is damaged says nothing, so its session ends as `state_corrupt`. */
+  readRecord(): ProcessRecord | undefined {
+    try {
+      return readProcessRecord(this.session.folder);
+    } catch (error) {
+      const { condition } = this.session.actor.context;
+      if (error instanceof CorruptFile || condition === 'damaged') return {};
+      throw error;
+    }
   }
 
   #listenTo(keeper: KeeperClient | undefined): void {
@@ -158,7 +172,6 @@ export class ProcessLink implements ChildListener {
       this.#listenTo(await this.session.host.keepers.connect(keeperId));
       await this.request({ type: 'attach' });
     } catch (error) {
-      if (error instanceof KeeperGone && !this.#keeper?.closed) return;
       // The keeper lives and has no such child, or (without /proc) its pid is now another's.
       const over = error instanceof Refusal || (!bootId() && codeOf(error) === 'ECONNREFUSED');
       this.#listenTo(undefined);
@@ -174,7 +187,7 @@ export class ProcessLink implements ChildListener {
   /** No keeper has the child, so its record is final. It is read afresh: the exit may be new. */
   #conclude(): void {
     const { session } = this;
-    const { keeper, child, exit } = readProcessRecord(session.folder) ?? {};
+    const { keeper, child, exit } = this.readRecord() ?? {};
     if (!keeper && session.send({ type: 'start_failed' })) return this.#settled.fire();
     if (child) session.send({ type: 'started', pid: child.pid });
     const final = session.output.finalExtent(exit);
@@ -205,6 +218,11 @@ export class ProcessLink implements ChildListener {
       .map(([key]) => key);
     if (voided.length > 0 || lastOp > session.stored.lastOp) {
       session.commit({ voided, set: { lastOp: Math.max(lastOp, session.stored.lastOp) } });
+    }
+    const { lastWrite, lastOp: intended } = session.stored;
+    // What was meant for the current line never reached it.
+    if (intended > lastOp && lastWrite.lineBytes > 0) {
+      session.commit({ set: { lastWrite: { ...lastWrite, lineBytes: 0 } } });
     }
     this.answeredOp = lastOp;
   }

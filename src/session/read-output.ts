@@ -71,6 +71,11 @@ export async function readOutput(
   // No keeper reports to a damaged session, though one may still be recording it.
   if (session.actor.context.condition === 'damaged') log.refresh();
   checkCursor('cursor', params.cursor, log);
+  if (params.holdMs !== undefined && session.link.attached) {
+    const { stream, cursor, holdMs: ms } = params;
+    // A process that has ended needs no holding, and the reader's next call renews a lost hold.
+    session.link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
+  }
   const limit = Math.min(params.maxBytes ?? Infinity, session.host.settings['limits.read']);
   const read = (): Result<'terminal.read'> => {
     const { readTo } = session;

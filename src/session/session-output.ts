@@ -49,6 +49,10 @@ export class SessionOutput {
     return this.scanner?.cursor ?? this.logs.stdout.end;
   }
 
+  get busy(): boolean {
+    return this.#scheduled;
+  }
+
   get keptBytes(): number {
     return STREAMS.reduce(
       (sum, each) => sum + this.logs[each].end - this.logs[each].retainedFrom,

@@ -76,7 +76,8 @@ export class Session {
 
   /** Nothing is under way, so a finished session can be unloaded. */
   get resting(): boolean {
-    return this.calls.idle && !this.copier.busy && !this.teardown.busy && !this.#readToTimer;
+    const busy = this.copier.busy || this.teardown.busy || this.output.busy;
+    return this.calls.idle && !busy && !this.#readToTimer;
   }
 
   /** Goes on from what is stored. */

@@ -1,7 +1,7 @@
 // Carries out what the chart's `teardown` region says, and closes a session at its own deadlines.
 import { randomBytes } from 'node:crypto';
+import { isDeleting } from '../../machines/session.js';
 import type { CloseReason } from '../protocol/session.js';
-import { readProcessRecord, type ProcessRecord } from '../store/process-record.js';
 import { sendSignal } from '../system/process-identity.js';
 import { listProcesses } from '../system/process-table.js';
 import { atTime } from '../system/timers.js';
@@ -11,6 +11,9 @@ import type { Session } from './session.js';
 /** Processes that aren't a keeper's children announce no exit, so they are looked for again. */
 const FIRST_LOOK_MS = 5;
 const LAST_LOOK_MS = 200;
+
+/** Time enough for killed processes to vanish, and for a keeper to record an exit. */
+const SETTLE_MS = 2000;
 
 /** A stopped process would not act on the others. */
 const ASKING_SIGNALS = ['SIGHUP', 'SIGTERM', 'SIGCONT'];
@@ -45,6 +48,10 @@ export class Teardown {
   #watchDeadlines(): void {
     const { session } = this;
     this.#cancelTimer?.();
+    const { teardown, context } = session.actor;
+    if (teardown === 'swept' && !session.finished && context.operations.some(isDeleting)) {
+      this.#cancelTimer = atTime(Date.now() + SETTLE_MS, () => this.#forgoExit());
+    }
     const { createdAt, idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = session.description;
     const running = session.actor.lifecycle === 'running' && session.actor.teardown === 'idle';
     const overrunAt = createdAt + maxRuntimeMs;
@@ -53,9 +60,22 @@ export class Teardown {
     this.#cancelTimer = atTime(dueAt, () => {
       const now = Date.now();
       if (now >= overrunAt) this.#close('max_runtime');
+      // A program that a full disk has paused is not idle.
+      else if (session.host.disk.full)
+        this.#cancelTimer = atTime(now + SETTLE_MS, () => this.review());
       else if (now >= session.lastActive + idleTimeoutMs) this.#close('idle');
       else this.#watchDeadlines();
     });
+  }
+
+  /** On a full disk the keeper may be unable to record the exit, and a delete is what makes room. */
+  #forgoExit(): void {
+    const { session } = this;
+    session.attempt(
+      () => session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() }),
+      () => this.review(),
+    );
+    session.link.recover();
   }
 
   #close(reason: CloseReason): void {
@@ -72,13 +92,18 @@ export class Teardown {
     const { session } = this;
     const processes = new SessionProcesses(session.id);
     let asked = false;
+    // After a restart the deadline may have passed with no SIGKILL sent.
+    let killedAt = Infinity;
     for (let lookMs = FIRST_LOOK_MS; this.#due(); lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
       try {
         const table = await listProcesses();
-        const pids = processes.find(table, this.#record(), session.link.attached);
+        const pids = processes.find(table, session.link.readRecord() ?? {}, session.link.attached);
         const at = Date.now();
         if (pids.length === 0) session.send({ type: 'swept' });
-        else if (at >= (session.actor.context.deadline ?? 0)) {
+        else if (
+          at >= (session.actor.context.deadline ?? 0) &&
+          (session.actor.teardown === 'asking' || at >= killedAt + SETTLE_MS)
+        ) {
           session.send({ type: 'deadline_passed', at });
           lookMs = FIRST_LOOK_MS;
         }
@@ -86,22 +111,13 @@ export class Teardown {
         const signals = killing ? ['SIGKILL'] : asked ? [] : ASKING_SIGNALS;
         for (const signal of signals) for (const pid of pids) sendSignal(pid, signal);
         asked = true;
+        if (killing) killedAt = Math.min(killedAt, at);
       } catch (error) {
         session.host.log.error({ err: error, sessionId: session.id }, 'a close is held up');
       }
       if (!this.#due()) return;
       const untilDeadline = (session.actor.context.deadline ?? 0) - Date.now();
       await session.transitioned.next(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
-    }
-  }
-
-  #record(): ProcessRecord {
-    try {
-      return readProcessRecord(this.session.folder) ?? {};
-    } catch (error) {
-      if (this.session.sound) throw error;
-      // A damaged session's processes are still found by their mark.
-      return {};
     }
   }
 }

@@ -1,4 +1,5 @@
 // Waits for the first of a call's conditions. Output and transitions wake it; nothing polls.
+import type { Call } from '../protocol/methods.js';
 import type { Condition, Outcome } from '../protocol/terminal-methods.js';
 import { nextTurn, TURN_MS } from '../system/turns.js';
 import { OutputSearch, type Match } from '../terminal/output-search.js';
@@ -18,6 +19,13 @@ export interface Wait {
   from: number;
   timeoutMs: number;
   signal: AbortSignal | undefined;
+}
+
+/** A bad expression is refused before the start or the write that it goes with. */
+export function checkPatterns({ params }: Call): void {
+  for (const condition of ('until' in params && params.until) || []) {
+    if (condition.kind === 'match' && condition.regex) compilePattern(condition.pattern, true);
+  }
 }
 
 function endOutcome({ actor }: Session): Outcome {

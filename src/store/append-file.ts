@@ -1,6 +1,7 @@
 // Appending to files, and getting them onto the disk soon after without waiting for it.
 import {
   close,
+  closeSync,
   constants,
   fsync,
   ftruncateSync,
@@ -14,6 +15,8 @@ import { promisify } from 'node:util';
 
 /** Half of the promised second. The other half is the disk's. */
 const SYNC_DELAY_MS = 500;
+
+const PATHS_AT_ONCE = 8;
 
 const dirtyFiles = new Set<AppendFile>();
 const dirtyPaths = new Set<string>();
@@ -32,10 +35,12 @@ async function syncDirty(): Promise<void> {
   dirtyFiles.clear();
   dirtyPaths.clear();
   // A failed sync can't be retried to any effect, and the file may simply have been erased.
-  await Promise.allSettled([
-    ...files,
-    ...paths.map((path) => promisify(open)(path, 'r').then(syncAndClose)),
-  ]);
+  const syncPaths = async (): Promise<void> => {
+    for (let path; (path = paths.pop());) {
+      await Promise.allSettled([promisify(open)(path, 'r').then(syncAndClose)]);
+    }
+  };
+  await Promise.allSettled([...files, ...Array.from({ length: PATHS_AT_ONCE }, syncPaths)]);
 }
 
 /** Resolves once everything written so far is on the disk. Rounds never overlap. */
@@ -79,6 +84,15 @@ export class AppendFile {
       if (written > 0) ftruncateSync(this.#open(), fstatSync(this.#open()).size - written);
       throw error;
     }
+  }
+
+  /** Frees the descriptor at once. The next sync opens the file again, if it is still there. */
+  close(): void {
+    if (this.#fd === undefined) return;
+    closeSync(this.#fd);
+    this.#fd = undefined;
+    dirtyFiles.delete(this);
+    syncSoon(this.path);
   }
 
   async release(): Promise<void> {

@@ -10,9 +10,18 @@ const FULL_BELOW = RESERVE_BYTES * 1.25;
 /** Enough to make the reserve again and still be well above the other mark. */
 const ROOMY_FROM = RESERVE_BYTES * 3;
 
-export function diskRoom(folder: string): 'full' | 'tight' | 'roomy' {
+type Room = 'full' | 'tight' | 'roomy';
+
+export function freeBytes(folder: string): number {
   const { bavail, bsize, blocks } = statfsSync(folder);
   // Some file systems have no size.
-  const free = blocks === 0 ? Infinity : bavail * bsize;
+  return blocks === 0 ? Infinity : bavail * bsize;
+}
+
+export function roomOf(free: number): Room {
   return free < FULL_BELOW ? 'full' : free < ROOMY_FROM ? 'tight' : 'roomy';
+}
+
+export function diskRoom(folder: string): Room {
+  return roomOf(freeBytes(folder));
 }

@@ -151,7 +151,8 @@ export class Journal<State extends object> {
     const file = { index: (this.#files.at(-1)?.index ?? 0) + 1, firstSeq: this.lastSeq + 1 };
     const path = this.#path(file);
     const checkpoint: Entry<State> = { set: this.state, receipts: [...this.receipts], events };
-    writeAtomically(path, encodeRecord(checkpoint));
+    // A file that a power cut left empty would hide the good one before it.
+    writeAtomically(path, encodeRecord(checkpoint), { flush: file.index > 1 });
     syncSoon(path);
     this.#current = new AppendFile(path, { exists: true });
     this.#appended = 0;

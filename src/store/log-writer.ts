@@ -15,7 +15,7 @@ export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
 export { isDiskFull } from '../system/files.js';
 export { sendSignal } from '../system/process-identity.js';
 export { syncNow } from './append-file.js';
-export { diskRoom } from './disk-space.js';
+export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
 export type { ChildStatus } from './process-record.js';
 export type { Size, Stream };
 
@@ -36,7 +36,7 @@ export class OutputWriter {
   constructor(
     private readonly folder: string,
     private readonly stream: Stream,
-    private readonly keepBytes: number,
+    readonly keepBytes: number,
     private size: Size,
   ) {
     this.#segmentBytes = segmentBytesFor(keepBytes);
@@ -69,10 +69,9 @@ export class OutputWriter {
   }
 
   #nextSegment(): void {
-    this.#timing.flush();
     // With a small limit a flood passes through thousands of segments between two syncs.
-    // A failed sync can't be retried to any effect.
-    this.#segment.release().catch(() => {});
+    this.#timing.close();
+    this.#segment.close();
     this.#start = this.end;
     [this.#segment, this.#timing] = this.#filesAt(this.end);
   }

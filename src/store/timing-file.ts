@@ -48,6 +48,11 @@ export class TimingFile {
     this.#timer ??= setTimeout(() => this.flush(), FLUSH_DELAY_MS);
   }
 
+  close(): void {
+    this.flush();
+    this.#file.close();
+  }
+
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;

@@ -8,7 +8,6 @@ import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { storageFull, type DiskReserve } from '../store/disk-reserve.js';
 import { isDiskFull } from '../system/files.js';
 import type { Logger } from '../system/logger.js';
-import { compilePattern } from '../terminal/pattern.js';
 
 type Limit = SettingKey & `limits.${string}`;
 
@@ -55,7 +54,6 @@ export function checkCall(request: Incoming, settings: Settings, sessionId?: str
   for (const condition of ('until' in call.params && call.params.until) || []) {
     if (condition.kind !== 'match') continue;
     hold('pattern', sizeOf(condition.pattern), 'limits.pattern', 'payload_too_large');
-    if (condition.regex) compilePattern(condition.pattern, true);
   }
   return call;
 }

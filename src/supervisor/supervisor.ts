@@ -69,10 +69,12 @@ class Supervisor implements NodeParts {
     layout: Layout,
     natsUrl: string,
     private readonly connection: NatsConnection,
+    /** A JetStream that hangs stops the connection that wrote to it, so it has its own. */
+    copies: NatsConnection,
     private readonly log: Logger,
   ) {
     this.bus = new CommandBus(connection);
-    this.jetStream = new JetStream(connection);
+    this.jetStream = new JetStream(copies);
     this.directory = new Directory(this.jetStream, node);
     this.disk = new DiskReserve(layout);
     this.graveyard = new Graveyard(layout, this.directory, (error) => this.jetStreamFailed(error));
@@ -84,6 +86,7 @@ class Supervisor implements NodeParts {
       },
       log,
     );
+    watchConnection(copies, (connected) => connected && this.#upkeep.doubt());
     const count =
       settings['supervisor.shards'] ?? Math.min(Math.ceil(availableParallelism() / 2), 8);
     setFlagsFromString(SHARD_HEAP_FLAG);
@@ -142,7 +145,6 @@ class Supervisor implements NodeParts {
     watchConnection(this.connection, (connected) => {
       if (!connected) return this.log.warn('NATS is away');
       this.log.info('NATS is back');
-      this.#upkeep.doubt();
       this.#announceResumed();
     });
     await this.bus.flush();
@@ -235,13 +237,21 @@ export async function runSupervisor(
     emptyTrash(layout);
     const node = nodeName(settings, layout);
     const log = createLogger('supervisor', settings.logLevel);
-    const connection = await openLastingConnection(natsUrl, `holdfast ${node}`, {
-      waitForServer: false,
-    });
+    const connections: NatsConnection[] = [];
+    const open = async (use: string): Promise<NatsConnection> => {
+      const name = `holdfast ${node} ${use}`;
+      const connection = await openLastingConnection(natsUrl, name, { waitForServer: false });
+      connections.push(connection);
+      return connection;
+    };
     try {
-      await new Supervisor(node, settings, layout, natsUrl, connection, log).run(signal, onReady);
+      const [commands, copies] = [await open('commands'), await open('copies')];
+      await new Supervisor(node, settings, layout, natsUrl, commands, copies, log).run(
+        signal,
+        onReady,
+      );
     } finally {
-      await connection.close();
+      await Promise.all(connections.map((connection) => connection.close()));
     }
   } finally {
     lock.release();

@@ -3,18 +3,28 @@ import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:
 import { threadId } from 'node:worker_threads';
 import { codeOf } from '../protocol/errors.js';
 
-function withDraft<T>(path: string, content: string | Uint8Array, place: (draft: string) => T): T {
+function withDraft<T>(
+  path: string,
+  content: string | Uint8Array,
+  place: (draft: string) => T,
+  flush = false,
+): T {
   const draft = `${path}.${process.pid}-${threadId}.tmp`;
   try {
-    writeFileSync(draft, content, { mode: 0o600 });
+    writeFileSync(draft, content, { mode: 0o600, flush });
     return place(draft);
   } finally {
     rmSync(draft, { force: true });
   }
 }
 
-export function writeAtomically(path: string, content: string | Uint8Array): void {
-  withDraft(path, content, (draft) => renameSync(draft, path));
+/** With `flush`, the content is on the disk before the name is. */
+export function writeAtomically(
+  path: string,
+  content: string | Uint8Array,
+  { flush = false } = {},
+): void {
+  withDraft(path, content, (draft) => renameSync(draft, path), flush);
 }
 
 /** Gives false, and changes nothing, if the file exists. */

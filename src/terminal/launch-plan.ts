@@ -57,7 +57,8 @@ function checkedFolder(given = '~'): string {
 
 function noSuchProgram(name: string): never {
   const where = name.includes('/') ? 'is not an executable file' : "is not on the session's PATH";
-  throw new HoldfastError('startup_failed', `The program ${quote(name)} ${where}.`);
+  const hint = /^\w+ /.test(name) ? ' Give a shell line as the command (-c).' : '';
+  throw new HoldfastError('startup_failed', `The program ${quote(name)} ${where}.${hint}`);
 }
 
 /** A script whose interpreter is missing would only fail after the fork. */

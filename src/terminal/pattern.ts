@@ -15,6 +15,12 @@ const REGEX_REACH = 4096;
 /** A search costs up to its text's length times this many steps. */
 const MAX_PROGRAM_SIZE = 8192;
 
+/** In characters: a few milliseconds of compiling. */
+const MAX_FOLDING = 70_000;
+const CLASS_COST = 1000;
+
+const RECENT_KEPT = 32;
+
 /** Too large an expression takes seconds even to compile, so its size is first overestimated. */
 function sizeAtMost(source: string): number {
   let length = source.length;
@@ -26,14 +32,33 @@ function sizeAtMost(source: string): number {
   return length * factor;
 }
 
+/** Ignoring case, the compiler goes through each character of a range, and of a Unicode class. */
+function foldingAtMost(source: string): number {
+  const classes = source.match(/\\p/gi)?.length ?? 0;
+  if (!/\(\?[a-z-]*i/i.test(source)) return classes * CLASS_COST;
+  let characters = classes * CLASS_COST * 8;
+  for (const [, hex, plain] of source.matchAll(/-(?:\\x\{([\da-f]+)\}|(\P{ASCII}))/giu)) {
+    characters += hex ? parseInt(hex, 16) : (plain?.codePointAt(0) ?? 0);
+  }
+  return characters;
+}
+
+/** A wait that goes in slices gives the same expression again and again. */
+const recent = new Map<string, RE2JS>();
+
 function compileRegex(source: string): RE2JS {
-  let problem = 'it repeats too much';
+  let problem = 'it repeats too much, or ignores case over too wide a range';
   try {
-    const regex =
-      sizeAtMost(source) <= 8 * MAX_PROGRAM_SIZE && RE2JS.compile(source, RE2JS.MULTILINE);
-    if (regex && regex.programSize() <= MAX_PROGRAM_SIZE) return regex;
+    const cheap =
+      sizeAtMost(source) <= 8 * MAX_PROGRAM_SIZE && foldingAtMost(source) <= MAX_FOLDING;
+    const regex = recent.get(source) ?? (cheap && RE2JS.compile(source, RE2JS.MULTILINE));
+    if (regex && regex.programSize() <= MAX_PROGRAM_SIZE) {
+      if (recent.size >= RECENT_KEPT) recent.clear();
+      recent.set(source, regex);
+      return regex;
+    }
   } catch (error) {
-    problem = messageOf(error).slice(0, 200);
+    problem = messageOf(error).replace('(?m)', '').slice(0, 200);
   }
   throw new HoldfastError(
     'invalid_request',

@@ -35,7 +35,7 @@ describe('run', () => {
     expect((await cli('run -c', 'kill -KILL $$')).status).toBe(137);
     expect(await cli('run --timeout 100ms -n slow sleep 600')).toMatchObject({
       status: 124,
-      stderr: expect.stringContaining('slow is still running'),
+      stderr: expect.stringContaining('slow is left running'),
     });
     expect(await cli('run no-such-program')).toMatchObject({
       status: 125,
@@ -72,12 +72,40 @@ describe('run', () => {
     expect((await factsOf('endless')).lifecycle).toBe('closed');
   });
 
-  it('fails, and says so, if output was evicted before a slow reader took it', async () => {
-    const line = `{ "$0" "$1" run -n fast -c 'echo go; head -c 30000000 /dev/zero'; echo "status $?" >&2; } | { read x; "$0" "$1" wait fast; cat >/dev/null; }`;
-    const { stderr } = await runProgram('sh', ['-c', line, process.execPath, CLI], {
+  it('has its program wait for a slow reader, and not outrun the output kept', async () => {
+    const line = `echo | "$0" "$1" run -n fast -c 'read x; echo go; head -c 30000000 /dev/zero' |
+      { head -c 3 >/dev/null; "$0" "$1" wait --quiet 1s fast; wc -c; }`;
+    const result = await runProgram('sh', ['-c', line, process.execPath, CLI], {
       env: scratch.env,
     });
-    expect(stderr).toMatch(/no longer kept[^]*status 125/);
+    expect(result).toMatchObject({ stdout: '30000000\n', stderr: '' });
+  });
+
+  it('stops at a gap, and fails, if output was evicted all the same', async () => {
+    const running = cli('run -n holed -c', 'read x; echo go; read x; head -c 30000000 /dev/zero', {
+      input: null,
+    });
+    running.child.stdin.write('\n');
+    await once(running.child.stdout, 'data');
+    running.child.kill('SIGSTOP');
+    await cli('call terminal.read', '{"sessionId":"holed","holdMs":0}');
+    await cli('send holed --enter --exit');
+    running.child.kill('SIGCONT');
+    const { status, stdout, stderr } = await running;
+    expect([status, stderr]).toEqual([125, expect.stringContaining('no longer kept')]);
+    expect(stdout.length).toBeLessThan(4e6);
+  });
+
+  it('feeds a program that is slow to start reading in large pieces, and keeps the umask', async () => {
+    const line = `umask 027; head -c 9000000 /dev/zero | "$0" "$1" run -c 'sleep 5; umask; wc -c' --clean`;
+    const { stdout } = await runProgram('sh', ['-c', line, process.execPath, CLI], {
+      env: scratch.env,
+    });
+    expect(stdout).toBe('0027\n9000000\n');
+  });
+
+  it("ends a terminal's input after an unfinished line too", async () => {
+    expect((await cli('run --pty wc -c', { input: 'abc' })).stdout).toBe('abc3\r\n');
   });
 
   it('gives a terminal when asked, and JSON lines when asked', async () => {
@@ -155,6 +183,26 @@ describe('the session commands', () => {
     );
     expect((await json('ls -l kind=odd --json')).sessions).toHaveLength(1);
     expect((await json('--json --owner other ls')).sessions).toEqual([]);
+  });
+
+  it('fail a start whose program ends, even well, before it is ready', async () => {
+    expect(await cli('start --match ready true')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('ended before'),
+    });
+  });
+
+  it('refuse to close everything from inside a session', async () => {
+    const { status, stderr } = await cli(
+      'run --',
+      process.execPath,
+      CLI,
+      'down',
+      '--close',
+      '--home',
+      scratch.home,
+    );
+    expect([status, stderr]).toEqual([2, expect.stringContaining('Detach first')]);
   });
 
   it('refuse the start of an id that fits several, and call any method', async () => {

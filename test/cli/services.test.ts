@@ -3,6 +3,7 @@ import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { connect } from 'nats';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { readServices } from '../../src/local/services-record.js';
 import { holdfast, ownScratch } from '../support/fixtures.js';
 import { endProcess, NatsServer } from '../support/nats-server.js';
 import { describeWith } from '../support/needs.js';
@@ -98,6 +99,36 @@ describe('up', () => {
     });
   });
 
+  it('comes back with its own settings, also when it is killed again as it starts', async () => {
+    const { scratch, cli, pids } = setUp();
+    await cli('up -d', { env: { HOLDFAST_LIMITS_SESSIONS: '7' } });
+    const follower = holdfast(scratch, [
+      'run',
+      '-c',
+      'echo ready; until [ -e go ]; do sleep 0.05; done; exit 7',
+    ]);
+    await inForeground(follower);
+    const first = await pids();
+    await Promise.all(Object.values(first).map(kill));
+    const revived = await eventually('a new supervisor', () => {
+      const record = readServices(scratch.layout);
+      return record?.up.pid !== first.up && record?.processes.supervisor?.pid;
+    });
+    await kill(revived);
+    writeFileSync(`${scratch.user}/go`, '');
+    expect((await follower).status).toBe(7);
+    expect(JSON.parse((await cli('call node.list')).stdout).result.nodes[0].capacity).toBe(7);
+  });
+
+  it('replaces a NATS server that has stopped answering', async () => {
+    const { cli, pids } = setUp();
+    await cli('up -d');
+    const { nats } = await pids();
+    process.kill(nats, 'SIGSTOP');
+    await eventually('it to be killed', () => !isRunning(nats), 60_000);
+    expect((await cli('run echo back')).stdout).toBe('back\n');
+  });
+
   it('says why it cannot start', async () => {
     const { scratch, cli } = setUp();
     const squatter = createServer().listen(0, '127.0.0.1');
@@ -140,6 +171,27 @@ describe('up', () => {
 });
 
 describe('down', () => {
+  it('does not keep a command past its --timeout', async () => {
+    const { scratch, cli } = setUp();
+    const running = holdfast(scratch, [
+      'run',
+      '-n',
+      'job',
+      '--timeout',
+      '8s',
+      '-c',
+      'echo ready; sleep 600',
+    ]);
+    await inForeground(running);
+    await cli('down');
+    expect(await running).toMatchObject({
+      status: 124,
+      stderr: expect.stringContaining('were stopped'),
+    });
+    await cli('up -d --only nats');
+    expect((await cli('wait job --timeout 100ms')).status).toBe(124);
+  });
+
   it('leaves sessions running, and no follower starts the services again; --close ends them all', async () => {
     const { scratch, cli, pids } = setUp();
     await Promise.all([

@@ -55,6 +55,14 @@ describe("the SDK's writes", () => {
     expect(String(await outputOf(session))).toBe('2701\n');
   });
 
+  it('have the bytes that they were called with, and come before a close', async () => {
+    const session = await stack.sh(`trap '' HUP TERM; echo ready; head -c 4`, { pty: false });
+    const buffer = Buffer.alloc(1);
+    const writes = [...'abcd'].map((letter) => session.write(buffer.fill(letter)));
+    await Promise.all([session.close(), ...writes]);
+    expect(String(await outputOf(session))).toBe('ready\nabcd');
+  });
+
   it("are not held up by an earlier one's wait", async () => {
     const session = await stack.sh('cat', { pty: false });
     const waiting = session.write({ text: 'one ', until: match('one two') });

@@ -263,6 +263,25 @@ describe('killing a keeper', () => {
   });
 });
 
+describe('a keeper that has stalled', () => {
+  it('holds up neither reads nor a repeated write, which acts once when it goes on', async () => {
+    const stack = await ownStack();
+    const session = await stack.sh('echo ready; exec cat', { pty: false });
+    const keeper = stack.keeperOf(session);
+    process.kill(keeper, 'SIGSTOP');
+    const call = (method, params) => stack.request(method, params, { target: session.id });
+    const writes = [1, 2].map(() => call('terminal.write', { text: 'once', idempotencyKey: 'k' }));
+    const read = await call('terminal.read').finally(() => process.kill(keeper, 'SIGCONT'));
+    expect(read.result.text).toBe('ready\n');
+    expect((await Promise.all(writes)).map(({ result }) => result.replayed)).toEqual([
+      undefined,
+      true,
+    ]);
+    await session.write({ eof: true });
+    expect(String(await outputOf(session))).toBe('ready\nonce');
+  });
+});
+
 describe('an upgrade', () => {
   it('adopts the keepers of a build that is gone, and gives new sessions to new ones', async () => {
     const stack = await ownStack({ settings: { SUPERVISOR_SHARDS: 1 } });

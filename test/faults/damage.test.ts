@@ -74,6 +74,18 @@ describe('a session whose file is damaged', () => {
     for (const session of sessions) await expectWorking(session);
   });
 
+  it('while the supervisor runs can still be closed', async () => {
+    const stack = await ownStack();
+    const session = await stack.sh('exec sleep 600');
+    const path = `${stack.folderOf(session)}/process`;
+    writeFileSync(path, readFileSync(path).fill(0, 10, 12));
+    expect(await session.close()).toMatchObject({
+      lifecycle: 'closed',
+      lostReason: 'state_corrupt',
+    });
+    expect(isRunning(session.facts.pid)).toBe(false);
+  });
+
   it('goes on if the damage is only a torn last record', async () => {
     const stack = await ownStack();
     const session = await stack.sh('cat');
@@ -151,6 +163,19 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
       async () => (await stack.request('terminal.start', { argv: ['true'] })).ok,
     );
     expect(existsSync(stack.scratch.layout.reserve)).toBe(true);
+  });
+
+  it('of many floods, each of which has output waiting, they can all be deleted', async () => {
+    const { stack } = await onSmallDisk();
+    const floods = await Promise.all(
+      Array.from({ length: 48 }, () =>
+        stack.sh('until [ -e go ]; do sleep 0.2; done; exec yes', { pty: false }),
+      ),
+    );
+    writeFileSync(`${stack.scratch.user}/go`, '');
+    await untilFull(stack, floods[0]);
+    await Promise.all(floods.map((flood) => flood.delete()));
+    expect(stack.scratch.layout.storedSessions()).toEqual([]);
   });
 
   it('that another program filled, read, signal, close and delete still work', async () => {

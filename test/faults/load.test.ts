@@ -37,7 +37,7 @@ describe('with yes running in four sessions of one shard and keeper', () => {
 });
 
 describe('a viewer that has stopped', () => {
-  const BYTES = 200e6;
+  const BYTES = 250e6;
 
   async function flood(kind) {
     const stack = await ownStack({
@@ -54,15 +54,20 @@ describe('a viewer that has stopped', () => {
     await once(viewer, 'message');
     viewer.kill('SIGSTOP');
     const memory = () => memoryOf(stack.supervisor.pid) + memoryOf(stack.nats.child.pid);
-    const before = memory();
-    let peak = before;
-    const watch = setInterval(() => (peak = Math.max(peak, memory())), 200);
+    // Measured from when the heaps have warmed up. Buffering for the viewer would add all the rest.
+    const [samples, warmFrom] = [[], 70e6];
+    async function* sampled(chunks) {
+      for await (const chunk of chunks) {
+        if (chunk.offset >= warmFrom + samples.length * 10e6) samples.push(memory());
+        yield chunk;
+      }
+    }
     const unread = session.output();
     await unread.next();
     await session.write('\n');
-    const hash = await hashOf(session.output()).finally(() => clearInterval(watch));
+    const hash = await hashOf(sampled(session.output()));
     expect(session.facts).toMatchObject({ cursor: BYTES + 6, exitCode: 0 });
-    expect(peak - before).toBeLessThan(BYTES * 0.9);
+    expect(Math.max(...samples) - samples[0]).toBeLessThan((BYTES - warmFrom) / 2);
     return { stack, session, viewer, hash, unread };
   }
 

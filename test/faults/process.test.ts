@@ -1,14 +1,17 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { KeeperClient } from '../../src/session/keeper-client.js';
+import { findProgram } from '../../src/system/find-program.js';
+import { ROOT } from '../support/scratch.js';
 import { processPath, readProcessRecord } from '../../src/store/process-record.js';
 import { encodeRecord } from '../../src/store/records.js';
 import { identify, readProc } from '../../src/system/process-identity.js';
 import { holdfast, ownScratch, ownStack, sharedStack } from '../support/fixtures.js';
 import { endProcess } from '../support/nats-server.js';
-import { describeWith } from '../support/needs.js';
+import { describeIf, describeWith } from '../support/needs.js';
 import { isRunning, kill } from '../support/processes.js';
 import { seen } from '../support/sessions.js';
 
@@ -119,3 +122,64 @@ describe('a state folder', () => {
     },
   );
 });
+
+describeIf(
+  process.getuid() === 0 && findProgram('prlimit', process.env.PATH),
+  'root and prlimit',
+  'at the limit on processes',
+  () => {
+    it.each([30, 31])(
+      'a keeper refuses a terminal, and keeps those that it has (limit %i)',
+      async (limit) => {
+        const uid = 60_000 + limit;
+        const scratch = ownScratch();
+        const { layout } = scratch;
+        layout.create();
+        // The checkout may be out of another user's reach.
+        cpSync(`${ROOT}dist/keeper.js`, scratch.path('keeper.mjs'));
+        cpSync(`${ROOT}node_modules/node-pty`, scratch.path('node_modules/node-pty'), {
+          recursive: true,
+        });
+        const keys = Array.from({ length: limit }, (_, index) => ({
+          sessionId: `term_${String(index).padStart(32, '0')}`,
+          owner: 'me',
+        }));
+        for (const key of keys) mkdirSync(layout.session(key));
+        execFileSync('chown', ['-R', String(uid), scratch.folder]);
+        const args = [
+          `--nproc=${limit}`,
+          process.execPath,
+          scratch.path('keeper.mjs'),
+          'k',
+          'pty',
+          'b',
+          '100',
+        ];
+        const keeper = spawn('prlimit', args, { cwd: layout.keepers, uid, gid: uid });
+        onTestFinished(() => endProcess(keeper));
+        await once(keeper.stdout, 'data');
+        const client = await KeeperClient.connect(
+          layout.keeperSocket('k'),
+          () => {},
+          () => {},
+        );
+        const program = { file: 'cat', args: [], env: scratch.env, cwd: '/', rows: 1, cols: 1 };
+        const answers = await Promise.allSettled(
+          keys.map((key) =>
+            client.request({
+              type: 'spawn',
+              session: key.sessionId,
+              folder: layout.session(key),
+              program,
+              keepBytes: 4096,
+            }),
+          ),
+        );
+        expect(new Set(answers.map(({ reason }) => reason && (reason.code ?? 'gone')))).toEqual(
+          new Set([undefined, 'task_limit']),
+        );
+        expect(isRunning(answers[0].value.pid)).toBe(true);
+      },
+    );
+  },
+);

@@ -119,6 +119,7 @@ describe('on every path through the session chart', () => {
   it.each(['damaged', 'set_aside'])('never expires or takes input when it is %s', (condition) => {
     const refused = [
       'expired',
+      'start_failed',
       'terminal.write',
       'terminal.signal',
       'session.events',
@@ -180,6 +181,11 @@ describe('the session actor', () => {
       { status: 'failed', failureCode: 'processes_survived' },
     ]);
     expect(actor.nextActions).toContain('terminal.write');
+  });
+
+  it('erases a session whose delete was followed by more closes than it remembers', () => {
+    const closes = Array(40).fill('session.close');
+    expect(after(['started', 'session.delete', ...closes, 'exited', 'swept']).erased).toBe(true);
   });
 
   it('undoes a transition that could not be stored', () => {

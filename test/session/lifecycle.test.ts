@@ -144,6 +144,22 @@ describe('a session', () => {
   });
 });
 
+describe('many deletes at once', () => {
+  it('leave no copy of any of them', async () => {
+    const client = await stack.connect({ owner: 'eraser' });
+    const sessions = await Promise.all(
+      Array.from({ length: 100 }, () => client.start({ argv: ['cat'] })),
+    );
+    await Promise.all(sessions.map((session) => session.delete()));
+    await (await client.start({ argv: ['cat'] })).delete();
+    const { streams } = await stack.raw.jetstreamManager();
+    const { state } = await streams.info('KV_HOLDFAST_SESSIONS', {
+      subjects_filter: '$KV.*.eraser.>',
+    });
+    expect(state.subjects).toBeUndefined();
+  });
+});
+
 describe('session.list', () => {
   it('filters, and pages from the newest without missing one that is older than a deleted page', async () => {
     const client = await stack.connect({ owner: 'lister' });

@@ -64,6 +64,15 @@ describe('terminal.read', () => {
     expect((await session.read({ cursor: retainedFrom })).gap).toBeUndefined();
   });
 
+  it('holds the program back from evicting past a cursor, until the hold runs out', async () => {
+    const session = await stack.sh('echo ready; read x; seq 100000');
+    await session.read({ holdMs: 60_000 });
+    await session.write({ enter: true, until: [EXIT, { kind: 'quiet', durationMs: 500 }] });
+    expect(session.facts).toMatchObject({ lifecycle: 'running', retainedFrom: 0 });
+    await session.read({ holdMs: 50 });
+    expect((await session.wait(EXIT)).kind).toBe('exited');
+  });
+
   it('does not begin its text inside a character after a gap', async () => {
     const session = await stack.sh(`yes 漢 | tr -d '\\n' | head -c 90000`, {
       pty: false,

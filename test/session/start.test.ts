@@ -117,6 +117,11 @@ describe('terminal.start', () => {
     await (await stack.client.start({ argv: ['true'], ...common })).delete();
   });
 
+  it('keeps what a helper writes to a pipe just after the exit', async () => {
+    const session = await stack.sh('(sleep 0.1; echo late) & echo early', { pty: false });
+    expect(String(await outputOf(session))).toBe('early\nlate\n');
+  });
+
   it('fails for a script whose interpreter is missing, with either kind of input', async () => {
     writeFileSync(stack.scratch.path('script'), '#!/no/such/interpreter\n', { mode: 0o755 });
     for (const pty of [true, false]) {

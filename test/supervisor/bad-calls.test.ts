@@ -86,6 +86,7 @@ describe('a bad call', () => {
     ['terminal.write', { text: 'é'.repeat(131_073) }, 'limits.write'],
     ['terminal.write', { data: Buffer.alloc(262_145).toString('base64') }, 'limits.write'],
     ['terminal.wait', { until: { kind: 'match', pattern: 'x'.repeat(4097) } }, 'limits.pattern'],
+    ['terminal.write', { keys: Array(400_000).fill(1) }, 'values'],
     ['terminal.start', { command: 'x'.repeat(262_145) }, 'limits.command'],
     ['terminal.start', { argv: ['echo', 'x'.repeat(140_000)] }, '128 KiB'],
   ])('to %s (case %#) is too large', (method, params, cause) =>

@@ -41,6 +41,23 @@ describe('session.feed', () => {
   });
 });
 
+describe('a filter on the feed', () => {
+  it('gives an empty page that has moved on, sooner than look through everything', async () => {
+    const stack = await ownStack();
+    const session = await stack.sh('read x');
+    await Promise.all(
+      Array.from({ length: 2500 }, () => session.call('session.rename', { title: 'x' })),
+    );
+    await session.write({ enter: true });
+    await feedOf(stack.client, 1, { types: ['exited'] });
+    const { events, position } = await stack.client.call('session.feed', { types: ['exited'] });
+    expect(events).toEqual([]);
+    expect(
+      (await stack.client.call('session.feed', { types: ['exited'], position })).events,
+    ).toHaveLength(1);
+  });
+});
+
 describe("JetStream's copies", () => {
   it('are made again after a wipe, for finished sessions too, and the feed tells of the break', async () => {
     const stack = await ownStack();

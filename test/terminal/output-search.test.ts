@@ -79,12 +79,16 @@ describe('a search of the output', () => {
     expect(search(`y${'x'.repeat(50_000)}`, /^x/, { size: 1000 }).cursor).toBeUndefined();
   });
 
-  it.each(['(', '(?=x)', '(a)\\1', `(${'a'.repeat(500)}){1000}`, 'a{1000}'.repeat(500)])(
-    'refuses the expression of case %#',
-    (source) => {
-      expect(() => compilePattern(source, true)).toThrow('not a usable RE2 expression');
-    },
-  );
+  it.each([
+    '(',
+    '(?=x)',
+    `(?i)${'[B-\\x{1E942}]'.repeat(310)}`,
+    '(a)\\1',
+    `(${'a'.repeat(500)}){1000}`,
+    'a{1000}'.repeat(500),
+  ])('refuses the expression of case %#', (source) => {
+    expect(() => compilePattern(source, true)).toThrow('not a usable RE2 expression');
+  });
 });
 
 describe('the echo of typed text', () => {

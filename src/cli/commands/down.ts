@@ -1,6 +1,6 @@
 import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
-import type { CliCommand } from '../command.js';
+import { UsageError, type CliCommand } from '../command.js';
 
 async function closeLiveSessions(
   settings: Settings,
@@ -30,7 +30,13 @@ export const down: CliCommand<{ close?: boolean }> = {
   async run(context, _, { close }) {
     const [settings, local] = [await context.settings(), await context.local()];
     let closed = 0;
-    for (const owner of close ? local.owners() : []) {
+    const stored = close ? local.storedSessions() : [];
+    if (stored.some(({ sessionId }) => sessionId === process.env.HOLDFAST_SESSION)) {
+      throw new UsageError(
+        '--close would end the session that this command runs in. Detach first.',
+      );
+    }
+    for (const owner of new Set(stored.map((key) => key.owner))) {
       closed += await closeLiveSessions({ ...settings, owner }, context.say);
     }
     const stopped = await local.stop();

@@ -56,8 +56,7 @@ export const ls: CliCommand<Options> = {
       limit: Math.min(limit + 1, 1000),
     });
     for await (const session of listed) if (sessions.push(session) > limit) break;
-    if (sessions.splice(limit).length > 0)
-      context.say(`There are more than ${limit}. Raise --limit.`);
+    if (sessions.splice(limit).length > 0) context.say(`These are the newest ${limit} (--limit).`);
     const rows = sessions.map((session) => {
       const { sessionId, name = '-', createdAt, title, command, shell } = session;
       const shown = title === name ? (command ?? shell ?? '') : title;

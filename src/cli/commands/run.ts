@@ -6,29 +6,52 @@ import { time } from '../option-values.js';
 import { relayPipes } from '../relay-pipes.js';
 import { relayTerminal, windowSize } from '../relay-terminal.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
-import { nameOf, signalStatus, statusOf } from '../wait-options.js';
+import { ANSWER_MS, deadlineSignal, nameOf, signalStatus, statusOf } from '../wait-options.js';
 
 const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' } as const;
 
-/** A second signal after this long without an answer to the first ends the command itself. */
-const UNANSWERED_MS = 1000;
+/** A signal that can't be passed on for this long ends the command itself. */
+const UNANSWERED_MS = 10_000;
 
 function passSignalsOn(context: Context, starting: Promise<SessionHandle>): void {
-  let unansweredSince: number | undefined;
   for (const [signal, name] of Object.entries(PASSED_ON)) {
     process.on(signal, async () => {
-      if (Date.now() - (unansweredSince ??= Date.now()) > UNANSWERED_MS) {
+      const giveUp = setTimeout(() => {
         context.say('The signal could not be passed on. The session may still be running.');
         process.exit(signalStatus(signal));
-      }
+      }, UNANSWERED_MS);
       try {
         await (await starting).signal(name);
       } catch (error) {
         if (codeOf(error) !== 'invalid_lifecycle') context.say(messageOf(error));
       }
-      unansweredSince = undefined;
+      clearTimeout(giveUp);
     });
   }
+}
+
+async function follow(
+  context: Context,
+  session: SessionHandle,
+  onTerminal: boolean,
+  signal?: AbortSignal,
+): Promise<number | void> {
+  const ending = onTerminal && (await relayTerminal(context, session, { cursor: 0, signal }));
+  if (ending === 'detached') {
+    signal?.throwIfAborted();
+    return context.say(`Detached. "holdfast attach ${nameOf(session.facts)}" goes back.`);
+  }
+  try {
+    if (!onTerminal) await relayPipes(context, session, signal);
+  } catch (error) {
+    // As in any pipeline, a program ends when its reader does.
+    if (codeOf(error) === 'EPIPE' && session.facts.lifecycle === 'running') await session.close();
+    throw error;
+  }
+  const outcome = await session.wait({ kind: 'exit' }, { signal });
+  await context.print({ outcome, session: session.facts });
+  const status = statusOf(context, outcome, session.facts);
+  return ending === 'ended_with_gap' ? EXIT.failure : status;
 }
 
 export const run: CliCommand<StartOptions & { timeout?: number }> = {
@@ -52,30 +75,27 @@ export const run: CliCommand<StartOptions & { timeout?: number }> = {
     const pty = options.pty ?? onTerminal;
     const sized = pty && onTerminal ? { ...windowSize(), ...options } : options;
     const params = await startParams(context, argv, sized, pty);
-    const starting = (await context.client({ patient: true })).start(params);
+    const client = await context.client({ patient: true });
+    let signal = deadlineSignal(options.timeout, ANSWER_MS);
+    const starting = client.start(params, { signal });
     passSignalsOn(context, starting);
     process.on('SIGHUP', () => process.exit(signalStatus('SIGHUP')));
-    const session = await starting;
-    const { timeout } = options;
-    const signal =
-      timeout === undefined ? undefined : AbortSignal.timeout(Math.min(timeout, 2 ** 31 - 1));
-    let whole = true;
     try {
-      if (!pty || !onTerminal) whole = await relayPipes(context, session, signal);
-      else if ((await relayTerminal(context, session, { cursor: 0, signal })) === 'detached') {
-        signal?.throwIfAborted();
-        return context.say(`Detached. "holdfast attach ${nameOf(session.facts)}" goes back.`);
-      }
+      const session = await starting;
+      signal = deadlineSignal(options.timeout);
+      return await follow(context, session, pty && onTerminal, signal);
     } catch (error) {
-      // As in any pipeline, a program ends when its reader does.
-      if (codeOf(error) === 'EPIPE' && session.facts.lifecycle === 'running') await session.close();
       if (!signal?.aborted) throw error;
+      const name = await starting.then(
+        ({ facts }) => nameOf(facts),
+        () => undefined,
+      );
+      context.say(
+        name
+          ? `The time is up, and ${name} is left running.`
+          : 'The time is up, and the start was not answered.',
+      );
+      return EXIT.timeout;
     }
-    const outcome = await session.wait({ kind: 'exit' }, { timeoutMs: 0 });
-    await context.print({ outcome, session: session.facts });
-    const status = statusOf(context, outcome, session.facts);
-    if (signal?.aborted && outcome.kind !== 'timeout')
-      context.say('The time was up before all of the output was shown.');
-    return signal?.aborted ? EXIT.timeout : whole ? status : EXIT.failure;
   },
 };

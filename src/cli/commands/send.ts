@@ -2,7 +2,7 @@ import type { SessionParams } from '../../client/session-handle.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { feedInput } from '../feed-input.js';
 import { repeated } from '../option-values.js';
-import { addWaitOptions, conditionsOf, statusOf, type WaitOptions } from '../wait-options.js';
+import { addWaitOptions, conditionsOf, readinessOf, type WaitOptions } from '../wait-options.js';
 
 interface Options extends WaitOptions {
   enter?: boolean;
@@ -16,7 +16,7 @@ export const send: CliCommand<Options> = {
   usage: 'send <session> [text...]',
   summary: 'type text and Enter, or press keys, in a session',
   details:
-    'Text comes first, then keys, then the end of input. With a wait option it exits as "wait" does.',
+    'Text comes first, then keys, then the end of input. Quote text that holds an option, or put it after "--".',
   examples: [
     "holdfast send shell 'make test' --match PASS --timeout 5m",
     'holdfast send shell --key ctrl+c',
@@ -61,6 +61,6 @@ export const send: CliCommand<Options> = {
     const outcome =
       until && (await session.wait(until, { from, timeoutMs: options.timeout ?? Infinity }));
     await context.print({ acceptedBytes, outcome, session: session.facts }, outcome?.match);
-    return outcome && statusOf(context, outcome, session.facts, until);
+    return outcome && readinessOf(context, outcome, session.facts, until);
   },
 };

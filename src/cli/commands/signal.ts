@@ -13,7 +13,7 @@ export const signal: CliCommand = {
       (each) => each === given.toLowerCase() || SIGNALS[each] === usual,
     );
     if (!name)
-      throw new UsageError(`${quote(given)} is not a signal. Use ${SIGNAL_NAMES.join(', ')}.`);
+      throw new UsageError(`${quote(given)} can't be sent. Use ${SIGNAL_NAMES.join(', ')}.`);
     await context.print({ session: await (await context.session(target)).signal(name) });
   },
 };

@@ -1,6 +1,6 @@
 import type { CliCommand } from '../command.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
-import { addWaitOptions, conditionsOf, statusOf, type WaitOptions } from '../wait-options.js';
+import { addWaitOptions, conditionsOf, readinessOf, type WaitOptions } from '../wait-options.js';
 
 export const start: CliCommand<StartOptions & WaitOptions> = {
   usage: 'start [program...]',
@@ -17,6 +17,6 @@ export const start: CliCommand<StartOptions & WaitOptions> = {
     const waiting = until && { until, timeoutMs: options.timeout ?? Infinity };
     const { id, facts, outcome } = await (await context.client()).start({ ...params, ...waiting });
     await context.print({ outcome, session: facts }, id);
-    return statusOf(context, outcome, facts, until);
+    return readinessOf(context, outcome, facts, until);
   },
 };

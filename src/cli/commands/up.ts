@@ -57,7 +57,7 @@ export const up: CliCommand<Options> = {
     if (!options.detach) return runHere(context, options);
     const local = await context.local();
     if (local.running()) context.say('The services are already up.');
-    await local.ensure(options.only);
+    await local.ensure({ only: options.only });
     await printStatus(context);
   },
 };

@@ -1,6 +1,16 @@
-import type { CliCommand } from '../command.js';
+import type { SessionHandle } from '../../client/session-handle.js';
+import type { Outcome } from '../../protocol/terminal-methods.js';
+import { EXIT, type CliCommand } from '../command.js';
 import { wholeNumber } from '../option-values.js';
-import { addWaitOptions, conditionsOf, statusOf, type WaitOptions } from '../wait-options.js';
+import { resolveSession } from '../resolve-session.js';
+import {
+  addWaitOptions,
+  ANSWER_MS,
+  conditionsOf,
+  deadlineSignal,
+  statusOf,
+  type WaitOptions,
+} from '../wait-options.js';
 
 export const wait: CliCommand<WaitOptions & { from?: number }> = {
   usage: 'wait <session>',
@@ -20,9 +30,18 @@ export const wait: CliCommand<WaitOptions & { from?: number }> = {
   },
   async run(context, [target], options) {
     const { from, timeout } = options;
-    const session = await context.session(target, { patient: timeout === undefined });
+    const client = await context.client({ patient: true });
     const until = conditionsOf(options) ?? [{ kind: 'exit' }];
-    const outcome = await session.wait(until, { from, timeoutMs: timeout ?? Infinity });
+    const signal = deadlineSignal(timeout, ANSWER_MS);
+    let session: SessionHandle, outcome: Outcome;
+    try {
+      session = await resolveSession(client, target ?? '', signal);
+      outcome = await session.wait(until, { from, timeoutMs: timeout ?? Infinity, signal });
+    } catch (error) {
+      if (!signal?.aborted) throw error;
+      context.say('The time is up, and the supervisor has not answered.');
+      return EXIT.timeout;
+    }
     await context.print({ outcome, session: session.facts }, outcome.match);
     return statusOf(context, outcome, session.facts, until);
   },

@@ -16,8 +16,7 @@ function tombstoneOf({ id, owner, description, actor, journal }: Session): Tombs
 
 export async function eraseSession(session: Session): Promise<Tombstone | undefined> {
   const { host, id: sessionId, owner } = session;
-  // Subscribers hear of its end, and no copy is still on its way when the copies are purged.
-  await session.copier.catchUp();
+  await session.copier.stop();
   const tombstone = session.neverRan ? undefined : tombstoneOf(session);
   try {
     if (tombstone) host.disk.spend(() => writeTombstone(host.layout, tombstone));

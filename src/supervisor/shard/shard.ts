@@ -15,6 +15,7 @@ import { KeeperPool } from '../../session/keeper-pool.js';
 import { createSession, type Creation } from '../../session/open-session.js';
 import type { SessionHost } from '../../session/session-host.js';
 import type { Session } from '../../session/session.js';
+import { checkPatterns } from '../../session/wait-until.js';
 import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { createLogger, type Logger } from '../../system/logger.js';
@@ -39,7 +40,7 @@ const LOADS_PER_TURN = 32;
 /** A keeper that is slower than this does not hold back the shard's other sessions. */
 const ATTACH_MS = 2000;
 
-export type ShardConnections = Record<'commands' | 'bulk' | 'output', NatsConnection>;
+export type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'copies', NatsConnection>;
 
 function entryOf(session: Session): IndexEntry {
   const { id: sessionId, owner, actor, sound } = session;
@@ -90,7 +91,7 @@ export class Shard implements SessionHost, ShardProcedures {
       this.disk.free(),
     );
     this.live = new LiveOutput(connections.output);
-    this.jetStream = new JetStream(connections.commands);
+    this.jetStream = new JetStream(connections.copies);
     this.directory = new Directory(this.jetStream, task.node);
     this.#bus = new CommandBus(connections.commands, connections.bulk);
     this.#sessions = new ResidentSessions(this, task.setAside);
@@ -122,6 +123,7 @@ export class Shard implements SessionHost, ShardProcedures {
   }
 
   async create(creation: Creation): Promise<void> {
+    checkPatterns({ method: 'terminal.start', params: creation.params });
     const { session, program } = createSession(this, creation);
     this.#sessions.add(creation, session);
     try {

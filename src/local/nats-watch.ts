@@ -1,0 +1,30 @@
+// Notices a private NATS server whose JetStream has stopped answering. A full disk can leave 2.9
+// deadlocked like that for good, and only a restart cures it.
+import { openConnection } from '../bus/connection.js';
+import { Pulse } from '../system/timers.js';
+
+const LOOK_MS = 5000;
+const MISSES_ALLOWED = 1;
+
+async function answers(url: string): Promise<boolean> {
+  try {
+    const connection = await openConnection(url, { reconnect: false, timeout: LOOK_MS });
+    const reply = await connection
+      .request('$JS.API.INFO', undefined, { timeout: LOOK_MS })
+      .finally(() => connection.close());
+    return !reply.json<{ error?: object }>().error;
+  } catch {
+    // That is the answer.
+    return false;
+  }
+}
+
+/** Gives true when the server is stuck, and false on an abort. */
+export async function untilStuck(url: string, signal: AbortSignal): Promise<boolean> {
+  let misses = 0;
+  while (misses <= MISSES_ALLOWED && !signal.aborted) {
+    await new Pulse().next(LOOK_MS, signal);
+    if (!signal.aborted) misses = (await answers(url)) ? 0 : misses + 1;
+  }
+  return !signal.aborted;
+}
