@@ -1,6 +1,6 @@
 // Flood throughput: `cat` of a text file in a terminal, until the reader has the last byte.
 import { execFile } from 'node:child_process';
-import { rmSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, rmSync, statSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { spawnWithPty } from '../src/keeper/pty.js';
 import { findProgram } from '../src/system/find-program.js';
@@ -8,7 +8,7 @@ import { eventually } from '../test/support/processes.js';
 import { inRounds, printRatio, printResults } from './figures.js';
 
 const LINES = 800_000;
-const ROUNDS = 7;
+const ROUNDS = 11;
 
 /** The terminal turns each line feed into two bytes. */
 const BYTES = LINES * 81;
@@ -92,9 +92,11 @@ async function tmuxPipePane(scratch, file) {
 
 export async function flood({ scratch, client }) {
   const file = scratch.path('flood.txt');
-  const line = (_, number) =>
+  const line = (number) =>
     `${String(number).padStart(8, '0')} ${'the quick brown fox '.repeat(4).slice(0, 70)}\n`;
-  writeFileSync(file, Array.from({ length: LINES }, line).join(''));
+  for (let first = 0; first < LINES; first += 1000) {
+    appendFileSync(file, Array.from({ length: 1000 }, (_, index) => line(first + index)).join(''));
+  }
   const hasTmux = findProgram('tmux', process.env.PATH);
   const tmux = hasTmux && `${(await promisify(execFile)('tmux', ['-V'])).stdout.trim()}, pipe-pane`;
   const contenders = {

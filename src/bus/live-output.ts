@@ -11,7 +11,7 @@ export const CHUNK_BYTES = 192 << 10;
 const ENVELOPE_BYTES = 64;
 
 /** The client buffers without limit, so the server is asked to confirm what it has taken. */
-const CONFIRM_EVERY_BYTES = 512 << 10;
+const CONFIRM_EVERY_BYTES = 2 << 20;
 const MAX_UNCONFIRMED_BYTES = 8 << 20;
 
 export class LiveOutput {

@@ -8,6 +8,10 @@ import type { Source } from './spawned.js';
 const BATCH_BYTES = 128 << 10;
 const BATCH_MS = 2;
 
+/** After a batch this large the next may take longer to fill, since each wakes three processes. */
+const SUSTAINED_BYTES = 16 << 10;
+const SUSTAINED_BATCH_MS = 8;
+
 /** A read this large means that more is coming: a terminal gives at most 4 KiB at a time. */
 const FLOOD_READ_BYTES = 2048;
 
@@ -29,6 +33,7 @@ export class Recorder {
   readonly #socket: Socket;
   #batch?: Buffer;
   #batched = 0;
+  #batchMs = BATCH_MS;
   #timer?: NodeJS.Timeout;
   #smallReads = 0;
   #countedSince = 0;
@@ -65,6 +70,7 @@ export class Recorder {
 
   expectEcho(): void {
     this.#smallReads = 0;
+    this.#batchMs = BATCH_MS;
   }
 
   /** Stores what is batched. Gives false if some of it is still unstored. */
@@ -73,6 +79,7 @@ export class Recorder {
     this.#timer = undefined;
     const batch = this.#batch;
     if (!batch) return true;
+    this.#batchMs = this.#batched >= SUSTAINED_BYTES ? SUSTAINED_BATCH_MS : BATCH_MS;
     const stored = this.#store(batch.subarray(0, this.#batched));
     batch.copyWithin(0, stored, this.#batched);
     if ((this.#batched -= stored) > 0) return this.#stall();
@@ -126,7 +133,7 @@ export class Recorder {
     }
     this.#add(bytes);
     if (this.#batched >= BATCH_BYTES) return this.flush();
-    this.#timer ??= setTimeout(() => this.flush(), BATCH_MS);
+    this.#timer ??= setTimeout(() => this.flush(), this.#batchMs);
     return true;
   }
 

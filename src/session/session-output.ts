@@ -15,8 +15,9 @@ const CHECKPOINT_BYTES = 1 << 20;
 /** Publishing that is further behind than this skips to the end. */
 const MAX_LAG_BYTES = 4 << 20;
 
-/** The node hears of a change in the output kept once it is this large. */
+/** The node hears of a change in the output kept once it is this large, and this share of its limit. */
 const REPORT_BYTES = 256 << 10;
+const REPORT_SHARE = 1 / 4096;
 
 const NOTHING = new Uint8Array();
 
@@ -138,7 +139,11 @@ export class SessionOutput {
         const behind = [this.#step('stdout'), this.#step('stderr')].includes(true);
         if (behind) this.#schedule();
         else if (session.finished) this.announceOffsets();
-        if (Math.abs(this.keptBytes - this.#reportedBytes) >= REPORT_BYTES) this.#report();
+        const step = Math.max(
+          REPORT_BYTES,
+          session.host.settings['limits.nodeOutput'] * REPORT_SHARE,
+        );
+        if (Math.abs(this.keptBytes - this.#reportedBytes) >= step) this.#report();
       },
       () => this.#advance(),
     );
