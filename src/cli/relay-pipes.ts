@@ -10,9 +10,9 @@ export function gapNotice(stream: Stream, { start, end }: Range): string {
 }
 
 /** The program waits for this reader, as in any pipeline. If this process dies, the hold runs out. */
-const HOLD_MS = 30_000;
+export const HOLD_MS = 30_000;
 const RENEW_MS = 1000;
-const RENEW_BYTES = 1 << 20;
+const RENEW_BYTES = 128 << 10;
 
 async function relayOutput(
   context: Context,
@@ -27,9 +27,11 @@ async function relayOutput(
     // What fails here fails the reading too.
     void Promise.allSettled([
       session.read({ stream, cursor, format: 'raw', maxBytes: 1, holdMs: HOLD_MS }),
-    ]).then(() => (holding = false));
+    ]).then(() => {
+      holding = false;
+      if (cursor - heldAt >= RENEW_BYTES) hold();
+    });
   };
-  hold();
   const renewal = setInterval(hold, RENEW_MS);
   try {
     for await (const chunk of session.output({ stream, signal })) {

@@ -64,9 +64,9 @@ export class Caller {
     if (signal && waits) params = { ...params, requestId: params.requestId ?? randomUUID() };
     const followsWrites =
       method === 'terminal.wait' || (method === 'session.close' && params.policy !== 'force');
-    const writes = followsWrites && this.#writes.get(params.sessionId)?.drained;
+    const writes = followsWrites && this.#writes.get(params.sessionId);
     const perform = (): Promise<unknown> => this.#perform(method, params, signal);
-    const work = writes ? writes.then(perform) : perform();
+    const work = writes ? writes.after(perform) : perform();
     const cancel = (): void => {
       const { requestId, sessionId } = params;
       if (waits) this.requester.tell('session.abort', { requestId, sessionId });

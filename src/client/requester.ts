@@ -31,7 +31,7 @@ function errorFrom({ code, message, details }: ErrorBody): HoldfastError {
   return new HoldfastError(code, message, details);
 }
 
-export function clientClosed(): HoldfastError {
+function clientClosed(): HoldfastError {
   return new HoldfastError('unavailable', 'This client has been closed.');
 }
 

@@ -18,6 +18,8 @@ interface Queued {
   /** The kind of input, if it is nothing but input and so can be merged. */
   plain?: 'text' | 'data';
   signal?: AbortSignal;
+  /** Calls that go out once this write is settled, and before the next. */
+  followers: (() => void)[];
   resolve(result: Written): void;
   reject(error: unknown): void;
 }
@@ -41,11 +43,10 @@ function merged(first: Queued, batch: Queued[]): RawParams {
 }
 
 export class WriteQueue {
-  /** Resolves once no write is queued or unanswered. */
-  drained = Promise.resolve();
   #queue: Queued[] = [];
   #bytes = 0;
   #sending = false;
+  #last?: Queued;
 
   constructor(
     private readonly send: (params: RawParams) => Promise<Written>,
@@ -57,7 +58,7 @@ export class WriteQueue {
     return new Promise((resolve, reject) => {
       // The caller may fill its buffer again before this is sent.
       if (params.data instanceof Uint8Array) params = { ...params, data: Buffer.from(params.data) };
-      const queued = { params, signal, resolve, reject, ...describe(params) };
+      const queued = { params, signal, followers: [], resolve, reject, ...describe(params) };
       if (this.#bytes > MAX_QUEUED_BYTES) {
         throw new HoldfastError(
           'capacity_exceeded',
@@ -65,26 +66,32 @@ export class WriteQueue {
         );
       }
       this.#bytes += queued.bytes + OVERHEAD_BYTES;
-      this.#queue.push(queued);
-      if (!this.#sending) this.drained = this.#drain();
+      this.#queue.push((this.#last = queued));
+      if (!this.#sending) void this.#drain();
     });
+  }
+
+  /** Begins `call` after the writes so far, and before any later one. */
+  after<T>(call: () => Promise<T>): Promise<T> {
+    return new Promise((resolve) => this.#last?.followers.push(() => resolve(call())));
   }
 
   async #drain(): Promise<void> {
     this.#sending = true;
     while (this.#queue.length > 0) {
-      const batch = this.#takeBatch().filter(
-        ({ signal, reject }) => !signal?.aborted || reject(signal.reason),
-      );
+      let taken = this.#takeBatch();
+      const batch = taken.filter(({ signal, reject }) => !signal?.aborted || reject(signal.reason));
       const [first] = batch;
-      if (!first) continue;
       try {
-        const result = await this.send(merged(first, batch));
-        for (const { resolve, bytes } of batch)
-          resolve(batch.length > 1 ? { ...result, acceptedBytes: bytes } : result);
+        const result = first && (await this.send(merged(first, batch)));
+        for (const { resolve, bytes } of batch) {
+          if (result) resolve(batch.length > 1 ? { ...result, acceptedBytes: bytes } : result);
+        }
       } catch (error) {
-        this.#fail(batch, error);
+        taken = [...taken, ...this.#fail(batch, error)];
       }
+      const settled = taken.filter((each) => each.followers.length && !this.#queue.includes(each));
+      for (const { followers } of settled) for (const follow of followers.splice(0)) follow();
     }
     this.#sending = false;
     this.onEmpty();
@@ -94,25 +101,34 @@ export class WriteQueue {
     const kind = this.#queue[0]?.plain;
     let total = 0;
     const count = this.#queue.findIndex(
-      ({ plain, bytes }) => !kind || plain !== kind || (total += bytes) > MERGED_BYTES,
+      ({ plain, bytes }, index) =>
+        !kind ||
+        plain !== kind ||
+        (total += bytes) > MERGED_BYTES ||
+        this.#queue[index - 1]?.followers.length,
     );
     const batch = this.#queue.splice(0, count < 0 ? Infinity : Math.max(count, 1));
     for (const { bytes } of batch) this.#bytes -= bytes + OVERHEAD_BYTES;
     return batch;
   }
 
-  #fail(batch: Queued[], error: unknown): void {
+  /** Gives the writes behind the batch that have failed with it. */
+  #fail(batch: Queued[], error: unknown): Queued[] {
     const code = codeOf(error);
-    if (code !== 'invalid_request' && code !== 'payload_too_large') {
-      // Those behind it fail too, or the program would get input with a hole in it.
-      batch = [...batch, ...this.#queue.splice(0)];
-      this.#bytes = 0;
-    } else if (batch.length > 1) {
+    const ownFault = code === 'invalid_request' || code === 'payload_too_large';
+    if (ownFault && batch.length > 1) {
       // The fault may lie in one of them, or in their sum.
-      this.#queue = [...batch.map((each) => ({ ...each, plain: undefined })), ...this.#queue];
-      for (const { bytes } of batch) this.#bytes += bytes + OVERHEAD_BYTES;
-      return;
+      for (const each of batch) {
+        each.plain = undefined;
+        this.#bytes += each.bytes + OVERHEAD_BYTES;
+      }
+      this.#queue = [...batch, ...this.#queue];
+      return [];
     }
-    for (const { reject } of batch) reject(error);
+    // Those behind it fail too, or the program would get input with a hole in it.
+    const behind = ownFault ? [] : this.#queue.splice(0);
+    if (!ownFault) this.#bytes = 0;
+    for (const { reject } of [...batch, ...behind]) reject(error);
+    return behind;
   }
 }

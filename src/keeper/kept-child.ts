@@ -67,6 +67,7 @@ export class KeptChild {
         this.peer?.notify({ type: 'output', session, stream, end: log.end });
         this.#input.childPrinted();
       });
+      this.#recorders[stream].hold(0, program.holdMs ?? 0);
     }
   }
 

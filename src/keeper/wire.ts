@@ -26,6 +26,8 @@ export interface Program extends Size {
   env: Record<string, string>;
   cwd: string;
   umask?: number;
+  /** A `hold` of each stream from its first byte. */
+  holdMs?: number;
 }
 
 export type Command = { session: string } & (

@@ -41,6 +41,7 @@ export interface ServicesStatus {
 
 export class LocalServices {
   readonly layout: Layout;
+  #failedRevivals = 0;
 
   constructor(
     private readonly settings: Settings,
@@ -107,6 +108,11 @@ export class LocalServices {
         'unavailable',
         'The services were stopped. "holdfast up -d" starts them.',
       );
+    }
+    if (record.state === 'ready') this.#failedRevivals = 0;
+    if (record.state === 'failed' && ++this.#failedRevivals > KILLS_ALLOWED) {
+      const remedy = `See ${this.layout.serviceLog}, and run "holdfast up -d".`;
+      throw new HoldfastError('unavailable', `The services keep failing. ${remedy}`);
     }
     if (!isAlive(record.up) && !lockHolder(this.layout.servicesLock))
       await this.#startDaemon(record);

@@ -1,6 +1,8 @@
 // Notices a private NATS server whose JetStream has stopped answering. A full disk can leave 2.9
 // deadlocked like that for good, and only a restart cures it.
+import { existsSync } from 'node:fs';
 import { openConnection } from '../bus/connection.js';
+import { diskRoom } from '../store/disk-space.js';
 import { Pulse } from '../system/timers.js';
 
 const LOOK_MS = 5000;
@@ -19,12 +21,21 @@ async function answers(url: string): Promise<boolean> {
   }
 }
 
+function isFull(folder: string): boolean {
+  return existsSync(folder) && diskRoom(folder) === 'full';
+}
+
 /** Gives true when the server is stuck, and false on an abort. */
-export async function untilStuck(url: string, signal: AbortSignal): Promise<boolean> {
+export async function untilStuck(
+  url: string,
+  folder: string,
+  signal: AbortSignal,
+): Promise<boolean> {
   let misses = 0;
   while (misses <= MISSES_ALLOWED && !signal.aborted) {
     await new Pulse().next(LOOK_MS, signal);
-    if (!signal.aborted) misses = (await answers(url)) ? 0 : misses + 1;
+    // On a full disk a new server might not start, and this one still carries the deletes.
+    if (!signal.aborted) misses = (await answers(url)) || isFull(folder) ? 0 : misses + 1;
   }
   return !signal.aborted;
 }

@@ -68,7 +68,7 @@ function launchNats(
   void (async () => {
     while (!signal.aborted && !(await greets(nats.port))) await sleep(GREETING_LOOK_MS);
     if (!signal.aborted) reports.ready();
-    if (await untilStuck(nats.url, signal)) reports.unresponsive();
+    if (await untilStuck(nats.url, layout.nats, signal)) reports.unresponsive();
   })();
   const lastWords = (): string | undefined =>
     /\[FTL\] (.*)\n*$/.exec(readIfPresent(layout.natsLog)?.subarray(-1000).toString() ?? '')?.[1];

@@ -11,6 +11,8 @@ const timeoutMs = count
   .default(DEFAULT_TIMEOUT_MS)
   .describe('A timeout is an outcome, not an error.');
 
+const holdMs = count.max(60_000).optional();
+
 /** Text that goes to `exec` as a C string. */
 const systemText = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL byte');
 
@@ -79,6 +81,7 @@ export const TERMINAL_METHODS = {
         .optional()
         .describe('Close it after so long with no input or output.'),
       maxRuntimeMs: duration.optional().describe('Close it so long after its start.'),
+      holdMs: holdMs.describe("As `terminal.read`'s, from the first byte of each stream."),
       until: until.optional().describe('By default `started`.'),
       timeoutMs,
       ...creationParams,
@@ -100,12 +103,9 @@ export const TERMINAL_METHODS = {
       maxBytes: duration.optional().describe('Of raw output. At most, and by default, one read.'),
       tailLines: duration.optional().describe('Start at most this many lines before the end.'),
       waitMs: count.default(0).describe('How long to wait if `range` would be empty.'),
-      holdMs: count
-        .max(60_000)
-        .optional()
-        .describe(
-          'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
-        ),
+      holdMs: holdMs.describe(
+        'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
+      ),
     },
     result: {
       text: z.string().optional().describe('Whole lines, as a person would have seen them.'),

@@ -71,6 +71,11 @@ export class KeeperPool {
     this.#candidates.delete(keeper);
   }
 
+  /** For one that was passed over while it was slow to answer. */
+  readmit(keeper: KeeperClient): void {
+    if (!keeper.closed) this.#candidates.add(keeper);
+  }
+
   /** Clears away the socket of a keeper that has died. */
   bury(keeperId: string): void {
     rmSync(this.layout.keeperSocket(keeperId), { force: true });

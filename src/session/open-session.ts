@@ -107,6 +107,7 @@ export function createSession(
     const program = {
       ...plan.program,
       umask: params.umask,
+      holdMs: params.holdMs,
       rows: context.rows,
       cols: context.cols,
     };

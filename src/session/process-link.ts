@@ -70,7 +70,10 @@ export class ProcessLink implements ChildListener {
             this.#listenTo(keeper);
             // Other starts must not queue up behind a keeper that has stalled.
             const stalled = setTimeout(() => session.host.keepers.passOver(keeper), ATTACH_WAIT_MS);
-            return this.request(command).finally(() => clearTimeout(stalled));
+            return this.request(command).finally(() => {
+              clearTimeout(stalled);
+              session.host.keepers.readmit(keeper);
+            });
           });
           break;
         } catch (error) {

@@ -73,6 +73,8 @@ export async function readOutput(
   checkCursor('cursor', params.cursor, log);
   if (params.holdMs !== undefined && session.link.attached) {
     const { stream, cursor, holdMs: ms } = params;
+    const pauses = log.end >= cursor + session.description.keepBytes / 2;
+    if (pauses) session.output.pausedUntil = Date.now() + ms;
     // A process that has ended needs no holding, and the reader's next call renews a lost hold.
     session.link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
   }

@@ -29,6 +29,8 @@ export class SessionOutput {
   readonly echoes: EchoFilter;
   /** Absent with pipes. */
   scanner?: ModeScanner;
+  /** Until then a reader's hold has the program paused. */
+  pausedUntil = 0;
   readonly #subject: string;
   readonly #published = { stdout: 0, stderr: 0 };
   #reportedBytes = 0;

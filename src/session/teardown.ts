@@ -60,8 +60,8 @@ export class Teardown {
     this.#cancelTimer = atTime(dueAt, () => {
       const now = Date.now();
       if (now >= overrunAt) this.#close('max_runtime');
-      // A program that a full disk has paused is not idle.
-      else if (session.host.disk.full)
+      // A program that a full disk or a reader has paused is not idle.
+      else if (session.host.disk.full || now < session.output.pausedUntil)
         this.#cancelTimer = atTime(now + SETTLE_MS, () => this.review());
       else if (now >= session.lastActive + idleTimeoutMs) this.#close('idle');
       else this.#watchDeadlines();

@@ -73,8 +73,8 @@ describe('run', () => {
   });
 
   it('has its program wait for a slow reader, and not outrun the output kept', async () => {
-    const line = `echo | "$0" "$1" run -n fast -c 'read x; echo go; head -c 30000000 /dev/zero' |
-      { head -c 3 >/dev/null; "$0" "$1" wait --quiet 1s fast; wc -c; }`;
+    const line = `"$0" "$1" run -n fast --idle-timeout 2500ms -c 'echo go; head -c 30000000 /dev/zero' |
+      { head -c 3 >/dev/null; "$0" "$1" wait --quiet 4s fast; wc -c; }`;
     const result = await runProgram('sh', ['-c', line, process.execPath, CLI], {
       env: scratch.env,
     });

@@ -63,6 +63,20 @@ describe("the SDK's writes", () => {
     expect(String(await outputOf(session))).toBe('ready\nabcd');
   });
 
+  it('come before a wait if they were made before it, and after it if not', async () => {
+    const session = await stack.sh('cat', { pty: false });
+    const requests = await overhear(`holdfast.cmd.me.${session.id}.>`);
+    const calls = [
+      session.write('a'),
+      session.write('b'),
+      session.wait(match('bc')),
+      session.write('c'),
+    ];
+    expect((await Promise.all(calls))[2].kind).toBe('condition_met');
+    const methods = (await requests()).map((subject) => subject.split('.').at(-1));
+    expect(methods).toEqual(['write', 'write', 'wait', 'write']);
+  });
+
   it("are not held up by an earlier one's wait", async () => {
     const session = await stack.sh('cat', { pty: false });
     const waiting = session.write({ text: 'one ', until: match('one two') });

@@ -3,7 +3,7 @@ import { codeOf, messageOf } from '../../protocol/errors.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { time } from '../option-values.js';
-import { relayPipes } from '../relay-pipes.js';
+import { HOLD_MS, relayPipes } from '../relay-pipes.js';
 import { relayTerminal, windowSize } from '../relay-terminal.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
 import { ANSWER_MS, deadlineSignal, nameOf, signalStatus, statusOf } from '../wait-options.js';
@@ -54,6 +54,14 @@ async function follow(
   return ending === 'ended_with_gap' ? EXIT.failure : status;
 }
 
+async function reportTimeout(context: Context, session: SessionHandle | undefined): Promise<void> {
+  if (!session) return context.say('The time is up, and the start was not answered.');
+  const { facts } = session;
+  await context.print({ outcome: { kind: 'timeout' }, session: facts });
+  const state = facts.lifecycle === 'running' ? 'is left running' : 'has output that was not shown';
+  context.say(`The time is up, and ${nameOf(facts)} ${state}.`);
+}
+
 export const run: CliCommand<StartOptions & { timeout?: number }> = {
   usage: 'run [program...]',
   summary: 'run a program in a session, show its output, and exit with its status',
@@ -77,7 +85,10 @@ export const run: CliCommand<StartOptions & { timeout?: number }> = {
     const params = await startParams(context, argv, sized, pty);
     const client = await context.client({ patient: true });
     let signal = deadlineSignal(options.timeout, ANSWER_MS);
-    const starting = client.start(params, { signal });
+    const starting = client.start(
+      { ...params, holdMs: pty && onTerminal ? undefined : HOLD_MS },
+      { signal },
+    );
     passSignalsOn(context, starting);
     process.on('SIGHUP', () => process.exit(signalStatus('SIGHUP')));
     try {
@@ -86,15 +97,7 @@ export const run: CliCommand<StartOptions & { timeout?: number }> = {
       return await follow(context, session, pty && onTerminal, signal);
     } catch (error) {
       if (!signal?.aborted) throw error;
-      const name = await starting.then(
-        ({ facts }) => nameOf(facts),
-        () => undefined,
-      );
-      context.say(
-        name
-          ? `The time is up, and ${name} is left running.`
-          : 'The time is up, and the start was not answered.',
-      );
+      await reportTimeout(context, await starting.catch(() => undefined));
       return EXIT.timeout;
     }
   },
