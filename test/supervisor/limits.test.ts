@@ -32,9 +32,9 @@ describe('the limits', () => {
     const printer = () => stack.sh('while read n; do head -c "$n" /dev/zero; done', { pty: false });
     const kept = async (session) => (await session.refresh()).cursor - session.facts.retainedFrom;
     const print = async (session, bytes) => {
-      await session.write(`${bytes}\n`);
       const end = session.facts.cursor + bytes;
-      await eventually('the output', async () => (await session.refresh()).cursor >= end - 100_000);
+      await session.write(`${bytes}\n`);
+      await eventually('the output', async () => (await session.refresh()).cursor === end);
     };
     const [older, newer, small, large] = [
       await printer(),
