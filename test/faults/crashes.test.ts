@@ -61,7 +61,7 @@ describe('while a session prints a numbered stream and takes numbered writes', (
           .call('session.rename', { title: String(++renames) })
           .then(() => session.wait(EXIT, { timeoutMs: 10 }));
     })();
-    const restartNats = () => stack.nats.kill().then(() => stack.nats.start());
+    const restartNats = () => stack.nats.kill().then(() => stack.startNats());
     const faults = [
       () => stack.breakShards('throw'),
       () => stack.restartSupervisor(),

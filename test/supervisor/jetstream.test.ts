@@ -67,7 +67,7 @@ describe("JetStream's copies", () => {
     await stack.restartSupervisor();
     await stack.nats.kill();
     rmSync(`${stack.nats.folder}/jetstream`, { recursive: true });
-    await stack.nats.start();
+    await stack.startNats();
     const { events, gap } = await feedOf(stack.client, 5, { position });
     expect([gap, summary(events, finished).length, summary(events, running).length]).toEqual([
       true,
@@ -86,7 +86,7 @@ describe("JetStream's copies", () => {
     const [session, doomed] = [await stack.sh('cat', { pty: false }), await stack.sh('cat')];
     await feedOf(stack.client, 4);
     await stack.nats.kill();
-    await stack.nats.start({ jetStream: false });
+    await stack.startNats({ jetStream: false });
     await stack.restartSupervisor();
     expect((await session.write({ text: 'alive', until: match('alive') })).outcome.kind).toBe(
       'condition_met',
@@ -100,7 +100,7 @@ describe("JetStream's copies", () => {
       (await stack.request('terminal.start', { argv: ['true'], name: 'n' })).error,
     ).toMatchObject({ code: 'unavailable', message: expect.stringContaining('JetStream') });
     await stack.nats.kill();
-    await stack.nats.start();
+    await stack.startNats();
     await session.close();
     const { streams } = await stack.raw.jetstreamManager();
     await eventually(

@@ -34,13 +34,20 @@ export class Stack {
     if (this.ownsNats) await this.nats.start();
     await this.startSupervisor();
     this.client = await this.connect();
-    this.raw = await connectNats({
-      servers: this.nats.url,
-      maxReconnectAttempts: -1,
-      reconnectTimeWait: 20,
-    });
+    await this.#openRaw();
     this.#closers.push(() => this.raw.close());
     return this;
+  }
+
+  /** With a new `raw`, since a client that is still reconnecting drops what it is given. */
+  async startNats(options) {
+    await this.nats.start(options);
+    await this.#openRaw();
+  }
+
+  async #openRaw() {
+    await this.raw?.close();
+    this.raw = await connectNats({ servers: this.nats.url, reconnect: false });
   }
 
   async connect(options = {}) {
