@@ -12,17 +12,19 @@ const LAYERS = {
   'src/bus': ['protocol', 'system'],
   'src/keeper': ['store/log-writer'],
   'src/terminal': ['protocol', 'system', 'store', 'keeper/wire'],
+  'src/jobs': ['protocol', 'system', 'store', 'terminal'],
   'src/session': [
-    ...['protocol', 'machines', 'system', 'config', 'store', 'bus', 'terminal'],
+    ...['protocol', 'machines', 'system', 'config', 'store', 'bus', 'terminal', 'jobs'],
     'keeper/wire',
   ],
-  'src/supervisor': ['protocol', 'system', 'config', 'store', 'bus', 'terminal', 'session'],
-  workers: ['bus', 'store', 'supervisor'],
+  'src/supervisor': ['protocol', 'system', 'config', 'store', 'bus', 'terminal', 'jobs', 'session'],
+  workers: ['bus', 'store', 'jobs', 'supervisor'],
   'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
+  'src/mcp': ['protocol', 'system', 'client'],
   'src/cli': [
-    ...['protocol', 'system', 'config', 'local', 'client'],
-    ...['terminal/keys', 'terminal/mode-scanner', 'supervisor/supervisor'],
+    ...['protocol', 'system', 'config', 'local', 'client', 'mcp'],
+    ...['terminal/keys', 'terminal/viewer-filter', 'supervisor/supervisor'],
   ],
 };
 

@@ -3,17 +3,10 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { openConnection } from '../src/bus/connection.js';
 import { endProcess } from '../test/support/nats-server.js';
-import { inRounds, median, printRatio, printResults } from './figures.js';
+import { inRounds, medianTime, printRatio, printResults } from './figures.js';
 
 const ROUNDS = 7;
 const KEYS = 1000;
-
-/** Each key is pressed once the one before is wholly done with. */
-async function medianTime(press) {
-  const times = [];
-  for (let key = 0; key < KEYS; key++) times.push(await press());
-  return median(times);
-}
 
 export async function echo({ client, natsUrl }) {
   // The program itself echoes, as a shell's line editor does.
@@ -46,8 +39,8 @@ export async function echo({ client, natsUrl }) {
   try {
     await once(responder, 'message');
     const contenders = {
-      Holdfast: () => medianTime(key),
-      'bare NATS request': () => medianTime(request),
+      Holdfast: () => medianTime(KEYS, key),
+      'bare NATS request': () => medianTime(KEYS, request),
     };
     await inRounds(3, contenders);
     const results = await inRounds(ROUNDS, contenders);

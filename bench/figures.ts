@@ -7,6 +7,13 @@ export function percentile(values, share) {
 
 export const median = (values) => percentile(values, 0.5);
 
+/** Each measurement begins once the one before is wholly done with. */
+export async function medianTime(count, measure) {
+  const times = [];
+  while (times.length < count) times.push(await measure());
+  return median(times);
+}
+
 /** Runs each contender once a round, in an order that turns, so that none always follows another. */
 export async function inRounds(rounds, contenders) {
   const entries = Object.entries(contenders);

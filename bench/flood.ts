@@ -6,6 +6,7 @@ import { spawnWithPty } from '../src/keeper/pty.js';
 import { findProgram } from '../src/system/find-program.js';
 import { eventually } from '../test/support/processes.js';
 import { inRounds, printRatio, printResults } from './figures.js';
+import { tmuxOn } from './tmux.js';
 
 const LINES = 800_000;
 const ROUNDS = 11;
@@ -64,7 +65,7 @@ async function holdfast(client, file) {
 /** No client is attached, so tmux draws nothing. */
 async function tmuxPipePane(scratch, file) {
   const [socket, copy] = [scratch.path('tmux'), scratch.path('tmux.out')];
-  const tmux = (...args) => promisify(execFile)('tmux', ['-S', socket, '-f', '/dev/null', ...args]);
+  const tmux = tmuxOn(socket);
   const signal = (channel) => `tmux -S '${socket}' wait-for -S ${channel}`;
   await tmux(
     'new-session',

@@ -5,10 +5,11 @@ import { connect } from 'holdfast';
 import { LocalServices } from '../src/local/local-services.js';
 import { Scratch } from '../test/support/scratch.js';
 import { echo } from './echo.js';
+import { exec } from './exec.js';
 import { flood } from './flood.js';
 import { memory } from './memory.js';
 
-const BENCHMARKS = { flood, echo, memory };
+const BENCHMARKS = { flood, echo, exec, memory };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));

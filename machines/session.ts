@@ -55,8 +55,10 @@ export type SessionInput =
   | { type: 'session.archive'; operationId: string }
   | { type: 'session.unarchive'; operationId: string; at: number }
   | { type: 'session.get' | 'session.events' | 'session.operation' }
-  | { type: 'terminal.read' | 'terminal.wait' }
-  | { type: 'terminal.write' | 'terminal.resize' | 'terminal.signal' };
+  | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
+  | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' }
+  | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
+  | { type: 'terminal.lease' | 'terminal.monitor' };
 
 export function isDeleting({ type, status }: Operation): boolean {
   return type === 'delete' && status === 'running';
@@ -128,6 +130,10 @@ export const sessionMachine = setup({
     'session.get': { actions: 'allow' },
     'session.operation': { actions: 'allow' },
     'terminal.read': { actions: 'allow' },
+    'terminal.search': { actions: 'allow' },
+    'terminal.recording': { actions: 'allow' },
+    'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
+    'terminal.inspect': { guard: 'sound', actions: 'allow' },
     'session.events': { guard: 'sound', actions: 'allow' },
     'terminal.wait': { guard: not('setAside'), actions: 'allow' },
     'session.rename': {
@@ -179,7 +185,13 @@ export const sessionMachine = setup({
               guard: and(['sound', 'notClosing', 'hasTerminal']),
               actions: 'allow',
             },
+            'terminal.exec': {
+              guard: and(['sound', 'notClosing', 'hasTerminal']),
+              actions: 'allow',
+            },
             'terminal.signal': { guard: 'sound', actions: 'allow' },
+            'terminal.lease': { guard: 'sound', actions: 'allow' },
+            'terminal.monitor': { guard: 'sound', actions: 'allow' },
             input_closed: { actions: { type: 'remember', params: { inputClosed: true } } },
             resized: {
               actions: [

@@ -1,6 +1,6 @@
 // Bundles the package into dist/, with its type declarations and the licences of what it bundles.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 
@@ -30,6 +30,7 @@ const results = await Promise.all([
       holdfast: 'src/cli/main.ts',
       index: 'src/client/index.ts',
       shard: 'workers/shard.ts',
+      jobs: 'workers/jobs.ts',
     },
   }),
   // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
@@ -38,6 +39,8 @@ const results = await Promise.all([
 
 writeFileSync('dist/holdfast.js', `#!/usr/bin/env node\n${readFileSync('dist/holdfast.js')}`);
 chmodSync('dist/holdfast.js', 0o755);
+
+cpSync('src/terminal/shell/hooks', 'dist/hooks', { recursive: true });
 
 const bundled = results
   .flatMap(({ metafile }) => Object.keys(metafile.inputs))

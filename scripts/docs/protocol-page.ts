@@ -3,29 +3,62 @@ import * as z from 'zod';
 import { ERROR_CODES } from '../../src/protocol/errors.js';
 import { commonParams } from '../../src/protocol/method.js';
 import { METHODS } from '../../src/protocol/methods.js';
+import { condition, outcome, until } from '../../src/protocol/conditions.js';
+import { commandFacts, searchMatch } from '../../src/protocol/insight-methods.js';
 import {
+  lifetime,
+  monitorCondition,
+  monitorDefinition,
+  monitorFacts,
+  notify,
+} from '../../src/protocol/monitor.js';
+import { run, screen, screenModes } from '../../src/protocol/screen.js';
+import {
+  activity,
   EVENT_DATA,
+  monitorEvent,
   operation,
   range,
   sessionEvent,
   sessionFacts,
 } from '../../src/protocol/session.js';
-import {
-  bytes,
-  bytesParam,
-  condition,
-  outcome,
-  until,
-} from '../../src/protocol/terminal-methods.js';
+import { bytes, bytesParam } from '../../src/protocol/terminal-methods.js';
 import { code, table } from './markdown.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
+/** Each has a table of its own, under this heading. */
+const SHAPES = new Map<z.ZodType, string>([
+  [sessionFacts, 'Session'],
+  [activity, 'Activity'],
+  [outcome, 'Outcome'],
+  [screen, 'Screen'],
+  [screenModes, 'Modes'],
+  [run, 'Run'],
+  [commandFacts, 'Command'],
+  [searchMatch, 'Match'],
+  [monitorFacts, 'Monitor'],
+  [monitorDefinition, 'Definition'],
+  [monitorEvent, 'Monitor event'],
+  [operation, 'Operation'],
+]);
+
+/** The same, for those that come in kinds: with the heading of their last column. */
+const UNIONS = [
+  [condition, 'Conditions', 'Met when'],
+  [monitorCondition, 'Monitor conditions', 'Met when'],
+  [notify, 'Schedules', 'Tells of'],
+  [lifetime, 'Lifetimes', 'Lasts until'],
+] as const;
+
+function link(heading: string): string {
+  return `[${heading.toLowerCase()}](#${heading.toLowerCase().replaceAll(' ', '-')})`;
+}
+
 const NAMED = new Map<unknown, string>([
-  [sessionFacts, '[session](#session)'],
+  ...[...SHAPES].map(([shape, heading]) => [shape, link(heading)] as const),
+  ...UNIONS.map(([union, heading]) => [union, `one of the ${link(heading)}`] as const),
   [sessionEvent, '[event](#events)'],
-  [operation, '[operation](#operation)'],
-  [outcome, '[outcome](#outcome)'],
   [until, '[condition](#conditions), or a list of up to 16'],
   [range, '[range](#range)'],
   [bytes, 'bytes'],
@@ -70,7 +103,10 @@ function inline(schema: Schema, leftOut?: string[]): string {
 
 function fieldTable(title: string, type: z.ZodType, leftOut?: string[]): string {
   const rows = fieldsOf(schemaOf(type), leftOut).map(([name, field]) => {
-    const initial = field.default === undefined ? '' : `Default ${code(field.default)}.`;
+    const initial =
+      field.default === undefined
+        ? ''
+        : `Default ${code(Object(field.default).kind ?? field.default)}.`;
     return [name, typeOf(field), `${field.description ?? ''} ${initial}`.trim()];
   });
   return rows.length > 0 ? table([title, 'Type', 'Meaning'], rows) : '';
@@ -81,11 +117,17 @@ export function protocolPage(): string {
     ([name, { summary, params, result }]) =>
       `### ${name}\n\n${summary}\n\n${fieldTable('Param', params, Object.keys(commonParams))}\n\n${fieldTable('Result', result, ['replayed'])}`,
   );
-  const conditions = condition.options.map((option) => [
-    code(option.shape.kind.value),
-    inline(schemaOf(option), ['kind']),
-    option.description ?? '',
-  ]);
+  const shapes = [...SHAPES].map(
+    ([shape, heading]) => `### ${heading}\n\n${fieldTable('Field', shape)}`,
+  );
+  const unions = UNIONS.map(([union, heading, meaning]) => {
+    const rows = union.options.map((option) => [
+      code(option.shape.kind.value),
+      inline(schemaOf(option), ['kind']),
+      option.description ?? '',
+    ]);
+    return `### ${heading}\n\n${table(['`kind`', 'Fields', meaning], rows)}`;
+  });
   const events = Object.entries(EVENT_DATA).map(([type, data]) => [
     code(type),
     inline(schemaOf(data)),
@@ -105,21 +147,7 @@ ${methods.join('\n\n')}
 
 ## Shapes
 
-### Session
-
-${fieldTable('Field', sessionFacts)}
-
-### Conditions
-
-${table(['`kind`', 'Fields', 'Met when'], conditions)}
-
-### Outcome
-
-${fieldTable('Field', outcome)}
-
-### Operation
-
-${fieldTable('Field', operation)}
+${[...shapes, ...unions].join('\n\n')}
 
 ### Range
 

@@ -1,5 +1,7 @@
 // Diagrams of the statecharts, drawn from the charts themselves.
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
+import { leaseMachine } from '../../machines/lease.js';
+import { monitorMachine } from '../../machines/monitor.js';
 import { sessionMachine } from '../../machines/session.js';
 import { supervisedMachine } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
@@ -52,6 +54,18 @@ The charts in \`machines/\` are the only place where a lifecycle is decided. The
 \`lifecycle\` follows the process, and \`teardown\` follows a close; the two run side by side. A method is valid when the chart takes the event of its name, which is where \`nextActions\` and \`invalid_lifecycle\` come from.
 
 ${diagram(sessionMachine)}
+
+## A lease
+
+The state is the kind of caller that holds it. An event that the chart does not take is a \`lease_conflict\`.
+
+${diagram(leaseMachine)}
+
+## A monitor
+
+The protocol shows \`holding\` and \`kept\` as \`matched\`.
+
+${diagram(monitorMachine)}
 
 ## A supervised child
 

@@ -91,7 +91,7 @@ export class Responder {
 
   constructor(
     private readonly encoding: Encoding,
-    private readonly maxPayload: number,
+    readonly maxPayload: number,
     private readonly send: (body: Uint8Array) => void,
   ) {}
 

@@ -6,10 +6,18 @@ import { close } from './commands/close.js';
 import { doctor } from './commands/doctor.js';
 import { down } from './commands/down.js';
 import { events } from './commands/events.js';
+import { exec } from './commands/exec.js';
+import { inspect } from './commands/inspect.js';
+import { lease } from './commands/lease.js';
 import { logs } from './commands/logs.js';
 import { ls } from './commands/ls.js';
+import { mcp } from './commands/mcp.js';
+import { monitor } from './commands/monitor.js';
+import { record } from './commands/record.js';
 import { rm } from './commands/rm.js';
 import { run } from './commands/run.js';
+import { screen } from './commands/screen.js';
+import { search } from './commands/search.js';
 import { send } from './commands/send.js';
 import { signal } from './commands/signal.js';
 import { start } from './commands/start.js';
@@ -23,14 +31,22 @@ export const COMMANDS: CliCommand[] = [
   start,
   ls,
   attach,
+  exec,
   logs,
+  screen,
+  search,
+  record,
   send,
   wait,
+  monitor,
+  inspect,
+  lease,
   signal,
   close,
   rm,
   events,
   call,
+  mcp,
   up,
   down,
   status,

@@ -5,6 +5,8 @@ import { loadSettings } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
 import { toJson } from '../protocol/codec.js';
+import type { Caller } from '../protocol/session.js';
+import { userName } from '../system/user-name.js';
 import { printable } from './printable.js';
 import { resolveSession } from './resolve-session.js';
 
@@ -17,6 +19,14 @@ export interface CommonOptions {
   home?: string;
   nats?: string;
   owner?: string;
+  as?: Caller;
+}
+
+interface Manner {
+  /** A command that follows a session outlasts any outage. Others give up. */
+  patient?: boolean;
+  /** A person is typing. */
+  human?: boolean;
 }
 
 export class Context {
@@ -49,23 +59,24 @@ export class Context {
     return (await this.settings())['nats.url'] === undefined;
   }
 
-  /** A command that follows a session outlasts any outage. Others give up. */
-  client({ patient = false } = {}): Promise<Client> {
+  get caller(): Caller | undefined {
+    return this.options.as;
+  }
+
+  client({ patient, human }: Manner = {}): Promise<Client> {
     const open = async (): Promise<Client> => {
       const settings = await this.settings();
       const { connectWith } = await import('../client/connect.js');
       return connectWith(settings, {
         retryForMs: patient ? Infinity : RETRY_MS,
         onNotice: this.say,
+        caller: this.caller ?? (human ? { kind: 'human', id: userName() } : undefined),
       });
     };
     return (this.#client ??= open());
   }
 
-  async session(
-    target: string | undefined,
-    options?: { patient: boolean },
-  ): Promise<SessionHandle> {
+  async session(target: string | undefined, options?: Manner): Promise<SessionHandle> {
     return resolveSession(await this.client(options), target ?? '');
   }
 

@@ -6,6 +6,7 @@ import { version } from '../system/installation.js';
 import { EXIT, UsageError, type CliCommand } from './command.js';
 import { COMMANDS } from './commands.js';
 import { Context, type CommonOptions } from './context.js';
+import { caller } from './option-values.js';
 
 const USAGE_STATUS = 2;
 const BROKEN_PIPE_STATUS = EXIT.signalBase + 13;
@@ -17,6 +18,9 @@ function addCommonOptions(command: Command): Command {
     new Option('--home <folder>', 'the state folder'),
     new Option('--nats <url>', 'use this NATS server, and not the local services'),
     new Option('--owner <name>', "whose sessions (default: the user's name)"),
+    new Option('--as <caller>', 'who is calling, for leases: human:NAME or agent:NAME').argParser(
+      caller,
+    ),
   ];
   for (const option of options) command.addOption(option.helpGroup('Common options:'));
   return command;

@@ -1,6 +1,7 @@
 // Parsers for the values of options.
 import { InvalidArgumentError } from 'commander';
 import { count, duration, type ValueKind } from '../config/values.js';
+import type { Caller } from '../protocol/session.js';
 
 function parserOf<T>(kind: ValueKind<T>): (text: string) => T {
   return (text) => {
@@ -26,4 +27,10 @@ export function pair(text: string, earlier: Record<string, string> = {}): Record
 
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
+}
+
+export function caller(text: string): Caller {
+  const [kind, id] = text.split(/:(.*)/s);
+  if ((kind === 'human' || kind === 'agent') && id) return { kind, id };
+  throw new InvalidArgumentError('It must be human:NAME or agent:NAME.');
 }

@@ -44,7 +44,7 @@ export function addStartOptions(command: Command): Command {
     .passThroughOptions();
 }
 
-function ownEnvironment(cwd: string, pty: boolean): Record<string, string> {
+export function ownEnvironment(cwd: string, pty: boolean): Record<string, string> {
   const passed = Object.entries({ ...process.env, PWD: cwd }).filter(
     ([name]) => !name.startsWith('HOLDFAST_') && !(pty && TERMINAL_VARIABLES.test(name)),
   );
@@ -52,7 +52,7 @@ function ownEnvironment(cwd: string, pty: boolean): Record<string, string> {
 }
 
 /** It can only be read by setting it. */
-function ownUmask(): number {
+export function ownUmask(): number {
   const umask = process.umask(0o077);
   process.umask(umask);
   return umask;

@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import type { Command } from 'commander';
 import type { SessionFacts } from '../protocol/session.js';
-import type { Condition, Outcome } from '../protocol/terminal-methods.js';
+import type { Condition, Outcome } from '../protocol/conditions.js';
 import { atTime } from '../system/timers.js';
 import { EXIT } from './command.js';
 import type { Context } from './context.js';
@@ -12,6 +12,9 @@ import { shortId } from './resolve-session.js';
 export interface WaitOptions {
   match?: string[];
   regex?: string[];
+  screen?: string[];
+  prompt?: boolean;
+  input?: boolean;
   quiet?: number;
   exit?: boolean;
   timeout?: number;
@@ -21,6 +24,9 @@ export function addWaitOptions(command: Command): Command {
   return command
     .option('--match <text>', 'wait until the output holds this (repeatable)', repeated)
     .option('--regex <pattern>', 'wait until it matches this RE2 expression (repeatable)', repeated)
+    .option('--screen <text>', 'wait until the screen shows this (repeatable)', repeated)
+    .option('--prompt', 'wait until the shell is ready for a command')
+    .option('--input', 'wait until the program waits for input')
     .option('--quiet <time>', 'wait until nothing was printed for so long', time)
     .option('--exit', 'wait until the process ends')
     .option('--timeout <time>', 'give up after so long, with status 124', time);
@@ -29,13 +35,19 @@ export function addWaitOptions(command: Command): Command {
 export function conditionsOf({
   match = [],
   regex = [],
+  screen = [],
+  prompt,
+  input,
   quiet,
   exit,
 }: WaitOptions): Condition[] | undefined {
   const until: Condition[] = [
     ...match.map((pattern) => ({ kind: 'match', pattern }) as const),
     ...regex.map((pattern) => ({ kind: 'match', pattern, regex: true }) as const),
+    ...screen.map((pattern) => ({ kind: 'screen', pattern }) as const),
   ];
+  if (prompt) until.push({ kind: 'prompt' });
+  if (input) until.push({ kind: 'input' });
   if (quiet !== undefined) until.push({ kind: 'quiet', durationMs: quiet });
   if (exit) until.push({ kind: 'exit' });
   return until.length > 0 ? until : undefined;

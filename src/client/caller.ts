@@ -10,6 +10,11 @@ import { WriteQueue } from './write-queue.js';
 /** The longest that one request waits, and so the longest that a lost one goes unnoticed. */
 const SLICE_MS = 10_000;
 
+const ABORTABLE = ['terminal.exec', 'terminal.search', 'terminal.recording'];
+
+/** These must not overtake a write that was called before them. */
+const FOLLOW_WRITES = ['terminal.wait', 'terminal.exec', 'terminal.lease'];
+
 export interface CallOptions {
   /** Rejects the call with the signal's reason. What it has already set off is not undone. */
   signal?: AbortSignal;
@@ -60,10 +65,11 @@ export class Caller {
     }
     signal?.throwIfAborted();
     let params: RawParams = given;
-    const waits = params.until !== undefined || params.waitMs !== undefined;
+    const waits =
+      params.until !== undefined || params.waitMs !== undefined || ABORTABLE.includes(method);
     if (signal && waits) params = { ...params, requestId: params.requestId ?? randomUUID() };
     const followsWrites =
-      method === 'terminal.wait' || (method === 'session.close' && params.policy !== 'force');
+      FOLLOW_WRITES.includes(method) || (method === 'session.close' && params.policy !== 'force');
     const writes = followsWrites && this.#writes.get(params.sessionId);
     const perform = (): Promise<unknown> => this.#perform(method, params, signal);
     const work = writes ? writes.after(perform) : perform();
@@ -76,6 +82,7 @@ export class Caller {
   }
 
   #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
+    if (method === 'terminal.exec') return this.#exec(params, signal);
     if (params.until !== undefined && params.until !== null)
       return this.#wait(method, params, signal);
     if (method === 'terminal.write') return this.#write(params, signal);
@@ -135,6 +142,20 @@ export class Caller {
       result = { ...first, ...(waited as Waited) };
     }
     return result;
+  }
+
+  async #exec(params: RawParams, signal?: AbortSignal): Promise<unknown> {
+    const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    const slice = (): RawParams => ({ timeoutMs: time.left() });
+    let result = await this.#keyed<Result<'terminal.exec'>>('terminal.exec', params, slice, signal);
+    const { commandId, session, replayed } = result;
+    const { from, maxBytes, until, requestId, caller } = params;
+    while (result.outcome?.kind === 'timeout' && !time.over()) {
+      const again = { sessionId: session.sessionId, commandId, untilFrom: result.outcome.from };
+      const next = { ...again, from, maxBytes, until, requestId, caller };
+      result = await this.#keyed('terminal.exec', next, slice, signal);
+    }
+    return replayed ? { ...result, replayed } : result;
   }
 
   async #poll(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {

@@ -1,7 +1,7 @@
 // The SDK's client: one owner's sessions.
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
-import type { Outcome } from '../protocol/terminal-methods.js';
+import type { Outcome } from '../protocol/conditions.js';
 import { Caller, type CallOptions } from './caller.js';
 import type { Requester } from './requester.js';
 import { sessionHandle, type SessionHandle } from './session-handle.js';

@@ -4,6 +4,7 @@ import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
+import type { Caller } from '../protocol/session.js';
 import { Pulse } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';
@@ -16,6 +17,8 @@ const LOCAL_RETRY_MS = 50;
 export interface Behaviour {
   /** Whether local services are started when they are not up. By default they are. */
   startServices?: boolean;
+  /** Who is calling, which matters to leases. By default an agent named like the owner. */
+  caller?: Caller;
   /** How long a call is retried while nothing answers. By default a minute; may be `Infinity`. */
   retryForMs?: number;
   /** Hears what a person might want to know, as that the services are away. */
@@ -35,11 +38,11 @@ export interface ConnectOptions extends Behaviour {
 }
 
 export async function connectWith(settings: Settings, behaviour: Behaviour): Promise<Client> {
-  const { startServices = true, retryForMs = 60_000, onNotice } = behaviour;
+  const { startServices = true, retryForMs = 60_000, onNotice, caller } = behaviour;
   const owner = checkName('owner', settings.owner ?? toName(userName()));
   const onTrouble = (cause: string | undefined): void =>
     onNotice?.(cause ? `${cause} Still trying.` : 'The supervisor answers again.');
-  const options = { owner, retryForMs, onTrouble };
+  const options = { owner, caller, retryForMs, onTrouble };
   const outside = settings['nats.url'];
   if (outside) return createClient(await Requester.open(outside, options), owner);
 

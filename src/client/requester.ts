@@ -3,6 +3,7 @@ import { ClientConnection, type LiveFeed } from '../bus/client-connection.js';
 import { withoutCredentials } from '../protocol/address.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
+import type { Caller } from '../protocol/session.js';
 import { ANY } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
 
@@ -10,8 +11,11 @@ import { Pulse } from '../system/timers.js';
 const FIRST_PATIENCE_MS = 3000;
 const LAST_PATIENCE_MS = 24_000;
 
-/** Above a wait's slice. A close may take it all, since it has a grace time to wait out. */
+/** Above a wait's slice. */
 const LONGEST_WORK_MS = 30_000;
+
+/** These may take all of that, since they wait out a grace time or queue for a thread. */
+const SLOW_METHODS = ['session.close', 'session.delete', 'terminal.search', 'terminal.recording'];
 
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;
@@ -20,6 +24,8 @@ export type RawParams = Record<string, unknown>;
 
 export interface RequesterOptions {
   owner: string;
+  /** For calls that name none. */
+  caller?: Caller;
   retryForMs: number;
   /** After a failure: gives the server's address, having restarted local services if they crashed. */
   relocate?: () => Promise<string | undefined>;
@@ -66,12 +72,12 @@ export class Requester {
     ) {
       signal?.throwIfAborted();
       if (this.#closed) throw clientClosed();
-      const params = paramsNow();
+      const params = { ...paramsNow() };
+      params.caller ??= this.options.caller;
       const { sessionId, timeoutMs, waitMs } = params;
       const target =
         direct && typeof sessionId === 'string' && isSessionId(sessionId) ? sessionId : ANY;
-      const ending = method === 'session.close' || method === 'session.delete';
-      const workMs = ending
+      const workMs = SLOW_METHODS.includes(method)
         ? LONGEST_WORK_MS
         : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
       const attemptMs = patienceMs + workMs;

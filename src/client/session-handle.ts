@@ -1,10 +1,14 @@
 // One session, as the SDK's user holds it.
+import type { SearchMatch } from '../protocol/insight-methods.js';
+import type { Screen } from '../protocol/screen.js';
 import type { Params, Result, SessionMethod } from '../protocol/methods.js';
-import type { SessionEvent, SessionFacts } from '../protocol/session.js';
+import type { Range, SessionEvent, SessionFacts } from '../protocol/session.js';
 import type { SignalName } from '../protocol/signals.js';
-import type { Condition, Outcome } from '../protocol/terminal-methods.js';
+import type { Condition, Outcome } from '../protocol/conditions.js';
 import type { Caller, CallOptions } from './caller.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
+
+const SEARCH_PAGE = 1000;
 
 /** A method's params, less the session, which the handle supplies. */
 export type SessionParams<Name extends SessionMethod> = Omit<Params<Name>, 'sessionId'>;
@@ -14,6 +18,11 @@ export interface EventOptions extends CallOptions {
   after?: number;
   /** Called if events up to `through` are no longer kept. `seq` jumps there in any case. */
   onGap?: (through: number) => void;
+}
+
+export interface PageOptions extends CallOptions {
+  /** Called for output that is no longer kept, and was passed over. */
+  onGap?: (gap: Range) => void;
 }
 
 export interface SessionHandle {
@@ -41,6 +50,19 @@ export interface SessionHandle {
     until: Condition | Condition[],
     options?: CallOptions & { timeoutMs?: number; from?: number },
   ): Promise<Outcome>;
+  /** Runs a command in the session's shell. `timeoutMs` is 30 s by default, and may be `Infinity`. */
+  exec(
+    command: string | SessionParams<'terminal.exec'>,
+    options?: CallOptions,
+  ): Promise<Result<'terminal.exec'>>;
+  screen(params?: SessionParams<'terminal.screen'>, options?: CallOptions): Promise<Screen>;
+  /** Every line that holds the pattern, up to `limit` if that is given. */
+  search(
+    params: SessionParams<'terminal.search'>,
+    options?: PageOptions,
+  ): AsyncGenerator<SearchMatch, void>;
+  /** An asciicast v2 file, in pieces. */
+  recording(options?: PageOptions): AsyncGenerator<string, void>;
   resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<SessionFacts>;
   signal(signal: SignalName, options?: CallOptions): Promise<SessionFacts>;
   close(params?: SessionParams<'session.close'>, options?: CallOptions): Promise<SessionFacts>;
@@ -79,6 +101,31 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
     },
     wait: async (until, { signal, ...params } = {}) =>
       (await call('terminal.wait', { until, ...params }, { signal })).outcome,
+    exec: (command, options) =>
+      call('terminal.exec', typeof command === 'string' ? { command } : command, options),
+    screen: async (params = {}, options) => (await call('terminal.screen', params, options)).screen,
+    async *search({ limit = Infinity, from = 0, ...params }, { signal, onGap } = {}) {
+      for (let next: number | undefined = from; next !== undefined && limit > 0;) {
+        const page: Result<'terminal.search'> = await call(
+          'terminal.search',
+          { ...params, from: next, limit: Math.min(limit, SEARCH_PAGE) },
+          { signal },
+        );
+        if (page.gap) onGap?.(page.gap);
+        yield* page.matches;
+        limit -= page.matches.length;
+        next = page.nextFrom;
+      }
+    },
+    async *recording({ signal, onGap } = {}) {
+      let page: string | undefined;
+      do {
+        const { recording, nextPage, gap } = await call('terminal.recording', { page }, { signal });
+        if (gap) onGap?.(gap);
+        yield recording;
+        page = nextPage;
+      } while (page !== undefined);
+    },
     resize: async (size, options) => (await call('terminal.resize', size, options)).session,
     signal: async (signal, options) => (await call('terminal.signal', { signal }, options)).session,
     close: async (params = {}, options) => (await call('session.close', params, options)).session,

@@ -3,6 +3,7 @@ import {
   count,
   duration,
   flag,
+  hosts,
   matching,
   name,
   pairs,
@@ -88,6 +89,11 @@ export const SETTINGS = {
     '2s',
     'How long a graceful close waits before it kills.',
   ),
+  'monitors.hosts': optional(
+    hosts,
+    'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',
+  ),
+  'monitors.probeTimeout': withDefault(duration(1), '5s', 'A probe that takes longer has failed.'),
   'limits.sessions': withDefault(count(1, 1e6), '2048', 'Live sessions on a node.'),
   'limits.sessionsPerOwner': withDefault(count(1, 1e6), '256', "One owner's, on a node."),
   'limits.defaultRows': withDefault(count(1, 65_535), '24', 'Of a new terminal.'),
@@ -99,6 +105,12 @@ export const SETTINGS = {
   'limits.read': withDefault(size(1, 16 * MIB), '512KiB', 'One read.'),
   'limits.pattern': withDefault(size(1, MIB), '4KiB', 'One pattern.'),
   'limits.wait': withDefault(duration(1), '24h', 'One wait.'),
+  'limits.monitors': withDefault(count(1, 1024), '32', "A session's monitors."),
+  'limits.monitorEvents': withDefault(
+    count(1, 65_536),
+    '1024',
+    "A session's unacknowledged monitor events. The oldest give way.",
+  ),
   'limits.sessionOutput': withDefault(
     size(1024),
     '256MiB',

@@ -1,4 +1,5 @@
 // The kinds of value that a setting can have. Each reads YAML's values and a variable's text alike.
+import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
@@ -97,5 +98,14 @@ export const pairs: ValueKind<Record<string, string>> = {
     return read.every(([key, value]) => key && value !== undefined)
       ? Object.fromEntries(read)
       : undefined;
+  },
+};
+
+export const hosts: ValueKind<string[]> = {
+  expected: 'a list of host names or addresses, or HOST,HOST',
+  read(given) {
+    const items = Array.isArray(given) ? given : scalar(given)?.split(',');
+    const read = items?.map((item) => scalar(item) ?? '');
+    return read?.every((host) => /^[\w.-]+$/.test(host) || isIP(host)) ? read : undefined;
   },
 };

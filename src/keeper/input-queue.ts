@@ -40,6 +40,10 @@ export class InputQueue {
     private readonly onBroken: () => void,
   ) {}
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   add(parts: Uint8Array[], eof: boolean, limit: number): void {
     if (this.closed) throw new Refusal('input_closed');
     const bytes = parts.reduce((sum, part) => sum + part.length, 0);

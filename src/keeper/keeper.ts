@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { isDiskFull, messageOf, ProcessWriter } from '../store/log-writer.js';
 import { DiskGate } from './disk-gate.js';
 import { KeptChild } from './kept-child.js';
+import { peek } from './peek.js';
 import { Peer } from './peer.js';
 import { closePipes, makePipes, type StandardPipes } from './pipe-ends.js';
 import { spawnWithPipes } from './pipes.js';
@@ -81,7 +82,7 @@ export class Keeper {
   async #answer(peer: Peer, request: Request): Promise<void> {
     const answer: Answer = { type: 'answer', id: request.id };
     try {
-      if (request.type !== 'spawn') answer.child = this.#carryOut(peer, request);
+      if (request.type !== 'spawn') Object.assign(answer, this.#carryOut(peer, request));
       else answer.child = await this.#spawn(peer, request);
     } catch (error) {
       answer.refusal = refusalOf(error);
@@ -89,7 +90,10 @@ export class Keeper {
     peer.send(answer);
   }
 
-  #carryOut(peer: Peer, request: Exclude<Request, { type: 'spawn' }>): ChildReport | undefined {
+  #carryOut(
+    peer: Peer,
+    request: Exclude<Request, { type: 'spawn' }>,
+  ): Pick<Answer, 'child' | 'peeked'> | undefined {
     const child = this.#children.get(request.session);
     if (!child) throw new Refusal('not_running');
     if (request.type === 'attach') child.peer = peer;
@@ -97,10 +101,16 @@ export class Keeper {
     if (child.peer !== peer) throw new Refusal('not_attached');
     switch (request.type) {
       case 'attach':
-        return child.report();
+        return { child: child.report() };
       case 'resize':
         child.resize(request);
-        return child.report();
+        return { child: child.report() };
+      case 'peek':
+        return { peeked: { contents: request.peeks.map(peek), queued: child.queuedInput } };
+      case 'flush':
+        return void child.flush();
+      case 'reply':
+        return void child.reply(request);
       case 'hold':
         return void child.hold(request);
       case 'write':

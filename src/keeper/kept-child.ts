@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   OutputWriter,
+  readStat,
   sendSignal,
   type ChildStatus,
   type ProcessWriter,
@@ -11,6 +12,7 @@ import {
 } from '../store/log-writer.js';
 import type { DiskGate } from './disk-gate.js';
 import { InputQueue } from './input-queue.js';
+import { OutputAges } from './output-ages.js';
 import type { Peer } from './peer.js';
 import { Recorder } from './recorder.js';
 import type { Ending, Spawned } from './spawned.js';
@@ -18,6 +20,9 @@ import { Refusal, type ChildReport, type Command } from './wire.js';
 
 /** As many as a supervisor keeps receipts for. */
 const REFUSED_OPS_KEPT = 4096;
+
+/** Replies to a program that asks and never reads stop here. */
+const REPLY_QUEUE_BYTES = 4096;
 
 const EXIT_RETRY_MS = 250;
 
@@ -34,6 +39,7 @@ export class KeptChild {
   readonly #process: Spawned;
   readonly #input: InputQueue;
   readonly #recorders: Partial<Record<Stream, Recorder>> = {};
+  readonly #ages = new OutputAges();
   #size: Size;
   #resizedAt = 0;
   #lastOp = 0;
@@ -66,18 +72,37 @@ export class KeptChild {
       this.#recorders[stream] = new Recorder(source, log, gate, () => {
         this.peer?.notify({ type: 'output', session, stream, end: log.end });
         this.#input.childPrinted();
+        if (stream === 'stdout') this.#ages.grew(log.end);
       });
       this.#recorders[stream].hold(0, program.holdMs ?? 0);
     }
   }
 
-  report(): ChildReport {
-    const { pid, terminal } = this.#process;
-    return { pid, terminal, ...this.#ends(), ...this.#status() };
+  get queuedInput(): number {
+    return this.#input.bytes;
   }
 
-  write({ op, parts, eof, queueLimit }: Extract<Command, { type: 'write' }>): void {
+  report(): ChildReport {
+    const { pid, terminal, inputPipe } = this.#process;
+    return { pid, terminal, inputPipe, ...this.#ends(), ...this.#status() };
+  }
+
+  reply({ data, cursor }: Extract<Command, { type: 'reply' }>): void {
+    if (this.#ended || !this.#ages.isRecent(cursor)) return;
+    this.#input.add([data], false, REPLY_QUEUE_BYTES + data.length);
+  }
+
+  flush(): void {
+    if (this.#ended) return;
+    this.#recorders.stdout?.flush();
+    this.#recorders.stdout?.log.flushTiming();
+  }
+
+  write({ op, parts, eof, queueLimit, onlyTo }: Extract<Command, { type: 'write' }>): void {
     this.#once(op, () => {
+      const reached = (): boolean =>
+        this.queuedInput === 0 && readStat(this.#process.pid)?.foreground === onlyTo;
+      if (onlyTo !== undefined && !reached()) throw new Refusal('reader_changed');
       this.#recorders.stdout?.expectEcho();
       this.#input.add(parts, eof === true, queueLimit);
     });

@@ -1,6 +1,6 @@
 // Starts a child on pipes. A keeper that holds PTYs never does: the child would inherit them.
 import { spawn } from 'node:child_process';
-import { closeSync, writeSync } from 'node:fs';
+import { closeSync, fstatSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { StandardPipes } from './pipe-ends.js';
 import type { Ending, Source, Spawned } from './spawned.js';
@@ -37,6 +37,7 @@ export function spawnWithPipes(
   };
   return {
     pid: child.pid,
+    inputPipe: `pipe:[${fstatSync(stdin.write).ino}]`,
     sources: { stdout: source(stdout.read), stderr: source(stderr.read) },
     write: (bytes) => writeSync(stdin.write, bytes),
     closeInput,

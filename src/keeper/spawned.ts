@@ -12,6 +12,8 @@ export interface Spawned {
   pid: number;
   /** The terminal's device. */
   terminal?: string;
+  /** With pipes: the name that /proc gives to its stdin. */
+  inputPipe?: string;
   sources: Partial<Record<Stream, Source>>;
   /** Takes what it can without blocking. Throws EAGAIN if that is nothing. */
   write(bytes: Uint8Array): number;

@@ -30,12 +30,32 @@ export interface Program extends Size {
   holdMs?: number;
 }
 
+/** Part of a file under /proc. */
+export interface Peek {
+  path: string;
+  at?: number;
+  length: number;
+}
+
 export type Command = { session: string } & (
   | { type: 'spawn'; folder: string; program: Program; keepBytes: number }
   /** From now on, only this connection's commands for the session count. */
   | { type: 'attach' }
   /** Each part reaches the child in a write of its own. */
-  | { type: 'write'; op: number; parts: Uint8Array[]; eof?: boolean; queueLimit: number }
+  | {
+      type: 'write';
+      op: number;
+      parts: Uint8Array[];
+      eof?: boolean;
+      queueLimit: number;
+      /** It is refused unless this process group has the terminal, and no input is queued. */
+      onlyTo?: number;
+    }
+  /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
+  | { type: 'reply'; data: Uint8Array; cursor: number }
+  /** Stores the output and the timing that are batched. */
+  | { type: 'flush' }
+  | { type: 'peek'; peeks: Peek[] }
   | { type: 'signal'; op: number; signal: string; group?: number; discardInput: boolean }
   /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
   | { type: 'hold'; stream: Stream; cursor: number; ms: number }
@@ -54,12 +74,15 @@ export type RefusalCode =
   | 'not_running'
   | 'not_attached'
   | 'queue_full'
+  | 'reader_changed'
   | 'input_closed';
 
 /** A running child, as given in the answer to `spawn`, `attach` and `resize`. */
 export interface ChildReport extends ChildStatus {
   pid: number;
   terminal?: string;
+  /** With pipes: the name that /proc gives to its stdin. */
+  inputPipe?: string;
   stdout: number;
   stderr: number;
 }
@@ -68,6 +91,8 @@ export interface Answer {
   type: 'answer';
   id: number;
   child?: ChildReport;
+  /** For `peek`: what was read, and how much input has yet to reach the kernel. */
+  peeked?: { contents: (Uint8Array | null)[]; queued: number };
   refusal?: { code: RefusalCode; message: string };
 }
 

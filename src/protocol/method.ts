@@ -1,11 +1,17 @@
 // What one row of the table of methods holds, and the params that several rows share.
 import * as z from 'zod';
 import { isSessionId, NAME_PATTERN, NAME_RULE } from './names.js';
-import { sessionFacts } from './session.js';
+import { caller, sessionFacts } from './session.js';
 
 export const name = z.string().regex(NAME_PATTERN, `must be ${NAME_RULE}`);
 export const title = z.string().max(1024);
 export const count = z.number().int().min(0);
+export const positive = z.number().int().min(1);
+
+/** Text that goes to the system as a C string. */
+export const systemText = z
+  .string()
+  .refine((text) => !text.includes('\0'), 'must not hold a NUL byte');
 
 export const labels = z
   .record(z.string().min(1).max(128), z.string().max(256))
@@ -18,10 +24,11 @@ export const commonParams = {
     .max(128)
     .optional()
     .describe('A repeat has no second effect, and answers with `replayed: true`.'),
-  caller: z
-    .strictObject({ kind: z.enum(['human', 'agent']), id: z.string().min(1).max(128) })
+  caller: caller
     .optional()
-    .describe('Who is calling. Over NATS it is taken on trust.'),
+    .describe(
+      'Who is calling: by default an agent named like the owner. Over NATS it is taken on trust.',
+    ),
   requestId: z
     .string()
     .min(1)

@@ -1,9 +1,10 @@
 // The one table of methods. Validation, dispatch, the SDK's types and the reference come from it.
 import type * as z from 'zod';
+import { INSIGHT_METHODS } from './insight-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
 
-export const METHODS = { ...SESSION_METHODS, ...TERMINAL_METHODS };
+export const METHODS = { ...SESSION_METHODS, ...TERMINAL_METHODS, ...INSIGHT_METHODS };
 
 type Table = typeof METHODS;
 

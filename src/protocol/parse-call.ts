@@ -4,8 +4,8 @@ import { decodeParams, isPlainObject } from './codec.js';
 import { HoldfastError, quote } from './errors.js';
 import { isMethod, METHODS, type Call } from './methods.js';
 
-/** No params nest deeper: `until`, its list, a condition. */
-const PARAM_DEPTH = 3;
+/** No params nest deeper: the body, `monitors`, a definition, its condition. */
+const PARAM_DEPTH = 4;
 
 /** Validating more would take seconds, if each were wrong. */
 const MAX_VALUES = 20_000;

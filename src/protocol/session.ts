@@ -25,6 +25,36 @@ export const exitStatus = {
   signal: z.string().optional().describe('Set if a signal ended it, as `SIGKILL`.'),
 };
 
+export const caller = z.strictObject({
+  kind: z.enum(['human', 'agent']),
+  id: z.string().min(1).max(128),
+});
+export type Caller = z.infer<typeof caller>;
+
+export const lease = z.object({ caller, expiresAt: z.number() });
+export type Lease = z.infer<typeof lease>;
+
+export const activity = z.object({
+  state: z.enum(['busy', 'prompt', 'needs_input', 'unknown']),
+  confidence: z.enum(['certain', 'likely']),
+  secret: z.boolean().optional().describe('It asks for a password.'),
+});
+export type Activity = z.infer<typeof activity>;
+
+export const monitorState = z.enum(['active', 'paused', 'matched', 'degraded']);
+
+export const monitorEvent = z.object({
+  eventId: z.number().describe('Counts from 1 in each session.'),
+  monitorId: z.string(),
+  reason: z.enum(['matched', 'state_changed', 'check', 'interval', 'expired', 'session_exit']),
+  state: monitorState.describe("The monitor's."),
+  lifecycle: lifecycle.describe("The session's."),
+  cursor: z.number().describe('Just past the match, or else the end of the output.'),
+  match: z.string().optional().describe("The text that matched, or the command's id."),
+  at: z.number(),
+});
+export type MonitorEvent = z.infer<typeof monitorEvent>;
+
 export const sessionFacts = z.object({
   sessionId: z.string().describe('`term_` and 32 hex digits.'),
   kind: sessionKind,
@@ -54,6 +84,12 @@ export const sessionFacts = z.object({
   retainedFrom: z.number().describe('The start of the output that is still kept.'),
   stderrCursor: z.number().optional().describe('With pipes: the end of the errors.'),
   unread: range.nullable().describe('The output past the furthest read.'),
+  activity: activity.describe('What the foreground job is doing.'),
+  attention: z
+    .enum(['background', 'agent_wait', 'user_takeover'])
+    .describe('A person holds the lease, or else an agent is waiting, or neither.'),
+  lease: lease.nullable(),
+  activeMonitors: z.number().describe('Those that are watching.'),
 });
 export type SessionFacts = z.infer<typeof sessionFacts>;
 
@@ -65,7 +101,23 @@ export const EVENT_DATA = {
   closed: z.object({ reason: closeReason }),
   renamed: z.object({ title: z.string() }),
   resized: z.object({ rows: z.number(), cols: z.number(), cursor: z.number() }),
+  lease_changed: z.object({ lease: lease.nullable() }),
+  input: z.object({ caller, bytes: z.number() }),
   input_discarded: z.object({ bytes: z.number() }),
+  command_started: z.object({
+    commandId: z.string(),
+    command: z.string(),
+    caller: caller.optional(),
+    cursor: z.number(),
+  }),
+  command_finished: z.object({
+    commandId: z.string(),
+    exitCode: z.number().optional(),
+    range,
+    durationMs: z.number(),
+  }),
+  needs_input: z.object({ activity, line: z.string() }),
+  monitor: monitorEvent,
 };
 
 type EventType = keyof typeof EVENT_DATA;

@@ -1,20 +1,21 @@
-// The rows of the table for `terminal.*`.
+// The rows of the table for the `terminal.*` methods that start and drive a terminal.
 import * as z from 'zod';
-import { DEFAULT_TIMEOUT_MS } from './defaults.js';
-import { count, creationParams, method, target, withSession } from './method.js';
-import { exitStatus, range, STREAMS } from './session.js';
+import { outcome, timeoutMs, until } from './conditions.js';
+import {
+  count,
+  creationParams,
+  method,
+  positive,
+  systemText,
+  target,
+  withSession,
+} from './method.js';
+import { monitorDefinition } from './monitor.js';
+import { range, STREAMS } from './session.js';
 import { SIGNAL_NAMES } from './signals.js';
 
-const size = z.number().int().min(1).max(65_535);
-const duration = z.number().int().min(1);
-const timeoutMs = count
-  .default(DEFAULT_TIMEOUT_MS)
-  .describe('A timeout is an outcome, not an error.');
-
+const size = positive.max(65_535);
 const holdMs = count.max(60_000).optional();
-
-/** Text that goes to `exec` as a C string. */
-const systemText = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL byte');
 
 export const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
 
@@ -22,37 +23,6 @@ export const bytesParam = z.union(
   [bytes, z.base64().transform((text): Uint8Array => Buffer.from(text, 'base64'))],
   'must be bytes: bin in MessagePack, base64 in JSON',
 );
-
-export const condition = z.discriminatedUnion('kind', [
-  z.strictObject({ kind: z.literal('started') }).describe('The process has started.'),
-  z.strictObject({ kind: z.literal('exit') }).describe('It has ended.'),
-  z
-    .strictObject({ kind: z.literal('quiet'), durationMs: duration })
-    .describe('Nothing was printed or written for that long.'),
-  z
-    .strictObject({
-      kind: z.literal('match'),
-      pattern: z.string().min(1, 'must not be empty'),
-      regex: z.boolean().optional(),
-    })
-    .describe("The output's text holds the pattern. The echo of typed text does not count."),
-]);
-export type Condition = z.infer<typeof condition>;
-
-export const until = z.preprocess(
-  (given: Condition | Condition[]) => (Array.isArray(given) ? given : [given]),
-  z.array(condition).min(1).max(16),
-);
-
-export const outcome = z.object({
-  kind: z.enum(['started', 'condition_met', 'exited', 'signal', 'lost', 'cancelled', 'timeout']),
-  index: z.number().optional().describe('Which condition was met.'),
-  match: z.string().optional().describe('The text that matched.'),
-  cursor: z.number().optional().describe('Just past the match.'),
-  ...exitStatus,
-  from: z.number().optional().describe('After a timeout: give it to the next wait.'),
-});
-export type Outcome = z.infer<typeof outcome>;
 
 export const INPUT_PARAMS = ['text', 'paste', 'keys', 'controls', 'data', 'eof'] as const;
 
@@ -77,11 +47,16 @@ export const TERMINAL_METHODS = {
       pty: z.boolean().default(true).describe('False gives the program pipes.'),
       rows: size.optional(),
       cols: size.optional(),
-      idleTimeoutMs: duration
+      idleTimeoutMs: positive
         .optional()
         .describe('Close it after so long with no input or output.'),
-      maxRuntimeMs: duration.optional().describe('Close it so long after its start.'),
+      maxRuntimeMs: positive.optional().describe('Close it so long after its start.'),
       holdMs: holdMs.describe("As `terminal.read`'s, from the first byte of each stream."),
+      monitors: z
+        .array(monitorDefinition)
+        .max(1024)
+        .optional()
+        .describe('They watch from the first byte, as `mon_1`, `mon_2` and so on.'),
       until: until.optional().describe('By default `started`.'),
       timeoutMs,
       ...creationParams,
@@ -100,8 +75,8 @@ export const TERMINAL_METHODS = {
       cursor: count.default(0),
       format: z.enum(['text', 'raw']).default('text'),
       stream: z.enum(STREAMS).default('stdout').describe('`stderr` needs `pty: false`.'),
-      maxBytes: duration.optional().describe('Of raw output. At most, and by default, one read.'),
-      tailLines: duration.optional().describe('Start at most this many lines before the end.'),
+      maxBytes: positive.optional().describe('Of raw output. At most, and by default, one read.'),
+      tailLines: positive.optional().describe('Start at most this many lines before the end.'),
       waitMs: count.default(0).describe('How long to wait if `range` would be empty.'),
       holdMs: holdMs.describe(
         'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
@@ -128,6 +103,11 @@ export const TERMINAL_METHODS = {
       data: bytesParam.optional(),
       eof: z.literal(true).optional().describe('Closes a pipe; types Ctrl-D in a terminal.'),
       enter: z.boolean().optional().describe('Sends Enter separately afterwards.'),
+      secret: z
+        .boolean()
+        .optional()
+        .describe('Only for a program that reads a password. It is stored nowhere.'),
+      force: z.boolean().optional().describe('Allows a `secret` in raw mode, as through `ssh`.'),
       until: until.optional(),
       timeoutMs,
     },
@@ -135,6 +115,7 @@ export const TERMINAL_METHODS = {
     check(params) {
       const given = INPUT_PARAMS.filter((key) => params[key] !== undefined);
       if (params.eof && params.enter) return 'enter cannot follow eof';
+      if (params.force && !params.secret) return 'force goes only with secret';
       if (given.length === 1 || (given.length === 0 && params.enter)) return undefined;
       return `give exactly one of ${INPUT_PARAMS.join(', ')}`;
     },
@@ -149,6 +130,52 @@ export const TERMINAL_METHODS = {
       from: count.optional().describe('Where `match` looks from. By default the last write, or 0.'),
     },
     result: { outcome, ...withSession },
+  }),
+  'terminal.exec': method({
+    summary: "Runs one command in the session's shell, and gives its status and output.",
+    effect: 'change',
+    params: {
+      ...target,
+      command: systemText.optional().describe('It runs as if sourced.'),
+      commandId: z.string().min(1).max(64).optional().describe('Waits again for an earlier one.'),
+      timeoutMs,
+      maxBytes: positive.default(16 << 10).describe('Past this, `output` keeps head and tail.'),
+      from: count.optional().describe('Leaves out the output before this cursor.'),
+      until: until.optional().describe('Returns `running` once this is met.'),
+      untilFrom: count.optional().describe('Where `match` looks from, if later than `from`.'),
+      stdin: z.enum(['terminal', 'null']).optional().describe('`null` gives it no input.'),
+      subshell: z.boolean().optional().describe('The shell keeps nothing that it changes.'),
+      nested: z.boolean().optional().describe('For a POSIX shell that runs inside, as by `ssh`.'),
+    },
+    result: {
+      commandId: z.string(),
+      status: z.enum(['finished', 'running', 'needs_input', 'stopped']),
+      exitCode: z.number().optional().describe('With `finished`.'),
+      output: z.string(),
+      truncated: z.boolean(),
+      omitted: range.optional().describe('With `truncated`: what `output` leaves out.'),
+      range: range.describe('All that `output` stands for. The next `from` is its end.'),
+      cwd: z.string().describe("The shell's folder."),
+      durationMs: z.number(),
+      outcome: outcome.optional().describe('With `running`: why the call returned.'),
+      ...withSession,
+    },
+    check({ command, commandId, stdin, subshell, nested }) {
+      if ((command === undefined) === (commandId === undefined))
+        return 'give exactly one of command and commandId';
+      const howToRun = [stdin, subshell, nested].some((each) => each !== undefined);
+      return commandId && howToRun ? 'stdin, subshell and nested go only with command' : undefined;
+    },
+  }),
+  'terminal.lease': method({
+    summary: 'Takes, renews or gives up the sole right to write, exec and resize.',
+    effect: 'change',
+    params: {
+      ...target,
+      action: z.enum(['acquire', 'release', 'revoke']),
+      ttlMs: positive.max(86_400_000).default(30_000).describe('For `acquire`, which also renews.'),
+    },
+    result: withSession,
   }),
   'terminal.resize': method({
     summary: "Changes a terminal's size. An omitted size stays.",

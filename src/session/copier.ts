@@ -6,11 +6,15 @@ import type { Session } from './session.js';
 
 const BATCH_EVENTS = 64;
 
+/** Events that come in quick succession, as a short command's two do, go together. */
+const GATHER_MS = 2;
+
 /** After these the directory's copy of the facts is renewed. */
 const FACT_EVENTS = new Set(['created', 'running', 'exited', 'lost', 'closed', 'renamed']);
 
 export class Copier {
   #running?: Promise<void>;
+  #soon?: NodeJS.Timeout;
   #stopped = false;
   /** The last event that subscribers have been sent. */
   #announced: number;
@@ -20,7 +24,7 @@ export class Copier {
   }
 
   get busy(): boolean {
-    return this.#running !== undefined;
+    return this.#running !== undefined || this.#soon !== undefined;
   }
 
   /** The epoch in which the copies are complete, if they are. */
@@ -28,6 +32,13 @@ export class Copier {
     const { stored, journal, actor } = this.session;
     const { epoch, seq, archived } = stored.copied;
     return seq === journal.lastSeq && archived === actor.archived ? epoch : undefined;
+  }
+
+  catchUpSoon(): void {
+    this.#soon ??= setTimeout(() => {
+      this.#soon = undefined;
+      void this.catchUp();
+    }, GATHER_MS);
   }
 
   /** Resolves when the copies are level, or JetStream has turned out to be away. */

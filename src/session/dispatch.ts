@@ -1,15 +1,20 @@
 // Takes one call through its turn, the chart's consent, idempotency, its effect and its answer.
 import { METHODS, type Call, type Parsed } from '../protocol/methods.js';
 import { storageFull } from '../store/disk-reserve.js';
+import { checkConditions } from './check-conditions.js';
 import { fingerprintOf, idempotencyConflict } from './fingerprint.js';
 import type { Acting, Answering, HandledMethod, Handler, Handlers, Proof } from './handler.js';
+import { INSIGHT_HANDLERS } from './insight-handlers.js';
 import { requireValid } from './refusal.js';
 import { SESSION_HANDLERS } from './session-handlers.js';
 import type { Session } from './session.js';
 import { TERMINAL_HANDLERS } from './terminal-handlers.js';
-import { checkPatterns } from './wait-until.js';
 
-const HANDLERS: Handlers<HandledMethod> = { ...SESSION_HANDLERS, ...TERMINAL_HANDLERS };
+const HANDLERS: Handlers<HandledMethod> = {
+  ...SESSION_HANDLERS,
+  ...TERMINAL_HANDLERS,
+  ...INSIGHT_HANDLERS,
+};
 
 interface Acted {
   proof: Proof;
@@ -20,11 +25,12 @@ async function act<Name extends HandledMethod>(
   session: Session,
   call: Call<HandledMethod> & { method: Name; params: Parsed<Name> },
   handler: Handler<Name>,
-  pass: () => void,
+  { pass, signal }: Pick<Acting, 'pass' | 'signal'>,
 ): Promise<Acted> {
-  const { method, params } = call;
+  const { params } = call;
+  const method = handler.looksLike?.(params) ?? call.method;
   const { calls, journal, link } = session;
-  checkPatterns(call);
+  checkConditions(call, session.description.pty, session.host.settings);
   const key = handler.act && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
@@ -44,6 +50,7 @@ async function act<Name extends HandledMethod>(
     receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
     withdrawal: key ? { voided: [key] } : {},
     pass,
+    signal,
   };
   const proof = handler.act?.(session, params, acting) ?? {};
   if (!(proof instanceof Promise) || !key) return { proof: await proof };
@@ -71,7 +78,9 @@ export async function dispatch(
     let answer: ReturnType<typeof handler.answer>;
     let acted: Acted;
     try {
-      acted = await host.onBehalfOf(session.id, () => act(session, call, handler, pass));
+      acted = await host.onBehalfOf(session.id, () =>
+        act(session, call, handler, { pass, signal: answering.signal }),
+      );
       answer = host.onBehalfOf(session.id, async () =>
         handler.answer(session, call.params, acted.proof, answering),
       );

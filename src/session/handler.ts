@@ -1,25 +1,28 @@
 // The shape of a session method's handler.
 import type { Responder } from '../bus/commands.js';
 import type { Parsed, Result, SessionMethod } from '../protocol/methods.js';
-import type { Entry, Receipt } from '../store/journal.js';
+import type { Receipt } from '../store/journal.js';
 import type { Session } from './session.js';
-import type { StoredState } from './stored-state.js';
+import type { SessionEntry } from './stored-state.js';
 
 /** What an answer needs to know of the effect, the first time and on every repeat. */
 export type Proof = Omit<Receipt, 'fingerprint'>;
 
 export interface Acting {
   /** The part of a journal entry that keeps the call's key, to be stored with its effect. */
-  receipt(proof: Proof): Entry<StoredState>;
+  receipt(proof: Proof): SessionEntry;
   /** Takes the receipt back, as part of an entry. */
-  withdrawal: Entry<StoredState>;
+  withdrawal: SessionEntry;
   /** Lets the next call begin, since this one's place in the order is now certain. */
   pass(): void;
+  signal: Answering['signal'];
 }
 
 export interface Answering {
   /** `session.abort` was called for this request. */
   signal: AbortSignal | undefined;
+  arrivedAt: number;
+  maxPayload: number;
   fit: Responder['fit'];
 }
 
@@ -29,6 +32,8 @@ type Awaitable<T> = T | Promise<T>;
 export type HandledMethod = SessionMethod | 'terminal.start';
 
 export interface Handler<Name extends HandledMethod> {
+  /** For params with which the call only looks: the query whose validity it then has. */
+  looksLike?(params: Parsed<Name>): SessionMethod | undefined;
   /** The effect. It runs in the call's turn, and once for each idempotency key. */
   act?(session: Session, params: Parsed<Name>, call: Acting): Awaitable<Proof>;
   /** It may wait, and holds up no other call. */

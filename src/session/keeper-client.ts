@@ -27,7 +27,7 @@ export interface ChildListener {
 
 interface Pending {
   session: string;
-  resolve(child?: ChildReport): void;
+  resolve(answer: Answer): void;
   reject(error: Error): void;
 }
 
@@ -65,7 +65,7 @@ export class KeeperClient {
   }
 
   /** Sends at once, so commands keep their order. Rejects with a `Refusal` or `KeeperGone`. */
-  request(command: Command): Promise<ChildReport | undefined> {
+  request(command: Command): Promise<Answer> {
     if (this.closed) return Promise.reject(new KeeperGone());
     const id = ++this.#lastId;
     sendFrame(this.socket, { ...command, id });
@@ -90,12 +90,13 @@ export class KeeperClient {
     }
   }
 
-  #settle({ id, child, refusal }: Answer): void {
+  #settle(answer: Answer): void {
+    const { id, child, refusal } = answer;
     const pending = this.#pending.get(id);
     if (!pending) return;
     this.#pending.delete(id);
     if (refusal) return pending.reject(new Refusal(refusal.code, refusal.message));
     if (child) this.listeners.get(pending.session)?.reported(child);
-    pending.resolve(child);
+    pending.resolve(answer);
   }
 }

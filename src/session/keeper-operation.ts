@@ -5,10 +5,11 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { Acting, Proof } from './handler.js';
 import { keeperAway } from './process-link.js';
 import { refusalOf, requireValid } from './refusal.js';
+import { secretRefused } from './secret-write.js';
 import type { Session } from './session.js';
-import type { StoredState } from './stored-state.js';
+import type { SessionEntry } from './stored-state.js';
 
-type KeeperMethod = 'terminal.write' | 'terminal.signal' | 'terminal.resize';
+type KeeperMethod = 'terminal.write' | 'terminal.exec' | 'terminal.signal' | 'terminal.resize';
 
 type Operation<T = Command> = T extends { op: number } ? Omit<T, 'op' | 'session'> : never;
 
@@ -33,6 +34,8 @@ export async function keeperError(
         'Try again later, or interrupt it.',
     );
   }
+  if (code === 'reader_changed')
+    return secretRefused('the program has stopped asking, or has other input to read first');
   if (code === 'not_attached') session.link.recover();
   if (code === 'input_closed') session.send({ type: 'input_closed' });
   else if (code !== 'not_running') return keeperAway();
@@ -41,19 +44,27 @@ export async function keeperError(
   return session.actor.nextActions.includes(method) ? keeperAway() : refusalOf(session, method);
 }
 
+interface Intent extends Pick<SessionEntry, 'set' | 'rows'> {
+  proof?: Proof;
+  /** Runs once the intent is stored, and before the keeper can answer. */
+  onStored?(): void;
+}
+
 export async function operate(
   session: Session,
   method: KeeperMethod,
   operation: Operation,
   call: Acting,
-  { proof = {}, set = {} }: { proof?: Proof; set?: Partial<StoredState> } = {},
+  { proof = {}, set = {}, rows, onStored }: Intent = {},
 ): Promise<Proof> {
   const { link, stored } = session;
-  const { lastWrite } = stored;
+  const { lastWrite, typed } = stored;
   const op = stored.lastOp + 1;
   const intent = { ...set, lastOp: op, answeredOp: link.answeredOp };
-  session.commit({ ...call.receipt({ ...proof, op }), set: intent });
+  session.commit({ ...call.receipt({ ...proof, op }), set: intent, rows });
   const answer = link.request({ ...operation, op });
+  onStored?.();
+  session.activity.disturb();
   call.pass();
   try {
     await answer;
@@ -61,7 +72,8 @@ export async function operate(
     return proof;
   } catch (error) {
     if (error instanceof Refusal) {
-      session.commit({ ...call.withdrawal, set: stored.lastOp === op ? { lastWrite } : {} });
+      session.commit({ ...call.withdrawal, set: stored.lastOp === op ? { lastWrite, typed } : {} });
+      session.shell.commands.withdraw((each) => each === op);
     }
     throw await keeperError(session, method, error);
   }

@@ -1,9 +1,11 @@
 // Brings a session into being: from a creation's params, or from its folder.
+import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import type { Program } from '../keeper/wire.js';
 import { codeOf } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
+import type { MonitorDefinition } from '../protocol/monitor.js';
 import {
   FORMAT,
   readDescription,
@@ -18,9 +20,20 @@ import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
 import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
 import { planLaunch } from '../terminal/launch-plan.js';
+import { shellKindOf } from '../terminal/shell/dialects.js';
+import { posixQuote } from '../terminal/shell/quoting.js';
+import { shellFolder } from '../terminal/shell/shell-files.js';
+import { newMonitor } from './monitors/monitor-record.js';
+import { baseline } from './monitors/sensors.js';
 import type { SessionHost } from './session-host.js';
 import { numbered, Session } from './session.js';
-import { initialState, type StoredState } from './stored-state.js';
+import {
+  initialState,
+  type SessionEntry,
+  type SessionJournal,
+  type StoredState,
+  type StoredTables,
+} from './stored-state.js';
 
 export interface Creation extends SessionKey {
   params: Parsed<'terminal.start'>;
@@ -34,8 +47,7 @@ const MAX_COMMAND_LENGTH = 1024;
 const PASSING_ERRORS = ['EMFILE', 'ENFILE', 'ENOMEM', 'ENOSPC', 'EDQUOT'];
 
 function commandLine({ argv, command }: Parsed<'terminal.start'>): string | undefined {
-  const quoted = (arg: string): string =>
-    /^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", `'\\''`)}'`;
+  const quoted = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : posixQuote(arg));
   const line = argv?.map(quoted).join(' ') ?? command;
   return line?.slice(0, MAX_COMMAND_LENGTH).replace(/[\ud800-\udbff]$/, '');
 }
@@ -59,12 +71,19 @@ function firstContext(
 function createJournal(
   host: SessionHost,
   key: SessionKey,
-  { kind, name, labels }: Description,
+  { kind, name, labels, hooked, cwd }: Description,
   context: SessionContext,
-): Journal<StoredState> {
+  monitors: MonitorDefinition[] = [],
+): SessionJournal {
   const data = { kind, node: host.node, name, labels };
   const events = numbered([{ type: 'created', data }], key.sessionId, 0);
-  return Journal.create(host.layout.session(key), initialState(context), events);
+  const rows: SessionEntry['rows'] = monitors.map((definition, index) => {
+    const memo = baseline(definition.condition, cwd, { cursor: 0, commandsEnded: 0 });
+    const record = newMonitor(index + 1, definition, cwd, memo);
+    return ['monitors', record.monitorId, record];
+  });
+  const state = initialState(context, { hooked, monitors: monitors.length });
+  return Journal.create(host.layout.session(key), state, { events, rows });
 }
 
 /** Stores a new session. Its process is yet to be spawned. */
@@ -78,7 +97,12 @@ export function createSession(
   const agent = params.pty ? params.env?.SSH_AUTH_SOCK : undefined;
   const link = agent && usableSshAgentLink(host.layout, sessionId);
   const env = link ? { ...params.env, SSH_AUTH_SOCK: link } : params.env;
-  const plan = planLaunch({ ...params, env }, sessionId, folder);
+  const markKey = params.pty ? randomBytes(8).toString('hex') : undefined;
+  const plan = planLaunch({ ...params, env }, sessionId, {
+    folder: shellFolder(folder),
+    key: markKey,
+  });
+  const isShell = params.command === undefined && shellKindOf(plan.shell ?? '') !== undefined;
   const description: Description = {
     format: FORMAT,
     kind: 'terminal',
@@ -91,6 +115,8 @@ export function createSession(
     command: commandLine(params),
     pty: params.pty,
     keepBytes: Math.min(settings['limits.sessionOutput'], settings['limits.nodeOutput']),
+    markKey,
+    hooked: params.pty && isShell,
     idleTimeoutMs: params.idleTimeoutMs,
     maxRuntimeMs: params.maxRuntimeMs,
   };
@@ -99,10 +125,11 @@ export function createSession(
     mkdirSync(folder, { mode: 0o700 });
     syncSoon(folder);
     for (const [name, text] of Object.entries(plan.files)) {
-      writeFileSync(`${folder}/${name}`, text, { mode: 0o600 });
+      mkdirSync(shellFolder(folder), { recursive: true, mode: 0o700 });
+      writeFileSync(`${shellFolder(folder)}/${name}`, text, { mode: 0o600 });
     }
     writeDescription(folder, description);
-    const journal = createJournal(host, creation, description, context);
+    const journal = createJournal(host, creation, description, context, params.monitors);
     if (link) pointSshAgentLink(link, agent);
     const program = {
       ...plan.program,
@@ -156,7 +183,7 @@ export function loadSession(
   let description: Description | undefined;
   try {
     description = readDescription(folder);
-    const journal = setAside ? undefined : Journal.open<StoredState>(folder);
+    const journal = setAside ? undefined : Journal.open<StoredState, StoredTables>(folder);
     // A finished session's record is read only to close it, but damage must show before that.
     const record = readProcessRecord(folder);
     if (!description && !journal && !record)

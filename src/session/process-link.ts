@@ -1,6 +1,12 @@
 // A session's tie to its process. It starts it or finds it again, passes commands to its keeper,
 // and turns what the keeper says or has recorded into the chart's inputs.
-import { Refusal, type ChildReport, type Command, type Program } from '../keeper/wire.js';
+import {
+  Refusal,
+  type Answer,
+  type ChildReport,
+  type Command,
+  type Program,
+} from '../keeper/wire.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Stream } from '../protocol/session.js';
 import { storageFull } from '../store/disk-reserve.js';
@@ -34,6 +40,7 @@ export function keeperAway(): HoldfastError {
 export class ProcessLink implements ChildListener {
   /** The terminal's device. */
   terminal?: string;
+  inputPipe?: string;
   /** The last operation that the keeper is known to have answered. */
   answeredOp: number;
   #keeper?: KeeperClient;
@@ -114,7 +121,7 @@ export class ProcessLink implements ChildListener {
     );
   }
 
-  request(command: WithoutSession<Command>): Promise<ChildReport | undefined> {
+  request(command: WithoutSession<Command>): Promise<Answer> {
     if (!this.#keeper) return Promise.reject(new KeeperGone());
     return this.#keeper.request({ ...command, session: this.session.id });
   }
@@ -125,12 +132,15 @@ export class ProcessLink implements ChildListener {
       () => {
         session.send({ type: 'started', pid: child.pid });
         this.terminal = child.terminal;
+        this.inputPipe = child.inputPipe;
         session.output.grew('stdout', child.stdout);
         session.output.grew('stderr', child.stderr);
         if (!this.#attached) this.#settleOps(child);
         this.#catchUp(child);
         this.#attached = true;
         this.#settled.fire();
+        session.monitors.review();
+        session.activity.stir();
       },
       () => this.recover(),
     );
@@ -178,13 +188,16 @@ export class ProcessLink implements ChildListener {
       // The keeper lives and has no such child, or (without /proc) its pid is now another's.
       const over = error instanceof Refusal || (!bootId() && codeOf(error) === 'ECONNREFUSED');
       this.#listenTo(undefined);
-      if (over)
-        this.session.attempt(
-          () => this.#conclude(),
-          () => this.recover(),
-        );
+      if (over) this.#concludeOrRecover();
       else setTimeout(() => this.recover(), RETRY_MS);
     }
+  }
+
+  #concludeOrRecover(): void {
+    this.session.attempt(
+      () => this.session.finished || this.#conclude(),
+      () => this.recover(),
+    );
   }
 
   /** No keeper has the child, so its record is final. It is read afresh: the exit may be new. */
@@ -194,9 +207,14 @@ export class ProcessLink implements ChildListener {
     if (!keeper && session.send({ type: 'start_failed' })) return this.#settled.fire();
     if (child) session.send({ type: 'started', pid: child.pid });
     const final = session.output.finalExtent(exit);
+    // The last of the output may hold a command's end, which comes before the session's.
+    if (session.output.behind)
+      return void session.output.catchUp().then(() => this.#concludeOrRecover());
+    session.inputEvents.flush();
     if (exit) {
       this.#settleOps(exit.status);
       this.#catchUp(exit.status);
+      session.shell.commands.shellEnded(exit);
       const { exitCode, signal, at } = exit;
       session.send(
         { type: 'exited', exitCode, signal, at, cursor: final.stdout },
@@ -204,6 +222,7 @@ export class ProcessLink implements ChildListener {
       );
     } else {
       this.#settleOps({ lastOp: this.answeredOp, refusedOps: [] });
+      session.shell.commands.shellEnded(undefined);
       const rebooted = keeper !== undefined && keeper.boot !== bootId();
       const reason = keeper ? (rebooted ? 'rebooted' : 'keeper_died') : 'state_corrupt';
       session.send({ type: 'lost', reason, at: Date.now() }, { set: { final } });
@@ -216,8 +235,10 @@ export class ProcessLink implements ChildListener {
   #settleOps({ lastOp, refusedOps }: Pick<ChildStatus, 'lastOp' | 'refusedOps'>): void {
     const { session } = this;
     const refused = new Set(refusedOps);
+    const isVoid = (op: number): boolean => op > lastOp || refused.has(op);
+    session.shell.commands.withdraw(isVoid);
     const voided = [...session.journal.receipts]
-      .filter(([, { op }]) => op !== undefined && (op > lastOp || refused.has(op)))
+      .filter(([, { op }]) => op !== undefined && isVoid(op))
       .map(([key]) => key);
     if (voided.length > 0 || lastOp > session.stored.lastOp) {
       session.commit({ voided, set: { lastOp: Math.max(lastOp, session.stored.lastOp) } });
@@ -234,6 +255,7 @@ export class ProcessLink implements ChildListener {
   #catchUp({ rows, cols, resizedAt, discarded, inputClosed }: ChildStatus): void {
     const { session } = this;
     const { context } = session.actor;
+    session.screen.noteResize();
     if (rows !== context.rows || cols !== context.cols) {
       session.send({ type: 'resized', rows, cols, cursor: resizedAt });
     }

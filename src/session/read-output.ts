@@ -1,6 +1,7 @@
 // `terminal.read`: one page of a session's output.
 import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
+import type { Stream } from '../protocol/session.js';
 import type { LogReader } from '../store/log-reader.js';
 import { textPage } from '../terminal/text-page.js';
 import { isContinuation } from '../terminal/utf8.js';
@@ -19,6 +20,18 @@ export function checkCursor(param: string, cursor: number, { end }: LogReader): 
     `"${param}" is ${cursor}, but the output ends at ${end}. Use a cursor that this session gave.`,
     { cursor: end },
   );
+}
+
+export function logOf({ description, output, actor }: Session, stream: Stream): LogReader {
+  if (stream === 'stderr' && description.pty) {
+    throw new HoldfastError(
+      'unsupported',
+      'A terminal has one stream. To read errors apart, start the program with pty: false.',
+    );
+  }
+  // No keeper reports to a damaged session, though one may still be recording it.
+  if (actor.context.condition === 'damaged') output.logs[stream].refresh();
+  return output.logs[stream];
 }
 
 /** Where the last `lines` lines begin, or as many of them as fit in a page. */
@@ -61,15 +74,7 @@ export async function readOutput(
   params: Read,
   call: Answering,
 ): Promise<Result<'terminal.read'>> {
-  if (params.stream === 'stderr' && session.description.pty) {
-    throw new HoldfastError(
-      'unsupported',
-      'A terminal has one stream. To read errors apart, start the program with pty: false.',
-    );
-  }
-  const log = session.output.logs[params.stream];
-  // No keeper reports to a damaged session, though one may still be recording it.
-  if (session.actor.context.condition === 'damaged') log.refresh();
+  const log = logOf(session, params.stream);
   checkCursor('cursor', params.cursor, log);
   if (params.holdMs !== undefined && session.link.attached) {
     const { stream, cursor, holdMs: ms } = params;
@@ -80,12 +85,12 @@ export async function readOutput(
   }
   const limit = Math.min(params.maxBytes ?? Infinity, session.host.settings['limits.read']);
   const read = (): Result<'terminal.read'> => {
-    const { readTo } = session;
+    let takeBack: (() => void) | undefined;
     return call.fit(limit, (maxBytes) => {
       const page = readPage(session, params, maxBytes);
       const seenTo = page.partial ? log.end : page.range.end;
-      if (params.stream === 'stdout') session.readTo = Math.max(readTo, seenTo);
-      session.noteRead();
+      takeBack?.();
+      if (params.stream === 'stdout') takeBack = session.noteRead(seenTo);
       return { ...page, session: session.facts() };
     });
   };

@@ -14,13 +14,26 @@ function stateOf({ actor, finished }: Session, method: SessionMethod): string {
   return `${actor.lifecycle === 'exited' ? 'has' : 'is'} ${actor.lifecycle}`;
 }
 
+export function noScreen(): HoldfastError {
+  return new HoldfastError(
+    'screen_unavailable',
+    'A session with pipes has no screen. Read its output, or start it with a pty.',
+  );
+}
+
 export function refusalOf(session: Session, method: SessionMethod): HoldfastError {
   const { lifecycle, nextActions, context, erased } = session.actor;
   if (erased) return sessionNotFound(session.id);
-  if (method === 'terminal.resize' && !context.pty && !session.finished) {
+  if (method === 'terminal.screen' && !context.pty) return noScreen();
+  if (
+    (method === 'terminal.resize' || method === 'terminal.exec') &&
+    !context.pty &&
+    !session.finished
+  ) {
+    const lacks = method === 'terminal.resize' ? 'size' : 'interactive shell';
     return new HoldfastError(
       'unsupported',
-      'A session with pipes has no size. Start it with a pty.',
+      `A session with pipes has no ${lacks}. Start it with a pty.`,
     );
   }
   return new HoldfastError(

@@ -49,7 +49,12 @@ const answerWithOperation: Handler<'session.archive'>['answer'] = async (
 });
 
 export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
-  'session.get': { answer: (session) => ({ session: session.facts() }) },
+  'session.get': {
+    async answer(session) {
+      await session.activity.refresh();
+      return { session: session.facts() };
+    },
+  },
 
   'session.events': {
     async answer(session, { after, limit, waitMs }, _, call) {

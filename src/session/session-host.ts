@@ -3,6 +3,7 @@ import type { Directory } from '../bus/directory.js';
 import type { JetStream } from '../bus/jetstream.js';
 import type { LiveOutput } from '../bus/live-output.js';
 import type { Settings } from '../config/settings.js';
+import type { JobPool } from '../jobs/job-pool.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
 import type { Layout } from '../store/layout.js';
 import type { Logger } from '../system/logger.js';
@@ -16,6 +17,7 @@ export interface SessionHost {
   log: Logger;
   disk: DiskReserve;
   keepers: KeeperPool;
+  jobs: JobPool;
   live: LiveOutput;
   jetStream: JetStream;
   directory: Directory;

@@ -1,11 +1,12 @@
-// Follows a session's logs as the keeper extends them: publishes each chunk, shows it to the mode
+// Follows a session's logs as the keeper extends them: publishes each chunk, shows it to the
 // scanner and the echo filter, and wakes the waits. No byte of it passes through the chart.
 import { CHUNK_BYTES } from '../bus/live-output.js';
-import { STREAMS, type Stream } from '../protocol/session.js';
+import { STREAMS, type Range, type Stream } from '../protocol/session.js';
 import { subjects } from '../protocol/subjects.js';
 import { LogReader } from '../store/log-reader.js';
 import { EchoFilter } from '../terminal/echo-filter.js';
-import { ModeScanner } from '../terminal/mode-scanner.js';
+import { OutputScanner, type ScanCheckpoint } from '../terminal/output-scanner.js';
+import { QueryAnswers } from './screen/query-answers.js';
 import type { Session } from './session.js';
 import type { StoredState } from './stored-state.js';
 
@@ -28,11 +29,17 @@ export class SessionOutput {
   readonly logs: Record<Stream, LogReader>;
   readonly echoes: EchoFilter;
   /** Absent with pipes. */
-  scanner?: ModeScanner;
+  scanner?: OutputScanner;
+  /** The output up to here was found on the disk after a restart. */
+  recoveredTo = 0;
   /** Until then a reader's hold has the program paused. */
   pausedUntil = 0;
   readonly #subject: string;
   readonly #published = { stdout: 0, stderr: 0 };
+  readonly #answers: QueryAnswers;
+  /** Scanned, and yet to have their effect, which can fail. */
+  readonly #marks: [body: string, at: Range][] = [];
+  #failing = false;
   #reportedBytes = 0;
   #scheduled = false;
 
@@ -42,14 +49,20 @@ export class SessionOutput {
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };
     this.echoes = new EchoFilter(stored.echoes);
     this.#subject = subjects.output(session.owner, session.id);
+    this.#answers = new QueryAnswers(session);
     if (description.pty && session.sound && !session.finished) {
-      this.scanner = new ModeScanner(stored.scan);
+      this.scanner = this.#scannerFrom(stored.scan);
     }
   }
 
   /** How far the output has been looked at. Waits search no further, lest they take an echo. */
   get scanned(): number {
     return this.scanner?.cursor ?? this.logs.stdout.end;
+  }
+
+  /** Some stored output has not been looked at, and is going to be. */
+  get behind(): boolean {
+    return this.scanned < this.logs.stdout.end && !this.#failing;
   }
 
   get busy(): boolean {
@@ -70,11 +83,18 @@ export class SessionOutput {
     );
   }
 
+  /** Resolves once all the output so far has been looked at. */
+  async catchUp(): Promise<void> {
+    const { end } = this.logs.stdout;
+    while (this.behind && this.scanned < end && (await this.session.changed.next(1000)));
+  }
+
   /** Takes up the output that is on the disk. None of it is published again. */
   recover(): void {
     const { final, lastWrite, echoes } = this.session.stored;
     this.#refresh(final);
     for (const stream of STREAMS) this.#published[stream] = this.logs[stream].end;
+    this.recoveredTo = this.logs.stdout.end;
     if (!this.scanner) return;
     const echoSeen = (echoes.at(-1)?.end ?? 0) > lastWrite.cursor;
     if (lastWrite.echoed && !echoSeen) this.echoes.expectForgotten(lastWrite.cursor);
@@ -85,6 +105,7 @@ export class SessionOutput {
     if (end <= this.logs[stream].end) return;
     this.logs[stream].grew(end);
     this.#advance();
+    this.session.activity.stir();
   }
 
   finalExtent(known?: Record<Stream, number>): NonNullable<StoredState['final']> {
@@ -138,7 +159,10 @@ export class SessionOutput {
     if (this.#scheduled || session.actor.erased) return;
     session.attempt(
       () => {
+        this.#failing = true;
+        this.#takeMarks();
         const behind = [this.#step('stdout'), this.#step('stderr')].includes(true);
+        this.#failing = false;
         if (behind) this.#schedule();
         else if (session.finished) this.announceOffsets();
         const step = Math.max(
@@ -180,19 +204,36 @@ export class SessionOutput {
     this.session.host.live.publish(this.#subject, chunk);
   }
 
-  #scan(scanner: ModeScanner, data: Buffer, start: number): void {
+  #scannerFrom(checkpoint: ScanCheckpoint): OutputScanner {
+    const scanner: OutputScanner = new OutputScanner(checkpoint, {
+      mark: (body, at) => body.includes('holdfast=') && this.#marks.push([body, at]),
+      query: (query, cursor) => {
+        if (cursor > this.recoveredTo) this.#answers.take(query, cursor, scanner.modes);
+      },
+    });
+    return scanner;
+  }
+
+  #takeMarks(): void {
+    for (let mark; (mark = this.#marks[0]); this.#marks.shift())
+      this.session.shell.takeMark(...mark);
+  }
+
+  #scan(scanner: OutputScanner, data: Buffer, start: number): void {
     const { session } = this;
     if (start > scanner.cursor) {
-      scanner = this.scanner = new ModeScanner({ cursor: start, modes: scanner.modes.list() });
+      scanner = this.scanner = this.#scannerFrom({ ...scanner.checkpoint(), cursor: start });
     }
     const cursor = scanner.cursor;
     const fresh = data.subarray(cursor - start);
     scanner.push(fresh);
     if (this.echoes.push(fresh, cursor)) session.commit({ set: { echoes: this.echoes.echoes } });
+    this.#takeMarks();
     // With a small limit, modes that are not checkpointed would soon be evicted.
     const interval = Math.min(CHECKPOINT_BYTES, session.description.keepBytes / 2);
-    if (scanner.cursor - session.stored.scan.cursor >= interval) {
-      session.commit({ set: { scan: scanner.checkpoint() } });
+    const { scan } = session.stored;
+    if (scanner.settled - scan.cursor >= interval) {
+      session.commit({ set: { scan: scanner.checkpoint(), scanBefore: scan } });
     }
   }
 }

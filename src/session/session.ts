@@ -1,18 +1,23 @@
 // One loaded session: its actor and journal, and the parts that act on its behalf.
 import type { SessionInput } from '../../machines/session.js';
 import { isFinished } from '../protocol/lifecycle.js';
-import type { EventDraft, SessionEvent, SessionFacts } from '../protocol/session.js';
+import type { Caller, EventDraft, SessionEvent, SessionFacts } from '../protocol/session.js';
 import type { Description } from '../store/description.js';
-import type { Entry, Journal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { Pulse } from '../system/timers.js';
+import { ActivityWatch } from './activity-watch.js';
 import { CallOrder } from './call-order.js';
 import { Copier } from './copier.js';
+import { InputEvents } from './input-events.js';
+import { SessionMonitors } from './monitors/session-monitors.js';
 import { ProcessLink } from './process-link.js';
+import { SessionScreen } from './screen/session-screen.js';
 import { SessionActor } from './session-actor.js';
 import type { SessionHost } from './session-host.js';
+import { SessionLease } from './session-lease.js';
 import { SessionOutput } from './session-output.js';
-import type { StoredState } from './stored-state.js';
+import { ShellTracker } from './shell/shell-tracker.js';
+import type { SessionEntry, SessionJournal, StoredState } from './stored-state.js';
 import { Teardown } from './teardown.js';
 
 const RETRY_MS = 500;
@@ -28,29 +33,37 @@ export class Session {
   readonly output: SessionOutput;
   readonly link: ProcessLink;
   readonly copier: Copier;
+  readonly shell: ShellTracker;
+  readonly screen = new SessionScreen(this);
+  readonly activity = new ActivityWatch(this);
+  readonly lease = new SessionLease(this);
+  readonly monitors = new SessionMonitors(this);
+  readonly inputEvents = new InputEvents(this);
   readonly teardown = new Teardown(this);
   readonly calls = new CallOrder();
-  /** Fires on a transition. */
+  /** Fires on a transition, and on any other event. */
   readonly transitioned = new Pulse();
-  /** Fires on a transition, and on output. */
+  /** Fires on those, on output, and on a change of activity. */
   readonly changed = new Pulse();
-  readTo: number;
+  waitingAgents = 0;
+  #readTo: number;
   #readToTimer?: NodeJS.Timeout;
 
   constructor(
     readonly host: SessionHost,
     key: SessionKey,
     readonly description: Description,
-    readonly journal: Journal<StoredState>,
+    readonly journal: SessionJournal,
   ) {
     this.id = key.sessionId;
     this.owner = key.owner;
     this.folder = host.layout.session(key);
-    this.readTo = this.stored.readTo;
+    this.#readTo = this.stored.readTo;
     this.actor = new SessionActor(this.stored.chart);
     this.output = new SessionOutput(this);
     this.link = new ProcessLink(this);
     this.copier = new Copier(this);
+    this.shell = new ShellTracker(this);
   }
 
   get stored(): StoredState {
@@ -76,18 +89,22 @@ export class Session {
 
   /** Nothing is under way, so a finished session can be unloaded. */
   get resting(): boolean {
-    const busy = this.copier.busy || this.teardown.busy || this.output.busy;
+    const { copier, teardown, output, screen, monitors } = this;
+    const busy = [copier, teardown, output, screen, monitors].some((part) => part.busy);
     return this.calls.idle && !busy && !this.#readToTimer;
   }
 
   /** Goes on from what is stored. */
   resume(): void {
-    if (!this.finished) this.link.recover();
+    if (!this.finished) {
+      this.shell.commands.review();
+      this.link.recover();
+    }
     this.#react();
   }
 
   /** Gives an input to the chart, storing the outcome and `entry` as one. False if it is not taken. */
-  send(input: SessionInput, entry: Entry<StoredState> = {}): boolean {
+  send(input: SessionInput, entry: SessionEntry = {}): boolean {
     const wasFinished = this.finished;
     const taken = this.actor.send(input, (chart, drafts) => {
       const events = numbered(drafts, this.id, this.journal.lastSeq);
@@ -99,7 +116,15 @@ export class Session {
     return true;
   }
 
-  commit(entry: Entry<StoredState>): void {
+  /** Stores events that are not the chart's, and `entry` with them. */
+  announce(drafts: EventDraft[], entry: SessionEntry = {}): void {
+    this.commit({ ...entry, events: numbered(drafts, this.id, this.journal.lastSeq) });
+    this.copier.catchUpSoon();
+    this.transitioned.fire();
+    this.changed.fire();
+  }
+
+  commit(entry: SessionEntry): void {
     if (!this.actor.erased) this.#append(entry);
   }
 
@@ -116,12 +141,21 @@ export class Session {
     });
   }
 
-  noteRead(): void {
-    if (this.readTo === this.stored.readTo) return;
-    this.#readToTimer ??= setTimeout(() => {
-      this.#readToTimer = undefined;
-      this.attempt(() => this.commit({ set: { readTo: this.readTo } }));
-    }, READ_TO_DELAY_MS);
+  callerOf(given: Caller | undefined): Caller {
+    return given ?? { kind: 'agent', id: this.owner };
+  }
+
+  /** Gives what takes the note back, for a page that turns out not to fit. */
+  noteRead(cursor: number): () => void {
+    const before = this.#readTo;
+    this.#readTo = Math.max(before, cursor);
+    if (this.#readTo !== this.stored.readTo) {
+      this.#readToTimer ??= setTimeout(() => {
+        this.#readToTimer = undefined;
+        this.attempt(() => this.commit({ set: { readTo: this.#readTo } }));
+      }, READ_TO_DELAY_MS);
+    }
+    return () => void (this.#readTo = before);
   }
 
   facts(): SessionFacts {
@@ -129,7 +163,9 @@ export class Session {
     const { lifecycle, archived, nextActions, context } = this.actor;
     const { stdout, stderr } = this.output.logs;
     const { end: cursor, retainedFrom } = stdout;
-    const unreadFrom = Math.max(this.readTo, retainedFrom);
+    const unreadFrom = Math.max(this.#readTo, retainedFrom);
+    const lease = this.lease.current;
+    const waitedFor = this.waitingAgents > 0 ? 'agent_wait' : 'background';
     return {
       sessionId: this.id,
       kind,
@@ -159,15 +195,21 @@ export class Session {
       retainedFrom,
       stderrCursor: pty ? undefined : stderr.end,
       unread: unreadFrom < cursor ? { start: unreadFrom, end: cursor } : null,
+      activity: this.activity.current,
+      attention: lease?.caller.kind === 'human' ? 'user_takeover' : waitedFor,
+      lease,
+      activeMonitors: this.monitors.watching,
     };
   }
 
-  #append(entry: Entry<StoredState>): void {
+  #append(entry: SessionEntry): void {
     this.host.disk.spend(() => this.journal.append(entry));
   }
 
   #react(): void {
     this.teardown.review();
+    this.lease.review();
+    this.monitors.review();
     this.host.changed(this);
     void this.copier.catchUp();
     this.transitioned.fire();

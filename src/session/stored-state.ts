@@ -1,8 +1,12 @@
 // What a session's journal holds besides events and receipts. These names are a stored format.
 import type { StateValue } from 'xstate';
 import type { SessionContext } from '../../machines/session.js';
-import type { Range, Stream } from '../protocol/session.js';
-import type { ScanCheckpoint } from '../terminal/mode-scanner.js';
+import type { Lease, MonitorEvent, Range, Stream } from '../protocol/session.js';
+import type { Entry, Journal } from '../store/journal.js';
+import type { ScanCheckpoint } from '../terminal/output-scanner.js';
+import { NOTHING_TYPED, type TypedInput } from '../terminal/shell/typed-input.js';
+import type { MonitorRecord } from './monitors/monitor-record.js';
+import type { CommandRecord } from './shell/command-history.js';
 
 export interface ChartState {
   value: StateValue;
@@ -18,6 +22,24 @@ export interface LastWrite {
   echoed?: boolean;
 }
 
+export interface ShellState {
+  /**
+   * `starting` and `returning` are before a prompt's mark: the first, or the one after a command.
+   * `unhooked` is a process from which no mark is expected, so only the kernel can tell of it.
+   */
+  phase: 'starting' | 'prompt' | 'running' | 'returning' | 'unhooked';
+  /** The marks up to this cursor have had their effect. */
+  markedTo: number;
+  /** The commands under way: in the session's own shell, and in one inside it. */
+  running?: string;
+  nested?: string;
+  /** Changes when the shell replaces itself with another program. */
+  image?: number;
+  stoppedJobs: string[];
+  /** How many commands have ended. */
+  ended: number;
+}
+
 export interface StoredState {
   chart: ChartState;
   /** The last keeper operation that was intended, and the last known to have been answered. */
@@ -27,6 +49,15 @@ export interface StoredState {
   /** The keeper's count of discarded input that events have told of. */
   discarded: number;
   scan: ScanCheckpoint;
+  /** The one before it, from which a screen that is far behind starts again. */
+  scanBefore: ScanCheckpoint;
+  shell: ShellState;
+  typed: TypedInput;
+  /** The question that was announced and still stands, and how many there have been. */
+  question: { line: string; at: number } | null;
+  questions: number;
+  lease: Lease | null;
+  monitors: { added: number; lastEventId: number; gapThrough: number };
   echoes: Range[];
   /** The end of the furthest read. */
   readTo: number;
@@ -36,7 +67,20 @@ export interface StoredState {
   final?: Record<Stream, number> & { lastOutputAt: number };
 }
 
-export function initialState(context: SessionContext): StoredState {
+export type StoredTables = {
+  commands: CommandRecord;
+  monitors: MonitorRecord;
+  /** Those not acknowledged. */
+  monitorEvents: MonitorEvent;
+};
+
+export type SessionJournal = Journal<StoredState, StoredTables>;
+export type SessionEntry = Entry<StoredState, StoredTables>;
+
+export function initialState(
+  context: SessionContext,
+  { hooked = false, monitors = 0 } = {},
+): StoredState {
   return {
     chart: { value: { lifecycle: 'created', teardown: 'idle' }, context },
     lastOp: 0,
@@ -44,6 +88,13 @@ export function initialState(context: SessionContext): StoredState {
     lastWrite: { cursor: 0, at: 0, lineBytes: 0 },
     discarded: 0,
     scan: { cursor: 0, modes: [] },
+    scanBefore: { cursor: 0, modes: [] },
+    shell: { phase: hooked ? 'starting' : 'unhooked', markedTo: 0, stoppedJobs: [], ended: 0 },
+    typed: NOTHING_TYPED,
+    question: null,
+    questions: 0,
+    lease: null,
+    monitors: { added: monitors, lastEventId: 0, gapThrough: 0 },
     echoes: [],
     readTo: 0,
     copied: { epoch: '', seq: 0, archived: false },

@@ -1,16 +1,20 @@
-// The handlers of the `terminal.*` methods.
+// The handlers of the `terminal.*` methods that start and drive a terminal.
 import { SIGNALS } from '../protocol/signals.js';
+import type { TERMINAL_METHODS } from '../protocol/terminal-methods.js';
 import { foregroundGroup } from '../system/process-table.js';
-import type { HandledMethod, Handlers } from './handler.js';
+import { NOTHING_TYPED } from '../terminal/shell/typed-input.js';
+import type { Handlers } from './handler.js';
 import { keeperError, operate, reachKeeper } from './keeper-operation.js';
 import { checkCursor, readOutput } from './read-output.js';
+import { awaitCommand } from './shell/await-command.js';
+import { sendCommand } from './shell/send-command.js';
 import { waitUntil } from './wait-until.js';
 import { writeInput } from './write-input.js';
 
-export const TERMINAL_HANDLERS: Handlers<HandledMethod & `terminal.${string}`> = {
+export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS> = {
   'terminal.start': {
-    async answer(session, { until = [{ kind: 'started' }], timeoutMs }, _, { signal }) {
-      const outcome = await waitUntil(session, { until, from: 0, timeoutMs, signal });
+    async answer(session, { until = [{ kind: 'started' }], timeoutMs, caller }, _, { signal }) {
+      const outcome = await waitUntil(session, { until, from: 0, timeoutMs, signal, caller });
       return { outcome, session: session.facts() };
     },
   },
@@ -21,11 +25,12 @@ export const TERMINAL_HANDLERS: Handlers<HandledMethod & `terminal.${string}`> =
     act: writeInput,
     async answer(
       session,
-      { until, timeoutMs },
+      { until, timeoutMs, caller },
       { cursor: from = 0, acceptedBytes = 0 },
       { signal },
     ) {
-      const outcome = until && (await waitUntil(session, { until, from, timeoutMs, signal }));
+      const outcome =
+        until && (await waitUntil(session, { until, from, timeoutMs, signal, caller }));
       return { acceptedBytes, outcome, session: session.facts() };
     },
   },
@@ -38,15 +43,41 @@ export const TERMINAL_HANDLERS: Handlers<HandledMethod & `terminal.${string}`> =
       if (receipt.receipts && !session.host.disk.full) session.commit(receipt);
       return { cursor: from };
     },
-    async answer(session, { until, timeoutMs }, { cursor: from = 0 }, { signal }) {
-      const outcome = await waitUntil(session, { until, from, timeoutMs, signal });
+    async answer(session, { until, timeoutMs, caller }, { cursor: from = 0 }, { signal }) {
+      const outcome = await waitUntil(session, { until, from, timeoutMs, signal, caller });
       return { outcome, session: session.facts() };
     },
   },
 
+  'terminal.exec': {
+    looksLike: ({ commandId }) => (commandId === undefined ? undefined : 'terminal.inspect'),
+    act(session, params, call) {
+      const { commandId, from = 0, untilFrom = 0 } = params;
+      checkCursor('from', from, session.output.logs.stdout);
+      checkCursor('untilFrom', untilFrom, session.output.logs.stdout);
+      return commandId === undefined ? sendCommand(session, params, call) : { commandId };
+    },
+    answer: (session, params, { commandId = '' }, call) =>
+      awaitCommand(session, params, commandId, call),
+  },
+
+  'terminal.lease': {
+    act(session, { action, ttlMs, caller: given }, call) {
+      const caller = session.callerOf(given);
+      const input =
+        action === 'acquire'
+          ? { type: action, caller, expiresAt: Date.now() + ttlMs }
+          : { type: action, caller };
+      session.lease.send(input, call.receipt({}));
+      return {};
+    },
+    answer: (session) => ({ session: session.facts() }),
+  },
+
   // Doing it twice changes nothing, so it needs no intent. The keeper's report makes the event.
   'terminal.resize': {
-    async act(session, { rows, cols }, call) {
+    async act(session, { rows, cols, caller }, call) {
+      session.lease.require(caller);
       await reachKeeper(session, 'terminal.resize');
       const answer = session.link.request({ type: 'resize', rows, cols });
       call.pass();
@@ -67,7 +98,10 @@ export const TERMINAL_HANDLERS: Handlers<HandledMethod & `terminal.${string}`> =
       await reachKeeper(session, 'terminal.signal');
       const discardInput = signal === 'interrupt';
       const operation = { type: 'signal', signal: SIGNALS[signal], group, discardInput } as const;
-      return operate(session, 'terminal.signal', operation, call);
+      return operate(session, 'terminal.signal', operation, call, {
+        set: discardInput ? { typed: NOTHING_TYPED } : {},
+        onStored: () => session.shell.doubt({ interrupt: discardInput }),
+      });
     },
     answer: (session) => ({ session: session.facts() }),
   },

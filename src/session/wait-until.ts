@@ -1,31 +1,23 @@
-// Waits for the first of a call's conditions. Output and transitions wake it; nothing polls.
-import type { Call } from '../protocol/methods.js';
-import type { Condition, Outcome } from '../protocol/terminal-methods.js';
-import { nextTurn, TURN_MS } from '../system/turns.js';
-import { OutputSearch, type Match } from '../terminal/output-search.js';
-import { compilePattern } from '../terminal/pattern.js';
+// Waits for the first of a call's conditions. Output, transitions and the activity's samples wake it.
+import type { Condition, Outcome } from '../protocol/conditions.js';
+import type { Caller } from '../protocol/session.js';
+import { within } from '../system/timers.js';
+import { OutputWatch, type Found } from './output-watch.js';
+import { PatternFinder } from './pattern-finder.js';
+import { ScreenWatch } from './screen/screen-watch.js';
 import type { Session } from './session.js';
 
 /** What was printed before a wait's timeout is still searched, for up to this long after it. */
 const BACKLOG_GRACE_MS = 1000;
-
-/** A search keeps nothing of a slice, so all of them share this. */
-const slice = Buffer.allocUnsafeSlow(16 << 10);
-
-type Found = Match & { index: number };
 
 export interface Wait {
   until: Condition[];
   from: number;
   timeoutMs: number;
   signal: AbortSignal | undefined;
-}
-
-/** A bad expression is refused before the start or the write that it goes with. */
-export function checkPatterns({ params }: Call): void {
-  for (const condition of ('until' in params && params.until) || []) {
-    if (condition.kind === 'match' && condition.regex) compilePattern(condition.pattern, true);
-  }
+  caller: Caller | undefined;
+  /** Ends the wait as `cancelled`. It is asked at every change, and the activity is watched for it. */
+  isOver?(): boolean;
 }
 
 function endOutcome({ actor }: Session): Outcome {
@@ -34,59 +26,104 @@ function endOutcome({ actor }: Session): Outcome {
   return signal === undefined ? { kind: 'exited', exitCode } : { kind: 'signal', signal };
 }
 
-/** Searches on for a turn's time, for every pattern. The match that ends first wins. */
-function searchOn({ output }: Session, searches: Map<number, OutputSearch>): Found | undefined {
-  const [leader] = searches.values();
-  const until = performance.now() + TURN_MS;
-  let first: Found | undefined;
-  while (leader && !first && leader.cursor < output.scanned && performance.now() < until) {
-    const length = Math.min(slice.length, output.scanned - leader.cursor);
-    const { start, data } = output.logs.stdout.read(leader.cursor, length, slice);
-    for (const [index, search] of searches) {
-      const found = search.push(data, start);
-      if (found && found.cursor < (first?.cursor ?? Infinity)) first = { index, ...found };
+class Waiter {
+  readonly #deadline: number;
+  readonly #output?: OutputWatch;
+  readonly #screen?: ScreenWatch;
+  /** Set if a search can take long, and so may have to be left behind. */
+  readonly #slowWork?: AbortController;
+  readonly #needsActivity: boolean;
+
+  constructor(
+    private readonly session: Session,
+    private readonly wait: Wait,
+  ) {
+    const { until } = wait;
+    this.#deadline = Date.now() + wait.timeoutMs;
+    const slow = until.some(
+      (each) => each.kind === 'screen' || (each.kind === 'match' && each.regex),
+    );
+    this.#slowWork = slow ? new AbortController() : undefined;
+    this.#needsActivity = until.some(({ kind }) => kind === 'prompt' || kind === 'input');
+    const finders = {
+      match: new Map<number, PatternFinder>(),
+      screen: new Map<number, PatternFinder>(),
+    };
+    for (const [index, each] of until.entries()) {
+      if (each.kind !== 'match' && each.kind !== 'screen') continue;
+      finders[each.kind].set(index, new PatternFinder(session, each, this.#slowWork?.signal));
+    }
+    if (finders.match.size > 0) this.#output = new OutputWatch(session, finders.match, wait.from);
+    if (finders.screen.size > 0) this.#screen = new ScreenWatch(session, finders.screen);
+  }
+
+  async run(): Promise<Outcome> {
+    const { session, wait } = this;
+    const unwatch = (this.#needsActivity || wait.isOver) && session.activity.watch();
+    const byAgent = wait.caller?.kind !== 'human';
+    if (byAgent) session.waitingAgents++;
+    try {
+      if (this.#needsActivity) await session.activity.refresh();
+      const outcome = this.#loop();
+      if (!this.#slowWork) return await outcome;
+      const patience = this.#deadline + 2 * BACKLOG_GRACE_MS - Date.now();
+      const cut: Outcome | undefined = await within(patience, outcome, wait.signal);
+      return cut ?? (wait.signal?.aborted ? { kind: 'cancelled' } : this.#timeout());
+    } finally {
+      if (byAgent) session.waitingAgents--;
+      if (unwatch) unwatch();
+      this.#slowWork?.abort();
     }
   }
-  return first;
+
+  async #loop(): Promise<Outcome> {
+    const { session, wait } = this;
+    const anyChange = this.#output ?? this.#screen ?? wait.isOver ?? this.#needsActivity;
+    const pulse = anyChange ? session.changed : session.transitioned;
+    for (;;) {
+      const changes = pulse.count;
+      if (wait.signal?.aborted || this.#slowWork?.signal.aborted || wait.isOver?.())
+        return { kind: 'cancelled' };
+      let found: Found | undefined;
+      if (this.#output?.ready) found = await this.#output.step();
+      if (!found && this.#screen?.stale) found = await this.#screen.look();
+      if (found) return { kind: 'condition_met', ...found };
+      const now = Date.now();
+      const behind = this.#output?.behind ?? false;
+      const outcome = this.#judge(now, behind);
+      if (outcome) return outcome;
+      if (now >= this.#deadline + (behind ? BACKLOG_GRACE_MS : 0)) return this.#timeout();
+      if (this.#output?.ready || pulse.count !== changes) continue;
+      const dueAt = Math.min(this.#deadline, ...wait.until.map((each) => this.#quietAt(each)));
+      await pulse.next(behind ? BACKLOG_GRACE_MS : dueAt - now, wait.signal);
+    }
+  }
+
+  /** A pattern that is in the output already wins over the conditions that hold now. */
+  #judge(now: number, behind: boolean): Outcome | undefined {
+    const { session, wait } = this;
+    const started = wait.until.some(({ kind }) => kind === 'started');
+    if (started && session.actor.context.pid !== undefined) return { kind: 'started' };
+    if (behind) return undefined;
+    if (session.finished) return this.#screen?.stale ? undefined : endOutcome(session);
+    const index = wait.until.findIndex(
+      (each) =>
+        now >= this.#quietAt(each) ||
+        (each.kind === 'prompt' && session.activity.showsPrompt) ||
+        (each.kind === 'input' && session.activity.awaitsInput),
+    );
+    return index < 0 ? undefined : { kind: 'condition_met', index };
+  }
+
+  #quietAt(condition: Condition): number {
+    return condition.kind === 'quiet' ? this.session.lastActive + condition.durationMs : Infinity;
+  }
+
+  #timeout(): Outcome {
+    return { kind: 'timeout', from: this.#output?.resumeFrom ?? this.wait.from };
+  }
 }
 
-export async function waitUntil(session: Session, wait: Wait): Promise<Outcome> {
-  const { until, from, signal } = wait;
-  const { output, host } = session;
-  const deadline = Date.now() + wait.timeoutMs;
-  const searches = new Map<number, OutputSearch>();
-  for (const [index, condition] of until.entries()) {
-    if (condition.kind !== 'match') continue;
-    const pattern = compilePattern(condition.pattern, condition.regex ?? false);
-    searches.set(index, new OutputSearch(pattern, output.echoes, from));
-  }
-  const [search] = searches.values();
-  const searchedTo = (): number => search?.cursor ?? Infinity;
-  const resumeFrom = (): number =>
-    search ? Math.min(...[...searches.values()].map((each) => each.resumeFrom)) : from;
-  const quiet = until
-    .map((each, index) => ({ index, ms: each.kind === 'quiet' ? each.durationMs : Infinity }))
-    .reduce((shortest, each) => (each.ms < shortest.ms ? each : shortest));
-  const started = until.some(({ kind }) => kind === 'started');
-  const wakeOn = search ? session.changed : session.transitioned;
-
-  for (;;) {
-    // A little output is searched at once. More waits for a turn, behind other sessions' work.
-    if (output.scanned - searchedTo() > slice.length) await nextTurn();
-    if (signal?.aborted) return { kind: 'cancelled' };
-    if (searchedTo() < output.scanned) {
-      const found = host.onBehalfOf(session.id, () => searchOn(session, searches));
-      if (found) return { kind: 'condition_met', ...found };
-    }
-    const now = Date.now();
-    const behind = searchedTo() < output.logs.stdout.end;
-    const quietAt = session.lastActive + quiet.ms;
-    if (started && session.actor.context.pid !== undefined) return { kind: 'started' };
-    if (!behind && session.finished) return endOutcome(session);
-    if (!behind && now >= quietAt) return { kind: 'condition_met', index: quiet.index };
-    if (now >= deadline + (behind ? BACKLOG_GRACE_MS : 0))
-      return { kind: 'timeout', from: resumeFrom() };
-    if (searchedTo() < output.scanned) continue;
-    await wakeOn.next(behind ? BACKLOG_GRACE_MS : Math.min(deadline, quietAt) - now, signal);
-  }
+export function waitUntil(session: Session, wait: Wait): Promise<Outcome> {
+  return new Waiter(session, wait).run();
 }

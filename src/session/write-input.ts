@@ -5,11 +5,15 @@ import { encodeInput } from '../terminal/input-encoding.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { MAX_LINE_BYTES, measureLines } from '../terminal/line-limit.js';
 import { LineRenderer } from '../terminal/line-renderer.js';
+import { afterTyping, type TypedInput } from '../terminal/shell/typed-input.js';
 import type { Acting, Proof } from './handler.js';
 import { operate, reachKeeper } from './keeper-operation.js';
+import { checkSecretReader } from './secret-write.js';
 import type { Session } from './session.js';
 
 type Write = Parsed<'terminal.write'>;
+
+const [CTRL_C, LF, CR] = [0x03, 0x0a, 0x0d];
 
 const PROMPT_WINDOW_BYTES = 512;
 const PROMPT = /[$#%>:?)❯](?: |$)/;
@@ -23,14 +27,7 @@ function typedText({ text, paste, data, enter }: Write): string | undefined {
 function showsPrompt({ output }: Session): boolean {
   const log = output.logs.stdout;
   const { data } = log.read(Math.max(0, log.end - PROMPT_WINDOW_BYTES), PROMPT_WINDOW_BYTES);
-  return data.at(-1) !== 0x0d && PROMPT.test(new LineRenderer().push(data).partial);
-}
-
-/** The modes in force are those after all the output so far. */
-async function scannerCatchUp(session: Session): Promise<void> {
-  const { output } = session;
-  const end = output.logs.stdout.end;
-  while (output.scanned < end && (await session.changed.next(1000)));
+  return data.at(-1) !== CR && PROMPT.test(new LineRenderer().push(data).partial);
 }
 
 /** Tells the echo filter what to expect. Gives true if a whole line is to be echoed for certain. */
@@ -45,19 +42,40 @@ function expectEcho(session: Session, text: string, discipline: Discipline | und
   return echo || (atPrompt && !modes.alternateScreen);
 }
 
+/** While a command runs, keys in raw mode are taken to be its own, and not the next prompt's. */
+function typedAfter(
+  session: Session,
+  parts: Uint8Array[],
+  wasText: boolean,
+  discipline?: Discipline,
+): TypedInput {
+  const { typed, shell } = session.stored;
+  const next = afterTyping(typed, parts);
+  const taken =
+    !wasText || discipline?.lineMode === false || session.output.scanner?.modes.alternateScreen;
+  const commandRuns = shell.phase === 'running' || typed.entered;
+  return commandRuns && taken ? { ...next, chars: Math.min(typed.chars, next.chars) } : next;
+}
+
 export async function writeInput(session: Session, params: Write, call: Acting): Promise<Proof> {
   const { output, link, description } = session;
+  session.lease.require(params.caller);
   if (!link.attached) await reachKeeper(session, 'terminal.write');
-  if (output.scanned < output.logs.stdout.end) await scannerCatchUp(session);
-  const parts = encodeInput(params, output.scanner?.modes);
+  // The modes in force are those after all the output so far.
+  if (output.behind) await output.catchUp();
+  const encoded = encodeInput(params, output.scanner?.modes);
+  // A secret goes with its Enter, or the program could stop asking between the two.
+  const parts = params.secret ? [Buffer.concat(encoded)] : encoded;
   const acceptedBytes = parts.reduce((sum, part) => sum + part.length, 0);
-  const typed = description.pty ? typedText(params) : undefined;
-  const lines = measureLines(session.stored.lastWrite.lineBytes, description.pty ? parts : []);
+  const keystrokes = description.pty ? parts : [];
+  const typed = description.pty && !params.secret ? typedText(params) : undefined;
+  const lines = measureLines(session.stored.lastWrite.lineBytes, keystrokes);
   const tooLong = lines.longest > MAX_LINE_BYTES;
-  let discipline: Discipline | undefined;
+  const reader = params.secret ? await checkSecretReader(session, params.force ?? false) : {};
+  let { discipline } = reader;
   // A line editor that has turned bracketed paste on has told all that `stty` could.
   if (link.terminal && (tooLong || (typed && !output.scanner?.modes.bracketedPaste))) {
-    discipline = await readDiscipline(link.terminal);
+    discipline ??= await readDiscipline(link.terminal);
   }
   if (!link.attached || session.actor.teardown !== 'idle')
     await reachKeeper(session, 'terminal.write');
@@ -74,16 +92,23 @@ export async function writeInput(session: Session, params: Write, call: Acting):
   const lineBytes = discipline?.lineMode === false ? 0 : lines.pending;
   const eof = params.eof && !description.pty;
   const queueLimit = session.host.settings['limits.inputQueue'];
+  const holds = (byte: number): boolean => parts.some((part) => part.includes(byte));
   const proof = await operate(
     session,
     'terminal.write',
-    { type: 'write', parts, eof, queueLimit },
+    { type: 'write', parts, eof, queueLimit, onlyTo: reader.onlyTo },
     call,
     {
       proof: { cursor, acceptedBytes },
-      set: { lastWrite: { cursor, at: Date.now(), lineBytes, echoed } },
+      set: {
+        lastWrite: { cursor, at: Date.now(), lineBytes, echoed },
+        typed: typedAfter(session, keystrokes, typed !== undefined, discipline),
+        ...(session.stored.question && (holds(CR) || holds(LF)) && { question: null }),
+      },
+      onStored: () => session.shell.doubt({ interrupt: holds(CTRL_C) }),
     },
   );
+  session.inputEvents.note(session.callerOf(params.caller), acceptedBytes);
   if (eof) session.attempt(() => session.send({ type: 'input_closed' }));
   return proof;
 }

@@ -25,6 +25,10 @@ export interface Description {
   pty: boolean;
   /** The output kept of each stream. */
   keepBytes: number;
+  /** With a terminal: what tells its shell's marks from any that a program prints. */
+  markKey?: string;
+  /** It was started as a shell with hooks. */
+  hooked?: boolean;
   idleTimeoutMs?: number;
   maxRuntimeMs?: number;
 }

@@ -21,6 +21,8 @@ const BOUNDS: JournalBounds = { fileBytes: 2 << 20, files: 8 };
 /** Followers are rarely further behind, so they cost no reading. */
 const EVENTS_IN_MEMORY = 16;
 
+const NO_ROWS: unknown = new Map();
+
 /** Proof that a command with an idempotency key was taken. */
 export interface Receipt {
   fingerprint: string;
@@ -30,11 +32,22 @@ export interface Receipt {
   cursor?: number;
   acceptedBytes?: number;
   operationId?: string;
+  commandId?: string;
+  monitorId?: string;
 }
 
+/** State that grows and changes a row at a time. Its tables keep their rows in order of arrival. */
+type Tables = Record<string, object>;
+
+/** A row without a value is removed. */
+export type RowChange<T extends Tables> = {
+  [Name in keyof T]: [table: Name, key: string, value?: T[Name]];
+}[keyof T];
+
 /** One record. All of it is stored, or none. */
-export interface Entry<State> {
+export interface Entry<State, T extends Tables = Tables> {
   set?: Partial<State>;
+  rows?: RowChange<T>[];
   events?: SessionEvent[];
   receipts?: [key: string, receipt: Receipt][];
   /** Keys whose receipts are withdrawn. */
@@ -55,9 +68,12 @@ function listFiles(folder: string): JournalFile[] {
     .sort((a, b) => a.index - b.index);
 }
 
-export class Journal<State extends object> {
+export class Journal<State extends object, T extends Tables = Tables> {
   readonly receipts = new Map<string, Receipt>();
   lastSeq = 0;
+  /** How many entries it has taken since it was opened. */
+  appends = 0;
+  readonly #tables = new Map<keyof T, Map<string, object>>();
   #files: JournalFile[] = [];
   #current?: AppendFile;
   #appended = 0;
@@ -70,31 +86,32 @@ export class Journal<State extends object> {
     private readonly bounds: JournalBounds = BOUNDS,
   ) {}
 
-  static create<State extends object>(
+  static create<State extends object, T extends Tables = Tables>(
     folder: string,
     state: State,
-    events: SessionEvent[],
+    first: Pick<Entry<State, T>, 'events' | 'rows'>,
     bounds?: JournalBounds,
-  ): Journal<State> {
-    const journal = new Journal(state, folder, bounds);
-    journal.#beginFile(events);
-    journal.#apply({ events });
+  ): Journal<State, T> {
+    const journal = new Journal<State, T>(state, folder, bounds);
+    journal.#apply({ rows: first.rows });
+    journal.#beginFile(first.events ?? []);
+    journal.#apply({ events: first.events });
     return journal;
   }
 
   /** Gives `undefined` if there is no journal. Cuts off a torn last record; throws on damage. */
-  static open<State extends object>(
+  static open<State extends object, T extends Tables = Tables>(
     folder: string,
     bounds?: JournalBounds,
-  ): Journal<State> | undefined {
+  ): Journal<State, T> | undefined {
     const files = listFiles(folder);
     const last = files.at(-1);
     if (!last) return undefined;
     // The checkpoint, which is always there, fills in the state.
-    const journal = new Journal({} as State, folder, bounds);
+    const journal = new Journal<State, T>({} as State, folder, bounds);
     const path = journal.#path(last);
     const bytes = readFileSync(path);
-    const { records, length } = decodeRecords<Entry<State>>(bytes, path);
+    const { records, length } = decodeRecords<Entry<State, T>>(bytes, path);
     if (length < bytes.length) truncateSync(path, length);
     journal.#files = files;
     journal.#current = new AppendFile(path, { exists: true });
@@ -109,12 +126,18 @@ export class Journal<State extends object> {
     return this.#files[0]?.firstSeq ?? this.lastSeq + 1;
   }
 
+  table<Name extends keyof T>(name: Name): ReadonlyMap<string, T[Name]> {
+    // Only changes of that table's type go into it.
+    return (this.#tables.get(name) ?? NO_ROWS) as ReadonlyMap<string, T[Name]>;
+  }
+
   /** Returns once the operating system has the entry. If it throws, nothing has changed. */
-  append(entry: Entry<State>): void {
+  append(entry: Entry<State, T>): void {
     if (this.#appended >= this.bounds.fileBytes) this.#beginFile([]);
     const record = encodeRecord(entry);
     this.#current?.writeWhole(record);
     if (this.#current) this.#appended += record.length;
+    this.appends++;
     this.#apply(entry);
   }
 
@@ -133,8 +156,14 @@ export class Journal<State extends object> {
     return records.flatMap(({ events }) => events ?? []);
   }
 
-  #apply({ set, events, receipts, voided }: Entry<State>): void {
+  #apply({ set, rows, events, receipts, voided }: Entry<State, T>): void {
     Object.assign(this.state, set);
+    for (const [name, key, value] of rows ?? []) {
+      const table = this.#tables.get(name) ?? new Map();
+      this.#tables.set(name, table);
+      if (value) table.set(key, value);
+      else table.delete(key);
+    }
     if (events?.length) {
       this.#recent = [...this.#recent, ...events].slice(-EVENTS_IN_MEMORY);
       this.lastSeq += events.length;
@@ -150,7 +179,10 @@ export class Journal<State extends object> {
   #beginFile(events: SessionEvent[]): void {
     const file = { index: (this.#files.at(-1)?.index ?? 0) + 1, firstSeq: this.lastSeq + 1 };
     const path = this.#path(file);
-    const checkpoint: Entry<State> = { set: this.state, receipts: [...this.receipts], events };
+    const rows = [...this.#tables].flatMap(([name, table]) =>
+      [...table].map((row) => [name, ...row]),
+    );
+    const checkpoint = { set: this.state, rows, receipts: [...this.receipts], events };
     // A file that a power cut left empty would hide the good one before it.
     writeAtomically(path, encodeRecord(checkpoint), { flush: file.index > 1 });
     syncSoon(path);

@@ -13,7 +13,7 @@ export { codeOf, messageOf } from '../protocol/errors.js';
 export { pack, unpack } from '../protocol/msgpack.js';
 export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
 export { isDiskFull } from '../system/files.js';
-export { sendSignal } from '../system/process-identity.js';
+export { readStat, sendSignal } from '../system/process-identity.js';
 export { syncNow } from './append-file.js';
 export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
 export type { ChildStatus } from './process-record.js';
@@ -62,6 +62,8 @@ export class OutputWriter {
   resize(size: Size): void {
     this.size = size;
     this.#timing.mark(this.end - this.#start, size);
+    // A screen is rebuilt with the sizes that it finds here.
+    this.#timing.flush();
   }
 
   flushTiming(): void {

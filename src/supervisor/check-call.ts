@@ -51,10 +51,6 @@ export function checkCall(request: Incoming, settings: Settings, sessionId?: str
     }
     if (size) hold(param, sizeOf(value), size, 'payload_too_large');
   }
-  for (const condition of ('until' in call.params && call.params.until) || []) {
-    if (condition.kind !== 'match') continue;
-    hold('pattern', sizeOf(condition.pattern), 'limits.pattern', 'payload_too_large');
-  }
   return call;
 }
 

@@ -2,8 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-export function entryPoint(name: 'holdfast' | 'keeper' | 'shard'): string {
-  return fileURLToPath(new URL(`./${name}.js`, import.meta.url));
+export function shippedFile(name: string): string {
+  return fileURLToPath(new URL(`./${name}`, import.meta.url));
+}
+
+export function entryPoint(name: 'holdfast' | 'keeper' | 'shard' | 'jobs'): string {
+  return shippedFile(`${name}.js`);
 }
 
 export function version(): string {

@@ -1,17 +1,23 @@
 // Tells a process from a later one that got its pid: by boot and start time, on Linux.
-import { readFileSync } from 'node:fs';
+import { readFileSync, readlinkSync } from 'node:fs';
 import { codeOf } from '../protocol/errors.js';
 
 export const HAS_PROC = process.platform === 'linux';
 
 export interface ProcessStat {
   pid: number;
+  name: string;
+  /** `R` runs, `S` sleeps, `T` is stopped. */
+  state: string;
   parent: number;
+  group: number;
   session: number;
   /** The process group that has its terminal, or a number below 1. */
   foreground: number;
   /** Clock ticks from the boot to its start. */
   startTicks: number;
+  /** Where its stack begins, which changes when it runs another program. 0 if that is hidden. */
+  image: number;
   zombie: boolean;
 }
 
@@ -39,13 +45,30 @@ export function readStat(pid: number): ProcessStat | undefined {
   const fields = line.slice(line.lastIndexOf(')') + 2).split(' ');
   return {
     pid,
+    name: line.slice(line.indexOf('(') + 1, line.lastIndexOf(')')),
+    state: fields[0] ?? '',
     parent: Number(fields[1]),
+    group: Number(fields[2]),
     session: Number(fields[3]),
     foreground: Number(fields[5]),
     startTicks: Number(fields[19]),
+    image: Number(fields[25]),
     // A process whose first thread has ended looks like a zombie while its other threads run.
     zombie: 'ZX'.includes(fields[0] ?? '') && Number(fields[17]) <= 1,
   };
+}
+
+export function readArguments(pid: number): string[] | undefined {
+  return readProc(`${pid}/cmdline`)?.replace(/\0+$/, '').split('\0');
+}
+
+export function readFolder(pid: number): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/cwd`);
+  } catch {
+    // It is gone or hidden, or there is no /proc.
+    return undefined;
+  }
 }
 
 let boot: string | undefined;

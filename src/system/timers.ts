@@ -13,24 +13,28 @@ export function atTime(time: number, action: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-/** Gives the promise's value, or `undefined` if `ms` pass first. */
-export async function within<T>(ms: number, promise: Promise<T>): Promise<T | undefined> {
-  let timer: NodeJS.Timeout | undefined;
-  const timeout = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), ms);
-  });
+/** Gives the promise's value, or `undefined` if `ms` pass or the signal is aborted first. */
+export async function within<T>(
+  ms: number,
+  promise: Promise<T>,
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  const over = new Pulse();
   try {
-    return await Promise.race([promise, timeout]);
+    return await Promise.race([promise, over.next(ms, signal).then(() => undefined)]);
   } finally {
-    clearTimeout(timer);
+    over.fire();
   }
 }
 
 /** Something that happens again and again, and that any number of callers can wait for. */
 export class Pulse {
+  /** How often it has fired, by which work that awaits other things can tell that it missed one. */
+  count = 0;
   readonly #waiting = new Set<() => void>();
 
   fire(): void {
+    this.count++;
     if (this.#waiting.size > 0) for (const wake of [...this.#waiting]) wake();
   }
 

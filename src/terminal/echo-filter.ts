@@ -5,7 +5,7 @@
 // times and in pieces. Text typed before a shell is ready gets both.
 import type { Range } from '../protocol/session.js';
 import { FlatText } from './flat-text.js';
-import { Modes } from './mode-scanner.js';
+import { Modes } from './modes.js';
 import { dense, followsPromptIn, isDrawnIn, isHalfDrawnIn } from './typed-line.js';
 
 const MAX_TYPED_LINES = 1024;
@@ -58,6 +58,8 @@ export class EchoFilter {
   #lineEdited = false;
   #modes = new Modes();
   #giveUpAt = 0;
+  /** From here on, the output is the echo of an exec's trigger, if its command then starts. */
+  #triggerAt = Infinity;
 
   constructor(public echoes: Range[]) {}
 
@@ -81,6 +83,18 @@ export class EchoFilter {
     this.#watchFrom(cursor, []);
     this.#awaitingEditor = [''];
     this.#lineEdited = true;
+  }
+
+  beginTrigger(cursor: number): void {
+    this.#triggerAt = cursor;
+  }
+
+  /** `echo` is all up to the command's first mark. Without it, the command never started. */
+  endTrigger(echo?: Range): void {
+    this.#triggerAt = Infinity;
+    if (!echo) return;
+    this.#stop();
+    this.#note(echo);
   }
 
   /** Gives true if `echoes` has changed. */
@@ -107,6 +121,7 @@ export class EchoFilter {
   /** Judges a match by where it ends. `undecided` holds only until its line does. */
   judge(match: Uint8Array, end: number): 'echo' | 'output' | 'undecided' {
     if (this.echoes.some((echo) => echo.start < end && end <= echo.end)) return 'echo';
+    if (end > this.#triggerAt) return 'undecided';
     if (!this.#line || end <= this.#lineStart) return 'output';
     const tail = dense(match).slice(-TAIL_BYTES);
     const text = this.#line.bytes.toString('latin1');

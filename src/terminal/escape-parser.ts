@@ -1,12 +1,17 @@
 // Splits a terminal's output into runs of text and escape sequences, wherever its chunks are cut.
+import { wholeCharactersEnd } from './utf8.js';
 
 const ESC = 0x1b;
 const BEL = 0x07;
 const CAN = 0x18;
 const SUB = 0x1a;
+const BACKSLASH = 0x5c;
 
 /** Longer parameters mean nothing, and are not kept. */
 const MAX_PARAMS_LENGTH = 64;
+
+/** Of a string's body, no more is kept. A shell's mark, with a folder or a command in it, fits. */
+export const MAX_BODY_BYTES = 16 << 10;
 
 /** A sequence is given up at this length, so that a stray opener can't hide all that follows. */
 export const MAX_SEQUENCE_BYTES = 1 << 20;
@@ -15,9 +20,11 @@ export interface EscapeHandler {
   /** Printable bytes and control characters. `cursor` is that of `bytes[start]`. */
   text?(bytes: Uint8Array, start: number, end: number, cursor: number): void;
   /** `ESC [ params final`, with any private marker and intermediates left in `params`. */
-  csi?(params: string, final: string, cursorAfter: number): void;
+  csi?(params: string, final: string, cursorAfter: number, start: number): void;
   /** `ESC final`. */
-  escape?(final: string): void;
+  escape?(final: string, cursorAfter: number): void;
+  /** `ESC opener body terminator`, where `]` opens an OSC, `P` a DCS and `_` an APC. */
+  string?(opener: string, body: string, cursorAfter: number, start: number): void;
 }
 
 enum State {
@@ -27,11 +34,15 @@ enum State {
   Csi,
   /** OSC, DCS, APC, PM or SOS, up to its terminator. */
   String,
+  /** After an ESC in a string, which ends it or begins another sequence. */
+  StringEscape,
 }
 
 export class EscapeParser {
   #state = State.Ground;
   #params = '';
+  #opener = '';
+  #body: number[] = [];
   #sequenceStart = 0;
 
   constructor(
@@ -67,9 +78,16 @@ export class EscapeParser {
   /** Gives false if the byte broke the sequence off, and belongs to what follows. */
   #step(byte: number, cursorAfter: number): boolean {
     if (this.#state === State.String) {
-      if (byte === ESC) this.#state = State.Escape;
-      else if (byte === BEL || byte === CAN || byte === SUB) this.#state = State.Ground;
+      if (byte === ESC) this.#state = State.StringEscape;
+      else if (byte === BEL) this.#endString(cursorAfter);
+      else if (byte === CAN || byte === SUB) this.#state = State.Ground;
+      else if (this.handler.string && this.#body.length < MAX_BODY_BYTES) this.#body.push(byte);
       return true;
+    }
+    if (this.#state === State.StringEscape) {
+      if (byte === BACKSLASH) this.#endString(cursorAfter);
+      else [this.#state, this.#sequenceStart] = [State.Escape, cursorAfter - 2];
+      return byte === BACKSLASH;
     }
     if (byte < 0x20 || byte > 0x7e) {
       this.#state = State.Ground;
@@ -79,7 +97,7 @@ export class EscapeParser {
     if (this.#state === State.Csi) {
       if (byte >= 0x40) {
         this.#state = State.Ground;
-        this.handler.csi?.(this.#params, character, cursorAfter);
+        this.handler.csi?.(this.#params, character, cursorAfter, this.#sequenceStart);
       } else if (this.#params.length < MAX_PARAMS_LENGTH) this.#params += character;
     } else if (byte < 0x30) {
       this.#state = State.Intermediate;
@@ -90,15 +108,30 @@ export class EscapeParser {
       this.#params = '';
     } else if (']P_^X'.includes(character)) {
       this.#state = State.String;
+      this.#opener = character;
+      this.#body = [];
     } else {
       this.#state = State.Ground;
-      this.handler.escape?.(character);
+      this.handler.escape?.(character, cursorAfter);
     }
     return true;
+  }
+
+  #endString(cursorAfter: number): void {
+    this.#state = State.Ground;
+    const body = this.handler.string && Buffer.from(this.#body.splice(0)).toString();
+    this.handler.string?.(this.#opener, body ?? '', cursorAfter, this.#sequenceStart);
   }
 }
 
 /** The first parameter of a sequence that counts something, where 0 and none both mean 1. */
 export function countParam(params: string): number {
   return Math.max(1, parseInt(params, 10) || 1);
+}
+
+/** How many of the bytes lie before an unfinished sequence or character at their end. */
+export function settledLength(bytes: Uint8Array): number {
+  const parser = new EscapeParser({});
+  parser.push(bytes);
+  return wholeCharactersEnd(bytes, parser.settled);
 }

@@ -2,7 +2,7 @@
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import { controlCharacter, encodeKey } from './keys.js';
-import type { Modes } from './mode-scanner.js';
+import type { Modes } from './modes.js';
 
 const CTRL_D = '\x04';
 

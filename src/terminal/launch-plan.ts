@@ -7,12 +7,12 @@ import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import { findProgram } from '../system/find-program.js';
 import { userName } from '../system/user-name.js';
-import { shellStart } from './shell-startup.js';
+import { shellStart } from './shell/startup.js';
 
 export interface LaunchPlan {
   program: Omit<Program, 'rows' | 'cols'>;
   shell?: string;
-  /** To be written in the session's folder first, by name. */
+  /** To be written in the shell's folder first, by name. */
   files: Record<string, string>;
 }
 
@@ -22,7 +22,7 @@ const INHERITED = ['PATH', 'SHELL', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR', 'XDG_RUNTI
 /** Linux's limit on one argument or variable. Past it, `exec` fails after the fork. */
 const MAX_STRING_BYTES = (128 << 10) - 1;
 
-function baseEnvironment(sessionId: string, cwd: string): Record<string, string> {
+export function baseEnvironment(sessionId: string, cwd: string): Record<string, string> {
   const env: Record<string, string> = {
     HOME: homedir(),
     USER: userName(),
@@ -89,7 +89,7 @@ function checkedSize(plan: LaunchPlan): LaunchPlan {
 export function planLaunch(
   params: Parsed<'terminal.start'>,
   sessionId: string,
-  folder: string,
+  { folder, key }: { folder: string; key?: string },
 ): LaunchPlan {
   const cwd = checkedFolder(params.cwd);
   const base = baseEnvironment(sessionId, cwd);
@@ -105,7 +105,7 @@ export function planLaunch(
     ? (find(params.shell) ?? noSuchProgram(params.shell))
     : (find('bash') ?? '/bin/sh');
   const { command, profile } = params;
-  const start = shellStart({ shell, command, profile, env: params.env ?? {}, folder });
+  const start = shellStart({ shell, command, profile, env: params.env ?? {}, folder, key });
   const shellEnv = { ...base, SHELL: shell, ...params.env, ...start.env };
   const program = { file: shell, args: start.args, env: shellEnv, cwd };
   return checkedSize({ program, shell, files: start.files });

@@ -19,7 +19,10 @@ export class LineRenderer implements EscapeHandler {
   readonly #parser = new EscapeParser(this);
   readonly #line = new LineCells();
 
-  constructor(private readonly maxLength = Infinity) {}
+  constructor(
+    private readonly maxLength = Infinity,
+    private readonly onLine?: (text: string, cursorAfter: number) => void,
+  ) {}
 
   /** The unfinished line. */
   get partial(): string {
@@ -65,7 +68,9 @@ export class LineRenderer implements EscapeHandler {
   }
 
   #endLine(cursorAfter: number): void {
-    this.lines += `${this.#line.toString()}\n`;
+    const text = this.#line.toString();
+    this.onLine?.(text, cursorAfter);
+    this.lines += `${text}\n`;
     this.linesEnd = cursorAfter;
     this.#line.clear();
     this.full = this.lines.length > this.maxLength;

@@ -1,13 +1,18 @@
 // Looks for one pattern in output as it comes, across chunks and escape sequences.
+import type { Range } from '../protocol/session.js';
 import type { EchoFilter } from './echo-filter.js';
 import { FlatText } from './flat-text.js';
-import type { Pattern } from './pattern.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
 export interface Match {
   match: string;
   /** Just past it. */
   cursor: number;
+}
+
+interface Finder {
+  reach: number;
+  find(text: Buffer, from: number): Range | undefined | Promise<Range | undefined>;
 }
 
 /** Text is dropped in steps of this size, and so much is always kept. */
@@ -21,9 +26,11 @@ export class OutputSearch {
   #start?: number;
   /** A match that may yet turn out to be an echo. */
   #doubtful?: Match;
+  /** Where the last match that was given ends. */
+  #matchedTo = -1;
 
   constructor(
-    readonly pattern: Pattern,
+    private readonly pattern: Finder,
     private readonly echoes: Pick<EchoFilter, 'judge'>,
     start: number,
   ) {
@@ -46,15 +53,20 @@ export class OutputSearch {
   }
 
   /** Output that was evicted before it was searched is passed over. */
-  push(output: Uint8Array, cursor: number): Match | undefined {
+  push(output: Uint8Array, cursor: number): void {
     if (cursor !== this.cursor) {
       this.#text = new FlatText(cursor);
       this.#from = 0;
       this.#start = cursor;
     }
     this.#text.push(output);
-    const found = this.#settleDoubt() ?? this.#search();
-    this.#forget();
+  }
+
+  /** The next match in what has been pushed. Nothing may be pushed until it has resolved. */
+  async next(): Promise<Match | undefined> {
+    const found = this.#settleDoubt() ?? (await this.#search());
+    if (found) this.#matchedTo = found.cursor;
+    else this.#forget();
     return found;
   }
 
@@ -66,20 +78,23 @@ export class OutputSearch {
     return verdict === 'output' ? doubtful : undefined;
   }
 
-  #search(): Match | undefined {
+  async #search(): Promise<Match | undefined> {
     const { bytes } = this.#text;
     const text = bytes.subarray(0, wholeCharactersEnd(bytes, bytes.length));
     // Backspaces may have shortened the text.
     for (let from = (this.#from = Math.min(this.#from, text.length)); from <= text.length;) {
-      const range = this.pattern.find(text, from);
+      const range = await this.pattern.find(text, from);
       if (!range) break;
       const matched = text.subarray(range.start, range.end);
       const cursor = range.end > 0 ? this.#text.cursorAt(range.end - 1) + 1 : this.resumeFrom;
+      from = Math.max(range.end, range.start + 1);
+      if (cursor <= this.#matchedTo) continue;
       const found = { match: matched.toString(), cursor };
       const verdict = this.echoes.judge(matched, cursor);
-      if (verdict === 'output') return found;
       if (verdict === 'undecided') this.#doubtful ??= found;
-      from = Math.max(range.end, range.start + 1);
+      if (verdict !== 'output') continue;
+      this.#from = range.end;
+      return found;
     }
     return undefined;
   }
@@ -90,7 +105,7 @@ export class OutputSearch {
     if (count < SLACK_BYTES) return;
     while (count > 0 && isContinuation(bytes[count])) count--;
     this.#text.dropFirst(count);
-    this.#from = 1;
+    this.#from = Math.max(1, this.#from - count);
     this.#start = undefined;
   }
 }

@@ -8,6 +8,8 @@ export interface Pattern {
   find(text: Buffer, from: number): Range | undefined;
   /** How far back from new text a match may begin. */
   reach: number;
+  /** The most that a search takes for each byte. 0 for plain text, which is quick. */
+  steps: number;
 }
 
 const REGEX_REACH = 4096;
@@ -71,6 +73,7 @@ export function compilePattern(source: string, regex: boolean): Pattern {
     const literal = Buffer.from(source.replaceAll('\r\n', '\n'));
     return {
       reach: literal.length,
+      steps: 0,
       find(text, from) {
         const start = text.indexOf(literal, from);
         return start < 0 ? undefined : { start, end: start + literal.length };
@@ -80,6 +83,7 @@ export function compilePattern(source: string, regex: boolean): Pattern {
   const compiled = compileRegex(source);
   return {
     reach: REGEX_REACH,
+    steps: compiled.programSize(),
     find(text, from) {
       const matcher = compiled.matcher(text);
       return matcher.find(from) ? { start: matcher.start(), end: matcher.end() } : undefined;

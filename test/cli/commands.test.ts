@@ -139,9 +139,9 @@ describe('the session commands', () => {
     expect((await cli('logs shell')).stdout).toContain('42\n');
     expect((await cli('logs --raw shell')).stdout).toContain('42\r\n');
     expect((await cli('events shell')).stdout).toMatch(
-      /1 {2}created.*\n.*2 {2}running.*\n.*3 {2}exited {2}\{"exitCode":9.*\n$/,
+      /1 {2}created.*\n.*2 {2}running.*\n[^]* {2}exited {2}\{"exitCode":9.*\n$/,
     );
-    expect((await cli('events')).stdout).toContain(`${id.slice(0, 13)}  3  exited`);
+    expect((await cli('events')).stdout).toMatch(new RegExp(`${id.slice(0, 13)} +\\d+ +exited`));
     expect((await json('close --json shell')).session.lifecycle).toBe('closed');
     expect((await cli('close shell')).status).toBe(0);
     expect(await cli('rm shell nothing')).toMatchObject({
@@ -172,7 +172,7 @@ describe('the session commands', () => {
         .trim()
         .split('\n')
         .map((line) => JSON.parse(line).type),
-    ).toEqual(['exited', 'closed']);
+    ).toEqual(['input', 'exited', 'closed']);
   });
 
   it("list sessions with no escape sequence of a caller's", async () => {

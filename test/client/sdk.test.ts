@@ -151,7 +151,7 @@ describe("the SDK's iterators", () => {
 
   it('end with the session, and fail once the client is closed', async () => {
     const client = await stack.connect();
-    const session = await client.start({ argv: ['cat'] });
+    const session = await client.start({ argv: ['sleep', '600'] });
     const pending = failsWith(collect(session.output()), 'unavailable', 'closed');
     await client.close();
     await pending;

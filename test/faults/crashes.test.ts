@@ -18,6 +18,7 @@ import {
   collect,
   eventsOf,
   eventTypesOf,
+  isUntimed,
   EXIT,
   expectSameBytes,
   match,
@@ -95,8 +96,13 @@ describe('while a session prints a numbered stream and takes numbered writes', (
     expect(outcome).toEqual({ kind: 'exited', exitCode: 42 });
     expectSameBytes(output, `ready\n${file('printed')}`);
     expectSameBytes(file('typed'), numbers(acknowledged));
-    expect(events.map(({ seq }) => seq)).toEqual(range(renames + 4));
-    expect(events.slice(2, -2).map(({ data }) => Number(data.title))).toEqual(range(renames));
+    expect(events.map(({ seq }) => seq)).toEqual(range(events.length));
+    expect(
+      events
+        .filter(isUntimed)
+        .slice(2, -2)
+        .map(({ data }) => Number(data.title)),
+    ).toEqual(range(renames));
     const copied = new Set();
     for await (const page of stack.client.feed()) {
       for (const { seq } of page.events) copied.add(seq);

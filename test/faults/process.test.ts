@@ -178,7 +178,7 @@ describeIf(
         expect(new Set(answers.map(({ reason }) => reason && (reason.code ?? 'gone')))).toEqual(
           new Set([undefined, 'task_limit']),
         );
-        expect(isRunning(answers[0].value.pid)).toBe(true);
+        expect(isRunning(answers[0].value.child.pid)).toBe(true);
       },
     );
   },

@@ -59,7 +59,7 @@ describe('a keeper', () => {
     await failsWith(client.request(spawn), 'already_spawned');
     await Promise.all([client.request(write(1, 'a')), client.request(write(1, 'a'))]);
     await failsWith(client.request(write(2, 'x'.repeat(101))), 'queue_full');
-    expect(await client.request({ type: 'attach', session })).toMatchObject({
+    expect((await client.request({ type: 'attach', session })).child).toMatchObject({
       lastOp: 2,
       refusedOps: [2],
     });

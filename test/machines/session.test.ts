@@ -35,7 +35,10 @@ const EVENTS = {
     ['session.get', 'session.events', 'session.operation'].map((type) => [type, {}]),
   ),
   ...Object.fromEntries(
-    ['read', 'wait', 'write', 'resize', 'signal'].map((name) => [`terminal.${name}`, {}]),
+    [
+      ...['read', 'wait', 'write', 'resize', 'signal', 'exec', 'lease'],
+      ...['screen', 'monitor', 'inspect', 'search', 'recording'],
+    ].map((name) => [`terminal.${name}`, {}]),
   ),
 };
 
@@ -81,7 +84,9 @@ describe('on every path through the session chart', () => {
     expect(untaken(sessionMachine, () => walkAll(() => {}))).toEqual([]);
     const withPipes = () => walkAll(() => {}, { ...CONTEXT, pty: false });
     expect(untaken(sessionMachine, withPipes)).toEqual([
+      'session on terminal.screen to itself',
       'session.lifecycle.running on terminal.resize to itself',
+      'session.lifecycle.running on terminal.exec to itself',
     ]);
   });
 
@@ -122,6 +127,9 @@ describe('on every path through the session chart', () => {
       'start_failed',
       'terminal.write',
       'terminal.signal',
+      'terminal.exec',
+      'terminal.lease',
+      'terminal.monitor',
       'session.events',
       'session.rename',
     ];
@@ -139,20 +147,22 @@ describe('the session actor', () => {
     'session.operation',
     'terminal.read',
     'terminal.wait',
+    ...['terminal.screen', 'terminal.inspect', 'terminal.search', 'terminal.recording'],
   ];
+  const running = ['terminal.signal', 'terminal.lease', 'terminal.monitor'];
   const ending = ['session.close', 'session.delete'];
   const closed = ['started', 'exited', 'session.close', 'swept'];
 
   it.each([
     [[], []],
-    [['started'], [...ending, 'terminal.write', 'terminal.resize', 'terminal.signal']],
+    [['started'], [...ending, ...running, 'terminal.write', 'terminal.resize', 'terminal.exec']],
     [
       ['started', 'input_closed'],
-      [...ending, 'terminal.resize', 'terminal.signal'],
+      [...ending, ...running, 'terminal.resize', 'terminal.exec'],
     ],
     [
       ['started', 'session.close'],
-      [...ending, 'terminal.signal'],
+      [...ending, ...running],
     ],
     [['started', 'exited'], ending],
     [['started', 'lost'], ending],

@@ -40,7 +40,7 @@ function contentsOf(journal) {
 /** Writes a journal, and gives what it held, and how long it was, after each record. */
 function written(folder, changes) {
   const path = `${folder}/journal.1.1`;
-  const journal = Journal.create(folder, { value: 'first' }, [{ seq: 1 }]);
+  const journal = Journal.create(folder, { value: 'first' }, { events: [{ seq: 1 }] });
   const history = [{ length: statSync(path).size, contents: contentsOf(journal) }];
   for (const each of changes) {
     apply(journal, each);
@@ -108,7 +108,7 @@ describe('a journal', () => {
       fc.asyncProperty(fc.array(change, { minLength: 30, maxLength: 80 }), (changes) =>
         inFolder((folder) => {
           const bounds = { fileBytes: 200, files: 3 };
-          const journal = Journal.create(folder, { value: '' }, [], bounds);
+          const journal = Journal.create(folder, { value: '' }, {}, bounds);
           for (const each of changes) apply(journal, each);
           const contents = contentsOf(Journal.open(folder, bounds));
           expect(contents).toEqual(contentsOf(journal));
@@ -124,7 +124,7 @@ describe('a journal', () => {
 
   it('remembers only its newest receipts', () =>
     inFolder((folder) => {
-      const journal = Journal.create(folder, {}, []);
+      const journal = Journal.create(folder, {}, {});
       for (let index = 0; index <= RECEIPTS_KEPT; index++)
         journal.append({ receipts: [[`k${index}`, {}]] });
       const { receipts } = Journal.open(folder);

@@ -4,7 +4,7 @@ import { unpack } from '../../src/protocol/msgpack.js';
 import { isSessionMethod, METHODS } from '../../src/protocol/methods.js';
 import { sharedStack } from '../support/fixtures.js';
 import { kill } from '../support/processes.js';
-import { eventTypesOf, EXIT, failsWith, outputOf } from '../support/sessions.js';
+import { eventTypesOf, EXIT, failsWith, INPUT, outputOf } from '../support/sessions.js';
 
 const stack = sharedStack({ settings: { SUPERVISOR_KEEPER_SESSIONS: 1 } });
 
@@ -17,7 +17,13 @@ const VALID = {
   'terminal.wait': { until: EXIT, timeoutMs: 0 },
   'terminal.resize': { rows: 5 },
   'terminal.signal': { signal: 'continue' },
+  'terminal.exec': { command: 'true' },
+  'terminal.lease': { action: 'release' },
+  'terminal.monitor': { action: 'add', definition: { condition: { kind: 'process_exit' } } },
+  'terminal.search': { pattern: 'x' },
 };
+
+const watching = (condition) => ({ action: 'add', definition: { condition } });
 
 describe('a bad call', () => {
   let bystander;
@@ -68,6 +74,21 @@ describe('a bad call', () => {
     ['terminal.resize', { rows: 0 }, '"rows"'],
     ['terminal.resize', { cols: 1001 }, 'limits.terminalSize'],
     ['terminal.signal', { signal: 'SIGSEGV' }, '"signal"'],
+    ['terminal.write', { text: 'x', force: true }, 'only with secret'],
+    ['terminal.exec', {}, 'exactly one of'],
+    ['terminal.exec', { command: 'a\0b' }, 'NUL'],
+    ['terminal.exec', { commandId: 'x', subshell: true }, 'only with command'],
+    ['terminal.screen', { format: 'html' }, '"format"'],
+    ['terminal.lease', { action: 'acquire', ttlMs: 0 }, '"ttlMs"'],
+    ['terminal.monitor', { action: 'add' }, 'needs a definition'],
+    ['terminal.monitor', { action: 'pause' }, 'needs a monitorId'],
+    ['terminal.monitor', watching({ kind: 'soon' }), '"definition.condition'],
+    ['terminal.monitor', watching({ kind: 'output_matches', pattern: '(' }), 'RE2'],
+    ['terminal.monitor', watching({ kind: 'signal', signal: 'SIGSOON' }), 'not a signal'],
+    ['terminal.monitor', watching({ kind: 'http_ready', url: 'file:///etc' }), '.url"'],
+    ['terminal.inspect', { acknowledgeEventId: 1 }, 'the last event is 0'],
+    ['terminal.search', { pattern: '(', regex: true }, 'RE2'],
+    ['terminal.recording', { page: 'two' }, '"page"'],
     ['session.get', { sessionId: '../../etc' }, '"sessionId"'],
     ['session.abort', {}, 'requestId is required'],
     ['session.list', { page: 'two' }, '"page"'],
@@ -86,6 +107,8 @@ describe('a bad call', () => {
     ['terminal.write', { text: 'é'.repeat(131_073) }, 'limits.write'],
     ['terminal.write', { data: Buffer.alloc(262_145).toString('base64') }, 'limits.write'],
     ['terminal.wait', { until: { kind: 'match', pattern: 'x'.repeat(4097) } }, 'limits.pattern'],
+    ['terminal.search', { pattern: 'x'.repeat(4097) }, 'limits.pattern'],
+    ['terminal.exec', { command: 'x'.repeat(262_145) }, 'limits.command'],
     ['terminal.write', { keys: Array(400_000).fill(1) }, 'values'],
     ['terminal.start', { command: 'x'.repeat(262_145) }, 'limits.command'],
     ['terminal.start', { argv: ['echo', 'x'.repeat(140_000)] }, '128 KiB'],
@@ -131,7 +154,9 @@ describe('a bad call', () => {
 });
 
 describe('a call in the wrong state', () => {
-  const terminal = ['terminal.write', 'terminal.resize', 'terminal.signal'];
+  const terminal = ['write', 'exec', 'lease', 'resize', 'signal', 'monitor'].map(
+    (name) => `terminal.${name}`,
+  );
   const archiving = ['session.archive', 'session.unarchive'];
 
   it.each([
@@ -153,7 +178,7 @@ describe('a call in the wrong state', () => {
       (session) => session.close().then(() => session.call('session.archive', {})),
     ],
   ])('is refused by a session that is %s, which stays as it was', async (state, refused, reach) => {
-    const session = await stack.sh('read x');
+    const session = await stack.sh('read x', { until: INPUT });
     await reach(session);
     const before = await session.refresh();
     expect(SESSION_METHODS.filter((method) => !before.nextActions.includes(method))).toEqual(

@@ -62,7 +62,7 @@ describe("JetStream's copies", () => {
   it('are made again after a wipe, for finished sessions too, and the feed tells of the break', async () => {
     const stack = await ownStack();
     const finished = await stack.sh('true', { until: EXIT });
-    const running = await stack.sh('cat', { name: 'kept', idempotencyKey: 'k' });
+    const running = await stack.sh('sleep 600', { name: 'kept', idempotencyKey: 'k' });
     const { position } = await feedOf(stack.client, 5);
     await stack.restartSupervisor();
     await stack.nats.kill();
@@ -77,13 +77,15 @@ describe("JetStream's copies", () => {
     const directory = await stack.raw.jetstream().views.kv('HOLDFAST_SESSIONS');
     const entry = await eventually('the directory', () => directory.get(`me.${finished.id}`));
     expect(entry.json()).toMatchObject({ lifecycle: 'exited', node: finished.facts.node });
-    expect((await stack.sh('cat', { name: 'kept', idempotencyKey: 'k' })).id).toBe(running.id);
-    await failsWith(stack.sh('cat', { name: 'kept' }), 'name_taken');
+    expect((await stack.sh('sleep 600', { name: 'kept', idempotencyKey: 'k' })).id).toBe(
+      running.id,
+    );
+    await failsWith(stack.sh('sleep 600', { name: 'kept' }), 'name_taken');
   });
 
   it('are not needed by running sessions, and catch up in order when JetStream returns', async () => {
     const stack = await ownStack();
-    const [session, doomed] = [await stack.sh('cat', { pty: false }), await stack.sh('cat')];
+    const [session, doomed] = [await stack.sh('cat', { pty: false }), await stack.sh('sleep 600')];
     await feedOf(stack.client, 4);
     await stack.nats.kill();
     await stack.startNats({ jetStream: false });
@@ -94,7 +96,7 @@ describe("JetStream's copies", () => {
     const live = stack.raw.subscribe(`holdfast.evt.me.${session.id}.renamed`, { max: 1 });
     await stack.raw.flush();
     await session.call('session.rename', { title: 'meanwhile' });
-    for await (const event of live) expect(event.json().seq).toBe(3);
+    for await (const event of live) expect(event.json().seq).toBe(4);
     await doomed.delete();
     expect(
       (await stack.request('terminal.start', { argv: ['true'], name: 'n' })).error,
@@ -105,15 +107,16 @@ describe("JetStream's copies", () => {
     const { streams } = await stack.raw.jetstreamManager();
     await eventually(
       'the purge',
-      async () => (await streams.info('HOLDFAST_EVENTS')).state.messages === 5,
+      async () => (await streams.info('HOLDFAST_EVENTS')).state.messages === 6,
     );
-    const { events } = await feedOf(stack.client, 5);
+    const { events } = await feedOf(stack.client, 6);
     expect(summary(events, session)).toEqual([
       '1 created',
       '2 running',
-      '3 renamed',
-      '4 exited',
-      '5 closed',
+      '3 input',
+      '4 renamed',
+      '5 exited',
+      '6 closed',
     ]);
   });
 });

@@ -82,7 +82,8 @@ describe('a program with only a NATS client', () => {
     for await (const event of events) {
       expect(event.json()).toEqual({
         sessionId: id,
-        seq: 3,
+        // After `created`, `running`, and an `input` for each write.
+        seq: 5,
         at: expect.any(Number),
         type: 'exited',
         data: { exitCode: 0, cursor: 4 },
@@ -91,7 +92,10 @@ describe('a program with only a NATS client', () => {
   });
 
   it("has a request dropped whose reply subject is neither its own inbox nor NATS's", async () => {
-    const { session } = await call('any', 'terminal.start', { argv: ['cat'], title: 'before' });
+    const { session } = await call('any', 'terminal.start', {
+      argv: ['sleep', '600'],
+      title: 'before',
+    });
     const heard = [];
     const replies = ['holdfast.inbox.other.1', 'elsewhere', 'holdfast.inbox.me.1'];
     for (const reply of replies) {

@@ -3,7 +3,11 @@ import { expect } from 'vitest';
 
 export const EXIT = { kind: 'exit' };
 
+export const PROMPT = { kind: 'prompt' };
+export const INPUT = { kind: 'input' };
+
 export const match = (pattern) => ({ kind: 'match', pattern });
+export const onScreen = (pattern) => ({ kind: 'screen', pattern });
 export const regex = (pattern) => ({ kind: 'match', pattern, regex: true });
 
 export async function collect(iterable) {
@@ -30,8 +34,17 @@ export async function textOf(session, params = {}) {
   }
 }
 
-export async function eventsOf(session) {
+/** How many `input` and `needs_input` events there are depends on timing. */
+export function isUntimed({ type }) {
+  return type !== 'input' && type !== 'needs_input';
+}
+
+async function allEventsOf(session) {
   return (await session.call('session.events', { limit: 1000 })).events;
+}
+
+export async function eventsOf(session) {
+  return (await allEventsOf(session)).filter(isUntimed);
 }
 
 export async function eventTypesOf(session) {
@@ -71,4 +84,28 @@ export function expectSameBytes(actual, expected) {
     near: bytes.toString('latin1', Math.max(0, at - 40), at + 40),
   });
   expect(around(actual)).toEqual(around(expected));
+}
+
+/** Waits for a condition, and fails the test if it is not met. */
+export async function reached(session, condition) {
+  const outcome = await session.wait(condition);
+  if (outcome.kind !== 'condition_met') {
+    const tail = (await textOf(session)).slice(-2000);
+    throw new Error(`${outcome.kind} before ${JSON.stringify(condition)}, after: ${tail}`);
+  }
+  return outcome;
+}
+
+/** Waits for the session's so-manieth event of a type, and gives its data. */
+export async function eventOf(session, type, count = 1) {
+  for await (const event of session.events({ signal: AbortSignal.timeout(30_000) })) {
+    if (event.type === type && --count === 0) return event.data;
+  }
+  throw new Error(`The session closed with no ${type} event.`);
+}
+
+export async function dataOf(session, type) {
+  return (await allEventsOf(session))
+    .filter((event) => event.type === type)
+    .map(({ data }) => data);
 }

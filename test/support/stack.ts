@@ -154,6 +154,11 @@ export class Stack {
     });
   }
 
+  /** An interactive shell that reads no start-up file. */
+  shell(shell = 'bash', params = {}) {
+    return this.client.start({ shell, profile: 'clean', cwd: this.scratch.user, ...params });
+  }
+
   async stop(beforeErasing) {
     await Promise.all(this.#closers.map((close) => close()));
     await this.killSupervisor();

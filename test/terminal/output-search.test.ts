@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { EchoFilter } from '../../src/terminal/echo-filter.js';
-import { ModeScanner } from '../../src/terminal/mode-scanner.js';
+import { OutputScanner } from '../../src/terminal/output-scanner.js';
 import { OutputSearch } from '../../src/terminal/output-search.js';
 import { compilePattern } from '../../src/terminal/pattern.js';
 
-function search(output, pattern, { size = Infinity, typing, from = 0 } = {}) {
+async function search(output, pattern, { size = Infinity, typing, from = 0 } = {}) {
   const bytes = Buffer.from(output);
   const echoes = new EchoFilter([]);
   if (typing) echoes.expect({ cursor: 0, modes: [], echo: false, atPrompt: false, ...typing });
@@ -17,18 +17,19 @@ function search(output, pattern, { size = Infinity, typing, from = 0 } = {}) {
   for (let at = from; at < bytes.length; at += size) {
     const chunk = bytes.subarray(at, at + size);
     echoes.push(chunk, at);
-    const found = searching.push(chunk, at);
+    searching.push(chunk, at);
+    const found = await searching.next();
     if (found) return found;
   }
   return { resumeFrom: searching.resumeFrom };
 }
 
 /** Every size of chunk gives the same. `|` marks where the match must end. */
-function expectFound(marked, pattern, typing) {
+async function expectFound(marked, pattern, typing) {
   const output = marked.replace('|', '');
   const cursor = marked.includes('|') ? Buffer.byteLength(marked.split('|')[0]) : undefined;
   for (let size = 1; size <= output.length; size++) {
-    expect({ size, cursor: search(output, pattern, { size, typing }).cursor }).toEqual({
+    expect({ size, cursor: (await search(output, pattern, { size, typing })).cursor }).toEqual({
       size,
       cursor,
     });
@@ -54,29 +55,29 @@ describe('a search of the output', () => {
       maxLength: 60,
       size: 'max',
     });
-    fc.assert(
-      fc.property(
+    return fc.assert(
+      fc.asyncProperty(
         filler,
         fc.integer({ min: 1, max: 3000 }),
         fc.nat(6),
         fc.boolean(),
-        (parts, size, cut, asRegex) => {
+        async (parts, size, cut, asRegex) => {
           const before = parts.join('');
           const pattern = asRegex ? /ne+dle!/ : 'needle!';
           const found = { match: 'needle!', cursor: Buffer.byteLength(before) + 7 };
           const output = `${before}needle! and another needle!`;
-          expect(search(output, pattern, { size: size + 50 })).toEqual(found);
-          const { resumeFrom } = search(before + 'needle!'.slice(0, cut), pattern, {
+          expect(await search(output, pattern, { size: size + 50 })).toEqual(found);
+          const { resumeFrom } = await search(before + 'needle!'.slice(0, cut), pattern, {
             size: size + 50,
           });
-          expect(search(output, pattern, { from: resumeFrom })).toEqual(found);
+          expect(await search(output, pattern, { from: resumeFrom })).toEqual(found);
         },
       ),
     );
   });
 
-  it('does not take the start of its window for the start of a line', () => {
-    expect(search(`y${'x'.repeat(50_000)}`, /^x/, { size: 1000 }).cursor).toBeUndefined();
+  it('does not take the start of its window for the start of a line', async () => {
+    expect((await search(`y${'x'.repeat(50_000)}`, /^x/, { size: 1000 })).cursor).toBeUndefined();
   });
 
   it.each([
@@ -132,26 +133,30 @@ describe('the echo of typed text', () => {
     ],
   ])('is passed over %s', (_, marked, typing) => expectFound(marked, 'DONE', typing));
 
-  it('is passed over with its line end, and by an expression that begins in the prompt', () => {
-    expectFound('echo DONE\r\nDONE\r\n|', 'DONE\n', { text: 'echo DONE', echo: true });
-    expectFound(`${on}$ echo DONE\r\n${off}\rDONE|\r\n`, /.*DONE/, { text: 'echo DONE' });
+  it('is passed over with its line end, and by an expression that begins in the prompt', async () => {
+    await expectFound('echo DONE\r\nDONE\r\n|', 'DONE\n', { text: 'echo DONE', echo: true });
+    await expectFound(`${on}$ echo DONE\r\n${off}\rDONE|\r\n`, /.*DONE/, { text: 'echo DONE' });
   });
 });
 
-describe('the mode scanner', () => {
+describe('the scanner', () => {
   it('ends with the same modes when it is restarted from a checkpoint at any byte', () => {
     const bytes = Buffer.from('\x1b[?1;2004h a \x1b]0;[?1l\x07\x1b[?1049h\x1b[?2004l\x1b[4h');
     for (let cut = 0; cut <= bytes.length; cut++) {
-      const first = new ModeScanner({ cursor: 0, modes: [] });
+      const first = new OutputScanner({ cursor: 0, modes: [] });
       first.push(bytes.subarray(0, cut));
-      const second = new ModeScanner(first.checkpoint());
+      const second = new OutputScanner(first.checkpoint());
       second.push(bytes.subarray(second.cursor));
-      expect(second.checkpoint()).toEqual({ cursor: bytes.length, modes: [1, 1049] });
+      expect(second.checkpoint()).toEqual({
+        cursor: bytes.length,
+        modes: [1, 1049],
+        title: '[?1l',
+      });
     }
   });
 
   it('forgets its modes at a reset', () => {
-    const scanner = new ModeScanner({ cursor: 0, modes: [1, 2004] });
+    const scanner = new OutputScanner({ cursor: 0, modes: [1, 2004] });
     scanner.push(Buffer.from('\x1bc'));
     expect(scanner.modes.list()).toEqual([]);
   });

@@ -1,20 +1,26 @@
 import { UsageError, type CliCommand } from '../command.js';
-import { relayTerminal, windowSize } from '../relay-terminal.js';
+import { relayTerminal } from '../relay-terminal.js';
 import { nameOf, signalStatus, statusOf } from '../wait-options.js';
+import { fitWindow, windowSize } from '../window-size.js';
 
-export const attach: CliCommand = {
+const SCROLLBACK_ROWS = 1000;
+
+export const attach: CliCommand<{ readOnly?: boolean }> = {
   usage: 'attach <session>',
   summary: 'join this terminal to a session',
   details:
-    "It shows the last lines, and the session takes this window's size. Ctrl-\\ detaches (the " +
-    "setting detachKey). If the process ends, its status is this command's.",
-  examples: ['holdfast attach shell'],
+    "It shows the session's screen, at this window's size. While you type, agents can't. Ctrl-\\ " +
+    "detaches (the setting detachKey). If the process ends, its status is this command's.",
+  examples: ['holdfast attach shell', 'holdfast attach build --read-only'],
   passesStatus: true,
-  async run(context, [target]) {
+  configure(command) {
+    command.option('-r, --read-only', 'only watch: send no keys, and leave the size alone');
+  },
+  async run(context, [target], { readOnly }) {
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
       throw new UsageError('attach needs a terminal. In a script, use "logs -f" and "send".');
     }
-    const session = await context.session(target, { patient: true });
+    const session = await context.session(target, { patient: true, human: true });
     const name = nameOf(session.facts);
     if (!session.facts.pty) {
       throw new UsageError(`${name} has pipes and no terminal. Use "holdfast logs -f ${name}".`);
@@ -24,18 +30,23 @@ export const attach: CliCommand = {
       process.on(signal, () => process.exit(signalStatus(signal)));
     }
     const agent = process.env.SSH_AUTH_SOCK;
-    if (agent && (await context.isLocal()))
+    if (agent && !readOnly && (await context.isLocal()))
       (await context.local()).pointSshAgent(session.id, agent);
-    const size = windowSize();
-    const { text = '', partial = '' } = await session.read({
-      tailLines: size.rows ?? session.facts.rows,
-    });
-    const { cursor, nextActions } = session.facts;
-    if (nextActions.includes('terminal.resize')) {
-      await session.resize(size).catch((error: Error) => context.say(error.message));
+    if (!readOnly) await fitWindow(context, session);
+    const { rows = session.facts.rows, cols = session.facts.cols } = windowSize();
+    const fits = rows === session.facts.rows && cols === session.facts.cols;
+    const screen = await session.screen({ format: 'ansi', scrollback: fits ? SCROLLBACK_ROWS : 0 });
+    if (rows < screen.rows || cols < screen.cols) {
+      context.say(
+        `${name} has ${screen.rows} rows and ${screen.cols} columns, more than this window.`,
+      );
     }
-    const opening = text.replaceAll('\n', '\r\n') + partial;
-    if ((await relayTerminal(context, session, { cursor, opening })) === 'detached') {
+    // What this window showed goes up into its own scrollback.
+    const opening = '\n'.repeat(rows - 1) + screen.ansi;
+    if (
+      (await relayTerminal(context, session, { cursor: screen.offset, opening, readOnly })) ===
+      'detached'
+    ) {
       await context.write('\n');
       await context.print({ session: session.facts });
       return context.say(`Detached. ${name} goes on.`);

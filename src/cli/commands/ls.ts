@@ -24,8 +24,10 @@ function stateOf({
   exitCode,
   signal,
   lostReason,
+  activity,
 }: SessionFacts): string {
-  const detail = lostReason ?? signal ?? exitCode ?? (reachable ? undefined : 'set aside');
+  const asking = activity.state === 'needs_input' ? 'needs input' : undefined;
+  const detail = lostReason ?? signal ?? exitCode ?? (reachable ? asking : 'set aside');
   return `${archived ? 'archived' : lifecycle}${detail === undefined ? '' : ` (${detail})`}`;
 }
 

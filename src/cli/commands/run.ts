@@ -1,34 +1,14 @@
 import type { SessionHandle } from '../../client/session-handle.js';
-import { codeOf, messageOf } from '../../protocol/errors.js';
+import { codeOf } from '../../protocol/errors.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { time } from '../option-values.js';
+import { passSignalsOn } from '../pass-signals.js';
 import { HOLD_MS, relayPipes } from '../relay-pipes.js';
-import { relayTerminal, windowSize } from '../relay-terminal.js';
+import { relayTerminal } from '../relay-terminal.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
 import { ANSWER_MS, deadlineSignal, nameOf, signalStatus, statusOf } from '../wait-options.js';
-
-const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' } as const;
-
-/** A signal that can't be passed on for this long ends the command itself. */
-const UNANSWERED_MS = 10_000;
-
-function passSignalsOn(context: Context, starting: Promise<SessionHandle>): void {
-  for (const [signal, name] of Object.entries(PASSED_ON)) {
-    process.on(signal, async () => {
-      const giveUp = setTimeout(() => {
-        context.say('The signal could not be passed on. The session may still be running.');
-        process.exit(signalStatus(signal));
-      }, UNANSWERED_MS);
-      try {
-        await (await starting).signal(name);
-      } catch (error) {
-        if (codeOf(error) !== 'invalid_lifecycle') context.say(messageOf(error));
-      }
-      clearTimeout(giveUp);
-    });
-  }
-}
+import { windowSize } from '../window-size.js';
 
 async function follow(
   context: Context,
@@ -83,7 +63,7 @@ export const run: CliCommand<StartOptions & { timeout?: number }> = {
     const pty = options.pty ?? onTerminal;
     const sized = pty && onTerminal ? { ...windowSize(), ...options } : options;
     const params = await startParams(context, argv, sized, pty);
-    const client = await context.client({ patient: true });
+    const client = await context.client({ patient: true, human: pty && onTerminal });
     let signal = deadlineSignal(options.timeout, ANSWER_MS);
     const starting = client.start(
       { ...params, holdMs: pty && onTerminal ? undefined : HOLD_MS },

@@ -2,6 +2,7 @@ import type { SessionParams } from '../../client/session-handle.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { feedInput } from '../feed-input.js';
 import { repeated } from '../option-values.js';
+import { readSecret } from '../read-secret.js';
 import { addWaitOptions, conditionsOf, readinessOf, type WaitOptions } from '../wait-options.js';
 
 interface Options extends WaitOptions {
@@ -9,6 +10,8 @@ interface Options extends WaitOptions {
   key?: string[];
   paste?: boolean;
   stdin?: boolean;
+  secret?: boolean;
+  force?: boolean;
   eof?: boolean;
 }
 
@@ -20,6 +23,7 @@ export const send: CliCommand<Options> = {
   examples: [
     "holdfast send shell 'make test' --match PASS --timeout 5m",
     'holdfast send shell --key ctrl+c',
+    'pass show server | holdfast send shell --secret',
     'holdfast send job --stdin --eof < input.txt',
   ],
   configure(command) {
@@ -33,20 +37,31 @@ export const send: CliCommand<Options> = {
       )
       .option('--paste', 'paste the text, and not type it')
       .option('--stdin', "send this command's stdin, as it is")
+      .option('--secret', 'answer a password prompt, with a line read unseen from stdin')
+      .option('--force', 'allow --secret in raw mode, as through ssh')
       .option('--eof', 'end the input');
     addWaitOptions(command);
   },
   async run(context, [target, ...words], options) {
     const text = words.join(' ');
     const inputs: SessionParams<'terminal.write'>[] = [];
-    if (words.length > 0) {
+    if (options.force && !options.secret) throw new UsageError('--force goes only with --secret.');
+    if (options.secret) {
+      if (words.length > 0 || options.stdin) {
+        throw new UsageError(
+          '--secret reads stdin by itself. On the command line, others could see it.',
+        );
+      }
+      const { enter = true, force } = options;
+      inputs.push({ text: await readSecret(), secret: true, enter, force });
+    } else if (words.length > 0) {
       const enter = options.enter ?? (!options.key && !/[\r\n]$/.test(text));
       inputs.push(options.paste ? { paste: text, enter } : { text, enter });
     } else if (options.enter) inputs.push({ enter: true });
     if (options.key) inputs.push({ keys: options.key });
     if (options.eof) inputs.push({ eof: true });
     if (inputs.length === 0 && !options.stdin)
-      throw new UsageError('Give text, --key, --stdin or --eof.');
+      throw new UsageError('Give text, --key, --stdin, --secret or --eof.');
     if (words.length > 0 && options.stdin) throw new UsageError('Give either text or --stdin.');
 
     const session = await context.session(target);

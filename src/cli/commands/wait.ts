@@ -1,5 +1,5 @@
 import type { SessionHandle } from '../../client/session-handle.js';
-import type { Outcome } from '../../protocol/terminal-methods.js';
+import type { Outcome } from '../../protocol/conditions.js';
 import { EXIT, type CliCommand } from '../command.js';
 import { wholeNumber } from '../option-values.js';
 import { resolveSession } from '../resolve-session.js';
@@ -14,7 +14,7 @@ import {
 
 export const wait: CliCommand<WaitOptions & { from?: number }> = {
   usage: 'wait <session>',
-  summary: 'wait until a session ends, prints something or goes quiet',
+  summary: 'wait until a session ends, prints something, asks for input or goes quiet',
   details:
     'The first condition met gives status 0, and prints what matched. If the process ends first, the ' +
     'status is its own, or 128 plus its signal. It is 124 after --timeout, and 125 if the session ' +

@@ -6,16 +6,17 @@ import { Directory } from '../../bus/directory.js';
 import { JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
 import type { Settings } from '../../config/settings.js';
+import { JobPool } from '../../jobs/job-pool.js';
 import { messageOf, type HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
+import { checkConditions } from '../../session/check-conditions.js';
 import { dispatch } from '../../session/dispatch.js';
 import type { HandledMethod } from '../../session/handler.js';
 import { KeeperPool } from '../../session/keeper-pool.js';
 import { createSession, type Creation } from '../../session/open-session.js';
 import type { SessionHost } from '../../session/session-host.js';
 import type { Session } from '../../session/session.js';
-import { checkPatterns } from '../../session/wait-until.js';
 import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { createLogger, type Logger } from '../../system/logger.js';
@@ -61,6 +62,9 @@ export class Shard implements SessionHost, ShardProcedures {
   readonly log: Logger;
   readonly disk: DiskReserve;
   readonly keepers: KeeperPool;
+  readonly jobs = new JobPool((error) =>
+    this.log.error({ err: error }, 'an idle job thread failed'),
+  );
   readonly live: LiveOutput;
   readonly jetStream: JetStream;
   readonly directory: Directory;
@@ -123,7 +127,8 @@ export class Shard implements SessionHost, ShardProcedures {
   }
 
   async create(creation: Creation): Promise<void> {
-    checkPatterns({ method: 'terminal.start', params: creation.params });
+    const { params } = creation;
+    checkConditions({ method: 'terminal.start', params }, params.pty, this.settings);
     const { session, program } = createSession(this, creation);
     this.#sessions.add(creation, session);
     try {
@@ -238,7 +243,12 @@ export class Shard implements SessionHost, ShardProcedures {
   ): Promise<object> {
     const session = this.#sessions.get(sessionId);
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
-      dispatch(session, call, bytes, { signal, fit: (size, build) => responder.fit(size, build) }),
+      dispatch(session, call, bytes, {
+        signal,
+        arrivedAt: Date.now(),
+        maxPayload: responder.maxPayload,
+        fit: (size, build) => responder.fit(size, build),
+      }),
     );
   }
 

@@ -1,0 +1,27 @@
+// Gives the signals that this command gets to a session's foreground job.
+import type { SessionHandle } from '../client/session-handle.js';
+import { codeOf, messageOf } from '../protocol/errors.js';
+import type { Context } from './context.js';
+import { signalStatus } from './wait-options.js';
+
+const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' } as const;
+
+/** A signal that can't be passed on for this long ends the command itself. */
+const UNANSWERED_MS = 10_000;
+
+export function passSignalsOn(context: Context, starting: Promise<SessionHandle>): void {
+  for (const [signal, name] of Object.entries(PASSED_ON)) {
+    process.on(signal, async () => {
+      const giveUp = setTimeout(() => {
+        context.say('The signal could not be passed on. The session may still be running.');
+        process.exit(signalStatus(signal));
+      }, UNANSWERED_MS);
+      try {
+        await (await starting).signal(name);
+      } catch (error) {
+        if (codeOf(error) !== 'invalid_lifecycle') context.say(messageOf(error));
+      }
+      clearTimeout(giveUp);
+    });
+  }
+}

@@ -1,0 +1,18 @@
+// Reads one line from stdin, unseen if that is a terminal.
+import { createInterface } from 'node:readline';
+import { Writable } from 'node:stream';
+import { UsageError } from './command.js';
+
+export async function readSecret(): Promise<string> {
+  const terminal = process.stdin.isTTY === true;
+  const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const lines = createInterface({ input: process.stdin, output: nowhere, terminal });
+  if (terminal) process.stderr.write('Secret: ');
+  try {
+    for await (const line of lines) return line;
+    throw new UsageError('No secret came on stdin.');
+  } finally {
+    lines.close();
+    if (terminal) process.stderr.write('\n');
+  }
+}

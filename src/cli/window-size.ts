@@ -1,0 +1,19 @@
+// This terminal's size, and giving it to a session.
+import type { SessionHandle } from '../client/session-handle.js';
+import { codeOf, messageOf } from '../protocol/errors.js';
+import type { Context } from './context.js';
+
+export function windowSize(): { rows?: number; cols?: number } {
+  // A terminal that was never given a size reports 0.
+  return { rows: process.stdout.rows || undefined, cols: process.stdout.columns || undefined };
+}
+
+/** A session that has ended, or whose lease another holds, keeps its size. */
+export async function fitWindow(context: Context, session: SessionHandle): Promise<void> {
+  try {
+    await session.resize(windowSize());
+  } catch (error) {
+    const code = codeOf(error);
+    if (code !== 'invalid_lifecycle' && code !== 'lease_conflict') context.say(messageOf(error));
+  }
+}

@@ -1,0 +1,20 @@
+// The table of heavy jobs. They run in threads of their own, on what is on the disk or given to them.
+import type { Range } from '../protocol/session.js';
+import { compilePattern } from '../terminal/pattern.js';
+import { recordingPage } from './recording.js';
+import { searchLines } from './search-lines.js';
+
+function findPattern(job: { source: string; text: Uint8Array; from: number }): Range | undefined {
+  return compilePattern(job.source, true).find(Buffer.from(job.text), job.from);
+}
+
+export const JOBS = { findPattern, searchLines, recordingPage };
+
+export type JobName = keyof typeof JOBS;
+
+export interface Job<Name extends JobName = JobName> {
+  name: Name;
+  input: Parameters<(typeof JOBS)[Name]>[0];
+}
+
+export type JobResult<Name extends JobName> = ReturnType<(typeof JOBS)[Name]>;

@@ -1,0 +1,17 @@
+// One of a session's output streams, as a job finds it on the disk.
+import type { Stream } from '../protocol/session.js';
+import { LogReader } from '../store/log-reader.js';
+
+export interface StoredStream {
+  folder: string;
+  stream: Stream;
+  keepBytes: number;
+  /** The job looks no further. */
+  end: number;
+}
+
+export function openStream({ folder, stream, keepBytes, end }: StoredStream): LogReader {
+  const log = new LogReader(folder, stream, keepBytes);
+  log.grew(end);
+  return log;
+}

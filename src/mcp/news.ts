@@ -1,0 +1,177 @@
+// What a client has not been told of a session yet: its new output, and how it stands now.
+import * as z from 'zod';
+import type { SessionHandle } from '../client/session-handle.js';
+import type { Outcome } from '../protocol/conditions.js';
+import { isFinished } from '../protocol/lifecycle.js';
+import { range, type Range, type SessionFacts } from '../protocol/session.js';
+import { lines, type ToolCall } from './tool.js';
+
+export const stateShape = {
+  session: z.string(),
+  state: z.enum(['busy', 'prompt', 'needs_input', 'unknown', 'ended']),
+  secret: z.boolean().optional().describe('It asks for a password.'),
+  exitCode: z.number().optional().describe('Of the session, once it has ended.'),
+  signal: z.string().optional(),
+};
+
+export const newsShape = {
+  ...stateShape,
+  output: z.string().describe('What it has printed since the last call.'),
+  omitted: range
+    .optional()
+    .describe('Output that was left out. The read tool takes its start as cursor.'),
+  screen: z
+    .string()
+    .optional()
+    .describe('In place of the output, while a full-screen program runs.'),
+  finished: z
+    .object({ commandId: z.string(), command: z.string(), exitCode: z.number().optional() })
+    .optional()
+    .describe('A command that has ended since the last call.'),
+  cursor: z.number().describe('The end of the output.'),
+};
+
+type State = z.infer<z.ZodObject<typeof stateShape>>;
+export type News = z.infer<z.ZodObject<typeof newsShape>>;
+
+export function stateOf({ project }: ToolCall, facts: SessionFacts): State {
+  const { lifecycle, activity, exitCode, signal } = facts;
+  const state = isFinished(lifecycle) ? 'ended' : activity.state;
+  return { session: project.nameOf(facts), state, secret: activity.secret, exitCode, signal };
+}
+
+export function stateText({
+  lifecycle,
+  activity,
+  exitCode,
+  signal,
+  lostReason,
+  attention,
+}: SessionFacts): string {
+  if (lostReason) return `lost (${lostReason}); its output can still be read`;
+  if (signal) return `ended by ${signal}`;
+  if (isFinished(lifecycle)) return `ended with exit code ${exitCode}`;
+  const doing = {
+    busy: 'still running',
+    prompt: 'at the shell prompt',
+    unknown: 'running; whether it waits for input is unknown',
+    needs_input: activity.secret
+      ? 'waiting for a password: use send with secret'
+      : `${activity.confidence === 'likely' ? 'probably ' : ''}waiting for input`,
+  }[activity.state];
+  return attention === 'user_takeover' ? `${doing}; a person is typing in it` : doing;
+}
+
+export function outcomeText(outcome: Outcome | undefined): string | undefined {
+  if (outcome?.match !== undefined)
+    return `[matched ${JSON.stringify(outcome.match.slice(0, 200))}]`;
+  return outcome?.kind === 'timeout' ? '[the time passed before the condition was met]' : undefined;
+}
+
+export function omittedText(omitted: Range | undefined): string | undefined {
+  return (
+    omitted &&
+    `[read with cursor ${omitted.start} gives what was left out; search finds lines in it]`
+  );
+}
+
+/** Past `maxBytes`, it keeps the head and the tail. */
+export async function newOutput(
+  { project, signal }: ToolCall,
+  session: SessionHandle,
+  maxBytes: number,
+): Promise<Pick<News, 'output' | 'omitted'> & { partial: string }> {
+  const told = project.told(session);
+  const { cursor } = told;
+  const long = session.facts.cursor - cursor > maxBytes;
+  const head = await session.read(
+    { cursor, maxBytes: long ? maxBytes >> 2 : maxBytes },
+    { signal },
+  );
+  const rest = head.session.cursor - head.range.end;
+  const whole = rest === 0 || (!long && head.session.cursor - head.range.start < maxBytes);
+  const tail = whole
+    ? undefined
+    : await session.read(
+        { cursor: head.range.end, tailLines: maxBytes, maxBytes: maxBytes - (maxBytes >> 2) },
+        { signal },
+      );
+  const { partial = '', session: facts } = tail ?? head;
+  told.cursor = Math.max(told.cursor, facts.cursor);
+  const omitted =
+    tail && tail.range.start > head.range.end
+      ? { start: head.range.end, end: tail.range.start }
+      : undefined;
+  const output = [
+    head.gap && `[... ${head.gap.end - head.gap.start} bytes are no longer kept ...]\n`,
+    head.text,
+    omitted && `[... ${omitted.end - omitted.start} bytes left out ...]\n`,
+    tail?.text,
+    partial,
+  ];
+  return { output: output.filter(Boolean).join(''), omitted, partial };
+}
+
+/** The last command that ended in the output that the client has not seen. */
+async function finishedCommand(call: ToolCall, session: SessionHandle): Promise<News['finished']> {
+  const told = call.project.told(session);
+  if (!session.facts.nextActions.includes('terminal.inspect')) return undefined;
+  const { commands } = await session.call('terminal.inspect', { maxEvents: 0 }, call);
+  const last = commands.findLast(
+    ({ status, range, commandId }) =>
+      status !== 'running' && (range.end > told.cursor || commandId === told.commandId),
+  );
+  told.commandId = commands.findLast(({ status }) => status === 'running')?.commandId;
+  return (
+    last && {
+      commandId: last.commandId,
+      command: last.command.slice(0, 100),
+      exitCode: last.exitCode,
+    }
+  );
+}
+
+export function finishedText(finished: News['finished']): string | undefined {
+  if (!finished) return undefined;
+  const how =
+    finished.exitCode === undefined
+      ? 'ended with no status'
+      : `finished with exit code ${finished.exitCode}`;
+  return `[${JSON.stringify(finished.command)} ${how}]`;
+}
+
+export async function newsOf(
+  call: ToolCall,
+  session: SessionHandle,
+  maxBytes: number,
+): Promise<{ text: string; data: News }> {
+  const told = call.project.told(session);
+  const finished = await finishedCommand(call, session);
+  const drawing =
+    session.facts.pty && session.facts.cursor > told.cursor && !isFinished(session.facts.lifecycle);
+  const screen = drawing ? await session.screen({}, call) : undefined;
+  const fullScreen = screen?.modes.alternateScreen ? screen.text?.trimEnd() : undefined;
+  if (screen && fullScreen !== undefined) told.cursor = screen.offset;
+  const { output, omitted } =
+    fullScreen === undefined
+      ? await newOutput(call, session, maxBytes)
+      : { output: '', omitted: undefined };
+  const data = {
+    ...stateOf(call, session.facts),
+    output,
+    omitted,
+    screen: fullScreen,
+    finished,
+    cursor: told.cursor,
+  };
+  const shown = fullScreen === undefined ? output : lines('[the screen]', fullScreen);
+  return {
+    data,
+    text: lines(
+      shown,
+      omittedText(omitted),
+      finishedText(finished),
+      `[${data.session}: ${stateText(session.facts)}]`,
+    ),
+  };
+}

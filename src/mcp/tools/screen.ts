@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { stateOf, stateShape, stateText } from '../news.js';
+import { lines, LOOKS, session, tool } from '../tool.js';
+
+const MAX_LENGTH = 32 << 10;
+
+export const screen = tool({
+  title: "Look at a session's screen",
+  description:
+    'Returns what a person at the terminal would see now, as text. It is the way to look at vim, top, a menu or any other full-screen program.',
+  annotations: LOOKS,
+  input: {
+    session,
+    scrollback: z
+      .number()
+      .int()
+      .min(0)
+      .max(1000)
+      .default(0)
+      .describe('Rows to add from above the screen.'),
+  },
+  output: {
+    ...stateShape,
+    screen: z.string(),
+    row: z.number().describe("The cursor's, from 1."),
+    col: z.number(),
+  },
+  async run({ session: name, scrollback }, call) {
+    const handle = await call.project.get(name, call.signal);
+    const {
+      text = '',
+      cursor,
+      rows,
+      cols,
+      exact,
+      modes,
+      offset,
+    } = await handle.screen({ scrollback }, call);
+    // What a full-screen program printed means nothing as lines.
+    if (modes.alternateScreen) call.project.told(handle).cursor = offset;
+    const shown = text.trimEnd().slice(-MAX_LENGTH);
+    const [row, col] = [cursor.row + 1, cursor.col + 1];
+    return {
+      text: lines(
+        shown,
+        !exact && '[some output was passed over, so parts may be missing]',
+        `[${name}: ${stateText(handle.facts)}; ${rows} rows of ${cols}, cursor at row ${row}, column ${col}]`,
+      ),
+      data: { ...stateOf(call, handle.facts), screen: shown, row, col },
+    };
+  },
+});

@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { searchMatch, type SearchMatch } from '../../protocol/insight-methods.js';
+import { lines, LOOKS, maxBytes, session, tool } from '../tool.js';
+
+function matchText({ line, cursor, before = [], after = [] }: SearchMatch): string {
+  return [
+    ...before.map((each) => `  ${each}`),
+    `${cursor}: ${line}`,
+    ...after.map((each) => `  ${each}`),
+  ].join('\n');
+}
+
+export const search = tool({
+  title: "Search a session's output",
+  description:
+    'Finds the lines that hold a pattern in all that a session has printed, however long. Each comes after its cursor, which read takes.',
+  annotations: LOOKS,
+  input: {
+    session,
+    pattern: z.string().min(1),
+    regex: z.boolean().optional().describe('The pattern is an RE2 expression. (?i) ignores case.'),
+    context: z
+      .number()
+      .int()
+      .min(0)
+      .max(20)
+      .optional()
+      .describe('Lines to give around each match.'),
+    limit: z.number().int().min(1).max(1000).default(50),
+    from: z.number().int().min(0).default(0).describe('The cursor to begin at.'),
+    maxBytes,
+  },
+  output: {
+    matches: z.array(searchMatch),
+    nextFrom: z.number().optional().describe('Set if output is left to search.'),
+  },
+  async run({ session: name, maxBytes: budget, limit, from, ...params }, call) {
+    const handle = await call.project.get(name, call.signal);
+    const matches: SearchMatch[] = [];
+    let nextFrom: number | undefined = from;
+    let evicted = false;
+    while (nextFrom !== undefined && matches.length < limit && call.timeLeft() > 0) {
+      const page: Awaited<ReturnType<typeof handle.call<'terminal.search'>>> = await handle.call(
+        'terminal.search',
+        { ...params, from: nextFrom, limit: limit - matches.length },
+        call,
+      );
+      matches.push(...page.matches);
+      evicted ||= page.gap !== undefined;
+      nextFrom = page.nextFrom;
+    }
+    let room = budget;
+    const overAt = matches.findIndex(
+      (match, index) => (room -= Buffer.byteLength(matchText(match))) < 0 && index > 0,
+    );
+    if (overAt >= 0) nextFrom = matches.splice(overAt)[0]?.cursor;
+    return {
+      text: lines(
+        evicted && '[the oldest output is no longer kept]',
+        matches.map(matchText).join(params.context ? '\n--\n' : '\n') || '[no match]',
+        nextFrom !== undefined && `[there may be more: search with from ${nextFrom}]`,
+      ),
+      data: { matches, nextFrom },
+    };
+  },
+});

@@ -1,0 +1,206 @@
+// What a session's foreground job is doing. The kernel announces nothing, so it is sampled: on
+// demand, after input or output, and for as long as somebody waits.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Activity } from '../protocol/session.js';
+import { within } from '../system/timers.js';
+import { BUSY, probeJob, UNKNOWN, type Verdict } from '../terminal/activity/job-probe.js';
+import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
+import { announceQuestion } from './questions.js';
+import type { Session } from './session.js';
+
+/** The pauses between samples after input or output. Unwatched, sampling ends with the last. */
+const WATCHED_PAUSES_MS = [10, 20, 40, 80, 160, 250];
+const UNWATCHED_PAUSES_MS = [50, 150, 400, 1000, 3000];
+
+/** While output keeps coming, there is one sample in this time. */
+const WATCHED_PERIOD_MS = 100;
+const UNWATCHED_PERIOD_MS = 1000;
+
+/** However many sessions print, a shard's unwatched samples are this far apart. */
+const UNWATCHED_SPACING_MS = 5;
+
+/** Input needs a moment to wake its reader, and a question to reach the log. So it looks twice. */
+const CONFIRM_MS = 8;
+
+const FRESH_MS = 50;
+
+/** A caller does not wait longer for a keeper that has stalled. */
+const SAMPLE_MS = 500;
+
+/** A program that only watches the terminal gets this long to begin on its input. */
+const REACTION_MS = 100;
+
+/** It is taken to be asking something once it has been silent for this long. */
+const QUIET_MS = 500;
+
+const RAW: Discipline = { lineMode: false, echo: false };
+
+let nextUnwatchedAt = 0;
+
+export class ActivityWatch {
+  /** The time of the last input, signal or mark. */
+  disturbedAt = 0;
+  /** Absent once input or a mark has outdated it. */
+  #sample?: { activity: Activity; at: number };
+  #sampledAt = 0;
+  #epoch = 0;
+  #watchers = 0;
+  #pauses = 0;
+  #timer?: NodeJS.Timeout;
+  #dueAt = Infinity;
+  #running: Promise<void> = Promise.resolve();
+  #queued?: Promise<void>;
+
+  constructor(private readonly session: Session) {}
+
+  get current(): Activity {
+    const { shell, finished, sound } = this.session;
+    if (finished || !sound) return UNKNOWN;
+    if (shell.surelyReady) return { state: 'prompt', confidence: 'certain' };
+    if (this.#sample) return this.#sample.activity;
+    if (shell.ready) return { state: 'prompt', confidence: 'likely' };
+    return this.disturbedAt > 0 ? BUSY : UNKNOWN;
+  }
+
+  get isSampled(): boolean {
+    return this.session.shell.surelyReady || this.#sample !== undefined;
+  }
+
+  get showsPrompt(): boolean {
+    return this.session.shell.surelyReady || this.#sample?.activity.state === 'prompt';
+  }
+
+  get awaitsInput(): boolean {
+    return this.#needsInputSince(this.disturbedAt + REACTION_MS);
+  }
+
+  /** It is certain that it waits for input, or that is likely and it is quiet. */
+  get isAsking(): boolean {
+    return this.#needsInputSince(Math.max(this.disturbedAt, this.session.lastActive) + QUIET_MS);
+  }
+
+  /** Keeps the samples coming. Gives the function that ends that. */
+  watch(): () => void {
+    this.#watchers++;
+    this.stir();
+    return () => void this.#watchers--;
+  }
+
+  /** After input, a signal or a mark, no earlier sample holds. */
+  disturb(): void {
+    this.#epoch++;
+    this.#sample = undefined;
+    this.disturbedAt = Date.now();
+    this.stir();
+  }
+
+  /** After output, it is worth looking again. */
+  stir(): void {
+    this.#pauses = 0;
+    this.#schedule();
+  }
+
+  async refresh({ anew = false } = {}): Promise<void> {
+    const fresh = !anew && Date.now() - (this.#sample?.at ?? 0) < FRESH_MS;
+    if (!fresh && !this.#needless) await within(SAMPLE_MS, this.#nextSample());
+  }
+
+  get #needless(): boolean {
+    const { shell, link } = this.session;
+    return !link.attached || shell.surelyReady;
+  }
+
+  #needsInputSince(time: number): boolean {
+    const { activity, at = 0 } = this.#sample ?? {};
+    return activity?.state === 'needs_input' && (activity.confidence === 'certain' || at >= time);
+  }
+
+  #schedule(): void {
+    const watched = this.#watchers > 0;
+    const pause = watched
+      ? (WATCHED_PAUSES_MS[this.#pauses] ?? WATCHED_PAUSES_MS.at(-1))
+      : UNWATCHED_PAUSES_MS[this.#pauses];
+    // A filter in a pipeline is always waiting for input, which is no news to anyone who has not asked.
+    if (this.#needless || (!watched && !this.session.description.pty)) return;
+    if (pause !== undefined && Date.now() + pause < this.#dueAt)
+      this.#arm(pause, () => this.#due(pause));
+  }
+
+  #arm(ms: number, action: () => void): void {
+    clearTimeout(this.#timer);
+    this.#dueAt = Date.now() + ms;
+    this.#timer = setTimeout(() => {
+      this.#dueAt = Infinity;
+      action();
+    }, ms);
+  }
+
+  #due(pause: number): void {
+    const now = Date.now();
+    const watched = this.#watchers > 0;
+    const period = watched ? WATCHED_PERIOD_MS : UNWATCHED_PERIOD_MS;
+    const stillActive = this.#pauses === 0 && now - this.session.lastActive < pause / 2;
+    if (stillActive && now - this.#sampledAt < period) return this.#schedule();
+    const sample = (): void => {
+      this.#pauses++;
+      void this.#nextSample().then(() => this.#schedule());
+    };
+    if (watched || this.#needless) return sample();
+    nextUnwatchedAt = Math.max(now, nextUnwatchedAt + UNWATCHED_SPACING_MS);
+    this.#arm(nextUnwatchedAt - now, sample);
+  }
+
+  /** One that begins after this call. Concurrent callers share it. */
+  #nextSample(): Promise<void> {
+    return (this.#queued ??= this.#running =
+      this.#running.then(async () => {
+        this.#queued = undefined;
+        // The keeper is away, or no descriptor is to be had. A later sample will tell.
+        if (!this.#needless) await this.#takeSample().catch(() => {});
+      }));
+  }
+
+  async #takeSample(): Promise<void> {
+    const { session } = this;
+    const epoch = this.#epoch;
+    this.#sampledAt = Date.now();
+    let verdict = await this.#probe();
+    const known = this.#sample?.activity.state;
+    const waits = verdict?.leaderWaits || verdict?.activity.state === 'needs_input';
+    if (waits && known !== 'needs_input' && known !== 'prompt') {
+      await sleep(CONFIRM_MS);
+      await session.link.request({ type: 'flush' });
+      verdict = await this.#probe();
+    }
+    if (session.output.behind) await session.output.catchUp();
+    if (!verdict || epoch !== this.#epoch || session.finished) return;
+    const activity = session.shell.interpret(verdict);
+    const changed = activity.state !== known;
+    this.#sample = { activity, at: Date.now() };
+    if (session.description.pty || this.#watchers > 0) announceQuestion(session);
+    if (changed || activity.state === 'needs_input') session.changed.fire();
+  }
+
+  /** Gives nothing while input is on its way to a program that is ready for it. */
+  async #probe(): Promise<Verdict | undefined> {
+    const { link, actor, output } = this.session;
+    const { terminal, inputPipe } = link;
+    const modes = output.scanner?.modes;
+    let queued = 0;
+    const verdict = await probeJob({
+      leader: actor.context.pid ?? 0,
+      inputs: terminal ? [terminal, '/dev/tty'] : [inputPipe ?? '?'],
+      async peek(peeks) {
+        const { peeked } = await link.request({ type: 'peek', peeks });
+        queued += peeked?.queued ?? 0;
+        return peeked?.contents ?? [];
+      },
+      async discipline(reads) {
+        if (!terminal) return undefined;
+        // An editor that watches the terminal has told all that `stty` could.
+        return !reads && modes?.bracketedPaste ? RAW : readDiscipline(terminal);
+      },
+    });
+    return queued > 0 && verdict.activity.state !== 'busy' ? undefined : verdict;
+  }
+}

@@ -1,0 +1,77 @@
+// Keeps one monitor looking, and turns what it sees, and the passing of time, into its chart's inputs.
+import type { Session } from '../session.js';
+import { isWatching, snapshotOf, type MonitorRecord } from './monitor-record.js';
+import type { Sensor, Sighting } from './sensor.js';
+import { sensorFor } from './sensors.js';
+
+const MATCH_LENGTH = 1024;
+
+/** Gives true for a match. */
+function report({ monitors }: Session, record: MonitorRecord, sighting: Sighting): boolean {
+  const { monitorId } = record;
+  const { is, cursor, missed } = sighting;
+  const memo = { ...record.memo, ...sighting.memo };
+  const holding = snapshotOf(record).matches({ watching: 'holding' });
+  if (missed) monitors.send(monitorId, { type: 'evicted' });
+  if (is === 'happened' || (is === 'holds' && (!holding || memo.token !== record.memo.token))) {
+    const match = sighting.match?.slice(0, MATCH_LENGTH).replace(/[\ud800-\udbff]$/, '');
+    return monitors.send(
+      monitorId,
+      { type: 'met', lasting: is === 'holds' },
+      { change: { memo }, cursor, match },
+    );
+  }
+  if (is === 'no' && holding) monitors.send(monitorId, { type: 'unmet' });
+  if (is === 'no' && sighting.memo) monitors.remember(monitorId, memo);
+  return false;
+}
+
+/** Resolves when the monitor has nothing more to do, or `stop` is aborted. */
+export async function runMonitor(
+  session: Session,
+  first: MonitorRecord,
+  stop: AbortSignal,
+): Promise<void> {
+  const { monitors } = session;
+  const { monitorId, expiresAt = Infinity } = first;
+  const { notify, checkIntervalMs } = first.context.definition;
+  let sensor: Sensor | undefined = isWatching(first) ? sensorFor(session, first, stop) : undefined;
+  const checks =
+    sensor?.polled || notify.kind === 'every_check' || notify.kind === 'every_n_checks';
+  const intervalMs = notify.kind === 'interval' ? notify.intervalMs : Infinity;
+  let checkAt = checks ? Date.now() + (sensor?.polled ? 0 : checkIntervalMs) : Infinity;
+  let intervalAt = Date.now() + intervalMs;
+  try {
+    for (let record; !stop.aborted && (record = monitors.find(monitorId));) {
+      if (sensor && !isWatching(record)) {
+        sensor.close?.();
+        sensor = undefined;
+      }
+      const pulse = sensor && !sensor.polled ? session.changed : session.transitioned;
+      const [changes, ending, checking] = [pulse.count, session.finished, Date.now() >= checkAt];
+      const looks = sensor && (!sensor.polled || checking || ending);
+      const sighting = looks ? await sensor?.look(record.memo) : undefined;
+      if (stop.aborted) return;
+      const matched = sighting !== undefined && report(session, record, sighting);
+      const now = Date.now();
+      if (checking) {
+        checkAt = now + checkIntervalMs;
+        if (!matched && !ending) monitors.send(monitorId, { type: 'checked' });
+      }
+      if (now >= intervalAt) {
+        intervalAt = now + intervalMs;
+        monitors.send(monitorId, { type: 'interval_passed' });
+      }
+      if (sighting?.more && (ending || now < expiresAt + checkIntervalMs)) continue;
+      if (ending) return void monitors.send(monitorId, { type: 'session_ended' });
+      if (now >= expiresAt) return void monitors.send(monitorId, { type: 'expired' });
+      if (matched || pulse.count !== changes) continue;
+      const wakeAt = sensor
+        ? Math.min(checkAt, intervalAt, sighting?.wakeAt ?? Infinity)
+        : Infinity;
+      await pulse.next(Math.min(wakeAt, expiresAt) - now, stop);
+    }
+  } finally {
+    sensor?.close?.();
+  }
+}

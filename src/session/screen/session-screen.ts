@@ -1,0 +1,136 @@
+// A session's screen. Its emulator is built when something needs it, and freed when idle.
+import type { Screen } from '../../protocol/screen.js';
+import { shareTurn } from '../../system/turns.js';
+import type { ScanCheckpoint } from '../../terminal/output-scanner.js';
+import type { Position } from '../../terminal/queries.js';
+import { renderScreen, type Rendering } from '../../terminal/screen/render.js';
+import { SCROLLBACK_ROWS } from '../../terminal/screen/xterm-core.js';
+import type { Session } from '../session.js';
+import { ScreenFeed } from './screen-feed.js';
+
+/** An emulator that is further behind starts again near the end. */
+const MAX_BEHIND_BYTES = 4 << 20;
+
+const CHECKPOINT_BYTES = 1 << 20;
+
+const IDLE_MS = 30_000;
+const FINISHED_IDLE_MS = 1000;
+
+/** Of all a shard's emulators, with their scrollback full. A cell takes 12 bytes. */
+const MAX_CELLS = 12_000_000;
+
+/** With the cells of each, the least recently used first. */
+const live = new Map<SessionScreen, number>();
+let liveCells = 0;
+
+export class SessionScreen {
+  #feed?: ScreenFeed;
+  /** Its users take turns, in the order of their targets. */
+  #queue: Promise<unknown> = Promise.resolve();
+  #users = 0;
+  #idleTimer?: NodeJS.Timeout;
+
+  constructor(private readonly session: Session) {}
+
+  get busy(): boolean {
+    return this.#users > 0 || this.#feed !== undefined;
+  }
+
+  noteResize(): void {
+    this.#feed?.noteResize();
+  }
+
+  async read(rendering: Rendering): Promise<Screen> {
+    const { output } = this.session;
+    if (output.behind) await output.catchUp();
+    return this.#at(output.scanned, async ({ emulator, cursor }) => ({
+      ...(await renderScreen(emulator, rendering)),
+      offset: cursor,
+    }));
+  }
+
+  /** To be called as the output is scanned, before any reader can have moved the screen past it. */
+  positionAt(cursor: number): Promise<Position> {
+    return this.#at(cursor, ({ emulator }) => emulator.reportedPosition);
+  }
+
+  #at<T>(target: number, use: (feed: ScreenFeed) => T | Promise<T>): Promise<T> {
+    const { scanBefore, scan } = this.session.stored;
+    return this.#inTurn(async () => {
+      await shareTurn();
+      const feed = await this.#feedFor(target, [scanBefore, scan]);
+      await feed.advance(target, () => this.session.actor.context);
+      const result = await use(feed);
+      // With a small limit, output that is not checkpointed would soon be evicted.
+      const interval = Math.min(CHECKPOINT_BYTES, this.session.description.keepBytes / 4);
+      if (feed.cursor - feed.savedAt >= interval) await this.#save(feed);
+      return result;
+    }).finally(() => this.#noteUse());
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    this.#users++;
+    const result = this.#queue.then(work).finally(() => this.#users--);
+    // A failure belongs to that user.
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  async #feedFor(target: number, restarts: ScanCheckpoint[]): Promise<ScreenFeed> {
+    const { folder, output, actor } = this.session;
+    const log = output.logs.stdout;
+    const usable = (cursor: number): boolean =>
+      cursor >= log.retainedFrom && cursor <= log.end && target - cursor <= MAX_BEHIND_BYTES;
+    if (this.#feed && usable(this.#feed.cursor)) return this.#feed;
+    const hadNone = !this.#feed;
+    this.#dispose();
+    const restored = hadNone ? await ScreenFeed.restore({ folder, log }, usable) : undefined;
+    const nearEnd = Math.max(log.retainedFrom, target - CHECKPOINT_BYTES);
+    const start = [{ cursor: 0, modes: [] }, ...restarts].find(({ cursor }) => usable(cursor));
+    const from = start ?? { modes: [], ...restarts.at(-1), cursor: nearEnd };
+    return (this.#feed = restored ?? ScreenFeed.blank({ folder, log }, from, actor.context));
+  }
+
+  async #save(feed: ScreenFeed): Promise<void> {
+    const { host, sound, actor, id: sessionId } = this.session;
+    if (!sound || actor.erased || host.disk.full) return;
+    await feed.save().catch((error: unknown) => {
+      if (!actor.erased) host.log.warn({ err: error, sessionId }, 'a screen was not checkpointed');
+    });
+  }
+
+  #noteUse(): void {
+    clearTimeout(this.#idleTimer);
+    this.#forget();
+    if (!this.#feed) return;
+    const { rows, cols } = this.#feed.emulator.core;
+    const cells = (2 * rows + SCROLLBACK_ROWS) * cols;
+    for (const other of live.keys()) if (liveCells + cells > MAX_CELLS) other.#free();
+    live.set(this, cells);
+    liveCells += cells;
+    this.#idleTimer = setTimeout(
+      () => this.#free(),
+      this.session.finished ? FINISHED_IDLE_MS : IDLE_MS,
+    );
+  }
+
+  #forget(): void {
+    liveCells -= live.get(this) ?? 0;
+    live.delete(this);
+  }
+
+  #free(): void {
+    clearTimeout(this.#idleTimer);
+    this.#forget();
+    void this.#inTurn(async () => {
+      await shareTurn();
+      if (this.#feed) await this.#save(this.#feed);
+      this.#dispose();
+    });
+  }
+
+  #dispose(): void {
+    this.#feed?.emulator.dispose();
+    this.#feed = undefined;
+  }
+}

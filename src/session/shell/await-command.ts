@@ -1,0 +1,86 @@
+// `terminal.exec`'s answer: waits for a command, and gives how it stands and what it has printed.
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Parsed, Result } from '../../protocol/methods.js';
+import { readFolder } from '../../system/process-identity.js';
+import { excerpt } from '../../terminal/excerpt.js';
+import type { Answering } from '../handler.js';
+import type { Session } from '../session.js';
+import { waitUntil } from '../wait-until.js';
+import { commandFacts, isUnderWay, type CommandRecord } from './command-history.js';
+
+function findCommand({ shell }: Session, commandId: string): CommandRecord {
+  const record = shell.commands.find(commandId);
+  if (record) return record;
+  throw new HoldfastError(
+    'not_found',
+    `The session has no command ${quote(commandId)}. terminal.inspect lists the last ones.`,
+  );
+}
+
+function noStatus(
+  session: Session,
+  { commandId, status, start, end = start }: CommandRecord,
+): HoldfastError {
+  const details = { commandId, range: { start, end } };
+  const { lifecycle, nextActions } = session.actor;
+  if (session.finished) {
+    const fate =
+      status === 'dropped' ? 'before the command started' : "and the command's status is unknown";
+    const message = `The session ${lifecycle === 'lost' ? 'was lost' : 'ended'} ${fate}.`;
+    return new HoldfastError('invalid_lifecycle', message, { ...details, lifecycle, nextActions });
+  }
+  if (status === 'dropped') {
+    const message =
+      'The command did not start: what is reading the terminal did not take it as a shell would. Look at the screen.';
+    return new HoldfastError('terminal_busy', message, details);
+  }
+  const message =
+    "The command's status is unknown: it was cut short where no hook could report it. The shell takes new commands.";
+  return new HoldfastError('unsupported', message, details);
+}
+
+export async function awaitCommand(
+  session: Session,
+  params: Parsed<'terminal.exec'>,
+  commandId: string,
+  call: Answering,
+): Promise<Result<'terminal.exec'>> {
+  const { activity, output, shell } = session;
+  const { until = [], from = 0, untilFrom = 0, caller } = params;
+  const log = output.logs.stdout;
+  let record = findCommand(session, commandId);
+  const asks = (): boolean =>
+    record.status === 'running' &&
+    activity.isAsking &&
+    (shell.commands.nested ?? record).commandId === commandId;
+  const isOver = (): boolean => {
+    record = shell.commands.find(commandId) ?? record;
+    return !isUnderWay(record) || asks();
+  };
+  if (asks()) await activity.refresh();
+  const outcome = await waitUntil(session, {
+    ...{ until, caller, isOver, signal: call.signal },
+    from: Math.max(record.start, from, untilFrom),
+    timeoutMs: Math.max(0, call.arrivedAt + params.timeoutMs - Date.now()),
+  });
+  isOver();
+  if (record.status === 'dropped' || record.status === 'unknown') throw noStatus(session, record);
+  const { range, exitCode, durationMs, cwd } = commandFacts(record, output.scanned);
+  const underWay = isUnderWay(record);
+  const status = record.status === 'sent' ? 'running' : asks() ? 'needs_input' : record.status;
+  const start = Math.min(Math.max(range.start, from), range.end);
+  const limit = Math.min(params.maxBytes, session.host.settings['limits.read']);
+  return call.fit(limit, (maxBytes) => {
+    const { text, omitted, end } = excerpt(log, { start, end: range.end }, maxBytes, !underWay);
+    session.noteRead(end);
+    return {
+      ...{ commandId, status, exitCode, durationMs, omitted },
+      output: text,
+      truncated: omitted !== undefined,
+      range: { start, end },
+      cwd: cwd ?? readFolder(session.actor.context.pid ?? 0) ?? session.description.cwd,
+      outcome: status === 'running' ? outcome : undefined,
+      session: session.facts(),
+    };
+  });
+}

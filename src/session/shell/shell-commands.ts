@@ -1,0 +1,149 @@
+// The commands under way in a session's shell: each is sent, starts, and ends in one way or another.
+import { constants } from 'node:os';
+import type { Range } from '../../protocol/session.js';
+import { atTime } from '../../system/timers.js';
+import { ShellFiles, shellFolder } from '../../terminal/shell/shell-files.js';
+import type { Session } from '../session.js';
+import type { ShellState } from '../stored-state.js';
+import {
+  commandRows,
+  finishedEvent,
+  startedEvent,
+  type CommandRecord,
+  type Ending,
+} from './command-history.js';
+
+/** A trigger that has not started its command by then is withdrawn. */
+const START_MS = 5000;
+
+/** The shell may have read the wrapper just before that. */
+const WITHDRAWAL_MS = 500;
+
+const SIGNAL_BASE = 128;
+
+export class ShellCommands {
+  #files?: ShellFiles;
+  #cancelTimer?: () => void;
+
+  constructor(private readonly session: Session) {}
+
+  get files(): ShellFiles {
+    const { folder, description } = this.session;
+    return (this.#files ??= new ShellFiles(shellFolder(folder), description.markKey ?? ''));
+  }
+
+  /** The one in the session's own shell. */
+  get own(): CommandRecord | undefined {
+    return this.find(this.session.stored.shell.running);
+  }
+
+  get nested(): CommandRecord | undefined {
+    return this.find(this.session.stored.shell.nested);
+  }
+
+  find(commandId: string | undefined): CommandRecord | undefined {
+    return commandId ? this.session.journal.table('commands').get(commandId) : undefined;
+  }
+
+  /** `mark` is its first, or where that must have been. */
+  start(
+    sent: CommandRecord,
+    mark: Range,
+    fields: Partial<CommandRecord>,
+    shell: Partial<ShellState>,
+  ): CommandRecord {
+    const { session } = this;
+    const record: CommandRecord = { ...sent, ...fields, status: 'running', start: mark.end };
+    const { echoes } = session.output;
+    const triggered = sent.op !== undefined;
+    if (triggered) echoes.endTrigger({ start: sent.start, end: mark.end });
+    session.announce([startedEvent(record)], {
+      rows: commandRows(session, record),
+      set: {
+        shell: { ...session.stored.shell, ...shell },
+        ...(triggered && { echoes: echoes.echoes }),
+      },
+    });
+    if (triggered) this.files.withdraw();
+    this.review();
+    return record;
+  }
+
+  /** A command that is nested in it can't outlast it. */
+  end(under: CommandRecord, ending: Ending, shell: Partial<ShellState> = {}): void {
+    const { session, nested } = this;
+    const isNested = under.commandId === nested?.commandId;
+    if (nested && !isNested)
+      this.end(nested, { status: 'unknown', end: ending.end, endedAt: ending.endedAt });
+    const started = under.status === 'running';
+    const ended = session.stored.shell.ended + Number(started);
+    const record: CommandRecord = started
+      ? { ...under, ...ending, end: Math.max(under.start, ending.end), ordinal: ended }
+      : { ...under, status: 'dropped', endedAt: ending.endedAt };
+    if (!started) {
+      session.output.echoes.endTrigger();
+      this.files.withdraw();
+    }
+    const freed = isNested ? { nested: undefined } : { running: undefined };
+    session.announce(started ? [finishedEvent(record)] : [], {
+      rows: commandRows(session, record),
+      set: { shell: { ...session.stored.shell, ...shell, ...freed, ended }, question: null },
+    });
+    this.review();
+  }
+
+  /** Gives the command up, since no mark will say how it ended. */
+  lose(under: CommandRecord, shell?: Partial<ShellState>): void {
+    this.end(
+      under,
+      { status: 'unknown', end: this.session.output.scanned, endedAt: Date.now() },
+      shell,
+    );
+  }
+
+  /** For operations that the keeper did not carry out. */
+  withdraw(isVoid: (op: number) => boolean): void {
+    const { nested, own } = this;
+    const unsent = (each?: CommandRecord): each is CommandRecord =>
+      each?.status === 'sent' && isVoid(each.op ?? 0);
+    if (unsent(nested)) this.lose(nested);
+    if (unsent(own)) this.lose(own, { phase: 'unhooked' });
+  }
+
+  /** The shell's own status is that of the command that ended it. */
+  shellEnded(exit: { exitCode?: number; signal?: string; at: number } | undefined): void {
+    const { session, own } = this;
+    const numbers: Record<string, number> = constants.signals;
+    const signal =
+      exit?.signal && (numbers[exit.signal] ?? Number(exit.signal.slice('SIG'.length)));
+    const exitCode = signal ? SIGNAL_BASE + signal : exit?.exitCode;
+    const [end, endedAt] = [session.output.logs.stdout.end, exit?.at ?? Date.now()];
+    if (own) this.end(own, { status: exit ? 'finished' : 'unknown', exitCode, end, endedAt });
+    else if (this.nested) this.lose(this.nested);
+  }
+
+  /** It goes by what is stored, so a restart needs nothing else. */
+  review(): void {
+    this.#cancelTimer?.();
+    const sent = [this.nested, this.own].find((each) => each?.status === 'sent');
+    if (!sent) return;
+    this.session.output.echoes.beginTrigger(sent.start);
+    this.#after(START_MS, () => {
+      this.files.withdraw();
+      this.#after(WITHDRAWAL_MS, () => {
+        this.lose(sent, sent === this.own ? { phase: 'unhooked' } : {});
+      });
+    });
+  }
+
+  /** The mark may have been printed, and be held up on its way. */
+  #after(ms: number, step: () => void): void {
+    const { session } = this;
+    this.#cancelTimer = atTime(Date.now() + ms, () => {
+      const { link, output, host } = session;
+      if (session.finished) return;
+      if (!link.attached || output.behind || host.disk.full) this.#after(WITHDRAWAL_MS, step);
+      else session.attempt(step, () => this.review());
+    });
+  }
+}

@@ -1,0 +1,204 @@
+// Where a session's shell stands, from its marks, from what is typed at it, and from the kernel.
+import type { Activity, Range } from '../../protocol/session.js';
+import { timingMarks } from '../../store/timing-reader.js';
+import { HAS_PROC, readArguments, readStat } from '../../system/process-identity.js';
+import type { Verdict } from '../../terminal/activity/job-probe.js';
+import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
+import { parseMark, type Mark } from '../../terminal/shell/marks.js';
+import { lastLine } from '../questions.js';
+import type { Session } from '../session.js';
+import type { ShellState } from '../stored-state.js';
+import { newCommand, type CommandRecord } from './command-history.js';
+import { ShellCommands } from './shell-commands.js';
+
+/** A command that was interrupted and has sent no mark in this much silence never will. */
+const LOST_AFTER_MS = 1000;
+
+/** 128 plus a stopping signal, on Linux and on macOS. */
+const STOP_STATUSES = [145, 146, 147, 148, 149, 150];
+
+type Marked<Kind> = Extract<Mark, { kind: Kind }>;
+
+export class ShellTracker {
+  readonly commands: ShellCommands;
+  /** Input has come since the last trigger, so the marks may not be the whole story. */
+  #doubted: boolean;
+  #interruptedAt = Infinity;
+
+  constructor(private readonly session: Session) {
+    this.commands = new ShellCommands(session);
+    this.#doubted = session.actor.lifecycle !== 'created';
+  }
+
+  get state(): ShellState {
+    return this.session.stored.shell;
+  }
+
+  /** By its marks, it is at its prompt. */
+  get ready(): boolean {
+    return this.state.phase === 'prompt' && !this.session.stored.typed.entered;
+  }
+
+  get surelyReady(): boolean {
+    return this.ready && !this.#doubted && !this.state.nested;
+  }
+
+  get doubted(): boolean {
+    return this.#doubted;
+  }
+
+  /** Absent unless the session's process is now an interactive shell. */
+  get kind(): ShellKind | undefined {
+    const { description, actor } = this.session;
+    if (!HAS_PROC) return description.hooked ? shellKindOf(description.shell ?? '') : undefined;
+    return interactiveKindOf(readArguments(actor.context.pid ?? 0) ?? []);
+  }
+
+  get image(): number | undefined {
+    return HAS_PROC ? readStat(this.session.actor.context.pid ?? 0)?.image : undefined;
+  }
+
+  doubt({ interrupt = false } = {}): void {
+    this.#doubted = true;
+    if (interrupt) this.#interruptedAt = Date.now();
+  }
+
+  /** A trigger has been typed, on a line known to be empty. */
+  triggered({ nested }: { nested: boolean }): void {
+    this.#doubted = nested;
+    this.#interruptedAt = Infinity;
+  }
+
+  /** If it throws, it is given the same mark again. */
+  takeMark(body: string, at: Range): void {
+    const { description, activity } = this.session;
+    const mark = at.end > this.state.markedTo && parseMark(body, description.markKey ?? '');
+    if (!mark) return;
+    const { own, nested } = this.commands;
+    const named = this.commands.find(mark.commandId);
+    const before = this.session.journal.appends;
+    if (named) this.#takeNamed(named, mark, at);
+    // While an exec is under way, only its own marks count.
+    else if (own?.op === undefined && !mark.commandId) this.#takeUnnamed(mark, at, own, nested);
+    if (this.session.journal.appends !== before) activity.disturb();
+  }
+
+  /** The activity, given the kernel's verdict. This is how a shell that lost its hooks is noticed. */
+  interpret({ activity, leaderWaits }: Verdict): Activity {
+    const { session, commands } = this;
+    const { own, nested } = commands;
+    const silent = Date.now() - Math.max(this.#interruptedAt, session.lastActive) >= LOST_AFTER_MS;
+    if (nested?.status === 'running' && silent && activity.state !== 'busy') commands.lose(nested);
+    if (this.ready && (leaderWaits || activity.state === 'unknown') && !nested) {
+      return { state: 'prompt', confidence: leaderWaits ? 'certain' : 'likely' };
+    }
+    if (!leaderWaits || nested || own?.status === 'sent' || !this.kind) return activity;
+    const { phase, image } = this.state;
+    const replaced = image !== undefined && image !== this.image;
+    const unhooked = { phase: 'unhooked', image: undefined } as const;
+    const editing = session.output.scanner?.modes.bracketedPaste;
+    if (own && replaced) {
+      commands.end(
+        own,
+        { status: 'finished', exitCode: 0, end: session.output.scanned, endedAt: Date.now() },
+        unhooked,
+      );
+    } else if (own && silent) commands.lose(own, unhooked);
+    else if (!own && (replaced || phase === 'returning' || (phase === 'starting' && editing)))
+      this.#set(unhooked);
+    if (this.state.phase !== 'unhooked') return activity;
+    const { typed } = session.stored;
+    if (typed.entered) session.commit({ set: { typed: { ...typed, entered: false } } });
+    return { state: 'prompt', confidence: 'likely' };
+  }
+
+  #set(change: Partial<ShellState>): void {
+    this.session.commit({ set: { shell: { ...this.state, ...change } } });
+  }
+
+  #takeNamed(record: CommandRecord, mark: Mark, at: Range): void {
+    const { commands, state } = this;
+    const isNested = record.commandId === state.nested;
+    if (mark.kind !== 'start' && mark.kind !== 'end') return;
+    // Even one that was given up may start, if the shell had read its wrapper.
+    const revived = record.status === 'dropped' && mark.kind === 'start' && !commands.own;
+    if (record.status === 'sent' || revived) {
+      const first = mark.kind === 'start' ? at : { start: record.start, end: record.start };
+      const slot = isNested ? {} : ({ phase: 'running', running: record.commandId } as const);
+      const fields = { by: mark.by, startedAt: this.#timeOf(first, record.startedAt) };
+      record = commands.start(record, first, fields, { ...slot, markedTo: first.end });
+    }
+    if (mark.kind === 'end' && record.status === 'running' && mark.by === record.by)
+      this.#end(record, mark, at);
+  }
+
+  #takeUnnamed(mark: Mark, at: Range, typedCommand?: CommandRecord, nested?: CommandRecord): void {
+    const { session, commands, state } = this;
+    const { typed, lastWrite } = session.stored;
+    if (typedCommand && mark.by !== typedCommand.by) return;
+    if (mark.kind === 'end' && typedCommand) return this.#end(typedCommand, mark, at);
+    if (mark.kind === 'start') {
+      // bash marks each command of a line that holds several.
+      if (typedCommand || nested) return;
+      const record = newCommand(mark.text || this.#repeated(at), { status: 'sent', start: at.end });
+      this.#interruptedAt = Infinity;
+      const shell = { phase: 'running', running: record.commandId, markedTo: at.end } as const;
+      return void commands.start(
+        record,
+        at,
+        { by: mark.by, startedAt: this.#timeOf(at, 0) },
+        shell,
+      );
+    }
+    if (mark.kind === 'end') return;
+    if (typedCommand) commands.lose(typedCommand);
+    const entered = mark.kind === 'continuation' || (typed.entered && at.start < lastWrite.cursor);
+    if (state.phase === 'prompt' && entered === typed.entered) return;
+    const shell = {
+      ...this.state,
+      phase: 'prompt',
+      markedTo: at.end,
+      image: state.image ?? this.image,
+    } as const;
+    session.commit({ set: { shell, typed: { ...typed, entered } } });
+  }
+
+  #end(record: CommandRecord, { status, stopped, cwd }: Marked<'end'>, at: Range): void {
+    const { state } = this;
+    const isNested = record.commandId === state.nested;
+    // A shell goes on to the next command of a list when one is suspended, and gives that one's status.
+    const newlyStopped = this.#doubted && stopped?.some((job) => !state.stoppedJobs.includes(job));
+    const suspended = newlyStopped || (Boolean(stopped?.length) && STOP_STATUSES.includes(status));
+    const outcome = suspended
+      ? ({ status: 'stopped' } as const)
+      : ({ status: 'finished', exitCode: status } as const);
+    const shell = isNested
+      ? {}
+      : ({ phase: 'returning', stoppedJobs: stopped ?? state.stoppedJobs } as const);
+    const endedAt = this.#timeOf(at, record.startedAt);
+    this.commands.end(
+      record,
+      { ...outcome, cwd, end: at.start, endedAt },
+      { ...shell, markedTo: at.end },
+    );
+  }
+
+  /** bash gives no text for a command that its history leaves out, as it may a repeat of the last. */
+  #repeated(at: Range): string {
+    const history = [...this.session.journal.table('commands').values()];
+    const last = history.findLast(({ op, command }) => op === undefined && command)?.command;
+    return last && lastLine(this.session, at.start).endsWith(last) ? last : '';
+  }
+
+  /** A mark that was printed while the supervisor was away is dated from the timing file. */
+  #timeOf({ start, end }: Range, notBefore: number): number {
+    const { output, folder } = this.session;
+    if (end > output.recoveredTo) return Date.now();
+    let time: number | undefined;
+    for (const mark of timingMarks(folder, start)) {
+      if (mark.cursor > start) break;
+      time = mark.at;
+    }
+    return Math.max(notBefore, time ?? Date.now());
+  }
+}

@@ -1,0 +1,34 @@
+// Reads the marks of a stream's timing files.
+import { readIfPresent } from '../system/files.js';
+import { segmentStarts, timingPath } from './segments.js';
+import { MARK_BYTES, type Size } from './timing-file.js';
+
+export interface TimingMark extends Size {
+  /** Grows from mark to mark. A segment has fewer marks than bytes, so it is its start plus an index. */
+  serial: number;
+  cursor: number;
+  at: number;
+}
+
+/** All the marks of the segment that holds `from`, and of those after it. */
+export function* timingMarks(folder: string, from: number): Generator<TimingMark, void> {
+  const starts = segmentStarts(folder, 'stdout');
+  // A resize at a segment's very end is marked in that segment.
+  const first = starts.findLastIndex((start) => start < from);
+  for (const start of starts.length > 0 ? starts.slice(Math.max(0, first)) : [0]) {
+    const file = readIfPresent(timingPath(folder, 'stdout', start)) ?? Buffer.alloc(0);
+    for (let at = 0; at + MARK_BYTES <= file.length; at += MARK_BYTES) {
+      yield {
+        serial: start + at / MARK_BYTES,
+        cursor: start + file.readUInt32BE(at),
+        at: file.readDoubleBE(at + 4),
+        rows: file.readUInt16BE(at + 12),
+        cols: file.readUInt16BE(at + 14),
+      };
+    }
+  }
+}
+
+export function sameSize(one: Size, other: Size): boolean {
+  return one.rows === other.rows && one.cols === other.cols;
+}

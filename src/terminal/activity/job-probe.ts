@@ -1,0 +1,114 @@
+// Judges from the kernel's word whether a session's foreground job waits for input.
+import { readdirSync } from 'node:fs';
+import type { Activity } from '../../protocol/session.js';
+import { HAS_PROC, readStat, type ProcessStat } from '../../system/process-identity.js';
+import { sessionMembers } from '../../system/session-members.js';
+import type { Discipline } from '../line-discipline.js';
+import {
+  blockedOn,
+  descriptorTarget,
+  type Blocked,
+  type Peeker,
+  type Thread,
+} from './blocked-on.js';
+
+export interface Probed {
+  leader: number;
+  /** The names that /proc gives to the session's input. */
+  inputs: string[];
+  peek: Peeker;
+  /** `reads` says that the job may be in a blocked read. */
+  discipline(reads: boolean): Promise<Discipline | undefined>;
+}
+
+export interface Verdict {
+  activity: Activity;
+  /** The session's first process, which may be a shell at its prompt, is itself the one waiting. */
+  leaderWaits: boolean;
+}
+
+export const UNKNOWN: Activity = { state: 'unknown', confidence: 'likely' };
+
+/** Never certain, since a program can look for input between its sleeps. */
+export const BUSY: Activity = { state: 'busy', confidence: 'likely' };
+
+/** With more, only the first are looked at, and nothing is certain. */
+const MAX_THREADS = 128;
+
+/** These pass input on to a program that the kernel here can't see, or can't tie to the session. */
+const RELAYS =
+  /^(?:ssh|mosh-client|telnet|docker|podman.*|nerdctl|kubectl|oc|lxc|incus|adb|socat|nc|ncat|tmux.*|screen|zellij|dtach|abduco|minicom|picocom|qemu-.*)$/;
+
+function listed(path: string): number[] {
+  try {
+    return readdirSync(path).map(Number);
+  } catch {
+    // The process has ended, or is hidden.
+    return [];
+  }
+}
+
+/** One that holds a terminal's master side, as `script` does, runs a program of its own in it. */
+function isRelay({ pid, name }: ProcessStat): boolean {
+  const isMaster = (fd: number): boolean => descriptorTarget(pid, fd).endsWith('/ptmx');
+  return RELAYS.test(name) || listed(`/proc/${pid}/fd`).slice(0, 64).some(isMaster);
+}
+
+function asksForSecret(discipline: Discipline | undefined): true | undefined {
+  return (discipline?.lineMode && !discipline.echo) || undefined;
+}
+
+/** Where the kernel won't say, echo off in line mode still means a password prompt. */
+async function byModes(probed: Probed): Promise<Activity> {
+  const secret = asksForSecret(await probed.discipline(true));
+  return secret ? { state: 'needs_input', confidence: 'likely', secret } : UNKNOWN;
+}
+
+/** With pipes there is no foreground, and all of the session's processes count. */
+export async function foregroundJob(leader: number): Promise<ProcessStat[]> {
+  const members = await sessionMembers(leader);
+  const foreground = readStat(leader)?.foreground ?? 0;
+  return members.filter(({ group }) => foreground < 1 || group === foreground);
+}
+
+async function judge(
+  probed: Probed,
+  job: ProcessStat[],
+  threads: Thread[],
+  blocked: Blocked[],
+): Promise<Activity> {
+  const waiter = threads[Math.max(blocked.indexOf('reads'), blocked.indexOf('watches'))]?.pid;
+  if (blocked.includes('running') || job.some(({ state }) => state === 'R')) return BUSY;
+  if (waiter === undefined) {
+    if (blocked.includes('hidden')) return byModes(probed);
+    // tmux's client hands the terminal to its server.
+    return job.some(({ name }) => /^(?:tmux|screen)/.test(name)) ? UNKNOWN : BUSY;
+  }
+  const discipline = await probed.discipline(blocked.includes('reads'));
+  const secret = asksForSecret(discipline);
+  const onlyReads = blocked.every((each) => each === 'reads' || each === 'kin');
+  // In line mode a relay that reads is asking a question of its own.
+  const asksItself = discipline?.lineMode && (secret || onlyReads);
+  if (!asksItself && job.some((each) => each.pid === waiter && isRelay(each))) return UNKNOWN;
+  const certain = onlyReads && threads.length < MAX_THREADS;
+  return { state: 'needs_input', confidence: certain ? 'certain' : 'likely', secret };
+}
+
+export async function probeJob(probed: Probed): Promise<Verdict> {
+  if (!HAS_PROC) return { activity: await byModes(probed), leaderWaits: false };
+  const job = await foregroundJob(probed.leader);
+  const threads = job
+    .slice(0, MAX_THREADS)
+    // A stopped process still shows the call that it was in.
+    .filter(({ state }) => state !== 'T')
+    .flatMap(({ pid }) => listed(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
+    .slice(0, MAX_THREADS);
+  const blocked = await blockedOn(threads, probed.inputs, probed.peek);
+  return {
+    activity: await judge(probed, job, threads, blocked),
+    leaderWaits: threads.some(
+      ({ pid }, index) =>
+        pid === probed.leader && ['reads', 'watches'].includes(blocked[index] ?? ''),
+    ),
+  };
+}

@@ -1,0 +1,118 @@
+// An emulator's whole state as plain data, and back. Going on from it gives the same screen as
+// never having stopped, which escape sequences alone could not promise.
+import { Emulator } from './emulator.js';
+import type { Charset, Core, Grid, Line, Pen } from './xterm-core.js';
+
+/** A cell that was never written: no content, one wide, the default pen. */
+const BLANK_CONTENT = 1 << 22;
+
+interface LineSnapshot {
+  /** Three 32-bit numbers a cell, in the machine's byte order, less the blank cells at the end. */
+  cells: Uint8Array;
+  combined: Record<number, string>;
+  wrapped: boolean;
+}
+
+const GRID_FIELDS = ['x', 'y', 'ybase', 'scrollTop', 'scrollBottom', 'savedX', 'savedY'] as const;
+
+type GridSnapshot = Pick<Grid, (typeof GRID_FIELDS)[number] | 'tabs' | 'savedCharset'> & {
+  savedPen: Pen;
+  lines: LineSnapshot[];
+};
+
+export interface Snapshot {
+  rows: number;
+  cols: number;
+  exact: Emulator['exact'];
+  alternate: boolean;
+  grids: Record<'normal' | 'alt', GridSnapshot>;
+  modes: Core['coreService'];
+  newlineMode: boolean;
+  mouse: Core['coreMouseService'];
+  charset?: Charset;
+  charsets: (Charset | null)[];
+  charsetLevel: number;
+  pen: Pen;
+  titles: string[];
+  joinState: number;
+}
+
+function penOf({ fg, bg }: Pen): Pen {
+  return { fg, bg };
+}
+
+function snapLine({ _data: data, _combined, length, isWrapped }: Line): LineSnapshot {
+  let end = length * 3;
+  while (end > 0 && data[end - 3] === BLANK_CONTENT && !data[end - 2] && !data[end - 1]) end -= 3;
+  const cells = new Uint8Array(data.slice(0, end).buffer);
+  return { cells, combined: { ..._combined }, wrapped: isWrapped };
+}
+
+function snapGrid(grid: Grid): GridSnapshot {
+  const { x, y, ybase, scrollTop, scrollBottom, savedX, savedY, savedCharset, lines } = grid;
+  return {
+    ...{ x, y, ybase, scrollTop, scrollBottom, savedX, savedY, savedCharset },
+    tabs: { ...grid.tabs },
+    savedPen: penOf(grid.savedCurAttrData),
+    lines: Array.from({ length: lines.length }, (_, index) => snapLine(lines.get(index))),
+  };
+}
+
+/** The emulator must be settled. */
+export function takeSnapshot({ core, xterm, exact, alternate }: Emulator): Snapshot {
+  const { rows, cols, buffers, _charsetService: sets, _inputHandler: input } = core;
+  const { isCursorHidden, modes, decPrivateModes } = core.coreService;
+  const { activeProtocol, activeEncoding } = core.coreMouseService;
+  return {
+    ...{ rows, cols, alternate, exact: { ...exact } },
+    grids: { normal: snapGrid(buffers.normal), alt: snapGrid(buffers.alt) },
+    modes: structuredClone({ isCursorHidden, modes, decPrivateModes }),
+    newlineMode: xterm.terminal.options.convertEol ?? false,
+    mouse: { activeProtocol, activeEncoding },
+    charset: sets.charset,
+    charsets: Array.from(sets._charsets, (each) => each ?? null),
+    charsetLevel: sets.glevel,
+    pen: penOf(input._curAttrData),
+    titles: [...input._windowTitleStack, input._windowTitle],
+    joinState: input._parser.precedingJoinState,
+  };
+}
+
+function restoreGrid(grid: Grid, snapshot: GridSnapshot): void {
+  for (const field of GRID_FIELDS) grid[field] = snapshot[field];
+  grid.ydisp = grid.ybase;
+  grid.tabs = snapshot.tabs;
+  grid.savedCharset = snapshot.savedCharset;
+  Object.assign(grid.savedCurAttrData, snapshot.savedPen);
+  grid.lines.length = 0;
+  for (const { cells, combined, wrapped } of snapshot.lines) {
+    const line = grid.getBlankLine(undefined);
+    // A line of the alternate grid keeps its width when the terminal narrows.
+    if (cells.length > line._data.byteLength) line.resize(cells.length / 12, grid.getNullCell());
+    new Uint8Array(line._data.buffer).set(cells);
+    line._combined = combined;
+    line.isWrapped = wrapped;
+    grid.lines.push(line);
+  }
+}
+
+export function restoreSnapshot(snapshot: Snapshot): Emulator {
+  const emulator = new Emulator(snapshot);
+  const { core, xterm } = emulator;
+  const { buffers, _charsetService: sets, _inputHandler: input } = core;
+  if (snapshot.alternate) buffers.activateAltBuffer();
+  restoreGrid(buffers.normal, snapshot.grids.normal);
+  restoreGrid(buffers.alt, snapshot.grids.alt);
+  emulator.exact = snapshot.exact;
+  Object.assign(core.coreService, snapshot.modes);
+  Object.assign(core.coreMouseService, snapshot.mouse);
+  xterm.terminal.options.convertEol = snapshot.newlineMode;
+  sets.charset = snapshot.charset;
+  sets._charsets = snapshot.charsets.map((each) => each ?? undefined);
+  sets.glevel = snapshot.charsetLevel;
+  Object.assign(input._curAttrData, snapshot.pen);
+  input._windowTitleStack = snapshot.titles.slice(0, -1);
+  input._windowTitle = snapshot.titles.at(-1) ?? '';
+  input._parser.precedingJoinState = snapshot.joinState;
+  return emulator;
+}

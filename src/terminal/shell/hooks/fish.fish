@@ -1,0 +1,42 @@
+# fish's hooks. See ../dialects.ts for how they are loaded, and ../marks.ts for what they print.
+
+set -q __holdfast_status; or set -g __holdfast_status 0
+
+function __holdfast_mark
+    builtin printf '\e]133;%s;holdfast=%s;by=%s;%s\a' $argv[1] $__holdfast_key $fish_pid "$argv[2]" >/dev/tty
+end
+
+function __holdfast_return
+    return $argv[1]
+end
+
+function __holdfast_begin
+    set -g __holdfast_id $argv[1]
+    builtin printf $argv[2] >/dev/tty
+    __holdfast_mark C "id=$argv[1]"
+    return $__holdfast_status
+end
+
+function __holdfast_end
+    set -l stopped (builtin jobs 2>/dev/null | string replace -rf '^(\d+)\t(?:\S+\t){1,2}stopped\t.*' '$1' | string join ,)
+    set -l cwd $PWD
+    string match -qr '[[:cntrl:]]' -- $cwd; and set cwd ''
+    set -g __holdfast_id ''
+    __holdfast_mark "D;$__holdfast_status" "id=$argv[1];stopped=$stopped;cwd=$cwd"
+end
+
+function __holdfast_preexec --on-event fish_preexec
+    set -l text (string sub -l 1024 -- $argv[1] | string escape --style=url | string join %0A)
+    string match -q ' *' -- $argv[1]; and set text ''
+    __holdfast_mark C "text=$text"
+end
+
+function __holdfast_postexec --on-event fish_postexec
+    set -g __holdfast_status $status
+    set -q __holdfast_ended; or __holdfast_end "$__holdfast_id"
+    set -e __holdfast_ended
+end
+
+function __holdfast_prompt --on-event fish_prompt
+    __holdfast_mark A
+end

@@ -1,0 +1,87 @@
+// The files in a session's `shell` folder, through which commands reach its shell.
+import { mkdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
+import { codeOf } from '../../protocol/errors.js';
+import { writeAtomically } from '../../system/files.js';
+import { shippedFile } from '../../system/installation.js';
+import { DIALECTS, type Dialect, type Invocation, type ShellKind } from './dialects.js';
+import { printfFormat } from './quoting.js';
+
+const SHOWN_LINES = 8;
+const SHOWN_LENGTH = 512;
+
+const scripts = new Map<ShellKind, string>();
+
+export function shellFolder(sessionFolder: string): string {
+  return `${sessionFolder}/shell`;
+}
+
+/** The shell reads them twice for each command, so their comments are left out. */
+export function hooksText(kind: ShellKind, folder: string, key: string): string {
+  const { hooksFile, assign, quote }: Dialect = DIALECTS[kind];
+  const script =
+    scripts.get(kind) ??
+    readFileSync(shippedFile(`hooks/${hooksFile}`), 'utf8').replace(/^ *(?:#.*)?\n/gm, '');
+  scripts.set(kind, script);
+  return [
+    assign('__holdfast', quote(`${folder}/wrapper`)),
+    assign('__holdfast_scratch', quote(`${folder}/scratch`)),
+    assign('__holdfast_key', key),
+    script,
+  ].join('\n');
+}
+
+/** The start of a command, dimmed, on lines of its own. */
+function shownFormat(command: string): string {
+  const text = command.trim();
+  const head = [...text.slice(0, 2 * SHOWN_LENGTH)].slice(0, SHOWN_LENGTH).join('');
+  const shown = head.split('\n', SHOWN_LINES).join('\n');
+  const plain = shown.replace(/[^\P{Cc}\n]/gu, ' ') + (shown.length < text.length ? ' …' : '');
+  return printfFormat(`\x1b[2m${plain}\x1b[22m\n`);
+}
+
+export class ShellFiles {
+  /** The hooks are written afresh once after a restart, so that they fit this version's wrapper. */
+  #hooksFor?: ShellKind;
+
+  constructor(
+    private readonly folder: string,
+    private readonly key: string,
+  ) {}
+
+  /** Gives what to type. A shell that may have lost its hooks is told the wrapper's path. */
+  prepare(
+    kind: ShellKind,
+    text: string,
+    how: Pick<Invocation, 'commandId' | 'noInput' | 'subshell'> & { hooked: boolean },
+  ): string {
+    const { folder } = this;
+    const { quote, assign, wrapper, trigger }: Dialect = DIALECTS[kind];
+    if (this.#hooksFor !== kind) {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      writeAtomically(`${folder}/hooks`, hooksText(kind, folder, this.key));
+      this.#hooksFor = kind;
+    }
+    // Writing over a file would have the file system flush it, and change it under a reader.
+    this.withdraw();
+    this.#remove('command');
+    const paths = { hooks: quote(`${folder}/hooks`), command: quote(`${folder}/command`) };
+    const wrapped = wrapper({ ...how, ...paths, shown: shownFormat(text) });
+    writeFileSync(`${folder}/command`, text, { mode: 0o600 });
+    writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
+    const locate = how.hooked ? '' : `${assign('__holdfast', quote(`${folder}/wrapper`))}; `;
+    return ` ${locate}${trigger}\n`;
+  }
+
+  /** A trigger that is read after this, or recalled from the history, runs nothing. */
+  withdraw(): void {
+    this.#remove('wrapper');
+  }
+
+  #remove(name: string): void {
+    try {
+      unlinkSync(`${this.folder}/${name}`);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw error;
+    }
+  }
+}
