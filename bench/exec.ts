@@ -1,32 +1,40 @@
 // A command's round trip: from the call until its status and output are in hand.
-import { inRounds, medianTime, printRatio, printResults } from './figures.js';
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { inRounds, median, medianTime, printRatio, printResults } from './figures.js';
 import { tmuxOn } from './tmux.js';
 
 const ROUNDS = 7;
 const CALLS = 200;
 
-async function timeOf(work) {
-  const startedAt = performance.now();
-  await work();
-  return performance.now() - startedAt;
-}
-
 export async function exec({ client, scratch }) {
   const shell = await client.start({ shell: 'bash', profile: 'clean' });
   const run = async () => {
+    const startedAt = performance.now();
     if ((await shell.exec('true')).exitCode !== 0) throw new Error('The command failed');
+    return performance.now() - startedAt;
   };
-  const tmux = tmuxOn(scratch.path('tmux-exec'));
+  const socket = scratch.path('tmux-exec');
+  const tmux = tmuxOn(socket);
   await tmux('new-session', '-d', '-x', '80', '-y', '24', 'bash --noprofile --norc');
-  // This is the least that a script can do. It neither waits for the command nor learns its status.
+  // The least that a script can do: it neither waits for the command nor learns its status.
+  // A shell makes the calls, since Node is slower to start a process.
+  const script = `for i in $(seq ${CALLS}); do
+    from=$EPOCHREALTIME; tmux -S "$1" send-keys true Enter; tmux -S "$1" capture-pane -p >/dev/null
+    echo "$from $EPOCHREALTIME"
+  done`;
   const sendAndCapture = async () => {
-    await tmux('send-keys', 'true', 'Enter');
-    await tmux('capture-pane', '-p');
+    const { stdout } = await promisify(execFile)('bash', ['-ec', script, '-', socket]);
+    const pairs = stdout
+      .trim()
+      .split('\n')
+      .map((line) => line.split(' '));
+    return median(pairs.map(([from, to]) => (to - from) * 1000));
   };
   try {
     const contenders = {
-      Holdfast: () => medianTime(CALLS, () => timeOf(run)),
-      tmux: () => medianTime(CALLS, () => timeOf(sendAndCapture)),
+      Holdfast: () => medianTime(CALLS, run),
+      tmux: sendAndCapture,
     };
     await inRounds(2, contenders);
     const results = await inRounds(ROUNDS, contenders);

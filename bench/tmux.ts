@@ -1,4 +1,4 @@
-// A tmux server of the benchmark's own, driven by a process for each call, as scripts do.
+// A tmux server of the benchmark's own.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 

@@ -15,8 +15,11 @@ const SUSTAINED_BATCH_MS = 8;
 /** A read this large means that more is coming: a terminal gives at most 4 KiB at a time. */
 const FLOOD_READ_BYTES = 2048;
 
-/** So many small reads in `BATCH_MS` are a flood too. Input starts the count again. */
+/** So many small reads in `BATCH_MS` are a flood too. */
 const SMALL_READS_PER_BATCH = 4;
+
+/** After input, so many more go out at once: an echo, a short command's output and the prompt. */
+const READS_AFTER_INPUT = 12;
 
 /** More than any kernel buffer holds. Past it, the output is a background job's and is let go. */
 const MAX_DRAIN_BYTES = 2 << 20;
@@ -36,6 +39,7 @@ export class Recorder {
   #batchMs = BATCH_MS;
   #timer?: NodeJS.Timeout;
   #smallReads = 0;
+  #awaitedReads = 0;
   #countedSince = 0;
   /** Reading stops at this cursor, for a reader that is behind. */
   #heldAt = Infinity;
@@ -69,7 +73,7 @@ export class Recorder {
   }
 
   expectEcho(): void {
-    this.#smallReads = 0;
+    this.#awaitedReads = READS_AFTER_INPUT;
     this.#batchMs = BATCH_MS;
   }
 
@@ -144,7 +148,8 @@ export class Recorder {
   #isSparse(length: number): boolean {
     const now = performance.now();
     if (now - this.#countedSince > BATCH_MS) [this.#countedSince, this.#smallReads] = [now, 0];
-    return length < FLOOD_READ_BYTES && this.#smallReads++ < SMALL_READS_PER_BATCH;
+    if (length >= FLOOD_READ_BYTES) return false;
+    return this.#awaitedReads-- > 0 || this.#smallReads++ < SMALL_READS_PER_BATCH;
   }
 
   #add(bytes: Buffer): void {

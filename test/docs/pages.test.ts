@@ -56,7 +56,9 @@ describeWith(['gzip', 'rev'], 'the examples', () => {
       for (const folder of ['bin', 'node_modules']) mkdirSync(scratch.path(folder));
       symlinkSync(CLI, scratch.path('bin/holdfast'));
       symlinkSync(ROOT, scratch.path('node_modules/holdfast'));
-      symlinkSync(`${ROOT}node_modules/nats`, scratch.path('node_modules/nats'));
+      for (const name of ['nats', '@modelcontextprotocol']) {
+        symlinkSync(`${ROOT}node_modules/${name}`, scratch.path('node_modules', name));
+      }
       const options = {
         cwd: scratch.user,
         env: {

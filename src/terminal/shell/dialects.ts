@@ -1,8 +1,8 @@
 // How a command is run in each kind of shell.
 //
 // Its text goes in a file, and a short trigger is typed that runs a wrapper around that file. The
-// wrapper loads the hooks before the command and after it, since a command can remove them. It is
-// one line, with its errors turned off, so that no kind of tracing shows it in the output.
+// wrapper puts the hooks back after the command, since a command can remove them. It is one line,
+// with its errors turned off, so that no kind of tracing shows it in the output.
 import { basename } from 'node:path';
 import { fishQuote, posixQuote } from './quoting.js';
 
@@ -13,6 +13,8 @@ export interface Invocation {
   command: string;
   /** A `printf` format that shows the command to whoever watches. */
   shown: string;
+  /** The hooks may be missing, or an older version's. */
+  load: boolean;
   noInput: boolean;
   subshell: boolean;
 }
@@ -47,14 +49,19 @@ export function posixCall(
 
 /** The steps around the command. `$?` is carried over them, into the command and out of it. */
 function posixSteps(
-  { commandId, hooks, shown }: Invocation,
+  { commandId, hooks, shown, load }: Invocation,
   options = '+eu',
 ): [before: string, after: string] {
-  const step = (settings: string, call: string): string =>
-    `{ __holdfast_status=$?; \\set ${settings}; \\. ${hooks}; ${call} && \\:; } 2>/dev/null`;
+  const step = (settings: string, calls: string): string =>
+    `{ __holdfast_status=$?; \\set ${settings}; ${calls} && \\:; } 2>/dev/null`;
+  const source = `\\. ${hooks}`;
+  const end = `__holdfast_end ${commandId}`;
   return [
-    step(options, `__holdfast_begin ${commandId} '${shown}'`),
-    step('+eu', `__holdfast_end ${commandId}; __holdfast_return "$__holdfast_status"`),
+    step(options, `${load ? `${source}; ` : ''}__holdfast_begin ${commandId} '${shown}'`),
+    step(
+      '+eu',
+      `${end} && __holdfast_arm || { ${source}; ${end}; }; __holdfast_return "$__holdfast_status"`,
+    ),
   ];
 }
 
@@ -95,11 +102,11 @@ export const DIALECTS = {
     wipe: END_AND_KILL_LINE,
     // A sourced file hangs on Ctrl-Z.
     trigger: 'eval (string collect <$__holdfast)',
-    wrapper({ commandId, hooks, command, shown, noInput, subshell }) {
+    wrapper({ commandId, hooks, command, shown, load, noInput, subshell }) {
       // fish has no subshells, so another fish stands in.
       const run = subshell ? `$__holdfast_fish ${command}` : 'eval $__holdfast_text';
       return [
-        `source ${hooks}; set -l __holdfast_fish (status fish-path)`,
+        `${load ? `source ${hooks}; ` : ''}set -l __holdfast_fish (status fish-path)`,
         `read -lz __holdfast_text <${command}; __holdfast_begin ${commandId} '${shown}'`,
         `${NO_PAGERS} ${run}${noInput ? ' </dev/null' : ''}`,
         `set -g __holdfast_status $status; source ${hooks}; set -g __holdfast_ended`,

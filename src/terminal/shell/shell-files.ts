@@ -15,19 +15,19 @@ export function shellFolder(sessionFolder: string): string {
   return `${sessionFolder}/shell`;
 }
 
-/** The shell reads them twice for each command, so their comments are left out. */
+/** Their comments are left out, since an interactive shell may not allow any. */
 export function hooksText(kind: ShellKind, folder: string, key: string): string {
-  const { hooksFile, assign, quote }: Dialect = DIALECTS[kind];
+  const { hooksFile, quote }: Dialect = DIALECTS[kind];
   const script =
     scripts.get(kind) ??
     readFileSync(shippedFile(`hooks/${hooksFile}`), 'utf8').replace(/^ *(?:#.*)?\n/gm, '');
   scripts.set(kind, script);
-  return [
-    assign('__holdfast', quote(`${folder}/wrapper`)),
-    assign('__holdfast_scratch', quote(`${folder}/scratch`)),
-    assign('__holdfast_key', key),
-    script,
-  ].join('\n');
+  const values: Record<string, string> = {
+    KEY: key,
+    WRAPPER: quote(`${folder}/wrapper`),
+    SCRATCH: quote(`${folder}/scratch`),
+  };
+  return script.replace(/@([A-Z]+)@/g, (_, name: string) => values[name] ?? '');
 }
 
 /** The start of a command, dimmed, on lines of its own. */
@@ -56,6 +56,7 @@ export class ShellFiles {
   ): string {
     const { folder } = this;
     const { quote, assign, wrapper, trigger }: Dialect = DIALECTS[kind];
+    const load = this.#hooksFor !== kind || !how.hooked;
     if (this.#hooksFor !== kind) {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       writeAtomically(`${folder}/hooks`, hooksText(kind, folder, this.key));
@@ -65,7 +66,7 @@ export class ShellFiles {
     this.withdraw();
     this.#remove('command');
     const paths = { hooks: quote(`${folder}/hooks`), command: quote(`${folder}/command`) };
-    const wrapped = wrapper({ ...how, ...paths, shown: shownFormat(text) });
+    const wrapped = wrapper({ ...how, ...paths, load, shown: shownFormat(text) });
     writeFileSync(`${folder}/command`, text, { mode: 0o600 });
     writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
     const locate = how.hooked ? '' : `${assign('__holdfast', quote(`${folder}/wrapper`))}; `;

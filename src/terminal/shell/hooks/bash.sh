@@ -1,15 +1,16 @@
-# bash's hooks. See ../dialects.ts for how they are loaded, and ../marks.ts for what they print.
+# bash's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
+# The words between @ signs are filled in by ../shell-files.ts.
 
 __holdfast_mark() {
-  \builtin printf '\033]133;%s;holdfast=%s;by=%s;%s\a' "$1" "$__holdfast_key" "$$" "${2-}" >/dev/tty
+  \builtin printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
 }
 
 __holdfast_return() { \builtin return "$1"; }
 
 # Reads a trap with no fork.
 __holdfast_read_trap() {
-  { \builtin trap -p "$1"; \builtin printf '\0'; } 1<>"$__holdfast_scratch"
-  IFS= \builtin read -rd '' __holdfast_trap <"$__holdfast_scratch"
+  { \builtin trap -p "$1"; \builtin printf '\0'; } 1<>@SCRATCH@
+  IFS= \builtin read -rd '' __holdfast_trap <@SCRATCH@
 }
 
 # Puts the user's own ERR trap, which `trap -p` gave as the third word, between two parts of ours.
@@ -20,7 +21,7 @@ __holdfast_wrap_trap() {
 }
 
 __holdfast_begin() {
-  __holdfast_id=$1 __holdfast_pid=$$
+  __holdfast_id=$1 __holdfast_pid=$$ __holdfast_ended=
   __holdfast_read_trap ERR
   [[ $__holdfast_trap == *__holdfast_failed* ]] || \builtin eval "__holdfast_wrap_trap $__holdfast_trap"
   [[ -o posix ]] || \builtin eval 'function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; }'
@@ -64,7 +65,7 @@ __holdfast_end() {
     \builtin set +eu
     \builtin unset -f exit
   fi
-  __holdfast_id=
+  __holdfast_id= __holdfast_ended=$1
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=${stopped//$'\n'/,};cwd=$cwd"
 }
 
@@ -80,9 +81,9 @@ __holdfast_typed() {
 
 __holdfast_prompt() {
   __holdfast_status=$?
-  __holdfast_end "${__holdfast_id-}"
+  [[ ${__holdfast_ended-} ]] || __holdfast_end "${__holdfast_id-}"
   \builtin eval "${__holdfast_restore-}"
-  __holdfast_restore=
+  __holdfast_restore= __holdfast_ended=
   __holdfast_seen=([${HISTCMD:-0}]=)
   __holdfast_arm
   __holdfast_mark A
@@ -92,7 +93,8 @@ __holdfast_prompt() {
 # - A typed command's text takes a fork, so it is got only if the history grew. For a trigger it does not.
 # - Unlike an assignment, `printf -v` does not end the wrapper if the variable is read-only.
 __holdfast_arm() {
-  \builtin local hook='{ __holdfast_prompt && \builtin :; } 2>/dev/null' mark="holdfast=$__holdfast_key;by=$$"
+  __holdfast=@WRAPPER@
+  \builtin local hook='{ __holdfast_prompt && \builtin :; } 2>/dev/null' mark="holdfast=@KEY@;by=$$"
   \builtin local text='${__holdfast_seen[HISTCMD]-$({ __holdfast_typed; } 2>/dev/null)}'
   if [[ ${BASH_VERSINFO[0]}${BASH_VERSINFO[1]} -ge 51 ]]; then
     \builtin printf -v 'PROMPT_COMMAND[9000]' %s "$hook"

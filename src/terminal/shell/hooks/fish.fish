@@ -1,9 +1,11 @@
-# fish's hooks. See ../dialects.ts for how they are loaded, and ../marks.ts for what they print.
+# fish's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
+# The words between @ signs are filled in by ../shell-files.ts.
 
+set -g __holdfast @WRAPPER@
 set -q __holdfast_status; or set -g __holdfast_status 0
 
 function __holdfast_mark
-    builtin printf '\e]133;%s;holdfast=%s;by=%s;%s\a' $argv[1] $__holdfast_key $fish_pid "$argv[2]" >/dev/tty
+    builtin printf '\e]133;%s;holdfast=@KEY@;by=%s;%s\a' $argv[1] $fish_pid "$argv[2]" >/dev/tty
 end
 
 function __holdfast_return

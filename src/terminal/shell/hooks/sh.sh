@@ -1,8 +1,9 @@
 # A plain POSIX shell has no hooks, so its marks are in its prompts.
-# See ../dialects.ts for how this is loaded, and ../marks.ts for what it prints.
+# See ../dialects.ts for its use, and ../marks.ts for what it prints.
+# The words between @ signs are filled in by ../shell-files.ts.
 
 __holdfast_mark() {
-  \command printf '\033]133;%s;holdfast=%s;by=%s;%s\a' "$1" "$__holdfast_key" "$$" "${2-}" >/dev/tty
+  \command printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
 }
 
 __holdfast_return() { return "$1"; }
@@ -17,12 +18,12 @@ __holdfast_begin() {
 __holdfast_end() {
   __holdfast_id= __holdfast_stopped= __holdfast_cwd=${PWD-}
   if \command kill -0 %%; then
-    \command jobs >|"$__holdfast_scratch"
+    \command jobs >|@SCRATCH@
     while IFS=' 	' \command read -r __holdfast_job __holdfast_line; do
       case $__holdfast_line in
         Stopped* | ?\ Stopped*) __holdfast_stopped=$__holdfast_stopped$__holdfast_job, ;;
       esac
-    done <"$__holdfast_scratch"
+    done <@SCRATCH@
   fi
   case $__holdfast_cwd in *[[:cntrl:]]*) __holdfast_cwd= ;; esac
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=$__holdfast_stopped;cwd=$__holdfast_cwd"
@@ -31,7 +32,8 @@ __holdfast_end() {
 }
 
 __holdfast_arm() {
-  __holdfast_signed="holdfast=$__holdfast_key;by=$$"
+  __holdfast=@WRAPPER@
+  __holdfast_signed="holdfast=@KEY@;by=$$"
   case ${PS1-} in *"$__holdfast_signed"*) ;; *)
     \command eval 'PS1=$__holdfast_osc"D;\$?;$__holdfast_signed;id=\${__holdfast_id-}$__holdfast_bel${__holdfast_osc}A;$__holdfast_signed$__holdfast_bel${PS1-}"'
   esac

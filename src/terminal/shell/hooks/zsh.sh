@@ -1,15 +1,16 @@
-# zsh's hooks. See ../dialects.ts for how they are loaded, and ../marks.ts for what they print.
+# zsh's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
+# The words between @ signs are filled in by ../shell-files.ts.
 
 __holdfast_mark() {
-  \builtin printf '\033]133;%s;holdfast=%s;by=%s;%s\a' "$1" "$__holdfast_key" "$$" "${2-}" >/dev/tty
+  \builtin printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
 }
 
 __holdfast_return() { \builtin return "$1"; }
 
 # Reads the traps with no fork.
 __holdfast_read_traps() {
-  { \builtin trap; \builtin printf '\0'; } 1<>"$__holdfast_scratch"
-  IFS= \builtin read -rd '' __holdfast_traps <"$__holdfast_scratch"
+  { \builtin trap; \builtin printf '\0'; } 1<>@SCRATCH@
+  IFS= \builtin read -rd '' __holdfast_traps <@SCRATCH@
 }
 
 __holdfast_begin() {
@@ -88,7 +89,8 @@ __holdfast_history() { { [[ $1 != *'$__holdfast'* ]]; } 2>/dev/null; }
 
 __holdfast_arm() {
   \builtin emulate -L zsh
-  \builtin local mark=$'\e]133;P;'"holdfast=$__holdfast_key;by=$$"$'\a'
+  __holdfast=@WRAPPER@
+  \builtin local mark=$'\e]133;P;'"holdfast=@KEY@;by=$$"$'\a'
   precmd_functions=(${precmd_functions:#__holdfast_precmd} __holdfast_precmd)
   preexec_functions=(${preexec_functions:#__holdfast_preexec} __holdfast_preexec)
   zshaddhistory_functions=(${zshaddhistory_functions:#__holdfast_history} __holdfast_history)
