@@ -6,6 +6,9 @@ import { isFinished } from '../protocol/lifecycle.js';
 import { range, type Range, type SessionFacts } from '../protocol/session.js';
 import { lines, type ToolCall } from './tool.js';
 
+// eslint-disable-next-line no-control-regex -- it is an escape sequence
+const ENTERS_ALTERNATE_SCREEN = /\x1b\[\?(?:47|104[79])h/;
+
 export const stateShape = {
   session: z.string(),
   state: z.enum(['busy', 'prompt', 'needs_input', 'unknown', 'ended']),
@@ -49,6 +52,7 @@ export function stateText({
   attention,
 }: SessionFacts): string {
   if (lostReason) return `lost (${lostReason}); its output can still be read`;
+  if (lifecycle === 'closed' && signal) return 'was closed';
   if (signal) return `ended by ${signal}`;
   if (isFinished(lifecycle)) return `ended with exit code ${exitCode}`;
   const doing = {
@@ -112,8 +116,48 @@ export async function newOutput(
   return { output: output.filter(Boolean).join(''), omitted, partial };
 }
 
+/** While a full-screen program runs: its screen, and what was printed before it took the terminal. */
+export async function fullScreen(
+  call: ToolCall,
+  session: SessionHandle,
+  from: number,
+  maxBytes: number,
+): Promise<Pick<News, 'screen' | 'output' | 'omitted'> | undefined> {
+  const told = call.project.told(session);
+  const { pty, cursor, lifecycle } = session.facts;
+  if (!pty || cursor <= from || isFinished(lifecycle)) return undefined;
+  const { modes, text = '', offset } = await session.screen({}, call);
+  const wasShown = told.fullScreen;
+  if (!(told.fullScreen = modes.alternateScreen)) return undefined;
+  told.cursor = offset;
+  const { data = new Uint8Array(), range } = await session.read(
+    { format: 'raw', cursor: from },
+    call,
+  );
+  const takenAt = Buffer.from(data).toString('latin1').search(ENTERS_ALTERNATE_SCREEN);
+  const end = takenAt >= 0 ? range.start + takenAt : wasShown ? from : offset;
+  if (end <= range.start) return { screen: text.trimEnd(), output: '' };
+  const page = await session.read(
+    { cursor: range.start, maxBytes: Math.min(end - range.start, maxBytes) },
+    call,
+  );
+  const omitted = page.range.end < end ? { start: page.range.end, end } : undefined;
+  return { screen: text.trimEnd(), output: page.text ?? '', omitted };
+}
+
+export function shownText({
+  output,
+  omitted,
+  screen,
+}: Pick<News, 'screen' | 'output' | 'omitted'>): string {
+  return lines(output, omittedText(omitted), screen !== undefined && lines('[the screen]', screen));
+}
+
 /** The last command that ended in the output that the client has not seen. */
-async function finishedCommand(call: ToolCall, session: SessionHandle): Promise<News['finished']> {
+export async function finishedCommand(
+  call: ToolCall,
+  session: SessionHandle,
+): Promise<News['finished']> {
   const told = call.project.told(session);
   if (!session.facts.nextActions.includes('terminal.inspect')) return undefined;
   const { commands } = await session.call('terminal.inspect', { maxEvents: 0 }, call);
@@ -147,29 +191,23 @@ export async function newsOf(
 ): Promise<{ text: string; data: News }> {
   const told = call.project.told(session);
   const finished = await finishedCommand(call, session);
-  const drawing =
-    session.facts.pty && session.facts.cursor > told.cursor && !isFinished(session.facts.lifecycle);
-  const screen = drawing ? await session.screen({}, call) : undefined;
-  const fullScreen = screen?.modes.alternateScreen ? screen.text?.trimEnd() : undefined;
-  if (screen && fullScreen !== undefined) told.cursor = screen.offset;
-  const { output, omitted } =
-    fullScreen === undefined
-      ? await newOutput(call, session, maxBytes)
-      : { output: '', omitted: undefined };
+  const { output, omitted, screen } = {
+    screen: undefined,
+    ...((await fullScreen(call, session, told.cursor, maxBytes)) ??
+      (await newOutput(call, session, maxBytes))),
+  };
   const data = {
     ...stateOf(call, session.facts),
     output,
     omitted,
-    screen: fullScreen,
+    screen,
     finished,
     cursor: told.cursor,
   };
-  const shown = fullScreen === undefined ? output : lines('[the screen]', fullScreen);
   return {
     data,
     text: lines(
-      shown,
-      omittedText(omitted),
+      shownText(data),
       finishedText(finished),
       `[${data.session}: ${stateText(session.facts)}]`,
     ),

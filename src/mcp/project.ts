@@ -22,6 +22,8 @@ export interface Told {
   cursor: number;
   /** A command that it knows to be under way, and has yet to hear the end of. */
   commandId?: string;
+  /** It was last shown a full-screen program. */
+  fullScreen?: boolean;
 }
 
 export class Project {

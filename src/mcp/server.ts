@@ -117,7 +117,9 @@ async function callTool(
       );
     return { content: [{ type: 'text', text: result.text }], structuredContent: result.data };
   } catch (error) {
-    return failure(`${codeOf(error) ?? 'error'}: ${messageOf(error)}`);
+    return failure(
+      `${codeOf(error) ?? 'error'}: ${messageOf(error).replace(/ Valid now: .*/, '')}`,
+    );
   } finally {
     clearInterval(reporting);
     ending.abort();

@@ -64,9 +64,11 @@ export const timeoutMs = z
 export const until = z
   .array(condition)
   .min(1)
-  .max(16)
+  .max(12)
   .optional()
-  .describe('Return at the first of these, as in [{"kind":"match","pattern":"Listening"}].');
+  .describe(
+    'Return at the first of these, as in [{"kind":"match","pattern":"Listening"}]. "exit" is the end of the session, and "prompt" that of a command in its shell.',
+  );
 
 export const maxBytes = z
   .number()

@@ -23,10 +23,16 @@ export class OutputWatch {
     private readonly session: Session,
     finders: Map<number, PatternFinder>,
     from: number,
+    /** The character before `from`, if that is not to count as the start of a line. */
+    before?: string,
   ) {
     this.#cursor = this.resumeFrom = from;
     this.#searches = [...finders].map(([index, finder]) => {
-      return { index, finder, search: new OutputSearch(finder, session.output.echoes, from) };
+      return {
+        index,
+        finder,
+        search: new OutputSearch(finder, session.output.echoes, from, before),
+      };
     });
   }
 

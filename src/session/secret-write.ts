@@ -1,7 +1,9 @@
 // Lets a secret through only to a program that is asking for one, and won't echo it into the log.
 import { HoldfastError } from '../protocol/errors.js';
-import { HAS_PROC, readStat } from '../system/process-identity.js';
+import { HAS_PROC, readArguments, readStat } from '../system/process-identity.js';
+import { foregroundJob } from '../terminal/activity/job-probe.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
+import { interactiveKindOf } from '../terminal/shell/dialects.js';
 import type { Session } from './session.js';
 
 /** A program turns the echo off and prints its question a moment before it reads. */
@@ -11,14 +13,28 @@ export function secretRefused(reason: string): HoldfastError {
   return new HoldfastError('terminal_busy', `The secret was not sent: ${reason}.`);
 }
 
+async function isShellReading({ actor }: Session): Promise<boolean> {
+  const job = await foregroundJob(actor.context.pid ?? 0);
+  return job.length > 0 && job.every(({ pid }) => interactiveKindOf(readArguments(pid) ?? []));
+}
+
 /** Gives the terminal's modes, and the process group that must still have it at the write. */
 export async function checkSecretReader(
   session: Session,
+  secret: Buffer,
   force: boolean,
 ): Promise<{ discipline?: Discipline; onlyTo?: number }> {
   const { activity, link, actor } = session;
   // Pipes echo nothing.
   if (!link.terminal) return {};
+  const typed = secret.toString('latin1');
+  // eslint-disable-next-line no-control-regex -- each of these would end the reading, and leave the rest to the shell
+  if (/[\x03\x04\x1a\x1c]|[\r\n][^]/.test(typed)) {
+    throw new HoldfastError(
+      'invalid_request',
+      'A secret is one line. What followed its end would be run as a command.',
+    );
+  }
   const onlyTo = HAS_PROC ? readStat(actor.context.pid ?? 0)?.foreground : undefined;
   const deadline = Date.now() + READER_MS;
   await activity.refresh({ anew: true });
@@ -28,7 +44,11 @@ export async function checkSecretReader(
   }
   const discipline = await readDiscipline(link.terminal);
   const { state } = activity.current;
-  if (state === 'prompt')
+  if (
+    state === 'prompt' ||
+    session.stored.typed.continued ||
+    (!discipline?.lineMode && (await isShellReading(session)))
+  )
     throw secretRefused('the shell is at its prompt, and would run it as a command');
   if (!discipline) throw secretRefused("the terminal's modes could not be read");
   if (discipline.echo)
@@ -37,6 +57,12 @@ export async function checkSecretReader(
   if (!discipline.lineMode && !force) {
     throw secretRefused(
       'the terminal is in raw mode, where a password prompt looks like any other. Give force if it is one',
+    );
+  }
+  if (discipline.lineMode && !/[\r\n]$/.test(typed)) {
+    throw new HoldfastError(
+      'invalid_request',
+      'Send a secret with enter. Half a line would be left to the shell if the program gave up.',
     );
   }
   return { discipline, onlyTo };

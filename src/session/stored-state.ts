@@ -35,6 +35,10 @@ export interface ShellState {
   nested?: string;
   /** Changes when the shell replaces itself with another program. */
   image?: number;
+  /** Its pid, as its marks give it. */
+  by?: number;
+  /** The running command has been sent Ctrl-Z, or a stop. */
+  suspending?: true;
   stoppedJobs: string[];
   /** How many commands have ended. */
   ended: number;

@@ -99,7 +99,10 @@ export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS> = {
       const discardInput = signal === 'interrupt';
       const operation = { type: 'signal', signal: SIGNALS[signal], group, discardInput } as const;
       return operate(session, 'terminal.signal', operation, call, {
-        set: discardInput ? { typed: NOTHING_TYPED } : {},
+        set: {
+          ...(discardInput && { typed: NOTHING_TYPED }),
+          ...(signal === 'stop' && session.shell.suspension()),
+        },
         onStored: () => session.shell.doubt({ interrupt: discardInput }),
       });
     },

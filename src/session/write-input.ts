@@ -13,7 +13,7 @@ import type { Session } from './session.js';
 
 type Write = Parsed<'terminal.write'>;
 
-const [CTRL_C, LF, CR] = [0x03, 0x0a, 0x0d];
+const [CTRL_C, LF, CR, CTRL_Z] = [0x03, 0x0a, 0x0d, 0x1a];
 
 const PROMPT_WINDOW_BYTES = 512;
 const PROMPT = /[$#%>:?)❯](?: |$)/;
@@ -71,7 +71,9 @@ export async function writeInput(session: Session, params: Write, call: Acting):
   const typed = description.pty && !params.secret ? typedText(params) : undefined;
   const lines = measureLines(session.stored.lastWrite.lineBytes, keystrokes);
   const tooLong = lines.longest > MAX_LINE_BYTES;
-  const reader = params.secret ? await checkSecretReader(session, params.force ?? false) : {};
+  const reader = params.secret
+    ? await checkSecretReader(session, Buffer.concat(parts), params.force ?? false)
+    : {};
   let { discipline } = reader;
   // A line editor that has turned bracketed paste on has told all that `stty` could.
   if (link.terminal && (tooLong || (typed && !output.scanner?.modes.bracketedPaste))) {
@@ -103,6 +105,7 @@ export async function writeInput(session: Session, params: Write, call: Acting):
       set: {
         lastWrite: { cursor, at: Date.now(), lineBytes, echoed },
         typed: typedAfter(session, keystrokes, typed !== undefined, discipline),
+        ...(holds(CTRL_Z) && session.shell.suspension()),
         ...(session.stored.question && (holds(CR) || holds(LF)) && { question: null }),
       },
       onStored: () => session.shell.doubt({ interrupt: holds(CTRL_C) }),

@@ -1,4 +1,5 @@
 // Reads the marks of a stream's timing files.
+import type { Stream } from '../protocol/session.js';
 import { readIfPresent } from '../system/files.js';
 import { segmentStarts, timingPath } from './segments.js';
 import { MARK_BYTES, type Size } from './timing-file.js';
@@ -11,12 +12,16 @@ export interface TimingMark extends Size {
 }
 
 /** All the marks of the segment that holds `from`, and of those after it. */
-export function* timingMarks(folder: string, from: number): Generator<TimingMark, void> {
-  const starts = segmentStarts(folder, 'stdout');
+export function* timingMarks(
+  folder: string,
+  from: number,
+  stream: Stream = 'stdout',
+): Generator<TimingMark, void> {
+  const starts = segmentStarts(folder, stream);
   // A resize at a segment's very end is marked in that segment.
   const first = starts.findLastIndex((start) => start < from);
   for (const start of starts.length > 0 ? starts.slice(Math.max(0, first)) : [0]) {
-    const file = readIfPresent(timingPath(folder, 'stdout', start)) ?? Buffer.alloc(0);
+    const file = readIfPresent(timingPath(folder, stream, start)) ?? Buffer.alloc(0);
     for (let at = 0; at + MARK_BYTES <= file.length; at += MARK_BYTES) {
       yield {
         serial: start + at / MARK_BYTES,
@@ -31,4 +36,14 @@ export function* timingMarks(folder: string, from: number): Generator<TimingMark
 
 export function sameSize(one: Size, other: Size): boolean {
   return one.rows === other.rows && one.cols === other.cols;
+}
+
+/** When the byte at a cursor was printed. */
+export function printedAt(folder: string, cursor: number): number | undefined {
+  let time: number | undefined;
+  for (const mark of timingMarks(folder, cursor)) {
+    if (mark.cursor > cursor) break;
+    time = mark.at;
+  }
+  return time;
 }

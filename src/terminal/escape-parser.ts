@@ -21,7 +21,7 @@ export interface EscapeHandler {
   text?(bytes: Uint8Array, start: number, end: number, cursor: number): void;
   /** `ESC [ params final`, with any private marker and intermediates left in `params`. */
   csi?(params: string, final: string, cursorAfter: number, start: number): void;
-  /** `ESC final`. */
+  /** `ESC final`. With intermediates, as when a character set is chosen, `final` is empty. */
   escape?(final: string, cursorAfter: number): void;
   /** `ESC opener body terminator`, where `]` opens an OSC, `P` a DCS and `_` an APC. */
   string?(opener: string, body: string, cursorAfter: number, start: number): void;
@@ -103,6 +103,7 @@ export class EscapeParser {
       this.#state = State.Intermediate;
     } else if (this.#state === State.Intermediate) {
       this.#state = State.Ground;
+      this.handler.escape?.('', cursorAfter);
     } else if (character === '[') {
       this.#state = State.Csi;
       this.#params = '';

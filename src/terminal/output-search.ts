@@ -33,8 +33,12 @@ export class OutputSearch {
     private readonly pattern: Finder,
     private readonly echoes: Pick<EchoFilter, 'judge'>,
     start: number,
+    /** The character before `start`, if that is not the start of a line. */
+    before = '',
   ) {
-    this.#text = new FlatText(start);
+    this.#text = new FlatText(start - before.length);
+    this.#text.push(Buffer.from(before, 'latin1'));
+    this.#from = before.length;
     this.#start = start;
   }
 

@@ -27,7 +27,8 @@ const RECENT_KEPT = 32;
 function sizeAtMost(source: string): number {
   let length = source.length;
   let factor = 1;
-  for (const [, group, count] of source.matchAll(/(\))?\{(?:\d+,)?(\d+),?\}/g)) {
+  // An empty `\Q\E` may stand between a group and its count.
+  for (const [, group, count] of source.matchAll(/(\)|\\E)?\{(?:\d+,)?(\d+),?\}/g)) {
     if (group) factor = Math.min(factor * Math.max(1, Number(count)), 1000);
     else length += Number(count);
   }

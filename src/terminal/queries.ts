@@ -72,7 +72,7 @@ function modeQuery(marker: string, mode: number): Query {
 
 export function csiQuery(params: string, final: string): Query | undefined {
   if (!'cnpqtuwxyS'.includes(final)) return undefined;
-  const sequence = params + final;
+  const sequence = params.replace(/\b0+(?=\d)/g, '').replace(/(?:;0?)+$/, '') + final;
   const [, marker = '', mode] = /^(\??)(\d{1,5})\$p$/.exec(sequence) ?? [];
   if (mode) return modeQuery(marker, Number(mode));
   return CSI_QUERIES.get(sequence) ?? (OTHER_CSI_QUERY.test(sequence) ? UNANSWERED : undefined);

@@ -8,13 +8,17 @@ import { csiQuery, escapeQuery, stringQuery } from './queries.js';
 /** The last two make a terminal report its size or its theme unasked. */
 const KEYBOARD_OR_REPORTS = /^(?:>[\d;]*m|\?[\d;]*m|[<=>][\d;]*u|\?(?:2048|2031)h)$/;
 
+const CANCEL = Uint8Array.of(0x18);
+
 export class ViewerFilter implements EscapeHandler {
   /** Those that the viewer's terminal is in. */
   readonly modes = new Modes();
   readonly #parser = new EscapeParser(this);
   /** A sequence that is unfinished, and may yet be one to take out. */
   #held: Uint8Array = new Uint8Array();
-  #unwanted: Range[] = [];
+  #unwanted: (Range & { breaksOff: boolean })[] = [];
+  /** Where the last text or whole sequence ended. */
+  #wholeTo = 0;
 
   get heldBytes(): number {
     return this.#held.length;
@@ -33,6 +37,8 @@ export class ViewerFilter implements EscapeHandler {
       // Its beginning has gone out already.
       if (range.start < base) continue;
       kept.push(all.subarray(at, range.start - base));
+      // The sequence that it broke off must not go on into what follows.
+      if (range.breaksOff) kept.push(CANCEL);
       at = range.end - base;
     }
     return kept.length > 0 ? Buffer.concat([...kept, all.subarray(at, end)]) : all.subarray(0, end);
@@ -41,16 +47,25 @@ export class ViewerFilter implements EscapeHandler {
   csi(params: string, final: string, end: number, start: number): void {
     this.modes.csi(params, final);
     const unwanted = csiQuery(params, final) ?? KEYBOARD_OR_REPORTS.test(params + final);
-    if (unwanted) this.#unwanted.push({ start, end });
+    this.#note({ start, end }, unwanted);
   }
 
   escape(final: string, end: number): void {
     this.modes.escape(final);
-    if (escapeQuery(final)) this.#unwanted.push({ start: end - 2, end });
+    this.#note({ start: end - 2, end }, escapeQuery(final));
   }
 
   string(opener: string, body: string, end: number, start: number): void {
     const unwanted = stringQuery(opener, body) ?? (opener === ']' && /^133;.*holdfast=/.test(body));
-    if (unwanted) this.#unwanted.push({ start, end });
+    this.#note({ start, end }, unwanted);
+  }
+
+  text(_bytes: Uint8Array, start: number, end: number, cursor: number): void {
+    this.#wholeTo = cursor + end - start;
+  }
+
+  #note(range: Range, unwanted: unknown): void {
+    if (unwanted) this.#unwanted.push({ ...range, breaksOff: range.start > this.#wholeTo });
+    this.#wholeTo = range.end;
   }
 }

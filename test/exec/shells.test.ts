@@ -53,6 +53,38 @@ for (const name of ['bash', 'zsh', 'fish', 'dash']) {
       expect(await shell.exec('')).toMatchObject({ status: 'finished', output: '' });
     });
 
+    it('gives its errors too, and never the status of the command before it', async () => {
+      const shell = await open();
+      expect(await shell.exec('echo out; sh -c "echo error >&2; exit 3"')).toMatchObject(
+        finished(3, 'out\nerror\n'),
+      );
+      expect(await shell.exec(either('x=1', 'set x 1'))).toMatchObject(finished(0));
+    });
+
+    it('does not blame a command for a background job that stops meanwhile', async () => {
+      const shell = await open();
+      await shell.exec(
+        `sh -c 'while [ ! -e stop-$0 ]; do sleep 0.02; done; rm stop-$0; kill -STOP $$' ${name} &`,
+      );
+      const command = `sh -c 'touch stop-${name}; while [ -e stop-${name} ]; do sleep 0.02; done; sleep 0.1; read x; exit 7'`;
+      const { commandId } = await shell.exec(command);
+      await shell.write({ enter: true });
+      expect(await shell.exec({ commandId })).toMatchObject(finished(7));
+    });
+
+    it('takes neither a child shell nor a typed read for its prompt', async () => {
+      const shell = await open();
+      await shell.exec(either('set -a; PS1="(v) ${PS1-}"', 'true'));
+      const { commandId, status } = await shell.exec('sh -i; sh -c "exit 5"');
+      expect(status).toBe('needs_input');
+      await shell.write({ eof: true });
+      expect(await shell.exec({ commandId })).toMatchObject(finished(5));
+      await reached(shell, PROMPT);
+      expect(
+        (await shell.write({ text: 'true\nread x\n', until: [PROMPT, INPUT] })).outcome.index,
+      ).toBe(1);
+    });
+
     it('takes a heredoc, a trailing comment, a trailing & and 100 kB of text', async () => {
       const shell = await open();
       const heredoc = either("cat <<'END'\n\ta $b ! é\nEND", "printf '%s\\n' '\ta $b ! é' |\ncat");
@@ -333,6 +365,27 @@ for (const name of ['bash', 'zsh', 'fish', 'dash']) {
     }
 
     if (name === 'bash' || name === 'zsh') {
+      it("leaves a subshell's exit, the options, and a pager that the command sets as they would be", async () => {
+        const shell = await open();
+        expect(
+          (
+            await shell.exec(
+              "f() { exit 2; }; f | cat; (trap 'echo cleanup >&2' EXIT; exit 3); export GIT_PAGER=most",
+            )
+          ).output,
+        ).toBe('cleanup\n');
+        await shell.write({ text: 'echo "<$GIT_PAGER ${PAGER-unset} ${-//[^E]/}>"', enter: true });
+        await reached(shell, match('<most unset >'));
+      });
+
+      it("types nothing into vi's command mode", async () => {
+        const shell = await open();
+        await shell.exec('set -o vi');
+        await reached(shell, PROMPT);
+        await shell.write({ keys: ['escape', 'ctrl+u'] });
+        await failsWith(shell.exec('true'), 'terminal_busy', 'Ctrl-C');
+      });
+
       it.each([
         ['exit 3; echo NO', 3],
         ['false; exit; echo NO', 1],
@@ -569,6 +622,28 @@ describeWith(['bash', 'python3'], 'exec', () => {
     await failsWith(shell.exec('true'), 'terminal_busy', 'asking something');
     await shell.write({ text: 'no', enter: true });
     expect(await shell.exec('echo $answer')).toMatchObject(finished(0, 'no\n'));
+  });
+
+  it('gets past a start-up file that fails, or that keeps the hooks from loading', async () => {
+    const HOME = stack.scratch.path('broken-home');
+    mkdirSync(HOME);
+    writeFileSync(`${HOME}/.profile`, '. "$HOME/missing"\n');
+    await expectWorks(await stack.shell('sh', { profile: 'user', env: { HOME } }));
+    writeFileSync(`${HOME}/.profile`, 'echo slow; sleep 600\n');
+    const slow = await stack.shell('sh', { profile: 'user', env: { HOME }, until: match('slow') });
+    await slow.write({ keys: ['ctrl+c'], until: PROMPT });
+    await expectWorks(slow);
+  });
+
+  it('keeps to its timeout while the keeper is stalled, and then has the true status', async () => {
+    const shell = await stack.shell('bash', { until: PROMPT });
+    const keeper = stack.keeperOf(shell);
+    process.kill(keeper, 'SIGSTOP');
+    const sent = await shell
+      .exec({ command: '(exit 4)', timeoutMs: 100 })
+      .finally(() => process.kill(keeper, 'SIGCONT'));
+    expect(sent.status).toBe('running');
+    expect(await shell.exec({ commandId: sent.commandId })).toMatchObject(finished(4));
   });
 
   it('withdraws a command that its shell does not start, so that it never runs later', async () => {

@@ -62,6 +62,10 @@ describe('no output stalls a shard', () => {
       ),
     ],
     ['combining marks', `a${'\u0301'.repeat(500_000)}\x1b[65535b`],
+    [
+      'repeats of a long cell',
+      `e${'\u0301'.repeat(31)}\x1b[9999b\x1b[4hx\x1b[9999b\x1b[4l`.repeat(900),
+    ],
     ['queries', '\x1b[6n\x1b[c\x1b]11;?\x07'.repeat(100_000)],
     ['parameters', `\x1b[${'1;'.repeat(500_000)}m`],
     ['false marks', '\x1b]133;D;0;holdfast=0;by=1;\x07'.repeat(100_000)],

@@ -240,6 +240,42 @@ describe('the MCP tools', () => {
     expect((await call('exec', { command: 'true' })).text).toContain('its variables are gone');
   });
 
+  it('lose neither what came before a full-screen program nor the status of a command left running', async () => {
+    const { call } = await mcpClient(ownScratch());
+    const full = await call('exec', {
+      command: `echo before; printf '\\033[?1049h\\033[Hfull'; read x; printf '\\033[?1049l'`,
+    });
+    expect(full).toMatchObject({ output: 'before\n', screen: 'full' });
+    await call('send', { enter: true });
+    await call('exec', { command: 'sleep 0.2; (exit 2)', until: [{ kind: 'started' }] });
+    await call('exec', { session: 'other', command: 'sleep 1' });
+    expect((await call('exec', { command: 'true' })).earlier).toContain(
+      'finished with exit code 2',
+    );
+  });
+
+  it('end a wait that can no longer be met, and say when its pattern came earlier', async () => {
+    const { call } = await mcpClient(ownScratch());
+    await call('exec', {
+      command: 'echo Listening; sleep 0.3; read x; sleep 1; false',
+      until: [match('Listening')],
+    });
+    await call('monitor', { condition: { kind: 'path_exists', path: 'never' } });
+    const until = [match('Listening')];
+    expect(await call('wait', { until })).toMatchObject({
+      timedOut: false,
+      sessions: [{ state: 'needs_input' }],
+    });
+    expect((await call('wait', { until, timeoutMs: 100 })).text).toContain(
+      'an earlier call returned',
+    );
+    await call('send', { enter: true, timeoutMs: 0 });
+    expect(await call('wait', { until })).toMatchObject({
+      timedOut: false,
+      sessions: [{ state: 'prompt' }],
+    });
+  });
+
   it("keep two projects' shells of one name apart, and take the client's root for the project", async () => {
     const scratch = ownScratch();
     const [one, two] = ['one', 'two'].map((name) => scratch.path(name));

@@ -141,6 +141,11 @@ describe('the emulator', () => {
     ]);
   });
 
+  it('takes no C1 control for the start of a string that would hide what follows', async () => {
+    const [{ text: shown }] = await everyFormat(emulate(SIZE, Buffer.from('a\u0090b\u009dc')));
+    expect(shown.trim()).toBe('abc');
+  });
+
   it('bounds counts, combining marks and titles', async () => {
     const huge = [...'LMSTIZb@PX'].map((final) => `x\x1b[2147483647${final}`).join('');
     const bytes = Buffer.from(
@@ -152,6 +157,12 @@ describe('the emulator', () => {
 });
 
 describe("the filter before a viewer's terminal", () => {
+  it('makes no query out of what it leaves', () => {
+    expect(String(new ViewerFilter().push(Buffer.from('\x1b[\x1b[5n6n\x1b(B\x1b[06n')))).toBe(
+      '\x1b[\x186n\x1b(B',
+    );
+  });
+
   it('takes out queries, keyboard protocols and marks, and nothing else, however the output is cut', () => {
     const kept = [
       'plain é',

@@ -181,6 +181,23 @@ describeWith(['python3', 'sha256sum'], 'a secret write', () => {
     );
   });
 
+  it('is refused unless it is one whole line, and even with force at the prompt of a shell inside', async () => {
+    const shell = await stack.shell();
+    await shell.exec('read -s x; bash --norc');
+    await failsWith(
+      shell.write({ text: 'one\necho leaked', enter: true, secret: true }),
+      'invalid_request',
+      'one line',
+    );
+    await failsWith(shell.write({ text: 'leaked', secret: true }), 'invalid_request', 'with enter');
+    await shell.write({ text: 'whole\n', secret: true, until: match('bash-') });
+    await failsWith(
+      shell.write({ text: 'echo leaked', enter: true, secret: true, force: true }),
+      'terminal_busy',
+      'prompt',
+    );
+  });
+
   it('needs force in raw mode', async () => {
     const session = await stack.sh('stty raw -echo; echo ready; head -c 3 | wc -c');
     await reached(session, INPUT);

@@ -399,6 +399,39 @@ describe('across a crash of the supervisor', () => {
     expect(await dataOf(shell, 'command_finished')).toHaveLength(1);
   });
 
+  it('a monitor goes by when things happened, and not by when it could look', async () => {
+    const quiet = [{ condition: { kind: 'output_quiet', durationMs: 1500 } }];
+    const sessions = await outage(stack, 'times', async (gate, done) => {
+      const anchored = await stack.sh('echo abab; read x', {
+        monitors: [{ condition: { kind: 'output_matches', pattern: '^ab' }, ...REPEAT }],
+      });
+      await eventsUpTo(anchored, 1);
+      const expiring = [
+        {
+          condition: contains('late'),
+          lifetime: { kind: 'duration', durationMs: 1000 },
+          checkIntervalMs: 50,
+        },
+      ];
+      return [
+        anchored,
+        await stack.sh(`${gate.replace('sleep', 'echo; sleep')}; sleep 1.7`, { monitors: quiet }),
+        await stack.sh(
+          `while echo >&2; do sleep 0.02; done & echo; ${gate}; sleep 1.7; echo; wait`,
+          { pty: false, monitors: quiet },
+        ),
+        await stack.sh(`${gate}; sleep 2; echo late; sleep 0.3; ${done}; read x`, {
+          monitors: expiring,
+        }),
+      ];
+    });
+    await afterSomeChecks();
+    const counts = await Promise.all(
+      sessions.map(async (session) => (await dataOf(session, 'monitor')).length),
+    );
+    expect(counts).toEqual([1, 1, 0, 0]);
+  });
+
   it('a monitor is degraded if output was evicted unseen, and an exec still ends truly', async () => {
     const small = await ownStack({ settings: { LIMITS_SESSION_OUTPUT: '64KiB' } });
     const { shell, commandId } = await outage(small, 'evicted', async (gate, done) => {

@@ -87,6 +87,7 @@ describe('a search of the output', () => {
     '(a)\\1',
     `(${'a'.repeat(500)}){1000}`,
     'a{1000}'.repeat(500),
+    `(${'(|a)'.repeat(250)})\\Q\\E{1000}`,
   ])('refuses the expression of case %#', (source) => {
     expect(() => compilePattern(source, true)).toThrow('not a usable RE2 expression');
   });

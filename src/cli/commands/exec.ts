@@ -85,7 +85,7 @@ export const exec: CliCommand<Options> = {
   usage: 'exec <session> [command...]',
   summary: "run a command in a session's shell, show its output, and exit with its status",
   details:
-    'The words are joined into one shell line; quote it, or put it after "--". Its folder, variables and ' +
+    'The words are joined into one line, which the shell then reads, as with ssh; so quote the whole of it. Its folder, variables and ' +
     'functions last. The status is 124 if it is left running, because it waits for input or --timeout has passed.',
   examples: [
     "holdfast exec shell 'cd /srv/app && make test'",

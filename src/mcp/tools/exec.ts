@@ -1,20 +1,62 @@
 import * as z from 'zod';
 import type { SessionHandle } from '../../client/session-handle.js';
-import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
+import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
 import { range } from '../../protocol/session.js';
-import { newOutput, omittedText, outcomeText, stateText } from '../news.js';
+import {
+  finishedCommand,
+  finishedText,
+  fullScreen,
+  newOutput,
+  omittedText,
+  outcomeText,
+  shownText,
+  stateText,
+} from '../news.js';
 import { ACTS, lines, maxBytes, session, timeoutMs, tool, until, type ToolCall } from '../tool.js';
 
-const EARLIER_BYTES = 4096;
+/** Of the budget. */
+const EARLIER_SHARE = 1 / 4;
 
-/** What background jobs have printed since the last call. The prompt is not part of it. */
-async function earlierOutput(call: ToolCall, shell: SessionHandle): Promise<string | undefined> {
+/** What has happened since the last call: a command's end, or background jobs' output. Not the prompt. */
+async function earlierNews(
+  call: ToolCall,
+  shell: SessionHandle,
+  maxBytes: number,
+): Promise<string | undefined> {
   const { cursor, activity } = shell.facts;
-  if (cursor === call.project.told(shell).cursor || activity.state !== 'prompt') return undefined;
-  const { output, partial } = await newOutput(call, shell, EARLIER_BYTES);
-  return output.slice(0, output.length - partial.length).trim() || undefined;
+  const told = call.project.told(shell);
+  if (cursor === told.cursor || activity.state !== 'prompt') return undefined;
+  const finished = told.commandId ? await finishedCommand(call, shell) : undefined;
+  const { output, partial, omitted } = await newOutput(
+    call,
+    shell,
+    Math.floor(maxBytes * EARLIER_SHARE),
+  );
+  return (
+    lines(
+      output.slice(0, output.length - partial.length).trim(),
+      omittedText(omitted),
+      finishedText(finished),
+    ) || undefined
+  );
+}
+
+/** The protocol's advice, in the tools' terms. */
+function advised(error: unknown): unknown {
+  if (!(error instanceof HoldfastError)) return error;
+  const { code, message } = error;
+  if (code === 'unsupported' && message.includes('argv')) {
+    return new HoldfastError(
+      code,
+      'This session runs a program, and not a shell. Type in it with send, or name another session.',
+    );
+  }
+  if (code !== 'terminal_busy') return error;
+  const ways =
+    'exec with no command waits, send types, signal interrupts, and another session name gives another shell.';
+  return new HoldfastError(code, `${message.replace(/ Wait for it[^"]*$/, '')} ${ways}`);
 }
 
 async function lastCommand(call: ToolCall, shell: SessionHandle): Promise<string> {
@@ -112,8 +154,9 @@ export const exec = tool({
       ? { session: await project.get(name, signal), started: false, before: undefined }
       : await project.shell(name, signal);
     const told = project.told(shell);
-    const toldTo = told.cursor;
-    const earlier = command === undefined || started ? undefined : await earlierOutput(call, shell);
+    const toldBefore = { ...told };
+    const earlier =
+      command === undefined || started ? undefined : await earlierNews(call, shell, args.maxBytes);
     const what =
       command === undefined
         ? { commandId: await lastCommand(call, shell), from: told.cursor }
@@ -121,17 +164,15 @@ export const exec = tool({
     const ran = await shell
       .exec({ ...args, ...what, timeoutMs: call.timeLeft(args.timeoutMs) }, call)
       .catch((error: unknown) => {
-        told.cursor = toldTo;
-        if (codeOf(error) !== 'terminal_busy') throw error;
-        const ways =
-          'Here, exec with no command waits, send types, signal interrupts, and another session name gives another shell.';
-        throw new HoldfastError('terminal_busy', `${messageOf(error)} ${ways}`);
+        Object.assign(told, toldBefore);
+        throw advised(error);
       });
     const { commandId, status, exitCode, cwd } = ran;
     const underWay = status === 'running' || status === 'needs_input';
-    const shown = underWay && ran.output !== '' ? await shell.screen({}, call) : undefined;
-    const screen = shown?.modes.alternateScreen ? shown.text?.trimEnd() : undefined;
-    const { output, omitted } = screen === undefined ? ran : { output: '', omitted: undefined };
+    const drawn = underWay
+      ? await fullScreen(call, shell, ran.range.start, args.maxBytes)
+      : undefined;
+    const { output, omitted, screen } = drawn ?? { ...ran, screen: undefined };
     Object.assign(told, {
       cursor: Math.max(told.cursor, ran.range.end),
       commandId: underWay ? commandId : undefined,
@@ -140,9 +181,8 @@ export const exec = tool({
     return {
       text: lines(
         started && `[started the shell "${name}"${lost}]`,
-        earlier && lines('[printed before this command]', earlier, '[this command]'),
-        screen === undefined ? output : lines('[the screen]', screen),
-        omittedText(omitted),
+        earlier && lines('[before this command]', earlier, '[this command]'),
+        shownText({ output, omitted, screen }),
         statusText(ran),
       ),
       data: {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { HoldfastError } from '../../protocol/errors.js';
 import { monitorDefinition, monitorFacts } from '../../protocol/monitor.js';
 import { ACTS, lines, session, tool } from '../tool.js';
 
@@ -27,6 +28,8 @@ export const monitor = tool({
     monitors: z.array(monitorFacts.omit({ definition: true })),
   },
   async run({ session: name, action, monitorId: given, condition: watched, ...rest }, call) {
+    if ((action === 'add' || action === 'update') && !watched)
+      throw new HoldfastError('invalid_request', `To ${action} a monitor, give a condition.`);
     const handle = await call.project.get(name, call.signal);
     const definition = watched && { condition: watched, ...rest };
     const changed =

@@ -32,12 +32,15 @@ export const read = tool({
       session: facts,
     } = await handle.read({ cursor: from, tailLines, maxBytes: budget }, call);
     const cursor = partial || facts.cursor - range.start < budget ? facts.cursor : range.end;
+    const skipped = tailLines && told.cursor < range.start ? told.cursor : undefined;
     if (tailLines || from <= told.cursor) told.cursor = Math.max(told.cursor, cursor);
     const [output, more] = [text + partial, cursor < facts.cursor];
     return {
       text: lines(
         gap && `[... ${gap.end - gap.start} bytes are no longer kept ...]`,
-        output || (!more && '[no new output]'),
+        skipped !== undefined &&
+          `[${range.start - skipped} bytes before this were never returned: read with cursor ${skipped}]`,
+        output || (!more && '[no new output]' + (cursor > 0 ? ' (tailLines shows the last)' : '')),
         more && `[${facts.cursor - cursor} more bytes: read with cursor ${cursor}]`,
         `[${name}: ${stateText(facts)}]`,
       ),

@@ -7,7 +7,7 @@ const MAX_LENGTH = 32 << 10;
 export const screen = tool({
   title: "Look at a session's screen",
   description:
-    'Returns what a person at the terminal would see now, as text. It is the way to look at vim, top, a menu or any other full-screen program.',
+    'Returns what a person at the terminal would see now, as text. It is the way to look at vim, top, a menu or any other full-screen program. In a shell, each command stands under a line with __holdfast in it, which is how exec runs it.',
   annotations: LOOKS,
   input: {
     session,
@@ -37,7 +37,8 @@ export const screen = tool({
       offset,
     } = await handle.screen({ scrollback }, call);
     // What a full-screen program printed means nothing as lines.
-    if (modes.alternateScreen) call.project.told(handle).cursor = offset;
+    const told = call.project.told(handle);
+    if (modes.alternateScreen && told.fullScreen) told.cursor = offset;
     const shown = text.trimEnd().slice(-MAX_LENGTH);
     const [row, col] = [cursor.row + 1, cursor.col + 1];
     return {

@@ -13,7 +13,7 @@ function matchText({ line, cursor, before = [], after = [] }: SearchMatch): stri
 export const search = tool({
   title: "Search a session's output",
   description:
-    'Finds the lines that hold a pattern in all that a session has printed, however long. Each comes after its cursor, which read takes.',
+    'Finds the lines that hold a pattern in all that a session has printed, however long, the commands that it shows included. Each comes after its cursor, which read takes.',
   annotations: LOOKS,
   input: {
     session,

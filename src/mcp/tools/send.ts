@@ -18,7 +18,9 @@ export const send = tool({
     enter: z
       .boolean()
       .optional()
-      .describe('Press Enter after the text. By default it is pressed, unless keys are given.'),
+      .describe(
+        'Press Enter after the text. By default it is pressed, unless keys are given or the text is one line with its own newline.',
+      ),
     keys: z
       .array(z.string())
       .optional()
@@ -45,7 +47,7 @@ export const send = tool({
   },
   output: { ...newsShape, timedOut: z.boolean() },
   async run({ session: name, text, keys, paste, secret, force, ...args }, call) {
-    const enter = args.enter ?? (text !== undefined && !keys && !/[\r\n]$/.test(text));
+    const enter = args.enter ?? (text !== undefined && !keys && !/^[^\r\n]*[\r\n]$/.test(text));
     const writes: SessionParams<'terminal.write'>[] = [];
     if (text !== undefined)
       writes.push({ ...(paste ? { paste: text } : { text }), enter, secret, force });

@@ -8,7 +8,7 @@ export const signal = tool({
   title: 'Interrupt or signal a job',
   description:
     "Sends a signal to what runs in a session's foreground, and returns what follows. interrupt is Ctrl-C; if that is ignored, " +
-    'try terminate and then kill. A shell outlives a signal to its command.',
+    'try terminate and then kill. A shell outlives a signal to its command, and goes on with a loop that ignores them: then use close.',
   annotations: { ...ACTS, openWorldHint: false },
   input: { session, signal: z.enum(SIGNAL_NAMES).default('interrupt'), maxBytes },
   output: newsShape,

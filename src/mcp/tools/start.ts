@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { monitorDefinition } from '../../protocol/monitor.js';
 import { newsOf, newsShape, outcomeText } from '../news.js';
 import { ACTS, lines, maxBytes, sessionName, timeoutMs, tool, until } from '../tool.js';
 
@@ -11,7 +10,7 @@ export const start = tool({
   description:
     'Starts a server, a watcher, a long build or a REPL in a new terminal, and returns its first output. It keeps running ' +
     'until it ends or is closed, whatever happens to this server. With no command it starts a shell. ' +
-    'Give until to wait for a line, or monitors to have wait wake you later, as when a port opens.',
+    'Give until to wait for a line, or follow it with monitor and wait to be woken later, as when a port opens.',
   annotations: ACTS,
   input: {
     session: sessionName.describe('A name for it in this project.'),
@@ -21,7 +20,6 @@ export const start = tool({
     env: z.record(z.string(), z.string()).optional(),
     rows: z.number().int().min(1).optional(),
     cols: z.number().int().min(1).optional(),
-    monitors: z.array(monitorDefinition).optional().describe('As the monitor tool takes them.'),
     until,
     timeoutMs,
     maxBytes,
@@ -44,13 +42,8 @@ export const start = tool({
     );
     const { text, data } = await newsOf(call, session, budget);
     const outcome = asked && session.outcome;
-    const ids = params.monitors?.map((_, index) => `mon_${index + 1}`).join(', ');
     return {
-      text: lines(
-        `[started "${name}"${ids ? `, watched by ${ids}` : ''}]`,
-        text,
-        outcomeText(outcome),
-      ),
+      text: lines(`[started "${name}"]`, text, outcomeText(outcome)),
       data: { ...data, sessionId: session.id, timedOut: outcome?.kind === 'timeout' },
     };
   },

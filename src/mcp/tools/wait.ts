@@ -17,16 +17,32 @@ import {
 
 const MAX_EVENTS = 50;
 
-/** A shell that is at its prompt already is no news while a monitor is watching it. */
-function usualConditions({ project }: ToolCall, session: SessionHandle): Condition[] {
-  const { activity, activeMonitors } = session.facts;
-  const known = activeMonitors > 0 && !project.told(session).commandId ? activity.state : undefined;
-  return [
-    { kind: 'exit' },
-    ...(known === 'prompt' ? [] : [{ kind: 'prompt' } as const]),
-    // A server may well watch its terminal for keys.
-    ...(activeMonitors > 0 ? [] : [{ kind: 'input' } as const]),
-  ];
+/** What was asked for, or the end of a command, or a question: after those, waiting on is no use. */
+async function untilWoken(
+  call: ToolCall,
+  session: SessionHandle,
+  asked: Condition[],
+  timeoutMs: number,
+): Promise<Outcome> {
+  const told = call.project.told(session);
+  const { activity, activeMonitors, cursor } = session.facts;
+  const particular = asked.length > 0 || activeMonitors > 0;
+  const atPrompt = activity.state === 'prompt' && !told.commandId;
+  const asking = activity.state === 'needs_input' && told.cursor >= cursor;
+  const until: Condition[] = [...asked, { kind: particular && atPrompt ? 'exit' : 'prompt' }];
+  const deadline = Date.now() + timeoutMs;
+  const waitFor = (conditions: Condition[]): Promise<Outcome> =>
+    session.wait(conditions, {
+      from: told.cursor,
+      timeoutMs: Math.max(0, deadline - Date.now()),
+      signal: call.signal,
+    });
+  if (particular && asking) return waitFor(until);
+  const outcome = await waitFor([...until, { kind: 'input' }]);
+  // A server may well watch its terminal for keys, and that is no question.
+  const doubtful =
+    particular && outcome.index === until.length && session.facts.activity.confidence !== 'certain';
+  return doubtful ? waitFor(until) : outcome;
 }
 
 /** Gives nothing if a monitor's event came first. */
@@ -36,18 +52,29 @@ async function waitOn(
   asked: Condition[] | undefined,
   timeoutMs: number,
 ): Promise<Outcome | undefined> {
-  const { signal, project } = call;
-  const from = project.told(session).cursor;
-  const outcome = session.wait(asked ?? usualConditions(call, session), {
-    from,
-    timeoutMs,
-    signal,
-  });
+  const outcome = untilWoken(call, session, asked ?? [], timeoutMs);
   const inspected = session.call('terminal.inspect', { waitMs: timeoutMs, maxEvents: 1 }, call);
   return Promise.race([
     outcome,
     inspected.then(({ events }) => (events.length > 0 ? undefined : outcome)),
   ]);
+}
+
+/** Says so if a pattern that was waited for in vain is in output that was returned before. */
+async function earlierMatch(
+  { signal }: ToolCall,
+  session: SessionHandle,
+  asked: Condition[] = [],
+): Promise<string | undefined> {
+  const patterns = asked.filter(({ kind }) => kind === 'match');
+  const outcome =
+    patterns.length > 0
+      ? await session.wait(patterns, { from: 0, timeoutMs: 0, signal })
+      : undefined;
+  return (
+    outcome?.match &&
+    `[${JSON.stringify(outcome.match.slice(0, 200))} was in output that an earlier call returned]`
+  );
 }
 
 async function takeEvents(
@@ -83,9 +110,9 @@ async function takeEvents(
 export const wait = tool({
   title: 'Wait for sessions',
   description:
-    "Waits, with no polling, until something happens in any of the sessions, and returns that one's new output. With no until, that is: " +
-    'a monitor has an event, the command or session ends, or (if no monitor is watching) it asks for input. ' +
-    'A pattern is looked for in the output that has not been returned yet.',
+    "Waits, with no polling, until something happens in any of the sessions, and returns that one's new output: until is met, " +
+    'a monitor has an event, the command or the session ends, or it asks for input. ' +
+    'A pattern is looked for in the output that has not been returned yet. For a port or a file, set a monitor first.',
   annotations: LOOKS,
   input: {
     sessions: z.array(sessionName).min(1).max(16).optional().describe('Names or ids.'),
@@ -126,7 +153,10 @@ export const wait = tool({
       told.map(async (session) => {
         const taken = await takeEvents(call, session);
         const { text, data } = await newsOf(call, session, budget);
-        return { text: lines(text, taken.text), data: { ...data, events: taken.events } };
+        return {
+          text: lines(text, taken.text, !first && (await earlierMatch(call, session, args.until))),
+          data: { ...data, events: taken.events },
+        };
       }),
     );
     const timedOut = !first && reports.every(({ data }) => data.events.length === 0);

@@ -5,8 +5,9 @@ import type { PatternFinder } from '../pattern-finder.js';
 import type { Session } from '../session.js';
 import type { Sensor, Sighting } from './sensor.js';
 
-/** Past so many matches in a second, one event stands for all that come until the next second. */
+/** Past so many matches in a second, one event stands for all those of each short while. */
 const MATCHES_A_SECOND = 100;
+const SUMMING_MS = 100;
 
 /** How far it has searched is stored at most this often. */
 const PROGRESS_MS = 1000;
@@ -15,37 +16,42 @@ const PROGRESS_MS = 1000;
 const MAX_MARKS = 200_000;
 
 export function outputSensor(session: Session, finder: PatternFinder, from: number): Sensor {
-  const watchFrom = (cursor: number): OutputWatch =>
-    new OutputWatch(session, new Map([[0, finder]]), cursor);
+  const watchFrom = (cursor: number): OutputWatch => {
+    const [last = 0] = cursor > 0 ? session.output.logs.stdout.read(cursor - 1, 1).data : [];
+    const before = last < 0x20 ? '' : String.fromCharCode(last < 0x7f ? last : 0x2e);
+    return new OutputWatch(session, new Map([[0, finder]]), cursor, before);
+  };
   let watch = watchFrom(from);
   let second = { endsAt: 0, matches: 0 };
-  let coalescing = false;
+  let sumAt = 0;
   let storeAt = Date.now() + PROGRESS_MS;
   return {
-    async look(memo): Promise<Sighting> {
+    async look(memo, last): Promise<Sighting> {
       const now = Date.now();
-      const spent = second.matches >= MATCHES_A_SECOND;
-      if (spent && now < second.endsAt && !session.finished)
-        return { is: 'no', wakeAt: second.endsAt };
-      if (spent || now >= second.endsAt)
-        [second, coalescing] = [{ endsAt: now + 1000, matches: 0 }, spent];
+      if (now < sumAt && !last) return { is: 'no', wakeAt: sumAt };
+      if (now >= second.endsAt) second = { endsAt: now + 1000, matches: 0 };
       const found = watch.ready ? await watch.step() : undefined;
       const { missed, ready: more, resumeFrom } = watch;
       watch.missed = false;
       if (found) {
-        const cursor = coalescing ? Math.max(found.cursor, session.output.scanned) : found.cursor;
-        if (coalescing) watch = watchFrom(cursor);
-        second.matches++;
-        coalescing = false;
+        const summing = ++second.matches > MATCHES_A_SECOND;
+        const cursor = summing ? Math.max(found.cursor, session.output.scanned) : found.cursor;
+        if (summing) [watch, sumAt] = [watchFrom(cursor), now + SUMMING_MS];
         return { is: 'happened', match: found.match, cursor, memo: { cursor }, missed, more: true };
       }
-      coalescing &&= more;
       if (resumeFrom <= memo.cursor) return { is: 'no', missed, more };
       if (now < storeAt) return { is: 'no', missed, more, wakeAt: storeAt };
       storeAt = now + PROGRESS_MS;
       return { is: 'no', missed, more, memo: { cursor: resumeFrom } };
     },
   };
+}
+
+function erredBetween(folder: string, from: number, to: number): boolean {
+  let count = 0;
+  for (const { at } of timingMarks(folder, 0, 'stderr'))
+    if (at > from || ++count > MAX_MARKS) return at < to;
+  return false;
 }
 
 /** The cursor of a silence that began and ended while the supervisor was away. */
@@ -59,7 +65,8 @@ function pastSilence(
   let count = 0;
   for (const { cursor, at } of timingMarks(folder, from)) {
     if (cursor >= output.recoveredTo || ++count > MAX_MARKS) break;
-    if (cursor >= from && at - since >= durationMs) return cursor;
+    if (cursor >= from && at - since >= durationMs && !erredBetween(folder, since, at))
+      return cursor;
     since = Math.max(since, at);
   }
   return undefined;
@@ -77,8 +84,7 @@ export function quietSensor(session: Session, durationMs: number, armedAt: numbe
       if (past !== undefined)
         return { is: 'happened', cursor: past, memo: { token: past }, more: true };
       const wakeAt = Math.max(armedAt, output.lastOutputAt) + durationMs;
-      if (session.finished) return { is: 'no' };
-      if (Date.now() < wakeAt) return { is: 'no', wakeAt };
+      if ((session.actor.context.keptSince ?? Date.now()) < wakeAt) return { is: 'no', wakeAt };
       return { is: 'holds', memo: { token: output.logs.stdout.end } };
     },
   };

@@ -1,10 +1,14 @@
 // Keeps one monitor looking, and turns what it sees, and the passing of time, into its chart's inputs.
+import { printedAt } from '../../store/timing-reader.js';
 import type { Session } from '../session.js';
 import { isWatching, snapshotOf, type MonitorRecord } from './monitor-record.js';
 import type { Sensor, Sighting } from './sensor.js';
 import { sensorFor } from './sensors.js';
 
 const MATCH_LENGTH = 1024;
+
+/** An expired monitor gets this long to search what was printed in its time. */
+const CATCH_UP_MS = 5000;
 
 /** Gives true for a match. */
 function report({ monitors }: Session, record: MonitorRecord, sighting: Sighting): boolean {
@@ -26,6 +30,14 @@ function report({ monitors }: Session, record: MonitorRecord, sighting: Sighting
   return false;
 }
 
+/** After an outage, a monitor may be looking long after it expired. Output tells when it came. */
+function cameAfter({ folder }: Session, { is, cursor }: Sighting, time: number): boolean {
+  if (is === 'no' || Date.now() <= time) return false;
+  return (
+    is === 'holds' || cursor === undefined || (printedAt(folder, cursor - 1) ?? Infinity) > time
+  );
+}
+
 /** Resolves when the monitor has nothing more to do, or `stop` is aborted. */
 export async function runMonitor(
   session: Session,
@@ -40,6 +52,7 @@ export async function runMonitor(
     sensor?.polled || notify.kind === 'every_check' || notify.kind === 'every_n_checks';
   const intervalMs = notify.kind === 'interval' ? notify.intervalMs : Infinity;
   let checkAt = checks ? Date.now() + (sensor?.polled ? 0 : checkIntervalMs) : Infinity;
+  const begunAt = Date.now();
   let intervalAt = Date.now() + intervalMs;
   try {
     for (let record; !stop.aborted && (record = monitors.find(monitorId));) {
@@ -50,8 +63,12 @@ export async function runMonitor(
       const pulse = sensor && !sensor.polled ? session.changed : session.transitioned;
       const [changes, ending, checking] = [pulse.count, session.finished, Date.now() >= checkAt];
       const looks = sensor && (!sensor.polled || checking || ending);
-      const sighting = looks ? await sensor?.look(record.memo) : undefined;
+      const sighting = looks
+        ? await sensor?.look(record.memo, ending || Date.now() >= expiresAt)
+        : undefined;
       if (stop.aborted) return;
+      if (sighting && cameAfter(session, sighting, expiresAt + checkIntervalMs))
+        return void monitors.send(monitorId, { type: 'expired' });
       const matched = sighting !== undefined && report(session, record, sighting);
       const now = Date.now();
       if (checking) {
@@ -62,7 +79,7 @@ export async function runMonitor(
         intervalAt = now + intervalMs;
         monitors.send(monitorId, { type: 'interval_passed' });
       }
-      if (sighting?.more && (ending || now < expiresAt + checkIntervalMs)) continue;
+      if (sighting?.more && (ending || now < Math.max(expiresAt, begunAt) + CATCH_UP_MS)) continue;
       if (ending) return void monitors.send(monitorId, { type: 'session_ended' });
       if (now >= expiresAt) return void monitors.send(monitorId, { type: 'expired' });
       if (matched || pulse.count !== changes) continue;

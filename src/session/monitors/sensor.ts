@@ -29,6 +29,7 @@ export interface Sighting {
 export interface Sensor {
   /** It is looked at every `checkIntervalMs`, and not whenever the session changes. */
   polled?: boolean;
-  look(memo: Memo): Sighting | Promise<Sighting>;
+  /** With `last`, the monitor is about to end. */
+  look(memo: Memo, last: boolean): Sighting | Promise<Sighting>;
   close?(): void;
 }

@@ -42,12 +42,16 @@ export class QueryAnswers {
     answerFor: Extract<Query, { fromPosition: unknown }>['fromPosition'],
     cursor: number,
   ): Promise<string> {
-    const { screen, host, id: sessionId } = this.session;
+    const { screen, host, actor, id: sessionId } = this.session;
     this.#positions++;
     try {
       return answerFor(await screen.positionAt(cursor));
     } catch (error) {
-      host.log.warn({ err: error, sessionId }, "a query for the cursor's position went unanswered");
+      if (!actor.erased)
+        host.log.warn(
+          { err: error, sessionId },
+          "a query for the cursor's position went unanswered",
+        );
       return '';
     } finally {
       this.#positions--;

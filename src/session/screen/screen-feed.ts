@@ -23,6 +23,8 @@ interface Place {
 export interface ScreenSource {
   folder: string;
   log: LogReader;
+  /** Throws once the session is gone, which ends the feeding. */
+  check(): void;
 }
 
 export class ScreenFeed {
@@ -129,8 +131,10 @@ export class ScreenFeed {
       if (start > place.cursor) emulator.exact = { normal: false, alternate: !emulator.alternate };
       const last = start + data.length >= target;
       const length = last ? settledLength(data) : wholeCharactersEnd(data, data.length);
-      for (let at = 0; at < length; at += emulator.feed(data.subarray(at, length)))
+      for (let at = 0; at < length; at += emulator.feed(data.subarray(at, length))) {
         await shareTurn();
+        this.source.check();
+      }
       this.#changed ||= length > 0;
       place.cursor = start + (length || (last ? 0 : data.length));
       if (last) return;

@@ -1,4 +1,5 @@
 // A session's screen. Its emulator is built when something needs it, and freed when idle.
+import { sessionNotFound } from '../../protocol/errors.js';
 import type { Screen } from '../../protocol/screen.js';
 import { shareTurn } from '../../system/turns.js';
 import type { ScanCheckpoint } from '../../terminal/output-scanner.js';
@@ -79,16 +80,21 @@ export class SessionScreen {
   async #feedFor(target: number, restarts: ScanCheckpoint[]): Promise<ScreenFeed> {
     const { folder, output, actor } = this.session;
     const log = output.logs.stdout;
+    const check = (): void => {
+      if (actor.erased) throw sessionNotFound(this.session.id);
+    };
+    check();
+    const source = { folder, log, check };
     const usable = (cursor: number): boolean =>
       cursor >= log.retainedFrom && cursor <= log.end && target - cursor <= MAX_BEHIND_BYTES;
     if (this.#feed && usable(this.#feed.cursor)) return this.#feed;
     const hadNone = !this.#feed;
     this.#dispose();
-    const restored = hadNone ? await ScreenFeed.restore({ folder, log }, usable) : undefined;
+    const restored = hadNone ? await ScreenFeed.restore(source, usable) : undefined;
     const nearEnd = Math.max(log.retainedFrom, target - CHECKPOINT_BYTES);
     const start = [{ cursor: 0, modes: [] }, ...restarts].find(({ cursor }) => usable(cursor));
     const from = start ?? { modes: [], ...restarts.at(-1), cursor: nearEnd };
-    return (this.#feed = restored ?? ScreenFeed.blank({ folder, log }, from, actor.context));
+    return (this.#feed = restored ?? ScreenFeed.blank(source, from, actor.context));
   }
 
   async #save(feed: ScreenFeed): Promise<void> {

@@ -5,6 +5,7 @@ import { DIALECTS } from '../../terminal/shell/dialects.js';
 import { nestedInput } from '../../terminal/shell/nested.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
 import { readArguments } from '../../system/process-identity.js';
+import { within } from '../../system/timers.js';
 import { foregroundJob } from '../../terminal/activity/job-probe.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
@@ -19,6 +20,9 @@ const SETTLING_MS = 2000;
 
 /** Later calls wait this long for an exec that is waiting for its shell, and then go ahead. */
 const HOLD_ORDER_MS = 250;
+
+/** Even with no time to wait, a keeper gets this long to refuse the trigger. */
+const KEEPER_MS = 250;
 
 function isFree({ shell, activity, stored }: Session, nested: boolean): boolean {
   if (stored.typed.chars > 0 || shell.commands.nested) return false;
@@ -53,7 +57,7 @@ async function busyError(session: Session, nested: boolean): Promise<HoldfastErr
     );
   }
   if (stored.typed.chars > 0)
-    return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-U.');
+    return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-C.');
   const pid = actor.context.pid ?? 0;
   if (!nested && !shell.kind) return notAShell();
   const job = (await foregroundJob(pid)).find((each) => each.pid !== pid);
@@ -137,7 +141,7 @@ export async function sendCommand(session: Session, params: Exec, call: Acting):
     ? { nested: commandId }
     : ({ phase: 'running', running: commandId, image: shell.image } as const);
   const queueLimit = session.host.settings['limits.inputQueue'];
-  return operate(
+  const typing = operate(
     session,
     'terminal.exec',
     { type: 'write', parts: [Buffer.from(input)], queueLimit },
@@ -157,4 +161,6 @@ export async function sendCommand(session: Session, params: Exec, call: Acting):
       },
     },
   );
+  // With a keeper that has stalled, the command is `running` until more is known.
+  return (await within(Math.max(params.timeoutMs, KEEPER_MS), typing)) ?? { commandId };
 }

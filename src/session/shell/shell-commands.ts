@@ -64,7 +64,7 @@ export class ShellCommands {
         ...(triggered && { echoes: echoes.echoes }),
       },
     });
-    if (triggered) this.files.withdraw();
+    if (triggered) this.files.removeWrapper();
     this.review();
     return record;
   }
@@ -82,9 +82,10 @@ export class ShellCommands {
       : { ...under, status: 'dropped', endedAt: ending.endedAt };
     if (!started) {
       session.output.echoes.endTrigger();
-      this.files.withdraw();
+      this.files.removeWrapper();
     }
-    const freed = isNested ? { nested: undefined } : { running: undefined };
+    if (under.op !== undefined) this.files.removeCommand(under.commandId);
+    const freed = isNested ? { nested: undefined } : { running: undefined, suspending: undefined };
     session.announce(started ? [finishedEvent(record)] : [], {
       rows: commandRows(session, record),
       set: { shell: { ...session.stored.shell, ...shell, ...freed, ended }, question: null },
@@ -125,11 +126,13 @@ export class ShellCommands {
   /** It goes by what is stored, so a restart needs nothing else. */
   review(): void {
     this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
     const sent = [this.nested, this.own].find((each) => each?.status === 'sent');
     if (!sent) return;
     this.session.output.echoes.beginTrigger(sent.start);
     this.#after(START_MS, () => {
-      this.files.withdraw();
+      this.files.removeWrapper();
+      this.files.removeCommand(sent.commandId);
       this.#after(WITHDRAWAL_MS, () => {
         this.lose(sent, sent === this.own ? { phase: 'unhooked' } : {});
       });
@@ -139,11 +142,16 @@ export class ShellCommands {
   /** The mark may have been printed, and be held up on its way. */
   #after(ms: number, step: () => void): void {
     const { session } = this;
-    this.#cancelTimer = atTime(Date.now() + ms, () => {
+    const cancel = atTime(Date.now() + ms, async () => {
       const { link, output, host } = session;
-      if (session.finished) return;
-      if (!link.attached || output.behind || host.disk.full) this.#after(WITHDRAWAL_MS, step);
+      const flushed = await link.request({ type: 'flush' }).then(
+        () => true,
+        () => false,
+      );
+      if (session.finished || this.#cancelTimer !== cancel) return;
+      if (!flushed || output.behind || host.disk.full) this.#after(WITHDRAWAL_MS, step);
       else session.attempt(step, () => this.review());
     });
+    this.#cancelTimer = cancel;
   }
 }

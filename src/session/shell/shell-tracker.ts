@@ -1,6 +1,6 @@
 // Where a session's shell stands, from its marks, from what is typed at it, and from the kernel.
 import type { Activity, Range } from '../../protocol/session.js';
-import { timingMarks } from '../../store/timing-reader.js';
+import { printedAt } from '../../store/timing-reader.js';
 import { HAS_PROC, readArguments, readStat } from '../../system/process-identity.js';
 import type { Verdict } from '../../terminal/activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
@@ -63,6 +63,11 @@ export class ShellTracker {
     if (interrupt) this.#interruptedAt = Date.now();
   }
 
+  /** What to store with input that may suspend the running command. */
+  suspension(): { shell?: ShellState } {
+    return this.state.running ? { shell: { ...this.state, suspending: true } } : {};
+  }
+
   /** A trigger has been typed, on a line known to be empty. */
   triggered({ nested }: { nested: boolean }): void {
     this.#doubted = nested;
@@ -84,8 +89,10 @@ export class ShellTracker {
   }
 
   /** The activity, given the kernel's verdict. This is how a shell that lost its hooks is noticed. */
-  interpret({ activity, leaderWaits }: Verdict): Activity {
+  interpret({ activity, ...leader }: Verdict): Activity {
     const { session, commands } = this;
+    // A plain sh marks no typed command. But at its prompt it reads a block, and for `read` a byte.
+    const leaderWaits = leader.leaderWaits && !(leader.readsBytesOfLine && this.kind === 'sh');
     const { own, nested } = commands;
     const silent = Date.now() - Math.max(this.#interruptedAt, session.lastActive) >= LOST_AFTER_MS;
     if (nested?.status === 'running' && silent && activity.state !== 'busy') commands.lose(nested);
@@ -104,7 +111,10 @@ export class ShellTracker {
         unhooked,
       );
     } else if (own && silent) commands.lose(own, unhooked);
-    else if (!own && (replaced || phase === 'returning' || (phase === 'starting' && editing)))
+    else if (
+      !own &&
+      (replaced || phase === 'returning' || (phase === 'starting' && (editing || silent)))
+    )
       this.#set(unhooked);
     if (this.state.phase !== 'unhooked') return activity;
     const { typed } = session.stored;
@@ -135,7 +145,7 @@ export class ShellTracker {
   #takeUnnamed(mark: Mark, at: Range, typedCommand?: CommandRecord, nested?: CommandRecord): void {
     const { session, commands, state } = this;
     const { typed, lastWrite } = session.stored;
-    if (typedCommand && mark.by !== typedCommand.by) return;
+    if (mark.by !== (state.by ?? mark.by)) return;
     if (mark.kind === 'end' && typedCommand) return this.#end(typedCommand, mark, at);
     if (mark.kind === 'start') {
       // bash marks each command of a line that holds several.
@@ -151,23 +161,32 @@ export class ShellTracker {
       );
     }
     if (mark.kind === 'end') return;
+    const continued = mark.kind === 'continuation';
+    if (typedCommand && continued) return;
     if (typedCommand) commands.lose(typedCommand);
-    const entered = mark.kind === 'continuation' || (typed.entered && at.start < lastWrite.cursor);
-    if (state.phase === 'prompt' && entered === typed.entered) return;
+    const entered = continued || (typed.entered && at.start < lastWrite.cursor);
+    if (
+      state.phase === 'prompt' &&
+      entered === typed.entered &&
+      continued === (typed.continued ?? false)
+    )
+      return;
     const shell = {
       ...this.state,
       phase: 'prompt',
       markedTo: at.end,
+      by: mark.by,
       image: state.image ?? this.image,
     } as const;
-    session.commit({ set: { shell, typed: { ...typed, entered } } });
+    session.commit({ set: { shell, typed: { ...typed, entered, continued } } });
   }
 
   #end(record: CommandRecord, { status, stopped, cwd }: Marked<'end'>, at: Range): void {
     const { state } = this;
     const isNested = record.commandId === state.nested;
     // A shell goes on to the next command of a list when one is suspended, and gives that one's status.
-    const newlyStopped = this.#doubted && stopped?.some((job) => !state.stoppedJobs.includes(job));
+    const newlyStopped =
+      state.suspending && stopped?.some((job) => !state.stoppedJobs.includes(job));
     const suspended = newlyStopped || (Boolean(stopped?.length) && STOP_STATUSES.includes(status));
     const outcome = suspended
       ? ({ status: 'stopped' } as const)
@@ -194,11 +213,6 @@ export class ShellTracker {
   #timeOf({ start, end }: Range, notBefore: number): number {
     const { output, folder } = this.session;
     if (end > output.recoveredTo) return Date.now();
-    let time: number | undefined;
-    for (const mark of timingMarks(folder, start)) {
-      if (mark.cursor > start) break;
-      time = mark.at;
-    }
-    return Math.max(notBefore, time ?? Date.now());
+    return Math.max(notBefore, printedAt(folder, start) ?? Date.now());
   }
 }

@@ -6,6 +6,8 @@ import { readProc } from '../../system/process-identity.js';
 export type Blocked =
   /** In a read of the session's input. */
   | 'reads'
+  /** Likewise, of a single byte. */
+  | 'reads_byte'
   /** In a select, poll or epoll that includes it. */
   | 'watches'
   /** Only another thread or process can wake it. */
@@ -91,7 +93,7 @@ async function classify(
 ): Promise<Blocked> {
   if (line?.startsWith('running')) return 'running';
   if (!line || CALL_KINDS.size === 0) return 'hidden';
-  const [number = -1, first = 0, second = 0, , fourth = 0] = line.split(' ').map(Number);
+  const [number = -1, first = 0, second = 0, third = 0, fourth = 0] = line.split(' ').map(Number);
   const among = (fds: number[]): Blocked =>
     fds.slice(0, MAX_DESCRIPTORS).some((fd) => inputs.includes(descriptorTarget(pid, fd)))
       ? 'watches'
@@ -108,7 +110,8 @@ async function classify(
   switch (CALL_KINDS.get(number)) {
     case 'read': {
       const target = descriptorTarget(pid, first);
-      return inputs.includes(target) ? 'reads' : target.startsWith('pipe:') ? 'kin' : 'other';
+      if (inputs.includes(target)) return third === 1 ? 'reads_byte' : 'reads';
+      return target.startsWith('pipe:') ? 'kin' : 'other';
     }
     case 'select':
       return inMemory(second, Math.min(Math.ceil(first / 8), 128), (set) => selected(set, first));

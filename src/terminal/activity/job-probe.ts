@@ -25,6 +25,8 @@ export interface Verdict {
   activity: Activity;
   /** The session's first process, which may be a shell at its prompt, is itself the one waiting. */
   leaderWaits: boolean;
+  /** It is taking a line byte by byte, in line mode. */
+  readsBytesOfLine?: boolean;
 }
 
 export const UNKNOWN: Activity = { state: 'unknown', confidence: 'likely' };
@@ -103,12 +105,16 @@ export async function probeJob(probed: Probed): Promise<Verdict> {
     .filter(({ state }) => state !== 'T')
     .flatMap(({ pid }) => listed(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
     .slice(0, MAX_THREADS);
-  const blocked = await blockedOn(threads, probed.inputs, probed.peek);
+  const found = await blockedOn(threads, probed.inputs, probed.peek);
+  const blocked = found.map((each) => (each === 'reads_byte' ? 'reads' : each));
+  const ofLeader = found.filter((_, index) => threads[index]?.pid === probed.leader);
+  let asking: Promise<Discipline | undefined> | undefined;
+  const discipline: Probed['discipline'] = (reads) => (asking ??= probed.discipline(reads));
   return {
-    activity: await judge(probed, job, threads, blocked),
-    leaderWaits: threads.some(
-      ({ pid }, index) =>
-        pid === probed.leader && ['reads', 'watches'].includes(blocked[index] ?? ''),
+    activity: await judge({ ...probed, discipline }, job, threads, blocked),
+    leaderWaits: ofLeader.some(
+      (each) => each === 'reads' || each === 'reads_byte' || each === 'watches',
     ),
+    readsBytesOfLine: ofLeader.includes('reads_byte') && (await discipline(true))?.lineMode,
   };
 }

@@ -6,11 +6,16 @@ import { createXterm, type Core, type Xterm } from './xterm-core.js';
 
 const ESC = 0x1b;
 
-/** In UTF-8 the C1 controls, which open sequences too, begin with this. */
-const C1_LEAD = 0xc2;
+/** xterm would open a sequence at some of these. The scanner, like tmux, takes them for nothing. */
+function isC1Control(bytes: Uint8Array, at: number): boolean {
+  return bytes[at] === 0xc2 && ((bytes[at + 1] ?? 0) & 0xe0) === 0x80;
+}
 
 /** In cells touched, at worst. A sequence can touch them all, and another byte a row or a column. */
 const PIECE_COST = 100_000;
+
+/** However small the screen, a reset builds much anew. */
+const MIN_SEQUENCE_COST = 4000;
 
 /** A piece holds at least one character. */
 const MIN_PIECE_BYTES = 4;
@@ -70,12 +75,15 @@ export class Emulator {
   /** Takes the first of the bytes, and gives how many. They must end with a whole character. */
   feed(bytes: Uint8Array): number {
     const { rows, cols } = this.core;
+    if (isC1Control(bytes, 0)) return 2;
+    const sequenceCost = Math.max(rows * cols, MIN_SEQUENCE_COST);
     let end = 0;
     for (let cost = 0; end < bytes.length && (cost < PIECE_COST || end < MIN_PIECE_BYTES); end++) {
-      cost += bytes[end] === ESC || bytes[end] === C1_LEAD ? rows * cols : rows + cols;
+      if (isC1Control(bytes, end)) break;
+      cost += bytes[end] === ESC ? sequenceCost : rows + cols;
     }
     // xterm can misread a character that comes in two parts.
-    if (end < bytes.length) end = wholeCharactersEnd(bytes, end);
+    if (end < bytes.length) end = wholeCharactersEnd(bytes, end) || end;
     this.write(bytes.subarray(0, end));
     return end;
   }

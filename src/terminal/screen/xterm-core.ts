@@ -123,7 +123,16 @@ function boundCounts(core: Core): void {
   };
   bound('LMST', () => core.rows);
   bound('IZ', () => core.cols);
-  bound('b', () => Math.min(core.rows * core.cols, 4096));
+  bound('b', () => {
+    const { lines, ybase, x, y } = core.buffers.active;
+    const line = lines.get(ybase + y);
+    // All of a cell's text is repeated, and in insert mode each character moves the rest of its row.
+    const units = Math.max(1, ...[x - 1, x - 2].map((col) => line.getString(col).length));
+    const most = core.coreService.modes.insertMode
+      ? core.cols
+      : Math.min(core.rows * core.cols, 4096);
+    return Math.ceil(most / units);
+  });
 }
 
 export function createXterm(size: { rows: number; cols: number }): Xterm {

@@ -31,10 +31,13 @@ export interface Dialect {
   wipe: string;
 }
 
-/** Set for the command alone, so that a person at the same shell keeps their pager. */
-const NO_PAGERS = ['', 'GIT_', 'MAN', 'SYSTEMD_', 'GH_', 'AWS_', 'BAT_', 'PSQL_']
-  .map((prefix) => `${prefix}PAGER=cat`)
-  .join(' ');
+/** These are `cat` for the command alone, so that a person at the same shell keeps their pager. */
+export const PAGERS = ['', 'GIT_', 'MAN', 'SYSTEMD_', 'GH_', 'AWS_', 'BAT_', 'PSQL_'].map(
+  (prefix) => `${prefix}PAGER`,
+);
+
+/** For a shell with no hook that could set them back. */
+export const NO_PAGERS = PAGERS.map((name) => `${name}=cat`).join(' ');
 
 const KILL_LINE = '\x15';
 const END_AND_KILL_LINE = `\x05${KILL_LINE}`;
@@ -43,23 +46,22 @@ export function posixCall(
   run: string,
   { noInput, subshell }: Pick<Invocation, 'noInput' | 'subshell'>,
 ): string {
-  const call = `${NO_PAGERS} ${run}${noInput ? ' </dev/null' : ''}`;
+  const call = `${run}${noInput ? ' </dev/null' : ''}`;
   return subshell ? `( ${call} )` : call;
 }
 
 /** The steps around the command. `$?` is carried over them, into the command and out of it. */
 function posixSteps(
   { commandId, hooks, shown, load }: Invocation,
-  options = '+eu',
+  first = '',
 ): [before: string, after: string] {
-  const step = (settings: string, calls: string): string =>
-    `{ __holdfast_status=$?; \\set ${settings}; ${calls} && \\:; } 2>/dev/null`;
+  const step = (calls: string): string =>
+    `{ __holdfast_status=$?; \\set +eu; ${calls} && \\:; } 2>/dev/null`;
   const source = `\\. ${hooks}`;
   const end = `__holdfast_end ${commandId}`;
   return [
-    step(options, `${load ? `${source}; ` : ''}__holdfast_begin ${commandId} '${shown}'`),
+    step(`${first}${load ? `${source}; ` : ''}__holdfast_begin ${commandId} '${shown}'`),
     step(
-      '+eu',
       `${end} && __holdfast_arm || { ${source}; ${end}; }; __holdfast_return "$__holdfast_status"`,
     ),
   ];
@@ -78,7 +80,7 @@ export const DIALECTS = {
     trigger: '\\. "$__holdfast"',
     wrapper(given) {
       // With -E the ERR trap is taken in functions too.
-      const [before, after] = posixSteps(given, '+eu -E');
+      const [before, after] = posixSteps(given, '__holdfast_flags=$-; \\set -E; ');
       return `${before}; ${posixCall(`\\. ${given.command}`, given)}; ${after}\n`;
     },
   },
@@ -92,7 +94,7 @@ export const DIALECTS = {
       const call = posixCall(`\\eval " $(<${given.command})"`, given);
       // A job that was just suspended would be forgotten here, so the prompt's hook reports it.
       const unlessStopped = `{ case $? in 14[5-9]|150) ;; *) ${after} ;; esac; } 2>/dev/null`;
-      return `${before}; { ${call}; } always ${unlessStopped}\n`;
+      return `${before}; { ${call}; } always { ${unlessStopped}; }\n`;
     },
   },
   fish: {
@@ -107,7 +109,7 @@ export const DIALECTS = {
       const run = subshell ? `$__holdfast_fish ${command}` : 'eval $__holdfast_text';
       return [
         `${load ? `source ${hooks}; ` : ''}set -l __holdfast_fish (status fish-path)`,
-        `read -lz __holdfast_text <${command}; __holdfast_begin ${commandId} '${shown}'`,
+        `read -lz __holdfast_text <${command}; __holdfast_begin ${commandId} '${shown}' "$__holdfast_text"`,
         `${NO_PAGERS} ${run}${noInput ? ' </dev/null' : ''}`,
         `set -g __holdfast_status $status; source ${hooks}; set -g __holdfast_ended`,
         `__holdfast_end ${commandId}; __holdfast_return $__holdfast_status\n`,
@@ -122,7 +124,7 @@ export const DIALECTS = {
     trigger: '\\command . "$__holdfast"',
     wrapper(given) {
       const [before, after] = posixSteps(given);
-      return `${before}; ${posixCall(`\\command . ${given.command}`, given)}; ${after}\n`;
+      return `${before}; ${posixCall(`${NO_PAGERS} \\command . ${given.command}`, given)}; ${after}\n`;
     },
   },
 } satisfies Record<string, Dialect>;

@@ -1,5 +1,5 @@
 // What is typed to run a command in a POSIX shell that Holdfast did not start, and can't give a file.
-import { posixCall, type Invocation } from './dialects.js';
+import { NO_PAGERS, posixCall, type Invocation } from './dialects.js';
 import { printfFormat } from './quoting.js';
 
 /** Encoded, a line stays under the least that a kernel's line mode takes. */
@@ -15,7 +15,7 @@ export function nestedInput(
   const mark = (kind: string, rest: string, values: string): string =>
     `printf '\\033]133;${kind};holdfast=${key};by=0;id=${how.commandId}${rest}\\a'${values} >/dev/tty`;
   // zsh's `command` runs only programs. Elsewhere it makes a syntax error a status.
-  const run = posixCall('$__hfe eval " $(printf "$__hf")"', how);
+  const run = posixCall(`${NO_PAGERS} $__hfe eval " $(printf "$__hf")"`, how);
   const choose = `[ "\${ZSH_VERSION-}" ] && __hfe= || __hfe=command`;
   const end = mark('D;%s', ';cwd=%s', ' "$?" "$PWD"');
   return `${lines.join('\n')}\n ${choose}; ${mark('C', '', '')}; ${run}; ${end}\n`;

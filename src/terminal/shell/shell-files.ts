@@ -3,11 +3,21 @@ import { mkdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
 import { codeOf } from '../../protocol/errors.js';
 import { writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
-import { DIALECTS, type Dialect, type Invocation, type ShellKind } from './dialects.js';
+import { DIALECTS, PAGERS, type Dialect, type Invocation, type ShellKind } from './dialects.js';
 import { printfFormat } from './quoting.js';
 
 const SHOWN_LINES = 8;
 const SHOWN_LENGTH = 512;
+
+/** Each is saved after an `=`, or as nothing if it was unset. One that the command has set stays. */
+const PAGERS_OFF = PAGERS.map(
+  (name) => `__holdfast_${name}=\${${name}+"=$${name}"}; \\builtin export ${name}=cat`,
+).join('; ');
+const PAGERS_BACK = PAGERS.map(
+  (name) =>
+    `case \${${name}-}:\${__holdfast_${name}-x} in cat:) \\builtin unset ${name} ;; ` +
+    `cat:=*) ${name}=\${__holdfast_${name}#=} ;; esac`,
+).join('; ');
 
 const scripts = new Map<ShellKind, string>();
 
@@ -23,11 +33,12 @@ export function hooksText(kind: ShellKind, folder: string, key: string): string 
     readFileSync(shippedFile(`hooks/${hooksFile}`), 'utf8').replace(/^ *(?:#.*)?\n/gm, '');
   scripts.set(kind, script);
   const values: Record<string, string> = {
+    ...{ PAGERS_OFF, PAGERS_BACK },
     KEY: key,
     WRAPPER: quote(`${folder}/wrapper`),
     SCRATCH: quote(`${folder}/scratch`),
   };
-  return script.replace(/@([A-Z]+)@/g, (_, name: string) => values[name] ?? '');
+  return script.replace(/@([A-Z_]+)@/g, (_, name: string) => values[name] ?? '');
 }
 
 /** The start of a command, dimmed, on lines of its own. */
@@ -63,19 +74,24 @@ export class ShellFiles {
       this.#hooksFor = kind;
     }
     // Writing over a file would have the file system flush it, and change it under a reader.
-    this.withdraw();
-    this.#remove('command');
-    const paths = { hooks: quote(`${folder}/hooks`), command: quote(`${folder}/command`) };
+    this.removeWrapper();
+    const file = `${folder}/${how.commandId}`;
+    const paths = { hooks: quote(`${folder}/hooks`), command: quote(file) };
     const wrapped = wrapper({ ...how, ...paths, load, shown: shownFormat(text) });
-    writeFileSync(`${folder}/command`, text, { mode: 0o600 });
+    writeFileSync(file, text, { mode: 0o600 });
     writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
     const locate = how.hooked ? '' : `${assign('__holdfast', quote(`${folder}/wrapper`))}; `;
     return ` ${locate}${trigger}\n`;
   }
 
   /** A trigger that is read after this, or recalled from the history, runs nothing. */
-  withdraw(): void {
+  removeWrapper(): void {
     this.#remove('wrapper');
+  }
+
+  /** Nor does a wrapper that the shell has read already. */
+  removeCommand(commandId: string): void {
+    this.#remove(commandId);
   }
 
   #remove(name: string): void {

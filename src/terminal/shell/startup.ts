@@ -47,10 +47,11 @@ unset __holdfast_file
 ${RESTORE}
 `;
 
+/** With `command`, an error in one of the user's files does not end this one. */
 const SH_RC = `unset ENV
-[ -r /etc/profile ] && . /etc/profile
-[ -r "$HOME/.profile" ] && . "$HOME/.profile"
-[ -r "\${ENV-}" ] && . "$ENV"
+[ -r /etc/profile ] && command . /etc/profile
+[ -r "$HOME/.profile" ] && command . "$HOME/.profile"
+[ -r "\${ENV-}" ] && command . "$ENV"
 ${RESTORE}
 `;
 

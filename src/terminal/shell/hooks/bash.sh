@@ -24,8 +24,9 @@ __holdfast_begin() {
   __holdfast_id=$1 __holdfast_pid=$$ __holdfast_ended=
   __holdfast_read_trap ERR
   [[ $__holdfast_trap == *__holdfast_failed* ]] || \builtin eval "__holdfast_wrap_trap $__holdfast_trap"
-  [[ -o posix ]] || \builtin eval 'function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; }'
+  [[ -o posix ]] || \builtin eval 'function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; \builtin exit "$__holdfast_exiting"; }'
   \builtin export -nf exit
+  @PAGERS_OFF@
   \builtin printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
   \builtin return "$__holdfast_status"
@@ -40,7 +41,8 @@ __holdfast_failed() {
 }
 
 __holdfast_exit() {
-  __holdfast_in_command || \builtin exit "${2-$1}"
+  __holdfast_exiting=${2-$1}
+  __holdfast_in_command || \builtin return 0
   (\builtin exit "${2-$1}") && \builtin :
   __holdfast_abort "$?"
 }
@@ -64,6 +66,8 @@ __holdfast_end() {
   if [[ $1 ]]; then
     \builtin set +eu
     \builtin unset -f exit
+    [[ ${__holdfast_flags-} == *E* ]] || \builtin set +E
+    @PAGERS_BACK@
   fi
   __holdfast_id= __holdfast_ended=$1
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=${stopped//$'\n'/,};cwd=$cwd"

@@ -16,6 +16,8 @@ function __holdfast_begin
     set -g __holdfast_id $argv[1]
     builtin printf $argv[2] >/dev/tty
     __holdfast_mark C "id=$argv[1]"
+    # `set` and `&` pass on the status before them, which would then seem to be this command's.
+    string match -q '*$status*' -- $argv[3]; or return 0
     return $__holdfast_status
 end
 

@@ -33,7 +33,8 @@ __holdfast_end() {
 
 __holdfast_arm() {
   __holdfast=@WRAPPER@
-  __holdfast_signed="holdfast=@KEY@;by=$$"
+  # A shell that inherits the prompts marks them with its own pid.
+  __holdfast_signed='holdfast=@KEY@;by=$$'
   case ${PS1-} in *"$__holdfast_signed"*) ;; *)
     \command eval 'PS1=$__holdfast_osc"D;\$?;$__holdfast_signed;id=\${__holdfast_id-}$__holdfast_bel${__holdfast_osc}A;$__holdfast_signed$__holdfast_bel${PS1-}"'
   esac

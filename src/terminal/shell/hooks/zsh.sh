@@ -19,7 +19,8 @@ __holdfast_begin() {
   __holdfast_read_traps
   # A trap of the user's own is left in place.
   [[ $__holdfast_traps == *ERR* ]] || \builtin trap '{ __holdfast_failed "$?"; } 2>/dev/null' ZERR
-  function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; }
+  function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; \builtin exit "$__holdfast_exiting"; }
+  @PAGERS_OFF@
   \builtin printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
   \builtin return "$__holdfast_status"
@@ -32,7 +33,8 @@ __holdfast_failed() {
 }
 
 __holdfast_exit() {
-  __holdfast_in_command || \builtin exit "${2-$1}"
+  __holdfast_exiting=${2-$1}
+  __holdfast_in_command || \builtin return 0
   (\builtin exit "${2-$1}") && \builtin :
   __holdfast_abort "$?"
 }
@@ -53,6 +55,7 @@ __holdfast_end() {
   if [[ -n $1 ]]; then
     \builtin unsetopt localoptions errexit errreturn nounset
     \builtin unfunction exit
+    @PAGERS_BACK@
   fi
   __holdfast_id=
   __holdfast_mark_end "$1"
