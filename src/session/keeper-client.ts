@@ -82,7 +82,8 @@ export class KeeperClient {
       case 'changed':
         return this.listeners.get(frame.session)?.reported(frame.child);
       case 'exit':
-        return this.listeners.get(frame.session)?.parted();
+        // Whoever awaits an earlier answer goes first: the write that ended a program precedes its end.
+        return void setImmediate(() => this.listeners.get(frame.session)?.parted());
       case 'disk_full':
         return this.onDiskFull();
       case 'answer':
