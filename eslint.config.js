@@ -18,12 +18,16 @@ const LAYERS = {
     'keeper/wire',
   ],
   'src/supervisor': ['protocol', 'system', 'config', 'store', 'bus', 'terminal', 'jobs', 'session'],
-  workers: ['bus', 'store', 'jobs', 'supervisor'],
+  workers: ['bus', 'store', 'jobs', 'supervisor', 'session/monitors/network-probes'],
   'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/mcp': ['protocol', 'system', 'client'],
+  'src/gateway': [
+    ...['protocol', 'system', 'config', 'client', 'mcp', 'terminal/viewer-filter', 'terminal/utf8'],
+    ...['bus/connection', 'bus/jetstream', 'bus/token-store', 'bus/node-metrics'],
+  ],
   'src/cli': [
-    ...['protocol', 'system', 'config', 'local', 'client', 'mcp'],
+    ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'gateway/gateway'],
     ...['terminal/keys', 'terminal/viewer-filter', 'supervisor/supervisor'],
   ],
 };

@@ -58,7 +58,7 @@ export type SessionInput =
   | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
   | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' }
   | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
-  | { type: 'terminal.lease' | 'terminal.monitor' };
+  | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' };
 
 export function isDeleting({ type, status }: Operation): boolean {
   return type === 'delete' && status === 'running';
@@ -134,6 +134,7 @@ export const sessionMachine = setup({
     'terminal.recording': { actions: 'allow' },
     'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
     'terminal.inspect': { guard: 'sound', actions: 'allow' },
+    'terminal.delivery': { guard: 'sound', actions: 'allow' },
     'session.events': { guard: 'sound', actions: 'allow' },
     'terminal.wait': { guard: not('setAside'), actions: 'allow' },
     'session.rename': {

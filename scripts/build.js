@@ -33,8 +33,16 @@ const results = await Promise.all([
       jobs: 'workers/jobs.ts',
     },
   }),
+  build({
+    ...common,
+    platform: 'browser',
+    target: 'es2022',
+    banner: {},
+    entryPoints: { browser: 'src/client/browser.ts' },
+  }),
   // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
   build({ ...common, entryPoints: { keeper: 'src/keeper/main.ts' } }),
+  build({ ...common, entryPoints: { probe: 'workers/probe.ts' } }),
 ]);
 
 writeFileSync('dist/holdfast.js', `#!/usr/bin/env node\n${readFileSync('dist/holdfast.js')}`);

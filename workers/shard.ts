@@ -12,6 +12,7 @@ export default async function runShard(task: ShardTask): Promise<void> {
   const open = (use: string): Promise<NatsConnection> =>
     openLastingConnection(task.natsUrl, `holdfast ${task.node} shard ${task.index} ${use}`, {
       waitForServer: true,
+      login: task.settings,
     });
   const [commands, bulk, output, copies] = await Promise.all([
     open('commands'),

@@ -1,14 +1,13 @@
 // A client's end of NATS, for one owner. It does not reconnect: its user opens another.
-import { createInbox, type Msg, type NatsConnection, type Subscription } from 'nats';
+import { createInbox, Events, type Msg, type NatsConnection, type Subscription } from 'nats';
 import type { LiveChunk, Reply } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
-import { subjects } from '../protocol/subjects.js';
+import { isAdminName, subjects } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
-import { maxPayloadOf, openConnection } from './connection.js';
+import { maxPayloadOf, openConnection, type NatsLogin } from './connection.js';
 
-/** Why a request got no reply. Only after `no_responders` is it certain that nothing happened. */
-export type Silence = 'no_responders' | 'timeout' | 'interrupted';
+type Silence = 'no_responders' | 'timeout' | 'interrupted';
 
 /**
  * The server sends a subscriber at most this many chunks that it has not yet taken. They fit in the
@@ -19,7 +18,10 @@ const RENEW_EVERY_CHUNKS = 8;
 
 export class ClientConnection {
   readonly #inbox: string;
-  readonly #pending = new Map<string, (outcome: Reply | Silence) => void>();
+  readonly #pending = new Map<
+    string,
+    { subject: string; settle(outcome: Reply | Silence): void }
+  >();
   readonly #feeds = new Set<LiveFeed>();
   #lastId = 0;
 
@@ -36,10 +38,15 @@ export class ClientConnection {
       callback: (error) => error ?? this.#interrupt(),
     });
     void connection.closed().then(() => this.#interrupt());
+    void this.#hearRefusals();
   }
 
-  static async open(address: string, owner: string): Promise<ClientConnection> {
-    const connection = await openConnection(address, { name: 'holdfast client', reconnect: false });
+  static async open(address: string, owner: string, login?: NatsLogin): Promise<ClientConnection> {
+    const connection = await openConnection(
+      address,
+      { name: 'holdfast client', reconnect: false },
+      login,
+    );
     return new ClientConnection(connection, owner, address);
   }
 
@@ -69,7 +76,10 @@ export class ClientConnection {
       );
     }
     const reply = `${this.#inbox}.${++this.#lastId}`;
-    this.connection.publish(subjects.command(this.owner, target, method), body, { reply });
+    const subject = isAdminName(method)
+      ? subjects.admin(method)
+      : subjects.command(this.owner, target, method);
+    this.connection.publish(subject, body, { reply });
     return new Promise((resolve) => {
       const settle = (outcome: Reply | Silence): void => {
         clearTimeout(timer);
@@ -80,7 +90,7 @@ export class ClientConnection {
       const interrupt = (): void => settle('interrupted');
       const timer = setTimeout(settle, timeoutMs, 'timeout');
       signal?.addEventListener('abort', interrupt);
-      this.#pending.set(reply, settle);
+      this.#pending.set(reply, { subject, settle });
     });
   }
 
@@ -105,17 +115,30 @@ export class ClientConnection {
   #receive({ subject, data, headers }: Msg): void {
     const unheard = data.length === 0 && headers?.code === 503;
     // Only a supervisor knows this inbox.
-    this.#pending.get(subject)?.(unheard ? 'no_responders' : (unpack(data) as Reply));
+    this.#pending.get(subject)?.settle(unheard ? 'no_responders' : (unpack(data) as Reply));
+  }
+
+  /** The server drops what a user may not publish, and says so only here. */
+  async #hearRefusals(): Promise<void> {
+    for await (const { type, permissionContext: refused } of this.connection.status()) {
+      if (type !== Events.Error || refused?.operation !== 'publish') continue;
+      const error = new HoldfastError(
+        'forbidden',
+        `These NATS credentials may not publish on ${refused.subject}.`,
+      ).toJSON();
+      for (const { subject, settle } of [...this.#pending.values()])
+        if (subject === refused.subject) settle({ ok: false, error });
+    }
   }
 
   #interrupt(): void {
-    for (const settle of [...this.#pending.values()]) settle('interrupted');
+    for (const { settle } of [...this.#pending.values()]) settle('interrupted');
     for (const feed of [...this.#feeds]) feed.close();
   }
 }
 
 /** A session's live output, within a window. It ends when its reader falls behind. */
-export class LiveFeed {
+class LiveFeed {
   readonly #subscription: Subscription;
   readonly #chunks: Uint8Array[] = [];
   readonly #arrived = new Pulse();

@@ -13,6 +13,7 @@ export interface ReplyTo {
 }
 
 export interface Incoming {
+  /** Empty on the operators' subjects. */
   owner: string;
   method: string;
   body: Uint8Array;
@@ -38,6 +39,24 @@ export class CommandBus {
   listenAsNode(node: string, onRequest: (request: Incoming) => void): void {
     this.#listen(subjects.command('*', ANY, '>'), onRequest, 'holdfast');
     this.#listen(subjects.forward(node, '*', '>'), onRequest);
+  }
+
+  /** Takes a share of the operators' methods. The server's permissions say who may send them. */
+  listenAsAdmin(onRequest: (request: Incoming) => void): void {
+    this.connection.subscribe(subjects.admin('>'), {
+      queue: 'holdfast',
+      callback: (error, { subject, data: body, reply = '' }) => {
+        if (error || (reply && !isOwnReplySubject(reply, reply.split('.')[2] ?? ''))) return;
+        const replyTo = { subject: reply, encoding: encodingOf(body) };
+        onRequest({
+          owner: '',
+          method: subject.slice(subjects.admin('').length),
+          body,
+          replyTo,
+          forwarded: false,
+        });
+      },
+    });
   }
 
   /** Takes a session's direct path. Gives the function that leaves it. */

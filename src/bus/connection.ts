@@ -1,11 +1,24 @@
 // Opens NATS connections. The client's own defaults give up too soon and notice silence too late.
-import { connect, Events, type ConnectionOptions, type NatsConnection } from 'nats';
+import { readFileSync } from 'node:fs';
+import {
+  connect,
+  credsAuthenticator,
+  Events,
+  nkeyAuthenticator,
+  type ConnectionOptions,
+  type NatsConnection,
+} from 'nats';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
+import { within } from '../system/timers.js';
 
 export type { NatsConnection };
 
+/** The ways to log in that an address can't hold, as the settings name them. Each is a file. */
+export type NatsLogin = Partial<Record<`nats.${'nkey' | 'creds' | 'ca' | 'cert' | 'key'}`, string>>;
+
 const CONNECT_MS = 5000;
 const PING_MS = 10_000;
+const PING_ANSWER_MS = 1000;
 const RECONNECT_MS = 100;
 
 /** The client ignores credentials in an address. A user with no password is a token. */
@@ -26,11 +39,41 @@ function parseAddress(address: string): ConnectionOptions & { servers: string } 
   }
 }
 
+function loginOptions(login: NatsLogin): ConnectionOptions {
+  const read = (key: keyof NatsLogin): Buffer | undefined => {
+    try {
+      return login[key] ? readFileSync(login[key]) : undefined;
+    } catch (error) {
+      throw new HoldfastError(
+        'invalid_request',
+        `The file of ${key} can't be read: ${messageOf(error)}.`,
+      );
+    }
+  };
+  const [nkey, creds] = [read('nats.nkey'), read('nats.creds')];
+  const seed = nkey && Buffer.from(/\bSU[A-Z2-7]{56}\b/.exec(nkey.toString())?.[0] ?? '');
+  if (seed?.length === 0)
+    throw new HoldfastError(
+      'invalid_request',
+      "The file of nats.nkey holds no user's seed, which begins with SU.",
+    );
+  const [ca, cert, key] = (['nats.ca', 'nats.cert', 'nats.key'] as const).map((each) =>
+    read(each)?.toString(),
+  );
+  return {
+    ...((creds ?? seed) && {
+      authenticator: creds ? credsAuthenticator(creds) : nkeyAuthenticator(seed),
+    }),
+    ...((ca ?? cert) && { tls: { ca, cert, key } }),
+  };
+}
+
 export async function openConnection(
   address: string,
   options: ConnectionOptions,
+  login: NatsLogin = {},
 ): Promise<NatsConnection> {
-  const parsed = parseAddress(address);
+  const parsed = { ...parseAddress(address), ...loginOptions(login) };
   try {
     return await connect({
       ...parsed,
@@ -42,7 +85,7 @@ export async function openConnection(
   } catch (error) {
     const server = `The NATS server at ${parsed.servers}`;
     throw codeOf(error) === 'AUTHORIZATION_VIOLATION'
-      ? new HoldfastError('unauthenticated', `${server} refused the credentials in its address.`)
+      ? new HoldfastError('unauthenticated', `${server} refused the credentials.`)
       : new HoldfastError('unavailable', `${server} can't be reached (${messageOf(error)}).`);
   }
 }
@@ -51,16 +94,20 @@ export async function openConnection(
 export function openLastingConnection(
   address: string,
   name: string,
-  { waitForServer }: { waitForServer: boolean },
+  { waitForServer, login }: { waitForServer: boolean; login: NatsLogin },
 ): Promise<NatsConnection> {
-  return openConnection(address, {
-    name,
-    waitOnFirstConnect: waitForServer,
-    maxReconnectAttempts: -1,
-    reconnectTimeWait: RECONNECT_MS,
-    reconnectJitter: RECONNECT_MS / 2,
-    ignoreAuthErrorAbort: true,
-  });
+  return openConnection(
+    address,
+    {
+      name,
+      waitOnFirstConnect: waitForServer,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: RECONNECT_MS,
+      reconnectJitter: RECONNECT_MS / 2,
+      ignoreAuthErrorAbort: true,
+    },
+    login,
+  );
 }
 
 export function watchConnection(
@@ -73,6 +120,16 @@ export function watchConnection(
         onChange(type === Events.Reconnect);
     }
   })();
+}
+
+/** Whether the server answers a ping now. */
+export async function isAnswering(connection: NatsConnection): Promise<boolean> {
+  return (
+    (await within(
+      PING_ANSWER_MS,
+      connection.rtt().catch(() => undefined),
+    )) !== undefined
+  );
 }
 
 export function maxPayloadOf(connection: NatsConnection): number {

@@ -20,11 +20,15 @@ export const DIRECTORY = 'HOLDFAST_SESSIONS';
 export const NAMES = 'HOLDFAST_NAMES';
 export const KEYS = 'HOLDFAST_KEYS';
 
+/** The hashes of the gateway's tokens, by id. These are originals, to be backed up. */
+export const TOKENS = 'HOLDFAST_TOKENS';
+
 export const CREATION_KEY_MS = 24 * 3_600_000;
 
 const BUCKETS = {
   [DIRECTORY]: { max_bytes: 256 << 20 },
   [NAMES]: { max_bytes: 64 << 20 },
+  [TOKENS]: { max_bytes: 64 << 20 },
   [KEYS]: { max_bytes: 256 << 20, ttl: CREATION_KEY_MS },
 };
 

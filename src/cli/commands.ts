@@ -7,12 +7,14 @@ import { doctor } from './commands/doctor.js';
 import { down } from './commands/down.js';
 import { events } from './commands/events.js';
 import { exec } from './commands/exec.js';
+import { gateway } from './commands/gateway.js';
 import { inspect } from './commands/inspect.js';
 import { lease } from './commands/lease.js';
 import { logs } from './commands/logs.js';
 import { ls } from './commands/ls.js';
 import { mcp } from './commands/mcp.js';
 import { monitor } from './commands/monitor.js';
+import { nats } from './commands/nats.js';
 import { record } from './commands/record.js';
 import { rm } from './commands/rm.js';
 import { run } from './commands/run.js';
@@ -23,6 +25,7 @@ import { signal } from './commands/signal.js';
 import { start } from './commands/start.js';
 import { status } from './commands/status.js';
 import { supervisor } from './commands/supervisor.js';
+import { token } from './commands/token.js';
 import { up } from './commands/up.js';
 import { wait } from './commands/wait.js';
 
@@ -47,9 +50,12 @@ export const COMMANDS: CliCommand[] = [
   events,
   call,
   mcp,
+  token,
+  nats,
   up,
   down,
   status,
   doctor,
   supervisor,
+  gateway,
 ];

@@ -19,7 +19,18 @@ export interface CommonOptions {
   home?: string;
   nats?: string;
   owner?: string;
-  as?: Caller;
+  url?: string;
+  token?: string;
+  as?: Pick<Caller, 'kind'> & Partial<Caller>;
+}
+
+export interface ServiceOptions {
+  node?: string;
+  label?: Record<string, string>;
+  host?: string;
+  port?: string;
+  cert?: string;
+  key?: string;
 }
 
 interface Manner {
@@ -38,14 +49,20 @@ export class Context {
     this.json = options.json ?? false;
   }
 
-  settings(nodeOptions: { node?: string; label?: Record<string, string> } = {}): Promise<Settings> {
-    const { config, home, nats, owner } = this.options;
+  settings(service: ServiceOptions = {}): Promise<Settings> {
+    const { config, home, nats, owner, url, token } = this.options;
     const flags = {
       home: { name: '--home', value: home },
       'nats.url': { name: '--nats', value: nats },
       owner: { name: '--owner', value: owner },
-      node: { name: '--node', value: nodeOptions.node },
-      labels: { name: '--label', value: nodeOptions.label },
+      node: { name: '--node', value: service.node },
+      labels: { name: '--label', value: service.label },
+      url: { name: '--url', value: url },
+      token: { name: '--token', value: token },
+      'gateway.host': { name: '--host', value: service.host },
+      'gateway.port': { name: '--port', value: service.port },
+      'gateway.cert': { name: '--cert', value: service.cert },
+      'gateway.key': { name: '--key', value: service.key },
     };
     return (this.#settings ??= loadSettings({ config, flags }));
   }
@@ -56,11 +73,16 @@ export class Context {
 
   /** Whether the sessions run on this machine, so that its folders and variables mean something. */
   async isLocal(): Promise<boolean> {
-    return (await this.settings())['nats.url'] === undefined;
+    const settings = await this.settings();
+    return (settings['nats.url'] ?? settings.url) === undefined;
+  }
+
+  get as(): CommonOptions['as'] {
+    return this.options.as;
   }
 
   get caller(): Caller | undefined {
-    return this.options.as;
+    return this.as && { kind: this.as.kind, id: this.as.id ?? userName() };
   }
 
   client({ patient, human }: Manner = {}): Promise<Client> {

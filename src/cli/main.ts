@@ -17,10 +17,13 @@ function addCommonOptions(command: Command): Command {
     new Option('--config <file>', 'the config file'),
     new Option('--home <folder>', 'the state folder'),
     new Option('--nats <url>', 'use this NATS server, and not the local services'),
+    new Option('--url <url>', 'use this gateway'),
+    new Option('--token <token>', 'with this token; HOLDFAST_TOKEN hides it from other users'),
     new Option('--owner <name>', "whose sessions (default: the user's name)"),
-    new Option('--as <caller>', 'who is calling, for leases: human:NAME or agent:NAME').argParser(
-      caller,
-    ),
+    new Option(
+      '--as <caller>',
+      'who is calling, for leases: human[:NAME] or agent[:NAME]',
+    ).argParser(caller),
   ];
   for (const option of options) command.addOption(option.helpGroup('Common options:'));
   return command;

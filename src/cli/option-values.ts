@@ -29,8 +29,8 @@ export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }
 
-export function caller(text: string): Caller {
+export function caller(text: string): Pick<Caller, 'kind'> & Partial<Caller> {
   const [kind, id] = text.split(/:(.*)/s);
-  if ((kind === 'human' || kind === 'agent') && id) return { kind, id };
-  throw new InvalidArgumentError('It must be human:NAME or agent:NAME.');
+  if ((kind === 'human' || kind === 'agent') && id !== '') return { kind, id };
+  throw new InvalidArgumentError('It must be human or agent, with or without ":NAME".');
 }

@@ -1,8 +1,8 @@
 // Gives the signals that this command gets to a session's foreground job.
 import type { SessionHandle } from '../client/session-handle.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
+import { signalStatus } from '../system/signal-status.js';
 import type { Context } from './context.js';
-import { signalStatus } from './wait-options.js';
 
 const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' } as const;
 

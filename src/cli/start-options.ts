@@ -14,6 +14,7 @@ export interface StartOptions {
   cwd?: string;
   env?: Record<string, string>;
   shell?: string;
+  sandbox?: string;
   clean?: boolean;
   pty?: boolean;
   rows?: number;
@@ -34,6 +35,10 @@ export function addStartOptions(command: Command): Command {
     .option('--cwd <folder>', 'its folder (default: this one)')
     .option('-e, --env <key=value>', 'set a variable (repeatable)', pair)
     .option('--shell <shell>', 'the shell for --command, or for an interactive session')
+    .option(
+      '--sandbox <profile>',
+      'run it in a sandbox, as offline or online, without your variables',
+    )
     .option('--clean', "do not read the shell's login files")
     .option('--pty', 'give it a terminal')
     .option('--no-pty', 'give it pipes')
@@ -64,7 +69,7 @@ export async function startParams(
   options: StartOptions,
   pty: boolean,
 ): Promise<Params<'terminal.start'>> {
-  const { command, name, title, rows, cols } = options;
+  const { command, name, title, rows, cols, sandbox } = options;
   if (argv.length > 0 && (command ?? options.shell) !== undefined) {
     throw new UsageError('A program is run directly. Give either that, or --command and --shell.');
   }
@@ -72,11 +77,14 @@ export async function startParams(
   const cwd = local ? resolve(options.cwd ?? '.') : options.cwd;
   const interactive = argv.length === 0 && command === undefined;
   return {
-    ...{ command, name, title, rows, cols, cwd, pty },
+    ...{ command, name, title, rows, cols, cwd, pty, sandbox },
     argv: argv.length > 0 ? argv : undefined,
     shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
     profile: options.clean ? 'clean' : 'user',
-    env: { ...(local && cwd !== undefined && ownEnvironment(cwd, pty)), ...options.env },
+    env: {
+      ...(local && !sandbox && cwd !== undefined && ownEnvironment(cwd, pty)),
+      ...options.env,
+    },
     umask: local ? ownUmask() : undefined,
     labels: options.label,
     idleTimeoutMs: options.idleTimeout,

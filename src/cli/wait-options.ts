@@ -1,8 +1,8 @@
 // The options that say what to wait for, and the exit status that an outcome gives.
-import { constants } from 'node:os';
 import type { Command } from 'commander';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Condition, Outcome } from '../protocol/conditions.js';
+import { signalStatus } from '../system/signal-status.js';
 import { atTime } from '../system/timers.js';
 import { EXIT } from './command.js';
 import type { Context } from './context.js';
@@ -61,11 +61,6 @@ export function deadlineSignal(ms: number | undefined, graceMs = 0): AbortSignal
   const controller = new AbortController();
   atTime(Date.now() + ms + graceMs, () => controller.abort());
   return controller.signal;
-}
-
-export function signalStatus(signal: string): number {
-  const numbers: Record<string, number> = constants.signals;
-  return EXIT.signalBase + (numbers[signal] ?? Number(signal.slice('SIG'.length)));
 }
 
 export function nameOf({ name, sessionId }: SessionFacts): string {

@@ -1,10 +1,9 @@
 // Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
-import { randomUUID } from 'node:crypto';
 import { isPlainObject } from '../protocol/codec.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
-import type { RawParams, Requester } from './requester.js';
+import type { RawParams, Requests } from './transport.js';
 import { WriteQueue } from './write-queue.js';
 
 /** The longest that one request waits, and so the longest that a lost one goes unnoticed. */
@@ -24,6 +23,16 @@ type Waited = Result<'terminal.wait'>;
 type Polled = Partial<
   Result<'terminal.read'> & Result<'session.events'> & Pick<Result<'session.feed'>, 'position'>
 >;
+
+// A page that is not served securely has no `randomUUID`.
+const ID_PREFIX = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) =>
+  part.toString(36),
+).join('');
+let lastId = 0;
+
+function uniqueId(): string {
+  return `${ID_PREFIX}-${(++lastId).toString(36)}`;
+}
 
 /** What is left until the deadline, up to one slice. A bad duration goes through, to be refused. */
 function slicer(duration: unknown): { left(): unknown; over(): boolean } {
@@ -50,7 +59,7 @@ function untilAborted<T>(work: Promise<T>, signal: AbortSignal, onAbort: () => v
 export class Caller {
   readonly #writes = new Map<unknown, WriteQueue>();
 
-  constructor(readonly requester: Requester) {}
+  constructor(readonly requester: Requests) {}
 
   async call<Name extends MethodName>(
     method: Name,
@@ -67,7 +76,7 @@ export class Caller {
     let params: RawParams = given;
     const waits =
       params.until !== undefined || params.waitMs !== undefined || ABORTABLE.includes(method);
-    if (signal && waits) params = { ...params, requestId: params.requestId ?? randomUUID() };
+    if (signal && waits) params = { ...params, requestId: params.requestId ?? uniqueId() };
     const followsWrites =
       FOLLOW_WRITES.includes(method) || (method === 'session.close' && params.policy !== 'force');
     const writes = followsWrites && this.#writes.get(params.sessionId);
@@ -97,7 +106,7 @@ export class Caller {
     varying: () => RawParams,
     signal?: AbortSignal,
   ): Promise<T> {
-    const idempotencyKey = params.idempotencyKey ?? randomUUID();
+    const idempotencyKey = params.idempotencyKey ?? uniqueId();
     const paramsNow = (): RawParams => ({ ...params, idempotencyKey, ...varying() });
     // See `call`.
     return (await this.requester.request(method, paramsNow, signal)) as T;

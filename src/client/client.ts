@@ -3,8 +3,8 @@ import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Outcome } from '../protocol/conditions.js';
 import { Caller, type CallOptions } from './caller.js';
-import type { Requester } from './requester.js';
 import { sessionHandle, type SessionHandle } from './session-handle.js';
+import type { Requests } from './transport.js';
 
 export interface Client {
   readonly owner: string;
@@ -32,7 +32,7 @@ export interface Client {
   close(): Promise<void>;
 }
 
-export function createClient(requester: Requester, owner: string): Client {
+export function createClient(requester: Requests, owner: string): Client {
   const caller = new Caller(requester);
   return {
     owner,

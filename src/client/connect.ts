@@ -2,31 +2,31 @@
 import { loadSettings } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
+import { ownerIn } from '../protocol/address.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
 import type { Caller } from '../protocol/session.js';
 import { Pulse } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';
-import { Requester } from './requester.js';
+import { retryOptions, type Patience } from './requester.js';
 
 /** How long a local NATS server, which `up` restarts, may be away at the moment of connecting. */
 const LOCAL_CONNECT_MS = 5000;
 const LOCAL_RETRY_MS = 50;
 
-export interface Behaviour {
+export interface Behaviour extends Patience {
   /** Whether local services are started when they are not up. By default they are. */
   startServices?: boolean;
-  /** Who is calling, which matters to leases. By default an agent named like the owner. */
+  /** Who is calling, which matters to leases. By default an agent named like the owner. A gateway goes by the token. */
   caller?: Caller;
-  /** How long a call is retried while nothing answers. By default a minute; may be `Infinity`. */
-  retryForMs?: number;
-  /** Hears what a person might want to know, as that the services are away. */
-  onNotice?: (message: string) => void;
 }
 
 /** What is left out comes from the `HOLDFAST_*` variables and the config file. */
 export interface ConnectOptions extends Behaviour {
+  /** A gateway's address, with a `token` for it, which says whose sessions these are. */
+  url?: string;
+  token?: string;
   /** A NATS server's address, with any credentials. Without it, the local services are used. */
   nats?: string;
   /** Whose sessions these are. By default the user's name. */
@@ -37,14 +37,35 @@ export interface ConnectOptions extends Behaviour {
   config?: string;
 }
 
+async function throughGateway(
+  url: string,
+  token: string | undefined,
+  behaviour: Behaviour,
+): Promise<Client> {
+  if (!token)
+    throw new HoldfastError(
+      'unauthenticated',
+      'A gateway needs a token. Give --token, or set HOLDFAST_TOKEN.',
+    );
+  const [{ WebSocket }, { connectGateway }] = await Promise.all([
+    import('ws'),
+    import('./connect-gateway.js'),
+  ]);
+  return connectGateway(
+    url,
+    { token, openSocket: (address) => new WebSocket(address, { perMessageDeflate: false }) },
+    behaviour,
+  );
+}
+
 export async function connectWith(settings: Settings, behaviour: Behaviour): Promise<Client> {
-  const { startServices = true, retryForMs = 60_000, onNotice, caller } = behaviour;
-  const owner = checkName('owner', settings.owner ?? toName(userName()));
-  const onTrouble = (cause: string | undefined): void =>
-    onNotice?.(cause ? `${cause} Still trying.` : 'The supervisor answers again.');
-  const options = { owner, caller, retryForMs, onTrouble };
+  if (settings.url) return throughGateway(settings.url, settings.token, behaviour);
+  const { natsRequester } = await import('./nats-requests.js');
+  const { startServices = true, onNotice, caller } = behaviour;
   const outside = settings['nats.url'];
-  if (outside) return createClient(await Requester.open(outside, options), owner);
+  const owner = checkName('owner', settings.owner ?? ownerIn(outside) ?? toName(userName()));
+  const options = { owner, caller, login: outside ? settings : {}, ...retryOptions(behaviour) };
+  if (outside) return createClient(await natsRequester(outside, options), owner);
 
   const local = new LocalServices(settings, onNotice);
   const relocate = async (): Promise<string | undefined> =>
@@ -54,7 +75,7 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
     if (!address)
       throw new HoldfastError('unavailable', 'The services are not up. Run "holdfast up".');
     try {
-      return createClient(await Requester.open(address, { ...options, relocate }), owner);
+      return createClient(await natsRequester(address, { ...options, relocate }), owner);
     } catch (error) {
       if (codeOf(error) !== 'unavailable' || Date.now() > deadline) throw error;
     }
@@ -62,10 +83,12 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
 }
 
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
-  const { nats, owner, home, config } = options;
+  const { url, token, nats, owner, home, config } = options;
   if (owner !== undefined) checkName('owner', owner);
   const flags = {
     'nats.url': { name: 'nats', value: nats },
+    url: { name: 'url', value: url },
+    token: { name: 'token', value: token },
     owner: { name: 'owner', value: owner },
     home: { name: 'home', value: home },
   };

@@ -1,9 +1,9 @@
 // A session's output with no byte missing or doubled. Live chunks are the quick way; whatever they
 // skip is read from the log, and only the log says where the output ends.
-import type { LiveFeed } from '../bus/client-connection.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Result } from '../protocol/methods.js';
 import type { Range, Stream } from '../protocol/session.js';
+import type { Feed } from './transport.js';
 
 /** After this long without a live chunk, the log is asked. */
 const HEARTBEAT_MS = 2000;
@@ -28,7 +28,7 @@ export interface OutputOptions {
 
 interface OutputSource {
   read(cursor: number, waitMs: number | undefined): Promise<Result<'terminal.read'>>;
-  follow(): LiveFeed | undefined;
+  follow(cursor: number): Feed | undefined;
 }
 
 export async function* followOutput(
@@ -36,7 +36,7 @@ export async function* followOutput(
   { cursor = 0, stream = 'stdout', signal }: OutputOptions,
 ): AsyncGenerator<OutputChunk, void> {
   // Subscribed before the read, it misses nothing that comes after.
-  let live = source.follow();
+  let live = source.follow(cursor);
   let silent = false;
   let pullUntil = 0;
   try {
@@ -53,7 +53,7 @@ export async function* followOutput(
       const wantsLive = !behind && Date.now() >= pullUntil;
       if (!wantsLive || !live || live.ended) {
         live?.close();
-        live = wantsLive ? source.follow() : undefined;
+        live = wantsLive ? source.follow(cursor) : undefined;
         continue;
       }
       for (;;) {

@@ -1,11 +1,3 @@
 // The package's exports. All of them are kept for good.
-export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
-export type { MethodName, Params, Result } from '../protocol/methods.js';
-export type { Screen } from '../protocol/screen.js';
-export type { SessionEvent, SessionFacts } from '../protocol/session.js';
-export type { Condition, Outcome } from '../protocol/conditions.js';
-export type { CallOptions } from './caller.js';
-export type { Client } from './client.js';
 export { connect, type ConnectOptions } from './connect.js';
-export type { OutputChunk } from './follow-output.js';
-export type { SessionHandle } from './session-handle.js';
+export * from './shared-exports.js';

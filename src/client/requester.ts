@@ -1,11 +1,11 @@
 // Gets one request answered, across restarts of the services and of NATS.
-import { ClientConnection, type LiveFeed } from '../bus/client-connection.js';
 import { withoutCredentials } from '../protocol/address.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
 import type { Caller } from '../protocol/session.js';
 import { ANY } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
+import type { Feed, FeedPlace, RawParams, Requests, Transport } from './transport.js';
 
 /** How long an attempt may take besides its wait. It doubles with each timeout. */
 const FIRST_PATIENCE_MS = 3000;
@@ -20,10 +20,15 @@ const SLOW_METHODS = ['session.close', 'session.delete', 'terminal.search', 'ter
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;
 
-export type RawParams = Record<string, unknown>;
+export interface Patience {
+  /** How long a call is retried while nothing answers. By default a minute; may be `Infinity`. */
+  retryForMs?: number;
+  /** Hears what a person might want to know, as that the services are away. */
+  onNotice?: (message: string) => void;
+}
 
 export interface RequesterOptions {
-  owner: string;
+  open(address: string): Promise<Transport>;
   /** For calls that name none. */
   caller?: Caller;
   retryForMs: number;
@@ -31,6 +36,17 @@ export interface RequesterOptions {
   relocate?: () => Promise<string | undefined>;
   /** Hears when calls begin to go unanswered, and when that is over. */
   onTrouble?: (cause: string | undefined) => void;
+}
+
+export function retryOptions({
+  retryForMs = 60_000,
+  onNotice,
+}: Patience): Pick<RequesterOptions, 'retryForMs' | 'onTrouble'> {
+  return {
+    retryForMs,
+    onTrouble: (cause) =>
+      onNotice?.(cause ? `${cause} Still trying.` : 'The supervisor answers again.'),
+  };
 }
 
 function errorFrom({ code, message, details }: ErrorBody): HoldfastError {
@@ -41,22 +57,17 @@ function clientClosed(): HoldfastError {
   return new HoldfastError('unavailable', 'This client has been closed.');
 }
 
-export class Requester {
+export class Requester implements Requests {
   #repair?: Promise<void>;
   #closed = false;
   #troubled = false;
   readonly #closing = new Pulse();
 
-  private constructor(
-    private connection: ClientConnection,
+  constructor(
+    private connection: Transport,
     private readonly options: RequesterOptions,
   ) {}
 
-  static async open(address: string, options: RequesterOptions): Promise<Requester> {
-    return new Requester(await ClientConnection.open(address, options.owner), options);
-  }
-
-  /** `paramsNow` is called for each attempt, so that a wait can be shortened to what is left of it. */
   async request(
     method: string,
     paramsNow: () => RawParams,
@@ -113,8 +124,8 @@ export class Requester {
     this.connection.tell(ANY, method, params);
   }
 
-  follow(sessionId: string): LiveFeed | undefined {
-    return this.connection.follow(sessionId);
+  follow(sessionId: string, place: FeedPlace): Feed | undefined {
+    return this.connection.follow(sessionId, place);
   }
 
   async close(): Promise<void> {
@@ -142,7 +153,7 @@ export class Requester {
       const address = (await this.options.relocate?.()) ?? this.connection.address;
       if (!this.connection.closed && address === this.connection.address) return;
       await this.connection.close();
-      this.connection = await ClientConnection.open(address, this.options.owner);
+      this.connection = await this.options.open(address);
       if (this.#closed) await this.connection.close();
     };
     return (this.#repair ??= repair().finally(() => (this.#repair = undefined)));

@@ -7,6 +7,7 @@ import type { SignalName } from '../protocol/signals.js';
 import type { Condition, Outcome } from '../protocol/conditions.js';
 import type { Caller, CallOptions } from './caller.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
+import type { Feed } from './transport.js';
 
 const SEARCH_PAGE = 1000;
 
@@ -134,7 +135,9 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
       const { stream, signal } = options;
       const read = (cursor: number, waitMs?: number): Promise<Result<'terminal.read'>> =>
         call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal });
-      return followOutput({ read, follow: () => caller.requester.follow(id) }, options);
+      const follow = (cursor: number): Feed | undefined =>
+        caller.requester.follow(id, { stream: stream ?? 'stdout', cursor });
+      return followOutput({ read, follow }, options);
     },
     async *events({ after = 0, onGap, signal } = {}) {
       for (;;) {

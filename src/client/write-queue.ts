@@ -2,7 +2,7 @@
 // that queue up behind it go together.
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
-import type { RawParams } from './requester.js';
+import type { RawParams } from './transport.js';
 
 type Written = Result<'terminal.write'>;
 
@@ -11,6 +11,8 @@ const MAX_QUEUED_BYTES = 64 << 20;
 
 /** What a queued write costs besides its input. */
 const OVERHEAD_BYTES = 256;
+
+const utf8 = new TextEncoder();
 
 interface Queued {
   params: RawParams;
@@ -31,15 +33,23 @@ function describe({ sessionId: _, ...params }: RawParams): Pick<Queued, 'bytes' 
   );
   const alone = Object.values(params).filter((value) => value !== undefined).length === 1;
   const kind = typeof text === 'string' ? 'text' : data instanceof Uint8Array ? 'data' : undefined;
-  return { bytes: input ? Buffer.byteLength(input) : 0, plain: alone ? kind : undefined };
+  return {
+    bytes: (typeof input === 'string' ? utf8.encode(input) : input)?.length ?? 0,
+    plain: alone ? kind : undefined,
+  };
 }
 
 function merged(first: Queued, batch: Queued[]): RawParams {
   if (batch.length === 1) return first.params;
   const inputs = batch.map(({ params }) => params.text ?? params.data);
-  return first.plain === 'text'
-    ? { ...first.params, text: inputs.join('') }
-    : { ...first.params, data: Buffer.concat(inputs.filter((data) => data instanceof Uint8Array)) };
+  if (first.plain === 'text') return { ...first.params, text: inputs.join('') };
+  const data = new Uint8Array(batch.reduce((sum, { bytes }) => sum + bytes, 0));
+  let at = 0;
+  for (const part of inputs.filter((each) => each instanceof Uint8Array)) {
+    data.set(part, at);
+    at += part.length;
+  }
+  return { ...first.params, data };
 }
 
 export class WriteQueue {
@@ -57,7 +67,8 @@ export class WriteQueue {
   write(params: RawParams, signal?: AbortSignal): Promise<Written> {
     return new Promise((resolve, reject) => {
       // The caller may fill its buffer again before this is sent.
-      if (params.data instanceof Uint8Array) params = { ...params, data: Buffer.from(params.data) };
+      if (params.data instanceof Uint8Array)
+        params = { ...params, data: new Uint8Array(params.data) };
       const queued = { params, signal, followers: [], resolve, reject, ...describe(params) };
       if (this.#bytes > MAX_QUEUED_BYTES) {
         throw new HoldfastError(

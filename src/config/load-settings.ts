@@ -32,8 +32,14 @@ export function cacheFolder(): string {
   return xdgFolder('XDG_CACHE_HOME', '.cache');
 }
 
-async function readConfig(named: string | undefined): Promise<GivenSettings> {
-  const path = resolve(named ?? join(xdgFolder('XDG_CONFIG_HOME', '.config'), 'config.yaml'));
+export function configFolder(): string {
+  return xdgFolder('XDG_CONFIG_HOME', '.config');
+}
+
+async function readConfig(
+  named: string | undefined,
+): Promise<GivenSettings & Pick<Settings, 'configFile'>> {
+  const path = resolve(named ?? join(configFolder(), 'config.yaml'));
   let bytes: Buffer | undefined;
   try {
     bytes = readIfPresent(path);
@@ -42,7 +48,8 @@ async function readConfig(named: string | undefined): Promise<GivenSettings> {
   }
   if (!bytes && named) throw new SettingsError(`${path}: there is no such config file`);
   // The YAML parser is slow to load, and most commands run without a file.
-  return bytes ? (await import('./config-file.js')).parseConfigFile(bytes, path) : {};
+  if (!bytes) return {};
+  return { ...(await import('./config-file.js')).parseConfigFile(bytes, path), configFile: path };
 }
 
 export async function loadSettings({ config, flags }: SettingSources = {}): Promise<Settings> {
@@ -57,6 +64,9 @@ export async function loadSettings({ config, flags }: SettingSources = {}): Prom
     else if (variable) settings[key] = readSetting(key, variable, variableOf(key));
     else if (initial) settings[key] ??= readSetting(key, initial, key);
   }
+  // A flag for one way to the services wins over a variable or a file that names the other.
+  if (flags?.['nats.url']?.value !== undefined && flags.url?.value === undefined)
+    delete settings.url;
   settings.home ??= xdgFolder('XDG_STATE_HOME', '.local/state');
   // Each value was read by its own key's kind.
   return settings as Settings;

@@ -1,14 +1,17 @@
 // Every setting: its kind, its default and its meaning. The reference page is made from this.
+import { sandboxProfiles } from './sandbox-profiles.js';
 import {
   count,
   duration,
   flag,
-  hosts,
+  host,
+  listOf,
   matching,
   name,
   pairs,
   path,
   size,
+  someOf,
   type ValueKind,
 } from './values.js';
 
@@ -47,6 +50,14 @@ export const SETTINGS = {
     'ctrl+\\',
     'Leaves `attach` and `run`.',
   ),
+  url: optional(
+    matching(
+      /^(?:http|ws)s?:\/\/[^\s/?#@]+(?:\/[^\s?#]*)?$/,
+      'an address such as https://host:7433',
+    ),
+    'A gateway for clients to use, and not NATS.',
+  ),
+  token: optional(matching(/^\S+$/, 'a token'), 'The token for that gateway.'),
   'nats.url': optional(
     matching(
       /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/,
@@ -54,6 +65,14 @@ export const SETTINGS = {
     ),
     'An outside NATS server with JetStream. Without it, Holdfast runs a private one.',
   ),
+  'nats.nkey': optional(path, "A file with a user's seed, to log in to that server."),
+  'nats.creds': optional(path, "A user's credentials file, likewise."),
+  'nats.ca': optional(
+    path,
+    "The authority that signed that server's certificate. It turns TLS on.",
+  ),
+  'nats.cert': optional(path, 'A client certificate for that server.'),
+  'nats.key': optional(path, "That certificate's key."),
   'nats.server': optional(path, 'The `nats-server` program for the private server.'),
   'nats.fetch': withDefault(flag, 'true', 'Whether a missing `nats-server` is fetched.'),
   'nats.port': optional(
@@ -64,6 +83,36 @@ export const SETTINGS = {
     size(MIB),
     '256MiB',
     "The size of JetStream's copy of the events, when the stream is created.",
+  ),
+  'gateway.host': withDefault(host, '127.0.0.1', 'The address that the gateway listens on.'),
+  'gateway.port': optional(
+    count(0, 65_535),
+    'Its port; 0 is a free one. By default 7433, or a free one if that is taken.',
+  ),
+  'gateway.cert': optional(path, 'Its TLS certificate, in PEM.'),
+  'gateway.key': optional(path, "That certificate's key."),
+  'gateway.hosts': optional(
+    listOf(host),
+    'Names by which it is reached, besides `localhost`, addresses and `gateway.host`.',
+  ),
+  'gateway.origins': optional(
+    listOf(matching(/^https?:\/\/[^\s/]+$/, 'an origin such as https://app.example.com')),
+    'Web pages that may use it, besides its own.',
+  ),
+  'gateway.connections': withDefault(count(1, 1e6), '4096', 'The most connections to one gateway.'),
+  'gateway.failedLogins': withDefault(
+    count(1, 1e9),
+    '30',
+    'Wrong tokens from one address in a minute.',
+  ),
+  'gateway.ptyIdle': withDefault(
+    duration(1),
+    '30m',
+    'A session of `pty.create` closes after so long with no input or output.',
+  ),
+  'supervisor.healthPort': optional(
+    count(1, 65_535),
+    "A port on 127.0.0.1 for the supervisor's `/healthz` and `/readyz`.",
   ),
   'supervisor.shards': optional(
     count(1, 64),
@@ -89,8 +138,28 @@ export const SETTINGS = {
     '2s',
     'How long a graceful close waits before it kills.',
   ),
+  'sessions.roots': optional(
+    someOf(path),
+    "The folders within which sessions may start; the first is the default. `{owner}` stands for the owner's name. By default any.",
+  ),
+  'sessions.shells': optional(
+    someOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
+    'The shells that `shell` may name; the first is the default. By default any.',
+  ),
+  'sandbox.profiles': optional(
+    sandboxProfiles,
+    '[Sandbox profiles](security.md#the-sandbox), besides `offline` and `online`. In a variable, as JSON.',
+  ),
+  'sandbox.required': optional(
+    someOf(name),
+    'Every session must use one of these profiles; the first is the default.',
+  ),
+  'sandbox.bwrap': optional(
+    path,
+    "bubblewrap's program. By default `bwrap` in `/usr/local/bin`, `/usr/bin` or `/bin`.",
+  ),
   'monitors.hosts': optional(
-    hosts,
+    listOf(host),
     'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',
   ),
   'monitors.probeTimeout': withDefault(duration(1), '5s', 'A probe that takes longer has failed.'),
@@ -134,7 +203,13 @@ export type Settings = {
   [Key in SettingKey]: (typeof SETTINGS)[Key] extends Setting<infer T, infer Initial>
     ? T | Exclude<Initial, string>
     : never;
-} & { home: string };
+} & {
+  home: string;
+  /** The file that these were read from, if it exists. */
+  configFile?: string;
+  /** From `up`: where the gateway listened before it died, so that its clients can come back. */
+  lastGateway?: string;
+};
 
 // `Object.keys` forgets the keys' type.
 export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
@@ -152,7 +227,10 @@ export function readSetting(key: SettingKey, given: unknown, where: string, fold
   const { kind } = SETTINGS[key];
   const value = kind.read(given, folder);
   if (value !== undefined) return value;
-  // An address may hold a password.
-  const shown = key === 'nats.url' ? '' : `, not ${JSON.stringify(given).slice(0, 100)}`;
+  // These may hold a secret.
+  const shown =
+    key === 'nats.url' || key === 'url' || key === 'token'
+      ? ''
+      : `, not ${JSON.stringify(given).slice(0, 100)}`;
   throw new SettingsError(`${where} must be ${kind.expected}${shown}`);
 }

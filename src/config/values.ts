@@ -1,5 +1,4 @@
 // The kinds of value that a setting can have. Each reads YAML's values and a variable's text alike.
-import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
@@ -101,11 +100,27 @@ export const pairs: ValueKind<Record<string, string>> = {
   },
 };
 
-export const hosts: ValueKind<string[]> = {
-  expected: 'a list of host names or addresses, or HOST,HOST',
-  read(given) {
-    const items = Array.isArray(given) ? given : scalar(given)?.split(',');
-    const read = items?.map((item) => scalar(item) ?? '');
-    return read?.every((host) => /^[\w.-]+$/.test(host) || isIP(host)) ? read : undefined;
-  },
-};
+export function listOf<T>(item: ValueKind<T>): ValueKind<T[]> {
+  return {
+    expected: `a list, or items with commas between them, each ${item.expected}`,
+    read(given, folder) {
+      const items = Array.isArray(given) ? given : scalar(given)?.split(',');
+      const read = items?.map((each) => item.read(each, folder));
+      return read?.every((each) => each !== undefined) ? read : undefined;
+    },
+  };
+}
+
+/** For a limit, where an empty list could be meant as either none or any. */
+export function someOf<T>(item: ValueKind<T>): ValueKind<T[]> {
+  const list = listOf(item);
+  return {
+    expected: `${list.expected}, and not empty`,
+    read(given, folder) {
+      const items = list.read(given, folder);
+      return items?.length ? items : undefined;
+    },
+  };
+}
+
+export const host = matching(/^(?:[\w.-]+|[\da-f:.]+)$/i, 'a host name or an address');

@@ -6,7 +6,7 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { ClientConnection } from '../bus/client-connection.js';
 import type { Settings } from '../config/settings.js';
-import { withoutCredentials } from '../protocol/address.js';
+import { ownerIn, withoutCredentials } from '../protocol/address.js';
 import { messageOf } from '../protocol/errors.js';
 import { toName } from '../protocol/names.js';
 import { ANY } from '../protocol/subjects.js';
@@ -150,7 +150,11 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
   if (!address) return findings;
   let connection: ClientConnection | undefined;
   await check('nats', async () => {
-    connection = await ClientConnection.open(address, settings.owner ?? toName(userName()));
+    connection = await ClientConnection.open(
+      address,
+      settings.owner ?? ownerIn(outside) ?? toName(userName()),
+      outside ? settings : {},
+    );
     return natsServer(connection, outside !== undefined);
   });
   const open = connection;

@@ -36,6 +36,7 @@ export interface ServicesStatus {
   home: string;
   /** With its credentials. */
   natsUrl?: string;
+  gatewayUrl?: string;
   services: { service: Service | 'up'; pid: number }[];
 }
 
@@ -59,11 +60,14 @@ export class LocalServices {
   status(): ServicesStatus {
     const { layout } = this;
     const record = readServices(layout);
-    const nats = record?.processes.nats;
+    const [nats, gateway] = [record?.processes.nats, record?.processes.gateway].map((each) =>
+      each && isAlive(each) ? each : undefined,
+    );
     const found = [
       ['up', lockHolder(layout.servicesLock)],
-      ['nats', nats && isAlive(nats) ? nats : undefined],
+      ['nats', nats],
       ['supervisor', lockHolder(layout.supervisorLock)],
+      ['gateway', gateway],
     ] as const;
     const services = found.flatMap(([service, identity]) =>
       identity ? { service, pid: identity.pid } : [],
@@ -71,6 +75,7 @@ export class LocalServices {
     return {
       home: layout.home,
       natsUrl: services.length > 0 ? record?.natsUrl : undefined,
+      gatewayUrl: gateway && record?.gatewayUrl,
       services,
     };
   }

@@ -1,9 +1,10 @@
 // The private NATS server's address and config: loopback only, with a generated password.
-import { randomBytes, randomInt } from 'node:crypto';
+import { randomInt } from 'node:crypto';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import type { Layout } from '../store/layout.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
+import { newPassword, readNatsUsers, userEntry } from './nats-users.js';
 
 const HOST = '127.0.0.1';
 const USER = 'holdfast';
@@ -39,27 +40,43 @@ async function choosePort(asked: number | undefined, last: number | undefined): 
   throw new Error(`Port ${asked} (nats.port) is taken. Free it, or choose another.`);
 }
 
+function configPath(layout: Layout): string {
+  return join(layout.nats, 'nats.conf');
+}
+
 /** The port and the password stay the same across restarts, so that clients can come back. */
-export async function preparePrivateNats(layout: Layout, askedPort?: number): Promise<PrivateNats> {
-  const path = join(layout.nats, 'nats.conf');
-  const last = readIfPresent(path)?.toString() ?? '';
-  const lastPort = /^port: (\d+)$/m.exec(last)?.[1];
-  const port = await choosePort(askedPort, lastPort ? Number(lastPort) : undefined);
-  const password = /password: "(\w+)"/.exec(last)?.[1] ?? randomBytes(24).toString('hex');
+function lastConfig(layout: Layout): { text: string; port?: number; password: string } {
+  const text = readIfPresent(configPath(layout))?.toString() ?? '';
+  const port = Number(/^port: (\d+)$/m.exec(text)?.[1]) || undefined;
+  return { text, port, password: /password: "(\w+)"/.exec(text)?.[1] ?? newPassword() };
+}
+
+/** Writes it with the owners' users as they now are. Gives the services' own password. */
+export function rewriteNatsConfig(layout: Layout, port = lastConfig(layout).port): string {
+  const { text, password } = lastConfig(layout);
+  const owners = [...readNatsUsers(layout)].map((user) => `${userEntry(...user)}\n`);
   const config = `# Written at each start. Changes are lost.
 host: ${HOST}
 port: ${port}
-authorization { user: ${USER}, password: "${password}" }
+authorization { users: [
+{ user: ${USER}, password: "${password}" }
+${owners.join('')}] }
 # A subscriber that stops reading is dropped after this long, since it holds up its publisher.
 write_deadline: "2s"
 # Each stream has its own limit. This one only keeps a small disk from refusing to create them.
 jetstream { store_dir: ".", max_file_store: 1TB }
 `;
-  if (config !== last) writeAtomically(path, config);
+  if (config !== text) writeAtomically(configPath(layout), config);
+  return password;
+}
+
+export async function preparePrivateNats(layout: Layout, askedPort?: number): Promise<PrivateNats> {
+  const port = await choosePort(askedPort, lastConfig(layout).port);
+  const password = rewriteNatsConfig(layout, port);
   return {
     url: `nats://${USER}:${password}@${HOST}:${port}`,
     port,
-    args: ['--config', path, '--log', layout.natsLog],
+    args: ['--config', configPath(layout), '--log', layout.natsLog],
   };
 }
 

@@ -1,4 +1,4 @@
-// `holdfast up`: runs the private NATS server and the supervisor, and restarts either if it dies.
+// `holdfast up`: runs the private NATS server, the supervisor and the gateway, and restarts any that dies.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
@@ -21,6 +21,7 @@ import { untilStuck } from './nats-watch.js';
 import { greets, preparePrivateNats, type PrivateNats } from './private-nats.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
+  readServices,
   removeServices,
   stopLeftovers,
   writeServices,
@@ -31,8 +32,8 @@ import {
 const LOG_CHECK_MS = 10_000;
 const GREETING_LOOK_MS = 5;
 
-/** What a supervisor that `up` started tells it. */
-export type SupervisorMessage = { ready: true } | { error: string };
+/** What a supervisor or a gateway that `up` started tells it. */
+export type ServiceMessage = { ready: true; url?: string } | { error: string };
 
 export interface ServicesOptions {
   only?: Service;
@@ -47,7 +48,7 @@ interface Launched {
   lastWords(): string | undefined;
 }
 
-// Both are detached, so that Ctrl-C reaches only `up`, which stops them in order.
+// All are detached, so that Ctrl-C reaches only `up`, which stops them in order.
 
 function launchNats(
   program: string,
@@ -75,17 +76,21 @@ function launchNats(
   return { child, lastWords };
 }
 
-function launchSupervisor(settings: Settings, reports: ChildReports): Launched {
-  const child = spawn(process.execPath, [entryPoint('holdfast'), 'supervisor'], {
+function launchOwn(
+  service: Service,
+  settings: Settings,
+  onReady: (url?: string) => void,
+): Launched {
+  const child = spawn(process.execPath, [entryPoint('holdfast'), service], {
     cwd: '/',
     env: serviceEnvironment(settings),
     detached: true,
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
   let error: string | undefined;
-  child.on('message', (message: SupervisorMessage) => {
+  child.on('message', (message: ServiceMessage) => {
     if ('error' in message) error = message.error;
-    else reports.ready();
+    else onReady(message.url);
   });
   return { child, lastWords: () => error };
 }
@@ -122,8 +127,9 @@ async function supervise(
   const outside = settings['nats.url'];
   if (only === 'nats' && outside)
     throw new Error('With nats.url set, there is no NATS server to run.');
-  if (only === 'supervisor' && !outside) throw new Error('--only supervisor needs --nats URL.');
+  if (only && only !== 'nats' && !outside) throw new Error(`--only ${only} needs --nats URL.`);
   const program = outside ? undefined : await obtainNatsServer(settings, options.say);
+  let lastGateway = readServices(layout)?.gatewayUrl;
   await stopLeftovers(layout);
   const nats = outside ? undefined : await preparePrivateNats(layout, settings['nats.port']);
   const natsUrl = outside ?? nats?.url ?? '';
@@ -151,13 +157,19 @@ async function supervise(
   const stages: ChildSpec[][] = [];
   if (program && nats)
     stages.push(stage('nats', (reports) => launchNats(program, nats, layout, reports)));
-  if (only !== 'nats') {
-    stages.push(
-      stage('supervisor', (reports) =>
-        launchSupervisor({ ...settings, 'nats.url': natsUrl }, reports),
-      ),
-    );
-  }
+  const own: Settings = { ...settings, 'nats.url': natsUrl };
+  const supervisor = stage('supervisor', (reports) =>
+    launchOwn('supervisor', own, () => reports.ready()),
+  );
+  const gateway = stage('gateway', (reports) =>
+    launchOwn('gateway', { ...own, lastGateway }, (url) => {
+      update({ gatewayUrl: (lastGateway = url) });
+      reports.ready();
+    }),
+  );
+  // Neither needs the other in order to start.
+  const wanted = [...supervisor, ...gateway].filter(({ name }) => name === (only ?? name));
+  if (wanted.length > 0) stages.push(wanted);
   if (signal.aborted) return removeServices(layout);
   const tree = new SupervisionTree(stages, log);
   signal.addEventListener('abort', () => {

@@ -7,7 +7,7 @@ import type { Layout } from '../store/layout.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
 
-export const SERVICES = ['nats', 'supervisor'] as const;
+export const SERVICES = ['nats', 'supervisor', 'gateway'] as const;
 export type Service = (typeof SERVICES)[number];
 
 export interface ServicesRecord {
@@ -16,6 +16,7 @@ export interface ServicesRecord {
   only?: Service;
   settings: Settings;
   natsUrl: string;
+  gatewayUrl?: string;
   processes: Partial<Record<Service, ProcessIdentity>>;
 }
 

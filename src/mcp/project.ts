@@ -28,13 +28,15 @@ export interface Told {
 
 export class Project {
   readonly #suffix: string;
-  readonly #told = new Map<string, Told>();
+  readonly #told: Map<string, Told>;
 
   constructor(
     readonly client: Client,
     readonly folder: string,
     private readonly startParams: (cwd: string) => StartParams,
+    told = new Map<string, Told>(),
   ) {
+    this.#told = told;
     this.#suffix = `-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`;
   }
 

@@ -14,7 +14,7 @@ import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Caller } from '../protocol/session.js';
 import { version } from '../system/installation.js';
 import { within } from '../system/timers.js';
-import { Project, type StartParams } from './project.js';
+import { Project, type StartParams, type Told } from './project.js';
 import { LONGEST_WAIT_MS, type Tool } from './tool.js';
 import { close } from './tools/close.js';
 import { exec } from './tools/exec.js';
@@ -57,6 +57,8 @@ export interface McpHost {
   connect(caller: Caller): Promise<Client>;
   /** By default the client's first root, or else this process's folder. */
   project?: string;
+  /** What the client has been told, by session, if that must outlast this server. */
+  told?: Map<string, Told>;
   /** What a session that starts in that folder is given. */
   startParams(cwd: string): StartParams;
 }
@@ -77,7 +79,12 @@ async function rootOf({ server }: McpServer): Promise<string | undefined> {
 async function openProject(mcp: McpServer, host: McpHost): Promise<Project> {
   const id = `mcp:${mcp.server.getClientVersion()?.name ?? ''}`.slice(0, 128);
   const folder = host.project ?? (await rootOf(mcp)) ?? process.cwd();
-  return new Project(await host.connect({ kind: 'agent', id }), folder, host.startParams);
+  return new Project(
+    await host.connect({ kind: 'agent', id }),
+    folder,
+    host.startParams,
+    host.told,
+  );
 }
 
 function failure(text: string): CallToolResult {

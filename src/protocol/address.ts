@@ -1,5 +1,13 @@
-// A server's address as it may be shown or logged.
+// A NATS server's address: as it may be shown or logged, and whose it is.
+
+/** The NATS user `owner.NAME` can act only as that owner. */
+export const OWNER_USER_PREFIX = 'owner.';
 
 export function withoutCredentials(address: string): string {
   return address.replace(/(^|\/\/)[^/]*@/, '$1');
+}
+
+export function ownerIn(address: string | undefined): string | undefined {
+  const user = /^(?:\w+:\/\/)?([\w.-]+):[^/]*@/.exec(address ?? '')?.[1];
+  return user?.startsWith(OWNER_USER_PREFIX) ? user.slice(OWNER_USER_PREFIX.length) : undefined;
 }

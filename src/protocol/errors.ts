@@ -5,7 +5,7 @@ export const ERROR_CODES = {
   unauthenticated: 'The credentials are missing or wrong.',
   forbidden: 'The caller may not do this.',
   session_not_found: 'The owner has no such session.',
-  not_found: 'There is no such operation, node, command or monitor.',
+  not_found: 'There is no such operation, node, command, monitor or token.',
   invalid_lifecycle: "The method is not valid in the session's state; see `nextActions`.",
   cursor_gap: 'The cursor is past the end of the output.',
   screen_unavailable: 'The session has pipes, and so no screen.',
@@ -25,6 +25,23 @@ export const ERROR_CODES = {
 } as const;
 
 export type ErrorCode = keyof typeof ERROR_CODES;
+
+/** Any other code is a conflict with the session's state, which is 409. */
+const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
+  ...{ invalid_request: 400, unauthenticated: 401, forbidden: 403 },
+  ...{ session_not_found: 404, not_found: 404, payload_too_large: 413, startup_failed: 422 },
+  ...{
+    capacity_exceeded: 429,
+    internal: 500,
+    unsupported: 501,
+    unavailable: 503,
+    storage_full: 507,
+  },
+};
+
+export function httpStatusOf(code: ErrorCode): number {
+  return HTTP_STATUSES[code] ?? 409;
+}
 
 export interface ErrorBody {
   code: ErrorCode;

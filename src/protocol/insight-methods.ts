@@ -64,6 +64,7 @@ export const INSIGHT_METHODS = {
   'terminal.inspect': method({
     summary: "Gives the foreground job, the shell's commands, the monitors and their events.",
     effect: 'query',
+    meddles: ['acknowledgeEventId'],
     params: {
       ...target,
       afterEventId: count.default(0),

@@ -45,6 +45,9 @@ export const creationParams = {
   title: title.optional().describe('By default the name, or else the command.'),
   labels: labels.optional(),
   node: name.optional().describe('The node that must run it.'),
+  sandbox: name
+    .optional()
+    .describe('The profile of a [sandbox](security.md#the-sandbox) to run it in.'),
   nodeLabels: labels.optional().describe('Labels that its node must have.'),
 };
 
@@ -59,12 +62,17 @@ const commonResult = { replayed: z.boolean().optional() };
  * - `query` changes nothing, and ignores an idempotency key.
  * - `change` and `create` act once for a key, and are refused while the disk is full.
  * - `relief` is a change that works on a full disk, since it is how room is made.
+ * - `admin` is about no one owner, and is for operators.
  */
-type Effect = 'query' | 'change' | 'relief' | 'create';
+type Effect = 'query' | 'change' | 'relief' | 'create' | 'admin';
+
+/** How a query affects others all the same: always, or with these params. A viewer may not. */
+type Meddling = true | string[];
 
 export interface Method<Params extends z.ZodRawShape, Result extends z.ZodRawShape> {
   summary: string;
   effect: Effect;
+  meddles?: Meddling;
   params: z.ZodObject<Params & typeof commonParams, z.core.$strict>;
   result: z.ZodObject<Result & typeof commonResult>;
 }
@@ -72,6 +80,7 @@ export interface Method<Params extends z.ZodRawShape, Result extends z.ZodRawSha
 export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShape>(row: {
   summary: string;
   effect: Effect;
+  meddles?: Meddling;
   params: Params;
   result: Result;
   /** A rule across params. Gives the complaint, if there is one. */
@@ -83,5 +92,5 @@ export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShap
     if (message) issues.addIssue({ code: 'custom', message });
   });
   const result = z.object({ ...row.result, ...commonResult });
-  return { summary: row.summary, effect: row.effect, params, result };
+  return { summary: row.summary, effect: row.effect, meddles: row.meddles, params, result };
 }

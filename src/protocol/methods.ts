@@ -1,10 +1,16 @@
 // The one table of methods. Validation, dispatch, the SDK's types and the reference come from it.
 import type * as z from 'zod';
+import { ADMIN_METHODS, type AdminMethod } from './admin-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
 
-export const METHODS = { ...SESSION_METHODS, ...TERMINAL_METHODS, ...INSIGHT_METHODS };
+export const METHODS = {
+  ...SESSION_METHODS,
+  ...TERMINAL_METHODS,
+  ...INSIGHT_METHODS,
+  ...ADMIN_METHODS,
+};
 
 type Table = typeof METHODS;
 
@@ -32,6 +38,11 @@ export function isMethod(name: string): name is MethodName {
   return Object.hasOwn(METHODS, name);
 }
 
+export function isAdminCall(call: Call): call is Call<AdminMethod> {
+  return METHODS[call.method].effect === 'admin';
+}
+
 export function isSessionMethod(name: string): name is SessionMethod {
-  return isMethod(name) && name !== 'session.abort' && 'sessionId' in METHODS[name].params.shape;
+  if (!isMethod(name) || METHODS[name].effect === 'admin') return false;
+  return name !== 'session.abort' && 'sessionId' in METHODS[name].params.shape;
 }

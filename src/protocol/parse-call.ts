@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import { decodeParams, isPlainObject } from './codec.js';
 import { HoldfastError, quote } from './errors.js';
-import { isMethod, METHODS, type Call } from './methods.js';
+import { isMethod, METHODS, type Call, type MethodName } from './methods.js';
 
 /** No params nest deeper: the body, `monitors`, a definition, its condition. */
 const PARAM_DEPTH = 4;
@@ -34,13 +34,23 @@ function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: strin
   return { param, problem: param ? `${quote(param)}: ${problem}` : problem };
 }
 
+export function checkMethod(method: string): MethodName {
+  if (isMethod(method)) return method;
+  const known = Object.keys(METHODS).join(', ');
+  throw new HoldfastError('invalid_request', `${quote(method)} is not a method. Use: ${known}.`);
+}
+
 /** `sessionId` is the subject's, on the direct path. */
 export function parseCall(method: string, body: Uint8Array, sessionId?: string): Call {
-  if (!isMethod(method)) {
-    const known = Object.keys(METHODS).join(', ');
-    throw new HoldfastError('invalid_request', `${quote(method)} is not a method. Use: ${known}.`);
-  }
-  const given = decodeParams(body);
+  return parseParams(checkMethod(method), decodeParams(body), sessionId);
+}
+
+/** It also takes the nulls out of `given`. */
+export function parseParams(
+  method: MethodName,
+  given: Record<string, unknown>,
+  sessionId?: string,
+): Call {
   if (dropNulls(given, PARAM_DEPTH) > MAX_VALUES) {
     throw new HoldfastError(
       'payload_too_large',
@@ -59,10 +69,14 @@ export function parseCall(method: string, body: Uint8Array, sessionId?: string):
   const parsed = schema.safeParse(given);
   // The schema was chosen by `method`, which the compiler cannot follow.
   if (parsed.success) return { method, params: parsed.data } as Call;
-  const issues = parsed.error.issues.slice(0, 3).map(describeIssue);
+  throw invalidParams(method, parsed.error);
+}
+
+export function invalidParams(method: string, error: z.ZodError): HoldfastError {
+  const issues = error.issues.slice(0, 3).map(describeIssue);
   const problems = issues.map(({ problem }) => problem).join('; ');
   const param = issues[0]?.param;
-  throw new HoldfastError(
+  return new HoldfastError(
     'invalid_request',
     `${method}: ${problems}.`,
     param ? { param } : undefined,

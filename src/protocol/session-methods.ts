@@ -64,6 +64,7 @@ export const SESSION_METHODS = {
     },
     result: {
       events: z.array(sessionEvent),
+      positions: z.array(z.string()).describe('For each event, the position just after it.'),
       position: z.string().describe('It moves on also when a filter leaves a page empty.'),
       gap: z.boolean().optional().describe('Events after `position` may have been dropped.'),
     },
@@ -113,6 +114,7 @@ export const SESSION_METHODS = {
   'session.abort': method({
     summary: "Ends the owner's waiting calls that have this `requestId`.",
     effect: 'query',
+    meddles: true,
     params: { sessionId: target.sessionId.optional() },
     result: { aborted: z.boolean().describe('Whether any call was waiting.') },
     check: (params: Record<string, unknown>) =>

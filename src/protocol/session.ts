@@ -76,6 +76,7 @@ export const sessionFacts = z.object({
   cwd: z.string().describe('The folder in which it started.'),
   shell: z.string().optional(),
   command: z.string().optional().describe('What it runs, cut to 1,024 characters.'),
+  sandbox: z.string().optional().describe("Its sandbox's profile."),
   pty: z.boolean(),
   rows: z.number(),
   cols: z.number(),

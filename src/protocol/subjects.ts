@@ -15,10 +15,18 @@ export const subjects = {
   inbox: (owner: string): string => `holdfast.inbox.${owner}`,
   /** Tells an owner's clients that unanswered requests may have been lost in a restart. */
   resumed: (owner: string): string => `holdfast.inbox.${owner}.resumed`,
+  admin: (method: string): string => `holdfast.admin.${method}`,
+  /** From a gateway to every supervisor. */
+  metrics: 'holdfast.metrics',
   /** Between nodes: a command passed on to the node that has its session. */
   forward: (node: string, owner: string, method: string): string =>
     `holdfast.node.${owner}.${node}.${method}`,
 };
+
+/** Clients route by a method's name, without loading the table. */
+export function isAdminName(method: string): boolean {
+  return method.startsWith('token.');
+}
 
 /** Reads a command's or a forwarded command's subject, which have the same shape. */
 export function parseCommandSubject(

@@ -38,7 +38,11 @@ export const TERMINAL_METHODS = {
         .enum(['user', 'clean'])
         .default('user')
         .describe('Whether the shell reads its login files.'),
-      cwd: systemText.min(1).max(4096).optional().describe('By default the home folder.'),
+      cwd: systemText
+        .min(1)
+        .max(4096)
+        .optional()
+        .describe("By default the home folder, or the operator's first root."),
       env: z
         .record(systemText.regex(/^[^=]+$/), systemText)
         .optional()
@@ -70,6 +74,7 @@ export const TERMINAL_METHODS = {
   'terminal.read': method({
     summary: 'Reads a page of output. Nothing is consumed; the next cursor is `range.end`.',
     effect: 'query',
+    meddles: ['holdMs'],
     params: {
       ...target,
       cursor: count.default(0),
@@ -176,6 +181,29 @@ export const TERMINAL_METHODS = {
       ttlMs: positive.max(86_400_000).default(30_000).describe('For `acquire`, which also renews.'),
     },
     result: withSession,
+  }),
+  'terminal.delivery': method({
+    summary:
+      "Keeps track of the one consumer that the output is delivered to, as the gateway's `pty.*` methods do.",
+    effect: 'relief',
+    params: {
+      ...target,
+      action: z
+        .enum(['claim', 'advance', 'release', 'watch'])
+        .describe(
+          'A claim gives the last holder half a second to release. `watch` waits to be asked to.',
+        ),
+      holder: z.string().min(1).max(128),
+      cursor: count.optional().describe('For `advance` and `release`: how far delivery has come.'),
+      ended: z.boolean().optional().describe('Likewise: the exit has been delivered too.'),
+      waitMs: count.default(0).describe('For `watch`.'),
+    },
+    result: {
+      held: z.boolean().describe('`holder` has it, and has not been asked to release it.'),
+      cursor: z.number(),
+      ended: z.boolean(),
+      ...withSession,
+    },
   }),
   'terminal.resize': method({
     summary: "Changes a terminal's size. An omitted size stays.",

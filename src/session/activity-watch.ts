@@ -183,13 +183,16 @@ export class ActivityWatch {
 
   /** Gives nothing while input is on its way to a program that is ready for it. */
   async #probe(): Promise<Verdict | undefined> {
-    const { link, actor, output } = this.session;
+    const { link, program, sandbox, output } = this.session;
     const { terminal, inputPipe } = link;
     const modes = output.scanner?.modes;
     let queued = 0;
     const verdict = await probeJob({
-      leader: actor.context.pid ?? 0,
-      inputs: terminal ? [terminal, '/dev/tty'] : [inputPipe ?? '?'],
+      job: () => program.foregroundJob(),
+      leader: () => program.pid,
+      inputs: terminal
+        ? [terminal, '/dev/tty', ...(sandbox ? ['/dev/console'] : [])]
+        : [inputPipe ?? '?'],
       async peek(peeks) {
         const { peeked } = await link.request({ type: 'peek', peeks });
         queued += peeked?.queued ?? 0;

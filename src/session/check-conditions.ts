@@ -22,8 +22,7 @@ function checkMonitor(condition: MonitorCondition, pty: boolean, settings: Setti
   if ('pattern' in condition) checkPattern(condition.pattern, kind !== 'output_contains', settings);
   if (kind === 'screen_matches' && !pty) throw noScreen();
   if (kind === 'signal') signalNamed(condition.signal);
-  if (kind === 'tcp_ready') checkProbeHost(condition.host, settings);
-  if (kind === 'http_ready') checkProbeHost(new URL(condition.url).hostname, settings);
+  if (kind === 'tcp_ready' || kind === 'http_ready') checkProbeHost(condition, settings);
 }
 
 export function tooManyMonitors(settings: Settings): HoldfastError {

@@ -6,7 +6,6 @@ import type { INSIGHT_METHODS } from '../protocol/insight-methods.js';
 import type { Result } from '../protocol/methods.js';
 import type { Stream } from '../protocol/session.js';
 import { readArguments, readFolder } from '../system/process-identity.js';
-import { foregroundJob } from '../terminal/activity/job-probe.js';
 import type { Handlers } from './handler.js';
 import { monitorFacts } from './monitors/monitor-record.js';
 import { checkCursor, logOf } from './read-output.js';
@@ -25,7 +24,7 @@ function storedStream({ folder, description, output }: Session, stream: Stream):
 }
 
 async function foregroundOf(session: Session): Promise<Result<'terminal.inspect'>['foreground']> {
-  const job = session.finished ? [] : await foregroundJob(session.actor.context.pid ?? 0);
+  const job = session.finished ? [] : await session.program.foregroundJob();
   const first = job.find(({ pid, group }) => pid === group) ?? job[0];
   if (!first) return null;
   const command = [...(readArguments(first.pid)?.join(' ') || first.name).slice(0, 2048)]

@@ -1,6 +1,7 @@
 // Brings a session into being: from a creation's params, or from its folder.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import type { SessionContext } from '../../machines/session.js';
 import type { Program } from '../keeper/wire.js';
 import { codeOf } from '../protocol/errors.js';
@@ -19,13 +20,17 @@ import type { SessionKey } from '../store/layout.js';
 import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
 import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
-import { planLaunch } from '../terminal/launch-plan.js';
+import { checkSize, planLaunch } from '../terminal/launch-plan.js';
+import { SHELL_FOLDER } from '../terminal/sandbox/mounts.js';
+import { SandboxView } from '../terminal/sandbox/view.js';
 import { shellKindOf } from '../terminal/shell/dialects.js';
 import { posixQuote } from '../terminal/shell/quoting.js';
 import { shellFolder } from '../terminal/shell/shell-files.js';
+import { checkedFolder, rootsOf } from '../terminal/start-limits.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { baseline } from './monitors/sensors.js';
 import type { SessionHost } from './session-host.js';
+import { profileFor, SessionSandbox } from './session-sandbox.js';
 import { numbered, Session } from './session.js';
 import {
   initialState,
@@ -71,19 +76,38 @@ function firstContext(
 function createJournal(
   host: SessionHost,
   key: SessionKey,
-  { kind, name, labels, hooked, cwd }: Description,
+  { kind, name, labels, hooked, cwd, sandbox }: Description,
   context: SessionContext,
   monitors: MonitorDefinition[] = [],
 ): SessionJournal {
   const data = { kind, node: host.node, name, labels };
   const events = numbered([{ type: 'created', data }], key.sessionId, 0);
   const rows: SessionEntry['rows'] = monitors.map((definition, index) => {
-    const memo = baseline(definition.condition, cwd, { cursor: 0, commandsEnded: 0 });
+    const memo = baseline(
+      definition.condition,
+      cwd,
+      { cursor: 0, commandsEnded: 0 },
+      sandbox && new SandboxView(sandbox.mounts),
+    );
     const record = newMonitor(index + 1, definition, cwd, memo);
     return ['monitors', record.monitorId, record];
   });
   const state = initialState(context, { hooked, monitors: monitors.length });
   return Journal.create(host.layout.session(key), state, { events, rows });
+}
+
+/** Where it starts, and in which sandbox, within the operator's limits. */
+function placeOf(
+  { settings }: SessionHost,
+  { owner, params }: Creation,
+  folder: string,
+): { cwd: string; sandbox?: SessionSandbox } {
+  const roots = rootsOf(owner, settings['sessions.roots']);
+  const profile = profileFor(params.sandbox, settings);
+  if (!profile) return { cwd: checkedFolder(params.cwd, roots) };
+  const cwd = (params.cwd ?? roots) ? checkedFolder(params.cwd, roots) : undefined;
+  const sandbox = SessionSandbox.plan(profile, { folder, cwd, roots }, settings);
+  return { cwd: sandbox.record.workspace?.path ?? homedir(), sandbox };
 }
 
 /** Stores a new session. Its process is yet to be spawned. */
@@ -94,14 +118,20 @@ export function createSession(
   const { sessionId, params, createdAt, key } = creation;
   const { settings } = host;
   const folder = host.layout.session(creation);
-  const agent = params.pty ? params.env?.SSH_AUTH_SOCK : undefined;
+  const { cwd, sandbox } = placeOf(host, creation, folder);
+  const agent = params.pty && !sandbox ? params.env?.SSH_AUTH_SOCK : undefined;
   const link = agent && usableSshAgentLink(host.layout, sessionId);
   const env = link ? { ...params.env, SSH_AUTH_SOCK: link } : params.env;
   const markKey = params.pty ? randomBytes(8).toString('hex') : undefined;
-  const plan = planLaunch({ ...params, env }, sessionId, {
-    folder: shellFolder(folder),
-    key: markKey,
-  });
+  const plan = planLaunch(
+    { ...params, env },
+    {
+      ...{ sessionId, cwd, key: markKey, shells: settings['sessions.shells'], view: sandbox?.view },
+      folder: sandbox ? SHELL_FOLDER : shellFolder(folder),
+    },
+  );
+  const invocation = sandbox?.wrap({ ...plan.program, pty: params.pty }) ?? plan.program;
+  checkSize(invocation);
   const isShell = params.command === undefined && shellKindOf(plan.shell ?? '') !== undefined;
   const description: Description = {
     format: FORMAT,
@@ -110,13 +140,14 @@ export function createSession(
     labels: params.labels ?? {},
     createdAt,
     key,
-    cwd: plan.program.cwd,
+    cwd,
     shell: plan.shell,
     command: commandLine(params),
     pty: params.pty,
     keepBytes: Math.min(settings['limits.sessionOutput'], settings['limits.nodeOutput']),
     markKey,
     hooked: params.pty && isShell,
+    sandbox: sandbox?.record,
     idleTimeoutMs: params.idleTimeoutMs,
     maxRuntimeMs: params.maxRuntimeMs,
   };
@@ -128,11 +159,12 @@ export function createSession(
       mkdirSync(shellFolder(folder), { recursive: true, mode: 0o700 });
       writeFileSync(`${shellFolder(folder)}/${name}`, text, { mode: 0o600 });
     }
+    sandbox?.layOut();
     writeDescription(folder, description);
     const journal = createJournal(host, creation, description, context, params.monitors);
     if (link) pointSshAgentLink(link, agent);
     const program = {
-      ...plan.program,
+      ...invocation,
       umask: params.umask,
       holdMs: params.holdMs,
       rows: context.rows,

@@ -71,6 +71,7 @@ export class ProcessLink implements ChildListener {
     const { folder, description } = session;
     const command = { type: 'spawn', folder, program, keepBytes: description.keepBytes } as const;
     try {
+      if (session.sandbox) await session.sandbox.tryOut();
       for (let attempt = 1; !this.settled; attempt++) {
         try {
           await session.host.keepers.withRoom(description.pty ? 'pty' : 'pipes', (keeper) => {

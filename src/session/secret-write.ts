@@ -1,7 +1,6 @@
 // Lets a secret through only to a program that is asking for one, and won't echo it into the log.
 import { HoldfastError } from '../protocol/errors.js';
 import { HAS_PROC, readArguments, readStat } from '../system/process-identity.js';
-import { foregroundJob } from '../terminal/activity/job-probe.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
 import type { Session } from './session.js';
@@ -13,8 +12,8 @@ export function secretRefused(reason: string): HoldfastError {
   return new HoldfastError('terminal_busy', `The secret was not sent: ${reason}.`);
 }
 
-async function isShellReading({ actor }: Session): Promise<boolean> {
-  const job = await foregroundJob(actor.context.pid ?? 0);
+async function isShellReading({ program }: Session): Promise<boolean> {
+  const job = await program.foregroundJob();
   return job.length > 0 && job.every(({ pid }) => interactiveKindOf(readArguments(pid) ?? []));
 }
 

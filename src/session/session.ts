@@ -8,7 +8,10 @@ import { Pulse } from '../system/timers.js';
 import { ActivityWatch } from './activity-watch.js';
 import { CallOrder } from './call-order.js';
 import { Copier } from './copier.js';
+import { Delivery } from './delivery.js';
 import { InputEvents } from './input-events.js';
+import { SessionProgram } from './session-program.js';
+import { SessionSandbox } from './session-sandbox.js';
 import { SessionMonitors } from './monitors/session-monitors.js';
 import { ProcessLink } from './process-link.js';
 import { SessionScreen } from './screen/session-screen.js';
@@ -38,7 +41,10 @@ export class Session {
   readonly activity = new ActivityWatch(this);
   readonly lease = new SessionLease(this);
   readonly monitors = new SessionMonitors(this);
+  readonly program = new SessionProgram(this);
+  readonly sandbox?: SessionSandbox;
   readonly inputEvents = new InputEvents(this);
+  readonly delivery = new Delivery(this);
   readonly teardown = new Teardown(this);
   readonly calls = new CallOrder();
   /** Fires on a transition, and on any other event. */
@@ -58,6 +64,8 @@ export class Session {
     this.id = key.sessionId;
     this.owner = key.owner;
     this.folder = host.layout.session(key);
+    this.sandbox =
+      description.sandbox && new SessionSandbox(description.sandbox, this.folder, host.settings);
     this.#readTo = this.stored.readTo;
     this.actor = new SessionActor(this.stored.chart);
     this.output = new SessionOutput(this);
@@ -186,6 +194,7 @@ export class Session {
       cwd,
       shell,
       command,
+      sandbox: this.description.sandbox?.profile,
       pty,
       rows: context.rows,
       cols: context.cols,

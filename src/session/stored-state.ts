@@ -61,6 +61,7 @@ export interface StoredState {
   question: { line: string; at: number } | null;
   questions: number;
   lease: Lease | null;
+  delivery: { holder?: string; cursor: number; ended: boolean };
   monitors: { added: number; lastEventId: number; gapThrough: number };
   echoes: Range[];
   /** The end of the furthest read. */
@@ -98,6 +99,7 @@ export function initialState(
     question: null,
     questions: 0,
     lease: null,
+    delivery: { cursor: 0, ended: false },
     monitors: { added: monitors, lastEventId: 0, gapThrough: 0 },
     echoes: [],
     readTo: 0,

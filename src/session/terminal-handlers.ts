@@ -74,6 +74,11 @@ export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS> = {
     answer: (session) => ({ session: session.facts() }),
   },
 
+  // Each action gives the same when it is repeated, so none needs a receipt.
+  'terminal.delivery': {
+    answer: (session, params, _, { signal }) => session.delivery.take(params, signal),
+  },
+
   // Doing it twice changes nothing, so it needs no intent. The keeper's report makes the event.
   'terminal.resize': {
     async act(session, { rows, cols, caller }, call) {

@@ -2,6 +2,7 @@
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 import { CorruptFile } from './records.js';
+import type { SandboxRecord } from './sandbox-record.js';
 
 /** The version of everything in a session's folder. */
 export const FORMAT = 1;
@@ -29,6 +30,7 @@ export interface Description {
   markKey?: string;
   /** It was started as a shell with hooks. */
   hooked?: boolean;
+  sandbox?: SandboxRecord;
   idleTimeoutMs?: number;
   maxRuntimeMs?: number;
 }

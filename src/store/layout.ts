@@ -21,6 +21,7 @@ export class Layout {
   readonly reserve: string;
   readonly supervisorLock: string;
   readonly servicesLock: string;
+  readonly natsUsersLock: string;
   readonly services: string;
   readonly serviceLog: string;
   readonly keeperLog: string;
@@ -38,6 +39,7 @@ export class Layout {
     this.reserve = join(home, 'reserve');
     this.supervisorLock = join(home, 'locks', 'supervisor');
     this.servicesLock = join(home, 'locks', 'up');
+    this.natsUsersLock = join(home, 'locks', 'nats-users');
     this.services = join(home, 'services.json');
     this.serviceLog = join(this.logs, 'holdfast.log');
     this.keeperLog = join(this.logs, 'keepers.log');

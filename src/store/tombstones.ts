@@ -1,7 +1,9 @@
 // What is left of a deleted session: enough to answer for its delete, and to honour its keys.
+import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type { Operation } from '../protocol/session.js';
 import { writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
@@ -42,16 +44,23 @@ export function readTombstones(layout: Layout): Tombstone[] {
   });
 }
 
+/** A sandbox's home may hold folders that are read-only, or deeper than a path can say. */
+async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwX "$1"; rm -rf "$1"', 'erase', path]);
+  }
+}
+
 /** Takes the folder out of `sessions` before it returns, and then removes its files. */
 export function eraseFolder(layout: Layout, key: SessionKey): Promise<void> {
   const doomed = join(layout.trash, key.sessionId);
   rmSync(sshAgentLink(layout, key.sessionId), { force: true });
   renameSync(layout.session(key), doomed);
-  return rm(doomed, { recursive: true, force: true });
+  return removeTree(doomed);
 }
 
-export function emptyTrash(layout: Layout): void {
-  for (const name of readdirSync(layout.trash)) {
-    rmSync(join(layout.trash, name), { recursive: true, force: true });
-  }
+export async function emptyTrash(layout: Layout): Promise<void> {
+  for (const name of readdirSync(layout.trash)) await removeTree(join(layout.trash, name));
 }

@@ -2,9 +2,10 @@
 import type { Incoming } from '../bus/commands.js';
 import type { SettingKey, Settings } from '../config/settings.js';
 import { HoldfastError, messageOf, type ErrorCode } from '../protocol/errors.js';
-import type { Call } from '../protocol/methods.js';
+import { isAdminCall, type Call } from '../protocol/methods.js';
 import { parseCall } from '../protocol/parse-call.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
+import { subjects } from '../protocol/subjects.js';
 import { storageFull, type DiskReserve } from '../store/disk-reserve.js';
 import { isDiskFull } from '../system/files.js';
 import type { Logger } from '../system/logger.js';
@@ -37,6 +38,15 @@ function sizeOf(value: unknown): number {
 
 export function checkCall(request: Incoming, settings: Settings, sessionId?: string): Call {
   const call = parseCall(request.method, request.body, sessionId);
+  if (isAdminCall(call) !== (request.owner === '')) {
+    const subject = subjects.admin(call.method);
+    throw isAdminCall(call)
+      ? new HoldfastError('forbidden', `${call.method} is for operators, on ${subject}.`)
+      : new HoldfastError(
+          'invalid_request',
+          `${call.method} is an owner's, and does not go on ${subject}.`,
+        );
+  }
   const hold = (param: string, amount: number, limit: Limit, code: ErrorCode): void => {
     if (amount <= settings[limit]) return;
     const unit = code === 'payload_too_large' ? ' bytes' : '';

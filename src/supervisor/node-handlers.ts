@@ -60,6 +60,7 @@ export async function feedEvents(
   });
   return responder.fit(limit, (size) => ({
     events: page.entries.slice(0, size).map(({ event }) => event),
+    positions: page.entries.slice(0, size).map((entry) => entry.position),
     position: (size < page.entries.length && page.entries[size - 1]?.position) || page.position,
     gap: page.gap || undefined,
   }));

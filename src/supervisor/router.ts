@@ -1,12 +1,13 @@
 // Takes the `any` path: answers what is about the node, and hands the rest to a shard or a node.
 import type { Incoming, Responder } from '../bus/commands.js';
 import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
-import type { Call, Parsed, SessionMethod } from '../protocol/methods.js';
+import { isAdminCall, type Call, type Parsed, type SessionMethod } from '../protocol/methods.js';
 import type { HandledMethod } from '../session/handler.js';
 import type { Admission } from './admission.js';
 import { checkCall } from './check-call.js';
 import { feedEvents, listNodes, listSessions } from './node-handlers.js';
 import type { NodeParts } from './node-parts.js';
+import { answerAdmin } from './token-handlers.js';
 import { WaitingCalls } from './waiting-calls.js';
 
 /** Somebody else answers the caller. */
@@ -46,6 +47,7 @@ export class Router {
   #route(request: Incoming, call: Call, responder: Responder): Routed | Promise<Routed> {
     const { parts } = this;
     const { owner } = request;
+    if (isAdminCall(call)) return answerAdmin(parts, call);
     switch (call.method) {
       case 'node.list':
         return listNodes(parts);

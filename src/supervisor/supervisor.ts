@@ -3,9 +3,15 @@ import { availableParallelism, hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { Piscina } from 'piscina';
 import { CommandBus } from '../bus/commands.js';
-import { openLastingConnection, watchConnection, type NatsConnection } from '../bus/connection.js';
+import {
+  isAnswering,
+  openLastingConnection,
+  watchConnection,
+  type NatsConnection,
+} from '../bus/connection.js';
 import { Directory } from '../bus/directory.js';
 import { JetStream } from '../bus/jetstream.js';
+import { answerMetrics } from '../bus/node-metrics.js';
 import type { Settings } from '../config/settings.js';
 import type { HoldfastError } from '../protocol/errors.js';
 import { NAME_PATTERN, toName } from '../protocol/names.js';
@@ -21,7 +27,9 @@ import { SupervisionTree } from '../system/supervision-tree.js';
 import { Admission } from './admission.js';
 import { toProtocolError } from './check-call.js';
 import { Graveyard } from './graveyard.js';
+import { serveHealth } from './health.js';
 import { JetStreamUpkeep } from './jetstream-upkeep.js';
+import { SupervisorMetrics } from './metrics.js';
 import type { NodeParts } from './node-parts.js';
 import { evictions, expired } from './retention.js';
 import { Router } from './router.js';
@@ -58,6 +66,7 @@ class Supervisor implements NodeParts {
   readonly graveyard: Graveyard;
   readonly shards: ShardHandle[];
   readonly #admission = new Admission(this);
+  readonly #metrics = new SupervisorMetrics(this);
   readonly #upkeep: JetStreamUpkeep;
   readonly #pool: Piscina;
   #serving = false;
@@ -120,6 +129,8 @@ class Supervisor implements NodeParts {
   }
 
   async run(signal: AbortSignal, onReady: () => void): Promise<void> {
+    const healthPort = this.settings['supervisor.healthPort'];
+    const health = healthPort ? await serveHealth(healthPort, () => this.#problem()) : undefined;
     const tree = new SupervisionTree([this.shards], this.log);
     const ending = new AbortController();
     signal.addEventListener('abort', () => tree.stop());
@@ -133,6 +144,7 @@ class Supervisor implements NodeParts {
     const failure = await tree.stopped;
     ending.abort();
     timers.forEach(clearInterval);
+    health?.close();
     await Promise.all([this.#pool.destroy(), syncNow()]);
     if (failure) throw new Error(failure);
   }
@@ -140,6 +152,8 @@ class Supervisor implements NodeParts {
   async #serve(): Promise<void> {
     const router = new Router(this, this.#admission);
     this.bus.listenAsNode(this.node, (request) => void router.take(request));
+    this.bus.listenAsAdmin((request) => void router.take(request));
+    answerMetrics(this.connection, () => this.#metrics.snapshot());
     this.#serving = true;
     this.#announceResumed();
     watchConnection(this.connection, (connected) => {
@@ -149,6 +163,13 @@ class Supervisor implements NodeParts {
     });
     await this.bus.flush();
     this.log.info({ node: this.node, sessions: this.index.live }, 'the supervisor is ready');
+  }
+
+  async #problem(): Promise<string | undefined> {
+    if (!(await isAnswering(this.connection))) return 'NATS is away';
+    return this.#serving && this.shards.every(({ calls }) => calls)
+      ? undefined
+      : 'a shard is starting';
   }
 
   #announceResumed(): void {
@@ -193,6 +214,7 @@ class Supervisor implements NodeParts {
 
   #shardReady(shardIndex: number, entries: IndexEntry[]): void {
     const shard = this.shards[shardIndex];
+    this.#metrics.shardStarts.inc();
     const kept = new Set([...entries.map(({ sessionId }) => sessionId), ...this.#admission.unsent]);
     for (const sessionId of this.index.byId.keys()) {
       if (this.shardFor(sessionId) === shard && !kept.has(sessionId)) this.index.remove(sessionId);
@@ -234,13 +256,16 @@ export async function runSupervisor(
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }
   try {
-    emptyTrash(layout);
+    await emptyTrash(layout);
     const node = nodeName(settings, layout);
     const log = createLogger('supervisor', settings.logLevel);
     const connections: NatsConnection[] = [];
     const open = async (use: string): Promise<NatsConnection> => {
       const name = `holdfast ${node} ${use}`;
-      const connection = await openLastingConnection(natsUrl, name, { waitForServer: false });
+      const connection = await openLastingConnection(natsUrl, name, {
+        waitForServer: false,
+        login: settings,
+      });
       connections.push(connection);
       return connection;
     };

@@ -13,7 +13,15 @@ function isRunnable(path: string): boolean {
   }
 }
 
-export function findProgram(name: string, searchPath = '', cwd = '.'): string | undefined {
+/** `isSeen` leaves out what a sandbox would not see. */
+export function findProgram(
+  name: string,
+  searchPath = '',
+  cwd = '.',
+  isSeen = (_path: string): boolean => true,
+): string | undefined {
   const folders = name.includes('/') ? [''] : searchPath.split(':');
-  return folders.map((folder) => resolve(cwd, folder, name)).find(isRunnable);
+  return folders
+    .map((folder) => resolve(cwd, folder, name))
+    .find((path) => isRunnable(path) && isSeen(path));
 }

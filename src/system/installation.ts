@@ -6,7 +6,7 @@ export function shippedFile(name: string): string {
   return fileURLToPath(new URL(`./${name}`, import.meta.url));
 }
 
-export function entryPoint(name: 'holdfast' | 'keeper' | 'shard' | 'jobs'): string {
+export function entryPoint(name: 'holdfast' | 'keeper' | 'shard' | 'jobs' | 'probe'): string {
   return shippedFile(`${name}.js`);
 }
 

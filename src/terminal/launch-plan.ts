@@ -1,13 +1,15 @@
 // Turns `terminal.start`'s params into a program to spawn, having checked that it can be.
-import { accessSync, closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Program } from '../keeper/wire.js';
-import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
+import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import { findProgram } from '../system/find-program.js';
 import { userName } from '../system/user-name.js';
+import type { SandboxView } from './sandbox/view.js';
 import { shellStart } from './shell/startup.js';
+import { allowedShell } from './start-limits.js';
 
 export interface LaunchPlan {
   program: Omit<Program, 'rows' | 'cols'>;
@@ -17,12 +19,19 @@ export interface LaunchPlan {
 }
 
 /** All that a child inherits from the supervisor. */
-const INHERITED = ['PATH', 'SHELL', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR', 'XDG_RUNTIME_DIR'];
+const INHERITED = ['PATH', 'SHELL', 'LANG', 'LC_ALL', 'TZ'];
+
+/** These too, unless it is in a sandbox, which has no such folders. */
+const INHERITED_FOLDERS = ['TMPDIR', 'XDG_RUNTIME_DIR'];
 
 /** Linux's limit on one argument or variable. Past it, `exec` fails after the fork. */
 const MAX_STRING_BYTES = (128 << 10) - 1;
 
-export function baseEnvironment(sessionId: string, cwd: string): Record<string, string> {
+export function baseEnvironment(
+  sessionId: string,
+  cwd: string,
+  sandboxed: boolean,
+): Record<string, string> {
   const env: Record<string, string> = {
     HOME: homedir(),
     USER: userName(),
@@ -34,35 +43,24 @@ export function baseEnvironment(sessionId: string, cwd: string): Record<string, 
     PWD: cwd,
     HOLDFAST_SESSION: sessionId,
   };
-  for (const name of INHERITED) {
+  for (const name of sandboxed ? INHERITED : [...INHERITED, ...INHERITED_FOLDERS]) {
     const value = process.env[name];
     if (value) env[name] = value;
   }
   return env;
 }
 
-function checkedFolder(given = '~'): string {
-  const cwd = resolve(homedir(), given.replace(/^~(?=\/|$)/, '.'));
-  let problem = 'is not a folder';
-  try {
-    if (statSync(cwd).isDirectory()) {
-      accessSync(cwd, constants.X_OK);
-      return cwd;
-    }
-  } catch (error) {
-    problem = codeOf(error) === 'ENOENT' ? 'does not exist' : `can't be entered (${codeOf(error)})`;
-  }
-  throw new HoldfastError('startup_failed', `The folder ${quote(cwd)} ${problem}. Check "cwd".`);
-}
-
-function noSuchProgram(name: string): never {
+function noSuchProgram(name: string, view: SandboxView | undefined): never {
   const where = name.includes('/') ? 'is not an executable file' : "is not on the session's PATH";
   const hint = /^\w+ /.test(name) ? ' Give a shell line as the command (-c).' : '';
-  throw new HoldfastError('startup_failed', `The program ${quote(name)} ${where}.${hint}`);
+  throw new HoldfastError(
+    'startup_failed',
+    `The program ${quote(name)} ${where}${view ? ', in its sandbox' : ''}.${hint}`,
+  );
 }
 
 /** A script whose interpreter is missing would only fail after the fork. */
-function checkInterpreter(path: string, cwd: string): void {
+function interpreterOf(path: string): string | undefined {
   const head = Buffer.alloc(256);
   try {
     const fd = openSync(path, 'r');
@@ -70,43 +68,55 @@ function checkInterpreter(path: string, cwd: string): void {
     closeSync(fd);
   } catch {
     // A program may be executable and not readable.
-    return;
+    return undefined;
   }
-  const interpreter = /^#![ \t]*([^ \t\n\0]+)/.exec(head.toString())?.[1];
-  if (interpreter && !findProgram(resolve(cwd, interpreter))) noSuchProgram(interpreter);
+  return /^#![ \t]*([^ \t\n\0]+)/.exec(head.toString())?.[1];
 }
 
-function checkedSize(plan: LaunchPlan): LaunchPlan {
-  const { args, env } = plan.program;
+export function checkSize({ args, env }: LaunchPlan['program']): void {
   const strings = [...args, ...Object.entries(env).map(([name, value]) => `${name}=${value}`)];
-  if (strings.every((string) => Buffer.byteLength(string) <= MAX_STRING_BYTES)) return plan;
+  if (strings.every((string) => Buffer.byteLength(string) <= MAX_STRING_BYTES)) return;
   throw new HoldfastError(
     'payload_too_large',
     'An argument or a variable is over the 128 KiB that the system allows. Pass it in a file.',
   );
 }
 
+export interface Surroundings {
+  sessionId: string;
+  cwd: string;
+  /** The shell's folder, as the program sees it. */
+  folder: string;
+  key?: string;
+  /** The operator's list. */
+  shells?: string[];
+  view?: SandboxView;
+}
+
 export function planLaunch(
   params: Parsed<'terminal.start'>,
-  sessionId: string,
-  { folder, key }: { folder: string; key?: string },
+  { sessionId, cwd, folder, key, shells, view }: Surroundings,
 ): LaunchPlan {
-  const cwd = checkedFolder(params.cwd);
-  const base = baseEnvironment(sessionId, cwd);
+  const base = baseEnvironment(sessionId, cwd, view !== undefined);
   const env = { ...base, ...params.env };
+  const find = (name: string, path?: string): string | undefined =>
+    findProgram(name, path, cwd, view && ((found) => view.has(found)));
   if (params.argv) {
     const [file = '', ...args] = params.argv;
-    checkInterpreter(findProgram(file, env.PATH, cwd) ?? noSuchProgram(file), cwd);
-    return checkedSize({ program: { file, args, env, cwd }, files: {} });
+    const interpreter = interpreterOf(find(file, env.PATH) ?? noSuchProgram(file, view));
+    if (interpreter && !find(resolve(cwd, interpreter))) noSuchProgram(interpreter, view);
+    return { program: { file, args, env, cwd }, files: {} };
   }
-  const find = (name: string): string | undefined =>
-    findProgram(name, `${env.PATH}:${base.PATH}`, cwd);
-  const shell = params.shell
-    ? (find(params.shell) ?? noSuchProgram(params.shell))
-    : (find('bash') ?? '/bin/sh');
+  const named = shells ? allowedShell(params.shell, shells, base.PATH) : params.shell;
+  const shell =
+    find(named ?? 'bash', `${env.PATH}:${base.PATH}`) ??
+    (named ? noSuchProgram(named, view) : '/bin/sh');
   const { command, profile } = params;
   const start = shellStart({ shell, command, profile, env: params.env ?? {}, folder, key });
   const shellEnv = { ...base, SHELL: shell, ...params.env, ...start.env };
-  const program = { file: shell, args: start.args, env: shellEnv, cwd };
-  return checkedSize({ program, shell, files: start.files });
+  return {
+    program: { file: shell, args: start.args, env: shellEnv, cwd },
+    shell,
+    files: start.files,
+  };
 }

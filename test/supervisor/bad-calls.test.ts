@@ -5,23 +5,11 @@ import { isSessionMethod, METHODS } from '../../src/protocol/methods.js';
 import { sharedStack } from '../support/fixtures.js';
 import { kill } from '../support/processes.js';
 import { eventTypesOf, EXIT, failsWith, INPUT, outputOf } from '../support/sessions.js';
+import { VALID_PARAMS } from '../support/valid-params.js';
 
 const stack = sharedStack({ settings: { SUPERVISOR_KEEPER_SESSIONS: 1 } });
 
 const SESSION_METHODS = Object.keys(METHODS).filter(isSessionMethod);
-
-const VALID = {
-  'session.rename': { title: 'x' },
-  'session.operation': { operationId: 'op_x' },
-  'terminal.write': { text: 'x' },
-  'terminal.wait': { until: EXIT, timeoutMs: 0 },
-  'terminal.resize': { rows: 5 },
-  'terminal.signal': { signal: 'continue' },
-  'terminal.exec': { command: 'true' },
-  'terminal.lease': { action: 'release' },
-  'terminal.monitor': { action: 'add', definition: { condition: { kind: 'process_exit' } } },
-  'terminal.search': { pattern: 'x' },
-};
 
 const watching = (condition) => ({ action: 'add', definition: { condition } });
 
@@ -139,7 +127,7 @@ describe('a bad call', () => {
   it.each([...SESSION_METHODS, 'session.abort'])(
     "to another owner's session finds none: %s",
     async (method) => {
-      const params = { sessionId: bystander.id, requestId: 'r', ...VALID[method] };
+      const params = { sessionId: bystander.id, requestId: 'r', ...VALID_PARAMS[method] };
       expect((await stack.request(method, params, { owner: 'other' })).error.code).toBe(
         'session_not_found',
       );
@@ -186,7 +174,7 @@ describe('a call in the wrong state', () => {
     );
     for (const method of refused) {
       await failsWith(
-        session.call(method, VALID[method] ?? {}),
+        session.call(method, VALID_PARAMS[method] ?? {}),
         'invalid_lifecycle',
         `${method} is not valid: the session ${state === 'exited' ? 'has' : 'is'} ${state}`,
       );

@@ -43,6 +43,7 @@ export class Scratch {
       LANG: 'C.UTF-8',
       HOLDFAST_HOME: this.home,
       HOLDFAST_NATS_SERVER: NATS_SERVER,
+      HOLDFAST_GATEWAY_PORT: '0',
       ...env,
     };
   }

@@ -1,6 +1,7 @@
+import { signalStatus } from '../../system/signal-status.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { relayTerminal } from '../relay-terminal.js';
-import { nameOf, signalStatus, statusOf } from '../wait-options.js';
+import { nameOf, statusOf } from '../wait-options.js';
 import { fitWindow, windowSize } from '../window-size.js';
 
 const SCROLLBACK_ROWS = 1000;

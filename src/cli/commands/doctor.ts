@@ -1,7 +1,27 @@
 import { messageOf } from '../../protocol/errors.js';
 import type { CliCommand } from '../command.js';
+import type { Context } from '../context.js';
 import type { Finding } from '../../local/diagnosis.js';
 import { printable } from '../printable.js';
+
+async function diagnoseGateway(context: Context, url: string): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  let check = 'gateway';
+  try {
+    const client = await context.client();
+    findings.push({
+      check,
+      level: 'ok',
+      detail: `${url} takes the token, which is ${client.owner}'s.`,
+    });
+    check = 'supervisor';
+    await client.call('node.list', {});
+    findings.push({ check, level: 'ok', detail: 'node.list is answered.' });
+  } catch (error) {
+    findings.push({ check, level: 'problem', detail: messageOf(error) });
+  }
+  return findings;
+}
 
 export const doctor: CliCommand = {
   usage: 'doctor',
@@ -10,11 +30,10 @@ export const doctor: CliCommand = {
   examples: ['holdfast doctor'],
   async run(context) {
     const { diagnose } = await import('../../local/diagnosis.js');
-    const findings: Finding[] = await context
-      .settings()
-      .then(diagnose, (error: unknown) => [
-        { check: 'settings', level: 'problem', detail: messageOf(error) },
-      ]);
+    const findings: Finding[] = await context.settings().then(
+      (settings) => (settings.url ? diagnoseGateway(context, settings.url) : diagnose(settings)),
+      (error: unknown) => [{ check: 'settings', level: 'problem', detail: messageOf(error) }],
+    );
     const lines = findings.map(
       ({ level, check, detail }) => `${level.padEnd(8)} ${check.padEnd(13)} ${printable(detail)}`,
     );

@@ -29,6 +29,8 @@ export const down: CliCommand<{ close?: boolean }> = {
   configure: (command) => command.option('--close', "first close every owner's running sessions"),
   async run(context, _, { close }) {
     const [settings, local] = [await context.settings(), await context.local()];
+    if (settings.url)
+      throw new UsageError('down stops the services on this machine, and not those behind --url.');
     let closed = 0;
     const stored = close ? local.storedSessions() : [];
     if (stored.some(({ sessionId }) => sessionId === process.env.HOLDFAST_SESSION)) {

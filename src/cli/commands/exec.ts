@@ -1,12 +1,13 @@
 import type { SessionHandle } from '../../client/session-handle.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Range } from '../../protocol/session.js';
+import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { time } from '../option-values.js';
 import { passSignalsOn } from '../pass-signals.js';
 import { gapNotice } from '../relay-pipes.js';
-import { nameOf, signalStatus } from '../wait-options.js';
+import { nameOf } from '../wait-options.js';
 
 interface Options {
   id?: string;

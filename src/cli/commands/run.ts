@@ -1,5 +1,6 @@
 import type { SessionHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
+import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { time } from '../option-values.js';
@@ -7,7 +8,7 @@ import { passSignalsOn } from '../pass-signals.js';
 import { HOLD_MS, relayPipes } from '../relay-pipes.js';
 import { relayTerminal } from '../relay-terminal.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
-import { ANSWER_MS, deadlineSignal, nameOf, signalStatus, statusOf } from '../wait-options.js';
+import { ANSWER_MS, deadlineSignal, nameOf, statusOf } from '../wait-options.js';
 import { windowSize } from '../window-size.js';
 
 async function follow(

@@ -6,17 +6,31 @@ import { table } from '../table.js';
 const NOT_UP = 3;
 
 export async function printStatus(context: Context): Promise<number> {
-  const { home, natsUrl, services } = (await context.local()).status();
+  const { home, natsUrl, gatewayUrl, services } = (await context.local()).status();
   const address = natsUrl && withoutCredentials(natsUrl);
-  const places = { up: '', nats: address ?? '', supervisor: home };
+  const places = { up: '', nats: address ?? '', supervisor: home, gateway: gatewayUrl ?? '' };
   const rows = services.map(({ service, pid }) => [service, String(pid), places[service]]);
   const text =
     rows.length > 0 ? table([['SERVICE', 'PID', 'WHERE'], ...rows]) : 'The services are not up.';
-  await context.print({ home, natsUrl: address, services }, text);
+  await context.print({ home, natsUrl: address, gatewayUrl, services }, text);
   return rows.length > 0 ? 0 : NOT_UP;
 }
 
-export const status: CliCommand<{ natsUrl?: boolean; pids?: boolean }> = {
+async function printRemoteStatus(context: Context, gatewayUrl: string): Promise<void> {
+  const client = await context.client();
+  const { nodes } = await client.call('node.list', {});
+  const rows = nodes.map(({ node, state, sessions }) => [
+    'supervisor',
+    node,
+    `${state}, with ${sessions} sessions`,
+  ]);
+  await context.print(
+    { gatewayUrl, owner: client.owner, nodes },
+    table([['gateway', gatewayUrl, `as ${client.owner}`], ...rows]),
+  );
+}
+
+export const status: CliCommand<{ natsUrl?: boolean; gatewayUrl?: boolean; pids?: boolean }> = {
   usage: 'status',
   summary: 'show the local services and their addresses',
   details: 'The status is 3 if none is up.',
@@ -27,18 +41,17 @@ export const status: CliCommand<{ natsUrl?: boolean; pids?: boolean }> = {
   configure(command) {
     command
       .option('--nats-url', 'print only the NATS address, with its password')
+      .option('--gateway-url', "print only the gateway's address")
       .option('--pids', "print only the services' process ids");
   },
   async run(context, _, options) {
-    if (!options.natsUrl && !options.pids) return printStatus(context);
-    const { natsUrl, services } = (await context.local()).status();
-    const pids = services.map(({ pid }) => pid);
-    if (options.natsUrl ? !natsUrl : pids.length === 0) {
-      context.say('The services are not up. "holdfast up -d" starts them.');
-      return NOT_UP;
-    }
-    return options.natsUrl
-      ? context.print({ natsUrl }, natsUrl)
-      : context.print({ pids }, pids.join('\n'));
+    const only = (['natsUrl', 'gatewayUrl', 'pids'] as const).find((each) => options[each]);
+    const { url } = await context.settings();
+    if (!only) return url ? printRemoteStatus(context, url) : printStatus(context);
+    const { services, ...addresses } = (await context.local()).status();
+    const value = only === 'pids' ? services.map(({ pid }) => pid) : addresses[only];
+    if (value?.length) return context.print({ [only]: value }, [value].flat().join('\n'));
+    context.say('The services are not up. "holdfast up -d" starts them.');
+    return NOT_UP;
   },
 };

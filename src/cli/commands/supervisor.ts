@@ -1,15 +1,9 @@
-import type { SupervisorMessage } from '../../local/run-services.js';
-import { messageOf } from '../../protocol/errors.js';
-import { UsageError, type CliCommand } from '../command.js';
+import type { CliCommand } from '../command.js';
+import type { ServiceOptions } from '../context.js';
 import { pair } from '../option-values.js';
-import { stopSignal } from '../stop-signal.js';
+import { runService } from '../run-service.js';
 
-/** There is a channel only when `up` started this process, and `up` may have been killed since. */
-function tellUp(message: SupervisorMessage): Promise<unknown> {
-  return new Promise((resolve) => process.send?.(message, resolve) ?? resolve(undefined));
-}
-
-export const supervisor: CliCommand<{ node?: string; label?: Record<string, string> }> = {
+export const supervisor: CliCommand<ServiceOptions> = {
   usage: 'supervisor',
   summary: 'run one supervisor, in the foreground',
   details:
@@ -20,19 +14,11 @@ export const supervisor: CliCommand<{ node?: string; label?: Record<string, stri
       .option('--node <name>', "this node's name")
       .option('--label <key=value>', 'add a label to this node (repeatable)', pair);
   },
-  async run(context, _, options) {
-    const signal = stopSignal();
-    process.title = 'holdfast supervisor';
-    try {
-      const settings = await context.settings(options);
-      const natsUrl = settings['nats.url'] ?? (await context.local()).status().natsUrl;
-      if (!natsUrl)
-        throw new UsageError('Give --nats URL, or use "holdfast up", which brings its own NATS.');
-      const { runSupervisor } = await import('../../supervisor/supervisor.js');
-      await runSupervisor(settings, natsUrl, signal, () => void tellUp({ ready: true }));
-    } catch (error) {
-      await tellUp({ error: messageOf(error) });
-      throw error;
-    }
-  },
+  run: (context, _, options) =>
+    runService(
+      context,
+      'supervisor',
+      options,
+      async () => (await import('../../supervisor/supervisor.js')).runSupervisor,
+    ),
 };

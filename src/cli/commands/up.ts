@@ -45,7 +45,7 @@ export const up: CliCommand<Options> = {
   usage: 'up',
   summary: 'run the services, and restart any that dies',
   details:
-    'They are a private NATS server, unless --nats names one, and the supervisor. Other commands start them when they are not up.',
+    'They are a private NATS server, unless --nats names one, the supervisor and the gateway. Other commands start them when they are not up.',
   examples: ['holdfast up', 'holdfast up -d'],
   configure(command) {
     command

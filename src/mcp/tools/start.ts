@@ -18,6 +18,7 @@ export const start = tool({
     shell: z.string().optional().describe('bash by default. exec also works in zsh, fish and sh.'),
     cwd: z.string().optional().describe("From the project's folder."),
     env: z.record(z.string(), z.string()).optional(),
+    sandbox: z.string().optional().describe('A sandbox profile, such as offline or online.'),
     rows: z.number().int().min(1).optional(),
     cols: z.number().int().min(1).optional(),
     until,

@@ -4,6 +4,9 @@ import { get as getHttps } from 'node:https';
 import { BlockList, connect, isIP, type LookupFunction } from 'node:net';
 import type { Settings } from '../../config/settings.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { MonitorCondition } from '../../protocol/monitor.js';
+
+export type NetworkCondition = Extract<MonitorCondition, { kind: 'tcp_ready' | 'http_ready' }>;
 
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
@@ -20,7 +23,8 @@ function bare(host: string): string {
   return host.replace(/^\[(.*)\]$/, '$1').toLowerCase();
 }
 
-export function checkProbeHost(given: string, settings: Settings): void {
+export function checkProbeHost(condition: NetworkCondition, settings: Settings): void {
+  const given = condition.kind === 'tcp_ready' ? condition.host : new URL(condition.url).hostname;
   const host = bare(given);
   const family = isIP(host);
   const loopback = family
@@ -33,7 +37,7 @@ export function checkProbeHost(given: string, settings: Settings): void {
   );
 }
 
-function reaching(host: string, signal: AbortSignal): object {
+function reaching(host: string, signal?: AbortSignal): object {
   return {
     signal,
     autoSelectFamily: true,
@@ -41,7 +45,7 @@ function reaching(host: string, signal: AbortSignal): object {
   };
 }
 
-export function isPortOpen(host: string, port: number, signal: AbortSignal): Promise<boolean> {
+function isPortOpen(host: string, port: number, signal?: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
     const socket = connect({ host: bare(host), port, ...reaching(host, signal) });
     socket.on('error', () => resolve(false));
@@ -54,7 +58,7 @@ export function isPortOpen(host: string, port: number, signal: AbortSignal): Pro
 }
 
 /** Redirects are not followed. Certificates are not checked, since nothing is sent or trusted. */
-export function httpStatus(url: URL, signal: AbortSignal): Promise<number | undefined> {
+function httpStatus(url: URL, signal?: AbortSignal): Promise<number | undefined> {
   return new Promise((resolve) => {
     const get = url.protocol === 'https:' ? getHttps : getHttp;
     const options = { agent: false, rejectUnauthorized: false, ...reaching(url.hostname, signal) };
@@ -64,4 +68,10 @@ export function httpStatus(url: URL, signal: AbortSignal): Promise<number | unde
     });
     request.on('error', () => resolve(undefined)).on('close', () => resolve(undefined));
   });
+}
+
+export async function isReady(condition: NetworkCondition, signal?: AbortSignal): Promise<boolean> {
+  if (condition.kind === 'tcp_ready') return isPortOpen(condition.host, condition.port, signal);
+  const status = (await httpStatus(new URL(condition.url), signal)) ?? Infinity;
+  return condition.status === undefined ? status < 400 : status === condition.status;
 }

@@ -7,13 +7,14 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorCondition } from '../../protocol/monitor.js';
 import { SIGNALS } from '../../protocol/signals.js';
 import { within } from '../../system/timers.js';
+import type { SandboxView } from '../../terminal/sandbox/view.js';
 import { PatternFinder } from '../pattern-finder.js';
 import { ScreenWatch } from '../screen/screen-watch.js';
 import type { Session } from '../session.js';
-import { CommandProbe } from './command-probe.js';
 import type { MonitorRecord } from './monitor-record.js';
-import { checkProbeHost, httpStatus, isPortOpen } from './network-probes.js';
+import { checkProbeHost, isReady, type NetworkCondition } from './network-probes.js';
 import { outputSensor, quietSensor } from './output-sensors.js';
+import { ProbeProcess } from './probe-process.js';
 import type { Memo, Sensor, Sighting } from './sensor.js';
 
 export function signalNamed(given: string): string {
@@ -37,9 +38,9 @@ function signatureOf(stats: BigIntStats | undefined): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : '';
 }
 
-function signatureNow(path: string): string {
+function signatureNow(path: string, view: SandboxView | undefined): string {
   try {
-    return signatureOf(statSync(path, { bigint: true }));
+    return signatureOf(view?.statSync(path) ?? statSync(path, { bigint: true }));
   } catch {
     // What can't be seen counts as absent.
     return '';
@@ -51,10 +52,11 @@ export function baseline(
   condition: MonitorCondition,
   folder: string,
   now: { cursor: number; commandsEnded: number },
+  view: SandboxView | undefined,
 ): Memo {
   const { cursor, commandsEnded } = now;
   if (condition.kind === 'path_changed')
-    return { cursor, token: signatureNow(pathIn(folder, condition.path)) };
+    return { cursor, token: signatureNow(pathIn(folder, condition.path), view) };
   return { cursor, token: condition.kind === 'command_finished' ? commandsEnded : undefined };
 }
 
@@ -93,7 +95,7 @@ function pathSensor(
   // A file system that hangs holds one thread for this monitor, and no more.
   let asking: Promise<{ stats?: BigIntStats }> | undefined;
   const ask = (): Promise<{ stats?: BigIntStats }> =>
-    (asking ??= stat(path, { bigint: true })
+    (asking ??= (session.sandbox?.view.stat(path) ?? stat(path, { bigint: true }))
       .then(
         (stats) => ({ stats }),
         () => ({}),
@@ -104,24 +106,32 @@ function pathSensor(
   );
 }
 
-export function sensorFor(session: Session, record: MonitorRecord, stop: AbortSignal): Sensor {
-  const { condition } = record.context.definition;
-  const { actor, activity, host } = session;
-  const onPath = (path: string, judge: Parameters<typeof pathSensor>[3]): Sensor =>
-    pathSensor(session, stop, pathIn(record.folder, path), judge);
-  /** The operator's list may have shrunk since the monitor was added. */
-  const overNetwork = (name: string, probe: (signal: AbortSignal) => Promise<boolean>): Sensor => {
-    const guarded = async (signal: AbortSignal): Promise<boolean> => {
-      checkProbeHost(name, host.settings);
-      return probe(signal);
-    };
-    return poll(
+function networkSensor(session: Session, stop: AbortSignal, condition: NetworkCondition): Sensor {
+  const inside =
+    session.sandbox?.record.network === false
+      ? ProbeProcess.ofNetwork(session, condition)
+      : undefined;
+  const probe = async (signal: AbortSignal): Promise<boolean> => {
+    // The operator's list may have shrunk since the monitor was added.
+    checkProbeHost(condition, session.host.settings);
+    return inside?.succeeds(signal) ?? isReady(condition, signal);
+  };
+  return {
+    ...poll(
       session,
       stop,
-      (signal) => guarded(signal).catch(() => false),
+      (signal) => probe(signal).catch(() => false),
       (ready) => level(ready),
-    );
+    ),
+    close: () => inside?.close(),
   };
+}
+
+export function sensorFor(session: Session, record: MonitorRecord, stop: AbortSignal): Sensor {
+  const { condition } = record.context.definition;
+  const { actor, activity } = session;
+  const onPath = (path: string, judge: Parameters<typeof pathSensor>[3]): Sensor =>
+    pathSensor(session, stop, pathIn(record.folder, path), judge);
   switch (condition.kind) {
     case 'process_exit':
       return { look: () => level(session.finished) };
@@ -176,16 +186,8 @@ export function sensorFor(session: Session, record: MonitorRecord, stop: AbortSi
         },
       };
     case 'tcp_ready':
-      return overNetwork(condition.host, (signal) =>
-        isPortOpen(condition.host, condition.port, signal),
-      );
-    case 'http_ready': {
-      const url = new URL(condition.url);
-      return overNetwork(url.hostname, async (signal) => {
-        const status = (await httpStatus(url, signal)) ?? Infinity;
-        return condition.status === undefined ? status < 400 : status === condition.status;
-      });
-    }
+    case 'http_ready':
+      return networkSensor(session, stop, condition);
     case 'path_exists':
       return onPath(condition.path, (stats) => level(stats !== undefined));
     case 'path_size':
@@ -198,7 +200,7 @@ export function sensorFor(session: Session, record: MonitorRecord, stop: AbortSi
         return token === memo.token ? { is: 'no' } : { is: 'happened', memo: { token } };
       });
     case 'custom_probe': {
-      const probe = new CommandProbe(session, condition.command, record.folder);
+      const probe = ProbeProcess.ofCommand(session, condition.command, record.folder);
       const run = async (signal: AbortSignal): Promise<boolean> =>
         !session.finished && actor.teardown === 'idle' && probe.succeeds(signal);
       return {

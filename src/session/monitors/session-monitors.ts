@@ -4,7 +4,6 @@ import { monitorMachine, type MonitorInput, type Telling } from '../../../machin
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorDefinition } from '../../protocol/monitor.js';
 import type { MonitorEvent } from '../../protocol/session.js';
-import { readFolder } from '../../system/process-identity.js';
 import { tooManyMonitors } from '../check-conditions.js';
 import type { Session } from '../session.js';
 import type { SessionEntry } from '../stored-state.js';
@@ -65,7 +64,7 @@ export class SessionMonitors {
     const done = full ? all.find((each) => snapshotOf(each).matches('matched')) : undefined;
     if (full && !done) throw tooManyMonitors(settings);
     const added = session.stored.monitors.added + 1;
-    const folder = this.#folder();
+    const folder = this.session.program.folder;
     const record = newMonitor(added, definition, folder, this.#baseline(definition, folder));
     const rows: Rows = [['monitors', record.monitorId, record]];
     if (done) rows.push(['monitors', done.monitorId]);
@@ -90,7 +89,7 @@ export class SessionMonitors {
     }
     const updates = order.type === 'update';
     const definition = updates ? order.definition : record.context.definition;
-    const folder = updates ? this.#folder() : record.folder;
+    const folder = updates ? this.session.program.folder : record.folder;
     const rearms = updates || (order.type === 'resume' && !isWatching(record));
     const change = {
       ...(rearms && { folder, armedAt: Date.now(), memo: this.#baseline(definition, folder) }),
@@ -206,16 +205,16 @@ export class SessionMonitors {
     this.#running.delete(monitorId);
   }
 
-  #folder(): string {
-    const { actor, description } = this.session;
-    return readFolder(actor.context.pid ?? 0) ?? description.cwd;
-  }
-
   #baseline({ condition }: MonitorDefinition, folder: string): Memo {
-    const { output, stored } = this.session;
-    return baseline(condition, folder, {
-      cursor: output.logs.stdout.end,
-      commandsEnded: stored.shell.ended,
-    });
+    const { output, stored, sandbox } = this.session;
+    return baseline(
+      condition,
+      folder,
+      {
+        cursor: output.logs.stdout.end,
+        commandsEnded: stored.shell.ended,
+      },
+      sandbox?.view,
+    );
   }
 }

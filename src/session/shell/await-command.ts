@@ -1,7 +1,6 @@
 // `terminal.exec`'s answer: waits for a command, and gives how it stands and what it has printed.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
-import { readFolder } from '../../system/process-identity.js';
 import { excerpt } from '../../terminal/excerpt.js';
 import type { Answering } from '../handler.js';
 import type { Session } from '../session.js';
@@ -78,7 +77,7 @@ export async function awaitCommand(
       output: text,
       truncated: omitted !== undefined,
       range: { start, end },
-      cwd: cwd ?? readFolder(session.actor.context.pid ?? 0) ?? session.description.cwd,
+      cwd: cwd ?? session.program.folder,
       outcome: status === 'running' ? outcome : undefined,
       session: session.facts(),
     };

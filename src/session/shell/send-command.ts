@@ -6,7 +6,6 @@ import { nestedInput } from '../../terminal/shell/nested.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
 import { readArguments } from '../../system/process-identity.js';
 import { within } from '../../system/timers.js';
-import { foregroundJob } from '../../terminal/activity/job-probe.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
 import { requireValid } from '../refusal.js';
@@ -44,7 +43,7 @@ function patience({ shell, activity, stored, description }: Session, nested: boo
 }
 
 async function busyError(session: Session, nested: boolean): Promise<HoldfastError> {
-  const { shell, stored, actor, activity } = session;
+  const { shell, stored, program, activity } = session;
   const busy = (message: string, details?: Record<string, unknown>): HoldfastError =>
     new HoldfastError('terminal_busy', message, details);
   const running = shell.commands.nested ?? (nested ? undefined : shell.commands.own);
@@ -58,9 +57,8 @@ async function busyError(session: Session, nested: boolean): Promise<HoldfastErr
   }
   if (stored.typed.chars > 0)
     return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-C.');
-  const pid = actor.context.pid ?? 0;
   if (!nested && !shell.kind) return notAShell();
-  const job = (await foregroundJob(pid)).find((each) => each.pid !== pid);
+  const job = (await program.foregroundJob()).find((each) => each.pid !== program.pid);
   const command = job && (readArguments(job.pid)?.join(' ') || job.name);
   if (command)
     return busy(`The shell is running ${quote(command)}. Wait for it, or interrupt it.`, {

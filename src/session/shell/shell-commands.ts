@@ -1,7 +1,8 @@
 // The commands under way in a session's shell: each is sent, starts, and ends in one way or another.
-import { constants } from 'node:os';
 import type { Range } from '../../protocol/session.js';
+import { signalStatus } from '../../system/signal-status.js';
 import { atTime } from '../../system/timers.js';
+import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
 import { ShellFiles, shellFolder } from '../../terminal/shell/shell-files.js';
 import type { Session } from '../session.js';
 import type { ShellState } from '../stored-state.js';
@@ -19,8 +20,6 @@ const START_MS = 5000;
 /** The shell may have read the wrapper just before that. */
 const WITHDRAWAL_MS = 500;
 
-const SIGNAL_BASE = 128;
-
 export class ShellCommands {
   #files?: ShellFiles;
   #cancelTimer?: () => void;
@@ -29,7 +28,11 @@ export class ShellCommands {
 
   get files(): ShellFiles {
     const { folder, description } = this.session;
-    return (this.#files ??= new ShellFiles(shellFolder(folder), description.markKey ?? ''));
+    return (this.#files ??= new ShellFiles(
+      shellFolder(folder),
+      description.markKey ?? '',
+      description.sandbox && SHELL_FOLDER,
+    ));
   }
 
   /** The one in the session's own shell. */
@@ -114,10 +117,7 @@ export class ShellCommands {
   /** The shell's own status is that of the command that ended it. */
   shellEnded(exit: { exitCode?: number; signal?: string; at: number } | undefined): void {
     const { session, own } = this;
-    const numbers: Record<string, number> = constants.signals;
-    const signal =
-      exit?.signal && (numbers[exit.signal] ?? Number(exit.signal.slice('SIG'.length)));
-    const exitCode = signal ? SIGNAL_BASE + signal : exit?.exitCode;
+    const exitCode = exit?.signal ? signalStatus(exit.signal) : exit?.exitCode;
     const [end, endedAt] = [session.output.logs.stdout.end, exit?.at ?? Date.now()];
     if (own) this.end(own, { status: exit ? 'finished' : 'unknown', exitCode, end, endedAt });
     else if (this.nested) this.lose(this.nested);

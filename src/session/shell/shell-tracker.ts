@@ -49,13 +49,13 @@ export class ShellTracker {
 
   /** Absent unless the session's process is now an interactive shell. */
   get kind(): ShellKind | undefined {
-    const { description, actor } = this.session;
+    const { description, program } = this.session;
     if (!HAS_PROC) return description.hooked ? shellKindOf(description.shell ?? '') : undefined;
-    return interactiveKindOf(readArguments(actor.context.pid ?? 0) ?? []);
+    return interactiveKindOf(readArguments(program.pid) ?? []);
   }
 
   get image(): number | undefined {
-    return HAS_PROC ? readStat(this.session.actor.context.pid ?? 0)?.image : undefined;
+    return HAS_PROC ? readStat(this.session.program.pid)?.image : undefined;
   }
 
   doubt({ interrupt = false } = {}): void {

@@ -13,7 +13,9 @@ import {
 } from './blocked-on.js';
 
 export interface Probed {
-  leader: number;
+  job(): Promise<ProcessStat[]>;
+  /** The pid of the session's program. */
+  leader(): number;
   /** The names that /proc gives to the session's input. */
   inputs: string[];
   peek: Peeker;
@@ -23,7 +25,7 @@ export interface Probed {
 
 export interface Verdict {
   activity: Activity;
-  /** The session's first process, which may be a shell at its prompt, is itself the one waiting. */
+  /** The session's program, which may be a shell at its prompt, is itself the one waiting. */
   leaderWaits: boolean;
   /** It is taking a line byte by byte, in line mode. */
   readsBytesOfLine?: boolean;
@@ -98,7 +100,7 @@ async function judge(
 
 export async function probeJob(probed: Probed): Promise<Verdict> {
   if (!HAS_PROC) return { activity: await byModes(probed), leaderWaits: false };
-  const job = await foregroundJob(probed.leader);
+  const job = await probed.job();
   const threads = job
     .slice(0, MAX_THREADS)
     // A stopped process still shows the call that it was in.
@@ -107,7 +109,7 @@ export async function probeJob(probed: Probed): Promise<Verdict> {
     .slice(0, MAX_THREADS);
   const found = await blockedOn(threads, probed.inputs, probed.peek);
   const blocked = found.map((each) => (each === 'reads_byte' ? 'reads' : each));
-  const ofLeader = found.filter((_, index) => threads[index]?.pid === probed.leader);
+  const ofLeader = found.filter((_, index) => threads[index]?.pid === probed.leader());
   let asking: Promise<Discipline | undefined> | undefined;
   const discipline: Probed['discipline'] = (reads) => (asking ??= probed.discipline(reads));
   return {

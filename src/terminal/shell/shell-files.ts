@@ -57,6 +57,8 @@ export class ShellFiles {
   constructor(
     private readonly folder: string,
     private readonly key: string,
+    /** Where the shell sees the folder. */
+    private readonly seenAt = folder,
   ) {}
 
   /** Gives what to type. A shell that may have lost its hooks is told the wrapper's path. */
@@ -65,22 +67,22 @@ export class ShellFiles {
     text: string,
     how: Pick<Invocation, 'commandId' | 'noInput' | 'subshell'> & { hooked: boolean },
   ): string {
-    const { folder } = this;
+    const { folder, seenAt } = this;
     const { quote, assign, wrapper, trigger }: Dialect = DIALECTS[kind];
     const load = this.#hooksFor !== kind || !how.hooked;
     if (this.#hooksFor !== kind) {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-      writeAtomically(`${folder}/hooks`, hooksText(kind, folder, this.key));
+      writeAtomically(`${folder}/hooks`, hooksText(kind, seenAt, this.key));
       this.#hooksFor = kind;
     }
     // Writing over a file would have the file system flush it, and change it under a reader.
     this.removeWrapper();
     const file = `${folder}/${how.commandId}`;
-    const paths = { hooks: quote(`${folder}/hooks`), command: quote(file) };
+    const paths = { hooks: quote(`${seenAt}/hooks`), command: quote(`${seenAt}/${how.commandId}`) };
     const wrapped = wrapper({ ...how, ...paths, load, shown: shownFormat(text) });
     writeFileSync(file, text, { mode: 0o600 });
     writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
-    const locate = how.hooked ? '' : `${assign('__holdfast', quote(`${folder}/wrapper`))}; `;
+    const locate = how.hooked ? '' : `${assign('__holdfast', quote(`${seenAt}/wrapper`))}; `;
     return ` ${locate}${trigger}\n`;
   }
 

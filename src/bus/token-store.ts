@@ -1,0 +1,77 @@
+// The gateway's tokens in JetStream. A token is `hf_<id>_<secret>`, and only its hash is stored.
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import type { TokenFacts } from '../protocol/admin-methods.js';
+import { TOKENS, type JetStream } from './jetstream.js';
+
+export interface StoredToken extends TokenFacts {
+  hash: string;
+  /** Of the call that made it, if that had a key. */
+  fingerprint?: string;
+  /** The key of the call that revoked it. It is kept for a while, so that a repeat is known. */
+  revoked?: { at: number; key?: string };
+}
+
+function hashOf(token: string): Buffer {
+  return createHash('sha256').update(token).digest();
+}
+
+export function newToken(tokenId: string): { token: string; hash: string } {
+  const token = `hf_${tokenId}_${randomBytes(32).toString('hex')}`;
+  return { token, hash: hashOf(token).toString('hex') };
+}
+
+export function tokenIdOf(token: string): string | undefined {
+  return /^hf_([0-9a-f]{12})_[0-9a-f]{64}$/.exec(token)?.[1];
+}
+
+export function isValid({ revoked, expiresAt = Infinity }: StoredToken): boolean {
+  return !revoked && expiresAt > Date.now();
+}
+
+export function isTokenOf(token: string, stored: StoredToken): boolean {
+  return timingSafeEqual(hashOf(token), Buffer.from(stored.hash, 'hex'));
+}
+
+export class TokenStore {
+  constructor(private readonly jetStream: JetStream) {}
+
+  async get(tokenId: string): Promise<StoredToken | undefined> {
+    return (await this.jetStream.get<StoredToken>(TOKENS, tokenId)).value;
+  }
+
+  /** Gives false if there is one of that id. */
+  create(token: StoredToken): Promise<boolean> {
+    return this.jetStream.put(TOKENS, token.tokenId, token, 0);
+  }
+
+  async replace(token: StoredToken): Promise<void> {
+    await this.jetStream.put(TOKENS, token.tokenId, token);
+  }
+
+  remove(tokenId: string): Promise<void> {
+    return this.jetStream.remove(TOKENS, tokenId);
+  }
+
+  /** In the order in which they were stored, each with its place in that order. */
+  async *all(after: number): AsyncGenerator<{ token: StoredToken; place: number }, void> {
+    for (
+      let stored;
+      (stored = await this.jetStream.next(`KV_${TOKENS}`, `$KV.${TOKENS}.*`, after + 1));
+    ) {
+      after = stored.seq;
+      if (stored.data.length > 0) yield { token: stored.json(), place: after };
+    }
+  }
+
+  /** Hears of each token that is changed while the connection is up, a moment before it is stored. */
+  watch(onRevoked: (tokenId: string) => void): void {
+    this.jetStream.connection.subscribe(`$KV.${TOKENS}.*`, {
+      callback(error, message) {
+        // A delete by the NATS tools leaves an empty message.
+        const gone =
+          !error && (message.data.length === 0 || message.string().includes('"revoked":{'));
+        if (gone) onRevoked(message.subject.split('.').at(-1) ?? '');
+      },
+    });
+  }
+}

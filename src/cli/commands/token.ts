@@ -1,0 +1,89 @@
+import { Option } from 'commander';
+import type { Role, TokenFacts } from '../../protocol/admin-methods.js';
+import { UsageError, type CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { time } from '../option-values.js';
+import { table } from '../table.js';
+
+interface Options {
+  owner?: string;
+  role?: Role;
+  session?: string;
+  ttl?: number;
+}
+
+async function create(
+  context: Context,
+  { owner: given, role, session, ttl }: Options,
+): Promise<void> {
+  const client = await context.client();
+  const owner = given ?? client.owner;
+  const sessionId =
+    session && (/^\w+_[0-9a-f]{32}$/.test(session) ? session : (await context.session(session)).id);
+  for (;;) {
+    const made = await client.call('token.create', {
+      owner,
+      role,
+      sessionId,
+      ttlMs: ttl,
+      as: context.as?.kind,
+      name: context.as?.id,
+    });
+    if (made.token) return context.print(made, made.token);
+    // The answer that held it was lost, so nobody has it.
+    await client.call('token.revoke', { tokenId: made.tokenId });
+  }
+}
+
+async function list(context: Context, { owner }: Options): Promise<void> {
+  const client = await context.client();
+  const tokens: TokenFacts[] = [];
+  let page: string | undefined;
+  do {
+    const listed = await client.call('token.list', { owner, page });
+    tokens.push(...listed.tokens);
+    page = listed.nextPage;
+  } while (page);
+  const rows = tokens.map(({ tokenId, owner, role, caller, sessionId = '-', expiresAt }) => [
+    ...[tokenId, owner, role, `${caller.kind}:${caller.id}`],
+    ...[expiresAt ? new Date(expiresAt).toISOString() : 'never', sessionId],
+  ]);
+  await context.print(
+    { tokens },
+    table([['ID', 'OWNER', 'ROLE', 'CALLER', 'EXPIRES', 'SESSION'], ...rows]),
+  );
+}
+
+export const token: CliCommand<Options> = {
+  usage: 'token <action> [tokenId]',
+  summary: "create, list or revoke the gateway's tokens",
+  details:
+    'A token is printed once, and only its hash is kept. --owner says whose sessions it reaches, and --as whether a person or an agent uses it.',
+  examples: [
+    'holdfast token create --owner alice --as human',
+    'holdfast token create --role viewer --session build --ttl 1h',
+    'holdfast token revoke 3f9a12c45b7e',
+  ],
+  configure(command) {
+    command
+      .addOption(
+        new Option('--role <role>', 'what it may do (default: operator)').choices([
+          'viewer',
+          'approver',
+          'operator',
+          'admin',
+        ]),
+      )
+      .option('--session <session>', 'make it a link to this one session')
+      .option('--ttl <time>', 'have it expire after so long', time);
+  },
+  async run(context, [action, id], options) {
+    if (action === 'create' && !id) return create(context, options);
+    if (action === 'list' && !id) return list(context, options);
+    if (action !== 'revoke' || !id)
+      throw new UsageError('Give "create", "list", or "revoke" and a token\'s id.');
+    // A whole token will do as well.
+    const tokenId = /^hf_(\w{12})_/.exec(id)?.[1] ?? id;
+    await context.print(await (await context.client()).call('token.revoke', { tokenId }));
+  },
+};

@@ -1,0 +1,240 @@
+// A client's WebSocket to a gateway. It uses nothing of Node's, so that it runs in a browser too.
+import type { LiveChunk, Reply } from '../protocol/codec.js';
+import { ERROR_CODES, HoldfastError, type ErrorBody, type ErrorCode } from '../protocol/errors.js';
+import {
+  FRAME_PROTOCOL,
+  MAX_FRAME_BYTES,
+  type FrameError,
+  type OutputPayload,
+  type ServerFrame,
+} from '../protocol/frames.js';
+import { pack, unpack } from '../protocol/msgpack.js';
+import { Pulse } from '../system/timers.js';
+import type { Feed, FeedPlace, Silence, Transport } from './transport.js';
+
+const CONNECT_MS = 10_000;
+
+/** The gateway sends at most this much output that has not been taken. A browser can't push back. */
+const WINDOW_BYTES = 2 << 20;
+
+/** What a browser's WebSocket and the `ws` package's have in common. */
+export interface Socket {
+  binaryType: string;
+  send(data: Uint8Array): void;
+  close(): void;
+  addEventListener(type: 'message', listener: (event: { data: unknown }) => void): void;
+  addEventListener(type: 'open' | 'close' | 'error', listener: (event: object) => void): void;
+}
+
+export interface GatewayLogin {
+  token: string;
+  openSocket(url: string): Socket;
+}
+
+function socketUrl(address: string): string {
+  if (!/^(?:http|ws)s?:\/\/[^\s/?#@]+(?:\/[^\s?#]*)?$/.test(address)) {
+    throw new HoldfastError(
+      'invalid_request',
+      "The gateway's address is not a URL like http://host:7433.",
+    );
+  }
+  return address.replace(/^http/, 'ws');
+}
+
+/** The framing has codes of its own, in capitals. A refused handshake gives ours as its reason. */
+function errorOf({ code, message, details, retryable = false }: FrameError): ErrorBody {
+  const known = (name: unknown): name is ErrorCode => Object.hasOwn(ERROR_CODES, String(name));
+  const framing = code === code.toUpperCase();
+  const ours = [framing && details?.reason, code.toLowerCase()].find(known) ?? 'internal';
+  return { code: ours, message, retryable, details: framing ? undefined : details };
+}
+
+export class GatewayConnection implements Transport {
+  closed = false;
+  /** The token's, once it has connected. */
+  owner = '';
+  readonly #pending = new Map<number | string, (outcome: Reply | Silence) => void>();
+  readonly #feeds = new Map<string, GatewayFeed>();
+  #lastId = 0;
+  #heardAt = 0;
+  #trouble = 'the connection was closed';
+
+  private constructor(
+    private readonly socket: Socket,
+    readonly address: string,
+  ) {
+    socket.binaryType = 'arraybuffer';
+    socket.addEventListener('message', ({ data }) => this.#receive(data));
+    socket.addEventListener('close', () => this.#end());
+    socket.addEventListener('error', (event) => {
+      if ('message' in event) this.#trouble = String(event.message);
+      this.#end();
+    });
+  }
+
+  static async open(
+    address: string,
+    { token, openSocket }: GatewayLogin,
+  ): Promise<GatewayConnection> {
+    const connection = new GatewayConnection(openSocket(socketUrl(address)), address);
+    const opened = new Pulse();
+    for (const type of ['open', 'close', 'error'] as const)
+      connection.socket.addEventListener(type, () => opened.fire());
+    const client = { id: 'holdfast', version: '1', platform: 'sdk', mode: 'backend' };
+    const params = {
+      minProtocol: FRAME_PROTOCOL,
+      maxProtocol: FRAME_PROTOCOL,
+      client,
+      auth: { token },
+    };
+    const reply = (await opened.next(CONNECT_MS))
+      ? await connection.request('', 'connect', params, CONNECT_MS)
+      : 'timeout';
+    if (typeof reply === 'object' && reply.ok) {
+      // This is the gateway's `hello-ok`.
+      connection.owner = (reply.result as { snapshot: { owner: string } }).snapshot.owner;
+      return connection;
+    }
+    await connection.close();
+    if (typeof reply === 'object') throw new HoldfastError(reply.error.code, reply.error.message);
+    const cause = reply === 'timeout' ? 'it did not answer' : connection.#trouble;
+    throw new HoldfastError(
+      'unavailable',
+      `The gateway at ${address} can't be reached (${cause}).`,
+    );
+  }
+
+  request(
+    _target: string,
+    method: string,
+    params: object,
+    timeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<Reply | Silence> {
+    if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
+    const id = this.#send(method, params);
+    const sentAt = Date.now();
+    return new Promise((resolve) => {
+      const settle = (outcome: Reply | Silence): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', interrupt);
+        this.#pending.delete(id);
+        resolve(outcome);
+      };
+      const interrupt = (): void => settle('interrupted');
+      const timer = setTimeout(() => {
+        settle('timeout');
+        // A link that has died says nothing, and no close may ever come.
+        if (this.#heardAt < sentAt) void this.close();
+      }, timeoutMs);
+      signal?.addEventListener('abort', interrupt);
+      this.#pending.set(id, settle);
+    });
+  }
+
+  tell(_target: string, method: string, params: object): void {
+    if (!this.closed) this.#send(method, params);
+  }
+
+  follow(sessionId: string, { stream, cursor }: FeedPlace): Feed | undefined {
+    if (this.closed) return undefined;
+    const ids = { sessionId, subscriptionId: String(++this.#lastId) };
+    const feed = new GatewayFeed(
+      (taken) => this.tell('', 'stream.ack', { ...ids, cursor: taken }),
+      () => this.#feeds.delete(ids.subscriptionId) && this.tell('', 'stream.unsubscribe', ids),
+      cursor,
+    );
+    this.#feeds.set(ids.subscriptionId, feed);
+    // If it is refused, the reader's own reads go on, and tell why.
+    this.tell('', 'stream.subscribe', {
+      ...ids,
+      stream,
+      cursor,
+      events: false,
+      window: WINDOW_BYTES,
+    });
+    return feed;
+  }
+
+  async close(): Promise<void> {
+    this.socket.close();
+    this.#end();
+  }
+
+  #send(method: string, params: object): number {
+    const id = ++this.#lastId;
+    const frame = pack({ type: 'req', id, method, params });
+    if (frame.length > MAX_FRAME_BYTES) {
+      throw new HoldfastError(
+        'payload_too_large',
+        `${method}: ${frame.length} bytes is over the gateway's ${MAX_FRAME_BYTES}.`,
+      );
+    }
+    // The packer's buffer is used again before a socket need have taken it.
+    this.socket.send(new Uint8Array(frame));
+    return id;
+  }
+
+  #receive(data: unknown): void {
+    this.#heardAt = Date.now();
+    // Only the challenge comes as text, and without a device it is not needed.
+    if (!(data instanceof ArrayBuffer)) return;
+    // The gateway speaks this protocol.
+    const frame = unpack(new Uint8Array(data)) as ServerFrame;
+    if (frame.type === 'res') {
+      return this.#pending.get(frame.id)?.(
+        frame.ok
+          ? { ok: true, result: Object(frame.payload) }
+          : { ok: false, error: errorOf(frame.error) },
+      );
+    }
+    // See above. At its end a stream gives no data, which sends the reader to the log.
+    const {
+      subscriptionId = '',
+      offset = 0,
+      data: bytes = new Uint8Array(),
+      stream,
+    } = (frame.payload ?? {}) as Partial<OutputPayload>;
+    this.#feeds
+      .get(subscriptionId)
+      ?.add({ offset, data: bytes, stream: stream === 'stderr' ? stream : undefined });
+  }
+
+  #end(): void {
+    this.closed = true;
+    for (const settle of [...this.#pending.values()]) settle('interrupted');
+    for (const feed of [...this.#feeds.values()]) feed.close();
+  }
+}
+
+class GatewayFeed implements Feed {
+  ended = false;
+  readonly #chunks: LiveChunk[] = [];
+  readonly #arrived = new Pulse();
+
+  constructor(
+    private readonly acknowledge: (cursor: number) => void,
+    private readonly onClose: () => void,
+    private acknowledged: number,
+  ) {}
+
+  add(chunk: LiveChunk): void {
+    this.#chunks.push(chunk);
+    this.#arrived.fire();
+  }
+
+  async next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined> {
+    if (this.#chunks.length === 0 && !this.ended) await this.#arrived.next(ms, signal);
+    const chunk = this.#chunks.shift();
+    const taken = chunk ? chunk.offset + chunk.data.length : 0;
+    if (taken - this.acknowledged >= WINDOW_BYTES / 4)
+      this.acknowledge((this.acknowledged = taken));
+    return chunk;
+  }
+
+  close(): void {
+    this.ended = true;
+    this.#arrived.fire();
+    this.onClose();
+  }
+}

@@ -1,0 +1,35 @@
+// What a token may do. It goes by the table of methods, so a new method is guarded by what its row says.
+import type { RawParams } from '../client/transport.js';
+import type { TokenFacts } from '../protocol/admin-methods.js';
+import { HoldfastError } from '../protocol/errors.js';
+import { METHODS, type MethodName } from '../protocol/methods.js';
+
+function forbidden(message: string): HoldfastError {
+  return new HoldfastError('forbidden', message);
+}
+
+/** Gives the params to send on, or throws. */
+export function authorize(
+  { role, sessionId, caller }: TokenFacts,
+  method: MethodName,
+  params: RawParams,
+): RawParams {
+  const { effect, meddles, params: schema } = METHODS[method];
+  if (effect === 'admin' && role !== 'admin')
+    throw forbidden(`${method} needs a token with the role admin.`);
+  if (sessionId !== undefined && !('sessionId' in schema.shape && params.sessionId === sessionId)) {
+    throw forbidden(
+      `This token is a link to the session ${sessionId}, and reaches only that, by its id.`,
+    );
+  }
+  if (role === 'operator' || role === 'admin') return { ...params, caller };
+  if (effect !== 'query' || meddles === true)
+    throw forbidden(`${method} changes something, and this token's role is ${role}.`);
+  const meddling = meddles?.find((param) => params[param] !== undefined && params[param] !== null);
+  if (meddling)
+    throw forbidden(
+      `${method}: "${meddling}" changes something, and this token's role is ${role}.`,
+    );
+  // A wait's key is stored, where enough of them would push out the receipts of others.
+  return { ...params, caller, idempotencyKey: undefined };
+}

@@ -1,0 +1,18 @@
+// What the gateway's routes and connections share.
+import type { Settings } from '../config/settings.js';
+import type { Logger } from '../system/logger.js';
+import type { Gatekeeper } from './gatekeeper.js';
+import type { GatewayMetrics } from './metrics.js';
+import type { SharedOutputs } from './shared-output.js';
+import type { Upstreams } from './upstreams.js';
+
+export interface GatewayParts {
+  settings: Settings;
+  log: Logger;
+  metrics: GatewayMetrics;
+  gatekeeper: Gatekeeper;
+  upstreams: Upstreams;
+  outputs: SharedOutputs;
+  /** Aborted when the gateway begins to stop. */
+  stopping: AbortSignal;
+}

@@ -1,0 +1,261 @@
+// One WebSocket, from its challenge to its close: reads its frames, and hands each request on.
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { WebSocket } from 'ws';
+import type { RawParams } from '../../client/transport.js';
+import { decodeParams, isPlainObject } from '../../protocol/codec.js';
+import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.js';
+import { CLOSE, FRAME_PROTOCOL, MAX_FRAME_BYTES, type FrameError } from '../../protocol/frames.js';
+import { isMethod, METHODS } from '../../protocol/methods.js';
+import { version } from '../../system/installation.js';
+import type { GatewayParts } from '../parts.js';
+import { toCallersError, Visit } from '../visit.js';
+import { FramingError, framingErrorOf } from './frame-error.js';
+import { readConnect, WrongVersion } from './handshake.js';
+import { isPtyMethod, PTY_METHODS, PtySessions } from './pty-sessions.js';
+import { isStreamMethod, STREAM_METHODS, Subscriptions } from './subscriptions.js';
+import { MAX_BUFFERED_BYTES, Wire } from './wire.js';
+
+const HANDSHAKE_MS = 3000;
+const HANDSHAKE_BYTES = 64 << 10;
+
+/** A frame's header and mask. */
+const FRAMING_BYTES = 14;
+
+const TICK_MS = 30_000;
+
+const MAX_REQUESTS = 1024;
+const MAX_REQUEST_BYTES = 16 << 20;
+
+/** Stands in an answer to a frame that has no usable id. */
+const NO_ID = 'invalid';
+
+const HELLO = {
+  type: 'hello-ok',
+  protocol: FRAME_PROTOCOL,
+  features: {
+    methods: [...Object.keys(METHODS), ...STREAM_METHODS, ...PTY_METHODS],
+    events: [
+      'connect.challenge',
+      'tick',
+      'shutdown',
+      'session.output',
+      'session.event',
+      'stream.end',
+      'pty.output',
+      'pty.exit',
+    ],
+  },
+  policy: {
+    maxPayload: MAX_FRAME_BYTES,
+    maxBufferedBytes: MAX_BUFFERED_BYTES,
+    tickIntervalMs: TICK_MS,
+  },
+};
+
+const VERSION = version();
+
+interface Request {
+  id: string | number;
+  method: string;
+  params: RawParams;
+}
+
+/** Gives the request, or what is wrong with the frame and the id to tell it under. */
+function readFrame(data: Buffer): Request | { id: Request['id']; fault: FramingError } {
+  let id: Request['id'] = NO_ID;
+  const fault = (message: string): { id: Request['id']; fault: FramingError } => ({
+    id,
+    fault: new FramingError('INVALID_REQUEST', message),
+  });
+  let frame: RawParams;
+  try {
+    frame = decodeParams(data);
+  } catch (error) {
+    return fault(messageOf(error).replace('body', 'frame').replace(' of params', ''));
+  }
+  const { type, method, params } = frame;
+  if (
+    (typeof frame.id === 'string' && frame.id.length > 0 && frame.id.length <= 256) ||
+    typeof frame.id === 'number'
+  )
+    id = frame.id;
+  else return fault('A request needs an "id" of 1 to 256 characters.');
+  if (type !== 'req' || typeof method !== 'string')
+    return fault('A request is {"type": "req", "id", "method", "params"}.');
+  if (isPlainObject(params) || params === undefined || params === null)
+    return { id, method, params: params ?? {} };
+  return isPtyMethod(method)
+    ? { id, fault: new FramingError('INVALID_PARAMS', '"params" must be an object.') }
+    : fault('"params" must be an object.');
+}
+
+interface Admitted {
+  visit: Visit;
+  subscriptions: Subscriptions;
+  ptys: PtySessions;
+}
+
+export class Connection {
+  /** Resolves once it has closed, and what it leaves behind has been seen to. */
+  readonly over: Promise<void>;
+  readonly #id = randomUUID();
+  readonly #nonce = randomUUID();
+  readonly #wire: Wire;
+  #admitted?: Admitted;
+  /** Set by the first frame. Later ones wait for it. */
+  #handshake?: Promise<void>;
+  #timer: NodeJS.Timeout;
+  #requests = 0;
+  #requestBytes = 0;
+
+  constructor(
+    private readonly parts: GatewayParts,
+    socket: WebSocket,
+    private readonly request: IncomingMessage,
+  ) {
+    const wire = (this.#wire = new Wire(socket));
+    const { metrics, stopping } = parts;
+    const shutDown = (): void => {
+      wire.emit('shutdown', { reason: 'The gateway is stopping.' });
+      wire.close(CLOSE.goingAway, 'the gateway is stopping');
+    };
+    metrics.sockets.inc();
+    stopping.addEventListener('abort', shutDown);
+    this.#timer = setTimeout(
+      () => this.#handshake ?? wire.close(CLOSE.refused, 'no connect in time'),
+      HANDSHAKE_MS,
+    );
+    this.#limitHandshake();
+    // With the default binary type, a message is one buffer.
+    socket.on('message', (data: Buffer, binary) => this.#receive(data, binary));
+    this.over = new Promise((resolve) => socket.once('close', resolve)).then(async () => {
+      clearTimeout(this.#timer);
+      metrics.sockets.dec();
+      stopping.removeEventListener('abort', shutDown);
+      this.#admitted?.visit.end();
+      await this.#admitted?.ptys.end();
+    });
+    wire.emit('connect.challenge', { nonce: this.#nonce, ts: Date.now() });
+    if (stopping.aborted) shutDown();
+  }
+
+  /** It counts bytes as they come, since the library would gather a whole frame first. */
+  #limitHandshake(): void {
+    const { socket } = this.request;
+    let received = 0;
+    const count = (bytes: Buffer): void => {
+      if (this.#admitted) socket.off('data', count);
+      else if ((received += bytes.length) > HANDSHAKE_BYTES + FRAMING_BYTES && this.#wire.open) {
+        this.#wire.close(CLOSE.tooBig, 'too much before connect');
+      }
+    };
+    socket.prependListener('data', count);
+  }
+
+  #receive(data: Buffer, binary: boolean): void {
+    if (!this.#wire.open) return;
+    if (this.#admitted) return void this.#answer(this.#admitted, data);
+    if (this.#handshake)
+      return void this.#handshake.then(() => this.#admitted && this.#receive(data, binary));
+    if (data.length > HANDSHAKE_BYTES)
+      return this.#wire.close(CLOSE.tooBig, 'too much before connect');
+    if (binary && data[0] !== '{'.charCodeAt(0)) this.#wire.encoding = 'msgpack';
+    this.#handshake = this.#connect(data);
+  }
+
+  async #connect(data: Buffer): Promise<void> {
+    const [wire, { parts }] = [this.#wire, this];
+    const frame = readFrame(data);
+    try {
+      if ('fault' in frame) throw frame.fault;
+      if (frame.method !== 'connect')
+        throw new FramingError('INVALID_REQUEST', 'The first request must be "connect".');
+      const { token, deviceId } = readConnect(frame.params, this.#nonce);
+      const visit = await Visit.begin(parts, token, this.request.socket.remoteAddress ?? '');
+      if (!wire.open) return visit.end();
+      visit.signal.addEventListener(
+        'abort',
+        () => wire.open && wire.close(CLOSE.refused, 'the token is no longer valid'),
+      );
+      const ptys = new PtySessions(parts, visit, wire, { connId: this.#id, deviceId });
+      this.#admitted = { visit, ptys, subscriptions: new Subscriptions(parts, visit, wire) };
+      clearTimeout(this.#timer);
+      this.#timer = setInterval(
+        () => wire.backedUp || wire.emit('tick', { ts: Date.now() }),
+        TICK_MS,
+      );
+      const { owner, role, sessionId, caller, expiresAt } = visit.token;
+      const payload = {
+        ...HELLO,
+        server: { version: VERSION, connId: this.#id },
+        snapshot: { owner, role, sessionId, caller, expiresAt, deviceId },
+      };
+      wire.send({ type: 'res', id: frame.id, ok: true, payload });
+    } catch (thrown) {
+      const reason =
+        thrown instanceof FramingError || thrown instanceof WrongVersion
+          ? 'invalid_request'
+          : toCallersError(parts, thrown).code;
+      const passing = reason === 'unavailable' || reason === 'internal';
+      const error = new FramingError(
+        passing ? 'UNAVAILABLE' : 'INVALID_REQUEST',
+        messageOf(thrown),
+        { reason },
+      );
+      wire.send({ type: 'res', id: frame.id, ok: false, error: error.toJSON() });
+      if (thrown instanceof WrongVersion) wire.close(CLOSE.wrongVersion, 'wrong protocol version');
+      else wire.close(passing ? CLOSE.tryLater : CLOSE.refused, codeOf(thrown) ?? 'refused');
+    }
+  }
+
+  async #answer(admitted: Admitted, data: Buffer): Promise<void> {
+    const frame = readFrame(data);
+    const { id } = frame;
+    if ('fault' in frame)
+      return void this.#wire.send({ type: 'res', id, ok: false, error: frame.fault.toJSON() });
+    const succeed = (payload: unknown): void =>
+      void this.#wire.send({ type: 'res', id, ok: true, payload });
+    this.#requests++;
+    this.#requestBytes += data.length;
+    try {
+      await admitted.visit.measure('websocket', frame.method, () =>
+        this.#carryOut(admitted, frame, succeed),
+      );
+    } catch (error) {
+      this.#wire.send({ type: 'res', id, ok: false, error: this.#errorFor(frame.method, error) });
+    } finally {
+      this.#requests--;
+      this.#requestBytes -= data.length;
+    }
+  }
+
+  /** A method that starts a stream answers by itself, so that its answer comes before the stream. */
+  async #carryOut(
+    { visit, subscriptions, ptys }: Admitted,
+    { method, params }: Request,
+    succeed: (payload: unknown) => void,
+  ): Promise<void> {
+    if (this.#requests > MAX_REQUESTS || this.#requestBytes > MAX_REQUEST_BYTES) {
+      throw new HoldfastError(
+        'capacity_exceeded',
+        'Too many requests are under way on this connection. Wait for some answers.',
+      );
+    }
+    if (isMethod(method)) return succeed(await visit.call(method, params));
+    if (isStreamMethod(method)) return subscriptions.take(method, params, succeed);
+    if (isPtyMethod(method)) return ptys.take(method, params, succeed);
+    throw new FramingError(
+      'INVALID_REQUEST',
+      method === 'connect'
+        ? 'This connection has connected already.'
+        : `${quote(method)} is not a method.`,
+    );
+  }
+
+  #errorFor(method: string, thrown: unknown): FrameError {
+    if (thrown instanceof FramingError) return thrown.toJSON();
+    const error = toCallersError(this.parts, thrown);
+    return (isPtyMethod(method) ? framingErrorOf(error) : error).toJSON();
+  }
+}

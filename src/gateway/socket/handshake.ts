@@ -1,0 +1,103 @@
+// A WebSocket's first request: its protocol version, its token, and the proof of its device's key.
+import { createHash, createPublicKey, verify } from 'node:crypto';
+import * as z from 'zod';
+import { HoldfastError } from '../../protocol/errors.js';
+import { FRAME_PROTOCOL } from '../../protocol/frames.js';
+import { invalidParams } from '../../protocol/parse-call.js';
+
+const CLOCK_SKEW_MS = 120_000;
+
+/** What a client that names no role signs for. */
+const DEFAULT_ROLE = 'operator';
+
+const versions = z.object({ minProtocol: z.number(), maxProtocol: z.number() });
+
+const connectParams = z.object({
+  client: z.object({
+    id: z.string(),
+    version: z.string(),
+    platform: z.string(),
+    mode: z.string(),
+    deviceFamily: z.string().nullish(),
+  }),
+  role: z.string().nullish(),
+  scopes: z.array(z.string()).nullish(),
+  auth: z.object({ token: z.string().nullish() }).nullish(),
+  device: z
+    .object({
+      id: z.string(),
+      publicKey: z.string(),
+      signature: z.string(),
+      signedAt: z.number(),
+      nonce: z.string(),
+    })
+    .nullish(),
+});
+
+type Connect = z.infer<typeof connectParams>;
+
+export class WrongVersion extends Error {}
+
+function refusal(problem: string): HoldfastError {
+  return new HoldfastError('unauthenticated', `The device's proof is refused: ${problem}.`);
+}
+
+function signedTexts(
+  { client, role, scopes, auth }: Connect,
+  device: NonNullable<Connect['device']>,
+): string[] {
+  const tidy = (text?: string | null): string => (text ?? '').trim().toLowerCase();
+  const roles = typeof role === 'string' ? [role] : [DEFAULT_ROLE, ''];
+  return roles.flatMap((each) => {
+    const common = [
+      device.id,
+      client.id,
+      client.mode,
+      each,
+      (scopes ?? []).join(','),
+      device.signedAt,
+      auth?.token ?? '',
+      device.nonce,
+    ];
+    return [
+      ['v2', ...common].join('|'),
+      ['v3', ...common, tidy(client.platform), tidy(client.deviceFamily)].join('|'),
+    ];
+  });
+}
+
+function provenDevice(connect: Connect, nonce: string): string | undefined {
+  const { device } = connect;
+  if (!device) return undefined;
+  if (!/^[\w-]{43}$/.test(device.publicKey))
+    throw refusal('publicKey is not 32 bytes in unpadded base64url');
+  const raw = Buffer.from(device.publicKey, 'base64url');
+  if (createHash('sha256').update(raw).digest('hex') !== device.id)
+    throw refusal('id is not the hash of publicKey');
+  if (device.nonce !== nonce) throw refusal("nonce is not this connection's");
+  if (Math.abs(Date.now() - device.signedAt) > CLOCK_SKEW_MS)
+    throw refusal('signedAt is not within two minutes');
+  const key = createPublicKey({
+    format: 'jwk',
+    key: { kty: 'OKP', crv: 'Ed25519', x: raw.toString('base64url') },
+  });
+  const signature = Buffer.from(device.signature, 'base64url');
+  if (signedTexts(connect, device).some((text) => verify(null, Buffer.from(text), key, signature)))
+    return device.id;
+  throw refusal('the signature is wrong');
+}
+
+/** The token is yet to be checked. */
+export function readConnect(params: object, nonce: string): { token?: string; deviceId?: string } {
+  const range = versions.safeParse(params);
+  if (!range.success) throw invalidParams('connect', range.error);
+  if (range.data.minProtocol > FRAME_PROTOCOL || range.data.maxProtocol < FRAME_PROTOCOL) {
+    throw new WrongVersion(`This gateway speaks protocol ${FRAME_PROTOCOL}.`);
+  }
+  const connect = connectParams.safeParse(params);
+  if (!connect.success) throw invalidParams('connect', connect.error);
+  return {
+    token: connect.data.auth?.token ?? undefined,
+    deviceId: provenDevice(connect.data, nonce),
+  };
+}

@@ -1,0 +1,105 @@
+// The sending side of one WebSocket: frames in the client's encoding, and how far it has read them.
+import type { WebSocket } from 'ws';
+import { toJson, type Encoding } from '../../protocol/codec.js';
+import { CLOSE, type ServerFrame } from '../../protocol/frames.js';
+import { pack } from '../../protocol/msgpack.js';
+import { Pulse } from '../../system/timers.js';
+
+/** Streams wait while this much is unsent. */
+const STREAM_BYTES = 128 << 10;
+
+/** No more requests are read while this much is. */
+const PAUSE_BYTES = 4 << 20;
+
+/** Answers to requests that were read before can pass that. Past this, the connection is ended. */
+export const MAX_BUFFERED_BYTES = 32 << 20;
+
+/** A client that does not answer a close is cut off after this long. */
+const CLOSE_MS = 1000;
+
+/** The code of a connection that ended with no close from the client. */
+const ABNORMAL = 1006;
+
+export class Wire {
+  encoding: Encoding = 'json';
+  readonly #flushed = new Pulse();
+  /** By the number in each ping that is unanswered. */
+  readonly #pings = new Map<number, (read: boolean) => void>();
+  #lastPing = 0;
+  /** Once it has closed: whether the client had read all that was sent. */
+  #closedCleanly?: boolean;
+
+  constructor(private readonly socket: WebSocket) {
+    socket.on('pong', (data) => this.#settlePings(Number(data), true));
+    socket.on('close', (code) => {
+      this.#closedCleanly = code !== ABNORMAL;
+      this.#settlePings(Infinity, this.#closedCleanly);
+      this.#flushed.fire();
+    });
+  }
+
+  get open(): boolean {
+    return this.socket.readyState === this.socket.OPEN;
+  }
+
+  get backedUp(): boolean {
+    return this.socket.bufferedAmount > STREAM_BYTES;
+  }
+
+  encode(frame: ServerFrame): Buffer {
+    // The packer's buffer is used again.
+    return this.encoding === 'json' ? Buffer.from(toJson(frame)) : Buffer.from(pack(frame));
+  }
+
+  /** Gives false if the connection is closing. */
+  send(frame: ServerFrame | Buffer): boolean {
+    const { socket } = this;
+    if (!this.open) return false;
+    socket.send(
+      Buffer.isBuffer(frame) ? frame : this.encode(frame),
+      { binary: this.encoding === 'msgpack' },
+      this.#onFlushed,
+    );
+    if (socket.bufferedAmount > MAX_BUFFERED_BYTES)
+      this.close(CLOSE.refused, 'too many answers are unread');
+    else if (socket.bufferedAmount > PAUSE_BYTES) socket.pause();
+    return true;
+  }
+
+  emit(event: string, payload: object): boolean {
+    return this.send({ type: 'event', event, payload });
+  }
+
+  /** Resolves once a stream may send more. Streams that wait take turns. */
+  async drained(signal: AbortSignal): Promise<void> {
+    while (this.backedUp && this.open && (await this.#flushed.next(Infinity, signal)));
+  }
+
+  /** Resolves with true once the client has read all that was sent, or with false if it never will. */
+  confirm(): Promise<boolean> {
+    if (this.#closedCleanly !== undefined) return Promise.resolve(this.#closedCleanly);
+    const number = ++this.#lastPing;
+    if (this.open) this.socket.ping(String(number));
+    return new Promise((resolve) => this.#pings.set(number, resolve));
+  }
+
+  close(code: number, reason: string): void {
+    const { socket } = this;
+    socket.close(code, reason);
+    socket.resume();
+    const timer = setTimeout(() => socket.terminate(), CLOSE_MS);
+    socket.once('close', () => clearTimeout(timer));
+  }
+
+  readonly #onFlushed = (): void => {
+    if (this.backedUp) return;
+    if (this.socket.isPaused) this.socket.resume();
+    this.#flushed.fire();
+  };
+
+  /** A client may answer only the last of several pings. */
+  #settlePings(upTo: number, read: boolean): void {
+    for (const [number, resolve] of this.#pings)
+      if (number <= upTo && this.#pings.delete(number)) resolve(read);
+  }
+}

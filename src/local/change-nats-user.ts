@@ -1,0 +1,57 @@
+// Adds or removes an owner's user on the private NATS server, and waits until that is in force.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openConnection } from '../bus/connection.js';
+import { OWNER_USER_PREFIX } from '../protocol/address.js';
+import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
+import { sendSignal } from '../system/process-identity.js';
+import { acquireLock } from '../system/process-lock.js';
+import type { LocalServices } from './local-services.js';
+import { newPassword, readNatsUsers, writeNatsUsers } from './nats-users.js';
+import { rewriteNatsConfig } from './private-nats.js';
+
+const RELOAD_MS = 10_000;
+const LOOK_MS = 20;
+
+async function accepts(url: string): Promise<boolean | undefined> {
+  try {
+    await (await openConnection(url, { reconnect: false })).close();
+    return true;
+  } catch (error) {
+    return codeOf(error) === 'unauthenticated' ? false : undefined;
+  }
+}
+
+/** Gives the user's address. Adding one that exists gives it a new password. */
+export async function changeNatsUser(
+  local: LocalServices,
+  action: 'add' | 'remove',
+  owner: string,
+): Promise<string> {
+  const { layout } = local;
+  const url = new URL(await local.ensure());
+  const deadline = Date.now() + RELOAD_MS;
+  const pause = async (): Promise<void> => {
+    if (Date.now() > deadline)
+      throw new Error(`The NATS server has not taken the change. See ${layout.natsLog}.`);
+    await sleep(LOOK_MS);
+  };
+  let lock;
+  while ('holder' in (lock = acquireLock(layout.natsUsersLock))) await pause();
+  try {
+    const users = readNatsUsers(layout);
+    const password = action === 'add' ? newPassword() : users.get(owner);
+    if (!password)
+      throw new HoldfastError('not_found', `The owner ${quote(owner)} has no NATS user.`);
+    if (action === 'add') users.set(owner, password);
+    else users.delete(owner);
+    writeNatsUsers(layout, users);
+    rewriteNatsConfig(layout);
+    const server = local.status().services.find(({ service }) => service === 'nats');
+    if (server) sendSignal(server.pid, 'SIGHUP');
+    Object.assign(url, { username: OWNER_USER_PREFIX + owner, password });
+    while ((await accepts(url.href)) !== (action === 'add')) await pause();
+    return url.href;
+  } finally {
+    lock.release();
+  }
+}

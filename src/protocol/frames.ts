@@ -1,0 +1,37 @@
+// The WebSocket's frames. A text frame is JSON; a client that connects in a binary one gets MessagePack.
+import type { Range, Stream } from './session.js';
+
+export const FRAME_PROTOCOL = 3;
+
+/** Above the largest write, however it is escaped. */
+export const MAX_FRAME_BYTES = 2 << 20;
+
+export const CLOSE = {
+  goingAway: 1001,
+  wrongVersion: 1002,
+  refused: 1008,
+  tooBig: 1009,
+  tryLater: 1013,
+} as const;
+
+export interface FrameError {
+  code: string;
+  message: string;
+  details?: Record<string, unknown>;
+  retryable?: boolean;
+}
+
+export type ServerFrame =
+  | { type: 'res'; id: string | number; ok: true; payload: unknown }
+  | { type: 'res'; id: string | number; ok: false; error: FrameError }
+  | { type: 'event'; event: string; payload?: unknown };
+
+/** The payload of `session.output`. */
+export interface OutputPayload {
+  sessionId: string;
+  subscriptionId?: string;
+  stream?: Stream;
+  offset: number;
+  data: Uint8Array;
+  gap?: Range;
+}

@@ -1,0 +1,94 @@
+// A probe that runs outside the supervisor. One small process lasts from check to check, and answers
+// each line with a status: forking the supervisor itself would stop the thread each time.
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
+import type { Readable, Writable } from 'node:stream';
+import { entryPoint } from '../../system/installation.js';
+import { sendSignal } from '../../system/process-identity.js';
+import { onNetworkOf, type Invocation } from '../../terminal/sandbox/bubblewrap.js';
+import type { Session } from '../session.js';
+import type { NetworkCondition } from './network-probes.js';
+
+/** The run goes on in the background, so that the supervisor's death ends even one that hangs. */
+const SCRIPT = `while read -r _; do
+  { /bin/sh -c "$1" </dev/null >/dev/null 2>&1; echo $?; } &
+done; kill -KILL 0`;
+
+export class ProbeProcess {
+  #child?: ChildProcessByStdio<Writable, Readable, null>;
+
+  /** `plan` gives nothing while the probe can't be run. */
+  private constructor(private readonly plan: () => Invocation | undefined) {}
+
+  static ofCommand({ program, sandbox }: Session, command: string, cwd: string): ProbeProcess {
+    return new ProbeProcess(() => {
+      const shell = {
+        file: '/bin/sh',
+        args: ['-c', SCRIPT, 'probe', command],
+        cwd,
+        env: program.environment,
+      };
+      if (!sandbox) return shell;
+      const beside = program.networkHolder;
+      return beside === undefined ? undefined : sandbox.wrap(shell, beside);
+    });
+  }
+
+  /** For a sandbox with a network of its own. */
+  static ofNetwork({ program, id }: Session, condition: NetworkCondition): ProbeProcess {
+    return new ProbeProcess(() => {
+      const beside = program.networkHolder;
+      if (beside === undefined) return undefined;
+      const [file = '', ...args] = [
+        ...onNetworkOf(beside),
+        process.execPath,
+        entryPoint('probe'),
+        JSON.stringify(condition),
+      ];
+      return { file, args, cwd: '/', env: { HOLDFAST_SESSION: id } };
+    });
+  }
+
+  succeeds(signal: AbortSignal): Promise<boolean> {
+    const child = (this.#child ??= this.#start());
+    if (!child) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      const settle = (succeeded: boolean): void => {
+        child.off('error', fail).off('exit', fail).stdout?.off('data', answer);
+        signal.removeEventListener('abort', fail);
+        resolve(succeeded);
+      };
+      const answer = (status: Buffer): void => settle(status.toString() === '0\n');
+      const fail = (): void => {
+        this.close();
+        settle(false);
+      };
+      // It has no streams if it could not be spawned.
+      child.on('error', fail).on('exit', fail).stdout?.on('data', answer);
+      signal.addEventListener('abort', fail);
+      child.stdin?.write('\n');
+    });
+  }
+
+  /** Ends all that the runs have started. */
+  close(): void {
+    const { pid, exitCode, signalCode, stdin } = this.#child ?? {};
+    if (pid && exitCode === null && signalCode === null) sendSignal(-pid, 'SIGKILL');
+    stdin?.destroy();
+    this.#child = undefined;
+  }
+
+  #start(): ChildProcessByStdio<Writable, Readable, null> | undefined {
+    const planned = this.plan();
+    if (!planned) return undefined;
+    const { file, args, cwd, env } = planned;
+    const child = spawn(file, args, {
+      cwd,
+      env,
+      stdio: ['pipe', 'pipe', 'ignore'],
+      detached: true,
+    });
+    const forget = (): void => void (this.#child === child && this.close());
+    child.on('error', forget).on('exit', forget).stdin?.on('error', forget);
+    return child;
+  }
+}

@@ -1,0 +1,45 @@
+// A supervisor's Prometheus metrics. Gateways gather them, and serve them with their own.
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import type { NodeParts } from './node-parts.js';
+
+export class SupervisorMetrics {
+  readonly #registry = new Registry();
+  readonly shardStarts = new Counter({
+    name: 'holdfast_supervisor_shard_starts_total',
+    help: 'Shards that became ready, first starts included.',
+    registers: [this.#registry],
+  });
+  #collectingDefaults = false;
+
+  constructor(private readonly parts: NodeParts) {}
+
+  /** The process's own figures are measured only from the first request on, since that costs wake-ups. */
+  async snapshot(): Promise<object> {
+    if (!this.#collectingDefaults) this.#register();
+    this.#collectingDefaults = true;
+    return { node: this.parts.node, metrics: await this.#registry.getMetricsAsJSON() };
+  }
+
+  #register(): void {
+    const { index, disk, shards, settings } = this.parts;
+    const gauges: Record<string, [help: string, value: () => number]> = {
+      live_sessions: ['Sessions that have not finished.', () => index.live],
+      stored_sessions: ['All sessions on the disk.', () => index.byId.size],
+      session_capacity: ['The most live sessions.', () => settings['limits.sessions']],
+      output_bytes: ['Output that is kept.', () => index.outputBytes],
+      disk_full: ['1 while the disk is full.', () => Number(disk.full)],
+      shards_ready: ['Shards that answer.', () => shards.filter(({ calls }) => calls).length],
+    };
+    for (const [name, [help, value]] of Object.entries(gauges)) {
+      const gauge: Gauge = new Gauge({
+        ...{ name: `holdfast_supervisor_${name}`, help, registers: [this.#registry] },
+        collect: () => gauge.set(value()),
+      });
+    }
+    collectDefaultMetrics({
+      register: this.#registry,
+      prefix: 'holdfast_supervisor_',
+      eventLoopMonitoringPrecision: 100,
+    });
+  }
+}

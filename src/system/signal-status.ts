@@ -1,0 +1,10 @@
+// The status that a shell gives for a death by signal.
+import { constants } from 'node:os';
+
+const SIGNAL_BASE = 128;
+
+/** A signal with no name of its own is `SIG` and its number. */
+export function signalStatus(signal: string): number {
+  const numbers: Record<string, number> = constants.signals;
+  return SIGNAL_BASE + (numbers[signal] ?? Number(signal.slice('SIG'.length)));
+}

@@ -1,0 +1,123 @@
+// What a sandbox sees of the file system: the system, its folder, and what its profile adds.
+import { existsSync, lstatSync, readlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Mount } from '../../store/sandbox-record.js';
+import { shippedFile } from '../../system/installation.js';
+import { ancestry, isWithin, realPath } from '../../system/paths.js';
+
+/** Where the session's `shell` folder is seen. */
+export const SHELL_FOLDER = '/run/holdfast';
+
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc'];
+const ALSO_READ = ['/opt', '/nix/store', '/sys/devices/system/cpu'];
+const NEVER_WRITTEN = [...SYSTEM, '/boot', '/dev', '/proc', '/run', '/sys', '/var/spool'];
+const SOURCE_FOLDERS = ['/usr/src', '/usr/local/src'];
+
+export interface MountRequest {
+  /** With no links in it. Without it, the session works in its own home. */
+  workspace?: string;
+  read: string[];
+  write: string[];
+  network: boolean;
+  /** Holdfast's state, config and keys. */
+  secrets: string[];
+  /** The session's own folders, outside. */
+  own: { home: string; tmp: string; shell: string };
+}
+
+function refuse(folder: string, reason: string): never {
+  throw new HoldfastError(
+    'forbidden',
+    `A sandbox can't be given ${quote(folder)}, since ${reason}. Start it in a project's folder.`,
+  );
+}
+
+/** The innermost one. */
+export function mountHolding(mounts: Mount[], path: string): Mount | undefined {
+  return mounts.findLast(({ at }) => isWithin(path, at));
+}
+
+function systemMounts(network: boolean): Mount[] {
+  const mounts = [...SYSTEM, ...ALSO_READ]
+    .filter(existsSync)
+    .map((at): Mount =>
+      SYSTEM.includes(at) && lstatSync(at).isSymbolicLink()
+        ? { at, kind: 'link', from: readlinkSync(at) }
+        : { at, kind: 'read', from: realPath(at) },
+    );
+  // It is often a link into /run.
+  const resolver = realPath('/etc/resolv.conf');
+  const needed = network && existsSync(resolver) && !mountHolding(mounts, resolver);
+  return needed ? [...mounts, { at: resolver, kind: 'read', from: resolver }] : mounts;
+}
+
+function checkWorkspace(folder: string): void {
+  if (isWithin(realPath(homedir()), folder)) refuse(folder, 'that holds all of the home folder');
+  const isSystem = NEVER_WRITTEN.some((each) => isWithin(folder, each) || isWithin(each, folder));
+  if (isSystem && !SOURCE_FOLDERS.some((each) => isWithin(folder, each)))
+    refuse(folder, 'the system is read-only there');
+}
+
+/** What keeps a path of Holdfast's out of sight, or unchanged, where `mount` would expose it. */
+function guardsOf(mount: Mount, path: string, kind: 'hidden' | 'read'): Mount[] {
+  const writable = mount.kind === 'write';
+  if (!writable && (mount.kind !== 'read' || kind === 'read' || !existsSync(path))) return [];
+  const from = realPath(path);
+  if (isWithin(mount.from, from)) refuse(mount.at, "that is Holdfast's own");
+  const isReplaceable = (step: string): boolean =>
+    isWithin(realPath(dirname(step)), mount.from) &&
+    lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+  if (writable && ancestry(path).some(isReplaceable))
+    refuse(mount.at, `a link in it leads to Holdfast's ${quote(path)}`);
+  if (!isWithin(from, mount.from) || (kind === 'read' && !existsSync(from))) return [];
+  return [{ at: join(mount.at, relative(mount.from, from)), kind, from }];
+}
+
+/** Of two at one place, the later stays. */
+function inOrder(mounts: Mount[]): Mount[] {
+  const unique = new Map(mounts.map((mount) => [mount.at, mount]));
+  return [...unique.values()].sort((a, b) => a.at.length - b.at.length);
+}
+
+/** A mount point can't be renamed. So each writable folder above one is made one too. */
+function pinsOf(mounts: Mount[]): Mount[] {
+  return mounts.flatMap((mount) =>
+    ancestry(dirname(mount.at)).flatMap((at): Mount[] => {
+      const holder = mountHolding(mounts, at);
+      if (holder?.kind !== 'write' || holder.at === at) return [];
+      return [{ at, kind: 'write', from: join(holder.from, relative(holder.at, at)) }];
+    }),
+  );
+}
+
+export function planMounts({ workspace, own, ...request }: MountRequest): Mount[] {
+  if (workspace) checkWorkspace(workspace);
+  const bound = (paths: string[], kind: Mount['kind']): Mount[] =>
+    paths.filter(existsSync).map((at) => ({ at, kind, from: realPath(at) }));
+  const shared = [
+    ...systemMounts(request.network),
+    ...bound(request.read, 'read'),
+    ...bound(request.write, 'write'),
+    ...(workspace ? [{ at: workspace, kind: 'write', from: workspace } as const] : []),
+  ];
+  const code = ['', '../node_modules', '../package.json'].map((name) =>
+    join(shippedFile(name), '.').replace(/\/$/, ''),
+  );
+  const guards = shared.flatMap((mount) => [
+    ...[...code, process.execPath].flatMap((path) => guardsOf(mount, path, 'read')),
+    ...request.secrets.flatMap((path) => guardsOf(mount, path, 'hidden')),
+  ]);
+  const isCovered = (guard: Mount): boolean =>
+    guards.some(({ at, kind }) => kind === 'hidden' && at !== guard.at && isWithin(guard.at, at));
+  const mounts = inOrder([
+    { at: '/tmp', kind: 'write', from: own.tmp },
+    ...(homedir() === '/' ? [] : [{ at: homedir(), kind: 'write', from: own.home } as const]),
+    { at: SHELL_FOLDER, kind: 'read', from: own.shell },
+    { at: `${SHELL_FOLDER}/scratch`, kind: 'write', from: `${own.shell}/scratch` },
+    ...shared,
+    ...guards.filter((guard) => !isCovered(guard)),
+  ]);
+  return inOrder([...mounts, ...pinsOf(mounts)]);
+}

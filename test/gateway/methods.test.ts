@@ -1,0 +1,195 @@
+// One suite, over each way in. Its clients are plain ones, so each way is seen as it is on the wire.
+import { beforeAll, describe, expect, it } from 'vitest';
+import { METHODS } from '../../src/protocol/methods.js';
+import { sharedStack } from '../support/fixtures.js';
+import { makeToken, sharedGateway } from '../support/gateway.js';
+import { EXIT, INPUT, match } from '../support/sessions.js';
+
+const stack = sharedStack();
+const gateway = sharedGateway(stack);
+
+/** Each gives a function from a method and its params to the protocol's reply. */
+const WAYS = {
+  NATS: (owner) => async (method, params) =>
+    method.startsWith('token.')
+      ? (
+          await stack.raw.request(`holdfast.admin.${method}`, JSON.stringify(params), {
+            timeout: 30_000,
+          })
+        ).json()
+      : stack.request(method, params, { owner }),
+  HTTP: (_, token) => (method, params) => gateway.post(token, method, params),
+  async WebSocket(_, token) {
+    const socket = await gateway.connected(token);
+    return async (method, params) => {
+      const { payload, ...reply } = await socket.request(method, params);
+      return { ...reply, result: payload };
+    };
+  },
+};
+
+describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
+  const owner = way.toLowerCase();
+  const called = new Set();
+  let ask;
+  beforeAll(
+    async () =>
+      void (ask = await WAYS[way](
+        owner,
+        await makeToken(stack, { owner, role: 'admin', name: owner }),
+      )),
+  );
+
+  async function call(method, params = {}) {
+    called.add(method);
+    const { result, error } = await ask(method, params);
+    expect(error).toBeUndefined();
+    // JSON has bytes as base64.
+    if (!result.data) METHODS[method].result.parse(result);
+    return result;
+  }
+
+  async function start(params) {
+    const { session } = await call('terminal.start', {
+      shell: 'bash',
+      profile: 'clean',
+      ...params,
+    });
+    return (method, rest) => call(method, { sessionId: session.sessionId, ...rest });
+  }
+
+  it('run a program, and give its bytes, its status and its events', async () => {
+    const on = await start({ command: 'head -c 3; exit 4', pty: false });
+    const data = Buffer.from([0, 255, 10]).toString('base64');
+    expect(await on('terminal.write', { data, until: EXIT })).toMatchObject({
+      acceptedBytes: 3,
+      session: { exitCode: 4, owner },
+    });
+    expect(await on('terminal.read', { format: 'raw' })).toMatchObject({
+      data,
+      range: { start: 0, end: 3 },
+    });
+    const { events } = await on('session.events');
+    expect(events.map(({ type }) => type)).toEqual(['created', 'running', 'input', 'exited']);
+    expect(events[2].data.caller).toEqual({ kind: 'agent', id: owner });
+  });
+
+  it('drive a shell', async () => {
+    const on = await start();
+    await on('terminal.resize', { rows: 10, cols: 50 });
+    expect(await on('terminal.exec', { command: 'stty size; echo é; false' })).toMatchObject({
+      output: '10 50\né\n',
+      exitCode: 1,
+    });
+    expect((await on('terminal.screen')).screen).toMatchObject({
+      rows: 10,
+      text: expect.stringContaining('10 50'),
+    });
+    expect((await on('terminal.search', { pattern: '10 50' })).matches).toHaveLength(1);
+    expect((await on('terminal.recording')).recording).toContain('10 50');
+    const { commandId, status } = await on('terminal.exec', { command: 'cat' });
+    expect(status).toBe('needs_input');
+    expect((await on('terminal.wait', { until: INPUT })).outcome.kind).toBe('condition_met');
+    await on('terminal.signal', { signal: 'interrupt' });
+    expect((await on('terminal.exec', { commandId })).exitCode).toBe(130);
+  });
+
+  it('keep leases, monitors and deliveries', async () => {
+    const on = await start({ command: 'cat' });
+    expect((await on('terminal.lease', { action: 'acquire' })).session.lease.caller.id).toBe(owner);
+    const { monitorId } = await on('terminal.monitor', {
+      action: 'add',
+      definition: { condition: { kind: 'output_contains', pattern: 'k' } },
+    });
+    await on('terminal.write', { text: 'k' });
+    expect(
+      (await on('terminal.inspect', { afterEventId: 0, waitMs: 20_000 })).events,
+    ).toMatchObject([{ monitorId }]);
+    expect(await on('terminal.delivery', { action: 'claim', holder: 'a' })).toMatchObject({
+      held: true,
+      cursor: 0,
+    });
+  });
+
+  it('name, list, close, archive and delete a session', async () => {
+    const { position } = await call('session.feed');
+    const on = await start({ command: 'sleep 600', name: 'named', labels: { only: 'this' } });
+    await on('session.rename', { title: 'new' });
+    expect((await call('session.get', { sessionId: 'named' })).session.title).toBe('new');
+    expect((await call('session.list', { labels: { only: 'this' } })).sessions).toMatchObject([
+      { name: 'named' },
+    ]);
+    expect(
+      (await call('session.feed', { position, types: ['created'], waitMs: 20_000 })).events.length,
+    ).toBeGreaterThan(0);
+    const { operationId } = await on('session.close');
+    expect(JSON.stringify(await on('session.operation', { operationId }))).toContain('completed');
+    expect((await on('session.archive')).session.archived).toBe(true);
+    expect((await on('session.unarchive')).session.archived).toBe(false);
+    await on('session.delete');
+    expect((await ask('session.get', { sessionId: 'named' })).error.code).toBe('session_not_found');
+    expect((await call('node.list')).nodes).toHaveLength(1);
+  });
+
+  it('act once for a key', async () => {
+    const params = { argv: ['cat'], pty: false, idempotencyKey: 'start' };
+    const { sessionId } = (await call('terminal.start', params)).session;
+    expect(await call('terminal.start', params)).toMatchObject({
+      replayed: true,
+      session: { sessionId },
+    });
+    const write = { sessionId, text: 'once', idempotencyKey: 'write' };
+    await call('terminal.write', write);
+    expect((await call('terminal.write', write)).replayed).toBe(true);
+    expect((await ask('terminal.write', { ...write, enter: true })).error.code).toBe(
+      'idempotency_conflict',
+    );
+    await call('terminal.write', { sessionId, eof: true, until: EXIT });
+    expect((await call('terminal.read', { sessionId, format: 'raw' })).data).toBe(btoa('once'));
+  });
+
+  it('time a wait out, and abort one', async () => {
+    const on = await start({ command: 'sleep 600' });
+    expect((await on('terminal.wait', { until: match('never'), timeoutMs: 20 })).outcome.kind).toBe(
+      'timeout',
+    );
+    let waited;
+    void on('terminal.wait', { until: match('never'), requestId: 'w' }).then(
+      (result) => (waited = result),
+    );
+    while (!waited) await on('session.abort', { requestId: 'w' });
+    expect(waited.outcome.kind).toBe('cancelled');
+  });
+
+  it('make, list and revoke tokens', async () => {
+    const { token, tokenId } = await call('token.create', { owner: `${owner}2`, role: 'viewer' });
+    const { tokens } = await call('token.list', { owner: `${owner}2` });
+    expect(tokens).toMatchObject([{ tokenId, role: 'viewer' }]);
+    expect(JSON.stringify(tokens)).not.toContain(token);
+    await call('token.revoke', { tokenId });
+    expect((await call('token.list', { owner: `${owner}2` })).tokens).toEqual([]);
+  });
+
+  it.each([
+    ['terminal.start', { argv: ['no-such-program'] }, 'startup_failed', 'no-such-program'],
+    ['terminal.start', { agrv: [] }, 'invalid_request', '"agrv" is not a known param'],
+    ['terminal.start', { command: 'x'.repeat(300_000) }, 'payload_too_large', 'command'],
+    ['terminal.read', { sessionId: 'nobody' }, 'session_not_found', 'nobody'],
+    ['terminal.read', {}, 'invalid_request', 'sessionId'],
+    [
+      'terminal.wait',
+      { sessionId: 'x', until: EXIT, timeoutMs: -1 },
+      'invalid_request',
+      'timeoutMs',
+    ],
+  ])('refuse a bad %s (%#)', async (method, params, code, cause) => {
+    expect(await ask(method, params)).toMatchObject({
+      ok: false,
+      error: { code, retryable: false, message: expect.stringContaining(cause) },
+    });
+  });
+
+  it('have all been called by the tests above', () => {
+    expect([...called].sort()).toEqual(Object.keys(METHODS).sort());
+  });
+});
