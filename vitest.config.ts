@@ -6,7 +6,7 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.
-    maxWorkers: 2,
+    maxWorkers: 4,
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // The built package is what users get, so it is not transformed.

@@ -232,7 +232,7 @@ describeWith(['make'], 'a real build, with every service killed in the middle', 
     );
     build.child.kill('SIGCONT');
     const { status, bytes, stderr } = await build;
-    expect([services.length, status, stderr]).toEqual([3, 2, expect.stringContaining('Error 1')]);
+    expect([services.length, status, stderr]).toEqual([4, 2, expect.stringContaining('Error 1')]);
     expectSameBytes(bytes, numbers(300_000));
   });
 });

@@ -260,6 +260,7 @@ describe("a device's terminal", () => {
 
   /** The shell's marks are for Holdfast alone. */
   async function shownBy(session) {
+    // eslint-disable-next-line no-control-regex
     return String(await outputOf(session)).replaceAll(/\x1b\]133;[^\x07]*\x07/g, '');
   }
 

@@ -36,7 +36,7 @@ const EVENTS = {
   ),
   ...Object.fromEntries(
     [
-      ...['read', 'wait', 'write', 'resize', 'signal', 'exec', 'lease'],
+      ...['read', 'wait', 'write', 'resize', 'signal', 'exec', 'lease', 'delivery'],
       ...['screen', 'monitor', 'inspect', 'search', 'recording'],
     ].map((name) => [`terminal.${name}`, {}]),
   ),
@@ -129,6 +129,7 @@ describe('on every path through the session chart', () => {
       'terminal.signal',
       'terminal.exec',
       'terminal.lease',
+      'terminal.delivery',
       'terminal.monitor',
       'session.events',
       'session.rename',
@@ -147,7 +148,13 @@ describe('the session actor', () => {
     'session.operation',
     'terminal.read',
     'terminal.wait',
-    ...['terminal.screen', 'terminal.inspect', 'terminal.search', 'terminal.recording'],
+    ...[
+      'terminal.screen',
+      'terminal.inspect',
+      'terminal.delivery',
+      'terminal.search',
+      'terminal.recording',
+    ],
   ];
   const running = ['terminal.signal', 'terminal.lease', 'terminal.monitor'];
   const ending = ['session.close', 'session.delete'];

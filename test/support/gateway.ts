@@ -11,6 +11,8 @@ import { OWNER } from './stack.js';
 
 export class Gateway {
   log = '';
+  /** For every request. */
+  headers = {};
   #sockets = [];
 
   /** `env` adds to the stack's. */
@@ -44,7 +46,10 @@ export class Gateway {
 
   fetch(path, token, { headers, ...options } = {}) {
     const authorization = token && { authorization: `Bearer ${token}` };
-    return fetch(this.url + path, { ...options, headers: { ...authorization, ...headers } });
+    return fetch(this.url + path, {
+      ...options,
+      headers: { ...this.headers, ...authorization, ...headers },
+    });
   }
 
   /** Gives the reply, with its HTTP status. */

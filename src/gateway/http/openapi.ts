@@ -35,7 +35,7 @@ const failure = z.object({
 });
 
 function schemaOf(type: z.ZodType): z.core.JSONSchema.JSONSchema {
-  const { $schema: _, ...schema } = z.toJSONSchema(type, {
+  const schema = z.toJSONSchema(type, {
     io: 'input',
     unrepresentable: 'any',
     override({ zodSchema, jsonSchema }) {
@@ -43,7 +43,7 @@ function schemaOf(type: z.ZodType): z.core.JSONSchema.JSONSchema {
       if (replacement) Object.assign(jsonSchema, { anyOf: undefined }, replacement);
     },
   });
-  return schema;
+  return { ...schema, $schema: undefined };
 }
 
 function json(type: z.ZodType): object {
