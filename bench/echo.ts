@@ -6,9 +6,10 @@ import { endProcess } from '../test/support/nats-server.js';
 import { inRounds, medianTime, printRatio, printResults } from './figures.js';
 
 const ROUNDS = 7;
-const KEYS = 1000;
+export const KEYS = 1000;
 
-export async function echo({ client, natsUrl }) {
+/** `key` gives the time of one echo. */
+export async function echoing(client) {
   // The program itself echoes, as a shell's line editor does.
   const session = await client.start({
     command: 'stty raw -echo; echo; exec cat',
@@ -26,7 +27,15 @@ export async function echo({ client, natsUrl }) {
     await written;
     return time;
   };
+  const end = async () => {
+    await output.return();
+    await session.delete();
+  };
+  return { key, end };
+}
 
+export async function echo({ client, natsUrl }) {
+  const { key, end } = await echoing(client);
   const responder = fork(new URL('./responder.ts', import.meta.url), {
     env: { ...process.env, NATS_URL: natsUrl },
   });
@@ -47,7 +56,6 @@ export async function echo({ client, natsUrl }) {
     printResults(`Key to echo, the median of ${KEYS} (${ROUNDS} rounds)`, 'ms', 3, results);
     printRatio(results, 'Holdfast', 'bare NATS request');
   } finally {
-    await Promise.all([nats.close(), endProcess(responder), output.return()]);
-    await session.delete();
+    await Promise.all([nats.close(), endProcess(responder), end()]);
   }
 }

@@ -44,7 +44,7 @@ function bareReader(file) {
   });
 }
 
-async function holdfast(client, file) {
+export async function floodRate(client, file) {
   const session = await client.start({
     command: `stty -echo; echo; read go; cat '${file}'`,
     profile: 'clean',
@@ -91,17 +91,23 @@ async function tmuxPipePane(scratch, file) {
   }
 }
 
-export async function flood({ scratch, client }) {
+export function floodFile(scratch) {
   const file = scratch.path('flood.txt');
+  rmSync(file, { force: true });
   const line = (number) =>
     `${String(number).padStart(8, '0')} ${'the quick brown fox '.repeat(4).slice(0, 70)}\n`;
   for (let first = 0; first < LINES; first += 1000) {
     appendFileSync(file, Array.from({ length: 1000 }, (_, index) => line(first + index)).join(''));
   }
+  return file;
+}
+
+export async function flood({ scratch, client }) {
+  const file = floodFile(scratch);
   const hasTmux = findProgram('tmux', process.env.PATH);
   const tmux = hasTmux && `${(await promisify(execFile)('tmux', ['-V'])).stdout.trim()}, pipe-pane`;
   const contenders = {
-    Holdfast: () => holdfast(client, file),
+    Holdfast: () => floodRate(client, file),
     'bare PTY reader': () => bareReader(file),
     ...(tmux && { [tmux]: () => tmuxPipePane(scratch, file) }),
   };

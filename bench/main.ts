@@ -7,9 +7,10 @@ import { Scratch } from '../test/support/scratch.js';
 import { echo } from './echo.js';
 import { exec } from './exec.js';
 import { flood } from './flood.js';
+import { gateway } from './gateway.js';
 import { memory } from './memory.js';
 
-const BENCHMARKS = { flood, echo, exec, memory };
+const BENCHMARKS = { flood, echo, exec, gateway, memory };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));

@@ -40,7 +40,7 @@ describe('the config file', () => {
       ':3: "limits.session_output" is not a setting. Did you mean limits.sessionOutput?',
     ],
     ['retention: 1d\n', ':1: "retention" is not a setting. Did you mean limits.retention?'],
-    ['nats:\n  colour: red\n', ':2: "nats.colour" is not a setting. Known here: url, server'],
+    ['nats:\n  colour: red\n', ':2: "nats.colour" is not a setting. Known here: url, nkey'],
     ['limits:\n  retention: 7\n', ':2: limits.retention must be a time with its unit'],
     ['limits: 5\n', ':1: limits must hold settings'],
     ['node: a\nnode: b\n', ':2: node is set twice'],

@@ -38,9 +38,11 @@ describe('the docs', () => {
     expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
   });
 
-  it('name every command, and show a config file that is valid', () => {
+  it('name every command, and show config files that are valid', () => {
     for (const { usage } of COMMANDS)
       expect(textOf('docs/cli.md')).toContain(`\`${usage.split(' ')[0]}\``);
+    for (const [, , yaml] of PAGES.flatMap((page) => blocksOf(page, 'yaml')))
+      parseConfigFile(Buffer.from(yaml), 'config.yaml');
     const [[, , yaml]] = blocksOf('docs/settings.md', 'yaml');
     expect(parseConfigFile(Buffer.from(yaml), 'config.yaml')).toMatchObject({
       'limits.sessionOutput': 2 ** 30,
@@ -48,7 +50,7 @@ describe('the docs', () => {
   });
 });
 
-describeWith(['gzip', 'rev'], 'the examples', () => {
+describeWith(['gzip', 'rev', 'curl', 'bwrap'], 'the examples', () => {
   it.each(PAGES.filter((page) => blocksOf(page, 'sh|js').length > 0))(
     'of %s print what they say',
     async (page) => {
@@ -56,7 +58,7 @@ describeWith(['gzip', 'rev'], 'the examples', () => {
       for (const folder of ['bin', 'node_modules']) mkdirSync(scratch.path(folder));
       symlinkSync(CLI, scratch.path('bin/holdfast'));
       symlinkSync(ROOT, scratch.path('node_modules/holdfast'));
-      for (const name of ['nats', '@modelcontextprotocol']) {
+      for (const name of ['nats', 'ws', '@modelcontextprotocol']) {
         symlinkSync(`${ROOT}node_modules/${name}`, scratch.path('node_modules', name));
       }
       const options = {
