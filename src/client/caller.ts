@@ -9,6 +9,9 @@ import { WriteQueue } from './write-queue.js';
 /** The longest that one request waits, and so the longest that a lost one goes unnoticed. */
 const SLICE_MS = 10_000;
 
+/** A repeated request waits less, so that it is answered even between frequent restarts. */
+const REPEATED_SLICE_MS = 500;
+
 const ABORTABLE = ['terminal.exec', 'terminal.search', 'terminal.recording'];
 
 /** These must not overtake a write that was called before them. */
@@ -34,15 +37,29 @@ function uniqueId(): string {
   return `${ID_PREFIX}-${(++lastId).toString(36)}`;
 }
 
-/** What is left until the deadline, up to one slice. A bad duration goes through, to be refused. */
-function slicer(duration: unknown): { left(): unknown; over(): boolean } {
+interface Slicer {
+  /** What is left until the deadline, up to one slice. A bad duration goes through, to be refused. */
+  left(): unknown;
+  /** The same for each attempt of one request. */
+  attempts(): () => unknown;
+  over(): boolean;
+}
+
+function slicer(duration: unknown): Slicer {
   const valid = typeof duration === 'number' && duration >= 0;
   const deadline = valid ? Date.now() + duration : 0;
-  return {
-    left: () =>
-      valid ? Math.ceil(Math.min(Math.max(deadline - Date.now(), 0), SLICE_MS)) : duration,
-    over: () => Date.now() >= deadline,
+  const left = (most = SLICE_MS): unknown =>
+    valid ? Math.ceil(Math.min(Math.max(deadline - Date.now(), 0), most)) : duration;
+  const attempts = (): (() => unknown) => {
+    let made = 0;
+    return () => left(made++ === 0 ? SLICE_MS : REPEATED_SLICE_MS);
   };
+  return { left, attempts, over: () => Date.now() >= deadline };
+}
+
+function timeouts(time: Slicer): () => RawParams {
+  const next = time.attempts();
+  return () => ({ timeoutMs: next() });
 }
 
 function untilAborted<T>(work: Promise<T>, signal: AbortSignal, onAbort: () => void): Promise<T> {
@@ -126,12 +143,11 @@ export class Caller {
 
   async #wait(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-    const slice = (): RawParams => ({ timeoutMs: time.left() });
     // A write's own wait would hold up the writes behind it, so it only learns where to look from.
     const first =
       method === 'terminal.write'
         ? await this.#write({ ...params, timeoutMs: time.over() ? time.left() : 0 }, signal)
-        : await this.#keyed<Waited>(method, params, slice, signal);
+        : await this.#keyed<Waited>(method, params, timeouts(time), signal);
     const { until, requestId, caller } = params;
     let result = first;
     while (result.outcome?.kind === 'timeout' && !time.over()) {
@@ -142,6 +158,7 @@ export class Caller {
         requestId,
         caller,
       };
+      const slice = timeouts(time);
       const waited = await this.requester.request(
         'terminal.wait',
         () => ({ ...next, ...slice() }),
@@ -155,6 +172,7 @@ export class Caller {
 
   async #exec(params: RawParams, signal?: AbortSignal): Promise<unknown> {
     const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    // It may need its whole slice for the shell to come to a prompt.
     const slice = (): RawParams => ({ timeoutMs: time.left() });
     let result = await this.#keyed<Result<'terminal.exec'>>('terminal.exec', params, slice, signal);
     const { commandId, session, replayed } = result;
@@ -162,7 +180,7 @@ export class Caller {
     while (result.outcome?.kind === 'timeout' && !time.over()) {
       const again = { sessionId: session.sessionId, commandId, untilFrom: result.outcome.from };
       const next = { ...again, from, maxBytes, until, requestId, caller };
-      result = await this.#keyed('terminal.exec', next, slice, signal);
+      result = await this.#keyed('terminal.exec', next, timeouts(time), signal);
     }
     return replayed ? { ...result, replayed } : result;
   }
@@ -170,18 +188,18 @@ export class Caller {
   async #poll(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     const time = slicer(params.waitMs ?? 0);
     for (;;) {
-      const askedAt = Date.now();
-      const waitMs = time.left();
-      const result = await this.#keyed<Polled>(
-        method,
-        params,
-        () => ({ waitMs: time.left() }),
-        signal,
-      );
+      const next = time.attempts();
+      let dueAt = 0;
+      const slice = (): RawParams => {
+        const waitMs = next();
+        dueAt = Date.now() + Number(waitMs);
+        return { waitMs };
+      };
+      const result = await this.#keyed<Polled>(method, params, slice, signal);
       const { events, range, gap, position } = result;
       const found = events ? events.length > 0 : range?.end !== range?.start;
       // An answer before its time means that something happened, if only an unfinished line.
-      const early = Date.now() - askedAt < Number(waitMs) - 1;
+      const early = Date.now() < dueAt - 1;
       if (found || gap || early || time.over()) return result;
       if (position) params = { ...params, position };
     }

@@ -46,7 +46,8 @@ describe('the limits', () => {
       await session.write('1000000\n');
       await session.write({ eof: true, until: EXIT });
     }
-    await print(small, 600_000);
+    // Each total passes the limit by more than the sessions may leave unreported.
+    await print(small, 700_000);
     await print(large, 2_000_000);
     await eventually('an eviction', async () => (await kept(older)) < 1e6);
     expect([await kept(newer), large.facts.retainedFrom]).toEqual([1e6, 0]);
@@ -55,7 +56,7 @@ describe('the limits', () => {
       'more',
       async () => (await kept(newer)) === 0 && (await large.refresh()).retainedFrom > 0,
     );
-    expect([await kept(older), await kept(small)]).toEqual([0, 600_000]);
+    expect([await kept(older), await kept(small)]).toEqual([0, 700_000]);
     await stack.restartSupervisor();
     expect(await older.read({ format: 'raw' })).toMatchObject({
       gap: { start: 0, end: 1e6 },
