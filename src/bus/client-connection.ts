@@ -18,6 +18,8 @@ const RENEW_EVERY_CHUNKS = 8;
 
 export class ClientConnection {
   readonly #inbox: string;
+  /** For the operators' methods, whose replies an owner's user must not be able to hear. */
+  #adminInbox?: string;
   readonly #pending = new Map<
     string,
     { subject: string; settle(outcome: Reply | Silence): void }
@@ -30,10 +32,7 @@ export class ClientConnection {
     private readonly owner: string,
     readonly address: string,
   ) {
-    this.#inbox = createInbox(subjects.inbox(owner));
-    connection.subscribe(`${this.#inbox}.*`, {
-      callback: (error, reply) => error ?? this.#receive(reply),
-    });
+    this.#inbox = this.#openInbox(subjects.inbox(owner));
     connection.subscribe(subjects.resumed(owner), {
       callback: (error) => error ?? this.#interrupt(),
     });
@@ -75,10 +74,10 @@ export class ClientConnection {
         `${method}: ${body.length} bytes is over NATS's ${limit}.`,
       );
     }
-    const reply = `${this.#inbox}.${++this.#lastId}`;
-    const subject = isAdminName(method)
-      ? subjects.admin(method)
-      : subjects.command(this.owner, target, method);
+    const admin = isAdminName(method);
+    const inbox = admin ? (this.#adminInbox ??= this.#openInbox('_INBOX')) : this.#inbox;
+    const reply = `${inbox}.${++this.#lastId}`;
+    const subject = admin ? subjects.admin(method) : subjects.command(this.owner, target, method);
     this.connection.publish(subject, body, { reply });
     return new Promise((resolve) => {
       const settle = (outcome: Reply | Silence): void => {
@@ -110,6 +109,14 @@ export class ClientConnection {
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  #openInbox(prefix: string): string {
+    const inbox = createInbox(prefix);
+    this.connection.subscribe(`${inbox}.*`, {
+      callback: (error, reply) => error ?? this.#receive(reply),
+    });
+    return inbox;
   }
 
   #receive({ subject, data, headers }: Msg): void {

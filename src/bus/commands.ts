@@ -46,7 +46,8 @@ export class CommandBus {
     this.connection.subscribe(subjects.admin('>'), {
       queue: 'holdfast',
       callback: (error, { subject, data: body, reply = '' }) => {
-        if (error || (reply && !isOwnReplySubject(reply, reply.split('.')[2] ?? ''))) return;
+        // An owner's NATS user hears all of that owner's inbox.
+        if (error || (reply && !reply.startsWith('_INBOX.'))) return;
         const replyTo = { subject: reply, encoding: encodingOf(body) };
         onRequest({
           owner: '',

@@ -7,6 +7,7 @@ import { LocalServices } from '../local/local-services.js';
 import { toJson } from '../protocol/codec.js';
 import type { Caller } from '../protocol/session.js';
 import { userName } from '../system/user-name.js';
+import { UsageError } from './command.js';
 import { printable } from './printable.js';
 import { resolveSession } from './resolve-session.js';
 
@@ -88,6 +89,8 @@ export class Context {
   client({ patient, human }: Manner = {}): Promise<Client> {
     const open = async (): Promise<Client> => {
       const settings = await this.settings();
+      if (this.options.token !== undefined && !settings.url)
+        throw new UsageError('--token is for a gateway. Give --url too.');
       const { connectWith } = await import('../client/connect.js');
       return connectWith(settings, {
         retryForMs: patient ? Infinity : RETRY_MS,

@@ -81,10 +81,8 @@ export async function startParams(
     argv: argv.length > 0 ? argv : undefined,
     shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
     profile: options.clean ? 'clean' : 'user',
-    env: {
-      ...(local && !sandbox && cwd !== undefined && ownEnvironment(cwd, pty)),
-      ...options.env,
-    },
+    env: options.env,
+    callerEnv: local && cwd !== undefined ? ownEnvironment(cwd, pty) : undefined,
     umask: local ? ownUmask() : undefined,
     labels: options.label,
     idleTimeoutMs: options.idleTimeout,

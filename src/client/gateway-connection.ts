@@ -17,6 +17,14 @@ const CONNECT_MS = 10_000;
 /** The gateway sends at most this much output that has not been taken. A browser can't push back. */
 const WINDOW_BYTES = 2 << 20;
 
+/** For the common mistakes: how the socket's error shows each, its cause if that is obscure, and the remedy. */
+const REMEDIES: [sign: RegExp, cause: string | undefined, remedy: string][] = [
+  [/EPROTO/, 'it does not speak TLS', 'Try http://.'],
+  [/socket hang up/, undefined, 'If it has a certificate, use https://.'],
+  [/self.signed|unable to (?:verify|get)/, undefined, 'Name its authority in NODE_EXTRA_CA_CERTS.'],
+  [/server response: 40[14]/, undefined, "Give the gateway's own address, with no route after it."],
+];
+
 /** What a browser's WebSocket and the `ws` package's have in common. */
 export interface Socket {
   binaryType: string;
@@ -98,9 +106,10 @@ export class GatewayConnection implements Transport {
     await connection.close();
     if (typeof reply === 'object') throw new HoldfastError(reply.error.code, reply.error.message);
     const cause = reply === 'timeout' ? 'it did not answer' : connection.#trouble;
+    const [, said = cause, remedy = ''] = REMEDIES.find(([sign]) => sign.test(cause)) ?? [];
     throw new HoldfastError(
       'unavailable',
-      `The gateway at ${address} can't be reached (${cause}).`,
+      `The gateway at ${address} can't be reached (${said}). ${remedy}`.trim(),
     );
   }
 
@@ -143,6 +152,7 @@ export class GatewayConnection implements Transport {
       (taken) => this.tell('', 'stream.ack', { ...ids, cursor: taken }),
       () => this.#feeds.delete(ids.subscriptionId) && this.tell('', 'stream.unsubscribe', ids),
       cursor,
+      stream,
     );
     this.#feeds.set(ids.subscriptionId, feed);
     // If it is refused, the reader's own reads go on, and tell why.
@@ -193,11 +203,8 @@ export class GatewayConnection implements Transport {
       subscriptionId = '',
       offset = 0,
       data: bytes = new Uint8Array(),
-      stream,
     } = (frame.payload ?? {}) as Partial<OutputPayload>;
-    this.#feeds
-      .get(subscriptionId)
-      ?.add({ offset, data: bytes, stream: stream === 'stderr' ? stream : undefined });
+    this.#feeds.get(subscriptionId)?.add(offset, bytes);
   }
 
   #end(): void {
@@ -216,10 +223,11 @@ class GatewayFeed implements Feed {
     private readonly acknowledge: (cursor: number) => void,
     private readonly onClose: () => void,
     private acknowledged: number,
+    private readonly stream: FeedPlace['stream'],
   ) {}
 
-  add(chunk: LiveChunk): void {
-    this.#chunks.push(chunk);
+  add(offset: number, data: Uint8Array): void {
+    this.#chunks.push({ offset, data, stream: this.stream === 'stderr' ? this.stream : undefined });
     this.#arrived.fire();
   }
 

@@ -4,6 +4,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { messageOf } from '../protocol/errors.js';
 import { readIfPresent } from '../system/files.js';
 import type { GivenSettings } from './config-file.js';
+import { BUILT_IN_PROFILES } from './sandbox-profiles.js';
 import {
   readSetting,
   SETTING_KEYS,
@@ -52,6 +53,15 @@ async function readConfig(
   return { ...(await import('./config-file.js')).parseConfigFile(bytes, path), configFile: path };
 }
 
+function checkedTogether(settings: Settings): Settings {
+  const known = Object.keys({ ...BUILT_IN_PROFILES, ...settings['sandbox.profiles'] });
+  const unknown = settings['sandbox.required']?.find((profile) => !known.includes(profile));
+  if (unknown === undefined) return settings;
+  throw new SettingsError(
+    `sandbox.required names ${unknown}, but the profiles are ${known.join(', ')}`,
+  );
+}
+
 export async function loadSettings({ config, flags }: SettingSources = {}): Promise<Settings> {
   const inherited = process.env[INHERITED_SETTINGS];
   if (inherited) return JSON.parse(inherited);
@@ -69,5 +79,5 @@ export async function loadSettings({ config, flags }: SettingSources = {}): Prom
     delete settings.url;
   settings.home ??= xdgFolder('XDG_STATE_HOME', '.local/state');
   // Each value was read by its own key's kind.
-  return settings as Settings;
+  return checkedTogether(settings as Settings);
 }

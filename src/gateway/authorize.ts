@@ -31,5 +31,10 @@ export function authorize(
       `${method}: "${meddling}" changes something, and this token's role is ${role}.`,
     );
   // A wait's key is stored, where enough of them would push out the receipts of others.
-  return { ...params, caller, idempotencyKey: undefined };
+  return {
+    ...params,
+    caller,
+    idempotencyKey: undefined,
+    ...('peek' in schema.shape && { peek: true }),
+  };
 }

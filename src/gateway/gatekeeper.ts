@@ -36,7 +36,7 @@ export class Gatekeeper {
     if (!given)
       throw new HoldfastError(
         'unauthenticated',
-        'A token is needed. "holdfast token create" makes one.',
+        'A token is needed, over HTTP in "Authorization: Bearer". "holdfast token create" makes one.',
       );
     const tokenId = tokenIdOf(given) ?? '';
     const known = this.#known.get(tokenId)?.token;

@@ -1,6 +1,5 @@
 // A gateway: puts its parts together, listens, and stops in order.
 import { setMaxListeners } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyInstance } from 'fastify';
@@ -12,6 +11,7 @@ import {
 } from '../bus/connection.js';
 import { JetStream } from '../bus/jetstream.js';
 import { TokenStore } from '../bus/token-store.js';
+import { gatewayCertificate, type Certificate } from '../config/certificate.js';
 import type { Settings } from '../config/settings.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import { MAX_FRAME_BYTES } from '../protocol/frames.js';
@@ -35,16 +35,11 @@ const KEEP_ALIVE_MS = 30_000;
 const READY_MS = 2000;
 const STOP_MS = 4000;
 
-function certificate({
-  'gateway.cert': cert,
-  'gateway.key': key,
-}: Settings): { cert: Buffer; key: Buffer } | undefined {
-  if (!cert && !key) return undefined;
-  if (!cert || !key) throw new Error('TLS needs both gateway.cert and gateway.key.');
-  return { cert: readFileSync(cert), key: readFileSync(key) };
-}
-
-async function listen(app: FastifyInstance, settings: Settings, scheme: string): Promise<string> {
+async function listen(
+  app: FastifyInstance,
+  settings: Settings,
+  https: Certificate | undefined,
+): Promise<string> {
   const { 'gateway.host': host, 'gateway.port': asked, lastGateway } = settings;
   const lastPort = Number(lastGateway && new URL(lastGateway).port) || undefined;
   const ports = asked ? [asked] : [lastPort ?? asked ?? DEFAULT_PORT, 0];
@@ -60,9 +55,15 @@ async function listen(app: FastifyInstance, settings: Settings, scheme: string):
       });
     }
   }
-  const shown =
-    host === '0.0.0.0' || host === '::' ? '127.0.0.1' : isIPv6(host) ? `[${host}]` : host;
-  return `${scheme}://${shown}:${Object(app.server.address()).port}`;
+  const everywhere = host === '0.0.0.0' || host === '::';
+  const names = [
+    everywhere ? '127.0.0.1' : host,
+    'localhost',
+    ...(settings['gateway.hosts'] ?? []),
+  ];
+  const name = names.find((each) => https?.covers(each)) ?? names[0] ?? host;
+  const shown = isIPv6(name) ? `[${name}]` : name;
+  return `${https ? 'https' : 'http'}://${shown}:${Object(app.server.address()).port}`;
 }
 
 /** `live` is the gateway's own health, and `ready` whether it could serve a call. */
@@ -103,10 +104,10 @@ export async function runGateway(
   onReady: (url: string) => void,
 ): Promise<void> {
   const log = createLogger('gateway', settings.logLevel);
-  const https = certificate(settings);
+  const https = gatewayCertificate(settings);
   // Its types differ by server, though nothing here depends on that.
   const app = fastify({
-    ...(https && { https }),
+    ...(https && { https: { cert: https.cert, key: https.key } }),
     bodyLimit: MAX_FRAME_BYTES,
     requestTimeout: REQUEST_MS,
     forceCloseConnections: true,
@@ -149,7 +150,7 @@ export async function runGateway(
       connections.add(connection);
       void connection.over.then(() => connections.delete(connection));
     });
-    const url = await listen(app, settings, https ? 'https' : 'http');
+    const url = await listen(app, settings, https);
     if (!https && !/^(?:127\.|::1$|localhost$)/.test(settings['gateway.host'])) {
       log.warn(
         'the gateway listens beyond loopback without TLS, so tokens and output cross the network in the clear',

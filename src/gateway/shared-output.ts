@@ -3,9 +3,10 @@
 import { createClient } from '../client/client.js';
 import type { OutputChunk } from '../client/follow-output.js';
 import type { SessionHandle } from '../client/session-handle.js';
+import type { RawParams } from '../client/transport.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { SessionFacts, Stream } from '../protocol/session.js';
-import { Pulse } from '../system/timers.js';
+import { Pulse, within } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
 import type { Upstreams } from './upstreams.js';
 
@@ -21,6 +22,9 @@ const PAGE_BYTES = 128 << 10;
 
 /** More clients than this that are behind take turns at the log. */
 const PAGES_AT_ONCE = 8;
+
+/** A read that takes longer is waiting for a service, and gives up its turn. */
+const TURN_MS = 500;
 
 export function endOf(facts: SessionFacts, stream: Stream): number {
   return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
@@ -131,7 +135,7 @@ export class SharedOutputs {
   readonly #followers = new Map<string, Follower>();
   readonly #budget: Budget = { bytes: 0 };
   #pages = 0;
-  readonly #waitingForPage: (() => void)[] = [];
+  readonly #waitingForPage = new Set<Pulse>();
 
   constructor(
     private readonly upstreams: Upstreams,
@@ -152,7 +156,9 @@ export class SharedOutputs {
   ): AsyncGenerator<OutputChunk, void> {
     const key = `${session.facts.owner} ${session.id} ${stream}`;
     const existing = this.#followers.get(key);
-    const follower = existing && !existing.over?.error ? existing : this.#follow(session, stream);
+    // One that a slow client has held back is left to that client.
+    const fits = existing && !existing.over?.error && cursor <= existing.end + AHEAD_BYTES;
+    const follower = fits ? existing : this.#follow(session, stream);
     this.#followers.set(key, follower);
     follower.readers++;
     this.metrics.readers.inc();
@@ -180,7 +186,12 @@ export class SharedOutputs {
   }
 
   #follow({ id, facts }: SessionHandle, stream: Stream): Follower {
-    const client = createClient(this.upstreams.of(facts.owner, { patient: true }), facts.owner);
+    const prepare = (method: string, params: RawParams): RawParams =>
+      method === 'terminal.read' ? { ...params, peek: true } : params;
+    const client = createClient(
+      this.upstreams.of(facts.owner, { patient: true, prepare }),
+      facts.owner,
+    );
     return new Follower(
       (signal) => client.session(id, { signal }),
       stream,
@@ -195,19 +206,23 @@ export class SharedOutputs {
     cursor: number,
     signal: AbortSignal,
   ): Promise<OutputChunk> {
+    const turn = new Pulse();
     if (this.#pages < PAGES_AT_ONCE) this.#pages++;
-    else await new Promise<void>((resolve) => this.#waitingForPage.push(resolve));
-    try {
-      const {
-        data = new Uint8Array(),
-        range,
-        gap,
-      } = await session.read({ format: 'raw', stream, cursor, maxBytes: PAGE_BYTES }, { signal });
-      return { offset: range.start, data, ...(gap && { gap }) };
-    } finally {
-      const next = this.#waitingForPage.shift();
-      if (next) next();
-      else this.#pages--;
+    else {
+      this.#waitingForPage.add(turn);
+      await turn.next(Infinity, signal);
+      // It is still there only if it was not given a turn.
+      if (this.#waitingForPage.delete(turn)) signal.throwIfAborted();
     }
+    const reading = session.read(
+      { format: 'raw', stream, cursor, maxBytes: PAGE_BYTES, peek: true },
+      { signal },
+    );
+    await within(TURN_MS, Promise.allSettled([reading]));
+    const [next] = this.#waitingForPage;
+    if (next && this.#waitingForPage.delete(next)) next.fire();
+    else this.#pages--;
+    const { data = new Uint8Array(), range, gap } = await reading;
+    return { offset: range.start, data, ...(gap && { gap }) };
   }
 }

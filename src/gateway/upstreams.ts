@@ -47,9 +47,19 @@ class Upstream {
   }
 
   #connect(): Promise<Requester> {
-    return (this.#opening ??= this.open()
+    return (this.#opening ??= this.#openPatiently()
       .then((requester) => (this.#requester = requester))
       .finally(() => (this.#opening = undefined)));
+  }
+
+  async #openPatiently(): Promise<Requester> {
+    for (const giveUpAt = Date.now() + RETRY_FOR_MS; ; await new Pulse().next(RETRY_MS)) {
+      try {
+        return await this.open();
+      } catch (error) {
+        if (codeOf(error) !== 'unavailable' || Date.now() >= giveUpAt) throw error;
+      }
+    }
   }
 
   #closeIfIdle(): void {

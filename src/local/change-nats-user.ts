@@ -29,6 +29,14 @@ export async function changeNatsUser(
 ): Promise<string> {
   const { layout } = local;
   const url = new URL(await local.ensure());
+  const natsServer = (): { pid: number } | undefined =>
+    local.status().services.find(({ service }) => service === 'nats');
+  if (!natsServer()) {
+    throw new HoldfastError(
+      'unsupported',
+      'The services run no private NATS server now. For an outside one, give --nats to get an entry for its config.',
+    );
+  }
   const deadline = Date.now() + RELOAD_MS;
   const pause = async (): Promise<void> => {
     if (Date.now() > deadline)
@@ -46,7 +54,7 @@ export async function changeNatsUser(
     else users.delete(owner);
     writeNatsUsers(layout, users);
     rewriteNatsConfig(layout);
-    const server = local.status().services.find(({ service }) => service === 'nats');
+    const server = natsServer();
     if (server) sendSignal(server.pid, 'SIGHUP');
     Object.assign(url, { username: OWNER_USER_PREFIX + owner, password });
     while ((await accepts(url.href)) !== (action === 'add')) await pause();

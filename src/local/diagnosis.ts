@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { ClientConnection } from '../bus/client-connection.js';
+import { gatewayCertificate } from '../config/certificate.js';
 import type { Settings } from '../config/settings.js';
 import { ownerIn, withoutCredentials } from '../protocol/address.js';
 import { messageOf } from '../protocol/errors.js';
@@ -15,6 +16,7 @@ import { findProgram } from '../system/find-program.js';
 import { userName } from '../system/user-name.js';
 import { LocalServices } from './local-services.js';
 import { findNatsServer } from './nats-program.js';
+import { isFree } from './private-nats.js';
 
 export interface Finding {
   check: string;
@@ -99,6 +101,30 @@ function services(local: LocalServices): Verdict {
   return ['warning', `Nothing would restart ${running.join(' and ')}. Run "holdfast up -d".`];
 }
 
+async function gateway(settings: Settings, local: LocalServices): Promise<Verdict> {
+  const tls = gatewayCertificate(settings) ? 'with TLS' : 'without TLS';
+  const { 'gateway.host': host, 'gateway.port': port } = settings;
+  if (port && !local.status().gatewayUrl && !(await isFree(port, host)))
+    return [
+      'problem',
+      `It can't listen on ${host}, port ${port}. Free that, or change gateway.port.`,
+    ];
+  return ['ok', `On ${host}, ${tls}.`];
+}
+
+function sandbox(settings: Settings): Verdict {
+  const found = findProgram(settings['sandbox.bwrap'] ?? 'bwrap', '/usr/local/bin:/usr/bin:/bin');
+  if (!found) return ['problem', 'bwrap was not found. Install bubblewrap, or set sandbox.bwrap.'];
+  const paths = Object.values(settings['sandbox.profiles'] ?? {}).flatMap(({ read, write }) => [
+    ...read,
+    ...write,
+  ]);
+  const missing = paths.find((path) => !existsSync(path));
+  return missing
+    ? ['warning', `A profile names ${missing}, which does not exist, and is left out.`]
+    : ['ok', found];
+}
+
 function natsServer({ server, address }: ClientConnection, shared: boolean): Verdict {
   const found = `${withoutCredentials(address)}, version ${server.version}`;
   if (!server.jetStream)
@@ -146,6 +172,9 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
     !outside &&
     (usable || existsSync(local.layout.services)) &&
     (await check('services', () => services(local)));
+  if (known) await check('gateway', () => gateway(settings, local));
+  if (settings['sandbox.required'] ?? settings['sandbox.profiles'])
+    await check('sandbox', () => sandbox(settings));
   const address = outside ?? (known ? local.status().natsUrl : undefined);
   if (!address) return findings;
   let connection: ClientConnection | undefined;

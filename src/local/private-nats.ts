@@ -18,10 +18,10 @@ export interface PrivateNats {
   args: string[];
 }
 
-function isFree(port: number): Promise<boolean> {
+export function isFree(port: number, host = HOST): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = createServer().once('error', () => resolve(false));
-    probe.listen(port, HOST, () => probe.close(() => resolve(true)));
+    probe.listen(port, host, () => probe.close(() => resolve(true)));
   });
 }
 

@@ -89,7 +89,7 @@ export class Project {
       const session = await this.client.start(
         {
           ...{ ...params, ...base, rows, cols, labels: this.labels },
-          ...{ name: name + this.#suffix, env: { ...base.env, ...params.env } },
+          name: name + this.#suffix,
           title: params.command ? `${name}: ${params.command.slice(0, 200)}` : name,
         },
         { signal },

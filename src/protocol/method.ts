@@ -52,7 +52,9 @@ export const creationParams = {
 };
 
 /** The param of a method that acts on one session. */
-export const target = { sessionId: name.describe('An id, or on the `any` path a name.') };
+export const target = {
+  sessionId: name.describe('Its id or its name. The direct NATS path takes only the id.'),
+};
 
 export const withSession = { session: sessionFacts };
 

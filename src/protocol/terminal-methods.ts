@@ -47,6 +47,12 @@ export const TERMINAL_METHODS = {
         .record(systemText.regex(/^[^=]+$/), systemText)
         .optional()
         .describe('Wins over the base environment and the login files.'),
+      callerEnv: z
+        .record(systemText.regex(/^[^=]+$/), systemText)
+        .optional()
+        .describe(
+          "The caller's own variables. `env` wins over them, and a sandbox gets none of them.",
+        ),
       umask: count.max(0o777).optional().describe("By default the supervisor's."),
       pty: z.boolean().default(true).describe('False gives the program pipes.'),
       rows: size.optional(),
@@ -83,6 +89,7 @@ export const TERMINAL_METHODS = {
       maxBytes: positive.optional().describe('Of raw output. At most, and by default, one read.'),
       tailLines: positive.optional().describe('Start at most this many lines before the end.'),
       waitMs: count.default(0).describe('How long to wait if `range` would be empty.'),
+      peek: z.boolean().optional().describe("Leave the session's `unread` as it is."),
       holdMs: holdMs.describe(
         'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
       ),

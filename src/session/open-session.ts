@@ -119,9 +119,10 @@ export function createSession(
   const { settings } = host;
   const folder = host.layout.session(creation);
   const { cwd, sandbox } = placeOf(host, creation, folder);
-  const agent = params.pty && !sandbox ? params.env?.SSH_AUTH_SOCK : undefined;
+  const given = { ...(!sandbox && params.callerEnv), ...params.env };
+  const agent = params.pty && !sandbox ? given.SSH_AUTH_SOCK : undefined;
   const link = agent && usableSshAgentLink(host.layout, sessionId);
-  const env = link ? { ...params.env, SSH_AUTH_SOCK: link } : params.env;
+  const env = link ? { ...given, SSH_AUTH_SOCK: link } : given;
   const markKey = params.pty ? randomBytes(8).toString('hex') : undefined;
   const plan = planLaunch(
     { ...params, env },

@@ -90,7 +90,7 @@ export async function readOutput(
       const page = readPage(session, params, maxBytes);
       const seenTo = page.partial ? log.end : page.range.end;
       takeBack?.();
-      if (params.stream === 'stdout') takeBack = session.noteRead(seenTo);
+      if (params.stream === 'stdout' && !params.peek) takeBack = session.noteRead(seenTo);
       return { ...page, session: session.facts() };
     });
   };

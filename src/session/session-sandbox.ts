@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { configFolder } from '../config/load-settings.js';
+import { cacheFolder, configFolder } from '../config/load-settings.js';
 import { BUILT_IN_PROFILES } from '../config/sandbox-profiles.js';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError, messageOf, quote } from '../protocol/errors.js';
@@ -30,6 +30,19 @@ export function profileFor(given: string | undefined, settings: Settings): strin
   throw new HoldfastError(
     'forbidden',
     `Sessions here must use the sandbox ${required.join(' or ')}, not ${quote(given)}.`,
+  );
+}
+
+function findBubblewrap(settings: Settings): string | undefined {
+  // The supervisor's own PATH may hold a folder that a sandbox can write in.
+  return findProgram(settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
+}
+
+function trustedFiles(settings: Settings): string[] {
+  const natsServer = settings['nats.server'] ?? findProgram('nats-server', process.env.PATH);
+  const certificates = [settings['nats.ca'], settings['nats.cert'], settings['gateway.cert']];
+  return [cacheFolder(), natsServer, findBubblewrap(settings), ...certificates].flatMap(
+    (each) => each ?? [],
   );
 }
 
@@ -73,6 +86,7 @@ export class SessionSandbox {
       secrets: [settings.home, configFolder(), settings.configFile, ...keys].flatMap(
         (each) => each ?? [],
       ),
+      trusted: trustedFiles(settings),
       own: { home: `${real}/sandbox/home`, tmp: `${real}/sandbox/tmp`, shell: shellFolder(real) },
     });
     const workspace = found && {
@@ -100,8 +114,7 @@ export class SessionSandbox {
 
   /** See `sandboxed`. */
   wrap(program: Invocation, beside?: number): Invocation {
-    // The supervisor's own PATH may hold a folder that a sandbox can write in.
-    const bwrap = findProgram(this.settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
+    const bwrap = findBubblewrap(this.settings);
     if (!bwrap) throw cannotApply('bwrap was not found. Install bubblewrap, or set sandbox.bwrap');
     return sandboxed(program, this.record, { bwrap, filter: this.#filter }, beside);
   }

@@ -28,6 +28,7 @@ const LIMITED_SIZES: Record<string, Limit> = {
   command: 'limits.command',
   argv: 'limits.command',
   env: 'limits.command',
+  callerEnv: 'limits.command',
 };
 
 function sizeOf(value: unknown): number {

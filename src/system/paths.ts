@@ -1,19 +1,41 @@
 // Where one path lies with respect to another.
-import { realpathSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 
 /** Both are absolute and normal. A folder is within itself. */
 export function isWithin(path: string, folder: string): boolean {
   return folder === '/' || path === folder || path.startsWith(`${folder}/`);
 }
 
-/** Links are followed as far as the path exists. */
-export function realPath(path: string): string {
+/** As many as Linux follows. */
+export const MAX_LINKS = 40;
+
+function targetOf(path: string): string | undefined {
   try {
-    return realpathSync.native(path);
+    return readlinkSync(path);
   } catch {
-    return path === '/' ? path : join(realPath(dirname(path)), basename(path));
+    // It is no link, or is not there.
+    return undefined;
   }
+}
+
+/** Where a file of that name is, or would be made: links are followed, also those that lead to nothing. */
+export function realPath(path: string): string {
+  let links = 0;
+  const follow = (given: string): string => {
+    try {
+      return realpathSync.native(given);
+    } catch {
+      if (dirname(given) === given) return given;
+      const folder = follow(dirname(given));
+      const place = join(folder, basename(given));
+      const target = links < MAX_LINKS && targetOf(place);
+      if (!target) return place;
+      links++;
+      return follow(isAbsolute(target) ? target : `${folder}/${target}`);
+    }
+  };
+  return follow(path);
 }
 
 /** From the outermost to the path itself, without the root. */

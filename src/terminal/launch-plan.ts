@@ -1,5 +1,5 @@
 // Turns `terminal.start`'s params into a program to spawn, having checked that it can be.
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Program } from '../keeper/wire.js';
@@ -60,12 +60,16 @@ function noSuchProgram(name: string, view: SandboxView | undefined): never {
 }
 
 /** A script whose interpreter is missing would only fail after the fork. */
-function interpreterOf(path: string): string | undefined {
+function interpreterOf(path: string, view: SandboxView | undefined): string | undefined {
   const head = Buffer.alloc(256);
   try {
-    const fd = openSync(path, 'r');
-    readSync(fd, head);
-    closeSync(fd);
+    // A running session may have put a pipe or a link there since the file was found.
+    const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      if (fstatSync(fd).isFile() && view?.shows(fd) !== false) readSync(fd, head);
+    } finally {
+      closeSync(fd);
+    }
   } catch {
     // A program may be executable and not readable.
     return undefined;
@@ -103,7 +107,7 @@ export function planLaunch(
     findProgram(name, path, cwd, view && ((found) => view.has(found)));
   if (params.argv) {
     const [file = '', ...args] = params.argv;
-    const interpreter = interpreterOf(find(file, env.PATH) ?? noSuchProgram(file, view));
+    const interpreter = interpreterOf(find(file, env.PATH) ?? noSuchProgram(file, view), view);
     if (interpreter && !find(resolve(cwd, interpreter))) noSuchProgram(interpreter, view);
     return { program: { file, args, env, cwd }, files: {} };
   }

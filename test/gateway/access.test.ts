@@ -132,6 +132,12 @@ describe('every method', () => {
     }
   });
 
+  it("that a viewer calls leaves a session's output unread", async () => {
+    const session = await stack.sh('echo ready; cat');
+    await gateway.post(tokens.viewer, 'terminal.read', { sessionId: session.id });
+    expect((await session.refresh()).unread).toEqual({ start: 0, end: 7 });
+  });
+
   it("works on a link's own session, as the token's caller whatever the call claims", async () => {
     const caller = { kind: 'human', id: 'somebody' };
     const { result } = await gateway.post(tokens.link, 'terminal.lease', {

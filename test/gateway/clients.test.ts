@@ -7,7 +7,9 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { chromium } from 'playwright-core';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
 import { COMMANDS } from '../../src/cli/commands.js';
+import { GatewayConnection } from '../../src/client/gateway-connection.js';
 import { findProgram } from '../../src/system/find-program.js';
 import { holdfast, ownScratch, sharedStack } from '../support/fixtures.js';
 import { makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
@@ -218,4 +220,38 @@ describeWith(['chromium'], 'the SDK in a browser', () => {
       "can't be reached",
     );
   });
+});
+
+describe('a mistake', () => {
+  it("in the gateway's address, or a token without one, is named", async () => {
+    const said = async (...args) =>
+      (await holdfast(stack.scratch, ['ls', '--token', gateway.token, ...args])).stderr;
+    expect(await said()).toContain('Give --url too');
+    expect(await said('--url', gateway.url.replace('http', 'https'))).toContain('Try http://');
+    expect(await said('--url', `${gateway.url}/v1`)).toContain('no route after it');
+  });
+
+  it('in the settings of the gateway or the sandbox is found by doctor', async () => {
+    const doctor = async (env) => {
+      const { status, stdout, stderr } = await holdfast(ownScratch(), ['doctor'], { env });
+      expect(status).toBe(1);
+      return stdout + stderr;
+    };
+    expect(await doctor({ HOLDFAST_GATEWAY_PORT: new URL(gateway.url).port })).toContain(
+      "can't listen",
+    );
+    expect(await doctor({ HOLDFAST_GATEWAY_CERT: CLI, HOLDFAST_GATEWAY_KEY: CLI })).toMatch(
+      /gateway.cert is .* not a certificate/,
+    );
+    expect(await doctor({ HOLDFAST_SANDBOX_REQUIRED: 'ofline' })).toContain('names ofline');
+  });
+});
+
+it("tells a feed of errors of its stream's end, so that its reader need not wait to ask", async () => {
+  const login = { token: gateway.token, openSocket: (url) => new WebSocket(url) };
+  const connection = await GatewayConnection.open(gateway.url, login);
+  const { id } = await stack.sh('true', { pty: false });
+  const feed = connection.follow(id, { stream: 'stderr', cursor: 0 });
+  expect(await feed.next(Infinity)).toMatchObject({ stream: 'stderr', data: new Uint8Array() });
+  await connection.close();
 });

@@ -97,6 +97,13 @@ function expectClear({ code, message }) {
   expect(message).toMatch(/^.{10,1000}$/s);
 }
 
+function readersBecome(count) {
+  return eventually(
+    `${count} readers`,
+    async () => (await gateway.metric(gateway.token, 'gateway_output_readers')) === count,
+  );
+}
+
 describe('bad input', () => {
   let descriptors;
   const openDescriptors = () => readdirSync(`/proc/${gateway.child.pid}/fd`).length;
@@ -209,6 +216,55 @@ describe('bad input', () => {
       { numRuns: RUNS / 2 },
     );
     expect((await stack.client.call('session.list', {})).sessions).toEqual([]);
+  });
+
+  it('in any order, on a live terminal, is answered', async () => {
+    const place = fc.oneof(fc.nat(300), value);
+    const request = fc.record({
+      method: fc.constantFrom(...SOCKET_NAMES.filter((name) => name !== 'pty.kill')),
+      params: fc.record(
+        {
+          cursor: place,
+          window: place,
+          cols: fc.nat(99),
+          subscriptionId: fc.constantFrom('a', 'b'),
+        },
+        { requiredKeys: [] },
+      ),
+    });
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(request, { minLength: 20, maxLength: 40 }),
+        fc.nat(60),
+        async (requests, killAt) => {
+          const socket = await gateway.connected(gateway.token);
+          const { sessionId } = await socket.ok('pty.create', { shell: '/bin/sh' });
+          await socket.ok('stream.subscribe', { sessionId });
+          if (killAt < requests.length)
+            requests = requests.toSpliced(killAt, 0, { method: 'pty.kill' });
+          const replies = requests.map(({ method, params }) =>
+            socket.request(method, {
+              sessionId,
+              ...params,
+              ...(method === 'pty.write' && { data: '#\r' }),
+            }),
+          );
+          for (const { ok, error } of await Promise.all(replies)) if (!ok) expectClear(error);
+          socket.ws.terminate();
+        },
+      ),
+      { numRuns: RUNS / 40 },
+    );
+  });
+
+  it('that asks for several streams on one socket, and leaves, ends them all', async () => {
+    const { id } = await stack.sh('cat');
+    const socket = connect(new URL(gateway.url).port, '127.0.0.1').resume();
+    const head = `HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\n\r\n`;
+    socket.write(`GET /v1/sessions/${id}/output?follow=1 ${head}`.repeat(5));
+    await readersBecome(5);
+    socket.destroy();
+    await readersBecome(0);
   });
 
   it('that is too big, or is not text, is refused as such', async () => {

@@ -84,15 +84,40 @@ describe('a gateway under load', () => {
     );
   });
 
+  it('keeps a slow client with many subscriptions, which take turns', async () => {
+    const session = await stack.sh('head -c 200000 /dev/zero', {
+      pty: false,
+      until: { kind: 'exit' },
+    });
+    const socket = await gateway.connected(gateway.token);
+    socket.ws.pause();
+    for (let id = 0; id < 250; id++) {
+      const params = { sessionId: session.id, subscriptionId: `${id}`, events: false };
+      socket.ws.send(JSON.stringify({ type: 'req', id, method: 'stream.subscribe', params }));
+    }
+    await eventually(
+      'the readers',
+      async () => (await gateway.metric(gateway.token, 'gateway_output_readers')) > 200,
+    );
+    socket.ws.resume();
+    await socket.until(() => socket.events('stream.end').length === 250);
+    expect(new Set(socket.events('stream.end').map(({ cursor }) => cursor))).toEqual(
+      new Set([200_000]),
+    );
+    await socket.close();
+  });
+
   it('does not pile up answers for a client that asks and never reads', async () => {
     const session = await stack.sh('seq 100000', { pty: false, until: { kind: 'exit' } });
     const socket = await gateway.connected(gateway.token);
     socket.ws.pause();
     const params = { sessionId: session.id, format: 'raw', maxBytes: 512 << 10 };
     const rise = await riseDuring(async () => {
-      // Their answers would be 700 MB.
+      // Their answers would be 700 MB. They go as one, or the gateway might just stop reading them.
+      socket.ws._socket.cork();
       for (let id = 0; id < 1000; id++)
         socket.ws.send(JSON.stringify({ type: 'req', id, method: 'terminal.read', params }));
+      socket.ws._socket.uncork();
       await eventually(
         'it to be cut off',
         async () => (await gateway.metric(gateway.token, 'gateway_websockets')) === 0,

@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { ownStack, sharedStack } from '../support/fixtures.js';
 import { connectParams, Device, makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
 import { eventually, kill } from '../support/processes.js';
-import { eventOf, expectSameBytes, outputOf, seen } from '../support/sessions.js';
+import { eventOf, EXIT, expectSameBytes, outputOf, seen } from '../support/sessions.js';
 
 const stack = sharedStack({ settings: { SUPERVISOR_KEEPER_SESSIONS: 1 } });
 const gateway = sharedGateway(stack);
@@ -247,6 +248,39 @@ describe('the pty methods', () => {
     await eventOf(session, 'closed');
   });
 
+  it('close a terminal that has exited too, and so end its jobs', async () => {
+    const socket = await gateway.connected(gateway.token);
+    const { session, type } = await terminal(socket);
+    await type('exit\r');
+    await socket.event('pty.exit');
+    await socket.close();
+    await eventOf(session, 'closed');
+  });
+
+  it('tell of the exit of a terminal that is deleted', async () => {
+    const socket = await gateway.connected(gateway.token);
+    for (let round = 0; round < 5; round++) {
+      const { sessionId, session, type } = await terminal(socket);
+      await type('');
+      await session.delete();
+      await socket.event('pty.exit', sessionId);
+      expect(socket.events('pty.exit', sessionId)).toHaveLength(1);
+    }
+  });
+
+  it('type a burst of writes whole, also when the connection closes behind it', async () => {
+    const socket = await gateway.connected(gateway.token, new Device());
+    const { sessionId, session, type } = await terminal(socket);
+    await type(`stty -echo; echo "re"ady; head -3000 | tr -d '\\n' | wc -c\r`);
+    await seen(session, 'ready');
+    for (let id = 0; id < 3000; id++) {
+      const params = { sessionId, data: 'abc\n' };
+      socket.ws.send(JSON.stringify({ type: 'req', id, method: 'pty.write', params }));
+    }
+    await socket.close();
+    await seen(session, '9000');
+  });
+
   it('close an idle terminal, though its gateway is gone', async () => {
     const brief = await ownGateway(stack, { HOLDFAST_GATEWAY_PTY_IDLE: '1s' });
     const { session } = await terminal(await brief.connected(gateway.token, new Device()));
@@ -346,16 +380,44 @@ describe("a device's terminal", () => {
     expect(one.events('pty.exit')).toEqual([]);
   });
 
-  it('gives its last output and its exit to a device that comes back too late', async () => {
-    const device = new Device();
-    const before = await gateway.connected(gateway.token, device);
-    const { sessionId, session } = await terminal(before);
-    await before.close();
-    await session.write('echo $((6 * 7)); exit 9\r');
-    await eventually('its exit', async () => (await session.refresh()).lifecycle === 'exited');
-    const after = await gateway.connected(gateway.token, device);
-    expect(await after.errorCode('pty.write', { sessionId, data: 'x' })).toBe('NOT_FOUND');
-    expect(after.ptyText(sessionId)).toContain('42');
-    expect(after.events('pty.exit')).toEqual([{ sessionId, code: 9 }]);
+  it('sends the exit once to a client that is slow to read it', async () => {
+    const socket = await gateway.connected(gateway.token, new Device());
+    const { sessionId, session } = await terminal(socket);
+    socket.ws.pause();
+    await session.write({ text: 'exit 3\r', until: EXIT });
+    // Longer than a handover waits for a pong.
+    await sleep(800);
+    socket.ws.resume();
+    await socket.event('pty.exit');
+    expect(await socket.errorCode('pty.write', { sessionId, data: 'x' })).toBe('NOT_FOUND');
+    expect(socket.events('pty.exit')).toHaveLength(1);
   });
+
+  it("does not take a browser's close for proof that it has read all", async () => {
+    const [device, params] = [new Device(), connectParams(gateway.token)];
+    const page = await gateway.socket({ origin: gateway.url, autoPong: false });
+    await page.ok('connect', { ...params, device: device.prove(params, page.nonce) });
+    const pty = await terminal(page);
+    await pty.type('echo $((6 * 7))\r');
+    await page.sees(pty.sessionId, '42');
+    await page.close();
+    await expectWhole(await gateway.connected(gateway.token, device), pty, '');
+  });
+
+  it.each(['exited', 'closed'])(
+    'gives its last output and its exit to a device that finds it %s',
+    async (state) => {
+      const device = new Device();
+      const before = await gateway.connected(gateway.token, device);
+      const { sessionId, session } = await terminal(before);
+      await before.close();
+      await session.write('echo $((6 * 7)); exit 9\r');
+      await eventually('its exit', async () => (await session.refresh()).lifecycle === 'exited');
+      if (state === 'closed') await session.close();
+      const after = await gateway.connected(gateway.token, device);
+      expect(await after.errorCode('pty.write', { sessionId, data: 'x' })).toBe('NOT_FOUND');
+      expect(after.ptyText(sessionId)).toContain('42');
+      expect(after.events('pty.exit')).toEqual([{ sessionId, code: 9 }]);
+    },
+  );
 });

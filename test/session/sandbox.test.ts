@@ -9,9 +9,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:net';
+import { basename } from 'node:path';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { readProc } from '../../src/system/process-identity.js';
-import { holdfast, ownStack, runProgram, sharedStack } from '../support/fixtures.js';
+import { holdfast, ownScratch, ownStack, runProgram, sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { allPids, eventually } from '../support/processes.js';
 import { ROOT } from '../support/scratch.js';
@@ -27,7 +28,10 @@ import {
 } from '../support/sessions.js';
 import { Stack } from '../support/stack.js';
 
-const PROFILES = { tools: { read: ['~/tools'], write: ['~/cache'] } };
+const PROFILES = {
+  tools: { read: ['~/tools'], write: ['~/cache'] },
+  linked: { read: ['~/planted'] },
+};
 
 describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed session', () => {
   const stack = sharedStack({ settings: { SANDBOX_PROFILES: JSON.stringify(PROFILES) } });
@@ -108,6 +112,11 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
       await monitor(own, { kind: 'path_exists', path: stack.scratch.home });
       await monitor(own, { kind: 'path_exists', path: 'link/node' });
       await monitor(own, { kind: 'custom_probe', command: `test -e ${stack.scratch.home}` });
+      symlinkSync(
+        `${stack.scratch.home}/keepers/../../${basename(own.facts.cwd)}`,
+        `${own.facts.cwd}/round`,
+      );
+      await monitor(own, { kind: 'path_exists', path: 'round' });
       if (profile === 'offline')
         await monitor(own, { kind: 'tcp_ready', port: outside.address().port });
       const server =
@@ -117,6 +126,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
       const expected = [
         await monitor(own, { kind: 'path_changed', path: 'here' }),
         await monitor(own, { kind: 'path_exists', path: '/tmp/there' }),
+        await monitor(own, { kind: 'path_exists', path: 'absolute' }),
         await monitor(own, { kind: 'tcp_ready', port }),
         await monitor(own, { kind: 'http_ready', url: `http://localhost:${port}/here` }),
         await monitor(own, {
@@ -124,7 +134,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
           command: `test "$WORD" = carried -a -e here -a -e /tmp/there && bash -c ': </dev/tcp/127.0.0.1/${port}'`,
         }),
       ];
-      await own.exec('touch here /tmp/there');
+      await own.exec('touch here /tmp/there; ln -s /tmp/there absolute');
       expect(await matched(own, expected.length)).toEqual(expected.sort());
       await own.delete();
     });
@@ -236,6 +246,8 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
 
   it('is refused a folder that would undo it, and a profile that does not exist', async () => {
     const { home, user, folder } = stack.scratch;
+    const cache = `${user}/.cache/holdfast`;
+    mkdirSync(cache, { recursive: true });
     for (const cwd of [
       home,
       `${home}/sessions`,
@@ -245,6 +257,8 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
       '/etc',
       '/usr/bin',
       `${ROOT}dist`,
+      '/var/tmp',
+      cache,
     ])
       await failsWith(shell('offline', { cwd }), 'forbidden', "can't be given");
     await failsWith(shell('constructor'), 'invalid_request', 'offline, online, tools');
@@ -258,17 +272,22 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
   });
 
   it('is what the CLI starts with --sandbox, without the variables of its caller', async () => {
-    const args = [
-      '--nats',
-      stack.nats.url,
-      'run',
-      '--sandbox',
-      'offline',
-      '-c',
-      'echo $$; exit 3',
-      '--clean',
-    ];
-    expect(await holdfast(stack.scratch, args)).toMatchObject({ stdout: '2\n', status: 3 });
+    const env = { AMBIENT: 'leaked' };
+    const script = 'echo $$ $AMBIENT $GIVEN; exit 3';
+    const scratch = ownScratch();
+    const run = (...more) =>
+      holdfast(scratch, ['run', ...more, '-e', 'GIVEN=given', '--clean', '-c', script], { env });
+    const cwd = mkdtempSync(scratch.path('work-'));
+    expect(await run('--sandbox', 'offline', '--cwd', cwd)).toMatchObject({
+      stdout: '2 given\n',
+      status: 3,
+    });
+    expect((await run()).stdout).toMatch(/^\d+ leaked given\n$/);
+  });
+
+  it("is not given a profile's path that has become a link", async () => {
+    symlinkSync(newFolder(), `${stack.scratch.user}/planted`);
+    await failsWith(shell('linked'), 'forbidden', 'is a link');
   });
 });
 
@@ -305,16 +324,24 @@ describeWith(['bwrap'], "the operator's limits", () => {
       'umount deep/state',
     ])
       expect((await session.exec(command)).exitCode, command).toBeGreaterThan(0);
+    const bare = await stack.client.start({
+      command: 'echo "<$AMBIENT>"',
+      callerEnv: { AMBIENT: 'leaked' },
+      pty: false,
+    });
+    expect(String(await outputOf(bare))).toBe('<>\n');
     await stack.restartSupervisor();
     const condition = { kind: 'custom_probe', command: 'test -e made -a ! -e deep/state/node' };
     await session.call('terminal.monitor', {
       action: 'add',
       definition: { condition, checkIntervalMs: 50 },
     });
-    expect((await session.exec('touch made; ln -s .. up')).exitCode).toBe(0);
+    expect(
+      (await session.exec('touch made; ln -s .. up; ln -s ../missing dangling')).exitCode,
+    ).toBe(0);
     await eventOf(session, 'monitor');
 
-    for (const cwd of ['..', 'up', '/', '/missing', `${root}-too`, '~'])
+    for (const cwd of ['..', 'up', 'dangling', '/', '/missing', `${root}-too`, '~'])
       await failsWith(stack.client.start({ cwd }), 'forbidden', `within ${root}`);
     const other = await stack.connect({ owner: 'other' });
     await failsWith(other.start({ cwd: root }), 'forbidden', 'work/other');

@@ -58,6 +58,17 @@ describe("an owner's NATS user", () => {
       expect(await listen(subject), subject).toBe('PERMISSIONS_VIOLATION');
     for (const subject of ['holdfast.out.two.*', 'holdfast.evt.two.*.>']) void listen(subject);
 
+    const overheard = [];
+    const inbox = nats.subscribe('holdfast.inbox.two.>', {
+      callback: (_, message) => overheard.push(message.string()),
+    });
+    await nats.flush();
+    expect(
+      (await holdfast(scratch, ['token', 'create', '--owner', 'two', '--role', 'admin'])).stdout,
+    ).toMatch(/^hf_/);
+    await inbox.drain();
+    expect(overheard).toEqual([]);
+
     const write = JSON.stringify({ sessionId: victim.id, text: 'intruder' });
     for (const subject of [
       ...['any', victim.id].map((target) => `holdfast.cmd.one.${target}.terminal.write`),
@@ -100,6 +111,18 @@ describe("an owner's NATS user", () => {
       'forbidden',
       'holdfast.cmd.one',
     );
+  });
+
+  it('is not made up for services that use an outside server', async () => {
+    const scratch = ownScratch();
+    const server = await new NatsServer(scratch.path('nats')).start();
+    onTestFinished(() => server.kill());
+    await holdfast(scratch, ['up', '-d', '--nats', server.url]);
+    expect(await holdfast(scratch, ['nats', 'user', 'add', 'one'])).toMatchObject({
+      status: 1,
+      stdout: '',
+      stderr: expect.stringContaining('no private NATS server'),
+    });
   });
 
   it('outlasts a restart, and is cut off when it is removed', async () => {

@@ -26,7 +26,7 @@ export const mcp: CliCommand<{ project?: string }> = {
       project: project === undefined ? undefined : resolve(project),
       // Elsewhere, this machine's folders and variables mean nothing.
       startParams: (cwd) =>
-        local ? { cwd, env: ownEnvironment(cwd, true), umask: ownUmask() } : {},
+        local ? { cwd, callerEnv: ownEnvironment(cwd, true), umask: ownUmask() } : {},
     });
   },
 };

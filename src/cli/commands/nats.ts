@@ -12,7 +12,7 @@ export const nats: CliCommand = {
     if (noun !== 'user' || (action !== 'add' && action !== 'remove'))
       throw new UsageError('Give "user add OWNER" or "user remove OWNER".');
     const owner = checkName('owner', given);
-    if (await context.isLocal()) {
+    if ((await context.settings())['nats.url'] === undefined) {
       const { changeNatsUser } = await import('../../local/change-nats-user.js');
       const url = await changeNatsUser(await context.local(), action, owner);
       return action === 'add' ? context.print({ owner, url }, url) : context.print({ owner });

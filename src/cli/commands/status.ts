@@ -22,7 +22,7 @@ async function printRemoteStatus(context: Context, gatewayUrl: string): Promise<
   const rows = nodes.map(({ node, state, sessions }) => [
     'supervisor',
     node,
-    `${state}, with ${sessions} sessions`,
+    `${state}, with ${sessions} ${sessions === 1 ? 'session' : 'sessions'}`,
   ]);
   await context.print(
     { gatewayUrl, owner: client.owner, nodes },
@@ -42,7 +42,7 @@ export const status: CliCommand<{ natsUrl?: boolean; gatewayUrl?: boolean; pids?
     command
       .option('--nats-url', 'print only the NATS address, with its password')
       .option('--gateway-url', "print only the gateway's address")
-      .option('--pids', "print only the services' process ids");
+      .option('--pids', "print only the local services' process ids");
   },
   async run(context, _, options) {
     const only = (['natsUrl', 'gatewayUrl', 'pids'] as const).find((each) => options[each]);

@@ -87,19 +87,24 @@ export function addRoutes(
     const visit = await Visit.begin(parts, token, request.ip);
     const stop = (): void =>
       visit.end(new HoldfastError('unavailable', 'The gateway is stopping. Try again.'));
+    const { socket } = request.raw;
     const end = (): void => {
       stopping.removeEventListener('abort', stop);
+      socket.off('close', end);
       visit.end();
     };
     visits.set(request, visit);
     stopping.addEventListener('abort', stop);
-    if (request.raw.socket.destroyed || request.ws) end();
-    else reply.raw.once('close', end);
+    if (socket.destroyed || request.ws) return end();
+    reply.raw.once('close', end);
+    // A response that is queued behind another hears nothing of the socket's end.
+    socket.setMaxListeners(0).once('close', end);
   });
 
   app.setErrorHandler((thrown, _request, reply) => {
     const error = asOurs(parts, thrown);
     if (error.code === 'unauthenticated') void reply.header('www-authenticate', 'Bearer');
+    if (error.retryable) void reply.header('retry-after', '1');
     return sendJson(reply, httpStatusOf(error.code), { ok: false, error: error.toJSON() });
   });
 

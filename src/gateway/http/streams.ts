@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { invalidParams } from '../../protocol/parse-call.js';
-import { STREAMS, type SessionEvent } from '../../protocol/session.js';
+import { EVENT_DATA, STREAMS, type SessionEvent } from '../../protocol/session.js';
 import type { GatewayParts } from '../parts.js';
 import { checkPlace, endOf } from '../shared-output.js';
 import { toCallersError, type Visit } from '../visit.js';
@@ -32,7 +32,14 @@ export const STREAM_QUERIES = {
   }),
   feed: z.strictObject({
     position: z.string().optional().describe("An event's id. `Last-Event-ID` wins over it."),
-    types: z.string().optional().describe('Only these event types, with commas between them.'),
+    types: z
+      .string()
+      .refine(
+        (given) => given.split(',').every((type) => Object.hasOwn(EVENT_DATA, type)),
+        'must be types of event, such as exited',
+      )
+      .optional()
+      .describe('Only these event types, with commas between them.'),
   }),
   output: z.strictObject({
     cursor: place.default(0),
@@ -59,7 +66,7 @@ function queryOf<Schema extends z.ZodType>(
     ...(resumed && { [resumeParam]: resumed }),
   });
   if (parsed.success) return parsed.data;
-  throw invalidParams('The query', parsed.error);
+  throw invalidParams(resumed ? 'The query, with Last-Event-ID' : 'The query', parsed.error);
 }
 
 function sessionIdOf({ request }: Streaming): unknown {

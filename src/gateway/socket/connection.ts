@@ -8,6 +8,7 @@ import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.j
 import { CLOSE, FRAME_PROTOCOL, MAX_FRAME_BYTES, type FrameError } from '../../protocol/frames.js';
 import { isMethod, METHODS } from '../../protocol/methods.js';
 import { version } from '../../system/installation.js';
+import { within } from '../../system/timers.js';
 import type { GatewayParts } from '../parts.js';
 import { toCallersError, Visit } from '../visit.js';
 import { FramingError, framingErrorOf } from './frame-error.js';
@@ -26,6 +27,15 @@ const TICK_MS = 30_000;
 
 const MAX_REQUESTS = 1024;
 const MAX_REQUEST_BYTES = 16 << 20;
+
+/** What a request costs besides its frame. */
+const REQUEST_OVERHEAD_BYTES = 512;
+
+/** Clients send these without waiting, and never again, so only their bytes are limited. */
+const UNCOUNTED = ['pty.write', 'stream.ack', 'stream.unsubscribe'];
+
+/** After a close, the `pty.*` calls that had come get this long. */
+const SETTLE_MS = 2000;
 
 /** Stands in an answer to a frame that has no usable id. */
 const NO_ID = 'invalid';
@@ -90,6 +100,11 @@ function readFrame(data: Buffer): Request | { id: Request['id']; fault: FramingE
     : fault('"params" must be an object.');
 }
 
+/** The standard WebSocket, as browsers have it, drops what arrives after its `close()`. */
+function isBrowserLike({ headers }: IncomingMessage): boolean {
+  return headers.origin !== undefined || headers['sec-fetch-mode'] !== undefined;
+}
+
 interface Admitted {
   visit: Visit;
   subscriptions: Subscriptions;
@@ -114,7 +129,7 @@ export class Connection {
     socket: WebSocket,
     private readonly request: IncomingMessage,
   ) {
-    const wire = (this.#wire = new Wire(socket));
+    const wire = (this.#wire = new Wire(socket, !isBrowserLike(request)));
     const { metrics, stopping } = parts;
     const shutDown = (): void => {
       wire.emit('shutdown', { reason: 'The gateway is stopping.' });
@@ -133,6 +148,7 @@ export class Connection {
       clearTimeout(this.#timer);
       metrics.sockets.dec();
       stopping.removeEventListener('abort', shutDown);
+      if (this.#admitted) await within(SETTLE_MS, this.#admitted.ptys.settle());
       this.#admitted?.visit.end();
       await this.#admitted?.ptys.end();
     });
@@ -216,8 +232,12 @@ export class Connection {
       return void this.#wire.send({ type: 'res', id, ok: false, error: frame.fault.toJSON() });
     const succeed = (payload: unknown): void =>
       void this.#wire.send({ type: 'res', id, ok: true, payload });
-    this.#requests++;
-    this.#requestBytes += data.length;
+    const [count, bytes] = [
+      Number(!UNCOUNTED.includes(frame.method)),
+      data.length + REQUEST_OVERHEAD_BYTES,
+    ];
+    this.#requests += count;
+    this.#requestBytes += bytes;
     try {
       await admitted.visit.measure('websocket', frame.method, () =>
         this.#carryOut(admitted, frame, succeed),
@@ -225,8 +245,8 @@ export class Connection {
     } catch (error) {
       this.#wire.send({ type: 'res', id, ok: false, error: this.#errorFor(frame.method, error) });
     } finally {
-      this.#requests--;
-      this.#requestBytes -= data.length;
+      this.#requests -= count;
+      this.#requestBytes -= bytes;
     }
   }
 

@@ -48,5 +48,9 @@ const FRAMING_CODES: Partial<Record<ErrorCode, FramingCode>> = {
 
 /** `details.reason` keeps the protocol's own code. */
 export function framingErrorOf({ code, message }: HoldfastError): FramingError {
-  return new FramingError(FRAMING_CODES[code] ?? 'UNAVAILABLE', message, { reason: code });
+  return new FramingError(
+    FRAMING_CODES[code] ?? 'UNAVAILABLE',
+    message.replace(/^terminal\.\w+: /, ''),
+    { reason: code },
+  );
 }

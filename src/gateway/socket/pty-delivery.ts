@@ -1,7 +1,7 @@
 // Sends one session's `pty.output` and `pty.exit` to one connection, until another takes it over.
 //
-// The session stores how far the client is known to have read, which a ping tells. So after a crash
-// some output may be sent again, and none is lost.
+// The session stores how far the client's socket is known to have read, which a ping tells. So after
+// a crash some output may be sent again.
 import type { SessionHandle } from '../../client/session-handle.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
@@ -49,9 +49,10 @@ export class PtyDelivery {
     this.#sent = this.#read = { cursor, ended: false };
     this.#takenTo = cursor;
     const tasks = [this.#send(), this.#storeProgress(), this.#watchForClaims()];
-    const ended = Promise.race(tasks).catch(
-      (error: unknown) => this.#stop.signal.aborted || toCallersError(parts, error),
-    );
+    const ended = Promise.race(tasks).catch((error: unknown) => {
+      if (this.active && toCallersError(parts, error).code === 'session_not_found')
+        this.#sendExit();
+    });
     this.over = ended.then(() => this.#release());
   }
 
@@ -65,7 +66,11 @@ export class PtyDelivery {
 
   /** Resolves once the output up to there has been sent, or never will be. */
   async reach(cursor: number): Promise<void> {
-    while (this.#takenTo < cursor && (await this.#moved.next(Infinity, this.#stop.signal)));
+    while (
+      this.#takenTo < cursor &&
+      !this.#sent.ended &&
+      (await this.#moved.next(Infinity, this.#stop.signal))
+    );
   }
 
   async #send(): Promise<void> {
@@ -74,15 +79,14 @@ export class PtyDelivery {
     const sessionId = session.id;
     const filter = new ViewerFilter();
     let carried: Uint8Array = new Uint8Array();
-    const emit = async (bytes: Uint8Array, cursor: number): Promise<void> => {
-      if (wire.backedUp) await wire.drained(signal);
-      signal.throwIfAborted();
-      const data = Buffer.from(bytes).toString();
-      if (!data) return;
-      if (wire.emit('pty.output', { sessionId, data, cursor }))
-        this.#sent = { cursor, ended: false };
-      else this.stop();
-    };
+    const emit = (bytes: Uint8Array, cursor: number): Promise<void> =>
+      wire.withRoom(signal, () => {
+        const data = Buffer.from(bytes).toString();
+        if (!data) return;
+        if (wire.emit('pty.output', { sessionId, data, cursor }))
+          this.#sent = { cursor, ended: false };
+        else this.stop();
+      });
     for await (const { offset, data, gap } of this.parts.outputs.read(
       session,
       'stdout',
@@ -98,9 +102,17 @@ export class PtyDelivery {
       this.#moved.fire();
     }
     await emit(carried, this.#takenTo);
-    const code = exitCodeOf(await session.refresh({ signal }));
-    if (wire.emit('pty.exit', { sessionId, code }))
+    await session.refresh({ signal });
+    this.#sendExit();
+    // However slow the client is, the exit must not be stored as unsent while it is on its way.
+    await this.#confirm(Infinity, signal);
+  }
+
+  #sendExit(): void {
+    const { id: sessionId, facts } = this.session;
+    if (!this.#sent.ended && this.wire.emit('pty.exit', { sessionId, code: exitCodeOf(facts) }))
       this.#sent = { cursor: this.#takenTo, ended: true };
+    this.#moved.fire();
   }
 
   async #storeProgress(): Promise<void> {

@@ -6,6 +6,7 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { MethodName } from '../../protocol/methods.js';
 import { isSessionId } from '../../protocol/names.js';
+import type { Lifecycle } from '../../protocol/session.js';
 import { authorize } from '../authorize.js';
 import type { GatewayParts } from '../parts.js';
 import { checkPlace } from '../shared-output.js';
@@ -67,7 +68,8 @@ export class PtySessions {
   readonly #deliveries = new Map<string, PtyDelivery>();
   /** For each session, its last call, which the next waits for. */
   readonly #lastCalls = new Map<string, Promise<unknown>>();
-  readonly #creations = new Set<Promise<unknown>>();
+  /** Creations and writes. */
+  readonly #underWay = new Set<Promise<unknown>>();
   #hasCreated = false;
 
   constructor(
@@ -86,48 +88,55 @@ export class PtySessions {
   ): Promise<void> {
     const sessionId = textOf(params.sessionId)?.trim();
     authorize(this.visit.token, GUARDED_AS[method], { sessionId });
-    if (method === 'pty.list') return succeed({ sessions: await this.#list() });
-    if (method === 'pty.create') {
-      const creating = this.#create(params, succeed);
-      this.#creations.add(creating);
-      return creating.finally(() => this.#creations.delete(creating));
-    }
+    if (method === 'pty.list') return succeed({ sessions: await this.#list(['running']) });
+    if (method === 'pty.create') return this.#track(this.#create(params, succeed));
     if (!sessionId) throw new FramingError('INVALID_PARAMS', '"sessionId" is required.');
-    const [data, cursor] = [method === 'pty.write' ? dataOf(params) : '', cursorOf(params)];
+    const data = method === 'pty.write' ? dataOf(params) : '';
+    const cursor = method === 'pty.kill' ? undefined : cursorOf(params);
+    // Unlike a delivery's, these calls give up when the services stay away.
+    const { client } = this.visit;
+    let writing: Promise<unknown> | undefined;
     await this.#inTurn(sessionId, async () => {
-      const session =
-        method === 'pty.kill'
-          ? await this.#running(sessionId)
-          : await this.#takeOver(sessionId, cursor);
-      // Unlike a delivery's, these calls give up when the services stay away.
-      const { client } = this.visit;
-      if (method === 'pty.kill') await client.call('session.close', { sessionId: session.id });
+      await (method === 'pty.kill' ? this.#running(sessionId) : this.#takeOver(sessionId, cursor));
+      if (method === 'pty.kill') await client.call('session.close', { sessionId });
       else if (method === 'pty.resize')
         await client.call('terminal.resize', { sessionId, ...sizeOf(params) });
-      else if (data) await client.call('terminal.write', { sessionId, text: data });
+      // The client keeps writes in order, and merges those that queue up.
+      else if (data)
+        writing = this.#track(client.call('terminal.write', { sessionId, text: data }));
     });
+    await writing;
     succeed({ ok: true });
+  }
+
+  /** Resolves once the calls that have been received are carried out. */
+  async settle(): Promise<void> {
+    await Promise.allSettled(this.#lastCalls.values());
+    await Promise.allSettled(this.#underWay);
   }
 
   /** A connection's sessions close with it. A device's stay. */
   async end(): Promise<void> {
-    const deliveries = [...this.#deliveries.values()];
-    for (const delivery of deliveries) delivery.stop();
-    await Promise.allSettled([
-      ...this.#creations,
-      ...this.#lastCalls.values(),
-      ...deliveries.map(({ over }) => over),
-    ]);
+    for (const delivery of this.#deliveries.values()) delivery.stop();
+    await this.settle();
+    await Promise.all([...this.#deliveries.values()].map((each) => (each.stop(), each.over)));
     if (this.identity.deviceId || !this.#hasCreated) return;
     try {
+      // A shell that has exited may have left jobs behind.
+      const open = await this.#list(['running', 'exited', 'lost']);
       await Promise.allSettled(
-        (await this.#list()).map(({ sessionId }) =>
-          this.visit.client.call('session.close', { sessionId }),
-        ),
+        open.map(({ sessionId }) => this.visit.client.call('session.close', { sessionId })),
       );
     } catch (error) {
       this.parts.log.warn({ err: error }, "a connection's terminals are left to their idle time");
     }
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    const forget = (): boolean => this.#underWay.delete(work);
+    this.#underWay.add(work);
+    work.then(forget, forget);
+    return work;
   }
 
   #inTurn(sessionId: string, work: () => Promise<void>): Promise<void> {
@@ -140,13 +149,9 @@ export class PtySessions {
     return done;
   }
 
-  async #list(): Promise<{ sessionId: string }[]> {
+  async #list(lifecycle: Lifecycle[]): Promise<{ sessionId: string }[]> {
     const sessions = [];
-    const filter = {
-      labels: { [OWNER_LABEL]: this.#owner },
-      lifecycle: 'running',
-      limit: 1000,
-    } as const;
+    const filter = { labels: { [OWNER_LABEL]: this.#owner }, lifecycle, limit: 1000 };
     for await (const { sessionId, createdAt, lastActive, cols, rows } of this.visit.client.list(
       filter,
     )) {
@@ -197,11 +202,12 @@ export class PtySessions {
   /** Makes this connection the one that gets the session's events, and first sends what it has missed. */
   async #takeOver(sessionId: string, cursor: number | undefined): Promise<SessionHandle> {
     const current = this.#deliveries.get(sessionId);
-    if (current?.active) return current.session;
+    if (current && (current.active || !this.wire.open)) return current.session;
     await current?.over;
     const session = await this.#own(sessionId);
     const { facts } = session;
-    if (facts.lifecycle === 'closed') throw notFound(sessionId);
+    // Input that came before the close is still typed, but nothing can be delivered.
+    if (!this.wire.open) return session;
     checkPlace(facts, 'stdout', cursor ?? 0);
     const delivery = await this.#deliver(session, cursor);
     await delivery?.reach(isFinished(facts.lifecycle) ? Infinity : facts.cursor);

@@ -99,8 +99,6 @@ class Subscription {
     const { wire, stop } = this;
     const { subscriptionId, stream, cursor, window = Infinity } = this.params;
     for await (const chunk of outputs.read(session, stream, cursor, stop.signal)) {
-      if (wire.backedUp) await wire.drained(stop.signal);
-      stop.signal.throwIfAborted();
       const payload: OutputPayload = {
         sessionId: session.id,
         subscriptionId,
@@ -109,16 +107,14 @@ class Subscription {
       };
       const frames = (subscriptionId === undefined && framesOf.get(chunk)) || {};
       if (subscriptionId === undefined) framesOf.set(chunk, frames);
-      if (
-        !wire.send(
-          (frames[wire.encoding] ??= wire.encode({
-            type: 'event',
-            event: 'session.output',
-            payload,
-          })),
-        )
-      )
-        stop.abort();
+      await wire.withRoom(stop.signal, () => {
+        const frame = (frames[wire.encoding] ??= wire.encode({
+          type: 'event',
+          event: 'session.output',
+          payload,
+        }));
+        if (!wire.send(frame)) stop.abort();
+      });
       this.#sentTo = chunk.offset + chunk.data.length;
       while (
         this.#sentTo - this.#acknowledged >= window &&
@@ -133,9 +129,9 @@ class Subscription {
     for await (const event of session.events({ after, signal: stop.signal })) {
       // The end is told after the last byte.
       if (event.type === 'exited' || event.type === 'lost') await output;
-      if (wire.backedUp) await wire.drained(stop.signal);
-      stop.signal.throwIfAborted();
-      wire.emit('session.event', { ...event, subscriptionId });
+      await wire.withRoom(stop.signal, () =>
+        wire.emit('session.event', { ...event, subscriptionId }),
+      );
     }
   }
 }

@@ -28,11 +28,16 @@ export class Wire {
   #lastPing = 0;
   /** Once it has closed: whether the client had read all that was sent. */
   #closedCleanly?: boolean;
+  #closedHere = false;
 
-  constructor(private readonly socket: WebSocket) {
+  /** `readsToTheEnd`: the client still takes what arrives after it has begun to close. */
+  constructor(
+    private readonly socket: WebSocket,
+    readsToTheEnd: boolean,
+  ) {
     socket.on('pong', (data) => this.#settlePings(Number(data), true));
     socket.on('close', (code) => {
-      this.#closedCleanly = code !== ABNORMAL;
+      this.#closedCleanly = code !== ABNORMAL && (readsToTheEnd || this.#closedHere);
       this.#settlePings(Infinity, this.#closedCleanly);
       this.#flushed.fire();
     });
@@ -70,9 +75,11 @@ export class Wire {
     return this.send({ type: 'event', event, payload });
   }
 
-  /** Resolves once a stream may send more. Streams that wait take turns. */
-  async drained(signal: AbortSignal): Promise<void> {
+  /** Calls `send` once there is room, and before anything else can take it. Streams that wait take turns. */
+  async withRoom(signal: AbortSignal, send: () => void): Promise<void> {
     while (this.backedUp && this.open && (await this.#flushed.next(Infinity, signal)));
+    signal.throwIfAborted();
+    send();
   }
 
   /** Resolves with true once the client has read all that was sent, or with false if it never will. */
@@ -85,6 +92,7 @@ export class Wire {
 
   close(code: number, reason: string): void {
     const { socket } = this;
+    this.#closedHere ||= this.open;
     socket.close(code, reason);
     socket.resume();
     const timer = setTimeout(() => socket.terminate(), CLOSE_MS);

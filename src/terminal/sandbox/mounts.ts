@@ -1,6 +1,6 @@
 // What a sandbox sees of the file system: the system, its folder, and what its profile adds.
 import { existsSync, lstatSync, readlinkSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Mount } from '../../store/sandbox-record.js';
@@ -23,6 +23,8 @@ export interface MountRequest {
   network: boolean;
   /** Holdfast's state, config and keys. */
   secrets: string[];
+  /** Programs and certificates that Holdfast trusts, besides its own code. */
+  trusted: string[];
   /** The session's own folders, outside. */
   own: { home: string; tmp: string; shell: string };
 }
@@ -53,11 +55,31 @@ function systemMounts(network: boolean): Mount[] {
   return needed ? [...mounts, { at: resolver, kind: 'read', from: resolver }] : mounts;
 }
 
+function isReadOnly(folder: string): boolean {
+  const isIn = (some: string[]): boolean => some.some((each) => isWithin(folder, each));
+  return isIn(NEVER_WRITTEN) && !isIn(SOURCE_FOLDERS);
+}
+
 function checkWorkspace(folder: string): void {
   if (isWithin(realPath(homedir()), folder)) refuse(folder, 'that holds all of the home folder');
-  const isSystem = NEVER_WRITTEN.some((each) => isWithin(folder, each) || isWithin(each, folder));
-  if (isSystem && !SOURCE_FOLDERS.some((each) => isWithin(folder, each)))
-    refuse(folder, 'the system is read-only there');
+  if (['/tmp', '/var/tmp', tmpdir()].some((each) => isWithin(realPath(each), folder)))
+    refuse(folder, 'other programs keep their sockets there');
+  const holdsSystem = NEVER_WRITTEN.some((each) => isWithin(each, folder));
+  if (holdsSystem || isReadOnly(folder)) refuse(folder, 'the system is read-only there');
+}
+
+/** A sandbox may have made a link, unless it is where none can write. */
+function checkProfilePath(path: string): void {
+  const link = ancestry(path).find((step) => {
+    const folder = realPath(dirname(step));
+    const fixed = folder === '/' || isReadOnly(folder);
+    return !fixed && lstatSync(step).isSymbolicLink();
+  });
+  if (!link) return;
+  throw new HoldfastError(
+    'forbidden',
+    `The sandbox's profile names ${quote(path)}, and ${quote(link)} is a link. The operator must name the real path.`,
+  );
 }
 
 /** What keeps a path of Holdfast's out of sight, or unchanged, where `mount` would expose it. */
@@ -94,6 +116,7 @@ function pinsOf(mounts: Mount[]): Mount[] {
 
 export function planMounts({ workspace, own, ...request }: MountRequest): Mount[] {
   if (workspace) checkWorkspace(workspace);
+  for (const path of [...request.read, ...request.write].filter(existsSync)) checkProfilePath(path);
   const bound = (paths: string[], kind: Mount['kind']): Mount[] =>
     paths.filter(existsSync).map((at) => ({ at, kind, from: realPath(at) }));
   const shared = [
@@ -106,7 +129,9 @@ export function planMounts({ workspace, own, ...request }: MountRequest): Mount[
     join(shippedFile(name), '.').replace(/\/$/, ''),
   );
   const guards = shared.flatMap((mount) => [
-    ...[...code, process.execPath].flatMap((path) => guardsOf(mount, path, 'read')),
+    ...[...code, process.execPath, ...request.trusted].flatMap((path) =>
+      guardsOf(mount, path, 'read'),
+    ),
     ...request.secrets.flatMap((path) => guardsOf(mount, path, 'hidden')),
   ]);
   const isCovered = (guard: Mount): boolean =>
