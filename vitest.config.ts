@@ -1,15 +1,19 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** Each of these keeps every core busy, so they are run one at a time, by `npm run test:heavy`. */
+const HEAVY = ['test/*/load.test.ts', 'test/package/install.test.ts'];
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: mode === 'heavy' ? HEAVY : ['test/**/*.test.ts'],
+    exclude: mode === 'heavy' ? [] : HEAVY,
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.
-    maxWorkers: 4,
+    maxWorkers: mode === 'heavy' ? 1 : 4,
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // The built package is what users get, so it is not transformed.
     server: { deps: { external: [/\/dist\//] } },
   },
-});
+}));
