@@ -231,12 +231,15 @@ class Supervisor implements NodeParts {
     const limit = this.settings['limits.nodeOutput'];
     if (this.#evictionTimer || this.index.outputBytes <= limit) return;
     this.#evictionTimer = setTimeout(async () => {
+      const planned = this.index.outputBytes;
       const trims = [...evictions(this.index, limit)].map(([sessionId, bytes]) =>
         this.shardFor(sessionId).calls?.ask('trim', sessionId, bytes),
       );
       // The next plan must see what this one freed.
       await Promise.allSettled(trims);
       this.#evictionTimer = undefined;
+      // Growth that was reported meanwhile found the timer taken.
+      if (this.index.outputBytes !== planned) this.#watchOutput();
     }, EVICTION_DELAY_MS);
   }
 }
