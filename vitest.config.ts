@@ -3,10 +3,12 @@ import { defineConfig } from 'vitest/config';
 /** Each of these keeps every core busy, so they are run one at a time, by `npm run test:heavy`. */
 const HEAVY = ['test/*/load.test.ts', 'test/package/install.test.ts'];
 
+const BY_MODE = { heavy: HEAVY, agents: ['test/real-agents/*.test.ts'] };
+
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === 'heavy' ? HEAVY : ['test/**/*.test.ts'],
-    exclude: mode === 'heavy' ? [] : HEAVY,
+    include: BY_MODE[mode] ?? ['test/**/*.test.ts'],
+    exclude: BY_MODE[mode] ? [] : Object.values(BY_MODE).flat(),
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.

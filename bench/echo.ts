@@ -34,28 +34,33 @@ export async function echoing(client) {
   return { key, end };
 }
 
-export async function echo({ client, natsUrl }) {
-  const { key, end } = await echoing(client);
+/** `request` gives the time of one request to another process. */
+export async function bareRequests(natsUrl) {
   const responder = fork(new URL('./responder.ts', import.meta.url), {
     env: { ...process.env, NATS_URL: natsUrl },
   });
-  const nats = await openConnection(natsUrl, {});
+  const [nats] = await Promise.all([openConnection(natsUrl, {}), once(responder, 'message')]);
   const request = async () => {
     const startedAt = performance.now();
     await nats.request('bench.echo', 'k');
     return performance.now() - startedAt;
   };
+  return { request, end: () => Promise.all([nats.close(), endProcess(responder)]) };
+}
+
+export async function echo({ client, natsUrl }) {
+  const { key, end } = await echoing(client);
+  const bare = await bareRequests(natsUrl);
   try {
-    await once(responder, 'message');
     const contenders = {
       Holdfast: () => medianTime(KEYS, key),
-      'bare NATS request': () => medianTime(KEYS, request),
+      'bare NATS request': () => medianTime(KEYS, bare.request),
     };
     await inRounds(3, contenders);
     const results = await inRounds(ROUNDS, contenders);
     printResults(`Key to echo, the median of ${KEYS} (${ROUNDS} rounds)`, 'ms', 3, results);
     printRatio(results, 'Holdfast', 'bare NATS request');
   } finally {
-    await Promise.all([nats.close(), endProcess(responder), end()]);
+    await Promise.all([bare.end(), end()]);
   }
 }

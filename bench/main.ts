@@ -3,21 +3,23 @@
 import { availableParallelism, cpus } from 'node:os';
 import { connect } from 'holdfast';
 import { LocalServices } from '../src/local/local-services.js';
+import { agentsSetting } from '../test/support/scripted.js';
 import { Scratch } from '../test/support/scratch.js';
+import { agent } from './agent.js';
 import { echo } from './echo.js';
 import { exec } from './exec.js';
 import { flood } from './flood.js';
 import { gateway } from './gateway.js';
 import { memory } from './memory.js';
 
-const BENCHMARKS = { flood, echo, exec, gateway, memory };
+const BENCHMARKS = { flood, echo, exec, gateway, agent, memory };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown)
   throw new Error(`No benchmark ${unknown}. Choose from: ${Object.keys(BENCHMARKS).join(', ')}`);
 
-const scratch = new Scratch();
+const scratch = new Scratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
 for (const name of Object.keys(process.env)) {
   if (/^(?:HOLDFAST|XDG)_/.test(name)) delete process.env[name];
 }

@@ -1,6 +1,7 @@
 // Who alone may type in a session. An event that the chart does not take is a `lease_conflict`.
 import { assign, setup } from 'xstate';
-import type { Caller, Lease } from '../src/protocol/session.js';
+import type { Caller } from '../src/protocol/caller.js';
+import type { Lease } from '../src/protocol/session.js';
 
 export interface LeaseContext {
   lease: Lease | null;

@@ -10,6 +10,8 @@ const OPERATIONS_KEPT = 16;
 export const KILL_WAIT_MS = 5000;
 
 export interface SessionContext {
+  /** An agent session has no one process, and is `running` until it is closed. */
+  agent?: true;
   pty: boolean;
   /**
    * `damaged`: its files can't be read. `set_aside`: it kept crashing its shard.
@@ -39,7 +41,7 @@ interface Teardown {
 }
 
 export type SessionInput =
-  | { type: 'started'; pid: number }
+  | { type: 'started'; pid?: number }
   | { type: 'start_failed' }
   | { type: 'exited'; at: number; cursor: number; exitCode?: number; signal?: string }
   | { type: 'lost'; at: number; reason: LostReason }
@@ -47,7 +49,7 @@ export type SessionInput =
   | { type: 'input_closed' }
   | { type: 'input_discarded'; bytes: number }
   | { type: 'deadline_passed'; at: number }
-  | { type: 'swept' }
+  | { type: 'swept'; at: number }
   | { type: 'expired' }
   | { type: 'session.rename'; title: string }
   | ({ type: 'session.close'; reason: CloseReason } & Teardown)
@@ -58,7 +60,27 @@ export type SessionInput =
   | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
   | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' }
   | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
-  | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' };
+  | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' }
+  | { type: (typeof AGENT_QUERIES)[number] | (typeof AGENT_COMMANDS)[number] };
+
+/** Valid for as long as an agent session is kept. */
+const AGENT_QUERIES = [
+  ...(['agent.wait', 'agent.actions', 'agent.approval', 'agent.models', 'agent.recovery'] as const),
+  ...(['agent.transcript', 'agent.export', 'agent.toolDetails', 'agent.toolResult'] as const),
+];
+
+/** Valid until it is being closed. The turn's chart has its own say on some. */
+const AGENT_COMMANDS = [
+  ...(['agent.prompt', 'agent.cancel', 'agent.queue', 'agent.respond', 'agent.recheck'] as const),
+  ...(['agent.setApproval', 'agent.setModel', 'agent.compress', 'blob.put'] as const),
+];
+
+function allowing<Guard extends string>(
+  methods: string[],
+  guard: Guard,
+): Record<string, { guard: Guard; actions: 'allow' }> {
+  return Object.fromEntries(methods.map((method) => [method, { guard, actions: 'allow' }]));
+}
 
 export function isDeleting({ type, status }: Operation): boolean {
   return type === 'delete' && status === 'running';
@@ -110,6 +132,11 @@ export const sessionMachine = setup({
   },
   guards: {
     sound: ({ context }) => context.condition === 'sound',
+    terminal: ({ context }) => !context.agent,
+    soundTerminal: ({ context }) => context.condition === 'sound' && !context.agent,
+    soundAgent: ({ context }) => context.condition === 'sound' && context.agent === true,
+    openAgent: and(['soundAgent', 'notClosing']),
+    sweptAgent: and(['soundAgent', 'swept']),
     setAside: ({ context }) => context.condition === 'set_aside',
     hasTerminal: ({ context }) => context.pty,
     inputClosed: ({ context }) => context.inputClosed,
@@ -129,14 +156,12 @@ export const sessionMachine = setup({
   on: {
     'session.get': { actions: 'allow' },
     'session.operation': { actions: 'allow' },
-    'terminal.read': { actions: 'allow' },
-    'terminal.search': { actions: 'allow' },
-    'terminal.recording': { actions: 'allow' },
+    ...allowing(['terminal.read', 'terminal.search', 'terminal.recording'], 'terminal'),
+    ...allowing(['terminal.inspect', 'terminal.delivery'], 'soundTerminal'),
+    ...allowing(AGENT_QUERIES, 'soundAgent'),
     'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
-    'terminal.inspect': { guard: 'sound', actions: 'allow' },
-    'terminal.delivery': { guard: 'sound', actions: 'allow' },
     'session.events': { guard: 'sound', actions: 'allow' },
-    'terminal.wait': { guard: not('setAside'), actions: 'allow' },
+    'terminal.wait': { guard: and(['terminal', not('setAside')]), actions: 'allow' },
     'session.rename': {
       guard: 'sound',
       actions: [
@@ -177,9 +202,11 @@ export const sessionMachine = setup({
           },
         },
         running: {
+          always: { guard: 'sweptAgent', target: 'closed' },
           on: {
+            ...allowing(AGENT_COMMANDS, 'openAgent'),
             'terminal.write': {
-              guard: and(['sound', 'notClosing', not('inputClosed')]),
+              guard: and(['soundTerminal', 'notClosing', not('inputClosed')]),
               actions: 'allow',
             },
             'terminal.resize': {
@@ -190,9 +217,7 @@ export const sessionMachine = setup({
               guard: and(['sound', 'notClosing', 'hasTerminal']),
               actions: 'allow',
             },
-            'terminal.signal': { guard: 'sound', actions: 'allow' },
-            'terminal.lease': { guard: 'sound', actions: 'allow' },
-            'terminal.monitor': { guard: 'sound', actions: 'allow' },
+            ...allowing(['terminal.signal', 'terminal.lease', 'terminal.monitor'], 'soundTerminal'),
             input_closed: { actions: { type: 'remember', params: { inputClosed: true } } },
             resized: {
               actions: [
@@ -352,7 +377,13 @@ export const sessionMachine = setup({
         },
         // Nothing of it runs. The session closes as soon as its exit has been recorded.
         swept: {
-          entry: { type: 'remember', params: { deadline: undefined } },
+          entry: {
+            type: 'remember',
+            params: ({ context, event }) => ({
+              deadline: undefined,
+              keptSince: context.keptSince ?? (event.type === 'swept' ? event.at : undefined),
+            }),
+          },
           on: {
             'session.close': { guard: 'closable', actions: 'beginTeardown' },
             'session.delete': { guard: 'closable', actions: 'beginTeardown' },

@@ -38,7 +38,7 @@ const results = await Promise.all([
     platform: 'browser',
     target: 'es2022',
     banner: {},
-    entryPoints: { browser: 'src/client/browser.ts' },
+    entryPoints: { browser: 'src/client/browser.ts', provider: 'src/provider/index.ts' },
   }),
   // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
   build({ ...common, entryPoints: { keeper: 'src/keeper/main.ts' } }),

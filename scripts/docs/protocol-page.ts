@@ -1,5 +1,12 @@
 // The protocol reference, from the table of methods.
 import * as z from 'zod';
+import {
+  exportItem,
+  permissionRules,
+  queuedMessage,
+  turnOutcome,
+} from '../../src/protocol/agent-methods.js';
+import { action, capabilities, FAILURE_CODES, recovery } from '../../src/protocol/agent.js';
 import { ERROR_CODES } from '../../src/protocol/errors.js';
 import { commonParams } from '../../src/protocol/method.js';
 import { METHODS } from '../../src/protocol/methods.js';
@@ -12,9 +19,13 @@ import {
   monitorFacts,
   notify,
 } from '../../src/protocol/monitor.js';
+import { inputBlock, promptText } from '../../src/protocol/prompt.js';
 import { run, screen, screenModes } from '../../src/protocol/screen.js';
 import {
   activity,
+  agentFacts,
+  commonFacts,
+  terminalFacts,
   EVENT_DATA,
   monitorEvent,
   operation,
@@ -29,7 +40,9 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 /** Each has a table of its own, under this heading. */
 const SHAPES = new Map<z.ZodType, string>([
-  [sessionFacts, 'Session'],
+  [commonFacts, 'Session'],
+  [terminalFacts, 'Terminal'],
+  [agentFacts, 'Agent'],
   [activity, 'Activity'],
   [outcome, 'Outcome'],
   [screen, 'Screen'],
@@ -41,6 +54,13 @@ const SHAPES = new Map<z.ZodType, string>([
   [monitorDefinition, 'Definition'],
   [monitorEvent, 'Monitor event'],
   [operation, 'Operation'],
+  [capabilities, 'Capabilities'],
+  [turnOutcome, 'Turn outcome'],
+  [action, 'Action'],
+  [permissionRules, 'Rules'],
+  [queuedMessage, 'Follow-up'],
+  [exportItem, 'Item'],
+  [recovery, 'Recovery'],
 ]);
 
 /** The same, for those that come in kinds: with the heading of their last column. */
@@ -49,6 +69,7 @@ const UNIONS = [
   [monitorCondition, 'Monitor conditions', 'Met when'],
   [notify, 'Schedules', 'Tells of'],
   [lifetime, 'Lifetimes', 'Lasts until'],
+  [inputBlock, 'Input blocks', 'Is'],
 ] as const;
 
 function link(heading: string): string {
@@ -58,6 +79,8 @@ function link(heading: string): string {
 const NAMED = new Map<unknown, string>([
   ...[...SHAPES].map(([shape, heading]) => [shape, link(heading)] as const),
   ...UNIONS.map(([union, heading]) => [union, `one of the ${link(heading)}`] as const),
+  [sessionFacts, link('Session')],
+  [promptText, 'string or {`blobId`}'],
   [sessionEvent, '[event](#events)'],
   [until, '[condition](#conditions), or a list of up to 16'],
   [range, '[range](#range)'],
@@ -117,17 +140,21 @@ export function protocolPage(): string {
     ([name, { summary, params, result }]) =>
       `### ${name}\n\n${summary}\n\n${fieldTable('Param', params, Object.keys(commonParams))}\n\n${fieldTable('Result', result, ['replayed'])}`,
   );
-  const shapes = [...SHAPES].map(
-    ([shape, heading]) => `### ${heading}\n\n${fieldTable('Field', shape)}`,
-  );
+  const shapes = [...SHAPES].map(([shape, heading]) => {
+    if (shape !== terminalFacts && shape !== agentFacts)
+      return `### ${heading}\n\n${fieldTable('Field', shape)}`;
+    return `### ${heading}\n\nA ${link('Session')} of this kind also has:\n\n${fieldTable('Field', shape, Object.keys(commonFacts.shape))}`;
+  });
   const unions = UNIONS.map(([union, heading, meaning]) => {
+    const tag = union.def.discriminator;
     const rows = union.options.map((option) => [
-      code(option.shape.kind.value),
-      inline(schemaOf(option), ['kind']),
+      code(option.shape[tag].value),
+      inline(schemaOf(option), [tag]),
       option.description ?? '',
     ]);
-    return `### ${heading}\n\n${table(['`kind`', 'Fields', meaning], rows)}`;
+    return `### ${heading}\n\n${table([code(tag), 'Fields', meaning], rows)}`;
   });
+  const failures = Object.entries(FAILURE_CODES).map(([name, meaning]) => [code(name), meaning]);
   const events = Object.entries(EVENT_DATA).map(([type, data]) => [
     code(type),
     inline(schemaOf(data)),
@@ -135,7 +162,7 @@ export function protocolPage(): string {
   const errors = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
   return `# Protocol reference
 
-The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md) how they behave.
+The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md) and [Agents](agents.md) how they behave.
 
 A name that ends in \`?\` is optional, and \`null\` counts as absent. An unknown param is refused. Clients must ignore result fields, event types and error codes that they don't know. Times are milliseconds since 1970, and durations are milliseconds.
 
@@ -155,12 +182,18 @@ ${[...shapes, ...unions].join('\n\n')}
 
 ## Events
 
-An event is \`{sessionId, seq, at, type, data}\`. \`seq\` counts from 1 in each session, with no holes. The lifecycle's events come in the order \`created\`, \`running\`, \`exited\` or \`lost\`, \`closed\`, each at most once.
+An event is \`{sessionId, seq, at, type, turnId?, data}\`. \`seq\` counts from 1 in each session, with no holes. The lifecycle's events come in the order \`created\`, \`running\`, \`exited\` or \`lost\`, \`closed\`, each at most once. An agent session has no \`exited\`. Its own events are those from \`accepted\` on. \`stream_gap\` is not stored: the SDK and the gateway give it in place of events that are no longer kept.
 
 ${table(['`type`', '`data`'], events)}
 
 ## Errors
 
 ${table(['`code`', 'Meaning'], errors)}
+
+## Failures
+
+Why an agent, a turn or a compression failed, or why Holdfast cancelled a turn.
+
+${table(['`code`', 'Meaning'], failures)}
 `;
 }

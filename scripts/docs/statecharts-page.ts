@@ -1,10 +1,13 @@
 // Diagrams of the statecharts, drawn from the charts themselves.
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
+import { approvalMachine } from '../../machines/approval.js';
 import { leaseMachine } from '../../machines/lease.js';
 import { monitorMachine } from '../../machines/monitor.js';
+import { runtimeMachine } from '../../machines/runtime.js';
 import { sessionMachine } from '../../machines/session.js';
 import { supervisedMachine } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
+import { turnMachine } from '../../machines/turn.js';
 
 function arrowsOf(node: AnyStateNode): string[] {
   const labels = new Map<string, string[]>();
@@ -54,6 +57,20 @@ The charts in \`machines/\` are the only place where a lifecycle is decided. The
 \`lifecycle\` follows the process, and \`teardown\` follows a close; the two run side by side. A method is valid when the chart takes the event of its name, which is where \`nextActions\` and \`invalid_lifecycle\` come from.
 
 ${diagram(sessionMachine)}
+
+## A turn
+
+It runs beside an agent session's lifecycle. The innermost state is the \`phase\`.
+
+${diagram(turnMachine)}
+
+## An agent's process
+
+${diagram(runtimeMachine)}
+
+## An approval
+
+${diagram(approvalMachine)}
 
 ## A lease
 

@@ -1,5 +1,14 @@
 // The table of the CLI's commands, in the order of its help. Each loads the heavy parts itself.
 import type { CliCommand } from './command.js';
+import { agentActions } from './commands/agent/actions.js';
+import { agentApprove, agentDeny } from './commands/agent/answer.js';
+import { agentAttach } from './commands/agent/attach.js';
+import { agentCancel } from './commands/agent/cancel.js';
+import { agentCatalog } from './commands/agent/catalog.js';
+import { agentExport } from './commands/agent/export.js';
+import { agentPrompt } from './commands/agent/prompt.js';
+import { agentQueue } from './commands/agent/queue.js';
+import { agentRun } from './commands/agent/run.js';
 import { attach } from './commands/attach.js';
 import { call } from './commands/call.js';
 import { close } from './commands/close.js';
@@ -48,6 +57,16 @@ export const COMMANDS: CliCommand[] = [
   close,
   rm,
   events,
+  agentRun,
+  agentPrompt,
+  agentAttach,
+  agentActions,
+  agentApprove,
+  agentDeny,
+  agentCancel,
+  agentQueue,
+  agentExport,
+  agentCatalog,
   call,
   mcp,
   token,
@@ -59,3 +78,6 @@ export const COMMANDS: CliCommand[] = [
   supervisor,
   gateway,
 ];
+
+/** A usage that begins with one of these words is a command within that one. */
+export const GROUPS = { agent: 'run coding agents, and answer their approvals' };

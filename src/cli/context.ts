@@ -1,15 +1,16 @@
 // What every command gets: the settings, the client, and the two places to write to.
+import { agentHandle, type AgentHandle } from '../client/agent-handle.js';
 import type { Client } from '../client/client.js';
-import type { SessionHandle } from '../client/session-handle.js';
+import type { SessionHandle, TerminalHandle } from '../client/session-handle.js';
 import { loadSettings } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
 import { toJson } from '../protocol/codec.js';
-import type { Caller } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
 import { userName } from '../system/user-name.js';
 import { UsageError } from './command.js';
 import { printable } from './printable.js';
-import { resolveSession } from './resolve-session.js';
+import { resolveSession, terminalOf } from './resolve-session.js';
 
 /** Long enough for a restart, and short enough that a script learns of a supervisor that is gone. */
 const RETRY_MS = 15_000;
@@ -103,6 +104,14 @@ export class Context {
 
   async session(target: string | undefined, options?: Manner): Promise<SessionHandle> {
     return resolveSession(await this.client(options), target ?? '');
+  }
+
+  async terminal(target: string | undefined, options?: Manner): Promise<TerminalHandle> {
+    return terminalOf(await this.session(target, options));
+  }
+
+  async agent(target: string | undefined, options?: Manner): Promise<AgentHandle> {
+    return agentHandle(await this.session(target, options));
   }
 
   /** A message for the person, on stderr. */

@@ -1,12 +1,12 @@
 // Passes bytes to a session, at the pace at which its program reads them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import { HoldfastError } from '../protocol/errors.js';
 
 const FIRST_RETRY_MS = 2;
 const LAST_RETRY_MS = 250;
 
-export async function feedInput(session: SessionHandle, bytes: Uint8Array): Promise<void> {
+export async function feedInput(session: TerminalHandle, bytes: Uint8Array): Promise<void> {
   let pieceBytes = 256 << 10;
   let retryMs = FIRST_RETRY_MS;
   while (bytes.length > 0) {

@@ -4,7 +4,7 @@ import { toJson } from '../protocol/codec.js';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
 import { version } from '../system/installation.js';
 import { EXIT, UsageError, type CliCommand } from './command.js';
-import { COMMANDS } from './commands.js';
+import { COMMANDS, GROUPS } from './commands.js';
 import { Context, type CommonOptions } from './context.js';
 import { caller } from './option-values.js';
 
@@ -65,8 +65,18 @@ const program = addCommonOptions(new Command('holdfast'))
 
 let usageStatus: number = USAGE_STATUS;
 
+function addCommand(usage: string): Command {
+  const [name, summary] =
+    Object.entries(GROUPS).find(([each]) => usage.startsWith(`${each} `)) ?? [];
+  if (!name || !summary) return program.command(usage);
+  const group =
+    program.commands.find((each) => each.name() === name) ??
+    addCommonOptions(program.command(name).summary(summary));
+  return group.command(usage.slice(name.length + 1));
+}
+
 for (const row of COMMANDS) {
-  const command = program.command(row.usage).summary(row.summary);
+  const command = addCommand(row.usage).summary(row.summary);
   command.description(
     [`${row.summary.replace(/^./, (first) => first.toUpperCase())}.`, row.details ?? ''].join(' '),
   );

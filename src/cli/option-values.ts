@@ -1,7 +1,7 @@
 // Parsers for the values of options.
 import { InvalidArgumentError } from 'commander';
 import { count, duration, type ValueKind } from '../config/values.js';
-import type { Caller } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
 
 function parserOf<T>(kind: ValueKind<T>): (text: string) => T {
   return (text) => {

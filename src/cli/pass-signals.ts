@@ -1,5 +1,5 @@
 // Gives the signals that this command gets to a session's foreground job.
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import { signalStatus } from '../system/signal-status.js';
 import type { Context } from './context.js';
@@ -9,7 +9,7 @@ const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' }
 /** A signal that can't be passed on for this long ends the command itself. */
 const UNANSWERED_MS = 10_000;
 
-export function passSignalsOn(context: Context, starting: Promise<SessionHandle>): void {
+export function passSignalsOn(context: Context, starting: Promise<TerminalHandle>): void {
   for (const [signal, name] of Object.entries(PASSED_ON)) {
     process.on(signal, async () => {
       const giveUp = setTimeout(() => {

@@ -1,5 +1,5 @@
 // Joins this process's stdin, stdout and stderr to a session's, for a script or a pipeline.
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf } from '../protocol/errors.js';
 import type { Range, Stream } from '../protocol/session.js';
 import type { Context } from './context.js';
@@ -16,7 +16,7 @@ const RENEW_BYTES = 128 << 10;
 
 async function relayOutput(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   stream: Stream,
   signal?: AbortSignal,
 ): Promise<void> {
@@ -46,7 +46,7 @@ async function relayOutput(
   }
 }
 
-async function relayInput(session: SessionHandle): Promise<void> {
+async function relayInput(session: TerminalHandle): Promise<void> {
   let lineOpen = false;
   try {
     for await (const chunk of process.stdin) {
@@ -65,7 +65,7 @@ async function relayInput(session: SessionHandle): Promise<void> {
 /** Resolves when the output has ended. */
 export function relayPipes(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   signal?: AbortSignal,
 ): Promise<unknown> {
   const streams: Stream[] = session.facts.pty ? ['stdout'] : ['stdout', 'stderr'];

@@ -1,7 +1,7 @@
 // Joins this terminal to a session's, and gives it back as it was, however that ends.
 import { spawnSync } from 'node:child_process';
 import { writeSync } from 'node:fs';
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import { within } from '../system/timers.js';
 import { encodeKey } from '../terminal/keys.js';
 import { ViewerFilter } from '../terminal/viewer-filter.js';
@@ -51,7 +51,7 @@ interface Relay {
 /** Gives why it stopped. */
 export async function relayTerminal(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   { cursor, opening = '', readOnly, signal }: Relay,
 ): Promise<'detached' | 'ended' | 'ended_with_gap'> {
   const detachKey = encodeKey((await context.settings()).detachKey).charCodeAt(0);

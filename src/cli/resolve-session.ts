@@ -1,12 +1,18 @@
 // Finds the session that an argument means: a name, an id, or the start of an id.
 import type { Client } from '../client/client.js';
-import type { SessionHandle } from '../client/session-handle.js';
+import { ofKind, type SessionHandle, type TerminalHandle } from '../client/session-handle.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { NAME_PATTERN } from '../protocol/names.js';
 
 /** As much of an id as the CLI shows. */
 export function shortId(sessionId: string): string {
   return sessionId.slice(0, sessionId.indexOf('_') + 9);
+}
+
+export function terminalOf(session: SessionHandle): TerminalHandle {
+  const { kind, name = shortId(session.id) } = session.facts;
+  if (kind === 'terminal') return ofKind(session, kind);
+  throw new HoldfastError('unsupported', `${name} is an agent. See "holdfast agent --help".`);
 }
 
 export async function resolveSession(

@@ -6,15 +6,18 @@ import { UsageError } from './command.js';
 import type { Context } from './context.js';
 import { pair, time, wholeNumber } from './option-values.js';
 
-export interface StartOptions {
-  command?: string;
+export interface CreationOptions {
   name?: string;
   title?: string;
   label?: Record<string, string>;
   cwd?: string;
   env?: Record<string, string>;
-  shell?: string;
   sandbox?: string;
+}
+
+export interface StartOptions extends CreationOptions {
+  command?: string;
+  shell?: string;
   clean?: boolean;
   pty?: boolean;
   rows?: number;
@@ -26,19 +29,22 @@ export interface StartOptions {
 /** These describe the caller's terminal, and the session has one of its own. */
 const TERMINAL_VARIABLES = /^(?:TERM|COLUMNS|LINES)$/;
 
-export function addStartOptions(command: Command): Command {
+export function addCreationOptions(command: Command): Command {
   return command
-    .option('-c, --command <text>', 'run this through the shell')
     .option('-n, --name <name>', 'a name to call the session by')
     .option('--title <text>', 'its title')
     .option('-l, --label <key=value>', 'add a label (repeatable)', pair)
     .option('--cwd <folder>', 'its folder (default: this one)')
     .option('-e, --env <key=value>', 'set a variable (repeatable)', pair)
-    .option('--shell <shell>', 'the shell for --command, or for an interactive session')
     .option(
       '--sandbox <profile>',
       'run it in a sandbox, as offline or online, without your variables',
-    )
+    );
+}
+
+export function addStartOptions(command: Command): Command {
+  return addCreationOptions(command.option('-c, --command <text>', 'run this through the shell'))
+    .option('--shell <shell>', 'the shell for --command, or for an interactive session')
     .option('--clean', "do not read the shell's login files")
     .option('--pty', 'give it a terminal')
     .option('--no-pty', 'give it pipes')

@@ -1,5 +1,5 @@
 // Sends a person's keys to a session, and holds its lease for as long as they type.
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Context } from './context.js';
 import { fitWindow, windowSize } from './window-size.js';
@@ -23,7 +23,7 @@ export class Typist {
 
   constructor(
     private readonly context: Context,
-    private readonly session: SessionHandle,
+    private readonly session: TerminalHandle,
   ) {}
 
   type(keys: Buffer): void {

@@ -1,5 +1,5 @@
 // This terminal's size, and giving it to a session.
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Context } from './context.js';
 
@@ -9,7 +9,7 @@ export function windowSize(): { rows?: number; cols?: number } {
 }
 
 /** A session that has ended, or whose lease another holds, keeps its size. */
-export async function fitWindow(context: Context, session: SessionHandle): Promise<void> {
+export async function fitWindow(context: Context, session: TerminalHandle): Promise<void> {
   try {
     await session.resize(windowSize());
   } catch (error) {

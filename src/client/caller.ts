@@ -1,9 +1,10 @@
 // Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
 import { isPlainObject } from '../protocol/codec.js';
-import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
+import { DEFAULT_TIMEOUT_MS, TAKE_PROMPTS } from '../protocol/defaults.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { RawParams, Requests } from './transport.js';
+import { withBlobs } from './large-inputs.js';
 import { WriteQueue } from './write-queue.js';
 
 /** The longest that one request waits, and so the longest that a lost one goes unnoticed. */
@@ -12,7 +13,7 @@ const SLICE_MS = 10_000;
 /** A repeated request waits less, so that it is answered even between frequent restarts. */
 const REPEATED_SLICE_MS = 500;
 
-const ABORTABLE = ['terminal.exec', 'terminal.search', 'terminal.recording'];
+const ABORTABLE = ['terminal.exec', 'terminal.search', 'terminal.recording', 'agent.wait'];
 
 /** These must not overtake a write that was called before them. */
 const FOLLOW_WRITES = ['terminal.wait', 'terminal.exec', 'terminal.lease'];
@@ -109,6 +110,8 @@ export class Caller {
 
   #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     if (method === 'terminal.exec') return this.#exec(params, signal);
+    if (method === 'agent.wait') return this.#awaitTurn(params, signal);
+    if (TAKE_PROMPTS.includes(method)) return this.#prompt(method, params, signal);
     if (params.until !== undefined && params.until !== null)
       return this.#wait(method, params, signal);
     if (method === 'terminal.write') return this.#write(params, signal);
@@ -183,6 +186,33 @@ export class Caller {
       result = await this.#keyed('terminal.exec', next, timeouts(time), signal);
     }
     return replayed ? { ...result, replayed } : result;
+  }
+
+  async #awaitTurn(params: RawParams, signal?: AbortSignal): Promise<unknown> {
+    const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    for (;;) {
+      const result = await this.#keyed<Result<'agent.wait'>>(
+        'agent.wait',
+        params,
+        timeouts(time),
+        signal,
+      );
+      if (result.outcome.kind !== 'timeout' || time.over()) return result;
+      params = { ...params, sessionId: result.session.sessionId, turnId: result.outcome.turnId };
+    }
+  }
+
+  async #prompt(method: string, given: RawParams, signal?: AbortSignal): Promise<unknown> {
+    const { sessionId } = given;
+    const params = await withBlobs(given, () => {
+      const blobId = uniqueId();
+      return [
+        blobId,
+        (piece) =>
+          this.requester.request('blob.put', () => ({ sessionId, blobId, ...piece }), signal),
+      ];
+    });
+    return this.#keyed(method, params, () => ({}), signal);
   }
 
   async #poll(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {

@@ -2,12 +2,20 @@
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Outcome } from '../protocol/conditions.js';
+import { agentHandle, type AgentHandle } from './agent-handle.js';
 import { Caller, type CallOptions } from './caller.js';
-import { sessionHandle, type SessionHandle } from './session-handle.js';
+import {
+  ofKind,
+  sessionHandle,
+  type SessionHandle,
+  type TerminalHandle,
+} from './session-handle.js';
 import type { Requests } from './transport.js';
 
 export interface Client {
   readonly owner: string;
+  /** `close` has been called. */
+  readonly closed: boolean;
   /** Any method, retried until it is answered. It takes effect once. */
   call<Name extends MethodName>(
     method: Name,
@@ -18,7 +26,14 @@ export interface Client {
   start(
     params?: Params<'terminal.start'>,
     options?: CallOptions,
-  ): Promise<SessionHandle & { outcome: Outcome }>;
+  ): Promise<TerminalHandle & { outcome: Outcome }>;
+  /** Creates an agent session. The handle's `turnId` is that of its prompt, if it has one. */
+  createAgent(
+    params: Params<'agent.create'>,
+    options?: CallOptions,
+  ): Promise<AgentHandle & { turnId?: string }>;
+  /** An existing agent session, by its id or its name. */
+  agent(target: string, options?: CallOptions): Promise<AgentHandle>;
   /** An existing session, by its id or its name. */
   session(target: string, options?: CallOptions): Promise<SessionHandle>;
   /** Every session that fits, newest first. */
@@ -34,15 +49,25 @@ export interface Client {
 
 export function createClient(requester: Requests, owner: string): Client {
   const caller = new Caller(requester);
+  const find: Client['session'] = async (sessionId, options) =>
+    sessionHandle(caller, (await caller.call('session.get', { sessionId }, options)).session);
+  let closed = false;
   return {
     owner,
+    get closed() {
+      return closed;
+    },
     call: (method, params, options) => caller.call(method, params ?? {}, options),
     async start(params = {}, options) {
       const { session, outcome } = await caller.call('terminal.start', params, options);
-      return Object.assign(sessionHandle(caller, session), { outcome });
+      return Object.assign(ofKind(sessionHandle(caller, session), 'terminal'), { outcome });
     },
-    session: async (sessionId, options) =>
-      sessionHandle(caller, (await caller.call('session.get', { sessionId }, options)).session),
+    async createAgent(params, options) {
+      const { session, turnId } = await caller.call('agent.create', params, options);
+      return Object.assign(agentHandle(sessionHandle(caller, session)), { turnId });
+    },
+    agent: async (target, options) => agentHandle(await find(target, options)),
+    session: find,
     async *list(filter = {}, options) {
       let { page } = filter;
       do {
@@ -66,6 +91,9 @@ export function createClient(requester: Requests, owner: string): Client {
         position = page.position;
       }
     },
-    close: () => requester.close(),
+    close() {
+      closed = true;
+      return requester.close();
+    },
   };
 }

@@ -5,7 +5,7 @@ import { LocalServices } from '../local/local-services.js';
 import { ownerIn } from '../protocol/address.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
-import type { Caller } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
 import { Pulse } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';

@@ -2,7 +2,7 @@
 import { withoutCredentials } from '../protocol/address.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
-import type { Caller } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
 import { ANY } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
 import type { Feed, FeedPlace, RawParams, Requests, Transport } from './transport.js';
@@ -14,8 +14,14 @@ const LAST_PATIENCE_MS = 24_000;
 /** Above a wait's slice. */
 const LONGEST_WORK_MS = 30_000;
 
-/** These may take all of that, since they wait out a grace time or queue for a thread. */
-const SLOW_METHODS = ['session.close', 'session.delete', 'terminal.search', 'terminal.recording'];
+/** These may take all of that, since they wait out a grace time, queue for a thread or start an agent. */
+const SLOW_METHODS = [
+  'session.close',
+  'session.delete',
+  'terminal.search',
+  'terminal.recording',
+  ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck'],
+];
 
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;

@@ -1,8 +1,9 @@
 // One session, as the SDK's user holds it.
+import { HoldfastError } from '../protocol/errors.js';
 import type { SearchMatch } from '../protocol/insight-methods.js';
 import type { Screen } from '../protocol/screen.js';
 import type { Params, Result, SessionMethod } from '../protocol/methods.js';
-import type { Range, SessionEvent, SessionFacts } from '../protocol/session.js';
+import type { Range, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
 import type { SignalName } from '../protocol/signals.js';
 import type { Condition, Outcome } from '../protocol/conditions.js';
 import type { Caller, CallOptions } from './caller.js';
@@ -26,17 +27,27 @@ export interface PageOptions extends CallOptions {
   onGap?: (gap: Range) => void;
 }
 
-export interface SessionHandle {
+/** What a session of either kind has. */
+export interface CommonHandle<Facts> {
   readonly id: string;
   /** As of the last answer. */
-  readonly facts: SessionFacts;
+  readonly facts: Facts;
   /** Any method of this session. */
   call<Name extends SessionMethod>(
     method: Name,
     params: SessionParams<Name>,
     options?: CallOptions,
   ): Promise<Result<Name>>;
-  refresh(options?: CallOptions): Promise<SessionFacts>;
+  refresh(options?: CallOptions): Promise<Facts>;
+  close(params?: SessionParams<'session.close'>, options?: CallOptions): Promise<Facts>;
+  delete(options?: CallOptions): Promise<void>;
+  /** Every event, once and in order. It ends after `closed`. An agent's has `stream_gap` for those no longer kept. */
+  events(options?: EventOptions): AsyncGenerator<SessionEvent, void>;
+}
+
+export interface SessionHandle<
+  Facts extends SessionFacts = SessionFacts,
+> extends CommonHandle<Facts> {
   read(
     params?: SessionParams<'terminal.read'>,
     options?: CallOptions,
@@ -64,14 +75,34 @@ export interface SessionHandle {
   ): AsyncGenerator<SearchMatch, void>;
   /** An asciicast v2 file, in pieces. */
   recording(options?: PageOptions): AsyncGenerator<string, void>;
-  resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<SessionFacts>;
-  signal(signal: SignalName, options?: CallOptions): Promise<SessionFacts>;
-  close(params?: SessionParams<'session.close'>, options?: CallOptions): Promise<SessionFacts>;
-  delete(options?: CallOptions): Promise<void>;
+  resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<TerminalFacts>;
+  signal(signal: SignalName, options?: CallOptions): Promise<TerminalFacts>;
   /** Every byte, once and in order. It ends when the session has finished and all has been given. */
   output(options?: OutputOptions): AsyncGenerator<OutputChunk, void>;
-  /** Every event, once and in order. It ends after `closed`. */
-  events(options?: EventOptions): AsyncGenerator<SessionEvent, void>;
+}
+
+export type TerminalHandle = SessionHandle<TerminalFacts>;
+
+type FactsOf<Kind> = Extract<SessionFacts, { kind: Kind }>;
+
+export function requireKind<Kind extends SessionFacts['kind']>(
+  facts: SessionFacts,
+  kind: Kind,
+): FactsOf<Kind> {
+  // The compiler does not narrow by a generic.
+  if (facts.kind === kind) return facts as FactsOf<Kind>;
+  const is =
+    kind === 'agent' ? 'a terminal, and this is for agents' : 'an agent, and this is for terminals';
+  throw new HoldfastError('unsupported', `${facts.name ?? facts.sessionId} is ${is}.`);
+}
+
+export function ofKind<Kind extends SessionFacts['kind']>(
+  session: SessionHandle,
+  kind: Kind,
+): SessionHandle<FactsOf<Kind>> {
+  requireKind(session.facts, kind);
+  // A session's kind never changes.
+  return session as SessionHandle<FactsOf<Kind>>;
 }
 
 export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandle {
@@ -144,6 +175,14 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
         const waitMs = facts.lifecycle === 'closed' ? 0 : 10_000;
         const page = await call('session.events', { after, waitMs }, { signal });
         if (page.gapThrough !== undefined) onGap?.(page.gapThrough);
+        if (page.gapThrough !== undefined && facts.kind === 'agent')
+          yield {
+            sessionId: id,
+            seq: page.gapThrough,
+            at: Date.now(),
+            type: 'stream_gap',
+            data: {},
+          };
         yield* page.events;
         after = page.events.at(-1)?.seq ?? page.gapThrough ?? after;
         if (page.session.lifecycle === 'closed' && after >= page.lastSeq) return;

@@ -1,9 +1,11 @@
 // What the package exports both for Node and for browsers. All of it is kept for good.
+export type { Action } from '../protocol/agent.js';
 export type { Condition, Outcome } from '../protocol/conditions.js';
 export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
 export type { Screen } from '../protocol/screen.js';
-export type { SessionEvent, SessionFacts } from '../protocol/session.js';
+export type { AgentFacts, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
+export type { AgentHandle } from './agent-handle.js';
 export type { CallOptions } from './caller.js';
 export type { Client } from './client.js';
 export type { OutputChunk } from './follow-output.js';

@@ -54,6 +54,24 @@ export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
     for (const { key: keyNode, value } of map.items) {
       const name = prefix + String(keyNode);
       const line = at(isNode(keyNode) ? keyNode.range?.[0] : 0);
+      if (name === 'agents' && isMap(value)) {
+        readMap(value, 'agents.');
+        continue;
+      }
+      // One at a time, so that an error names the agent and its line.
+      if (name.startsWith('agents.')) {
+        const [agentId, where] = [name.slice('agents.'.length), `${line}: ${name}`];
+        if (Object.hasOwn(given.agents ?? {}, agentId))
+          throw new SettingsError(`${where} is set twice`);
+        const one = readSetting(
+          'agents',
+          { [agentId]: valueOf(value, where) },
+          `${where}: agents`,
+          dirname(path),
+        );
+        given.agents = Object.assign(given.agents ?? {}, one);
+        continue;
+      }
       const key = SETTING_KEYS.find((known) => known === name);
       const isSection = SETTING_KEYS.some((known) => known.startsWith(`${name}.`));
       const where = `${line}: ${name}`;

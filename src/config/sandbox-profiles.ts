@@ -1,7 +1,6 @@
 // The value of the setting `sandbox.profiles`.
 import { isPlainObject } from '../protocol/codec.js';
-import { NAME_PATTERN } from '../protocol/names.js';
-import { flag, listOf, path, type ValueKind } from './values.js';
+import { flag, listOf, mapOf, path, type ValueKind } from './values.js';
 
 export interface SandboxProfile {
   network: boolean;
@@ -23,25 +22,7 @@ function profileOf(given: unknown, folder: string): SandboxProfile | undefined {
   return valid ? { network, read, write } : undefined;
 }
 
-function fromJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The setting's own message says what is expected.
-    return undefined;
-  }
-}
-
-export const sandboxProfiles: ValueKind<Record<string, SandboxProfile>> = {
-  expected:
-    'a map of names, each to any of network (true or false), read and write (lists of paths)',
-  read(given, folder) {
-    const map = typeof given === 'string' ? fromJson(given) : given;
-    if (!isPlainObject(map)) return undefined;
-    const read = Object.entries(map).map(([name, each]) => [
-      name,
-      NAME_PATTERN.test(name) && profileOf(each, folder),
-    ]);
-    return read.every(([, profile]) => profile) ? Object.fromEntries(read) : undefined;
-  },
-};
+export const sandboxProfiles: ValueKind<Record<string, SandboxProfile>> = mapOf(
+  'any of network (true or false), read and write (lists of paths)',
+  profileOf,
+);

@@ -1,4 +1,5 @@
 // Every setting: its kind, its default and its meaning. The reference page is made from this.
+import { agentDefinitions } from './agent-definitions.js';
 import { sandboxProfiles } from './sandbox-profiles.js';
 import {
   count,
@@ -158,6 +159,25 @@ export const SETTINGS = {
     path,
     "bubblewrap's program. By default `bwrap` in `/usr/local/bin`, `/usr/bin` or `/bin`.",
   ),
+  agents: optional(
+    agentDefinitions,
+    '[The agents on offer](agents.md#setting-agents-up), besides `qwen` and `opencode` if they are on the PATH. In a variable, as JSON.',
+  ),
+  'agent.startTimeout': withDefault(
+    duration(1),
+    '60s',
+    'An agent that is starting must answer each request within this.',
+  ),
+  'agent.cancelGrace': withDefault(
+    duration(1),
+    '10s',
+    'An agent that goes on for so long after a cancel is killed, with its tools.',
+  ),
+  'agent.idleTimeout': withDefault(
+    duration(1),
+    '10m',
+    "An agent's process is ended after so long without a turn, and resumed for the next.",
+  ),
   'monitors.hosts': optional(
     listOf(host),
     'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',
@@ -173,6 +193,9 @@ export const SETTINGS = {
   'limits.inputQueue': withDefault(size(1), '4MiB', 'Input queued for one session.'),
   'limits.read': withDefault(size(1, 16 * MIB), '512KiB', 'One read.'),
   'limits.pattern': withDefault(size(1, MIB), '4KiB', 'One pattern.'),
+  'limits.prompt': withDefault(size(1, 16 * MIB), '8MiB', 'One prompt, with its attachments.'),
+  'limits.blob': withDefault(size(1, 64 * MIB), '8MiB', 'One blob.'),
+  'limits.agentLine': withDefault(size(1024, 32 * MIB), '16MiB', 'One message from an agent.'),
   'limits.wait': withDefault(duration(1), '24h', 'One wait.'),
   'limits.monitors': withDefault(count(1, 1024), '32', "A session's monitors."),
   'limits.monitorEvents': withDefault(
@@ -183,7 +206,7 @@ export const SETTINGS = {
   'limits.sessionOutput': withDefault(
     size(1024),
     '256MiB',
-    'Output kept for each stream of a session. It is fixed when the session starts.',
+    'Output kept for each stream of a session. An agent keeps as much of its events, and again of its tool calls. It is fixed when the session starts.',
   ),
   'limits.nodeOutput': withDefault(
     size(1024),
@@ -228,9 +251,8 @@ export function readSetting(key: SettingKey, given: unknown, where: string, fold
   const value = kind.read(given, folder);
   if (value !== undefined) return value;
   // These may hold a secret.
-  const shown =
-    key === 'nats.url' || key === 'url' || key === 'token'
-      ? ''
-      : `, not ${JSON.stringify(given).slice(0, 100)}`;
+  const shown = ['nats.url', 'url', 'token', 'agents'].includes(key)
+    ? ''
+    : `, not ${JSON.stringify(given).slice(0, 100)}`;
   throw new SettingsError(`${where} must be ${kind.expected}${shown}`);
 }

@@ -1,6 +1,7 @@
 // The kinds of value that a setting can have. Each reads YAML's values and a variable's text alike.
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { isPlainObject } from '../protocol/codec.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 
 export interface ValueKind<T> {
@@ -124,3 +125,31 @@ export function someOf<T>(item: ValueKind<T>): ValueKind<T[]> {
 }
 
 export const host = matching(/^(?:[\w.-]+|[\da-f:.]+)$/i, 'a host name or an address');
+
+function fromJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The setting's own message says what is expected.
+    return undefined;
+  }
+}
+
+/** Names, each with a map of its own. A variable holds it as JSON. */
+export function mapOf<T>(
+  fields: string,
+  readOne: ValueKind<T>['read'],
+): ValueKind<Record<string, T>> {
+  return {
+    expected: `a map of names, each to ${fields}`,
+    read(given, folder) {
+      const map = typeof given === 'string' ? fromJson(given) : given;
+      if (!isPlainObject(map)) return undefined;
+      const read = Object.entries(map).map(([key, each]) => [
+        key,
+        NAME_PATTERN.test(key) && readOne(each, folder),
+      ]);
+      return read.every(([, value]) => value) ? Object.fromEntries(read) : undefined;
+    },
+  };
+}

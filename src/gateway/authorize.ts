@@ -14,7 +14,7 @@ export function authorize(
   method: MethodName,
   params: RawParams,
 ): RawParams {
-  const { effect, meddles, params: schema } = METHODS[method];
+  const { effect, meddles, onlyLooks, forApprovers, params: schema } = METHODS[method];
   if (effect === 'admin' && role !== 'admin')
     throw forbidden(`${method} needs a token with the role admin.`);
   if (sessionId !== undefined && !('sessionId' in schema.shape && params.sessionId === sessionId)) {
@@ -22,8 +22,9 @@ export function authorize(
       `This token is a link to the session ${sessionId}, and reaches only that, by its id.`,
     );
   }
-  if (role === 'operator' || role === 'admin') return { ...params, caller };
-  if (effect !== 'query' || meddles === true)
+  if (role === 'operator' || role === 'admin' || (role === 'approver' && forApprovers))
+    return { ...params, caller };
+  if ((effect !== 'query' && !onlyLooks?.(params)) || meddles === true)
     throw forbidden(`${method} changes something, and this token's role is ${role}.`);
   const meddling = meddles?.find((param) => params[param] !== undefined && params[param] !== null);
   if (meddling)

@@ -2,10 +2,10 @@
 // the pace of the quickest client. A client that is further behind reads the log, a page at a time.
 import { createClient } from '../client/client.js';
 import type { OutputChunk } from '../client/follow-output.js';
-import type { SessionHandle } from '../client/session-handle.js';
+import { ofKind, type TerminalHandle } from '../client/session-handle.js';
 import type { RawParams } from '../client/transport.js';
 import { HoldfastError } from '../protocol/errors.js';
-import type { SessionFacts, Stream } from '../protocol/session.js';
+import type { TerminalFacts, Stream } from '../protocol/session.js';
 import { Pulse, within } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
 import type { Upstreams } from './upstreams.js';
@@ -26,11 +26,11 @@ const PAGES_AT_ONCE = 8;
 /** A read that takes longer is waiting for a service, and gives up its turn. */
 const TURN_MS = 500;
 
-export function endOf(facts: SessionFacts, stream: Stream): number {
+export function endOf(facts: TerminalFacts, stream: Stream): number {
   return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
 }
 
-export function checkPlace(facts: SessionFacts, stream: Stream, cursor: number): void {
+export function checkPlace(facts: TerminalFacts, stream: Stream, cursor: number): void {
   if (stream === 'stderr' && facts.pty)
     throw new HoldfastError('unsupported', 'A terminal has one stream.');
   const end = endOf(facts, stream);
@@ -57,7 +57,7 @@ class Follower {
   #furthest: number;
 
   constructor(
-    open: (signal: AbortSignal) => Promise<SessionHandle>,
+    open: (signal: AbortSignal) => Promise<TerminalHandle>,
     stream: Stream,
     cursor: number,
     private readonly budget: Budget,
@@ -96,7 +96,7 @@ class Follower {
   }
 
   async #follow(
-    open: (signal: AbortSignal) => Promise<SessionHandle>,
+    open: (signal: AbortSignal) => Promise<TerminalHandle>,
     stream: Stream,
   ): Promise<void> {
     const { signal } = this.#stop;
@@ -149,7 +149,7 @@ export class SharedOutputs {
    * been allowed to read `session`. Clients at the same place are given the very same chunks.
    */
   async *read(
-    session: SessionHandle,
+    session: TerminalHandle,
     stream: Stream,
     cursor: number,
     signal: AbortSignal,
@@ -185,7 +185,7 @@ export class SharedOutputs {
     }
   }
 
-  #follow({ id, facts }: SessionHandle, stream: Stream): Follower {
+  #follow({ id, facts }: TerminalHandle, stream: Stream): Follower {
     const prepare = (method: string, params: RawParams): RawParams =>
       method === 'terminal.read' ? { ...params, peek: true } : params;
     const client = createClient(
@@ -193,7 +193,7 @@ export class SharedOutputs {
       facts.owner,
     );
     return new Follower(
-      (signal) => client.session(id, { signal }),
+      (signal) => client.session(id, { signal }).then((session) => ofKind(session, 'terminal')),
       stream,
       endOf(facts, stream),
       this.#budget,
@@ -201,7 +201,7 @@ export class SharedOutputs {
   }
 
   async #page(
-    session: SessionHandle,
+    session: TerminalHandle,
     stream: Stream,
     cursor: number,
     signal: AbortSignal,

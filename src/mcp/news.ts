@@ -1,6 +1,6 @@
 // What a client has not been told of a session yet: its new output, and how it stands now.
 import * as z from 'zod';
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 import type { Outcome } from '../protocol/conditions.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import { range, type Range, type SessionFacts } from '../protocol/session.js';
@@ -38,19 +38,19 @@ type State = z.infer<z.ZodObject<typeof stateShape>>;
 export type News = z.infer<z.ZodObject<typeof newsShape>>;
 
 export function stateOf({ project }: ToolCall, facts: SessionFacts): State {
+  if (facts.kind === 'agent') {
+    const doing = facts.openActions > 0 ? 'needs_input' : facts.activeTurnId ? 'busy' : 'prompt';
+    return { session: project.nameOf(facts), state: isFinished(facts.lifecycle) ? 'ended' : doing };
+  }
   const { lifecycle, activity, exitCode, signal } = facts;
   const state = isFinished(lifecycle) ? 'ended' : activity.state;
   return { session: project.nameOf(facts), state, secret: activity.secret, exitCode, signal };
 }
 
-export function stateText({
-  lifecycle,
-  activity,
-  exitCode,
-  signal,
-  lostReason,
-  attention,
-}: SessionFacts): string {
+export function stateText(facts: SessionFacts): string {
+  if (facts.kind === 'agent')
+    return `an agent, ${isFinished(facts.lifecycle) ? facts.lifecycle : `in the phase ${facts.phase}`}`;
+  const { lifecycle, activity, exitCode, signal, lostReason, attention } = facts;
   if (lostReason) return `lost (${lostReason}); its output can still be read`;
   if (lifecycle === 'closed' && signal) return 'was closed';
   if (signal) return `ended by ${signal}`;
@@ -82,7 +82,7 @@ export function omittedText(omitted: Range | undefined): string | undefined {
 /** Past `maxBytes`, it keeps the head and the tail. */
 export async function newOutput(
   { project, signal }: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
   maxBytes: number,
 ): Promise<Pick<News, 'output' | 'omitted'> & { partial: string }> {
   const told = project.told(session);
@@ -119,7 +119,7 @@ export async function newOutput(
 /** While a full-screen program runs: its screen, and what was printed before it took the terminal. */
 export async function fullScreen(
   call: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
   from: number,
   maxBytes: number,
 ): Promise<Pick<News, 'screen' | 'output' | 'omitted'> | undefined> {
@@ -156,7 +156,7 @@ export function shownText({
 /** The last command that ended in the output that the client has not seen. */
 export async function finishedCommand(
   call: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
 ): Promise<News['finished']> {
   const told = call.project.told(session);
   if (!session.facts.nextActions.includes('terminal.inspect')) return undefined;
@@ -186,7 +186,7 @@ export function finishedText(finished: News['finished']): string | undefined {
 
 export async function newsOf(
   call: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
   maxBytes: number,
 ): Promise<{ text: string; data: News }> {
   const told = call.project.told(session);

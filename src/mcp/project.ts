@@ -1,13 +1,19 @@
 // One project's sessions, as an MCP client sees them: by short names, and with what it has been shown.
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
+import { agentHandle, type AgentHandle } from '../client/agent-handle.js';
 import type { Client } from '../client/client.js';
-import type { SessionHandle } from '../client/session-handle.js';
+import {
+  ofKind,
+  type CommonHandle,
+  type SessionHandle,
+  type TerminalHandle,
+} from '../client/session-handle.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Params } from '../protocol/methods.js';
 import { isSessionId } from '../protocol/names.js';
-import type { SessionFacts } from '../protocol/session.js';
+import type { SessionFacts, TerminalFacts } from '../protocol/session.js';
 
 /** Wide enough that few lines wrap. */
 const SIZE = { rows: 40, cols: 120 };
@@ -24,6 +30,9 @@ export interface Told {
   commandId?: string;
   /** It was last shown a full-screen program. */
   fullScreen?: boolean;
+  /** Of an agent: the turn whose answer `cursor` is in, and the approvals that were open. */
+  turnId?: string;
+  actionIds?: string[];
 }
 
 export class Project {
@@ -51,8 +60,10 @@ export class Project {
   }
 
   /** After a restart of this process, it goes on from the session's furthest read. */
-  told({ id, facts }: SessionHandle): Told {
-    const told = this.#told.get(id) ?? { cursor: facts.unread?.start ?? facts.cursor };
+  told({ id, facts }: CommonHandle<SessionFacts>): Told {
+    const told = this.#told.get(id) ?? {
+      cursor: facts.kind === 'agent' ? 0 : (facts.unread?.start ?? facts.cursor),
+    };
     this.#told.delete(id);
     this.#told.set(id, told);
     for (const oldest of this.#told.keys())
@@ -73,7 +84,15 @@ export class Project {
     }
   }
 
-  async get(name: string, signal: AbortSignal): Promise<SessionHandle> {
+  async get(name: string, signal: AbortSignal): Promise<TerminalHandle> {
+    return ofKind(await this.any(name, signal), 'terminal');
+  }
+
+  async agent(name: string, signal: AbortSignal): Promise<AgentHandle> {
+    return agentHandle(await this.any(name, signal));
+  }
+
+  async any(name: string, signal: AbortSignal): Promise<SessionHandle> {
     const session = await this.find(name, signal);
     if (session) return session;
     throw new HoldfastError(
@@ -85,17 +104,36 @@ export class Project {
   async start(name: string, params: StartParams, signal: AbortSignal): ReturnType<Client['start']> {
     const base = this.startParams(resolve(this.folder, params.cwd ?? '.'));
     const { rows = SIZE.rows, cols = SIZE.cols } = params;
-    try {
-      const session = await this.client.start(
+    const session = await this.#named(name, (whole) =>
+      this.client.start(
         {
-          ...{ ...params, ...base, rows, cols, labels: this.labels },
-          name: name + this.#suffix,
+          ...{ ...params, ...base, rows, cols, labels: this.labels, name: whole },
           title: params.command ? `${name}: ${params.command.slice(0, 200)}` : name,
         },
         { signal },
-      );
-      this.told(session).cursor = 0;
-      return session;
+      ),
+    );
+    this.told(session).cursor = 0;
+    return session;
+  }
+
+  createAgent(
+    name: string,
+    params: Params<'agent.create'>,
+    signal: AbortSignal,
+  ): ReturnType<Client['createAgent']> {
+    const { cwd = params.cwd, callerEnv } = this.startParams(
+      resolve(this.folder, params.cwd ?? '.'),
+    );
+    const own = { cwd, callerEnv, labels: this.labels, title: name };
+    return this.#named(name, (whole) =>
+      this.client.createAgent({ ...params, ...own, name: whole }, { signal }),
+    );
+  }
+
+  async #named<T>(name: string, create: (whole: string) => Promise<T>): Promise<T> {
+    try {
+      return await create(name + this.#suffix);
     } catch (error) {
       if (codeOf(error) !== 'name_taken') throw error;
       throw new HoldfastError(
@@ -109,12 +147,14 @@ export class Project {
   async shell(
     name: string,
     signal: AbortSignal,
-  ): Promise<{ session: SessionHandle; started: boolean; before?: SessionFacts }> {
+  ): Promise<{ session: TerminalHandle; started: boolean; before?: TerminalFacts }> {
     if (isSessionId(name)) return { session: await this.get(name, signal), started: false };
     const found = await this.find(name, signal);
-    if (found && !isFinished(found.facts.lifecycle)) return { session: found, started: false };
+    if (found && !isFinished(found.facts.lifecycle))
+      return { session: ofKind(found, 'terminal'), started: false };
+    const before = found?.facts.kind === 'terminal' ? found.facts : undefined;
     try {
-      return { session: await this.start(name, {}, signal), started: true, before: found?.facts };
+      return { session: await this.start(name, {}, signal), started: true, before };
     } catch (error) {
       if (codeOf(error) !== 'name_taken') throw error;
       return { session: await this.get(name, signal), started: false };

@@ -11,11 +11,12 @@ import type {
 import * as z from 'zod';
 import type { Client } from '../client/client.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
-import type { Caller } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
 import { version } from '../system/installation.js';
 import { within } from '../system/timers.js';
 import { Project, type StartParams, type Told } from './project.js';
 import { LONGEST_WAIT_MS, type Tool } from './tool.js';
+import { agentCancel, agentPrompt, agentStart, agentWait } from './tools/agents.js';
 import { close } from './tools/close.js';
 import { exec } from './tools/exec.js';
 import { list } from './tools/list.js';
@@ -40,6 +41,10 @@ export const TOOLS: Record<string, Tool> = {
   signal,
   list,
   close,
+  agent_start: agentStart,
+  agent_prompt: agentPrompt,
+  agent_wait: agentWait,
+  agent_cancel: agentCancel,
 };
 
 const INSTRUCTIONS =

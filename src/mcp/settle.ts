@@ -1,5 +1,5 @@
 // Waits for a program to have reacted to input or a signal, when the caller has named no condition.
-import type { SessionHandle } from '../client/session-handle.js';
+import type { TerminalHandle } from '../client/session-handle.js';
 
 const QUIET_MS = 2000;
 const LONGEST_MS = 10_000;
@@ -9,7 +9,7 @@ const DRAWN_MS = 30;
 const LONGEST_DRAWING_MS = 250;
 
 export async function settle(
-  session: SessionHandle,
+  session: TerminalHandle,
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<void> {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { method, name, positive } from './method.js';
 import { isSessionId } from './names.js';
-import { caller } from './session.js';
+import { caller } from './caller.js';
 
 export const role = z.enum(['viewer', 'approver', 'operator', 'admin']);
 export type Role = z.infer<typeof role>;

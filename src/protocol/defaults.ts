@@ -1,3 +1,6 @@
 // Kept apart from the schemas, so that a client can use it without loading them.
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
+
+/** The methods whose params can be larger than a NATS message. */
+export const TAKE_PROMPTS = ['agent.create', 'agent.prompt', 'agent.queue'];

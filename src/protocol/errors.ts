@@ -5,7 +5,8 @@ export const ERROR_CODES = {
   unauthenticated: 'The credentials are missing or wrong.',
   forbidden: 'The caller may not do this.',
   session_not_found: 'The owner has no such session.',
-  not_found: 'There is no such operation, node, command, monitor or token.',
+  not_found:
+    'There is no such operation, node, command, monitor, token, agent, model, turn, action, item or blob.',
   invalid_lifecycle: "The method is not valid in the session's state; see `nextActions`.",
   cursor_gap: 'The cursor is past the end of the output.',
   screen_unavailable: 'The session has pipes, and so no screen.',
@@ -13,6 +14,10 @@ export const ERROR_CODES = {
   terminal_busy:
     'The shell is running a command, or has half of one typed; or nothing is asking for the secret.',
   cancelled: '`session.abort` ended a search or a recording, which has no outcome to say so.',
+  turn_active: 'The agent is in a turn, or is being compressed.',
+  revision_conflict: 'What the call would change has changed since its revision.',
+  already_settled:
+    'The approval has another answer, or none is wanted any more; or the follow-up has begun.',
   name_taken: 'An unfinished session of the owner has that name.',
   idempotency_conflict: 'The key was used before with other params.',
   payload_too_large: 'An input or a reply is over its limit.',
@@ -82,6 +87,14 @@ export function codeOf(error: unknown): string | undefined {
 /** Quotes a caller's text for a message: short, and free of control characters. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+}
+
+export function revisionConflict(what: string, revision: number | string): HoldfastError {
+  return new HoldfastError(
+    'revision_conflict',
+    `${what} is at revision ${revision} by now. Look at it again, and give that.`,
+    { revision },
+  );
 }
 
 export function sessionNotFound(target: string): HoldfastError {

@@ -1,10 +1,11 @@
 // The rows of the table for the `terminal.*` methods that tell what a terminal shows and does.
 import * as z from 'zod';
 import { pattern } from './conditions.js';
-import { count, method, positive, target, withSession } from './method.js';
+import { count, method, positive, target, withTerminal } from './method.js';
 import { monitorDefinition, monitorFacts } from './monitor.js';
 import { screen } from './screen.js';
-import { caller, monitorEvent, range, STREAMS } from './session.js';
+import { caller } from './caller.js';
+import { monitorEvent, range, STREAMS } from './session.js';
 
 export const commandFacts = z.object({
   commandId: z.string(),
@@ -38,7 +39,7 @@ export const INSIGHT_METHODS = {
       format: z.enum(['text', 'cells', 'ansi']).default('text'),
       scrollback: count.default(0).describe('Rows from above the screen. 1,000 are kept.'),
     },
-    result: { screen, ...withSession },
+    result: { screen, ...withTerminal },
   }),
   'terminal.monitor': method({
     summary: 'Adds or changes a standing condition, whose events are pushed and kept.',
@@ -49,7 +50,7 @@ export const INSIGHT_METHODS = {
       monitorId: z.string().min(1).max(64).optional().describe('For all but `add`.'),
       definition: monitorDefinition.optional().describe('For `add` and `update`.'),
     },
-    result: { monitorId: z.string(), ...withSession },
+    result: { monitorId: z.string(), ...withTerminal },
     check({ action, monitorId, definition }) {
       const needs = (param: string, needed: boolean, given: unknown): string | undefined =>
         needed === (given !== undefined)
@@ -82,7 +83,7 @@ export const INSIGHT_METHODS = {
       events: z.array(monitorEvent).describe('Those not acknowledged, oldest first.'),
       eventGapThrough: z.number().describe('The last event that was dropped for room, or 0.'),
       nextEventId: z.number().describe('The id that the next event will get.'),
-      ...withSession,
+      ...withTerminal,
     },
   }),
   'terminal.search': method({
@@ -101,7 +102,7 @@ export const INSIGHT_METHODS = {
       matches: z.array(searchMatch),
       nextFrom: z.number().optional().describe('Set if output is left to search: the next `from`.'),
       gap,
-      ...withSession,
+      ...withTerminal,
     },
   }),
   'terminal.recording': method({
@@ -112,7 +113,7 @@ export const INSIGHT_METHODS = {
       recording: z.string().describe('Whole lines. The pages, joined, are one file.'),
       nextPage: z.string().optional(),
       gap,
-      ...withSession,
+      ...withTerminal,
     },
   }),
 };

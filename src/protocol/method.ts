@@ -1,7 +1,8 @@
 // What one row of the table of methods holds, and the params that several rows share.
 import * as z from 'zod';
 import { isSessionId, NAME_PATTERN, NAME_RULE } from './names.js';
-import { caller, sessionFacts } from './session.js';
+import { caller } from './caller.js';
+import { sessionFacts, terminalFacts } from './session.js';
 
 export const name = z.string().regex(NAME_PATTERN, `must be ${NAME_RULE}`);
 export const title = z.string().max(1024);
@@ -12,6 +13,18 @@ export const positive = z.number().int().min(1);
 export const systemText = z
   .string()
   .refine((text) => !text.includes('\0'), 'must not hold a NUL byte');
+
+export const folder = systemText
+  .min(1)
+  .max(4096)
+  .optional()
+  .describe("By default the home folder, or the operator's first root.");
+
+export const environment = z.record(systemText.regex(/^[^=]+$/), systemText);
+
+export const callerEnv = environment
+  .optional()
+  .describe("The caller's own variables. `env` wins over them, and a sandbox gets none of them.");
 
 export const labels = z
   .record(z.string().min(1).max(128), z.string().max(256))
@@ -42,7 +55,7 @@ export const creationParams = {
     .refine((given) => !isSessionId(given), 'must not look like a session id')
     .optional()
     .describe("Unique among the owner's unfinished sessions."),
-  title: title.optional().describe('By default the name, or else the command.'),
+  title: title.optional().describe('By default the name, or else the command or the prompt.'),
   labels: labels.optional(),
   node: name.optional().describe('The node that must run it.'),
   sandbox: name
@@ -57,6 +70,7 @@ export const target = {
 };
 
 export const withSession = { session: sessionFacts };
+export const withTerminal = { session: terminalFacts };
 
 const commonResult = { replayed: z.boolean().optional() };
 
@@ -71,18 +85,26 @@ type Effect = 'query' | 'change' | 'relief' | 'create' | 'admin';
 /** How a query affects others all the same: always, or with these params. A viewer may not. */
 type Meddling = true | string[];
 
-export interface Method<Params extends z.ZodRawShape, Result extends z.ZodRawShape> {
+/** What a row says besides its schemas. The gateway guards a method by this. */
+interface Traits {
   summary: string;
   effect: Effect;
   meddles?: Meddling;
+  /** With some params a change only looks, and is then a query. */
+  onlyLooks?: (params: Record<string, unknown>) => boolean;
+  /** A change that the role `approver` may make. */
+  forApprovers?: true;
+}
+
+export interface Method<Params extends z.ZodRawShape, Result extends z.ZodRawShape> extends Traits {
   params: z.ZodObject<Params & typeof commonParams, z.core.$strict>;
   result: z.ZodObject<Result & typeof commonResult>;
 }
 
-export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShape>(row: {
-  summary: string;
-  effect: Effect;
-  meddles?: Meddling;
+export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShape>({
+  check,
+  ...row
+}: Traits & {
   params: Params;
   result: Result;
   /** A rule across params. Gives the complaint, if there is one. */
@@ -90,9 +112,9 @@ export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShap
 }): Method<Params, Result> {
   const params = z.strictObject({ ...row.params, ...commonParams }).superRefine((given, issues) => {
     // The generic shape hides from the compiler that `given` has these keys.
-    const message = row.check?.(given as Partial<Record<keyof Params, unknown>>);
+    const message = check?.(given as Partial<Record<keyof Params, unknown>>);
     if (message) issues.addIssue({ code: 'custom', message });
   });
   const result = z.object({ ...row.result, ...commonResult });
-  return { summary: row.summary, effect: row.effect, meddles: row.meddles, params, result };
+  return { ...row, params, result };
 }

@@ -1,6 +1,7 @@
 // The one table of methods. Validation, dispatch, the SDK's types and the reference come from it.
 import type * as z from 'zod';
 import { ADMIN_METHODS, type AdminMethod } from './admin-methods.js';
+import { AGENT_METHODS } from './agent-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
@@ -9,6 +10,7 @@ export const METHODS = {
   ...SESSION_METHODS,
   ...TERMINAL_METHODS,
   ...INSIGHT_METHODS,
+  ...AGENT_METHODS,
   ...ADMIN_METHODS,
 };
 
@@ -24,10 +26,16 @@ export type Parsed<Name extends MethodName> = z.output<Table[Name]['params']>;
 
 export type Result<Name extends MethodName> = z.output<Table[Name]['result']>;
 
-/** The methods that act on one existing session. */
-export type SessionMethod = {
-  [Name in MethodName]: Parsed<Name> extends { sessionId: string } ? Name : never;
-}[MethodName];
+/** The methods that act on one existing session. The last two also work without one. */
+export type SessionMethod =
+  | {
+      [Name in MethodName]: Parsed<Name> extends { sessionId: string } ? Name : never;
+    }[MethodName]
+  | 'agent.actions'
+  | 'blob.put';
+
+/** The methods that make a session. */
+export type CreatingMethod = 'terminal.start' | 'agent.create';
 
 /** A method's name with its parsed params. */
 export type Call<Names extends MethodName = MethodName> = {

@@ -106,7 +106,7 @@ export const SESSION_METHODS = {
     result: { operationId: z.string() },
   }),
   'session.operation': method({
-    summary: 'Tells how a close, archive, unarchive or delete went, also after the delete.',
+    summary: 'Tells how an operation went, also after the session was deleted.',
     effect: 'query',
     params: { ...target, operationId: z.string().max(128) },
     result: { operation },

@@ -1,5 +1,7 @@
 // A session's facts and its events.
 import * as z from 'zod';
+import { AGENT_EVENT_DATA, agentsOwnFacts } from './agent.js';
+import { caller } from './caller.js';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
 export type Stream = (typeof STREAMS)[number];
@@ -25,12 +27,6 @@ export const exitStatus = {
   signal: z.string().optional().describe('Set if a signal ended it, as `SIGKILL`.'),
 };
 
-export const caller = z.strictObject({
-  kind: z.enum(['human', 'agent']),
-  id: z.string().min(1).max(128),
-});
-export type Caller = z.infer<typeof caller>;
-
 export const lease = z.object({ caller, expiresAt: z.number() });
 export type Lease = z.infer<typeof lease>;
 
@@ -55,8 +51,8 @@ export const monitorEvent = z.object({
 });
 export type MonitorEvent = z.infer<typeof monitorEvent>;
 
-export const sessionFacts = z.object({
-  sessionId: z.string().describe('`term_` and 32 hex digits.'),
+export const commonFacts = z.object({
+  sessionId: z.string().describe('`term_` or `agent_`, and 32 hex digits.'),
   kind: sessionKind,
   owner: z.string(),
   node: z.string(),
@@ -74,9 +70,14 @@ export const sessionFacts = z.object({
   nextActions: z.array(z.string()).describe('The methods that are valid now.'),
   pid: z.number().optional(),
   cwd: z.string().describe('The folder in which it started.'),
+  sandbox: z.string().optional().describe("Its sandbox's profile."),
+});
+export type CommonFacts = z.infer<typeof commonFacts>;
+
+export const terminalFacts = commonFacts.extend({
+  kind: z.literal('terminal'),
   shell: z.string().optional(),
   command: z.string().optional().describe('What it runs, cut to 1,024 characters.'),
-  sandbox: z.string().optional().describe("Its sandbox's profile."),
   pty: z.boolean(),
   rows: z.number(),
   cols: z.number(),
@@ -92,6 +93,12 @@ export const sessionFacts = z.object({
   lease: lease.nullable(),
   activeMonitors: z.number().describe('Those that are watching.'),
 });
+export type TerminalFacts = z.infer<typeof terminalFacts>;
+
+export const agentFacts = commonFacts.extend({ kind: z.literal('agent'), ...agentsOwnFacts });
+export type AgentFacts = z.infer<typeof agentFacts>;
+
+export const sessionFacts = z.discriminatedUnion('kind', [terminalFacts, agentFacts]);
 export type SessionFacts = z.infer<typeof sessionFacts>;
 
 export const EVENT_DATA = {
@@ -119,13 +126,14 @@ export const EVENT_DATA = {
   }),
   needs_input: z.object({ activity, line: z.string() }),
   monitor: monitorEvent,
+  ...AGENT_EVENT_DATA,
 };
 
 type EventType = keyof typeof EVENT_DATA;
 
 /** An event before the journal has numbered it. */
 export type EventDraft = {
-  [Type in EventType]: { type: Type; data: z.infer<(typeof EVENT_DATA)[Type]> };
+  [Type in EventType]: { type: Type; data: z.infer<(typeof EVENT_DATA)[Type]>; turnId?: string };
 }[EventType];
 
 export type SessionEvent = { sessionId: string; seq: number; at: number } & EventDraft;
@@ -134,8 +142,9 @@ export const sessionEvent = z.custom<SessionEvent>();
 
 export const operation = z.object({
   operationId: z.string(),
-  type: z.enum(['close', 'archive', 'unarchive', 'delete']),
+  type: z.enum(['close', 'archive', 'unarchive', 'delete', 'cancel', 'compress']),
   status: z.enum(['pending', 'running', 'completed', 'failed', 'cancelled', 'recovery_blocked']),
   failureCode: z.string().optional(),
+  compactionRevision: z.number().optional().describe('After a compression.'),
 });
 export type Operation = z.infer<typeof operation>;

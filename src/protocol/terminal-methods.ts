@@ -3,12 +3,15 @@ import * as z from 'zod';
 import { outcome, timeoutMs, until } from './conditions.js';
 import {
   count,
+  callerEnv,
   creationParams,
+  environment,
+  folder,
   method,
   positive,
   systemText,
   target,
-  withSession,
+  withTerminal,
 } from './method.js';
 import { monitorDefinition } from './monitor.js';
 import { range, STREAMS } from './session.js';
@@ -38,21 +41,9 @@ export const TERMINAL_METHODS = {
         .enum(['user', 'clean'])
         .default('user')
         .describe('Whether the shell reads its login files.'),
-      cwd: systemText
-        .min(1)
-        .max(4096)
-        .optional()
-        .describe("By default the home folder, or the operator's first root."),
-      env: z
-        .record(systemText.regex(/^[^=]+$/), systemText)
-        .optional()
-        .describe('Wins over the base environment and the login files.'),
-      callerEnv: z
-        .record(systemText.regex(/^[^=]+$/), systemText)
-        .optional()
-        .describe(
-          "The caller's own variables. `env` wins over them, and a sandbox gets none of them.",
-        ),
+      cwd: folder,
+      env: environment.optional().describe('Wins over the base environment and the login files.'),
+      callerEnv,
       umask: count.max(0o777).optional().describe("By default the supervisor's."),
       pty: z.boolean().default(true).describe('False gives the program pipes.'),
       rows: size.optional(),
@@ -71,7 +62,7 @@ export const TERMINAL_METHODS = {
       timeoutMs,
       ...creationParams,
     },
-    result: { outcome, ...withSession },
+    result: { outcome, ...withTerminal },
     check: ({ argv, command, shell }) =>
       argv !== undefined && (command ?? shell) !== undefined
         ? 'argv runs a program directly, so it cannot go with command or shell'
@@ -100,7 +91,7 @@ export const TERMINAL_METHODS = {
       data: bytes.optional().describe('With `raw`: the exact bytes.'),
       range,
       gap: range.optional().describe('Output before `range` that is no longer kept.'),
-      ...withSession,
+      ...withTerminal,
     },
   }),
   'terminal.write': method({
@@ -123,7 +114,7 @@ export const TERMINAL_METHODS = {
       until: until.optional(),
       timeoutMs,
     },
-    result: { acceptedBytes: z.number(), outcome: outcome.optional(), ...withSession },
+    result: { acceptedBytes: z.number(), outcome: outcome.optional(), ...withTerminal },
     check(params) {
       const given = INPUT_PARAMS.filter((key) => params[key] !== undefined);
       if (params.eof && params.enter) return 'enter cannot follow eof';
@@ -141,7 +132,7 @@ export const TERMINAL_METHODS = {
       timeoutMs,
       from: count.optional().describe('Where `match` looks from. By default the last write, or 0.'),
     },
-    result: { outcome, ...withSession },
+    result: { outcome, ...withTerminal },
   }),
   'terminal.exec': method({
     summary: "Runs one command in the session's shell, and gives its status and output.",
@@ -170,7 +161,7 @@ export const TERMINAL_METHODS = {
       cwd: z.string().describe("The shell's folder."),
       durationMs: z.number(),
       outcome: outcome.optional().describe('With `running`: why the call returned.'),
-      ...withSession,
+      ...withTerminal,
     },
     check({ command, commandId, stdin, subshell, nested }) {
       if ((command === undefined) === (commandId === undefined))
@@ -187,7 +178,7 @@ export const TERMINAL_METHODS = {
       action: z.enum(['acquire', 'release', 'revoke']),
       ttlMs: positive.max(86_400_000).default(30_000).describe('For `acquire`, which also renews.'),
     },
-    result: withSession,
+    result: withTerminal,
   }),
   'terminal.delivery': method({
     summary:
@@ -209,19 +200,19 @@ export const TERMINAL_METHODS = {
       held: z.boolean().describe('`holder` has it, and has not been asked to release it.'),
       cursor: z.number(),
       ended: z.boolean(),
-      ...withSession,
+      ...withTerminal,
     },
   }),
   'terminal.resize': method({
     summary: "Changes a terminal's size. An omitted size stays.",
     effect: 'change',
     params: { ...target, rows: size.optional(), cols: size.optional() },
-    result: withSession,
+    result: withTerminal,
   }),
   'terminal.signal': method({
     summary: 'Signals the foreground job, ahead of queued input. `interrupt` discards that input.',
     effect: 'relief',
     params: { ...target, signal: z.enum(SIGNAL_NAMES) },
-    result: withSession,
+    result: withTerminal,
   }),
 };

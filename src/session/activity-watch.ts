@@ -6,7 +6,7 @@ import { within } from '../system/timers.js';
 import { BUSY, probeJob, UNKNOWN, type Verdict } from '../terminal/activity/job-probe.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { announceQuestion } from './questions.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** The pauses between samples after input or output. Unwatched, sampling ends with the last. */
 const WATCHED_PAUSES_MS = [10, 20, 40, 80, 160, 250];
@@ -51,7 +51,7 @@ export class ActivityWatch {
   #running: Promise<void> = Promise.resolve();
   #queued?: Promise<void>;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   get current(): Activity {
     const { shell, finished, sound } = this.session;

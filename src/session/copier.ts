@@ -34,7 +34,9 @@ export class Copier {
     return seq === journal.lastSeq && archived === actor.archived ? epoch : undefined;
   }
 
-  catchUpSoon(): void {
+  /** `atOnce` is for events that somebody is watching as they come. */
+  catchUpSoon(atOnce: boolean): void {
+    if (atOnce && !this.#running) return void this.catchUp();
     this.#soon ??= setTimeout(() => {
       this.#soon = undefined;
       void this.catchUp();

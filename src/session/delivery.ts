@@ -2,7 +2,7 @@
 // has come. It lets gateways that share nothing hand a client on from one to another.
 import type { Parsed, Result } from '../protocol/methods.js';
 import { checkCursor } from './read-output.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** A holder that has not let go by then is taken to be dead. */
 const HANDOVER_MS = 500;
@@ -11,7 +11,7 @@ export class Delivery {
   /** The one that the holder is being asked to let go for. */
   #claimant?: string;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   async take(
     params: Parsed<'terminal.delivery'>,
@@ -53,7 +53,7 @@ export class Delivery {
     }
   }
 
-  #store(delivery: Session['stored']['delivery']): void {
+  #store(delivery: TerminalSession['stored']['delivery']): void {
     const handedOn = delivery.holder !== this.session.stored.delivery.holder;
     this.session.commit({ set: { delivery } });
     if (handedOn) this.session.transitioned.fire();

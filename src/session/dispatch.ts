@@ -1,20 +1,10 @@
 // Takes one call through its turn, the chart's consent, idempotency, its effect and its answer.
 import { METHODS, type Call, type Parsed } from '../protocol/methods.js';
 import { storageFull } from '../store/disk-reserve.js';
-import { checkConditions } from './check-conditions.js';
 import { fingerprintOf, idempotencyConflict } from './fingerprint.js';
-import type { Acting, Answering, HandledMethod, Handler, Handlers, Proof } from './handler.js';
-import { INSIGHT_HANDLERS } from './insight-handlers.js';
-import { requireValid } from './refusal.js';
-import { SESSION_HANDLERS } from './session-handlers.js';
+import type { Acting, Answering, HandledMethod, Handler, Proof } from './handler.js';
+import { otherKind, requireValid } from './refusal.js';
 import type { Session } from './session.js';
-import { TERMINAL_HANDLERS } from './terminal-handlers.js';
-
-const HANDLERS: Handlers<HandledMethod> = {
-  ...SESSION_HANDLERS,
-  ...TERMINAL_HANDLERS,
-  ...INSIGHT_HANDLERS,
-};
 
 interface Acted {
   proof: Proof;
@@ -29,9 +19,10 @@ async function act<Name extends HandledMethod>(
 ): Promise<Acted> {
   const { params } = call;
   const method = handler.looksLike?.(params) ?? call.method;
-  const { calls, journal, link } = session;
-  checkConditions(call, session.description.pty, session.host.settings);
-  const key = handler.act && params.idempotencyKey;
+  const { calls, journal } = session;
+  const row = METHODS[method];
+  const looks = row.onlyLooks?.(params) ?? false;
+  const key = handler.act && !looks && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
     // Its first attempt holds its place in the order, and may yet be refused. Then so is this one.
@@ -39,13 +30,14 @@ async function act<Name extends HandledMethod>(
       pass();
       await calls.acting.get(key);
     }
-    if (journal.receipts.get(key)?.op !== undefined && !link.settled) await link.whenSettled();
+    const doubt = journal.receipts.get(key)?.op !== undefined && session.whenReceiptsHold();
+    if (doubt) await doubt;
     const receipt = journal.receipts.get(key);
     if (receipt && receipt.fingerprint !== fingerprint) throw idempotencyConflict();
     if (receipt) return { proof: receipt, replayed: true };
   }
-  if (method !== 'terminal.start') requireValid(session, method);
-  if (METHODS[method].effect === 'change' && session.host.disk.full) throw storageFull();
+  if (method !== 'terminal.start' && method !== 'agent.create') requireValid(session, method);
+  if (row.effect === 'change' && !looks && session.host.disk.full) throw storageFull();
   const acting: Acting = {
     receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
     withdrawal: key ? { voided: [key] } : {},
@@ -65,7 +57,8 @@ export async function dispatch(
   answering: Answering,
 ): Promise<object> {
   const { calls, host } = session;
-  const handler: Handler<HandledMethod> = HANDLERS[call.method];
+  const handler = host.onBehalfOf(session.id, () => session.handlerFor(call));
+  if (!handler) throw otherKind(session, call.method);
   const release = calls.admit(bytes);
   try {
     const turn = calls.take();

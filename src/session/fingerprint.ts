@@ -5,26 +5,38 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { Call } from '../protocol/methods.js';
 import { INPUT_PARAMS } from '../protocol/terminal-methods.js';
 
-/** A retry may differ in these. Typed input may be a secret, so not even its hash is kept. */
+/** A retry may differ in these. */
 const LEFT_OUT = new Set<string>([
-  ...['sessionId', 'idempotencyKey', 'requestId', 'caller', 'timeoutMs'],
-  ...INPUT_PARAMS,
+  'sessionId',
+  'idempotencyKey',
+  'requestId',
+  'caller',
+  'timeoutMs',
 ]);
 
-export function hashOf(text: string): string {
+/** Typed input may be a secret, so not even its hash is kept. */
+const LEFT_OUT_OF_WRITES = new Set<string>([...LEFT_OUT, ...INPUT_PARAMS]);
+
+export function hashOf(text: string | Uint8Array): string {
   return createHash('sha256').update(text).digest('base64url').slice(0, 22);
 }
 
-function sortedKeys(_key: string, value: unknown): unknown {
+function canonical(key: string, value: unknown): unknown {
+  // The SDK sends a large input under a new id with each call.
+  if (key === 'blobId') return '';
   if (!isPlainObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(
+    entries.map(([name, each]) => [name, each instanceof Uint8Array ? hashOf(each) : each]),
+  );
 }
 
 export function fingerprintOf({ method, params }: Call): string {
-  const compared = Object.entries(params).filter(([name]) => !LEFT_OUT.has(name));
+  const leftOut = method === 'terminal.write' ? LEFT_OUT_OF_WRITES : LEFT_OUT;
+  const compared = Object.entries(params).filter(([name]) => !leftOut.has(name));
   // A stream of writes has nothing to compare but the method, and so costs no hash.
   if (compared.length === 0) return method;
-  return hashOf(method + JSON.stringify(Object.fromEntries(compared), sortedKeys));
+  return hashOf(method + JSON.stringify(Object.fromEntries(compared), canonical));
 }
 
 export function idempotencyConflict(): HoldfastError {

@@ -1,18 +1,17 @@
 // The shape of a session method's handler.
 import type { Responder } from '../bus/commands.js';
-import type { Parsed, Result, SessionMethod } from '../protocol/methods.js';
+import type { CreatingMethod, Parsed, Result, SessionMethod } from '../protocol/methods.js';
 import type { Receipt } from '../store/journal.js';
 import type { Session } from './session.js';
-import type { SessionEntry } from './stored-state.js';
 
 /** What an answer needs to know of the effect, the first time and on every repeat. */
 export type Proof = Omit<Receipt, 'fingerprint'>;
 
 export interface Acting {
   /** The part of a journal entry that keeps the call's key, to be stored with its effect. */
-  receipt(proof: Proof): SessionEntry;
+  receipt(proof: Proof): { receipts?: [key: string, receipt: Receipt][] };
   /** Takes the receipt back, as part of an entry. */
-  withdrawal: SessionEntry;
+  withdrawal: { voided?: string[] };
   /** Lets the next call begin, since this one's place in the order is now certain. */
   pass(): void;
   signal: Answering['signal'];
@@ -28,21 +27,25 @@ export interface Answering {
 
 type Awaitable<T> = T | Promise<T>;
 
-/** `terminal.start` is answered like the others, once the node has created its session. */
-export type HandledMethod = SessionMethod | 'terminal.start';
+/** A creation is answered like the others, once the node has created its session. */
+export type HandledMethod = SessionMethod | CreatingMethod;
 
-export interface Handler<Name extends HandledMethod> {
+export interface Handler<Name extends HandledMethod, Of = Session> {
   /** For params with which the call only looks: the query whose validity it then has. */
   looksLike?(params: Parsed<Name>): SessionMethod | undefined;
   /** The effect. It runs in the call's turn, and once for each idempotency key. */
-  act?(session: Session, params: Parsed<Name>, call: Acting): Awaitable<Proof>;
+  act?(session: Of, params: Parsed<Name>, call: Acting): Awaitable<Proof>;
   /** It may wait, and holds up no other call. */
-  answer(
-    session: Session,
-    params: Parsed<Name>,
-    proof: Proof,
-    call: Answering,
-  ): Awaitable<Result<Name>>;
+  answer(session: Of, params: Parsed<Name>, proof: Proof, call: Answering): Awaitable<Result<Name>>;
 }
 
-export type Handlers<Names extends HandledMethod> = { [Name in Names]: Handler<Name> };
+export type Handlers<Names extends HandledMethod, Of = Session> = {
+  [Name in Names]: Handler<Name, Of>;
+};
+
+export function handlerIn<Of>(
+  handlers: Partial<Handlers<HandledMethod, Of>>,
+  method: HandledMethod,
+): Handler<HandledMethod, Of> | undefined {
+  return handlers[method];
+}

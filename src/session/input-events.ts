@@ -1,6 +1,6 @@
 // Tells who typed and how much, at most once a second for each caller. It never sees what.
-import type { Caller } from '../protocol/session.js';
-import type { Session } from './session.js';
+import type { Caller } from '../protocol/caller.js';
+import type { TerminalSession } from './terminal-session.js';
 
 const PERIOD_MS = 1000;
 
@@ -14,7 +14,7 @@ export class InputEvents {
   /** The callers that have had an event within the period, with what they have typed since. */
   readonly #recent = new Map<string, Tally>();
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   note(caller: Caller, bytes: number): void {
     const key = `${caller.kind} ${caller.id}`;

@@ -9,21 +9,26 @@ import { readArguments, readFolder } from '../system/process-identity.js';
 import type { Handlers } from './handler.js';
 import { monitorFacts } from './monitors/monitor-record.js';
 import { checkCursor, logOf } from './read-output.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 import { commandFacts } from './shell/command-history.js';
 
 /** What a reply needs besides its main content. */
-function roomIn(session: Session, maxPayload: number): number {
+function roomIn(session: TerminalSession, maxPayload: number): number {
   return (
     maxPayload - Buffer.byteLength(JSON.stringify(session.facts())) - Math.min(8192, maxPayload / 4)
   );
 }
 
-function storedStream({ folder, description, output }: Session, stream: Stream): StoredStream {
+function storedStream(
+  { folder, description, output }: TerminalSession,
+  stream: Stream,
+): StoredStream {
   return { folder, stream, keepBytes: description.keepBytes, end: output.logs[stream].end };
 }
 
-async function foregroundOf(session: Session): Promise<Result<'terminal.inspect'>['foreground']> {
+async function foregroundOf(
+  session: TerminalSession,
+): Promise<Result<'terminal.inspect'>['foreground']> {
   const job = session.finished ? [] : await session.program.foregroundJob();
   const first = job.find(({ pid, group }) => pid === group) ?? job[0];
   if (!first) return null;
@@ -56,7 +61,7 @@ function parsePage(page: string): { end: number; place: RecordingPlace } {
   };
 }
 
-export const INSIGHT_HANDLERS: Handlers<keyof typeof INSIGHT_METHODS> = {
+export const INSIGHT_HANDLERS: Handlers<keyof typeof INSIGHT_METHODS, TerminalSession> = {
   'terminal.screen': {
     async answer(session, { format, scrollback }, _, { maxPayload }) {
       // Only the keeper knows of a resize during an outage.

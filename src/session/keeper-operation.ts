@@ -6,7 +6,7 @@ import type { Acting, Proof } from './handler.js';
 import { keeperAway } from './process-link.js';
 import { refusalOf, requireValid } from './refusal.js';
 import { secretRefused } from './secret-write.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 import type { SessionEntry } from './stored-state.js';
 
 type KeeperMethod = 'terminal.write' | 'terminal.exec' | 'terminal.signal' | 'terminal.resize';
@@ -14,14 +14,14 @@ type KeeperMethod = 'terminal.write' | 'terminal.exec' | 'terminal.signal' | 'te
 type Operation<T = Command> = T extends { op: number } ? Omit<T, 'op' | 'session'> : never;
 
 /** After this the keeper is attached, and the chart takes the method. */
-export async function reachKeeper(session: Session, method: KeeperMethod): Promise<void> {
+export async function reachKeeper(session: TerminalSession, method: KeeperMethod): Promise<void> {
   await session.link.whenSettled();
   requireValid(session, method);
 }
 
 /** The protocol's error for a request that the keeper did not carry out, or did not answer. */
 export async function keeperError(
-  session: Session,
+  session: TerminalSession,
   method: KeeperMethod,
   error: unknown,
 ): Promise<HoldfastError> {
@@ -51,7 +51,7 @@ interface Intent extends Pick<SessionEntry, 'set' | 'rows'> {
 }
 
 export async function operate(
-  session: Session,
+  session: TerminalSession,
   method: KeeperMethod,
   operation: Operation,
   call: Acting,

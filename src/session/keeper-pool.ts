@@ -2,15 +2,22 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
-import { WIRE_VERSION, type KeeperKind } from '../keeper/wire.js';
-import { HoldfastError } from '../protocol/errors.js';
+import { WIRE_VERSION, type Command, type KeeperKind } from '../keeper/wire.js';
+import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Layout } from '../store/layout.js';
+import { readProcessRecord } from '../store/process-record.js';
 import { spawnDaemon } from '../system/daemon.js';
 import { entryPoint } from '../system/installation.js';
 import { within } from '../system/timers.js';
-import { KeeperClient } from './keeper-client.js';
+import { KeeperClient, KeeperGone } from './keeper-client.js';
 
 const START_MS = 20_000;
+
+/** Other starts must not queue up behind a keeper that takes longer than this over a spawn. */
+const STALL_MS = 3000;
+
+/** An idle keeper may end just as it is given a child, and one that is shared may be full. */
+const SPAWN_ATTEMPTS = 8;
 
 /** A small heap makes a keeper quick to fork. */
 const NODE_FLAGS = ['--max-semi-space-size=2'];
@@ -49,8 +56,43 @@ export class KeeperPool {
     return connection;
   }
 
+  /**
+   * Has a keeper spawn a child. `listenTo` hears of each keeper that is tried, and of each that did not
+   * answer with a child. If the last had claimed the spawn, its record tells the rest.
+   */
+  async spawn(
+    kind: KeeperKind,
+    command: Omit<Extract<Command, { type: 'spawn' }>, 'type'>,
+    listenTo: (keeper: KeeperClient | undefined) => void,
+  ): Promise<void> {
+    const ask = async (keeper: KeeperClient): Promise<void> => {
+      listenTo(keeper);
+      const stalled = setTimeout(() => this.#candidates.delete(keeper), STALL_MS);
+      try {
+        await keeper.request({ ...command, type: 'spawn' }).finally(() => {
+          clearTimeout(stalled);
+          if (!keeper.closed) this.#candidates.add(keeper);
+        });
+      } catch (error) {
+        // Another shard uses it too.
+        if (codeOf(error) === 'keeper_full') this.#candidates.delete(keeper);
+        listenTo(undefined);
+        throw error;
+      }
+    };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#withRoom(kind, ask);
+      } catch (error) {
+        if (error instanceof KeeperGone && readProcessRecord(command.folder)) return;
+        const passing = error instanceof KeeperGone || codeOf(error) === 'keeper_full';
+        if (!passing || attempt === SPAWN_ATTEMPTS) throw error;
+      }
+    }
+  }
+
   /** Hands a keeper with room to `use`, in the same turn, so that the room is still there. */
-  async withRoom<T>(kind: KeeperKind, use: (keeper: KeeperClient) => Promise<T>): Promise<T> {
+  async #withRoom<T>(kind: KeeperKind, use: (keeper: KeeperClient) => Promise<T>): Promise<T> {
     for (;;) {
       for (const keeper of this.#candidates) {
         const fits = keeper.hello?.kind === kind && keeper.hello.build === this.#build;
@@ -64,16 +106,6 @@ export class KeeperPool {
       }
       await this.#starting.get(kind);
     }
-  }
-
-  /** For a keeper that says it is full, as one does that another shard uses too. */
-  passOver(keeper: KeeperClient): void {
-    this.#candidates.delete(keeper);
-  }
-
-  /** For one that was passed over while it was slow to answer. */
-  readmit(keeper: KeeperClient): void {
-    if (!keeper.closed) this.#candidates.add(keeper);
   }
 
   /** Clears away the socket of a keeper that has died. */

@@ -2,7 +2,7 @@
 import { shareTurn } from '../system/turns.js';
 import { OutputSearch, type Match } from '../terminal/output-search.js';
 import { JOB_SLICE_BYTES, type PatternFinder } from './pattern-finder.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** A search keeps nothing of a slice, so all of them share this. */
 const slice = Buffer.allocUnsafeSlow(JOB_SLICE_BYTES);
@@ -20,7 +20,7 @@ export class OutputWatch {
   #unsearched = false;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: TerminalSession,
     finders: Map<number, PatternFinder>,
     from: number,
     /** The character before `from`, if that is not to count as the start of a line. */

@@ -3,7 +3,7 @@
 import type { Range } from '../protocol/session.js';
 import { shareTurn } from '../system/turns.js';
 import { compilePattern, type Pattern } from '../terminal/pattern.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** A step took about 20 ns at worst when measured, so these are 4 ms and 100 ms. */
 const STEPS_HERE = 200_000;
@@ -23,7 +23,7 @@ export class PatternFinder {
   readonly #pattern: Pattern;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: TerminalSession,
     private readonly sought: { pattern: string; regex?: boolean },
     private readonly signal: AbortSignal | undefined,
   ) {

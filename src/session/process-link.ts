@@ -19,17 +19,17 @@ import {
 import { CorruptFile, encodeRecord } from '../store/records.js';
 import { createExclusively } from '../system/files.js';
 import { bootId, isAlive } from '../system/process-identity.js';
+import type { ProcessRow } from '../system/process-table.js';
 import { Pulse } from '../system/timers.js';
+import type { SessionProcesses } from '../terminal/session-processes.js';
 import { KeeperGone, type ChildListener, type KeeperClient } from './keeper-client.js';
-import type { Session } from './session.js';
+import type { Processes } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** How long a command waits for a keeper that is being attached. */
 const ATTACH_WAIT_MS = 3000;
 
 const RETRY_MS = 200;
-
-/** An idle keeper may end just as it is given a child, and one that is shared may be full. */
-const SPAWN_ATTEMPTS = 8;
 
 type WithoutSession<T> = T extends unknown ? Omit<T, 'session'> : never;
 
@@ -37,7 +37,8 @@ export function keeperAway(): HoldfastError {
   return new HoldfastError('unavailable', "The session's keeper is not answering. Try again.");
 }
 
-export class ProcessLink implements ChildListener {
+export class ProcessLink implements ChildListener, Processes {
+  readonly unsettled = false;
   /** The terminal's device. */
   terminal?: string;
   inputPipe?: string;
@@ -48,12 +49,20 @@ export class ProcessLink implements ChildListener {
   #attached = false;
   readonly #settled = new Pulse();
 
-  constructor(private readonly session: Session) {
+  constructor(private readonly session: TerminalSession) {
     this.answeredOp = session.stored.answeredOp;
   }
 
   get attached(): boolean {
     return this.#attached;
+  }
+
+  get pausedUntil(): number {
+    return this.session.output.pausedUntil;
+  }
+
+  find(finder: SessionProcesses, table: ProcessRow[]): number[] {
+    return finder.find(table, this.readRecord() ?? {}, this.#attached);
   }
 
   /** Commands can be sent, or the session has finished. */
@@ -69,29 +78,12 @@ export class ProcessLink implements ChildListener {
   async spawn(program: Program): Promise<void> {
     const { session } = this;
     const { folder, description } = session;
-    const command = { type: 'spawn', folder, program, keepBytes: description.keepBytes } as const;
+    const command = { session: session.id, folder, program, keepBytes: description.keepBytes };
     try {
       if (session.sandbox) await session.sandbox.tryOut();
-      for (let attempt = 1; !this.settled; attempt++) {
-        try {
-          await session.host.keepers.withRoom(description.pty ? 'pty' : 'pipes', (keeper) => {
-            this.#listenTo(keeper);
-            // Other starts must not queue up behind a keeper that has stalled.
-            const stalled = setTimeout(() => session.host.keepers.passOver(keeper), ATTACH_WAIT_MS);
-            return this.request(command).finally(() => {
-              clearTimeout(stalled);
-              session.host.keepers.readmit(keeper);
-            });
-          });
-          break;
-        } catch (error) {
-          const full = error instanceof Refusal && error.code === 'keeper_full';
-          if (full && this.#keeper) session.host.keepers.passOver(this.#keeper);
-          this.#listenTo(undefined);
-          if (error instanceof KeeperGone && readProcessRecord(folder)) break;
-          if (!(full || error instanceof KeeperGone) || attempt === SPAWN_ATTEMPTS) throw error;
-        }
-      }
+      await session.host.keepers.spawn(description.pty ? 'pty' : 'pipes', command, (keeper) =>
+        this.#listenTo(keeper),
+      );
     } catch (error) {
       session.attempt(() => session.send({ type: 'start_failed' }));
       if (!(error instanceof Refusal)) throw error instanceof KeeperGone ? keeperAway() : error;

@@ -1,13 +1,13 @@
 // Announces each question that a program asks, once.
 import { LineRenderer } from '../terminal/line-renderer.js';
 import { isContinuation, wholeCharactersEnd } from '../terminal/utf8.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 const TAIL_BYTES = 2048;
 const LINE_LENGTH = 512;
 
 /** The last line of the output that is not blank. */
-export function lastLine({ output }: Session, end = output.logs.stdout.end): string {
+export function lastLine({ output }: TerminalSession, end = output.logs.stdout.end): string {
   const from = Math.max(0, end - TAIL_BYTES);
   const { data } = output.logs.stdout.read(from, end - from);
   const start = Math.max(
@@ -21,7 +21,7 @@ export function lastLine({ output }: Session, end = output.logs.stdout.end): str
 }
 
 /** To be called after each sample of the activity. */
-export function announceQuestion(session: Session): void {
+export function announceQuestion(session: TerminalSession): void {
   const { activity, stored, output } = session;
   const { question, questions, lastWrite } = stored;
   if (activity.current.state !== 'needs_input') {

@@ -6,7 +6,7 @@ import type { LogReader } from '../store/log-reader.js';
 import { textPage } from '../terminal/text-page.js';
 import { isContinuation } from '../terminal/utf8.js';
 import type { Answering } from './handler.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 type Read = Parsed<'terminal.read'>;
 type Page = Omit<Result<'terminal.read'>, 'session'>;
@@ -22,7 +22,7 @@ export function checkCursor(param: string, cursor: number, { end }: LogReader): 
   );
 }
 
-export function logOf({ description, output, actor }: Session, stream: Stream): LogReader {
+export function logOf({ description, output, actor }: TerminalSession, stream: Stream): LogReader {
   if (stream === 'stderr' && description.pty) {
     throw new HoldfastError(
       'unsupported',
@@ -46,7 +46,7 @@ function tailStart(log: LogReader, cursor: number, lines: number, maxBytes: numb
   return cutByPage ? start + (at < data.length ? at : 0) : cursor;
 }
 
-function readPage(session: Session, params: Read, maxBytes: number): Page {
+function readPage(session: TerminalSession, params: Read, maxBytes: number): Page {
   const log = session.output.logs[params.stream];
   const { tailLines } = params;
   const cursor = tailLines ? tailStart(log, params.cursor, tailLines, maxBytes) : params.cursor;
@@ -70,7 +70,7 @@ function readPage(session: Session, params: Read, maxBytes: number): Page {
 }
 
 export async function readOutput(
-  session: Session,
+  session: TerminalSession,
   params: Read,
   call: Answering,
 ): Promise<Result<'terminal.read'>> {

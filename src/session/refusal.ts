@@ -21,21 +21,17 @@ export function noScreen(): HoldfastError {
   );
 }
 
+export function otherKind({ description }: Session, method: string): HoldfastError {
+  const kind =
+    description.kind === 'agent' ? 'an agent: use agent.*' : 'a terminal: use terminal.*';
+  return new HoldfastError('unsupported', `${method} is not for this session, which is ${kind}.`);
+}
+
 export function refusalOf(session: Session, method: SessionMethod): HoldfastError {
-  const { lifecycle, nextActions, context, erased } = session.actor;
-  if (erased) return sessionNotFound(session.id);
-  if (method === 'terminal.screen' && !context.pty) return noScreen();
-  if (
-    (method === 'terminal.resize' || method === 'terminal.exec') &&
-    !context.pty &&
-    !session.finished
-  ) {
-    const lacks = method === 'terminal.resize' ? 'size' : 'interactive shell';
-    return new HoldfastError(
-      'unsupported',
-      `A session with pipes has no ${lacks}. Start it with a pty.`,
-    );
-  }
+  const { nextActions, actor } = session;
+  const { lifecycle, erased } = actor;
+  const objection = erased ? sessionNotFound(session.id) : session.objectionTo(method);
+  if (objection) return objection;
   return new HoldfastError(
     'invalid_lifecycle',
     `${method} is not valid: the session ${stateOf(session, method)}. Valid now: ${nextActions.join(', ')}.`,
@@ -44,6 +40,6 @@ export function refusalOf(session: Session, method: SessionMethod): HoldfastErro
 }
 
 export function requireValid(session: Session, method: SessionMethod): void {
-  const { erased, nextActions } = session.actor;
-  if (erased || !nextActions.includes(method)) throw refusalOf(session, method);
+  if (session.actor.erased || !session.nextActions.includes(method))
+    throw refusalOf(session, method);
 }

@@ -3,7 +3,7 @@ import { HoldfastError } from '../protocol/errors.js';
 import { HAS_PROC, readArguments, readStat } from '../system/process-identity.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** A program turns the echo off and prints its question a moment before it reads. */
 const READER_MS = 300;
@@ -12,14 +12,14 @@ export function secretRefused(reason: string): HoldfastError {
   return new HoldfastError('terminal_busy', `The secret was not sent: ${reason}.`);
 }
 
-async function isShellReading({ program }: Session): Promise<boolean> {
+async function isShellReading({ program }: TerminalSession): Promise<boolean> {
   const job = await program.foregroundJob();
   return job.length > 0 && job.every(({ pid }) => interactiveKindOf(readArguments(pid) ?? []));
 }
 
 /** Gives the terminal's modes, and the process group that must still have it at the write. */
 export async function checkSecretReader(
-  session: Session,
+  session: TerminalSession,
   secret: Buffer,
   force: boolean,
 ): Promise<{ discipline?: Discipline; onlyTo?: number }> {

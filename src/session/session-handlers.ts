@@ -51,7 +51,7 @@ const answerWithOperation: Handler<'session.archive'>['answer'] = async (
 export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
   'session.get': {
     async answer(session) {
-      await session.activity.refresh();
+      await session.refresh();
       return { session: session.facts() };
     },
   },
@@ -121,7 +121,7 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
 
   'session.operation': {
     answer: (session, { operationId }) => ({
-      operation: findOperation(session.actor.context.operations, operationId),
+      operation: findOperation(session.operations, operationId),
     }),
   },
 };

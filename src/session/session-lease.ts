@@ -2,9 +2,10 @@
 import { transition, type SnapshotFrom } from 'xstate';
 import { leaseMachine, type LeaseInput } from '../../machines/lease.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
-import type { Caller, Lease } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
+import type { Lease } from '../protocol/session.js';
 import { atTime } from '../system/timers.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 import type { SessionEntry } from './stored-state.js';
 
 type Snapshot = SnapshotFrom<typeof leaseMachine>;
@@ -30,7 +31,7 @@ function conflict(lease: Lease): HoldfastError {
 export class SessionLease {
   #cancelTimer?: () => void;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   get current(): Lease | null {
     const { stored, finished } = this.session;

@@ -7,7 +7,7 @@ import { LogReader } from '../store/log-reader.js';
 import { EchoFilter } from '../terminal/echo-filter.js';
 import { OutputScanner, type ScanCheckpoint } from '../terminal/output-scanner.js';
 import { QueryAnswers } from './screen/query-answers.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 import type { StoredState } from './stored-state.js';
 
 /** The most that a recovery has to scan again. */
@@ -43,7 +43,7 @@ export class SessionOutput {
   #reportedBytes = 0;
   #scheduled = false;
 
-  constructor(private readonly session: Session) {
+  constructor(private readonly session: TerminalSession) {
     const { folder, description, stored } = session;
     const log = (stream: Stream): LogReader => new LogReader(folder, stream, description.keepBytes);
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };

@@ -3,13 +3,13 @@ import { readFolder, readProc, type ProcessStat } from '../system/process-identi
 import { foregroundJob } from '../terminal/activity/job-probe.js';
 import { baseEnvironment } from '../terminal/launch-plan.js';
 import { carriedEnvironment, wrapperDepth } from '../terminal/sandbox/bubblewrap.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 export class SessionProgram {
   /** From the session's first process down to the program, as far as they have come to be. */
   #line: number[] = [];
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   /** 0 while there is none. */
   get pid(): number {

@@ -1,80 +1,100 @@
-// One loaded session: its actor and journal, and the parts that act on its behalf.
+// One loaded session, of either kind: its actor and journal, and the parts that act on its behalf.
 import type { SessionInput } from '../../machines/session.js';
+import type { Caller } from '../protocol/caller.js';
+import type { HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
-import type { Caller, EventDraft, SessionEvent, SessionFacts } from '../protocol/session.js';
+import type { Call, SessionMethod } from '../protocol/methods.js';
+import type {
+  CommonFacts,
+  EventDraft,
+  Operation,
+  SessionEvent,
+  SessionFacts,
+} from '../protocol/session.js';
 import type { Description } from '../store/description.js';
+import type { Entry, Journal, Tables } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
+import type { ProcessRow } from '../system/process-table.js';
 import { Pulse } from '../system/timers.js';
-import { ActivityWatch } from './activity-watch.js';
+import type { SessionProcesses } from '../terminal/session-processes.js';
 import { CallOrder } from './call-order.js';
 import { Copier } from './copier.js';
-import { Delivery } from './delivery.js';
-import { InputEvents } from './input-events.js';
-import { SessionProgram } from './session-program.js';
-import { SessionSandbox } from './session-sandbox.js';
-import { SessionMonitors } from './monitors/session-monitors.js';
-import { ProcessLink } from './process-link.js';
-import { SessionScreen } from './screen/session-screen.js';
+import type { HandledMethod, Handler } from './handler.js';
 import { SessionActor } from './session-actor.js';
 import type { SessionHost } from './session-host.js';
-import { SessionLease } from './session-lease.js';
-import { SessionOutput } from './session-output.js';
-import { ShellTracker } from './shell/shell-tracker.js';
-import type { SessionEntry, SessionJournal, StoredState } from './stored-state.js';
+import { SessionSandbox } from './session-sandbox.js';
+import type { CoreState } from './stored-state.js';
 import { Teardown } from './teardown.js';
 
 const RETRY_MS = 500;
 
-/** The furthest read is stored this long after it moves, so that reading rarely writes. */
-const READ_TO_DELAY_MS = 1000;
+/** What a close and the timeouts need to know of a session's processes. */
+export interface Processes {
+  find(finder: SessionProcesses, table: ProcessRow[]): number[];
+  /** One may yet start, or an end is yet to be dealt with, though none is found. */
+  readonly unsettled: boolean;
+  /** Until then they are held up, and so not idle. */
+  readonly pausedUntil: number;
+  /** Takes stock of them afresh. */
+  recover(): void;
+}
 
-export class Session {
+/** Whoever takes a session of either kind stores only the fields that both kinds have. */
+function plain(session: object): Session {
+  return session as Session;
+}
+
+export abstract class Session<State extends CoreState = CoreState, T extends Tables = Tables> {
   readonly id: string;
   readonly owner: string;
   readonly folder: string;
   readonly actor: SessionActor;
-  readonly output: SessionOutput;
-  readonly link: ProcessLink;
   readonly copier: Copier;
-  readonly shell: ShellTracker;
-  readonly screen = new SessionScreen(this);
-  readonly activity = new ActivityWatch(this);
-  readonly lease = new SessionLease(this);
-  readonly monitors = new SessionMonitors(this);
-  readonly program = new SessionProgram(this);
   readonly sandbox?: SessionSandbox;
-  readonly inputEvents = new InputEvents(this);
-  readonly delivery = new Delivery(this);
-  readonly teardown = new Teardown(this);
+  readonly teardown: Teardown = new Teardown(plain(this));
   readonly calls = new CallOrder();
   /** Fires on a transition, and on any other event. */
   readonly transitioned = new Pulse();
   /** Fires on those, on output, and on a change of activity. */
   readonly changed = new Pulse();
-  waitingAgents = 0;
-  #readTo: number;
-  #readToTimer?: NodeJS.Timeout;
 
   constructor(
     readonly host: SessionHost,
     key: SessionKey,
     readonly description: Description,
-    readonly journal: SessionJournal,
+    readonly journal: Journal<State, T>,
   ) {
     this.id = key.sessionId;
     this.owner = key.owner;
     this.folder = host.layout.session(key);
     this.sandbox =
       description.sandbox && new SessionSandbox(description.sandbox, this.folder, host.settings);
-    this.#readTo = this.stored.readTo;
     this.actor = new SessionActor(this.stored.chart);
-    this.output = new SessionOutput(this);
-    this.link = new ProcessLink(this);
-    this.copier = new Copier(this);
-    this.shell = new ShellTracker(this);
+    this.copier = new Copier(plain(this));
   }
 
-  get stored(): StoredState {
+  abstract get processes(): Processes;
+
+  abstract get lastActive(): number;
+
+  /** Goes on from what is stored. */
+  abstract resume(): void;
+
+  /** Brings the facts up to date, where that takes a look. */
+  abstract refresh(): Promise<void>;
+
+  abstract facts(): SessionFacts;
+
+  /** Absent for a method of the other kind. Throws for params that the session can't take. */
+  abstract handlerFor(call: Call<HandledMethod>): Handler<HandledMethod, this> | undefined;
+
+  /** Why a method is not valid, where this kind has a reason of its own. */
+  abstract objectionTo(method: SessionMethod): HoldfastError | undefined;
+
+  /** Resolves when the receipts of keeper operations can be believed. */
+  abstract whenReceiptsHold(): Promise<void> | undefined;
+
+  get stored(): State {
     return this.journal.state;
   }
 
@@ -91,48 +111,40 @@ export class Session {
     return this.actor.erased && this.actor.context.keptSince === undefined;
   }
 
-  get lastActive(): number {
-    return Math.max(this.description.createdAt, this.stored.lastWrite.at, this.output.lastOutputAt);
+  get nextActions(): SessionMethod[] {
+    return this.actor.nextActions;
+  }
+
+  get operations(): Operation[] {
+    return this.actor.context.operations;
   }
 
   /** Nothing is under way, so a finished session can be unloaded. */
   get resting(): boolean {
-    const { copier, teardown, output, screen, monitors } = this;
-    const busy = [copier, teardown, output, screen, monitors].some((part) => part.busy);
-    return this.calls.idle && !busy && !this.#readToTimer;
-  }
-
-  /** Goes on from what is stored. */
-  resume(): void {
-    if (!this.finished) {
-      this.shell.commands.review();
-      this.link.recover();
-    }
-    this.#react();
+    return this.calls.idle && !this.copier.busy && !this.teardown.busy;
   }
 
   /** Gives an input to the chart, storing the outcome and `entry` as one. False if it is not taken. */
-  send(input: SessionInput, entry: SessionEntry = {}): boolean {
+  send(input: SessionInput, entry: Entry<State, T> = {}, later: EventDraft[] = []): boolean {
     const wasFinished = this.finished;
     const taken = this.actor.send(input, (chart, drafts) => {
-      const events = numbered(drafts, this.id, this.journal.lastSeq);
-      this.#append({ ...entry, set: { ...entry.set, chart }, events });
+      const events = numbered([...drafts, ...later], this.id, this.journal.lastSeq);
+      // `State` has the chart, whatever else it has.
+      this.#append({ ...entry, set: { ...entry.set, chart } as Partial<State>, events });
     });
-    if (!taken) return false;
-    if (this.finished && !wasFinished && !this.neverRan) this.output.announceOffsets();
-    this.#react();
-    return true;
+    if (taken) this.react(this.finished && !wasFinished);
+    return taken;
   }
 
   /** Stores events that are not the chart's, and `entry` with them. */
-  announce(drafts: EventDraft[], entry: SessionEntry = {}): void {
+  announce(drafts: EventDraft[], entry: Entry<State, T> = {}, { atOnce = false } = {}): void {
     this.commit({ ...entry, events: numbered(drafts, this.id, this.journal.lastSeq) });
-    this.copier.catchUpSoon();
+    if (drafts.length > 0) this.copier.catchUpSoon(atOnce);
     this.transitioned.fire();
     this.changed.fire();
   }
 
-  commit(entry: SessionEntry): void {
+  commit(entry: Entry<State, T>): void {
     if (!this.actor.erased) this.#append(entry);
   }
 
@@ -153,27 +165,9 @@ export class Session {
     return given ?? { kind: 'agent', id: this.owner };
   }
 
-  /** Gives what takes the note back, for a page that turns out not to fit. */
-  noteRead(cursor: number): () => void {
-    const before = this.#readTo;
-    this.#readTo = Math.max(before, cursor);
-    if (this.#readTo !== this.stored.readTo) {
-      this.#readToTimer ??= setTimeout(() => {
-        this.#readToTimer = undefined;
-        this.attempt(() => this.commit({ set: { readTo: this.#readTo } }));
-      }, READ_TO_DELAY_MS);
-    }
-    return () => void (this.#readTo = before);
-  }
-
-  facts(): SessionFacts {
-    const { kind, name, labels, createdAt, cwd, shell, command, pty } = this.description;
-    const { lifecycle, archived, nextActions, context } = this.actor;
-    const { stdout, stderr } = this.output.logs;
-    const { end: cursor, retainedFrom } = stdout;
-    const unreadFrom = Math.max(this.#readTo, retainedFrom);
-    const lease = this.lease.current;
-    const waitedFor = this.waitingAgents > 0 ? 'agent_wait' : 'background';
+  protected commonFacts(): CommonFacts {
+    const { kind, name, labels, createdAt, cwd, sandbox } = this.description;
+    const { lifecycle, archived, context } = this.actor;
     return {
       sessionId: this.id,
       kind,
@@ -189,40 +183,24 @@ export class Session {
       createdAt,
       lastActive: this.lastActive,
       lastSeq: this.sound ? this.journal.lastSeq : 0,
-      nextActions,
+      nextActions: this.nextActions,
       pid: context.pid,
       cwd,
-      shell,
-      command,
-      sandbox: this.description.sandbox?.profile,
-      pty,
-      rows: context.rows,
-      cols: context.cols,
-      exitCode: context.exitCode,
-      signal: context.signal,
-      cursor,
-      retainedFrom,
-      stderrCursor: pty ? undefined : stderr.end,
-      unread: unreadFrom < cursor ? { start: unreadFrom, end: cursor } : null,
-      activity: this.activity.current,
-      attention: lease?.caller.kind === 'human' ? 'user_takeover' : waitedFor,
-      lease,
-      activeMonitors: this.monitors.watching,
+      sandbox: sandbox?.profile,
     };
   }
 
-  #append(entry: SessionEntry): void {
-    this.host.disk.spend(() => this.journal.append(entry));
-  }
-
-  #react(): void {
+  /** Has the parts act on the chart's state. */
+  protected react(_justFinished: boolean): void {
     this.teardown.review();
-    this.lease.review();
-    this.monitors.review();
-    this.host.changed(this);
+    this.host.changed(plain(this));
     void this.copier.catchUp();
     this.transitioned.fire();
     this.changed.fire();
+  }
+
+  #append(entry: Entry<State, T>): void {
+    this.host.disk.spend(() => this.journal.append(entry));
   }
 }
 

@@ -44,8 +44,21 @@ export interface ShellState {
   ended: number;
 }
 
-export interface StoredState {
+/** What sessions of both kinds have. */
+export interface CoreState {
   chart: ChartState;
+  /** How far JetStream's copies have come, and in which of its epochs. */
+  copied: { epoch: string; seq: number; archived: boolean };
+}
+
+export function coreState(context: SessionContext): CoreState {
+  return {
+    chart: { value: { lifecycle: 'created', teardown: 'idle' }, context },
+    copied: { epoch: '', seq: 0, archived: false },
+  };
+}
+
+export interface StoredState extends CoreState {
   /** The last keeper operation that was intended, and the last known to have been answered. */
   lastOp: number;
   answeredOp: number;
@@ -66,8 +79,6 @@ export interface StoredState {
   echoes: Range[];
   /** The end of the furthest read. */
   readTo: number;
-  /** How far JetStream's copies have come, and in which of its epochs. */
-  copied: { epoch: string; seq: number; archived: boolean };
   /** The output's extent once the session has finished, which outlasts its eviction. */
   final?: Record<Stream, number> & { lastOutputAt: number };
 }
@@ -87,7 +98,7 @@ export function initialState(
   { hooked = false, monitors = 0 } = {},
 ): StoredState {
   return {
-    chart: { value: { lifecycle: 'created', teardown: 'idle' }, context },
+    ...coreState(context),
     lastOp: 0,
     answeredOp: 0,
     lastWrite: { cursor: 0, at: 0, lineBytes: 0 },
@@ -103,6 +114,5 @@ export function initialState(
     monitors: { added: monitors, lastEventId: 0, gapThrough: 0 },
     echoes: [],
     readTo: 0,
-    copied: { epoch: '', seq: 0, archived: false },
   };
 }

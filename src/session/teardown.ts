@@ -61,7 +61,7 @@ export class Teardown {
       const now = Date.now();
       if (now >= overrunAt) this.#close('max_runtime');
       // A program that a full disk or a reader has paused is not idle.
-      else if (session.host.disk.full || now < session.output.pausedUntil)
+      else if (session.host.disk.full || now < session.processes.pausedUntil)
         this.#cancelTimer = atTime(now + SETTLE_MS, () => this.review());
       else if (now >= session.lastActive + idleTimeoutMs) this.#close('idle');
       else this.#watchDeadlines();
@@ -75,7 +75,7 @@ export class Teardown {
       () => session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() }),
       () => this.review(),
     );
-    session.link.recover();
+    session.processes.recover();
   }
 
   #close(reason: CloseReason): void {
@@ -90,16 +90,17 @@ export class Teardown {
 
   async #sweep(): Promise<void> {
     const { session } = this;
-    const processes = new SessionProcesses(session.id);
+    const finder = new SessionProcesses(session.id);
     let asked = false;
     // After a restart the deadline may have passed with no SIGKILL sent.
     let killedAt = Infinity;
     for (let lookMs = FIRST_LOOK_MS; this.#due(); lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
       try {
+        const { unsettled } = session.processes;
         const table = await listProcesses();
-        const pids = processes.find(table, session.link.readRecord() ?? {}, session.link.attached);
+        const pids = session.processes.find(finder, table);
         const at = Date.now();
-        if (pids.length === 0) session.send({ type: 'swept' });
+        if (pids.length === 0 && !unsettled) session.send({ type: 'swept', at });
         else if (
           at >= (session.actor.context.deadline ?? 0) &&
           (session.actor.teardown === 'asking' || at >= killedAt + SETTLE_MS)

@@ -8,10 +8,11 @@ import { keeperError, operate, reachKeeper } from './keeper-operation.js';
 import { checkCursor, readOutput } from './read-output.js';
 import { awaitCommand } from './shell/await-command.js';
 import { sendCommand } from './shell/send-command.js';
+import type { TerminalSession } from './terminal-session.js';
 import { waitUntil } from './wait-until.js';
 import { writeInput } from './write-input.js';
 
-export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS> = {
+export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS, TerminalSession> = {
   'terminal.start': {
     async answer(session, { until = [{ kind: 'started' }], timeoutMs, caller }, _, { signal }) {
       const outcome = await waitUntil(session, { until, from: 0, timeoutMs, signal, caller });

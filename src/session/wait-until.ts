@@ -1,11 +1,11 @@
 // Waits for the first of a call's conditions. Output, transitions and the activity's samples wake it.
 import type { Condition, Outcome } from '../protocol/conditions.js';
-import type { Caller } from '../protocol/session.js';
+import type { Caller } from '../protocol/caller.js';
 import { within } from '../system/timers.js';
 import { OutputWatch, type Found } from './output-watch.js';
 import { PatternFinder } from './pattern-finder.js';
 import { ScreenWatch } from './screen/screen-watch.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 /** What was printed before a wait's timeout is still searched, for up to this long after it. */
 const BACKLOG_GRACE_MS = 1000;
@@ -20,7 +20,7 @@ export interface Wait {
   isOver?(): boolean;
 }
 
-function endOutcome({ actor }: Session): Outcome {
+function endOutcome({ actor }: TerminalSession): Outcome {
   const { exitCode, signal, lostReason } = actor.context;
   if (lostReason) return { kind: 'lost' };
   return signal === undefined ? { kind: 'exited', exitCode } : { kind: 'signal', signal };
@@ -35,7 +35,7 @@ class Waiter {
   readonly #needsActivity: boolean;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: TerminalSession,
     private readonly wait: Wait,
   ) {
     const { until } = wait;
@@ -124,6 +124,6 @@ class Waiter {
   }
 }
 
-export function waitUntil(session: Session, wait: Wait): Promise<Outcome> {
+export function waitUntil(session: TerminalSession, wait: Wait): Promise<Outcome> {
   return new Waiter(session, wait).run();
 }

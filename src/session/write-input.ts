@@ -9,7 +9,7 @@ import { afterTyping, type TypedInput } from '../terminal/shell/typed-input.js';
 import type { Acting, Proof } from './handler.js';
 import { operate, reachKeeper } from './keeper-operation.js';
 import { checkSecretReader } from './secret-write.js';
-import type { Session } from './session.js';
+import type { TerminalSession } from './terminal-session.js';
 
 type Write = Parsed<'terminal.write'>;
 
@@ -24,14 +24,18 @@ function typedText({ text, paste, data, enter }: Write): string | undefined {
   return typed && (enter || [...typed.slice(0, 3)].length > 1) ? typed : undefined;
 }
 
-function showsPrompt({ output }: Session): boolean {
+function showsPrompt({ output }: TerminalSession): boolean {
   const log = output.logs.stdout;
   const { data } = log.read(Math.max(0, log.end - PROMPT_WINDOW_BYTES), PROMPT_WINDOW_BYTES);
   return data.at(-1) !== CR && PROMPT.test(new LineRenderer().push(data).partial);
 }
 
 /** Tells the echo filter what to expect. Gives true if a whole line is to be echoed for certain. */
-function expectEcho(session: Session, text: string, discipline: Discipline | undefined): boolean {
+function expectEcho(
+  session: TerminalSession,
+  text: string,
+  discipline: Discipline | undefined,
+): boolean {
   const { scanner, echoes } = session.output;
   const echo = discipline?.echo ?? false;
   // This is how a password is read.
@@ -44,7 +48,7 @@ function expectEcho(session: Session, text: string, discipline: Discipline | und
 
 /** While a command runs, keys in raw mode are taken to be its own, and not the next prompt's. */
 function typedAfter(
-  session: Session,
+  session: TerminalSession,
   parts: Uint8Array[],
   wasText: boolean,
   discipline?: Discipline,
@@ -57,7 +61,11 @@ function typedAfter(
   return commandRuns && taken ? { ...next, chars: Math.min(typed.chars, next.chars) } : next;
 }
 
-export async function writeInput(session: Session, params: Write, call: Acting): Promise<Proof> {
+export async function writeInput(
+  session: TerminalSession,
+  params: Write,
+  call: Acting,
+): Promise<Proof> {
   const { output, link, description } = session;
   session.lease.require(params.caller);
   if (!link.attached) await reachKeeper(session, 'terminal.write');

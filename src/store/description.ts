@@ -13,9 +13,16 @@ export interface CreationKey {
   fingerprint: string;
 }
 
+export interface AgentSetup {
+  agentId: string;
+  preset?: 'qwen' | 'opencode';
+  approvalTimeoutMs: number;
+  turnTimeoutMs?: number;
+}
+
 export interface Description {
   format: typeof FORMAT;
-  kind: 'terminal';
+  kind: 'terminal' | 'agent';
   name?: string;
   labels: Record<string, string>;
   createdAt: number;
@@ -33,6 +40,7 @@ export interface Description {
   sandbox?: SandboxRecord;
   idleTimeoutMs?: number;
   maxRuntimeMs?: number;
+  agent?: AgentSetup;
 }
 
 export function writeDescription(folder: string, description: Description): void {

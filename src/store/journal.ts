@@ -14,6 +14,8 @@ export interface JournalBounds {
   /** What a file takes after its checkpoint before the next is begun. */
   fileBytes: number;
   files: number;
+  /** The events of the last two files stay in memory. */
+  cached?: boolean;
 }
 
 const BOUNDS: JournalBounds = { fileBytes: 2 << 20, files: 8 };
@@ -34,10 +36,12 @@ export interface Receipt {
   operationId?: string;
   commandId?: string;
   monitorId?: string;
+  turnId?: string;
+  messageId?: string;
 }
 
 /** State that grows and changes a row at a time. Its tables keep their rows in order of arrival. */
-type Tables = Record<string, object>;
+export type Tables = Record<string, object>;
 
 /** A row without a value is removed. */
 export type RowChange<T extends Tables> = {
@@ -68,12 +72,16 @@ function listFiles(folder: string): JournalFile[] {
     .sort((a, b) => a.index - b.index);
 }
 
+export function hasJournal(folder: string): boolean {
+  return listFiles(folder).length > 0;
+}
+
 export class Journal<State extends object, T extends Tables = Tables> {
   readonly receipts = new Map<string, Receipt>();
   lastSeq = 0;
   /** How many entries it has taken since it was opened. */
   appends = 0;
-  readonly #tables = new Map<keyof T, Map<string, object>>();
+  readonly #tables = new Map<PropertyKey, Map<string, object>>();
   #files: JournalFile[] = [];
   #current?: AppendFile;
   #appended = 0;
@@ -148,7 +156,23 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const file = this.#files.findLast(({ firstSeq }) => firstSeq <= next);
     const inMemory = next >= (this.#recent[0]?.seq ?? Infinity);
     const events = inMemory || !file ? this.#recent : this.#eventsIn(this.#path(file));
-    return events.filter(({ seq }) => seq >= next).slice(0, limit);
+    const from = next - (events[0]?.seq ?? next);
+    return events.slice(from, from + limit);
+  }
+
+  /** The events before `before` that are kept, newest first. */
+  *eventsBefore(before: number): Generator<SessionEvent, void> {
+    for (let seq = Math.min(before - 1, this.lastSeq); seq >= this.firstSeq;) {
+      const file = this.#files.findLast(({ firstSeq }) => firstSeq <= seq);
+      const inMemory = seq >= (this.#recent[0]?.seq ?? Infinity);
+      const events = inMemory || !file ? this.#recent : this.#eventsIn(this.#path(file));
+      const first = events[0]?.seq ?? Infinity;
+      if (first > seq) return;
+      for (; seq >= first; seq--) {
+        const event = events[seq - first];
+        if (event) yield event;
+      }
+    }
   }
 
   #eventsIn(path: string): SessionEvent[] {
@@ -165,7 +189,8 @@ export class Journal<State extends object, T extends Tables = Tables> {
       else table.delete(key);
     }
     if (events?.length) {
-      this.#recent = [...this.#recent, ...events].slice(-EVENTS_IN_MEMORY);
+      if (this.bounds.cached) for (const event of events) this.#recent.push(event);
+      else this.#recent = [...this.#recent, ...events].slice(-EVENTS_IN_MEMORY);
       this.lastSeq += events.length;
     }
     for (const key of voided ?? []) this.receipts.delete(key);
@@ -188,6 +213,8 @@ export class Journal<State extends object, T extends Tables = Tables> {
     syncSoon(path);
     this.#current = new AppendFile(path, { exists: true });
     this.#appended = 0;
+    const keptFrom = this.#files.at(-1)?.firstSeq ?? 0;
+    if (this.bounds.cached) this.#recent = this.#recent.filter(({ seq }) => seq >= keptFrom);
     this.#files.push(file);
     for (const old of this.#files.splice(0, this.#files.length - this.bounds.files)) {
       rmSync(this.#path(old), { force: true });

@@ -18,6 +18,9 @@ export class Layout {
   readonly nats: string;
   readonly logs: string;
   readonly sshAgents: string;
+  readonly blobs: string;
+  /** What each agent last said that it can do. */
+  readonly offers: string;
   readonly reserve: string;
   readonly supervisorLock: string;
   readonly servicesLock: string;
@@ -36,6 +39,8 @@ export class Layout {
     this.nats = join(home, 'nats');
     this.logs = join(home, 'logs');
     this.sshAgents = join(home, 'ssh');
+    this.blobs = join(home, 'blobs');
+    this.offers = join(home, 'offers');
     this.reserve = join(home, 'reserve');
     this.supervisorLock = join(home, 'locks', 'supervisor');
     this.servicesLock = join(home, 'locks', 'up');

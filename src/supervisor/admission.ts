@@ -5,9 +5,9 @@ import type { Claim } from '../bus/directory.js';
 import { CREATION_KEY_MS, jetStreamAway } from '../bus/jetstream.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
-import type { Call, Parsed } from '../protocol/methods.js';
+import type { Call, CreatingMethod, Parsed } from '../protocol/methods.js';
 import { fingerprintOf, hashOf, idempotencyConflict } from '../session/fingerprint.js';
-import type { Creation } from '../session/open-session.js';
+import type { Creation } from '../session/creation.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import type { NodeParts } from './node-parts.js';
@@ -34,7 +34,7 @@ export class Admission {
 
   constructor(private readonly parts: NodeParts) {}
 
-  async admit(owner: string, call: Call<'terminal.start'>, bytes: number): Promise<Admitted> {
+  async admit(owner: string, call: Call<CreatingMethod>, bytes: number): Promise<Admitted> {
     const { params } = call;
     const { idempotencyKey } = params;
     const key = idempotencyKey
@@ -45,16 +45,17 @@ export class Admission {
       await this.pending.get(earlier);
     }
     this.#check(owner, params);
-    const sessionId = `term_${randomBytes(16).toString('hex')}`;
+    const kind = call.method === 'agent.create' ? 'agent' : 'terminal';
+    const sessionId = `${kind === 'agent' ? 'agent' : 'term'}_${randomBytes(16).toString('hex')}`;
     // No two are equal, so "newest" is never in doubt.
     const createdAt = (this.#lastCreatedAt = Math.max(Date.now(), this.#lastCreatedAt + 1));
     const { name, labels = {}, title = name ?? '' } = params;
     this.parts.index.put({
       ...{ sessionId, owner, createdAt, key, name, labels, title },
-      ...{ kind: 'terminal', lifecycle: 'created', archived: false, outputBytes: 0 },
+      ...{ kind, lifecycle: 'created', archived: false, outputBytes: 0 },
     });
     this.unsent.add(sessionId);
-    const creating = this.#create({ sessionId, owner, params, createdAt, key }, bytes).finally(
+    const creating = this.#create({ ...call, sessionId, owner, createdAt, key }, bytes).finally(
       () => {
         this.pending.delete(sessionId);
         this.unsent.delete(sessionId);
@@ -80,7 +81,7 @@ export class Admission {
     );
   }
 
-  #check(owner: string, params: Parsed<'terminal.start'>): void {
+  #check(owner: string, params: Parsed<CreatingMethod>): void {
     const { node, settings, index, disk } = this.parts;
     if ((params.node ?? node) !== node || !hasLabels(settings.labels ?? {}, params.nodeLabels)) {
       throw new HoldfastError('not_found', 'No node fits "node" and "nodeLabels". See node.list.');

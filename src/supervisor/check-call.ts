@@ -60,7 +60,9 @@ export function checkCall(request: Incoming, settings: Settings, sessionId?: str
     if (number && !(param === 'timeoutMs' && value === DEFAULT_TIMEOUT_MS)) {
       hold(param, Number(value), number, 'invalid_request');
     }
-    if (size) hold(param, sizeOf(value), size, 'payload_too_large');
+    // Prompts and blobs have limits of their own.
+    if (size && !(size === 'limits.write' && call.method !== 'terminal.write'))
+      hold(param, sizeOf(value), size, 'payload_too_large');
   }
   return call;
 }

@@ -40,7 +40,7 @@ export class Graveyard {
 
   /** The answer to a call about a deleted session, if it has one. */
   answer(owner: string, { method, params }: Call<SessionMethod>): object | undefined {
-    const { sessionId: target, idempotencyKey } = params;
+    const { sessionId: target = '', idempotencyKey } = params;
     const tombstone =
       this.#byId.get(target) ?? this.#byKey.get(`${owner}.${target}.${idempotencyKey}`);
     if (tombstone?.owner !== owner) return undefined;

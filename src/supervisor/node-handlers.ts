@@ -5,6 +5,8 @@ import { jetStreamAway } from '../bus/jetstream.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { SessionEvent } from '../protocol/session.js';
+import { putBlob } from '../store/blobs.js';
+import { storageFull } from '../store/disk-reserve.js';
 import { version } from '../system/installation.js';
 import type { NodeParts } from './node-parts.js';
 import { hasLabels, pageAfter } from './session-index.js';
@@ -64,6 +66,30 @@ export async function feedEvents(
     position: (size < page.entries.length && page.entries[size - 1]?.position) || page.position,
     gap: page.gap || undefined,
   }));
+}
+
+export async function listActions(
+  { shards }: NodeParts,
+  owner: string,
+  responder: Responder,
+): Promise<Result<'agent.actions'>> {
+  const found = await Promise.all(
+    shards.map((shard) => shard.reach(0, (calls) => calls.ask('actions', owner))),
+  );
+  const actions = found.flat().sort((a, b) => a.requestedAt - b.requestedAt);
+  return responder.fit(Math.max(actions.length, 1), (size) => ({
+    actions: actions.slice(0, size),
+    truncated: size < actions.length || undefined,
+  }));
+}
+
+export function storeBlob(
+  { layout, settings, disk }: NodeParts,
+  owner: string,
+  params: Parsed<'blob.put'>,
+): Result<'blob.put'> {
+  if (disk.full) throw storageFull();
+  return putBlob(layout, owner, params, settings['limits.blob']);
 }
 
 export function listNodes({ node, settings, index }: NodeParts): Result<'node.list'> {

@@ -5,6 +5,7 @@ import type { JetStream } from '../bus/jetstream.js';
 import type { Settings } from '../config/settings.js';
 import type { HoldfastError } from '../protocol/errors.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
+import type { Layout } from '../store/layout.js';
 import type { Graveyard } from './graveyard.js';
 import type { SessionIndex } from './session-index.js';
 import type { ShardHandle } from './shard-handle.js';
@@ -12,6 +13,7 @@ import type { ShardHandle } from './shard-handle.js';
 export interface NodeParts {
   node: string;
   settings: Settings;
+  layout: Layout;
   bus: CommandBus;
   jetStream: JetStream;
   directory: Directory;

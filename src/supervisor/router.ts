@@ -1,11 +1,18 @@
 // Takes the `any` path: answers what is about the node, and hands the rest to a shard or a node.
+import { listAgents } from '../agent/catalog.js';
 import type { Incoming, Responder } from '../bus/commands.js';
 import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
-import { isAdminCall, type Call, type Parsed, type SessionMethod } from '../protocol/methods.js';
+import {
+  isAdminCall,
+  type Call,
+  type CreatingMethod,
+  type Parsed,
+  type SessionMethod,
+} from '../protocol/methods.js';
 import type { HandledMethod } from '../session/handler.js';
 import type { Admission } from './admission.js';
 import { checkCall } from './check-call.js';
-import { feedEvents, listNodes, listSessions } from './node-handlers.js';
+import { feedEvents, listActions, listNodes, listSessions, storeBlob } from './node-handlers.js';
 import type { NodeParts } from './node-parts.js';
 import { answerAdmin } from './token-handlers.js';
 import { WaitingCalls } from './waiting-calls.js';
@@ -60,13 +67,24 @@ export class Router {
       case 'session.abort':
         return this.#abort(request, call.params);
       case 'terminal.start':
+      case 'agent.create':
         return this.#start(request, call);
+      case 'agent.catalog':
+        return listAgents(parts, owner);
+      case 'agent.actions':
+        return call.params.sessionId
+          ? this.#toSession(request, call)
+          : listActions(parts, owner, responder);
+      case 'blob.put':
+        return call.params.sessionId
+          ? this.#toSession(request, call)
+          : storeBlob(parts, owner, call.params);
       default:
         return this.#toSession(request, call);
     }
   }
 
-  async #start(request: Incoming, call: Call<'terminal.start'>): Promise<Routed> {
+  async #start(request: Incoming, call: Call<CreatingMethod>): Promise<Routed> {
     const { owner, body } = request;
     // An abort that comes during the spawn must still end the wait that follows it.
     return this.#waiting.run(owner, call.params.requestId, undefined, async (signal) => {
@@ -83,7 +101,7 @@ export class Router {
   async #toSession(request: Incoming, call: Call<SessionMethod>): Promise<Routed> {
     const { index, graveyard } = this.parts;
     const { owner } = request;
-    const target = call.params.sessionId;
+    const target = call.params.sessionId ?? '';
     // First, since a repeated delete must not reach a later session of the same name.
     const posthumous = graveyard.answer(owner, call);
     if (posthumous) return posthumous;

@@ -2,10 +2,11 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { ReplyTo } from '../bus/commands.js';
 import type { Settings } from '../config/settings.js';
+import type { Action } from '../protocol/agent.js';
 import type { Call } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { HandledMethod } from '../session/handler.js';
-import type { Creation } from '../session/open-session.js';
+import type { Creation } from '../session/creation.js';
 import type { CreationKey } from '../store/description.js';
 import type { SessionKey } from '../store/layout.js';
 import type { Tombstone } from '../store/tombstones.js';
@@ -61,6 +62,7 @@ export interface ShardProcedures {
   create(creation: Creation): Promise<void>;
   call(routed: RoutedCall): Promise<void>;
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
+  actions(owner: string): Action[];
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
   trim(sessionId: string, bytes: number): void;
   expire(sessionId: string): void;

@@ -16,6 +16,7 @@ import type { Settings } from '../config/settings.js';
 import type { HoldfastError } from '../protocol/errors.js';
 import { NAME_PATTERN, toName } from '../protocol/names.js';
 import { syncNow } from '../store/append-file.js';
+import { pruneBlobs } from '../store/blobs.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { Layout } from '../store/layout.js';
 import { emptyTrash } from '../store/tombstones.js';
@@ -38,6 +39,7 @@ import { shardOf, type IndexEntry, type NodeProcedures } from './shard-contract.
 import { ShardHandle } from './shard-handle.js';
 
 const DISK_REVIEW_MS = 1000;
+const BLOB_REVIEW_MS = 60_000;
 
 /**
  * V8 counts a flood's buffers against a small heap, and collects all of it ten times a second.
@@ -75,7 +77,7 @@ class Supervisor implements NodeParts {
   constructor(
     readonly node: string,
     readonly settings: Settings,
-    layout: Layout,
+    readonly layout: Layout,
     natsUrl: string,
     private readonly connection: NatsConnection,
     /** A JetStream that hangs stops the connection that wrote to it, so it has its own. */
@@ -183,17 +185,22 @@ class Supervisor implements NodeParts {
         this.shardFor(sessionId).calls?.tell('expire', sessionId);
       }
     };
-    const reviewDisk = (): void => {
+    const onDisk = (chore: () => void) => (): void => {
       try {
-        this.disk.review();
+        chore();
       } catch (error) {
         this.log.error({ err: error }, "the state folder's disk can't be checked");
       }
     };
+    const reviewDisk = onDisk(() => this.disk.review());
     reviewDisk();
     return [
       setInterval(expire, Math.min(Math.max(retentionMs / 10, 100), 60_000)),
       setInterval(reviewDisk, DISK_REVIEW_MS),
+      setInterval(
+        onDisk(() => pruneBlobs(this.layout)),
+        BLOB_REVIEW_MS,
+      ),
     ];
   }
 

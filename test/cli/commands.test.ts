@@ -225,7 +225,7 @@ describe('the session commands', () => {
 });
 
 describe('every command', () => {
-  it.each(COMMANDS.map(({ usage }) => usage.split(' ')[0]))(
+  it.each(COMMANDS.map(({ usage }) => usage.replace(/ [<[].*/, '')))(
     'has help with an example and --json: %s',
     async (name) => {
       const { status, stdout } = await cli(`${name} --help`);

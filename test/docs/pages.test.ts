@@ -14,6 +14,7 @@ import { parseConfigFile } from '../../src/config/config-file.js';
 import { ownScratch, runProgram } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { CLI, ROOT } from '../support/scratch.js';
+import { agentsSetting, SCRIPTED } from '../support/scripted.js';
 
 const PAGES = [
   'README.md',
@@ -66,6 +67,7 @@ describeWith(['gzip', 'rev', 'curl', 'bwrap'], 'the examples', () => {
         env: {
           ...scratch.env,
           SHELL: '/bin/sh',
+          HOLDFAST_AGENTS: agentsSetting({ qwen: { command: process.execPath, args: [SCRIPTED] } }),
           PATH: `${scratch.path('bin')}:${process.env.PATH}`,
         },
       };

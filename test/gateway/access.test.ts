@@ -3,12 +3,13 @@ import { once } from 'node:events';
 import { get } from 'node:http';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { METHODS } from '../../src/protocol/methods.js';
+import { agentsSetting, asked, ended, newAgent, script, shell } from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
 import { connectParams, makeToken, ownGateway, revoke, sharedGateway } from '../support/gateway.js';
 import { eventsOf, failsWith, textOf } from '../support/sessions.js';
 import { VALID_PARAMS } from '../support/valid-params.js';
 
-const stack = sharedStack();
+const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack, {
   HOLDFAST_GATEWAY_FAILED_LOGINS: '100000',
   HOLDFAST_GATEWAY_ORIGINS: 'https://app.test',
@@ -32,7 +33,21 @@ const FOR_VIEWERS = [
     'terminal.search',
     'terminal.recording',
   ],
+  ...[
+    'catalog',
+    'wait',
+    'actions',
+    'approval',
+    'models',
+    'recovery',
+    'transcript',
+    'export',
+    'toolDetails',
+    'toolResult',
+  ].map((name) => `agent.${name}`),
 ];
+
+const FOR_APPROVERS = [...FOR_VIEWERS, 'agent.respond'];
 
 describe('every method', () => {
   const tokens = {};
@@ -82,9 +97,13 @@ describe('every method', () => {
       expect(await socket.closed).toBe(1008);
     });
 
-    it(`is ${FOR_VIEWERS.includes(method) ? 'open' : 'closed'} to a viewer and an approver, and closed to a link to another session`, async () => {
-      for (const code of [...(await codes('viewer')), ...(await codes('approver'))])
-        expect(code === 'forbidden').toBe(!FOR_VIEWERS.includes(method));
+    it('is open to a viewer and an approver only if it is listed, and closed to a link to another session', async () => {
+      for (const [role, listed] of [
+        ['viewer', FOR_VIEWERS],
+        ['approver', FOR_APPROVERS],
+      ])
+        for (const code of await codes(role))
+          expect(code === 'forbidden', role).toBe(!listed.includes(method));
       expect(await codes('link')).toEqual(['forbidden', 'forbidden']);
     });
 
@@ -136,6 +155,20 @@ describe('every method', () => {
     const session = await stack.sh('echo ready; cat');
     await gateway.post(tokens.viewer, 'terminal.read', { sessionId: session.id });
     expect((await session.refresh()).unread).toEqual({ start: 0, end: 7 });
+  });
+
+  it("lets an approver answer an agent, in its token's name, and a viewer follow it and list its queue", async () => {
+    const agent = await newAgent(stack, { text: script(shell('make')) });
+    const [sessionId, { actionId }] = [agent.id, await asked(agent)];
+    await sockets.viewer.ok('stream.subscribe', { sessionId });
+    await sockets.viewer.ok('agent.queue', { sessionId, action: 'list' });
+    expect((await sockets.stranger.ok('agent.actions', {})).actions).toEqual([]);
+    await sockets.approver.ok('agent.respond', { sessionId, actionId, optionId: 'allow' });
+    await ended(agent, agent.turnId, 'completed');
+    const decided = () =>
+      sockets.viewer.events('session.event', sessionId).find(({ data }) => data.decidedBy);
+    await sockets.viewer.until(decided);
+    expect(decided().data.decidedBy.id).toBe(tokens.approver.split('_')[1]);
   });
 
   it("works on a link's own session, as the token's caller whatever the call claims", async () => {

@@ -15,9 +15,10 @@ import { holdfast, ownScratch, sharedStack } from '../support/fixtures.js';
 import { makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
 import { CLI, ROOT } from '../support/scratch.js';
+import { agentsSetting, script, shell } from '../support/scripted.js';
 import { expectSameBytes, failsWith, numbers, outputOf, seen } from '../support/sessions.js';
 
-const stack = sharedStack();
+const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
 describe('the SDK', () => {
@@ -83,7 +84,9 @@ describe('the CLI', () => {
     const used = [...LOCAL];
     async function cli(name, args, stdout, status = 0) {
       used.push(name);
-      const result = await holdfast(scratch, [name, ...login, ...args], { input: 'piped' });
+      const result = await holdfast(scratch, [...name.split(' '), ...login, ...args], {
+        input: 'piped',
+      });
       expect(result, name).toMatchObject({ status, stdout: expect.stringContaining(stdout) });
     }
     await cli('run', ['--', 'sh', '-c', 'cat; exit 3'], 'piped', 3);
@@ -129,9 +132,28 @@ describe('the CLI', () => {
         .exitCode,
     ).toBe(6);
 
+    await cli('agent run', ['scripted', '--name', 'a'], 'piped');
+    await cli(
+      'agent prompt',
+      ['a', '-d', script(shell('x'), shell('y'), { gate: 'never' })],
+      'turn_',
+    );
+    await cli('agent approve', ['a'], 'Allowed');
+    await Promise.all([
+      cli('agent actions', [], '"y"'),
+      cli('agent catalog', [], 'scripted'),
+      cli('agent queue', ['a'], 'MESSAGE'),
+    ]);
+    await cli('agent deny', ['a'], 'Denied');
+    await cli('agent cancel', ['a'], '');
+    await Promise.all([
+      cli('agent attach', ['a'], 'piped', 130),
+      cli('agent export', ['a'], '## Agent'),
+    ]);
+
     await cli('close', ['s'], '');
     await cli('rm', ['s'], '');
-    expect(used.sort()).toEqual(COMMANDS.map(({ usage }) => usage.split(' ')[0]).sort());
+    expect(used.sort()).toEqual(COMMANDS.map(({ usage }) => usage.replace(/ [<[].*/, '')).sort());
     expect(existsSync(scratch.home)).toBe(false);
   });
 });

@@ -1,11 +1,12 @@
 // One suite, over each way in. Its clients are plain ones, so each way is seen as it is on the wire.
 import { beforeAll, describe, expect, it } from 'vitest';
 import { METHODS } from '../../src/protocol/methods.js';
+import { agentsSetting, ended, newAgent, received, script, shell } from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
 import { makeToken, sharedGateway } from '../support/gateway.js';
 import { EXIT, INPUT, match } from '../support/sessions.js';
 
-const stack = sharedStack();
+const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
 /** Each gives a function from a method and its params to the protocol's reply. */
@@ -161,6 +162,48 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect(waited.outcome.kind).toBe('cancelled');
   });
 
+  it('drive an agent', async () => {
+    expect((await call('agent.catalog')).agents).toMatchObject([{ agentId: 'scripted' }]);
+    await call('blob.put', {
+      blobId: 'b',
+      offset: 0,
+      data: btoa(script(shell('ls'), { say: 'fine' })),
+      final: true,
+    });
+    const { session, turnId } = await call('agent.create', {
+      agentId: 'scripted',
+      text: { blobId: 'b' },
+    });
+    const on = (method, rest) => call(`agent.${method}`, { sessionId: session.sessionId, ...rest });
+    const [{ actionId, itemId }] = (await on('wait')).outcome.actions;
+    expect((await on('actions')).actions).toMatchObject([{ actionId }]);
+    await on('respond', { actionId, optionId: 'allow' });
+    expect(await on('wait')).toMatchObject({ outcome: { phase: 'completed' }, text: 'fine' });
+    expect([
+      (await on('toolDetails', { itemId })).output,
+      (await on('toolResult', { itemId })).data,
+    ]).toEqual(['done', btoa('done')]);
+    expect([
+      (await on('transcript')).events.at(-1).type,
+      (await on('export')).items.length,
+    ]).toEqual(['completed', 4]);
+    await on('setApproval', { approvalMode: 'yolo', expectedRevision: 0 });
+    await on('setModel', { modelId: 'large', expectedRevision: 0 });
+    expect([
+      (await on('approval')).approvalMode,
+      (await on('models')).modelSelection.modelId,
+    ]).toEqual(['yolo', 'large']);
+    expect([(await on('recovery')).turnId, (await on('recheck', { turnId })).state]).toEqual([
+      turnId,
+      'ready',
+    ]);
+    await on('compress', { expectedCompactionRevision: 0 });
+    const next = await on('prompt', { text: 'next' });
+    await on('queue', { action: 'submit', text: 'later' });
+    expect((await on('cancel', { turnId: next.turnId })).session.phase).toBe('cancelled');
+    await call('session.delete', { sessionId: session.sessionId });
+  });
+
   it('make, list and revoke tokens', async () => {
     const { token, tokenId } = await call('token.create', { owner: `${owner}2`, role: 'viewer' });
     const { tokens } = await call('token.list', { owner: `${owner}2` });
@@ -192,4 +235,21 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
   it('have all been called by the tests above', () => {
     expect([...called].sort()).toEqual(Object.keys(METHODS).sort());
   });
+});
+
+it('takes a prompt of 8 MiB in one request over HTTP, from a link to its session', async () => {
+  const agent = await newAgent(stack);
+  const data = Buffer.alloc((8 << 20) - 4, 'image').toString('base64');
+  const params = {
+    sessionId: agent.id,
+    text: 'look',
+    input: [{ type: 'input_image', mime_type: 'image/png', data }],
+  };
+  const { result } = await gateway.post(
+    await makeToken(stack, { sessionId: agent.id }),
+    'agent.prompt',
+    params,
+  );
+  await ended(agent, result.turnId, 'completed');
+  expect(received(agent, 'session/prompt')[0].params.prompt[1].data === data).toBe(true);
 });

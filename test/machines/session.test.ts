@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { sessionMachine } from '../../machines/session.js';
+import { isSessionMethod, METHODS } from '../../src/protocol/methods.js';
 import { SessionActor } from '../../src/session/session-actor.js';
 import { initialState } from '../../src/session/stored-state.js';
 import { untaken, walk } from '../support/chart-paths.js';
@@ -15,6 +16,10 @@ const CONTEXT = {
 };
 const teardown = { at: 100, operationId: 'op', graceMs: 50 };
 
+const AGENTS_OWN = Object.keys(METHODS).filter(
+  (name) => isSessionMethod(name) && /^(?:agent|blob)/.test(name),
+);
+
 const EVENTS = {
   started: { pid: 7 },
   start_failed: {},
@@ -24,7 +29,7 @@ const EVENTS = {
   input_closed: {},
   input_discarded: { bytes: 1 },
   deadline_passed: { at: 200 },
-  swept: {},
+  swept: { at: 300 },
   expired: {},
   'session.rename': { title: 'new' },
   'session.close': { reason: 'idle', ...teardown },
@@ -40,6 +45,7 @@ const EVENTS = {
       ...['screen', 'monitor', 'inspect', 'search', 'recording'],
     ].map((name) => [`terminal.${name}`, {}]),
   ),
+  ...Object.fromEntries(AGENTS_OWN.map((type) => [type, {}])),
 };
 
 const event = (type, more) => ({ type, ...EVENTS[type], ...more });
@@ -81,9 +87,13 @@ function after(types, context = {}) {
 
 describe('on every path through the session chart', () => {
   it('takes each of its transitions somewhere', () => {
-    expect(untaken(sessionMachine, () => walkAll(() => {}))).toEqual([]);
-    const withPipes = () => walkAll(() => {}, { ...CONTEXT, pty: false });
-    expect(untaken(sessionMachine, withPipes)).toEqual([
+    const agent = { ...CONTEXT, pty: false, agent: true };
+    const walkWith =
+      (...contexts) =>
+      () =>
+        contexts.map((context) => walkAll(() => {}, context));
+    expect(untaken(sessionMachine, walkWith(CONTEXT, agent))).toEqual([]);
+    expect(untaken(sessionMachine, walkWith({ ...CONTEXT, pty: false }, agent))).toEqual([
       'session on terminal.screen to itself',
       'session.lifecycle.running on terminal.resize to itself',
       'session.lifecycle.running on terminal.exec to itself',
@@ -180,6 +190,18 @@ describe('the session actor', () => {
     ],
   ])('derives its next actions after %j', (history, more) => {
     expect(after(history).nextActions.toSorted()).toEqual([...always, ...more].sort());
+  });
+
+  it('closes an agent with no exit, and gives it no method of a terminal', () => {
+    const agent = { pty: false, agent: true };
+    const kinds = (actor) => actor.nextActions.filter((method) => !method.startsWith('session.'));
+    expect(kinds(after(['started'], agent))).toEqual(AGENTS_OWN);
+    const actor = after(['started', 'session.close', 'swept'], agent);
+    expect([
+      actor.lifecycle,
+      actor.context.keptSince,
+      kinds(actor).includes('agent.prompt'),
+    ]).toEqual(['closed', 300, false]);
   });
 
   it('lets a forced close hasten a graceful one, and never the reverse', () => {

@@ -10,6 +10,7 @@ import { holdfast, ownScratch } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { kill } from '../support/processes.js';
 import { CLI, ROOT } from '../support/scratch.js';
+import { agentsSetting, script, shell } from '../support/scripted.js';
 import { match, numbers } from '../support/sessions.js';
 
 /** The official client, which also holds each result to the tool's output schema. */
@@ -181,7 +182,7 @@ describe('the MCP tools', () => {
     const { call, attempt, tools } = await mcpClient(ownScratch());
     const page = readFileSync(`${ROOT}docs/mcp.md`, 'utf8');
     expect(tools.map(({ name }) => name).join(' ')).toBe(
-      'exec start read screen send wait search monitor signal list close',
+      'exec start read screen send wait search monitor signal list close agent_start agent_prompt agent_wait agent_cancel',
     );
     for (const { name, annotations, outputSchema } of tools) {
       expect([
@@ -319,4 +320,30 @@ describe('the MCP tools', () => {
       { session: 'quick', output: expect.stringContaining('done\n'), finished: { exitCode: 1 } },
     ]);
   });
+});
+
+it('hands work to another agent, whose approvals it leaves to a person', async () => {
+  const scratch = ownScratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
+  const { call, attempt } = await mcpClient(scratch);
+  const session = 'helper';
+  const started = await call('agent_start', {
+    session,
+    prompt: script({ say: 'first' }, shell('make'), { say: 'second' }),
+  });
+  expect(started).toMatchObject({
+    phase: 'waiting_runtime',
+    approvals: [{ toolName: 'shell' }],
+    text: expect.stringMatching(/^first\n.*make.*\n.*a person must answer/),
+  });
+  expect((await attempt('agent_prompt', { session, prompt: 'x' })).text).toContain('agent_wait');
+  const waiting = call('agent_wait', { session });
+  await holdfast(scratch, ['agent', 'approve', started.sessionId]);
+  expect((await waiting).text).toBe('second\n[helper: completed]');
+  expect(
+    await call('agent_prompt', { session, prompt: script({ gate: 'never' }), timeoutMs: 10 }),
+  ).toMatchObject({ timedOut: true });
+  expect((await call('agent_cancel', { session })).phase).toBe('cancelled');
+  expect((await attempt('exec', { session, command: 'true' })).text).toContain('is an agent');
+  await call('close', { session });
+  expect((await call('list')).text).toBe('helper: "scripted"; an agent, closed');
 });

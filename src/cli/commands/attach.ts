@@ -21,7 +21,7 @@ export const attach: CliCommand<{ readOnly?: boolean }> = {
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
       throw new UsageError('attach needs a terminal. In a script, use "logs -f" and "send".');
     }
-    const session = await context.session(target, { patient: true, human: true });
+    const session = await context.terminal(target, { patient: true, human: true });
     const name = nameOf(session.facts);
     if (!session.facts.pty) {
       throw new UsageError(`${name} has pipes and no terminal. Use "holdfast logs -f ${name}".`);

@@ -1,4 +1,4 @@
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Range } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
@@ -22,7 +22,7 @@ type Ran = Result<'terminal.exec'>;
 /** Prints the range's text, and gives where it stopped. An unfinished line is printed only `toEnd`. */
 async function printRange(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   range: Range,
   toEnd: boolean,
 ): Promise<number> {
@@ -44,7 +44,7 @@ async function printRange(
 /** Prints the output as it comes, until the command ends, asks something or runs out of time. */
 async function follow(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   first: Ran,
   deadline: number,
 ): Promise<Ran> {
@@ -104,7 +104,7 @@ export const exec: CliCommand<Options> = {
   async run(context, [target, ...words], { id, timeout = Infinity, input, subshell, nested }) {
     if (words.length > 0 === (id !== undefined))
       throw new UsageError('Give either a command or --id.');
-    const session = await context.session(target, { patient: true });
+    const session = await context.terminal(target, { patient: true });
     const deadline = Date.now() + timeout;
     const what = id
       ? { commandId: id }

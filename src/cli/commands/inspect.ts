@@ -7,7 +7,7 @@ export const inspect: CliCommand = {
   summary: 'show what a session is doing, its last commands and its monitors',
   examples: ['holdfast inspect shell'],
   async run(context, [target]) {
-    const inspected = await (await context.session(target)).call('terminal.inspect', {});
+    const inspected = await (await context.terminal(target)).call('terminal.inspect', {});
     const { foreground, commands, monitors, session } = inspected;
     const { activity, lease, lifecycle } = session;
     const doing = `${activity.state}${activity.secret ? ', a secret' : ''} (${activity.confidence})`;

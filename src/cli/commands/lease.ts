@@ -17,7 +17,7 @@ export const lease: CliCommand<{ ttl?: number }> = {
     const action = (['acquire', 'release', 'revoke'] as const).find((each) => each === given);
     if (given !== undefined && !action)
       throw new UsageError('The action is acquire, release or revoke.');
-    const session = await context.session(target);
+    const session = await context.terminal(target);
     if (action) await session.call('terminal.lease', { action, ttlMs: ttl });
     const held = session.facts.lease;
     const until = held && new Date(held.expiresAt).toISOString();

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
-import type { SessionFacts, Stream } from '../../protocol/session.js';
+import type { TerminalFacts, Stream } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { wholeNumber } from '../option-values.js';
@@ -18,14 +18,14 @@ interface Options {
 
 async function printStream(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   stream: Stream,
   options: Options,
 ): Promise<void> {
   const { follow, tail } = options;
   const format = options.raw || (!options.text && !session.facts.pty) ? 'raw' : 'text';
   const destination = options.stream ? process.stdout : process[stream];
-  const endOf = (facts: SessionFacts): number =>
+  const endOf = (facts: TerminalFacts): number =>
     stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
   const endAtStart = endOf(session.facts);
   let cursor = tail === 0 ? endAtStart : (options.from ?? 0);
@@ -79,7 +79,7 @@ export const logs: CliCommand<Options> = {
       );
   },
   async run(context, [target], options) {
-    const session = await context.session(target, { patient: options.follow ?? false });
+    const session = await context.terminal(target, { patient: options.follow ?? false });
     // A cursor belongs to one stream.
     const both = !session.facts.pty && !options.stream && options.from === undefined;
     const streams: Stream[] = both ? ['stdout', 'stderr'] : [options.stream ?? 'stdout'];

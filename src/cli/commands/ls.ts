@@ -17,17 +17,27 @@ function ageOf(time: number): string {
   return `${Math.floor(age / ms)}${unit}`;
 }
 
-function stateOf({
-  lifecycle,
-  archived,
-  reachable,
-  exitCode,
-  signal,
-  lostReason,
-  activity,
-}: SessionFacts): string {
-  const asking = activity.state === 'needs_input' ? 'needs input' : undefined;
-  const detail = lostReason ?? signal ?? exitCode ?? (reachable ? asking : 'set aside');
+function detailOf(facts: SessionFacts): string | number | undefined {
+  if (facts.kind === 'agent') {
+    if (facts.lifecycle !== 'running') return undefined;
+    return facts.openActions > 0
+      ? 'needs approval'
+      : facts.activeTurnId
+        ? 'working'
+        : facts.phase === 'failed'
+          ? 'turn failed'
+          : 'idle';
+  }
+  return (
+    facts.signal ??
+    facts.exitCode ??
+    (facts.activity.state === 'needs_input' ? 'needs input' : undefined)
+  );
+}
+
+function stateOf(facts: SessionFacts): string {
+  const { lifecycle, archived, reachable, lostReason } = facts;
+  const detail = lostReason ?? (reachable ? detailOf(facts) : 'set aside');
   return `${archived ? 'archived' : lifecycle}${detail === undefined ? '' : ` (${detail})`}`;
 }
 
@@ -60,8 +70,10 @@ export const ls: CliCommand<Options> = {
     for await (const session of listed) if (sessions.push(session) > limit) break;
     if (sessions.splice(limit).length > 0) context.say(`These are the newest ${limit} (--limit).`);
     const rows = sessions.map((session) => {
-      const { sessionId, name = '-', createdAt, title, command, shell } = session;
-      const shown = title === name ? (command ?? shell ?? '') : title;
+      const { sessionId, name = '-', createdAt, title } = session;
+      const runs =
+        session.kind === 'agent' ? session.agentId : (session.command ?? session.shell ?? '');
+      const shown = title === name ? runs : title;
       return [shortId(sessionId), name, stateOf(session), ageOf(createdAt), shown];
     });
     await context.print({ sessions }, table([['ID', 'NAME', 'STATE', 'AGE', 'TITLE'], ...rows]));

@@ -1,4 +1,4 @@
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
@@ -16,7 +16,7 @@ const CHANGES = ['add', 'update', 'pause', 'resume', 'remove'] as const;
 /** Only a listing of all the monitors' events acknowledges them, since that is cumulative. */
 async function printEvents(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   { wait, timeout = Infinity }: Options,
   monitorId?: string,
 ): Promise<number> {
@@ -78,7 +78,7 @@ export const monitor: CliCommand<Options> = {
         'A condition, such as --match or --port, goes with add and update, and only with them.',
       );
     }
-    const session = await context.session(target, { patient: options.wait });
+    const session = await context.terminal(target, { patient: options.wait });
     if (asked === 'events') return printEvents(context, session, options, id);
     if (!action) {
       const { monitors } = await session.call('terminal.inspect', { maxEvents: 0 });

@@ -11,7 +11,7 @@ export const record: CliCommand<{ output?: string }> = {
     command.option('-o, --output <file>', 'write it here, and not to stdout');
   },
   async run(context, [target], { output }) {
-    const session = await context.session(target);
+    const session = await context.terminal(target);
     const file = output === undefined ? undefined : await open(output, 'w', 0o600);
     try {
       for await (const text of session.recording({

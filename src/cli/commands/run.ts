@@ -1,4 +1,4 @@
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
@@ -13,7 +13,7 @@ import { windowSize } from '../window-size.js';
 
 async function follow(
   context: Context,
-  session: SessionHandle,
+  session: TerminalHandle,
   onTerminal: boolean,
   signal?: AbortSignal,
 ): Promise<number | void> {
@@ -35,7 +35,7 @@ async function follow(
   return ending === 'ended_with_gap' ? EXIT.failure : status;
 }
 
-async function reportTimeout(context: Context, session: SessionHandle | undefined): Promise<void> {
+async function reportTimeout(context: Context, session: TerminalHandle | undefined): Promise<void> {
   if (!session) return context.say('The time is up, and the start was not answered.');
   const { facts } = session;
   await context.print({ outcome: { kind: 'timeout' }, session: facts });

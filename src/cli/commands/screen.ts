@@ -18,7 +18,7 @@ export const screen: CliCommand<{ format: 'text' | 'cells' | 'ansi'; scrollback:
       .option('--scrollback <rows>', 'add so many rows from above the screen', wholeNumber, 0);
   },
   async run(context, [target], { format, scrollback }) {
-    const session = await context.session(target);
+    const session = await context.terminal(target);
     const shown = await session.screen({ format, scrollback });
     if (!shown.exact) context.say('Some output was passed over, so parts may be missing.');
     if (shown.ansi && !context.json) return context.write(shown.ansi);

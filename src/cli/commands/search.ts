@@ -28,7 +28,7 @@ export const search: CliCommand<Options> = {
       .option('--stderr', 'search the errors of a session with pipes');
   },
   async run(context, [target, pattern = ''], { regex, context: lines, limit, from, stderr }) {
-    const session = await context.session(target);
+    const session = await context.terminal(target);
     const stream = stderr ? 'stderr' : 'stdout';
     const matches = session.search(
       { pattern, regex, context: lines, limit, from, stream },

@@ -64,7 +64,7 @@ export const send: CliCommand<Options> = {
       throw new UsageError('Give text, --key, --stdin, --secret or --eof.');
     if (words.length > 0 && options.stdin) throw new UsageError('Give either text or --stdin.');
 
-    const session = await context.session(target);
+    const session = await context.terminal(target);
     const from = session.facts.cursor;
     let acceptedBytes = 0;
     for await (const chunk of options.stdin ? process.stdin : []) {

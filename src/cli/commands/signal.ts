@@ -14,6 +14,6 @@ export const signal: CliCommand = {
     );
     if (!name)
       throw new UsageError(`${quote(given)} can't be sent. Use ${SIGNAL_NAMES.join(', ')}.`);
-    await context.print({ session: await (await context.session(target)).signal(name) });
+    await context.print({ session: await (await context.terminal(target)).signal(name) });
   },
 };

@@ -1,8 +1,8 @@
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Outcome } from '../../protocol/conditions.js';
 import { EXIT, type CliCommand } from '../command.js';
 import { wholeNumber } from '../option-values.js';
-import { resolveSession } from '../resolve-session.js';
+import { resolveSession, terminalOf } from '../resolve-session.js';
 import {
   addWaitOptions,
   ANSWER_MS,
@@ -33,9 +33,9 @@ export const wait: CliCommand<WaitOptions & { from?: number }> = {
     const client = await context.client({ patient: true });
     const until = conditionsOf(options) ?? [{ kind: 'exit' }];
     const signal = deadlineSignal(timeout, ANSWER_MS);
-    let session: SessionHandle, outcome: Outcome;
+    let session: TerminalHandle, outcome: Outcome;
     try {
-      session = await resolveSession(client, target ?? '', signal);
+      session = terminalOf(await resolveSession(client, target ?? '', signal));
       outcome = await session.wait(until, { from, timeoutMs: timeout ?? Infinity, signal });
     } catch (error) {
       if (!signal?.aborted) throw error;

@@ -14,7 +14,7 @@ const EVENT = {
   required: ['sessionId', 'seq', 'at', 'type', 'data'],
   properties: {
     ...{ sessionId: { type: 'string' }, seq: { type: 'integer' }, at: { type: 'integer' } },
-    ...{ type: { type: 'string' }, data: { type: 'object' } },
+    ...{ type: { type: 'string' }, turnId: { type: 'string' }, data: { type: 'object' } },
   },
 };
 

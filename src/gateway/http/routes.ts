@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
 import { decodeParams, toJson } from '../../protocol/codec.js';
+import { TAKE_PROMPTS } from '../../protocol/defaults.js';
 import { HoldfastError, httpStatusOf, messageOf } from '../../protocol/errors.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { checkOrigin } from '../origin-check.js';
@@ -35,10 +36,13 @@ function sendJson(reply: FastifyReply, status: number, value: object): FastifyRe
   return reply.code(status).type('application/json; charset=utf-8').send(toJson(value));
 }
 
-function asOurs(parts: GatewayParts, error: unknown): HoldfastError {
+function asOurs(parts: GatewayParts, request: FastifyRequest, error: unknown): HoldfastError {
   const status = error instanceof HoldfastError ? 0 : Number(Object(error).statusCode);
   if (status === 413)
-    return new HoldfastError('payload_too_large', `The body is over ${MAX_FRAME_BYTES} bytes.`);
+    return new HoldfastError(
+      'payload_too_large',
+      `The body is over ${request.routeOptions.bodyLimit} bytes.`,
+    );
   return status >= 400 && status < 500
     ? new HoldfastError('invalid_request', `${messageOf(error)}.`)
     : toCallersError(parts, error);
@@ -101,8 +105,8 @@ export function addRoutes(
     socket.setMaxListeners(0).once('close', end);
   });
 
-  app.setErrorHandler((thrown, _request, reply) => {
-    const error = asOurs(parts, thrown);
+  app.setErrorHandler((thrown, request, reply) => {
+    const error = asOurs(parts, request, thrown);
     if (error.code === 'unauthenticated') void reply.header('www-authenticate', 'Bearer');
     if (error.retryable) void reply.header('retry-after', '1');
     return sendJson(reply, httpStatusOf(error.code), { ok: false, error: error.toJSON() });
@@ -145,8 +149,12 @@ export function addRoutes(
     sendJson(reply, 200, (description ??= openApi())),
   );
 
-  app.post<{ Params: { method: string } }>('/v1/:method', async (request, reply) => {
-    const [visit, { method }] = [visitOf(request), request.params];
+  const answer = async (
+    method: string,
+    request: FastifyRequest,
+    reply: FastifyReply,
+  ): Promise<FastifyReply> => {
+    const visit = visitOf(request);
     const result = await visit.measure('http', method, async () => {
       const params = decodeParams(bodyOf(request));
       const key = request.headers['idempotency-key'];
@@ -159,7 +167,14 @@ export function addRoutes(
       return visit.call(method, params);
     });
     return sendJson(reply, 200, { ok: true, result });
-  });
+  };
+  app.post<{ Params: { method: string } }>('/v1/:method', (request, reply) =>
+    answer(request.params.method, request, reply),
+  );
+  // Twice a prompt's limit leaves room for base64, and for the escapes of JSON.
+  const bodyLimit = Math.max(MAX_FRAME_BYTES, 2 * settings['limits.prompt']);
+  for (const method of TAKE_PROMPTS)
+    app.post(`/v1/${method}`, { bodyLimit }, (request, reply) => answer(method, request, reply));
 
   const streams = {
     '/v1/events': streamFeed,

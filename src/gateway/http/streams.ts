@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
+import { ofKind } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { invalidParams } from '../../protocol/parse-call.js';
@@ -144,7 +145,7 @@ export async function streamFeed(streaming: Streaming): Promise<void> {
 export async function streamOutput(streaming: Streaming): Promise<void> {
   const { parts, visit } = streaming;
   const { cursor, follow, stream } = queryOf(streaming, STREAM_QUERIES.output);
-  const session = await visit.follow(sessionIdOf(streaming));
+  const session = ofKind(await visit.follow(sessionIdOf(streaming)), 'terminal');
   checkPlace(session.facts, stream, cursor);
   const end = follow === '0' || follow === 'false' ? endOf(session.facts, stream) : Infinity;
   const { start } = (await session.read({ format: 'raw', stream, cursor, maxBytes: 1 }, visit))

@@ -2,8 +2,8 @@
 //
 // The session stores how far the client's socket is known to have read, which a ping tells. So after
 // a crash some output may be sent again.
-import type { SessionHandle } from '../../client/session-handle.js';
-import type { SessionFacts } from '../../protocol/session.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
+import type { TerminalFacts } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { Pulse, within } from '../../system/timers.js';
 import { wholeCharactersEnd } from '../../terminal/utf8.js';
@@ -24,7 +24,7 @@ interface Progress {
   ended: boolean;
 }
 
-function exitCodeOf({ exitCode, signal }: SessionFacts): number {
+function exitCodeOf({ exitCode, signal }: TerminalFacts): number {
   return signal ? signalStatus(signal) : (exitCode ?? LOST_CODE);
 }
 
@@ -42,7 +42,7 @@ export class PtyDelivery {
   constructor(
     private readonly parts: GatewayParts,
     private readonly wire: Wire,
-    readonly session: SessionHandle,
+    readonly session: TerminalHandle,
     private readonly holder: string,
     cursor: number,
   ) {

@@ -1,6 +1,6 @@
 // The `pty.*` methods of one connection. Their sessions are ordinary terminals, with a label that
 // says which device or connection they belong to.
-import type { SessionHandle } from '../../client/session-handle.js';
+import { ofKind, requireKind, type TerminalHandle } from '../../client/session-handle.js';
 import type { RawParams } from '../../client/transport.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
@@ -151,10 +151,14 @@ export class PtySessions {
 
   async #list(lifecycle: Lifecycle[]): Promise<{ sessionId: string }[]> {
     const sessions = [];
-    const filter = { labels: { [OWNER_LABEL]: this.#owner }, lifecycle, limit: 1000 };
-    for await (const { sessionId, createdAt, lastActive, cols, rows } of this.visit.client.list(
-      filter,
-    )) {
+    const filter = {
+      labels: { [OWNER_LABEL]: this.#owner },
+      lifecycle,
+      kind: 'terminal',
+      limit: 1000,
+    } as const;
+    for await (const facts of this.visit.client.list(filter)) {
+      const { sessionId, createdAt, lastActive, cols, rows } = requireKind(facts, 'terminal');
       sessions.push({ sessionId, createdAt, lastActive, cols, rows });
     }
     return sessions;
@@ -184,23 +188,23 @@ export class PtySessions {
     ).catch(() => {});
   }
 
-  async #own(sessionId: string): Promise<SessionHandle> {
+  async #own(sessionId: string): Promise<TerminalHandle> {
     if (!isSessionId(sessionId)) throw notFound(sessionId);
     const session = await this.visit.follow(sessionId);
     const owner = session.facts.labels[OWNER_LABEL];
-    if (owner === this.#owner) return session;
+    if (owner === this.#owner) return ofKind(session, 'terminal');
     if (owner === undefined || isFinished(session.facts.lifecycle)) throw notFound(sessionId);
     throw new FramingError('FORBIDDEN', 'The terminal belongs to another device or connection.');
   }
 
-  async #running(sessionId: string): Promise<SessionHandle> {
+  async #running(sessionId: string): Promise<TerminalHandle> {
     const session = await this.#own(sessionId);
     if (isFinished(session.facts.lifecycle)) throw notFound(sessionId);
     return session;
   }
 
   /** Makes this connection the one that gets the session's events, and first sends what it has missed. */
-  async #takeOver(sessionId: string, cursor: number | undefined): Promise<SessionHandle> {
+  async #takeOver(sessionId: string, cursor: number | undefined): Promise<TerminalHandle> {
     const current = this.#deliveries.get(sessionId);
     if (current && (current.active || !this.wire.open)) return current.session;
     await current?.over;
@@ -217,7 +221,7 @@ export class PtySessions {
 
   /** Gives nothing if all has been delivered, the exit included. */
   async #deliver(
-    session: SessionHandle,
+    session: TerminalHandle,
     from: number | undefined,
   ): Promise<PtyDelivery | undefined> {
     const { id: sessionId } = session;

@@ -1,7 +1,7 @@
 // The `stream.*` methods: a session's output and events, pushed in order and without holes.
 import * as z from 'zod';
 import type { OutputChunk } from '../../client/follow-output.js';
-import type { SessionHandle } from '../../client/session-handle.js';
+import { ofKind, type SessionHandle } from '../../client/session-handle.js';
 import type { RawParams } from '../../client/transport.js';
 import type { Encoding } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -98,7 +98,14 @@ class Subscription {
   async #sendOutput({ outputs }: GatewayParts, session: SessionHandle): Promise<void> {
     const { wire, stop } = this;
     const { subscriptionId, stream, cursor, window = Infinity } = this.params;
-    for await (const chunk of outputs.read(session, stream, cursor, stop.signal)) {
+    // An agent has only events.
+    if (session.facts.kind === 'agent') return;
+    for await (const chunk of outputs.read(
+      ofKind(session, 'terminal'),
+      stream,
+      cursor,
+      stop.signal,
+    )) {
       const payload: OutputPayload = {
         sessionId: session.id,
         subscriptionId,
@@ -194,7 +201,8 @@ export class Subscriptions {
     signal.addEventListener('abort', () => this.#all.delete(subscription));
     try {
       const session = await this.visit.follow(params.sessionId);
-      checkPlace(session.facts, params.stream, params.cursor);
+      if (session.facts.kind === 'terminal')
+        checkPlace(session.facts, params.stream, params.cursor);
       const sameSession = signal.aborted ? [] : this.#find({ ...params, sessionId: session.id });
       for (const other of sameSession) if (other !== subscription) other.stop.abort();
       subscription.resolvedId = session.id;

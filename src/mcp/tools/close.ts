@@ -14,7 +14,7 @@ export const close = tool({
   },
   output: stateShape,
   async run({ session: name, force }, call) {
-    const handle = await call.project.get(name, call.signal);
+    const handle = await call.project.any(name, call.signal);
     const isClosed = (): boolean => handle.facts.lifecycle === 'closed';
     if (!isClosed()) await handle.close({ policy: force ? 'force' : 'graceful' }, call);
     if (!isClosed())

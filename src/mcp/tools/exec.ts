@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
@@ -22,7 +22,7 @@ const EARLIER_SHARE = 1 / 4;
 /** What has happened since the last call: a command's end, or background jobs' output. Not the prompt. */
 async function earlierNews(
   call: ToolCall,
-  shell: SessionHandle,
+  shell: TerminalHandle,
   maxBytes: number,
 ): Promise<string | undefined> {
   const { cursor, activity } = shell.facts;
@@ -59,7 +59,7 @@ function advised(error: unknown): unknown {
   return new HoldfastError(code, `${message.replace(/ Wait for it[^"]*$/, '')} ${ways}`);
 }
 
-async function lastCommand(call: ToolCall, shell: SessionHandle): Promise<string> {
+async function lastCommand(call: ToolCall, shell: TerminalHandle): Promise<string> {
   const { commands } = await shell.call('terminal.inspect', { maxEvents: 0 }, call);
   const last = commands.at(-1)?.commandId;
   if (last) return last;

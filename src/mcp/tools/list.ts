@@ -33,7 +33,8 @@ export const list = tool({
       // A name means its newest session.
       const session = names.has(state.session) ? facts.sessionId : state.session;
       names.add(session);
-      const command = (facts.command ?? facts.shell)?.slice(0, 100);
+      const command =
+        facts.kind === 'agent' ? facts.agentId : (facts.command ?? facts.shell)?.slice(0, 100);
       const data = { ...state, session, sessionId: facts.sessionId, command };
       return { data, text: `${session}: ${JSON.stringify(command)}; ${stateText(facts)}` };
     });

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { SessionHandle } from '../../client/session-handle.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition, Outcome } from '../../protocol/conditions.js';
 import { monitorEvent, type MonitorEvent } from '../../protocol/session.js';
 import { newsOf, newsShape, outcomeText } from '../news.js';
@@ -20,7 +20,7 @@ const MAX_EVENTS = 50;
 /** What was asked for, or the end of a command, or a question: after those, waiting on is no use. */
 async function untilWoken(
   call: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
   asked: Condition[],
   timeoutMs: number,
 ): Promise<Outcome> {
@@ -48,7 +48,7 @@ async function untilWoken(
 /** Gives nothing if a monitor's event came first. */
 async function waitOn(
   call: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
   asked: Condition[] | undefined,
   timeoutMs: number,
 ): Promise<Outcome | undefined> {
@@ -63,7 +63,7 @@ async function waitOn(
 /** Says so if a pattern that was waited for in vain is in output that was returned before. */
 async function earlierMatch(
   { signal }: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
   asked: Condition[] = [],
 ): Promise<string | undefined> {
   const patterns = asked.filter(({ kind }) => kind === 'match');
@@ -79,7 +79,7 @@ async function earlierMatch(
 
 async function takeEvents(
   call: ToolCall,
-  session: SessionHandle,
+  session: TerminalHandle,
 ): Promise<{ events: MonitorEvent[]; text: string }> {
   const { events, monitors, eventGapThrough, nextEventId } = await session.call(
     'terminal.inspect',

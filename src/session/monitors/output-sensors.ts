@@ -2,7 +2,7 @@
 import { timingMarks } from '../../store/timing-reader.js';
 import { OutputWatch } from '../output-watch.js';
 import type { PatternFinder } from '../pattern-finder.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { Sensor, Sighting } from './sensor.js';
 
 /** Past so many matches in a second, one event stands for all those of each short while. */
@@ -15,7 +15,11 @@ const PROGRESS_MS = 1000;
 /** A silence is looked for in at most so many marks of what was printed during an outage. */
 const MAX_MARKS = 200_000;
 
-export function outputSensor(session: Session, finder: PatternFinder, from: number): Sensor {
+export function outputSensor(
+  session: TerminalSession,
+  finder: PatternFinder,
+  from: number,
+): Sensor {
   const watchFrom = (cursor: number): OutputWatch => {
     const [last = 0] = cursor > 0 ? session.output.logs.stdout.read(cursor - 1, 1).data : [];
     const before = last < 0x20 ? '' : String.fromCharCode(last < 0x7f ? last : 0x2e);
@@ -56,7 +60,7 @@ function erredBetween(folder: string, from: number, to: number): boolean {
 
 /** The cursor of a silence that began and ended while the supervisor was away. */
 function pastSilence(
-  { folder, output }: Session,
+  { folder, output }: TerminalSession,
   from: number,
   since: number,
   durationMs: number,
@@ -73,7 +77,7 @@ function pastSilence(
 }
 
 /** Its token is the cursor at which the output fell silent. */
-export function quietSensor(session: Session, durationMs: number, armedAt: number): Sensor {
+export function quietSensor(session: TerminalSession, durationMs: number, armedAt: number): Sensor {
   const { output } = session;
   let recovered = false;
   return {

@@ -5,7 +5,7 @@ import type { Readable, Writable } from 'node:stream';
 import { entryPoint } from '../../system/installation.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { onNetworkOf, type Invocation } from '../../terminal/sandbox/bubblewrap.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { NetworkCondition } from './network-probes.js';
 
 /** The run goes on in the background, so that the supervisor's death ends even one that hangs. */
@@ -19,7 +19,11 @@ export class ProbeProcess {
   /** `plan` gives nothing while the probe can't be run. */
   private constructor(private readonly plan: () => Invocation | undefined) {}
 
-  static ofCommand({ program, sandbox }: Session, command: string, cwd: string): ProbeProcess {
+  static ofCommand(
+    { program, sandbox }: TerminalSession,
+    command: string,
+    cwd: string,
+  ): ProbeProcess {
     return new ProbeProcess(() => {
       const shell = {
         file: '/bin/sh',
@@ -34,7 +38,7 @@ export class ProbeProcess {
   }
 
   /** For a sandbox with a network of its own. */
-  static ofNetwork({ program, id }: Session, condition: NetworkCondition): ProbeProcess {
+  static ofNetwork({ program, id }: TerminalSession, condition: NetworkCondition): ProbeProcess {
     return new ProbeProcess(() => {
       const beside = program.networkHolder;
       if (beside === undefined) return undefined;

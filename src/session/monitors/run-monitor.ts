@@ -1,6 +1,6 @@
 // Keeps one monitor looking, and turns what it sees, and the passing of time, into its chart's inputs.
 import { printedAt } from '../../store/timing-reader.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import { isWatching, snapshotOf, type MonitorRecord } from './monitor-record.js';
 import type { Sensor, Sighting } from './sensor.js';
 import { sensorFor } from './sensors.js';
@@ -11,7 +11,7 @@ const MATCH_LENGTH = 1024;
 const CATCH_UP_MS = 5000;
 
 /** Gives true for a match. */
-function report({ monitors }: Session, record: MonitorRecord, sighting: Sighting): boolean {
+function report({ monitors }: TerminalSession, record: MonitorRecord, sighting: Sighting): boolean {
   const { monitorId } = record;
   const { is, cursor, missed } = sighting;
   const memo = { ...record.memo, ...sighting.memo };
@@ -31,7 +31,7 @@ function report({ monitors }: Session, record: MonitorRecord, sighting: Sighting
 }
 
 /** After an outage, a monitor may be looking long after it expired. Output tells when it came. */
-function cameAfter({ folder }: Session, { is, cursor }: Sighting, time: number): boolean {
+function cameAfter({ folder }: TerminalSession, { is, cursor }: Sighting, time: number): boolean {
   if (is === 'no' || Date.now() <= time) return false;
   return (
     is === 'holds' || cursor === undefined || (printedAt(folder, cursor - 1) ?? Infinity) > time
@@ -40,7 +40,7 @@ function cameAfter({ folder }: Session, { is, cursor }: Sighting, time: number):
 
 /** Resolves when the monitor has nothing more to do, or `stop` is aborted. */
 export async function runMonitor(
-  session: Session,
+  session: TerminalSession,
   first: MonitorRecord,
   stop: AbortSignal,
 ): Promise<void> {

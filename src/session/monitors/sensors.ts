@@ -10,7 +10,7 @@ import { within } from '../../system/timers.js';
 import type { SandboxView } from '../../terminal/sandbox/view.js';
 import { PatternFinder } from '../pattern-finder.js';
 import { ScreenWatch } from '../screen/screen-watch.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { MonitorRecord } from './monitor-record.js';
 import { checkProbeHost, isReady, type NetworkCondition } from './network-probes.js';
 import { outputSensor, quietSensor } from './output-sensors.js';
@@ -66,7 +66,7 @@ function level(holds: boolean | undefined, rest?: Omit<Sighting, 'is'>): Sightin
 
 /** A probe that outlasts its time limit has failed. */
 function poll<T>(
-  session: Session,
+  session: TerminalSession,
   stop: AbortSignal,
   probe: (signal: AbortSignal) => Promise<T>,
   judge: (result: T | undefined, memo: Memo) => Sighting,
@@ -87,7 +87,7 @@ function poll<T>(
 }
 
 function pathSensor(
-  session: Session,
+  session: TerminalSession,
   stop: AbortSignal,
   path: string,
   judge: (stats: BigIntStats | undefined, memo: Memo) => Sighting,
@@ -106,7 +106,11 @@ function pathSensor(
   );
 }
 
-function networkSensor(session: Session, stop: AbortSignal, condition: NetworkCondition): Sensor {
+function networkSensor(
+  session: TerminalSession,
+  stop: AbortSignal,
+  condition: NetworkCondition,
+): Sensor {
   const inside =
     session.sandbox?.record.network === false
       ? ProbeProcess.ofNetwork(session, condition)
@@ -127,7 +131,11 @@ function networkSensor(session: Session, stop: AbortSignal, condition: NetworkCo
   };
 }
 
-export function sensorFor(session: Session, record: MonitorRecord, stop: AbortSignal): Sensor {
+export function sensorFor(
+  session: TerminalSession,
+  record: MonitorRecord,
+  stop: AbortSignal,
+): Sensor {
   const { condition } = record.context.definition;
   const { actor, activity } = session;
   const onPath = (path: string, judge: Parameters<typeof pathSensor>[3]): Sensor =>

@@ -5,7 +5,7 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorDefinition } from '../../protocol/monitor.js';
 import type { MonitorEvent } from '../../protocol/session.js';
 import { tooManyMonitors } from '../check-conditions.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { SessionEntry } from '../stored-state.js';
 import {
   expiryOf,
@@ -34,7 +34,7 @@ interface Step extends Partial<Pick<MonitorEvent, 'cursor' | 'match'>> {
 export class SessionMonitors {
   readonly #running = new Map<string, AbortController>();
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   get all(): MonitorRecord[] {
     return [...this.session.journal.table('monitors').values()];

@@ -1,7 +1,7 @@
 // Answers a program's terminal queries, in the order in which it asked them.
 import type { Modes } from '../../terminal/modes.js';
 import type { Query } from '../../terminal/queries.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 
 /** Enough for a program that asks for its whole palette. More at once go unanswered. */
 const MAX_UNANSWERED = 512;
@@ -14,7 +14,7 @@ export class QueryAnswers {
   #unanswered = 0;
   #positions = 0;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   /** To be called as the query is scanned, while `modes` are those that it asks about. */
   take(query: Query, cursor: number, modes: Modes): void {

@@ -1,13 +1,13 @@
 // Looks for some patterns on a session's screen, each time that it has changed.
 import type { Found } from '../output-watch.js';
 import type { PatternFinder } from '../pattern-finder.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 
 export class ScreenWatch {
   #seen?: string;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: TerminalSession,
     private readonly finders: Map<number, PatternFinder>,
   ) {}
 

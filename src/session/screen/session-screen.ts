@@ -6,7 +6,7 @@ import type { ScanCheckpoint } from '../../terminal/output-scanner.js';
 import type { Position } from '../../terminal/queries.js';
 import { renderScreen, type Rendering } from '../../terminal/screen/render.js';
 import { SCROLLBACK_ROWS } from '../../terminal/screen/xterm-core.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import { ScreenFeed } from './screen-feed.js';
 
 /** An emulator that is further behind starts again near the end. */
@@ -31,7 +31,7 @@ export class SessionScreen {
   #users = 0;
   #idleTimer?: NodeJS.Timeout;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   get busy(): boolean {
     return this.#users > 0 || this.#feed !== undefined;

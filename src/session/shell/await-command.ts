@@ -3,11 +3,11 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { excerpt } from '../../terminal/excerpt.js';
 import type { Answering } from '../handler.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import { waitUntil } from '../wait-until.js';
 import { commandFacts, isUnderWay, type CommandRecord } from './command-history.js';
 
-function findCommand({ shell }: Session, commandId: string): CommandRecord {
+function findCommand({ shell }: TerminalSession, commandId: string): CommandRecord {
   const record = shell.commands.find(commandId);
   if (record) return record;
   throw new HoldfastError(
@@ -17,7 +17,7 @@ function findCommand({ shell }: Session, commandId: string): CommandRecord {
 }
 
 function noStatus(
-  session: Session,
+  session: TerminalSession,
   { commandId, status, start, end = start }: CommandRecord,
 ): HoldfastError {
   const details = { commandId, range: { start, end } };
@@ -39,7 +39,7 @@ function noStatus(
 }
 
 export async function awaitCommand(
-  session: Session,
+  session: TerminalSession,
   params: Parsed<'terminal.exec'>,
   commandId: string,
   call: Answering,

@@ -1,8 +1,9 @@
 // The records of a shell's commands, and the journal entries that start and end one.
 import { randomBytes } from 'node:crypto';
 import type { CommandFacts } from '../../protocol/insight-methods.js';
-import type { Caller, EventDraft } from '../../protocol/session.js';
-import type { Session } from '../session.js';
+import type { Caller } from '../../protocol/caller.js';
+import type { EventDraft } from '../../protocol/session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { SessionEntry } from '../stored-state.js';
 
 const COMMANDS_KEPT = 100;
@@ -56,7 +57,7 @@ export function isUnderWay({ status }: CommandRecord): boolean {
 
 /** Stores the record. A new one takes the place of the oldest that has ended. */
 export function commandRows(
-  { journal }: Session,
+  { journal }: TerminalSession,
   record: CommandRecord,
 ): NonNullable<SessionEntry['rows']> {
   const table = journal.table('commands');

@@ -9,7 +9,7 @@ import { within } from '../../system/timers.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
 import { requireValid } from '../refusal.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import { commandRows, newCommand } from './command-history.js';
 
 type Exec = Parsed<'terminal.exec'>;
@@ -23,7 +23,7 @@ const HOLD_ORDER_MS = 250;
 /** Even with no time to wait, a keeper gets this long to refuse the trigger. */
 const KEEPER_MS = 250;
 
-function isFree({ shell, activity, stored }: Session, nested: boolean): boolean {
+function isFree({ shell, activity, stored }: TerminalSession, nested: boolean): boolean {
   if (stored.typed.chars > 0 || shell.commands.nested) return false;
   if (!nested) return activity.showsPrompt;
   const { state, secret } = activity.current;
@@ -31,7 +31,10 @@ function isFree({ shell, activity, stored }: Session, nested: boolean): boolean 
 }
 
 /** Until when it is worth waiting for a shell that is not free. */
-function patience({ shell, activity, stored, description }: Session, nested: boolean): number {
+function patience(
+  { shell, activity, stored, description }: TerminalSession,
+  nested: boolean,
+): number {
   const { phase } = shell.state;
   if (stored.typed.chars > 0) return 0;
   const drawingPrompt = (phase === 'starting' || phase === 'returning') && !activity.isAsking;
@@ -42,7 +45,7 @@ function patience({ shell, activity, stored, description }: Session, nested: boo
     : Math.max(activity.disturbedAt, description.createdAt) + SETTLING_MS;
 }
 
-async function busyError(session: Session, nested: boolean): Promise<HoldfastError> {
+async function busyError(session: TerminalSession, nested: boolean): Promise<HoldfastError> {
   const { shell, stored, program, activity } = session;
   const busy = (message: string, details?: Record<string, unknown>): HoldfastError =>
     new HoldfastError('terminal_busy', message, details);
@@ -80,7 +83,7 @@ function notAShell(): HoldfastError {
   );
 }
 
-async function whenFree(session: Session, params: Exec, call: Acting): Promise<void> {
+async function whenFree(session: TerminalSession, params: Exec, call: Acting): Promise<void> {
   const { activity, shell, description } = session;
   const nested = params.nested ?? false;
   const begunAt = Date.now();
@@ -107,7 +110,11 @@ async function whenFree(session: Session, params: Exec, call: Acting): Promise<v
   }
 }
 
-export async function sendCommand(session: Session, params: Exec, call: Acting): Promise<Proof> {
+export async function sendCommand(
+  session: TerminalSession,
+  params: Exec,
+  call: Acting,
+): Promise<Proof> {
   const { link, shell, stored, output, description } = session;
   const { command: text = '', nested = false, subshell = false } = params;
   session.lease.require(params.caller);

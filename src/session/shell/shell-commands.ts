@@ -4,7 +4,7 @@ import { signalStatus } from '../../system/signal-status.js';
 import { atTime } from '../../system/timers.js';
 import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
 import { ShellFiles, shellFolder } from '../../terminal/shell/shell-files.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { ShellState } from '../stored-state.js';
 import {
   commandRows,
@@ -24,7 +24,7 @@ export class ShellCommands {
   #files?: ShellFiles;
   #cancelTimer?: () => void;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: TerminalSession) {}
 
   get files(): ShellFiles {
     const { folder, description } = this.session;

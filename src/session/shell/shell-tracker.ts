@@ -6,7 +6,7 @@ import type { Verdict } from '../../terminal/activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
 import { parseMark, type Mark } from '../../terminal/shell/marks.js';
 import { lastLine } from '../questions.js';
-import type { Session } from '../session.js';
+import type { TerminalSession } from '../terminal-session.js';
 import type { ShellState } from '../stored-state.js';
 import { newCommand, type CommandRecord } from './command-history.js';
 import { ShellCommands } from './shell-commands.js';
@@ -25,7 +25,7 @@ export class ShellTracker {
   #doubted: boolean;
   #interruptedAt = Infinity;
 
-  constructor(private readonly session: Session) {
+  constructor(private readonly session: TerminalSession) {
     this.commands = new ShellCommands(session);
     this.#doubted = session.actor.lifecycle !== 'created';
   }

@@ -2,8 +2,7 @@
 import type { Session } from '../../session/session.js';
 import { eraseFolder, writeTombstone, type Tombstone } from '../../store/tombstones.js';
 
-function tombstoneOf({ id, owner, description, actor, journal }: Session): Tombstone {
-  const operations = actor.context.operations;
+function tombstoneOf({ id, owner, description, operations, journal }: Session): Tombstone {
   const deletes = new Set(
     operations.flatMap((each) => (each.type === 'delete' ? each.operationId : [])),
   );

@@ -1,6 +1,8 @@
 // A shard's sessions. Unfinished ones are always loaded; a finished one only while it is in use.
+import { AGENT_KIND } from '../../agent/open-agent.js';
 import { sessionNotFound } from '../../protocol/errors.js';
-import { loadSession } from '../../session/open-session.js';
+import { loadSession } from '../../session/load-session.js';
+import { TERMINAL_KIND } from '../../session/open-terminal.js';
 import type { SessionHost } from '../../session/session-host.js';
 import type { Session } from '../../session/session.js';
 import type { SessionKey } from '../../store/layout.js';
@@ -70,7 +72,10 @@ export class ResidentSessions {
     const { sessionId } = resident;
     const setAside = this.setAside.includes(sessionId);
     resident.session = this.host.onBehalfOf(sessionId, () =>
-      loadSession(this.host, resident, { setAside }),
+      loadSession(this.host, resident, {
+        kinds: { terminal: TERMINAL_KIND, agent: AGENT_KIND },
+        setAside,
+      }),
     );
     if (resident.session) resident.session.resume();
     else this.all.delete(sessionId);

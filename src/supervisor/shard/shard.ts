@@ -1,5 +1,8 @@
 // A shard: one worker thread's sessions, and its answers to the main thread and to callers.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { AgentSession } from '../../agent/agent-session.js';
+import { actionsOf } from '../../agent/handlers/turns.js';
+import { createAgent } from '../../agent/open-agent.js';
 import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../bus/commands.js';
 import type { NatsConnection } from '../../bus/connection.js';
 import { Directory } from '../../bus/directory.js';
@@ -7,16 +10,19 @@ import { JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
 import type { Settings } from '../../config/settings.js';
 import { JobPool } from '../../jobs/job-pool.js';
+import type { Action } from '../../protocol/agent.js';
 import { messageOf, type HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { checkConditions } from '../../session/check-conditions.js';
+import type { Creation } from '../../session/creation.js';
 import { dispatch } from '../../session/dispatch.js';
 import type { HandledMethod } from '../../session/handler.js';
 import { KeeperPool } from '../../session/keeper-pool.js';
-import { createSession, type Creation } from '../../session/open-session.js';
+import { createTerminal } from '../../session/open-terminal.js';
 import type { SessionHost } from '../../session/session-host.js';
 import type { Session } from '../../session/session.js';
+import { TerminalSession } from '../../session/terminal-session.js';
 import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { createLogger, type Logger } from '../../system/logger.js';
@@ -51,7 +57,7 @@ function entryOf(session: Session): IndexEntry {
     ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived },
     title: actor.context.title,
     keptSince: sound && !archived ? actor.context.keptSince : undefined,
-    outputBytes: sound ? session.output.keptBytes : 0,
+    outputBytes: sound && session instanceof TerminalSession ? session.output.keptBytes : 0,
   };
 }
 
@@ -115,7 +121,8 @@ export class Shard implements SessionHost, ShardProcedures {
       this.#sessions.add(key);
       const session = this.#sessions.find(key.sessionId);
       if (session?.actor.erased) unsettled.push(this.erase(session));
-      else if (session && !session.finished) unsettled.push(session.link.whenSettled(ATTACH_MS));
+      else if (session instanceof TerminalSession && !session.finished)
+        unsettled.push(session.link.whenSettled(ATTACH_MS));
       // An unhandled rejection would end the thread before they are all awaited.
       unsettled.at(-1)?.catch(() => {});
       this.#sessions.unloadIfResting(key.sessionId);
@@ -127,9 +134,11 @@ export class Shard implements SessionHost, ShardProcedures {
   }
 
   async create(creation: Creation): Promise<void> {
+    if (creation.method === 'agent.create')
+      return this.#sessions.add(creation, await createAgent(this, creation));
     const { params } = creation;
     checkConditions({ method: 'terminal.start', params }, params.pty, this.settings);
-    const { session, program } = createSession(this, creation);
+    const { session, program } = createTerminal(this, creation);
     this.#sessions.add(creation, session);
     try {
       await session.link.spawn(program);
@@ -156,12 +165,19 @@ export class Shard implements SessionHost, ShardProcedures {
     return facts;
   }
 
+  actions(owner: string): Action[] {
+    return [...this.#sessions.all.values()].flatMap(({ session }) =>
+      session instanceof AgentSession && session.owner === owner ? actionsOf(session) : [],
+    );
+  }
+
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean {
     return this.#waiting.abort(owner, requestId, sessionId);
   }
 
   trim(sessionId: string, bytes: number): void {
-    this.#sessions.find(sessionId)?.output.trim(bytes);
+    const session = this.#sessions.find(sessionId);
+    if (session instanceof TerminalSession) session.output.trim(bytes);
   }
 
   expire(sessionId: string): void {
@@ -195,7 +211,7 @@ export class Shard implements SessionHost, ShardProcedures {
     } else if (!this.#listening.has(id)) {
       const onRequest = (request: Incoming): void => this.#takeDirect(id, request);
       this.#listening.set(id, this.#bus.listenAsSession(owner, id, onRequest));
-      if (this.#entries) session.output.announceOffsets();
+      if (this.#entries && session instanceof TerminalSession) session.output.announceOffsets();
     }
     // A failure is logged there.
     if (session.actor.erased) this.erase(session).catch(() => {});

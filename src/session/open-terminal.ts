@@ -1,24 +1,14 @@
-// Brings a session into being: from a creation's params, or from its folder.
+// Brings a terminal session into being: from a creation's params, or from its folder.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import type { SessionContext } from '../../machines/session.js';
 import type { Program } from '../keeper/wire.js';
-import { codeOf } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import type { MonitorDefinition } from '../protocol/monitor.js';
-import {
-  FORMAT,
-  readDescription,
-  writeDescription,
-  type CreationKey,
-  type Description,
-} from '../store/description.js';
+import { FORMAT, writeDescription, type Description } from '../store/description.js';
 import { syncSoon } from '../store/append-file.js';
 import { Journal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
-import { readProcessRecord } from '../store/process-record.js';
-import { CorruptFile } from '../store/records.js';
 import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
 import { checkSize, planLaunch } from '../terminal/launch-plan.js';
 import { SHELL_FOLDER } from '../terminal/sandbox/mounts.js';
@@ -26,12 +16,12 @@ import { SandboxView } from '../terminal/sandbox/view.js';
 import { shellKindOf } from '../terminal/shell/dialects.js';
 import { posixQuote } from '../terminal/shell/quoting.js';
 import { shellFolder } from '../terminal/shell/shell-files.js';
-import { checkedFolder, rootsOf } from '../terminal/start-limits.js';
+import { createdEvents, firstContext, placeOf, type Creation } from './creation.js';
+import type { SessionKind } from './load-session.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { baseline } from './monitors/sensors.js';
 import type { SessionHost } from './session-host.js';
-import { profileFor, SessionSandbox } from './session-sandbox.js';
-import { numbered, Session } from './session.js';
+import { TerminalSession } from './terminal-session.js';
 import {
   initialState,
   type SessionEntry,
@@ -40,16 +30,7 @@ import {
   type StoredTables,
 } from './stored-state.js';
 
-export interface Creation extends SessionKey {
-  params: Parsed<'terminal.start'>;
-  createdAt: number;
-  key?: CreationKey;
-}
-
 const MAX_COMMAND_LENGTH = 1024;
-
-/** Errors that say nothing about the file, and pass. */
-const PASSING_ERRORS = ['EMFILE', 'ENFILE', 'ENOMEM', 'ENOSPC', 'EDQUOT'];
 
 function commandLine({ argv, command }: Parsed<'terminal.start'>): string | undefined {
   const quoted = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : posixQuote(arg));
@@ -57,31 +38,15 @@ function commandLine({ argv, command }: Parsed<'terminal.start'>): string | unde
   return line?.slice(0, MAX_COMMAND_LENGTH).replace(/[\ud800-\udbff]$/, '');
 }
 
-function firstContext(
-  { settings }: SessionHost,
-  { pty, name, command, shell }: Description,
-  given: { title?: string; rows?: number; cols?: number } = {},
-): SessionContext {
-  return {
-    pty,
-    condition: 'sound',
-    title: given.title ?? name ?? command ?? shell ?? '',
-    rows: given.rows ?? settings['limits.defaultRows'],
-    cols: given.cols ?? settings['limits.defaultCols'],
-    inputClosed: false,
-    operations: [],
-  };
-}
-
 function createJournal(
   host: SessionHost,
   key: SessionKey,
-  { kind, name, labels, hooked, cwd, sandbox }: Description,
+  description: Description,
   context: SessionContext,
   monitors: MonitorDefinition[] = [],
 ): SessionJournal {
-  const data = { kind, node: host.node, name, labels };
-  const events = numbered([{ type: 'created', data }], key.sessionId, 0);
+  const { hooked, cwd, sandbox } = description;
+  const events = createdEvents(host, key, description);
   const rows: SessionEntry['rows'] = monitors.map((definition, index) => {
     const memo = baseline(
       definition.condition,
@@ -96,25 +61,11 @@ function createJournal(
   return Journal.create(host.layout.session(key), state, { events, rows });
 }
 
-/** Where it starts, and in which sandbox, within the operator's limits. */
-function placeOf(
-  { settings }: SessionHost,
-  { owner, params }: Creation,
-  folder: string,
-): { cwd: string; sandbox?: SessionSandbox } {
-  const roots = rootsOf(owner, settings['sessions.roots']);
-  const profile = profileFor(params.sandbox, settings);
-  if (!profile) return { cwd: checkedFolder(params.cwd, roots) };
-  const cwd = (params.cwd ?? roots) ? checkedFolder(params.cwd, roots) : undefined;
-  const sandbox = SessionSandbox.plan(profile, { folder, cwd, roots }, settings);
-  return { cwd: sandbox.record.workspace?.path ?? homedir(), sandbox };
-}
-
 /** Stores a new session. Its process is yet to be spawned. */
-export function createSession(
+export function createTerminal(
   host: SessionHost,
-  creation: Creation,
-): { session: Session; program: Program } {
+  creation: Creation<'terminal.start'>,
+): { session: TerminalSession; program: Program } {
   const { sessionId, params, createdAt, key } = creation;
   const { settings } = host;
   const folder = host.layout.session(creation);
@@ -171,71 +122,25 @@ export function createSession(
       rows: context.rows,
       cols: context.cols,
     };
-    return { session: new Session(host, creation, description, journal), program };
+    return { session: new TerminalSession(host, creation, description, journal), program };
   } catch (error) {
     rmSync(folder, { recursive: true, force: true });
     throw error;
   }
 }
 
-/** A session whose journal is not used. What happens to it now is not stored. */
-function withoutJournal(
-  host: SessionHost,
-  key: SessionKey,
-  description: Description,
-  condition: 'damaged' | 'set_aside',
-): Session {
-  const state = initialState({ ...firstContext(host, description), condition });
-  return new Session(host, key, description, new Journal(state));
-}
-
-function damaged(host: SessionHost, key: SessionKey, description?: Description): Session {
-  const keepBytes = Number.MAX_SAFE_INTEGER;
-  description ??= {
-    format: FORMAT,
-    kind: 'terminal',
-    labels: {},
-    createdAt: 0,
-    cwd: '',
-    pty: false,
-    keepBytes,
-  };
-  const session = withoutJournal(host, key, description, 'damaged');
-  session.attempt(() => session.output.recover());
-  session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() });
-  return session;
-}
-
-/** Gives `undefined` for the remains of a creation that was cut short, and clears them away. */
-export function loadSession(
-  host: SessionHost,
-  key: SessionKey,
-  { setAside }: { setAside: boolean },
-): Session | undefined {
-  const folder = host.layout.session(key);
-  let description: Description | undefined;
-  try {
-    description = readDescription(folder);
-    const journal = setAside ? undefined : Journal.open<StoredState, StoredTables>(folder);
-    // A finished session's record is read only to close it, but damage must show before that.
-    const record = readProcessRecord(folder);
-    if (!description && !journal && !record)
-      return void rmSync(folder, { recursive: true, force: true });
-    if (!description) throw new CorruptFile(`${folder} has no description`);
-    const context = firstContext(host, description);
-    const session = setAside
-      ? withoutJournal(host, key, description, 'set_aside')
-      : new Session(
-          host,
-          key,
-          description,
-          journal ?? createJournal(host, key, description, context),
-        );
+export const TERMINAL_KIND: SessionKind = {
+  open(host, key, description) {
+    const journal =
+      Journal.open<StoredState, StoredTables>(host.layout.session(key)) ??
+      createJournal(host, key, description, firstContext(host, description));
+    const session = new TerminalSession(host, key, description, journal);
     session.output.recover();
     return session;
-  } catch (error) {
-    if (PASSING_ERRORS.includes(codeOf(error) ?? '')) throw error;
-    host.log.error({ err: error, sessionId: key.sessionId }, "a session's files can't be read");
-    return damaged(host, key, description);
-  }
-}
+  },
+  blank(host, key, description, context) {
+    const session = new TerminalSession(host, key, description, new Journal(initialState(context)));
+    session.attempt(() => session.output.recover());
+    return session;
+  },
+};

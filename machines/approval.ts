@@ -1,0 +1,64 @@
+// One request for permission. The agent gets exactly one reply, and the first answer wins.
+// An answer that the chart does not take is `already_settled`.
+import { assign, setup } from 'xstate';
+import type { Decider } from '../src/protocol/agent.js';
+import type { Caller } from '../src/protocol/caller.js';
+
+export type Answer = 'allow' | 'deny';
+
+export interface ApprovalContext {
+  optionId?: Answer;
+  decidedBy?: Caller;
+}
+
+export type ApprovalInput =
+  | { type: 'answer'; optionId: Answer; by: Decider; caller?: Caller }
+  | { type: 'expire' }
+  | { type: 'cancel' };
+
+export type Verdict = { optionId: Answer; by: Decider } | { optionId: 'cancelled' };
+
+export const approvalMachine = setup({
+  // XState takes its types from these placeholders.
+  types: { context: {} as ApprovalContext, events: {} as ApprovalInput },
+  actions: {
+    /** Effect: tell the agent. */
+    reply: (_, _verdict: Verdict) => {},
+    allow: () => {},
+    record: assign(({ event }) =>
+      event.type === 'answer' ? { optionId: event.optionId, decidedBy: event.caller } : {},
+    ),
+  },
+  guards: {
+    sameAnswer: ({ context, event }) =>
+      event.type === 'answer' && event.optionId === context.optionId,
+  },
+}).createMachine({
+  id: 'approval',
+  initial: 'requested',
+  context: {},
+  states: {
+    requested: {
+      on: {
+        answer: {
+          target: 'decided',
+          actions: [
+            'record',
+            { type: 'reply', params: ({ event: { optionId, by } }) => ({ optionId, by }) },
+          ],
+        },
+        expire: {
+          target: 'expired',
+          actions: { type: 'reply', params: { optionId: 'deny', by: 'expiry' } },
+        },
+        cancel: {
+          target: 'cancelled',
+          actions: { type: 'reply', params: { optionId: 'cancelled' } },
+        },
+      },
+    },
+    decided: { on: { answer: { guard: 'sameAnswer', actions: 'allow' } } },
+    expired: {},
+    cancelled: {},
+  },
+});

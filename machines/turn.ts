@@ -1,0 +1,149 @@
+// An agent session's turns, one after another. Exactly one of `completed`, `failed` and `cancelled`
+// ends each, and any ending after a cancel is `cancelled`.
+import { assign, setup } from 'xstate';
+import type { Failure } from '../src/protocol/agent.js';
+import type { EventDraft } from '../src/protocol/session.js';
+
+export interface TurnContext {
+  turnId?: string;
+  /** The agent has the prompt, or is going to get it. */
+  inFlight: boolean;
+  /** When the turn is cancelled for its length; once it is cancelling, when the agent is killed. */
+  deadline?: number;
+  /** Why it failed, or why Holdfast cancelled it. */
+  failure?: Failure;
+}
+
+export type TurnInput =
+  | { type: 'agent.prompt'; turnId: string; deadline?: number }
+  | { type: 'agent.compress' }
+  | { type: 'runtime_needed' }
+  | { type: 'prompt_sent' }
+  /** How many open tools await an approval, run, and do neither. */
+  | { type: 'tools_changed'; asking: number; running: number; pending: number }
+  | { type: 'agent.cancel'; turnId: string; deadline: number; failure?: Failure }
+  | { type: 'postponed'; deadline: number }
+  | { type: 'answered'; stopReason: string }
+  | { type: 'broke'; failure: Failure };
+
+const AT_REST = {
+  'agent.prompt': 'admitted',
+  'agent.compress': { actions: 'allow' },
+} as const;
+
+const UNDER_WAY = {
+  'agent.cancel': { guard: 'thisTurn', target: 'cancelling' },
+  broke: 'failed',
+} as const;
+
+export const turnMachine = setup({
+  // XState takes its types from these placeholders.
+  types: { context: {} as TurnContext, events: {} as TurnInput },
+  actions: {
+    /** Effect: add an event to the session's history. */
+    announce: (_, _event: EventDraft) => {},
+    /** Effect: ask the agent to stop, and cancel the open approvals. */
+    interrupt: () => {},
+    /** Effect: close what the turn has left open. Its last event follows. */
+    windUp: () => {},
+    allow: () => {},
+    begin: assign(({ event }) =>
+      event.type === 'agent.prompt'
+        ? { turnId: event.turnId, deadline: event.deadline, failure: undefined }
+        : {},
+    ),
+    takeOff: assign({ inFlight: true }),
+    noteDeadline: assign(({ event }) => ('deadline' in event ? { deadline: event.deadline } : {})),
+    noteFailure: assign(({ context, event }) => ({
+      failure: context.failure ?? ('failure' in event ? event.failure : undefined),
+    })),
+    end: assign({ inFlight: false, deadline: undefined }),
+  },
+  guards: {
+    thisTurn: ({ context, event }) => 'turnId' in event && event.turnId === context.turnId,
+    neverSent: ({ context }) => !context.inFlight,
+    toolWaits: ({ event }) =>
+      event.type === 'tools_changed' &&
+      (event.asking > 0 || (event.pending > 0 && event.running === 0)),
+    toolRuns: ({ event }) => event.type === 'tools_changed' && event.running > 0,
+  },
+}).createMachine({
+  id: 'turn',
+  initial: 'created',
+  context: { inFlight: false },
+  states: {
+    created: { on: AT_REST },
+    admitted: {
+      entry: 'begin',
+      on: { runtime_needed: 'runtime_starting', prompt_sent: 'working', ...UNDER_WAY },
+    },
+    runtime_starting: { on: { prompt_sent: 'working', ...UNDER_WAY } },
+    working: {
+      entry: ['takeOff', { type: 'announce', params: { type: 'agent_started', data: {} } }],
+      initial: 'agent_running',
+      states: { agent_running: {}, waiting_runtime: {}, tool_running: {} },
+      on: {
+        tools_changed: [
+          { guard: 'toolWaits', target: '.waiting_runtime' },
+          { guard: 'toolRuns', target: '.tool_running' },
+          { target: '.agent_running' },
+        ],
+        answered: 'completed',
+        ...UNDER_WAY,
+      },
+    },
+    cancelling: {
+      entry: [
+        ...(['noteDeadline', 'noteFailure'] as const),
+        { type: 'announce', params: { type: 'cancelling', data: {} } },
+        'interrupt',
+      ],
+      always: { guard: 'neverSent', target: 'cancelled' },
+      on: {
+        postponed: { actions: 'noteDeadline' },
+        answered: 'cancelled',
+        broke: { target: 'cancelled', actions: 'noteFailure' },
+      },
+    },
+    completed: {
+      entry: [
+        'end',
+        'windUp',
+        {
+          type: 'announce',
+          params: ({ event }) => ({
+            type: 'completed' as const,
+            data: { stopReason: event.type === 'answered' ? event.stopReason : '' },
+          }),
+        },
+      ],
+      on: AT_REST,
+    },
+    failed: {
+      entry: [
+        'noteFailure',
+        'end',
+        'windUp',
+        {
+          type: 'announce',
+          params: ({ context: { failure } }) => ({
+            type: 'failed' as const,
+            data: failure ?? { code: 'agent_error', message: '' },
+          }),
+        },
+      ],
+      on: AT_REST,
+    },
+    cancelled: {
+      entry: [
+        'end',
+        'windUp',
+        {
+          type: 'announce',
+          params: ({ context }) => ({ type: 'cancelled' as const, data: { ...context.failure } }),
+        },
+      ],
+      on: AT_REST,
+    },
+  },
+});

@@ -1,0 +1,109 @@
+// Messages to the agent. Each is stored with the step that it follows from, and is sent after that.
+// Its keeper takes each operation once, so one that is sent again after a crash does not arrive twice.
+import type {
+  CancelNotification,
+  ContentBlock,
+  InitializeRequest,
+  LoadSessionRequest,
+  NewSessionRequest,
+  PromptRequest,
+  ResumeSessionRequest,
+  SetSessionConfigOptionRequest,
+  SetSessionModeRequest,
+} from '@agentclientprotocol/sdk';
+import type { AgentSession } from '../agent-session.js';
+import type { Block } from '../prompts.js';
+import type { AgentTables, Frame } from '../state.js';
+import type { Step } from '../step.js';
+
+interface Requests {
+  initialize: InitializeRequest;
+  'session/new': NewSessionRequest;
+  'session/resume': ResumeSessionRequest;
+  'session/load': LoadSessionRequest;
+  'session/prompt': PromptRequest;
+  'session/set_mode': SetSessionModeRequest;
+  'session/set_config_option': SetSessionConfigOptionRequest;
+}
+
+const ZERO_WIDTH_SPACE = '\u200b';
+
+function enqueue(step: Step, frame: Frame): void {
+  const { runtime, lastOp } = step.state;
+  // One that is being killed is told nothing more.
+  if (runtime.context.failure) return;
+  step.set({ lastOp: lastOp + 1 });
+  step.put('outbox', String(lastOp + 1), frame);
+}
+
+export function request<Method extends keyof Requests>(
+  step: Step,
+  pending: AgentTables['requests'],
+  method: Method,
+  params: Requests[Method],
+  promptFile?: string,
+): void {
+  const id = step.state.lastOp + 1;
+  step.put('requests', String(id), pending);
+  step.set({ waitingSince: step.now });
+  enqueue(step, { message: { id, method, params }, promptFile });
+}
+
+export function requestPrompt(step: Step, promptFile: string): void {
+  const params = { sessionId: step.state.peer.sessionId ?? '', prompt: [] };
+  request(step, { purpose: 'prompt' }, 'session/prompt', params, promptFile);
+}
+
+export function notify(step: Step, method: 'session/cancel', params: CancelNotification): void {
+  enqueue(step, { message: { method, params } });
+}
+
+export function reply(step: Step, id: string | number, result: object): void {
+  enqueue(step, { message: { id, result } });
+}
+
+export function refuse(step: Step, id: string | number, code: number, message: string): void {
+  enqueue(step, { message: { id, error: { code, message } } });
+}
+
+export function closeInput(step: Step): void {
+  enqueue(step, {});
+}
+
+function contentOf(block: Block, embedsFiles: boolean): ContentBlock {
+  if (block.type === 'input_image')
+    return {
+      type: 'image',
+      mimeType: block.mime_type,
+      data: Buffer.from(block.data).toString('base64'),
+    };
+  // Agents run a prompt that begins with a slash as a command, which can change their mode or settings.
+  if (block.type === 'input_text')
+    return { type: 'text', text: block.text.replace(/^(?=\s*\/)/, ZERO_WIDTH_SPACE) };
+  const { name, mime_type: mimeType, text } = block;
+  if (!embedsFiles)
+    return { type: 'text', text: `The attached file ${JSON.stringify(name)}:\n\n${text}` };
+  return {
+    type: 'resource',
+    resource: {
+      uri: `attachment:///${encodeURIComponent(name.replace(/\p{Cs}/gu, '?'))}`,
+      mimeType,
+      text,
+    },
+  };
+}
+
+/** Empty for the end of the input. */
+export function bytesOf(
+  { prompts, stored }: AgentSession,
+  { message, promptFile }: Frame,
+): Uint8Array[] {
+  if (!message) return [];
+  const prompt =
+    promptFile &&
+    prompts
+      .read(promptFile)
+      .blocks.map((block) => contentOf(block, stored.offer?.embeddedFiles ?? false));
+  const params = prompt ? { ...message.params, prompt } : message.params;
+  return [Buffer.from(`${JSON.stringify({ jsonrpc: '2.0', ...message, params })}\n`)];
+}

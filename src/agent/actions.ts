@@ -1,0 +1,176 @@
+// The agent's requests for permission: decided by the policy, or put to a person as an action.
+import type { RequestPermissionResponse } from '@agentclientprotocol/sdk';
+import { approvalMachine, type ApprovalInput, type Verdict } from '../../machines/approval.js';
+import type { Action } from '../protocol/agent.js';
+import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
+import type { Parsed } from '../protocol/methods.js';
+import { reply } from './acp/frames.js';
+import type { PermissionRequest } from './acp/messages.js';
+import { readToolReport, subjectOf } from './acp/tool-report.js';
+import { drive, phaseOf } from './charts.js';
+import { decide } from './policy/decide.js';
+import { previewOf } from './previews.js';
+import type { ActionRecord, AgentTables } from './state.js';
+import { newId, type Step } from './step.js';
+import { markAnswered, markAsking, noteTool } from './tools.js';
+
+const MAX_OPEN_ACTIONS = 32;
+const ACTIONS_KEPT = 256;
+const PREVIEW_LENGTH = 4096;
+
+const OPTIONS = [
+  { id: 'allow', label: 'Allow' },
+  { id: 'deny', label: 'Deny' },
+];
+
+type Request = NonNullable<ActionRecord['request']>;
+
+export function openActions(table: ReadonlyMap<string, AgentTables['actions']>): ActionRecord[] {
+  return table.size === 0 ? [] : [...table.values()].filter(({ request }) => request);
+}
+
+function tell(step: Step, id: Request['id'], optionId?: string): void {
+  const outcome =
+    optionId === undefined
+      ? ({ outcome: 'cancelled' } as const)
+      : ({ outcome: 'selected', optionId } as const);
+  reply(step, id, { outcome } satisfies RequestPermissionResponse);
+}
+
+function carryOut(step: Step, toolCallId: string, request: Request, verdict: Verdict): void {
+  const allowed = verdict.optionId === 'allow' && request.allow !== undefined;
+  tell(
+    step,
+    request.id,
+    verdict.optionId === 'cancelled' ? undefined : allowed ? request.allow : request.deny,
+  );
+  markAnswered(step, toolCallId, allowed, 'by' in verdict ? verdict.by : undefined);
+  const { policy, approvalRevision } = step.state;
+  if (allowed && request.subject.kind === 'switch_mode' && policy.planMode)
+    step.set({ policy: { ...policy, planMode: false }, approvalRevision: approvalRevision + 1 });
+}
+
+function store(step: Step, record: ActionRecord): void {
+  step.announce({ type: 'action_updated', data: record.action });
+  // One that is settled is kept only to judge later answers by.
+  const action = record.request
+    ? record.action
+    : { ...record.action, title: undefined, inputPreview: previewOf('', 0) };
+  step.put('actions', action.actionId, { ...record, action });
+  step.prune('actions', ACTIONS_KEPT, ({ request }) => !request);
+}
+
+function send(step: Step, { action, request }: ActionRecord, input: ApprovalInput): boolean {
+  const { state: value, optionId, decidedBy } = action;
+  const [next, effects = []] =
+    drive(approvalMachine, { value, context: { optionId, decidedBy } }, input) ?? [];
+  if (!next || !request) return Boolean(next);
+  // The chart's states are the protocol's, and its effect has a verdict as its param.
+  store(step, { action: { ...action, ...next.context, state: next.value as Action['state'] } });
+  for (const { type, params } of effects)
+    if (type === 'reply') carryOut(step, action.functionCallId, request, params as Verdict);
+  return true;
+}
+
+export function takeRequest(
+  step: Step,
+  id: Request['id'],
+  { toolCall, options, _meta }: PermissionRequest,
+): void {
+  const { session, state, turnId } = step;
+  const wanted = state.turn.context.inFlight && phaseOf(state) !== 'cancelling';
+  const report = readToolReport(toolCall);
+  const tool =
+    wanted &&
+    openActions(step.table('actions')).length < MAX_OPEN_ACTIONS &&
+    noteTool(step, report);
+  if (!tool || !turnId) return tell(step, id);
+  const input = report.input ?? session.items.head(`${tool.itemId}.input`, Infinity)?.text ?? '';
+  // An `always` option would have the agent change its own settings, and stop asking.
+  const once = options.filter(({ kind }) => kind === 'allow_once');
+  const request: Request = {
+    id,
+    subject: subjectOf(tool, toolCall, input, _meta),
+    allow: (once.find(({ optionId }) => optionId.includes('once')) ?? once[0])?.optionId,
+    deny: options.find(({ kind }) => kind === 'reject_once')?.optionId,
+  };
+  markAsking(step, report.toolCallId, tool);
+  const decision = decide(state.policy, request.subject, session.description.cwd);
+  if (decision) return carryOut(step, report.toolCallId, request, decision);
+  const action: Action = {
+    ...{ actionId: newId('act'), sessionId: session.id, turnId, itemId: tool.itemId },
+    ...{ functionCallId: report.toolCallId, toolName: tool.toolName, title: tool.title },
+    state: 'requested',
+    inputRevision: 1,
+    policyRevision: String(state.approvalRevision),
+    requestedAt: step.now,
+    expiresAt: step.now + session.setup.approvalTimeoutMs,
+    options: OPTIONS,
+    inputPreview: previewOf(input, PREVIEW_LENGTH),
+  };
+  store(step, { action, request });
+}
+
+export function respond(step: Step, params: Parsed<'agent.respond'>): void {
+  const { actionId, optionId, inputRevision, policyRevision } = params;
+  const record = step.table('actions').get(actionId);
+  if (!record)
+    throw new HoldfastError(
+      'not_found',
+      `The session has no action ${quote(actionId)}. See agent.actions.`,
+    );
+  const { action, request } = record;
+  if (request && (inputRevision ?? action.inputRevision) !== action.inputRevision)
+    throw revisionConflict("The action's input", action.inputRevision);
+  if (request && (policyRevision ?? action.policyRevision) !== action.policyRevision)
+    throw revisionConflict('The policy', action.policyRevision);
+  if (
+    send(step, record, {
+      type: 'answer',
+      optionId,
+      by: 'answer',
+      caller: step.session.callerOf(params.caller),
+    })
+  )
+    return;
+  const fate = action.optionId ? `has been answered with ${action.optionId}` : `is ${action.state}`;
+  throw new HoldfastError('already_settled', `The action ${fate}.`, {
+    state: action.state,
+    optionId: action.optionId,
+  });
+}
+
+/** All that are open, or one tool's. */
+export function cancelActions(step: Step, toolCallId?: string): void {
+  for (const record of openActions(step.table('actions'))) {
+    if ((toolCallId ?? record.action.functionCallId) === record.action.functionCallId)
+      send(step, record, { type: 'cancel' });
+  }
+}
+
+/** The agent no longer wants an answer. */
+export function withdrawRequest(step: Step, id: unknown): void {
+  const record = openActions(step.table('actions')).find(({ request }) => request?.id === id);
+  if (record) send(step, record, { type: 'cancel' });
+}
+
+export function expireActions(step: Step): void {
+  for (const record of openActions(step.table('actions'))) {
+    if (record.action.expiresAt <= step.now) send(step, record, { type: 'expire' });
+  }
+}
+
+/** After a change of the policy. */
+export function reconsiderActions(step: Step): void {
+  const { policy, approvalRevision } = step.state;
+  for (const record of openActions(step.table('actions'))) {
+    const revised = {
+      ...record,
+      action: { ...record.action, policyRevision: String(approvalRevision) },
+    };
+    const decision =
+      record.request && decide(policy, record.request.subject, step.session.description.cwd);
+    if (decision) send(step, revised, { type: 'answer', ...decision });
+    else store(step, revised);
+  }
+}

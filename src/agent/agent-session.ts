@@ -1,0 +1,209 @@
+// A session that hosts a coding agent. It outlasts any number of the agent's processes.
+import { HoldfastError } from '../protocol/errors.js';
+import type { Call, SessionMethod } from '../protocol/methods.js';
+import type { AgentFacts, Operation } from '../protocol/session.js';
+import { handlerIn, type HandledMethod, type Handler } from '../session/handler.js';
+import { SESSION_HANDLERS } from '../session/session-handlers.js';
+import { Session, type Processes } from '../session/session.js';
+import type { AgentSetup } from '../store/description.js';
+import { ItemFiles } from '../store/item-files.js';
+import { atTime } from '../system/timers.js';
+import { advance, forgiveOutage, nextDeadline, passDeadline, STUCK } from './advance.js';
+import { lastOffer, rememberOffer } from './catalog.js';
+import { isResting, turnTakes } from './charts.js';
+import { ownFacts } from './facts.js';
+import { HISTORY_HANDLERS } from './handlers/history.js';
+import { SETTINGS_HANDLERS } from './handlers/settings.js';
+import { TURN_HANDLERS } from './handlers/turns.js';
+import { NO_PRESET, PRESETS, type Preset } from './presets.js';
+import { eraseVariables } from './process/launch.js';
+import { Runner } from './process/runner.js';
+import { Prompts } from './prompts.js';
+import type { AgentState, AgentTables, Offer } from './state.js';
+import { Step } from './step.js';
+
+/** After a restart, deadlines wait this long, so that what the agent did in time is seen first. */
+const CATCH_UP_MS = 1000;
+
+const HANDLERS = {
+  ...SESSION_HANDLERS,
+  ...TURN_HANDLERS,
+  ...SETTINGS_HANDLERS,
+  ...HISTORY_HANDLERS,
+};
+
+/** For a session whose description can't be read. */
+const NO_SETUP: AgentSetup = { agentId: '', approvalTimeoutMs: 0 };
+
+export class AgentSession extends Session<AgentState, AgentTables> {
+  readonly setup = this.description.agent ?? NO_SETUP;
+  readonly preset: Preset = this.setup.preset ? PRESETS[this.setup.preset] : NO_PRESET;
+  readonly runner: Runner = new Runner(this);
+  readonly prompts: Prompts = new Prompts(this);
+  readonly items = new ItemFiles(`${this.folder}/items`, this.description.keepBytes);
+  /** What the owner's last session of this agent was offered, for until this one has started it. */
+  readonly #earlierOffer =
+    this.stored.offer ?? lastOffer(this.host.layout, this.owner, this.setup.agentId);
+  #timer?: { at: number; cancel(): void };
+  #timersFrom = 0;
+
+  get processes(): Processes {
+    return this.runner;
+  }
+
+  get lastActive(): number {
+    return this.stored.updatedAt;
+  }
+
+  get activeTurnId(): string | undefined {
+    return isResting(this.stored) ? undefined : this.stored.turn.context.turnId;
+  }
+
+  /** The best that is known of what the agent can do. */
+  get likelyOffer(): Partial<Offer> {
+    return (
+      this.stored.offer ??
+      this.#earlierOffer ?? { ...this.preset.expected, compressWith: this.preset.compressWith }
+    );
+  }
+
+  override get nextActions(): SessionMethod[] {
+    return this.actor.nextActions.filter((method) => !this.#barred(method));
+  }
+
+  override get operations(): Operation[] {
+    const own = [...this.journal.table('operations').values()].map(
+      ({ turnId: _, ...operation }) => operation,
+    );
+    return [...super.operations, ...own];
+  }
+
+  resume(): void {
+    // Its first prompt is stored with its start, so one that never started has acknowledged nothing.
+    if (this.actor.lifecycle === 'created') this.send({ type: 'start_failed' });
+    if (this.#active) {
+      this.#timersFrom = Date.now() + CATCH_UP_MS;
+      this.attempt(() => this.step(forgiveOutage));
+      this.attempt(() => this.prompts.tidy());
+    }
+    this.react(false);
+  }
+
+  async refresh(): Promise<void> {}
+
+  handlerFor({ method }: Call<HandledMethod>): Handler<HandledMethod, this> | undefined {
+    return handlerIn<AgentSession>(HANDLERS, method);
+  }
+
+  objectionTo(method: SessionMethod): HoldfastError | undefined {
+    if (!this.#barred(method) || !this.actor.nextActions.includes(method)) return undefined;
+    const { activeTurnId: turnId } = this;
+    if (this.stored.runtime.value === 'stuck') return new HoldfastError('invalid_lifecycle', STUCK);
+    if (!turnId)
+      return new HoldfastError(
+        'turn_active',
+        'The agent is being compressed. Wait for that to end.',
+      );
+    return new HoldfastError(
+      'turn_active',
+      `The turn ${turnId} is under way. Wait for it, cancel it, or queue a follow-up.`,
+      { turnId },
+    );
+  }
+
+  whenReceiptsHold(): undefined {
+    return undefined;
+  }
+
+  facts(): AgentFacts {
+    const common = this.commonFacts();
+    return {
+      ...common,
+      kind: 'agent',
+      pid: this.runner.kept?.pid,
+      ...ownFacts(this, common.nextActions),
+    };
+  }
+
+  /** Makes the session run, with what `work` adds in the same entry. */
+  begin(work: (step: Step) => void): void {
+    const step = new Step(this);
+    work(step);
+    advance(step);
+    this.send({ type: 'started' }, step.entry, step.events);
+  }
+
+  /** Stores `work` and all that follows from it as one entry, and then acts on that. */
+  step<T>(work: (step: Step) => T): T {
+    const step = new Step(this);
+    const { offer, turn, runtime } = this.stored;
+    this.#noteSent(step);
+    const result = work(step);
+    advance(step);
+    const { entry } = step;
+    if (entry) this.announce(step.events, entry, { atOnce: true });
+    this.runner.recover();
+    this.#watchDeadlines(step);
+    const now = this.stored;
+    if (
+      now.offer &&
+      now.runtime.value === 'ready' &&
+      (now.offer !== offer || runtime.value !== 'ready')
+    )
+      this.attempt(
+        () =>
+          now.offer && rememberOffer(this.host.layout, this.owner, this.setup.agentId, now.offer),
+      );
+    const turnEnded = now.turn !== turn && !now.turn.context.inFlight;
+    if (turnEnded || entry?.rows?.some(([table]) => table === 'queue'))
+      this.attempt(() => this.prompts.tidy());
+    return result;
+  }
+
+  protected override react(justFinished: boolean): void {
+    if (this.#active) this.#stepOrRetry(() => {});
+    else this.#timer?.cancel();
+    if (this.finished && this.sound && !this.actor.erased)
+      this.attempt(() => eraseVariables(this.folder));
+    super.react(justFinished);
+  }
+
+  get #active(): boolean {
+    return this.sound && this.actor.lifecycle === 'running';
+  }
+
+  #barred(method: SessionMethod): boolean {
+    if (method !== 'agent.prompt' && method !== 'agent.compress') return false;
+    const { stored } = this;
+    const compressing = method === 'agent.compress' && stored.compression !== null;
+    return compressing || stored.runtime.value === 'stuck' || !turnTakes(stored, method);
+  }
+
+  #stepOrRetry(work: (step: Step) => void): void {
+    this.attempt(
+      () => this.#active && this.step(work),
+      () => this.#stepOrRetry(work),
+    );
+  }
+
+  /** Takes out of the outbox what the keeper has. */
+  #noteSent(step: Step): void {
+    const { kept } = this.runner;
+    const { ackedOp, runtime } = step.state;
+    if (kept?.run !== runtime.context.run || kept.ackedOp <= ackedOp) return;
+    for (let op = ackedOp + 1; op <= kept.ackedOp; op++) step.put('outbox', String(op));
+    step.set({ ackedOp: kept.ackedOp });
+  }
+
+  /** A timer that is too early does no harm, so most steps leave it alone. */
+  #watchDeadlines(step: Step): void {
+    const at = Math.max(nextDeadline(step), this.#timersFrom);
+    if (at >= (this.#timer?.at ?? Infinity)) return;
+    this.#timer?.cancel();
+    const cancel = atTime(at, () => {
+      this.#timer = undefined;
+      this.#stepOrRetry(passDeadline);
+    });
+    this.#timer = { at, cancel };
+  }
+}

@@ -1,0 +1,106 @@
+// Gives the turn's and the runtime's charts their inputs, and carries out their effects in a step.
+import { transition, type AnyStateMachine, type StateValue } from 'xstate';
+import { runtimeMachine, type RuntimeInput } from '../../machines/runtime.js';
+import { turnMachine, type TurnInput } from '../../machines/turn.js';
+import type { Failure, TurnPhase } from '../protocol/agent.js';
+import type { EventDraft } from '../protocol/session.js';
+import { notify } from './acp/frames.js';
+import { cancelActions } from './actions.js';
+import { endCompression } from './compression.js';
+import type { AgentState } from './state.js';
+import type { Step } from './step.js';
+import { closeTools } from './tools.js';
+import { recordEnding } from './turns.js';
+
+interface Stored<Context> {
+  value: StateValue;
+  context: Context;
+}
+
+export interface Effect {
+  type: string;
+  params: unknown;
+}
+
+/** Gives nothing if the chart does not take the input. */
+export function drive<Context extends object>(
+  machine: AnyStateMachine,
+  stored: Stored<Context>,
+  input: { type: string },
+): [Stored<Context>, Effect[]] | undefined {
+  const before = machine.resolveState(stored);
+  if (!before.can(input)) return undefined;
+  const [{ value, context }, effects] = transition(machine, before, input);
+  return [{ value, context }, effects];
+}
+
+export function phaseOf({ turn: { value } }: AgentState): TurnPhase {
+  // The chart's leaves are named for the phases.
+  return (typeof value === 'string' ? value : value.working) as TurnPhase;
+}
+
+const RESTING: TurnPhase[] = ['created', 'completed', 'failed', 'cancelled'];
+
+export function isResting(state: AgentState): boolean {
+  return RESTING.includes(phaseOf(state));
+}
+
+export function turnTakes({ turn }: AgentState, type: TurnInput['type']): boolean {
+  // No guard looks at more than these.
+  return turnMachine.resolveState(turn).can({ type, turnId: turn.context.turnId } as TurnInput);
+}
+
+export function sendTurn(step: Step, input: TurnInput): boolean {
+  const [turn, effects = []] = drive(turnMachine, step.state.turn, input) ?? [];
+  if (!turn) return false;
+  const before = step.state.turn;
+  if (JSON.stringify(turn) !== JSON.stringify(before)) step.set({ turn });
+  step.turnId = turn.context.turnId;
+  for (const { type, params } of effects) {
+    if (type === 'interrupt' && before.context.inFlight) {
+      notify(step, 'session/cancel', { sessionId: step.state.peer.sessionId ?? '' });
+      cancelActions(step);
+    } else if (type === 'windUp') {
+      cancelActions(step);
+      closeTools(step, input.type === 'answered');
+    } else if (type === 'announce') {
+      // That is this effect's param in the chart.
+      step.announce(params as EventDraft);
+    }
+  }
+  if (isResting(step.state)) {
+    recordEnding(step);
+    step.turnId = undefined;
+  }
+  return true;
+}
+
+function abandonWork(step: Step): void {
+  const { turn, runtime, compression } = step.state;
+  const failure: Failure = runtime.context.failure ?? {
+    code: 'agent_exited',
+    message: 'The agent was stopped.',
+  };
+  // A turn that is only admitted came while this process was ending, and gets the next.
+  if (turn.context.inFlight || phaseOf(step.state) === 'runtime_starting')
+    sendTurn(step, { type: 'broke', failure });
+  if (compression?.sent || runtime.context.failure) endCompression(step, failure.code);
+}
+
+export function sendRuntime(step: Step, input: RuntimeInput): boolean {
+  const [runtime, effects = []] = drive(runtimeMachine, step.state.runtime, input) ?? [];
+  if (!runtime) return false;
+  step.set({ runtime });
+  for (const { type, params } of effects) {
+    // That is this effect's param in the chart.
+    if (type === 'announce') step.announce(params as EventDraft);
+    else if (type === 'abandonWork') abandonWork(step);
+  }
+  return true;
+}
+
+/** Has the agent and all that it started killed. The turn fails once they are gone. */
+export function breakRuntime(step: Step, code: Failure['code'], message: string): void {
+  if (sendRuntime(step, { type: 'break', failure: { code, message }, deadline: step.now }))
+    cancelActions(step);
+}

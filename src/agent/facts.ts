@@ -1,0 +1,92 @@
+// What an agent session tells of itself.
+import type { Recovery } from '../protocol/agent.js';
+import type { AgentFacts, CommonFacts } from '../protocol/session.js';
+import { openActions } from './actions.js';
+import type { AgentSession } from './agent-session.js';
+import { phaseOf, turnTakes } from './charts.js';
+
+export function recoveryOf(
+  session: AgentSession,
+  nextActions: string[] = session.nextActions,
+): Recovery {
+  const { runtime, turn, peer } = session.stored;
+  const { kept } = session.runner;
+  const unheard = runtime.value === 'ready' && !kept?.attached;
+  const states: [boolean, Recovery['state']][] = [
+    [runtime.value === 'stuck', 'operator_required'],
+    [runtime.value === 'stopping', 'cleanup_pending'],
+    [unheard, 'awaiting_evidence'],
+    [runtime.value === 'starting' && peer.prompted, 'recovering'],
+  ];
+  const state = states.find(([holds]) => holds)?.[1] ?? 'ready';
+  const reasons = { operator_required: 'processes_survived', awaiting_evidence: 'keeper_silent' };
+  const failure = runtime.context.failure ?? turn.context.failure;
+  const onward = ['agent.prompt', 'session.close', ...(state === 'ready' ? [] : ['agent.recheck'])];
+  return {
+    state,
+    reasonCode: Object(reasons)[state] ?? failure?.code,
+    turnId: turn.context.turnId,
+    nextTurnAllowed: nextActions.includes('agent.prompt'),
+    actions: onward.filter((method) => nextActions.includes(method)),
+  };
+}
+
+function capabilitiesOf(session: AgentSession, nextActions: string[]): AgentFacts['capabilities'] {
+  const can = (method: string): boolean => nextActions.includes(method);
+  const { models, modes = [], images = false, compressWith } = session.likelyOffer;
+  return {
+    canSend: can('agent.prompt'),
+    canCancel: can('agent.cancel') && turnTakes(session.stored, 'agent.cancel'),
+    canRename: can('session.rename'),
+    sessionClose: can('session.close'),
+    sessionArchive: can('session.archive'),
+    sessionUnarchive: can('session.unarchive'),
+    sessionDelete: can('session.delete'),
+    actions: can('agent.respond'),
+    queue: can('agent.queue'),
+    artifacts: can('agent.toolResult'),
+    modelChange:
+      can('agent.setModel') && (models ? models.length > 0 : session.setup.preset !== undefined),
+    contextCompression: can('agent.compress') && compressWith !== undefined,
+    approvalModeChange: can('agent.setApproval'),
+    planMode: can('agent.setApproval') && modes.includes('plan'),
+    inputAttachments: can('agent.queue'),
+    imageAttachments: can('agent.queue') && images,
+    childAgents: false,
+    tasks: false,
+    workspaceTurns: false,
+  };
+}
+
+export function ownFacts(
+  session: AgentSession,
+  nextActions: string[],
+): Omit<AgentFacts, keyof CommonFacts> {
+  const { stored, journal } = session;
+  const { turn, runtime, policy } = stored;
+  const { value, context } = runtime;
+  const recovery = recoveryOf(session, nextActions);
+  const idle = context.failure || value === 'stuck' ? 'failed' : 'unknown';
+  return {
+    agentId: session.setup.agentId,
+    phase: phaseOf(stored),
+    activeTurnId: session.activeTurnId,
+    runtimeState: value === 'starting' || value === 'ready' ? value : idle,
+    runtimeReady: value === 'ready',
+    admittedAt: stored.admittedAt,
+    updatedAt: stored.updatedAt,
+    openActions: openActions(journal.table('actions')).length,
+    approvalMode: policy.mode,
+    approvalRevision: stored.approvalRevision,
+    planMode: policy.planMode,
+    modelSelection: {
+      ...stored.modelSelection,
+      modelId: stored.modelSelection.modelId ?? stored.peer.model,
+    },
+    modelContext: stored.modelContext,
+    compactionRevision: stored.compactionRevision,
+    failure: phaseOf(stored) === 'failed' ? turn.context.failure : context.failure,
+    recovery: recovery.state === 'ready' ? undefined : recovery,
+    capabilities: capabilitiesOf(session, nextActions),
+  };
+}

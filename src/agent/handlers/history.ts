@@ -1,0 +1,93 @@
+// The handlers of the methods that read what an agent has said and done.
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Handlers } from '../../session/handler.js';
+import type { AgentSession } from '../agent-session.js';
+import { exportEntries } from '../export.js';
+import { transcriptEntries } from '../transcript.js';
+
+const DETAILS_BYTES = 64 << 10;
+
+function checkItem({ stored }: AgentSession, itemId: string): void {
+  if (Number(/^item_([1-9]\d*)$/.exec(itemId)?.[1]) <= stored.items.count) return;
+  throw new HoldfastError('not_found', `The session has no item ${quote(itemId)}.`);
+}
+
+function notKept(itemId: string): HoldfastError {
+  return new HoldfastError(
+    'not_found',
+    `Nothing is kept of ${itemId}. It is no tool call, has had no input or output, or has given way to newer ones.`,
+  );
+}
+
+function gapOf({ journal }: AgentSession): number | undefined {
+  return journal.firstSeq > 1 ? journal.firstSeq - 1 : undefined;
+}
+
+type Names = 'agent.transcript' | 'agent.export' | 'agent.toolDetails' | 'agent.toolResult';
+
+export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
+  'agent.transcript': {
+    answer(session, { before = Infinity, limit }, _, { fit }) {
+      const { entries, hasOlder } = transcriptEntries(session.journal, before, limit);
+      return fit(Math.max(entries.length, 1), (size) => {
+        const page = entries.slice(0, size);
+        const more = hasOlder || size < entries.length;
+        return {
+          events: page.map(({ event }) => event).reverse(),
+          olderCursor: more ? String(page.at(-1)?.firstSeq) : undefined,
+          lastEventId: session.journal.lastSeq,
+          gapThrough: more ? undefined : gapOf(session),
+        };
+      });
+    },
+  },
+
+  'agent.export': {
+    answer(session, { page: after = 0 }, _, { fit }) {
+      const { entries, readTo } = exportEntries(session, after);
+      return fit(Math.max(entries.length, 1), (size) => {
+        const next = size < entries.length ? (entries[size - 1]?.lastSeq ?? readTo) : readTo;
+        return {
+          items: entries.slice(0, size).map(({ item }) => item),
+          nextPage: next < session.journal.lastSeq ? String(next) : undefined,
+          gapThrough: after + 1 < session.journal.firstSeq ? gapOf(session) : undefined,
+        };
+      });
+    },
+  },
+
+  'agent.toolDetails': {
+    answer(session, { itemId }, _, { fit }) {
+      checkItem(session, itemId);
+      return fit(DETAILS_BYTES, (size) => {
+        const [input, output] = ['input', 'output'].map((part) =>
+          session.items.head(`${itemId}.${part}`, size),
+        );
+        if (!input && !output) throw notKept(itemId);
+        const truncated = Math.max(input?.byteLength ?? 0, output?.byteLength ?? 0) > size;
+        return {
+          input: input?.text ?? '',
+          output: output?.text ?? '',
+          truncated,
+          outputBytes: output?.byteLength ?? 0,
+        };
+      });
+    },
+  },
+
+  'agent.toolResult': {
+    answer(session, { itemId, part, offset, maxBytes = Infinity }, _, { fit }) {
+      checkItem(session, itemId);
+      return fit(Math.min(maxBytes, session.host.settings['limits.read']), (size) => {
+        const { items } = session;
+        // A tool's input is older than its output, so while that is kept, no output means none.
+        const found =
+          items.read(`${itemId}.${part}`, offset, size) ??
+          (items.read(`${itemId}.input`, 0, 0) && { data: Buffer.alloc(0), byteLength: 0 });
+        if (!found) throw notKept(itemId);
+        const start = Math.min(offset, found.byteLength);
+        return { ...found, range: { start, end: start + found.data.length } };
+      });
+    },
+  },
+};

@@ -1,0 +1,172 @@
+// The handlers of the methods that begin, follow, steer and end turns.
+import { KILL_WAIT_MS } from '../../../machines/session.js';
+import type { TurnOutcome } from '../../protocol/agent-methods.js';
+import type { Action } from '../../protocol/agent.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Acting, Handlers, Proof } from '../../session/handler.js';
+import { putBlob } from '../../store/blobs.js';
+import { expireActions, openActions, respond } from '../actions.js';
+import type { AgentSession } from '../agent-session.js';
+import { phaseOf, sendRuntime } from '../charts.js';
+import { recoveryOf } from '../facts.js';
+import { tailOf } from '../previews.js';
+import { changeQueue, listQueue } from '../queue.js';
+import type { TurnRecord } from '../state.js';
+import type { Step } from '../step.js';
+import { answerOf } from '../transcript.js';
+import { admit, beginOperation, cancelTurn } from '../turns.js';
+
+const ANSWER_LENGTH = 256 << 10;
+
+/** Stores a call's effect and its receipt as one. */
+export function withReceipt(
+  session: AgentSession,
+  call: Acting,
+  work: (step: Step) => Proof | void,
+): Proof {
+  return session.step((step) => {
+    const proof = work(step) ?? {};
+    step.keep(call.receipt(proof));
+    return proof;
+  });
+}
+
+export function actionsOf({ journal }: AgentSession): Action[] {
+  return openActions(journal.table('actions')).map(({ action }) => action);
+}
+
+function turnOf({ journal }: AgentSession, turnId: string): TurnRecord {
+  const record = journal.table('turns').get(turnId);
+  if (record) return record;
+  throw new HoldfastError('not_found', `The session has no recent turn ${quote(turnId)}.`);
+}
+
+function outcomeOf(session: AgentSession, turnId: string | undefined): TurnOutcome | undefined {
+  if (turnId === undefined) return { kind: 'settled', phase: 'created' };
+  const { ending } = turnOf(session, turnId);
+  if (ending) return { kind: 'settled', turnId, ...ending };
+  const actions = actionsOf(session);
+  return actions.length > 0
+    ? { kind: 'action', turnId, phase: phaseOf(session.stored), actions }
+    : undefined;
+}
+
+type Names =
+  | 'agent.create'
+  | 'agent.prompt'
+  | 'agent.wait'
+  | 'agent.cancel'
+  | 'agent.queue'
+  | 'agent.actions'
+  | 'agent.respond'
+  | 'agent.recovery'
+  | 'agent.recheck'
+  | 'blob.put';
+
+export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
+  'agent.create': {
+    answer: (session) => ({ turnId: session.stored.firstTurnId, session: session.facts() }),
+  },
+
+  'agent.prompt': {
+    act: (session, params, call) =>
+      withReceipt(session, call, (step) => ({
+        turnId: admit(step, session.prompts.store(params), session.callerOf(params.caller)),
+      })),
+    answer: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
+  },
+
+  'agent.wait': {
+    async answer(
+      session,
+      { turnId = session.stored.turn.context.turnId, timeoutMs },
+      _,
+      { signal, fit },
+    ) {
+      const deadline = Date.now() + timeoutMs;
+      let met: TurnOutcome | undefined;
+      while (
+        !(met = outcomeOf(session, turnId)) &&
+        (await session.transitioned.next(deadline - Date.now(), signal)) &&
+        Date.now() < deadline
+      );
+      const unmet = {
+        kind: signal?.aborted ? 'cancelled' : 'timeout',
+        turnId,
+        phase: phaseOf(session.stored),
+      } as const;
+      const outcome = met ?? outcomeOf(session, turnId) ?? unmet;
+      const answer = turnId
+        ? await answerOf(session, turnId, turnOf(session, turnId), ANSWER_LENGTH)
+        : { text: '', whole: true };
+      return fit(ANSWER_LENGTH, (length) => ({
+        outcome,
+        text: tailOf(answer.text, length),
+        truncated: !answer.whole || answer.text.length > length || undefined,
+        session: session.facts(),
+      }));
+    },
+  },
+
+  'agent.cancel': {
+    act: (session, { turnId }, call) =>
+      withReceipt(session, call, (step) => {
+        turnOf(session, turnId);
+        const operationId = beginOperation(step, 'cancel', turnId);
+        cancelTurn(step, turnId);
+        return { operationId };
+      }),
+    answer: (session, _, { operationId = '' }) => ({ operationId, session: session.facts() }),
+  },
+
+  'agent.queue': {
+    looksLike: ({ action }) => (action === 'list' ? 'agent.transcript' : undefined),
+    act: (session, params, call) =>
+      params.action === 'list'
+        ? {}
+        : withReceipt(session, call, (step) => ({ messageId: changeQueue(step, params) })),
+    answer: (session, _, { messageId }) => ({
+      ...{ paused: session.stored.queuePaused, messages: listQueue(session), messageId },
+      session: session.facts(),
+    }),
+  },
+
+  'agent.actions': { answer: (session) => ({ actions: actionsOf(session) }) },
+
+  'agent.respond': {
+    act(session, params, call) {
+      // Its timer may be late, as after a restart.
+      session.step(expireActions);
+      return withReceipt(session, call, (step) => respond(step, params));
+    },
+    answer: (session) => ({ session: session.facts() }),
+  },
+
+  'agent.recovery': {
+    answer(session, { turnId }) {
+      if (turnId) turnOf(session, turnId);
+      return recoveryOf(session);
+    },
+  },
+
+  'agent.recheck': {
+    act: (session, { turnId }, call) =>
+      withReceipt(session, call, (step) => {
+        if (turnId) turnOf(session, turnId);
+        sendRuntime(step, { type: 'agent.recheck' });
+      }),
+    async answer(session, _, __, { signal }) {
+      const deadline = Date.now() + 2 * KILL_WAIT_MS;
+      while (
+        session.stored.runtime.value === 'stopping' &&
+        (await session.transitioned.next(deadline - Date.now(), signal))
+      );
+      return recoveryOf(session);
+    },
+  },
+
+  'blob.put': {
+    answer: ({ host, owner }, params) =>
+      putBlob(host.layout, owner, params, host.settings['limits.blob']),
+  },
+};

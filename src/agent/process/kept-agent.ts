@@ -1,0 +1,235 @@
+// One process of an agent, in its keeper: spawns it once or finds it again, and sends it the outbox.
+import { mkdirSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Refusal, type ChildReport, type Command } from '../../keeper/wire.js';
+import type { Failure } from '../../protocol/agent.js';
+import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
+import type { Stream } from '../../protocol/session.js';
+import { KeeperGone, type ChildListener, type KeeperClient } from '../../session/keeper-client.js';
+import { LogReader } from '../../store/log-reader.js';
+import { processPath, readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
+import { CorruptFile, encodeRecord } from '../../store/records.js';
+import { createExclusively } from '../../system/files.js';
+import { bootId, isAlive } from '../../system/process-identity.js';
+import { bytesOf } from '../acp/frames.js';
+import type { AgentSession } from '../agent-session.js';
+import { planAgent } from './launch.js';
+
+const RETRY_MS = 200;
+
+/** Of each stream. The keeper pauses the agent when half of this is unread, and so evicts none of that. */
+const KEEP_BYTES = 80 << 20;
+const HOLD_MS = 2 ** 31 - 1;
+const RENEW_HOLD_BYTES = 4 << 20;
+
+/** Above the largest prompt, however it is escaped. */
+const QUEUE_BYTES = 128 << 20;
+
+/** Below the largest frame that a keeper takes. */
+const MAX_FRAME_BYTES = 30 << 20;
+
+function endingOf({ keeper, child, exit }: ProcessRecord): Failure {
+  if (exit) {
+    const how = exit.signal
+      ? `was killed by ${exit.signal}`
+      : `exited with status ${exit.exitCode}`;
+    return { code: 'agent_exited', message: `The agent ${how}.` };
+  }
+  if (!child) return { code: 'agent_missing', message: 'The agent could not be started.' };
+  const cause = keeper && keeper.boot !== bootId() ? 'the machine restarted' : 'its keeper died';
+  return { code: 'agent_lost', message: `The agent was lost, since ${cause}.` };
+}
+
+export class KeptAgent implements ChildListener {
+  readonly folder: string;
+  readonly logs: Record<Stream, LogReader>;
+  pid?: number;
+  attached = false;
+  /** The last operation that the keeper is known to have. */
+  ackedOp = 0;
+  /** Why nothing more will come of it. What it has printed is all stored. */
+  ending?: Failure;
+  readonly #key: string;
+  #keeper?: KeeperClient;
+  #sentOp = 0;
+  #heldAt = 0;
+  #disposed = false;
+
+  /** `onChange` hears of output, of the keeper's return and of the end. */
+  constructor(
+    private readonly session: AgentSession,
+    readonly run: number,
+    private readonly onChange: () => void,
+  ) {
+    this.folder = `${session.folder}/runs/${run}`;
+    this.#key = `${session.id}.${run}`;
+    const log = (stream: Stream): LogReader => new LogReader(this.folder, stream, KEEP_BYTES);
+    this.logs = { stdout: log('stdout'), stderr: log('stderr') };
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    void this.#connect();
+  }
+
+  /** One that is damaged says nothing. The session's mark still finds the processes. */
+  get record(): ProcessRecord | undefined {
+    try {
+      return readProcessRecord(this.folder);
+    } catch (error) {
+      if (error instanceof CorruptFile) return {};
+      throw error;
+    }
+  }
+
+  /** After this, a spawn that is on its way to a keeper either has its record, or never happens. */
+  forbidSpawn(): void {
+    this.session.host.disk.spend(() =>
+      createExclusively(processPath(this.folder), encodeRecord({})),
+    );
+  }
+
+  /** Sends the frames that this connection has not. */
+  flush(): void {
+    const { journal, stored } = this.session;
+    for (; this.attached && this.#sentOp < stored.lastOp; this.#sentOp++) {
+      const op = this.#sentOp + 1;
+      const frame = journal.table('outbox').get(String(op));
+      if (!frame) continue;
+      const parts = bytesOf(this.session, frame);
+      if (parts.some(({ length }) => length > MAX_FRAME_BYTES))
+        return this.#end({
+          code: 'unsupported',
+          message: 'The prompt is too large to be sent as JSON.',
+        });
+      this.#ask({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES }).then(
+        () => (this.ackedOp = Math.max(this.ackedOp, op)),
+        (error: unknown) => codeOf(error) === 'queue_full' && this.#notReading(),
+      );
+    }
+  }
+
+  /** Lets the output before `cursor` go. */
+  release(cursor: number): void {
+    if (cursor - this.#heldAt < RENEW_HOLD_BYTES) return;
+    this.#hold('stdout', (this.#heldAt = cursor), HOLD_MS);
+  }
+
+  reported(child: ChildReport): void {
+    this.pid = child.pid;
+    this.logs.stdout.grew(child.stdout);
+    if (!this.attached) {
+      this.attached = true;
+      this.#sentOp = this.ackedOp = child.lastOp;
+      this.#hold('stdout', (this.#heldAt = this.session.stored.consumed), HOLD_MS);
+      this.#hold('stderr', 0, 0);
+      if (child.refusedOps.length > 0 && !child.inputClosed) this.#notReading();
+    }
+    this.onChange();
+  }
+
+  grew(stream: Stream, end: number): void {
+    if (stream === 'stderr') return;
+    this.logs.stdout.grew(end);
+    this.onChange();
+  }
+
+  parted(): void {
+    // Before that, whoever awaits the spawn or the attach decides what the silence means.
+    if (this.attached) void this.#connect();
+  }
+
+  dispose(): void {
+    this.#disposed = true;
+    this.#listenTo(undefined);
+  }
+
+  #ask(
+    command: Command extends infer Each
+      ? Each extends unknown
+        ? Omit<Each, 'session'>
+        : never
+      : never,
+  ): Promise<unknown> {
+    return (
+      this.#keeper?.request({ ...command, session: this.#key }) ?? Promise.reject(new KeeperGone())
+    );
+  }
+
+  #hold(stream: Stream, cursor: number, ms: number): void {
+    // It is made again at the next attach.
+    this.#ask({ type: 'hold', stream, cursor, ms }).catch(() => {});
+  }
+
+  #notReading(): void {
+    this.#end({ code: 'protocol_error', message: 'The agent has stopped reading its input.' });
+  }
+
+  #end(failure: Failure): void {
+    this.ending ??= failure;
+    if (!this.#disposed) this.onChange();
+  }
+
+  #listenTo(keeper: KeeperClient | undefined): void {
+    this.attached = false;
+    this.#keeper?.listeners.delete(this.#key);
+    this.#keeper = this.#disposed ? undefined : keeper;
+    this.#keeper?.listeners.set(this.#key, this);
+  }
+
+  async #spawn(): Promise<void> {
+    const { session, folder } = this;
+    try {
+      const program = { ...planAgent(session), holdMs: HOLD_MS };
+      const command = { session: this.#key, folder, program, keepBytes: KEEP_BYTES };
+      await session.host.keepers.spawn('pipes', command, (keeper) => this.#listenTo(keeper));
+    } catch (error) {
+      // A spawn from before a crash came first, or the keeper went away. The record tells.
+      if (codeOf(error) === 'already_spawned' || error instanceof KeeperGone) return;
+      const message =
+        error instanceof HoldfastError
+          ? error.message
+          : `The agent could not be started: ${messageOf(error)}.`;
+      this.#end({ code: 'agent_missing', message });
+    }
+  }
+
+  /** Gives false if no keeper has the process. */
+  async #attach({ keeper, exit }: ProcessRecord): Promise<boolean> {
+    if (exit || !keeper || !isAlive(keeper)) return false;
+    try {
+      this.#listenTo(await this.session.host.keepers.connect(keeper.id));
+      await this.#ask({ type: 'attach' });
+      return true;
+    } catch (error) {
+      // The keeper lives and has no such child, or (without /proc) its pid is now another's.
+      if (error instanceof Refusal || (!bootId() && codeOf(error) === 'ECONNREFUSED')) return false;
+      throw error;
+    }
+  }
+
+  async #connect(): Promise<void> {
+    this.#listenTo(undefined);
+    // Its owner has yet to get hold of it.
+    await Promise.resolve();
+    while (!this.attached && !this.ending && !this.#disposed) {
+      try {
+        const { record } = this;
+        if (!record) await this.#spawn();
+        else if (!(await this.#attach(record))) this.#conclude();
+      } catch (error) {
+        this.session.host.log.debug(
+          { err: error, sessionId: this.session.id },
+          "an agent's keeper does not answer",
+        );
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  /** The record is read afresh, since the exit may be new. */
+  #conclude(): void {
+    const record = this.record ?? {};
+    this.#listenTo(undefined);
+    this.logs.stdout.refresh();
+    if (record.keeper && !isAlive(record.keeper)) this.session.host.keepers.bury(record.keeper.id);
+    this.#end(endingOf(record));
+  }
+}

@@ -1,0 +1,51 @@
+// Cuts a process's stored output into lines.
+import type { LogReader } from '../../store/log-reader.js';
+
+const READ_BYTES = 64 << 10;
+const LF = 0x0a;
+
+export interface Line {
+  text: string;
+  /** The cursor after it. */
+  end: number;
+}
+
+export class LineReader {
+  /** Read, and with no line's end in them. */
+  #begun: Buffer[] = [];
+  #rest: Buffer = Buffer.alloc(0);
+  /** The cursors of the line's start, and after what has been read. */
+  #start: number;
+  #readTo: number;
+
+  constructor(
+    private readonly log: LogReader,
+    cursor: number,
+    private readonly maxBytes: number,
+  ) {
+    this.#start = this.#readTo = cursor;
+  }
+
+  /** Gives nothing if no whole line has been stored. */
+  next(): Line | 'too_long' | 'missing' | undefined {
+    for (;;) {
+      const at = this.#rest.indexOf(LF);
+      const end = at < 0 ? this.#readTo : this.#readTo - this.#rest.length + at + 1;
+      if (end - this.#start > this.maxBytes) return 'too_long';
+      if (at >= 0) {
+        const last = this.#rest.subarray(0, at);
+        const text = (
+          this.#begun.length > 0 ? Buffer.concat([...this.#begun, last]) : last
+        ).toString();
+        [this.#begun, this.#rest, this.#start] = [[], this.#rest.subarray(at + 1), end];
+        return { text, end };
+      }
+      if (this.#readTo >= this.log.end) return undefined;
+      const { start, data } = this.log.read(this.#readTo, READ_BYTES);
+      if (start > this.#readTo) return 'missing';
+      if (this.#rest.length > 0) this.#begun.push(this.#rest);
+      this.#rest = data;
+      this.#readTo += data.length;
+    }
+  }
+}

@@ -1,0 +1,181 @@
+// Carries out what the runtime's chart says: keeps a process running, feeds its lines to the session,
+// and sees that nothing of it is left when it stops. It goes by the state, so a restart needs nothing else.
+import { rmSync } from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
+import { KILL_WAIT_MS } from '../../../machines/session.js';
+import { codeOf, messageOf } from '../../protocol/errors.js';
+import type { Processes } from '../../session/session.js';
+import { sendSignal } from '../../system/process-identity.js';
+import { listProcesses, type ProcessRow } from '../../system/process-table.js';
+import { Pulse } from '../../system/timers.js';
+import { SessionProcesses } from '../../terminal/session-processes.js';
+import { receive } from '../acp/receive.js';
+import type { AgentSession } from '../agent-session.js';
+import { breakRuntime, sendRuntime } from '../charts.js';
+import { KeptAgent } from './kept-agent.js';
+import { LineReader, type Line } from './line-reader.js';
+
+/** After so long at one session's lines, the shard's other work gets a turn. */
+const SLICE_MS = 5;
+
+const POSTSCRIPT_BYTES = 2048;
+const FIRST_LOOK_MS = 5;
+const LAST_LOOK_MS = 200;
+
+/** Time enough for a keeper to store the last of a killed agent's errors. */
+const SETTLE_MS = 2000;
+
+export class Runner implements Processes {
+  readonly pausedUntil = 0;
+  kept?: KeptAgent;
+  #lines?: LineReader;
+  /** Read, and yet to have its effect, which can fail. */
+  #line?: ReturnType<LineReader['next']>;
+  #scheduled = false;
+  #reaping = false;
+  readonly #changed = new Pulse();
+
+  constructor(private readonly session: AgentSession) {}
+
+  get unsettled(): boolean {
+    const { value } = this.session.stored.runtime;
+    return value === 'starting' || value === 'ready' || value === 'stopping';
+  }
+
+  find(finder: SessionProcesses, table: ProcessRow[]): number[] {
+    return finder.find(table, this.kept?.record ?? {}, this.kept?.attached ?? false);
+  }
+
+  recover(): void {
+    this.session.attempt(
+      () => this.#review(),
+      () => this.recover(),
+    );
+  }
+
+  /** The end of the agent's errors, to go after a message. */
+  postscript(): string {
+    const log = this.kept?.logs.stderr;
+    log?.refresh();
+    const { start, data } =
+      log?.read(Math.max(0, log.end - POSTSCRIPT_BYTES), POSTSCRIPT_BYTES) ?? {};
+    const text = stripVTControlCharacters(data?.toString() ?? '')
+      .replace(/^\uFFFD+/, '')
+      .trim();
+    return text && `\nIts stderr ends with:\n${start ? '…' : ''}${text}`;
+  }
+
+  #review(): void {
+    const { session } = this;
+    const { runtime, consumed } = session.stored;
+    if (this.kept && (!this.unsettled || this.kept.run !== runtime.context.run)) {
+      this.kept.dispose();
+      rmSync(this.kept.folder, { recursive: true, force: true, maxRetries: 2 });
+      this.kept = this.#lines = this.#line = undefined;
+    }
+    if (!this.unsettled) return;
+    if (!this.kept) {
+      this.kept = new KeptAgent(session, runtime.context.run, () => this.#pump());
+      this.#lines = new LineReader(
+        this.kept.logs.stdout,
+        consumed,
+        session.host.settings['limits.agentLine'],
+      );
+    }
+    if (runtime.value === 'stopping' && !this.#reaping) {
+      this.kept.forbidSpawn();
+      void this.#reap();
+    }
+    this.kept.flush();
+  }
+
+  #pump(): void {
+    this.#changed.fire();
+    if (this.#scheduled) return;
+    const again = (): void => {
+      this.#scheduled = false;
+      this.#pump();
+    };
+    this.#scheduled = true;
+    this.session.attempt(() => {
+      if (this.#takeLines()) setImmediate(again);
+      else this.#scheduled = false;
+      this.#review();
+    }, again);
+  }
+
+  /** Gives true if there is more to take. */
+  #takeLines(): boolean {
+    const { session, kept } = this;
+    for (
+      const until = performance.now() + SLICE_MS;
+      performance.now() < until;
+      this.#line = undefined
+    ) {
+      // What a broken agent goes on to print has no effect.
+      if (!kept || kept !== this.kept || session.stored.runtime.context.failure) return false;
+      const line = (this.#line ??= this.#lines?.next());
+      const { ending } = kept;
+      if (typeof line === 'object') this.#take(line);
+      else {
+        const limit = session.host.settings['limits.agentLine'];
+        if (line === 'too_long')
+          this.#break(`The agent printed a line of over ${limit} bytes (limits.agentLine).`);
+        else if (line === 'missing')
+          this.#break("Some of the agent's output is missing from the disk.");
+        else if (ending) session.step((step) => breakRuntime(step, ending.code, ending.message));
+        return false;
+      }
+      kept.release(line.end);
+    }
+    return true;
+  }
+
+  #take({ text, end }: Line): void {
+    try {
+      this.session.step((step) => {
+        step.set({ consumed: end });
+        receive(step, text);
+      });
+    } catch (error) {
+      // A failure of the system's may pass, and the line is then taken again. Any other would recur.
+      if (codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
+      this.#break(`A message of the agent's can't be taken: ${messageOf(error)}.`);
+    }
+  }
+
+  #break(message: string): void {
+    this.session.step((step) => breakRuntime(step, 'protocol_error', message));
+  }
+
+  /** An agent's tools have process groups of their own, and outlive it unless they are looked for. */
+  async #reap(): Promise<void> {
+    const { session } = this;
+    const finder = new SessionProcesses(session.id);
+    const killAt = Math.max(Date.now(), session.stored.runtime.context.deadline ?? 0);
+    this.#reaping = true;
+    for (let lookMs = FIRST_LOOK_MS; ; lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
+      try {
+        const over = this.kept?.ending !== undefined;
+        const pids = this.find(finder, await listProcesses());
+        const late = Date.now() - killAt;
+        if (late >= 0 || over) for (const pid of pids) sendSignal(pid, 'SIGKILL');
+        const gone = pids.length === 0 && (over || late > SETTLE_MS);
+        if (gone || (late > KILL_WAIT_MS && lookMs === LAST_LOOK_MS)) {
+          const input = {
+            type: gone ? 'gone' : 'survived',
+            postscript: this.postscript(),
+          } as const;
+          session.step((step) => sendRuntime(step, input));
+          break;
+        }
+      } catch (error) {
+        if (session.actor.erased) break;
+        session.host.log.error({ err: error, sessionId: session.id }, "an agent's end is held up");
+      }
+      await this.#changed.next(lookMs);
+    }
+    this.#reaping = false;
+    this.recover();
+  }
+}

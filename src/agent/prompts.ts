@@ -1,0 +1,116 @@
+// Prompts on the disk, from their call until their turn has ended. They can be too large for the journal.
+import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import type { QueuedMessage } from '../protocol/agent-methods.js';
+import { HoldfastError } from '../protocol/errors.js';
+import { pack, unpack } from '../protocol/msgpack.js';
+import type { BlobReference, PromptParams } from '../protocol/prompt.js';
+import { syncSoon } from '../store/append-file.js';
+import { readBlob } from '../store/blobs.js';
+import { writeAtomically } from '../system/files.js';
+import type { AgentSession } from './agent-session.js';
+import { headOf } from './previews.js';
+import { newId } from './step.js';
+
+export type Block =
+  | { type: 'input_text'; text: string }
+  | { type: 'input_file'; name: string; mime_type?: string; text: string }
+  | { type: 'input_image'; name?: string; mime_type: string; data: Uint8Array };
+
+export interface StoredPrompt {
+  file: string;
+  blocks: Block[];
+}
+
+function sizeOf(block: Block): number {
+  return Buffer.byteLength('data' in block ? block.data : block.text);
+}
+
+export function textOf(blocks: Block[]): string {
+  return blocks.flatMap((block) => (block.type === 'input_text' ? block.text : [])).join('\n\n');
+}
+
+export function summaryOf(
+  blocks: Block[],
+  length: number,
+): Pick<QueuedMessage, 'text' | 'truncated' | 'attachments'> {
+  const whole = textOf(blocks);
+  const attachments = blocks.flatMap((block) =>
+    block.type === 'input_text'
+      ? []
+      : {
+          type: block.type,
+          name: block.name,
+          mime_type: block.mime_type,
+          byteLength: sizeOf(block),
+        },
+  );
+  return {
+    text: headOf(whole, length),
+    truncated: whole.length > length || undefined,
+    attachments: attachments.length > 0 ? attachments : undefined,
+  };
+}
+
+export class Prompts {
+  constructor(private readonly session: AgentSession) {}
+
+  get #folder(): string {
+    return `${this.session.folder}/prompts`;
+  }
+
+  store(params: PromptParams): StoredPrompt {
+    const prompt = { file: newId('prompt'), blocks: this.#resolve(params) };
+    const path = `${this.#folder}/${prompt.file}`;
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeAtomically(path, pack(prompt.blocks));
+    syncSoon(path);
+    return prompt;
+  }
+
+  read(file: string): StoredPrompt {
+    // `store` wrote it.
+    return { file, blocks: unpack(readFileSync(`${this.#folder}/${file}`)) as Block[] };
+  }
+
+  /** Removes those that no turn and no follow-up needs. */
+  tidy(): void {
+    const { journal, activeTurnId = '' } = this.session;
+    const users = [
+      journal.table('turns').get(activeTurnId),
+      ...journal.table('queue').values(),
+      ...journal.table('outbox').values(),
+    ];
+    const needed = new Set(users.map((each) => each?.promptFile));
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    for (const file of readdirSync(this.#folder))
+      if (!needed.has(file)) rmSync(`${this.#folder}/${file}`);
+  }
+
+  #resolve({ text, input = [] }: PromptParams): Block[] {
+    const { host, owner, stored } = this.session;
+    const bytesOf = (given: Uint8Array | BlobReference): Uint8Array =>
+      'blobId' in given ? readBlob(host.layout, owner, given.blobId) : given;
+    const limit = host.settings['limits.prompt'];
+    let total = 0;
+    return [...(text ? [{ type: 'input_text', text } as const] : []), ...input].map((given) => {
+      const block: Block =
+        'data' in given
+          ? { ...given, data: bytesOf(given.data) }
+          : {
+              ...given,
+              text:
+                typeof given.text === 'string'
+                  ? given.text
+                  : Buffer.from(bytesOf(given.text)).toString(),
+            };
+      if (block.type === 'input_image' && stored.offer?.images === false)
+        throw new HoldfastError('unsupported', 'This agent takes no images.');
+      if ((total += sizeOf(block)) <= limit) return block;
+      throw new HoldfastError(
+        'payload_too_large',
+        `The prompt is over ${limit} bytes in all (limits.prompt).`,
+        { limit },
+      );
+    });
+  }
+}

@@ -1,0 +1,142 @@
+// What an agent session's journal holds besides events and receipts. These names are a stored format.
+import type { StateValue } from 'xstate';
+import type { RuntimeContext } from '../../machines/runtime.js';
+import type { SessionContext } from '../../machines/session.js';
+import type { TurnContext } from '../../machines/turn.js';
+import type { QueuedMessage, TurnOutcome } from '../protocol/agent-methods.js';
+import type { Action, Decider, Model, ModelContext } from '../protocol/agent.js';
+import type { Caller } from '../protocol/caller.js';
+import type { Operation } from '../protocol/session.js';
+import { coreState, type CoreState } from '../session/stored-state.js';
+import type { Policy, Subject } from './policy/decide.js';
+
+/** What the agent has said that it can do. */
+export interface Offer {
+  /** The method that takes its own history up again. */
+  resume?: 'session/resume' | 'session/load';
+  images: boolean;
+  embeddedFiles: boolean;
+  models: Model[];
+  modes: string[];
+  /** The mode that it was in at first. */
+  firstMode?: string;
+  /** The ids of its config options for these, where it has any. */
+  modelOption?: string;
+  modeOption?: string;
+  /** The prompt that has it compress its history. */
+  compressWith?: string;
+}
+
+export interface AgentState extends CoreState {
+  turn: { value: StateValue; context: TurnContext };
+  runtime: { value: StateValue; context: RuntimeContext };
+  /** The process's stdout up to here has had its effect. */
+  consumed: number;
+  /** The last frame that was meant for the process, and the last that its keeper is known to have. */
+  lastOp: number;
+  ackedOp: number;
+  /** Since when the agent has owed an answer that should come at once. */
+  waitingSince: number;
+  /** The agent's own session. It is worth resuming only once it has been prompted. */
+  peer: {
+    sessionId?: string;
+    prompted: boolean;
+    failedResumes: number;
+    mode?: string;
+    model?: string;
+  };
+  offer?: Offer;
+  policy: Policy;
+  approvalRevision: number;
+  modelSelection: { modelId?: string; revision: number };
+  modelContext?: ModelContext;
+  compactionRevision: number;
+  compression: { operationId: string; deadline: number; sent: boolean } | null;
+  /** How many items there have been, and the text that further chunks would go on with. */
+  items: { count: number; open?: string };
+  queuePaused: boolean;
+  /** Of the prompt that came with its creation. */
+  firstTurnId?: string;
+  admittedAt: number;
+  updatedAt: number;
+}
+
+export interface TurnRecord {
+  /** Its events lie within these. */
+  after: number;
+  through?: number;
+  promptFile: string;
+  ending?: Pick<TurnOutcome, 'phase' | 'stopReason' | 'code' | 'message'>;
+}
+
+export interface ToolRecord {
+  itemId: string;
+  toolName: string;
+  kind: string;
+  title?: string;
+  state: 'pending' | 'asking' | 'running';
+  started?: boolean;
+  deniedBy?: Decider;
+  /** What the last event showed of its output. */
+  shown?: string;
+}
+
+export interface ActionRecord {
+  action: Action;
+  /** While it is open: the agent's request, and the agent's own ids for the answers. */
+  request?: { id: string | number; subject: Subject; allow?: string; deny?: string };
+}
+
+export type Purpose = 'initialize' | 'new' | 'resume' | 'mode' | 'model' | 'prompt' | 'compress';
+
+/** A message, or the end of the input. A prompt's content stays in its file until it is sent. */
+export interface Frame {
+  message?: {
+    id?: string | number;
+    method?: string;
+    params?: object;
+    result?: object;
+    error?: object;
+  };
+  promptFile?: string;
+}
+
+export type AgentTables = {
+  turns: TurnRecord;
+  /** Those that are open, by the agent's id for them. */
+  tools: ToolRecord;
+  actions: ActionRecord;
+  queue: QueuedMessage & { promptFile: string; caller: Caller };
+  operations: Operation & { turnId?: string };
+  /** By operation. */
+  outbox: Frame;
+  /** Those that the agent has yet to answer, by id. */
+  requests: { purpose: Purpose; value?: string };
+};
+
+export function initialAgentState(
+  context: SessionContext,
+  createdAt: number,
+  policy: Policy = { mode: 'default', planMode: false, rules: { allow: [], ask: [], deny: [] } },
+  modelId?: string,
+): AgentState {
+  return {
+    ...coreState(context),
+    turn: { value: 'created', context: { inFlight: false } },
+    runtime: { value: 'absent', context: { run: 0 } },
+    consumed: 0,
+    lastOp: 0,
+    ackedOp: 0,
+    waitingSince: 0,
+    peer: { prompted: false, failedResumes: 0 },
+    policy,
+    approvalRevision: 0,
+    modelSelection: { modelId, revision: 0 },
+    compactionRevision: 0,
+    compression: null,
+    items: { count: 0 },
+    queuePaused: false,
+    admittedAt: createdAt,
+    updatedAt: createdAt,
+  };
+}

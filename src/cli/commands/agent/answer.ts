@@ -1,0 +1,33 @@
+import { inputLine } from '../../turns/asker.js';
+import { toolLine } from '../../turns/turn-view.js';
+import { UsageError, type CliCommand } from '../../command.js';
+import { nameOf } from '../../wait-options.js';
+
+function answering(verb: string, optionId: 'allow' | 'deny', done: string): CliCommand {
+  return {
+    usage: `agent ${verb} <session> [action]`,
+    summary: `${optionId} what an agent is asking to do`,
+    details:
+      'The action\'s id, or its start, is needed only if there are several. "agent actions" lists them.',
+    examples: [`holdfast agent ${verb} fix`, `holdfast agent ${verb} fix act_3f2a`],
+    async run(context, [target, given]) {
+      const agent = await context.agent(target, { human: process.stdin.isTTY });
+      const { actions } = await agent.call('agent.actions', {});
+      const [action, another] = actions.filter(({ actionId }) => actionId.startsWith(given ?? ''));
+      if (another)
+        throw new UsageError(
+          `Several approvals are open. Name one of those in "holdfast agent actions ${nameOf(agent.facts)}".`,
+        );
+      const actionId = action?.actionId ?? given;
+      if (!actionId) throw new Error(`${nameOf(agent.facts)} is not asking for anything.`);
+      await agent.respond(actionId, optionId);
+      await context.print(
+        { actionId, optionId, session: agent.facts },
+        action && `${done} ${toolLine(action)}\n  ${inputLine(action)}`,
+      );
+    },
+  };
+}
+
+export const agentApprove = answering('approve', 'allow', 'Allowed');
+export const agentDeny = answering('deny', 'deny', 'Denied');

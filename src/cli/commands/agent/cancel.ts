@@ -1,0 +1,17 @@
+import type { CliCommand } from '../../command.js';
+import { nameOf } from '../../wait-options.js';
+
+export const agentCancel: CliCommand = {
+  usage: 'agent cancel <session> [turn]',
+  summary: "cancel an agent's turn, and wait for it to end",
+  examples: ['holdfast agent cancel fix'],
+  async run(context, [target, given]) {
+    const agent = await context.agent(target);
+    const turnId = given ?? agent.facts.activeTurnId;
+    if (turnId) await agent.cancel(turnId);
+    const { outcome, session } = await agent.wait({ turnId, timeoutMs: turnId ? Infinity : 0 });
+    if (!turnId || outcome.phase !== 'cancelled')
+      context.say(`${nameOf(session)} had no such turn under way.`);
+    await context.print({ outcome, session });
+  },
+};

@@ -1,0 +1,32 @@
+import type { ExportItem } from '../../../protocol/agent-methods.js';
+import { markdownOf, titleOf } from '../../turns/markdown.js';
+import { printableText } from '../../turns/turn-view.js';
+import type { CliCommand } from '../../command.js';
+
+export const agentExport: CliCommand = {
+  usage: 'agent export <session>',
+  summary: "print an agent's conversation as Markdown, or with --json as one JSON document",
+  examples: ['holdfast agent export fix > fix.md', 'holdfast agent export fix --json | jq .items'],
+  async run(context, [target]) {
+    const agent = await context.agent(target);
+    const { json } = context;
+    const write = (text: string): Promise<void> =>
+      context.write(process.stdout.isTTY && !json ? printableText(text) : text);
+    // It is written a page at a time, however long it is.
+    await write(
+      json ? `{"session":${JSON.stringify(agent.facts)},"items":[` : titleOf(agent.facts.title),
+    );
+    let before: ExportItem | undefined;
+    let page: string | undefined;
+    do {
+      const { items, nextPage, gapThrough } = await agent.call('agent.export', { page });
+      if (gapThrough) context.say('The oldest part is no longer kept.');
+      for (const item of items) {
+        await write(json ? (before ? ',' : '') + JSON.stringify(item) : markdownOf(item, before));
+        before = item;
+      }
+      page = nextPage;
+    } while (page !== undefined);
+    await write(json ? ']}\n' : '\n');
+  },
+};

@@ -1,0 +1,81 @@
+import { resolve } from 'node:path';
+import { Option } from 'commander';
+import type { ApprovalMode } from '../../../protocol/agent.js';
+import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
+import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
+import type { CliCommand } from '../../command.js';
+import { repeated, time } from '../../option-values.js';
+import { addCreationOptions, ownEnvironment, type CreationOptions } from '../../start-options.js';
+import { hasPerson } from '../../turns/asker.js';
+import { nameOf } from '../../wait-options.js';
+
+interface Options extends PromptOptions, CreationOptions {
+  model?: string;
+  mode?: ApprovalMode;
+  plan?: boolean;
+  allow?: string[];
+  ask?: string[];
+  deny?: string[];
+  timeout?: number;
+  approvalTimeout?: number;
+  close?: boolean;
+}
+
+export const agentRun: CliCommand<Options> = {
+  usage: 'agent run <agent> [prompt...]',
+  summary: 'start a coding agent with a prompt, and stream its turn',
+  details: `On a terminal it asks you for approvals. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_STATUSES}`,
+  examples: [
+    "holdfast agent run qwen --name fix 'Make the tests pass'",
+    'git diff | holdfast agent run opencode --plan --close',
+    "holdfast agent run qwen --mode auto-edit --allow 'Bash(npm test *)' 'Fix the build'",
+  ],
+  passesStatus: true,
+  configure(command) {
+    addCreationOptions(addPromptOptions(command))
+      .option('-m, --model <model>', "a model's id or label")
+      .addOption(
+        new Option('--mode <mode>', 'what is allowed without asking').choices([
+          'default',
+          'auto-edit',
+          'yolo',
+        ]),
+      )
+      .option('--plan', 'have it plan, and change nothing')
+      .option('--allow <rule>', 'allow what fits this rule (repeatable)', repeated)
+      .option('--ask <rule>', 'always ask about it (repeatable)', repeated)
+      .option('--deny <rule>', 'deny it (repeatable)', repeated)
+      .option('--timeout <time>', 'cancel a turn after so long', time)
+      .option('--approval-timeout <time>', 'deny what has not been answered after so long', time)
+      .addOption(
+        new Option('--close', 'close the session when the turn has ended').conflicts('detach'),
+      );
+  },
+  async run(context, [agentId = '', ...words], options) {
+    const { name, title, sandbox, env, allow, ask, deny } = options;
+    const local = await context.isLocal();
+    const cwd = local ? resolve(options.cwd ?? '.') : options.cwd;
+    const prompt = await promptOf(words, options);
+    const client = await context.client({ patient: true, human: hasPerson(context) });
+    const creating = client.createAgent({
+      ...{ ...prompt, agentId, name, title, cwd, sandbox, env, labels: options.label },
+      ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
+      ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
+      permissionRules: { allow, ask, deny },
+      callerEnv: local && cwd !== undefined ? ownEnvironment(cwd, false) : undefined,
+    });
+    if (options.detach) {
+      const { id, turnId, facts } = await creating;
+      return context.print({ turnId, session: facts }, id);
+    }
+    const status = await followTurn(
+      context,
+      creating.then((agent) => ({ agent, turnId: agent.turnId ?? '', after: 0 })),
+    );
+    const agent = await creating;
+    if (options.close) await agent.close();
+    else if (hasPerson(context))
+      context.say(`"holdfast agent attach ${nameOf(agent.facts)}" goes on with it.`);
+    return status;
+  },
+};

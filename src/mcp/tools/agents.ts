@@ -1,0 +1,217 @@
+// The four tools that hand work to another coding agent. None of them answers an approval.
+import * as z from 'zod';
+import type { AgentHandle } from '../../client/agent-handle.js';
+import { turnPhase } from '../../protocol/agent.js';
+import { codeOf, HoldfastError } from '../../protocol/errors.js';
+import {
+  ACTS,
+  lines,
+  LOOKS,
+  maxBytes,
+  sessionName,
+  timeoutMs,
+  tool,
+  type ToolCall,
+} from '../tool.js';
+
+const session = sessionName.describe("The agent session's name in this project, or its id.");
+const prompt = z
+  .string()
+  .min(1)
+  .describe('What the agent is to do. It sees nothing of your conversation.');
+
+const output = {
+  session: z.string(),
+  sessionId: z.string(),
+  turnId: z.string().optional(),
+  phase: turnPhase,
+  timedOut: z.boolean(),
+  text: z.string().describe('What the agent has said in this turn since the last call.'),
+  failure: z.string().optional(),
+  approvals: z
+    .array(z.object({ actionId: z.string(), toolName: z.string(), input: z.string() }))
+    .describe('Those that wait for a person.'),
+};
+
+type Report = { text: string; data: z.input<z.ZodObject<typeof output>> };
+
+const ENDINGS: Partial<Record<z.infer<typeof turnPhase>, string>> = {
+  created: 'no turn yet',
+  completed: 'completed',
+  failed: 'failed',
+  cancelled: 'cancelled',
+};
+
+async function report(
+  call: ToolCall,
+  agent: AgentHandle,
+  turnId: string | undefined,
+  args: { timeoutMs: number; maxBytes: number },
+): Promise<Report> {
+  const { project, signal } = call;
+  const told = project.told(agent);
+  const deadline = Date.now() + call.timeLeft(args.timeoutMs);
+  let waited = await agent.wait({ turnId, timeoutMs: Math.max(0, deadline - Date.now()), signal });
+  // An approval that has been told of is no news, and only a person can settle it.
+  while (
+    waited.outcome.actions?.every(({ actionId }) => told.actionIds?.includes(actionId)) &&
+    Date.now() < deadline
+  ) {
+    await agent.call(
+      'session.events',
+      { after: waited.session.lastSeq, limit: 1, waitMs: Math.max(0, deadline - Date.now()) },
+      call,
+    );
+    waited = await agent.wait({
+      turnId: waited.outcome.turnId,
+      timeoutMs: Math.max(0, deadline - Date.now()),
+      signal,
+    });
+  }
+  const { outcome, text: whole, truncated } = waited;
+  const { kind, phase, message: failure, actions = [] } = outcome;
+  const fresh = whole
+    .slice(told.turnId === outcome.turnId && !truncated ? told.cursor : 0)
+    .replace(/^\n\n/, '');
+  const text = Buffer.from(fresh)
+    .subarray(-args.maxBytes)
+    .toString()
+    .replace(/^\uFFFD+/, '');
+  Object.assign(told, {
+    turnId: outcome.turnId,
+    cursor: whole.length,
+    actionIds: actions.map(({ actionId }) => actionId),
+  });
+  const name = project.nameOf(agent.facts);
+  const approvals = actions.map(({ actionId, toolName, inputPreview }) => ({
+    actionId,
+    toolName,
+    input: inputPreview.text.slice(0, 500),
+  }));
+  return {
+    text: lines(
+      (text.length < fresh.length || truncated) &&
+        `[the start is left out; "holdfast agent export ${agent.id}" has all of it]`,
+      text,
+      ...approvals.map(({ toolName, input }) => `[it asks to use ${toolName}: ${input}]`),
+      approvals.length > 0 &&
+        `[a person must answer, as with "holdfast agent approve ${agent.id}"]`,
+      `[${name}: ${ENDINGS[phase] ?? 'still working; call agent_wait to go on'}]`,
+      failure,
+    ),
+    data: {
+      session: name,
+      sessionId: agent.id,
+      turnId: outcome.turnId,
+      phase,
+      timedOut: kind === 'timeout',
+      text,
+      failure,
+      approvals,
+    },
+  };
+}
+
+async function onlyAgent(call: ToolCall): Promise<string> {
+  const { agents } = await call.project.client.call('agent.catalog', {}, call);
+  const ids = agents.flatMap(({ agentId, installed }) => (installed ? agentId : []));
+  if (ids[0] && ids.length === 1) return ids[0];
+  throw new HoldfastError(
+    'invalid_request',
+    ids.length > 0
+      ? `Give "agent": one of ${ids.join(', ')}.`
+      : 'No coding agent is installed here.',
+  );
+}
+
+export const agentStart = tool({
+  title: 'Start another coding agent',
+  description:
+    'Starts a coding agent in a session of its own, gives it a prompt, and returns its answer, or what it has said when the time passes. It goes on ' +
+    'whatever happens to this server. Its commands, and by default its edits, wait for a person to approve them.',
+  annotations: ACTS,
+  input: {
+    session: sessionName.describe('A name for it in this project.'),
+    agent: z
+      .string()
+      .optional()
+      .describe('Such as qwen or opencode. It can be left out if only one is installed.'),
+    prompt,
+    cwd: z.string().optional().describe("From the project's folder."),
+    model: z.string().optional(),
+    approvalMode: z
+      .enum(['default', 'auto-edit', 'yolo'])
+      .optional()
+      .describe('auto-edit allows edits in its folder, and yolo everything.'),
+    planMode: z.boolean().optional().describe('It only reads and plans.'),
+    sandbox: z.string().optional().describe('A sandbox profile.'),
+    timeoutMs,
+    maxBytes,
+  },
+  output,
+  async run(args, call) {
+    const { prompt: text, cwd, model: modelId, approvalMode, planMode, sandbox } = args;
+    const params = {
+      agentId: args.agent ?? (await onlyAgent(call)),
+      text,
+      cwd,
+      modelId,
+      approvalMode,
+      planMode,
+      sandbox,
+    };
+    const agent = await call.project.createAgent(args.session, params, call.signal);
+    return report(call, agent, agent.turnId, args);
+  },
+});
+
+export const agentPrompt = tool({
+  title: 'Prompt an agent again',
+  description:
+    'Begins the next turn of an agent that agent_start started, and returns as that does. It remembers its earlier turns.',
+  annotations: ACTS,
+  input: { session, prompt, timeoutMs, maxBytes },
+  output,
+  async run(args, call) {
+    const agent = await call.project.agent(args.session, call.signal);
+    const turnId = await agent.prompt(args.prompt, call).catch((error: unknown) => {
+      if (codeOf(error) !== 'turn_active') throw error;
+      throw new HoldfastError(
+        'turn_active',
+        'It is still in a turn. Call agent_wait or agent_cancel first.',
+      );
+    });
+    return report(call, agent, turnId, args);
+  },
+});
+
+export const agentWait = tool({
+  title: 'Wait for an agent',
+  description:
+    "Waits, with no polling, until an agent's turn has ended or it asks for a new approval, and returns what it has said since the last call.",
+  annotations: LOOKS,
+  input: { session, timeoutMs, maxBytes },
+  output,
+  run: async (args, call) =>
+    report(call, await call.project.agent(args.session, call.signal), undefined, args),
+});
+
+export const agentCancel = tool({
+  title: "Cancel an agent's turn",
+  description:
+    'Stops the turn and its tools, and returns once it has ended. The session takes further prompts; close ends it.',
+  annotations: { ...ACTS, openWorldHint: false },
+  input: {
+    session,
+    turnId: z.string().optional().describe('By default the one under way.'),
+    timeoutMs,
+    maxBytes,
+  },
+  output,
+  async run(args, call) {
+    const agent = await call.project.agent(args.session, call.signal);
+    const turnId = args.turnId ?? agent.facts.activeTurnId;
+    if (turnId) await agent.cancel(turnId, call);
+    return report(call, agent, turnId, args);
+  },
+});

@@ -1,0 +1,348 @@
+// The rows of the table for `agent.*` and `blob.put`.
+import * as z from 'zod';
+import {
+  action,
+  approvalMode,
+  attachment,
+  decider,
+  model,
+  modelSelection,
+  recovery,
+  turnPhase,
+} from './agent.js';
+import { timeoutMs } from './conditions.js';
+import {
+  callerEnv,
+  count,
+  creationParams,
+  environment,
+  folder,
+  method,
+  name,
+  positive,
+  target,
+} from './method.js';
+import { parseRule, RULE_FORMS } from './permission-rule.js';
+import { isPrompt, promptParams } from './prompt.js';
+import { agentFacts, range, sessionEvent } from './session.js';
+import { bytes, bytesParam } from './terminal-methods.js';
+
+const withAgent = { session: agentFacts };
+const id = z.string().min(1).max(128);
+const modelId = z.string().min(1).max(256);
+const expectedRevision = count.describe('The call is refused if the revision is another by now.');
+const NO_PROMPT = 'give text or input';
+
+const rules = z
+  .array(z.string().max(512).refine(parseRule, `must be ${RULE_FORMS}`))
+  .max(256)
+  .default([]);
+
+export const permissionRules = z.strictObject({ allow: rules, ask: rules, deny: rules });
+export type PermissionRules = z.output<typeof permissionRules>;
+
+const approvalSettings = {
+  approvalMode,
+  approvalRevision: z.number(),
+  planMode: z.boolean(),
+  permissionRules,
+  availableApprovalModes: z.array(approvalMode),
+  ...withAgent,
+};
+
+export const queuedMessage = z.object({
+  id: z.string(),
+  revision: z.number(),
+  state: z.enum(['queued', 'running']),
+  text: z.string().describe('Its start, if `truncated`.'),
+  truncated: z.boolean().optional(),
+  attachments: z.array(attachment).optional(),
+  turnId: z.string().optional().describe('Once it runs.'),
+});
+export type QueuedMessage = z.infer<typeof queuedMessage>;
+
+export const turnOutcome = z.object({
+  kind: z
+    .enum(['settled', 'action', 'timeout', 'cancelled'])
+    .describe('The turn has ended; it waits for an approval; or the wait ran out, or was aborted.'),
+  turnId: z.string().optional().describe('Absent if there has been no turn.'),
+  phase: turnPhase,
+  stopReason: z.string().optional(),
+  code: z.string().optional().describe('Of the [failure](#failures).'),
+  message: z.string().optional(),
+  actions: z.array(action).optional(),
+});
+export type TurnOutcome = z.infer<typeof turnOutcome>;
+
+export const exportItem = z.object({
+  type: z.enum(['message', 'thought', 'tool_call', 'turn_end']),
+  itemId: z.string().optional().describe('A long text may go on in the next page, under this id.'),
+  turnId: z.string().optional(),
+  at: z.number(),
+  role: z.enum(['user', 'assistant']).optional(),
+  text: z.string().optional().describe("The message, the start of a tool's output, or a failure."),
+  attachments: z.array(attachment).optional(),
+  toolName: z.string().optional(),
+  title: z.string().optional(),
+  input: z.string().optional().describe("The start of a tool's input."),
+  status: z.enum(['completed', 'failed', 'cancelled', 'denied', 'unknown']).optional(),
+  deniedBy: decider.optional(),
+});
+export type ExportItem = z.infer<typeof exportItem>;
+
+const eventCursor = z.union(
+  [
+    count,
+    z
+      .string()
+      .regex(/^\d{1,15}$/)
+      .transform(Number),
+  ],
+  'must be a cursor from an earlier page',
+);
+
+export const AGENT_METHODS = {
+  'agent.catalog': method({
+    summary: 'Lists the agents on offer.',
+    effect: 'query',
+    params: {},
+    result: {
+      agents: z
+        .array(
+          z.object({
+            agentId: z.string(),
+            preset: z.string().optional(),
+            nodes: z.array(z.string()),
+            installed: z.boolean(),
+            models: z.array(model),
+            modes: z.array(approvalMode),
+            planMode: z.boolean(),
+          }),
+        )
+        .describe("Models are those that the owner's last session of that agent was offered."),
+    },
+  }),
+  'agent.create': method({
+    summary: 'Creates an agent session. With a prompt, its first turn begins.',
+    effect: 'create',
+    params: {
+      agentId: name,
+      cwd: folder,
+      ...promptParams,
+      modelId: modelId
+        .optional()
+        .describe("A model's id or label. By default the agent's own choice."),
+      approvalMode: approvalMode
+        .refine((mode) => mode !== 'auto', "can't be auto at creation; agent.setApproval sets that")
+        .default('default'),
+      planMode: z.boolean().default(false),
+      permissionRules: permissionRules.optional(),
+      env: environment.optional().describe("For the agent. The operator's variables win."),
+      callerEnv,
+      approvalTimeoutMs: positive
+        .default(86_400_000)
+        .describe('An approval expires after so long.'),
+      turnTimeoutMs: positive.optional().describe('A turn is cancelled after so long.'),
+      ...creationParams,
+    },
+    result: { turnId: z.string().optional(), ...withAgent },
+  }),
+  'agent.prompt': method({
+    summary: 'Begins a turn, and answers once its prompt is stored.',
+    effect: 'change',
+    params: { ...target, ...promptParams },
+    result: { turnId: z.string(), ...withAgent },
+    check: (params) => (isPrompt(params) ? undefined : NO_PROMPT),
+  }),
+  'agent.wait': method({
+    summary: 'Waits until a turn has ended, or needs an approval.',
+    effect: 'query',
+    params: { ...target, turnId: id.optional().describe('By default the newest.'), timeoutMs },
+    result: {
+      outcome: turnOutcome,
+      text: z.string().describe("The turn's answer so far."),
+      truncated: z.boolean().optional().describe('`text` is only the end of it.'),
+      ...withAgent,
+    },
+  }),
+  'agent.cancel': method({
+    summary:
+      'Cancels that turn, and never another. The operation completes when the turn has ended.',
+    effect: 'relief',
+    params: { ...target, turnId: id },
+    result: { operationId: z.string(), ...withAgent },
+  }),
+  'agent.queue': method({
+    summary: 'Lists or changes the follow-ups, which run in order as each turn completes.',
+    effect: 'change',
+    onlyLooks: ({ action }) => action === 'list',
+    params: {
+      ...target,
+      action: z.enum(['list', 'submit', 'edit', 'withdraw', 'resume']),
+      messageId: id.optional().describe('To edit or withdraw.'),
+      expectedRevision: expectedRevision.optional(),
+      ...promptParams,
+    },
+    result: {
+      paused: z.boolean().describe('A turn failed or was cancelled. `resume` goes on.'),
+      messages: z.array(queuedMessage),
+      messageId: z.string().optional().describe('Of the one submitted.'),
+      ...withAgent,
+    },
+    check({ action, messageId, ...prompt }) {
+      const [named, written] = [
+        ['edit', 'withdraw'],
+        ['submit', 'edit'],
+      ].map((some) => some.includes(String(action)));
+      if (named !== (messageId !== undefined))
+        return `${action} ${named ? 'needs' : 'takes no'} messageId`;
+      if (written === isPrompt(prompt)) return undefined;
+      return written ? NO_PROMPT : `${action} takes no text or input`;
+    },
+  }),
+  'agent.actions': method({
+    summary: "Lists the approvals that wait for an answer: a session's, or all of the owner's.",
+    effect: 'query',
+    params: {
+      sessionId: target.sessionId.optional(),
+      includeChildren: z
+        .boolean()
+        .optional()
+        .describe('Also those of the sessions that it started.'),
+    },
+    result: {
+      actions: z.array(action).describe('Oldest first.'),
+      truncated: z.boolean().optional().describe('There are more than fit a reply.'),
+    },
+  }),
+  'agent.respond': method({
+    summary: 'Answers an approval. The first answer wins, and the same one again is no error.',
+    effect: 'change',
+    forApprovers: true,
+    params: {
+      ...target,
+      actionId: id,
+      optionId: z.enum(['allow', 'deny']),
+      inputRevision: count.optional().describe("Refused unless this is still the action's."),
+      policyRevision: id.optional().describe('Likewise.'),
+    },
+    result: withAgent,
+  }),
+  'agent.approval': method({
+    summary: 'Gives the approval mode and the rules.',
+    effect: 'query',
+    params: target,
+    result: approvalSettings,
+  }),
+  'agent.setApproval': method({
+    summary: 'Changes them at once, also for the approvals that are open.',
+    effect: 'change',
+    params: {
+      ...target,
+      approvalMode,
+      expectedRevision,
+      planMode: z.boolean().optional().describe('By default as it is.'),
+      permissionRules: permissionRules.optional().describe('They replace all the earlier ones.'),
+    },
+    result: approvalSettings,
+  }),
+  'agent.models': method({
+    summary: "Lists the agent's models. An agent that has never run is started, to learn them.",
+    effect: 'query',
+    params: target,
+    result: { models: z.array(model), modelSelection, ...withAgent },
+  }),
+  'agent.setModel': method({
+    summary: 'Chooses the model for the turns after this call.',
+    effect: 'change',
+    params: { ...target, modelId: modelId.describe("A model's id or label."), expectedRevision },
+    result: { modelSelection, ...withAgent },
+  }),
+  'agent.compress': method({
+    summary: 'Has an idle agent compress its history. `session.operation` tells how that went.',
+    effect: 'change',
+    params: { ...target, expectedCompactionRevision: expectedRevision },
+    result: { operationId: z.string(), ...withAgent },
+  }),
+  'agent.transcript': method({
+    summary: "Reads the agent's events a page at a time, from the newest page back.",
+    effect: 'query',
+    params: {
+      ...target,
+      before: eventCursor.optional().describe('The `olderCursor` of the call before.'),
+      limit: positive.max(1000).default(100),
+    },
+    result: {
+      events: z
+        .array(sessionEvent)
+        .describe("Oldest first. An item's deltas are one event, with the last `seq`."),
+      olderCursor: z.string().optional(),
+      lastEventId: z.number().describe("The session's newest `seq`, from which to follow it."),
+      gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
+    },
+  }),
+  'agent.export': method({
+    summary: 'Reads the messages and the finished tool calls, from the oldest page on.',
+    effect: 'query',
+    params: {
+      ...target,
+      page: eventCursor.optional().describe('The `nextPage` of the call before.'),
+    },
+    result: {
+      items: z.array(exportItem),
+      nextPage: z.string().optional(),
+      gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
+    },
+  }),
+  'agent.toolDetails': method({
+    summary: "Gives a tool call's input, and the start of its output.",
+    effect: 'query',
+    params: { ...target, itemId: id },
+    result: {
+      input: z.string().describe('As JSON, unless it is cut.'),
+      output: z.string(),
+      truncated: z.boolean(),
+      outputBytes: z.number(),
+    },
+  }),
+  'agent.toolResult': method({
+    summary: "Reads a tool call's whole output or input, or the text of a long prompt, by bytes.",
+    effect: 'query',
+    params: {
+      ...target,
+      itemId: id,
+      part: z.enum(['output', 'input']).default('output').describe('A prompt is `input`.'),
+      offset: count.default(0),
+      maxBytes: positive.optional().describe('At most, and by default, one read.'),
+    },
+    result: { data: bytes, range, byteLength: z.number() },
+  }),
+  'agent.recovery': method({
+    summary: 'Tells whether the session can take a turn after a failure.',
+    effect: 'query',
+    params: { ...target, turnId: id.optional() },
+    result: recovery.shape,
+  }),
+  'agent.recheck': method({
+    summary:
+      "Looks again for a failed agent's processes, kills them, and answers as `agent.recovery`.",
+    effect: 'relief',
+    params: { ...target, turnId: id.optional() },
+    result: recovery.shape,
+  }),
+  'blob.put': method({
+    summary:
+      'Sends a piece of a large input, which a later call names as `{blobId}`. It is kept for an hour.',
+    effect: 'change',
+    params: {
+      sessionId: target.sessionId
+        .optional()
+        .describe('The session that it is for, if that exists.'),
+      blobId: name.describe("The caller's own choice."),
+      offset: count.describe('No further than the bytes sent so far. A piece may be sent again.'),
+      data: bytesParam,
+      final: z.boolean().optional().describe('The blob ends here, and can now be used.'),
+    },
+    result: { byteLength: z.number() },
+  }),
+};

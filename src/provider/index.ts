@@ -1,0 +1,9 @@
+// The exports of `holdfast/provider`. All of them are kept for good.
+export type {
+  ManagedAgentProvider,
+  ProviderOperation,
+  ProviderOptions,
+  SessionSummary,
+} from './provider-types.js';
+export { createManagedAgentProvider } from './provider.js';
+export type { ProviderEvent } from './subscribe-events.js';

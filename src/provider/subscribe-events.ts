@@ -1,0 +1,64 @@
+// An agent's events for a front end: those of the agent alone, with word of each connection and heartbeat.
+import type { Client } from '../client/client.js';
+import { AGENT_EVENT_TYPES } from '../protocol/agent-event-types.js';
+import { codeOf } from '../protocol/errors.js';
+import type { SessionEvent } from '../protocol/session.js';
+import { Pulse } from '../system/timers.js';
+
+const HEARTBEAT_MS = 10_000;
+const RETRY_MS = 500;
+
+export interface ProviderEvent {
+  /** The sequence number. */
+  id: number;
+  at: number;
+  type: (typeof AGENT_EVENT_TYPES)[number];
+  sessionId: string;
+  /** Empty for an event between turns. */
+  turnId: string;
+  data?: object;
+}
+
+export interface Subscribing {
+  lastEventId?: number;
+  onEstablished?: () => void;
+  onAlive?: () => void;
+  signal?: AbortSignal;
+}
+
+export function providerEvents(events: SessionEvent[]): ProviderEvent[] {
+  return events.flatMap(({ seq: id, at, sessionId, turnId = '', data, ...event }) => {
+    const type = AGENT_EVENT_TYPES.find((each) => each === event.type);
+    return type ? { id, at, type, sessionId, turnId, data } : [];
+  });
+}
+
+/** It outlasts any outage, and ends when the session has closed or the signal is aborted. */
+export async function* subscribeEvents(
+  client: Client,
+  sessionId: string,
+  { lastEventId: after = 0, onEstablished, onAlive, signal }: Subscribing,
+): AsyncGenerator<ProviderEvent, void> {
+  let [connected, waitMs] = [false, 0];
+  while (!signal?.aborted) {
+    const page = await client
+      .call('session.events', { sessionId, after, waitMs }, { signal })
+      .catch((error: unknown) => {
+        if (!signal?.aborted && (codeOf(error) !== 'unavailable' || client.closed)) throw error;
+      });
+    if (!page) {
+      [connected, waitMs] = [false, 0];
+      await new Pulse().next(RETRY_MS, signal);
+      continue;
+    }
+    if (!connected) onEstablished?.();
+    onAlive?.();
+    const { events, gapThrough, session, lastSeq } = page;
+    if (gapThrough !== undefined)
+      yield { id: gapThrough, at: Date.now(), type: 'stream_gap', sessionId, turnId: '' };
+    yield* providerEvents(events);
+    after = events.at(-1)?.seq ?? gapThrough ?? after;
+    if (session.lifecycle === 'closed' && after >= lastSeq) return;
+    [connected, waitMs] = [true, HEARTBEAT_MS];
+  }
+}

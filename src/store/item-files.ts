@@ -1,0 +1,86 @@
+// The inputs and outputs of an agent's tool calls, a file each. The oldest give way to a limit.
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { StringDecoder } from 'node:string_decoder';
+import { codeOf } from '../protocol/errors.js';
+import { writeAtomically } from '../system/files.js';
+import { syncSoon } from './append-file.js';
+
+/** The least that a file takes of the disk. */
+const BLOCK_BYTES = 4096;
+
+export class ItemFiles {
+  /** By name, oldest first. It is learnt from the disk at the first write. */
+  #sizes?: Map<string, number>;
+  #bytes = 0;
+
+  constructor(
+    private readonly folder: string,
+    private readonly keepBytes: number,
+  ) {}
+
+  write(name: string, text: string): void {
+    const sizes = (this.#sizes ??= this.#list());
+    const size = Math.max(Buffer.byteLength(text), BLOCK_BYTES);
+    writeAtomically(`${this.folder}/${name}`, text);
+    syncSoon(`${this.folder}/${name}`);
+    this.#bytes += size - (sizes.get(name) ?? 0);
+    sizes.delete(name);
+    sizes.set(name, size);
+    for (const [oldest, bytes] of sizes) {
+      if (this.#bytes <= this.keepBytes || oldest === name) break;
+      rmSync(`${this.folder}/${oldest}`, { force: true });
+      sizes.delete(oldest);
+      this.#bytes -= bytes;
+    }
+  }
+
+  read(
+    name: string,
+    offset: number,
+    maxBytes: number,
+  ): { data: Buffer; byteLength: number } | undefined {
+    let fd: number;
+    try {
+      fd = openSync(`${this.folder}/${name}`, 'r');
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') return undefined;
+      throw error;
+    }
+    try {
+      const { size: byteLength } = fstatSync(fd);
+      const data = Buffer.allocUnsafe(Math.max(0, Math.min(maxBytes, byteLength - offset)));
+      return {
+        data: data.subarray(0, data.length && readSync(fd, data, 0, data.length, offset)),
+        byteLength,
+      };
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** Its start, up to a whole character. */
+  head(name: string, maxBytes: number): { text: string; byteLength: number } | undefined {
+    const found = this.read(name, 0, maxBytes);
+    return found && { text: new StringDecoder().write(found.data), byteLength: found.byteLength };
+  }
+
+  #list(): Map<string, number> {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    const files = readdirSync(this.folder).map(
+      (name) => [name, statSync(`${this.folder}/${name}`)] as const,
+    );
+    files.sort(([, a], [, b]) => a.mtimeMs - b.mtimeMs);
+    const sizes = new Map(files.map(([name, { size }]) => [name, Math.max(size, BLOCK_BYTES)]));
+    this.#bytes = [...sizes.values()].reduce((sum, size) => sum + size, 0);
+    return sizes;
+  }
+}

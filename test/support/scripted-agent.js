@@ -1,0 +1,198 @@
+// An ACP agent that does what its prompt says: a JSON list of steps, or else text that it repeats.
+// QUIRKS names ways to misbehave. In its folder it logs what it has `received`, and the tools that it `ran`.
+import { spawn } from 'node:child_process';
+import { appendFileSync, existsSync, readFileSync, writeSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const quirks = new Set(process.env.QUIRKS?.split(','));
+const never = () => new Promise(() => setInterval(() => {}, 1000));
+const answers = new Map();
+const settings = { mode: 'reckless', model: 'small' };
+let sessionId, turn;
+let lastId = 0;
+
+const send = (message) =>
+  process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+const update = (sessionUpdate, fields) =>
+  send({ method: 'session/update', params: { sessionId, update: { sessionUpdate, ...fields } } });
+const say = (text, kind = 'agent_message_chunk') =>
+  update(kind, { content: { type: 'text', text } });
+const ask = (method, params) =>
+  new Promise((resolve) => (answers.set(++lastId, resolve), send({ id: lastId, method, params })));
+const history = () => (existsSync(sessionId) ? readFileSync(sessionId, 'utf8') : '');
+const fail = (code, message) => Promise.reject({ code, message });
+
+function configOptions() {
+  const option = (id, values) => ({
+    id,
+    name: id,
+    category: id,
+    type: 'select',
+    currentValue: settings[id],
+    options: values.map((value) => ({ value, name: value.toUpperCase() })),
+  });
+  return quirks.has('bare')
+    ? []
+    : [
+        option('mode', ['reckless', 'default', 'plan', 'auto']),
+        option('model', ['small', 'large']),
+      ];
+}
+
+/** Until the test has made that file. */
+async function gate(name, given = turn) {
+  while (!existsSync(name) && !given?.cancelled) await sleep(5);
+}
+
+async function useTool({
+  tool: name,
+  kind,
+  input: rawInput,
+  unasked,
+  output = 'done',
+  progress = [],
+  hold,
+  spawns,
+  meta,
+}) {
+  const toolCallId = `call-${process.pid}-${++lastId}`;
+  const report = (fields) => update('tool_call_update', { toolCallId, ...fields });
+  const content = (text) => [{ type: 'content', content: { type: 'text', text } }];
+  update('tool_call', {
+    toolCallId,
+    title: 'A tool',
+    name,
+    kind,
+    status: 'pending',
+    ...(unasked && { rawInput }),
+  });
+  if (!unasked) {
+    const options = ['allow_always', 'allow_once', 'reject_once'].map((each) => ({
+      optionId: `${each}!`,
+      name: each,
+      kind: each,
+    }));
+    const { result } = await ask('session/request_permission', {
+      sessionId,
+      toolCall: { toolCallId, rawInput, _meta: meta },
+      options,
+    });
+    if (result.outcome.optionId !== 'allow_once!') return report({ status: 'failed' });
+  }
+  appendFileSync('ran', `${JSON.stringify({ toolCallId, ...rawInput })}\n`);
+  report({ status: 'in_progress' });
+  for (const text of progress) report({ content: content(text) });
+  if (spawns) spawn('sleep', [spawns], { detached: true, stdio: 'ignore' });
+  if (hold) await gate(hold);
+  report({
+    status: 'completed',
+    content: content(typeof output === 'number' ? 'é'.repeat(output) : output),
+  });
+}
+
+const STEPS = {
+  say: (text) => say(text),
+  think: (text) => say(text, 'agent_thought_chunk'),
+  async count(count) {
+    for (let number = 1; number <= count; number++)
+      if (!say(`${number} `)) await new Promise((resolve) => process.stdout.once('drain', resolve));
+  },
+  /** Each delta is the clock's reading. */
+  async clock(count) {
+    for (; count > 0; count--, await sleep(2)) say(String(process.hrtime.bigint()));
+  },
+  /** Counts, with a mebibyte of blanks after each number's line. */
+  pad(count) {
+    for (let number = 1; number <= count; number++) {
+      say(`${number} `);
+      process.stdout.write(`${' '.repeat(1 << 20)}\n`);
+    }
+  },
+  long: (length) => say('😀'.repeat(length)),
+  tool: (_, step) => useTool(step),
+  together: (tools) => Promise.all(tools.map(useTool)),
+  gate: (name) => gate(name),
+  recall: () => say(history()),
+  report: (name) => say(settings[name] ?? process.env[name] ?? 'nothing'),
+  read: (path) => say(existsSync(path) ? 'seen' : 'unseen'),
+  usage: (used) => update('usage_update', { used, size: 1000 }),
+  switchTo: (currentModeId) =>
+    update('current_mode_update', { currentModeId: (settings.mode = currentModeId) }),
+  request: async (method) => say(JSON.stringify((await ask(method, {})).error)),
+  print: (text) => process.stdout.write(text),
+  flood: (bytes) => process.stdout.write('x'.repeat(bytes)),
+  complain: (text) => writeSync(2, text),
+  exit: (status) => new Promise(() => process.stdout.write('', () => process.exit(status))),
+  fail: (message) => fail(-32_603, message),
+  /** From here on it takes no notice of a cancel. */
+  deaf: () => (turn.deaf = true),
+  stop: (reason) => (turn.stopReason = reason),
+};
+
+async function open(id) {
+  if (quirks.has('slow')) await gate('open');
+  if (quirks.has('logged-out') && !existsSync('login'))
+    return fail(-32_000, 'Authentication required');
+  sessionId = id;
+  if (!quirks.has('bare'))
+    update('available_commands_update', {
+      availableCommands: [{ name: 'compact', description: '' }],
+    });
+  return { sessionId, configOptions: configOptions() };
+}
+
+const METHODS = {
+  async initialize() {
+    if (process.env.QUIRKS) writeSync(2, 'a word from the agent\n');
+    if (quirks.has('hang') && !existsSync('mended')) await never();
+    if (quirks.has('banner') && !existsSync('mended')) process.stdout.write('Welcome!\n');
+    if (quirks.has('crash') && !existsSync('mended')) process.exit(3);
+    const resumes = quirks.has('load')
+      ? { loadSession: true }
+      : { sessionCapabilities: { resume: {} } };
+    const agentCapabilities = quirks.has('bare')
+      ? {}
+      : { ...resumes, promptCapabilities: { image: true, embeddedContext: true } };
+    return {
+      protocolVersion: quirks.has('future') && !existsSync('mended') ? 2 : 1,
+      agentCapabilities,
+    };
+  },
+  'session/new': () => open(`history-${process.pid}`),
+  'session/resume': ({ sessionId: id }) =>
+    quirks.has('amnesia') ? fail(-32_603, 'It is gone') : open(id),
+  async 'session/load'({ sessionId: id }) {
+    const opened = await open(id);
+    say(history());
+    return opened;
+  },
+  'session/set_config_option'({ configId, value }) {
+    settings[configId] = value;
+    return { configOptions: configOptions() };
+  },
+  'session/cancel': () => turn && (turn.cancelled = !turn.deaf),
+  async 'session/prompt'({ prompt: [{ text = '' }] }) {
+    const own = (turn = { stopReason: 'end_turn' });
+    if (text === '/compact') await gate('compact', own);
+    for (const step of text.startsWith('[') ? JSON.parse(text) : [{ say: text.slice(0, 100) }]) {
+      const [name, value] = Object.entries(step)[0];
+      if (!own.cancelled) await STEPS[name](value, step);
+    }
+    if (!text.startsWith('[')) appendFileSync(sessionId, `${text.slice(0, 100)};`);
+    // As one real agent does, it says `end_turn` after a cancel too.
+    return { stopReason: own.stopReason };
+  },
+};
+
+createInterface({ input: process.stdin })
+  .on('line', async (line) => {
+    appendFileSync('received', `${line}\n`);
+    const { id, method, params, ...answer } = JSON.parse(line);
+    if (!method) return answers.get(id)?.(answer);
+    const reply = await (async () => ({ result: await METHODS[method](params) }))().catch(
+      (error) => ({ error }),
+    );
+    if (id !== undefined) send({ id, ...reply });
+  })
+  .on('close', () => process.exit(0));
