@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnection } from '../src/bus/connection.js';
 import { subjects } from '../src/protocol/subjects.js';
-import { bareRequests, KEYS } from './echo.js';
+import { bareRequests } from './echo.js';
 import { inRounds, median, medianTime, printRatio, printResults } from './figures.js';
 
 const ROUNDS = 7;
@@ -20,45 +20,44 @@ async function delays({ scratch, client, natsUrl }) {
   const agent = await client.createAgent({ agentId: 'scripted', cwd: scratch.user });
   const nats = await openConnection(natsUrl, {});
   const bare = await bareRequests(natsUrl);
-  const prompt = () => agent.prompt(JSON.stringify([{ clock: DELTAS }]));
-  async function overNats() {
-    const times = [];
+  async function* overNats() {
     const subscription = nats.subscribe(subjects.event(client.owner, agent.id, '*'));
-    await nats.flush();
-    await prompt();
-    for await (const message of subscription) {
-      const event = message.json();
-      if (event.type === 'assistant_delta') times.push(delayOf(event));
-      if (event.type === 'completed') return median(times);
-    }
+    yield await nats.flush();
+    for await (const message of subscription) yield message.json();
   }
-  async function bySdk() {
+  async function* bySdk() {
+    const after = (await agent.refresh()).lastSeq;
+    yield;
+    yield* agent.events({ after });
+  }
+  /** The first step of `events` subscribes. */
+  async function measure(events, paceMs) {
     const times = [];
-    const events = agent.events({ after: (await agent.refresh()).lastSeq });
-    await prompt();
+    await events.next();
+    await agent.prompt(JSON.stringify([{ clock: DELTAS, paceMs }]));
     for await (const event of events) {
-      if (event.type === 'assistant_delta') times.push(delayOf(event));
       if (event.type === 'completed') return median(times);
+      if (event.type !== 'assistant_delta') continue;
+      times.push(delayOf(event));
+      if (!paceMs) process.kill(agent.facts.pid, 'SIGUSR2');
     }
   }
-  const contenders = {
-    'a NATS subscriber': overNats,
-    "the SDK's events()": bySdk,
-    'bare NATS request': () => medianTime(KEYS, bare.request),
-    'the same, paced': () => medianTime(DELTAS, () => sleep(PACE_MS).then(bare.request)),
-  };
   try {
-    await inRounds(3, contenders);
-    const results = await inRounds(ROUNDS, contenders);
-    printResults(
-      `A delta from the agent to its subscriber, the median of ${DELTAS} (${ROUNDS} rounds)`,
-      'ms',
-      3,
-      results,
-    );
-    const names = Object.keys(contenders);
-    for (const baseline of names.slice(2))
-      for (const name of names.slice(0, 2)) printRatio(results, name, baseline);
+    await agent.wait({ turnId: await agent.prompt('Start.') });
+    for (const paceMs of [0, PACE_MS]) {
+      const contenders = {
+        'a NATS subscriber': () => measure(overNats(), paceMs),
+        "the SDK's events()": () => measure(bySdk(), paceMs),
+        'bare NATS request': () =>
+          medianTime(DELTAS, paceMs ? () => sleep(paceMs).then(bare.request) : bare.request),
+      };
+      await inRounds(4, contenders);
+      const results = await inRounds(ROUNDS, contenders);
+      const pace = paceMs ? `${paceMs} ms apart` : 'each once the last has arrived';
+      printResults(`Deltas, ${pace}, the median of ${DELTAS} (${ROUNDS} rounds)`, 'ms', 3, results);
+      for (const name of Object.keys(contenders).slice(0, 2))
+        printRatio(results, name, 'bare NATS request');
+    }
   } finally {
     await Promise.all([nats.close(), bare.end(), agent.delete()]);
   }

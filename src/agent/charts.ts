@@ -45,9 +45,20 @@ export function isResting(state: AgentState): boolean {
   return RESTING.includes(phaseOf(state));
 }
 
-export function turnTakes({ turn }: AgentState, type: TurnInput['type']): boolean {
-  // No guard looks at more than these.
-  return turnMachine.resolveState(turn).can({ type, turnId: turn.context.turnId } as TurnInput);
+const TURN_METHODS = ['agent.prompt', 'agent.compress', 'agent.cancel'] as const;
+
+/** Every answer's facts need these, and the chart's state changes far less often. */
+const takenIn = new WeakMap<object, string[]>();
+
+export function turnTakes({ turn }: AgentState, method: (typeof TURN_METHODS)[number]): boolean {
+  const { turnId = '' } = turn.context;
+  const taken =
+    takenIn.get(turn) ??
+    TURN_METHODS.filter((type) =>
+      turnMachine.resolveState(turn).can({ type, turnId, deadline: 0 }),
+    );
+  takenIn.set(turn, taken);
+  return taken.includes(method);
 }
 
 export function sendTurn(step: Step, input: TurnInput): boolean {

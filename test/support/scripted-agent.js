@@ -9,7 +9,7 @@ const quirks = new Set(process.env.QUIRKS?.split(','));
 const never = () => new Promise(() => setInterval(() => {}, 1000));
 const answers = new Map();
 const settings = { mode: 'reckless', model: 'small' };
-let sessionId, turn;
+let sessionId, turn, onSignal;
 let lastId = 0;
 
 const send = (message) =>
@@ -98,9 +98,13 @@ const STEPS = {
     for (let number = 1; number <= count; number++)
       if (!say(`${number} `)) await new Promise((resolve) => process.stdout.once('drain', resolve));
   },
-  /** Each delta is the clock's reading. */
-  async clock(count) {
-    for (; count > 0; count--, await sleep(2)) say(String(process.hrtime.bigint()));
+  /** Each delta is the clock's reading. The next follows after `paceMs`, or else at a signal. */
+  async clock(count, { paceMs }) {
+    for (; count > 0; count--) {
+      const next = paceMs ? sleep(paceMs) : new Promise((resolve) => (onSignal = resolve));
+      say(String(process.hrtime.bigint()));
+      await next;
+    }
   },
   /** Counts, with a mebibyte of blanks after each number's line. */
   pad(count) {
@@ -184,6 +188,8 @@ const METHODS = {
     return { stopReason: own.stopReason };
   },
 };
+
+process.on('SIGUSR2', () => onSignal());
 
 createInterface({ input: process.stdin })
   .on('line', async (line) => {
