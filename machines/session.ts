@@ -136,7 +136,7 @@ export const sessionMachine = setup({
     soundTerminal: ({ context }) => context.condition === 'sound' && !context.agent,
     soundAgent: ({ context }) => context.condition === 'sound' && context.agent === true,
     openAgent: and(['soundAgent', 'notClosing']),
-    sweptAgent: and(['soundAgent', 'swept']),
+    sweptAgent: and([not('terminal'), 'swept']),
     setAside: ({ context }) => context.condition === 'set_aside',
     hasTerminal: ({ context }) => context.pty,
     inputClosed: ({ context }) => context.inputClosed,

@@ -6,7 +6,7 @@ import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import { reply } from './acp/frames.js';
 import type { PermissionRequest } from './acp/messages.js';
-import { readToolReport, subjectOf } from './acp/tool-report.js';
+import { describedInput, readToolReport, subjectOf } from './acp/tool-report.js';
 import { drive, phaseOf } from './charts.js';
 import { decide } from './policy/decide.js';
 import { previewOf } from './previews.js';
@@ -85,7 +85,9 @@ export function takeRequest(
     openActions(step.table('actions')).length < MAX_OPEN_ACTIONS &&
     noteTool(step, report);
   if (!tool || !turnId) return tell(step, id);
-  const input = report.input ?? session.items.head(`${tool.itemId}.input`, Infinity)?.text ?? '';
+  const given = report.input ?? session.items.head(`${tool.itemId}.input`, Infinity)?.text;
+  const input = given ?? describedInput(toolCall);
+  if (input && !given) session.items.write(`${tool.itemId}.input`, input);
   // An `always` option would have the agent change its own settings, and stop asking.
   const once = options.filter(({ kind }) => kind === 'allow_once');
   const request: Request = {

@@ -4,7 +4,7 @@ import { closeInput, requestPrompt } from './acp/frames.js';
 import { configure, greet } from './acp/opening.js';
 import { expireActions, openActions } from './actions.js';
 import { breakRuntime, isResting, phaseOf, sendRuntime, sendTurn } from './charts.js';
-import { endCompression, sendCompression } from './compression.js';
+import { COMPRESSION_MS, endCompression, sendCompression } from './compression.js';
 import { admitNext } from './queue.js';
 import type { Step } from './step.js';
 import { cancelTurn } from './turns.js';
@@ -90,7 +90,7 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
   if (!runs || inFlight) return all;
   if (compression?.sent) {
     all.push([
-      compression.deadline,
+      waitingSince + COMPRESSION_MS,
       () => breakRuntime(step, 'turn_timeout', 'The compression did not end.'),
     ]);
   } else if (step.table('requests').size > 0) {

@@ -22,9 +22,6 @@ import { Prompts } from './prompts.js';
 import type { AgentState, AgentTables, Offer } from './state.js';
 import { Step } from './step.js';
 
-/** After a restart, deadlines wait this long, so that what the agent did in time is seen first. */
-const CATCH_UP_MS = 1000;
-
 const HANDLERS = {
   ...SESSION_HANDLERS,
   ...TURN_HANDLERS,
@@ -45,7 +42,6 @@ export class AgentSession extends Session<AgentState, AgentTables> {
   readonly #earlierOffer =
     this.stored.offer ?? lastOffer(this.host.layout, this.owner, this.setup.agentId);
   #timer?: { at: number; cancel(): void };
-  #timersFrom = 0;
 
   get processes(): Processes {
     return this.runner;
@@ -80,9 +76,10 @@ export class AgentSession extends Session<AgentState, AgentTables> {
 
   resume(): void {
     // Its first prompt is stored with its start, so one that never started has acknowledged nothing.
-    if (this.actor.lifecycle === 'created') this.send({ type: 'start_failed' });
+    if (this.actor.lifecycle === 'created')
+      this.send({ type: this.sound ? 'start_failed' : 'started' });
+    if (this.sound) this.attempt(() => this.runner.tidy());
     if (this.#active) {
-      this.#timersFrom = Date.now() + CATCH_UP_MS;
       this.attempt(() => this.step(forgiveOutage));
       this.attempt(() => this.prompts.tidy());
     }
@@ -197,11 +194,13 @@ export class AgentSession extends Session<AgentState, AgentTables> {
 
   /** A timer that is too early does no harm, so most steps leave it alone. */
   #watchDeadlines(step: Step): void {
-    const at = Math.max(nextDeadline(step), this.#timersFrom);
+    const at = nextDeadline(step);
     if (at >= (this.#timer?.at ?? Infinity)) return;
     this.#timer?.cancel();
-    const cancel = atTime(at, () => {
-      this.#timer = undefined;
+    const cancel = atTime(at, async () => {
+      // What the agent did in time, as during an outage, counts first.
+      await this.runner.catchUp();
+      if (this.#timer?.cancel === cancel) this.#timer = undefined;
       this.#stepOrRetry(passDeadline);
     });
     this.#timer = { at, cancel };

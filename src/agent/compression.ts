@@ -3,11 +3,11 @@ import { request } from './acp/frames.js';
 import type { Step } from './step.js';
 import { beginOperation } from './turns.js';
 
-const COMPRESSION_MS = 600_000;
+export const COMPRESSION_MS = 600_000;
 
 export function beginCompression(step: Step): string {
   const operationId = beginOperation(step, 'compress');
-  step.set({ compression: { operationId, deadline: step.now + COMPRESSION_MS, sent: false } });
+  step.set({ compression: { operationId, sent: false } });
   return operationId;
 }
 

@@ -16,8 +16,8 @@ function itemOf({ items }: AgentSession, event: SessionEvent): ExportItem | unde
   const { at, turnId } = event;
   switch (event.type) {
     case 'accepted': {
-      const { itemId, prompt: text, attachments } = event.data;
-      return { type: 'message', role: 'user', itemId, turnId, at, text, attachments };
+      const { itemId, prompt: text, truncated, attachments } = event.data;
+      return { type: 'message', role: 'user', itemId, turnId, at, text, truncated, attachments };
     }
     case 'assistant_delta':
       return { type: 'message', role: 'assistant', turnId, at, ...event.data };

@@ -22,11 +22,7 @@ const FILE_BYTES = 256 << 10;
 const TITLE_LENGTH = 80;
 
 function boundsOf({ keepBytes }: Description): JournalBounds {
-  return {
-    fileBytes: FILE_BYTES,
-    files: Math.max(2, Math.ceil(keepBytes / FILE_BYTES)),
-    cached: true,
-  };
+  return { fileBytes: FILE_BYTES, files: Infinity, bytes: keepBytes, cached: true };
 }
 
 export const AGENT_KIND: SessionKind = {

@@ -37,8 +37,13 @@ export const PRESETS: Record<PresetName, Preset> = {
     args: ['acp'],
     files: {},
     env: () => ({
-      // By default it asks for nothing.
-      OPENCODE_PERMISSION: JSON.stringify({ bash: 'ask', edit: 'ask', webfetch: 'ask' }),
+      // By default it asks for nothing. It does not pass on a sub-agent's requests, which then wait for ever.
+      OPENCODE_PERMISSION: JSON.stringify({
+        bash: 'ask',
+        edit: 'ask',
+        webfetch: 'ask',
+        task: 'deny',
+      }),
       // It also serves HTTP on loopback, by default to anybody.
       OPENCODE_SERVER_PASSWORD: randomBytes(16).toString('hex'),
     }),

@@ -11,6 +11,9 @@ import type { AgentSession } from './agent-session.js';
 import { headOf } from './previews.js';
 import { newId } from './step.js';
 
+/** Below the largest frame that a keeper takes. A control character is six bytes in JSON. */
+const MAX_ENCODED_BYTES = 30 << 20;
+
 export type Block =
   | { type: 'input_text'; text: string }
   | { type: 'input_file'; name: string; mime_type?: string; text: string }
@@ -60,6 +63,14 @@ export class Prompts {
 
   store(params: PromptParams): StoredPrompt {
     const prompt = { file: newId('prompt'), blocks: this.#resolve(params) };
+    const encoded = prompt.blocks.map((block) =>
+      'data' in block ? (block.data.length * 4) / 3 : Buffer.byteLength(JSON.stringify(block.text)),
+    );
+    if (encoded.reduce((sum, bytes) => sum + bytes, 0) > MAX_ENCODED_BYTES)
+      throw new HoldfastError(
+        'payload_too_large',
+        'The prompt is over 30 MiB as JSON. Is one of its files not text?',
+      );
     const path = `${this.#folder}/${prompt.file}`;
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     writeAtomically(path, pack(prompt.blocks));
@@ -75,11 +86,7 @@ export class Prompts {
   /** Removes those that no turn and no follow-up needs. */
   tidy(): void {
     const { journal, activeTurnId = '' } = this.session;
-    const users = [
-      journal.table('turns').get(activeTurnId),
-      ...journal.table('queue').values(),
-      ...journal.table('outbox').values(),
-    ];
+    const users = [journal.table('turns').get(activeTurnId), ...journal.table('queue').values()];
     const needed = new Set(users.map((each) => each?.promptFile));
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     for (const file of readdirSync(this.#folder))

@@ -35,7 +35,7 @@ export interface AgentState extends CoreState {
   /** The last frame that was meant for the process, and the last that its keeper is known to have. */
   lastOp: number;
   ackedOp: number;
-  /** Since when the agent has owed an answer that should come at once. */
+  /** Since when the agent has owed an answer, outside a turn. */
   waitingSince: number;
   /** The agent's own session. It is worth resuming only once it has been prompted. */
   peer: {
@@ -51,7 +51,7 @@ export interface AgentState extends CoreState {
   modelSelection: { modelId?: string; revision: number };
   modelContext?: ModelContext;
   compactionRevision: number;
-  compression: { operationId: string; deadline: number; sent: boolean } | null;
+  compression: { operationId: string; sent: boolean } | null;
   /** How many items there have been, and the text that further chunks would go on with. */
   items: { count: number; open?: string };
   queuePaused: boolean;

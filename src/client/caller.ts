@@ -204,14 +204,9 @@ export class Caller {
 
   async #prompt(method: string, given: RawParams, signal?: AbortSignal): Promise<unknown> {
     const { sessionId } = given;
-    const params = await withBlobs(given, () => {
-      const blobId = uniqueId();
-      return [
-        blobId,
-        (piece) =>
-          this.requester.request('blob.put', () => ({ sessionId, blobId, ...piece }), signal),
-      ];
-    });
+    const params = await withBlobs(given, (piece) =>
+      this.requester.request('blob.put', () => ({ sessionId, ...piece }), signal),
+    );
     return this.#keyed(method, params, () => ({}), signal);
   }
 

@@ -8,7 +8,12 @@ const PIECE_BYTES = 128 << 10;
 const WHOLE_LENGTH = 64 << 10;
 const PART_LENGTH = 2 << 10;
 
-type Put = (piece: { offset: number; data: Uint8Array; final: boolean }) => Promise<unknown>;
+type Put = (piece: {
+  blobId: string;
+  offset: number;
+  data: Uint8Array;
+  final: boolean;
+}) => Promise<unknown>;
 
 function lengthOf(value: unknown): number {
   return typeof value === 'string' || value instanceof Uint8Array ? value.length : 0;
@@ -26,11 +31,18 @@ function bytesOf(field: string, value: unknown): Uint8Array | undefined {
   }
 }
 
-/** `newBlob` gives an id, and the function that sends that blob's pieces. */
-export async function withBlobs(
-  params: RawParams,
-  newBlob: () => [blobId: string, put: Put],
-): Promise<RawParams> {
+/**
+ * The same content gets the same id, so that a repeated call has the same params. A browser has no
+ * digest outside a secure context, and the node refuses other bytes under a complete blob's id.
+ */
+function idOf(bytes: Uint8Array): string {
+  const sums = [0x0100_0193, 0x5bd1_e995, 0x27d4_eb2f].map((factor) =>
+    bytes.reduce((sum, byte) => Math.imul(sum ^ (sum >>> 15) ^ byte, factor), factor),
+  );
+  return [bytes.length, ...sums].map((number) => (number >>> 0).toString(36)).join('-');
+}
+
+export async function withBlobs(params: RawParams, put: Put): Promise<RawParams> {
   const blocks: unknown[] = Array.isArray(params.input) ? params.input : [];
   const total = [params, ...blocks].reduce(
     (sum: number, each) => sum + lengthOf(Object(each).text) + lengthOf(Object(each).data),
@@ -41,9 +53,10 @@ export async function withBlobs(
     const field = ['text', 'data'].find((each) => lengthOf(holder[each]) > PART_LENGTH);
     const bytes = field && bytesOf(field, holder[field]);
     if (!bytes) return holder;
-    const [blobId, put] = newBlob();
+    const blobId = idOf(bytes);
     for (let offset = 0; offset < bytes.length; offset += PIECE_BYTES) {
       await put({
+        blobId,
         offset,
         data: bytes.subarray(offset, offset + PIECE_BYTES),
         final: offset + PIECE_BYTES >= bytes.length,

@@ -1,5 +1,6 @@
 // The value of the setting `agents`.
 import { isPlainObject } from '../protocol/codec.js';
+import { quote } from '../protocol/errors.js';
 import { mapOf, pairs, path, type ValueKind } from './values.js';
 
 export const PRESET_NAMES = ['qwen', 'opencode'] as const;
@@ -13,29 +14,34 @@ export interface AgentDefinition {
   preset?: PresetName;
 }
 
-function definitionOf(given: unknown, folder: string): AgentDefinition | undefined {
-  if (!isPlainObject(given)) return undefined;
-  const { command: named, args, env: variables = {}, preset: presetName, ...unknown } = given;
+function isText(given: unknown): given is string {
+  return typeof given === 'string' && !given.includes('\0');
+}
+
+/** Gives what is wrong with it, if anything is. */
+export function readAgent(given: unknown, folder: string): AgentDefinition | string {
+  if (!isPlainObject(given)) return 'must be a map with command or preset';
+  const { command: named, args, env: variables = {}, preset: presetName, ...others } = given;
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined)
+    return `has ${quote(unknown)}, which is not command, args, env or preset`;
   const preset = PRESET_NAMES.find((each) => each === presetName);
+  if (preset !== presetName) return `has a preset that is not ${PRESET_NAMES.join(' or ')}`;
   const written = named ?? preset;
-  const command =
-    typeof written === 'string' && written.includes('/') ? path.read(written, folder) : written;
+  const command = isText(written) && written.includes('/') ? path.read(written, folder) : written;
+  if (!isText(command) || command === '') return 'needs a command, or a preset';
   const env = pairs.read(variables, folder);
-  const isText = (each: unknown): each is string =>
-    typeof each === 'string' && !each.includes('\0');
-  if (
-    !isText(command) ||
-    command === '' ||
-    !env ||
-    preset !== presetName ||
-    Object.keys(unknown).length > 0
-  )
-    return undefined;
+  if (!env) return `has an env that is not ${pairs.expected}`;
   if (args === undefined) return { command, env, preset };
-  return Array.isArray(args) && args.every(isText) ? { command, args, env, preset } : undefined;
+  return Array.isArray(args) && args.every(isText)
+    ? { command, args, env, preset }
+    : 'has args that are not a list, such as [--acp]';
 }
 
 export const agentDefinitions: ValueKind<Record<string, AgentDefinition>> = mapOf(
   `command, and any of args (a list), env (a map) and preset (${PRESET_NAMES.join(' or ')})`,
-  definitionOf,
+  (given, folder) => {
+    const read = readAgent(given, folder);
+    return typeof read === 'string' ? undefined : read;
+  },
 );

@@ -2,6 +2,8 @@
 import { dirname } from 'node:path';
 import { isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLMap } from 'yaml';
 import { messageOf, quote } from '../protocol/errors.js';
+import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
+import { readAgent } from './agent-definitions.js';
 import { readSetting, SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
 
 export type GivenSettings = Partial<Record<SettingKey, unknown>>;
@@ -63,13 +65,11 @@ export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
         const [agentId, where] = [name.slice('agents.'.length), `${line}: ${name}`];
         if (Object.hasOwn(given.agents ?? {}, agentId))
           throw new SettingsError(`${where} is set twice`);
-        const one = readSetting(
-          'agents',
-          { [agentId]: valueOf(value, where) },
-          `${where}: agents`,
-          dirname(path),
-        );
-        given.agents = Object.assign(given.agents ?? {}, one);
+        if (!NAME_PATTERN.test(agentId))
+          throw new SettingsError(`${where}: an agent's id must be ${NAME_RULE}`);
+        const agent = readAgent(valueOf(value, where), dirname(path));
+        if (typeof agent === 'string') throw new SettingsError(`${where} ${agent}`);
+        given.agents = { ...Object(given.agents), [agentId]: agent };
         continue;
       }
       const key = SETTING_KEYS.find((known) => known === name);

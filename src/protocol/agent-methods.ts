@@ -11,6 +11,7 @@ import {
   turnPhase,
 } from './agent.js';
 import { timeoutMs } from './conditions.js';
+import { quote } from './errors.js';
 import {
   callerEnv,
   count,
@@ -34,7 +35,12 @@ const expectedRevision = count.describe('The call is refused if the revision is 
 const NO_PROMPT = 'give text or input';
 
 const rules = z
-  .array(z.string().max(512).refine(parseRule, `must be ${RULE_FORMS}`))
+  .array(
+    z
+      .string()
+      .max(512)
+      .refine(parseRule, { error: ({ input }) => `${quote(String(input))} is not ${RULE_FORMS}` }),
+  )
   .max(256)
   .default([]);
 
@@ -82,6 +88,10 @@ export const exportItem = z.object({
   role: z.enum(['user', 'assistant']).optional(),
   text: z.string().optional().describe("The message, the start of a tool's output, or a failure."),
   attachments: z.array(attachment).optional(),
+  truncated: z
+    .boolean()
+    .optional()
+    .describe('It is the start of a prompt. `agent.toolResult` has all of it.'),
   toolName: z.string().optional(),
   title: z.string().optional(),
   input: z.string().optional().describe("The start of a tool's input."),
@@ -249,7 +259,10 @@ export const AGENT_METHODS = {
   'agent.models': method({
     summary: "Lists the agent's models. An agent that has never run is started, to learn them.",
     effect: 'query',
-    params: target,
+    params: {
+      ...target,
+      peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
+    },
     result: { models: z.array(model), modelSelection, ...withAgent },
   }),
   'agent.setModel': method({

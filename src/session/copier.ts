@@ -6,6 +6,9 @@ import type { Session } from './session.js';
 
 const BATCH_EVENTS = 64;
 
+/** A long backlog is stored, or announced, in parts of so many. */
+const PART_EVENTS = 1024;
+
 /** Events that come in quick succession, as a short command's two do, go together. */
 const GATHER_MS = 2;
 
@@ -76,12 +79,18 @@ export class Copier {
     const { jetStream, directory } = session.host;
     const { copied } = session.stored;
     let seq = copied.epoch === epoch ? copied.seq : 0;
-    let stale = seq === 0;
+    let [stale, storedAt] = [seq === 0, seq];
     for (
       let events;
       (events = this.#eventsAfter(seq)).length > 0;
       seq = events.at(-1)?.seq ?? seq
     ) {
+      // An agent may stream for longer than a supervisor lives. Stale facts must still be found after that.
+      if (seq - storedAt >= PART_EVENTS) {
+        if (stale) await directory.record(session.facts());
+        [stale, storedAt] = [false, seq];
+        session.attempt(() => session.commit({ set: { copied: { ...copied, epoch, seq } } }));
+      }
       this.#announced = Math.max(this.#announced, events.at(-1)?.seq ?? 0);
       stale ||= events.some(({ type }) => FACT_EVENTS.has(type));
       await Promise.all(
@@ -104,7 +113,9 @@ export class Copier {
   }
 
   #announce(): void {
+    const until = this.#announced + PART_EVENTS;
     for (let events; (events = this.#eventsAfter(this.#announced)).length > 0;) {
+      if (this.#announced >= until) return this.catchUpSoon(false);
       for (const event of events) {
         this.session.host.jetStream.publishUnstored(...this.#message(event));
         this.#announced = event.seq;

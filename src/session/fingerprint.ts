@@ -21,9 +21,7 @@ export function hashOf(text: string | Uint8Array): string {
   return createHash('sha256').update(text).digest('base64url').slice(0, 22);
 }
 
-function canonical(key: string, value: unknown): unknown {
-  // The SDK sends a large input under a new id with each call.
-  if (key === 'blobId') return '';
+function canonical(_key: string, value: unknown): unknown {
   if (!isPlainObject(value)) return value;
   const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
   return Object.fromEntries(

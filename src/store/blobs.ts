@@ -10,6 +10,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  utimesSync,
   writeSync,
 } from 'node:fs';
 import { HoldfastError, quote } from '../protocol/errors.js';
@@ -58,11 +59,13 @@ export function putBlob(
   if (end > limit)
     throw new HoldfastError(
       'payload_too_large',
-      `A blob has at most ${limit} bytes (limits.blob).`,
+      `A blob, and so one file of a prompt, has at most ${limit} bytes (limits.blob).`,
       { limit },
     );
   const whole = sizeOf(path);
   if (whole !== undefined) {
+    // Whoever sends it again is about to use it.
+    utimesSync(path, new Date(), new Date());
     if (readIfPresent(path)?.subarray(offset, end).equals(data)) return { byteLength: whole };
     throw new HoldfastError(
       'invalid_request',

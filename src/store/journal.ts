@@ -2,7 +2,7 @@
 //
 // It is a series of files, `journal.<index>.<first seq>`. Each opens with a checkpoint, so recovery
 // reads only the last one, and the oldest can be dropped.
-import { readdirSync, readFileSync, rmSync, truncateSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import type { SessionEvent } from '../protocol/session.js';
 import { writeAtomically } from '../system/files.js';
 import { AppendFile, syncSoon } from './append-file.js';
@@ -13,8 +13,10 @@ export const RECEIPTS_KEPT = 4096;
 export interface JournalBounds {
   /** What a file takes after its checkpoint before the next is begun. */
   fileBytes: number;
+  /** Past either of these, the oldest file goes. The last two always stay. */
   files: number;
-  /** The events of the last two files stay in memory. */
+  bytes?: number;
+  /** The events of the last two files stay in memory, and those of the older one that was last read. */
   cached?: boolean;
 }
 
@@ -61,6 +63,8 @@ export interface Entry<State, T extends Tables = Tables> {
 interface JournalFile {
   index: number;
   firstSeq: number;
+  /** Once it is complete, and has been looked at. */
+  bytes?: number;
 }
 
 function listFiles(folder: string): JournalFile[] {
@@ -86,6 +90,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
   #current?: AppendFile;
   #appended = 0;
   #recent: SessionEvent[] = [];
+  #lastRead?: { file: JournalFile; events: SessionEvent[] };
 
   /** Without a folder nothing is stored. That serves a session whose journal must be left alone. */
   constructor(
@@ -155,7 +160,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     if (next > this.lastSeq) return [];
     const file = this.#files.findLast(({ firstSeq }) => firstSeq <= next);
     const inMemory = next >= (this.#recent[0]?.seq ?? Infinity);
-    const events = inMemory || !file ? this.#recent : this.#eventsIn(this.#path(file));
+    const events = inMemory || !file ? this.#recent : this.#eventsIn(file);
     const from = next - (events[0]?.seq ?? next);
     return events.slice(from, from + limit);
   }
@@ -165,7 +170,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     for (let seq = Math.min(before - 1, this.lastSeq); seq >= this.firstSeq;) {
       const file = this.#files.findLast(({ firstSeq }) => firstSeq <= seq);
       const inMemory = seq >= (this.#recent[0]?.seq ?? Infinity);
-      const events = inMemory || !file ? this.#recent : this.#eventsIn(this.#path(file));
+      const events = inMemory || !file ? this.#recent : this.#eventsIn(file);
       const first = events[0]?.seq ?? Infinity;
       if (first > seq) return;
       for (; seq >= first; seq--) {
@@ -175,9 +180,13 @@ export class Journal<State extends object, T extends Tables = Tables> {
     }
   }
 
-  #eventsIn(path: string): SessionEvent[] {
+  #eventsIn(file: JournalFile): SessionEvent[] {
+    if (this.#lastRead?.file === file) return this.#lastRead.events;
+    const path = this.#path(file);
     const { records } = decodeRecords<Entry<State>>(readFileSync(path), path);
-    return records.flatMap(({ events }) => events ?? []);
+    const events = records.flatMap((record) => record.events ?? []);
+    if (this.bounds.cached && file !== this.#files.at(-1)) this.#lastRead = { file, events };
+    return events;
   }
 
   #apply({ set, rows, events, receipts, voided }: Entry<State, T>): void {
@@ -216,9 +225,21 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const keptFrom = this.#files.at(-1)?.firstSeq ?? 0;
     if (this.bounds.cached) this.#recent = this.#recent.filter(({ seq }) => seq >= keptFrom);
     this.#files.push(file);
-    for (const old of this.#files.splice(0, this.#files.length - this.bounds.files)) {
+    for (const old of this.#files.splice(0, this.#excessFiles()))
       rmSync(this.#path(old), { force: true });
-    }
+  }
+
+  #excessFiles(): number {
+    const { files, bytes: limit } = this.bounds;
+    const complete = limit === undefined ? [] : this.#files.slice(0, -1);
+    let bytes = 0;
+    // One record can make a file far larger than `fileBytes`.
+    const tooOld = complete.findLastIndex(
+      (file) =>
+        (bytes += file.bytes ??= statSync(this.#path(file), { throwIfNoEntry: false })?.size ?? 0) >
+        (limit ?? 0),
+    );
+    return Math.max(this.#files.length - files, Math.min(tooOld + 1, this.#files.length - 2));
   }
 
   #path({ index, firstSeq }: JournalFile): string {

@@ -1,4 +1,5 @@
 // The supervisor is killed in the middle of turns. Each of these runs every case at once, across the same kills.
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
@@ -147,6 +148,30 @@ it('an agent that prints more than is kept of it while the supervisor is away is
   );
   await stack.startSupervisor();
   expect((await ended(agent, agent.turnId, 'completed')).text).toBe(`a${numbers(100, ' ')}z`);
+});
+
+it('a long turn that ended in time while the supervisor was away is not timed out', async () => {
+  const stack = await ownStack({ settings });
+  const agent = await newAgent(stack, { turnTimeoutMs: 10_000 });
+  await agent.call('agent.models', {});
+  const turnId = await agent.prompt(
+    script({ say: '0 ' }, { gate: 'go' }, { count: 50_000 }, { touch: 'done' }),
+  );
+  const deadline = agent.facts.admittedAt + 10_000;
+  await nextEvent(agent, 'assistant_delta');
+  await stack.killSupervisor();
+  open(agent, 'go');
+  await eventually(
+    'the deadline',
+    () => existsSync(`${agent.facts.cwd}/done`) && Date.now() > deadline,
+    60_000,
+  );
+  await stack.startSupervisor();
+  // This one finds many events that were never copied.
+  await eventually('a backlog', async () => (await agent.refresh()).lastSeq > 25_000, 60_000);
+  await stack.restartSupervisor();
+  expect((await ended(agent, turnId, 'completed')).text).toMatch(/ 49999 50000 $/);
+  expect(stack.log).not.toMatch(/a child ended/);
 });
 
 const command = fc.oneof(

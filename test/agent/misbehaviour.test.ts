@@ -1,4 +1,4 @@
-import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import {
   agentsSetting,
@@ -151,6 +151,22 @@ describe('an agent', () => {
     expect((await turn(agent, script({ recall: true }))).text).toBe('first;');
   });
 
+  it('that twice dies of resuming starts afresh', async () => {
+    const agent = await newAgent(stack, { quirks: 'haunted' });
+    for (const text of [script({ exit: 1 }), 'second', 'third']) await turn(agent, text, 'failed');
+    expect(await dataIn(agent, (await turn(agent, 'fourth')).turnId, 'runtime_ready')).toEqual([
+      { historyLost: true },
+    ]);
+  });
+
+  it('that is slow to start holds up no call behind one that waits for its models', async () => {
+    const agent = await newAgent(stack, { quirks: 'slow' });
+    const choosing = agent.call('agent.setModel', { modelId: 'unheard-of', expectedRevision: 0 });
+    expect((await agent.refresh()).runtimeState).toBe('starting');
+    open(agent, 'open');
+    await failsWith(choosing, 'not_found');
+  });
+
   it('that twice fails to resume starts afresh, and says so', async () => {
     const agent = await newAgent(stack, { quirks: 'amnesia' });
     await turn(agent, 'first');
@@ -241,6 +257,12 @@ describe('past a deadline', () => {
       'not_found',
       'given way',
     );
+    await turn(agent, script(...Array(8).fill({ long: 200_000 })));
+    const folder = stack.folderOf(agent);
+    const sizes = readdirSync(folder).map((name) =>
+      name.startsWith('journal') ? statSync(`${folder}/${name}`).size : 0,
+    );
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(1 << 20);
   });
 });
 
@@ -289,4 +311,15 @@ describeWith(['bwrap'], 'a sandbox that is mandatory', () => {
     await agent.close();
     expect([agent.facts.sandbox, processesOf(agent)]).toEqual(['agents', []]);
   });
+});
+
+it('closes an agent that is set aside, with its process', async () => {
+  const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
+  const agent = await newAgent(stack);
+  await turn(agent, 'first');
+  stack.poison(agent.id);
+  await agent.prompt('The answer to this is read, and ends the shard.');
+  await eventually('it to be set aside', async () => !(await agent.refresh()).reachable, 60_000);
+  await failsWith(agent.prompt('x'), 'invalid_lifecycle', 'set aside');
+  expect([(await agent.close()).lifecycle, processesOf(agent)]).toEqual(['closed', []]);
 });

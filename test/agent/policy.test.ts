@@ -2,7 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { subjectOf } from '../../src/agent/acp/tool-report.js';
 import { decide } from '../../src/agent/policy/decide.js';
+import { parseRule } from '../../src/protocol/permission-rule.js';
 import { findProgram } from '../../src/system/find-program.js';
 import { ownScratch } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
@@ -105,6 +107,16 @@ describe('Bash(git *)', () => {
       '',
       'git log *(e:rm:)',
     ],
+    ...[
+      "git add {a['$(rm x)']}>/dev/null",
+      'git log {PATH}>&2',
+      'git ]}\\\n rm x',
+      "git log $PATH['$(rm x)']",
+      "git log $#PATH['$(rm x)']",
+      'git log "$PATH[\\$(rm x)]"',
+      'git log &>/dev/null rm x',
+      'git;'.repeat(65),
+    ],
     `git log ${' '.repeat(20_000)}; rm x`,
     `git log ${'$('.repeat(5000)}`,
   ])('does not allow case %#', (line) => expect(ofLine(line, GIT), line.slice(0, 60)).toBe('ask'));
@@ -115,8 +127,11 @@ describeWith(['bash', 'zsh', 'dash'], 'a line that Bash(git *) allows', () => {
     const scratch = ownScratch();
     const [bin, log] = [scratch.path('bin'), scratch.path('log')];
     mkdirSync(bin);
-    for (const name of ['git', 'rm'])
-      writeFileSync(`${bin}/${name}`, `#!/bin/sh\necho ${name} >>${log}`, { mode: 0o755 });
+    for (const [name, said] of [
+      ['git', 'git'],
+      ['rm', '"rm by $line"'],
+    ])
+      writeFileSync(`${bin}/${name}`, `#!/bin/sh\necho ${said} >>${log}`, { mode: 0o755 });
     const piece = fc.constantFrom(
       ...[
         ' git ',
@@ -163,6 +178,13 @@ describeWith(['bash', 'zsh', 'dash'], 'a line that Bash(git *) allows', () => {
         '";rm x;"',
         "';rm x;'",
         '"$(',
+        "'$(rm x)'",
+        ' {a[',
+        ']}',
+        '$PATH[',
+        '$#',
+        "['$(rm x)']",
+        "{a['$(rm x)']}",
         ')"',
       ],
     );
@@ -176,7 +198,7 @@ describeWith(['bash', 'zsh', 'dash'], 'a line that Bash(git *) allows', () => {
     expect(allowed.length).toBeGreaterThan(100);
     for (const shell of ['bash', 'zsh', 'dash']) {
       writeFileSync(log, '');
-      const script = 'for line do (eval "$line"; wait); done';
+      const script = 'for line do export line; (eval "$line"; wait); done';
       for (let at = 0; at < allowed.length; at += 2000)
         spawnSync(
           findProgram(shell, process.env.PATH),
@@ -215,6 +237,11 @@ describe('a rule', () => {
       'r\\m x',
       "'rm' x >log",
       'if a; then rm x; fi',
+      '2>err rm x',
+      '3>&1 rm x',
+      '0</dev/null rm x',
+      'git &>log push',
+      'nocorrect rm x',
       'git push',
     ].map((line) => [line, 'deny']),
     ...[
@@ -226,6 +253,9 @@ describe('a rule', () => {
       'echo "`rm x`"',
       'git -C . push',
       'git $VERB',
+      "su -c 'ls;rm x'",
+      "env -S'rm x'",
+      '=rm x',
       'find . -exec rm {} +',
       undefined,
     ].map((line) => [line, 'ask']),
@@ -236,6 +266,26 @@ describe('a rule', () => {
   ])('that denies rm and git push makes of %j, in yolo: %s', (line, expected) =>
     expect(ofLine(line, { mode: 'yolo', deny: ['Bash(rm *)', 'Bash(git push *)'] })).toBe(expected),
   );
+
+  it.each([
+    'Bash(a && b)',
+    'Bash(cat * | nc *)',
+    'Bash(echo * > *)',
+    'Bash(A=1 npm *)',
+    'Read(./x)',
+  ])('such as %s, which could never fit, is refused', (rule) =>
+    expect(parseRule(rule)).toBeUndefined(),
+  );
+
+  it("for a domain does not go by a URL's start", () => {
+    const input = JSON.stringify({ url: `https://example.com:${'0'.repeat(5000)}@other.test/` });
+    const subject = subjectOf(
+      { toolName: 'fetch', kind: 'fetch' },
+      { locations: [], content: [] },
+      input,
+    );
+    expect(verdict(subject, { allow: ['WebFetch(domain:example.com)'] })).toBe('ask');
+  });
 
   it('that denies wins over one that asks, and that over one that allows', () => {
     const all = ['Bash'];
@@ -287,6 +337,17 @@ describe('a mode', () => {
       ),
     ).toEqual(expected),
   );
+
+  it('asks before a file of secrets is read, and in plan mode only about what a rule names', () => {
+    expect(
+      ['/work/.env.local', '/work/env'].map((path) => verdict({ kind: 'read', paths: [path] })),
+    ).toEqual(['ask', 'allow']);
+    expect(
+      ['git log', 'ls'].map((line) =>
+        ofLine(line, { planMode: true, ask: ['Bash(git log)'], allow: ['Bash'] }),
+      ),
+    ).toEqual(['ask', 'deny']);
+  });
 
   it("auto-edit asks about what leads out of the folder, or into git's or the agent's settings", () => {
     const { user: folder, folder: above } = ownScratch();

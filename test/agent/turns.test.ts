@@ -222,6 +222,11 @@ describe('a prompt', () => {
       'payload_too_large',
       'limits.prompt',
     );
+    await failsWith(agent.prompt('\0'.repeat(6 << 20)), 'payload_too_large', 'as JSON');
+    const keyed = { text: 'a'.repeat(70_000), idempotencyKey: 'large' };
+    expect(await agent.prompt(keyed)).toBe((await turn(agent, keyed)).turnId);
+    await failsWith(agent.prompt({ ...keyed, text: 'b'.repeat(70_000) }), 'idempotency_conflict');
+    await ended(agent);
     expect(readdirSync(`${stack.folderOf(agent)}/prompts`)).toEqual([]);
   });
 

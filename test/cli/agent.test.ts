@@ -82,7 +82,7 @@ describe('agent run', () => {
       { say: 'hello\x1b[2J\n' },
       { gate: 'go' },
       shell('first\x9b'),
-      shell('second'),
+      shell(`${' '.repeat(5000)}second`),
       { say: 'bye' },
     );
     const terminal = await onTerminal(
@@ -98,12 +98,12 @@ describe('agent run', () => {
     await terminal.write({ text: 'y\r', until: { kind: 'input' } });
     const agent = await stack.client.agent('asking');
     open(agent, 'go');
-    await seen(terminal, /first.*\nAllow it/);
+    await seen(terminal, /command: first.*\nAllow it/);
     await terminal.write('n\r');
     await seen(terminal, /second.*\nAllow it/);
     await terminal.write('what\ry\r');
     expect((await terminal.wait(EXIT)).exitCode).toBe(0);
-    expect(ran(agent)).toMatchObject([{ command: 'second' }]);
+    expect(ran(agent).map(({ command }) => command.trim())).toEqual(['second']);
     expect((await dataIn(agent, undefined, 'action_updated')).at(-1).decidedBy.kind).toBe('human');
     expect(
       [...String(await outputOf(terminal))].filter((each) => '\x1b\x9b'.includes(each)),
@@ -129,7 +129,7 @@ describe('agent run', () => {
   it('without a terminal says how to answer, and goes on when that is done', async () => {
     const running = run(['--name', 'far', script(shell('first'), shell('second'))]);
     expect(String(await once(running.child.stderr, 'data'))).toContain(
-      'holdfast agent approve far',
+      'holdfast agent approve far act_',
     );
     expect((await cli(['actions'])).stdout).toContain('{"command":"first"}');
     expect((await holdfast(stack.scratch, ['ls', '--nats', stack.nats.url])).stdout).toMatch(

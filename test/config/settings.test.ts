@@ -99,3 +99,25 @@ describe('the settings', () => {
     );
   });
 });
+
+describe('an agent in the config file', () => {
+  const read = (text) => parseConfigFile(Buffer.from(text), '/etc/config.yaml').agents;
+
+  it('has its command found from the file, or from its preset', () => {
+    expect(
+      read('agents.a: { command: bin/a, args: [--port, 80] }\nagents:\n  b: { preset: qwen }'),
+    ).toEqual({
+      a: { command: '/etc/bin/a', args: ['--port', '80'], env: {} },
+      b: { command: 'qwen', preset: 'qwen', env: {} },
+    });
+  });
+
+  it.each([
+    ['{ comand: x }', 'has "comand"'],
+    ['{ preset: qwn }', 'has a preset'],
+    ['{ env: { KEY: secret } }', 'needs a command'],
+    ['{ command: x, args: --acp }', 'has args'],
+  ])('is refused as %s, by its line and its fault', (value, fault) => {
+    expect(() => read(`agents:\n  a: ${value}`)).toThrow(`config.yaml:2: agents.a ${fault}`);
+  });
+});

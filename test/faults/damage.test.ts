@@ -8,6 +8,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { agentsSetting, ended, newAgent, processesOf, script } from '../support/agents.js';
 import { ownStack } from '../support/fixtures.js';
 import { inFolder } from '../support/folders.js';
 import { describeIf } from '../support/needs.js';
@@ -130,7 +131,7 @@ const canMount = await inFolder(
 
 describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => {
   async function onSmallDisk() {
-    const stack = new Stack({ homeName: 'disk/state' });
+    const stack = new Stack({ homeName: 'disk/state', settings: { AGENTS: agentsSetting() } });
     const disk = stack.scratch.path('disk');
     mkdirSync(disk);
     expect(mountDisk(disk)).toBe(true);
@@ -163,6 +164,20 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
       async () => (await stack.request('terminal.start', { argv: ['true'] })).ok,
     );
     expect(existsSync(stack.scratch.layout.reserve)).toBe(true);
+  });
+
+  it("an agent's turn waits and drops nothing, and another agent can be deleted", async () => {
+    const { stack, ballast } = await onSmallDisk();
+    writeFileSync(ballast, Buffer.alloc(25 << 20));
+    const [agent, other] = [await newAgent(stack), await newAgent(stack)];
+    await other.prompt(script({ gate: 'never' }));
+    const turnId = await agent.prompt(script({ count: 15_000 }));
+    await untilFull(stack, agent);
+    await failsWith(agent.call('agent.queue', { action: 'submit', text: 'x' }), 'storage_full');
+    await other.delete();
+    expect([(await agent.refresh()).phase, processesOf(other)]).toEqual(['agent_running', []]);
+    rmSync(ballast);
+    expectSameBytes((await ended(agent, turnId, 'completed')).text, numbers(15_000, ' '));
   });
 
   it('of many floods, each of which has output waiting, they can all be deleted', async () => {

@@ -159,6 +159,10 @@ describe('every method', () => {
 
   it("lets an approver answer an agent, in its token's name, and a viewer follow it and list its queue", async () => {
     const agent = await newAgent(stack, { text: script(shell('make')) });
+    const unstarted = await newAgent(stack);
+    expect(
+      (await sockets.viewer.ok('agent.models', { sessionId: unstarted.id })).session.runtimeState,
+    ).toBe('unknown');
     const [sessionId, { actionId }] = [agent.id, await asked(agent)];
     await sockets.viewer.ok('stream.subscribe', { sessionId });
     await sockets.viewer.ok('agent.queue', { sessionId, action: 'list' });

@@ -165,6 +165,63 @@ export function testAgent(agentId) {
     expect(existsSync(inFolder('never'))).toBe(false);
   });
 
+  if (agentId === 'qwen')
+    it('leaves plan mode when a person lets it', async () => {
+      for (let round = 0; round < 4; round++) {
+        await setApproval('default', { planMode: true });
+        const turnId = await agent.prompt(
+          model.script({ tool: 'exit_plan_mode', input: { plan: 'Do it.' } }),
+        );
+        await agent.respond((await asked(agent, turnId)).actionId, 'allow');
+        await ended(agent, turnId, 'completed');
+        expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([{ failed: false }]);
+        expect([
+          agent.facts.planMode,
+          JSON.stringify(lastRequest().messages.findLast(({ role }) => role === 'tool')),
+        ]).toEqual([false, expect.stringContaining('User approved')]);
+      }
+    });
+
+  if (agentId === 'qwen')
+    it("asks for a sub-agent's command, and keeps its words out of the answer", async () => {
+      const prompt = model.script(shell('touch delegated'), { text: ['Inner.'] });
+      const input = {
+        description: 'Help',
+        subagent_type: 'general-purpose',
+        prompt,
+        run_in_background: false,
+      };
+      const turnId = await agent.prompt(model.script({ tool: 'agent', input }));
+      for (let waited; (waited = await agent.wait({ turnId })).outcome.kind !== 'settled';)
+        for (const { actionId } of waited.outcome.actions ?? [])
+          await agent.respond(actionId, 'allow');
+      expect([
+        (await ended(agent, turnId, 'completed')).text,
+        existsSync(inFolder('delegated')),
+      ]).toEqual(['Done.', true]);
+    });
+
+  if (agentId === 'opencode')
+    it('has no sub-agent, whose requests would go unseen, and has a person asked about .env', async () => {
+      const input = {
+        description: 'Help',
+        subagent_type: 'general',
+        prompt: model.script(shell('touch delegated')),
+      };
+      writeFileSync(inFolder('.env'), 'KEY=otter');
+      const turnId = await agent.prompt(
+        model.script({ tool: 'task', input }, read(inFolder('.env'))),
+      );
+      const action = await asked(agent, turnId);
+      expect(action).toMatchObject({
+        toolName: 'read',
+        inputPreview: { text: expect.stringContaining('.env') },
+      });
+      await agent.respond(action.actionId, 'deny');
+      await ended(agent, turnId, 'completed');
+      expect(lastRequest().all).not.toContain('otter');
+    });
+
   it("fails a turn with the model's refusal", async () => {
     expect((await turn(agent, model.script({ status: 400 }), 'failed')).message).toContain(
       'scripted refusal',

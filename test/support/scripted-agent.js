@@ -126,6 +126,8 @@ const STEPS = {
   request: async (method) => say(JSON.stringify((await ask(method, {})).error)),
   print: (text) => process.stdout.write(text),
   flood: (bytes) => process.stdout.write('x'.repeat(bytes)),
+  touch: (name) =>
+    new Promise((resolve) => process.stdout.write('', () => resolve(appendFileSync(name, '')))),
   complain: (text) => writeSync(2, text),
   exit: (status) => new Promise(() => process.stdout.write('', () => process.exit(status))),
   fail: (message) => fail(-32_603, message),
@@ -164,8 +166,10 @@ const METHODS = {
     };
   },
   'session/new': () => open(`history-${process.pid}`),
-  'session/resume': ({ sessionId: id }) =>
-    quirks.has('amnesia') ? fail(-32_603, 'It is gone') : open(id),
+  'session/resume': ({ sessionId: id }) => {
+    if (quirks.has('haunted')) process.exit(4);
+    return quirks.has('amnesia') ? fail(-32_603, 'It is gone') : open(id);
+  },
   async 'session/load'({ sessionId: id }) {
     const opened = await open(id);
     say(history());

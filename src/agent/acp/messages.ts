@@ -48,19 +48,17 @@ export const initialized = z.object({
   ),
 });
 
-const choice = z.object({ value: id, name: label });
-const group = z.object({ options: some(choice, MAX_CHOICES) });
+/** Choices may come in groups. They are counted before any is parsed, which costs far more. */
+const choices = z
+  .array(z.unknown())
+  .transform((all): unknown =>
+    all.slice(0, MAX_CHOICES).flatMap((each) => Object(each).options ?? each),
+  )
+  .pipe(some(z.object({ value: id, name: label }), MAX_CHOICES));
 
 export const configOptions = some(
-  z.object({
-    id,
-    category: maybe(z.string()),
-    currentValue: id,
-    options: some(z.union([choice, group]), MAX_CHOICES).transform((all) =>
-      all.flatMap((each) => ('options' in each ? each.options : each)).slice(0, MAX_CHOICES),
-    ),
-  }),
-  64,
+  z.object({ id, category: maybe(z.string()), currentValue: id, options: choices }),
+  32,
 );
 export type ConfigOptions = z.output<typeof configOptions>;
 
@@ -114,7 +112,10 @@ const update = z.discriminatedUnion('sessionUpdate', [
     content: z.object({ text: maybe(z.string()) }),
     messageId: maybe(id),
     _meta: maybe(
-      z.object({ contextCompression: maybe(z.object({ newTokenCount: maybe(z.number()) })) }),
+      z.object({
+        parentToolCallId: maybe(id),
+        contextCompression: maybe(z.object({ newTokenCount: maybe(z.number()) })),
+      }),
     ),
   }),
   toolCall.extend({ sessionUpdate: z.enum(['tool_call', 'tool_call_update']) }),

@@ -16,6 +16,9 @@ const CLIENT = { name: 'holdfast', version: version() };
 /** Modes in which an agent asks before it acts, by the names that agents give them. */
 const ASKING_MODES = ['default', 'build'];
 
+/** The first failure may be a passing one, and a new session loses the history for good. */
+export const RESUME_ATTEMPTS = 2;
+
 const NO_OFFER: Offer = { images: false, embeddedFiles: false, models: [], modes: [] };
 
 export function findModel(models: Model[], wanted: string): Model | undefined {
@@ -45,10 +48,13 @@ export function greet(step: Step): void {
 
 export function openSession(step: Step, resume: Offer['resume']): void {
   const place = { cwd: step.session.description.cwd, mcpServers: [] };
-  const { sessionId, prompted } = step.state.peer;
-  if (resume && sessionId && prompted)
-    request(step, { purpose: 'resume' }, resume, { ...place, sessionId });
-  else request(step, { purpose: 'new' }, 'session/new', place);
+  const { peer } = step.state;
+  const { sessionId, prompted, failedResumes } = peer;
+  if (!resume || !sessionId || !prompted || failedResumes >= RESUME_ATTEMPTS)
+    return request(step, { purpose: 'new' }, 'session/new', place);
+  // It counts as failed until it has succeeded, since the agent may die of it.
+  step.set({ peer: { ...peer, failedResumes: failedResumes + 1 } });
+  request(step, { purpose: 'resume' }, resume, { ...place, sessionId });
 }
 
 export function takeGreeting(step: Step, result: unknown): void {
@@ -117,6 +123,8 @@ export function configure(step: Step): boolean {
   const { offer = NO_OFFER, peer, policy, modelSelection, turn } = step.state;
   const { inFlight } = turn.context;
   if (step.table('requests').size > Number(inFlight)) return false;
+  // An agent that is leaving plan mode takes any other change of mode for a reason not to.
+  if ([...step.table('tools').values()].some(({ kind }) => kind === 'switch_mode')) return false;
   const sessionId = peer.sessionId ?? '';
   const own = policy.planMode ? 'plan' : policy.mode === 'auto' ? 'auto' : undefined;
   if (own && !offer.modes.includes(own))

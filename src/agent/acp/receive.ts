@@ -9,7 +9,7 @@ import type { AgentTables } from '../state.js';
 import type { Step } from '../step.js';
 import { refuse } from './frames.js';
 import { envelope, notification, permissionRequest, type Envelope } from './messages.js';
-import { giveUp, openSession, takeGreeting, takeSession } from './opening.js';
+import { giveUp, openSession, RESUME_ATTEMPTS, takeGreeting, takeSession } from './opening.js';
 import { takeUpdate } from './updates.js';
 
 const CODES = {
@@ -38,11 +38,11 @@ function failureOf({ code, message = '', data }: AgentError): Failure {
 function takeError(step: Step, { purpose }: Pending, error: AgentError): void {
   const { code, message } = failureOf(error);
   const { peer } = step.state;
-  if (purpose === 'resume' && code !== 'auth_required') {
-    // The first failure may be a passing one, and a new session would lose the history for good.
-    if (error.code === CODES.notFound || peer.failedResumes > 0)
+  if (purpose === 'resume' && code === 'auth_required')
+    step.set({ peer: { ...peer, failedResumes: 0 } });
+  else if (purpose === 'resume') {
+    if (error.code === CODES.notFound || peer.failedResumes >= RESUME_ATTEMPTS)
       return openSession(step, undefined);
-    step.set({ peer: { ...peer, failedResumes: 1 } });
     return breakRuntime(
       step,
       code,

@@ -52,6 +52,11 @@ export function readToolReport(call: ToolCall): ToolReport {
   };
 }
 
+/** For a person to judge by, when the agent has given no input. */
+export function describedInput({ locations, content }: ToolCall): string {
+  return locations.length + content.length > 0 ? JSON.stringify({ locations, content }) : '';
+}
+
 /** `input` is the tool's, as JSON, which an earlier message may have given. */
 export function subjectOf(
   { toolName: name, kind }: ToolRecord,
@@ -64,6 +69,7 @@ export function subjectOf(
   const command = Array.isArray(fields.command)
     ? fields.command.map((word) => posixQuote(String(word))).join(' ')
     : textIn(fields.command);
+  const url = textIn(fields.url);
   const named = [
     ...[...call.locations, ...call.content].map(({ path }) => path),
     ...Object.entries(fields).map(([field, value]) => PATH_FIELD.test(field) && value),
@@ -78,7 +84,7 @@ export function subjectOf(
     kind,
     // One more than is parsed, so that the rest is known to be missing.
     command: command?.slice(0, MAX_LINE_LENGTH + 1),
-    url: textIn(fields.url)?.slice(0, MAX_PATH_LENGTH),
+    url: url && url.length <= MAX_PATH_LENGTH ? url : undefined,
     paths: allKnown ? paths : undefined,
     forPerson:
       kind === 'switch_mode' ||

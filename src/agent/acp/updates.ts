@@ -54,8 +54,9 @@ export function takeUpdate(step: Step, update: Update): void {
     case 'agent_thought_chunk': {
       const { content, messageId, sessionUpdate, _meta } = update;
       noteContext(step, _meta?.contextCompression?.newTokenCount, modelContext?.contextWindowSize);
-      const type =
-        sessionUpdate === 'agent_message_chunk' ? 'assistant_delta' : 'assistant_thought';
+      // What a sub-agent says is no part of the answer.
+      const answers = sessionUpdate === 'agent_message_chunk' && !_meta?.parentToolCallId;
+      const type = answers ? 'assistant_delta' : 'assistant_thought';
       return inFlight && content.text ? say(step, type, content.text, messageId) : undefined;
     }
     case 'tool_call':

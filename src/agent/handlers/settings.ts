@@ -1,7 +1,7 @@
 // The handlers of the methods that read and change how the agent works: approvals, model and context.
 import { HoldfastError, revisionConflict } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { Handlers } from '../../session/handler.js';
+import type { Acting, Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/refusal.js';
 import { findModel, noSuchModel } from '../acp/opening.js';
 import { reconsiderActions } from '../actions.js';
@@ -15,12 +15,13 @@ import { withReceipt } from './turns.js';
 const LEARN_MS = 8000;
 
 /** Starts an agent that has never opened its session, since only then does it say what it can do. */
-async function learnOffer(session: AgentSession): Promise<void> {
+async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
   const { stored, actor } = session;
   const learnt = (): boolean =>
     stored.peer.sessionId !== undefined || !actor.nextActions.includes('agent.prompt');
   if (learnt()) return;
   session.step(startRuntime);
+  call?.pass();
   const deadline = Date.now() + LEARN_MS;
   while (!learnt() && session.runner.unsettled) {
     if (!(await session.transitioned.next(deadline - Date.now())))
@@ -63,7 +64,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       const needed = [...(mode === 'auto' ? ['auto'] : []), ...(planMode ? ['plan'] : [])];
       const missing = (): string | undefined =>
         needed.find((each) => !session.likelyOffer.modes?.includes(each));
-      if (missing()) await learnOffer(session);
+      if (missing()) await learnOffer(session, call);
       if (missing()) throw new HoldfastError('unsupported', `This agent has no ${missing()} mode.`);
       requireValid(session, 'agent.setApproval');
       return withReceipt(session, call, (step) => {
@@ -85,15 +86,15 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.models': {
-    async answer(session) {
-      await learnOffer(session);
+    async answer(session, { peek }) {
+      if (!peek) await learnOffer(session);
       return { models: session.likelyOffer.models ?? [], ...selectionOf(session) };
     },
   },
 
   'agent.setModel': {
     async act(session, { modelId: wanted, expectedRevision }, call) {
-      if (!findModel(session.likelyOffer.models ?? [], wanted)) await learnOffer(session);
+      if (!findModel(session.likelyOffer.models ?? [], wanted)) await learnOffer(session, call);
       requireValid(session, 'agent.setModel');
       const { models = [] } = session.likelyOffer;
       const { modelId } = findModel(models, wanted) ?? {};

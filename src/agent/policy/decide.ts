@@ -43,6 +43,9 @@ const HARMLESS_KINDS = ['read', 'search', 'think'];
 const GUARDED_NAME =
   /^(?:\.git|\.qwen|\.opencode|\.claude|\.gemini|\.codex|\.mcp\.json|\.env|opencode\.jsonc?)$/i;
 
+/** An agent that asks before reading one of these has a reason to. */
+const SECRETS_FILE = /\.env(?:\.[^/]*)?$/i;
+
 /** An MCP server says itself what kind its tools are. */
 function kindOf({ name, kind }: Subject): string {
   return name.startsWith('mcp__') ? 'other' : kind;
@@ -123,14 +126,18 @@ export function decide(
   if (denied === 'yes') return { optionId: 'deny', by: 'rule' };
   if (subject.forPerson) return undefined;
   const harmless = HARMLESS_KINDS.includes(kindOf(subject));
-  if (planMode && !harmless && kindOf(subject) !== 'fetch') return { optionId: 'deny', by: 'mode' };
-  if (denied === 'maybe' || fits(rules.ask, subject, touchesLine) !== 'no') return undefined;
+  const asked = fits(rules.ask, subject, touchesLine);
+  if (planMode && !harmless && kindOf(subject) !== 'fetch' && asked !== 'yes')
+    return { optionId: 'deny', by: 'mode' };
+  if (denied === 'maybe' || asked !== 'no') return undefined;
   if (
     fits(rules.allow, subject, (patterns, line) => (allowsLine(patterns, line) ? 'yes' : 'no')) ===
     'yes'
   )
     return { optionId: 'allow', by: 'rule' };
   const allowed =
-    mode === 'yolo' || harmless || (mode === 'auto-edit' && editsInside(folder, subject));
+    mode === 'yolo' ||
+    (harmless && !subject.paths?.some((path) => SECRETS_FILE.test(path))) ||
+    (mode === 'auto-edit' && editsInside(folder, subject));
   return allowed ? { optionId: 'allow', by: 'mode' } : undefined;
 }

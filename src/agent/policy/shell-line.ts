@@ -16,12 +16,16 @@ export interface ShellLine {
 export const MAX_LINE_LENGTH = 16_384;
 const MAX_DEPTH = 16;
 
+/** Each is held against every rule. */
+const MAX_COMMANDS = 64;
+
 const RESERVED =
-  /^(?:if|then|else|elif|fi|for|foreach|repeat|while|until|do|done|case|esac|select|function|time|coproc|!|\})$/;
+  /^(?:if|then|else|elif|fi|for|foreach|repeat|while|until|do|done|case|esac|select|function|time|coproc|nocorrect|-|=.+|!|\})$/;
 const ASSIGNMENT = /^\w+\+?=/;
 const HARMLESS_REDIRECTION = /(?:[12]?>&[12]|(?:[12]?>>?|<)[ \t]*\/dev\/null)(?=[ \t\n;|&)]|$)/y;
-const REDIRECTION = /[<>]+[&|]?/y;
-const PARAMETER = /\$(?:\w+|\{\w+\}|[?#@*!$-])/y;
+const REDIRECTION = /(?:\d+|&)?[<>]+[&|]?/y;
+/** In zsh a subscript after it is evaluated, quotes and all. */
+const PARAMETER = /\$(?:\w+|\{\w+\}|[?@*!$-])(?![\w[\\])/y;
 
 class Parser implements ShellLine {
   readonly commands: string[][] = [];
@@ -36,11 +40,13 @@ class Parser implements ShellLine {
     let words: string[] = [];
     let isTarget = false;
     for (let next; (next = this.text[this.#at]) !== undefined;) {
+      const start = this.#at;
       if (next === ' ' || next === '\t') this.#at++;
       else if (this.#take(HARMLESS_REDIRECTION)) continue;
-      else if (next === '<' || next === '>') {
-        this.opaque ||= this.text.startsWith('<<', this.#at);
-        this.hasEffects = isTarget = this.#take(REDIRECTION);
+      else if (this.#take(REDIRECTION)) {
+        // Shells disagree on `&>`, and a here-document has rules of its own.
+        this.opaque ||= /^&|<</.test(this.text.slice(start, this.#at));
+        this.hasEffects = isTarget = true;
       } else if (';&|\n()`'.includes(next)) {
         this.#at++;
         this.#add(words);
@@ -50,6 +56,9 @@ class Parser implements ShellLine {
       } else {
         this.opaque ||= next === '#';
         const word = this.#word(depth);
+        // To bash, `{name[subscript]}>` is a redirection, and it evaluates the subscript.
+        this.opaque ||=
+          word?.includes(UNKNOWN) === true && /[<>]|\$\(|`/.test(word + this.text.charAt(this.#at));
         if (!isTarget && word !== undefined) words.push(word);
         isTarget = false;
       }
@@ -62,7 +71,8 @@ class Parser implements ShellLine {
     for (let first; (first = words[0]) !== undefined; words.shift()) {
       if (ASSIGNMENT.test(first)) this.hasEffects = true;
       else if (RESERVED.test(first) || first.includes(UNKNOWN)) this.opaque = true;
-      else return void this.commands.push(words);
+      else if (this.commands.length < MAX_COMMANDS) return void this.commands.push(words);
+      else return void (this.opaque = true);
     }
   }
 
@@ -77,7 +87,12 @@ class Parser implements ShellLine {
   #word(depth: number): string | undefined {
     const parts: string[] = [];
     for (let next; (next = this.text[this.#at]) !== undefined && !' \t\n;&|()<>`'.includes(next);) {
-      if (this.#take(/\\\n/y)) continue;
+      // After a brace, zsh ends the command at a line's continuation.
+      this.opaque ||= next === '}' && !parts.includes(UNKNOWN);
+      if (this.#take(/\\\n/y)) {
+        this.opaque ||= parts.length > 0;
+        continue;
+      }
       if (next === '$') {
         parts.push(this.#expansion(depth));
         continue;

@@ -1,74 +1,104 @@
 // Whether the pattern of a `Bash(...)` rule covers a shell line.
-import { basename } from 'node:path';
 import { UNKNOWN, type ShellLine } from './shell-line.js';
 
 /** Joins words, so that a space inside one is not taken for the end of it. */
 const BETWEEN = '\x01';
 
-/** These run a command that their arguments name. */
+/** Common programs that run a command which their arguments name. */
 const WRAPPERS =
-  /^(?:sudo|doas|su|env|exec|command|builtin|nohup|nice|ionice|time|timeout|setsid|stdbuf|flock|watch|xargs|find|busybox|noglob)$/;
+  /^(?:sudo|doas|su|env|exec|command|builtin|nohup|nice|ionice|taskset|chrt|time|timeout|setsid|stdbuf|flock|watch|xargs|parallel|find|busybox|noglob|strace|unshare|chroot|nsenter|script)$/;
 
 /** These run commands that the line need not show. */
-const SHELLS = /^(?:(?:ba|da|z|k|fi)?sh|eval|source|\.|alias|trap)$/;
+const SHELLS = /^(?:(?:ba|da|a|z|k|c|tc|fi)?sh|eval|source|\.|alias|trap)$/;
 
-function wordsOf(pattern: string): string[] {
-  const words = pattern.replace(/:\*$/, ' *').match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+/** A command with more words than this is not searched for another. */
+const MAX_WORDS = 64;
+
+/** The text between its stars. */
+type Glob = string[];
+
+interface Pattern {
+  /** With a last ` *`, the second is the pattern without that. */
+  wholes: Glob[];
+  words: Glob[];
 }
 
-/** `*` is any text. Taking each piece at its first place is never wrong, so nothing is tried twice. */
-function globMatches(glob: string, text: string): boolean {
-  const [first = '', ...pieces] = glob.split('*');
-  const last = pieces.pop();
-  if (last === undefined) return text === first;
-  let at = text.startsWith(first) ? first.length : -1;
-  for (const piece of pieces) {
-    const found = at < 0 ? -1 : text.indexOf(piece, at);
-    at = found < 0 ? -1 : found + piece.length;
+function compile(pattern: string): Pattern {
+  const quoted = pattern.replace(/:\*$/, ' *').match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  const words = quoted.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+  const forms = words.at(-1) === '*' ? [words, words.slice(0, -1)] : [words];
+  return {
+    wholes: forms.map((form) => form.join(BETWEEN).split('*')),
+    words: words.filter((word) => word !== '*').map((word) => word.split('*')),
+  };
+}
+
+/** Taking each piece at its first place is never wrong, so nothing is tried twice. */
+function matches(glob: Glob, text: string): boolean {
+  const [first = '', last = ''] = [glob[0], glob.at(-1)];
+  if (glob.length === 1 || !text.startsWith(first)) return glob.length === 1 && text === first;
+  let at = first.length;
+  for (const piece of glob.slice(1, -1)) {
+    if ((at = text.indexOf(piece, at)) < 0) return false;
+    at += piece.length;
   }
-  return at >= 0 && text.length - last.length >= at && text.endsWith(last);
+  return text.length - last.length >= at && text.endsWith(last);
 }
 
-function covers(pattern: string[], command: string[]): boolean {
-  const [glob, text] = [pattern.join(BETWEEN), command.join(BETWEEN)];
-  return (
-    globMatches(glob, text) ||
-    (glob.endsWith(`${BETWEEN}*`) && globMatches(glob.slice(0, -2), text))
-  );
+function covered(patterns: Pattern[], command: string[]): boolean {
+  const text = command.join(BETWEEN);
+  return patterns.some(({ wholes }) => wholes.some((glob) => matches(glob, text)));
 }
 
-export function allowsLine(patterns: string[], line: ShellLine): boolean {
-  const parsed = patterns.map(wordsOf);
-  const isAllowed = (command: string[]): boolean => parsed.some((each) => covers(each, command));
-  return (
-    !line.opaque && !line.hasEffects && line.commands.length > 0 && line.commands.every(isAllowed)
-  );
+function baseOf(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+export function allowsLine(texts: string[], line: ShellLine): boolean {
+  if (line.opaque || line.hasEffects || line.commands.length === 0) return false;
+  const patterns = texts.map(compile);
+  return line.commands.every((command) => covered(patterns, command));
 }
 
 /** As `git -C . push` and `sudo git push` do of `git push *`. */
-function mayComeTo(pattern: string[], [program = '', ...args]: string[]): boolean {
+function mayComeTo(patterns: Pattern[], [path = '', ...args]: string[]): boolean {
+  const program = baseOf(path);
   if (SHELLS.test(program)) return true;
   const wraps = WRAPPERS.test(program);
-  if (!wraps && !globMatches(pattern[0] ?? '', program)) return false;
-  if (args.some((arg) => arg.includes(UNKNOWN) || (wraps && SHELLS.test(basename(arg)))))
+  const candidates = wraps
+    ? patterns
+    : patterns.filter(({ words: [first = ['', '']] }) => matches(first, program));
+  if (candidates.length === 0) return false;
+  // A wrapper's argument may be a whole line, and `-Srm` an option with its value.
+  const words = wraps
+    ? args.flatMap((arg) => arg.replace(/^-\w/, '$& ').split(/[\s;&|()<>`'"=]+/))
+    : args;
+  if (
+    words.length > MAX_WORDS ||
+    words.some(
+      (word) => word.includes(UNKNOWN) || (wraps && SHELLS.test(baseOf(word)) && word !== '.'),
+    )
+  )
     return true;
-  const wanted = pattern.filter((word) => word !== '*');
-  for (const word of [program, ...args.flatMap((arg) => (wraps ? arg.split(/\s+/) : arg))]) {
-    if ([word, basename(word)].some((each) => globMatches(wanted[0] ?? '', each))) wanted.shift();
-  }
-  return wanted.length === 0;
+  return candidates.some(({ words: wanted }) => {
+    let found = 0;
+    for (const word of [program, ...words]) {
+      const glob = wanted[found];
+      if (glob && (matches(glob, word) || matches(glob, baseOf(word)))) found++;
+    }
+    return found === wanted.length;
+  });
 }
 
 /** For a rule that forbids: whether some command of the line surely fits a pattern, or might. */
-export function touchesLine(patterns: string[], line: ShellLine): 'yes' | 'maybe' | 'no' {
-  const parsed = patterns.map(wordsOf);
-  const commands = line.commands.flatMap((command) => [
-    command,
-    command.with(0, basename(command[0] ?? '')),
-  ]);
-  const some = (test: typeof covers): boolean =>
-    parsed.some((pattern) => commands.some((command) => test(pattern, command)));
-  if (some(covers)) return 'yes';
-  return parsed.length > 0 && (line.opaque || some(mayComeTo)) ? 'maybe' : 'no';
+export function touchesLine(
+  texts: string[],
+  { commands, opaque }: ShellLine,
+): 'yes' | 'maybe' | 'no' {
+  const patterns = texts.map(compile);
+  if (patterns.length === 0) return 'no';
+  const fits = (command: string[]): boolean =>
+    covered(patterns, command) || covered(patterns, command.with(0, baseOf(command[0] ?? '')));
+  if (commands.some(fits)) return 'yes';
+  return opaque || commands.some((command) => mayComeTo(patterns, command)) ? 'maybe' : 'no';
 }

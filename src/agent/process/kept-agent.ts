@@ -25,8 +25,8 @@ const RENEW_HOLD_BYTES = 4 << 20;
 /** Above the largest prompt, however it is escaped. */
 const QUEUE_BYTES = 128 << 20;
 
-/** Below the largest frame that a keeper takes. */
-const MAX_FRAME_BYTES = 30 << 20;
+/** An agent whose input has broken is most likely exiting, which says more. */
+const EXIT_WAIT_MS = 2000;
 
 function endingOf({ keeper, child, exit }: ProcessRecord): Failure {
   if (exit) {
@@ -94,11 +94,6 @@ export class KeptAgent implements ChildListener {
       const frame = journal.table('outbox').get(String(op));
       if (!frame) continue;
       const parts = bytesOf(this.session, frame);
-      if (parts.some(({ length }) => length > MAX_FRAME_BYTES))
-        return this.#end({
-          code: 'unsupported',
-          message: 'The prompt is too large to be sent as JSON.',
-        });
       this.#ask({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES }).then(
         () => (this.ackedOp = Math.max(this.ackedOp, op)),
         (error: unknown) => codeOf(error) === 'queue_full' && this.#notReading(),
@@ -122,6 +117,8 @@ export class KeptAgent implements ChildListener {
       this.#hold('stderr', 0, 0);
       if (child.refusedOps.length > 0 && !child.inputClosed) this.#notReading();
     }
+    if (child.inputClosed && this.session.stored.runtime.value !== 'stopping')
+      setTimeout(() => this.#notReading(), EXIT_WAIT_MS);
     this.onChange();
   }
 

@@ -1,6 +1,6 @@
 // Carries out what the runtime's chart says: keeps a process running, feeds its lines to the session,
 // and sees that nothing of it is left when it stops. It goes by the state, so a restart needs nothing else.
-import { rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
@@ -18,6 +18,10 @@ import { LineReader, type Line } from './line-reader.js';
 /** After so long at one session's lines, the shard's other work gets a turn. */
 const SLICE_MS = 5;
 
+/** A keeper that is slower than this does not hold a deadline back. */
+const ATTACH_MS = 2000;
+
+const FULL_DISK_MS = 250;
 const POSTSCRIPT_BYTES = 2048;
 const FIRST_LOOK_MS = 5;
 const LAST_LOOK_MS = 200;
@@ -51,6 +55,23 @@ export class Runner implements Processes {
       () => this.#review(),
       () => this.recover(),
     );
+  }
+
+  /** Resolves once the output that is stored by now has had its effect. */
+  async catchUp(): Promise<void> {
+    const { kept } = this;
+    if (kept && !kept.attached && !kept.ending) await this.#changed.next(ATTACH_MS);
+    const end = kept?.logs.stdout.end ?? 0;
+    while (this.#scheduled && kept === this.kept && this.session.stored.consumed < end)
+      await this.#changed.next(ATTACH_MS);
+  }
+
+  /** Removes what a crash has left of earlier processes. */
+  tidy(): void {
+    const { folder, stored } = this.session;
+    const current = this.unsettled ? String(stored.runtime.context.run) : undefined;
+    for (const run of existsSync(`${folder}/runs`) ? readdirSync(`${folder}/runs`) : [])
+      if (run !== current) rmSync(`${folder}/runs/${run}`, { recursive: true, force: true });
   }
 
   /** The end of the agent's errors, to go after a message. */
@@ -98,7 +119,9 @@ export class Runner implements Processes {
     };
     this.#scheduled = true;
     this.session.attempt(() => {
-      if (this.#takeLines()) setImmediate(again);
+      // What room is left is for closing and deleting.
+      if (this.kept && this.session.host.disk.full) setTimeout(again, FULL_DISK_MS);
+      else if (this.#takeLines()) setImmediate(again);
       else this.#scheduled = false;
       this.#review();
     }, again);

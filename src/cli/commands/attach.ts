@@ -19,7 +19,9 @@ export const attach: CliCommand<{ readOnly?: boolean }> = {
   },
   async run(context, [target], { readOnly }) {
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
-      throw new UsageError('attach needs a terminal. In a script, use "logs -f" and "send".');
+      throw new UsageError(
+        'attach needs a terminal. In a script, use "logs -f" and "send", or "agent attach".',
+      );
     }
     const session = await context.terminal(target, { patient: true, human: true });
     const name = nameOf(session.facts);

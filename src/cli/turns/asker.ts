@@ -2,18 +2,43 @@
 import { createInterface } from 'node:readline';
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Action } from '../../protocol/agent.js';
+import { isPlainObject } from '../../protocol/codec.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Context } from '../context.js';
 import { printable } from '../printable.js';
+import { shortId } from '../resolve-session.js';
 import { nameOf } from '../wait-options.js';
-import { toolLine, type TurnView } from './turn-view.js';
+import { wholeInput } from './whole-input.js';
+import { printableText, toolLine, type TurnView } from './turn-view.js';
 
 export function hasPerson(context: Context): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true && !context.json;
 }
 
-export function inputLine({ inputPreview: { text, truncated, byteLength } }: Action): string {
-  return printable(text) + (truncated ? `… (${byteLength} bytes in all)` : '');
+function fieldsOf(input: string): [string, unknown][] {
+  try {
+    const parsed: unknown = JSON.parse(input);
+    return isPlainObject(parsed) ? Object.entries(parsed) : [['input', parsed]];
+  } catch {
+    // It is cut short, or there is none.
+    return [['input', input]];
+  }
+}
+
+/** All of it, since the end of a command can matter most. */
+export async function inputLines(
+  agent: AgentHandle,
+  { itemId, inputPreview }: Action,
+): Promise<string> {
+  const input = inputPreview.truncated
+    ? await wholeInput(agent, itemId, inputPreview.text)
+    : inputPreview.text;
+  const lines = fieldsOf(input).map(([name, value]) =>
+    typeof value === 'string'
+      ? `${printable(name)}: ${printableText(value).replaceAll('\n', '\n  | ')}`
+      : printable(`${name}: ${JSON.stringify(value)}`),
+  );
+  return lines.join('\n  ');
 }
 
 export class Asker {
@@ -38,7 +63,7 @@ export class Asker {
       )
       .on('close', () => {
         this.#listening = false;
-        if (this.#asked) this.#explain(this.#asked);
+        if (this.#asked) void this.#explain(this.#asked);
         this.onEnd();
       });
   }
@@ -60,7 +85,9 @@ export class Asker {
     }
     const [next] = this.#open.values();
     if (!next || this.#asked || !this.#listening) return;
-    await this.view.note(`The agent asks to use ${toolLine(next)}\n  ${inputLine(next)}`);
+    await this.view.note(
+      `The agent asks to use ${toolLine(next)}\n  ${await inputLines(this.agent, next)}`,
+    );
     this.#ask(next);
   }
 
@@ -69,10 +96,10 @@ export class Asker {
     process.stderr.write('Allow it? [y/n] ');
   }
 
-  #explain(action: Action): void {
-    const name = nameOf(this.agent.facts);
+  async #explain(action: Action): Promise<void> {
+    const name = `${nameOf(this.agent.facts)} ${shortId(action.actionId)}`;
     this.context.say(
-      `The agent asks to use ${toolLine(action)}\n  ${inputLine(action)}\n` +
+      `The agent asks to use ${toolLine(action)}\n  ${await inputLines(this.agent, action)}\n` +
         `Answer with "holdfast agent approve ${name}" or "holdfast agent deny ${name}".`,
     );
   }

@@ -95,7 +95,7 @@ async function report(
       text,
       ...approvals.map(({ toolName, input }) => `[it asks to use ${toolName}: ${input}]`),
       approvals.length > 0 &&
-        `[a person must answer, as with "holdfast agent approve ${agent.id}"]`,
+        `[a person must answer, as with "holdfast agent approve ${agent.id} ${approvals[0]?.actionId}"]`,
       `[${name}: ${ENDINGS[phase] ?? 'still working; call agent_wait to go on'}]`,
       failure,
     ),

@@ -1,4 +1,4 @@
-import { inputLine } from '../../turns/asker.js';
+import { inputLines } from '../../turns/asker.js';
 import { toolLine } from '../../turns/turn-view.js';
 import { UsageError, type CliCommand } from '../../command.js';
 import { nameOf } from '../../wait-options.js';
@@ -8,7 +8,7 @@ function answering(verb: string, optionId: 'allow' | 'deny', done: string): CliC
     usage: `agent ${verb} <session> [action]`,
     summary: `${optionId} what an agent is asking to do`,
     details:
-      'The action\'s id, or its start, is needed only if there are several. "agent actions" lists them.',
+      'The action\'s id, or its start, makes sure that you answer the one that you saw, and is needed if there are several. "agent actions" lists them.',
     examples: [`holdfast agent ${verb} fix`, `holdfast agent ${verb} fix act_3f2a`],
     async run(context, [target, given]) {
       const agent = await context.agent(target, { human: process.stdin.isTTY });
@@ -23,7 +23,7 @@ function answering(verb: string, optionId: 'allow' | 'deny', done: string): CliC
       await agent.respond(actionId, optionId);
       await context.print(
         { actionId, optionId, session: agent.facts },
-        action && `${done} ${toolLine(action)}\n  ${inputLine(action)}`,
+        action && `${done} ${toolLine(action)}\n  ${await inputLines(agent, action)}`,
       );
     },
   };

@@ -1,6 +1,7 @@
 import type { ExportItem } from '../../../protocol/agent-methods.js';
 import { markdownOf, titleOf } from '../../turns/markdown.js';
 import { printableText } from '../../turns/turn-view.js';
+import { wholeInput } from '../../turns/whole-input.js';
 import type { CliCommand } from '../../command.js';
 
 export const agentExport: CliCommand = {
@@ -21,7 +22,8 @@ export const agentExport: CliCommand = {
     do {
       const { items, nextPage, gapThrough } = await agent.call('agent.export', { page });
       if (gapThrough) context.say('The oldest part is no longer kept.');
-      for (const item of items) {
+      for (const { truncated, ...item } of items) {
+        if (truncated) item.text = await wholeInput(agent, item.itemId ?? '', item.text ?? '');
         await write(json ? (before ? ',' : '') + JSON.stringify(item) : markdownOf(item, before));
         before = item;
       }

@@ -25,7 +25,7 @@ export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
       const result = await agent.call('agent.queue', { action: 'submit', ...prompt });
       if (result.paused)
         context.say(
-          'The queue is paused, since a turn did not complete. "holdfast agent queue --resume" goes on.',
+          `The queue is paused, since a turn did not complete. "holdfast agent queue ${target} --resume" goes on.`,
         );
       return context.print(result, result.messageId);
     }

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import { Option } from 'commander';
 import type { ApprovalMode } from '../../../protocol/agent.js';
+import { NAME_PATTERN } from '../../../protocol/names.js';
 import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
-import type { CliCommand } from '../../command.js';
+import { UsageError, type CliCommand } from '../../command.js';
 import { repeated, time } from '../../option-values.js';
 import { addCreationOptions, ownEnvironment, type CreationOptions } from '../../start-options.js';
 import { hasPerson } from '../../turns/asker.js';
@@ -27,7 +28,7 @@ export const agentRun: CliCommand<Options> = {
   details: `On a terminal it asks you for approvals. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_STATUSES}`,
   examples: [
     "holdfast agent run qwen --name fix 'Make the tests pass'",
-    'git diff | holdfast agent run opencode --plan --close',
+    "git diff | holdfast agent run opencode --plan --close --file - 'Review this'",
     "holdfast agent run qwen --mode auto-edit --allow 'Bash(npm test *)' 'Fix the build'",
   ],
   passesStatus: true,
@@ -41,7 +42,7 @@ export const agentRun: CliCommand<Options> = {
           'yolo',
         ]),
       )
-      .option('--plan', 'have it plan, and change nothing')
+      .option('--plan', 'have it plan: deny its commands and edits')
       .option('--allow <rule>', 'allow what fits this rule (repeatable)', repeated)
       .option('--ask <rule>', 'always ask about it (repeatable)', repeated)
       .option('--deny <rule>', 'deny it (repeatable)', repeated)
@@ -53,6 +54,16 @@ export const agentRun: CliCommand<Options> = {
   },
   async run(context, [agentId = '', ...words], options) {
     const { name, title, sandbox, env, allow, ask, deny } = options;
+    if (!NAME_PATTERN.test(agentId))
+      throw new UsageError(
+        'Name the agent before the prompt. "holdfast agent catalog" lists them.',
+      );
+    for (const rule of [allow, ask, deny].flat()) {
+      if (/^(?!(?:Bash|Read|Edit|Write|WebFetch)$)[A-Z]\w*$/.test(rule ?? ''))
+        context.say(
+          `The rule ${rule} fits only a tool of that very name. The kinds are Bash, Read, Edit and WebFetch.`,
+        );
+    }
     const local = await context.isLocal();
     const cwd = local ? resolve(options.cwd ?? '.') : options.cwd;
     const prompt = await promptOf(words, options);
