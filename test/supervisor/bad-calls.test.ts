@@ -169,9 +169,15 @@ describe('a call in the wrong state', () => {
     const session = await stack.sh('read x', { until: INPUT });
     await reach(session);
     const before = await session.refresh();
-    expect(SESSION_METHODS.filter((method) => !before.nextActions.includes(method))).toEqual(
-      refused,
-    );
+    const invalid = SESSION_METHODS.filter((method) => !before.nextActions.includes(method));
+    const forAgents = SESSION_METHODS.filter((method) => /^(?:agent|blob)/.test(method));
+    expect(invalid).toEqual([...refused, ...forAgents]);
+    for (const method of forAgents)
+      await failsWith(
+        session.call(method, VALID_PARAMS[method] ?? {}),
+        'unsupported',
+        'a terminal',
+      );
     for (const method of refused) {
       await failsWith(
         session.call(method, VALID_PARAMS[method] ?? {}),
