@@ -34,8 +34,9 @@ async function delays({ scratch, client, natsUrl }) {
   async function measure(events, paceMs) {
     const times = [];
     await events.next();
-    await agent.prompt(JSON.stringify([{ clock: DELTAS, paceMs }]));
+    const turnId = await agent.prompt(JSON.stringify([{ clock: DELTAS, paceMs }]));
     for await (const event of events) {
+      if (event.turnId !== turnId) continue;
       if (event.type === 'completed') return median(times);
       if (event.type !== 'assistant_delta') continue;
       times.push(delayOf(event));
