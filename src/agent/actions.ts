@@ -4,6 +4,7 @@ import { approvalMachine, type ApprovalInput, type Verdict } from '../../machine
 import type { Action } from '../protocol/agent.js';
 import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
+import { newId } from '../system/new-id.js';
 import { reply } from './acp/frames.js';
 import type { PermissionRequest } from './acp/messages.js';
 import { describedInput, readToolReport, subjectOf } from './acp/tool-report.js';
@@ -11,7 +12,7 @@ import { drive, phaseOf } from './charts.js';
 import { decide } from './policy/decide.js';
 import { previewOf } from './previews.js';
 import type { ActionRecord, AgentTables } from './state.js';
-import { newId, type Step } from './step.js';
+import type { Step } from './step.js';
 import { markAnswered, markAsking, noteTool } from './tools.js';
 
 const MAX_OPEN_ACTIONS = 32;

@@ -2,11 +2,12 @@
 import type { QueuedMessage } from '../protocol/agent-methods.js';
 import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
+import { newId } from '../system/new-id.js';
 import type { AgentSession } from './agent-session.js';
 import { isResting } from './charts.js';
 import { summaryOf } from './prompts.js';
 import type { AgentTables } from './state.js';
-import { newId, type Step } from './step.js';
+import type { Step } from './step.js';
 import { admit } from './turns.js';
 
 const MAX_QUEUED = 32;

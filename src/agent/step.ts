@@ -1,16 +1,11 @@
 // One journal entry in the making. All that follows from a call, a line of the agent's or a deadline
 // is worked out on this, and is then stored as one. So a crash or a full disk leaves no half of it.
-import { randomBytes } from 'node:crypto';
 import type { EventDraft } from '../protocol/session.js';
 import type { Entry, RowChange } from '../store/journal.js';
 import type { AgentSession } from './agent-session.js';
 import type { AgentState, AgentTables } from './state.js';
 
 export type AgentEntry = Entry<AgentState, AgentTables>;
-
-export function newId(prefix: string): string {
-  return `${prefix}_${randomBytes(16).toString('hex')}`;
-}
 
 export class Step {
   readonly now = Date.now();

@@ -2,9 +2,10 @@
 import type { Failure } from '../protocol/agent.js';
 import type { Caller } from '../protocol/caller.js';
 import type { Operation } from '../protocol/session.js';
+import { newId } from '../system/new-id.js';
 import { isResting, phaseOf, sendTurn } from './charts.js';
 import { summaryOf, textOf, type StoredPrompt } from './prompts.js';
-import { newId, type Step } from './step.js';
+import type { Step } from './step.js';
 
 const TURNS_KEPT = 256;
 const OPERATIONS_KEPT = 64;

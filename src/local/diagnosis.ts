@@ -12,7 +12,7 @@ import { messageOf } from '../protocol/errors.js';
 import { toName } from '../protocol/names.js';
 import { ANY } from '../protocol/subjects.js';
 import { diskRoom } from '../store/disk-space.js';
-import { findProgram } from '../system/find-program.js';
+import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
 import { userName } from '../system/user-name.js';
 import { LocalServices } from './local-services.js';
 import { findNatsServer } from './nats-program.js';
@@ -113,7 +113,7 @@ async function gateway(settings: Settings, local: LocalServices): Promise<Verdic
 }
 
 function sandbox(settings: Settings): Verdict {
-  const found = findProgram(settings['sandbox.bwrap'] ?? 'bwrap', '/usr/local/bin:/usr/bin:/bin');
+  const found = findProgram(settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
   if (!found) return ['problem', 'bwrap was not found. Install bubblewrap, or set sandbox.bwrap.'];
   const paths = Object.values(settings['sandbox.profiles'] ?? {}).flatMap(({ read, write }) => [
     ...read,

@@ -90,7 +90,7 @@ interface Traits {
   summary: string;
   effect: Effect;
   meddles?: Meddling;
-  /** With some params a change only looks, and is then a query. */
+  /** With some params a change only looks, which a viewer may do. */
   onlyLooks?: (params: Record<string, unknown>) => boolean;
   /** A change that the role `approver` may make. */
   forApprovers?: true;

@@ -20,9 +20,7 @@ async function act<Name extends HandledMethod>(
   const { params } = call;
   const method = handler.looksLike?.(params) ?? call.method;
   const { calls, journal } = session;
-  const row = METHODS[method];
-  const looks = row.onlyLooks?.(params) ?? false;
-  const key = handler.act && !looks && params.idempotencyKey;
+  const key = handler.act && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
     // Its first attempt holds its place in the order, and may yet be refused. Then so is this one.
@@ -37,7 +35,7 @@ async function act<Name extends HandledMethod>(
     if (receipt) return { proof: receipt, replayed: true };
   }
   if (method !== 'terminal.start' && method !== 'agent.create') requireValid(session, method);
-  if (row.effect === 'change' && !looks && session.host.disk.full) throw storageFull();
+  if (METHODS[method].effect === 'change' && session.host.disk.full) throw storageFull();
   const acting: Acting = {
     receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
     withdrawal: key ? { voided: [key] } : {},

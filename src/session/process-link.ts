@@ -11,13 +11,12 @@ import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Stream } from '../protocol/session.js';
 import { storageFull } from '../store/disk-reserve.js';
 import {
-  processPath,
+  forbidSpawn,
   readProcessRecord,
   type ChildStatus,
   type ProcessRecord,
 } from '../store/process-record.js';
-import { CorruptFile, encodeRecord } from '../store/records.js';
-import { createExclusively } from '../system/files.js';
+import { CorruptFile } from '../store/records.js';
 import { bootId, isAlive } from '../system/process-identity.js';
 import type { ProcessRow } from '../system/process-table.js';
 import { Pulse } from '../system/timers.js';
@@ -169,7 +168,7 @@ export class ProcessLink implements ChildListener, Processes {
   /** A dead shard's spawn may still be on its way to a keeper. Whoever makes the record decides. */
   #forbidSpawn(): ProcessRecord {
     const { folder, host } = this.session;
-    host.disk.spend(() => createExclusively(processPath(folder), encodeRecord({})));
+    host.disk.spend(() => forbidSpawn(folder));
     return readProcessRecord(folder) ?? {};
   }
 

@@ -3,9 +3,9 @@ import { KILL_WAIT_MS, type SessionInput } from '../../machines/session.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { SessionMethod } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
+import { newId } from '../system/new-id.js';
 import type { Acting, Handler, Handlers, Proof } from './handler.js';
 import type { Session } from './session.js';
-import { newOperationId } from './teardown.js';
 
 export function findOperation(operations: Operation[], operationId: string): Operation {
   const operation = operations.find((each) => each.operationId === operationId);
@@ -18,7 +18,7 @@ function begin(
   call: Acting,
   input: (common: { operationId: string; at: number }) => SessionInput,
 ): Proof {
-  const proof = { operationId: newOperationId() };
+  const proof = { operationId: newId('op') };
   session.send(input({ ...proof, at: Date.now() }), call.receipt(proof));
   return proof;
 }

@@ -1,7 +1,7 @@
 // Carries out what the chart's `teardown` region says, and closes a session at its own deadlines.
-import { randomBytes } from 'node:crypto';
 import { isDeleting } from '../../machines/session.js';
 import type { CloseReason } from '../protocol/session.js';
+import { newId } from '../system/new-id.js';
 import { sendSignal } from '../system/process-identity.js';
 import { listProcesses } from '../system/process-table.js';
 import { atTime } from '../system/timers.js';
@@ -17,10 +17,6 @@ const SETTLE_MS = 2000;
 
 /** A stopped process would not act on the others. */
 const ASKING_SIGNALS = ['SIGHUP', 'SIGTERM', 'SIGCONT'];
-
-export function newOperationId(): string {
-  return `op_${randomBytes(16).toString('hex')}`;
-}
 
 export class Teardown {
   #sweeping = false;
@@ -81,7 +77,7 @@ export class Teardown {
   #close(reason: CloseReason): void {
     const { session } = this;
     const graceMs = session.host.settings['supervisor.closeGrace'];
-    const close = { reason, graceMs, at: Date.now(), operationId: newOperationId() };
+    const close = { reason, graceMs, at: Date.now(), operationId: newId('op') };
     session.attempt(
       () => session.send({ type: 'session.close', ...close }),
       () => this.#watchDeadlines(),

@@ -1,7 +1,7 @@
 // What a keeper has recorded of a session's process. It outlives the keeper and the supervisor.
-import { readIfPresent } from '../system/files.js';
+import { createExclusively, readIfPresent } from '../system/files.js';
 import type { ProcessIdentity } from '../system/process-identity.js';
-import { decodeRecords } from './records.js';
+import { decodeRecords, encodeRecord } from './records.js';
 
 /** What has been done to a child: all that a supervisor needs to settle what it had in flight. */
 export interface ChildStatus {
@@ -45,4 +45,9 @@ export function readProcessRecord(folder: string): ProcessRecord | undefined {
   const path = processPath(folder);
   const file = readIfPresent(path);
   return file && Object.assign({}, ...decodeRecords<ProcessRecord>(file, path).records);
+}
+
+/** After this, a spawn that is on its way to a keeper either has its record, or never happens. */
+export function forbidSpawn(folder: string): void {
+  createExclusively(processPath(folder), encodeRecord({}));
 }

@@ -1,6 +1,5 @@
 // Decides whether a session may be created, and sees that each key and name makes only one.
 // Its limits are exact, because a place is taken in the same turn in which it is checked.
-import { randomBytes } from 'node:crypto';
 import type { Claim } from '../bus/directory.js';
 import { CREATION_KEY_MS, jetStreamAway } from '../bus/jetstream.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
@@ -10,6 +9,7 @@ import { fingerprintOf, hashOf, idempotencyConflict } from '../session/fingerpri
 import type { Creation } from '../session/creation.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
+import { newId } from '../system/new-id.js';
 import type { NodeParts } from './node-parts.js';
 import { ThreadGone } from './port-calls.js';
 import { hasLabels } from './session-index.js';
@@ -46,7 +46,7 @@ export class Admission {
     }
     this.#check(owner, params);
     const kind = call.method === 'agent.create' ? 'agent' : 'terminal';
-    const sessionId = `${kind === 'agent' ? 'agent' : 'term'}_${randomBytes(16).toString('hex')}`;
+    const sessionId = newId(kind === 'agent' ? 'agent' : 'term');
     // No two are equal, so "newest" is never in doubt.
     const createdAt = (this.#lastCreatedAt = Math.max(Date.now(), this.#lastCreatedAt + 1));
     const { name, labels = {}, title = name ?? '' } = params;

@@ -25,3 +25,5 @@ export function findProgram(
     .map((folder) => resolve(cwd, folder, name))
     .find((path) => isRunnable(path) && isSeen(path));
 }
+
+export const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import type { Program } from '../keeper/wire.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
-import { findProgram } from '../system/find-program.js';
+import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
 import { userName } from '../system/user-name.js';
 import type { SandboxView } from './sandbox/view.js';
 import { shellStart } from './shell/startup.js';
@@ -36,7 +36,7 @@ export function baseEnvironment(
     HOME: homedir(),
     USER: userName(),
     LOGNAME: userName(),
-    PATH: '/usr/local/bin:/usr/bin:/bin',
+    PATH: SYSTEM_PATH,
     SHELL: '/bin/sh',
     LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
     TERM: 'xterm-256color',

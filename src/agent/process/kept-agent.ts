@@ -7,9 +7,8 @@ import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { Stream } from '../../protocol/session.js';
 import { KeeperGone, type ChildListener, type KeeperClient } from '../../session/keeper-client.js';
 import { LogReader } from '../../store/log-reader.js';
-import { processPath, readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
-import { CorruptFile, encodeRecord } from '../../store/records.js';
-import { createExclusively } from '../../system/files.js';
+import { readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
+import { CorruptFile } from '../../store/records.js';
 import { bootId, isAlive } from '../../system/process-identity.js';
 import { bytesOf } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
@@ -77,13 +76,6 @@ export class KeptAgent implements ChildListener {
       if (error instanceof CorruptFile) return {};
       throw error;
     }
-  }
-
-  /** After this, a spawn that is on its way to a keeper either has its record, or never happens. */
-  forbidSpawn(): void {
-    this.session.host.disk.spend(() =>
-      createExclusively(processPath(this.folder), encodeRecord({})),
-    );
   }
 
   /** Sends the frames that this connection has not. */

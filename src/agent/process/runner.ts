@@ -5,6 +5,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Processes } from '../../session/session.js';
+import { forbidSpawn } from '../../store/process-record.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses, type ProcessRow } from '../../system/process-table.js';
 import { Pulse } from '../../system/timers.js';
@@ -104,7 +105,8 @@ export class Runner implements Processes {
       );
     }
     if (runtime.value === 'stopping' && !this.#reaping) {
-      this.kept.forbidSpawn();
+      const { folder } = this.kept;
+      session.host.disk.spend(() => forbidSpawn(folder));
       void this.#reap();
     }
     this.kept.flush();

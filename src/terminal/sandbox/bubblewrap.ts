@@ -2,6 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Mount, SandboxRecord } from '../../store/sandbox-record.js';
 import { interactiveKindOf } from '../shell/dialects.js';
+import { SYSTEM_PATH } from '../../system/find-program.js';
 
 export interface Invocation {
   file: string;
@@ -17,8 +18,6 @@ export interface Tools {
   /** The file with the seccomp program. */
   filter: string;
 }
-
-export const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';
 
 /** The program's variables travel under these names, so that one like LD_PRELOAD acts only inside. */
 const CARRIER = 'HOLDFAST_CARRIED_';
