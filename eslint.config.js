@@ -45,11 +45,11 @@ const LAYERS = {
   'src/mcp': ['protocol', 'system', 'client'],
   'src/gateway': [
     ...['protocol', 'system', 'config', 'client', 'mcp', 'terminal/viewer-filter', 'terminal/utf8'],
-    ...['bus/connection', 'bus/jetstream', 'bus/token-store', 'bus/node-metrics'],
+    ...['bus/connection', 'bus/jetstream', 'bus/token-store', 'bus/node-metrics', 'bus/discovery'],
   ],
   'src/cli': [
     ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'gateway/gateway'],
-    ...['terminal/keys', 'terminal/viewer-filter', 'supervisor/supervisor'],
+    ...['terminal/keys', 'terminal/viewer-filter', 'supervisor/run-supervisor'],
   ],
 };
 
@@ -90,7 +90,10 @@ export default typescript.config(
       eqeqeq: 'error',
       // It mistakes `??=` for no use.
       'no-unused-private-class-members': 'off',
-      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
+      '@typescript-eslint/no-unused-vars': [
+        'error',
+        { argsIgnorePattern: '^_', ignoreRestSiblings: true },
+      ],
     },
   },
   {

@@ -1,7 +1,10 @@
 import { defineConfig } from 'vitest/config';
 
 /** Each of these keeps every core busy, so they are run one at a time, by `npm run test:heavy`. */
-const HEAVY = ['test/*/{load,crashes,odd-output}.test.ts', 'test/package/install.test.ts'];
+const HEAVY = [
+  'test/*/{load,crashes,odd-output,cluster,rolling}.test.ts',
+  'test/package/install.test.ts',
+];
 
 const BY_MODE = { heavy: HEAVY, agents: ['test/real-agents/*.test.ts'] };
 

@@ -75,6 +75,9 @@ const AGENT_COMMANDS = [
   ...(['agent.setApproval', 'agent.setModel', 'agent.compress', 'blob.put'] as const),
 ];
 
+/** A node that was forgotten may have seen a session end. Everybody else was told that it is lost. */
+const OVERRULED = { guard: 'nodeGone', target: 'lost' } as const;
+
 function allowing<Guard extends string>(
   methods: string[],
   guard: Guard,
@@ -140,6 +143,8 @@ export const sessionMachine = setup({
     setAside: ({ context }) => context.condition === 'set_aside',
     hasTerminal: ({ context }) => context.pty,
     inputClosed: ({ context }) => context.inputClosed,
+    nodeGone: ({ context, event }) =>
+      event.type === 'lost' && event.reason === 'node_gone' && context.lostReason !== 'node_gone',
     deleting: ({ context }) => context.operations.some(isDeleting),
     notClosing: stateIn({ teardown: 'idle' }),
     swept: stateIn({ teardown: 'swept' }),
@@ -256,7 +261,10 @@ export const sessionMachine = setup({
         },
         exited: {
           always: { guard: 'swept', target: 'closed' },
-          on: { expired: { guard: and(['sound', 'notClosing']), target: 'erased' } },
+          on: {
+            expired: { guard: and(['sound', 'notClosing']), target: 'erased' },
+            lost: OVERRULED,
+          },
         },
         lost: {
           entry: [
@@ -274,7 +282,10 @@ export const sessionMachine = setup({
             },
           ],
           always: { guard: 'swept', target: 'closed' },
-          on: { expired: { guard: and(['sound', 'notClosing']), target: 'erased' } },
+          on: {
+            expired: { guard: and(['sound', 'notClosing']), target: 'erased' },
+            lost: { ...OVERRULED, reenter: true },
+          },
         },
         closed: {
           entry: {
@@ -285,7 +296,7 @@ export const sessionMachine = setup({
             }),
           },
           initial: 'settling',
-          on: { 'session.delete': { target: 'erased', actions: 'beginTeardown' } },
+          on: { 'session.delete': { target: 'erased', actions: 'beginTeardown' }, lost: OVERRULED },
           states: {
             settling: {
               always: [

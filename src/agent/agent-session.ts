@@ -1,4 +1,5 @@
 // A session that hosts a coding agent. It outlasts any number of the agent's processes.
+import { NODE_FORGOTTEN } from '../protocol/agent.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import type { AgentFacts, Operation } from '../protocol/session.js';
@@ -10,7 +11,7 @@ import { ItemFiles } from '../store/item-files.js';
 import { atTime } from '../system/timers.js';
 import { advance, forgiveOutage, nextDeadline, passDeadline, STUCK } from './advance.js';
 import { lastOffer, rememberOffer } from './catalog.js';
-import { isResting, turnTakes } from './charts.js';
+import { breakRuntime, isResting, turnTakes } from './charts.js';
 import { ownFacts } from './facts.js';
 import { HISTORY_HANDLERS } from './handlers/history.js';
 import { SETTINGS_HANDLERS } from './handlers/settings.js';
@@ -83,7 +84,14 @@ export class AgentSession extends Session<AgentState, AgentTables> {
       this.attempt(() => this.step(forgiveOutage));
       this.attempt(() => this.prompts.tidy());
     }
+    if (this.finished && this.runner.unsettled) this.runner.recover();
     this.react(false);
+  }
+
+  override abandon(): void {
+    if (this.#active)
+      this.step((step) => breakRuntime(step, NODE_FORGOTTEN.code, NODE_FORGOTTEN.message));
+    super.abandon();
   }
 
   async refresh(): Promise<void> {}
@@ -138,7 +146,8 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     const result = work(step);
     advance(step);
     const { entry } = step;
-    if (entry) this.announce(step.events, entry, { atOnce: true });
+    // Only a forgotten node's agent outlives its session, whose history has been told.
+    if (entry) this.announce(this.finished ? [] : step.events, entry, { atOnce: true });
     this.runner.recover();
     this.#watchDeadlines(step);
     const now = this.stored;

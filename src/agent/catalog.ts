@@ -20,6 +20,16 @@ function definitions(settings: Settings): Map<string, AgentDefinition> {
   ]);
 }
 
+/** Whether each agent that is defined here is installed. */
+export function installedAgents(settings: Settings): Record<string, boolean> {
+  return Object.fromEntries(
+    [...definitions(settings)].map(([agentId, { command }]) => [
+      agentId,
+      findProgram(command, process.env.PATH) !== undefined,
+    ]),
+  );
+}
+
 export function definitionOf(agentId: string, settings: Settings): AgentDefinition {
   const all = definitions(settings);
   const definition = all.get(agentId);

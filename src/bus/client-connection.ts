@@ -1,9 +1,9 @@
 // A client's end of NATS, for one owner. It does not reconnect: its user opens another.
 import { createInbox, Events, type Msg, type NatsConnection, type Subscription } from 'nats';
 import type { LiveChunk, Reply } from '../protocol/codec.js';
-import { HoldfastError } from '../protocol/errors.js';
+import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
-import { isAdminName, subjects } from '../protocol/subjects.js';
+import { ANY, isAdminName, subjects } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
 import { maxPayloadOf, openConnection, type NatsLogin } from './connection.js';
 
@@ -16,6 +16,8 @@ type Silence = 'no_responders' | 'timeout' | 'interrupted';
 const WINDOW_CHUNKS = 16;
 const RENEW_EVERY_CHUNKS = 8;
 
+const ENTRY_MS = 1000;
+
 export class ClientConnection {
   readonly #inbox: string;
   /** For the operators' methods, whose replies an owner's user must not be able to hear. */
@@ -26,6 +28,9 @@ export class ClientConnection {
   >();
   readonly #feeds = new Set<LiveFeed>();
   #lastId = 0;
+  /** Stands for `any`, once a request there has gone unanswered. */
+  #entry?: string;
+  #seeking?: Promise<void>;
 
   private constructor(
     private readonly connection: NatsConnection,
@@ -40,12 +45,18 @@ export class ClientConnection {
     void this.#hearRefusals();
   }
 
-  static async open(address: string, owner: string, login?: NatsLogin): Promise<ClientConnection> {
-    const connection = await openConnection(
-      address,
-      { name: 'holdfast client', reconnect: false },
-      login,
-    );
+  /** `others` are more servers of the same cluster, in case those of `address` are down. */
+  static async open(
+    address: string,
+    owner: string,
+    login?: NatsLogin,
+    others: string[] = [],
+  ): Promise<ClientConnection> {
+    const options = { name: 'holdfast client', reconnect: false };
+    const connection = await openConnection(address, options, login).catch((error: unknown) => {
+      if (others.length === 0 || codeOf(error) !== 'unavailable') throw error;
+      return openConnection(address, { ...options, servers: others }, login);
+    });
     return new ClientConnection(connection, owner, address);
   }
 
@@ -53,14 +64,45 @@ export class ClientConnection {
     return this.connection.isClosed();
   }
 
+  /** The addresses that the cluster's servers advertise. */
+  get cluster(): string[] {
+    return this.connection.info?.connect_urls ?? [];
+  }
+
   get server(): { version: string; jetStream: boolean } {
     const { version = '', jetstream = false } = this.connection.info ?? {};
     return { version, jetStream: jetstream };
   }
 
-  request(
+  async request(
     target: string,
     method: string,
+    params: object,
+    timeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<Reply | Silence> {
+    const admin = isAdminName(method);
+    const send = (to: string): Promise<Reply | Silence> => {
+      const subject = admin ? subjects.admin(method) : subjects.command(this.owner, to, method);
+      return this.#send({ subject, method, admin }, params, timeoutMs, signal);
+    };
+    if (admin || target !== ANY) return send(target);
+    const entry = this.#entry;
+    const reply = await send(entry ?? ANY);
+    if (entry === this.#entry && (reply === 'timeout' || (entry && reply === 'no_responders')))
+      await (this.#seeking ??= this.#seekEntry().finally(() => (this.#seeking = undefined)));
+    return entry && reply === 'no_responders' ? send(this.#entry ?? ANY) : reply;
+  }
+
+  /** The first node to answer is one that can be reached. */
+  async #seekEntry(): Promise<void> {
+    const subject = subjects.entries(this.owner);
+    const reply = await this.#send({ subject, method: 'entry', admin: false }, {}, ENTRY_MS);
+    this.#entry = typeof reply === 'object' && reply.ok ? Object(reply.result).target : undefined;
+  }
+
+  #send(
+    { subject, method, admin }: { subject: string; method: string; admin: boolean },
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
@@ -74,10 +116,8 @@ export class ClientConnection {
         `${method}: ${body.length} bytes is over NATS's ${limit}.`,
       );
     }
-    const admin = isAdminName(method);
     const inbox = admin ? (this.#adminInbox ??= this.#openInbox('_INBOX')) : this.#inbox;
     const reply = `${inbox}.${++this.#lastId}`;
-    const subject = admin ? subjects.admin(method) : subjects.command(this.owner, target, method);
     this.connection.publish(subject, body, { reply });
     return new Promise((resolve) => {
       const settle = (outcome: Reply | Silence): void => {
@@ -95,8 +135,9 @@ export class ClientConnection {
 
   /** Sends a command that wants no answer. */
   tell(target: string, method: string, params: object): void {
+    const to = target === ANY ? (this.#entry ?? ANY) : target;
     if (!this.closed)
-      this.connection.publish(subjects.command(this.owner, target, method), pack(params));
+      this.connection.publish(subjects.command(this.owner, to, method), pack(params));
   }
 
   follow(sessionId: string): LiveFeed | undefined {

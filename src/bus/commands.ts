@@ -1,4 +1,4 @@
-// The supervisor's end of the command subjects: taking requests, passing them on and replying.
+// The supervisor's end of the command subjects: taking requests and replying.
 import type { NatsConnection, Subscription } from 'nats';
 import { encode, encodingOf, type Encoding, type Reply } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
@@ -18,8 +18,6 @@ export interface Incoming {
   method: string;
   body: Uint8Array;
   replyTo: ReplyTo;
-  /** Another node has already passed it on. */
-  forwarded: boolean;
 }
 
 /** Larger replies are output, and could hold up others behind a caller that has stopped reading. */
@@ -35,15 +33,27 @@ export class CommandBus {
     return maxPayloadOf(this.connection);
   }
 
-  /** Takes a share of the `any` path, and what other nodes pass to this one. */
-  listenAsNode(node: string, onRequest: (request: Incoming) => void): void {
-    this.#listen(subjects.command('*', ANY, '>'), onRequest, 'holdfast');
-    this.#listen(subjects.forward(node, '*', '>'), onRequest);
+  /**
+   * Takes a share of the `any` path, and of the operators' methods, of which the server's
+   * permissions say who may send them. Gives the function that leaves them.
+   *
+   * The server goes on giving a node that has lost its network a share, for minutes. So each node
+   * also has an `entry` of its own, which a client asks for once a request has gone unanswered.
+   */
+  listenAsNode(entry: string, onRequest: (request: Incoming) => void): () => Promise<unknown> {
+    const subscriptions = [
+      this.#listen(subjects.command('*', ANY, '>'), onRequest, 'holdfast'),
+      this.#listen(subjects.command('*', entry, '>'), onRequest),
+      this.#listen(subjects.entries('*'), ({ replyTo }) =>
+        this.responder(replyTo).succeed({ target: entry }),
+      ),
+      this.#listenAsAdmin(onRequest),
+    ];
+    return () => Promise.allSettled(subscriptions.map((each) => each.drain()));
   }
 
-  /** Takes a share of the operators' methods. The server's permissions say who may send them. */
-  listenAsAdmin(onRequest: (request: Incoming) => void): void {
-    this.connection.subscribe(subjects.admin('>'), {
+  #listenAsAdmin(onRequest: (request: Incoming) => void): Subscription {
+    return this.connection.subscribe(subjects.admin('>'), {
       queue: 'holdfast',
       callback: (error, { subject, data: body, reply = '' }) => {
         // An owner's NATS user hears all of that owner's inbox.
@@ -54,7 +64,6 @@ export class CommandBus {
           method: subject.slice(subjects.admin('').length),
           body,
           replyTo,
-          forwarded: false,
         });
       },
     });
@@ -65,12 +74,6 @@ export class CommandBus {
     const subscription = this.#listen(subjects.command(owner, id, '>'), onRequest);
     // Draining still delivers what is on its way. It fails only if the connection has.
     return () => void subscription.drain().catch(() => subscription.unsubscribe());
-  }
-
-  /** The other node answers the caller itself. */
-  forward(node: string, { owner, method, body, replyTo }: Incoming): void {
-    const reply = replyTo.subject || undefined;
-    this.connection.publish(subjects.forward(node, owner, method), body, { reply });
   }
 
   announceResumed(owner: string): void {
@@ -95,11 +98,11 @@ export class CommandBus {
       callback: (error, message) => {
         const parsed = !error && parseCommandSubject(message.subject);
         if (!parsed) return;
-        const { owner, method, target } = parsed;
+        const { owner, method } = parsed;
         const { data: body, reply = '' } = message;
         if (reply && !isOwnReplySubject(reply, owner)) return;
         const replyTo = { subject: reply, encoding: encodingOf(body) };
-        onRequest({ owner, method, body, replyTo, forwarded: target !== ANY });
+        onRequest({ owner, method, body, replyTo });
       },
     });
   }

@@ -8,6 +8,7 @@ import {
   type ConnectionOptions,
   type NatsConnection,
 } from 'nats';
+import { serversIn } from '../protocol/address.js';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
 import { within } from '../system/timers.js';
 
@@ -22,12 +23,15 @@ const PING_ANSWER_MS = 1000;
 const RECONNECT_MS = 100;
 
 /** The client ignores credentials in an address. A user with no password is a token. */
-function parseAddress(address: string): ConnectionOptions & { servers: string } {
+function parseAddress(address: string): ConnectionOptions & { servers: string[] } {
+  const parse = (server: string): URL =>
+    new URL(server.includes('://') ? server : `nats://${server}`);
   try {
-    const url = new URL(address.includes('://') ? address : `nats://${address}`);
+    const [first = '', ...others] = serversIn(address);
+    const url = parse(first);
     const [user, pass] = [url.username, url.password].map(decodeURIComponent);
     return {
-      servers: url.host,
+      servers: [url, ...others.map(parse)].map(({ host }) => host),
       ...(url.protocol === 'tls:' && { tls: {} }),
       ...(pass ? { user, pass } : user && { token: user }),
     };
@@ -83,7 +87,7 @@ export async function openConnection(
       ...options,
     });
   } catch (error) {
-    const server = `The NATS server at ${parsed.servers}`;
+    const server = `The NATS server at ${[parsed.servers].flat().join(', ')}`;
     throw codeOf(error) === 'AUTHORIZATION_VIOLATION'
       ? new HoldfastError('unauthenticated', `${server} refused the credentials.`)
       : new HoldfastError('unavailable', `${server} can't be reached (${messageOf(error)}).`);

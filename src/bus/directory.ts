@@ -1,79 +1,64 @@
-// The session directory and the claims: which node has a session, a name or a creation's key.
-import { isFinished } from '../protocol/lifecycle.js';
-import { isSessionId } from '../protocol/names.js';
-import type { SessionFacts } from '../protocol/session.js';
+// The session directory: each session's last known facts, and which node has it.
+import type { Operation, SessionEvent, SessionFacts } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
-import { DIRECTORY, KEYS, NAMES, type JetStream } from './jetstream.js';
+import type { JetStream, ScanPlace } from './jetstream.js';
+import { eraseOutputCopy } from './output-copies.js';
+import { DIRECTORY } from './streams.js';
 
-export interface Claim {
-  node: string;
-  sessionId: string;
+/** What the cluster has decided about a session of a node that it forgot. */
+export interface Gone {
+  /** The events that the cluster added. If the node returns, they replace its own from there on. */
+  events: SessionEvent[];
+  operations: Operation[];
+  /** The idempotency keys of those, each with its operation's id. */
+  keys: [key: string, operationId: string][];
+  deleted?: boolean;
 }
 
+export type SessionRecord = SessionFacts & { nodeId: string; gone?: Gone };
+
 export class Directory {
-  constructor(
-    private readonly jetStream: JetStream,
-    private readonly node: string,
-  ) {}
+  constructor(private readonly jetStream: JetStream) {}
 
-  async record(facts: SessionFacts): Promise<void> {
-    await this.jetStream.put(DIRECTORY, `${facts.owner}.${facts.sessionId}`, facts);
+  get(owner: string, sessionId: string): Promise<{ value?: SessionRecord; revision: number }> {
+    return this.jetStream.get(DIRECTORY, `${owner}.${sessionId}`);
   }
 
-  async facts(owner: string, sessionId: string): Promise<SessionFacts | undefined> {
-    return (await this.jetStream.get<SessionFacts>(DIRECTORY, `${owner}.${sessionId}`)).value;
+  /** Gives the new revision, or 0 if the record is no longer at `revision`. */
+  put(record: SessionRecord, revision: number): Promise<number> {
+    return this.jetStream.put(DIRECTORY, `${record.owner}.${record.sessionId}`, record, revision);
   }
 
-  /** The node of a session, by its id or its name. */
-  async locate(owner: string, target: string): Promise<string | undefined> {
-    if (isSessionId(target)) return (await this.facts(owner, target))?.node;
-    return (await this.jetStream.get<Claim>(NAMES, `${owner}.${target}`)).value?.node;
-  }
-
-  /** Gives the other node's claim, if one holds the key. */
-  claimKey(owner: string, hash: string, sessionId: string): Promise<Claim | undefined> {
-    return this.#claim(KEYS, `${owner}.${hash}`, sessionId, async () => true);
-  }
-
-  /** A name's claim stays when its session finishes, so that the name still leads to it. */
-  claimName(owner: string, name: string, sessionId: string): Promise<Claim | undefined> {
-    return this.#claim(NAMES, `${owner}.${name}`, sessionId, async (claim) => {
-      const facts = await this.facts(owner, claim.sessionId);
-      return !facts || !isFinished(facts.lifecycle);
-    });
-  }
-
-  /** Withdraws the claims that name this session. */
-  async release(owner: string, sessionId: string, name?: string, keyHash?: string): Promise<void> {
-    for (const [bucket, key] of [[NAMES, name] as const, [KEYS, keyHash] as const]) {
-      if (key === undefined) continue;
-      const { value, revision } = await this.jetStream.get<Claim>(bucket, `${owner}.${key}`);
-      if (value?.sessionId === sessionId)
-        await this.jetStream.remove(bucket, `${owner}.${key}`, revision);
-    }
-  }
-
-  /** Removes a deleted session's copies. Its key stays claimed, so that a repeat starts nothing. */
-  async erase(owner: string, sessionId: string, name?: string): Promise<void> {
-    await this.jetStream.purge(EVENT_STREAM, subjects.event(owner, sessionId, '>'));
-    await this.release(owner, sessionId, name);
-    await this.jetStream.remove(DIRECTORY, `${owner}.${sessionId}`);
-  }
-
-  /** The caller has checked this node's own disk, so a claim in this node's name is a leftover. */
-  async #claim(
-    bucket: typeof KEYS | typeof NAMES,
-    key: string,
-    sessionId: string,
-    stillHolds: (claim: Claim) => Promise<boolean>,
-  ): Promise<Claim | undefined> {
-    const claim: Claim = { node: this.node, sessionId };
-    for (let revision = 0; !(await this.jetStream.put(bucket, key, claim, revision));) {
-      const found = await this.jetStream.get<Claim>(bucket, key);
-      const held = found.value;
-      if (held && held.node !== this.node && (await stillHolds(held))) return held;
+  /** A node's own word on a session. `revision` is a guess. It never undoes the node's forgetting. */
+  async record(record: SessionRecord, revision: number): Promise<number> {
+    for (;;) {
+      const stored = await this.put(record, revision);
+      if (stored) return stored;
+      const found = await this.get(record.owner, record.sessionId);
+      if (found.value?.gone && found.value.nodeId === record.nodeId)
+        throw new Error('this node has been forgotten');
       revision = found.revision;
     }
-    return undefined;
+  }
+
+  scan(
+    from: ScanPlace | undefined,
+    visit: (record: SessionRecord) => void,
+    onWipe: () => void = () => {},
+  ): Promise<ScanPlace> {
+    const visitValue = (_: string, record: SessionRecord): void => visit(record);
+    return this.jetStream.scan(DIRECTORY, from, visitValue, onWipe);
+  }
+
+  async eraseHistory(owner: string, sessionId: string): Promise<void> {
+    await Promise.all([
+      this.jetStream.purge(EVENT_STREAM, subjects.event(owner, sessionId, '>')),
+      eraseOutputCopy(this.jetStream, { owner, sessionId }),
+    ]);
+  }
+
+  async erase(owner: string, sessionId: string): Promise<void> {
+    await this.eraseHistory(owner, sessionId);
+    await this.jetStream.remove(DIRECTORY, `${owner}.${sessionId}`);
   }
 }

@@ -1,47 +1,32 @@
-// What Holdfast keeps in JetStream, and the calls that everything there is made of.
+// The calls that everything in JetStream is made of.
 import {
   headers,
-  nanos,
   NatsError,
-  RetentionPolicy,
-  StorageType,
-  DiscardPolicy,
   type JetStreamManager,
   type NatsConnection,
   type StoredMsg,
 } from 'nats';
 import { HoldfastError, messageOf } from '../protocol/errors.js';
-import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
-
-/** Each session's last known facts, by `<owner>.<sessionId>`. A copy. */
-export const DIRECTORY = 'HOLDFAST_SESSIONS';
-
-/** Claims, by `<owner>.<name>` and `<owner>.<hash of the key>`. */
-export const NAMES = 'HOLDFAST_NAMES';
-export const KEYS = 'HOLDFAST_KEYS';
-
-/** The hashes of the gateway's tokens, by id. These are originals, to be backed up. */
-export const TOKENS = 'HOLDFAST_TOKENS';
-
-export const CREATION_KEY_MS = 24 * 3_600_000;
-
-const BUCKETS = {
-  [DIRECTORY]: { max_bytes: 256 << 20 },
-  [NAMES]: { max_bytes: 64 << 20 },
-  [TOKENS]: { max_bytes: 64 << 20 },
-  [KEYS]: { max_bytes: 256 << 20, ttl: CREATION_KEY_MS },
-};
-
-export type Bucket = keyof typeof BUCKETS;
+import { birthOf, type Bucket } from './streams.js';
 
 const TIMEOUT_MS = 3000;
 
-const STREAM_NOT_FOUND = 10059;
+/** A scan reads so many parts of a bucket at once, each of at least so many sequence numbers. */
+const SCAN_LANES = 16;
+const LANE_LENGTH = 64;
+
+export const STREAM_NOT_FOUND = 10059;
 const MESSAGE_NOT_FOUND = 10037;
 const WRONG_LAST_SEQUENCE = 10071;
 
-function hasCode(error: unknown, code: number): boolean {
+export function hasCode(error: unknown, code: number): boolean {
   return error instanceof NatsError && error.api_error?.err_code === code;
+}
+
+/** How far a bucket has been read. */
+export interface ScanPlace {
+  created: number;
+  seq: number;
 }
 
 export function jetStreamAway(need: string, cause: unknown): HoldfastError {
@@ -53,35 +38,14 @@ export function jetStreamAway(need: string, cause: unknown): HoldfastError {
 }
 
 export class JetStream {
-  readonly #manager: Promise<JetStreamManager>;
+  readonly manager: Promise<JetStreamManager>;
 
   constructor(readonly connection: NatsConnection) {
-    this.#manager = connection.jetstreamManager({ timeout: TIMEOUT_MS, checkAPI: false });
-  }
-
-  /** Creates what is missing. Gives the epoch, which changes whenever the copies were wiped. */
-  async prepare(eventBytes: number): Promise<string> {
-    const { streams } = await this.#manager;
-    const events = await streams.info(EVENT_STREAM).catch((error: unknown) => {
-      if (!hasCode(error, STREAM_NOT_FOUND)) throw error;
-      return streams.add({
-        name: EVENT_STREAM,
-        subjects: [subjects.event('*', '*', '>')],
-        storage: StorageType.File,
-        retention: RetentionPolicy.Limits,
-        discard: DiscardPolicy.Old,
-        max_bytes: eventBytes,
-        duplicate_window: nanos(120_000),
-      });
-    });
-    const { views } = this.connection.jetstream({ timeout: TIMEOUT_MS });
-    for (const [bucket, limits] of Object.entries(BUCKETS)) await views.kv(bucket, limits);
-    const directory = await streams.info(`KV_${DIRECTORY}`);
-    return [events, directory].map(({ created }) => Date.parse(created).toString(36)).join('-');
+    this.manager = connection.jetstreamManager({ timeout: TIMEOUT_MS, checkAPI: false });
   }
 
   /** A message with an id is stored once, however often it is sent within two minutes. */
-  async publish(subject: string, body: Uint8Array, msgID: string): Promise<void> {
+  async publish(subject: string, body: Uint8Array, msgID?: string): Promise<void> {
     await this.connection.jetstream({ timeout: TIMEOUT_MS }).publish(subject, body, { msgID });
   }
 
@@ -93,8 +57,8 @@ export class JetStream {
   }
 
   async streamState(stream: string): Promise<{ created: number; first: number; last: number }> {
-    const { created, state } = await (await this.#manager).streams.info(stream);
-    return { created: Date.parse(created), first: state.first_seq, last: state.last_seq };
+    const info = await (await this.manager).streams.info(stream);
+    return { created: birthOf(info), first: info.state.first_seq, last: info.state.last_seq };
   }
 
   /** The first message on `filter` from sequence `seq` on. */
@@ -104,30 +68,34 @@ export class JetStream {
     return this.#message(stream, query);
   }
 
+  last(stream: string, filter: string): Promise<StoredMsg | undefined> {
+    return this.#message(stream, { last_by_subj: filter });
+  }
+
   async purge(stream: string, filter: string): Promise<void> {
-    await (await this.#manager).streams.purge(stream, { filter });
+    await (await this.manager).streams.purge(stream, { filter });
   }
 
   // The client's own key-value calls read from any replica and leave markers behind a delete.
 
   async get<Value>(bucket: Bucket, key: string): Promise<{ value?: Value; revision: number }> {
-    const stored = await this.#message(`KV_${bucket}`, { last_by_subj: `$KV.${bucket}.${key}` });
+    const stored = await this.last(`KV_${bucket}`, `$KV.${bucket}.${key}`);
     // A delete by the NATS tools leaves an empty message.
     return { value: stored?.data.length ? stored.json() : undefined, revision: stored?.seq ?? 0 };
   }
 
-  /** With `revision`, stores only over that one, 0 meaning none, and else gives false. */
-  async put(bucket: Bucket, key: string, value: object, revision?: number): Promise<boolean> {
+  /** Gives the new revision. With `revision`, stores only over that one, 0 meaning none, and else gives 0. */
+  async put(bucket: Bucket, key: string, value: object, revision?: number): Promise<number> {
     const expected = headers();
     if (revision !== undefined)
       expected.set('Nats-Expected-Last-Subject-Sequence', String(revision));
     try {
-      await this.connection
+      const { seq } = await this.connection
         .jetstream({ timeout: TIMEOUT_MS })
         .publish(`$KV.${bucket}.${key}`, JSON.stringify(value), { headers: expected });
-      return true;
+      return seq;
     } catch (error) {
-      if (hasCode(error, WRONG_LAST_SEQUENCE)) return false;
+      if (hasCode(error, WRONG_LAST_SEQUENCE)) return 0;
       throw error;
     }
   }
@@ -136,8 +104,40 @@ export class JetStream {
   async remove(bucket: Bucket, key: string, revision?: number): Promise<void> {
     const upTo = revision === undefined ? {} : { seq: revision + 1 };
     await (
-      await this.#manager
+      await this.manager
     ).streams.purge(`KV_${bucket}`, { filter: `$KV.${bucket}.${key}`, ...upTo });
+  }
+
+  /**
+   * Visits what was stored under the keys `<part>.<part>` since `from`, in no order. If the bucket is
+   * not the one of `from`, `onWipe` is called and all of it is visited. A consumer would be quicker,
+   * but has state on the server that a change of leader can lose.
+   */
+  async scan<Value>(
+    bucket: Bucket,
+    from: ScanPlace | undefined,
+    visit: (key: string, value: Value, revision: number) => void,
+    onWipe: () => void,
+  ): Promise<ScanPlace> {
+    const [stream, prefix] = [`KV_${bucket}`, `$KV.${bucket}.`];
+    const { created, first, last } = await this.streamState(stream);
+    const same = from?.created === created && from.seq <= last;
+    if (from && !same) onWipe();
+    const start = Math.max(same ? from.seq + 1 : 1, first);
+    const length = Math.max(Math.ceil((last + 1 - start) / SCAN_LANES), LANE_LENGTH);
+    const lane = async (seq: number, end: number): Promise<void> => {
+      for (let stored; seq < end && (stored = await this.next(stream, '>', seq));) {
+        seq = stored.seq + 1;
+        const key = stored.subject.slice(prefix.length);
+        if (stored.seq < end && stored.data.length > 0 && key.includes('.'))
+          visit(key, stored.json(), stored.seq);
+      }
+    };
+    const lanes: Promise<void>[] = [];
+    for (let seq = start; seq <= last; seq += length)
+      lanes.push(lane(seq, Math.min(seq + length, last + 1)));
+    await Promise.all(lanes);
+    return { created, seq: last };
   }
 
   async #message(
@@ -145,7 +145,7 @@ export class JetStream {
     query: { seq: number } | { last_by_subj: string },
   ): Promise<StoredMsg | undefined> {
     try {
-      return await (await this.#manager).streams.getMessage(stream, query);
+      return await (await this.manager).streams.getMessage(stream, query);
     } catch (error) {
       if (hasCode(error, MESSAGE_NOT_FOUND)) return undefined;
       throw error;

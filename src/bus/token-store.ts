@@ -1,7 +1,8 @@
 // The gateway's tokens in JetStream. A token is `hf_<id>_<secret>`, and only its hash is stored.
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { TokenFacts } from '../protocol/admin-methods.js';
-import { TOKENS, type JetStream } from './jetstream.js';
+import type { JetStream } from './jetstream.js';
+import { TOKENS } from './streams.js';
 
 export interface StoredToken extends TokenFacts {
   hash: string;
@@ -40,8 +41,8 @@ export class TokenStore {
   }
 
   /** Gives false if there is one of that id. */
-  create(token: StoredToken): Promise<boolean> {
-    return this.jetStream.put(TOKENS, token.tokenId, token, 0);
+  async create(token: StoredToken): Promise<boolean> {
+    return (await this.jetStream.put(TOKENS, token.tokenId, token, 0)) > 0;
   }
 
   async replace(token: StoredToken): Promise<void> {

@@ -24,6 +24,7 @@ import { ls } from './commands/ls.js';
 import { mcp } from './commands/mcp.js';
 import { monitor } from './commands/monitor.js';
 import { nats } from './commands/nats.js';
+import { nodeDrain, nodeForget, nodeLs, nodeResume } from './commands/node.js';
 import { record } from './commands/record.js';
 import { rm } from './commands/rm.js';
 import { run } from './commands/run.js';
@@ -69,6 +70,10 @@ export const COMMANDS: CliCommand[] = [
   agentCatalog,
   call,
   mcp,
+  nodeLs,
+  nodeDrain,
+  nodeResume,
+  nodeForget,
   token,
   nats,
   up,
@@ -80,4 +85,7 @@ export const COMMANDS: CliCommand[] = [
 ];
 
 /** A usage that begins with one of these words is a command within that one. */
-export const GROUPS = { agent: 'run coding agents, and answer their approvals' };
+export const GROUPS = {
+  agent: 'run coding agents, and answer their approvals',
+  node: 'list, drain and forget the nodes of a fleet',
+};

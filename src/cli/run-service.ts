@@ -1,5 +1,5 @@
 // Runs a supervisor or a gateway in this process, and keeps the `up` that may have started it informed.
-import type { Settings } from '../config/settings.js';
+import { onPrivateServer, type Settings } from '../config/settings.js';
 import type { ServiceMessage } from '../local/run-services.js';
 import { messageOf } from '../protocol/errors.js';
 import { UsageError } from './command.js';
@@ -27,10 +27,11 @@ export async function runService(
   const signal = stopSignal();
   process.title = `holdfast ${name}`;
   try {
-    const settings = await context.settings(options);
-    const natsUrl = settings['nats.url'] ?? (await context.local()).status().natsUrl;
+    const given = await context.settings(options);
+    const natsUrl = given['nats.url'] ?? (await context.local()).status().natsUrl;
     if (!natsUrl)
       throw new UsageError('Give --nats URL, or use "holdfast up", which brings its own NATS.');
+    const settings = given['nats.url'] ? given : onPrivateServer(given, natsUrl);
     await (
       await load()
     )(settings, natsUrl, signal, (url) => void tellUp({ ready: true, url }));

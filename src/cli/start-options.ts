@@ -13,6 +13,8 @@ export interface CreationOptions {
   cwd?: string;
   env?: Record<string, string>;
   sandbox?: string;
+  node?: string;
+  nodeLabel?: Record<string, string>;
 }
 
 export interface StartOptions extends CreationOptions {
@@ -34,6 +36,8 @@ export function addCreationOptions(command: Command): Command {
     .option('-n, --name <name>', 'a name to call the session by')
     .option('--title <text>', 'its title')
     .option('-l, --label <key=value>', 'add a label (repeatable)', pair)
+    .option('--node <name>', 'run it on this node')
+    .option('--node-label <key=value>', 'run it on a node with this label (repeatable)', pair)
     .option('--cwd <folder>', 'its folder (default: this one)')
     .option('-e, --env <key=value>', 'set a variable (repeatable)', pair)
     .option(
@@ -91,6 +95,8 @@ export async function startParams(
     callerEnv: local && cwd !== undefined ? ownEnvironment(cwd, pty) : undefined,
     umask: local ? ownUmask() : undefined,
     labels: options.label,
+    node: options.node,
+    nodeLabels: options.nodeLabel,
     idleTimeoutMs: options.idleTimeout,
     maxRuntimeMs: options.maxRuntime,
   };

@@ -39,18 +39,22 @@ export async function* followOutput(
   let live = source.follow(cursor);
   let silent = false;
   let pullUntil = 0;
+  let fromCopy = false;
   try {
     for (;;) {
-      const pulling = Date.now() < pullUntil;
+      const pulling = fromCopy || Date.now() < pullUntil;
       const page = await source.read(cursor, pulling ? HEARTBEAT_MS : undefined);
-      const { data = new Uint8Array(), range, gap, session } = page;
+      const { data = new Uint8Array(), range, gap, session, incomplete = false } = page;
+      // A copy's gap may be on the node's disk. A read that waits gives only those that are for good.
+      fromCopy = incomplete;
+      if (incomplete && !pulling) continue;
       if (data.length > 0 || gap) yield { offset: range.start, data, ...(gap && { gap }) };
       cursor = range.end;
       const behind = cursor < (stream === 'stdout' ? session.cursor : (session.stderrCursor ?? 0));
       if (!behind && isFinished(session.lifecycle)) return;
       if (silent && data.length > 0) pullUntil = Date.now() + PULL_MS;
       silent = false;
-      const wantsLive = !behind && Date.now() >= pullUntil;
+      const wantsLive = !behind && !fromCopy && Date.now() >= pullUntil;
       if (!wantsLive || !live || live.ended) {
         live?.close();
         live = wantsLive ? source.follow(cursor) : undefined;

@@ -11,6 +11,8 @@ export async function natsRequester(
     ...options
   }: Omit<RequesterOptions, 'open'> & { owner: string; login: NatsLogin },
 ): Promise<Requester> {
-  const open = (at: string): Promise<ClientConnection> => ClientConnection.open(at, owner, login);
+  let last: ClientConnection | undefined;
+  const open = async (at: string): Promise<ClientConnection> =>
+    (last = await ClientConnection.open(at, owner, login, last?.cluster));
   return new Requester(await open(address), { ...options, open });
 }

@@ -23,6 +23,8 @@ const SLOW_METHODS = [
   ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck'],
 ];
 
+const STRANDED_KEPT = 1024;
+
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;
 
@@ -68,6 +70,8 @@ export class Requester implements Requests {
   #closed = false;
   #troubled = false;
   readonly #closing = new Pulse();
+  /** Sessions whose copies last answered. Their direct path may lead nowhere, and not say so. */
+  readonly #stranded = new Set<unknown>();
 
   constructor(
     private connection: Transport,
@@ -82,6 +86,8 @@ export class Requester implements Requests {
     let patienceMs = FIRST_PATIENCE_MS;
     let giveUpAt: number | undefined;
     let direct = true;
+    /** The last word that its node is silent. */
+    let nodeAway: ErrorBody | undefined;
     for (
       let retryMs = 0;
       ;
@@ -93,7 +99,12 @@ export class Requester implements Requests {
       params.caller ??= this.options.caller;
       const { sessionId, timeoutMs, waitMs } = params;
       const target =
-        direct && typeof sessionId === 'string' && isSessionId(sessionId) ? sessionId : ANY;
+        direct &&
+        !this.#stranded.has(sessionId) &&
+        typeof sessionId === 'string' &&
+        isSessionId(sessionId)
+          ? sessionId
+          : ANY;
       const workMs = SLOW_METHODS.includes(method)
         ? LONGEST_WORK_MS
         : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
@@ -104,6 +115,7 @@ export class Requester implements Requests {
       }
       if (typeof reply === 'object' && (reply.ok || reply.error.code !== 'unavailable')) {
         this.#report(undefined);
+        if (reply.ok) this.#noteReach(sessionId, reply.result);
         if (reply.ok) return reply.result;
         throw errorFrom(reply.error);
       }
@@ -113,15 +125,20 @@ export class Requester implements Requests {
         // A passive subscriber turns a finished session's "no responders" into a timeout.
         direct = !direct;
       }
+      if (typeof reply === 'object') nodeAway = reply.error.details?.node ? reply.error : undefined;
+      if (nodeAway) direct = false;
       let cause =
         typeof reply === 'object' ? reply.error.message : this.#silence(reply === 'timeout');
+      // Silence is not loss, so a wait goes on for its own time.
+      const waitsOn = nodeAway !== undefined && Number(timeoutMs ?? waitMs) > 0;
       giveUpAt ??= Date.now() + this.options.retryForMs;
       if (retryMs > 0) await this.#closing.next(retryMs, signal);
       await this.#repairConnection().catch((error: unknown) => {
         if (codeOf(error) === 'unauthenticated') throw error;
         cause = messageOf(error);
       });
-      if (Date.now() >= giveUpAt) throw new HoldfastError('unavailable', cause);
+      if (Date.now() >= giveUpAt && !waitsOn)
+        throw new HoldfastError('unavailable', cause, nodeAway?.details);
       if (retryMs === LAST_RETRY_MS || reply === 'timeout') this.#report(cause);
     }
   }
@@ -138,6 +155,11 @@ export class Requester implements Requests {
     this.#closed = true;
     this.#closing.fire();
     await this.connection.close();
+  }
+
+  #noteReach(sessionId: unknown, { session }: { session?: { reachable: boolean } }): void {
+    if (session?.reachable) this.#stranded.delete(sessionId);
+    else if (session && this.#stranded.add(sessionId).size > STRANDED_KEPT) this.#stranded.clear();
   }
 
   #silence(timedOut: boolean): string {

@@ -61,10 +61,10 @@ export const SETTINGS = {
   token: optional(matching(/^\S+$/, 'a token'), 'The token for that gateway.'),
   'nats.url': optional(
     matching(
-      /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/,
-      'an address such as nats://user:password@host:4222',
+      /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?(?:,(?:nats|tls):\/\/[^\s/]+\/?)*$/,
+      'an address such as nats://user:password@host:4222, or several with commas between them',
     ),
-    'An outside NATS server with JetStream. Without it, Holdfast runs a private one.',
+    "An outside NATS server with JetStream, or several of one cluster, with the first one's credentials. Without it, Holdfast runs a private one.",
   ),
   'nats.nkey': optional(path, "A file with a user's seed, to log in to that server."),
   'nats.creds': optional(path, "A user's credentials file, likewise."),
@@ -84,6 +84,34 @@ export const SETTINGS = {
     size(MIB),
     '256MiB',
     "The size of JetStream's copy of the events, when the stream is created.",
+  ),
+  'nats.outputCopy': optional(
+    size(0, 1024 * MIB),
+    "How much of the end of each session's output is copied to JetStream; 0 is none. By default 8MiB, and 0 on the private server.",
+  ),
+  'nats.outputStreamSize': withDefault(
+    size(MIB),
+    '1GiB',
+    'The size of all those copies together, when their stream is created. The oldest give way.',
+  ),
+  'nats.replicas': withDefault(
+    count(1, 5),
+    '1',
+    'How many servers of a NATS cluster hold each stream. Streams with fewer are raised to it.',
+  ),
+  'fleet.unreachableAfter': withDefault(
+    duration(500),
+    '15s',
+    'A node that is silent for so long is `unreachable`. Give every node the same.',
+  ),
+  'fleet.forgetAfter': optional(
+    duration(500),
+    'A node that has been unreachable for so long is forgotten. By default only `node.forget` does that.',
+  ),
+  'fleet.replace': withDefault(
+    flag,
+    'false',
+    'Whether a supervisor with a new state folder may forget the silent node whose name it has, though that has unfinished sessions.',
   ),
   'gateway.host': withDefault(host, '127.0.0.1', 'The address that the gateway listens on.'),
   'gateway.port': optional(
@@ -233,6 +261,15 @@ export type Settings = {
   /** From `up`: where the gateway listened before it died, so that its clients can come back. */
   lastGateway?: string;
 };
+
+export function outputCopyBytes(settings: Settings): number {
+  return settings['nats.outputCopy'] ?? 8 * MIB;
+}
+
+/** That server shares the node's disk, so a copy of the output there would outlast nothing. */
+export function onPrivateServer(settings: Settings, natsUrl: string): Settings {
+  return { ...settings, 'nats.url': natsUrl, 'nats.outputCopy': settings['nats.outputCopy'] ?? 0 };
+}
 
 // `Object.keys` forgets the keys' type.
 export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];

@@ -1,6 +1,7 @@
 // A gateway: puts its parts together, listens, and stops in order.
 import { setMaxListeners } from 'node:events';
 import { isIPv6 } from 'node:net';
+import { hostname } from 'node:os';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyInstance } from 'fastify';
 import {
@@ -9,13 +10,16 @@ import {
   watchConnection,
   type NatsConnection,
 } from '../bus/connection.js';
+import { answerDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
 import { TokenStore } from '../bus/token-store.js';
 import { gatewayCertificate, type Certificate } from '../config/certificate.js';
 import type { Settings } from '../config/settings.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import { MAX_FRAME_BYTES } from '../protocol/frames.js';
+import { version } from '../system/installation.js';
 import { createLogger } from '../system/logger.js';
+import { newId } from '../system/new-id.js';
 import { within } from '../system/timers.js';
 import { FailedLogins } from './failed-logins.js';
 import { Gatekeeper } from './gatekeeper.js';
@@ -156,6 +160,11 @@ export async function runGateway(
         'the gateway listens beyond loopback without TLS, so tokens and output cross the network in the clear',
       );
     }
+    answerDiscovery(nats, {
+      ...{ name: 'holdfast-gateway', id: newId('run'), version: version(), endpoints: [] },
+      description: 'HTTP, WebSocket and MCP',
+      metadata: { url, host: hostname() },
+    });
     log.info({ url }, 'the gateway is ready');
     onReady(url);
     if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));

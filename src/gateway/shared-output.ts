@@ -26,6 +26,8 @@ const PAGES_AT_ONCE = 8;
 /** A read that takes longer is waiting for a service, and gives up its turn. */
 const TURN_MS = 500;
 
+const SILENT_NODE_MS = 2000;
+
 export function endOf(facts: TerminalFacts, stream: Stream): number {
   return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
 }
@@ -34,7 +36,7 @@ export function checkPlace(facts: TerminalFacts, stream: Stream, cursor: number)
   if (stream === 'stderr' && facts.pty)
     throw new HoldfastError('unsupported', 'A terminal has one stream.');
   const end = endOf(facts, stream);
-  if (cursor > end)
+  if (cursor > end && facts.reachable)
     throw new HoldfastError('cursor_gap', `"cursor" is ${cursor}, but the output ends at ${end}.`, {
       cursor: end,
     });
@@ -172,7 +174,7 @@ export class SharedOutputs {
             : follower.at(cursor);
         if (chunk) {
           cursor = chunk.offset + chunk.data.length;
-          yield chunk;
+          if (chunk.data.length > 0 || chunk.gap) yield chunk;
         } else if (follower.over?.error) throw follower.over.error;
         else if (follower.over) return;
         else await follower.changed.next(Infinity, signal);
@@ -214,8 +216,9 @@ export class SharedOutputs {
       // It is still there only if it was not given a turn.
       if (this.#waitingForPage.delete(turn)) signal.throwIfAborted();
     }
+    // With a wait, a silent node's copy gives no gap for what the node still has.
     const reading = session.read(
-      { format: 'raw', stream, cursor, maxBytes: PAGE_BYTES, peek: true },
+      { format: 'raw', stream, cursor, maxBytes: PAGE_BYTES, peek: true, waitMs: SILENT_NODE_MS },
       { signal },
     );
     await within(TURN_MS, Promise.allSettled([reading]));

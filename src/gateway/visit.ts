@@ -7,6 +7,7 @@ import type { RawParams } from '../client/transport.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Params } from '../protocol/methods.js';
 import { checkMethod, parseParams } from '../protocol/parse-call.js';
+import { isAdminName } from '../protocol/subjects.js';
 import { authorize } from './authorize.js';
 import type { GatewayParts } from './parts.js';
 
@@ -97,7 +98,7 @@ export class Visit {
       const ms = performance.now() - startedAt;
       const { tokenId, owner } = this.token;
       metrics.noteCall(transport, method, code, ms);
-      log[code === 'forbidden' || method.startsWith('token.') ? 'info' : 'debug'](
+      log[code === 'forbidden' || isAdminName(method) ? 'info' : 'debug'](
         { transport, method: method.slice(0, 64), owner, tokenId, code, ms: Math.round(ms) },
         'a call',
       );

@@ -1,7 +1,7 @@
 // `holdfast up`: runs the private NATS server, the supervisor and the gateway, and restarts any that dies.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Settings } from '../config/settings.js';
+import { onPrivateServer, type Settings } from '../config/settings.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { Layout } from '../store/layout.js';
 import { rotateLog } from '../system/daemon.js';
@@ -157,7 +157,7 @@ async function supervise(
   const stages: ChildSpec[][] = [];
   if (program && nats)
     stages.push(stage('nats', (reports) => launchNats(program, nats, layout, reports)));
-  const own: Settings = { ...settings, 'nats.url': natsUrl };
+  const own = outside ? settings : onPrivateServer(settings, natsUrl);
   const supervisor = stage('supervisor', (reports) =>
     launchOwn('supervisor', own, () => reports.ready()),
   );

@@ -3,8 +3,15 @@
 /** The NATS user `owner.NAME` can act only as that owner. */
 export const OWNER_USER_PREFIX = 'owner.';
 
+/** An address may list several servers. A comma in a password parts nothing. */
+export function serversIn(address: string): string[] {
+  return address.split(/,(?=\w+:\/\/|[^@]*$)/);
+}
+
 export function withoutCredentials(address: string): string {
-  return address.replace(/(^|\/\/)[^/]*@/, '$1');
+  return serversIn(address)
+    .map((server) => server.replace(/(^|\/\/)[^/]*@/, '$1'))
+    .join(',');
 }
 
 export function ownerIn(address: string | undefined): string | undefined {

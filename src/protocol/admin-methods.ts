@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { method, name, positive } from './method.js';
 import { isSessionId } from './names.js';
 import { caller } from './caller.js';
+import { nodeFacts } from './node.js';
 
 export const role = z.enum(['viewer', 'approver', 'operator', 'admin']);
 export type Role = z.infer<typeof role>;
@@ -19,6 +20,25 @@ export const tokenFacts = z.object({
 export type TokenFacts = z.infer<typeof tokenFacts>;
 
 export const ADMIN_METHODS = {
+  'node.drain': method({
+    summary: 'Has a node take no new sessions, also after a restart. Its sessions go on.',
+    effect: 'admin',
+    params: { node: name },
+    result: { node: nodeFacts },
+  }),
+  'node.resume': method({
+    summary: 'Undoes `node.drain`.',
+    effect: 'admin',
+    params: { node: name },
+    result: { node: nodeFacts },
+  }),
+  'node.forget': method({
+    summary:
+      'Gives up a node that is stopped or unreachable. Its unfinished sessions become `lost`, and if it returns it ends them.',
+    effect: 'admin',
+    params: { node: name },
+    result: { lost: z.number().describe('How many sessions that made `lost`.') },
+  }),
   'token.create': method({
     summary: 'Makes a token for the gateway. Only its hash is kept.',
     effect: 'admin',

@@ -18,6 +18,7 @@ import {
   creationParams,
   environment,
   folder,
+  fromCopies,
   method,
   name,
   positive,
@@ -223,6 +224,7 @@ export const AGENT_METHODS = {
     result: {
       actions: z.array(action).describe('Oldest first.'),
       truncated: z.boolean().optional().describe('There are more than fit a reply.'),
+      ...fromCopies,
     },
   }),
   'agent.respond': method({

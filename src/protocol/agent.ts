@@ -18,13 +18,18 @@ export const FAILURE_CODES = {
   start_timeout: 'It did not answer while it was starting.',
   protocol_error: 'It printed something that is not ACP, or a line over the limit.',
   agent_exited: 'Its process ended.',
-  agent_lost: 'Its keeper died, or the machine restarted.',
+  agent_lost: 'Its keeper died, the machine restarted, or its node was forgotten.',
   agent_error: 'It answered with an error, as when its model refuses a request.',
   unsupported: 'It lacks the model, the mode or the kind of attachment that was asked for.',
   cancel_ignored: 'It went on after a cancel, and was killed.',
   turn_timeout: 'The turn outlasted `turnTimeoutMs`, or a compression its ten minutes.',
   session_closed: 'The session was closed during the turn.',
 };
+
+export const NODE_FORGOTTEN = {
+  code: 'agent_lost',
+  message: 'The agent was lost, since its node was forgotten.',
+} as const;
 
 export const failure = z.object({ code: z.string(), message: z.string() });
 export interface Failure {

@@ -72,6 +72,13 @@ export const target = {
 export const withSession = { session: sessionFacts };
 export const withTerminal = { session: terminalFacts };
 
+export const fromCopies = {
+  incomplete: z
+    .boolean()
+    .optional()
+    .describe('A node [is away](operations.md#when-a-node-is-silent), and may know more.'),
+};
+
 const commonResult = { replayed: z.boolean().optional() };
 
 /**

@@ -41,3 +41,8 @@ export type PromptParams = z.output<z.ZodObject<typeof promptParams>>;
 export function isPrompt({ text, input }: { text?: unknown; input?: unknown }): boolean {
   return Boolean(text) || (Array.isArray(input) && input.length > 0);
 }
+
+export function blobsIn({ text, input = [] }: PromptParams): string[] {
+  const parts = [text, ...input.map((block) => ('data' in block ? block.data : block.text))];
+  return parts.flatMap((part) => (typeof part === 'object' && 'blobId' in part ? part.blobId : []));
+}

@@ -1,6 +1,7 @@
 // The rows of the table for `session.*` and `node.*`.
 import * as z from 'zod';
-import { count, labels, method, name, target, title, withSession } from './method.js';
+import { count, fromCopies, labels, method, name, target, title, withSession } from './method.js';
+import { nodeFacts } from './node.js';
 import { lifecycle, operation, sessionEvent, sessionFacts, sessionKind } from './session.js';
 
 const limit = z.number().int().min(1).max(1000);
@@ -24,13 +25,13 @@ export const SESSION_METHODS = {
       limit: limit.default(100),
       page: z.string().max(128).optional().describe('The `nextPage` of the call before.'),
     },
-    result: { sessions: z.array(sessionFacts), nextPage: z.string().optional() },
+    result: { sessions: z.array(sessionFacts), nextPage: z.string().optional(), ...fromCopies },
   }),
   'session.get': method({
     summary: "Gives a session's facts.",
     effect: 'query',
     params: target,
-    result: withSession,
+    result: { ...withSession, ...fromCopies },
   }),
   'session.events': method({
     summary: "Reads a session's events, in order.",
@@ -46,6 +47,7 @@ export const SESSION_METHODS = {
       lastSeq: z.number().describe("The session's newest `seq`."),
       gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
       ...withSession,
+      ...fromCopies,
     },
   }),
   'session.feed': method({
@@ -121,20 +123,9 @@ export const SESSION_METHODS = {
       params.requestId === undefined ? 'requestId is required' : undefined,
   }),
   'node.list': method({
-    summary: 'Describes the node that answers.',
+    summary: 'Lists the nodes, by name.',
     effect: 'query',
     params: {},
-    result: {
-      nodes: z.array(
-        z.object({
-          node: z.string(),
-          state: z.enum(['up', 'draining', 'unreachable']),
-          labels,
-          sessions: z.number(),
-          capacity: z.number(),
-          version: z.string(),
-        }),
-      ),
-    },
+    result: { nodes: z.array(nodeFacts) },
   }),
 };

@@ -62,7 +62,9 @@ export const commonFacts = z.object({
   parentId: z.string().optional(),
   lifecycle,
   lostReason: lostReason.optional(),
-  reachable: z.boolean().describe('False while the session is set aside.'),
+  reachable: z
+    .boolean()
+    .describe('False while its node is unreachable or forgotten, or it is set aside.'),
   archived: z.boolean(),
   createdAt: z.number(),
   lastActive: z.number().describe('The time of its last input or output.'),

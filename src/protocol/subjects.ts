@@ -9,6 +9,8 @@ export const EVENT_STREAM = 'HOLDFAST_EVENTS';
 export const subjects = {
   command: (owner: string, target: string, method: string): string =>
     `holdfast.cmd.${owner}.${target}.${method}`,
+  /** Every node answers with a `target` that stands for `any`, and leads to that node alone. */
+  entries: (owner: string): string => `holdfast.cmd.${owner}.all.entry`,
   output: (owner: string, sessionId: string): string => `holdfast.out.${owner}.${sessionId}`,
   event: (owner: string, sessionId: string, type: string): string =>
     `holdfast.evt.${owner}.${sessionId}.${type}`,
@@ -18,22 +20,24 @@ export const subjects = {
   admin: (method: string): string => `holdfast.admin.${method}`,
   /** From a gateway to every supervisor. */
   metrics: 'holdfast.metrics',
-  /** Between nodes: a command passed on to the node that has its session. */
-  forward: (node: string, owner: string, method: string): string =>
-    `holdfast.node.${owner}.${node}.${method}`,
+  /** Between nodes: what each says of itself, and requests to one, by its name or its run. */
+  presence: 'holdfast.presence',
+  peer: (address: string): string => `holdfast.peer.${address}`,
+  /** From a node to JetStream: one block of a session's output. */
+  outputCopy: (owner: string, sessionId: string, rest: string): string =>
+    `holdfast.copy.${owner}.${sessionId}.${rest}`,
 };
 
 /** Clients route by a method's name, without loading the table. */
 export function isAdminName(method: string): boolean {
-  return method.startsWith('token.');
+  return /^(?:token\.|node\.(?:drain|resume|forget)$)/.test(method);
 }
 
-/** Reads a command's or a forwarded command's subject, which have the same shape. */
 export function parseCommandSubject(
   subject: string,
-): { owner: string; target: string; method: string } | undefined {
-  const [, , owner = '', target = '', ...method] = subject.split('.');
-  return NAME_PATTERN.test(owner) ? { owner, target, method: method.join('.') } : undefined;
+): { owner: string; method: string } | undefined {
+  const [, , owner = '', , ...method] = subject.split('.');
+  return NAME_PATTERN.test(owner) ? { owner, method: method.join('.') } : undefined;
 }
 
 /** The server does not check reply subjects, so a caller could aim a reply at any subject. */

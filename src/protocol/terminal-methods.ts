@@ -7,6 +7,7 @@ import {
   creationParams,
   environment,
   folder,
+  fromCopies,
   method,
   positive,
   systemText,
@@ -92,6 +93,7 @@ export const TERMINAL_METHODS = {
       range,
       gap: range.optional().describe('Output before `range` that is no longer kept.'),
       ...withTerminal,
+      ...fromCopies,
     },
   }),
   'terminal.write': method({

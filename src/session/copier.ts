@@ -1,11 +1,12 @@
 // Publishes a session's events from its journal, and keeps JetStream's copies level with it.
 // Commands never wait for this.
+import { eventMessage, MAX_EVENTS_IN_FLIGHT, storeEvent } from '../bus/event-copies.js';
 import type { SessionEvent } from '../protocol/session.js';
-import { subjects } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
+import { acceptVerdict } from './forgotten.js';
 import type { Session } from './session.js';
 
-const BATCH_EVENTS = 64;
+const BATCH_EVENTS = MAX_EVENTS_IN_FLIGHT;
 
 /** A long backlog is stored, or announced, in parts of so many. */
 const PART_EVENTS = 1024;
@@ -16,9 +17,6 @@ const GATHER_MS = 2;
 /** While events stream, a copy stays open for so long after each, and sends the next without an acknowledgement. */
 const LINGER_MS = 20;
 
-/** After these the directory's copy of the facts is renewed. */
-const FACT_EVENTS = new Set(['created', 'running', 'exited', 'lost', 'closed', 'renamed']);
-
 export class Copier {
   #running?: Promise<void>;
   #soon?: NodeJS.Timeout;
@@ -26,6 +24,8 @@ export class Copier {
   /** Present while a copy is taking up new events by itself. */
   #more?: Pulse;
   #streaming = false;
+  /** Of the directory's record, if that is known. */
+  #revision = 0;
   /** The last event that subscribers have been sent. */
   #announced: number;
 
@@ -39,9 +39,16 @@ export class Copier {
 
   /** The epoch in which the copies are complete, if they are. */
   get completeIn(): string | undefined {
-    const { stored, journal, actor } = this.session;
-    const { epoch, seq, archived } = stored.copied;
-    return seq === journal.lastSeq && archived === actor.archived ? epoch : undefined;
+    const { stored, journal, host } = this.session;
+    const { epoch, seq, nodeId, stage } = stored.copied;
+    const level = seq >= journal.lastSeq && nodeId === host.nodeId && stage === this.#stage;
+    return level ? epoch : undefined;
+  }
+
+  /** The directory's copy of the facts is renewed when this changes, and after a rename. */
+  get #stage(): string {
+    const { archived, lifecycle } = this.session.actor;
+    return archived ? 'archived' : lifecycle;
   }
 
   /** `atOnce` is for events that somebody is watching as they come. */
@@ -62,10 +69,10 @@ export class Copier {
     if (!session.sound || session.actor.lifecycle === 'created' || session.neverRan) return;
     this.#more?.fire();
     while (this.#running) await this.#running;
-    if (this.#stopped) return;
+    if (this.#stopped || !session.host.vouched) return;
     // The private server stores its copies on this disk, and can hang when it finds that full.
     if (session.host.disk.full) session.host.copyFailed(new Error('the disk is full'));
-    const { epoch } = session.host;
+    const epoch = session.host.epoch?.sessions;
     if (epoch === undefined) return this.#announce();
     if (this.completeIn === epoch) return;
     this.#running = this.#copy(epoch)
@@ -78,7 +85,7 @@ export class Copier {
     await this.#running;
   }
 
-  /** Sends what is left. After this no copy is on its way, so the copies can be purged. */
+  /** Sends what is left, and then no more. */
   async stop(): Promise<void> {
     await this.catchUp();
     this.#stopped = true;
@@ -87,39 +94,54 @@ export class Copier {
 
   async #copy(epoch: string): Promise<void> {
     const { session } = this;
+    if (session.forgotten) {
+      if ((await acceptVerdict(session, epoch)) === 'deleted') return void (this.#stopped = true);
+      this.#announced = session.stored.copied.seq;
+    }
+    const { nodeId } = session.host;
     const { copied } = session.stored;
     let seq = copied.epoch === epoch ? copied.seq : 0;
+    let stage = copied.epoch === epoch && copied.nodeId === nodeId ? copied.stage : undefined;
     // An agent may stream for longer than a supervisor lives, so progress is stored on the way.
     for (let from = -Infinity; seq - from >= PART_EVENTS;) {
       from = seq;
-      const sent = await this.#send(from);
-      const { archived } = session.actor;
-      const stale = sent.changesFacts || from === 0 || archived !== session.stored.copied.archived;
-      if (stale) await session.host.directory.record(session.facts());
-      seq = sent.seq;
+      // A session that the directory lacks can't be found once its node has gone, so that comes first.
+      const [first, sent] = await Promise.allSettled([
+        stage ?? this.#record(),
+        this.#send(from, epoch),
+      ]);
+      if (first.status === 'rejected') throw first.reason;
+      if (sent.status === 'rejected') throw sent.reason;
+      stage =
+        sent.value.renamed || first.value !== this.#stage ? await this.#record() : first.value;
+      seq = sent.value.seq;
       // If this is not stored, the events are only sent again.
-      session.attempt(() => session.commit({ set: { copied: { epoch, seq, archived } } }));
+      session.attempt(() => session.commit({ set: { copied: { epoch, seq, nodeId, stage } } }));
     }
   }
 
+  async #record(): Promise<string> {
+    const { directory, nodeId } = this.session.host;
+    const stage = this.#stage;
+    this.#revision = await directory.record({ ...this.session.facts(), nodeId }, this.#revision);
+    return stage;
+  }
+
   /** Resolves once JetStream has the events after `from`, or one part of them. */
-  async #send(from: number): Promise<{ seq: number; changesFacts: boolean }> {
+  async #send(from: number, epoch: string): Promise<{ seq: number; renamed: boolean }> {
     const { session } = this;
     const more = (this.#more = new Pulse());
     const unacknowledged: Promise<void>[] = [];
-    let [seq, changesFacts] = [from, false];
+    let [seq, renamed] = [from, false];
     while (seq - from < PART_EVENTS) {
-      const events = this.#eventsAfter(seq);
+      const events = session.host.vouched ? this.#eventsAfter(seq) : [];
       if (events.length === 0 && unacknowledged.length === 0) break;
       for (const event of events) {
-        const stored = session.host.jetStream.publish(
-          ...this.#message(event),
-          `${session.id}.${event.seq}`,
-        );
+        const stored = storeEvent(session.host.jetStream, session.owner, event, epoch);
         // It is awaited below.
         stored.catch(() => {});
         unacknowledged.push(stored);
-        changesFacts ||= FACT_EVENTS.has(event.type);
+        renamed ||= event.type === 'renamed';
         seq = event.seq;
       }
       this.#announced = Math.max(this.#announced, seq);
@@ -129,7 +151,7 @@ export class Copier {
     }
     // In this very turn, or an event could be left to a copy that has ended.
     this.#more = undefined;
-    return { seq, changesFacts };
+    return { seq, renamed };
   }
 
   /** Damage to an older file of the journal is this session's trouble, and not JetStream's. */
@@ -140,18 +162,15 @@ export class Copier {
   }
 
   #announce(): void {
+    const { host, owner, forgotten } = this.session;
+    if (forgotten || !host.vouched) return;
     const until = this.#announced + PART_EVENTS;
     for (let events; (events = this.#eventsAfter(this.#announced)).length > 0;) {
       if (this.#announced >= until) return this.catchUpSoon(false);
       for (const event of events) {
-        this.session.host.jetStream.publishUnstored(...this.#message(event));
+        host.jetStream.publishUnstored(...eventMessage(owner, event));
         this.#announced = event.seq;
       }
     }
-  }
-
-  #message(event: SessionEvent): [subject: string, body: Uint8Array] {
-    const { owner, id } = this.session;
-    return [subjects.event(owner, id, event.type), Buffer.from(JSON.stringify(event))];
   }
 }

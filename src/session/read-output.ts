@@ -3,15 +3,11 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Stream } from '../protocol/session.js';
 import type { LogReader } from '../store/log-reader.js';
-import { textPage } from '../terminal/text-page.js';
-import { isContinuation } from '../terminal/utf8.js';
 import type { Answering } from './handler.js';
+import { readPage } from './output-page.js';
 import type { TerminalSession } from './terminal-session.js';
 
 type Read = Parsed<'terminal.read'>;
-type Page = Omit<Result<'terminal.read'>, 'session'>;
-
-const LF = 0x0a;
 
 export function checkCursor(param: string, cursor: number, { end }: LogReader): void {
   if (cursor <= end) return;
@@ -22,51 +18,20 @@ export function checkCursor(param: string, cursor: number, { end }: LogReader): 
   );
 }
 
+export function oneStream(): HoldfastError {
+  return new HoldfastError(
+    'unsupported',
+    'A terminal has one stream. To read errors apart, start the program with pty: false.',
+  );
+}
+
 export function logOf({ description, output, actor }: TerminalSession, stream: Stream): LogReader {
   if (stream === 'stderr' && description.pty) {
-    throw new HoldfastError(
-      'unsupported',
-      'A terminal has one stream. To read errors apart, start the program with pty: false.',
-    );
+    throw oneStream();
   }
   // No keeper reports to a damaged session, though one may still be recording it.
   if (actor.context.condition === 'damaged') output.logs[stream].refresh();
   return output.logs[stream];
-}
-
-/** Where the last `lines` lines begin, or as many of them as fit in a page. */
-function tailStart(log: LogReader, cursor: number, lines: number, maxBytes: number): number {
-  const { start, data } = log.read(Math.max(cursor, log.end - maxBytes), maxBytes);
-  let at = data.length;
-  for (let found; lines > 0 && at > 1 && (found = data.lastIndexOf(LF, at - 2)) >= 0; lines--) {
-    at = found + 1;
-  }
-  if (lines === 0) return start + at;
-  const cutByPage = start > Math.max(cursor, log.retainedFrom);
-  return cutByPage ? start + (at < data.length ? at : 0) : cursor;
-}
-
-function readPage(session: TerminalSession, params: Read, maxBytes: number): Page {
-  const log = session.output.logs[params.stream];
-  const { tailLines } = params;
-  const cursor = tailLines ? tailStart(log, params.cursor, tailLines, maxBytes) : params.cursor;
-  let { start, data } = log.read(cursor, maxBytes);
-  const evicted = start > cursor;
-  if (params.format === 'text' && (evicted || cursor !== params.cursor)) {
-    // This start was not a page's end, so it may be inside a character.
-    const whole = log.read(start, 3).data.findIndex((byte) => !isContinuation(byte));
-    if (whole !== 0)
-      ({ start, data } = log.read(Math.min(log.end, start + (whole < 0 ? 3 : whole)), maxBytes));
-  }
-  const gap = evicted ? { start: cursor, end: start } : undefined;
-  if (params.format === 'raw') return { data, range: { start, end: start + data.length }, gap };
-  const source = {
-    read: (size: number) => (size === maxBytes ? data : log.read(start, size).data),
-    available: log.end - start,
-    finished: session.finished,
-  };
-  const { text, partial, length } = textPage(source, maxBytes);
-  return { text, partial, range: { start, end: start + length }, gap };
 }
 
 export async function readOutput(
@@ -87,7 +52,7 @@ export async function readOutput(
   const read = (): Result<'terminal.read'> => {
     let takeBack: (() => void) | undefined;
     return call.fit(limit, (maxBytes) => {
-      const page = readPage(session, params, maxBytes);
+      const page = readPage(log, session.finished, params, maxBytes);
       const seenTo = page.partial ? log.end : page.range.end;
       takeBack?.();
       if (params.stream === 'stdout' && !params.peek) takeBack = session.noteRead(seenTo);

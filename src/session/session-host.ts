@@ -1,7 +1,9 @@
 // What a session needs from the shard that hosts it.
+import type { LimitFunction } from 'p-limit';
 import type { Directory } from '../bus/directory.js';
 import type { JetStream } from '../bus/jetstream.js';
 import type { LiveOutput } from '../bus/live-output.js';
+import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
 import type { JobPool } from '../jobs/job-pool.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
@@ -12,6 +14,9 @@ import type { Session } from './session.js';
 
 export interface SessionHost {
   node: string;
+  nodeId: string;
+  /** When the node last found that it had been forgotten; 0 if never. */
+  forgottenAt: number;
   settings: Settings;
   layout: Layout;
   log: Logger;
@@ -22,7 +27,11 @@ export interface SessionHost {
   jetStream: JetStream;
   directory: Directory;
   /** JetStream's epoch; absent while it is away. */
-  epoch?: string;
+  epoch?: Epoch;
+  /** False while the cluster may have forgotten this node, and have had the last word on its sessions. */
+  readonly vouched: boolean;
+  outputCopyBytes: number;
+  outputCopying: LimitFunction;
   copyFailed(error: unknown): void;
   /** Runs a session's work. If the thread dies in it, that session is to blame. */
   onBehalfOf<T>(sessionId: string, work: () => T): T;

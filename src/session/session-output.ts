@@ -106,6 +106,7 @@ export class SessionOutput {
     this.logs[stream].grew(end);
     this.#advance();
     this.session.activity.stir();
+    this.session.outputCopier.stir();
   }
 
   finalExtent(known?: Record<Stream, number>): NonNullable<StoredState['final']> {

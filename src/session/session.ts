@@ -39,6 +39,12 @@ export interface Processes {
   recover(): void;
 }
 
+/** A part that is not complete in any epoch is absent or empty. */
+export interface CopiedIn {
+  sessions?: string;
+  output?: string;
+}
+
 /** Whoever takes a session of either kind stores only the fields that both kinds have. */
 function plain(session: object): Session {
   return session as Session;
@@ -111,6 +117,18 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
     return this.actor.erased && this.actor.context.keptSince === undefined;
   }
 
+  /** Its node was forgotten, and it has yet to learn what the cluster made of it. */
+  get forgotten(): boolean {
+    const { forgottenAt, nodeId } = this.host;
+    const older = forgottenAt > 0 && this.description.createdAt <= forgottenAt;
+    return older && this.sound && this.stored.copied.nodeId !== nodeId;
+  }
+
+  /** The epochs in which its copies are complete. Without `output` it has none to copy. */
+  get copiedIn(): CopiedIn {
+    return { sessions: this.copier.completeIn };
+  }
+
   get nextActions(): SessionMethod[] {
     return this.actor.nextActions;
   }
@@ -134,6 +152,21 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
     });
     if (taken) this.react(this.finished && !wasFinished);
     return taken;
+  }
+
+  /** Makes it `lost`, as the cluster has declared it. */
+  abandon(entry?: Entry<State, T>): void {
+    this.send({ type: 'lost', reason: 'node_gone', at: Date.now() }, entry);
+  }
+
+  /** Resolves when JetStream's copies are level, or can't be made so now. */
+  async copyAll(): Promise<void> {
+    await this.copier.catchUp();
+  }
+
+  /** After this no copy is on its way, so the copies can be purged. */
+  async stopCopying(): Promise<void> {
+    await this.copier.stop();
   }
 
   /** Stores events that are not the chart's, and `entry` with them. */

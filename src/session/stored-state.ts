@@ -47,14 +47,14 @@ export interface ShellState {
 /** What sessions of both kinds have. */
 export interface CoreState {
   chart: ChartState;
-  /** How far JetStream's copies have come, and in which of its epochs. */
-  copied: { epoch: string; seq: number; archived: boolean };
+  /** How far JetStream's copies have come, in which of its epochs, and what its directory was told. */
+  copied: { epoch: string; seq: number; nodeId?: string; stage?: string };
 }
 
 export function coreState(context: SessionContext): CoreState {
   return {
     chart: { value: { lifecycle: 'created', teardown: 'idle' }, context },
-    copied: { epoch: '', seq: 0, archived: false },
+    copied: { epoch: '', seq: 0 },
   };
 }
 
@@ -79,6 +79,8 @@ export interface StoredState extends CoreState {
   echoes: Range[];
   /** The end of the furthest read. */
   readTo: number;
+  /** The output up to here is in JetStream, and perhaps more. */
+  outputCopied?: Record<Stream, number> & { epoch: string };
   /** The output's extent once the session has finished, which outlasts its eviction. */
   final?: Record<Stream, number> & { lastOutputAt: number };
 }

@@ -9,6 +9,7 @@ import { handlerIn, type HandledMethod, type Handler } from './handler.js';
 import { InputEvents } from './input-events.js';
 import { INSIGHT_HANDLERS } from './insight-handlers.js';
 import { SessionMonitors } from './monitors/session-monitors.js';
+import { OutputCopier } from './output-copier.js';
 import { ProcessLink } from './process-link.js';
 import { noScreen } from './refusal.js';
 import { SessionScreen } from './screen/session-screen.js';
@@ -16,7 +17,7 @@ import { SESSION_HANDLERS } from './session-handlers.js';
 import { SessionLease } from './session-lease.js';
 import { SessionOutput } from './session-output.js';
 import { SessionProgram } from './session-program.js';
-import { Session, type Processes } from './session.js';
+import { Session, type CopiedIn, type Processes } from './session.js';
 import { ShellTracker } from './shell/shell-tracker.js';
 import type { StoredState, StoredTables } from './stored-state.js';
 import { TERMINAL_HANDLERS } from './terminal-handlers.js';
@@ -35,6 +36,7 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
   readonly inputEvents = new InputEvents(this);
   readonly delivery = new Delivery(this);
   readonly output = new SessionOutput(this);
+  readonly outputCopier = new OutputCopier(this);
   readonly link = new ProcessLink(this);
   readonly shell = new ShellTracker(this);
   waitingAgents = 0;
@@ -50,8 +52,28 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
   }
 
   override get resting(): boolean {
-    const busy = [this.output, this.screen, this.monitors].some((part) => part.busy);
+    const busy = [this.output, this.outputCopier, this.screen, this.monitors].some(
+      (part) => part.busy,
+    );
     return super.resting && !busy && !this.#readToTimer;
+  }
+
+  override get copiedIn(): CopiedIn {
+    return { ...super.copiedIn, output: this.outputCopier.completeIn };
+  }
+
+  override abandon(): void {
+    if (!this.finished) this.shell.commands.shellEnded(undefined);
+    super.abandon({ set: { final: this.output.finalExtent() } });
+  }
+
+  override async copyAll(): Promise<void> {
+    await super.copyAll();
+    await this.outputCopier.catchUp();
+  }
+
+  override async stopCopying(): Promise<void> {
+    await Promise.all([super.stopCopying(), this.outputCopier.stop()]);
   }
 
   resume(): void {
@@ -130,6 +152,7 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
 
   protected override react(justFinished: boolean): void {
     if (justFinished && !this.neverRan) this.output.announceOffsets();
+    this.outputCopier.stir();
     this.lease.review();
     this.monitors.review();
     super.react(justFinished);

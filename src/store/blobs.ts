@@ -93,11 +93,19 @@ export function putBlob(
   return { byteLength: final ? end : Math.max(sent, end) };
 }
 
-export function readBlob(layout: Layout, owner: string, blobId: string): Uint8Array {
-  const bytes = readIfPresent(`${layout.blobs}/${owner}/${blobId}`);
-  if (bytes) return bytes;
-  throw new HoldfastError(
+export function noSuchBlob(blobId: string): HoldfastError {
+  return new HoldfastError(
     'not_found',
     `There is no complete blob ${quote(blobId)}. Send it with blob.put, with "final" on its last piece.`,
   );
+}
+
+export function hasBlob(layout: Layout, owner: string, blobId: string): boolean {
+  return existsSync(`${layout.blobs}/${owner}/${blobId}`);
+}
+
+export function readBlob(layout: Layout, owner: string, blobId: string): Uint8Array {
+  const bytes = readIfPresent(`${layout.blobs}/${owner}/${blobId}`);
+  if (bytes) return bytes;
+  throw noSuchBlob(blobId);
 }

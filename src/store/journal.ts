@@ -154,6 +154,18 @@ export class Journal<State extends object, T extends Tables = Tables> {
     this.#apply(entry);
   }
 
+  /** Puts `events` in the place of all from `firstSeq` on, and stores `set` with them. */
+  rewrite(firstSeq: number, events: SessionEvent[], set: Partial<State>): void {
+    this.#beginFile(events, firstSeq, set);
+    const replaced = this.#files.slice(0, -1).filter((file) => file.firstSeq >= firstSeq);
+    for (const file of replaced) rmSync(this.#path(file), { force: true });
+    this.#files = this.#files.filter((file) => !replaced.includes(file));
+    this.#recent = [];
+    this.#lastRead = undefined;
+    this.lastSeq = firstSeq - 1;
+    this.#apply({ set, events });
+  }
+
   /** The next events after `after` that are kept, from one file at a time. */
   readEvents(after: number, limit: number): SessionEvent[] {
     const next = Math.max(after + 1, this.firstSeq);
@@ -162,7 +174,9 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const inMemory = next >= (this.#recent[0]?.seq ?? Infinity);
     const events = inMemory || !file ? this.#recent : this.#eventsIn(file);
     const from = next - (events[0]?.seq ?? next);
-    return events.slice(from, from + limit);
+    // A rewrite can begin past the end of what there was.
+    const later = from >= events.length && this.#files.find(({ firstSeq }) => firstSeq > next);
+    return later ? this.readEvents(later.firstSeq - 1, limit) : events.slice(from, from + limit);
   }
 
   /** The events before `before` that are kept, newest first. */
@@ -184,7 +198,10 @@ export class Journal<State extends object, T extends Tables = Tables> {
     if (this.#lastRead?.file === file) return this.#lastRead.events;
     const path = this.#path(file);
     const { records } = decodeRecords<Entry<State>>(readFileSync(path), path);
-    const events = records.flatMap((record) => record.events ?? []);
+    const replacedFrom = this.#files[this.#files.indexOf(file) + 1]?.firstSeq ?? Infinity;
+    const events = records
+      .flatMap((record) => record.events ?? [])
+      .filter(({ seq }) => seq < replacedFrom);
     if (this.bounds.cached && file !== this.#files.at(-1)) this.#lastRead = { file, events };
     return events;
   }
@@ -210,13 +227,18 @@ export class Journal<State extends object, T extends Tables = Tables> {
     }
   }
 
-  #beginFile(events: SessionEvent[]): void {
-    const file = { index: (this.#files.at(-1)?.index ?? 0) + 1, firstSeq: this.lastSeq + 1 };
+  #beginFile(events: SessionEvent[], firstSeq = this.lastSeq + 1, change?: Partial<State>): void {
+    const file = { index: (this.#files.at(-1)?.index ?? 0) + 1, firstSeq };
     const path = this.#path(file);
     const rows = [...this.#tables].flatMap(([name, table]) =>
       [...table].map((row) => [name, ...row]),
     );
-    const checkpoint = { set: this.state, rows, receipts: [...this.receipts], events };
+    const checkpoint = {
+      set: { ...this.state, ...change },
+      rows,
+      receipts: [...this.receipts],
+      events,
+    };
     // A file that a power cut left empty would hide the good one before it.
     writeAtomically(path, encodeRecord(checkpoint), { flush: file.index > 1 });
     syncSoon(path);

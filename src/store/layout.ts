@@ -29,7 +29,7 @@ export class Layout {
   readonly serviceLog: string;
   readonly keeperLog: string;
   readonly natsLog: string;
-  readonly nodeName: string;
+  readonly nodeFile: string;
 
   constructor(readonly home: string) {
     this.sessions = join(home, 'sessions');
@@ -49,7 +49,7 @@ export class Layout {
     this.serviceLog = join(this.logs, 'holdfast.log');
     this.keeperLog = join(this.logs, 'keepers.log');
     this.natsLog = join(this.logs, 'nats.log');
-    this.nodeName = join(home, 'node');
+    this.nodeFile = join(home, 'node.json');
   }
 
   create(): void {

@@ -1,21 +1,30 @@
 // Decides whether a session may be created, and sees that each key and name makes only one.
 // Its limits are exact, because a place is taken in the same turn in which it is checked.
-import type { Claim } from '../bus/directory.js';
-import { CREATION_KEY_MS, jetStreamAway } from '../bus/jetstream.js';
+import { CREATION_KEY_MS } from '../bus/streams.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
-import type { Call, CreatingMethod, Parsed } from '../protocol/methods.js';
+import type { Call, CreatingMethod } from '../protocol/methods.js';
+import { blobsIn } from '../protocol/prompt.js';
 import { fingerprintOf, hashOf, idempotencyConflict } from '../session/fingerprint.js';
 import type { Creation } from '../session/creation.js';
+import { hasBlob, noSuchBlob } from '../store/blobs.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { newId } from '../system/new-id.js';
+import type { Whereabouts } from './fleet/locate.js';
+import { draining, isWanted, noNodeFits } from './fleet/placement.js';
 import type { NodeParts } from './node-parts.js';
 import { ThreadGone } from './port-calls.js';
-import { hasLabels } from './session-index.js';
 
-/** The session is here, or its key belongs to another node. */
-export type Admitted = { sessionId: string; replayed: boolean } | { node: string };
+/** The session is here, or its key leads elsewhere. */
+export type Admitted = { sessionId: string; replayed: boolean } | { elsewhere: Whereabouts };
+
+export function keyOf(call: Call<CreatingMethod>): CreationKey | undefined {
+  const { idempotencyKey } = call.params;
+  return idempotencyKey
+    ? { hash: hashOf(idempotencyKey), fingerprint: fingerprintOf(call) }
+    : undefined;
+}
 
 function nameTaken(name: string, sessionId: string): HoldfastError {
   return new HoldfastError(
@@ -30,21 +39,53 @@ export class Admission {
   readonly pending = new Map<string, Promise<unknown>>();
   /** Those of them that their shard has not been told of. */
   readonly unsent = new Set<string>();
-  #lastCreatedAt = 0;
+  #lastCreatedAt: number;
 
-  constructor(private readonly parts: NodeParts) {}
+  constructor(private readonly parts: NodeParts) {
+    // Whatever the clock does, a new session must not pass for one of the forgotten node's.
+    this.#lastCreatedAt = parts.nodeFile.state.forgottenAt ?? 0;
+  }
 
-  async admit(owner: string, call: Call<CreatingMethod>, bytes: number): Promise<Admitted> {
+  /** Whether this key has made a session here, or is making one. */
+  knows(owner: string, key: CreationKey | undefined): boolean {
+    const { index, graveyard } = this.parts;
+    const entry = key && index.findByKey(owner, key.hash);
+    if (entry && entry.createdAt + CREATION_KEY_MS > Date.now()) return true;
+    return key !== undefined && graveyard.findByKey(owner, key.hash) !== undefined;
+  }
+
+  /** Why this node can't take the session, though another might. */
+  objection(owner: string, call: Call<CreatingMethod>): HoldfastError | undefined {
+    const { node, settings, index, disk, nodeFile, layout } = this.parts;
+    if (!isWanted({ node, labels: settings.labels ?? {} }, call.params)) return noNodeFits();
+    if (nodeFile.state.draining) return draining(node);
+    if (disk.full) return storageFull();
+    const counts = {
+      'limits.sessions': index.live,
+      'limits.sessionsPerOwner': index.liveOf(owner),
+    };
+    for (const limit of ['limits.sessions', 'limits.sessionsPerOwner'] as const) {
+      if (counts[limit] < settings[limit]) continue;
+      const message = `The limit of ${settings[limit]} live sessions is reached (${limit}). Close one first.`;
+      return new HoldfastError('capacity_exceeded', message, { limit: settings[limit] });
+    }
+    if (call.method !== 'agent.create') return undefined;
+    const lacking = blobsIn(call.params).find((blobId) => !hasBlob(layout, owner, blobId));
+    return lacking === undefined ? undefined : noSuchBlob(lacking);
+  }
+
+  async admit(
+    owner: string,
+    call: Call<CreatingMethod>,
+    key: CreationKey | undefined,
+    bytes: number,
+  ): Promise<Admitted> {
     const { params } = call;
-    const { idempotencyKey } = params;
-    const key = idempotencyKey
-      ? { hash: hashOf(idempotencyKey), fingerprint: fingerprintOf(call) }
-      : undefined;
     for (let earlier; key && (earlier = this.#earlier(owner, key));) {
       if (!this.pending.has(earlier)) return { sessionId: earlier, replayed: true };
       await this.pending.get(earlier);
     }
-    this.#check(owner, params);
+    this.#check(owner, call);
     const kind = call.method === 'agent.create' ? 'agent' : 'terminal';
     const sessionId = newId(kind === 'agent' ? 'agent' : 'term');
     // No two are equal, so "newest" is never in doubt.
@@ -81,40 +122,30 @@ export class Admission {
     );
   }
 
-  #check(owner: string, params: Parsed<CreatingMethod>): void {
-    const { node, settings, index, disk } = this.parts;
-    if ((params.node ?? node) !== node || !hasLabels(settings.labels ?? {}, params.nodeLabels)) {
-      throw new HoldfastError('not_found', 'No node fits "node" and "nodeLabels". See node.list.');
-    }
-    const namesake = params.name === undefined ? undefined : index.find(owner, params.name);
+  #check(owner: string, call: Call<CreatingMethod>): void {
+    const { name } = call.params;
+    const namesake = name === undefined ? undefined : this.parts.index.find(owner, name);
     if (namesake && !isFinished(namesake.lifecycle))
-      throw nameTaken(namesake.name ?? '', namesake.sessionId);
-    if (disk.full) throw storageFull();
-    const counts = {
-      'limits.sessions': index.live,
-      'limits.sessionsPerOwner': index.liveOf(owner),
-    };
-    for (const limit of ['limits.sessions', 'limits.sessionsPerOwner'] as const) {
-      if (counts[limit] < settings[limit]) continue;
-      const message = `The limit of ${settings[limit]} live sessions is reached (${limit}). Close one first.`;
-      throw new HoldfastError('capacity_exceeded', message, { limit: settings[limit] });
-    }
+      throw nameTaken(name ?? '', namesake.sessionId);
+    const objection = this.objection(owner, call);
+    if (objection) throw objection;
   }
 
   async #create(creation: Creation, bytes: number): Promise<Admitted> {
     const { sessionId, owner, params, key } = creation;
-    const { index, directory } = this.parts;
+    const { index, claims, presence } = this.parts;
+    const { name } = params;
     const shard = this.parts.shardFor(sessionId);
     let claimed = false;
+    presence.changed();
     try {
-      const elsewhere = key && (await this.#claim(directory.claimKey(owner, key.hash, sessionId)));
+      await presence.confirmed();
+      const elsewhere = key && (await claims.takeKey(owner, sessionId, key));
       if (elsewhere) {
         index.remove(sessionId);
-        return { node: elsewhere.node };
+        return { elsewhere };
       }
-      const { name } = params;
-      const holder =
-        name !== undefined && (await this.#claim(directory.claimName(owner, name, sessionId)));
+      const holder = name !== undefined && (await claims.takeName(owner, sessionId, name));
       claimed = true;
       if (holder) throw nameTaken(name, holder.sessionId);
       await shard.reach(bytes, (calls) => {
@@ -128,19 +159,9 @@ export class Admission {
       if (unknown && index.byId.has(sessionId)) return { sessionId, replayed: false };
       index.remove(sessionId);
       // A claim that stays is taken over by this node's next attempt.
-      if (claimed)
-        await directory.release(owner, sessionId, params.name, key?.hash).catch(() => {});
+      if (claimed) await claims.release(owner, sessionId, { name, key }).catch(() => {});
       throw error;
     }
     return { sessionId, replayed: false };
-  }
-
-  async #claim(attempt: Promise<Claim | undefined>): Promise<Claim | undefined> {
-    try {
-      return await attempt;
-    } catch (error) {
-      this.parts.jetStreamFailed(error);
-      throw jetStreamAway('A start with a name or an idempotencyKey', error);
-    }
   }
 }

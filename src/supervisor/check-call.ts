@@ -37,7 +37,11 @@ function sizeOf(value: unknown): number {
   return parts.reduce((sum: number, part) => sum + sizeOf(part), 0);
 }
 
-export function checkCall(request: Incoming, settings: Settings, sessionId?: string): Call {
+export function checkCall(
+  request: Omit<Incoming, 'replyTo'>,
+  settings: Settings,
+  sessionId?: string,
+): Call {
   const call = parseCall(request.method, request.body, sessionId);
   if (isAdminCall(call) !== (request.owner === '')) {
     const subject = subjects.admin(call.method);

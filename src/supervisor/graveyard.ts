@@ -1,37 +1,43 @@
 // Deleted sessions: it erases their copies in JetStream, and answers for them for a day.
-import type { Directory } from '../bus/directory.js';
-import { CREATION_KEY_MS } from '../bus/jetstream.js';
+import { CREATION_KEY_MS } from '../bus/streams.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import { findOperation } from '../session/session-handlers.js';
-import type { Layout } from '../store/layout.js';
 import {
   readTombstones,
   removeTombstone,
   writeTombstone,
   type Tombstone,
 } from '../store/tombstones.js';
+import type { NodeParts } from './node-parts.js';
 
 export class Graveyard {
   readonly #byId = new Map<string, Tombstone>();
   /** By `<owner>.<hash>` of its creation's key, and by `<owner>.<name>.<key>` of a delete. */
   readonly #byKey = new Map<string, Tombstone>();
 
-  constructor(
-    private readonly layout: Layout,
-    private readonly directory: Directory,
-    private readonly onFailure: (error: unknown) => void,
-  ) {
+  constructor(private readonly parts: NodeParts) {
     this.load();
   }
 
   /** Takes up the tombstones on the disk, of which a shard that died may have left a new one. */
   load(): void {
-    for (const tombstone of readTombstones(this.layout)) this.#remember(tombstone);
+    for (const tombstone of readTombstones(this.parts.layout)) this.#remember(tombstone);
   }
 
   add(tombstone: Tombstone): Promise<void> {
     this.#remember(tombstone);
-    return this.#purge(tombstone).catch(this.onFailure);
+    return this.#purge(tombstone).catch((error: unknown) => this.parts.doubtJetStream(error));
+  }
+
+  get all(): Tombstone[] {
+    return [...this.#byId.values()];
+  }
+
+  /** By its id, or by its name with the key of its delete. */
+  find(owner: string, target: string, idempotencyKey?: string): Tombstone | undefined {
+    const tombstone =
+      this.#byId.get(target) ?? this.#byKey.get(`${owner}.${target}.${idempotencyKey}`);
+    return tombstone?.owner === owner ? tombstone : undefined;
   }
 
   findByKey(owner: string, hash: string): Tombstone | undefined {
@@ -41,9 +47,8 @@ export class Graveyard {
   /** The answer to a call about a deleted session, if it has one. */
   answer(owner: string, { method, params }: Call<SessionMethod>): object | undefined {
     const { sessionId: target = '', idempotencyKey } = params;
-    const tombstone =
-      this.#byId.get(target) ?? this.#byKey.get(`${owner}.${target}.${idempotencyKey}`);
-    if (tombstone?.owner !== owner) return undefined;
+    const tombstone = this.find(owner, target, idempotencyKey);
+    if (!tombstone) return undefined;
     if (method === 'session.operation') {
       return { operation: findOperation(tombstone.operations, params.operationId) };
     }
@@ -56,7 +61,7 @@ export class Graveyard {
     for (const tombstone of this.#byId.values()) {
       if (!tombstone.purged) await this.#purge(tombstone);
       if (tombstone.at + CREATION_KEY_MS > Date.now()) continue;
-      removeTombstone(this.layout, tombstone.sessionId);
+      removeTombstone(this.parts.layout, tombstone.sessionId);
       this.#byId.delete(tombstone.sessionId);
       for (const key of keysOf(tombstone))
         if (this.#byKey.get(key) === tombstone) this.#byKey.delete(key);
@@ -69,9 +74,12 @@ export class Graveyard {
   }
 
   async #purge(tombstone: Tombstone): Promise<void> {
-    await this.directory.erase(tombstone.owner, tombstone.sessionId, tombstone.name);
+    const { owner, sessionId, name } = tombstone;
+    // Its key stays claimed, so that a repeat starts nothing.
+    await this.parts.claims.release(owner, sessionId, { name });
+    await this.parts.directory.erase(owner, sessionId);
     tombstone.purged = true;
-    writeTombstone(this.layout, tombstone);
+    writeTombstone(this.parts.layout, tombstone);
   }
 }
 

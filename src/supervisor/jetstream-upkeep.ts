@@ -1,4 +1,5 @@
 // Keeps JetStream's streams in existence, and tells the shards when they can copy to them.
+import type { Epoch } from '../bus/prepare-streams.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Logger } from '../system/logger.js';
 import { Pulse } from '../system/timers.js';
@@ -11,21 +12,21 @@ const LAST_RETRY_MS = 2000;
 
 export class JetStreamUpkeep {
   /** Absent while JetStream is away. */
-  epoch?: string;
+  epoch?: Epoch;
   readonly #doubted = new Pulse();
   #doubt = false;
   #trouble = '';
 
   constructor(
     /** Creates what is missing, and gives the epoch. */
-    private readonly prepare: () => Promise<string>,
-    private readonly onReady: (epoch: string) => void,
+    private readonly prepare: () => Promise<Epoch>,
+    private readonly onReady: (epoch: Epoch) => void,
     private readonly log: Logger,
   ) {}
 
   /** Resolves after the first attempt, and goes on until `signal` is aborted. */
   async start(signal: AbortSignal): Promise<void> {
-    await this.#check();
+    await this.#check(signal);
     void this.#keepUp(signal);
   }
 
@@ -46,11 +47,11 @@ export class JetStreamUpkeep {
         await new Pulse().next(retryMs, signal);
         retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
       }
-      if (!signal.aborted) await this.#check();
+      if (!signal.aborted) await this.#check(signal);
     }
   }
 
-  async #check(): Promise<void> {
+  async #check(signal: AbortSignal): Promise<void> {
     this.#doubt = false;
     try {
       const wasAway = this.epoch === undefined && this.#trouble !== '';
@@ -59,7 +60,7 @@ export class JetStreamUpkeep {
       this.onReady(this.epoch);
     } catch (error) {
       this.epoch = undefined;
-      this.#complain(error);
+      if (!signal.aborted) this.#complain(error);
     }
   }
 

@@ -1,5 +1,6 @@
 // A supervisor's Prometheus metrics. Gateways gather them, and serve them with their own.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import type { Member } from './fleet/roster.js';
 import type { NodeParts } from './node-parts.js';
 
 export class SupervisorMetrics {
@@ -21,13 +22,22 @@ export class SupervisorMetrics {
   }
 
   #register(): void {
-    const { index, disk, shards, settings } = this.parts;
+    const { parts } = this;
+    const { index, disk, shards, settings, nodeFile, roster } = parts;
+    const members = (): Member[] => [...roster.members.values()];
     const gauges: Record<string, [help: string, value: () => number]> = {
       live_sessions: ['Sessions that have not finished.', () => index.live],
       stored_sessions: ['All sessions on the disk.', () => index.byId.size],
       session_capacity: ['The most live sessions.', () => settings['limits.sessions']],
       output_bytes: ['Output that is kept.', () => index.outputBytes],
       disk_full: ['1 while the disk is full.', () => Number(disk.full)],
+      draining: ['1 while it takes no new sessions.', () => Number(nodeFile.state.draining ?? 0)],
+      jetstream_up: ['1 while JetStream answers it.', () => Number(parts.epoch !== undefined)],
+      known_nodes: ['The nodes that it knows of, itself included.', () => members().length + 1],
+      unreachable_nodes: [
+        'Those of them that are unreachable.',
+        () => members().filter((each) => each.unreachable).length,
+      ],
       shards_ready: ['Shards that answer.', () => shards.filter(({ calls }) => calls).length],
     };
     for (const [name, [help, value]] of Object.entries(gauges)) {

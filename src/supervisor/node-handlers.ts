@@ -1,44 +1,14 @@
 // The methods that are about no one session, which the main thread answers itself.
-import type { Responder } from '../bus/commands.js';
+import { listAgents } from '../agent/catalog.js';
+import type { Incoming, Responder } from '../bus/commands.js';
 import { readFeed } from '../bus/event-feed.js';
-import { jetStreamAway } from '../bus/jetstream.js';
-import { HoldfastError } from '../protocol/errors.js';
+import type { Action } from '../protocol/agent.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { putBlob } from '../store/blobs.js';
 import { storageFull } from '../store/disk-reserve.js';
-import { version } from '../system/installation.js';
-import type { NodeParts } from './node-parts.js';
-import { hasLabels, pageAfter } from './session-index.js';
-
-const VERSION = version();
-
-export async function listSessions(
-  parts: NodeParts,
-  owner: string,
-  params: Parsed<'session.list'>,
-  responder: Responder,
-): Promise<Result<'session.list'>> {
-  const found = parts.index.list(owner, params, params.limit + 1);
-  const entries = found.slice(0, params.limit);
-  const answers = await Promise.all(
-    parts.shards.map((shard) => {
-      const ids = entries
-        .map(({ sessionId }) => sessionId)
-        .filter((id) => parts.shardFor(id) === shard);
-      return ids.length > 0 ? shard.reach(0, (calls) => calls.ask('facts', ids)) : [];
-    }),
-  );
-  const facts = new Map(answers.flat().map((each) => [each.sessionId, each]));
-  return responder.fit(params.limit, (size) => {
-    const page = entries.slice(0, size);
-    const last = found.length > page.length ? page.at(-1) : undefined;
-    return {
-      sessions: page.flatMap(({ sessionId }) => facts.get(sessionId) ?? []),
-      nextPage: last && pageAfter(last),
-    };
-  });
-}
+import { needingJetStream, type NodeParts } from './node-parts.js';
+import { hasLabels } from './session-index.js';
 
 export async function feedEvents(
   parts: NodeParts,
@@ -51,15 +21,13 @@ export async function feedEvents(
     if (types && !types.includes(type)) return false;
     if (!labels) return true;
     const session =
-      parts.index.find(owner, sessionId) ?? (await parts.directory.facts(owner, sessionId));
+      parts.index.find(owner, sessionId) ?? (await parts.directory.get(owner, sessionId)).value;
     return session !== undefined && hasLabels(session.labels, labels);
   };
   const query = { position, limit, waitMs, accept, signal };
-  const page = await readFeed(parts.jetStream, owner, query).catch((error: unknown) => {
-    if (error instanceof HoldfastError) throw error;
-    parts.jetStreamFailed(error);
-    throw jetStreamAway('session.feed', error);
-  });
+  const page = await needingJetStream(parts, 'session.feed', () =>
+    readFeed(parts.jetStream, owner, query),
+  );
   return responder.fit(limit, (size) => ({
     events: page.entries.slice(0, size).map(({ event }) => event),
     positions: page.entries.slice(0, size).map((entry) => entry.position),
@@ -68,22 +36,55 @@ export async function feedEvents(
   }));
 }
 
-export async function listActions(
-  { shards }: NodeParts,
-  owner: string,
-  responder: Responder,
-): Promise<Result<'agent.actions'>> {
+function oldestFirst(actions: Action[]): Action[] {
+  return actions.sort((a, b) => a.requestedAt - b.requestedAt);
+}
+
+export async function ownActions({ shards }: NodeParts, owner: string): Promise<Action[]> {
   const found = await Promise.all(
     shards.map((shard) => shard.reach(0, (calls) => calls.ask('actions', owner))),
   );
-  const actions = found.flat().sort((a, b) => a.requestedAt - b.requestedAt);
+  return oldestFirst(found.flat());
+}
+
+export async function listActions(
+  parts: NodeParts,
+  owner: string,
+  responder: Responder,
+): Promise<Result<'agent.actions'>> {
+  const [own, { answers, missing }] = await Promise.all([
+    ownActions(parts, owner),
+    parts.calls.gather('actions', { owner }),
+  ]);
+  const actions = oldestFirst([...own, ...answers.flatMap(({ value }) => value.actions)]);
+  const cut = answers.some(({ value }) => value.truncated);
   return responder.fit(Math.max(actions.length, 1), (size) => ({
     actions: actions.slice(0, size),
-    truncated: size < actions.length || undefined,
+    truncated: cut || size < actions.length || undefined,
+    incomplete: missing.length > 0 || undefined,
   }));
 }
 
-export function storeBlob(
+/** An agent's `nodes` are those that have it installed, if any has. */
+export async function listCatalog(
+  parts: NodeParts,
+  owner: string,
+): Promise<Result<'agent.catalog'>> {
+  const { answers } = await parts.calls.gather('catalog', { owner });
+  const all = [listAgents(parts, owner), ...answers.map(({ value }) => value)].flatMap(
+    ({ agents }) => agents,
+  );
+  const agents = [...new Set(all.map(({ agentId }) => agentId))].flatMap((agentId) => {
+    const defined = all.filter((each) => each.agentId === agentId);
+    const installed = defined.filter((each) => each.installed);
+    const offered = installed.length > 0 ? installed : defined;
+    const best = offered.find(({ models }) => models.length > 0) ?? offered[0];
+    return best ? [{ ...best, nodes: offered.flatMap(({ nodes }) => nodes).sort() }] : [];
+  });
+  return { agents };
+}
+
+export function storeOwnBlob(
   { layout, settings, disk }: NodeParts,
   owner: string,
   params: Parsed<'blob.put'>,
@@ -92,9 +93,20 @@ export function storeBlob(
   return putBlob(layout, owner, params, settings['limits.blob']);
 }
 
-export function listNodes({ node, settings, index }: NodeParts): Result<'node.list'> {
-  const { labels = {}, 'limits.sessions': capacity } = settings;
-  return {
-    nodes: [{ node, state: 'up', labels, sessions: index.live, capacity, version: VERSION }],
-  };
+/** Its session has no node yet, so it goes to each that could be chosen. One that lacks it declines. */
+export async function storeBlob(
+  parts: NodeParts,
+  { owner, body }: Incoming,
+  params: Parsed<'blob.put'>,
+): Promise<Result<'blob.put'>> {
+  const takers = parts.roster.answering.filter(
+    ({ report }) => !report.draining && Object.keys(report.agents).length > 0,
+  );
+  const outcomes = await Promise.allSettled([
+    (async () => storeOwnBlob(parts, owner, params))(),
+    ...takers.map((member) => parts.calls.ask(member, 'putBlob', { owner }, { body })),
+  ]);
+  const outcome = outcomes.find(({ status }) => status === 'fulfilled') ?? outcomes[0];
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
 }

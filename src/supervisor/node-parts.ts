@@ -1,28 +1,71 @@
 // What the main thread's parts share.
 import type { CommandBus } from '../bus/commands.js';
 import type { Directory } from '../bus/directory.js';
-import type { JetStream } from '../bus/jetstream.js';
+import { jetStreamAway, type JetStream } from '../bus/jetstream.js';
+import type { NodeRegistry } from '../bus/node-registry.js';
+import type { Peers } from '../bus/peers.js';
+import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
-import type { HoldfastError } from '../protocol/errors.js';
+import { HoldfastError } from '../protocol/errors.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
 import type { Layout } from '../store/layout.js';
+import type { NodeFile } from '../store/node-file.js';
+import type { Logger } from '../system/logger.js';
+import type { ClaimKeeper } from './fleet/claim-keeper.js';
+import type { Forgetter } from './fleet/forgetter.js';
+import type { Locator } from './fleet/locate.js';
+import type { PeerCalls } from './fleet/peer-calls.js';
+import type { Presence } from './fleet/presence.js';
+import type { Roster } from './fleet/roster.js';
+import type { StrandedIndex } from './fleet/stranded-index.js';
 import type { Graveyard } from './graveyard.js';
 import type { SessionIndex } from './session-index.js';
 import type { ShardHandle } from './shard-handle.js';
 
 export interface NodeParts {
   node: string;
+  nodeId: string;
+  nodeFile: NodeFile;
   settings: Settings;
   layout: Layout;
+  log: Logger;
   bus: CommandBus;
-  jetStream: JetStream;
-  directory: Directory;
   disk: DiskReserve;
   index: SessionIndex;
   graveyard: Graveyard;
   shards: ShardHandle[];
   shardFor(sessionId: string): ShardHandle;
-  /** Has JetStream's streams looked at again. */
-  jetStreamFailed(error: unknown): void;
   toError(error: unknown): HoldfastError;
+
+  jetStream: JetStream;
+  directory: Directory;
+  registry: NodeRegistry;
+  /** Absent while JetStream is away. */
+  readonly epoch: Epoch | undefined;
+  /** Has JetStream's streams looked at again. */
+  doubtJetStream(cause?: unknown): void;
+
+  peers: Peers;
+  calls: PeerCalls;
+  roster: Roster;
+  presence: Presence;
+  locator: Locator;
+  claims: ClaimKeeper;
+  stranded: StrandedIndex;
+  forgetter: Forgetter;
+}
+
+/** Runs work in which any error but the protocol's is JetStream's. `need` is what the caller wanted. */
+export async function needingJetStream<T>(
+  parts: NodeParts,
+  need: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof HoldfastError) throw error;
+    parts.doubtJetStream(error);
+    throw jetStreamAway(need, error);
+  }
 }

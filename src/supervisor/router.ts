@@ -1,20 +1,22 @@
-// Takes the `any` path: answers what is about the node, and hands the rest to a shard or a node.
-import { listAgents } from '../agent/catalog.js';
+// Takes the `any` path: answers what is about no one session, and hands the rest to a shard or a node.
 import type { Incoming, Responder } from '../bus/commands.js';
+import { EndpointStats } from '../bus/discovery.js';
 import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
-import {
-  isAdminCall,
-  type Call,
-  type CreatingMethod,
-  type Parsed,
-  type SessionMethod,
-} from '../protocol/methods.js';
+import { isFinished } from '../protocol/lifecycle.js';
+import type { Call, CreatingMethod, Parsed, SessionMethod } from '../protocol/methods.js';
+import { isSessionId } from '../protocol/names.js';
 import type { HandledMethod } from '../session/handler.js';
-import type { Admission } from './admission.js';
+import { keyOf, type Admission, type Admitted } from './admission.js';
 import { checkCall } from './check-call.js';
-import { feedEvents, listActions, listNodes, listSessions, storeBlob } from './node-handlers.js';
-import type { NodeParts } from './node-parts.js';
-import { answerAdmin } from './token-handlers.js';
+import type { Whereabouts } from './fleet/locate.js';
+import { forgetNode, listNodes, setDraining } from './fleet/node-admin.js';
+import { NodeAway, type Passage } from './fleet/peer-calls.js';
+import { place } from './fleet/placement.js';
+import { answerFromCopies } from './fleet/stand-in.js';
+import { listSessions } from './list-sessions.js';
+import { feedEvents, listActions, listCatalog, storeBlob } from './node-handlers.js';
+import { needingJetStream, type NodeParts } from './node-parts.js';
+import { answerTokenCall } from './token-handlers.js';
 import { WaitingCalls } from './waiting-calls.js';
 
 /** Somebody else answers the caller. */
@@ -24,40 +26,97 @@ type Routed = object | typeof HANDED_ON;
 
 const MAX_REQUESTS = 65_536;
 
+/** An offer, its key's holder, and once more for each if that holder can't take it after all. */
+const MAX_HOPS = 4;
+
+/** A request on its way through this node. */
+interface Routing<Name extends Call['method'] = Call['method']> {
+  request: Incoming;
+  call: Call<Name>;
+  responder: Responder;
+  passage?: Passage;
+}
+
+function isCreating(call: Call): call is Call<CreatingMethod> {
+  return call.method === 'terminal.start' || call.method === 'agent.create';
+}
+
 export class Router {
+  readonly stats = { commands: new EndpointStats(), admin: new EndpointStats() };
   readonly #waiting = new WaitingCalls();
-  #open = 0;
+  readonly #open = new Set<Responder>();
 
   constructor(
     private readonly parts: NodeParts,
     private readonly admission: Admission,
   ) {}
 
-  async take(request: Incoming): Promise<void> {
+  async take(request: Incoming, passed?: { call: Call; passage: Passage }): Promise<void> {
     const responder = this.parts.bus.responder(request.replyTo);
+    const startedAt = performance.now();
+    let failure: HoldfastError | undefined;
     try {
-      if (++this.#open > MAX_REQUESTS) {
+      if (this.#open.add(responder).size > MAX_REQUESTS) {
         throw new HoldfastError(
           'capacity_exceeded',
           'The node has too many calls under way. Try again.',
         );
       }
-      const routed = await this.#route(request, checkCall(request, this.parts.settings), responder);
+      const call = passed?.call ?? checkCall(request, this.parts.settings);
+      const routed = await this.#route({ request, call, responder, passage: passed?.passage });
       if (routed !== HANDED_ON) responder.succeed(routed);
     } catch (error) {
-      responder.fail(this.parts.toError(error));
+      responder.fail((failure = this.parts.toError(error)));
     } finally {
-      this.#open--;
+      this.#open.delete(responder);
+      const stats = request.owner ? this.stats.commands : this.stats.admin;
+      if (!passed) stats.count(performance.now() - startedAt, failure?.code);
     }
   }
 
-  #route(request: Incoming, call: Call, responder: Responder): Routed | Promise<Routed> {
-    const { parts } = this;
+  /** Throws, for the other node to hear, if it declines an offer. */
+  takePassed(request: Incoming, passage: Passage): void {
     const { owner } = request;
-    if (isAdminCall(call)) return answerAdmin(parts, call);
+    const call = checkCall(request, this.parts.settings);
+    const mayDecline =
+      passage.why === 'offer' && isCreating(call) && !this.admission.knows(owner, keyOf(call));
+    const objection = mayDecline && this.admission.objection(owner, call);
+    if (objection) throw objection;
+    void this.take(request, { call, passage });
+  }
+
+  async abortHere(owner: string, requestId?: string, target?: string): Promise<boolean> {
+    const { index, shards } = this.parts;
+    const sessionId = target && (index.find(owner, target)?.sessionId ?? target);
+    const here = this.#waiting.abort(owner, requestId, sessionId);
+    // A shard that is restarting has no calls.
+    const asked = shards.map((shard) => shard.calls?.ask('abort', owner, requestId, sessionId));
+    return here || (await Promise.all(asked)).includes(true);
+  }
+
+  /** Has the callers that are still waiting go to another node. */
+  turnAway(): void {
+    const { node } = this.parts;
+    for (const responder of this.#open)
+      responder.fail(new HoldfastError('unavailable', `The node ${node} is stopping. Try again.`));
+  }
+
+  #route(routing: Routing): Routed | Promise<Routed> {
+    const { parts } = this;
+    const { request, call, responder } = routing;
+    const { owner } = request;
     switch (call.method) {
+      case 'token.create':
+      case 'token.list':
+      case 'token.revoke':
+        return answerTokenCall(parts, call);
       case 'node.list':
         return listNodes(parts);
+      case 'node.drain':
+      case 'node.resume':
+        return setDraining(parts, call.params.node, call.method === 'node.drain');
+      case 'node.forget':
+        return needingJetStream(parts, call.method, () => forgetNode(parts, call.params.node));
       case 'session.list':
         return listSessions(parts, owner, call.params, responder);
       case 'session.feed':
@@ -65,41 +124,69 @@ export class Router {
           feedEvents(parts, owner, call.params, responder, signal),
         );
       case 'session.abort':
-        return this.#abort(request, call.params);
+        return this.#abort(owner, call.params);
       case 'terminal.start':
       case 'agent.create':
-        return this.#start(request, call);
+        return this.#start({ ...routing, call });
       case 'agent.catalog':
-        return listAgents(parts, owner);
+        return listCatalog(parts, owner);
       case 'agent.actions':
         return call.params.sessionId
-          ? this.#toSession(request, call)
+          ? this.#toSession({ ...routing, call })
           : listActions(parts, owner, responder);
       case 'blob.put':
         return call.params.sessionId
-          ? this.#toSession(request, call)
-          : storeBlob(parts, owner, call.params);
+          ? this.#toSession({ ...routing, call })
+          : storeBlob(parts, request, call.params);
       default:
-        return this.#toSession(request, call);
+        return this.#toSession({ ...routing, call });
     }
   }
 
-  async #start(request: Incoming, call: Call<CreatingMethod>): Promise<Routed> {
-    const { owner, body } = request;
+  #start(routing: Routing<CreatingMethod>): Promise<Routed> {
+    const { request, call } = routing;
+    const { owner } = request;
     // An abort that comes during the spawn must still end the wait that follows it.
     return this.#waiting.run(owner, call.params.requestId, undefined, async (signal) => {
-      const admitted = await this.admission.admit(owner, call, body.length);
-      if ('node' in admitted) return this.#forward(admitted.node, request);
+      const admitted = await this.#admit(routing);
+      if (admitted === HANDED_ON) return admitted;
+      if ('elsewhere' in admitted) return this.#toNode(admitted.elsewhere, routing);
       const { sessionId, replayed } = admitted;
-      const handing = this.#toShard(sessionId, request, call, replayed);
+      const handing = this.#toShard(sessionId, routing, replayed);
       if (signal?.aborted)
         this.parts.shardFor(sessionId).calls?.tell('abort', owner, call.params.requestId);
       return handing;
     });
   }
 
-  async #toSession(request: Incoming, call: Call<SessionMethod>): Promise<Routed> {
-    const { index, graveyard } = this.parts;
+  async #admit({
+    request,
+    call,
+    passage,
+  }: Routing<CreatingMethod>): Promise<Admitted | typeof HANDED_ON> {
+    const { parts, admission } = this;
+    const { owner, body } = request;
+    const key = keyOf(call);
+    const here = {
+      objection: () => (admission.knows(owner, key) ? undefined : admission.objection(owner, call)),
+      admit: () => admission.admit(owner, call, key, body.length),
+    };
+    if (parts.locator.alone || admission.knows(owner, key) || (passage && !here.objection()))
+      return here.admit();
+    // This node's claim on the key led here, and is all that is left of that start.
+    const moved = passage && key && (await parts.claims.followKey(owner, key));
+    if (moved) return { elsewhere: moved };
+    const placed = await place(parts, { request, call, hops: this.#hops(passage) }, here);
+    if (!('refusal' in placed)) return 'admitted' in placed ? placed.admitted : HANDED_ON;
+    // A repeat is answered also when there is no room for a new session.
+    const elsewhere = key && (await parts.claims.followKey(owner, key));
+    if (elsewhere) return { elsewhere };
+    throw placed.refusal;
+  }
+
+  async #toSession(routing: Routing<SessionMethod>): Promise<Routed> {
+    const { index, graveyard, locator } = this.parts;
+    const { request, call, passage } = routing;
     const { owner } = request;
     const target = call.params.sessionId ?? '';
     // First, since a repeated delete must not reach a later session of the same name.
@@ -107,53 +194,66 @@ export class Router {
     if (posthumous) return posthumous;
     const creating = this.admission.pending.get(index.find(owner, target)?.sessionId ?? '');
     if (creating) await creating;
-    const entry = index.find(owner, target);
-    return entry ? this.#toShard(entry.sessionId, request, call) : this.#elsewhere(request, target);
+    const deleteKey = call.method === 'session.delete' ? call.params.idempotencyKey : undefined;
+    let entry = index.find(owner, target);
+    // Another node may have a newer session of that name, or the tombstone of an older one.
+    const certain = entry && (isSessionId(target) || (!isFinished(entry.lifecycle) && !deleteKey));
+    if (!certain && !passage && !locator.alone) {
+      const where = locator.recall(owner, target) ?? (await locator.find(owner, target, deleteKey));
+      if (where !== 'here') return this.#toNode(where, routing);
+      entry = index.find(owner, target);
+    }
+    if (!entry) throw sessionNotFound(target);
+    return this.#toShard(entry.sessionId, routing);
   }
 
   async #abort(
-    request: Incoming,
+    owner: string,
     { requestId, sessionId: target }: Parsed<'session.abort'>,
   ): Promise<Routed> {
-    const { index, shards } = this.parts;
-    const { owner } = request;
-    const sessionId = target && index.find(owner, target)?.sessionId;
-    if (target && !sessionId) return this.#elsewhere(request, target);
-    const here = this.#waiting.abort(owner, requestId, sessionId);
-    // A shard that is restarting has no calls.
-    const asked = shards.map((shard) => shard.calls?.ask('abort', owner, requestId, sessionId));
-    return { aborted: here || (await Promise.all(asked)).includes(true) };
+    const { index, calls, locator } = this.parts;
+    const [here, { answers }] = await Promise.all([
+      this.abortHere(owner, requestId, target),
+      calls.gather('abort', { owner, requestId, target }),
+    ]);
+    const aborted = here || answers.some(({ value }) => value);
+    if (!aborted && target && !index.find(owner, target)) await locator.find(owner, target);
+    return { aborted };
   }
 
   async #toShard(
     sessionId: string,
-    { owner, body, replyTo }: Incoming,
-    call: Call<HandledMethod>,
+    { request, call }: Routing<HandledMethod>,
     replayed?: boolean,
   ): Promise<Routed> {
+    const { owner, body, replyTo } = request;
     const routed = { sessionId, owner, call, bytes: body.length, replyTo, replayed };
     await this.parts.shardFor(sessionId).reach(body.length, (calls) => calls.ask('call', routed));
     return HANDED_ON;
   }
 
-  async #elsewhere(request: Incoming, target: string): Promise<Routed> {
-    const { directory, node: here } = this.parts;
-    // Without JetStream this node knows only its own sessions.
-    const located =
-      !request.forwarded && directory.locate(request.owner, target).catch(() => undefined);
-    const node = await located;
-    if (!node || node === here) throw sessionNotFound(target);
-    return this.#forward(node, request);
+  async #toNode(
+    where: Whereabouts,
+    { request, call, responder, passage }: Routing<HandledMethod>,
+  ): Promise<Routed> {
+    const { parts } = this;
+    const { owner } = request;
+    const { member, node, sessionId } = where;
+    if (member && !member.unreachable) {
+      // A node that was slow once is likely to answer, but one that has said goodbye is not.
+      if (!member.report.serving) throw new NodeAway(node, 'quiet');
+      await parts.calls.pass(member, request, { why: 'owner', hops: this.#hops(passage) + 1 });
+      return HANDED_ON;
+    }
+    return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
+      needingJetStream(parts, `A session of the silent node ${node}`, () =>
+        answerFromCopies(parts, owner, where, call, { responder, signal }),
+      ),
+    );
   }
 
-  #forward(node: string, request: Incoming): Routed {
-    if (request.forwarded) {
-      throw new HoldfastError(
-        'unavailable',
-        'The nodes disagree on which has this call. Try again.',
-      );
-    }
-    this.parts.bus.forward(node, request);
-    return HANDED_ON;
+  #hops(passage: Passage | undefined): number {
+    if ((passage?.hops ?? 0) < MAX_HOPS) return passage?.hops ?? 0;
+    throw new HoldfastError('unavailable', 'The nodes disagree on which has this call. Try again.');
   }
 }

@@ -3,30 +3,18 @@ import { HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Parsed } from '../protocol/methods.js';
 import { isSessionId } from '../protocol/names.js';
+import { EntryList, isBefore, newestFirst, type Place } from './entry-list.js';
 import type { IndexEntry } from './shard-contract.js';
 
-type Place = Pick<IndexEntry, 'createdAt' | 'sessionId'>;
+type Filter = Parsed<'session.list'>;
 
 interface Owned {
-  /** Oldest first. */
-  entries: IndexEntry[];
+  /** By facet, so that a list looks through few entries that it does not want. */
+  lists: Map<string, EntryList>;
   live: number;
 }
 
-function isBefore(a: Place, b: Place): boolean {
-  return a.createdAt < b.createdAt || (a.createdAt === b.createdAt && a.sessionId < b.sessionId);
-}
-
-/** How many entries come before `place`. */
-function rank(entries: IndexEntry[], place: Place): number {
-  let [low, high] = [0, entries.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (isBefore(entries[middle] ?? place, place)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
+const ALL = '';
 
 export function pageAfter({ createdAt, sessionId }: Place): string {
   return `${createdAt}-${sessionId}`;
@@ -48,7 +36,7 @@ export function hasLabels(
   return Object.entries(wanted).every(([name, value]) => labels[name] === value);
 }
 
-function matches(entry: IndexEntry, filter: Parsed<'session.list'>): boolean {
+function matches(entry: IndexEntry, filter: Filter): boolean {
   const { kind, lifecycle, parentId, titleQuery, archiveState } = filter;
   return (
     (archiveState === 'all' || entry.archived === (archiveState === 'archived')) &&
@@ -60,13 +48,49 @@ function matches(entry: IndexEntry, filter: Parsed<'session.list'>): boolean {
   );
 }
 
+function labelFacets(labels: Record<string, string> = {}): string[] {
+  return Object.entries(labels).map((label) => JSON.stringify(label));
+}
+
+function facetsOf({ kind, lifecycle, archived, parentId, labels }: IndexEntry): string[] {
+  const own = [ALL, kind, lifecycle, archived ? 'archived' : 'unarchived', ...labelFacets(labels)];
+  return parentId ? [...own, `parent ${parentId}`] : own;
+}
+
+/** Each of these is a set of facets that between them hold all that the filter matches. */
+function coversOf({ kind, lifecycle, archiveState, parentId, labels }: Filter): string[][] {
+  const single = [
+    kind,
+    archiveState === 'all' ? ALL : archiveState,
+    parentId && `parent ${parentId}`,
+  ];
+  return [
+    ...[...single, ...labelFacets(labels)].flatMap((facet) =>
+      facet === undefined ? [] : [[facet]],
+    ),
+    ...(lifecycle ? [[...new Set([lifecycle].flat())]] : []),
+  ];
+}
+
+function addTo(lists: Map<string, EntryList>, key: string, entry: IndexEntry): void {
+  const list = lists.get(key) ?? new EntryList();
+  lists.set(key, list);
+  list.add(entry);
+}
+
+function removeFrom(lists: Map<string, EntryList>, key: string, entry: IndexEntry): void {
+  const list = lists.get(key);
+  list?.remove(entry);
+  if (list?.size === 0) lists.delete(key);
+}
+
 export class SessionIndex {
   readonly byId = new Map<string, IndexEntry>();
   live = 0;
   outputBytes = 0;
   readonly #owners = new Map<string, Owned>();
-  /** By `<owner>.<name>`, oldest first. */
-  readonly #named = new Map<string, IndexEntry[]>();
+  /** By `<owner>.<name>`. */
+  readonly #named = new Map<string, EntryList>();
   /** By `<owner>.<hash>`. */
   readonly #keyed = new Map<string, IndexEntry>();
 
@@ -82,7 +106,7 @@ export class SessionIndex {
   find(owner: string, target: string): IndexEntry | undefined {
     const entry = isSessionId(target)
       ? this.byId.get(target)
-      : this.#named.get(`${owner}.${target}`)?.at(-1);
+      : this.#named.get(`${owner}.${target}`)?.newest;
     return entry?.owner === owner ? entry : undefined;
   }
 
@@ -91,34 +115,29 @@ export class SessionIndex {
   }
 
   /** Up to `limit` entries, newest first. */
-  list(owner: string, filter: Parsed<'session.list'>, limit: number): IndexEntry[] {
-    const entries = this.#owners.get(owner)?.entries ?? [];
-    const page: IndexEntry[] = [];
-    const start =
-      filter.page === undefined ? entries.length : rank(entries, parsePage(filter.page));
-    for (let at = start - 1, entry; page.length < limit && (entry = entries[at]); at--) {
-      if (matches(entry, filter)) page.push(entry);
-    }
-    return page;
+  list(owner: string, filter: Filter, limit: number): IndexEntry[] {
+    const before = filter.page === undefined ? undefined : parsePage(filter.page);
+    const lists = this.#owners.get(owner)?.lists;
+    const sizeOf = (cover: EntryList[]): number => cover.reduce((sum, { size }) => sum + size, 0);
+    const [smallest = []] = coversOf(filter)
+      .map((cover) => cover.flatMap((facet) => lists?.get(facet) ?? []))
+      .sort((a, b) => sizeOf(a) - sizeOf(b));
+    return smallest
+      .flatMap((list) => list.page(before, limit, (entry) => matches(entry, filter)))
+      .sort(newestFirst)
+      .slice(0, limit);
   }
 
   put(entry: IndexEntry): void {
     const known = this.byId.get(entry.sessionId);
-    if (known?.createdAt === entry.createdAt) {
-      this.#count(known, -1);
-      return this.#count(Object.assign(known, entry), 1);
-    }
+    if (known?.createdAt === entry.createdAt) return this.#update(known, entry);
     this.remove(entry.sessionId);
     const { owner, name, key } = entry;
     this.byId.set(entry.sessionId, entry);
-    const owned = this.#owners.get(owner) ?? { entries: [], live: 0 };
+    const owned = this.#owners.get(owner) ?? { lists: new Map(), live: 0 };
     this.#owners.set(owner, owned);
-    owned.entries.splice(rank(owned.entries, entry), 0, entry);
-    if (name !== undefined) {
-      const named = this.#named.get(`${owner}.${name}`) ?? [];
-      this.#named.set(`${owner}.${name}`, named);
-      named.splice(rank(named, entry), 0, entry);
-    }
+    for (const facet of facetsOf(entry)) addTo(owned.lists, facet, entry);
+    if (name !== undefined) addTo(this.#named, `${owner}.${name}`, entry);
     const keyed = key && this.findByKey(owner, key.hash);
     if (key && (!keyed || isBefore(keyed, entry))) this.#keyed.set(`${owner}.${key.hash}`, entry);
     this.#count(entry, 1);
@@ -130,15 +149,21 @@ export class SessionIndex {
     const { owner, name, key } = entry;
     this.#count(entry, -1);
     this.byId.delete(sessionId);
-    const lastIn = (entries: IndexEntry[] = []): boolean => {
-      entries.splice(rank(entries, entry), 1);
-      return entries.length === 0;
-    };
-    if (lastIn(this.#owners.get(owner)?.entries)) this.#owners.delete(owner);
-    const nameKey = `${owner}.${name}`;
-    if (name !== undefined && lastIn(this.#named.get(nameKey))) this.#named.delete(nameKey);
+    const lists = this.#owners.get(owner)?.lists ?? new Map();
+    for (const facet of facetsOf(entry)) removeFrom(lists, facet, entry);
+    if (lists.size === 0) this.#owners.delete(owner);
+    if (name !== undefined) removeFrom(this.#named, `${owner}.${name}`, entry);
     if (key && this.findByKey(owner, key.hash) === entry)
       this.#keyed.delete(`${owner}.${key.hash}`);
+  }
+
+  #update(known: IndexEntry, entry: IndexEntry): void {
+    const lists = this.#owners.get(known.owner)?.lists ?? new Map();
+    const [before, after] = [facetsOf(known), facetsOf(entry)];
+    for (const facet of before) if (!after.includes(facet)) removeFrom(lists, facet, known);
+    for (const facet of after) if (!before.includes(facet)) addTo(lists, facet, known);
+    this.#count(known, -1);
+    this.#count(Object.assign(known, entry), 1);
   }
 
   #count(entry: IndexEntry, sign: 1 | -1): void {

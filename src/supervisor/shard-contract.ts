@@ -1,6 +1,7 @@
 // What the main thread and a shard ask of each other.
 import type { MessagePort } from 'node:worker_threads';
 import type { ReplyTo } from '../bus/commands.js';
+import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
 import type { Action } from '../protocol/agent.js';
 import type { Call } from '../protocol/methods.js';
@@ -15,6 +16,8 @@ export interface ShardTask {
   index: number;
   count: number;
   node: string;
+  nodeId: string;
+  forgottenAt: number;
   natsUrl: string;
   settings: Settings;
   setAside: string[];
@@ -66,7 +69,11 @@ export interface ShardProcedures {
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
   trim(sessionId: string, bytes: number): void;
   expire(sessionId: string): void;
-  setEpoch(epoch: string): void;
+  setEpoch(epoch: Epoch | undefined): void;
+  /** Until then no other node can have forgotten this one. */
+  vouch(until: number): void;
+  /** Resolves when the loaded sessions' copies are level. */
+  flush(): Promise<void>;
   stop(): void;
 }
 

@@ -1,45 +1,47 @@
 // A node's supervisor: puts the main thread's parts together, and runs the shards under them.
-import { availableParallelism, hostname } from 'node:os';
+import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { Piscina } from 'piscina';
 import { CommandBus } from '../bus/commands.js';
-import {
-  isAnswering,
-  openLastingConnection,
-  watchConnection,
-  type NatsConnection,
-} from '../bus/connection.js';
+import { isAnswering, watchConnection, type NatsConnection } from '../bus/connection.js';
 import { Directory } from '../bus/directory.js';
+import { answerDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
 import { answerMetrics } from '../bus/node-metrics.js';
+import { NodeRegistry } from '../bus/node-registry.js';
+import { Peers } from '../bus/peers.js';
+import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
 import type { HoldfastError } from '../protocol/errors.js';
-import { NAME_PATTERN, toName } from '../protocol/names.js';
+import { ANY, subjects } from '../protocol/subjects.js';
 import { syncNow } from '../store/append-file.js';
-import { pruneBlobs } from '../store/blobs.js';
 import { DiskReserve } from '../store/disk-reserve.js';
-import { Layout } from '../store/layout.js';
-import { emptyTrash } from '../store/tombstones.js';
-import { readIfPresent, writeAtomically } from '../system/files.js';
+import type { Layout } from '../store/layout.js';
+import type { NodeFile } from '../store/node-file.js';
 import { entryPoint } from '../system/installation.js';
-import { createLogger, type Logger } from '../system/logger.js';
-import { acquireLock } from '../system/process-lock.js';
+import type { Logger } from '../system/logger.js';
 import { SupervisionTree } from '../system/supervision-tree.js';
+import { within } from '../system/timers.js';
 import { Admission } from './admission.js';
 import { toProtocolError } from './check-call.js';
+import { Chores } from './chores.js';
+import { ClaimKeeper } from './fleet/claim-keeper.js';
+import { Forgetter } from './fleet/forgetter.js';
+import { Locator } from './fleet/locate.js';
+import { Membership } from './fleet/membership.js';
+import { peerHandler } from './fleet/peer-answers.js';
+import { PeerCalls } from './fleet/peer-calls.js';
+import { Presence } from './fleet/presence.js';
+import { Roster } from './fleet/roster.js';
+import { StrandedIndex } from './fleet/stranded-index.js';
 import { Graveyard } from './graveyard.js';
 import { serveHealth } from './health.js';
-import { JetStreamUpkeep } from './jetstream-upkeep.js';
 import { SupervisorMetrics } from './metrics.js';
 import type { NodeParts } from './node-parts.js';
-import { evictions, expired } from './retention.js';
 import { Router } from './router.js';
 import { SessionIndex } from './session-index.js';
 import { shardOf, type IndexEntry, type NodeProcedures } from './shard-contract.js';
 import { ShardHandle } from './shard-handle.js';
-
-const DISK_REVIEW_MS = 1000;
-const BLOB_REVIEW_MS = 60_000;
 
 /**
  * V8 counts a flood's buffers against a small heap, and collects all of it ten times a second.
@@ -47,57 +49,73 @@ const BLOB_REVIEW_MS = 60_000;
  */
 const SHARD_HEAP_FLAG = '--initial-old-space-size=64';
 
-/** Growth is gathered for this long before output is evicted. */
-const EVICTION_DELAY_MS = 50;
+/** Each step of a stop that needs NATS is given so long. */
+const PARTING_MS = 1000;
 
-/** The default is stored, since a laptop's host name changes with its network. */
-function nodeName(settings: Settings, layout: Layout): string {
-  const stored = readIfPresent(layout.nodeName)?.toString().trim() ?? '';
-  const node =
-    settings.node ?? (NAME_PATTERN.test(stored) ? stored : toName(hostname().split('.')[0] ?? ''));
-  if (node !== stored) writeAtomically(layout.nodeName, `${node}\n`);
-  return node;
+export interface SupervisorSetup {
+  nodeFile: NodeFile;
+  settings: Settings;
+  layout: Layout;
+  natsUrl: string;
+  log: Logger;
+  commands: NatsConnection;
+  /** A JetStream that hangs stops the connection that wrote to it, so it has its own. */
+  copies: NatsConnection;
 }
 
-class Supervisor implements NodeParts {
+export class Supervisor implements NodeParts {
+  readonly node: string;
+  readonly nodeId: string;
+  readonly nodeFile: NodeFile;
+  readonly settings: Settings;
+  readonly layout: Layout;
+  readonly log: Logger;
   readonly bus: CommandBus;
-  readonly jetStream: JetStream;
-  readonly directory: Directory;
   readonly disk: DiskReserve;
   readonly index = new SessionIndex();
   readonly graveyard: Graveyard;
   readonly shards: ShardHandle[];
-  readonly #admission = new Admission(this);
+  readonly jetStream: JetStream;
+  readonly directory: Directory;
+  readonly registry: NodeRegistry;
+  readonly peers: Peers;
+  readonly calls: PeerCalls;
+  readonly roster: Roster;
+  readonly presence: Presence;
+  readonly locator: Locator = new Locator(this);
+  readonly claims: ClaimKeeper;
+  readonly stranded: StrandedIndex = new StrandedIndex(this);
+  readonly forgetter: Forgetter = new Forgetter(this);
+  readonly #membership: Membership;
+  readonly #admission: Admission;
+  readonly #router: Router;
+  readonly #chores = new Chores(this);
   readonly #metrics = new SupervisorMetrics(this);
-  readonly #upkeep: JetStreamUpkeep;
   readonly #pool: Piscina;
-  #serving = false;
-  #evictionTimer?: NodeJS.Timeout;
+  /** Aborted with an error if this run can't go on. */
+  readonly #ending = new AbortController();
+  #leave?: () => Promise<unknown>;
 
-  constructor(
-    readonly node: string,
-    readonly settings: Settings,
-    readonly layout: Layout,
-    natsUrl: string,
-    private readonly connection: NatsConnection,
-    /** A JetStream that hangs stops the connection that wrote to it, so it has its own. */
-    copies: NatsConnection,
-    private readonly log: Logger,
-  ) {
-    this.bus = new CommandBus(connection);
-    this.jetStream = new JetStream(copies);
-    this.directory = new Directory(this.jetStream, node);
+  constructor(private readonly setup: SupervisorSetup) {
+    const { nodeFile, settings, layout, log, natsUrl, commands, copies } = setup;
+    const { name: node, forgottenAt = 0 } = nodeFile.state;
+    const nodeId = nodeFile.idAs(node);
+    [this.node, this.nodeId, this.nodeFile] = [node, nodeId, nodeFile];
+    [this.settings, this.layout, this.log] = [settings, layout, log];
+    this.bus = new CommandBus(commands);
     this.disk = new DiskReserve(layout);
-    this.graveyard = new Graveyard(layout, this.directory, (error) => this.jetStreamFailed(error));
-    this.#upkeep = new JetStreamUpkeep(
-      () => this.jetStream.prepare(settings['nats.eventStreamSize']),
-      (epoch) => {
-        for (const shard of this.shards) shard.calls?.tell('setEpoch', epoch);
-        this.graveyard.tend().catch((error: unknown) => this.jetStreamFailed(error));
-      },
-      log,
-    );
-    watchConnection(copies, (connected) => connected && this.#upkeep.doubt());
+    this.graveyard = new Graveyard(this);
+    this.jetStream = new JetStream(copies);
+    this.directory = new Directory(this.jetStream);
+    this.registry = new NodeRegistry(this.jetStream);
+    this.peers = new Peers(commands);
+    this.roster = new Roster(node, settings['fleet.unreachableAfter']);
+    this.calls = new PeerCalls(this.peers, this.roster);
+    this.claims = new ClaimKeeper(this);
+    this.#membership = new Membership(this, (reason) => this.#ending.abort(reason));
+    this.presence = new Presence(this, this.#membership);
+    this.#admission = new Admission(this);
+    this.#router = new Router(this, this.#admission);
     const count =
       settings['supervisor.shards'] ?? Math.min(Math.ceil(availableParallelism() / 2), 8);
     setFlagsFromString(SHARD_HEAP_FLAG);
@@ -110,11 +128,24 @@ class Supervisor implements NodeParts {
       resourceLimits: { maxOldGenerationSizeMb: settings['supervisor.shardMemory'] / 2 ** 20 },
     }));
     pool.on('error', (error) => log.error({ err: error }, 'an idle thread failed'));
+    const shared = {
+      count,
+      node,
+      nodeId,
+      forgottenAt,
+      natsUrl,
+      settings,
+      diskFlag: this.disk.shared,
+    };
+    const toError = (error: unknown): HoldfastError => this.toError(error);
     this.shards = Array.from({ length: count }, (_, index) => {
-      const task = { index, count, node, natsUrl, settings, diskFlag: this.disk.shared };
-      const toError = (error: unknown): HoldfastError => this.toError(error);
+      const task = { ...shared, index };
       return new ShardHandle({ pool, task, procedures: this.#procedures(index), toError, log });
     });
+  }
+
+  get epoch(): Epoch | undefined {
+    return this.#membership.upkeep.epoch;
   }
 
   shardFor(sessionId: string): ShardHandle {
@@ -122,8 +153,8 @@ class Supervisor implements NodeParts {
     return this.shards[shardOf(sessionId, this.shards.length)] as ShardHandle;
   }
 
-  jetStreamFailed(error: unknown): void {
-    this.#upkeep.doubt(error);
+  doubtJetStream(cause?: unknown): void {
+    this.#membership.upkeep.doubt(cause);
   }
 
   toError(error: unknown): HoldfastError {
@@ -132,44 +163,107 @@ class Supervisor implements NodeParts {
 
   async run(signal: AbortSignal, onReady: () => void): Promise<void> {
     const healthPort = this.settings['supervisor.healthPort'];
-    const health = healthPort ? await serveHealth(healthPort, () => this.#problem()) : undefined;
-    const tree = new SupervisionTree([this.shards], this.log);
-    const ending = new AbortController();
-    signal.addEventListener('abort', () => tree.stop());
-    if (signal.aborted) tree.stop();
-    const timers = this.#startChores();
-    const [started] = await Promise.all([tree.started, this.#upkeep.start(ending.signal)]);
-    if (started) {
-      await this.#serve();
-      onReady();
+    let health: Awaited<ReturnType<typeof serveHealth>> | undefined;
+    try {
+      if (healthPort) health = await serveHealth(healthPort, () => this.#problem());
+      await this.#join();
+      await this.#runShards(signal, onReady);
+    } finally {
+      this.#ending.abort();
+      this.#chores.stop();
+      health?.close().closeAllConnections();
+      await Promise.all([this.#pool.destroy(), syncNow()]);
     }
+  }
+
+  async #join(): Promise<void> {
+    const { peers, presence, node } = this;
+    const handler = peerHandler(this, this.#router);
+    const toError = (error: unknown): HoldfastError => this.toError(error);
+    await this.#membership.registration.refuseNamesake();
+    for (const address of [presence.instance, node]) peers.serve(address, handler, toError);
+    presence.listen();
+    // Its run must be known to answer before the registry names it.
+    await this.bus.flush();
+  }
+
+  async #runShards(signal: AbortSignal, onReady: () => void): Promise<void> {
+    const ending = this.#ending.signal;
+    const tree = new SupervisionTree([this.shards], this.log);
+    let parting: Promise<void> | undefined;
+    const stop = (): void => void (parting ??= this.#part().then(() => tree.stop()));
+    for (const each of [signal, ending]) {
+      each.addEventListener('abort', stop);
+      if (each.aborted) stop();
+    }
+    this.#chores.start();
+    const [started] = await Promise.all([tree.started, this.#membership.upkeep.start(ending)]);
+    if (started && !parting) await this.#serve();
+    if (started && !parting) onReady();
     const failure = await tree.stopped;
-    ending.abort();
-    timers.forEach(clearInterval);
-    health?.close();
-    await Promise.all([this.#pool.destroy(), syncNow()]);
+    signal.removeEventListener('abort', stop);
+    stop();
+    await parting;
+    if (ending.aborted) throw ending.reason;
     if (failure) throw new Error(failure);
   }
 
   async #serve(): Promise<void> {
-    const router = new Router(this, this.#admission);
-    this.bus.listenAsNode(this.node, (request) => void router.take(request));
-    this.bus.listenAsAdmin((request) => void router.take(request));
-    answerMetrics(this.connection, () => this.#metrics.snapshot());
-    this.#serving = true;
+    const { presence, log, node } = this;
+    const { commands } = this.setup;
+    presence.start();
+    this.#membership.useEpoch();
+    this.#leave = this.bus.listenAsNode(
+      presence.instance,
+      (request) => void this.#router.take(request),
+    );
+    answerMetrics(commands, () => this.#metrics.snapshot());
+    this.#describe();
     this.#announceResumed();
-    watchConnection(this.connection, (connected) => {
-      if (!connected) return this.log.warn('NATS is away');
-      this.log.info('NATS is back');
+    watchConnection(commands, (connected) => {
+      presence.connectionChanged(connected);
+      if (!connected) return log.warn('NATS is away');
+      log.info('NATS is back');
       this.#announceResumed();
     });
     await this.bus.flush();
-    this.log.info({ node: this.node, sessions: this.index.live }, 'the supervisor is ready');
+    if (commands.info?.cluster && this.settings['nats.replicas'] === 1)
+      log.warn(
+        'NATS is a cluster, but nats.replicas is 1, so the loss of one server can stop new sessions',
+      );
+    log.info({ node, sessions: this.index.live }, 'the supervisor is ready');
+  }
+
+  #describe(): void {
+    const { node, version, instance, labels } = this.presence.report();
+    const { commands, admin } = this.#router.stats;
+    const queue = 'holdfast';
+    answerDiscovery(this.setup.commands, {
+      ...{ name: 'holdfast', id: instance, version, description: `The supervisor of ${node}` },
+      metadata: { node, labels: JSON.stringify(labels) },
+      endpoints: [
+        { name: 'commands', subject: subjects.command('*', ANY, '>'), queue, stats: commands },
+        { name: 'admin', subject: subjects.admin('>'), queue, stats: admin },
+      ],
+    });
+  }
+
+  /** Leaves new work to the others, and JetStream's copies level, in case this node never returns. */
+  async #part(): Promise<void> {
+    if (!this.presence.serving) return;
+    const inOrder = !this.#ending.signal.aborted;
+    if (!inOrder) this.presence.stop();
+    await within(PARTING_MS, this.#leave?.() ?? Promise.resolve());
+    const flushes = inOrder ? this.shards.map((shard) => shard.calls?.ask('flush')) : [];
+    await within(PARTING_MS, Promise.allSettled(flushes));
+    this.presence.stop();
+    this.#router.turnAway();
+    await within(PARTING_MS, this.bus.flush());
   }
 
   async #problem(): Promise<string | undefined> {
-    if (!(await isAnswering(this.connection))) return 'NATS is away';
-    return this.#serving && this.shards.every(({ calls }) => calls)
+    if (!(await isAnswering(this.setup.commands))) return 'NATS is away';
+    return this.presence.serving && this.shards.every(({ calls }) => calls)
       ? undefined
       : 'a shard is starting';
   }
@@ -178,44 +272,19 @@ class Supervisor implements NodeParts {
     for (const owner of this.index.owners) this.bus.announceResumed(owner);
   }
 
-  #startChores(): NodeJS.Timeout[] {
-    const retentionMs = this.settings['limits.retention'];
-    const expire = (): void => {
-      for (const { sessionId } of expired(this.index, retentionMs)) {
-        this.shardFor(sessionId).calls?.tell('expire', sessionId);
-      }
-    };
-    const onDisk = (chore: () => void) => (): void => {
-      try {
-        chore();
-      } catch (error) {
-        this.log.error({ err: error }, "the state folder's disk can't be checked");
-      }
-    };
-    const reviewDisk = onDisk(() => this.disk.review());
-    reviewDisk();
-    return [
-      setInterval(expire, Math.min(Math.max(retentionMs / 10, 100), 60_000)),
-      setInterval(reviewDisk, DISK_REVIEW_MS),
-      setInterval(
-        onDisk(() => pruneBlobs(this.layout)),
-        BLOB_REVIEW_MS,
-      ),
-    ];
-  }
-
   #procedures(shardIndex: number): NodeProcedures {
     return {
       ready: (entries) => this.#shardReady(shardIndex, entries),
       changed: (entry) => {
         this.index.put(entry);
-        this.#watchOutput();
+        this.presence.changed();
+        this.#chores.watchOutput();
       },
       erased: async (sessionId, tombstone) => {
         this.index.remove(sessionId);
         if (tombstone) await this.graveyard.add(tombstone);
       },
-      copyFailed: (cause) => this.jetStreamFailed(cause),
+      copyFailed: (cause) => this.doubtJetStream(cause),
     };
   }
 
@@ -227,68 +296,11 @@ class Supervisor implements NodeParts {
       if (this.shardFor(sessionId) === shard && !kept.has(sessionId)) this.index.remove(sessionId);
     }
     for (const entry of entries.sort((a, b) => a.createdAt - b.createdAt)) this.index.put(entry);
-    if (this.#upkeep.epoch !== undefined) shard?.calls?.tell('setEpoch', this.#upkeep.epoch);
-    this.#watchOutput();
-    if (!this.#serving) return;
+    if (this.epoch) shard?.calls?.tell('setEpoch', this.epoch);
+    shard?.calls?.tell('vouch', this.presence.vouchedUntil);
+    this.#chores.watchOutput();
+    if (!this.presence.serving) return;
     this.graveyard.load();
     this.#announceResumed();
-  }
-
-  #watchOutput(): void {
-    const limit = this.settings['limits.nodeOutput'];
-    if (this.#evictionTimer || this.index.outputBytes <= limit) return;
-    this.#evictionTimer = setTimeout(async () => {
-      const planned = this.index.outputBytes;
-      const trims = [...evictions(this.index, limit)].map(([sessionId, bytes]) =>
-        this.shardFor(sessionId).calls?.ask('trim', sessionId, bytes),
-      );
-      // The next plan must see what this one freed.
-      await Promise.allSettled(trims);
-      this.#evictionTimer = undefined;
-      // Growth that was reported meanwhile found the timer taken.
-      if (this.index.outputBytes !== planned) this.#watchOutput();
-    }, EVICTION_DELAY_MS);
-  }
-}
-
-/** Runs until `signal` is aborted, and leaves every session running. Throws if it can't go on. */
-export async function runSupervisor(
-  settings: Settings,
-  natsUrl: string,
-  signal: AbortSignal,
-  onReady: () => void,
-): Promise<void> {
-  const layout = new Layout(settings.home);
-  layout.create();
-  const disk = new DiskReserve(layout);
-  const lock = disk.spend(() => acquireLock(layout.supervisorLock));
-  if ('holder' in lock) {
-    throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
-  }
-  try {
-    await emptyTrash(layout);
-    const node = nodeName(settings, layout);
-    const log = createLogger('supervisor', settings.logLevel);
-    const connections: NatsConnection[] = [];
-    const open = async (use: string): Promise<NatsConnection> => {
-      const name = `holdfast ${node} ${use}`;
-      const connection = await openLastingConnection(natsUrl, name, {
-        waitForServer: false,
-        login: settings,
-      });
-      connections.push(connection);
-      return connection;
-    };
-    try {
-      const [commands, copies] = [await open('commands'), await open('copies')];
-      await new Supervisor(node, settings, layout, natsUrl, commands, copies, log).run(
-        signal,
-        onReady,
-      );
-    } finally {
-      await Promise.all(connections.map((connection) => connection.close()));
-    }
-  } finally {
-    lock.release();
   }
 }

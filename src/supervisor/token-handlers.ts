@@ -1,12 +1,12 @@
 // The handlers of the `token.*` methods.
 import { createHash, randomBytes } from 'node:crypto';
-import { CREATION_KEY_MS, jetStreamAway } from '../bus/jetstream.js';
+import { CREATION_KEY_MS } from '../bus/streams.js';
 import { isValid, newToken, TokenStore, type StoredToken } from '../bus/token-store.js';
 import { tokenFacts, type AdminMethod, type TokenFacts } from '../protocol/admin-methods.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Call, Parsed, Result } from '../protocol/methods.js';
 import { fingerprintOf, hashOf, idempotencyConflict } from '../session/fingerprint.js';
-import type { NodeParts } from './node-parts.js';
+import { needingJetStream, type NodeParts } from './node-parts.js';
 
 const PAGE_TOKENS = 200;
 
@@ -72,16 +72,15 @@ async function revokeToken(
   return {};
 }
 
-export async function answerAdmin(parts: NodeParts, call: Call<AdminMethod>): Promise<object> {
+export function answerTokenCall(
+  parts: NodeParts,
+  call: Call<AdminMethod & `token.${string}`>,
+): Promise<object> {
   const store = new TokenStore(parts.jetStream);
-  try {
-    if (call.method === 'token.create') return await createToken(store, call);
-    return await (call.method === 'token.list'
+  return needingJetStream<object>(parts, call.method, () => {
+    if (call.method === 'token.create') return createToken(store, call);
+    return call.method === 'token.list'
       ? listTokens(store, call.params)
-      : revokeToken(store, call.params));
-  } catch (error) {
-    if (error instanceof HoldfastError) throw error;
-    parts.jetStreamFailed(error);
-    throw jetStreamAway(call.method, error);
-  }
+      : revokeToken(store, call.params);
+  });
 }

@@ -56,3 +56,14 @@ export class Pulse {
     });
   }
 }
+
+/** Gives a function that runs `work` one at a time. Each call is served by a run that begins after it. */
+export function oneAtATime(work: () => Promise<void>): () => Promise<void> {
+  let running = Promise.resolve();
+  let next: Promise<void> | undefined;
+  const begin = (): Promise<void> => {
+    next = undefined;
+    return (running = work());
+  };
+  return () => (next ??= running.then(begin, begin));
+}

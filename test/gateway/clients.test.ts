@@ -12,6 +12,7 @@ import { COMMANDS } from '../../src/cli/commands.js';
 import { GatewayConnection } from '../../src/client/gateway-connection.js';
 import { findProgram } from '../../src/system/find-program.js';
 import { holdfast, ownScratch, sharedStack } from '../support/fixtures.js';
+import { ownNode } from '../support/fleet.js';
 import { makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
 import { CLI, ROOT } from '../support/scratch.js';
@@ -150,6 +151,13 @@ describe('the CLI', () => {
       cli('agent attach', ['a'], 'piped', 130),
       cli('agent export', ['a'], '## Agent'),
     ]);
+
+    const other = await ownNode(stack.nats, 'spare');
+    await cli('node drain', ['spare', '--wait'], 'spare is draining, with 0 sessions');
+    await cli('node ls', [], 'draining');
+    await cli('node resume', ['spare'], 'spare is up');
+    await other.killSupervisor('SIGTERM');
+    await cli('node forget', ['spare'], 'spare is forgotten');
 
     await cli('close', ['s'], '');
     await cli('rm', ['s'], '');

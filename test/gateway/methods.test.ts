@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { METHODS } from '../../src/protocol/methods.js';
 import { agentsSetting, ended, newAgent, received, script, shell } from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
+import { ownNode } from '../support/fleet.js';
 import { makeToken, sharedGateway } from '../support/gateway.js';
 import { EXIT, INPUT, match } from '../support/sessions.js';
 
@@ -12,7 +13,7 @@ const gateway = sharedGateway(stack);
 /** Each gives a function from a method and its params to the protocol's reply. */
 const WAYS = {
   NATS: (owner) => async (method, params) =>
-    method.startsWith('token.')
+    METHODS[method].effect === 'admin'
       ? (
           await stack.raw.request(`holdfast.admin.${method}`, JSON.stringify(params), {
             timeout: 30_000,
@@ -211,6 +212,15 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect(JSON.stringify(tokens)).not.toContain(token);
     await call('token.revoke', { tokenId });
     expect((await call('token.list', { owner: `${owner}2` })).tokens).toEqual([]);
+  });
+
+  it('drain, resume and forget a node', async () => {
+    const node = `${owner}-node`;
+    const other = await ownNode(stack.nats, node);
+    expect((await call('node.drain', { node })).node).toMatchObject({ node, state: 'draining' });
+    expect((await call('node.resume', { node })).node).toMatchObject({ node, state: 'up' });
+    await other.killSupervisor('SIGTERM');
+    expect(await call('node.forget', { node })).toEqual({ lost: 0 });
   });
 
   it.each([

@@ -59,10 +59,12 @@ function lifecycleEvents(actions) {
     .join(' ');
 }
 
-function walkAll(check, context = CONTEXT) {
+const NODE_GONE = event('lost', { reason: 'node_gone' });
+
+function walkAll(check, context = CONTEXT, more = []) {
   return walk(sessionMachine, {
     input: context,
-    events: Object.keys(EVENTS).map((type) => event(type)),
+    events: [...Object.keys(EVENTS).map((type) => event(type)), ...more],
     identify: ({ context: { operations, inputClosed } }, path) => [
       lifecycleEvents(path),
       inputClosed,
@@ -91,7 +93,7 @@ describe('on every path through the session chart', () => {
     const walkWith =
       (...contexts) =>
       () =>
-        contexts.map((context) => walkAll(() => {}, context));
+        contexts.map((context) => walkAll(() => {}, context, [NODE_GONE]));
     expect(untaken(sessionMachine, walkWith(CONTEXT, agent))).toEqual([]);
     expect(untaken(sessionMachine, walkWith({ ...CONTEXT, pty: false }, agent))).toEqual([
       'session on terminal.screen to itself',
@@ -107,6 +109,17 @@ describe('on every path through the session chart', () => {
       ...['', 'lost', 'lost closed', 'running', 'running exited', 'running exited closed'],
       ...['running lost', 'running lost closed'],
     ]);
+  });
+
+  it('is lost once its node is forgotten, however it had ended', () => {
+    for (const state of walkAll(() => {}).filter(
+      (each) => !each.matches({ lifecycle: 'erased' }),
+    )) {
+      const actor = new SessionActor(state);
+      expect(actor.send(NODE_GONE, () => {})).toBe(true);
+      expect(actor.context.lostReason).toBe('node_gone');
+      expect(actor.send(NODE_GONE, () => {})).toBe(false);
+    }
   });
 
   it('is closed only once its processes are gone, and then has no operation running', () => {

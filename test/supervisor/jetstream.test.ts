@@ -120,27 +120,3 @@ describe("JetStream's copies", () => {
     ]);
   });
 });
-
-describe('two supervisors on one NATS server', () => {
-  it('make one session of one key or name, and pass calls on to the node that has it', async () => {
-    const first = await ownStack({ settings: { NODE: 'a' } });
-    await ownStack({ settings: { NODE: 'b' }, nats: first.nats });
-    const many = (method, params) =>
-      Promise.all(Array.from({ length: 24 }, () => first.request(method, params)));
-    const keyed = await many('terminal.start', { argv: ['cat'], idempotencyKey: 'k' });
-    expect(new Set(keyed.map(({ result }) => result.session.sessionId)).size).toBe(1);
-    const [winner, ...others] = (await many('terminal.start', { argv: ['cat'], name: 'one' })).sort(
-      (x, y) => y.ok - x.ok,
-    );
-    expect(others.map(({ error }) => error?.code)).toEqual(Array(23).fill('name_taken'));
-    const { sessionId } = winner.result.session;
-    const directory = await first.raw.jetstream().views.kv('HOLDFAST_SESSIONS');
-    await eventually('the directory', () => directory.get(`me.${sessionId}`));
-    for (const target of [sessionId, 'one']) {
-      const found = await many('session.get', { sessionId: target });
-      expect(found.map(({ result }) => result?.session.sessionId)).toEqual(
-        Array(24).fill(sessionId),
-      );
-    }
-  });
-});

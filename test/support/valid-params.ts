@@ -27,6 +27,9 @@ export const VALID_PARAMS = {
   'agent.toolDetails': { itemId: 'item_1' },
   'agent.toolResult': { itemId: 'item_1' },
   'blob.put': { blobId: 'x', offset: 0, data: 'eA==' },
+  'node.drain': { node: 'nobody' },
+  'node.resume': { node: 'nobody' },
+  'node.forget': { node: 'nobody' },
   'token.create': { owner: 'me' },
   'token.revoke': { tokenId: '0123456789ab' },
 };

@@ -29,6 +29,7 @@ async function printStream(
     stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
   const endAtStart = endOf(session.facts);
   let cursor = tail === 0 ? endAtStart : (options.from ?? 0);
+  let fromCopy: boolean | undefined;
   for (let tailLines = tail || undefined; ; tailLines = undefined) {
     const waitMs = follow ? Infinity : undefined;
     const { session: facts, ...page } = await session.read({
@@ -38,6 +39,9 @@ async function printStream(
       tailLines,
       waitMs,
     });
+    if (page.incomplete && !fromCopy)
+      context.say(`The node ${facts.node} is away. This is its copy, which may lack the end.`);
+    fromCopy = page.incomplete;
     const stuck = page.range.end === cursor;
     cursor = page.range.end;
     const done = follow

@@ -1,3 +1,4 @@
+import { isFinished } from '../../protocol/lifecycle.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';
 import { pair, wholeNumber } from '../option-values.js';
@@ -37,7 +38,8 @@ function detailOf(facts: SessionFacts): string | number | undefined {
 
 function stateOf(facts: SessionFacts): string {
   const { lifecycle, archived, reachable, lostReason } = facts;
-  const detail = lostReason ?? (reachable ? detailOf(facts) : 'set aside');
+  const detail =
+    lostReason ?? (reachable || isFinished(lifecycle) ? detailOf(facts) : 'unreachable');
   return `${archived ? 'archived' : lifecycle}${detail === undefined ? '' : ` (${detail})`}`;
 }
 
@@ -61,21 +63,42 @@ export const ls: CliCommand<Options> = {
   },
   async run(context, _, { running, all, label, limit }) {
     const sessions: SessionFacts[] = [];
-    const listed = (await context.client()).list({
+    const client = await context.client();
+    const filter = {
       lifecycle: running ? 'running' : undefined,
       archiveState: all ? 'all' : 'unarchived',
       labels: label,
       limit: Math.min(limit + 1, 1000),
-    });
-    for await (const session of listed) if (sessions.push(session) > limit) break;
+    } as const;
+    let page: string | undefined;
+    let incomplete: boolean | undefined;
+    do {
+      const listed = await client.call('session.list', { ...filter, page });
+      sessions.push(...listed.sessions);
+      incomplete ||= listed.incomplete;
+      page = listed.nextPage;
+    } while (page !== undefined && sessions.length <= limit);
+    if (incomplete)
+      context.say('A node is not answering, so this may be out of date. See "holdfast node ls".');
     if (sessions.splice(limit).length > 0) context.say(`These are the newest ${limit} (--limit).`);
+    // On one machine the column would say nothing.
+    const local = (await context.isLocal()) && new Set(sessions.map(({ node }) => node)).size < 2;
+    const nodeColumn = (text: string): string[] => (local ? [] : [text]);
     const rows = sessions.map((session) => {
-      const { sessionId, name = '-', createdAt, title } = session;
+      const { sessionId, name = '-', createdAt, title, node } = session;
       const runs =
         session.kind === 'agent' ? session.agentId : (session.command ?? session.shell ?? '');
       const shown = title === name ? runs : title;
-      return [shortId(sessionId), name, stateOf(session), ageOf(createdAt), shown];
+      return [
+        shortId(sessionId),
+        name,
+        ...nodeColumn(node),
+        stateOf(session),
+        ageOf(createdAt),
+        shown,
+      ];
     });
-    await context.print({ sessions }, table([['ID', 'NAME', 'STATE', 'AGE', 'TITLE'], ...rows]));
+    const head = ['ID', 'NAME', ...nodeColumn('NODE'), 'STATE', 'AGE', 'TITLE'];
+    await context.print({ sessions, incomplete }, table([head, ...rows]));
   },
 };

@@ -19,6 +19,6 @@ export const supervisor: CliCommand<ServiceOptions> = {
       context,
       'supervisor',
       options,
-      async () => (await import('../../supervisor/supervisor.js')).runSupervisor,
+      async () => (await import('../../supervisor/run-supervisor.js')).runSupervisor,
     ),
 };

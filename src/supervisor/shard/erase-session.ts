@@ -15,7 +15,7 @@ function tombstoneOf({ id, owner, description, operations, journal }: Session): 
 
 export async function eraseSession(session: Session): Promise<Tombstone | undefined> {
   const { host, id: sessionId, owner } = session;
-  await session.copier.stop();
+  await session.stopCopying();
   const tombstone = session.neverRan ? undefined : tombstoneOf(session);
   try {
     if (tombstone) host.disk.spend(() => writeTombstone(host.layout, tombstone));

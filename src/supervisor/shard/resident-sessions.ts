@@ -1,23 +1,27 @@
 // A shard's sessions. Unfinished ones are always loaded; a finished one only while it is in use.
 import { AGENT_KIND } from '../../agent/open-agent.js';
 import { sessionNotFound } from '../../protocol/errors.js';
+import type { SessionFacts } from '../../protocol/session.js';
 import { loadSession } from '../../session/load-session.js';
 import { TERMINAL_KIND } from '../../session/open-terminal.js';
 import type { SessionHost } from '../../session/session-host.js';
-import type { Session } from '../../session/session.js';
+import type { CopiedIn, Session } from '../../session/session.js';
 import type { SessionKey } from '../../store/layout.js';
+import type { IndexEntry } from '../shard-contract.js';
+import { readSummary, removeSummary, writeSummary } from './summary.js';
 
 /** A finished session is unloaded after one to two of these without a call. */
 const UNLOAD_MS = 2000;
 
 export interface Resident extends SessionKey {
   session?: Session;
-  /** While unloaded: the epoch in which its copies were complete. */
-  copiedIn?: string;
+  /** While it is unloaded. */
+  copiedIn?: CopiedIn;
 }
 
 export class ResidentSessions {
   readonly all = new Map<string, Resident>();
+  readonly loaded = new Set<Session>();
   /** The finished ones that are loaded, and whether each was used since the last look. */
   readonly #lingering = new Map<Resident, boolean>();
   #timer?: NodeJS.Timeout;
@@ -27,14 +31,32 @@ export class ResidentSessions {
     private readonly setAside: string[],
   ) {}
 
-  add(key: SessionKey, session?: Session): void {
-    this.all.set(key.sessionId, { sessionId: key.sessionId, owner: key.owner, session });
+  add({ sessionId, owner }: SessionKey, session: Session): void {
+    this.all.set(sessionId, { sessionId, owner, session });
+    this.loaded.add(session);
+  }
+
+  /** Gives its entry, if that is known without loading it. */
+  addStored(key: SessionKey): IndexEntry | undefined {
+    const { entry, copiedIn } = readSummary(this.host.layout.session(key), this.host.nodeId) ?? {};
+    this.all.set(key.sessionId, { ...key, copiedIn });
+    return entry;
   }
 
   remove(sessionId: string): void {
     const resident = this.all.get(sessionId);
     if (resident) this.#lingering.delete(resident);
+    if (resident?.session) this.loaded.delete(resident.session);
     this.all.delete(sessionId);
+  }
+
+  facts(sessionId: string): SessionFacts | undefined {
+    const { layout, nodeId } = this.host;
+    const resident = this.all.get(sessionId);
+    const summary = resident && !resident.session && readSummary(layout.session(resident), nodeId);
+    if (summary && summary.facts) return summary.facts;
+    const session = this.find(sessionId);
+    return session && !session.actor.erased ? session.facts() : undefined;
   }
 
   find(sessionId: string): Session | undefined {
@@ -63,7 +85,10 @@ export class ResidentSessions {
     const session = resident?.session;
     // One without a journal has nothing to be loaded from again.
     if (!session?.finished || !session.resting || !session.sound || !resident) return;
-    resident.copiedIn = session.copier.completeIn;
+    if (session.actor.erased) return;
+    writeSummary(session);
+    this.loaded.delete(session);
+    resident.copiedIn = session.copiedIn;
     resident.session = undefined;
     this.#lingering.delete(resident);
   }
@@ -71,14 +96,16 @@ export class ResidentSessions {
   #load(resident: Resident): void {
     const { sessionId } = resident;
     const setAside = this.setAside.includes(sessionId);
+    removeSummary(this.host.layout.session(resident));
     resident.session = this.host.onBehalfOf(sessionId, () =>
       loadSession(this.host, resident, {
         kinds: { terminal: TERMINAL_KIND, agent: AGENT_KIND },
         setAside,
       }),
     );
-    if (resident.session) resident.session.resume();
-    else this.all.delete(sessionId);
+    if (!resident.session) return void this.all.delete(sessionId);
+    this.loaded.add(resident.session);
+    resident.session.resume();
   }
 
   #unloadIdle(): void {

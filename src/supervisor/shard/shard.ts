@@ -1,5 +1,6 @@
 // A shard: one worker thread's sessions, and its answers to the main thread and to callers.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { AgentSession } from '../../agent/agent-session.js';
 import { actionsOf } from '../../agent/handlers/turns.js';
 import { createAgent } from '../../agent/open-agent.js';
@@ -8,10 +9,11 @@ import type { NatsConnection } from '../../bus/connection.js';
 import { Directory } from '../../bus/directory.js';
 import { JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
-import type { Settings } from '../../config/settings.js';
+import type { Epoch } from '../../bus/prepare-streams.js';
+import { outputCopyBytes, type Settings } from '../../config/settings.js';
 import { JobPool } from '../../jobs/job-pool.js';
 import type { Action } from '../../protocol/agent.js';
-import { messageOf, type HoldfastError } from '../../protocol/errors.js';
+import { HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { checkConditions } from '../../session/check-conditions.js';
@@ -38,7 +40,9 @@ import {
 } from '../shard-contract.js';
 import type { ShardVitals } from '../shard-vitals.js';
 import { WaitingCalls } from '../waiting-calls.js';
+import { copyAll } from './copy-all.js';
 import { eraseSession } from './erase-session.js';
+import { entryOf } from './index-entry.js';
 import { ResidentSessions } from './resident-sessions.js';
 
 /** Sessions loaded before the thread's other work gets a turn. */
@@ -47,22 +51,15 @@ const LOADS_PER_TURN = 32;
 /** A keeper that is slower than this does not hold back the shard's other sessions. */
 const ATTACH_MS = 2000;
 
-export type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'copies', NatsConnection>;
+/** More sessions than this take turns at copying their output. */
+const COPYING_SESSIONS = 4;
 
-function entryOf(session: Session): IndexEntry {
-  const { id: sessionId, owner, actor, sound } = session;
-  const { kind, name, labels, createdAt, key } = session.description;
-  const { lifecycle, archived } = actor;
-  return {
-    ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived },
-    title: actor.context.title,
-    keptSince: sound && !archived ? actor.context.keptSince : undefined,
-    outputBytes: sound && session instanceof TerminalSession ? session.output.keptBytes : 0,
-  };
-}
+export type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'copies', NatsConnection>;
 
 export class Shard implements SessionHost, ShardProcedures {
   readonly node: string;
+  readonly nodeId: string;
+  readonly forgottenAt: number;
   readonly settings: Settings;
   readonly layout: Layout;
   readonly log: Logger;
@@ -74,7 +71,11 @@ export class Shard implements SessionHost, ShardProcedures {
   readonly live: LiveOutput;
   readonly jetStream: JetStream;
   readonly directory: Directory;
-  epoch?: string;
+  readonly outputCopyBytes: number;
+  readonly outputCopying = pLimit(COPYING_SESSIONS);
+  epoch?: Epoch;
+  #vouchedUntil = 0;
+  #copyRound = 0;
   readonly #bus: CommandBus;
   readonly #main: PortCalls<NodeProcedures>;
   readonly #sessions: ResidentSessions;
@@ -93,6 +94,9 @@ export class Shard implements SessionHost, ShardProcedures {
   ) {
     const { settings } = task;
     this.node = task.node;
+    this.nodeId = task.nodeId;
+    this.forgottenAt = task.forgottenAt;
+    this.outputCopyBytes = outputCopyBytes(settings);
     this.settings = settings;
     this.layout = new Layout(settings.home);
     this.log = createLogger(`shard-${task.index}`, settings.logLevel);
@@ -102,11 +106,15 @@ export class Shard implements SessionHost, ShardProcedures {
     );
     this.live = new LiveOutput(connections.output);
     this.jetStream = new JetStream(connections.copies);
-    this.directory = new Directory(this.jetStream, task.node);
+    this.directory = new Directory(this.jetStream);
     this.#bus = new CommandBus(connections.commands, connections.bulk);
     this.#sessions = new ResidentSessions(this, task.setAside);
     this.#main = new PortCalls(task.port);
     this.#main.serve<ShardProcedures>(this, (error) => this.#toError(error));
+  }
+
+  get vouched(): boolean {
+    return Date.now() < this.#vouchedUntil;
   }
 
   /** Takes up this shard's share of the sessions on the disk. */
@@ -118,7 +126,11 @@ export class Shard implements SessionHost, ShardProcedures {
     const unsettled: Promise<void>[] = [];
     for (const [loaded, key] of keys.entries()) {
       if (loaded % LOADS_PER_TURN === 0) await yieldTurn();
-      this.#sessions.add(key);
+      const entry = this.#sessions.addStored(key);
+      if (entry) {
+        this.#entries?.set(key.sessionId, entry);
+        continue;
+      }
       const session = this.#sessions.find(key.sessionId);
       if (session?.actor.erased) unsettled.push(this.erase(session));
       else if (session instanceof TerminalSession && !session.finished)
@@ -159,14 +171,14 @@ export class Shard implements SessionHost, ShardProcedures {
     const facts: SessionFacts[] = [];
     for (const [index, sessionId] of sessionIds.entries()) {
       if (index % LOADS_PER_TURN === LOADS_PER_TURN - 1) await yieldTurn();
-      const session = this.#sessions.find(sessionId);
-      if (session && !session.actor.erased) facts.push(session.facts());
+      const found = this.#sessions.facts(sessionId);
+      if (found) facts.push(found);
     }
     return facts;
   }
 
   actions(owner: string): Action[] {
-    return [...this.#sessions.all.values()].flatMap(({ session }) =>
+    return [...this.#sessions.loaded].flatMap((session) =>
       session instanceof AgentSession && session.owner === owner ? actionsOf(session) : [],
     );
   }
@@ -187,10 +199,21 @@ export class Shard implements SessionHost, ShardProcedures {
     if (keptFor >= this.settings['limits.retention']) session?.send({ type: 'expired' });
   }
 
-  setEpoch(epoch: string): void {
-    if (epoch === this.epoch) return;
+  setEpoch(epoch: Epoch | undefined): void {
+    if (epoch?.sessions === this.epoch?.sessions && epoch?.output === this.epoch?.output) return;
     this.epoch = epoch;
-    void this.#copyAll(epoch).catch((error: unknown) => this.copyFailed(error));
+    this.#copyAll();
+  }
+
+  vouch(until: number): void {
+    const lapsed = !this.vouched;
+    this.#vouchedUntil = until;
+    if (lapsed) this.#copyAll();
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all([...this.#sessions.loaded].map((session) => session.copyAll()));
+    for (const { id } of this.#sessions.loaded) this.#sessions.unloadIfResting(id);
   }
 
   copyFailed(error: unknown): void {
@@ -258,6 +281,8 @@ export class Shard implements SessionHost, ShardProcedures {
     responder: Responder,
   ): Promise<object> {
     const session = this.#sessions.get(sessionId);
+    if (session.forgotten)
+      throw new HoldfastError('unavailable', "The session's node has just returned. Try again.");
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
       dispatch(session, call, bytes, {
         signal,
@@ -284,13 +309,10 @@ export class Shard implements SessionHost, ShardProcedures {
     return toProtocolError(error, this.log, this.disk);
   }
 
-  /** The loaded sessions first, since somebody may be waiting for their events. */
-  async #copyAll(epoch: string): Promise<void> {
-    const residents = [...this.#sessions.all.values()];
-    await Promise.all(residents.map(({ session }) => session?.copier.catchUp()));
-    for (const { sessionId, copiedIn } of residents) {
-      if (this.epoch !== epoch) return;
-      if (copiedIn !== epoch) await this.#sessions.find(sessionId)?.copier.catchUp();
-    }
+  #copyAll(): void {
+    const [round, { epoch }] = [++this.#copyRound, this];
+    const wanted = (): boolean => round === this.#copyRound && this.epoch === epoch && this.vouched;
+    if (wanted())
+      copyAll(this.#sessions, epoch, wanted).catch((error: unknown) => this.copyFailed(error));
   }
 }

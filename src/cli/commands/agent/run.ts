@@ -70,6 +70,7 @@ export const agentRun: CliCommand<Options> = {
     const client = await context.client({ patient: true, human: hasPerson(context) });
     const creating = client.createAgent({
       ...{ ...prompt, agentId, name, title, cwd, sandbox, env, labels: options.label },
+      ...{ node: options.node, nodeLabels: options.nodeLabel },
       ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
       ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
       permissionRules: { allow, ask, deny },

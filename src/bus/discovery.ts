@@ -1,0 +1,62 @@
+// Answers NATS's service discovery (`$SRV.PING`, `INFO` and `STATS`), which `nats micro` shows.
+// The client's own service class would take over the subscriptions, and answer errors in its own form.
+import type { NatsConnection } from 'nats';
+
+export interface ServiceDescription {
+  name: string;
+  id: string;
+  version: string;
+  description: string;
+  metadata: Record<string, string>;
+  endpoints: { name: string; subject: string; queue: string; stats: EndpointStats }[];
+}
+
+export class EndpointStats {
+  requests = 0;
+  errors = 0;
+  lastError = '';
+  ms = 0;
+
+  count(ms: number, errorCode?: string): void {
+    this.requests++;
+    this.ms += ms;
+    if (errorCode === undefined) return;
+    this.errors++;
+    this.lastError = errorCode;
+  }
+}
+
+function statsOf({ requests, errors, lastError, ms }: EndpointStats): object {
+  const nanoseconds = Math.round(ms * 1e6);
+  return {
+    ...{ num_requests: requests, num_errors: errors, last_error: lastError },
+    processing_time: nanoseconds,
+    average_processing_time: Math.round(nanoseconds / Math.max(requests, 1)),
+  };
+}
+
+export function answerDiscovery(connection: NatsConnection, service: ServiceDescription): void {
+  const { name, id, version, description, metadata } = service;
+  const started = new Date().toISOString();
+  const endpoints = (more: (stats: EndpointStats) => object): object[] =>
+    service.endpoints.map(({ queue, stats, ...endpoint }) => ({
+      ...endpoint,
+      queue_group: queue,
+      ...more(stats),
+    }));
+  const answers = {
+    PING: () => ({}),
+    INFO: () => ({ description, endpoints: endpoints(() => ({})) }),
+    STATS: () => ({ started, endpoints: endpoints(statsOf) }),
+  };
+  for (const [verb, answer] of Object.entries(answers)) {
+    const type = `io.nats.micro.v1.${verb.toLowerCase()}_response`;
+    for (const subject of [`$SRV.${verb}`, `$SRV.${verb}.${name}`, `$SRV.${verb}.${name}.${id}`]) {
+      connection.subscribe(subject, {
+        callback: (error, request) =>
+          error ??
+          request.respond(JSON.stringify({ type, name, id, version, metadata, ...answer() })),
+      });
+    }
+  }
+}

@@ -1,0 +1,123 @@
+// Creates the streams that are missing, and tells whether they are still the ones that were filled.
+import { randomBytes } from 'node:crypto';
+import { DiscardPolicy, nanos, type StreamConfig, type StreamInfo } from 'nats';
+import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
+import { hasCode, STREAM_NOT_FOUND, type JetStream } from './jetstream.js';
+import {
+  birthOf,
+  BUCKETS,
+  DIRECTORY,
+  KEYS,
+  NAMES,
+  newDescription,
+  OUTPUT_STREAM,
+  type Bucket,
+} from './streams.js';
+
+const STREAM_NAME_IN_USE = 10058;
+
+/** No owner's key is without a dot. */
+const SENTINEL = 'epoch';
+
+const DUPLICATE_WINDOW_MS = 120_000;
+
+export interface StreamSettings {
+  replicas: number;
+  eventBytes: number;
+  /** 0 if output is not copied. */
+  outputBytes: number;
+}
+
+/** Each changes when its part has been wiped, and must be filled again. */
+export interface Epoch {
+  /** Of the events and the directory. */
+  sessions: string;
+  claims: string;
+  /** Absent while there is no stream for the output. */
+  output?: string;
+}
+
+async function ensure(
+  jetStream: JetStream,
+  config: Partial<StreamConfig> & { name: string },
+  replicas: number,
+): Promise<StreamInfo> {
+  const { streams } = await jetStream.manager;
+  const create = (): Promise<StreamInfo> =>
+    streams
+      .add({ ...config, num_replicas: replicas, description: newDescription() })
+      .catch((error: unknown) => {
+        if (!hasCode(error, STREAM_NAME_IN_USE)) throw error;
+        return streams.info(config.name);
+      });
+  const info = await streams.info(config.name).catch((error: unknown) => {
+    if (!hasCode(error, STREAM_NOT_FOUND)) throw error;
+    return create();
+  });
+  // Never lowered, or two nodes with different settings would take turns at it.
+  if (info.config.num_replicas >= replicas) return info;
+  return streams.update(config.name, { num_replicas: replicas });
+}
+
+/** The settings by which the NATS tools know a stream for a key-value bucket. */
+function bucketConfig(bucket: Bucket): Partial<StreamConfig> & { name: string } {
+  const { max_bytes, ttl = 0 }: { max_bytes: number; ttl?: number } = BUCKETS[bucket];
+  return {
+    ...{ name: `KV_${bucket}`, subjects: [`$KV.${bucket}.>`], max_bytes, max_age: nanos(ttl) },
+    ...{ max_msgs_per_subject: 1, allow_rollup_hdrs: true, deny_delete: true, allow_direct: true },
+    discard: DiscardPolicy.New,
+  };
+}
+
+/** A random value that goes with the rest when a bucket is purged or deleted. */
+async function sentinelOf(jetStream: JetStream, bucket: Bucket): Promise<string> {
+  for (;;) {
+    const { value, revision } = await jetStream.get<{ id: string }>(bucket, SENTINEL);
+    if (value) return value.id;
+    const id = randomBytes(6).toString('base64url');
+    if (await jetStream.put(bucket, SENTINEL, { id }, revision)) return id;
+  }
+}
+
+/** False if the claims have been wiped since that epoch. */
+export async function claimsStand(jetStream: JetStream, { claims }: Epoch): Promise<boolean> {
+  const { value } = await jetStream.get<{ id: string }>(NAMES, SENTINEL);
+  return value !== undefined && claims.startsWith(`${value.id}.`);
+}
+
+/** The output's stream is the largest, and the rest works without it, so its failure is only reported. */
+export async function prepareStreams(
+  jetStream: JetStream,
+  { replicas, eventBytes, outputBytes }: StreamSettings,
+  onNoOutput: (error: unknown) => void,
+): Promise<Epoch> {
+  const born = async (config: Parameters<typeof ensure>[1]): Promise<string> =>
+    birthOf(await ensure(jetStream, config, replicas)).toString(36);
+  const events = await born({
+    name: EVENT_STREAM,
+    subjects: [subjects.event('*', '*', '>')],
+    max_bytes: eventBytes,
+    duplicate_window: nanos(DUPLICATE_WINDOW_MS),
+  });
+  const births = new Map<Bucket, string>();
+  // `Object.keys` forgets the keys' type.
+  for (const bucket of Object.keys(BUCKETS) as Bucket[])
+    births.set(bucket, await born(bucketConfig(bucket)));
+  const [directory, names] = await Promise.all([
+    sentinelOf(jetStream, DIRECTORY),
+    sentinelOf(jetStream, NAMES),
+  ]);
+  const output =
+    outputBytes > 0 &&
+    (await born({
+      name: OUTPUT_STREAM,
+      subjects: [subjects.outputCopy('*', '*', '>')],
+      max_bytes: outputBytes,
+      max_msgs_per_subject: 1,
+    }).catch(onNoOutput));
+  return {
+    sessions: `${directory}.${events}`,
+    claims: `${names}.${births.get(KEYS)}`,
+    output: output ? `${directory}.${output}` : undefined,
+  };
+}

@@ -1,0 +1,38 @@
+// What Holdfast keeps in JetStream.
+import type { StreamInfo } from 'nats';
+
+export const OUTPUT_STREAM = 'HOLDFAST_OUTPUT';
+
+/** Each session's last known facts, by `<owner>.<sessionId>`. A copy. */
+export const DIRECTORY = 'HOLDFAST_SESSIONS';
+
+/** Claims, by `<owner>.<name>` and `<owner>.<hash of the key>`. */
+export const NAMES = 'HOLDFAST_NAMES';
+export const KEYS = 'HOLDFAST_KEYS';
+
+/** The nodes, by `name.<name>`, and those that were forgotten, by `forgotten.<id>`. */
+export const NODES = 'HOLDFAST_NODES';
+
+/** The hashes of the gateway's tokens, by id. These are originals, to be backed up. */
+export const TOKENS = 'HOLDFAST_TOKENS';
+
+export const CREATION_KEY_MS = 24 * 3_600_000;
+
+export const BUCKETS = {
+  [DIRECTORY]: { max_bytes: 256 << 20 },
+  [NAMES]: { max_bytes: 64 << 20 },
+  [NODES]: { max_bytes: 16 << 20 },
+  [TOKENS]: { max_bytes: 64 << 20 },
+  [KEYS]: { max_bytes: 256 << 20, ttl: CREATION_KEY_MS },
+};
+
+export type Bucket = keyof typeof BUCKETS;
+
+/** Each server of a cluster has its own `created` for a stream, so the description holds one for all. */
+export function newDescription(): string {
+  return `Created by Holdfast at ${Date.now()}`;
+}
+
+export function birthOf({ config, created }: StreamInfo): number {
+  return Number(/ at (\d+)$/.exec(config.description ?? '')?.[1]) || Date.parse(created);
+}

@@ -1,0 +1,49 @@
+// What a node does with a session once it finds that the cluster had forgotten it: it ends the
+// session, and takes over the history that everybody else was told.
+import type { Gone } from '../bus/directory.js';
+import type { SessionEvent } from '../protocol/session.js';
+import { newId } from '../system/new-id.js';
+import { numbered, type Session } from './session.js';
+
+/** If the cluster has not come to this session yet, its record is taken back first, so that it never does. */
+async function verdictOn(session: Session): Promise<Gone | undefined> {
+  const { directory, nodeId } = session.host;
+  for (;;) {
+    const { value, revision } = await directory.get(session.owner, session.id);
+    if (value?.gone || (await directory.put({ ...session.facts(), nodeId }, revision)))
+      return value?.gone;
+  }
+}
+
+/** The chart adds `closed` when the processes are gone, at the place where the cluster's is. */
+function historyFrom(session: Session, told: SessionEvent[]): SessionEvent[] {
+  const open = told.filter(({ type }) => type !== 'closed');
+  if (session.actor.lifecycle !== 'closed') return open;
+  const closed = { type: 'closed', data: { reason: 'requested' } } as const;
+  return open.length < told.length
+    ? told
+    : [...open, ...numbered([closed], session.id, open.at(-1)?.seq ?? 0)];
+}
+
+export async function acceptVerdict(session: Session, epoch: string): Promise<'deleted' | 'kept'> {
+  const { events: told = [], deleted } = (await verdictOn(session)) ?? {};
+  const ending = { graceMs: 0, at: Date.now(), operationId: newId('op') };
+  if (deleted) {
+    session.send({ type: 'session.delete', ...ending });
+    return 'deleted';
+  }
+  const lost = !session.finished || told.some(({ type }) => type === 'lost');
+  if (lost) session.abandon();
+  if (lost || told.length > 0)
+    session.send({ type: 'session.close', reason: 'requested', ...ending });
+  const { nodeId } = session.host;
+  const [first, last] = [told[0], told.at(-1)];
+  if (first && last) {
+    const copied = { epoch, seq: last.seq, nodeId };
+    session.host.disk.spend(() =>
+      session.journal.rewrite(first.seq, historyFrom(session, told), { copied }),
+    );
+  } else
+    session.commit({ set: { copied: { ...session.stored.copied, nodeId, stage: undefined } } });
+  return 'kept';
+}

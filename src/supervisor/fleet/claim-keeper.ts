@@ -1,0 +1,178 @@
+// This node's claims on names and keys: taking them, judging another's, and making them again after a wipe.
+import pLimit from 'p-limit';
+import { Claims, type Claim, type Claimed } from '../../bus/claims.js';
+import { claimsStand, type Epoch } from '../../bus/prepare-streams.js';
+import { CREATION_KEY_MS } from '../../bus/streams.js';
+import { HoldfastError } from '../../protocol/errors.js';
+import { isFinished } from '../../protocol/lifecycle.js';
+import { idempotencyConflict } from '../../session/fingerprint.js';
+import type { CreationKey } from '../../store/description.js';
+import { needingJetStream, type NodeParts } from '../node-parts.js';
+import type { Whereabouts } from './locate.js';
+
+const CLAIMS_AT_ONCE = 64;
+
+/** After a wipe, starts wait so long for the other nodes' claims; each call for the second. */
+const REFILL_MS = 10_000;
+const WAIT_MS = 2000;
+
+interface Wanted {
+  name?: string;
+  key?: CreationKey;
+}
+
+function refilling(): HoldfastError {
+  return new HoldfastError(
+    'unavailable',
+    "The nodes are filling JetStream's claims again. Try again.",
+  );
+}
+
+export class ClaimKeeper {
+  readonly #claims: Claims;
+  #epoch?: { claims: string; since: number };
+  #refilling = false;
+
+  constructor(private readonly parts: NodeParts) {
+    this.#claims = new Claims(parts.jetStream);
+  }
+
+  holder(claimed: Claimed): Promise<Claim | undefined> {
+    return this.#claims.holder(claimed);
+  }
+
+  /** Gives where the key's session is, if it is not this node's to make. */
+  takeKey(owner: string, sessionId: string, key: CreationKey): Promise<Whereabouts | undefined> {
+    return this.#take({ kind: 'key', owner, what: key.hash }, sessionId, key, (held) =>
+      this.#behindKey(owner, held, key),
+    );
+  }
+
+  /** A name's claim stays when its session finishes, so that the name still leads to it. */
+  takeName(owner: string, sessionId: string, name: string): Promise<Whereabouts | undefined> {
+    return this.#take({ kind: 'name', owner, what: name }, sessionId, undefined, async (held) => {
+      const where = await this.parts.locator.ofClaim(owner, held);
+      return where && (await this.#isUnfinished(owner, where)) ? where : undefined;
+    });
+  }
+
+  /** For a start that this node can't make: gives where its key leads, or else sees that it is free. */
+  followKey(owner: string, key: CreationKey): Promise<Whereabouts | undefined> {
+    return this.#guarded(async () => {
+      const claimed: Claimed = { kind: 'key', owner, what: key.hash };
+      const held = await this.#claims.holder(claimed);
+      const where = held && (await this.#behindKey(owner, held, key));
+      const leftover =
+        held?.nodeId === this.parts.nodeId && !this.parts.index.byId.has(held.sessionId);
+      if (leftover) await this.#claims.release(claimed, held.sessionId);
+      return where;
+    });
+  }
+
+  async release(owner: string, sessionId: string, { name, key }: Wanted): Promise<void> {
+    if (name !== undefined)
+      await this.#claims.release({ kind: 'name', owner, what: name }, sessionId);
+    if (key) await this.#claims.release({ kind: 'key', owner, what: key.hash }, sessionId);
+  }
+
+  /** To be called once the index is whole. */
+  async refill({ claims }: Epoch): Promise<void> {
+    const { nodeFile, index, graveyard, presence } = this.parts;
+    if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: Date.now() };
+    if (this.#refilling || nodeFile.state.claimsIn === claims) return;
+    this.#refilling = true;
+    const since = Date.now() - CREATION_KEY_MS;
+    const held = [
+      ...[...index.byId.values()].map(({ owner, sessionId, name, key, lifecycle, createdAt }) => ({
+        ...{ owner, sessionId, key: createdAt > since ? key : undefined },
+        name: isFinished(lifecycle) ? undefined : name,
+      })),
+      ...graveyard.all.map(({ owner, sessionId, key }) => ({
+        owner,
+        sessionId,
+        key,
+        name: undefined,
+      })),
+    ].filter(({ name, key }) => name ?? key);
+    const putBack = async ({
+      owner,
+      sessionId,
+      name,
+      key,
+    }: (typeof held)[number]): Promise<void> => {
+      const put = (kind: Claimed['kind'], what: string, of?: CreationKey): Promise<unknown> =>
+        this.#claims.restore({ kind, owner, what }, this.#claim(sessionId, of));
+      if (name !== undefined) await put('name', name);
+      if (key) await put('key', key.hash, key);
+    };
+    const limit = pLimit(CLAIMS_AT_ONCE);
+    try {
+      await limit.map(held, putBack);
+      nodeFile.update({ claimsIn: claims });
+      presence.beat();
+    } finally {
+      limit.clearQueue();
+      this.#refilling = false;
+    }
+  }
+
+  #claim(sessionId: string, key?: CreationKey): Claim {
+    const { node, nodeId } = this.parts;
+    return { node, nodeId, sessionId, fingerprint: key?.fingerprint };
+  }
+
+  async #behindKey(owner: string, held: Claim, key: CreationKey): Promise<Whereabouts | undefined> {
+    const where = await this.parts.locator.ofClaim(owner, held);
+    // A node compares them itself, and knows whether its claim is a leftover.
+    if (where && !where.member && held.fingerprint !== key.fingerprint) throw idempotencyConflict();
+    return where;
+  }
+
+  async #isUnfinished(owner: string, { member, sessionId }: Whereabouts): Promise<boolean> {
+    const { roster, calls, directory } = this.parts;
+    if (member && roster.standing(member) === 'answering')
+      return (await calls.ask(member, 'find', { owner, target: sessionId }))?.unfinished ?? false;
+    const { value: record } = await directory.get(owner, sessionId);
+    if (record && roster.forgotten.has(record.nodeId)) return false;
+    return !record || !isFinished(record.lifecycle);
+  }
+
+  #take(
+    claimed: Claimed,
+    sessionId: string,
+    key: CreationKey | undefined,
+    behind: (held: Claim) => Promise<Whereabouts | undefined>,
+  ): Promise<Whereabouts | undefined> {
+    return this.#guarded(async () => {
+      const { roster, jetStream, epoch } = this.parts;
+      const inCompany = roster.members.size > 0;
+      if (inCompany && !epoch) throw new Error('no answer');
+      if (inCompany) await this.#othersRefilled();
+      let where: Whereabouts | undefined;
+      const stands = async (held: Claim): Promise<boolean> =>
+        (where = await behind(held)) !== undefined;
+      const inTheWay = await this.#claims.take(claimed, this.#claim(sessionId, key), stands);
+      if (inTheWay) return where;
+      // A claim that was won in an emptied bucket proves nothing.
+      if (!inCompany || !epoch || (await claimsStand(jetStream, epoch))) return undefined;
+      await this.#claims.release(claimed, sessionId);
+      this.parts.doubtJetStream();
+      throw refilling();
+    });
+  }
+
+  async #othersRefilled(): Promise<void> {
+    const { roster } = this.parts;
+    const behind = (): boolean =>
+      Date.now() < (this.#epoch?.since ?? 0) + REFILL_MS &&
+      roster.answering.some(({ report }) => report.claimsIn !== this.#epoch?.claims);
+    for (const deadline = Date.now() + WAIT_MS; behind();) {
+      if (Date.now() >= deadline) throw refilling();
+      await roster.heard.next(deadline - Date.now());
+    }
+  }
+
+  #guarded<T>(work: () => Promise<T>): Promise<T> {
+    return needingJetStream(this.parts, 'A start with a name or an idempotencyKey', work);
+  }
+}

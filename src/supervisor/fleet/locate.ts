@@ -1,0 +1,152 @@
+// Finds the node that has a session.
+import type { Claim } from '../../bus/claims.js';
+import type { SessionRecord } from '../../bus/directory.js';
+import { jetStreamAway } from '../../bus/jetstream.js';
+import { sessionNotFound } from '../../protocol/errors.js';
+import { isFinished } from '../../protocol/lifecycle.js';
+import { isSessionId } from '../../protocol/names.js';
+import type { NodeParts } from '../node-parts.js';
+import { NodeAway, type Sighting } from './peer-calls.js';
+import type { Member } from './roster.js';
+
+const IDS_REMEMBERED = 16_384;
+
+export interface Whereabouts {
+  node: string;
+  sessionId: string;
+  /** Absent if the node has been forgotten, or is not known at all. */
+  member?: Member;
+}
+
+interface Candidate extends Sighting {
+  where: Whereabouts | 'here';
+}
+
+/** What this node has that a target could mean. */
+export function sight(
+  { index, graveyard }: NodeParts,
+  owner: string,
+  target: string,
+  idempotencyKey?: string,
+): Sighting | undefined {
+  const tombstone = graveyard.find(owner, target, idempotencyKey);
+  if (tombstone)
+    return { sessionId: tombstone.sessionId, createdAt: 0, unfinished: false, buried: true };
+  const entry = index.find(owner, target);
+  const { sessionId = '', createdAt = 0 } = entry ?? {};
+  return entry && { sessionId, createdAt, unfinished: !isFinished(entry.lifecycle) };
+}
+
+export class Locator {
+  /** Node ids, by `<owner>.<sessionId>`. A session never moves. */
+  readonly #known = new Map<string, string>();
+
+  constructor(private readonly parts: NodeParts) {}
+
+  /** There has never been another node, or nothing of one is left. */
+  get alone(): boolean {
+    const { members, forgotten } = this.parts.roster;
+    return members.size === 0 && [...forgotten.values()].every(({ cleared }) => cleared);
+  }
+
+  /** A session that this node has asked after before. It takes no turn, so calls keep their order. */
+  recall(owner: string, sessionId: string): Whereabouts | undefined {
+    const { roster } = this.parts;
+    const member = roster.byId(this.#known.get(`${owner}.${sessionId}`) ?? '');
+    return member && { node: member.report.node, sessionId, member };
+  }
+
+  /** `deleteKey` is the key of a `session.delete`, which may be a repeat. */
+  async find(owner: string, target: string, deleteKey?: string): Promise<Whereabouts | 'here'> {
+    const byId = isSessionId(target);
+    const copied = (byId ? this.#inDirectory(owner, target) : this.#byClaim(owner, target)).then(
+      (candidate) => ({ candidate, failure: undefined }),
+      (failure: unknown) => ({ candidate: undefined, failure }),
+    );
+    const recorded = byId && (await copied).candidate;
+    if (recorded) return this.#remember(owner, recorded.where);
+    const question = { owner, target, idempotencyKey: deleteKey };
+    const { answers, missing } = await this.parts.calls.gather('find', question);
+    const own = sight(this.parts, owner, target, deleteKey);
+    const seen = answers.flatMap(({ member, value }): Candidate[] =>
+      value
+        ? [{ ...value, where: { node: member.report.node, sessionId: value.sessionId, member } }]
+        : [],
+    );
+    if (own) seen.push({ ...own, where: 'here' });
+    const sure = seen.find(({ buried }) => buried) ?? seen.find(({ unfinished }) => unfinished);
+    if (sure) return this.#remember(owner, sure.where);
+    const { candidate: claimed, failure } = await copied;
+    const holder = claimed?.where === 'here' ? undefined : claimed?.where.member;
+    if (
+      claimed &&
+      (!holder ||
+        missing.includes(holder) ||
+        !answers.some(({ member }) => member.report.node === holder.report.node))
+    )
+      return claimed.where;
+    const [newest] = seen.sort((a, b) => b.createdAt - a.createdAt);
+    const last = seen.find(({ sessionId }) => sessionId === claimed?.sessionId) ?? newest;
+    if (last) return this.#remember(owner, last.where);
+    // It may be so new that the directory lacks it.
+    const unsure = missing.find(({ unreachable }) => !unreachable || failure);
+    if (unsure)
+      throw new NodeAway(unsure.report.node, unsure.unreachable ? 'unreachable' : 'quiet');
+    if (failure && this.parts.roster.forgotten.size > 0)
+      throw jetStreamAway("A forgotten node's session", failure);
+    throw sessionNotFound(target);
+  }
+
+  /** Gives nothing for a claim that no other node, and no copy, stands behind. */
+  async ofClaim(
+    owner: string,
+    { node, nodeId, sessionId }: Claim,
+  ): Promise<Whereabouts | undefined> {
+    const { roster, directory } = this.parts;
+    const member = roster.byId(nodeId);
+    if (member) return { node, sessionId, member };
+    if (nodeId === this.parts.nodeId) return undefined;
+    const { value: record } = await directory.get(owner, sessionId);
+    if (record) return this.#ofRecord(record);
+    // It may have returned since it was forgotten, and remember what the copies don't.
+    const namesake = roster.members.get(node);
+    return namesake && { node, sessionId, member: namesake };
+  }
+
+  #ofRecord({ node, nodeId, sessionId }: SessionRecord): Whereabouts | undefined {
+    const { roster } = this.parts;
+    if (roster.forgotten.has(nodeId)) return { node, sessionId };
+    if (node === this.parts.node) return undefined;
+    return { node, sessionId, member: roster.byId(nodeId) ?? roster.members.get(node) };
+  }
+
+  async #inDirectory(owner: string, sessionId: string): Promise<Candidate | undefined> {
+    const { value: record } = await this.#copies().directory.get(owner, sessionId);
+    const where = record && this.#ofRecord(record);
+    return where && { sessionId, createdAt: record.createdAt, unfinished: false, where };
+  }
+
+  async #byClaim(owner: string, name: string): Promise<Candidate | undefined> {
+    const claim = await this.#copies().claims.holder({ kind: 'name', owner, what: name });
+    if (!claim) return undefined;
+    const where = await this.ofClaim(owner, claim);
+    const { sessionId } = claim;
+    if (where) return { sessionId, createdAt: 0, unfinished: false, where };
+    const here = this.parts.index.byId.has(sessionId);
+    return here ? { sessionId, createdAt: 0, unfinished: false, where: 'here' } : undefined;
+  }
+
+  /** A JetStream that is known to be away is not waited for. */
+  #copies(): NodeParts {
+    if (!this.parts.epoch) throw new Error('no answer');
+    return this.parts;
+  }
+
+  #remember(owner: string, where: Whereabouts | 'here'): Whereabouts | 'here' {
+    if (where === 'here' || !where.member) return where;
+    this.#known.set(`${owner}.${where.sessionId}`, where.member.report.nodeId);
+    const [oldest = ''] = this.#known.keys();
+    if (this.#known.size > IDS_REMEMBERED) this.#known.delete(oldest);
+    return where;
+  }
+}

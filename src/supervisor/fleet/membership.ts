@@ -1,0 +1,112 @@
+// This node's place in the cluster: it keeps JetStream prepared and the node registered, and acts on
+// what the beats bring.
+import { watchConnection } from '../../bus/connection.js';
+import type { NodeReport } from '../../bus/node-registry.js';
+import { prepareStreams, type Epoch } from '../../bus/prepare-streams.js';
+import { outputCopyBytes } from '../../config/settings.js';
+import { messageOf } from '../../protocol/errors.js';
+import { JetStreamUpkeep } from '../jetstream-upkeep.js';
+import type { NodeParts } from '../node-parts.js';
+import type { PresenceListener } from './presence.js';
+import { Forgotten, NameInUse, Registration } from './registration.js';
+import type { Member } from './roster.js';
+
+export class Membership implements PresenceListener {
+  readonly upkeep: JetStreamUpkeep;
+  readonly registration: Registration;
+  #outputTrouble = '';
+  #connected = true;
+
+  constructor(
+    private readonly parts: NodeParts,
+    /** This run of the supervisor can't go on. */
+    private readonly onEnd: (reason: Forgotten | NameInUse) => void,
+  ) {
+    watchConnection(parts.jetStream.connection, (connected) => {
+      this.#connected = connected;
+      if (connected) this.upkeep.doubt();
+    });
+    this.registration = new Registration(parts);
+    this.upkeep = new JetStreamUpkeep(
+      () => this.#prepare(),
+      () => this.useEpoch(),
+      parts.log,
+    );
+  }
+
+  /** Has everything that JetStream lacks made up for. */
+  useEpoch(): void {
+    const { shards, graveyard, claims, presence, epoch } = this.parts;
+    if (!epoch) return;
+    const doubt = (error: unknown): void => this.upkeep.doubt(error);
+    for (const shard of shards) shard.calls?.tell('setEpoch', epoch);
+    graveyard.tend().catch(doubt);
+    if (presence.serving) claims.refill(epoch).catch(doubt);
+  }
+
+  async recheck(): Promise<boolean> {
+    const { shards, jetStream } = this.parts;
+    // The first reading may have been sent while its own connection was still away.
+    for (let attempt = 1; attempt <= 2; attempt++) {
+      const wasConnected = this.#connected;
+      try {
+        await this.#ending(this.registration.read());
+        return true;
+      } catch (error) {
+        if (!wasConnected || !this.#connected || jetStream.connection.isClosed()) return false;
+        if (attempt === 1) continue;
+        // They store nothing until a check has passed.
+        for (const shard of shards) shard.calls?.tell('setEpoch', undefined);
+        this.upkeep.doubt(error);
+      }
+    }
+    return true;
+  }
+
+  rival(report: NodeReport): void {
+    const refusal = report.serving && !this.parts.epoch && this.registration.yieldsTo(report);
+    if (refusal) this.onEnd(refusal);
+    else this.upkeep.doubt();
+  }
+
+  echo(newlyUnreachable: Member[]): void {
+    for (const { report } of newlyUnreachable) {
+      this.parts.log.warn({ node: report.node }, 'a node is unreachable');
+      this.#flag(report).catch((error: unknown) => this.upkeep.doubt(error));
+    }
+    this.parts.forgetter.review();
+  }
+
+  async #flag(report: NodeReport): Promise<void> {
+    const { registry } = this.parts;
+    const { value: held, revision } = await registry.holder(report.node);
+    if (held?.instance === report.instance && !held.unreachable)
+      await registry.register({ ...report, unreachable: true }, revision);
+  }
+
+  async #prepare(): Promise<Epoch> {
+    const { jetStream, settings, log } = this.parts;
+    const streams = {
+      replicas: settings['nats.replicas'],
+      eventBytes: settings['nats.eventStreamSize'],
+      outputBytes: outputCopyBytes(settings) && settings['nats.outputStreamSize'],
+    };
+    const epoch = await prepareStreams(jetStream, streams, (error) => {
+      const cause = messageOf(error);
+      if (cause !== this.#outputTrouble)
+        log.warn({ cause }, 'output is not copied to JetStream; see nats.outputStreamSize');
+      this.#outputTrouble = cause;
+    });
+    await this.#ending(this.registration.register());
+    return epoch;
+  }
+
+  async #ending(work: Promise<void>): Promise<void> {
+    try {
+      await work;
+    } catch (error) {
+      if (error instanceof Forgotten || error instanceof NameInUse) this.onEnd(error);
+      throw error;
+    }
+  }
+}

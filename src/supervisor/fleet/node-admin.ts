@@ -1,0 +1,72 @@
+// The handlers of the `node.*` methods.
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Result } from '../../protocol/methods.js';
+import type { NodeReport } from '../../bus/node-registry.js';
+import type { NodeParts } from '../node-parts.js';
+import { NodeAway } from './peer-calls.js';
+import { factsOf } from './roster.js';
+
+/** A gateway's readiness check waits for `node.list`. */
+const REPORT_MS = 1000;
+
+function noSuchNode(node: string): HoldfastError {
+  return new HoldfastError(
+    'not_found',
+    `There is no node ${quote(node)}. node.list shows those that exist.`,
+  );
+}
+
+export async function listNodes({ calls, presence }: NodeParts): Promise<Result<'node.list'>> {
+  const { answers, missing } = await calls.gather('report', {}, { timeoutMs: REPORT_MS });
+  const nodes = [
+    factsOf(presence.report(), 'answering'),
+    ...answers.map(({ value }) => factsOf(value, 'answering')),
+    ...missing.map(({ report, unreachable }) =>
+      factsOf(report, unreachable ? 'unreachable' : 'quiet'),
+    ),
+  ];
+  return { nodes: nodes.sort((a, b) => (a.node < b.node ? -1 : 1)) };
+}
+
+export function setOwnDraining(parts: NodeParts, draining: boolean): NodeReport {
+  const { nodeFile, presence, log } = parts;
+  if (draining !== (nodeFile.state.draining ?? false))
+    log.info(draining ? 'the node is draining' : 'the node takes sessions again');
+  nodeFile.update({ draining });
+  presence.beat();
+  return presence.report();
+}
+
+export async function setDraining(
+  parts: NodeParts,
+  node: string,
+  draining: boolean,
+): Promise<Result<'node.drain'>> {
+  if (node === parts.node) return { node: factsOf(setOwnDraining(parts, draining), 'answering') };
+  const member = parts.roster.members.get(node);
+  if (!member) throw noSuchNode(node);
+  if (member.unreachable) throw new NodeAway(node, 'unreachable');
+  return { node: factsOf(await parts.calls.ask(member, 'setDraining', { draining }), 'answering') };
+}
+
+export async function forgetNode(parts: NodeParts, node: string): Promise<Result<'node.forget'>> {
+  const { roster, calls, forgetter } = parts;
+  const member = roster.members.get(node);
+  if (node === parts.node || (member && typeof (await calls.probe(node)) === 'object'))
+    throw new HoldfastError(
+      'invalid_lifecycle',
+      `The node ${node} is answering. Drain it and stop its supervisor, and then forget it.`,
+    );
+  if (member && member.report.serving && !member.unreachable) {
+    const seconds = Math.ceil((roster.timeoutOf(member) - roster.silenceOf(member)) / 1000);
+    throw new HoldfastError(
+      'unavailable',
+      `The node ${node} has only just fallen silent, and can be forgotten in about ${seconds} s.`,
+    );
+  }
+  // A repeat finds it among the forgotten.
+  const earlier = [...roster.forgotten.values()].filter((each) => each.node === node);
+  const which = member?.report ?? earlier.sort((a, b) => b.at - a.at)[0];
+  if (!which) throw noSuchNode(node);
+  return { lost: await forgetter.forget(which) };
+}

@@ -1,0 +1,124 @@
+// What one node asks of another. Two versions speak this during an upgrade, so it only ever grows.
+import type { Incoming } from '../../bus/commands.js';
+import type { NodeReport } from '../../bus/node-registry.js';
+import { PeerSilent, type Peers } from '../../bus/peers.js';
+import { HoldfastError } from '../../protocol/errors.js';
+import type { Parsed, Result } from '../../protocol/methods.js';
+import type { SessionPage } from '../list-sessions.js';
+import type { Member, Roster } from './roster.js';
+
+/** Less than a client waits, so that it hears which node is silent. */
+const ANSWER_MS = 2500;
+
+/** How a call came to this node from another: it may decline an `offer`, and is the `owner`. */
+export interface Passage {
+  why: 'offer' | 'owner';
+  hops: number;
+}
+
+/** A node's session that an id or a name could mean. */
+export interface Sighting {
+  sessionId: string;
+  createdAt: number;
+  unfinished: boolean;
+  /** It is deleted, and its tombstone answers the call. */
+  buried?: boolean;
+}
+
+type Owned<Args = unknown> = Args & { owner: string };
+
+export interface PeerProcedures {
+  report(args: object): NodeReport;
+  /** The node then answers the caller itself. */
+  take(args: Omit<Incoming, 'body'> & Passage, body: Uint8Array): void;
+  find(args: Owned<{ target: string; idempotencyKey?: string }>): Sighting | undefined;
+  list(args: Owned<{ params: Parsed<'session.list'> }>): Promise<SessionPage>;
+  catalog(args: Owned): Result<'agent.catalog'>;
+  actions(args: Owned): Promise<Result<'agent.actions'>>;
+  abort(args: Owned<{ requestId?: string; target?: string }>): Promise<boolean>;
+  /** The body is a caller's `blob.put`. */
+  putBlob(args: Owned, body: Uint8Array): Result<'blob.put'>;
+  setDraining(args: { draining: boolean }): NodeReport;
+}
+
+type Procedure = keyof PeerProcedures;
+type ArgsOf<Name extends Procedure> = Parameters<PeerProcedures[Name]>[0];
+type AnswerOf<Name extends Procedure> = Awaited<ReturnType<PeerProcedures[Name]>>;
+
+interface AskOptions {
+  body?: Uint8Array;
+  timeoutMs?: number;
+}
+
+export class NodeAway extends HoldfastError {
+  constructor(
+    node: string,
+    readonly how: 'quiet' | 'unreachable',
+    /** A request was sent, and may yet be carried out. */
+    readonly unsure = false,
+  ) {
+    const message =
+      how === 'quiet'
+        ? `The node ${node} is not answering. Try again.`
+        : `The node ${node} is unreachable. Its sessions go on when it returns; node.forget gives them up.`;
+    super('unavailable', message, { node });
+  }
+}
+
+export class PeerCalls {
+  constructor(
+    private readonly peers: Peers,
+    private readonly roster: Roster,
+  ) {}
+
+  async ask<Name extends Procedure>(
+    member: Member,
+    name: Name,
+    args: ArgsOf<Name>,
+    { body, timeoutMs = ANSWER_MS }: AskOptions = {},
+  ): Promise<AnswerOf<Name>> {
+    const { node, instance } = member.report;
+    try {
+      // It is what the other node's procedure of that name returned.
+      return (await this.peers.ask(instance, name, args, { body, timeoutMs })) as AnswerOf<Name>;
+    } catch (error) {
+      if (!(error instanceof PeerSilent)) throw error;
+      member.doubted = true;
+      throw new NodeAway(node, 'quiet', !error.absent);
+    }
+  }
+
+  /** Asks all that answer. The others, and those that fail, are `missing`. */
+  async gather<Name extends Procedure>(
+    name: Name,
+    args: ArgsOf<Name>,
+    options?: AskOptions,
+  ): Promise<{ answers: { member: Member; value: AnswerOf<Name> }[]; missing: Member[] }> {
+    const answers: { member: Member; value: AnswerOf<Name> }[] = [];
+    const missing: Member[] = [];
+    const askOne = async (member: Member): Promise<unknown> =>
+      this.roster.standing(member) === 'answering'
+        ? this.ask(member, name, args, options).then(
+            (value) => answers.push({ member, value }),
+            () => missing.push(member),
+          )
+        : missing.push(member);
+    await Promise.all([...this.roster.members.values()].map(askOne));
+    return { answers, missing };
+  }
+
+  pass(member: Member, { body, ...request }: Incoming, passage: Passage): Promise<void> {
+    return this.ask(member, 'take', { ...request, ...passage }, { body });
+  }
+
+  /** Whoever listens at a name or a run. `silent` is one that is connected, and does not answer. */
+  async probe(address: string): Promise<NodeReport | 'silent' | undefined> {
+    try {
+      // See `ask`.
+      return (await this.peers.ask(address, 'report', {}, { timeoutMs: ANSWER_MS })) as NodeReport;
+    } catch (error) {
+      if (!(error instanceof PeerSilent)) throw error;
+      return error.absent ? undefined : 'silent';
+    }
+  }
+}

@@ -1,0 +1,96 @@
+// Chooses the node of a new session. Loads are a moment old, so each node that is chosen has the last word.
+import type { Incoming } from '../../bus/commands.js';
+import type { NodeReport } from '../../bus/node-registry.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
+import type { NodeParts } from '../node-parts.js';
+import { hasLabels } from '../session-index.js';
+import { NodeAway } from './peer-calls.js';
+import type { Member } from './roster.js';
+
+/** This node has no `member`. */
+interface Choice {
+  report: NodeReport;
+  member?: Member;
+}
+
+export function isWanted(
+  { node, labels }: Pick<NodeReport, 'node' | 'labels'>,
+  params: Parsed<CreatingMethod>,
+): boolean {
+  return (params.node ?? node) === node && hasLabels(labels, params.nodeLabels);
+}
+
+export function noNodeFits(): HoldfastError {
+  return new HoldfastError('not_found', 'No node fits "node" and "nodeLabels". See node.list.');
+}
+
+export function draining(node: string): HoldfastError {
+  return new HoldfastError(
+    'unavailable',
+    `The node ${node} is draining, and no other fits. Add a node, or end that with node.resume.`,
+  );
+}
+
+/** Where the agent is installed; failing that where it is defined, which then says what it lacks. */
+function withAgent(choices: Choice[], agentId: string): Choice[] {
+  const defined = choices.filter(({ report }) => Object.hasOwn(report.agents, agentId));
+  const installed = defined.filter(({ report }) => report.agents[agentId]);
+  if (defined.length > 0) return installed.length > 0 ? installed : defined;
+  throw new HoldfastError(
+    'not_found',
+    `No node that fits has the agent ${quote(agentId)}. agent.catalog shows which have which.`,
+  );
+}
+
+function loadOf({ report }: Choice): number {
+  return report.sessions / report.capacity;
+}
+
+/** What may pass by itself comes first, since the caller then tries again. */
+function mostHopeful(refusals: HoldfastError[]): HoldfastError {
+  const rank = ({ code }: HoldfastError): number =>
+    ['storage_full', 'unavailable', 'capacity_exceeded'].indexOf(code);
+  const passing = refusals.find((each) => each instanceof NodeAway && each.how === 'quiet');
+  return passing ?? refusals.sort((a, b) => rank(b) - rank(a))[0] ?? noNodeFits();
+}
+
+/** `admit` is called in the very turn in which `objection` had none. */
+export async function place<Admitted>(
+  parts: NodeParts,
+  { request, call, hops }: { request: Incoming; call: Call<CreatingMethod>; hops: number },
+  here: { objection(): HoldfastError | undefined; admit(): Promise<Admitted> },
+): Promise<{ admitted: Admitted } | { passed: true } | { refusal: HoldfastError }> {
+  const { roster, calls, presence } = parts;
+  const members = [...roster.members.values()].map((member) => ({ report: member.report, member }));
+  let choices: Choice[] = [{ report: presence.report() }, ...members].filter(({ report }) =>
+    isWanted(report, call.params),
+  );
+  if (call.method === 'agent.create' && members.length > 0 && choices.length > 0)
+    choices = withAgent(choices, call.params.agentId);
+  const refusals: HoldfastError[] = [];
+  for (const { report, member } of choices.sort((a, b) => loadOf(a) - loadOf(b))) {
+    if (!member) {
+      const objection = here.objection();
+      if (!objection) return { admitted: await here.admit() };
+      refusals.push(objection);
+      continue;
+    }
+    const standing = roster.standing(member);
+    if (standing !== 'answering') refusals.push(new NodeAway(report.node, standing));
+    else {
+      // So that a burst is spread before the next beat tells of it.
+      report.sessions++;
+      try {
+        await calls.pass(member, request, { why: 'offer', hops: hops + 1 });
+        return { passed: true };
+      } catch (error) {
+        report.sessions--;
+        if (!(error instanceof HoldfastError) || (error instanceof NodeAway && error.unsure))
+          throw error;
+        refusals.push(error);
+      }
+    }
+  }
+  return { refusal: mostHopeful(refusals) };
+}

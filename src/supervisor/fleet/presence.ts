@@ -1,0 +1,158 @@
+// This node's beat, and what it hears of the others'.
+//
+// The beat's echo shows that the others heard it too, and so that for a while none of them can forget
+// this node. Only for that long do its shards publish events: a forgotten node's would contradict `lost`.
+import { installedAgents } from '../../agent/catalog.js';
+import type { NodeReport } from '../../bus/node-registry.js';
+import { version } from '../../system/installation.js';
+import { newId } from '../../system/new-id.js';
+import { Pulse } from '../../system/timers.js';
+import type { NodeParts } from '../node-parts.js';
+import { BEATS_PER_TIMEOUT, type Member } from './roster.js';
+
+const VERSION = version();
+
+/** Changes of load are gathered for so long before they are told. */
+const CHANGE_MS = 100;
+
+const AGENTS_MS = 10_000;
+
+/** Two short of the timeout, for a beat's way to the others. */
+const VOUCHED_BEATS = BEATS_PER_TIMEOUT - 2;
+
+/** Longer than JetStream takes to fail. */
+const CONFIRM_MS = 4000;
+
+type Notice =
+  | { type: 'beat'; report: NodeReport; sentAt: number }
+  | { type: 'hello' | 'registry_changed' }
+  | { type: 'left'; nodeId: string };
+
+export interface PresenceListener {
+  /** Gives true once the registry has been read again, or JetStream has turned out to be away. */
+  recheck(): Promise<boolean>;
+  rival(report: NodeReport): void;
+  echo(newlyUnreachable: Member[]): void;
+}
+
+export class Presence {
+  readonly instance = newId('run');
+  serving = false;
+  vouchedUntil = 0;
+  readonly #startedAt = Date.now();
+  readonly #vouched = new Pulse();
+  #agents?: { at: number; installed: NodeReport['agents'] };
+  #timer?: NodeJS.Timeout;
+  #soon?: NodeJS.Timeout;
+  #told = '';
+  #rechecking = false;
+  /** When the last beat that came back was sent. */
+  #lastEchoed = 0;
+
+  constructor(
+    private readonly parts: NodeParts,
+    private readonly listener: PresenceListener,
+  ) {}
+
+  report(): NodeReport {
+    const { node, nodeId, settings, index, disk, nodeFile, roster } = this.parts;
+    if (!this.#agents || Math.abs(Date.now() - this.#agents.at) > AGENTS_MS)
+      this.#agents = { at: Date.now(), installed: installedAgents(settings) };
+    const { draining = false, claimsIn } = nodeFile.state;
+    return {
+      ...{ node, nodeId, instance: this.instance, startedAt: this.#startedAt, version: VERSION },
+      ...{ labels: settings.labels ?? {}, agents: this.#agents.installed },
+      ...{ sessions: index.live, capacity: settings['limits.sessions'], diskFull: disk.full },
+      ...{ draining, serving: this.serving, claimsIn, beatMs: roster.beatMs },
+    };
+  }
+
+  listen(): void {
+    const { peers, log } = this.parts;
+    peers.hear<Notice>(
+      (notice) => this.#hear(notice),
+      (error) => log.warn({ err: error }, "another node's notice could not be read"),
+    );
+    this.tell({ type: 'hello' });
+  }
+
+  start(): void {
+    this.serving = true;
+    this.#timer = setInterval(() => this.beat(), this.parts.roster.beatMs);
+    this.beat();
+  }
+
+  stop(): void {
+    if (!this.serving) return;
+    clearInterval(this.#timer);
+    clearTimeout(this.#soon);
+    this.serving = false;
+    this.#vouch(0);
+    this.tell({ type: 'beat', report: this.report(), sentAt: Date.now() });
+  }
+
+  tell(notice: Notice): void {
+    this.parts.peers.announce(notice);
+  }
+
+  beat(): void {
+    if (!this.serving) return;
+    const report = this.report();
+    this.#told = JSON.stringify(report);
+    this.tell({ type: 'beat', report, sentAt: Date.now() });
+  }
+
+  /** The report may have changed. */
+  changed(): void {
+    if (this.parts.roster.members.size === 0) return;
+    this.#soon ??= setTimeout(() => {
+      this.#soon = undefined;
+      if (JSON.stringify(this.report()) !== this.#told) this.beat();
+    }, CHANGE_MS);
+  }
+
+  connectionChanged(connected: boolean): void {
+    if (!connected) return this.#vouch((this.#lastEchoed = 0));
+    this.tell({ type: 'hello' });
+  }
+
+  /** Resolves when this node is known not to be forgotten, or that can't be found out now. */
+  async confirmed(): Promise<void> {
+    if (Date.now() >= this.vouchedUntil) await this.#vouched.next(CONFIRM_MS);
+  }
+
+  #hear(notice: Notice): void {
+    const { roster, node, log } = this.parts;
+    if (notice.type === 'hello') this.beat();
+    if (notice.type === 'registry_changed') void this.listener.recheck();
+    if (notice.type === 'left') roster.drop(notice.nodeId);
+    if (notice.type !== 'beat') return;
+    const { report, sentAt } = notice;
+    if (report.instance === this.instance) return void this.#echoed(sentAt);
+    if (report.node === node) return this.listener.rival(report);
+    const before = roster.members.get(report.node)?.report;
+    if (roster.hear(report)) log.info({ node: report.node }, 'a node is back');
+    // It may have seen a wipe that this node has not.
+    if (before && report.claimsIn !== before.claimsIn) this.parts.doubtJetStream();
+  }
+
+  async #echoed(sentAt: number): Promise<void> {
+    if (!this.serving) return;
+    this.listener.echo(this.parts.roster.echo());
+    this.#lastEchoed = sentAt;
+    if (this.#rechecking) return;
+    if (Date.now() >= this.vouchedUntil) {
+      this.#rechecking = true;
+      const checked = await this.listener.recheck();
+      this.#rechecking = false;
+      if (!checked) return;
+    }
+    if (this.serving) this.#vouch(this.#lastEchoed + VOUCHED_BEATS * this.parts.roster.beatMs);
+  }
+
+  #vouch(until: number): void {
+    this.vouchedUntil = until;
+    for (const shard of this.parts.shards) shard.calls?.tell('vouch', until);
+    if (until > Date.now()) this.#vouched.fire();
+  }
+}

@@ -1,0 +1,120 @@
+// The other nodes, as this one knows them, and how long each has been silent.
+import type { Forgetting, NodeReport, Registration } from '../../bus/node-registry.js';
+import type { NodeFacts } from '../../protocol/node.js';
+import { Pulse } from '../../system/timers.js';
+
+export const BEATS_PER_TIMEOUT = 10;
+
+/** A node that has missed so many beats is given no work. */
+const QUIET_BEATS = 3;
+
+/** `quiet` is not answering, and not yet for long enough to be called unreachable. */
+export type Standing = 'answering' | 'quiet' | 'unreachable';
+
+export interface Member {
+  report: NodeReport;
+  /** On the roster's clock. */
+  heardAt: number;
+  /** It has left a request unanswered since then, or is known only from the registry. */
+  doubted: boolean;
+  unreachable: boolean;
+}
+
+export function factsOf(report: NodeReport, standing: Standing): NodeFacts {
+  const { node, labels, sessions, capacity, version, draining } = report;
+  const state = standing === 'unreachable' ? standing : draining ? 'draining' : 'up';
+  const agents = Object.keys(report.agents).filter((agentId) => report.agents[agentId]);
+  const silent = standing !== 'answering' || undefined;
+  return { node, state, labels, sessions, capacity, version, agents, silent };
+}
+
+export class Roster {
+  /** By name. */
+  readonly members = new Map<string, Member>();
+  /** By id. */
+  readonly forgotten = new Map<string, Forgetting>();
+  readonly heard = new Pulse();
+  /** Fires when a node becomes unreachable, returns or is forgotten. */
+  readonly shifted = new Pulse();
+  readonly beatMs: number;
+  /** It runs only while this node hears itself, so its own absence is held against nobody. */
+  #clock = 0;
+  #echoAt?: number;
+
+  constructor(
+    private readonly node: string,
+    private readonly unreachableMs: number,
+  ) {
+    this.beatMs = unreachableMs / BEATS_PER_TIMEOUT;
+  }
+
+  get answering(): Member[] {
+    return [...this.members.values()].filter((member) => this.standing(member) === 'answering');
+  }
+
+  byId(nodeId: string): Member | undefined {
+    return [...this.members.values()].find(({ report }) => report.nodeId === nodeId);
+  }
+
+  silenceOf({ heardAt }: Member): number {
+    return this.#clock - heardAt;
+  }
+
+  /** By the other's setting if that is longer, since it goes on publishing for that long. */
+  timeoutOf({ report }: Member): number {
+    return Math.max(this.unreachableMs, report.beatMs * BEATS_PER_TIMEOUT);
+  }
+
+  standing(member: Member): Standing {
+    if (member.unreachable) return 'unreachable';
+    const { doubted, report } = member;
+    const late = this.silenceOf(member) > QUIET_BEATS * report.beatMs;
+    return doubted || late || !report.serving ? 'quiet' : 'answering';
+  }
+
+  /** Gives true if it was unreachable. */
+  hear(report: NodeReport): boolean {
+    if (this.forgotten.has(report.nodeId)) return false;
+    const returned = this.members.get(report.node)?.unreachable ?? false;
+    const heardAt = this.#clock + this.#sinceEcho();
+    this.members.set(report.node, { report, heardAt, doubted: false, unreachable: false });
+    this.heard.fire();
+    if (returned) this.shifted.fire();
+    return returned;
+  }
+
+  /** What a node says itself is newer than what the registry has. */
+  registered({ unreachable = false, ...report }: Registration): void {
+    const known = this.members.get(report.node);
+    if (report.node === this.node || this.forgotten.has(report.nodeId)) return;
+    if (known && (known.report.nodeId === report.nodeId || !known.unreachable)) return;
+    this.members.set(report.node, { report, heardAt: this.#clock, doubted: true, unreachable });
+  }
+
+  forget(forgetting: Forgetting): void {
+    this.forgotten.set(forgetting.nodeId, forgetting);
+    this.drop(forgetting.nodeId);
+  }
+
+  drop(nodeId: string): void {
+    const member = this.byId(nodeId);
+    if (member) this.members.delete(member.report.node);
+    this.shifted.fire();
+  }
+
+  /** This node has heard its own beat. Gives those that are unreachable from now on. */
+  echo(): Member[] {
+    this.#clock += this.#sinceEcho();
+    this.#echoAt = performance.now();
+    const overdue = [...this.members.values()].filter(
+      (member) => !member.unreachable && this.silenceOf(member) >= this.timeoutOf(member),
+    );
+    for (const member of overdue) member.unreachable = true;
+    if (overdue.length > 0) this.shifted.fire();
+    return overdue;
+  }
+
+  #sinceEcho(): number {
+    return Math.min(performance.now() - (this.#echoAt ?? performance.now()), 2 * this.beatMs);
+  }
+}

@@ -1,0 +1,184 @@
+// Answers for a session whose node is unreachable or forgotten, from JetStream's copies.
+import type { Responder } from '../../bus/commands.js';
+import type { SessionRecord } from '../../bus/directory.js';
+import { readEventCopies } from '../../bus/event-copies.js';
+import type { Outcome } from '../../protocol/conditions.js';
+import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
+import { isFinished } from '../../protocol/lifecycle.js';
+import type { Call, Parsed, Result } from '../../protocol/methods.js';
+import type { SessionFacts } from '../../protocol/session.js';
+import type { HandledMethod } from '../../session/handler.js';
+import { oneStream } from '../../session/read-output.js';
+import { findOperation } from '../../session/session-handlers.js';
+import type { NodeParts } from '../node-parts.js';
+import { lastTurn, levelled, shownFacts } from './copied-facts.js';
+import { beingForgotten, declareLost, endGone, finishEnding } from './gone-sessions.js';
+import type { Whereabouts } from './locate.js';
+import { NodeAway } from './peer-calls.js';
+import { readCopy } from './read-copy.js';
+
+function endOf(facts: SessionFacts): Outcome {
+  if (facts.kind !== 'terminal' || facts.lostReason) return { kind: 'lost' };
+  const { exitCode, signal } = facts;
+  return signal === undefined ? { kind: 'exited', exitCode } : { kind: 'signal', signal };
+}
+
+class StandIn {
+  readonly #facts: SessionFacts;
+
+  constructor(
+    private readonly parts: NodeParts,
+    private readonly stored: { record: SessionRecord; revision: number },
+    private readonly forgotten: boolean,
+    private readonly responder: Responder,
+    /** Resolves when the time is up, or a node has come or gone. */
+    private readonly wait: (ms: number) => Promise<unknown>,
+  ) {
+    this.#facts = shownFacts(stored.record, forgotten);
+  }
+
+  /** Gives nothing if the record has changed meanwhile. */
+  async answer(call: Call<HandledMethod>): Promise<object | undefined> {
+    const session = this.#facts;
+    const { gone, sessionId, node } = this.stored.record;
+    const { method, params } = call;
+    if (method === 'session.operation' && gone)
+      return { operation: findOperation(gone.operations, params.operationId) };
+    const earlier = gone?.keys.find(([key]) => key === params.idempotencyKey)?.[1];
+    if (earlier && (method === 'session.close' || method === 'session.delete')) {
+      await finishEnding(this.parts, this.stored.record);
+      return {
+        operationId: earlier,
+        replayed: true,
+        ...(method === 'session.close' && { session }),
+      };
+    }
+    if (gone?.deleted) throw sessionNotFound(sessionId);
+    if (this.forgotten && method === 'terminal.start')
+      return { outcome: endOf(session), session, replayed: true };
+    if (this.forgotten && method === 'agent.create') return { session, replayed: true };
+    if (!session.nextActions.includes(method))
+      throw this.forgotten ? this.#refusal(method) : new NodeAway(node, 'unreachable');
+    switch (method) {
+      case 'session.get':
+        return { session, incomplete: true };
+      case 'session.events':
+        return this.#events(params);
+      case 'terminal.read':
+        return this.#read(params);
+      case 'terminal.wait':
+        return { outcome: endOf(session), session };
+      case 'agent.wait':
+        return this.#turn(params);
+      case 'session.close':
+      case 'session.delete':
+        return this.#end(method === 'session.close' ? 'close' : 'delete', params.idempotencyKey);
+      case 'session.operation':
+        return findOperation([], params.operationId);
+      default:
+        throw this.#refusal(method);
+    }
+  }
+
+  #refusal(method: string): HoldfastError {
+    const { lifecycle, nextActions, node } = this.#facts;
+    return new HoldfastError(
+      'invalid_lifecycle',
+      `${method} is not valid: the session is ${lifecycle}, and its node, ${node}, was forgotten. Valid now: ${nextActions.join(', ')}.`,
+      { lifecycle, nextActions },
+    );
+  }
+
+  async #events({
+    after,
+    limit,
+    waitMs,
+  }: Parsed<'session.events'>): Promise<Result<'session.events'>> {
+    const { record } = this.stored;
+    const { lastSeq, gone } = record;
+    const query = { after, limit, maxBytes: this.responder.maxPayload };
+    const added = gone?.events ?? [];
+    const ownThrough = (added[0]?.seq ?? Infinity) - 1;
+    const copied =
+      after < Math.min(lastSeq, ownThrough)
+        ? await readEventCopies(this.parts.jetStream, record, query)
+        : [];
+    let events = copied.filter(({ seq }) => seq <= ownThrough);
+    if ((events.at(-1)?.seq ?? ownThrough) === ownThrough)
+      events = [...events, ...added.filter(({ seq }) => seq > after)];
+    const first = events[0]?.seq ?? lastSeq + 1;
+    let gapThrough = first > after + 1 ? first - 1 : undefined;
+    // A follower would go on past the gap, and miss what the node still has.
+    if (gapThrough !== undefined && waitMs > 0 && !this.forgotten)
+      [events, gapThrough] = [[], undefined];
+    if (events.length === 0 && gapThrough === undefined) await this.wait(waitMs);
+    return this.responder.fit(limit, (size) => ({
+      ...{ events: events.slice(0, size), lastSeq, gapThrough },
+      ...{ session: this.#facts, incomplete: true },
+    }));
+  }
+
+  async #read(params: Parsed<'terminal.read'>): Promise<Result<'terminal.read'>> {
+    const { forgotten, parts } = this;
+    const session = this.#facts;
+    if (session.kind !== 'terminal') throw this.#refusal('terminal.read');
+    if (params.stream === 'stderr' && session.pty) throw oneStream();
+    const maxBytes = Math.min(params.maxBytes ?? Infinity, parts.settings['limits.read']);
+    let cut = await readCopy(parts.jetStream, session, params, { maxBytes, forgotten });
+    const { range, gap } = cut(maxBytes);
+    if (!forgotten && params.waitMs > 0 && (gap || range.end === params.cursor)) {
+      // As with the events.
+      const { cursor } = params;
+      const nothing =
+        params.format === 'raw' ? { data: new Uint8Array() } : { text: '', partial: '' };
+      if (gap) cut = () => ({ ...nothing, range: { start: cursor, end: cursor } });
+      await this.wait(params.waitMs);
+    }
+    return this.responder.fit(maxBytes, (size) => ({ ...cut(size), session, incomplete: true }));
+  }
+
+  async #turn({ turnId: asked }: Parsed<'agent.wait'>): Promise<object> {
+    const { turnId, ending } = (await lastTurn(this.parts.jetStream, this.stored.record)) ?? {};
+    const known = ending && (asked ?? turnId) === turnId;
+    const unknown =
+      (asked ?? turnId) ? { phase: 'failed', code: 'agent_lost' } : { phase: 'created' };
+    const outcome = { kind: 'settled', turnId: asked ?? turnId, ...(known ? ending : unknown) };
+    return { outcome, text: '', truncated: true, session: this.#facts };
+  }
+
+  async #end(type: 'close' | 'delete', key: string | undefined): Promise<object | undefined> {
+    const ended = await endGone(this.parts, this.stored, type, key);
+    if (!ended) return undefined;
+    const { operationId, record } = ended;
+    return { operationId, ...(type === 'close' && { session: shownFacts(record, true) }) };
+  }
+}
+
+export async function answerFromCopies(
+  parts: NodeParts,
+  owner: string,
+  { node, sessionId }: Whereabouts,
+  call: Call<HandledMethod>,
+  { responder, signal }: { responder: Responder; signal: AbortSignal | undefined },
+): Promise<object> {
+  const { directory, jetStream, roster } = parts;
+  const shifts = roster.shifted.count;
+  const wait = async (ms: number): Promise<unknown> =>
+    ms > 0 && roster.shifted.count === shifts && roster.shifted.next(ms, signal);
+  for (;;) {
+    const { value, revision } = await directory.get(owner, sessionId);
+    if (!value) throw new NodeAway(node, 'unreachable');
+    const forgetting = roster.forgotten.get(value.nodeId);
+    if (forgetting && !isFinished(value.lifecycle)) {
+      if (forgetting.lost === undefined) throw beingForgotten(node);
+      // The node's last word came after all the others had been dealt with.
+      await declareLost(parts, value, value.nodeId);
+      continue;
+    }
+    const record = await levelled(jetStream, value);
+    const forgotten = forgetting !== undefined || value.gone !== undefined;
+    const standIn = new StandIn(parts, { record, revision }, forgotten, responder, wait);
+    const result = await standIn.answer(call);
+    if (result) return result;
+  }
+}

@@ -1,0 +1,16 @@
+// What the node's index is told of a session.
+import type { Session } from '../../session/session.js';
+import { TerminalSession } from '../../session/terminal-session.js';
+import type { IndexEntry } from '../shard-contract.js';
+
+export function entryOf(session: Session): IndexEntry {
+  const { id: sessionId, owner, actor, sound } = session;
+  const { kind, name, labels, createdAt, key } = session.description;
+  const { lifecycle, archived } = actor;
+  return {
+    ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived },
+    title: actor.context.title,
+    keptSince: sound && !archived ? actor.context.keptSince : undefined,
+    outputBytes: sound && session instanceof TerminalSession ? session.output.keptBytes : 0,
+  };
+}

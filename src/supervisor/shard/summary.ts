@@ -1,0 +1,57 @@
+// What a finished session's folder says of it while it is not loaded, so that neither a start nor a
+// list has to read its journal. It is only a cache, and is removed whenever the session is loaded.
+import { rmSync } from 'node:fs';
+import type { SessionFacts } from '../../protocol/session.js';
+import type { CopiedIn, Session } from '../../session/session.js';
+import { readIfPresent, writeAtomically } from '../../system/files.js';
+import { version } from '../../system/installation.js';
+import type { IndexEntry } from '../shard-contract.js';
+import { entryOf } from './index-entry.js';
+
+const FORMAT = 1;
+const VERSION = version();
+
+interface Stored {
+  format: number;
+  version: string;
+  nodeId: string;
+  entry: IndexEntry;
+  copiedIn: CopiedIn;
+  facts: SessionFacts;
+}
+
+/** Another version may tell more of a session, and another node's id is not in the directory. */
+type Summary = Pick<Stored, 'entry'> & Partial<Pick<Stored, 'copiedIn' | 'facts'>>;
+
+function pathIn(folder: string): string {
+  return `${folder}/summary.json`;
+}
+
+export function writeSummary(session: Session): void {
+  const summary: Stored = {
+    ...{ format: FORMAT, version: VERSION, nodeId: session.host.nodeId },
+    ...{ entry: entryOf(session), copiedIn: session.copiedIn, facts: session.facts() },
+  };
+  try {
+    writeAtomically(pathIn(session.folder), JSON.stringify(summary));
+  } catch {
+    // Without it, as on a full disk, the session is loaded.
+  }
+}
+
+export function readSummary(folder: string, nodeId: string): Summary | undefined {
+  try {
+    const stored: Stored = JSON.parse(String(readIfPresent(pathIn(folder))));
+    if (stored.format !== FORMAT) return undefined;
+    const { entry, copiedIn, facts } = stored;
+    if (stored.nodeId !== nodeId) return { entry };
+    return { entry, copiedIn, facts: stored.version === VERSION ? facts : undefined };
+  } catch {
+    // There is none, or a power cut took it.
+    return undefined;
+  }
+}
+
+export function removeSummary(folder: string): void {
+  rmSync(pathIn(folder), { force: true });
+}

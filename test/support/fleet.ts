@@ -1,0 +1,165 @@
+// Several supervisors on one NATS server, or on a cluster of three.
+import { connect as connectNats } from 'nats';
+import { expect, onTestFinished } from 'vitest';
+import { freePort } from '../../src/local/private-nats.js';
+import { unpack } from '../../src/protocol/msgpack.js';
+import { NatsServer } from './nats-server.js';
+import { eventually, keepersOf, kill } from './processes.js';
+import { Scratch } from './scratch.js';
+import { OWNER, Stack } from './stack.js';
+import { TcpProxy } from './tcp-proxy.js';
+
+/** Short enough to wait for, and long enough for a machine that is busy with other tests. */
+export const QUICK = { FLEET_UNREACHABLE_AFTER: '4s' };
+
+function newNode(nats, name, settings) {
+  return new Stack({ nats, settings: { NODE: name, SUPERVISOR_SHARDS: 1, ...settings } });
+}
+
+/** A supervisor with no clients of its own. */
+export async function ownNode(nats, name, settings) {
+  const node = newNode(nats, name, settings);
+  onTestFinished(() => node.stop());
+  await node.startSupervisor();
+  return node;
+}
+
+async function planCluster(scratch) {
+  const ports = [];
+  while (ports.length < 3) {
+    const port = await freePort();
+    if (!ports.includes(port)) ports.push(port);
+  }
+  const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
+  return ports.map(
+    (port, index) =>
+      new NatsServer(
+        scratch.path(`nats${index}`),
+        `server_name: n${index}\ncluster { name: test, listen: "127.0.0.1:${port}", routes: [${routes}] }`,
+      ),
+  );
+}
+
+export class Fleet {
+  nodes = {};
+  servers = [];
+  scratch = new Scratch();
+  #closers = [];
+
+  /** `nodes` has each one's own settings, and `proxied: true` for one that can be cut off. */
+  async start(nodes, { settings, cluster = false } = {}) {
+    this.settings = { ...settings, ...(cluster && { NATS_REPLICAS: 3 }) };
+    this.servers = cluster
+      ? await planCluster(this.scratch)
+      : [new NatsServer(this.scratch.path('nats'))];
+    for (const server of this.servers) await server.start();
+    [this.nats] = this.servers;
+    this.url = this.servers.map(({ url }) => url).join(',');
+    await this.reopen();
+    await eventually(
+      'JetStream',
+      () => this.raw.jetstreamManager({ timeout: 500 }).catch(() => {}),
+      60_000,
+    );
+    await Promise.all(Object.entries(nodes).map(([name, own]) => this.add(name, own)));
+    this.client = await this.connect();
+    return this;
+  }
+
+  async reopen() {
+    await this.raw?.close();
+    this.raw = await connectNats({
+      servers: this.url.split(','),
+      reconnectTimeWait: 50,
+      maxReconnectAttempts: -1,
+    });
+  }
+
+  async add(name, { proxied, ...own } = {}, key = name) {
+    const proxy = proxied && (await new TcpProxy().start(this.nats.port));
+    const node = newNode(proxy || { url: this.url }, name, { ...this.settings, ...own });
+    this.nodes[key] = Object.assign(node, { proxy });
+    if (proxy) this.#closers.push(() => proxy.stop());
+    await node.startSupervisor();
+    return node;
+  }
+
+  connect(options) {
+    return Object.values(this.nodes)[0].connect({ nats: this.url, ...options });
+  }
+
+  request(method, params, options) {
+    return Stack.prototype.request.call(this, method, params, options);
+  }
+
+  sh(command, params) {
+    return Stack.prototype.sh.call(this, command, params);
+  }
+
+  async listed() {
+    const { nodes } = await this.client.call('node.list');
+    return Object.fromEntries(nodes.map((facts) => [facts.node, facts]));
+  }
+
+  /** Resolves once every node that answers is likely to agree, since any may take a request. */
+  async until(name, state) {
+    let agreed = 0;
+    const look = async () =>
+      (agreed = (await this.listed())[name]?.state === state ? agreed + 1 : 0);
+    await eventually(`${name} to be ${state}`, async () => (await look()) >= 16, 60_000);
+  }
+
+  /** As a power cut does. The sessions' programs end of their terminals' and pipes' closing. */
+  async killMachine(name) {
+    const node = this.nodes[name];
+    await node.killSupervisor();
+    await Promise.all(keepersOf(node.scratch.home).map(kill));
+  }
+
+  /** Resolves once JetStream has all that the session has told and printed so far. */
+  async copied(session) {
+    const { lastSeq, cursor, stderrCursor } = await session.refresh();
+    const { streams } = await this.raw.jetstreamManager();
+    const last = (stream, subject) =>
+      streams.getMessage(stream, { last_by_subj: subject }).catch(() => {});
+    const whose = `${OWNER}.${session.id}`;
+    const reaches = async (stream, end) => {
+      const stored =
+        end > 0 && (await last('HOLDFAST_OUTPUT', `holdfast.copy.${whose}.${stream}.*`));
+      const { offset = 0, data = [] } = stored ? unpack(stored.data) : {};
+      return offset + data.length >= (end ?? 0);
+    };
+    await eventually(
+      'the copies',
+      async () =>
+        (await last('KV_HOLDFAST_SESSIONS', `$KV.HOLDFAST_SESSIONS.${whose}`)) &&
+        (await last('HOLDFAST_EVENTS', `holdfast.evt.${whose}.>`))?.json().seq >= lastSeq &&
+        (await reaches('stdout', cursor)) &&
+        reaches('stderr', stderrCursor),
+    );
+  }
+
+  /** The events that are published from now on, as they come. */
+  async overhear(subject = `holdfast.evt.${OWNER}.>`) {
+    const heard = [];
+    this.raw.subscribe(subject, { callback: (_, message) => heard.push(message.json()) });
+    await this.raw.flush();
+    return heard;
+  }
+
+  async stop() {
+    await this.raw?.close();
+    const nodes = Object.values(this.nodes);
+    await Promise.all(nodes.map((node) => node.stop()));
+    for (const close of this.#closers) close();
+    await Promise.all(this.servers.map((server) => server.kill()));
+    await this.scratch.remove();
+    for (const { log } of nodes) expect(log).not.toMatch(/"level":"error"|a child ended/);
+  }
+}
+
+export function ownFleet(nodes, options) {
+  const fleet = new Fleet();
+  onTestFinished(() => fleet.stop());
+  return fleet.start(nodes, options);
+}
