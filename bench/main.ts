@@ -11,10 +11,12 @@ import { exec } from './exec.js';
 import { flood } from './flood.js';
 import { gateway } from './gateway.js';
 import { memory } from './memory.js';
+import { scale } from './scale.js';
 
-const BENCHMARKS = { flood, echo, exec, gateway, agent, memory };
+const USUAL = { flood, echo, exec, gateway, agent, memory };
+const BENCHMARKS = { ...USUAL, scale };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown)
   throw new Error(`No benchmark ${unknown}. Choose from: ${Object.keys(BENCHMARKS).join(', ')}`);

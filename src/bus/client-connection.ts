@@ -19,6 +19,8 @@ const RENEW_EVERY_CHUNKS = 8;
 const ENTRY_MS = 1000;
 
 export class ClientConnection {
+  /** The addresses that the cluster's servers advertised when it was opened. */
+  readonly cluster: string[];
   readonly #inbox: string;
   /** For the operators' methods, whose replies an owner's user must not be able to hear. */
   #adminInbox?: string;
@@ -37,6 +39,7 @@ export class ClientConnection {
     private readonly owner: string,
     readonly address: string,
   ) {
+    this.cluster = connection.info?.connect_urls ?? [];
     this.#inbox = this.#openInbox(subjects.inbox(owner));
     connection.subscribe(subjects.resumed(owner), {
       callback: (error) => error ?? this.#interrupt(),
@@ -64,11 +67,6 @@ export class ClientConnection {
     return this.connection.isClosed();
   }
 
-  /** The addresses that the cluster's servers advertise. */
-  get cluster(): string[] {
-    return this.connection.info?.connect_urls ?? [];
-  }
-
   get server(): { version: string; jetStream: boolean } {
     const { version = '', jetstream = false } = this.connection.info ?? {};
     return { version, jetStream: jetstream };
@@ -83,10 +81,11 @@ export class ClientConnection {
   ): Promise<Reply | Silence> {
     const admin = isAdminName(method);
     const send = (to: string): Promise<Reply | Silence> => {
-      const subject = admin ? subjects.admin(method) : subjects.command(this.owner, to, method);
+      const ofAdmin = to === ANY ? subjects.admin(method) : subjects.adminVia(to, method);
+      const subject = admin ? ofAdmin : subjects.command(this.owner, to, method);
       return this.#send({ subject, method, admin }, params, timeoutMs, signal);
     };
-    if (admin || target !== ANY) return send(target);
+    if (!admin && target !== ANY) return send(target);
     const entry = this.#entry;
     const reply = await send(entry ?? ANY);
     if (entry === this.#entry && (reply === 'timeout' || (entry && reply === 'no_responders')))

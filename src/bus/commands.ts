@@ -47,23 +47,30 @@ export class CommandBus {
       this.#listen(subjects.entries('*'), ({ replyTo }) =>
         this.responder(replyTo).succeed({ target: entry }),
       ),
-      this.#listenAsAdmin(onRequest),
+      this.#listenAsAdmin(subjects.admin(''), onRequest, 'holdfast'),
+      this.#listenAsAdmin(subjects.adminVia(entry, ''), onRequest),
     ];
     return () => Promise.allSettled(subscriptions.map((each) => each.drain()));
   }
 
-  #listenAsAdmin(onRequest: (request: Incoming) => void): Subscription {
-    return this.connection.subscribe(subjects.admin('>'), {
-      queue: 'holdfast',
-      callback: (error, { subject, data: body, reply = '' }) => {
+  #listenAsAdmin(
+    prefix: string,
+    onRequest: (request: Incoming) => void,
+    queue?: string,
+  ): Subscription {
+    return this.connection.subscribe(`${prefix}>`, {
+      queue,
+      callback: (error, message) => {
+        if (error) return;
+        const { subject, data: body, reply = '' } = message;
+        const method = subject.slice(prefix.length);
         // An owner's NATS user hears all of that owner's inbox.
-        if (error || (reply && !reply.startsWith('_INBOX.'))) return;
-        const replyTo = { subject: reply, encoding: encodingOf(body) };
+        if (method.startsWith('via.') || (reply && !reply.startsWith('_INBOX.'))) return;
         onRequest({
           owner: '',
-          method: subject.slice(subjects.admin('').length),
+          method,
           body,
-          replyTo,
+          replyTo: { subject: reply, encoding: encodingOf(body) },
         });
       },
     });

@@ -24,6 +24,7 @@ const DUPLICATE_WINDOW_MS = 120_000;
 export interface StreamSettings {
   replicas: number;
   eventBytes: number;
+  directoryBytes: number;
   /** 0 if output is not copied. */
   outputBytes: number;
 }
@@ -37,10 +38,14 @@ export interface Epoch {
   output?: string;
 }
 
+/** Hears of what could not be done about a stream, though the rest works without it. */
+type OnTrouble = (stream: string, error: unknown) => void;
+
 async function ensure(
   jetStream: JetStream,
   config: Partial<StreamConfig> & { name: string },
   replicas: number,
+  onTrouble: OnTrouble,
 ): Promise<StreamInfo> {
   const { streams } = await jetStream.manager;
   const create = (): Promise<StreamInfo> =>
@@ -55,13 +60,23 @@ async function ensure(
     return create();
   });
   // Never lowered, or two nodes with different settings would take turns at it.
-  if (info.config.num_replicas >= replicas) return info;
-  return streams.update(config.name, { num_replicas: replicas });
+  const { num_replicas, max_bytes } = info.config;
+  const bytes = max_bytes < 0 ? max_bytes : Math.max(max_bytes, config.max_bytes ?? 0);
+  if (num_replicas >= replicas && bytes === max_bytes) return info;
+  const change = { num_replicas: Math.max(num_replicas, replicas), max_bytes: bytes };
+  return streams.update(config.name, change).catch((error: unknown) => {
+    onTrouble(config.name, error);
+    return info;
+  });
 }
 
 /** The settings by which the NATS tools know a stream for a key-value bucket. */
-function bucketConfig(bucket: Bucket): Partial<StreamConfig> & { name: string } {
-  const { max_bytes, ttl = 0 }: { max_bytes: number; ttl?: number } = BUCKETS[bucket];
+function bucketConfig(
+  bucket: Bucket,
+  directoryBytes: number,
+): Partial<StreamConfig> & { name: string } {
+  const { max_bytes = directoryBytes, ttl = 0 }: { max_bytes?: number; ttl?: number } =
+    BUCKETS[bucket];
   return {
     ...{ name: `KV_${bucket}`, subjects: [`$KV.${bucket}.>`], max_bytes, max_age: nanos(ttl) },
     ...{ max_msgs_per_subject: 1, allow_rollup_hdrs: true, deny_delete: true, allow_direct: true },
@@ -85,14 +100,13 @@ export async function claimsStand(jetStream: JetStream, { claims }: Epoch): Prom
   return value !== undefined && claims.startsWith(`${value.id}.`);
 }
 
-/** The output's stream is the largest, and the rest works without it, so its failure is only reported. */
 export async function prepareStreams(
   jetStream: JetStream,
-  { replicas, eventBytes, outputBytes }: StreamSettings,
-  onNoOutput: (error: unknown) => void,
+  { replicas, eventBytes, directoryBytes, outputBytes }: StreamSettings,
+  onTrouble: OnTrouble,
 ): Promise<Epoch> {
   const born = async (config: Parameters<typeof ensure>[1]): Promise<string> =>
-    birthOf(await ensure(jetStream, config, replicas)).toString(36);
+    birthOf(await ensure(jetStream, config, replicas, onTrouble)).toString(36);
   const events = await born({
     name: EVENT_STREAM,
     subjects: [subjects.event('*', '*', '>')],
@@ -102,7 +116,7 @@ export async function prepareStreams(
   const births = new Map<Bucket, string>();
   // `Object.keys` forgets the keys' type.
   for (const bucket of Object.keys(BUCKETS) as Bucket[])
-    births.set(bucket, await born(bucketConfig(bucket)));
+    births.set(bucket, await born(bucketConfig(bucket, directoryBytes)));
   const [directory, names] = await Promise.all([
     sentinelOf(jetStream, DIRECTORY),
     sentinelOf(jetStream, NAMES),
@@ -114,7 +128,7 @@ export async function prepareStreams(
       subjects: [subjects.outputCopy('*', '*', '>')],
       max_bytes: outputBytes,
       max_msgs_per_subject: 1,
-    }).catch(onNoOutput));
+    }).catch((error: unknown) => onTrouble(OUTPUT_STREAM, error)));
   return {
     sessions: `${directory}.${events}`,
     claims: `${names}.${births.get(KEYS)}`,

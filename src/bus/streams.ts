@@ -19,7 +19,8 @@ export const TOKENS = 'HOLDFAST_TOKENS';
 export const CREATION_KEY_MS = 24 * 3_600_000;
 
 export const BUCKETS = {
-  [DIRECTORY]: { max_bytes: 256 << 20 },
+  // Its size is a setting.
+  [DIRECTORY]: {},
   [NAMES]: { max_bytes: 64 << 20 },
   [NODES]: { max_bytes: 16 << 20 },
   [TOKENS]: { max_bytes: 64 << 20 },

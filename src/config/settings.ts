@@ -83,7 +83,12 @@ export const SETTINGS = {
   'nats.eventStreamSize': withDefault(
     size(MIB),
     '256MiB',
-    "The size of JetStream's copy of the events, when the stream is created.",
+    "The size of JetStream's copy of the events. The oldest give way. It is raised to this, and never lowered.",
+  ),
+  'nats.directorySize': withDefault(
+    size(MIB),
+    '256MiB',
+    'Likewise for the directory, which must hold every session that the cluster keeps.',
   ),
   'nats.outputCopy': optional(
     size(0, 1024 * MIB),
@@ -92,7 +97,7 @@ export const SETTINGS = {
   'nats.outputStreamSize': withDefault(
     size(MIB),
     '1GiB',
-    'The size of all those copies together, when their stream is created. The oldest give way.',
+    'The size of all those copies together. The oldest give way. It too is only ever raised.',
   ),
   'nats.replicas': withDefault(
     count(1, 5),

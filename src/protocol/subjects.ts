@@ -18,6 +18,7 @@ export const subjects = {
   /** Tells an owner's clients that unanswered requests may have been lost in a restart. */
   resumed: (owner: string): string => `holdfast.inbox.${owner}.resumed`,
   admin: (method: string): string => `holdfast.admin.${method}`,
+  adminVia: (entry: string, method: string): string => `holdfast.admin.via.${entry}.${method}`,
   /** From a gateway to every supervisor. */
   metrics: 'holdfast.metrics',
   /** Between nodes: what each says of itself, and requests to one, by its name or its run. */

@@ -1,7 +1,10 @@
 // A supervisor's Prometheus metrics. Gateways gather them, and serve them with their own.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { within } from '../system/timers.js';
 import type { Member } from './fleet/roster.js';
 import type { NodeParts } from './node-parts.js';
+
+const SHARD_MS = 100;
 
 export class SupervisorMetrics {
   readonly #registry = new Registry();
@@ -21,13 +24,27 @@ export class SupervisorMetrics {
     return { node: this.parts.node, metrics: await this.#registry.getMetricsAsJSON() };
   }
 
+  /** A shard that is stuck must not cost the node's other figures. */
+  async #countLoaded(): Promise<number> {
+    const counts = this.parts.shards.map(async ({ calls }) =>
+      calls
+        ? within(
+            SHARD_MS,
+            calls.ask('countLoaded').catch(() => 0),
+          )
+        : 0,
+    );
+    return (await Promise.all(counts)).reduce((sum: number, count = 0) => sum + count, 0);
+  }
+
   #register(): void {
     const { parts } = this;
     const { index, disk, shards, settings, nodeFile, roster } = parts;
     const members = (): Member[] => [...roster.members.values()];
-    const gauges: Record<string, [help: string, value: () => number]> = {
+    const gauges: Record<string, [help: string, value: () => number | Promise<number>]> = {
       live_sessions: ['Sessions that have not finished.', () => index.live],
       stored_sessions: ['All sessions on the disk.', () => index.byId.size],
+      loaded_sessions: ['Sessions that have an actor in memory.', () => this.#countLoaded()],
       session_capacity: ['The most live sessions.', () => settings['limits.sessions']],
       output_bytes: ['Output that is kept.', () => index.outputBytes],
       disk_full: ['1 while the disk is full.', () => Number(disk.full)],
@@ -43,7 +60,7 @@ export class SupervisorMetrics {
     for (const [name, [help, value]] of Object.entries(gauges)) {
       const gauge: Gauge = new Gauge({
         ...{ name: `holdfast_supervisor_${name}`, help, registers: [this.#registry] },
-        collect: () => gauge.set(value()),
+        collect: async () => gauge.set(await value()),
       });
     }
     collectDefaultMetrics({

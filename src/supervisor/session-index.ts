@@ -36,16 +36,24 @@ export function hasLabels(
   return Object.entries(wanted).every(([name, value]) => labels[name] === value);
 }
 
-function matches(entry: IndexEntry, filter: Filter): boolean {
-  const { kind, lifecycle, parentId, titleQuery, archiveState } = filter;
-  return (
+/** It may be asked of every entry, so all that it can is worked out once. */
+function matcherOf({
+  kind,
+  lifecycle,
+  parentId,
+  titleQuery,
+  archiveState,
+  labels,
+}: Filter): (entry: IndexEntry) => boolean {
+  const lifecycles = lifecycle && [lifecycle].flat();
+  const text = titleQuery?.toLowerCase();
+  return (entry) =>
+    (!text || entry.title.toLowerCase().includes(text)) &&
     (archiveState === 'all' || entry.archived === (archiveState === 'archived')) &&
     (!kind || entry.kind === kind) &&
-    (!lifecycle || [lifecycle].flat().includes(entry.lifecycle)) &&
+    (!lifecycles || lifecycles.includes(entry.lifecycle)) &&
     (!parentId || entry.parentId === parentId) &&
-    (!titleQuery || entry.title.toLowerCase().includes(titleQuery.toLowerCase())) &&
-    hasLabels(entry.labels, filter.labels)
-  );
+    (!labels || hasLabels(entry.labels, labels));
 }
 
 function labelFacets(labels: Record<string, string> = {}): string[] {
@@ -123,7 +131,7 @@ export class SessionIndex {
       .map((cover) => cover.flatMap((facet) => lists?.get(facet) ?? []))
       .sort((a, b) => sizeOf(a) - sizeOf(b));
     return smallest
-      .flatMap((list) => list.page(before, limit, (entry) => matches(entry, filter)))
+      .flatMap((list) => list.page(before, limit, matcherOf(filter)))
       .sort(newestFirst)
       .slice(0, limit);
   }

@@ -66,6 +66,7 @@ export interface ShardProcedures {
   call(routed: RoutedCall): Promise<void>;
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
   actions(owner: string): Action[];
+  countLoaded(): number;
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
   trim(sessionId: string, bytes: number): void;
   expire(sessionId: string): void;

@@ -25,19 +25,17 @@ export async function ownNode(nats, name, settings) {
 }
 
 async function planCluster(scratch) {
-  const ports = [];
-  while (ports.length < 3) {
-    const port = await freePort();
-    if (!ports.includes(port)) ports.push(port);
-  }
-  const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
-  return ports.map(
-    (port, index) =>
-      new NatsServer(
-        scratch.path(`nats${index}`),
-        `server_name: n${index}\ncluster { name: test, listen: "127.0.0.1:${port}", routes: [${routes}] }`,
-      ),
-  );
+  const ports = new Set();
+  while (ports.size < 9) ports.add(await freePort());
+  const [clients, routes, monitors] = [0, 3, 6].map((at) => [...ports].slice(at, at + 3));
+  const urls = routes.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
+  return clients.map((port, index) => {
+    const config = `server_name: n${index}
+      http: "127.0.0.1:${monitors[index]}"
+      cluster { name: test, listen: "127.0.0.1:${routes[index]}", routes: [${urls}] }`;
+    const server = new NatsServer(scratch.path(`nats${index}`), config);
+    return Object.assign(server, { port, monitorPort: monitors[index] });
+  });
 }
 
 export class Fleet {
@@ -75,12 +73,12 @@ export class Fleet {
     });
   }
 
-  async add(name, { proxied, ...own } = {}, key = name) {
+  async add(name, { proxied, cli, ...own } = {}, key = name) {
     const proxy = proxied && (await new TcpProxy().start(this.nats.port));
     const node = newNode(proxy || { url: this.url }, name, { ...this.settings, ...own });
     this.nodes[key] = Object.assign(node, { proxy });
     if (proxy) this.#closers.push(() => proxy.stop());
-    await node.startSupervisor();
+    await node.startSupervisor({ cli });
     return node;
   }
 

@@ -64,7 +64,7 @@ export class Locator {
       (failure: unknown) => ({ candidate: undefined, failure }),
     );
     const recorded = byId && (await copied).candidate;
-    if (recorded) return this.#remember(owner, recorded.where);
+    if (recorded) return this.#remember(owner, recorded);
     const question = { owner, target, idempotencyKey: deleteKey };
     const { answers, missing } = await this.parts.calls.gather('find', question);
     const own = sight(this.parts, owner, target, deleteKey);
@@ -77,21 +77,19 @@ export class Locator {
     const sure = seen.find(({ buried }) => buried) ?? seen.find(({ unfinished }) => unfinished);
     if (sure) return this.#remember(owner, sure.where);
     const { candidate: claimed, failure } = await copied;
-    const holder = claimed?.where === 'here' ? undefined : claimed?.where.member;
-    if (
-      claimed &&
-      (!holder ||
-        missing.includes(holder) ||
-        !answers.some(({ member }) => member.report.node === holder.report.node))
-    )
-      return claimed.where;
+    const confirmed = seen.find(({ sessionId }) => sessionId === claimed?.sessionId);
+    if (confirmed) return this.#remember(owner, confirmed.where);
+    // A claim is a leftover if its own node has just denied it.
+    const denied = answers.some(
+      ({ member }) => member.report.node === claimed?.member?.report.node,
+    );
+    if (claimed && !denied && !this.parts.index.byId.has(claimed.sessionId)) return claimed;
     const [newest] = seen.sort((a, b) => b.createdAt - a.createdAt);
-    const last = seen.find(({ sessionId }) => sessionId === claimed?.sessionId) ?? newest;
-    if (last) return this.#remember(owner, last.where);
-    // It may be so new that the directory lacks it.
-    const unsure = missing.find(({ unreachable }) => !unreachable || failure);
+    // A silent node may have a newer one, or one so new that the directory lacks it.
+    const unsure = missing.find(({ unreachable }) => failure ?? (!unreachable && !newest));
     if (unsure)
       throw new NodeAway(unsure.report.node, unsure.unreachable ? 'unreachable' : 'quiet');
+    if (newest) return this.#remember(owner, newest.where);
     if (failure && this.parts.roster.forgotten.size > 0)
       throw jetStreamAway("A forgotten node's session", failure);
     throw sessionNotFound(target);
@@ -120,20 +118,17 @@ export class Locator {
     return { node, sessionId, member: roster.byId(nodeId) ?? roster.members.get(node) };
   }
 
-  async #inDirectory(owner: string, sessionId: string): Promise<Candidate | undefined> {
+  async #inDirectory(owner: string, sessionId: string): Promise<Whereabouts | undefined> {
     const { value: record } = await this.#copies().directory.get(owner, sessionId);
-    const where = record && this.#ofRecord(record);
-    return where && { sessionId, createdAt: record.createdAt, unfinished: false, where };
+    return record && this.#ofRecord(record);
   }
 
-  async #byClaim(owner: string, name: string): Promise<Candidate | undefined> {
+  async #byClaim(owner: string, name: string): Promise<Whereabouts | undefined> {
     const claim = await this.#copies().claims.holder({ kind: 'name', owner, what: name });
     if (!claim) return undefined;
-    const where = await this.ofClaim(owner, claim);
     const { sessionId } = claim;
-    if (where) return { sessionId, createdAt: 0, unfinished: false, where };
-    const here = this.parts.index.byId.has(sessionId);
-    return here ? { sessionId, createdAt: 0, unfinished: false, where: 'here' } : undefined;
+    if (this.parts.index.byId.has(sessionId)) return { node: this.parts.node, sessionId };
+    return this.ofClaim(owner, claim);
   }
 
   /** A JetStream that is known to be away is not waited for. */

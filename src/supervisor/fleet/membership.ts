@@ -14,7 +14,8 @@ import type { Member } from './roster.js';
 export class Membership implements PresenceListener {
   readonly upkeep: JetStreamUpkeep;
   readonly registration: Registration;
-  #outputTrouble = '';
+  /** The last that was logged of each stream. */
+  readonly #troubles = new Map<string, string>();
   #connected = true;
 
   constructor(
@@ -53,7 +54,13 @@ export class Membership implements PresenceListener {
         await this.#ending(this.registration.read());
         return true;
       } catch (error) {
-        if (!wasConnected || !this.#connected || jetStream.connection.isClosed()) return false;
+        if (
+          error instanceof Forgotten ||
+          !wasConnected ||
+          !this.#connected ||
+          jetStream.connection.isClosed()
+        )
+          return false;
         if (attempt === 1) continue;
         // They store nothing until a check has passed.
         for (const shard of shards) shard.calls?.tell('setEpoch', undefined);
@@ -89,13 +96,14 @@ export class Membership implements PresenceListener {
     const streams = {
       replicas: settings['nats.replicas'],
       eventBytes: settings['nats.eventStreamSize'],
+      directoryBytes: settings['nats.directorySize'],
       outputBytes: outputCopyBytes(settings) && settings['nats.outputStreamSize'],
     };
-    const epoch = await prepareStreams(jetStream, streams, (error) => {
+    const epoch = await prepareStreams(jetStream, streams, (stream, error) => {
       const cause = messageOf(error);
-      if (cause !== this.#outputTrouble)
-        log.warn({ cause }, 'output is not copied to JetStream; see nats.outputStreamSize');
-      this.#outputTrouble = cause;
+      if (cause !== this.#troubles.get(stream))
+        log.warn({ stream, cause }, "a stream can't have the size or the replicas that are set");
+      this.#troubles.set(stream, cause);
     });
     await this.#ending(this.registration.register());
     return epoch;

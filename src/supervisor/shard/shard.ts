@@ -183,6 +183,10 @@ export class Shard implements SessionHost, ShardProcedures {
     );
   }
 
+  countLoaded(): number {
+    return this.#sessions.loaded.size;
+  }
+
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean {
     return this.#waiting.abort(owner, requestId, sessionId);
   }
