@@ -14,24 +14,12 @@ import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { ownScratch, runProgram } from '../support/fixtures.js';
 import { endProcess } from '../support/nats-server.js';
 import { describeIf } from '../support/needs.js';
+import { npmEnv } from '../support/npm.js';
 import { NATS_SERVER, ROOT, Scratch } from '../support/scratch.js';
 import { findProgram } from '../../src/system/find-program.js';
 
 const INSTALL_MS = 300_000;
 const NOBODY = 65_534;
-
-/** The user's own, for npm's settings and cache, less what `npm test` has added. */
-const npmEnv = {
-  ...Object.fromEntries(
-    Object.entries(process.env).filter(
-      ([name]) =>
-        !/^(?:npm_(?:package|lifecycle|command|config_(?:local_)?prefix)|INIT_CWD|HOLDFAST_)/.test(
-          name,
-        ),
-    ),
-  ),
-  npm_config_prefer_offline: 'true',
-};
 
 async function npm(cwd, ...args) {
   const result = await runProgram('npm', args, { cwd, env: npmEnv });

@@ -1,0 +1,31 @@
+#!/bin/sh
+# Usage: make-credentials.sh FOLDER NATS_HOST:PORT
+# Writes the configs of NATS and of Holdfast, with one new password. Those that exist are left alone.
+set -eu
+cd "$1"
+umask 077
+
+# A file appears whole or not at all.
+write() {
+  [ -e "$1" ] || { cat > "$1.draft" && mv "$1.draft" "$1"; }
+}
+
+fresh=$(node -p 'require("node:crypto").randomBytes(24).toString("hex")')
+echo "$fresh" | write password
+password=$(cat password)
+
+write nats.conf <<END
+listen: \$NATS_LISTEN
+http: \$NATS_MONITOR
+authorization { users: [
+  { user: holdfast, password: "$password" }
+] }
+write_deadline: "2s"
+ping_interval: "5s"
+jetstream { store_dir: ".", max_file_store: 1TB }
+END
+
+write config.yaml <<END
+nats:
+  url: nats://holdfast:$password@$2
+END

@@ -1,0 +1,14 @@
+// The environment in which tests run npm.
+
+/** The user's own, for npm's settings and cache, less what `npm test` has added. */
+export const npmEnv = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) =>
+        !/^(?:npm_(?:package|lifecycle|command|config_(?:local_)?prefix)|INIT_CWD|HOLDFAST_)/.test(
+          name,
+        ),
+    ),
+  ),
+  npm_config_prefer_offline: 'true',
+};
