@@ -133,7 +133,7 @@ describe('agent run', () => {
     );
     expect((await cli(['actions'])).stdout).toContain('{"command":"first"}');
     expect((await holdfast(stack.scratch, ['ls', '--nats', stack.nats.url])).stdout).toMatch(
-      /far +running \(needs approval\)/,
+      /far +\S+ +running \(needs approval\)/,
     );
     expect((await cli(['deny', 'far'])).stdout).toContain('Denied shell');
     const agent = await stack.client.agent('far');

@@ -7,6 +7,7 @@ import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { idempotencyConflict } from '../../session/fingerprint.js';
 import type { CreationKey } from '../../store/description.js';
+import { oneAtATime } from '../../system/timers.js';
 import { needingJetStream, type NodeParts } from '../node-parts.js';
 import type { Whereabouts } from './locate.js';
 
@@ -31,7 +32,7 @@ function refilling(): HoldfastError {
 export class ClaimKeeper {
   readonly #claims: Claims;
   #epoch?: { claims: string; since: number };
-  #refilling = false;
+  readonly #refill = oneAtATime(() => this.#restoreAll());
 
   constructor(private readonly parts: NodeParts) {
     this.#claims = new Claims(parts.jetStream);
@@ -76,11 +77,15 @@ export class ClaimKeeper {
   }
 
   /** To be called once the index is whole. */
-  async refill({ claims }: Epoch): Promise<void> {
-    const { nodeFile, index, graveyard, presence } = this.parts;
+  refill({ claims }: Epoch): Promise<void> {
     if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: Date.now() };
-    if (this.#refilling || nodeFile.state.claimsIn === claims) return;
-    this.#refilling = true;
+    return this.#refill();
+  }
+
+  async #restoreAll(): Promise<void> {
+    const { nodeFile, index, graveyard, presence } = this.parts;
+    const claims = this.#epoch?.claims;
+    if (nodeFile.state.claimsIn === claims) return;
     const since = Date.now() - CREATION_KEY_MS;
     const held = [
       ...[...index.byId.values()].map(({ owner, sessionId, name, key, lifecycle, createdAt }) => ({
@@ -112,7 +117,6 @@ export class ClaimKeeper {
       presence.beat();
     } finally {
       limit.clearQueue();
-      this.#refilling = false;
     }
   }
 
@@ -165,7 +169,9 @@ export class ClaimKeeper {
     const { roster } = this.parts;
     const behind = (): boolean =>
       Date.now() < (this.#epoch?.since ?? 0) + REFILL_MS &&
-      roster.answering.some(({ report }) => report.claimsIn !== this.#epoch?.claims);
+      [...roster.members.values()].some(
+        ({ report, unreachable }) => !unreachable && report.claimsIn !== this.#epoch?.claims,
+      );
     for (const deadline = Date.now() + WAIT_MS; behind();) {
       if (Date.now() >= deadline) throw refilling();
       await roster.heard.next(deadline - Date.now());
