@@ -15,8 +15,7 @@ const run = process.env.RUN ?? randomUUID();
 const holdfast = await connect();
 
 /** Holdfast picks the least loaded node. If all are full, this waits for room. */
-async function start(item, attempt) {
-  const idempotencyKey = `${run} ${items.indexOf(item)} ${attempt}`;
+async function start(item, idempotencyKey) {
   for (; ; await sleep(500)) {
     try {
       const params = { command, env: { ITEM: item }, title: item, labels: { run }, pty: false };
@@ -28,9 +27,9 @@ async function start(item, attempt) {
 }
 
 /** The wait outlasts a node's silence. Only a session that is lost for good is run again. */
-async function runItem(item) {
+async function runItem(item, index) {
   for (let attempt = 1; ; attempt++) {
-    const session = await start(item, attempt);
+    const session = await start(item, `${run} ${index} ${attempt}`);
     const outcome = await session.wait({ kind: 'exit' }, { timeoutMs: Infinity });
     if (outcome.kind === 'lost' && attempt < 3) continue;
     const { text } = await session.read({ tailLines: 1 });

@@ -271,7 +271,14 @@ export const sessionMachine = setup({
             {
               type: 'remember',
               params: ({ event }) =>
-                event.type === 'lost' ? { lostReason: event.reason, keptSince: event.at } : {},
+                event.type === 'lost'
+                  ? {
+                      lostReason: event.reason,
+                      keptSince: event.at,
+                      exitCode: undefined,
+                      signal: undefined,
+                    }
+                  : {},
             },
             {
               type: 'announce',

@@ -58,14 +58,14 @@ export class CommandBus {
     onRequest: (request: Incoming) => void,
     queue?: string,
   ): Subscription {
-    return this.connection.subscribe(`${prefix}>`, {
+    return this.connection.subscribe(`${prefix}*.*`, {
       queue,
       callback: (error, message) => {
         if (error) return;
         const { subject, data: body, reply = '' } = message;
         const method = subject.slice(prefix.length);
         // An owner's NATS user hears all of that owner's inbox.
-        if (method.startsWith('via.') || (reply && !reply.startsWith('_INBOX.'))) return;
+        if (reply && !reply.startsWith('_INBOX.')) return;
         onRequest({
           owner: '',
           method,

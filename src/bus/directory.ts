@@ -13,6 +13,8 @@ export interface Gone {
   /** The idempotency keys of those, each with its operation's id. */
   keys: [key: string, operationId: string][];
   deleted?: boolean;
+  /** Its node has returned, and answers for it again. */
+  reclaimed?: boolean;
 }
 
 export type SessionRecord = SessionFacts & { nodeId: string; gone?: Gone };
@@ -35,7 +37,8 @@ export class Directory {
       const stored = await this.put(record, revision);
       if (stored) return stored;
       const found = await this.get(record.owner, record.sessionId);
-      if (found.value?.gone && found.value.nodeId === record.nodeId)
+      const { gone, nodeId } = found.value ?? {};
+      if (gone && !gone.reclaimed && nodeId === record.nodeId)
         throw new Error('this node has been forgotten');
       revision = found.revision;
     }

@@ -21,8 +21,8 @@ export function storeEvent(
   event: SessionEvent,
   epoch: string,
 ): Promise<void> {
-  // The server remembers ids across a purge.
-  const id = `${event.sessionId}.${event.seq}.${epoch}`;
+  // The server remembers ids across a purge. A forgotten node's late event must not keep `closed` out.
+  const id = `${event.sessionId}.${event.seq}${event.type === 'closed' ? 'c' : ''}.${epoch}`;
   return jetStream.publish(...eventMessage(owner, event), id);
 }
 
@@ -70,4 +70,29 @@ export async function readEventCopies(
   };
   const events = await read(0);
   return (events[0]?.seq ?? 0) > after + 1 ? read(MAX_EVENTS_IN_FLIGHT) : events;
+}
+
+/** Removes what a node had sent into a stalled connection, and what arrived after `told` took its place. */
+export async function eraseContradictions(
+  jetStream: JetStream,
+  { owner, sessionId }: Whose,
+  told: SessionEvent[],
+): Promise<void> {
+  const from = told[0]?.seq;
+  if (from === undefined) return;
+  const filter = subjects.event(owner, sessionId, '>');
+  let place = await placeAfter(jetStream, filter, from - 1 - MAX_EVENTS_IN_FLIGHT);
+  for (
+    let stored;
+    (stored = await jetStream.next(EVENT_STREAM, filter, place));
+    place = stored.seq + 1
+  ) {
+    const { seq, type } = stored.json<SessionEvent>();
+    if (
+      seq >= from &&
+      type !== 'closed' &&
+      !told.some((each) => each.seq === seq && each.type === type)
+    )
+      await (await jetStream.manager).streams.deleteMessage(EVENT_STREAM, stored.seq, false);
+  }
 }

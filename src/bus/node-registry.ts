@@ -15,7 +15,6 @@ export interface NodeReport {
   sessions: number;
   capacity: number;
   draining: boolean;
-  diskFull: boolean;
   /** False while it starts or stops. */
   serving: boolean;
   /** Those that are defined, and whether each is installed. */

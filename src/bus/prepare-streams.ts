@@ -6,6 +6,7 @@ import { hasCode, STREAM_NOT_FOUND, type JetStream } from './jetstream.js';
 import {
   birthOf,
   BUCKETS,
+  CREATION_KEY_MS,
   DIRECTORY,
   KEYS,
   NAMES,
@@ -87,17 +88,22 @@ function bucketConfig(
 /** A random value that goes with the rest when a bucket is purged or deleted. */
 async function sentinelOf(jetStream: JetStream, bucket: Bucket): Promise<string> {
   for (;;) {
-    const { value, revision } = await jetStream.get<{ id: string }>(bucket, SENTINEL);
-    if (value) return value.id;
-    const id = randomBytes(6).toString('base64url');
-    if (await jetStream.put(bucket, SENTINEL, { id }, revision)) return id;
+    const { value, revision } = await jetStream.get<{ id: string; at: number }>(bucket, SENTINEL);
+    // The keys' would expire as they do.
+    if (value && (bucket !== KEYS || value.at + CREATION_KEY_MS / 4 > Date.now())) return value.id;
+    const id = value?.id ?? randomBytes(6).toString('base64url');
+    if (await jetStream.put(bucket, SENTINEL, { id, at: Date.now() }, revision)) return id;
   }
 }
 
-/** False if the claims have been wiped since that epoch. */
-export async function claimsStand(jetStream: JetStream, { claims }: Epoch): Promise<boolean> {
-  const { value } = await jetStream.get<{ id: string }>(NAMES, SENTINEL);
-  return value !== undefined && claims.startsWith(`${value.id}.`);
+/** False if that kind of claim has been wiped since the epoch. */
+export async function claimsStand(
+  jetStream: JetStream,
+  kind: 'name' | 'key',
+  { claims }: Epoch,
+): Promise<boolean> {
+  const { value } = await jetStream.get<{ id: string }>(kind === 'name' ? NAMES : KEYS, SENTINEL);
+  return claims.split('.').includes(value?.id ?? '');
 }
 
 export async function prepareStreams(
@@ -113,14 +119,12 @@ export async function prepareStreams(
     max_bytes: eventBytes,
     duplicate_window: nanos(DUPLICATE_WINDOW_MS),
   });
-  const births = new Map<Bucket, string>();
   // `Object.keys` forgets the keys' type.
   for (const bucket of Object.keys(BUCKETS) as Bucket[])
-    births.set(bucket, await born(bucketConfig(bucket, directoryBytes)));
-  const [directory, names] = await Promise.all([
-    sentinelOf(jetStream, DIRECTORY),
-    sentinelOf(jetStream, NAMES),
-  ]);
+    await born(bucketConfig(bucket, directoryBytes));
+  const [directory, names, keys] = await Promise.all(
+    ([DIRECTORY, NAMES, KEYS] as const).map((bucket) => sentinelOf(jetStream, bucket)),
+  );
   const output =
     outputBytes > 0 &&
     (await born({
@@ -131,7 +135,7 @@ export async function prepareStreams(
     }).catch((error: unknown) => onTrouble(OUTPUT_STREAM, error)));
   return {
     sessions: `${directory}.${events}`,
-    claims: `${names}.${births.get(KEYS)}`,
+    claims: `${names}.${keys}`,
     output: output ? `${directory}.${output}` : undefined,
   };
 }

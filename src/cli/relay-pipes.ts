@@ -5,7 +5,8 @@ import type { Range, Stream } from '../protocol/session.js';
 import type { Context } from './context.js';
 import { feedInput } from './feed-input.js';
 
-export function gapNotice(stream: Stream, { start, end }: Range): string {
+export function gapNotice(stream: Stream, { start, end }: Range, inCopy = false): string {
+  if (inCopy) return `Bytes ${start} to ${end} of ${stream} are not in the copy (nats.outputCopy).`;
   return `Bytes ${start} to ${end} of ${stream} are no longer kept (limits.sessionOutput, limits.nodeOutput).`;
 }
 

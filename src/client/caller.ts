@@ -216,7 +216,8 @@ export class Caller {
       const next = time.attempts();
       let dueAt = 0;
       const slice = (): RawParams => {
-        const waitMs = next();
+        // A silent node's copy gives a read that waits no gap, so a wait never dwindles to none.
+        const waitMs = next() || (params.waitMs ? 1 : 0);
         dueAt = Date.now() + Number(waitMs);
         return { waitMs };
       };

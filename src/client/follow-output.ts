@@ -1,6 +1,6 @@
 // A session's output with no byte missing or doubled. Live chunks are the quick way; whatever they
 // skip is read from the log, and only the log says where the output ends.
-import { isFinished } from '../protocol/lifecycle.js';
+import { isFinished, streamEnd } from '../protocol/lifecycle.js';
 import type { Result } from '../protocol/methods.js';
 import type { Range, Stream } from '../protocol/session.js';
 import type { Feed } from './transport.js';
@@ -50,7 +50,7 @@ export async function* followOutput(
       if (incomplete && !pulling) continue;
       if (data.length > 0 || gap) yield { offset: range.start, data, ...(gap && { gap }) };
       cursor = range.end;
-      const behind = cursor < (stream === 'stdout' ? session.cursor : (session.stderrCursor ?? 0));
+      const behind = cursor < streamEnd(session, stream);
       if (!behind && isFinished(session.lifecycle)) return;
       if (silent && data.length > 0) pullUntil = Date.now() + PULL_MS;
       silent = false;

@@ -130,7 +130,7 @@ export class Requester implements Requests {
       let cause =
         typeof reply === 'object' ? reply.error.message : this.#silence(reply === 'timeout');
       // Silence is not loss, so a wait goes on for its own time.
-      const waitsOn = nodeAway !== undefined && Number(timeoutMs ?? waitMs) > 0;
+      const waitsOn = nodeAway !== undefined && Number(timeoutMs ?? waitMs) > 1;
       giveUpAt ??= Date.now() + this.options.retryForMs;
       if (retryMs > 0) await this.#closing.next(retryMs, signal);
       await this.#repairConnection().catch((error: unknown) => {

@@ -8,6 +8,7 @@ import type { SignalName } from '../protocol/signals.js';
 import type { Condition, Outcome } from '../protocol/conditions.js';
 import type { Caller, CallOptions } from './caller.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
+import { outlastingSilence, placeBeforeLoss } from './node-loss.js';
 import type { Feed } from './transport.js';
 
 const SEARCH_PAGE = 1000;
@@ -165,15 +166,25 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
     output(options = {}) {
       const { stream, signal } = options;
       const read = (cursor: number, waitMs?: number): Promise<Result<'terminal.read'>> =>
-        call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal });
+        outlastingSilence(() =>
+          call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal }),
+        );
       const follow = (cursor: number): Feed | undefined =>
         caller.requester.follow(id, { stream: stream ?? 'stdout', cursor });
       return followOutput({ read, follow }, options);
     },
     async *events({ after = 0, onGap, signal } = {}) {
-      for (;;) {
-        const waitMs = facts.lifecycle === 'closed' ? 0 : 10_000;
-        const page = await call('session.events', { after, waitMs }, { signal });
+      const read = (from: number, waitMs?: number): Promise<Result<'session.events'>> =>
+        outlastingSilence(() => call('session.events', { after: from, waitMs }, { signal }));
+      for (let gone = facts.lostReason === 'node_gone'; ;) {
+        const page = await read(
+          after,
+          facts.lifecycle === 'closed' && facts.reachable ? 1 : 10_000,
+        );
+        if (!gone && (gone = page.session.lostReason === 'node_gone')) {
+          after = await placeBeforeLoss(after, page, read);
+          continue;
+        }
         if (page.gapThrough !== undefined) onGap?.(page.gapThrough);
         if (page.gapThrough !== undefined && facts.kind === 'agent')
           yield {

@@ -5,6 +5,7 @@ import type { OutputChunk } from '../client/follow-output.js';
 import { ofKind, type TerminalHandle } from '../client/session-handle.js';
 import type { RawParams } from '../client/transport.js';
 import { HoldfastError } from '../protocol/errors.js';
+import { streamEnd } from '../protocol/lifecycle.js';
 import type { TerminalFacts, Stream } from '../protocol/session.js';
 import { Pulse, within } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
@@ -28,14 +29,10 @@ const TURN_MS = 500;
 
 const SILENT_NODE_MS = 2000;
 
-export function endOf(facts: TerminalFacts, stream: Stream): number {
-  return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
-}
-
 export function checkPlace(facts: TerminalFacts, stream: Stream, cursor: number): void {
   if (stream === 'stderr' && facts.pty)
     throw new HoldfastError('unsupported', 'A terminal has one stream.');
-  const end = endOf(facts, stream);
+  const end = streamEnd(facts, stream);
   if (cursor > end && facts.reachable)
     throw new HoldfastError('cursor_gap', `"cursor" is ${cursor}, but the output ends at ${end}.`, {
       cursor: end,
@@ -197,7 +194,7 @@ export class SharedOutputs {
     return new Follower(
       (signal) => client.session(id, { signal }).then((session) => ofKind(session, 'terminal')),
       stream,
-      endOf(facts, stream),
+      streamEnd(facts, stream),
       this.#budget,
     );
   }

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { TerminalHandle } from '../client/session-handle.js';
 import type { Outcome } from '../protocol/conditions.js';
-import { isFinished } from '../protocol/lifecycle.js';
+import { isFinished, isStopgap } from '../protocol/lifecycle.js';
 import { range, type Range, type SessionFacts } from '../protocol/session.js';
 import { lines, type ToolCall } from './tool.js';
 
@@ -101,13 +101,18 @@ export async function newOutput(
         { signal },
       );
   const { partial = '', session: facts } = tail ?? head;
-  told.cursor = Math.max(told.cursor, facts.cursor);
+  const stopgap = isStopgap(tail ?? head);
+  // What a silent node's copy lacks is still to be told.
+  const toldTo = stopgap ? (head.gap ? cursor : head.range.end) : facts.cursor;
+  told.cursor = Math.max(told.cursor, toldTo);
   const omitted =
     tail && tail.range.start > head.range.end
       ? { start: head.range.end, end: tail.range.start }
       : undefined;
   const output = [
-    head.gap && `[... ${head.gap.end - head.gap.start} bytes are no longer kept ...]\n`,
+    stopgap && `[its node, ${facts.node}, is unreachable; this is a copy, which may lack some]\n`,
+    head.gap &&
+      `[... ${head.gap.end - head.gap.start} bytes ${stopgap ? 'are not in it' : 'are no longer kept'} ...]\n`,
     head.text,
     omitted && `[... ${omitted.end - omitted.start} bytes left out ...]\n`,
     tail?.text,

@@ -1,7 +1,22 @@
 // Kept apart from the schemas, so that a client can use it without loading them.
-import type { Lifecycle } from './session.js';
+import type { Lifecycle, SessionFacts, Stream, TerminalFacts } from './session.js';
 
 /** A finished session prints no more, has freed its name and no longer counts as live. */
 export function isFinished(lifecycle: Lifecycle): boolean {
   return lifecycle !== 'created' && lifecycle !== 'running';
+}
+
+/** It is from the copies of a node that may yet return, with what they lack. */
+export function isStopgap({
+  incomplete,
+  session,
+}: {
+  incomplete?: boolean;
+  session: SessionFacts;
+}): boolean {
+  return incomplete === true && !session.nextActions.includes('session.delete');
+}
+
+export function streamEnd(facts: TerminalFacts, stream: Stream): number {
+  return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
 }

@@ -1,12 +1,17 @@
 // An agent's events for a front end: those of the agent alone, with word of each connection and heartbeat.
 import type { Client } from '../client/client.js';
+import { placeBeforeLoss } from '../client/node-loss.js';
 import { AGENT_EVENT_TYPES } from '../protocol/agent-event-types.js';
 import { codeOf } from '../protocol/errors.js';
+import type { Result } from '../protocol/methods.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { Pulse } from '../system/timers.js';
 
 const HEARTBEAT_MS = 10_000;
 const RETRY_MS = 500;
+
+/** With none at all, a silent node's copy would give a gap for events that the node still has. */
+const FIRST_WAIT_MS = 1;
 
 export interface ProviderEvent {
   /** The sequence number. */
@@ -39,15 +44,24 @@ export async function* subscribeEvents(
   sessionId: string,
   { lastEventId: after = 0, onEstablished, onAlive, signal }: Subscribing,
 ): AsyncGenerator<ProviderEvent, void> {
-  let [connected, waitMs] = [false, 0];
+  let [connected, waitMs] = [false, FIRST_WAIT_MS];
+  let gone: boolean | undefined;
+  const read = (from: number, ms?: number): Promise<Result<'session.events'>> =>
+    client.call('session.events', { sessionId, after: from, waitMs: ms }, { signal });
+  const next = async (): Promise<Result<'session.events'>> => {
+    let page = await read(after, waitMs);
+    const goneNow = page.session.lostReason === 'node_gone';
+    if (goneNow && gone === false)
+      page = await read((after = await placeBeforeLoss(after, page, read)));
+    gone = goneNow;
+    return page;
+  };
   while (!signal?.aborted) {
-    const page = await client
-      .call('session.events', { sessionId, after, waitMs }, { signal })
-      .catch((error: unknown) => {
-        if (!signal?.aborted && (codeOf(error) !== 'unavailable' || client.closed)) throw error;
-      });
+    const page = await next().catch((error: unknown) => {
+      if (!signal?.aborted && (codeOf(error) !== 'unavailable' || client.closed)) throw error;
+    });
     if (!page) {
-      [connected, waitMs] = [false, 0];
+      [connected, waitMs] = [false, FIRST_WAIT_MS];
       await new Pulse().next(RETRY_MS, signal);
       continue;
     }

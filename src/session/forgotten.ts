@@ -1,17 +1,22 @@
 // What a node does with a session once it finds that the cluster had forgotten it: it ends the
 // session, and takes over the history that everybody else was told.
 import type { Gone } from '../bus/directory.js';
+import { eraseContradictions } from '../bus/event-copies.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { newId } from '../system/new-id.js';
 import { numbered, type Session } from './session.js';
 
-/** If the cluster has not come to this session yet, its record is taken back first, so that it never does. */
+/** The record is taken back first, so that the cluster decides nothing more. */
 async function verdictOn(session: Session): Promise<Gone | undefined> {
-  const { directory, nodeId } = session.host;
+  const { directory, nodeId, jetStream } = session.host;
   for (;;) {
     const { value, revision } = await directory.get(session.owner, session.id);
-    if (value?.gone || (await directory.put({ ...session.facts(), nodeId }, revision)))
-      return value?.gone;
+    const gone = value?.gone && { ...value.gone, reclaimed: true };
+    if (gone?.deleted) return gone;
+    const record = { ...(gone && value ? value : session.facts()), nodeId, gone };
+    if (!(await directory.put(record, revision))) continue;
+    if (gone) await eraseContradictions(jetStream, record, gone.events);
+    return gone;
   }
 }
 

@@ -1,6 +1,6 @@
 // Keeps JetStream's copy of the end of a session's output level with its logs. Nothing waits for this.
 import { BLOCK_BYTES, copyBlock } from '../bus/output-copies.js';
-import { messageOf } from '../protocol/errors.js';
+import { codeOf, messageOf } from '../protocol/errors.js';
 import { STREAMS, type Stream } from '../protocol/session.js';
 import type { StoredState } from './stored-state.js';
 import type { TerminalSession } from './terminal-session.js';
@@ -56,11 +56,13 @@ export class OutputCopier {
     if (!epoch) return;
     const { host, id: sessionId } = this.session;
     this.#running = host
-      .outputCopying(() => this.#pass(epoch))
+      .outputCopying(async () => (this.#due() === epoch ? this.#pass(epoch) : 0))
       .catch((error: unknown) => {
         if (!this.#failing)
           host.log.warn({ sessionId, cause: messageOf(error) }, 'output could not be copied');
         this.#failing = true;
+        // Else each session in the queue would wait for its own timeout.
+        if (codeOf(error) === 'TIMEOUT') host.copyFailed(error);
         return Infinity;
       })
       .then((bytes) => {

@@ -48,7 +48,11 @@ export class NodeFile {
     const stored = read(layout.nodeFile);
     const name = given ?? stored?.name ?? fallback;
     this.#state = stored ?? { name, seed: newSeed() };
-    if (name !== stored?.name) this.#store({ name, formerName: stored?.name });
+    if (name !== stored?.name)
+      this.#store({
+        name,
+        formerName: [stored?.formerName, stored?.name].find((each) => each && each !== name),
+      });
   }
 
   get state(): Readonly<NodeState> {

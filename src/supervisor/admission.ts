@@ -37,8 +37,6 @@ function nameTaken(name: string, sessionId: string): HoldfastError {
 export class Admission {
   /** The creations under way. Calls to these sessions wait for them. */
   readonly pending = new Map<string, Promise<unknown>>();
-  /** Those of them that their shard has not been told of. */
-  readonly unsent = new Set<string>();
   #lastCreatedAt: number;
 
   constructor(private readonly parts: NodeParts) {
@@ -95,11 +93,11 @@ export class Admission {
       ...{ sessionId, owner, createdAt, key, name, labels, title },
       ...{ kind, lifecycle: 'created', archived: false, outputBytes: 0 },
     });
-    this.unsent.add(sessionId);
+    this.parts.unsent.add(sessionId);
     const creating = this.#create({ ...call, sessionId, owner, createdAt, key }, bytes).finally(
       () => {
         this.pending.delete(sessionId);
-        this.unsent.delete(sessionId);
+        this.parts.unsent.delete(sessionId);
       },
     );
     this.pending.set(sessionId, Promise.allSettled([creating]));
@@ -149,12 +147,12 @@ export class Admission {
       claimed = true;
       if (holder) throw nameTaken(name, holder.sessionId);
       await shard.reach(bytes, (calls) => {
-        this.unsent.delete(sessionId);
+        this.parts.unsent.delete(sessionId);
         return calls.ask('create', creation);
       });
     } catch (error) {
       // The shard's successor finds out whether the process was spawned, and the index then tells.
-      const unknown = error instanceof ThreadGone && !this.unsent.has(sessionId);
+      const unknown = error instanceof ThreadGone && !this.parts.unsent.has(sessionId);
       if (unknown && !shard.calls) await shard.becameReady.next();
       if (unknown && index.byId.has(sessionId)) return { sessionId, replayed: false };
       index.remove(sessionId);

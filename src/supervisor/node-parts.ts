@@ -32,6 +32,8 @@ export interface NodeParts {
   bus: CommandBus;
   disk: DiskReserve;
   index: SessionIndex;
+  /** The entries of the index whose claims are not yet won, and that their shard has not been told of. */
+  unsent: Set<string>;
   graveyard: Graveyard;
   shards: ShardHandle[];
   shardFor(sessionId: string): ShardHandle;

@@ -1,7 +1,7 @@
 // Takes the `any` path: answers what is about no one session, and hands the rest to a shard or a node.
 import type { Incoming, Responder } from '../bus/commands.js';
 import { EndpointStats } from '../bus/discovery.js';
-import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
+import { codeOf, HoldfastError, sessionNotFound } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, CreatingMethod, Parsed, SessionMethod } from '../protocol/methods.js';
 import { isSessionId } from '../protocol/names.js';
@@ -169,7 +169,14 @@ export class Router {
     const key = keyOf(call);
     const here = {
       objection: () => (admission.knows(owner, key) ? undefined : admission.objection(owner, call)),
-      admit: () => admission.admit(owner, call, key, body.length),
+      admit: () =>
+        admission.admit(owner, call, key, body.length).catch(async (error: unknown) => {
+          // A later session here may have the name of the one that this key made elsewhere.
+          const repeat = key && codeOf(error) === 'name_taken' && !parts.locator.alone;
+          const elsewhere = repeat && (await parts.claims.followKey(owner, key));
+          if (elsewhere) return { elsewhere };
+          throw error;
+        }),
     };
     if (parts.locator.alone || admission.knows(owner, key) || (passage && !here.objection()))
       return here.admit();

@@ -73,6 +73,7 @@ export class Supervisor implements NodeParts {
   readonly bus: CommandBus;
   readonly disk: DiskReserve;
   readonly index = new SessionIndex();
+  readonly unsent = new Set<string>();
   readonly graveyard: Graveyard;
   readonly shards: ShardHandle[];
   readonly jetStream: JetStream;
@@ -243,7 +244,7 @@ export class Supervisor implements NodeParts {
       metadata: { node, labels: JSON.stringify(labels) },
       endpoints: [
         { name: 'commands', subject: subjects.command('*', ANY, '>'), queue, stats: commands },
-        { name: 'admin', subject: subjects.admin('>'), queue, stats: admin },
+        { name: 'admin', subject: subjects.admin('*.*'), queue, stats: admin },
       ],
     });
   }
@@ -291,7 +292,7 @@ export class Supervisor implements NodeParts {
   #shardReady(shardIndex: number, entries: IndexEntry[]): void {
     const shard = this.shards[shardIndex];
     this.#metrics.shardStarts.inc();
-    const kept = new Set([...entries.map(({ sessionId }) => sessionId), ...this.#admission.unsent]);
+    const kept = new Set([...entries.map(({ sessionId }) => sessionId), ...this.unsent]);
     for (const sessionId of this.index.byId.keys()) {
       if (this.shardFor(sessionId) === shard && !kept.has(sessionId)) this.index.remove(sessionId);
     }

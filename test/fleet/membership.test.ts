@@ -106,6 +106,18 @@ describe("JetStream's session data", () => {
     expect(await collect(fleet.client.list())).toHaveLength(2);
   });
 
+  it.each(['delete', 'purge'])(
+    'lets no key start a second session after a %s of the keys alone',
+    async (how) => {
+      const fleet = await ownFleet({ a: {}, b: {}, c: {} });
+      const start = () => fleet.sh('cat', { idempotencyKey: 'k' });
+      const { id } = await start();
+      await (await fleet.raw.jetstreamManager()).streams[how]('KV_HOLDFAST_KEYS');
+      for (const again of await Promise.all(Array.from({ length: 12 }, start)))
+        expect(again.id).toBe(id);
+    },
+  );
+
   it('is not needed to reach, list or start sessions on any node', async () => {
     const fleet = await ownFleet({ a: {}, b: {}, c: {} });
     const sessions = await Promise.all(

@@ -123,6 +123,18 @@ describe('three nodes', () => {
     }
   });
 
+  it('answer a repeat of a start whose name a later session has', async () => {
+    const params = { argv: ['true'], name: 'reused', idempotencyKey: 'first', until: EXIT };
+    const { session } = (await fleet.request('terminal.start', params)).result;
+    const [holder, other] = ['a', 'b', 'c'].filter((node) => node !== session.node);
+    await fleet.sh('cat', { name: 'reused', node: holder });
+    await Promise.all(
+      [other, other, session.node, session.node].map((node) => fleet.sh('cat', { node })),
+    );
+    for (const { result } of await everywhere('terminal.start', params))
+      expect(result).toMatchObject({ replayed: true, session: { sessionId: session.sessionId } });
+  });
+
   it("don't let a repeated delete reach another node's later session of that name", async () => {
     const params = { sessionId: 'twice', idempotencyKey: 'delete' };
     await fleet.sh('cat', { name: 'twice', node: 'a' });

@@ -38,8 +38,9 @@ describe('a node that is cut off', () => {
       const session = await fleet.sh(command, { node: 'b', name: 'far', pty: false });
       await fleet.copied(session);
       const impatient = await fleet.connect(how === 'cut' ? { retryForMs: 1000 } : {});
-      const waiting = (await impatient.session('far')).wait(EXIT, FOREVER);
-      const [output, events] = [outputOf(session), collect(session.events())];
+      const follower = await impatient.session('far');
+      const waiting = follower.wait(EXIT, FOREVER);
+      const [output, events] = [outputOf(follower), collect(follower.events())];
       const heard = await fleet.overhear();
 
       proxy[how]();
@@ -104,10 +105,18 @@ describe('a node that is cut off', () => {
     const token = await makeToken(fleet);
     const session = await fleet.sh('seq 100000', { node: 'b', pty: false, until: EXIT });
     await fleet.copied(session);
+    const far = await (
+      await fleet.connect({ nats: undefined, url: gateway.url, token })
+    ).session(session.id);
     fleet.nodes.b.proxy.cut();
+    // Its time runs out before the node is unreachable.
+    const early = session.read({ format: 'raw', waitMs: 200 });
     await fleet.until('b', 'unreachable');
-    const far = await fleet.connect({ nats: undefined, url: gateway.url, token });
-    const outputs = [outputOf(session), outputOf(await far.session(session.id))];
+    expect(await early).toMatchObject({ incomplete: true, range: { start: 0, end: 0 } });
+    const raw = gateway
+      .fetch(`/v1/sessions/${session.id}/output?follow=1`, token)
+      .then((answer) => answer.text());
+    const outputs = [outputOf(session), outputOf(far), raw];
     const all = numbers(100_000);
     const { gap, data } = await session.read({ format: 'raw' });
     expect(data.length).toBeGreaterThanOrEqual(64 << 10);
@@ -239,7 +248,65 @@ describe('a node that is killed with its keepers', () => {
   });
 });
 
+describe('a follower that has had events which were never copied', () => {
+  it('still hears that the session is lost', async () => {
+    const fleet = await ownFleet({ a: {}, b: {} }, { settings: QUICK });
+    const session = await fleet.sh('sleep 600', { node: 'b', pty: false });
+    await fleet.copied(session);
+    await fleet.nats.kill();
+    await fleet.nats.start({ jetStream: false });
+    for (const title of 'xyz') await session.call('session.rename', { title });
+    const events = session.events();
+    for (let seq = 1; seq <= session.facts.lastSeq; seq++)
+      expect((await events.next()).value.seq).toBe(seq);
+    const next = events.next();
+    await fleet.killMachine('b');
+    await fleet.nats.kill();
+    await fleet.nats.start();
+    await fleet.client.call('node.forget', { node: 'b' });
+    expect((await next).value).toMatchObject({ seq: 3, type: 'lost' });
+  });
+});
+
 describe('a forgotten node that returns', () => {
+  it('takes out of the feed what it had sent into a stalled connection', async () => {
+    const fleet = await ownFleet({ a: {}, b: { proxied: true } }, { settings: QUICK });
+    const { command, open } = gated(fleet, 'true', 'true');
+    const session = await fleet.sh(command, { node: 'b', pty: false });
+    await fleet.copied(session);
+    const heard = await fleet.overhear();
+    fleet.nodes.b.proxy.stall();
+    open();
+    await fleet.until('b', 'unreachable');
+    await fleet.client.call('node.forget', { node: 'b' });
+    fleet.nodes.b.proxy.mend();
+    await eventually('its close', () => heard.some(({ type }) => type === 'closed'));
+    await fleet.copied(session);
+    expect(story((await fleet.client.call('session.feed')).events)).toEqual([
+      '1 created',
+      '2 running',
+      '3 lost',
+      '4 closed',
+    ]);
+  });
+
+  it('under another name still ends its sessions', async () => {
+    const fleet = await ownFleet({ a: {}, b: {} });
+    const { b } = fleet.nodes;
+    const session = await fleet.sh('cat', { node: 'b' });
+    await b.killSupervisor('SIGTERM');
+    expect(await fleet.client.call('node.forget', { node: 'b' })).toEqual({ lost: 1 });
+    b.scratch.env.HOLDFAST_NODE = 'renamed';
+    await b.startSupervisor();
+    expect(story(await collect(session.events()))).toEqual([
+      '1 created',
+      '2 running',
+      '3 lost',
+      '4 closed',
+    ]);
+    expect(isRunning(session.facts.pid)).toBe(false);
+  });
+
   const WAYS = {
     'from behind a cut': [({ proxy }) => proxy.cut(), ({ proxy }) => proxy.mend()],
     'from a stalled connection': [({ proxy }) => proxy.stall(), ({ proxy }) => proxy.mend()],

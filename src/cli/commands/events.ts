@@ -23,12 +23,21 @@ async function ofSession(
 ): Promise<void> {
   const session = await context.session(target, { patient: follow });
   const { lastSeq } = session.facts;
-  if (!follow && after >= lastSeq) return;
   const onGap = (through: number): void =>
-    context.say(`Events up to ${through} are no longer kept.`);
-  for await (const event of session.events({ after, onGap })) {
-    await show(context, event);
-    if (!follow && event.seq >= lastSeq) return;
+    context.say(
+      `Events up to ${through} are ${session.facts.reachable ? 'no longer kept' : 'not in the copy'}.`,
+    );
+  if (!session.facts.reachable)
+    context.say(`The node ${session.facts.node} is away, and may know more.`);
+  if (follow) {
+    for await (const event of session.events({ after, onGap })) await show(context, event);
+    return;
+  }
+  while (after < lastSeq) {
+    const { events, gapThrough } = await session.call('session.events', { after });
+    if (gapThrough !== undefined) onGap(gapThrough);
+    for (const event of events) await show(context, event);
+    after = events.at(-1)?.seq ?? gapThrough ?? lastSeq;
   }
 }
 

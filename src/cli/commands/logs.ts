@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import type { TerminalHandle } from '../../client/session-handle.js';
-import { isFinished } from '../../protocol/lifecycle.js';
-import type { TerminalFacts, Stream } from '../../protocol/session.js';
+import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
+import type { Stream } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { wholeNumber } from '../option-values.js';
@@ -25,9 +25,7 @@ async function printStream(
   const { follow, tail } = options;
   const format = options.raw || (!options.text && !session.facts.pty) ? 'raw' : 'text';
   const destination = options.stream ? process.stdout : process[stream];
-  const endOf = (facts: TerminalFacts): number =>
-    stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
-  const endAtStart = endOf(session.facts);
+  const endAtStart = streamEnd(session.facts, stream);
   let cursor = tail === 0 ? endAtStart : (options.from ?? 0);
   let fromCopy: boolean | undefined;
   for (let tailLines = tail || undefined; ; tailLines = undefined) {
@@ -45,9 +43,9 @@ async function printStream(
     const stuck = page.range.end === cursor;
     cursor = page.range.end;
     const done = follow
-      ? isFinished(facts.lifecycle) && cursor >= endOf(facts)
+      ? isFinished(facts.lifecycle) && cursor >= streamEnd(facts, stream)
       : stuck || cursor >= endAtStart || Boolean(page.partial);
-    if (page.gap) context.say(gapNotice(stream, page.gap));
+    if (page.gap) context.say(gapNotice(stream, page.gap, page.incomplete));
     if (!context.json) {
       const lastLine = done && page.partial ? `${page.partial}\n` : '';
       await context.write(page.data ?? `${page.text}${lastLine}`, destination);

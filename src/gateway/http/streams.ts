@@ -5,11 +5,12 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { ofKind } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
+import { isStopgap, streamEnd } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 import { EVENT_DATA, STREAMS, type SessionEvent } from '../../protocol/session.js';
 import type { GatewayParts } from '../parts.js';
-import { checkPlace, endOf } from '../shared-output.js';
+import { checkPlace } from '../shared-output.js';
 import { toCallersError, type Visit } from '../visit.js';
 
 /** Proxies drop a connection that is silent for long. */
@@ -147,9 +148,10 @@ export async function streamOutput(streaming: Streaming): Promise<void> {
   const { cursor, follow, stream } = queryOf(streaming, STREAM_QUERIES.output);
   const session = ofKind(await visit.follow(sessionIdOf(streaming)), 'terminal');
   checkPlace(session.facts, stream, cursor);
-  const end = follow === '0' || follow === 'false' ? endOf(session.facts, stream) : Infinity;
-  const { start } = (await session.read({ format: 'raw', stream, cursor, maxBytes: 1 }, visit))
-    .range;
+  const end = follow === '0' || follow === 'false' ? streamEnd(session.facts, stream) : Infinity;
+  const first = await session.read({ format: 'raw', stream, cursor, maxBytes: 1 }, visit);
+  // A follower waits for what only the node has.
+  const start = isStopgap(first) && end === Infinity ? cursor : first.range.start;
   async function* pieces(): AsyncGenerator<Uint8Array> {
     if (start >= end) return;
     for await (const { offset, data, gap } of parts.outputs.read(

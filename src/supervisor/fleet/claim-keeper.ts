@@ -78,7 +78,8 @@ export class ClaimKeeper {
 
   /** To be called once the index is whole. */
   refill({ claims }: Epoch): Promise<void> {
-    if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: Date.now() };
+    const known = this.parts.nodeFile.state.claimsIn === claims;
+    if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: known ? 0 : Date.now() };
     return this.#refill();
   }
 
@@ -98,7 +99,7 @@ export class ClaimKeeper {
         key,
         name: undefined,
       })),
-    ].filter(({ name, key }) => name ?? key);
+    ].filter(({ sessionId, name, key }) => (name ?? key) && !this.parts.unsent.has(sessionId));
     const putBack = async ({
       owner,
       sessionId,
@@ -158,7 +159,8 @@ export class ClaimKeeper {
       const inTheWay = await this.#claims.take(claimed, this.#claim(sessionId, key), stands);
       if (inTheWay) return where;
       // A claim that was won in an emptied bucket proves nothing.
-      if (!inCompany || !epoch || (await claimsStand(jetStream, epoch))) return undefined;
+      if (!inCompany || !epoch || (await claimsStand(jetStream, claimed.kind, epoch)))
+        return undefined;
       await this.#claims.release(claimed, sessionId);
       this.parts.doubtJetStream();
       throw refilling();

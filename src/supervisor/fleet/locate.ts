@@ -24,7 +24,7 @@ interface Candidate extends Sighting {
 
 /** What this node has that a target could mean. */
 export function sight(
-  { index, graveyard }: NodeParts,
+  { index, graveyard, unsent }: NodeParts,
   owner: string,
   target: string,
   idempotencyKey?: string,
@@ -34,7 +34,14 @@ export function sight(
     return { sessionId: tombstone.sessionId, createdAt: 0, unfinished: false, buried: true };
   const entry = index.find(owner, target);
   const { sessionId = '', createdAt = 0 } = entry ?? {};
-  return entry && { sessionId, createdAt, unfinished: !isFinished(entry.lifecycle) };
+  return (
+    entry && {
+      sessionId,
+      createdAt,
+      unfinished: !isFinished(entry.lifecycle),
+      unclaimed: unsent.has(sessionId),
+    }
+  );
 }
 
 export class Locator {
@@ -61,7 +68,10 @@ export class Locator {
     const byId = isSessionId(target);
     const copied = (byId ? this.#inDirectory(owner, target) : this.#byClaim(owner, target)).then(
       (candidate) => ({ candidate, failure: undefined }),
-      (failure: unknown) => ({ candidate: undefined, failure }),
+      (failure: unknown) => {
+        if (this.parts.epoch) this.parts.doubtJetStream(failure);
+        return { candidate: undefined, failure };
+      },
     );
     const recorded = byId && (await copied).candidate;
     if (recorded) return this.#remember(owner, recorded);
@@ -74,7 +84,9 @@ export class Locator {
         : [],
     );
     if (own) seen.push({ ...own, where: 'here' });
-    const sure = seen.find(({ buried }) => buried) ?? seen.find(({ unfinished }) => unfinished);
+    const sure =
+      seen.find(({ buried }) => buried) ??
+      seen.find(({ unfinished, unclaimed }) => unfinished && !unclaimed);
     if (sure) return this.#remember(owner, sure.where);
     const { candidate: claimed, failure } = await copied;
     const confirmed = seen.find(({ sessionId }) => sessionId === claimed?.sessionId);
@@ -84,7 +96,9 @@ export class Locator {
       ({ member }) => member.report.node === claimed?.member?.report.node,
     );
     if (claimed && !denied && !this.parts.index.byId.has(claimed.sessionId)) return claimed;
-    const [newest] = seen.sort((a, b) => b.createdAt - a.createdAt);
+    const [newest] = seen
+      .filter(({ unclaimed }) => !unclaimed)
+      .sort((a, b) => b.createdAt - a.createdAt);
     // A silent node may have a newer one, or one so new that the directory lacks it.
     const unsure = missing.find(({ unreachable }) => failure ?? (!unreachable && !newest));
     if (unsure)

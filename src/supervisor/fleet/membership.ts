@@ -17,6 +17,7 @@ export class Membership implements PresenceListener {
   /** The last that was logged of each stream. */
   readonly #troubles = new Map<string, string>();
   #connected = true;
+  #interruptions = 0;
 
   constructor(
     private readonly parts: NodeParts,
@@ -25,11 +26,18 @@ export class Membership implements PresenceListener {
   ) {
     watchConnection(parts.jetStream.connection, (connected) => {
       this.#connected = connected;
-      if (connected) this.upkeep.doubt();
+      this.#interruptions++;
+      if (!connected) return;
+      this.upkeep.doubt();
+      parts.presence.beat();
     });
     this.registration = new Registration(parts);
     this.upkeep = new JetStreamUpkeep(
-      () => this.#prepare(),
+      () =>
+        this.#prepare().catch((error: unknown) => {
+          this.#withholdEpoch();
+          throw error;
+        }),
       () => this.useEpoch(),
       parts.log,
     );
@@ -46,28 +54,22 @@ export class Membership implements PresenceListener {
   }
 
   async recheck(): Promise<boolean> {
-    const { shards, jetStream } = this.parts;
-    // The first reading may have been sent while its own connection was still away.
-    for (let attempt = 1; attempt <= 2; attempt++) {
-      const wasConnected = this.#connected;
-      try {
-        await this.#ending(this.registration.read());
-        return true;
-      } catch (error) {
-        if (
-          error instanceof Forgotten ||
-          !wasConnected ||
-          !this.#connected ||
-          jetStream.connection.isClosed()
-        )
-          return false;
-        if (attempt === 1) continue;
-        // They store nothing until a check has passed.
-        for (const shard of shards) shard.calls?.tell('setEpoch', undefined);
-        this.upkeep.doubt(error);
-      }
+    // A request that is made while its connection is away is dropped, and would only time out.
+    if (!this.#connected) return false;
+    const interruptions = this.#interruptions;
+    try {
+      await this.#ending(this.registration.read());
+    } catch (error) {
+      if (error instanceof Forgotten || interruptions !== this.#interruptions) return false;
+      this.#withholdEpoch();
+      this.upkeep.doubt(error);
     }
     return true;
+  }
+
+  /** The shards store nothing until a check has passed, and so has shown that this node is not forgotten. */
+  #withholdEpoch(): void {
+    for (const shard of this.parts.shards) shard.calls?.tell('setEpoch', undefined);
   }
 
   rival(report: NodeReport): void {

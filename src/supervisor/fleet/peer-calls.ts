@@ -21,6 +21,8 @@ export interface Sighting {
   sessionId: string;
   createdAt: number;
   unfinished: boolean;
+  /** Its start may yet lose the name to another. */
+  unclaimed?: boolean;
   /** It is deleted, and its tombstone answers the call. */
   buried?: boolean;
 }

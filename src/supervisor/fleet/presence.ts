@@ -1,7 +1,7 @@
 // This node's beat, and what it hears of the others'.
 //
-// The beat's echo shows that the others heard it too, and so that for a while none of them can forget
-// this node. Only for that long do its shards publish events: a forgotten node's would contradict `lost`.
+// The beat's echo shows that NATS took it, and so, unless NATS's own cluster is split, that for a while
+// nobody can forget this node. Only for that long do its shards publish events, which could contradict `lost`.
 import { installedAgents } from '../../agent/catalog.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { version } from '../../system/installation.js';
@@ -55,14 +55,14 @@ export class Presence {
   ) {}
 
   report(): NodeReport {
-    const { node, nodeId, settings, index, disk, nodeFile, roster } = this.parts;
+    const { node, nodeId, settings, index, nodeFile, roster } = this.parts;
     if (!this.#agents || Math.abs(Date.now() - this.#agents.at) > AGENTS_MS)
       this.#agents = { at: Date.now(), installed: installedAgents(settings) };
     const { draining = false, claimsIn } = nodeFile.state;
     return {
       ...{ node, nodeId, instance: this.instance, startedAt: this.#startedAt, version: VERSION },
       ...{ labels: settings.labels ?? {}, agents: this.#agents.installed },
-      ...{ sessions: index.live, capacity: settings['limits.sessions'], diskFull: disk.full },
+      ...{ sessions: index.live, capacity: settings['limits.sessions'] },
       ...{ draining, serving: this.serving, claimsIn, beatMs: roster.beatMs },
     };
   }
@@ -104,7 +104,10 @@ export class Presence {
 
   /** The report may have changed. */
   changed(): void {
-    if (this.parts.roster.members.size === 0) return;
+    if (this.parts.roster.members.size > 0) this.#beatSoon();
+  }
+
+  #beatSoon(): void {
     this.#soon ??= setTimeout(() => {
       this.#soon = undefined;
       if (JSON.stringify(this.report()) !== this.#told) this.beat();
@@ -118,7 +121,9 @@ export class Presence {
 
   /** Resolves when this node is known not to be forgotten, or that can't be found out now. */
   async confirmed(): Promise<void> {
-    if (Date.now() >= this.vouchedUntil) await this.#vouched.next(CONFIRM_MS);
+    if (Date.now() < this.vouchedUntil) return;
+    if (!this.#rechecking) this.beat();
+    await this.#vouched.next(CONFIRM_MS);
   }
 
   #hear(notice: Notice): void {
@@ -145,9 +150,14 @@ export class Presence {
       this.#rechecking = true;
       const checked = await this.listener.recheck();
       this.#rechecking = false;
-      if (!checked) return;
+      if (!checked) return this.#retrySoon();
     }
     if (this.serving) this.#vouch(this.#lastEchoed + VOUCHED_BEATS * this.parts.roster.beatMs);
+  }
+
+  #retrySoon(): void {
+    this.#told = '';
+    this.#beatSoon();
   }
 
   #vouch(until: number): void {

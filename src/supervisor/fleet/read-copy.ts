@@ -1,7 +1,7 @@
 // `terminal.read` from JetStream's copy of the output.
 import type { JetStream } from '../../bus/jetstream.js';
 import { OutputCopy } from '../../bus/output-copies.js';
-import { isFinished } from '../../protocol/lifecycle.js';
+import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { TerminalFacts } from '../../protocol/session.js';
 import { readPage, type Page, type Readable } from '../../session/output-page.js';
@@ -23,9 +23,8 @@ export async function readCopy(
   const copy = await OutputCopy.open(jetStream, facts, stream);
   const from = tailLines ? Math.max(cursor, copy.end - maxBytes) : cursor;
   const { start, data } = await copy.read(from, maxBytes + SLACK_BYTES);
-  const knownEnd = stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
   if (data.length === 0) {
-    const end = forgotten ? Math.max(cursor, knownEnd) : cursor;
+    const end = forgotten ? Math.max(cursor, streamEnd(facts, stream)) : cursor;
     const nothing = params.format === 'raw' ? { data } : { text: '', partial: '' };
     const gap = end > cursor ? { start: cursor, end } : undefined;
     return () => ({ ...nothing, range: { start: end, end }, gap });
@@ -43,6 +42,6 @@ export async function readCopy(
   const last =
     end < copy.end
       ? data.length < maxBytes + SLACK_BYTES
-      : forgotten || (isFinished(facts.lifecycle) && end >= knownEnd);
+      : forgotten || (isFinished(facts.lifecycle) && end >= streamEnd(facts, stream));
   return (size) => readPage(window, last, params, size);
 }

@@ -17,7 +17,10 @@ function liveNamesake(node: string): NameInUse {
 
 function differs(held: Registered, own: NodeReport): boolean {
   return (
-    held.instance !== own.instance || held.draining !== own.draining || held.unreachable === true
+    held.instance !== own.instance ||
+    held.draining !== own.draining ||
+    held.claimsIn !== own.claimsIn ||
+    held.unreachable === true
   );
 }
 
@@ -60,13 +63,15 @@ export class Registration {
   }
 
   async #read(): Promise<void> {
-    const { registry, roster, nodeId } = this.parts;
+    const { registry, roster, nodeFile } = this.parts;
     await registry.catchUp({
       wiped: () => roster.forgotten.clear(),
       registered: (registration) => roster.registered(registration),
       forgotten: (forgetting) => roster.forget(forgetting),
     });
-    if (roster.forgotten.has(nodeId)) throw new Forgotten();
+    const { name, formerName = name } = nodeFile.state;
+    if ([name, formerName].some((each) => roster.forgotten.has(nodeFile.idAs(each))))
+      throw new Forgotten();
   }
 
   /** Throws unless the name can be had from its last holder. Gives true if that was forgotten for it. */

@@ -4,9 +4,10 @@ import type { SessionRecord } from '../../bus/directory.js';
 import { readEventCopies } from '../../bus/event-copies.js';
 import type { Outcome } from '../../protocol/conditions.js';
 import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
-import { isFinished } from '../../protocol/lifecycle.js';
+import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
+import { idempotencyConflict } from '../../session/fingerprint.js';
 import type { HandledMethod } from '../../session/handler.js';
 import { oneStream } from '../../session/read-output.js';
 import { findOperation } from '../../session/session-handlers.js';
@@ -46,6 +47,8 @@ class StandIn {
       return { operation: findOperation(gone.operations, params.operationId) };
     const earlier = gone?.keys.find(([key]) => key === params.idempotencyKey)?.[1];
     if (earlier && (method === 'session.close' || method === 'session.delete')) {
+      if (`session.${findOperation(gone?.operations ?? [], earlier).type}` !== method)
+        throw idempotencyConflict();
       await finishEnding(this.parts, this.stored.record);
       return {
         operationId: earlier,
@@ -111,7 +114,8 @@ class StandIn {
     // A follower would go on past the gap, and miss what the node still has.
     if (gapThrough !== undefined && waitMs > 0 && !this.forgotten)
       [events, gapThrough] = [[], undefined];
-    if (events.length === 0 && gapThrough === undefined) await this.wait(waitMs);
+    const over = record.lifecycle === 'closed' && after >= lastSeq;
+    if (events.length === 0 && gapThrough === undefined && !over) await this.wait(waitMs);
     return this.responder.fit(limit, (size) => ({
       ...{ events: events.slice(0, size), lastSeq, gapThrough },
       ...{ session: this.#facts, incomplete: true },
@@ -126,7 +130,9 @@ class StandIn {
     const maxBytes = Math.min(params.maxBytes ?? Infinity, parts.settings['limits.read']);
     let cut = await readCopy(parts.jetStream, session, params, { maxBytes, forgotten });
     const { range, gap } = cut(maxBytes);
-    if (!forgotten && params.waitMs > 0 && (gap || range.end === params.cursor)) {
+    const over =
+      isFinished(session.lifecycle) && params.cursor >= streamEnd(session, params.stream);
+    if (!forgotten && !over && params.waitMs > 0 && (gap || range.end === params.cursor)) {
       // As with the events.
       const { cursor } = params;
       const nothing =
@@ -139,10 +145,9 @@ class StandIn {
 
   async #turn({ turnId: asked }: Parsed<'agent.wait'>): Promise<object> {
     const { turnId, ending } = (await lastTurn(this.parts.jetStream, this.stored.record)) ?? {};
-    const known = ending && (asked ?? turnId) === turnId;
-    const unknown =
-      (asked ?? turnId) ? { phase: 'failed', code: 'agent_lost' } : { phase: 'created' };
-    const outcome = { kind: 'settled', turnId: asked ?? turnId, ...(known ? ending : unknown) };
+    // Of any turn but the last, or one that was never copied, the copies can't tell.
+    if ((asked ?? turnId) !== turnId || (turnId && !ending)) throw this.#refusal('agent.wait');
+    const outcome = { kind: 'settled', turnId, phase: 'created', ...ending };
     return { outcome, text: '', truncated: true, session: this.#facts };
   }
 
@@ -176,7 +181,8 @@ export async function answerFromCopies(
       continue;
     }
     const record = await levelled(jetStream, value);
-    const forgotten = forgetting !== undefined || value.gone !== undefined;
+    const forgotten =
+      forgetting !== undefined || (value.gone !== undefined && !value.gone.reclaimed);
     const standIn = new StandIn(parts, { record, revision }, forgotten, responder, wait);
     const result = await standIn.answer(call);
     if (result) return result;

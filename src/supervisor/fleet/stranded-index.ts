@@ -51,10 +51,13 @@ export class StrandedIndex {
     params: Parsed<'session.list'>,
   ): Promise<SessionPage[]> {
     const nodes = nodeIds.map((nodeId) => ({ nodeId, stranded: this.#of(nodeId) }));
+    const loading = this.#catchUp();
+    // It may fail after this call has given up.
+    loading.catch((error: unknown) => this.parts.doubtJetStream(error));
     if (
       !(await within(
         LOAD_MS,
-        this.#catchUp().then(() => true),
+        loading.then(() => true),
       ))
     )
       throw new HoldfastError(
