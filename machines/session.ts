@@ -3,8 +3,7 @@
 import { and, assign, not, or, setup, stateIn } from 'xstate';
 import type { CloseReason, EventDraft, LostReason, Operation } from '../src/protocol/session.js';
 
-/** Older operations are forgotten, since the context is journalled whole. */
-const OPERATIONS_KEPT = 16;
+import { added, isDeleting, settled } from './session-operations.js';
 
 /** How long killed processes get to vanish before the close is reported as failed. */
 export const KILL_WAIT_MS = 5000;
@@ -83,21 +82,6 @@ function allowing<Guard extends string>(
   guard: Guard,
 ): Record<string, { guard: Guard; actions: 'allow' }> {
   return Object.fromEntries(methods.map((method) => [method, { guard, actions: 'allow' }]));
-}
-
-export function isDeleting({ type, status }: Operation): boolean {
-  return type === 'delete' && status === 'running';
-}
-
-/** A delete under way is never forgotten, since it is what has the session erased. */
-function added(operations: Operation[], operation: Operation): Operation[] {
-  const all = [...operations, operation];
-  const deleting = all.find(isDeleting);
-  return all.filter((each, index) => each === deleting || index >= all.length - OPERATIONS_KEPT);
-}
-
-function settled(operations: Operation[], change: Partial<Operation>): Operation[] {
-  return operations.map((each) => (each.status === 'running' ? { ...each, ...change } : each));
 }
 
 export const sessionMachine = setup({

@@ -9,6 +9,7 @@ import {
   listOf,
   matching,
   name,
+  natsAddress,
   pairs,
   path,
   size,
@@ -60,10 +61,7 @@ export const SETTINGS = {
   ),
   token: optional(matching(/^\S+$/, 'a token'), 'The token for that gateway.'),
   'nats.url': optional(
-    matching(
-      /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?(?:,(?:nats|tls):\/\/[^\s/]+\/?)*$/,
-      'an address such as nats://user:password@host:4222, or several with commas between them',
-    ),
+    natsAddress,
     "An outside NATS server with JetStream, or several of one cluster, with the first one's credentials. Without it, Holdfast runs a private one.",
   ),
   'nats.nkey': optional(path, "A file with a user's seed, to log in to that server."),

@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { isPlainObject } from '../protocol/codec.js';
+import { serversIn } from '../protocol/address.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 
 export interface ValueKind<T> {
@@ -123,6 +124,18 @@ export function someOf<T>(item: ValueKind<T>): ValueKind<T[]> {
     },
   };
 }
+
+/** Several servers come out with commas between them. */
+export const natsAddress: ValueKind<string> = {
+  expected: 'an address such as nats://user:password@host:4222, or a list of them',
+  read(given) {
+    const servers = [given]
+      .flat()
+      .flatMap((each) => serversIn(scalar(each)?.replace(/,\s+/g, ',') ?? ''));
+    const valid = servers.every((each) => /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/.test(each));
+    return valid && servers.length > 0 ? servers.join(',') : undefined;
+  },
+};
 
 export const host = matching(/^(?:[\w.-]+|[\da-f:.]+)$/i, 'a host name or an address');
 

@@ -1,5 +1,5 @@
 // Carries out what the chart's `teardown` region says, and closes a session at its own deadlines.
-import { isDeleting } from '../../machines/session.js';
+import { isDeleting } from '../../machines/session-operations.js';
 import type { CloseReason } from '../protocol/session.js';
 import { newId } from '../system/new-id.js';
 import { sendSignal } from '../system/process-identity.js';

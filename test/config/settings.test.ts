@@ -18,6 +18,11 @@ describe('the config file', () => {
 
   it.each([
     ['empty', '', {}],
+    ...['["nats://u:a,b@x:1", y:2]', 'nats://u:a,b@x:1, y:2'].map((url) => [
+      `given several servers, as ${url}`,
+      `nats.url: ${url}`,
+      { 'nats.url': 'nats://u:a,b@x:1,y:2' },
+    ]),
     ['only comments', '# nothing\n', {}],
     [
       'saved with CRLF and a byte order mark',
