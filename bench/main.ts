@@ -6,6 +6,7 @@ import { LocalServices } from '../src/local/local-services.js';
 import { agentsSetting } from '../test/support/scripted.js';
 import { Scratch } from '../test/support/scratch.js';
 import { agent } from './agent.js';
+import { copies } from './copies.js';
 import { echo } from './echo.js';
 import { exec } from './exec.js';
 import { flood } from './flood.js';
@@ -13,7 +14,7 @@ import { gateway } from './gateway.js';
 import { memory } from './memory.js';
 import { scale } from './scale.js';
 
-const USUAL = { flood, echo, exec, gateway, agent, memory };
+const USUAL = { flood, echo, exec, gateway, copies, agent, memory };
 const BENCHMARKS = { ...USUAL, scale };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);

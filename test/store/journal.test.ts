@@ -135,3 +135,33 @@ describe('a journal', () => {
       ]);
     }));
 });
+
+it('a rewrite replaces the events from any place on, also past the end, and that is what opens', async () => {
+  const bounds = (cached) => ({ fileBytes: 100, files: Infinity, cached });
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(change, { maxLength: 20 }),
+      fc.integer({ min: 1, max: 30 }),
+      fc.boolean(),
+      (changes, from, cached) =>
+        inFolder((folder) => {
+          const journal = Journal.create(
+            folder,
+            { value: 'first' },
+            { events: [{ seq: 1 }] },
+            bounds(cached),
+          );
+          for (const each of changes) apply(journal, each);
+          const kept = contentsOf(journal).events.filter(({ seq }) => seq < from);
+          journal.rewrite(from, [{ seq: from, data: 'told' }], { value: 'rewritten' });
+          journal.append({ events: [{ seq: from + 1, data: 'later' }] });
+          for (const each of [journal, Journal.open(folder, bounds(cached))]) {
+            expect(contentsOf(each)).toMatchObject({
+              ...{ state: { value: 'rewritten' }, lastSeq: from + 1 },
+              events: [...kept, { seq: from, data: 'told' }, { seq: from + 1, data: 'later' }],
+            });
+          }
+        }),
+    ),
+  );
+});

@@ -1,0 +1,13 @@
+// Echo and floods on a node that copies its output to JetStream, beside one that does not.
+import { Stack } from '../test/support/stack.js';
+import { compareWays } from './two-ways.js';
+
+export async function copies({ scratch }) {
+  const stacks = [new Stack(), new Stack({ settings: { NATS_OUTPUT_COPY: 0 } })];
+  try {
+    for (const stack of stacks) await stack.start();
+    await compareWays(scratch, { 'with the copy': stacks[0].client, without: stacks[1].client });
+  } finally {
+    await Promise.all(stacks.map((stack) => stack.stop()));
+  }
+}
