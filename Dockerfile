@@ -1,10 +1,10 @@
 # One image for every service of compose.yaml. Add to it the programs that your sessions need.
-FROM node:22-bookworm-slim AS build
+FROM node:22-trixie-slim AS build
 WORKDIR /src
 COPY . .
 RUN node scripts/prepare.js && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
-FROM node:22-bookworm-slim
+FROM node:22-trixie-slim
 RUN apt-get update \
   && apt-get install --yes --no-install-recommends ca-certificates curl git less nats-server procps \
   && rm -rf /var/lib/apt/lists/*

@@ -8,7 +8,7 @@ import { connect } from 'nats';
 
 const [address, owner = 'me'] = process.argv.slice(2);
 if (!URL.canParse(address)) {
-  console.error('Give a NATS address, as nats://user:password@host:4222.');
+  console.error('Give one NATS address, as nats://user:password@host:4222.');
   process.exit(2);
 }
 const url = new URL(address);

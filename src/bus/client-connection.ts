@@ -18,6 +18,14 @@ const RENEW_EVERY_CHUNKS = 8;
 
 const ENTRY_MS = 1000;
 
+/** The node that it is about may still be taking a share of the requests. */
+function tellsOfSilence(reply: Reply | Silence): boolean {
+  if (typeof reply === 'string') return false;
+  return reply.ok
+    ? Object(reply.result).incomplete === true
+    : reply.error.details?.node !== undefined;
+}
+
 export class ClientConnection {
   /** The addresses that the cluster's servers advertised when it was opened. */
   readonly cluster: string[];
@@ -30,7 +38,7 @@ export class ClientConnection {
   >();
   readonly #feeds = new Set<LiveFeed>();
   #lastId = 0;
-  /** Stands for `any`, once a request there has gone unanswered. */
+  /** Stands for `any`, once a request there has gone unanswered, or a node is known to be silent. */
   #entry?: string;
   #seeking?: Promise<void>;
 
@@ -88,7 +96,9 @@ export class ClientConnection {
     if (!admin && target !== ANY) return send(target);
     const entry = this.#entry;
     const reply = await send(entry ?? ANY);
-    if (entry === this.#entry && (reply === 'timeout' || (entry && reply === 'no_responders')))
+    const stale =
+      reply === 'timeout' || (entry ? reply === 'no_responders' : tellsOfSilence(reply));
+    if (stale && entry === this.#entry)
       await (this.#seeking ??= this.#seekEntry().finally(() => (this.#seeking = undefined)));
     return entry && reply === 'no_responders' ? send(this.#entry ?? ANY) : reply;
   }

@@ -53,7 +53,11 @@ export function retryOptions({
   return {
     retryForMs,
     onTrouble: (cause) =>
-      onNotice?.(cause ? `${cause} Still trying.` : 'The supervisor answers again.'),
+      onNotice?.(
+        cause
+          ? `${cause.replace(/ Try again\.$/, '')} Still trying.`
+          : 'The supervisor answers again.',
+      ),
   };
 }
 
@@ -68,7 +72,7 @@ function clientClosed(): HoldfastError {
 export class Requester implements Requests {
   #repair?: Promise<void>;
   #closed = false;
-  #troubled = false;
+  #trouble = 0;
   readonly #closing = new Pulse();
   /** Sessions whose copies last answered. Their direct path may lead nowhere, and not say so. */
   readonly #stranded = new Set<unknown>();
@@ -114,7 +118,8 @@ export class Requester implements Requests {
         reply = await this.connection.request(ANY, method, params, attemptMs, signal);
       }
       if (typeof reply === 'object' && (reply.ok || reply.error.code !== 'unavailable')) {
-        this.#report(undefined);
+        // An answer from a silent node's copies is not the end of that trouble.
+        if (!reply.ok || Object(reply.result).session?.reachable !== false) this.#report(undefined);
         if (reply.ok) this.#noteReach(sessionId, reply.result);
         if (reply.ok) return reply.result;
         throw errorFrom(reply.error);
@@ -139,7 +144,8 @@ export class Requester implements Requests {
       });
       if (Date.now() >= giveUpAt && !waitsOn)
         throw new HoldfastError('unavailable', cause, nodeAway?.details);
-      if (retryMs === LAST_RETRY_MS || reply === 'timeout') this.#report(cause);
+      if (retryMs === LAST_RETRY_MS || reply === 'timeout')
+        this.#report(cause, nodeAway !== undefined);
     }
   }
 
@@ -169,9 +175,11 @@ export class Requester implements Requests {
       : `No supervisor answers on ${where}. "holdfast up" starts one.`;
   }
 
-  #report(cause: string | undefined): void {
-    if (this.#troubled === (cause !== undefined)) return;
-    this.#troubled = cause !== undefined;
+  /** Once for each spell of trouble, and once more when it turns out to be a node's. */
+  #report(cause: string | undefined, ofNode = false): void {
+    const level = cause === undefined ? 0 : ofNode ? 2 : 1;
+    if (level === this.#trouble || (level > 0 && level < this.#trouble)) return;
+    this.#trouble = level;
     this.options.onTrouble?.(cause);
   }
 

@@ -10,6 +10,7 @@ import type { Settings } from '../config/settings.js';
 import { ownerIn, withoutCredentials } from '../protocol/address.js';
 import { messageOf } from '../protocol/errors.js';
 import { toName } from '../protocol/names.js';
+import type { NodeFacts } from '../protocol/node.js';
 import { ANY } from '../protocol/subjects.js';
 import { diskRoom } from '../store/disk-space.js';
 import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
@@ -139,12 +140,31 @@ function natsServer({ server, address }: ClientConnection, shared: boolean): Ver
     : ['ok', found];
 }
 
+/** The first may go to a node that has lost its network, and the second then does not. */
+async function ask(
+  connection: ClientConnection,
+  method: string,
+  params: object,
+): ReturnType<ClientConnection['request']> {
+  const reply = await connection.request(ANY, method, params, ANSWER_MS);
+  return reply === 'timeout' ? connection.request(ANY, method, params, ANSWER_MS) : reply;
+}
+
+export function judgeNodes(nodes: NodeFacts[]): Verdict {
+  const silent = nodes.filter((each) => each.silent);
+  if (silent.length === 0) return ['ok', `Answering: ${nodes.map(({ node }) => node).join(', ')}.`];
+  return [
+    silent.some(({ state }) => state === 'unreachable') ? 'problem' : 'warning',
+    `Not answering: ${silent.map(({ node }) => node).join(', ')}. Start or reconnect each, or give it up with "holdfast node forget".`,
+  ];
+}
+
 async function answers(
   connection: ClientConnection,
   method: string,
   logs: string,
 ): Promise<Verdict> {
-  const reply = await connection.request(ANY, method, { limit: 1 }, ANSWER_MS);
+  const reply = await ask(connection, method, { limit: 1 });
   if (typeof reply === 'string')
     return ['problem', `Nothing answers ${method}. Start a supervisor, or see ${logs}.`];
   return reply.ok
@@ -190,6 +210,9 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
   if (open && (await check('supervisor', () => answers(open, 'session.list', local.layout.logs)))) {
     await check('jetstream', () => answers(open, 'session.feed', local.layout.logs));
   }
+  const listed = open && outside && (await ask(open, 'node.list', {}));
+  if (typeof listed === 'object' && listed.ok)
+    await check('nodes', () => judgeNodes(Object(listed.result).nodes));
   await open?.close();
   return findings;
 }

@@ -48,6 +48,8 @@ export function stateOf({ project }: ToolCall, facts: SessionFacts): State {
 }
 
 export function stateText(facts: SessionFacts): string {
+  if (!facts.reachable && !isFinished(facts.lifecycle))
+    return `out of reach on the node ${facts.node}; it may still be running, so do not start it again`;
   if (facts.kind === 'agent')
     return `an agent, ${isFinished(facts.lifecycle) ? facts.lifecycle : `in the phase ${facts.phase}`}`;
   const { lifecycle, activity, exitCode, signal, lostReason, attention } = facts;
@@ -129,8 +131,9 @@ export async function fullScreen(
   maxBytes: number,
 ): Promise<Pick<News, 'screen' | 'output' | 'omitted'> | undefined> {
   const told = call.project.told(session);
-  const { pty, cursor, lifecycle } = session.facts;
-  if (!pty || cursor <= from || isFinished(lifecycle)) return undefined;
+  const { nextActions, cursor, lifecycle } = session.facts;
+  if (!nextActions.includes('terminal.screen') || cursor <= from || isFinished(lifecycle))
+    return undefined;
   const { modes, text = '', offset } = await session.screen({}, call);
   const wasShown = told.fullScreen;
   if (!(told.fullScreen = modes.alternateScreen)) return undefined;

@@ -55,7 +55,8 @@ export class Admission {
   /** Why this node can't take the session, though another might. */
   objection(owner: string, call: Call<CreatingMethod>): HoldfastError | undefined {
     const { node, settings, index, disk, nodeFile, layout } = this.parts;
-    if (!isWanted({ node, labels: settings.labels ?? {} }, call.params)) return noNodeFits();
+    if (!isWanted({ node, labels: settings.labels ?? {} }, call.params))
+      return noNodeFits(call.params);
     if (nodeFile.state.draining) return draining(node);
     if (disk.full) return storageFull();
     const counts = {

@@ -263,6 +263,7 @@ describe('a follower that has had events which were never copied', () => {
     await fleet.killMachine('b');
     await fleet.nats.kill();
     await fleet.nats.start();
+    await fleet.until('b', 'unreachable');
     await fleet.client.call('node.forget', { node: 'b' });
     expect((await next).value).toMatchObject({ seq: 3, type: 'lost' });
   });

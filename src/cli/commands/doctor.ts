@@ -15,8 +15,10 @@ async function diagnoseGateway(context: Context, url: string): Promise<Finding[]
       detail: `${url} takes the token, which is ${client.owner}'s.`,
     });
     check = 'supervisor';
-    await client.call('node.list', {});
+    const { nodes } = await client.call('node.list', {});
     findings.push({ check, level: 'ok', detail: 'node.list is answered.' });
+    const [level, detail] = (await import('../../local/diagnosis.js')).judgeNodes(nodes);
+    findings.push({ check: 'nodes', level, detail });
   } catch (error) {
     findings.push({ check, level: 'problem', detail: messageOf(error) });
   }

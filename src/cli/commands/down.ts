@@ -2,14 +2,17 @@ import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
 import { UsageError, type CliCommand } from '../command.js';
 
+/** The list has those of every node, and `here` are this state folder's. */
 async function closeLiveSessions(
   settings: Settings,
+  here: Set<string>,
   onNotice: (message: string) => void,
 ): Promise<number> {
   const { connectWith } = await import('../../client/connect.js');
   const client = await connectWith(settings, { onNotice });
   const closing: Promise<unknown>[] = [];
   for await (const { sessionId } of client.list({ lifecycle: 'running', limit: 1000 })) {
+    if (!here.has(sessionId)) continue;
     closing.push(
       client.call('session.close', { sessionId }).catch((error: unknown) => {
         // Somebody else was quicker.
@@ -26,7 +29,8 @@ export const down: CliCommand<{ close?: boolean }> = {
   usage: 'down',
   summary: 'stop the services; sessions go on',
   examples: ['holdfast down', 'holdfast down --close'],
-  configure: (command) => command.option('--close', "first close every owner's running sessions"),
+  configure: (command) =>
+    command.option('--close', "first close every owner's running sessions on this node"),
   async run(context, _, { close }) {
     const [settings, local] = [await context.settings(), await context.local()];
     if (settings.url)
@@ -38,13 +42,18 @@ export const down: CliCommand<{ close?: boolean }> = {
         '--close would end the session that this command runs in. Detach first.',
       );
     }
+    const here = new Set(stored.map(({ sessionId }) => sessionId));
     for (const owner of new Set(stored.map((key) => key.owner))) {
-      closed += await closeLiveSessions({ ...settings, owner }, context.say);
+      closed += await closeLiveSessions({ ...settings, owner }, here, context.say);
     }
     const stopped = await local.stop();
     const sessions = close ? `Sessions closed: ${closed}.` : 'Sessions go on.';
     if (!context.json)
-      context.say(stopped ? `The services are stopped. ${sessions}` : 'The services were not up.');
+      context.say(
+        stopped
+          ? `The services are stopped. ${sessions}`
+          : `The services were not up.${closed > 0 ? ` ${sessions}` : ''}`,
+      );
     await context.print({ stopped, closed });
   },
 };

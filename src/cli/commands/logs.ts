@@ -50,6 +50,8 @@ async function printStream(
       const lastLine = done && page.partial ? `${page.partial}\n` : '';
       await context.write(page.data ?? `${page.text}${lastLine}`, destination);
     } else if (!stuck || done) await context.print({ stream, ...page });
+    if (done && follow && facts.lostReason && stream === 'stdout')
+      context.say(`The session is lost (${facts.lostReason}).`);
     if (done) return;
   }
 }

@@ -13,6 +13,10 @@ export async function printStatus(context: Context): Promise<number> {
   const text =
     rows.length > 0 ? table([['SERVICE', 'PID', 'WHERE'], ...rows]) : 'The services are not up.';
   await context.print({ home, natsUrl: address, gatewayUrl, services }, text);
+  if ((await context.settings())['nats.url'] && !context.json)
+    context.say(
+      'This is about this machine. "holdfast node ls" shows the nodes on that NATS server.',
+    );
   return rows.length > 0 ? 0 : NOT_UP;
 }
 

@@ -56,7 +56,11 @@ async function waitOn(
   const inspected = session.call('terminal.inspect', { waitMs: timeoutMs, maxEvents: 1 }, call);
   return Promise.race([
     outcome,
-    inspected.then(({ events }) => (events.length > 0 ? undefined : outcome)),
+    // A session whose node was forgotten has no monitors to ask, and its wait says that it is lost.
+    inspected.then(
+      ({ events }) => (events.length > 0 ? undefined : outcome),
+      () => outcome,
+    ),
   ]);
 }
 
@@ -81,6 +85,7 @@ async function takeEvents(
   call: ToolCall,
   session: TerminalHandle,
 ): Promise<{ events: MonitorEvent[]; text: string }> {
+  if (!session.facts.nextActions.includes('terminal.inspect')) return { events: [], text: '' };
   const { events, monitors, eventGapThrough, nextEventId } = await session.call(
     'terminal.inspect',
     { maxEvents: MAX_EVENTS },

@@ -58,10 +58,11 @@ export async function forgetNode(parts: NodeParts, node: string): Promise<Result
       `The node ${node} is answering. Drain it and stop its supervisor, and then forget it.`,
     );
   if (member && member.report.serving && !member.unreachable) {
-    const seconds = Math.ceil((roster.timeoutOf(member) - roster.silenceOf(member)) / 1000);
+    const leftMs = roster.timeoutOf(member) - roster.silenceOf(member);
+    // Another node may be a beat ahead, and have told the caller that it is unreachable.
     throw new HoldfastError(
-      'unavailable',
-      `The node ${node} has only just fallen silent, and can be forgotten in about ${seconds} s.`,
+      leftMs <= 2 * roster.beatMs ? 'unavailable' : 'invalid_lifecycle',
+      `The node ${node} has only just fallen silent, and may be restarting. It can be forgotten in about ${Math.ceil(leftMs / 1000)} s.`,
     );
   }
   // A repeat finds it among the forgotten.

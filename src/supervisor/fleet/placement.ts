@@ -21,8 +21,16 @@ export function isWanted(
   return (params.node ?? node) === node && hasLabels(labels, params.nodeLabels);
 }
 
-export function noNodeFits(): HoldfastError {
-  return new HoldfastError('not_found', 'No node fits "node" and "nodeLabels". See node.list.');
+export function noNodeFits({ node, nodeLabels = {} }: Parsed<CreatingMethod>): HoldfastError {
+  const labels = Object.entries(nodeLabels).map((label) => label.join('='));
+  const wanted = [
+    node && `the name ${node}`,
+    labels.length > 0 && `the labels ${quote(labels.join(','))}`,
+  ];
+  return new HoldfastError(
+    'not_found',
+    `No node has ${wanted.filter(Boolean).join(' and ')}. node.list shows those that exist.`,
+  );
 }
 
 export function draining(node: string): HoldfastError {
@@ -48,11 +56,11 @@ function loadOf({ report }: Choice): number {
 }
 
 /** What may pass by itself comes first, since the caller then tries again. */
-function mostHopeful(refusals: HoldfastError[]): HoldfastError {
+function mostHopeful(refusals: HoldfastError[]): HoldfastError | undefined {
   const rank = ({ code }: HoldfastError): number =>
     ['storage_full', 'unavailable', 'capacity_exceeded'].indexOf(code);
   const passing = refusals.find((each) => each instanceof NodeAway && each.how === 'quiet');
-  return passing ?? refusals.sort((a, b) => rank(b) - rank(a))[0] ?? noNodeFits();
+  return passing ?? refusals.sort((a, b) => rank(b) - rank(a))[0];
 }
 
 /** `admit` is called in the very turn in which `objection` had none. */
@@ -92,5 +100,5 @@ export async function place<Admitted>(
       }
     }
   }
-  return { refusal: mostHopeful(refusals) };
+  return { refusal: mostHopeful(refusals) ?? noNodeFits(call.params) };
 }
