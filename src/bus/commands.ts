@@ -3,7 +3,7 @@ import type { NatsConnection, Subscription } from 'nats';
 import { encode, encodingOf, type Encoding, type Reply } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { ANY, isOwnReplySubject, parseCommandSubject, subjects } from '../protocol/subjects.js';
-import { maxPayloadOf } from './connection.js';
+import { maxPayloadOf, watchConnection } from './connection.js';
 
 /** Where an answer goes. It is plain data, so a shard can answer what the main thread took. */
 export interface ReplyTo {
@@ -24,10 +24,20 @@ export interface Incoming {
 const BULK_BYTES = 32 << 10;
 
 export class CommandBus {
+  readonly #away = new Set<NatsConnection>();
+
   constructor(
     private readonly connection: NatsConnection,
     private readonly bulk: NatsConnection = connection,
-  ) {}
+  ) {
+    for (const each of new Set([connection, bulk]))
+      watchConnection(each, (up) => (up ? this.#away.delete(each) : this.#away.add(each)));
+  }
+
+  /** While a connection is away, what is sent on it is dropped without a word. */
+  get canReply(): boolean {
+    return this.#away.size === 0;
+  }
 
   get maxPayload(): number {
     return maxPayloadOf(this.connection);

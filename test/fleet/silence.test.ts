@@ -84,6 +84,25 @@ describe('a node that is cut off', () => {
     },
   );
 
+  it.each(['commands', 'bulk'])(
+    "says so, and drops no reply, while its shard's %s connection is not yet back",
+    async (use) => {
+      const fleet = await ownFleet({ a: {}, b: { proxied: true } }, { settings: QUICK });
+      const { proxy } = fleet.nodes.b;
+      const session = await fleet.sh('seq 20000; echo ready; cat', { node: 'b', pty: false });
+      proxy.cut();
+      await fleet.until('b', 'unreachable');
+      proxy.refused = new RegExp(`shard 0 ${use}`);
+      proxy.mend();
+      await fleet.until('b', 'up');
+      expect((await fleet.request('terminal.read', { sessionId: session.id })).error).toMatchObject(
+        { code: 'unavailable', details: { node: 'b' } },
+      );
+      proxy.refused = undefined;
+      expect((await session.read()).text).toBe(`${numbers(20_000)}ready\n`);
+    },
+  );
+
   it('holds its own absence against nobody', async () => {
     const settings = { ...QUICK, FLEET_FORGET_AFTER: '1s' };
     const fleet = await ownFleet({ a: { proxied: true, ...settings }, b: QUICK });

@@ -5,11 +5,14 @@ import { connect, createServer } from 'node:net';
 export class TcpProxy {
   #sockets = new Set();
   #state = 'open';
+  /** Connections whose own first words match this are dropped. */
+  refused;
 
   async start(port) {
     this.server = createServer((near) => {
       if (this.#state !== 'open') return near.destroy();
       const far = connect(port, '127.0.0.1');
+      near.once('data', (data) => this.refused?.test(data) && far.destroy());
       for (const [from, to] of [
         [near, far],
         [far, near],

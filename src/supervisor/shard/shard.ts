@@ -161,6 +161,7 @@ export class Shard implements SessionHost, ShardProcedures {
   }
 
   call({ sessionId, owner, call, bytes, replyTo, replayed }: RoutedCall): Promise<void> {
+    this.#requireConnections();
     return this.#answer(replyTo, async (responder) => {
       const result = await this.#dispatch(owner, sessionId, call, bytes, responder);
       return replayed ? { ...result, replayed } : result;
@@ -267,6 +268,7 @@ export class Shard implements SessionHost, ShardProcedures {
 
   #takeDirect(sessionId: string, request: Incoming): void {
     void this.#answer(request.replyTo, async (responder) => {
+      this.#requireConnections();
       const call = checkCall(request, this.settings, sessionId);
       const { owner, body } = request;
       if (call.method === 'session.abort') {
@@ -275,6 +277,15 @@ export class Shard implements SessionHost, ShardProcedures {
       // The direct path takes only methods that have a `sessionId`.
       return this.#dispatch(owner, sessionId, call as Call<HandledMethod>, body.length, responder);
     });
+  }
+
+  /** After a cut, a node's connections come back one by one. Whichever took the call can refuse it. */
+  #requireConnections(): void {
+    const { node } = this;
+    if (!this.#bus.canReply)
+      throw new HoldfastError('unavailable', `The node ${node} is reconnecting. Try again.`, {
+        node,
+      });
   }
 
   #dispatch(
