@@ -13,6 +13,10 @@ const LAYERS = {
   'src/keeper': ['store/log-writer'],
   'src/terminal': ['protocol', 'system', 'store', 'keeper/wire'],
   'src/jobs': ['protocol', 'system', 'store', 'terminal'],
+  'src/workspace': [
+    ...['protocol', 'machines', 'system', 'config', 'store', 'terminal', 'jobs'],
+    ...['session/fingerprint', 'session/session-sandbox'],
+  ],
   'src/session': [
     ...['protocol', 'machines', 'system', 'config', 'store', 'bus', 'terminal', 'jobs'],
     'keeper/wire',
@@ -25,6 +29,7 @@ const LAYERS = {
     'store',
     'terminal',
     'session',
+    'workspace',
     'keeper/wire',
   ],
   'src/supervisor': [
@@ -36,9 +41,18 @@ const LAYERS = {
     'terminal',
     'jobs',
     'session',
+    'workspace',
     'agent',
   ],
-  workers: ['bus', 'store', 'jobs', 'supervisor', 'session/monitors/network-probes'],
+  workers: [
+    'bus',
+    'store',
+    'jobs',
+    'supervisor',
+    'client',
+    'mcp/server',
+    'session/monitors/network-probes',
+  ],
   'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/provider': ['protocol', 'system/timers', 'client'],
@@ -49,7 +63,12 @@ const LAYERS = {
   ],
   'src/cli': [
     ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'gateway/gateway'],
-    ...['terminal/keys', 'terminal/viewer-filter', 'supervisor/run-supervisor'],
+    ...[
+      'terminal/keys',
+      'terminal/viewer-filter',
+      'supervisor/run-supervisor',
+      'workspace/extensions/skill-file',
+    ],
   ],
 };
 

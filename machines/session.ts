@@ -27,6 +27,8 @@ export interface SessionContext {
   signal?: string;
   lostReason?: LostReason;
   closeReason?: CloseReason;
+  /** Its process was still running when a close began. */
+  cutShort?: true;
   /** When the current step of the teardown has had its time. */
   deadline?: number;
   /** When the retention time began. */
@@ -66,12 +68,23 @@ export type SessionInput =
 const AGENT_QUERIES = [
   ...(['agent.wait', 'agent.actions', 'agent.approval', 'agent.models', 'agent.recovery'] as const),
   ...(['agent.transcript', 'agent.export', 'agent.toolDetails', 'agent.toolResult'] as const),
+  ...([
+    'agent.skills',
+    'agent.mcp',
+    'agent.extensions',
+    'task.list',
+    'task.get',
+    'task.events',
+  ] as const),
+  ...(['workspace.files', 'workspace.readFile', 'workspace.uploadStatus'] as const),
 ];
 
 /** Valid until it is being closed. The turn's chart has its own say on some. */
 const AGENT_COMMANDS = [
   ...(['agent.prompt', 'agent.cancel', 'agent.queue', 'agent.respond', 'agent.recheck'] as const),
   ...(['agent.setApproval', 'agent.setModel', 'agent.compress', 'blob.put'] as const),
+  ...(['agent.manageMcp', 'agent.applyExtensions', 'agent.resumeExtensions'] as const),
+  ...(['task.cancel', 'workspace.upload'] as const),
 ];
 
 /** A node that was forgotten may have seen a session end. Everybody else was told that it is lost. */
@@ -225,9 +238,10 @@ export const sessionMachine = setup({
               actions: [
                 {
                   type: 'remember',
-                  params: ({ event: { exitCode, signal, at } }) => ({
+                  params: ({ context, event: { exitCode, signal, at } }) => ({
                     exitCode,
                     signal,
+                    cutShort: context.closeReason && (true as const),
                     keptSince: at,
                   }),
                 },

@@ -42,7 +42,10 @@ const results = await Promise.all([
   }),
   // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
   build({ ...common, entryPoints: { keeper: 'src/keeper/main.ts' } }),
-  build({ ...common, entryPoints: { probe: 'workers/probe.ts' } }),
+  build({
+    ...common,
+    entryPoints: { probe: 'workers/probe.ts', 'agent-tools': 'workers/agent-tools.ts' },
+  }),
 ]);
 
 writeFileSync('dist/holdfast.js', `#!/usr/bin/env node\n${readFileSync('dist/holdfast.js')}`);

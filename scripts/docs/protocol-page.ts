@@ -34,6 +34,9 @@ import {
   sessionFacts,
 } from '../../src/protocol/session.js';
 import { bytes, bytesParam } from '../../src/protocol/terminal-methods.js';
+import { taskEvent } from '../../src/protocol/tooling-methods.js';
+import { extension, manifest, mcpServer, pin, skill, task } from '../../src/protocol/tooling.js';
+import { fileEntry, workspace, worktree } from '../../src/protocol/workspace.js';
 import { code, table } from './markdown.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -61,6 +64,16 @@ const SHAPES = new Map<z.ZodType, string>([
   [queuedMessage, 'Follow-up'],
   [exportItem, 'Item'],
   [recovery, 'Recovery'],
+  [task, 'Task'],
+  [taskEvent, 'Task event'],
+  [skill, 'Skill'],
+  [mcpServer, 'Server'],
+  [extension, 'Extension'],
+  [manifest, 'Manifest'],
+  [pin, 'Pin'],
+  [workspace, 'Workspace'],
+  [fileEntry, 'Entry'],
+  [worktree, 'Worktree'],
 ]);
 
 /** The same, for those that come in kinds: with the heading of their last column. */
@@ -105,7 +118,8 @@ function typeOf(schema: Schema): string {
   if (schema.enum) return schema.enum.map(code).join(', ');
   if (schema.items) return `list of ${typeOf(schema.items as Schema)}`;
   if (schema.properties) return `{${inline(schema)}}`;
-  return schema.type === 'object' ? 'map of strings' : String(schema.type);
+  if (schema.type !== 'object') return String(schema.type);
+  return Object(schema.additionalProperties).type === 'string' ? 'map of strings' : 'map';
 }
 
 function fieldsOf(schema: Schema, leftOut: string[] = []): [name: string, field: Schema][] {
@@ -127,7 +141,7 @@ function inline(schema: Schema, leftOut?: string[]): string {
 function fieldTable(title: string, type: z.ZodType, leftOut?: string[]): string {
   const rows = fieldsOf(schemaOf(type), leftOut).map(([name, field]) => {
     const initial =
-      field.default === undefined
+      field.default === undefined || ['[]', '{}'].includes(JSON.stringify(field.default))
         ? ''
         : `Default ${code(Object(field.default).kind ?? field.default)}.`;
     return [name, typeOf(field), `${field.description ?? ''} ${initial}`.trim()];
@@ -162,7 +176,7 @@ export function protocolPage(): string {
   const errors = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
   return `# Protocol reference
 
-The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md) and [Agents](agents.md) how they behave.
+The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md), [Agents](agents.md), [Workspaces](workspaces.md) and [An agent's tools](tools.md) how they behave.
 
 A name that ends in \`?\` is optional, and \`null\` counts as absent. An unknown param is refused. Clients must ignore result fields, event types and error codes that they don't know. Times are milliseconds since 1970, and durations are milliseconds.
 

@@ -1,6 +1,7 @@
 // Diagrams of the statecharts, drawn from the charts themselves.
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
 import { approvalMachine } from '../../machines/approval.js';
+import { extensionsMachine } from '../../machines/extensions.js';
 import { leaseMachine } from '../../machines/lease.js';
 import { monitorMachine } from '../../machines/monitor.js';
 import { runtimeMachine } from '../../machines/runtime.js';
@@ -8,6 +9,7 @@ import { sessionMachine } from '../../machines/session.js';
 import { supervisedMachine } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
 import { turnMachine } from '../../machines/turn.js';
+import { worktreeMachine } from '../../machines/worktree.js';
 
 function arrowsOf(node: AnyStateNode): string[] {
   const labels = new Map<string, string[]>();
@@ -71,6 +73,16 @@ ${diagram(runtimeMachine)}
 ## An approval
 
 ${diagram(approvalMachine)}
+
+## A change of extensions
+
+${diagram(extensionsMachine)}
+
+## A worktree
+
+The protocol shows \`discarding\` as \`removing\`.
+
+${diagram(worktreeMachine)}
 
 ## A lease
 

@@ -9,14 +9,18 @@ import { reply } from './acp/frames.js';
 import type { PermissionRequest } from './acp/messages.js';
 import { describedInput, readToolReport, subjectOf } from './acp/tool-report.js';
 import { drive, phaseOf } from './charts.js';
-import { decide } from './policy/decide.js';
+import type { Decision } from './policy/decide.js';
+import { deedsOfTool, type Deed } from './policy/deeds.js';
+import { decideInFamily } from './policy/lineage.js';
 import { previewOf } from './previews.js';
-import type { ActionRecord, AgentTables } from './state.js';
+import type { ActionRecord, AgentTables, ToolRecord } from './state.js';
 import type { Step } from './step.js';
-import { markAnswered, markAsking, noteTool } from './tools.js';
+import { markAnswered, markAsking, noteTool, updateTool } from './tools.js';
 
 const MAX_OPEN_ACTIONS = 32;
 const ACTIONS_KEPT = 256;
+const GRANTS_KEPT = 64;
+const HOLD_MS = 2000;
 const PREVIEW_LENGTH = 4096;
 
 const OPTIONS = [
@@ -31,6 +35,7 @@ export function openActions(table: ReadonlyMap<string, AgentTables['actions']>):
 }
 
 function tell(step: Step, id: Request['id'], optionId?: string): void {
+  if (id === undefined) return;
   const outcome =
     optionId === undefined
       ? ({ outcome: 'cancelled' } as const)
@@ -46,6 +51,12 @@ function carryOut(step: Step, toolCallId: string, request: Request, verdict: Ver
     verdict.optionId === 'cancelled' ? undefined : allowed ? request.allow : request.deny,
   );
   markAnswered(step, toolCallId, allowed, 'by' in verdict ? verdict.by : undefined);
+  if (allowed && 'by' in verdict && verdict.by === 'answer') {
+    for (const { key } of request.deeds ?? []) step.put('grants', key, {});
+    step.prune('grants', GRANTS_KEPT);
+  }
+  if (request.id === undefined)
+    updateTool(step, { toolCallId, status: allowed ? 'completed' : 'failed', exitedBadly: false });
   const { policy, approvalRevision } = step.state;
   if (allowed && request.subject.kind === 'switch_mode' && policy.planMode)
     step.set({ policy: { ...policy, planMode: false }, approvalRevision: approvalRevision + 1 });
@@ -73,36 +84,28 @@ function send(step: Step, { action, request }: ActionRecord, input: ApprovalInpu
   return true;
 }
 
-export function takeRequest(
-  step: Step,
-  id: Request['id'],
-  { toolCall, options, _meta }: PermissionRequest,
-): void {
-  const { session, state, turnId } = step;
+function decisionOn({ session, state }: Step, { subject, deeds }: Request): Decision {
+  return decideInFamily(session, state.policy, deeds?.map((each) => each.subject) ?? [subject]);
+}
+
+function canAsk(step: Step): boolean {
+  const { state } = step;
   const wanted = state.turn.context.inFlight && phaseOf(state) !== 'cancelling';
-  const report = readToolReport(toolCall);
-  const tool =
-    wanted &&
-    openActions(step.table('actions')).length < MAX_OPEN_ACTIONS &&
-    noteTool(step, report);
-  if (!tool || !turnId) return tell(step, id);
-  const given = report.input ?? session.items.head(`${tool.itemId}.input`, Infinity)?.text;
-  const input = given ?? describedInput(toolCall);
-  if (input && !given) session.items.write(`${tool.itemId}.input`, input);
-  // An `always` option would have the agent change its own settings, and stop asking.
-  const once = options.filter(({ kind }) => kind === 'allow_once');
-  const request: Request = {
-    id,
-    subject: subjectOf(tool, toolCall, input, _meta),
-    allow: (once.find(({ optionId }) => optionId.includes('once')) ?? once[0])?.optionId,
-    deny: options.find(({ kind }) => kind === 'reject_once')?.optionId,
-  };
-  markAsking(step, report.toolCallId, tool);
-  const decision = decide(state.policy, request.subject, session.description.cwd);
-  if (decision) return carryOut(step, report.toolCallId, request, decision);
+  return wanted && openActions(step.table('actions')).length < MAX_OPEN_ACTIONS;
+}
+
+/** Gives the action's id. */
+function putToPerson(
+  step: Step,
+  toolCallId: string,
+  tool: ToolRecord,
+  request: Request,
+  input: string,
+): string {
+  const { session, state, turnId = '' } = step;
   const action: Action = {
     ...{ actionId: newId('act'), sessionId: session.id, turnId, itemId: tool.itemId },
-    ...{ functionCallId: report.toolCallId, toolName: tool.toolName, title: tool.title },
+    ...{ functionCallId: toolCallId, toolName: tool.toolName, title: tool.title },
     state: 'requested',
     inputRevision: 1,
     policyRevision: String(state.approvalRevision),
@@ -112,6 +115,80 @@ export function takeRequest(
     inputPreview: previewOf(input, PREVIEW_LENGTH),
   };
   store(step, { action, request });
+  return action.actionId;
+}
+
+/** For one of Holdfast's own tools, which the agent has called unasked. Gives nothing if nobody can be asked now. */
+export function askAbout(step: Step, deed: Deed, input: string): string | undefined {
+  const { subject } = deed;
+  const open = openActions(step.table('actions')).find(
+    ({ request }) => request?.id === undefined && request?.deeds?.[0]?.key === deed.key,
+  );
+  if (open) return open.action.actionId;
+  const toolCallId = newId('own');
+  const tool =
+    canAsk(step) &&
+    noteTool(step, {
+      toolCallId,
+      name: subject.name,
+      kind: subject.kind,
+      input,
+      exitedBadly: false,
+    });
+  if (!tool) return undefined;
+  markAsking(step, toolCallId, tool);
+  return putToPerson(step, toolCallId, tool, { subject, deeds: [deed], allow: 'allow' }, input);
+}
+
+/** With `patient`, it may be held until its tool's input is known. */
+export function takeRequest(
+  step: Step,
+  id: string | number,
+  asked: PermissionRequest,
+  patient = true,
+): void {
+  const { session } = step;
+  const { toolCall, options, _meta } = asked;
+  const report = readToolReport(toolCall);
+  const tool = canAsk(step) && noteTool(step, report);
+  if (!tool) return tell(step, id);
+  // Such an agent asks about an MCP server's tool first, and tells of its input a moment later.
+  if (
+    patient &&
+    session.preset.runsBeforeAsking &&
+    tool.kind === 'other' &&
+    !report.input &&
+    !tool.reported
+  ) {
+    step.put('tools', report.toolCallId, tool);
+    return step.put('held', report.toolCallId, { id, request: asked, until: step.now + HOLD_MS });
+  }
+
+  const given = report.input ?? session.items.head(`${tool.itemId}.input`, Infinity)?.text;
+  const input = given ?? describedInput(toolCall);
+  if (input && !given) session.items.write(`${tool.itemId}.input`, input);
+  // An `always` option would have the agent change its own settings, and stop asking.
+  const once = options.filter(({ kind }) => kind === 'allow_once');
+  const request: Request = {
+    id,
+    subject: subjectOf(tool, toolCall, input, _meta),
+    deeds: deedsOfTool(tool.toolName, given ? Object(JSON.parse(given)) : undefined),
+    allow: (once.find(({ optionId }) => optionId.includes('once')) ?? once[0])?.optionId,
+    deny: options.find(({ kind }) => kind === 'reject_once')?.optionId,
+  };
+  markAsking(step, report.toolCallId, tool);
+  const decision = decisionOn(step, request);
+  if (decision) carryOut(step, report.toolCallId, request, decision);
+  else putToPerson(step, report.toolCallId, tool, request, input);
+}
+
+/** Takes up the held requests whose input has come, or whose time has passed. */
+export function releaseRequests(step: Step): void {
+  for (const [toolCallId, { id, request, until }] of [...step.table('held')]) {
+    if (until > step.now && !step.table('tools').get(toolCallId)?.reported) continue;
+    step.put('held', toolCallId);
+    takeRequest(step, id, request, false);
+  }
 }
 
 export function respond(step: Step, params: Parsed<'agent.respond'>): void {
@@ -145,6 +222,11 @@ export function respond(step: Step, params: Parsed<'agent.respond'>): void {
 
 /** All that are open, or one tool's. */
 export function cancelActions(step: Step, toolCallId?: string): void {
+  for (const [heldId, { id }] of [...step.table('held')]) {
+    if (heldId !== (toolCallId ?? heldId)) continue;
+    step.put('held', heldId);
+    tell(step, id);
+  }
   for (const record of openActions(step.table('actions'))) {
     if ((toolCallId ?? record.action.functionCallId) === record.action.functionCallId)
       send(step, record, { type: 'cancel' });
@@ -153,7 +235,9 @@ export function cancelActions(step: Step, toolCallId?: string): void {
 
 /** The agent no longer wants an answer. */
 export function withdrawRequest(step: Step, id: unknown): void {
-  const record = openActions(step.table('actions')).find(({ request }) => request?.id === id);
+  const record = openActions(step.table('actions')).find(
+    ({ request }) => id !== undefined && request?.id === id,
+  );
   if (record) send(step, record, { type: 'cancel' });
 }
 
@@ -163,17 +247,16 @@ export function expireActions(step: Step): void {
   }
 }
 
-/** After a change of the policy. */
+/** After a change of its policy, or of one above it. */
 export function reconsiderActions(step: Step): void {
-  const { policy, approvalRevision } = step.state;
+  const { approvalRevision } = step.state;
   for (const record of openActions(step.table('actions'))) {
     const revised = {
       ...record,
       action: { ...record.action, policyRevision: String(approvalRevision) },
     };
-    const decision =
-      record.request && decide(policy, record.request.subject, step.session.description.cwd);
+    const decision = record.request && decisionOn(step, record.request);
     if (decision) send(step, revised, { type: 'answer', ...decision });
-    else store(step, revised);
+    else if (revised.action.policyRevision !== record.action.policyRevision) store(step, revised);
   }
 }

@@ -2,21 +2,24 @@
 // after a call, a line of the agent's and a restart.
 import { closeInput, requestPrompt } from './acp/frames.js';
 import { configure, greet } from './acp/opening.js';
-import { expireActions, openActions } from './actions.js';
+import { expireActions, openActions, releaseRequests } from './actions.js';
 import { breakRuntime, isResting, phaseOf, sendRuntime, sendTurn } from './charts.js';
 import { COMPRESSION_MS, endCompression, sendCompression } from './compression.js';
 import { admitNext } from './queue.js';
 import type { Step } from './step.js';
+import { advanceSetup } from './tasks/setup.js';
+import { advanceExtensions, dropChanges } from './tooling/changes.js';
 import { cancelTurn } from './turns.js';
 
 export const STUCK =
   "Some of the last agent's processes could not be killed. End them, and call agent.recheck.";
 
 export function startRuntime(step: Step): void {
+  if ((step.state.setup?.state ?? 'completed') !== 'completed') return;
   if (!sendRuntime(step, { type: 'start' })) return;
   step.prune('outbox', 0);
   step.prune('requests', 0);
-  step.set({ consumed: 0, lastOp: 0, ackedOp: 0 });
+  step.set({ consumed: 0, lastOp: 0, ackedOp: 0, stale: false });
   greet(step);
 }
 
@@ -30,6 +33,7 @@ function shutDown(step: Step): void {
   const { turnId = '' } = step.state.turn.context;
   cancelTurn(step, turnId, { code: 'session_closed', message: 'The session was closed.' });
   endCompression(step, 'session_closed');
+  dropChanges(step);
   release(step);
 }
 
@@ -53,6 +57,13 @@ export function advance(step: Step): void {
   if (step.session.actor.teardown !== 'idle') return shutDown(step);
   admitNext(step);
   const { inFlight } = state.turn.context;
+  const busy = inFlight || state.compression?.sent;
+  if (!advanceSetup(step)) return;
+  if (!busy && state.extensions.value !== 'settled') advanceExtensions(step);
+  if (!busy && state.stale && state.runtime.value === 'ready') release(step);
+  if (state.extensions.value === 'starting') startRuntime(step);
+  if (!busy && state.extensions.value !== 'settled') return;
+
   const turnWaits = !inFlight && !isResting(state);
   if (turnWaits || state.compression) startRuntime(step);
   const runtime = state.runtime.value;
@@ -80,6 +91,8 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
   const all: ReturnType<typeof deadlinesOf> = openActions(step.table('actions')).map(
     ({ action }) => [action.expiresAt, () => expireActions(step)],
   );
+  for (const { until } of step.table('held').values())
+    all.push([until, () => releaseRequests(step)]);
   if (phaseOf(step.state) !== 'cancelling') {
     const message = `The turn took longer than ${seconds(step.session.setup.turnTimeoutMs)} (turnTimeoutMs).`;
     all.push([deadline, () => cancelTurn(step, turnId, { code: 'turn_timeout', message })]);

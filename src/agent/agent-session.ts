@@ -1,6 +1,7 @@
 // A session that hosts a coding agent. It outlasts any number of the agent's processes.
 import { NODE_FORGOTTEN } from '../protocol/agent.js';
 import { HoldfastError } from '../protocol/errors.js';
+import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import type { AgentFacts, Operation } from '../protocol/session.js';
 import { handlerIn, type HandledMethod, type Handler } from '../session/handler.js';
@@ -9,43 +10,90 @@ import { Session, type Processes } from '../session/session.js';
 import type { AgentSetup } from '../store/description.js';
 import { ItemFiles } from '../store/item-files.js';
 import { atTime } from '../system/timers.js';
-import { advance, forgiveOutage, nextDeadline, passDeadline, STUCK } from './advance.js';
+import { advance, forgiveOutage, nextDeadline, passDeadline } from './advance.js';
+import type { AgentHost } from './agent-host.js';
 import { lastOffer, rememberOffer } from './catalog.js';
-import { breakRuntime, isResting, turnTakes } from './charts.js';
+import { breakRuntime, isResting } from './charts.js';
 import { ownFacts } from './facts.js';
+import { FILE_HANDLERS } from './handlers/files.js';
 import { HISTORY_HANDLERS } from './handlers/history.js';
 import { SETTINGS_HANDLERS } from './handlers/settings.js';
+import { TASK_HANDLERS } from './handlers/tasks.js';
+import { TOOLING_HANDLERS } from './handlers/tooling.js';
 import { TURN_HANDLERS } from './handlers/turns.js';
+import { objectionOf } from './objections.js';
 import { NO_PRESET, PRESETS, type Preset } from './presets.js';
 import { eraseVariables } from './process/launch.js';
 import { Runner } from './process/runner.js';
 import { Prompts } from './prompts.js';
 import type { AgentState, AgentTables, Offer } from './state.js';
 import { Step } from './step.js';
+import { SetupRunner } from './tasks/setup.js';
+import { shownOperation } from './tasks/tasks.js';
+import { ToolsSocket } from './tasks/tools-socket.js';
+import { ServerChecks } from './tooling/server-checks.js';
+import { Toolset } from './tooling/toolset.js';
 
 const HANDLERS = {
   ...SESSION_HANDLERS,
   ...TURN_HANDLERS,
   ...SETTINGS_HANDLERS,
   ...HISTORY_HANDLERS,
+  ...TASK_HANDLERS,
+  ...TOOLING_HANDLERS,
+  ...FILE_HANDLERS,
 };
 
 /** For a session whose description can't be read. */
 const NO_SETUP: AgentSetup = { agentId: '', approvalTimeoutMs: 0 };
 
 export class AgentSession extends Session<AgentState, AgentTables> {
+  declare readonly host: AgentHost;
   readonly setup = this.description.agent ?? NO_SETUP;
   readonly preset: Preset = this.setup.preset ? PRESETS[this.setup.preset] : NO_PRESET;
   readonly runner: Runner = new Runner(this);
   readonly prompts: Prompts = new Prompts(this);
+  readonly toolset: Toolset = new Toolset(this);
+  readonly #helpers = [new SetupRunner(this), new ServerChecks(this), new ToolsSocket(this)];
   readonly items = new ItemFiles(`${this.folder}/items`, this.description.keepBytes);
   /** What the owner's last session of this agent was offered, for until this one has started it. */
-  readonly #earlierOffer =
-    this.stored.offer ?? lastOffer(this.host.layout, this.owner, this.setup.agentId);
+  readonly #earlierOffer = this.stored.offer ?? lastOffer(this);
   #timer?: { at: number; cancel(): void };
 
+  /** A close is not over until its tasks are closed too. */
   get processes(): Processes {
-    return this.runner;
+    const { runner, id } = this;
+    const { family } = this.host;
+    const hasTasks =
+      !family.complete ||
+      family.expectedBy(id).length > 0 ||
+      family.childrenOf(id).some(({ lifecycle }) => lifecycle !== 'closed');
+    return {
+      find: (finder, table) => runner.find(finder, table),
+      recover: () => runner.recover(),
+      unsettled: runner.unsettled || hasTasks,
+      pausedUntil: runner.pausedUntil,
+    };
+  }
+
+  /** It runs, and is not being closed. */
+  get open(): boolean {
+    return this.#active && this.actor.teardown === 'idle';
+  }
+
+  get parent(): AgentSession | undefined {
+    const { parentId } = this.description;
+    const parent = parentId && this.host.family.find(parentId);
+    return parent instanceof AgentSession ? parent : undefined;
+  }
+
+  /** The unfinished agents below it. */
+  get descendants(): AgentSession[] {
+    const { family } = this.host;
+    return family.childrenOf(this.id).flatMap(({ sessionId, kind, lifecycle }) => {
+      const child = kind === 'agent' && !isFinished(lifecycle) && family.find(sessionId);
+      return child instanceof AgentSession ? [child, ...child.descendants] : [];
+    });
   }
 
   get lastActive(): number {
@@ -65,12 +113,12 @@ export class AgentSession extends Session<AgentState, AgentTables> {
   }
 
   override get nextActions(): SessionMethod[] {
-    return this.actor.nextActions.filter((method) => !this.#barred(method));
+    return this.actor.nextActions.filter((method) => !objectionOf(this, method));
   }
 
   override get operations(): Operation[] {
-    const own = [...this.journal.table('operations').values()].map(
-      ({ turnId: _, ...operation }) => operation,
+    const own = [...this.journal.table('operations').values()].map((each) =>
+      shownOperation(this, each),
     );
     return [...super.operations, ...own];
   }
@@ -101,19 +149,8 @@ export class AgentSession extends Session<AgentState, AgentTables> {
   }
 
   objectionTo(method: SessionMethod): HoldfastError | undefined {
-    if (!this.#barred(method) || !this.actor.nextActions.includes(method)) return undefined;
-    const { activeTurnId: turnId } = this;
-    if (this.stored.runtime.value === 'stuck') return new HoldfastError('invalid_lifecycle', STUCK);
-    if (!turnId)
-      return new HoldfastError(
-        'turn_active',
-        'The agent is being compressed. Wait for that to end.',
-      );
-    return new HoldfastError(
-      'turn_active',
-      `The turn ${turnId} is under way. Wait for it, cancel it, or queue a follow-up.`,
-      { turnId },
-    );
+    const objection = this.actor.nextActions.includes(method) && objectionOf(this, method);
+    return objection ? new HoldfastError(...objection) : undefined;
   }
 
   whenReceiptsHold(): undefined {
@@ -163,33 +200,43 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     const turnEnded = now.turn !== turn && !now.turn.context.inFlight;
     if (turnEnded || entry?.rows?.some(([table]) => table === 'queue'))
       this.attempt(() => this.prompts.tidy());
+    const { set = {}, rows = [] } = entry ?? {};
+    if (set.extensions?.value === 'settled') this.attempt(() => this.toolset.tidy());
+    if (set.runtime ?? set.setup ?? rows.some(([table]) => table === 'servers')) this.review();
     return result;
   }
 
+  /** For work that no caller waits for. */
+  stepOrRetry(work: (step: Step) => void): void {
+    this.attempt(
+      () => this.#active && this.step(work),
+      () => this.stepOrRetry(work),
+    );
+  }
+
+  /** Has what runs beside the agent act on the state, and on that of its tasks. */
+  review(): void {
+    for (const helper of this.#helpers)
+      this.attempt(
+        () => helper.review(),
+        () => this.review(),
+      );
+  }
+
   protected override react(justFinished: boolean): void {
-    if (this.#active) this.#stepOrRetry(() => {});
+    if (this.#active) this.stepOrRetry(() => {});
     else this.#timer?.cancel();
     if (this.finished && this.sound && !this.actor.erased)
-      this.attempt(() => eraseVariables(this.folder));
+      this.attempt(() => {
+        eraseVariables(this.folder);
+        this.toolset.tidy();
+      });
+    this.review();
     super.react(justFinished);
   }
 
   get #active(): boolean {
     return this.sound && this.actor.lifecycle === 'running';
-  }
-
-  #barred(method: SessionMethod): boolean {
-    if (method !== 'agent.prompt' && method !== 'agent.compress') return false;
-    const { stored } = this;
-    const compressing = method === 'agent.compress' && stored.compression !== null;
-    return compressing || stored.runtime.value === 'stuck' || !turnTakes(stored, method);
-  }
-
-  #stepOrRetry(work: (step: Step) => void): void {
-    this.attempt(
-      () => this.#active && this.step(work),
-      () => this.#stepOrRetry(work),
-    );
   }
 
   /** Takes out of the outbox what the keeper has. */
@@ -210,7 +257,7 @@ export class AgentSession extends Session<AgentState, AgentTables> {
       // What the agent did in time, as during an outage, counts first.
       await this.runner.catchUp();
       if (this.#timer?.cancel === cancel) this.#timer = undefined;
-      this.#stepOrRetry(passDeadline);
+      this.stepOrRetry(passDeadline);
     });
     this.#timer = { at, cancel };
   }

@@ -10,6 +10,7 @@ import { readIfPresent, writeAtomically } from '../system/files.js';
 import { findProgram } from '../system/find-program.js';
 import { PRESETS } from './presets.js';
 import type { Offer } from './state.js';
+import { offeredServers } from './tooling/servers.js';
 
 /** The operator's, and the known ones that are on the supervisor's PATH. */
 function definitions(settings: Settings): Map<string, AgentDefinition> {
@@ -57,7 +58,15 @@ export function rememberOffer(layout: Layout, owner: string, agentId: string, of
   writeAtomically(offerPath(layout, owner, agentId), JSON.stringify(offer));
 }
 
-export function lastOffer(layout: Layout, owner: string, agentId: string): Offer | undefined {
+export function lastOffer({
+  host: { layout },
+  owner,
+  setup: { agentId },
+}: {
+  host: { layout: Layout };
+  owner: string;
+  setup: { agentId: string };
+}): Offer | undefined {
   try {
     return JSON.parse(String(readIfPresent(offerPath(layout, owner, agentId))));
   } catch {
@@ -70,15 +79,18 @@ export function listAgents(
   { settings, layout, node }: { settings: Settings; layout: Layout; node: string },
   owner: string,
 ): Result<'agent.catalog'> {
-  const agents = [...definitions(settings)].map(([agentId, { command, preset }]) => {
-    const offer = lastOffer(layout, owner, agentId);
-    const { modes } = offer ?? (preset && PRESETS[preset].expected) ?? {};
-    return {
-      ...{ agentId, preset, nodes: [node], models: offer?.models ?? [] },
-      installed: findProgram(command, process.env.PATH) !== undefined,
-      modes: approvalModes(modes),
-      planMode: modes?.includes('plan') ?? false,
-    };
-  });
-  return { agents };
+  const agents = [...definitions(settings)].map(
+    ([agentId, { command, preset, skillsVariable }]) => {
+      const offer = lastOffer({ host: { layout }, owner, setup: { agentId } });
+      const { modes } = offer ?? (preset && PRESETS[preset].expected) ?? {};
+      return {
+        ...{ agentId, preset, nodes: [node], models: offer?.models ?? [] },
+        installed: findProgram(command, process.env.PATH) !== undefined,
+        modes: approvalModes(modes),
+        planMode: modes?.includes('plan') ?? false,
+        skills: (preset ?? skillsVariable) !== undefined,
+      };
+    },
+  );
+  return { agents, mcpServers: offeredServers(settings) };
 }

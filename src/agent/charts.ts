@@ -9,6 +9,7 @@ import { cancelActions } from './actions.js';
 import { endCompression } from './compression.js';
 import type { AgentState } from './state.js';
 import type { Step } from './step.js';
+import { failExtensions } from './tooling/changes.js';
 import { closeTools } from './tools.js';
 import { recordEnding } from './turns.js';
 
@@ -87,13 +88,16 @@ export function sendTurn(step: Step, input: TurnInput): boolean {
 }
 
 function abandonWork(step: Step): void {
-  const { turn, runtime, compression } = step.state;
+  const { turn, runtime, compression, stale, extensions } = step.state;
   const failure: Failure = runtime.context.failure ?? {
     code: 'agent_exited',
     message: 'The agent was stopped.',
   };
-  // A turn that is only admitted came while this process was ending, and gets the next.
-  if (turn.context.inFlight || phaseOf(step.state) === 'runtime_starting')
+  if (extensions.value === 'starting' && !stale) failExtensions(step, failure);
+  // A turn that is only admitted came while this process was ending, and gets the next. So does one
+  // whose process was ended only for its tools.
+  const replaced = stale && !runtime.context.failure;
+  if (turn.context.inFlight || (phaseOf(step.state) === 'runtime_starting' && !replaced))
     sendTurn(step, { type: 'broke', failure });
   if (compression?.sent || runtime.context.failure) endCompression(step, failure.code);
 }

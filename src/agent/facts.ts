@@ -4,6 +4,7 @@ import type { AgentFacts, CommonFacts } from '../protocol/session.js';
 import { openActions } from './actions.js';
 import type { AgentSession } from './agent-session.js';
 import { phaseOf, turnTakes } from './charts.js';
+import { mayHaveChildAgents } from './tasks/children.js';
 
 export function recoveryOf(
   session: AgentSession,
@@ -52,9 +53,11 @@ function capabilitiesOf(session: AgentSession, nextActions: string[]): AgentFact
     planMode: can('agent.setApproval') && modes.includes('plan'),
     inputAttachments: can('agent.queue'),
     imageAttachments: can('agent.queue') && images,
-    childAgents: false,
-    tasks: false,
-    workspaceTurns: false,
+    childAgents: session.open && mayHaveChildAgents(session),
+    tasks: can('task.list'),
+    workspaceTurns: can('agent.queue') && session.description.binding !== undefined,
+    mcpManagement: can('agent.manageMcp'),
+    extensions: can('agent.applyExtensions'),
   };
 }
 
@@ -87,6 +90,7 @@ export function ownFacts(
     compactionRevision: stored.compactionRevision,
     failure: phaseOf(stored) === 'failed' ? turn.context.failure : context.failure,
     recovery: recovery.state === 'ready' ? undefined : recovery,
+    setup: stored.setup && { state: stored.setup.state, taskId: stored.setup.taskId },
     capabilities: capabilitiesOf(session, nextActions),
   };
 }

@@ -2,18 +2,27 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { HoldfastError } from '../protocol/errors.js';
 import { isPrompt } from '../protocol/prompt.js';
-import { createdEvents, firstContext, placeOf, type Creation } from '../session/creation.js';
+import {
+  createdEvents,
+  firstContext,
+  originOf,
+  placeOf,
+  type Creation,
+} from '../session/creation.js';
 import type { SessionKind } from '../session/load-session.js';
-import type { SessionHost } from '../session/session-host.js';
 import { syncSoon } from '../store/append-file.js';
 import { FORMAT, writeDescription, type Description } from '../store/description.js';
 import { Journal, type JournalBounds } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
+import { realPath } from '../system/paths.js';
+import type { Pinned } from '../workspace/extensions/settings.js';
+import type { AgentHost } from './agent-host.js';
 import { AgentSession } from './agent-session.js';
 import { definitionOf } from './catalog.js';
 import { headOf } from './previews.js';
 import { storeVariables } from './process/launch.js';
 import { initialAgentState, type AgentState, type AgentTables } from './state.js';
+import { reviewServers } from './tooling/changes.js';
 import { admit } from './turns.js';
 
 /** Small files, so that reading a page of old events is quick. */
@@ -45,21 +54,27 @@ export const AGENT_KIND: SessionKind = {
 
 /** Stores a new session, which runs from then on. Its agent is started when there is work for it. */
 export async function createAgent(
-  host: SessionHost,
+  host: AgentHost,
   creation: Creation<'agent.create'>,
+  pinned: Pinned[],
 ): Promise<AgentSession> {
-  const { params, createdAt, key } = creation;
+  const { params, createdAt, lineage } = creation;
   const { agentId, approvalTimeoutMs, turnTimeoutMs, text } = params;
-  const { preset } = definitionOf(agentId, host.settings);
+  const { preset, skillsVariable } = definitionOf(agentId, host.settings);
   const folder = host.layout.session(creation);
   const { cwd, sandbox } = placeOf(host, creation, folder);
   const description: Description = {
     format: FORMAT,
     kind: 'agent',
-    ...{ name: params.name, labels: params.labels ?? {}, createdAt, key, cwd, pty: false },
+    ...{ ...originOf(creation), cwd, pty: false },
     keepBytes: host.settings['limits.sessionOutput'],
     sandbox: sandbox?.record,
-    agent: { agentId, preset, approvalTimeoutMs, turnTimeoutMs },
+    agent: {
+      ...{ agentId, preset, approvalTimeoutMs, turnTimeoutMs, depth: lineage?.depth },
+      realCwd: creation.binding || sandbox ? cwd : realPath(cwd),
+      takesSkills: (preset ?? skillsVariable) !== undefined,
+      setupCommand: params.worktree?.setup,
+    },
   };
   const opening =
     typeof text === 'string' && headOf(text.trim().split('\n', 1)[0] ?? '', TITLE_LENGTH);
@@ -90,7 +105,18 @@ export async function createAgent(
     const session = new AgentSession(host, creation, description, journal);
     if (params.planMode && session.likelyOffer.modes?.includes('plan') === false)
       throw new HoldfastError('unsupported', 'This agent has no plan mode.');
+    const added = [...new Set(params.mcpServers)];
+    session.toolset.keepSkills(params.skills ?? []);
+    session.toolset.checkFit(added, pinned);
+    const keys = pinned.map((each) => session.toolset.keep(each));
     session.begin((step) => {
+      const { mcp, extensions } = step.state;
+      step.set({
+        mcp: { ...mcp, added },
+        extensions: { ...extensions, context: { revision: 0, current: keys, requested: keys } },
+        setup: params.worktree?.setup ? { state: 'running', attempt: 1 } : undefined,
+      });
+      reviewServers(step);
       if (isPrompt(params))
         step.set({
           firstTurnId: admit(step, session.prompts.store(params), session.callerOf(params.caller)),

@@ -5,7 +5,7 @@ import { HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
 import type { BlobReference, PromptParams } from '../protocol/prompt.js';
 import { syncSoon } from '../store/append-file.js';
-import { readBlob } from '../store/blobs.js';
+import { bytesIn } from '../store/blobs.js';
 import { writeAtomically } from '../system/files.js';
 import { newId } from '../system/new-id.js';
 import type { AgentSession } from './agent-session.js';
@@ -96,7 +96,7 @@ export class Prompts {
   #resolve({ text, input = [] }: PromptParams): Block[] {
     const { host, owner, stored } = this.session;
     const bytesOf = (given: Uint8Array | BlobReference): Uint8Array =>
-      'blobId' in given ? readBlob(host.layout, owner, given.blobId) : given;
+      bytesIn(host.layout, owner, given);
     const limit = host.settings['limits.prompt'];
     let total = 0;
     return [...(text ? [{ type: 'input_text', text } as const] : []), ...input].map((given) => {

@@ -81,7 +81,8 @@ export function changeQueue(step: Step, params: Command): string | undefined {
 
 export function admitNext(step: Step): void {
   const [next] = step.table('queue').values();
-  if (!next || step.state.queuePaused || !isResting(step.state)) return;
+  const { queuePaused, extensions } = step.state;
+  if (!next || queuePaused || extensions.value === 'failed' || !isResting(step.state)) return;
   const turnId = admit(step, step.session.prompts.read(next.promptFile), next.caller, next.id);
   step.put('queue', next.id, { ...next, state: 'running', turnId });
 }

@@ -1,5 +1,6 @@
 // What an agent session's journal holds besides events and receipts. These names are a stored format.
 import type { StateValue } from 'xstate';
+import type { ExtensionsContext } from '../../machines/extensions.js';
 import type { RuntimeContext } from '../../machines/runtime.js';
 import type { SessionContext } from '../../machines/session.js';
 import type { TurnContext } from '../../machines/turn.js';
@@ -7,8 +8,11 @@ import type { QueuedMessage, TurnOutcome } from '../protocol/agent-methods.js';
 import type { Action, Decider, Model, ModelContext } from '../protocol/agent.js';
 import type { Caller } from '../protocol/caller.js';
 import type { Operation } from '../protocol/session.js';
+import type { McpServer } from '../protocol/tooling.js';
 import { coreState, type CoreState } from '../session/stored-state.js';
+import type { PermissionRequest } from './acp/messages.js';
 import type { Policy, Subject } from './policy/decide.js';
+import type { Deed } from './policy/deeds.js';
 
 /** What the agent has said that it can do. */
 export interface Offer {
@@ -16,6 +20,7 @@ export interface Offer {
   resume?: 'session/resume' | 'session/load';
   images: boolean;
   embeddedFiles: boolean;
+  httpServers?: boolean;
   models: Model[];
   modes: string[];
   /** The mode that it was in at first. */
@@ -55,6 +60,13 @@ export interface AgentState extends CoreState {
   /** How many items there have been, and the text that further chunks would go on with. */
   items: { count: number; open?: string };
   queuePaused: boolean;
+  extensions: { value: StateValue; context: ExtensionsContext };
+  /** The operator's servers that it has added, and any of its servers that are off. */
+  mcp: { revision: number; added: string[]; disabled: string[]; operationId?: string };
+  /** The process was started with other skills or servers than are wanted now. */
+  stale: boolean;
+  /** Of its worktree's command. */
+  setup?: { state: 'running' | 'completed' | 'failed'; attempt: number; taskId?: string };
   /** Of the prompt that came with its creation. */
   firstTurnId?: string;
   admittedAt: number;
@@ -76,6 +88,8 @@ export interface ToolRecord {
   title?: string;
   state: 'pending' | 'asking' | 'running';
   started?: boolean;
+  /** The agent has said that it runs, and with that all that it will of its input. */
+  reported?: true;
   deniedBy?: Decider;
   /** What the last event showed of its output. */
   shown?: string;
@@ -84,7 +98,31 @@ export interface ToolRecord {
 export interface ActionRecord {
   action: Action;
   /** While it is open: the agent's request, and the agent's own ids for the answers. */
-  request?: { id: string | number; subject: Subject; allow?: string; deny?: string };
+  request?: {
+    /** Absent if it is Holdfast's own tool that asks. */
+    id?: string | number;
+    subject: Subject;
+    /** What an answer of `allow` lets one of those tools do. */
+    deeds?: Deed[];
+    allow?: string;
+    deny?: string;
+  };
+}
+
+/** A connection to an MCP server, which has yet to be made unless it has `checkedAt`. */
+export interface ServerCheck extends Pick<McpServer, 'serverId' | 'tools' | 'error' | 'checkedAt'> {
+  checkId: string;
+  /** Names the extension that brings it. */
+  pinKey?: string;
+}
+
+export interface MonitorTask {
+  taskId: string;
+  childSessionId: string;
+  monitorId: string;
+  title: string;
+  createdAt: number;
+  cancelledAt?: number;
 }
 
 export type Purpose = 'initialize' | 'new' | 'resume' | 'mode' | 'model' | 'prompt' | 'compress';
@@ -99,6 +137,8 @@ export interface Frame {
     error?: object;
   };
   promptFile?: string;
+  /** Likewise its MCP servers, whose variables may be secret. */
+  withServers?: true;
 }
 
 export type AgentTables = {
@@ -106,8 +146,16 @@ export type AgentTables = {
   /** Those that are open, by the agent's id for them. */
   tools: ToolRecord;
   actions: ActionRecord;
+  /** Requests for permission that wait for their tool's input, by the tool's id. */
+  held: { id: string | number; request: PermissionRequest; until: number };
   queue: QueuedMessage & { promptFile: string; caller: Caller };
-  operations: Operation & { turnId?: string };
+  /** Each with what it is about. */
+  operations: Operation & { turnId?: string; serverId?: string; taskId?: string };
+  /** By `checkKey`. */
+  servers: ServerCheck;
+  monitors: MonitorTask;
+  /** What a person has allowed in this turn, by the deed's key, and the call that has used it. */
+  grants: { usedBy?: string };
   /** By operation. */
   outbox: Frame;
   /** Those that the agent has yet to answer, by id. */
@@ -136,6 +184,9 @@ export function initialAgentState(
     compression: null,
     items: { count: 0 },
     queuePaused: false,
+    extensions: { value: 'settled', context: { revision: 0, current: [], requested: [] } },
+    mcp: { revision: 0, added: [], disabled: [] },
+    stale: false,
     admittedAt: createdAt,
     updatedAt: createdAt,
   };

@@ -106,6 +106,7 @@ export function updateTool(step: Step, report: ToolReport): void {
   const { toolCallId, status, output } = report;
   let tool = noteTool(step, report);
   if (!tool) return;
+  if (status === 'in_progress') tool = { ...tool, reported: true };
   const over = status === 'completed' || status === 'failed';
   const runs =
     status === 'completed' ||

@@ -5,6 +5,7 @@ import type { Operation } from '../protocol/session.js';
 import { newId } from '../system/new-id.js';
 import { isResting, phaseOf, sendTurn } from './charts.js';
 import { summaryOf, textOf, type StoredPrompt } from './prompts.js';
+import type { AgentTables } from './state.js';
 import type { Step } from './step.js';
 
 const TURNS_KEPT = 256;
@@ -40,7 +41,12 @@ export function cancelTurn(step: Step, turnId: string, failure?: Failure): void 
   sendTurn(step, { type: 'agent.cancel', turnId, deadline, failure });
 }
 
-export function beginOperation(step: Step, type: Operation['type'], turnId?: string): string {
+export function beginOperation(
+  step: Step,
+  type: Operation['type'],
+  about: Pick<AgentTables['operations'], 'turnId' | 'serverId' | 'taskId'> = {},
+): string {
+  const { turnId } = about;
   const operationId = newId('op');
   const over =
     turnId !== undefined && (turnId !== step.state.turn.context.turnId || isResting(step.state));
@@ -48,12 +54,15 @@ export function beginOperation(step: Step, type: Operation['type'], turnId?: str
     operationId,
     type,
     status: over ? 'completed' : 'running',
-    turnId,
+    ...about,
   });
   step.prune(
     'operations',
     OPERATIONS_KEPT,
-    (each) => each.operationId !== step.state.compression?.operationId,
+    (each) =>
+      ![step.state.compression, step.state.extensions.context].some(
+        (kept) => kept?.operationId === each.operationId,
+      ),
   );
   return operationId;
 }
@@ -75,6 +84,7 @@ export function recordEnding(step: Step): void {
       step.put('operations', each.operationId, { ...each, status: 'completed' });
   }
   for (const [id, message] of [...step.table('queue')]) if (message.turnId) step.put('queue', id);
+  step.prune('grants', 0);
   const queuePaused =
     step.table('queue').size > 0 && (step.state.queuePaused || phase !== 'completed');
   step.set({ queuePaused, waitingSince: step.now });

@@ -9,6 +9,7 @@ import { agentExport } from './commands/agent/export.js';
 import { agentPrompt } from './commands/agent/prompt.js';
 import { agentQueue } from './commands/agent/queue.js';
 import { agentRun } from './commands/agent/run.js';
+import { agentExtensions, agentMcp, agentSkills } from './commands/agent/tooling.js';
 import { attach } from './commands/attach.js';
 import { call } from './commands/call.js';
 import { close } from './commands/close.js';
@@ -16,6 +17,12 @@ import { doctor } from './commands/doctor.js';
 import { down } from './commands/down.js';
 import { events } from './commands/events.js';
 import { exec } from './commands/exec.js';
+import {
+  extensionLs,
+  extensionPublish,
+  extensionRm,
+  extensionSettings,
+} from './commands/extension.js';
 import { gateway } from './commands/gateway.js';
 import { inspect } from './commands/inspect.js';
 import { lease } from './commands/lease.js';
@@ -35,9 +42,13 @@ import { signal } from './commands/signal.js';
 import { start } from './commands/start.js';
 import { status } from './commands/status.js';
 import { supervisor } from './commands/supervisor.js';
+import { taskCancel, taskLs, taskOutput } from './commands/task.js';
 import { token } from './commands/token.js';
 import { up } from './commands/up.js';
 import { wait } from './commands/wait.js';
+import { workspaceCat, workspaceFiles, workspaceUpload } from './commands/workspace-files.js';
+import { workspaceAdd, workspaceCreate, workspaceLs, workspaceRm } from './commands/workspace.js';
+import { worktreeCleanup, worktreeDiff, worktreeLs } from './commands/worktree.js';
 
 export const COMMANDS: CliCommand[] = [
   run,
@@ -67,7 +78,27 @@ export const COMMANDS: CliCommand[] = [
   agentCancel,
   agentQueue,
   agentExport,
+  agentSkills,
+  agentMcp,
+  agentExtensions,
   agentCatalog,
+  taskLs,
+  taskOutput,
+  taskCancel,
+  workspaceAdd,
+  workspaceCreate,
+  workspaceLs,
+  workspaceFiles,
+  workspaceCat,
+  workspaceUpload,
+  workspaceRm,
+  worktreeLs,
+  worktreeDiff,
+  worktreeCleanup,
+  extensionPublish,
+  extensionLs,
+  extensionSettings,
+  extensionRm,
   call,
   mcp,
   nodeLs,
@@ -87,5 +118,9 @@ export const COMMANDS: CliCommand[] = [
 /** A usage that begins with one of these words is a command within that one. */
 export const GROUPS = {
   agent: 'run coding agents, and answer their approvals',
+  task: 'see and end what an agent has started',
+  workspace: 'name folders, and list, read and upload their files',
+  worktree: "review and remove agents' git worktrees",
+  extension: 'publish and configure packages of skills and MCP servers',
   node: 'list, drain and forget the nodes of a fleet',
 };

@@ -5,12 +5,14 @@ import type { Params } from '../protocol/methods.js';
 import { UsageError } from './command.js';
 import type { Context } from './context.js';
 import { pair, time, wholeNumber } from './option-values.js';
+import { resolveWorkspace } from './resolve-workspace.js';
 
 export interface CreationOptions {
   name?: string;
   title?: string;
   label?: Record<string, string>;
   cwd?: string;
+  workspace?: string;
   env?: Record<string, string>;
   sandbox?: string;
   node?: string;
@@ -39,6 +41,10 @@ export function addCreationOptions(command: Command): Command {
     .option('--node <name>', 'run it on this node')
     .option('--node-label <key=value>', 'run it on a node with this label (repeatable)', pair)
     .option('--cwd <folder>', 'its folder (default: this one)')
+    .option(
+      '-w, --workspace <workspace>',
+      'start it in this workspace, of which --cwd is then a folder',
+    )
     .option('-e, --env <key=value>', 'set a variable (repeatable)', pair)
     .option(
       '--sandbox <profile>',
@@ -59,9 +65,13 @@ export function addStartOptions(command: Command): Command {
     .passThroughOptions();
 }
 
-export function ownEnvironment(cwd: string, pty: boolean): Record<string, string> {
+/** Without `cwd`, the node says where the session is. */
+export function ownEnvironment(cwd: string | undefined, pty: boolean): Record<string, string> {
   const passed = Object.entries({ ...process.env, PWD: cwd }).filter(
-    ([name]) => !name.startsWith('HOLDFAST_') && !(pty && TERMINAL_VARIABLES.test(name)),
+    (entry): entry is [string, string] =>
+      entry[1] !== undefined &&
+      !entry[0].startsWith('HOLDFAST_') &&
+      !(pty && TERMINAL_VARIABLES.test(entry[0])),
   );
   return Object.fromEntries(passed);
 }
@@ -71,6 +81,20 @@ export function ownUmask(): number {
   const umask = process.umask(0o077);
   process.umask(umask);
   return umask;
+}
+
+export type Place = Pick<Params<'terminal.start'>, 'cwd' | 'workspaceId' | 'cwdRelative'>;
+
+export async function placeOf(
+  context: Context,
+  { cwd, workspace }: CreationOptions,
+): Promise<Place> {
+  if (workspace === undefined)
+    return { cwd: (await context.isLocal()) ? resolve(cwd ?? '.') : cwd };
+  return {
+    workspaceId: (await resolveWorkspace(context, workspace)).workspaceId,
+    cwdRelative: cwd,
+  };
 }
 
 export async function startParams(
@@ -84,15 +108,15 @@ export async function startParams(
     throw new UsageError('A program is run directly. Give either that, or --command and --shell.');
   }
   const local = await context.isLocal();
-  const cwd = local ? resolve(options.cwd ?? '.') : options.cwd;
+  const place = await placeOf(context, options);
   const interactive = argv.length === 0 && command === undefined;
   return {
-    ...{ command, name, title, rows, cols, cwd, pty, sandbox },
+    ...{ command, name, title, rows, cols, pty, sandbox, ...place },
     argv: argv.length > 0 ? argv : undefined,
     shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
     profile: options.clean ? 'clean' : 'user',
     env: options.env,
-    callerEnv: local && cwd !== undefined ? ownEnvironment(cwd, pty) : undefined,
+    callerEnv: local ? ownEnvironment(place.cwd, pty) : undefined,
     umask: local ? ownUmask() : undefined,
     labels: options.label,
     node: options.node,

@@ -1,6 +1,6 @@
 // Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
 import { isPlainObject } from '../protocol/codec.js';
-import { DEFAULT_TIMEOUT_MS, TAKE_PROMPTS } from '../protocol/defaults.js';
+import { DEFAULT_TIMEOUT_MS, TAKE_BLOBS } from '../protocol/defaults.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { RawParams, Requests } from './transport.js';
@@ -111,7 +111,7 @@ export class Caller {
   #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     if (method === 'terminal.exec') return this.#exec(params, signal);
     if (method === 'agent.wait') return this.#awaitTurn(params, signal);
-    if (TAKE_PROMPTS.includes(method)) return this.#prompt(method, params, signal);
+    if (TAKE_BLOBS.includes(method)) return this.#large(method, params, signal);
     if (params.until !== undefined && params.until !== null)
       return this.#wait(method, params, signal);
     if (method === 'terminal.write') return this.#write(params, signal);
@@ -202,10 +202,10 @@ export class Caller {
     }
   }
 
-  async #prompt(method: string, given: RawParams, signal?: AbortSignal): Promise<unknown> {
-    const { sessionId } = given;
+  async #large(method: string, given: RawParams, signal?: AbortSignal): Promise<unknown> {
+    const { sessionId, workspaceId } = given;
     const params = await withBlobs(given, (piece) =>
-      this.requester.request('blob.put', () => ({ sessionId, ...piece }), signal),
+      this.requester.request('blob.put', () => ({ sessionId, workspaceId, ...piece }), signal),
     );
     return this.#keyed(method, params, () => ({}), signal);
   }

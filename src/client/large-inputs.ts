@@ -1,4 +1,4 @@
-// Sends the large parts of a prompt ahead as blobs, since a NATS message holds only so much.
+// Sends the large parts of a prompt, an upload or a package ahead as blobs, since a NATS message holds only so much.
 import { isPlainObject } from '../protocol/codec.js';
 import type { RawParams } from './transport.js';
 

@@ -14,13 +14,15 @@ const LAST_PATIENCE_MS = 24_000;
 /** Above a wait's slice. */
 const LONGEST_WORK_MS = 30_000;
 
-/** These may take all of that, since they wait out a grace time, queue for a thread or start an agent. */
+/** These may take all of that, since they wait out a grace time, queue for a thread, start an agent or run git. */
 const SLOW_METHODS = [
   'session.close',
   'session.delete',
   'terminal.search',
   'terminal.recording',
-  ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck'],
+  ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck', 'task.cancel'],
+  ...['workspace.files', 'workspace.readFile', 'workspace.upload', 'extension.publish'],
+  ...['worktree.options', 'worktree.inspect', 'worktree.diff', 'worktree.cleanup'],
 ];
 
 const STRANDED_KEPT = 1024;
@@ -109,9 +111,10 @@ export class Requester implements Requests {
         isSessionId(sessionId)
           ? sessionId
           : ANY;
-      const workMs = SLOW_METHODS.includes(method)
-        ? LONGEST_WORK_MS
-        : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
+      const workMs =
+        SLOW_METHODS.includes(method) || params.worktree
+          ? LONGEST_WORK_MS
+          : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
       const attemptMs = patienceMs + workMs;
       let reply = await this.connection.request(target, method, params, attemptMs, signal);
       if (reply === 'no_responders' && target !== ANY) {

@@ -5,6 +5,8 @@ export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
 export type { Screen } from '../protocol/screen.js';
 export type { AgentFacts, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
+export type { Task } from '../protocol/tooling.js';
+export type { Workspace, Worktree } from '../protocol/workspace.js';
 export type { AgentHandle } from './agent-handle.js';
 export type { CallOptions } from './caller.js';
 export type { Client } from './client.js';

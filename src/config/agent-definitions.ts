@@ -12,34 +12,50 @@ export interface AgentDefinition {
   args?: string[];
   env: Record<string, string>;
   preset?: PresetName;
+  /** The variable in which it takes a folder of skills. */
+  skillsVariable?: string;
 }
 
-function isText(given: unknown): given is string {
+export function isText(given: unknown): given is string {
   return typeof given === 'string' && !given.includes('\0');
+}
+
+/** A name is left for the PATH, and a path is made absolute. */
+export function programIn(given: unknown, folder: string): string | undefined {
+  if (!isText(given) || given === '') return undefined;
+  return given.includes('/') ? path.read(given, folder) : given;
 }
 
 /** Gives what is wrong with it, if anything is. */
 export function readAgent(given: unknown, folder: string): AgentDefinition | string {
   if (!isPlainObject(given)) return 'must be a map with command or preset';
-  const { command: named, args, env: variables = {}, preset: presetName, ...others } = given;
+  const {
+    command: named,
+    args,
+    env: variables = {},
+    preset: presetName,
+    skillsVariable,
+    ...others
+  } = given;
   const [unknown] = Object.keys(others);
   if (unknown !== undefined)
-    return `has ${quote(unknown)}, which is not command, args, env or preset`;
+    return `has ${quote(unknown)}, which is not command, args, env, preset or skillsVariable`;
   const preset = PRESET_NAMES.find((each) => each === presetName);
   if (preset !== presetName) return `has a preset that is not ${PRESET_NAMES.join(' or ')}`;
-  const written = named ?? preset;
-  const command = isText(written) && written.includes('/') ? path.read(written, folder) : written;
-  if (!isText(command) || command === '') return 'needs a command, or a preset';
+  const command = programIn(named ?? preset, folder);
+  if (!command) return 'needs a command, or a preset';
   const env = pairs.read(variables, folder);
   if (!env) return `has an env that is not ${pairs.expected}`;
-  if (args === undefined) return { command, env, preset };
+  if (skillsVariable !== undefined && !(isText(skillsVariable) && /^\w+$/.test(skillsVariable)))
+    return "has a skillsVariable that is not a variable's name";
+  if (args === undefined) return { command, env, preset, skillsVariable };
   return Array.isArray(args) && args.every(isText)
-    ? { command, args, env, preset }
+    ? { command, args, env, preset, skillsVariable }
     : 'has args that are not a list, such as [--acp]';
 }
 
 export const agentDefinitions: ValueKind<Record<string, AgentDefinition>> = mapOf(
-  `command, and any of args (a list), env (a map) and preset (${PRESET_NAMES.join(' or ')})`,
+  `command, and any of args (a list), env (a map), skillsVariable and preset (${PRESET_NAMES.join(' or ')})`,
   (given, folder) => {
     const read = readAgent(given, folder);
     return typeof read === 'string' ? undefined : read;

@@ -4,9 +4,16 @@ import { isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLMap } fro
 import { messageOf, quote } from '../protocol/errors.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 import { readAgent } from './agent-definitions.js';
+import { readMcpServer } from './mcp-definitions.js';
 import { readSetting, SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
 
 export type GivenSettings = Partial<Record<SettingKey, unknown>>;
+
+/** The settings whose entries are read one at a time, so that an error names the entry and its line. */
+const DEFINITIONS = [
+  ['agents', readAgent],
+  ['mcpServers', readMcpServer],
+] as const;
 
 /** Windows tools save UTF-16, with a mark that says so. */
 function decode(bytes: Buffer, path: string): string {
@@ -56,20 +63,20 @@ export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
     for (const { key: keyNode, value } of map.items) {
       const name = prefix + String(keyNode);
       const line = at(isNode(keyNode) ? keyNode.range?.[0] : 0);
-      if (name === 'agents' && isMap(value)) {
-        readMap(value, 'agents.');
+      const [section, read] = DEFINITIONS.find(([each]) => each === name.split('.')[0]) ?? [];
+      if (name === section && isMap(value)) {
+        readMap(value, `${section}.`);
         continue;
       }
-      // One at a time, so that an error names the agent and its line.
-      if (name.startsWith('agents.')) {
-        const [agentId, where] = [name.slice('agents.'.length), `${line}: ${name}`];
-        if (Object.hasOwn(given.agents ?? {}, agentId))
+      if (section && read && name !== section) {
+        const [id, where] = [name.slice(section.length + 1), `${line}: ${name}`];
+        if (Object.hasOwn(given[section] ?? {}, id))
           throw new SettingsError(`${where} is set twice`);
-        if (!NAME_PATTERN.test(agentId))
-          throw new SettingsError(`${where}: an agent's id must be ${NAME_RULE}`);
-        const agent = readAgent(valueOf(value, where), dirname(path));
-        if (typeof agent === 'string') throw new SettingsError(`${where} ${agent}`);
-        given.agents = { ...Object(given.agents), [agentId]: agent };
+        if (!NAME_PATTERN.test(id))
+          throw new SettingsError(`${where}: its id must be ${NAME_RULE}`);
+        const definition = read(valueOf(value, where), dirname(path));
+        if (typeof definition === 'string') throw new SettingsError(`${where} ${definition}`);
+        given[section] = { ...Object(given[section]), [id]: definition };
         continue;
       }
       const key = SETTING_KEYS.find((known) => known === name);

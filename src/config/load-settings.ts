@@ -33,6 +33,10 @@ export function cacheFolder(): string {
   return xdgFolder('XDG_CACHE_HOME', '.cache');
 }
 
+export function dataFolder(): string {
+  return xdgFolder('XDG_DATA_HOME', '.local/share');
+}
+
 export function configFolder(): string {
   return xdgFolder('XDG_CONFIG_HOME', '.config');
 }

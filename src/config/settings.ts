@@ -1,5 +1,6 @@
 // Every setting: its kind, its default and its meaning. The reference page is made from this.
 import { agentDefinitions } from './agent-definitions.js';
+import { mcpDefinitions } from './mcp-definitions.js';
 import { sandboxProfiles } from './sandbox-profiles.js';
 import {
   count,
@@ -172,7 +173,7 @@ export const SETTINGS = {
   ),
   'sessions.roots': optional(
     someOf(path),
-    "The folders within which sessions may start; the first is the default. `{owner}` stands for the owner's name. By default any.",
+    "The folders within which sessions may start and workspaces may lie; the first is the default. `{owner}` stands for the owner's name. By default any.",
   ),
   'sessions.shells': optional(
     someOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
@@ -209,6 +210,24 @@ export const SETTINGS = {
     '10m',
     "An agent's process is ended after so long without a turn, and resumed for the next.",
   ),
+  mcpServers: optional(
+    mcpDefinitions,
+    '[The MCP servers](tools.md#mcp-servers) that sessions may add. In a variable, as JSON.',
+  ),
+  'agent.mcpTimeout': withDefault(
+    duration(1),
+    '30s',
+    'An MCP server that takes longer to list its tools has failed.',
+  ),
+  'extensions.trusted': optional(
+    listOf(matching(/^(?:[0-9a-f]{64}|all)$/, 'a SHA-256 in lower case, or all')),
+    '[The packages](tools.md#what-an-extension-may-run) that may run commands of their own. By default none.',
+  ),
+  'workspaces.folder': optional(
+    path,
+    'Where empty workspaces and worktrees are made; it may hold `{owner}`. By default `.holdfast` in the first root, else `$XDG_DATA_HOME/holdfast` or `~/.local/share/holdfast`.',
+  ),
+
   'monitors.hosts': optional(
     listOf(host),
     'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',
@@ -216,6 +235,23 @@ export const SETTINGS = {
   'monitors.probeTimeout': withDefault(duration(1), '5s', 'A probe that takes longer has failed.'),
   'limits.sessions': withDefault(count(1, 1e6), '2048', 'Live sessions on a node.'),
   'limits.sessionsPerOwner': withDefault(count(1, 1e6), '256', "One owner's, on a node."),
+  'limits.tasks': withDefault(
+    count(0, 1024),
+    '16',
+    "One agent's unfinished terminals and child agents. With 0, agents get none of Holdfast's tools.",
+  ),
+  'limits.taskDepth': withDefault(
+    count(0, 16),
+    '2',
+    'How many generations of child agents there may be.',
+  ),
+  'limits.workspaces': withDefault(count(1, 4096), '256', "One owner's, on a node."),
+  'limits.worktrees': withDefault(count(1, 1024), '256', "One workspace's."),
+  'limits.extension': withDefault(
+    size(1024, 1024 * MIB),
+    '32MiB',
+    "An extension's archive, once it is unpacked.",
+  ),
   'limits.defaultRows': withDefault(count(1, 65_535), '24', 'Of a new terminal.'),
   'limits.defaultCols': withDefault(count(1, 65_535), '80', 'Of a new terminal.'),
   'limits.terminalSize': withDefault(count(1, 65_535), '1000', 'The most rows, or columns.'),
@@ -225,7 +261,11 @@ export const SETTINGS = {
   'limits.read': withDefault(size(1, 16 * MIB), '512KiB', 'One read.'),
   'limits.pattern': withDefault(size(1, MIB), '4KiB', 'One pattern.'),
   'limits.prompt': withDefault(size(1, 16 * MIB), '8MiB', 'One prompt, with its attachments.'),
-  'limits.blob': withDefault(size(1, 64 * MIB), '8MiB', 'One blob.'),
+  'limits.blob': withDefault(
+    size(1, 64 * MIB),
+    '8MiB',
+    "One blob, and so one upload or one extension's archive.",
+  ),
   'limits.agentLine': withDefault(size(1024, 32 * MIB), '16MiB', 'One message from an agent.'),
   'limits.wait': withDefault(duration(1), '24h', 'One wait.'),
   'limits.monitors': withDefault(count(1, 1024), '32', "A session's monitors."),
@@ -291,7 +331,7 @@ export function readSetting(key: SettingKey, given: unknown, where: string, fold
   const value = kind.read(given, folder);
   if (value !== undefined) return value;
   // These may hold a secret.
-  const shown = ['nats.url', 'url', 'token', 'agents'].includes(key)
+  const shown = ['nats.url', 'url', 'token', 'agents', 'mcpServers'].includes(key)
     ? ''
     : `, not ${JSON.stringify(given).slice(0, 100)}`;
   throw new SettingsError(`${where} must be ${kind.expected}${shown}`);

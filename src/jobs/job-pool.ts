@@ -1,4 +1,4 @@
-// A shard's pool of threads for heavy jobs. A session has one job under way at a time, so that it
+// A pool of threads for heavy jobs. A session has one job under way at a time, so that it
 // can't take the pool from the others.
 import { Piscina } from 'piscina';
 import { HoldfastError } from '../protocol/errors.js';
@@ -33,6 +33,10 @@ export class JobPool {
     const last: Promise<void> = result.then(forget, forget);
     this.#lastOf.set(sessionId, last);
     return result;
+  }
+
+  async close(): Promise<void> {
+    await this.#pool?.destroy();
   }
 
   async #runNow<Name extends JobName>(

@@ -1,6 +1,7 @@
 // The table of heavy jobs. They run in threads of their own, on what is on the disk or given to them.
 import type { Range } from '../protocol/session.js';
 import { compilePattern } from '../terminal/pattern.js';
+import { listFiles } from './list-files.js';
 import { recordingPage } from './recording.js';
 import { searchLines } from './search-lines.js';
 
@@ -8,7 +9,7 @@ function findPattern(job: { source: string; text: Uint8Array; from: number }): R
   return compilePattern(job.source, true).find(Buffer.from(job.text), job.from);
 }
 
-export const JOBS = { findPattern, searchLines, recordingPage };
+export const JOBS = { findPattern, searchLines, recordingPage, listFiles };
 
 export type JobName = keyof typeof JOBS;
 

@@ -44,9 +44,10 @@ export class Project {
     readonly folder: string,
     private readonly startParams: (cwd: string) => StartParams,
     told = new Map<string, Told>(),
+    suffix = `-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`,
   ) {
     this.#told = told;
-    this.#suffix = `-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`;
+    this.#suffix = suffix;
   }
 
   /** All its sessions have these. */

@@ -12,6 +12,7 @@ import * as z from 'zod';
 import type { Client } from '../client/client.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Caller } from '../protocol/caller.js';
+import type { OwnTool } from '../protocol/own-tools.js';
 import { version } from '../system/installation.js';
 import { within } from '../system/timers.js';
 import { Project, type StartParams, type Told } from './project.js';
@@ -29,7 +30,7 @@ import { signal } from './tools/signal.js';
 import { start } from './tools/start.js';
 import { wait } from './tools/wait.js';
 
-export const TOOLS: Record<string, Tool> = {
+export const TOOLS: Record<OwnTool, Tool> = {
   exec,
   start,
   read,
@@ -64,6 +65,8 @@ export interface McpHost {
   project?: string;
   /** What the client has been told, by session, if that must outlast this server. */
   told?: Map<string, Told>;
+  /** For an agent that Holdfast hosts: what its names end in, and Holdfast's version, whose files it may not see. */
+  hosted?: { suffix: string; version: string };
   /** What a session that starts in that folder is given. */
   startParams(cwd: string): StartParams;
 }
@@ -89,6 +92,7 @@ async function openProject(mcp: McpServer, host: McpHost): Promise<Project> {
     folder,
     host.startParams,
     host.told,
+    host.hosted?.suffix,
   );
 }
 
@@ -140,7 +144,7 @@ async function callTool(
 
 export function createMcpServer(host: McpHost): McpServer {
   const mcp = new McpServer(
-    { name: 'holdfast', version: version() },
+    { name: 'holdfast', version: host.hosted?.version ?? version() },
     { instructions: INSTRUCTIONS },
   );
   let opening: Promise<Project> | undefined;

@@ -14,6 +14,7 @@ import { timeoutMs } from './conditions.js';
 import { quote } from './errors.js';
 import {
   callerEnv,
+  checkPlace,
   count,
   creationParams,
   environment,
@@ -22,12 +23,15 @@ import {
   method,
   name,
   positive,
+  systemText,
   target,
 } from './method.js';
 import { parseRule, RULE_FORMS } from './permission-rule.js';
 import { isPrompt, promptParams } from './prompt.js';
 import { agentFacts, range, sessionEvent } from './session.js';
 import { bytes, bytesParam } from './terminal-methods.js';
+import { offeredServer, pins, serverId, skills } from './tooling.js';
+import { baseRef, workspaceId } from './workspace.js';
 
 const withAgent = { session: agentFacts };
 const id = z.string().min(1).max(128);
@@ -128,9 +132,11 @@ export const AGENT_METHODS = {
             models: z.array(model),
             modes: z.array(approvalMode),
             planMode: z.boolean(),
+            skills: z.boolean(),
           }),
         )
         .describe("Models are those that the owner's last session of that agent was offered."),
+      mcpServers: z.array(offeredServer).describe('Those that the operator has published.'),
     },
   }),
   'agent.create': method({
@@ -154,9 +160,22 @@ export const AGENT_METHODS = {
         .default(86_400_000)
         .describe('An approval expires after so long.'),
       turnTimeoutMs: positive.optional().describe('A turn is cancelled after so long.'),
+      skills: skills.optional(),
+      mcpServers: z.array(serverId).max(32).optional().describe("Ids of the operator's servers."),
+      extensionPins: pins.optional().describe("Of the workspace's extensions."),
+      worktree: z
+        .strictObject({
+          baseRef: baseRef.optional(),
+          setup: systemText.min(1).max(16_384).optional(),
+        })
+        .optional()
+        .describe(
+          'Gives it a git worktree and a branch. `setup` is a command that runs there first.',
+        ),
       ...creationParams,
     },
     result: { turnId: z.string().optional(), ...withAgent },
+    check: checkPlace,
   }),
   'agent.prompt': method({
     summary: 'Begins a turn, and answers once its prompt is stored.',
@@ -353,6 +372,7 @@ export const AGENT_METHODS = {
       sessionId: target.sessionId
         .optional()
         .describe('The session that it is for, if that exists.'),
+      workspaceId: workspaceId.optional().describe('Or else the workspace.'),
       blobId: name.describe("The caller's own choice."),
       offset: count.describe('No further than the bytes sent so far. A piece may be sent again.'),
       data: bytesParam,

@@ -23,6 +23,9 @@ export const FAILURE_CODES = {
   unsupported: 'It lacks the model, the mode or the kind of attachment that was asked for.',
   cancel_ignored: 'It went on after a cancel, and was killed.',
   turn_timeout: 'The turn outlasted `turnTimeoutMs`, or a compression its ten minutes.',
+  setup_failed: "The worktree's `setup` command failed. The next turn runs it again.",
+  mcp_failed: 'Holdfast could not connect to an MCP server.',
+  extensions_failed: 'The extensions that the turn waited for could not be applied.',
   session_closed: 'The session was closed during the turn.',
 };
 
@@ -84,9 +87,11 @@ export const capabilities = z.object({
   planMode: z.boolean(),
   inputAttachments: flag('It takes files.'),
   imageAttachments: z.boolean(),
-  childAgents: z.boolean(),
-  tasks: z.boolean(),
-  workspaceTurns: z.boolean(),
+  childAgents: flag('It can start agents of its own.'),
+  tasks: flag('Its tasks can be listed.'),
+  workspaceTurns: flag('It is bound to a workspace, and takes turns there.'),
+  mcpManagement: flag('Its MCP servers can be changed.'),
+  extensions: flag('Extensions can be applied.'),
 });
 
 export const agentsOwnFacts = {
@@ -110,6 +115,10 @@ export const agentsOwnFacts = {
   compactionRevision: z.number().describe('How often its history has been compressed on request.'),
   failure: failure.optional().describe('Why the newest turn failed, or else the agent.'),
   recovery: recovery.optional().describe('Absent while its state is `ready`.'),
+  setup: z
+    .object({ state: z.enum(['running', 'completed', 'failed']), taskId: z.string().optional() })
+    .optional()
+    .describe("Of its worktree's `setup` command."),
   capabilities,
 };
 

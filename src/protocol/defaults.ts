@@ -3,4 +3,10 @@
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
 /** The methods whose params can be larger than a NATS message. */
-export const TAKE_PROMPTS = ['agent.create', 'agent.prompt', 'agent.queue'];
+export const TAKE_BLOBS = [
+  'agent.create',
+  'agent.prompt',
+  'agent.queue',
+  'workspace.upload',
+  'extension.publish',
+];

@@ -4,10 +4,11 @@ export const ERROR_CODES = {
   invalid_request: 'The body or a param is malformed, or the method is unknown.',
   unauthenticated: 'The credentials are missing or wrong.',
   forbidden: 'The caller may not do this.',
+  path_outside_workspace: 'The path is absolute, has `..`, or leads out by a link.',
   session_not_found: 'The owner has no such session.',
-  not_found:
-    'There is no such operation, node, command, monitor, token, agent, model, turn, action, item or blob.',
-  invalid_lifecycle: "The method is not valid in the session's state; see `nextActions`.",
+  not_found: 'Something else that the call names does not exist.',
+  invalid_lifecycle:
+    "The method is not valid in the session's state (see `nextActions`), or in a workspace's or a worktree's.",
   cursor_gap: 'The cursor is past the end of the output.',
   screen_unavailable: 'The session has pipes, and so no screen.',
   lease_conflict: 'Another caller holds the lease.',
@@ -33,7 +34,7 @@ export type ErrorCode = keyof typeof ERROR_CODES;
 
 /** Any other code is a conflict with the session's state, which is 409. */
 const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
-  ...{ invalid_request: 400, unauthenticated: 401, forbidden: 403 },
+  ...{ invalid_request: 400, unauthenticated: 401, forbidden: 403, path_outside_workspace: 403 },
   ...{ session_not_found: 404, not_found: 404, payload_too_large: 413, startup_failed: 422 },
   ...{
     capacity_exceeded: 429,

@@ -1,18 +1,16 @@
 // What one row of the table of methods holds, and the params that several rows share.
 import * as z from 'zod';
-import { isSessionId, NAME_PATTERN, NAME_RULE } from './names.js';
+import { isSessionId } from './names.js';
 import { caller } from './caller.js';
 import { sessionFacts, terminalFacts } from './session.js';
+import { name, systemText } from './text.js';
+import { relativePath, workspaceId } from './workspace.js';
 
-export const name = z.string().regex(NAME_PATTERN, `must be ${NAME_RULE}`);
+export { name, systemText };
+
 export const title = z.string().max(1024);
 export const count = z.number().int().min(0);
 export const positive = z.number().int().min(1);
-
-/** Text that goes to the system as a C string. */
-export const systemText = z
-  .string()
-  .refine((text) => !text.includes('\0'), 'must not hold a NUL byte');
 
 export const folder = systemText
   .min(1)
@@ -62,7 +60,19 @@ export const creationParams = {
     .optional()
     .describe('The profile of a [sandbox](security.md#the-sandbox) to run it in.'),
   nodeLabels: labels.optional().describe('Labels that its node must have.'),
+  workspaceId: workspaceId.optional().describe('Starts it in this workspace, in place of `cwd`.'),
+  cwdRelative: relativePath.optional().describe('A folder inside that workspace.'),
 };
+
+/** The rule across the params that say where a session starts. */
+export function checkPlace(params: Record<string, unknown>): string | undefined {
+  if (params.workspaceId !== undefined)
+    return params.cwd === undefined ? undefined : 'with workspaceId, give cwdRelative and not cwd';
+  const stray = ['cwdRelative', 'worktree', 'extensionPins'].find(
+    (each) => params[each] !== undefined,
+  );
+  return stray && `${stray} needs workspaceId`;
+}
 
 /** The param of a method that acts on one session. */
 export const target = {

@@ -5,12 +5,16 @@ import { AGENT_METHODS } from './agent-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
+import { TOOLING_METHODS } from './tooling-methods.js';
+import { WORKSPACE_METHODS } from './workspace-methods.js';
 
 export const METHODS = {
   ...SESSION_METHODS,
   ...TERMINAL_METHODS,
   ...INSIGHT_METHODS,
   ...AGENT_METHODS,
+  ...TOOLING_METHODS,
+  ...WORKSPACE_METHODS,
   ...ADMIN_METHODS,
 };
 
@@ -26,13 +30,17 @@ export type Parsed<Name extends MethodName> = z.output<Table[Name]['params']>;
 
 export type Result<Name extends MethodName> = z.output<Table[Name]['result']>;
 
-/** The methods that act on one existing session. The last two also work without one. */
+/** About a folder, which is a session's or a workspace's. */
+export type FileMethod = `workspace.${'files' | 'readFile' | 'upload' | 'uploadStatus'}`;
+
+/** The methods that act on one existing session. Those that are named also work without one. */
 export type SessionMethod =
   | {
       [Name in MethodName]: Parsed<Name> extends { sessionId: string } ? Name : never;
     }[MethodName]
   | 'agent.actions'
-  | 'blob.put';
+  | 'blob.put'
+  | FileMethod;
 
 /** The methods that make a session. */
 export type CreatingMethod = 'terminal.start' | 'agent.create';

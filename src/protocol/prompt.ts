@@ -8,6 +8,11 @@ export type BlobReference = z.infer<typeof blobReference>;
 
 export const promptText = z.union([z.string(), blobReference], 'must be a string, or {blobId}');
 
+export const largeBytes = z.union(
+  [bytesParam, blobReference],
+  'must be bytes (base64 in JSON), or {blobId}',
+);
+
 const fileName = z.string().min(1).max(256);
 const mimeType = z.string().regex(/^[\w.+-]{1,64}\/[\w.+-]{1,64}$/, 'must be a media type');
 
@@ -26,7 +31,7 @@ export const inputBlock = z.discriminatedUnion('type', [
       type: z.literal('input_image'),
       name: fileName.optional(),
       mime_type: mimeType,
-      data: z.union([bytesParam, blobReference], 'must be bytes (base64 in JSON), or {blobId}'),
+      data: largeBytes,
     })
     .describe('An image, as bytes.'),
 ]);

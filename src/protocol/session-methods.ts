@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { count, fromCopies, labels, method, name, target, title, withSession } from './method.js';
 import { nodeFacts } from './node.js';
 import { lifecycle, operation, sessionEvent, sessionFacts, sessionKind } from './session.js';
+import { workspaceId } from './workspace.js';
 
 const limit = z.number().int().min(1).max(1000);
 const waitMs = count.default(0).describe('How long to wait if there is nothing yet.');
@@ -20,6 +21,7 @@ export const SESSION_METHODS = {
         .describe('One, or any of several.'),
       labels: labels.optional().describe('All of these must be present.'),
       parentId: name.optional(),
+      workspaceId: workspaceId.optional(),
       titleQuery: title.optional().describe('Text that the title holds, in any case.'),
       archiveState: z.enum(['unarchived', 'archived', 'all']).default('unarchived'),
       limit: limit.default(100),

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { AGENT_EVENT_DATA, agentsOwnFacts } from './agent.js';
 import { caller } from './caller.js';
+import { bindingFacts } from './workspace.js';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
 export type Stream = (typeof STREAMS)[number];
@@ -59,7 +60,7 @@ export const commonFacts = z.object({
   name: z.string().optional(),
   title: z.string(),
   labels,
-  parentId: z.string().optional(),
+  parentId: z.string().optional().describe('The agent whose task it is.'),
   lifecycle,
   lostReason: lostReason.optional(),
   reachable: z
@@ -73,6 +74,7 @@ export const commonFacts = z.object({
   pid: z.number().optional(),
   cwd: z.string().describe('The folder in which it started.'),
   sandbox: z.string().optional().describe("Its sandbox's profile."),
+  ...bindingFacts,
 });
 export type CommonFacts = z.infer<typeof commonFacts>;
 
@@ -104,7 +106,13 @@ export const sessionFacts = z.discriminatedUnion('kind', [terminalFacts, agentFa
 export type SessionFacts = z.infer<typeof sessionFacts>;
 
 export const EVENT_DATA = {
-  created: z.object({ kind: sessionKind, node: z.string(), name: z.string().optional(), labels }),
+  created: z.object({
+    kind: sessionKind,
+    node: z.string(),
+    name: z.string().optional(),
+    labels,
+    parentId: z.string().optional(),
+  }),
   running: z.object({ pid: z.number().optional() }),
   exited: z.object({ ...exitStatus, cursor: z.number() }),
   lost: z.object({ reason: lostReason }),
@@ -144,9 +152,20 @@ export const sessionEvent = z.custom<SessionEvent>();
 
 export const operation = z.object({
   operationId: z.string(),
-  type: z.enum(['close', 'archive', 'unarchive', 'delete', 'cancel', 'compress']),
+  type: z.enum([
+    'close',
+    'archive',
+    'unarchive',
+    'delete',
+    'cancel',
+    'compress',
+    'cancel_task',
+    'manage_mcp',
+    'apply_extensions',
+  ]),
   status: z.enum(['pending', 'running', 'completed', 'failed', 'cancelled', 'recovery_blocked']),
   failureCode: z.string().optional(),
+  message: z.string().optional().describe('The cause of that failure.'),
   compactionRevision: z.number().optional().describe('After a compression.'),
 });
 export type Operation = z.infer<typeof operation>;

@@ -4,6 +4,7 @@ import { outcome, timeoutMs, until } from './conditions.js';
 import {
   count,
   callerEnv,
+  checkPlace,
   creationParams,
   environment,
   folder,
@@ -64,10 +65,10 @@ export const TERMINAL_METHODS = {
       ...creationParams,
     },
     result: { outcome, ...withTerminal },
-    check: ({ argv, command, shell }) =>
+    check: ({ argv, command, shell, ...place }) =>
       argv !== undefined && (command ?? shell) !== undefined
         ? 'argv runs a program directly, so it cannot go with command or shell'
-        : undefined,
+        : checkPlace(place),
   }),
   'terminal.read': method({
     summary: 'Reads a page of output. Nothing is consumed; the next cursor is `range.end`.',

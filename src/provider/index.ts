@@ -1,9 +1,5 @@
 // The exports of `holdfast/provider`. All of them are kept for good.
-export type {
-  ManagedAgentProvider,
-  ProviderOperation,
-  ProviderOptions,
-  SessionSummary,
-} from './provider-types.js';
+export type { ProviderOperation } from './calls.js';
+export type { ManagedAgentProvider, ProviderOptions, SessionSummary } from './provider-types.js';
 export { createManagedAgentProvider } from './provider.js';
 export type { ProviderEvent } from './subscribe-events.js';

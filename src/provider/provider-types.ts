@@ -2,24 +2,20 @@
 import type { ExportItem, PermissionRules, QueuedMessage } from '../protocol/agent-methods.js';
 import type { Action, ApprovalMode, Model, Recovery } from '../protocol/agent.js';
 import type { Params } from '../protocol/methods.js';
-import type { AgentFacts, Operation } from '../protocol/session.js';
+import type { AgentFacts } from '../protocol/session.js';
+import type { CommandOptions, Own, ProviderOperation, Query, RequestOptions } from './calls.js';
 import type { ProviderEvent, Subscribing } from './subscribe-events.js';
+import type { ToolingMembers } from './tooling-members.js';
+import type { WorkspaceMembers } from './workspace-members.js';
 
 /** What `createSession` creates with. */
 export type ProviderOptions = Omit<
   Params<'agent.create'>,
   'text' | 'input' | 'name' | 'idempotencyKey' | 'caller' | 'requestId'
->;
-
-export interface RequestOptions {
-  /** Names the person who calls. Through a gateway the token does. */
-  clientId: string;
-  signal?: AbortSignal;
-}
-
-export interface CommandOptions extends RequestOptions {
-  idempotencyKey: string;
-}
+> & {
+  /** For a front end to offer before any session has told of its models. */
+  modelPresets?: readonly Model[];
+};
 
 export type Prompt = Pick<Params<'agent.prompt'>, 'input'> & { text: string };
 
@@ -27,8 +23,6 @@ export type SessionSummary = AgentFacts & {
   lastSequence: number;
   lifecycleStatus: 'active' | 'closed' | 'archived';
 };
-
-export type ProviderOperation = Operation & { sessionId: string; replayed: boolean };
 
 export interface UserMessages {
   paused: boolean;
@@ -48,18 +42,9 @@ interface Approval {
   permissionRules: PermissionRules;
 }
 
-type Own<Name extends 'agent.queue' | 'agent.setApproval'> = Omit<
-  Params<Name>,
-  'sessionId' | 'idempotencyKey' | 'caller' | 'requestId'
->;
 type ModelSelection = AgentFacts['modelSelection'];
-type Query = (
-  id: string,
-  operationId: string,
-  options: RequestOptions,
-) => Promise<ProviderOperation>;
 
-export interface ManagedAgentProvider {
+export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
   /** Tells this provider's sessions from another's, for what a front end stores. */
   readonly storageKey: string;
   readonly canCancel: true;

@@ -2,17 +2,18 @@
 import type { Client } from '../client/client.js';
 import { requireKind } from '../client/session-handle.js';
 import { HoldfastError } from '../protocol/errors.js';
-import type { MethodName, Params, Result } from '../protocol/methods.js';
+import type { Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
+import { callsOn } from './calls.js';
 import type {
   ManagedAgentProvider,
-  ProviderOperation,
   ProviderOptions,
-  RequestOptions,
   SessionSummary,
   UserMessages,
 } from './provider-types.js';
 import { providerEvents, subscribeEvents } from './subscribe-events.js';
+import { toolingMembers } from './tooling-members.js';
+import { workspaceMembers } from './workspace-members.js';
 
 function summaryOf(given: SessionFacts): SessionSummary {
   const facts = requireKind(given, 'agent');
@@ -42,28 +43,15 @@ function joined(pieces: Uint8Array[]): Uint8Array {
 
 export function createManagedAgentProvider(
   client: Client,
-  creation: ProviderOptions,
+  { modelPresets = [], ...creation }: ProviderOptions,
 ): ManagedAgentProvider {
-  const call = <Name extends MethodName>(
-    method: Name,
-    params: Params<Name>,
-    { clientId, signal, idempotencyKey }: RequestOptions & { idempotencyKey?: string },
-  ): Promise<Result<Name>> => {
-    const caller = clientId ? { kind: 'human', id: clientId } : undefined;
-    return client.call(method, { ...params, caller, idempotencyKey }, { signal });
-  };
-  const query = async (
-    sessionId: string,
-    operationId: string,
-    options: RequestOptions,
-    replayed = false,
-  ): Promise<ProviderOperation> => ({
-    ...(await call('session.operation', { sessionId, operationId }, options)).operation,
-    sessionId,
-    replayed,
-  });
+  const calls = callsOn(client);
+  const { call, query } = calls;
+
   return {
-    storageKey: `holdfast:${client.owner}:${creation.agentId}:${creation.cwd ?? ''}`,
+    ...toolingMembers(calls),
+    ...workspaceMembers(calls, creation, modelPresets),
+    storageKey: `holdfast:${client.owner}:${creation.agentId}:${creation.workspaceId ?? creation.cwd ?? ''}`,
     canCancel: true,
     titleSearch: true,
     exportConsistency: 'live',

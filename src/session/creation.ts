@@ -1,14 +1,25 @@
 // What the creation of a session is, whatever its kind: its place, its first context and its first event.
 import { homedir } from 'node:os';
 import type { SessionContext } from '../../machines/session.js';
+import { HoldfastError } from '../protocol/errors.js';
 import type { CreatingMethod, Parsed } from '../protocol/methods.js';
 import type { SessionEvent } from '../protocol/session.js';
-import type { CreationKey, Description } from '../store/description.js';
+import type { Binding, CreationKey, Description } from '../store/description.js';
 import type { SessionKey } from '../store/layout.js';
+import type { SandboxRecord } from '../store/sandbox-record.js';
+import { realPath } from '../system/paths.js';
 import { checkedFolder, rootsOf } from '../terminal/start-limits.js';
 import type { SessionHost } from './session-host.js';
 import { profileFor, SessionSandbox } from './session-sandbox.js';
 import { numbered } from './session.js';
+
+/** What a task has from the agent that starts it. */
+export interface Lineage {
+  parentId: string;
+  depth: number;
+  sandbox?: SandboxRecord;
+  binding?: Binding;
+}
 
 export type Creation<Names extends CreatingMethod = CreatingMethod> = {
   [Name in Names]: SessionKey & {
@@ -16,6 +27,9 @@ export type Creation<Names extends CreatingMethod = CreatingMethod> = {
     params: Parsed<Name>;
     createdAt: number;
     key?: CreationKey;
+    /** With a workspace, `params.cwd` has been filled in from it. */
+    binding?: Binding;
+    lineage?: Lineage;
   };
 }[Names];
 
@@ -39,21 +53,52 @@ export function firstContext(
 /** Where it starts, and in which sandbox, within the operator's limits. */
 export function placeOf(
   { settings }: SessionHost,
-  { owner, params }: Creation,
+  { owner, params, binding, lineage }: Creation,
   folder: string,
 ): { cwd: string; sandbox?: SessionSandbox } {
   const roots = rootsOf(owner, settings['sessions.roots']);
   const profile = profileFor(params.sandbox, settings);
   if (!profile) return { cwd: checkedFolder(params.cwd, roots) };
-  const cwd = (params.cwd ?? roots) ? checkedFolder(params.cwd, roots) : undefined;
-  const sandbox = SessionSandbox.plan(profile, { folder, cwd, roots }, settings);
-  return { cwd: sandbox.record.workspace?.path ?? homedir(), sandbox };
+
+  const inherited = lineage?.sandbox;
+  const hasFolder = inherited ? inherited.workspace : (params.cwd ?? roots);
+  const cwd = hasFolder ? checkedFolder(params.cwd, roots) : undefined;
+  const top = inherited?.workspace?.path ?? binding?.root;
+  // A commit in a worktree writes to its repository.
+  const also = binding?.commonDir ? [binding.commonDir] : [];
+  const guarded = also.flatMap((each) => [`${each}/config`, `${each}/hooks`]);
+  const sandbox = SessionSandbox.plan(
+    profile,
+    { folder, cwd: top ?? cwd, also, guarded, roots },
+    settings,
+  );
+  const { workspace, also: [repository] = [] } = sandbox.record;
+  if (!top || !cwd) return { cwd: workspace?.path ?? homedir(), sandbox };
+  if (workspace?.path === top && repository?.path === also[0])
+    return { cwd: realPath(cwd), sandbox };
+  throw new HoldfastError('path_outside_workspace', "The sandbox's folder has become a link.");
+}
+
+/** What the description of either kind takes from the creation as it is. */
+export function originOf({
+  params,
+  createdAt,
+  key,
+  binding,
+  lineage,
+}: Creation): Pick<Description, 'name' | 'labels' | 'createdAt' | 'key' | 'binding' | 'parentId'> {
+  const { name, labels = {} } = params;
+  return { name, labels, createdAt, key, binding, parentId: lineage?.parentId };
 }
 
 export function createdEvents(
   { node }: SessionHost,
   { sessionId }: SessionKey,
-  { kind, name, labels }: Description,
+  { kind, name, labels, parentId }: Description,
 ): SessionEvent[] {
-  return numbered([{ type: 'created', data: { kind, node, name, labels } }], sessionId, 0);
+  return numbered(
+    [{ type: 'created', data: { kind, node, name, labels, parentId } }],
+    sessionId,
+    0,
+  );
 }

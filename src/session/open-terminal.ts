@@ -16,7 +16,7 @@ import { SandboxView } from '../terminal/sandbox/view.js';
 import { shellKindOf } from '../terminal/shell/dialects.js';
 import { posixQuote } from '../terminal/shell/quoting.js';
 import { shellFolder } from '../terminal/shell/shell-files.js';
-import { createdEvents, firstContext, placeOf, type Creation } from './creation.js';
+import { createdEvents, firstContext, originOf, placeOf, type Creation } from './creation.js';
 import type { SessionKind } from './load-session.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { baseline } from './monitors/sensors.js';
@@ -66,7 +66,7 @@ export function createTerminal(
   host: SessionHost,
   creation: Creation<'terminal.start'>,
 ): { session: TerminalSession; program: Program } {
-  const { sessionId, params, createdAt, key } = creation;
+  const { sessionId, params } = creation;
   const { settings } = host;
   const folder = host.layout.session(creation);
   const { cwd, sandbox } = placeOf(host, creation, folder);
@@ -88,10 +88,7 @@ export function createTerminal(
   const description: Description = {
     format: FORMAT,
     kind: 'terminal',
-    name: params.name,
-    labels: params.labels ?? {},
-    createdAt,
-    key,
+    ...originOf(creation),
     cwd,
     shell: plan.shell,
     command: commandLine(params),

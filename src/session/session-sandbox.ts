@@ -1,13 +1,16 @@
 // A session's sandbox: chosen by the operator's settings, laid out in its folder, and tried before use.
 import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { cacheFolder, configFolder } from '../config/load-settings.js';
+import { cacheFolder } from '../config/load-settings.js';
+import { secretFiles } from '../config/own-files.js';
 import { BUILT_IN_PROFILES } from '../config/sandbox-profiles.js';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError, messageOf, quote } from '../protocol/errors.js';
-import type { SandboxRecord } from '../store/sandbox-record.js';
+import type { CheckedFolder, SandboxRecord } from '../store/sandbox-record.js';
 import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
+import { shippedFile } from '../system/installation.js';
 import { isWithin, realPath } from '../system/paths.js';
 import { sandboxed, type Invocation } from '../terminal/sandbox/bubblewrap.js';
 import { planMounts } from '../terminal/sandbox/mounts.js';
@@ -38,12 +41,32 @@ function findBubblewrap(settings: Settings): string | undefined {
   return findProgram(settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
 }
 
-function trustedFiles(settings: Settings): string[] {
+/** Holdfast's code, and the programs and certificates that it trusts. */
+export function trustedFiles(settings: Settings): string[] {
   const natsServer = settings['nats.server'] ?? findProgram('nats-server', process.env.PATH);
   const certificates = [settings['nats.ca'], settings['nats.cert'], settings['gateway.cert']];
-  return [cacheFolder(), natsServer, findBubblewrap(settings), ...certificates].flatMap(
-    (each) => each ?? [],
+  const code = ['', '../node_modules', '../package.json'].map((name) =>
+    join(shippedFile(name), '.').replace(/\/$/, ''),
   );
+  return [
+    ...code,
+    process.execPath,
+    cacheFolder(),
+    natsServer,
+    findBubblewrap(settings),
+    ...certificates,
+  ].flatMap((each) => each ?? []);
+}
+
+export interface SandboxPlace {
+  /** The session's own, in the state folder. */
+  folder: string;
+  /** The folder that it can write in. With none, it works in a home of its own. */
+  cwd?: string;
+  /** Further ones, and what must stay unchanged in them. */
+  also?: string[];
+  guarded?: string[];
+  roots?: string[];
 }
 
 export class SessionSandbox {
@@ -57,10 +80,9 @@ export class SessionSandbox {
     this.view = new SandboxView(record.mounts);
   }
 
-  /** `folder` is the session's. With no `cwd`, it works in a home of its own. */
   static plan(
     name: string,
-    { folder, cwd, roots }: { folder: string; cwd?: string; roots?: string[] },
+    { folder, cwd, also = [], guarded = [], roots }: SandboxPlace,
     settings: Settings,
   ): SessionSandbox {
     const profiles = new Map(
@@ -74,27 +96,25 @@ export class SessionSandbox {
       );
     }
     if (process.platform !== 'linux') throw cannotApply('it needs Linux');
-    const found = cwd === undefined ? undefined : locate(cwd);
-    if (found) requireWithinRoots(found.path, found.path, roots);
-    const keys = (['nats.nkey', 'nats.creds', 'nats.key', 'gateway.key'] as const).map(
-      (key) => settings[key],
-    );
+    const check = (given: string): CheckedFolder => {
+      const { path, stats } = locate(given);
+      requireWithinRoots(path, path, roots);
+      return { path, identity: `${stats.dev}:${stats.ino}` };
+    };
+    const [workspace, ...others] = cwd === undefined ? [] : [cwd, ...also].map(check);
     const real = realPath(folder);
     const mounts = planMounts({
       ...profile,
-      workspace: found?.path,
-      secrets: [settings.home, configFolder(), settings.configFile, ...keys].flatMap(
-        (each) => each ?? [],
-      ),
-      trusted: trustedFiles(settings),
+      workspace: workspace?.path,
+      also: others.map(({ path }) => path),
+      secrets: secretFiles(settings),
+      trusted: [...trustedFiles(settings), ...guarded],
       own: { home: `${real}/sandbox/home`, tmp: `${real}/sandbox/tmp`, shell: shellFolder(real) },
     });
-    const workspace = found && {
-      path: found.path,
-      identity: `${found.stats.dev}:${found.stats.ino}`,
-    };
+    const { network } = profile;
+    const record = { profile: name, network, mounts, workspace };
     return new SessionSandbox(
-      { profile: name, network: profile.network, mounts, workspace },
+      others.length > 0 ? { ...record, also: others } : record,
       folder,
       settings,
     );
@@ -112,11 +132,13 @@ export class SessionSandbox {
     writeFileSync(this.#filter, filter, { mode: 0o600 });
   }
 
-  /** See `sandboxed`. */
-  wrap(program: Invocation, beside?: number): Invocation {
+  /** See `sandboxed`. `shown` are files that this program alone is to see, by their places inside. */
+  wrap(program: Invocation, beside?: number, shown: Record<string, string> = {}): Invocation {
     const bwrap = findBubblewrap(this.settings);
     if (!bwrap) throw cannotApply('bwrap was not found. Install bubblewrap, or set sandbox.bwrap');
-    return sandboxed(program, this.record, { bwrap, filter: this.#filter }, beside);
+    const more = Object.entries(shown).map(([at, from]) => ({ at, from, kind: 'read' }) as const);
+    const record = { ...this.record, mounts: [...this.record.mounts, ...more] };
+    return sandboxed(program, record, { bwrap, filter: this.#filter }, beside);
   }
 
   /** Once the session has started, bubblewrap's failure would pass for the program's. */

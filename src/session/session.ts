@@ -199,7 +199,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   }
 
   protected commonFacts(): CommonFacts {
-    const { kind, name, labels, createdAt, cwd, sandbox } = this.description;
+    const { kind, name, labels, createdAt, cwd, sandbox, parentId, binding } = this.description;
     const { lifecycle, archived, context } = this.actor;
     return {
       sessionId: this.id,
@@ -209,6 +209,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       name,
       title: context.title,
       labels,
+      parentId,
       lifecycle,
       lostReason: context.lostReason,
       reachable: context.condition !== 'set_aside',
@@ -220,6 +221,8 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       pid: context.pid,
       cwd,
       sandbox: sandbox?.profile,
+      workspace: binding?.workspace,
+      worktree: binding?.worktree,
     };
   }
 

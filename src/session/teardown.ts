@@ -36,6 +36,17 @@ export class Teardown {
     void this.#sweep().finally(() => (this.#sweeping = false));
   }
 
+  /** Closes it for a reason of Holdfast's own. */
+  begin(reason: CloseReason, graceMs = this.session.host.settings['supervisor.closeGrace']): void {
+    this.session.send({
+      type: 'session.close',
+      reason,
+      graceMs,
+      at: Date.now(),
+      operationId: newId('op'),
+    });
+  }
+
   #due(): boolean {
     const { teardown } = this.session.actor;
     return teardown === 'asking' || teardown === 'killing';
@@ -75,11 +86,8 @@ export class Teardown {
   }
 
   #close(reason: CloseReason): void {
-    const { session } = this;
-    const graceMs = session.host.settings['supervisor.closeGrace'];
-    const close = { reason, graceMs, at: Date.now(), operationId: newId('op') };
-    session.attempt(
-      () => session.send({ type: 'session.close', ...close }),
+    this.session.attempt(
+      () => this.begin(reason),
       () => this.#watchDeadlines(),
     );
   }

@@ -15,6 +15,7 @@ import {
 } from 'node:fs';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
+import type { BlobReference } from '../protocol/prompt.js';
 import { readIfPresent } from '../system/files.js';
 import type { Layout } from './layout.js';
 
@@ -59,7 +60,7 @@ export function putBlob(
   if (end > limit)
     throw new HoldfastError(
       'payload_too_large',
-      `A blob, and so one file of a prompt, has at most ${limit} bytes (limits.blob).`,
+      `A blob, and so an upload or a file of a prompt, has at most ${limit} bytes (limits.blob).`,
       { limit },
     );
   const whole = sizeOf(path);
@@ -104,7 +105,14 @@ export function hasBlob(layout: Layout, owner: string, blobId: string): boolean 
   return existsSync(`${layout.blobs}/${owner}/${blobId}`);
 }
 
-export function readBlob(layout: Layout, owner: string, blobId: string): Uint8Array {
+/** The bytes of a param that has them, or that names a blob. */
+export function bytesIn(
+  layout: Layout,
+  owner: string,
+  given: Uint8Array | BlobReference,
+): Uint8Array {
+  if (!('blobId' in given)) return given;
+  const { blobId } = given;
   const bytes = readIfPresent(`${layout.blobs}/${owner}/${blobId}`);
   if (bytes) return bytes;
   throw noSuchBlob(blobId);

@@ -1,4 +1,5 @@
 // What a session is, fixed at its creation. The environment is left out, since it may hold secrets.
+import type { BindingFacts } from '../protocol/workspace.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 import { CorruptFile } from './records.js';
@@ -18,6 +19,20 @@ export interface AgentSetup {
   preset?: 'qwen' | 'opencode';
   approvalTimeoutMs: number;
   turnTimeoutMs?: number;
+  /** Its folder at the start, with no links in it. */
+  realCwd?: string;
+  takesSkills?: boolean;
+  /** How many agents are above it. */
+  depth?: number;
+  /** Its worktree's. */
+  setupCommand?: string;
+}
+
+export interface Binding extends BindingFacts {
+  /** The workspace's folder, or the worktree's. */
+  root: string;
+  /** The worktree's repository. */
+  commonDir?: string;
 }
 
 export interface Description {
@@ -28,6 +43,8 @@ export interface Description {
   createdAt: number;
   key?: CreationKey;
   cwd: string;
+  binding?: Binding;
+  parentId?: string;
   shell?: string;
   command?: string;
   pty: boolean;

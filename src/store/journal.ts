@@ -40,6 +40,8 @@ export interface Receipt {
   monitorId?: string;
   turnId?: string;
   messageId?: string;
+  extensionId?: string;
+  revision?: number;
 }
 
 /** State that grows and changes a row at a time. Its tables keep their rows in order of arrival. */

@@ -21,6 +21,9 @@ export class Layout {
   readonly blobs: string;
   /** What each agent last said that it can do. */
   readonly offers: string;
+  /** Their records and their extensions. Their files are elsewhere. */
+  readonly workspaces: string;
+  readonly uploads: string;
   readonly reserve: string;
   readonly supervisorLock: string;
   readonly servicesLock: string;
@@ -41,6 +44,8 @@ export class Layout {
     this.sshAgents = join(home, 'ssh');
     this.blobs = join(home, 'blobs');
     this.offers = join(home, 'offers');
+    this.workspaces = join(home, 'workspaces');
+    this.uploads = join(home, 'uploads');
     this.reserve = join(home, 'reserve');
     this.supervisorLock = join(home, 'locks', 'supervisor');
     this.servicesLock = join(home, 'locks', 'up');
@@ -53,8 +58,19 @@ export class Layout {
   }
 
   create(): void {
-    const { sessions, tombstones, trash, keepers, nats, logs, sshAgents } = this;
-    for (const folder of [sessions, tombstones, trash, keepers, nats, logs, sshAgents]) {
+    const { sessions, tombstones, trash, keepers, nats, logs, sshAgents, workspaces, uploads } =
+      this;
+    for (const folder of [
+      sessions,
+      tombstones,
+      trash,
+      keepers,
+      nats,
+      logs,
+      sshAgents,
+      workspaces,
+      uploads,
+    ]) {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
     }
     chmodSync(this.home, 0o700);

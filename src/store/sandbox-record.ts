@@ -9,11 +9,19 @@ export interface Mount {
   from: string;
 }
 
+export interface CheckedFolder {
+  path: string;
+  /** Its device and inode. */
+  identity: string;
+}
+
 export interface SandboxRecord {
   profile: string;
   network: boolean;
   /** Outer ones first. */
   mounts: Mount[];
   /** The starting folder as it was when it was checked, unless that is the sandbox's own home. */
-  workspace?: { path: string; identity: string };
+  workspace?: CheckedFolder;
+  /** Likewise, for a worktree's repository. */
+  also?: CheckedFolder[];
 }

@@ -6,20 +6,23 @@ import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, CreatingMethod } from '../protocol/methods.js';
 import { blobsIn } from '../protocol/prompt.js';
 import { fingerprintOf, hashOf, idempotencyConflict } from '../session/fingerprint.js';
-import type { Creation } from '../session/creation.js';
+import type { Creation, Lineage } from '../session/creation.js';
 import { hasBlob, noSuchBlob } from '../store/blobs.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { newId } from '../system/new-id.js';
+import { bind, type Bound } from '../workspace/bind.js';
+import { noSuchServer } from '../workspace/extensions/commands.js';
 import type { Whereabouts } from './fleet/locate.js';
 import { draining, isWanted, noNodeFits } from './fleet/placement.js';
 import type { NodeParts } from './node-parts.js';
 import { ThreadGone } from './port-calls.js';
+import { besideParent } from './shard-contract.js';
 
 /** The session is here, or its key leads elsewhere. */
 export type Admitted = { sessionId: string; replayed: boolean } | { elsewhere: Whereabouts };
 
-export function keyOf(call: Call<CreatingMethod>): CreationKey | undefined {
+export function keyOf(call: Call): CreationKey | undefined {
   const { idempotencyKey } = call.params;
   return idempotencyKey
     ? { hash: hashOf(idempotencyKey), fingerprint: fingerprintOf(call) }
@@ -53,11 +56,16 @@ export class Admission {
   }
 
   /** Why this node can't take the session, though another might. */
-  objection(owner: string, call: Call<CreatingMethod>): HoldfastError | undefined {
+  objection(
+    owner: string,
+    call: Call<CreatingMethod>,
+    lineage?: Lineage,
+  ): HoldfastError | undefined {
     const { node, settings, index, disk, nodeFile, layout } = this.parts;
     if (!isWanted({ node, labels: settings.labels ?? {} }, call.params))
       return noNodeFits(call.params);
-    if (nodeFile.state.draining) return draining(node);
+    // An agent that goes on needs its tasks.
+    if (nodeFile.state.draining && !lineage) return draining(node);
     if (disk.full) return storageFull();
     const counts = {
       'limits.sessions': index.live,
@@ -69,6 +77,10 @@ export class Admission {
       return new HoldfastError('capacity_exceeded', message, { limit: settings[limit] });
     }
     if (call.method !== 'agent.create') return undefined;
+    const unpublished = call.params.mcpServers?.find(
+      (serverId) => !Object.hasOwn(settings.mcpServers ?? {}, serverId),
+    );
+    if (unpublished) return noSuchServer(settings, unpublished);
     const lacking = blobsIn(call.params).find((blobId) => !hasBlob(layout, owner, blobId));
     return lacking === undefined ? undefined : noSuchBlob(lacking);
   }
@@ -78,31 +90,51 @@ export class Admission {
     call: Call<CreatingMethod>,
     key: CreationKey | undefined,
     bytes: number,
+    lineage?: Lineage,
   ): Promise<Admitted> {
     const { params } = call;
     for (let earlier; key && (earlier = this.#earlier(owner, key));) {
       if (!this.pending.has(earlier)) return { sessionId: earlier, replayed: true };
       await this.pending.get(earlier);
     }
-    this.#check(owner, call);
+    this.#check(owner, call, lineage);
     const kind = call.method === 'agent.create' ? 'agent' : 'terminal';
-    const sessionId = newId(kind === 'agent' ? 'agent' : 'term');
+    const { parentId, binding } = lineage ?? {};
+    const sessionId = besideParent(newId(kind === 'agent' ? 'agent' : 'term'), parentId);
     // No two are equal, so "newest" is never in doubt.
     const createdAt = (this.#lastCreatedAt = Math.max(Date.now(), this.#lastCreatedAt + 1));
-    const { name, labels = {}, title = name ?? '' } = params;
+    const {
+      name,
+      labels = {},
+      title = name ?? '',
+      workspaceId = binding?.workspace?.workspaceId,
+    } = params;
     this.parts.index.put({
-      ...{ sessionId, owner, createdAt, key, name, labels, title },
+      ...{ sessionId, owner, createdAt, key, name, labels, title, parentId, workspaceId },
       ...{ kind, lifecycle: 'created', archived: false, outputBytes: 0 },
     });
     this.parts.unsent.add(sessionId);
-    const creating = this.#create({ ...call, sessionId, owner, createdAt, key }, bytes).finally(
-      () => {
-        this.pending.delete(sessionId);
-        this.parts.unsent.delete(sessionId);
-      },
-    );
+    const creating = this.#create(
+      { ...call, sessionId, owner, createdAt, key, lineage, binding },
+      bytes,
+    ).finally(() => {
+      this.pending.delete(sessionId);
+      this.parts.unsent.delete(sessionId);
+    });
     this.pending.set(sessionId, Promise.allSettled([creating]));
     return creating;
+  }
+
+  /** A task's key is its parent's own, so it needs no claim, and leads to no other node. */
+  async admitChild(
+    owner: string,
+    call: Call<CreatingMethod>,
+    key: CreationKey,
+    lineage: Lineage,
+  ): Promise<string> {
+    const admitted = await this.admit(owner, call, key, 0, lineage);
+    if ('sessionId' in admitted) return admitted.sessionId;
+    throw idempotencyConflict();
   }
 
   /** The session that this key has made, or is making. */
@@ -121,25 +153,26 @@ export class Admission {
     );
   }
 
-  #check(owner: string, call: Call<CreatingMethod>): void {
+  #check(owner: string, call: Call<CreatingMethod>, lineage?: Lineage): void {
     const { name } = call.params;
     const namesake = name === undefined ? undefined : this.parts.index.find(owner, name);
     if (namesake && !isFinished(namesake.lifecycle))
       throw nameTaken(name ?? '', namesake.sessionId);
-    const objection = this.objection(owner, call);
+    const objection = this.objection(owner, call, lineage);
     if (objection) throw objection;
   }
 
   async #create(creation: Creation, bytes: number): Promise<Admitted> {
     const { sessionId, owner, params, key } = creation;
-    const { index, claims, presence } = this.parts;
+    const { index, claims, presence, workspaces } = this.parts;
     const { name } = params;
     const shard = this.parts.shardFor(sessionId);
     let claimed = false;
+    let bound: Bound | undefined;
     presence.changed();
     try {
       await presence.confirmed();
-      const elsewhere = key && (await claims.takeKey(owner, sessionId, key));
+      const elsewhere = key && !creation.lineage && (await claims.takeKey(owner, sessionId, key));
       if (elsewhere) {
         index.remove(sessionId);
         return { elsewhere };
@@ -147,20 +180,44 @@ export class Admission {
       const holder = name !== undefined && (await claims.takeName(owner, sessionId, name));
       claimed = true;
       if (holder) throw nameTaken(name, holder.sessionId);
+      if (params.workspaceId) {
+        bound = await bind(workspaces.get(owner, params.workspaceId), sessionId, creation);
+        // `cwd` is a param of both methods.
+        creation = {
+          ...creation,
+          binding: bound.binding,
+          params: { ...params, cwd: bound.cwd },
+        } as Creation;
+      }
       await shard.reach(bytes, (calls) => {
         this.parts.unsent.delete(sessionId);
-        return calls.ask('create', creation);
+        return calls.ask('create', creation, bound?.pinned ?? []);
       });
     } catch (error) {
       // The shard's successor finds out whether the process was spawned, and the index then tells.
       const unknown = error instanceof ThreadGone && !this.parts.unsent.has(sessionId);
       if (unknown && !shard.calls) await shard.becameReady.next();
-      if (unknown && index.byId.has(sessionId)) return { sessionId, replayed: false };
+      if (unknown && index.byId.has(sessionId)) return this.#created(sessionId, bound);
+      await this.#settle(bound, false);
       index.remove(sessionId);
       // A claim that stays is taken over by this node's next attempt.
       if (claimed) await claims.release(owner, sessionId, { name, key }).catch(() => {});
       throw error;
     }
+    return this.#created(sessionId, bound);
+  }
+
+  async #created(sessionId: string, bound: Bound | undefined): Promise<Admitted> {
+    if (bound) await this.#settle(bound, true);
     return { sessionId, replayed: false };
+  }
+
+  /** What fails here is done at the next start. */
+  async #settle(bound: Bound | undefined, created: boolean): Promise<void> {
+    await bound
+      ?.settle(created)
+      .catch((error: unknown) =>
+        this.parts.log.error({ err: error }, 'a worktree could not be settled'),
+      );
   }
 }

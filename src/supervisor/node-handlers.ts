@@ -71,8 +71,10 @@ export async function listCatalog(
   owner: string,
 ): Promise<Result<'agent.catalog'>> {
   const { answers } = await parts.calls.gather('catalog', { owner });
-  const all = [listAgents(parts, owner), ...answers.map(({ value }) => value)].flatMap(
-    ({ agents }) => agents,
+  const catalogs = [listAgents(parts, owner), ...answers.map(({ value }) => value)];
+  const all = catalogs.flatMap(({ agents }) => agents);
+  const servers = new Map(
+    catalogs.flatMap(({ mcpServers }) => mcpServers.map((each) => [each.serverId, each] as const)),
   );
   const agents = [...new Set(all.map(({ agentId }) => agentId))].flatMap((agentId) => {
     const defined = all.filter((each) => each.agentId === agentId);
@@ -81,7 +83,7 @@ export async function listCatalog(
     const best = offered.find(({ models }) => models.length > 0) ?? offered[0];
     return best ? [{ ...best, nodes: offered.flatMap(({ nodes }) => nodes).sort() }] : [];
   });
-  return { agents };
+  return { agents, mcpServers: [...servers.values()] };
 }
 
 export function storeOwnBlob(

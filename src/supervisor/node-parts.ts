@@ -6,13 +6,16 @@ import type { NodeRegistry } from '../bus/node-registry.js';
 import type { Peers } from '../bus/peers.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
+import type { JobPool } from '../jobs/job-pool.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
 import type { Layout } from '../store/layout.js';
 import type { NodeFile } from '../store/node-file.js';
 import type { Logger } from '../system/logger.js';
+import type { Workspaces } from '../workspace/workspaces.js';
 import type { ClaimKeeper } from './fleet/claim-keeper.js';
 import type { Forgetter } from './fleet/forgetter.js';
+import type { WorkspaceLocator } from './fleet/locate-workspace.js';
 import type { Locator } from './fleet/locate.js';
 import type { PeerCalls } from './fleet/peer-calls.js';
 import type { Presence } from './fleet/presence.js';
@@ -35,6 +38,8 @@ export interface NodeParts {
   /** The entries of the index whose claims are not yet won, and that their shard has not been told of. */
   unsent: Set<string>;
   graveyard: Graveyard;
+  workspaces: Workspaces;
+  jobs: JobPool;
   shards: ShardHandle[];
   shardFor(sessionId: string): ShardHandle;
   toError(error: unknown): HoldfastError;
@@ -52,6 +57,7 @@ export interface NodeParts {
   roster: Roster;
   presence: Presence;
   locator: Locator;
+  workspaceLocator: WorkspaceLocator;
   claims: ClaimKeeper;
   stranded: StrandedIndex;
   forgetter: Forgetter;

@@ -12,12 +12,20 @@ import type { Whereabouts } from './fleet/locate.js';
 import { forgetNode, listNodes, setDraining } from './fleet/node-admin.js';
 import { NodeAway, type Passage } from './fleet/peer-calls.js';
 import { place } from './fleet/placement.js';
+import type { Member } from './fleet/roster.js';
 import { answerFromCopies } from './fleet/stand-in.js';
 import { listSessions } from './list-sessions.js';
 import { feedEvents, listActions, listCatalog, storeBlob } from './node-handlers.js';
 import { needingJetStream, type NodeParts } from './node-parts.js';
 import { answerTokenCall } from './token-handlers.js';
 import { WaitingCalls } from './waiting-calls.js';
+import {
+  answerWorkspaceCall,
+  holderOf,
+  isWorkspaceCall,
+  listWorkspaces,
+  type WorkspaceMethod,
+} from './workspace-handlers.js';
 
 /** Somebody else answers the caller. */
 const HANDED_ON = Symbol('handed on');
@@ -105,6 +113,7 @@ export class Router {
     const { parts } = this;
     const { request, call, responder } = routing;
     const { owner } = request;
+    if (isWorkspaceCall(call)) return this.#toWorkspace({ ...routing, call });
     switch (call.method) {
       case 'token.create':
       case 'token.list':
@@ -128,19 +137,35 @@ export class Router {
       case 'terminal.start':
       case 'agent.create':
         return this.#start({ ...routing, call });
+      case 'workspace.list':
+        return listWorkspaces(parts, owner, call.params, responder);
       case 'agent.catalog':
         return listCatalog(parts, owner);
       case 'agent.actions':
         return call.params.sessionId
           ? this.#toSession({ ...routing, call })
           : listActions(parts, owner, responder);
-      case 'blob.put':
-        return call.params.sessionId
-          ? this.#toSession({ ...routing, call })
-          : storeBlob(parts, request, call.params);
-      default:
-        return this.#toSession({ ...routing, call });
+      default: {
+        // The types can't say that a call about files, or a blob, has a session here.
+        const rest = routing as Routing<SessionMethod>;
+        if (rest.call.method !== 'blob.put' || rest.call.params.sessionId)
+          return this.#toSession(rest);
+        return storeBlob(parts, request, rest.call.params);
+      }
     }
+  }
+
+  async #toWorkspace(routing: Routing<WorkspaceMethod>): Promise<Routed> {
+    const { request, call, responder, passage } = routing;
+    const holder = passage ? 'here' : await holderOf(this.parts, request.owner, call);
+    return holder === 'here'
+      ? answerWorkspaceCall(this.parts, request.owner, call, responder)
+      : this.#toOwner(holder, routing);
+  }
+
+  async #toOwner(member: Member, { request, passage }: Routing): Promise<typeof HANDED_ON> {
+    await this.parts.calls.pass(member, request, { why: 'owner', hops: this.#hops(passage) + 1 });
+    return HANDED_ON;
   }
 
   #start(routing: Routing<CreatingMethod>): Promise<Routed> {
@@ -159,12 +184,9 @@ export class Router {
     });
   }
 
-  async #admit({
-    request,
-    call,
-    passage,
-  }: Routing<CreatingMethod>): Promise<Admitted | typeof HANDED_ON> {
+  async #admit(routing: Routing<CreatingMethod>): Promise<Admitted | typeof HANDED_ON> {
     const { parts, admission } = this;
+    const { request, call, passage } = routing;
     const { owner, body } = request;
     const key = keyOf(call);
     const here = {
@@ -180,6 +202,11 @@ export class Router {
     };
     if (parts.locator.alone || admission.knows(owner, key) || (passage && !here.objection()))
       return here.admit();
+    const { workspaceId } = call.params;
+    if (workspaceId) {
+      const holder = await parts.workspaceLocator.find(owner, { workspaceId });
+      return holder === 'here' ? here.admit() : this.#toOwner(holder, routing);
+    }
     // This node's claim on the key led here, and is all that is left of that start.
     const moved = passage && key && (await parts.claims.followKey(owner, key));
     if (moved) return { elsewhere: moved };
@@ -199,8 +226,10 @@ export class Router {
     // First, since a repeated delete must not reach a later session of the same name.
     const posthumous = graveyard.answer(owner, call);
     if (posthumous) return posthumous;
-    const creating = this.admission.pending.get(index.find(owner, target)?.sessionId ?? '');
-    if (creating) await creating;
+    // A start that is under way may come to nothing, and another of that name may be behind it.
+    const creating = (): Promise<unknown> | undefined =>
+      this.admission.pending.get(index.find(owner, target)?.sessionId ?? '');
+    while (creating()) await creating();
     const deleteKey = call.method === 'session.delete' ? call.params.idempotencyKey : undefined;
     let entry = index.find(owner, target);
     // Another node may have a newer session of that name, or the tombstone of an older one.
@@ -208,7 +237,11 @@ export class Router {
     if (!certain && !passage && !locator.alone) {
       const where = locator.recall(owner, target) ?? (await locator.find(owner, target, deleteKey));
       if (where !== 'here') return this.#toNode(where, routing);
+      while (creating()) await creating();
       entry = index.find(owner, target);
+      // What was seen here was a start that lost its claim, so the name's session is elsewhere.
+      if (!entry && !isSessionId(target))
+        throw new HoldfastError('unavailable', 'That name is being claimed. Try again.');
     }
     if (!entry) throw sessionNotFound(target);
     return this.#toShard(entry.sessionId, routing);
@@ -239,18 +272,15 @@ export class Router {
     return HANDED_ON;
   }
 
-  async #toNode(
-    where: Whereabouts,
-    { request, call, responder, passage }: Routing<HandledMethod>,
-  ): Promise<Routed> {
+  async #toNode(where: Whereabouts, routing: Routing<HandledMethod>): Promise<Routed> {
     const { parts } = this;
+    const { request, call, responder } = routing;
     const { owner } = request;
     const { member, node, sessionId } = where;
     if (member && !member.unreachable) {
       // A node that was slow once is likely to answer, but one that has said goodbye is not.
       if (!member.report.serving) throw new NodeAway(node, 'quiet');
-      await parts.calls.pass(member, request, { why: 'owner', hops: this.#hops(passage) + 1 });
-      return HANDED_ON;
+      return this.#toOwner(member, routing);
     }
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
       needingJetStream(parts, `A session of the silent node ${node}`, () =>

@@ -41,6 +41,7 @@ function matcherOf({
   kind,
   lifecycle,
   parentId,
+  workspaceId,
   titleQuery,
   archiveState,
   labels,
@@ -53,6 +54,7 @@ function matcherOf({
     (!kind || entry.kind === kind) &&
     (!lifecycles || lifecycles.includes(entry.lifecycle)) &&
     (!parentId || entry.parentId === parentId) &&
+    (!workspaceId || entry.workspaceId === workspaceId) &&
     (!labels || hasLabels(entry.labels, labels));
 }
 
@@ -60,17 +62,34 @@ function labelFacets(labels: Record<string, string> = {}): string[] {
   return Object.entries(labels).map((label) => JSON.stringify(label));
 }
 
-function facetsOf({ kind, lifecycle, archived, parentId, labels }: IndexEntry): string[] {
+function facetsOf({
+  kind,
+  lifecycle,
+  archived,
+  parentId,
+  workspaceId,
+  labels,
+}: IndexEntry): string[] {
   const own = [ALL, kind, lifecycle, archived ? 'archived' : 'unarchived', ...labelFacets(labels)];
-  return parentId ? [...own, `parent ${parentId}`] : own;
+  if (parentId) own.push(`parent ${parentId}`);
+  if (workspaceId) own.push(workspaceId);
+  return own;
 }
 
 /** Each of these is a set of facets that between them hold all that the filter matches. */
-function coversOf({ kind, lifecycle, archiveState, parentId, labels }: Filter): string[][] {
+function coversOf({
+  kind,
+  lifecycle,
+  archiveState,
+  parentId,
+  workspaceId,
+  labels,
+}: Filter): string[][] {
   const single = [
     kind,
     archiveState === 'all' ? ALL : archiveState,
     parentId && `parent ${parentId}`,
+    workspaceId,
   ];
   return [
     ...[...single, ...labelFacets(labels)].flatMap((facet) =>

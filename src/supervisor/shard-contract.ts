@@ -1,16 +1,18 @@
 // What the main thread and a shard ask of each other.
 import type { MessagePort } from 'node:worker_threads';
+import type { WorkspaceProcedures } from '../agent/agent-host.js';
 import type { ReplyTo } from '../bus/commands.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
 import type { Action } from '../protocol/agent.js';
-import type { Call } from '../protocol/methods.js';
+import type { Call, CreatingMethod } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { HandledMethod } from '../session/handler.js';
-import type { Creation } from '../session/creation.js';
+import type { Creation, Lineage } from '../session/creation.js';
 import type { CreationKey } from '../store/description.js';
 import type { SessionKey } from '../store/layout.js';
 import type { Tombstone } from '../store/tombstones.js';
+import type { Pinned } from '../workspace/extensions/settings.js';
 
 export interface ShardTask {
   index: number;
@@ -26,8 +28,15 @@ export interface ShardTask {
   diskFlag: SharedArrayBuffer;
 }
 
+const SHARD_DIGITS = 6;
+
 export function shardOf(sessionId: string, count: number): number {
-  return parseInt(sessionId.slice(-6), 16) % count;
+  return parseInt(sessionId.slice(-SHARD_DIGITS), 16) % count;
+}
+
+/** Makes a task's id one that is in its parent's shard, however many shards there are. */
+export function besideParent(sessionId: string, parentId = sessionId): string {
+  return sessionId.slice(0, -SHARD_DIGITS) + parentId.slice(-SHARD_DIGITS);
 }
 
 /** What the node's index holds of a session. */
@@ -45,6 +54,8 @@ export interface IndexEntry extends Pick<
   | 'createdAt'
 > {
   key?: CreationKey;
+  workspaceId?: string;
+  worktreeId?: string;
   /** When its retention time began. Absent if it does not expire. */
   keptSince?: number;
   /** The output that it could give up. */
@@ -62,7 +73,7 @@ export interface RoutedCall extends SessionKey {
 
 export interface ShardProcedures {
   /** Resolves once the process runs. */
-  create(creation: Creation): Promise<void>;
+  create(creation: Creation, pinned: Pinned[]): Promise<void>;
   call(routed: RoutedCall): Promise<void>;
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
   actions(owner: string): Action[];
@@ -78,7 +89,14 @@ export interface ShardProcedures {
   stop(): void;
 }
 
-export interface NodeProcedures {
+export interface NodeProcedures extends WorkspaceProcedures {
+  /** Gives the id of a task that an agent starts. */
+  createChild(
+    owner: string,
+    call: Call<CreatingMethod>,
+    key: CreationKey,
+    lineage: Lineage,
+  ): Promise<string>;
   /** The shard has taken up all of its sessions, which are these. */
   ready(entries: IndexEntry[]): void;
   changed(entry: IndexEntry): void;

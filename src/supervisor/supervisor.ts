@@ -12,6 +12,7 @@ import { NodeRegistry } from '../bus/node-registry.js';
 import { Peers } from '../bus/peers.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
+import { JobPool } from '../jobs/job-pool.js';
 import type { HoldfastError } from '../protocol/errors.js';
 import { ANY, subjects } from '../protocol/subjects.js';
 import { syncNow } from '../store/append-file.js';
@@ -22,11 +23,13 @@ import { entryPoint } from '../system/installation.js';
 import type { Logger } from '../system/logger.js';
 import { SupervisionTree } from '../system/supervision-tree.js';
 import { within } from '../system/timers.js';
+import { Workspaces } from '../workspace/workspaces.js';
 import { Admission } from './admission.js';
 import { toProtocolError } from './check-call.js';
 import { Chores } from './chores.js';
 import { ClaimKeeper } from './fleet/claim-keeper.js';
 import { Forgetter } from './fleet/forgetter.js';
+import { WorkspaceLocator } from './fleet/locate-workspace.js';
 import { Locator } from './fleet/locate.js';
 import { Membership } from './fleet/membership.js';
 import { peerHandler } from './fleet/peer-answers.js';
@@ -42,6 +45,7 @@ import { Router } from './router.js';
 import { SessionIndex } from './session-index.js';
 import { shardOf, type IndexEntry, type NodeProcedures } from './shard-contract.js';
 import { ShardHandle } from './shard-handle.js';
+import { workspaceHost, workspaceProcedures } from './workspace-links.js';
 
 /**
  * V8 counts a flood's buffers against a small heap, and collects all of it ten times a second.
@@ -75,6 +79,10 @@ export class Supervisor implements NodeParts {
   readonly index = new SessionIndex();
   readonly unsent = new Set<string>();
   readonly graveyard: Graveyard;
+  readonly workspaces: Workspaces;
+  readonly jobs = new JobPool((error) =>
+    this.log.error({ err: error }, 'an idle job thread failed'),
+  );
   readonly shards: ShardHandle[];
   readonly jetStream: JetStream;
   readonly directory: Directory;
@@ -84,6 +92,7 @@ export class Supervisor implements NodeParts {
   readonly roster: Roster;
   readonly presence: Presence;
   readonly locator: Locator = new Locator(this);
+  readonly workspaceLocator: WorkspaceLocator = new WorkspaceLocator(this);
   readonly claims: ClaimKeeper;
   readonly stranded: StrandedIndex = new StrandedIndex(this);
   readonly forgetter: Forgetter = new Forgetter(this);
@@ -106,6 +115,7 @@ export class Supervisor implements NodeParts {
     this.bus = new CommandBus(commands);
     this.disk = new DiskReserve(layout);
     this.graveyard = new Graveyard(this);
+    this.workspaces = new Workspaces(workspaceHost(this));
     this.jetStream = new JetStream(copies);
     this.directory = new Directory(this.jetStream);
     this.registry = new NodeRegistry(this.jetStream);
@@ -173,7 +183,7 @@ export class Supervisor implements NodeParts {
       this.#ending.abort();
       this.#chores.stop();
       health?.close().closeAllConnections();
-      await Promise.all([this.#pool.destroy(), syncNow()]);
+      await Promise.all([this.#pool.destroy(), this.jobs.close(), syncNow()]);
     }
   }
 
@@ -212,6 +222,7 @@ export class Supervisor implements NodeParts {
   async #serve(): Promise<void> {
     const { presence, log, node } = this;
     const { commands } = this.setup;
+    this.workspaces.recover();
     presence.start();
     this.#membership.useEpoch();
     this.#leave = this.bus.listenAsNode(
@@ -286,6 +297,8 @@ export class Supervisor implements NodeParts {
         if (tombstone) await this.graveyard.add(tombstone);
       },
       copyFailed: (cause) => this.doubtJetStream(cause),
+      createChild: (...args) => this.#admission.admitChild(...args),
+      ...workspaceProcedures(this),
     };
   }
 

@@ -6,7 +6,9 @@ export function shippedFile(name: string): string {
   return fileURLToPath(new URL(`./${name}`, import.meta.url));
 }
 
-export function entryPoint(name: 'holdfast' | 'keeper' | 'shard' | 'jobs' | 'probe'): string {
+export function entryPoint(
+  name: 'holdfast' | 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools',
+): string {
   return shippedFile(`${name}.js`);
 }
 

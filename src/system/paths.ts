@@ -42,3 +42,11 @@ export function realPath(path: string): string {
 export function ancestry(path: string): string[] {
   return path === '/' ? [] : [...ancestry(dirname(path)), path];
 }
+
+/**
+ * A name for what is open as `fd`, which stays that file whatever is renamed or linked meanwhile.
+ * Only Linux has one. Elsewhere it is `path`, by which the file was opened.
+ */
+export function heldPath(fd: number, path: string): string {
+  return process.platform === 'linux' ? `/proc/self/fd/${fd}` : path;
+}

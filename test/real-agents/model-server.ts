@@ -57,7 +57,7 @@ export class ModelServer {
       !/title generator/i.test(all);
     const step = messages.slice(at).filter(({ role }) => role === 'tool').length;
     const scripted = !sums && tools?.length > 0 && this.#scripts.get(marker);
-    if (scripted) this.requests.push({ marker, model, all, messages });
+    if (scripted) this.requests.push({ marker, model, all, messages, tools });
     if (sums) this.summaries.push(all);
     const reply = (scripted && scripted[step]) || { text: [sums ? SUMMARY : 'Done.'] };
     if (reply.status)

@@ -51,6 +51,12 @@ export const SETUPS = {
     }),
     write: (path, content) => ({ tool: 'write_file', input: { file_path: path, content } }),
     read: (path) => ({ tool: 'read_file', input: { file_path: path } }),
+    skill: (skill) => ({ tool: 'skill', input: { skill } }),
+    // It tells the model of a server's tools only when that searches for them.
+    mcp: (server, tool, input) => [
+      { tool: 'tool_search', input: { query: `select:mcp__${server}__${tool}` } },
+      { tool: 'tool_call', input: { name: `mcp__${server}__${tool}`, arguments: input } },
+    ],
   },
   opencode: {
     definition: {
@@ -96,5 +102,7 @@ export const SETUPS = {
     shell: (command) => ({ tool: 'bash', input: { command, description: 'Run it' } }),
     write: (filePath, content) => ({ tool: 'write', input: { filePath, content } }),
     read: (filePath) => ({ tool: 'read', input: { filePath } }),
+    skill: (name) => ({ tool: 'skill', input: { name } }),
+    mcp: (server, tool, input) => [{ tool: `${server}_${tool}`, input }],
   },
 };

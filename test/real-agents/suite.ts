@@ -1,7 +1,6 @@
 // What each real agent must do. Its file runs this, so that the two agents run side by side.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { networkInterfaces } from 'node:os';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it } from 'vitest';
 import {
   allEvents,
   asked,
@@ -14,15 +13,13 @@ import {
   turn,
   typesOf,
 } from '../support/agents.js';
-import { sharedStack } from '../support/fixtures.js';
 import { eventually, kill } from '../support/processes.js';
-import { ModelServer } from './model-server.js';
+import { realStack } from './real-stack.js';
 import { SETUPS } from './setups.js';
 
 export function testAgent(agentId) {
-  const { definition, configure, shell, write, read } = SETUPS[agentId];
-  const stack = sharedStack({ settings: { AGENTS: JSON.stringify({ [agentId]: definition }) } });
-  const model = new ModelServer();
+  const { shell, write, read } = SETUPS[agentId];
+  const { stack, model } = realStack(agentId);
   const inFolder = (name) => `${agent.facts.cwd}/${name}`;
   const lastRequest = () => model.requests.at(-1);
   const setApproval = async (approvalMode, more) =>
@@ -34,11 +31,8 @@ export function testAgent(agentId) {
   let agent;
 
   beforeAll(async () => {
-    expect(Object.keys(networkInterfaces())).toEqual(['lo']);
-    configure(stack.scratch.user, (await model.start()).url);
     agent = await newAgent(stack, { agentId });
   });
-  afterAll(() => model.stop());
 
   it('streams a turn', async () => {
     const rest = nextEvent(agent, 'assistant_delta').then(() => ' world.');

@@ -5,7 +5,10 @@ export const SCRIPTED = `${ROOT}test/support/scripted-agent.js`;
 
 /** The value of the setting `agents`, with the scripted agent as `scripted`. */
 export function agentsSetting(others = {}) {
-  return JSON.stringify({ scripted: { command: process.execPath, args: [SCRIPTED] }, ...others });
+  return JSON.stringify({
+    scripted: { command: process.execPath, args: [SCRIPTED], skillsVariable: 'SKILLS' },
+    ...others,
+  });
 }
 
 /** A prompt that has the scripted agent take these steps. */
@@ -18,3 +21,25 @@ export const shell = (command, more) => ({
   input: { command },
   ...more,
 });
+
+export const MCP_SERVER = `${ROOT}test/support/mcp-server.js`;
+
+/** The value of the setting `mcpServers`: one that works, and one whose program fails. */
+export function serversSetting(others = {}) {
+  const server = { command: process.execPath, args: [MCP_SERVER] };
+  return JSON.stringify({
+    loud: {
+      ...server,
+      description: 'It shouts.',
+      configurable: ['VOICE', 'BROKEN_WHILE', 'HANGS_WHILE'],
+    },
+    broken: { ...server, env: { BROKEN_WHILE: '/' } },
+    ...others,
+  });
+}
+
+/** The step that calls a tool of an MCP server, and says what it gave. With `asks`, it asks first. */
+export const mcp = (server, name, input = {}, more) => ({ mcp: [server, name], input, ...more });
+
+/** The same for one of Holdfast's own. */
+export const own = (...args) => mcp('holdfast', ...args);

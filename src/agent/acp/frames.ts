@@ -15,6 +15,7 @@ import type { AgentSession } from '../agent-session.js';
 import type { Block } from '../prompts.js';
 import type { AgentTables, Frame } from '../state.js';
 import type { Step } from '../step.js';
+import { serversToGive } from '../tooling/servers.js';
 
 interface Requests {
   initialize: InitializeRequest;
@@ -41,17 +42,17 @@ export function request<Method extends keyof Requests>(
   pending: AgentTables['requests'],
   method: Method,
   params: Requests[Method],
-  promptFile?: string,
+  later: Omit<Frame, 'message'> = {},
 ): void {
   const id = step.state.lastOp + 1;
   step.put('requests', String(id), pending);
   step.set({ waitingSince: step.now });
-  enqueue(step, { message: { id, method, params }, promptFile });
+  enqueue(step, { message: { id, method, params }, ...later });
 }
 
 export function requestPrompt(step: Step, promptFile: string): void {
   const params = { sessionId: step.state.peer.sessionId ?? '', prompt: [] };
-  request(step, { purpose: 'prompt' }, 'session/prompt', params, promptFile);
+  request(step, { purpose: 'prompt' }, 'session/prompt', params, { promptFile });
 }
 
 export function notify(step: Step, method: 'session/cancel', params: CancelNotification): void {
@@ -95,15 +96,17 @@ function contentOf(block: Block, embedsFiles: boolean): ContentBlock {
 
 /** Empty for the end of the input. */
 export function bytesOf(
-  { prompts, stored }: AgentSession,
-  { message, promptFile }: Frame,
+  session: AgentSession,
+  { message, promptFile, withServers }: Frame,
 ): Uint8Array[] {
+  const { prompts, stored } = session;
   if (!message) return [];
   const prompt =
     promptFile &&
     prompts
       .read(promptFile)
       .blocks.map((block) => contentOf(block, stored.offer?.embeddedFiles ?? false));
-  const params = prompt ? { ...message.params, prompt } : message.params;
+  const later = prompt ? { prompt } : withServers && { mcpServers: serversToGive(session) };
+  const params = later ? { ...message.params, ...later } : message.params;
   return [Buffer.from(`${JSON.stringify({ jsonrpc: '2.0', ...message, params })}\n`)];
 }

@@ -43,6 +43,7 @@ export const initialized = z.object({
     z.object({
       loadSession: flag,
       promptCapabilities: maybe(z.object({ image: flag, embeddedContext: flag })),
+      mcpCapabilities: maybe(z.object({ http: flag })),
       sessionCapabilities: maybe(z.object({ resume: maybe(fields) })),
     }),
   ),

@@ -51,10 +51,10 @@ export function openSession(step: Step, resume: Offer['resume']): void {
   const { peer } = step.state;
   const { sessionId, prompted, failedResumes } = peer;
   if (!resume || !sessionId || !prompted || failedResumes >= RESUME_ATTEMPTS)
-    return request(step, { purpose: 'new' }, 'session/new', place);
+    return request(step, { purpose: 'new' }, 'session/new', place, { withServers: true });
   // It counts as failed until it has succeeded, since the agent may die of it.
   step.set({ peer: { ...peer, failedResumes: failedResumes + 1 } });
-  request(step, { purpose: 'resume' }, resume, { ...place, sessionId });
+  request(step, { purpose: 'resume' }, resume, { ...place, sessionId }, { withServers: true });
 }
 
 export function takeGreeting(step: Step, result: unknown): void {
@@ -73,7 +73,8 @@ export function takeGreeting(step: Step, result: unknown): void {
   const { image: images = false, embeddedContext: embeddedFiles = false } =
     can?.promptCapabilities ?? {};
   const compressWith = step.session.preset.compressWith ?? step.state.offer?.compressWith;
-  amendOffer(step, { resume, images, embeddedFiles, compressWith });
+  const httpServers = can?.mcpCapabilities?.http ?? false;
+  amendOffer(step, { resume, images, embeddedFiles, httpServers, compressWith });
   openSession(step, resume);
 }
 

@@ -1,4 +1,5 @@
 // Turns the agent's `session/update` notifications into events.
+import { releaseRequests } from '../actions.js';
 import { headOf } from '../previews.js';
 import type { Step } from '../step.js';
 import { updateTool } from '../tools.js';
@@ -63,7 +64,8 @@ export function takeUpdate(step: Step, update: Update): void {
     case 'tool_call_update': {
       const isLate =
         update.sessionUpdate === 'tool_call_update' && !step.table('tools').has(update.toolCallId);
-      return inFlight && !isLate ? updateTool(step, readToolReport(update)) : undefined;
+      if (inFlight && !isLate) updateTool(step, readToolReport(update));
+      return releaseRequests(step);
     }
     case 'usage_update':
       return noteContext(step, update.used, update.size);

@@ -20,6 +20,11 @@ async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
   const learnt = (): boolean =>
     stored.peer.sessionId !== undefined || !actor.nextActions.includes('agent.prompt');
   if (learnt()) return;
+  if ((stored.setup?.state ?? 'completed') !== 'completed')
+    throw new HoldfastError(
+      'invalid_lifecycle',
+      "The agent can't be started until its worktree's setup has succeeded.",
+    );
   session.step(startRuntime);
   call?.pass();
   const deadline = Date.now() + LEARN_MS;
@@ -43,7 +48,9 @@ function approvalOf(session: AgentSession): Result<'agent.approval'> {
       planMode: policy.planMode,
       permissionRules: policy.rules,
     },
-    availableApprovalModes: approvalModes(session.likelyOffer.modes),
+    availableApprovalModes: approvalModes(
+      session.description.parentId ? [] : session.likelyOffer.modes,
+    ),
     session: session.facts(),
   };
 }
@@ -61,13 +68,16 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
 
   'agent.setApproval': {
     async act(session, { approvalMode: mode, expectedRevision, planMode, permissionRules }, call) {
+      // Its own classifier would then allow what its parent's rules never hear of.
+      if (mode === 'auto' && session.description.parentId)
+        throw new HoldfastError('forbidden', "A child agent can't have the mode auto.");
       const needed = [...(mode === 'auto' ? ['auto'] : []), ...(planMode ? ['plan'] : [])];
       const missing = (): string | undefined =>
         needed.find((each) => !session.likelyOffer.modes?.includes(each));
       if (missing()) await learnOffer(session, call);
       if (missing()) throw new HoldfastError('unsupported', `This agent has no ${missing()} mode.`);
       requireValid(session, 'agent.setApproval');
-      return withReceipt(session, call, (step) => {
+      const proof = withReceipt(session, call, (step) => {
         const { policy, approvalRevision } = step.state;
         if (expectedRevision !== approvalRevision)
           throw revisionConflict('The policy', approvalRevision);
@@ -81,6 +91,8 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
         });
         reconsiderActions(step);
       });
+      for (const below of session.descendants) below.stepOrRetry(reconsiderActions);
+      return proof;
     },
     answer: approvalOf,
   },

@@ -112,7 +112,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
     act: (session, { turnId }, call) =>
       withReceipt(session, call, (step) => {
         turnOf(session, turnId);
-        const operationId = beginOperation(step, 'cancel', turnId);
+        const operationId = beginOperation(step, 'cancel', { turnId });
         cancelTurn(step, turnId);
         return { operationId };
       }),
@@ -131,7 +131,16 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
     }),
   },
 
-  'agent.actions': { answer: (session) => ({ actions: actionsOf(session) }) },
+  'agent.actions': {
+    answer(session, { includeChildren }, _, { fit }) {
+      const actions = [session, ...(includeChildren ? session.descendants : [])].flatMap(actionsOf);
+      actions.sort((a, b) => a.requestedAt - b.requestedAt);
+      return fit(Math.max(actions.length, 1), (size) => ({
+        actions: actions.slice(0, size),
+        truncated: size < actions.length || undefined,
+      }));
+    },
+  },
 
   'agent.respond': {
     act(session, params, call) {

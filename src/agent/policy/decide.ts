@@ -24,6 +24,10 @@ export interface Subject {
   paths?: string[];
   /** It is a question, or leaves plan mode. */
   forPerson?: boolean;
+  /** It is one of Holdfast's own tools, whose kind can be believed. */
+  own?: boolean;
+  /** More may run than `command` shows. */
+  unclear?: boolean;
 }
 
 export type Decision = { optionId: 'allow' | 'deny'; by: 'rule' | 'mode' } | undefined;
@@ -47,8 +51,8 @@ const GUARDED_NAME =
 const SECRETS_FILE = /\.env(?:\.[^/]*)?$/i;
 
 /** An MCP server says itself what kind its tools are. */
-function kindOf({ name, kind }: Subject): string {
-  return name.startsWith('mcp__') ? 'other' : kind;
+function kindOf({ name, kind, own }: Subject): string {
+  return name.startsWith('mcp__') && !own ? 'other' : kind;
 }
 
 function names(rule: string, subject: Subject): boolean {
@@ -83,10 +87,8 @@ function fits(
   if (kindOf(subject) === 'execute') {
     const patterns = rules.flatMap((rule) => (rule.kind === 'shell' ? rule.pattern : []));
     const unseen = { commands: [], opaque: true, hasEffects: false };
-    return judgeLine(
-      patterns,
-      subject.command === undefined ? unseen : parseShellLine(subject.command),
-    );
+    const line = subject.command === undefined ? unseen : parseShellLine(subject.command);
+    return judgeLine(patterns, subject.unclear ? { ...line, opaque: true } : line);
   }
   const hosts = rules.flatMap((rule) => (rule.kind === 'domain' ? rule.host : []));
   if (kindOf(subject) !== 'fetch' || hosts.length === 0) return 'no';

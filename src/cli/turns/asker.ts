@@ -85,10 +85,19 @@ export class Asker {
     }
     const [next] = this.#open.values();
     if (!next || this.#asked || !this.#listening) return;
-    await this.view.note(
-      `The agent asks to use ${toolLine(next)}\n  ${await inputLines(this.agent, next)}`,
-    );
+    await this.view.note(await this.#question(next));
     this.#ask(next);
+  }
+
+  /** The action may be a child's. */
+  async #askerOf({ sessionId }: Action): Promise<AgentHandle> {
+    return sessionId === this.agent.id ? this.agent : this.context.agent(sessionId);
+  }
+
+  async #question(action: Action): Promise<string> {
+    const agent = await this.#askerOf(action);
+    const who = agent === this.agent ? 'The agent' : `Its child ${printable(agent.facts.title)}`;
+    return `${who} asks to use ${toolLine(action)}\n  ${await inputLines(agent, action)}`;
   }
 
   #ask(action: Action): void {
@@ -99,7 +108,7 @@ export class Asker {
   async #explain(action: Action): Promise<void> {
     const name = `${nameOf(this.agent.facts)} ${shortId(action.actionId)}`;
     this.context.say(
-      `The agent asks to use ${toolLine(action)}\n  ${await inputLines(this.agent, action)}\n` +
+      `${await this.#question(action)}\n` +
         `Answer with "holdfast agent approve ${name}" or "holdfast agent deny ${name}".`,
     );
   }
@@ -108,8 +117,8 @@ export class Asker {
     if (!/^(?:y|yes|n|no)$/i.test(line)) return this.#ask(action);
     this.#asked = undefined;
     this.#open.delete(action.actionId);
-    this.agent
-      .respond(action.actionId, /^y/i.test(line) ? 'allow' : 'deny')
+    this.#askerOf(action)
+      .then((agent) => agent.respond(action.actionId, /^y/i.test(line) ? 'allow' : 'deny'))
       .catch((error: unknown) => this.context.say(messageOf(error)));
   }
 }

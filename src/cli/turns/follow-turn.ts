@@ -8,6 +8,7 @@ import { EXIT } from '../command.js';
 import type { Context } from '../context.js';
 import { nameOf } from '../wait-options.js';
 import { Asker } from './asker.js';
+import { ChildApprovals } from './child-approvals.js';
 import { TurnView } from './turn-view.js';
 
 export const TURN_STATUSES =
@@ -53,9 +54,12 @@ export async function followTurn(context: Context, beginning: Promise<Turn>): Pr
   const { agent, turnId, after } = await beginning;
   const view = new TurnView(context);
   const asker = new Asker(context, agent, view);
+  const children = new ChildApprovals(agent, asker);
+  if (agent.facts.setup?.state === 'running') await view.note("[running the worktree's setup]");
   for await (const event of agent.events({ after })) {
     if (event.turnId !== turnId && event.type !== 'stream_gap') continue;
     await view.show(event);
+    children.hear(event);
     if (event.type === 'action_updated') await asker.take(event.data);
     const status = statusAfter(event);
     if (status !== undefined) return status;

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
 import { decodeParams, toJson } from '../../protocol/codec.js';
-import { TAKE_PROMPTS } from '../../protocol/defaults.js';
+import { TAKE_BLOBS } from '../../protocol/defaults.js';
 import { HoldfastError, httpStatusOf, messageOf } from '../../protocol/errors.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { checkOrigin } from '../origin-check.js';
@@ -171,9 +171,13 @@ export function addRoutes(
   app.post<{ Params: { method: string } }>('/v1/:method', (request, reply) =>
     answer(request.params.method, request, reply),
   );
-  // Twice a prompt's limit leaves room for base64, and for the escapes of JSON.
-  const bodyLimit = Math.max(MAX_FRAME_BYTES, 2 * settings['limits.prompt']);
-  for (const method of TAKE_PROMPTS)
+  // Twice the limit leaves room for base64, and for the escapes of JSON.
+  const bodyLimit = Math.max(
+    MAX_FRAME_BYTES,
+    2 * settings['limits.prompt'],
+    2 * settings['limits.blob'],
+  );
+  for (const method of TAKE_BLOBS)
     app.post(`/v1/${method}`, { bodyLimit }, (request, reply) => answer(method, request, reply));
 
   const streams = {

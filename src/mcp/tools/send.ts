@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { SessionParams } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
+import { writesOf } from '../../protocol/own-tools.js';
 import { newsOf, newsShape, outcomeText } from '../news.js';
 import { settle } from '../settle.js';
 import { ACTS, lines, maxBytes, session, timeoutMs, tool, until } from '../tool.js';
@@ -46,13 +46,10 @@ export const send = tool({
     maxBytes,
   },
   output: { ...newsShape, timedOut: z.boolean() },
-  async run({ session: name, text, keys, paste, secret, force, ...args }, call) {
-    const enter = args.enter ?? (text !== undefined && !keys && !/^[^\r\n]*[\r\n]$/.test(text));
-    const writes: SessionParams<'terminal.write'>[] = [];
-    if (text !== undefined)
-      writes.push({ ...(paste ? { paste: text } : { text }), enter, secret, force });
-    else if (enter) writes.push({ enter });
-    if (keys) writes.push({ keys });
+  async run({ session: name, secret, force, ...args }, call) {
+    const writes = writesOf(args).map((write) =>
+      (write.text ?? write.paste) === undefined ? write : { ...write, secret, force },
+    );
     if (writes.length === 0)
       throw new HoldfastError('invalid_request', 'Give text, keys or enter.');
     const handle = await call.project.get(name, call.signal);

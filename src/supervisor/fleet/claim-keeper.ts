@@ -70,6 +70,25 @@ export class ClaimKeeper {
     });
   }
 
+  /** The node on which a workspace's creation is carried out: the first that was chosen for it. */
+  settleNode(
+    owner: string,
+    key: CreationKey,
+    { node, nodeId }: Pick<Claim, 'node' | 'nodeId'>,
+  ): Promise<Claim> {
+    const claimed: Claimed = {
+      kind: 'key',
+      owner,
+      what: `workspace-${key.hash}-${key.fingerprint}`,
+    };
+    const claim = { node, nodeId, sessionId: '' };
+    return needingJetStream(
+      this.parts,
+      'A workspace with an idempotencyKey and no node',
+      async () => (await this.#claims.take(claimed, claim, async () => true)) ?? claim,
+    );
+  }
+
   async release(owner: string, sessionId: string, { name, key }: Wanted): Promise<void> {
     if (name !== undefined)
       await this.#claims.release({ kind: 'name', owner, what: name }, sessionId);

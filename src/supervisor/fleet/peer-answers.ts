@@ -8,6 +8,8 @@ import { ownPage } from '../list-sessions.js';
 import { ownActions, storeOwnBlob } from '../node-handlers.js';
 import type { NodeParts } from '../node-parts.js';
 import type { Router } from '../router.js';
+import { ownWorkspaces } from '../workspace-handlers.js';
+import { holds } from './locate-workspace.js';
 import { sight } from './locate.js';
 import { setOwnDraining } from './node-admin.js';
 import type { PeerProcedures } from './peer-calls.js';
@@ -50,6 +52,12 @@ export function peerHandler(parts: NodeParts, router: Router): PeerHandler {
       const { params } = checkCall({ owner, method: 'blob.put', body }, settings);
       // They have been parsed as that method's.
       return storeOwnBlob(parts, owner, params as Parsed<'blob.put'>);
+    },
+    holds: ({ owner, ...sought }) => holds(parts, owner, sought),
+    workspaces({ owner, page }) {
+      const all = ownWorkspaces(parts, owner, page);
+      const workspaces = fitting(all, peers.maxPayload);
+      return { workspaces, truncated: workspaces.length < all.length };
     },
     setDraining: ({ draining }) => setOwnDraining(parts, draining),
   };

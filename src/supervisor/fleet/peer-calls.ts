@@ -4,7 +4,9 @@ import type { NodeReport } from '../../bus/node-registry.js';
 import { PeerSilent, type Peers } from '../../bus/peers.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
+import type { Workspace } from '../../protocol/workspace.js';
 import type { SessionPage } from '../list-sessions.js';
+import type { Sought } from './locate-workspace.js';
 import type { Member, Roster } from './roster.js';
 
 /** Less than a client waits, so that it hears which node is silent. */
@@ -40,6 +42,8 @@ export interface PeerProcedures {
   abort(args: Owned<{ requestId?: string; target?: string }>): Promise<boolean>;
   /** The body is a caller's `blob.put`. */
   putBlob(args: Owned, body: Uint8Array): Result<'blob.put'>;
+  holds(args: Owned<Sought>): Promise<boolean>;
+  workspaces(args: Owned<{ page?: string }>): { workspaces: Workspace[]; truncated: boolean };
   setDraining(args: { draining: boolean }): NodeReport;
 }
 

@@ -21,7 +21,10 @@ export function isWanted(
   return (params.node ?? node) === node && hasLabels(labels, params.nodeLabels);
 }
 
-export function noNodeFits({ node, nodeLabels = {} }: Parsed<CreatingMethod>): HoldfastError {
+export function noNodeFits({
+  node,
+  nodeLabels = {},
+}: Pick<Parsed<CreatingMethod>, 'node' | 'nodeLabels'>): HoldfastError {
   const labels = Object.entries(nodeLabels).map((label) => label.join('='));
   const wanted = [
     node && `the name ${node}`,

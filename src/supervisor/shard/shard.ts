@@ -1,6 +1,7 @@
 // A shard: one worker thread's sessions, and its answers to the main thread and to callers.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import type { AgentHost } from '../../agent/agent-host.js';
 import { AgentSession } from '../../agent/agent-session.js';
 import { actionsOf } from '../../agent/handlers/turns.js';
 import { createAgent } from '../../agent/open-agent.js';
@@ -22,12 +23,12 @@ import { dispatch } from '../../session/dispatch.js';
 import type { HandledMethod } from '../../session/handler.js';
 import { KeeperPool } from '../../session/keeper-pool.js';
 import { createTerminal } from '../../session/open-terminal.js';
-import type { SessionHost } from '../../session/session-host.js';
 import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../session/terminal-session.js';
 import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { createLogger, type Logger } from '../../system/logger.js';
+import type { Pinned } from '../../workspace/extensions/settings.js';
 import { checkCall, toProtocolError } from '../check-call.js';
 import { PortCalls } from '../port-calls.js';
 import {
@@ -44,6 +45,7 @@ import { copyAll } from './copy-all.js';
 import { eraseSession } from './erase-session.js';
 import { entryOf } from './index-entry.js';
 import { ResidentSessions } from './resident-sessions.js';
+import { ShardFamily } from './shard-family.js';
 
 /** Sessions loaded before the thread's other work gets a turn. */
 const LOADS_PER_TURN = 32;
@@ -56,7 +58,7 @@ const COPYING_SESSIONS = 4;
 
 export type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'copies', NatsConnection>;
 
-export class Shard implements SessionHost, ShardProcedures {
+export class Shard implements AgentHost, ShardProcedures {
   readonly node: string;
   readonly nodeId: string;
   readonly forgottenAt: number;
@@ -73,6 +75,8 @@ export class Shard implements SessionHost, ShardProcedures {
   readonly directory: Directory;
   readonly outputCopyBytes: number;
   readonly outputCopying = pLimit(COPYING_SESSIONS);
+  readonly family: ShardFamily;
+  readonly workspaces: AgentHost['workspaces'];
   epoch?: Epoch;
   #vouchedUntil = 0;
   #copyRound = 0;
@@ -109,8 +113,9 @@ export class Shard implements SessionHost, ShardProcedures {
     this.directory = new Directory(this.jetStream);
     this.#bus = new CommandBus(connections.commands, connections.bulk);
     this.#sessions = new ResidentSessions(this, task.setAside);
-    this.#main = new PortCalls(task.port);
-    this.#main.serve<ShardProcedures>(this, (error) => this.#toError(error));
+    this.workspaces = this.#main = new PortCalls<NodeProcedures>(task.port);
+    this.family = new ShardFamily(this.#sessions, this.#main, settings);
+    this.#main.serve<ShardProcedures>(this, (error) => this.toError(error));
   }
 
   get vouched(): boolean {
@@ -129,6 +134,7 @@ export class Shard implements SessionHost, ShardProcedures {
       const entry = this.#sessions.addStored(key);
       if (entry) {
         this.#entries?.set(key.sessionId, entry);
+        this.family.note(entry);
         continue;
       }
       const session = this.#sessions.find(key.sessionId);
@@ -143,11 +149,12 @@ export class Shard implements SessionHost, ShardProcedures {
     await this.#bus.flush();
     this.#main.tell('ready', [...(this.#entries?.values() ?? [])]);
     this.#entries = undefined;
+    this.family.begin();
   }
 
-  async create(creation: Creation): Promise<void> {
+  async create(creation: Creation, pinned: Pinned[]): Promise<void> {
     if (creation.method === 'agent.create')
-      return this.#sessions.add(creation, await createAgent(this, creation));
+      return this.#sessions.add(creation, await createAgent(this, creation, pinned));
     const { params } = creation;
     checkConditions({ method: 'terminal.start', params }, params.pty, this.settings);
     const { session, program } = createTerminal(this, creation);
@@ -242,9 +249,11 @@ export class Shard implements SessionHost, ShardProcedures {
       if (this.#entries && session instanceof TerminalSession) session.output.announceOffsets();
     }
     // A failure is logged there.
-    if (session.actor.erased) this.erase(session).catch(() => {});
-    else if (this.#entries) this.#entries.set(id, entryOf(session));
-    else this.#main.tell('changed', entryOf(session));
+    if (session.actor.erased) return void this.erase(session).catch(() => {});
+    const entry = entryOf(session);
+    this.family.note(entry);
+    if (this.#entries) this.#entries.set(id, entry);
+    else this.#main.tell('changed', entry);
   }
 
   erase(session: Session): Promise<void> {
@@ -254,12 +263,13 @@ export class Shard implements SessionHost, ShardProcedures {
       eraseSession(session).then(
         (tombstone) => {
           this.#sessions.remove(id);
+          this.family.forget(session);
           this.#entries?.delete(id);
           return this.#main.ask('erased', id, tombstone);
         },
         (error: unknown) => {
           this.#erasing.delete(session);
-          throw this.#toError(error);
+          throw this.toError(error);
         },
       );
     this.#erasing.set(session, erasing);
@@ -316,11 +326,11 @@ export class Shard implements SessionHost, ShardProcedures {
     try {
       responder.succeed(await handle(responder));
     } catch (error) {
-      responder.fail(this.#toError(error));
+      responder.fail(this.toError(error));
     }
   }
 
-  #toError(error: unknown): HoldfastError {
+  toError(error: unknown): HoldfastError {
     return toProtocolError(error, this.log, this.disk);
   }
 

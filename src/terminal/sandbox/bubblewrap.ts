@@ -26,9 +26,11 @@ const CARRIER = 'HOLDFAST_CARRIED_';
 const OUTSIDE = `trap '' HUP INT QUIT TERM USR1 USR2; exec 9<"$1"; shift; exec "$@"`;
 
 /** A link may have taken the folder's place between its check and its mount. */
-const INSIDE = `if [ "$1" ] && [ "$(stat -c %d:%i -- "$1")" != "$2" ]; then
-  echo "The sandbox's folder has been replaced." >&2; exit 126
-fi; shift 2; exec "$@"`;
+const INSIDE = `while [ "$1" != -- ]; do
+  if [ "$(stat -c %d:%i -- "$1")" != "$2" ]; then
+    echo "The sandbox's folder has been replaced." >&2; exit 126
+  fi; shift 2
+done; shift; exec "$@"`;
 
 /**
  * dash ends with status 2 if it can't hand the terminal back to the process group that it began in,
@@ -80,7 +82,7 @@ export function carriedEnvironment(pairs: string[]): string[] {
 /** With `beside`, the second process of a running sandbox, the two share a network. */
 export function sandboxed(
   { file, args, env, cwd, pty }: Invocation,
-  { network, mounts, workspace }: SandboxRecord,
+  { network, mounts, workspace, also = [] }: SandboxRecord,
   { bwrap, filter }: Tools,
   beside?: number,
 ): Invocation {
@@ -90,6 +92,7 @@ export function sandboxed(
   ]);
   // `env` fills these in itself, so no value shows in a command line.
   const restore = carried.map(([carrier]) => `\${${carrier}}`).join(' ');
+  const checked = workspace ? [workspace, ...also] : [];
   const cutOff = beside === undefined ? [bwrap, ...NO_NETWORK, '--'] : onNetworkOf(beside);
   return {
     file: '/bin/sh',
@@ -105,7 +108,14 @@ export function sandboxed(
         cwd,
         '--',
       ],
-      ...['/bin/sh', '-c', INSIDE, 'sandbox', workspace?.path ?? '', workspace?.identity ?? ''],
+      ...[
+        '/bin/sh',
+        '-c',
+        INSIDE,
+        'sandbox',
+        ...checked.flatMap(({ path, identity }) => [path, identity]),
+        '--',
+      ],
       ...(pty && interactiveKindOf([file, ...args]) === 'sh' && existsSync('/bin/bash')
         ? OWN_GROUP
         : []),

@@ -4,7 +4,6 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Mount } from '../../store/sandbox-record.js';
-import { shippedFile } from '../../system/installation.js';
 import { ancestry, isWithin, realPath } from '../../system/paths.js';
 
 /** Where the session's `shell` folder is seen. */
@@ -18,12 +17,14 @@ const SOURCE_FOLDERS = ['/usr/src', '/usr/local/src'];
 export interface MountRequest {
   /** With no links in it. Without it, the session works in its own home. */
   workspace?: string;
+  /** Further folders of the session's, which are held to the same rules. */
+  also: string[];
   read: string[];
   write: string[];
   network: boolean;
   /** Holdfast's state, config and keys. */
   secrets: string[];
-  /** Programs and certificates that Holdfast trusts, besides its own code. */
+  /** What is run or trusted outside, and so must stay unchanged. */
   trusted: string[];
   /** The session's own folders, outside. */
   own: { home: string; tmp: string; shell: string };
@@ -60,7 +61,7 @@ function isReadOnly(folder: string): boolean {
   return isIn(NEVER_WRITTEN) && !isIn(SOURCE_FOLDERS);
 }
 
-function checkWorkspace(folder: string): void {
+export function checkWorkspace(folder: string): void {
   if (isWithin(realPath(homedir()), folder)) refuse(folder, 'that holds all of the home folder');
   if (['/tmp', '/var/tmp', tmpdir()].some((each) => isWithin(realPath(each), folder)))
     refuse(folder, 'other programs keep their sockets there');
@@ -114,8 +115,9 @@ function pinsOf(mounts: Mount[]): Mount[] {
   );
 }
 
-export function planMounts({ workspace, own, ...request }: MountRequest): Mount[] {
-  if (workspace) checkWorkspace(workspace);
+export function planMounts({ workspace, also, own, ...request }: MountRequest): Mount[] {
+  const folders = workspace ? [workspace, ...also] : [];
+  folders.forEach(checkWorkspace);
   for (const path of [...request.read, ...request.write].filter(existsSync)) checkProfilePath(path);
   const bound = (paths: string[], kind: Mount['kind']): Mount[] =>
     paths.filter(existsSync).map((at) => ({ at, kind, from: realPath(at) }));
@@ -123,15 +125,10 @@ export function planMounts({ workspace, own, ...request }: MountRequest): Mount[
     ...systemMounts(request.network),
     ...bound(request.read, 'read'),
     ...bound(request.write, 'write'),
-    ...(workspace ? [{ at: workspace, kind: 'write', from: workspace } as const] : []),
+    ...folders.map((at): Mount => ({ at, kind: 'write', from: at })),
   ];
-  const code = ['', '../node_modules', '../package.json'].map((name) =>
-    join(shippedFile(name), '.').replace(/\/$/, ''),
-  );
   const guards = shared.flatMap((mount) => [
-    ...[...code, process.execPath, ...request.trusted].flatMap((path) =>
-      guardsOf(mount, path, 'read'),
-    ),
+    ...request.trusted.flatMap((path) => guardsOf(mount, path, 'read')),
     ...request.secrets.flatMap((path) => guardsOf(mount, path, 'hidden')),
   ]);
   const isCovered = (guard: Mount): boolean =>

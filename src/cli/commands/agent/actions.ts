@@ -4,11 +4,13 @@ import { table } from '../../table.js';
 
 export const agentActions: CliCommand = {
   usage: 'agent actions [session]',
-  summary: "list the approvals that an agent is waiting for, or all your agents'",
+  summary: "list the approvals that an agent and its children wait for, or all your agents'",
   examples: ['holdfast agent actions'],
   async run(context, [target]) {
     const sessionId = target && (await context.agent(target)).id;
-    const result = await (await context.client()).call('agent.actions', { sessionId });
+    const result = await (
+      await context.client()
+    ).call('agent.actions', { sessionId, includeChildren: true });
     if (result.truncated) context.say('These are only the oldest.');
     const rows = result.actions.map((each) => [
       shortId(each.sessionId),

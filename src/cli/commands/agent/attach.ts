@@ -1,6 +1,7 @@
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { messageOf } from '../../../protocol/errors.js';
 import { Asker, hasPerson } from '../../turns/asker.js';
+import { ChildApprovals } from '../../turns/child-approvals.js';
 import { cancelSoon, statusAfter, statusOfTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { TurnView } from '../../turns/turn-view.js';
 import type { CliCommand } from '../../command.js';
@@ -78,6 +79,7 @@ export const agentAttach: CliCommand = {
     const { outcome, session } = await agent.wait({ timeoutMs: 0 });
     const asker = new Asker(context, agent, view);
     for (const action of outcome.actions ?? []) await asker.take(action);
+    new ChildApprovals(agent, asker).begin();
     if (hasPerson(context) && session.lifecycle === 'running')
       return converse(context, agent, view, asker, after);
     const isOver = (seq: number): boolean => outcome.kind === 'settled' && seq >= session.lastSeq;

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { Option } from 'commander';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { NAME_PATTERN } from '../../../protocol/names.js';
@@ -6,11 +5,16 @@ import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
 import { UsageError, type CliCommand } from '../../command.js';
 import { repeated, time } from '../../option-values.js';
-import { addCreationOptions, ownEnvironment, type CreationOptions } from '../../start-options.js';
+import { addCreationOptions, ownEnvironment } from '../../start-options.js';
 import { hasPerson } from '../../turns/asker.js';
+import {
+  addToolingOptions,
+  toolingParams,
+  type ToolingOptions,
+} from '../../turns/tooling-options.js';
 import { nameOf } from '../../wait-options.js';
 
-interface Options extends PromptOptions, CreationOptions {
+interface Options extends PromptOptions, ToolingOptions {
   model?: string;
   mode?: ApprovalMode;
   plan?: boolean;
@@ -30,10 +34,11 @@ export const agentRun: CliCommand<Options> = {
     "holdfast agent run qwen --name fix 'Make the tests pass'",
     "git diff | holdfast agent run opencode --plan --close --file - 'Review this'",
     "holdfast agent run qwen --mode auto-edit --allow 'Bash(npm test *)' 'Fix the build'",
+    "holdfast agent run qwen --name docs --worktree --setup 'npm ci' -d 'Update the docs'",
   ],
   passesStatus: true,
   configure(command) {
-    addCreationOptions(addPromptOptions(command))
+    addToolingOptions(addCreationOptions(addPromptOptions(command)))
       .option('-m, --model <model>', "a model's id or label")
       .addOption(
         new Option('--mode <mode>', 'what is allowed without asking').choices([
@@ -65,17 +70,24 @@ export const agentRun: CliCommand<Options> = {
         );
     }
     const local = await context.isLocal();
-    const cwd = local ? resolve(options.cwd ?? '.') : options.cwd;
     const prompt = await promptOf(words, options);
     const client = await context.client({ patient: true, human: hasPerson(context) });
-    const creating = client.createAgent({
-      ...{ ...prompt, agentId, name, title, cwd, sandbox, env, labels: options.label },
-      ...{ node: options.node, nodeLabels: options.nodeLabel },
-      ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
-      ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
-      permissionRules: { allow, ask, deny },
-      callerEnv: local && cwd !== undefined ? ownEnvironment(cwd, false) : undefined,
-    });
+    const tooling = await toolingParams(context, options);
+    const creating = client
+      .createAgent({
+        ...{ ...prompt, ...tooling, agentId, name, title, sandbox, env, labels: options.label },
+        ...{ node: options.node, nodeLabels: options.nodeLabel },
+        ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
+        ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
+        permissionRules: { allow, ask, deny },
+        callerEnv: local ? ownEnvironment(tooling.cwd, false) : undefined,
+      })
+      .then((agent) => {
+        const { worktree } = agent.facts;
+        if (worktree && !context.json)
+          context.say(`It works on the branch ${worktree.branch}, in ${worktree.path}.`);
+        return agent;
+      });
     if (options.detach) {
       const { id, turnId, facts } = await creating;
       return context.print({ turnId, session: facts }, id);

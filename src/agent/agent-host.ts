@@ -1,0 +1,69 @@
+// What an agent session needs from its shard, beyond what any session does.
+import type { HoldfastError } from '../protocol/errors.js';
+import type { Call, CreatingMethod, Parsed, Result } from '../protocol/methods.js';
+import type { SessionFacts } from '../protocol/session.js';
+import type { Pin } from '../protocol/tooling.js';
+import type { Lineage } from '../session/creation.js';
+import type { HandledMethod } from '../session/handler.js';
+import type { SessionHost } from '../session/session-host.js';
+import type { Session } from '../session/session.js';
+import type { CreationKey } from '../store/description.js';
+import type { Pinned } from '../workspace/extensions/settings.js';
+
+export type Child = Pick<
+  SessionFacts,
+  'sessionId' | 'kind' | 'name' | 'lifecycle' | 'createdAt'
+> & { key?: CreationKey };
+
+/** An agent and its tasks are always in one shard, so it can look at them at once. */
+export interface Family {
+  /** False until the shard has taken up all of its sessions. */
+  readonly complete: boolean;
+  /** Newest first. */
+  childrenOf(parentId: string): Child[];
+  /** The keys of those that are being created. */
+  expectedBy(parentId: string): string[];
+  find(sessionId: string): Session | undefined;
+  factsOf(sessionId: string): SessionFacts | undefined;
+  /** Gives the new session's id. */
+  create(
+    owner: string,
+    call: Call<CreatingMethod>,
+    key: CreationKey,
+    lineage: Lineage,
+  ): Promise<string>;
+  /** As the node would take it from any caller. */
+  parse(owner: string, method: string, params: unknown): Call;
+  call<Name extends HandledMethod>(
+    session: Session,
+    call: Call<Name>,
+    signal?: AbortSignal,
+  ): Promise<Result<Name>>;
+}
+
+/** The main thread keeps the workspaces. */
+export interface WorkspaceProcedures {
+  resolvePins(owner: string, workspaceId: string, pins: Pin[]): Pinned[];
+  upload(
+    owner: string,
+    root: string,
+    params: Parsed<'workspace.upload'>,
+  ): Promise<Result<'workspace.upload'>>;
+  uploadStatus(
+    owner: string,
+    uploadId: string,
+    root: string,
+  ): Result<'workspace.uploadStatus'> | undefined;
+}
+
+export interface AgentHost extends SessionHost {
+  family: Family;
+  workspaces: {
+    ask<Name extends keyof WorkspaceProcedures>(
+      name: Name,
+      ...args: Parameters<WorkspaceProcedures[Name]>
+    ): Promise<Awaited<ReturnType<WorkspaceProcedures[Name]>>>;
+  };
+  /** The protocol's error for whatever was thrown. */
+  toError(error: unknown): HoldfastError;
+}

@@ -1,0 +1,208 @@
+// Judges and carries out each call that comes on an agent's socket. The caller is the agent itself, or
+// anything that it runs, so nothing is taken on trust: only the listed methods and params pass, only
+// on its own children, and only as its rules and its mode allow.
+import { basename } from 'node:path';
+import { isPlainObject } from '../../protocol/codec.js';
+import { HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
+import type { Call, CreatingMethod, MethodName, Result } from '../../protocol/methods.js';
+import { taskSuffix } from '../../protocol/own-tools.js';
+import { fingerprintOf, hashOf } from '../../session/fingerprint.js';
+import type { HandledMethod } from '../../session/handler.js';
+import { refusalOf } from '../../session/refusal.js';
+import type { Session } from '../../session/session.js';
+import { newId } from '../../system/new-id.js';
+import type { AgentSession } from '../agent-session.js';
+import { listAgents } from '../catalog.js';
+import {
+  execDeed,
+  harmless,
+  monitorDeed,
+  promptDeed,
+  startDeed,
+  writeDeed,
+  type Deed,
+} from '../policy/deeds.js';
+import { checkRoom, createChild, policyForChild } from './children.js';
+import { requirePermission } from './permission.js';
+import { noteMonitor } from './tasks.js';
+
+const LISTED = 100;
+
+const CREATION = ['name', 'title', 'cwd', 'sandbox'];
+const WAITING = ['until', 'timeoutMs'];
+
+/** By method: the params that it may have. A param that a later version adds is refused until it is listed. */
+const PASSING: Partial<Record<MethodName, string[]>> = {
+  'session.list': ['limit'],
+  'session.get': [],
+  'session.events': ['after', 'limit', 'waitMs'],
+  'session.close': ['policy'],
+  'terminal.start': [...CREATION, ...WAITING, 'command', 'shell', 'env', 'rows', 'cols'],
+  'terminal.exec': [
+    ...WAITING,
+    'command',
+    'commandId',
+    'maxBytes',
+    'from',
+    'untilFrom',
+    'stdin',
+    'subshell',
+    'nested',
+  ],
+  'terminal.write': [...WAITING, 'text', 'paste', 'keys', 'enter', 'secret', 'force'],
+  'terminal.wait': [...WAITING, 'from'],
+  'terminal.read': ['cursor', 'format', 'stream', 'maxBytes', 'tailLines', 'waitMs', 'peek'],
+  'terminal.screen': ['format', 'scrollback'],
+  'terminal.search': ['pattern', 'regex', 'context', 'limit', 'from', 'stream'],
+  'terminal.inspect': ['afterEventId', 'acknowledgeEventId', 'maxEvents', 'waitMs'],
+  'terminal.monitor': ['action', 'monitorId', 'definition'],
+  'terminal.signal': ['signal'],
+  'agent.catalog': [],
+  'agent.create': [...CREATION, 'agentId', 'text', 'modelId', 'approvalMode', 'planMode'],
+  'agent.prompt': ['text'],
+  'agent.wait': ['turnId', 'timeoutMs'],
+  'agent.cancel': ['turnId'],
+};
+
+function forbidden(message: string): HoldfastError {
+  return new HoldfastError('forbidden', message);
+}
+
+/** The params as they go on: from the agent, and with a key that can't be anybody else's. */
+function paramsOf({ id }: AgentSession, method: string, given: unknown): Record<string, unknown> {
+  if (method === 'blob.put' || typeof Object(given).text === 'object')
+    throw new HoldfastError(
+      'payload_too_large',
+      'The prompt is too long. Put it in a file, and name that.',
+    );
+  const allowed = Object.entries(PASSING).find(([name]) => name === method)?.[1];
+  if (!allowed) throw forbidden(`An agent may not call ${quote(method)}.`);
+  // Its labels are dropped, since some mean something to other callers.
+  const {
+    idempotencyKey,
+    requestId: _,
+    labels: __,
+    caller: ___,
+    ...params
+  } = isPlainObject(given) ? given : {};
+  const barred = Object.keys(params).find(
+    (name) => name !== 'sessionId' && !allowed.includes(name),
+  );
+  if (barred) throw forbidden(`An agent may not give ${quote(barred)} to ${method}.`);
+  return {
+    ...params,
+    idempotencyKey: hashOf(`${id} ${String(idempotencyKey ?? newId('key'))}`),
+    caller: { kind: 'agent', id },
+  };
+}
+
+function childNamed({ host, id }: AgentSession, target: string): Session {
+  const found = host.family
+    .childrenOf(id)
+    .find(({ sessionId, name }) => target === sessionId || target === name);
+  const child = found && host.family.find(found.sessionId);
+  if (child) return child;
+  throw sessionNotFound(target);
+}
+
+/** Gives nothing for a call that only looks. */
+function deedOf({ method, params }: Call, child?: Session): Deed | undefined {
+  switch (method) {
+    case 'terminal.start':
+      // `exec` starts its own shell.
+      return startDeed(params, 'exec');
+    case 'terminal.exec':
+      return params.command === undefined
+        ? undefined
+        : execDeed(params, basename(child?.description.shell ?? ''));
+    case 'terminal.write':
+      return writeDeed(params);
+    case 'terminal.monitor':
+      return monitorDeed(params.definition?.condition);
+    case 'terminal.signal':
+      return harmless('signal');
+    case 'session.close':
+      return harmless('close');
+    case 'agent.cancel':
+      return harmless('agent_cancel');
+    case 'agent.create':
+      return promptDeed('agent_start', params.text);
+    case 'agent.prompt':
+      return promptDeed('agent_prompt', params.text);
+    default:
+      return undefined;
+  }
+}
+
+function requireOpen(parent: AgentSession): void {
+  if (!parent.open) throw refusalOf(parent, 'task.cancel');
+}
+
+async function start(
+  parent: AgentSession,
+  call: Call<CreatingMethod>,
+  given: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<object> {
+  const { family } = parent.host;
+  const { name, idempotencyKey = '' } = call.params;
+  if (name !== undefined && !name.endsWith(taskSuffix(parent.id)))
+    throw forbidden(`The names of this agent's sessions end in ${taskSuffix(parent.id)}.`);
+  const key = { hash: idempotencyKey, fingerprint: fingerprintOf(call) };
+  const narrowed = (): Call<CreatingMethod> =>
+    call.method === 'agent.create'
+      ? {
+          ...call,
+          params: {
+            ...call.params,
+            ...policyForChild(parent, {
+              ...call.params,
+              approvalMode: given.approvalMode === undefined ? undefined : call.params.approvalMode,
+            }),
+          },
+        }
+      : call;
+  // Nobody is asked about what would be refused anyway.
+  checkRoom(parent, narrowed(), key);
+  await requirePermission(parent, deedOf(call), call, given, signal);
+  requireOpen(parent);
+  checkRoom(parent, call, key);
+  return family.call(childNamed(parent, await createChild(parent, narrowed(), key)), call, signal);
+}
+
+function listChildren({ host, id }: AgentSession, limit: number): Result<'session.list'> {
+  const children = host.family.childrenOf(id);
+  const shown = children.slice(0, Math.min(limit, LISTED));
+  const sessions = shown.flatMap(({ sessionId }) => host.family.factsOf(sessionId) ?? []);
+  return { sessions, nextPage: children[shown.length]?.sessionId };
+}
+
+export async function takeCall(
+  parent: AgentSession,
+  method: string,
+  given: unknown,
+  signal: AbortSignal,
+): Promise<object> {
+  const { host, owner } = parent;
+  if (!host.family.complete)
+    throw new HoldfastError('unavailable', 'The supervisor is starting. Try again.');
+  requireOpen(parent);
+  const params = paramsOf(parent, method, given);
+  const call = host.family.parse(owner, method, params);
+  if (call.method === 'agent.catalog') return listAgents(host, owner);
+  if (call.method === 'session.list') return listChildren(parent, call.params.limit);
+  if (call.method === 'terminal.start' || call.method === 'agent.create')
+    return start(parent, call, params, signal);
+
+  const target = String(params.sessionId);
+  await requirePermission(parent, deedOf(call, childNamed(parent, target)), call, params, signal);
+  // It may have been unloaded meanwhile.
+  const child = childNamed(parent, target);
+  // The others that pass all act on a session.
+  const result = await host.family.call(child, call as Call<HandledMethod>, signal);
+  if (call.method === 'terminal.monitor' && 'monitorId' in result && parent.open)
+    parent.step((step) =>
+      noteMonitor(step, { ...call.params, sessionId: child.id }, String(result.monitorId)),
+    );
+  return result;
+}

@@ -1,0 +1,57 @@
+// Holds a call of Holdfast's own tools to the agent's rules and mode, and to what a person has allowed.
+import { HoldfastError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/methods.js';
+import { askAbout } from '../actions.js';
+import type { AgentSession } from '../agent-session.js';
+import type { Deed } from '../policy/deeds.js';
+import { decideInFamily } from '../policy/lineage.js';
+import type { ActionRecord } from '../state.js';
+
+/** Less than a tool may take, so that the agent hears why it has to wait. */
+const WAIT_MS = 40_000;
+
+const DENIALS = {
+  rule: 'A rule of this session denies that.',
+  mode: 'That is not allowed in plan mode.',
+};
+
+/** What a person is shown. */
+function inputOf({ idempotencyKey: _, caller: __, ...params }: Record<string, unknown>): string {
+  return JSON.stringify(params.secret ? { ...params, text: '(secret)', paste: undefined } : params);
+}
+
+export async function requirePermission(
+  session: AgentSession,
+  deed: Deed | undefined,
+  { params }: Call,
+  given: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<void> {
+  // A key holds for one session, so this is one call however often it is repeated.
+  const user = `${params.idempotencyKey} ${String(given.sessionId)}`;
+  const deadline = Date.now() + WAIT_MS;
+  while (deed) {
+    const decision = decideInFamily(session, session.stored.policy, [deed.subject]);
+    if (decision?.optionId === 'deny') throw new HoldfastError('forbidden', DENIALS[decision.by]);
+    const grant = session.journal.table('grants').get(deed.key);
+    if (decision || grant?.usedBy === user) return;
+    if (grant && !grant.usedBy)
+      return session.step((step) => step.put('grants', deed.key, { usedBy: user }));
+
+    const actionId = session.step((step) => askAbout(step, deed, inputOf(given)));
+    if (!actionId)
+      throw new HoldfastError(
+        'forbidden',
+        'That needs an approval, which can be asked for only during a turn.',
+      );
+    const look = (): ActionRecord | undefined => session.journal.table('actions').get(actionId);
+    while (look()?.request)
+      if (!(await session.transitioned.next(deadline - Date.now(), signal)))
+        throw new HoldfastError(
+          'forbidden',
+          'A person has yet to approve that, and nothing was done. Make the same call again to go on waiting.',
+        );
+    if (look()?.action.optionId !== 'allow')
+      throw new HoldfastError('forbidden', 'That was not approved.');
+  }
+}

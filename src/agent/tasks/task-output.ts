@@ -1,0 +1,95 @@
+// What a task has printed, said and done.
+import type { Parsed, Result } from '../../protocol/methods.js';
+import type { TaskEvent } from '../../protocol/tooling-methods.js';
+import type { Session } from '../../session/session.js';
+import type { AgentSession } from '../agent-session.js';
+import { tailOf } from '../previews.js';
+
+const TAIL_LINES = 200;
+const TAIL_LENGTH = 16 << 10;
+const PAGE_BYTES = 64 << 10;
+
+const ENDINGS = ['exited', 'lost', 'closed'];
+
+/** The parent's own reads go on from where they were. */
+function read(
+  { host }: AgentSession,
+  child: Session,
+  more: Partial<Parsed<'terminal.read'>>,
+): Promise<Result<'terminal.read'>> {
+  const params = {
+    sessionId: child.id,
+    cursor: 0,
+    format: 'text',
+    stream: 'stdout',
+    waitMs: 0,
+    peek: true,
+    ...more,
+  } as const;
+  return host.family.call(child, { method: 'terminal.read', params });
+}
+
+export async function outputOf(parent: AgentSession, child: Session): Promise<string> {
+  if (child.description.kind === 'agent') {
+    const params = { sessionId: child.id, timeoutMs: 0 };
+    return tailOf(
+      (await parent.host.family.call(child, { method: 'agent.wait', params })).text,
+      TAIL_LENGTH,
+    );
+  }
+  const { text = '', partial = '' } = await read(parent, child, { tailLines: TAIL_LINES });
+  return tailOf(text + partial, TAIL_LENGTH);
+}
+
+export interface Told {
+  /** Each with the cursor just after it. */
+  entries: { event: TaskEvent; cursor: string }[];
+  cursor: string;
+  hasMore: boolean;
+}
+
+/** A cursor is a `seq` and an offset in the output. A terminal's ending comes after the last of its output. */
+export async function eventsOf(
+  parent: AgentSession,
+  child: Session,
+  { after = '0.0', limit }: Parsed<'task.events'>,
+  monitorId?: string,
+): Promise<Told> {
+  let [seq = 0, offset = 0] = after.split('.').map(Number);
+  const entries: Told['entries'] = [];
+  const add = (event: TaskEvent): number => entries.push({ event, cursor: `${seq}.${offset}` });
+  const printed = child.description.kind === 'terminal' && monitorId === undefined;
+  let moreOutput = false;
+  let outputRead = !printed;
+  const addOutput = async (): Promise<void> => {
+    outputRead = true;
+    const {
+      text = '',
+      partial = '',
+      range,
+      session,
+    } = await read(parent, child, { cursor: offset, maxBytes: PAGE_BYTES });
+    // What it prints last may have no line's end.
+    const last = child.finished && range.end + PAGE_BYTES > session.cursor && partial !== '';
+    const end = last ? session.cursor : range.end;
+    moreOutput = end > offset && end < session.cursor && !partial;
+    offset = end;
+    if (text || last)
+      add({
+        type: 'output',
+        data: { text: last ? text + partial : text, range: { start: range.start, end } },
+      });
+  };
+
+  const events = child.sound ? child.journal.readEvents(seq, limit) : [];
+  for (const { type, at, data, ...event } of events) {
+    if (!outputRead && ENDINGS.includes(type)) await addOutput();
+    if (moreOutput || entries.length >= limit) break;
+    seq = event.seq;
+    if (monitorId === undefined || (type === 'monitor' && Object(data).monitorId === monitorId))
+      add({ type, at, data });
+  }
+  const moreEvents = child.sound && seq < child.journal.lastSeq;
+  if (!outputRead && !moreEvents && entries.length < limit) await addOutput();
+  return { entries, cursor: `${seq}.${offset}`, hasMore: moreEvents || moreOutput || !outputRead };
+}

@@ -1,0 +1,163 @@
+// An agent's tasks: its children, and the monitors that it has set on them.
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Parsed } from '../../protocol/methods.js';
+import type { Operation } from '../../protocol/session.js';
+import type { Task } from '../../protocol/tooling.js';
+import { isWatching, stateOf } from '../../session/monitors/monitor-record.js';
+import type { Session } from '../../session/session.js';
+import { TerminalSession } from '../../session/terminal-session.js';
+import type { AgentSession } from '../agent-session.js';
+import { headOf } from '../previews.js';
+import type { AgentTables, MonitorTask } from '../state.js';
+import type { Step } from '../step.js';
+
+const MONITORS_KEPT = 256;
+const TITLE_LENGTH = 200;
+
+export interface Found {
+  child: Session;
+  monitor?: MonitorTask;
+}
+
+function childOf({ host, id }: AgentSession, sessionId: string): Session | undefined {
+  const child =
+    host.family.childrenOf(id).some((each) => each.sessionId === sessionId) &&
+    host.family.find(sessionId);
+  return child && !child.actor.erased ? child : undefined;
+}
+
+export function lookUpTask(parent: AgentSession, taskId: string): Found | undefined {
+  const monitor = parent.journal.table('monitors').get(taskId);
+  const child = childOf(parent, monitor?.childSessionId ?? taskId);
+  return child && { child, monitor };
+}
+
+export function findTask(parent: AgentSession, taskId: string): Found {
+  const found = lookUpTask(parent, taskId);
+  if (found) return found;
+  throw new HoldfastError(
+    'not_found',
+    `The agent has no task ${quote(taskId)}. task.list shows those that it has.`,
+  );
+}
+
+function monitorState(
+  { child }: Found,
+  { monitorId, cancelledAt, createdAt }: MonitorTask,
+): Pick<Task, 'state' | 'settledAt'> {
+  const monitors = child instanceof TerminalSession ? child.monitors : undefined;
+  const record = monitors?.find(monitorId);
+  const matched = record && stateOf(record) === 'matched' && !isWatching(record);
+  if (record && !matched && !child.finished) return { state: 'running' };
+  const { keptSince, cutShort } = child.actor.context;
+  const told = monitors?.events.find((each) => each.monitorId === monitorId)?.at;
+  const state = !matched && (cancelledAt ?? cutShort) ? 'cancelled' : 'completed';
+  return { state, settledAt: cancelledAt ?? told ?? keptSince ?? createdAt };
+}
+
+function childState(child: Session): Pick<Task, 'state' | 'settledAt' | 'exitCode'> {
+  const facts = child.facts();
+  const { keptSince, cutShort } = child.actor.context;
+  if (facts.lostReason) return { state: 'failed', settledAt: keptSince };
+  if (facts.kind === 'terminal') {
+    const { exitCode, activity } = facts;
+    if (!child.finished)
+      return {
+        state:
+          activity.state === 'needs_input' && activity.confidence === 'certain'
+            ? 'waiting'
+            : 'running',
+      };
+    return {
+      state: cutShort ? 'cancelled' : exitCode === 0 ? 'completed' : 'failed',
+      exitCode,
+      settledAt: keptSince,
+    };
+  }
+  const { phase, openActions, updatedAt } = facts;
+  if (phase === 'completed' || phase === 'failed' || phase === 'cancelled')
+    return { state: phase, settledAt: updatedAt };
+  return child.finished
+    ? { state: 'cancelled', settledAt: keptSince }
+    : { state: openActions > 0 ? 'waiting' : 'running' };
+}
+
+export function taskOf({ id: sessionId }: AgentSession, found: Found): Task {
+  const { child, monitor } = found;
+  const common = { sessionId, childSessionId: child.id };
+  if (monitor) {
+    const { taskId, title, createdAt } = monitor;
+    return {
+      taskId,
+      kind: 'monitor',
+      title,
+      createdAt,
+      ...common,
+      ...monitorState(found, monitor),
+    };
+  }
+  const { kind, createdAt } = child.description;
+  return {
+    ...{ taskId: child.id, kind: kind === 'agent' ? 'child_agent' : 'background_shell' },
+    ...{ title: child.actor.context.title, createdAt, ...common, ...childState(child) },
+  };
+}
+
+export function pageAfter({ createdAt, taskId }: Pick<Task, 'createdAt' | 'taskId'>): string {
+  return `${String(createdAt).padStart(15, '0')}-${taskId}`;
+}
+
+/** Those after `page`, newest first. */
+export function taskIds({ host, id, journal }: AgentSession, page = '~'): string[] {
+  const children = host.family
+    .childrenOf(id)
+    .map(({ sessionId: taskId, createdAt }) => ({ taskId, createdAt }));
+  return [...children, ...journal.table('monitors').values()]
+    .map(pageAfter)
+    .filter((place) => place < page)
+    .sort()
+    .reverse()
+    .map((place) => place.slice(16));
+}
+
+/** After the agent's own call on a monitor has succeeded. */
+export function noteMonitor(
+  step: Step,
+  { sessionId, action, definition }: Parsed<'terminal.monitor'>,
+  monitorId: string,
+): void {
+  const taskId = `${sessionId}-${monitorId}`;
+  const known = step.table('monitors').get(taskId);
+  if (action === 'remove') return markCancelled(step, known);
+  if (!definition) return;
+  const title = headOf(Object.values(definition.condition).join(' '), TITLE_LENGTH);
+  step.put('monitors', taskId, {
+    taskId,
+    childSessionId: sessionId,
+    monitorId,
+    createdAt: step.now,
+    ...known,
+    title,
+  });
+  step.prune('monitors', MONITORS_KEPT);
+}
+
+export function markCancelled(step: Step, monitor: MonitorTask | undefined): void {
+  if (monitor) step.put('monitors', monitor.taskId, { cancelledAt: step.now, ...monitor });
+}
+
+/** A task's cancel stands as the close of its session does. */
+export function shownOperation(
+  { host, id }: AgentSession,
+  { turnId: _, serverId: __, taskId, ...operation }: AgentTables['operations'],
+): Operation {
+  if (taskId === undefined) return operation;
+  const unclosed = host.family
+    .childrenOf(id)
+    .some((each) => each.sessionId === taskId && each.lifecycle !== 'closed');
+  if (!unclosed) return { ...operation, status: 'completed' };
+  const givenUp = host.family.find(taskId)?.actor.teardown === 'idle';
+  return givenUp
+    ? { ...operation, status: 'failed', failureCode: 'processes_survived' }
+    : operation;
+}

@@ -1,0 +1,87 @@
+// The socket on which an agent's own tools reach the supervisor, for as long as the agent has a process.
+// It is in the session's folder, which is all of Holdfast's state that a sandbox sees.
+import { mkdirSync } from 'node:fs';
+import { createServer, type Server, type Socket } from 'node:net';
+import { decodeParams, encode, type Reply } from '../../protocol/codec.js';
+import { HoldfastError } from '../../protocol/errors.js';
+import { listenAt } from '../../system/socket-path.js';
+import { shellFolder } from '../../terminal/shell/shell-files.js';
+import type { AgentSession } from '../agent-session.js';
+import { hasOwnTools, TOOLS_SOCKET } from '../tooling/servers.js';
+import { takeCall } from './gate.js';
+
+const MAX_CONNECTIONS = 128;
+const MAX_REQUEST_BYTES = 1 << 20;
+const RETRY_MS = 500;
+const LF = 0x0a;
+
+export class ToolsSocket {
+  #server?: Server;
+  readonly #sockets = new Set<Socket>();
+
+  constructor(private readonly session: AgentSession) {}
+
+  review(): void {
+    const { session } = this;
+    const wanted = session.open && session.runner.unsettled && hasOwnTools(session);
+    if (wanted === (this.#server !== undefined)) return;
+    if (!wanted) return this.#close();
+    const folder = shellFolder(session.folder);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const server = (this.#server = createServer((socket) => this.#accept(socket)));
+    server.maxConnections = MAX_CONNECTIONS;
+    // A connection that can't be accepted is tried again by its caller.
+    server.on('error', () => {});
+    listenAt(server, `${folder}/${TOOLS_SOCKET}`).catch((error: unknown) => {
+      if (server !== this.#server) return;
+      session.host.log.error(
+        { err: error, sessionId: session.id },
+        "an agent's tools have no socket",
+      );
+      this.#close();
+      setTimeout(() => session.attempt(() => this.review()), RETRY_MS);
+    });
+  }
+
+  #close(): void {
+    this.#server?.close();
+    this.#server = undefined;
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  #accept(socket: Socket): void {
+    const hungUp = new AbortController();
+    const pieces: Buffer[] = [];
+    let bytes = 0;
+    this.#sockets.add(socket);
+    // Its close follows.
+    socket.on('error', () => {});
+    socket.on('close', () => {
+      this.#sockets.delete(socket);
+      hungUp.abort();
+    });
+    const take = (piece: Buffer): void => {
+      pieces.push(piece);
+      if ((bytes += piece.length) <= MAX_REQUEST_BYTES && !piece.includes(LF)) return;
+      socket.off('data', take);
+      void this.#answer(Buffer.concat(pieces.splice(0)), hungUp.signal).then((reply) =>
+        socket.end(encode(reply, 'msgpack')),
+      );
+    };
+    socket.on('data', take);
+  }
+
+  async #answer(line: Buffer, signal: AbortSignal): Promise<Reply> {
+    const { session } = this;
+    try {
+      if (line.length > MAX_REQUEST_BYTES)
+        throw new HoldfastError('payload_too_large', 'The call is over 1 MiB.');
+      const { method, params } = decodeParams(line);
+      if (typeof method !== 'string')
+        throw new HoldfastError('invalid_request', 'The call names no method.');
+      return { ok: true, result: await takeCall(session, method, params, signal) };
+    } catch (error) {
+      return { ok: false, error: session.host.toError(error).toJSON() };
+    }
+  }
+}

@@ -1,0 +1,70 @@
+// Makes the connections that a session's state says are yet to be made, so a restart needs nothing else.
+import pLimit from 'p-limit';
+import { messageOf } from '../../protocol/errors.js';
+import type { AgentSession } from '../agent-session.js';
+import { sessionEnvironment } from '../process/launch.js';
+import type { ServerCheck } from '../state.js';
+import { reviewServers } from './changes.js';
+import { checkKey, endpointOf } from './servers.js';
+
+/** So many of a shard's at once. */
+const connecting = pLimit(8);
+
+export class ServerChecks {
+  readonly #running = new Map<string, AbortController>();
+
+  constructor(private readonly session: AgentSession) {}
+
+  review(): void {
+    const { journal, stored, open } = this.session;
+    // A server may need what the setup installs.
+    const possible = open && (stored.setup?.state ?? 'completed') === 'completed';
+    const due = possible
+      ? [...journal.table('servers').values()].filter(({ checkedAt }) => !checkedAt)
+      : [];
+    for (const [checkId, running] of this.#running) {
+      if (due.some((each) => each.checkId === checkId)) continue;
+      running.abort();
+      this.#running.delete(checkId);
+    }
+    for (const check of due) {
+      if (this.#running.has(check.checkId)) continue;
+      const running = new AbortController();
+      this.#running.set(check.checkId, running);
+      void connecting(() => this.#check(check, running.signal));
+    }
+  }
+
+  async #check(check: ServerCheck, signal: AbortSignal): Promise<void> {
+    const found = await this.#connect(check, signal).catch((error: unknown) => ({
+      tools: [],
+      error: messageOf(error),
+    }));
+    this.session.stepOrRetry((step) => {
+      if (signal.aborted) return;
+      step.put('servers', checkKey(check), { ...check, ...found, checkedAt: step.now });
+      reviewServers(step);
+    });
+  }
+
+  async #connect(
+    check: ServerCheck,
+    signal: AbortSignal,
+  ): Promise<Pick<ServerCheck, 'tools' | 'error'>> {
+    const { session } = this;
+    const { connectServer } = await import('./connect-server.js');
+    signal.throwIfAborted();
+    const timeoutMs = session.host.settings['agent.mcpTimeout'];
+    const endpoint = endpointOf(session, check);
+    if ('url' in endpoint) return connectServer(endpoint, timeoutMs, signal);
+    // With the session's mark it would be killed whenever the agent's process ends.
+    const env = { ...sessionEnvironment(session), ...endpoint.env, HOLDFAST_SESSION: '' };
+    const program = {
+      file: endpoint.command,
+      args: endpoint.args,
+      env,
+      cwd: session.description.cwd,
+    };
+    return connectServer(session.sandbox?.wrap(program) ?? program, timeoutMs, signal);
+  }
+}

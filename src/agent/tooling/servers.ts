@@ -1,0 +1,175 @@
+// A session's MCP servers: which it has, what each runs, and what its agent is given.
+import type { McpServer as AcpServer } from '@agentclientprotocol/sdk';
+import type { McpDefinition } from '../../config/mcp-definitions.js';
+import type { Settings } from '../../config/settings.js';
+import { HoldfastError, messageOf, quote } from '../../protocol/errors.js';
+import type { Result } from '../../protocol/methods.js';
+import { taskSuffix } from '../../protocol/own-tools.js';
+import { OWN_SERVER, type McpServer } from '../../protocol/tooling.js';
+import { findProgram } from '../../system/find-program.js';
+import { entryPoint, version } from '../../system/installation.js';
+import { extensionServer, publishedServer } from '../../workspace/extensions/commands.js';
+import type { AgentSession } from '../agent-session.js';
+import type { AgentState } from '../state.js';
+
+export const TOOLS_SOCKET = 'tools.sock';
+
+/** Where a sandbox sees the server of Holdfast's own tools. */
+const IN_SANDBOX = { script: '/run/holdfast-tools/tools.mjs', node: '/run/holdfast-tools/node' };
+
+const VERSION = version();
+
+export interface ServerSlot {
+  serverId: string;
+  /** Names the extension that brings it. */
+  pinKey?: string;
+}
+
+export function checkKey({ serverId, pinKey = '' }: ServerSlot): string {
+  return `${pinKey} ${serverId}`;
+}
+
+export function offeredServers({
+  mcpServers = {},
+}: Settings): Result<'agent.catalog'>['mcpServers'] {
+  return Object.entries(mcpServers).flatMap(([serverId, { description }]) =>
+    serverId.toLowerCase() === OWN_SERVER ? [] : { serverId, description },
+  );
+}
+
+/** The extensions with which a process that starts now is started. */
+export function pinsToGive({ extensions: { value, context } }: AgentState): string[] {
+  return value === 'starting' ? context.requested : context.current;
+}
+
+export function serversIn(
+  { toolset }: AgentSession,
+  { added, disabled }: AgentState['mcp'],
+  pinKeys: string[],
+): (ServerSlot & { enabled: boolean })[] {
+  const brought = pinKeys.flatMap((pinKey) =>
+    Object.keys(toolset.pinned(pinKey).manifest.mcpServers).map((serverId) => ({
+      serverId,
+      pinKey,
+    })),
+  );
+  return [...added.map((serverId) => ({ serverId })), ...brought].map((slot) => ({
+    ...slot,
+    enabled: !disabled.includes(slot.serverId),
+  }));
+}
+
+/** By the settings as they are now. It throws what is wrong. */
+export function endpointOf(
+  { host, toolset, stored }: AgentSession,
+  { serverId, pinKey }: ServerSlot,
+): McpDefinition {
+  const pinned = pinKey ? toolset.pinned(pinKey) : undefined;
+  const entry = pinned?.manifest.mcpServers[serverId];
+  const definition =
+    pinned && entry
+      ? extensionServer(host.settings, pinned, entry, {
+          values: pinned.values,
+          path: toolset.seenPackage(pinned),
+        })
+      : publishedServer(host.settings, serverId);
+  if ('url' in definition) {
+    if (stored.offer?.httpServers !== false) return definition;
+    throw new HoldfastError('unsupported', 'This agent takes no MCP server that has a url.');
+  }
+  // The caller's PATH has no say in what a server's id means.
+  const command = definition.command.includes('/')
+    ? definition.command
+    : findProgram(definition.command, process.env.PATH);
+  if (command) return { ...definition, command };
+  throw new HoldfastError(
+    'not_found',
+    `Its program ${quote(definition.command)} is not on the supervisor's PATH.`,
+  );
+}
+
+export function listServers(session: AgentSession): McpServer[] {
+  const { stored, journal, toolset, finished } = session;
+  return serversIn(session, stored.mcp, stored.extensions.context.current).map(
+    (slot): McpServer => {
+      const { serverId, pinKey, enabled } = slot;
+      const {
+        tools = [],
+        checkedAt,
+        ...check
+      } = journal.table('servers').get(checkKey(slot)) ?? {};
+      let { error }: { error?: string } = check;
+      let description: string | undefined;
+      try {
+        if (!finished) ({ description } = endpointOf(session, slot));
+      } catch (thrown) {
+        if (enabled) error = messageOf(thrown);
+      }
+      if (finished && enabled && !checkedAt) error = 'The session was closed first.';
+      const status = !enabled
+        ? 'disabled'
+        : error
+          ? 'failed'
+          : checkedAt
+            ? 'connected'
+            : 'connecting';
+      const extensionId = pinKey && toolset.pinned(pinKey).extensionId;
+      return {
+        serverId,
+        description,
+        extensionId,
+        enabled,
+        status,
+        error,
+        tools: error ? [] : tools,
+        checkedAt,
+      };
+    },
+  );
+}
+
+export function hasOwnTools({ host }: AgentSession): boolean {
+  return host.settings['limits.tasks'] > 0;
+}
+
+/** What a sandbox must be shown for the agent to start that server, by its places inside. */
+export function ownToolsFiles({ sandbox }: AgentSession): Record<string, string> {
+  const node = sandbox?.view.has(process.execPath) ? {} : { [IN_SANDBOX.node]: process.execPath };
+  return { [IN_SANDBOX.script]: entryPoint('agent-tools'), ...node };
+}
+
+function ownServer(session: AgentSession): AcpServer {
+  const { sandbox, toolset, description, owner, id } = session;
+  const script = sandbox ? IN_SANDBOX.script : entryPoint('agent-tools');
+  const command =
+    sandbox && IN_SANDBOX.node in ownToolsFiles(session) ? IN_SANDBOX.node : process.execPath;
+  const socket = `${toolset.seenFolder}/${TOOLS_SOCKET}`;
+  return {
+    name: OWN_SERVER,
+    command,
+    args: [script, socket, description.cwd, owner, taskSuffix(id), VERSION],
+    env: [],
+  };
+}
+
+/** One that has failed is left out, since it could hold up the agent's start. */
+export function serversToGive(session: AgentSession): AcpServer[] {
+  const { stored, journal } = session;
+  const pairs = (map: Record<string, string>): { name: string; value: string }[] =>
+    Object.entries(map).map(([name, value]) => ({ name, value }));
+  const given = serversIn(session, stored.mcp, pinsToGive(stored)).flatMap(
+    (slot): AcpServer | [] => {
+      if (!slot.enabled || journal.table('servers').get(checkKey(slot))?.error) return [];
+      try {
+        const [name, endpoint] = [slot.serverId, endpointOf(session, slot)];
+        return 'url' in endpoint
+          ? { type: 'http', name, url: endpoint.url, headers: pairs(endpoint.headers) }
+          : { name, command: endpoint.command, args: endpoint.args, env: pairs(endpoint.env) };
+      } catch {
+        // `agent.mcp` says why.
+        return [];
+      }
+    },
+  );
+  return hasOwnTools(session) ? [ownServer(session), ...given] : given;
+}

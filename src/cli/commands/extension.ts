@@ -1,0 +1,142 @@
+import { createHash } from 'node:crypto';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import type { Result } from '../../protocol/methods.js';
+import type { CliCommand } from '../command.js';
+import { pair } from '../option-values.js';
+import { readSecret } from '../read-secret.js';
+import { resolveWorkspace } from '../resolve-workspace.js';
+import { table } from '../table.js';
+
+/** The same files give the same digest, which an operator may have put trust in. */
+async function archiveOf(folder: string): Promise<Buffer> {
+  const entries = await readdir(folder, { recursive: true });
+  const paths = entries.filter((path) => !path.split('/').includes('.git')).sort();
+  if (!paths.includes('holdfast-extension.json'))
+    throw new Error(`${folder} has no holdfast-extension.json.`);
+  const { Pack } = await import('tar/pack');
+  // Files with two names would go in as links, which are refused.
+  const linkCache = Object.assign(new Map(), { get: () => undefined });
+  const pack = new Pack({
+    cwd: folder,
+    gzip: true,
+    portable: true,
+    noMtime: true,
+    noDirRecurse: true,
+    strict: true,
+    linkCache,
+  });
+  for (const path of paths) pack.add(path);
+  return pack.end().concat();
+}
+
+export const extensionPublish: CliCommand<{ id?: string }> = {
+  usage: 'extension publish <workspace> <source>',
+  summary: "publish a folder or a tar archive as an extension's next package",
+  examples: [
+    'holdfast extension publish app ./review',
+    'holdfast extension publish app review.tar.gz',
+  ],
+  configure: (command) =>
+    void command.option('--id <name>', "the extension (default: its manifest's name)"),
+  async run(context, [target, source = ''], { id }) {
+    const data = (await stat(source)).isDirectory()
+      ? await archiveOf(source)
+      : await readFile(source);
+    const { workspaceId } = await resolveWorkspace(context, target);
+    const packageDigest = createHash('sha256').update(data).digest('hex');
+    const result = await (
+      await context.client()
+    ).call('extension.publish', { workspaceId, extensionId: id, packageDigest, data });
+    await context.print(
+      result,
+      `${result.extension.extensionId}@${result.extension.packageRevision} ${packageDigest}`,
+    );
+  },
+};
+
+export const extensionLs: CliCommand = {
+  usage: 'extension ls <workspace>',
+  summary: "list a workspace's extensions",
+  examples: ['holdfast extension ls app'],
+  async run(context, [target]) {
+    const { workspaceId } = await resolveWorkspace(context, target);
+    const result = await (await context.client()).call('extension.list', { workspaceId });
+    const rows = result.extensions.map(
+      ({ extensionId, packageRevision, version = '-', skills, mcpServers, description = '' }) => [
+        `${extensionId}@${packageRevision}`,
+        version,
+        skills.join(',') || '-',
+        mcpServers.join(',') || '-',
+        description,
+      ],
+    );
+    await context.print(
+      result,
+      table([['EXTENSION', 'VERSION', 'SKILLS', 'SERVERS', 'DESCRIPTION'], ...rows]),
+    );
+  },
+};
+
+function settingsTable({ definitions, values, secrets }: Result<'extension.settings'>): string {
+  const rows = Object.entries(definitions).map(
+    ([name, { default: initial, required, description = '' }]) => {
+      const unset =
+        initial === undefined ? (required ? '(required)' : '-') : `${initial} (default)`;
+      return [
+        name,
+        secrets.includes(name)
+          ? '(secret)'
+          : Object.hasOwn(values, name)
+            ? (values[name] ?? '')
+            : unset,
+        description,
+      ];
+    },
+  );
+  return table([['SETTING', 'VALUE', 'DESCRIPTION'], ...rows]);
+}
+
+export const extensionSettings: CliCommand<{ set?: Record<string, string>; secret?: string }> = {
+  usage: 'extension settings <workspace> <extension>',
+  summary: "show or change an extension's settings",
+  details:
+    'Sessions keep the settings that they pinned, until "agent extensions --use" pins these.',
+  examples: [
+    'holdfast extension settings app review --set level=strict',
+    'holdfast extension settings app review --secret token < token.txt',
+  ],
+  configure(command) {
+    command
+      .option('--set <name=value>', 'save a value; an empty one unsets it (repeatable)', pair)
+      .option('--secret <name>', 'save a value that is read from stdin');
+  },
+  async run(context, [target, extensionId = ''], { set, secret }) {
+    const [client, { workspaceId }] = [
+      await context.client(),
+      await resolveWorkspace(context, target),
+    ];
+    let result = await client.call('extension.settings', { workspaceId, extensionId });
+    if (set ?? secret) {
+      const values = { ...set, ...(secret && { [secret]: await readSecret() }) };
+      result = await client.call('extension.saveSettings', {
+        workspaceId,
+        extensionId,
+        values,
+        expectedRevision: result.revision,
+      });
+    }
+    await context.print(result, settingsTable(result));
+  },
+};
+
+export const extensionRm: CliCommand = {
+  usage: 'extension rm <workspace> <extension>',
+  summary: 'remove an extension; sessions that pinned it keep it',
+  examples: ['holdfast extension rm app review'],
+  async run(context, [target, extensionId = '']) {
+    const { workspaceId } = await resolveWorkspace(context, target);
+    await context.print(
+      await (await context.client()).call('extension.remove', { workspaceId, extensionId }),
+    );
+  },
+};

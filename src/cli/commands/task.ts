@@ -1,0 +1,104 @@
+import type { AgentHandle } from '../../client/agent-handle.js';
+import type { Task } from '../../protocol/tooling.js';
+import type { CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { shortId } from '../resolve-session.js';
+import { startsId, theOnly } from '../resolve-workspace.js';
+import { table } from '../table.js';
+import { printableText } from '../turns/turn-view.js';
+
+const NAMING = 'A task goes by the id that "task ls" shows, or by the name that the agent gave it.';
+
+async function tasksOf(agent: AgentHandle): Promise<Task[]> {
+  const all: Task[] = [];
+  let page: string | undefined;
+  do {
+    const { tasks, nextPage } = await agent.call('task.list', { page });
+    all.push(...tasks);
+    page = nextPage;
+  } while (page !== undefined);
+  return all;
+}
+
+function shownId({ taskId, childSessionId }: Task): string {
+  return shortId(childSessionId) + taskId.slice(childSessionId.length);
+}
+
+async function resolveTask(agent: AgentHandle, target = ''): Promise<string> {
+  const tasks = await tasksOf(agent);
+  const exact = tasks.find((task) => [task.taskId, shownId(task)].includes(target));
+  const sessions = tasks.filter(({ kind }) => kind !== 'monitor');
+  const named = exact ?? sessions.find(({ title }) => title.split(':', 1)[0] === target);
+  return (
+    named ??
+    theOnly(
+      'task',
+      target,
+      sessions.filter(({ taskId }) => startsId(taskId, target)),
+      ({ taskId }) => taskId,
+    )
+  ).taskId;
+}
+
+/** Each with its depth. */
+async function treeOf(context: Context, agent: AgentHandle, depth = 0): Promise<[Task, number][]> {
+  const rows: [Task, number][] = [];
+  for (const task of await tasksOf(agent)) {
+    rows.push([task, depth]);
+    if (task.kind === 'child_agent')
+      rows.push(...(await treeOf(context, await context.agent(task.childSessionId), depth + 1)));
+  }
+  return rows;
+}
+
+export const taskLs: CliCommand = {
+  usage: 'task ls <agent>',
+  summary: 'list all that an agent has started, and that its child agents have',
+  details:
+    'A terminal or a child agent is a session, so "logs", "attach" and "agent attach" take its id.',
+  examples: ['holdfast task ls fix'],
+  async run(context, [target]) {
+    const tree = await treeOf(context, await context.agent(target));
+    const rows = tree.map(([task, depth]) => [
+      '  '.repeat(depth) + shownId(task),
+      task.kind,
+      task.state === 'failed' && task.exitCode !== undefined
+        ? `failed (${task.exitCode})`
+        : task.state,
+      task.title,
+    ]);
+    await context.print(
+      { tasks: tree.map(([task]) => task) },
+      table([['TASK', 'KIND', 'STATE', 'TITLE'], ...rows]),
+    );
+  },
+};
+
+export const taskOutput: CliCommand = {
+  usage: 'task output <agent> <task>',
+  summary: "print the end of a task's output, or a child agent's last answer",
+  details: NAMING,
+  examples: ['holdfast task output fix server'],
+  async run(context, [target, task]) {
+    const agent = await context.agent(target);
+    const result = await agent.call('task.get', { taskId: await resolveTask(agent, task) });
+    await context.print(result, printableText(result.output).replace(/\n$/, ''));
+  },
+};
+
+export const taskCancel: CliCommand = {
+  usage: 'task cancel <agent> <task>',
+  summary: 'end a task',
+  details: NAMING,
+  examples: ['holdfast task cancel fix server'],
+  async run(context, [target, task]) {
+    const agent = await context.agent(target);
+    const result = await agent.call('task.cancel', { taskId: await resolveTask(agent, task) });
+    const { operation } = await agent.call('session.operation', {
+      operationId: result.operationId,
+    });
+    if (operation.status !== 'completed')
+      throw new Error('The task has not ended yet: some of its processes will not end.');
+    await context.print(result);
+  },
+};

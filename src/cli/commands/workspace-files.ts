@@ -1,0 +1,124 @@
+import { readFile, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { quote } from '../../protocol/errors.js';
+import type { FileEntry } from '../../protocol/workspace.js';
+import { UsageError, type CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { wholeNumber } from '../option-values.js';
+import { printable } from '../printable.js';
+import { resolveWorkspace } from '../resolve-workspace.js';
+
+/** The most that `limits.blob` can be. */
+const MAX_UPLOAD_BYTES = 64 << 20;
+
+const MARKS = { file: '', directory: '/', symlink: '@', other: '' };
+
+interface Scoped {
+  session?: boolean;
+}
+
+function addScope(command: Command): Command {
+  return command.option(
+    '-s, --session',
+    "take <workspace> for an agent session, and use that one's folder",
+  );
+}
+
+async function scopeOf(
+  context: Context,
+  target: string | undefined,
+  { session }: Scoped,
+): Promise<{ sessionId: string } | { workspaceId: string }> {
+  return session
+    ? { sessionId: (await context.agent(target)).id }
+    : { workspaceId: (await resolveWorkspace(context, target)).workspaceId };
+}
+
+export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number }> = {
+  usage: 'workspace files <workspace> [folder]',
+  summary: "list a folder's files, or search their names",
+  examples: ['holdfast workspace files app src', 'holdfast workspace files app --query test'],
+  configure(command) {
+    addScope(command)
+      .option('-q, --query <text>', 'search all that is under it for names that hold this')
+      .option('--limit <n>', 'at most so many', wholeNumber, 10_000);
+  },
+  async run(context, [target, directory], options) {
+    const { query, limit } = options;
+    const [client, scope] = [await context.client(), await scopeOf(context, target, options)];
+    const entries: FileEntry[] = [];
+    let page: string | undefined;
+    do {
+      const listed = await client.call('workspace.files', {
+        ...scope,
+        directory,
+        query,
+        page,
+        limit: Math.min(limit + 1, 5000),
+      });
+      entries.push(...listed.entries);
+      page = listed.nextPage;
+    } while (page !== undefined && entries.length <= limit);
+    const truncated = entries.splice(limit).length > 0;
+    if (truncated) context.say(`These are the first ${limit} (--limit).`);
+    await context.print(
+      { entries, truncated },
+      entries.map(({ path, kind }) => printable(path) + MARKS[kind]).join('\n'),
+    );
+  },
+};
+
+export const workspaceCat: CliCommand<Scoped> = {
+  usage: 'workspace cat <workspace> <path>',
+  summary: 'print a file',
+  examples: [
+    'holdfast workspace cat app README.md',
+    'holdfast workspace cat --session fix logo.png > logo.png',
+  ],
+  configure: addScope,
+  async run(context, [target, path = ''], options) {
+    const [client, scope] = [await context.client(), await scopeOf(context, target, options)];
+    for (let offset = 0; ;) {
+      const page = await client.call('workspace.readFile', {
+        ...scope,
+        path,
+        offset,
+        format: 'raw',
+      });
+      await (context.json ? context.print(page) : context.write(page.data ?? ''));
+      if (!page.truncated || page.range.end === offset) return;
+      offset = page.range.end;
+    }
+  },
+};
+
+export const workspaceUpload: CliCommand<Scoped & { overwrite: boolean }> = {
+  usage: 'workspace upload <workspace> <file> [path]',
+  summary: 'copy a file into a workspace',
+  details: 'The file "-" is stdin. A path that ends in "/" is a folder.',
+  examples: [
+    'holdfast workspace upload app notes.md',
+    'holdfast workspace upload app ~/logo.png assets/',
+  ],
+  configure: (command) =>
+    void addScope(command).option('--no-overwrite', 'refuse to replace a file'),
+  async run(context, [target, file = '', given = ''], options) {
+    const named = given === '' || given === '.' || given.endsWith('/');
+    if (named && file === '-')
+      throw new UsageError('Give the path that stdin is to be written to.');
+    if (file !== '-' && (await stat(file)).size > MAX_UPLOAD_BYTES)
+      throw new Error(`${quote(file)} is too large to upload (limits.blob).`);
+    const data = file === '-' ? await buffer(process.stdin) : await readFile(file);
+    const path = named ? (given === '.' ? '' : given) + basename(file) : given;
+    const params = {
+      ...(await scopeOf(context, target, options)),
+      path,
+      data,
+      overwrite: options.overwrite,
+    };
+    const upload = await (await context.client()).call('workspace.upload', params);
+    await context.print(upload, printable(upload.path));
+  },
+};

@@ -1,0 +1,83 @@
+import { basename, resolve } from 'node:path';
+import type { Workspace } from '../../protocol/workspace.js';
+import type { CliCommand } from '../command.js';
+import type { Context } from '../context.js';
+import { shortId } from '../resolve-session.js';
+import { allWorkspaces, resolveWorkspace } from '../resolve-workspace.js';
+import { table } from '../table.js';
+
+function printNew(context: Context, workspace: Workspace): Promise<void> {
+  const { displayName, path, node, workspaceId } = workspace;
+  if (!context.json) context.say(`The workspace ${displayName} is ${path}, on ${node}.`);
+  return context.print({ workspace }, workspaceId);
+}
+
+export const workspaceAdd: CliCommand<{ name?: string; node?: string }> = {
+  usage: 'workspace add [folder]',
+  summary: 'register a folder as a workspace, by default this one',
+  examples: ['holdfast workspace add', 'holdfast workspace add /srv/app --node build-1 --name app'],
+  configure(command) {
+    command
+      .option('-n, --name <name>', "its name (default: the folder's)")
+      .option('--node <name>', 'the node that has the folder');
+  },
+  async run(context, [folder = '.'], { name, node }) {
+    const path = (await context.isLocal()) || !/^[/~]/.test(folder) ? resolve(folder) : folder;
+    const client = await context.client();
+    const displayName = name ?? (basename(path) || '/');
+    await printNew(
+      context,
+      (await client.call('workspace.create', { displayName, path, node })).workspace,
+    );
+  },
+};
+
+export const workspaceCreate: CliCommand<{ node?: string; from?: string; folder?: string }> = {
+  usage: 'workspace create <name>',
+  summary: "make an empty workspace, or one of another's subfolder",
+  examples: [
+    'holdfast workspace create scratch',
+    'holdfast workspace create api --from app --folder services/api',
+  ],
+  configure(command) {
+    command
+      .option('--node <name>', 'make it on this node')
+      .option('--from <workspace>', 'take a folder of this workspace')
+      .option('--folder <path>', 'that folder');
+  },
+  async run(context, [displayName = ''], { node, from, folder }) {
+    const sourceWorkspaceId = from && (await resolveWorkspace(context, from)).workspaceId;
+    const params = { displayName, node, sourceWorkspaceId, cwdRelative: folder };
+    await printNew(
+      context,
+      (await (await context.client()).call('workspace.create', params)).workspace,
+    );
+  },
+};
+
+export const workspaceLs: CliCommand = {
+  usage: 'workspace ls',
+  summary: 'list the workspaces',
+  examples: ['holdfast workspace ls'],
+  async run(context) {
+    const workspaces = await allWorkspaces(context);
+    const rows = workspaces.map(({ workspaceId, displayName, node, state, path }) => [
+      shortId(workspaceId),
+      displayName,
+      node,
+      state,
+      path,
+    ]);
+    await context.print({ workspaces }, table([['ID', 'NAME', 'NODE', 'STATE', 'PATH'], ...rows]));
+  },
+};
+
+export const workspaceRm: CliCommand = {
+  usage: 'workspace rm <workspace>',
+  summary: 'forget a workspace, and leave its files',
+  examples: ['holdfast workspace rm scratch'],
+  async run(context, [target]) {
+    const { workspaceId } = await resolveWorkspace(context, target);
+    await context.print(await (await context.client()).call('workspace.remove', { workspaceId }));
+  },
+};

@@ -1,0 +1,109 @@
+// Finds the workspace, the worktree or the extension that an argument means.
+import { resolve } from 'node:path';
+import type { Client } from '../client/client.js';
+import { quote } from '../protocol/errors.js';
+import type { Pin } from '../protocol/tooling.js';
+import type { Workspace, Worktree } from '../protocol/workspace.js';
+import { isWithin, realPath } from '../system/paths.js';
+import { UsageError } from './command.js';
+import type { Context } from './context.js';
+import { shortId } from './resolve-session.js';
+
+export async function allWorkspaces(context: Context): Promise<Workspace[]> {
+  const client = await context.client();
+  const all: Workspace[] = [];
+  let page: string | undefined;
+  do {
+    const listed = await client.call('workspace.list', { limit: 1000, page });
+    if (listed.incomplete && !page)
+      context.say('A node is not answering, so its workspaces are missing.');
+    all.push(...listed.workspaces);
+    page = listed.nextPage;
+  } while (page !== undefined);
+  return all;
+}
+
+/** `what` is also the name of the command that lists them. */
+export function theOnly<T>(what: string, target: string, found: T[], idOf: (each: T) => string): T {
+  const [only, another] = found;
+  if (only === undefined)
+    throw new Error(`There is no ${what} ${quote(target)}. See "holdfast ${what} ls".`);
+  if (another === undefined) return only;
+  throw new UsageError(
+    `${quote(target)} could be ${found.map((each) => shortId(idOf(each))).join(' or ')}. Give one of those.`,
+  );
+}
+
+export function startsId(id: string, target: string): boolean {
+  return /^[a-z]+_[0-9a-f]+$/.test(target) && id.startsWith(target);
+}
+
+/** The innermost that holds a folder of this machine's. */
+export function workspaceHolding(workspaces: Workspace[], folder: string): Workspace | undefined {
+  return workspaces
+    .filter(({ path, state }) => state === 'ready' && isWithin(folder, path))
+    .sort((a, b) => b.path.length - a.path.length)[0];
+}
+
+/** By its name, its id or the start of that. Locally `.` is the one that holds this folder. */
+export async function resolveWorkspace(context: Context, target = ''): Promise<Workspace> {
+  if (/^ws_[0-9a-f]{32}$/.test(target))
+    return (await (await context.client()).call('workspace.get', { workspaceId: target }))
+      .workspace;
+  const all = await allWorkspaces(context);
+  const here =
+    target === '.' && (await context.isLocal()) && workspaceHolding(all, realPath(resolve('.')));
+  const named = all.filter(
+    ({ displayName, workspaceId }) => displayName === target || startsId(workspaceId, target),
+  );
+  return here || theOnly('workspace', target, named, ({ workspaceId }) => workspaceId);
+}
+
+export async function worktreesIn(client: Client, workspaces: Workspace[]): Promise<Worktree[]> {
+  const usable = workspaces.filter(({ state }) => state !== 'damaged');
+  const lists = await Promise.all(
+    usable.map(({ workspaceId }) => client.call('worktree.list', { workspaceId })),
+  );
+  return lists.flatMap(({ worktrees }) => worktrees).sort((a, b) => b.createdAt - a.createdAt);
+}
+
+/** By its session, its branch, its id or the start of that. */
+export async function resolveWorktree(
+  context: Context,
+  target = '',
+): Promise<{ workspaceId: string; worktreeId: string }> {
+  // If no session has that name, the search below says what is wrong.
+  const session = target.startsWith('wt_')
+    ? undefined
+    : await context.session(target).catch(() => undefined);
+  const { workspace, worktree } = session?.facts ?? {};
+  if (workspace && worktree) return { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
+  if (session) throw new Error(`The session ${quote(target)} has no worktree.`);
+  const all = await worktreesIn(await context.client(), await allWorkspaces(context));
+  const named = all.filter(
+    ({ id, branch, sessionId }) =>
+      branch === target || startsId(id, target) || startsId(sessionId, target),
+  );
+  const { id, workspaceId } = theOnly('worktree', target, named, (each) => each.id);
+  return { workspaceId, worktreeId: id };
+}
+
+/** `NAME` is the newest package, and `NAME@2` the second. Both have the newest settings. */
+export function resolvePins(client: Client, workspaceId: string, names: string[]): Promise<Pin[]> {
+  return Promise.all(
+    names.map(async (given) => {
+      const [, extensionId, revision] = /^([\w-]+)(?:@(\d{1,9}))?$/.exec(given) ?? [];
+      if (!extensionId)
+        throw new UsageError(`${quote(given)} is not an extension, as NAME or NAME@REVISION.`);
+      const asked = {
+        workspaceId,
+        extensionId,
+        packageRevision: revision ? Number(revision) : undefined,
+      };
+      const { packageRevision, packageDigest, settingsRevision } = (
+        await client.call('extension.get', asked)
+      ).extension;
+      return { extensionId, packageRevision, packageDigest, settingsRevision };
+    }),
+  );
+}

@@ -1,0 +1,179 @@
+// The methods about a workspace, which the main thread of the workspace's node answers.
+import type { Responder } from '../bus/commands.js';
+import type { Call, MethodName, Parsed, Result } from '../protocol/methods.js';
+import type { Workspace } from '../protocol/workspace.js';
+import {
+  getExtension,
+  listExtensions,
+  publish,
+  removeExtension,
+} from '../workspace/extensions/packages.js';
+import { saveSettings, settingsOf } from '../workspace/extensions/settings.js';
+import { folderAt } from '../workspace/folders.js';
+import { listEntries, listFolders, readPage, type Reader } from '../workspace/read-files.js';
+import type { Scope } from '../workspace/scope.js';
+import { noSuchUpload } from '../workspace/uploads.js';
+import { worktreeOptions } from '../workspace/worktrees/repository.js';
+import { diffOf } from '../workspace/worktrees/work.js';
+import {
+  cleanUp,
+  factsOf,
+  inspectWorktree,
+  standingWorktrees,
+  worktreeOf,
+} from '../workspace/worktrees/worktrees.js';
+import { keyOf } from './admission.js';
+import type { Holder } from './fleet/locate-workspace.js';
+import { storeOwnBlob } from './node-handlers.js';
+import type { NodeParts } from './node-parts.js';
+
+export type WorkspaceMethod =
+  | Exclude<MethodName & `${'workspace' | 'worktree' | 'extension'}.${string}`, 'workspace.list'>
+  | 'blob.put';
+
+/** With a `sessionId`, those that take one are that session's. */
+export function isWorkspaceCall(call: Call): call is Call<WorkspaceMethod> {
+  if ('sessionId' in call.params && call.params.sessionId !== undefined) return false;
+  if (call.method === 'blob.put') return call.params.workspaceId !== undefined;
+  return /^(?:workspace\.(?!list$)|worktree\.|extension\.)/.test(call.method);
+}
+
+export function holderOf(
+  { workspaceLocator: locator }: NodeParts,
+  owner: string,
+  call: Call<WorkspaceMethod>,
+): Promise<Holder> {
+  const { method, params } = call;
+  if (method === 'workspace.create') return locator.forNew(owner, params, keyOf(call));
+  if ('workspaceId' in params && params.workspaceId)
+    return locator.find(owner, { workspaceId: params.workspaceId });
+  if (method === 'workspace.uploadStatus')
+    return locator.find(owner, { uploadId: params.uploadId });
+  return locator.ofFolder(
+    owner,
+    method === 'workspace.directories' || method === 'workspace.checkDirectory' ? params : {},
+  );
+}
+
+export async function answerWorkspaceCall(
+  parts: NodeParts,
+  owner: string,
+  call: Call<WorkspaceMethod>,
+  responder: Responder,
+): Promise<object> {
+  const { workspaces, settings, node, jobs } = parts;
+  const { method, params } = call;
+  const { workspaceId = '', cwdRelative } = Object(params);
+  const workspace = (): ReturnType<typeof workspaces.get> => workspaces.get(owner, workspaceId);
+  const scope = (): Promise<Scope> => workspace().scope().narrowed(cwdRelative);
+  const reader: Reader = { jobs, owner, fit: (size, build) => responder.fit(size, build) };
+  switch (method) {
+    case 'workspace.create':
+      return workspaces.create(owner, params, keyOf(call));
+    case 'workspace.get':
+      return { workspace: workspace().facts() };
+    case 'workspace.remove':
+      return workspaces.remove(owner, call);
+    case 'workspace.directories':
+      return listFolders(
+        reader,
+        params.path ? await folderAt(settings, owner, params.path) : workspace().scope(),
+        cwdRelative,
+      );
+    case 'workspace.checkDirectory':
+      return {
+        node,
+        canonicalPath: await workspaces.checked(owner, params.path),
+        platform: process.platform,
+      };
+    case 'workspace.files':
+      return listEntries(reader, await scope(), params);
+    case 'workspace.readFile':
+      return readPage(reader, await scope(), params, settings['limits.read']);
+    case 'workspace.upload':
+      return workspaces.uploads.write(owner, (await scope()).root, params);
+    case 'workspace.uploadStatus': {
+      const status = workspaces.uploads.status(
+        owner,
+        params.uploadId,
+        workspaceId ? (await scope()).root : undefined,
+      );
+      if (status) return status;
+      throw noSuchUpload(params.uploadId);
+    }
+    case 'blob.put':
+      workspace();
+      return storeOwnBlob(parts, owner, params);
+    case 'worktree.options':
+      return worktreeOptions(workspace(), params);
+    case 'worktree.list':
+      workspace().requireUsable();
+      return {
+        worktrees: standingWorktrees(workspace())
+          .map((each) => factsOf(workspace(), each))
+          .reverse(),
+      };
+    case 'worktree.inspect':
+      return inspectWorktree(workspace(), params);
+    case 'worktree.diff':
+      return diffOf(workspace(), worktreeOf(workspace(), params.worktreeId), params, reader.fit);
+    case 'worktree.cleanup':
+      return cleanUp(workspace(), call);
+    case 'extension.publish':
+      return publish(workspace(), call);
+    case 'extension.list':
+      return listExtensions(workspace());
+    case 'extension.get':
+      return getExtension(workspace(), params);
+    case 'extension.settings':
+      return settingsOf(workspace(), params.extensionId);
+    case 'extension.saveSettings':
+      return saveSettings(workspace(), call);
+    case 'extension.remove':
+      return removeExtension(workspace(), call);
+  }
+}
+
+function placeOf({ createdAt, workspaceId }: Pick<Workspace, 'createdAt' | 'workspaceId'>): string {
+  return `${String(createdAt).padStart(15, '0')}-${workspaceId}`;
+}
+
+function newestFirst(a: Workspace, b: Workspace): number {
+  return placeOf(a) < placeOf(b) ? 1 : -1;
+}
+
+/** All of this node's after `page`, newest first. */
+export function ownWorkspaces({ workspaces }: NodeParts, owner: string, page = '~'): Workspace[] {
+  return workspaces
+    .of(owner)
+    .map((each) => each.facts())
+    .filter((each) => placeOf(each) < page)
+    .sort(newestFirst);
+}
+
+export async function listWorkspaces(
+  parts: NodeParts,
+  owner: string,
+  { limit, page }: Parsed<'workspace.list'>,
+  responder: Responder,
+): Promise<Result<'workspace.list'>> {
+  const { answers, missing } = await parts.calls.gather('workspaces', { owner, page });
+  // A node whose answer was cut may have more that are newer than the others' oldest.
+  const [through] = answers
+    .flatMap(({ value }) => (value.truncated ? value.workspaces.slice(-1) : []))
+    .sort(newestFirst);
+  const found = [
+    ...ownWorkspaces(parts, owner, page),
+    ...answers.flatMap(({ value }) => value.workspaces),
+  ]
+    .filter((each) => !through || placeOf(each) >= placeOf(through))
+    .sort(newestFirst);
+  return responder.fit(limit, (size) => {
+    const last = found.length > size ? found[size - 1] : through;
+    return {
+      workspaces: found.slice(0, size),
+      nextPage: last && placeOf(last),
+      incomplete: missing.length > 0 || undefined,
+    };
+  });
+}

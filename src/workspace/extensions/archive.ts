@@ -1,0 +1,102 @@
+// Reads an extension's archive into memory, and refuses one that could write anywhere but in its own folder.
+import { posix } from 'node:path';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import type { ReadEntry } from 'tar';
+import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.js';
+
+const MAX_ENTRIES = 4096;
+const MAX_PATH_BYTES = 1024;
+const MAX_NAME_BYTES = 255;
+
+export type ArchiveFiles = Map<string, { data: Buffer; executable: boolean }>;
+
+export function badPackage(problem: string): HoldfastError {
+  return new HoldfastError('invalid_request', `The package is refused: ${problem}.`);
+}
+
+/** Gives it in its shortest form, which is `.` for the top. */
+export function pathInPackage(path: string): string {
+  const names = path.split('/');
+  if (path.startsWith('/') || names.includes('..') || /[\\\0]/.test(path))
+    throw new HoldfastError(
+      'path_outside_workspace',
+      `The package is refused: ${quote(path)} leads out of it.`,
+    );
+  if (
+    Buffer.byteLength(path) > MAX_PATH_BYTES ||
+    names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)
+  )
+    throw badPackage(`${quote(path)} is too long`);
+  return posix.normalize(path).replace(/\/$/, '');
+}
+
+function isGzip(bytes: Uint8Array): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
+async function unpacked(bytes: Uint8Array, limit: number): Promise<Buffer> {
+  const tooLarge = new HoldfastError(
+    'payload_too_large',
+    `The package is over ${limit} bytes once it is unpacked (limits.extension).`,
+    { limit },
+  );
+  if (bytes.length > limit) throw tooLarge;
+  const tar = isGzip(bytes)
+    ? await promisify(gunzip)(bytes, { maxOutputLength: limit }).catch((error: unknown) => {
+        throw codeOf(error) === 'ERR_BUFFER_TOO_LARGE'
+          ? tooLarge
+          : badPackage(`its gzip is damaged (${messageOf(error)})`);
+      })
+    : Buffer.from(bytes);
+  // The parser would unpack a second layer, with no limit.
+  if (isGzip(tar) || tar.toString('latin1', 257, 262) !== 'ustar')
+    throw badPackage('it is not a tar archive. Make one with "tar -czf"');
+  return tar;
+}
+
+export async function readArchive(bytes: Uint8Array, limit: number): Promise<ArchiveFiles> {
+  const tar = await unpacked(bytes, limit);
+  const { Parser } = await import('tar/parse');
+  const files: ArchiveFiles = new Map();
+  let entries = 0;
+
+  const take = (entry: ReadEntry): void => {
+    const path = pathInPackage(entry.path);
+    if (++entries > MAX_ENTRIES)
+      throw new HoldfastError('payload_too_large', `The package has over ${MAX_ENTRIES} entries.`);
+    if (entry.type === 'Directory') return;
+    if (entry.type !== 'File' && entry.type !== 'OldFile')
+      throw badPackage(
+        `${quote(entry.path)} is a ${entry.type}, and only files and folders are taken`,
+      );
+    if (files.has(path) || path === '.') throw badPackage(`it has ${quote(path)} twice`);
+    const file = { data: Buffer.alloc(0), executable: ((entry.mode ?? 0) & 0o111) !== 0 };
+    const pieces: Buffer[] = [];
+    files.set(path, file);
+    entry
+      .on('data', (piece) => pieces.push(piece))
+      .on('end', () => (file.data = Buffer.concat(pieces)));
+  };
+
+  await new Promise((resolve, reject) => {
+    const parser = new Parser({ strict: true, zstd: false, brotli: false });
+    const onEntry = (entry: ReadEntry): void => {
+      try {
+        take(entry);
+      } catch (error) {
+        reject(error);
+        parser.abort(new Error('it is refused'));
+      }
+      entry.resume();
+    };
+    parser.on('entry', onEntry).on('ignoredEntry', onEntry).on('end', resolve);
+    parser.on('error', (error) => reject(badPackage(`it is damaged (${messageOf(error)})`)));
+    parser.end(tar);
+  });
+
+  for (const path of files.keys())
+    for (let above = path; (above = posix.dirname(above)) !== '.';)
+      if (files.has(above)) throw badPackage(`${quote(above)} is both a file and a folder`);
+  return files;
+}

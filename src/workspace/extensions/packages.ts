@@ -1,0 +1,207 @@
+// A workspace's extensions: the packages of each, unpacked under their digests.
+import { existsSync, readdirSync, renameSync } from 'node:fs';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import pLimit from 'p-limit';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Call, Parsed, Result } from '../../protocol/methods.js';
+import type { Extension } from '../../protocol/tooling.js';
+import { syncSoon } from '../../store/append-file.js';
+import { bytesIn } from '../../store/blobs.js';
+import { newId } from '../../system/new-id.js';
+import type { PackageRecord, WorkspaceEntry, WorkspaceRecord } from '../record.js';
+import { sha256Of } from '../uploads.js';
+import { badPackage, readArchive, type ArchiveFiles } from './archive.js';
+import { contentsOf } from './contents.js';
+
+const MAX_EXTENSIONS = 32;
+/** Of each extension's packages, and of its settings. The oldest give way. */
+export const REVISIONS_KEPT = 16;
+
+/** One archive of a node's is in memory at a time. */
+const unpacking = pLimit(1);
+
+export function packageFolder(workspace: WorkspaceRecord, digest: string): string {
+  return `${workspace.folder}/packages/${digest}`;
+}
+
+/** Oldest first. */
+function packagesOf(workspace: WorkspaceRecord, extensionId: string): PackageRecord[] {
+  return workspace.rows('packages').filter((each) => each.extensionId === extensionId);
+}
+
+export function packageOf(
+  workspace: WorkspaceRecord,
+  { extensionId, packageRevision, packageDigest }: Omit<Parsed<'extension.get'>, 'workspaceId'>,
+): PackageRecord {
+  workspace.requireUsable();
+  const all = packagesOf(workspace, extensionId);
+  if (all.length === 0)
+    throw new HoldfastError(
+      'not_found',
+      `The workspace has no extension ${quote(extensionId)}. extension.list shows those that it has.`,
+    );
+  const found = all.findLast(
+    (each) =>
+      each.packageRevision === (packageRevision ?? each.packageRevision) &&
+      each.packageDigest === (packageDigest ?? each.packageDigest),
+  );
+  if (found) return found;
+  const kept = all.map((each) => each.packageRevision).join(', ');
+  throw new HoldfastError(
+    'not_found',
+    `${extensionId} has no package with that revision and digest. Its revisions are ${kept}.`,
+  );
+}
+
+export function extensionFacts(workspace: WorkspaceRecord, record: PackageRecord): Extension {
+  const { extensionId, packageRevision, packageDigest, publishedAt, manifest, skills } = record;
+  const { name, version, description, mcpServers } = manifest;
+  return {
+    ...{ extensionId, packageRevision, packageDigest, name, version, description, publishedAt },
+    settingsRevision:
+      workspace.rows('settings').findLast((each) => each.extensionId === extensionId)?.revision ??
+      0,
+    skills: skills.map((skill) => skill.name),
+    mcpServers: Object.keys(mcpServers),
+  };
+}
+
+export function listExtensions(workspace: WorkspaceRecord): Result<'extension.list'> {
+  workspace.requireUsable();
+  const newest = new Map(workspace.rows('packages').map((each) => [each.extensionId, each]));
+  return { extensions: [...newest.values()].map((each) => extensionFacts(workspace, each)) };
+}
+
+export function getExtension(
+  workspace: WorkspaceRecord,
+  params: Parsed<'extension.get'>,
+): Result<'extension.get'> {
+  const record = packageOf(workspace, params);
+  const packageRevisions = packagesOf(workspace, params.extensionId).map(
+    (each) => each.packageRevision,
+  );
+  return {
+    extension: extensionFacts(workspace, record),
+    manifest: record.manifest,
+    packageRevisions,
+  };
+}
+
+/** They leave at one stroke, so that a package that is published meanwhile is whole. */
+export async function dropUnusedPackages(workspace: WorkspaceRecord): Promise<void> {
+  const used = new Set(workspace.rows('packages').map(({ packageDigest }) => packageDigest));
+  const folder = packageFolder(workspace, '');
+  const unused = existsSync(folder)
+    ? readdirSync(folder).filter((digest) => !used.has(digest))
+    : [];
+  const moved = unused.map((digest) => {
+    const trash = `${workspace.host.layout.trash}/${newId('package')}`;
+    renameSync(packageFolder(workspace, digest), trash);
+    return trash;
+  });
+  for (const trash of moved) await rm(trash, { recursive: true, force: true });
+}
+
+async function store(
+  workspace: WorkspaceRecord,
+  digest: string,
+  files: ArchiveFiles,
+): Promise<void> {
+  const folder = packageFolder(workspace, digest);
+  if (existsSync(folder)) return;
+  const draft = `${workspace.host.layout.trash}/${newId('package')}`;
+  try {
+    for (const each of [draft, dirname(folder)])
+      await mkdir(each, { recursive: true, mode: 0o700 });
+    for (const [path, { data, executable }] of files) {
+      await mkdir(dirname(`${draft}/${path}`), { recursive: true, mode: 0o700 });
+      // Sessions share these by hard links.
+      await writeFile(`${draft}/${path}`, data, { mode: executable ? 0o500 : 0o400, flag: 'wx' });
+    }
+    await rename(draft, folder);
+    for (const path of ['', ...files.keys()]) syncSoon(`${folder}/${path}`);
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+export async function publish(
+  workspace: WorkspaceRecord,
+  call: Call<'extension.publish'>,
+): Promise<Result<'extension.publish'>> {
+  const { params } = call;
+  const { layout, settings } = workspace.host;
+  const {
+    extensionId = '',
+    revision: packageRevision,
+    operationId = '',
+    replayed,
+  } = await workspace.once(call, (commit) =>
+    unpacking(async () => {
+      const bytes = bytesIn(layout, workspace.owner, params.data);
+      const digest = sha256Of(bytes);
+      if (digest !== params.packageDigest)
+        throw badPackage(`its SHA-256 is ${digest}, and not the packageDigest given`);
+      const files = await readArchive(bytes, settings['limits.extension']);
+      const contents = await contentsOf(settings, files, params);
+
+      const id = params.extensionId ?? contents.manifest.name;
+      const earlier = packagesOf(workspace, id);
+      const last = earlier.at(-1);
+      const proof = { extensionId: id, operationId: newId('op') };
+      if (
+        last?.packageDigest === digest &&
+        JSON.stringify(last.manifest) === JSON.stringify(contents.manifest)
+      )
+        return commit({}, { ...proof, revision: last.packageRevision });
+      if (!last && listExtensions(workspace).extensions.length >= MAX_EXTENSIONS)
+        throw new HoldfastError(
+          'capacity_exceeded',
+          `A workspace has at most ${MAX_EXTENSIONS} extensions. Remove one first.`,
+        );
+
+      await store(workspace, digest, files);
+      const revision = (last?.packageRevision ?? 0) + 1;
+      const record = {
+        ...contents,
+        extensionId: id,
+        packageRevision: revision,
+        publishedAt: Date.now(),
+      };
+      const rows: WorkspaceEntry['rows'] = earlier
+        .slice(0, 1 - REVISIONS_KEPT)
+        .map((each) => ['packages', `${id}.${each.packageRevision}`]);
+      const committed = commit(
+        { rows: [...rows, ['packages', `${id}.${revision}`, record]] },
+        { ...proof, revision },
+      );
+      await dropUnusedPackages(workspace);
+      return committed;
+    }),
+  );
+  return {
+    extension: extensionFacts(workspace, packageOf(workspace, { extensionId, packageRevision })),
+    operationId,
+    replayed,
+  };
+}
+
+export async function removeExtension(
+  workspace: WorkspaceRecord,
+  call: Call<'extension.remove'>,
+): Promise<Result<'extension.remove'>> {
+  const { extensionId } = call.params;
+  const { replayed } = await workspace.once(call, async (commit) => {
+    packageOf(workspace, { extensionId });
+    const rows = (['packages', 'settings'] as const).flatMap((table) =>
+      [...workspace.journal.table(table).keys()]
+        .filter((key) => key.startsWith(`${extensionId}.`))
+        .map((key): [typeof table, string] => [table, key]),
+    );
+    commit({ rows });
+    await dropUnusedPackages(workspace);
+    return {};
+  });
+  return { replayed };
+}

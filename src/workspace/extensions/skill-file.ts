@@ -1,0 +1,29 @@
+// `SKILL.md`: a name and a description in YAML, and then instructions.
+import { parse } from 'yaml';
+import { skill, type Skill } from '../../protocol/tooling.js';
+
+export const SKILL_FILE = 'SKILL.md';
+
+/** It has no other field, since some have an agent run commands or skip its approvals. */
+export function skillText({ name, description, body }: Skill): string {
+  // JSON's strings are YAML's too.
+  const line = JSON.stringify(description.replace(/[\s\p{Cc}]+/gu, ' '));
+  return `---\nname: "${name}"\ndescription: ${line}\n---\n${body}`;
+}
+
+/** Gives what is wrong with it, if anything is. */
+export function readSkill(text: string): Skill | string {
+  const [, head, body] =
+    /^\uFEFF?---\r?\n(.{0,16384}?)\r?\n---[ \t]*(?:\r?\n|$)(.*)$/s.exec(text) ?? [];
+  if (head === undefined)
+    return 'does not begin with a name and a description between lines of "---"';
+  let fields: unknown;
+  try {
+    fields = parse(head, { schema: 'failsafe', logLevel: 'error' });
+  } catch {
+    return 'does not begin with valid YAML';
+  }
+  const { name, description } = Object(fields);
+  const { data, error } = skill.safeParse({ name, description, body });
+  return data ?? `has a bad ${String(error?.issues[0]?.path[0])}: ${error?.issues[0]?.message}`;
+}

@@ -1,0 +1,16 @@
+// What workspaces need from their node.
+import type { Settings } from '../config/settings.js';
+import type { DiskReserve } from '../store/disk-reserve.js';
+import type { Layout } from '../store/layout.js';
+import type { Logger } from '../system/logger.js';
+
+export interface WorkspaceHost {
+  node: string;
+  settings: Settings;
+  layout: Layout;
+  log: Logger;
+  disk: DiskReserve;
+  hasSession(sessionId: string): boolean;
+  /** The id of an unfinished session that is bound to the workspace, or to that worktree of it. */
+  userOf(owner: string, workspaceId: string, worktreeId?: string): string | undefined;
+}

@@ -1,0 +1,111 @@
+// A folder that paths can't leave. What counts is where a file is once it is open, so a link that is
+// swapped in between a check and its use leads nowhere.
+import { constants, type BigIntStats } from 'node:fs';
+import { open, realpath } from 'node:fs/promises';
+import { posix } from 'node:path';
+import { secretFiles } from '../config/own-files.js';
+import type { Settings } from '../config/settings.js';
+import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
+import { hashOf } from '../session/fingerprint.js';
+import { heldPath, isWithin, realPath } from '../system/paths.js';
+
+/** Linux's flag that opens a file only to name it, so that a device or a pipe notices nothing. */
+const O_PATH = 0o10000000;
+const NAMING = process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;
+
+export interface Held {
+  /** A name that stays this file's. */
+  held: string;
+  /** With no links in it. */
+  real: string;
+  stats: BigIntStats;
+}
+
+function outside(path: string, how: string): HoldfastError {
+  return new HoldfastError('path_outside_workspace', `${quote(path)} ${how}.`);
+}
+
+/** Gives it in its shortest form, which is `.` for the folder itself. */
+export function checkRelative(path: string): string {
+  if (path.startsWith('/')) throw outside(path, 'is absolute. Give a path from the folder');
+  if (path.split('/').includes('..')) throw outside(path, 'has ".." in it');
+  return posix.normalize(path).replace(/\/$/, '');
+}
+
+/** The protocol's error for one of the system's about a caller's path. */
+export function fileError(error: unknown, path: string): unknown {
+  const code = codeOf(error) ?? '';
+  if (code === 'ENOENT') return new HoldfastError('not_found', `There is no ${quote(path)}.`);
+  if (['EACCES', 'EPERM', 'EROFS'].includes(code))
+    return new HoldfastError('forbidden', `The system refuses ${quote(path)} (${code}).`);
+  const problems: Record<string, string> = {
+    ENOTDIR: 'has a file where a folder should be',
+    EISDIR: 'is a folder',
+    ELOOP: 'is a loop of links',
+    ENAMETOOLONG: 'is too long for the system',
+  };
+  return problems[code]
+    ? new HoldfastError('invalid_request', `${quote(path)} ${problems[code]}.`)
+    : error;
+}
+
+export class Scope {
+  readonly hidden: string[];
+
+  /** `root` had no links in it when it was checked. */
+  constructor(
+    readonly root: string,
+    private readonly settings: Settings,
+  ) {
+    this.hidden = secretFiles(settings).map(realPath);
+  }
+
+  /** Where the path leads now, whether or not there is a file. */
+  resolve(path: string): string {
+    return this.#check(realPath(posix.join(this.root, checkRelative(path))), path);
+  }
+
+  async use<T>(path: string, work: (file: Held) => Promise<T> | T): Promise<T> {
+    return this.hold(this.resolve(path), path, work);
+  }
+
+  /** `name` is the system's, and `path` the caller's. */
+  async hold<T>(name: string, path: string, work: (file: Held) => Promise<T> | T): Promise<T> {
+    try {
+      const file = await open(name, NAMING);
+      try {
+        const held = heldPath(file.fd, name);
+        const real = this.#check(await realpath(held), path);
+        return await work({ held, real, stats: await file.stat({ bigint: true }) });
+      } finally {
+        await file.close();
+      }
+    } catch (error) {
+      throw fileError(error, path);
+    }
+  }
+
+  useFolder<T>(path: string, work: (folder: Held) => Promise<T> | T): Promise<T> {
+    return this.use(path, (folder) => {
+      if (folder.stats.isDirectory()) return work(folder);
+      throw new HoldfastError('invalid_request', `${quote(path)} is not a folder.`);
+    });
+  }
+
+  narrowed(path = '.'): Promise<Scope> {
+    return this.useFolder(path, ({ real }) => new Scope(real, this.settings));
+  }
+
+  /** It changes when another folder takes the place of this one. */
+  revision(): Promise<string> {
+    return this.useFolder('.', ({ real, stats }) =>
+      hashOf(`${real} ${stats.ino} ${stats.birthtimeNs}`),
+    );
+  }
+
+  #check(real: string, path: string): string {
+    if (!isWithin(real, this.root)) throw outside(path, 'leads out by a link');
+    if (!this.hidden.some((each) => isWithin(real, each))) return real;
+    throw new HoldfastError('forbidden', `${quote(path)} is Holdfast's own.`);
+  }
+}

@@ -1,0 +1,207 @@
+// A node's workspaces: loading, making and removing them.
+import { mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import pLimit from 'p-limit';
+import { HoldfastError } from '../protocol/errors.js';
+import type { Call, Parsed, Result } from '../protocol/methods.js';
+import { idempotencyConflict } from '../session/fingerprint.js';
+import { syncSoon } from '../store/append-file.js';
+import type { CreationKey } from '../store/description.js';
+import { storageFull } from '../store/disk-reserve.js';
+import { Journal } from '../store/journal.js';
+import { CorruptFile } from '../store/records.js';
+import { newId } from '../system/new-id.js';
+import { dropUnusedPackages } from './extensions/packages.js';
+import { folderAt, newFolderPath, requireAllowed } from './folders.js';
+import type { WorkspaceHost } from './host.js';
+import {
+  FORMAT,
+  noSuchWorkspace,
+  WorkspaceRecord,
+  type WorkspaceState,
+  type WorkspaceTables,
+} from './record.js';
+import { Uploads } from './uploads.js';
+import { recoverWorktrees, standingWorktrees } from './worktrees/worktrees.js';
+
+/** For so long a creation's key holds, and a removed workspace answers repeats. */
+const KEY_MS = 24 * 3_600_000;
+const BOUNDS = { fileBytes: 1 << 20, files: 2 };
+
+export class Workspaces {
+  readonly uploads: Uploads;
+  readonly #byId = new Map<string, WorkspaceRecord>();
+  readonly #inTurn = pLimit(1);
+
+  constructor(private readonly host: WorkspaceHost) {
+    this.uploads = new Uploads(host);
+    for (const name of readdirSync(host.layout.workspaces)) {
+      const [, id, owner] = /^(ws_[0-9a-f]{32})\.([\w-]+)$/.exec(name) ?? [];
+      if (id && owner) this.#load(id, owner);
+    }
+  }
+
+  /** Finishes or undoes what a crash cut off. To be called once the node's sessions are known. */
+  recover(): void {
+    const work = [this.uploads.recover()];
+    for (const workspace of this.#byId.values())
+      if (!workspace.damaged) work.push(recoverWorktrees(workspace), dropUnusedPackages(workspace));
+    for (const each of work)
+      each.catch((error: unknown) =>
+        this.host.log.error({ err: error }, 'a workspace could not be tidied'),
+      );
+  }
+
+  /** Also one that has been removed. */
+  find(owner: string, workspaceId: string): WorkspaceRecord | undefined {
+    const workspace = this.#byId.get(workspaceId);
+    return workspace?.owner === owner ? workspace : undefined;
+  }
+
+  findByKey(owner: string, hash: string): WorkspaceRecord | undefined {
+    return [...this.#byId.values()].find(
+      ({ owner: whose, journal: { state } }) =>
+        whose === owner && state.key?.hash === hash && state.createdAt + KEY_MS > Date.now(),
+    );
+  }
+
+  get(owner: string, workspaceId: string): WorkspaceRecord {
+    const workspace = this.find(owner, workspaceId);
+    if (workspace && !workspace.removed) return workspace;
+    throw noSuchWorkspace(workspaceId);
+  }
+
+  of(owner: string): WorkspaceRecord[] {
+    return [...this.#byId.values()].filter((each) => each.owner === owner && !each.removed);
+  }
+
+  /** The real path of a folder that may be registered. */
+  async checked(owner: string, path: string): Promise<string> {
+    const { root } = await folderAt(this.host.settings, owner, path);
+    requireAllowed(this.host.settings, owner, root);
+    return root;
+  }
+
+  create(
+    owner: string,
+    params: Parsed<'workspace.create'>,
+    key?: CreationKey,
+  ): Promise<Result<'workspace.create'>> {
+    return this.#inTurn(async () => {
+      const { settings } = this.host;
+      const earlier = key && this.findByKey(owner, key.hash);
+      if (earlier && earlier.journal.state.key?.fingerprint !== key.fingerprint)
+        throw idempotencyConflict();
+      if (earlier) return { workspace: this.get(owner, earlier.id).facts(), replayed: true };
+
+      const id = newId('ws');
+      const { displayName, sourceWorkspaceId, cwdRelative } = params;
+      const given = sourceWorkspaceId
+        ? (await this.get(owner, sourceWorkspaceId).scope().narrowed(cwdRelative)).root
+        : params.path && (await this.checked(owner, params.path));
+      const same = this.of(owner).find(
+        ({ journal: { state } }) => state.path === given && state.displayName === displayName,
+      );
+      if (given && same) return { workspace: same.facts() };
+      this.#requireRoom(owner);
+      const path =
+        given || newFolderPath(settings, owner, 'workspaces', { label: displayName, id });
+      const folder = this.#folderOf(id, owner);
+      if (!given) mkdirSync(path);
+      try {
+        mkdirSync(folder, { mode: 0o700 });
+        syncSoon(folder);
+        const state = { format: FORMAT, displayName, path, createdAt: Date.now(), key };
+        const journal = Journal.create<WorkspaceState, WorkspaceTables>(folder, state, {}, BOUNDS);
+        this.#byId.set(id, new WorkspaceRecord(this.host, id, owner, folder, journal));
+      } catch (error) {
+        rmSync(folder, { recursive: true, force: true });
+        if (!given) rmdirSync(path);
+        throw error;
+      }
+      return { workspace: this.get(owner, id).facts() };
+    });
+  }
+
+  async remove(owner: string, call: Call<'workspace.remove'>): Promise<Result<'workspace.remove'>> {
+    const { workspaceId } = call.params;
+    const workspace = this.find(owner, workspaceId);
+    if (!workspace) throw noSuchWorkspace(workspaceId);
+    if (workspace.damaged) {
+      this.#byId.delete(workspaceId);
+      await rm(workspace.folder, { recursive: true, force: true });
+      return {};
+    }
+    const { replayed } = await workspace.once(call, (commit) => {
+      const user = this.host.userOf(owner, workspaceId);
+      const { length: worktrees } = standingWorktrees(workspace);
+      if (user)
+        throw new HoldfastError(
+          'invalid_lifecycle',
+          `The session ${user} runs in this workspace. Close it first.`,
+        );
+      if (worktrees > 0)
+        throw new HoldfastError(
+          'invalid_lifecycle',
+          `The workspace has worktrees (${worktrees}). Clean them up first.`,
+        );
+      const rows = (['packages', 'settings'] as const).flatMap((table) =>
+        [...workspace.journal.table(table).keys()].map((key): [typeof table, string] => [
+          table,
+          key,
+        ]),
+      );
+      return commit({ set: { removedAt: Date.now() }, rows });
+    });
+    await dropUnusedPackages(workspace);
+    return { replayed };
+  }
+
+  #requireRoom(owner: string): void {
+    const { settings, disk } = this.host;
+    const limit = settings['limits.workspaces'];
+    if (this.of(owner).length >= limit)
+      throw new HoldfastError(
+        'capacity_exceeded',
+        `The limit of ${limit} workspaces is reached (limits.workspaces). Remove one first.`,
+        { limit },
+      );
+    if (disk.full) throw storageFull();
+    this.#expire();
+  }
+
+  #load(id: string, owner: string): void {
+    const folder = this.#folderOf(id, owner);
+    try {
+      const journal = Journal.open<WorkspaceState, WorkspaceTables>(folder, BOUNDS);
+      // Its creation was cut short.
+      if (!journal) return rmSync(folder, { recursive: true, force: true });
+      if (journal.state.format !== FORMAT)
+        throw new CorruptFile(
+          `${folder} has format ${journal.state.format}; this version reads ${FORMAT}`,
+        );
+      this.#byId.set(id, new WorkspaceRecord(this.host, id, owner, folder, journal));
+    } catch (error) {
+      this.host.log.error({ err: error, workspaceId: id }, "a workspace's record can't be read");
+      const blank = new Journal<WorkspaceState, WorkspaceTables>({
+        format: FORMAT,
+        displayName: id,
+        path: '',
+        createdAt: 0,
+      });
+      this.#byId.set(id, new WorkspaceRecord(this.host, id, owner, folder, blank, true));
+    }
+  }
+
+  #expire(): void {
+    for (const { id, folder, journal } of this.#byId.values()) {
+      if ((journal.state.removedAt ?? Infinity) + KEY_MS > Date.now()) continue;
+      rmSync(folder, { recursive: true, force: true });
+      this.#byId.delete(id);
+    }
+  }
+
+  #folderOf(id: string, owner: string): string {
+    return `${this.host.layout.workspaces}/${id}.${owner}`;
+  }
+}

@@ -1,0 +1,235 @@
+// Makes and removes a workspace's worktrees, by their chart.
+import { existsSync, lstatSync, mkdirSync, readFileSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { initialTransition, transition } from 'xstate';
+import { worktreeMachine, type WorktreeInput } from '../../../machines/worktree.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Call, Parsed, Result } from '../../protocol/methods.js';
+import type { Worktree } from '../../protocol/workspace.js';
+import { newId } from '../../system/new-id.js';
+import { newFolderPath, plainName } from '../folders.js';
+import type { WorkspaceEntry, WorkspaceRecord, WorktreeRecord } from '../record.js';
+import { Git, GitFailed, removeTrees } from './git.js';
+import { baseCommitOf, repositoryOf } from './repository.js';
+import { adminFolder, blockerOf, inPlace } from './work.js';
+
+const REMOVED_KEPT = 256;
+
+/**
+ * git stumbles over a worktree that is half made, and two cleanups could each count on the other's
+ * branch. So a repository's changes take turns.
+ */
+const turns = new Map<string, LimitFunction>();
+
+async function inTurn<T>(commonDir: string, work: () => Promise<T>): Promise<T> {
+  const limit = turns.get(commonDir) ?? pLimit(1);
+  turns.set(commonDir, limit);
+  try {
+    return await limit(work);
+  } finally {
+    if (limit.activeCount + limit.pendingCount === 0 && turns.get(commonDir) === limit)
+      turns.delete(commonDir);
+  }
+}
+
+/** Gives the record as it is after the input, which the chart may ignore. */
+function send(
+  workspace: WorkspaceRecord,
+  record: WorktreeRecord,
+  input: WorktreeInput,
+  commit = (entry: WorkspaceEntry): unknown => workspace.commit(entry),
+): WorktreeRecord {
+  const before = worktreeMachine.resolveState({ value: record.value, context: {} });
+  const next = { ...record, value: transition(worktreeMachine, before, input)[0].value };
+  const old = workspace
+    .rows('worktrees')
+    .filter(({ value }) => value === 'removed')
+    .slice(0, -REMOVED_KEPT);
+  const rows: WorkspaceEntry['rows'] = old.map(({ id }) => ['worktrees', id]);
+  commit({
+    rows: [...rows, ['worktrees', record.id, next.value === 'discarded' ? undefined : next]],
+  });
+  return next;
+}
+
+export function factsOf(workspace: WorkspaceRecord, record: WorktreeRecord): Worktree {
+  const { id, sessionId, path, branch, baseCommit, createdAt, value } = record;
+  const shown =
+    value === 'ready' && !inPlace(record) ? 'missing' : value === 'discarding' ? 'removing' : value;
+  // The chart's other states are the protocol's.
+  const state = shown as Worktree['state'];
+  return { id, sessionId, workspaceId: workspace.id, path, branch, baseCommit, state, createdAt };
+}
+
+export function standingWorktrees(workspace: WorkspaceRecord): WorktreeRecord[] {
+  return workspace.rows('worktrees').filter(({ value }) => value !== 'removed');
+}
+
+export function worktreeOf(workspace: WorkspaceRecord, worktreeId: string): WorktreeRecord {
+  workspace.requireUsable();
+  const record = workspace.journal.table('worktrees').get(worktreeId);
+  if (record) return record;
+  throw new HoldfastError(
+    'not_found',
+    `The workspace has no worktree ${quote(worktreeId)}. worktree.list shows those that it has.`,
+  );
+}
+
+/** It has been moved by `git worktree move`, and is no longer Holdfast's to remove. */
+function movedAway(record: WorktreeRecord): boolean {
+  const pointer = `${adminFolder(record)}/gitdir`;
+  if (!lstatSync(pointer, { throwIfNoEntry: false })?.isFile()) return false;
+  const target = resolve(adminFolder(record), readFileSync(pointer, 'utf8').trim());
+  return target !== `${record.path}/.git` && target !== adminFolder(record) && existsSync(target);
+}
+
+/** Its files go out of place at one stroke, so that nobody sees half of them. It can be repeated. */
+async function detach(workspace: WorkspaceRecord, record: WorktreeRecord): Promise<void> {
+  const { path, commonDir, branch } = record;
+  if (lstatSync(path, { throwIfNoEntry: false })) await rename(path, `${path}.removed`);
+  if (!existsSync(commonDir) || movedAway(record)) return;
+  await removeTrees(adminFolder(record), `${commonDir}/refs/heads/${branch}.lock`);
+  if (record.keepBranch) return;
+  // git keeps one that is checked out elsewhere, and may never have made it.
+  await Git.use(workspace, { commonDir, gitDir: commonDir }, (git) =>
+    git.try(['branch', '-D', '--', branch]),
+  );
+}
+
+async function erase(workspace: WorkspaceRecord, record: WorktreeRecord): Promise<void> {
+  await inTurn(record.commonDir, () => detach(workspace, record));
+  await removeTrees(`${record.path}.removed`);
+  send(workspace, record, { type: 'erased' });
+}
+
+export interface Prepared {
+  record: WorktreeRecord;
+  /** The folder in it that stands for the one in the workspace. */
+  cwd: string;
+  /** To be called once it is known whether the session exists. */
+  settle(created: boolean): Promise<void>;
+}
+
+export async function prepareWorktree(
+  workspace: WorkspaceRecord,
+  sessionId: string,
+  { name, cwdRelative, worktree }: Parsed<'agent.create'>,
+): Promise<Prepared> {
+  const { settings } = workspace.host;
+  const repository = await repositoryOf(workspace, cwdRelative);
+  const { commonDir, top, prefix } = repository;
+  const baseCommit = await Git.use(workspace, repository, (git) =>
+    baseCommitOf(git, repository, worktree?.baseRef),
+  );
+  const limit = settings['limits.worktrees'];
+  if (standingWorktrees(workspace).length >= limit)
+    throw new HoldfastError(
+      'capacity_exceeded',
+      `The workspace has ${limit} worktrees (limits.worktrees). Clean one up first.`,
+      { limit },
+    );
+
+  const id = newId('wt');
+  const path = newFolderPath(settings, workspace.owner, 'worktrees', { label: basename(top), id });
+  const branch = `holdfast/${name ? `${plainName(name)}-` : ''}${id.slice(-8)}`;
+  const [{ value }] = initialTransition(worktreeMachine);
+  const record = {
+    id,
+    sessionId,
+    path,
+    branch,
+    baseCommit,
+    commonDir,
+    value,
+    createdAt: Date.now(),
+  };
+  workspace.commit({ rows: [['worktrees', id, record]] });
+  const settle = async (created: boolean): Promise<void> => {
+    const next = send(workspace, record, { type: created ? 'session_created' : 'session_failed' });
+    if (!created) await erase(workspace, next);
+  };
+  try {
+    mkdirSync(path);
+    await Git.use(workspace, { ...repository, files: path }, async (git) => {
+      await inTurn(commonDir, () =>
+        git.text([
+          'worktree',
+          'add',
+          '--no-checkout',
+          '--no-track',
+          '-b',
+          branch,
+          '--',
+          path,
+          baseCommit,
+        ]),
+      );
+      await (
+        await git.inWorktree(adminFolder(record))
+      ).text(['reset', '--hard', '--quiet', '--no-recurse-submodules']);
+    });
+  } catch (error) {
+    await settle(false);
+    throw error instanceof GitFailed
+      ? new HoldfastError('startup_failed', `The worktree can't be made. ${error.message}`)
+      : error;
+  }
+  return { record, cwd: join(path, prefix), settle };
+}
+
+export async function recoverWorktrees(workspace: WorkspaceRecord): Promise<void> {
+  const cutOff = standingWorktrees(workspace)
+    .filter(({ value }) => value !== 'ready')
+    .map((record) => {
+      const held =
+        record.value === 'preparing'
+          ? workspace.host.hasSession(record.sessionId)
+          : inPlace(record);
+      return send(workspace, record, { type: 'recover', held });
+    });
+  await Promise.all(
+    cutOff.filter(({ value }) => value !== 'ready').map((record) => erase(workspace, record)),
+  );
+}
+
+export async function inspectWorktree(
+  workspace: WorkspaceRecord,
+  { worktreeId, keepBranch }: Parsed<'worktree.inspect'>,
+): Promise<Result<'worktree.inspect'>> {
+  const record = worktreeOf(workspace, worktreeId);
+  const stands = record.value === 'ready' || record.value === 'preparing';
+  const blocked = stands ? await blockerOf(workspace, record, keepBranch) : undefined;
+  return {
+    worktree: factsOf(workspace, record),
+    canCleanup: record.value !== 'removed' && !blocked,
+    ...blocked,
+  };
+}
+
+export async function cleanUp(
+  workspace: WorkspaceRecord,
+  call: Call<'worktree.cleanup'>,
+): Promise<Result<'worktree.cleanup'>> {
+  const { worktreeId, keepBranch } = call.params;
+  const { replayed } = await workspace.once(call, async (commit) => {
+    let record = worktreeOf(workspace, worktreeId);
+    await inTurn(record.commonDir, async () => {
+      record = worktreeOf(workspace, worktreeId);
+      if (record.value === 'ready' || record.value === 'preparing') {
+        const { cleanupBlocker, reason } = (await blockerOf(workspace, record, keepBranch)) ?? {};
+        if (cleanupBlocker)
+          throw new HoldfastError('invalid_lifecycle', `The worktree stays. ${reason}`, {
+            cleanupBlocker,
+          });
+        record = send(workspace, { ...record, keepBranch }, { type: 'worktree.cleanup' });
+      }
+      if (record.value !== 'removed') await detach(workspace, record);
+    });
+    await removeTrees(`${record.path}.removed`);
+    send(workspace, record, { type: 'erased' }, commit);
+    return {};
+  });
+  return { worktree: factsOf(workspace, worktreeOf(workspace, worktreeId)), replayed };
+}

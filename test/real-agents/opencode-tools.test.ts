@@ -1,0 +1,3 @@
+import { testTools } from './tools-suite.js';
+
+testTools('opencode');

@@ -1,0 +1,93 @@
+// Repositories, workspaces and extensions for tests to use.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { Header } from 'tar';
+
+export const sha256 = (data) => createHash('sha256').update(data).digest('hex');
+
+export function writeFiles(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(`${folder}/${path}`), { recursive: true });
+    writeFileSync(`${folder}/${path}`, content);
+  }
+}
+
+export function git(folder, ...args) {
+  const who = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
+  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
+  return execFileSync('git', [...who, '-C', folder, ...args], {
+    encoding: 'utf8',
+    env,
+    stdio: 'pipe',
+  }).trim();
+}
+
+export function commitAll(folder, files = {}) {
+  writeFiles(folder, files);
+  git(folder, 'add', '-A');
+  git(folder, 'commit', '-qm', 'Work');
+  return git(folder, 'rev-parse', 'HEAD');
+}
+
+/** A new folder with those files, registered. Its `call` fills in its id. */
+export async function newWorkspace({ scratch, client }, files = {}, params = {}) {
+  const path = params.path ?? mkdtempSync(scratch.path('ws-'));
+  writeFiles(path, files);
+  const { workspace } = await client.call('workspace.create', {
+    displayName: basename(path),
+    path,
+    ...params,
+  });
+  const { workspaceId } = workspace;
+  return {
+    ...workspace,
+    call: (method, more) => client.call(method, { workspaceId, ...more }),
+    agent: (more) => client.createAgent({ agentId: 'scripted', workspaceId, ...more }),
+  };
+}
+
+/** The same as a repository. It ignores what the scripted agent writes of its own accord. */
+export async function newRepository(stack, files = { 'notes.txt': 'one\ntwo\n' }, params = {}) {
+  const workspace = await newWorkspace(stack, {}, params);
+  git(workspace.path, 'init', '-qb', 'main');
+  const head = commitAll(workspace.path, { '.gitignore': 'received\nran\nhistory-*\n', ...files });
+  return { ...workspace, head };
+}
+
+/** Each entry is a path with its content, or with a header's fields. */
+export function tarOf(entries) {
+  const blocks = (Array.isArray(entries) ? entries : Object.entries(entries)).flatMap(
+    ([path, given]) => {
+      const isContent = typeof given === 'string' || Buffer.isBuffer(given);
+      const data = Buffer.from(isContent ? given : '');
+      const header = new Header({
+        path,
+        mode: 0o644,
+        size: data.length,
+        type: 'File',
+        ...(!isContent && given),
+      });
+      header.encode();
+      return [header.block, data, Buffer.alloc(-data.length & 511)];
+    },
+  );
+  return gzipSync(Buffer.concat([...blocks, Buffer.alloc(1024)]));
+}
+
+export const skillFile = (name, body, more = '') =>
+  `---\nname: ${name}\ndescription: About ${name}.\n${more}---\n${body}`;
+
+export function packageOf(manifest, files = {}) {
+  const data = tarOf({ 'holdfast-extension.json': JSON.stringify(manifest), ...files });
+  return { data, packageDigest: sha256(data) };
+}
+
+/** Gives the pin, with the newest settings left to be found. */
+export async function publish(workspace, manifest, files) {
+  const { extension } = await workspace.call('extension.publish', packageOf(manifest, files));
+  const { extensionId, packageRevision, packageDigest } = extension;
+  return { extensionId, packageRevision, packageDigest };
+}
