@@ -4,7 +4,20 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } f
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 
+/** msgpackr drops a byte order mark from the start of a long string, and has no option for that. */
+const keepByteOrderMarks = {
+  name: 'keep-byte-order-marks',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /msgpackr[\\/]unpack\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(
+        'new TextDecoder()',
+        "new TextDecoder('utf-8', { ignoreBOM: true })",
+      ),
+    })),
+};
+
 const common = {
+  plugins: [keepByteOrderMarks],
   bundle: true,
   platform: 'node',
   format: 'esm',

@@ -51,12 +51,12 @@ function carryOut(step: Step, toolCallId: string, request: Request, verdict: Ver
     verdict.optionId === 'cancelled' ? undefined : allowed ? request.allow : request.deny,
   );
   markAnswered(step, toolCallId, allowed, 'by' in verdict ? verdict.by : undefined);
-  if (allowed && 'by' in verdict && verdict.by === 'answer') {
-    for (const { key } of request.deeds ?? []) step.put('grants', key, {});
+  const unasked = request.id === undefined ? toolCallId : undefined;
+  if (allowed && (unasked || ('by' in verdict && verdict.by === 'answer'))) {
+    for (const { key } of request.deeds ?? []) step.put('grants', key, { toolCallId: unasked });
     step.prune('grants', GRANTS_KEPT);
   }
-  if (request.id === undefined)
-    updateTool(step, { toolCallId, status: allowed ? 'completed' : 'failed', exitedBadly: false });
+  if (unasked && !allowed) updateTool(step, { toolCallId, status: 'failed', exitedBadly: false });
   const { policy, approvalRevision } = step.state;
   if (allowed && request.subject.kind === 'switch_mode' && policy.planMode)
     step.set({ policy: { ...policy, planMode: false }, approvalRevision: approvalRevision + 1 });
@@ -169,10 +169,11 @@ export function takeRequest(
   if (input && !given) session.items.write(`${tool.itemId}.input`, input);
   // An `always` option would have the agent change its own settings, and stop asking.
   const once = options.filter(({ kind }) => kind === 'allow_once');
+  const subject = subjectOf(tool, toolCall, input, _meta);
   const request: Request = {
     id,
-    subject: subjectOf(tool, toolCall, input, _meta),
-    deeds: deedsOfTool(tool.toolName, given ? Object(JSON.parse(given)) : undefined),
+    subject,
+    deeds: deedsOfTool(session, subject, given ? Object(JSON.parse(given)) : undefined),
     allow: (once.find(({ optionId }) => optionId.includes('once')) ?? once[0])?.optionId,
     deny: options.find(({ kind }) => kind === 'reject_once')?.optionId,
   };
@@ -189,6 +190,14 @@ export function releaseRequests(step: Step): void {
     step.put('held', toolCallId);
     takeRequest(step, id, request, false);
   }
+}
+
+/** The call that a person allowed has come, and is carried out. */
+export function useGrant(step: Step, key: string, usedBy: string): void {
+  const { toolCallId = '' } = step.table('grants').get(key) ?? {};
+  step.put('grants', key, { usedBy });
+  if (step.table('tools').has(toolCallId))
+    updateTool(step, { toolCallId, status: 'completed', exitedBadly: false });
 }
 
 export function respond(step: Step, params: Parsed<'agent.respond'>): void {

@@ -61,6 +61,7 @@ export function advance(step: Step): void {
   if (!advanceSetup(step)) return;
   if (!busy && state.extensions.value !== 'settled') advanceExtensions(step);
   if (!busy && state.stale && state.runtime.value === 'ready') release(step);
+  if (!busy && [...step.table('servers').values()].some(({ checkedAt }) => !checkedAt)) return;
   if (state.extensions.value === 'starting') startRuntime(step);
   if (!busy && state.extensions.value !== 'settled') return;
 

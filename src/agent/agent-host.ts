@@ -44,6 +44,8 @@ export interface Family {
 /** The main thread keeps the workspaces. */
 export interface WorkspaceProcedures {
   resolvePins(owner: string, workspaceId: string, pins: Pin[]): Pinned[];
+  /** Throws if it has been removed. */
+  requireWorkspace(owner: string, workspaceId: string): void;
   upload(
     owner: string,
     root: string,
@@ -53,7 +55,7 @@ export interface WorkspaceProcedures {
     owner: string,
     uploadId: string,
     root: string,
-  ): Result<'workspace.uploadStatus'> | undefined;
+  ): Promise<Result<'workspace.uploadStatus'> | undefined>;
 }
 
 export interface AgentHost extends SessionHost {

@@ -155,7 +155,7 @@ export type AgentTables = {
   servers: ServerCheck;
   monitors: MonitorTask;
   /** What a person has allowed in this turn, by the deed's key, and the call that has used it. */
-  grants: { usedBy?: string };
+  grants: { usedBy?: string; toolCallId?: string };
   /** By operation. */
   outbox: Frame;
   /** Those that the agent has yet to answer, by id. */

@@ -14,7 +14,14 @@ export function authorize(
   method: MethodName,
   params: RawParams,
 ): RawParams {
-  const { effect, meddles, onlyLooks, forApprovers, params: schema } = METHODS[method];
+  const {
+    effect,
+    meddles,
+    onlyLooks,
+    forApprovers,
+    notForSharing,
+    params: schema,
+  } = METHODS[method];
   if (effect === 'admin' && role !== 'admin')
     throw forbidden(`${method} needs a token with the role admin.`);
   if (sessionId !== undefined && !('sessionId' in schema.shape && params.sessionId === sessionId)) {
@@ -26,6 +33,8 @@ export function authorize(
     return { ...params, caller };
   if ((effect !== 'query' && !onlyLooks?.(params)) || meddles === true)
     throw forbidden(`${method} changes something, and this token's role is ${role}.`);
+  if (notForSharing && sessionId !== undefined)
+    throw forbidden(`${method} shows more than the session, and this link's role is ${role}.`);
   const meddling = meddles?.find((param) => params[param] !== undefined && params[param] !== null);
   if (meddling)
     throw forbidden(

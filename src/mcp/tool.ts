@@ -3,6 +3,7 @@ import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { condition } from '../protocol/conditions.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
+import { DEFAULT_SESSION } from '../protocol/own-tools.js';
 import type { Project } from './project.js';
 
 /** Many clients give a call up after a minute. */
@@ -43,8 +44,6 @@ export const ACTS: ToolAnnotations = {
   destructiveHint: true,
   openWorldHint: true,
 };
-
-export const DEFAULT_SESSION = 'main';
 
 export const sessionName = z
   .string()

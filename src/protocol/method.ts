@@ -109,6 +109,8 @@ interface Traits {
   meddles?: Meddling;
   /** With some params a change only looks, which a viewer may do. */
   onlyLooks?: (params: Record<string, unknown>) => boolean;
+  /** It shows more than the session itself, so a link that can't drive the session may not. */
+  notForSharing?: true;
   /** A change that the role `approver` may make. */
   forApprovers?: true;
 }

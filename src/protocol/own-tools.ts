@@ -27,29 +27,29 @@ export function taskSuffix(parentId: string): string {
   return `-${parentId.slice(6, 16)}`;
 }
 
+/** The shell of a tool that names no session. */
+export const DEFAULT_SESSION = 'main';
+
+interface Write {
+  text?: string;
+  paste?: string;
+  keys?: string[];
+  enter?: boolean;
+  secret?: boolean;
+  force?: boolean;
+}
+
 /** What the `send` tool types, as the params of its writes. */
 export function writesOf({
   text,
   keys,
   paste,
+  secret,
+  force,
   enter: given,
-}: {
-  text?: string;
-  keys?: string[];
-  paste?: boolean;
-  enter?: boolean;
-}): {
-  text?: string;
-  paste?: string;
-  keys?: string[];
-  enter?: boolean;
-}[] {
+}: Omit<Write, 'paste'> & { paste?: boolean }): Write[] {
   const enter = given ?? (text !== undefined && !keys && !/^[^\r\n]*[\r\n]$/.test(text));
-  const typed =
-    text !== undefined
-      ? [{ ...(paste ? { paste: text } : { text }), enter }]
-      : enter
-        ? [{ enter }]
-        : [];
-  return keys ? [...typed, { keys }] : typed;
+  const typed = { ...(paste ? { paste: text } : { text }), enter, secret, force };
+  const first = text !== undefined ? [typed] : enter ? [{ enter }] : [];
+  return keys ? [...first, { keys }] : first;
 }

@@ -36,7 +36,10 @@ function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: strin
 
 export function checkMethod(method: string): MethodName {
   if (isMethod(method)) return method;
-  const known = Object.keys(METHODS).join(', ');
+  const names = Object.keys(METHODS);
+  const alike = names.filter((name) => name.split('.')[0] === method.split('.')[0]);
+  const families = new Set(names.map((name) => name.replace(/\..*/, '.*')));
+  const known = (alike.length > 0 ? alike : [...families]).join(', ');
   throw new HoldfastError('invalid_request', `${quote(method)} is not a method. Use: ${known}.`);
 }
 

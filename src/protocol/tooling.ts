@@ -5,7 +5,8 @@ import { name, sha256, systemText } from './text.js';
 /** The MCP server of Holdfast's own tools, which every hosted agent has. */
 export const OWN_SERVER = 'holdfast';
 
-export const serverId = name.refine((id) => id.toLowerCase() !== OWN_SERVER, "is Holdfast's own");
+/** Some agents name a tool `<server>_<tool>`, so that one of `holdfast_agent` could pass for Holdfast's. */
+export const serverId = name.refine((id) => !/^holdfast(?:_|$)/i.test(id), "is Holdfast's own");
 
 export const skill = z.strictObject({
   name: z

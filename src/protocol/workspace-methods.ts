@@ -129,6 +129,7 @@ export const WORKSPACE_METHODS = {
   'workspace.files': method({
     summary: 'Lists a folder, or searches the names in all that is under it.',
     effect: 'query',
+    notForSharing: true,
     params: {
       ...scope,
       directory: relativePath.default('.'),
@@ -154,6 +155,7 @@ export const WORKSPACE_METHODS = {
   'workspace.readFile': method({
     summary: 'Reads a file, or a page of a large one.',
     effect: 'query',
+    notForSharing: true,
     params: {
       ...scope,
       path: relativePath.min(1),
@@ -184,7 +186,9 @@ export const WORKSPACE_METHODS = {
       ...scope,
       path: relativePath.min(1),
       data: largeBytes,
-      uploadId: name.optional().describe('A repeat writes nothing. By default `idempotencyKey`.'),
+      uploadId: name
+        .optional()
+        .describe('A repeat writes nothing. By default one is made of `idempotencyKey`.'),
       expectedScopeRevision: z.string().max(128).optional().describe('Refused if it is another.'),
       sha256: sha256.optional().describe("Refused unless it is the data's."),
       overwrite: z.boolean().default(true).describe('Whether a file of that name is replaced.'),
@@ -194,10 +198,11 @@ export const WORKSPACE_METHODS = {
   }),
 
   'workspace.uploadStatus': method({
-    summary: 'Tells of an upload of the last day. One that wrote nothing is `not_found`.',
+    summary:
+      'Tells of an upload of the last day, once it is over. One that wrote nothing is `not_found`.',
     effect: 'query',
     params: { uploadId: name, ...scope },
-    result: { ...upload.shape, state: z.enum(['pending', 'completed']) },
+    result: { ...upload.shape, state: z.enum(['completed']) },
     check: (params) =>
       (params.sessionId ?? params.workspaceId ?? params.cwdRelative) === undefined
         ? undefined
@@ -243,9 +248,15 @@ export const WORKSPACE_METHODS = {
       ...oneWorktree,
       path: relativePath.min(1).optional().describe('Only this file or folder.'),
       offset: count.default(0).describe('In the patch: the `nextOffset` of the call before.'),
+      expectedRevision: z
+        .string()
+        .max(128)
+        .optional()
+        .describe("That call's `revision`, so that the pages are of one patch."),
     },
     result: {
       baseCommit: z.string(),
+      revision: z.string(),
       files: z
         .array(
           z.object({

@@ -63,6 +63,7 @@ export type Worktree = z.infer<typeof worktree>;
 export const cleanupBlocker = z.enum([
   'in_use',
   'locked',
+  'unfinished_operation',
   'uncommitted_changes',
   'untracked_files',
   'submodules',

@@ -55,7 +55,8 @@ export interface IndexEntry extends Pick<
 > {
   key?: CreationKey;
   workspaceId?: string;
-  worktreeId?: string;
+  /** While it is unfinished. */
+  cwd?: string;
   /** When its retention time began. Absent if it does not expire. */
   keptSince?: number;
   /** The output that it could give up. */

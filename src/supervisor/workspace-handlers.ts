@@ -14,7 +14,7 @@ import { listEntries, listFolders, readPage, type Reader } from '../workspace/re
 import type { Scope } from '../workspace/scope.js';
 import { noSuchUpload } from '../workspace/uploads.js';
 import { worktreeOptions } from '../workspace/worktrees/repository.js';
-import { diffOf } from '../workspace/worktrees/work.js';
+import { diffOf } from '../workspace/worktrees/diff.js';
 import {
   cleanUp,
   factsOf,
@@ -93,7 +93,7 @@ export async function answerWorkspaceCall(
     case 'workspace.upload':
       return workspaces.uploads.write(owner, (await scope()).root, params);
     case 'workspace.uploadStatus': {
-      const status = workspaces.uploads.status(
+      const status = await workspaces.uploads.status(
         owner,
         params.uploadId,
         workspaceId ? (await scope()).root : undefined,

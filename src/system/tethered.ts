@@ -57,7 +57,7 @@ export interface Ran {
 
 export async function runTethered(
   helper: Helper,
-  { timeoutMs, maxBytes, input }: { timeoutMs: number; maxBytes: number; input?: string },
+  { timeoutMs, maxBytes, input }: { timeoutMs: number; maxBytes: number; input?: Uint8Array },
 ): Promise<Ran> {
   const { child, ended, errors, end } = await startTethered(helper);
   const pieces: Buffer[] = [];
@@ -75,5 +75,9 @@ export async function runTethered(
   });
   const status = await ended;
   clearTimeout(timer);
-  return { status: cause ?? status, output: Buffer.concat(pieces), errors: errors() };
+  return {
+    status: cause ?? status,
+    output: Buffer.concat(pieces).subarray(0, maxBytes),
+    errors: errors(),
+  };
 }

@@ -67,7 +67,11 @@ export function newFolderPath(
     folder,
     `The folder for ${kind}, ${quote(folder)} (workspaces.folder),`,
   );
-  new Scope(folder, settings).resolve('.');
+  if (new Scope(folder, settings).hidden.some((each) => isWithin(folder, each)))
+    throw new HoldfastError(
+      'forbidden',
+      `${quote(folder)} is among Holdfast's own files. Give the setting workspaces.folder another place.`,
+    );
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     // The root may itself be a repository.

@@ -11,6 +11,9 @@ export interface WorkspaceHost {
   log: Logger;
   disk: DiskReserve;
   hasSession(sessionId: string): boolean;
-  /** The id of an unfinished session that is bound to the workspace, or to that worktree of it. */
-  userOf(owner: string, workspaceId: string, worktreeId?: string): string | undefined;
+  /** The id of an unfinished session that is bound to the workspace. */
+  userOf(owner: string, workspaceId: string): string | undefined;
+  /** That of one which started within the folder, and that of a workspace within it. */
+  sessionIn(owner: string, folder: string): string | undefined;
+  workspaceIn(owner: string, folder: string): string | undefined;
 }

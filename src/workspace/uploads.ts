@@ -73,14 +73,17 @@ export class Uploads {
     });
   }
 
+  /** It waits for those that came before it, so that "not found" is never followed by the file. */
   status(
     owner: string,
     uploadId: string,
     root?: string,
-  ): Result<'workspace.uploadStatus'> | undefined {
-    const record = this.#records.get(`${owner}.${uploadId}`);
-    if (!record || record.root !== (root ?? record.root)) return undefined;
-    return { ...record.upload, state: record.state === 'completed' ? 'completed' : 'pending' };
+  ): Promise<Result<'workspace.uploadStatus'> | undefined> {
+    return this.#inTurn(() => {
+      const record = this.#records.get(`${owner}.${uploadId}`);
+      if (record?.state !== 'completed' || record.root !== (root ?? record.root)) return undefined;
+      return { ...record.upload, state: record.state };
+    });
   }
 
   write(

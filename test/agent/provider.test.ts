@@ -1,11 +1,25 @@
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createManagedAgentProvider } from 'holdfast/provider';
-import { beforeAll, expect, it } from 'vitest';
-import { agentsSetting, asked, ended, open, script, shell } from '../support/agents.js';
+import { beforeAll, describe, expect, it } from 'vitest';
+import {
+  agentsSetting,
+  asked,
+  ended,
+  newAgent,
+  nextEvent,
+  open,
+  own as ownTool,
+  script,
+  serversSetting,
+  shell,
+  turn,
+} from '../support/agents.js';
 import { ownStack, sharedStack } from '../support/fixtures.js';
 import { eventually } from '../support/processes.js';
 import { collect, failsWith } from '../support/sessions.js';
+import { commitAll, git, newWorkspace, packageOf, skillFile } from '../support/workspaces.js';
 
-const settings = { AGENTS: agentsSetting() };
+const settings = { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting(), LIMITS_TASK_DEPTH: 1 };
 const stack = sharedStack({ settings });
 const look = { clientId: 'tab' };
 const command = (idempotencyKey = String(Math.random())) => ({ ...look, idempotencyKey });
@@ -16,7 +30,7 @@ let provider, members;
 function watched(object, prefix = '') {
   return Object.fromEntries(
     Object.entries(object).map(([name, value]) => {
-      if (typeof value === 'object') return [name, watched(value, `${name}.`)];
+      if (typeof value === 'object') return [name, watched(value, `${prefix}${name}.`)];
       if (typeof value !== 'function') return [name, value];
       members.push(prefix + name);
       return [name, (...args) => (called.add(prefix + name), value(...args))];
@@ -202,6 +216,305 @@ it('lists, renames, archives and deletes sessions, and only those of agents', as
   expect((await provider.lifecycle.unarchive(id, command())).lifecycleStatus).toBe('closed');
   const { operationId } = await provider.lifecycle.submit('delete', id, command());
   expect((await provider.lifecycle.query(id, operationId, look)).status).toBe('completed');
+});
+
+it('registers a workspace, works on its files, and gives sessions worktrees', async () => {
+  const {
+    workspaceBinding: binding,
+    workspaceFiles: files,
+    sessionWorktrees: worktrees,
+  } = provider;
+  const path = mkdtempSync(stack.scratch.path('repo-'));
+  git(path, 'init', '-qb', 'main');
+  const baseCommit = commitAll(path, { '.gitignore': 'received\nhistory-*\n', 'sub/file': 'old' });
+  const [{ nodeId }] = (await binding.registration.listNodes(look)).data;
+  expect(await binding.registration.checkDirectory({ nodeId, path }, look)).toEqual({
+    nodeId,
+    canonicalPath: path,
+    platform: 'linux',
+  });
+  const registered = await binding.registration.create(
+    { nodeId, path, displayName: 'repo' },
+    command(),
+  );
+  const { workspaceId } = registered;
+  expect(await binding.registration.query(registered.operationId, look)).toEqual({
+    ...registered,
+    status: 'completed',
+  });
+  const part = await binding.createWorkspace(
+    { displayName: 'part', localPath: `${path}/sub` },
+    command(),
+  );
+  const first = await binding.list({ ...look, limit: 1 });
+  expect([first.data, (await binding.list({ ...look, cursor: first.nextCursor })).data]).toEqual([
+    [part],
+    [await binding.get(workspaceId, look)],
+  ]);
+  expect(part).toMatchObject({ state: 'ready', canCreateSession: true });
+  for (const request of [{ workspaceId, cwdRelative: '.' }, { localPath: path }])
+    expect(await binding.directories(request, look)).toEqual({
+      root: path,
+      cwdRelative: '.',
+      truncated: false,
+      directories: [{ name: 'sub', cwdRelative: 'sub' }],
+    });
+  expect(await binding.getSessionOptions(binding.agentId, look)).toMatchObject({
+    ...{ approvalMode: 'default', availableApprovalModes: ['default', 'auto-edit', 'yolo'] },
+    ...{
+      planModeSupported: true,
+      inputAttachments: true,
+      skillsSupported: true,
+      modelSelectionSupported: true,
+    },
+  });
+
+  const place = { workspaceId, cwdRelative: 'sub' };
+  expect(await worktrees.options(place, look)).toEqual({
+    supported: true,
+    baseCommit,
+    currentBranch: 'main',
+    branches: ['main'],
+  });
+  const { sessionId } = await binding.createEmpty({ ...place, worktree: {} }, command());
+  const { scopeRevision, entries } = await files.query({ sessionId, directory: '.' }, look);
+  expect(entries).toEqual([{ path: 'file', name: 'file', kind: 'file' }]);
+  const uploaded = await files.upload(
+    { sessionId, path: 'new', expectedScopeRevision: scopeRevision, uploadId: 'u' },
+    new Blob(['é']),
+    look,
+  );
+  expect(await files.queryUpload('u', look)).toEqual({
+    ...uploaded,
+    sizeBytes: 2,
+    state: 'completed',
+  });
+  expect(await files.read({ sessionId, path: 'new' }, look)).toMatchObject({
+    scopeRevision,
+    text: 'é',
+    byteLength: 2,
+    sha256: uploaded.sha256,
+  });
+  await failsWith(files.read({ ...place, path: 'new' }, look), 'not_found');
+
+  const [worktree] = (await worktrees.list(workspaceId, look)).data;
+  expect(await worktrees.inspect(workspaceId, worktree.id, look)).toMatchObject({
+    worktree: { sessionId, baseCommit },
+    canCleanup: false,
+    cleanupBlocker: 'in_use',
+  });
+  await provider.lifecycle.submit('close', sessionId, command());
+  rmSync(`${worktree.path}/sub/new`);
+  expect(await worktrees.cleanup(workspaceId, worktree.id, command())).toEqual({
+    ...worktree,
+    state: 'removed',
+  });
+});
+
+it("follows an agent's tasks, and changes its servers and extensions", async () => {
+  const { tasks, extensions, mcpManagement } = provider;
+  const { workspaceId } = await newWorkspace(stack);
+  const text = script(ownTool('start', { session: 'web', command: 'echo up; cat' }));
+  const { sessionId: id, turnId } = await provider.workspaceBinding.createSession(
+    { workspaceId, text, approvalMode: 'yolo' },
+    command(),
+  );
+  await ended(await stack.client.agent(id), turnId, 'completed');
+  const [task] = (await tasks.list(id, look)).data;
+  const { taskId } = task;
+  expect(await tasks.get(id, taskId, look)).toMatchObject({
+    sessionId: id,
+    kind: 'background_shell',
+    childSessionId: taskId,
+    output: 'up\n',
+  });
+  const { data, nextCursor: after } = await tasks.listEvents(id, taskId, look);
+  const cancel = await tasks.cancel.submit(id, taskId, command());
+  expect(await tasks.cancel.query(id, taskId, cancel.operationId, look)).toEqual({
+    ...cancel,
+    status: 'completed',
+  });
+  expect([
+    data.at(-1).data.text,
+    (await tasks.listEvents(id, taskId, { ...look, after })).data.at(-1).type,
+  ]).toEqual(['up\n', 'closed']);
+
+  const settled = (ask) =>
+    eventually('the operation', () =>
+      ask().then((now) => !/pending|running/.test(now.operation.status) && now),
+    );
+  const { revision: expectedRevision, availableServers } = await mcpManagement.query(id, look);
+  const added = await mcpManagement.submit(
+    id,
+    { action: 'add', serverId: availableServers[0].serverId, expectedRevision },
+    command(),
+  );
+  const { servers } = await settled(() =>
+    mcpManagement.operation(id, added.operation.operationId, look),
+  );
+  expect([servers[0].status, await provider.mcp.list(id, look)]).toEqual([
+    'connected',
+    { servers },
+  ]);
+
+  const manifest = {
+    name: 'kit',
+    skills: ['a'],
+    mcpServers: { b: { use: 'loud', env: { BROKEN_WHILE: '${settings.fuse}' } } },
+    settings: { fuse: { default: '/' } },
+  };
+  const { data: archive, packageDigest } = packageOf(manifest, {
+    'a/SKILL.md': skillFile('a', ''),
+  });
+  expect(
+    await extensions.publish(
+      workspaceId,
+      undefined,
+      packageDigest,
+      manifest,
+      new Blob([archive]),
+      command(),
+    ),
+  ).toMatchObject({ status: 'completed', replayed: false });
+  const [pin] = (await extensions.list(workspaceId, look)).extensions;
+  expect(await extensions.package(workspaceId, pin, look)).toEqual({ ...pin, manifest });
+  const { operationId } = (
+    await extensions.apply(id, { expectedConfigRevision: 0, extensions: [pin] }, command())
+  ).operation;
+  expect(await settled(() => extensions.operation(id, operationId, look))).toMatchObject({
+    sessionId: id,
+    extensions: [],
+    operation: { status: 'failed' },
+  });
+  const { revision } = await extensions.resume(id, operationId, true, look);
+  const { settingsRevision } = await extensions.saveSettings(
+    workspaceId,
+    'kit',
+    (await extensions.settings(workspaceId, 'kit', look)).revision,
+    { fuse: 'none' },
+    command(),
+  );
+  await extensions.apply(
+    id,
+    { expectedConfigRevision: revision, extensions: [{ ...pin, settingsRevision }] },
+    command(),
+  );
+  expect((await settled(() => extensions.query(id, look))).extensions).toMatchObject([
+    { settingsRevision: 1 },
+  ]);
+  expect(await provider.skills.list(id, look)).toEqual({
+    skills: [{ name: 'a', description: 'About a.', extensionId: 'kit' }],
+  });
+});
+
+describe('each flag of the capabilities agrees with its call', () => {
+  const REFUSALS = ['invalid_lifecycle', 'unsupported', 'turn_active', 'forbidden'];
+  const submit = (id, input) =>
+    provider.userMessages.command(id, { action: 'submit', text: 'x', input }, command());
+  const change = (id, more) =>
+    provider.approvalChange.submit(
+      id,
+      { approvalMode: 'yolo', expectedRevision: 0, ...more },
+      command(),
+    );
+  const lifecycle = (kind) => (id) => provider.lifecycle.submit(kind, id, command());
+  /** For a call that would be taken if only what it names existed. */
+  const orAbsent = (calling) =>
+    calling.catch((error) => (error.code === 'not_found' ? undefined : Promise.reject(error)));
+  const unless = (did) => did || Promise.reject({ code: 'unsupported' });
+
+  const CALLS = {
+    canSend: (id) => provider.submitPrompt(id, { text: 'x' }, command()),
+    async canCancel(id, { turnId, facts }) {
+      await provider.cancel(id, turnId, command());
+      return unless((await provider.getSession(id, look)).phase !== facts.phase);
+    },
+    canRename: (id) => provider.renameSession(id, 'x', command()),
+    sessionClose: lifecycle('close'),
+    sessionArchive: lifecycle('archive'),
+    sessionUnarchive: (id) => provider.lifecycle.unarchive(id, command()),
+    sessionDelete: lifecycle('delete'),
+    actions: (sessionId) =>
+      orAbsent(provider.actions.respond({ sessionId, actionId: 'x' }, 'allow', command())),
+    queue: (id) => submit(id),
+    artifacts: (id) => orAbsent(provider.toolResults.read(id, 'item_9', look)),
+    modelChange: (id) =>
+      provider.modelChange.submit(id, { modelId: 'large', expectedRevision: 0 }, command()),
+    contextCompression: (id) =>
+      provider.contextCompression.submit(id, { expectedCompactionRevision: 0 }, command()),
+    approvalModeChange: (id) => change(id),
+    planMode: (id) => change(id, { planMode: true }),
+    inputAttachments: (id) => submit(id, [{ type: 'input_file', name: 'a', text: 'b' }]),
+    imageAttachments: (id) =>
+      submit(id, [{ type: 'input_image', mime_type: 'image/png', data: 'eA==' }]),
+    async childAgents(id, agent) {
+      if (agent.facts.activeTurnId) open(agent, 'go');
+      await agent.wait();
+      await turn(agent, script(ownTool('agent_start', { session: 'child', prompt: 'x' })));
+      return unless((await provider.tasks.list(id, look)).data.length > 0);
+    },
+    tasks: (id) => provider.tasks.list(id, look),
+    workspaceTurns: async (id, { facts }) => unless((await submit(id)) && facts.workspace),
+    mcpManagement: (id) =>
+      provider.mcpManagement.submit(
+        id,
+        { action: 'add', serverId: 'loud', expectedRevision: 0 },
+        command(),
+      ),
+    extensions: (id) =>
+      provider.extensions.apply(id, { expectedConfigRevision: 0, extensions: [] }, command()),
+  };
+
+  const given = { text: 'x', approvalMode: 'yolo' };
+  const rested = async (creating) => creating.then(async (agent) => (await ended(agent), agent));
+  const STATES = {
+    'in a workspace, at rest': async () => rested((await newWorkspace(stack)).agent(given)),
+    async 'in mid-turn'() {
+      const agent = await newAgent(stack, { ...given, text: script({ say: 'x' }, { gate: 'go' }) });
+      await nextEvent(agent, 'assistant_delta');
+      return agent;
+    },
+    'of an agent that can do little': () => rested(newAgent(stack, { ...given, quirks: 'bare' })),
+    async 'at the greatest depth'() {
+      const parent = await rested(
+        newAgent(stack, {
+          ...given,
+          text: script(ownTool('agent_start', { session: 'child', prompt: 'x' })),
+        }),
+      );
+      const child = await stack.client.agent((await parent.call('task.list', {})).tasks[0].taskId);
+      return Object.assign(child, { turnId: (await child.wait()).outcome.turnId, parent });
+    },
+    async archived() {
+      const agent = await STATES['in a workspace, at rest']();
+      await agent.close();
+      await agent.call('session.archive', {});
+      return agent;
+    },
+    async closed() {
+      const agent = await STATES['in a workspace, at rest']();
+      await agent.close();
+      return agent;
+    },
+  };
+
+  it.each(Object.keys(STATES))('%s', async (state) => {
+    const [said, did] = [{}, {}];
+    // Each call gets a session of its own, since most change it. For a child, only one flag differs.
+    for (const flag of state === 'at the greatest depth' ? ['childAgents'] : Object.keys(CALLS)) {
+      const agent = await STATES[state]();
+      await agent.refresh();
+      const { capabilities } = await provider.getSession(agent.id, look);
+      expect(Object.keys(capabilities)).toEqual(Object.keys(CALLS));
+      said[flag] = capabilities[flag];
+      did[flag] = await CALLS[flag](agent.id, agent).then(
+        () => true,
+        (error) => (REFUSALS.includes(error.code) ? false : error),
+      );
+      await (agent.parent ?? agent).delete().catch(() => {});
+    }
+    expect(did).toEqual(said);
+  });
 });
 
 it('has had every member called by the tests above', () => {

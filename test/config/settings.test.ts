@@ -126,3 +126,30 @@ describe('an agent in the config file', () => {
     expect(() => read(`agents:\n  a: ${value}`)).toThrow(`config.yaml:2: agents.a ${fault}`);
   });
 });
+
+describe('an MCP server', () => {
+  const read = (text) => parseConfigFile(Buffer.from(text), '/etc/config.yaml').mcpServers;
+
+  it('has a command or a url', () => {
+    expect(
+      read(
+        'mcpServers:\n  a: { command: bin/a, args: [1], configurable: KEY }\n  b: { url: "http://b/mcp", headers: { X: 1 } }',
+      ),
+    ).toEqual({
+      a: { command: '/etc/bin/a', args: ['1'], env: {}, configurable: ['KEY'] },
+      b: { url: 'http://b/mcp', headers: { X: '1' } },
+    });
+  });
+
+  it.each([
+    ['{ url: "http://b", command: x }', 'has "command"'],
+    ['{ url: b }', 'has a url'],
+    ['{ env: { KEY: secret } }', 'needs a command'],
+    ['{ command: x, env: [a] }', 'has an env'],
+    ['{ command: x, configurable: [a-b] }', 'has a configurable'],
+  ])('is refused as %s, by its line and its fault', (value, fault) => {
+    expect(() => read(`mcpServers:\n  a: ${value}`)).toThrow(
+      `config.yaml:2: mcpServers.a ${fault}`,
+    );
+  });
+});

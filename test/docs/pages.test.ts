@@ -67,7 +67,9 @@ describeWith(['gzip', 'rev', 'curl', 'bwrap'], 'the examples', () => {
         env: {
           ...scratch.env,
           SHELL: '/bin/sh',
-          HOLDFAST_AGENTS: agentsSetting({ qwen: { command: process.execPath, args: [SCRIPTED] } }),
+          HOLDFAST_AGENTS: agentsSetting({
+            qwen: { command: process.execPath, args: [SCRIPTED], skillsVariable: 'SKILLS' },
+          }),
           PATH: `${scratch.path('bin')}:${process.env.PATH}`,
         },
       };

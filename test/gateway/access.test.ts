@@ -17,6 +17,12 @@ const gateway = sharedGateway(stack, {
 
 /** Written out, so that a wrong row of the table can't open a method to viewers unnoticed. */
 const FOR_VIEWERS = [
+  ...['task.list', 'task.get', 'task.events', 'agent.skills', 'agent.mcp', 'agent.extensions'],
+  ...['list', 'get', 'directories', 'files', 'readFile', 'uploadStatus'].map(
+    (name) => `workspace.${name}`,
+  ),
+  ...['options', 'list', 'inspect', 'diff'].map((name) => `worktree.${name}`),
+  ...['list', 'get', 'settings'].map((name) => `extension.${name}`),
   ...[
     'session.list',
     'session.get',

@@ -1,6 +1,6 @@
 // The product's own clients, and the official MCP client, through a gateway.
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
@@ -18,6 +18,7 @@ import { describeWith } from '../support/needs.js';
 import { CLI, ROOT } from '../support/scratch.js';
 import { agentsSetting, script, shell } from '../support/scripted.js';
 import { expectSameBytes, failsWith, numbers, outputOf, seen } from '../support/sessions.js';
+import { commitAll, git, writeFiles } from '../support/workspaces.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
@@ -152,6 +153,44 @@ describe('the CLI', () => {
       cli('agent export', ['a'], '## Agent'),
     ]);
 
+    const repository = mkdtempSync(stack.scratch.path('repo-'));
+    git(repository, 'init', '-q');
+    commitAll(repository, { 'sub/file': '' });
+    writeFiles(scratch.user, {
+      'kit/holdfast-extension.json': '{"name":"kit","settings":{"tone":{}}}',
+    });
+    await cli('workspace add', [repository, '--name', 'w'], 'ws_');
+    await Promise.all([
+      cli('workspace create', ['part', '--from', 'w', '--folder', 'sub'], 'ws_'),
+      cli('workspace upload', ['w', '-', 'new'], 'new'),
+      cli('extension publish', ['w', 'kit'], 'kit@1'),
+      cli(
+        'agent run',
+        ['scripted', '--name', 'b', '--workspace', 'w', '--setup', 'echo set | tee made'],
+        'piped',
+      ),
+    ]);
+    await Promise.all([
+      cli('workspace ls', [], 'part'),
+      cli('workspace files', ['w'], 'new\nsub/'),
+      cli('workspace cat', ['w', 'new'], 'piped'),
+      cli('extension ls', ['w'], 'kit@1'),
+      cli('extension settings', ['w', 'kit', '--set', 'tone=high'], 'high'),
+      cli('agent extensions', ['b', '--use', 'kit'], 'in effect'),
+      cli('agent mcp', ['b'], 'SERVER'),
+      cli('agent skills', ['b'], 'SKILL'),
+      cli('task ls', ['b'], 'completed'),
+      cli('task output', ['b', 'setup'], 'set'),
+      cli('worktree ls', [], 'holdfast/b-'),
+      cli('worktree diff', ['b'], '+set'),
+      cli('worktree cleanup', ['b', '--dry-run'], 'runs in it', 1),
+    ]);
+    await Promise.all([
+      cli('task cancel', ['b', 'setup'], ''),
+      cli('extension rm', ['w', 'kit'], ''),
+      cli('workspace rm', ['part'], ''),
+    ]);
+
     const other = await ownNode(stack.nats, 'spare');
     await cli('node drain', ['spare', '--wait'], 'spare is draining, with 0 sessions');
     await cli('node ls', [], 'draining');
@@ -161,7 +200,9 @@ describe('the CLI', () => {
 
     await cli('close', ['s'], '');
     await cli('rm', ['s'], '');
-    expect(used.sort()).toEqual(COMMANDS.map(({ usage }) => usage.replace(/ [<[].*/, '')).sort());
+    expect([...new Set(used)].sort()).toEqual(
+      COMMANDS.map(({ usage }) => usage.replace(/ [<[].*/, '')).sort(),
+    );
     expect(existsSync(scratch.home)).toBe(false);
   });
 });

@@ -1,13 +1,24 @@
 // One suite, over each way in. Its clients are plain ones, so each way is seen as it is on the wire.
+import { rmSync } from 'node:fs';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { METHODS } from '../../src/protocol/methods.js';
-import { agentsSetting, ended, newAgent, received, script, shell } from '../support/agents.js';
+import {
+  agentsSetting,
+  ended,
+  newAgent,
+  received,
+  script,
+  serversSetting,
+  shell,
+} from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
 import { ownNode } from '../support/fleet.js';
 import { makeToken, sharedGateway } from '../support/gateway.js';
+import { eventually } from '../support/processes.js';
 import { EXIT, INPUT, match } from '../support/sessions.js';
+import { newRepository, packageOf } from '../support/workspaces.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
+const stack = sharedStack({ settings: { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() } });
 const gateway = sharedGateway(stack);
 
 /** Each gives a function from a method and its params to the protocol's reply. */
@@ -203,6 +214,75 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     await on('queue', { action: 'submit', text: 'later' });
     expect((await on('cancel', { turnId: next.turnId })).session.phase).toBe('cancelled');
     await call('session.delete', { sessionId: session.sessionId });
+  });
+
+  it('keep a workspace, with its files, its extensions, a worktree and a task', async () => {
+    const workspace = await newRepository({ scratch: stack.scratch, client: { call } });
+    const { call: on, path } = workspace;
+    expect([
+      (await on('workspace.get')).workspace.path,
+      (await call('workspace.list')).workspaces.length,
+    ]).toEqual([path, 1]);
+    expect((await call('workspace.checkDirectory', { path })).canonicalPath).toBe(path);
+    await on('workspace.upload', { path: 'sub/é', data: btoa('up'), uploadId: 'u' });
+    expect((await call('workspace.uploadStatus', { uploadId: 'u' })).sizeBytes).toBe(2);
+    expect((await on('workspace.directories')).directories).toMatchObject([{ name: 'sub' }]);
+    expect((await on('workspace.files', { query: 'é' })).entries).toMatchObject([
+      { path: 'sub/é' },
+    ]);
+    expect((await on('workspace.readFile', { path: 'sub/é' })).text).toBe('up');
+
+    const { data, packageDigest } = packageOf({
+      name: 'kit',
+      mcpServers: { a: { use: 'broken' } },
+      settings: { tone: {} },
+    });
+    const extensionId = 'kit';
+    await on('extension.publish', { data: data.toString('base64'), packageDigest });
+    await on('extension.saveSettings', { extensionId, expectedRevision: 0, values: { tone: 3 } });
+    expect((await on('extension.settings', { extensionId })).values).toEqual({ tone: '3' });
+    expect((await on('extension.list')).extensions).toEqual([
+      (await on('extension.get', { extensionId })).extension,
+    ]);
+
+    expect((await on('worktree.options')).baseCommit).toBe(workspace.head);
+    const skills = [{ name: 'a', description: 'b', body: 'c' }];
+    const { session } = await on('agent.create', {
+      agentId: 'scripted',
+      skills,
+      worktree: { setup: 'echo set | tee new' },
+    });
+    const agent = (method, rest) => call(method, { sessionId: session.sessionId, ...rest });
+    const extensions = [{ extensionId, packageRevision: 1, packageDigest }];
+    const { operationId } = await agent('agent.applyExtensions', {
+      extensions,
+      expectedConfigRevision: 0,
+    });
+    await eventually(
+      'the apply',
+      async () => (await agent('agent.extensions')).operation.status === 'failed',
+    );
+    await agent('agent.resumeExtensions', { operationId, recoverPrevious: true });
+    await agent('agent.manageMcp', { action: 'add', serverId: 'loud', expectedRevision: 0 });
+    expect([
+      (await agent('agent.mcp')).servers.length,
+      (await agent('agent.skills')).skills.length,
+    ]).toEqual([1, 1]);
+    const [{ taskId }] = (await agent('task.list')).tasks;
+    expect([
+      (await agent('task.get', { taskId })).output,
+      (await agent('task.events', { taskId })).events.at(-1).type,
+    ]).toEqual(['set\n', 'exited']);
+    await agent('task.cancel', { taskId });
+
+    const [{ id: worktreeId }] = (await on('worktree.list')).worktrees;
+    expect((await on('worktree.diff', { worktreeId })).patch).toContain('+set');
+    await agent('session.delete');
+    expect((await on('worktree.inspect', { worktreeId })).cleanupBlocker).toBe('untracked_files');
+    rmSync(`${session.cwd}/new`);
+    await on('worktree.cleanup', { worktreeId });
+    await on('extension.remove', { extensionId });
+    await on('workspace.remove');
   });
 
   it('make, list and revoke tokens', async () => {

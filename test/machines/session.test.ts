@@ -17,7 +17,7 @@ const CONTEXT = {
 const teardown = { at: 100, operationId: 'op', graceMs: 50 };
 
 const AGENTS_OWN = Object.keys(METHODS).filter(
-  (name) => isSessionMethod(name) && /^(?:agent|blob)/.test(name),
+  (name) => isSessionMethod(name) && /^(?:agent|blob|task|workspace)/.test(name),
 );
 
 const EVENTS = {

@@ -170,7 +170,9 @@ describe('a call in the wrong state', () => {
     await reach(session);
     const before = await session.refresh();
     const invalid = SESSION_METHODS.filter((method) => !before.nextActions.includes(method));
-    const forAgents = SESSION_METHODS.filter((method) => /^(?:agent|blob)/.test(method));
+    const forAgents = SESSION_METHODS.filter((method) =>
+      /^(?:agent|blob|task|workspace)/.test(method),
+    );
     expect(invalid).toEqual([...refused, ...forAgents]);
     for (const method of forAgents)
       await failsWith(

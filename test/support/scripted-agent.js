@@ -206,7 +206,11 @@ const METHODS = {
       : { sessionCapabilities: { resume: {} } };
     const agentCapabilities = quirks.has('bare')
       ? {}
-      : { ...resumes, promptCapabilities: { image: true, embeddedContext: true } };
+      : {
+          ...resumes,
+          mcpCapabilities: { http: true },
+          promptCapabilities: { image: true, embeddedContext: true },
+        };
     return {
       protocolVersion: quirks.has('future') && !existsSync('mended') ? 2 : 1,
       agentCapabilities,

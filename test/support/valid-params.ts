@@ -1,6 +1,10 @@
 // For each method that needs more than a session: params that pass its schema.
 import { EXIT } from './sessions.js';
 
+const workspaceId = `ws_${'0'.repeat(32)}`;
+const worktree = { workspaceId, worktreeId: `wt_${'0'.repeat(32)}` };
+const extension = { workspaceId, extensionId: 'x' };
+
 export const VALID_PARAMS = {
   'session.rename': { title: 'x' },
   'session.operation': { operationId: 'op_x' },
@@ -27,6 +31,31 @@ export const VALID_PARAMS = {
   'agent.toolDetails': { itemId: 'item_1' },
   'agent.toolResult': { itemId: 'item_1' },
   'blob.put': { blobId: 'x', offset: 0, data: 'eA==' },
+  'task.get': { taskId: 'x' },
+  'task.events': { taskId: 'x' },
+  'task.cancel': { taskId: 'x' },
+  'agent.manageMcp': { action: 'add', serverId: 'x', expectedRevision: 0 },
+  'agent.applyExtensions': { extensions: [], expectedConfigRevision: 0 },
+  'agent.resumeExtensions': { operationId: 'op_x' },
+  'extension.publish': { workspaceId, packageDigest: '0'.repeat(64), data: 'eA==' },
+  'extension.list': { workspaceId },
+  'extension.get': extension,
+  'extension.settings': extension,
+  'extension.saveSettings': { ...extension, expectedRevision: 0, values: {} },
+  'extension.remove': extension,
+  'workspace.create': { displayName: 'x', path: '/no/such/folder' },
+  'workspace.get': { workspaceId },
+  'workspace.remove': { workspaceId },
+  'workspace.directories': { workspaceId },
+  'workspace.checkDirectory': { path: '/usr' },
+  'workspace.readFile': { path: 'x' },
+  'workspace.upload': { path: 'x', data: 'eA==' },
+  'workspace.uploadStatus': { uploadId: 'x' },
+  'worktree.options': { workspaceId },
+  'worktree.list': { workspaceId },
+  'worktree.inspect': worktree,
+  'worktree.diff': worktree,
+  'worktree.cleanup': worktree,
   'node.drain': { node: 'nobody' },
   'node.resume': { node: 'nobody' },
   'node.forget': { node: 'nobody' },

@@ -9,7 +9,7 @@ import { Scope } from '../../workspace/scope.js';
 import { noSuchUpload } from '../../workspace/uploads.js';
 import type { AgentSession } from '../agent-session.js';
 
-function scopeOf({ description, host, owner }: AgentSession, peek?: boolean): Scope {
+async function scopeOf({ description, host, owner }: AgentSession, peek?: boolean): Promise<Scope> {
   const { cwd, binding, sandbox, agent } = description;
   // Its folder may be the home folder, which its owner never chose to show.
   if (peek && !binding)
@@ -17,6 +17,8 @@ function scopeOf({ description, host, owner }: AgentSession, peek?: boolean): Sc
       'forbidden',
       'This session is bound to no workspace, so only an operator sees its files.',
     );
+  if (peek)
+    await host.workspaces.ask('requireWorkspace', owner, binding?.workspace?.workspaceId ?? '');
   if (sandbox && !sandbox.workspace)
     throw new HoldfastError(
       'unsupported',
@@ -29,23 +31,28 @@ function scopeOf({ description, host, owner }: AgentSession, peek?: boolean): Sc
 
 export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
   'workspace.files': {
-    answer: (session, params, _, { fit }) =>
+    answer: async (session, params, _, { fit }) =>
       listEntries(
         { jobs: session.host.jobs, owner: session.owner, fit },
-        scopeOf(session, params.peek),
+        await scopeOf(session, params.peek),
         params,
       ),
   },
 
   'workspace.readFile': {
-    answer: (session, params, _, call) =>
-      readPage(call, scopeOf(session, params.peek), params, session.host.settings['limits.read']),
+    answer: async (session, params, _, call) =>
+      readPage(
+        call,
+        await scopeOf(session, params.peek),
+        params,
+        session.host.settings['limits.read'],
+      ),
   },
 
   // An upload has a record of its own, and so needs no receipt.
   'workspace.upload': {
-    answer: (session, params) =>
-      session.host.workspaces.ask('upload', session.owner, scopeOf(session).root, params),
+    answer: async (session, params) =>
+      session.host.workspaces.ask('upload', session.owner, (await scopeOf(session)).root, params),
   },
 
   'workspace.uploadStatus': {
@@ -54,7 +61,7 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
         'uploadStatus',
         session.owner,
         uploadId,
-        scopeOf(session).root,
+        (await scopeOf(session)).root,
       );
       if (status) return status;
       throw noSuchUpload(uploadId);

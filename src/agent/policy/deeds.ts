@@ -1,9 +1,18 @@
 // What Holdfast's own tools would do, in the terms that rules and modes judge. A deed is worked out twice:
 // from a tool's input when the agent asks, and from the call that then reaches the supervisor.
+import { resolve } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
-import { OWN_TOOLS, writesOf, type OwnTool } from '../../protocol/own-tools.js';
+import {
+  DEFAULT_SESSION,
+  OWN_TOOLS,
+  taskSuffix,
+  writesOf,
+  type OwnTool,
+} from '../../protocol/own-tools.js';
 import { OWN_SERVER } from '../../protocol/tooling.js';
 import { hashOf } from '../../session/fingerprint.js';
+import type { AgentSession } from '../agent-session.js';
+import { installedAgents } from '../catalog.js';
 import type { Subject } from './decide.js';
 import { MAX_LINE_LENGTH } from './shell-line.js';
 
@@ -40,74 +49,136 @@ export function harmless(tool: OwnTool): Deed {
   return deed(tool, 'think');
 }
 
-/** `shell` is the name of the one that will run it, if that is known. */
-export function execDeed({ command }: Fields, shell = 'bash'): Deed {
+/** `session` is a task's name as the agent knows it. `shell` is the one that runs there, if that is known. */
+export function execDeed({ session, command, nested }: Fields, shell = 'bash'): Deed {
   if (command === undefined) return harmless('exec');
-  return deed('exec', 'execute', [command], {
+  return deed('exec', 'execute', [session, command, Boolean(nested)], {
     command: textIn(command),
     unclear: !POSIX_SHELL.test(shell),
   });
 }
 
-export function startDeed({ command, shell = 'bash', env }: Fields, tool: OwnTool = 'start'): Deed {
+/** `cwd` is absolute. */
+export function startDeed(
+  { command, shell = 'bash', env, cwd, sandbox }: Fields,
+  tool: OwnTool = 'start',
+): Deed {
   const variables = Object.entries(isPlainObject(env) ? env : {}).sort();
   // A variable such as BASH_ENV has a shell run anything, and `shell` can name any program.
   const unclear = variables.length > 0 || !POSIX_SHELL.test(String(shell));
   if (command === undefined && !unclear) return harmless(tool);
-  return deed('start', 'execute', [command, shell, variables], {
+  return deed('start', 'execute', [command, shell, variables, cwd, sandbox], {
     command: textIn(command ?? shell),
     unclear,
   });
 }
 
 /** A line can be typed in any number of pieces, so no piece is ever known to be safe. */
-export function writeDeed({ text, paste, keys, enter }: Fields): Deed {
-  return deed('send', 'execute', [text, paste, keys, Boolean(enter)], {
-    command: textIn(text ?? paste),
+export function writeDeed({ session, text, paste, keys, enter, secret }: Fields): Deed {
+  // Deeds are stored, and a secret is taken only by what asks for a password.
+  const typed = secret ? undefined : textIn(text ?? paste);
+  return deed('send', 'execute', [session, typed, Boolean(secret), keys, Boolean(enter)], {
+    command: typed,
     unclear: true,
   });
 }
 
-export function monitorDeed(condition: unknown): Deed {
+export function monitorDeed({ session, condition }: Fields): Deed {
   const { kind, command, url } = Object(condition);
   if (kind === 'custom_probe')
-    return deed('monitor', 'execute', [command], { command: textIn(command) });
+    return deed('monitor', 'execute', [session, command], { command: textIn(command) });
   return kind === 'http_ready'
     ? deed('monitor', 'fetch', [url], { url: textIn(url) })
     : harmless('monitor');
 }
 
-export function promptDeed(tool: 'agent_start' | 'agent_prompt', text: unknown): Deed {
-  return deed(tool, 'other', [text]);
+export function childDeed({
+  text,
+  agentId,
+  cwd,
+  sandbox,
+  modelId,
+  approvalMode,
+  planMode,
+}: Fields): Deed {
+  return deed('agent_start', 'other', [
+    text,
+    agentId,
+    cwd,
+    sandbox,
+    modelId,
+    approvalMode,
+    Boolean(planMode),
+  ]);
+}
+
+export function promptDeed({ session, text }: Fields): Deed {
+  return deed('agent_prompt', 'other', [session, text]);
+}
+
+/** A task's name as its parent knows it, from its name or its id. */
+export function taskName({ id, host }: AgentSession, given: unknown): unknown {
+  const name =
+    host.family.childrenOf(id).find(({ sessionId }) => sessionId === given)?.name ?? given;
+  return typeof name === 'string' && name.endsWith(taskSuffix(id))
+    ? name.slice(0, -taskSuffix(id).length)
+    : name;
+}
+
+export function taskFolder({ description }: AgentSession, given: unknown): string {
+  return resolve(description.cwd, textIn(given) ?? '.');
 }
 
 /** Gives nothing for a tool that is not Holdfast's. Agents differ in how they name a server's tools. */
-export function deedsOfTool(toolName: string, input?: Fields): Deed[] | undefined {
+export function deedsOfTool(
+  parent: AgentSession,
+  { name, kind }: Subject,
+  input?: Fields,
+): Deed[] | undefined {
   const tool = OWN_TOOLS.find((each) =>
-    [`mcp__${OWN_SERVER}__${each}`, `${OWN_SERVER}_${each}`].includes(toolName),
+    [`mcp__${OWN_SERVER}__${each}`, `${OWN_SERVER}_${each}`].includes(name),
   );
+  // One of the agent's own may be titled so.
+  if (!tool || !['other', 'read'].includes(kind)) return undefined;
   // With no input to judge by, that is left for when the call comes.
-  if (!tool || !input) return tool && [harmless(tool)];
+  if (!input) return [harmless(tool)];
+  const placed = {
+    ...input,
+    session: taskName(parent, input.session ?? DEFAULT_SESSION),
+    cwd: taskFolder(parent, input.cwd),
+  };
   switch (tool) {
     case 'exec':
-      return [execDeed(input)];
+      return [execDeed(placed)];
     case 'start':
-      return [startDeed(input)];
+      return [startDeed(placed)];
     case 'send': {
-      const { text, keys, paste, enter } = input;
+      const { text, keys, paste, enter, secret } = input;
       const given = {
         text: textIn(text),
         keys: Array.isArray(keys) ? keys : undefined,
         paste: Boolean(paste),
       };
-      const writes = writesOf({ ...given, enter: typeof enter === 'boolean' ? enter : undefined });
-      return (writes.length > 0 ? writes : [{}]).map(writeDeed);
+      const writes = writesOf({
+        ...given,
+        enter: typeof enter === 'boolean' ? enter : undefined,
+        secret: secret === true,
+      });
+      return (writes.length > 0 ? writes : [{}]).map((write) =>
+        writeDeed({ ...write, session: placed.session }),
+      );
     }
     case 'monitor':
-      return [monitorDeed(input.condition)];
-    case 'agent_start':
+      return [monitorDeed(placed)];
+    case 'agent_start': {
+      // The tool takes the only one that is installed.
+      const agentId =
+        input.agent ??
+        Object.entries(installedAgents(parent.host.settings)).find(([, is]) => is)?.[0];
+      return [childDeed({ ...placed, text: input.prompt, agentId, modelId: input.model })];
+    }
     case 'agent_prompt':
-      return [promptDeed(tool, input.prompt)];
+      return [promptDeed({ ...placed, text: input.prompt })];
     default:
       return [harmless(tool)];
   }

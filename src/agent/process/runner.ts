@@ -13,6 +13,7 @@ import { SessionProcesses } from '../../terminal/session-processes.js';
 import { receive } from '../acp/receive.js';
 import type { AgentSession } from '../agent-session.js';
 import { breakRuntime, sendRuntime } from '../charts.js';
+import { redacted } from '../tooling/servers.js';
 import { KeptAgent } from './kept-agent.js';
 import { LineReader, type Line } from './line-reader.js';
 
@@ -84,7 +85,7 @@ export class Runner implements Processes {
     const text = stripVTControlCharacters(data?.toString() ?? '')
       .replace(/^\uFFFD+/, '')
       .trim();
-    return text && `\nIts stderr ends with:\n${start ? '…' : ''}${text}`;
+    return text && `\nIts stderr ends with:\n${start ? '…' : ''}${redacted(this.session, text)}`;
   }
 
   #review(): void {

@@ -10,15 +10,19 @@ import { fingerprintOf, hashOf } from '../../session/fingerprint.js';
 import type { HandledMethod } from '../../session/handler.js';
 import { refusalOf } from '../../session/refusal.js';
 import type { Session } from '../../session/session.js';
+import { TerminalSession } from '../../session/terminal-session.js';
 import { newId } from '../../system/new-id.js';
 import type { AgentSession } from '../agent-session.js';
 import { listAgents } from '../catalog.js';
 import {
+  childDeed,
   execDeed,
   harmless,
   monitorDeed,
   promptDeed,
   startDeed,
+  taskFolder,
+  taskName,
   writeDeed,
   type Deed,
 } from '../policy/deeds.js';
@@ -49,7 +53,8 @@ const PASSING: Partial<Record<MethodName, string[]>> = {
     'subshell',
     'nested',
   ],
-  'terminal.write': [...WAITING, 'text', 'paste', 'keys', 'enter', 'secret', 'force'],
+  // With `force`, a secret could be typed at a shell's prompt, and nobody would be shown it.
+  'terminal.write': [...WAITING, 'text', 'paste', 'keys', 'enter', 'secret'],
   'terminal.wait': [...WAITING, 'from'],
   'terminal.read': ['cursor', 'format', 'stream', 'maxBytes', 'tailLines', 'waitMs', 'peek'],
   'terminal.screen': ['format', 'scrollback'],
@@ -106,19 +111,37 @@ function childNamed({ host, id }: AgentSession, target: string): Session {
 }
 
 /** Gives nothing for a call that only looks. */
-function deedOf({ method, params }: Call, child?: Session): Deed | undefined {
+function deedOf(
+  parent: AgentSession,
+  { method, params }: Call,
+  given: Record<string, unknown>,
+  child?: Session,
+): Deed | undefined {
+  const placed = {
+    ...given,
+    session: taskName(parent, child?.id),
+    cwd: taskFolder(parent, given.cwd),
+  };
   switch (method) {
     case 'terminal.start':
-      // `exec` starts its own shell.
-      return startDeed(params, 'exec');
+      // `exec` starts its own shell, and waits for nothing then.
+      return startDeed(placed, params.until ? 'start' : 'exec');
     case 'terminal.exec':
       return params.command === undefined
         ? undefined
-        : execDeed(params, basename(child?.description.shell ?? ''));
+        : execDeed(placed, basename(child?.description.shell ?? ''));
     case 'terminal.write':
-      return writeDeed(params);
-    case 'terminal.monitor':
-      return monitorDeed(params.definition?.condition);
+      return writeDeed(placed);
+    case 'terminal.monitor': {
+      const resumed =
+        params.action === 'resume' && child instanceof TerminalSession
+          ? child.monitors.find(params.monitorId ?? '')
+          : undefined;
+      return monitorDeed({
+        ...placed,
+        condition: (params.definition ?? resumed?.context.definition)?.condition,
+      });
+    }
     case 'terminal.signal':
       return harmless('signal');
     case 'session.close':
@@ -126,9 +149,9 @@ function deedOf({ method, params }: Call, child?: Session): Deed | undefined {
     case 'agent.cancel':
       return harmless('agent_cancel');
     case 'agent.create':
-      return promptDeed('agent_start', params.text);
+      return childDeed(placed);
     case 'agent.prompt':
-      return promptDeed('agent_prompt', params.text);
+      return promptDeed(placed);
     default:
       return undefined;
   }
@@ -164,7 +187,7 @@ async function start(
       : call;
   // Nobody is asked about what would be refused anyway.
   checkRoom(parent, narrowed(), key);
-  await requirePermission(parent, deedOf(call), call, given, signal);
+  await requirePermission(parent, deedOf(parent, call, given), call, given, signal);
   requireOpen(parent);
   checkRoom(parent, call, key);
   return family.call(childNamed(parent, await createChild(parent, narrowed(), key)), call, signal);
@@ -195,7 +218,13 @@ export async function takeCall(
     return start(parent, call, params, signal);
 
   const target = String(params.sessionId);
-  await requirePermission(parent, deedOf(call, childNamed(parent, target)), call, params, signal);
+  await requirePermission(
+    parent,
+    deedOf(parent, call, params, childNamed(parent, target)),
+    call,
+    params,
+    signal,
+  );
   // It may have been unloaded meanwhile.
   const child = childNamed(parent, target);
   // The others that pass all act on a session.

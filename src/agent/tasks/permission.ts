@@ -1,7 +1,7 @@
 // Holds a call of Holdfast's own tools to the agent's rules and mode, and to what a person has allowed.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
-import { askAbout } from '../actions.js';
+import { askAbout, useGrant } from '../actions.js';
 import type { AgentSession } from '../agent-session.js';
 import type { Deed } from '../policy/deeds.js';
 import { decideInFamily } from '../policy/lineage.js';
@@ -34,9 +34,8 @@ export async function requirePermission(
     const decision = decideInFamily(session, session.stored.policy, [deed.subject]);
     if (decision?.optionId === 'deny') throw new HoldfastError('forbidden', DENIALS[decision.by]);
     const grant = session.journal.table('grants').get(deed.key);
+    if (grant && !grant.usedBy) return session.step((step) => useGrant(step, deed.key, user));
     if (decision || grant?.usedBy === user) return;
-    if (grant && !grant.usedBy)
-      return session.step((step) => step.put('grants', deed.key, { usedBy: user }));
 
     const actionId = session.step((step) => askAbout(step, deed, inputOf(given)));
     if (!actionId)

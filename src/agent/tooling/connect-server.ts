@@ -1,4 +1,5 @@
 // Connects to an MCP server, lists its tools, and leaves. Agents say nothing of a server that fails.
+import { PassThrough } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
@@ -13,6 +14,8 @@ import { headOf, tailOf } from '../previews.js';
 
 const MAX_TOOLS = 256;
 const MAX_OUTPUT_BYTES = 4 << 20;
+const MAX_LINES = 1000;
+const LF = 0x0a;
 const TEXT_LENGTH = 200;
 const ERROR_LENGTH = 1000;
 
@@ -71,7 +74,7 @@ export async function connectServer(
       });
     else {
       const { child, ended } = (program = await startTethered(server));
-      let bytes = 0;
+      let [bytes, lines] = [0, 0];
       void ended.then((status) =>
         fail(
           typeof status === 'number'
@@ -79,13 +82,16 @@ export async function connectServer(
             : `It was killed by ${status}.`,
         ),
       );
-      child.stdout.on(
-        'data',
-        (piece: Buffer) =>
-          (bytes += piece.length) > MAX_OUTPUT_BYTES && fail('It printed over 4 MiB.'),
-      );
+      const output = new PassThrough();
+      // Each line costs an attempt to parse it, so a flood must not get that far.
+      child.stdout.on('data', (piece: Buffer) => {
+        bytes += piece.length;
+        lines += piece.filter((byte) => byte === LF).length;
+        if (bytes <= MAX_OUTPUT_BYTES && lines <= MAX_LINES) return void output.write(piece);
+        fail('It printed over 4 MiB, or over 1,000 lines.');
+      });
       // Despite its name, this is lines of JSON on any two streams.
-      transport = new StdioServerTransport(child.stdout, child.stdin);
+      transport = new StdioServerTransport(output, child.stdin);
     }
     return { tools: await listTools(transport, ending.signal, 2 * timeoutMs) };
   } catch (error) {

@@ -1,14 +1,14 @@
 // Makes the connections that a session's state says are yet to be made, so a restart needs nothing else.
-import pLimit from 'p-limit';
 import { messageOf } from '../../protocol/errors.js';
+import { keyedLimit } from '../../system/keyed-limit.js';
 import type { AgentSession } from '../agent-session.js';
 import { sessionEnvironment } from '../process/launch.js';
 import type { ServerCheck } from '../state.js';
 import { reviewServers } from './changes.js';
-import { checkKey, endpointOf } from './servers.js';
+import { checkKey, endpointOf, redacted } from './servers.js';
 
-/** So many of a shard's at once. */
-const connecting = pLimit(8);
+/** So many of an owner's at once, in one shard. */
+const connecting = keyedLimit(8);
 
 export class ServerChecks {
   readonly #running = new Map<string, AbortController>();
@@ -31,7 +31,7 @@ export class ServerChecks {
       if (this.#running.has(check.checkId)) continue;
       const running = new AbortController();
       this.#running.set(check.checkId, running);
-      void connecting(() => this.#check(check, running.signal));
+      void connecting(this.session.owner, () => this.#check(check, running.signal));
     }
   }
 
@@ -42,7 +42,15 @@ export class ServerChecks {
     }));
     this.session.stepOrRetry((step) => {
       if (signal.aborted) return;
-      step.put('servers', checkKey(check), { ...check, ...found, checkedAt: step.now });
+      const error = found.error && redacted(this.session, found.error);
+      step.put('servers', checkKey(check), {
+        ...check,
+        tools: found.tools,
+        error,
+        checkedAt: step.now,
+      });
+      // A process that was started meanwhile lacks it.
+      if (!error) step.set({ stale: true });
       reviewServers(step);
     });
   }

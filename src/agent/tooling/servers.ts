@@ -5,7 +5,7 @@ import type { Settings } from '../../config/settings.js';
 import { HoldfastError, messageOf, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { taskSuffix } from '../../protocol/own-tools.js';
-import { OWN_SERVER, type McpServer } from '../../protocol/tooling.js';
+import { OWN_SERVER, serverId as validId, type McpServer } from '../../protocol/tooling.js';
 import { findProgram } from '../../system/find-program.js';
 import { entryPoint, version } from '../../system/installation.js';
 import { extensionServer, publishedServer } from '../../workspace/extensions/commands.js';
@@ -17,7 +17,8 @@ export const TOOLS_SOCKET = 'tools.sock';
 /** Where a sandbox sees the server of Holdfast's own tools. */
 const IN_SANDBOX = { script: '/run/holdfast-tools/tools.mjs', node: '/run/holdfast-tools/node' };
 
-const VERSION = version();
+/** A shorter value in a server's definition is more likely a word that its errors need. */
+const SHORTEST_KEY = 8;
 
 export interface ServerSlot {
   serverId: string;
@@ -33,7 +34,7 @@ export function offeredServers({
   mcpServers = {},
 }: Settings): Result<'agent.catalog'>['mcpServers'] {
   return Object.entries(mcpServers).flatMap(([serverId, { description }]) =>
-    serverId.toLowerCase() === OWN_SERVER ? [] : { serverId, description },
+    validId.safeParse(serverId).success ? { serverId, description } : [],
   );
 }
 
@@ -128,6 +129,26 @@ export function listServers(session: AgentSession): McpServer[] {
   );
 }
 
+/** Takes what its servers were given in confidence out of text that one of them may have printed. */
+export function redacted(session: AgentSession, text: string): string {
+  const { stored, toolset } = session;
+  const { current, requested } = stored.extensions.context;
+  const settings = [...current, ...requested].flatMap((key) => {
+    const { manifest, values } = toolset.pinned(key);
+    return Object.entries(values).flatMap(
+      ([name, value]) => (manifest.settings[name]?.secret && value) || [],
+    );
+  });
+  const operators = Object.values(session.host.settings.mcpServers ?? {})
+    .flatMap((each) => Object.values('url' in each ? each.headers : each.env))
+    .flatMap((value) => [value, ...value.split(' ')])
+    .filter(({ length }) => length >= SHORTEST_KEY);
+  return [...settings, ...operators].reduce(
+    (rest, secret) => rest.replaceAll(secret, '[secret]'),
+    text,
+  );
+}
+
 export function hasOwnTools({ host }: AgentSession): boolean {
   return host.settings['limits.tasks'] > 0;
 }
@@ -147,19 +168,20 @@ function ownServer(session: AgentSession): AcpServer {
   return {
     name: OWN_SERVER,
     command,
-    args: [script, socket, description.cwd, owner, taskSuffix(id), VERSION],
+    args: [script, socket, description.cwd, owner, taskSuffix(id), version()],
     env: [],
   };
 }
 
-/** One that has failed is left out, since it could hold up the agent's start. */
+/** One that has not answered Holdfast is left out, since it could hold up the agent's start. */
 export function serversToGive(session: AgentSession): AcpServer[] {
   const { stored, journal } = session;
   const pairs = (map: Record<string, string>): { name: string; value: string }[] =>
     Object.entries(map).map(([name, value]) => ({ name, value }));
   const given = serversIn(session, stored.mcp, pinsToGive(stored)).flatMap(
     (slot): AcpServer | [] => {
-      if (!slot.enabled || journal.table('servers').get(checkKey(slot))?.error) return [];
+      const { checkedAt, error } = journal.table('servers').get(checkKey(slot)) ?? {};
+      if (!slot.enabled || !checkedAt || error) return [];
       try {
         const [name, endpoint] = [slot.serverId, endpointOf(session, slot)];
         return 'url' in endpoint

@@ -65,6 +65,7 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
         ...named,
         path,
         offset: diff.nextOffset,
+        expectedRevision: diff.revision,
       });
       Object.assign(diff, { patch: diff.patch + patch, nextOffset });
     }

@@ -35,7 +35,7 @@ export const send = tool({
       .boolean()
       .optional()
       .describe(
-        'The text is a password. It is stored nowhere, and refused unless one is being asked for.',
+        "The text is a password. It is kept out of the terminal's records, and refused unless one is being asked for.",
       ),
     force: z
       .boolean()
@@ -46,10 +46,8 @@ export const send = tool({
     maxBytes,
   },
   output: { ...newsShape, timedOut: z.boolean() },
-  async run({ session: name, secret, force, ...args }, call) {
-    const writes = writesOf(args).map((write) =>
-      (write.text ?? write.paste) === undefined ? write : { ...write, secret, force },
-    );
+  async run({ session: name, ...args }, call) {
+    const writes = writesOf(args);
     if (writes.length === 0)
       throw new HoldfastError('invalid_request', 'Give text, keys or enter.');
     const handle = await call.project.get(name, call.signal);

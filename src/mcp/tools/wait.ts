@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition, Outcome } from '../../protocol/conditions.js';
+import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { monitorEvent, type MonitorEvent } from '../../protocol/session.js';
 import { newsOf, newsShape, outcomeText } from '../news.js';
 import {
-  DEFAULT_SESSION,
   lines,
   LOOKS,
   maxBytes,

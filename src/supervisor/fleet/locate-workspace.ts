@@ -27,7 +27,7 @@ export async function holds(
 ): Promise<boolean> {
   if (workspaceId) return workspaces.find(owner, workspaceId) !== undefined;
   if (keyHash) return workspaces.findByKey(owner, keyHash) !== undefined;
-  if (uploadId) return workspaces.uploads.status(owner, uploadId) !== undefined;
+  if (uploadId) return (await workspaces.uploads.status(owner, uploadId)) !== undefined;
   try {
     return Boolean(await folderAt(settings, owner, path ?? ''));
   } catch (error) {

@@ -5,14 +5,14 @@ import type { IndexEntry } from '../shard-contract.js';
 
 export function entryOf(session: Session): IndexEntry {
   const { id: sessionId, owner, actor, sound } = session;
-  const { kind, name, labels, createdAt, key, parentId, binding } = session.description;
+  const { kind, name, labels, createdAt, key, parentId, binding, cwd } = session.description;
   const { lifecycle, archived } = actor;
   return {
     ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived },
     ...{
       parentId,
       workspaceId: binding?.workspace?.workspaceId,
-      worktreeId: binding?.worktree?.id,
+      cwd: session.finished ? undefined : cwd,
     },
     title: actor.context.title,
     keptSince: sound && !archived ? actor.context.keptSince : undefined,

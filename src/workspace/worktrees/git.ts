@@ -7,16 +7,22 @@ import pLimit from 'p-limit';
 import { HoldfastError } from '../../protocol/errors.js';
 import { profileFor, SessionSandbox } from '../../session/session-sandbox.js';
 import { findProgram, SYSTEM_PATH } from '../../system/find-program.js';
+import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { runTethered, type Helper, type Ran } from '../../system/tethered.js';
 import { rootsOf } from '../../terminal/start-limits.js';
 import type { WorkspaceRecord } from '../record.js';
+import { COPIED_SETTINGS, layOutStandIn } from './private-config.js';
 
 const MAX_OUTPUT_BYTES = 32 << 20;
-const TIMEOUT_MS = 600_000;
+const QUERY_MS = 60_000;
 
-/** So many runs of a node's at once. */
-const running = pLimit(4);
+/** For what writes or removes a whole tree. */
+export const LONG_MS = 600_000;
+
+/** So many runs of a node's at once, and of one owner's. */
+const running = pLimit(16);
+const runningFor = keyedLimit(4);
 
 const SETTINGS = {
   'core.hooksPath': '/dev/null',
@@ -24,16 +30,20 @@ const SETTINGS = {
   'core.splitIndex': 'false',
   'core.quotePath': 'false',
   'core.safecrlf': 'false',
+  'diff.autoRefreshIndex': 'true',
 };
 
-/** As `git lfs install --local` writes them. */
-const LFS_COMMAND = /^git-lfs (?:filter-process|(?:clean|smudge) -- %f)$/;
+export interface RunOptions {
+  env?: Record<string, string>;
+  input?: Uint8Array;
+  timeoutMs?: number;
+}
 
 /** git refused, and its own words say why. */
 export class GitFailed extends HoldfastError {
   constructor({ status, errors }: Ran) {
     const causes: Record<string, string> = {
-      timeout: 'it took over ten minutes',
+      timeout: 'it took too long',
       overflow: 'it printed over 32 MiB',
     };
     const said = errors
@@ -45,14 +55,15 @@ export class GitFailed extends HoldfastError {
   }
 }
 
-function environment(settings: Record<string, string> = {}): Record<string, string> {
-  const pairs = Object.entries({ ...SETTINGS, ...settings });
+function environment(): Record<string, string> {
+  const pairs = Object.entries(SETTINGS);
   const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = process.env;
   return {
     ...{ PATH, HOME: homedir(), LC_ALL: 'C', ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
     ...{ GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', GIT_LITERAL_PATHSPECS: '1' },
     // A partial clone would fetch, by a command of its own choice.
     GIT_ALLOW_PROTOCOL: '',
+    GIT_LFS_SKIP_SMUDGE: '1',
     GIT_CONFIG_COUNT: String(pairs.length),
     ...Object.fromEntries(
       pairs.flatMap(([key, value], at) => [
@@ -63,10 +74,13 @@ function environment(settings: Record<string, string> = {}): Record<string, stri
   };
 }
 
-function run(helper: Helper, input?: string): Promise<Ran> {
-  return running(() =>
-    runTethered(helper, { timeoutMs: TIMEOUT_MS, maxBytes: MAX_OUTPUT_BYTES, input }),
-  );
+function run(
+  owner: string,
+  helper: Helper,
+  { input, timeoutMs = QUERY_MS }: RunOptions = {},
+): Promise<Ran> {
+  const limits = { timeoutMs, maxBytes: MAX_OUTPUT_BYTES, input };
+  return runningFor(owner, () => running(() => runTethered(helper, limits)));
 }
 
 function gitProgram(): string {
@@ -76,19 +90,28 @@ function gitProgram(): string {
 }
 
 /** For finding a repository, which runs nothing. */
-export function lookFrom(folder: string, args: string[]): Promise<Ran> {
-  return run({ file: gitProgram(), args: ['-C', folder, ...args], env: environment(), cwd: '/' });
+export function lookFrom(owner: string, folder: string, args: string[]): Promise<Ran> {
+  return run(owner, {
+    file: gitProgram(),
+    args: ['-C', folder, ...args],
+    env: environment(),
+    cwd: '/',
+  });
 }
 
 /** Unlike Node's own removal, `rm` follows no link that is swapped in meanwhile. */
-export async function removeTrees(...paths: string[]): Promise<void> {
+export async function removeTrees(owner: string, ...paths: string[]): Promise<void> {
   const inShell = (script: string): Promise<Ran> =>
-    run({
-      file: '/bin/sh',
-      args: ['-c', script, 'remove', ...paths],
-      env: { PATH: SYSTEM_PATH },
-      cwd: '/',
-    });
+    run(
+      owner,
+      {
+        file: '/bin/sh',
+        args: ['-c', script, 'remove', ...paths],
+        env: { PATH: SYSTEM_PATH },
+        cwd: '/',
+      },
+      { timeoutMs: LONG_MS },
+    );
   if ((await inShell('exec rm -rf -- "$@"')).status === 0) return;
   // Some tools leave folders that can't be written in.
   const { status, errors } = await inShell(
@@ -109,13 +132,13 @@ export interface GitPlace {
 }
 
 export class Git {
-  #settings: Record<string, string> = {};
-
   private constructor(
+    private readonly owner: string,
     private readonly place: GitPlace,
-    /** A folder for this use alone, as git sees it. */
-    readonly scratch: string,
+    /** A folder for this use alone: as git sees it, and as Holdfast does. */
+    readonly scratch: { seen: string; real: string },
     private readonly sandbox?: SessionSandbox,
+    private readonly env: Record<string, string> = {},
   ) {}
 
   static async use<T>(
@@ -134,62 +157,59 @@ export class Git {
         ? SessionSandbox.plan(profile, { folder, cwd: place.commonDir, also, roots }, settings)
         : undefined;
       sandbox?.layOut();
-      return await work(new Git(place, sandbox ? '/tmp' : folder, sandbox));
+      const scratch = sandbox
+        ? { seen: '/tmp', real: `${folder}/sandbox/tmp` }
+        : { seen: folder, real: folder };
+      return await work(new Git(owner, place, scratch, sandbox));
     } finally {
       await rm(folder, { recursive: true, force: true });
     }
   }
 
-  /** The same repository, seen from one of its worktrees. The filters that it defines itself are off. */
+  /** The same repository, seen from one of its worktrees, and without its config. */
   async inWorktree(gitDir: string): Promise<Git> {
-    const git = new Git({ ...this.place, gitDir }, this.scratch, this.sandbox);
-    const fields = await git.fields(['config', '-z', '--show-scope', '--list']);
-    for (let at = 0; at < fields.length; at += 2) {
-      const [, driver, command = ''] =
-        /^(filter\.[^\n]*)\.(?:clean|smudge|process)\n(.*)$/s.exec(fields[at + 1] ?? '') ?? [];
-      if (!driver || ['system', 'global'].includes(fields[at] ?? '') || LFS_COMMAND.test(command))
-        continue;
-      for (const name of ['clean', 'smudge', 'process']) git.#settings[`${driver}.${name}`] = '';
-      git.#settings[`${driver}.required`] = 'false';
-    }
-    return git;
+    const { owner, place, scratch, sandbox } = this;
+    const { output } = await this.try(['config', '--local', '-z', '--get-regexp', COPIED_SETTINGS]);
+    layOutStandIn(`${scratch.real}/common`, place.commonDir, output.toString().split('\0'));
+    return new Git(owner, { ...place, gitDir }, scratch, sandbox, {
+      GIT_COMMON_DIR: `${scratch.seen}/common`,
+    });
   }
 
-  program(
-    file: string,
-    args: string[],
-    env: Record<string, string> = {},
-    input?: string,
-  ): Promise<Ran> {
+  program(file: string, args: string[], options: RunOptions = {}): Promise<Ran> {
+    const { files, commonDir } = this.place;
     const helper = {
       file,
       args,
-      env: { ...environment(this.#settings), ...env },
-      cwd: this.place.files ?? this.place.commonDir,
+      env: { ...environment(), ...this.env, ...options.env },
+      cwd: files ?? commonDir,
     };
-    return run(this.sandbox?.wrap(helper) ?? helper, input);
+    return run(this.owner, this.sandbox?.wrap(helper) ?? helper, options);
   }
 
-  try(args: string[], env?: Record<string, string>, input?: string): Promise<Ran> {
+  try(args: string[], options?: RunOptions): Promise<Ran> {
     const { gitDir, files = this.place.commonDir } = this.place;
     // A worktree's own `.git` file could name any repository.
     return this.program(
       gitProgram(),
       [`--git-dir=${gitDir}`, `--work-tree=${files}`, ...args],
-      env,
-      input,
+      options,
     );
   }
 
-  async text(args: string[], env?: Record<string, string>, input?: string): Promise<string> {
-    const ran = await this.try(args, env, input);
+  async text(
+    args: string[],
+    options?: RunOptions,
+    encoding: BufferEncoding = 'utf8',
+  ): Promise<string> {
+    const ran = await this.try(args, options);
     if (ran.status !== 0) throw new GitFailed(ran);
-    return ran.output.toString().replace(/\n$/, '');
+    return ran.output.toString(encoding).replace(/\n$/, '');
   }
 
-  /** Of a command that ends each with a NUL. */
-  async fields(args: string[], env?: Record<string, string>): Promise<string[]> {
-    return (await this.text(args, env)).split('\0').slice(0, -1);
+  /** Of a command that ends each with a NUL. A name need not be UTF-8, so they have a character for each byte. */
+  async fields(args: string[], options?: RunOptions): Promise<string[]> {
+    return (await this.text(args, options, 'latin1')).split('\0').slice(0, -1);
   }
 
   /** Gives nothing if the name is no commit's. */

@@ -21,7 +21,11 @@ export async function repositoryOf(
 ): Promise<Repository> {
   const { root } = await workspace.scope().narrowed(cwdRelative);
   const asked = ['--show-toplevel', '--git-dir', '--git-common-dir'];
-  const ran = await lookFrom(root, ['rev-parse', '--path-format=absolute', ...asked]);
+  const ran = await lookFrom(workspace.owner, root, [
+    'rev-parse',
+    '--path-format=absolute',
+    ...asked,
+  ]);
   if (ran.errors.includes('not a git repository'))
     throw new HoldfastError(
       'unsupported',

@@ -2,18 +2,19 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import pLimit, { type LimitFunction } from 'p-limit';
 import { initialTransition, transition } from 'xstate';
 import { worktreeMachine, type WorktreeInput } from '../../../machines/worktree.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { Worktree } from '../../protocol/workspace.js';
+import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { newFolderPath, plainName } from '../folders.js';
 import type { WorkspaceEntry, WorkspaceRecord, WorktreeRecord } from '../record.js';
-import { Git, GitFailed, removeTrees } from './git.js';
+import { blockerOf } from './blockers.js';
+import { adminFolder, inPlace, isThere } from './checkout.js';
+import { Git, GitFailed, LONG_MS, removeTrees } from './git.js';
 import { baseCommitOf, repositoryOf } from './repository.js';
-import { adminFolder, blockerOf, inPlace } from './work.js';
 
 const REMOVED_KEPT = 256;
 
@@ -21,18 +22,7 @@ const REMOVED_KEPT = 256;
  * git stumbles over a worktree that is half made, and two cleanups could each count on the other's
  * branch. So a repository's changes take turns.
  */
-const turns = new Map<string, LimitFunction>();
-
-async function inTurn<T>(commonDir: string, work: () => Promise<T>): Promise<T> {
-  const limit = turns.get(commonDir) ?? pLimit(1);
-  turns.set(commonDir, limit);
-  try {
-    return await limit(work);
-  } finally {
-    if (limit.activeCount + limit.pendingCount === 0 && turns.get(commonDir) === limit)
-      turns.delete(commonDir);
-  }
-}
+const inTurn = keyedLimit(1);
 
 /** Gives the record as it is after the input, which the chart may ignore. */
 function send(
@@ -88,9 +78,9 @@ function movedAway(record: WorktreeRecord): boolean {
 /** Its files go out of place at one stroke, so that nobody sees half of them. It can be repeated. */
 async function detach(workspace: WorkspaceRecord, record: WorktreeRecord): Promise<void> {
   const { path, commonDir, branch } = record;
-  if (lstatSync(path, { throwIfNoEntry: false })) await rename(path, `${path}.removed`);
+  if (isThere(path)) await rename(path, `${path}.removed`);
   if (!existsSync(commonDir) || movedAway(record)) return;
-  await removeTrees(adminFolder(record), `${commonDir}/refs/heads/${branch}.lock`);
+  await removeTrees(workspace.owner, adminFolder(record), `${commonDir}/refs/heads/${branch}.lock`);
   if (record.keepBranch) return;
   // git keeps one that is checked out elsewhere, and may never have made it.
   await Git.use(workspace, { commonDir, gitDir: commonDir }, (git) =>
@@ -100,7 +90,7 @@ async function detach(workspace: WorkspaceRecord, record: WorktreeRecord): Promi
 
 async function erase(workspace: WorkspaceRecord, record: WorktreeRecord): Promise<void> {
   await inTurn(record.commonDir, () => detach(workspace, record));
-  await removeTrees(`${record.path}.removed`);
+  await removeTrees(workspace.owner, `${record.path}.removed`);
   send(workspace, record, { type: 'erased' });
 }
 
@@ -168,7 +158,7 @@ export async function prepareWorktree(
       );
       await (
         await git.inWorktree(adminFolder(record))
-      ).text(['reset', '--hard', '--quiet', '--no-recurse-submodules']);
+      ).text(['reset', '--hard', '--quiet', '--no-recurse-submodules'], { timeoutMs: LONG_MS });
     });
   } catch (error) {
     await settle(false);
@@ -186,7 +176,7 @@ export async function recoverWorktrees(workspace: WorkspaceRecord): Promise<void
       const held =
         record.value === 'preparing'
           ? workspace.host.hasSession(record.sessionId)
-          : inPlace(record);
+          : isThere(record.path);
       return send(workspace, record, { type: 'recover', held });
     });
   await Promise.all(
@@ -217,6 +207,13 @@ export async function cleanUp(
     let record = worktreeOf(workspace, worktreeId);
     await inTurn(record.commonDir, async () => {
       record = worktreeOf(workspace, worktreeId);
+      // An earlier attempt failed. If its files are still there, they may have been worked on since.
+      if (record.value === 'removing')
+        record = send(
+          workspace,
+          { ...record, keepBranch: record.keepBranch || keepBranch },
+          { type: 'recover', held: isThere(record.path) },
+        );
       if (record.value === 'ready' || record.value === 'preparing') {
         const { cleanupBlocker, reason } = (await blockerOf(workspace, record, keepBranch)) ?? {};
         if (cleanupBlocker)
@@ -225,9 +222,13 @@ export async function cleanUp(
           });
         record = send(workspace, { ...record, keepBranch }, { type: 'worktree.cleanup' });
       }
-      if (record.value !== 'removed') await detach(workspace, record);
+      if (record.value === 'removed') return;
+      await detach(workspace, record).catch((error: unknown) => {
+        send(workspace, record, { type: 'recover', held: isThere(record.path) });
+        throw error;
+      });
     });
-    await removeTrees(`${record.path}.removed`);
+    await removeTrees(workspace.owner, `${record.path}.removed`);
     send(workspace, record, { type: 'erased' }, commit);
     return {};
   });

@@ -1,0 +1,49 @@
+// Where a worktree's files and git's notes on it are, and how git names those files.
+import { existsSync, lstatSync } from 'node:fs';
+import { basename } from 'node:path';
+import { realPath } from '../../system/paths.js';
+import type { WorktreeRecord } from '../record.js';
+
+/** Looking into a submodule would run git with that one's settings. */
+export const NO_SUBMODULES = '--ignore-submodules=dirty';
+
+/** git names it for the worktree's folder. */
+export function adminFolder({ commonDir, path }: WorktreeRecord): string {
+  return `${commonDir}/worktrees/${basename(path)}`;
+}
+
+export function inPlace({ path }: WorktreeRecord): boolean {
+  return existsSync(path) && realPath(path) === path;
+}
+
+/** Also a link that leads nowhere. */
+export function isThere(path: string | Buffer): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    // A file is where a folder on its way should be.
+    return false;
+  }
+}
+
+/** Each of these takes a path as `Git.fields` gives it. */
+export function shown(path: string): string {
+  return Buffer.from(path, 'latin1').toString();
+}
+
+export function holds({ path: top }: WorktreeRecord, path: string): boolean {
+  return isThere(Buffer.concat([Buffer.from(`${top}/`), Buffer.from(path, 'latin1')]));
+}
+
+/** From the lines of `git ls-files -v --stage`: the paths of those that fit. */
+export function indexed(lines: string[], pattern: RegExp): string[] {
+  return lines.flatMap((line) => (pattern.test(line) ? line.slice(line.indexOf('\t') + 1) : []));
+}
+
+/** Those that git was told to assume unchanged, or to skip, though they are there. */
+export function overlooked(record: WorktreeRecord, lines: string[]): string[] {
+  return [
+    ...indexed(lines, /^h/),
+    ...indexed(lines, /^[sS]/).filter((path) => holds(record, path)),
+  ];
+}
