@@ -6,7 +6,10 @@ const HEAVY = [
   'test/package/install.test.ts',
 ];
 
-const BY_MODE = { heavy: HEAVY, agents: ['test/real-agents/*.test.ts'] };
+/** These mostly wait for nodes to fall silent. */
+const FLEET = ['test/fleet/{silence,membership,placement,tools,examples}.test.ts'];
+
+const BY_MODE = { heavy: HEAVY, fleet: FLEET, agents: ['test/real-agents/*.test.ts'] };
 
 export default defineConfig(({ mode }) => ({
   test: {

@@ -3,6 +3,7 @@
 import { and, assign, not, or, setup, stateIn } from 'xstate';
 import type { CloseReason, EventDraft, LostReason, Operation } from '../src/protocol/session.js';
 
+import { AGENT_COMMANDS, AGENT_QUERIES } from './agent-methods.js';
 import { added, isDeleting, settled } from './session-operations.js';
 
 /** How long killed processes get to vanish before the close is reported as failed. */
@@ -63,29 +64,6 @@ export type SessionInput =
   | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
   | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' }
   | { type: (typeof AGENT_QUERIES)[number] | (typeof AGENT_COMMANDS)[number] };
-
-/** Valid for as long as an agent session is kept. */
-const AGENT_QUERIES = [
-  ...(['agent.wait', 'agent.actions', 'agent.approval', 'agent.models', 'agent.recovery'] as const),
-  ...(['agent.transcript', 'agent.export', 'agent.toolDetails', 'agent.toolResult'] as const),
-  ...([
-    'agent.skills',
-    'agent.mcp',
-    'agent.extensions',
-    'task.list',
-    'task.get',
-    'task.events',
-  ] as const),
-  ...(['workspace.files', 'workspace.readFile', 'workspace.uploadStatus'] as const),
-];
-
-/** Valid until it is being closed. The turn's chart has its own say on some. */
-const AGENT_COMMANDS = [
-  ...(['agent.prompt', 'agent.cancel', 'agent.queue', 'agent.respond', 'agent.recheck'] as const),
-  ...(['agent.setApproval', 'agent.setModel', 'agent.compress', 'blob.put'] as const),
-  ...(['agent.manageMcp', 'agent.applyExtensions', 'agent.resumeExtensions'] as const),
-  ...(['task.cancel', 'workspace.upload'] as const),
-];
 
 /** A node that was forgotten may have seen a session end. Everybody else was told that it is lost. */
 const OVERRULED = { guard: 'nodeGone', target: 'lost' } as const;
