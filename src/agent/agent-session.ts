@@ -31,6 +31,7 @@ import { Step } from './step.js';
 import { SetupRunner } from './tasks/setup.js';
 import { shownOperation } from './tasks/tasks.js';
 import { ToolsSocket } from './tasks/tools-socket.js';
+import { withdrawServers } from './tooling/changes.js';
 import { ServerChecks } from './tooling/server-checks.js';
 import { Toolset } from './tooling/toolset.js';
 
@@ -130,6 +131,7 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     if (this.sound) this.attempt(() => this.runner.tidy());
     if (this.#active) {
       this.attempt(() => this.step(forgiveOutage));
+      this.attempt(() => this.step(withdrawServers));
       this.attempt(() => this.prompts.tidy());
     }
     if (this.finished && this.runner.unsettled) this.runner.recover();

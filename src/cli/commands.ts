@@ -48,7 +48,7 @@ import { up } from './commands/up.js';
 import { wait } from './commands/wait.js';
 import { workspaceCat, workspaceFiles, workspaceUpload } from './commands/workspace-files.js';
 import { workspaceAdd, workspaceCreate, workspaceLs, workspaceRm } from './commands/workspace.js';
-import { worktreeCleanup, worktreeDiff, worktreeLs } from './commands/worktree.js';
+import { worktreeCleanup, worktreeDiff, worktreeLs, worktreePath } from './commands/worktree.js';
 
 export const COMMANDS: CliCommand[] = [
   run,
@@ -93,6 +93,7 @@ export const COMMANDS: CliCommand[] = [
   workspaceUpload,
   workspaceRm,
   worktreeLs,
+  worktreePath,
   worktreeDiff,
   worktreeCleanup,
   extensionPublish,

@@ -6,6 +6,7 @@ import { version } from '../system/installation.js';
 import { EXIT, UsageError, type CliCommand } from './command.js';
 import { COMMANDS, GROUPS } from './commands.js';
 import { Context, type CommonOptions } from './context.js';
+import { inCommands } from './in-commands.js';
 import { caller } from './option-values.js';
 
 const USAGE_STATUS = 2;
@@ -47,7 +48,7 @@ async function execute(row: CliCommand, command: Command): Promise<number> {
     if (codeOf(error) === 'EPIPE') return BROKEN_PIPE_STATUS;
     const body = error instanceof HoldfastError ? error.toJSON() : { message: messageOf(error) };
     if (context.json) process.stderr.write(`${toJson({ error: body })}\n`);
-    else context.say(messageOf(error));
+    else context.say(inCommands(messageOf(error)));
     if (row.passesStatus) return EXIT.failure;
     return error instanceof UsageError ? USAGE_STATUS : 1;
   }

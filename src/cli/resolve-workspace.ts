@@ -30,7 +30,7 @@ export function theOnly<T>(what: string, target: string, found: T[], idOf: (each
     throw new Error(`There is no ${what} ${quote(target)}. See "holdfast ${what} ls".`);
   if (another === undefined) return only;
   throw new UsageError(
-    `${quote(target)} could be ${found.map((each) => shortId(idOf(each))).join(' or ')}. Give one of those.`,
+    `${quote(target)} could be ${found.map((each) => shortId(idOf(each))).join(' or ')}. Give one of those. "holdfast ${what} ls" tells them apart.`,
   );
 }
 
@@ -67,25 +67,23 @@ export async function worktreesIn(client: Client, workspaces: Workspace[]): Prom
   return lists.flatMap(({ worktrees }) => worktrees).sort((a, b) => b.createdAt - a.createdAt);
 }
 
-/** By its session, its branch, its id or the start of that. */
-export async function resolveWorktree(
-  context: Context,
-  target = '',
-): Promise<{ workspaceId: string; worktreeId: string }> {
-  // If no session has that name, the search below says what is wrong.
-  const session = target.startsWith('wt_')
-    ? undefined
-    : await context.session(target).catch(() => undefined);
-  const { workspace, worktree } = session?.facts ?? {};
-  if (workspace && worktree) return { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
-  if (session) throw new Error(`The session ${quote(target)} has no worktree.`);
+/** By its branch, its id or the start of that, or by its session, whose name later ones may have taken. */
+export async function resolveWorktree(context: Context, target = ''): Promise<Worktree> {
   const all = await worktreesIn(await context.client(), await allWorkspaces(context));
+  // If no session has that name, the search below says what is wrong.
+  const session = await context.session(target).catch(() => undefined);
   const named = all.filter(
     ({ id, branch, sessionId }) =>
-      branch === target || startsId(id, target) || startsId(sessionId, target),
+      [branch, branch.replace(/^holdfast\/|-[0-9a-f]{8}$/g, '')].includes(target) ||
+      sessionId === session?.id ||
+      startsId(id, target) ||
+      startsId(sessionId, target),
   );
-  const { id, workspaceId } = theOnly('worktree', target, named, (each) => each.id);
-  return { workspaceId, worktreeId: id };
+  if (session && named.length === 0)
+    throw new Error(
+      `The session ${quote(target)} has no worktree${session.facts.worktree ? ' any more' : ''}.`,
+    );
+  return theOnly('worktree', target, named, (each) => each.id);
 }
 
 /** `NAME` is the newest package, and `NAME@2` the second. Both have the newest settings. */

@@ -253,6 +253,10 @@ export const WORKSPACE_METHODS = {
         .max(128)
         .optional()
         .describe("That call's `revision`, so that the pages are of one patch."),
+      format: z
+        .enum(['text', 'raw'])
+        .default('text')
+        .describe('`raw` gives the page as `data`, and an empty `patch`.'),
     },
     result: {
       baseCommit: z.string(),
@@ -268,7 +272,12 @@ export const WORKSPACE_METHODS = {
         )
         .describe('At offset 0: the first 1,000.'),
       fileCount: z.number(),
-      patch: z.string().describe("In git's format, with paths from the worktree's top."),
+      patch: z
+        .string()
+        .describe(
+          "In git's format, with paths from the worktree's top. Bytes that are not UTF-8 become U+FFFD.",
+        ),
+      data: bytes.optional().describe('With `raw`.'),
       nextOffset: z.number().optional(),
       truncated: z.boolean().describe('The patch is over 32 MiB, and is cut. Give `path`.'),
     },

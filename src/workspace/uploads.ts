@@ -196,7 +196,9 @@ export class Uploads {
       });
       return scope.hold(next, path, (below) => descend(below, rest));
     };
-    return scope.useFolder('.', (root) => descend(root, folder === '.' ? [] : folder.split('/')));
+    return scope.hold(scope.root, path, (root) =>
+      descend(root, folder === '.' ? [] : folder.split('/')),
+    );
   }
 
   async #put(
@@ -212,7 +214,10 @@ export class Uploads {
       if (codeOf(error) !== 'ENOENT') throw error;
     });
     if (before && !before.isFile())
-      throw new HoldfastError('invalid_request', `${quote(path)} is not a file.`);
+      throw new HoldfastError(
+        'invalid_request',
+        `${quote(path)} is ${before.isDirectory() ? "a folder. Give the file's name too" : 'not a file'}.`,
+      );
     if (before && !overwrite) throw exists;
     const file = await open(from, 'wx');
     try {

@@ -1,6 +1,6 @@
 // The CLI on a laptop: worktrees from the current folder, children's approvals, servers and extensions.
 import { once } from 'node:events';
-import { mkdirSync, rmSync, utimesSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { agentsSetting, own, script, serversSetting, shell } from '../support/agents.js';
 import { holdfast, ownScratch } from '../support/fixtures.js';
@@ -62,6 +62,36 @@ it('gives agents that start at once one workspace, and cleans up after their wor
   );
 });
 
+it('registers the repository and nothing else, and finds a worktree whose name was used again', async () => {
+  const { cwd, cli, says } = laptop();
+  const run = (sh) => [
+    'agent',
+    'run',
+    'scripted',
+    '-n',
+    'fix',
+    '--worktree',
+    '--close',
+    script({ sh }),
+  ];
+  await says(run('true'), 'is in no git repository', 125);
+  git(cwd, 'init', '-q');
+  commitAll(cwd, { '.gitignore': 'received\nhistory-*\n', 'sub/file': '' });
+  await says(run(String.raw`printf 'caf\351\n' > latin`), /app is now the workspace app/, 0, {
+    cwd: `${cwd}/sub`,
+  });
+  const [, second] = /branch (\S+),/.exec((await cli(run('true'))).stderr);
+  await says(['worktree', 'diff', 'fix'], /could be wt_\w+ or wt_/, 2);
+  await says(['worktree', 'cleanup', second], /^$/);
+  await says(['worktree', 'path', 'fix'], /worktrees\/app-\w+\n$/);
+  const diff = cli(['worktree', 'diff', 'fix']);
+  const chunks = [];
+  diff.child.stdout.setEncoding('latin1').on('data', (chunk) => chunks.push(chunk));
+  await diff;
+  expect(chunks.join('')).toContain('+caf\xe9\n');
+  await says(['workspace', 'upload', '.', 'sub/file', 'x'.repeat(300)], /"x{20}.* is too long/, 1);
+});
+
 it("tells of a child's approval while it follows the parent, and answers it by the parent's name", async () => {
   const { cli, says } = laptop();
   const start = own(
@@ -90,6 +120,7 @@ it("tells of a child's approval while it follows the parent, and answers it by t
     ['task', 'ls', 'boss'],
     /\nagent_\w+ +child_agent +waiting +helper\n {2}term_\w+ +background_shell +\w+ +web: cat\n/,
   );
+  await says(['task', 'cancel', 'boss', 'web'], /^$/);
   await says(['agent', 'approve', 'boss'], 'command: make');
   expect(await running).toMatchObject({ status: 0, stdout: expect.stringContaining('made') });
 });
@@ -109,6 +140,12 @@ it('changes servers and extensions, and says how to go on after a failure', asyn
     fire: '',
   });
   await says(['workspace', 'add'], 'The workspace app');
+  symlinkSync('.', `${cwd}/kit/loop`);
+  await says(['extension', 'publish', '.', 'kit'], '"loop" is not a file or a folder', 1);
+  rmSync(`${cwd}/kit/loop`);
+  writeFiles(cwd, { 'kit/.env': 'KEY=1' });
+  await says(['extension', 'publish', '.', 'kit'], 'may hold secrets', 1);
+  rmSync(`${cwd}/kit/.env`);
   const published = await says(['extension', 'publish', '.', 'kit'], 'kit@1');
   utimesSync(`${cwd}/kit/tidy/SKILL.md`, 0, 0);
   expect(await says(['extension', 'publish', '.', 'kit'], 'kit@1')).toBe(published);

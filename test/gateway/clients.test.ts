@@ -183,6 +183,7 @@ describe('the CLI', () => {
       cli('task output', ['b', 'setup'], 'set'),
       cli('worktree ls', [], 'holdfast/b-'),
       cli('worktree diff', ['b'], '+set'),
+      cli('worktree path', ['b'], 'worktrees'),
       cli('worktree cleanup', ['b', '--dry-run'], 'runs in it', 1),
     ]);
     await Promise.all([

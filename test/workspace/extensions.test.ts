@@ -449,7 +449,6 @@ describe('a command', () => {
     const pin = await publish(workspace, OWN_COMMAND, SERVER_FILE);
     const agent = await workspace.agent({ extensionPins: [pin] });
     expect((await turn(agent, SHOUT)).text).toBe('HI (packaged)\n');
-    await turn(agent, script({ exit: 1 }), 'failed');
     delete own.scratch.env.HOLDFAST_EXTENSIONS_TRUSTED;
     await own.restartSupervisor();
     expect((await turn(agent, SHOUT)).text).toBe('no server own\n');

@@ -5,7 +5,7 @@ import {
   type Progress,
 } from '../../../machines/extensions.js';
 import type { Failure } from '../../protocol/agent.js';
-import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
+import { HoldfastError, messageOf, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { newId } from '../../system/new-id.js';
 import { publishedServer } from '../../workspace/extensions/commands.js';
@@ -13,7 +13,7 @@ import { drive, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
 import type { Step } from '../step.js';
 import { beginOperation } from '../turns.js';
-import { checkKey, serversIn, type ServerSlot } from './servers.js';
+import { checkKey, endpointOf, serversIn, type ServerSlot } from './servers.js';
 
 const CLOSED: Failure = { code: 'session_closed', message: 'The session was closed.' };
 
@@ -54,6 +54,21 @@ export function reviewServers(step: Step): void {
   }
 }
 
+/** After a restart. The agent's process may still have a server that the settings no longer permit. */
+export function withdrawServers(step: Step): void {
+  const { value } = step.state.runtime;
+  if (value !== 'starting' && value !== 'ready') return;
+  for (const [key, check] of [...step.table('servers')]) {
+    if (!check.checkedAt || check.error) continue;
+    try {
+      endpointOf(step.session, check);
+    } catch (error) {
+      step.put('servers', key, { ...check, error: messageOf(error) });
+      step.set({ stale: true });
+    }
+  }
+}
+
 /** Gives the operation's id. */
 export function manageServer(
   step: Step,
@@ -71,7 +86,7 @@ export function manageServer(
   else if (!slot)
     throw new HoldfastError(
       'not_found',
-      `The session has no server ${quote(serverId)}. Add it first; agent.mcp shows those on offer.`,
+      `The session has no server ${quote(serverId)}. agent.mcp shows those that it has, and those that can be added.`,
     );
   if (action === 'remove' && slot?.pinKey)
     throw new HoldfastError(

@@ -1,16 +1,35 @@
 import { createHash } from 'node:crypto';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
+import { quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { CliCommand } from '../command.js';
 import { pair } from '../option-values.js';
 import { readSecret } from '../read-secret.js';
 import { resolveWorkspace } from '../resolve-workspace.js';
+import { statOf } from '../stat-of.js';
 import { table } from '../table.js';
+
+async function pathsIn(folder: string, from = ''): Promise<string[]> {
+  const paths: string[] = [];
+  for (const entry of await readdir(`${folder}/${from}`, { withFileTypes: true })) {
+    const path = from + entry.name;
+    if (entry.name === '.git') continue;
+    if (!entry.isFile() && !entry.isDirectory())
+      throw new Error(
+        `${quote(path)} is not a file or a folder, and a package holds nothing else.`,
+      );
+    if (/^\.env(?:\.local)?$/.test(entry.name))
+      throw new Error(
+        `${quote(path)} may hold secrets. Move it out, and use the extension's settings.`,
+      );
+    paths.push(path, ...(entry.isDirectory() ? await pathsIn(folder, `${path}/`) : []));
+  }
+  return paths;
+}
 
 /** The same files give the same digest, which an operator may have put trust in. */
 async function archiveOf(folder: string): Promise<Buffer> {
-  const entries = await readdir(folder, { recursive: true });
-  const paths = entries.filter((path) => !path.split('/').includes('.git')).sort();
+  const paths = (await pathsIn(folder)).sort();
   if (!paths.includes('holdfast-extension.json'))
     throw new Error(`${folder} has no holdfast-extension.json.`);
   const { Pack } = await import('tar/pack');
@@ -39,7 +58,7 @@ export const extensionPublish: CliCommand<{ id?: string }> = {
   configure: (command) =>
     void command.option('--id <name>', "the extension (default: its manifest's name)"),
   async run(context, [target, source = ''], { id }) {
-    const data = (await stat(source)).isDirectory()
+    const data = (await statOf(source)).isDirectory()
       ? await archiveOf(source)
       : await readFile(source);
     const { workspaceId } = await resolveWorkspace(context, target);

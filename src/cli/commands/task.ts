@@ -24,27 +24,38 @@ function shownId({ taskId, childSessionId }: Task): string {
   return shortId(childSessionId) + taskId.slice(childSessionId.length);
 }
 
-async function resolveTask(agent: AgentHandle, target = ''): Promise<string> {
-  const tasks = await tasksOf(agent);
-  const exact = tasks.find((task) => [task.taskId, shownId(task)].includes(target));
-  const sessions = tasks.filter(({ kind }) => kind !== 'monitor');
-  const named = exact ?? sessions.find(({ title }) => title.split(':', 1)[0] === target);
-  return (
-    named ??
+/** Among all that `task ls` shows. The agent that has it comes with it. */
+async function resolveTask(
+  context: Context,
+  agent: string | undefined,
+  target = '',
+): Promise<[AgentHandle, { taskId: string }]> {
+  const tree = (await treeOf(context, await context.agent(agent))).sort(
+    (a, b) => a.depth - b.depth,
+  );
+  const sessions = tree.filter(({ task }) => task.kind !== 'monitor');
+  const { parent, task } =
+    tree.find(({ task }) => [task.taskId, shownId(task)].includes(target)) ??
+    sessions.find(({ task }) => task.title.split(':', 1)[0] === target) ??
     theOnly(
       'task',
       target,
-      sessions.filter(({ taskId }) => startsId(taskId, target)),
-      ({ taskId }) => taskId,
-    )
-  ).taskId;
+      sessions.filter(({ task }) => startsId(task.taskId, target)),
+      ({ task }) => task.taskId,
+    );
+  return [parent, { taskId: task.taskId }];
 }
 
-/** Each with its depth. */
-async function treeOf(context: Context, agent: AgentHandle, depth = 0): Promise<[Task, number][]> {
-  const rows: [Task, number][] = [];
+interface Row {
+  task: Task;
+  parent: AgentHandle;
+  depth: number;
+}
+
+async function treeOf(context: Context, agent: AgentHandle, depth = 0): Promise<Row[]> {
+  const rows: Row[] = [];
   for (const task of await tasksOf(agent)) {
-    rows.push([task, depth]);
+    rows.push({ task, parent: agent, depth });
     if (task.kind === 'child_agent')
       rows.push(...(await treeOf(context, await context.agent(task.childSessionId), depth + 1)));
   }
@@ -59,7 +70,7 @@ export const taskLs: CliCommand = {
   examples: ['holdfast task ls fix'],
   async run(context, [target]) {
     const tree = await treeOf(context, await context.agent(target));
-    const rows = tree.map(([task, depth]) => [
+    const rows = tree.map(({ task, depth }) => [
       '  '.repeat(depth) + shownId(task),
       task.kind,
       task.state === 'failed' && task.exitCode !== undefined
@@ -68,7 +79,7 @@ export const taskLs: CliCommand = {
       task.title,
     ]);
     await context.print(
-      { tasks: tree.map(([task]) => task) },
+      { tasks: tree.map(({ task }) => task) },
       table([['TASK', 'KIND', 'STATE', 'TITLE'], ...rows]),
     );
   },
@@ -80,8 +91,8 @@ export const taskOutput: CliCommand = {
   details: NAMING,
   examples: ['holdfast task output fix server'],
   async run(context, [target, task]) {
-    const agent = await context.agent(target);
-    const result = await agent.call('task.get', { taskId: await resolveTask(agent, task) });
+    const [agent, params] = await resolveTask(context, target, task);
+    const result = await agent.call('task.get', params);
     await context.print(result, printableText(result.output).replace(/\n$/, ''));
   },
 };
@@ -92,8 +103,8 @@ export const taskCancel: CliCommand = {
   details: NAMING,
   examples: ['holdfast task cancel fix server'],
   async run(context, [target, task]) {
-    const agent = await context.agent(target);
-    const result = await agent.call('task.cancel', { taskId: await resolveTask(agent, task) });
+    const [agent, params] = await resolveTask(context, target, task);
+    const result = await agent.call('task.cancel', params);
     const { operation } = await agent.call('session.operation', {
       operationId: result.operationId,
     });

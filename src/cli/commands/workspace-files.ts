@@ -1,4 +1,4 @@
-import { readFile, stat } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
@@ -9,6 +9,7 @@ import type { Context } from '../context.js';
 import { wholeNumber } from '../option-values.js';
 import { printable } from '../printable.js';
 import { resolveWorkspace } from '../resolve-workspace.js';
+import { statOf } from '../stat-of.js';
 
 /** The most that `limits.blob` can be. */
 const MAX_UPLOAD_BYTES = 64 << 20;
@@ -108,7 +109,10 @@ export const workspaceUpload: CliCommand<Scoped & { overwrite: boolean }> = {
     const named = given === '' || given === '.' || given.endsWith('/');
     if (named && file === '-')
       throw new UsageError('Give the path that stdin is to be written to.');
-    if (file !== '-' && (await stat(file)).size > MAX_UPLOAD_BYTES)
+    const stats = file === '-' ? undefined : await statOf(file);
+    if (stats?.isDirectory())
+      throw new Error(`${quote(file)} is a folder. Upload its files, or an archive of it.`);
+    if (stats && stats.size > MAX_UPLOAD_BYTES)
       throw new Error(`${quote(file)} is too large to upload (limits.blob).`);
     const data = file === '-' ? await buffer(process.stdin) : await readFile(file);
     const path = named ? (given === '.' ? '' : given) + basename(file) : given;

@@ -1,6 +1,6 @@
 import { basename, resolve } from 'node:path';
 import type { Workspace } from '../../protocol/workspace.js';
-import type { CliCommand } from '../command.js';
+import { UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { shortId } from '../resolve-session.js';
 import { allWorkspaces, resolveWorkspace } from '../resolve-workspace.js';
@@ -46,6 +46,7 @@ export const workspaceCreate: CliCommand<{ node?: string; from?: string; folder?
       .option('--folder <path>', 'that folder');
   },
   async run(context, [displayName = ''], { node, from, folder }) {
+    if (folder !== undefined && from === undefined) throw new UsageError('--folder needs --from.');
     const sourceWorkspaceId = from && (await resolveWorkspace(context, from)).workspaceId;
     const params = { displayName, node, sourceWorkspaceId, cwdRelative: folder };
     await printNew(

@@ -1,5 +1,8 @@
 import { messageOf } from '../../protocol/errors.js';
+import type { Worktree } from '../../protocol/workspace.js';
 import type { CliCommand } from '../command.js';
+import { inCommands } from '../in-commands.js';
+import { printable } from '../printable.js';
 import { shortId } from '../resolve-session.js';
 import {
   allWorkspaces,
@@ -12,8 +15,8 @@ import { printableText } from '../turns/turn-view.js';
 
 const NAMING = "A worktree goes by its session's name, its branch or its id.";
 
-function inOptions(advice: string): string {
-  return advice.replace('(keepBranch)', '(--keep-branch)');
+function idsOf({ workspaceId, id }: Worktree): { workspaceId: string; worktreeId: string } {
+  return { workspaceId, worktreeId: id };
 }
 
 export const worktreeLs: CliCommand = {
@@ -39,6 +42,17 @@ export const worktreeLs: CliCommand = {
   },
 };
 
+export const worktreePath: CliCommand = {
+  usage: 'worktree path <worktree>',
+  summary: "print a worktree's folder",
+  details: NAMING,
+  examples: ['cd "$(holdfast worktree path fix)"'],
+  async run(context, [target]) {
+    const worktree = await resolveWorktree(context, target);
+    await context.print({ worktree }, printable(worktree.path));
+  },
+};
+
 export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
   usage: 'worktree diff <worktree> [path]',
   summary: 'show all the work in a worktree, committed or not',
@@ -47,8 +61,9 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
   configure: (command) =>
     void command.option('--stat', 'only the files, with their counts of lines'),
   async run(context, [target, path], { stat }) {
-    const [client, named] = [await context.client(), await resolveWorktree(context, target)];
-    const diff = await client.call('worktree.diff', { ...named, path });
+    const [client, named] = [await context.client(), idsOf(await resolveWorktree(context, target))];
+    const asked = { ...named, path, format: context.json ? 'text' : 'raw' } as const;
+    const diff = await client.call('worktree.diff', asked);
     if (stat) {
       const { files, fileCount, baseCommit } = diff;
       if (fileCount > files.length)
@@ -60,19 +75,20 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
       ]);
       return context.print({ baseCommit, files, fileCount }, table(rows));
     }
-    while (diff.nextOffset !== undefined) {
-      const { patch, nextOffset } = await client.call('worktree.diff', {
-        ...named,
-        path,
-        offset: diff.nextOffset,
-        expectedRevision: diff.revision,
-      });
-      Object.assign(diff, { patch: diff.patch + patch, nextOffset });
-    }
+    const pages = [diff];
+    for (let offset = diff.nextOffset; offset !== undefined; offset = pages.at(-1)?.nextOffset)
+      pages.push(
+        await client.call('worktree.diff', { ...asked, offset, expectedRevision: diff.revision }),
+      );
     if (diff.truncated) context.say('The patch is cut at 32 MiB. Give a path.');
-    await (context.json
-      ? context.print(diff)
-      : context.write(process.stdout.isTTY ? printableText(diff.patch) : diff.patch));
+    if (context.json)
+      return context.print({
+        ...diff,
+        patch: pages.map(({ patch }) => patch).join(''),
+        nextOffset: undefined,
+      });
+    const patch = Buffer.concat(pages.flatMap(({ data }) => data ?? []));
+    await context.write(process.stdout.isTTY ? printableText(patch.toString()) : patch);
   },
 };
 
@@ -91,19 +107,19 @@ export const worktreeCleanup: CliCommand<{ keepBranch?: boolean; dryRun?: boolea
     let status = 0;
     for (const target of targets) {
       try {
-        const params = { ...(await resolveWorktree(context, target)), keepBranch };
+        const params = { ...idsOf(await resolveWorktree(context, target)), keepBranch };
         if (dryRun) {
           const result = await client.call('worktree.inspect', params);
           await context.print(
             result,
             printableText(
-              `${target}: ${inOptions(result.reason ?? (result.canCleanup ? 'It can be removed.' : 'It is gone.'))}`,
+              `${target}: ${inCommands(result.reason ?? (result.canCleanup ? 'It can be removed.' : 'It is gone.'))}`,
             ),
           );
           if (result.cleanupBlocker) status = 1;
         } else await context.print(await client.call('worktree.cleanup', params));
       } catch (error) {
-        context.say(`${target}: ${inOptions(messageOf(error))}`);
+        context.say(`${target}: ${inCommands(messageOf(error))}`);
         status = 1;
       }
     }

@@ -1,6 +1,7 @@
 // The options of `agent run` that give the agent its worktree and its tools.
-import { readFile, stat } from 'node:fs/promises';
-import { basename, relative, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { basename, dirname, relative, resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Params } from '../../protocol/methods.js';
 import type { Skill } from '../../protocol/tooling.js';
@@ -10,6 +11,7 @@ import type { Context } from '../context.js';
 import { repeated } from '../option-values.js';
 import { allWorkspaces, resolvePins, workspaceHolding } from '../resolve-workspace.js';
 import { placeOf, type CreationOptions, type Place } from '../start-options.js';
+import { statOf } from '../stat-of.js';
 
 export interface ToolingOptions extends CreationOptions {
   worktree?: boolean;
@@ -24,12 +26,14 @@ export function addToolingOptions(command: Command): Command {
   return command
     .option('--worktree', 'give it a git worktree and a branch of its own')
     .addOption(
-      new Option('--base <ref>', 'start that from this commit (default: HEAD)').implies({
+      new Option('--base <ref>', 'give it a worktree from this commit (default: HEAD)').implies({
         worktree: true,
       }),
     )
     .addOption(
-      new Option('--setup <command>', 'run this in the worktree first').implies({ worktree: true }),
+      new Option('--setup <command>', 'give it a worktree, and run this there first').implies({
+        worktree: true,
+      }),
     )
     .option('--skill <path>', 'give it a SKILL.md, or that of a folder (repeatable)', repeated)
     .option('--mcp <server>', "give it one of the operator's MCP servers (repeatable)", repeated)
@@ -40,15 +44,27 @@ export function addToolingOptions(command: Command): Command {
     );
 }
 
-async function skillAt(given: string): Promise<Skill> {
+async function skillAt(context: Context, given: string): Promise<Skill> {
   const { readSkill, SKILL_FILE } = await import('../../workspace/extensions/skill-file.js');
-  const path = (await stat(given)).isDirectory() ? `${given}/${SKILL_FILE}` : given;
+  const isFolder = (await statOf(given)).isDirectory();
+  const path = isFolder ? `${given}/${SKILL_FILE}` : given;
+  await statOf(path);
   const skill = readSkill(await readFile(path, 'utf8'));
   if (typeof skill === 'string') throw new Error(`${path} ${skill}.`);
+  if (isFolder && (await readdir(given)).length > 1)
+    context.say(`The agent gets only ${path}. To give it the other files, publish an extension.`);
   return skill;
 }
 
-/** The workspace that holds the folder. For a worktree, the folder is registered if none does. */
+function repositoryOf(folder: string): string {
+  for (let at = folder; ; at = dirname(at)) {
+    if (existsSync(`${at}/.git`)) return at;
+    if (at === '/')
+      throw new Error(`${folder} is in no git repository, so it can have no worktree.`);
+  }
+}
+
+/** The workspace that holds the folder. For a worktree, its repository is registered if none does. */
 async function workspaceFor(
   context: Context,
   { cwd = '.', worktree }: ToolingOptions,
@@ -59,12 +75,12 @@ async function workspaceFor(
   const known = workspaceHolding(await allWorkspaces(context), path);
   if (known) return { workspaceId: known.workspaceId, cwdRelative: relative(known.path, path) };
   if (!worktree) throw new UsageError('This folder is in no workspace. Give --workspace.');
-  const client = await context.client();
+  const [top, client] = [repositoryOf(path), await context.client()];
   const { workspaceId, displayName } = (
-    await client.call('workspace.create', { displayName: basename(path) || '/', path })
+    await client.call('workspace.create', { displayName: basename(top) || '/', path: top })
   ).workspace;
-  context.say(`This folder is now the workspace ${displayName}.`);
-  return { workspaceId };
+  context.say(`${top} is now the workspace ${displayName}.`);
+  return { workspaceId, cwdRelative: relative(top, path) };
 }
 
 export async function toolingParams(
@@ -72,7 +88,8 @@ export async function toolingParams(
   options: ToolingOptions,
 ): Promise<Partial<Params<'agent.create'>>> {
   const { worktree, base: baseRef, setup, extension } = options;
-  const skills = options.skill && (await Promise.all(options.skill.map(skillAt)));
+  const skills =
+    options.skill && (await Promise.all(options.skill.map((each) => skillAt(context, each))));
   const implied = (worktree ?? extension) && options.workspace === undefined;
   const place = implied ? await workspaceFor(context, options) : await placeOf(context, options);
   return {

@@ -35,7 +35,7 @@ function requireTrusted(
   const trusted = settings['extensions.trusted'] ?? [];
   if (trusted.includes('all') || (sealed && trusted.includes(packageDigest))) return;
   const remedy = sealed
-    ? `The operator permits that by adding ${packageDigest} to the setting extensions.trusted.`
+    ? `The operator permits that by adding ${packageDigest} to the setting extensions.trusted, and restarting the services.`
     : 'For the operator to permit that, its manifest must be in the archive.';
   throw new HoldfastError('forbidden', `The package would run a command of its own. ${remedy}`);
 }

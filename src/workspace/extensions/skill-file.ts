@@ -1,5 +1,6 @@
 // `SKILL.md`: a name and a description in YAML, and then instructions.
 import { parse } from 'yaml';
+import { messageOf } from '../../protocol/errors.js';
 import { skill, type Skill } from '../../protocol/tooling.js';
 
 export const SKILL_FILE = 'SKILL.md';
@@ -20,8 +21,8 @@ export function readSkill(text: string): Skill | string {
   let fields: unknown;
   try {
     fields = parse(head, { schema: 'failsafe', logLevel: 'error' });
-  } catch {
-    return 'does not begin with valid YAML';
+  } catch (error) {
+    return `does not begin with valid YAML: ${messageOf(error).split(':\n', 1)[0]}. Put a value that has a colon in quotes`;
   }
   const { name, description } = Object(fields);
   const { data, error } = skill.safeParse({ name, description, body });

@@ -57,7 +57,7 @@ async function fullIndex(
 export async function diffOf(
   workspace: WorkspaceRecord,
   record: WorktreeRecord,
-  { path, offset, expectedRevision }: Parsed<'worktree.diff'>,
+  { path, offset, expectedRevision, format }: Parsed<'worktree.diff'>,
   fit: Fit,
 ): Promise<Result<'worktree.diff'>> {
   const { commonDir, baseCommit } = record;
@@ -65,7 +65,9 @@ export async function diffOf(
   if (record.value !== 'ready' || !inPlace(record))
     throw new HoldfastError(
       'invalid_lifecycle',
-      'The worktree is being prepared, or its folder is gone.',
+      record.value === 'preparing'
+        ? 'The worktree is being prepared.'
+        : 'The worktree has been removed.',
     );
   const place = { commonDir, gitDir: commonDir, files: record.path };
   const { files, patch } = await Git.use(workspace, place, async (repository) => {
@@ -112,7 +114,8 @@ export async function diffOf(
     return {
       ...{ baseCommit, revision, truncated, fileCount: files.length },
       files: offset > 0 ? [] : files.slice(0, Math.ceil((MAX_FILES * size) / most)),
-      patch: page.toString('utf8', 0, end),
+      patch: format === 'text' ? page.toString('utf8', 0, end) : '',
+      data: format === 'raw' ? page.subarray(0, end) : undefined,
       nextOffset: more ? offset + end : undefined,
     };
   });

@@ -97,6 +97,9 @@ export const agentRun: CliCommand<Options> = {
       creating.then((agent) => ({ agent, turnId: agent.turnId ?? '', after: 0 })),
     );
     const agent = await creating;
+    if ((options.mcp ?? options.extension) && !context.json)
+      for (const { serverId, error } of (await agent.call('agent.mcp', {})).servers)
+        if (error) context.say(`The agent did not have the server ${serverId}. ${error}`);
     if (options.close) await agent.close();
     else if (hasPerson(context))
       context.say(`"holdfast agent attach ${nameOf(agent.facts)}" goes on with it.`);

@@ -81,7 +81,8 @@ export const agentMcp: CliCommand = {
     ];
     await context.print(result, table([['SERVER', 'STATUS', 'TOOLS'], ...rows]));
     if (!context.json)
-      for (const { serverId: id, error } of servers) if (error) context.say(`${id}: ${error}`);
+      for (const { serverId: id, error } of servers)
+        if (error && id === (serverId ?? id)) context.say(`${id}: ${error}`);
     return Number(outcome?.status === 'failed');
   },
 };
