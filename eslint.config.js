@@ -1,4 +1,5 @@
 import js from '@eslint/js';
+import hooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
@@ -56,6 +57,8 @@ const LAYERS = {
   'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/provider': ['protocol', 'system/timers', 'client'],
+  // It has the SDK as `holdfast/browser`, like any other page.
+  'src/console': [],
   'src/mcp': ['protocol', 'system', 'client'],
   'src/gateway': [
     ...['protocol', 'system', 'config', 'client', 'mcp', 'terminal/viewer-filter', 'terminal/utf8'],
@@ -96,7 +99,7 @@ function importRule(folder, allowed) {
       message: 'Charts do no I/O.',
     });
   }
-  return { files: [`${folder}/**/*.ts`], rules };
+  return { files: [`${folder}/**/*.{ts,tsx}`], rules };
 }
 
 export default typescript.config(
@@ -116,7 +119,7 @@ export default typescript.config(
     },
   },
   {
-    files: ['{src,machines,workers}/**/*.ts'],
+    files: ['{src,machines,workers}/**/*.{ts,tsx}'],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
@@ -127,6 +130,11 @@ export default typescript.config(
         { considerDefaultExhaustiveForUnions: true },
       ],
     },
+  },
+  {
+    files: ['src/console/**/*.{ts,tsx}'],
+    plugins: { 'react-hooks': hooks },
+    rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
   Object.entries(LAYERS).map(([folder, allowed]) => importRule(folder, allowed)),
 );

@@ -9,7 +9,12 @@ const HEAVY = [
 /** These mostly wait for nodes to fall silent. */
 const FLEET = ['test/fleet/{silence,membership,placement,tools,examples}.test.ts'];
 
-const BY_MODE = { heavy: HEAVY, fleet: FLEET, agents: ['test/real-agents/*.test.ts'] };
+const BY_MODE = {
+  heavy: HEAVY,
+  fleet: FLEET,
+  console: ['test/console/*.test.ts'],
+  agents: ['test/real-agents/*.test.ts'],
+};
 
 export default defineConfig(({ mode }) => ({
   test: {
@@ -18,7 +23,7 @@ export default defineConfig(({ mode }) => ({
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.
-    maxWorkers: mode === 'heavy' ? 1 : 4,
+    maxWorkers: { heavy: 1, console: 2 }[mode] ?? 4,
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // The built package is what users get, so it is not transformed.

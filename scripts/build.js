@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
+import { buildConsole } from './build-console.js';
 
 /** msgpackr drops a byte order mark from the start of a long string, and has no option for that. */
 const keepByteOrderMarks = {
@@ -66,9 +67,10 @@ chmodSync('dist/holdfast.js', 0o755);
 
 cpSync('src/terminal/shell/hooks', 'dist/hooks', { recursive: true });
 
-const bundled = results
-  .flatMap(({ metafile }) => Object.keys(metafile.inputs))
-  .flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const bundled = [
+  ...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
+  ...(await buildConsole()),
+].flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
 const licences = [...new Set(bundled)].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
   const file = readdirSync(folder).find((each) => /^licen[sc]e/i.test(each));

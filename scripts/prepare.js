@@ -71,7 +71,14 @@ unlessCurrent(INSTALLED, ['package-lock.json'], () => {
 
 unlessCurrent(
   BUILT,
-  ['src', 'machines', 'workers', 'scripts/build.js', 'package-lock.json'],
+  [
+    'src',
+    'machines',
+    'workers',
+    'scripts/build.js',
+    'scripts/build-console.js',
+    'package-lock.json',
+  ],
   () => {
     console.error('Building...');
     run(process.execPath, ['scripts/build.js']);

@@ -13,6 +13,7 @@ const STORE_LAG_MS = [2, 20, 200];
 
 export interface FeedQuery {
   position?: string;
+  types?: string[];
   limit: number;
   waitMs: number;
   accept(event: SessionEvent): Promise<boolean>;
@@ -32,22 +33,59 @@ export interface FeedPage {
 function parsePosition(position: string): { created: number; seq: number } {
   const [, created, seq] = /^(\d{1,15})-(\d{1,15})$/.exec(position) ?? [];
   if (created) return { created: Number(created), seq: Number(seq) };
-  throw new HoldfastError('invalid_request', '"position" must come from an earlier session.feed.');
+  throw new HoldfastError(
+    'invalid_request',
+    '"position" must be "now", or come from an earlier session.feed.',
+  );
+}
+
+type Stored = Awaited<ReturnType<JetStream['next']>>;
+
+/** Gives the function that finds the first event after a sequence, in any of these subjects, up to `last`. */
+function merging(
+  jetStream: JetStream,
+  filters: string[],
+  last: number,
+): (after: number) => Promise<Stored> {
+  let heads: { filter: string; stored?: Stored }[] = filters.map((filter) => ({ filter }));
+  return async (after) => {
+    const found = await Promise.all(
+      heads.map(async ({ filter, stored }) => ({
+        filter,
+        stored:
+          stored && stored.seq > after
+            ? stored
+            : await jetStream.next(EVENT_STREAM, filter, after + 1),
+      })),
+    );
+    heads = found.filter(({ stored }) => stored && stored.seq <= last);
+    return heads.sort((a, b) => (a.stored?.seq ?? 0) - (b.stored?.seq ?? 0))[0]?.stored;
+  };
 }
 
 async function readPage(jetStream: JetStream, owner: string, query: FeedQuery): Promise<FeedPage> {
-  const from = query.position === undefined ? undefined : parsePosition(query.position);
+  const { position, types } = query;
+  const given = position === undefined || position === 'now' ? undefined : parsePosition(position);
   const { created, first, last } = await jetStream.streamState(EVENT_STREAM);
+  const from = position === 'now' ? { created, seq: last } : given;
   const sameStream = from?.created === created && from.seq <= last;
   const gap = from !== undefined && (!sameStream || from.seq + 1 < first);
   const entries: FeedPage['entries'] = [];
   let seq = sameStream ? from.seq : 0;
+  // To ask for each type is quicker than to pass over many events, such as an agent's deltas.
+  const endings =
+    types && last - seq > 2 * types.length ? types.filter((type) => /^\w+$/.test(type)) : ['>'];
+  const next = merging(
+    jetStream,
+    endings.map((each) => subjects.event(owner, '*', each)),
+    last,
+  );
   for (let examined = 0; seq < last && entries.length < query.limit; examined++) {
     if (examined >= MAX_EXAMINED || query.signal?.aborted) break;
-    const stored = await jetStream.next(EVENT_STREAM, subjects.event(owner, '*', '>'), seq + 1);
+    const stored = await next(seq);
     seq = stored?.seq ?? last;
     const event = stored?.json<SessionEvent>();
-    if (event && (await query.accept(event)))
+    if (event && (types?.includes(event.type) ?? true) && (await query.accept(event)))
       entries.push({ event, position: `${created}-${seq}` });
   }
   return { entries, position: `${created}-${seq}`, gap, more: seq < last };
@@ -63,7 +101,9 @@ export async function readFeed(
   const published = new Pulse();
   let lags: number[] = [];
   const subscription = jetStream.connection.subscribe(subjects.event(owner, '*', '>'), {
-    callback: () => {
+    callback: (error, message) => {
+      if (!error && query.types?.includes(message.subject.split('.').at(-1) ?? '') === false)
+        return;
       lags = [...STORE_LAG_MS];
       published.fire();
     },

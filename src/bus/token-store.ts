@@ -8,6 +8,8 @@ export interface StoredToken extends TokenFacts {
   hash: string;
   /** Of the call that made it, if that had a key. */
   fingerprint?: string;
+  /** Until this time it is a one-time code, and no token. */
+  codeUntil?: number;
   /** The key of the call that revoked it. It is kept for a while, so that a repeat is known. */
   revoked?: { at: number; key?: string };
 }
@@ -25,8 +27,8 @@ export function tokenIdOf(token: string): string | undefined {
   return /^hf_([0-9a-f]{12})_[0-9a-f]{64}$/.exec(token)?.[1];
 }
 
-export function isValid({ revoked, expiresAt = Infinity }: StoredToken): boolean {
-  return !revoked && expiresAt > Date.now();
+export function isValid({ revoked, codeUntil, expiresAt = Infinity }: StoredToken): boolean {
+  return !revoked && !codeUntil && expiresAt > Date.now();
 }
 
 export function isTokenOf(token: string, stored: StoredToken): boolean {
@@ -43,6 +45,28 @@ export class TokenStore {
   /** Gives false if there is one of that id. */
   async create(token: StoredToken): Promise<boolean> {
     return (await this.jetStream.put(TOKENS, token.tokenId, token, 0)) > 0;
+  }
+
+  /** With the function that stores another there, which gives false if somebody else has since. */
+  async place(
+    tokenId: string,
+  ): Promise<{ stored?: StoredToken; swap(token: StoredToken): Promise<boolean> }> {
+    const { value, revision } = await this.jetStream.get<StoredToken>(TOKENS, tokenId);
+    return {
+      stored: value,
+      swap: async (token) => (await this.jetStream.put(TOKENS, tokenId, token, revision)) > 0,
+    };
+  }
+
+  /** Gives the token for a one-time code, to the first who asks. */
+  async redeem(code: string): Promise<string | undefined> {
+    const tokenId = tokenIdOf(code);
+    if (!tokenId) return undefined;
+    const { stored, swap } = await this.place(tokenId);
+    const { codeUntil = 0, revoked } = stored ?? {};
+    if (!stored || revoked || codeUntil <= Date.now() || !isTokenOf(code, stored)) return undefined;
+    const { token, hash } = newToken(tokenId);
+    return (await swap({ ...stored, hash, codeUntil: undefined })) ? token : undefined;
   }
 
   async replace(token: StoredToken): Promise<void> {

@@ -32,6 +32,7 @@ import { mcp } from './commands/mcp.js';
 import { monitor } from './commands/monitor.js';
 import { nats } from './commands/nats.js';
 import { nodeDrain, nodeForget, nodeLs, nodeResume } from './commands/node.js';
+import { open } from './commands/open.js';
 import { record } from './commands/record.js';
 import { rm } from './commands/rm.js';
 import { run } from './commands/run.js';
@@ -106,6 +107,7 @@ export const COMMANDS: CliCommand[] = [
   nodeDrain,
   nodeResume,
   nodeForget,
+  open,
   token,
   nats,
   up,

@@ -1,4 +1,5 @@
 // The exports of `holdfast/browser`: the same SDK, through a gateway, with nothing of Node's in it.
+import { HoldfastError } from '../protocol/errors.js';
 import type { Client } from './client.js';
 import { connectGateway } from './connect-gateway.js';
 import type { Socket } from './gateway-connection.js';
@@ -15,4 +16,19 @@ export interface ConnectOptions extends Patience {
 export function connect({ url, token, ...patience }: ConnectOptions): Promise<Client> {
   const WebSocket: new (url: string) => Socket = Reflect.get(globalThis, 'WebSocket');
   return connectGateway(url, { token, openSocket: (address) => new WebSocket(address) }, patience);
+}
+
+/** Swaps a one-time code, as `holdfast open` makes, for its token. */
+export async function redeem({ url, code }: { url: string; code: string }): Promise<string> {
+  const reply = await fetch(`${url.replace(/\/$/, '')}/login`, {
+    method: 'POST',
+    body: JSON.stringify({ code }),
+  })
+    .then((response) => response.json())
+    .catch(() => {
+      throw new HoldfastError('unavailable', `The gateway at ${url} can't be reached.`);
+    });
+  const { ok, result, error } = Object(reply);
+  if (ok) return result.token;
+  throw new HoldfastError(error.code, error.message);
 }

@@ -1,4 +1,5 @@
 // The SDK's client: one owner's sessions.
+import type { TokenFacts } from '../protocol/admin-methods.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Outcome } from '../protocol/conditions.js';
@@ -12,8 +13,12 @@ import {
 } from './session-handle.js';
 import type { Requests } from './transport.js';
 
+export type Login = Pick<TokenFacts, 'role' | 'caller' | 'sessionId' | 'expiresAt'>;
+
 export interface Client {
   readonly owner: string;
+  /** Through a gateway: what its token is. */
+  readonly login?: Login;
   /** `close` has been called. */
   readonly closed: boolean;
   /** Any method, retried until it is answered. It takes effect once. */
@@ -47,13 +52,14 @@ export interface Client {
   close(): Promise<void>;
 }
 
-export function createClient(requester: Requests, owner: string): Client {
+export function createClient(requester: Requests, owner: string, login?: Login): Client {
   const caller = new Caller(requester);
   const find: Client['session'] = async (sessionId, options) =>
     sessionHandle(caller, (await caller.call('session.get', { sessionId }, options)).session);
   let closed = false;
   return {
     owner,
+    login,
     get closed() {
       return closed;
     },

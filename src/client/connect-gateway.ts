@@ -14,5 +14,6 @@ export async function connectGateway(
   return createClient(
     new Requester(connection, { ...retryOptions(patience), open }),
     connection.owner,
+    connection.login,
   );
 }

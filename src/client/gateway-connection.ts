@@ -10,6 +10,7 @@ import {
 } from '../protocol/frames.js';
 import { pack, unpack } from '../protocol/msgpack.js';
 import { Pulse } from '../system/timers.js';
+import type { Login } from './client.js';
 import type { Feed, FeedPlace, Silence, Transport } from './transport.js';
 
 const CONNECT_MS = 10_000;
@@ -28,7 +29,7 @@ const REMEDIES: [sign: RegExp, cause: string | undefined, remedy: string][] = [
 /** What a browser's WebSocket and the `ws` package's have in common. */
 export interface Socket {
   binaryType: string;
-  send(data: Uint8Array): void;
+  send(data: Uint8Array<ArrayBuffer>): void;
   close(): void;
   addEventListener(type: 'message', listener: (event: { data: unknown }) => void): void;
   addEventListener(type: 'open' | 'close' | 'error', listener: (event: object) => void): void;
@@ -61,6 +62,7 @@ export class GatewayConnection implements Transport {
   closed = false;
   /** The token's, once it has connected. */
   owner = '';
+  login?: Login;
   readonly #pending = new Map<number | string, (outcome: Reply | Silence) => void>();
   readonly #feeds = new Map<string, GatewayFeed>();
   #lastId = 0;
@@ -100,7 +102,9 @@ export class GatewayConnection implements Transport {
       : 'timeout';
     if (typeof reply === 'object' && reply.ok) {
       // This is the gateway's `hello-ok`.
-      connection.owner = (reply.result as { snapshot: { owner: string } }).snapshot.owner;
+      const { snapshot } = reply.result as { snapshot: Login & { owner: string } };
+      const { owner, role, caller, sessionId, expiresAt } = snapshot;
+      Object.assign(connection, { owner, login: { role, caller, sessionId, expiresAt } });
       return connection;
     }
     await connection.close();

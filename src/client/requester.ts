@@ -35,31 +35,34 @@ export interface Patience {
   retryForMs?: number;
   /** Hears what a person might want to know, as that the services are away. */
   onNotice?: (message: string) => void;
+  /** Hears the cause when calls begin to go unanswered, and nothing when that is over. */
+  onTrouble?: (cause: string | undefined) => void;
 }
 
-export interface RequesterOptions {
+export interface RequesterOptions extends Pick<Patience, 'onTrouble'> {
   open(address: string): Promise<Transport>;
   /** For calls that name none. */
   caller?: Caller;
   retryForMs: number;
   /** After a failure: gives the server's address, having restarted local services if they crashed. */
   relocate?: () => Promise<string | undefined>;
-  /** Hears when calls begin to go unanswered, and when that is over. */
-  onTrouble?: (cause: string | undefined) => void;
 }
 
 export function retryOptions({
   retryForMs = 60_000,
   onNotice,
+  onTrouble,
 }: Patience): Pick<RequesterOptions, 'retryForMs' | 'onTrouble'> {
   return {
     retryForMs,
-    onTrouble: (cause) =>
+    onTrouble(cause) {
+      onTrouble?.(cause);
       onNotice?.(
         cause
           ? `${cause.replace(/ Try again\.$/, '')} Still trying.`
           : 'The supervisor answers again.',
-      ),
+      );
+    },
   };
 }
 

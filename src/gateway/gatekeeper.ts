@@ -20,7 +20,8 @@ const REVIEW_MS = 30_000;
 
 export class Gatekeeper {
   readonly #known = new Map<string, { token: StoredToken; checkedAt: number }>();
-  readonly #users = new Map<string, Set<() => void>>();
+  /** Each with its token's hash, since a link's id passes to a later link. */
+  readonly #users = new Map<string, Map<() => void, string>>();
   /** The lookups under way, which a revocation must not slip past. */
   readonly #lookups = new Set<{ tokenId: string; revoked: boolean }>();
   readonly #reviews = setInterval(() => void this.review(), REVIEW_MS);
@@ -41,22 +42,30 @@ export class Gatekeeper {
     const tokenId = tokenIdOf(given) ?? '';
     const known = this.#known.get(tokenId)?.token;
     // One client's wrong token must not lock out those who share its address.
-    if (this.failures.isSpent(address) && !(known && isTokenOf(given, known))) {
-      throw new HoldfastError(
-        'capacity_exceeded',
-        'Too many wrong tokens have come from this address. Try again in a minute.',
-      );
-    }
+    if (!(known && isTokenOf(given, known))) this.#checkFailures(address);
     const token = tokenId ? await this.#lookUp(tokenId) : undefined;
     if (token && isTokenOf(given, token)) return token;
     this.failures.note(address);
     throw new HoldfastError('unauthenticated', 'The token is wrong, revoked or expired.');
   }
 
+  async redeem(code: string, address: string): Promise<string> {
+    this.#checkFailures(address);
+    const token = await this.store.redeem(code).catch((error: unknown) => {
+      throw jetStreamAway('A login', error);
+    });
+    if (token) return token;
+    this.failures.note(address);
+    throw new HoldfastError(
+      'unauthenticated',
+      'The code is wrong, used or expired. "holdfast open" makes another.',
+    );
+  }
+
   /** Calls `onEnd` if the token stops being valid. Gives the function that withdraws it. */
-  watch({ tokenId, expiresAt }: StoredToken, onEnd: () => void): () => void {
-    const users = this.#users.get(tokenId) ?? new Set();
-    this.#users.set(tokenId, users.add(onEnd));
+  watch({ tokenId, hash, expiresAt }: StoredToken, onEnd: () => void): () => void {
+    const users = this.#users.get(tokenId) ?? new Map<() => void, string>();
+    this.#users.set(tokenId, users.set(onEnd, hash));
     const cancel = expiresAt === undefined ? undefined : atTime(expiresAt, onEnd);
     return () => {
       cancel?.();
@@ -71,6 +80,14 @@ export class Gatekeeper {
 
   close(): void {
     clearInterval(this.#reviews);
+  }
+
+  #checkFailures(address: string): void {
+    if (this.failures.isSpent(address))
+      throw new HoldfastError(
+        'capacity_exceeded',
+        'Too many wrong tokens have come from this address. Try again in a minute.',
+      );
   }
 
   /** Gives the token if it is valid. */
@@ -92,13 +109,15 @@ export class Gatekeeper {
     }
     const [oldest = ''] = this.#known.keys();
     if (this.#known.size > TOKENS_REMEMBERED) this.#known.delete(oldest);
-    if (token && isValid(token) && !lookup.revoked) return token;
-    return void this.#revoked(tokenId);
+    if (!token || !isValid(token) || lookup.revoked) return void this.#revoked(tokenId);
+    for (const [onEnd, hash] of [...(this.#users.get(tokenId) ?? [])])
+      if (hash !== token.hash) onEnd();
+    return token;
   }
 
   #revoked(tokenId: string): void {
     this.#known.delete(tokenId);
     for (const lookup of this.#lookups) lookup.revoked ||= lookup.tokenId === tokenId;
-    for (const onEnd of [...(this.#users.get(tokenId) ?? [])]) onEnd();
+    for (const [onEnd] of [...(this.#users.get(tokenId) ?? [])]) onEnd();
   }
 }

@@ -52,6 +52,12 @@ export const ADMIN_METHODS = {
         .optional()
         .describe('Makes it a link to one session.'),
       ttlMs: positive.optional().describe('By default it lasts until it is revoked.'),
+      oneTime: z
+        .boolean()
+        .optional()
+        .describe(
+          'Gives a code in its place, which `POST /login` swaps for the token: once, within ten minutes.',
+        ),
     },
     result: {
       token: z.string().optional().describe("Given once: a repeat of the call's key has none."),

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { ADMIN_METHODS, type AdminMethod } from './admin-methods.js';
 import { AGENT_METHODS } from './agent-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
+import { LINK_METHODS } from './link-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
 import { TOOLING_METHODS } from './tooling-methods.js';
@@ -15,6 +16,7 @@ export const METHODS = {
   ...AGENT_METHODS,
   ...TOOLING_METHODS,
   ...WORKSPACE_METHODS,
+  ...LINK_METHODS,
   ...ADMIN_METHODS,
 };
 

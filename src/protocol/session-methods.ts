@@ -60,7 +60,7 @@ export const SESSION_METHODS = {
         .string()
         .max(128)
         .optional()
-        .describe('From the call before. Without it, the oldest event kept.'),
+        .describe('From the call before, or `now`. Without it, the oldest event kept.'),
       labels: labels.optional().describe('Only sessions with all of these.'),
       types: z.array(z.string().max(64)).max(64).optional().describe('Only these event types.'),
       limit: limit.default(256),

@@ -17,14 +17,13 @@ export async function feedEvents(
   responder: Responder,
   signal: AbortSignal | undefined,
 ): Promise<Result<'session.feed'>> {
-  const accept = async ({ sessionId, type }: SessionEvent): Promise<boolean> => {
-    if (types && !types.includes(type)) return false;
+  const accept = async ({ sessionId }: SessionEvent): Promise<boolean> => {
     if (!labels) return true;
     const session =
       parts.index.find(owner, sessionId) ?? (await parts.directory.get(owner, sessionId)).value;
     return session !== undefined && hasLabels(session.labels, labels);
   };
-  const query = { position, limit, waitMs, accept, signal };
+  const query = { position, types, limit, waitMs, accept, signal };
   const page = await needingJetStream(parts, 'session.feed', () =>
     readFeed(parts.jetStream, owner, query),
   );

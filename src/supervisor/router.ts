@@ -14,6 +14,7 @@ import { NodeAway, type Passage } from './fleet/peer-calls.js';
 import { place } from './fleet/placement.js';
 import type { Member } from './fleet/roster.js';
 import { answerFromCopies } from './fleet/stand-in.js';
+import { answerLinkCall } from './link-handlers.js';
 import { listSessions } from './list-sessions.js';
 import { feedEvents, listActions, listCatalog, storeBlob } from './node-handlers.js';
 import { needingJetStream, type NodeParts } from './node-parts.js';
@@ -119,6 +120,9 @@ export class Router {
       case 'token.list':
       case 'token.revoke':
         return answerTokenCall(parts, call);
+      case 'link.create':
+      case 'link.revoke':
+        return answerLinkCall(parts, owner, call);
       case 'node.list':
         return listNodes(parts);
       case 'node.drain':

@@ -13,7 +13,14 @@ const PAGE_TOKENS = 200;
 /** Expired and revoked tokens are cleared away by listings, and by each so many creations. */
 const CREATIONS_PER_SWEEP = 100;
 
+const CODE_MS = 600_000;
+
 let creations = 0;
+
+export function sweepNowAndThen(store: TokenStore): void {
+  // The next sweep takes what this one leaves.
+  if (++creations % CREATIONS_PER_SWEEP === 0) listTokens(store, {}, Infinity).catch(() => {});
+}
 
 function factsOf(stored: StoredToken): TokenFacts {
   return tokenFacts.parse(stored);
@@ -23,7 +30,7 @@ async function createToken(
   store: TokenStore,
   call: Call<'token.create'>,
 ): Promise<Result<'token.create'>> {
-  const { owner, role, as: kind, name, sessionId, ttlMs, idempotencyKey } = call.params;
+  const { owner, role, as: kind, name, sessionId, ttlMs, oneTime, idempotencyKey } = call.params;
   const seed = idempotencyKey ?? randomBytes(16);
   const tokenId = createHash('sha256').update(seed).digest('hex').slice(0, 12);
   const { token, hash } = newToken(tokenId);
@@ -32,9 +39,10 @@ async function createToken(
     ...{ tokenId, owner, role, sessionId, createdAt, hash },
     caller: { kind, id: name ?? tokenId },
     expiresAt: ttlMs && createdAt + ttlMs,
+    codeUntil: oneTime ? createdAt + CODE_MS : undefined,
     fingerprint: hashOf(`${fingerprintOf(call)} ${sessionId}`),
   };
-  if (++creations % CREATIONS_PER_SWEEP === 0) listTokens(store, {}, Infinity).catch(() => {});
+  sweepNowAndThen(store);
   if (await store.create(stored)) return { token, ...factsOf(stored) };
   const earlier = await store.get(tokenId);
   if (!earlier || earlier.fingerprint !== stored.fingerprint) throw idempotencyConflict();
@@ -48,7 +56,7 @@ async function listTokens(
 ): Promise<Result<'token.list'>> {
   const tokens: TokenFacts[] = [];
   for await (const { token, place } of store.all(Number(page ?? 0))) {
-    const endedAt = token.revoked?.at ?? token.expiresAt ?? Infinity;
+    const endedAt = token.revoked?.at ?? token.codeUntil ?? token.expiresAt ?? Infinity;
     if (endedAt + CREATION_KEY_MS < Date.now()) await store.remove(token.tokenId);
     if (!isValid(token) || token.owner !== (owner ?? token.owner)) continue;
     if (tokens.push(factsOf(token)) >= limit) return { tokens, nextPage: String(place) };

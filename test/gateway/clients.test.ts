@@ -5,12 +5,11 @@ import { createServer } from 'node:http';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { chromium } from 'playwright-core';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { COMMANDS } from '../../src/cli/commands.js';
 import { GatewayConnection } from '../../src/client/gateway-connection.js';
-import { findProgram } from '../../src/system/find-program.js';
+import { launchBrowser } from '../support/browser.js';
 import { holdfast, ownScratch, sharedStack } from '../support/fixtures.js';
 import { ownNode } from '../support/fleet.js';
 import { makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
@@ -106,6 +105,7 @@ describe('the CLI', () => {
       cli('inspect', ['s'], 'false'),
       cli('call', ['session.get', '{"sessionId":"s"}'], '"far"'),
       cli('token', ['list'], 'admin'),
+      cli('open', ['--print'], `${gateway.url}/#code=hf_`),
       cli('status', [], 'as far'),
       cli('doctor', [], 'takes the token'),
     ]);
@@ -259,10 +259,7 @@ describeWith(['chromium'], 'the SDK in a browser', () => {
     onTestFinished(() => void site.close());
     const origin = `http://127.0.0.1:${site.address().port}`;
     const front = await ownGateway(stack, { HOLDFAST_GATEWAY_ORIGINS: origin });
-    const browser = await chromium.launch({
-      executablePath: findProgram('chromium', process.env.PATH),
-      args: ['--disable-quic'],
-    });
+    const browser = await launchBrowser();
     onTestFinished(() => browser.close());
     const page = await browser.newPage();
     await page.goto(origin);

@@ -286,6 +286,9 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
   });
 
   it('make, list and revoke tokens', async () => {
+    const { sessionId: linked } = (await call('terminal.start', { argv: ['true'] })).session;
+    expect((await call('link.create', { session: linked })).token).toMatch(/^hf_/);
+    expect(await call('link.revoke', { session: linked })).toEqual({ revoked: 1 });
     const { token, tokenId } = await call('token.create', { owner: `${owner}2`, role: 'viewer' });
     const { tokens } = await call('token.list', { owner: `${owner}2` });
     expect(tokens).toMatchObject([{ tokenId, role: 'viewer' }]);

@@ -1,4 +1,5 @@
 // An ACP agent that does what its prompt says: a JSON list of steps, or else text that it repeats.
+// SCRIPTS gives steps for prompts in words, as a JSON object.
 // QUIRKS names ways to misbehave. In its folder it logs what it has `received`, and the tools that it `ran`.
 import { spawn, spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, readdirSync, readFileSync, writeSync } from 'node:fs';
@@ -49,6 +50,7 @@ async function gate(name, given = turn) {
 
 async function useTool({
   tool: name,
+  title = 'A tool',
   kind,
   input: rawInput,
   unasked,
@@ -64,7 +66,7 @@ async function useTool({
   const content = (text) => [{ type: 'content', content: { type: 'text', text } }];
   update('tool_call', {
     toolCallId,
-    title: 'A tool',
+    title,
     name,
     kind,
     status: 'pending',
@@ -234,7 +236,10 @@ const METHODS = {
   async 'session/prompt'({ prompt: [{ text = '' }] }) {
     const own = (turn = { stopReason: 'end_turn' });
     if (text === '/compact') await gate('compact', own);
-    for (const step of text.startsWith('[') ? JSON.parse(text) : [{ say: text.slice(0, 100) }]) {
+    const steps = text.startsWith('[')
+      ? JSON.parse(text)
+      : JSON.parse(process.env.SCRIPTS ?? '{}')[text];
+    for (const step of Array.isArray(steps) ? steps : [{ say: text.slice(0, 100) }]) {
       const [name, value] = Object.entries(step)[0];
       if (!own.cancelled) await STEPS[name](value, step);
     }

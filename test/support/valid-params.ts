@@ -59,6 +59,8 @@ export const VALID_PARAMS = {
   'node.drain': { node: 'nobody' },
   'node.resume': { node: 'nobody' },
   'node.forget': { node: 'nobody' },
+  'link.create': { session: `term_${'0'.repeat(32)}` },
+  'link.revoke': { session: `term_${'0'.repeat(32)}` },
   'token.create': { owner: 'me' },
   'token.revoke': { tokenId: '0123456789ab' },
 };

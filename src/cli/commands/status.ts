@@ -5,14 +5,17 @@ import { table } from '../table.js';
 
 const NOT_UP = 3;
 
-export async function printStatus(context: Context): Promise<number> {
+export async function printStatus(context: Context, consoleUrl?: string): Promise<number> {
   const { home, natsUrl, gatewayUrl, services } = (await context.local()).status();
   const address = natsUrl && withoutCredentials(natsUrl);
   const places = { up: '', nats: address ?? '', supervisor: home, gateway: gatewayUrl ?? '' };
   const rows = services.map(({ service, pid }) => [service, String(pid), places[service]]);
   const text =
     rows.length > 0 ? table([['SERVICE', 'PID', 'WHERE'], ...rows]) : 'The services are not up.';
-  await context.print({ home, natsUrl: address, gatewayUrl, services }, text);
+  await context.print(
+    { home, natsUrl: address, gatewayUrl, consoleUrl, services },
+    consoleUrl ? `${text}\n\nThe console, for one login:\n${consoleUrl}` : text,
+  );
   if ((await context.settings())['nats.url'] && !context.json)
     context.say(
       'This is about this machine. "holdfast node ls" shows the nodes on that NATS server.',

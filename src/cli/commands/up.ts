@@ -4,6 +4,7 @@ import { SERVICES, type Service } from '../../local/services-record.js';
 import { messageOf } from '../../protocol/errors.js';
 import { closeInheritedDescriptors } from '../../system/inherited-descriptors.js';
 import type { CliCommand } from '../command.js';
+import { consoleAddress } from '../console-address.js';
 import type { Context } from '../context.js';
 import { stopSignal } from '../stop-signal.js';
 import { printStatus } from './status.js';
@@ -14,6 +15,30 @@ interface Options {
   asDaemon?: boolean;
 }
 
+const LOGIN_RETRY_MS = 5000;
+
+async function printWithLogin(context: Context): Promise<void> {
+  const { gatewayUrl } = (await context.local()).status();
+  const login = async (url: string): Promise<string> => {
+    const { connectWith } = await import('../../client/connect.js');
+    const settings = { ...(await context.settings()), url: undefined };
+    const client = await connectWith(settings, {
+      retryForMs: LOGIN_RETRY_MS,
+      startServices: false,
+    });
+    return consoleAddress(client, url).finally(() => client.close());
+  };
+  const consoleUrl =
+    gatewayUrl &&
+    (await login(gatewayUrl).catch(
+      (error: unknown) =>
+        void context.say(
+          `No login to the console was made. ${messageOf(error)} "holdfast open" makes one.`,
+        ),
+    ));
+  await printStatus(context, consoleUrl);
+}
+
 async function runHere(context: Context, { only, asDaemon }: Options): Promise<void> {
   const signal = stopSignal();
   const tell = (message: DaemonMessage): boolean =>
@@ -22,7 +47,7 @@ async function runHere(context: Context, { only, asDaemon }: Options): Promise<v
   const onReady = (): void => {
     if (asDaemon) return void tell({ done: true });
     // Nobody need be reading.
-    printStatus(context).catch(() => {});
+    printWithLogin(context).catch(() => {});
     say('Ready. Ctrl-C stops the services, and sessions go on.');
   };
   process.title = 'holdfast up';
@@ -58,6 +83,6 @@ export const up: CliCommand<Options> = {
     const local = await context.local();
     if (local.running()) context.say('The services are already up.');
     await local.ensure({ only: options.only });
-    await printStatus(context);
+    await printWithLogin(context);
   },
 };

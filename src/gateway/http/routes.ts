@@ -9,6 +9,7 @@ import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { checkOrigin } from '../origin-check.js';
 import type { GatewayParts } from '../parts.js';
 import { toCallersError, Visit } from '../visit.js';
+import { ConsoleFiles } from './console-files.js';
 import { McpEndpoint } from './mcp-endpoint.js';
 import { openApi } from './openapi.js';
 import { streamEvents, streamFeed, streamOutput } from './streams.js';
@@ -17,7 +18,7 @@ import { streamEvents, streamFeed, streamOutput } from './streams.js';
 type HealthChecks = Record<'live' | 'ready', () => Promise<string | undefined>>;
 
 /** Every other route needs a token. The WebSocket asks for one in its handshake. */
-const OPEN_ROUTES = ['/', '/healthz', '/readyz'];
+const OPEN_ROUTES = ['/', '/assets/:name', '/login', '/healthz', '/readyz'];
 
 const COMMON_HEADERS = {
   'cache-control': 'no-store',
@@ -119,11 +120,21 @@ export function addRoutes(
     );
   });
 
+  const consoleFiles = new ConsoleFiles();
   app.route({
     method: 'GET',
     url: '/',
-    handler: async () => 'This is a Holdfast gateway. With a token, /openapi.json describes it.\n',
+    handler: (_request, reply) => consoleFiles.sendPage(reply),
     wsHandler: (socket, request) => onSocket(socket, request.raw),
+  });
+  app.get<{ Params: { name: string } }>('/assets/:name', (request, reply) =>
+    consoleFiles.sendAsset(request.params.name, request, reply),
+  );
+  app.post('/login', { bodyLimit: 1024 }, async (request, reply) => {
+    const { code } = decodeParams(bodyOf(request));
+    if (typeof code !== 'string') throw new HoldfastError('invalid_request', 'Give the "code".');
+    const token = await parts.gatekeeper.redeem(code, request.ip);
+    return sendJson(reply, 200, { ok: true, result: { token } });
   });
 
   for (const [url, check] of [

@@ -1,0 +1,118 @@
+// A morning's work on a small project, staged with real terminals and the scripted agent.
+import { mkdirSync } from 'node:fs';
+import { own, shell } from '../../test/support/scripted.js';
+import { commitAll, git, writeFiles } from '../../test/support/workspaces.js';
+
+const BEFORE = `export async function charge(order) {
+  const response = await gateway.post('/charges', order);
+  return response.body;
+}
+`;
+
+const AFTER = `export async function charge(order) {
+  const headers = { 'Idempotency-Key': order.id };
+  const response = await retry(() => gateway.post('/charges', order, headers));
+  return response.body;
+}
+`;
+
+const marked = (mark, text) => text.replace(/^(?=.)/gm, mark);
+const tool = (name, input, output) => ({ tool: name, title: name, unasked: true, input, output });
+
+const SCRIPTS = {
+  'A timeout can charge a customer twice. Find out why, and fix it.': [
+    { think: 'The client retries after a timeout, so the first request may have gone through.' },
+    tool('read_file', { path: 'src/charge.js' }, BEFORE),
+    {
+      say: 'A retry sends a **new** charge, since nothing ties it to the first. Two changes fix that:\n\n1. Send the order id as `Idempotency-Key`.\n2. Retry inside `charge`, so that every attempt has the same key.',
+    },
+    tool(
+      'edit',
+      { path: 'src/charge.js' },
+      `--- src/charge.js\n+++ src/charge.js\n${marked('-', BEFORE)}${marked('+', AFTER)}`,
+    ),
+    { usage: 380 },
+    shell('npm test -- src/charge.test.js', { title: 'Run the tests of charges' }),
+  ],
+  'Move the search page to the new API.': [
+    own('start', { session: 'dev-server', command: 'sleep 3000' }),
+    own('agent_start', { session: 'review', prompt: 'Review the search page.' }),
+    { gate: 'never' },
+  ],
+};
+
+const BUILD = String.raw`for part in cart checkout search; do printf '\e[32m✓\e[0m src/%s.test.js \e[2m(12 tests)\e[0m\n' $part; sleep 0.2; done`;
+
+export async function stage({ client, scratch }) {
+  const path = scratch.path('shop');
+  mkdirSync(path);
+  git(path, 'init', '-qb', 'main');
+  commitAll(path, {
+    '.gitignore': 'received\nran\nhistory-*\n',
+    'src/charge.js': BEFORE,
+    'README.md': '# Shop\n',
+    check: BUILD,
+  });
+  const { workspaceId } = (await client.call('workspace.create', { displayName: 'shop', path }))
+    .workspace;
+  const run = (title, command, more) =>
+    client.start({ title, command, workspaceId, profile: 'clean', ...more });
+  const agent = (name, title, text, more) =>
+    client.createAgent({
+      agentId: 'coder',
+      name,
+      title,
+      text,
+      workspaceId,
+      worktree: {},
+      env: { SCRIPTS: JSON.stringify(SCRIPTS) },
+      ...more,
+    });
+  writeFiles(scratch.user, {
+    'bin/lint': `#!/bin/sh\necho 'src/cart.js:41  "total" is never read'; echo '1 problem'; exit 1`,
+    'bin/migrate': `#!/bin/sh\necho '3 migrations are pending on staging.'; printf 'Apply them? [y/N] '; read answer`,
+    'bin/deploy': `#!/bin/sh\necho 'Signing release 2.4.0'; stty -echo; printf 'Key passphrase: '; read key`,
+  });
+  const program = (title, name) => run(title, `sh ~/bin/${name}`);
+  await run('Unit tests', 'bash check');
+  await program('Lint', 'lint');
+  await (await agent('notes', 'Write the release notes', 'Done.')).wait();
+  await program('Migrate staging', 'migrate');
+  await program('Release 2.4.0', 'deploy');
+  const [fixing, moving] = Object.keys(SCRIPTS);
+  const parent = await agent('search', 'Move search to the new API', moving, {
+    approvalMode: 'yolo',
+  });
+  const fixer = await agent('charges', 'Fix double charges', fixing);
+  await fixer.wait();
+  writeFiles(fixer.facts.cwd, {
+    'src/charge.js': AFTER,
+    'src/retry.js': 'export const retry = (work) => work().catch(work);\n',
+  });
+  await fixer.call('agent.queue', {
+    action: 'submit',
+    text: 'Then add a test for a timeout on the second attempt.',
+  });
+  const terminal = await run('Checkout tests', undefined, {
+    rows: 30,
+    cols: 100,
+    env: { PS1: String.raw`\[\e[36m\]shop\[\e[0m\] $ ` },
+  });
+  for (const command of [
+    'git --no-pager log --oneline --decorate',
+    'bash check',
+    'sh ~/bin/lint',
+    'ls --color',
+  ])
+    await terminal.exec(command);
+  await terminal.call('terminal.monitor', {
+    action: 'add',
+    definition: { condition: { kind: 'output_contains', pattern: 'FAIL' } },
+  });
+  await terminal.call('terminal.lease', {
+    action: 'acquire',
+    ttlMs: 600_000,
+    caller: { kind: 'agent', id: 'ci' },
+  });
+  return { fixer, parent, terminal };
+}

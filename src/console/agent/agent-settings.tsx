@@ -1,0 +1,101 @@
+// An agent's model and approval mode.
+import type { AgentFacts } from 'holdfast/browser';
+import type { ReactNode } from 'react';
+import { useAction, useQuery, useVisit } from '../state/visit.js';
+
+type Mode = AgentFacts['approvalMode'];
+
+export const MODES: [Mode, string][] = [
+  ['default', 'Ask first'],
+  ['auto-edit', 'Allow edits'],
+  ['auto', 'Agent decides'],
+  ['yolo', 'Allow everything'],
+];
+
+export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
+  const { client, overview } = useVisit();
+  const {
+    sessionId,
+    modelSelection,
+    approvalMode,
+    planMode,
+    approvalRevision,
+    capabilities,
+    runtimeReady,
+  } = facts;
+  const models =
+    useQuery('agent.models', { sessionId, peek: true }, runtimeReady).data?.models ?? [];
+  const offered = useQuery('agent.approval', { sessionId }, runtimeReady).data
+    ?.availableApprovalModes ?? [approvalMode];
+  const [run] = useAction();
+  const change = (call: () => Promise<{ session: AgentFacts }>): void =>
+    run(async () => overview.note((await call()).session));
+  const setApproval = (part: { approvalMode?: Mode; planMode?: boolean }): void =>
+    change(() =>
+      client.call('agent.setApproval', {
+        sessionId,
+        approvalMode,
+        ...part,
+        expectedRevision: approvalRevision,
+      }),
+    );
+  const { modelId = '', revision } = modelSelection;
+  return (
+    <>
+      {capabilities.modelChange && models.length > 0 && (
+        <select
+          aria-label="Model"
+          value={modelId}
+          onChange={({ target }) =>
+            change(() =>
+              client.call('agent.setModel', {
+                sessionId,
+                modelId: target.value,
+                expectedRevision: revision,
+              }),
+            )
+          }
+        >
+          {!models.some((each) => each.modelId === modelId) && (
+            <option value={modelId} disabled>
+              {modelId || 'Its default model'}
+            </option>
+          )}
+          {models.map((each) => (
+            <option key={each.modelId} value={each.modelId}>
+              {each.label}
+            </option>
+          ))}
+        </select>
+      )}
+      <select
+        aria-label="Approvals"
+        value={approvalMode}
+        onChange={({ target }) =>
+          setApproval({
+            approvalMode: offered.find((mode) => mode === target.value) ?? approvalMode,
+          })
+        }
+      >
+        {MODES.map(
+          ([mode, label]) =>
+            offered.includes(mode) && (
+              <option key={mode} value={mode}>
+                {label}
+              </option>
+            ),
+        )}
+      </select>
+      {(capabilities.planMode || planMode) && (
+        <label className="check">
+          <input
+            type="checkbox"
+            checked={planMode}
+            onChange={({ target }) => setApproval({ planMode: target.checked })}
+          />{' '}
+          Plan
+        </label>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+// An agent's page.
+import type { AgentFacts } from 'holdfast/browser';
+import type { ReactNode } from 'react';
+import { Tabs } from '../parts/tabs.js';
+import { Details } from '../session/details.js';
+import { useClock, useQuery, useVisit } from '../state/visit.js';
+import { Changes } from './changes.js';
+import { ContextUse } from './context-use.js';
+import { Conversation } from './conversation.js';
+import { Files } from './files.js';
+import { isUnderWay, Tasks } from './tasks.js';
+
+export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
+  const { may } = useVisit();
+  const { sessionId, workspace, worktree, phase, reachable } = facts;
+  const tasks = useQuery(
+    'task.list',
+    reachable ? { sessionId } : undefined,
+    `${phase} ${useClock(3000)}`,
+  );
+  const seesFiles = reachable && (may.operate || (may.roam && workspace !== undefined));
+  return (
+    <div className="agent-view">
+      <ContextUse facts={facts} />
+      <Tabs
+        label="About this agent"
+        tabs={[
+          { name: 'Conversation', panel: <Conversation facts={facts} /> },
+          reachable &&
+            may.roam &&
+            workspace &&
+            worktree && {
+              name: 'Changes',
+              panel: (
+                <Changes
+                  workspaceId={workspace.workspaceId}
+                  worktreeId={worktree.id}
+                  version={phase}
+                />
+              ),
+            },
+          seesFiles && { name: 'Files', panel: <Files sessionId={sessionId} version={phase} /> },
+          reachable && {
+            name: 'Tasks',
+            count: tasks.data?.tasks.filter(isUnderWay).length,
+            panel: <Tasks query={tasks} />,
+          },
+          {
+            name: 'Details',
+            panel: (
+              <div className="column">
+                <Details facts={facts} />
+              </div>
+            ),
+          },
+        ]}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,35 @@
+// Makes a part of a prompt from a file that a person has chosen.
+import type { Params } from 'holdfast/browser';
+import { size } from '../parts/format.js';
+
+/** The node has a limit of its own. This one keeps the page from reading a huge file. */
+const MAX_BYTES = 64 << 20;
+
+export const MAX_ATTACHMENTS = 32;
+
+export type Attachment = NonNullable<Params<'agent.prompt'>['input']>[number] & { name: string };
+
+export async function bytesOf(file: File): Promise<Uint8Array> {
+  if (file.size > MAX_BYTES) throw new Error(`${file.name} is over ${size(MAX_BYTES)}.`);
+  return new Uint8Array(await file.arrayBuffer());
+}
+
+export async function attachmentOf(file: File, takesImages: boolean): Promise<Attachment> {
+  const name = file.name.slice(0, 256) || 'pasted';
+  const data = await bytesOf(file);
+  if (/^image\/(?:png|jpeg|gif|webp)$/.test(file.type)) {
+    if (takesImages) return { type: 'input_image', name, mime_type: file.type, data };
+    throw new Error('This agent takes no images, or has not yet said that it does.');
+  }
+  try {
+    return {
+      type: 'input_file',
+      name,
+      text: new TextDecoder('utf-8', { fatal: true }).decode(data),
+    };
+  } catch {
+    throw new Error(
+      `${name} is neither text nor an image. Upload it under Files, and name it in the prompt.`,
+    );
+  }
+}

@@ -1,0 +1,116 @@
+// All the work in an agent's worktree, file by file.
+import type { Params, Result } from 'holdfast/browser';
+import { ChevronRight, GitBranch, RefreshCw } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Diff } from '../parts/code.js';
+import { counted } from '../parts/format.js';
+import { Answer, Empty } from '../parts/states.js';
+import { useQuery } from '../state/visit.js';
+
+/** So many files are open at first. Each costs a run of git. */
+const OPEN_FILES = 5;
+
+type Worktree = Pick<Params<'worktree.diff'>, 'workspaceId' | 'worktreeId'>;
+type File = Result<'worktree.diff'>['files'][number];
+
+interface FileProps {
+  worktree: Worktree;
+  file: File;
+  revision: string;
+  first: boolean;
+}
+
+function ChangedFile({
+  worktree,
+  file: { path, status, additions, deletions },
+  revision,
+  first,
+}: FileProps): ReactNode {
+  const [open, setOpen] = useState(first);
+  const query = useQuery('worktree.diff', open ? { ...worktree, path } : undefined, revision);
+  return (
+    <li className="tool">
+      <button
+        type="button"
+        className="fold-line"
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
+        <ChevronRight size={14} aria-hidden />
+        <code>{path}</code>
+        {status !== 'modified' && <span className="chip">{status}</span>}
+        {additions === undefined ? (
+          <span className="hint">binary</span>
+        ) : (
+          <>
+            <span className="plus">+{additions}</span>
+            <span className="minus">−{deletions}</span>
+          </>
+        )}
+      </button>
+      {open && (
+        <div className="tool-body">
+          <Answer to={query} what="its diff">
+            {({ patch, nextOffset }) => (
+              <>
+                <Diff
+                  lines={patch
+                    .slice(patch.indexOf('\n@@') + 1)
+                    .replace(/\n$/, '')
+                    .split('\n')}
+                />
+                {nextOffset !== undefined && (
+                  <p className="hint">
+                    This is its start. <code>holdfast worktree diff</code> gives all of it.
+                  </p>
+                )}
+              </>
+            )}
+          </Answer>
+        </div>
+      )}
+    </li>
+  );
+}
+
+export function Changes({ version, ...worktree }: Worktree & { version: unknown }): ReactNode {
+  const query = useQuery('worktree.diff', worktree, version);
+  const refresh = (
+    <Button icon={RefreshCw} onClick={query.reload}>
+      Refresh
+    </Button>
+  );
+  return (
+    <Answer to={query} what="the changes">
+      {({ files, fileCount, baseCommit, revision }) =>
+        fileCount === 0 ? (
+          <Empty icon={GitBranch} title="No changes yet" action={refresh}>
+            What the agent edits in its worktree shows here, committed or not.
+          </Empty>
+        ) : (
+          <div className="column padded broad">
+            <div className="line">
+              <span>
+                <strong>{counted(fileCount, 'file')}</strong> changed since{' '}
+                <code>{baseCommit.slice(0, 8)}</code>
+                {fileCount > files.length && `. These are the first ${files.length}.`}
+              </span>
+              <span className="spacer" />
+              {refresh}
+            </div>
+            <ul className="stack">
+              {files.map((file, index) => (
+                <ChangedFile
+                  key={file.path}
+                  {...{ worktree, file, revision }}
+                  first={index < OPEN_FILES}
+                />
+              ))}
+            </ul>
+          </div>
+        )
+      }
+    </Answer>
+  );
+}

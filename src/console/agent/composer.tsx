@@ -1,0 +1,131 @@
+// Where a person writes to an agent. During a turn, what they send is queued behind it.
+import type { AgentFacts } from 'holdfast/browser';
+import { ArrowUp, ListPlus, Paperclip, Square, X } from 'lucide-react';
+import { useRef, useState, type ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { complain, hasCode } from '../state/errors.js';
+import { recall, remember } from '../state/stored.js';
+import { useAction, useVisit } from '../state/visit.js';
+import { AgentSettings } from './agent-settings.js';
+import { attachmentOf, MAX_ATTACHMENTS, type Attachment } from './attachments.js';
+
+export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
+  const { client, overview } = useVisit();
+  const { sessionId, activeTurnId, capabilities } = facts;
+  const draftName = `draft.${sessionId}`;
+  const [text, setText] = useState(() => recall(draftName, 'sessionStorage') ?? '');
+  const [input, setInput] = useState<Attachment[]>([]);
+  const [[send, sending], [stop, stopping]] = [useAction(), useAction()];
+  const picker = useRef<HTMLInputElement>(null);
+  const write = (draft: string): void => {
+    setText(draft);
+    remember(draftName, draft || undefined, 'sessionStorage');
+  };
+  const attach = (files: FileList | null): void =>
+    void Promise.all(
+      [...(files ?? [])].map((file) => attachmentOf(file, capabilities.imageAttachments)),
+    )
+      .then((more) => {
+        if (input.length + more.length > MAX_ATTACHMENTS)
+          throw new Error(`A prompt takes ${MAX_ATTACHMENTS} files.`);
+        setInput((before) => [...before, ...more]);
+      })
+      .catch(complain);
+  const submit = async (): Promise<void> => {
+    if (!text.trim() && input.length === 0) return;
+    const prompt = { sessionId, text: text || undefined, input };
+    const queue = (): Promise<{ session: AgentFacts }> =>
+      client.call('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
+    const begin = (): Promise<{ session: AgentFacts }> =>
+      // Somebody else may just have begun a turn.
+      client
+        .call('agent.prompt', prompt)
+        .catch((error: unknown) =>
+          hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
+        );
+    overview.note((await (activeTurnId ? queue() : begin())).session);
+    write('');
+    setInput([]);
+  };
+  const cancel = async (): Promise<void> =>
+    overview.note(
+      (await client.call('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
+    );
+  return (
+    <form
+      className="composer"
+      onSubmit={(event) => {
+        event.preventDefault();
+        send(submit);
+      }}
+      onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
+      onDrop={(event) => {
+        if (event.dataTransfer.files.length > 0) event.preventDefault();
+        attach(event.dataTransfer.files);
+      }}
+    >
+      {input.length > 0 && (
+        <div className="line wraps">
+          {input.map((file, index) => (
+            <span key={index} className="chip">
+              {file.name}
+              <Button
+                look="quiet"
+                icon={X}
+                label={`Remove ${file.name}`}
+                onClick={() => setInput(input.filter((each) => each !== file))}
+              />
+            </span>
+          ))}
+        </div>
+      )}
+      <textarea
+        aria-label="Prompt"
+        placeholder={activeTurnId ? 'Queue a follow-up…' : 'Write a prompt…'}
+        rows={2}
+        readOnly={sending}
+        value={text}
+        onChange={({ target }) => write(target.value)}
+        onPaste={({ clipboardData }) => attach(clipboardData.files)}
+        onKeyDown={(event) => {
+          if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+          event.preventDefault();
+          send(submit);
+        }}
+      />
+      <div className="line wraps">
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          onChange={({ target }) => {
+            attach(target.files);
+            target.value = '';
+          }}
+        />
+        <Button
+          look="quiet"
+          icon={Paperclip}
+          label="Attach files"
+          onClick={() => picker.current?.click()}
+        />
+        <AgentSettings facts={facts} />
+        <span className="spacer" />
+        {capabilities.canCancel && (
+          <Button icon={Square} busy={stopping} onClick={() => stop(cancel)}>
+            Cancel turn
+          </Button>
+        )}
+        <Button
+          type="submit"
+          look="primary"
+          icon={activeTurnId ? ListPlus : ArrowUp}
+          busy={sending}
+        >
+          {activeTurnId ? 'Queue' : 'Send'}
+        </Button>
+      </div>
+    </form>
+  );
+}

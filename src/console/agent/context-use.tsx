@@ -1,0 +1,18 @@
+// How full an agent's context is.
+import type { AgentFacts } from 'holdfast/browser';
+import type { ReactNode } from 'react';
+
+export function ContextUse({ facts: { modelContext } }: { facts: AgentFacts }): ReactNode {
+  if (!modelContext?.contextWindowSize) return null;
+  const { inputTokens, contextWindowSize } = modelContext;
+  return (
+    <span
+      className="context-use"
+      title={`${inputTokens.toLocaleString('en')} of ${contextWindowSize.toLocaleString('en')} tokens`}
+    >
+      <progress aria-label="Context use" value={inputTokens} max={contextWindowSize} />
+      {Math.round((100 * inputTokens) / contextWindowSize)}%
+      <span className="wide-only"> of context</span>
+    </span>
+  );
+}

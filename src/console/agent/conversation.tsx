@@ -1,0 +1,55 @@
+// An agent's first tab: its transcript, what it asks, and what is to be said to it.
+import type { AgentFacts } from 'holdfast/browser';
+import type { ReactNode } from 'react';
+import { Badge } from '../parts/badge.js';
+import { useCell } from '../state/cell.js';
+import { sessionHref } from '../state/route.js';
+import { isLive } from '../state/status.js';
+import { useClock, useQuery, useVisit } from '../state/visit.js';
+import { Approval } from './approval.js';
+import { Composer } from './composer.js';
+import { Queue } from './queue.js';
+import { Transcript } from './transcript.js';
+
+export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
+  const { may, overview } = useVisit();
+  const { sessionId, lastSeq, activeTurnId, openActions } = facts;
+  const answers = isLive(facts) && facts.reachable;
+  // Others may change the queue, which has no event.
+  const queue = useQuery(
+    'agent.queue',
+    answers ? { sessionId, action: 'list' } : undefined,
+    `${activeTurnId} ${useClock(3000)}`,
+  );
+  const everyones = useCell(overview.actions).map(({ actionId }) => actionId);
+  const { actions = [] } =
+    useQuery(
+      'agent.actions',
+      answers ? { sessionId, includeChildren: may.roam } : undefined,
+      `${openActions && lastSeq} ${everyones}`,
+    ).data ?? {};
+  const { sessions } = overview.listing.get();
+  return (
+    <div className="conversation">
+      <Transcript facts={facts}>
+        {actions.map((action) => (
+          <div key={action.sessionId + action.actionId} className="card need waiting">
+            {action.sessionId !== sessionId && (
+              <div className="line">
+                <a href={sessionHref(action.sessionId)}>
+                  {sessions.get(action.sessionId)?.title ?? 'A child agent'}
+                </a>
+                <Badge status={['Needs approval', 'waiting']} />
+              </div>
+            )}
+            <Approval action={action} />
+          </div>
+        ))}
+      </Transcript>
+      <div className="column">
+        <Queue sessionId={sessionId} query={queue} />
+        {may.operate && answers && <Composer facts={facts} onQueued={queue.reload} />}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,153 @@
+// The files in an agent's folder: browse, search, read and upload.
+import { CornerLeftUp, File, FileText, Folder, Search, Upload } from 'lucide-react';
+import { useRef, useState, type ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Code } from '../parts/code.js';
+import { size } from '../parts/format.js';
+import { Answer, Empty } from '../parts/states.js';
+import { useAction, useQuery, useVisit } from '../state/visit.js';
+import { bytesOf } from './attachments.js';
+
+function Content({ sessionId, path }: { sessionId: string; path: string }): ReactNode {
+  const query = useQuery('workspace.readFile', { sessionId, path, peek: true });
+  return (
+    <Answer to={query} what="the file">
+      {({ text, byteLength, truncated, range }) => (
+        <>
+          <div className="line">
+            <code className="clipped">{path}</code>
+            <span className="hint">
+              {truncated && `The first ${size(range.end)} of `}
+              {size(byteLength)}
+            </span>
+          </div>
+          {text && <Code>{text}</Code>}
+        </>
+      )}
+    </Answer>
+  );
+}
+
+export function Files({ sessionId, version }: { sessionId: string; version: unknown }): ReactNode {
+  const { client, may } = useVisit();
+  const [{ directory, query, page }, look] = useState<{
+    directory: string;
+    query?: string;
+    page?: string;
+  }>({ directory: '.' });
+  const [shown, show] = useState<string>();
+  const listing = useQuery(
+    'workspace.files',
+    { sessionId, directory, query, page, peek: true },
+    version,
+  );
+  const [picker, [run, busy]] = [useRef<HTMLInputElement>(null), useAction()];
+  const upload = async (files: File[]): Promise<void> => {
+    for (const file of files) {
+      const path = `${directory}/${file.name}`;
+      await client.call('workspace.upload', {
+        sessionId,
+        path,
+        data: await bytesOf(file),
+        overwrite: false,
+      });
+      listing.reload();
+    }
+  };
+  return (
+    <div className="files">
+      <div className="card file-list">
+        <div className="panel line">
+          <label className="search">
+            <Search size={15} aria-hidden />
+            <input
+              type="search"
+              aria-label="Find a file"
+              placeholder="Find a file"
+              maxLength={256}
+              value={query ?? ''}
+              onChange={({ target }) => look({ directory, query: target.value || undefined })}
+            />
+          </label>
+          {may.operate && (
+            <Button
+              icon={Upload}
+              label="Upload to this folder"
+              busy={busy}
+              onClick={() => picker.current?.click()}
+            />
+          )}
+          <input
+            ref={picker}
+            type="file"
+            multiple
+            hidden
+            onChange={({ target }) => {
+              const files = [...(target.files ?? [])];
+              target.value = '';
+              run(() => upload(files));
+            }}
+          />
+        </div>
+        {directory !== '.' && (
+          <button
+            type="button"
+            className="fold-line"
+            aria-label={`Up from ${directory}`}
+            onClick={() => look({ directory: directory.replace(/\/?[^/]*$/, '') || '.' })}
+          >
+            <CornerLeftUp size={15} aria-hidden /> <strong className="clipped">{directory}</strong>
+          </button>
+        )}
+        <Answer to={listing} what="the files">
+          {({ entries, nextPage }) => (
+            <ul>
+              {entries
+                .toSorted((a, b) => Number(b.kind === 'directory') - Number(a.kind === 'directory'))
+                .map(({ path, name, kind }) => (
+                  <li key={path}>
+                    <button
+                      type="button"
+                      className="fold-line"
+                      aria-current={path === shown}
+                      onClick={() =>
+                        kind === 'directory' ? look({ directory: path }) : show(path)
+                      }
+                    >
+                      {kind === 'directory' ? (
+                        <Folder size={15} role="img" aria-label="folder" />
+                      ) : (
+                        <File size={15} aria-hidden />
+                      )}
+                      <span className="clipped">{query ? path : name}</span>
+                    </button>
+                  </li>
+                ))}
+              {entries.length === 0 && !nextPage && (
+                <li className="panel hint">
+                  {query ? 'No name holds that. Try fewer letters.' : 'This folder is empty.'}
+                </li>
+              )}
+              {nextPage && (
+                <li className="panel">
+                  <Button onClick={() => look({ directory, query, page: nextPage })}>
+                    Next page
+                  </Button>
+                </li>
+              )}
+            </ul>
+          )}
+        </Answer>
+      </div>
+      <div className="file-content">
+        {shown ? (
+          <Content sessionId={sessionId} path={shown} />
+        ) : (
+          <Empty icon={FileText} title="No file is open">
+            Choose one from the list to read it.
+          </Empty>
+        )}
+      </div>
+    </div>
+  );
+}

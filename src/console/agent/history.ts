@@ -1,0 +1,127 @@
+// The part of an agent's events that the page holds: the newest, and earlier ones when asked for.
+import type { Client, SessionEvent } from 'holdfast/browser';
+import { Cell } from '../state/cell.js';
+import { messageOf } from '../state/errors.js';
+import { paced, pause } from '../state/pacing.js';
+
+const PAGE_EVENTS = 300;
+
+/** The oldest are let go past this many, or past the second while a person reads further up. */
+const FOLLOWING_EVENTS = 600;
+const READING_EVENTS = 20_000;
+
+/** A longer message goes on in another piece, so that each is quick to draw. */
+const MERGED_LENGTH = 64 << 10;
+
+const DRAW_REST_MS = 60;
+const RETRY_MS = 2000;
+
+export interface Held {
+  /** An item's deltas are one event. */
+  events: SessionEvent[];
+  /** What to ask for to get the events before these. */
+  older?: string;
+  /** Those before these are no longer kept. */
+  gap?: boolean;
+  loaded: boolean;
+  error?: string;
+}
+
+type Delta = SessionEvent & { type: 'assistant_delta' | 'assistant_thought' };
+
+function isDelta(event: SessionEvent | undefined): event is Delta {
+  return event?.type === 'assistant_delta' || event?.type === 'assistant_thought';
+}
+
+export class History {
+  readonly held = new Cell<Held>({ events: [], loaded: false });
+  /** The end is in sight. */
+  following = true;
+  #state: Held = { events: [], loaded: false };
+  #publish = (): void => {};
+
+  constructor(
+    private readonly client: Client,
+    private readonly sessionId: string,
+  ) {}
+
+  async follow(signal: AbortSignal): Promise<void> {
+    const { client, sessionId } = this;
+    this.#publish = paced(
+      () => this.held.set({ ...this.#state, events: [...this.#state.events] }),
+      DRAW_REST_MS,
+      signal,
+    );
+    for (let after: number | undefined; !signal.aborted; await pause(RETRY_MS, signal)) {
+      try {
+        const session = await client.session(sessionId, { signal });
+        // A silent node's copies have its events, but no transcript.
+        if (after === undefined && !session.facts.reachable)
+          after = Math.max(0, session.facts.lastSeq - READING_EVENTS);
+        if (after === undefined) {
+          const page = await client.call(
+            'agent.transcript',
+            { sessionId, limit: PAGE_EVENTS },
+            { signal },
+          );
+          this.#set({
+            events: page.events,
+            older: page.olderCursor,
+            gap: page.gapThrough !== undefined,
+          });
+          after = page.lastEventId;
+        }
+        this.#set({ loaded: true, error: undefined });
+        for await (const event of session.events({ after, signal })) {
+          after = event.seq;
+          this.#add(event);
+        }
+        return;
+      } catch (error) {
+        this.#set({ error: messageOf(error) });
+      }
+    }
+  }
+
+  async loadOlder(): Promise<void> {
+    const { older: before } = this.#state;
+    this.following = false;
+    const page = await this.client.call('agent.transcript', {
+      sessionId: this.sessionId,
+      before,
+      limit: PAGE_EVENTS,
+    });
+    if (before !== this.#state.older) return;
+    this.#set({
+      events: [...page.events, ...this.#state.events],
+      older: page.olderCursor,
+      gap: page.gapThrough !== undefined,
+    });
+  }
+
+  #set(part: Partial<Held>): void {
+    this.#state = { ...this.#state, ...part };
+    this.#publish();
+  }
+
+  #add(event: SessionEvent): void {
+    const { events } = this.#state;
+    const last = events.at(-1);
+    if (
+      isDelta(event) &&
+      isDelta(last) &&
+      last.data.itemId === event.data.itemId &&
+      last.data.text.length < MERGED_LENGTH
+    )
+      events[events.length - 1] = {
+        ...event,
+        data: { ...last.data, text: last.data.text + event.data.text },
+      };
+    else events.push(event);
+    const most = this.following ? FOLLOWING_EVENTS : READING_EVENTS;
+    if (events.length <= most) return this.#publish();
+    // A merged event has the `seq` of its last part, so that is where the earlier ones end.
+    const dropped = events.splice(0, events.length - most + PAGE_EVENTS);
+    this.#set({ older: String((dropped.at(-1)?.seq ?? 0) + 1), gap: false });
+  }
+}

@@ -1,0 +1,79 @@
+// The follow-ups that wait for their turn.
+import type { Params, Result } from 'holdfast/browser';
+import { Pencil, Play, X } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Dialog, Field } from '../parts/dialog.js';
+import { showModal } from '../shell/modal.js';
+import { useAction, useVisit, type Query } from '../state/visit.js';
+
+export function Queue({
+  sessionId,
+  query,
+}: {
+  sessionId: string;
+  query: Query<Result<'agent.queue'>>;
+}): ReactNode {
+  const { client, may } = useVisit();
+  const [run] = useAction();
+  const waiting = query.data?.messages.filter(({ state }) => state === 'queued') ?? [];
+  if (waiting.length === 0) return null;
+  const change = (params: Omit<Params<'agent.queue'>, 'sessionId'>): Promise<unknown> =>
+    client.call('agent.queue', { sessionId, ...params }).finally(query.reload);
+  const edit = (messageId: string, expectedRevision: number, text: string): void =>
+    showModal((close) => (
+      <Dialog
+        title="Edit the follow-up"
+        onClose={close}
+        submit={{
+          label: 'Save',
+          run: (field) =>
+            change({ action: 'edit', messageId, expectedRevision, text: field('text') }),
+        }}
+      >
+        <Field label="Prompt">
+          <textarea name="text" rows={6} defaultValue={text} required />
+        </Field>
+      </Dialog>
+    ));
+  return (
+    <div className="queue" role="group" aria-label="Queued follow-ups">
+      <div className="line hint">
+        {query.data?.paused ? 'Queued, and paused since the last turn did not complete' : 'Queued'}
+        <span className="spacer" />
+        {query.data?.paused && may.operate && (
+          <Button icon={Play} onClick={() => run(() => change({ action: 'resume' }))}>
+            Resume
+          </Button>
+        )}
+      </div>
+      <ol>
+        {waiting.map(({ id, revision, text, truncated, attachments = [] }) => (
+          <li key={id} className="line">
+            <span className="clipped">
+              {[text, ...attachments.map(({ name }) => name)].filter(Boolean).join(' · ')}
+            </span>
+            <span className="spacer" />
+            {/* An edit replaces the whole message, so it is offered only for one that is all here. */}
+            {may.operate && !truncated && attachments.length === 0 && (
+              <Button
+                look="quiet"
+                icon={Pencil}
+                label="Edit"
+                onClick={() => edit(id, revision, text)}
+              />
+            )}
+            {may.operate && (
+              <Button
+                look="quiet"
+                icon={X}
+                label="Withdraw"
+                onClick={() => run(() => change({ action: 'withdraw', messageId: id }))}
+              />
+            )}
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}

@@ -1,0 +1,59 @@
+// Why a session failed, and the ways on from there.
+import type { SessionFacts } from 'holdfast/browser';
+import type { ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Code } from '../parts/code.js';
+import { LOST_BECAUSE } from '../state/status.js';
+import { useAction, useQuery, useVisit } from '../state/visit.js';
+
+export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
+  const { client, overview, may } = useVisit();
+  const { sessionId, lostReason, nextActions } = facts;
+  const [run, busy] = useAction();
+  const hasTail = facts.kind === 'terminal' && facts.cursor > 0;
+  const stream = facts.kind === 'terminal' && facts.stderrCursor ? 'stderr' : 'stdout';
+  const { data } = useQuery(
+    'terminal.read',
+    hasTail || stream === 'stderr' ? { sessionId, stream, tailLines: 4, peek: true } : undefined,
+  );
+  const text =
+    facts.kind === 'agent'
+      ? facts.failure?.message
+      : `${data?.text ?? ''}${data?.partial ?? ''}`.trimEnd().slice(-2000);
+  const offers = (method: string): boolean => may.operate && nextActions.includes(method);
+  const close = async (): Promise<void> =>
+    overview.note((await client.call('session.close', { sessionId })).session);
+  const prompt = async (form: HTMLFormElement): Promise<void> => {
+    const text = String(new FormData(form).get('text')).trim() || 'Go on.';
+    overview.note((await client.call('agent.prompt', { sessionId, text })).session);
+  };
+  return (
+    <>
+      {lostReason && (
+        <p className="hint">{LOST_BECAUSE[lostReason]} What it printed can still be read.</p>
+      )}
+      {text && <Code>{text}</Code>}
+      {offers('session.close') && (
+        <form
+          className="line actions"
+          onSubmit={(event) => {
+            event.preventDefault();
+            run(() => prompt(event.currentTarget));
+          }}
+        >
+          {offers('agent.prompt') && (
+            <>
+              <input name="text" aria-label="Next prompt" placeholder="Go on." autoComplete="off" />
+              <Button type="submit" look="primary" busy={busy}>
+                Prompt
+              </Button>
+            </>
+          )}
+          <Button busy={busy} onClick={() => run(close)}>
+            Close session
+          </Button>
+        </form>
+      )}
+    </>
+  );
+}

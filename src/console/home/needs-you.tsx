@@ -1,0 +1,115 @@
+// "Needs you": approvals, questions and failures, each with the means to answer it.
+import { CircleCheck, Server, X } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Approval } from '../agent/approval.js';
+import { NodeAdvice } from '../nodes/nodes.js';
+import { Badge, KindIcon } from '../parts/badge.js';
+import { Button } from '../parts/button.js';
+import { ago } from '../parts/format.js';
+import { Loading } from '../parts/states.js';
+import { useCell } from '../state/cell.js';
+import { useNeeds, type Need } from '../state/needs.js';
+import { NODES, sessionHref } from '../state/route.js';
+import { statusOf } from '../state/status.js';
+import { dismiss } from '../state/stored.js';
+import { useClock, useVisit } from '../state/visit.js';
+import { Question } from '../terminal/question.js';
+import { Failure } from './failure.js';
+
+/** Each card makes calls of its own, so only so many are shown at a time. */
+const CARDS = 6;
+
+function NeedCard({ need, now }: { need: Need; now: number }): ReactNode {
+  if (need.kind === 'node')
+    return (
+      <li className="card need bad">
+        <div className="line">
+          <Server size={16} aria-hidden />
+          <h3>
+            <a href={NODES}>{need.node.node}</a>
+          </h3>
+          <Badge status={['Unreachable', 'bad']} />
+        </div>
+        <NodeAdvice node={need.node.node} />
+      </li>
+    );
+  const { sessionId } = need.kind === 'approval' ? need.action : need.session;
+  const { title = 'An agent', kind = 'agent', node } = need.session ?? {};
+  return (
+    <li className={`card need ${need.kind === 'failure' ? 'bad' : 'waiting'}`}>
+      <div className="line">
+        <KindIcon kind={kind} />
+        <h3>
+          <a href={sessionHref(sessionId)}>{title}</a>
+        </h3>
+        <Badge
+          status={need.kind === 'approval' ? ['Needs approval', 'waiting'] : statusOf(need.session)}
+        />
+        <span className="spacer" />
+        <span className="hint wide-only">
+          {node} ·{' '}
+          {ago(need.kind === 'approval' ? need.action.requestedAt : need.session.lastActive, now)}
+        </span>
+        {need.kind !== 'approval' && (
+          <Button
+            look="quiet"
+            icon={X}
+            label={`Dismiss ${title}`}
+            onClick={() => dismiss([need.key])}
+          />
+        )}
+      </div>
+      {need.kind === 'approval' && <Approval action={need.action} />}
+      {need.kind === 'input' && <Question facts={need.session} />}
+      {need.kind === 'failure' && <Failure facts={need.session} />}
+    </li>
+  );
+}
+
+export function NeedsYou(): ReactNode {
+  const [needs, now] = [useNeeds(), useClock(10_000)];
+  const { loaded } = useCell(useVisit().overview.listing);
+  const [shown, setShown] = useState(CARDS);
+  const failures = needs.filter(({ kind }) => kind === 'failure');
+  return (
+    <section aria-labelledby="needs-you">
+      <div className="section-head">
+        <h2 id="needs-you">Needs you</h2>
+        {needs.length > 0 && <span className="count urgent">{needs.length}</span>}
+        <span className="spacer" />
+        {failures.length > 1 && (
+          <Button look="quiet" onClick={() => dismiss(failures.map(({ key }) => key))}>
+            Dismiss {failures.length} failures
+          </Button>
+        )}
+      </div>
+      {needs.length > 0 && (
+        <ul className="needs">
+          {needs.slice(0, shown).map((need) => (
+            // A half-typed answer stays while the program prints.
+            <NeedCard
+              key={need.kind === 'input' ? need.session.sessionId : need.key}
+              need={need}
+              now={now}
+            />
+          ))}
+        </ul>
+      )}
+      {needs.length > shown && (
+        <Button onClick={() => setShown(shown + 2 * CARDS)}>
+          Show more: {needs.length - shown} left
+        </Button>
+      )}
+      {needs.length === 0 && !loaded && <Loading what="what needs you" />}
+      {needs.length === 0 && loaded && (
+        <p className="card all-clear">
+          <CircleCheck size={16} aria-hidden />
+          <span>
+            <strong>Nothing needs you.</strong> Approvals, questions and failures will show here.
+            Turn on the bell to be told of them.
+          </span>
+        </p>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,177 @@
+// The forms that start a terminal or an agent.
+import type { Params } from 'holdfast/browser';
+import { Bot } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { MODES } from '../agent/agent-settings.js';
+import { Dialog, Field } from '../parts/dialog.js';
+import { Answer, Empty } from '../parts/states.js';
+import { showModal } from '../shell/modal.js';
+import { useCell } from '../state/cell.js';
+import { go, sessionHref } from '../state/route.js';
+import { useQuery, useVisit } from '../state/visit.js';
+import { takeOverOnArrival } from '../terminal/control.js';
+
+type Fields = (name: string) => string | undefined;
+
+function placeIn(
+  field: Fields,
+): Pick<Params<'terminal.start'>, 'title' | 'node' | 'cwd' | 'workspaceId' | 'cwdRelative'> {
+  const workspaceId = field('workspace');
+  const place = workspaceId
+    ? { workspaceId, cwdRelative: field('folder') }
+    : { cwd: field('folder'), node: field('node') };
+  return { ...place, title: field('title') };
+}
+
+function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
+  const nodes = useCell(useVisit().overview.nodes) ?? [];
+  const workspaces = useQuery('workspace.list', { limit: 1000 }).data?.workspaces ?? [];
+  const [workspace, setWorkspace] = useState('');
+  return (
+    <>
+      <div className="field-grid">
+        <Field label="Title">
+          <input name="title" placeholder="Optional" autoComplete="off" />
+        </Field>
+        {workspaces.length > 0 && (
+          <Field label="Workspace">
+            <select name="workspace" onChange={({ target }) => setWorkspace(target.value)}>
+              <option value="">None</option>
+              {workspaces.map(({ workspaceId, displayName }) => (
+                <option key={workspaceId} value={workspaceId}>
+                  {displayName}
+                </option>
+              ))}
+            </select>
+          </Field>
+        )}
+        <Field label="Folder">
+          <input
+            name="folder"
+            placeholder={workspace ? "The workspace's top" : 'The home folder'}
+            autoCapitalize="off"
+            spellCheck={false}
+          />
+        </Field>
+        {nodes.length > 1 && !workspace && (
+          <Field label="Node">
+            <select name="node">
+              <option value="">The least busy</option>
+              {nodes.map(({ node, state }) => state === 'up' && <option key={node}>{node}</option>)}
+            </select>
+          </Field>
+        )}
+      </div>
+      {withWorktree && workspace && (
+        <label className="check">
+          <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
+        </label>
+      )}
+    </>
+  );
+}
+
+function NewTerminal({ close }: { close(): void }): ReactNode {
+  const { client } = useVisit();
+  const run = async (field: Fields): Promise<void> => {
+    const command = field('command');
+    const { id } = await client.start({ ...placeIn(field), command });
+    if (!command) takeOverOnArrival(id);
+    go(sessionHref(id));
+  };
+  return (
+    <Dialog title="New terminal" onClose={close} submit={{ label: 'Start', run }}>
+      <Field label="Command">
+        <input
+          name="command"
+          className="mono"
+          placeholder="Leave it empty for a shell"
+          autoCapitalize="off"
+          spellCheck={false}
+        />
+      </Field>
+      <PlaceFields />
+    </Dialog>
+  );
+}
+
+function NewAgent({ close }: { close(): void }): ReactNode {
+  const { client } = useVisit();
+  const catalog = useQuery('agent.catalog', {});
+  const agents = catalog.data?.agents.filter(({ installed }) => installed) ?? [];
+  const [chosen, choose] = useState<string>();
+  const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
+  const modes = MODES.filter(([mode]) => mode !== 'auto');
+  const run = async (field: Fields): Promise<void> => {
+    const { id } = await client.createAgent({
+      ...placeIn(field),
+      ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
+      approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
+      planMode: field('plan') !== undefined,
+      worktree: field('worktree') ? {} : undefined,
+    });
+    go(sessionHref(id));
+  };
+  if (catalog.data && !agent)
+    return (
+      <Dialog key="none" title="New agent" onClose={close}>
+        <Empty icon={Bot} title="No agent is installed">
+          Install Qwen Code or OpenCode on a node. <code>holdfast agent catalog</code> shows what
+          each node has.
+        </Empty>
+      </Dialog>
+    );
+  return (
+    <Dialog title="New agent" onClose={close} submit={agent && { label: 'Start', run }}>
+      <Field label="Prompt">
+        <textarea name="text" rows={4} placeholder="What should it do?" />
+      </Field>
+      <Answer to={catalog} what="the agents">
+        {() => (
+          <div className="field-grid thirds">
+            <Field label="Agent">
+              <select onChange={({ target }) => choose(target.value)}>
+                {agents.map(({ agentId }) => (
+                  <option key={agentId}>{agentId}</option>
+                ))}
+              </select>
+            </Field>
+            <Field label="Model">
+              <select name="model" key={agent?.agentId}>
+                <option value="">Its default</option>
+                {agent?.models.map(({ modelId, label }) => (
+                  <option key={modelId} value={modelId}>
+                    {label}
+                  </option>
+                ))}
+              </select>
+            </Field>
+            <Field label="Approvals">
+              <select name="mode">
+                {modes.map(([mode, label]) => (
+                  <option key={mode} value={mode}>
+                    {label}
+                  </option>
+                ))}
+              </select>
+            </Field>
+          </div>
+        )}
+      </Answer>
+      <PlaceFields withWorktree />
+      {agent?.planMode && (
+        <label className="check">
+          <input type="checkbox" name="plan" /> Only plan: deny its commands and edits
+        </label>
+      )}
+    </Dialog>
+  );
+}
+
+export function startTerminal(): void {
+  showModal((close) => <NewTerminal close={close} />);
+}
+
+export function startAgent(): void {
+  showModal((close) => <NewAgent close={close} />);
+}

@@ -1,0 +1,7 @@
+// The web console's entry point.
+import { createRoot } from 'react-dom/client';
+import { Gate } from './shell/gate.js';
+import './styles/index.css';
+
+const root = document.getElementById('root');
+if (root) createRoot(root).render(<Gate />);

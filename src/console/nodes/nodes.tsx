@@ -1,0 +1,90 @@
+// The nodes, with their load, and draining for an admin.
+import { Server } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Badge } from '../parts/badge.js';
+import { Button } from '../parts/button.js';
+import { Loading } from '../parts/states.js';
+import { useCell } from '../state/cell.js';
+import type { NodeFacts } from '../state/overview.js';
+import type { Status } from '../state/status.js';
+import { useAction, useVisit } from '../state/visit.js';
+
+function statusOfNode({ state, silent, sessions }: NodeFacts): Status {
+  if (state === 'unreachable') return ['Unreachable', 'bad'];
+  if (silent) return ['Not answering', 'waiting'];
+  return state === 'up' ? ['Up', 'good'] : [sessions > 0 ? 'Draining' : 'Drained', 'waiting'];
+}
+
+export function NodeAdvice({ node }: { node: string }): ReactNode {
+  return (
+    <p className="hint">
+      Its sessions may still be running. Start its supervisor again, or if the machine is gone for
+      good, run <code>holdfast node forget {node}</code>.
+    </p>
+  );
+}
+
+function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
+  const { client, overview, may } = useVisit();
+  const [run, busy] = useAction();
+  const { node, state, sessions, capacity, version, agents, labels } = facts;
+  const toggle = (): Promise<void> =>
+    client.call(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.reviewNodes);
+  return (
+    <li className="card node">
+      <div className="line">
+        <Server size={16} aria-hidden />
+        <h2>{node}</h2>
+        <Badge status={statusOfNode(facts)} />
+        <span className="spacer" />
+        {may.administer && state !== 'unreachable' && (
+          <Button busy={busy} onClick={() => run(toggle)}>
+            {state === 'up' ? 'Drain' : 'Resume'}
+          </Button>
+        )}
+      </div>
+      <div className="load">
+        <strong>{sessions.toLocaleString('en')}</strong> of {capacity.toLocaleString('en')} sessions
+        <progress aria-label={`The load of ${node}`} value={sessions} max={capacity} />
+      </div>
+      <dl className="facts">
+        <dt>Version</dt>
+        <dd>{version}</dd>
+        <dt>Agents</dt>
+        <dd>{agents.join(', ') || 'None installed'}</dd>
+        <dt>Labels</dt>
+        <dd>
+          {Object.entries(labels)
+            .map((pair) => pair.join('='))
+            .join(', ') || 'None'}
+        </dd>
+      </dl>
+      {state === 'unreachable' && <NodeAdvice node={node} />}
+    </li>
+  );
+}
+
+export function Nodes(): ReactNode {
+  const nodes = useCell(useVisit().overview.nodes);
+  return (
+    <div className="page">
+      <section>
+        <div className="section-head">
+          <h1>Nodes</h1>
+          <p className="hint">
+            A node that is draining takes no new sessions. Those that it has go on.
+          </p>
+        </div>
+        {nodes ? (
+          <ul className="nodes">
+            {nodes.map((facts) => (
+              <NodeCard key={facts.node} facts={facts} />
+            ))}
+          </ul>
+        ) : (
+          <Loading what="the nodes" />
+        )}
+      </section>
+    </div>
+  );
+}

@@ -1,0 +1,56 @@
+// Blocks of a program's text: as it is, or as a diff.
+import { structuredPatch } from 'diff';
+import { useState, type ReactNode } from 'react';
+import { Button } from './button.js';
+import { counted, visible } from './format.js';
+
+/** A diff shows this many lines at a time. */
+const LINES = 1000;
+
+/** Texts that differ more are shown whole, since finding their diff takes long. */
+const MAX_EDITS = 1000;
+
+const LOOKS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
+
+/** It can take the focus, so that a keyboard can scroll it. */
+export function Code({ children }: { children: ReactNode }): ReactNode {
+  return (
+    <pre className="code" tabIndex={0}>
+      {children}
+    </pre>
+  );
+}
+
+/** Each line begins with its mark, as in a unified diff. */
+export function Diff({ lines }: { lines: string[] }): ReactNode {
+  const [shown, setShown] = useState(LINES);
+  return (
+    <>
+      <pre className="code diff" tabIndex={0}>
+        {lines.slice(0, shown).map((line, index) => (
+          <span key={index} className={LOOKS[line.charAt(0)]}>
+            {visible(line.replace(/\r$/, ''))}
+            {'\n'}
+          </span>
+        ))}
+      </pre>
+      {lines.length > shown && (
+        <Button onClick={() => setShown(shown + LINES)}>
+          Show more: {counted(lines.length - shown, 'line')} left
+        </Button>
+      )}
+    </>
+  );
+}
+
+export function diffLines(before: string, after: string): string[] {
+  const whole = (text: string): string => text && text.replace(/\n?$/, '\n');
+  const patch = structuredPatch('', '', whole(before), whole(after), '', '', {
+    maxEditLength: MAX_EDITS,
+  });
+  if (patch)
+    return patch.hunks.flatMap(({ lines }, index) => (index > 0 ? ['@@', ...lines] : lines));
+  const marked = (mark: string, text: string): string[] =>
+    text ? text.split('\n').map((line) => mark + line) : [];
+  return [...marked('-', before), ...marked('+', after)];
+}

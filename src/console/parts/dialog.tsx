@@ -1,0 +1,74 @@
+// A modal form. The browser keeps the focus in it, and closes it on Escape.
+import { X } from 'lucide-react';
+import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { messageOf } from '../state/errors.js';
+import { useAction } from '../state/visit.js';
+import { Button } from './button.js';
+import { Problem } from './states.js';
+
+interface Props {
+  title: string;
+  onClose(): void;
+  /** `run` is given the fields by their names. The dialog closes once it has succeeded, unless it `stays`. */
+  submit?: {
+    label: string;
+    danger?: boolean;
+    stays?: boolean;
+    run(field: (name: string) => string | undefined): Promise<unknown>;
+  };
+  children: ReactNode;
+}
+
+export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
+  const [ref, titleId] = [useRef<HTMLDialogElement>(null), useId()];
+  const [error, setError] = useState<string>();
+  const [run, busy] = useAction((thrown) => setError(messageOf(thrown)));
+  const close = (): void => ref.current?.close();
+  useLayoutEffect(() => {
+    ref.current?.showModal();
+    ref.current?.querySelector<HTMLElement>('.fields :is(input, textarea, select)')?.focus();
+  }, [ref]);
+  const send = async (form: HTMLFormElement): Promise<void> => {
+    const fields = new FormData(form);
+    setError(undefined);
+    await submit?.run((name) => String(fields.get(name) ?? '').trim() || undefined);
+    if (!submit?.stays) close();
+  };
+  return (
+    <dialog ref={ref} aria-labelledby={titleId} onClose={onClose}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          run(() => send(event.currentTarget));
+        }}
+        onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
+          if (key === 'Enter' && (ctrlKey || metaKey)) currentTarget.requestSubmit();
+        }}
+      >
+        <div className="dialog-head">
+          <h2 id={titleId}>{title}</h2>
+          <Button look="quiet" icon={X} label="Close this dialog" onClick={close} />
+        </div>
+        <div className="fields">{children}</div>
+        {error && <Problem>{error}</Problem>}
+        {submit && (
+          <div className="dialog-foot">
+            <Button onClick={close}>{submit.stays ? 'Done' : 'Cancel'}</Button>
+            <Button type="submit" look={submit.danger ? 'danger' : 'primary'} busy={busy}>
+              {submit.label}
+            </Button>
+          </div>
+        )}
+      </form>
+    </dialog>
+  );
+}
+
+export function Field({ label, children }: { label: string; children: ReactNode }): ReactNode {
+  return (
+    <label className="field">
+      <span>{label}</span>
+      {children}
+    </label>
+  );
+}

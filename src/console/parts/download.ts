@@ -1,0 +1,8 @@
+// Saves bytes as a file. They are never given a type that a browser would show.
+
+export function download(name: string, parts: (string | Uint8Array)[]): void {
+  const bytes = parts.map((part) => (typeof part === 'string' ? part : new Uint8Array(part)));
+  const href = URL.createObjectURL(new Blob(bytes, { type: 'application/octet-stream' }));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,56 @@
+// Tabs, of which only the chosen one is drawn.
+import { useId, useState, type ReactNode } from 'react';
+import { moveFocus } from './arrow-keys.js';
+
+export interface Tab {
+  name: string;
+  count?: number;
+  panel: ReactNode;
+}
+
+export function Tabs({
+  label,
+  tabs,
+}: {
+  label: string;
+  tabs: (Tab | false | undefined)[];
+}): ReactNode {
+  const [chosen, choose] = useState<string>();
+  const id = useId();
+  const offered = tabs.flatMap((tab) => tab || []);
+  const shown = offered.find(({ name }) => name === chosen) ?? offered[0];
+  return (
+    <div className="tabs">
+      <div
+        role="tablist"
+        aria-label={label}
+        onKeyDown={(event) => moveFocus(event, 'ArrowLeft', 'ArrowRight')?.click()}
+      >
+        {offered.map(({ name, count }) => (
+          <button
+            key={name}
+            type="button"
+            role="tab"
+            id={id + name}
+            aria-selected={name === shown?.name}
+            aria-controls={id}
+            tabIndex={name === shown?.name ? 0 : -1}
+            onClick={() => choose(name)}
+          >
+            {name}
+            {Boolean(count) && <span className="count">{count}</span>}
+          </button>
+        ))}
+      </div>
+      <div
+        key={shown?.name}
+        role="tabpanel"
+        id={id}
+        aria-labelledby={id + shown?.name}
+        tabIndex={0}
+      >
+        {shown?.panel}
+      </div>
+    </div>
+  );
+}

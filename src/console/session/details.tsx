@@ -1,0 +1,42 @@
+// A session's plain facts.
+import type { SessionFacts } from 'holdfast/browser';
+import { Fragment, type ReactNode } from 'react';
+import { size } from '../parts/format.js';
+
+export function Details({ facts }: { facts: SessionFacts }): ReactNode {
+  const own =
+    facts.kind === 'agent'
+      ? { Agent: facts.agentId, Model: facts.modelSelection.modelId, Approvals: facts.approvalMode }
+      : {
+          Command: facts.command ?? facts.shell,
+          Size: facts.pty ? `${facts.cols} × ${facts.rows}` : 'Pipes',
+          Output: size(facts.cursor + (facts.stderrCursor ?? 0)),
+        };
+  const rows = {
+    ...{
+      Id: facts.sessionId,
+      Name: facts.name,
+      ...own,
+      Folder: facts.cwd,
+      Branch: facts.worktree?.branch,
+    },
+    ...{ Node: facts.node, Process: facts.pid, Sandbox: facts.sandbox },
+    Started: new Date(facts.createdAt).toLocaleString(),
+    Labels: Object.entries(facts.labels)
+      .map((pair) => pair.join('='))
+      .join(', '),
+  };
+  return (
+    <dl className="facts panel">
+      {Object.entries(rows).map(
+        ([name, value]) =>
+          Boolean(value) && (
+            <Fragment key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </Fragment>
+          ),
+      )}
+    </dl>
+  );
+}

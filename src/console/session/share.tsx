@@ -1,0 +1,76 @@
+// Makes and revokes read-only links to a session.
+import { Check, Copy, Link2Off } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Dialog, Field } from '../parts/dialog.js';
+import { counted, span } from '../parts/format.js';
+import { messageOf } from '../state/errors.js';
+import { GATEWAY_URL } from '../state/login.js';
+import { useAction, useVisit } from '../state/visit.js';
+
+const LIFETIMES_MS = [1, 24, 7 * 24, 30 * 24].map((hours) => hours * 3_600_000);
+
+export function Share({ sessionId, close }: { sessionId: string; close(): void }): ReactNode {
+  const { client } = useVisit();
+  const [{ link, note }, show] = useState<{ link?: string; note?: string }>({});
+  const [act, busy] = useAction((error) => show({ link, note: messageOf(error) }));
+  const run = async (field: (name: string) => string | undefined): Promise<void> => {
+    const { token } = await client.call('link.create', {
+      session: sessionId,
+      ttlMs: Number(field('ttl')),
+    });
+    if (!token) throw new Error('The link was lost on its way here. Make another.');
+    show({ link: `${GATEWAY_URL}#token=${token}` });
+  };
+  const revoke = async (): Promise<void> =>
+    show({
+      note: `${counted((await client.call('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
+    });
+  const copy = (): Promise<void> =>
+    navigator.clipboard.writeText(link ?? '').then(() => show({ link, note: 'Copied.' }));
+  return (
+    <Dialog
+      title="Share a read-only link"
+      onClose={close}
+      submit={{ label: 'Make a link', stays: true, run }}
+    >
+      <p>
+        Anyone who has the link, and can reach this gateway, sees all that this session has shown
+        and will show. They can't type, and see no other session.
+      </p>
+      <Field label="It lasts">
+        <select name="ttl" defaultValue={LIFETIMES_MS[1]}>
+          {LIFETIMES_MS.map((ms) => (
+            <option key={ms} value={ms}>
+              {span(ms)}
+            </option>
+          ))}
+        </select>
+      </Field>
+      {link && (
+        <div className="line actions">
+          <input
+            readOnly
+            className="mono"
+            aria-label="Link"
+            value={link}
+            onFocus={({ target }) => target.select()}
+          />
+          {isSecureContext && (
+            <Button icon={note === 'Copied.' ? Check : Copy} onClick={() => act(copy)}>
+              Copy
+            </Button>
+          )}
+        </div>
+      )}
+      <div className="line">
+        <Button icon={Link2Off} busy={busy} onClick={() => act(revoke)}>
+          Revoke its links
+        </Button>
+        <span className="hint" role="status">
+          {note}
+        </span>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,90 @@
+// The frame around every view: the top bar, the connection's state, and the shortcuts.
+import { LoaderCircle, X } from 'lucide-react';
+import { useEffect, useRef, type ReactNode } from 'react';
+import { Home } from '../home/home.js';
+import { Nodes } from '../nodes/nodes.js';
+import { Button } from '../parts/button.js';
+import { Guard, Problem } from '../parts/states.js';
+import { SessionPage } from '../session/session-page.js';
+import { useCell } from '../state/cell.js';
+import { complaint } from '../state/errors.js';
+import { trouble } from '../state/login.js';
+import { route } from '../state/route.js';
+import { useVisit } from '../state/visit.js';
+import { Modal } from './modal.js';
+import { useShortcuts } from './shortcuts.js';
+import { TopBar } from './top-bar.js';
+
+function Reconnecting(): ReactNode {
+  const cause = useCell(trouble);
+  return (
+    <div role="status">
+      {cause && (
+        <div className="reconnecting">
+          <LoaderCircle className="spin" size={15} aria-hidden />
+          <span>
+            <strong>Reconnecting…</strong> Sessions keep running, and this page will catch up.{' '}
+            {cause}
+          </span>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Toast(): ReactNode {
+  const message = useCell(complaint);
+  return (
+    message && (
+      <div className="toast">
+        <Problem>{message}</Problem>
+        <Button
+          look="quiet"
+          icon={X}
+          label="Dismiss this message"
+          onClick={() => complaint.set(undefined)}
+        />
+      </div>
+    )
+  );
+}
+
+export function App(): ReactNode {
+  const linked = useVisit().client.login?.sessionId;
+  const place = useCell(route);
+  const sessionId = linked ?? (place.view === 'session' ? place.sessionId : undefined);
+  const page = sessionId ?? place.view;
+  const main = useRef<HTMLElement>(null);
+  const firstPage = useRef<string>(page);
+  useShortcuts();
+  useEffect(() => {
+    // What had the focus has gone with the last view.
+    if (page !== firstPage.current && !main.current?.contains(document.activeElement))
+      main.current?.focus();
+    if (page !== firstPage.current) firstPage.current = '';
+    complaint.set(undefined);
+  }, [page]);
+  return (
+    <div className="app">
+      <TopBar sessionId={sessionId} />
+      <Reconnecting />
+      <main ref={main} key={page} tabIndex={-1}>
+        <Guard
+          fallback={
+            <Problem retry={() => location.reload()}>This view could not be drawn.</Problem>
+          }
+        >
+          {sessionId ? (
+            <SessionPage sessionId={sessionId} />
+          ) : place.view === 'nodes' ? (
+            <Nodes />
+          ) : (
+            <Home />
+          )}
+        </Guard>
+        <Toast />
+      </main>
+      <Modal />
+    </div>
+  );
+}

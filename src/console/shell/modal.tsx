@@ -1,0 +1,15 @@
+// The one dialog that is open. It is held here, so that it outlasts the row that opened it.
+import type { ReactNode } from 'react';
+import { Cell, useCell } from '../state/cell.js';
+
+type Draw = (close: () => void) => ReactNode;
+
+const modal = new Cell<Draw | undefined>(undefined);
+
+export function showModal(draw: Draw): void {
+  modal.set(draw);
+}
+
+export function Modal(): ReactNode {
+  return useCell(modal)?.(() => modal.set(undefined));
+}

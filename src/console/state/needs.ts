@@ -1,0 +1,72 @@
+// What needs a person, most urgent first.
+import type { Action, SessionFacts, TerminalFacts } from 'holdfast/browser';
+import { useMemo } from 'react';
+import { useCell } from './cell.js';
+import type { NodeFacts } from './overview.js';
+import { statusOf } from './status.js';
+import { dismissed } from './stored.js';
+import { useVisit } from './visit.js';
+
+/** An older failure is only in the list of sessions. */
+const FAILURE_MS = 86_400_000;
+
+/** A key names one occasion, so that a new question or failure comes back after a dismissal. */
+export type Need = { key: string } & (
+  | { kind: 'approval'; action: Action; session?: SessionFacts }
+  | { kind: 'input'; session: TerminalFacts }
+  | { kind: 'failure'; session: SessionFacts }
+  | { kind: 'node'; node: NodeFacts }
+);
+
+function needOf(session: SessionFacts): Need | [] {
+  const [[, tone], { sessionId, lifecycle }] = [statusOf(session), session];
+  if (session.kind === 'terminal' && tone === 'waiting' && session.attention !== 'user_takeover')
+    return { key: `${sessionId}:${session.cursor}`, kind: 'input', session };
+  // An agent hears of its own commands' statuses.
+  const isAgents = session.parentId && lifecycle === 'exited';
+  if (
+    tone !== 'bad' ||
+    isAgents ||
+    (lifecycle === 'exited' && session.lastActive + FAILURE_MS < Date.now())
+  )
+    return [];
+  const occasion = session.kind === 'agent' ? session.admittedAt : lifecycle;
+  return { key: `${sessionId}:${occasion}`, kind: 'failure', session };
+}
+
+export function useNeeds(): Need[] {
+  const { overview } = useVisit();
+  const { sessions } = useCell(overview.listing);
+  const [actions, nodes, putAway] = [
+    useCell(overview.actions),
+    useCell(overview.nodes),
+    useCell(dismissed),
+  ];
+  const hidden = useMemo(() => new Set(putAway.split(' ')), [putAway]);
+  return useMemo(() => {
+    const others = [...sessions.values()]
+      .sort((a, b) => a.createdAt - b.createdAt)
+      .flatMap(needOf)
+      .filter(({ key }) => !hidden.has(key));
+    return [
+      ...actions.map((action): Need => ({
+        key: `${action.sessionId}:${action.actionId}`,
+        kind: 'approval',
+        action,
+        session: sessions.get(action.sessionId),
+      })),
+      ...others.filter(({ kind }) => kind === 'input'),
+      ...(nodes ?? []).flatMap((node): Need | [] =>
+        node.state === 'unreachable' ? { key: node.node, kind: 'node', node } : [],
+      ),
+      ...others.filter(({ kind }) => kind === 'failure').reverse(),
+    ];
+  }, [sessions, actions, nodes, hidden]);
+}
+
+export function headlineOf(need: Need): string {
+  if (need.kind === 'node') return `The node ${need.node.node} is unreachable`;
+  const title = need.session?.title ?? 'An agent';
+  if (need.kind === 'approval') return `${title} asks to use ${need.action.toolName}`;
+  return `${title}: ${statusOf(need.session)[0]}`;
+}

@@ -1,0 +1,30 @@
+// Which view is shown. It is in the address's fragment, so the gateway has one page to serve.
+import { Cell } from './cell.js';
+
+export type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
+
+export const HOME = '#/';
+export const NODES = '#/nodes';
+
+export function sessionHref(sessionId: string): string {
+  return `#/sessions/${sessionId}`;
+}
+
+function read(): Route {
+  const sessionId = /^#\/sessions\/(\w{1,64})$/.exec(location.hash)?.[1];
+  if (sessionId) return { view: 'session', sessionId };
+  return { view: location.hash === NODES ? 'nodes' : 'home' };
+}
+
+export const route = new Cell(read());
+addEventListener('hashchange', () => route.set(read()));
+
+export function go(href: string): void {
+  location.hash = href;
+}
+
+/** The address that it replaces leaves the history. */
+export function replaceAddress(href: string): void {
+  history.replaceState(null, '', href);
+  route.set(read());
+}

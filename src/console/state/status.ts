@@ -1,0 +1,46 @@
+// A session's state in a few words.
+import type { AgentFacts, SessionFacts, TerminalFacts } from 'holdfast/browser';
+
+export type Tone = 'busy' | 'idle' | 'waiting' | 'good' | 'bad' | 'over';
+export type Status = [label: string, tone: Tone];
+
+const PHASES: Record<AgentFacts['phase'], Status> = {
+  created: ['Idle', 'idle'],
+  admitted: ['Starting', 'busy'],
+  runtime_starting: ['Starting', 'busy'],
+  agent_running: ['Working', 'busy'],
+  waiting_runtime: ['Working', 'busy'],
+  tool_running: ['Running a tool', 'busy'],
+  cancelling: ['Cancelling', 'busy'],
+  completed: ['Done', 'good'],
+  failed: ['Failed', 'bad'],
+  cancelled: ['Cancelled', 'idle'],
+};
+
+export function isLive({ lifecycle }: SessionFacts): boolean {
+  return lifecycle === 'created' || lifecycle === 'running';
+}
+
+function terminalStatus({ lifecycle, exitCode, signal, activity }: TerminalFacts): Status {
+  if (lifecycle === 'exited')
+    return exitCode === 0 ? ['Exited 0', 'good'] : [signal ?? `Exited ${exitCode}`, 'bad'];
+  if (activity.state === 'needs_input')
+    return [activity.secret ? 'Needs a password' : 'Needs input', 'waiting'];
+  return activity.state === 'prompt' ? ['At a prompt', 'idle'] : ['Running', 'busy'];
+}
+
+export function statusOf(facts: SessionFacts): Status {
+  if (facts.lifecycle === 'closed') return [facts.archived ? 'Archived' : 'Closed', 'over'];
+  if (facts.lifecycle === 'lost') return ['Lost', 'bad'];
+  if (!facts.reachable && isLive(facts)) return ['Unreachable', 'over'];
+  if (facts.kind === 'terminal') return terminalStatus(facts);
+  if (facts.openActions > 0) return ['Needs approval', 'waiting'];
+  return facts.failure && !facts.activeTurnId ? PHASES.failed : PHASES[facts.phase];
+}
+
+export const LOST_BECAUSE: Record<NonNullable<SessionFacts['lostReason']>, string> = {
+  keeper_died: 'The process that held it was killed.',
+  rebooted: 'Its machine restarted.',
+  state_corrupt: 'Its stored state is damaged.',
+  node_gone: 'Its node was forgotten.',
+};

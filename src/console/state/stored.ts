@@ -1,0 +1,46 @@
+// What this browser remembers. A browser may refuse all storage, and the console then forgets.
+import { Cell } from './cell.js';
+
+type Shelf = 'localStorage' | 'sessionStorage';
+
+export function recall(name: string, shelf: Shelf = 'localStorage'): string | undefined {
+  try {
+    return window[shelf].getItem(`holdfast.${name}`) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function remember(name: string, value?: string, shelf: Shelf = 'localStorage'): void {
+  try {
+    if (value === undefined) window[shelf].removeItem(`holdfast.${name}`);
+    else window[shelf].setItem(`holdfast.${name}`, value);
+  } catch {
+    // See above.
+  }
+}
+
+/** It is the same in every tab. */
+class Preference extends Cell<string> {
+  constructor(private readonly name: string) {
+    super(recall(name) ?? '');
+    addEventListener('storage', () => super.set(recall(name) ?? ''));
+  }
+
+  override set(value: string): void {
+    remember(this.name, value);
+    super.set(value);
+  }
+}
+
+export const theme = new Preference('theme');
+export const notifying = new Preference('notifying');
+
+/** The keys of what has been put away from "Needs you", with spaces between them. */
+export const dismissed = new Preference('dismissed');
+
+const DISMISSED_KEPT = 5000;
+
+export function dismiss(keys: string[]): void {
+  dismissed.set([...dismissed.get().split(' '), ...keys].slice(-DISMISSED_KEPT).join(' '));
+}

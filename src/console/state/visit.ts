@@ -1,0 +1,75 @@
+// Gives components the logged-in page, and ways to call the services from them.
+import type { MethodName, Params, Result } from 'holdfast/browser';
+import { createContext, useContext, useEffect, useRef, useState } from 'react';
+import { complain, messageOf } from './errors.js';
+import type { Visit } from './login.js';
+import { paced } from './pacing.js';
+
+const QUERY_REST_MS = 300;
+
+export const VisitContext = createContext<Visit | undefined>(undefined);
+
+export function useVisit(): Visit {
+  const visit = useContext(VisitContext);
+  if (visit) return visit;
+  throw new Error('This view needs a login.');
+}
+
+export interface Query<Data> {
+  data?: Data;
+  error?: string;
+  reload(): void;
+}
+
+/** Asks again when `version` changes, and shows the last answer meanwhile. Without params it asks nothing. */
+export function useQuery<Name extends MethodName>(
+  method: Name,
+  params: Params<Name> | undefined,
+  version?: unknown,
+): Query<Result<Name>> {
+  const { client } = useVisit();
+  const key = JSON.stringify(params);
+  const [answer, setAnswer] = useState<{ key?: string; data?: Result<Name>; error?: string }>({});
+  const ask = useRef(() => {});
+  useEffect(() => {
+    if (key === undefined) return;
+    const ending = new AbortController();
+    const { signal } = ending;
+    const call = (): Promise<unknown> =>
+      client.call(method, JSON.parse(key), { signal }).then(
+        (data) => setAnswer({ key, data }),
+        (error: unknown) => signal.aborted || setAnswer({ key, error: messageOf(error) }),
+      );
+    ask.current = paced(call, QUERY_REST_MS, signal);
+    return () => ending.abort();
+  }, [client, method, key]);
+  useEffect(() => ask.current(), [key, version]);
+  return { ...(answer.key === key && answer), reload: () => ask.current() };
+}
+
+/** Runs one piece of work at a time. Its failure goes to `onError`, by default the page's toast. */
+export function useAction(
+  onError: (error: unknown) => void = complain,
+): [run: (work: () => Promise<unknown>) => void, busy: boolean] {
+  const [busy, setBusy] = useState(false);
+  const running = useRef(false);
+  const mark = (now: boolean): void => setBusy((running.current = now));
+  const run = (work: () => Promise<unknown>): void => {
+    if (running.current) return;
+    mark(true);
+    void work()
+      .catch(onError)
+      .finally(() => mark(false));
+  };
+  return [run, busy];
+}
+
+/** The time, anew every `ms`. */
+export function useClock(ms: number): number {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), ms);
+    return () => clearInterval(timer);
+  }, [ms]);
+  return now;
+}

@@ -1,0 +1,116 @@
+// A person at a terminal's keys: holds its lease, sends what they type, and fits it to their window.
+import type { Client, Params, TerminalFacts } from 'holdfast/browser';
+import { complain, hasCode } from '../state/errors.js';
+import { every, paced } from '../state/pacing.js';
+import type { Display } from './display.js';
+
+/** So a page that has gone lets go within half a minute. */
+const LEASE_MS = 30_000;
+const RENEW_MS = 10_000;
+const RESIZE_REST_MS = 200;
+
+/** A terminal sends these by itself, and at once when a program asks for them. */
+const FOCUS_REPORTS = ['\x1b[I', '\x1b[O'];
+
+let arrivingAt: string | undefined;
+
+/** Whoever starts a shell means to type in it. */
+export function takeOverOnArrival(sessionId: string): void {
+  arrivingAt = sessionId;
+}
+
+export function hasJustStarted(sessionId: string): boolean {
+  const was = arrivingAt === sessionId;
+  arrivingAt = undefined;
+  return was;
+}
+
+export function holdsLease({ login }: Client, { lease }: TerminalFacts): boolean {
+  return (
+    lease !== null &&
+    lease.caller.id === login?.caller.id &&
+    lease.caller.kind === login.caller.kind
+  );
+}
+
+export async function takeLease(client: Client, facts: TerminalFacts): Promise<TerminalFacts> {
+  const { sessionId, lease } = facts;
+  if (lease && !holdsLease(client, facts))
+    await client.call('terminal.lease', { sessionId, action: 'revoke' });
+  return (await client.call('terminal.lease', { sessionId, action: 'acquire', ttlMs: LEASE_MS }))
+    .session;
+}
+
+interface Parties {
+  client: Client;
+  display: Display;
+  sessionId: string;
+  onFacts(facts: TerminalFacts): void;
+  /** The person has left, or the lease has gone to another. */
+  onEnd(): void;
+}
+
+/** The lease has been taken. Gives the function that gives it back. */
+export function control({ client, display, sessionId, onFacts, onEnd }: Parties): () => void {
+  const { terminal } = display;
+  const ending = new AbortController();
+  const { signal } = ending;
+  const fail = (error: unknown): void => {
+    if (!hasCode(error, 'invalid_lifecycle')) complain(error);
+    if (hasCode(error, 'lease_conflict')) onEnd();
+  };
+  const send = (input: Partial<Params<'terminal.write'>>): void =>
+    void client.call('terminal.write', { ...input, sessionId }).catch(fail);
+  const lease = (action: 'acquire' | 'release'): Promise<void> =>
+    client
+      .call('terminal.lease', { sessionId, action, ttlMs: LEASE_MS })
+      .then(({ session }) => onFacts(session));
+
+  const listeners = [
+    terminal.onData((text) => FOCUS_REPORTS.includes(text) || send({ text })),
+    terminal.onBinary((bytes) =>
+      send({ data: Uint8Array.from(bytes, (each) => each.charCodeAt(0)) }),
+    ),
+  ];
+  // As a `paste`, it can't end its own bracket.
+  const onPaste = (event: ClipboardEvent): void => {
+    const paste = event.clipboardData?.getData('text/plain');
+    event.stopPropagation();
+    event.preventDefault();
+    if (paste) send({ paste });
+  };
+  terminal.element?.addEventListener('paste', onPaste, { capture: true, signal });
+  display.takesKey = ({ type, key, ctrlKey, shiftKey }) => {
+    if (ctrlKey && key === '\\' && type === 'keydown') onEnd();
+    const forBrowser =
+      key === '\\' || (shiftKey && /^[cv]$/i.test(key)) || (key === 'c' && terminal.hasSelection());
+    if (ctrlKey && key === 'c' && type === 'keyup') terminal.clearSelection();
+    return !(ctrlKey && forBrowser);
+  };
+  const fit = async (): Promise<void> => {
+    const { room } = display;
+    if (room.rows !== terminal.rows || room.cols !== terminal.cols)
+      onFacts((await client.call('terminal.resize', { sessionId, ...room })).session);
+  };
+  // Pipes have no size, and an operator may have bounded it. The terminal then stays as it is.
+  display.onRoom = paced(() => fit().catch(() => {}), RESIZE_REST_MS, signal);
+  display.onRoom();
+  every(
+    RENEW_MS,
+    paced(() => lease('acquire').catch(fail), 0, signal),
+    signal,
+  );
+  // It may have lapsed, and be another's by now.
+  const release = (): void => void lease('release').catch(() => {});
+  addEventListener('pagehide', release, { signal });
+  terminal.options.disableStdin = false;
+  terminal.focus();
+
+  return () => {
+    ending.abort();
+    for (const listener of listeners) listener.dispose();
+    Object.assign(display, { takesKey: undefined, onRoom: undefined });
+    terminal.options.disableStdin = true;
+    release();
+  };
+}

@@ -1,0 +1,148 @@
+// A terminal on the page. It has its session's size, with the type made smaller if need be, and it
+// answers no query, since Holdfast has done that.
+import { Unicode11Addon } from '@xterm/addon-unicode11';
+import { Terminal } from '@xterm/xterm';
+import { permitTerminalStyles } from './permit-styles.js';
+
+const FONT = "'JetBrains Mono Variable', ui-monospace, monospace";
+const FONT_PX = 13;
+const SMALLEST_FONT_PX = 7;
+const LINE_HEIGHT = 1.1;
+const SCROLLBAR_PX = 14;
+const SCROLLBACK_ROWS = 5000;
+
+/** xterm.js yields to the page only between writes. */
+const WRITE_BYTES = 16 << 10;
+
+/** It is dark in both themes, since programs that ask are told so. */
+const THEME = {
+  ...{
+    background: '#0c0e12',
+    foreground: '#dfe3ea',
+    cursor: '#5eead4',
+    selectionBackground: '#33415e',
+  },
+  ...{ black: '#2b303b', red: '#f87171', green: '#6ee7a0', yellow: '#f5cf6b' },
+  ...{ blue: '#7aa7ff', magenta: '#d8a4ff', cyan: '#67dbe8', white: '#dfe3ea' },
+  ...{
+    brightBlack: '#8891a1',
+    brightRed: '#fca5a5',
+    brightGreen: '#a1f2c0',
+    brightYellow: '#fde68a',
+  },
+  ...{
+    brightBlue: '#a5c4ff',
+    brightMagenta: '#e9c9ff',
+    brightCyan: '#a5f3fc',
+    brightWhite: '#ffffff',
+  },
+};
+
+export interface Size {
+  rows: number;
+  cols: number;
+}
+
+permitTerminalStyles();
+
+/** xterm.js measures its cells once, so the font must be there first. Without it, another will do. */
+export const fontLoaded = document.fonts.load(`${FONT_PX}px ${FONT}`).catch(() => {});
+
+function ignoreQueries({ parser }: Terminal): void {
+  const handled = (): boolean => true;
+  for (const prefix of [undefined, '?', '>', '=']) {
+    for (const final of ['c', 'n']) parser.registerCsiHandler({ prefix, final }, handled);
+    parser.registerCsiHandler({ prefix, intermediates: '$', final: 'p' }, handled);
+  }
+  parser.registerDcsHandler({ intermediates: '$', final: 'q' }, handled);
+  for (const command of [4, 10, 11, 12])
+    parser.registerOscHandler(command, (body) => body.includes('?'));
+}
+
+export class Display {
+  readonly terminal = new Terminal({
+    ...{ fontFamily: FONT, fontSize: FONT_PX, lineHeight: LINE_HEIGHT, theme: THEME },
+    ...{ scrollback: SCROLLBACK_ROWS, minimumContrastRatio: 4.5, disableStdin: true },
+    ...{ allowProposedApi: true, logLevel: 'off' },
+  });
+  /** Hears that the room for it has changed. */
+  onRoom?: () => void;
+  /** Until this is set, keys are the page's, so that Tab goes on. */
+  takesKey?: (event: KeyboardEvent) => boolean;
+  readonly #observer = new ResizeObserver(() => {
+    this.#scale();
+    this.onRoom?.();
+  });
+  /** A cell's size with the largest type. */
+  #cell?: { width: number; height: number };
+  #closed = false;
+
+  constructor(private readonly box: HTMLElement) {
+    const { terminal } = this;
+    terminal.loadAddon(new Unicode11Addon());
+    terminal.unicode.activeVersion = '11';
+    ignoreQueries(terminal);
+    terminal.open(box);
+    this.#observer.observe(box);
+    terminal.attachCustomKeyEventHandler(
+      (event) => this.takesKey?.(event) ?? event.key.startsWith('Page'),
+    );
+  }
+
+  /** The size that would fill its place. */
+  get room(): Size {
+    const { clientWidth, clientHeight } = this.box;
+    const { width, height } = this.#measure();
+    return {
+      cols: Math.max(20, Math.floor((clientWidth - SCROLLBAR_PX) / width)),
+      rows: Math.max(5, Math.floor(clientHeight / height)),
+    };
+  }
+
+  /** Resolves once it has been taken in. */
+  write(data: Uint8Array | string): Promise<void> {
+    if (this.#closed) return Promise.resolve();
+    for (let at = 0; at < data.length; at += WRITE_BYTES)
+      this.terminal.write(data.slice(at, at + WRITE_BYTES));
+    return new Promise((resolve) => this.terminal.write('', resolve));
+  }
+
+  /** Takes effect after what has been written. */
+  resize({ rows, cols }: Size): void {
+    if (this.#closed) return;
+    this.terminal.write('', () => {
+      this.#measure();
+      this.terminal.resize(cols, rows);
+      this.#scale();
+    });
+  }
+
+  /** Empties it, and gives it a size. */
+  restart(size: Size): void {
+    // A cancel ends any sequence that was cut off, and the reset leaves the cursor as it was.
+    void this.write('\x18\x1bc\x1b[?25h');
+    this.resize(size);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#observer.disconnect();
+    this.terminal.dispose();
+  }
+
+  #measure(): { width: number; height: number } {
+    const { rows, cols } = this.terminal;
+    const { width = 0, height = 0 } =
+      this.box.querySelector('.xterm-screen')?.getBoundingClientRect() ?? {};
+    if (width > 0) this.#cell ??= { width: width / cols, height: height / rows };
+    return this.#cell ?? { width: 8, height: 18 };
+  }
+
+  #scale(): void {
+    const { terminal, room } = this;
+    const share = Math.min(1, room.cols / terminal.cols, room.rows / terminal.rows);
+    // Heights are rounded up to whole pixels, so smaller type needs a little more room than its share.
+    const fontSize = share === 1 ? FONT_PX : Math.floor(FONT_PX * share * 1.9) / 2;
+    terminal.options.fontSize = Math.max(SMALLEST_FONT_PX, fontSize);
+  }
+}

@@ -1,0 +1,134 @@
+// The live terminal, with who may type in it.
+import type { TerminalFacts } from 'holdfast/browser';
+import { Eye, Hand, History, Keyboard } from 'lucide-react';
+import { useEffect, useEffectEvent, useRef, useState, type ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Loading, Problem } from '../parts/states.js';
+import { complain, messageOf } from '../state/errors.js';
+import { isLive } from '../state/status.js';
+import { useAction, useVisit } from '../state/visit.js';
+import { control, hasJustStarted, holdsLease, takeLease } from './control.js';
+import type { Display } from './display.js';
+import { Mirror } from './mirror.js';
+import { AnswerForm } from './question.js';
+import { useDisplay } from './use-display.js';
+
+function useMirror(display: Display | undefined, facts: TerminalFacts): ReactNode {
+  const { client } = useVisit();
+  const [outcome, report] = useState<{ error?: unknown }>();
+  const mirror = useRef<Mirror>(undefined);
+  const begin = useEffectEvent(
+    (on: Display) => (mirror.current = new Mirror(client, on, facts, report)),
+  );
+  useEffect(() => {
+    const made = display && begin(display);
+    return () => made?.stop();
+  }, [display]);
+  useEffect(() => mirror.current?.review(facts), [facts]);
+  if (!outcome) return <Loading what="the screen" />;
+  return outcome.error ? (
+    <Problem retry={() => mirror.current?.attach()}>{messageOf(outcome.error)}</Problem>
+  ) : null;
+}
+
+function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }): ReactNode {
+  const { client } = useVisit();
+  const { lease } = facts;
+  if (driving)
+    return (
+      <>
+        <Keyboard size={15} aria-hidden /> <strong>You have control.</strong>
+        <span className="wide-only">
+          <kbd>Ctrl \</kbd> gives it back.
+        </span>
+      </>
+    );
+  if (!isLive(facts)) return 'It has ended. This is its last screen.';
+  const holder =
+    lease &&
+    (holdsLease(client, facts)
+      ? 'You hold'
+      : `The ${lease.caller.kind === 'human' ? 'person' : 'agent'} ${lease.caller.id} holds`);
+  return (
+    <>
+      <Eye size={15} aria-hidden /> <strong>Watching.</strong>{' '}
+      <span>{holder ?? 'Nobody holds'} the lease.</span>
+    </>
+  );
+}
+
+export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): void }): ReactNode {
+  const { client, overview, may } = useVisit();
+  const { sessionId, lease, lastSeq, activity } = facts;
+  const [box, display] = useDisplay();
+  const cover = useMirror(display, facts);
+  const button = useRef<HTMLButtonElement>(null);
+  const [run, busy] = useAction();
+  /** The session's `lastSeq` when the lease was taken. */
+  const [takenAt, setTakenAt] = useState<number>();
+  const offered = may.operate && isLive(facts) && facts.reachable;
+  const driving =
+    takenAt !== undefined && offered && (lastSeq <= takenAt || holdsLease(client, facts));
+  if (takenAt !== undefined && !driving) setTakenAt(undefined);
+
+  const takeOver = (): void =>
+    run(async () => {
+      const taken = await takeLease(client, facts);
+      overview.note(taken);
+      setTakenAt(taken.lastSeq);
+    });
+  const arrive = useEffectEvent(() => hasJustStarted(sessionId) && takeOver());
+  useEffect(() => void arrive(), []);
+  useEffect(() => {
+    if (!driving || !display) return;
+    const onEnd = (): void => {
+      setTakenAt(undefined);
+      button.current?.focus();
+    };
+    return control({ client, display, sessionId, onEnd, onFacts: (fresh) => overview.note(fresh) });
+  }, [driving, display, client, overview, sessionId]);
+  const interrupt = (): void =>
+    void client.call('terminal.signal', { sessionId, signal: 'interrupt' }).catch(complain);
+
+  const outranked = lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
+  return (
+    <div className={driving ? 'screen-card driving' : 'screen-card'}>
+      <div className="screen-bar">
+        <span className="holder" role="status">
+          <Holder facts={facts} driving={driving} />
+        </span>
+        {driving ? (
+          <Button look="quiet" onClick={interrupt}>
+            Interrupt
+          </Button>
+        ) : (
+          facts.reachable && (
+            <Button look="quiet" icon={History} onClick={onReplay}>
+              Replay
+            </Button>
+          )
+        )}
+        {offered && !outranked && (
+          <Button
+            ref={button}
+            icon={Hand}
+            look={driving ? undefined : 'primary'}
+            busy={busy}
+            onClick={driving ? () => setTakenAt(undefined) : takeOver}
+          >
+            {driving ? 'Give back' : 'Take over'}
+          </Button>
+        )}
+      </div>
+      <div className="screen">
+        <div ref={box} className="screen-box" />
+        {cover && <div className="screen-cover">{cover}</div>}
+      </div>
+      {offered && activity.secret && (
+        <div className="screen-bar">
+          <AnswerForm facts={facts} />
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,95 @@
+// Keeps a display showing a session: its screen, and then every byte after that.
+import type { Client, SessionHandle, TerminalFacts } from 'holdfast/browser';
+import type { Display, Size } from './display.js';
+
+const SCROLLBACK_ROWS = 1000;
+
+/** Further behind than this, it goes on from the present screen. The log still has everything. */
+const BEHIND_BYTES = 4 << 20;
+
+/** Pipes have no screen, and a silent node's copy has none, so they are shown from this far back. */
+const TAIL_BYTES = 256 << 10;
+
+export class Mirror {
+  #attempt = new AbortController();
+  /** Set while it follows a screen. */
+  #shown?: Size & { cursor: number };
+
+  constructor(
+    private readonly client: Client,
+    private readonly display: Display,
+    private facts: TerminalFacts,
+    /** Hears that it is attached, or why it has stopped. */
+    private readonly report: (outcome: { error?: unknown }) => void,
+  ) {
+    this.attach();
+  }
+
+  /** To be given the session's facts as they change. */
+  review(facts: TerminalFacts): void {
+    const [before, shown] = [this.facts, this.#shown];
+    this.facts = facts;
+    const resized = facts.rows !== shown?.rows || facts.cols !== shown.cols;
+    if (facts.reachable && !before.reachable) this.attach();
+    else if (shown && (resized || facts.cursor - shown.cursor > BEHIND_BYTES)) this.attach();
+  }
+
+  attach(): void {
+    this.stop();
+    const { signal } = (this.#attempt = new AbortController());
+    const { sessionId, pty, reachable } = this.facts;
+    this.client
+      .session(sessionId, { signal })
+      .then((session) =>
+        pty && reachable ? this.#followScreen(session, signal) : this.#followTail(session, signal),
+      )
+      .catch((error: unknown) => signal.aborted || this.report({ error }));
+  }
+
+  stop(): void {
+    this.#attempt.abort();
+    this.#shown = undefined;
+  }
+
+  async #followScreen(session: SessionHandle, signal: AbortSignal): Promise<void> {
+    const { display } = this;
+    const {
+      rows,
+      cols,
+      offset,
+      ansi = '',
+    } = await session.screen({ format: 'ansi', scrollback: SCROLLBACK_ROWS }, { signal });
+    signal.throwIfAborted();
+    const shown = (this.#shown = { rows, cols, cursor: offset });
+    display.restart(shown);
+    await display.write(ansi);
+    this.report({});
+    for await (const { offset: at, data, gap } of session.output({ cursor: offset, signal })) {
+      signal.throwIfAborted();
+      if (gap) return this.attach();
+      shown.cursor = at + data.length;
+      await display.write(data);
+    }
+  }
+
+  async #followTail(session: SessionHandle, signal: AbortSignal): Promise<void> {
+    const { display, facts } = this;
+    display.terminal.options.convertEol = !facts.pty;
+    display.restart(facts.pty ? facts : display.room);
+    this.report({});
+    const follow = async (stream: 'stdout' | 'stderr', end: number): Promise<void> => {
+      const [text, cursor] = [new TextDecoder(), Math.max(0, end - TAIL_BYTES)];
+      for await (const { data, gap } of session.output({ cursor, stream, signal })) {
+        signal.throwIfAborted();
+        const printed =
+          (gap ? '\r\n[output that is no longer kept]\r\n' : '') +
+          text.decode(data, { stream: true });
+        await display.write(stream === 'stderr' ? `\x1b[31m${printed}\x1b[39m` : printed);
+      }
+    };
+    await Promise.all([
+      follow('stdout', facts.cursor),
+      facts.pty || follow('stderr', facts.stderrCursor ?? 0),
+    ]);
+  }
+}

@@ -1,0 +1,88 @@
+// A terminal's monitors.
+import type { Result, TerminalFacts } from 'holdfast/browser';
+import { Pause, Play, Radar, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Badge } from '../parts/badge.js';
+import { Button } from '../parts/button.js';
+import { counted } from '../parts/format.js';
+import { Empty } from '../parts/states.js';
+import { isLive, type Status } from '../state/status.js';
+import { useAction, useVisit } from '../state/visit.js';
+
+type Monitor = Result<'terminal.inspect'>['monitors'][number];
+
+const STATES: Record<Monitor['state'], Status> = {
+  active: ['Watching', 'busy'],
+  paused: ['Paused', 'idle'],
+  matched: ['Matched', 'good'],
+  degraded: ['Degraded', 'bad'],
+};
+
+interface Props {
+  facts: TerminalFacts;
+  monitors: Monitor[];
+  onChange(): void;
+}
+
+export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
+  const { client, may } = useVisit();
+  const [run] = useAction();
+  const change = (monitorId: string, action: 'pause' | 'resume' | 'remove') => () =>
+    run(() =>
+      client
+        .call('terminal.monitor', { sessionId: facts.sessionId, monitorId, action })
+        .then(onChange),
+    );
+  if (monitors.length === 0)
+    return (
+      <Empty icon={Radar} title="No monitors">
+        A monitor waits for a line of output, a port or a file. <code>holdfast monitor</code> adds
+        one.
+      </Empty>
+    );
+  return (
+    <ul className="entries">
+      {monitors.map(({ monitorId, state, matches, definition }) => {
+        const { kind, ...what } = definition.condition;
+        return (
+          <li key={monitorId} className="entry">
+            <code>{[kind, ...Object.values(what)].join(' ')}</code>
+            <span className="line">
+              <Badge status={STATES[state]} />
+              <span className="hint">
+                {monitorId} · met {counted(matches, 'time')}
+              </span>
+              <span className="spacer" />
+              {may.operate && isLive(facts) && (
+                <>
+                  {state === 'paused' && (
+                    <Button
+                      look="quiet"
+                      icon={Play}
+                      label={`Resume ${monitorId}`}
+                      onClick={change(monitorId, 'resume')}
+                    />
+                  )}
+                  {state === 'active' && (
+                    <Button
+                      look="quiet"
+                      icon={Pause}
+                      label={`Pause ${monitorId}`}
+                      onClick={change(monitorId, 'pause')}
+                    />
+                  )}
+                  <Button
+                    look="quiet"
+                    icon={Trash2}
+                    label={`Remove ${monitorId}`}
+                    onClick={change(monitorId, 'remove')}
+                  />
+                </>
+              )}
+            </span>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

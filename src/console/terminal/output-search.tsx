@@ -1,0 +1,84 @@
+// Searches all the output that a terminal has kept, and not just what the page has.
+import type { Params } from 'holdfast/browser';
+import { Search, SearchX } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { counted } from '../parts/format.js';
+import { Answer, Empty } from '../parts/states.js';
+import { useQuery } from '../state/visit.js';
+
+export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
+  const [asked, ask] = useState<Params<'terminal.search'>>();
+  const query = useQuery('terminal.search', asked, asked);
+  return (
+    <>
+      <form
+        className="panel line"
+        role="search"
+        onSubmit={(event) => {
+          event.preventDefault();
+          const fields = new FormData(event.currentTarget);
+          ask({
+            sessionId,
+            pattern: String(fields.get('pattern')),
+            regex: fields.has('regex'),
+            context: 1,
+          });
+        }}
+      >
+        <label className="search">
+          <Search size={15} aria-hidden />
+          <input
+            type="search"
+            name="pattern"
+            aria-label="Search the output"
+            placeholder="Search the output"
+            autoCapitalize="off"
+            required
+          />
+        </label>
+        <label className="check">
+          <input type="checkbox" name="regex" /> Regex
+        </label>
+        <button type="submit" hidden />
+      </form>
+      {!asked && (
+        <Empty icon={Search} title="Search everything that it printed">
+          Type some text and press Enter. Case matters.
+        </Empty>
+      )}
+      {asked && (
+        <Answer to={query} what="the matches">
+          {({ matches, nextFrom }) => (
+            <>
+              {matches.length === 0 && nextFrom === undefined ? (
+                <Empty icon={SearchX} title="No line holds that">
+                  Case matters. As a regex, <code>(?i)</code> at the start ignores it.
+                </Empty>
+              ) : (
+                <p className="entry hint" role="status">
+                  {counted(matches.length, 'line')}
+                  {nextFrom !== undefined && ', and there is more to search'}
+                </p>
+              )}
+              <ul className="entries">
+                {matches.map(({ cursor, line, before = [], after = [] }) => (
+                  <li key={cursor} className="entry match">
+                    <span>{before.join('\n')}</span>
+                    <mark>{line}</mark>
+                    <span>{after.join('\n')}</span>
+                  </li>
+                ))}
+              </ul>
+              {nextFrom !== undefined && (
+                <div className="panel">
+                  <Button onClick={() => ask({ ...asked, from: nextFrom })}>Search further</Button>
+                </div>
+              )}
+            </>
+          )}
+        </Answer>
+      )}
+    </>
+  );
+}

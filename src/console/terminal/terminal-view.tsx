@@ -1,0 +1,61 @@
+// A terminal's page: the screen, and beside it what is known about it.
+import type { TerminalFacts } from 'holdfast/browser';
+import { useState, type ReactNode } from 'react';
+import { Answer } from '../parts/states.js';
+import { Tabs } from '../parts/tabs.js';
+import { Details } from '../session/details.js';
+import { useClock, useQuery } from '../state/visit.js';
+import { Commands } from './commands.js';
+import { Live } from './live.js';
+import { Monitors } from './monitors.js';
+import { OutputSearch } from './output-search.js';
+import { Replay } from './replay.js';
+
+export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
+  const { sessionId, lastSeq, activeMonitors, reachable } = facts;
+  const [replaying, setReplaying] = useState(false);
+  // A monitor's pause has no event.
+  const version = `${lastSeq} ${activeMonitors} ${useClock(5000)}`;
+  const insight = useQuery(
+    'terminal.inspect',
+    reachable ? { sessionId, maxEvents: 0 } : undefined,
+    version,
+  );
+  return (
+    <div className="terminal-view">
+      {replaying ? (
+        <Replay sessionId={sessionId} onLeave={() => setReplaying(false)} />
+      ) : (
+        <Live facts={facts} onReplay={() => setReplaying(true)} />
+      )}
+      <div className="card side">
+        <Tabs
+          label="About this terminal"
+          tabs={[
+            reachable && {
+              name: 'Commands',
+              panel: (
+                <Answer to={insight} what="the commands">
+                  {({ commands }) => <Commands {...{ sessionId, commands }} />}
+                </Answer>
+              ),
+            },
+            reachable && {
+              name: 'Monitors',
+              count: insight.data?.monitors.length,
+              panel: (
+                <Answer to={insight} what="the monitors">
+                  {({ monitors }) => (
+                    <Monitors {...{ facts, monitors }} onChange={insight.reload} />
+                  )}
+                </Answer>
+              ),
+            },
+            reachable && { name: 'Search', panel: <OutputSearch sessionId={sessionId} /> },
+            { name: 'Details', panel: <Details facts={facts} /> },
+          ]}
+        />
+      </div>
+    </div>
+  );
+}
