@@ -12,7 +12,7 @@ const FLEET = ['test/fleet/{silence,membership,placement,tools,examples}.test.ts
 const BY_MODE = {
   heavy: HEAVY,
   fleet: FLEET,
-  console: ['test/console/*.test.ts'],
+  console: ['test/console/!(load).test.ts'],
   agents: ['test/real-agents/*.test.ts'],
 };
 
@@ -26,6 +26,7 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: { heavy: 1, console: 2 }[mode] ?? 4,
     testTimeout: 90_000,
     hookTimeout: 90_000,
+    expect: { poll: { timeout: 30_000 } },
     // The built package is what users get, so it is not transformed.
     server: { deps: { external: [/\/dist\//] } },
   },

@@ -6,6 +6,7 @@ import { LocalServices } from '../src/local/local-services.js';
 import { agentsSetting } from '../test/support/scripted.js';
 import { Scratch } from '../test/support/scratch.js';
 import { agent } from './agent.js';
+import { webConsole } from './console.js';
 import { copies } from './copies.js';
 import { echo } from './echo.js';
 import { exec } from './exec.js';
@@ -15,7 +16,7 @@ import { memory } from './memory.js';
 import { scale } from './scale.js';
 
 const USUAL = { flood, echo, exec, gateway, copies, agent, memory };
-const BENCHMARKS = { ...USUAL, scale };
+const BENCHMARKS = { ...USUAL, scale, console: webConsole };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));

@@ -164,6 +164,11 @@ describeIf(able, 'root, docker-compose, apt-get and curl', 'the image and its se
     const token = (await project.exec(service, command.split(' '))).stdout.trim();
     const client = await connect({ url, token, config: '/dev/null' });
     onTestFinished(() => client.close());
+    const opening = /docker compose exec gateway (.*)/.exec(project.log.gateway)[1].split(' ');
+    const [, code] = (await project.exec('gateway', opening)).stdout.trim().split('/#code=');
+    expect(
+      (await fetch(`${url}/login`, { method: 'POST', body: JSON.stringify({ code }) })).status,
+    ).toBe(200);
     const { nodes } = await client.call('node.list');
     expect(nodes).toMatchObject(['node-1', 'node-2'].map((node) => ({ node, state: 'up' })));
     const password = readFileSync(scratch.path('credentials/password'), 'utf8').trim();

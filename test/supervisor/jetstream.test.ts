@@ -48,13 +48,35 @@ describe('a filter on the feed', () => {
     await Promise.all(
       Array.from({ length: 2500 }, () => session.call('session.rename', { title: 'x' })),
     );
-    await session.write({ enter: true });
-    await feedOf(stack.client, 1, { types: ['exited'] });
-    const { events, position } = await stack.client.call('session.feed', { types: ['exited'] });
+    await feedOf(stack.client, 2502);
+    const labels = { team: 'late' };
+    await stack.sh('read x', { labels });
+    await feedOf(stack.client, 2, { labels });
+    const { events, position } = await stack.client.call('session.feed', { labels });
     expect(events).toEqual([]);
-    expect(
-      (await stack.client.call('session.feed', { types: ['exited'], position })).events,
-    ).toHaveLength(1);
+    expect((await stack.client.call('session.feed', { labels, position })).events).toHaveLength(2);
+  });
+
+  it('by types gives the same events as picking them from all, in order, and can begin now', async () => {
+    const stack = await ownStack();
+    const work = async () => {
+      const session = await stack.sh('read x');
+      await Promise.all(
+        Array.from({ length: 30 }, () => session.call('session.rename', { title: 'x' })),
+      );
+      await session.close();
+    };
+    await work();
+    await feedOf(stack.client, 1, { types: ['closed'] });
+    const { events: none, position } = await stack.client.call('session.feed', { position: 'now' });
+    const types = ['closed', 'created', 'running', 'created', 'no.such *'];
+    const following = feedOf(stack.client, 15, { position, types, limit: 4 });
+    await Promise.all(Array.from({ length: 5 }, work));
+    const { events: followed } = await following;
+    const { events: all } = await stack.client.call('session.feed', { position, limit: 1000 });
+    const picked = all.filter(({ type }) => types.includes(type));
+    expect([none, picked.length, followed]).toEqual([[], 15, picked]);
+    expect((await stack.client.call('session.feed', { position, types })).events).toEqual(picked);
   });
 });
 

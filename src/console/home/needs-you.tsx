@@ -1,7 +1,7 @@
 // "Needs you": approvals, questions and failures, each with the means to answer it.
 import { CircleCheck, Server, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Approval } from '../agent/approval.js';
+import { Approval } from '../agents/approval.js';
 import { NodeAdvice } from '../nodes/nodes.js';
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
@@ -13,7 +13,7 @@ import { NODES, sessionHref } from '../state/route.js';
 import { statusOf } from '../state/status.js';
 import { dismiss } from '../state/stored.js';
 import { useClock, useVisit } from '../state/visit.js';
-import { Question } from '../terminal/question.js';
+import { Question } from '../terminals/question.js';
 import { Failure } from './failure.js';
 
 /** Each card makes calls of its own, so only so many are shown at a time. */

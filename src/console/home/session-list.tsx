@@ -5,7 +5,7 @@ import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode }
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
 import { ago } from '../parts/format.js';
-import { SessionMenu } from '../session/session-menu.js';
+import { SessionMenu } from '../sessions/session-menu.js';
 import { sessionHref } from '../state/route.js';
 import { isLive, statusOf } from '../state/status.js';
 import { useClock } from '../state/visit.js';
@@ -22,8 +22,9 @@ interface Props {
 }
 
 function aboutOf({ facts }: Row): string {
-  if (facts.kind === 'agent') return `${facts.agentId} · ${facts.worktree?.branch ?? facts.cwd}`;
-  return facts.command && !facts.title.includes(facts.command) ? facts.command : facts.cwd;
+  const place = facts.worktree?.branch ?? facts.cwd.replace(/^.+\/(?=.)/, '…/');
+  if (facts.kind === 'agent') return `${facts.agentId} · ${place}`;
+  return facts.command && !facts.title.includes(facts.command) ? facts.command : place;
 }
 
 function onArrow(event: KeyboardEvent): void {

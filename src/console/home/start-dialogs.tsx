@@ -2,14 +2,14 @@
 import type { Params } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { MODES } from '../agent/agent-settings.js';
+import { MODES } from '../agents/agent-settings.js';
 import { Dialog, Field } from '../parts/dialog.js';
 import { Answer, Empty } from '../parts/states.js';
 import { showModal } from '../shell/modal.js';
 import { useCell } from '../state/cell.js';
 import { go, sessionHref } from '../state/route.js';
 import { useQuery, useVisit } from '../state/visit.js';
-import { takeOverOnArrival } from '../terminal/control.js';
+import { takeOverOnArrival } from '../terminals/control.js';
 
 type Fields = (name: string) => string | undefined;
 

@@ -5,7 +5,7 @@ import { Home } from '../home/home.js';
 import { Nodes } from '../nodes/nodes.js';
 import { Button } from '../parts/button.js';
 import { Guard, Problem } from '../parts/states.js';
-import { SessionPage } from '../session/session-page.js';
+import { SessionPage } from '../sessions/session-page.js';
 import { useCell } from '../state/cell.js';
 import { complaint } from '../state/errors.js';
 import { trouble } from '../state/login.js';

@@ -59,7 +59,7 @@ export function AnswerForm({
         className="mono"
         type={secret ? 'password' : 'text'}
         aria-label={secret ? 'Password' : 'Answer'}
-        placeholder={secret ? 'Password. It is stored nowhere.' : 'Your answer'}
+        placeholder={secret ? 'Password, not stored' : 'Your answer'}
         autoComplete="off"
         autoCapitalize="off"
         spellCheck={false}

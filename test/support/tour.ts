@@ -1,7 +1,21 @@
-// A morning's work on a small project, staged with real terminals and the scripted agent.
+// A morning's work on a small project, staged with real terminals and the scripted agent, and a walk
+// through every view of it in the web console.
 import { mkdirSync } from 'node:fs';
-import { own, shell } from '../../test/support/scripted.js';
-import { commitAll, git, writeFiles } from '../../test/support/workspaces.js';
+import { own, SCRIPTED, shell } from './scripted.js';
+import { commitAll, git, writeFiles } from './workspaces.js';
+
+export const CODER = { coder: { command: process.execPath, args: [SCRIPTED] } };
+
+export const LOOKS = {
+  dark: { colorScheme: 'dark', viewport: { width: 1280, height: 1020 } },
+  light: { colorScheme: 'light', viewport: { width: 1280, height: 980 } },
+  phone: {
+    colorScheme: 'light',
+    viewport: { width: 390, height: 800 },
+    hasTouch: true,
+    isMobile: true,
+  },
+};
 
 const BEFORE = `export async function charge(order) {
   const response = await gateway.post('/charges', order);
@@ -36,7 +50,7 @@ const SCRIPTS = {
   ],
   'Move the search page to the new API.': [
     own('start', { session: 'dev-server', command: 'sleep 3000' }),
-    own('agent_start', { session: 'review', prompt: 'Review the search page.' }),
+    own('agent_start', { session: 'review', agent: 'coder', prompt: 'Review the search page.' }),
     { gate: 'never' },
   ],
 };
@@ -115,4 +129,53 @@ export async function stage({ client, scratch }) {
     caller: { kind: 'agent', id: 'ci' },
   });
   return { fixer, parent, terminal };
+}
+
+/** Each step goes on from the one before, and ends once its view is filled. */
+export function viewsOf(page, { fixer, parent, terminal }) {
+  const visit = (hash) => () => page.evaluate((to) => (globalThis.location.hash = to), hash);
+  const press =
+    (name, role = 'button') =>
+    () =>
+      page.getByRole(role, { name }).first().click();
+  const key = (name) => () => page.keyboard.press(name);
+  const sees = (text) => () => page.getByText(text).first().waitFor();
+  const steps = {
+    home: [sees('Apply them?'), sees('passphrase'), sees('1 problem'), sees('$ npm test')],
+    'new-agent': [press('New agent'), () => page.getByLabel('Model').waitFor()],
+    menu: [key('Escape'), press('Actions for'), sees('Rename')],
+    terminal: [key('Escape'), visit(`/sessions/${terminal.id}`), sees('Exit 1'), sees('README.md')],
+    monitors: [press('Monitors', 'tab'), sees('output_contains')],
+    replay: [
+      press('Search', 'tab'),
+      () => page.getByRole('searchbox').fill('test'),
+      key('Enter'),
+      press('Replay'),
+      sees('3 lines'),
+      sees('README.md'),
+    ],
+    share: [press('Share'), press('Make a link'), sees('Copy')],
+    agent: [
+      press('Revoke'),
+      sees('revoked'),
+      key('Escape'),
+      visit(`/sessions/${fixer.id}`),
+      sees('It asks'),
+      sees('Queued'),
+      sees('Thought'),
+    ],
+    changes: [press('Changes', 'tab'), sees('+export const retry')],
+    files: [press('Files', 'tab'), press('src'), press('charge.js'), sees('Idempotency-Key')],
+    tasks: [
+      visit(`/sessions/${parent.id}`),
+      sees('Move search'),
+      press('Tasks', 'tab'),
+      sees('Completed'),
+    ],
+    nodes: [visit('/nodes'), sees('Version')],
+    login: [press('Account'), press('Log out', 'menuitem'), sees('holdfast open')],
+  };
+  const inTurn = (some) => () =>
+    some.reduce((before, step) => before.then(step), Promise.resolve());
+  return Object.fromEntries(Object.entries(steps).map(([view, some]) => [view, inTurn(some)]));
 }

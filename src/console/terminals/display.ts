@@ -18,7 +18,7 @@ const WRITE_BYTES = 16 << 10;
 const THEME = {
   ...{
     background: '#0c0e12',
-    foreground: '#dfe3ea',
+    foreground: '#eceff4',
     cursor: '#5eead4',
     selectionBackground: '#33415e',
   },

@@ -3,7 +3,7 @@ import type { TerminalFacts } from 'holdfast/browser';
 import { useState, type ReactNode } from 'react';
 import { Answer } from '../parts/states.js';
 import { Tabs } from '../parts/tabs.js';
-import { Details } from '../session/details.js';
+import { Details } from '../sessions/details.js';
 import { useClock, useQuery } from '../state/visit.js';
 import { Commands } from './commands.js';
 import { Live } from './live.js';

@@ -45,13 +45,15 @@ interface Parties {
   client: Client;
   display: Display;
   sessionId: string;
+  /** Else it has pipes, where no terminal turns Enter into a new line. */
+  pty: boolean;
   onFacts(facts: TerminalFacts): void;
   /** The person has left, or the lease has gone to another. */
   onEnd(): void;
 }
 
 /** The lease has been taken. Gives the function that gives it back. */
-export function control({ client, display, sessionId, onFacts, onEnd }: Parties): () => void {
+export function control({ client, display, sessionId, pty, onFacts, onEnd }: Parties): () => void {
   const { terminal } = display;
   const ending = new AbortController();
   const { signal } = ending;
@@ -67,7 +69,10 @@ export function control({ client, display, sessionId, onFacts, onEnd }: Parties)
       .then(({ session }) => onFacts(session));
 
   const listeners = [
-    terminal.onData((text) => FOCUS_REPORTS.includes(text) || send({ text })),
+    terminal.onData((text) => {
+      if (!pty) send(text === '\x04' ? { eof: true } : { text: text.replaceAll('\r', '\n') });
+      else if (!FOCUS_REPORTS.includes(text)) send({ text });
+    }),
     terminal.onBinary((bytes) =>
       send({ data: Uint8Array.from(bytes, (each) => each.charCodeAt(0)) }),
     ),
@@ -89,10 +94,10 @@ export function control({ client, display, sessionId, onFacts, onEnd }: Parties)
   };
   const fit = async (): Promise<void> => {
     const { room } = display;
-    if (room.rows !== terminal.rows || room.cols !== terminal.cols)
+    if (pty && (room.rows !== terminal.rows || room.cols !== terminal.cols))
       onFacts((await client.call('terminal.resize', { sessionId, ...room })).session);
   };
-  // Pipes have no size, and an operator may have bounded it. The terminal then stays as it is.
+  // An operator may have bounded the size. The terminal then stays as it is.
   display.onRoom = paced(() => fit().catch(() => {}), RESIZE_REST_MS, signal);
   display.onRoom();
   every(

@@ -2,7 +2,7 @@
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Tabs } from '../parts/tabs.js';
-import { Details } from '../session/details.js';
+import { Details } from '../sessions/details.js';
 import { useClock, useQuery, useVisit } from '../state/visit.js';
 import { Changes } from './changes.js';
 import { ContextUse } from './context-use.js';

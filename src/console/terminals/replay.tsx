@@ -35,11 +35,9 @@ function useTape(sessionId: string): { tape?: Tape; error?: string } {
 
 export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): void }): ReactNode {
   const [[box, display], { tape, error }] = [useDisplay(), useTape(sessionId)];
-  const [[share, setShare], [wantsPlay, setPlaying], [speed, setSpeed]] = [
-    useState(1),
-    useState(false),
-    useState(1),
-  ];
+  const [share, setShare] = useState(1);
+  const [wantsPlay, setPlaying] = useState(false);
+  const [speed, setSpeed] = useState(1);
   const length = tape?.length ?? 0;
   const [place, playing] = [share * length, wantsPlay && share < 1];
   const winding = useRef({ place, wind: () => {} });

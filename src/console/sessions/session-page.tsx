@@ -1,7 +1,7 @@
 // One session: its heading, and the view for its kind.
 import { GitBranch, SearchX, Share2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { AgentView } from '../agent/agent-view.js';
+import { AgentView } from '../agents/agent-view.js';
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
 import { Empty, Loading, Problem } from '../parts/states.js';
@@ -9,7 +9,7 @@ import { showModal } from '../shell/modal.js';
 import { HOME, sessionHref } from '../state/route.js';
 import { isLive, LOST_BECAUSE, statusOf } from '../state/status.js';
 import { useVisit } from '../state/visit.js';
-import { TerminalView } from '../terminal/terminal-view.js';
+import { TerminalView } from '../terminals/terminal-view.js';
 import { SessionMenu } from './session-menu.js';
 import { Share } from './share.js';
 import { useFacts } from './use-facts.js';
@@ -54,7 +54,7 @@ export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
                 showModal((close) => <Share sessionId={facts.sessionId} close={close} />)
               }
             >
-              Share
+              <span className="terse">Share</span>
             </Button>
           )}
           <SessionMenu facts={facts} />

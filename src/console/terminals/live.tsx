@@ -59,7 +59,7 @@ function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }):
 
 export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): void }): ReactNode {
   const { client, overview, may } = useVisit();
-  const { sessionId, lease, lastSeq, activity } = facts;
+  const { sessionId, pty, lease, lastSeq, activity } = facts;
   const [box, display] = useDisplay();
   const cover = useMirror(display, facts);
   const button = useRef<HTMLButtonElement>(null);
@@ -85,8 +85,15 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       setTakenAt(undefined);
       button.current?.focus();
     };
-    return control({ client, display, sessionId, onEnd, onFacts: (fresh) => overview.note(fresh) });
-  }, [driving, display, client, overview, sessionId]);
+    return control({
+      client,
+      display,
+      sessionId,
+      pty,
+      onEnd,
+      onFacts: (fresh) => overview.note(fresh),
+    });
+  }, [driving, display, client, overview, sessionId, pty]);
   const interrupt = (): void =>
     void client.call('terminal.signal', { sessionId, signal: 'interrupt' }).catch(complain);
 
@@ -104,7 +111,7 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
         ) : (
           facts.reachable && (
             <Button look="quiet" icon={History} onClick={onReplay}>
-              Replay
+              <span className="terse">Replay</span>
             </Button>
           )
         )}

@@ -1,0 +1,78 @@
+// The web console in a real browser. Each page must end with no error, no breach of its policy, and
+// no request to another site.
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { launchBrowser } from './browser.js';
+import { makeToken } from './gateway.js';
+
+export const PERSON = { kind: 'human', id: 'pat' };
+
+/** Gives the function that opens a page. By default it logs in as an admin, by a code. */
+export function sharedConsole(defaultStack, defaultGateway) {
+  let browser;
+  beforeAll(async () => void (browser = await launchBrowser()));
+  afterAll(() => browser.close());
+  return async ({
+    session,
+    login,
+    address,
+    stack = defaultStack,
+    gateway = defaultGateway,
+    before,
+    ...options
+  } = {}) => {
+    const context = await browser.newContext(options);
+    const page = await context.newPage();
+    page.faults = [];
+    page.on('pageerror', (error) => page.faults.push(error.message));
+    page.on(
+      'console',
+      (message) =>
+        /Content.Security|Trusted/i.test(message.text()) && page.faults.push(message.text()),
+    );
+    onTestFinished(async () => {
+      await context.close();
+      expect(page.faults).toEqual([]);
+    });
+    const params = { role: 'admin', as: PERSON.kind, name: PERSON.id, oneTime: true, ...login };
+    address ??= `${gateway.url}/#code=${await makeToken(stack, params)}${session ? `&session=${session.id}` : ''}`;
+    const { origin } = new URL(address);
+    page.on(
+      'request',
+      (request) => request.url().includes(origin) || page.faults.push(request.url()),
+    );
+    await before?.(page);
+    await page.goto(address);
+    return page;
+  };
+}
+
+export const button = (within, name) =>
+  within.getByRole('button', { name, exact: typeof name === 'string' });
+export const tab = (page, name) => page.getByRole('tab', { name }).click();
+export const sees = (within, text) => within.getByText(text).first().waitFor();
+export const gone = (locator) => locator.waitFor({ state: 'detached' });
+
+export const needOf = (page, title) => page.locator('li.need', { hasText: title });
+export const rowOf = (page, title) =>
+  page.locator('.session-row', { has: page.getByRole('link', { name: title, exact: true }) });
+export const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
+
+export async function screenOf(page) {
+  const rows = await page.locator('.xterm-rows > div').allTextContents();
+  return rows
+    .map((row) => row.replaceAll('\xa0', ' ').trimEnd())
+    .join('\n')
+    .trimEnd();
+}
+
+export const shows = (page, pattern) => expect.poll(() => screenOf(page)).toMatch(pattern);
+
+export async function takeOver(page) {
+  await button(page, 'Take over').click();
+  await page.locator('.driving .xterm textarea:focus').waitFor({ state: 'attached' });
+}
+
+export async function choose(page, title, item) {
+  await button(page, `Actions for ${title}`).click();
+  await page.getByRole('menuitem', { name: item, exact: true }).click();
+}
