@@ -31,10 +31,19 @@ export async function webConsole({ client, services, scratch }) {
     await page.goto(`${gatewayUrl}/#code=${token}`);
     await page.getByText('2,002').waitFor();
     const visit = async (path, ready) => {
+      await page.goto(`${gatewayUrl}/#/sessions/none`);
+      await page.getByText('no such session').waitFor();
       await page.goto(`${gatewayUrl}/#${path}`);
       await page.locator(ready).first().waitFor();
     };
     const frames = (scrolling) => page.evaluate(watchFrames, { ms: WATCH_MS, ...scrolling });
+    const whileStreaming = async (scrolling) => {
+      await visit(`/sessions/${agent.id}`, '.tool');
+      let watching = true;
+      const watched = frames(scrolling).finally(() => (watching = false));
+      while (watching) await agent.wait({ turnId: await agent.prompt(longTurn(0)) });
+      return watched;
+    };
     const gaps = await inRounds(ROUNDS, {
       idle: () => visit('/nodes', '.node').then(() => frames()),
       list: () => visit('/', '.session-row').then(() => frames({ selector: '.page', step: 60 })),
@@ -42,13 +51,8 @@ export async function webConsole({ client, services, scratch }) {
         visit(`/sessions/${agent.id}`, '.tool').then(() =>
           frames({ selector: '.transcript', step: -30 }),
         ),
-      async streaming() {
-        await visit(`/sessions/${agent.id}`, '.tool');
-        let watching = true;
-        const watched = frames().finally(() => (watching = false));
-        while (watching) await agent.wait({ turnId: await agent.prompt(longTurn(0)) });
-        return watched;
-      },
+      streaming: () => whileStreaming(),
+      'streaming, scrolled up': () => whileStreaming({ selector: '.transcript', step: -30 }),
       async flood() {
         await visit(`/sessions/${shell.id}`, '.xterm');
         await shell.write('yes "$(seq -s " " 25)"\n');

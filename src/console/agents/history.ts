@@ -7,13 +7,18 @@ import { paced, pause } from '../state/pacing.js';
 const PAGE_EVENTS = 300;
 
 /** The oldest are let go past this many, or past the second while a person reads further up. */
-const FOLLOWING_EVENTS = 600;
+const FOLLOWING_EVENTS = PAGE_EVENTS;
 const READING_EVENTS = 20_000;
+
+/** While a person reads further up, no more than this many new ones are drawn below. */
+const UNSEEN_EVENTS = 100;
 
 /** A longer message goes on in another piece, so that each is quick to draw. */
 const MERGED_LENGTH = 64 << 10;
 
-const DRAW_REST_MS = 60;
+/** After each drawing the page rests for this long, and for so many times what the drawing took. */
+const DRAW_REST_MS = 40;
+const REST_PER_WORK = 5;
 const RETRY_MS = 2000;
 
 export interface Held {
@@ -35,8 +40,9 @@ function isDelta(event: SessionEvent | undefined): event is Delta {
 
 export class History {
   readonly held = new Cell<Held>({ events: [], loaded: false });
-  /** The end is in sight. */
-  following = true;
+  #following = true;
+  /** How many events have come since the end went out of sight. */
+  #unseen = 0;
   #state: Held = { events: [], loaded: false };
   #publish = (): void => {};
 
@@ -47,11 +53,14 @@ export class History {
 
   async follow(signal: AbortSignal): Promise<void> {
     const { client, sessionId } = this;
-    this.#publish = paced(
-      () => this.held.set({ ...this.#state, events: [...this.#state.events] }),
-      DRAW_REST_MS,
-      signal,
-    );
+    const draw = async (): Promise<void> => {
+      const startedAt = performance.now();
+      this.held.set({ ...this.#state, events: [...this.#state.events] });
+      // React has drawn it before a timer fires.
+      await pause(0, signal);
+      await pause(Math.min(REST_PER_WORK * (performance.now() - startedAt), RETRY_MS), signal);
+    };
+    this.#publish = paced(draw, DRAW_REST_MS, signal);
     for (let after: number | undefined; !signal.aborted; await pause(RETRY_MS, signal)) {
       try {
         const session = await client.session(sessionId, { signal });
@@ -83,9 +92,16 @@ export class History {
     }
   }
 
+  /** To be told whether the end is in sight. */
+  look(atEnd: boolean): void {
+    this.#following = atEnd;
+    if (!atEnd || this.#unseen === 0) return;
+    this.#unseen = 0;
+    this.#publish();
+  }
+
   async loadOlder(): Promise<void> {
     const { older: before } = this.#state;
-    this.following = false;
     const page = await this.client.call('agent.transcript', {
       sessionId: this.sessionId,
       before,
@@ -117,11 +133,11 @@ export class History {
         ...event,
         data: { ...last.data, text: last.data.text + event.data.text },
       };
-    else events.push(event);
-    const most = this.following ? FOLLOWING_EVENTS : READING_EVENTS;
-    if (events.length <= most) return this.#publish();
+    else if (events.push(event) && !this.#following) this.#unseen++;
+    const most = this.#following ? FOLLOWING_EVENTS : READING_EVENTS;
+    if (events.length <= most) return this.#unseen > UNSEEN_EVENTS ? undefined : this.#publish();
     // A merged event has the `seq` of its last part, so that is where the earlier ones end.
-    const dropped = events.splice(0, events.length - most + PAGE_EVENTS);
+    const dropped = events.splice(0, events.length - most + PAGE_EVENTS / 3);
     this.#set({ older: String((dropped.at(-1)?.seq ?? 0) + 1), gap: false });
   }
 }

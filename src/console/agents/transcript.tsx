@@ -110,9 +110,11 @@ export function Transcript({
         role="region"
         aria-label="Transcript"
         tabIndex={0}
-        onScroll={({ currentTarget }) =>
-          setAtEnd((history.following = currentTarget.scrollTop > -NEAR_END_PX))
-        }
+        onScroll={({ currentTarget }) => {
+          const near = currentTarget.scrollTop > -NEAR_END_PX;
+          history.look(near);
+          setAtEnd(near);
+        }}
       >
         <div className="column">
           {older && (
