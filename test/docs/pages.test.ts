@@ -19,7 +19,9 @@ import { agentsSetting, SCRIPTED } from '../support/scripted.js';
 const PAGES = [
   'README.md',
   'CONTRIBUTING.md',
-  ...readdirSync(`${ROOT}docs`).map((name) => `docs/${name}`),
+  ...readdirSync(`${ROOT}docs`)
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
 ];
 const textOf = (page) => readFileSync(ROOT + page, 'utf8');
 const blocksOf = (page, languages) => [

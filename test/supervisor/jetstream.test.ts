@@ -50,7 +50,7 @@ describe('a filter on the feed', () => {
     );
     await feedOf(stack.client, 2502);
     const labels = { team: 'late' };
-    await stack.sh('read x', { labels });
+    await stack.sh('sleep 600', { labels });
     await feedOf(stack.client, 2, { labels });
     const { events, position } = await stack.client.call('session.feed', { labels });
     expect(events).toEqual([]);
