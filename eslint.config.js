@@ -58,7 +58,7 @@ const LAYERS = {
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/provider': ['protocol', 'system/timers', 'client'],
   // It has the SDK as `holdfast/browser`, like any other page.
-  'src/console': [],
+  'src/console': ['terminal/screen/xterm-bounds'],
   'src/mcp': ['protocol', 'system', 'client'],
   'src/gateway': [
     ...['protocol', 'system', 'config', 'client', 'mcp', 'terminal/viewer-filter', 'terminal/utf8'],

@@ -73,8 +73,9 @@ export class TokenStore {
     await this.jetStream.put(TOKENS, token.tokenId, token);
   }
 
-  remove(tokenId: string): Promise<void> {
-    return this.jetStream.remove(TOKENS, tokenId);
+  /** Spares what has been stored under that id since `place`. */
+  remove(tokenId: string, place: number): Promise<void> {
+    return this.jetStream.remove(TOKENS, tokenId, place);
   }
 
   /** In the order in which they were stored, each with its place in that order. */

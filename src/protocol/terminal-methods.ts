@@ -114,6 +114,11 @@ export const TERMINAL_METHODS = {
         .optional()
         .describe('Only for a program that reads a password. It is stored nowhere.'),
       force: z.boolean().optional().describe('Allows a `secret` in raw mode, as through `ssh`.'),
+      answering: count
+        .optional()
+        .describe(
+          'The `cursor`, plus any `stderrCursor`, at which a question was seen. It is `terminal_busy` unless the program still waits there.',
+        ),
       until: until.optional(),
       timeoutMs,
     },

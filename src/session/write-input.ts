@@ -61,12 +61,29 @@ function typedAfter(
   return commandRuns && taken ? { ...next, chars: Math.min(typed.chars, next.chars) } : next;
 }
 
+/** Else a shell could run the answer, or a later question could take it. */
+function requireQuestion({ activity, output }: TerminalSession, cursor: number): void {
+  const printed = Object.values(output.logs).reduce((sum, log) => sum + (log?.end ?? 0), 0);
+  if (activity.current.state !== 'needs_input' || printed !== cursor)
+    throw new HoldfastError(
+      'terminal_busy',
+      'The terminal has moved on from that question, so nothing was sent.',
+    );
+}
+
 export async function writeInput(
   session: TerminalSession,
   params: Write,
   call: Acting,
 ): Promise<Proof> {
   const { output, link, description } = session;
+  const { answering } = params;
+  // Before the lease, so that nobody takes that for an answer which is too late.
+  if (answering !== undefined) {
+    if (!link.attached) await reachKeeper(session, 'terminal.write');
+    await session.activity.refresh({ anew: true });
+    requireQuestion(session, answering);
+  }
   session.lease.require(params.caller);
   if (!link.attached) await reachKeeper(session, 'terminal.write');
   // The modes in force are those after all the output so far.
@@ -96,6 +113,7 @@ export async function writeInput(
         `to ${MAX_LINE_BYTES}. Send shorter lines, or start the program with pty: false.`,
     );
   }
+  if (answering !== undefined) requireQuestion(session, answering);
   const echoed =
     typed !== undefined && expectEcho(session, typed, discipline) && lines.pending === 0;
   const cursor = output.logs.stdout.end;

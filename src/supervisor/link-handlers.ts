@@ -58,7 +58,9 @@ async function revokeLinks(
   const done = links.filter(({ revoked }) => key && revoked?.key === key);
   // A repeat finishes what the first call left, and spares what was made since.
   const at = done[0]?.revoked?.at ?? Date.now();
-  const valid = links.filter((link) => isValid(link) && link.createdAt <= at);
+  const valid = links.filter(
+    (link) => isValid(link) && (done.length === 0 || link.createdAt <= at),
+  );
   for (const link of valid) await store.replace({ ...link, revoked: { at, key } });
   return { revoked: done.length + valid.length, replayed: done.length > 0 || undefined };
 }

@@ -57,7 +57,7 @@ async function listTokens(
   const tokens: TokenFacts[] = [];
   for await (const { token, place } of store.all(Number(page ?? 0))) {
     const endedAt = token.revoked?.at ?? token.codeUntil ?? token.expiresAt ?? Infinity;
-    if (endedAt + CREATION_KEY_MS < Date.now()) await store.remove(token.tokenId);
+    if (endedAt + CREATION_KEY_MS < Date.now()) await store.remove(token.tokenId, place);
     if (!isValid(token) || token.owner !== (owner ?? token.owner)) continue;
     if (tokens.push(factsOf(token)) >= limit) return { tokens, nextPage: String(place) };
   }

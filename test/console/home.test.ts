@@ -83,26 +83,37 @@ describeWith(['chromium'], 'the console', () => {
       ]);
     });
 
-    it('sends no answer to a question that has gone', async () => {
-      let hold;
-      const { page, sh } = await fresh({
-        before: (page) =>
-          page.routeWebSocket(/./, (socket) => {
-            const server = socket.connectToServer();
-            server.onMessage((message) =>
-              hold ? hold.push(() => socket.send(message)) : socket.send(message),
-            );
-          }),
-      });
-      const session = await sh('Two', 'read -p "Keep? " a; read -p "Erase? " b; echo "erase $b"');
-      await sees(needOf(page, 'Two'), 'Keep?');
-      await page.getByLabel('Answer').fill('yes');
-      hold = [];
-      await session.write({ text: 'no\n', until: INPUT });
+    it('sends no answer to a later question than it was typed for, and never shows a password', async () => {
+      const { page, sh } = await fresh();
+      const session = await sh('Two', 'read -s -p "Key: " a; read -p "Erase? " b; echo "erase $b"');
+      await page.getByLabel('Password').fill('hunter2');
+      await session.write({ text: 'other', enter: true, secret: true, until: INPUT });
+      await sees(needOf(page, 'Two'), 'Erase?');
+      expect(await page.getByLabel('Password').getAttribute('type')).toBe('password');
       await page.keyboard.press('Enter');
-      for (const pass of hold.splice(0, Infinity, (hold = undefined))) pass();
       await sees(page, 'The terminal has moved on');
-      expect(await textOf(session)).not.toContain('yes');
+      expect(await page.getByLabel('Answer').inputValue()).toBe('');
+      expect(await textOf(session)).toBe('Key: Erase? ');
+    });
+
+    it('answers a question that only mentions a password', async () => {
+      const { page, sh } = await fresh();
+      const session = await sh('Length', 'read -p "Password length: " a; echo "got $a"');
+      await page.getByLabel('Secret').uncheck();
+      await page.getByLabel('Answer').fill('20');
+      await button(page, 'Send').click();
+      await seen(session, 'got 20');
+    });
+
+    it('starts nothing with the rest of a line whose card has gone', async () => {
+      const { page, sh } = await fresh();
+      const session = await sh('Brief', 'read -p "Name? " a');
+      // Typing goes on all the while, as a person's would.
+      await page.getByLabel('Answer').pressSequentially('x');
+      await session.close();
+      while (await needOf(page, 'Brief').count()) await page.keyboard.press('x');
+      await page.keyboard.type('x touch a\n');
+      expect(await page.getByRole('dialog').count()).toBe(0);
     });
 
     it('approves and denies, and shows all of what is asked', async () => {

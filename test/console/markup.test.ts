@@ -51,6 +51,9 @@ describeWith(['chromium'], 'the console', () => {
         '![pixel](http://127.0.0.1:9/pixel.png)',
         '[fine](https://example.com/)',
         `${'>'.repeat(8000)} deep`,
+        `${'- '.repeat(8000)}list`,
+        `${'*'.repeat(8000)}stars${'*'.repeat(8000)}`,
+        `${'|a'.repeat(300)}|\n${'|-'.repeat(300)}|\n${'row\n'.repeat(1000)}`,
       ],
     ];
     const steps = [
@@ -69,6 +72,8 @@ describeWith(['chromium'], 'the console', () => {
       await showsAsText(page, selector);
     for (const text of ['<script>planted=1</script>', '<b> ©', 'deep'])
       await sees(page.locator('.markdown'), text);
+    // These would take the parser seconds.
+    expect(await page.locator('.markdown .verbatim').count()).toBe(4);
     expect(
       await page
         .locator('.markdown a')

@@ -16,6 +16,7 @@ import {
   sees,
   sharedConsole,
   shows,
+  tab,
   takeOver,
 } from '../support/console.js';
 import { ownStack } from '../support/fixtures.js';
@@ -75,6 +76,11 @@ describeWith(['chromium'], 'the console', () => {
       await kill();
       await Promise.all(pages.map((page) => sees(page, 'Reconnecting…')));
       await terminal.keyboard.type('during ');
+      await talk.getByLabel('Prompt').fill(script({ think: 'Once' }));
+      await talk.keyboard.press('Enter');
+      await tab(talk, 'Details');
+      await tab(talk, 'Conversation');
+      await talk.getByLabel('Prompt').press('Enter');
       for (const each of [agent, asker]) openGate(each, 'one');
       openGate({ facts: { cwd: stack.scratch.folder } }, 'stop');
       await revive();
@@ -86,6 +92,8 @@ describeWith(['chromium'], 'the console', () => {
       const digits = (await screenOf(terminal)).replace(/<.*|\s/gs, '');
       expect(numbers(5000, '').startsWith(digits)).toBe(true);
       expect(await screenOf(terminal)).toBe((await counter.screen()).text.trimEnd());
+      await expect.poll(() => talk.getByLabel('Prompt').inputValue()).toBe('');
+      expect((await agent.call('agent.queue', { action: 'list' })).messages).toHaveLength(1);
       openGate(agent, 'two');
       await ended(agent, undefined, 'completed');
       await expect

@@ -228,14 +228,27 @@ os.write(1, b'reports: %d' % heard.count(b'R'))`;
     await gone(button(page, 'Pause'));
   });
 
+  it('is not held up by sequences that ask for endless work', async () => {
+    const sequences = [...'LMSTIZb'].map((final) => `x\\033[2147483647${final}`).join('');
+    const session = await stack.sh(`echo ready; read x; printf '${sequences}\\nover'`);
+    const page = await open({ session });
+    await shows(page, 'ready');
+    await session.write('\n');
+    await shows(page, /over$/);
+    expect(await screenOf(page)).toBe((await session.screen()).text.trimEnd());
+  });
+
   it('shows both streams of a program with pipes', async () => {
-    const session = await stack.sh('echo out; echo err >&2; read x; echo "then $x"', {
-      pty: false,
-    });
+    const session = await stack.sh(
+      "printf 'out\\033[?1004h\\n'; echo err >&2; read x; echo then $x ${#x}",
+      {
+        pty: false,
+      },
+    );
     const page = await open({ session });
     await shows(page, /^(?:out\nerr|err\nout)$/);
     await takeOver(page);
     await page.keyboard.type('more\n');
-    await shows(page, /\nthen more$/);
+    await shows(page, /\nthen more 4$/);
   });
 });

@@ -143,3 +143,22 @@ describeWith(['bash'], 'terminal.signal', () => {
     await seen(session, 'hello');
   });
 });
+
+describe('a write that is answering a question', () => {
+  it.each([true, false])('goes only to that question (pty: %s)', async (pty) => {
+    const until = { kind: 'input' };
+    const session = await stack.sh(
+      'echo one >&2; read a; echo two >&2; read b; echo "$a$b"; sleep 600',
+      { pty, until },
+    );
+    const printed = () => session.facts.cursor + (session.facts.stderrCursor ?? 0);
+    const first = { text: 'a\n', answering: printed(), idempotencyKey: 'k' };
+    await session.write({ ...first, until });
+    await failsWith(session.write({ ...first, idempotencyKey: 'l' }), 'terminal_busy', 'moved on');
+    await session.write({ text: 'b\n', answering: printed(), until: match('ab') });
+    await failsWith(session.write({ text: 'c\n', answering: printed() }), 'terminal_busy');
+    expect(await session.write({ ...first, until, timeoutMs: 0 })).toMatchObject({
+      replayed: true,
+    });
+  });
+});

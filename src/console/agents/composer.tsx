@@ -1,38 +1,33 @@
 // Where a person writes to an agent. During a turn, what they send is queued behind it.
 import type { AgentFacts } from 'holdfast/browser';
 import { ArrowUp, ListPlus, Paperclip, Square, X } from 'lucide-react';
-import { useRef, useState, type ReactNode } from 'react';
+import { useRef, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { complain, hasCode } from '../state/errors.js';
-import { recall, remember } from '../state/stored.js';
 import { useAction, useVisit } from '../state/visit.js';
 import { AgentSettings } from './agent-settings.js';
-import { attachmentOf, MAX_ATTACHMENTS, type Attachment } from './attachments.js';
+import { attachmentOf, MAX_ATTACHMENTS } from './attachments.js';
+import { changeDraft, draftOf, useDraft } from './drafts.js';
 
 export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
   const { client, overview } = useVisit();
   const { sessionId, activeTurnId, capabilities } = facts;
-  const draftName = `draft.${sessionId}`;
-  const [text, setText] = useState(() => recall(draftName, 'sessionStorage') ?? '');
-  const [input, setInput] = useState<Attachment[]>([]);
-  const [[send, sending], [stop, stopping]] = [useAction(), useAction()];
+  const { text, input, sending } = useDraft(sessionId);
+  const [stop, stopping] = useAction();
   const picker = useRef<HTMLInputElement>(null);
-  const write = (draft: string): void => {
-    setText(draft);
-    remember(draftName, draft || undefined, 'sessionStorage');
-  };
   const attach = (files: FileList | null): void =>
     void Promise.all(
       [...(files ?? [])].map((file) => attachmentOf(file, capabilities.imageAttachments)),
     )
       .then((more) => {
-        if (input.length + more.length > MAX_ATTACHMENTS)
+        const all = [...draftOf(sessionId).input, ...more];
+        if (all.length > MAX_ATTACHMENTS)
           throw new Error(`A prompt takes ${MAX_ATTACHMENTS} files.`);
-        setInput((before) => [...before, ...more]);
+        changeDraft(sessionId, { input: all });
       })
       .catch(complain);
   const submit = async (): Promise<void> => {
-    if (!text.trim() && input.length === 0) return;
+    if (draftOf(sessionId).sending || (!text.trim() && input.length === 0)) return;
     const prompt = { sessionId, text: text || undefined, input };
     const queue = (): Promise<{ session: AgentFacts }> =>
       client.call('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
@@ -43,9 +38,17 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         .catch((error: unknown) =>
           hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
         );
-    overview.note((await (activeTurnId ? queue() : begin())).session);
-    write('');
-    setInput([]);
+    changeDraft(sessionId, { sending: true });
+    try {
+      overview.note((await (activeTurnId ? queue() : begin())).session);
+      changeDraft(sessionId, {
+        text: '',
+        input: draftOf(sessionId).input.filter((each) => !input.includes(each)),
+      });
+    } catch (error) {
+      complain(error);
+    }
+    changeDraft(sessionId, { sending: false });
   };
   const cancel = async (): Promise<void> =>
     overview.note(
@@ -56,7 +59,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
       className="composer"
       onSubmit={(event) => {
         event.preventDefault();
-        send(submit);
+        void submit();
       }}
       onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
       onDrop={(event) => {
@@ -73,7 +76,9 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
                 look="quiet"
                 icon={X}
                 label={`Remove ${file.name}`}
-                onClick={() => setInput(input.filter((each) => each !== file))}
+                onClick={() =>
+                  changeDraft(sessionId, { input: input.filter((each) => each !== file) })
+                }
               />
             </span>
           ))}
@@ -85,12 +90,12 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         rows={2}
         readOnly={sending}
         value={text}
-        onChange={({ target }) => write(target.value)}
+        onChange={({ target }) => changeDraft(sessionId, { text: target.value })}
         onPaste={({ clipboardData }) => attach(clipboardData.files)}
         onKeyDown={(event) => {
           if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
           event.preventDefault();
-          send(submit);
+          void submit();
         }}
       />
       <div className="line wraps">

@@ -32,7 +32,7 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
   return (
     <div className="conversation">
       <Transcript facts={facts}>
-        {actions.map((action) => (
+        {actions.map((action, index) => (
           <div key={action.sessionId + action.actionId} className="card need waiting">
             {action.sessionId !== sessionId && (
               <div className="line">
@@ -42,7 +42,7 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
                 <Badge status={['Needs approval', 'waiting']} />
               </div>
             )}
-            <Approval action={action} />
+            <Approval action={action} place={actions.length - index} />
           </div>
         ))}
       </Transcript>

@@ -1,14 +1,19 @@
 // An agent's Markdown. HTML in it stays text, and an image is only a link, so nothing is fetched.
 import { memo, type ReactNode } from 'react';
-import Parsed, { type Components } from 'react-markdown';
+import parse, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { Guard } from '../parts/states.js';
 
 /** A message is parsed in pieces of about this length, so that only its last is parsed again as it grows. */
 const PIECE_LENGTH = 2000;
 
-/** A piece that is longer all the same is shown as it is. */
-const LONGEST_PARSED = 16 << 10;
+/** The parser's time grows with the square of each of these. A piece that is past one is shown as it is. */
+const MOST = { length: 16 << 10, marks: 600, nesting: 40, cells: 10_000 };
+
+/** So are further pieces, once one drawing has spent this long on parsing. */
+const PARSING_MS = 2000;
+
+let spentMs = 0;
 
 const PLUGINS = [remarkGfm];
 
@@ -46,23 +51,34 @@ function piecesOf(text: string): string[] {
   return [...pieces, text.slice(start)];
 }
 
-const Piece = memo(function Piece({ text }: { text: string }): ReactNode {
-  const asItIs = <p className="verbatim">{text}</p>;
-  if (text.length > LONGEST_PARSED) return asItIs;
+function isTame(text: string): boolean {
+  if (text.length > MOST.length) return false;
+  const lines = text.split('\n');
+  const count = (within: string, pattern: RegExp): number => within.match(pattern)?.length ?? 0;
+  const most = (measure: (line: string) => number): number => Math.max(...lines.map(measure));
   return (
-    <Guard fallback={asItIs}>
-      <Parsed remarkPlugins={PLUGINS} components={COMPONENTS}>
-        {text}
-      </Parsed>
-    </Guard>
+    count(text, /[*~[\]]|(?<![a-z\d])_|_(?![a-z\d])/gi) <= MOST.marks &&
+    most((line) => count(/^[-+*>\d.)\s]*/.exec(line)?.[0] ?? '', />|[-+*.)]\s/g)) <= MOST.nesting &&
+    most((line) => count(line, /\|/g)) * lines.length <= MOST.cells
   );
+}
+
+const Piece = memo(function Piece({ text }: { text: string }): ReactNode {
+  if (spentMs > PARSING_MS || !isTame(text)) return <p className="verbatim">{text}</p>;
+  const startedAt = performance.now();
+  const parsed = parse({ children: text, remarkPlugins: PLUGINS, components: COMPONENTS });
+  setTimeout(() => (spentMs = 0));
+  spentMs += performance.now() - startedAt;
+  return parsed;
 });
 
 export function Markdown({ text }: { text: string }): ReactNode {
   return (
     <div className="markdown">
       {piecesOf(text).map((piece, index) => (
-        <Piece key={index} text={piece} />
+        <Guard key={index} fallback={<p className="verbatim">{piece}</p>}>
+          <Piece text={piece} />
+        </Guard>
       ))}
     </div>
   );

@@ -19,7 +19,7 @@ import { Failure } from './failure.js';
 /** Each card makes calls of its own, so only so many are shown at a time. */
 const CARDS = 6;
 
-function NeedCard({ need, now }: { need: Need; now: number }): ReactNode {
+function NeedCard({ need, now, place }: { need: Need; now: number; place: number }): ReactNode {
   if (need.kind === 'node')
     return (
       <li className="card need bad">
@@ -59,7 +59,7 @@ function NeedCard({ need, now }: { need: Need; now: number }): ReactNode {
           />
         )}
       </div>
-      {need.kind === 'approval' && <Approval action={need.action} />}
+      {need.kind === 'approval' && <Approval action={need.action} place={place} />}
       {need.kind === 'input' && <Question facts={need.session} />}
       {need.kind === 'failure' && <Failure facts={need.session} />}
     </li>
@@ -85,11 +85,12 @@ export function NeedsYou(): ReactNode {
       </div>
       {needs.length > 0 && (
         <ul className="needs">
-          {needs.slice(0, shown).map((need) => (
+          {needs.slice(0, shown).map((need, place) => (
             // A half-typed answer stays while the program prints.
             <NeedCard
               key={need.kind === 'input' ? need.session.sessionId : need.key}
               need={need}
+              place={place}
               now={now}
             />
           ))}

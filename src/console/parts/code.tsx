@@ -10,7 +10,7 @@ const LINES = 1000;
 /** Texts that differ more are shown whole, since finding their diff takes long. */
 const MAX_EDITS = 1000;
 
-const LOOKS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
+const LOOKS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk', '\\': 'hunk' };
 
 /** It can take the focus, so that a keyboard can scroll it. */
 export function Code({ children }: { children: ReactNode }): ReactNode {
@@ -29,7 +29,7 @@ export function Diff({ lines }: { lines: string[] }): ReactNode {
       <pre className="code diff" tabIndex={0}>
         {lines.slice(0, shown).map((line, index) => (
           <span key={index} className={LOOKS[line.charAt(0)]}>
-            {visible(line.replace(/\r$/, ''))}
+            {visible(line).replace(/\\u\{d\}$/, '␍')}
             {'\n'}
           </span>
         ))}
@@ -44,7 +44,9 @@ export function Diff({ lines }: { lines: string[] }): ReactNode {
 }
 
 export function diffLines(before: string, after: string): string[] {
-  const whole = (text: string): string => text && text.replace(/\n?$/, '\n');
+  // A missing line end is worth a note only if it changes.
+  const alike = !before || before.endsWith('\n') === after.endsWith('\n');
+  const whole = (text: string): string => (alike && text ? text.replace(/\n?$/, '\n') : text);
   const patch = structuredPatch('', '', whole(before), whole(after), '', '', {
     maxEditLength: MAX_EDITS,
   });

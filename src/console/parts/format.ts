@@ -23,7 +23,7 @@ export function counted(count: number, noun: string): string {
 /** Spells out the characters that would hide or reorder what a person is judging. */
 export function visible(text: string): string {
   return text.replace(
-    /(?![\n\t])[\p{Cc}\p{Cf}\u2028\u2029]/gu,
+    /(?![\n\t])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu,
     (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`,
   );
 }

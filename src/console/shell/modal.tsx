@@ -1,5 +1,5 @@
 // The one dialog that is open. It is held here, so that it outlasts the row that opened it.
-import type { ReactNode } from 'react';
+import { useEffect, type ReactNode } from 'react';
 import { Cell, useCell } from '../state/cell.js';
 
 type Draw = (close: () => void) => ReactNode;
@@ -11,5 +11,7 @@ export function showModal(draw: Draw): void {
 }
 
 export function Modal(): ReactNode {
+  // It belongs to one login.
+  useEffect(() => () => modal.set(undefined), []);
   return useCell(modal)?.(() => modal.set(undefined));
 }

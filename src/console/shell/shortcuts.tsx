@@ -6,6 +6,8 @@ import { go, HOME } from '../state/route.js';
 import { useVisit } from '../state/visit.js';
 import { showModal } from './modal.js';
 
+const TYPING_PAUSE_MS = 2000;
+
 const KEYS = [
   ['h', 'Go home, to what needs you'],
   ['/', 'Search the sessions'],
@@ -43,15 +45,19 @@ export function useShortcuts(): void {
       a: may.operate && startAgent,
       '?': () => showShortcuts(may.operate),
     };
+    let lastTypedAt = -Infinity;
     const onKey = (event: KeyboardEvent): void => {
       const { key, target, ctrlKey, metaKey, altKey } = event;
       const typing = target instanceof Element && target.closest('input, textarea, select, dialog');
       const action = may.roam && !(typing || ctrlKey || metaKey || altKey) && actions[key];
-      if (!action) return;
+      // If a field goes while somebody types in it, the rest of their line must not start a command.
+      const runsOn = /^[at]$/.test(key) && event.timeStamp - lastTypedAt < TYPING_PAUSE_MS;
+      if (key.length === 1 && (!action || runsOn)) lastTypedAt = event.timeStamp;
+      if (!action || runsOn) return;
       event.preventDefault();
       action();
     };
-    addEventListener('keydown', onKey);
-    return () => removeEventListener('keydown', onKey);
+    addEventListener('keydown', onKey, true);
+    return () => removeEventListener('keydown', onKey, true);
   }, [may]);
 }

@@ -21,7 +21,11 @@ export type Need = { key: string } & (
 function needOf(session: SessionFacts): Need | [] {
   const [[, tone], { sessionId, lifecycle }] = [statusOf(session), session];
   if (session.kind === 'terminal' && tone === 'waiting' && session.attention !== 'user_takeover')
-    return { key: `${sessionId}:${session.cursor}`, kind: 'input', session };
+    return {
+      key: `${sessionId}:${session.cursor + (session.stderrCursor ?? 0)}`,
+      kind: 'input',
+      session,
+    };
   // An agent hears of its own commands' statuses.
   const isAgents = session.parentId && lifecycle === 'exited';
   if (

@@ -49,7 +49,7 @@ interface Parties {
   pty: boolean;
   onFacts(facts: TerminalFacts): void;
   /** The person has left, or the lease has gone to another. */
-  onEnd(): void;
+  onEnd(byChoice: boolean): void;
 }
 
 /** The lease has been taken. Gives the function that gives it back. */
@@ -59,19 +59,24 @@ export function control({ client, display, sessionId, pty, onFacts, onEnd }: Par
   const { signal } = ending;
   const fail = (error: unknown): void => {
     if (!hasCode(error, 'invalid_lifecycle')) complain(error);
-    if (hasCode(error, 'lease_conflict')) onEnd();
+    if (hasCode(error, 'lease_conflict')) onEnd(false);
   };
   const send = (input: Partial<Params<'terminal.write'>>): void =>
     void client.call('terminal.write', { ...input, sessionId }).catch(fail);
   const lease = (action: 'acquire' | 'release'): Promise<void> =>
     client
-      .call('terminal.lease', { sessionId, action, ttlMs: LEASE_MS })
+      .call(
+        'terminal.lease',
+        { sessionId, action, ttlMs: LEASE_MS },
+        action === 'acquire' ? { signal } : {},
+      )
       .then(({ session }) => onFacts(session));
 
   const listeners = [
     terminal.onData((text) => {
-      if (!pty) send(text === '\x04' ? { eof: true } : { text: text.replaceAll('\r', '\n') });
-      else if (!FOCUS_REPORTS.includes(text)) send({ text });
+      if (FOCUS_REPORTS.includes(text)) return;
+      if (pty) send({ text });
+      else send(text === '\x04' ? { eof: true } : { text: text.replaceAll('\r', '\n') });
     }),
     terminal.onBinary((bytes) =>
       send({ data: Uint8Array.from(bytes, (each) => each.charCodeAt(0)) }),
@@ -86,7 +91,7 @@ export function control({ client, display, sessionId, pty, onFacts, onEnd }: Par
   };
   terminal.element?.addEventListener('paste', onPaste, { capture: true, signal });
   display.takesKey = ({ type, key, ctrlKey, shiftKey }) => {
-    if (ctrlKey && key === '\\' && type === 'keydown') onEnd();
+    if (ctrlKey && key === '\\' && type === 'keydown') onEnd(true);
     const forBrowser =
       key === '\\' || (shiftKey && /^[cv]$/i.test(key)) || (key === 'c' && terminal.hasSelection());
     if (ctrlKey && key === 'c' && type === 'keyup') terminal.clearSelection();
@@ -102,7 +107,11 @@ export function control({ client, display, sessionId, pty, onFacts, onEnd }: Par
   display.onRoom();
   every(
     RENEW_MS,
-    paced(() => lease('acquire').catch(fail), 0, signal),
+    paced(
+      () => lease('acquire').catch((error: unknown) => signal.aborted || fail(error)),
+      0,
+      signal,
+    ),
     signal,
   );
   // It may have lapsed, and be another's by now.

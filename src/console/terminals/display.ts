@@ -2,6 +2,7 @@
 // answers no query, since Holdfast has done that.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
+import { boundWork } from '../../terminal/screen/xterm-bounds.js';
 import { permitTerminalStyles } from './permit-styles.js';
 
 const FONT = "'JetBrains Mono Variable', ui-monospace, monospace";
@@ -82,6 +83,7 @@ export class Display {
     terminal.loadAddon(new Unicode11Addon());
     terminal.unicode.activeVersion = '11';
     ignoreQueries(terminal);
+    boundWork(Reflect.get(terminal, '_core'));
     terminal.open(box);
     this.#observer.observe(box);
     terminal.attachCustomKeyEventHandler(

@@ -7,10 +7,10 @@ import { Loading, Problem } from '../parts/states.js';
 import { complain, messageOf } from '../state/errors.js';
 import { isLive } from '../state/status.js';
 import { useAction, useVisit } from '../state/visit.js';
+import { AnswerForm } from './answer-form.js';
 import { control, hasJustStarted, holdsLease, takeLease } from './control.js';
 import type { Display } from './display.js';
 import { Mirror } from './mirror.js';
-import { AnswerForm } from './question.js';
 import { useDisplay } from './use-display.js';
 
 function useMirror(display: Display | undefined, facts: TerminalFacts): ReactNode {
@@ -81,9 +81,10 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
   useEffect(() => void arrive(), []);
   useEffect(() => {
     if (!driving || !display) return;
-    const onEnd = (): void => {
+    const onEnd = (byChoice: boolean): void => {
       setTakenAt(undefined);
-      button.current?.focus();
+      // Somebody who is still typing must not press the button with their next space.
+      if (byChoice) button.current?.focus();
     };
     return control({
       client,
@@ -133,7 +134,7 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       </div>
       {offered && activity.secret && (
         <div className="screen-bar">
-          <AnswerForm facts={facts} />
+          <AnswerForm facts={facts} cursor={facts.cursor} />
         </div>
       )}
     </div>

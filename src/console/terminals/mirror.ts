@@ -12,8 +12,8 @@ const TAIL_BYTES = 256 << 10;
 
 export class Mirror {
   #attempt = new AbortController();
-  /** Set while it follows a screen. */
-  #shown?: Size & { cursor: number };
+  /** How far the output has been shown, and with a screen at what size. */
+  #shown?: Partial<Size> & { cursor: number };
 
   constructor(
     private readonly client: Client,
@@ -29,9 +29,13 @@ export class Mirror {
   review(facts: TerminalFacts): void {
     const [before, shown] = [this.facts, this.#shown];
     this.facts = facts;
-    const resized = facts.rows !== shown?.rows || facts.cols !== shown.cols;
+    const resized = shown?.rows && (facts.rows !== shown.rows || facts.cols !== shown.cols);
     if (facts.reachable && !before.reachable) this.attach();
-    else if (shown && (resized || facts.cursor - shown.cursor > BEHIND_BYTES)) this.attach();
+    else if (
+      shown &&
+      (resized || facts.cursor + (facts.stderrCursor ?? 0) - shown.cursor > BEHIND_BYTES)
+    )
+      this.attach();
   }
 
   attach(): void {
@@ -77,10 +81,13 @@ export class Mirror {
     display.terminal.options.convertEol = !facts.pty;
     display.restart(facts.pty ? facts : display.room);
     this.report({});
+    const shown = (this.#shown = { cursor: 0 });
     const follow = async (stream: 'stdout' | 'stderr', end: number): Promise<void> => {
       const [text, cursor] = [new TextDecoder(), Math.max(0, end - TAIL_BYTES)];
+      shown.cursor += cursor;
       for await (const { data, gap } of session.output({ cursor, stream, signal })) {
         signal.throwIfAborted();
+        shown.cursor += data.length + (gap ? gap.end - gap.start : 0);
         const printed =
           (gap ? '\r\n[output that is no longer kept]\r\n' : '') +
           text.decode(data, { stream: true });

@@ -1,15 +1,13 @@
-// The one place that names xterm's private parts, which is why its version is pinned.
+// The one place that declares xterm's private parts, which is why its version is pinned.
 //
 // Its public API parses only on a timer, hides the scroll region, the saved cursor, the character
 // sets and the tab stops, and does as much work as a sequence's count asks for.
 import unicode11 from '@xterm/addon-unicode11';
 import headless, { type Terminal } from '@xterm/headless';
 import { MAX_TITLE_LENGTH } from '../output-scanner.js';
+import { boundWork } from './xterm-bounds.js';
 
 export const SCROLLBACK_ROWS = 1000;
-
-/** In UTF-16 units. Further combining marks are dropped. */
-const MAX_CELL_TEXT = 32;
 
 export type Charset = Record<string, string>;
 
@@ -98,43 +96,6 @@ export interface Xterm {
   core: Core;
 }
 
-let linesAreBounded = false;
-
-function boundCellText(line: Line): void {
-  if (linesAreBounded) return;
-  linesAreBounded = true;
-  const prototype: Line = Object.getPrototypeOf(line);
-  const add = prototype.addCodepointToCell;
-  prototype.addCodepointToCell = function (this: Line, col, codePoint, width): void {
-    if (this.getString(col).length < MAX_CELL_TEXT) add.call(this, col, codePoint, width);
-  };
-}
-
-/** Each count is cut to what has the same effect, or for a repeat to a screenful. */
-function boundCounts(core: Core): void {
-  const bound = (finals: string, most: () => number): void => {
-    for (const final of finals) {
-      core.registerCsiHandler({ final }, ({ params }) => {
-        params[0] = Math.min(params[0] ?? 0, most());
-        // xterm's own handler comes next.
-        return false;
-      });
-    }
-  };
-  bound('LMST', () => core.rows);
-  bound('IZ', () => core.cols);
-  bound('b', () => {
-    const { lines, ybase, x, y } = core.buffers.active;
-    const line = lines.get(ybase + y);
-    // All of a cell's text is repeated, and in insert mode each character moves the rest of its row.
-    const units = Math.max(1, ...[x - 1, x - 2].map((col) => line.getString(col).length));
-    const most = core.coreService.modes.insertMode
-      ? core.cols
-      : Math.min(core.rows * core.cols, 4096);
-    return Math.ceil(most / units);
-  });
-}
-
 export function createXterm(size: { rows: number; cols: number }): Xterm {
   const terminal = new headless.Terminal({
     rows: size.rows,
@@ -147,8 +108,7 @@ export function createXterm(size: { rows: number; cols: number }): Xterm {
   terminal.loadAddon(new unicode11.Unicode11Addon());
   terminal.unicode.activeVersion = '11';
   const core: Core = Reflect.get(terminal, '_core');
-  boundCellText(core.buffers.normal.lines.get(0));
-  boundCounts(core);
+  boundWork(core);
   for (const command of [0, 2]) {
     terminal.parser.registerOscHandler(command, (title) => {
       core._inputHandler._windowTitle = title.slice(0, MAX_TITLE_LENGTH);

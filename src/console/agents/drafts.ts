@@ -1,0 +1,34 @@
+// What a person has written to each agent and not yet sent. It outlasts the view, as a send does.
+import { Cell, useCell } from '../state/cell.js';
+import { recall, remember } from '../state/stored.js';
+import type { Attachment } from './attachments.js';
+
+export interface Draft {
+  text: string;
+  input: Attachment[];
+  sending?: boolean;
+}
+
+const drafts = new Cell<ReadonlyMap<string, Draft>>(new Map());
+
+export function draftOf(sessionId: string): Draft {
+  return (
+    drafts.get().get(sessionId) ?? {
+      text: recall(`draft.${sessionId}`, 'sessionStorage') ?? '',
+      input: [],
+    }
+  );
+}
+
+export function changeDraft(sessionId: string, part: Partial<Draft>): void {
+  const [draft, all] = [{ ...draftOf(sessionId), ...part }, new Map(drafts.get())];
+  remember(`draft.${sessionId}`, draft.text || undefined, 'sessionStorage');
+  if (draft.text || draft.input.length > 0) all.set(sessionId, draft);
+  else all.delete(sessionId);
+  drafts.set(all);
+}
+
+export function useDraft(sessionId: string): Draft {
+  useCell(drafts);
+  return draftOf(sessionId);
+}
