@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { holdfast, sharedStack } from '../support/fixtures.js';
 import { EXIT, numbers, PROMPT } from '../support/sessions.js';
+import { inForeground } from '../support/processes.js';
 
 const stack = sharedStack();
 
@@ -10,7 +11,8 @@ const cli = ([command, ...args], options) =>
 
 describe('holdfast exec', () => {
   it("prints all of a command's output, exits with its status, and passes an interrupt on", async () => {
-    const { id } = await stack.shell();
+    const shell = await stack.shell();
+    const { id } = shell;
     expect(
       await cli(['exec', id, '--', 'x=3;', 'printf', '"a\\\\nb";', '(exit $x)']),
     ).toMatchObject({ status: 3, stdout: 'a\nb', stderr: '' });
@@ -21,6 +23,7 @@ describe('holdfast exec', () => {
     });
     const running = cli(['exec', id, 'echo begun; sleep 600']);
     await once(running.child.stdout, 'data');
+    await inForeground(shell, 'sleep');
     running.child.kill('SIGINT');
     expect(await running).toMatchObject({ status: 130, stdout: expect.stringMatching(/^begun\n/) });
     expect(await cli(['exec', 'nothing', 'true'])).toMatchObject({ status: 125 });

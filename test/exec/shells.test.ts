@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { dataOf, failsWith, INPUT, match, numbers, PROMPT, reached } from '../support/sessions.js';
+import { inForeground } from '../support/processes.js';
 
 const stack = sharedStack();
 
@@ -184,11 +185,13 @@ for (const name of ['bash', 'zsh', 'fish', 'dash']) {
         message: expect.stringContaining('sleep 600'),
         details: { commandId },
       });
+      await inForeground(shell, 'sleep');
       await shell.write({ keys: ['ctrl+c'] });
       expect(await shell.exec({ commandId })).toMatchObject(finished(130));
       await reached(shell, PROMPT);
       await shell.write({ text: 'sleep 601', enter: true });
       await failsWith(shell.exec('true'), 'terminal_busy', 'sleep 601');
+      await inForeground(shell, 'sleep');
       await shell.signal('interrupt');
       await expectWorks(shell);
     });
@@ -518,6 +521,7 @@ for (const name of ['bash', 'zsh', 'fish', 'dash']) {
           command: `${strip}; echo begun; sleep 600`,
           until: match('begun'),
         });
+        await inForeground(shell, 'sleep');
         await shell.write({ keys: ['ctrl+c'] });
         await expectNothingFalse(
           shell.exec({ commandId }).then(async (ran) => {

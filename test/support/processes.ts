@@ -21,6 +21,12 @@ export async function kill(pid) {
   await eventually(`process ${pid} to end`, () => !isRunning(pid));
 }
 
+/** An interrupt that reaches a shell while it forks can miss the program, so a test waits for this. */
+export function inForeground({ facts }, program) {
+  const name = () => readStat(readStat(facts.pid).foreground)?.name;
+  return eventually(`${program} to have the terminal`, () => name() === program);
+}
+
 export function allPids() {
   return readdirSync('/proc').map(Number).filter(Boolean).filter(isRunning);
 }
