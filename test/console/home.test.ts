@@ -28,7 +28,7 @@ import { sharedStack } from '../support/fixtures.js';
 import { ownFleet, QUICK } from '../support/fleet.js';
 import { ownGateway, sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
-import { EXIT, failsWith, INPUT, seen, textOf } from '../support/sessions.js';
+import { eventOf, EXIT, failsWith, INPUT, seen, textOf } from '../support/sessions.js';
 import { newRepository } from '../support/workspaces.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
@@ -96,6 +96,31 @@ describeWith(['chromium'], 'the console', () => {
       expect(await textOf(session)).toBe('Key: Erase? ');
     });
 
+    it('keeps a card in its place while a person types in it, and then hands the focus on', async () => {
+      const { client, page, sh } = await fresh();
+      const session = await sh('Sign', 'read -s -p "Key: " a; echo "length ${#a}"');
+      await page.getByLabel('Password').fill('hun');
+      await Promise.all(
+        Array.from({ length: 6 }, () => newAgent(stack, { client, text: script(shell('make')) })),
+      );
+      await expect.poll(() => page.title()).toBe('(7) Holdfast');
+      await page.keyboard.type('ter2\n');
+      await seen(session, 'length 7');
+      await sees(page.locator('li.need:first-child:focus'), '$ make');
+    });
+
+    it('leaves a program that keeps redrawing dismissed', async () => {
+      const { page, sh } = await fresh();
+      const session = await sh('Clock', 'top -d 1', { until: INPUT });
+      await eventOf(session, 'needs_input');
+      await page.reload();
+      await button(page, 'Dismiss Clock').click();
+      const { cursor } = await session.refresh();
+      await seen(session, '\n', cursor);
+      await page.reload();
+      await sees(page, 'Nothing needs you');
+    });
+
     it('answers a question that only mentions a password', async () => {
       const { page, sh } = await fresh();
       const session = await sh('Length', 'read -p "Password length: " a; echo "got $a"');
@@ -105,14 +130,17 @@ describeWith(['chromium'], 'the console', () => {
       await seen(session, 'got 20');
     });
 
-    it('starts nothing with the rest of a line whose card has gone', async () => {
+    it('keeps the rest of a line in its field when the question has gone', async () => {
       const { page, sh } = await fresh();
       const session = await sh('Brief', 'read -p "Name? " a');
-      // Typing goes on all the while, as a person's would.
-      await page.getByLabel('Answer').pressSequentially('x');
+      await page.getByLabel('Answer').fill('x');
       await session.close();
-      while (await needOf(page, 'Brief').count()) await page.keyboard.press('x');
-      await page.keyboard.type('x touch a\n');
+      await sees(rowOf(page, 'Brief'), 'Closed');
+      await page.keyboard.type('touch a');
+      expect(await page.getByLabel('Answer').inputValue()).toBe('xtouch a');
+      await page.keyboard.press('Enter');
+      await sees(page, 'Nothing needs you');
+      await page.getByRole('alert').waitFor();
       expect(await page.getByRole('dialog').count()).toBe(0);
     });
 
@@ -297,9 +325,16 @@ describeWith(['chromium'], 'the console', () => {
       { state: 'up' },
       { state: 'draining' },
     ]);
+    await fleet.client.call('node.drain', { node: 'a' });
+    await page.keyboard.press('t');
+    await page.getByLabel('Command').fill('echo cancelled');
+    await button(page, 'Start').click();
+    await sees(page, 'No node takes new sessions');
+    await button(page, 'Cancel').click();
     await button(node, 'Resume').click();
     await button(node, 'Drain').waitFor();
 
+    await fleet.client.call('node.resume', { node: 'a' });
     await fleet.nodes.b.killSupervisor();
     await page.getByRole('link', { name: 'Sessions' }).click();
     await sees(page.locator('li.need'), 'holdfast node forget b');
@@ -307,6 +342,7 @@ describeWith(['chromium'], 'the console', () => {
     await page.getByRole('link', { name: 'Far' }).click();
     await sees(page, 'The node b is not answering');
     await shows(page, 'went west');
+    expect((await fleet.client.call('session.list', {})).sessions).toHaveLength(1);
     await fleet.nodes.b.startSupervisor();
     await button(page, 'Take over').waitFor();
     await far.write('back');

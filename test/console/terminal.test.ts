@@ -16,6 +16,7 @@ import { sharedStack } from '../support/fixtures.js';
 import { sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
 import { dataOf, EXIT, failsWith, seen, textOf } from '../support/sessions.js';
+import { inForeground } from '../support/processes.js';
 
 const stack = sharedStack();
 const gateway = sharedGateway(stack);
@@ -33,6 +34,8 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
     await shows(page, /^é42$/m);
     await page.keyboard.type('sleep 600\n');
     await sees(page.locator('.side'), 'Running');
+    const session = await stack.client.session(page.url().split('/').at(-1));
+    await inForeground(session, 'sleep');
     await page.keyboard.press('Control+c');
     await sees(page.locator('.side'), 'Exit 130');
     await page.evaluate(() => navigator.clipboard.writeText('echo one\necho two'));
@@ -41,7 +44,6 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
     await page.keyboard.press('Enter');
     await shows(page, /^one\ntwo$/m);
 
-    const session = await stack.client.session(page.url().split('/').at(-1));
     const { rows, cols } = session.facts;
     await page.setViewportSize({ width: 1600, height: 900 });
     await expect
@@ -104,6 +106,36 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
     await page.getByRole('link', { name: 'Sessions' }).click();
     await expect.poll(async () => (await session.refresh()).lease).toBeNull();
     expect((await dataOf(session, 'lease_changed')).at(-2).lease.caller).toEqual(PERSON);
+  });
+
+  it('gives the keys to the last of two tabs that takes over', async () => {
+    const session = await stack.sh('echo ready; cat');
+    const first = await open({ session });
+    await takeOver(first);
+    const second = await first.context().newPage();
+    await second.goto(first.url());
+    await takeOver(second);
+    await sees(first, 'Another window of yours holds the lease');
+    await first.close();
+    await second.keyboard.type('still mine\n');
+    await seen(session, 'still mine\nstill mine');
+    expect(session.facts.lease.caller).toEqual(PERSON);
+  });
+
+  it('keeps the last row of a large screen in sight on a phone', async () => {
+    const session = await stack.sh('seq 3000; printf last; sleep 600', { rows: 80, cols: 200 });
+    const page = await open({ session, viewport: { width: 375, height: 700 } });
+    await shows(page, /last$/);
+    const bottomOf = async (selector) => {
+      const { y, height } = await page.locator(selector).boundingBox();
+      return y + height;
+    };
+    await expect
+      .poll(
+        async () =>
+          (await bottomOf('.xterm-rows > div:last-child')) - (await bottomOf('.screen-box')),
+      )
+      .toBeLessThan(2);
   });
 
   it('never answers a query, live or in a replay', async () => {

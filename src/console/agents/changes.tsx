@@ -8,8 +8,9 @@ import { counted } from '../parts/format.js';
 import { Answer, Empty } from '../parts/states.js';
 import { useQuery } from '../state/visit.js';
 
-/** So many files are open at first. Each costs a run of git. */
+/** So many files are open at first, if they are short. Each costs a run of git. */
 const OPEN_FILES = 5;
+const SHORT_LINES = 300;
 
 type Worktree = Pick<Params<'worktree.diff'>, 'workspaceId' | 'worktreeId'>;
 type File = Result<'worktree.diff'>['files'][number];
@@ -27,7 +28,9 @@ function ChangedFile({
   revision,
   first,
 }: FileProps): ReactNode {
-  const [open, setOpen] = useState(first);
+  const [open, setOpen] = useState(
+    first && (additions ?? Infinity) + (deletions ?? 0) <= SHORT_LINES,
+  );
   const query = useQuery('worktree.diff', open ? { ...worktree, path } : undefined, revision);
   return (
     <li className="tool">

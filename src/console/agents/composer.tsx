@@ -128,7 +128,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
           icon={activeTurnId ? ListPlus : ArrowUp}
           busy={sending}
         >
-          {activeTurnId ? 'Queue' : 'Send'}
+          {sending ? 'Sending…' : activeTurnId ? 'Queue' : 'Send'}
         </Button>
       </div>
     </form>

@@ -1,20 +1,21 @@
 // "Needs you": approvals, questions and failures, each with the means to answer it.
 import { CircleCheck, Server, X } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useRef, useState, type ReactNode } from 'react';
 import { Approval } from '../agents/approval.js';
 import { NodeAdvice } from '../nodes/nodes.js';
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
-import { ago } from '../parts/format.js';
+import { ago, placeOf } from '../parts/format.js';
 import { Loading } from '../parts/states.js';
 import { useCell } from '../state/cell.js';
-import { useNeeds, type Need } from '../state/needs.js';
+import { nameOf, useNeeds, type Need } from '../state/needs.js';
 import { NODES, sessionHref } from '../state/route.js';
 import { statusOf } from '../state/status.js';
 import { dismiss } from '../state/stored.js';
 import { useClock, useVisit } from '../state/visit.js';
 import { Question } from '../terminals/question.js';
 import { Failure } from './failure.js';
+import { useSteadyOrder } from './steady-order.js';
 
 /** Each card makes calls of its own, so only so many are shown at a time. */
 const CARDS = 6;
@@ -22,7 +23,7 @@ const CARDS = 6;
 function NeedCard({ need, now, place }: { need: Need; now: number; place: number }): ReactNode {
   if (need.kind === 'node')
     return (
-      <li className="card need bad">
+      <li className="card need bad" tabIndex={-1}>
         <div className="line">
           <Server size={16} aria-hidden />
           <h3>
@@ -36,7 +37,7 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
   const { sessionId } = need.kind === 'approval' ? need.action : need.session;
   const { title = 'An agent', kind = 'agent', node } = need.session ?? {};
   return (
-    <li className={`card need ${need.kind === 'failure' ? 'bad' : 'waiting'}`}>
+    <li className={`card need ${need.kind === 'failure' ? 'bad' : 'waiting'}`} tabIndex={-1}>
       <div className="line">
         <KindIcon kind={kind} />
         <h3>
@@ -59,6 +60,11 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
           />
         )}
       </div>
+      {need.kind === 'approval' && need.session && (
+        <span className="about" title={need.session.cwd}>
+          In {placeOf(need.session)}
+        </span>
+      )}
       {need.kind === 'approval' && <Approval action={need.action} place={place} />}
       {need.kind === 'input' && <Question facts={need.session} />}
       {need.kind === 'failure' && <Failure facts={need.session} />}
@@ -67,12 +73,13 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
 }
 
 export function NeedsYou(): ReactNode {
-  const [needs, now] = [useNeeds(), useClock(10_000)];
+  const section = useRef<HTMLElement>(null);
+  const [needs, now] = [useSteadyOrder(useNeeds(), section), useClock(10_000)];
   const { loaded } = useCell(useVisit().overview.listing);
   const [shown, setShown] = useState(CARDS);
-  const failures = needs.filter(({ kind }) => kind === 'failure');
+  const failures = needs.slice(0, shown).filter(({ kind }) => kind === 'failure');
   return (
-    <section aria-labelledby="needs-you">
+    <section ref={section} aria-labelledby="needs-you">
       <div className="section-head">
         <h2 id="needs-you">Needs you</h2>
         {needs.length > 0 && <span className="count urgent">{needs.length}</span>}
@@ -86,13 +93,7 @@ export function NeedsYou(): ReactNode {
       {needs.length > 0 && (
         <ul className="needs">
           {needs.slice(0, shown).map((need, place) => (
-            // A half-typed answer stays while the program prints.
-            <NeedCard
-              key={need.kind === 'input' ? need.session.sessionId : need.key}
-              need={need}
-              place={place}
-              now={now}
-            />
+            <NeedCard key={nameOf(need)} need={need} place={place} now={now} />
           ))}
         </ul>
       )}

@@ -4,7 +4,7 @@ import { ChevronDown, ChevronRight, Hand } from 'lucide-react';
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
-import { ago } from '../parts/format.js';
+import { ago, placeOf } from '../parts/format.js';
 import { SessionMenu } from '../sessions/session-menu.js';
 import { sessionHref } from '../state/route.js';
 import { isLive, statusOf } from '../state/status.js';
@@ -22,7 +22,7 @@ interface Props {
 }
 
 function aboutOf({ facts }: Row): string {
-  const place = facts.worktree?.branch ?? facts.cwd.replace(/^.+\/(?=.)/, '…/');
+  const place = placeOf(facts);
   if (facts.kind === 'agent') return `${facts.agentId} · ${place}`;
   return facts.command && !facts.title.includes(facts.command) ? facts.command : place;
 }

@@ -1,5 +1,5 @@
 // The forms that start a terminal or an agent.
-import type { Params } from 'holdfast/browser';
+import type { CallOptions, Client, Params } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
@@ -21,6 +21,13 @@ function placeIn(
     ? { workspaceId, cwdRelative: field('folder') }
     : { cwd: field('folder'), node: field('node') };
   return { ...place, title: field('title') };
+}
+
+/** A start would wait for a node, and could come long after the person has given up on it. */
+async function requireOpenNode(client: Client, options: CallOptions): Promise<void> {
+  const { nodes } = await client.call('node.list', {}, options);
+  if (nodes.every(({ state }) => state !== 'up'))
+    throw new Error('No node takes new sessions now. Resume one under Nodes.');
 }
 
 function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
@@ -62,6 +69,12 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
           </Field>
         )}
       </div>
+      {withWorktree && !workspace && (
+        <p className="hint">
+          For a git worktree of its own, choose a workspace. <code>holdfast workspace add</code>{' '}
+          makes one of a repository.
+        </p>
+      )}
       {withWorktree && workspace && (
         <label className="check">
           <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
@@ -73,9 +86,10 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
 
 function NewTerminal({ close }: { close(): void }): ReactNode {
   const { client } = useVisit();
-  const run = async (field: Fields): Promise<void> => {
+  const run = async (field: Fields, options: CallOptions): Promise<void> => {
+    await requireOpenNode(client, options);
     const command = field('command');
-    const { id } = await client.start({ ...placeIn(field), command });
+    const { id } = await client.start({ ...placeIn(field), command }, options);
     if (!command) takeOverOnArrival(id);
     go(sessionHref(id));
   };
@@ -102,14 +116,18 @@ function NewAgent({ close }: { close(): void }): ReactNode {
   const [chosen, choose] = useState<string>();
   const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
   const modes = MODES.filter(([mode]) => mode !== 'auto');
-  const run = async (field: Fields): Promise<void> => {
-    const { id } = await client.createAgent({
-      ...placeIn(field),
-      ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
-      approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
-      planMode: field('plan') !== undefined,
-      worktree: field('worktree') ? {} : undefined,
-    });
+  const run = async (field: Fields, options: CallOptions): Promise<void> => {
+    await requireOpenNode(client, options);
+    const { id } = await client.createAgent(
+      {
+        ...placeIn(field),
+        ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
+        approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
+        planMode: field('plan') !== undefined,
+        worktree: field('worktree') ? {} : undefined,
+      },
+      options,
+    );
     go(sessionHref(id));
   };
   if (catalog.data && !agent)

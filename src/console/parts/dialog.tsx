@@ -1,7 +1,10 @@
 // A modal form. The browser keeps the focus in it, and closes it on Escape.
+import type { CallOptions } from 'holdfast/browser';
 import { X } from 'lucide-react';
-import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { useCell } from '../state/cell.js';
 import { messageOf } from '../state/errors.js';
+import { trouble } from '../state/login.js';
 import { useAction } from '../state/visit.js';
 import { Button } from './button.js';
 import { Problem } from './states.js';
@@ -9,20 +12,32 @@ import { Problem } from './states.js';
 interface Props {
   title: string;
   onClose(): void;
-  /** `run` is given the fields by their names. The dialog closes once it has succeeded, unless it `stays`. */
+  /** `run` is given the fields by their names. The dialog closes once it has succeeded, unless it `stays`. Closing it aborts the options' signal. */
   submit?: {
     label: string;
     danger?: boolean;
     stays?: boolean;
-    run(field: (name: string) => string | undefined): Promise<unknown>;
+    run(field: (name: string) => string | undefined, options: CallOptions): Promise<unknown>;
   };
   children: ReactNode;
+}
+
+/** One stray Escape must not throw that away. */
+function hasWriting(dialog: HTMLElement): boolean {
+  return [...dialog.querySelectorAll('textarea')].some(
+    ({ value, defaultValue }) => value !== defaultValue,
+  );
 }
 
 export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   const [ref, titleId] = [useRef<HTMLDialogElement>(null), useId()];
   const [error, setError] = useState<string>();
-  const [run, busy] = useAction((thrown) => setError(messageOf(thrown)));
+  const [run, busy] = useAction((thrown) =>
+    setError(messageOf(thrown).replace('"cwd"', 'the folder')),
+  );
+  const [closing] = useState(() => new AbortController());
+  const cause = useCell(trouble);
+  useEffect(() => () => closing.abort(), [closing]);
   const close = (): void => ref.current?.close();
   useLayoutEffect(() => {
     ref.current?.showModal();
@@ -31,11 +46,18 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   const send = async (form: HTMLFormElement): Promise<void> => {
     const fields = new FormData(form);
     setError(undefined);
-    await submit?.run((name) => String(fields.get(name) ?? '').trim() || undefined);
+    await submit?.run((name) => String(fields.get(name) ?? '').trim() || undefined, {
+      signal: closing.signal,
+    });
     if (!submit?.stays) close();
   };
   return (
-    <dialog ref={ref} aria-labelledby={titleId} onClose={onClose}>
+    <dialog
+      ref={ref}
+      aria-labelledby={titleId}
+      onClose={onClose}
+      onCancel={(event) => hasWriting(event.currentTarget) && event.preventDefault()}
+    >
       <form
         onSubmit={(event) => {
           event.preventDefault();
@@ -51,6 +73,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
         </div>
         <div className="fields">{children}</div>
         {error && <Problem>{error}</Problem>}
+        {busy && cause && <Problem>{cause} It is tried until you cancel.</Problem>}
         {submit && (
           <div className="dialog-foot">
             <Button onClick={close}>{submit.stays ? 'Done' : 'Cancel'}</Button>

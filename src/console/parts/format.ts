@@ -1,4 +1,5 @@
 // Numbers and callers' text, as they are shown.
+import type { SessionFacts } from 'holdfast/browser';
 
 export function span(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
@@ -32,4 +33,9 @@ export function visible(text: string): string {
 export function plain(text: string): string {
   // eslint-disable-next-line no-control-regex -- they are escape sequences
   return text.replace(/\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n)/g, '');
+}
+
+/** Where a session works, in short. */
+export function placeOf({ worktree, cwd }: SessionFacts): string {
+  return worktree?.branch ?? cwd.replace(/^.+\/(?=.)/, '…/');
 }

@@ -2,7 +2,7 @@
 import { useEffect, useRef } from 'react';
 import { useCell } from '../state/cell.js';
 import { complain } from '../state/errors.js';
-import { headlineOf, type Need } from '../state/needs.js';
+import { headlineOf, nameOf, type Need } from '../state/needs.js';
 import { go, HOME } from '../state/route.js';
 import { notifying } from '../state/stored.js';
 import { useVisit } from '../state/visit.js';
@@ -41,9 +41,6 @@ export function useAlerts(needs: Need[], sessionId: string | undefined): void {
   }, [needs.length, title]);
   useEffect(() => {
     if (!loaded) return;
-    // A program that prints while it waits is still one need.
-    const nameOf = (need: Need): string =>
-      need.kind === 'input' ? need.session.sessionId : need.key;
     notify(needs.filter((need) => known.current?.has(nameOf(need)) === false));
     known.current = new Set(needs.map(nameOf));
   }, [needs, loaded]);

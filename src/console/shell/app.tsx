@@ -23,8 +23,8 @@ function Reconnecting(): ReactNode {
         <div className="reconnecting">
           <LoaderCircle className="spin" size={15} aria-hidden />
           <span>
-            <strong>Reconnecting…</strong> Sessions keep running, and this page will catch up.{' '}
-            {cause}
+            <strong>Reconnecting…</strong> Sessions keep running. If this lasts, run “holdfast
+            open”.<span className="cause">{cause}</span>
           </span>
         </div>
       )}

@@ -22,7 +22,7 @@ function needOf(session: SessionFacts): Need | [] {
   const [[, tone], { sessionId, lifecycle }] = [statusOf(session), session];
   if (session.kind === 'terminal' && tone === 'waiting' && session.attention !== 'user_takeover')
     return {
-      key: `${sessionId}:${session.cursor + (session.stderrCursor ?? 0)}`,
+      key: `${sessionId}:${session.lastSeq}`,
       kind: 'input',
       session,
     };
@@ -66,6 +66,11 @@ export function useNeeds(): Need[] {
       ...others.filter(({ kind }) => kind === 'failure').reverse(),
     ];
   }, [sessions, actions, nodes, hidden]);
+}
+
+/** A terminal that goes from one question to the next is still one need. */
+export function nameOf(need: Need): string {
+  return need.kind === 'input' ? need.session.sessionId : need.key;
 }
 
 export function headlineOf(need: Need): string {

@@ -1,7 +1,7 @@
 // Gives components the logged-in page, and ways to call the services from them.
 import type { MethodName, Params, Result } from 'holdfast/browser';
 import { createContext, useContext, useEffect, useRef, useState } from 'react';
-import { complain, messageOf } from './errors.js';
+import { complain, complaint, messageOf } from './errors.js';
 import type { Visit } from './login.js';
 import { paced } from './pacing.js';
 
@@ -57,6 +57,7 @@ export function useAction(
   const run = (work: () => Promise<unknown>): void => {
     if (running.current) return;
     mark(true);
+    complaint.set(undefined);
     void work()
       .catch(onError)
       .finally(() => mark(false));

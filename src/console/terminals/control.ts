@@ -114,14 +114,23 @@ export function control({ client, display, sessionId, pty, onFacts, onEnd }: Par
     ),
     signal,
   );
+  // The tabs of one login have one lease, and the last to take over has the keys.
+  const tabs = new BroadcastChannel(`${sessionId} ${client.login?.caller.id}`);
+  let handedOn = false;
+  tabs.onmessage = () => {
+    handedOn = true;
+    onEnd(false);
+  };
+  tabs.postMessage('taken');
   // It may have lapsed, and be another's by now.
-  const release = (): void => void lease('release').catch(() => {});
+  const release = (): void => void (handedOn || lease('release').catch(() => {}));
   addEventListener('pagehide', release, { signal });
   terminal.options.disableStdin = false;
   terminal.focus();
 
   return () => {
     ending.abort();
+    tabs.close();
     for (const listener of listeners) listener.dispose();
     Object.assign(display, { takesKey: undefined, onRoom: undefined });
     terminal.options.disableStdin = true;

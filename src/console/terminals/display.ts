@@ -76,6 +76,8 @@ export class Display {
   });
   /** A cell's size with the largest type. */
   #cell?: { width: number; height: number };
+  /** Even the smallest type does not fit. */
+  #overflows = false;
   #closed = false;
 
   constructor(private readonly box: HTMLElement) {
@@ -86,6 +88,7 @@ export class Display {
     boundWork(Reflect.get(terminal, '_core'));
     terminal.open(box);
     this.#observer.observe(box);
+    terminal.onCursorMove(() => this.#keepCursorInSight());
     terminal.attachCustomKeyEventHandler(
       (event) => this.takesKey?.(event) ?? event.key.startsWith('Page'),
     );
@@ -146,5 +149,14 @@ export class Display {
     // Heights are rounded up to whole pixels, so smaller type needs a little more room than its share.
     const fontSize = share === 1 ? FONT_PX : Math.floor(FONT_PX * share * 1.9) / 2;
     terminal.options.fontSize = Math.max(SMALLEST_FONT_PX, fontSize);
+    this.#overflows = fontSize < SMALLEST_FONT_PX;
+    this.#keepCursorInSight();
+  }
+
+  #keepCursorInSight(): void {
+    if (!this.#overflows) return;
+    const { box, terminal } = this;
+    box.scrollTop =
+      ((terminal.buffer.active.cursorY + 1) / terminal.rows) * box.scrollHeight - box.clientHeight;
   }
 }

@@ -47,7 +47,7 @@ function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }):
   const holder =
     lease &&
     (holdsLease(client, facts)
-      ? 'You hold'
+      ? 'Another window of yours holds'
       : `The ${lease.caller.kind === 'human' ? 'person' : 'agent'} ${lease.caller.id} holds`);
   return (
     <>
