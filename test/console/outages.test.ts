@@ -43,7 +43,7 @@ describeWith(['chromium'], 'the console', () => {
       const [kill, revive] = OUTAGES[service](stack, gateway);
       const stop = stack.scratch.path('stop');
       const counter = await stack.sh(
-        `stty -echo; i=0; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; sleep 0.05; done; read line; echo "<$line>"; sleep 600`,
+        `stty -echo; i=0; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; sleep 0.05; done; read line; echo; echo "<$line>"; sleep 600`,
       );
       const agent = await newAgent(stack, {
         text: script(
