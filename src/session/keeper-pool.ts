@@ -7,6 +7,7 @@ import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Layout } from '../store/layout.js';
 import { readProcessRecord } from '../store/process-record.js';
 import { spawnDaemon } from '../system/daemon.js';
+import { isShortage } from '../system/files.js';
 import { entryPoint } from '../system/installation.js';
 import { within } from '../system/timers.js';
 import { KeeperClient, KeeperGone } from './keeper-client.js';
@@ -21,6 +22,9 @@ const SPAWN_ATTEMPTS = 8;
 
 /** A small heap makes a keeper quick to fork. */
 const NODE_FLAGS = ['--max-semi-space-size=2'];
+
+/** A keeper ended before it had a child. It may have been killed, so another is tried. */
+class KeeperEndedEarly extends HoldfastError {}
 
 export class KeeperPool {
   readonly #build = createHash('sha256')
@@ -85,7 +89,10 @@ export class KeeperPool {
         return await this.#withRoom(kind, ask);
       } catch (error) {
         if (error instanceof KeeperGone && readProcessRecord(command.folder)) return;
-        const passing = error instanceof KeeperGone || codeOf(error) === 'keeper_full';
+        const passing =
+          error instanceof KeeperGone ||
+          error instanceof KeeperEndedEarly ||
+          codeOf(error) === 'keeper_full';
         if (!passing || attempt === SPAWN_ATTEMPTS) throw error;
       }
     }
@@ -121,9 +128,12 @@ export class KeeperPool {
     const ready = spawnDaemon(args, { cwd, log, env: { PATH: process.env.PATH } });
     const spoke = await within(START_MS, Promise.race([once(ready, 'data'), once(ready, 'close')]));
     ready.destroy();
-    if (!Buffer.isBuffer(spoke?.[0])) {
-      throw new HoldfastError('internal', `A keeper could not be started. See ${log}.`);
-    }
-    (await this.connect(id)).hello ??= { version: WIRE_VERSION, kind, build };
+    const failure = `A keeper could not be started. See ${log}.`;
+    if (!spoke) throw new HoldfastError('internal', failure);
+    if (!Buffer.isBuffer(spoke[0])) throw new KeeperEndedEarly('internal', failure);
+    const keeper = await this.connect(id).catch((error: unknown) => {
+      throw isShortage(error) ? error : new KeeperEndedEarly('internal', failure);
+    });
+    keeper.hello ??= { version: WIRE_VERSION, kind, build };
   }
 }

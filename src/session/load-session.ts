@@ -1,12 +1,12 @@
 // Takes a session up from its folder.
 import { rmSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
-import { codeOf } from '../protocol/errors.js';
 import { FORMAT, readDescription, type Description } from '../store/description.js';
 import { hasJournal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
+import { isDiskFull, isShortage } from '../system/files.js';
 import { firstContext } from './creation.js';
 import type { SessionHost } from './session-host.js';
 import type { Session } from './session.js';
@@ -22,9 +22,6 @@ export interface SessionKind {
     context: SessionContext,
   ): Session;
 }
-
-/** Errors that say nothing about the file, and pass. */
-const PASSING_ERRORS = ['EMFILE', 'ENFILE', 'ENOMEM', 'ENOSPC', 'EDQUOT'];
 
 /** Gives `undefined` for the remains of a creation that was cut short, and clears them away. */
 export function loadSession(
@@ -49,7 +46,8 @@ export function loadSession(
     if (!session) rmSync(folder, { recursive: true, force: true });
     return session;
   } catch (error) {
-    if (PASSING_ERRORS.includes(codeOf(error) ?? '')) throw error;
+    // These say nothing about the files, and pass.
+    if (isShortage(error) || isDiskFull(error)) throw error;
     host.log.error({ err: error, sessionId: key.sessionId }, "a session's files can't be read");
     const unknown = {
       labels: {},

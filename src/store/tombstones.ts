@@ -1,15 +1,19 @@
 // What is left of a deleted session: enough to answer for its delete, and to honour its keys.
-import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+//
+// A new tombstone is `<id>`. Once its copies in JetStream are purged it is shelved in the folder of its
+// day, under the hash of each name by which it is looked for, and needs no memory.
+import { createHash } from 'node:crypto';
+import { existsSync, linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { isSessionId } from '../protocol/names.js';
 import type { Operation } from '../protocol/session.js';
-import { writeAtomically } from '../system/files.js';
+import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 import type { CreationKey } from './description.js';
 import type { Layout, SessionKey } from './layout.js';
-import { sshAgentLink } from './ssh-agent-link.js';
+
+const DAY_MS = 86_400_000;
 
 export interface Tombstone extends SessionKey {
   at: number;
@@ -18,9 +22,30 @@ export interface Tombstone extends SessionKey {
   operations: Operation[];
   /** The idempotency keys of its deletes, each with its operation's id. */
   deleteKeys: [key: string, operationId: string][];
-  /** Set once its copies in JetStream are gone too. */
-  purged?: boolean;
 }
+
+const dayOf = (time: number): number => Math.floor(time / DAY_MS);
+
+function shelves({ tombstones }: Layout): string[] {
+  const today = dayOf(Date.now());
+  return [today, today - 1].map((day) => join(tombstones, String(day)));
+}
+
+function fileName(alias: string): string {
+  return createHash('sha256').update(alias).digest('hex').slice(0, 32);
+}
+
+function parse(bytes: Buffer | undefined): Tombstone | undefined {
+  try {
+    return bytes && JSON.parse(bytes.toString());
+  } catch {
+    // One that a power cut emptied costs only the answer to a repeated delete.
+    return undefined;
+  }
+}
+
+const isCurrent = (each: Tombstone | undefined): each is Tombstone =>
+  each !== undefined && each.at + DAY_MS > Date.now();
 
 export function writeTombstone(layout: Layout, tombstone: Tombstone): void {
   const path = join(layout.tombstones, tombstone.sessionId);
@@ -28,39 +53,46 @@ export function writeTombstone(layout: Layout, tombstone: Tombstone): void {
   syncSoon(path);
 }
 
-export function removeTombstone(layout: Layout, sessionId: string): void {
-  rmSync(join(layout.tombstones, sessionId), { force: true });
+export function readNewTombstones({ tombstones }: Layout): Tombstone[] {
+  const names = readdirSync(tombstones).filter(isSessionId);
+  return names.flatMap((name) => parse(readIfPresent(join(tombstones, name))) ?? []);
 }
 
-export function readTombstones(layout: Layout): Tombstone[] {
-  return readdirSync(layout.tombstones).flatMap((name) => {
-    try {
-      const tombstone: Tombstone = JSON.parse(readFileSync(join(layout.tombstones, name), 'utf8'));
-      return tombstone.sessionId === name ? [tombstone] : [];
-    } catch {
-      // One that a power cut emptied costs only the answer to a repeated delete.
-      return [];
-    }
-  });
-}
-
-/** A sandbox's home may hold folders that are read-only, or deeper than a path can say. */
-async function removeTree(path: string): Promise<void> {
-  try {
-    await rm(path, { recursive: true, force: true });
-  } catch {
-    await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwX "$1"; rm -rf "$1"', 'erase', path]);
+export function shelveTombstone(layout: Layout, tombstone: Tombstone, aliases: string[]): void {
+  const path = join(layout.tombstones, tombstone.sessionId);
+  const shelf = join(layout.tombstones, String(dayOf(tombstone.at)));
+  // The disk may have been full at its first writing.
+  if (!existsSync(path)) writeTombstone(layout, tombstone);
+  mkdirSync(shelf, { recursive: true, mode: 0o700 });
+  for (const link of aliases.map((alias) => join(shelf, fileName(alias)))) {
+    rmSync(link, { force: true });
+    linkSync(path, link);
+    syncSoon(link);
   }
+  rmSync(path);
 }
 
-/** Takes the folder out of `sessions` before it returns, and then removes its files. */
-export function eraseFolder(layout: Layout, key: SessionKey): Promise<void> {
-  const doomed = join(layout.trash, key.sessionId);
-  rmSync(sshAgentLink(layout, key.sessionId), { force: true });
-  renameSync(layout.session(key), doomed);
-  return removeTree(doomed);
+export function findShelved(layout: Layout, alias: string): Tombstone | undefined {
+  const name = fileName(alias);
+  const paths = shelves(layout).map((shelf) => join(shelf, name));
+  return paths
+    .filter(existsSync)
+    .map((path) => parse(readIfPresent(path)))
+    .find(isCurrent);
 }
 
-export async function emptyTrash(layout: Layout): Promise<void> {
-  for (const name of readdirSync(layout.trash)) await removeTree(join(layout.trash, name));
+export async function readShelved(layout: Layout): Promise<Tombstone[]> {
+  const found = new Map<string, Tombstone>();
+  for (const shelf of shelves(layout).filter(existsSync)) {
+    for (const name of await readdir(shelf)) {
+      const tombstone = parse(await readFile(join(shelf, name)));
+      if (isCurrent(tombstone)) found.set(tombstone.sessionId, tombstone);
+    }
+  }
+  return [...found.values()];
+}
+
+export async function clearOldShelves({ tombstones }: Layout): Promise<void> {
+  const old = (await readdir(tombstones)).filter((name) => Number(name) < dayOf(Date.now()) - 1);
+  for (const name of old) await rm(join(tombstones, name), { recursive: true, force: true });
 }

@@ -1,13 +1,13 @@
 // Parses a request and holds it to the node's limits, before it can have any effect.
 import type { Incoming } from '../bus/commands.js';
 import type { SettingKey, Settings } from '../config/settings.js';
-import { HoldfastError, messageOf, type ErrorCode } from '../protocol/errors.js';
+import { codeOf, HoldfastError, messageOf, type ErrorCode } from '../protocol/errors.js';
 import { isAdminCall, type Call } from '../protocol/methods.js';
 import { parseCall } from '../protocol/parse-call.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { subjects } from '../protocol/subjects.js';
 import { storageFull, type DiskReserve } from '../store/disk-reserve.js';
-import { isDiskFull } from '../system/files.js';
+import { isDiskFull, isShortage } from '../system/files.js';
 import type { Logger } from '../system/logger.js';
 
 type Limit = SettingKey & `limits.${string}`;
@@ -79,5 +79,10 @@ export function toProtocolError(error: unknown, log: Logger, disk: DiskReserve):
     return storageFull();
   }
   log.error({ err: error }, 'a call failed');
+  if (isShortage(error))
+    return new HoldfastError(
+      'unavailable',
+      `The node is out of descriptors or memory (${codeOf(error)}). Try again.`,
+    );
   return new HoldfastError('internal', `The supervisor failed: ${messageOf(error)}. See its log.`);
 }

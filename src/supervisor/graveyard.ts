@@ -1,27 +1,43 @@
 // Deleted sessions: it erases their copies in JetStream, and answers for them for a day.
-import { CREATION_KEY_MS } from '../bus/streams.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
+import { isSessionId } from '../protocol/names.js';
 import { findOperation } from '../session/session-handlers.js';
 import {
-  readTombstones,
-  removeTombstone,
-  writeTombstone,
+  clearOldShelves,
+  findShelved,
+  readNewTombstones,
+  readShelved,
+  shelveTombstone,
   type Tombstone,
 } from '../store/tombstones.js';
+import { oneAtATime } from '../system/timers.js';
 import type { NodeParts } from './node-parts.js';
 
+const ALIAS = {
+  id: (owner: string, sessionId: string): string => `${owner} id ${sessionId}`,
+  creation: (owner: string, hash: string): string => `${owner} key ${hash}`,
+  delete: (owner: string, name: string, key: string): string => `${owner} name ${name} ${key}`,
+};
+
+function aliasesOf({ owner, sessionId, name, key, deleteKeys }: Tombstone): string[] {
+  return [
+    ALIAS.id(owner, sessionId),
+    ...(key ? [ALIAS.creation(owner, key.hash)] : []),
+    ...(name === undefined ? [] : deleteKeys.map(([each]) => ALIAS.delete(owner, name, each))),
+  ];
+}
+
 export class Graveyard {
-  readonly #byId = new Map<string, Tombstone>();
-  /** By `<owner>.<hash>` of its creation's key, and by `<owner>.<name>.<key>` of a delete. */
-  readonly #byKey = new Map<string, Tombstone>();
+  /** Those whose copies are yet to be purged, by each alias. */
+  readonly #unpurged = new Map<string, Tombstone>();
 
   constructor(private readonly parts: NodeParts) {
     this.load();
   }
 
-  /** Takes up the tombstones on the disk, of which a shard that died may have left a new one. */
+  /** Takes up the new tombstones on the disk, of which a shard that died may have left one. */
   load(): void {
-    for (const tombstone of readTombstones(this.parts.layout)) this.#remember(tombstone);
+    for (const tombstone of readNewTombstones(this.parts.layout)) this.#remember(tombstone);
   }
 
   add(tombstone: Tombstone): Promise<void> {
@@ -29,23 +45,23 @@ export class Graveyard {
     return this.#purge(tombstone).catch((error: unknown) => this.parts.doubtJetStream(error));
   }
 
-  get all(): Tombstone[] {
-    return [...this.#byId.values()];
+  async all(): Promise<Tombstone[]> {
+    return [...new Set(this.#unpurged.values()), ...(await readShelved(this.parts.layout))];
   }
 
   /** By its id, or by its name with the key of its delete. */
   find(owner: string, target: string, idempotencyKey?: string): Tombstone | undefined {
-    const tombstone =
-      this.#byId.get(target) ?? this.#byKey.get(`${owner}.${target}.${idempotencyKey}`);
-    return tombstone?.owner === owner ? tombstone : undefined;
+    if (isSessionId(target)) return this.#find(ALIAS.id(owner, target));
+    return idempotencyKey ? this.#find(ALIAS.delete(owner, target, idempotencyKey)) : undefined;
   }
 
   findByKey(owner: string, hash: string): Tombstone | undefined {
-    return this.#byKey.get(`${owner}.${hash}`);
+    return this.#find(ALIAS.creation(owner, hash));
   }
 
   /** The answer to a call about a deleted session, if it has one. */
   answer(owner: string, { method, params }: Call<SessionMethod>): object | undefined {
+    if (method !== 'session.operation' && method !== 'session.delete') return undefined;
     const { sessionId: target = '', idempotencyKey } = params;
     const tombstone = this.find(owner, target, idempotencyKey);
     if (!tombstone) return undefined;
@@ -53,24 +69,21 @@ export class Graveyard {
       return { operation: findOperation(tombstone.operations, params.operationId) };
     }
     const operationId = tombstone.deleteKeys.find(([key]) => key === idempotencyKey)?.[1];
-    return method === 'session.delete' && operationId ? { operationId, replayed: true } : undefined;
+    return operationId ? { operationId, replayed: true } : undefined;
   }
 
   /** Finishes the purges that JetStream was away for, and drops the tombstones that are done with. */
-  async tend(): Promise<void> {
-    for (const tombstone of this.#byId.values()) {
-      if (!tombstone.purged) await this.#purge(tombstone);
-      if (tombstone.at + CREATION_KEY_MS > Date.now()) continue;
-      removeTombstone(this.parts.layout, tombstone.sessionId);
-      this.#byId.delete(tombstone.sessionId);
-      for (const key of keysOf(tombstone))
-        if (this.#byKey.get(key) === tombstone) this.#byKey.delete(key);
-    }
+  readonly tend = oneAtATime(async () => {
+    for (const tombstone of new Set(this.#unpurged.values())) await this.#purge(tombstone);
+    await clearOldShelves(this.parts.layout);
+  });
+
+  #find(alias: string): Tombstone | undefined {
+    return this.#unpurged.get(alias) ?? findShelved(this.parts.layout, alias);
   }
 
   #remember(tombstone: Tombstone): void {
-    this.#byId.set(tombstone.sessionId, tombstone);
-    for (const key of keysOf(tombstone)) this.#byKey.set(key, tombstone);
+    for (const alias of aliasesOf(tombstone)) this.#unpurged.set(alias, tombstone);
   }
 
   async #purge(tombstone: Tombstone): Promise<void> {
@@ -78,13 +91,10 @@ export class Graveyard {
     // Its key stays claimed, so that a repeat starts nothing.
     await this.parts.claims.release(owner, sessionId, { name });
     await this.parts.directory.erase(owner, sessionId);
-    tombstone.purged = true;
-    writeTombstone(this.parts.layout, tombstone);
+    // Another purge of it may have finished meanwhile.
+    if (!this.#unpurged.has(ALIAS.id(owner, sessionId))) return;
+    const aliases = aliasesOf(tombstone);
+    shelveTombstone(this.parts.layout, tombstone, aliases);
+    for (const alias of aliases) this.#unpurged.delete(alias);
   }
-}
-
-function keysOf({ owner, name, key, deleteKeys }: Tombstone): string[] {
-  const ofDeletes =
-    name === undefined ? [] : deleteKeys.map(([each]) => `${owner}.${name}.${each}`);
-  return key ? [`${owner}.${key.hash}`, ...ofDeletes] : ofDeletes;
 }

@@ -6,7 +6,7 @@ import { toName } from '../protocol/names.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { Layout } from '../store/layout.js';
 import { NodeFile } from '../store/node-file.js';
-import { emptyTrash } from '../store/tombstones.js';
+import { emptyTrash } from '../store/trash.js';
 import { createLogger } from '../system/logger.js';
 import { acquireLock } from '../system/process-lock.js';
 import { Forgotten } from './fleet/registration.js';

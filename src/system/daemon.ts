@@ -35,7 +35,11 @@ export function spawnDaemon(
     });
     const { stdout } = shell;
     shell.on('error', (error) => stdout?.destroy(error));
-    if (!stdout) throw new Error('No process can be started: there are too many open files.');
+    // Node gives a child no streams only when it is out of descriptors.
+    if (!stdout)
+      throw Object.assign(new Error('No process can be started: there are too many open files.'), {
+        code: 'EMFILE',
+      });
     return stdout;
   } finally {
     closeSync(stderr);

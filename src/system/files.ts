@@ -51,3 +51,8 @@ export function readIfPresent(path: string): Buffer | undefined {
 export function isDiskFull(error: unknown): boolean {
   return codeOf(error) === 'ENOSPC' || codeOf(error) === 'EDQUOT';
 }
+
+/** The system is out of something that is likely to be back soon. */
+export function isShortage(error: unknown): boolean {
+  return ['EMFILE', 'ENFILE', 'ENOMEM'].includes(codeOf(error) ?? '');
+}

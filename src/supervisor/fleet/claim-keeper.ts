@@ -112,7 +112,7 @@ export class ClaimKeeper {
         ...{ owner, sessionId, key: createdAt > since ? key : undefined },
         name: isFinished(lifecycle) ? undefined : name,
       })),
-      ...graveyard.all.map(({ owner, sessionId, key }) => ({
+      ...(await graveyard.all()).map(({ owner, sessionId, key }) => ({
         owner,
         sessionId,
         key,

@@ -1,6 +1,7 @@
 // Removes the files of a session that the chart has erased, and leaves its tombstone.
 import type { Session } from '../../session/session.js';
-import { eraseFolder, writeTombstone, type Tombstone } from '../../store/tombstones.js';
+import { writeTombstone, type Tombstone } from '../../store/tombstones.js';
+import { eraseFolder } from '../../store/trash.js';
 
 function tombstoneOf({ id, owner, description, operations, journal }: Session): Tombstone {
   const deletes = new Set(
