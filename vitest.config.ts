@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 /** Each of these keeps every core busy, so they are run one at a time, by `npm run test:heavy`. */
 const HEAVY = [
-  'test/*/{load,crashes,odd-output,cluster,rolling,compose}.test.ts',
+  'test/*/{load,crashes,odd-output,cluster,rolling,compose,campaign,checker}.test.ts',
   'test/package/install.test.ts',
 ];
 

@@ -10,7 +10,6 @@ import {
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { agentsSetting, ended, newAgent, processesOf, script } from '../support/agents.js';
 import { ownStack } from '../support/fixtures.js';
-import { inFolder } from '../support/folders.js';
 import { describeIf } from '../support/needs.js';
 import { eventually, isRunning } from '../support/processes.js';
 import {
@@ -24,6 +23,7 @@ import {
   textOf,
 } from '../support/sessions.js';
 import { Stack } from '../support/stack.js';
+import { canMount, mountDisk } from '../support/small-disk.js';
 
 async function expectWorking(session) {
   expect((await session.write({ text: 'works\n', until: match('works') })).outcome.kind).toBe(
@@ -123,19 +123,12 @@ describe('a session that keeps crashing its shard', () => {
   });
 });
 
-const mountDisk = (folder) =>
-  spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=32m', 'holdfast-test', folder]).status === 0;
-const canMount = await inFolder(
-  (folder) => mountDisk(folder) && spawnSync('umount', [folder]).status === 0,
-);
-
 describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => {
   async function onSmallDisk() {
     const stack = new Stack({ homeName: 'disk/state', settings: { AGENTS: agentsSetting() } });
     const disk = stack.scratch.path('disk');
-    mkdirSync(disk);
-    expect(mountDisk(disk)).toBe(true);
-    onTestFinished(() => stack.stop(() => execFileSync('umount', ['--lazy', disk])));
+    const unmount = mountDisk(disk);
+    onTestFinished(() => stack.stop(unmount));
     await stack.start();
     return { stack, ballast: `${disk}/ballast` };
   }

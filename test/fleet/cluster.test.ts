@@ -1,28 +1,10 @@
 // Three NATS servers, three supervisors and two gateways.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { ownFleet } from '../support/fleet.js';
 import { makeToken, ownGateway } from '../support/gateway.js';
 import { eventually } from '../support/processes.js';
 import { collect, EXIT } from '../support/sessions.js';
 import { Traffic } from '../support/traffic.js';
-
-const STREAMS = ['HOLDFAST_EVENTS', 'HOLDFAST_OUTPUT', 'KV_HOLDFAST_SESSIONS', 'KV_HOLDFAST_KEYS'];
-
-/** The leader of each stream, once all three servers hold all of them. */
-function leadersOf(fleet) {
-  const look = async () => {
-    const { streams } = await fleet.raw.jetstreamManager({ timeout: 1000 });
-    const clusters = await Promise.all(
-      STREAMS.map(async (name) => (await streams.info(name)).cluster),
-    );
-    const whole = clusters.every(
-      ({ leader, replicas }) => leader && replicas.filter(({ current }) => current).length === 2,
-    );
-    return whole && clusters.map(({ leader }) => leader);
-  };
-  return eventually('the streams to be whole', () => look().catch(() => sleep(100)), 90_000);
-}
 
 async function metaLeaderOf(fleet) {
   return eventually(
@@ -37,7 +19,7 @@ async function metaLeaderOf(fleet) {
 
 it('loses nothing with any one NATS server, and drives every session through either gateway', async () => {
   const fleet = await ownFleet({ a: {}, b: {}, c: {} }, { cluster: true });
-  await leadersOf(fleet);
+  await fleet.leaders();
   const token = await makeToken(fleet);
   const gateways = await Promise.all([ownGateway(fleet.nodes.a), ownGateway(fleet.nodes.b)]);
   const fronts = await Promise.all(
@@ -58,11 +40,11 @@ it('loses nothing with any one NATS server, and drives every session through eit
     await server.kill();
     await traffic.progress();
     await server.start();
-    await leadersOf(fleet);
+    await fleet.leaders();
   }
   await traffic.progress();
   await lose(await metaLeaderOf(fleet));
-  await lose((await leadersOf(fleet))[0]);
+  await lose((await fleet.leaders())[0]);
   for (const name of ['n0', 'n1', 'n2']) if (!killed.has(name)) await lose(name);
   await traffic.finish();
 
@@ -81,6 +63,6 @@ it('raises the replicas of streams that were made with fewer', async () => {
   expect(fleet.nodes.a.log).toContain('nats.replicas is 1');
   const session = await fleet.sh('echo ready; cat');
   await fleet.add('b');
-  await leadersOf(fleet);
+  await fleet.leaders();
   await fleet.copied(session);
 }, 180_000);

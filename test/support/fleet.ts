@@ -1,4 +1,5 @@
 // Several supervisors on one NATS server, or on a cluster of three.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect as connectNats } from 'nats';
 import { expect, onTestFinished } from 'vitest';
 import { freePort } from '../../src/local/private-nats.js';
@@ -12,6 +13,8 @@ import { TcpProxy } from './tcp-proxy.js';
 /** Short enough to wait for, and long enough for a machine that is busy with other tests. */
 export const QUICK = { FLEET_UNREACHABLE_AFTER: '4s' };
 
+const STREAMS = ['HOLDFAST_EVENTS', 'HOLDFAST_OUTPUT', 'KV_HOLDFAST_SESSIONS', 'KV_HOLDFAST_KEYS'];
+
 function newNode(nats, name, settings) {
   return new Stack({ nats, settings: { NODE: name, SUPERVISOR_SHARDS: 1, ...settings } });
 }
@@ -24,7 +27,7 @@ export async function ownNode(nats, name, settings) {
   return node;
 }
 
-async function planCluster(scratch) {
+async function planCluster(scratch, advertise) {
   const ports = new Set();
   while (ports.size < 9) ports.add(await freePort());
   const [clients, routes, monitors] = [0, 3, 6].map((at) => [...ports].slice(at, at + 3));
@@ -32,7 +35,7 @@ async function planCluster(scratch) {
   return clients.map((port, index) => {
     const config = `server_name: n${index}
       http: "127.0.0.1:${monitors[index]}"
-      cluster { name: test, listen: "127.0.0.1:${routes[index]}", routes: [${urls}] }`;
+      cluster { name: test, listen: "127.0.0.1:${routes[index]}", routes: [${urls}], no_advertise: ${!advertise} }`;
     const server = new NatsServer(scratch.path(`nats${index}`), config);
     return Object.assign(server, { port, monitorPort: monitors[index] });
   });
@@ -47,8 +50,15 @@ export class Fleet {
   /** `nodes` has each one's own settings, and `proxied: true` for one that can be cut off. */
   async start(nodes, { settings, cluster = false } = {}) {
     this.settings = { ...settings, ...(cluster && { NATS_REPLICAS: 3 }) };
+    await this.startServers({ cluster });
+    await Promise.all(Object.entries(nodes).map(([name, own]) => this.add(name, own)));
+    this.client = await this.connect();
+    return this;
+  }
+
+  async startServers({ cluster, advertise = true }) {
     this.servers = cluster
-      ? await planCluster(this.scratch)
+      ? await planCluster(this.scratch, advertise)
       : [new NatsServer(this.scratch.path('nats'))];
     for (const server of this.servers) await server.start();
     [this.nats] = this.servers;
@@ -59,9 +69,21 @@ export class Fleet {
       () => this.raw.jetstreamManager({ timeout: 500 }).catch(() => {}),
       60_000,
     );
-    await Promise.all(Object.entries(nodes).map(([name, own]) => this.add(name, own)));
-    this.client = await this.connect();
-    return this;
+  }
+
+  /** The leader of each stream, once all three servers hold all of them. */
+  leaders() {
+    const look = async () => {
+      const { streams } = await this.raw.jetstreamManager({ timeout: 1000 });
+      const clusters = await Promise.all(
+        STREAMS.map(async (name) => (await streams.info(name)).cluster),
+      );
+      const whole = clusters.every(
+        ({ leader, replicas }) => leader && replicas.filter(({ current }) => current).length === 2,
+      );
+      return whole && clusters.map(({ leader }) => leader);
+    };
+    return eventually('the streams to be whole', () => look().catch(() => sleep(100)), 90_000);
   }
 
   async reopen() {

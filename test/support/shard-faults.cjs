@@ -13,6 +13,10 @@ const FAULTS = {
   hang() {
     for (;;);
   },
+  pause(socket) {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);
+    socket.destroy();
+  },
   exhaust() {
     for (const heap = []; ;) heap.push(new Array(100_000).fill(heap.length));
   },
@@ -20,7 +24,7 @@ const FAULTS = {
 
 if (!isMainThread) {
   createServer((socket) => {
-    socket.on('error', () => {}).once('data', (fault) => FAULTS[fault]());
+    socket.on('error', () => {}).once('data', (fault) => FAULTS[fault](socket));
   }).listen(`${folder}/${process.pid}-${threadId}`);
 
   // While the file `poison` names a session, the thread dies whenever it opens that one's output.

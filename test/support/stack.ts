@@ -95,8 +95,8 @@ export class Stack {
     await this.startSupervisor();
   }
 
-  /** Injects `throw`, `hang` or `exhaust` into every shard, and resolves once they have died of it. */
-  async breakShards(fault = 'throw') {
+  /** Injects `throw`, `hang`, `exhaust` or `pause` into the shards, and resolves once it has run its course. */
+  async breakShards(fault = 'throw', { only } = {}) {
     const { HOLDFAST_SUPERVISOR_SHARDS: count } = this.scratch.env;
     const sockets = new Map();
     await eventually('the shards', async () => {
@@ -111,11 +111,13 @@ export class Stack {
       }
       return sockets.size === Number(count);
     });
-    await Promise.all(
-      [...sockets.values()].map(
-        (socket) => new Promise((resolve) => socket.on('close', resolve).resume().write(fault)),
-      ),
-    );
+    const inject = (socket, index) =>
+      new Promise((resolve) => {
+        socket.on('close', resolve).resume();
+        if (index === (only ?? index)) socket.write(fault);
+        else socket.destroy();
+      });
+    await Promise.all([...sockets.values()].filter(({ destroyed }) => !destroyed).map(inject));
   }
 
   poison(sessionId) {

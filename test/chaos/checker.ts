@@ -1,0 +1,131 @@
+// Reads one session's story, and gives every way in which a promise was broken.
+
+const LIFECYCLES = {
+  terminal: ['created running exited closed', 'created running lost closed', 'created lost closed'],
+  agent: ['created running closed'],
+};
+
+const LIFECYCLE_EVENTS = ['created', 'running', 'exited', 'lost', 'closed'];
+const TURN_ENDINGS = ['completed', 'failed', 'cancelled'];
+
+const ofType = ({ events }, ...types) => events.filter(({ type }) => types.includes(type));
+const wasLost = (story) => ofType(story, 'lost').length > 0;
+const keeperWasKilled = ({ keepers = [] }, { killedKeepers }) =>
+  keepers.some((pid) => killedKeepers.includes(pid));
+
+function difference(actual, expected) {
+  let at = 0;
+  while (at < actual.length && actual[at] === expected[at]) at++;
+  const around = (items) => JSON.stringify(items.slice(Math.max(0, at - 8), at + 24));
+  return `at ${at} of ${actual.length} it has ${around(actual)}, and not ${around(expected)}`;
+}
+
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+function* calls(story, history) {
+  for (const { what, hung, error } of story.calls) {
+    if (hung) yield ['call left hanging', what];
+    const excused =
+      error?.code === 'storage_full' ||
+      (error?.code === 'invalid_lifecycle' && wasLost(story)) ||
+      (error?.code === 'already_settled' && keeperWasKilled(story, history));
+    if (error && !excused) yield ['call failed', `${what}: ${error.code}: ${error.message}`];
+  }
+}
+
+function* output(story) {
+  const { chunks, printed, stored, facts } = story;
+  if (facts.kind !== 'terminal') return;
+  let end = 0;
+  for (const { offset, text, gap } of chunks) {
+    if (gap || offset > end) yield ['byte lost', `a chunk begins at ${offset}, and not ${end}`];
+    if (offset < end) yield ['byte doubled', `a chunk begins at ${offset}, and not ${end}`];
+    end = offset + text.length;
+  }
+  const followed = chunks.map(({ text }) => text).join('');
+  // A keeper's death may take the end of the output, and nothing before that.
+  const due =
+    printed === undefined ? stored : wasLost(story) ? printed.slice(0, facts.cursor) : printed;
+  for (const [who, text] of Object.entries({ followed, stored })) {
+    const kind = text.length > due.length ? 'byte doubled' : 'byte lost';
+    if (text !== due || text.length !== facts.cursor)
+      yield [kind, `${who}: ${difference(text, due)}`];
+  }
+}
+
+function* commands(story, history) {
+  const { effects, starts } = story;
+  if (starts > 1) yield ['command doubled', `the program was started ${starts} times`];
+  const doubled = effects.find((number, index) => effects.indexOf(number) < index);
+  if (doubled) yield ['command doubled', `number ${doubled}`];
+  const early = effects.find((number, index) => number < effects[index - 1] && number !== doubled);
+  if (early) yield ['command out of order', `number ${early}`];
+  // It also takes the input that was queued, or the turn that was under way.
+  const cutShort = keeperWasKilled(story, history);
+  for (const { number, outcome, withoutEffect } of story.commands) {
+    const taken = effects.includes(number);
+    if (taken && (outcome === 'refused' || withoutEffect))
+      yield ['refused command carried out', `number ${number}`];
+    const excused =
+      cutShort && (story.failedTurns?.includes(number) ?? number > (effects.at(-1) ?? 0));
+    if (!taken && outcome === 'acknowledged' && !withoutEffect && !excused)
+      yield ['command lost', `number ${number}`];
+  }
+  for (const { what, actual, expected } of story.results ?? [])
+    if (!same(actual, expected))
+      yield ['wrong result', `${what}: ${JSON.stringify({ actual, expected })}`];
+}
+
+function* events(story) {
+  const due = Array.from({ length: story.facts.lastSeq }, (_, index) => index + 1);
+  const followed = story.events.map(({ seq }) => seq);
+  if (!same(followed, due)) yield ['hole in events', `followed: ${difference(followed, due)}`];
+  else if (!same(story.events, story.storedEvents))
+    yield ['hole in events', 'the stored ones are not those that were followed'];
+  const unfed = due.filter((seq) => !story.fed.includes(seq));
+  if (unfed.length > 0) yield ['hole in events', `the feed lacks ${unfed}`];
+}
+
+/** Each opens and then ends, under one id, before the next opens. */
+function* alternation(story, opening, endings, idOf) {
+  let open;
+  for (const event of ofType(story, opening, ...endings)) {
+    const opens = event.type === opening;
+    if (opens ? open : open !== idOf(event))
+      yield ['illegal transition', `${event.type} at ${event.seq}`];
+    open = opens ? idOf(event) : undefined;
+  }
+  if (open) yield ['illegal transition', `${open} never ended`];
+}
+
+function* transitions(story, history) {
+  const path = ofType(story, ...LIFECYCLE_EVENTS)
+    .map(({ type }) => type)
+    .join(' ');
+  if (!LIFECYCLES[story.facts.kind].includes(path) || story.events.at(-1).type !== 'closed')
+    yield ['illegal transition', path];
+  yield* alternation(story, 'accepted', TURN_ENDINGS, ({ turnId }) => turnId);
+  yield* alternation(story, 'command_started', ['command_finished'], ({ data }) => data.commandId);
+  const [loss] = ofType(story, 'lost', 'failed');
+  if (loss && !keeperWasKilled(story, history))
+    yield ['session lost', `${loss.type} with its keeper alive: ${JSON.stringify(loss.data)}`];
+}
+
+function* processes({ leftOver }) {
+  if (leftOver.length > 0) yield ['process left over', leftOver.join(', ')];
+}
+
+export function check(story, history) {
+  // A story that broke off has its reason among its calls.
+  const rules = story.whole ? [calls, output, commands, events, transitions, processes] : [calls];
+  const found = rules.flatMap((rule) => [...rule(story, history)]);
+  if (!story.whole && found.length === 0) found.push(['call failed', 'the story broke off']);
+  const { workload, facts } = story;
+  return found.map(([kind, detail]) => ({
+    kind,
+    detail,
+    workload,
+    session: facts?.sessionId,
+    node: facts?.node,
+  }));
+}

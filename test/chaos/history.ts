@@ -1,0 +1,121 @@
+// What the clients of a campaign asked and were told, kept as plain data for the checker.
+import { check } from './checker.js';
+
+const ENOUGH_VIOLATIONS = 20;
+
+export class History {
+  faults = [];
+  killedKeepers = [];
+  violations = [];
+  totals = {
+    sessions: 0,
+    lost: 0,
+    calls: 0,
+    commands: 0,
+    refused: 0,
+    bytes: 0,
+    events: 0,
+    slowestMs: 0,
+  };
+  /** For each session, the `seq`s that the feed has given. */
+  fed = new Map();
+  #ending = new AbortController();
+  #begunAt = Date.now();
+
+  /** A call that is unanswered after `patienceMs` counts as hanging. */
+  constructor({ patienceMs, say = () => {} }) {
+    Object.assign(this, { patienceMs, say });
+    /** Aborted after many violations, or when the campaign itself breaks. */
+    this.signal = this.#ending.signal;
+  }
+
+  noteFault(name, target, ms) {
+    this.faults.push(name);
+    this.note(`fault ${this.faults.length}: ${name}, ${target}, ${ms} ms`);
+  }
+
+  note(text) {
+    this.say(
+      `${new Date().toISOString()} ${((Date.now() - this.#begunAt) / 1000).toFixed(1)} s ${text}`,
+    );
+  }
+
+  fail(error) {
+    this.note(error.stack);
+    this.#ending.abort(error);
+  }
+
+  /** One session's story. */
+  begin(workload) {
+    return new Story(workload, this.patienceMs);
+  }
+
+  isSound(story) {
+    return check(story, this).length === 0;
+  }
+
+  end(story) {
+    const { totals } = this;
+    const found = check(story, this);
+    this.violations.push(...found);
+    for (const violation of found) this.note(JSON.stringify(violation));
+    if (this.violations.length >= ENOUGH_VIOLATIONS) this.#ending.abort();
+    totals.sessions++;
+    totals.lost += Number(story.events.some(({ type }) => type === 'lost'));
+    totals.calls += story.calls.length;
+    totals.commands += story.commands.filter(({ outcome }) => outcome === 'acknowledged').length;
+    totals.refused += story.calls.filter(({ error }) => error).length;
+    totals.bytes += story.chunks.reduce((sum, { text }) => sum + text.length, 0);
+    totals.events += story.events.length;
+    totals.slowestMs = Math.max(totals.slowestMs, ...story.calls.map(({ ms }) => ms));
+  }
+}
+
+export class Hung extends Error {}
+
+class Story {
+  /** `{what, ms, error?, hung?}` */
+  calls = [];
+  /** `{number, outcome, result?}`, in the order in which they were sent. */
+  commands = [];
+  /** `{offset, text, gap?}`, as the follower got them. */
+  chunks = [];
+  events = [];
+
+  constructor(workload, patienceMs) {
+    Object.assign(this, { workload, patienceMs });
+  }
+
+  async call(what, work) {
+    const [call, startedAt] = [{ what }, Date.now()];
+    this.calls.push(call);
+    let timer;
+    const patience = new Promise(
+      (_, reject) => (timer = setTimeout(reject, this.patienceMs, new Hung())),
+    );
+    try {
+      return await Promise.race([work, patience]);
+    } catch (error) {
+      if (error instanceof Hung) call.hung = true;
+      else call.error = { code: error.code, message: error.message };
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      call.ms = Date.now() - startedAt;
+    }
+  }
+
+  /** A numbered call that must take effect once if it is acknowledged, and never if it is refused. */
+  async command(number, work) {
+    const command = { number, outcome: 'unknown' };
+    this.commands.push(command);
+    try {
+      const result = await this.call(`command ${number}`, work);
+      command.outcome = 'acknowledged';
+      return result;
+    } catch (error) {
+      if (error.code !== 'storage_full') throw error;
+      command.outcome = 'refused';
+    }
+  }
+}
