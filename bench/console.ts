@@ -18,13 +18,12 @@ async function watchFrames({ ms, selector, step }) {
   return times.slice(1).map((at, index) => at - times[index]);
 }
 
-export async function webConsole({ client, services, scratch }) {
+export async function webConsole({ client, gatewayUrl, scratch }) {
   await manySessions(client, 2000);
   const agent = await client.createAgent({ agentId: 'scripted', cwd: scratch.user });
   await talkAtLength(agent);
   const shell = await client.start({ profile: 'clean', rows: 40, cols: 110 });
   const { token } = await client.call('token.create', { owner: client.owner, oneTime: true });
-  const { gatewayUrl } = services.status();
   const browser = await launchBrowser();
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });

@@ -3,18 +3,21 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { openConnection } from '../src/bus/connection.js';
 import { endProcess } from '../test/support/nats-server.js';
-import { inRounds, medianTime, printRatio, printResults } from './figures.js';
+import { compare, medianTime, timeOf } from './figures.js';
+import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';
 
-const ROUNDS = 7;
 export const KEYS = 1000;
+
+/** The program itself echoes, as a shell's line editor does. */
+export const ECHOER = 'stty raw -echo; echo ready; exec cat';
 
 /** `key` gives the time of one echo. */
 export async function echoing(client) {
-  // The program itself echoes, as a shell's line editor does.
   const session = await client.start({
-    command: 'stty raw -echo; echo; exec cat',
+    command: ECHOER,
     profile: 'clean',
-    until: { kind: 'match', pattern: '\n' },
+    ...SIZE,
+    until: { kind: 'match', pattern: 'ready\n' },
   });
   const output = session.output({ cursor: session.facts.cursor });
   const key = async () => {
@@ -40,27 +43,31 @@ export async function bareRequests(natsUrl) {
     env: { ...process.env, NATS_URL: natsUrl },
   });
   const [nats] = await Promise.all([openConnection(natsUrl, {}), once(responder, 'message')]);
-  const request = async () => {
-    const startedAt = performance.now();
-    await nats.request('bench.echo', 'k');
-    return performance.now() - startedAt;
-  };
+  const request = () => timeOf(() => nats.request('bench.echo', 'k'));
   return { request, end: () => Promise.all([nats.close(), endProcess(responder)]) };
 }
 
-export async function echo({ client, natsUrl }) {
+export async function echo({ client, natsUrl, scratch }) {
   const { key, end } = await echoing(client);
   const bare = await bareRequests(natsUrl);
+  const [tmux, alone] = [new Tmux(scratch), new Tmux(scratch)];
   try {
-    const contenders = {
-      Holdfast: () => medianTime(KEYS, key),
-      'bare NATS request': () => medianTime(KEYS, bare.request),
-    };
-    await inRounds(3, contenders);
-    const results = await inRounds(ROUNDS, contenders);
-    printResults(`Key to echo, the median of ${KEYS} (${ROUNDS} rounds)`, 'ms', 3, results);
-    printRatio(results, 'Holdfast', 'bare NATS request');
+    for (const each of [tmux, alone])
+      await (await each.start('echo', ECHOER)).shows('echo', 'ready');
+    const control = await tmux.control('echo');
+    const controlKey = () =>
+      timeOf(() => Promise.all([control.output.next('k'), control.command('send-keys k')]));
+    await compare(
+      { title: `Key to echo, the median of ${KEYS}`, warmUps: 3 },
+      {
+        Holdfast: () => medianTime(KEYS, key),
+        'bare NATS request': () => medianTime(KEYS, bare.request),
+        [CALLS]: () =>
+          timeInShell(KEYS / 10, `${alone.line} send-keys k; ${alone.line} capture-pane -p`),
+        [CONTROL]: () => medianTime(KEYS, controlKey),
+      },
+    );
   } finally {
-    await Promise.all([bare.end(), end()]);
+    await Promise.all([bare.end(), end(), tmux.stop(), alone.stop()]);
   }
 }

@@ -1,46 +1,38 @@
 // A command's round trip: from the call until its status and output are in hand.
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-import { inRounds, median, medianTime, printRatio, printResults } from './figures.js';
-import { tmuxOn } from './tmux.js';
+import { compare, medianTime, timeOf } from './figures.js';
+import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';
 
-const ROUNDS = 7;
-const CALLS = 200;
+const COMMANDS = 200;
+const BASH = "PS1='ready>' bash --noprofile --norc";
 
 export async function exec({ client, scratch }) {
-  const shell = await client.start({ shell: 'bash', profile: 'clean' });
-  const run = async () => {
-    const startedAt = performance.now();
+  const shell = await client.start({ shell: 'bash', profile: 'clean', ...SIZE });
+  const inHoldfast = async () => {
     if ((await shell.exec('true')).exitCode !== 0) throw new Error('The command failed');
-    return performance.now() - startedAt;
   };
-  const socket = scratch.path('tmux-exec');
-  const tmux = tmuxOn(socket);
-  await tmux('new-session', '-d', '-x', '80', '-y', '24', 'bash --noprofile --norc');
-  // The least that a script can do: it neither waits for the command nor learns its status.
-  // A shell makes the calls, since Node is slower to start a process.
-  const script = `for i in $(seq ${CALLS}); do
-    from=$EPOCHREALTIME; tmux -S "$1" send-keys true Enter; tmux -S "$1" capture-pane -p >/dev/null
-    echo "$from $EPOCHREALTIME"
-  done`;
-  const sendAndCapture = async () => {
-    const { stdout } = await promisify(execFile)('bash', ['-ec', script, '-', socket]);
-    const pairs = stdout
-      .trim()
-      .split('\n')
-      .map((line) => line.split(' '));
-    return median(pairs.map(([from, to]) => (to - from) * 1000));
-  };
+  const [tmux, alone] = [new Tmux(scratch), new Tmux(scratch)];
   try {
-    const contenders = {
-      Holdfast: () => medianTime(CALLS, run),
-      tmux: sendAndCapture,
+    for (const each of [tmux, alone])
+      await (await each.start('bash', BASH)).shows('bash', 'ready>');
+    const control = await tmux.control('bash');
+    const inControl = async () => {
+      await Promise.all([control.output.next('ready>'), control.command('send-keys true Enter')]);
+      await control.command('capture-pane -p');
     };
-    await inRounds(2, contenders);
-    const results = await inRounds(ROUNDS, contenders);
-    printResults(`Exec of true, the median of ${CALLS} (${ROUNDS} rounds)`, 'ms', 2, results);
-    printRatio(results, 'tmux', 'Holdfast');
+    await compare(
+      { title: `Exec of true, the median of ${COMMANDS}`, warmUps: 5 },
+      {
+        Holdfast: () => medianTime(COMMANDS, () => timeOf(inHoldfast)),
+        // The least that a script can do: it neither waits for the command nor learns its status.
+        [CALLS]: () =>
+          timeInShell(
+            COMMANDS,
+            `${alone.line} send-keys true Enter; ${alone.line} capture-pane -p`,
+          ),
+        [CONTROL]: () => medianTime(COMMANDS, () => timeOf(inControl)),
+      },
+    );
   } finally {
-    await Promise.all([tmux('kill-server'), shell.delete()]);
+    await Promise.all([tmux.stop(), alone.stop(), shell.delete()]);
   }
 }

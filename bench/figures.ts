@@ -8,10 +8,18 @@ export function percentile(values, share) {
 export const median = (values) => percentile(values, 0.5);
 
 /** Each measurement begins once the one before is wholly done with. */
-export async function medianTime(count, measure) {
+export async function sample(count, measure) {
   const times = [];
   while (times.length < count) times.push(await measure());
-  return median(times);
+  return times;
+}
+
+export const medianTime = async (count, measure) => median(await sample(count, measure));
+
+export async function timeOf(work) {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
 }
 
 /** Runs each contender once a round, in an order that turns, so that none always follows another. */
@@ -33,7 +41,7 @@ export function printResults(title, unit, digits, results) {
     const [middle, low, high] = [median(values), Math.min(...values), Math.max(...values)].map(
       (value) => value.toFixed(digits),
     );
-    console.log(`  ${name.padEnd(24)} ${middle.padStart(8)} ${unit}  (${low} to ${high})`);
+    console.log(`  ${name.padEnd(28)} ${middle.padStart(8)} ${unit}  (${low} to ${high})`);
   }
 }
 
@@ -44,4 +52,17 @@ export function printRatio(results, name, baseline) {
     (value) => value.toFixed(2),
   );
   console.log(`  ${name} / ${baseline}: ${middle}  (${low} to ${high})`);
+}
+
+/** Measures after `warmUps` rounds that don't count, and prints the first contender's ratio to each other. */
+export async function compare(
+  { title, unit = 'ms', digits = 3, rounds = 11, warmUps = 2 },
+  contenders,
+) {
+  await inRounds(warmUps, contenders);
+  const results = await inRounds(rounds, contenders);
+  printResults(`${title} (${rounds} rounds)`, unit, digits, results);
+  const [first, ...others] = Object.keys(contenders);
+  for (const other of others) printRatio(results, first, other);
+  return results;
 }

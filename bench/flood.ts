@@ -1,15 +1,11 @@
 // Flood throughput: `cat` of a text file in a terminal, until the reader has the last byte.
-import { execFile } from 'node:child_process';
 import { appendFileSync, rmSync, statSync } from 'node:fs';
-import { promisify } from 'node:util';
-import { spawnWithPty } from '../src/keeper/pty.js';
-import { findProgram } from '../src/system/find-program.js';
 import { eventually } from '../test/support/processes.js';
-import { inRounds, printRatio, printResults } from './figures.js';
-import { tmuxOn } from './tmux.js';
+import { compare } from './figures.js';
+import { onTerminal } from './terminal.js';
+import { SIZE, Tmux } from './tmux.js';
 
 const LINES = 800_000;
-const ROUNDS = 11;
 
 /** The terminal turns each line feed into two bytes. */
 const BYTES = LINES * 81;
@@ -21,33 +17,23 @@ function expectAll(who, bytes) {
 }
 
 /** Reads the terminal and throws the bytes away: what the kernel allows. */
-function bareReader(file) {
-  return new Promise((resolve) => {
-    const startedAt = performance.now();
-    const program = {
-      file: 'cat',
-      args: [file],
-      env: { PATH: process.env.PATH },
-      cwd: '/',
-      rows: 24,
-      cols: 80,
-    };
-    const child = spawnWithPty(program, () => {});
-    let bytes = 0;
-    const callback = (length) => {
-      if ((bytes += length) < BYTES) return true;
-      resolve(rate(startedAt));
-      socket.destroy();
-      child.dispose();
-    };
-    const socket = child.sources.stdout.watch({ buffer: Buffer.alloc(1 << 16), callback }).resume();
+async function bareReader(file) {
+  const startedAt = performance.now();
+  let [bytes, result] = [0];
+  const reader = onTerminal('sh', ['-c', `cat '${file}'; read end`], SIZE, ({ length }) => {
+    if (result || (bytes += length) < BYTES) return;
+    result = rate(startedAt);
+    reader.type('\n');
   });
+  await reader.ended;
+  return result;
 }
 
 export async function floodRate(client, file) {
   const session = await client.start({
     command: `stty -echo; echo; read go; cat '${file}'`,
     profile: 'clean',
+    ...SIZE,
     until: { kind: 'match', pattern: '\n' },
   });
   const startedAt = performance.now();
@@ -62,31 +48,24 @@ export async function floodRate(client, file) {
   return result;
 }
 
-/** No client is attached, so tmux draws nothing. */
-async function tmuxPipePane(scratch, file) {
-  const [socket, copy] = [scratch.path('tmux'), scratch.path('tmux.out')];
-  const tmux = tmuxOn(socket);
-  const signal = (channel) => `tmux -S '${socket}' wait-for -S ${channel}`;
-  await tmux(
-    'new-session',
-    '-d',
-    '-x',
-    '80',
-    '-y',
-    '24',
-    `stty -echo; ${signal('ready')}; read go; cat '${file}'; ${signal('done')}; read end`,
-  );
+/** No terminal is attached, so tmux draws nothing. A client in control mode is its subscriber. */
+async function tmuxPipePane(scratch, file, { subscriber }) {
+  const [tmux, copy] = [new Tmux(scratch), scratch.path('tmux.out')];
+  const done = `${tmux.line} wait-for -S done`;
   try {
-    await tmux('wait-for', 'ready', ';', 'pipe-pane', `cat >'${copy}'`);
+    await tmux.start('flood', `stty -echo; echo ready; read go; cat '${file}'; ${done}; read end`);
+    await tmux.shows('flood', 'ready');
+    await tmux.call('pipe-pane', `cat >'${copy}'`);
+    const lastLine = subscriber && (await tmux.control('flood')).output.next(`${LINES - 1} `);
     const startedAt = performance.now();
-    await tmux('send-keys', 'Enter', ';', 'wait-for', 'done');
+    await Promise.all([tmux.call('send-keys', 'Enter', ';', 'wait-for', 'done'), lastLine]);
     // The last few kilobytes may still be on their way, which counts in tmux's favour.
     const result = rate(startedAt);
     await eventually('all of the output', () => statSync(copy).size >= BYTES);
     expectAll('tmux', statSync(copy).size);
     return result;
   } finally {
-    await tmux('kill-server');
+    await tmux.stop();
     rmSync(copy, { force: true });
   }
 }
@@ -104,22 +83,14 @@ export function floodFile(scratch) {
 
 export async function flood({ scratch, client }) {
   const file = floodFile(scratch);
-  const hasTmux = findProgram('tmux', process.env.PATH);
-  const tmux = hasTmux && `${(await promisify(execFile)('tmux', ['-V'])).stdout.trim()}, pipe-pane`;
-  const contenders = {
-    Holdfast: () => floodRate(client, file),
-    'bare PTY reader': () => bareReader(file),
-    ...(tmux && { [tmux]: () => tmuxPipePane(scratch, file) }),
-  };
-  await contenders.Holdfast();
-  const results = await inRounds(ROUNDS, contenders);
-  printResults(
-    `Flood of ${(BYTES / 1e6).toFixed(0)} MB, to the disk and a subscriber (${ROUNDS} rounds)`,
-    'MB/s',
-    1,
-    results,
+  const title = `Flood of ${(BYTES / 1e6).toFixed(0)} MB, to the disk and a subscriber`;
+  await compare(
+    { title, unit: 'MB/s', digits: 1, warmUps: 1 },
+    {
+      Holdfast: () => floodRate(client, file),
+      'bare PTY reader': () => bareReader(file),
+      'tmux, pipe-pane': () => tmuxPipePane(scratch, file, { subscriber: false }),
+      'the same, and control mode': () => tmuxPipePane(scratch, file, { subscriber: true }),
+    },
   );
-  printRatio(results, 'Holdfast', 'bare PTY reader');
-  if (tmux) printRatio(results, 'Holdfast', tmux);
-  else console.log('  tmux is not installed, so it was not measured.');
 }

@@ -2,9 +2,9 @@
 import { connect } from 'holdfast';
 import { compareWays } from './two-ways.js';
 
-export async function gateway({ scratch, client, services }) {
+export async function gateway({ scratch, client, gatewayUrl }) {
   const { token } = await client.call('token.create', { owner: client.owner });
-  const remote = await connect({ url: services.status().gatewayUrl, token });
+  const remote = await connect({ url: gatewayUrl, token });
   try {
     await compareWays(scratch, { 'through the gateway': remote, 'over NATS': client });
   } finally {

@@ -1,46 +1,47 @@
-// `npm run bench [-- NAME...]`: measures Holdfast beside its baselines, in one run.
-// The services are those of `holdfast up`, with the default settings, in a scratch folder.
+// `npm run bench [-- NAME...]`: measures Holdfast beside its baselines, each on services of its own.
 import { availableParallelism, cpus } from 'node:os';
-import { connect } from 'holdfast';
-import { LocalServices } from '../src/local/local-services.js';
-import { agentsSetting } from '../test/support/scripted.js';
-import { Scratch } from '../test/support/scratch.js';
 import { agent } from './agent.js';
+import { busyEcho } from './busy-echo.js';
 import { webConsole } from './console.js';
 import { copies } from './copies.js';
 import { echo } from './echo.js';
 import { exec } from './exec.js';
 import { flood } from './flood.js';
 import { gateway } from './gateway.js';
+import { history } from './history.js';
+import { idle } from './idle.js';
+import { ls } from './ls.js';
 import { memory } from './memory.js';
+import { recovery } from './recovery.js';
 import { scale } from './scale.js';
+import { screen } from './screen.js';
+import { withServices } from './services.js';
+import { soak } from './soak.js';
+import { start } from './start.js';
+import { tmuxVersion } from './tmux.js';
+import { wait } from './wait.js';
 
-const USUAL = { flood, echo, exec, gateway, copies, agent, memory };
-const BENCHMARKS = { ...USUAL, scale, console: webConsole };
+const TARGETS = {
+  flood,
+  echo,
+  'busy-echo': busyEcho,
+  screen,
+  exec,
+  wait,
+  start,
+  idle,
+  recovery,
+  history,
+  ls,
+};
+const BENCHMARKS = { ...TARGETS, gateway, copies, agent, memory, console: webConsole, scale, soak };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TARGETS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown)
   throw new Error(`No benchmark ${unknown}. Choose from: ${Object.keys(BENCHMARKS).join(', ')}`);
 
-const scratch = new Scratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
-for (const name of Object.keys(process.env)) {
-  if (/^(?:HOLDFAST|XDG)_/.test(name)) delete process.env[name];
-}
-Object.assign(process.env, scratch.env);
-process.once('SIGINT', () => scratch.remove().then(() => process.exit(130)));
-
-let client;
-try {
-  client = await connect();
-  const services = new LocalServices({ home: scratch.home });
-  console.log(
-    `${availableParallelism()} cores (${cpus()[0]?.model}), ${process.platform}, Node ${process.versions.node}`,
-  );
-  for (const name of names) {
-    await BENCHMARKS[name]({ scratch, client, services, natsUrl: services.status().natsUrl });
-  }
-} finally {
-  await client?.close();
-  await scratch.remove();
-}
+console.log(
+  `${availableParallelism()} cores (${cpus()[0]?.model}), ${process.platform}, Node ${process.versions.node}, ${tmuxVersion()}`,
+);
+for (const name of names) await withServices(BENCHMARKS[name]);

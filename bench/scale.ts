@@ -5,27 +5,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { keepersOf, memoryOf } from '../test/support/processes.js';
 import { Stack } from '../test/support/stack.js';
 import { inRounds, medianTime, printRatio, printResults } from './figures.js';
+import { manyTimes } from './services.js';
 
 const [FEW, MANY] = [1000, Number(process.env.SESSIONS ?? 100_000)];
 const LIVE = 250;
-const AT_ONCE = 16;
 
 /** Long enough for finished sessions to be unloaded. */
 const SETTLE_MS = 6000;
 
 const kilobytes = (bytes) => `${(bytes / 1000).toFixed(2).padStart(9)} kB`;
 
-async function repeat(count, work) {
-  let next = 0;
-  const worker = async () => {
-    while (next < count) await work(next++);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, worker));
-}
-
 /** The oldest hundred have a label of their own, so that a filter has all the others to pass. */
 async function fill(stack, count) {
-  await repeat(count, (index) =>
+  await manyTimes(count, (index) =>
     stack.client.start({
       ...{ argv: ['echo', 'done'], pty: false, until: { kind: 'exit' } },
       labels: { batch: index < 100 ? 'first' : 'later' },
@@ -79,7 +71,7 @@ async function printLiveCost(stack) {
   const own = () => [memoryOf(stack.supervisor.pid), sum(keepersOf(stack.scratch.home))];
   const before = own();
   const shells = [];
-  await repeat(LIVE, async () =>
+  await manyTimes(LIVE, async () =>
     shells.push(await stack.shell('bash', { until: { kind: 'prompt' } })),
   );
   await sleep(SETTLE_MS);

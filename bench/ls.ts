@@ -1,0 +1,31 @@
+// `holdfast ls` as a whole process, beside a Node that does nothing.
+import { CLI } from '../test/support/scratch.js';
+import { compare } from './figures.js';
+import { CALLS, Tmux, timeInShell } from './tmux.js';
+
+const SESSIONS = 10;
+const RUNS = 20;
+
+export async function ls({ client, scratch }) {
+  const tmux = new Tmux(scratch);
+  const env = { NODE: process.execPath, CLI };
+  try {
+    for (let index = 0; index < SESSIONS; index++)
+      await Promise.all([client.start({ argv: ['cat'] }), tmux.start(`s${index}`, 'cat')]);
+    await compare(
+      {
+        title: `List ${SESSIONS} sessions, the median of ${RUNS}`,
+        digits: 1,
+        rounds: 7,
+        warmUps: 1,
+      },
+      {
+        'holdfast ls': () => timeInShell(RUNS, '"$NODE" "$CLI" ls', { env }),
+        'node -e 0': () => timeInShell(RUNS, '"$NODE" -e 0', { env }),
+        [CALLS]: () => timeInShell(RUNS, `${tmux.line} ls`),
+      },
+    );
+  } finally {
+    await tmux.stop();
+  }
+}
