@@ -6,7 +6,7 @@ import type { Caller } from '../src/protocol/caller.js';
 
 export type Answer = 'allow' | 'deny';
 
-export interface ApprovalContext {
+interface ApprovalContext {
   optionId?: Answer;
   decidedBy?: Caller;
 }

@@ -3,7 +3,7 @@ import { assign, setup } from 'xstate';
 import type { Caller } from '../src/protocol/caller.js';
 import type { Lease } from '../src/protocol/session.js';
 
-export interface LeaseContext {
+interface LeaseContext {
   lease: Lease | null;
 }
 

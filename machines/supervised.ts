@@ -22,7 +22,7 @@ interface SupervisedContext {
   failures: number[];
 }
 
-export type SupervisedInput =
+type SupervisedInput =
   { type: 'start' | 'ready' | 'unresponsive' | 'stop' } | { type: 'ended'; at: number };
 
 export const supervisedMachine = setup({

@@ -11,8 +11,7 @@ interface SupervisionContext {
   failedChild?: string;
 }
 
-export type SupervisionInput =
-  { type: 'ready' | 'failed' | 'stopped'; child: string } | { type: 'stop' };
+type SupervisionInput = { type: 'ready' | 'failed' | 'stopped'; child: string } | { type: 'stop' };
 
 export const supervisionMachine = setup({
   // XState takes its types from these placeholders.

@@ -18,7 +18,7 @@ interface Stored<Context> {
   context: Context;
 }
 
-export interface Effect {
+interface Effect {
   type: string;
   params: unknown;
 }

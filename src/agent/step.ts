@@ -5,7 +5,7 @@ import type { Entry, RowChange } from '../store/journal.js';
 import type { AgentSession } from './agent-session.js';
 import type { AgentState, AgentTables } from './state.js';
 
-export type AgentEntry = Entry<AgentState, AgentTables>;
+type AgentEntry = Entry<AgentState, AgentTables>;
 
 export class Step {
   readonly now = Date.now();

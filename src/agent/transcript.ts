@@ -12,7 +12,7 @@ export const MERGED_LENGTH = 64 << 10;
 export const PAGE_EVENTS = 20_000;
 export const PAGE_LENGTH = 1 << 20;
 
-export type Delta = SessionEvent & { type: 'assistant_delta' | 'assistant_thought' };
+type Delta = SessionEvent & { type: 'assistant_delta' | 'assistant_thought' };
 
 export function isDelta(event: SessionEvent | undefined): event is Delta {
   return event?.type === 'assistant_delta' || event?.type === 'assistant_thought';

@@ -15,7 +15,7 @@ import {
   type Settings,
 } from './settings.js';
 
-export interface SettingSources {
+interface SettingSources {
   config?: string;
   /** Each with the name under which it was given. */
   flags?: Partial<Record<SettingKey, { name: string; value: unknown }>>;

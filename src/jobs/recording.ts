@@ -17,7 +17,7 @@ export interface RecordingPlace extends Size {
   at: number;
 }
 
-export interface RecordingJob {
+interface RecordingJob {
   source: StoredStream;
   /** Absent for the first page. */
   place?: RecordingPlace;
@@ -26,7 +26,7 @@ export interface RecordingJob {
   maxBytes: number;
 }
 
-export interface RecordingPage {
+interface RecordingPage {
   recording: string;
   next?: RecordingPlace;
   gap?: Range;

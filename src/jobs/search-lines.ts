@@ -7,7 +7,7 @@ import { compilePattern } from '../terminal/pattern.js';
 import { textPage } from '../terminal/text-page.js';
 import { openStream, type StoredStream } from './stored-stream.js';
 
-export interface LineSearch {
+interface LineSearch {
   source: StoredStream;
   pattern: string;
   regex: boolean;
@@ -16,7 +16,7 @@ export interface LineSearch {
   from: number;
 }
 
-export interface LinesFound {
+interface LinesFound {
   matches: SearchMatch[];
   nextFrom?: number;
   gap?: Range;

@@ -35,7 +35,7 @@ export const newsShape = {
 };
 
 type State = z.infer<z.ZodObject<typeof stateShape>>;
-export type News = z.infer<z.ZodObject<typeof newsShape>>;
+type News = z.infer<z.ZodObject<typeof newsShape>>;
 
 export function stateOf({ project }: ToolCall, facts: SessionFacts): State {
   if (facts.kind === 'agent') {

@@ -30,7 +30,7 @@ import { signal } from './tools/signal.js';
 import { start } from './tools/start.js';
 import { wait } from './tools/wait.js';
 
-export const TOOLS: Record<OwnTool, Tool> = {
+const TOOLS: Record<OwnTool, Tool> = {
   exec,
   start,
   read,
@@ -59,7 +59,7 @@ const ROOTS_MS = 2000;
 /** Even with the services away, a call is answered by then. */
 const LONGEST_CALL_MS = LONGEST_WAIT_MS + 4000;
 
-export interface McpHost {
+interface McpHost {
   connect(caller: Caller): Promise<Client>;
   /** By default the client's first root, or else this process's folder. */
   project?: string;

@@ -34,7 +34,7 @@ export const NODE_FORGOTTEN = {
   message: 'The agent was lost, since its node was forgotten.',
 } as const;
 
-export const failure = z.object({ code: z.string(), message: z.string() });
+const failure = z.object({ code: z.string(), message: z.string() });
 export interface Failure {
   code: keyof typeof FAILURE_CODES;
   message: string;

@@ -34,7 +34,7 @@ export function lockHolder(folder: string): ProcessIdentity | undefined {
   return holderOf(folder, generations(folder)[0] ?? 0);
 }
 
-export type Acquired = { release: () => void } | { holder: ProcessIdentity };
+type Acquired = { release: () => void } | { holder: ProcessIdentity };
 
 export function acquireLock(folder: string): Acquired {
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -14,7 +14,7 @@ export interface Helper {
   cwd: string;
 }
 
-export interface Tethered {
+interface Tethered {
   child: ChildProcessWithoutNullStreams;
   /** Resolves with its status or signal, once its output has been read or it has been cut off. */
   ended: Promise<number | string>;

@@ -66,7 +66,7 @@ export type WorkspaceEntry = Entry<WorkspaceState, WorkspaceTables>;
 type Proof = Omit<Receipt, 'fingerprint'>;
 
 /** Stores a call's effect and its receipt as one. */
-export type Commit = (entry: WorkspaceEntry, proof?: Proof) => Proof;
+type Commit = (entry: WorkspaceEntry, proof?: Proof) => Proof;
 
 export function noSuchWorkspace(workspaceId: string): HoldfastError {
   return new HoldfastError(

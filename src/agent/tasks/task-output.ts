@@ -41,7 +41,7 @@ export async function outputOf(parent: AgentSession, child: Session): Promise<st
   return tailOf(text + partial, TAIL_LENGTH);
 }
 
-export interface Told {
+interface Told {
   /** Each with the cursor just after it. */
   entries: { event: TaskEvent; cursor: string }[];
   cursor: string;

@@ -14,7 +14,7 @@ import type { Step } from '../step.js';
 const MONITORS_KEPT = 256;
 const TITLE_LENGTH = 200;
 
-export interface Found {
+interface Found {
   child: Session;
   monitor?: MonitorTask;
 }

@@ -14,7 +14,7 @@ import { TurnView } from './turn-view.js';
 export const TURN_STATUSES =
   'The status is 0 if the turn completed, 1 if it failed, 130 if it was cancelled, 124 if it timed out, and 125 if Holdfast failed.';
 
-export interface Turn {
+interface Turn {
   agent: AgentHandle;
   turnId: string;
   /** Its events come after this one. */

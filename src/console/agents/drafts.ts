@@ -3,7 +3,7 @@ import { Cell, useCell } from '../state/cell.js';
 import { recall, remember } from '../state/stored.js';
 import type { Attachment } from './attachments.js';
 
-export interface Draft {
+interface Draft {
   text: string;
   input: Attachment[];
   sending?: boolean;

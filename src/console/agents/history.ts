@@ -21,7 +21,7 @@ const DRAW_REST_MS = 40;
 const REST_PER_WORK = 5;
 const RETRY_MS = 2000;
 
-export interface Held {
+interface Held {
   /** An item's deltas are one event. */
   events: SessionEvent[];
   /** What to ask for to get the events before these. */

@@ -6,7 +6,7 @@ import { Button } from './button.js';
 
 const ITEM_PX = 36;
 
-export interface MenuItem {
+interface MenuItem {
   name: string;
   icon: LucideIcon;
   danger?: boolean;

@@ -2,7 +2,7 @@
 import { useId, useState, type ReactNode } from 'react';
 import { moveFocus } from './arrow-keys.js';
 
-export interface Tab {
+interface Tab {
   name: string;
   count?: number;
   panel: ReactNode;

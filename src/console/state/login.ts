@@ -19,7 +19,7 @@ export interface Visit {
   may: Record<'approve' | 'operate' | 'administer' | 'roam', boolean>;
 }
 
-export type LoginState =
+type LoginState =
   { stage: 'connecting' } | { stage: 'out'; reason?: string } | { stage: 'in'; visit: Visit };
 
 export const login = new Cell<LoginState>({ stage: 'connecting' });

@@ -26,7 +26,7 @@ const NEWS = [
 export type NodeFacts = Result<'node.list'>['nodes'][number];
 type Filter = Params<'session.list'>;
 
-export interface Listing {
+interface Listing {
   sessions: ReadonlyMap<string, SessionFacts>;
   loaded: boolean;
   /** There are more than are held. */

@@ -1,7 +1,7 @@
 // Which view is shown. It is in the address's fragment, so the gateway has one page to serve.
 import { Cell } from './cell.js';
 
-export type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
+type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
 
 export const HOME = '#/';
 export const NODES = '#/nodes';

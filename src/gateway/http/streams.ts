@@ -16,7 +16,7 @@ import { toCallersError, type Visit } from '../visit.js';
 /** Proxies drop a connection that is silent for long. */
 const HEARTBEAT_MS = 15_000;
 
-export interface Streaming {
+interface Streaming {
   parts: GatewayParts;
   visit: Visit;
   request: FastifyRequest;

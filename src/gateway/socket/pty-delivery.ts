@@ -42,7 +42,7 @@ export class PtyDelivery {
   constructor(
     private readonly parts: GatewayParts,
     private readonly wire: Wire,
-    readonly session: TerminalHandle,
+    private readonly session: TerminalHandle,
     private readonly holder: string,
     cursor: number,
   ) {

@@ -97,7 +97,9 @@ export class PtySessions {
     const { client } = this.visit;
     let writing: Promise<unknown> | undefined;
     await this.#inTurn(sessionId, async () => {
-      await (method === 'pty.kill' ? this.#running(sessionId) : this.#takeOver(sessionId, cursor));
+      await (method === 'pty.kill'
+        ? this.#requireRunning(sessionId)
+        : this.#takeOver(sessionId, cursor));
       if (method === 'pty.kill') await client.call('session.close', { sessionId });
       else if (method === 'pty.resize')
         await client.call('terminal.resize', { sessionId, ...sizeOf(params) });
@@ -197,26 +199,24 @@ export class PtySessions {
     throw new FramingError('FORBIDDEN', 'The terminal belongs to another device or connection.');
   }
 
-  async #running(sessionId: string): Promise<TerminalHandle> {
+  async #requireRunning(sessionId: string): Promise<void> {
     const session = await this.#own(sessionId);
     if (isFinished(session.facts.lifecycle)) throw notFound(sessionId);
-    return session;
   }
 
   /** Makes this connection the one that gets the session's events, and first sends what it has missed. */
-  async #takeOver(sessionId: string, cursor: number | undefined): Promise<TerminalHandle> {
+  async #takeOver(sessionId: string, cursor: number | undefined): Promise<void> {
     const current = this.#deliveries.get(sessionId);
-    if (current && (current.active || !this.wire.open)) return current.session;
+    if (current && (current.active || !this.wire.open)) return;
     await current?.over;
     const session = await this.#own(sessionId);
     const { facts } = session;
     // Input that came before the close is still typed, but nothing can be delivered.
-    if (!this.wire.open) return session;
+    if (!this.wire.open) return;
     checkPlace(facts, 'stdout', cursor ?? 0);
     const delivery = await this.#deliver(session, cursor);
     await delivery?.reach(isFinished(facts.lifecycle) ? Infinity : facts.cursor);
     if (isFinished(facts.lifecycle)) throw notFound(sessionId);
-    return session;
   }
 
   /** Gives nothing if all has been delivered, the exit included. */

@@ -12,7 +12,7 @@ import {
   type Thread,
 } from './blocked-on.js';
 
-export interface Probed {
+interface Probed {
   job(): Promise<ProcessStat[]>;
   /** The pid of the session's program. */
   leader(): number;

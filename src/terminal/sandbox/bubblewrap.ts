@@ -13,7 +13,7 @@ export interface Invocation {
   pty?: boolean;
 }
 
-export interface Tools {
+interface Tools {
   bwrap: string;
   /** The file with the seccomp program. */
   filter: string;

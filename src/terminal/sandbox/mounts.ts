@@ -14,7 +14,7 @@ const ALSO_READ = ['/opt', '/nix/store', '/sys/devices/system/cpu'];
 const NEVER_WRITTEN = [...SYSTEM, '/boot', '/dev', '/proc', '/run', '/sys', '/var/spool'];
 const SOURCE_FOLDERS = ['/usr/src', '/usr/local/src'];
 
-export interface MountRequest {
+interface MountRequest {
   /** With no links in it. Without it, the session works in its own home. */
   workspace?: string;
   /** Further folders of the session's, which are held to the same rules. */

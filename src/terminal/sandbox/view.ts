@@ -9,7 +9,7 @@ import { mountHolding } from './mounts.js';
 /** Linux's flag that opens a file only to name it. */
 const O_PATH = 0o10000000;
 
-export interface Located {
+interface Located {
   /** With no links in it. */
   path: string;
   stats: BigIntStats;

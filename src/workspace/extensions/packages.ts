@@ -54,7 +54,7 @@ export function packageOf(
   );
 }
 
-export function extensionFacts(workspace: WorkspaceRecord, record: PackageRecord): Extension {
+function extensionFacts(workspace: WorkspaceRecord, record: PackageRecord): Extension {
   const { extensionId, packageRevision, packageDigest, publishedAt, manifest, skills } = record;
   const { name, version, description, mcpServers } = manifest;
   return {

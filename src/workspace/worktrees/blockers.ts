@@ -31,7 +31,7 @@ const UNFINISHED = [
 const BY_HAND =
   'Save that, and remove the worktree with "git worktree remove --force"; then clean it up.';
 
-export interface Blocked {
+interface Blocked {
   cleanupBlocker: CleanupBlocker;
   reason: string;
 }

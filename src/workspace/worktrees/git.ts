@@ -33,7 +33,7 @@ const SETTINGS = {
   'diff.autoRefreshIndex': 'true',
 };
 
-export interface RunOptions {
+interface RunOptions {
   env?: Record<string, string>;
   input?: Uint8Array;
   timeoutMs?: number;

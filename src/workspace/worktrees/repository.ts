@@ -9,7 +9,7 @@ import { Git, GitFailed, lookFrom, type GitPlace } from './git.js';
 
 const MAX_BRANCHES = 500;
 
-export interface Repository extends GitPlace {
+interface Repository extends GitPlace {
   top: string;
   /** The folder that was asked about, from the top. */
   prefix: string;

@@ -94,7 +94,7 @@ async function erase(workspace: WorkspaceRecord, record: WorktreeRecord): Promis
   send(workspace, record, { type: 'erased' });
 }
 
-export interface Prepared {
+interface Prepared {
   record: WorktreeRecord;
   /** The folder in it that stands for the one in the workspace. */
   cwd: string;
