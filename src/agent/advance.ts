@@ -6,16 +6,17 @@ import { expireActions, openActions, releaseRequests } from './actions.js';
 import { breakRuntime, isResting, phaseOf, sendRuntime, sendTurn } from './charts.js';
 import { COMPRESSION_MS, endCompression, sendCompression } from './compression.js';
 import { admitNext } from './queue.js';
+import { isSetUp } from './state.js';
 import type { Step } from './step.js';
 import { advanceSetup } from './tasks/setup.js';
-import { advanceExtensions, dropChanges } from './tooling/changes.js';
+import { advanceExtensions, CLOSED, dropChanges } from './tooling/changes.js';
 import { cancelTurn } from './turns.js';
 
 export const STUCK =
   "Some of the last agent's processes could not be killed. End them, and call agent.recheck.";
 
 export function startRuntime(step: Step): void {
-  if ((step.state.setup?.state ?? 'completed') !== 'completed') return;
+  if (!isSetUp(step.state)) return;
   if (!sendRuntime(step, { type: 'start' })) return;
   step.prune('outbox', 0);
   step.prune('requests', 0);
@@ -31,8 +32,8 @@ function release(step: Step): void {
 
 function shutDown(step: Step): void {
   const { turnId = '' } = step.state.turn.context;
-  cancelTurn(step, turnId, { code: 'session_closed', message: 'The session was closed.' });
-  endCompression(step, 'session_closed');
+  cancelTurn(step, turnId, CLOSED);
+  endCompression(step, CLOSED.code);
   dropChanges(step);
   release(step);
 }

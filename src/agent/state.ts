@@ -191,3 +191,8 @@ export function initialAgentState(
     updatedAt: createdAt,
   };
 }
+
+/** It has no `setup` command, or that has succeeded. */
+export function isSetUp({ setup }: AgentState): boolean {
+  return !setup || setup.state === 'completed';
+}

@@ -1,12 +1,8 @@
 // What a token may do. It goes by the table of methods, so a new method is guarded by what its row says.
 import type { RawParams } from '../client/transport.js';
 import type { TokenFacts } from '../protocol/admin-methods.js';
-import { HoldfastError } from '../protocol/errors.js';
+import { forbidden } from '../protocol/errors.js';
 import { METHODS, type MethodName } from '../protocol/methods.js';
-
-function forbidden(message: string): HoldfastError {
-  return new HoldfastError('forbidden', message);
-}
 
 /** Gives the params to send on, or throws. */
 export function authorize(

@@ -18,6 +18,7 @@ import {
   count,
   creationParams,
   environment,
+  expectedRevision,
   folder,
   fromCopies,
   method,
@@ -36,7 +37,6 @@ import { baseRef, workspaceId } from './workspace.js';
 const withAgent = { session: agentFacts };
 const id = z.string().min(1).max(128);
 const modelId = z.string().min(1).max(256);
-const expectedRevision = count.describe('The call is refused if the revision is another by now.');
 const NO_PROMPT = 'give text or input';
 
 const rules = z

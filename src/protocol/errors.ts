@@ -90,6 +90,10 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
 }
 
+export function forbidden(message: string): HoldfastError {
+  return new HoldfastError('forbidden', message);
+}
+
 export function revisionConflict(what: string, revision: number | string): HoldfastError {
   return new HoldfastError(
     'revision_conflict',

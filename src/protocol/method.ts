@@ -12,6 +12,9 @@ export const title = z.string().max(1024);
 export const count = z.number().int().min(0);
 export const positive = z.number().int().min(1);
 
+export const expectedRevision = count.describe(
+  'The call is refused if the revision is another by now.',
+);
 export const folder = systemText
   .min(1)
   .max(4096)

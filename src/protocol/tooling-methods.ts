@@ -1,6 +1,6 @@
 // The rows of the table for an agent's tasks, skills, MCP servers and extensions.
 import * as z from 'zod';
-import { count, method, name, positive, target } from './method.js';
+import { count, expectedRevision, method, name, positive, target } from './method.js';
 import { largeBytes } from './prompt.js';
 import { agentFacts, operation } from './session.js';
 import { sha256 } from './text.js';
@@ -19,7 +19,6 @@ import { workspaceId } from './workspace.js';
 
 const oneTask = { ...target, taskId: z.string().min(1).max(128) };
 const oneExtension = { workspaceId, extensionId: name };
-const expectedRevision = count.describe('The call is refused if the revision is another by now.');
 const supported = z.boolean().describe('It can be changed now.');
 const lastChange = operation.optional().describe("The newest change's, or this call's.");
 

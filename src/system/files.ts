@@ -1,5 +1,13 @@
 // Small files that appear whole or not at all, readable by their owner alone.
-import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { threadId } from 'node:worker_threads';
 import { codeOf } from '../protocol/errors.js';
 
@@ -46,6 +54,11 @@ export function readIfPresent(path: string): Buffer | undefined {
     if (codeOf(error) === 'ENOENT') return undefined;
     throw error;
   }
+}
+
+/** A folder that is missing has none. */
+export function namesIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder) : [];
 }
 
 export function isDiskFull(error: unknown): boolean {

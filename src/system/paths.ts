@@ -43,6 +43,9 @@ export function ancestry(path: string): string[] {
   return path === '/' ? [] : [...ancestry(dirname(path)), path];
 }
 
+/** Linux's flag that opens a file only to name it, so that a device or a pipe notices nothing. */
+export const O_PATH = 0o10000000;
+
 /**
  * A name for what is open as `fd`, which stays that file whatever is renamed or linked meanwhile.
  * Only Linux has one. Elsewhere it is `path`, by which the file was opened.

@@ -7,10 +7,8 @@ import { secretFiles } from '../config/own-files.js';
 import type { Settings } from '../config/settings.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { hashOf } from '../session/fingerprint.js';
-import { heldPath, isWithin, realPath } from '../system/paths.js';
+import { heldPath, isWithin, O_PATH, realPath } from '../system/paths.js';
 
-/** Linux's flag that opens a file only to name it, so that a device or a pipe notices nothing. */
-const O_PATH = 0o10000000;
 const NAMING = process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;
 
 export interface Held {

@@ -9,6 +9,7 @@ import { startRuntime } from '../advance.js';
 import type { AgentSession } from '../agent-session.js';
 import { approvalModes } from '../catalog.js';
 import { beginCompression } from '../compression.js';
+import { isSetUp } from '../state.js';
 import { withReceipt } from './turns.js';
 
 /** Below the time for which a client waits for one attempt. */
@@ -20,7 +21,7 @@ async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
   const learnt = (): boolean =>
     stored.peer.sessionId !== undefined || !actor.nextActions.includes('agent.prompt');
   if (learnt()) return;
-  if ((stored.setup?.state ?? 'completed') !== 'completed')
+  if (!isSetUp(stored))
     throw new HoldfastError(
       'invalid_lifecycle',
       "The agent can't be started until its worktree's setup has succeeded.",

@@ -1,11 +1,12 @@
 // Carries out what the runtime's chart says: keeps a process running, feeds its lines to the session,
 // and sees that nothing of it is left when it stops. It goes by the state, so a restart needs nothing else.
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Processes } from '../../session/session.js';
 import { forbidSpawn } from '../../store/process-record.js';
+import { namesIn } from '../../system/files.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses, type ProcessRow } from '../../system/process-table.js';
 import { Pulse } from '../../system/timers.js';
@@ -72,7 +73,7 @@ export class Runner implements Processes {
   tidy(): void {
     const { folder, stored } = this.session;
     const current = this.unsettled ? String(stored.runtime.context.run) : undefined;
-    for (const run of existsSync(`${folder}/runs`) ? readdirSync(`${folder}/runs`) : [])
+    for (const run of namesIn(`${folder}/runs`))
       if (run !== current) rmSync(`${folder}/runs/${run}`, { recursive: true, force: true });
   }
 

@@ -1,6 +1,6 @@
 // Creates an agent's tasks: on its node, in its folder, in its sandbox, and within the operator's limits.
 import { resolve } from 'node:path';
-import { HoldfastError, quote } from '../../protocol/errors.js';
+import { forbidden, HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
 import type { CreationKey } from '../../store/description.js';
@@ -10,10 +10,6 @@ import { storedVariables } from '../process/launch.js';
 
 /** From the narrowest. */
 const MODES = ['default', 'auto-edit', 'yolo'] as const;
-
-function forbidden(message: string): HoldfastError {
-  return new HoldfastError('forbidden', message);
-}
 
 export function mayHaveChildAgents({ host: { settings }, setup }: AgentSession): boolean {
   return settings['limits.tasks'] > 0 && (setup.depth ?? 0) < settings['limits.taskDepth'];

@@ -3,7 +3,7 @@
 // on its own children, and only as its rules and its mode allow.
 import { basename } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
-import { HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
+import { forbidden, HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, MethodName, Result } from '../../protocol/methods.js';
 import { taskSuffix } from '../../protocol/own-tools.js';
 import { fingerprintOf, hashOf } from '../../session/fingerprint.js';
@@ -68,10 +68,6 @@ const PASSING: Partial<Record<MethodName, string[]>> = {
   'agent.wait': ['turnId', 'timeoutMs'],
   'agent.cancel': ['turnId'],
 };
-
-function forbidden(message: string): HoldfastError {
-  return new HoldfastError('forbidden', message);
-}
 
 /** The params as they go on: from the agent, and with a key that can't be anybody else's. */
 function paramsOf({ id }: AgentSession, method: string, given: unknown): Record<string, unknown> {

@@ -9,7 +9,7 @@ import type { AgentSession } from '../agent-session.js';
 import { isResting, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
 import { tailOf } from '../previews.js';
-import type { AgentState } from '../state.js';
+import { isSetUp, type AgentState } from '../state.js';
 import type { Step } from '../step.js';
 import { failExtensions } from '../tooling/changes.js';
 import { createChild } from './children.js';
@@ -28,7 +28,7 @@ export function advanceSetup(step: Step): boolean {
     (!isResting(step.state) || compression || extensions.value === 'waiting')
   )
     step.set({ setup: { state: 'running', attempt: setup.attempt + 1 } });
-  return !setup || setup.state === 'completed';
+  return isSetUp(step.state);
 }
 
 function conclude(step: Step, setup: Setup, problem?: string): void {

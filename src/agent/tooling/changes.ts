@@ -15,7 +15,7 @@ import type { Step } from '../step.js';
 import { beginOperation } from '../turns.js';
 import { checkKey, endpointOf, serversIn, type ServerSlot } from './servers.js';
 
-const CLOSED: Failure = { code: 'session_closed', message: 'The session was closed.' };
+export const CLOSED: Failure = { code: 'session_closed', message: 'The session was closed.' };
 
 function report(step: Step, operationId: string, { status, failure }: Progress): void {
   const before = step.table('operations').get(operationId);

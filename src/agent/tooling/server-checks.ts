@@ -3,7 +3,7 @@ import { messageOf } from '../../protocol/errors.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import type { AgentSession } from '../agent-session.js';
 import { sessionEnvironment } from '../process/launch.js';
-import type { ServerCheck } from '../state.js';
+import { isSetUp, type ServerCheck } from '../state.js';
 import { reviewServers } from './changes.js';
 import { checkKey, endpointOf, redacted } from './servers.js';
 
@@ -18,7 +18,7 @@ export class ServerChecks {
   review(): void {
     const { journal, stored, open } = this.session;
     // A server may need what the setup installs.
-    const possible = open && (stored.setup?.state ?? 'completed') === 'completed';
+    const possible = open && isSetUp(stored);
     const due = possible
       ? [...journal.table('servers').values()].filter(({ checkedAt }) => !checkedAt)
       : [];

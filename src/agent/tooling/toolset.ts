@@ -15,7 +15,7 @@ import type { Result } from '../../protocol/methods.js';
 import type { Pin, Skill } from '../../protocol/tooling.js';
 import { hashOf } from '../../session/fingerprint.js';
 import { syncSoon } from '../../store/append-file.js';
-import { readIfPresent, writeAtomically } from '../../system/files.js';
+import { namesIn, readIfPresent, writeAtomically } from '../../system/files.js';
 import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
 import { shellFolder } from '../../terminal/shell/shell-files.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
@@ -29,10 +29,6 @@ function linkTree(from: string, to: string): void {
   mkdirSync(to, { recursive: true, mode: 0o700 });
   for (const entry of readdirSync(from, { withFileTypes: true }))
     (entry.isDirectory() ? linkTree : linkSync)(`${from}/${entry.name}`, `${to}/${entry.name}`);
-}
-
-function namesIn(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder) : [];
 }
 
 function requireFit(what: string, names: string[], most: number): void {

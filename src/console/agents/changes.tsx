@@ -1,9 +1,10 @@
 // All the work in an agent's worktree, file by file.
 import type { Params, Result } from 'holdfast/browser';
-import { ChevronRight, GitBranch, RefreshCw } from 'lucide-react';
+import { GitBranch, RefreshCw } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { Diff } from '../parts/code.js';
+import { FoldLine } from '../parts/fold-line.js';
 import { counted } from '../parts/format.js';
 import { Answer, Empty } from '../parts/states.js';
 import { useQuery } from '../state/visit.js';
@@ -34,13 +35,7 @@ function ChangedFile({
   const query = useQuery('worktree.diff', open ? { ...worktree, path } : undefined, revision);
   return (
     <li className="tool">
-      <button
-        type="button"
-        className="fold-line"
-        aria-expanded={open}
-        onClick={() => setOpen(!open)}
-      >
-        <ChevronRight size={14} aria-hidden />
+      <FoldLine open={open} onChange={setOpen}>
         <code>{path}</code>
         {status !== 'modified' && <span className="chip">{status}</span>}
         {additions === undefined ? (
@@ -51,7 +46,7 @@ function ChangedFile({
             <span className="minus">−{deletions}</span>
           </>
         )}
-      </button>
+      </FoldLine>
       {open && (
         <div className="tool-body">
           <Answer to={query} what="its diff">

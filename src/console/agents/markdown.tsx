@@ -2,6 +2,7 @@
 import { memo, type ReactNode } from 'react';
 import parse, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
+import { Code } from '../parts/code.js';
 import { Guard } from '../parts/states.js';
 
 /** A message is parsed in pieces of about this length, so that only its last is parsed again as it grows. */
@@ -29,11 +30,7 @@ function Link({ href, children }: { href?: string; children?: ReactNode }): Reac
 const COMPONENTS: Components = {
   a: Link,
   img: ({ src, alt }) => <Link href={src}>Image: {alt || src}</Link>,
-  pre: ({ children }) => (
-    <pre className="code" tabIndex={0}>
-      {children}
-    </pre>
-  ),
+  pre: ({ children }) => <Code>{children}</Code>,
   table: ({ children }) => <table tabIndex={0}>{children}</table>,
   input: ({ checked }) => (checked ? '☑' : '☐'),
   h1: 'h2',

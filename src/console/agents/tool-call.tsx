@@ -1,7 +1,7 @@
 // One tool call in a transcript: a line, which opens to its input and output.
-import { ChevronRight } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Badge } from '../parts/badge.js';
+import { FoldLine } from '../parts/fold-line.js';
 import { TOOL_STATES, type ToolItem } from './items.js';
 import { gistOf, isEdit, ToolInput, ToolOutput } from './tool-text.js';
 import { WholeText } from './whole-text.js';
@@ -27,17 +27,11 @@ export function ToolCall({
   const showOutput = (text: string): ReactNode => <ToolOutput output={text} />;
   return (
     <div className="tool">
-      <button
-        type="button"
-        className="fold-line"
-        aria-expanded={open}
-        onClick={() => choose(!open)}
-      >
-        <ChevronRight size={14} aria-hidden />
+      <FoldLine open={open} onChange={choose}>
         <strong>{toolName}</strong>
         <code>{gist}</code>
         <Badge status={TOOL_STATES[state]} />
-      </button>
+      </FoldLine>
       {open && (
         <div className="tool-body">
           {input &&

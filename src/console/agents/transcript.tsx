@@ -1,8 +1,9 @@
 // An agent's conversation. It scrolls from the bottom, so the browser keeps the end in sight.
 import type { AgentFacts } from 'holdfast/browser';
-import { ArrowDown, ChevronRight, LoaderCircle, MessageSquare, Paperclip } from 'lucide-react';
+import { ArrowDown, LoaderCircle, MessageSquare, Paperclip } from 'lucide-react';
 import { memo, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
+import { FoldLine } from '../parts/fold-line.js';
 import { Empty, Loading, Problem } from '../parts/states.js';
 import { useCell } from '../state/cell.js';
 import { statusOf } from '../state/status.js';
@@ -19,14 +20,9 @@ function Thought({ text }: { text: string }): ReactNode {
   const [open, setOpen] = useState(false);
   return (
     <div className="thought">
-      <button
-        type="button"
-        className="fold-line"
-        aria-expanded={open}
-        onClick={() => setOpen(!open)}
-      >
-        <ChevronRight size={14} aria-hidden /> Thought
-      </button>
+      <FoldLine open={open} onChange={setOpen}>
+        Thought
+      </FoldLine>
       {open && <Markdown text={text} />}
     </div>
   );

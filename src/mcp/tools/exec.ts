@@ -3,12 +3,12 @@ import type { TerminalHandle } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
-import { range } from '../../protocol/session.js';
 import {
   finishedCommand,
   finishedText,
   fullScreen,
   newOutput,
+  newsShape,
   omittedText,
   outcomeText,
   shownText,
@@ -128,19 +128,14 @@ export const exec = tool({
     commandId: z.string(),
     status: z.enum(['finished', 'running', 'needs_input', 'stopped']),
     exitCode: z.number().optional(),
-    secret: z.boolean().optional().describe('It asks for a password.'),
+    secret: newsShape.secret,
     output: z.string(),
     earlier: z
       .string()
       .optional()
       .describe('What the session printed between the last call and this command.'),
-    omitted: range
-      .optional()
-      .describe('Output that was left out. The read tool takes its start as cursor.'),
-    screen: z
-      .string()
-      .optional()
-      .describe('In place of the output, while a full-screen program runs.'),
+    omitted: newsShape.omitted,
+    screen: newsShape.screen,
     cursor: z.number(),
     cwd: z.string(),
   },

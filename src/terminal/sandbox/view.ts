@@ -3,11 +3,8 @@ import { closeSync, fstatSync, lstatSync, openSync, readlinkSync, type BigIntSta
 import { lstat, open, readlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { Mount } from '../../store/sandbox-record.js';
-import { isWithin, MAX_LINKS } from '../../system/paths.js';
+import { isWithin, MAX_LINKS, O_PATH } from '../../system/paths.js';
 import { mountHolding } from './mounts.js';
-
-/** Linux's flag that opens a file only to name it. */
-const O_PATH = 0o10000000;
 
 interface Located {
   /** With no links in it. */

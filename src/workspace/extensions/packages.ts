@@ -1,5 +1,5 @@
 // A workspace's extensions: the packages of each, unpacked under their digests.
-import { existsSync, readdirSync, renameSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import pLimit from 'p-limit';
@@ -8,6 +8,7 @@ import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { Extension } from '../../protocol/tooling.js';
 import { syncSoon } from '../../store/append-file.js';
 import { bytesIn } from '../../store/blobs.js';
+import { namesIn } from '../../system/files.js';
 import { newId } from '../../system/new-id.js';
 import type { PackageRecord, WorkspaceEntry, WorkspaceRecord } from '../record.js';
 import { sha256Of } from '../uploads.js';
@@ -91,10 +92,7 @@ export function getExtension(
 /** They leave at one stroke, so that a package that is published meanwhile is whole. */
 export async function dropUnusedPackages(workspace: WorkspaceRecord): Promise<void> {
   const used = new Set(workspace.rows('packages').map(({ packageDigest }) => packageDigest));
-  const folder = packageFolder(workspace, '');
-  const unused = existsSync(folder)
-    ? readdirSync(folder).filter((digest) => !used.has(digest))
-    : [];
+  const unused = namesIn(packageFolder(workspace, '')).filter((digest) => !used.has(digest));
   const moved = unused.map((digest) => {
     const trash = `${workspace.host.layout.trash}/${newId('package')}`;
     renameSync(packageFolder(workspace, digest), trash);
