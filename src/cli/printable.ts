@@ -7,3 +7,8 @@ export function printable(text: string): string {
     return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`;
   });
 }
+
+/** It keeps its lines and tabs, and can't otherwise act on a terminal. */
+export function printableText(text: string): string {
+  return text.replace(/\r(?=\n)/g, '').replace(/[^\n\t]+/g, printable);
+}

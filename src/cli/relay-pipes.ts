@@ -1,14 +1,10 @@
 // Joins this process's stdin, stdout and stderr to a session's, for a script or a pipeline.
 import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf } from '../protocol/errors.js';
-import type { Range, Stream } from '../protocol/session.js';
+import type { Stream } from '../protocol/session.js';
 import type { Context } from './context.js';
 import { feedInput } from './feed-input.js';
-
-export function gapNotice(stream: Stream, { start, end }: Range, inCopy = false): string {
-  if (inCopy) return `Bytes ${start} to ${end} of ${stream} are not in the copy (nats.outputCopy).`;
-  return `Bytes ${start} to ${end} of ${stream} are no longer kept (limits.sessionOutput, limits.nodeOutput).`;
-}
+import { gapNotice } from './gap-notice.js';
 
 /** The program waits for this reader, as in any pipeline. If this process dies, the hold runs out. */
 export const HOLD_MS = 30_000;

@@ -6,7 +6,7 @@ import { within } from '../system/timers.js';
 import { encodeKey } from '../terminal/keys.js';
 import { ViewerFilter } from '../terminal/viewer-filter.js';
 import type { Context } from './context.js';
-import { gapNotice } from './relay-pipes.js';
+import { gapNotice } from './gap-notice.js';
 import { Typist } from './typist.js';
 import { fitWindow } from './window-size.js';
 

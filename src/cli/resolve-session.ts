@@ -3,6 +3,7 @@ import type { Client } from '../client/client.js';
 import { ofKind, type SessionHandle, type TerminalHandle } from '../client/session-handle.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { NAME_PATTERN } from '../protocol/names.js';
+import type { SessionFacts } from '../protocol/session.js';
 
 /** As much of an id as the CLI shows. */
 export function shortId(sessionId: string): string {
@@ -48,4 +49,8 @@ export async function resolveSession(
     'invalid_request',
     `${quote(target)} starts ${matches.length} ids: ${some}.`,
   );
+}
+
+export function nameOf({ name, sessionId }: SessionFacts): string {
+  return name ?? shortId(sessionId);
 }

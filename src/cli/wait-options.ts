@@ -1,13 +1,8 @@
-// The options that say what to wait for, and the exit status that an outcome gives.
+// The options that say what to wait for, and for how long.
 import type { Command } from 'commander';
-import type { SessionFacts } from '../protocol/session.js';
-import type { Condition, Outcome } from '../protocol/conditions.js';
-import { signalStatus } from '../system/signal-status.js';
+import type { Condition } from '../protocol/conditions.js';
 import { atTime } from '../system/timers.js';
-import { EXIT } from './command.js';
-import type { Context } from './context.js';
 import { repeated, time } from './option-values.js';
-import { shortId } from './resolve-session.js';
 
 export interface WaitOptions {
   match?: string[];
@@ -61,49 +56,4 @@ export function deadlineSignal(ms: number | undefined, graceMs = 0): AbortSignal
   const controller = new AbortController();
   atTime(Date.now() + ms + graceMs, () => controller.abort());
   return controller.signal;
-}
-
-export function nameOf({ name, sessionId }: SessionFacts): string {
-  return name ?? shortId(sessionId);
-}
-
-/** Also says why, if the status is not the child's own, or the child ended before its time. */
-export function statusOf(
-  context: Context,
-  outcome: Outcome,
-  session: SessionFacts,
-  until: Condition[] = [],
-): number {
-  const name = nameOf(session);
-  switch (outcome.kind) {
-    case 'started':
-    case 'condition_met':
-      return 0;
-    case 'exited':
-    case 'signal':
-      if (until.length > 0 && !until.some(({ kind }) => kind === 'exit')) {
-        context.say(`${name} ended before the condition was met.`);
-      }
-      return outcome.signal ? signalStatus(outcome.signal) : (outcome.exitCode ?? EXIT.failure);
-    case 'timeout':
-      context.say(`The time is up, and ${name} is still running.`);
-      return EXIT.timeout;
-    case 'lost':
-      context.say(`${name} is lost (${session.lostReason}). Its output can still be read.`);
-      return EXIT.failure;
-    case 'cancelled':
-      context.say('The wait was cancelled.');
-      return EXIT.failure;
-  }
-}
-
-/** For a command that waits by the way: a process that ends too soon is no success, whatever its status. */
-export function readinessOf(
-  context: Context,
-  outcome: Outcome,
-  session: SessionFacts,
-  until: Condition[] = [],
-): number {
-  const early = outcome.kind === 'exited' && !until.some(({ kind }) => kind === 'exit');
-  return statusOf(context, outcome, session, until) || Number(early);
 }

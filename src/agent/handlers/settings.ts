@@ -10,7 +10,7 @@ import type { AgentSession } from '../agent-session.js';
 import { approvalModes } from '../catalog.js';
 import { beginCompression } from '../compression.js';
 import { isSetUp } from '../state.js';
-import { withReceipt } from './turns.js';
+import { withReceipt } from './with-receipt.js';
 
 /** Below the time for which a client waits for one attempt. */
 const LEARN_MS = 8000;

@@ -7,7 +7,7 @@ import type { AgentSession } from '../agent-session.js';
 import { eventsOf, outputOf } from '../tasks/task-output.js';
 import { findTask, lookUpTask, markCancelled, pageAfter, taskIds, taskOf } from '../tasks/tasks.js';
 import { beginOperation } from '../turns.js';
-import { withReceipt } from './turns.js';
+import { withReceipt } from './with-receipt.js';
 
 export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel'}`, AgentSession> =
   {

@@ -7,7 +7,7 @@ import type { AgentSession } from '../agent-session.js';
 import { manageServer, sendExtensions } from '../tooling/changes.js';
 import { listServers, offeredServers } from '../tooling/servers.js';
 import { beginOperation } from '../turns.js';
-import { withReceipt } from './turns.js';
+import { withReceipt } from './with-receipt.js';
 
 const MAX_TOOLS = 256;
 

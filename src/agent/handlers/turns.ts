@@ -3,7 +3,7 @@ import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Acting, Handlers, Proof } from '../../session/handler.js';
+import type { Handlers } from '../../session/handler.js';
 import { putBlob } from '../../store/blobs.js';
 import { expireActions, openActions, respond } from '../actions.js';
 import type { AgentSession } from '../agent-session.js';
@@ -12,24 +12,11 @@ import { recoveryOf } from '../facts.js';
 import { tailOf } from '../previews.js';
 import { changeQueue, listQueue } from '../queue.js';
 import type { TurnRecord } from '../state.js';
-import type { Step } from '../step.js';
 import { answerOf } from '../transcript.js';
 import { admit, beginOperation, cancelTurn } from '../turns.js';
+import { withReceipt } from './with-receipt.js';
 
 const ANSWER_LENGTH = 256 << 10;
-
-/** Stores a call's effect and its receipt as one. */
-export function withReceipt(
-  session: AgentSession,
-  call: Acting,
-  work: (step: Step) => Proof | void,
-): Proof {
-  return session.step((step) => {
-    const proof = work(step) ?? {};
-    step.keep(call.receipt(proof));
-    return proof;
-  });
-}
 
 export function actionsOf({ journal }: AgentSession): Action[] {
   return openActions(journal.table('actions')).map(({ action }) => action);

@@ -1,7 +1,8 @@
 import { signalStatus } from '../../system/signal-status.js';
 import { UsageError, type CliCommand } from '../command.js';
+import { statusOf } from '../exit-status.js';
 import { relayTerminal } from '../relay-terminal.js';
-import { nameOf, statusOf } from '../wait-options.js';
+import { nameOf } from '../resolve-session.js';
 import { fitWindow, windowSize } from '../window-size.js';
 
 const SCROLLBACK_ROWS = 1000;

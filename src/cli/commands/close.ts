@@ -1,6 +1,6 @@
 import type { CliCommand } from '../command.js';
 import { eachSession } from '../each-session.js';
-import { nameOf } from '../wait-options.js';
+import { nameOf } from '../resolve-session.js';
 
 export const close: CliCommand<{ force?: boolean }> = {
   usage: 'close <sessions...>',

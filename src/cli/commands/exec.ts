@@ -4,10 +4,10 @@ import type { Range } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { gapNotice } from '../gap-notice.js';
 import { time } from '../option-values.js';
 import { passSignalsOn } from '../pass-signals.js';
-import { gapNotice } from '../relay-pipes.js';
-import { nameOf } from '../wait-options.js';
+import { nameOf } from '../resolve-session.js';
 
 interface Options {
   id?: string;

@@ -4,8 +4,8 @@ import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
 import type { Stream } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { gapNotice } from '../gap-notice.js';
 import { wholeNumber } from '../option-values.js';
-import { gapNotice } from '../relay-pipes.js';
 
 interface Options {
   follow?: boolean;

@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import type { CliCommand } from '../command.js';
-import { gapNotice } from '../relay-pipes.js';
+import { gapNotice } from '../gap-notice.js';
 
 export const record: CliCommand<{ output?: string }> = {
   usage: 'record <session>',

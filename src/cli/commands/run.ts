@@ -3,12 +3,14 @@ import { codeOf } from '../../protocol/errors.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { statusOf } from '../exit-status.js';
 import { time } from '../option-values.js';
 import { passSignalsOn } from '../pass-signals.js';
 import { HOLD_MS, relayPipes } from '../relay-pipes.js';
 import { relayTerminal } from '../relay-terminal.js';
+import { nameOf } from '../resolve-session.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
-import { ANSWER_MS, deadlineSignal, nameOf, statusOf } from '../wait-options.js';
+import { ANSWER_MS, deadlineSignal } from '../wait-options.js';
 import { windowSize } from '../window-size.js';
 
 async function follow(

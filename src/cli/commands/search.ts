@@ -1,6 +1,6 @@
 import type { CliCommand } from '../command.js';
+import { gapNotice } from '../gap-notice.js';
 import { wholeNumber } from '../option-values.js';
-import { gapNotice } from '../relay-pipes.js';
 
 interface Options {
   regex?: boolean;

@@ -1,9 +1,10 @@
 import type { SessionParams } from '../../client/session-handle.js';
 import { UsageError, type CliCommand } from '../command.js';
+import { readinessOf } from '../exit-status.js';
 import { feedInput } from '../feed-input.js';
 import { repeated } from '../option-values.js';
 import { readSecret } from '../read-secret.js';
-import { addWaitOptions, conditionsOf, readinessOf, type WaitOptions } from '../wait-options.js';
+import { addWaitOptions, conditionsOf, type WaitOptions } from '../wait-options.js';
 
 interface Options extends WaitOptions {
   enter?: boolean;

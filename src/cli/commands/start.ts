@@ -1,6 +1,7 @@
 import type { CliCommand } from '../command.js';
+import { readinessOf } from '../exit-status.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
-import { addWaitOptions, conditionsOf, readinessOf, type WaitOptions } from '../wait-options.js';
+import { addWaitOptions, conditionsOf, type WaitOptions } from '../wait-options.js';
 
 export const start: CliCommand<StartOptions & WaitOptions> = {
   usage: 'start [program...]',

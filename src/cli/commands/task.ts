@@ -2,10 +2,10 @@ import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Task } from '../../protocol/tooling.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { printableText } from '../printable.js';
 import { shortId } from '../resolve-session.js';
 import { startsId, theOnly } from '../resolve-workspace.js';
 import { table } from '../table.js';
-import { printableText } from '../turns/turn-view.js';
 
 const NAMING = 'A task goes by the id that "task ls" shows, or by the name that the agent gave it.';
 

@@ -1,6 +1,7 @@
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Outcome } from '../../protocol/conditions.js';
 import { EXIT, type CliCommand } from '../command.js';
+import { statusOf } from '../exit-status.js';
 import { wholeNumber } from '../option-values.js';
 import { resolveSession, terminalOf } from '../resolve-session.js';
 import {
@@ -8,7 +9,6 @@ import {
   ANSWER_MS,
   conditionsOf,
   deadlineSignal,
-  statusOf,
   type WaitOptions,
 } from '../wait-options.js';
 

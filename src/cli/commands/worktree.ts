@@ -2,7 +2,7 @@ import { messageOf } from '../../protocol/errors.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import type { CliCommand } from '../command.js';
 import { inCommands } from '../in-commands.js';
-import { printable } from '../printable.js';
+import { printable, printableText } from '../printable.js';
 import { shortId } from '../resolve-session.js';
 import {
   allWorkspaces,
@@ -11,7 +11,6 @@ import {
   worktreesIn,
 } from '../resolve-workspace.js';
 import { table } from '../table.js';
-import { printableText } from '../turns/turn-view.js';
 
 const NAMING = "A worktree goes by its session's name, its branch or its id.";
 

@@ -5,11 +5,10 @@ import type { Action } from '../../protocol/agent.js';
 import { isPlainObject } from '../../protocol/codec.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Context } from '../context.js';
-import { printable } from '../printable.js';
-import { shortId } from '../resolve-session.js';
-import { nameOf } from '../wait-options.js';
+import { printable, printableText } from '../printable.js';
+import { nameOf, shortId } from '../resolve-session.js';
 import { wholeInput } from './whole-input.js';
-import { printableText, toolLine, type TurnView } from './turn-view.js';
+import { toolLine, type TurnView } from './turn-view.js';
 
 export function hasPerson(context: Context): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true && !context.json;

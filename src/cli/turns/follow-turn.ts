@@ -6,7 +6,7 @@ import type { SessionEvent } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT } from '../command.js';
 import type { Context } from '../context.js';
-import { nameOf } from '../wait-options.js';
+import { nameOf } from '../resolve-session.js';
 import { Asker } from './asker.js';
 import { ChildApprovals } from './child-approvals.js';
 import { TurnView } from './turn-view.js';

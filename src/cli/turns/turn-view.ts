@@ -1,14 +1,9 @@
 // Shows an agent's events: its answer on stdout, and what it does on stderr.
 import type { SessionEvent } from '../../protocol/session.js';
 import type { Context } from '../context.js';
-import { printable } from '../printable.js';
+import { printable, printableText } from '../printable.js';
 
 const TITLE_LENGTH = 200;
-
-/** It keeps its lines and tabs, and can't otherwise act on a terminal. */
-export function printableText(text: string): string {
-  return text.replace(/\r(?=\n)/g, '').replace(/[^\n\t]+/g, printable);
-}
 
 export function toolLine({ toolName, title }: { toolName: string; title?: string }): string {
   return printable(

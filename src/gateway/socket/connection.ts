@@ -2,8 +2,6 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { WebSocket } from 'ws';
-import type { RawParams } from '../../client/transport.js';
-import { decodeParams, isPlainObject } from '../../protocol/codec.js';
 import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.js';
 import { CLOSE, FRAME_PROTOCOL, MAX_FRAME_BYTES, type FrameError } from '../../protocol/frames.js';
 import { isMethod, METHODS } from '../../protocol/methods.js';
@@ -14,6 +12,7 @@ import { toCallersError, Visit } from '../visit.js';
 import { FramingError, framingErrorOf } from './frame-error.js';
 import { readConnect, WrongVersion } from './handshake.js';
 import { isPtyMethod, PTY_METHODS, PtySessions } from './pty-sessions.js';
+import { readFrame, type Request } from './read-frame.js';
 import { isStreamMethod, STREAM_METHODS, Subscriptions } from './subscriptions.js';
 import { MAX_BUFFERED_BYTES, Wire } from './wire.js';
 
@@ -36,9 +35,6 @@ const UNCOUNTED = ['pty.write', 'stream.ack', 'stream.unsubscribe'];
 
 /** After a close, the `pty.*` calls that had come get this long. */
 const SETTLE_MS = 2000;
-
-/** Stands in an answer to a frame that has no usable id. */
-const NO_ID = 'invalid';
 
 const HELLO = {
   type: 'hello-ok',
@@ -64,41 +60,6 @@ const HELLO = {
 };
 
 const VERSION = version();
-
-interface Request {
-  id: string | number;
-  method: string;
-  params: RawParams;
-}
-
-/** Gives the request, or what is wrong with the frame and the id to tell it under. */
-function readFrame(data: Buffer): Request | { id: Request['id']; fault: FramingError } {
-  let id: Request['id'] = NO_ID;
-  const fault = (message: string): { id: Request['id']; fault: FramingError } => ({
-    id,
-    fault: new FramingError('INVALID_REQUEST', message),
-  });
-  let frame: RawParams;
-  try {
-    frame = decodeParams(data);
-  } catch (error) {
-    return fault(messageOf(error).replace('body', 'frame').replace(' of params', ''));
-  }
-  const { type, method, params } = frame;
-  if (
-    (typeof frame.id === 'string' && frame.id.length > 0 && frame.id.length <= 256) ||
-    typeof frame.id === 'number'
-  )
-    id = frame.id;
-  else return fault('A request needs an "id" of 1 to 256 characters.');
-  if (type !== 'req' || typeof method !== 'string')
-    return fault('A request is {"type": "req", "id", "method", "params"}.');
-  if (isPlainObject(params) || params === undefined || params === null)
-    return { id, method, params: params ?? {} };
-  return isPtyMethod(method)
-    ? { id, fault: new FramingError('INVALID_PARAMS', '"params" must be an object.') }
-    : fault('"params" must be an object.');
-}
 
 /** The standard WebSocket, as browsers have it, drops what arrives after its `close()`. */
 function isBrowserLike({ headers }: IncomingMessage): boolean {

@@ -1,7 +1,7 @@
+import { nameOf } from '../../resolve-session.js';
 import { inputLines } from '../../turns/asker.js';
 import { toolLine } from '../../turns/turn-view.js';
 import { UsageError, type CliCommand } from '../../command.js';
-import { nameOf } from '../../wait-options.js';
 
 function answering(verb: string, optionId: 'allow' | 'deny', done: string): CliCommand {
   return {

@@ -1,12 +1,12 @@
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { messageOf } from '../../../protocol/errors.js';
+import { nameOf } from '../../resolve-session.js';
 import { Asker, hasPerson } from '../../turns/asker.js';
 import { ChildApprovals } from '../../turns/child-approvals.js';
 import { cancelSoon, statusAfter, statusOfTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { TurnView } from '../../turns/turn-view.js';
 import type { CliCommand } from '../../command.js';
 import type { Context } from '../../context.js';
-import { nameOf } from '../../wait-options.js';
 
 /** Shows the newest page of the transcript, and gives the `seq` to go on from. */
 async function showEarlier(agent: AgentHandle, view: TurnView): Promise<number> {

@@ -1,5 +1,5 @@
 import type { CliCommand } from '../../command.js';
-import { nameOf } from '../../wait-options.js';
+import { nameOf } from '../../resolve-session.js';
 
 export const agentCancel: CliCommand = {
   usage: 'agent cancel <session> [turn]',

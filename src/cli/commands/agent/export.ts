@@ -1,6 +1,6 @@
 import type { ExportItem } from '../../../protocol/agent-methods.js';
+import { printableText } from '../../printable.js';
 import { markdownOf, titleOf } from '../../turns/markdown.js';
-import { printableText } from '../../turns/turn-view.js';
 import { wholeInput } from '../../turns/whole-input.js';
 import type { CliCommand } from '../../command.js';
 

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { NAME_PATTERN } from '../../../protocol/names.js';
+import { nameOf } from '../../resolve-session.js';
 import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
 import { UsageError, type CliCommand } from '../../command.js';
@@ -12,7 +13,6 @@ import {
   toolingParams,
   type ToolingOptions,
 } from '../../turns/tooling-options.js';
-import { nameOf } from '../../wait-options.js';
 
 interface Options extends PromptOptions, ToolingOptions {
   model?: string;

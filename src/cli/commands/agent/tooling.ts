@@ -6,9 +6,9 @@ import { Pulse } from '../../../system/timers.js';
 import { UsageError, type CliCommand } from '../../command.js';
 import type { Context } from '../../context.js';
 import { repeated } from '../../option-values.js';
+import { nameOf } from '../../resolve-session.js';
 import { resolvePins } from '../../resolve-workspace.js';
 import { table } from '../../table.js';
-import { nameOf } from '../../wait-options.js';
 
 const LOOK_MS = 100;
 const ACTIONS = ['add', 'remove', 'enable', 'disable', 'restart'] as const;

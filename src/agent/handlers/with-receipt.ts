@@ -1,0 +1,16 @@
+// Stores a call's effect and its receipt as one.
+import type { Acting, Proof } from '../../session/handler.js';
+import type { AgentSession } from '../agent-session.js';
+import type { Step } from '../step.js';
+
+export function withReceipt(
+  session: AgentSession,
+  call: Acting,
+  work: (step: Step) => Proof | void,
+): Proof {
+  return session.step((step) => {
+    const proof = work(step) ?? {};
+    step.keep(call.receipt(proof));
+    return proof;
+  });
+}
