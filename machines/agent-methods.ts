@@ -2,23 +2,40 @@
 
 /** Valid for as long as an agent session is kept. */
 export const AGENT_QUERIES = [
-  ...(['agent.wait', 'agent.actions', 'agent.approval', 'agent.models', 'agent.recovery'] as const),
-  ...(['agent.transcript', 'agent.export', 'agent.toolDetails', 'agent.toolResult'] as const),
-  ...([
-    'agent.skills',
-    'agent.mcp',
-    'agent.extensions',
-    'task.list',
-    'task.get',
-    'task.events',
-  ] as const),
-  ...(['workspace.files', 'workspace.readFile', 'workspace.uploadStatus'] as const),
-];
+  'agent.wait',
+  'agent.actions',
+  'agent.approval',
+  'agent.models',
+  'agent.recovery',
+  'agent.transcript',
+  'agent.export',
+  'agent.toolDetails',
+  'agent.toolResult',
+  'agent.skills',
+  'agent.mcp',
+  'agent.extensions',
+  'task.list',
+  'task.get',
+  'task.events',
+  'workspace.files',
+  'workspace.readFile',
+  'workspace.uploadStatus',
+] as const;
 
 /** Valid until it is being closed. The turn's chart has its own say on some. */
 export const AGENT_COMMANDS = [
-  ...(['agent.prompt', 'agent.cancel', 'agent.queue', 'agent.respond', 'agent.recheck'] as const),
-  ...(['agent.setApproval', 'agent.setModel', 'agent.compress', 'blob.put'] as const),
-  ...(['agent.manageMcp', 'agent.applyExtensions', 'agent.resumeExtensions'] as const),
-  ...(['task.cancel', 'workspace.upload'] as const),
-];
+  'agent.prompt',
+  'agent.cancel',
+  'agent.queue',
+  'agent.respond',
+  'agent.recheck',
+  'agent.setApproval',
+  'agent.setModel',
+  'agent.compress',
+  'blob.put',
+  'agent.manageMcp',
+  'agent.applyExtensions',
+  'agent.resumeExtensions',
+  'task.cancel',
+  'workspace.upload',
+] as const;

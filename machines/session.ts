@@ -69,7 +69,7 @@ export type SessionInput =
 const OVERRULED = { guard: 'nodeGone', target: 'lost' } as const;
 
 function allowing<Guard extends string>(
-  methods: string[],
+  methods: readonly string[],
   guard: Guard,
 ): Record<string, { guard: Guard; actions: 'allow' }> {
   return Object.fromEntries(methods.map((method) => [method, { guard, actions: 'allow' }]));

@@ -1,22 +1,23 @@
 // Kept apart from the schemas, so that a client can use it without loading them.
 
 export const AGENT_EVENT_TYPES = [
-  ...([
-    'accepted',
-    'runtime_starting',
-    'runtime_ready',
-    'runtime_released',
-    'runtime_failed',
-  ] as const),
-  ...(['agent_started', 'assistant_thought', 'assistant_delta'] as const),
-  ...(['tool_requested', 'tool_started', 'tool_result_updated', 'tool_completed'] as const),
-  ...([
-    'action_updated',
-    'context_changed',
-    'cancelling',
-    'cancelled',
-    'completed',
-    'failed',
-    'stream_gap',
-  ] as const),
-];
+  'accepted',
+  'runtime_starting',
+  'runtime_ready',
+  'runtime_released',
+  'runtime_failed',
+  'agent_started',
+  'assistant_thought',
+  'assistant_delta',
+  'tool_requested',
+  'tool_started',
+  'tool_result_updated',
+  'tool_completed',
+  'action_updated',
+  'context_changed',
+  'cancelling',
+  'cancelled',
+  'completed',
+  'failed',
+  'stream_gap',
+] as const;

@@ -34,15 +34,19 @@ export type ErrorCode = keyof typeof ERROR_CODES;
 
 /** Any other code is a conflict with the session's state, which is 409. */
 const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
-  ...{ invalid_request: 400, unauthenticated: 401, forbidden: 403, path_outside_workspace: 403 },
-  ...{ session_not_found: 404, not_found: 404, payload_too_large: 413, startup_failed: 422 },
-  ...{
-    capacity_exceeded: 429,
-    internal: 500,
-    unsupported: 501,
-    unavailable: 503,
-    storage_full: 507,
-  },
+  invalid_request: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  path_outside_workspace: 403,
+  session_not_found: 404,
+  not_found: 404,
+  payload_too_large: 413,
+  startup_failed: 422,
+  capacity_exceeded: 429,
+  internal: 500,
+  unsupported: 501,
+  unavailable: 503,
+  storage_full: 507,
 };
 
 export function httpStatusOf(code: ErrorCode): number {

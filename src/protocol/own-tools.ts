@@ -5,21 +5,22 @@
 // reply in MessagePack. Hanging up aborts the call.
 
 export const OWN_TOOLS = [
-  ...([
-    'exec',
-    'start',
-    'read',
-    'screen',
-    'send',
-    'wait',
-    'search',
-    'monitor',
-    'signal',
-    'list',
-    'close',
-  ] as const),
-  ...(['agent_start', 'agent_prompt', 'agent_wait', 'agent_cancel'] as const),
-];
+  'exec',
+  'start',
+  'read',
+  'screen',
+  'send',
+  'wait',
+  'search',
+  'monitor',
+  'signal',
+  'list',
+  'close',
+  'agent_start',
+  'agent_prompt',
+  'agent_wait',
+  'agent_cancel',
+] as const;
 export type OwnTool = (typeof OWN_TOOLS)[number];
 
 /** The names of an agent's tasks end so, which keeps them apart from its owner's and other agents'. */

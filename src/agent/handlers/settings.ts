@@ -43,12 +43,10 @@ async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
 function approvalOf(session: AgentSession): Result<'agent.approval'> {
   const { policy, approvalRevision } = session.stored;
   return {
-    ...{
-      approvalMode: policy.mode,
-      approvalRevision,
-      planMode: policy.planMode,
-      permissionRules: policy.rules,
-    },
+    approvalMode: policy.mode,
+    approvalRevision,
+    planMode: policy.planMode,
+    permissionRules: policy.rules,
     availableApprovalModes: approvalModes(
       session.description.parentId ? [] : session.likelyOffer.modes,
     ),

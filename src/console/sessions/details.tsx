@@ -13,14 +13,14 @@ export function Details({ facts }: { facts: SessionFacts }): ReactNode {
           Output: size(facts.cursor + (facts.stderrCursor ?? 0)),
         };
   const rows = {
-    ...{
-      Id: facts.sessionId,
-      Name: facts.name,
-      ...own,
-      Folder: facts.cwd,
-      Branch: facts.worktree?.branch,
-    },
-    ...{ Node: facts.node, Process: facts.pid, Sandbox: facts.sandbox },
+    Id: facts.sessionId,
+    Name: facts.name,
+    ...own,
+    Folder: facts.cwd,
+    Branch: facts.worktree?.branch,
+    Node: facts.node,
+    Process: facts.pid,
+    Sandbox: facts.sandbox,
     Started: new Date(facts.createdAt).toLocaleString(),
     Labels: Object.entries(facts.labels)
       .map((pair) => pair.join('='))

@@ -32,18 +32,17 @@ export class FramingError extends Error {
 }
 
 const FRAMING_CODES: Partial<Record<ErrorCode, FramingCode>> = {
-  ...{ session_not_found: 'NOT_FOUND', invalid_lifecycle: 'NOT_FOUND' },
-  ...{ forbidden: 'FORBIDDEN', unauthenticated: 'FORBIDDEN', lease_conflict: 'FORBIDDEN' },
-  ...{
-    capacity_exceeded: 'RESOURCE_LIMIT',
-    storage_full: 'RESOURCE_LIMIT',
-    payload_too_large: 'PAYLOAD_TOO_LARGE',
-  },
-  ...{
-    invalid_request: 'INVALID_PARAMS',
-    startup_failed: 'INVALID_PARAMS',
-    cursor_gap: 'INVALID_PARAMS',
-  },
+  session_not_found: 'NOT_FOUND',
+  invalid_lifecycle: 'NOT_FOUND',
+  forbidden: 'FORBIDDEN',
+  unauthenticated: 'FORBIDDEN',
+  lease_conflict: 'FORBIDDEN',
+  capacity_exceeded: 'RESOURCE_LIMIT',
+  storage_full: 'RESOURCE_LIMIT',
+  payload_too_large: 'PAYLOAD_TOO_LARGE',
+  invalid_request: 'INVALID_PARAMS',
+  startup_failed: 'INVALID_PARAMS',
+  cursor_gap: 'INVALID_PARAMS',
 };
 
 /** `details.reason` keeps the protocol's own code. */
