@@ -1,3 +1,4 @@
+// The types of an agent's own events.
 // Kept apart from the schemas, so that a client can use it without loading them.
 
 export const AGENT_EVENT_TYPES = [

@@ -1,3 +1,4 @@
+// The default timeout, and the methods that take blobs.
 // Kept apart from the schemas, so that a client can use it without loading them.
 
 export const DEFAULT_TIMEOUT_MS = 30_000;

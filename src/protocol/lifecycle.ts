@@ -1,3 +1,4 @@
+// What a session's facts say of its state and its output.
 // Kept apart from the schemas, so that a client can use it without loading them.
 import type { Lifecycle, SessionFacts, Stream, TerminalFacts } from './session.js';
 

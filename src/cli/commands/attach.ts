@@ -1,3 +1,4 @@
+// `holdfast attach`: joins this terminal to a session, from its present screen on.
 import { signalStatus } from '../../system/signal-status.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { statusOf } from '../exit-status.js';

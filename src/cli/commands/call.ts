@@ -1,3 +1,4 @@
+// `holdfast call`: any method, with its params and its reply as JSON.
 import { buffer } from 'node:stream/consumers';
 import { decodeParams, toJson } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';

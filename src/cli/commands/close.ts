@@ -1,3 +1,4 @@
+// `holdfast close`: ends sessions, and keeps their output.
 import type { CliCommand } from '../command.js';
 import { eachSession } from '../each-session.js';
 import { nameOf } from '../resolve-session.js';

@@ -1,3 +1,4 @@
+// `holdfast doctor`: checks this machine, or the gateway that `--url` names.
 import { messageOf } from '../../protocol/errors.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';

@@ -1,3 +1,4 @@
+// `holdfast down`: stops the local services.
 import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
 import { UsageError, type CliCommand } from '../command.js';

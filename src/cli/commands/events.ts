@@ -1,3 +1,4 @@
+// `holdfast events`: one session's events, or all of the owner's.
 import type { SessionEvent } from '../../protocol/session.js';
 import { UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';

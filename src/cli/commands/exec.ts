@@ -1,3 +1,4 @@
+// `holdfast exec`: runs a command in a session's shell, and prints its output as it comes.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Range } from '../../protocol/session.js';

@@ -1,3 +1,4 @@
+// The `holdfast extension` commands: a workspace's packages and their settings.
 import { createHash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { quote } from '../../protocol/errors.js';

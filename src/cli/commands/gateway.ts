@@ -1,3 +1,4 @@
+// `holdfast gateway`: one gateway, in the foreground.
 import type { CliCommand } from '../command.js';
 import type { ServiceOptions } from '../context.js';
 import { runService } from '../run-service.js';

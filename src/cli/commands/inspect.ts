@@ -1,3 +1,4 @@
+// `holdfast inspect`: what a terminal is doing.
 import type { CliCommand } from '../command.js';
 import { monitorTable } from '../monitor-tables.js';
 import { table } from '../table.js';

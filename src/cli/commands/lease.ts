@@ -1,3 +1,4 @@
+// `holdfast lease`: who alone may type in a session.
 import { UsageError, type CliCommand } from '../command.js';
 import { time } from '../option-values.js';
 import { printable } from '../printable.js';

@@ -1,3 +1,4 @@
+// `holdfast logs`: prints or follows a session's stored output.
 import { Option } from 'commander';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished, streamEnd } from '../../protocol/lifecycle.js';

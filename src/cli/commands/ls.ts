@@ -1,3 +1,4 @@
+// `holdfast ls`: the table of sessions.
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';

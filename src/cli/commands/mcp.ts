@@ -1,3 +1,4 @@
+// `holdfast mcp`: the MCP server, on stdin and stdout.
 import { resolve } from 'node:path';
 import type { CliCommand } from '../command.js';
 import { ownEnvironment, ownUmask } from '../start-options.js';

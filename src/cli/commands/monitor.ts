@@ -1,3 +1,4 @@
+// `holdfast monitor`: a terminal's monitors and their events.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';

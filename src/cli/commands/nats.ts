@@ -1,3 +1,4 @@
+// `holdfast nats user`: NATS users that can act only as one owner.
 import { checkName } from '../../protocol/names.js';
 import { UsageError, type CliCommand } from '../command.js';
 

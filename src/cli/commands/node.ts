@@ -1,3 +1,4 @@
+// The `holdfast node` commands: list, drain, resume and forget.
 import type { Client } from '../../client/client.js';
 import type { NodeFacts } from '../../protocol/node.js';
 import { Pulse } from '../../system/timers.js';

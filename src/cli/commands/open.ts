@@ -1,3 +1,4 @@
+// `holdfast open`: logs a browser in to the web console.
 import { spawn } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { Option } from 'commander';

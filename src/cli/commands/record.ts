@@ -1,3 +1,4 @@
+// `holdfast record`: a session's output as an asciicast.
 import { open } from 'node:fs/promises';
 import type { CliCommand } from '../command.js';
 import { gapNotice } from '../gap-notice.js';

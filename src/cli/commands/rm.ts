@@ -1,3 +1,4 @@
+// `holdfast rm`: erases sessions.
 import type { CliCommand } from '../command.js';
 import { eachSession } from '../each-session.js';
 import { nameOf } from '../resolve-session.js';

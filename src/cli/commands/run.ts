@@ -1,3 +1,4 @@
+// `holdfast run`: starts a session, and stays joined to it until it ends.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
 import { signalStatus } from '../../system/signal-status.js';

@@ -1,3 +1,4 @@
+// `holdfast screen`: what a terminal shows now.
 import { Option } from 'commander';
 import type { CliCommand } from '../command.js';
 import { wholeNumber } from '../option-values.js';

@@ -1,3 +1,4 @@
+// `holdfast search`: the lines of output that hold a pattern.
 import type { CliCommand } from '../command.js';
 import { gapNotice } from '../gap-notice.js';
 import { wholeNumber } from '../option-values.js';

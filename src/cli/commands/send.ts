@@ -1,3 +1,4 @@
+// `holdfast send`: types in a session, and may wait for what follows.
 import type { SessionParams } from '../../client/session-handle.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { readinessOf } from '../exit-status.js';

@@ -1,3 +1,4 @@
+// `holdfast signal`: signals a session's foreground job.
 import { quote } from '../../protocol/errors.js';
 import { SIGNAL_NAMES, SIGNALS } from '../../protocol/signals.js';
 import { UsageError, type CliCommand } from '../command.js';

@@ -1,3 +1,4 @@
+// `holdfast start`: starts a session in the background.
 import type { CliCommand } from '../command.js';
 import { readinessOf } from '../exit-status.js';
 import { addStartOptions, startParams, type StartOptions } from '../start-options.js';

@@ -1,3 +1,4 @@
+// `holdfast status`: the local services, or the nodes behind a gateway.
 import { withoutCredentials } from '../../protocol/address.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';

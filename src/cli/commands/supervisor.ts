@@ -1,3 +1,4 @@
+// `holdfast supervisor`: one supervisor, in the foreground.
 import type { CliCommand } from '../command.js';
 import type { ServiceOptions } from '../context.js';
 import { pair } from '../option-values.js';

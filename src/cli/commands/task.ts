@@ -1,3 +1,4 @@
+// The `holdfast task` commands: what an agent and its children have started.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Task } from '../../protocol/tooling.js';
 import type { CliCommand } from '../command.js';

@@ -1,3 +1,4 @@
+// `holdfast token`: the gateway's tokens.
 import { Option } from 'commander';
 import type { Role, TokenFacts } from '../../protocol/admin-methods.js';
 import { UsageError, type CliCommand } from '../command.js';

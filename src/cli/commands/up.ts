@@ -1,3 +1,4 @@
+// `holdfast up`: runs the local services, here or in the background.
 import { Option } from 'commander';
 import type { DaemonMessage } from '../../local/local-services.js';
 import { SERVICES, type Service } from '../../local/services-record.js';

@@ -1,3 +1,4 @@
+// `holdfast wait`: waits for a condition, and tells the outcome by its exit status.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Outcome } from '../../protocol/conditions.js';
 import { EXIT, type CliCommand } from '../command.js';

@@ -1,3 +1,4 @@
+// `holdfast workspace files`, `cat` and `upload`: the files of a workspace or of an agent's folder.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';

@@ -1,3 +1,4 @@
+// The `holdfast workspace` commands that make, list and forget workspaces.
 import { basename, resolve } from 'node:path';
 import type { Workspace } from '../../protocol/workspace.js';
 import { UsageError, type CliCommand } from '../command.js';

@@ -1,3 +1,4 @@
+// The `holdfast worktree` commands: review and remove agents' worktrees.
 import { messageOf } from '../../protocol/errors.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import type { CliCommand } from '../command.js';

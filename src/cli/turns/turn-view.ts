@@ -12,7 +12,7 @@ export function toolLine({ toolName, title }: { toolName: string; title?: string
 }
 
 export class TurnView {
-  /** The message whose last line is unfinished. */
+  /** The id of the message whose last line is unfinished. */
   #open?: string;
 
   /** With `prompts`, what the agent was asked is shown too. */

@@ -1,3 +1,4 @@
+// The tool `close`: ends a session, and all that it started.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { stateOf, stateShape } from '../news.js';

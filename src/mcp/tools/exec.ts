@@ -1,3 +1,4 @@
+// The tool `exec`: runs a command in a lasting shell, which it starts if need be.
 import * as z from 'zod';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';

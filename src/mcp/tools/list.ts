@@ -1,3 +1,4 @@
+// The tool `list`: the project's sessions, and what each is doing.
 import * as z from 'zod';
 import { stateOf, stateShape, stateText } from '../news.js';
 import { lines, LOOKS, tool } from '../tool.js';

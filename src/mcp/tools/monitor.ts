@@ -1,3 +1,4 @@
+// The tool `monitor`: a terminal's standing conditions, whose events `wait` takes.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { monitorDefinition, monitorFacts } from '../../protocol/monitor.js';

@@ -1,3 +1,4 @@
+// The tool `read`: a page of output, by default what the client has not been shown.
 import * as z from 'zod';
 import { stateOf, stateShape, stateText } from '../news.js';
 import { lines, LOOKS, maxBytes, session, tool } from '../tool.js';

@@ -1,3 +1,4 @@
+// The tool `screen`: what a terminal shows now.
 import * as z from 'zod';
 import { stateOf, stateShape, stateText } from '../news.js';
 import { lines, LOOKS, session, tool } from '../tool.js';

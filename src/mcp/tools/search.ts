@@ -1,3 +1,4 @@
+// The tool `search`: the lines of output that hold a pattern.
 import * as z from 'zod';
 import { searchMatch, type SearchMatch } from '../../protocol/insight-methods.js';
 import { lines, LOOKS, maxBytes, session, tool } from '../tool.js';

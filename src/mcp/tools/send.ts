@@ -1,3 +1,4 @@
+// The tool `send`: types in a session, and gives what follows.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { writesOf } from '../../protocol/own-tools.js';

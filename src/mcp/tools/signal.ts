@@ -1,3 +1,4 @@
+// The tool `signal`: signals the foreground job, and gives what follows.
 import * as z from 'zod';
 import { SIGNAL_NAMES } from '../../protocol/signals.js';
 import { newsOf, newsShape } from '../news.js';

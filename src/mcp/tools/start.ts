@@ -1,3 +1,4 @@
+// The tool `start`: starts a program in a session of its own.
 import * as z from 'zod';
 import { newsOf, newsShape, outcomeText } from '../news.js';
 import { ACTS, lines, maxBytes, sessionName, timeoutMs, tool, until } from '../tool.js';

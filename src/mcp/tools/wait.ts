@@ -1,3 +1,4 @@
+// The tool `wait`: waits on several sessions at once, for the first that has news.
 import * as z from 'zod';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition, Outcome } from '../../protocol/conditions.js';

@@ -26,7 +26,7 @@ export function isThere(path: string | Buffer): boolean {
   }
 }
 
-/** Each of these takes a path as `Git.fields` gives it. */
+/** For a person to read. Like those below, it takes a path as `Git.fields` gives it. */
 export function shown(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }

@@ -1,3 +1,4 @@
+// `holdfast agent actions`: the approvals that wait for an answer.
 import type { CliCommand } from '../../command.js';
 import { shortId } from '../../resolve-session.js';
 import { table } from '../../table.js';

@@ -1,3 +1,4 @@
+// `holdfast agent approve` and `holdfast agent deny`.
 import { nameOf } from '../../resolve-session.js';
 import { inputLines } from '../../turns/asker.js';
 import { toolLine } from '../../turns/turn-view.js';

@@ -1,3 +1,4 @@
+// `holdfast agent attach`: follows an agent, and on a terminal talks with it.
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { messageOf } from '../../../protocol/errors.js';
 import { nameOf } from '../../resolve-session.js';

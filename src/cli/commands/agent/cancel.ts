@@ -1,3 +1,4 @@
+// `holdfast agent cancel`: cancels a turn.
 import type { CliCommand } from '../../command.js';
 import { nameOf } from '../../resolve-session.js';
 

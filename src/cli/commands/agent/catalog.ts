@@ -1,3 +1,4 @@
+// `holdfast agent catalog`: the agents and the MCP servers on offer.
 import type { CliCommand } from '../../command.js';
 import { table } from '../../table.js';
 

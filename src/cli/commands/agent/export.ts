@@ -1,3 +1,4 @@
+// `holdfast agent export`: a conversation as one document.
 import type { ExportItem } from '../../../protocol/agent-methods.js';
 import { printableText } from '../../printable.js';
 import { markdownOf, titleOf } from '../../turns/markdown.js';

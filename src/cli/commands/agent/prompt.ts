@@ -1,3 +1,4 @@
+// `holdfast agent prompt`: begins or queues an agent's next turn.
 import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
 import { hasPerson } from '../../turns/asker.js';

@@ -1,3 +1,4 @@
+// `holdfast agent queue`: an agent's follow-ups.
 import type { CliCommand } from '../../command.js';
 import { table } from '../../table.js';
 

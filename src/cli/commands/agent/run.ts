@@ -1,3 +1,4 @@
+// `holdfast agent run`: creates an agent session, and streams its first turn.
 import { Option } from 'commander';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { NAME_PATTERN } from '../../../protocol/names.js';

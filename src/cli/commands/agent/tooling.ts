@@ -1,3 +1,4 @@
+// `holdfast agent skills`, `mcp` and `extensions`: what an agent has to work with.
 import { Option } from 'commander';
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { Operation } from '../../../protocol/session.js';
