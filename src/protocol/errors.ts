@@ -34,15 +34,19 @@ export type ErrorCode = keyof typeof ERROR_CODES;
 
 /** Any other code is a conflict with the session's state, which is 409. */
 const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
-  ...{ invalid_request: 400, unauthenticated: 401, forbidden: 403, path_outside_workspace: 403 },
-  ...{ session_not_found: 404, not_found: 404, payload_too_large: 413, startup_failed: 422 },
-  ...{
-    capacity_exceeded: 429,
-    internal: 500,
-    unsupported: 501,
-    unavailable: 503,
-    storage_full: 507,
-  },
+  invalid_request: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  path_outside_workspace: 403,
+  session_not_found: 404,
+  not_found: 404,
+  payload_too_large: 413,
+  startup_failed: 422,
+  capacity_exceeded: 429,
+  internal: 500,
+  unsupported: 501,
+  unavailable: 503,
+  storage_full: 507,
 };
 
 export function httpStatusOf(code: ErrorCode): number {
@@ -88,6 +92,10 @@ export function codeOf(error: unknown): string | undefined {
 /** Quotes a caller's text for a message: short, and free of control characters. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+}
+
+export function forbidden(message: string): HoldfastError {
+  return new HoldfastError('forbidden', message);
 }
 
 export function revisionConflict(what: string, revision: number | string): HoldfastError {

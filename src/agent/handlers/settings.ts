@@ -9,7 +9,8 @@ import { startRuntime } from '../advance.js';
 import type { AgentSession } from '../agent-session.js';
 import { approvalModes } from '../catalog.js';
 import { beginCompression } from '../compression.js';
-import { withReceipt } from './turns.js';
+import { isSetUp } from '../state.js';
+import { withReceipt } from './with-receipt.js';
 
 /** Below the time for which a client waits for one attempt. */
 const LEARN_MS = 8000;
@@ -20,7 +21,7 @@ async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
   const learnt = (): boolean =>
     stored.peer.sessionId !== undefined || !actor.nextActions.includes('agent.prompt');
   if (learnt()) return;
-  if ((stored.setup?.state ?? 'completed') !== 'completed')
+  if (!isSetUp(stored))
     throw new HoldfastError(
       'invalid_lifecycle',
       "The agent can't be started until its worktree's setup has succeeded.",
@@ -42,12 +43,10 @@ async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
 function approvalOf(session: AgentSession): Result<'agent.approval'> {
   const { policy, approvalRevision } = session.stored;
   return {
-    ...{
-      approvalMode: policy.mode,
-      approvalRevision,
-      planMode: policy.planMode,
-      permissionRules: policy.rules,
-    },
+    approvalMode: policy.mode,
+    approvalRevision,
+    planMode: policy.planMode,
+    permissionRules: policy.rules,
     availableApprovalModes: approvalModes(
       session.description.parentId ? [] : session.likelyOffer.modes,
     ),

@@ -1,6 +1,7 @@
+// `holdfast close`: ends sessions, and keeps their output.
 import type { CliCommand } from '../command.js';
 import { eachSession } from '../each-session.js';
-import { nameOf } from '../wait-options.js';
+import { nameOf } from '../resolve-session.js';
 
 export const close: CliCommand<{ force?: boolean }> = {
   usage: 'close <sessions...>',

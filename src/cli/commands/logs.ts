@@ -1,11 +1,12 @@
+// `holdfast logs`: prints or follows a session's stored output.
 import { Option } from 'commander';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
 import type { Stream } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { gapNotice } from '../gap-notice.js';
 import { wholeNumber } from '../option-values.js';
-import { gapNotice } from '../relay-pipes.js';
 
 interface Options {
   follow?: boolean;

@@ -1,6 +1,7 @@
+// `holdfast record`: a session's output as an asciicast.
 import { open } from 'node:fs/promises';
 import type { CliCommand } from '../command.js';
-import { gapNotice } from '../relay-pipes.js';
+import { gapNotice } from '../gap-notice.js';
 
 export const record: CliCommand<{ output?: string }> = {
   usage: 'record <session>',

@@ -6,7 +6,7 @@ import type { SessionEvent } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT } from '../command.js';
 import type { Context } from '../context.js';
-import { nameOf } from '../wait-options.js';
+import { nameOf } from '../resolve-session.js';
 import { Asker } from './asker.js';
 import { ChildApprovals } from './child-approvals.js';
 import { TurnView } from './turn-view.js';
@@ -14,7 +14,7 @@ import { TurnView } from './turn-view.js';
 export const TURN_STATUSES =
   'The status is 0 if the turn completed, 1 if it failed, 130 if it was cancelled, 124 if it timed out, and 125 if Holdfast failed.';
 
-export interface Turn {
+interface Turn {
   agent: AgentHandle;
   turnId: string;
   /** Its events come after this one. */

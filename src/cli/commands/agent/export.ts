@@ -1,6 +1,7 @@
+// `holdfast agent export`: a conversation as one document.
 import type { ExportItem } from '../../../protocol/agent-methods.js';
+import { printableText } from '../../printable.js';
 import { markdownOf, titleOf } from '../../turns/markdown.js';
-import { printableText } from '../../turns/turn-view.js';
 import { wholeInput } from '../../turns/whole-input.js';
 import type { CliCommand } from '../../command.js';
 
