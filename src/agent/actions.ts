@@ -1,7 +1,7 @@
 // The agent's requests for permission: decided by the policy, or put to a person as an action.
 import type { RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import { approvalMachine, type ApprovalInput, type Verdict } from '../../machines/approval.js';
-import type { Action } from '../protocol/agent.js';
+import type { Action, Preview } from '../protocol/agent.js';
 import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import { newId } from '../system/new-id.js';
@@ -12,7 +12,7 @@ import { drive, phaseOf } from './charts.js';
 import type { Decision } from './policy/decide.js';
 import { deedsOfTool, type Deed } from './policy/deeds.js';
 import { decideInFamily } from './policy/lineage.js';
-import { previewOf } from './previews.js';
+import { headOf } from '../system/text-ends.js';
 import type { ActionRecord, AgentTables, ToolRecord } from './state.js';
 import type { Step } from './step.js';
 import { markAnswered, markAsking, noteTool, updateTool } from './tools.js';
@@ -268,4 +268,12 @@ export function reconsiderActions(step: Step): void {
     if (decision) send(step, revised, { type: 'answer', ...decision });
     else if (revised.action.policyRevision !== record.action.policyRevision) store(step, revised);
   }
+}
+
+function previewOf(text: string, length: number): Preview {
+  return {
+    text: headOf(text, length),
+    truncated: text.length > length,
+    byteLength: Buffer.byteLength(text),
+  };
 }

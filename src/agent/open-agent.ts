@@ -19,7 +19,7 @@ import type { Pinned } from '../workspace/extensions/settings.js';
 import type { AgentHost } from './agent-host.js';
 import { AgentSession } from './agent-session.js';
 import { definitionOf } from './catalog.js';
-import { headOf } from './previews.js';
+import { headOf } from '../system/text-ends.js';
 import { storeVariables } from './process/launch.js';
 import { initialAgentState, type AgentState, type AgentTables } from './state.js';
 import { reviewServers } from './tooling/changes.js';

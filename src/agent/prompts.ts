@@ -9,7 +9,7 @@ import { bytesIn } from '../store/blobs.js';
 import { writeAtomically } from '../system/files.js';
 import { newId } from '../system/new-id.js';
 import type { AgentSession } from './agent-session.js';
-import { headOf } from './previews.js';
+import { headOf } from '../system/text-ends.js';
 
 /** Below the largest frame that a keeper takes. A control character is six bytes in JSON. */
 const MAX_ENCODED_BYTES = 30 << 20;

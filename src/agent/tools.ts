@@ -4,7 +4,7 @@ import type { Decider } from '../protocol/agent.js';
 import type { ToolReport } from './acp/tool-report.js';
 import { cancelActions } from './actions.js';
 import { breakRuntime, phaseOf, sendTurn } from './charts.js';
-import { headOf, tailOf } from './previews.js';
+import { headOf, tailOf } from '../system/text-ends.js';
 import type { ToolRecord } from './state.js';
 import type { Step } from './step.js';
 

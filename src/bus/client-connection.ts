@@ -1,13 +1,11 @@
 // A client's end of NATS, for one owner. It does not reconnect: its user opens another.
 import { createInbox, Events, type Msg, type NatsConnection, type Subscription } from 'nats';
-import type { LiveChunk, Reply } from '../protocol/codec.js';
+import type { LiveChunk, Reply, Silence } from '../protocol/codec.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
 import { ANY, isAdminName, subjects } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
 import { maxPayloadOf, openConnection, type NatsLogin } from './connection.js';
-
-type Silence = 'no_responders' | 'timeout' | 'interrupted';
 
 /**
  * The server sends a subscriber at most this many chunks that it has not yet taken. They fit in the

@@ -2,7 +2,7 @@
 // The client's own service class would take over the subscriptions, and answer errors in its own form.
 import type { NatsConnection } from 'nats';
 
-export interface ServiceDescription {
+interface ServiceDescription {
   name: string;
   id: string;
   version: string;

@@ -11,7 +11,7 @@ const MAX_EXAMINED = 2000;
 /** A subscriber hears of an event a moment before the stream has it. */
 const STORE_LAG_MS = [2, 20, 200];
 
-export interface FeedQuery {
+interface FeedQuery {
   position?: string;
   types?: string[];
   limit: number;
@@ -20,7 +20,7 @@ export interface FeedQuery {
   signal: AbortSignal | undefined;
 }
 
-export interface FeedPage {
+interface FeedPage {
   /** Each with the position just after it. */
   entries: { event: SessionEvent; position: string }[];
   position: string;

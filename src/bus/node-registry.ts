@@ -42,7 +42,7 @@ export interface Forgetting {
   cleared?: boolean;
 }
 
-export interface RegistryChanges {
+interface RegistryChanges {
   wiped(): void;
   registered(registration: Registration): void;
   forgotten(forgetting: Forgetting): void;

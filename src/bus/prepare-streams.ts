@@ -22,7 +22,7 @@ const SENTINEL = 'epoch';
 
 const DUPLICATE_WINDOW_MS = 120_000;
 
-export interface StreamSettings {
+interface StreamSettings {
   replicas: number;
   eventBytes: number;
   directoryBytes: number;

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Context } from './context.js';
 
 /** What `run` and `wait` exit with when the status is not the child's own. */
-export const EXIT = { timeout: 124, failure: 125, signalBase: 128 } as const;
+export const EXIT = { timeout: 124, failure: 125 } as const;
 
 export interface CliCommand<Options = never> {
   /** Its name and arguments, as commander takes them. */

@@ -3,6 +3,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { toJson } from '../protocol/codec.js';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
 import { version } from '../system/installation.js';
+import { signalStatus } from '../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from './command.js';
 import { COMMANDS, GROUPS } from './commands.js';
 import { Context, type CommonOptions } from './context.js';
@@ -10,7 +11,7 @@ import { inCommands } from './in-commands.js';
 import { caller } from './option-values.js';
 
 const USAGE_STATUS = 2;
-const BROKEN_PIPE_STATUS = EXIT.signalBase + 13;
+const BROKEN_PIPE_STATUS = signalStatus('SIGPIPE');
 
 function addCommonOptions(command: Command): Command {
   const options = [

@@ -30,5 +30,6 @@ export async function redeem({ url, code }: { url: string; code: string }): Prom
     });
   const { ok, result, error } = Object(reply);
   if (ok) return result.token;
-  throw new HoldfastError(error.code, error.message);
+  if (error?.code) throw new HoldfastError(error.code, error.message);
+  throw new HoldfastError('unavailable', `What answers at ${url} is not a gateway.`);
 }

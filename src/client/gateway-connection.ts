@@ -11,7 +11,8 @@ import {
 import { pack, unpack } from '../protocol/msgpack.js';
 import { Pulse } from '../system/timers.js';
 import type { Login } from './client.js';
-import type { Feed, FeedPlace, Silence, Transport } from './transport.js';
+import type { Feed, FeedPlace, Transport } from './transport.js';
+import type { Silence } from '../protocol/codec.js';
 
 const CONNECT_MS = 10_000;
 

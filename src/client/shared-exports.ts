@@ -1,5 +1,6 @@
 // What the package exports both for Node and for browsers. All of it is kept for good.
 export type { Action } from '../protocol/agent.js';
+export type { Caller } from '../protocol/caller.js';
 export type { Condition, Outcome } from '../protocol/conditions.js';
 export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
@@ -11,4 +12,4 @@ export type { AgentHandle } from './agent-handle.js';
 export type { CallOptions } from './caller.js';
 export type { Client } from './client.js';
 export type { OutputChunk } from './follow-output.js';
-export type { SessionHandle } from './session-handle.js';
+export type { SessionHandle, SessionParams, TerminalHandle } from './session-handle.js';

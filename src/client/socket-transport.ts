@@ -1,9 +1,9 @@
 // A hosted agent's way to its supervisor: its session's own socket, which is all the credential that it has.
 import { buffer } from 'node:stream/consumers';
-import type { Reply } from '../protocol/codec.js';
+import type { Reply, Silence } from '../protocol/codec.js';
 import { unpack } from '../protocol/msgpack.js';
 import { connectSocket } from '../system/socket-path.js';
-import type { Silence, Transport } from './transport.js';
+import type { Transport } from './transport.js';
 
 /** A connection either is answered or ends, so it needs no timeout. */
 export class SocketTransport implements Transport {

@@ -1,11 +1,8 @@
 // What the SDK needs of a connection, whether that is to NATS or to a gateway.
-import type { LiveChunk, Reply } from '../protocol/codec.js';
+import type { LiveChunk, Reply, Silence } from '../protocol/codec.js';
 import type { Stream } from '../protocol/session.js';
 
 export type RawParams = Record<string, unknown>;
-
-/** Why a request got no reply. Only after `no_responders` is it certain that nothing happened. */
-export type Silence = 'no_responders' | 'timeout' | 'interrupted';
 
 /** A session's output as it comes, within a window. It may skip some, and may end at any time. */
 export interface Feed {

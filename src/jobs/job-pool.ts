@@ -16,6 +16,7 @@ const JOB_MS = 20_000;
 export class JobPool {
   #pool?: Piscina;
   readonly #lastOf = new Map<string, Promise<unknown>>();
+  readonly #underWay = new Set<AbortController>();
 
   constructor(private readonly onError: (error: Error) => void) {}
 
@@ -50,21 +51,28 @@ export class JobPool {
       maxThreads: MAX_THREADS,
       idleTimeout: IDLE_MS,
       resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
-    }).on('error', this.onError);
+    }).on('error', (error) => {
+      this.onError(error);
+      // A job stays in the queue if the thread that was to take it has failed to start.
+      for (const ending of this.#underWay) ending.abort(noThread());
+    });
     const ending = new AbortController();
     const end = (): void => ending.abort();
     const timer = setTimeout(end, JOB_MS);
     signal?.addEventListener('abort', end);
+    this.#underWay.add(ending);
     try {
       return await this.#pool.run(job, { signal: ending.signal });
     } catch (error) {
       if (signal?.aborted) throw aborted();
       if (!ending.signal.aborted) throw error;
+      if (ending.signal.reason instanceof HoldfastError) throw ending.signal.reason;
       throw new HoldfastError(
         'capacity_exceeded',
         `The work took over ${JOB_MS / 1000} s, and was given up. Use a simpler pattern.`,
       );
     } finally {
+      this.#underWay.delete(ending);
       clearTimeout(timer);
       signal?.removeEventListener('abort', end);
     }
@@ -73,4 +81,8 @@ export class JobPool {
 
 function aborted(): HoldfastError {
   return new HoldfastError('cancelled', 'The call was aborted before it had a result.');
+}
+
+function noThread(): HoldfastError {
+  return new HoldfastError('unavailable', 'The node could not start a thread. Try again.');
 }

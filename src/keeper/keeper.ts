@@ -23,7 +23,7 @@ import {
 /** An empty keeper stays this long for a connected supervisor, so that the next start is quick. */
 const LINGER_MS = 10_000;
 
-export interface KeeperOptions {
+interface KeeperOptions {
   id: string;
   kind: KeeperKind;
   build: string;

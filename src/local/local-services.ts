@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
-import { HoldfastError, messageOf } from '../protocol/errors.js';
+import { HoldfastError } from '../protocol/errors.js';
 import { Layout, type SessionKey } from '../store/layout.js';
 import { pointSshAgentLink, sshAgentLink } from '../store/ssh-agent-link.js';
 import { spawnDaemon } from '../system/daemon.js';
@@ -13,6 +13,7 @@ import { bootId, isAlive } from '../system/process-identity.js';
 import { lockHolder } from '../system/process-lock.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
+  KILLED,
   readServices,
   removeServices,
   stopLeftovers,
@@ -32,7 +33,9 @@ const LOOK_MS = 20;
 /** A start that somebody killed says nothing about the next. */
 const KILLS_ALLOWED = 3;
 
-export interface ServicesStatus {
+class StartKilled extends HoldfastError {}
+
+interface ServicesStatus {
   home: string;
   /** With its credentials. */
   natsUrl?: string;
@@ -96,7 +99,7 @@ export class LocalServices {
         if (lockHolder(this.layout.servicesLock)) await sleep(LOOK_MS);
         else await this.#startDaemon(afresh ?? (crashed ? last : undefined));
       } catch (error) {
-        if (!messageOf(error).includes('was killed') || ++kills > KILLS_ALLOWED) throw error;
+        if (!(error instanceof StartKilled) || ++kills > KILLS_ALLOWED) throw error;
       }
     }
     throw new HoldfastError(
@@ -155,7 +158,7 @@ export class LocalServices {
     const args = [entryPoint('holdfast'), 'up', '--as-daemon', ...(only ? ['--only', only] : [])];
     const env = serviceEnvironment({ ...this.settings, ...settings });
     const stdout = spawnDaemon(args, { cwd: '/', env, log: layout.serviceLog });
-    let error = '"up" was killed, or crashed';
+    let error: string | undefined;
     try {
       for await (const line of createInterface(stdout)) {
         const message: DaemonMessage = JSON.parse(line);
@@ -166,8 +169,9 @@ export class LocalServices {
     } finally {
       stdout.destroy();
     }
-    const cause = error.replace(/\.$/, '');
-    throw new HoldfastError(
+    const cause = error?.replace(/\.$/, '') ?? '"up" was killed, or crashed';
+    const killed = error === undefined || error.includes(KILLED);
+    throw new (killed ? StartKilled : HoldfastError)(
       'unavailable',
       `The services did not start: ${cause}. See ${layout.serviceLog}.`,
     );

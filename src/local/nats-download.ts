@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findProgram } from '../system/find-program.js';
 
-export interface Release {
+interface Release {
   baseUrl: string;
   version: string;
 }

@@ -7,7 +7,7 @@ import type { Layout } from '../store/layout.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 
 /** Passwords, by owner. */
-export type NatsUsers = Map<string, string>;
+type NatsUsers = Map<string, string>;
 
 function usersPath(layout: Layout): string {
   return join(layout.nats, 'users.json');

@@ -21,6 +21,7 @@ import { untilStuck } from './nats-watch.js';
 import { greets, preparePrivateNats, type PrivateNats } from './private-nats.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
+  KILLED,
   readServices,
   removeServices,
   stopLeftovers,
@@ -35,7 +36,7 @@ const GREETING_LOOK_MS = 5;
 /** What a supervisor or a gateway that `up` started tells it. */
 export type ServiceMessage = { ready: true; url?: string } | { error: string };
 
-export interface ServicesOptions {
+interface ServicesOptions {
   only?: Service;
   signal: AbortSignal;
   say(message: string): void;
@@ -107,9 +108,7 @@ function specOf(
       const { child, lastWords } = launch(reports);
       const ended = new Promise<string>((resolve, reject) => {
         child.once('error', reject).once('close', (code, signal) => {
-          resolve(
-            signal ? `it was killed by ${signal}` : (lastWords() ?? `it exited with ${code}`),
-          );
+          resolve(signal ? `${KILLED} ${signal}` : (lastWords() ?? `it exited with ${code}`));
         });
       });
       if (child.pid !== undefined) onSpawn(identify(child.pid));

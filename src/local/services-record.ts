@@ -58,3 +58,6 @@ export async function stopLeftovers(layout: Layout): Promise<void> {
   const { processes = {} } = readServices(layout) ?? {};
   for (const service of SERVICES.toReversed()) await stopProcess(processes[service]);
 }
+
+/** How `up` says that a signal ended a service. */
+export const KILLED = 'it was killed by';

@@ -6,6 +6,9 @@ export type Encoding = 'msgpack' | 'json';
 
 export type Reply<Result = object> = { ok: true; result: Result } | { ok: false; error: ErrorBody };
 
+/** Why a request got no reply. Only after `no_responders` is it certain that nothing happened. */
+export type Silence = 'no_responders' | 'timeout' | 'interrupted';
+
 /** A message on a session's output subject. */
 export interface LiveChunk {
   offset: number;

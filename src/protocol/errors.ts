@@ -19,7 +19,8 @@ export const ERROR_CODES = {
   revision_conflict: 'What the call would change has changed since its revision.',
   already_settled:
     'The approval has another answer, or none is wanted any more; or the follow-up has begun.',
-  name_taken: 'An unfinished session of the owner has that name.',
+  name_taken:
+    'An unfinished session of the owner has that name; or a file, an MCP server or a skill does.',
   idempotency_conflict: 'The key was used before with other params.',
   payload_too_large: 'An input or a reply is over its limit.',
   startup_failed: 'There is no such program or folder. No session is left behind.',

@@ -45,7 +45,7 @@ interface Approval {
 type ModelSelection = AgentFacts['modelSelection'];
 
 export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
-  /** Tells this provider's sessions from another's, for what a front end stores. */
+  /** A name for this provider's owner, agent and place, under which a front end can store things. */
   readonly storageKey: string;
   readonly canCancel: true;
   readonly titleSearch: true;

@@ -13,16 +13,18 @@ const RETRY_MS = 500;
 /** With none at all, a silent node's copy would give a gap for events that the node still has. */
 const FIRST_WAIT_MS = 1;
 
-export interface ProviderEvent {
+type AgentEventType = (typeof AGENT_EVENT_TYPES)[number];
+
+export type ProviderEvent = {
   /** The sequence number. */
   id: number;
   at: number;
-  type: (typeof AGENT_EVENT_TYPES)[number];
   sessionId: string;
   /** Empty for an event between turns. */
   turnId: string;
-  data?: object;
-}
+} & {
+  [Type in AgentEventType]: Pick<Extract<SessionEvent, { type: Type }>, 'type' | 'data'>;
+}[AgentEventType];
 
 export interface Subscribing {
   lastEventId?: number;
@@ -34,7 +36,8 @@ export interface Subscribing {
 export function providerEvents(events: SessionEvent[]): ProviderEvent[] {
   return events.flatMap(({ seq: id, at, sessionId, turnId = '', data, ...event }) => {
     const type = AGENT_EVENT_TYPES.find((each) => each === event.type);
-    return type ? { id, at, type, sessionId, turnId, data } : [];
+    // Taken apart, an event's type and data no longer tell the compiler that they belong together.
+    return type ? ({ id, at, type, sessionId, turnId, data } as ProviderEvent) : [];
   });
 }
 

@@ -1,9 +1,9 @@
 // Tells whether a call that repeats an idempotency key is the same call.
-import { createHash } from 'node:crypto';
 import { isPlainObject } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { Call } from '../protocol/methods.js';
 import { INPUT_PARAMS } from '../protocol/terminal-methods.js';
+import { hashOf } from '../system/hash.js';
 
 /** A retry may differ in these. */
 const LEFT_OUT = new Set<string>([
@@ -16,10 +16,6 @@ const LEFT_OUT = new Set<string>([
 
 /** Typed input may be a secret, so not even its hash is kept. */
 const LEFT_OUT_OF_WRITES = new Set<string>([...LEFT_OUT, ...INPUT_PARAMS]);
-
-export function hashOf(text: string | Uint8Array): string {
-  return createHash('sha256').update(text).digest('base64url').slice(0, 22);
-}
 
 function canonical(_key: string, value: unknown): unknown {
   if (!isPlainObject(value)) return value;

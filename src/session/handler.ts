@@ -1,11 +1,11 @@
 // The shape of a session method's handler.
 import type { Responder } from '../bus/commands.js';
 import type { CreatingMethod, Parsed, Result, SessionMethod } from '../protocol/methods.js';
-import type { Receipt } from '../store/journal.js';
+import type { Proof, Receipt } from '../store/journal.js';
 import type { Session } from './session.js';
 
 /** What an answer needs to know of the effect, the first time and on every repeat. */
-export type Proof = Omit<Receipt, 'fingerprint'>;
+export type { Proof };
 
 export interface Acting {
   /** The part of a journal entry that keeps the call's key, to be stored with its effect. */

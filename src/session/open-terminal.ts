@@ -29,13 +29,14 @@ import {
   type StoredState,
   type StoredTables,
 } from './stored-state.js';
+import { headOf } from '../system/text-ends.js';
 
 const MAX_COMMAND_LENGTH = 1024;
 
 function commandLine({ argv, command }: Parsed<'terminal.start'>): string | undefined {
   const quoted = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : posixQuote(arg));
   const line = argv?.map(quoted).join(' ') ?? command;
-  return line?.slice(0, MAX_COMMAND_LENGTH).replace(/[\ud800-\udbff]$/, '');
+  return line && headOf(line, MAX_COMMAND_LENGTH);
 }
 
 function createJournal(

@@ -58,7 +58,7 @@ export function trustedFiles(settings: Settings): string[] {
   ].flatMap((each) => each ?? []);
 }
 
-export interface SandboxPlace {
+interface SandboxPlace {
   /** The session's own, in the state folder. */
   folder: string;
   /** The folder that it can write in. With none, it works in a home of its own. */

@@ -10,7 +10,7 @@ import type { TerminalSession } from './terminal-session.js';
 /** What was printed before a wait's timeout is still searched, for up to this long after it. */
 const BACKLOG_GRACE_MS = 1000;
 
-export interface Wait {
+interface Wait {
   until: Condition[];
   from: number;
   timeoutMs: number;

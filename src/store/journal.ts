@@ -44,6 +44,9 @@ export interface Receipt {
   revision?: number;
 }
 
+/** What a repeated call is answered from. */
+export type Proof = Omit<Receipt, 'fingerprint'>;
+
 /** State that grows and changes a row at a time. Its tables keep their rows in order of arrival. */
 export type Tables = Record<string, object>;
 

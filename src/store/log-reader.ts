@@ -4,7 +4,7 @@ import { codeOf } from '../protocol/errors.js';
 import type { Stream } from '../protocol/session.js';
 import { removeSegment, segmentPath, segmentStarts } from './segments.js';
 
-export interface Page {
+interface Page {
   /** Later than the cursor asked for, if that is no longer kept. */
   start: number;
   data: Buffer;

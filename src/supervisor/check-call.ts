@@ -1,14 +1,11 @@
 // Parses a request and holds it to the node's limits, before it can have any effect.
 import type { Incoming } from '../bus/commands.js';
 import type { SettingKey, Settings } from '../config/settings.js';
-import { codeOf, HoldfastError, messageOf, type ErrorCode } from '../protocol/errors.js';
+import { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 import { isAdminCall, type Call } from '../protocol/methods.js';
 import { parseCall } from '../protocol/parse-call.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { subjects } from '../protocol/subjects.js';
-import { storageFull, type DiskReserve } from '../store/disk-reserve.js';
-import { isDiskFull, isShortage } from '../system/files.js';
-import type { Logger } from '../system/logger.js';
 
 type Limit = SettingKey & `limits.${string}`;
 
@@ -69,20 +66,4 @@ export function checkCall(
       hold(param, sizeOf(value), size, 'payload_too_large');
   }
   return call;
-}
-
-/** The protocol's error for whatever a handler threw. */
-export function toProtocolError(error: unknown, log: Logger, disk: DiskReserve): HoldfastError {
-  if (error instanceof HoldfastError) return error;
-  if (isDiskFull(error)) {
-    disk.free();
-    return storageFull();
-  }
-  log.error({ err: error }, 'a call failed');
-  if (isShortage(error))
-    return new HoldfastError(
-      'unavailable',
-      `The node is out of descriptors or memory (${codeOf(error)}). Try again.`,
-    );
-  return new HoldfastError('internal', `The supervisor failed: ${messageOf(error)}. See its log.`);
 }

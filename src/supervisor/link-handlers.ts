@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { isValid, newToken, TokenStore } from '../bus/token-store.js';
 import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
 import type { Call, Parsed, Result } from '../protocol/methods.js';
-import { hashOf } from '../session/fingerprint.js';
+import { hashOf } from '../system/hash.js';
 import { needingJetStream, type NodeParts } from './node-parts.js';
 import { sweepNowAndThen } from './token-handlers.js';
 

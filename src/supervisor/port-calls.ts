@@ -26,10 +26,6 @@ export class PortCalls<Remote extends Procedures<Remote>> {
 
   constructor(private readonly port: MessagePort) {}
 
-  get outstanding(): number {
-    return this.#pending.size;
-  }
-
   serve<Local extends Procedures<Local>>(
     local: Local,
     toError: (error: unknown) => HoldfastError,

@@ -24,7 +24,7 @@ const RESTART_WAIT_MS = 5000;
 const MAX_CALLS = 32_768;
 const MAX_CALL_BYTES = 128 << 20;
 
-export interface ShardSetup {
+interface ShardSetup {
   pool: Piscina;
   task: Omit<ShardTask, 'setAside' | 'port' | 'vitals'>;
   procedures: NodeProcedures;
@@ -91,19 +91,24 @@ export class ShardHandle implements ChildSpec {
     };
     const killer = new AbortController();
     const watchdog = this.#watch(vitals, reports);
+    // A task stays in the pool's queue for good if the thread that was to take it fails to start.
+    const onStartFailure = (error: Error): void => void (vitals.beats === 0 && killer.abort(error));
     const ended = pool
+      .on('error', onStartFailure)
       .run(task, { transferList: [port], signal: killer.signal })
       .then(
         () => 'it stopped',
-        (error: unknown) => (killer.signal.aborted ? 'it stopped answering' : messageOf(error)),
+        (error: unknown) => messageOf(killer.signal.reason ?? error),
       )
       .finally(() => {
         clearInterval(watchdog);
+        pool.off('error', onStartFailure);
         this.calls = undefined;
         calls.close();
         this.#blame(vitals.culprit);
       });
-    return { ask: () => calls.tell('stop'), kill: () => killer.abort(), ended };
+    const kill = (): void => killer.abort(new Error('it stopped answering'));
+    return { ask: () => calls.tell('stop'), kill, ended };
   };
 
   /** Counts looks rather than time, so that a machine that slept does not condemn its shards. */

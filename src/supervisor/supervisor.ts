@@ -25,7 +25,7 @@ import { SupervisionTree } from '../system/supervision-tree.js';
 import { within } from '../system/timers.js';
 import { Workspaces } from '../workspace/workspaces.js';
 import { Admission } from './admission.js';
-import { toProtocolError } from './check-call.js';
+import { toProtocolError } from './protocol-error.js';
 import { Chores } from './chores.js';
 import { ClaimKeeper } from './fleet/claim-keeper.js';
 import { Forgetter } from './fleet/forgetter.js';
@@ -138,7 +138,9 @@ export class Supervisor implements NodeParts {
       atomics: 'disabled',
       resourceLimits: { maxOldGenerationSizeMb: settings['supervisor.shardMemory'] / 2 ** 20 },
     }));
-    pool.on('error', (error) => log.error({ err: error }, 'an idle thread failed'));
+    pool
+      .setMaxListeners(count + 1)
+      .on('error', (error) => log.error({ err: error }, 'an idle thread failed'));
     const shared = {
       count,
       node,

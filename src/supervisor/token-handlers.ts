@@ -5,7 +5,8 @@ import { isValid, newToken, TokenStore, type StoredToken } from '../bus/token-st
 import { tokenFacts, type AdminMethod, type TokenFacts } from '../protocol/admin-methods.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Call, Parsed, Result } from '../protocol/methods.js';
-import { fingerprintOf, hashOf, idempotencyConflict } from '../session/fingerprint.js';
+import { fingerprintOf, idempotencyConflict } from '../session/fingerprint.js';
+import { hashOf } from '../system/hash.js';
 import { needingJetStream, type NodeParts } from './node-parts.js';
 
 const PAGE_TOKENS = 200;

@@ -23,7 +23,7 @@ const TAIL_BYTES = 4;
 
 const LF = 0x0a;
 
-export interface Typing {
+interface Typing {
   text: string;
   /** The end of the output when it was typed, and the modes there. */
   cursor: number;

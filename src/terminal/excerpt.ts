@@ -14,7 +14,7 @@ const TRIAL_BYTES = 256 << 10;
 /** An unfinished sequence at the end is looked for within this. */
 const LOOK_BACK_BYTES = 4096;
 
-export interface Excerpt {
+interface Excerpt {
   text: string;
   /** Left out for its length, or because it is no longer kept. */
   omitted?: Range;

@@ -11,7 +11,7 @@ import type { SandboxView } from './sandbox/view.js';
 import { shellStart } from './shell/startup.js';
 import { allowedShell } from './start-limits.js';
 
-export interface LaunchPlan {
+interface LaunchPlan {
   program: Omit<Program, 'rows' | 'cols'>;
   shell?: string;
   /** To be written in the shell's folder first, by name. */
@@ -86,7 +86,7 @@ export function checkSize({ args, env }: LaunchPlan['program']): void {
   );
 }
 
-export interface Surroundings {
+interface Surroundings {
   sessionId: string;
   cwd: string;
   /** The shell's folder, as the program sees it. */

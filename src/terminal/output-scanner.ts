@@ -14,7 +14,7 @@ export interface ScanCheckpoint {
   title?: string;
 }
 
-export interface ScanListener {
+interface ScanListener {
   query(query: Query, cursorAfter: number): void;
   /** What follows `133;` in an OSC. */
   mark(body: string, at: Range): void;

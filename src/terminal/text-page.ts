@@ -3,14 +3,14 @@ import { EscapeParser, MAX_SEQUENCE_BYTES } from './escape-parser.js';
 import { LineRenderer } from './line-renderer.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
-export interface TextPage {
+interface TextPage {
   text: string;
   partial: string;
   /** How many bytes `text` came from. */
   length: number;
 }
 
-export interface TextSource {
+interface TextSource {
   /** Up to `maxBytes` from the page's start. */
   read(maxBytes: number): Uint8Array;
   /** How many bytes there are from the page's start. */

@@ -9,7 +9,7 @@ import type { Workspace, Worktree } from '../protocol/workspace.js';
 import { fingerprintOf, idempotencyConflict } from '../session/fingerprint.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
-import type { Entry, Journal, Receipt } from '../store/journal.js';
+import type { Entry, Journal, Proof } from '../store/journal.js';
 import { realPath } from '../system/paths.js';
 import { requireAllowed } from './folders.js';
 import type { WorkspaceHost } from './host.js';
@@ -62,8 +62,6 @@ export type WorkspaceTables = {
 };
 
 export type WorkspaceEntry = Entry<WorkspaceState, WorkspaceTables>;
-
-type Proof = Omit<Receipt, 'fingerprint'>;
 
 /** Stores a call's effect and its receipt as one. */
 type Commit = (entry: WorkspaceEntry, proof?: Proof) => Proof;

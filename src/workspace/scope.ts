@@ -6,7 +6,7 @@ import { posix } from 'node:path';
 import { secretFiles } from '../config/own-files.js';
 import type { Settings } from '../config/settings.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
-import { hashOf } from '../session/fingerprint.js';
+import { hashOf } from '../system/hash.js';
 import { heldPath, isWithin, O_PATH, realPath } from '../system/paths.js';
 
 const NAMING = process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;

@@ -8,7 +8,7 @@ import pLimit from 'p-limit';
 import { codeOf, HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Upload } from '../protocol/workspace.js';
-import { hashOf } from '../session/fingerprint.js';
+import { hashOf } from '../system/hash.js';
 import { trustedFiles } from '../session/session-sandbox.js';
 import { bytesIn } from '../store/blobs.js';
 import { storageFull } from '../store/disk-reserve.js';

@@ -17,7 +17,7 @@ const PATIENCE_MS = 120_000;
 
 /** A name has one session at a time. */
 const LANES = Object.keys(WORKLOADS).flatMap((name) =>
-  name === 'short job' ? [name] : [name, name],
+  name === 'short job' ? [name] : [name, name, name],
 );
 
 function keepLogs({ nodes, gateways, servers = [] }) {

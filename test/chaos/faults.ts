@@ -1,10 +1,8 @@
 // The faults that a campaign injects. Each resolves once it has been undone.
-import { execFile } from 'node:child_process';
 import { rm, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
 import { sendSignal } from '../../src/system/process-identity.js';
-import { eventually, keepersOf, kill } from '../support/processes.js';
+import { eventually, keepersOf, kill, withoutDescriptors } from '../support/processes.js';
 
 /** One in six lasts long enough for a node to count as unreachable. */
 const spell = ({ between }) => (between(1, 6) === 1 ? between(4000, 6000) : between(50, 1500));
@@ -15,15 +13,7 @@ async function pause(pid, { ms }) {
   sendSignal(pid, 'SIGCONT');
 }
 
-/** It keeps the descriptors that it has, and gets no other. */
-async function starve(pid, { ms }) {
-  const prlimit = (...args) => promisify(execFile)('prlimit', ['--pid', String(pid), ...args]);
-  const { stdout: usual } = await prlimit('--nofile', '--output=SOFT', '--noheadings');
-  await prlimit('--nofile=3:');
-  await sleep(ms);
-  // A keeper may have ended meanwhile.
-  await prlimit(`--nofile=${usual.trim()}:`).catch(() => {});
-}
+const starve = (pid, { ms }) => withoutDescriptors(pid, () => sleep(ms));
 
 async function restart(end, begin, { ms }) {
   await end();

@@ -1,6 +1,8 @@
 // Looking at processes, and waiting for what announces nothing.
+import { execFile } from 'node:child_process';
 import { readdirSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { readProc, readStat, sendSignal } from '../../src/system/process-identity.js';
 
 /** Resolves with the first truthy value. For states that no event tells of, as a process's end. */
@@ -52,4 +54,19 @@ export function memoryOf(pid) {
 export function cpuTimeOf(pid) {
   const fields = readProc(`${pid}/stat`).split(') ').at(-1).split(' ');
   return Number(fields[11]) + Number(fields[12]);
+}
+
+/** Meanwhile the process keeps the descriptors that it has, and gets no other. */
+export async function withoutDescriptors(pid, meanwhile) {
+  const usual = /^Max open files\s+(\w+)/m.exec(readProc(`${pid}/limits`) ?? '')?.[1];
+  const limit = (soft) =>
+    promisify(execFile)('prlimit', ['--pid', `${pid}`, `--nofile=${soft}:`]).catch((error) => {
+      if (isRunning(pid)) throw error;
+    });
+  await limit(3);
+  try {
+    await meanwhile();
+  } finally {
+    await limit(usual);
+  }
 }

@@ -25,6 +25,7 @@ const FAULTS = {
 if (!isMainThread) {
   createServer((socket) => {
     socket.on('error', () => {}).once('data', (fault) => FAULTS[fault](socket));
+    socket.write('ready');
   }).listen(`${folder}/${process.pid}-${threadId}`);
 
   // While the file `poison` names a session, the thread dies whenever it opens that one's output.

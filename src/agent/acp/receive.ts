@@ -4,7 +4,7 @@ import { quote } from '../../protocol/errors.js';
 import { takeRequest, withdrawRequest } from '../actions.js';
 import { breakRuntime, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
-import { headOf } from '../previews.js';
+import { headOf } from '../../system/text-ends.js';
 import type { AgentTables } from '../state.js';
 import type { Step } from '../step.js';
 import { refuse } from './frames.js';

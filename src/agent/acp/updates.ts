@@ -1,6 +1,6 @@
 // Turns the agent's `session/update` notifications into events.
 import { releaseRequests } from '../actions.js';
-import { headOf } from '../previews.js';
+import { headOf } from '../../system/text-ends.js';
 import type { Step } from '../step.js';
 import { updateTool } from '../tools.js';
 import type { Update } from './messages.js';

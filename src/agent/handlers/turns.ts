@@ -9,7 +9,7 @@ import { expireActions, openActions, respond } from '../actions.js';
 import type { AgentSession } from '../agent-session.js';
 import { phaseOf, sendRuntime } from '../charts.js';
 import { recoveryOf } from '../facts.js';
-import { tailOf } from '../previews.js';
+import { tailOf } from '../../system/text-ends.js';
 import { changeQueue, listQueue } from '../queue.js';
 import type { TurnRecord } from '../state.js';
 import { answerOf } from '../transcript.js';

@@ -10,7 +10,7 @@ import {
   type OwnTool,
 } from '../../protocol/own-tools.js';
 import { OWN_SERVER } from '../../protocol/tooling.js';
-import { hashOf } from '../../session/fingerprint.js';
+import { hashOf } from '../../system/hash.js';
 import type { AgentSession } from '../agent-session.js';
 import { installedAgents } from '../catalog.js';
 import type { Subject } from './decide.js';

@@ -3,12 +3,12 @@
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
-import { hashOf } from '../../session/fingerprint.js';
+import { hashOf } from '../../system/hash.js';
 import { Pulse } from '../../system/timers.js';
 import type { AgentSession } from '../agent-session.js';
 import { isResting, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
-import { tailOf } from '../previews.js';
+import { tailOf } from '../../system/text-ends.js';
 import { isSetUp, type AgentState } from '../state.js';
 import type { Step } from '../step.js';
 import { failExtensions } from '../tooling/changes.js';

@@ -3,7 +3,7 @@ import type { Parsed, Result } from '../../protocol/methods.js';
 import type { TaskEvent } from '../../protocol/tooling-methods.js';
 import type { Session } from '../../session/session.js';
 import type { AgentSession } from '../agent-session.js';
-import { tailOf } from '../previews.js';
+import { tailOf } from '../../system/text-ends.js';
 
 const TAIL_LINES = 200;
 const TAIL_LENGTH = 16 << 10;

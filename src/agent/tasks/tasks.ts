@@ -7,7 +7,7 @@ import { isWatching, stateOf } from '../../session/monitors/monitor-record.js';
 import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../session/terminal-session.js';
 import type { AgentSession } from '../agent-session.js';
-import { headOf } from '../previews.js';
+import { headOf } from '../../system/text-ends.js';
 import type { AgentTables, MonitorTask } from '../state.js';
 import type { Step } from '../step.js';
 

@@ -10,7 +10,7 @@ import { messageOf } from '../../protocol/errors.js';
 import type { McpServer } from '../../protocol/tooling.js';
 import { version } from '../../system/installation.js';
 import { startTethered, type Helper } from '../../system/tethered.js';
-import { headOf, tailOf } from '../previews.js';
+import { headOf, tailOf } from '../../system/text-ends.js';
 
 const MAX_TOOLS = 256;
 const MAX_OUTPUT_BYTES = 4 << 20;

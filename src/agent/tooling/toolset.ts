@@ -13,7 +13,7 @@ import {
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Pin, Skill } from '../../protocol/tooling.js';
-import { hashOf } from '../../session/fingerprint.js';
+import { hashOf } from '../../system/hash.js';
 import { syncSoon } from '../../store/append-file.js';
 import { namesIn, readIfPresent, writeAtomically } from '../../system/files.js';
 import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';

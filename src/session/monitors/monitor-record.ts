@@ -16,7 +16,7 @@ export interface MonitorRecord {
   memo: Memo;
 }
 
-export type MonitorSnapshot = SnapshotFrom<typeof monitorMachine>;
+type MonitorSnapshot = SnapshotFrom<typeof monitorMachine>;
 
 export function expiryOf({ lifetime }: MonitorDefinition): number | undefined {
   return lifetime.kind === 'duration' ? Date.now() + lifetime.durationMs : undefined;

@@ -4,6 +4,7 @@ import type { TerminalSession } from '../terminal-session.js';
 import { isWatching, snapshotOf, type MonitorRecord } from './monitor-record.js';
 import type { Sensor, Sighting } from './sensor.js';
 import { sensorFor } from './sensors.js';
+import { headOf } from '../../system/text-ends.js';
 
 const MATCH_LENGTH = 1024;
 
@@ -18,7 +19,7 @@ function report({ monitors }: TerminalSession, record: MonitorRecord, sighting: 
   const holding = snapshotOf(record).matches({ watching: 'holding' });
   if (missed) monitors.send(monitorId, { type: 'evicted' });
   if (is === 'happened' || (is === 'holds' && (!holding || memo.token !== record.memo.token))) {
-    const match = sighting.match?.slice(0, MATCH_LENGTH).replace(/[\ud800-\udbff]$/, '');
+    const match = sighting.match && headOf(sighting.match, MATCH_LENGTH);
     return monitors.send(
       monitorId,
       { type: 'met', lasting: is === 'holds' },

@@ -24,7 +24,7 @@ const RETRY_MS = 1000;
 
 type Rows = NonNullable<SessionEntry['rows']>;
 
-export type Order = Extract<MonitorInput, { type: 'pause' | 'resume' | 'remove' | 'update' }>;
+type Order = Extract<MonitorInput, { type: 'pause' | 'resume' | 'remove' | 'update' }>;
 
 interface Step extends Partial<Pick<MonitorEvent, 'cursor' | 'match'>> {
   change?: Partial<MonitorRecord>;

@@ -20,7 +20,7 @@ interface Place {
   size: Size;
 }
 
-export interface ScreenSource {
+interface ScreenSource {
   folder: string;
   log: LogReader;
   /** Throws once the session is gone, which ends the feeding. */

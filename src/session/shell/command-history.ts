@@ -5,6 +5,7 @@ import type { Caller } from '../../protocol/caller.js';
 import type { EventDraft } from '../../protocol/session.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { SessionEntry } from '../stored-state.js';
+import { headOf } from '../../system/text-ends.js';
 
 const COMMANDS_KEPT = 100;
 const COMMAND_LENGTH = 1024;
@@ -42,7 +43,7 @@ export function newCommand(
   text: string,
   fields: Pick<CommandRecord, 'status' | 'start'> & Partial<CommandRecord>,
 ): CommandRecord {
-  const command = text.slice(0, COMMAND_LENGTH).replace(/[\ud800-\udbff]$/, '');
+  const command = headOf(text, COMMAND_LENGTH);
   return {
     commandId: `cmd_${randomBytes(8).toString('hex')}`,
     command,

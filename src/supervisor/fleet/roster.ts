@@ -9,7 +9,7 @@ export const BEATS_PER_TIMEOUT = 10;
 const QUIET_BEATS = 3;
 
 /** `quiet` is not answering, and not yet for long enough to be called unreachable. */
-export type Standing = 'answering' | 'quiet' | 'unreachable';
+type Standing = 'answering' | 'quiet' | 'unreachable';
 
 export interface Member {
   report: NodeReport;

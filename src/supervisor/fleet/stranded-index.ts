@@ -34,6 +34,7 @@ function entryOf(record: SessionRecord): IndexEntry {
     lifecycle,
     archived,
     createdAt,
+    workspaceId: record.workspace?.workspaceId,
     outputBytes: 0,
   };
 }

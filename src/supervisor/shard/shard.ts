@@ -29,7 +29,8 @@ import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { createLogger, type Logger } from '../../system/logger.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
-import { checkCall, toProtocolError } from '../check-call.js';
+import { checkCall } from '../check-call.js';
+import { toProtocolError } from '../protocol-error.js';
 import { PortCalls } from '../port-calls.js';
 import {
   shardOf,
@@ -56,7 +57,7 @@ const ATTACH_MS = 2000;
 /** More sessions than this take turns at copying their output. */
 const COPYING_SESSIONS = 4;
 
-export type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'copies', NatsConnection>;
+type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'copies', NatsConnection>;
 
 export class Shard implements AgentHost, ShardProcedures {
   readonly node: string;

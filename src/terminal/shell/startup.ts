@@ -3,14 +3,14 @@
 import { DIALECTS, shellKindOf, type ShellKind } from './dialects.js';
 import { hooksText } from './shell-files.js';
 
-export interface ShellStart {
+interface ShellStart {
   args: string[];
   env: Record<string, string>;
   /** To be written in the shell's folder, by name. None holds a variable's value. */
   files: Record<string, string>;
 }
 
-export interface ShellRequest {
+interface ShellRequest {
   shell: string;
   command?: string;
   profile: 'user' | 'clean';

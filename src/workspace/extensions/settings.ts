@@ -57,7 +57,7 @@ export async function saveSettings(
     const definitions = packageOf(workspace, { extensionId }).manifest.settings;
     const before = savedOf(workspace, extensionId);
     if (expectedRevision !== before.revision)
-      throw revisionConflict('The settings', before.revision);
+      throw revisionConflict("The extension's configuration", before.revision);
     const isKnown = (name: string): boolean => Object.hasOwn(definitions, name);
     const unknown = Object.keys(given).find((name) => !isKnown(name));
     if (unknown !== undefined)

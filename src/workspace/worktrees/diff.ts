@@ -1,7 +1,7 @@
 // How a worktree differs from its base commit.
 import { HoldfastError, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
-import { hashOf } from '../../session/fingerprint.js';
+import { hashOf } from '../../system/hash.js';
 import type { Fit } from '../read-files.js';
 import type { WorkspaceRecord, WorktreeRecord } from '../record.js';
 import { checkRelative } from '../scope.js';

@@ -1,5 +1,4 @@
-// Parts of long texts, cut between characters.
-import type { Preview } from '../protocol/agent.js';
+// The ends of long texts, cut between characters.
 
 export function headOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, '');
@@ -7,12 +6,4 @@ export function headOf(text: string, length: number): string {
 
 export function tailOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(-length).replace(/^[\udc00-\udfff]/, '');
-}
-
-export function previewOf(text: string, length: number): Preview {
-  return {
-    text: headOf(text, length),
-    truncated: text.length > length,
-    byteLength: Buffer.byteLength(text),
-  };
 }
