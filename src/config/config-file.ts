@@ -43,7 +43,8 @@ export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
   const lineCounter = new LineCounter();
   // Every scalar stays text, so that a node named 007 or a label of 1.10 is not made a number.
   const options = { lineCounter, prettyErrors: false, schema: 'failsafe', uniqueKeys: false };
-  const document = parseDocument(decode(bytes, path), options);
+  // The library's own warnings quote the file, which may hold a secret.
+  const document = parseDocument(decode(bytes, path), { ...options, logLevel: 'error' });
   const at = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;
   const [error] = document.errors;
   if (error) throw new SettingsError(`${at(error.pos[0])}: not valid YAML: ${error.message}`);
@@ -54,9 +55,12 @@ export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
     (isScalar(node) && node.type === 'PLAIN' && /^(?:|~|null)$/.test(node.source ?? ''));
   const valueOf = (node: unknown, where: string): unknown => {
     try {
-      return isNode(node) ? node.toJS(document) : node;
+      const value: unknown = isNode(node) ? node.toJS(document) : node;
+      // This throws if an alias has made the value hold itself.
+      JSON.stringify(value);
+      return value;
     } catch (cause) {
-      throw new SettingsError(`${where}: ${messageOf(cause)}`);
+      throw new SettingsError(`${where}: ${messageOf(cause).split('\n', 1)[0]}`);
     }
   };
   const readMap = (map: YAMLMap, prefix: string): void => {

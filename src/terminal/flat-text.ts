@@ -89,9 +89,9 @@ export class FlatText implements EscapeHandler {
   }
 
   #backspace(): void {
-    if (this.length === 0 || this.#bytes[this.length - 1] === LF) return;
-    do this.length--;
-    while (this.length > 0 && isContinuation(this.#bytes[this.length]));
+    while (this.length > 0 && this.#bytes[this.length - 1] !== LF) {
+      if (!isContinuation(this.#bytes[--this.length])) return;
+    }
   }
 
   #add(byte: number, cursor: number): void {

@@ -61,6 +61,9 @@ const CSI_QUERIES = new Map<string, Query>([
 const OTHER_CSI_QUERY =
   /^(?:=0?c|\?[\d;]+[nS]|(?:1[1345]|2[01])(?:;\d+)?t|\?u|[01]?x|\d*\$[uw]|[\d;]*\*y)$/;
 
+/** A terminal passes over parameters that a query does not need, and answers it all the same. */
+const PADDED_QUERY = /^(?:>?[\d;:]*c|\??[56][;:][\d;:]*n|\??[\d;:]*\$p)$/;
+
 function modeQuery(marker: string, mode: number): Query {
   return {
     fromFacts({ modes }) {
@@ -75,7 +78,8 @@ export function csiQuery(params: string, final: string): Query | undefined {
   const sequence = params.replace(/\b0+(?=\d)/g, '').replace(/(?:;0?)+$/, '') + final;
   const [, marker = '', mode] = /^(\??)(\d{1,5})\$p$/.exec(sequence) ?? [];
   if (mode) return modeQuery(marker, Number(mode));
-  return CSI_QUERIES.get(sequence) ?? (OTHER_CSI_QUERY.test(sequence) ? UNANSWERED : undefined);
+  const asks = OTHER_CSI_QUERY.test(sequence) || PADDED_QUERY.test(sequence);
+  return CSI_QUERIES.get(sequence) ?? (asks ? UNANSWERED : undefined);
 }
 
 export function escapeQuery(final: string): Query | undefined {
@@ -107,7 +111,8 @@ function colorQuery(body: string): Query {
 }
 
 export function stringQuery(opener: string, body: string): Query | undefined {
-  if (opener === 'P' && /^[$+]q/.test(body)) return fixed(`\x1bP0${body[0]}r${ST}`);
+  const request = opener === 'P' && /^[\d;:]*([$+])q/.exec(body)?.[1];
+  if (request) return fixed(`\x1bP0${request}r${ST}`);
   if (opener === '_' && /^G[^;]*a=q/.test(body)) return UNANSWERED;
   if (opener !== ']' || !/^(?:[45]|1\d|2[12]|5[02]);(?:.*[;=])?\?(?:;|$)/.test(body))
     return undefined;

@@ -67,7 +67,9 @@ export function subjectOf(
   const parsed: unknown = input && JSON.parse(input);
   const fields = isPlainObject(parsed) ? parsed : {};
   const command = Array.isArray(fields.command)
-    ? fields.command.map((word) => posixQuote(String(word))).join(' ')
+    ? fields.command
+        .map((word) => posixQuote(typeof word === 'string' ? word : JSON.stringify(word)))
+        .join(' ')
     : textIn(fields.command);
   const url = textIn(fields.url);
   const named = [
