@@ -1,6 +1,6 @@
 // A keeper's children and connections, and the commands that pass between them.
 import type { Socket } from 'node:net';
-import { isDiskFull, messageOf, ProcessWriter } from '../store/log-writer.js';
+import { isDiskFull, isShortage, messageOf, ProcessWriter } from '../store/log-writer.js';
 import { DiskGate } from './disk-gate.js';
 import { KeptChild } from './kept-child.js';
 import { peek } from './peek.js';
@@ -32,7 +32,8 @@ interface KeeperOptions {
 
 function refusalOf(error: unknown): Answer['refusal'] {
   if (error instanceof Refusal) return { code: error.code, message: error.message };
-  return { code: isDiskFull(error) ? 'storage_full' : 'spawn_failed', message: messageOf(error) };
+  const code = isDiskFull(error) ? 'storage_full' : isShortage(error) ? 'shortage' : 'spawn_failed';
+  return { code, message: messageOf(error) };
 }
 
 function withUmask<T>(umask: number | undefined, spawn: () => T): T {

@@ -62,6 +62,9 @@ export type Command = { session: string } & (
   | { type: 'resize'; rows?: number; cols?: number }
 );
 
+/** For whoever fills in the session. */
+export type ChildCommand<Each = Command> = Each extends unknown ? Omit<Each, 'session'> : never;
+
 export type Request = Command & { id: number };
 
 export type RefusalCode =
@@ -71,6 +74,8 @@ export type RefusalCode =
   | 'already_spawned'
   | 'spawn_failed'
   | 'storage_full'
+  /** It is out of descriptors or memory. */
+  | 'shortage'
   | 'not_running'
   | 'not_attached'
   | 'queue_full'

@@ -3,8 +3,8 @@
 import {
   Refusal,
   type Answer,
+  type ChildCommand,
   type ChildReport,
-  type Command,
   type Program,
 } from '../keeper/wire.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
@@ -29,8 +29,6 @@ import type { TerminalSession } from './terminal-session.js';
 const ATTACH_WAIT_MS = 3000;
 
 const RETRY_MS = 200;
-
-type WithoutSession<T> = T extends unknown ? Omit<T, 'session'> : never;
 
 export function keeperAway(): HoldfastError {
   return new HoldfastError('unavailable', "The session's keeper is not answering. Try again.");
@@ -87,6 +85,7 @@ export class ProcessLink implements ChildListener, Processes {
       session.attempt(() => session.send({ type: 'start_failed' }));
       if (!(error instanceof Refusal)) throw error instanceof KeeperGone ? keeperAway() : error;
       if (error.code === 'storage_full') throw storageFull();
+      if (error.code === 'shortage') throw keeperAway();
       if (error.code === 'task_limit') {
         const limit =
           "The system's limit on processes is near (ulimit -u, or the cgroup's pids.max).";
@@ -113,7 +112,7 @@ export class ProcessLink implements ChildListener, Processes {
     );
   }
 
-  request(command: WithoutSession<Command>): Promise<Answer> {
+  request(command: ChildCommand): Promise<Answer> {
     if (!this.#keeper) return Promise.reject(new KeeperGone());
     return this.#keeper.request({ ...command, session: this.session.id });
   }

@@ -12,7 +12,7 @@ import { TimingFile, type Size } from './timing-file.js';
 export { codeOf, messageOf } from '../protocol/errors.js';
 export { pack, unpack } from '../protocol/msgpack.js';
 export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
-export { isDiskFull } from '../system/files.js';
+export { isDiskFull, isShortage } from '../system/files.js';
 export { readStat, sendSignal } from '../system/process-identity.js';
 export { syncNow } from './append-file.js';
 export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';

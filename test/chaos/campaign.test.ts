@@ -47,7 +47,6 @@ describeIf(canMount, 'the right to mount a small disk', 'a campaign of faults', 
       const lanes = LANES.map(async (workload, lane) => {
         for (let round = 0; !faultsOver.signal.aborted && !history.signal.aborted; round++)
           await playSession(workload, {
-            nodes,
             clients,
             scratch,
             history,

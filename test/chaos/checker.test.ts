@@ -9,7 +9,7 @@ import { History } from './history.js';
 import { followFeed, playSession } from './play.js';
 import { WORKLOADS } from './workloads.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting(), NODE: 'only' } });
+const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
 /** The shortest session of each workload. */
 const LOWEST = { between: (least) => least, pick: ([first]) => first };
@@ -28,9 +28,8 @@ async function violationsOf(workload, plant, patienceMs = 60_000) {
   const history = new History({ patienceMs });
   const over = new AbortController();
   const feed = followFeed(stack.client, history, over.signal);
-  const nodes = [{ name: 'only', folderOf: stack.folderOf }];
   const clients = [withPlanted(stack.client, plant)];
-  await playSession(workload, { nodes, clients, scratch: stack.scratch, history, dice: LOWEST });
+  await playSession(workload, { clients, scratch: stack.scratch, history, dice: LOWEST });
   over.abort();
   await feed;
   if (history.violations.length === 0) history.signal.throwIfAborted();

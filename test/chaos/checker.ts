@@ -10,8 +10,7 @@ const TURN_ENDINGS = ['completed', 'failed', 'cancelled'];
 
 const ofType = ({ events }, ...types) => events.filter(({ type }) => types.includes(type));
 const wasLost = (story) => ofType(story, 'lost').length > 0;
-const keeperWasKilled = ({ keepers = [] }, { killedKeepers }) =>
-  keepers.some((pid) => killedKeepers.includes(pid));
+const keeperWasKilled = ({ facts }, { victims }) => victims.has(facts?.sessionId);
 
 function difference(actual, expected) {
   let at = 0;

@@ -1,8 +1,16 @@
 // The faults that a campaign injects. Each resolves once it has been undone.
 import { rm, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sendSignal } from '../../src/system/process-identity.js';
-import { eventually, keepersOf, kill, withoutDescriptors } from '../support/processes.js';
+import { readProcessRecord } from '../../src/store/process-record.js';
+import { namesIn } from '../../src/system/files.js';
+import { readStat, sendSignal } from '../../src/system/process-identity.js';
+import {
+  eventually,
+  isRunning,
+  keepersOf,
+  kill,
+  withoutDescriptors,
+} from '../support/processes.js';
 
 /** One in six lasts long enough for a node to count as unreachable. */
 const spell = ({ between }) => (between(1, 6) === 1 ? between(4000, 6000) : between(50, 1500));
@@ -48,6 +56,19 @@ async function keeperOf({ scratch }, { choice }) {
   return keepers[choice % keepers.length];
 }
 
+function sessionsIn({ scratch: { layout } }, keeperPid) {
+  const isKept = (key) => {
+    const folder = layout.session(key);
+    const runs = namesIn(`${folder}/runs`).map((run) => `${folder}/runs/${run}`);
+    const records = [folder, ...runs].map(readProcessRecord);
+    return records.some((record) => record?.keeper?.pid === keeperPid && !record.exit);
+  };
+  return layout
+    .storedSessions()
+    .filter(isKept)
+    .map(({ sessionId }) => sessionId);
+}
+
 const endSupervisor = (signal) => (node, draw) =>
   restart(
     () => node.killSupervisor(signal),
@@ -81,7 +102,13 @@ const FAULTS = {
       1,
       async (node, draw, history) => {
         const pid = await keeperOf(node, draw);
-        history.killedKeepers.push(pid);
+        // Stopped, it can take no further session.
+        sendSignal(pid, 'SIGSTOP');
+        await eventually(
+          'the keeper to stop',
+          () => readStat(pid)?.state === 'T' || !isRunning(pid),
+        );
+        for (const sessionId of sessionsIn(node, pid)) history.victims.add(sessionId);
         await kill(pid);
       },
     ],

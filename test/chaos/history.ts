@@ -5,7 +5,8 @@ const ENOUGH_VIOLATIONS = 20;
 
 export class History {
   faults = [];
-  killedKeepers = [];
+  /** The sessions whose keeper was killed. */
+  victims = new Set();
   violations = [];
   totals = {
     sessions: 0,

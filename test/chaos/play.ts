@@ -1,7 +1,6 @@
 // One session from its start to its deletion: its workload, its followers, and what is left of it.
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readProcessRecord } from '../../src/store/process-record.js';
 import { processesOf } from '../support/agents.js';
 import { eventually } from '../support/processes.js';
 import { collect } from '../support/sessions.js';
@@ -11,13 +10,6 @@ const textOf = (bytes) => Buffer.from(bytes).toString('latin1');
 
 function numbersIn(path) {
   return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1).map(Number) : [];
-}
-
-/** An agent has a folder for each run, which goes when the run is over. */
-function keepersIn(folder) {
-  const runs = existsSync(`${folder}/runs`) ? readdirSync(`${folder}/runs`) : [];
-  const folders = [folder, ...runs.map((run) => `${folder}/runs/${run}`)];
-  return folders.flatMap((each) => readProcessRecord(each)?.keeper?.pid ?? []);
 }
 
 async function follow(handle, story, signal) {
@@ -31,7 +23,7 @@ async function follow(handle, story, signal) {
   await Promise.all([events(), handle.facts.kind === 'terminal' && output()]);
 }
 
-async function live(story, { nodes, clients, history, dice, cwd, signal }) {
+async function live(story, { clients, history, dice, cwd, signal }) {
   const { params, play, review } = WORKLOADS[story.workload](dice);
   const [client, watcher, reader] = [0, 1, 2].map(() => dice.pick(clients));
   story.results = [];
@@ -51,20 +43,23 @@ async function live(story, { nodes, clients, history, dice, cwd, signal }) {
     client[params.agentId ? 'createAgent' : 'start']({ ...params, cwd }),
   );
   story.facts = session.facts;
-  const folder = nodes.find(({ name }) => name === session.facts.node).folderOf(session);
-  const noteKeeper = () => (story.keepers = [...(story.keepers ?? []), ...keepersIn(folder)]);
   const following = follow(await story.call('find', watcher.session(session.id)), story, signal);
   // It is awaited below.
   following.catch(() => {});
-  const scene = { session, story, client, insist, expectThat, expectUnlessLost, noteKeeper };
+  const scene = { session, story, client, insist, expectThat, expectUnlessLost };
   await play(scene).catch((error) => {
     // The checker says whether the session had the right to be over.
     if (error.code !== 'invalid_lifecycle') throw error;
   });
-  noteKeeper();
   await story.call('close', session.close());
   await story.call('the followers', following);
   const again = await story.call('find', reader.session(session.id));
+  // A silent node's copy may be out of date.
+  while (!again.facts.reachable)
+    await story.call(
+      'get',
+      sleep(200).then(() => again.refresh()),
+    );
   story.facts = again.facts;
   story.leftOver = processesOf(session);
   story.storedEvents = await story.call('events', collect(again.events()));

@@ -112,7 +112,7 @@ export const WORKLOADS = {
     const turns = [];
     return {
       params: { agentId: 'scripted' },
-      async play({ session, story, insist, expectThat, noteKeeper }) {
+      async play({ session, story, insist, expectThat }) {
         story.failedTurns = [];
         for (let number = 1; number <= count; number++) {
           const [words, answer] = [between(1, 200), between(0, 3) > 0 ? 'allow' : 'deny'];
@@ -121,8 +121,7 @@ export const WORKLOADS = {
           if (!turnId) continue;
           turns.push(text);
           story.commands.at(-1).withoutEffect = answer === 'deny';
-          const next = () =>
-            story.call('wait', session.wait({ turnId, ...FOREVER })).finally(noteKeeper);
+          const next = () => story.call('wait', session.wait({ turnId, ...FOREVER }));
           let result = await next();
           if (result.outcome.kind === 'action') {
             await sleep(between(0, 500));

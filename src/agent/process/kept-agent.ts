@@ -1,7 +1,7 @@
 // One process of an agent, in its keeper: spawns it once or finds it again, and sends it the outbox.
 import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal, type ChildReport, type Command } from '../../keeper/wire.js';
+import { Refusal, type ChildCommand, type ChildReport } from '../../keeper/wire.js';
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { Stream } from '../../protocol/session.js';
@@ -9,6 +9,7 @@ import { KeeperGone, type ChildListener, type KeeperClient } from '../../session
 import { LogReader } from '../../store/log-reader.js';
 import { readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
 import { CorruptFile } from '../../store/records.js';
+import { isDiskFull, isShortage } from '../../system/files.js';
 import { bootId, isAlive } from '../../system/process-identity.js';
 import { bytesOf } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
@@ -130,13 +131,7 @@ export class KeptAgent implements ChildListener {
     this.#listenTo(undefined);
   }
 
-  #ask(
-    command: Command extends infer Each
-      ? Each extends unknown
-        ? Omit<Each, 'session'>
-        : never
-      : never,
-  ): Promise<unknown> {
+  #ask(command: ChildCommand): Promise<unknown> {
     return (
       this.#keeper?.request({ ...command, session: this.#key }) ?? Promise.reject(new KeeperGone())
     );
@@ -172,6 +167,8 @@ export class KeptAgent implements ChildListener {
     } catch (error) {
       // A spawn from before a crash came first, or the keeper went away. The record tells.
       if (codeOf(error) === 'already_spawned' || error instanceof KeeperGone) return;
+      const passing = ['shortage', 'storage_full'].includes(codeOf(error) ?? '');
+      if (passing || isShortage(error) || isDiskFull(error)) throw error;
       const message =
         error instanceof HoldfastError
           ? error.message
