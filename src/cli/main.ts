@@ -95,9 +95,7 @@ for (const row of COMMANDS) {
 // A reader that has gone shows as a failed write, which each command deals with.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;
-  await exit(error.exitCode === 0 ? 0 : usageStatus);
-}
+  return exit(error.exitCode === 0 ? 0 : usageStatus);
+});

@@ -22,9 +22,11 @@ export type ProviderEvent = {
   sessionId: string;
   /** Empty for an event between turns. */
   turnId: string;
-} & {
+} & (Kinds[AgentEventType] | { type: 'stream_gap'; data?: undefined });
+
+type Kinds = {
   [Type in AgentEventType]: Pick<Extract<SessionEvent, { type: Type }>, 'type' | 'data'>;
-}[AgentEventType];
+};
 
 export interface Subscribing {
   lastEventId?: number;
