@@ -8,7 +8,8 @@ const RUNS = 20;
 
 export async function ls({ client, scratch }) {
   const tmux = new Tmux(scratch);
-  const env = { NODE: process.execPath, CLI };
+  // These two would add the same time to both, and flatter the ratio.
+  const env = { NODE: process.execPath, CLI, NODE_OPTIONS: '', NODE_EXTRA_CA_CERTS: '' };
   try {
     for (let index = 0; index < SESSIONS; index++)
       await Promise.all([client.start({ argv: ['cat'] }), tmux.start(`s${index}`, 'cat')]);

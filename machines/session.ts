@@ -75,6 +75,17 @@ function allowing<Guard extends string>(
   return Object.fromEntries(methods.map((method) => [method, { guard, actions: 'allow' }]));
 }
 
+/** All that decides which methods are valid. A method's guard may read nothing else. */
+export function standingOf({ value, context }: { value: object; context: SessionContext }): string {
+  return JSON.stringify([
+    value,
+    context.agent,
+    context.pty,
+    context.condition,
+    context.inputClosed,
+  ]);
+}
+
 export const sessionMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as SessionContext, events: {} as SessionInput, input: {} as SessionContext },

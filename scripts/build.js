@@ -1,8 +1,9 @@
 // Bundles the package into dist/, with its type declarations and the licences of what it bundles.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
+import { buildCommand } from './build-command.js';
 import { buildConsole } from './build-console.js';
 
 /** msgpackr drops a byte order mark from the start of a long string, and has no option for that. */
@@ -41,12 +42,13 @@ const results = await Promise.all([
     ...common,
     splitting: true,
     entryPoints: {
-      holdfast: 'src/cli/main.ts',
+      services: 'src/cli/main.ts',
       index: 'src/client/index.ts',
       shard: 'workers/shard.ts',
       jobs: 'workers/jobs.ts',
     },
   }),
+  buildCommand(common),
   build({
     ...common,
     platform: 'browser',
@@ -61,9 +63,6 @@ const results = await Promise.all([
     entryPoints: { probe: 'workers/probe.ts', 'agent-tools': 'workers/agent-tools.ts' },
   }),
 ]);
-
-writeFileSync('dist/holdfast.js', `#!/usr/bin/env node\n${readFileSync('dist/holdfast.js')}`);
-chmodSync('dist/holdfast.js', 0o755);
 
 cpSync('src/terminal/shell/hooks', 'dist/hooks', { recursive: true });
 

@@ -76,7 +76,9 @@ unlessCurrent(
     'machines',
     'workers',
     'scripts/build.js',
+    'scripts/build-command.js',
     'scripts/build-console.js',
+    'scripts/cache-command.js',
     'package-lock.json',
   ],
   () => {

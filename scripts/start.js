@@ -3,4 +3,4 @@
 // npm runs scripts in the package's folder, but a session should start in the caller's.
 process.chdir(process.env.INIT_CWD ?? '.');
 if (process.argv.length === 2) process.argv.push('up');
-await import('../dist/holdfast.js');
+await import('../dist/holdfast.cjs');

@@ -77,7 +77,10 @@ function addCommand(usage: string): Command {
   return group.command(usage.slice(name.length + 1));
 }
 
-for (const row of COMMANDS) {
+/** Building every command's parser takes longer than most commands do. */
+const named = COMMANDS.filter(({ usage }) => usage.split(' ')[0] === process.argv[2]);
+
+for (const row of named.length > 0 ? named : COMMANDS) {
   const command = addCommand(row.usage).summary(row.summary);
   command.description(
     [`${row.summary.replace(/^./, (first) => first.toUpperCase())}.`, row.details ?? ''].join(' '),

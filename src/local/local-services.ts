@@ -155,7 +155,7 @@ export class LocalServices {
   async #startDaemon({ only, settings }: Partial<ServicesRecord> = {}): Promise<void> {
     const { layout } = this;
     layout.create();
-    const args = [entryPoint('holdfast'), 'up', '--as-daemon', ...(only ? ['--only', only] : [])];
+    const args = [entryPoint('services'), 'up', '--as-daemon', ...(only ? ['--only', only] : [])];
     const env = serviceEnvironment({ ...this.settings, ...settings });
     const stdout = spawnDaemon(args, { cwd: '/', env, log: layout.serviceLog });
     let error: string | undefined;

@@ -82,7 +82,7 @@ function launchOwn(
   settings: Settings,
   onReady: (url?: string) => void,
 ): Launched {
-  const child = spawn(process.execPath, [entryPoint('holdfast'), service], {
+  const child = spawn(process.execPath, [entryPoint('services'), service], {
     cwd: '/',
     env: serviceEnvironment(settings),
     detached: true,

@@ -42,6 +42,10 @@ export class KeeperPool {
     private readonly onDiskFull: () => void,
   ) {}
 
+  isConnectedTo(keeperId: string): boolean {
+    return this.#connections.has(keeperId);
+  }
+
   connect(keeperId: string): Promise<KeeperClient> {
     const existing = this.#connections.get(keeperId);
     if (existing) return existing;

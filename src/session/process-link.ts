@@ -104,9 +104,11 @@ export class ProcessLink implements ChildListener, Processes {
     session.attempt(
       () => {
         if (session.finished) return;
-        const record = this.readRecord() ?? this.#forbidSpawn();
-        if (record.exit || !record.keeper || !isAlive(record.keeper)) this.#conclude();
-        else void this.#attach(record.keeper.id);
+        const { keeper, exit } = this.readRecord() ?? this.#forbidSpawn();
+        const kept =
+          keeper && !exit && (session.host.keepers.isConnectedTo(keeper.id) || isAlive(keeper));
+        if (kept) void this.#attach(keeper.id);
+        else this.#conclude();
       },
       () => this.recover(),
     );

@@ -1,6 +1,11 @@
 // A session's XState actor. A transition counts only once it is stored; else it is undone.
 import { createActor, type Actor, type SnapshotFrom } from 'xstate';
-import { sessionMachine, type SessionContext, type SessionInput } from '../../machines/session.js';
+import {
+  sessionMachine,
+  standingOf,
+  type SessionContext,
+  type SessionInput,
+} from '../../machines/session.js';
 import { isSessionMethod, METHODS, type SessionMethod } from '../protocol/methods.js';
 import { lifecycle, type EventDraft, type Lifecycle } from '../protocol/session.js';
 import type { ChartState } from './stored-state.js';
@@ -17,9 +22,22 @@ const machine = sessionMachine.provide({
 type Snapshot = SnapshotFrom<typeof machine>;
 
 interface Derived {
-  of: Snapshot;
   lifecycle: Lifecycle;
   nextActions: SessionMethod[];
+}
+
+/** Asking the chart about every method costs more than a transition. It has a few hundred standings. */
+const derivedByStanding = new Map<string, Derived>();
+
+function derive(snapshot: Snapshot): Derived {
+  const standing = standingOf(snapshot);
+  const derived = derivedByStanding.get(standing) ?? {
+    lifecycle: lifecycle.options.find((each) => snapshot.matches({ lifecycle: each })) ?? 'closed',
+    // No guard looks at more of a method's event than its type.
+    nextActions: SESSION_METHODS.filter((type) => snapshot.can({ type } as SessionInput)),
+  };
+  derivedByStanding.set(standing, derived);
+  return derived;
 }
 
 function restore({ value, context }: ChartState): Actor<typeof machine> {
@@ -30,6 +48,7 @@ function restore({ value, context }: ChartState): Actor<typeof machine> {
 export class SessionActor {
   #actor: Actor<typeof machine>;
   #derived?: Derived;
+  #derivedOf?: Snapshot;
 
   constructor(state: ChartState) {
     this.#actor = restore(state);
@@ -56,7 +75,7 @@ export class SessionActor {
   }
 
   get erased(): boolean {
-    return this.snapshot.matches({ lifecycle: 'erased' });
+    return this.snapshot.value.lifecycle === 'erased';
   }
 
   get teardown(): Snapshot['value']['teardown'] {
@@ -81,13 +100,8 @@ export class SessionActor {
 
   #derive(): Derived {
     const { snapshot } = this;
-    if (this.#derived?.of === snapshot) return this.#derived;
-    return (this.#derived = {
-      of: snapshot,
-      lifecycle:
-        lifecycle.options.find((each) => snapshot.matches({ lifecycle: each })) ?? 'closed',
-      // No guard looks at more of a method's event than its type.
-      nextActions: SESSION_METHODS.filter((type) => snapshot.can({ type } as SessionInput)),
-    });
+    if (this.#derived && this.#derivedOf === snapshot) return this.#derived;
+    this.#derivedOf = snapshot;
+    return (this.#derived = derive(snapshot));
   }
 }

@@ -2,14 +2,24 @@
 import {
   existsSync,
   linkSync,
+  lstatSync,
   readdirSync,
   readFileSync,
   renameSync,
-  rmSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { threadId } from 'node:worker_threads';
 import { codeOf } from '../protocol/errors.js';
+
+/** It looks first, since the error for a missing file costs several times the look. */
+export function removeIfPresent(path: string): void {
+  try {
+    if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+}
 
 function withDraft<T>(
   path: string,
@@ -22,7 +32,7 @@ function withDraft<T>(
     writeFileSync(draft, content, { mode: 0o600, flush });
     return place(draft);
   } finally {
-    rmSync(draft, { force: true });
+    removeIfPresent(draft);
   }
 }
 

@@ -7,7 +7,7 @@ export function shippedFile(name: string): string {
 }
 
 export function entryPoint(
-  name: 'holdfast' | 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools',
+  name: 'services' | 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools',
 ): string {
   return shippedFile(`${name}.js`);
 }

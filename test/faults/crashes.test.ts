@@ -297,7 +297,7 @@ describe('an upgrade', () => {
     symlinkSync(`${ROOT}node_modules`, `${old}/node_modules`);
     appendFileSync(`${old}/dist/keeper.js`, '// another build\n');
     await stack.killSupervisor();
-    await stack.startSupervisor({ cli: `${old}/dist/holdfast.js` });
+    await stack.startSupervisor({ cli: `${old}/dist/holdfast.cjs` });
     const earlier = await stack.sh('read x; exit "$x"');
     await stack.killSupervisor('SIGTERM');
     rmSync(old, { recursive: true });

@@ -42,7 +42,7 @@ it('a newer build adopts the keepers of an older one whose install folder is gon
   writeFileSync(`${install}/package.json`, JSON.stringify({ ...manifest, version: '0.0.1' }));
   appendFileSync(`${install}/dist/keeper.js`, '// an older build\n');
   const node = await fleet.add('a', {
-    cli: `${install}/dist/holdfast.js`,
+    cli: `${install}/dist/holdfast.cjs`,
     AGENTS: agentsSetting(),
   });
   const cwd = fleet.scratch.user;

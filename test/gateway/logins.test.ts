@@ -102,6 +102,6 @@ it("serves the console's files without a token, and no others", async () => {
     200,
     expect.stringContaining('javascript'),
   ]);
-  for (const path of ['/assets/none.js', '/assets/..%2F..%2Fholdfast.js'])
+  for (const path of ['/assets/none.js', '/assets/..%2F..%2Fholdfast.cjs'])
     expect((await gateway.fetch(path)).status).toBe(404);
 });

@@ -111,6 +111,19 @@ describe('on every path through the session chart', () => {
     ]);
   });
 
+  it('has the next actions that its chart takes, though sessions share the list', () => {
+    const methods = Object.keys(METHODS).filter(isSessionMethod);
+    const kinds = [{}, { pty: false }, { pty: false, agent: true }];
+    for (const kind of kinds) {
+      for (const condition of ['sound', 'damaged', 'set_aside']) {
+        for (const state of walkAll(() => {}, { ...CONTEXT, ...kind, condition })) {
+          const taken = methods.filter((type) => state.can({ type }));
+          expect(new SessionActor(state).nextActions).toEqual(taken);
+        }
+      }
+    }
+  });
+
   it('is lost once its node is forgotten, however it had ended', () => {
     for (const state of walkAll(() => {}).filter(
       (each) => !each.matches({ lifecycle: 'erased' }),

@@ -13,7 +13,7 @@ import { SessionProcesses } from '../../src/terminal/session-processes.js';
 import { eventually, keepersOf } from './processes.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const CLI = join(ROOT, 'dist/holdfast.js');
+export const CLI = join(ROOT, 'dist/holdfast.cjs');
 
 export const NATS_SERVER = await obtainNatsServer(
   { 'nats.fetch': true, 'nats.server': process.env.HOLDFAST_NATS_SERVER },

@@ -1,9 +1,9 @@
 // What a finished session's folder says of it while it is not loaded, so that neither a start nor a
 // list has to read its journal. It is only a cache, and is removed whenever the session is loaded.
-import { rmSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { CopiedIn, Session } from '../../session/session.js';
-import { readIfPresent, writeAtomically } from '../../system/files.js';
+import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { version } from '../../system/installation.js';
 import type { IndexEntry } from '../shard-contract.js';
 import { entryOf } from './index-entry.js';
@@ -40,18 +40,19 @@ export function writeSummary(session: Session): void {
 }
 
 export function readSummary(folder: string, nodeId: string): Summary | undefined {
+  if (!existsSync(pathIn(folder))) return undefined;
   try {
-    const stored: Stored = JSON.parse(String(readIfPresent(pathIn(folder))));
+    const stored: Stored = JSON.parse(readFileSync(pathIn(folder), 'utf8'));
     if (stored.format !== FORMAT) return undefined;
     const { entry, copiedIn, facts } = stored;
     if (stored.nodeId !== nodeId) return { entry };
     return { entry, copiedIn, facts: stored.version === VERSION ? facts : undefined };
   } catch {
-    // There is none, or a power cut took it.
+    // A power cut took it.
     return undefined;
   }
 }
 
 export function removeSummary(folder: string): void {
-  rmSync(pathIn(folder), { force: true });
+  removeIfPresent(pathIn(folder));
 }

@@ -1,7 +1,6 @@
 // The files in a session's `shell` folder, through which commands reach its shell.
-import { mkdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
-import { codeOf } from '../../protocol/errors.js';
-import { writeAtomically } from '../../system/files.js';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
 import { DIALECTS, PAGERS, type Dialect, type Invocation, type ShellKind } from './dialects.js';
 import { printfFormat } from './quoting.js';
@@ -88,19 +87,11 @@ export class ShellFiles {
 
   /** A trigger that is read after this, or recalled from the history, runs nothing. */
   removeWrapper(): void {
-    this.#remove('wrapper');
+    removeIfPresent(`${this.folder}/wrapper`);
   }
 
   /** Nor does a wrapper that the shell has read already. */
   removeCommand(commandId: string): void {
-    this.#remove(commandId);
-  }
-
-  #remove(name: string): void {
-    try {
-      unlinkSync(`${this.folder}/${name}`);
-    } catch (error) {
-      if (codeOf(error) !== 'ENOENT') throw error;
-    }
+    removeIfPresent(`${this.folder}/${commandId}`);
   }
 }

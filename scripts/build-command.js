@@ -1,0 +1,51 @@
+// Builds the executable, and the one script and code cache from which it runs all but the services.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { build } from 'esbuild';
+
+/** What only the commands that `src/cli/launch.ts` lists as services import. */
+const SERVICE_CODE = [
+  '*/run-services.js',
+  '*/run-supervisor.js',
+  '*/gateway/gateway.js',
+  '*/mcp/server.js',
+];
+
+export async function buildCommand(common) {
+  const script = {
+    ...common,
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    define: { 'import.meta.url': '__url' },
+  };
+  const [command] = await Promise.all([
+    build({
+      ...script,
+      entryPoints: { command: 'src/cli/main.ts' },
+      external: [...common.external, ...SERVICE_CODE],
+      // A cached script can't use `import()`.
+      supported: { 'dynamic-import': false },
+      // It is read as Latin-1, which is quickest, so no comment may stay.
+      minifyWhitespace: true,
+      legalComments: 'none',
+      lineLimit: 200,
+      banner: { js: "(function (require, __url) { 'use strict';" },
+      footer: { js: '})' },
+    }),
+    build({
+      ...script,
+      entryPoints: { holdfast: 'src/cli/launch.ts' },
+      banner: {
+        js: "#!/usr/bin/env node\nconst __url = require('node:url').pathToFileURL(__filename).href;",
+      },
+    }),
+  ]);
+  if (readFileSync('dist/command.cjs').some((byte) => byte > 0x7f))
+    throw new Error('dist/command.cjs is not ASCII');
+  chmodSync('dist/holdfast.cjs', 0o755);
+  // Neither the builder's settings nor its V8 flags may reach the command that warms the cache.
+  const env = { HOME: resolve('dist') };
+  execFileSync(process.execPath, ['scripts/cache-command.js'], { env, stdio: 'inherit' });
+  return command;
+}
