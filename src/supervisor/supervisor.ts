@@ -53,6 +53,9 @@ import { workspaceHost, workspaceProcedures } from './workspace-links.js';
  */
 const SHARD_HEAP_FLAG = '--initial-old-space-size=64';
 
+/** With V8's default, twice this, a flood's dead buffers pile up until they force a full collection. */
+const SHARD_YOUNG_MB = 24;
+
 /** Each step of a stop that needs NATS is given so long. */
 const PARTING_MS = 1000;
 
@@ -136,7 +139,10 @@ export class Supervisor implements NodeParts {
       maxThreads: count,
       // A task that lasts must leave the thread's event loop running.
       atomics: 'disabled',
-      resourceLimits: { maxOldGenerationSizeMb: settings['supervisor.shardMemory'] / 2 ** 20 },
+      resourceLimits: {
+        maxYoungGenerationSizeMb: SHARD_YOUNG_MB,
+        maxOldGenerationSizeMb: settings['supervisor.shardMemory'] / 2 ** 20,
+      },
     }));
     pool
       .setMaxListeners(count + 1)
