@@ -38,6 +38,8 @@ export class KeeperClient {
   closed = false;
   readonly #pending = new Map<number, Pending>();
   #lastId = 0;
+  /** A notice that the next frame of the same read may outdate. */
+  #grown?: Extract<Notice, { type: 'output' }>;
 
   private constructor(
     private readonly socket: Socket,
@@ -76,9 +78,13 @@ export class KeeperClient {
 
   #receive(frame: Hello | Answer | Notice): void {
     if ('version' in frame) return void (this.hello = frame);
+    const { session, stream } = this.#grown ?? {};
+    if (frame.type !== 'output' || frame.session !== session || frame.stream !== stream)
+      this.#tellGrowth();
     switch (frame.type) {
       case 'output':
-        return this.listeners.get(frame.session)?.grew(frame.stream, frame.end);
+        if (!this.#grown) queueMicrotask(this.#tellGrowth);
+        return void (this.#grown = frame);
       case 'changed':
         return this.listeners.get(frame.session)?.reported(frame.child);
       case 'exit':
@@ -90,6 +96,12 @@ export class KeeperClient {
         return this.#settle(frame);
     }
   }
+
+  readonly #tellGrowth = (): void => {
+    const grown = this.#grown;
+    this.#grown = undefined;
+    if (grown) this.listeners.get(grown.session)?.grew(grown.stream, grown.end);
+  };
 
   #settle(answer: Answer): void {
     const { id, child, refusal } = answer;
