@@ -15,7 +15,12 @@ const RARELY_USED = /^(?:node:)?(?:child_process|readline|tls|dns|zlib|worker_th
 const load = createRequire(import.meta.url);
 
 function loadLate(name: string): unknown {
-  return RARELY_USED.test(name) ? new Proxy({}, { get: (_, key) => load(name)[key] }) : load(name);
+  if (!RARELY_USED.test(name)) return load(name);
+  // An `import *` asks for the keys.
+  return new Proxy(
+    {},
+    { get: (_, key) => load(name)[key], ownKeys: () => Object.keys(load(name)) },
+  );
 }
 
 if (process.argv.slice(2).some((word) => SERVICES.includes(word))) {

@@ -6,6 +6,7 @@ export function shippedFile(name: string): string {
   return fileURLToPath(new URL(`./${name}`, import.meta.url));
 }
 
+/** A running process asks for these after an upgrade has replaced them, so the names must stay. */
 export function entryPoint(
   name: 'services' | 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools',
 ): string {
