@@ -8,7 +8,7 @@ import { Peer } from './peer.js';
 import { closePipes, makePipes, type StandardPipes } from './pipe-ends.js';
 import { spawnWithPipes } from './pipes.js';
 import { spawnWithPty } from './pty.js';
-import { hasTaskRoom } from './task-room.js';
+import { hasTaskRoom, requireDescriptors } from './task-room.js';
 import {
   receiveFrames,
   Refusal,
@@ -133,6 +133,7 @@ export class Keeper {
     let pipes: StandardPipes | undefined;
     try {
       if (kind === 'pipes') pipes = await makePipes(folder);
+      requireDescriptors();
       // No await from here on: whoever finds the claim can attach to the child.
       const record = ProcessWriter.claim(folder, id);
       if (!record) throw new Refusal('already_spawned');

@@ -55,9 +55,9 @@ export function spawnWithPty(program: Program, onExit: (ending: Ending) => void)
   try {
     slave = openSync(pty, constants.O_RDWR | constants.O_NOCTTY);
   } catch (error) {
-    // The hang-up ends the child.
+    // The hang-up ends the child. It may have run, so this must not pass for a shortage to wait out.
     closeSync(fd);
-    throw error;
+    throw new Error(`its terminal could not be opened (${String(error)})`, { cause: error });
   }
   let master: Socket | undefined;
   const masterFd = (): number => {

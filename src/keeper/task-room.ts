@@ -1,11 +1,14 @@
-// Whether the system would allow a few more processes and threads.
+// Whether the system would allow a few more processes, threads and descriptors.
 //
 // node-pty starts a thread after each fork. If the fork took the last place, that throws where
 // JavaScript can't catch it, and the keeper aborts with all of its terminals.
-import { readdirSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs';
 
 /** The child, its thread, and some for others who fork in the same moment. */
 const NEEDED = 8;
+
+/** A terminal's two sides, the process record, and the first segment with its timing. */
+const DESCRIPTORS = 5;
 
 function read(path: string): string {
   try {
@@ -50,4 +53,14 @@ function userHasRoom(): boolean {
 
 export function hasTaskRoom(): boolean {
   return groupsHaveRoom() && userHasRoom();
+}
+
+/** Throws the system's error. A start that is refused before its fork can safely be tried again. */
+export function requireDescriptors(count = DESCRIPTORS): void {
+  const fd = openSync('/dev/null', 'r');
+  try {
+    if (count > 1) requireDescriptors(count - 1);
+  } finally {
+    closeSync(fd);
+  }
 }

@@ -1,10 +1,10 @@
-// A supervisor that can get no descriptor for a while.
+// A supervisor or a keeper that can get no descriptor for a while.
 import { connect } from 'node:net';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ownStack } from '../support/fixtures.js';
-import { eventually, withoutDescriptors } from '../support/processes.js';
+import { eventually, keepersOf, withoutDescriptors } from '../support/processes.js';
 import { collect, EXIT, match } from '../support/sessions.js';
 
 const settings = { SUPERVISOR_SHARDS: 1 };
@@ -25,6 +25,21 @@ it('has callers try again, and then serves them', async () => {
   });
   expect((await starting).outcome.exitCode).toBe(3);
   expect(await searching).toHaveLength(1);
+});
+
+it.each([1, 2])('starts nothing in a keeper with %i descriptors to spare', async (spare) => {
+  const stack = await ownStack({ settings });
+  await stack.client.start({ argv: ['cat'] });
+  const [keeper] = keepersOf(stack.scratch.home);
+  const open = () => readdirSync(`/proc/${keeper}/fd`).map((fd) => `/proc/${keeper}/fd/${fd}`);
+  await eventually('its files to be synced and closed', () =>
+    open().every(
+      (path) => !statSync(path, { throwIfNoEntry: false })?.isFile() || path.endsWith('/2'),
+    ),
+  );
+  const start = async () => (await stack.request('terminal.start', { argv: ['true'] })).error?.code;
+  await withoutDescriptors(keeper, async () => expect(await start()).toBe('unavailable'), spare);
+  expect(await start()).toBeUndefined();
 });
 
 it('replaces a shard that died meanwhile', async () => {

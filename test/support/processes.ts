@@ -56,14 +56,16 @@ export function cpuTimeOf(pid) {
   return Number(fields[11]) + Number(fields[12]);
 }
 
-/** Meanwhile the process keeps the descriptors that it has, and gets no other. */
-export async function withoutDescriptors(pid, meanwhile) {
+/** Meanwhile the process keeps the descriptors that it has, and gets no other but `spare`. */
+export async function withoutDescriptors(pid, meanwhile, spare = 0) {
   const usual = /^Max open files\s+(\w+)/m.exec(readProc(`${pid}/limits`) ?? '')?.[1];
   const limit = (soft) =>
     promisify(execFile)('prlimit', ['--pid', `${pid}`, `--nofile=${soft}:`]).catch((error) => {
       if (isRunning(pid)) throw error;
     });
-  await limit(3);
+  const used = spare > 0 ? readdirSync(`/proc/${pid}/fd`).map(Number) : [];
+  const free = [...Array(1024).keys()].filter((fd) => !used.includes(fd));
+  await limit(spare > 0 ? free[spare] : 3);
   try {
     await meanwhile();
   } finally {
