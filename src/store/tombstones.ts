@@ -14,6 +14,7 @@ import type { CreationKey } from './description.js';
 import type { Layout, SessionKey } from './layout.js';
 
 const DAY_MS = 86_400_000;
+const READS_AT_ONCE = 8;
 
 export interface Tombstone extends SessionKey {
   at: number;
@@ -84,10 +85,14 @@ export function findShelved(layout: Layout, alias: string): Tombstone | undefine
 export async function readShelved(layout: Layout): Promise<Tombstone[]> {
   const found = new Map<string, Tombstone>();
   for (const shelf of shelves(layout).filter(existsSync)) {
-    for (const name of await readdir(shelf)) {
-      const tombstone = parse(await readFile(join(shelf, name)));
-      if (isCurrent(tombstone)) found.set(tombstone.sessionId, tombstone);
-    }
+    const names = (await readdir(shelf)).values();
+    const readOn = async (): Promise<void> => {
+      for (const name of names) {
+        const tombstone = parse(await readFile(join(shelf, name)));
+        if (isCurrent(tombstone)) found.set(tombstone.sessionId, tombstone);
+      }
+    };
+    await Promise.all(Array.from({ length: READS_AT_ONCE }, readOn));
   }
   return [...found.values()];
 }

@@ -7,6 +7,7 @@ import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { idempotencyConflict } from '../../session/fingerprint.js';
 import type { CreationKey } from '../../store/description.js';
+import type { SessionKey } from '../../store/layout.js';
 import { oneAtATime } from '../../system/timers.js';
 import { needingJetStream, type NodeParts } from '../node-parts.js';
 import type { Whereabouts } from './locate.js';
@@ -107,24 +108,14 @@ export class ClaimKeeper {
     const claims = this.#epoch?.claims;
     if (nodeFile.state.claimsIn === claims) return;
     const since = Date.now() - CREATION_KEY_MS;
-    const held = [
-      ...[...index.byId.values()].map(({ owner, sessionId, name, key, lifecycle, createdAt }) => ({
+    const live = [...index.byId.values()].map(
+      ({ owner, sessionId, name, key, lifecycle, createdAt }) => ({
         ...{ owner, sessionId, key: createdAt > since ? key : undefined },
         name: isFinished(lifecycle) ? undefined : name,
-      })),
-      ...(await graveyard.all()).map(({ owner, sessionId, key }) => ({
-        owner,
-        sessionId,
-        key,
-        name: undefined,
-      })),
-    ].filter(({ sessionId, name, key }) => (name ?? key) && !this.parts.unsent.has(sessionId));
-    const putBack = async ({
-      owner,
-      sessionId,
-      name,
-      key,
-    }: (typeof held)[number]): Promise<void> => {
+      }),
+    );
+    const putBack = async ({ owner, sessionId, name, key }: Wanted & SessionKey): Promise<void> => {
+      if (this.parts.unsent.has(sessionId)) return;
       const put = (kind: Claimed['kind'], what: string, of?: CreationKey): Promise<unknown> =>
         this.#claims.restore({ kind, owner, what }, this.#claim(sessionId, of));
       if (name !== undefined) await put('name', name);
@@ -132,7 +123,9 @@ export class ClaimKeeper {
     };
     const limit = pLimit(CLAIMS_AT_ONCE);
     try {
-      await limit.map(held, putBack);
+      // Other nodes wait only so long, and the deleted sessions may be many.
+      await limit.map(live, putBack);
+      await limit.map(await graveyard.all(), (each) => putBack({ ...each, name: undefined }));
       nodeFile.update({ claimsIn: claims });
       presence.beat();
     } finally {
