@@ -73,6 +73,7 @@ describeIf(canMount, 'the right to mount a small disk', 'a campaign of faults', 
       history.signal.throwIfAborted();
       expect(history.faults).toHaveLength(Number(FAULTS));
       expect(history.totals.sessions).toBeGreaterThanOrEqual(LANES.length);
+      expect(history.totals.commands).toBeGreaterThan(history.totals.refused);
       // A start that was made twice would have left a session that no client knows.
       expect(await collect(client.list({ archiveState: 'all' }))).toEqual([]);
       expect(nodes.flatMap(({ scratch }) => scratch.layout.storedSessions())).toEqual([]);

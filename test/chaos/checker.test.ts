@@ -111,6 +111,17 @@ const PLANTED = [
     ]),
   ],
   ['call failed', 'numbered writes', inThirdWrite(() => Promise.reject(refusal('internal')))],
+  ['call failed', 'numbered writes', inThirdWrite(() => Promise.reject(refusal('storage_full')))],
+  [
+    'command garbled',
+    'numbered writes',
+    inThirdWrite((handle, input) => handle.write(`${input}\n`)),
+  ],
+  [
+    'wrong result',
+    'numbered output',
+    (handle) => ({ wait: (...args) => handle.wait(...args).then(() => ({ kind: 'lost' })) }),
+  ],
   ['call left hanging', 'numbered writes', inThirdWrite(() => new Promise(() => {})), 5000],
   [
     'session lost',

@@ -10,7 +10,19 @@ const TURN_ENDINGS = ['completed', 'failed', 'cancelled'];
 
 const ofType = ({ events }, ...types) => events.filter(({ type }) => types.includes(type));
 const wasLost = (story) => ofType(story, 'lost').length > 0;
-const keeperWasKilled = ({ facts }, { victims }) => victims.has(facts?.sessionId);
+const keeperKills = ({ facts }, { victims }) =>
+  victims.filter((id) => id === facts?.sessionId).length;
+const keeperWasKilled = (story, history) => keeperKills(story, history) > 0;
+
+/** A node gets this long to notice that its disk has room again. */
+const ROOM_MS = 10_000;
+
+/** A start may have been refused by any node. */
+const diskWasFull = ({ what, at, ms }, { facts }, { fills }) =>
+  fills.some(
+    ({ node, from, to }) =>
+      (what === 'start' || node === facts.node) && from <= at + ms && at <= to + ROOM_MS,
+  );
 
 function difference(actual, expected) {
   let at = 0;
@@ -22,10 +34,11 @@ function difference(actual, expected) {
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 function* calls(story, history) {
-  for (const { what, hung, error } of story.calls) {
+  for (const call of story.calls) {
+    const { what, hung, error } = call;
     if (hung) yield ['call left hanging', what];
     const excused =
-      error?.code === 'storage_full' ||
+      (error?.code === 'storage_full' && diskWasFull(call, story, history)) ||
       (error?.code === 'invalid_lifecycle' && wasLost(story)) ||
       (error?.code === 'already_settled' && keeperWasKilled(story, history));
     if (error && !excused) yield ['call failed', `${what}: ${error.code}: ${error.message}`];
@@ -53,7 +66,10 @@ function* output(story) {
 }
 
 function* commands(story, history) {
-  const { effects, starts } = story;
+  const { starts } = story;
+  const wasSent = (number) => story.commands.some((command) => command.number === number);
+  const effects = story.effects.filter(wasSent);
+  if (effects.length < story.effects.length) yield ['command garbled', story.effects.join(' ')];
   if (starts > 1) yield ['command doubled', `the program was started ${starts} times`];
   const doubled = effects.find((number, index) => effects.indexOf(number) < index);
   if (doubled) yield ['command doubled', `number ${doubled}`];
@@ -71,7 +87,7 @@ function* commands(story, history) {
       yield ['command lost', `number ${number}`];
   }
   for (const { what, actual, expected } of story.results ?? [])
-    if (!same(actual, expected))
+    if (!same(actual, expected) && !(actual?.kind === 'lost' && wasLost(story)))
       yield ['wrong result', `${what}: ${JSON.stringify({ actual, expected })}`];
 }
 
@@ -105,8 +121,9 @@ function* transitions(story, history) {
     yield ['illegal transition', path];
   yield* alternation(story, 'accepted', TURN_ENDINGS, ({ turnId }) => turnId);
   yield* alternation(story, 'command_started', ['command_finished'], ({ data }) => data.commandId);
-  const [loss] = ofType(story, 'lost', 'failed');
-  if (loss && !keeperWasKilled(story, history))
+  // Each death of its keeper may cost a terminal its life, or an agent one turn.
+  const loss = ofType(story, 'lost', 'failed')[keeperKills(story, history)];
+  if (loss)
     yield ['session lost', `${loss.type} with its keeper alive: ${JSON.stringify(loss.data)}`];
 }
 

@@ -35,13 +35,16 @@ async function sever({ link }, how, { ms }) {
   for (const proxy of link) proxy.mend();
 }
 
-async function fill({ disk }, { ms }) {
+async function fill({ name, disk }, { ms }, history) {
+  const time = { node: name, from: Date.now(), to: Infinity };
+  history.fills.push(time);
   const error = await writeFile(`${disk}/ballast`, Buffer.alloc(64 << 20)).catch(
     (thrown) => thrown,
   );
   if (error?.code !== 'ENOSPC') throw new Error('The disk did not fill');
   await sleep(ms);
   await rm(`${disk}/ballast`);
+  time.to = Date.now();
 }
 
 async function keeperOf({ scratch }, { choice }) {
@@ -108,7 +111,7 @@ const FAULTS = {
           'the keeper to stop',
           () => readStat(pid)?.state === 'T' || !isRunning(pid),
         );
-        for (const sessionId of sessionsIn(node, pid)) history.victims.add(sessionId);
+        history.victims.push(...sessionsIn(node, pid));
         await kill(pid);
       },
     ],

@@ -5,8 +5,10 @@ const ENOUGH_VIOLATIONS = 20;
 
 export class History {
   faults = [];
-  /** The sessions whose keeper was killed. */
-  victims = new Set();
+  /** A session's id, for each time that its keeper was killed. */
+  victims = [];
+  /** `{node, from, to}`, for each time that a disk was full. */
+  fills = [];
   violations = [];
   totals = {
     sessions: 0,
@@ -75,7 +77,7 @@ export class History {
 export class Hung extends Error {}
 
 class Story {
-  /** `{what, ms, error?, hung?}` */
+  /** `{what, at, ms, error?, hung?}` */
   calls = [];
   /** `{number, outcome, result?}`, in the order in which they were sent. */
   commands = [];
@@ -88,7 +90,7 @@ class Story {
   }
 
   async call(what, work) {
-    const [call, startedAt] = [{ what }, Date.now()];
+    const call = { what, at: Date.now() };
     this.calls.push(call);
     let timer;
     const patience = new Promise(
@@ -102,7 +104,7 @@ class Story {
       throw error;
     } finally {
       clearTimeout(timer);
-      call.ms = Date.now() - startedAt;
+      call.ms = Date.now() - call.at;
     }
   }
 

@@ -28,14 +28,12 @@ async function live(story, { clients, history, dice, cwd, signal }) {
   const [client, watcher, reader] = [0, 1, 2].map(() => dice.pick(clients));
   story.results = [];
   const expectThat = (what, actual, expected) => story.results.push({ what, actual, expected });
-  const expectUnlessLost = (what, actual, expected) =>
-    actual.kind === 'lost' || expectThat(what, actual, expected);
   const insist = async (what, work) => {
-    for (; ; await sleep(200)) {
+    for (const deadline = Date.now() + history.patienceMs; ; await sleep(200)) {
       try {
         return await story.call(what, work());
       } catch (error) {
-        if (error.code !== 'storage_full') throw error;
+        if (error.code !== 'storage_full' || Date.now() > deadline) throw error;
       }
     }
   };
@@ -46,7 +44,7 @@ async function live(story, { clients, history, dice, cwd, signal }) {
   const following = follow(await story.call('find', watcher.session(session.id)), story, signal);
   // It is awaited below.
   following.catch(() => {});
-  const scene = { session, story, client, insist, expectThat, expectUnlessLost };
+  const scene = { session, story, client, insist, expectThat };
   await play(scene).catch((error) => {
     // The checker says whether the session had the right to be over.
     if (error.code !== 'invalid_lifecycle') throw error;
@@ -55,11 +53,11 @@ async function live(story, { clients, history, dice, cwd, signal }) {
   await story.call('the followers', following);
   const again = await story.call('find', reader.session(session.id));
   // A silent node's copy may be out of date.
-  while (!again.facts.reachable)
-    await story.call(
-      'get',
-      sleep(200).then(() => again.refresh()),
-    );
+  const reach = async () => {
+    while (!again.facts.reachable)
+      await sleep(200, undefined, { signal }).then(() => again.refresh());
+  };
+  await story.call('get', reach());
   story.facts = again.facts;
   story.leftOver = processesOf(session);
   story.storedEvents = await story.call('events', collect(again.events()));
@@ -75,7 +73,7 @@ async function live(story, { clients, history, dice, cwd, signal }) {
   story.fed = fed();
   story.effects = numbersIn(`${cwd}/effects`);
   story.starts = numbersIn(`${cwd}/starts`).length;
-  review?.(scene);
+  await review?.(scene);
   story.whole = true;
   return session;
 }

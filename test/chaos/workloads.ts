@@ -1,7 +1,7 @@
 // What the clients do in a session. Its program notes each effect in a file, off the disks that fill.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ran, received, script, shell } from '../support/agents.js';
-import { EXIT, numbers } from '../support/sessions.js';
+import { collect, EXIT, numbers } from '../support/sessions.js';
 
 const FOREVER = { timeoutMs: Infinity };
 
@@ -19,15 +19,22 @@ export const WORKLOADS = {
       between(0, 99),
       between(0, 2) > 0,
     ];
-    const print = `for n in $(seq 0 ${lines} ${(bursts - 1) * lines}); do seq $((n + 1)) $((n + ${lines})); sleep 0.1; done`;
+    const print = `for n in $(seq 0 ${lines} ${(bursts - 1) * lines}); do seq $((n + 1)) $((n + ${lines})); ${pty ? '' : 'echo $n >&2; '}sleep 0.1; done`;
     return {
       params: sh(`${STRAY} ${print}; exit ${exitCode}`, { pty }),
-      async play({ session, story, expectUnlessLost }) {
+      async play({ session, story, expectThat }) {
         story.printed = numbers(bursts * lines, pty ? '\r\n' : '\n');
-        expectUnlessLost('the wait', await story.call('wait', session.wait(EXIT, FOREVER)), {
+        expectThat('the wait', await story.call('wait', session.wait(EXIT, FOREVER)), {
           kind: 'exited',
           exitCode,
         });
+      },
+      async review({ session, story, expectThat }) {
+        if (pty) return;
+        const chunks = await story.call('read', collect(session.output({ stream: 'stderr' })));
+        const text = Buffer.concat(chunks.map(({ data }) => data)).toString();
+        const due = Array.from({ length: bursts }, (_, burst) => `${burst * lines}\n`).join('');
+        expectThat('stderr', text, story.facts.lostReason ? due.slice(0, text.length) : due);
       },
     };
   },
@@ -48,6 +55,12 @@ export const WORKLOADS = {
         }
         await insist('eof', () => session.write({ eof: true }));
         await story.call('wait', session.wait(EXIT, FOREVER));
+      },
+      review({ story }) {
+        // A terminal's echo falls among the lines in no fixed order.
+        if (pty) return;
+        const taken = story.commands.filter(({ outcome }) => outcome !== 'refused');
+        story.printed = taken.map(({ number }) => `${number}\n`).join('');
       },
     };
   },
@@ -98,9 +111,9 @@ export const WORKLOADS = {
         until: EXIT,
         ...FOREVER,
       }),
-      async play({ session, story, client, expectThat, expectUnlessLost }) {
+      async play({ session, story, client, expectThat }) {
         story.printed = 'done\n';
-        expectUnlessLost('the start', session.outcome, { kind: 'exited', exitCode });
+        expectThat('the start', session.outcome, { kind: 'exited', exitCode });
         expectThat('its name', (await story.call('find', client.session('job'))).id, session.id);
         await sleep(between(0, 500));
       },
