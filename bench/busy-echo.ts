@@ -33,7 +33,7 @@ export async function busyEcho({ client, scratch }) {
     for (const name of ['person', 'script'])
       await (await tmux.start(name, ECHOER)).shows(name, 'ready');
     const [person, script] = [await tmux.attach('person'), await tmux.control('script')];
-    const title = `Key to echo beside four floods, the 99th percentile of ${KEYS}`;
+    const title = `Key to echo beside four floods that nobody reads, the 99th percentile of ${KEYS}`;
     await compare(
       { title, digits: 2, rounds: 7, warmUps: 1 },
       {

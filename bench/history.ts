@@ -18,7 +18,7 @@ async function printed(stack, bytes) {
 }
 
 const WORK = {
-  'The screen': ({ session }) => medianTime(READS, () => timeOf(() => session.screen())),
+  'The screen, unchanged': ({ session }) => medianTime(READS, () => timeOf(() => session.screen())),
   'The last 100 lines': ({ session }) =>
     medianTime(READS, () => timeOf(() => session.read({ tailLines: 100 }))),
   'Recovery after SIGKILL': ({ stack, session }) => timeRecovery(stack, [session]),
@@ -28,8 +28,20 @@ const WORK = {
   },
 };
 
+async function firstScreen(stack, bytes) {
+  const { session } = await printed(stack, bytes);
+  return timeOf(() => session.screen()).finally(() => session.delete());
+}
+
 export function history() {
   return withTwoNodes(async (first, second) => {
+    await compare(
+      { title: 'The first screen of a session', digits: 2, rounds: 3, warmUps: 1 },
+      {
+        'after 1 GB': () => firstScreen(first, 1e9),
+        'after 100 MB': () => firstScreen(second, 1e8),
+      },
+    );
     const [large, small] = [await printed(first, 1e9), await printed(second, 1e8)];
     for (const [title, measure] of Object.entries(WORK))
       await compare(

@@ -38,7 +38,12 @@ export function recovery() {
     const shell = { ...SIZE, until: { kind: 'prompt' } };
     const sessions = await manyTimes(SESSIONS, () => full.shell('bash', shell));
     await compare(
-      { title: 'Answering again after SIGKILL', digits: 0, rounds: 7, warmUps: 1 },
+      {
+        title: 'Answering again after SIGKILL and an immediate restart',
+        digits: 0,
+        rounds: 7,
+        warmUps: 1,
+      },
       {
         [`${SESSIONS} sessions`]: () => timeRecovery(full, sessions),
         'no session': () => timeRecovery(empty, []),

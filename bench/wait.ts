@@ -60,7 +60,7 @@ export async function wait({ client, scratch }) {
       {
         Holdfast: () => medianTime(WAITS, inHoldfast),
         'key to echo': () => medianTime(WAITS, key),
-        [CALLS]: () => medianTime(WAITS / 10, byCalls),
+        [`${CALLS} from Node`]: () => medianTime(WAITS / 10, byCalls),
         [CONTROL]: () => medianTime(WAITS, inControl),
       },
     );
