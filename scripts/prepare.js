@@ -23,7 +23,8 @@ function hashOf(paths) {
       ? readdirSync(path, { recursive: true }).map((name) => `${path}/${name}`)
       : [path],
   );
-  const hash = createHash('sha256');
+  // The CLI's code cache fits only the Node that built it.
+  const hash = createHash('sha256').update(paths.includes('src') ? process.version : '');
   for (const file of files.sort()) {
     if (statSync(file).isFile()) hash.update(file).update(readFileSync(file));
   }
