@@ -173,7 +173,8 @@ export class ActivityWatch {
       verdict = await this.#probe();
     }
     if (session.output.behind) await session.output.catchUp();
-    if (!verdict || epoch !== this.#epoch || session.finished) return;
+    // A prompt would pass for a question while the command's end is yet to be taken.
+    if (!verdict || epoch !== this.#epoch || session.finished || session.output.failing) return;
     const activity = session.shell.interpret(verdict);
     const changed = activity.state !== known;
     this.#sample = { activity, at: Date.now() };

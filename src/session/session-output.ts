@@ -65,6 +65,11 @@ export class SessionOutput {
     return this.scanned < this.logs.stdout.end && !this.#failing;
   }
 
+  /** Some stored output, or a mark in it, can't be taken now. It is tried again. */
+  get failing(): boolean {
+    return this.#failing;
+  }
+
   get busy(): boolean {
     return this.#scheduled;
   }

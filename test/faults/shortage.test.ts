@@ -1,7 +1,7 @@
 // A supervisor or a keeper that can get no descriptor for a while.
 import { connect } from 'node:net';
 import { once } from 'node:events';
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ownStack } from '../support/fixtures.js';
 import { eventually, keepersOf, withoutDescriptors } from '../support/processes.js';
@@ -40,6 +40,38 @@ it.each([1, 2])('starts nothing in a keeper with %i descriptors to spare', async
   const start = async () => (await stack.request('terminal.start', { argv: ['true'] })).error?.code;
   await withoutDescriptors(keeper, async () => expect(await start()).toBe('unavailable'), spare);
   expect(await start()).toBeUndefined();
+});
+
+it("does not take a shell's prompt for a question, before it has read the command's end", async () => {
+  const stack = await ownStack({ settings });
+  const shell = await stack.shell('sh');
+  const failures = () => stack.log.split("a session's work failed").length;
+  for (let round = 1; round <= 4; round++) {
+    const [begun, gate] = ['begun', 'gate'].map((name) => stack.scratch.path(name + round));
+    const running = shell.exec(`: >${begun}; until [ -e ${gate} ]; do sleep 0.02; done`);
+    await eventually('the command', () => existsSync(begun));
+    await withoutDescriptors(stack.supervisor.pid, async () => {
+      const before = failures();
+      writeFileSync(gate, '');
+      await eventually('a read to fail', () => failures() > before);
+    });
+    expect(await running).toMatchObject({ status: 'finished', exitCode: 0 });
+  }
+});
+
+it('has an exec try again while it cannot confirm that the shell is at its prompt', async () => {
+  const stack = await ownStack({ settings });
+  const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
+  const [keeper] = keepersOf(stack.scratch.home);
+  const sessionId = shell.id;
+  process.kill(keeper, 'SIGSTOP');
+  const typing = stack.request('terminal.write', { sessionId, text: '\x15' });
+  const { error } = await stack
+    .request('terminal.exec', { sessionId, command: 'true' })
+    .finally(() => process.kill(keeper, 'SIGCONT'));
+  expect(error.code).toBe('unavailable');
+  await typing;
+  expect((await shell.exec('true')).exitCode).toBe(0);
 });
 
 it('replaces a shard that died meanwhile', async () => {

@@ -8,6 +8,7 @@ import { readArguments } from '../../system/process-identity.js';
 import { within } from '../../system/timers.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
+import { keeperAway } from '../process-link.js';
 import { requireValid } from '../refusal.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { commandRows, newCommand } from './command-history.js';
@@ -61,6 +62,8 @@ async function busyError(session: TerminalSession, nested: boolean): Promise<Hol
   if (stored.typed.chars > 0)
     return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-C.');
   if (!nested && !shell.kind) return notAShell();
+  // By its marks it is free, and only the look that would confirm that is missing.
+  if (!nested && shell.ready && !activity.isSampled) return keeperAway();
   const job = (await program.foregroundJob()).find((each) => each.pid !== program.pid);
   const command = job && (readArguments(job.pid)?.join(' ') || job.name);
   if (command)

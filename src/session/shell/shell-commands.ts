@@ -149,7 +149,8 @@ export class ShellCommands {
         () => false,
       );
       if (session.finished || this.#cancelTimer !== cancel) return;
-      if (!flushed || output.behind || host.disk.full) this.#after(WITHDRAWAL_MS, step);
+      if (!flushed || output.behind || output.failing || host.disk.full)
+        this.#after(WITHDRAWAL_MS, step);
       else session.attempt(step, () => this.review());
     });
     this.#cancelTimer = cancel;
