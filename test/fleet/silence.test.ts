@@ -253,6 +253,17 @@ describe('a node that is killed with its keepers', () => {
     await failsWith(session.refresh(), 'session_not_found');
   });
 
+  it('may have a session that the copies lack, until it is forgotten', async () => {
+    const fleet = await ownFleet({ a: {}, b: {} }, { settings: QUICK });
+    await fleet.killMachine('b');
+    await fleet.until('b', 'unreachable');
+    const get = async () =>
+      (await fleet.request('session.get', { sessionId: `term_${'0'.repeat(32)}` })).error;
+    expect(await get()).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
+    await fleet.client.call('node.forget', { node: 'b' });
+    expect((await get()).code).toBe('session_not_found');
+  });
+
   it('tells the truth itself if it returns before it is forgotten', async () => {
     const fleet = await ownFleet({ a: {}, b: {} }, { settings: QUICK });
     const session = await fleet.sh('echo ready; cat', { node: 'b' });

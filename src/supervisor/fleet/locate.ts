@@ -100,7 +100,9 @@ export class Locator {
       .filter(({ unclaimed }) => !unclaimed)
       .sort((a, b) => b.createdAt - a.createdAt);
     // A silent node may have a newer one, or one so new that the directory lacks it.
-    const unsure = missing.find(({ unreachable }) => failure ?? (!unreachable && !newest));
+    const unsure = missing.find(
+      ({ unreachable }) => failure ?? ((byId || !unreachable) && !newest),
+    );
     if (unsure)
       throw new NodeAway(unsure.report.node, unsure.unreachable ? 'unreachable' : 'quiet');
     if (newest) return this.#remember(owner, newest.where);
