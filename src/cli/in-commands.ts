@@ -6,6 +6,7 @@ const COMMANDS: [string, string][] = [
   ['with agent.resumeExtensions', 'with "holdfast agent extensions" and --retry or --rollback'],
   ['(extension.saveSettings)', '("holdfast extension settings")'],
   ['extension.list shows', '"holdfast extension ls" shows'],
+  ['node.list shows', '"holdfast node ls" shows'],
   ['agent.mcp shows', '"holdfast agent mcp" shows'],
 ];
 

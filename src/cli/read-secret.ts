@@ -1,12 +1,18 @@
 // Reads one line from stdin, unseen if that is a terminal.
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
+import { signalStatus } from '../system/signal-status.js';
 import { UsageError } from './command.js';
 
 export async function readSecret(): Promise<string> {
   const terminal = process.stdin.isTTY === true;
   const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
   const lines = createInterface({ input: process.stdin, output: nowhere, terminal });
+  lines.on('SIGINT', () => {
+    lines.close();
+    process.stderr.write('\n');
+    process.exit(signalStatus('SIGINT'));
+  });
   if (terminal) process.stderr.write('Secret: ');
   try {
     for await (const line of lines) return line;

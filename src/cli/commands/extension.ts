@@ -28,7 +28,7 @@ async function pathsIn(folder: string, from = ''): Promise<string[]> {
   return paths;
 }
 
-/** The same files give the same digest, which an operator may have put trust in. */
+/** The same files give the same digest, which an operator may trust. With gzip it would vary by zlib. */
 async function archiveOf(folder: string): Promise<Buffer> {
   const paths = (await pathsIn(folder)).sort();
   if (!paths.includes('holdfast-extension.json'))
@@ -38,7 +38,6 @@ async function archiveOf(folder: string): Promise<Buffer> {
   const linkCache = Object.assign(new Map(), { get: () => undefined });
   const pack = new Pack({
     cwd: folder,
-    gzip: true,
     portable: true,
     noMtime: true,
     noDirRecurse: true,
