@@ -107,7 +107,13 @@ export class Keeper {
         child.resize(request);
         return { child: child.report() };
       case 'peek':
-        return { peeked: { contents: request.peeks.map(peek), queued: child.queuedInput } };
+        return {
+          peeked: {
+            contents: request.peeks.map(peek),
+            queued: child.queuedInput,
+            paused: child.outputPaused,
+          },
+        };
       case 'flush':
         return void child.flush();
       case 'reply':

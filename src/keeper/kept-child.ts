@@ -82,6 +82,10 @@ export class KeptChild {
     return this.#input.bytes;
   }
 
+  get outputPaused(): boolean {
+    return this.#recorders.stdout?.paused ?? false;
+  }
+
   report(): ChildReport {
     const { pid, terminal, inputPipe } = this.#process;
     return { pid, terminal, inputPipe, ...this.#ends(), ...this.#status() };

@@ -44,6 +44,7 @@ export class Recorder {
   /** Reading stops at this cursor, for a reader that is behind. */
   #heldAt = Infinity;
   #holdTimer?: NodeJS.Timeout;
+  #stalled = false;
 
   constructor(
     private readonly source: Source,
@@ -62,6 +63,11 @@ export class Recorder {
 
   get unstored(): boolean {
     return this.#batched > 0;
+  }
+
+  /** The child may have printed more than has been read. */
+  get paused(): boolean {
+    return this.#stalled || this.#isHeld();
   }
 
   /** Half of the limit is left for what is already on its way. */
@@ -173,12 +179,14 @@ export class Recorder {
   #stall(): false {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#stalled = true;
     this.#socket.pause();
     this.gate.wait(this.#retry);
     return false;
   }
 
   readonly #retry = (): void => {
+    this.#stalled = false;
     if (this.flush() && !this.#socket.destroyed && !this.#isHeld()) this.#socket.resume();
   };
 }

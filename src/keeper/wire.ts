@@ -96,8 +96,8 @@ export interface Answer {
   type: 'answer';
   id: number;
   child?: ChildReport;
-  /** For `peek`: what was read, and how much input has yet to reach the kernel. */
-  peeked?: { contents: (Uint8Array | null)[]; queued: number };
+  /** For `peek`: what was read, how much input has yet to reach the kernel, and whether output waits there. */
+  peeked?: { contents: (Uint8Array | null)[]; queued: number; paused?: boolean };
   refusal?: { code: RefusalCode; message: string };
 }
 

@@ -182,12 +182,12 @@ export class ActivityWatch {
     if (changed || activity.state === 'needs_input') session.changed.fire();
   }
 
-  /** Gives nothing while input is on its way to a program that is ready for it. */
+  /** Gives nothing while a program waits, and input is on its way to it or its output is held up. */
   async #probe(): Promise<Verdict | undefined> {
     const { link, program, sandbox, output } = this.session;
     const { terminal, inputPipe } = link;
     const modes = output.scanner?.modes;
-    let queued = 0;
+    let inTransit = false;
     const verdict = await probeJob({
       job: () => program.foregroundJob(),
       leader: () => program.pid,
@@ -196,7 +196,7 @@ export class ActivityWatch {
         : [inputPipe ?? '?'],
       async peek(peeks) {
         const { peeked } = await link.request({ type: 'peek', peeks });
-        queued += peeked?.queued ?? 0;
+        inTransit ||= (peeked?.queued ?? 0) > 0 || peeked?.paused === true;
         return peeked?.contents ?? [];
       },
       async discipline(reads) {
@@ -205,6 +205,6 @@ export class ActivityWatch {
         return !reads && modes?.bracketedPaste ? RAW : readDiscipline(terminal);
       },
     });
-    return queued > 0 && verdict.activity.state !== 'busy' ? undefined : verdict;
+    return inTransit && verdict.activity.state !== 'busy' ? undefined : verdict;
   }
 }

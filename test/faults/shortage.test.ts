@@ -4,10 +4,18 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ownStack } from '../support/fixtures.js';
-import { eventually, keepersOf, withoutDescriptors } from '../support/processes.js';
-import { collect, EXIT, match } from '../support/sessions.js';
+import { eventually, keepersOf, kill, withoutDescriptors } from '../support/processes.js';
+import { collect, EXIT, failsWith, match } from '../support/sessions.js';
 
 const settings = { SUPERVISOR_SHARDS: 1 };
+
+/** A keeper closes a session's files once it has synced them. */
+function filesClosed(keeper) {
+  const isFile = (fd) => statSync(`/proc/${keeper}/fd/${fd}`, { throwIfNoEntry: false })?.isFile();
+  return eventually("the keeper's files to be closed", () =>
+    readdirSync(`/proc/${keeper}/fd`).every((fd) => fd <= 2 || !isFile(fd)),
+  );
+}
 
 it('has callers try again, and then serves them', async () => {
   const stack = await ownStack({ settings });
@@ -31,32 +39,50 @@ it.each([1, 2])('starts nothing in a keeper with %i descriptors to spare', async
   const stack = await ownStack({ settings });
   await stack.client.start({ argv: ['cat'] });
   const [keeper] = keepersOf(stack.scratch.home);
-  const open = () => readdirSync(`/proc/${keeper}/fd`).map((fd) => `/proc/${keeper}/fd/${fd}`);
-  await eventually('its files to be synced and closed', () =>
-    open().every(
-      (path) => !statSync(path, { throwIfNoEntry: false })?.isFile() || path.endsWith('/2'),
-    ),
-  );
+  await filesClosed(keeper);
   const start = async () => (await stack.request('terminal.start', { argv: ['true'] })).error?.code;
   await withoutDescriptors(keeper, async () => expect(await start()).toBe('unavailable'), spare);
   expect(await start()).toBeUndefined();
 });
 
-it("does not take a shell's prompt for a question, before it has read the command's end", async () => {
+it.each(['supervisor', 'keeper'])(
+  "takes no prompt for a question before the %s has read the command's end",
+  async (who) => {
+    const stack = await ownStack({ settings });
+    const shell = await stack.shell('sh');
+    const [keeper] = keepersOf(stack.scratch.home);
+    const failures = () => stack.log.split("a session's work failed").length;
+    for (let round = 1; round <= 4; round++) {
+      const [begun, gate] = ['begun', 'gate'].map((name) => stack.scratch.path(name + round));
+      const running = shell.exec(
+        `: >${begun}; until [ -e ${gate} ]; do sleep 0.02; done; rm ${gate}`,
+      );
+      await eventually('the command', () => existsSync(begun));
+      await filesClosed(keeper);
+      await withoutDescriptors(who === 'keeper' ? keeper : stack.supervisor.pid, async () => {
+        const before = failures();
+        writeFileSync(gate, '');
+        await eventually('its end', () =>
+          who === 'keeper' ? !existsSync(gate) : failures() > before,
+        );
+      });
+      expect(await running).toMatchObject({ status: 'finished', exitCode: 0 });
+    }
+  },
+);
+
+it('has an exec try again when the shell has ended, and its keeper has yet to say so', async () => {
   const stack = await ownStack({ settings });
-  const shell = await stack.shell('sh');
-  const failures = () => stack.log.split("a session's work failed").length;
-  for (let round = 1; round <= 4; round++) {
-    const [begun, gate] = ['begun', 'gate'].map((name) => stack.scratch.path(name + round));
-    const running = shell.exec(`: >${begun}; until [ -e ${gate} ]; do sleep 0.02; done`);
-    await eventually('the command', () => existsSync(begun));
-    await withoutDescriptors(stack.supervisor.pid, async () => {
-      const before = failures();
-      writeFileSync(gate, '');
-      await eventually('a read to fail', () => failures() > before);
-    });
-    expect(await running).toMatchObject({ status: 'finished', exitCode: 0 });
-  }
+  const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
+  const [keeper] = keepersOf(stack.scratch.home);
+  process.kill(keeper, 'SIGSTOP');
+  await kill(shell.facts.pid);
+  const { error } = await stack
+    .request('terminal.exec', { sessionId: shell.id, command: 'true' })
+    .finally(() => process.kill(keeper, 'SIGCONT'));
+  expect(error.code).toBe('unavailable');
+  await shell.wait(EXIT);
+  await failsWith(shell.exec('true'), 'invalid_lifecycle');
 });
 
 it('has an exec try again while it cannot confirm that the shell is at its prompt', async () => {

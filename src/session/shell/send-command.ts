@@ -4,7 +4,7 @@ import type { Parsed } from '../../protocol/methods.js';
 import { DIALECTS } from '../../terminal/shell/dialects.js';
 import { nestedInput } from '../../terminal/shell/nested.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
-import { readArguments } from '../../system/process-identity.js';
+import { HAS_PROC, readArguments } from '../../system/process-identity.js';
 import { within } from '../../system/timers.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
@@ -61,7 +61,7 @@ async function busyError(session: TerminalSession, nested: boolean): Promise<Hol
   }
   if (stored.typed.chars > 0)
     return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-C.');
-  if (!nested && !shell.kind) return notAShell();
+  if (!nested && !shell.kind) return notAShell(session);
   // By its marks it is free, and only the look that would confirm that is missing.
   if (!nested && shell.ready && !activity.isSampled) return keeperAway();
   const job = (await program.foregroundJob()).find((each) => each.pid !== program.pid);
@@ -78,7 +78,9 @@ async function busyError(session: TerminalSession, nested: boolean): Promise<Hol
   return busy('The shell has not come to its prompt. Wait for that, or send Ctrl-C.');
 }
 
-function notAShell(): HoldfastError {
+function notAShell({ program }: TerminalSession): HoldfastError {
+  // It has just ended, and its keeper has yet to say so, or has died too.
+  if (HAS_PROC && !readArguments(program.pid)?.[0]) return keeperAway();
   return new HoldfastError(
     'unsupported',
     'The session is not an interactive bash, zsh, fish or sh. Start one with neither argv nor command, ' +
@@ -96,7 +98,7 @@ async function whenFree(session: TerminalSession, params: Exec, call: Acting): P
     !shell.kind &&
     begunAt > description.createdAt + SETTLING_MS
   )
-    throw notAShell();
+    throw notAShell(session);
   const unwatch = activity.watch();
   try {
     await activity.refresh();
@@ -137,7 +139,7 @@ export async function sendCommand(
   if (nested) input = nestedInput(text, description.markKey ?? '', how);
   else {
     const { kind } = shell;
-    if (!kind) throw notAShell();
+    if (!kind) throw notAShell(session);
     // Keys that a program left unread, and answers to its queries, may lie on the line.
     input = shell.doubted ? DIALECTS[kind].wipe : '';
     input += shell.commands.files.prepare(kind, text, {
