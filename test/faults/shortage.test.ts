@@ -55,7 +55,7 @@ it.each(['supervisor', 'keeper'])(
     for (let round = 1; round <= 4; round++) {
       const [begun, gate] = ['begun', 'gate'].map((name) => stack.scratch.path(name + round));
       const running = shell.exec(
-        `: >${begun}; until [ -e ${gate} ]; do sleep 0.02; done; rm ${gate}`,
+        `: >${begun}; until [ -e ${gate} ]; do sleep 0.02; done; echo on; sleep 0.3; rm ${gate}`,
       );
       await eventually('the command', () => existsSync(begun));
       await filesClosed(keeper);
