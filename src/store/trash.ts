@@ -1,6 +1,6 @@
 // Erasing a folder so that a crash leaves no half of one in its place.
 import { execFile } from 'node:child_process';
-import { readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -20,7 +20,8 @@ async function removeTree(path: string): Promise<void> {
 export function eraseFolder(layout: Layout, key: SessionKey): Promise<void> {
   const doomed = join(layout.trash, key.sessionId);
   rmSync(sshAgentLink(layout, key.sessionId), { force: true });
-  renameSync(layout.session(key), doomed);
+  // An earlier attempt may have got this far.
+  if (existsSync(layout.session(key))) renameSync(layout.session(key), doomed);
   return removeTree(doomed);
 }
 

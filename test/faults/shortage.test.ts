@@ -100,6 +100,20 @@ it('has an exec try again while it cannot confirm that the shell is at its promp
   expect((await shell.exec('true')).exitCode).toBe(0);
 });
 
+it('finishes a delete that had moved the folder away, and could not remove it', async () => {
+  const stack = await ownStack({ settings });
+  const { layout } = stack.scratch;
+  const session = await stack.sh('true', { until: EXIT });
+  await session.close();
+  // The supervisor keeps the journal open after this write, and so gets as far as the files.
+  await stack.client.call('session.rename', { sessionId: session.id, title: 'doomed' });
+  await withoutDescriptors(stack.supervisor.pid, () =>
+    stack.request('session.delete', { sessionId: session.id, idempotencyKey: 'once' }),
+  );
+  await stack.client.call('session.delete', { sessionId: session.id, idempotencyKey: 'once' });
+  expect([layout.storedSessions(), readdirSync(layout.trash)]).toEqual([[], []]);
+});
+
 it('replaces a shard that died meanwhile', async () => {
   const stack = await ownStack({ settings });
   const session = await stack.sh('echo ready; cat');
