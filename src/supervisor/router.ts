@@ -247,8 +247,11 @@ export class Router {
       if (!entry && !isSessionId(target))
         throw new HoldfastError('unavailable', 'That name is being claimed. Try again.');
     }
-    if (!entry) throw sessionNotFound(target);
-    return this.#toShard(entry.sessionId, routing);
+    if (entry) return this.#toShard(entry.sessionId, routing);
+    // It may have been deleted while it was looked for.
+    const late = graveyard.answer(owner, call);
+    if (!late) throw sessionNotFound(target);
+    return late;
   }
 
   async #abort(

@@ -263,10 +263,10 @@ export class Shard implements AgentHost, ShardProcedures {
       this.#erasing.get(session) ??
       eraseSession(session).then(
         (tombstone) => {
-          this.#sessions.remove(id);
           this.family.forget(session);
           this.#entries?.delete(id);
-          return this.#main.ask('erased', id, tombstone);
+          // A repeat of the delete may be on its way here, until the main thread has the tombstone.
+          return this.#main.ask('erased', id, tombstone).finally(() => this.#sessions.remove(id));
         },
         (error: unknown) => {
           this.#erasing.delete(session);
