@@ -275,7 +275,12 @@ export class Router {
   ): Promise<Routed> {
     const { owner, body, replyTo } = request;
     const routed = { sessionId, owner, call, bytes: body.length, replyTo, replayed };
-    await this.parts.shardFor(sessionId).reach(body.length, (calls) => calls.ask('call', routed));
+    await this.parts.shardFor(sessionId).reach(body.length, (calls) => {
+      // The shard that was waited for may have found that its predecessor had finished this delete.
+      if (call.method === 'session.delete' && !this.parts.index.byId.has(sessionId))
+        throw new HoldfastError('unavailable', 'The session is being deleted. Try again.');
+      return calls.ask('call', routed);
+    });
     return HANDED_ON;
   }
 
