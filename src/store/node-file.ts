@@ -16,6 +16,8 @@ interface NodeState {
   forgottenAt?: number;
   /** The epoch in which its claims are in place. */
   claimsIn?: string;
+  /** The names of the other nodes, for a start at which the registry can't be read. */
+  peers?: string[];
 }
 
 function newSeed(): string {
@@ -64,7 +66,7 @@ export class NodeFile {
     return createHash('sha256').update(`${this.#state.seed} ${name}`).digest('hex').slice(0, 16);
   }
 
-  update(change: Pick<NodeState, 'formerName' | 'draining' | 'claimsIn'>): void {
+  update(change: Pick<NodeState, 'formerName' | 'draining' | 'claimsIn' | 'peers'>): void {
     if (JSON.stringify({ ...this.#state, ...change }) !== JSON.stringify(this.#state))
       this.#store(change);
   }

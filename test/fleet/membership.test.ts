@@ -1,5 +1,5 @@
 // Which supervisor has a name, and what the nodes do when JetStream loses what they told it.
-import { rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { ownFleet, QUICK } from '../support/fleet.js';
 import { eventually } from '../support/processes.js';
@@ -117,6 +117,22 @@ describe("JetStream's session data", () => {
         expect(again.id).toBe(id);
     },
   );
+
+  it('is not needed for a node that starts to know that another is missing', async () => {
+    const fleet = await ownFleet({ a: {}, b: {} });
+    const { id: sessionId } = await fleet.sh('cat', { node: 'b' });
+    const { nodeFile } = fleet.nodes.a.scratch.layout;
+    await eventually('a to note b', () => JSON.parse(readFileSync(nodeFile, 'utf8')).peers);
+    await fleet.nodes.b.killSupervisor();
+    await fleet.nats.kill();
+    await fleet.nats.start({ jetStream: false });
+    await fleet.nodes.a.restartSupervisor();
+    await fleet.reopen();
+    expect((await fleet.request('session.get', { sessionId })).error).toMatchObject({
+      code: 'unavailable',
+      details: { node: 'b' },
+    });
+  });
 
   it('is not needed to reach, list or start sessions on any node', async () => {
     const fleet = await ownFleet({ a: {}, b: {}, c: {} });

@@ -53,7 +53,18 @@ export class Locator {
   /** There has never been another node, or nothing of one is left. */
   get alone(): boolean {
     const { members, forgotten } = this.parts.roster;
-    return members.size === 0 && [...forgotten.values()].every(({ cleared }) => cleared);
+    return (
+      members.size === 0 &&
+      !this.#unheard &&
+      [...forgotten.values()].every(({ cleared }) => cleared)
+    );
+  }
+
+  /** A node that this one knew before its start, and has had no word of since. */
+  get #unheard(): string | undefined {
+    const { roster, nodeFile } = this.parts;
+    if (roster.complete) return undefined;
+    return nodeFile.state.peers?.find((name) => !roster.members.has(name));
   }
 
   /** A session that this node has asked after before. It takes no turn, so calls keep their order. */
@@ -106,6 +117,7 @@ export class Locator {
     if (unsure)
       throw new NodeAway(unsure.report.node, unsure.unreachable ? 'unreachable' : 'quiet');
     if (newest) return this.#remember(owner, newest.where);
+    if (this.#unheard) throw new NodeAway(this.#unheard, 'quiet');
     if (failure && this.parts.roster.forgotten.size > 0)
       throw jetStreamAway("A forgotten node's session", failure);
     throw sessionNotFound(target);

@@ -145,6 +145,7 @@ export class Presence {
     if (!this.serving) return;
     this.listener.echo(this.parts.roster.echo());
     this.#lastEchoed = sentAt;
+    this.#storePeers();
     if (this.#rechecking) return;
     if (Date.now() >= this.vouchedUntil) {
       this.#rechecking = true;
@@ -153,6 +154,17 @@ export class Presence {
       if (!checked) return this.#retrySoon();
     }
     if (this.serving) this.#vouch(this.#lastEchoed + VOUCHED_BEATS * this.parts.roster.beatMs);
+  }
+
+  #storePeers(): void {
+    const { roster, nodeFile } = this.parts;
+    const earlier = roster.complete ? [] : (nodeFile.state.peers ?? []);
+    const peers = [...new Set([...earlier, ...roster.members.keys()])].sort();
+    try {
+      nodeFile.update({ peers: peers.length > 0 ? peers : undefined });
+    } catch {
+      // As on a full disk. The next beat tries again.
+    }
   }
 
   #retrySoon(): void {

@@ -37,6 +37,8 @@ export class Roster {
   /** Fires when a node becomes unreachable, returns or is forgotten. */
   readonly shifted = new Pulse();
   readonly beatMs: number;
+  /** Until the registry has been read, a silent node may be missing here. */
+  complete = false;
   /** It runs only while this node hears itself, so its own absence is held against nobody. */
   #clock = 0;
   #echoAt?: number;
