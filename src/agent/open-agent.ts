@@ -1,5 +1,5 @@
 // Brings an agent session into being: from a creation's params, or from its folder.
-import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync } from 'node:fs';
 import { HoldfastError } from '../protocol/errors.js';
 import { isPrompt } from '../protocol/prompt.js';
 import {
@@ -124,7 +124,7 @@ export async function createAgent(
     });
     return session;
   } catch (error) {
-    rmSync(folder, { recursive: true, force: true });
+    removeFolder(folder);
     throw error;
   }
 }

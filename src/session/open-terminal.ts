@@ -1,6 +1,6 @@
 // Brings a terminal session into being: from a creation's params, or from its folder.
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import type { Program } from '../keeper/wire.js';
 import type { Parsed } from '../protocol/methods.js';
@@ -9,6 +9,7 @@ import { FORMAT, writeDescription, type Description } from '../store/description
 import { syncSoon } from '../store/append-file.js';
 import { Journal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
+import { removeFolder } from '../system/files.js';
 import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
 import { checkSize, planLaunch } from '../terminal/launch-plan.js';
 import { SHELL_FOLDER } from '../terminal/sandbox/mounts.js';
@@ -122,7 +123,7 @@ export function createTerminal(
     };
     return { session: new TerminalSession(host, creation, description, journal), program };
   } catch (error) {
-    rmSync(folder, { recursive: true, force: true });
+    removeFolder(folder);
     throw error;
   }
 }

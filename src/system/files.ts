@@ -6,11 +6,13 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  rmdirSync,
+  rmSync,
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { threadId } from 'node:worker_threads';
-import { codeOf } from '../protocol/errors.js';
+import { codeOf, messageOf } from '../protocol/errors.js';
 
 /** It looks first, since the error for a missing file costs several times the look. */
 export function removeIfPresent(path: string): void {
@@ -18,6 +20,15 @@ export function removeIfPresent(path: string): void {
     if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
+  }
+}
+
+/** An empty one goes even when there is no descriptor to list it with. */
+export function removeFolder(path: string): void {
+  try {
+    rmdirSync(path);
+  } catch {
+    rmSync(path, { recursive: true, force: true });
   }
 }
 
@@ -77,5 +88,7 @@ export function isDiskFull(error: unknown): boolean {
 
 /** The system is out of something that is likely to be back soon. */
 export function isShortage(error: unknown): boolean {
+  // Node 24's `rmSync` gives an empty code.
+  if (codeOf(error) === '') return messageOf(error).includes('Too many open files');
   return ['EMFILE', 'ENFILE', 'ENOMEM'].includes(codeOf(error) ?? '');
 }

@@ -296,7 +296,8 @@ it("fails a turn whose keeper dies, marks its tool's outcome as unknown, and run
 
 describeWith(['bwrap'], 'a sandbox that is mandatory', () => {
   it('holds an agent too', async () => {
-    const read = [SCRIPTED, process.execPath, `${SCRIPTED}/../../../package.json`];
+    // Some builds of Node keep libraries beside the program.
+    const read = [SCRIPTED, `${process.execPath}/../..`, `${SCRIPTED}/../../../package.json`];
     const stack = await ownStack({
       settings: {
         AGENTS: agentsSetting(),
