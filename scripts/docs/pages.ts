@@ -1,5 +1,6 @@
-// Every generated page, by its path.
+// Every generated page and chart, by its path.
 import { format, resolveConfig } from 'prettier';
+import { charts } from './charts.js';
 import { protocolPage } from './protocol-page.js';
 import { settingsPage } from './settings-page.js';
 import { statechartsPage } from './statecharts-page.js';
@@ -13,10 +14,11 @@ export async function generatedPages(): Promise<[path: string, text: string][]> 
     statecharts: statechartsPage(),
   };
   const options = await resolveConfig('README.md');
-  return Promise.all(
-    Object.entries(pages).map(async ([name, text]) => [
+  const formatted = await Promise.all(
+    Object.entries(pages).map(async ([name, text]): Promise<[string, string]> => [
       `docs/${name}.md`,
       await format(`${NOTICE}\n\n${text}`, { ...options, parser: 'markdown' }),
     ]),
   );
+  return [...formatted, ...charts()];
 }
