@@ -64,7 +64,8 @@ export async function nextEvent(agent, type, turnId) {
 /** Waits for the turn's next approval. */
 export async function asked(agent, turnId) {
   const { outcome } = await agent.wait({ turnId, timeoutMs: 60_000 });
-  expect(outcome).toMatchObject({ kind: 'action' });
+  const story = outcome.kind === 'action' ? '' : JSON.stringify((await allEvents(agent)).slice(-8));
+  expect(outcome, story).toMatchObject({ kind: 'action' });
   return outcome.actions[0];
 }
 
