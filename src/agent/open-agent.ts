@@ -14,6 +14,7 @@ import { syncSoon } from '../store/append-file.js';
 import { FORMAT, writeDescription, type Description } from '../store/description.js';
 import { Journal, type JournalBounds } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
+import { removeFolder } from '../system/files.js';
 import { realPath } from '../system/paths.js';
 import type { Pinned } from '../workspace/extensions/settings.js';
 import type { AgentHost } from './agent-host.js';
