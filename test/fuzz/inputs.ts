@@ -5,6 +5,9 @@ import { RUNS } from '../support/seed.js';
 /** For a property that touches the disk, or is otherwise costly. */
 export const FEWER = { numRuns: Math.ceil(RUNS / 4) };
 
+/** For one that runs processes. */
+export const FEW = { numRuns: Math.ceil(RUNS / 20) };
+
 export function joined(piece, maxLength = 30) {
   return fc.array(piece, { maxLength, size: 'max' }).map((pieces) => pieces.join(''));
 }

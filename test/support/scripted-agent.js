@@ -173,6 +173,8 @@ const STEPS = {
   switchTo: (currentModeId) =>
     update('current_mode_update', { currentModeId: (settings.mode = currentModeId) }),
   request: async (method) => say(JSON.stringify((await ask(method, {})).error)),
+  send: ({ params, ...message }) =>
+    send({ ...message, params: params && { sessionId, ...params } }),
   print: (text) => process.stdout.write(text),
   flood: (bytes) => process.stdout.write('x'.repeat(bytes)),
   touch: (name) =>
