@@ -98,7 +98,17 @@ for (const row of named.length > 0 ? named : COMMANDS) {
 // A reader that has gone shows as a failed write, which each command deals with.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-program.parseAsync().catch((error: unknown) => {
+// Commander's own `help` answers an unknown name with the whole list, and no word of what is wrong.
+const args = process.argv.slice(2);
+const [first, topic] = args;
+if (
+  first === 'help' &&
+  topic &&
+  ![first, ...program.commands.map((each) => each.name())].includes(topic)
+)
+  args.splice(0, Infinity, topic);
+
+program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;
   return exit(error.exitCode === 0 ? 0 : usageStatus);
 });

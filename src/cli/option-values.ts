@@ -2,6 +2,7 @@
 import { InvalidArgumentError } from 'commander';
 import { count, duration, type ValueKind } from '../config/values.js';
 import type { Caller } from '../protocol/caller.js';
+import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 
 function parserOf<T>(kind: ValueKind<T>): (text: string) => T {
   return (text) => {
@@ -17,6 +18,11 @@ export const wholeNumber = parserOf({
 });
 
 export const time = parserOf(duration());
+
+export function plainName(text: string): string {
+  if (NAME_PATTERN.test(text)) return text;
+  throw new InvalidArgumentError(`It must be ${NAME_RULE}.`);
+}
 
 /** For an option that can be given many times. */
 export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { Params } from '../protocol/methods.js';
 import { UsageError } from './command.js';
 import type { Context } from './context.js';
-import { pair, time, wholeNumber } from './option-values.js';
+import { pair, plainName, time, wholeNumber } from './option-values.js';
 import { resolveWorkspace } from './resolve-workspace.js';
 
 export interface CreationOptions {
@@ -35,10 +35,10 @@ const TERMINAL_VARIABLES = /^(?:TERM|COLUMNS|LINES)$/;
 
 export function addCreationOptions(command: Command): Command {
   return command
-    .option('-n, --name <name>', 'a name to call the session by')
+    .option('-n, --name <name>', 'a name to call the session by', plainName)
     .option('--title <text>', 'its title')
     .option('-l, --label <key=value>', 'add a label (repeatable)', pair)
-    .option('--node <name>', 'run it on this node')
+    .option('--node <name>', 'run it on this node', plainName)
     .option('--node-label <key=value>', 'run it on a node with this label (repeatable)', pair)
     .option('--cwd <folder>', 'its folder (default: this one)')
     .option(

@@ -237,6 +237,13 @@ describe('every command', () => {
     },
   );
 
+  it.each([
+    ['help strat', "unknown command 'strat'"],
+    ['start --name a.b', "'a.b' is invalid. It must be 1 to 63 letters"],
+  ])('names what is wrong with the command line %j', async (line, cause) =>
+    expect(await cli(line)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) }),
+  );
+
   it('names the key and the line of a mistake in the config file', async () => {
     writeFileSync(scratch.path('bad.yaml'), 'limits:\n  sessions: lots\n');
     const cause = expect.stringContaining('bad.yaml:2: limits.sessions must be');
