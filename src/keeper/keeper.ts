@@ -94,7 +94,7 @@ export class Keeper {
   #carryOut(
     peer: Peer,
     request: Exclude<Request, { type: 'spawn' }>,
-  ): Pick<Answer, 'child' | 'peeked'> | undefined {
+  ): Pick<Answer, 'child' | 'peeked' | 'paused'> | undefined {
     const child = this.#children.get(request.session);
     if (!child) throw new Refusal('not_running');
     if (request.type === 'attach') child.peer = peer;
@@ -115,7 +115,8 @@ export class Keeper {
           },
         };
       case 'flush':
-        return void child.flush();
+        child.flush();
+        return { paused: child.outputPaused };
       case 'reply':
         return void child.reply(request);
       case 'hold':

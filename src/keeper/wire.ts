@@ -98,6 +98,8 @@ export interface Answer {
   child?: ChildReport;
   /** For `peek`: what was read, how much input has yet to reach the kernel, and whether output waits there. */
   peeked?: { contents: (Uint8Array | null)[]; queued: number; paused?: boolean };
+  /** For `flush`: output may still be waiting in the kernel. */
+  paused?: boolean;
   refusal?: { code: RefusalCode; message: string };
 }
 

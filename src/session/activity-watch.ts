@@ -150,13 +150,18 @@ export class ActivityWatch {
     this.#arm(nextUnwatchedAt - now, sample);
   }
 
+  /** While output is held up, no sample counts, and nothing will say when that has passed. */
+  #keepSampling(): void {
+    this.#pauses = Math.min(this.#pauses, UNWATCHED_PAUSES_MS.length - 1);
+  }
+
   /** One that begins after this call. Concurrent callers share it. */
   #nextSample(): Promise<void> {
     return (this.#queued ??= this.#running =
       this.#running.then(async () => {
         this.#queued = undefined;
         // The keeper is away, or no descriptor is to be had. A later sample will tell.
-        if (!this.#needless) await this.#takeSample().catch(() => {});
+        if (!this.#needless) await this.#takeSample().catch(() => this.#keepSampling());
       }));
   }
 
@@ -173,6 +178,7 @@ export class ActivityWatch {
       verdict = await this.#probe();
     }
     if (session.output.behind) await session.output.catchUp();
+    if (session.output.failing) this.#keepSampling();
     // A prompt would pass for a question while the command's end is yet to be taken.
     if (!verdict || epoch !== this.#epoch || session.finished || session.output.failing) return;
     const activity = session.shell.interpret(verdict);
@@ -187,7 +193,7 @@ export class ActivityWatch {
     const { link, program, sandbox, output } = this.session;
     const { terminal, inputPipe } = link;
     const modes = output.scanner?.modes;
-    let inTransit = false;
+    let [inTransit, paused] = [false, false];
     const verdict = await probeJob({
       job: () => program.foregroundJob(),
       leader: () => program.pid,
@@ -196,7 +202,8 @@ export class ActivityWatch {
         : [inputPipe ?? '?'],
       async peek(peeks) {
         const { peeked } = await link.request({ type: 'peek', peeks });
-        inTransit ||= (peeked?.queued ?? 0) > 0 || peeked?.paused === true;
+        inTransit ||= (peeked?.queued ?? 0) > 0;
+        paused ||= peeked?.paused === true;
         return peeked?.contents ?? [];
       },
       async discipline(reads) {
@@ -205,6 +212,7 @@ export class ActivityWatch {
         return !reads && modes?.bracketedPaste ? RAW : readDiscipline(terminal);
       },
     });
-    return inTransit && verdict.activity.state !== 'busy' ? undefined : verdict;
+    if (paused) this.#keepSampling();
+    return (inTransit || paused) && verdict.activity.state !== 'busy' ? undefined : verdict;
   }
 }

@@ -145,7 +145,7 @@ export class ShellCommands {
     const cancel = atTime(Date.now() + ms, async () => {
       const { link, output, host } = session;
       const flushed = await link.request({ type: 'flush' }).then(
-        () => true,
+        ({ paused }) => !paused,
         () => false,
       );
       if (session.finished || this.#cancelTimer !== cancel) return;
