@@ -62,6 +62,13 @@ export function readArguments(pid: number): string[] | undefined {
   return readProc(`${pid}/cmdline`)?.replace(/\0+$/, '').split('\0');
 }
 
+/** It is gone, or has given up its memory, which comes a moment before it is a zombie. */
+export function isEnding(pid: number): boolean {
+  if (!HAS_PROC || readProc(`${pid}/cmdline`)) return false;
+  const stat = readStat(pid);
+  return stat?.state !== 'Z' || stat.zombie;
+}
+
 export function readFolder(pid: number): string | undefined {
   try {
     return readlinkSync(`/proc/${pid}/cwd`);

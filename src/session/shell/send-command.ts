@@ -4,7 +4,7 @@ import type { Parsed } from '../../protocol/methods.js';
 import { DIALECTS } from '../../terminal/shell/dialects.js';
 import { nestedInput } from '../../terminal/shell/nested.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
-import { HAS_PROC, readArguments } from '../../system/process-identity.js';
+import { isEnding, readArguments } from '../../system/process-identity.js';
 import { within } from '../../system/timers.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
@@ -80,7 +80,7 @@ async function busyError(session: TerminalSession, nested: boolean): Promise<Hol
 
 function notAShell({ program }: TerminalSession): HoldfastError {
   // It has just ended, and its keeper has yet to say so, or has died too.
-  if (HAS_PROC && !readArguments(program.pid)?.[0]) return keeperAway();
+  if (isEnding(program.pid)) return keeperAway();
   return new HoldfastError(
     'unsupported',
     'The session is not an interactive bash, zsh, fish or sh. Start one with neither argv nor command, ' +
