@@ -1,6 +1,6 @@
 // The CLI on a laptop: worktrees from the current folder, children's approvals, servers and extensions.
 import { once } from 'node:events';
-import { mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { chmodSync, mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { agentsSetting, own, script, serversSetting, shell } from '../support/agents.js';
 import { holdfast, ownScratch } from '../support/fixtures.js';
@@ -148,6 +148,8 @@ it('changes servers and extensions, and says how to go on after a failure', asyn
   rmSync(`${cwd}/kit/.env`);
   const published = await says(['extension', 'publish', '.', 'kit'], 'kit@1');
   utimesSync(`${cwd}/kit/tidy/SKILL.md`, 0, 0);
+  chmodSync(`${cwd}/kit/tidy/SKILL.md`, 0o600);
+  chmodSync(`${cwd}/kit/tidy`, 0o700);
   expect(await says(['extension', 'publish', '.', 'kit'], 'kit@1')).toBe(published);
   await says(['agent', 'run', 'scripted', '--skill', 'bad.md', 'x'], 'bad.md does not begin', 125);
   await says(

@@ -43,6 +43,12 @@ async function archiveOf(folder: string): Promise<Buffer> {
     noDirRecurse: true,
     strict: true,
     linkCache,
+    // As in git, a mode says only whether the file can be run, so the umask makes no difference.
+    filter(_path, stat) {
+      const mode = stat.mode ?? 0;
+      stat.mode = (mode & ~0o7777) | (mode & 0o100 ? 0o755 : 0o644);
+      return true;
+    },
   });
   for (const path of paths) pack.add(path);
   return pack.end().concat();
