@@ -48,15 +48,15 @@ async function otherPages(
   owner: string,
   params: Filter,
 ): Promise<{ pages: SessionPage[]; incomplete: boolean }> {
-  const { answers, missing } = await parts.calls.gather('list', { owner, params });
+  const { answers, missing, incomplete } = await parts.calls.gather('list', { owner, params });
   const pages = answers.map(({ value }) => value);
   const forgotten = [...parts.roster.forgotten.values()].filter(({ cleared }) => !cleared);
   const away = [...missing.map(({ report }) => report), ...forgotten].map(({ nodeId }) => nodeId);
-  if (away.length === 0) return { pages, incomplete: false };
+  if (away.length === 0) return { pages, incomplete };
   try {
     if (!parts.epoch) return { pages, incomplete: true };
     const copied = await parts.stranded.list(away, owner, params);
-    return { pages: [...pages, ...copied], incomplete: missing.length > 0 };
+    return { pages: [...pages, ...copied], incomplete };
   } catch (error) {
     if (error instanceof HoldfastError) throw error;
     parts.doubtJetStream(error);

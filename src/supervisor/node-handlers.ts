@@ -51,7 +51,7 @@ export async function listActions(
   owner: string,
   responder: Responder,
 ): Promise<Result<'agent.actions'>> {
-  const [own, { answers, missing }] = await Promise.all([
+  const [own, { answers, incomplete }] = await Promise.all([
     ownActions(parts, owner),
     parts.calls.gather('actions', { owner }),
   ]);
@@ -60,7 +60,7 @@ export async function listActions(
   return responder.fit(Math.max(actions.length, 1), (size) => ({
     actions: actions.slice(0, size),
     truncated: cut || size < actions.length || undefined,
-    incomplete: missing.length > 0 || undefined,
+    incomplete: incomplete || undefined,
   }));
 }
 

@@ -247,11 +247,11 @@ export class Router {
       if (!entry && !isSessionId(target))
         throw new HoldfastError('unavailable', 'That name is being claimed. Try again.');
     }
-    if (entry) return this.#toShard(entry.sessionId, routing);
-    // It may have been deleted while it was looked for.
+    // It may have been deleted during any of those waits.
     const late = graveyard.answer(owner, call);
-    if (!late) throw sessionNotFound(target);
-    return late;
+    if (late) return late;
+    if (!entry) throw sessionNotFound(target);
+    return this.#toShard(entry.sessionId, routing);
   }
 
   async #abort(

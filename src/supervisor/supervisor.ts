@@ -123,7 +123,7 @@ export class Supervisor implements NodeParts {
     this.directory = new Directory(this.jetStream);
     this.registry = new NodeRegistry(this.jetStream);
     this.peers = new Peers(commands);
-    this.roster = new Roster(node, settings['fleet.unreachableAfter']);
+    this.roster = new Roster(node, settings['fleet.unreachableAfter'], nodeFile.state.peers);
     this.calls = new PeerCalls(this.peers, this.roster);
     this.claims = new ClaimKeeper(this);
     this.#membership = new Membership(this, (reason) => this.#ending.abort(reason));

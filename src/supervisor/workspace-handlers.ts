@@ -157,7 +157,7 @@ export async function listWorkspaces(
   { limit, page }: Parsed<'workspace.list'>,
   responder: Responder,
 ): Promise<Result<'workspace.list'>> {
-  const { answers, missing } = await parts.calls.gather('workspaces', { owner, page });
+  const { answers, incomplete } = await parts.calls.gather('workspaces', { owner, page });
   // A node whose answer was cut may have more that are newer than the others' oldest.
   const [through] = answers
     .flatMap(({ value }) => (value.truncated ? value.workspaces.slice(-1) : []))
@@ -173,7 +173,7 @@ export async function listWorkspaces(
     return {
       workspaces: found.slice(0, size),
       nextPage: last && placeOf(last),
-      incomplete: missing.length > 0 || undefined,
+      incomplete: incomplete || undefined,
     };
   });
 }

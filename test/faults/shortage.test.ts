@@ -107,9 +107,16 @@ it('finishes a delete that had moved the folder away, and could not remove it', 
   await session.close();
   // The supervisor keeps the journal open after this write, and so gets as far as the files.
   await stack.client.call('session.rename', { sessionId: session.id, title: 'doomed' });
-  await withoutDescriptors(stack.supervisor.pid, () =>
-    stack.request('session.delete', { sessionId: session.id, idempotencyKey: 'once' }),
-  );
+  await withoutDescriptors(stack.supervisor.pid, async () => {
+    const first = stack.request('session.delete', {
+      sessionId: session.id,
+      idempotencyKey: 'once',
+    });
+    expect([(await first).error.code, readdirSync(layout.trash).length]).toEqual([
+      'unavailable',
+      1,
+    ]);
+  });
   await stack.client.call('session.delete', { sessionId: session.id, idempotencyKey: 'once' });
   expect([layout.storedSessions(), readdirSync(layout.trash)]).toEqual([[], []]);
 });

@@ -1,9 +1,10 @@
 // Which supervisor has a name, and what the nodes do when JetStream loses what they told it.
-import { rmSync, writeFileSync, readFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { ownFleet, QUICK } from '../support/fleet.js';
 import { eventually } from '../support/processes.js';
 import { collect, EXIT, failsWith, match, textOf } from '../support/sessions.js';
+import { newWorkspace } from '../support/workspaces.js';
 
 describe("a node's name", () => {
   it.each([true, false])('is refused to a second supervisor (JetStream: %s)', async (jetStream) => {
@@ -121,6 +122,9 @@ describe("JetStream's session data", () => {
   it('is not needed for a node that starts to know that another is missing', async () => {
     const fleet = await ownFleet({ a: {}, b: {} });
     const { id: sessionId } = await fleet.sh('cat', { node: 'b' });
+    await fleet.sh('true', { node: 'a', name: 'job', until: EXIT });
+    await fleet.sh('cat', { node: 'b', name: 'job' });
+    const { workspaceId } = await newWorkspace(fleet, {}, { node: 'b' });
     const { nodeFile } = fleet.nodes.a.scratch.layout;
     await eventually('a to note b', () => JSON.parse(readFileSync(nodeFile, 'utf8')).peers);
     await fleet.nodes.b.killSupervisor();
@@ -128,10 +132,19 @@ describe("JetStream's session data", () => {
     await fleet.nats.start({ jetStream: false });
     await fleet.nodes.a.restartSupervisor();
     await fleet.reopen();
-    expect((await fleet.request('session.get', { sessionId })).error).toMatchObject({
-      code: 'unavailable',
-      details: { node: 'b' },
-    });
+    for (const call of [
+      ['session.get', { sessionId }],
+      ['session.get', { sessionId: 'job' }],
+      ['workspace.files', { workspaceId }],
+      ['terminal.start', { node: 'b' }],
+    ]) {
+      expect((await fleet.request(...call)).error).toMatchObject({
+        code: 'unavailable',
+        details: { node: 'b' },
+      });
+    }
+    for (const method of ['session.list', 'workspace.list', 'agent.actions'])
+      expect((await fleet.request(method, {})).result.incomplete).toBe(true);
   });
 
   it('is not needed to reach, list or start sessions on any node', async () => {

@@ -4,7 +4,7 @@ import type { Parsed } from '../../protocol/methods.js';
 import type { CreationKey } from '../../store/description.js';
 import { folderAt } from '../../workspace/folders.js';
 import type { NodeParts } from '../node-parts.js';
-import { NodeAway } from './peer-calls.js';
+import { NodeAway, requireAllHeard } from './peer-calls.js';
 import { draining, noNodeFits } from './placement.js';
 import type { Member } from './roster.js';
 
@@ -50,7 +50,7 @@ export class WorkspaceLocator {
   async find(owner: string, sought: Sought): Promise<Holder> {
     const { roster } = this.parts;
     const key = `${owner}.${sought.workspaceId}`;
-    if (roster.members.size === 0 || (await holds(this.parts, owner, sought))) return 'here';
+    if (roster.empty || (await holds(this.parts, owner, sought))) return 'here';
     const known = sought.workspaceId && roster.byId(this.#known.get(key) ?? '');
     if (known) return this.#answering(known);
     const {
@@ -58,6 +58,7 @@ export class WorkspaceLocator {
       missing: [silent],
     } = await this.#ask(owner, sought);
     if (!holder && silent) throw away(silent);
+    if (!holder) requireAllHeard(roster);
     if (holder && sought.workspaceId) this.#known.set(key, holder.report.nodeId);
     const [oldest = ''] = this.#known.keys();
     if (this.#known.size > IDS_REMEMBERED) this.#known.delete(oldest);
@@ -70,7 +71,7 @@ export class WorkspaceLocator {
     { path = '', node }: { path?: string; node?: string },
   ): Promise<Holder> {
     if (node !== undefined) return this.#named(node);
-    if (this.parts.roster.members.size === 0) return 'here';
+    if (this.parts.roster.empty) return 'here';
     const [here, { holders, missing }] = await Promise.all([
       holds(this.parts, owner, { path }),
       this.#ask(owner, { path }),
@@ -95,7 +96,7 @@ export class WorkspaceLocator {
   ): Promise<Holder> {
     const { roster, claims } = this.parts;
     const { sourceWorkspaceId, path, node } = params;
-    if (roster.members.size === 0) return node === undefined ? 'here' : this.#named(node);
+    if (roster.empty) return node === undefined ? 'here' : this.#named(node);
     if (key && (await holds(this.parts, owner, { keyHash: key.hash }))) return 'here';
     const [earlier] = key ? (await this.#ask(owner, { keyHash: key.hash })).holders : [];
     if (earlier) return earlier;
@@ -133,6 +134,7 @@ export class WorkspaceLocator {
     if (node === this.parts.node) return 'here';
     const member = this.parts.roster.members.get(node);
     if (member) return this.#answering(member);
+    requireAllHeard(this.parts.roster, node);
     throw noNodeFits({ node });
   }
 

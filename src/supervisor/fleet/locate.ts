@@ -2,11 +2,11 @@
 import type { Claim } from '../../bus/claims.js';
 import type { SessionRecord } from '../../bus/directory.js';
 import { jetStreamAway } from '../../bus/jetstream.js';
-import { sessionNotFound } from '../../protocol/errors.js';
+import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { isSessionId } from '../../protocol/names.js';
 import type { NodeParts } from '../node-parts.js';
-import { NodeAway, type Sighting } from './peer-calls.js';
+import { NodeAway, requireAllHeard, type Sighting } from './peer-calls.js';
 import type { Member } from './roster.js';
 
 const IDS_REMEMBERED = 16_384;
@@ -52,19 +52,8 @@ export class Locator {
 
   /** There has never been another node, or nothing of one is left. */
   get alone(): boolean {
-    const { members, forgotten } = this.parts.roster;
-    return (
-      members.size === 0 &&
-      !this.#unheard &&
-      [...forgotten.values()].every(({ cleared }) => cleared)
-    );
-  }
-
-  /** A node that this one knew before its start, and has had no word of since. */
-  get #unheard(): string | undefined {
-    const { roster, nodeFile } = this.parts;
-    if (roster.complete) return undefined;
-    return nodeFile.state.peers?.find((name) => !roster.members.has(name));
+    const { empty, forgotten } = this.parts.roster;
+    return empty && [...forgotten.values()].every(({ cleared }) => cleared);
   }
 
   /** A session that this node has asked after before. It takes no turn, so calls keep their order. */
@@ -95,10 +84,11 @@ export class Locator {
         : [],
     );
     if (own) seen.push({ ...own, where: 'here' });
-    const sure =
-      seen.find(({ buried }) => buried) ??
-      seen.find(({ unfinished, unclaimed }) => unfinished && !unclaimed);
-    if (sure) return this.#remember(owner, sure.where);
+    const buried = seen.find((each) => each.buried);
+    if (buried) return this.#remember(owner, buried.where);
+    if (deleteKey && !byId) this.#requireEveryWord(missing);
+    const running = seen.find(({ unfinished, unclaimed }) => unfinished && !unclaimed);
+    if (running) return this.#remember(owner, running.where);
     const { candidate: claimed, failure } = await copied;
     const confirmed = seen.find(({ sessionId }) => sessionId === claimed?.sessionId);
     if (confirmed) return this.#remember(owner, confirmed.where);
@@ -116,11 +106,22 @@ export class Locator {
     );
     if (unsure)
       throw new NodeAway(unsure.report.node, unsure.unreachable ? 'unreachable' : 'quiet');
+    if (!byId || !newest) requireAllHeard(this.parts.roster);
     if (newest) return this.#remember(owner, newest.where);
-    if (this.#unheard) throw new NodeAway(this.#unheard, 'quiet');
     if (failure && this.parts.roster.forgotten.size > 0)
       throw jetStreamAway("A forgotten node's session", failure);
     throw sessionNotFound(target);
+  }
+
+  /** A silent node may have done this delete already, and its repeat would erase a namesake. */
+  #requireEveryWord(missing: Member[]): void {
+    const [node] = [...missing.map(({ report }) => report.node), ...this.parts.roster.unheard];
+    if (!node) return;
+    throw new HoldfastError(
+      'unavailable',
+      `The node ${node} is silent, and may have had this delete. Try again, or give the session's id.`,
+      { node },
+    );
   }
 
   /** Gives nothing for a claim that no other node, and no copy, stands behind. */

@@ -71,6 +71,12 @@ export class NodeAway extends HoldfastError {
   }
 }
 
+/** For an answer that a node could change, of which this one has heard nothing since its start. */
+export function requireAllHeard({ unheard }: Roster, only?: string): void {
+  const node = unheard.find((name) => name === (only ?? name));
+  if (node) throw new NodeAway(node, 'quiet');
+}
+
 export class PeerCalls {
   constructor(
     private readonly peers: Peers,
@@ -99,7 +105,11 @@ export class PeerCalls {
     name: Name,
     args: ArgsOf<Name>,
     options?: AskOptions,
-  ): Promise<{ answers: { member: Member; value: AnswerOf<Name> }[]; missing: Member[] }> {
+  ): Promise<{
+    answers: { member: Member; value: AnswerOf<Name> }[];
+    missing: Member[];
+    incomplete: boolean;
+  }> {
     const answers: { member: Member; value: AnswerOf<Name> }[] = [];
     const missing: Member[] = [];
     const askOne = async (member: Member): Promise<unknown> =>
@@ -110,7 +120,7 @@ export class PeerCalls {
           )
         : missing.push(member);
     await Promise.all([...this.roster.members.values()].map(askOne));
-    return { answers, missing };
+    return { answers, missing, incomplete: missing.length + this.roster.unheard.length > 0 };
   }
 
   pass(member: Member, { body, ...request }: Incoming, passage: Passage): Promise<void> {

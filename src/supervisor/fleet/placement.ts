@@ -103,5 +103,9 @@ export async function place<Admitted>(
       }
     }
   }
+  for (const node of roster.unheard) {
+    if (choices.length === 0 && node === (call.params.node ?? node))
+      refusals.push(new NodeAway(node, 'quiet'));
+  }
   return { refusal: mostHopeful(refusals) ?? noNodeFits(call.params) };
 }

@@ -158,8 +158,7 @@ export class Presence {
 
   #storePeers(): void {
     const { roster, nodeFile } = this.parts;
-    const earlier = roster.complete ? [] : (nodeFile.state.peers ?? []);
-    const peers = [...new Set([...earlier, ...roster.members.keys()])].sort();
+    const peers = [...roster.unheard, ...roster.members.keys()].sort();
     try {
       nodeFile.update({ peers: peers.length > 0 ? peers : undefined });
     } catch {

@@ -69,7 +69,7 @@ export class Registration {
       registered: (registration) => roster.registered(registration),
       forgotten: (forgetting) => roster.forget(forgetting),
     });
-    roster.complete = true;
+    roster.remembered = [];
     const { name, formerName = name } = nodeFile.state;
     if ([name, formerName].some((each) => roster.forgotten.has(nodeFile.idAs(each))))
       throw new Forgotten();

@@ -37,8 +37,6 @@ export class Roster {
   /** Fires when a node becomes unreachable, returns or is forgotten. */
   readonly shifted = new Pulse();
   readonly beatMs: number;
-  /** Until the registry has been read, a silent node may be missing here. */
-  complete = false;
   /** It runs only while this node hears itself, so its own absence is held against nobody. */
   #clock = 0;
   #echoAt?: number;
@@ -46,12 +44,24 @@ export class Roster {
   constructor(
     private readonly node: string,
     private readonly unreachableMs: number,
+    /** The nodes that this one knew before its start. The registry replaces them, once it is read. */
+    public remembered: string[] = [],
   ) {
     this.beatMs = unreachableMs / BEATS_PER_TIMEOUT;
   }
 
   get answering(): Member[] {
     return [...this.members.values()].filter((member) => this.standing(member) === 'answering');
+  }
+
+  /** The remembered nodes of which there has been no word. */
+  get unheard(): string[] {
+    return this.remembered.filter((name) => !this.members.has(name));
+  }
+
+  /** It knows of no other node. */
+  get empty(): boolean {
+    return this.members.size === 0 && this.remembered.length === 0;
   }
 
   byId(nodeId: string): Member | undefined {
