@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnection } from '../src/bus/connection.js';
 import { subjects } from '../src/protocol/subjects.js';
-import { bareRequests } from './echo.js';
+import { bareRequests } from './bare.js';
 import { inRounds, median, medianTime, printRatio, printResults } from './figures.js';
 
 const ROUNDS = 7;

@@ -1,7 +1,8 @@
 // The slowest echoes, while four other sessions flood.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { bareRelay } from './bare.js';
 import { ECHOER, echoing } from './echo.js';
-import { compare, percentile, sample, timeOf } from './figures.js';
+import { compare, percentile, printRatio, sample, timeOf } from './figures.js';
 import { CONTROL, SIZE, Tmux } from './tmux.js';
 
 const KEYS = 300;
@@ -16,12 +17,13 @@ async function slowest(key) {
   return percentile(await sample(KEYS, () => sleep(PACE_MS).then(key)), 0.99);
 }
 
-export async function busyEcho({ client, scratch }) {
+export async function busyEcho({ client, natsUrl, scratch }) {
   const { key, end } = await echoing(client);
+  const relay = await bareRelay(natsUrl, ECHOER);
   const tmux = new Tmux(scratch);
-  const inHoldfast = async () => {
+  const inHoldfast = async (press) => {
     const floods = await Promise.all(FLOODS.map(() => client.start({ argv: FLOOD, ...SIZE })));
-    return slowest(key).finally(() => Promise.all(floods.map((each) => each.delete())));
+    return slowest(press).finally(() => Promise.all(floods.map((each) => each.delete())));
   };
   const inTmux = async (tmuxKey) => {
     for (const name of FLOODS) await tmux.start(name, ...FLOOD);
@@ -34,17 +36,19 @@ export async function busyEcho({ client, scratch }) {
       await (await tmux.start(name, ECHOER)).shows(name, 'ready');
     const [person, script] = [await tmux.attach('person'), await tmux.control('script')];
     const title = `Key to echo beside four floods that nobody reads, the 99th percentile of ${KEYS}`;
-    await compare(
+    const results = await compare(
       { title, digits: 2, rounds: 7, warmUps: 1 },
       {
-        Holdfast: inHoldfast,
+        Holdfast: () => inHoldfast(key),
+        'bare relay': () => inHoldfast(relay.key),
         'tmux, an attached client': () =>
           inTmux(() => Promise.all([person.output.next('k'), person.type('k')])),
         [CONTROL]: () =>
           inTmux(() => Promise.all([script.output.next('k'), script.command('send-keys k')])),
       },
     );
+    printRatio(results, 'bare relay', 'tmux, an attached client');
   } finally {
-    await Promise.all([end(), tmux.stop()]);
+    await Promise.all([end(), relay.end(), tmux.stop()]);
   }
 }

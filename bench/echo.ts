@@ -1,9 +1,6 @@
 // Key to echo: from the SDK's write until its output iterator has the echo.
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
-import { openConnection } from '../src/bus/connection.js';
-import { endProcess } from '../test/support/nats-server.js';
-import { compare, medianTime, timeOf } from './figures.js';
+import { bareRelay, bareRequests } from './bare.js';
+import { compare, medianTime, printRatio, timeOf } from './figures.js';
 import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';
 
 export const KEYS = 1000;
@@ -37,19 +34,9 @@ export async function echoing(client) {
   return { key, end };
 }
 
-/** `request` gives the time of one request to another process. */
-export async function bareRequests(natsUrl) {
-  const responder = fork(new URL('./responder.ts', import.meta.url), {
-    env: { ...process.env, NATS_URL: natsUrl },
-  });
-  const [nats] = await Promise.all([openConnection(natsUrl, {}), once(responder, 'message')]);
-  const request = () => timeOf(() => nats.request('bench.echo', 'k'));
-  return { request, end: () => Promise.all([nats.close(), endProcess(responder)]) };
-}
-
 export async function echo({ client, natsUrl, scratch }) {
   const { key, end } = await echoing(client);
-  const bare = await bareRequests(natsUrl);
+  const [bare, relay] = [await bareRequests(natsUrl), await bareRelay(natsUrl, ECHOER)];
   const [tmux, alone] = [new Tmux(scratch), new Tmux(scratch)];
   try {
     for (const each of [tmux, alone])
@@ -57,17 +44,19 @@ export async function echo({ client, natsUrl, scratch }) {
     const control = await tmux.control('echo');
     const controlKey = () =>
       timeOf(() => Promise.all([control.output.next('k'), control.command('send-keys k')]));
-    await compare(
+    const results = await compare(
       { title: `Key to echo, the median of ${KEYS}`, warmUps: 3 },
       {
         Holdfast: () => medianTime(KEYS, key),
         'bare NATS request': () => medianTime(KEYS, bare.request),
+        'bare relay': () => medianTime(KEYS, relay.key),
         [CALLS]: () =>
           timeInShell(KEYS / 10, `${alone.line} send-keys k; ${alone.line} capture-pane -p`),
         [CONTROL]: () => medianTime(KEYS, controlKey),
       },
     );
+    printRatio(results, 'bare relay', 'bare NATS request');
   } finally {
-    await Promise.all([bare.end(), end(), tmux.stop(), alone.stop()]);
+    await Promise.all([bare.end(), relay.end(), end(), tmux.stop(), alone.stop()]);
   }
 }
