@@ -1,23 +1,33 @@
 // Notices a private NATS server whose JetStream has stopped answering. A full disk can leave 2.9
 // deadlocked like that for good, and only a restart cures it.
 import { existsSync } from 'node:fs';
-import { openConnection } from '../bus/connection.js';
+import { openConnection, type NatsConnection } from '../bus/connection.js';
 import { diskRoom } from '../store/disk-space.js';
 import { Pulse } from '../system/timers.js';
 
 const LOOK_MS = 5000;
 const MISSES_ALLOWED = 1;
 
-async function answers(url: string): Promise<boolean> {
-  try {
-    const connection = await openConnection(url, { reconnect: false, timeout: LOOK_MS });
-    const reply = await connection
-      .request('$JS.API.INFO', undefined, { timeout: LOOK_MS })
-      .finally(() => connection.close());
-    return !reply.json<{ error?: object }>().error;
-  } catch {
-    // That is the answer.
-    return false;
+/** It keeps its connection, since one for each look leaves garbage that is collected only after many minutes. */
+class Probe {
+  #connection?: NatsConnection;
+
+  constructor(private readonly url: string) {}
+
+  async answers(): Promise<boolean> {
+    try {
+      if (!this.#connection || this.#connection.isClosed())
+        this.#connection = await openConnection(this.url, { reconnect: false, timeout: LOOK_MS });
+      const reply = await this.#connection.request('$JS.API.INFO', undefined, { timeout: LOOK_MS });
+      return !reply.json<{ error?: object }>().error;
+    } catch {
+      // That is the answer.
+      return false;
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#connection?.close();
   }
 }
 
@@ -31,11 +41,13 @@ export async function untilStuck(
   folder: string,
   signal: AbortSignal,
 ): Promise<boolean> {
+  const probe = new Probe(url);
   let misses = 0;
   while (misses <= MISSES_ALLOWED && !signal.aborted) {
     await new Pulse().next(LOOK_MS, signal);
     // On a full disk a new server might not start, and this one still carries the deletes.
-    if (!signal.aborted) misses = (await answers(url)) || isFull(folder) ? 0 : misses + 1;
+    if (!signal.aborted) misses = (await probe.answers()) || isFull(folder) ? 0 : misses + 1;
   }
+  await probe.close();
   return !signal.aborted;
 }
