@@ -44,7 +44,10 @@ export class Cluster {
   async recovered(target) {
     const { exitCode, signalCode } = target.supervisor ?? target.child;
     if (exitCode !== null || signalCode) throw new Error(`it died: ${target.log.slice(-2000)}`);
-    if (this.servers.includes(target)) await this.#fleet.leaders();
+    if (!this.servers.includes(target)) return;
+    // Else the next fault could find two of the three servers out.
+    await target.caughtUp();
+    await this.#fleet.leaders();
   }
 
   async #linkTo(ports) {

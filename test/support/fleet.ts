@@ -73,17 +73,24 @@ export class Fleet {
 
   /** The leader of each stream, once all three servers hold all of them. */
   leaders() {
+    let seen;
     const look = async () => {
       const { streams } = await this.raw.jetstreamManager({ timeout: 1000 });
       const clusters = await Promise.all(
         STREAMS.map(async (name) => (await streams.info(name)).cluster),
       );
+      seen = clusters;
       const whole = clusters.every(
         ({ leader, replicas }) => leader && replicas.filter(({ current }) => current).length === 2,
       );
       return whole && clusters.map(({ leader }) => leader);
     };
-    return eventually('the streams to be whole', () => look().catch(() => sleep(100)), 90_000);
+    const note = (error) => ((seen = error.message), sleep(100));
+    return eventually('the streams to be whole', () => look().catch(note), 90_000).catch(
+      (error) => {
+        throw new Error(`${error.message}: ${JSON.stringify(seen)}`);
+      },
+    );
   }
 
   async reopen() {

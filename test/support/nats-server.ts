@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, greets } from '../../src/local/private-nats.js';
 import { eventually } from './processes.js';
 import { NATS_SERVER } from './scratch.js';
@@ -40,6 +41,15 @@ export class NatsServer {
     this.child.stderr.on('data', (text) => (this.log += text));
     await eventually('NATS to listen', () => greets(this.port));
     return this;
+  }
+
+  /** Needs a `monitorPort`. A replica can be `current` while it still copies a snapshot, and this waits for that too. */
+  caughtUp() {
+    const look = async () => {
+      const answer = await fetch(`http://127.0.0.1:${this.monitorPort}/healthz`);
+      return (await answer.json()).status === 'ok' || sleep(100);
+    };
+    return eventually('NATS to be healthy', () => look().catch(() => sleep(100)), 90_000);
   }
 
   kill() {
