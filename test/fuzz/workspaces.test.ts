@@ -19,10 +19,13 @@ const paths = fc.uniqueArray(
   { minLength: 1, maxLength: 12 },
 );
 
+/** Paths sort name by name, so a slash comes before every character. */
+const sortKey = (path) => path.replaceAll('\0', '\x01').replaceAll('/', '\0');
+
 const filled = (all, content) => Object.fromEntries(all.map((path) => [path, content]));
 
 describe("a listing's pages", () => {
-  it('have each file once, and a damaged token gives the end of the same list', () =>
+  it('have each file once, and any token gives the files that sort after it', () =>
     fc.assert(
       fc.asyncProperty(
         paths,
@@ -40,8 +43,8 @@ describe("a listing's pages", () => {
           }
           const listed = await listedFrom(undefined);
           expect(listed.toSorted()).toEqual(all.toSorted());
-          const end = await listedFrom(token);
-          expect(end).toEqual(listed.slice(listed.length - end.length));
+          const after = sortKey(Buffer.from(token, 'base64url').toString());
+          expect(await listedFrom(token)).toEqual(listed.filter((path) => sortKey(path) > after));
           await workspace.call('workspace.remove');
         },
       ),
