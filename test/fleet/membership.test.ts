@@ -136,13 +136,17 @@ describe("JetStream's session data", () => {
       ['session.get', { sessionId }],
       ['session.get', { sessionId: 'job' }],
       ['workspace.files', { workspaceId }],
+      ['workspace.create', { displayName: 'on b', path: '/only/on/b' }],
       ['terminal.start', { node: 'b' }],
+      ['agent.create', { agentId: 'only-on-b' }],
     ]) {
       expect((await fleet.request(...call)).error).toMatchObject({
         code: 'unavailable',
         details: { node: 'b' },
       });
     }
+    const drain = await fleet.raw.request('holdfast.admin.node.drain', '{"node":"b"}');
+    expect(drain.json().error).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
     for (const method of ['session.list', 'workspace.list', 'agent.actions'])
       expect((await fleet.request(method, {})).result.incomplete).toBe(true);
   });

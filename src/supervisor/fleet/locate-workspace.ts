@@ -78,6 +78,7 @@ export class WorkspaceLocator {
     ]);
     const quiet = missing.find(({ unreachable }) => !unreachable);
     if (quiet) throw away(quiet);
+    requireAllHeard(this.parts.roster);
     const names = [
       ...(here ? [this.parts.node] : []),
       ...holders.map(({ report }) => report.node),

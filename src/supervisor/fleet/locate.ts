@@ -119,7 +119,7 @@ export class Locator {
     if (!node) return;
     throw new HoldfastError(
       'unavailable',
-      `The node ${node} is silent, and may have had this delete. Try again, or give the session's id.`,
+      `The node ${node} is silent, and may have had this delete. Give the session's id, or try again once the node is back or forgotten.`,
       { node },
     );
   }

@@ -3,7 +3,7 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import type { NodeParts } from '../node-parts.js';
-import { NodeAway } from './peer-calls.js';
+import { NodeAway, requireAllHeard } from './peer-calls.js';
 import { factsOf } from './roster.js';
 
 /** A gateway's readiness check waits for `node.list`. */
@@ -43,6 +43,7 @@ export async function setDraining(
   draining: boolean,
 ): Promise<Result<'node.drain'>> {
   if (node === parts.node) return { node: factsOf(setOwnDraining(parts, draining), 'answering') };
+  requireAllHeard(parts.roster, node);
   const member = parts.roster.members.get(node);
   if (!member) throw noSuchNode(node);
   if (member.unreachable) throw new NodeAway(node, 'unreachable');

@@ -5,8 +5,8 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
 import type { NodeParts } from '../node-parts.js';
 import { hasLabels } from '../session-index.js';
-import { NodeAway } from './peer-calls.js';
-import type { Member } from './roster.js';
+import { NodeAway, requireAllHeard } from './peer-calls.js';
+import type { Member, Roster } from './roster.js';
 
 /** This node has no `member`. */
 interface Choice {
@@ -44,10 +44,16 @@ export function draining(node: string): HoldfastError {
 }
 
 /** Where the agent is installed; failing that where it is defined, which then says what it lacks. */
-function withAgent(choices: Choice[], agentId: string): Choice[] {
+function withAgent(
+  roster: Roster,
+  choices: Choice[],
+  { agentId, node }: Parsed<'agent.create'>,
+): Choice[] {
   const defined = choices.filter(({ report }) => Object.hasOwn(report.agents, agentId));
   const installed = defined.filter(({ report }) => report.agents[agentId]);
-  if (defined.length > 0) return installed.length > 0 ? installed : defined;
+  if (installed.length > 0) return installed;
+  requireAllHeard(roster, node);
+  if (defined.length > 0) return defined;
   throw new HoldfastError(
     'not_found',
     `No node that fits has the agent ${quote(agentId)}. agent.catalog shows which have which.`,
@@ -77,8 +83,8 @@ export async function place<Admitted>(
   let choices: Choice[] = [{ report: presence.report() }, ...members].filter(({ report }) =>
     isWanted(report, call.params),
   );
-  if (call.method === 'agent.create' && members.length > 0 && choices.length > 0)
-    choices = withAgent(choices, call.params.agentId);
+  if (call.method === 'agent.create' && !roster.empty && choices.length > 0)
+    choices = withAgent(roster, choices, call.params);
   const refusals: HoldfastError[] = [];
   for (const { report, member } of choices.sort((a, b) => loadOf(a) - loadOf(b))) {
     if (!member) {
