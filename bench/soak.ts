@@ -2,6 +2,8 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'holdfast';
+import { openConnection } from '../src/bus/connection.js';
+import { KEYS } from '../src/bus/streams.js';
 import { memoryOf } from '../test/support/processes.js';
 import { median } from './figures.js';
 import { manyTimes } from './services.js';
@@ -12,6 +14,9 @@ const BATCH_MS = 60_000;
 
 /** Each batch ends with a rest, in which files are synced and closed, and the sample is taken. */
 const REST_MS = 5000;
+
+/** A start's key is kept for a day, which no run outlasts. So each batch's are removed, or NATS could come to no level. */
+const KEEP_KEYS = Boolean(process.env.KEEP_KEYS);
 
 /** Each with the growth that counts as noise, from the second quarter of the run to the last. */
 const GAUGES = {
@@ -41,6 +46,17 @@ async function oneSession(client, index) {
   await session.delete();
 }
 
+/** It spares the bucket's sentinel, without which the node would put every key back. */
+function removeKeys(streams, owner) {
+  return streams.purge(`KV_${KEYS}`, { filter: `$KV.${KEYS}.${owner}.>` });
+}
+
+/** How many messages each stream has, to tell what NATS's memory goes to. */
+async function messagesIn(streams) {
+  const all = await streams.list().next();
+  return all.map(({ config, state }) => `${config.name} ${state.messages}`).join(', ');
+}
+
 function takeSample({ pids }) {
   const total = (each, of) => Math.round(each.reduce((sum, pid) => sum + of(pid), 0));
   return Object.fromEntries(
@@ -57,13 +73,16 @@ export async function soak(services) {
   // These keep the same two keepers alive throughout.
   for (const pty of [true, false]) await client.start({ argv: ['cat'], pty });
   const [samples, begunAt] = [[], Date.now()];
+  const nats = await openConnection(services.natsUrl, {});
   try {
+    const { streams } = await nats.jetstreamManager();
     for (let done = 0; done < SESSIONS; done += BATCH) {
       const batchAt = Date.now();
       await manyTimes(BATCH, async (index) => {
         await sleep(Math.max(0, batchAt + (index * (BATCH_MS - REST_MS)) / BATCH - Date.now()));
         await oneSession(clients[index % clients.length], done + index);
       });
+      if (!KEEP_KEYS) await removeKeys(streams, client.owner);
       await sleep(REST_MS);
       samples.push(takeSample(services));
       if (done === 0) console.log(`\nseconds, sessions, ${Object.keys(samples[0]).join(', ')}`);
@@ -75,7 +94,9 @@ export async function soak(services) {
         ].join(', '),
       );
     }
+    console.log(`\nMessages left in JetStream: ${await messagesIn(streams)}`);
   } finally {
+    await nats.close();
     await clients.at(-1).close();
   }
   const quarter = (number, key) =>
