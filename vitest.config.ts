@@ -12,14 +12,16 @@ const FLEET = ['test/fleet/{silence,membership,placement,tools,examples}.test.ts
 const BY_MODE = {
   heavy: HEAVY,
   fleet: FLEET,
-  console: ['test/console/!(load).test.ts'],
+  hosting: ['test/{agent,workspace}/*.test.ts'],
+  faults: ['test/faults/*.test.ts'],
+  console: ['test/console/*.test.ts'],
   agents: ['test/real-agents/*.test.ts'],
 };
 
 export default defineConfig(({ mode }) => ({
   test: {
     include: BY_MODE[mode] ?? ['test/**/*.test.ts'],
-    exclude: BY_MODE[mode] ? [] : Object.values(BY_MODE).flat(),
+    exclude: mode === 'heavy' ? [] : BY_MODE[mode] ? HEAVY : Object.values(BY_MODE).flat(),
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.

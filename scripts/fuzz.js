@@ -12,7 +12,7 @@ const CAMPAIGNS = [
     'test/terminal/output-search',
   ],
   [1000, 'test/gateway/fuzz', 'test/supervisor/bad-calls'],
-  [100_000, 'test/agent/policy', '--testNamePattern=in real shells'],
+  [100_000, '--mode=hosting', 'test/agent/policy', '--testNamePattern=in real shells'],
 ];
 
 for (const [runs, ...tests] of CAMPAIGNS) {
