@@ -1,7 +1,15 @@
 // The console by keyboard, in both themes and at a phone's width.
 import axe from 'axe-core';
 import { beforeAll, expect, it } from 'vitest';
-import { agentsSetting, asked, ended, newAgent, script, shell } from '../support/agents.js';
+import {
+  agentsSetting,
+  asked,
+  ended,
+  newAgent,
+  nextEvent,
+  script,
+  shell,
+} from '../support/agents.js';
 import { button, sees, sharedConsole, shows } from '../support/console.js';
 import { sharedStack } from '../support/fixtures.js';
 import { sharedGateway } from '../support/gateway.js';
@@ -68,6 +76,8 @@ describeWith(['chromium'], 'the console', () => {
     await sees(page, '$ make');
     await tabTo('Approve');
     await keyboard.press('Enter');
+    // A wait would return at once if the page's answer were still on its way.
+    await nextEvent(agent, 'completed');
     await ended(agent, agent.turnId, 'completed');
 
     await keyboard.press('/');
