@@ -212,6 +212,7 @@ export async function newsOf(
     finished,
     cursor: told.cursor,
   };
+  told.asking = data.state === 'needs_input';
   return {
     data,
     text: lines(

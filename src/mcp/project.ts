@@ -28,6 +28,8 @@ export interface Told {
   cursor: number;
   /** A command that it knows to be under way, and has yet to hear the end of. */
   commandId?: string;
+  /** It knows that the program waits for input. A question need not come with any output. */
+  asking?: boolean;
   /** It was last shown a full-screen program. */
   fullScreen?: boolean;
   /** Of an agent: the turn whose answer `cursor` is in, and the approvals that were open. */

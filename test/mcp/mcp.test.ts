@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { pathToFileURL } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -255,27 +255,38 @@ describe('the MCP tools', () => {
     );
   });
 
-  it('end a wait that can no longer be met, and say when its pattern came earlier', async () => {
-    const { call } = await mcpClient(ownScratch());
-    await call('exec', {
-      command: 'echo Listening; sleep 0.3; read x; sleep 1; false',
-      until: [match('Listening')],
-    });
-    await call('monitor', { condition: { kind: 'path_exists', path: 'never' } });
-    const until = [match('Listening')];
-    expect(await call('wait', { until })).toMatchObject({
-      timedOut: false,
-      sessions: [{ state: 'needs_input' }],
-    });
-    expect((await call('wait', { until, timeoutMs: 100 })).text).toContain(
-      'an earlier call returned',
-    );
-    await call('send', { enter: true, timeoutMs: 0 });
-    expect(await call('wait', { until })).toMatchObject({
-      timedOut: false,
-      sessions: [{ state: 'prompt' }],
-    });
-  });
+  it.each(['before', 'during'])(
+    'end a wait that can no longer be met, for a silent question that came %s it',
+    async (when) => {
+      const scratch = ownScratch();
+      const { call } = await mcpClient(scratch);
+      const gate = (name) => `until [ -e ${scratch.path(name)} ]; do sleep 0.05; done`;
+      const open = (name) => writeFileSync(scratch.path(name), '');
+      const until = [match('Listening')];
+      await call('exec', {
+        command: `echo Listening; ${gate('ask')}; read x; ${gate('end')}; false`,
+        until,
+      });
+      await call('monitor', { condition: { kind: 'path_exists', path: 'never' } });
+      const early = when === 'during' && call('wait', { until });
+      open('ask');
+      await expect.poll(async () => (await call('list')).sessions[0].state).toBe('needs_input');
+      expect(await (early || call('wait', { until }))).toMatchObject({
+        timedOut: false,
+        sessions: [{ state: 'needs_input' }],
+      });
+      expect(await call('wait', { until, timeoutMs: 100 })).toMatchObject({
+        timedOut: true,
+        text: expect.stringContaining('an earlier call returned'),
+      });
+      await call('send', { enter: true, timeoutMs: 0 });
+      open('end');
+      expect(await call('wait', { until })).toMatchObject({
+        timedOut: false,
+        sessions: [{ state: 'prompt' }],
+      });
+    },
+  );
 
   it("keep two projects' shells of one name apart, and take the client's root for the project", async () => {
     const scratch = ownScratch();

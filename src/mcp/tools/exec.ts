@@ -172,6 +172,7 @@ export const exec = tool({
     Object.assign(told, {
       cursor: Math.max(told.cursor, ran.range.end),
       commandId: underWay ? commandId : undefined,
+      asking: status === 'needs_input',
     });
     const lost = before ? `; the last one ${stateText(before)}, and its variables are gone` : '';
     return {

@@ -29,7 +29,7 @@ async function untilWoken(
   const { activity, activeMonitors, cursor } = session.facts;
   const particular = asked.length > 0 || activeMonitors > 0;
   const atPrompt = activity.state === 'prompt' && !told.commandId;
-  const asking = activity.state === 'needs_input' && told.cursor >= cursor;
+  const asking = activity.state === 'needs_input' && told.asking && told.cursor >= cursor;
   const until: Condition[] = [...asked, { kind: particular && atPrompt ? 'exit' : 'prompt' }];
   const deadline = Date.now() + timeoutMs;
   const waitFor = (conditions: Condition[]): Promise<Outcome> =>
