@@ -45,9 +45,11 @@ class Services {
   }
 }
 
+/** `use.prepare`, if there is one, is given the scratch folder before the services start. */
 export async function withServices(use) {
   const services = new Services();
   try {
+    await use.prepare?.(services.scratch);
     return await use(await services.start());
   } finally {
     await services.stop();

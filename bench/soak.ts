@@ -5,7 +5,7 @@ import { connect } from 'holdfast';
 import { openConnection } from '../src/bus/connection.js';
 import { KEYS } from '../src/bus/streams.js';
 import { memoryOf } from '../test/support/processes.js';
-import { median } from './figures.js';
+import { LiveMemory } from './live-memory.js';
 import { manyTimes } from './services.js';
 
 const SESSIONS = Number(process.env.SESSIONS ?? 50_000);
@@ -18,11 +18,17 @@ const REST_MS = 5000;
 /** A start's key is kept for a day, which no run outlasts. So each batch's are removed, or NATS could come to no level. */
 const KEEP_KEYS = Boolean(process.env.KEEP_KEYS);
 
-/** Each with the growth that counts as noise, from the second quarter of the run to the last. */
-const GAUGES = {
-  MB: { of: (pid) => memoryOf(pid) / 1e6, noise: (before) => before / 10 },
-  descriptors: { of: (pid) => readdirSync(`/proc/${pid}/fd`).length, noise: () => 2 },
-  threads: { of: (pid) => readdirSync(`/proc/${pid}/task`).length, noise: () => 2 },
+const heaps = new LiveMemory();
+
+/**
+ * The growth that counts as noise, from the second quarter of the run to the last. PSS is only shown:
+ * it follows the room that the collectors keep spare.
+ */
+const NOISE = {
+  live: (before) => before / 10,
+  outside: (before) => before / 10,
+  descriptors: () => 2,
+  threads: () => 2,
 };
 
 async function job(client, index, pty) {
@@ -57,13 +63,41 @@ async function messagesIn(streams) {
   return all.map(({ config, state }) => `${config.name} ${state.messages}`).join(', ');
 }
 
-function takeSample({ pids }) {
-  const total = (each, of) => Math.round(each.reduce((sum, pid) => sum + of(pid), 0));
-  return Object.fromEntries(
-    Object.entries(GAUGES).flatMap(([unit, { of }]) =>
-      Object.entries(pids).map(([name, each]) => [`${name} ${unit}`, total(each, of)]),
-    ),
-  );
+async function gauge(service, pid) {
+  const pss = memoryOf(pid);
+  const descriptors = readdirSync(`/proc/${pid}/fd`).length;
+  const threads = readdirSync(`/proc/${pid}/task`).length;
+  const bytes = Object.entries({ PSS: pss, ...(await heaps.of(service, pid)) });
+  const megabytes = Object.fromEntries(bytes.map(([name, count]) => [name, count / 1e6]));
+  return { ...megabytes, descriptors, threads };
+}
+
+async function takeSample({ pids }) {
+  const byService = Object.entries(pids).map(async ([service, each]) => {
+    const all = await Promise.all(each.map((pid) => gauge(service, pid)));
+    const total = (name) => Number(all.reduce((sum, one) => sum + one[name], 0).toFixed(1));
+    return Object.keys(all[0]).map((name) => [`${service} ${name}`, total(name)]);
+  });
+  return Object.fromEntries((await Promise.all(byService)).flat());
+}
+
+/** A leak raises the lowest sample, and a cache that fills and empties does not. */
+function judge(samples) {
+  console.log('\nThe lowest and highest of the second quarter, and of the last. Memory is in MB.');
+  for (const key of Object.keys(samples[0])) {
+    const [before, after] = [2, 4].map((quarter) => {
+      const values = samples
+        .slice((samples.length * (quarter - 1)) / 4, (samples.length * quarter) / 4)
+        .map((each) => each[key]);
+      return [Math.min(...values), Math.max(...values)];
+    });
+    const noise = NOISE[key.split(' ')[1]];
+    const grew = noise && after[0] - before[0] > noise(before[0]);
+    console.log(
+      `  ${key.padEnd(24)} ${before.join('-').padEnd(12)} ${after.join('-')}${grew ? '  GREW' : ''}`,
+    );
+    if (grew) process.exitCode = 1;
+  }
 }
 
 export async function soak(services) {
@@ -84,7 +118,7 @@ export async function soak(services) {
       });
       if (!KEEP_KEYS) await removeKeys(streams, client.owner);
       await sleep(REST_MS);
-      samples.push(takeSample(services));
+      samples.push(await takeSample(services));
       if (done === 0) console.log(`\nseconds, sessions, ${Object.keys(samples[0]).join(', ')}`);
       console.log(
         [
@@ -99,17 +133,10 @@ export async function soak(services) {
     await nats.close();
     await clients.at(-1).close();
   }
-  const quarter = (number, key) =>
-    median(
-      samples
-        .slice((samples.length * (number - 1)) / 4, (samples.length * number) / 4)
-        .map((each) => each[key]),
-    );
-  console.log('\nThe median of the second quarter, and of the last');
-  for (const key of Object.keys(samples[0])) {
-    const [before, after] = [quarter(2, key), quarter(4, key)];
-    const grew = after - before > GAUGES[key.split(' ')[1]].noise(before);
-    console.log(`  ${key.padEnd(24)} ${before} ${after}${grew ? '  GREW' : ''}`);
-    if (grew) process.exitCode = 1;
-  }
+  judge(samples);
 }
+
+soak.prepare = (scratch) => {
+  if (!(SESSIONS >= 4 * BATCH)) throw new Error(`SESSIONS must be ${4 * BATCH} or more`);
+  return heaps.prepare(scratch);
+};

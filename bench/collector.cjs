@@ -1,0 +1,27 @@
+// Preloaded in each of the soak's Node processes. On SIGUSR2, each thread collects its garbage and says what is left.
+const { appendFileSync } = process.getBuiltinModule('node:fs');
+const { join, dirname } = process.getBuiltinModule('node:path');
+const { getHeapStatistics } = process.getBuiltinModule('node:v8');
+const { isMainThread } = process.getBuiltinModule('node:worker_threads');
+
+// So the processes that this one starts have it too.
+const wrapper = (process.execPath = process.env.COLLECTING_NODE);
+
+function collect() {
+  // The second frees the buffers that the first found dead.
+  globalThis.gc();
+  globalThis.gc();
+  const heap = getHeapStatistics();
+  const figures = [heap.used_heap_size + heap.external_memory, heap.total_physical_size];
+  appendFileSync(join(dirname(wrapper), `${process.pid}`), `${JSON.stringify(figures)}\n`);
+}
+
+const threads = new BroadcastChannel('collect');
+threads.onmessage = collect;
+threads.unref();
+if (isMainThread) {
+  process.on('SIGUSR2', () => {
+    threads.postMessage('');
+    collect();
+  });
+}
