@@ -1,53 +1,14 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { pathToFileURL } from 'node:url';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { LocalServices } from '../../src/local/local-services.js';
 import { holdfast, ownScratch } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
+import { mcpClient } from '../support/mcp-client.js';
 import { kill } from '../support/processes.js';
-import { CLI, ROOT } from '../support/scratch.js';
+import { ROOT } from '../support/scratch.js';
 import { agentsSetting, script, shell } from '../support/scripted.js';
 import { match, numbers } from '../support/sessions.js';
-
-/** The official client, which also holds each result to the tool's output schema. */
-async function mcpClient(scratch, { cwd = scratch.user, root } = {}) {
-  const transport = new StdioClientTransport({
-    command: process.execPath,
-    args: [CLI, 'mcp'],
-    cwd,
-    env: scratch.env,
-    stderr: 'ignore',
-  });
-  const client = new Client(
-    { name: 'test', version: '1' },
-    { capabilities: root ? { roots: {} } : {} },
-  );
-  if (root)
-    client.setRequestHandler(ListRootsRequestSchema, () => ({
-      roots: [{ uri: pathToFileURL(root).href }],
-    }));
-  await client.connect(transport);
-  onTestFinished(() => client.close());
-  const { tools } = await client.listTools();
-  const attempt = async (name, args = {}, options) => {
-    const { content, structuredContent, isError } = await client.callTool(
-      { name, arguments: args },
-      undefined,
-      options,
-    );
-    return { ...structuredContent, text: content[0].text, isError };
-  };
-  const call = async (...given) => {
-    const result = await attempt(...given);
-    if (result.isError) throw new Error(result.text);
-    return result;
-  };
-  return { call, attempt, tools, pid: transport.pid };
-}
 
 async function freePort() {
   const server = createServer();
@@ -254,39 +215,6 @@ describe('the MCP tools', () => {
       'finished with exit code 2',
     );
   });
-
-  it.each(['before', 'during'])(
-    'end a wait that can no longer be met, for a silent question that came %s it',
-    async (when) => {
-      const scratch = ownScratch();
-      const { call } = await mcpClient(scratch);
-      const gate = (name) => `until [ -e ${scratch.path(name)} ]; do sleep 0.05; done`;
-      const open = (name) => writeFileSync(scratch.path(name), '');
-      const until = [match('Listening')];
-      await call('exec', {
-        command: `echo Listening; ${gate('ask')}; read x; ${gate('end')}; false`,
-        until,
-      });
-      await call('monitor', { condition: { kind: 'path_exists', path: 'never' } });
-      const early = when === 'during' && call('wait', { until });
-      open('ask');
-      await expect.poll(async () => (await call('list')).sessions[0].state).toBe('needs_input');
-      expect(await (early || call('wait', { until }))).toMatchObject({
-        timedOut: false,
-        sessions: [{ state: 'needs_input' }],
-      });
-      expect(await call('wait', { until, timeoutMs: 100 })).toMatchObject({
-        timedOut: true,
-        text: expect.stringContaining('an earlier call returned'),
-      });
-      await call('send', { enter: true, timeoutMs: 0 });
-      open('end');
-      expect(await call('wait', { until })).toMatchObject({
-        timedOut: false,
-        sessions: [{ state: 'prompt' }],
-      });
-    },
-  );
 
   it("keep two projects' shells of one name apart, and take the client's root for the project", async () => {
     const scratch = ownScratch();

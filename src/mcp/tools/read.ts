@@ -35,6 +35,7 @@ export const read = tool({
     const cursor = partial || facts.cursor - range.start < budget ? facts.cursor : range.end;
     const skipped = tailLines && told.cursor < range.start ? told.cursor : undefined;
     if (tailLines || from <= told.cursor) told.cursor = Math.max(told.cursor, cursor);
+    told.asking = facts.activity.state === 'needs_input';
     const [output, more] = [text + partial, cursor < facts.cursor];
     return {
       text: lines(

@@ -40,6 +40,7 @@ export const screen = tool({
     // What a full-screen program printed means nothing as lines.
     const told = call.project.told(handle);
     if (modes.alternateScreen && told.fullScreen) told.cursor = offset;
+    told.asking = handle.facts.activity.state === 'needs_input';
     const shown = text.trimEnd().slice(-MAX_LENGTH);
     const [row, col] = [cursor.row + 1, cursor.col + 1];
     return {

@@ -18,6 +18,18 @@ import {
 
 const MAX_EVENTS = 50;
 
+/** Gives nothing if the session is closed first. */
+async function nextQuestion(
+  { signal }: ToolCall,
+  session: TerminalHandle,
+): Promise<Outcome | undefined> {
+  for await (const event of session.events({ after: session.facts.lastSeq, signal })) {
+    if (event.type === 'needs_input' && event.data.activity.confidence === 'certain')
+      return { kind: 'condition_met' };
+  }
+  return undefined;
+}
+
 /** What was asked for, or the end of a command, or a question: after those, waiting on is no use. */
 async function untilWoken(
   call: ToolCall,
@@ -38,12 +50,17 @@ async function untilWoken(
       timeoutMs: Math.max(0, deadline - Date.now()),
       signal: call.signal,
     });
-  if (particular && asking) return waitFor(until);
+  const pastThisQuestion = async (): Promise<Outcome> => {
+    const waited = waitFor(until);
+    const question = nextQuestion(call, session).catch(() => undefined);
+    return (await Promise.race([waited, question])) ?? waited;
+  };
+  if (particular && asking) return pastThisQuestion();
   const outcome = await waitFor([...until, { kind: 'input' }]);
   // A server may well watch its terminal for keys, and that is no question.
   const doubtful =
     particular && outcome.index === until.length && session.facts.activity.confidence !== 'certain';
-  return doubtful ? waitFor(until) : outcome;
+  return doubtful ? pastThisQuestion() : outcome;
 }
 
 /** Gives nothing if a monitor's event came first. */
