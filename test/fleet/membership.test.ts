@@ -145,8 +145,10 @@ describe("JetStream's session data", () => {
         details: { node: 'b' },
       });
     }
-    const drain = await fleet.raw.request('holdfast.admin.node.drain', '{"node":"b"}');
-    expect(drain.json().error).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
+    for (const action of ['drain', 'forget']) {
+      const reply = await fleet.raw.request(`holdfast.admin.node.${action}`, '{"node":"b"}');
+      expect(reply.json().error).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
+    }
     for (const method of ['session.list', 'workspace.list', 'agent.actions'])
       expect((await fleet.request(method, {})).result.incomplete).toBe(true);
   });

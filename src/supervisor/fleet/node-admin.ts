@@ -52,6 +52,7 @@ export async function setDraining(
 
 export async function forgetNode(parts: NodeParts, node: string): Promise<Result<'node.forget'>> {
   const { roster, calls, forgetter } = parts;
+  requireAllHeard(roster, node);
   const member = roster.members.get(node);
   if (node === parts.node || (member && typeof (await calls.probe(node)) === 'object'))
     throw new HoldfastError(
