@@ -73,9 +73,9 @@ export class ClientConnection {
     return this.connection.isClosed();
   }
 
-  get server(): { version: string; jetStream: boolean } {
-    const { version = '', jetstream = false } = this.connection.info ?? {};
-    return { version, jetStream: jetstream };
+  get server(): { version: string; jetStream: boolean; clustered: boolean } {
+    const { version = '', jetstream = false, cluster } = this.connection.info ?? {};
+    return { version, jetStream: jetstream, clustered: Boolean(cluster) };
   }
 
   async request(

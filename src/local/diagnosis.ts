@@ -32,6 +32,9 @@ const ANSWER_MS = 5000;
 /** Earlier servers have known holes in their authorisation. */
 const SAFE_TO_SHARE = '2.10.27';
 
+/** The earlier ones that were tried did not always recover from a kill. */
+const SAFE_IN_A_CLUSTER = '2.15.1';
+
 function isOlder(version: string, than: string): boolean {
   return version.localeCompare(than, 'en', { numeric: true }) < 0;
 }
@@ -132,6 +135,11 @@ function natsServer({ server, address }: ClientConnection, shared: boolean): Ver
     return ['problem', `${found}, has no JetStream. Start it with -js, on a disk with room.`];
   if (isOlder(server.version, '2.9.10'))
     return ['problem', `${found}, is too old. Use 2.9.10 or later.`];
+  if (server.clustered && isOlder(server.version, SAFE_IN_A_CLUSTER))
+    return [
+      'warning',
+      `${found}, may not catch up with its cluster after a crash. Use ${SAFE_IN_A_CLUSTER} or later.`,
+    ];
   return shared && isOlder(server.version, SAFE_TO_SHARE)
     ? [
         'warning',

@@ -1,5 +1,6 @@
 // Three NATS servers, three supervisors and two gateways.
 import { expect, it } from 'vitest';
+import { holdfast } from '../support/fixtures.js';
 import { ownFleet } from '../support/fleet.js';
 import { makeToken, ownGateway } from '../support/gateway.js';
 import { eventually } from '../support/processes.js';
@@ -20,6 +21,9 @@ async function metaLeaderOf(fleet) {
 it('loses nothing with any one NATS server, and drives every session through either gateway', async () => {
   const fleet = await ownFleet({ a: {}, b: {}, c: {} }, { cluster: true });
   await fleet.leaders();
+  const { stdout } = await holdfast(fleet.scratch, ['doctor', '--nats', fleet.servers[0].url]);
+  const old = fleet.raw.info.version.localeCompare('2.15.1', 'en', { numeric: true }) < 0;
+  expect(stdout).toMatch(old ? /warning +nats .*may not catch up with its cluster/ : /ok +nats /);
   const token = await makeToken(fleet);
   const gateways = await Promise.all([ownGateway(fleet.nodes.a), ownGateway(fleet.nodes.b)]);
   const fronts = await Promise.all(
