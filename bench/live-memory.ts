@@ -14,6 +14,8 @@ const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 export class LiveMemory {
   #folder;
   #profilePort;
+  /** How many of each process's threads answered at first. */
+  #threads = new Map();
 
   /** Has the services of `scratch` start in such a way that they can be made to collect. */
   async prepare(scratch) {
@@ -49,6 +51,9 @@ export class LiveMemory {
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
+    if (!this.#threads.has(pid)) this.#threads.set(pid, threads.length);
+    if (threads.length < this.#threads.get(pid))
+      throw new Error(`A thread of the process ${pid} did not collect in time`);
     const total = (index) => threads.reduce((sum, figures) => sum + figures[index], 0);
     return { live: total(0), outside: memoryOf(pid) - total(1) };
   }
