@@ -1,10 +1,19 @@
 // A file that is freed when the disk fills, so that sessions can still be closed and deleted.
 // Every thread has one of these, on the same flag.
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync, statSync, truncateSync } from 'node:fs';
 import { HoldfastError } from '../protocol/errors.js';
 import { isDiskFull, writeAtomically } from '../system/files.js';
 import { diskRoom, RESERVE_BYTES } from './disk-space.js';
 import type { Layout } from './layout.js';
+
+/**
+ * A program that is still filling the disk takes what is freed. So this much more stays in the file,
+ * and is given up a little at a time, just before a write that needs it.
+ */
+const HELD_BACK_BYTES = 512 << 10;
+
+const WHOLE_BYTES = RESERVE_BYTES + HELD_BACK_BYTES;
+const BLOCK_BYTES = 4096;
 
 export function storageFull(): HoldfastError {
   return new HoldfastError(
@@ -29,17 +38,20 @@ export class DiskReserve {
 
   free(): void {
     Atomics.store(this.#flag, 0, 1);
-    rmSync(this.layout.reserve, { force: true });
+    this.#shrinkTo(HELD_BACK_BYTES);
   }
 
-  /** Runs a write. If it finds the disk full, it is tried once more in the freed space. */
+  /** Runs a write. While it finds the disk full, it is tried again with more of the reserve freed. */
   spend<T>(write: () => T): T {
-    try {
-      return write();
-    } catch (error) {
-      if (!isDiskFull(error)) throw error;
-      this.free();
-      return write();
+    for (let tries = 0; ; tries++) {
+      try {
+        return write();
+      } catch (error) {
+        if (!isDiskFull(error)) throw error;
+        if (tries === 0) this.free();
+        else if (this.#size() === 0) throw error;
+        else this.#shrinkTo(Math.max(0, this.#size() - tries * BLOCK_BYTES));
+      }
     }
   }
 
@@ -49,13 +61,25 @@ export class DiskReserve {
     if (room === 'full') return this.free();
     if (room === 'tight') return;
     try {
-      if (!existsSync(this.layout.reserve)) {
-        writeAtomically(this.layout.reserve, Buffer.alloc(RESERVE_BYTES));
-      }
+      if (this.#size() < WHOLE_BYTES)
+        writeAtomically(this.layout.reserve, Buffer.alloc(WHOLE_BYTES));
       Atomics.store(this.#flag, 0, 0);
     } catch (error) {
       if (!isDiskFull(error)) throw error;
       this.free();
+    }
+  }
+
+  #size(): number {
+    return statSync(this.layout.reserve, { throwIfNoEntry: false })?.size ?? 0;
+  }
+
+  #shrinkTo(bytes: number): void {
+    try {
+      if (this.#size() > bytes) truncateSync(this.layout.reserve, bytes);
+    } catch {
+      // Unlike truncating, this needs no descriptor.
+      rmSync(this.layout.reserve, { force: true });
     }
   }
 }

@@ -1,5 +1,7 @@
-import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { freeBytes } from '../../src/store/disk-space.js';
 import { agentsSetting, ended, newAgent, processesOf, script } from '../support/agents.js';
 import { ownStack } from '../support/fixtures.js';
 import { describeIf } from '../support/needs.js';
@@ -148,7 +150,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
       'changes to work again',
       async () => (await stack.request('terminal.start', { argv: ['true'] })).ok,
     );
-    expect(existsSync(stack.scratch.layout.reserve)).toBe(true);
+    expect(statSync(stack.scratch.layout.reserve).size).toBe(2.5 * 2 ** 20);
   });
 
   it("an agent's turn waits and drops nothing, and another agent can be deleted", async () => {
@@ -191,5 +193,28 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     expect((await closed.close()).lifecycle).toBe('closed');
     await deleted.delete();
     expect(existsSync(stack.folderOf(deleted))).toBe(false);
+  });
+
+  it('that a program keeps filling, sessions can be signalled and deleted, and it can be ended', async () => {
+    const { stack, ballast } = await onSmallDisk();
+    const sessions = await Promise.all(Array.from({ length: 12 }, () => stack.sh('cat')));
+    // Journals of many lengths, so that some need a new block for their next record.
+    for (const [index, session] of sessions.entries()) {
+      for (let count = 0; count < index; count++)
+        await session.call('session.rename', { title: `${count}` });
+    }
+    const [closed, running] = [0, 1].map((half) => sessions.filter((_, at) => at % 2 === half));
+    await Promise.all(closed.map((session) => session.close()));
+    const filler = await stack.sh(
+      'read go; while :; do cat /dev/zero >> "$BALLAST" 2> /dev/null; done',
+      { env: { BALLAST: ballast } },
+    );
+    await filler.write('\n');
+    await untilFull(stack, filler);
+    await eventually('the freed room to be taken', () => freeBytes(dirname(ballast)) === 0);
+    for (const session of running) await session.signal('continue');
+    for (const session of [...closed, ...running, filler]) await session.delete();
+    expect(stack.scratch.layout.storedSessions()).toEqual([]);
+    expect([...running, filler].filter(({ facts }) => isRunning(facts.pid))).toEqual([]);
   });
 });
