@@ -24,8 +24,10 @@ function withPlanted(client, plant) {
   return { start: wrapped(start), session: wrapped(session), createAgent: wrapped(createAgent) };
 }
 
-async function violationsOf(workload, plant, patienceMs = 60_000) {
+async function violationsOf(workload, plant, { patienceMs = 60_000, diskFull = false } = {}) {
   const history = new History({ patienceMs });
+  const [{ node }] = (await stack.client.call('node.list', {})).nodes;
+  if (diskFull) history.fills.push({ node, from: 0, to: Infinity });
   const over = new AbortController();
   const feed = followFeed(stack.client, history, over.signal);
   const clients = [withPlanted(stack.client, plant)];
@@ -122,7 +124,12 @@ const PLANTED = [
     'numbered output',
     (handle) => ({ wait: (...args) => handle.wait(...args).then(() => ({ kind: 'lost' })) }),
   ],
-  ['call left hanging', 'numbered writes', inThirdWrite(() => new Promise(() => {})), 5000],
+  [
+    'call left hanging',
+    'numbered writes',
+    inThirdWrite(() => new Promise(() => {})),
+    { patienceMs: 5000 },
+  ],
   [
     'session lost',
     'numbered writes',
@@ -148,7 +155,15 @@ describe('the checker', () => {
     expect(await violationsOf(workload, () => ({}))).toEqual([]);
   });
 
-  it.each(PLANTED)('catches "%s" in %s', async (kind, workload, plant, patienceMs) => {
-    expect(await violationsOf(workload, plant, patienceMs)).toContain(kind);
+  it.each(PLANTED)('catches "%s" in %s', async (kind, workload, plant, options) => {
+    expect(await violationsOf(workload, plant, options)).toContain(kind);
+  });
+
+  it('excuses a write that a full disk refuses, but no close or delete', async () => {
+    const refuse = () => Promise.reject(refusal('storage_full'));
+    const onFullDisk = (plant) => violationsOf('numbered writes', plant, { diskFull: true });
+    expect(await onFullDisk(inThirdWrite(refuse))).toEqual([]);
+    expect(await onFullDisk(() => ({ close: refuse }))).toContain('call failed');
+    expect(await onFullDisk(() => ({ delete: refuse }))).toContain('call failed');
   });
 });

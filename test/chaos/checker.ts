@@ -17,6 +17,9 @@ const keeperWasKilled = (story, history) => keeperKills(story, history) > 0;
 /** A node gets this long to notice that its disk has room again. */
 const ROOM_MS = 10_000;
 
+/** The other calls must work on a full disk. */
+const needsRoom = ({ what }) => /^(start|command \d+|eof|exit|respond)$/.test(what);
+
 /** A start may have been refused by any node. */
 const diskWasFull = ({ what, at, ms }, { facts }, { fills }) =>
   fills.some(
@@ -38,7 +41,7 @@ function* calls(story, history) {
     const { what, hung, error } = call;
     if (hung) yield ['call left hanging', what];
     const excused =
-      (error?.code === 'storage_full' && diskWasFull(call, story, history)) ||
+      (error?.code === 'storage_full' && needsRoom(call) && diskWasFull(call, story, history)) ||
       (error?.code === 'invalid_lifecycle' && wasLost(story)) ||
       (error?.code === 'already_settled' && keeperWasKilled(story, history));
     if (error && !excused) yield ['call failed', `${what}: ${error.code}: ${error.message}`];
