@@ -236,7 +236,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   }
 
   #append(entry: Entry<State, T>): void {
-    this.host.disk.spend(() => this.journal.append(entry));
+    this.host.disk.insist(() => this.journal.append(entry));
   }
 }
 

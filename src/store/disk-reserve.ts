@@ -1,19 +1,18 @@
 // A file that is freed when the disk fills, so that sessions can still be closed and deleted.
-// Every thread has one of these, on the same flag.
-import { rmSync, statSync, truncateSync } from 'node:fs';
+// A program that is still filling the disk takes that room, so there are also small spare files, each
+// freed just before a write that needs it. Every thread has one of these, on the same flag.
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { HoldfastError } from '../protocol/errors.js';
 import { isDiskFull, writeAtomically } from '../system/files.js';
 import { diskRoom, RESERVE_BYTES } from './disk-space.js';
 import type { Layout } from './layout.js';
 
-/**
- * A program that is still filling the disk takes what is freed. So this much more stays in the file,
- * and is given up a little at a time, just before a write that needs it.
- */
-const HELD_BACK_BYTES = 512 << 10;
+const SPARES = 64;
+const SPARE_BYTES = 8 << 10;
 
-const WHOLE_BYTES = RESERVE_BYTES + HELD_BACK_BYTES;
-const BLOCK_BYTES = 4096;
+/** So that a write that can't fit leaves some for others. */
+const SPARES_PER_WRITE = 8;
 
 export function storageFull(): HoldfastError {
   return new HoldfastError(
@@ -38,19 +37,27 @@ export class DiskReserve {
 
   free(): void {
     Atomics.store(this.#flag, 0, 1);
-    this.#shrinkTo(HELD_BACK_BYTES);
+    rmSync(this.layout.reserve, { force: true });
   }
 
-  /** Runs a write. While it finds the disk full, it is tried again with more of the reserve freed. */
+  /** Runs a write. If it finds the disk full, it is tried once more in the freed space. */
   spend<T>(write: () => T): T {
-    for (let tries = 0; ; tries++) {
+    try {
+      return write();
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      this.free();
+      return write();
+    }
+  }
+
+  /** As `spend`, and then with spares: for the writes without which no session could be ended. */
+  insist<T>(write: () => T): T {
+    for (let freed = 0; ; freed++) {
       try {
-        return write();
+        return freed === 0 ? this.spend(write) : write();
       } catch (error) {
-        if (!isDiskFull(error)) throw error;
-        if (tries === 0) this.free();
-        else if (this.#size() === 0) throw error;
-        else this.#shrinkTo(Math.max(0, this.#size() - tries * BLOCK_BYTES));
+        if (!isDiskFull(error) || freed === SPARES_PER_WRITE || !this.#freeSpare()) throw error;
       }
     }
   }
@@ -61,8 +68,10 @@ export class DiskReserve {
     if (room === 'full') return this.free();
     if (room === 'tight') return;
     try {
-      if (this.#size() < WHOLE_BYTES)
-        writeAtomically(this.layout.reserve, Buffer.alloc(WHOLE_BYTES));
+      if (!existsSync(this.layout.reserve)) {
+        writeAtomically(this.layout.reserve, Buffer.alloc(RESERVE_BYTES));
+      }
+      this.#makeSpares();
       Atomics.store(this.#flag, 0, 0);
     } catch (error) {
       if (!isDiskFull(error)) throw error;
@@ -70,16 +79,24 @@ export class DiskReserve {
     }
   }
 
-  #size(): number {
-    return statSync(this.layout.reserve, { throwIfNoEntry: false })?.size ?? 0;
+  #spare(index: number): string {
+    return join(this.layout.spares, `${index}`);
   }
 
-  #shrinkTo(bytes: number): void {
-    try {
-      if (this.#size() > bytes) truncateSync(this.layout.reserve, bytes);
-    } catch {
-      // Unlike truncating, this needs no descriptor.
-      rmSync(this.layout.reserve, { force: true });
+  #freeSpare(): boolean {
+    for (let index = 0; index < SPARES; index++) {
+      if (!existsSync(this.#spare(index))) continue;
+      rmSync(this.#spare(index), { force: true });
+      return true;
     }
+    return false;
+  }
+
+  /** The first to be freed is the last to be made, and so tells whether any is missing. */
+  #makeSpares(): void {
+    if (existsSync(this.#spare(0))) return;
+    mkdirSync(this.layout.spares, { recursive: true, mode: 0o700 });
+    for (let index = SPARES - 1; index >= 0; index--)
+      writeAtomically(this.#spare(index), Buffer.alloc(SPARE_BYTES));
   }
 }

@@ -1,7 +1,7 @@
 // When the state folder's disk counts as full. Keepers and the supervisor use the same two marks.
 import { statfsSync } from 'node:fs';
 
-/** How much of its reserve file the node frees when the disk is full. */
+/** The size of the reserve file, which the node frees when the disk is full. */
 export const RESERVE_BYTES = 2 << 20;
 
 /** Above the reserve, so that no keeper spends the freed reserve on more output. */

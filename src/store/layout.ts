@@ -25,6 +25,7 @@ export class Layout {
   readonly workspaces: string;
   readonly uploads: string;
   readonly reserve: string;
+  readonly spares: string;
   readonly supervisorLock: string;
   readonly servicesLock: string;
   readonly natsUsersLock: string;
@@ -47,6 +48,7 @@ export class Layout {
     this.workspaces = join(home, 'workspaces');
     this.uploads = join(home, 'uploads');
     this.reserve = join(home, 'reserve');
+    this.spares = join(home, 'spares');
     this.supervisorLock = join(home, 'locks', 'supervisor');
     this.servicesLock = join(home, 'locks', 'up');
     this.natsUsersLock = join(home, 'locks', 'nats-users');

@@ -91,7 +91,7 @@ try {
   await local.stop();
   await Promise.all(keepersOf(scratch.home).map(kill));
   const filter = (path, stat) =>
-    !/^(?:\.\/)?(?:logs|locks|reserve|nats\/nats\.conf)/.test(path) && !stat.isSocket();
+    !/^(?:\.\/)?(?:logs|locks|reserve|spares|nats\/nats\.conf)/.test(path) && !stat.isSocket();
   await create(
     { cwd: scratch.home, file: `${STATES}${name}.tar.gz`, gzip: true, portable: true, filter },
     ['.'],

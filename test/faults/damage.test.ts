@@ -1,4 +1,12 @@
-import { appendFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { freeBytes } from '../../src/store/disk-space.js';
@@ -150,7 +158,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
       'changes to work again',
       async () => (await stack.request('terminal.start', { argv: ['true'] })).ok,
     );
-    expect(statSync(stack.scratch.layout.reserve).size).toBe(2.5 * 2 ** 20);
+    expect(existsSync(stack.scratch.layout.reserve)).toBe(true);
   });
 
   it("an agent's turn waits and drops nothing, and another agent can be deleted", async () => {
@@ -195,26 +203,38 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     expect(existsSync(stack.folderOf(deleted))).toBe(false);
   });
 
-  it('that a program keeps filling, sessions can be signalled and deleted, and it can be ended', async () => {
+  it('that a program keeps filling, signal, close and delete still work', async () => {
     const { stack, ballast } = await onSmallDisk();
-    const sessions = await Promise.all(Array.from({ length: 12 }, () => stack.sh('cat')));
-    // Journals of many lengths, so that some need a new block for their next record.
+    const { layout } = stack.scratch;
+    const sessions = await Promise.all(Array.from({ length: 12 }, () => stack.sh('exec cat')));
+    // Journals of many lengths, so that some need a new block for their next records.
     for (const [index, session] of sessions.entries()) {
       for (let count = 0; count < index; count++)
         await session.call('session.rename', { title: `${count}` });
     }
-    const [closed, running] = [0, 1].map((half) => sessions.filter((_, at) => at % 2 === half));
-    await Promise.all(closed.map((session) => session.close()));
-    const filler = await stack.sh(
-      'read go; while :; do cat /dev/zero >> "$BALLAST" 2> /dev/null; done',
-      { env: { BALLAST: ballast } },
-    );
+    const filler = await stack.sh('read go; while :; do cat /dev/zero >> "$BALLAST"; done 2>&-', {
+      env: { BALLAST: ballast },
+    });
     await filler.write('\n');
     await untilFull(stack, filler);
     await eventually('the freed room to be taken', () => freeBytes(dirname(ballast)) === 0);
-    for (const session of running) await session.signal('continue');
-    for (const session of [...closed, ...running, filler]) await session.delete();
-    expect(stack.scratch.layout.storedSessions()).toEqual([]);
-    expect([...running, filler].filter(({ facts }) => isRunning(facts.pid))).toEqual([]);
+    const blocks = () =>
+      sessions.reduce(
+        (sum, each) => sum + statSync(`${stack.folderOf(each)}/journal.1.1`).blocks,
+        0,
+      );
+
+    const beforeSignals = blocks();
+    for (let count = 0; count < 50; count++) await sessions[0].signal('continue');
+    const beforeCloses = blocks();
+    expect(beforeCloses).toBeGreaterThan(beforeSignals);
+    for (const session of sessions) expect((await session.close()).lifecycle).toBe('closed');
+    expect(blocks()).toBeGreaterThan(beforeCloses);
+    for (const session of [...sessions, filler]) await session.delete();
+    expect([layout.storedSessions(), isRunning(filler.facts.pid)]).toEqual([[], false]);
+
+    expect(readdirSync(layout.spares).length).toBeLessThan(64);
+    rmSync(ballast);
+    await eventually('the spares to be made again', () => readdirSync(layout.spares).length === 64);
   });
 });

@@ -24,6 +24,6 @@ export async function eraseSession(session: Session): Promise<Tombstone | undefi
     // Erasing is how a full disk is mended, so it goes on without.
     host.log.error({ err: error, sessionId }, 'a tombstone could not be written');
   }
-  await eraseFolder(host.layout, { sessionId, owner });
+  await host.disk.insist(() => eraseFolder(host.layout, { sessionId, owner }));
   return tombstone;
 }
