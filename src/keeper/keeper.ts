@@ -94,7 +94,7 @@ export class Keeper {
   #carryOut(
     peer: Peer,
     request: Exclude<Request, { type: 'spawn' }>,
-  ): Pick<Answer, 'child' | 'peeked' | 'paused'> | undefined {
+  ): Pick<Answer, 'child' | 'peeked' | 'paused' | 'env'> | undefined {
     const child = this.#children.get(request.session);
     if (!child) throw new Refusal('not_running');
     if (request.type === 'attach') child.peer = peer;
@@ -114,6 +114,8 @@ export class Keeper {
             paused: child.outputPaused,
           },
         };
+      case 'environment':
+        return { env: child.env };
       case 'flush':
         child.flush();
         return { paused: child.outputPaused };

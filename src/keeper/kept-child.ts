@@ -34,6 +34,8 @@ type Spawn = Extract<Command, { type: 'spawn' }>;
 export class KeptChild {
   /** The connection whose commands count, and that hears of the child. */
   peer?: Peer;
+  /** They may hold secrets, so this is the only place where they are kept. */
+  readonly env: Record<string, string>;
   readonly #session: string;
   readonly #folder: string;
   readonly #process: Spawned;
@@ -53,6 +55,7 @@ export class KeptChild {
     private readonly gate: DiskGate,
     private readonly onGone: () => void,
   ) {
+    this.env = program.env;
     this.#session = session;
     this.#folder = folder;
     this.#size = { rows: program.rows, cols: program.cols };

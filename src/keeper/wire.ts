@@ -56,6 +56,8 @@ export type Command = { session: string } & (
   /** Stores the output and the timing that are batched. */
   | { type: 'flush' }
   | { type: 'peek'; peeks: Peek[] }
+  /** Asks for the variables that the child was spawned with. */
+  | { type: 'environment' }
   | { type: 'signal'; op: number; signal: string; group?: number; discardInput: boolean }
   /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
   | { type: 'hold'; stream: Stream; cursor: number; ms: number }
@@ -100,6 +102,7 @@ export interface Answer {
   peeked?: { contents: (Uint8Array | null)[]; queued: number; paused?: boolean };
   /** For `flush`: output may still be waiting in the kernel. */
   paused?: boolean;
+  env?: Program['env'];
   refusal?: { code: RefusalCode; message: string };
 }
 

@@ -1,13 +1,16 @@
 // The program that a session was started for. In a sandbox, bubblewrap's processes stand above it.
-import { readFolder, readProc, type ProcessStat } from '../system/process-identity.js';
+import { readFolder, readProc, readStat, type ProcessStat } from '../system/process-identity.js';
 import { foregroundJob } from '../terminal/activity/job-probe.js';
-import { baseEnvironment } from '../terminal/launch-plan.js';
 import { carriedEnvironment, wrapperDepth } from '../terminal/sandbox/bubblewrap.js';
 import type { TerminalSession } from './terminal-session.js';
+
+type Environment = Record<string, string>;
 
 export class SessionProgram {
   /** From the session's first process down to the program, as far as they have come to be. */
   #line: number[] = [];
+  /** A keeper that is paused is asked once, however many checks give up on it. */
+  #asking?: Promise<Environment | undefined>;
 
   constructor(private readonly session: TerminalSession) {}
 
@@ -22,21 +25,25 @@ export class SessionProgram {
   }
 
   get folder(): string {
-    return readFolder(this.pid) ?? this.session.description.cwd;
+    const { pid } = this;
+    // Just after its fork, it is still in its parent's folder.
+    const moved = readStat(pid)?.onlyForked === false ? readFolder(pid) : undefined;
+    return moved ?? this.session.description.cwd;
   }
 
-  /** The one that it was started with, which is not stored anywhere else. */
-  get environment(): Record<string, string> {
-    const { id, actor, description, sandbox } = this.session;
-    const all = (readProc(`${actor.context.pid}/environ`) ?? '').split('\0');
-    const started = (sandbox ? carriedEnvironment(all) : all)
-      .map((pair) => pair.split(/=(.*)/s))
-      .filter(([name = '', value]) => /^\w+$/.test(name) && value !== undefined);
-    return {
-      ...baseEnvironment(id, description.cwd, sandbox !== undefined),
-      ...Object.fromEntries(started),
-      HOLDFAST_SESSION: id,
-    };
+  /**
+   * The one that it was started with, unless its keeper can't be asked. /proc would not do: it has
+   * the keeper's until the program runs, and later whatever the program leaves there.
+   */
+  environment(): Promise<Environment | undefined> {
+    const { id, link, sandbox } = this.session;
+    return (this.#asking ??= link
+      .request({ type: 'environment' })
+      .then(
+        ({ env }) => env && { ...(sandbox ? carriedEnvironment(env) : env), HOLDFAST_SESSION: id },
+        () => undefined,
+      )
+      .finally(() => (this.#asking = undefined)));
   }
 
   async foregroundJob(): Promise<ProcessStat[]> {

@@ -4,6 +4,8 @@ import { codeOf } from '../protocol/errors.js';
 
 export const HAS_PROC = process.platform === 'linux';
 
+const PF_FORKNOEXEC = 0x40;
+
 export interface ProcessStat {
   pid: number;
   name: string;
@@ -18,6 +20,8 @@ export interface ProcessStat {
   startTicks: number;
   /** Where its stack begins, which changes when it runs another program. 0 if that is hidden. */
   image: number;
+  /** It has run no program since its fork. */
+  onlyForked: boolean;
   zombie: boolean;
 }
 
@@ -53,6 +57,7 @@ export function readStat(pid: number): ProcessStat | undefined {
     foreground: Number(fields[5]),
     startTicks: Number(fields[19]),
     image: Number(fields[25]),
+    onlyForked: (Number(fields[6]) & PF_FORKNOEXEC) !== 0,
     // A process whose first thread has ended looks like a zombie while its other threads run.
     zombie: 'ZX'.includes(fields[0] ?? '') && Number(fields[17]) <= 1,
   };

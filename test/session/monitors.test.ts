@@ -286,6 +286,17 @@ describe('a monitor', () => {
     await eventually('the probes to end', () => !pids().some(isRunning));
   });
 
+  it("gives a probe the session's first variables, which its process no longer has", async () => {
+    const own = await ownStack();
+    const session = await own.sh("exec env -i /bin/sh -c 'echo bare; read x'", {
+      env: { WORD: 'first' },
+      until: match('bare'),
+    });
+    await own.restartSupervisor();
+    await add(session, { kind: 'custom_probe', command: 'test "$WORD" = first' });
+    expect(await eventOf(session, 'monitor')).toMatchObject({ reason: 'matched' });
+  });
+
   it('may probe only loopback and the hosts that the operator lists', async () => {
     const session = await stack.sh('sleep 600');
     // Neither is ever contacted: one is refused, and the other is a name for this machine's loopback.

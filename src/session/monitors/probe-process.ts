@@ -13,24 +13,23 @@ const SCRIPT = `while read -r _; do
   { /bin/sh -c "$1" </dev/null >/dev/null 2>&1; echo $?; } &
 done; kill -KILL 0`;
 
+/** A command that began now could outlive the session's teardown. */
+export function tooLateToProbe({ finished, actor }: TerminalSession): boolean {
+  return finished || actor.teardown !== 'idle';
+}
+
 export class ProbeProcess {
   #child?: ChildProcessByStdio<Writable, Readable, null>;
 
   /** `plan` gives nothing while the probe can't be run. */
-  private constructor(private readonly plan: () => Invocation | undefined) {}
+  private constructor(private readonly plan: () => Promise<Invocation | undefined>) {}
 
-  static ofCommand(
-    { program, sandbox }: TerminalSession,
-    command: string,
-    cwd: string,
-  ): ProbeProcess {
-    return new ProbeProcess(() => {
-      const shell = {
-        file: '/bin/sh',
-        args: ['-c', SCRIPT, 'probe', command],
-        cwd,
-        env: program.environment,
-      };
+  static ofCommand(session: TerminalSession, command: string, cwd: string): ProbeProcess {
+    const { program, sandbox } = session;
+    return new ProbeProcess(async () => {
+      const env = await program.environment();
+      if (!env || tooLateToProbe(session)) return undefined;
+      const shell = { file: '/bin/sh', args: ['-c', SCRIPT, 'probe', command], cwd, env };
       if (!sandbox) return shell;
       const beside = program.networkHolder;
       return beside === undefined ? undefined : sandbox.wrap(shell, beside);
@@ -39,7 +38,7 @@ export class ProbeProcess {
 
   /** For a sandbox with a network of its own. */
   static ofNetwork({ program, id }: TerminalSession, condition: NetworkCondition): ProbeProcess {
-    return new ProbeProcess(() => {
+    return new ProbeProcess(async () => {
       const beside = program.networkHolder;
       if (beside === undefined) return undefined;
       const [file = '', ...args] = [
@@ -52,9 +51,11 @@ export class ProbeProcess {
     });
   }
 
-  succeeds(signal: AbortSignal): Promise<boolean> {
-    const child = (this.#child ??= this.#start());
-    if (!child) return Promise.resolve(false);
+  async succeeds(signal: AbortSignal): Promise<boolean> {
+    const planned = this.#child ? undefined : await this.plan();
+    if (signal.aborted) return false;
+    const child = (this.#child ??= planned && this.#start(planned));
+    if (!child) return false;
     return new Promise((resolve) => {
       const settle = (succeeded: boolean): void => {
         child.off('error', fail).off('exit', fail).stdout?.off('data', answer);
@@ -81,10 +82,7 @@ export class ProbeProcess {
     this.#child = undefined;
   }
 
-  #start(): ChildProcessByStdio<Writable, Readable, null> | undefined {
-    const planned = this.plan();
-    if (!planned) return undefined;
-    const { file, args, cwd, env } = planned;
+  #start({ file, args, cwd, env }: Invocation): ChildProcessByStdio<Writable, Readable, null> {
     const child = spawn(file, args, {
       cwd,
       env,

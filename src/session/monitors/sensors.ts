@@ -14,7 +14,7 @@ import type { TerminalSession } from '../terminal-session.js';
 import type { MonitorRecord } from './monitor-record.js';
 import { checkProbeHost, isReady, type NetworkCondition } from './network-probes.js';
 import { outputSensor, quietSensor } from './output-sensors.js';
-import { ProbeProcess } from './probe-process.js';
+import { ProbeProcess, tooLateToProbe } from './probe-process.js';
 import type { Memo, Sensor, Sighting } from './sensor.js';
 
 export function signalNamed(given: string): string {
@@ -210,7 +210,7 @@ export function sensorFor(
     case 'custom_probe': {
       const probe = ProbeProcess.ofCommand(session, condition.command, record.folder);
       const run = async (signal: AbortSignal): Promise<boolean> =>
-        !session.finished && actor.teardown === 'idle' && probe.succeeds(signal);
+        !tooLateToProbe(session) && probe.succeeds(signal);
       return {
         ...poll(session, stop, run, (succeeded) => level(succeeded)),
         close: () => probe.close(),

@@ -73,9 +73,11 @@ export function onNetworkOf(pid: number): string[] {
 }
 
 /** The program's variables, from those of the sandbox's first process. */
-export function carriedEnvironment(pairs: string[]): string[] {
-  return pairs.flatMap((pair) =>
-    pair.startsWith(CARRIER) ? pair.slice(pair.indexOf('=') + 1) : [],
+export function carriedEnvironment(env: Invocation['env']): Invocation['env'] {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, pair]) =>
+      name.startsWith(CARRIER) ? [pair.split(/=(.*)/s, 2)] : [],
+    ),
   );
 }
 
