@@ -34,7 +34,7 @@ type Spawn = Extract<Command, { type: 'spawn' }>;
 export class KeptChild {
   /** The connection whose commands count, and that hears of the child. */
   peer?: Peer;
-  /** They may hold secrets, so this is the only place where they are kept. */
+  /** A terminal's are kept nowhere else, since they may hold secrets. */
   readonly env: Record<string, string>;
   readonly #session: string;
   readonly #folder: string;

@@ -5,7 +5,7 @@ import { readStat } from '../../src/system/process-identity.js';
 import { eventually } from '../support/processes.js';
 
 it('tells a process that was only forked from one that has run a program', async () => {
-  const shell = spawn('bash', ['-c', '(echo $BASHPID; read x; exec cat); :']);
+  const shell = spawn('bash', ['--norc', '-c', '(echo $BASHPID; read x; exec cat); :']);
   onTestFinished(() => void shell.stdin.end());
   const pid = Number(await once(shell.stdout, 'data'));
   expect(readStat(pid).onlyForked).toBe(true);

@@ -4,7 +4,7 @@ import type { Parsed } from '../../protocol/methods.js';
 import { DIALECTS } from '../../terminal/shell/dialects.js';
 import { nestedInput } from '../../terminal/shell/nested.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
-import { isEnding, readArguments } from '../../system/process-identity.js';
+import { isEnding, readArguments, readStat } from '../../system/process-identity.js';
 import { within } from '../../system/timers.js';
 import type { Acting, Proof } from '../handler.js';
 import { operate, reachKeeper } from '../keeper-operation.js';
@@ -79,8 +79,8 @@ async function busyError(session: TerminalSession, nested: boolean): Promise<Hol
 }
 
 function notAShell({ program }: TerminalSession): HoldfastError {
-  // It has just ended, and its keeper has yet to say so, or has died too.
-  if (isEnding(program.pid)) return keeperAway();
+  // It has yet to run its program, or has just ended and its keeper has not said so.
+  if (readStat(program.pid)?.onlyForked || isEnding(program.pid)) return keeperAway();
   return new HoldfastError(
     'unsupported',
     'The session is not an interactive bash, zsh, fish or sh. Start one with neither argv nor command, ' +
