@@ -53,11 +53,11 @@ function barChart(title: string, bars: Bar[], { digits = 0, line = 0 } = {}): st
 }
 
 function speedChart(): string {
-  const bars = rowsOf('docs/performance.md', 'Work').map(([label, measured, target]) => {
-    const [, side, limit] = /^at (least|most) ([\d.]+)/.exec(target) ?? [];
+  const bars = rowsOf('docs/performance.md', 'Work').map(([label, measured, target, met]) => {
+    const [, side, limit] = /(least|most|under) ([\d.]+)/.exec(target) ?? [];
     const share = parseFloat(measured) / Number(limit);
     const value = side === 'least' ? share : 1 / share;
-    return { label, value, colour: value >= 1 ? GREEN : ORANGE };
+    return { label, value, colour: met === 'Yes' ? GREEN : ORANGE };
   });
   return barChart('Speed as a multiple of the target, which is the line. Longer is better.', bars, {
     digits: 2,
