@@ -186,8 +186,11 @@ describe('an agent that is there', () => {
     await agent.prompt(script(shell('make'), { gate: 'never' }));
     await asked(agent);
     const watching = cli(['attach', agent.id]);
-    const terminal = await onTerminal('attach', agent.id);
-    await Promise.all([seen(terminal, 'Allow it'), once(watching.child.stdout, 'data')]);
+    const [terminal] = await Promise.all([
+      onTerminal('attach', agent.id),
+      once(watching.child.stdout, 'data'),
+    ]);
+    await seen(terminal, 'Allow it');
     expect(await textOf(terminal)).toMatch(/^> earlier\nearlier\n/);
     await terminal.write('y\r');
     await nextEvent(agent, 'tool_completed');
