@@ -45,7 +45,7 @@ it('spares a namesake while the node that did the delete is silent', async () =>
   await fleet.sh('true', { node: 'b', name: 'job', until: EXIT });
   const params = { sessionId: 'job', idempotencyKey: 'once' };
   const { operationId } = await fleet.client.call('session.delete', params);
-  await fleet.nodes.b.killSupervisor();
+  await fleet.killSupervisor('b');
   expect((await fleet.request('session.delete', params)).error).toMatchObject({
     code: 'unavailable',
     details: { node: 'b' },

@@ -1,9 +1,10 @@
 // Several supervisors on one NATS server, or on a cluster of three.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect as connectNats } from 'nats';
+import { connect as connectNats, ErrorCode } from 'nats';
 import { expect, onTestFinished } from 'vitest';
 import { freePort } from '../../src/local/private-nats.js';
 import { unpack } from '../../src/protocol/msgpack.js';
+import { subjects } from '../../src/protocol/subjects.js';
 import { NatsServer } from './nats-server.js';
 import { eventually, keepersOf, kill } from './processes.js';
 import { Scratch } from './scratch.js';
@@ -134,6 +135,23 @@ export class Fleet {
     const look = async () =>
       (agreed = (await this.listed())[name]?.state === state ? agreed + 1 : 0);
     await eventually(`${name} to be ${state}`, async () => (await look()) >= 16, 60_000);
+  }
+
+  /** Resolves once NATS has noticed. Until then it may give the dead node a request, which is lost. */
+  async killSupervisor(name) {
+    const all = { strategy: 'count', maxMessages: Object.keys(this.nodes).length, maxWait: 20_000 };
+    const entries = [];
+    for await (const reply of await this.raw.requestMany(subjects.entries(OWNER), '{}', all))
+      entries.push(subjects.command(OWNER, reply.json().result.target, 'node.list'));
+    await this.nodes[name].killSupervisor();
+    const isClosed = (entry) =>
+      this.raw.request(entry, '{}').then(
+        () => false,
+        ({ code }) => code === ErrorCode.NoResponders,
+      );
+    await eventually(`NATS to drop ${name}`, async () =>
+      (await Promise.all(entries.map(isClosed))).includes(true),
+    );
   }
 
   /** As a power cut does. The sessions' programs end of their terminals' and pipes' closing. */
