@@ -164,11 +164,13 @@ for (const name of ['bash', 'zsh', 'fish', 'dash']) {
 
     it("drops keys and answers that a program left unread, which it can't have counted", async () => {
       const shell = await open();
+      const gate = stack.scratch.path(`typed-in-${name}`);
       const { commandId } = await shell.exec({
-        command: "printf '\\033[6n\\033[c'; echo asked; sleep 0.3",
+        command: `printf '\\033[6n\\033[c'; echo asked; sh -c 'until [ -e ${gate} ]; do sleep 0.02; done'`,
         until: match('asked'),
       });
       await shell.write('q');
+      writeFileSync(gate, '');
       await shell.exec({ commandId });
       await expectWorks(shell);
     });
