@@ -298,6 +298,13 @@ describe("a device's terminal", () => {
     return String(await outputOf(session)).replaceAll(/\x1b\]133;[^\x07]*\x07/g, '');
   }
 
+  /** Resolves once the session has stored that the socket read what it has so far. */
+  function acknowledged(socket, { session }) {
+    const { cursor } = socket.events('pty.output').at(-1);
+    const look = () => session.call('terminal.delivery', { action: 'watch', holder: 'onlooker' });
+    return eventually('the delivery to be stored', async () => (await look()).cursor >= cursor);
+  }
+
   async function expectWhole(socket, { sessionId, session, type }, earlier) {
     await type('exit\r', socket);
     await socket.event('pty.exit');
@@ -370,6 +377,7 @@ describe("a device's terminal", () => {
     for (const [index, socket] of [two, one, two].entries()) {
       await pty.type(`echo turn$((${index}))\r`, socket);
       await socket.sees(pty.sessionId, `turn${index}`);
+      await acknowledged(socket, pty);
     }
     await pty.type('exit\r', two);
     await two.event('pty.exit');
@@ -378,6 +386,22 @@ describe("a device's terminal", () => {
       ['turn0', 'turn2'],
     ]);
     expect(one.events('pty.exit')).toEqual([]);
+  });
+
+  it('sends again what a stalled connection had not read when another took over', async () => {
+    const device = new Device();
+    const stalled = await gateway.connected(gateway.token, device);
+    const pty = await terminal(stalled);
+    await pty.type('echo read$((1))\r');
+    await stalled.sees(pty.sessionId, 'read1');
+    await acknowledged(stalled, pty);
+    stalled.ws.pause();
+    await pty.session.write('echo unread$((2))\r');
+    await seen(pty.session, 'unread2');
+    const next = await gateway.connected(gateway.token, device);
+    await pty.type('', next);
+    expect(next.ptyText(pty.sessionId).match(/\w*read\d/g)).toEqual(['unread2']);
+    stalled.ws.resume();
   });
 
   it('sends the exit once to a client that is slow to read it', async () => {
