@@ -138,6 +138,8 @@ describeWith(
   },
 );
 
+const gate = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
+
 describe('the MCP tools', () => {
   it('are annotated and documented, keep to a budget, and never repeat output', async () => {
     const { call, attempt, tools } = await mcpClient(ownScratch());
@@ -180,8 +182,10 @@ describe('the MCP tools', () => {
       read = await call('read', { session: 'job', cursor: read.cursor, maxBytes: 4000 });
     expect(all).toBe(`\n${numbers(3000)}half\n line\n`);
 
-    await call('exec', { command: "(sleep 0.1; echo from 'the background') & disown" });
-    await call('exec', { session: 'other', command: 'sleep 0.5' });
+    await call('exec', {
+      command: `(${gate('go')}; echo from 'the background'; touch said) & disown`,
+    });
+    await call('exec', { session: 'other', command: `touch go; ${gate('said')}; sleep 0.5` });
     expect(await call('exec', { command: 'echo now' })).toMatchObject({
       earlier: expect.stringContaining('from the background'),
       output: 'now\n',
@@ -209,8 +213,8 @@ describe('the MCP tools', () => {
     });
     expect(full).toMatchObject({ output: 'before\n', screen: 'full' });
     await call('send', { enter: true });
-    await call('exec', { command: 'sleep 0.2; (exit 2)', until: [{ kind: 'started' }] });
-    await call('exec', { session: 'other', command: 'sleep 1' });
+    await call('exec', { command: `${gate('go')}; (exit 2)`, until: [{ kind: 'started' }] });
+    await call('exec', { session: 'other', command: 'touch go; sleep 1' });
     expect((await call('exec', { command: 'true' })).earlier).toContain(
       'finished with exit code 2',
     );
@@ -246,7 +250,7 @@ describe('the MCP tools', () => {
     });
     await call('exec', {
       session: 'quick',
-      command: 'while [ ! -e go ]; do sleep 0.05; done; echo done; false',
+      command: `${gate('go')}; echo done; false`,
       until: [{ kind: 'started' }],
     });
     const onprogress = () => mkdirSync(`${scratch.user}/go`, { recursive: true });
