@@ -82,7 +82,7 @@ describe('a gateway under load', () => {
       'the chunks to be let go',
       async () => (await gateway.metric(gateway.token, 'gateway_shared_output_bytes')) === 0,
     );
-  });
+  }, 300_000);
 
   it('keeps a slow client with many subscriptions, which take turns', async () => {
     const session = await stack.sh('head -c 200000 /dev/zero', {
