@@ -94,6 +94,12 @@ export class ActivityWatch {
     this.stir();
   }
 
+  /** A program's time to react runs from when its keeper has acted, which a stall may put off. */
+  delivered(): void {
+    this.disturbedAt = Date.now();
+    this.stir();
+  }
+
   /** After output, it is worth looking again. */
   stir(): void {
     this.#pauses = 0;

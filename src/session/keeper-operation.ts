@@ -69,6 +69,7 @@ export async function operate(
   try {
     await answer;
     link.answeredOp = op;
+    session.activity.delivered();
     return proof;
   } catch (error) {
     if (error instanceof Refusal) {

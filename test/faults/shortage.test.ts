@@ -2,6 +2,7 @@
 import { connect } from 'node:net';
 import { once } from 'node:events';
 import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { ownStack } from '../support/fixtures.js';
 import { eventually, keepersOf, kill, withoutDescriptors } from '../support/processes.js';
@@ -98,6 +99,23 @@ it('has an exec try again while it cannot confirm that the shell is at its promp
   expect(error.code).toBe('unavailable');
   await typing;
   expect((await shell.exec('true')).exitCode).toBe(0);
+});
+
+it('gives a shell its time to settle from when a stalled keeper has passed the input on', async () => {
+  const stack = await ownStack({ settings });
+  const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
+  const [keeper] = keepersOf(stack.scratch.home);
+  const sessionId = shell.id;
+  process.kill(keeper, 'SIGSTOP');
+  const typing = stack.request('terminal.write', { sessionId, text: '\x15' });
+  // This returns once that time has passed since the write.
+  await stack.request('terminal.exec', { sessionId, command: 'true' }).finally(() => {
+    process.kill(shell.facts.pid, 'SIGSTOP');
+    process.kill(keeper, 'SIGCONT');
+  });
+  await typing;
+  const slowShell = sleep(300).then(() => process.kill(shell.facts.pid, 'SIGCONT'));
+  expect((await shell.exec('true').finally(() => slowShell)).exitCode).toBe(0);
 });
 
 it('finishes a delete that had moved the folder away, and could not remove it', async () => {
