@@ -25,7 +25,8 @@ export default defineConfig(({ mode }) => ({
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.
-    maxWorkers: { heavy: 1, console: 2 }[mode] ?? 4,
+    // An OpenCode that is short of CPU time can lose an approval: see docs/agents.md.
+    maxWorkers: { heavy: 1, agents: 1, console: 2 }[mode] ?? 4,
     testTimeout: 90_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000 } },
