@@ -1,5 +1,5 @@
 // The console while the services are killed and come back.
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import {
   agentsSetting,
   ended,
@@ -89,9 +89,18 @@ describeWith(['chromium'], 'the console', () => {
       await terminal.keyboard.type('after\n');
       await seen(counter, '<before during after>');
       await shows(terminal, /after>$/);
-      const digits = (await screenOf(terminal)).replace(/<.*|\s/gs, '');
+      // The banner's coming and going may resize the terminal, which is blank while it is redrawn.
+      let shown;
+      await vi.waitFor(
+        async () => {
+          shown = await screenOf(terminal);
+          expect(shown).toBe((await counter.screen()).text.trimEnd());
+        },
+        { timeout: 30_000 },
+      );
+      const digits = shown.replace(/<.*|\s/gs, '');
+      expect(digits).toMatch(/^123456/);
       expect(numbers(5000, '').startsWith(digits)).toBe(true);
-      expect(await screenOf(terminal)).toBe((await counter.screen()).text.trimEnd());
       await expect.poll(() => talk.getByLabel('Prompt').inputValue()).toBe('');
       expect((await agent.call('agent.queue', { action: 'list' })).messages).toHaveLength(1);
       openGate(agent, 'two');
