@@ -1,5 +1,5 @@
 // The console while the services are killed and come back.
-import { expect, it, vi } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   agentsSetting,
   ended,
@@ -22,6 +22,7 @@ import {
 import { ownStack } from '../support/fixtures.js';
 import { ownGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
+import { eventually } from '../support/processes.js';
 import { numbers, seen } from '../support/sessions.js';
 
 const OUTAGES = {
@@ -90,14 +91,10 @@ describeWith(['chromium'], 'the console', () => {
       await seen(counter, '<before during after>');
       await shows(terminal, /after>$/);
       // The banner's coming and going may resize the terminal, which is blank while it is redrawn.
-      let shown;
-      await vi.waitFor(
-        async () => {
-          shown = await screenOf(terminal);
-          expect(shown).toBe((await counter.screen()).text.trimEnd());
-        },
-        { timeout: 30_000 },
-      );
+      const shown = await eventually("the page to show the session's screen", async () => {
+        const text = await screenOf(terminal);
+        return text === (await counter.screen()).text.trimEnd() && text;
+      });
       const digits = shown.replace(/<.*|\s/gs, '');
       expect(digits).toMatch(/^123456/);
       expect(numbers(5000, '').startsWith(digits)).toBe(true);

@@ -86,7 +86,8 @@ it('has an exec try again when the shell has ended, and its keeper has yet to sa
   await failsWith(shell.exec('true'), 'invalid_lifecycle');
 });
 
-it('has an exec try again while it cannot confirm that the shell is at its prompt', async () => {
+/** Types a key at a shell whose keeper is stopped, and gives what an exec is told meanwhile. */
+async function execDuringStall(beforeResuming = () => {}) {
   const stack = await ownStack({ settings });
   const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
   const [keeper] = keepersOf(stack.scratch.home);
@@ -95,25 +96,22 @@ it('has an exec try again while it cannot confirm that the shell is at its promp
   const typing = stack.request('terminal.write', { sessionId, text: '\x15' });
   const { error } = await stack
     .request('terminal.exec', { sessionId, command: 'true' })
-    .finally(() => process.kill(keeper, 'SIGCONT'));
-  expect(error.code).toBe('unavailable');
+    .finally(() => {
+      beforeResuming(shell);
+      process.kill(keeper, 'SIGCONT');
+    });
   await typing;
+  return { shell, error };
+}
+
+it('has an exec try again while it cannot confirm that the shell is at its prompt', async () => {
+  const { shell, error } = await execDuringStall();
+  expect(error.code).toBe('unavailable');
   expect((await shell.exec('true')).exitCode).toBe(0);
 });
 
 it('gives a shell its time to settle from when a stalled keeper has passed the input on', async () => {
-  const stack = await ownStack({ settings });
-  const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
-  const [keeper] = keepersOf(stack.scratch.home);
-  const sessionId = shell.id;
-  process.kill(keeper, 'SIGSTOP');
-  const typing = stack.request('terminal.write', { sessionId, text: '\x15' });
-  // This returns once that time has passed since the write.
-  await stack.request('terminal.exec', { sessionId, command: 'true' }).finally(() => {
-    process.kill(shell.facts.pid, 'SIGSTOP');
-    process.kill(keeper, 'SIGCONT');
-  });
-  await typing;
+  const { shell } = await execDuringStall(({ facts }) => process.kill(facts.pid, 'SIGSTOP'));
   const slowShell = sleep(300).then(() => process.kill(shell.facts.pid, 'SIGCONT'));
   expect((await shell.exec('true').finally(() => slowShell)).exitCode).toBe(0);
 });
