@@ -25,9 +25,8 @@ export default defineConfig(({ mode }) => ({
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.
-    // An OpenCode that is short of CPU time can lose an approval: see docs/agents.md.
     maxWorkers: { heavy: 1, agents: 1, console: 2 }[mode] ?? 4,
-    testTimeout: 90_000,
+    testTimeout: mode === 'agents' ? 240_000 : 90_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000 } },
     // The built package is what users get, so it is not transformed.

@@ -1,10 +1,10 @@
-// One request for permission. The agent gets exactly one reply, and the first answer wins.
+// One request for permission, or one question. The agent gets exactly one reply, and the first answer wins.
 // An answer that the chart does not take is `already_settled`.
 import { assign, setup } from 'xstate';
 import type { Decider } from '../src/protocol/agent.js';
 import type { Caller } from '../src/protocol/caller.js';
 
-export type Answer = 'allow' | 'deny';
+export type Answer = 'allow' | 'deny' | 'always';
 
 interface ApprovalContext {
   optionId?: Answer;

@@ -1,6 +1,6 @@
 // An agent session's turns, one after another. Exactly one of `completed`, `failed` and `cancelled`
 // ends each, and any ending after a cancel is `cancelled`.
-import { assign, setup } from 'xstate';
+import { assign, enqueueActions, setup } from 'xstate';
 import type { Failure } from '../src/protocol/agent.js';
 import type { EventDraft } from '../src/protocol/session.js';
 
@@ -12,10 +12,18 @@ export interface TurnContext {
   deadline?: number;
   /** Why it failed, or why Holdfast cancelled it. */
   failure?: Failure;
+  /** The agent began it, and so no answer to a prompt will end it. */
+  unprompted?: boolean;
+  /** The agent has stopped at a cancel, and what its commands left running is being ended. */
+  sweeping?: boolean;
 }
 
 export type TurnInput =
   | { type: 'agent.prompt'; turnId: string; deadline?: number }
+  | { type: 'agent_began'; turnId: string; deadline?: number }
+  /** A prompt has come during a turn that the agent began. */
+  | { type: 'superseded' }
+  | { type: 'swept' }
   | { type: 'agent.compress' }
   | { type: 'runtime_needed' }
   | { type: 'prompt_sent' }
@@ -23,11 +31,12 @@ export type TurnInput =
   | { type: 'tools_changed'; asking: number; running: number; pending: number }
   | { type: 'agent.cancel'; turnId: string; deadline: number; failure?: Failure }
   | { type: 'postponed'; deadline: number }
-  | { type: 'answered'; stopReason: string }
+  | { type: 'answered'; stopReason: string; ranCommands?: boolean }
   | { type: 'broke'; failure: Failure };
 
 const AT_REST = {
   'agent.prompt': 'admitted',
+  agent_began: { target: 'working', actions: 'begin' },
   'agent.compress': { actions: 'allow' },
 } as const;
 
@@ -48,20 +57,32 @@ export const turnMachine = setup({
     windUp: () => {},
     allow: () => {},
     begin: assign(({ event }) =>
-      event.type === 'agent.prompt'
+      event.type === 'agent.prompt' || event.type === 'agent_began'
         ? { turnId: event.turnId, deadline: event.deadline, failure: undefined }
         : {},
     ),
-    takeOff: assign({ inFlight: true }),
+    takeOff: assign(({ event }) => ({
+      inFlight: true,
+      unprompted: event.type === 'agent_began' || undefined,
+    })),
+    sweep: assign({ sweeping: true, unprompted: undefined }),
     noteDeadline: assign(({ event }) => ('deadline' in event ? { deadline: event.deadline } : {})),
     noteFailure: assign(({ context, event }) => ({
       failure: context.failure ?? ('failure' in event ? event.failure : undefined),
     })),
-    end: assign({ inFlight: false, deadline: undefined }),
+    end: assign({
+      inFlight: false,
+      deadline: undefined,
+      unprompted: undefined,
+      sweeping: undefined,
+    }),
   },
   guards: {
     thisTurn: ({ context, event }) => 'turnId' in event && event.turnId === context.turnId,
     neverSent: ({ context }) => !context.inFlight,
+    unprompted: ({ context }) => context.unprompted === true,
+    sweeping: ({ context }) => context.sweeping === true,
+    ranCommands: ({ event }) => event.type === 'answered' && event.ranCommands === true,
     toolWaits: ({ event }) =>
       event.type === 'tools_changed' &&
       (event.asking > 0 || (event.pending > 0 && event.running === 0)),
@@ -79,7 +100,16 @@ export const turnMachine = setup({
     },
     runtime_starting: { on: { prompt_sent: 'working', ...UNDER_WAY } },
     working: {
-      entry: ['takeOff', { type: 'announce', params: { type: 'agent_started', data: {} } }],
+      entry: [
+        'takeOff',
+        {
+          type: 'announce',
+          params: ({ context: { unprompted } }) => ({
+            type: 'agent_started' as const,
+            data: { unprompted },
+          }),
+        },
+      ],
       initial: 'agent_running',
       states: { agent_running: {}, waiting_runtime: {}, tool_running: {} },
       on: {
@@ -89,6 +119,8 @@ export const turnMachine = setup({
           { target: '.agent_running' },
         ],
         answered: 'completed',
+        superseded: { guard: 'unprompted', target: 'completed' },
+        prompt_sent: { guard: 'unprompted', actions: 'takeOff' },
         ...UNDER_WAY,
       },
     },
@@ -101,19 +133,23 @@ export const turnMachine = setup({
       always: { guard: 'neverSent', target: 'cancelled' },
       on: {
         postponed: { actions: 'noteDeadline' },
-        answered: 'cancelled',
+        answered: [{ guard: 'ranCommands', actions: 'sweep' }, { target: 'cancelled' }],
+        swept: { guard: 'sweeping', target: 'cancelled' },
         broke: { target: 'cancelled', actions: 'noteFailure' },
       },
     },
     completed: {
       entry: [
         'end',
-        'windUp',
+        // What is open in a turn that is superseded goes on in the next.
+        enqueueActions(({ event, enqueue }) => {
+          if (event.type !== 'superseded') enqueue('windUp');
+        }),
         {
           type: 'announce',
           params: ({ event }) => ({
             type: 'completed' as const,
-            data: { stopReason: event.type === 'answered' ? event.stopReason : '' },
+            data: { stopReason: event.type === 'answered' ? event.stopReason : 'end_turn' },
           }),
         },
       ],

@@ -1,75 +1,183 @@
-// The agent's requests for permission: decided by the policy, or put to a person as an action.
-import type { RequestPermissionResponse } from '@agentclientprotocol/sdk';
+// The approvals and questions that wait for a person, and the answers that go back to the agent.
 import { approvalMachine, type ApprovalInput, type Verdict } from '../../machines/approval.js';
+import { MAX_RULES } from '../protocol/agent-methods.js';
 import type { Action, Preview } from '../protocol/agent.js';
 import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
+import { hashOf } from '../system/hash.js';
 import { newId } from '../system/new-id.js';
-import { reply } from './acp/frames.js';
-import type { PermissionRequest } from './acp/messages.js';
-import { describedInput, readToolReport, subjectOf } from './acp/tool-report.js';
-import { drive, phaseOf } from './charts.js';
-import type { Decision } from './policy/decide.js';
-import { deedsOfTool, type Deed } from './policy/deeds.js';
-import { decideInFamily } from './policy/lineage.js';
 import { headOf } from '../system/text-ends.js';
-import type { ActionRecord, AgentTables, ToolRecord } from './state.js';
+import { notify, reply } from './acp/frames.js';
+import { drive, isResting, phaseOf } from './charts.js';
+import type { Decision } from './policy/decide.js';
+import { restrictionsOf } from './policy/enforcement.js';
+import { decideInFamily } from './policy/lineage.js';
+import { suggestRules } from './policy/suggest-rules.js';
+import { checkAnswers, replyTo } from './questions.js';
+import type { ActionRecord, AgentTables } from './state.js';
 import type { Step } from './step.js';
-import { markAnswered, markAsking, noteTool, updateTool } from './tools.js';
+import { markAnswered, updateTool } from './tools.js';
+import { noteProgress } from './turns.js';
 
 const MAX_OPEN_ACTIONS = 32;
 const ACTIONS_KEPT = 256;
 const GRANTS_KEPT = 64;
-const HOLD_MS = 2000;
-const PREVIEW_LENGTH = 4096;
 
-const OPTIONS = [
-  { id: 'allow', label: 'Allow' },
-  { id: 'deny', label: 'Deny' },
-];
+const LABELS = {
+  approval: { allow: 'Allow', deny: 'Deny' },
+  plan: { allow: 'Approve the plan', deny: 'Keep planning' },
+  question: { allow: 'Answer', deny: 'Decline' },
+};
 
-type Request = NonNullable<ActionRecord['request']>;
+export type AgentRequest = NonNullable<ActionRecord['request']>;
+
+/** What an action shows of its request. */
+export type ActionDetails = Pick<
+  Action,
+  'itemId' | 'functionCallId' | 'toolName' | 'inputPreview'
+> &
+  Partial<Action>;
 
 export function openActions(table: ReadonlyMap<string, AgentTables['actions']>): ActionRecord[] {
   return table.size === 0 ? [] : [...table.values()].filter(({ request }) => request);
 }
 
-function tell(step: Step, id: Request['id'], optionId?: string): void {
-  if (id === undefined) return;
-  const outcome =
-    optionId === undefined
-      ? ({ outcome: 'cancelled' } as const)
-      : ({ outcome: 'selected', optionId } as const);
-  reply(step, id, { outcome } satisfies RequestPermissionResponse);
+export function previewOf(text: string, length: number): Preview {
+  return {
+    text: headOf(text, length),
+    truncated: text.length > length,
+    byteLength: Buffer.byteLength(text),
+  };
 }
 
-function carryOut(step: Step, toolCallId: string, request: Request, verdict: Verdict): void {
-  const allowed = verdict.optionId === 'allow' && request.allow !== undefined;
-  tell(
-    step,
-    request.id,
-    verdict.optionId === 'cancelled' ? undefined : allowed ? request.allow : request.deny,
+export function tellCancelled(step: Step, id: string | number): void {
+  reply(step, id, { outcome: { outcome: 'cancelled' } });
+}
+
+function isRestricted({ session, state }: Step): boolean {
+  return state.policy.planMode || restrictionsOf(session, state.policy).length > 0;
+}
+
+/** Why the agent can't be told yes. */
+function whyNoAllow(step: Step, { allow, lasting, form }: AgentRequest): string | undefined {
+  if (form) return undefined;
+  if (allow === undefined) return 'The agent offers no way to allow this.';
+  return lasting && isRestricted(step)
+    ? "The agent offers only to stop asking about such calls, after which the session's rules would not hold."
+    : undefined;
+}
+
+export function decisionOn(
+  step: Step,
+  request: AgentRequest,
+  policy = step.state.policy,
+): Decision {
+  const { subject, deeds, lasting, form } = request;
+  if (form === 'elicitation') return undefined;
+  const decision = decideInFamily(
+    step.session,
+    policy,
+    deeds?.map((each) => each.subject) ?? [subject],
   );
-  markAnswered(step, toolCallId, allowed, 'by' in verdict ? verdict.by : undefined);
+  if (decision?.optionId !== 'allow') return decision;
+  // What a rule allows is one call, and not all that the agent takes for its like.
+  return whyNoAllow(step, request) || (lasting && policy.mode !== 'yolo') ? undefined : decision;
+}
+
+/** The answers that it takes under the present policy. */
+function choicesFor(
+  step: Step,
+  request: AgentRequest,
+  type: Action['type'] = 'approval',
+): Pick<Action, 'options' | 'rules'> {
+  const { session, state } = step;
+  const { allow, deny } = LABELS[type];
+  if (whyNoAllow(step, request))
+    return { options: [{ id: 'deny', label: deny }], rules: undefined };
+  const subjects = request.deeds?.map((each) => each.subject) ?? [request.subject];
+  const present = state.policy.rules;
+  const rules = suggestRules(subjects, session.description.cwd)?.filter(
+    (rule) => !present.allow.includes(rule),
+  );
+  const widened = rules && {
+    ...state.policy,
+    rules: { ...present, allow: [...present.allow, ...rules] },
+  };
+  const suffices =
+    widened &&
+    widened.rules.allow.length <= MAX_RULES &&
+    decisionOn(step, request, widened)?.optionId === 'allow';
+  const always = suffices ? [{ id: 'always', label: 'Always allow' }] : [];
+  return {
+    options: [{ id: 'allow', label: allow }, { id: 'deny', label: deny }, ...always],
+    rules: suffices ? rules : undefined,
+  };
+}
+
+function changePolicy(step: Step, changes: Partial<Step['state']['policy']>): void {
+  const { policy, approvalRevision } = step.state;
+  step.set({ policy: { ...policy, ...changes }, approvalRevision: approvalRevision + 1 });
+}
+
+export function carryOut(
+  step: Step,
+  {
+    functionCallId: toolCallId,
+    answers,
+    questions,
+  }: Pick<Action, 'functionCallId' | 'answers' | 'questions'>,
+  request: AgentRequest,
+  verdict: Verdict,
+): void {
+  const { optionId } = verdict;
+  const allowed = optionId === 'allow' || optionId === 'always';
+  const by = 'by' in verdict ? verdict.by : undefined;
+  if (request.id !== undefined)
+    reply(
+      step,
+      request.id,
+      replyTo(step.session.adapter, request, optionId, { answers, questions }),
+    );
+  if (optionId === 'deny') noteProgress(step, { denied: true });
+  markAnswered(step, toolCallId, allowed, by);
   const unasked = request.id === undefined ? toolCallId : undefined;
-  if (allowed && (unasked || ('by' in verdict && verdict.by === 'answer'))) {
+  if (allowed && (unasked || by === 'answer')) {
     for (const { key } of request.deeds ?? []) step.put('grants', key, { toolCallId: unasked });
     step.prune('grants', GRANTS_KEPT);
   }
-  if (unasked && !allowed) updateTool(step, { toolCallId, status: 'failed', exitedBadly: false });
-  const { policy, approvalRevision } = step.state;
-  if (allowed && request.subject.kind === 'switch_mode' && policy.planMode)
-    step.set({ policy: { ...policy, planMode: false }, approvalRevision: approvalRevision + 1 });
+  // The agent knows nothing of a call that Holdfast shows for its own tool or for a question.
+  if (step.table('tools').get(toolCallId)?.own || unasked) {
+    if (!allowed) updateTool(step, { toolCallId, status: 'failed' });
+    else if (!unasked) updateTool(step, { toolCallId, status: 'completed' });
+  }
+  const leavesPlan = request.subject.kind === 'switch_mode';
+  // Either answer may change the agent's mode, and not every agent says so.
+  if (allowed && (leavesPlan || request.lasting))
+    step.set({ peer: { ...step.state.peer, modeUnsure: true } });
+  if (allowed && leavesPlan && step.state.policy.planMode) changePolicy(step, { planMode: false });
 }
 
 function store(step: Step, record: ActionRecord): void {
-  step.announce({ type: 'action_updated', data: record.action });
+  const { action, request } = record;
+  step.announce({ type: 'action_updated', data: action });
+  const { actionId, sessionId, turnId, itemId, functionCallId, toolName, state, options } = action;
+  const { inputRevision, policyRevision, requestedAt, expiresAt, optionId, decidedBy } = action;
   // One that is settled is kept only to judge later answers by.
-  const action = record.request
-    ? record.action
-    : { ...record.action, title: undefined, inputPreview: previewOf('', 0) };
-  step.put('actions', action.actionId, { ...record, action });
-  step.prune('actions', ACTIONS_KEPT, ({ request }) => !request);
+  const settled: Action = {
+    ...{ actionId, sessionId, turnId, itemId, functionCallId, toolName, state, options },
+    ...{ inputRevision, policyRevision, requestedAt, expiresAt, optionId, decidedBy },
+    inputPreview: previewOf('', 0),
+  };
+  const said = digestOf(action);
+  step.put('actions', actionId, request ? record : { action: settled, said });
+  step.prune('actions', ACTIONS_KEPT, (each) => !each.request);
+}
+
+/** Tells a repeat of an answer from another answer with the same option. */
+function digestOf({ answers, message }: Pick<Action, 'answers' | 'message'>): string | undefined {
+  return (
+    (answers ?? message) && hashOf(JSON.stringify([Object.entries(answers ?? {}).sort(), message]))
+  );
 }
 
 function send(step: Step, { action, request }: ActionRecord, input: ApprovalInput): boolean {
@@ -80,153 +188,109 @@ function send(step: Step, { action, request }: ActionRecord, input: ApprovalInpu
   // The chart's states are the protocol's, and its effect has a verdict as its param.
   store(step, { action: { ...action, ...next.context, state: next.value as Action['state'] } });
   for (const { type, params } of effects)
-    if (type === 'reply') carryOut(step, action.functionCallId, request, params as Verdict);
+    if (type === 'reply') carryOut(step, action, request, params as Verdict);
   return true;
 }
 
-function decisionOn({ session, state }: Step, { subject, deeds }: Request): Decision {
-  return decideInFamily(session, state.policy, deeds?.map((each) => each.subject) ?? [subject]);
-}
-
-function canAsk(step: Step): boolean {
+export function canAsk(step: Step): boolean {
   const { state } = step;
-  const wanted = state.turn.context.inFlight && phaseOf(state) !== 'cancelling';
+  const stopping = phaseOf(state) === 'cancelling' || state.progress?.message !== undefined;
+  const wanted = !isResting(state) && state.runtime.value === 'ready' && !stopping;
   return wanted && openActions(step.table('actions')).length < MAX_OPEN_ACTIONS;
 }
 
-/** Gives the action's id. */
-function putToPerson(
-  step: Step,
-  toolCallId: string,
-  tool: ToolRecord,
-  request: Request,
-  input: string,
-): string {
+/** Returns the action's id. */
+export function putToPerson(step: Step, request: AgentRequest, details: ActionDetails): string {
   const { session, state, turnId = '' } = step;
+  const lasts =
+    request.lasting &&
+    'The agent offers only to allow such calls from now on, and will not ask again.';
   const action: Action = {
-    ...{ actionId: newId('act'), sessionId: session.id, turnId, itemId: tool.itemId },
-    ...{ functionCallId: toolCallId, toolName: tool.toolName, title: tool.title },
+    ...{ actionId: newId('act'), sessionId: session.id, turnId, ...details },
     state: 'requested',
     inputRevision: 1,
     policyRevision: String(state.approvalRevision),
     requestedAt: step.now,
     expiresAt: step.now + session.setup.approvalTimeoutMs,
-    options: OPTIONS,
-    inputPreview: previewOf(input, PREVIEW_LENGTH),
+    warning:
+      [details.warning, whyNoAllow(step, request) ?? lasts].filter(Boolean).join(' ') || undefined,
+    ...choicesFor(step, request, details.type),
   };
   store(step, { action, request });
   return action.actionId;
-}
-
-/** For one of Holdfast's own tools, which the agent has called unasked. Gives nothing if nobody can be asked now. */
-export function askAbout(step: Step, deed: Deed, input: string): string | undefined {
-  const { subject } = deed;
-  const open = openActions(step.table('actions')).find(
-    ({ request }) => request?.id === undefined && request?.deeds?.[0]?.key === deed.key,
-  );
-  if (open) return open.action.actionId;
-  const toolCallId = newId('own');
-  const tool =
-    canAsk(step) &&
-    noteTool(step, {
-      toolCallId,
-      name: subject.name,
-      kind: subject.kind,
-      input,
-      exitedBadly: false,
-    });
-  if (!tool) return undefined;
-  markAsking(step, toolCallId, tool);
-  return putToPerson(step, toolCallId, tool, { subject, deeds: [deed], allow: 'allow' }, input);
-}
-
-/** With `patient`, it may be held until its tool's input is known. */
-export function takeRequest(
-  step: Step,
-  id: string | number,
-  asked: PermissionRequest,
-  patient = true,
-): void {
-  const { session } = step;
-  const { toolCall, options, _meta } = asked;
-  const report = readToolReport(toolCall);
-  const tool = canAsk(step) && noteTool(step, report);
-  if (!tool) return tell(step, id);
-  // Such an agent asks about an MCP server's tool first, and tells of its input a moment later.
-  if (
-    patient &&
-    session.preset.runsBeforeAsking &&
-    tool.kind === 'other' &&
-    !report.input &&
-    !tool.reported
-  ) {
-    step.put('tools', report.toolCallId, tool);
-    return step.put('held', report.toolCallId, { id, request: asked, until: step.now + HOLD_MS });
-  }
-
-  const given = report.input ?? session.items.head(`${tool.itemId}.input`, Infinity)?.text;
-  const input = given ?? describedInput(toolCall);
-  if (input && !given) session.items.write(`${tool.itemId}.input`, input);
-  // An `always` option would have the agent change its own settings, and stop asking.
-  const once = options.filter(({ kind }) => kind === 'allow_once');
-  const subject = subjectOf(tool, toolCall, input, _meta);
-  const request: Request = {
-    id,
-    subject,
-    deeds: deedsOfTool(session, subject, given ? Object(JSON.parse(given)) : undefined),
-    allow: (once.find(({ optionId }) => optionId.includes('once')) ?? once[0])?.optionId,
-    deny: options.find(({ kind }) => kind === 'reject_once')?.optionId,
-  };
-  markAsking(step, report.toolCallId, tool);
-  const decision = decisionOn(step, request);
-  if (decision) carryOut(step, report.toolCallId, request, decision);
-  else putToPerson(step, report.toolCallId, tool, request, input);
-}
-
-/** Takes up the held requests whose input has come, or whose time has passed. */
-export function releaseRequests(step: Step): void {
-  for (const [toolCallId, { id, request, until }] of [...step.table('held')]) {
-    if (until > step.now && !step.table('tools').get(toolCallId)?.reported) continue;
-    step.put('held', toolCallId);
-    takeRequest(step, id, request, false);
-  }
 }
 
 /** The call that a person allowed has come, and is carried out. */
 export function useGrant(step: Step, key: string, usedBy: string): void {
   const { toolCallId = '' } = step.table('grants').get(key) ?? {};
   step.put('grants', key, { usedBy });
-  if (step.table('tools').has(toolCallId))
-    updateTool(step, { toolCallId, status: 'completed', exitedBadly: false });
+  if (step.table('tools').has(toolCallId)) updateTool(step, { toolCallId, status: 'completed' });
+}
+
+/** ACP's denial has no room for words. So the agent is stopped, and is then given them as a prompt. */
+function interruptWith(step: Step, { title, toolName, type }: Action, message: string): void {
+  const { peer, turn } = step.state;
+  const what = type === 'question' ? 'declined to answer' : `denied ${quote(title ?? toolName)}`;
+  noteProgress(step, { message: `The user ${what}, and says:\n\n${message}` });
+  cancelActions(step);
+  const stopsByItself = step.session.adapter?.stopsAtDenial && type === undefined;
+  if (!stopsByItself && turn.context.inFlight)
+    notify(step, 'session/cancel', { sessionId: peer.sessionId ?? '' });
+}
+
+function checkOpen(
+  step: Step,
+  action: Action,
+  request: AgentRequest,
+  params: Parsed<'agent.respond'>,
+): void {
+  const { optionId, inputRevision, policyRevision } = params;
+  if ((inputRevision ?? action.inputRevision) !== action.inputRevision)
+    throw revisionConflict("The action's input", action.inputRevision);
+  if ((policyRevision ?? action.policyRevision) !== action.policyRevision)
+    throw revisionConflict('The policy', action.policyRevision);
+  const why = optionId !== 'deny' && whyNoAllow(step, request);
+  if (why) throw new HoldfastError('unsupported', `${why} It can only be denied.`);
+  if (optionId === 'always' && !action.rules)
+    throw new HoldfastError(
+      'unsupported',
+      'No rule would cover this. Allow it this once, or deny it.',
+    );
 }
 
 export function respond(step: Step, params: Parsed<'agent.respond'>): void {
-  const { actionId, optionId, inputRevision, policyRevision } = params;
+  const { actionId, optionId, message } = params;
   const record = step.table('actions').get(actionId);
   if (!record)
     throw new HoldfastError(
       'not_found',
       `The session has no action ${quote(actionId)}. See agent.actions.`,
     );
-  const { action, request } = record;
-  if (request && (inputRevision ?? action.inputRevision) !== action.inputRevision)
-    throw revisionConflict("The action's input", action.inputRevision);
-  if (request && (policyRevision ?? action.policyRevision) !== action.policyRevision)
-    throw revisionConflict('The policy', action.policyRevision);
-  if (
-    send(step, record, {
-      type: 'answer',
-      optionId,
-      by: 'answer',
-      caller: step.session.callerOf(params.caller),
-    })
-  )
-    return;
-  const fate = action.optionId ? `has been answered with ${action.optionId}` : `is ${action.state}`;
-  throw new HoldfastError('already_settled', `The action ${fate}.`, {
-    state: action.state,
-    optionId: action.optionId,
-  });
+  const { action, request, said } = record;
+  const input = {
+    type: 'answer',
+    optionId,
+    by: 'answer',
+    caller: step.session.callerOf(params.caller),
+  } as const;
+  if (!request) {
+    if (digestOf(params) === said && send(step, record, input)) return;
+    const fate = action.optionId
+      ? `has been answered with ${action.optionId}`
+      : `is ${action.state}`;
+    throw new HoldfastError('already_settled', `The action ${fate}.`, {
+      state: action.state,
+      optionId: action.optionId,
+    });
+  }
+  checkOpen(step, action, request, params);
+  if (optionId === 'allow') checkAnswers(action.questions, request.bounds, params.answers);
+  send(step, { request, action: { ...action, answers: params.answers, message } }, input);
+  if (message) interruptWith(step, action, message);
+  if (optionId !== 'always') return;
+  const { rules } = step.state.policy;
+  changePolicy(step, { rules: { ...rules, allow: [...rules.allow, ...(action.rules ?? [])] } });
+  reconsiderActions(step);
 }
 
 /** All that are open, or one tool's. */
@@ -234,7 +298,7 @@ export function cancelActions(step: Step, toolCallId?: string): void {
   for (const [heldId, { id }] of [...step.table('held')]) {
     if (heldId !== (toolCallId ?? heldId)) continue;
     step.put('held', heldId);
-    tell(step, id);
+    tellCancelled(step, id);
   }
   for (const record of openActions(step.table('actions'))) {
     if ((toolCallId ?? record.action.functionCallId) === record.action.functionCallId)
@@ -258,22 +322,13 @@ export function expireActions(step: Step): void {
 
 /** After a change of its policy, or of one above it. */
 export function reconsiderActions(step: Step): void {
-  const { approvalRevision } = step.state;
-  for (const record of openActions(step.table('actions'))) {
-    const revised = {
-      ...record,
-      action: { ...record.action, policyRevision: String(approvalRevision) },
-    };
-    const decision = record.request && decisionOn(step, record.request);
+  for (const { action, request } of openActions(step.table('actions'))) {
+    if (!request) continue;
+    const policyRevision = String(step.state.approvalRevision);
+    const decision = decisionOn(step, request);
+    const choices = decision ? {} : choicesFor(step, request, action.type);
+    const revised = { request, action: { ...action, policyRevision, ...choices } };
     if (decision) send(step, revised, { type: 'answer', ...decision });
-    else if (revised.action.policyRevision !== record.action.policyRevision) store(step, revised);
+    else if (JSON.stringify(revised.action) !== JSON.stringify(action)) store(step, revised);
   }
-}
-
-function previewOf(text: string, length: number): Preview {
-  return {
-    text: headOf(text, length),
-    truncated: text.length > length,
-    byteLength: Buffer.byteLength(text),
-  };
 }

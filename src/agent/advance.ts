@@ -1,33 +1,47 @@
 // What an agent session does next. It goes by the state and not by what led there, so it is the same
 // after a call, a line of the agent's and a restart.
-import { closeInput, requestPrompt } from './acp/frames.js';
-import { configure, greet } from './acp/opening.js';
-import { expireActions, openActions, releaseRequests } from './actions.js';
-import { breakRuntime, isResting, phaseOf, sendRuntime, sendTurn } from './charts.js';
+import { requestPrompt } from './acp/frames.js';
+import { configure } from './acp/configure.js';
+import { greet } from './acp/opening.js';
+import { expireActions, openActions } from './actions.js';
+import { releaseRequests } from './permission-requests.js';
+import { nowTicks } from '../system/process-identity.js';
+import { fixLaunch, isOutdated } from './process/launched.js';
+import { quote } from '../protocol/errors.js';
+import { CONFIRM_MS, noteToolStates } from './tools.js';
+import {
+  breakRuntime,
+  isResting,
+  phaseOf,
+  releaseRuntime,
+  sendRuntime,
+  sendTurn,
+} from './charts.js';
 import { COMPRESSION_MS, endCompression, sendCompression } from './compression.js';
 import { admitNext } from './queue.js';
 import { isSetUp } from './state.js';
 import type { Step } from './step.js';
 import { advanceSetup } from './tasks/setup.js';
 import { advanceExtensions, CLOSED, dropChanges } from './tooling/changes.js';
-import { cancelTurn } from './turns.js';
+import { cancelTurn, endTurn, noteProgress } from './turns.js';
 
 export const STUCK =
   "Some of the last agent's processes could not be killed. End them, and call agent.recheck.";
 
-export function startRuntime(step: Step): void {
+/** A turn that the agent began has no answer to end it, so it ends after this much silence. */
+const QUIET_MS = 3000;
+
+/** For an agent that marks the end of such a turn, in case it fails to. */
+const LONG_QUIET_MS = 120_000;
+
+function startRuntime(step: Step): void {
   if (!isSetUp(step.state)) return;
   if (!sendRuntime(step, { type: 'start' })) return;
   step.prune('outbox', 0);
   step.prune('requests', 0);
-  step.set({ consumed: 0, lastOp: 0, ackedOp: 0, stale: false });
+  step.set({ consumed: 0, lastOp: 0, ackedOp: 0, stale: false, process: {} });
+  fixLaunch(step);
   greet(step);
-}
-
-/** Closes the agent's input, at which it should end. What is left after the grace time is killed. */
-function release(step: Step): void {
-  const deadline = step.now + step.session.host.settings['supervisor.closeGrace'];
-  if (sendRuntime(step, { type: 'release', deadline })) closeInput(step);
 }
 
 function shutDown(step: Step): void {
@@ -35,22 +49,24 @@ function shutDown(step: Step): void {
   cancelTurn(step, turnId, CLOSED);
   endCompression(step, CLOSED.code);
   dropChanges(step);
-  release(step);
+  releaseRuntime(step);
 }
 
 function sendPrompt(step: Step): void {
   const { turn, peer, offer } = step.state;
   const { promptFile = '' } = step.table('turns').get(turn.context.turnId ?? '') ?? {};
-  const hasImage = (): boolean =>
-    step.session.prompts.read(promptFile).blocks.some(({ type }) => type === 'input_image');
-  if (!offer?.images && hasImage())
+  const { blocks } = step.session.prompts.read(promptFile);
+  if (!offer?.images && blocks.some(({ type }) => type === 'input_image'))
     return void sendTurn(step, {
       type: 'broke',
       failure: { code: 'unsupported', message: 'This agent takes no images.' },
     });
   requestPrompt(step, promptFile);
-  step.set({ peer: { ...peer, prompted: true } });
+  const modeUnsure = blocks.some((block) => 'isCommand' in block);
+  step.set({ peer: { ...peer, prompted: true, replaying: false, modeUnsure } });
+  noteProgress(step, { sentTicks: nowTicks() });
   sendTurn(step, { type: 'prompt_sent' });
+  if (step.table('tools').size > 0) noteToolStates(step);
 }
 
 export function advance(step: Step): void {
@@ -61,13 +77,15 @@ export function advance(step: Step): void {
   const busy = inFlight || state.compression?.sent;
   if (!advanceSetup(step)) return;
   if (!busy && state.extensions.value !== 'settled') advanceExtensions(step);
-  if (!busy && state.stale && state.runtime.value === 'ready') release(step);
+  if (!busy && !isResting(state) && state.runtime.value === 'ready' && isOutdated(step))
+    step.set({ stale: true });
+  if (!busy && state.stale && state.runtime.value === 'ready') releaseRuntime(step);
   if (!busy && [...step.table('servers').values()].some(({ checkedAt }) => !checkedAt)) return;
   if (state.extensions.value === 'starting') startRuntime(step);
   if (!busy && state.extensions.value !== 'settled') return;
 
   const turnWaits = !inFlight && !isResting(state);
-  if (turnWaits || state.compression) startRuntime(step);
+  if (turnWaits || state.compression || state.startWanted) startRuntime(step);
   const runtime = state.runtime.value;
   if (turnWaits && runtime === 'starting') sendTurn(step, { type: 'runtime_needed' });
   if (turnWaits && runtime === 'stuck')
@@ -95,7 +113,18 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
   );
   for (const { until } of step.table('held').values())
     all.push([until, () => releaseRequests(step)]);
-  if (phaseOf(step.state) !== 'cancelling') {
+  for (const { confirmBy, title, toolName } of step.table('tools').values()) {
+    if (confirmBy === undefined || !runs) continue;
+    const message = `The agent lost the answer to the approval of ${quote(title ?? toolName)}, and was killed. Prompt it again.`;
+    all.push([confirmBy, () => breakRuntime(step, 'approval_lost', message)]);
+  }
+  const cancelling = phaseOf(step.state) === 'cancelling';
+  const hasOpenWork = step.table('tools').size > 0 || openActions(step.table('actions')).length > 0;
+  if (turn.context.unprompted && runs && (cancelling || !hasOpenWork)) {
+    const marksEnd = step.session.adapter?.marksTurnEnd && !cancelling;
+    all.push([updatedAt + (marksEnd ? LONG_QUIET_MS : QUIET_MS), () => endTurn(step)]);
+  }
+  if (!cancelling) {
     const message = `The turn took longer than ${seconds(step.session.setup.turnTimeoutMs)} (turnTimeoutMs).`;
     all.push([deadline, () => cancelTurn(step, turnId, { code: 'turn_timeout', message })]);
   } else if (runs) {
@@ -114,7 +143,7 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
     all.push([waitingSince + ms, () => breakRuntime(step, 'start_timeout', message)]);
   } else if (offer?.resume || !step.state.peer.prompted) {
     // One that can't resume would forget the conversation.
-    all.push([updatedAt + settings['agent.idleTimeout'], () => release(step)]);
+    all.push([updatedAt + settings['agent.idleTimeout'], () => releaseRuntime(step)]);
   }
   return all;
 }
@@ -135,4 +164,7 @@ export function forgiveOutage(step: Step): void {
     deadline: step.now + step.session.host.settings['agent.cancelGrace'],
   });
   if (step.table('requests').size > 0) step.set({ waitingSince: step.now });
+  for (const [toolCallId, tool] of [...step.table('tools')])
+    if (tool.confirmBy)
+      step.put('tools', toolCallId, { ...tool, confirmBy: step.now + CONFIRM_MS });
 }

@@ -15,6 +15,7 @@ import type { AgentHost } from './agent-host.js';
 import { lastOffer, rememberOffer } from './catalog.js';
 import { breakRuntime, isResting } from './charts.js';
 import { ownFacts } from './facts.js';
+import { COMMAND_HANDLERS } from './handlers/commands.js';
 import { FILE_HANDLERS } from './handlers/files.js';
 import { HISTORY_HANDLERS } from './handlers/history.js';
 import { SETTINGS_HANDLERS } from './handlers/settings.js';
@@ -22,8 +23,11 @@ import { TASK_HANDLERS } from './handlers/tasks.js';
 import { TOOLING_HANDLERS } from './handlers/tooling.js';
 import { TURN_HANDLERS } from './handlers/turns.js';
 import { objectionOf } from './objections.js';
-import { NO_PRESET, PRESETS, type Preset } from './presets.js';
-import { eraseVariables } from './process/launch.js';
+import type { Adapter } from './adapters/adapter.js';
+import { ADAPTERS } from './adapters/registry.js';
+import { Sweeper } from './process/sweep.js';
+import type { AgentDefinition } from '../config/agent-definitions.js';
+import { eraseSecrets } from './process/launch.js';
 import { Runner } from './process/runner.js';
 import { Prompts } from './prompts.js';
 import type { AgentState, AgentTables, Offer } from './state.js';
@@ -39,6 +43,7 @@ const HANDLERS = {
   ...SESSION_HANDLERS,
   ...TURN_HANDLERS,
   ...SETTINGS_HANDLERS,
+  ...COMMAND_HANDLERS,
   ...HISTORY_HANDLERS,
   ...TASK_HANDLERS,
   ...TOOLING_HANDLERS,
@@ -51,11 +56,15 @@ const NO_SETUP: AgentSetup = { agentId: '', approvalTimeoutMs: 0 };
 export class AgentSession extends Session<AgentState, AgentTables> {
   declare readonly host: AgentHost;
   readonly setup = this.description.agent ?? NO_SETUP;
-  readonly preset: Preset = this.setup.preset ? PRESETS[this.setup.preset] : NO_PRESET;
   readonly runner: Runner = new Runner(this);
   readonly prompts: Prompts = new Prompts(this);
   readonly toolset: Toolset = new Toolset(this);
-  readonly #helpers = [new SetupRunner(this), new ServerChecks(this), new ToolsSocket(this)];
+  readonly #helpers = [
+    new SetupRunner(this),
+    new ServerChecks(this),
+    new ToolsSocket(this),
+    new Sweeper(this),
+  ];
   readonly items = new ItemFiles(`${this.folder}/items`, this.description.keepBytes);
   /** What the owner's last session of this agent was offered, for until this one has started it. */
   readonly #earlierOffer = this.stored.offer ?? lastOffer(this);
@@ -75,6 +84,18 @@ export class AgentSession extends Session<AgentState, AgentTables> {
       unsettled: runner.unsettled || hasTasks,
       pausedUntil: runner.pausedUntil,
     };
+  }
+
+  /** Absent for an agent that Holdfast knows only as one that speaks ACP. */
+  get adapter(): Adapter | undefined {
+    const preset = this.setup.preset ?? this.stored.recognised?.preset;
+    return preset && ADAPTERS[preset];
+  }
+
+  /** The operator's, as it is now. A known agent on the PATH has none. */
+  get definition(): AgentDefinition | undefined {
+    const { agents = {} } = this.host.settings;
+    return Object.hasOwn(agents, this.setup.agentId) ? agents[this.setup.agentId] : undefined;
   }
 
   /** It runs, and is not being closed. */
@@ -107,10 +128,8 @@ export class AgentSession extends Session<AgentState, AgentTables> {
 
   /** The best that is known of what the agent can do. */
   get likelyOffer(): Partial<Offer> {
-    return (
-      this.stored.offer ??
-      this.#earlierOffer ?? { ...this.preset.expected, compressWith: this.preset.compressWith }
-    );
+    const { takesImages: images, compressWith } = this.adapter ?? {};
+    return this.stored.offer ?? this.#earlierOffer ?? { images, compressWith };
   }
 
   override get nextActions(): SessionMethod[] {
@@ -197,14 +216,24 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     )
       this.attempt(
         () =>
-          now.offer && rememberOffer(this.host.layout, this.owner, this.setup.agentId, now.offer),
+          now.offer &&
+          rememberOffer(this.host.layout, this.owner, this.setup.agentId, {
+            ...now.offer,
+            recognised: now.recognised,
+          }),
       );
     const turnEnded = now.turn !== turn && !now.turn.context.inFlight;
     if (turnEnded || entry?.rows?.some(([table]) => table === 'queue'))
       this.attempt(() => this.prompts.tidy());
     const { set = {}, rows = [] } = entry ?? {};
     if (set.extensions?.value === 'settled') this.attempt(() => this.toolset.tidy());
-    if (set.runtime ?? set.setup ?? rows.some(([table]) => table === 'servers')) this.review();
+    if (
+      set.runtime ??
+      set.setup ??
+      set.turn?.context.sweeping ??
+      rows.some(([table]) => table === 'servers')
+    )
+      this.review();
     return result;
   }
 
@@ -230,7 +259,7 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     else this.#timer?.cancel();
     if (this.finished && this.sound && !this.actor.erased)
       this.attempt(() => {
-        eraseVariables(this.folder);
+        eraseSecrets(this.folder);
         this.toolset.tidy();
       });
     this.review();

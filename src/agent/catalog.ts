@@ -8,17 +8,43 @@ import type { Result } from '../protocol/methods.js';
 import type { Layout } from '../store/layout.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { findProgram } from '../system/find-program.js';
-import { PRESETS } from './presets.js';
-import type { Offer } from './state.js';
+import { hashOf } from '../system/hash.js';
+import type { Modes } from './adapters/adapter.js';
+import { ADAPTERS } from './adapters/registry.js';
+import { availableModes } from './policy/enforcement.js';
+import type { Offer, Recognition } from './state.js';
 import { offeredServers } from './tooling/servers.js';
 
+type Installable = AgentDefinition & { command: string };
+type RememberedOffer = Offer & { recognised?: Recognition | null };
+
 /** The operator's, and the known ones that are on the supervisor's PATH. */
-function definitions(settings: Settings): Map<string, AgentDefinition> {
-  const found = PRESET_NAMES.filter((name) => findProgram(name, process.env.PATH));
-  return new Map<string, AgentDefinition>([
-    ...found.map((preset) => [preset, { command: preset, env: {}, preset }] as const),
+function definitions(settings: Settings): Map<string, Installable> {
+  const found = PRESET_NAMES.filter((name) =>
+    findProgram(ADAPTERS[name].command, process.env.PATH),
+  );
+  const all: [string, AgentDefinition][] = [
+    ...found.map((preset): [string, AgentDefinition] => [preset, { env: {}, preset }]),
     ...Object.entries(settings.agents ?? {}),
-  ]);
+  ];
+  return new Map(
+    all.map(([agentId, each]) => [
+      agentId,
+      { ...each, command: each.command ?? (each.preset ? ADAPTERS[each.preset].command : '') },
+    ]),
+  );
+}
+
+export function commandLineOf({ command, args }: Partial<AgentDefinition> = {}): string {
+  return hashOf(JSON.stringify([command, args]));
+}
+
+/** For an id that no node has. Returns nothing unless it is a known agent's. */
+export function howToInstall(agentId: string): string | undefined {
+  const preset = PRESET_NAMES.find((each) => each === agentId);
+  if (!preset) return undefined;
+  const { title, command, install } = ADAPTERS[preset];
+  return `${title} is not installed: ${command} is not on the supervisor's PATH. Install it with: ${install}`;
 }
 
 /** Whether each agent that is defined here is installed. */
@@ -31,29 +57,35 @@ export function installedAgents(settings: Settings): Record<string, boolean> {
   );
 }
 
-export function definitionOf(agentId: string, settings: Settings): AgentDefinition {
+export function definitionOf(agentId: string, settings: Settings): Installable {
   const all = definitions(settings);
   const definition = all.get(agentId);
   if (definition) return definition;
   const others =
     all.size > 0
       ? `Those here are ${[...all.keys()].join(', ')}.`
-      : `Neither ${PRESET_NAMES.join(' nor ')} is on the supervisor's PATH.`;
+      : '"holdfast agent catalog" says which can be installed.';
   throw new HoldfastError(
     'not_found',
-    `There is no agent ${quote(agentId)}. ${others} The setting "agents" adds more.`,
+    howToInstall(agentId) ??
+      `There is no agent ${quote(agentId)}. ${others} The setting "agents" adds more.`,
   );
 }
 
-export function approvalModes(modes: string[] = []): ApprovalMode[] {
-  return ['default', 'auto-edit', ...(modes.includes('auto') ? (['auto'] as const) : []), 'yolo'];
+export function approvalModes({ auto }: Partial<Modes> = {}): ApprovalMode[] {
+  return ['default', 'auto-edit', ...(auto ? (['auto'] as const) : []), 'yolo'];
 }
 
 function offerPath(layout: Layout, owner: string, agentId: string): string {
   return `${layout.offers}/${owner}.${agentId}.json`;
 }
 
-export function rememberOffer(layout: Layout, owner: string, agentId: string, offer: Offer): void {
+export function rememberOffer(
+  layout: Layout,
+  owner: string,
+  agentId: string,
+  offer: RememberedOffer,
+): void {
   mkdirSync(layout.offers, { recursive: true, mode: 0o700 });
   writeAtomically(offerPath(layout, owner, agentId), JSON.stringify(offer));
 }
@@ -66,7 +98,7 @@ export function lastOffer({
   host: { layout: Layout };
   owner: string;
   setup: { agentId: string };
-}): Offer | undefined {
+}): RememberedOffer | undefined {
   try {
     return JSON.parse(String(readIfPresent(offerPath(layout, owner, agentId))));
   } catch {
@@ -75,22 +107,39 @@ export function lastOffer({
   }
 }
 
+/** Which known agent that definition started last time, if it has not been changed since. */
+export function lastRecognition(
+  offer: RememberedOffer | undefined,
+  definition: AgentDefinition,
+): Recognition | undefined {
+  const { recognised } = offer ?? {};
+  return recognised?.commandLine === commandLineOf(definition) ? recognised : undefined;
+}
+
 export function listAgents(
   { settings, layout, node }: { settings: Settings; layout: Layout; node: string },
   owner: string,
 ): Result<'agent.catalog'> {
-  const agents = [...definitions(settings)].map(
-    ([agentId, { command, preset, skillsVariable }]) => {
-      const offer = lastOffer({ host: { layout }, owner, setup: { agentId } });
-      const { modes } = offer ?? (preset && PRESETS[preset].expected) ?? {};
-      return {
-        ...{ agentId, preset, nodes: [node], models: offer?.models ?? [] },
-        installed: findProgram(command, process.env.PATH) !== undefined,
-        modes: approvalModes(modes),
-        planMode: modes?.includes('plan') ?? false,
-        skills: (preset ?? skillsVariable) !== undefined,
-      };
-    },
-  );
-  return { agents, mcpServers: offeredServers(settings) };
+  const agents = [...definitions(settings)].map(([agentId, definition]) => {
+    const { command, skillsVariable, askingMode } = definition;
+    const offer = lastOffer({ host: { layout }, owner, setup: { agentId } });
+    const preset = definition.preset ?? lastRecognition(offer, definition)?.preset;
+    const adapter = preset && ADAPTERS[preset];
+    const modes = availableModes(adapter, offer?.modes, askingMode);
+    return {
+      ...{ agentId, preset, nodes: [node], models: offer?.models ?? [] },
+      installed: findProgram(command, process.env.PATH) !== undefined,
+      modes: approvalModes(modes),
+      planMode: modes.plan !== undefined,
+      skills: adapter?.takesSkills === true || skillsVariable !== undefined,
+    };
+  });
+  const notInstalled = PRESET_NAMES.filter(
+    (name) => !agents.some(({ preset, installed }) => preset === name && installed),
+  ).map((agentId) => ({
+    agentId,
+    title: ADAPTERS[agentId].title,
+    install: ADAPTERS[agentId].install,
+  }));
+  return { agents, notInstalled, mcpServers: offeredServers(settings) };
 }

@@ -4,7 +4,7 @@ import { runtimeMachine, type RuntimeInput } from '../../machines/runtime.js';
 import { turnMachine, type TurnInput } from '../../machines/turn.js';
 import type { Failure, TurnPhase } from '../protocol/agent.js';
 import type { EventDraft } from '../protocol/session.js';
-import { notify } from './acp/frames.js';
+import { closeInput, notify } from './acp/frames.js';
 import { cancelActions } from './actions.js';
 import { endCompression } from './compression.js';
 import type { AgentState } from './state.js';
@@ -56,10 +56,21 @@ export function turnTakes({ turn }: AgentState, method: (typeof TURN_METHODS)[nu
   const taken =
     takenIn.get(turn) ??
     TURN_METHODS.filter((type) =>
-      turnMachine.resolveState(turn).can({ type, turnId, deadline: 0 }),
+      [type, ...(type === 'agent.prompt' ? (['superseded'] as const) : [])].some((each) =>
+        turnMachine.resolveState(turn).can({ type: each, turnId, deadline: 0 }),
+      ),
     );
   takenIn.set(turn, taken);
   return taken.includes(method);
+}
+
+/** A turn's last event tells what it used. */
+function withUsage({ state }: Step, event: EventDraft): EventDraft {
+  const { usage } = state.progress ?? {};
+  // Each of the three endings has that field.
+  return usage && isResting(state)
+    ? ({ ...event, data: { ...event.data, usage } } as EventDraft)
+    : event;
 }
 
 export function sendTurn(step: Step, input: TurnInput): boolean {
@@ -74,10 +85,10 @@ export function sendTurn(step: Step, input: TurnInput): boolean {
       cancelActions(step);
     } else if (type === 'windUp') {
       cancelActions(step);
-      closeTools(step, input.type === 'answered');
+      closeTools(step, input.type === 'answered' || input.type === 'swept');
     } else if (type === 'announce') {
       // That is this effect's param in the chart.
-      step.announce(params as EventDraft);
+      step.announce(withUsage(step, params as EventDraft));
     }
   }
   if (isResting(step.state)) {
@@ -97,7 +108,10 @@ function abandonWork(step: Step): void {
   // A turn that is only admitted came while this process was ending, and gets the next. So does one
   // whose process was ended only for its tools.
   const replaced = stale && !runtime.context.failure;
-  if (turn.context.inFlight || (phaseOf(step.state) === 'runtime_starting' && !replaced))
+  // A login that was chosen while this process was failing gets the next.
+  if (!stale || runtime.value === 'stuck') step.set({ startWanted: false });
+  if (turn.context.sweeping && runtime.value !== 'stuck') sendTurn(step, { type: 'swept' });
+  else if (turn.context.inFlight || (phaseOf(step.state) === 'runtime_starting' && !replaced))
     sendTurn(step, { type: 'broke', failure });
   if (compression?.sent || runtime.context.failure) endCompression(step, failure.code);
 }
@@ -112,6 +126,12 @@ export function sendRuntime(step: Step, input: RuntimeInput): boolean {
     else if (type === 'abandonWork') abandonWork(step);
   }
   return true;
+}
+
+/** Closes the agent's input, at which it should end. What is left after the grace time is killed. */
+export function releaseRuntime(step: Step): void {
+  const deadline = step.now + step.session.host.settings['supervisor.closeGrace'];
+  if (sendRuntime(step, { type: 'release', deadline })) closeInput(step);
 }
 
 /** Has the agent and all that it started killed. The turn fails once they are gone. */

@@ -1,5 +1,5 @@
 // A compression of the agent's history: a prompt that is no turn, and whose output is not kept.
-import { request } from './acp/frames.js';
+import { requestText } from './acp/frames.js';
 import type { Step } from './step.js';
 import { beginOperation } from './turns.js';
 
@@ -18,17 +18,14 @@ export function sendCompression(step: Step): void {
   if (!offer?.compressWith) return endCompression(step, 'unsupported');
   // With no history there is nothing to do, and an agent may take the request for a fault.
   if (!peer.prompted) return endCompression(step);
-  const prompt = [{ type: 'text', text: offer.compressWith } as const];
-  request(step, { purpose: 'compress' }, 'session/prompt', {
-    sessionId: peer.sessionId ?? '',
-    prompt,
-  });
+  requestText(step, 'compress', offer.compressWith);
   step.set({ compression: { ...compression, sent: true } });
 }
 
 export function endCompression(step: Step, failureCode?: string): void {
-  const { operationId } = step.state.compression ?? {};
+  const { operationId, sent } = step.state.compression ?? {};
   if (!operationId) return;
+  if (sent) step.set({ lastPrompt: { endedAt: step.now } });
   const compactionRevision = step.state.compactionRevision + (failureCode ? 0 : 1);
   const status = failureCode ? 'failed' : 'completed';
   step.put('operations', operationId, {

@@ -1,18 +1,55 @@
-// An agent's events as the items of a document: messages, thoughts, tool calls and how turns ended.
+// An agent's events as the items of a document: messages, tool calls, questions, plans and how turns ended.
 import type { ExportItem } from '../protocol/agent-methods.js';
+import type { Action } from '../protocol/agent.js';
 import type { SessionEvent } from '../protocol/session.js';
 import type { AgentSession } from './agent-session.js';
 import { isDelta, MERGED_LENGTH, PAGE_EVENTS, PAGE_LENGTH } from './transcript.js';
 
 const PAGE_ITEMS = 256;
 const INPUT_BYTES = 4096;
+const DOCUMENT_BYTES = 64 << 10;
 
 interface Entry {
-  item: ExportItem;
+  /** Those of one event stay on one page. */
+  items: ExportItem[];
   lastSeq: number;
 }
 
-function itemOf({ items }: AgentSession, event: SessionEvent): ExportItem | undefined {
+/** What a settled action adds to its tool call: a question with its answers, a plan, or a denial's message. */
+function actionItem(
+  action: Action,
+  place: Pick<ExportItem, 'turnId' | 'at'>,
+  items: AgentSession['items'],
+): ExportItem[] {
+  const { actionId: itemId, type, state, optionId, title, questions, answers, message } = action;
+  if (state === 'requested') return [];
+  const status =
+    state === 'cancelled' ? state : optionId && optionId !== 'deny' ? 'completed' : 'denied';
+  const all: ExportItem[] = [];
+  if (type === 'question') all.push({ type, ...place, itemId, title, questions, answers, status });
+  if (type === 'plan')
+    all.push({
+      type,
+      ...place,
+      itemId,
+      status,
+      text: items.head(`${action.itemId}.plan`, DOCUMENT_BYTES)?.text,
+    });
+  if (message)
+    all.push({
+      type: 'message',
+      role: 'user',
+      ...place,
+      itemId: `${itemId}.message`,
+      text: message,
+    });
+  return all;
+}
+
+function itemOf(
+  { items }: AgentSession,
+  event: SessionEvent,
+): ExportItem | ExportItem[] | undefined {
   const { at, turnId } = event;
   switch (event.type) {
     case 'accepted': {
@@ -23,6 +60,18 @@ function itemOf({ items }: AgentSession, event: SessionEvent): ExportItem | unde
       return { type: 'message', role: 'assistant', turnId, at, ...event.data };
     case 'assistant_thought':
       return { type: 'thought', turnId, at, ...event.data };
+    case 'agent_started':
+      return event.data.unprompted ? { type: 'turn_start', turnId, at } : undefined;
+    case 'assistant_content':
+      return { type: 'content', turnId, at, itemId: event.data.itemId, contents: [event.data] };
+    case 'notice':
+      return { type: 'notice', turnId, at, ...event.data };
+    case 'plan_updated': {
+      const { itemId, todos, markdown: text } = event.data;
+      return { type: 'plan', turnId, at, itemId, todos, text };
+    }
+    case 'action_updated':
+      return actionItem(event.data, { turnId, at }, items);
     case 'tool_completed': {
       const {
         itemId,
@@ -34,6 +83,7 @@ function itemOf({ items }: AgentSession, event: SessionEvent): ExportItem | unde
         deniedBy,
         unknownOutcome,
       } = event.data;
+      const { kind, command, paths, url, mcp, exitCode, contents, hasDiff } = event.data;
       const endings = [
         [deniedBy, 'denied'],
         [cancelled, 'cancelled'],
@@ -53,13 +103,17 @@ function itemOf({ items }: AgentSession, event: SessionEvent): ExportItem | unde
         text,
         status,
         deniedBy,
+        ...{ kind, command, paths, url, mcp, exitCode, contents },
+        diff: hasDiff ? items.head(`${itemId}.diff`, DOCUMENT_BYTES)?.text : undefined,
       };
     }
     case 'completed':
-      return { type: 'turn_end', turnId, at, status: event.type };
+      return { type: 'turn_end', turnId, at, status: event.type, ...event.data };
     case 'failed':
-    case 'cancelled':
-      return { type: 'turn_end', turnId, at, status: event.type, text: event.data.message };
+    case 'cancelled': {
+      const { message: text, usage } = event.data;
+      return { type: 'turn_end', turnId, at, status: event.type, text, usage };
+    }
     default:
       return undefined;
   }
@@ -74,17 +128,18 @@ export function exportEntries(
   for (let events; (events = session.journal.readEvents(readTo, PAGE_EVENTS)).length > 0;) {
     for (const event of events) {
       const last = entries.at(-1);
+      const [open] = last?.items ?? [];
       const joins =
         isDelta(event) &&
-        last?.item.itemId === event.data.itemId &&
-        (last.item.text?.length ?? 0) < MERGED_LENGTH;
+        open?.itemId === event.data.itemId &&
+        (open.text?.length ?? 0) < MERGED_LENGTH;
       if (++read > PAGE_EVENTS || length > PAGE_LENGTH || (!joins && entries.length >= PAGE_ITEMS))
         return { entries, readTo };
-      const item = itemOf(session, event);
+      const items = [itemOf(session, event) ?? []].flat();
       readTo = event.seq;
-      length += item?.text?.length ?? 0;
-      if (joins) [last.item.text, last.lastSeq] = [last.item.text + event.data.text, event.seq];
-      else if (item) entries.push({ item, lastSeq: event.seq });
+      for (const { text = '', diff = '' } of items) length += text.length + diff.length;
+      if (joins && last) [open.text, last.lastSeq] = [open.text + event.data.text, event.seq];
+      else if (items.length > 0) entries.push({ items, lastSeq: event.seq });
     }
   }
   return { entries, readTo };

@@ -4,6 +4,7 @@ import type { AgentFacts, CommonFacts } from '../protocol/session.js';
 import { openActions } from './actions.js';
 import type { AgentSession } from './agent-session.js';
 import { phaseOf, turnTakes } from './charts.js';
+import { modesOf } from './policy/enforcement.js';
 import { mayHaveChildAgents } from './tasks/children.js';
 
 export function recoveryOf(
@@ -34,7 +35,7 @@ export function recoveryOf(
 
 function capabilitiesOf(session: AgentSession, nextActions: string[]): AgentFacts['capabilities'] {
   const can = (method: string): boolean => nextActions.includes(method);
-  const { models, modes = [], images = false, compressWith } = session.likelyOffer;
+  const { models, images = false, compressWith } = session.likelyOffer;
   return {
     canSend: can('agent.prompt'),
     canCancel: can('agent.cancel') && turnTakes(session.stored, 'agent.cancel'),
@@ -47,10 +48,10 @@ function capabilitiesOf(session: AgentSession, nextActions: string[]): AgentFact
     queue: can('agent.queue'),
     artifacts: can('agent.toolResult'),
     modelChange:
-      can('agent.setModel') && (models ? models.length > 0 : session.setup.preset !== undefined),
+      can('agent.setModel') && (models ? models.length > 0 : session.adapter !== undefined),
     contextCompression: can('agent.compress') && compressWith !== undefined,
     approvalModeChange: can('agent.setApproval'),
-    planMode: can('agent.setApproval') && modes.includes('plan'),
+    planMode: can('agent.setApproval') && modesOf(session).plan !== undefined,
     inputAttachments: can('agent.queue'),
     imageAttachments: can('agent.queue') && images,
     childAgents: session.open && mayHaveChildAgents(session),
@@ -85,7 +86,13 @@ export function ownFacts(
     modelSelection: {
       ...stored.modelSelection,
       modelId: stored.modelSelection.modelId ?? stored.peer.model,
+      effort:
+        stored.modelSelection.effort ?? stored.peer.options?.[stored.offer?.effortOption ?? ''],
     },
+    stopReason: journal.table('turns').get(turn.context.turnId ?? '')?.ending?.stopReason,
+    usage: stored.usage,
+    todos: stored.todos,
+    trusted: stored.trusted,
     modelContext: stored.modelContext,
     compactionRevision: stored.compactionRevision,
     failure: phaseOf(stored) === 'failed' ? turn.context.failure : context.failure,

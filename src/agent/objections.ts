@@ -58,6 +58,10 @@ export function objectionOf(session: AgentSession, method: SessionMethod): Objec
     case 'agent.prompt':
     case 'agent.compress':
       return toWork(session, method);
+    case 'agent.command':
+      return toWork(session, 'agent.prompt');
+    case 'agent.authenticate':
+      return toWork(session, 'agent.compress') ?? toRestart(session);
     case 'agent.manageMcp':
       return toRestart(session);
     case 'agent.applyExtensions':

@@ -19,11 +19,13 @@ import { realPath } from '../system/paths.js';
 import type { Pinned } from '../workspace/extensions/settings.js';
 import type { AgentHost } from './agent-host.js';
 import { AgentSession } from './agent-session.js';
-import { definitionOf } from './catalog.js';
+import { definitionOf, lastOffer, lastRecognition } from './catalog.js';
 import { headOf } from '../system/text-ends.js';
 import { storeVariables } from './process/launch.js';
 import { initialAgentState, type AgentState, type AgentTables } from './state.js';
 import { reviewServers } from './tooling/changes.js';
+import { modesOf, whyUnsafe } from './policy/enforcement.js';
+import { isTrusted, setTrusted } from './trust.js';
 import { admit } from './turns.js';
 
 /** Small files, so that reading a page of old events is quick. */
@@ -61,7 +63,8 @@ export async function createAgent(
 ): Promise<AgentSession> {
   const { params, createdAt, lineage } = creation;
   const { agentId, approvalTimeoutMs, turnTimeoutMs, text } = params;
-  const { preset, skillsVariable } = definitionOf(agentId, host.settings);
+  const definition = definitionOf(agentId, host.settings);
+  const { preset, skillsVariable } = definition;
   const folder = host.layout.session(creation);
   const { cwd, sandbox } = placeOf(host, creation, folder);
   const description: Description = {
@@ -73,7 +76,7 @@ export async function createAgent(
     agent: {
       ...{ agentId, preset, approvalTimeoutMs, turnTimeoutMs, depth: lineage?.depth },
       realCwd: creation.binding || sandbox ? cwd : realPath(cwd),
-      takesSkills: (preset ?? skillsVariable) !== undefined,
+      takesSkills: skillsVariable !== undefined,
       setupCommand: params.worktree?.setup,
     },
   };
@@ -83,12 +86,13 @@ export async function createAgent(
     title: params.title ?? params.name ?? (opening || agentId),
   });
   const rules = params.permissionRules ?? { allow: [], ask: [], deny: [] };
-  const state = initialAgentState(
-    context,
-    createdAt,
-    { mode: params.approvalMode, planMode: params.planMode, rules },
-    params.modelId,
-  );
+  const policy = { mode: params.approvalMode, planMode: params.planMode, rules };
+  const earlier = lastOffer({ host, owner: creation.owner, setup: { agentId } });
+  const state: AgentState = {
+    ...initialAgentState(context, createdAt, policy),
+    modelSelection: { modelId: params.modelId, effort: params.effort, revision: 0 },
+    recognised: lastRecognition(earlier, definition),
+  };
   try {
     mkdirSync(folder, { mode: 0o700 });
     syncSoon(folder);
@@ -104,15 +108,20 @@ export async function createAgent(
       boundsOf(description),
     );
     const session = new AgentSession(host, creation, description, journal);
-    if (params.planMode && session.likelyOffer.modes?.includes('plan') === false)
+    if (params.planMode && (session.adapter ?? session.likelyOffer.modes) && !modesOf(session).plan)
       throw new HoldfastError('unsupported', 'This agent has no plan mode.');
+    // The modes that an earlier session was offered may be out of date, so they are judged at the first turn.
+    const unsafe = whyUnsafe(session, policy, undefined);
+    if (unsafe) throw new HoldfastError('unsupported', unsafe);
     const added = [...new Set(params.mcpServers)];
     session.toolset.keepSkills(params.skills ?? []);
     session.toolset.checkFit(added, pinned);
     const keys = pinned.map((each) => session.toolset.keep(each));
+    if (params.trust) setTrusted(session, true);
     session.begin((step) => {
       const { mcp, extensions } = step.state;
       step.set({
+        trusted: isTrusted(session),
         mcp: { ...mcp, added },
         extensions: { ...extensions, context: { revision: 0, current: keys, requested: keys } },
         setup: params.worktree?.setup ? { state: 'running', attempt: 1 } : undefined,

@@ -15,7 +15,8 @@ import { headOf } from '../system/text-ends.js';
 const MAX_ENCODED_BYTES = 30 << 20;
 
 export type Block =
-  | { type: 'input_text'; text: string }
+  /** Only a text that `isCommand` reaches the agent with a slash at its start. */
+  | { type: 'input_text'; text: string; isCommand?: true }
   | { type: 'input_file'; name: string; mime_type?: string; text: string }
   | { type: 'input_image'; name?: string; mime_type: string; data: Uint8Array };
 
@@ -62,7 +63,15 @@ export class Prompts {
   }
 
   store(params: PromptParams): StoredPrompt {
-    const prompt = { file: newId('prompt'), blocks: this.#resolve(params) };
+    return this.#write(this.#resolve(params));
+  }
+
+  storeCommand(text: string): StoredPrompt {
+    return this.#write([{ type: 'input_text', text, isCommand: true }]);
+  }
+
+  #write(blocks: Block[]): StoredPrompt {
+    const prompt = { file: newId('prompt'), blocks };
     const encoded = prompt.blocks.map((block) =>
       'data' in block ? (block.data.length * 4) / 3 : Buffer.byteLength(JSON.stringify(block.text)),
     );

@@ -5,12 +5,22 @@ import type { RuntimeContext } from '../../machines/runtime.js';
 import type { SessionContext } from '../../machines/session.js';
 import type { TurnContext } from '../../machines/turn.js';
 import type { QueuedMessage, TurnOutcome } from '../protocol/agent-methods.js';
+import type { PresetName } from '../config/agent-definitions.js';
+import type {
+  AuthMethod,
+  Content,
+  SlashCommand,
+  Todo,
+  Usage,
+} from '../protocol/agent-conversation.js';
 import type { Action, Decider, Model, ModelContext } from '../protocol/agent.js';
 import type { Caller } from '../protocol/caller.js';
 import type { Operation } from '../protocol/session.js';
 import type { McpServer } from '../protocol/tooling.js';
 import { coreState, type CoreState } from '../session/stored-state.js';
+import type { Bounds } from './acp/forms.js';
 import type { PermissionRequest } from './acp/messages.js';
+import type { MergedTool } from './acp/tool-report.js';
 import type { Policy, Subject } from './policy/decide.js';
 import type { Deed } from './policy/deeds.js';
 
@@ -30,6 +40,36 @@ export interface Offer {
   modeOption?: string;
   /** The prompt that has it compress its history. */
   compressWith?: string;
+  effortOption?: string;
+  efforts?: string[];
+  commands?: SlashCommand[];
+  authMethods?: AuthMethod[];
+}
+
+/** Which known agent a definition with no preset has turned out to start. */
+export interface Recognition {
+  preset: PresetName;
+  /** A hash of the definition's command and arguments. It holds only while they are the same. */
+  commandLine: string;
+}
+
+/** What a process was started with. It can't be changed while the process runs. */
+export interface Launched {
+  preset?: PresetName;
+  askFor: string[];
+  trusted: boolean;
+}
+
+/** What has happened in the turn under way, as far as its end depends on that. */
+export interface TurnProgress {
+  /** When the agent was given the prompt, in the unit of a process's `startTicks`. */
+  sentTicks?: number;
+  ranCommands?: true;
+  denied?: true;
+  /** What a person said with a denial. The agent gets it as a prompt once it has stopped. */
+  message?: string;
+  stopReason?: string;
+  usage?: Usage;
 }
 
 export interface AgentState extends CoreState {
@@ -49,11 +89,42 @@ export interface AgentState extends CoreState {
     failedResumes: number;
     mode?: string;
     model?: string;
+    /** The values of its config options, by their ids. */
+    options?: Record<string, string>;
+    /** Something may have changed its mode unreported, so that is set again before the next prompt. */
+    modeUnsure?: boolean;
+    /** How many settings have been sent since they were last all as wanted. */
+    changes?: number;
+    /** What it sends is its history again, until it is prompted. */
+    replaying?: boolean;
   };
+  recognised?: Recognition | null;
+  /** Absent if a version without adapters started the process. */
+  launched?: Launched;
+  /** Of the present process. */
+  process?: {
+    triedLogin?: boolean;
+    /** Why the agent lacks a server that it should have, by the server's id. */
+    serverErrors?: Record<string, string>;
+    /** Hashes of the odd messages that the user has been told of. */
+    oddities?: string[];
+  };
+  /** A caller waits for the agent to start, though there is no turn. */
+  startWanted?: boolean;
+  /** The method that `agent.authenticate` chose. */
+  authMethod?: string | null;
+  trusted?: boolean;
+  progress?: TurnProgress;
+  /** When the agent last had done with a prompt, and the turn if that was one. Some chunks come after that. */
+  lastPrompt?: { endedAt: number; turnId?: string };
+  usage?: Usage;
+  /** The running totals that the agent last reported, where it reports such. */
+  totals?: Usage;
+  todos?: Todo[];
   offer?: Offer;
   policy: Policy;
   approvalRevision: number;
-  modelSelection: { modelId?: string; revision: number };
+  modelSelection: { modelId?: string; effort?: string; revision: number };
   modelContext?: ModelContext;
   compactionRevision: number;
   compression: { operationId: string; sent: boolean } | null;
@@ -78,14 +149,12 @@ export interface TurnRecord {
   after: number;
   through?: number;
   promptFile: string;
-  ending?: Pick<TurnOutcome, 'phase' | 'stopReason' | 'code' | 'message'>;
+  ending?: Pick<TurnOutcome, 'phase' | 'stopReason' | 'code' | 'message' | 'usage'>;
 }
 
-export interface ToolRecord {
+export interface ToolRecord extends Omit<MergedTool, 'name'> {
   itemId: string;
   toolName: string;
-  kind: string;
-  title?: string;
   state: 'pending' | 'asking' | 'running';
   started?: boolean;
   /** The agent has said that it runs, and with that all that it will of its input. */
@@ -93,10 +162,25 @@ export interface ToolRecord {
   deniedBy?: Decider;
   /** What the last event showed of its output. */
   shown?: string;
+  /** How much of its output is stored. */
+  outputBytes?: number;
+  exitCode?: number;
+  hasDiff?: true;
+  /** It overwrites a file whose present content the diff does not show. */
+  hidesOld?: true;
+  contents?: Content[];
+  /** It is Holdfast's, and the agent will not report on it. */
+  own?: true;
+  /** A rule denied it when it began to run, and the agent has not asked. */
+  forbidden?: true;
+  /** The agent must have acted on its approval's answer by then. */
+  confirmBy?: number;
 }
 
 export interface ActionRecord {
   action: Action;
+  /** Once it is settled: a hash of the answers or the message that came with its option. */
+  said?: string;
   /** While it is open: the agent's request, and the agent's own ids for the answers. */
   request?: {
     /** Absent if it is Holdfast's own tool that asks. */
@@ -106,6 +190,11 @@ export interface ActionRecord {
     deeds?: Deed[];
     allow?: string;
     deny?: string;
+    /** `allow` has the agent stop asking about such calls. */
+    lasting?: true;
+    /** A question came as an elicitation, or as several options that all allow. */
+    form?: 'elicitation' | 'options';
+    bounds?: Record<string, Bounds>;
   };
 }
 
@@ -125,7 +214,16 @@ export interface MonitorTask {
   cancelledAt?: number;
 }
 
-export type Purpose = 'initialize' | 'new' | 'resume' | 'mode' | 'model' | 'prompt' | 'compress';
+export type Purpose =
+  | 'initialize'
+  | 'authenticate'
+  | 'new'
+  | 'resume'
+  | 'mode'
+  | 'model'
+  | 'option'
+  | 'prompt'
+  | 'compress';
 
 /** A message, or the end of the input. A prompt's content stays in its file until it is sent. */
 export interface Frame {
@@ -145,6 +243,8 @@ export type AgentTables = {
   turns: TurnRecord;
   /** Those that are open, by the agent's id for them. */
   tools: ToolRecord;
+  /** The last that have ended, since an agent may go on reporting their output. */
+  endedTools: Pick<ToolRecord, 'itemId' | 'toolName' | 'kind' | 'title' | 'outputBytes'>;
   actions: ActionRecord;
   /** Requests for permission that wait for their tool's input, by the tool's id. */
   held: { id: string | number; request: PermissionRequest; until: number };
@@ -159,14 +259,13 @@ export type AgentTables = {
   /** By operation. */
   outbox: Frame;
   /** Those that the agent has yet to answer, by id. */
-  requests: { purpose: Purpose; value?: string };
+  requests: { purpose: Purpose; value?: string; configId?: string };
 };
 
 export function initialAgentState(
   context: SessionContext,
   createdAt: number,
   policy: Policy = { mode: 'default', planMode: false, rules: { allow: [], ask: [], deny: [] } },
-  modelId?: string,
 ): AgentState {
   return {
     ...coreState(context),
@@ -179,7 +278,7 @@ export function initialAgentState(
     peer: { prompted: false, failedResumes: 0 },
     policy,
     approvalRevision: 0,
-    modelSelection: { modelId, revision: 0 },
+    modelSelection: { revision: 0 },
     compactionRevision: 0,
     compression: null,
     items: { count: 0 },

@@ -1,33 +1,95 @@
 // A turn's tool calls. Their states are Holdfast's own, since agents' reports can't be taken as they are:
 // one never says that an approved tool runs, and another says so before it has asked.
-import type { Decider } from '../protocol/agent.js';
-import type { ToolReport } from './acp/tool-report.js';
+import type { Action, Decider } from '../protocol/agent.js';
+import { quote } from '../protocol/errors.js';
+import { headOf, tailOf } from '../system/text-ends.js';
+import type { ToolCall } from './acp/messages.js';
+import { mergeTool, readToolReport, type MergedTool, type ToolReport } from './acp/tool-report.js';
 import { cancelActions } from './actions.js';
 import { breakRuntime, phaseOf, sendTurn } from './charts.js';
-import { headOf, tailOf } from '../system/text-ends.js';
-import type { ToolRecord } from './state.js';
+import { keepContent } from './contents.js';
+import { diffOf } from './diffs.js';
+import { decideInFamily } from './policy/lineage.js';
+import { MAX_LINE_LENGTH } from './policy/shell-line.js';
+import type { AgentTables, ToolRecord } from './state.js';
 import type { Step } from './step.js';
+import { OWN_SERVER } from '../protocol/tooling.js';
+import { noteProgress } from './turns.js';
 
 const MAX_OPEN_TOOLS = 256;
+const ENDED_TOOLS_KEPT = 32;
+const MAX_CONTENTS = 16;
 const PREVIEW_LENGTH = 2048;
 
-function factsOf(
+/** How long an agent that confirms approvals may take over that, on a machine that is short of CPU time. */
+export const CONFIRM_MS = 30_000;
+
+type Named = Pick<ToolRecord, 'itemId' | 'toolName' | 'title'>;
+
+export function toolOf(record: ToolRecord): MergedTool {
+  const {
+    toolName: name,
+    kind,
+    title,
+    command,
+    url,
+    paths,
+    manyPaths,
+    mcp,
+    unclear,
+    forPerson,
+  } = record;
+  return { name, kind, title, command, url, paths, manyPaths, mcp, unclear, forPerson };
+}
+
+/** What the tool does, as events and actions show it. */
+export function shownFacts(
+  tool: ToolRecord,
+): Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'> {
+  const { kind, command, paths, url, mcp = [] } = tool;
+  return {
+    ...{ kind, paths, url },
+    command: command && headOf(command, MAX_LINE_LENGTH),
+    mcp: mcp.length === 1 ? mcp[0] : undefined,
+  };
+}
+
+function namesOf(
   toolCallId: string,
-  { itemId, toolName, title }: ToolRecord,
-): { itemId: string; toolCallId: string; toolName: string; title?: string } {
+  { itemId, toolName, title }: Named,
+): Named & { toolCallId: string } {
   return { itemId, toolCallId, toolName, title };
 }
 
-function previewFrom(
-  step: Step,
-  { itemId }: ToolRecord,
-  part: 'input' | 'output',
-): string | undefined {
+function factsOf(
+  toolCallId: string,
+  tool: ToolRecord,
+): ReturnType<typeof namesOf> & ReturnType<typeof shownFacts> & { hasDiff?: true } {
+  return { ...namesOf(toolCallId, tool), ...shownFacts(tool), hasDiff: tool.hasDiff };
+}
+
+function previewFrom(step: Step, { itemId }: Named, part: string): string | undefined {
   return step.session.items.head(`${itemId}.${part}`, PREVIEW_LENGTH)?.text;
 }
 
-function save(step: Step, toolCallId: string, tool?: ToolRecord): void {
-  step.put('tools', toolCallId, tool);
+/** One of the agent's messages about a tool, in the normal form. */
+export function reportOf(step: Step, call: ToolCall): ToolReport {
+  const record = step.table('tools').get(call.toolCallId);
+  const known = record && toolOf(record);
+  const servers = [
+    OWN_SERVER,
+    ...[...step.table('servers').values()].map(({ serverId }) => serverId),
+  ];
+  const report = readToolReport(call, known, servers);
+  const openTools = (): [string, MergedTool][] =>
+    [...step.table('tools')].map(([toolCallId, each]) => [toolCallId, toolOf(each)]);
+  return {
+    ...report,
+    ...step.session.adapter?.readTool?.(call, report, { known, servers, openTools }),
+  };
+}
+
+export function noteToolStates(step: Step): void {
   const states = [...step.table('tools').values()].map(({ state }) => state);
   const count = (wanted: ToolRecord['state']): number =>
     states.filter((each) => each === wanted).length;
@@ -37,6 +99,11 @@ function save(step: Step, toolCallId: string, tool?: ToolRecord): void {
     running: count('running'),
     pending: count('pending'),
   });
+}
+
+function save(step: Step, toolCallId: string, tool?: ToolRecord): void {
+  step.put('tools', toolCallId, tool);
+  noteToolStates(step);
 }
 
 function started(
@@ -55,25 +122,46 @@ function started(
   return { ...tool, state: 'running', started: true };
 }
 
-function announceEnd(
+function end(
   step: Step,
   toolCallId: string,
   tool: ToolRecord,
   ending: { failed: boolean; unknownOutcome?: true },
 ): void {
-  const { deniedBy } = tool;
+  const { itemId, toolName, kind, title, outputBytes, deniedBy, exitCode, contents } = tool;
+  const { items } = step.session;
   const cancelled = ['cancelling', 'cancelled'].includes(phaseOf(step.state));
-  const facts = { ...factsOf(toolCallId, tool), preview: previewFrom(step, tool, 'output') };
   const failed = ending.failed || deniedBy !== undefined;
+  // An edit that has printed nothing has its diff for its result.
+  if (tool.hasDiff && !failed && outputBytes === undefined)
+    items.write(`${itemId}.output`, items.head(`${itemId}.diff`, Infinity)?.text ?? '');
+  const facts = { ...factsOf(toolCallId, tool), preview: previewFrom(step, tool, 'output') };
   step.announce({
     type: 'tool_completed',
-    data: { ...facts, ...ending, failed, cancelled, deniedBy },
+    data: { ...facts, ...ending, failed, cancelled, deniedBy, exitCode, contents },
   });
+  step.put('tools', toolCallId);
+  step.put('endedTools', toolCallId, { itemId, toolName, kind, title, outputBytes });
+  step.prune('endedTools', ENDED_TOOLS_KEPT);
 }
 
-/** Takes in what a report says of the tool itself. Gives nothing if the agent has too many open. */
+/** Stores what the report says of the tool's input. */
+function keepInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecord {
+  const { session } = step;
+  const { input, changes, plan, status } = report;
+  if (input !== undefined) session.items.write(`${tool.itemId}.input`, JSON.stringify(input));
+  if (plan) session.items.write(`${tool.itemId}.plan`, plan);
+  const applied = tool.started === true || status === 'completed' || status === 'failed';
+  // The diff that was made while the file still had its old content is the true one.
+  if (!changes || (applied && tool.hasDiff)) return tool;
+  const { text, hidesOld } = diffOf(session, changes, applied);
+  session.items.write(`${tool.itemId}.diff`, text);
+  return { ...tool, hasDiff: true, hidesOld: hidesOld || undefined };
+}
+
+/** Takes in what a report says of the tool itself. Returns nothing if the agent has too many open. */
 export function noteTool(step: Step, report: ToolReport): ToolRecord | undefined {
-  const { toolCallId, input } = report;
+  const { toolCallId } = report;
   const known = step.table('tools').get(toolCallId);
   if (!known && step.table('tools').size >= MAX_OPEN_TOOLS)
     return void breakRuntime(
@@ -81,78 +169,121 @@ export function noteTool(step: Step, report: ToolReport): ToolRecord | undefined
       'protocol_error',
       `The agent has over ${MAX_OPEN_TOOLS} tool calls open.`,
     );
-  const kind = report.kind ?? known?.kind ?? 'other';
-  const tool: ToolRecord = {
-    ...(known ?? { itemId: step.newItem(), state: 'pending' }),
-    toolName:
-      report.name ??
-      known?.toolName ??
-      (/^[\w.-]{1,128}$/.test(report.title ?? '') ? report.title : undefined) ??
-      kind,
-    kind,
-    title: report.title ? headOf(report.title, 512) : known?.title,
-  };
   // What a person is being asked about stays as it was.
-  if (input !== undefined && tool.state !== 'asking')
-    step.session.items.write(`${tool.itemId}.input`, input);
+  if (known?.state === 'asking') return known;
+  const { name: toolName, ...merged } = mergeTool(known && toolOf(known), report);
+  const base = known ?? { itemId: step.newItem(), state: 'pending' as const };
+  const tool = keepInput(step, { ...base, ...merged, toolName, confirmBy: undefined }, report);
+  if (tool.kind === 'execute' && !step.state.progress?.ranCommands)
+    noteProgress(step, { ranCommands: true });
   if (!known) {
-    const preview = input && headOf(input, PREVIEW_LENGTH);
+    const preview = report.input === undefined ? undefined : previewFrom(step, tool, 'input');
     step.announce({ type: 'tool_requested', data: { ...factsOf(toolCallId, tool), preview } });
   }
   return tool;
 }
 
+/** Stores the output, and returns how much there is. */
+function keepOutput(
+  step: Step,
+  { itemId, outputBytes }: AgentTables['endedTools'],
+  { output, moreOutput }: ToolReport,
+): number | undefined {
+  const { items } = step.session;
+  if (output === undefined)
+    return moreOutput
+      ? items.writeAt(`${itemId}.output`, outputBytes ?? 0, moreOutput)
+      : outputBytes;
+  items.write(`${itemId}.output`, output);
+  return Buffer.byteLength(output);
+}
+
+/** Returns false unless the report is of a tool that ended lately. */
+export function amendEndedTool(step: Step, report: ToolReport): boolean {
+  const { toolCallId, output, moreOutput } = report;
+  const tool = step.table('endedTools').get(toolCallId);
+  if (!tool) return false;
+  const outputBytes = keepOutput(step, tool, report);
+  if (outputBytes === tool.outputBytes) return true;
+  step.put('endedTools', toolCallId, { ...tool, outputBytes });
+  const preview = tailOf(output ?? moreOutput ?? '', PREVIEW_LENGTH);
+  step.announce({ type: 'tool_result_updated', data: { ...namesOf(toolCallId, tool), preview } });
+  return true;
+}
+
+/** Holdfast's own tools are judged when their call comes, whether or not the agent has asked. */
+function isForbidden({ session, state }: Step, tool: ToolRecord): boolean {
+  if (tool.mcp?.some(({ server }) => server === OWN_SERVER) || tool.own) return false;
+  const decision = decideInFamily(session, state.policy, [toolOf(tool)]);
+  return decision?.optionId === 'deny' && decision.by === 'rule';
+}
+
 export function updateTool(step: Step, report: ToolReport): void {
-  const { toolCallId, status, output } = report;
+  const { toolCallId, status, output, moreOutput, blocks = [] } = report;
   let tool = noteTool(step, report);
   if (!tool) return;
   if (status === 'in_progress') tool = { ...tool, reported: true };
   const over = status === 'completed' || status === 'failed';
   const runs =
     status === 'completed' ||
-    (status === 'in_progress' && (!step.session.preset.runsBeforeAsking || Boolean(output)));
+    Boolean(moreOutput) ||
+    (status === 'in_progress' && (!step.session.adapter?.runsBeforeAsking || Boolean(output)));
   if (runs && tool.state === 'pending' && !tool.deniedBy && phaseOf(step.state) !== 'cancelling')
-    tool = started(step, toolCallId, tool);
-  const hasOutput = output !== undefined && (over || tool.state === 'running');
-  if (hasOutput) step.session.items.write(`${tool.itemId}.output`, output);
+    tool = { ...started(step, toolCallId, tool), forbidden: isForbidden(step, tool) || undefined };
+  const hasOutput = (output ?? moreOutput) !== undefined && (over || tool.state === 'running');
+  if (hasOutput) tool = { ...tool, outputBytes: keepOutput(step, tool, report) };
+  // As in ACP, a later message's content replaces an earlier one's.
+  if (blocks.length > 0)
+    tool = {
+      ...tool,
+      contents: blocks.slice(0, MAX_CONTENTS).map((block) => keepContent(step, block)),
+    };
+  if (typeof report.exitCode === 'number') tool = { ...tool, exitCode: report.exitCode };
   if (over) {
     cancelActions(step, toolCallId);
-    announceEnd(step, toolCallId, tool, { failed: status === 'failed' || report.exitedBadly });
-    return save(step, toolCallId);
+    end(step, toolCallId, tool, { failed: status === 'failed' || Boolean(tool.exitCode) });
+    noteToolStates(step);
+    const message = `The agent ran ${quote(tool.command ?? tool.toolName)} without asking, though a rule denies that. It was killed.`;
+    if (tool.forbidden && status === 'completed') breakRuntime(step, 'rule_violated', message);
+    return;
   }
-  const shown = hasOutput ? tailOf(output, PREVIEW_LENGTH) : tool.shown;
+  const shown = hasOutput
+    ? tailOf(output ?? (tool.shown ?? '') + moreOutput, PREVIEW_LENGTH)
+    : tool.shown;
   if (shown !== tool.shown)
     step.announce({
       type: 'tool_result_updated',
-      data: { ...factsOf(toolCallId, tool), preview: shown },
+      data: { ...namesOf(toolCallId, tool), preview: shown },
     });
   save(step, toolCallId, { ...tool, shown });
 }
 
 export function markAsking(step: Step, toolCallId: string, tool: ToolRecord): void {
-  save(step, toolCallId, { ...tool, state: 'asking' });
+  save(step, toolCallId, { ...tool, state: 'asking', forbidden: undefined });
 }
 
 export function markAnswered(step: Step, toolCallId: string, allowed: boolean, by?: Decider): void {
   const tool = step.table('tools').get(toolCallId);
-  if (tool)
-    save(
-      step,
-      toolCallId,
-      allowed ? started(step, toolCallId, tool, by) : { ...tool, state: 'pending', deniedBy: by },
-    );
+  if (!tool) return;
+  const confirms =
+    by && !tool.own && step.session.adapter?.confirmsApproval?.(toolOf(tool), allowed);
+  save(step, toolCallId, {
+    ...(allowed
+      ? started(step, toolCallId, tool, by)
+      : { ...tool, state: 'pending', deniedBy: by }),
+    confirmBy: confirms ? step.now + CONFIRM_MS : undefined,
+  });
 }
 
 /** At a turn's end. `orderly` means that the agent ended it itself. */
 export function closeTools(step: Step, orderly: boolean): void {
   for (const [toolCallId, tool] of [...step.table('tools')]) {
     const mayHaveRun = !tool.deniedBy && (tool.started || !orderly);
-    announceEnd(
+    end(
       step,
       toolCallId,
       tool,
       mayHaveRun ? { failed: true, unknownOutcome: true } : { failed: true },
     );
-    step.put('tools', toolCallId);
   }
 }

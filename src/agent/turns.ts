@@ -1,11 +1,15 @@
 // A turn's beginning, its cancel and its end, as they are kept in the session's tables.
 import type { Failure } from '../protocol/agent.js';
 import type { Caller } from '../protocol/caller.js';
+import { isCutShort } from '../protocol/stop-reasons.js';
 import type { Operation } from '../protocol/session.js';
 import { newId } from '../system/new-id.js';
+import { nowTicks } from '../system/process-identity.js';
+import { requestText } from './acp/frames.js';
 import { isResting, phaseOf, sendTurn } from './charts.js';
 import { summaryOf, textOf, type StoredPrompt } from './prompts.js';
-import type { AgentTables } from './state.js';
+import { closeTools } from './tools.js';
+import type { AgentTables, TurnProgress } from './state.js';
 import type { Step } from './step.js';
 
 const TURNS_KEPT = 256;
@@ -14,23 +18,92 @@ const OPERATIONS_KEPT = 64;
 /** Of a prompt's text, so that its event fits a message. */
 const EVENT_TEXT_LENGTH = 64 << 10;
 
-/** Gives the turn's id. The chart must be at rest. */
+/** For so long after a turn's end, text is taken for the rest of its answer. */
+const LATE_MS = 1000;
+
+export function noteProgress(step: Step, changes: TurnProgress): void {
+  step.set({ progress: { ...step.state.progress, ...changes } });
+}
+
+function begin(step: Step, type: 'agent.prompt' | 'agent_began', promptFile = ''): string {
+  const { journal, setup } = step.session;
+  const turnId = newId('turn');
+  const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
+  step.set({ admittedAt: step.now, progress: { sentTicks: nowTicks() } });
+  step.put('turns', turnId, { after: journal.lastSeq, promptFile });
+  step.prune('turns', TURNS_KEPT);
+  sendTurn(step, { type, turnId, deadline });
+  return turnId;
+}
+
+/** Finds the turn for text that comes now. Returns false if it is no part of the conversation. */
+export function placeText(step: Step): boolean {
+  const { lastPrompt, compression, peer } = step.state;
+  if (compression?.sent || peer.replaying) return false;
+  if (!isResting(step.state) || !lastPrompt || step.now - lastPrompt.endedAt >= LATE_MS)
+    return placeWork(step);
+  // The rest of a compression's summary.
+  if (!lastPrompt.turnId) return false;
+  step.turnId = lastPrompt.turnId;
+  step.set({ lastPrompt: { ...lastPrompt, endedAt: step.now } });
+  return true;
+}
+
+/** After `placeText` and its events. Makes a turn that has ended reach to them. */
+export function extendTurn(step: Step): void {
+  const { turnId = '' } = step;
+  const record = step.table('turns').get(turnId);
+  const through = step.session.journal.lastSeq + step.events.length;
+  if (record?.ending) step.put('turns', turnId, { ...record, through });
+}
+
+/** The same for a tool call or a question. Between turns, that begins a turn of the agent's own. */
+export function placeWork(step: Step): boolean {
+  const { compression, peer, runtime, lastPrompt } = step.state;
+  if (compression?.sent || peer.replaying) return false;
+  if (!isResting(step.state)) return true;
+  // What was on its way at a cancel must not start the work again.
+  const cancelled =
+    phaseOf(step.state) === 'cancelled' && step.now - (lastPrompt?.endedAt ?? 0) < LATE_MS;
+  if (runtime.value !== 'ready' || cancelled) return false;
+  begin(step, 'agent_began');
+  return true;
+}
+
+/** The agent has stopped. Returns true if it is given a denial's message, with which the turn goes on. */
+export function passMessageOn(step: Step): boolean {
+  const { message } = step.state.progress ?? {};
+  if (!message || phaseOf(step.state) === 'cancelling') return false;
+  noteProgress(step, { message: undefined, stopReason: undefined });
+  closeTools(step, true);
+  requestText(step, 'prompt', message);
+  sendTurn(step, { type: 'prompt_sent' });
+  return true;
+}
+
+/** The agent has done with the turn, for the reason that it gives. */
+export function endTurn(step: Step, given = 'end_turn'): void {
+  if (passMessageOn(step)) return;
+  const { stopReason = given, denied, ranCommands } = step.state.progress ?? {};
+  sendTurn(step, {
+    type: 'answered',
+    stopReason: stopReason === 'cancelled' && denied ? 'denied' : stopReason,
+    ranCommands,
+  });
+}
+
+/** Returns the turn's id. The chart must be at rest, or in a turn that the agent began. */
 export function admit(
   step: Step,
   { file, blocks }: StoredPrompt,
   caller: Caller,
   messageId?: string,
 ): string {
-  const { journal, items, setup } = step.session;
-  const turnId = newId('turn');
-  const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
-  sendTurn(step, { type: 'agent.prompt', turnId, deadline });
-  step.set({ admittedAt: step.now });
-  step.put('turns', turnId, { after: journal.lastSeq, promptFile: file });
-  step.prune('turns', TURNS_KEPT);
+  sendTurn(step, { type: 'superseded' });
+  const turnId = begin(step, 'agent.prompt', file);
   const itemId = step.newItem();
   const { text: prompt, ...summary } = summaryOf(blocks, EVENT_TEXT_LENGTH);
-  if (summary.truncated) items.write(`${itemId}.input`, textOf(blocks));
+  if (summary.truncated) step.session.items.write(`${itemId}.input`, textOf(blocks));
   step.announce({ type: 'accepted', data: { itemId, prompt, ...summary, messageId, caller } });
   return turnId;
 }
@@ -85,7 +158,8 @@ export function recordEnding(step: Step): void {
   }
   for (const [id, message] of [...step.table('queue')]) if (message.turnId) step.put('queue', id);
   step.prune('grants', 0);
-  const queuePaused =
-    step.table('queue').size > 0 && (step.state.queuePaused || phase !== 'completed');
-  step.set({ queuePaused, waitingSince: step.now });
+  const { stopReason } = step.table('turns').get(turnId)?.ending ?? {};
+  const wentWell = phase === 'completed' && !step.state.progress?.denied && !isCutShort(stopReason);
+  const queuePaused = step.table('queue').size > 0 && (step.state.queuePaused || !wentWell);
+  step.set({ queuePaused, waitingSince: step.now, lastPrompt: { endedAt: step.now, turnId } });
 }

@@ -21,6 +21,7 @@ const SLOW_METHODS = [
   'terminal.search',
   'terminal.recording',
   ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck', 'task.cancel'],
+  ...['agent.commands', 'agent.command', 'agent.authenticate'],
   ...['workspace.files', 'workspace.readFile', 'workspace.upload', 'extension.publish'],
   ...['worktree.options', 'worktree.inspect', 'worktree.diff', 'worktree.cleanup'],
 ];

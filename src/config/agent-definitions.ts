@@ -3,17 +3,21 @@ import { isPlainObject } from '../protocol/codec.js';
 import { quote } from '../protocol/errors.js';
 import { mapOf, pairs, path, type ValueKind } from './values.js';
 
-export const PRESET_NAMES = ['qwen', 'opencode'] as const;
+export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'copilot', 'qwen', 'opencode'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
 
 export interface AgentDefinition {
-  command: string;
-  /** By default the preset's. */
+  /** Both are by default the preset's. */
+  command?: string;
   args?: string[];
   env: Record<string, string>;
   preset?: PresetName;
   /** The variable in which it takes a folder of skills. */
   skillsVariable?: string;
+  /** The id of the mode in which it asks before it acts. */
+  askingMode?: string;
+  /** The id of the method by which it is logged in at each start. */
+  authMethod?: string;
 }
 
 export function isText(given: unknown): given is string {
@@ -35,27 +39,35 @@ export function readAgent(given: unknown, folder: string): AgentDefinition | str
     env: variables = {},
     preset: presetName,
     skillsVariable,
+    askingMode,
+    authMethod,
     ...others
   } = given;
   const [unknown] = Object.keys(others);
   if (unknown !== undefined)
-    return `has ${quote(unknown)}, which is not command, args, env, preset or skillsVariable`;
+    return `has ${quote(unknown)}, which is not command, args, env, preset, skillsVariable, askingMode or authMethod`;
   const preset = PRESET_NAMES.find((each) => each === presetName);
-  if (preset !== presetName) return `has a preset that is not ${PRESET_NAMES.join(' or ')}`;
-  const command = programIn(named ?? preset, folder);
-  if (!command) return 'needs a command, or a preset';
+  if (preset !== presetName) return `has a preset that is not one of ${PRESET_NAMES.join(', ')}`;
+  const command = programIn(named, folder);
+  if (!command && (!preset || (named ?? undefined) !== undefined))
+    return 'needs a command, or a preset';
   const env = pairs.read(variables, folder);
   if (!env) return `has an env that is not ${pairs.expected}`;
   if (skillsVariable !== undefined && !(isText(skillsVariable) && /^\w+$/.test(skillsVariable)))
     return "has a skillsVariable that is not a variable's name";
-  if (args === undefined) return { command, env, preset, skillsVariable };
+  if (askingMode !== undefined && !isText(askingMode))
+    return "has an askingMode that is not a mode's id";
+  if (authMethod !== undefined && !isText(authMethod))
+    return "has an authMethod that is not a method's id";
+  const definition = { command, env, preset, skillsVariable, askingMode, authMethod };
+  if (args === undefined) return definition;
   return Array.isArray(args) && args.every(isText)
-    ? { command, args, env, preset, skillsVariable }
+    ? { ...definition, args }
     : 'has args that are not a list, such as [--acp]';
 }
 
 export const agentDefinitions: ValueKind<Record<string, AgentDefinition>> = mapOf(
-  `command, and any of args (a list), env (a map), skillsVariable and preset (${PRESET_NAMES.join(' or ')})`,
+  `command, and any of args (a list), env (a map), skillsVariable, askingMode, authMethod and preset (${PRESET_NAMES.join(', ')})`,
   (given, folder) => {
     const read = readAgent(given, folder);
     return typeof read === 'string' ? undefined : read;

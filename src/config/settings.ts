@@ -193,7 +193,7 @@ export const SETTINGS = {
   ),
   agents: optional(
     agentDefinitions,
-    '[The agents on offer](agents.md#setting-agents-up), besides `qwen` and `opencode` if they are on the PATH. In a variable, as JSON.',
+    '[The agents on offer](agents.md#setting-agents-up), besides the six known ones that are on the PATH. In a variable, as JSON.',
   ),
   'agent.startTimeout': withDefault(
     duration(1),

@@ -10,6 +10,16 @@ import {
   recovery,
   turnPhase,
 } from './agent.js';
+import {
+  answers,
+  authMethod,
+  content,
+  question,
+  slashCommand,
+  todo,
+  toolFacts,
+  usage,
+} from './agent-conversation.js';
 import { timeoutMs } from './conditions.js';
 import { quote } from './errors.js';
 import {
@@ -39,17 +49,25 @@ const id = z.string().min(1).max(128);
 const modelId = z.string().min(1).max(256);
 const NO_PROMPT = 'give text or input';
 
-const rules = z
-  .array(
-    z
-      .string()
-      .max(512)
-      .refine(parseRule, { error: ({ input }) => `${quote(String(input))} is not ${RULE_FORMS}` }),
-  )
-  .max(256)
-  .default([]);
+export const MAX_RULES = 256;
 
-export const permissionRules = z.strictObject({ allow: rules, ask: rules, deny: rules });
+const rule = z
+  .string()
+  .max(512)
+  .refine(parseRule, { error: ({ input }) => `${quote(String(input))} is not ${RULE_FORMS}` });
+
+const restriction = rule.refine((text) => parseRule(text)?.kind !== 'path', {
+  error: ({ input }) =>
+    `${quote(String(input))} can only allow, since a command can reach any file. Use a sandbox to keep files from an agent`,
+});
+
+const restrictions = z.array(restriction).max(MAX_RULES).default([]);
+
+export const permissionRules = z.strictObject({
+  allow: z.array(rule).max(MAX_RULES).default([]),
+  ask: restrictions,
+  deny: restrictions,
+});
 export type PermissionRules = z.output<typeof permissionRules>;
 
 const approvalSettings = {
@@ -75,23 +93,32 @@ export type QueuedMessage = z.infer<typeof queuedMessage>;
 export const turnOutcome = z.object({
   kind: z
     .enum(['settled', 'action', 'timeout', 'cancelled'])
-    .describe('The turn has ended; it waits for an approval; or the wait ran out, or was aborted.'),
+    .describe('The turn has ended; it waits for an answer; or the wait ran out, or was aborted.'),
   turnId: z.string().optional().describe('Absent if there has been no turn.'),
   phase: turnPhase,
   stopReason: z.string().optional(),
   code: z.string().optional().describe('Of the [failure](#failures).'),
   message: z.string().optional(),
+  usage: usage.optional(),
   actions: z.array(action).optional(),
 });
 export type TurnOutcome = z.infer<typeof turnOutcome>;
 
 export const exportItem = z.object({
-  type: z.enum(['message', 'thought', 'tool_call', 'turn_end']),
+  type: z
+    .enum([
+      ...['message', 'thought', 'tool_call', 'turn_end'],
+      ...['turn_start', 'content', 'plan', 'notice', 'question'],
+    ] as const)
+    .describe('Only a turn that the agent began itself has a `turn_start`.'),
   itemId: z.string().optional().describe('A long text may go on in the next page, under this id.'),
   turnId: z.string().optional(),
   at: z.number(),
   role: z.enum(['user', 'assistant']).optional(),
-  text: z.string().optional().describe("The message, the start of a tool's output, or a failure."),
+  text: z
+    .string()
+    .optional()
+    .describe("The message, the start of a tool's output, a plan, a notice, or a failure."),
   attachments: z.array(attachment).optional(),
   truncated: z
     .boolean()
@@ -102,6 +129,16 @@ export const exportItem = z.object({
   input: z.string().optional().describe("The start of a tool's input."),
   status: z.enum(['completed', 'failed', 'cancelled', 'denied', 'unknown']).optional(),
   deniedBy: decider.optional(),
+  ...toolFacts,
+  diff: z.string().optional().describe("The start of an edit's diff."),
+  exitCode: z.number().optional(),
+  contents: z.array(content).optional(),
+  todos: z.array(todo).optional(),
+  level: z.enum(['info', 'warning', 'error']).optional(),
+  questions: z.array(question).optional(),
+  answers: answers.optional(),
+  stopReason: z.string().optional(),
+  usage: usage.optional(),
 });
 export type ExportItem = z.infer<typeof exportItem>;
 
@@ -136,6 +173,10 @@ export const AGENT_METHODS = {
           }),
         )
         .describe("Models are those that the owner's last session of that agent was offered."),
+      notInstalled: z
+        .array(z.object({ agentId: z.string(), title: z.string(), install: z.string() }))
+        .optional()
+        .describe('The known agents that no node has, each with the command that installs it.'),
       mcpServers: z.array(offeredServer).describe('Those that the operator has published.'),
     },
   }),
@@ -149,6 +190,11 @@ export const AGENT_METHODS = {
       modelId: modelId
         .optional()
         .describe("A model's id or label. By default the agent's own choice."),
+      effort: modelId.optional().describe("One of the agent's levels of reasoning effort."),
+      trust: z
+        .boolean()
+        .optional()
+        .describe('Trusts its repository from now on, as `agent.trust` does.'),
       approvalMode: approvalMode
         .refine((mode) => mode !== 'auto', "can't be auto at creation; agent.setApproval sets that")
         .default('default'),
@@ -185,7 +231,7 @@ export const AGENT_METHODS = {
     check: (params) => (isPrompt(params) ? undefined : NO_PROMPT),
   }),
   'agent.wait': method({
-    summary: 'Waits until a turn has ended, or needs an approval.',
+    summary: 'Waits until a turn has ended, or needs an answer.',
     effect: 'query',
     params: { ...target, turnId: id.optional().describe('By default the newest.'), timeoutMs },
     result: {
@@ -214,7 +260,9 @@ export const AGENT_METHODS = {
       ...promptParams,
     },
     result: {
-      paused: z.boolean().describe('A turn failed or was cancelled. `resume` goes on.'),
+      paused: z
+        .boolean()
+        .describe('A turn failed, was cancelled or cut short, or had a denial. `resume` goes on.'),
       messages: z.array(queuedMessage),
       messageId: z.string().optional().describe('Of the one submitted.'),
       ...withAgent,
@@ -231,7 +279,8 @@ export const AGENT_METHODS = {
     },
   }),
   'agent.actions': method({
-    summary: "Lists the approvals that wait for an answer: a session's, or all of the owner's.",
+    summary:
+      "Lists the approvals and questions that wait for an answer: a session's, or all of the owner's.",
     effect: 'query',
     params: {
       sessionId: target.sessionId.optional(),
@@ -247,17 +296,31 @@ export const AGENT_METHODS = {
     },
   }),
   'agent.respond': method({
-    summary: 'Answers an approval. The first answer wins, and the same one again is no error.',
+    summary:
+      'Answers an approval or a question. The first answer wins, and the same one again is no error.',
     effect: 'change',
     forApprovers: true,
     params: {
       ...target,
       actionId: id,
-      optionId: z.enum(['allow', 'deny']),
+      optionId: z
+        .enum(['allow', 'deny', 'always'])
+        .describe("`always` also adds the action's `rules` to the session."),
+      answers: answers.optional().describe("With `allow`, by the questions' ids."),
+      message: z
+        .string()
+        .min(1)
+        .max(16_384)
+        .optional()
+        .describe('With `deny`: the agent is given this at once, in the same turn.'),
       inputRevision: count.optional().describe("Refused unless this is still the action's."),
       policyRevision: id.optional().describe('Likewise.'),
     },
     result: withAgent,
+    check({ optionId, answers, message }) {
+      if (answers !== undefined && optionId !== 'allow') return 'only allow takes answers';
+      return message !== undefined && optionId !== 'deny' ? 'only deny takes a message' : undefined;
+    },
   }),
   'agent.approval': method({
     summary: 'Gives the approval mode and the rules.',
@@ -284,13 +347,60 @@ export const AGENT_METHODS = {
       ...target,
       peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
     },
-    result: { models: z.array(model), modelSelection, ...withAgent },
+    result: {
+      models: z.array(model),
+      efforts: z.array(z.string()).optional().describe('Its levels of reasoning effort.'),
+      modelSelection,
+      ...withAgent,
+    },
   }),
   'agent.setModel': method({
-    summary: 'Chooses the model for the turns after this call.',
+    summary: 'Chooses the model, the effort or both for the turns after this call.',
     effect: 'change',
-    params: { ...target, modelId: modelId.describe("A model's id or label."), expectedRevision },
+    params: {
+      ...target,
+      modelId: modelId.optional().describe("A model's id or label."),
+      effort: modelId.optional().describe("Without it, a new model has the agent's own choice."),
+      expectedRevision,
+    },
     result: { modelSelection, ...withAgent },
+    check: ({ modelId, effort }) => ((modelId ?? effort) ? undefined : 'give modelId or effort'),
+  }),
+  'agent.commands': method({
+    summary: "Lists the agent's slash commands. An agent that has never run is started for that.",
+    effect: 'query',
+    params: {
+      ...target,
+      peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
+    },
+    result: { commands: z.array(slashCommand) },
+  }),
+  'agent.command': method({
+    summary: 'Runs a slash command as a turn. The mode is checked again afterwards.',
+    effect: 'change',
+    params: {
+      ...target,
+      name: z
+        .string()
+        .regex(/^\/?[^\s/]\S{0,127}$/, "must be a command's name")
+        .describe('With or without the slash.'),
+      input: z.string().max(16_384).optional().describe('What follows the name.'),
+    },
+    result: { turnId: z.string(), ...withAgent },
+  }),
+  'agent.authenticate': method({
+    summary:
+      'Has the agent log in by one of its own methods, now and at each later start. Without `methodId` it only lists them.',
+    effect: 'change',
+    params: { ...target, methodId: id.optional() },
+    result: { methods: z.array(authMethod), methodId: z.string().optional(), ...withAgent },
+  }),
+  'agent.trust': method({
+    summary:
+      "Lets the agent settings and hooks in the session's repository apply, or stops that, for all the owner's agents there.",
+    effect: 'change',
+    params: { ...target, trusted: z.boolean() },
+    result: { repository: z.string().describe('Its top directory.'), ...withAgent },
   }),
   'agent.compress': method({
     summary: 'Has an idle agent compress its history. `session.operation` tells how that went.',
@@ -335,6 +445,8 @@ export const AGENT_METHODS = {
     result: {
       input: z.string().describe('As JSON, unless it is cut.'),
       output: z.string(),
+      diff: z.string().optional().describe('Of an edit, in unified form.'),
+      plan: z.string().optional(),
       truncated: z.boolean(),
       outputBytes: z.number(),
     },
@@ -345,7 +457,10 @@ export const AGENT_METHODS = {
     params: {
       ...target,
       itemId: id,
-      part: z.enum(['output', 'input']).default('output').describe('A prompt is `input`.'),
+      part: z
+        .enum(['output', 'input', 'diff', 'plan'])
+        .default('output')
+        .describe('A prompt is `input`, and an image or a resource `output`.'),
       offset: count.default(0),
       maxBytes: positive.optional().describe('At most, and by default, one read.'),
     },

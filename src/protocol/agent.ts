@@ -1,5 +1,6 @@
 // What agent sessions add to the protocol: their own facts, their actions and their events.
 import * as z from 'zod';
+import { answers, content, question, todo, toolFacts, usage } from './agent-conversation.js';
 import type { AGENT_EVENT_TYPES } from './agent-event-types.js';
 import { caller } from './caller.js';
 
@@ -16,11 +17,15 @@ export const FAILURE_CODES = {
   agent_missing: 'Its program is not installed, or could not be started.',
   auth_required: 'It is not logged in.',
   start_timeout: 'It did not answer while it was starting.',
-  protocol_error: 'It printed something that is not ACP, or a line over the limit.',
+  protocol_error: 'It broke the protocol, or printed a line over the limit.',
   agent_exited: 'Its process ended.',
   agent_lost: 'Its keeper died, the machine restarted, or its node was forgotten.',
   agent_error: 'It answered with an error, as when its model refuses a request.',
   unsupported: 'It lacks the model, the mode or the kind of attachment that was asked for.',
+  unsafe:
+    "It can't be made to ask for approvals, to keep to a rule, or to ignore an untrusted repository's settings.",
+  rule_violated: 'It ran a tool that a `deny` rule names without asking, and was killed.',
+  approval_lost: "It did not act on an approval's answer, and was killed.",
   cancel_ignored: 'It went on after a cancel, and was killed.',
   turn_timeout: 'The turn outlasted `turnTimeoutMs`, or a compression its ten minutes.',
   setup_failed: "The worktree's `setup` command failed. The next turn runs it again.",
@@ -40,7 +45,11 @@ export interface Failure {
   message: string;
 }
 
-export const modelSelection = z.object({ modelId: z.string().optional(), revision: z.number() });
+export const modelSelection = z.object({
+  modelId: z.string().optional(),
+  effort: z.string().optional().describe('How hard the model thinks, if the agent has a choice.'),
+  revision: z.number(),
+});
 
 export const modelContext = z.object({
   modelId: z.string().optional(),
@@ -106,12 +115,16 @@ export const agentsOwnFacts = {
     .number()
     .describe("When the newest turn was admitted, or else the session's creation."),
   updatedAt: z.number(),
-  openActions: z.number().describe('How many approvals wait for an answer.'),
+  openActions: z.number().describe('How many approvals and questions wait for an answer.'),
   approvalMode,
   approvalRevision: z.number(),
   planMode: z.boolean(),
   modelSelection,
   modelContext: modelContext.optional(),
+  stopReason: z.string().optional().describe('Of the newest turn, if it completed.'),
+  usage: usage.optional().describe('The sum of all its turns.'),
+  todos: z.array(todo).optional().describe("The agent's present to-do list."),
+  trusted: z.boolean().optional().describe("Whether its repository's agent settings may apply."),
   compactionRevision: z.number().describe('How often its history has been compressed on request.'),
   failure: failure.optional().describe('Why the newest turn failed, or else the agent.'),
   recovery: recovery.optional().describe('Absent while its state is `ready`.'),
@@ -133,14 +146,30 @@ export const action = z.object({
   functionCallId: z.string().describe("The agent's own id for that call."),
   toolName: z.string(),
   title: z.string().optional().describe("The agent's own words."),
+  type: z
+    .enum(['approval', 'question', 'plan'])
+    .optional()
+    .describe('By default `approval`. Allowing a `plan` ends plan mode.'),
+  ...toolFacts,
+  diff: preview
+    .optional()
+    .describe("A unified diff of the edit. `agent.toolResult`'s part `diff` has all of it."),
+  plan: preview.optional().describe('As Markdown. The part `plan` has all of it.'),
+  questions: z.array(question).optional(),
+  warning: z.string().optional().describe('What else a person should know before answering.'),
+  rules: z.array(z.string()).optional().describe('The `allow` rules that `always` would add.'),
   state: z.enum(['requested', 'decided', 'cancelled', 'expired']),
   inputRevision: z.number(),
   policyRevision: z.string(),
   requestedAt: z.number(),
   expiresAt: z.number(),
-  options: z.array(z.object({ id: z.string(), label: z.string() })),
+  options: z
+    .array(z.object({ id: z.string(), label: z.string() }))
+    .describe('Those of `allow`, `deny` and `always` that it takes.'),
   inputPreview: preview,
   optionId: z.string().optional().describe('The answer.'),
+  answers: answers.optional(),
+  message: z.string().optional().describe('What the agent was told with a denial.'),
   decidedBy: caller.optional().describe('Absent if a change of mode or rules decided it.'),
 });
 export type Action = z.infer<typeof action>;
@@ -159,8 +188,11 @@ const tool = z.object({
   toolCallId: z.string(),
   toolName: z.string(),
   title: z.string().optional(),
+  ...toolFacts,
   preview: z.string().optional(),
+  hasDiff: z.boolean().optional().describe('`agent.toolDetails` returns it.'),
 });
+const withUsage = { usage: usage.optional() };
 
 /** What decided on a tool that the agent asked about. */
 export const decider = z.enum(['rule', 'mode', 'answer', 'expiry']);
@@ -179,9 +211,20 @@ export const AGENT_EVENT_DATA = {
   runtime_ready: z.object({ historyLost: z.boolean().optional() }),
   runtime_released: nothing,
   runtime_failed: failure,
-  agent_started: nothing,
+  agent_started: z.object({ unprompted: z.boolean().optional() }),
   assistant_thought: delta,
   assistant_delta: delta,
+  assistant_content: content,
+  plan_updated: z.object({
+    itemId: z.string(),
+    todos: z.array(todo).optional(),
+    markdown: z.string().optional(),
+  }),
+  notice: z.object({
+    itemId: z.string(),
+    level: z.enum(['info', 'warning', 'error']),
+    text: z.string(),
+  }),
   tool_requested: tool,
   tool_started: tool.extend({ allowedBy: decider.optional() }),
   tool_result_updated: tool,
@@ -190,12 +233,14 @@ export const AGENT_EVENT_DATA = {
     cancelled: z.boolean(),
     deniedBy: decider.optional(),
     unknownOutcome: z.boolean().optional(),
+    exitCode: z.number().optional(),
+    contents: z.array(content).optional(),
   }),
   action_updated: action,
   context_changed: z.object({ modelContext }),
   cancelling: nothing,
-  cancelled: failure.partial(),
-  completed: z.object({ stopReason: z.string() }),
-  failed: failure,
+  cancelled: failure.partial().extend(withUsage),
+  completed: z.object({ stopReason: z.string(), ...withUsage }),
+  failed: failure.extend(withUsage),
   stream_gap: nothing,
 } satisfies Record<(typeof AGENT_EVENT_TYPES)[number], z.ZodType>;

@@ -16,7 +16,7 @@ export interface CreationKey {
 
 export interface AgentSetup {
   agentId: string;
-  preset?: 'qwen' | 'opencode';
+  preset?: 'claude' | 'codex' | 'gemini' | 'copilot' | 'qwen' | 'opencode';
   approvalTimeoutMs: number;
   turnTimeoutMs?: number;
   /** Its folder at the start, with no links in it. */

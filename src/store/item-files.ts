@@ -1,6 +1,8 @@
 // The inputs and outputs of an agent's tool calls, a file each. The oldest give way to a limit.
 import {
+  appendFileSync,
   closeSync,
+  ftruncateSync,
   fstatSync,
   mkdirSync,
   openSync,
@@ -27,10 +29,32 @@ export class ItemFiles {
     private readonly keepBytes: number,
   ) {}
 
-  write(name: string, text: string): void {
+  write(name: string, content: string | Uint8Array): void {
     const sizes = (this.#sizes ??= this.#list());
-    const size = Math.max(Buffer.byteLength(text), BLOCK_BYTES);
-    writeAtomically(`${this.folder}/${name}`, text);
+    writeAtomically(`${this.folder}/${name}`, content);
+    this.#account(sizes, name, Buffer.byteLength(content));
+  }
+
+  /** Adds to a file that is known to have `offset` bytes, so a repeat changes nothing. Returns its new size. */
+  writeAt(name: string, offset: number, text: string): number {
+    const sizes = (this.#sizes ??= this.#list());
+    const data = Buffer.from(text);
+    if (offset + data.length > this.keepBytes) return offset;
+    // One that has given way to newer files is begun again.
+    const start = sizes.has(name) ? offset : 0;
+    const fd = openSync(`${this.folder}/${name}`, 'a', 0o600);
+    try {
+      ftruncateSync(fd, start);
+      appendFileSync(fd, data);
+    } finally {
+      closeSync(fd);
+    }
+    this.#account(sizes, name, start + data.length);
+    return start + data.length;
+  }
+
+  #account(sizes: Map<string, number>, name: string, bytes: number): void {
+    const size = Math.max(bytes, BLOCK_BYTES);
     syncSoon(`${this.folder}/${name}`);
     this.#bytes += size - (sizes.get(name) ?? 0);
     sizes.delete(name);

@@ -21,6 +21,7 @@ export class Layout {
   readonly blobs: string;
   /** What each agent last said that it can do. */
   readonly offers: string;
+  readonly trust: string;
   /** Their records and their extensions. Their files are elsewhere. */
   readonly workspaces: string;
   readonly uploads: string;
@@ -44,6 +45,7 @@ export class Layout {
     this.logs = join(home, 'logs');
     this.sshAgents = join(home, 'ssh');
     this.blobs = join(home, 'blobs');
+    this.trust = join(home, 'trust');
     this.offers = join(home, 'offers');
     this.workspaces = join(home, 'workspaces');
     this.uploads = join(home, 'uploads');

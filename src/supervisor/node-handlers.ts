@@ -82,7 +82,10 @@ export async function listCatalog(
     const best = offered.find(({ models }) => models.length > 0) ?? offered[0];
     return best ? [{ ...best, nodes: offered.flatMap(({ nodes }) => nodes).sort() }] : [];
   });
-  return { agents, mcpServers: [...servers.values()] };
+  const notInstalled = catalogs[0]?.notInstalled?.filter(
+    ({ agentId }) => !agents.some(({ preset, installed }) => preset === agentId && installed),
+  );
+  return { agents, notInstalled, mcpServers: [...servers.values()] };
 }
 
 export function storeOwnBlob(

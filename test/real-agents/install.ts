@@ -5,7 +5,12 @@ import { dirname, join } from 'node:path';
 import { cacheFolder } from '../../src/config/load-settings.js';
 import { findProgram } from '../../src/system/find-program.js';
 
-const PACKAGES = {
+export const PACKAGES = {
+  '@agentclientprotocol/claude-agent-acp': '0.117.1',
+  '@agentclientprotocol/codex-acp': '2.14.1',
+  '@openai/codex': '0.177.4',
+  '@google/gemini-cli': '0.72.0',
+  '@github/copilot': '1.0.102',
   '@qwen-code/qwen-code': '0.24.4',
   // Its makers' package of the program itself. `opencode-ai` only picks one of these.
   [`opencode-linux-${process.arch}`]: '1.19.5',
@@ -13,20 +18,27 @@ const PACKAGES = {
 
 const FOLDER = join(cacheFolder(), `test-agents-${Object.values(PACKAGES).join('-')}`);
 
-/** Qwen Code needs Node 22 or later. */
+/** Several of them need Node 22 or later. */
 const hasNode = parseInt(process.versions.node) >= 22;
 
 export const NODE_FOLDER = hasNode ? dirname(process.execPath) : `${FOLDER}/node/bin`;
+export const CLAUDE = `${FOLDER}/node_modules/.bin/claude-agent-acp`;
+export const CODEX = `${FOLDER}/node_modules/.bin/codex-acp`;
+export const GEMINI = `${FOLDER}/node_modules/.bin/gemini`;
+export const COPILOT = `${FOLDER}/node_modules/@github/copilot-linux-${process.arch}/copilot`;
 export const QWEN = `${FOLDER}/node_modules/.bin/qwen`;
 export const OPENCODE = `${FOLDER}/node_modules/opencode-linux-${process.arch}/bin/opencode`;
 
 export function install() {
-  const run = (file, ...args) => execFileSync(file, args, { cwd: FOLDER, stdio: ['ignore', 2, 2] });
+  // Under Node 20, npm would pick older versions of the agents' own dependencies.
+  const env = { ...process.env, PATH: `${NODE_FOLDER}:${process.env.PATH}` };
+  const run = (file, ...args) =>
+    execFileSync(file, args, { cwd: FOLDER, env, stdio: ['ignore', 2, 2] });
   mkdirSync(FOLDER, { recursive: true });
   if (!existsSync(`${NODE_FOLDER}/node`)) {
     if (!findProgram('micromamba', process.env.PATH))
       throw new Error(
-        'Qwen Code needs Node 22. Run this with that, or install micromamba to have it fetched.',
+        'The agents need Node 22. Run this with that, or install micromamba to have it fetched.',
       );
     run(
       'micromamba',

@@ -1,29 +1,37 @@
-// A model that follows a script, behind OpenAI's chat API. The script is chosen by a marker in the
-// user's last message, since agents also make requests of their own, for titles and summaries.
+// A model that follows a script. The script is chosen by a marker in the user's last message, since
+// agents also make requests of their own, for titles and summaries.
+//
+// An `api` in models/ speaks one vendor's protocol:
+// - `read(body, url)` returns `{model, tools, messages}`, or nothing for a request that gets a 404. Each message
+//   has a `role` and its `text`, and the model's own has `calls` if it called a tool. With `reply`, that is the answer.
+// - `write(response, reply, {body, url, model, callId, usage})` sends a reply.
+// - `effortOf(body)` returns the reasoning effort that was asked for.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text as textOf } from 'node:stream/consumers';
 
 const SUMMARY = '<state_snapshot>The password is still walrus.</state_snapshot>';
-
-function textOf({ content }) {
-  return typeof content === 'string'
-    ? content
-    : (content ?? []).map((part) => part.text ?? '').join('');
-}
+const MARKER = /script-\d+-end/g;
 
 export class ModelServer {
   /** Those that a marker chose, and those that asked for a summary. */
   requests = [];
   summaries = [];
   #scripts = new Map();
+  #calls = 0;
+
+  constructor(api) {
+    this.api = api;
+  }
 
   async start() {
-    this.server = createServer(async (request, response) =>
-      this.#answer(await json(request), response),
-    );
+    this.server = createServer(async (request, response) => {
+      // An agent that is cancelled may hang up before its request is whole.
+      const text = await textOf(request).catch(() => '');
+      await this.#answer(text ? JSON.parse(text) : undefined, request.url, response);
+    });
     await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.server.address().port}/v1`;
+    this.url = `http://127.0.0.1:${this.server.address().port}`;
     return this;
   }
 
@@ -33,8 +41,9 @@ export class ModelServer {
   }
 
   /**
-   * Gives a prompt to which the model makes these replies in turn. Each has a `tool` and its `input`,
-   * an HTTP `status`, or `text` in pieces, of which a promise holds up the rest.
+   * Returns a prompt to which the model makes these replies in turn. Each has a `tool` and its `input`,
+   * an HTTP `status`, or `text` in pieces, of which a promise holds up the rest. With `cut` it ends at
+   * the token limit. A function is given the request, and returns the reply.
    */
   script(...replies) {
     const marker = `script-${this.#scripts.size}-end`;
@@ -42,64 +51,40 @@ export class ModelServer {
     return marker;
   }
 
-  async #answer(body, response) {
-    const { messages, model, tools } = body;
-    const at = messages.findLastIndex(
-      (each) => each.role === 'user' && /script-\d+-end/.test(textOf(each)),
-    );
-    const all = messages.map(textOf).join('\n');
-    const marker = textOf(messages[at] ?? {})
-      .match(/script-\d+-end/g)
-      ?.at(-1);
-    const sums =
-      /summar|state_snapshot/i.test(textOf(messages.at(-1))) &&
-      !/script-\d+-end\W*$/.test(textOf(messages.at(-1))) &&
+  #choose({ messages, model, tools, summarises }, body) {
+    const at = messages.findLastIndex(({ role, text }) => role === 'user' && text.match(MARKER));
+    const marker = messages[at]?.text.match(MARKER).at(-1);
+    const all = messages.map(({ text }) => text).join('\n');
+    const last = messages.at(-1) ?? {};
+    summarises ??=
+      last.role === 'user' &&
+      /summar|state_snapshot/i.test(last.text) &&
+      !/script-\d+-end\W*$/.test(last.text) &&
       !/title generator/i.test(all);
-    const step = messages.slice(at).filter(({ role }) => role === 'tool').length;
-    const scripted = !sums && tools?.length > 0 && this.#scripts.get(marker);
-    if (scripted) this.requests.push({ marker, model, all, messages, tools });
-    if (sums) this.summaries.push(all);
-    const reply = (scripted && scripted[step]) || { text: [sums ? SUMMARY : 'Done.'] };
+    if (summarises) {
+      this.summaries.push(all);
+      return { text: [SUMMARY] };
+    }
+    const script = tools?.length > 0 && this.#scripts.get(marker);
+    if (!script) return undefined;
+    const request = { marker, model, all, messages, tools, body };
+    this.requests.push(request);
+    const step = messages
+      .slice(at)
+      .filter(({ role, calls }) => role === 'tool' || (role === 'assistant' && !calls)).length;
+    return typeof script[step] === 'function' ? script[step](request) : script[step];
+  }
+
+  async #answer(body, url, response) {
+    const request = body && this.api.read(body, url);
+    if (!request) return response.writeHead(404).end();
+    const reply = request.reply ?? this.#choose(request, body) ?? { text: ['Done.'] };
     if (reply.status)
       return response
-        .writeHead(reply.status)
-        .end(JSON.stringify({ error: { message: 'scripted refusal' } }));
-    const usage = {
-      prompt_tokens: Math.ceil(JSON.stringify(body).length / 4),
-      completion_tokens: 20,
-    };
-    usage.total_tokens = usage.prompt_tokens + 20;
-    if (!body.stream) {
-      const choices = [
-        {
-          index: 0,
-          message: { role: 'assistant', content: reply.text.join('') },
-          finish_reason: 'stop',
-        },
-      ];
-      return response
-        .writeHead(200, { 'content-type': 'application/json' })
-        .end(JSON.stringify({ id: 'c', model, choices, usage }));
-    }
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
-    const send = (fields) =>
-      response.write(
-        `data: ${JSON.stringify({ id: 'c', object: 'chat.completion.chunk', created: 1, model, ...fields })}\n\n`,
-      );
-    const delta = (content, reason = null) =>
-      send({ choices: [{ index: 0, delta: content, finish_reason: reason }] });
-    delta({ role: 'assistant' });
-    if (reply.thought) delta({ reasoning_content: reply.thought });
-    for (const piece of reply.text ?? []) delta({ content: await piece });
-    const call = {
-      index: 0,
-      id: `call_${marker}_${step}`,
-      type: 'function',
-      function: { name: reply.tool, arguments: JSON.stringify(reply.input) },
-    };
-    if (reply.tool) delta({ tool_calls: [call] });
-    delta({}, reply.tool ? 'tool_calls' : 'stop');
-    send({ choices: [], usage });
-    response.end('data: [DONE]\n\n');
+        .writeHead(reply.status, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ error: { code: reply.status, message: 'scripted refusal' } }));
+    const usage = { input: Math.ceil(JSON.stringify(body).length / 4), output: 20 };
+    const callId = `call_${++this.#calls}`;
+    await this.api.write(response, reply, { body, url, model: request.model, callId, usage });
   }
 }

@@ -1,3 +1,3 @@
-import { testAgent } from './suite.js';
+import { testAgent } from './suites/all.js';
 
 testAgent('qwen');

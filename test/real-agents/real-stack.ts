@@ -4,20 +4,25 @@ import { afterAll, beforeAll, expect } from 'vitest';
 import { sharedStack } from '../support/fixtures.js';
 import { serversSetting } from '../support/scripted.js';
 import { ModelServer } from './model-server.js';
-import { SETUPS } from './setups.js';
+import { SETUPS } from './setups/all.js';
 
-export function realStack(agentId) {
-  const { definition, configure } = SETUPS[agentId];
-  const settings = {
-    AGENTS: JSON.stringify({ [agentId]: definition }),
-    MCP_SERVERS: serversSetting(),
-  };
-  const stack = sharedStack({ settings });
-  const model = new ModelServer();
+/** `servers` are further MCP servers, and `settings` further settings. */
+export function realStack(agentId, { servers, settings } = {}) {
+  const { definition, configure, api } = SETUPS[agentId];
+  const model = new ModelServer(api);
+  const options = {};
   beforeAll(async () => {
     expect(Object.keys(networkInterfaces())).toEqual(['lo']);
-    configure(stack.scratch.user, (await model.start()).url);
+    await model.start();
+    const defined = typeof definition === 'function' ? definition(model.url) : definition;
+    options.settings = {
+      AGENTS: JSON.stringify({ [agentId]: defined }),
+      MCP_SERVERS: serversSetting(servers),
+      ...settings,
+    };
   });
+  const stack = sharedStack(options);
+  beforeAll(() => void configure(stack.scratch.user, model.url));
   afterAll(() => model.stop());
   return { stack, model };
 }

@@ -27,6 +27,8 @@ export const VALID_PARAMS = {
   'agent.respond': { actionId: 'x', optionId: 'allow' },
   'agent.setApproval': { approvalMode: 'yolo', expectedRevision: 0 },
   'agent.setModel': { modelId: 'x', expectedRevision: 0 },
+  'agent.command': { name: 'compact' },
+  'agent.trust': { trusted: false },
   'agent.compress': { expectedCompactionRevision: 0 },
   'agent.toolDetails': { itemId: 'item_1' },
   'agent.toolResult': { itemId: 'item_1' },

@@ -1,6 +1,7 @@
 // Messages to the agent. Each is stored with the step that it follows from, and is sent after that.
 // Its keeper takes each operation once, so one that is sent again after a crash does not arrive twice.
 import type {
+  AuthenticateRequest,
   CancelNotification,
   ContentBlock,
   InitializeRequest,
@@ -15,10 +16,13 @@ import type { AgentSession } from '../agent-session.js';
 import type { Block } from '../prompts.js';
 import type { AgentTables, Frame } from '../state.js';
 import type { Step } from '../step.js';
-import { serversToGive } from '../tooling/servers.js';
+import { openingParams } from '../process/launch.js';
 
 interface Requests {
   initialize: InitializeRequest;
+  authenticate: AuthenticateRequest;
+  /** From before config options, and no longer in the schema. */
+  'session/set_model': { sessionId: string; modelId: string };
   'session/new': NewSessionRequest;
   'session/resume': ResumeSessionRequest;
   'session/load': LoadSessionRequest;
@@ -55,6 +59,12 @@ export function requestPrompt(step: Step, promptFile: string): void {
   request(step, { purpose: 'prompt' }, 'session/prompt', params, { promptFile });
 }
 
+/** For a short text that is sent as it is. */
+export function requestText(step: Step, purpose: 'prompt' | 'compress', text: string): void {
+  const sessionId = step.state.peer.sessionId ?? '';
+  request(step, { purpose }, 'session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
+}
+
 export function notify(step: Step, method: 'session/cancel', params: CancelNotification): void {
   enqueue(step, { message: { method, params } });
 }
@@ -80,7 +90,10 @@ function contentOf(block: Block, embedsFiles: boolean): ContentBlock {
     };
   // Agents run a prompt that begins with a slash as a command, which can change their mode or settings.
   if (block.type === 'input_text')
-    return { type: 'text', text: block.text.replace(/^(?=\s*\/)/, ZERO_WIDTH_SPACE) };
+    return {
+      type: 'text',
+      text: block.isCommand ? block.text : block.text.replace(/^(?=\s*\/)/, ZERO_WIDTH_SPACE),
+    };
   const { name, mime_type: mimeType, text } = block;
   if (!embedsFiles)
     return { type: 'text', text: `The attached file ${JSON.stringify(name)}:\n\n${text}` };
@@ -106,7 +119,7 @@ export function bytesOf(
     prompts
       .read(promptFile)
       .blocks.map((block) => contentOf(block, stored.offer?.embeddedFiles ?? false));
-  const later = prompt ? { prompt } : withServers && { mcpServers: serversToGive(session) };
+  const later = prompt ? { prompt } : withServers && openingParams(session);
   const params = later ? { ...message.params, ...later } : message.params;
   return [Buffer.from(`${JSON.stringify({ jsonrpc: '2.0', ...message, params })}\n`)];
 }

@@ -1,15 +1,20 @@
 // Takes one line of the agent's output: an answer, a request or a notification.
 import type { Failure } from '../../protocol/agent.js';
-import { quote } from '../../protocol/errors.js';
-import { takeRequest, withdrawRequest } from '../actions.js';
-import { breakRuntime, sendTurn } from '../charts.js';
-import { endCompression } from '../compression.js';
 import { headOf } from '../../system/text-ends.js';
+import { withdrawRequest } from '../actions.js';
+import { breakRuntime, phaseOf } from '../charts.js';
+import { endCompression } from '../compression.js';
+import { noteOddity } from '../notices.js';
+import { takeRequest } from '../permission-requests.js';
+import { takeElicitation } from '../questions.js';
 import type { AgentTables } from '../state.js';
 import type { Step } from '../step.js';
+import { endTurn, passMessageOn } from '../turns.js';
+import { takeTurnTokens } from '../usage.js';
+import { giveUp, takeChange } from './configure.js';
 import { refuse } from './frames.js';
-import { envelope, notification, permissionRequest, type Envelope } from './messages.js';
-import { giveUp, openSession, RESUME_ATTEMPTS, takeGreeting, takeSession } from './opening.js';
+import { envelope, permissionRequest, update, type Envelope } from './messages.js';
+import { openSession, RESUME_ATTEMPTS, takeGreeting, takeSession, tryLogin } from './opening.js';
 import { takeUpdate } from './updates.js';
 
 const CODES = {
@@ -24,79 +29,113 @@ const ERROR_LENGTH = 1000;
 type Pending = AgentTables['requests'];
 type AgentError = NonNullable<Envelope['error']>;
 
-function failureOf({ code, message = '', data }: AgentError): Failure {
+function failureOf(
+  { state }: Step,
+  { purpose }: Pending,
+  { code, message = '', data }: AgentError,
+): Failure {
   const details: unknown = Object(data).details ?? Object(data).message ?? data;
   const cause = headOf(
     typeof details === 'string' && !message.includes(details) ? `${message}: ${details}` : message,
     ERROR_LENGTH,
   );
-  return code === CODES.authRequired
-    ? { code: 'auth_required', message: `The agent is not logged in: ${cause}` }
-    : { code: 'agent_error', message: `The agent failed: ${cause}` };
+  if (code !== CODES.authRequired && purpose !== 'authenticate')
+    return { code: 'agent_error', message: `The agent failed: ${cause}` };
+  const methods = (state.offer?.authMethods ?? []).map(({ methodId }) => methodId).join(', ');
+  const next = `Log in with its own program${methods && `, or with "holdfast agent login" and one of: ${methods}`}.`;
+  return { code: 'auth_required', message: `The agent is not logged in: ${cause}\n${next}` };
 }
 
-function takeError(step: Step, { purpose }: Pending, error: AgentError): void {
-  const { code, message } = failureOf(error);
+function takeError(step: Step, pending: Pending, error: AgentError): void {
+  const { purpose } = pending;
+  const { code, message } = failureOf(step, pending, error);
   const { peer } = step.state;
-  if (purpose === 'resume' && code === 'auth_required')
-    step.set({ peer: { ...peer, failedResumes: 0 } });
-  else if (purpose === 'resume') {
+  if (purpose === 'authenticate') step.set({ authMethod: null });
+  if (code === 'auth_required' && (purpose === 'new' || purpose === 'resume')) {
+    // The history is not to blame.
+    if (purpose === 'resume') step.set({ peer: { ...peer, failedResumes: 0 } });
+    if (tryLogin(step)) return;
+  } else if (purpose === 'resume') {
     if (error.code === CODES.notFound || peer.failedResumes >= RESUME_ATTEMPTS)
-      return openSession(step, undefined);
+      return openSession(step, true);
     return breakRuntime(
       step,
       code,
       `${message} (It could not resume. If that happens again, it starts without its history.)`,
     );
   }
+  // Some agents answer a cancel with an error.
+  if (purpose === 'prompt' && code !== 'auth_required' && passMessageOn(step)) return;
+  if (purpose === 'prompt' && phaseOf(step.state) === 'cancelling') return endTurn(step);
+  const isChoice =
+    purpose === 'model' || (purpose === 'option' && !step.state.turn.context.inFlight);
   // A new process reads the credentials afresh. One that is not in an asking mode must not go on.
-  if (code === 'auth_required' || !['prompt', 'compress', 'model'].includes(purpose))
+  if (code === 'auth_required' || !(isChoice || purpose === 'prompt' || purpose === 'compress'))
     return breakRuntime(step, code, message);
+  if (isChoice) step.set({ peer: { ...peer, changes: 0 } });
   if (purpose === 'compress') endCompression(step, code);
   else giveUp(step, { code, message: message + step.session.runner.postscript() });
 }
 
-function takeResult(step: Step, { purpose, value }: Pending, result: unknown): void {
+function takeResult(step: Step, pending: Pending, result: unknown): void {
   const { stopReason } = Object(result);
-  switch (purpose) {
+  switch (pending.purpose) {
     case 'initialize':
       return takeGreeting(step, result);
+    case 'authenticate':
+      return openSession(step);
     case 'new':
     case 'resume':
-      return takeSession(step, result, purpose === 'resume');
+      return takeSession(step, result, pending.purpose === 'resume');
     case 'mode':
     case 'model':
-      return step.set({ peer: { ...step.state.peer, [purpose]: value } });
+    case 'option':
+      return takeChange(step, pending, result);
     case 'compress':
+      takeTurnTokens(step, result);
       return endCompression(step);
     case 'prompt':
-      return void sendTurn(step, {
-        type: 'answered',
-        stopReason: typeof stopReason === 'string' ? stopReason.slice(0, 64) : 'end_turn',
-      });
+      takeTurnTokens(step, result);
+      return endTurn(step, typeof stopReason === 'string' ? stopReason.slice(0, 64) : undefined);
   }
 }
 
-function takeCall(step: Step, { id, method, params }: Envelope): void {
-  if (id !== undefined && id !== null) {
-    if (method !== 'session/request_permission')
-      return refuse(step, id, CODES.noSuchMethod, 'Method not found');
+function takeCall(step: Step, id: string | number, method: string, params: unknown): void {
+  if (method === 'session/request_permission') {
     const request = permissionRequest.safeParse(params).data;
-    return request
-      ? takeRequest(step, id, request)
-      : refuse(step, id, CODES.badParams, 'Invalid params');
+    if (request) return takeRequest(step, id, request);
+  } else if (method === 'elicitation/create') {
+    if (takeElicitation(step, id, params)) return;
+  } else {
+    if (!step.session.adapter?.optionalRequests?.test(method))
+      noteOddity(step, `made a request that Holdfast does not serve`, method);
+    return refuse(step, id, CODES.noSuchMethod, 'Method not found');
   }
-  if (method === '$/cancel_request') return withdrawRequest(step, Object(params).requestId);
-  const { sessionId, update } =
-    (method === 'session/update' && notification.safeParse(params).data) || {};
+  noteOddity(step, `made a request that Holdfast cannot show (${method})`, JSON.stringify(params));
+  refuse(step, id, CODES.badParams, 'Invalid params');
+}
+
+function takeNotification(step: Step, method: string, params: unknown): void {
+  const { session, state } = step;
+  const { sessionId = state.peer.sessionId, update: given, requestId } = Object(params);
+  if (method === '$/cancel_request') return withdrawRequest(step, requestId);
+  const updates =
+    session.adapter?.translate?.({ method, params }) ?? (method === 'session/update' && [given]);
+  if (!updates) return noteOddity(step, 'sent a notification', method, params);
   // Some updates come before the answer that gives the session's id.
-  const ours = sessionId === step.state.peer.sessionId || step.state.runtime.value === 'starting';
-  if (update && ours) takeUpdate(step, update);
+  const ours = sessionId === state.peer.sessionId || state.runtime.value === 'starting';
+  for (const each of updates) {
+    const known = update.safeParse(each).data;
+    if (known) takeUpdate(step, known, ours);
+    else noteOddity(step, 'sent an update', String(Object(each).sessionUpdate), each);
+  }
 }
 
 function parse(line: string): Envelope | undefined {
   try {
-    return envelope.safeParse(JSON.parse(line)).data;
+    // Output with no line's end, such as a terminal's title, may stand before a message.
+    const message = envelope.safeParse(JSON.parse(line.replace(/^[^{]*(?=\{"jsonrpc")/, ''))).data;
+    return (message?.method ?? message?.id) === undefined ? undefined : message;
   } catch {
     // The caller says what the line was.
     return undefined;
@@ -106,16 +145,15 @@ function parse(line: string): Envelope | undefined {
 export function receive(step: Step, line: string): void {
   if (line.trim() === '') return;
   const message = parse(line);
-  if (!message)
-    return breakRuntime(
-      step,
-      'protocol_error',
-      `The agent printed a line that is not ACP: ${quote(line)}.`,
-    );
-  if (message.method !== undefined) return takeCall(step, message);
-  const pending = step.table('requests').get(String(message.id));
-  if (!pending) return;
-  step.put('requests', String(message.id));
-  if (message.error) takeError(step, pending, message.error);
-  else takeResult(step, pending, message.result);
+  if (!message) return noteOddity(step, 'printed a line that is not ACP', line);
+  const { id, method, params, error, result } = message;
+  if (method !== undefined)
+    return id === undefined || id === null
+      ? takeNotification(step, method, params)
+      : takeCall(step, id, method, params);
+  const pending = step.table('requests').get(String(id));
+  if (!pending) return void (error && noteOddity(step, 'reported an error', error.message ?? ''));
+  step.put('requests', String(id));
+  if (error) takeError(step, pending, error);
+  else takeResult(step, pending, result);
 }

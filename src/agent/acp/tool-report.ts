@@ -1,95 +1,196 @@
-// What a tool call's message says, whichever of the places an agent says it in.
+// The normal form of a tool call, and what a message in plain ACP says in it. Adapters correct that.
 import { isPlainObject } from '../../protocol/codec.js';
+import { headOf } from '../../system/text-ends.js';
 import { posixQuote } from '../../terminal/shell/quoting.js';
-import type { Subject } from '../policy/decide.js';
 import { MAX_LINE_LENGTH } from '../policy/shell-line.js';
-import type { ToolRecord } from '../state.js';
-import type { ToolCall } from './messages.js';
+import type { Block, ToolCall } from './messages.js';
 
-export interface ToolReport extends Pick<
-  ToolCall,
-  'toolCallId' | 'name' | 'title' | 'kind' | 'status'
-> {
-  /** As JSON. */
-  input?: string;
-  /** All of it so far. */
+export interface McpTool {
+  /** Absent if the agent does not say. */
+  server?: string;
+  tool: string;
+}
+
+/** What a tool call does, in the normal form. */
+export interface Tool {
+  name: string;
+  /** ACP's kind of tool. `switch_mode` means that it leaves plan mode. */
+  kind: string;
+  title?: string;
+  /** The shell line, without any shell that the agent wraps it in. */
+  command?: string;
+  url?: string;
+  /** Absent unless all of them are known. */
+  paths?: string[];
+  /** If it is an MCP server's: each tool that its name can mean, which is usually one. */
+  mcp?: McpTool[];
+  /** More may run than `command` shows, so no rule for commands allows it. */
+  unclear?: boolean;
+  /** It widens what the agent may do unasked, so only a person can allow it. */
+  forPerson?: boolean;
+}
+
+/** A change to one file, as its texts before and after, or as the hunks of a unified diff. */
+export interface FileChange {
+  path: string;
+  /** If it is absent, `newText` replaces whatever the file holds. */
+  oldText?: string;
+  newText?: string;
+  patch?: string;
+}
+
+/** What one message says of a tool. As in ACP, a field that is absent is unchanged. */
+export interface ToolReport extends Partial<Tool>, Pick<ToolCall, 'toolCallId' | 'status'> {
+  /** For an MCP server's tool, its arguments alone. */
+  input?: unknown;
+  changes?: FileChange[];
+  /** The plan that a `switch_mode` tool proposes, as Markdown. */
+  plan?: string;
+  /** All of it so far, or else more of it. */
   output?: string;
-  exitedBadly: boolean;
+  moreOutput?: string;
+  /** What else its result holds: images, resources and links. */
+  blocks?: Block[];
+  exitCode?: number;
 }
 
 const PATH_FIELD =
-  /^(?:file_?path|path|absolute_path|notebook_path|source|destination|(?:old|new|move)_?path)$/i;
+  /^(?:file_?path|paths?|dir_?path|absolute_path|notebook_path|source|destination|(?:old|new|move)_?path)$/i;
 const MAX_PATHS = 64;
 const MAX_PATH_LENGTH = 4096;
+const NAME_LENGTH = 128;
+const TITLE_LENGTH = 512;
 
-function textIn(value: unknown): string | undefined {
+const FILE_KINDS = ['read', 'search', 'edit', 'delete', 'move'];
+
+export function textIn(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
+export function fieldsIn(value: unknown): Record<string, unknown> {
+  return isPlainObject(value) ? value : {};
+}
+
+/** Each way in which `server`, the separator and `tool` make up `name`. A server that is known wins. */
+export function splitMcpName(name: string, separator: string, servers: string[] = []): McpTool[] {
+  const parts = name.split(separator);
+  const all = parts.slice(1).map((_, at) => ({
+    server: parts.slice(0, at + 1).join(separator),
+    tool: parts.slice(at + 1).join(separator),
+  }));
+  const known = all.filter(({ server }) => servers.includes(server));
+  return known.length > 0 ? known : all;
+}
+
+/** For the names `mcp__server__tool`, and `server_tool` with a server that the agent was given. */
+export function mcpToolsNamed(
+  name: string,
+  kind: string,
+  servers: string[],
+): McpTool[] | undefined {
+  if (name.startsWith('mcp__')) {
+    const all = splitMcpName(name.slice(5), '__', servers);
+    return all.length > 0 ? all : [{ tool: name.slice(5) }];
+  }
+  const given = kind === 'other' && servers.some((server) => name.startsWith(`${server}_`));
+  return given ? splitMcpName(name, '_', servers) : undefined;
+}
+
+function commandIn({ command }: Record<string, unknown>): string | undefined {
+  if (!Array.isArray(command)) return textIn(command);
+  return command
+    .map((word) => posixQuote(typeof word === 'string' ? word : JSON.stringify(word)))
+    .join(' ');
+}
+
+function changesIn(
+  { content }: ToolCall,
+  input: Record<string, unknown>,
+  kind: string,
+): FileChange[] {
+  const given = content.flatMap(({ path, oldText, newText }) =>
+    path === undefined ? [] : { path, oldText: oldText || undefined, newText: newText ?? '' },
+  );
+  const path = textIn(input.file_path ?? input.filePath ?? input.path);
+  const newText = input.content ?? input.new_string ?? input.newString;
+  if (given.length > 0 || kind !== 'edit' || !path || typeof newText !== 'string') return given;
+  return [{ path, oldText: textIn(input.old_string ?? input.oldString), newText }];
+}
+
 function outputOf({ content, rawOutput }: ToolCall): string | undefined {
-  const parts = content.flatMap((part) => {
-    if (part.path === undefined) return part.content?.text ?? [];
-    const marked = (mark: string, text = ''): string =>
-      text && `${text.replace(/\n$/, '').replace(/^/gm, mark)}\n`;
-    return `--- ${part.path}\n+++ ${part.path}\n${marked('-', part.oldText)}${marked('+', part.newText)}`;
-  });
-  if (parts.length > 0) return parts.join('\n');
-  return rawOutput === undefined || rawOutput === null
+  const texts = content.flatMap((part) => part.content?.text ?? part.text ?? []);
+  if (texts.length > 0) return texts.join('\n');
+  const shownOtherwise = content.some(({ path, content }) => path ?? content);
+  return shownOtherwise || rawOutput === undefined || rawOutput === null
     ? undefined
     : (textIn(rawOutput) ?? JSON.stringify(rawOutput));
 }
 
-export function readToolReport(call: ToolCall): ToolReport {
-  const { toolCallId, title, kind, status, rawInput, rawOutput, _meta } = call;
-  const input = JSON.stringify(rawInput ?? {});
-  const exitCode = Object(rawOutput).exitCode ?? Object(Object(rawOutput).metadata).exit;
+export function readToolReport(call: ToolCall, known?: Tool, servers: string[] = []): ToolReport {
+  const { toolCallId, title, kind, status, rawInput, rawOutput, locations, content } = call;
+  const fields = fieldsIn(rawInput);
+  const input = JSON.stringify(rawInput ?? {}) === '{}' ? undefined : rawInput;
+  const kindNow = kind ?? known?.kind ?? 'other';
+  const name = call.name ?? (!known && /^[\w.-]{1,128}$/.test(title ?? '') ? title : undefined);
+  const named = [
+    ...[...locations, ...content].map(({ path }) => path),
+    ...Object.entries(fields).flatMap(([field, value]) => (PATH_FIELD.test(field) ? value : [])),
+  ].flatMap((path) => textIn(path) ?? []);
+  const changes = changesIn(call, fields, kindNow);
+  const blocks = content.flatMap(({ content: block }) =>
+    block && block.text === undefined ? block : [],
+  );
+  const { exitCode = fieldsIn(rawOutput).exit_code } = fieldsIn(rawOutput);
+  const output = outputOf(call);
+  const proposes = kindNow === 'switch_mode' && status !== 'completed' && status !== 'failed';
   return {
-    ...{ toolCallId, title, kind, status },
-    name: call.name ?? textIn(_meta?.toolName)?.slice(0, 128),
-    input: input === '{}' ? undefined : input,
-    output: outputOf(call),
-    exitedBadly: typeof exitCode === 'number' && exitCode !== 0,
+    ...{ toolCallId, title, kind, status, name, input, output },
+    command: commandIn(fields),
+    url: textIn(fields.url),
+    paths: named.length > 0 ? named : undefined,
+    mcp: name === undefined ? undefined : mcpToolsNamed(name, kindNow, servers),
+    changes: changes.length > 0 ? changes : undefined,
+    plan: proposes ? (textIn(fields.plan) ?? output) : undefined,
+    blocks: blocks.length > 0 ? blocks : undefined,
+    exitCode: typeof exitCode === 'number' ? exitCode : undefined,
   };
 }
 
-/** For a person to judge by, when the agent has given no input. */
-export function describedInput({ locations, content }: ToolCall): string {
-  return locations.length + content.length > 0 ? JSON.stringify({ locations, content }) : '';
-}
+/** A tool, with the mark that it has named more paths than are kept. */
+export type MergedTool = Tool & { manyPaths?: true };
 
-/** `input` is the tool's, as JSON, which an earlier message may have given. */
-export function subjectOf(
-  { toolName: name, kind }: ToolRecord,
-  call: ToolCall,
-  input: string,
-  meta: Record<string, unknown> | undefined,
-): Subject {
-  const parsed: unknown = input && JSON.parse(input);
-  const fields = isPlainObject(parsed) ? parsed : {};
-  const command = Array.isArray(fields.command)
-    ? fields.command
-        .map((word) => posixQuote(typeof word === 'string' ? word : JSON.stringify(word)))
-        .join(' ')
-    : textIn(fields.command);
-  const url = textIn(fields.url);
-  const named = [
-    ...[...call.locations, ...call.content].map(({ path }) => path),
-    ...Object.entries(fields).map(([field, value]) => PATH_FIELD.test(field) && value),
-  ];
-  const paths = [...new Set(named.flatMap((path) => textIn(path) ?? []))];
-  const allKnown =
-    paths.length <= MAX_PATHS &&
-    paths.join('').length <= MAX_PATHS * 256 &&
-    paths.every(({ length }) => length <= MAX_PATH_LENGTH);
+/** Paths add up, so that a later message can't hide one that an earlier message named. */
+export function mergeTool(known: MergedTool | undefined, report: ToolReport): MergedTool {
+  const mcp = (report.mcp ?? known?.mcp)?.slice(0, NAME_LENGTH).map(({ server, tool }) => ({
+    server: server && headOf(server, NAME_LENGTH),
+    tool: headOf(tool, NAME_LENGTH),
+  }));
+  // An MCP server says itself what kind its tools are, and what their arguments mean.
+  const kind = mcp ? 'other' : headOf(report.kind ?? known?.kind ?? 'other', NAME_LENGTH);
+  const paths = [...new Set([...(known?.paths ?? []), ...(report.paths ?? [])])];
+  const manyPaths =
+    known?.manyPaths ||
+    paths.length > MAX_PATHS ||
+    paths.join('').length > MAX_PATHS * 256 ||
+    paths.some(({ length }) => length > MAX_PATH_LENGTH);
+  const url = report.url ?? known?.url;
+  const [only] = mcp?.length === 1 ? mcp : [];
+  // A name that is only the kind stood in for one.
+  const earlierName = known?.name === known?.kind ? undefined : known?.name;
+  const hasPaths = !mcp && paths.length > 0 && (FILE_KINDS.includes(kind) || kind === 'other');
   return {
-    name,
+    name: only?.server
+      ? `mcp__${only.server}__${only.tool}`
+      : headOf(report.name ?? earlierName ?? only?.tool ?? kind, NAME_LENGTH),
     kind,
+    title: report.title ? headOf(report.title, TITLE_LENGTH) : known?.title,
     // One more than is parsed, so that the rest is known to be missing.
-    command: command?.slice(0, MAX_LINE_LENGTH + 1),
-    url: url && url.length <= MAX_PATH_LENGTH ? url : undefined,
-    paths: allKnown ? paths : undefined,
-    forPerson:
-      kind === 'switch_mode' ||
-      [meta, call._meta].some((each) => each?.qwenInteractionKind === 'user_question'),
+    command: mcp ? undefined : (report.command ?? known?.command)?.slice(0, MAX_LINE_LENGTH + 1),
+    url: !mcp && url && url.length <= MAX_PATH_LENGTH ? url : undefined,
+    paths: hasPaths && !manyPaths ? paths : undefined,
+    manyPaths: manyPaths || undefined,
+    mcp,
+    unclear: report.unclear ?? known?.unclear,
+    forPerson: report.forPerson ?? known?.forPerson,
   };
 }

@@ -1,34 +1,23 @@
 // Turns the agent's `session/update` notifications into events.
-import { releaseRequests } from '../actions.js';
+import type { Todo } from '../../protocol/agent-conversation.js';
 import { headOf } from '../../system/text-ends.js';
+import { isResting } from '../charts.js';
+import { keepContent } from '../contents.js';
+import { notice, noteOddity } from '../notices.js';
+import { releaseRequests } from '../permission-requests.js';
 import type { Step } from '../step.js';
-import { updateTool } from '../tools.js';
+import { noteServerError } from '../tooling/changes.js';
+import { amendEndedTool, reportOf, updateTool } from '../tools.js';
+import { endTurn, extendTurn, noteProgress, placeText, placeWork } from '../turns.js';
+import { addUsage, noteContext, takeCost } from '../usage.js';
+import { amendOffer, takeMode, takeSettings } from './configure.js';
 import type { Update } from './messages.js';
-import { amendOffer, takeOptions } from './opening.js';
-import { readToolReport } from './tool-report.js';
 
 /** Of one event's text, so that it fits a message. */
 const DELTA_LENGTH = 16 << 10;
+const PLAN_LENGTH = 64 << 10;
 
-function noteContext(step: Step, inputTokens: number | undefined, size: number | undefined): void {
-  const { peer, modelContext: last } = step.state;
-  // After a cancel, one agent reports that nothing is used.
-  if (!inputTokens || !size) return;
-  if (
-    inputTokens === last?.inputTokens &&
-    size === last.contextWindowSize &&
-    peer.model === last.modelId
-  )
-    return;
-  const modelContext = {
-    modelId: peer.model,
-    inputTokens,
-    contextWindowSize: size,
-    observedAt: step.now,
-  };
-  step.set({ modelContext });
-  step.announce({ type: 'context_changed', data: { modelContext } });
-}
+type Of<Kind> = Extract<Update, { sessionUpdate: Kind }>;
 
 function say(
   step: Step,
@@ -36,7 +25,7 @@ function say(
   whole: string,
   messageId = '',
 ): void {
-  const open = `${type} ${messageId}`;
+  const open = `${type} ${messageId} ${step.turnId}`;
   const itemId = step.state.items.open === open ? step.lastItem : step.newItem(open);
   for (
     let at = 0, text;
@@ -46,40 +35,126 @@ function say(
     step.announce({ type, data: { itemId, text } });
 }
 
-export function takeUpdate(step: Step, update: Update): void {
-  const { turn, peer, offer, modelContext } = step.state;
-  // What comes outside a turn is a replay of the history, or a compression's summary.
-  const { inFlight } = turn.context;
+function takeChunk(
+  step: Step,
+  { sessionUpdate, content, messageId }: Of<'agent_message_chunk' | 'agent_thought_chunk'>,
+  ours: boolean,
+): void {
+  const { peer, runtime, compression } = step.state;
+  const blocks = content.filter(({ text }) => text !== '');
+  if (blocks.length === 0 || compression?.sent || peer.replaying) return;
+  // A greeting, or the last words of a process that is being stopped, answers no prompt.
+  if (!peer.prompted || (runtime.value !== 'ready' && isResting(step.state)))
+    return notice(step, 'info', blocks.map(({ text }) => text).join(''));
+  if (!placeText(step)) return;
+  // What a sub-agent says is no part of the answer.
+  const answers = ours && sessionUpdate === 'agent_message_chunk';
+  for (const block of blocks) {
+    if (block.text !== undefined)
+      say(step, answers ? 'assistant_delta' : 'assistant_thought', block.text, messageId);
+    else step.announce({ type: 'assistant_content', data: keepContent(step, block) });
+  }
+  extendTurn(step);
+}
+
+function takeToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update'>): void {
+  const { peer, compression } = step.state;
+  if (compression?.sent || peer.replaying) return;
+  const report = reportOf(step, update);
+  const isOpen = step.table('tools').has(report.toolCallId);
+  // Some agents give a later call the id of an earlier one.
+  if (!isOpen && update.sessionUpdate === 'tool_call_update' && amendEndedTool(step, report))
+    return;
+  if (isOpen || placeWork(step)) updateTool(step, report);
+  else
+    noteOddity(
+      step,
+      'reported a tool call after it was stopped',
+      report.title ?? report.toolCallId,
+    );
+  releaseRequests(step);
+}
+
+function takePlan(step: Step, entries: Of<'plan'>['entries'], markdown?: string): void {
+  const { peer, todos: before = [] } = step.state;
+  const todos: Todo[] = entries.map(({ content: text, status }) => ({ text, status }));
+  if (peer.replaying || (!markdown && JSON.stringify(todos) === JSON.stringify(before))) return;
+  if (!markdown) step.set({ todos });
+  const plan = markdown ? { markdown: headOf(markdown, PLAN_LENGTH) } : { todos };
+  const itemId = step.newItem();
+  if (markdown) step.session.items.write(`${itemId}.plan`, markdown);
+  step.announce({ type: 'plan_updated', data: { itemId, ...plan } });
+}
+
+function takeCommands(step: Step, { availableCommands }: Of<'available_commands_update'>): void {
+  const refused = step.session.adapter?.refusedCommands ?? [];
+  const commands = availableCommands
+    .map(({ name, description, input }) => ({
+      name: name.replace(/^\//, ''),
+      description,
+      hint: input?.hint,
+    }))
+    .filter(({ name }) => !refused.includes(name));
+  const compress = commands.find(({ name }) => name === 'compress' || name === 'compact');
+  const { compressWith = compress && `/${compress.name}` } = step.state.offer ?? {};
+  amendOffer(step, { commands, compressWith });
+}
+
+/** The updates that are about the agent's session as a whole. */
+function takeSessionUpdate(step: Step, update: Update): void {
+  const { modelContext, turn, peer } = step.state;
+  switch (update.sessionUpdate) {
+    case 'plan':
+      return takePlan(step, update.entries);
+    case 'plan_update':
+      return takePlan(step, update.plan.entries, update.plan.content);
+    case 'plan_removed':
+      return takePlan(step, []);
+    case 'compaction_update':
+      if (update.status === 'completed' && !step.state.compression)
+        notice(step, 'info', 'The agent compressed its history.');
+      if (update.error) notice(step, 'warning', `The compression failed: ${update.error}`);
+      return;
+    case 'usage_update':
+      if (update.cost) takeCost(step, update.cost);
+      return noteContext(step, update.used, update.size);
+    case '_context':
+      return noteContext(step, update.used, modelContext?.contextWindowSize);
+    case '_tokens':
+      return peer.replaying ? undefined : addUsage(step, update.usage);
+    case '_stop_reason':
+      return noteProgress(step, { stopReason: update.stopReason });
+    case '_turn_end':
+      if (!turn.context.unprompted) return;
+      if (update.usage) addUsage(step, update.usage);
+      return endTurn(step);
+    case '_server_failed':
+      return noteServerError(step, update.server, update.error);
+    case 'current_mode_update':
+      return takeMode(step, update.currentModeId);
+    case 'config_option_update':
+      return void takeSettings(step, update);
+    case 'available_commands_update':
+      return takeCommands(step, update);
+    default:
+      return;
+  }
+}
+
+/** An update that is not `ours` is of another session in the same process, such as a sub-agent's. */
+export function takeUpdate(step: Step, update: Update, ours: boolean): void {
   switch (update.sessionUpdate) {
     case 'agent_message_chunk':
-    case 'agent_thought_chunk': {
-      const { content, messageId, sessionUpdate, _meta } = update;
-      noteContext(step, _meta?.contextCompression?.newTokenCount, modelContext?.contextWindowSize);
-      // What a sub-agent says is no part of the answer.
-      const answers = sessionUpdate === 'agent_message_chunk' && !_meta?.parentToolCallId;
-      const type = answers ? 'assistant_delta' : 'assistant_thought';
-      return inFlight && content.text ? say(step, type, content.text, messageId) : undefined;
-    }
+    case 'agent_thought_chunk':
+      return takeChunk(step, update, ours);
     case 'tool_call':
-    case 'tool_call_update': {
-      const isLate =
-        update.sessionUpdate === 'tool_call_update' && !step.table('tools').has(update.toolCallId);
-      if (inFlight && !isLate) updateTool(step, readToolReport(update));
-      return releaseRequests(step);
+    case 'tool_call_update':
+      return takeToolUpdate(step, update);
+    case 'notice': {
+      const { severity, title, description } = update;
+      return notice(step, severity, description ? `${title}\n${description}` : title);
     }
-    case 'usage_update':
-      return noteContext(step, update.used, update.size);
-    case 'current_mode_update':
-      return step.set({ peer: { ...peer, mode: update.currentModeId } });
-    case 'config_option_update':
-      return takeOptions(step, update.configOptions);
-    case 'available_commands_update': {
-      const command = update.availableCommands.find(
-        ({ name }) => name === 'compress' || name === 'compact',
-      );
-      return amendOffer(step, {
-        compressWith: offer?.compressWith ?? (command && `/${command.name}`),
-      });
-    }
+    default:
+      if (ours) takeSessionUpdate(step, update);
   }
 }

@@ -48,7 +48,7 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
       return fit(Math.max(entries.length, 1), (size) => {
         const next = size < entries.length ? (entries[size - 1]?.lastSeq ?? readTo) : readTo;
         return {
-          items: entries.slice(0, size).map(({ item }) => item),
+          items: entries.slice(0, size).flatMap(({ items }) => items),
           nextPage: next < session.journal.lastSeq ? String(next) : undefined,
           gapThrough: after + 1 < session.journal.firstSeq ? gapOf(session) : undefined,
         };
@@ -60,14 +60,17 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
     answer(session, { itemId }, _, { fit }) {
       checkItem(session, itemId);
       return fit(DETAILS_BYTES, (size) => {
-        const [input, output] = ['input', 'output'].map((part) =>
+        const parts = ['input', 'output', 'diff', 'plan'].map((part) =>
           session.items.head(`${itemId}.${part}`, size),
         );
-        if (!input && !output) throw notKept(itemId);
-        const truncated = Math.max(input?.byteLength ?? 0, output?.byteLength ?? 0) > size;
+        const [input, output, diff, plan] = parts;
+        if (!parts.some(Boolean)) throw notKept(itemId);
+        const truncated = parts.some((part) => part && part.byteLength > size);
         return {
           input: input?.text ?? '',
           output: output?.text ?? '',
+          diff: diff?.text,
+          plan: plan?.text,
           truncated,
           outputBytes: output?.byteLength ?? 0,
         };

@@ -1,44 +1,18 @@
-// The handlers of the methods that read and change how the agent works: approvals, model and context.
-import { HoldfastError, revisionConflict } from '../../protocol/errors.js';
+// The handlers of the methods that read and change how the agent works: approvals, trust, model and context.
+import { HoldfastError, revisionConflict, type ErrorCode } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { Acting, Handlers } from '../../session/handler.js';
+import type { Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/refusal.js';
-import { findModel, noSuchModel } from '../acp/opening.js';
+import { findModel, noSuchEffort, noSuchModel } from '../acp/configure.js';
 import { reconsiderActions } from '../actions.js';
-import { startRuntime } from '../advance.js';
 import type { AgentSession } from '../agent-session.js';
 import { approvalModes } from '../catalog.js';
 import { beginCompression } from '../compression.js';
-import { isSetUp } from '../state.js';
+import type { Policy } from '../policy/decide.js';
+import { modesOf, needsRestartFor, restrictionsOf, whyUnsafe } from '../policy/enforcement.js';
+import { repositoryOf, setTrusted } from '../trust.js';
+import { learnOffer } from './learn-offer.js';
 import { withReceipt } from './with-receipt.js';
-
-/** Below the time for which a client waits for one attempt. */
-const LEARN_MS = 8000;
-
-/** Starts an agent that has never opened its session, since only then does it say what it can do. */
-async function learnOffer(session: AgentSession, call?: Acting): Promise<void> {
-  const { stored, actor } = session;
-  const learnt = (): boolean =>
-    stored.peer.sessionId !== undefined || !actor.nextActions.includes('agent.prompt');
-  if (learnt()) return;
-  if (!isSetUp(stored))
-    throw new HoldfastError(
-      'invalid_lifecycle',
-      "The agent can't be started until its worktree's setup has succeeded.",
-    );
-  session.step(startRuntime);
-  call?.pass();
-  const deadline = Date.now() + LEARN_MS;
-  while (!learnt() && session.runner.unsettled) {
-    if (!(await session.transitioned.next(deadline - Date.now())))
-      throw new HoldfastError('unavailable', 'The agent is still starting. Try again.');
-  }
-  if (!learnt())
-    throw new HoldfastError(
-      'startup_failed',
-      stored.runtime.context.failure?.message ?? 'The agent did not start.',
-    );
-}
 
 function approvalOf(session: AgentSession): Result<'agent.approval'> {
   const { policy, approvalRevision } = session.stored;
@@ -47,9 +21,7 @@ function approvalOf(session: AgentSession): Result<'agent.approval'> {
     approvalRevision,
     planMode: policy.planMode,
     permissionRules: policy.rules,
-    availableApprovalModes: approvalModes(
-      session.description.parentId ? [] : session.likelyOffer.modes,
-    ),
+    availableApprovalModes: approvalModes(session.description.parentId ? {} : modesOf(session)),
     session: session.facts(),
   };
 }
@@ -59,8 +31,30 @@ function selectionOf(session: AgentSession): Result<'agent.setModel'> {
   return { modelSelection: facts.modelSelection, session: facts };
 }
 
+/** Throws unless the policy would hold at once, for the session and for the agents below it. */
+function requireEnforceable(session: AgentSession, policy: Policy): void {
+  const own = restrictionsOf(session, policy);
+  for (const each of [session, ...session.descendants]) {
+    const its = each === session ? policy : each.stored.policy;
+    const rules = each === session ? own : [...new Set([...own, ...restrictionsOf(each, its)])];
+    const unsafe = whyUnsafe(each, its, each.stored.offer?.modes, rules);
+    if (unsafe) throw new HoldfastError('unsupported', unsafe);
+    if (needsRestartFor(each, its, rules))
+      throw new HoldfastError(
+        'turn_active',
+        `${each === session ? 'The agent' : `The child agent ${each.id}`} must be restarted to keep to these rules, and is in a turn. Wait for the turn or cancel it, and set them again.`,
+        { turnId: each.activeTurnId },
+      );
+  }
+}
+
 type Names =
-  'agent.approval' | 'agent.setApproval' | 'agent.models' | 'agent.setModel' | 'agent.compress';
+  | 'agent.trust'
+  | 'agent.approval'
+  | 'agent.setApproval'
+  | 'agent.models'
+  | 'agent.setModel'
+  | 'agent.compress';
 
 export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.approval': { answer: approvalOf },
@@ -70,9 +64,11 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       // Its own classifier would then allow what its parent's rules never hear of.
       if (mode === 'auto' && session.description.parentId)
         throw new HoldfastError('forbidden', "A child agent can't have the mode auto.");
-      const needed = [...(mode === 'auto' ? ['auto'] : []), ...(planMode ? ['plan'] : [])];
-      const missing = (): string | undefined =>
-        needed.find((each) => !session.likelyOffer.modes?.includes(each));
+      const needed = [
+        ...(mode === 'auto' ? ['auto' as const] : []),
+        ...(planMode ? ['plan' as const] : []),
+      ];
+      const missing = (): string | undefined => needed.find((each) => !modesOf(session)[each]);
       if (missing()) await learnOffer(session, call);
       if (missing()) throw new HoldfastError('unsupported', `This agent has no ${missing()} mode.`);
       requireValid(session, 'agent.setApproval');
@@ -80,14 +76,13 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
         const { policy, approvalRevision } = step.state;
         if (expectedRevision !== approvalRevision)
           throw revisionConflict('The policy', approvalRevision);
-        step.set({
-          policy: {
-            mode,
-            planMode: planMode ?? policy.planMode,
-            rules: permissionRules ?? policy.rules,
-          },
-          approvalRevision: approvalRevision + 1,
-        });
+        const next = {
+          mode,
+          planMode: planMode ?? policy.planMode,
+          rules: permissionRules ?? policy.rules,
+        };
+        requireEnforceable(session, next);
+        step.set({ policy: next, approvalRevision: approvalRevision + 1 });
         reconsiderActions(step);
       });
       for (const below of session.descendants) below.stepOrRetry(reconsiderActions);
@@ -96,28 +91,45 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
     answer: approvalOf,
   },
 
+  // The record is written first, which does no harm twice.
+  'agent.trust': {
+    act(session, { trusted }, call) {
+      setTrusted(session, trusted);
+      return withReceipt(session, call, (step) => step.set({ trusted }));
+    },
+    answer: (session) => ({ repository: repositoryOf(session), session: session.facts() }),
+  },
+
   'agent.models': {
     async answer(session, { peek }) {
       if (!peek) await learnOffer(session);
-      return { models: session.likelyOffer.models ?? [], ...selectionOf(session) };
+      const { models = [], efforts } = session.likelyOffer;
+      return { models, efforts, ...selectionOf(session) };
     },
   },
 
   'agent.setModel': {
-    async act(session, { modelId: wanted, expectedRevision }, call) {
-      if (!findModel(session.likelyOffer.models ?? [], wanted)) await learnOffer(session, call);
+    async act(session, { modelId: wanted, effort, expectedRevision }, call) {
+      const problem = (): HoldfastError | undefined => {
+        const { models = [], efforts = [] } = session.likelyOffer;
+        const codeFor = ({ length }: unknown[]): ErrorCode =>
+          length > 0 ? 'not_found' : 'unsupported';
+        if (wanted && !findModel(models, wanted))
+          return new HoldfastError(codeFor(models), noSuchModel(models, wanted));
+        // Another model has its own levels, which are known only once it is in use.
+        return effort && !wanted && !efforts.includes(effort)
+          ? new HoldfastError(codeFor(efforts), noSuchEffort(efforts, effort))
+          : undefined;
+      };
+      if (problem()) await learnOffer(session, call);
       requireValid(session, 'agent.setModel');
-      const { models = [] } = session.likelyOffer;
-      const { modelId } = findModel(models, wanted) ?? {};
-      if (!modelId)
-        throw new HoldfastError(
-          models.length > 0 ? 'not_found' : 'unsupported',
-          noSuchModel(models, wanted),
-        );
+      if (problem()) throw problem();
+      const { modelId } = findModel(session.likelyOffer.models ?? [], wanted ?? '') ?? {};
       return withReceipt(session, call, (step) => {
         const { revision } = step.state.modelSelection;
         if (expectedRevision !== revision) throw revisionConflict('The choice of model', revision);
-        step.set({ modelSelection: { modelId, revision: revision + 1 } });
+        const chosen = modelId ?? step.state.modelSelection.modelId;
+        step.set({ modelSelection: { modelId: chosen, effort, revision: revision + 1 } });
       });
     },
     answer: selectionOf,

@@ -1,9 +1,10 @@
 // Decides on a tool that the agent asks about, by the session's rules and mode.
-import { isAbsolute, relative } from 'node:path';
 import type { PermissionRules } from '../../protocol/agent-methods.js';
 import type { ApprovalMode } from '../../protocol/agent.js';
 import { parseRule, type PermissionRule } from '../../protocol/permission-rule.js';
 import { isWithin, realPath } from '../../system/paths.js';
+import { mcpToolsNamed, splitMcpName, type McpTool, type Tool } from '../acp/tool-report.js';
+import { isEditable, isReadable, placeOf } from './paths.js';
 import { parseShellLine, type ShellLine } from './shell-line.js';
 import { allowsLine, touchesLine } from './shell-rule.js';
 
@@ -14,23 +15,14 @@ export interface Policy {
 }
 
 /** What a tool would do, as far as the agent has said. */
-export interface Subject {
-  name: string;
-  /** ACP's kind of tool. */
-  kind: string;
-  command?: string;
-  url?: string;
-  /** Absent unless all of them are known. */
-  paths?: string[];
-  /** It is a question, or leaves plan mode. */
-  forPerson?: boolean;
+export interface Subject extends Tool {
   /** It is one of Holdfast's own tools, whose kind can be believed. */
   own?: boolean;
-  /** More may run than `command` shows. */
-  unclear?: boolean;
 }
 
 export type Decision = { optionId: 'allow' | 'deny'; by: 'rule' | 'mode' } | undefined;
+
+type Fit = 'yes' | 'maybe' | 'no';
 
 /** Names that a rule can use whatever the agent calls its tools. */
 const KINDS_NAMED: Record<string, string[]> = {
@@ -41,54 +33,67 @@ const KINDS_NAMED: Record<string, string[]> = {
   webfetch: ['fetch'],
 };
 
-const HARMLESS_KINDS = ['read', 'search', 'think'];
-
-/** An edit there could have a command run, or change what the agent asks about. */
-const GUARDED_NAME =
-  /^(?:\.git|\.qwen|\.opencode|\.claude|\.gemini|\.codex|\.mcp\.json|\.env|opencode\.jsonc?)$/i;
-
-/** An agent that asks before reading one of these has a reason to. */
-const SECRETS_FILE = /\.env(?:\.[^/]*)?$/i;
-
-/** An MCP server says itself what kind its tools are. */
-function kindOf({ name, kind, own }: Subject): string {
-  return name.startsWith('mcp__') && !own ? 'other' : kind;
+function mcpToolsOf({ mcp, name, kind }: Subject): McpTool[] | undefined {
+  return mcp ?? mcpToolsNamed(name, kind, []);
 }
 
-function names(rule: string, subject: Subject): boolean {
-  const [wanted, name] = [rule.toLowerCase(), subject.name.toLowerCase()];
-  if (!wanted.startsWith('mcp__')) {
-    return (
-      wanted === name ||
-      (Object.hasOwn(KINDS_NAMED, wanted) &&
-        KINDS_NAMED[wanted]?.includes(kindOf(subject)) === true)
-    );
-  }
-  const whole = wanted.split('__').length === 2 && !wanted.endsWith('*') ? `${wanted}__*` : wanted;
-  // OpenCode calls the same tool `server_tool`.
-  const forms = kindOf(subject) === 'other' ? [whole, whole.slice(5).replace('__', '_')] : [whole];
-  return forms.some(
-    (form) =>
-      form !== '*' && (form.endsWith('*') ? name.startsWith(form.slice(0, -1)) : name === form),
+/** An MCP server says itself what kind its tools are. */
+function kindOf(subject: Subject): string {
+  return mcpToolsOf(subject) && !subject.own ? 'other' : subject.kind;
+}
+
+function isOfKind(name: string, subject: Subject): boolean {
+  const wanted = name.toLowerCase();
+  return (
+    Object.hasOwn(KINDS_NAMED, wanted) && KINDS_NAMED[wanted]?.includes(kindOf(subject)) === true
   );
 }
 
-function hostOf(url: string | undefined): string | undefined {
+/** Agents differ in which characters of a server's or a tool's name they keep. */
+function plain(name: string): string {
+  return name.toLowerCase().replace(/[^a-z\d*]/g, '_');
+}
+
+/** With `restricts`, any reading of the tool's name counts. Otherwise all must. */
+function namesMcpTool(rule: string, subject: Subject, restricts: boolean): Fit {
+  const whole = plain(rule.split('__').length === 2 && !rule.endsWith('*') ? `${rule}__*` : rule);
+  const fitsName = (name: string): boolean =>
+    whole.endsWith('*') ? plain(name).startsWith(whole.slice(0, -1)) : plain(name) === whole;
+  // A tool of no known kind may be one of a server that only the agent's own settings name.
+  const guesses = restricts && subject.kind === 'other' ? splitMcpName(subject.name, '_') : [];
+  const readings = (mcpToolsOf(subject) ?? guesses).map(({ server, tool }): Fit => {
+    if (server !== undefined) return fitsName(`mcp__${server}__${tool}`) ? 'yes' : 'no';
+    return whole.endsWith('*') || whole.endsWith(`__${plain(tool)}`) ? 'maybe' : 'no';
+  });
+  if (!restricts)
+    return readings.length > 0 && readings.every((each) => each === 'yes') ? 'yes' : 'no';
+  return (['yes', 'maybe'] as const).find((each) => readings.includes(each)) ?? 'no';
+}
+
+function names(rule: string, subject: Subject, restricts: boolean): Fit {
+  if (/^mcp__/i.test(rule)) return namesMcpTool(rule, subject, restricts);
+  // A server can call its tool `Read`.
+  const named = rule.toLowerCase() === subject.name.toLowerCase() && (restricts || !subject.mcp);
+  return named || isOfKind(rule, subject) ? 'yes' : 'no';
+}
+
+export function hostOf(url: string | undefined): string | undefined {
   return url && URL.canParse(url) ? new URL(url).hostname.replace(/\.$/, '') : undefined;
 }
 
-function fits(
-  texts: string[],
-  subject: Subject,
-  judgeLine: (patterns: string[], line: ShellLine) => 'yes' | 'maybe' | 'no',
-): 'yes' | 'maybe' | 'no' {
-  const rules = texts.flatMap((text): PermissionRule | [] => parseRule(text) ?? []);
-  if (rules.some((rule) => rule.kind === 'tool' && names(rule.name, subject))) return 'yes';
+function fits(rules: PermissionRule[], subject: Subject, restricts: boolean): Fit {
+  const named = rules.map((rule) =>
+    rule.kind === 'tool' ? names(rule.name, subject, restricts) : 'no',
+  );
+  if (named.includes('yes')) return 'yes';
+  if (named.includes('maybe')) return 'maybe';
   if (kindOf(subject) === 'execute') {
     const patterns = rules.flatMap((rule) => (rule.kind === 'shell' ? rule.pattern : []));
-    const unseen = { commands: [], opaque: true, hasEffects: false };
-    const line = subject.command === undefined ? unseen : parseShellLine(subject.command);
-    return judgeLine(patterns, subject.unclear ? { ...line, opaque: true } : line);
+    const unseen: ShellLine = { commands: [], opaque: true, hasEffects: false };
+    const seen = subject.command === undefined ? unseen : parseShellLine(subject.command);
+    const line = subject.unclear ? { ...seen, opaque: true } : seen;
+    if (restricts) return touchesLine(patterns, line);
+    return allowsLine(patterns, line) ? 'yes' : 'no';
   }
   const hosts = rules.flatMap((rule) => (rule.kind === 'domain' ? rule.host : []));
   if (kindOf(subject) !== 'fetch' || hosts.length === 0) return 'no';
@@ -101,45 +106,51 @@ function fits(
     : 'no';
 }
 
-function editsInside(folder: string, subject: Subject): boolean {
-  const root = realPath(folder);
-  const isInside = (path: string): boolean => {
-    // An agent may take `..` by the text or by the links, and `~` for the home folder.
-    if (/(?:^|\/)\.\.(?:\/|$)|^~/.test(path)) return false;
-    const real = realPath(isAbsolute(path) ? path : `${root}/${path}`);
-    return (
-      isWithin(real, root) &&
-      !relative(root, real)
-        .split('/')
-        .some((name) => GUARDED_NAME.test(name))
-    );
-  };
-  const { paths = [] } = subject;
-  return names('edit', subject) && paths.length > 0 && paths.every(isInside);
+function allPaths({ paths = [] }: Subject, holds: (path: string) => boolean): boolean {
+  return paths.length > 0 && paths.every(holds);
 }
 
-/** Gives nothing if a person must be asked. `folder` is the session's. */
+function allowsPaths(rules: PermissionRule[], subject: Subject, folder: string): boolean {
+  const covers = (rule: PermissionRule, path: string): boolean => {
+    if (rule.kind !== 'path' || !isOfKind(rule.name, subject)) return false;
+    if (rule.path === './**') return (rule.name === 'Edit' ? isEditable : isReadable)(path, folder);
+    const place = placeOf(path, folder);
+    if (!rule.path.endsWith('/**')) return place === realPath(rule.path);
+    return place !== undefined && isWithin(place, realPath(rule.path.slice(0, -2)));
+  };
+  return allPaths(subject, (path) => rules.some((rule) => covers(rule, path)));
+}
+
+/** Returns nothing if a person must be asked. `folder` is the session's, and `skills` where its skills are. */
 export function decide(
   { mode, planMode, rules }: Policy,
   subject: Subject,
   folder: string,
+  skills = folder,
 ): Decision {
-  const denied = fits(rules.deny, subject, touchesLine);
+  const [deny = [], ask = [], allow = []] = [rules.deny, rules.ask, rules.allow].map((texts) =>
+    texts.flatMap((text): PermissionRule | [] => parseRule(text) ?? []),
+  );
+  const kind = kindOf(subject);
+  const denied = fits(deny, subject, true);
   if (denied === 'yes') return { optionId: 'deny', by: 'rule' };
-  if (subject.forPerson) return undefined;
-  const harmless = HARMLESS_KINDS.includes(kindOf(subject));
-  const asked = fits(rules.ask, subject, touchesLine);
-  if (planMode && !harmless && kindOf(subject) !== 'fetch' && asked !== 'yes')
+  if (subject.forPerson || kind === 'switch_mode') return undefined;
+  const reads = isOfKind('read', subject);
+  const asked = fits(ask, subject, true);
+  if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };
   if (denied === 'maybe' || asked !== 'no') return undefined;
-  if (
-    fits(rules.allow, subject, (patterns, line) => (allowsLine(patterns, line) ? 'yes' : 'no')) ===
-    'yes'
-  )
+  if (fits(allow, subject, false) === 'yes' || allowsPaths(allow, subject, folder))
     return { optionId: 'allow', by: 'rule' };
   const allowed =
     mode === 'yolo' ||
-    (harmless && !subject.paths?.some((path) => SECRETS_FILE.test(path))) ||
-    (mode === 'auto-edit' && editsInside(folder, subject));
+    kind === 'think' ||
+    (reads &&
+      allPaths(subject, (path) =>
+        [folder, skills].some((root) => isReadable(path, folder, root)),
+      )) ||
+    (mode === 'auto-edit' &&
+      isOfKind('edit', subject) &&
+      allPaths(subject, (path) => isEditable(path, folder)));
   return allowed ? { optionId: 'allow', by: 'mode' } : undefined;
 }

@@ -129,17 +129,14 @@ export function taskFolder({ description }: AgentSession, given: unknown): strin
   return resolve(description.cwd, textIn(given) ?? '.');
 }
 
-/** Gives nothing for a tool that is not Holdfast's. Agents differ in how they name a server's tools. */
+/** Gives nothing for a tool that is not Holdfast's. */
 export function deedsOfTool(
   parent: AgentSession,
-  { name, kind }: Subject,
+  { name }: Subject,
   input?: Fields,
 ): Deed[] | undefined {
-  const tool = OWN_TOOLS.find((each) =>
-    [`mcp__${OWN_SERVER}__${each}`, `${OWN_SERVER}_${each}`].includes(name),
-  );
-  // One of the agent's own may be titled so.
-  if (!tool || !['other', 'read'].includes(kind)) return undefined;
+  const tool = OWN_TOOLS.find((each) => name === `mcp__${OWN_SERVER}__${each}`);
+  if (!tool) return undefined;
   // With no input to judge by, that is left for when the call comes.
   if (!input) return [harmless(tool)];
   const placed = {

@@ -10,7 +10,8 @@ export function decideInFamily(
   subjects: Subject[],
 ): Decision {
   const { cwd } = session.description;
-  const decisions = subjects.map((subject) => decide(policy, subject, cwd));
+  const skills = session.toolset.seenSkills;
+  const decisions = subjects.map((subject) => decide(policy, subject, cwd, skills));
   for (let below = session; below.description.parentId !== undefined;) {
     const { parent } = below;
     // Its rules are unknown, as for a moment after a restart.
@@ -22,7 +23,9 @@ export function decideInFamily(
       const paths = subject.paths?.map((path) =>
         isAbsolute(path) || path.startsWith('~') ? path : `${cwd}/${path}`,
       );
-      decisions.push(decide(parent.stored.policy, { ...subject, paths }, parent.description.cwd));
+      decisions.push(
+        decide(parent.stored.policy, { ...subject, paths }, parent.description.cwd, skills),
+      );
     }
     below = parent;
   }

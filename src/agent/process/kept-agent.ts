@@ -13,7 +13,7 @@ import { isDiskFull, isShortage } from '../../system/files.js';
 import { bootId, isAlive } from '../../system/process-identity.js';
 import { bytesOf } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
-import { planAgent } from './launch.js';
+import { launchFailure, planAgent } from './launch.js';
 
 const RETRY_MS = 200;
 
@@ -86,7 +86,15 @@ export class KeptAgent implements ChildListener {
       const op = this.#sentOp + 1;
       const frame = journal.table('outbox').get(String(op));
       if (!frame) continue;
-      const parts = bytesOf(this.session, frame);
+      let parts: Uint8Array[];
+      try {
+        parts = bytesOf(this.session, frame);
+      } catch (error) {
+        if (!(error instanceof HoldfastError)) throw error;
+        // The adapter has found, since the spawn, that the agent must not run. This frame is never sent.
+        this.#end(launchFailure(error));
+        continue;
+      }
       this.#ask({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES }).then(
         () => (this.ackedOp = Math.max(this.ackedOp, op)),
         (error: unknown) => codeOf(error) === 'queue_full' && this.#notReading(),
@@ -169,11 +177,10 @@ export class KeptAgent implements ChildListener {
       if (codeOf(error) === 'already_spawned' || error instanceof KeeperGone) return;
       const passing = ['shortage', 'storage_full'].includes(codeOf(error) ?? '');
       if (passing || isShortage(error) || isDiskFull(error)) throw error;
-      const message =
-        error instanceof HoldfastError
-          ? error.message
-          : `The agent could not be started: ${messageOf(error)}.`;
-      this.#end({ code: 'agent_missing', message });
+      const message = `The agent could not be started: ${messageOf(error)}.`;
+      this.#end(
+        error instanceof HoldfastError ? launchFailure(error) : { code: 'agent_missing', message },
+      );
     }
   }
 

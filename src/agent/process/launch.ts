@@ -1,8 +1,9 @@
 // The program that runs a session's agent. It is made afresh for each start, from the settings as they are then.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Program } from '../../keeper/wire.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import { OWN_SERVER } from '../../protocol/tooling.js';
+import type { Failure } from '../../protocol/agent.js';
 import { readIfPresent, writeAtomically } from '../../system/files.js';
 import { syncSoon } from '../../store/append-file.js';
 import { findProgram } from '../../system/find-program.js';
@@ -11,7 +12,18 @@ import { shellFolder } from '../../terminal/shell/shell-files.js';
 import { checkedFolder } from '../../terminal/start-limits.js';
 import type { AgentSession } from '../agent-session.js';
 import { definitionOf } from '../catalog.js';
-import { hasOwnTools, ownToolsFiles, pinsToGive, serversIn } from '../tooling/servers.js';
+import { hasOwnTools, ownToolsFiles, pinsToGive, serversToGive } from '../tooling/servers.js';
+import type { Launch } from '../adapters/adapter.js';
+import { ADAPTERS } from '../adapters/registry.js';
+import type { AgentState } from '../state.js';
+import { projectDirs } from '../trust.js';
+import { agentSees, readAgentFile } from './agent-files.js';
+
+const ADAPTER_FOLDER = 'adapter';
+
+function adapterFolder(folder: string): string {
+  return `${shellFolder(folder)}/${ADAPTER_FOLDER}`;
+}
 
 function variablesPath(folder: string): string {
   return `${folder}/env.json`;
@@ -23,7 +35,9 @@ export function storeVariables(folder: string, env: Record<string, string>): voi
   syncSoon(variablesPath(folder));
 }
 
-export function eraseVariables(folder: string): void {
+/** Erases the caller's variables and the adapter's files, either of which may hold secrets. */
+export function eraseSecrets(folder: string): void {
+  rmSync(adapterFolder(folder), { recursive: true, force: true });
   rmSync(variablesPath(folder), { force: true });
 }
 
@@ -31,27 +45,59 @@ export function storedVariables(folder: string): Record<string, string> {
   return JSON.parse(readIfPresent(variablesPath(folder))?.toString() ?? '{}');
 }
 
-/** What the agent has, and so passes on to its MCP servers. `own` are the preset's, over which the operator's win. */
-export function sessionEnvironment(
-  { id, folder, description, host, setup, sandbox }: AgentSession,
-  own: (callers: Record<string, string>) => Record<string, string> = () => ({}),
-): Record<string, string> {
-  const callers = storedVariables(folder);
+/** What the agent has besides its adapter's variables, and so passes on to its MCP servers. */
+export function sessionEnvironment(session: AgentSession): Record<string, string> {
+  const { id, folder, description, host, setup, sandbox } = session;
   return {
     ...baseEnvironment(id, description.cwd, sandbox !== undefined),
-    ...callers,
-    ...own(callers),
+    ...storedVariables(folder),
     ...definitionOf(setup.agentId, host.settings).env,
     // By this its tools are found, to be ended with it.
     HOLDFAST_SESSION: id,
   };
 }
 
+/** What the adapter adds for the present process. */
+export function launchOf(session: AgentSession, { launched }: AgentState = session.stored): Launch {
+  if (!launched?.preset) return {};
+  return ADAPTERS[launched.preset].launch({
+    folder: `${session.toolset.seenFolder}/${ADAPTER_FOLDER}`,
+    cwd: session.description.cwd,
+    projectDirs: projectDirs(session),
+    skills: session.toolset.laidOutSkills,
+    servers: serversToGive(session),
+    askFor: launched.askFor,
+    trusted: launched.trusted,
+    env: sessionEnvironment(session),
+    readFile: (path) => readAgentFile(session, path),
+    exists: (path) => agentSees(session, path),
+  });
+}
+
+export function launchFailure({ code, message }: HoldfastError): Failure {
+  return { code: code === 'forbidden' ? 'unsafe' : 'agent_missing', message };
+}
+
+/** The params of the request that opens the agent's session which are too secret for the journal. */
+export function openingParams(session: AgentSession): object {
+  const { servers = serversToGive(session), sessionMeta } = launchOf(session);
+  return { mcpServers: servers, _meta: sessionMeta };
+}
+
+function writeAdapterFiles(folder: string, { files = {} }: Launch): void {
+  rmSync(adapterFolder(folder), { recursive: true, force: true });
+  for (const [name, content] of Object.entries(files)) {
+    const path = `${adapterFolder(folder)}/${name}`;
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, content, { mode: 0o600 });
+  }
+}
+
 export function planAgent(session: AgentSession): Program {
-  const { folder, description, host, setup, preset, sandbox, toolset, stored } = session;
+  const { folder, description, host, setup, sandbox, toolset, stored } = session;
   const {
     command,
-    args = preset.args,
+    args = setup.preset ? ADAPTERS[setup.preset].args : [],
     skillsVariable,
   } = definitionOf(setup.agentId, host.settings);
   const cwd = sandbox ? description.cwd : checkedFolder(description.cwd);
@@ -69,21 +115,16 @@ export function planAgent(session: AgentSession): Program {
       `The sandbox does not see ${quote(file)}. Add its folder to the profile's "read".`,
     );
   mkdirSync(shellFolder(folder), { recursive: true, mode: 0o700 });
-  const pinKeys = pinsToGive(stored);
-  const skills = toolset.layOutSkills(pinKeys);
-  const servers = [
-    OWN_SERVER,
-    ...serversIn(session, stored.mcp, pinKeys).map(({ serverId }) => serverId),
-  ];
-  const start = { folder: toolset.seenFolder, skills, servers };
-  for (const [name, content] of Object.entries(preset.files(start)))
-    writeFileSync(`${shellFolder(folder)}/${name}`, JSON.stringify(content), { mode: 0o600 });
-
-  const env = sessionEnvironment(session, (callers) => ({
-    ...preset.env(start, callers),
+  toolset.layOutSkills(pinsToGive(stored));
+  const launch = launchOf(session);
+  writeAdapterFiles(folder, launch);
+  const skills = toolset.laidOutSkills;
+  const env = {
+    ...sessionEnvironment(session),
     ...(skills && skillsVariable && { [skillsVariable]: skills }),
-  }));
-  const plain = { file, args, env, cwd };
+    ...launch.env,
+  };
+  const plain = { file, args: [...args, ...(launch.args ?? [])], env, cwd };
   const program =
     sandbox?.wrap(plain, undefined, hasOwnTools(session) ? ownToolsFiles(session) : {}) ?? plain;
   checkSize(program);

@@ -1,7 +1,8 @@
 // Holds a call of Holdfast's own tools to the agent's rules and mode, and to what a person has allowed.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
-import { askAbout, useGrant } from '../actions.js';
+import { useGrant } from '../actions.js';
+import { askAbout } from '../permission-requests.js';
 import type { AgentSession } from '../agent-session.js';
 import type { Deed } from '../policy/deeds.js';
 import { decideInFamily } from '../policy/lineage.js';
@@ -16,8 +17,8 @@ const DENIALS = {
 };
 
 /** What a person is shown. */
-function inputOf({ idempotencyKey: _, caller: __, ...params }: Record<string, unknown>): string {
-  return JSON.stringify(params.secret ? { ...params, text: '(secret)', paste: undefined } : params);
+function inputOf({ idempotencyKey: _, caller: __, ...params }: Record<string, unknown>): object {
+  return params.secret ? { ...params, text: '(secret)', paste: undefined } : params;
 }
 
 export async function requirePermission(
@@ -50,7 +51,7 @@ export async function requirePermission(
           'forbidden',
           'A person has yet to approve that, and nothing was done. Make the same call again to go on waiting.',
         );
-    if (look()?.action.optionId !== 'allow')
+    if (!['allow', 'always'].includes(look()?.action.optionId ?? ''))
       throw new HoldfastError('forbidden', 'That was not approved.');
   }
 }

@@ -7,13 +7,15 @@ import {
 import type { Failure } from '../../protocol/agent.js';
 import { HoldfastError, messageOf, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
+import { OWN_SERVER } from '../../protocol/tooling.js';
 import { newId } from '../../system/new-id.js';
 import { publishedServer } from '../../workspace/extensions/commands.js';
 import { drive, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
+import { notice } from '../notices.js';
 import type { Step } from '../step.js';
 import { beginOperation } from '../turns.js';
-import { checkKey, endpointOf, serversIn, type ServerSlot } from './servers.js';
+import { checkKey, endpointOf, redacted, serversIn, type ServerSlot } from './servers.js';
 
 export const CLOSED: Failure = { code: 'session_closed', message: 'The session was closed.' };
 
@@ -52,6 +54,21 @@ export function reviewServers(step: Step): void {
       report(step, operationId, { status: 'failed', failure: failureOf(slot, error) });
     else if (!slot || checkedAt) report(step, operationId, { status: 'completed' });
   }
+}
+
+/** The agent's present process lacks a server that it should have. */
+export function noteServerError(step: Step, serverId: string, whole: string): void {
+  const { process } = step.state;
+  const ours =
+    serverId === OWN_SERVER ||
+    [...step.table('servers').values()].some((each) => each.serverId === serverId);
+  const error = redacted(step.session, whole);
+  if (process?.serverErrors?.[serverId] === error) return;
+  if (ours)
+    step.set({
+      process: { ...process, serverErrors: { ...process?.serverErrors, [serverId]: error } },
+    });
+  notice(step, 'warning', `The agent does not have the MCP server ${serverId}: ${error}`);
 }
 
 /** After a restart. The agent's process may still have a server that the settings no longer permit. */

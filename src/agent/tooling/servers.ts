@@ -91,7 +91,13 @@ export function endpointOf(
 
 export function listServers(session: AgentSession): McpServer[] {
   const { stored, journal, toolset, finished } = session;
-  return serversIn(session, stored.mcp, stored.extensions.context.current).map(
+  // What kept a server from the last process need not keep it from one with other settings.
+  const unreached = new Map(Object.entries((!stored.stale && stored.process?.serverErrors) || {}));
+  const ownError = unreached.get(OWN_SERVER);
+  const own: McpServer[] = ownError
+    ? [{ serverId: OWN_SERVER, enabled: true, status: 'failed', error: ownError, tools: [] }]
+    : [];
+  const others = serversIn(session, stored.mcp, stored.extensions.context.current).map(
     (slot): McpServer => {
       const { serverId, pinKey, enabled } = slot;
       const {
@@ -100,6 +106,7 @@ export function listServers(session: AgentSession): McpServer[] {
         ...check
       } = journal.table('servers').get(checkKey(slot)) ?? {};
       let { error }: { error?: string } = check;
+      error ??= unreached.get(serverId);
       let description: string | undefined;
       try {
         if (!finished) ({ description } = endpointOf(session, slot));
@@ -127,6 +134,7 @@ export function listServers(session: AgentSession): McpServer[] {
       };
     },
   );
+  return [...others, ...own];
 }
 
 /** Takes what its servers were given in confidence out of text that one of them may have printed. */

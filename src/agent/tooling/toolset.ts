@@ -52,6 +52,15 @@ export class Toolset {
     return this.session.sandbox ? SHELL_FOLDER : this.#shell;
   }
 
+  get seenSkills(): string {
+    return `${this.seenFolder}/skills`;
+  }
+
+  /** For a process that has been started. */
+  get laidOutSkills(): string | undefined {
+    return existsSync(`${this.#shell}/skills`) ? this.seenSkills : undefined;
+  }
+
   seenPackage({ packageDigest }: Pinned): string {
     return `${this.seenFolder}/extensions/${packageDigest}`;
   }
@@ -79,7 +88,7 @@ export class Toolset {
   /** Throws unless the agent can have these servers and these extensions together. */
   checkFit(added: string[], pinned: Pinned[]): void {
     const skills = this.skills(pinned).map(({ name }) => name);
-    if (skills.length > 0 && !this.session.setup.takesSkills)
+    if (skills.length > 0 && !this.session.setup.takesSkills && !this.session.adapter?.takesSkills)
       throw new HoldfastError(
         'unsupported',
         'Holdfast does not know where this agent looks for skills. Its definition needs a preset or skillsVariable.',
@@ -110,8 +119,8 @@ export class Toolset {
     return key;
   }
 
-  /** For a process that is about to start. Gives the folder as it sees it, if there are any. */
-  layOutSkills(pinKeys: string[]): string | undefined {
+  /** For a process that is about to start. */
+  layOutSkills(pinKeys: string[]): void {
     const folder = `${this.#shell}/skills`;
     rmSync(folder, { recursive: true, force: true });
     for (const skill of this.#ownSkills) {
@@ -121,7 +130,6 @@ export class Toolset {
     for (const pinned of pinKeys.map((key) => this.pinned(key)))
       for (const skill of pinned.skills)
         linkTree(`${this.#packageFolder(pinned)}/${skill.folder}`, `${folder}/${skill.name}`);
-    return existsSync(folder) ? `${this.seenFolder}/skills` : undefined;
   }
 
   /** Removes the copies that are neither in effect nor requested. At the close it removes the settings, which may be secret, and the files. */

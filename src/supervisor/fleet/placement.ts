@@ -1,4 +1,5 @@
 // Chooses the node of a new session. Loads are a moment old, so each node that is chosen has the last word.
+import { howToInstall } from '../../agent/catalog.js';
 import type { Incoming } from '../../bus/commands.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
@@ -56,7 +57,8 @@ function withAgent(
   if (defined.length > 0) return defined;
   throw new HoldfastError(
     'not_found',
-    `No node that fits has the agent ${quote(agentId)}. agent.catalog shows which have which.`,
+    howToInstall(agentId) ??
+      `No node that fits has the agent ${quote(agentId)}. agent.catalog shows which have which.`,
   );
 }
 

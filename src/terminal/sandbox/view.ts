@@ -31,11 +31,11 @@ export class SandboxView {
   constructor(private readonly mounts: Mount[]) {}
 
   statSync(path: string): BigIntStats {
-    return this.#ifShown(locate(this.#outsideSync(path)));
+    return this.#ifShown(locate(this.outsideSync(path)));
   }
 
   /** The name that a file of the sandbox has outside. */
-  #outsideSync(path: string): string {
+  outsideSync(path: string): string {
     const walk = this.#walk(path);
     for (let step = walk.next(); ;) {
       if (step.done) return step.value;

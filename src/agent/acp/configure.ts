@@ -1,0 +1,198 @@
+// Reconciles the agent's mode, model and effort with the session's, by what the agent reports of them.
+import type { Failure, Model } from '../../protocol/agent.js';
+import { quote } from '../../protocol/errors.js';
+import type { ModeSetting } from '../adapters/adapter.js';
+import { breakRuntime, sendTurn } from '../charts.js';
+import { endCompression } from '../compression.js';
+import { modesOf, whyUnsafe } from '../policy/enforcement.js';
+import type { AgentTables, Offer } from '../state.js';
+import type { Step } from '../step.js';
+import { request } from './frames.js';
+import { settings, type ReportedSettings } from './messages.js';
+
+const NO_OFFER: Offer = { images: false, embeddedFiles: false, models: [], modes: [] };
+
+/** Setting one may reset another, so a few rounds are allowed. */
+const MAX_CHANGES = 12;
+
+/** For an option with no `category`, the ids that agents give it. */
+const OPTION_IDS = {
+  mode: /^(?:(?:approval|permission|session)[_-]?)?mode$/i,
+  model: /^model$/i,
+  thought_level: /^(?:(?:reasoning[_-]?)?effort|thought_level)$/i,
+};
+
+export function findModel(models: Model[], wanted: string): Model | undefined {
+  return (
+    models.find(({ modelId }) => modelId === wanted) ?? models.find(({ label }) => label === wanted)
+  );
+}
+
+function noSuch(what: string, wanted: string, all: string[]): string {
+  const some = all.slice(0, 20).join(', ') || 'no choice of that';
+  return `The agent has no ${what} ${quote(wanted)}. It has ${some}${all.length > 20 ? ' and more' : ''}.`;
+}
+
+export function noSuchModel(models: Model[], wanted: string): string {
+  return noSuch(
+    'model',
+    wanted,
+    models.map(({ modelId }) => modelId),
+  );
+}
+
+export function noSuchEffort(efforts: string[], wanted: string): string {
+  return noSuch('effort', wanted, efforts);
+}
+
+export function amendOffer(step: Step, changes: Partial<Offer>): void {
+  const offer = { ...NO_OFFER, ...step.state.offer, ...changes };
+  if (JSON.stringify(offer) !== JSON.stringify(step.state.offer)) step.set({ offer });
+}
+
+/** Takes in what the agent reports. Returns which settings that covers. */
+export function takeSettings(
+  step: Step,
+  { modes, models, configOptions }: ReportedSettings,
+): { mode: boolean; model: boolean } {
+  const [mode, model, effort] = Object.entries(OPTION_IDS).map(
+    ([wanted, ids]) =>
+      configOptions.find(({ category, id }) => category === wanted && ids.test(id)) ??
+      configOptions.find(({ category }) => category === wanted) ??
+      configOptions.find(({ id }) => ids.test(id)),
+  );
+  const allModels =
+    model?.options.map(({ value, name }) => ({ modelId: value, name })) ?? models?.availableModels;
+  const allModes =
+    mode?.options.map(({ value }) => value) ?? modes?.availableModes.map(({ id }) => id);
+  amendOffer(step, {
+    ...(allModels && {
+      modelOption: model?.id,
+      models: allModels.map(({ modelId, name }) => ({ modelId, label: name ?? modelId })),
+    }),
+    ...(allModes && { modeOption: mode?.id ?? step.state.offer?.modeOption, modes: allModes }),
+    // Which levels there are depends on the model.
+    ...((effort ?? model) && {
+      effortOption: effort?.id,
+      efforts: effort?.options.map(({ value }) => value),
+    }),
+  });
+  const { peer } = step.state;
+  const now = {
+    mode: mode?.currentValue ?? modes?.currentModeId,
+    model: model?.currentValue ?? models?.currentModelId,
+  };
+  const options = configOptions.map(({ id, currentValue }) => [id, currentValue]);
+  step.set({
+    peer: {
+      ...peer,
+      model: now.model ?? peer.model,
+      options: options.length > 0 ? Object.fromEntries(options) : peer.options,
+    },
+  });
+  if (now.mode !== undefined) takeMode(step, now.mode);
+  return { mode: now.mode !== undefined, model: now.model !== undefined };
+}
+
+/** An agent that enters plan mode in a turn is followed there. Any other change is undone by `configure`. */
+export function takeMode(step: Step, mode: string): void {
+  const { peer, policy, approvalRevision, turn, offer } = step.state;
+  const { asking, plan } = modesOf(step.session, offer?.modes);
+  const entersPlan = mode === plan?.mode && mode !== asking?.mode && mode !== peer.mode;
+  const asked = [...step.table('requests').values()].some(({ value }) => value === mode);
+  if (entersPlan && turn.context.inFlight && !asked && !policy.planMode)
+    step.set({ policy: { ...policy, planMode: true }, approvalRevision: approvalRevision + 1 });
+  step.set({ peer: { ...peer, mode } });
+}
+
+/** The agent has answered a change. What it reports counts, and otherwise what it was told. */
+export function takeChange(step: Step, pending: AgentTables['requests'], result: unknown): void {
+  const { purpose, value = '', configId } = pending;
+  const before = step.state.peer;
+  const options = configId ? { ...before.options, [configId]: value } : before.options;
+  step.set({ peer: { ...before, options, ...(purpose !== 'option' && { [purpose]: value }) } });
+  const reported = settings.safeParse(result).data;
+  const toldMode = reported && takeSettings(step, reported).mode;
+  if (purpose !== 'mode' && !toldMode) step.set({ peer: { ...step.state.peer, modeUnsure: true } });
+}
+
+/** Ends the turn or the compression that cannot have what it asks for. The agent goes on. */
+export function giveUp(step: Step, failure: Failure): false {
+  endCompression(step, failure.code);
+  sendTurn(step, { type: 'broke', failure });
+  return false;
+}
+
+function change(
+  step: Step,
+  purpose: 'mode' | 'model' | 'option',
+  configId: string | undefined,
+  value: string,
+): false {
+  const { peer } = step.state;
+  const { sessionId = '', changes = 0 } = peer;
+  if (changes >= MAX_CHANGES) {
+    const message = `The agent does not stay at ${quote(value)} for its ${configId ?? purpose}.`;
+    breakRuntime(step, purpose === 'mode' ? 'unsafe' : 'agent_error', message);
+    return false;
+  }
+  const modeUnsure = peer.modeUnsure && purpose !== 'mode';
+  step.set({ peer: { ...peer, changes: changes + 1, modeUnsure } });
+  const pending = { purpose, value, configId };
+  if (configId) request(step, pending, 'session/set_config_option', { sessionId, configId, value });
+  else if (purpose === 'mode')
+    request(step, pending, 'session/set_mode', { sessionId, modeId: value });
+  else request(step, pending, 'session/set_model', { sessionId, modelId: value });
+  return false;
+}
+
+function reconcileMode(step: Step, { mode, options = {} }: ModeSetting): boolean {
+  const { peer, offer, turn } = step.state;
+  if (mode !== peer.mode || (peer.modeUnsure && !turn.context.inFlight))
+    return change(step, 'mode', offer?.modeOption, mode);
+  const wrong = Object.entries(options).find(
+    ([id, value]) => (peer.options?.[id] ?? value) !== value,
+  );
+  return !wrong || change(step, 'option', ...wrong);
+}
+
+function reconcileModel(step: Step): boolean {
+  const { offer = NO_OFFER, peer, modelSelection } = step.state;
+  const { modelId: wanted, effort } = modelSelection;
+  if (wanted !== undefined) {
+    const { modelId } = findModel(offer.models, wanted) ?? {};
+    if (!modelId)
+      return giveUp(step, { code: 'unsupported', message: noSuchModel(offer.models, wanted) });
+    if (modelId !== peer.model) return change(step, 'model', offer.modelOption, modelId);
+  }
+  if (effort === undefined) return true;
+  const { effortOption, efforts = [] } = offer;
+  if (!effortOption || !efforts.includes(effort))
+    return giveUp(step, { code: 'unsupported', message: noSuchEffort(efforts, effort) });
+  return peer.options?.[effortOption] === effort || change(step, 'option', effortOption, effort);
+}
+
+/** Asks for the next setting that is not as it should be. Returns true if all are. */
+export function configure(step: Step): boolean {
+  const { offer = NO_OFFER, policy, turn } = step.state;
+  const { inFlight } = turn.context;
+  for (const { purpose } of step.table('requests').values())
+    if (purpose !== 'prompt' || !inFlight) return false;
+  // An agent that is leaving plan mode takes any other change of mode for a reason not to.
+  if (inFlight && [...step.table('tools').values()].some(({ kind }) => kind === 'switch_mode'))
+    return false;
+  const modes = modesOf(step.session, offer.modes);
+  const own = policy.planMode ? 'plan' : policy.mode === 'auto' ? 'auto' : undefined;
+  if (own && !modes[own])
+    return (
+      !inFlight && giveUp(step, { code: 'unsupported', message: `The agent has no ${own} mode.` })
+    );
+  const unsafe = !inFlight && whyUnsafe(step.session, policy, offer.modes);
+  if (unsafe) return giveUp(step, { code: 'unsafe', message: unsafe });
+  const first = offer.firstMode === undefined ? undefined : { mode: offer.firstMode };
+  const wanted = modes[own ?? 'asking'] ?? first;
+  if ((wanted && !reconcileMode(step, wanted)) || (!inFlight && !reconcileModel(step)))
+    return false;
+  if (step.state.peer.changes) step.set({ peer: { ...step.state.peer, changes: 0 } });
+  return true;
+}

@@ -1,0 +1,147 @@
+// What an adapter is: all that Holdfast knows of one agent. Each member covers a way in which that agent
+// departs from plain ACP, so most are optional. Nothing outside this directory names a vendor.
+import type { McpServer } from '@agentclientprotocol/sdk';
+import type { Answers, Question } from '../../protocol/agent-conversation.js';
+import type { ApprovalMode } from '../../protocol/agent.js';
+import type { PermissionRule } from '../../protocol/permission-rule.js';
+import type { Form } from '../acp/forms.js';
+import type { PermissionRequest, ToolCall } from '../acp/messages.js';
+import type { Tool, ToolReport } from '../acp/tool-report.js';
+
+/** What one process of the agent is started with. Each path is as the agent sees it. */
+export interface Start {
+  /** Where the adapter's files are written. */
+  folder: string;
+  cwd: string;
+  /** `cwd` and the directories above it, up to the top of its repository. */
+  projectDirs: string[];
+  /** The directory of its skills, if it has any. */
+  skills?: string;
+  servers: McpServer[];
+  /** What `askFor` returned for the session's rules. */
+  askFor: string[];
+  /** The user trusts the repository, so its hooks and settings may take effect. */
+  trusted: boolean;
+  /** Its environment without the adapter's variables. */
+  env: Record<string, string>;
+  /** Reads a text file as the agent would see it. Returns nothing if there is none. */
+  readFile(path: string): string | undefined;
+  exists(path: string): boolean;
+}
+
+export interface Launch {
+  /** Added after the definition's arguments. */
+  args?: string[];
+  /** These win over the caller's and the operator's, so an adapter merges what `Start.env` holds. */
+  env?: Record<string, string>;
+  /** Contents by path under `Start.folder`. They may hold secrets, and are erased at the close. */
+  files?: Record<string, string>;
+  /** The `_meta` of `session/new`, `session/resume` and `session/load`. */
+  sessionMeta?: object;
+  /** The servers to name in those requests. By default all of `Start.servers`. */
+  servers?: McpServer[];
+  /** Why the agent will not have a server, by its name. */
+  serverErrors?: Record<string, string>;
+}
+
+/** A mode's id, and the values that other config options must have with it. */
+export interface ModeSetting {
+  mode: string;
+  options?: Record<string, string>;
+}
+
+export interface Modes {
+  /** The agent asks before it acts. */
+  asking: ModeSetting;
+  plan?: ModeSetting;
+  /** The agent's own classifier decides what it asks about. */
+  auto?: ModeSetting;
+}
+
+/** What a request for permission means, where its options' kinds do not say. */
+export interface RequestReading {
+  /** The options that allow it this once, and that deny it. */
+  allow?: string;
+  deny?: string;
+  /** It is no approval, but these questions. */
+  questions?: Question[];
+}
+
+export interface Notification {
+  method: string;
+  params: unknown;
+}
+
+export interface Adapter {
+  /** The agent's name, for people. */
+  title: string;
+  /** Its program on the PATH, and the arguments that have it speak ACP. */
+  command: string;
+  args: string[];
+  /** The command that installs it. */
+  install: string;
+  /** Matches `agentInfo.name` in its answer to `initialize`. */
+  reportsAs: RegExp;
+
+  /**
+   * Has no side effects, and is called more than once for a process.
+   * @throws HoldfastError if the agent can't be started safely. Its message fails the turn,
+   * with the code `unsafe` if the error's is `forbidden`.
+   */
+  launch(start: Start): Launch;
+  /**
+   * For `deny` and `ask` rules: what the agent must be told at its start so that it asks about all
+   * that they name, in any words that `launch` understands. A process that lacks one is restarted.
+   */
+  askFor?(rules: PermissionRule[]): string[];
+  /** Why the agent can't be made to ask about what a `deny` or `ask` rule names. The rule is then refused. */
+  whyUnenforceable?(rule: PermissionRule, mode: ApprovalMode): string | undefined;
+  /** Files and directories by which a repository runs code in the agent, or widens what it does unasked. */
+  projectSettings: string[];
+
+  modes: Modes;
+  takesImages: boolean;
+  takesSkills: boolean;
+  compressWith?: string;
+  /** Slash commands that would get round approvals, or change the user's settings for good. */
+  refusedCommands?: string[];
+  /** The method that logs it in with what `env` or its own files hold, with no browser or terminal. */
+  authMethod?(offered: string[], env: Record<string, string>): string | undefined;
+
+  /**
+   * Corrects what plain ACP makes of one message about a tool. `known` is what earlier messages said.
+   * A field that is returned replaces the report's, and `undefined` takes it out.
+   */
+  readTool?(
+    call: ToolCall,
+    report: ToolReport,
+    context: { known?: Tool; servers: string[]; openTools(): [toolCallId: string, Tool][] },
+  ): Partial<ToolReport>;
+  /** `input` is the tool's, from this message or an earlier one. */
+  readRequest?(request: PermissionRequest, tool: Tool, input: unknown): RequestReading;
+  /** The fields that carry the answers to `RequestReading.questions`, beside the reply's `outcome`. */
+  writeAnswers?(answers: Answers, questions: Question[]): object;
+  /** The questions that an elicitation really asks, and the `content` that carries their answers. */
+  readForm?(form: Form, params: unknown): Question[] | undefined;
+  writeForm?(answers: Answers, questions: Question[]): object;
+  /**
+   * Restates a notification as ACP's `session/update` values, or as Holdfast's own (see `ownUpdates`
+   * in acp/messages.ts). Returns nothing to leave it as it is, and `[]` if it says nothing new.
+   */
+  translate?(notification: Notification): object[] | undefined;
+  /** Its own requests that need no more than "Method not found", and no notice to the user. */
+  optionalRequests?: RegExp;
+  /** Its tokens in the answer to a prompt, as ACP's `usage`, where it puts them elsewhere. */
+  readUsage?(result: unknown): unknown;
+  /** Since when its figures count. By default tokens are the turn's, and cost is the session's. */
+  counts?: { tokens?: 'turn' | 'process' | 'session'; cost?: 'process' | 'session' };
+
+  /** It reports a tool as running before it has asked for permission. */
+  runsBeforeAsking?: true;
+  /** It ends its turn at a denial, and so needs no cancel before it is given the user's message. */
+  stopsAtDenial?: true;
+  /** It marks the end of a turn that it began itself, which `translate` restates as `_turn_end`. */
+  marksTurnEnd?: true;
+  /** It reports on this tool at once when it has an approval's answer. Silence then fails the turn. */
+  confirmsApproval?(tool: Tool, allowed: boolean): boolean;
+}

@@ -1,0 +1,23 @@
+// The agents that Holdfast has an adapter for.
+import { PRESET_NAMES, type PresetName } from '../../config/agent-definitions.js';
+import type { Adapter } from './adapter.js';
+import { claude } from './claude.js';
+import { codex } from './codex.js';
+import { copilot } from './copilot.js';
+import { gemini } from './gemini.js';
+import { opencode } from './opencode.js';
+import { qwen } from './qwen.js';
+
+export const ADAPTERS: Record<PresetName, Adapter> = {
+  claude,
+  codex,
+  gemini,
+  copilot,
+  qwen,
+  opencode,
+};
+
+/** `name` is what the agent calls itself at `initialize`. */
+export function recognise(name: string): PresetName | undefined {
+  return PRESET_NAMES.find((preset) => ADAPTERS[preset].reportsAs.test(name));
+}

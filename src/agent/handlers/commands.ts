@@ -1,0 +1,88 @@
+// The handlers of the methods that use the agent's own commands: its slash commands and its logins.
+import type { SlashCommand } from '../../protocol/agent-conversation.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Acting, Handlers } from '../../session/handler.js';
+import { requireValid } from '../../session/refusal.js';
+import type { AgentSession } from '../agent-session.js';
+import { releaseRuntime } from '../charts.js';
+import { admit } from '../turns.js';
+import { awaitStart, learnOffer } from './learn-offer.js';
+import { withReceipt } from './with-receipt.js';
+
+/** Agents list their commands a moment after they have opened their session, if they have any. */
+const LISTING_MS = 3000;
+
+async function commandsOf(session: AgentSession, call?: Acting): Promise<SlashCommand[]> {
+  const { stored } = session;
+  if (stored.offer?.commands) return stored.offer.commands;
+  await learnOffer(session, call);
+  const deadline = stored.updatedAt + LISTING_MS;
+  while (!stored.offer?.commands && (await session.transitioned.next(deadline - Date.now())));
+  return stored.offer?.commands ?? [];
+}
+
+type Names = 'agent.commands' | 'agent.command' | 'agent.authenticate';
+
+export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
+  'agent.commands': {
+    answer: async (session, { peek }) => ({
+      commands: peek ? (session.likelyOffer.commands ?? []) : await commandsOf(session),
+    }),
+  },
+
+  'agent.command': {
+    async act(session, { name: given, input, caller }, call) {
+      const name = given.replace(/^\//, '');
+      if (session.adapter?.refusedCommands?.includes(name))
+        throw new HoldfastError(
+          'forbidden',
+          `/${name} would get round approvals or change the agent's own settings. Use the agent's own program for that.`,
+        );
+      if (!(await commandsOf(session, call)).some((each) => each.name === name))
+        throw new HoldfastError(
+          'not_found',
+          `The agent has no command ${quote(`/${name}`)}. "holdfast agent commands" lists those that it has.`,
+        );
+      requireValid(session, 'agent.command');
+      const text = input ? `/${name} ${input}` : `/${name}`;
+      return withReceipt(session, call, (step) => ({
+        turnId: admit(step, session.prompts.storeCommand(text), session.callerOf(caller)),
+      }));
+    },
+    answer: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
+  },
+
+  'agent.authenticate': {
+    async act(session, { methodId }, call) {
+      const { stored } = session;
+      await learnOffer(
+        session,
+        call,
+        () => (stored.offer?.authMethods ?? stored.peer.sessionId) !== undefined,
+      );
+      if (methodId === undefined) return {};
+      const offered = (stored.offer?.authMethods ?? []).map((each) => each.methodId);
+      if (!offered.includes(methodId))
+        throw new HoldfastError(
+          'not_found',
+          `The agent has no login method ${quote(methodId)}. It has ${offered.join(', ') || 'none'}.`,
+        );
+      requireValid(session, 'agent.authenticate');
+      // A login is the first thing that a new process is asked for.
+      return withReceipt(session, call, (step) => {
+        step.set({ authMethod: methodId, stale: true, startWanted: true });
+        releaseRuntime(step);
+      });
+    },
+    async answer(session, { methodId }) {
+      const { stored } = session;
+      if (methodId)
+        await awaitStart(session, () => !stored.startWanted && !stored.runtime.context.failure);
+      return {
+        methods: stored.offer?.authMethods ?? [],
+        methodId: stored.authMethod ?? session.definition?.authMethod,
+        session: session.facts(),
+      };
+    },
+  },
+};

@@ -1,0 +1,49 @@
+// The narrowest `allow` rules that would cover a tool call, for "always allow".
+import { dirname } from 'node:path';
+import { parseRule } from '../../protocol/permission-rule.js';
+import { hostOf, type Subject } from './decide.js';
+import { isEditable, placeOf } from './paths.js';
+import { parseShellLine, UNKNOWN } from './shell-line.js';
+
+const MAX_RULES = 5;
+const MAX_RULE_LENGTH = 512;
+
+/** Commands whose further arguments change what they look at, and not what they do. */
+const WITH_ANY_ARGUMENTS =
+  /^(?:git (?:status|add|commit|show|blame)|(?:npm|pnpm|yarn|bun) test|(?:cargo|go) (?:test|build|check|vet|fmt))$/;
+
+function ruleForCommand(words: string[]): string | undefined {
+  const start = words.slice(0, 2).join(' ');
+  if (WITH_ANY_ARGUMENTS.test(start)) return `Bash(${start} *)`;
+  // In a pattern, a star is any text.
+  if (words.some((word) => word.includes(UNKNOWN) || word.includes('*'))) return undefined;
+  const quoted = words.map((word) =>
+    /^[\w@%+=:,./-]+$/.test(word) ? word : word.includes('"') ? `'${word}'` : `"${word}"`,
+  );
+  return `Bash(${quoted.join(' ')})`;
+}
+
+function rulesFor(subject: Subject, folder: string): (string | undefined)[] {
+  const { name, kind, command = '', paths = [], url } = subject;
+  if (kind === 'execute') return parseShellLine(command).commands.map(ruleForCommand);
+  if (kind === 'fetch') return [hostOf(url) && `WebFetch(domain:${hostOf(url)})`];
+  const reads = kind === 'read' || kind === 'search';
+  if (!reads && !['edit', 'delete', 'move'].includes(kind))
+    return [name === kind ? undefined : name];
+  return paths.map((path) => {
+    if (!reads && isEditable(path, folder)) return 'Edit(./**)';
+    const place = placeOf(path, folder);
+    return place && dirname(place) !== place ? `${reads ? 'Read' : 'Edit'}(${place})` : undefined;
+  });
+}
+
+/** Returns nothing if no few rules say it. */
+export function suggestRules(subjects: Subject[], folder: string): string[] | undefined {
+  const all = [...new Set(subjects.flatMap((subject) => rulesFor(subject, folder)))];
+  const rules = all.flatMap((rule) =>
+    rule && rule.length <= MAX_RULE_LENGTH && parseRule(rule) ? rule : [],
+  );
+  return rules.length === all.length && rules.length > 0 && rules.length <= MAX_RULES
+    ? rules
+    : undefined;
+}

@@ -1,0 +1,33 @@
+// Looks at files as a session's agent sees them, which in a sandbox is less than the supervisor does.
+import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import { isShortage } from '../../system/files.js';
+import type { AgentSession } from '../agent-session.js';
+
+const MAX_FILE_BYTES = 4 << 20;
+
+type Viewer = Pick<AgentSession, 'sandbox'>;
+
+export function agentSees({ sandbox }: Viewer, path: string): boolean {
+  return sandbox ? sandbox.view.has(path) : existsSync(path);
+}
+
+/** Returns nothing unless it is a regular file of at most 4 MiB that the agent can read. */
+export function readAgentFile({ sandbox }: Viewer, path: string): string | undefined {
+  let fd: number | undefined;
+  try {
+    // Opening a named pipe would otherwise wait for a writer.
+    fd = openSync(
+      sandbox?.view.outsideSync(path) ?? path,
+      constants.O_RDONLY | constants.O_NONBLOCK,
+    );
+    const stats = fstatSync(fd);
+    const readable =
+      stats.isFile() && stats.size <= MAX_FILE_BYTES && sandbox?.view.shows(fd) !== false;
+    return readable ? new TextDecoder().decode(readFileSync(fd)) : undefined;
+  } catch (error) {
+    if (isShortage(error)) throw error;
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}

@@ -1,0 +1,3 @@
+import { testAgent } from './suites/all.js';
+
+testAgent('gemini');

@@ -1,3 +1,0 @@
-import { testTools } from './tools-suite.js';
-
-testTools('qwen');

@@ -1,0 +1,57 @@
+// Qwen Code, set up for the scripted model.
+import { NODE_FOLDER, QWEN } from '../install.js';
+import { openaiChat } from '../models/openai-chat.js';
+import { writeJson } from './files.js';
+
+const MODELS = ['m1', 'm2'];
+
+export const qwen = {
+  package: '@qwen-code/qwen-code',
+  api: openaiChat,
+  models: MODELS,
+  gaps: {},
+  definition: {
+    command: QWEN,
+    args: ['--acp'],
+    env: {
+      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      MODEL_KEY: 'none',
+      QWEN_DISABLE_AUTO_TITLE: '1',
+      QWEN_CODE_DISABLE_PRECONNECT: '1',
+    },
+  },
+  configure: (home, url) =>
+    writeJson(`${home}/.qwen/settings.json`, {
+      general: { enableAutoUpdate: false },
+      privacy: { usageStatisticsEnabled: false },
+      ui: { enableFollowupSuggestions: false },
+      memory: {
+        enableManagedAutoMemory: false,
+        enableManagedAutoDream: false,
+        enableAutoSkill: false,
+      },
+      security: { auth: { selectedType: 'openai' } },
+      model: { name: 'm1' },
+      modelProviders: {
+        openai: MODELS.map((id) => ({
+          id,
+          name: id,
+          baseUrl: `${url}/v1`,
+          envKey: 'MODEL_KEY',
+          generationConfig: { contextWindowSize: 200_000 },
+        })),
+      },
+    }),
+  shell: (command) => ({
+    tool: 'run_shell_command',
+    input: { command, description: 'Run it', is_background: false },
+  }),
+  write: (path, content) => ({ tool: 'write_file', input: { file_path: path, content } }),
+  read: (path) => ({ tool: 'read_file', input: { file_path: path } }),
+  skill: (skill) => ({ tool: 'skill', input: { skill } }),
+  // It tells the model of a server's tools only when that searches for them.
+  mcp: (server, tool, input) => [
+    { tool: 'tool_search', input: { query: `select:mcp__${server}__${tool}` } },
+    { tool: 'tool_call', input: { name: `mcp__${server}__${tool}`, arguments: input } },
+  ],
+};
