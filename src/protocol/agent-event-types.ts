@@ -3,6 +3,7 @@
 
 export const AGENT_EVENT_TYPES = [
   'accepted',
+  'runtime_queued',
   'runtime_starting',
   'runtime_ready',
   'runtime_released',

@@ -111,6 +111,10 @@ export const agentsOwnFacts = {
     .enum(['unknown', 'starting', 'ready', 'failed'])
     .describe("Of the agent's process. `unknown` means that none runs."),
   runtimeReady: z.boolean(),
+  waitingForProcess: z
+    .boolean()
+    .optional()
+    .describe('Its node runs as many agents as `limits.agentProcesses` allows.'),
   admittedAt: z
     .number()
     .describe("When the newest turn was admitted, or else the session's creation."),
@@ -207,6 +211,7 @@ export const AGENT_EVENT_DATA = {
     messageId: z.string().optional(),
     caller,
   }),
+  runtime_queued: z.object({ limit: z.number() }),
   runtime_starting: nothing,
   runtime_ready: z.object({ historyLost: z.boolean().optional() }),
   runtime_released: nothing,

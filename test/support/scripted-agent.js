@@ -9,8 +9,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const quirks = new Set(process.env.QUIRKS?.split(','));
 const never = () => new Promise(() => setInterval(() => {}, 1000));
 const answers = new Map();
-const settings = { mode: 'reckless', model: 'small' };
-let sessionId, turn, onSignal;
+const settings = { mode: 'reckless', model: 'small', effort: 'low' };
+let sessionId, turn, onSignal, loggedIn;
 let lastId = 0;
 let servers = [];
 const connections = new Map();
@@ -30,7 +30,7 @@ function configOptions() {
   const option = (id, values) => ({
     id,
     name: id,
-    category: id,
+    category: quirks.has('uncategorised') ? undefined : id === 'effort' ? 'thought_level' : id,
     type: 'select',
     currentValue: settings[id],
     options: values.map((value) => ({ value, name: value.toUpperCase() })),
@@ -38,8 +38,14 @@ function configOptions() {
   return quirks.has('bare')
     ? []
     : [
-        option('mode', ['reckless', 'default', 'plan', 'auto']),
+        option(
+          'mode',
+          quirks.has('odd-modes')
+            ? ['reckless', 'careful']
+            : ['reckless', 'default', 'plan', 'auto'],
+        ),
         option('model', ['small', 'large']),
+        option('effort', ['low', 'high']),
       ];
 }
 
@@ -175,6 +181,17 @@ const STEPS = {
   request: async (method) => say(JSON.stringify((await ask(method, {})).error)),
   send: ({ params, ...message }) =>
     send({ ...message, params: params && { sessionId, ...params } }),
+  update: ({ sessionUpdate, ...fields }) => update(sessionUpdate, fields),
+  /** Makes a request, and says its result or its error as JSON. */
+  async ask({ method, params }) {
+    const { result, error } = await ask(method, { sessionId, ...params });
+    say(JSON.stringify(result ?? error));
+  },
+  /** These steps are taken once the prompt has been answered. */
+  after: (steps) => (turn.after = steps),
+  tokens: (usage) => (turn.usage = usage),
+  /** It changes its mode, and does not say so. */
+  drift: (mode) => (settings.mode = mode),
   print: (text) => process.stdout.write(text),
   flood: (bytes) => process.stdout.write('x'.repeat(bytes)),
   touch: (name) =>
@@ -187,14 +204,25 @@ const STEPS = {
   stop: (reason) => (turn.stopReason = reason),
 };
 
+async function take(steps, own) {
+  for (const step of steps) {
+    const [name, value] = Object.entries(step)[0];
+    if (!own.cancelled) await STEPS[name](value, step);
+  }
+}
+
 async function open(id) {
+  if (quirks.has('login') && !loggedIn) return fail(-32_000, 'Authentication required');
   if (quirks.has('slow')) await gate('open');
   if (quirks.has('logged-out') && !existsSync('login'))
     return fail(-32_000, 'Authentication required');
   sessionId = id;
   if (!quirks.has('bare'))
     update('available_commands_update', {
-      availableCommands: [{ name: 'compact', description: '' }],
+      availableCommands: [
+        { name: 'compact', description: '' },
+        { name: 'steps', description: 'Takes steps.', input: { hint: 'JSON' } },
+      ],
     });
   return { sessionId, configOptions: configOptions() };
 }
@@ -218,8 +246,12 @@ const METHODS = {
     return {
       protocolVersion: quirks.has('future') && !existsSync('mended') ? 2 : 1,
       agentCapabilities,
+      agentInfo: { name: process.env.AGENT_NAME ?? 'scripted', version: '1' },
+      authMethods: process.env.AUTH_METHODS?.split(',').map((id) => ({ id, name: `By ${id}` })),
     };
   },
+  authenticate: ({ methodId }) =>
+    (loggedIn = methodId !== 'expired') ? {} : fail(-32_603, 'The key has expired'),
   'session/new': () => open(`history-${process.pid}`),
   'session/resume': ({ sessionId: id }) => {
     if (quirks.has('haunted')) process.exit(4);
@@ -231,23 +263,21 @@ const METHODS = {
     return opened;
   },
   'session/set_config_option'({ configId, value }) {
-    settings[configId] = value;
-    return { configOptions: configOptions() };
+    if (!quirks.has('stubborn')) settings[configId] = value;
+    if (configId === 'model' && quirks.has('resets')) settings.mode = 'reckless';
+    return quirks.has('terse') ? {} : { configOptions: configOptions() };
   },
   'session/cancel': () => turn && (turn.cancelled = !turn.deaf),
   async 'session/prompt'({ prompt: [{ text = '' }] }) {
     const own = (turn = { stopReason: 'end_turn' });
     if (text === '/compact') await gate('compact', own);
-    const steps = text.startsWith('[')
-      ? JSON.parse(text)
-      : JSON.parse(process.env.SCRIPTS ?? '{}')[text];
-    for (const step of Array.isArray(steps) ? steps : [{ say: text.slice(0, 100) }]) {
-      const [name, value] = Object.entries(step)[0];
-      if (!own.cancelled) await STEPS[name](value, step);
-    }
+    const listed = /^(?:\/steps |The user .*\n\n)?(\[[^]*)/.exec(text)?.[1];
+    const steps = listed ? JSON.parse(listed) : JSON.parse(process.env.SCRIPTS ?? '{}')[text];
+    await take(Array.isArray(steps) ? steps : [{ say: text.slice(0, 100) }], own);
+    if (own.after) setImmediate(() => take(own.after, (turn = {})));
     if (!text.startsWith('[')) appendFileSync(sessionId, `${text.slice(0, 100)};`);
     // As one real agent does, it says `end_turn` after a cancel too.
-    return { stopReason: own.stopReason };
+    return { stopReason: own.stopReason, usage: own.usage };
   },
 };
 
