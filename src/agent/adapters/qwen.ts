@@ -1,5 +1,6 @@
 // The adapter for Qwen Code.
 import type { Adapter } from './adapter.js';
+import { questionsIn } from './qwen-questions.js';
 
 export const qwen: Adapter = {
   title: 'Qwen Code',
@@ -29,6 +30,15 @@ export const qwen: Adapter = {
   readTool: ({ _meta }, { name }) => ({
     name: typeof _meta?.toolName === 'string' ? _meta.toolName : name,
     forPerson: _meta?.qwenInteractionKind === 'user_question' || undefined,
+  }),
+  readRequest: ({ toolCall: { _meta } }) =>
+    _meta?.qwenInteractionKind === 'user_question'
+      ? { questions: questionsIn(_meta.qwenQuestions) }
+      : {},
+  writeAnswers: (answers) => ({
+    answers: Object.fromEntries(
+      Object.entries(answers).map(([id, answer]) => [id, [answer].flat().join(', ')]),
+    ),
   }),
   translate({ params }) {
     const { update } = Object(params);

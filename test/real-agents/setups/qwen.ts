@@ -30,6 +30,7 @@ export const qwen = {
         enableManagedAutoDream: false,
         enableAutoSkill: false,
       },
+      tools: { todoWrite: { enabled: true } },
       security: { auth: { selectedType: 'openai' } },
       model: { name: 'm1' },
       modelProviders: {
@@ -49,6 +50,34 @@ export const qwen = {
   write: (path, content) => ({ tool: 'write_file', input: { file_path: path, content } }),
   read: (path) => ({ tool: 'read_file', input: { file_path: path } }),
   skill: (skill) => ({ tool: 'skill', input: { skill } }),
+  ask: (question, labels) => ({
+    tool: 'ask_user_question',
+    input: {
+      questions: [
+        {
+          question,
+          header: 'Choice',
+          options: labels.map((label) => ({ label, description: `Take ${label}.` })),
+        },
+      ],
+    },
+  }),
+  todos: (todos) => ({
+    tool: 'todo_write',
+    input: {
+      todos: todos.map(({ text, status }, index) => ({ id: String(index), content: text, status })),
+    },
+  }),
+  proposePlan: (plan) => ({ tool: 'exit_plan_mode', input: { plan } }),
+  background: (command) => ({
+    tool: 'run_shell_command',
+    input: { command, description: 'Run it', is_background: true },
+  }),
+  command: { name: 'context', prints: /Context Usage/i },
+  plantHook: (directory, command) =>
+    writeJson(`${directory}/.qwen/settings.json`, {
+      hooks: { PreToolUse: [{ matcher: '', hooks: [{ type: 'command', command }] }] },
+    }),
   // It tells the model of a server's tools only when that searches for them.
   mcp: (server, tool, input) => [
     { tool: 'tool_search', input: { query: `select:mcp__${server}__${tool}` } },
