@@ -1,4 +1,14 @@
 // What the package exports both for Node and for browsers. All of it is kept for good.
+export type {
+  Answers,
+  AuthMethod,
+  Content,
+  Question,
+  SlashCommand,
+  Todo,
+  Usage,
+} from '../protocol/agent-conversation.js';
+export type { ExportItem, TurnOutcome } from '../protocol/agent-methods.js';
 export type { Action } from '../protocol/agent.js';
 export type { Caller } from '../protocol/caller.js';
 export type { Condition, Outcome } from '../protocol/conditions.js';
@@ -6,9 +16,10 @@ export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
 export type { Screen } from '../protocol/screen.js';
 export type { AgentFacts, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
+export { describeStop, isCutShort } from '../protocol/stop-reasons.js';
 export type { Task } from '../protocol/tooling.js';
 export type { Workspace, Worktree } from '../protocol/workspace.js';
-export type { AgentHandle } from './agent-handle.js';
+export type { AgentHandle, RespondOptions } from './agent-handle.js';
 export type { CallOptions } from './caller.js';
 export type { Client } from './client.js';
 export type { OutputChunk } from './follow-output.js';

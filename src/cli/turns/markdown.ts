@@ -1,45 +1,126 @@
 // An agent's exported items as Markdown.
+import {
+  describeAnswer,
+  describeContent,
+  describeQuestion,
+  describeUsage,
+} from '../../client/conversation-text.js';
 import type { ExportItem } from '../../protocol/agent-methods.js';
+import { describeStop } from '../../protocol/stop-reasons.js';
+
+type Parts = (string | false | undefined)[];
 
 /** With a fence that nothing in the text can close. */
-function fenced(text: string | undefined, language = ''): string[] {
+function fenced(text: string | undefined, language = ''): string | undefined {
   const longest = (text?.match(/`+/g) ?? []).reduce(
     (most, { length }) => Math.max(most, length),
     2,
   );
   const fence = '`'.repeat(longest + 1);
-  return text ? [`${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`] : [];
+  return text && `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
 }
 
 function oneLine(text = ''): string {
   return text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>#]/g, '\\$&');
 }
 
+function quoted(text: string): string {
+  return text.replaceAll('\n', '\n> ');
+}
+
 export function titleOf(title: string): string {
   return `# ${oneLine(title)}`;
 }
 
+function contentParts({ contents = [] }: ExportItem): Parts {
+  return contents.map((each) => {
+    const kept = each.type === 'link' ? '' : ` (\`${each.itemId}\`)`;
+    return `Returned ${oneLine(describeContent(each))}${kept}`;
+  });
+}
+
+function toolParts(item: ExportItem, before: ExportItem | undefined): Parts {
+  const { toolName, title, status, deniedBy, exitCode, command, diff, input, text } = item;
+  const fate = [
+    deniedBy ? `denied by ${deniedBy}` : status,
+    ...(exitCode === undefined ? [] : [`exit code ${exitCode}`]),
+  ];
+  // The question or the plan that was its input stands just before it.
+  const inputShown = before?.type === 'question' || (before?.type === 'plan' && before.status);
+  return [
+    `**${oneLine(toolName)}** (${fate.join(', ')}) ${oneLine(title)}`.trim(),
+    fenced(command, 'sh'),
+    fenced(diff, 'diff'),
+    !command && !diff && !inputShown && fenced(input, 'json'),
+    // An edit that printed nothing has its diff for its output.
+    !diff?.startsWith(text ?? '') && fenced(text),
+    ...contentParts(item),
+  ];
+}
+
+function planParts({ todos, text, status }: ExportItem): Parts {
+  if (!todos) {
+    const fate = status === 'completed' ? 'approved' : status;
+    return [`**Plan**${fate ? ` (${fate})` : ''}`, text && `> ${quoted(text.trimEnd())}`];
+  }
+  const lines = todos.map((each) => {
+    const doing = each.status === 'in_progress' ? ' _(in progress)_' : '';
+    return `- [${each.status === 'completed' ? 'x' : ' '}] ${oneLine(each.text)}${doing}`;
+  });
+  return ['**To-do list**', lines.join('\n') || '_It is empty._'];
+}
+
+function questionParts({ title, questions = [], answers, status }: ExportItem): Parts {
+  const answered = status === 'completed';
+  const lines = questions.map((each) => {
+    const answer = answered ? ` **${oneLine(describeAnswer(each, answers)).trim() || '-'}**` : '';
+    return `- ${oneLine(describeQuestion(each))}${answer}`;
+  });
+  const fate = answered ? 'answered' : status === 'denied' ? 'declined' : status;
+  return [`**Question** (${fate}) ${oneLine(title)}`.trim(), lines.join('\n')];
+}
+
+function endingParts({ status, stopReason, text, usage }: ExportItem): Parts {
+  const ending =
+    status === 'completed'
+      ? describeStop(stopReason)
+      : `The turn ${status === 'failed' ? 'failed' : 'was cancelled'}.`;
+  const used = describeUsage(usage);
+  return [ending && `_${oneLine(ending)}_`, fenced(text), used && `_Used ${oneLine(used)}._`];
+}
+
+function partsOf(item: ExportItem, before: ExportItem | undefined): Parts {
+  const { text = '', attachments = [], level = 'info' } = item;
+  switch (item.type) {
+    case 'message':
+      return [text, ...attachments.map(({ name = 'an image' }) => `Attached: ${oneLine(name)}`)];
+    case 'thought':
+      return [`> ${quoted(text)}`];
+    case 'tool_call':
+      return toolParts(item, before);
+    case 'content':
+      return contentParts(item);
+    case 'plan':
+      return planParts(item);
+    case 'question':
+      return questionParts(item);
+    case 'notice':
+      return [
+        `**${{ info: 'Notice', warning: 'Warning', error: 'Error' }[level]}:** ${oneLine(text)}`,
+      ];
+    case 'turn_start':
+      return ['## Agent, unprompted'];
+    case 'turn_end':
+      return endingParts(item);
+  }
+}
+
 /** With the line breaks that part it from the item `before` it. */
 export function markdownOf(item: ExportItem, before: ExportItem | undefined): string {
-  const { type, role, text = '', itemId, status } = item;
-  const shown = type === 'thought' ? text.replaceAll('\n', '\n> ') : text;
-  if (itemId !== undefined && itemId === before?.itemId) return shown;
-  const parts = {
-    message: [
-      shown,
-      ...(item.attachments ?? []).map(({ name = 'an image' }) => `Attached: ${oneLine(name)}`),
-    ],
-    thought: [`> ${shown}`],
-    tool_call: [
-      `**${oneLine(item.toolName)}** (${status}) ${oneLine(item.title)}`.trim(),
-      ...fenced(item.input, 'json'),
-      ...fenced(text),
-    ],
-    turn_end:
-      status === 'completed'
-        ? []
-        : [`_The turn ${status === 'failed' ? 'failed' : 'was cancelled'}._`, ...fenced(text)],
-  }[type];
+  const { type, role, text = '', itemId } = item;
+  if (itemId !== undefined && itemId === before?.itemId)
+    return type === 'thought' ? quoted(text) : text;
+  const parts = partsOf(item, before).filter(Boolean);
   const heading =
     role === 'user' ? ['## User'] : before?.role === 'user' && parts.length > 0 ? ['## Agent'] : [];
   return [...heading, ...parts].map((part) => `\n\n${part}`).join('');

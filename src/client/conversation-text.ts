@@ -1,0 +1,51 @@
+// The parts of an agent's conversation in plain words, for the CLI, exports and the MCP tools. Callers escape them.
+import type { Answers, Content, Question, Todo, Usage } from '../protocol/agent-conversation.js';
+
+const TODO_MARKS = { pending: '[ ]', in_progress: '[>]', completed: '[x]' };
+
+function counted(count: number): string {
+  return String(count).replace(/\B(?=(?:\d{3})+$)/g, ',');
+}
+
+/** As in "1,500 tokens (1,200 in, 300 out), 0.02 USD". Empty if the agent reported nothing. */
+export function describeUsage(usage: Usage = {}): string {
+  const { inputTokens, outputTokens, cachedReadTokens, thoughtTokens, totalTokens, cost } = usage;
+  const parts = Object.entries({
+    in: inputTokens,
+    out: outputTokens,
+    cached: cachedReadTokens,
+    thinking: thoughtTokens,
+  }).flatMap(([label, count]) => (count ? `${counted(count)} ${label}` : []));
+  const detail = parts.length > 0 ? ` (${parts.join(', ')})` : '';
+  return [
+    totalTokens && `${counted(totalTokens)} tokens${detail}`,
+    cost && `${Number(cost.amount.toFixed(6))} ${cost.currency}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+/** As in "image: chart.png, image/png, 2,048 bytes". */
+export function describeContent({ type, name, uri, mimeType, byteLength }: Content): string {
+  const size = byteLength === undefined ? undefined : `${counted(byteLength)} bytes`;
+  return `${type}: ${[...new Set([name, uri, mimeType, size])].filter(Boolean).join(', ')}`;
+}
+
+export function describeTodo({ text, status }: Todo): string {
+  return `${TODO_MARKS[status]} ${text}`;
+}
+
+export function describeQuestion({ header, text }: Question): string {
+  return header && header !== text ? `${header}: ${text}` : text;
+}
+
+/** A choice goes by its label. */
+export function describeAnswer({ id, choices }: Question, answers: Answers = {}): string {
+  const answer = Object.hasOwn(answers, id) ? answers[id] : undefined;
+  if (answer === undefined) return 'no answer';
+  if (typeof answer === 'boolean') return answer ? 'yes' : 'no';
+  return [answer]
+    .flat()
+    .map((each) => choices?.find(({ value }) => value === each)?.label ?? each)
+    .join(', ');
+}
