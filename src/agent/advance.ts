@@ -19,7 +19,7 @@ import {
 } from './charts.js';
 import { COMPRESSION_MS, endCompression, sendCompression } from './compression.js';
 import { admitNext } from './queue.js';
-import { isSetUp } from './state.js';
+import { isSetUp, type AgentState } from './state.js';
 import type { Step } from './step.js';
 import { advanceSetup } from './tasks/setup.js';
 import { advanceExtensions, CLOSED, dropChanges } from './tooling/changes.js';
@@ -35,7 +35,19 @@ const QUIET_MS = 3000;
 const LONG_QUIET_MS = 120_000;
 
 function startRuntime(step: Step): void {
-  if (!isSetUp(step.state)) return;
+  const { session, state } = step;
+  if (!isSetUp(state) || !['absent', 'failed'].includes(String(state.runtime.value))) return;
+  const { slots } = session.host;
+  const since = state.queued?.since ?? (isResting(state) ? step.now : state.admittedAt);
+  const outcome = slots.take(session, since, session.setup.depth ?? 0);
+  if (outcome !== 'taken') {
+    const full = outcome === 'full' || state.queued?.full === true;
+    if (full && !state.queued?.full)
+      step.announce({ type: 'runtime_queued', data: { limit: slots.limit } });
+    if (full !== state.queued?.full) step.set({ queued: { since, full } });
+    step.waitsForSlot = true;
+    return;
+  }
   if (!sendRuntime(step, { type: 'start' })) return;
   step.prune('outbox', 0);
   step.prune('requests', 0);
@@ -69,7 +81,19 @@ function sendPrompt(step: Step): void {
   if (step.table('tools').size > 0) noteToolStates(step);
 }
 
+/** Whether its process can be ended now at no loss. One that can't resume would forget the conversation. */
+export function isReleasable(state: AgentState): boolean {
+  const { runtime, compression, extensions, offer, peer } = state;
+  const unused = isResting(state) && !compression && extensions.value !== 'starting';
+  return runtime.value === 'ready' && unused && (offer?.resume !== undefined || !peer.prompted);
+}
+
 export function advance(step: Step): void {
+  proceed(step);
+  if (step.state.queued && !step.waitsForSlot) step.set({ queued: null });
+}
+
+function proceed(step: Step): void {
   const { state } = step;
   if (step.session.actor.teardown !== 'idle') return shutDown(step);
   admitNext(step);

@@ -9,6 +9,7 @@ import type { SessionHost } from '../session/session-host.js';
 import type { Session } from '../session/session.js';
 import type { CreationKey } from '../store/description.js';
 import type { Pinned } from '../workspace/extensions/settings.js';
+import type { ProcessSlots } from './process/slots.js';
 
 export type Child = Pick<
   SessionFacts,
@@ -60,6 +61,7 @@ export interface WorkspaceProcedures {
 
 export interface AgentHost extends SessionHost {
   family: Family;
+  slots: ProcessSlots;
   workspaces: {
     ask<Name extends keyof WorkspaceProcedures>(
       name: Name,

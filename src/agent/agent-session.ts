@@ -10,10 +10,10 @@ import { Session, type Processes } from '../session/session.js';
 import type { AgentSetup } from '../store/description.js';
 import { ItemFiles } from '../store/item-files.js';
 import { atTime } from '../system/timers.js';
-import { advance, forgiveOutage, nextDeadline, passDeadline } from './advance.js';
+import { advance, forgiveOutage, isReleasable, nextDeadline, passDeadline } from './advance.js';
 import type { AgentHost } from './agent-host.js';
 import { lastOffer, rememberOffer } from './catalog.js';
-import { breakRuntime, isResting } from './charts.js';
+import { breakRuntime, isResting, releaseRuntime } from './charts.js';
 import { ownFacts } from './facts.js';
 import { COMMAND_HANDLERS } from './handlers/commands.js';
 import { FILE_HANDLERS } from './handlers/files.js';
@@ -25,6 +25,7 @@ import { TURN_HANDLERS } from './handlers/turns.js';
 import { objectionOf } from './objections.js';
 import type { Adapter } from './adapters/adapter.js';
 import { ADAPTERS } from './adapters/registry.js';
+import type { Demand, SlotUser } from './process/slots.js';
 import { Sweeper } from './process/sweep.js';
 import type { AgentDefinition } from '../config/agent-definitions.js';
 import { eraseSecrets } from './process/launch.js';
@@ -53,7 +54,7 @@ const HANDLERS = {
 /** For a session whose description can't be read. */
 const NO_SETUP: AgentSetup = { agentId: '', approvalTimeoutMs: 0 };
 
-export class AgentSession extends Session<AgentState, AgentTables> {
+export class AgentSession extends Session<AgentState, AgentTables> implements SlotUser {
   declare readonly host: AgentHost;
   readonly setup = this.description.agent ?? NO_SETUP;
   readonly runner: Runner = new Runner(this);
@@ -132,6 +133,25 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     return this.stored.offer ?? this.#earlierOffer ?? { images, compressWith };
   }
 
+  get demand(): Demand | undefined {
+    const { stored } = this;
+    if (this.actor.erased) return undefined;
+    if (!this.runner.unsettled)
+      return stored.queued && this.open
+        ? { state: 'waiting', since: stored.queued.since }
+        : undefined;
+    if (isReleasable(stored)) return { state: 'idle', since: stored.updatedAt };
+    return { state: stored.runtime.value === 'stopping' ? 'stopping' : 'busy', since: 0 };
+  }
+
+  retryStart(): void {
+    this.stepOrRetry(() => {});
+  }
+
+  yieldProcess(): void {
+    this.stepOrRetry((step) => void (isReleasable(step.state) && releaseRuntime(step)));
+  }
+
   override get nextActions(): SessionMethod[] {
     return this.actor.nextActions.filter((method) => !objectionOf(this, method));
   }
@@ -208,6 +228,7 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     if (entry) this.announce(this.finished ? [] : step.events, entry, { atOnce: true });
     this.runner.recover();
     this.#watchDeadlines(step);
+    this.host.slots.note(this);
     const now = this.stored;
     if (
       now.offer &&
@@ -262,6 +283,7 @@ export class AgentSession extends Session<AgentState, AgentTables> {
         eraseSecrets(this.folder);
         this.toolset.tidy();
       });
+    this.host.slots.note(this);
     this.review();
     super.react(justFinished);
   }

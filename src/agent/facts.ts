@@ -77,6 +77,7 @@ export function ownFacts(
     activeTurnId: session.activeTurnId,
     runtimeState: value === 'starting' || value === 'ready' ? value : idle,
     runtimeReady: value === 'ready',
+    waitingForProcess: stored.queued?.full || undefined,
     admittedAt: stored.admittedAt,
     updatedAt: stored.updatedAt,
     openActions: openActions(journal.table('actions')).length,

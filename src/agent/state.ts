@@ -109,6 +109,8 @@ export interface AgentState extends CoreState {
     /** Hashes of the odd messages that the user has been told of. */
     oddities?: string[];
   };
+  /** It waits to start the agent: because the node is `full`, or until the node has counted its processes. */
+  queued?: { since: number; full: boolean } | null;
   /** A caller waits for the agent to start, though there is no turn. */
   startWanted?: boolean;
   /** The method that `agent.authenticate` chose. */

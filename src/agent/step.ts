@@ -13,6 +13,8 @@ export class Step {
   readonly events: EventDraft[] = [];
   /** The turn that its events belong to. */
   turnId?: string;
+  /** It wanted to start the agent, and the node had no room. */
+  waitsForSlot = false;
   #set?: Partial<AgentState>;
   #rows?: RowChange<AgentTables>[];
   #receipts?: AgentEntry['receipts'];

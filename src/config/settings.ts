@@ -235,6 +235,10 @@ export const SETTINGS = {
   'monitors.probeTimeout': withDefault(duration(1), '5s', 'A probe that takes longer has failed.'),
   'limits.sessions': withDefault(count(1, 1e6), '2048', 'Live sessions on a node.'),
   'limits.sessionsPerOwner': withDefault(count(1, 1e6), '256', "One owner's, on a node."),
+  'limits.agentProcesses': optional(
+    count(1, 1e6),
+    "[Agents' processes](agents.md#how-many-run-at-once) on a node. By default one for each GiB of its memory, and at least 2.",
+  ),
   'limits.tasks': withDefault(
     count(0, 1024),
     '16',

@@ -26,6 +26,7 @@ export interface ShardTask {
   port: MessagePort;
   vitals: SharedArrayBuffer;
   diskFlag: SharedArrayBuffer;
+  agentSlots: SharedArrayBuffer;
 }
 
 const SHARD_DIGITS = 6;

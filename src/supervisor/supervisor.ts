@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { Piscina } from 'piscina';
+import { sharedSlots } from '../agent/process/slots.js';
 import { CommandBus } from '../bus/commands.js';
 import { isAnswering, watchConnection, type NatsConnection } from '../bus/connection.js';
 import { Directory } from '../bus/directory.js';
@@ -155,6 +156,7 @@ export class Supervisor implements NodeParts {
       natsUrl,
       settings,
       diskFlag: this.disk.shared,
+      agentSlots: sharedSlots(count),
     };
     const toError = (error: unknown): HoldfastError => this.toError(error);
     this.shards = Array.from({ length: count }, (_, index) => {

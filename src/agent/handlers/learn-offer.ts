@@ -13,7 +13,12 @@ export async function awaitStart(session: AgentSession, learnt: () => boolean): 
   const deadline = Date.now() + LEARN_MS;
   while (!learnt() && stored.startWanted && session.open) {
     if (!(await session.transitioned.next(deadline - Date.now())))
-      throw new HoldfastError('unavailable', 'The agent is still starting. Try again.');
+      throw new HoldfastError(
+        'unavailable',
+        stored.queued?.full
+          ? 'The agent waits to start, since its node runs as many as it may (limits.agentProcesses). Try again.'
+          : 'The agent is still starting. Try again.',
+      );
   }
   if (!learnt() && session.open)
     throw new HoldfastError(

@@ -5,6 +5,7 @@ import type { AgentHost } from '../../agent/agent-host.js';
 import { AgentSession } from '../../agent/agent-session.js';
 import { actionsOf } from '../../agent/handlers/turns.js';
 import { createAgent } from '../../agent/open-agent.js';
+import { ProcessSlots } from '../../agent/process/slots.js';
 import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../bus/commands.js';
 import type { NatsConnection } from '../../bus/connection.js';
 import { Directory } from '../../bus/directory.js';
@@ -77,6 +78,7 @@ export class Shard implements AgentHost, ShardProcedures {
   readonly outputCopyBytes: number;
   readonly outputCopying = pLimit(COPYING_SESSIONS);
   readonly family: ShardFamily;
+  readonly slots: ProcessSlots;
   readonly workspaces: AgentHost['workspaces'];
   epoch?: Epoch;
   #vouchedUntil = 0;
@@ -113,6 +115,7 @@ export class Shard implements AgentHost, ShardProcedures {
     this.jetStream = new JetStream(connections.copies);
     this.directory = new Directory(this.jetStream);
     this.#bus = new CommandBus(connections.commands, connections.bulk);
+    this.slots = new ProcessSlots(task.agentSlots, task.index, settings);
     this.#sessions = new ResidentSessions(this, task.setAside);
     this.workspaces = this.#main = new PortCalls<NodeProcedures>(task.port);
     this.family = new ShardFamily(this.#sessions, this.#main, settings);
@@ -148,6 +151,7 @@ export class Shard implements AgentHost, ShardProcedures {
     }
     await Promise.allSettled(unsettled);
     await this.#bus.flush();
+    this.slots.begin();
     this.#main.tell('ready', [...(this.#entries?.values() ?? [])]);
     this.#entries = undefined;
     this.family.begin();

@@ -1,0 +1,153 @@
+// Keeps a node's agent processes within `limits.agentProcesses`. Each shard counts its own in memory that
+// all share, so a start that has room needs no message. Idle processes give way, and the rest wait in order.
+import { totalmem } from 'node:os';
+import { BroadcastChannel } from 'node:worker_threads';
+import type { Settings } from '../../config/settings.js';
+
+/** What a session has or wants. */
+export interface Demand {
+  state: 'waiting' | 'busy' | 'idle' | 'stopping';
+  /** When it began to wait, or was last used. */
+  since: number;
+}
+
+export interface SlotUser {
+  readonly demand: Demand | undefined;
+  /** There may be room for it now. */
+  retryStart(): void;
+  /** Its idle process must end. */
+  yieldProcess(): void;
+}
+
+/** One shard's row. The times are of its longest wait and its longest idleness, or 0. */
+const FIELDS = ['counted', 'running', 'stopping', 'waiting', 'waitingSince', 'idleSince'] as const;
+type Field = (typeof FIELDS)[number];
+
+const GIB = 2 ** 30;
+const FEWEST_BY_DEFAULT = 2;
+
+export function sharedSlots(shards: number): SharedArrayBuffer {
+  return new SharedArrayBuffer(shards * FIELDS.length * BigInt64Array.BYTES_PER_ELEMENT);
+}
+
+function limitOf(settings: Settings): number {
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return settings['limits.agentProcesses'] ?? Math.max(FEWEST_BY_DEFAULT, Math.floor(memory / GIB));
+}
+
+export class ProcessSlots {
+  readonly limit: number;
+  readonly #rows: BigInt64Array;
+  readonly #users = new Map<SlotUser, Demand>();
+  readonly #shards = new BroadcastChannel('holdfast-agent-slots');
+  #begun = false;
+  #scheduled = false;
+
+  constructor(
+    shared: SharedArrayBuffer,
+    private readonly shard: number,
+    settings: Settings,
+  ) {
+    this.limit = limitOf(settings);
+    this.#rows = new BigInt64Array(shared);
+    this.#shards.onmessage = () => this.#reconcileSoon();
+    this.#shards.unref();
+  }
+
+  /** The shard has loaded its sessions. Until then, the counts of the one that it replaces stand. */
+  begin(): void {
+    this.#begun = true;
+    this.#publish();
+    this.#wakeAll();
+  }
+
+  /** After any change of the session. */
+  note(user: SlotUser): void {
+    const [before, now] = [this.#users.get(user), user.demand];
+    if (before?.state === now?.state && before?.since === now?.since) return;
+    if (now) this.#users.set(user, now);
+    else this.#users.delete(user);
+    this.#publish();
+    if (this.#sum('waiting') > 0 || this.#sum('running') > this.limit) this.#wakeAll();
+  }
+
+  /**
+   * `depth` is how many agents are above it. Each level has one place beyond the limit, since parents
+   * that wait for their children could otherwise hold every place.
+   */
+  take(user: SlotUser, since: number, depth: number): 'taken' | 'full' | 'uncounted' {
+    if (!this.#begun || this.#column('counted').includes(0)) return 'uncounted';
+    const running = this.#sum('running');
+    const isNext = this.#earliest('waitingSince') >= since;
+    if (running < this.limit ? !isNext : running >= this.limit + depth) return 'full';
+    // It counts itself first, so that of two shards that race, at least one sees the other.
+    this.#users.set(user, { state: 'busy', since: 0 });
+    this.#publish();
+    // The step that asks may yet fail to be stored.
+    queueMicrotask(() => this.note(user));
+    return this.#sum('running') <= this.limit + depth ? 'taken' : 'full';
+  }
+
+  #column(field: Field): number[] {
+    const all = [];
+    for (let at = FIELDS.indexOf(field); at < this.#rows.length; at += FIELDS.length)
+      all.push(Number(Atomics.load(this.#rows, at)));
+    return all;
+  }
+
+  #sum(field: Field): number {
+    return this.#column(field).reduce((sum, each) => sum + each, 0);
+  }
+
+  #earliest(field: Field): number {
+    return Math.min(...this.#column(field).filter(Boolean));
+  }
+
+  /** The longest first. */
+  #inState(wanted: Demand['state']): [SlotUser, Demand][] {
+    return [...this.#users]
+      .filter(([, { state }]) => state === wanted)
+      .sort(([, a], [, b]) => a.since - b.since);
+  }
+
+  #publish(): void {
+    if (!this.#begun) return;
+    const waiting = this.#inState('waiting');
+    const row: Record<Field, number> = {
+      counted: 1,
+      running: this.#users.size - waiting.length,
+      stopping: this.#inState('stopping').length,
+      waiting: waiting.length,
+      waitingSince: waiting[0]?.[1].since ?? 0,
+      idleSince: this.#inState('idle')[0]?.[1].since ?? 0,
+    };
+    // `counted` goes last.
+    for (const [at, field] of [...FIELDS.entries()].reverse())
+      Atomics.store(this.#rows, this.shard * FIELDS.length + at, BigInt(row[field]));
+  }
+
+  #wakeAll(): void {
+    this.#shards.postMessage(undefined);
+    this.#reconcileSoon();
+  }
+
+  /** Not at once, since the session that has changed is in the middle of that. */
+  #reconcileSoon(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      this.#reconcile();
+    });
+  }
+
+  #reconcile(): void {
+    if (!this.#begun) return;
+    for (const [user] of this.#inState('waiting')) user.retryStart();
+    const wanted = this.#sum('running') - this.#sum('stopping') + this.#sum('waiting');
+    const [user, demand] = this.#inState('idle')[0] ?? [];
+    // One at a time, since its change of state has every shard look again.
+    if (wanted > this.limit && demand && demand.since <= this.#earliest('idleSince'))
+      user?.yieldProcess();
+  }
+}
