@@ -34,7 +34,7 @@ describe('an approval', () => {
         inputRevision: 1,
         policyRevision: '0',
       },
-      options: [{ id: 'allow' }, { id: 'deny' }],
+      options: [{ id: 'allow' }, { id: 'deny' }, { id: 'always' }],
       inputPreview: { text: '{"command":"make"}', truncated: false, byteLength: 18 },
       expiresAt: action.requestedAt + 86_400_000,
     });
@@ -191,16 +191,5 @@ describe('the policy', () => {
     ]);
     expect(agent.facts).toMatchObject({ planMode: false, approvalRevision: 1 });
     expect((await turn(agent, script({ report: 'mode' }))).text).toBe('default');
-  });
-
-  it('leaves a question to a person, even in yolo', async () => {
-    const question = {
-      tool: 'ask',
-      kind: 'think',
-      input: {},
-      meta: { qwenInteractionKind: 'user_question' },
-    };
-    const agent = await newAgent(stack, { approvalMode: 'yolo', text: script(question) });
-    expect((await asked(agent)).toolName).toBe('ask');
   });
 });

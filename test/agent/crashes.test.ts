@@ -10,6 +10,7 @@ import {
   allEvents,
   asked,
   ended,
+  form,
   newAgent,
   nextEvent,
   open,
@@ -104,6 +105,58 @@ it('a turn goes on to its true end from each live phase', async () => {
       )
       .map(({ type }) => type);
     expect(once, phase).toEqual([...new Set(once)]);
+  }
+});
+
+it('an open question, and a turn that the agent began, go on across crashes', async () => {
+  const stack = await ownStack({ settings });
+  const question = form({ name: { type: 'string' } }, ['name']);
+  const own = [{ gate: 'wake' }, shell('make'), question, { say: 'end' }];
+  const [prompted, early, late] = await Promise.all(
+    [question, { after: own }, { after: own }].map((step) =>
+      newAgent(stack, { text: script(step) }),
+    ),
+  );
+  const crash = async () => {
+    await stack.restartSupervisor();
+    await stack.breakShards();
+  };
+  const actionOf = async (agent) => {
+    await eventually('an action', async () => (await agent.refresh()).openActions > 0);
+    return asked(agent);
+  };
+  for (const agent of [early, late]) await ended(agent, agent.turnId, 'completed');
+  const before = await asked(prompted);
+  open(early, 'wake');
+  await actionOf(early);
+  // This one begins its turn while nobody listens.
+  await stack.killSupervisor();
+  open(late, 'wake');
+  await stack.startSupervisor();
+  const approvals = [await actionOf(early), await actionOf(late)];
+  await crash();
+  await early.respond(approvals[0].actionId, 'allow');
+  await late.respond(approvals[1].actionId, 'allow');
+  const all = [prompted, early, late];
+  const questions = await Promise.all(all.map(actionOf));
+  expect(questions.map(({ turnId }) => turnId)).toEqual(
+    [before, ...approvals].map(({ turnId }) => turnId),
+  );
+  await crash();
+  expect(await Promise.all(all.map(actionOf))).toEqual([before, ...questions.slice(1)]);
+
+  for (const [index, agent] of all.entries()) {
+    const { actionId, turnId } = questions[index];
+    await agent.call('agent.respond', { actionId, optionId: 'allow', answers: { name: 'Ada' } });
+    await stack.restartSupervisor();
+    const answer = '{"action":"accept","content":{"name":"Ada"}}';
+    expect((await ended(agent, turnId, 'completed')).text).toBe(index ? `${answer}end` : answer);
+    const starts = (await allEvents(agent)).filter(({ type }) => type === 'agent_started');
+    expect([
+      starts.map(({ data }) => data.unprompted),
+      received(agent).length,
+      ran(agent).length,
+    ]).toEqual(index ? [[undefined, true], 2, 1] : [[undefined], 1, 0]);
   }
 });
 

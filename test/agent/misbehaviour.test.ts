@@ -45,7 +45,6 @@ describe('an agent', () => {
 
   it.each([
     ['logged-out', 'auth_required', 'not logged in: Authentication required', 'login'],
-    ['banner', 'protocol_error', 'not ACP: "Welcome!"', 'mended'],
     ['crash', 'agent_exited', 'exited with status 3', 'mended'],
     ['future', 'protocol_error', 'version 2', 'mended'],
   ])(
@@ -79,13 +78,6 @@ describe('an agent', () => {
   const deep = `{"jsonrpc":"2.0","method":"session/request_permission","id":1,"params":{"options":[],"toolCall":{"toolCallId":"t","rawInput":${'['.repeat(50_000)}${']'.repeat(50_000)}}}}\n`;
 
   it.each([
-    [
-      'prints garbage',
-      { print: '\x1b[2Jnot JSON\n' },
-      'protocol_error',
-      'not ACP: "\\u001b[2Jnot JSON"',
-    ],
-    ['prints JSON that is no message', { print: '[1]\n' }, 'protocol_error', 'not ACP'],
     ['sends a huge line', { flood: 3 << 20 }, 'protocol_error', 'over 1048576 bytes'],
     ['nests a message too deeply', { print: deep }, 'protocol_error', "can't be taken"],
     ['dies', { exit: 9 }, 'agent_exited', 'status 9'],

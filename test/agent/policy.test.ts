@@ -2,8 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { subjectOf } from '../../src/agent/acp/tool-report.js';
+import { mergeTool, readToolReport } from '../../src/agent/acp/tool-report.js';
 import { decide } from '../../src/agent/policy/decide.js';
+import { suggestRules } from '../../src/agent/policy/suggest-rules.js';
 import { parseRule } from '../../src/protocol/permission-rule.js';
 import { findProgram } from '../../src/system/find-program.js';
 import { ownScratch } from '../support/fixtures.js';
@@ -278,12 +279,9 @@ describe('a rule', () => {
   );
 
   it("for a domain does not go by a URL's start", () => {
-    const input = JSON.stringify({ url: `https://example.com:${'0'.repeat(5000)}@other.test/` });
-    const subject = subjectOf(
-      { toolName: 'fetch', kind: 'fetch' },
-      { locations: [], content: [] },
-      input,
-    );
+    const rawInput = { url: `https://example.com:${'0'.repeat(5000)}@other.test/` };
+    const call = { toolCallId: 't', kind: 'fetch', rawInput, locations: [], content: [] };
+    const subject = mergeTool(undefined, readToolReport(call));
     expect(verdict(subject, { allow: ['WebFetch(domain:example.com)'] })).toBe('ask');
   });
 
@@ -302,7 +300,34 @@ describe('a rule', () => {
     ['Edit', { name: 'mcp__db__drop', kind: 'edit' }, false],
     ['Bash(git *)', { name: 'mcp__ssh__run', kind: 'execute', command: 'git log' }, false],
     ['mcp__db__query', { name: 'mcp__db__query', kind: 'read' }, true],
-    ['mcp__db__query', { name: 'db_query', kind: 'other' }, true],
+    [
+      'mcp__db__query',
+      { name: 'db_query', kind: 'other', mcp: [{ server: 'db', tool: 'query' }] },
+      true,
+    ],
+    ['mcp__db__query', { name: 'query', kind: 'other', mcp: [{ tool: 'query' }] }, false],
+    [
+      'mcp__db',
+      {
+        kind: 'other',
+        mcp: [
+          { server: 'db', tool: 'x_y' },
+          { server: 'db_x', tool: 'y' },
+        ],
+      },
+      false,
+    ],
+    ['Bash', { kind: 'execute', mcp: [{ server: 'db', tool: 'drop' }] }, false],
+    ['Read', { name: 'Read', kind: 'read', mcp: [{ tool: 'Read' }] }, false],
+    ['Read(/etc/hosts)', { kind: 'read', paths: ['/etc/hosts'] }, true],
+    ['Read(/etc/hosts)', { kind: 'read', paths: ['/etc/hosts', '/etc/passwd'] }, false],
+    ['Read(/etc/hosts)', { kind: 'edit', paths: ['/etc/hosts'] }, false],
+    ['Read(/opt/**)', { kind: 'search', paths: ['/opt/a/b'] }, true],
+    ['Read(/opt/**)', { kind: 'read', paths: ['/opt/../etc/passwd'] }, false],
+    ['Read(/opt/**)', { kind: 'read', paths: ['/optional'] }, false],
+    ['Edit(./**)', { kind: 'edit', paths: ['src/a'] }, true],
+    ['Edit(./**)', { kind: 'edit', paths: ['.git/config'] }, false],
+    ['Edit(./**)', { kind: 'edit' }, false],
     ['mcp__db__*', { name: 'mcp__db__drop', kind: 'other' }, true],
     ['mcp__db', { name: 'mcp__db2__drop', kind: 'other' }, false],
     ['mcp__run__*', { name: 'run_shell_command', kind: 'execute' }, false],
@@ -324,7 +349,60 @@ describe('a rule', () => {
   );
 });
 
+describe("a deny rule for an MCP server's tool, in yolo", () => {
+  it.each([
+    [{ kind: 'execute', mcp: [{ server: 'db', tool: 'drop' }] }, 'deny'],
+    [{ name: 'db_drop', kind: 'other' }, 'deny'],
+    [{ kind: 'other', mcp: [{ tool: 'drop' }] }, 'ask'],
+    [{ kind: 'other', mcp: [{ tool: 'query' }] }, 'allow'],
+    [{ kind: 'other', mcp: [{ server: 'other', tool: 'drop' }] }, 'allow'],
+  ])('makes of %j: %s', (subject, expected) =>
+    expect(verdict(subject, { mode: 'yolo', deny: ['mcp__db__drop'] })).toBe(expected),
+  );
+});
+
+describe('the rules that "always allow" suggests', () => {
+  it.each([
+    [{ kind: 'execute', command: 'rm x' }, ['Bash(rm x)']],
+    [{ kind: 'execute', command: 'npm test -- a && make' }, ['Bash(npm test *)', 'Bash(make)']],
+    [{ kind: 'execute', command: "grep 'a b' c" }, ['Bash(grep "a b" c)']],
+    [{ kind: 'execute', command: 'rm *' }, undefined],
+    [{ kind: 'execute', command: "rm '*'" }, undefined],
+    [{ kind: 'execute' }, undefined],
+    [{ kind: 'fetch', url: 'https://example.com/a' }, ['WebFetch(domain:example.com)']],
+    [{ kind: 'edit', paths: ['a', 'b'] }, ['Edit(./**)']],
+    [{ kind: 'edit', paths: ['/opt/a'] }, ['Edit(/opt/a)']],
+    [{ kind: 'read', paths: ['/opt/a'] }, ['Read(/opt/a)']],
+    [{ kind: 'read' }, undefined],
+    [{ name: 'mcp__db__query', kind: 'other' }, ['mcp__db__query']],
+    [{ name: 'other', kind: 'other' }, undefined],
+  ])('for %j are %j', (subject, rules) => {
+    expect(suggestRules([{ name: 'tool', ...subject }], '/work')).toEqual(rules);
+    if (rules) expect(verdict(subject, { allow: rules })).toBe('allow');
+  });
+});
+
 describe('a mode', () => {
+  it('asks about a read outside the directory, or of a path that is unknown', () => {
+    const { user: folder, folder: above } = ownScratch();
+    symlinkSync(above, `${folder}/up`);
+    symlinkSync(`${folder}/.env`, `${folder}/notes`);
+    const of = (paths) => ['read', 'search'].map((kind) => verdict({ kind, paths }, { folder }));
+    expect([['.'], ['a', `${folder}/b`]].flatMap(of)).toEqual(Array(4).fill('allow'));
+    for (const paths of [
+      undefined,
+      [],
+      ['~/.ssh/id_ed25519'],
+      ['$HOME/x'],
+      ['file:///etc/x'],
+      ['a', '/etc/x'],
+      ['../x'],
+      ['up/x'],
+      ['notes'],
+    ])
+      expect(of(paths), String(paths)).toEqual(['ask', 'ask']);
+  });
+
   it.each([
     ['default', ['allow', 'ask', 'ask', 'ask']],
     ['auto', ['allow', 'ask', 'ask', 'ask']],

@@ -380,7 +380,7 @@ describe('the model and the context', () => {
         { modelId: 'small', label: 'SMALL' },
         { modelId: 'large', label: 'LARGE' },
       ],
-      { modelId: 'small', revision: 0 },
+      { modelId: 'small', effort: 'low', revision: 0 },
     ]);
     expect(await catalog()).toMatchObject([
       { models, modes: ['default', 'auto-edit', 'auto', 'yolo'], planMode: true },

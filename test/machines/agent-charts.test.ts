@@ -18,11 +18,15 @@ describe('on every path through the turn chart', () => {
     [0, 1, 1],
   ].map(([asking, running, pending]) => ({ type: 'tools_changed', asking, running, pending }));
   const events = [
-    ...['agent.compress', 'runtime_needed', 'prompt_sent'].map((type) => ({ type })),
+    ...['agent.compress', 'runtime_needed', 'prompt_sent', 'superseded', 'swept'].map((type) => ({
+      type,
+    })),
     ...['this', 'other'].map((turnId) => ({ type: 'agent.cancel', turnId, deadline: 2 })),
     ...[
       { type: 'agent.prompt', turnId: 'this', deadline: 1 },
+      { type: 'agent_began', turnId: 'this', deadline: 1 },
       { type: 'postponed', deadline: 3 },
+      { type: 'answered', stopReason: 'end_turn', ranCommands: true },
     ],
     ...[{ type: 'answered', stopReason: 'end_turn' }, { type: 'broke', failure }, ...tools],
   ];
@@ -53,8 +57,12 @@ describe('on every path through the turn chart', () => {
 
   it('ends a turn once, and as cancelled after a cancel', () => {
     const endings = new Set();
-    walkAll(({ before, after, path, caused }) => {
-      const ends = caused.some(({ type }) => type === 'windUp');
+    walkAll(({ before, event, after, path, caused }) => {
+      const ends = announced(caused).some((type) => /^(?:completed|failed|cancelled)$/.test(type));
+      // What a superseded turn has open goes on in the next.
+      expect(caused.some(({ type }) => type === 'windUp')).toBe(
+        ends && event.type !== 'superseded',
+      );
       expect(ends).toBe(
         !before.can({ type: 'agent.prompt' }) && after.can({ type: 'agent.prompt' }),
       );

@@ -76,6 +76,11 @@ export async function ended(agent, turnId, phase) {
   return { ...outcome, text };
 }
 
+export async function setApproval(agent, approvalMode, more) {
+  const expectedRevision = (await agent.refresh()).approvalRevision;
+  return agent.call('agent.setApproval', { approvalMode, expectedRevision, ...more });
+}
+
 /** Runs a turn to its end. */
 export async function turn(agent, prompt, phase = 'completed') {
   return ended(agent, await agent.prompt(prompt), phase);

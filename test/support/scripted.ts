@@ -22,6 +22,36 @@ export const shell = (command, more) => ({
   ...more,
 });
 
+/** The step that sends one `session/update`. */
+export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
+
+/** The step that asks for permission, and says the answer. Each option is its kind, or `kind:id`. */
+export const permission = (toolCall, options = ['allow_once', 'reject_once']) => ({
+  ask: {
+    method: 'session/request_permission',
+    params: {
+      toolCall: { toolCallId: 'call', ...toolCall },
+      options: options.map((each) => ({
+        kind: each.split(':')[0],
+        optionId: each.split(':').at(-1),
+        name: each.split(':').at(-1).toUpperCase(),
+      })),
+    },
+  },
+});
+
+/** The step that has a form filled in, and says the answer. */
+export const form = (properties, required = []) => ({
+  ask: {
+    method: 'elicitation/create',
+    params: {
+      mode: 'form',
+      message: 'Tell me.',
+      requestedSchema: { type: 'object', properties, required },
+    },
+  },
+});
+
 export const MCP_SERVER = `${ROOT}test/support/mcp-server.js`;
 
 /** The value of the setting `mcpServers`: one that works, and one whose program fails. */

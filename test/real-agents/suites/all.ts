@@ -1,17 +1,12 @@
 // The one suite that every real agent runs.
 import { describe, expect, it } from 'vitest';
-import { ended } from '../../support/agents.js';
+import { ended, setApproval } from '../../support/agents.js';
 import { FEATURES } from '../features.js';
 import { realStack } from '../real-stack.js';
 import { SETUPS } from '../setups/all.js';
 import { testApprovals } from './approvals.js';
 import { testConversation } from './conversation.js';
 import { testTools } from './tools.js';
-
-async function setApproval(agent, approvalMode, more) {
-  const expectedRevision = (await agent.refresh()).approvalRevision;
-  return agent.call('agent.setApproval', { approvalMode, expectedRevision, ...more });
-}
 
 /** Allows whatever the turn asks for, and returns how it completed. */
 async function allowAll(agent, turnId) {
