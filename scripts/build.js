@@ -65,6 +65,7 @@ const results = await Promise.all([
 ]);
 
 cpSync('src/terminal/shell/hooks', 'dist/hooks', { recursive: true });
+cpSync('src/agent/adapters/plugins', 'dist/plugins', { recursive: true });
 
 const bundled = [
   ...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),

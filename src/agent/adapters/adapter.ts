@@ -17,6 +17,7 @@ export interface Start {
   projectDirs: string[];
   /** The directory of its skills, if it has any. */
   skills?: string;
+  skillNames: string[];
   servers: McpServer[];
   /** What `askFor` returned for the session's rules. */
   askFor: string[];

@@ -65,6 +65,7 @@ export function launchOf(session: AgentSession, { launched }: AgentState = sessi
     cwd: session.description.cwd,
     projectDirs: projectDirs(session),
     skills: session.toolset.laidOutSkills,
+    skillNames: session.toolset.laidOutSkillNames,
     servers: serversToGive(session),
     askFor: launched.askFor,
     trusted: launched.trusted,

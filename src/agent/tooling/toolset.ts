@@ -61,6 +61,10 @@ export class Toolset {
     return existsSync(`${this.#shell}/skills`) ? this.seenSkills : undefined;
   }
 
+  get laidOutSkillNames(): string[] {
+    return namesIn(`${this.#shell}/skills`);
+  }
+
   seenPackage({ packageDigest }: Pinned): string {
     return `${this.seenFolder}/extensions/${packageDigest}`;
   }
