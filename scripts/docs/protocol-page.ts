@@ -6,6 +6,7 @@ import {
   queuedMessage,
   turnOutcome,
 } from '../../src/protocol/agent-methods.js';
+import { content, question, todo, usage } from '../../src/protocol/agent-conversation.js';
 import { action, capabilities, FAILURE_CODES, recovery } from '../../src/protocol/agent.js';
 import { ERROR_CODES } from '../../src/protocol/errors.js';
 import { commonParams } from '../../src/protocol/method.js';
@@ -60,6 +61,10 @@ const SHAPES = new Map<z.ZodType, string>([
   [capabilities, 'Capabilities'],
   [turnOutcome, 'Turn outcome'],
   [action, 'Action'],
+  [question, 'Question'],
+  [todo, 'Todo'],
+  [content, 'Content'],
+  [usage, 'Usage'],
   [permissionRules, 'Rules'],
   [queuedMessage, 'Follow-up'],
   [exportItem, 'Item'],
@@ -176,7 +181,7 @@ export function protocolPage(): string {
   const errors = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
   return `# Protocol reference
 
-The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md), [Agents](agents.md), [Workspaces](workspaces.md) and [An agent's tools](tools.md) how they behave.
+The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md), [Agents](agents.md), [Approvals](approvals.md), [Workspaces](workspaces.md) and [An agent's tools](tools.md) how they behave.
 
 A name that ends in \`?\` is optional, and \`null\` counts as absent. An unknown param is refused. Clients must ignore result fields, event types and error codes that they don't know. Times are milliseconds since 1970, and durations are milliseconds.
 
