@@ -1,0 +1,183 @@
+// Rewrites what codex-acp and Codex's app server say to each other. The app server can ask about every
+// command and edit, but no mode or setting of codex-acp selects that policy, so Holdfast adds modes that do.
+import { fieldsIn } from '../acp/tool-report.js';
+import { lineIn } from './codex-commands.js';
+import { hookCommand, hooksFor, plainName, type RelaySettings } from './codex-hooks.js';
+
+/** codex-acp offers each permission profile as a mode. Without the relay these are missing, and no turn starts. */
+export const PROFILES = { asking: 'holdfast', auto: 'holdfast-auto' };
+
+const ASKING = { approvalPolicy: 'untrusted', approvalsReviewer: 'user' };
+const REVIEWING = { approvalPolicy: 'on-request', approvalsReviewer: 'auto_review' };
+const TOOL_ITEMS = ['commandExecution', 'fileChange', 'mcpToolCall'];
+
+type Fields = Record<string, unknown>;
+
+export interface Message {
+  id?: string | number;
+  method?: string;
+  params?: Fields;
+  result?: Fields;
+  error?: { code: number; message: string };
+}
+
+export interface Surroundings {
+  settings: RelaySettings;
+  /** The relay's own program, which is also the hooks'. */
+  path: string;
+  shell?: string;
+  /** The user, the administrator or the repository has rules for Codex's commands. */
+  hasExecRules(): boolean;
+  /** A request of the relay's own to the app server. */
+  call(method: string, params: object): Promise<Fields>;
+}
+
+function listIn(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.map(fieldsIn) : [];
+}
+
+function mapValues(table: unknown, change: (value: Fields) => Fields): Fields {
+  return Object.fromEntries(
+    Object.entries(fieldsIn(table)).map(([name, value]) => [name, change(fieldsIn(value))]),
+  );
+}
+
+export function merged(base: unknown, over: Fields): Fields {
+  const all = { ...fieldsIn(base) };
+  for (const [key, value] of Object.entries(over))
+    all[key] = fieldsIn(value) === value ? merged(all[key], fieldsIn(value)) : value;
+  return all;
+}
+
+/** The overrides that have Codex ask about each tool of these servers or apps, read-only and approved ones too. */
+function prompting(servers: unknown): Fields {
+  return mapValues(servers, ({ tools, links }) => ({
+    default_tools_approval_mode: 'prompt',
+    tools: mapValues(tools, () => ({ approval_mode: 'prompt' })),
+    ...(fieldsIn(links) === links && {
+      links: mapValues(links, () => ({ default_tools_approval_mode: 'prompt' })),
+    }),
+  }));
+}
+
+/** A profile may deny reads, and so stays. Full access gives way to the sandbox that Codex has by default. */
+function sandboxOf({ default_permissions: profile, sandbox_mode: mode }: Fields): Fields {
+  if (profile) return { permissions: profile === ':danger-full-access' ? ':workspace' : profile };
+  return { sandbox: mode === 'read-only' ? mode : 'workspace-write' };
+}
+
+export class Relay {
+  /** The methods of codex-acp's requests that await an answer. */
+  readonly #pending = new Map<Message['id'], string>();
+  #threadId: unknown;
+
+  constructor(private readonly around: Surroundings) {}
+
+  /** @throws if the request must not reach the app server. */
+  async toServer(message: Message): Promise<Message> {
+    const { id, method, params = {}, result } = message;
+    // codex-acp's only "no" also ends the turn, which would make a rule's denial fatal.
+    if (result?.decision === 'cancel') return { id, result: { decision: 'decline' } };
+    if (method === undefined || id === undefined) return message;
+    const opens = /^thread\/(?:start|resume|fork)$/.test(method);
+    const changed = opens
+      ? await this.#opening(params)
+      : method === 'turn/start' && this.#turn(params);
+    this.#pending.set(id, opens ? 'open' : method);
+    return changed ? { ...message, params: changed } : message;
+  }
+
+  toClient(message: Message): Message {
+    const { id, method, params = {}, result } = message;
+    if (method !== undefined) return { ...message, params: this.#restated(method, params) };
+    const answered = this.#pending.get(id);
+    this.#pending.delete(id);
+    if (answered === 'open') this.#threadId ??= fieldsIn(result?.thread).id;
+    if (answered !== 'permissionProfile/list' || !result || result.nextCursor) return message;
+    const ours = Object.values(PROFILES).map((name) => ({ id: name, allowed: true }));
+    return { id, result: { ...result, data: [...listIn(result.data), ...ours] } };
+  }
+
+  #turn({ permissions, sandboxPolicy: _, ...params }: Fields): Fields {
+    // Codex's reviewer knows nothing of the session's rules.
+    const reviews = permissions === PROFILES.auto && !this.around.settings.restricted;
+    return { ...params, ...(reviews ? REVIEWING : ASKING) };
+  }
+
+  async #opening(params: Fields): Promise<Fields> {
+    const { settings, call } = this.around;
+    // Such a thread makes up a title, which Holdfast has no use for. It has tools, and nobody to ask.
+    if (params.ephemeral) throw new Error('Holdfast allows no side threads.');
+    const cwd = params.cwd ?? settings.cwd;
+    const { config: stored } = await call('config/read', { cwd });
+    const config = merged(stored, fieldsIn(params.config));
+    if (settings.skills) await call('skills/extraRoots/set', { extraRoots: [settings.skills] });
+    const overrides = merged(params.config, {
+      mcp_servers: prompting(config.mcp_servers),
+      apps: {
+        ...prompting(config.apps),
+        _default: { default_tools_approval_mode: 'prompt' },
+      },
+      plugins: mapValues(config.plugins, (each) => ({ mcp_servers: prompting(each.mcp_servers) })),
+    });
+    return {
+      ...params,
+      ...ASKING,
+      ...sandboxOf(config),
+      config: merged(overrides, await this.#hookOverrides(cwd, config)),
+    };
+  }
+
+  /** Codex runs a hook only if it is given the hook's hash. Each is turned on only where it is needed. */
+  async #hookOverrides(cwd: unknown, config: Fields): Promise<Fields> {
+    const { settings, path, call, hasExecRules } = this.around;
+    const listed = listIn(listIn((await call('hooks/list', { cwds: [cwd] })).data)[0]?.hooks);
+    const servers = Object.keys(fieldsIn(config.mcp_servers)).map(plainName);
+    // A plugin's server is not among them, and so can't be made to ask.
+    const asks = (job: string): boolean =>
+      servers.some((name) => `${plainName(job)}__`.startsWith(`rule_mcp__${name}__`));
+    const state: Fields = {};
+    for (const { job } of hooksFor(settings.tools)) {
+      const enabled = job === 'mark' ? hasExecRules() : !asks(job);
+      const hook = listed.find(({ command }) => command === hookCommand(path, job));
+      if (hook) state[String(hook.key)] = { enabled, trusted_hash: hook.currentHash };
+      else if (job === 'guard' ? settings.tools.length > 0 : enabled)
+        throw new Error(
+          "Codex's hooks are turned off, and without them it would act unasked " +
+            `${job === 'mark' ? 'where its own .rules files allow a command' : "against the session's rules"}. ` +
+            'Set features.hooks to true in its config.toml.',
+        );
+    }
+    return Object.keys(state).length > 0
+      ? { 'hooks.state': merged(fieldsIn(config.hooks).state, state) }
+      : { features: { view_image: false } };
+  }
+
+  #restated(method: string, params: Fields): Fields {
+    const item = fieldsIn(params.item);
+    // codex-acp would give a failed turn's error as its answer. One that is retried it passes on whole.
+    if (method === 'error' && !params.willRetry)
+      return { ...params, willRetry: true, error: { ...fieldsIn(params.error), final: true } };
+    if (method === 'item/commandExecution/requestApproval') return this.#withLine(params);
+    const isTool = TOOL_ITEMS.includes(String(item.type));
+    if (!isTool && method !== 'item/commandExecution/outputDelta') return params;
+    return {
+      ...params,
+      // codex-acp hides a sub-agent's tool calls, and then asks about them by their ids alone.
+      threadId: this.#threadId ?? params.threadId,
+      ...(item.type === 'commandExecution' && { item: this.#withLine(item) }),
+    };
+  }
+
+  /** codex-acp shows Codex's guess at what a command does, such as reading a file, in place of the command. */
+  #withLine(fields: Fields): Fields {
+    if (typeof fields.command !== 'string') return fields;
+    const line = lineIn(fields.command, this.around.shell);
+    return {
+      ...fields,
+      // It takes off one shell, and undoes no other quoting than this.
+      command: `sh -c "${line.replace(/["\\]/g, '\\$&')}"`,
+      commandActions: [{ type: 'unknown', command: line }],
+    };
+  }
+}
