@@ -60,7 +60,11 @@ const results = await Promise.all([
   build({ ...common, entryPoints: { keeper: 'src/keeper/main.ts' } }),
   build({
     ...common,
-    entryPoints: { probe: 'workers/probe.ts', 'agent-tools': 'workers/agent-tools.ts' },
+    entryPoints: {
+      probe: 'workers/probe.ts',
+      'agent-tools': 'workers/agent-tools.ts',
+      'codex-relay': 'workers/codex-relay.ts',
+    },
   }),
 ]);
 

@@ -69,6 +69,8 @@ export interface TurnProgress {
   /** What a person said with a denial. The agent gets it as a prompt once it has stopped. */
   message?: string;
   stopReason?: string;
+  /** Why the agent has said that the turn failed, ahead of its answer to the prompt. */
+  error?: string;
   usage?: Usage;
 }
 

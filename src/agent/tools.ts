@@ -38,8 +38,9 @@ export function toolOf(record: ToolRecord): MergedTool {
     mcp,
     unclear,
     forPerson,
+    onlyReads,
   } = record;
-  return { name, kind, title, command, url, paths, manyPaths, mcp, unclear, forPerson };
+  return { name, kind, title, command, url, paths, manyPaths, mcp, unclear, forPerson, onlyReads };
 }
 
 /** What the tool does, as events and actions show it. */

@@ -74,7 +74,7 @@ export function placeWork(step: Step): boolean {
 export function passMessageOn(step: Step): boolean {
   const { message } = step.state.progress ?? {};
   if (!message || phaseOf(step.state) === 'cancelling') return false;
-  noteProgress(step, { message: undefined, stopReason: undefined });
+  noteProgress(step, { message: undefined, stopReason: undefined, error: undefined });
   closeTools(step, true);
   requestText(step, 'prompt', message);
   sendTurn(step, { type: 'prompt_sent' });
@@ -84,7 +84,11 @@ export function passMessageOn(step: Step): boolean {
 /** The agent has done with the turn, for the reason that it gives. */
 export function endTurn(step: Step, given = 'end_turn'): void {
   if (passMessageOn(step)) return;
-  const { stopReason = given, denied, ranCommands } = step.state.progress ?? {};
+  const { stopReason = given, denied, ranCommands, error } = step.state.progress ?? {};
+  if (error !== undefined && phaseOf(step.state) !== 'cancelling') {
+    const message = `The agent failed: ${error}`;
+    return void sendTurn(step, { type: 'broke', failure: { code: 'agent_error', message } });
+  }
   sendTurn(step, {
     type: 'answered',
     stopReason: stopReason === 'cancelled' && denied ? 'denied' : stopReason,

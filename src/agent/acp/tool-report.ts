@@ -28,6 +28,8 @@ export interface Tool {
   unclear?: boolean;
   /** It widens what the agent may do unasked, so only a person can allow it. */
   forPerson?: boolean;
+  /** Its command does nothing but read `paths`. Modes take it for a read, and rules for a command. */
+  onlyReads?: boolean;
 }
 
 /** A change to one file, as its texts before and after, or as the hunks of a unified diff. */
@@ -177,7 +179,9 @@ export function mergeTool(known: MergedTool | undefined, report: ToolReport): Me
   const [only] = mcp?.length === 1 ? mcp : [];
   // A name that is only the kind stood in for one.
   const earlierName = known?.name === known?.kind ? undefined : known?.name;
-  const hasPaths = !mcp && paths.length > 0 && (FILE_KINDS.includes(kind) || kind === 'other');
+  const onlyReads = report.command === undefined ? known?.onlyReads : report.onlyReads;
+  const hasPaths =
+    !mcp && paths.length > 0 && (FILE_KINDS.includes(kind) || kind === 'other' || onlyReads);
   return {
     name: only?.server
       ? `mcp__${only.server}__${only.tool}`
@@ -192,5 +196,6 @@ export function mergeTool(known: MergedTool | undefined, report: ToolReport): Me
     mcp,
     unclear: report.unclear ?? known?.unclear,
     forPerson: report.forPerson ?? known?.forPerson,
+    onlyReads,
   };
 }

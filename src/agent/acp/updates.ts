@@ -124,6 +124,8 @@ function takeSessionUpdate(step: Step, update: Update): void {
       return peer.replaying ? undefined : addUsage(step, update.usage);
     case '_stop_reason':
       return noteProgress(step, { stopReason: update.stopReason });
+    case '_failure':
+      return noteProgress(step, { error: update.message });
     case '_turn_end':
       if (!turn.context.unprompted) return;
       if (update.usage) addUsage(step, update.usage);

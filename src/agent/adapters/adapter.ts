@@ -35,7 +35,10 @@ export interface Launch {
   args?: string[];
   /** These win over the caller's and the operator's, so an adapter merges what `Start.env` holds. */
   env?: Record<string, string>;
-  /** Contents by path under `Start.folder`. They may hold secrets, and are erased at the close. */
+  /**
+   * Contents by path under `Start.folder`. They may hold secrets, and are erased at the close.
+   * One that begins with `#!` is executable.
+   */
   files?: Record<string, string>;
   /** The `_meta` of `session/new`, `session/resume` and `session/load`. */
   sessionMeta?: object;

@@ -135,7 +135,7 @@ export function decide(
   const denied = fits(deny, subject, true);
   if (denied === 'yes') return { optionId: 'deny', by: 'rule' };
   if (subject.forPerson || kind === 'switch_mode') return undefined;
-  const reads = isOfKind('read', subject);
+  const reads = isOfKind('read', subject) || (kind === 'execute' && subject.onlyReads);
   const asked = fits(ask, subject, true);
   if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };

@@ -90,7 +90,7 @@ function writeAdapterFiles(folder: string, { files = {} }: Launch): void {
   for (const [name, content] of Object.entries(files)) {
     const path = `${adapterFolder(folder)}/${name}`;
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(path, content, { mode: 0o600 });
+    writeFileSync(path, content, { mode: content.startsWith('#!') ? 0o700 : 0o600 });
   }
 }
 
