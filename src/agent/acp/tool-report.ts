@@ -28,7 +28,7 @@ export interface Tool {
   unclear?: boolean;
   /** It widens what the agent may do unasked, so only a person can allow it. */
   forPerson?: boolean;
-  /** Its command does nothing but read `paths`. Modes take it for a read, and rules for a command. */
+  /** Its command does nothing but read `paths`. It counts both as a command and as a read. */
   onlyReads?: boolean;
 }
 

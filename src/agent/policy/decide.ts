@@ -44,6 +44,8 @@ function kindOf(subject: Subject): string {
 
 function isOfKind(name: string, subject: Subject): boolean {
   const wanted = name.toLowerCase();
+  if (wanted === 'read' && kindOf(subject) === 'execute')
+    return subject.onlyReads === true && !subject.unclear;
   return (
     Object.hasOwn(KINDS_NAMED, wanted) && KINDS_NAMED[wanted]?.includes(kindOf(subject)) === true
   );
@@ -135,7 +137,7 @@ export function decide(
   const denied = fits(deny, subject, true);
   if (denied === 'yes') return { optionId: 'deny', by: 'rule' };
   if (subject.forPerson || kind === 'switch_mode') return undefined;
-  const reads = isOfKind('read', subject) || (kind === 'execute' && subject.onlyReads);
+  const reads = isOfKind('read', subject);
   const asked = fits(ask, subject, true);
   if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };
