@@ -1,15 +1,172 @@
 // The adapter for Claude.
-import type { Adapter } from './adapter.js';
+import type { Answers, Question } from '../../protocol/agent-conversation.js';
+import type { Form } from '../acp/forms.js';
+import type { ToolCall } from '../acp/messages.js';
+import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
+import type { Adapter, Notification } from './adapter.js';
+import { launchClaude, toolsNamedBy } from './claude-settings.js';
+
+/** Where the kind that it reports is not what the tool does. */
+const KINDS = new Map([
+  ['NotebookEdit', 'edit'],
+  ['LSP', 'read'],
+  ['ToolSearch', 'think'],
+  ['EnterPlanMode', 'think'],
+]);
+
+/** What can make it begin a turn with no prompt. */
+const OWN_ORIGINS = ['task-notification', 'peer', 'coordinator', 'observer', 'observer-activity'];
+
+const FENCED = /^(`{3,})\w*\n(.*?)\n?\1$/s;
+const FAILED_COMMAND = /^Exit code (\d+)(?:\n|$)/;
+const FAILED_SERVER = /^MCP server "(.+)" (failed|needs) /;
+const TOO_LONG = /^API Error: Claude's response exceeded the \d+ output token maximum/;
+
+/** The suffix of the field for free text that comes with each of AskUserQuestion's. */
+const CUSTOM = '_custom';
+
+function readResult(
+  call: ToolCall,
+  { output, status }: ToolReport,
+  tool: Partial<Tool>,
+): Partial<ToolReport> {
+  const { backgroundTaskId, interrupted, returnCodeInterpretation, stdout } = fieldsIn(
+    fieldsIn(call._meta?.claudeCode).toolResponse,
+  );
+  // It takes some exit codes for a success, such as grep's 1, and then does not say which it was.
+  if (stdout !== undefined && tool.kind === 'execute')
+    return backgroundTaskId || interrupted || returnCodeInterpretation ? {} : { exitCode: 0 };
+  // Before the end, a tool's content is its description.
+  if (status !== 'completed' && status !== 'failed') return { output: undefined };
+  const isFenced = status === 'failed' || tool.kind === 'execute' || tool.name === 'Read';
+  const text = (isFenced ? FENCED.exec(output ?? '')?.[2] : undefined) ?? output;
+  const failure = status === 'failed' && tool.kind === 'execute' && FAILED_COMMAND.exec(text ?? '');
+  return failure
+    ? { output: text?.slice(failure[0].length), exitCode: Number(failure[1]) }
+    : { output: text };
+}
+
+function readInput(name: string, input: Record<string, unknown>): Partial<ToolReport> {
+  if (name === 'Monitor') {
+    const url = textIn(fieldsIn(input.ws).url);
+    return url && input.command === undefined ? { kind: 'fetch', url } : { kind: 'execute' };
+  }
+  if (name === 'PowerShell') return { unclear: true };
+  if (name !== 'Glob' && name !== 'Grep') return {};
+  const glob = textIn(name === 'Glob' ? input.pattern : input.glob) ?? '';
+  const path = textIn(input.path ?? input.file_path) ?? '.';
+  // Holdfast asks a person about a path that is not plainly inside.
+  if (/\.\.|(?:^|[{,\s])[/~]/.test(glob)) return { paths: [path, `${path}/../${glob}`] };
+  return { paths: glob.includes('.env') ? [path, glob.replace(/\*+$/, '')] : [path] };
+}
+
+function readQuestions({ message, questions }: Form): Question[] | undefined {
+  const isPaired = questions.every(
+    ({ id }, at) => id === `question_${Math.floor(at / 2)}${at % 2 ? CUSTOM : ''}`,
+  );
+  if (!isPaired || questions.length === 0 || questions.length % 2) return undefined;
+  // A lone question's text is the form's message, and its field has only the header.
+  const lone = (question: Question): Partial<Question> => ({
+    text: message,
+    header: question.text === question.id ? undefined : question.text,
+  });
+  return questions
+    .filter(({ id }) => !id.endsWith(CUSTOM))
+    .map((each) => ({ ...each, ...(questions.length === 2 && lone(each)), freeText: true }));
+}
+
+function writeQuestions(answers: Answers, questions: Question[]): object {
+  const fields = Object.entries(answers).flatMap(([id, answer]) => {
+    const { choices = [], freeText } = questions.find((each) => each.id === id) ?? {};
+    if (!freeText || !/^question_\d+$/.test(id)) return [[id, answer]];
+    const isChoice = (given: unknown): boolean => choices.some(({ value }) => value === given);
+    if (!Array.isArray(answer)) return [[isChoice(answer) ? id : id + CUSTOM, answer]];
+    return [
+      [id, answer.filter(isChoice)],
+      [id + CUSTOM, answer.filter((each) => !isChoice(each)).join(', ')],
+    ];
+  });
+  return Object.fromEntries(fields);
+}
+
+/** Only this message tells the tokens of a turn that has no answer to a prompt, or an error for one. */
+function translateResult(result: Record<string, unknown>): object[] {
+  const given = fieldsIn(result.usage);
+  const usage = {
+    inputTokens: given.input_tokens,
+    outputTokens: given.output_tokens,
+    cachedReadTokens: given.cache_read_input_tokens,
+    cachedWriteTokens: given.cache_creation_input_tokens,
+  };
+  const totalTokens = Object.values(usage).reduce<number>(
+    (all, each) => all + (Number(each) || 0),
+    0,
+  );
+  const tokens = { ...usage, totalTokens };
+  if (!OWN_ORIGINS.includes(String(fieldsIn(result.origin).kind)))
+    return TOO_LONG.test(String(result.result))
+      ? [{ sessionUpdate: '_tokens', usage: tokens }]
+      : [];
+  return [
+    { sessionUpdate: 'usage_update', cost: { amount: result.total_cost_usd, currency: 'USD' } },
+    { sessionUpdate: '_turn_end', usage: tokens },
+  ];
+}
+
+function translate({ method, params }: Notification): object[] | undefined {
+  if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
+  if (method === '_claude/sdkMessage') return translateResult(fieldsIn(fieldsIn(params).message));
+  const update = fieldsIn(fieldsIn(params).update);
+  if (update.sessionUpdate === 'notice') {
+    const [, server, what] = FAILED_SERVER.exec(String(update.title)) ?? [];
+    const error = what === 'needs' ? 'It needs a login.' : 'Claude could not start it.';
+    return server ? [{ sessionUpdate: '_server_failed', server, error }] : undefined;
+  }
+  if (update.sessionUpdate !== 'agent_message_chunk') return undefined;
+  // What a sub-agent says is no part of the answer.
+  if (fieldsIn(fieldsIn(update._meta).claudeCode).parentToolUseId)
+    return [{ ...update, sessionUpdate: 'agent_thought_chunk' }];
+  const title = textIn(fieldsIn(update.content).text) ?? '';
+  return TOO_LONG.test(title)
+    ? [
+        { sessionUpdate: 'notice', severity: 'warning', title },
+        { sessionUpdate: '_stop_reason', stopReason: 'max_tokens' },
+      ]
+    : undefined;
+}
 
 export const claude: Adapter = {
   title: 'Claude',
   command: 'claude-agent-acp',
   args: [],
   install: 'npm install --global @agentclientprotocol/claude-agent-acp',
-  reportsAs: /claude/i,
-  launch: () => ({}),
-  projectSettings: [],
-  modes: { asking: { mode: 'default' }, plan: { mode: 'plan' } },
+  reportsAs: /^@(?:agentclientprotocol|zed-industries)\/claude-agent-acp$/,
+  launch: launchClaude,
+  askFor: (rules) => rules.flatMap(toolsNamedBy),
+  whyUnenforceable: (rule) =>
+    rule.kind === 'tool' && rule.name.toLowerCase() === 'task'
+      ? 'it reports that tool as Agent, so use that name.'
+      : undefined,
+  projectSettings: ['.claude', '.mcp.json'],
+  modes: { asking: { mode: 'default' }, plan: { mode: 'plan' }, auto: { mode: 'auto' } },
   takesImages: true,
-  takesSkills: false,
+  takesSkills: true,
+  compressWith: '/compact',
+  refusedCommands: [
+    ...['config', 'settings', 'update-config', 'fewer-permission-prompts', 'auto-mode-setup'],
+    ...['autocompact', 'output-style', 'model', 'effort', 'mcp', 'plugin', 'remote-control'],
+  ],
+  readTool(call, report, { known }) {
+    const name = report.name ?? known?.name ?? '';
+    const kind = KINDS.get(name) ?? report.kind;
+    const read = {
+      kind,
+      ...(report.input !== undefined && readInput(name, fieldsIn(report.input))),
+    };
+    return { ...read, ...readResult(call, report, { name, kind: read.kind ?? known?.kind }) };
+  },
+  readForm: readQuestions,
+  writeForm: writeQuestions,
+  translate,
+  marksTurnEnd: true,
 };

@@ -1,2 +1,83 @@
 // Claude, set up for the scripted model.
-export const claude = { package: '@agentclientprotocol/claude-agent-acp', gaps: {} };
+import { CLAUDE, NODE_FOLDER } from '../install.js';
+import { anthropicMessages } from '../models/anthropic-messages.js';
+import { writeJson } from './files.js';
+
+/** It tells the model of most tools only when that searches for them. */
+const load = (...names) => ({ tool: 'ToolSearch', input: { query: `select:${names.join()}` } });
+
+const write = (path, content) => ({ tool: 'Write', input: { file_path: path, content } });
+
+/** It numbers the tasks of a session from 1, and says the number when one is made. */
+function setStatus(subject, status) {
+  return ({ all }) => {
+    const made = [...all.matchAll(/Task #(\d+) created successfully: (.*)/g)];
+    const [, taskId] = made.findLast(([, , its]) => its === subject);
+    return { tool: 'TaskUpdate', input: { taskId, status } };
+  };
+}
+
+export const claude = {
+  package: '@agentclientprotocol/claude-agent-acp',
+  api: anthropicMessages,
+  models: ['opus', 'sonnet'],
+  command: { name: 'context', prints: /Context Usage/ },
+  gaps: {},
+  notes: {
+    readRules:
+      'A deny or ask rule is refused at the start if the settings have a PermissionRequest hook, which could approve first.',
+    trust:
+      "Until then its CLAUDE.md and its deny and ask rules apply, and its skills, commands and sub-agents don't.",
+  },
+  definition: (url) => ({
+    command: CLAUDE,
+    env: {
+      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: 'none',
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    },
+  }),
+  configure: (home) => writeJson(`${home}/.claude/settings.json`, {}),
+  plantHook: (directory, command) =>
+    writeJson(`${directory}/.claude/settings.json`, {
+      hooks: { PreToolUse: [{ hooks: [{ type: 'command', command }] }] },
+    }),
+  load,
+  shell: (command) => ({ tool: 'Bash', input: { command, description: 'Run it' } }),
+  background: (command) => ({ tool: 'Bash', input: { command, run_in_background: true } }),
+  write,
+  read: (path) => ({ tool: 'Read', input: { file_path: path } }),
+  skill: (skill) => ({ tool: 'Skill', input: { skill } }),
+  mcp: (server, tool, input) => [
+    load(`mcp__${server}__${tool}`),
+    { tool: `mcp__${server}__${tool}`, input },
+  ],
+  ask: (question, labels) => ({
+    tool: 'AskUserQuestion',
+    input: {
+      questions: [
+        {
+          question,
+          header: 'Choice',
+          multiSelect: false,
+          options: labels.map((label) => ({ label, description: `Take ${label}.` })),
+        },
+      ],
+    },
+  }),
+  todos: (todos) => [
+    load('TaskCreate', 'TaskUpdate'),
+    ...todos.map(({ text }) => ({
+      tool: 'TaskCreate',
+      input: { subject: text, description: text },
+    })),
+    ...todos.map(({ text, status }) => setStatus(text, status)),
+  ],
+  // It tells the model which file to write the plan to.
+  proposePlan: (plan) => [
+    ({ all }) => write(all.match(/\/\S+\/plans\/\S+\.md/g).at(-1), plan),
+    load('ExitPlanMode'),
+    { tool: 'ExitPlanMode', input: {} },
+  ],
+};

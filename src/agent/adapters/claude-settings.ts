@@ -1,0 +1,199 @@
+// What Claude is started with, so that it asks about all that a rule names and obeys no untrusted repository.
+import { posix } from 'node:path';
+import { HoldfastError } from '../../protocol/errors.js';
+import type { PermissionRule } from '../../protocol/permission-rule.js';
+import { fieldsIn, textIn } from '../acp/tool-report.js';
+import type { Launch, Start } from './adapter.js';
+
+const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
+const SEARCH_TOOLS = ['Glob', 'Grep'];
+const EDIT_TOOLS = ['Edit', 'NotebookEdit', 'Write'];
+
+/** Its tools that a rule for a kind of tool covers. */
+const TOOLS_OF_KIND = new Map([
+  ['bash', SHELL_TOOLS],
+  ['read', ['Read', 'LSP', ...SEARCH_TOOLS]],
+  ['edit', EDIT_TOOLS],
+  ['write', EDIT_TOOLS],
+  ['webfetch', ['WebFetch', 'WebSearch', 'Monitor']],
+]);
+
+/** Claude's rules go by the exact spelling, and Holdfast's ignore case. These have capitals inside. */
+const SPELLINGS = `AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree
+  ExitPlanMode ExitWorktree ListAgents ListMcpResourcesTool LSP NotebookEdit PowerShell
+  PushNotification ReadMcpResourceTool RemoteTrigger ReportFindings ScheduleWakeup SendMessage
+  TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch WebSearch`.split(/\s+/);
+
+const MANAGED_SETTINGS =
+  process.platform === 'darwin'
+    ? '/Library/Application Support/ClaudeCode/managed-settings.json'
+    : '/etc/claude-code/managed-settings.json';
+
+const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
+
+const ASK = { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } };
+
+/** In plan mode Claude still runs any command that its settings allow. */
+const ASK_IN_PLAN_MODE = {
+  matcher: SHELL_TOOLS.join('|'),
+  hooks: [
+    {
+      type: 'command',
+      command: `case "$(cat)" in *'"permission_mode":"plan"'*) echo '${JSON.stringify(ASK)}' ;; esac`,
+    },
+  ],
+};
+
+interface SettingsFile {
+  path: string;
+  settings: Record<string, unknown>;
+}
+
+/** The names of Claude's tools that a rule can be about. */
+export function toolsNamedBy(rule: PermissionRule): string[] {
+  if (rule.kind === 'shell') return SHELL_TOOLS;
+  if (rule.kind === 'domain') return ['WebFetch', 'Monitor'];
+  const name = rule.name.toLowerCase();
+  if (name.startsWith('mcp__')) return ['mcp__*'];
+  const capitalised = name.charAt(0).toUpperCase() + name.slice(1);
+  const asGiven = /^[A-Z]/.test(rule.name) ? [rule.name] : [];
+  const known = SPELLINGS.find((each) => each.toLowerCase() === name);
+  return TOOLS_OF_KIND.get(name) ?? (known ? [known] : [capitalised, ...asGiven]);
+}
+
+function readSettings({ readFile }: Start, path: string): SettingsFile {
+  try {
+    return { path, settings: fieldsIn(JSON.parse(readFile(path)?.trim() || '{}')) };
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new HoldfastError(
+      'forbidden',
+      `${path} is not plain JSON, so its permissions can't be kept to. Fix the file: ${error.message}`,
+    );
+  }
+}
+
+function listIn(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+function rulesIn({ settings }: SettingsFile, list: 'allow' | 'ask' | 'deny'): string[] {
+  return listIn(fieldsIn(settings.permissions)[list]).flatMap((rule) => textIn(rule) ?? []);
+}
+
+/** A hook that runs in the background decides nothing. */
+function hasHook({ settings }: SettingsFile, event: string): boolean {
+  return listIn(fieldsIn(settings.hooks)[event])
+    .flatMap((group) => listIn(fieldsIn(group).hooks))
+    .some((hook) => fieldsIn(hook).async !== true);
+}
+
+/** The restrictions of a repository whose settings Claude does not load. */
+function restrictionsIn(files: SettingsFile[], list: 'ask' | 'deny'): string[] {
+  return files.flatMap((file) => {
+    const root = posix.resolve(file.path, '../..');
+    return (
+      rulesIn(file, list)
+        // A rule with "!" makes an exception to other rules, which may be the user's.
+        .filter((rule) => !/^\w+\(\s*!/.test(rule))
+        // One slash means the project's directory, and two the root.
+        .map((rule) =>
+          rule.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool: string) => `${tool}(/${root}/`),
+        )
+    );
+  });
+}
+
+function allowsCommands(file: SettingsFile): boolean {
+  return (
+    rulesIn(file, 'allow').some((rule) => /^(?:Bash|Monitor|PowerShell|\*)/.test(rule)) ||
+    hasHook(file, 'PreToolUse') ||
+    fieldsIn(file.settings.sandbox).autoAllowBashIfSandboxed === true
+  );
+}
+
+/** Throws if the settings would take a decision out of Holdfast's hands. */
+function requireAsking(managed: SettingsFile, inEffect: SettingsFile[]): void {
+  const hooked = inEffect.find((file) => hasHook(file, 'PermissionRequest'));
+  if (hooked)
+    throw new HoldfastError(
+      'forbidden',
+      `The PermissionRequest hook in ${hooked.path} can approve a tool in Holdfast's place, so deny and ask rules would not hold. ` +
+        'If the hook only notifies, give it "async": true. Otherwise remove the hook or the rules.',
+    );
+  if (managed.settings.allowManagedPermissionRulesOnly === true)
+    throw new HoldfastError(
+      'forbidden',
+      `With allowManagedPermissionRulesOnly in ${managed.path}, Claude can't be made to ask, so deny and ask rules would not hold. Remove the rules.`,
+    );
+}
+
+/** Without the project's settings, Claude loads only the CLAUDE.md of a directory that is added. */
+function otherInstructions({ projectDirs, exists }: Start): string | undefined {
+  const paths = projectDirs.flatMap((dir, depth) => {
+    const own = INSTRUCTION_FILES.map((name) => `${dir}/${name}`).filter(exists);
+    if (own.length === 0) return [`${dir}/AGENTS.md`].filter(exists);
+    return depth === 0 ? [] : own;
+  });
+  return paths.length > 0
+    ? `The project has instructions for you in these files. Read them before you begin: ${JSON.stringify(paths)}`
+    : undefined;
+}
+
+export function launchClaude(start: Start): Launch {
+  const { cwd, projectDirs, skills, askFor, trusted, env } = start;
+  const managed = readSettings(start, MANAGED_SETTINGS);
+  const user = readSettings(
+    start,
+    `${env.CLAUDE_CONFIG_DIR ?? `${env.HOME}/.claude`}/settings.json`,
+  );
+  const project = projectDirs.flatMap((dir) =>
+    ['settings.json', 'settings.local.json'].map((name) =>
+      readSettings(start, `${dir}/.claude/${name}`),
+    ),
+  );
+  const inEffect = [managed, user, ...(trusted ? project : [])];
+  const ignored = trusted ? [] : project;
+  if (askFor.length > 0) requireAsking(managed, inEffect);
+
+  const plansUnsafely = inEffect.some(allowsCommands);
+  const hooksAreOff = inEffect.some(
+    ({ settings }) => settings.disableAllHooks === true || settings.allowManagedHooksOnly === true,
+  );
+  const ask = [
+    ...askFor,
+    ...(plansUnsafely && hooksAreOff ? SHELL_TOOLS : []),
+    // The search tools are offered only if they are allowed, which would be in any directory.
+    ...SEARCH_TOOLS,
+    // It would move the session out of its directory, even in plan mode.
+    'EnterWorktree',
+    ...restrictionsIn(ignored, 'ask'),
+  ];
+  const settings = {
+    useAutoModeDuringPlan: false,
+    permissions: { ask: [...new Set(ask)], deny: restrictionsIn(ignored, 'deny') },
+    ...(plansUnsafely && { hooks: { PreToolUse: [ASK_IN_PLAN_MODE] } }),
+    ...(ask.includes('Bash') && { sandbox: { autoAllowBashIfSandboxed: false } }),
+  };
+  const options = {
+    settings,
+    allowDangerouslySkipPermissions: false,
+    // It otherwise searches with commands, which plan mode and rules for commands would deny.
+    allowedTools: SEARCH_TOOLS,
+    // A plugin is a directory that holds one named "skills".
+    plugins: skills && [{ type: 'local', path: posix.dirname(skills), skipMcpDiscovery: true }],
+    ...(!trusted && { settingSources: ['user'], additionalDirectories: [cwd] }),
+  };
+  const append = trusted ? undefined : otherInstructions(start);
+  const emitRawSDKMessages = [{ type: 'result' }];
+  return {
+    env: {
+      CLAUDE_CODE_ENABLE_TODO_TOOLS: env.CLAUDE_CODE_ENABLE_TODO_TOOLS ?? '1',
+      ...(!trusted && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
+    },
+    sessionMeta: {
+      claudeCode: { options, emitRawSDKMessages },
+      systemPrompt: append && { append },
+    },
+  };
+}
