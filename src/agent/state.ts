@@ -99,6 +99,8 @@ export interface AgentState extends CoreState {
     changes?: number;
     /** What it sends is its history again, until it is prompted. */
     replaying?: boolean;
+    /** The hash of the text that its adapter has announced with `_echo`. */
+    echo?: string;
   };
   recognised?: Recognition | null;
   /** Absent if a version without adapters started the process. */

@@ -189,6 +189,8 @@ const ownUpdates = [
   z.object({ sessionUpdate: z.literal('_stop_reason'), stopReason: clipped(64) }),
   /** The turn has failed, though the answer to the prompt will not say so. */
   z.object({ sessionUpdate: z.literal('_failure'), message: clipped(1000) }),
+  /** The next chunk of the answer, if it has this text, only repeats the message before it. */
+  z.object({ sessionUpdate: z.literal('_echo'), text: z.string() }),
   /** The agent could not connect to one of the MCP servers that it was given. */
   z.object({ sessionUpdate: z.literal('_server_failed'), server: id, error: clipped(1000) }),
 ] as const;

@@ -24,7 +24,7 @@ export const RESUME_ATTEMPTS = 2;
 export function greet(step: Step): void {
   request(step, { purpose: 'initialize' }, 'initialize', {
     protocolVersion: PROTOCOL_VERSION,
-    clientCapabilities: CAPABILITIES,
+    clientCapabilities: { ...CAPABILITIES, _meta: step.session.adapter?.capabilitiesMeta },
     clientInfo: CLIENT,
   });
 }

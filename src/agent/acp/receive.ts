@@ -1,5 +1,6 @@
 // Takes one line of the agent's output: an answer, a request or a notification.
 import type { Failure } from '../../protocol/agent.js';
+import { isCutShort } from '../../protocol/stop-reasons.js';
 import { headOf } from '../../system/text-ends.js';
 import { withdrawRequest } from '../actions.js';
 import { breakRuntime, phaseOf } from '../charts.js';
@@ -67,6 +68,8 @@ function takeError(step: Step, pending: Pending, error: AgentError): void {
   // Some agents answer a cancel with an error.
   if (purpose === 'prompt' && code !== 'auth_required' && passMessageOn(step)) return;
   if (purpose === 'prompt' && phaseOf(step.state) === 'cancelling') return endTurn(step);
+  // One answers with an error when its answer is cut off, and its adapter has said so.
+  if (purpose === 'prompt' && isCutShort(step.state.progress?.stopReason)) return endTurn(step);
   const isChoice =
     purpose === 'model' || (purpose === 'option' && !step.state.turn.context.inFlight);
   // A new process reads the credentials afresh. One that is not in an asking mode must not go on.

@@ -54,6 +54,8 @@ export interface ToolReport extends Partial<Tool>, Pick<ToolCall, 'toolCallId' |
   /** What else its result holds: images, resources and links. */
   blocks?: Block[];
   exitCode?: number;
+  /** The agent itself has refused it, as `launch` told it to for a `deny` rule. */
+  deniedByRule?: boolean;
 }
 
 const PATH_FIELD =

@@ -1,5 +1,6 @@
 // Turns the agent's `session/update` notifications into events.
 import type { Todo } from '../../protocol/agent-conversation.js';
+import { hashOf } from '../../system/hash.js';
 import { headOf } from '../../system/text-ends.js';
 import { isResting } from '../charts.js';
 import { keepContent } from '../contents.js';
@@ -41,6 +42,10 @@ function takeChunk(
   ours: boolean,
 ): void {
   const { peer, runtime, compression } = step.state;
+  if (peer.echo && sessionUpdate === 'agent_message_chunk') {
+    step.set({ peer: { ...peer, echo: undefined } });
+    if (peer.echo === hashOf(content[0]?.text ?? '')) return;
+  }
   const blocks = content.filter(({ text }) => text !== '');
   if (blocks.length === 0 || compression?.sent || peer.replaying) return;
   // A greeting, or the last words of a process that is being stopped, answers no prompt.
@@ -130,6 +135,8 @@ function takeSessionUpdate(step: Step, update: Update): void {
       if (!turn.context.unprompted) return;
       if (update.usage) addUsage(step, update.usage);
       return endTurn(step);
+    case '_echo':
+      return step.set({ peer: { ...peer, echo: hashOf(update.text) } });
     case '_server_failed':
       return noteServerError(step, update.server, update.error);
     case 'current_mode_update':

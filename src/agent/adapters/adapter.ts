@@ -28,7 +28,12 @@ export interface Start {
   /** Reads a text file as the agent would see it. Returns nothing if there is none. */
   readFile(path: string): string | undefined;
   exists(path: string): boolean;
+  /** The names in a directory, of which there are none if it can't be read. */
+  list(path: string): string[];
 }
+
+/** A `deny` rule, or else an `ask` rule. */
+export type Restriction = PermissionRule & { denies: boolean };
 
 export interface Launch {
   /** Added after the definition's arguments. */
@@ -86,6 +91,8 @@ export interface Adapter {
   install: string;
   /** Matches `agentInfo.name` in its answer to `initialize`. */
   reportsAs: RegExp;
+  /** The `_meta` of the client's capabilities in `initialize`. */
+  capabilitiesMeta?: Record<string, unknown>;
 
   /**
    * Has no side effects, and is called more than once for a process.
@@ -97,9 +104,9 @@ export interface Adapter {
    * For `deny` and `ask` rules: what the agent must be told at its start so that it asks about all
    * that they name, in any words that `launch` understands. A process that lacks one is restarted.
    */
-  askFor?(rules: PermissionRule[]): string[];
+  askFor?(rules: Restriction[]): string[];
   /** Why the agent can't be made to ask about what a `deny` or `ask` rule names. The rule is then refused. */
-  whyUnenforceable?(rule: PermissionRule, mode: ApprovalMode): string | undefined;
+  whyUnenforceable?(rule: Restriction, mode: ApprovalMode): string | undefined;
   /** Files and directories by which a repository runs code in the agent, or widens what it does unasked. */
   projectSettings: string[];
 

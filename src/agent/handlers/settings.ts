@@ -36,7 +36,7 @@ function requireEnforceable(session: AgentSession, policy: Policy): void {
   const own = restrictionsOf(session, policy);
   for (const each of [session, ...session.descendants]) {
     const its = each === session ? policy : each.stored.policy;
-    const rules = each === session ? own : [...new Set([...own, ...restrictionsOf(each, its)])];
+    const rules = each === session ? own : [...own, ...restrictionsOf(each, its)];
     const unsafe = whyUnsafe(each, its, each.stored.offer?.modes, rules);
     if (unsafe) throw new HoldfastError('unsupported', unsafe);
     if (needsRestartFor(each, its, rules))

@@ -1,7 +1,7 @@
 // Whether an agent can be held to a policy: it must ask before it acts, and about all that a rule names.
 import { quote } from '../../protocol/errors.js';
-import { parseRule, type PermissionRule } from '../../protocol/permission-rule.js';
-import type { Adapter, Modes } from '../adapters/adapter.js';
+import { parseRule } from '../../protocol/permission-rule.js';
+import type { Adapter, Modes, Restriction } from '../adapters/adapter.js';
 import type { AgentSession } from '../agent-session.js';
 import type { Policy } from './decide.js';
 
@@ -31,15 +31,25 @@ export function modesOf(
   return availableModes(session.adapter, offered, session.definition?.askingMode);
 }
 
-/** The `deny` and `ask` rules that bind the session: its own under `policy`, and those of the agents above it. */
-export function restrictionsOf(session: AgentSession, policy: Policy): string[] {
-  const { parent } = session;
-  const inherited = parent?.sound ? restrictionsOf(parent, parent.stored.policy) : [];
-  return [...new Set([...policy.rules.deny, ...policy.rules.ask, ...inherited])];
+interface RuleText {
+  text: string;
+  denies: boolean;
 }
 
-function parsed(texts: string[]): PermissionRule[] {
-  return texts.flatMap((text) => parseRule(text) ?? []);
+/** The `deny` and `ask` rules that bind the session: its own under `policy`, and those of the agents above it. */
+export function restrictionsOf(session: AgentSession, policy: Policy): RuleText[] {
+  const { parent } = session;
+  const inherited = parent?.sound ? restrictionsOf(parent, parent.stored.policy) : [];
+  const { deny, ask } = policy.rules;
+  const own = [...deny, ...ask].map((text) => ({ text, denies: deny.includes(text) }));
+  return [...own, ...inherited];
+}
+
+function parsed(rules: RuleText[]): Restriction[] {
+  return rules.flatMap(({ text, denies }) => {
+    const rule = parseRule(text);
+    return rule ? { ...rule, denies } : [];
+  });
 }
 
 export function askForOf(
@@ -59,8 +69,8 @@ export function whyUnsafe(
   rules = restrictionsOf(session, policy),
 ): string | undefined {
   const { adapter, setup } = session;
-  for (const text of rules) {
-    const [rule] = parsed([text]);
+  for (const { text, denies } of rules) {
+    const [rule] = parsed([{ text, denies }]);
     const why =
       !adapter && policy.mode === 'auto'
         ? 'in the mode auto, the agent decides itself what it asks about.'
@@ -81,7 +91,7 @@ export function whyUnsafe(
 }
 
 /** Whether the process that is in a turn now could act unasked against those rules. */
-export function needsRestartFor(session: AgentSession, policy: Policy, rules: string[]): boolean {
+export function needsRestartFor(session: AgentSession, policy: Policy, rules: RuleText[]): boolean {
   const { turn, launched } = session.stored;
   return (
     turn.context.inFlight &&

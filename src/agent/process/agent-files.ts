@@ -1,5 +1,13 @@
 // Looks at files as a session's agent sees them, which in a sandbox is less than the supervisor does.
-import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+} from 'node:fs';
 import { isShortage } from '../../system/files.js';
 import type { AgentSession } from '../agent-session.js';
 
@@ -9,6 +17,16 @@ type Viewer = Pick<AgentSession, 'sandbox'>;
 
 export function agentSees({ sandbox }: Viewer, path: string): boolean {
   return sandbox ? sandbox.view.has(path) : existsSync(path);
+}
+
+export function listAgentFiles({ sandbox }: Viewer, path: string): string[] {
+  try {
+    if (!agentSees({ sandbox }, path)) return [];
+    return readdirSync(sandbox?.view.outsideSync(path) ?? path);
+  } catch (error) {
+    if (isShortage(error)) throw error;
+    return [];
+  }
 }
 
 /** Returns nothing unless it is a regular file of at most 4 MiB that the agent can read. */

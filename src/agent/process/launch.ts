@@ -17,7 +17,7 @@ import type { Launch } from '../adapters/adapter.js';
 import { ADAPTERS } from '../adapters/registry.js';
 import type { AgentState } from '../state.js';
 import { projectDirs } from '../trust.js';
-import { agentSees, readAgentFile } from './agent-files.js';
+import { agentSees, listAgentFiles, readAgentFile } from './agent-files.js';
 
 const ADAPTER_FOLDER = 'adapter';
 
@@ -72,6 +72,7 @@ export function launchOf(session: AgentSession, { launched }: AgentState = sessi
     env: sessionEnvironment(session),
     readFile: (path) => readAgentFile(session, path),
     exists: (path) => agentSees(session, path),
+    list: (path) => listAgentFiles(session, path),
   });
 }
 
