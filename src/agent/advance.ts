@@ -6,7 +6,7 @@ import { greet } from './acp/opening.js';
 import { expireActions, openActions } from './actions.js';
 import { releaseRequests } from './permission-requests.js';
 import { nowTicks } from '../system/process-identity.js';
-import { fixLaunch, isOutdated } from './process/launched.js';
+import { fixLaunch, reconcileLaunch } from './process/launched.js';
 import { quote } from '../protocol/errors.js';
 import { CONFIRM_MS, noteToolStates } from './tools.js';
 import {
@@ -101,8 +101,7 @@ function proceed(step: Step): void {
   const busy = inFlight || state.compression?.sent;
   if (!advanceSetup(step)) return;
   if (!busy && state.extensions.value !== 'settled') advanceExtensions(step);
-  if (!busy && !isResting(state) && state.runtime.value === 'ready' && isOutdated(step))
-    step.set({ stale: true });
+  if (!busy && !isResting(state)) reconcileLaunch(step);
   if (!busy && state.stale && state.runtime.value === 'ready') releaseRuntime(step);
   if (!busy && [...step.table('servers').values()].some(({ checkedAt }) => !checkedAt)) return;
   if (state.extensions.value === 'starting') startRuntime(step);

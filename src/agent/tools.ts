@@ -240,7 +240,10 @@ export function updateTool(step: Step, report: ToolReport): void {
       contents: blocks.slice(0, MAX_CONTENTS).map((block) => keepContent(step, block)),
     };
   if (typeof report.exitCode === 'number') tool = { ...tool, exitCode: report.exitCode };
-  if (report.deniedByRule) tool = { ...tool, deniedBy: 'rule' };
+  if (report.deniedByRule) {
+    tool = { ...tool, deniedBy: 'rule' };
+    noteProgress(step, { denied: true });
+  }
   if (over) {
     cancelActions(step, toolCallId);
     end(step, toolCallId, tool, { failed: status === 'failed' || Boolean(tool.exitCode) });

@@ -10,6 +10,8 @@ import { approvalModes } from '../catalog.js';
 import { beginCompression } from '../compression.js';
 import type { Policy } from '../policy/decide.js';
 import { modesOf, needsRestartFor, restrictionsOf, whyUnsafe } from '../policy/enforcement.js';
+import { reconcileLaunch } from '../process/launched.js';
+import type { Step } from '../step.js';
 import { repositoryOf, setTrusted } from '../trust.js';
 import { learnOffer } from './learn-offer.js';
 import { withReceipt } from './with-receipt.js';
@@ -48,6 +50,11 @@ function requireEnforceable(session: AgentSession, policy: Policy): void {
   }
 }
 
+function applyPolicy(step: Step): void {
+  reconsiderActions(step);
+  reconcileLaunch(step);
+}
+
 type Names =
   | 'agent.trust'
   | 'agent.approval'
@@ -83,9 +90,9 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
         };
         requireEnforceable(session, next);
         step.set({ policy: next, approvalRevision: approvalRevision + 1 });
-        reconsiderActions(step);
+        applyPolicy(step);
       });
-      for (const below of session.descendants) below.stepOrRetry(reconsiderActions);
+      for (const below of session.descendants) below.stepOrRetry(applyPolicy);
       return proof;
     },
     answer: approvalOf,
@@ -95,7 +102,10 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.trust': {
     act(session, { trusted }, call) {
       setTrusted(session, trusted);
-      return withReceipt(session, call, (step) => step.set({ trusted }));
+      return withReceipt(session, call, (step) => {
+        step.set({ trusted });
+        reconcileLaunch(step);
+      });
     },
     answer: (session) => ({ repository: repositoryOf(session), session: session.facts() }),
   },

@@ -34,7 +34,7 @@ export function fixLaunch(step: Step): void {
     );
 }
 
-export function isOutdated(step: Step): boolean {
+function isOutdated(step: Step): boolean {
   const { launched, offer, peer } = step.state;
   // One that can't resume would forget the conversation.
   if (peer.prompted && !offer?.resume) return false;
@@ -44,6 +44,12 @@ export function isOutdated(step: Step): boolean {
     now.trusted !== launched?.trusted ||
     now.askFor.join('\n') !== launched.askFor.join('\n')
   );
+}
+
+/** Has a process that was started with other settings end as soon as it is idle, since it could begin a turn itself. */
+export function reconcileLaunch(step: Step): void {
+  const { runtime, stale } = step.state;
+  if (runtime.value === 'ready' && !stale && isOutdated(step)) step.set({ stale: true });
 }
 
 /** `name` is from the answer to `initialize`. Returns true if the process was started as another agent. */
