@@ -11,6 +11,7 @@ import { keepContent } from './contents.js';
 import { diffOf } from './diffs.js';
 import { decideInFamily } from './policy/lineage.js';
 import { MAX_LINE_LENGTH } from './policy/shell-line.js';
+import { readAgentFile } from './process/agent-files.js';
 import type { AgentTables, ToolRecord } from './state.js';
 import type { Step } from './step.js';
 import { OWN_SERVER } from '../protocol/tooling.js';
@@ -149,7 +150,8 @@ function end(
 /** Stores what the report says of the tool's input. */
 function keepInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecord {
   const { session } = step;
-  const { input, changes, plan, status } = report;
+  const { input, changes, planFile, status } = report;
+  const plan = report.plan ?? (planFile && readAgentFile(session, planFile));
   if (input !== undefined) session.items.write(`${tool.itemId}.input`, JSON.stringify(input));
   if (plan) session.items.write(`${tool.itemId}.plan`, plan);
   const applied = tool.started === true || status === 'completed' || status === 'failed';

@@ -88,11 +88,12 @@ function contentOf(block: Block, embedsFiles: boolean): ContentBlock {
       mimeType: block.mime_type,
       data: Buffer.from(block.data).toString('base64'),
     };
-  // Agents run a prompt that begins with a slash as a command, which can change their mode or settings.
+  // Agents run a prompt that begins with a slash, and one also with `$`, as a command, which can change
+  // their mode or settings.
   if (block.type === 'input_text')
     return {
       type: 'text',
-      text: block.isCommand ? block.text : block.text.replace(/^(?=\s*\/)/, ZERO_WIDTH_SPACE),
+      text: block.isCommand ? block.text : block.text.replace(/^(?=\s*[/$])/, ZERO_WIDTH_SPACE),
     };
   const { name, mime_type: mimeType, text } = block;
   if (!embedsFiles)

@@ -48,6 +48,8 @@ export interface ToolReport extends Partial<Tool>, Pick<ToolCall, 'toolCallId' |
   changes?: FileChange[];
   /** The plan that a `switch_mode` tool proposes, as Markdown. */
   plan?: string;
+  /** Or else the file that the agent has written it to. */
+  planFile?: string;
   /** All of it so far, or else more of it. */
   output?: string;
   moreOutput?: string;
