@@ -2,6 +2,7 @@
 // one never says that an approved tool runs, and another says so before it has asked.
 import type { Action, Decider } from '../protocol/agent.js';
 import { quote } from '../protocol/errors.js';
+import { realPath } from '../system/paths.js';
 import { headOf, tailOf } from '../system/text-ends.js';
 import type { ToolCall } from './acp/messages.js';
 import { mergeTool, readToolReport, type MergedTool, type ToolReport } from './acp/tool-report.js';
@@ -151,7 +152,9 @@ function end(
 function keepInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecord {
   const { session } = step;
   const { input, changes, planFile, status } = report;
-  const plan = report.plan ?? (planFile && readAgentFile(session, planFile));
+  // The model names the file, and its text reaches whoever can see the session.
+  const isPlanFile = planFile && realPath(planFile).endsWith('.md');
+  const plan = report.plan ?? (isPlanFile ? readAgentFile(session, planFile) : undefined);
   if (input !== undefined) session.items.write(`${tool.itemId}.input`, JSON.stringify(input));
   if (plan) session.items.write(`${tool.itemId}.plan`, plan);
   const applied = tool.started === true || status === 'completed' || status === 'failed';

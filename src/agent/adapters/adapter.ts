@@ -28,7 +28,7 @@ export interface Start {
   /** Reads a text file as the agent would see it. Returns nothing if there is none. */
   readFile(path: string): string | undefined;
   exists(path: string): boolean;
-  /** The names in a directory, of which there are none if it can't be read. */
+  /** The sorted names in a directory, of which there are none if it can't be read. */
   list(path: string): string[];
 }
 

@@ -22,7 +22,7 @@ export function agentSees({ sandbox }: Viewer, path: string): boolean {
 export function listAgentFiles({ sandbox }: Viewer, path: string): string[] {
   try {
     if (!agentSees({ sandbox }, path)) return [];
-    return readdirSync(sandbox?.view.outsideSync(path) ?? path);
+    return readdirSync(sandbox?.view.outsideSync(path) ?? path).sort();
   } catch (error) {
     if (isShortage(error)) throw error;
     return [];
