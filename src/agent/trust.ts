@@ -7,7 +7,12 @@ import { writeAtomically } from '../system/files.js';
 import { hashOf } from '../system/hash.js';
 import { ancestry, realPath } from '../system/paths.js';
 import type { AgentSession } from './agent-session.js';
-import { agentSees } from './process/agent-files.js';
+import { agentSees, readAgentFile } from './process/agent-files.js';
+
+/** As for git, an empty `.git` is none. */
+function isRepository(session: AgentSession, dir: string): boolean {
+  return agentSees(session, `${dir}/.git/HEAD`) || Boolean(readAgentFile(session, `${dir}/.git`));
+}
 
 /** The session's directory and those above it, up to the top of its repository. The home directory is none. */
 export function projectDirs(session: AgentSession): string[] {
@@ -15,7 +20,7 @@ export function projectDirs(session: AgentSession): string[] {
   const home = realPath(homedir());
   const all = ancestry(session.setup.realCwd ?? cwd).reverse();
   const below = all.includes(home) ? all.slice(0, all.indexOf(home)) : all;
-  const top = below.findIndex((dir) => agentSees(session, `${dir}/.git`));
+  const top = below.findIndex((dir) => isRepository(session, dir));
   return below.slice(0, Math.max(top, 0) + 1);
 }
 

@@ -22,6 +22,7 @@ import {
 import { sharedStack } from '../support/fixtures.js';
 import { eventually } from '../support/processes.js';
 import { failsWith } from '../support/sessions.js';
+import { git } from '../support/workspaces.js';
 
 const scripted = { command: process.execPath, args: [SCRIPTED] };
 const stack = sharedStack({
@@ -256,8 +257,8 @@ describe('a known agent', () => {
 describe('trust', () => {
   it("is an owner's, for one repository and not for a clone inside it", async () => {
     const top = mkdtempSync(stack.scratch.path('repo-'));
-    for (const path of ['.git', 'src', 'vendor/.git'])
-      mkdirSync(`${top}/${path}`, { recursive: true });
+    for (const path of ['.', 'vendor']) git(top, 'init', '--quiet', path);
+    mkdirSync(`${top}/src/.git`, { recursive: true });
     const trusted = async (path, more) =>
       (await newAgent(stack, { cwd: `${top}/${path}`, ...more })).facts.trusted;
     const agent = await newAgent(stack, { cwd: `${top}/src` });
