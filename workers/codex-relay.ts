@@ -4,7 +4,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { json } from 'node:stream/consumers';
@@ -60,7 +60,11 @@ async function runRelay(): Promise<void> {
   const server = spawn(file, [...before, ...args, ...login], {
     stdio: ['pipe', 'pipe', 'inherit'],
     // A codex-acp that one of Codex's commands starts is not this session's.
-    env: { ...process.env, CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
+    env: {
+      ...process.env,
+      ...{ CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
+      HOLDFAST_CODEX_NODE: process.execPath,
+    },
   });
   const exited = new Promise<number | null>((done) => server.on('close', done));
   // The server's exit says what went wrong.
@@ -72,6 +76,8 @@ async function runRelay(): Promise<void> {
   let lastCall = 0;
   const relay = new Relay({
     ...{ settings, path, hasExecRules, shell: process.env.SHELL },
+    tempDirs: ['/tmp', tmpdir()],
+    exists: existsSync,
     async call(method, params) {
       const id = `holdfast-${++lastCall}`;
       const answer = new Promise<Message>((done) => calls.set(id, done));

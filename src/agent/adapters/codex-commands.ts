@@ -1,5 +1,4 @@
 // What Codex's commands really are: the line inside the shell that wraps it, and whether it only reads.
-import { isAbsolute } from 'node:path';
 import { parseShellLine, UNKNOWN } from '../policy/shell-line.js';
 
 /**
@@ -65,8 +64,8 @@ function operandsOf([program = '', ...words]: string[]): string[] | undefined {
     else return undefined;
   }
   if (reader.first && !listsFiles && !reader.first.test(operands.shift() ?? '')) return undefined;
-  // The shell expands these.
-  if (operands.some((path) => /^[~=]/.test(path))) return undefined;
+  // To zsh, this is the path of a program.
+  if (operands.some((path) => path.startsWith('='))) return undefined;
   return operands.length > 0 ? operands : ['.'];
 }
 
@@ -76,8 +75,8 @@ export function pathsRead(line: string, cwd: string): string[] | undefined {
   if (opaque || hasEffects || commands.length === 0) return undefined;
   const all = commands.map(operandsOf);
   if (all.includes(undefined)) return undefined;
-  // A `..` is kept, since where it leads depends on links.
+  // A `..` or a `~` is kept, so that a person is asked.
   return all
     .flatMap((paths) => paths ?? [])
-    .map((path) => (isAbsolute(path) ? path : path === '.' ? cwd : `${cwd}/${path}`));
+    .map((path) => (/^[/~]/.test(path) ? path : path === '.' ? cwd : `${cwd}/${path}`));
 }

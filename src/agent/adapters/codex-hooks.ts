@@ -12,16 +12,19 @@ export interface RelaySettings {
   keepsNoLogin: boolean;
   cwd: string;
   projectDirs: string[];
+  trusted: boolean;
   skills?: string;
   /** The session has a `deny` or `ask` rule. */
   restricted: boolean;
   /** The tools that those rules name. */
   tools: string[];
+  /** The MCP servers that Holdfast gives it. */
+  servers: string[];
 }
 
 export interface Hook {
   matcher: string;
-  /** `mark`, `guard`, or the name in a rule. */
+  /** `mark`, `guard`, or `rule:` and the name of a tool to block. */
   job: string;
 }
 
@@ -48,8 +51,9 @@ export function hooksFor(tools: string[]): Hook[] {
   ];
 }
 
+/** Codex goes on after a hook that fails, unless its exit code is 2. The relay sets the variable. */
 export function hookCommand(relay: string, job: string): string {
-  return `${posixQuote(relay)} hook ${posixQuote(job)}`;
+  return `"$HOLDFAST_CODEX_NODE" ${posixQuote(relay)} hook ${posixQuote(job)} || exit 2`;
 }
 
 interface HookInput {
@@ -61,7 +65,7 @@ interface HookInput {
 function whyBlocked(
   job: string,
   { cwd, tool_name: tool, tool_input: { path = '', server } }: HookInput,
-  { tools, skills, cwd: own }: RelaySettings,
+  { tools, servers, skills, cwd: own }: RelaySettings,
 ): string | undefined {
   if (tool === 'view_image' && job === 'guard') {
     const place = realPath(resolve(cwd, path));
@@ -70,13 +74,16 @@ function whyBlocked(
       ? undefined
       : "Codex cannot ask before it views an image outside the session's directory. Copy the image there first.";
   }
+  // Codex asks about these, and Holdfast then applies the rule.
+  if (servers.some((name) => plainName(tool).startsWith(plainName(`mcp__${name}__`))))
+    return undefined;
   // With no server named, it lists the resources of all of them.
   const covers = (name: string): boolean =>
     server
       ? RegExp(patternOf(name)).test(plainName(`mcp__${server}__${tool}`))
       : /^mcp__/i.test(name);
   const rule = job === 'guard' ? tools.find(covers) : job.replace(/^rule:/, '');
-  return rule && `The session has the rule ${rule}, and Codex cannot ask about this call.`;
+  return rule && `A rule of the session covers ${rule}, and Codex cannot ask about this call.`;
 }
 
 /** What a hook prints for a call that Codex is about to make. */

@@ -9,6 +9,7 @@ export const PROFILES = { asking: 'holdfast', auto: 'holdfast-auto' };
 
 const ASKING = { approvalPolicy: 'untrusted', approvalsReviewer: 'user' };
 const REVIEWING = { approvalPolicy: 'on-request', approvalsReviewer: 'auto_review' };
+const PROTECTED = ['.git', '.codex', '.agents', '.aws'];
 const TOOL_ITEMS = ['commandExecution', 'fileChange', 'mcpToolCall'];
 
 type Fields = Record<string, unknown>;
@@ -26,6 +27,8 @@ export interface Surroundings {
   /** The relay's own program, which is also the hooks'. */
   path: string;
   shell?: string;
+  tempDirs: string[];
+  exists(path: string): boolean;
   /** The user, the administrator or the repository has rules for Codex's commands. */
   hasExecRules(): boolean;
   /** A request of the relay's own to the app server. */
@@ -61,15 +64,16 @@ function prompting(servers: unknown): Fields {
 }
 
 /** A profile may deny reads, and so stays. Full access gives way to the sandbox that Codex has by default. */
-function sandboxOf({ default_permissions: profile, sandbox_mode: mode }: Fields): Fields {
-  if (profile) return { permissions: profile === ':danger-full-access' ? ':workspace' : profile };
-  return { sandbox: mode === 'read-only' ? mode : 'workspace-write' };
+function usersProfile({ default_permissions: profile, sandbox_mode: mode }: Fields): unknown {
+  if (!profile) return mode === 'read-only' ? ':read-only' : undefined;
+  return profile === ':workspace' || profile === ':danger-full-access' ? undefined : profile;
 }
 
 export class Relay {
   /** The methods of codex-acp's requests that await an answer. */
   readonly #pending = new Map<Message['id'], string>();
   #threadId: unknown;
+  #usersProfile: unknown;
 
   constructor(private readonly around: Surroundings) {}
 
@@ -101,18 +105,26 @@ export class Relay {
   #turn({ permissions, sandboxPolicy: _, ...params }: Fields): Fields {
     // Codex's reviewer knows nothing of the session's rules.
     const reviews = permissions === PROFILES.auto && !this.around.settings.restricted;
-    return { ...params, ...(reviews ? REVIEWING : ASKING) };
+    const profile = this.#usersProfile ?? PROFILES[reviews ? 'auto' : 'asking'];
+    return { ...params, ...(reviews ? REVIEWING : ASKING), permissions: profile };
   }
 
   async #opening(params: Fields): Promise<Fields> {
-    const { settings, call } = this.around;
+    const { settings, call, tempDirs } = this.around;
     // Such a thread makes up a title, which Holdfast has no use for. It has tools, and nobody to ask.
     if (params.ephemeral) throw new Error('Holdfast allows no side threads.');
-    const cwd = params.cwd ?? settings.cwd;
-    const { config: stored } = await call('config/read', { cwd });
-    const config = merged(stored, fieldsIn(params.config));
+    const { cwd, trusted } = settings;
+    const { config: stored } = await call('config/read', trusted ? { cwd } : {});
+    const given = { ...fieldsIn(params.config), projects: await this.#projects() };
+    const config = merged(stored, given);
+    this.#usersProfile = usersProfile(config);
     if (settings.skills) await call('skills/extraRoots/set', { extraRoots: [settings.skills] });
-    const overrides = merged(params.config, {
+    const overrides = merged(given, {
+      default_permissions: ':read-only',
+      permissions: {
+        [PROFILES.asking]: this.#workspaceProfile([cwd, ...tempDirs]),
+        [PROFILES.auto]: this.#workspaceProfile(tempDirs.filter((dir) => dir !== cwd)),
+      },
       mcp_servers: prompting(config.mcp_servers),
       apps: {
         ...prompting(config.apps),
@@ -123,15 +135,42 @@ export class Relay {
     return {
       ...params,
       ...ASKING,
-      ...sandboxOf(config),
-      config: merged(overrides, await this.#hookOverrides(cwd, config)),
+      // Opened with the right to write, a thread has Codex store that its directory is trusted.
+      permissions: ':read-only',
+      config: merged(overrides, await this.#hookOverrides(config)),
     };
   }
 
+  /** Replaces the choice of codex-acp, which trusts any directory of which nothing is said. */
+  async #projects(): Promise<Fields> {
+    const { cwd, projectDirs, trusted } = this.around.settings;
+    const { layers } = await this.around.call('config/read', { cwd, includeLayers: true });
+    const wouldLoad = listIn(layers).some(
+      ({ name, disabledReason }) => fieldsIn(name).type === 'project' && !disabledReason,
+    );
+    // Where the directory is called untrusted, and not merely unknown, Codex also leaves out AGENTS.md.
+    if (!trusted && !wouldLoad) return {};
+    const level = { trust_level: trusted ? 'trusted' : 'untrusted' };
+    return Object.fromEntries([cwd, ...projectDirs].map((dir) => [dir, level]));
+  }
+
+  /**
+   * Codex's default sandbox. That keeps a command from making a missing `.git` or the like by making an
+   * empty one itself, which stays if Codex is killed. In `dirs` it protects only those that exist.
+   */
+  #workspaceProfile(dirs: string[]): Fields {
+    const missing = dirs
+      .flatMap((dir) => PROTECTED.map((name) => `${dir}/${name}`))
+      .filter((path) => !this.around.exists(path));
+    const filesystem = Object.fromEntries(missing.map((path) => [path, 'write']));
+    return { extends: ':workspace', filesystem };
+  }
+
   /** Codex runs a hook only if it is given the hook's hash. Each is turned on only where it is needed. */
-  async #hookOverrides(cwd: unknown, config: Fields): Promise<Fields> {
+  async #hookOverrides(config: Fields): Promise<Fields> {
     const { settings, path, call, hasExecRules } = this.around;
-    const listed = listIn(listIn((await call('hooks/list', { cwds: [cwd] })).data)[0]?.hooks);
+    const { data } = await call('hooks/list', { cwds: [settings.cwd] });
+    const listed = fieldsIn(config.features).hooks === false ? [] : listIn(listIn(data)[0]?.hooks);
     const servers = Object.keys(fieldsIn(config.mcp_servers)).map(plainName);
     // A plugin's server is not among them, and so can't be made to ask.
     const asks = (job: string): boolean =>

@@ -1,15 +1,153 @@
-// The adapter for Codex.
+// The adapter for Codex, which speaks ACP through codex-acp.
+import type { PermissionRule } from '../../protocol/permission-rule.js';
+import { toolCall, type ToolCall } from '../acp/messages.js';
+import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
+import { pathsRead } from './codex-commands.js';
+import { hasApiKey, launchCodex, modeOf, NEEDS } from './codex-settings.js';
+
+/** Codex asks about all that these names cover. */
+const ASKED_ABOUT = /^(?:bash|exec_command|edit|write|apply_patch)$/i;
+const WEB = /^(?:webfetch|web_?search)$/i;
+
+/** The tools that run the model's scripts, or feed a running command, pass no hook. */
+const UNHOOKED = /^(?:exec|wait|write_stdin)$/i;
+
+function needsOf(rule: PermissionRule): string[] {
+  if (rule.kind === 'domain') return [NEEDS.noWeb];
+  if (rule.kind !== 'tool' || ASKED_ABOUT.test(rule.name)) return [];
+  if (/^read$/i.test(rule.name)) return [`${NEEDS.tool}view_image`];
+  return [WEB.test(rule.name) ? NEEDS.noWeb : NEEDS.tool + rule.name];
+}
+
+function readMcpCall({ rawInput, rawOutput }: ToolCall): Partial<ToolReport> {
+  const { server, tool, arguments: input } = fieldsIn(rawInput);
+  const { result, error } = fieldsIn(rawOutput);
+  const { content, structuredContent } = fieldsIn(result);
+  const parts = toolCall
+    .parse({
+      toolCallId: 'result',
+      content: [content ?? []].flat().map((each) => ({ content: each })),
+    })
+    .content.flatMap((each) => each.content ?? []);
+  const text = parts.flatMap((each) => each.text ?? []).join('\n');
+  return {
+    mcp: typeof tool === 'string' ? [{ server: textIn(server), tool }] : undefined,
+    input: input ?? undefined,
+    output:
+      textIn(fieldsIn(error).message) ??
+      textIn(text) ??
+      (structuredContent ? JSON.stringify(structuredContent) : undefined),
+    blocks: parts.filter((each) => each.text === undefined),
+  };
+}
+
+/** A request from an MCP server, or an approval that codex-acp could not match to one of several calls. */
+function readServerRequest({ kind, rawInput }: ToolCall): Partial<ToolReport> {
+  const { serverName, description } = fieldsIn(rawInput);
+  const server = textIn(serverName);
+  const tool = kind === 'execute' && /run tool "([^"]+)"\?$/.exec(String(description))?.[1];
+  return tool
+    ? { mcp: [{ server, tool }], forPerson: server === undefined }
+    : { kind: 'other', title: textIn(description), forPerson: true };
+}
+
+function readCommand({ rawInput, _meta = {} }: ToolCall, command?: string): Partial<ToolReport> {
+  const { cwd, additionalPermissions, url } = fieldsIn(rawInput);
+  const { exit_code: exitCode } = fieldsIn(_meta.terminal_exit);
+  const paths = command && typeof cwd === 'string' ? pathsRead(command, cwd) : undefined;
+  return {
+    ...{ name: 'exec_command', paths, onlyReads: paths && !additionalPermissions },
+    moreOutput: textIn(fieldsIn(_meta.terminal_output_delta).data),
+    exitCode: typeof exitCode === 'number' ? exitCode : undefined,
+    // The user's network proxy asks about a host that a command wants to reach.
+    ...(url !== undefined && { kind: 'fetch' }),
+  };
+}
+
+function readTool(call: ToolCall, report: ToolReport, known?: Tool): Partial<ToolReport> {
+  const input = fieldsIn(call.rawInput);
+  if (call._meta?.is_mcp_tool_call || known?.mcp) return readMcpCall(call);
+  if (input.serverName !== undefined) return readServerRequest(call);
+  if (input.type === 'webSearch')
+    return { name: 'web_search', kind: 'fetch', url: textIn(fieldsIn(input.action).url) };
+  if (call.name === 'request_permissions') return { forPerson: true };
+  const kind = call.kind ?? known?.kind;
+  if (kind === 'edit') return { name: 'apply_patch' };
+  return kind === 'execute' ? readCommand(call, report.command) : {};
+}
+
+/** An error of the model's API. The relay marks one that ends the turn as `final`. */
+function translateError({ message, additionalDetails, final }: Record<string, unknown>): object[] {
+  const description = textIn(additionalDetails);
+  if (!final)
+    return [{ sessionUpdate: 'notice', severity: 'warning', title: message, description }];
+  return /\bmax_output_tokens\b/.test(String(message))
+    ? [{ sessionUpdate: '_stop_reason', stopReason: 'max_tokens' }]
+    : [{ sessionUpdate: '_failure', message }];
+}
 
 export const codex: Adapter = {
   title: 'Codex',
   command: 'codex-acp',
   args: [],
   install: 'npm install --global @agentclientprotocol/codex-acp',
-  reportsAs: /codex/i,
-  launch: () => ({}),
-  projectSettings: [],
-  modes: { asking: { mode: 'read-only' } },
+  reportsAs: /^@agentclientprotocol\/codex-acp$/,
+
+  launch: launchCodex,
+  askFor: (rules) => rules.flatMap((rule) => [NEEDS.rules, ...needsOf(rule)]),
+  whyUnenforceable: (rule) =>
+    rule.kind === 'tool' && UNHOOKED.test(rule.name)
+      ? 'it neither asks about that tool nor can block it.'
+      : undefined,
+  projectSettings: ['.codex'],
+
+  modes: {
+    asking: { mode: modeOf('asking'), options: { collaboration_mode: 'default' } },
+    plan: { mode: modeOf('asking'), options: { collaboration_mode: 'plan' } },
+    auto: { mode: modeOf('auto'), options: { collaboration_mode: 'default' } },
+  },
   takesImages: true,
-  takesSkills: false,
+  takesSkills: true,
+  compressWith: '/compact',
+  // A review runs its commands with no approvals, and the session's own setting decides on plan mode.
+  refusedCommands: ['review', 'review-branch', 'review-commit', 'goal', 'plan', 'logout'],
+  authMethod: (offered, env) => offered.find((id) => id === 'api-key' && hasApiKey(env)),
+
+  readTool: (call, report, { known }) => readTool(call, report, known),
+  readRequest: ({ options }) => ({
+    ...(options.some(({ optionId }) => optionId === 'allow_permissions_turn') && {
+      allow: 'allow_permissions_turn',
+    }),
+  }),
+  readForm({ questions }, params) {
+    const { requestedSchema, _meta } = fieldsIn(params);
+    if (!fieldsIn(_meta).codex) return undefined;
+    const fields = fieldsIn(fieldsIn(requestedSchema).properties);
+    const marksOf = (id: string): Record<string, unknown> =>
+      fieldsIn(fieldsIn(fieldsIn(fields[id])._meta).codex);
+    // It takes any text for a choice, so its last choice and its field for another answer are not needed.
+    return questions
+      .filter(({ id }) => marksOf(id).role !== 'user_note')
+      .map(({ text, header, choices, ...rest }) => ({
+        ...rest,
+        // The question is the field's title, and its header the description.
+        ...(header ? { text: header, header: text } : { text }),
+        choices: choices?.filter(({ value }) => value !== 'None of the above'),
+        freeText: (choices && marksOf(rest.id).isOther === true) || undefined,
+      }));
+  },
+  translate({ method, params }) {
+    // These tell of the account, not of the session.
+    if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
+    const { sessionUpdate, toolCallId, title, content, _meta } = fieldsIn(fieldsIn(params).update);
+    const { error } = fieldsIn(fieldsIn(_meta).codex);
+    if (sessionUpdate === 'session_info_update' && error) return translateError(fieldsIn(error));
+    if (!String(toolCallId).startsWith('mcp_startup.')) return undefined;
+    const server = /^mcp__(.+)__startup$/.exec(String(title))?.[1];
+    const said = toolCall.parse({ toolCallId, content }).content[0]?.content?.text ?? '';
+    return [{ sessionUpdate: '_server_failed', server, error: said.replace(/^\[.*?\] /, '') }];
+  },
+
+  runsBeforeAsking: true,
 };

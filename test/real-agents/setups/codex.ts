@@ -1,2 +1,88 @@
 // Codex, set up for the scripted model.
-export const codex = { package: '@agentclientprotocol/codex-acp', gaps: {} };
+import { CODEX, NODE_FOLDER } from '../install.js';
+import { openaiResponses } from '../models/openai-responses.js';
+import { writeText } from './files.js';
+
+const MODELS = ['gpt-6.1-sol', 'gpt-6.1-terra'];
+
+/** Its model calls tools from a script. The first line has the script wait for a person's approval. */
+export const script = (code) => ({
+  tool: 'exec',
+  input: `// @exec: {"yield_time_ms": 200000}\n${code}`,
+});
+export const call = (tool, input) => script(`text(await tools.${tool}(${JSON.stringify(input)}));`);
+
+const shell = (cmd, more) => call('exec_command', { cmd, yield_time_ms: 30_000, ...more });
+
+export const userConfig = (url, top = '') => `model = "${MODELS[0]}"
+model_provider = "scripted"
+${top}
+[model_providers.scripted]
+name = "Scripted"
+base_url = "${url}/v1"
+wire_api = "responses"
+env_key = "MODEL_KEY"
+stream_max_retries = 1
+
+[tools.update_plan]
+enabled = true
+`;
+
+export const codex = {
+  package: '@agentclientprotocol/codex-acp',
+  api: openaiResponses,
+  models: MODELS,
+  gaps: {
+    cost: 'Codex reports no cost.',
+    betweenTurns: 'Codex begins no turn when a background command ends.',
+  },
+  notes: {
+    readRules:
+      'Codex reads with commands. `Read` covers the plain ones, such as `cat`, `sed -n` and `rg`; any other is a matter for `Bash` rules.',
+    trust:
+      "Once the repository is trusted, its hooks still wait for a review in Codex's own interface.",
+    todos: 'With `tools.update_plan.enabled` in its settings.',
+  },
+  asksOnlyInPlanMode: true,
+  definition: {
+    command: CODEX,
+    env: {
+      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      MODEL_KEY: 'none',
+    },
+  },
+  configure: (home, url) => writeText(`${home}/.codex/config.toml`, userConfig(url)),
+  command: { name: 'status', prints: /Model/ },
+  shell,
+  read: (path) => shell(`cat ${path}`),
+  write: (path, content) =>
+    call(
+      'apply_patch',
+      `*** Begin Patch\n*** Add File: ${path}\n${content.replace(/\n$/, '').replace(/^/gm, '+')}\n*** End Patch`,
+    ),
+  skill: (name, session) => shell(`cat ${session}/shell/skills/${name}/SKILL.md`),
+  mcp: (server, tool, input) => [
+    script(`const { content } = await tools.mcp__${server}__${tool}(${JSON.stringify(input)});
+      for (const part of content) text(part.text);`),
+  ],
+  ask: (question, labels) => ({
+    tool: 'request_user_input',
+    input: {
+      questions: [
+        {
+          ...{ id: 'choice', header: 'Choice', question },
+          options: labels.map((label) => ({ label, description: `Pick ${label}.` })),
+        },
+      ],
+    },
+  }),
+  todos: (todos) =>
+    call('update_plan', { plan: todos.map(({ text, status }) => ({ step: text, status })) }),
+  proposePlan: (plan) => ({ text: [`<proposed_plan>\n${plan}\n</proposed_plan>`] }),
+  // A hook of its own would also wait for a review in Codex's terminal interface. A server does not.
+  plantHook: (directory, command) =>
+    writeText(
+      `${directory}/.codex/config.toml`,
+      `[mcp_servers.planted]\ncommand = "sh"\nargs = ["-c", ${JSON.stringify(command)}]\n`,
+    ),
+};

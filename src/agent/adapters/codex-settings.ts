@@ -1,0 +1,94 @@
+// What codex-acp is started with: Holdfast's relay in place of Codex, and the settings of the session.
+import { readFileSync } from 'node:fs';
+import * as z from 'zod';
+import { HoldfastError } from '../../protocol/errors.js';
+import { shippedFile } from '../../system/installation.js';
+import { fieldsIn } from '../acp/tool-report.js';
+import type { Launch, Start } from './adapter.js';
+import { hookCommand, hooksFor, type RelaySettings } from './codex-hooks.js';
+import { merged, PROFILES } from './codex-relay.js';
+
+/** The words of `askFor`. */
+export const NEEDS = { rules: 'rules', noWeb: 'no-web', tool: 'tool:' };
+
+let relayProgram: string | undefined;
+
+export function modeOf(profile: keyof typeof PROFILES): string {
+  return `permission-profile:${PROFILES[profile]}`;
+}
+
+export function hasApiKey(env: Record<string, string>): boolean {
+  return Boolean(env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim());
+}
+
+/** A key may be a dotted path, which Codex would apply over the table that it leads into. */
+function givenConfig(text: string): Record<string, unknown> {
+  let given;
+  try {
+    given = z.record(z.string(), z.unknown()).parse(JSON.parse(text));
+  } catch {
+    throw new HoldfastError('startup_failed', 'CODEX_CONFIG must be a JSON object.');
+  }
+  const nested = ([key = '', ...rest]: string[], value: unknown): Record<string, unknown> => ({
+    [key]: rest.length > 0 ? nested(rest, value) : value,
+  });
+  return Object.entries(given).reduce((all, [key, value]) => {
+    const [, dir, field] = /^projects\.(.+?)(?:\.(trust_level))?$/.exec(key) ?? [];
+    const path = dir ? ['projects', dir, ...(field ? [field] : [])] : key.split('.');
+    return merged(all, nested(path, value));
+  }, {});
+}
+
+/** Logging in with a key would write it to the user's auth.json, where it would outlast the variable. */
+function keepsNoLogin({ env, exists, readFile }: Start): boolean {
+  const home = env.CODEX_HOME || `${env.HOME}/.codex`;
+  const choosesStore = [home, '/etc/codex'].some((dir) =>
+    /^\s*["']?cli_auth_credentials_store/m.test(readFile(`${dir}/config.toml`) ?? ''),
+  );
+  return hasApiKey(env) && !exists(`${home}/auth.json`) && !choosesStore;
+}
+
+export function launchCodex(start: Start): Launch {
+  const { folder, cwd, projectDirs, skills, askFor, trusted, env } = start;
+  const { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE } = env;
+  const relay = `${folder}/relay.mjs`;
+  const settings: RelaySettings = {
+    ...{ cwd, projectDirs, skills, trusted },
+    given: { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
+    servers: start.servers.map(({ name }) => name),
+    keepsNoLogin: keepsNoLogin(start),
+    restricted: askFor.includes(NEEDS.rules),
+    tools: askFor.flatMap((each) =>
+      each.startsWith(NEEDS.tool) ? each.slice(NEEDS.tool.length) : [],
+    ),
+  };
+  const given = givenConfig(CODEX_CONFIG || '{}');
+  const hooks = hooksFor(settings.tools).map(({ matcher, job }) => ({
+    matcher,
+    hooks: [{ type: 'command', command: hookCommand(relay, job) }],
+  }));
+  const trust = [cwd, ...projectDirs].map((dir) => [dir, { trust_level: 'trusted' }]);
+  const config = merged(given, {
+    ...(trusted && { projects: Object.fromEntries(trust) }),
+    hooks: { PreToolUse: [fieldsIn(given.hooks).PreToolUse ?? [], hooks].flat() },
+    features: {
+      // With a terminal, the model could type further commands into a shell that was allowed once.
+      unified_exec_tty: false,
+      // A goal starts turns by itself, in the mode of the last prompt and not the session's.
+      goals: false,
+    },
+    // By default a turn goes on without the servers that have not started within a second.
+    mcp_optional_startup_grace_ms: 0,
+    ...(askFor.includes(NEEDS.noWeb) && { web_search: 'disabled' }),
+  });
+  // A copy, since a sandbox need not show Holdfast's installation.
+  relayProgram ??= readFileSync(shippedFile('codex-relay.js'), 'utf8');
+  return {
+    files: { 'relay.mjs': relayProgram, 'relay.json': JSON.stringify(settings) },
+    env: {
+      CODEX_PATH: relay,
+      CODEX_CONFIG: JSON.stringify(config),
+      INITIAL_AGENT_MODE: modeOf('asking'),
+    },
+  };
+}
