@@ -97,7 +97,8 @@ export function takeGreeting(step: Step, result: unknown): void {
         ? 'session/load'
         : undefined,
     images: can?.promptCapabilities?.image ?? false,
-    embeddedFiles: can?.promptCapabilities?.embeddedContext ?? false,
+    embeddedFiles:
+      !session.adapter?.inlinesFiles && (can?.promptCapabilities?.embeddedContext ?? false),
     httpServers: can?.mcpCapabilities?.http ?? false,
     compressWith: session.adapter?.compressWith ?? step.state.offer?.compressWith,
     // A method of the type `terminal` is a command for the user to run.

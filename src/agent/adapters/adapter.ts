@@ -104,7 +104,7 @@ export interface Adapter {
    * For `deny` and `ask` rules: what the agent must be told at its start so that it asks about all
    * that they name, in any words that `launch` understands. A process that lacks one is restarted.
    */
-  askFor?(rules: Restriction[]): string[];
+  askFor?(rules: Restriction[], planMode: boolean): string[];
   /** Why the agent can't be made to ask about what a `deny` or `ask` rule names. The rule is then refused. */
   whyUnenforceable?(rule: Restriction, mode: ApprovalMode): string | undefined;
   /** Files and directories by which a repository runs code in the agent, or widens what it does unasked. */
@@ -113,6 +113,8 @@ export interface Adapter {
   modes: Modes;
   takesImages: boolean;
   takesSkills: boolean;
+  /** It would give the model only a path for an attached file, so the file is sent as text. */
+  inlinesFiles?: true;
   compressWith?: string;
   /** Slash commands that would get round approvals, or change the user's settings for good. */
   refusedCommands?: string[];

@@ -58,7 +58,7 @@ export function askForOf(
   adapter = session.adapter,
   rules = restrictionsOf(session, policy),
 ): string[] {
-  return [...new Set(adapter?.askFor?.(parsed(rules)))].sort();
+  return [...new Set(adapter?.askFor?.(parsed(rules), policy.planMode))].sort();
 }
 
 /** Why the policy would not hold. `offered` are the agent's modes, if they are known. */

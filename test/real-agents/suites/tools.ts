@@ -83,7 +83,10 @@ export function testTools({ agentId, setup, stack, model, feature }) {
       // Its tools still work, though their supervisor is another.
       const looking = model.script(...own('list', {}));
       await turn(parent, looking);
-      expect(heard(looking)).toMatch(/helper: .*\n.*spare: .*\n.*web: /);
+      // Some agents give the model a result's structured form in place of its text.
+      expect(heard(looking)).toMatch(
+        /helper: .*\n.*spare: .*\n.*web: |"sessions":.*"helper".*"spare".*"web"/,
+      );
 
       expect((await parent.call('task.cancel', { taskId: spare.taskId })).task.state).toBe(
         'cancelled',
