@@ -1,15 +1,20 @@
 // The table of the CLI's commands, in the order of its help. Each loads the heavy parts itself.
 import type { CliCommand } from './command.js';
 import { agentActions } from './commands/agent/actions.js';
-import { agentApprove, agentDeny } from './commands/agent/answer.js';
+import { agentAnswer, agentApprove, agentDeny } from './commands/agent/answer.js';
 import { agentAttach } from './commands/agent/attach.js';
 import { agentCancel } from './commands/agent/cancel.js';
 import { agentCatalog } from './commands/agent/catalog.js';
 import { agentExport } from './commands/agent/export.js';
+import { agentLogin } from './commands/agent/login.js';
+import { agentOutput } from './commands/agent/output.js';
 import { agentPrompt } from './commands/agent/prompt.js';
 import { agentQueue } from './commands/agent/queue.js';
 import { agentRun } from './commands/agent/run.js';
+import { agentSet } from './commands/agent/set.js';
+import { agentCommand, agentCommands } from './commands/agent/slash-commands.js';
 import { agentExtensions, agentMcp, agentSkills } from './commands/agent/tooling.js';
+import { agentTrust } from './commands/agent/trust.js';
 import { attach } from './commands/attach.js';
 import { call } from './commands/call.js';
 import { close } from './commands/close.js';
@@ -76,9 +81,16 @@ export const COMMANDS: CliCommand[] = [
   agentActions,
   agentApprove,
   agentDeny,
+  agentAnswer,
   agentCancel,
   agentQueue,
+  agentSet,
+  agentCommands,
+  agentCommand,
+  agentLogin,
+  agentTrust,
   agentExport,
+  agentOutput,
   agentSkills,
   agentMcp,
   agentExtensions,
@@ -120,7 +132,7 @@ export const COMMANDS: CliCommand[] = [
 
 /** A usage that begins with one of these words is a command within that one. */
 export const GROUPS = {
-  agent: 'run coding agents, and answer their approvals',
+  agent: 'run coding agents, and answer their approvals and questions',
   task: 'see and end what an agent has started',
   workspace: 'name folders, and list, read and upload their files',
   worktree: "review and remove agents' git worktrees",

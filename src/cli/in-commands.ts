@@ -7,6 +7,7 @@ const COMMANDS: [string, string][] = [
   ['(extension.saveSettings)', '("holdfast extension settings")'],
   ['extension.list shows', '"holdfast extension ls" shows'],
   ['node.list shows', '"holdfast node ls" shows'],
+  ['See agent.actions.', 'See "holdfast agent actions".'],
   ['agent.mcp shows', '"holdfast agent mcp" shows'],
 ];
 

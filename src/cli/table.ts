@@ -1,13 +1,15 @@
 // Rows in aligned columns.
 import { printable } from './printable.js';
 
-/** On a terminal, the last column is cut to the window. */
-export function table(rows: string[][]): string {
+/** The last column is cut to `limit`, which on a terminal is by default the window. */
+export function table(
+  rows: string[][],
+  limit = (process.stdout.isTTY && process.stdout.columns) || Infinity,
+): string {
   const cells = rows.map((row) => row.map(printable));
   const widths = (cells[0] ?? []).map((_, column) =>
     cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
   );
-  const limit = (process.stdout.isTTY && process.stdout.columns) || Infinity;
   return cells
     .map((row) => [
       ...row

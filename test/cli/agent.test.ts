@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import {
   agentsSetting,
@@ -16,21 +16,12 @@ import {
   turn,
 } from '../support/agents.js';
 import { holdfast, sharedStack } from '../support/fixtures.js';
-import { CLI } from '../support/scratch.js';
 import { EXIT, outputOf, seen, textOf } from '../support/sessions.js';
+import { agentCli } from './agent-cli.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
-const newFolder = () => mkdtempSync(stack.scratch.path('work-'));
-const cli = (args, options) =>
-  holdfast(stack.scratch, ['--nats', stack.nats.url, 'agent', ...args], options);
-const run = (args, options) => cli(['run', 'scripted', '--cwd', newFolder(), ...args], options);
-
-/** The terminal that it runs in is itself a session. */
-function onTerminal(...args) {
-  const argv = [process.execPath, CLI, 'agent', ...args, '--nats', stack.nats.url];
-  return stack.client.start({ argv, env: { HOLDFAST_OWNER: 'me' }, cols: 200 });
-}
+const { cli, newFolder, onTerminal, run } = agentCli(stack);
 
 describe('agent run', () => {
   it('puts the answer on stdout and the tools on stderr, and exits with 0', async () => {
@@ -40,7 +31,7 @@ describe('agent run', () => {
     ).toMatchObject({
       status: 0,
       stdout: 'one\ntwo\n',
-      stderr: '[shell: A tool]\n[shell: A tool: denied by rule]\n',
+      stderr: '[shell: ls]\n  | done\n[shell: rm x: denied by rule]\n',
     });
     expect((await stack.client.agent('closed')).facts.lifecycle).toBe('closed');
   });
@@ -98,9 +89,9 @@ describe('agent run', () => {
     await terminal.write({ text: 'y\r', until: { kind: 'input' } });
     const agent = await stack.client.agent('asking');
     open(agent, 'go');
-    await seen(terminal, /command: first.*\nAllow it/);
+    await seen(terminal, /command: first\\x9b\n(?:.*\n)+Allow it/);
     await terminal.write('n\r');
-    await seen(terminal, /second.*\nAllow it/);
+    await seen(terminal, / second\n(?:.*\n)+Allow it/);
     await terminal.write('what\ry\r');
     expect((await terminal.wait(EXIT)).exitCode).toBe(0);
     expect(ran(agent).map(({ command }) => command.trim())).toEqual(['second']);
@@ -131,7 +122,7 @@ describe('agent run', () => {
     expect(String(await once(running.child.stderr, 'data'))).toContain(
       'holdfast agent approve far act_',
     );
-    expect((await cli(['actions'])).stdout).toContain('{"command":"first"}');
+    expect((await cli(['actions'])).stdout).toContain('command: first');
     expect((await holdfast(stack.scratch, ['ls', '--nats', stack.nats.url])).stdout).toMatch(
       /far +\S+ +running \(needs approval\)/,
     );
@@ -165,7 +156,10 @@ describe('an agent that is there', () => {
     await cli(['prompt', 'there', '--queue', 'later']);
     expect((await cli(['cancel', 'there'])).status).toBe(0);
     expect((await agent.refresh()).phase).toBe('cancelled');
-    expect((await cli(['queue', 'there'])).stdout).toMatch(/paused +later/);
+    expect(await cli(['queue', 'there'])).toMatchObject({
+      stdout: expect.stringMatching(/paused +later/),
+      stderr: expect.stringContaining('since a turn was cancelled'),
+    });
     await cli(['queue', 'there', '--resume']);
     await ended(agent, undefined, 'completed');
     const { stdout } = await cli(['export', 'there']);

@@ -1,14 +1,26 @@
-// `holdfast inspect`: what a terminal is doing.
+// `holdfast inspect`: what a terminal or an agent is doing.
+import type { AgentFacts } from '../../protocol/session.js';
 import type { CliCommand } from '../command.js';
 import { monitorTable } from '../monitor-tables.js';
+import { terminalOf } from '../resolve-session.js';
 import { table } from '../table.js';
+import { progressRows, todoBlock } from '../turns/agent-state.js';
+
+function describeAgent(facts: AgentFacts): string {
+  const rows = [['Agent', facts.agentId], ...progressRows(facts), ['Directory', facts.cwd]];
+  return [table(rows), todoBlock(facts)].filter(Boolean).join('\n\n');
+}
 
 export const inspect: CliCommand = {
   usage: 'inspect <session>',
-  summary: 'show what a session is doing, its last commands and its monitors',
+  summary:
+    "show what a session is doing, with its last commands and monitors, or an agent's usage and to-do list",
   examples: ['holdfast inspect shell'],
   async run(context, [target]) {
-    const inspected = await (await context.terminal(target)).call('terminal.inspect', {});
+    const handle = await context.session(target);
+    if (handle.facts.kind === 'agent')
+      return context.print({ session: handle.facts }, describeAgent(handle.facts));
+    const inspected = await terminalOf(handle).call('terminal.inspect', {});
     const { foreground, commands, monitors, session } = inspected;
     const { activity, lease, lifecycle } = session;
     const doing = `${activity.state}${activity.secret ? ', a secret' : ''} (${activity.confidence})`;

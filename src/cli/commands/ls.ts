@@ -5,6 +5,7 @@ import type { CliCommand } from '../command.js';
 import { pair, wholeNumber } from '../option-values.js';
 import { shortId } from '../resolve-session.js';
 import { table } from '../table.js';
+import { activityOf } from '../turns/agent-state.js';
 
 const AGE_UNITS = [
   ['d', 86_400_000],
@@ -20,16 +21,7 @@ function ageOf(time: number): string {
 }
 
 function detailOf(facts: SessionFacts): string | number | undefined {
-  if (facts.kind === 'agent') {
-    if (facts.lifecycle !== 'running') return undefined;
-    return facts.openActions > 0
-      ? 'needs approval'
-      : facts.activeTurnId
-        ? 'working'
-        : facts.phase === 'failed'
-          ? 'turn failed'
-          : 'idle';
-  }
+  if (facts.kind === 'agent') return facts.lifecycle === 'running' ? activityOf(facts) : undefined;
   return (
     facts.signal ??
     facts.exitCode ??

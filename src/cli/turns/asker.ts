@@ -1,51 +1,48 @@
-// Puts an agent's open approvals to the person at the terminal, one at a time, and takes what is typed.
+// Puts an agent's open approvals and questions to the person at the terminal, one at a time, and takes what is typed.
 import { createInterface } from 'node:readline';
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Action } from '../../protocol/agent.js';
-import { isPlainObject } from '../../protocol/codec.js';
-import { messageOf } from '../../protocol/errors.js';
+import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Context } from '../context.js';
-import { printable, printableText } from '../printable.js';
-import { nameOf, shortId } from '../resolve-session.js';
-import { wholeInput } from './whole-input.js';
+import { printable } from '../printable.js';
+import { nameOf } from '../resolve-session.js';
+import { describeAction, detailsOf, headlineOf } from './action-details.js';
+import { dialogueFor, type Dialogue, type Reply } from './dialogue.js';
+import { block, paintFor } from './styles.js';
 import { toolLine, type TurnView } from './turn-view.js';
 
 export function hasPerson(context: Context): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true && !context.json;
 }
 
-function fieldsOf(input: string): [string, unknown][] {
-  try {
-    const parsed: unknown = JSON.parse(input);
-    return isPlainObject(parsed) ? Object.entries(parsed) : [['input', parsed]];
-  } catch {
-    // It is cut short, or there is none.
-    return [['input', input]];
-  }
+interface Asking {
+  action: Action;
+  /** Absent until the action has been shown, and once it is answered. */
+  dialogue?: Dialogue;
+  /** The person's answer is on its way. */
+  answered?: boolean;
 }
 
-/** All of it, since the end of a command can matter most. */
-export async function inputLines(
-  agent: AgentHandle,
-  { itemId, inputPreview }: Action,
-): Promise<string> {
-  const input = inputPreview.truncated
-    ? await wholeInput(agent, itemId, inputPreview.text)
-    : inputPreview.text;
-  const lines = fieldsOf(input).map(([name, value]) =>
-    typeof value === 'string'
-      ? `${printable(name)}: ${printableText(value).replaceAll('\n', '\n  | ')}`
-      : printable(`${name}: ${JSON.stringify(value)}`),
-  );
-  return lines.join('\n  ');
+function choicesOf({ options, rules }: Action): string {
+  return JSON.stringify([options, rules]);
+}
+
+/** Why the person is no longer being asked what they were. */
+function changeIn({ state, optionId, decidedBy }: Action): string {
+  if (state === 'requested') return 'the rules have changed';
+  if (state !== 'decided') return state;
+  if (!optionId) return 'answered elsewhere';
+  return `${decidedBy ? 'answered elsewhere' : 'decided by the new mode or rules'}: ${optionId}`;
 }
 
 export class Asker {
   /** Hears a line that answers no question. */
   onLine: (line: string) => void = () => {};
+  /** Nothing is left to ask. */
+  onIdle: () => void = () => {};
   onEnd: () => void = () => {};
   readonly #open = new Map<string, Action>();
-  #asked?: Action;
+  #asking?: Asking;
   #listening: boolean;
 
   constructor(
@@ -57,67 +54,114 @@ export class Asker {
     if (!this.#listening) return;
     // It reads all the time, so that what was typed before a question can't answer it.
     createInterface({ input: process.stdin, terminal: false })
-      .on('line', (line) =>
-        this.#asked ? this.#answer(this.#asked, line.trim()) : this.onLine(line),
-      )
+      .on('line', (line) => {
+        view.promptLine.entered();
+        if (this.#asking?.dialogue) this.#advance(this.#asking, line.trim());
+        else this.onLine(line);
+      })
       .on('close', () => {
         this.#listening = false;
-        if (this.#asked) void this.#explain(this.#asked);
+        view.promptLine.withdraw();
+        for (const action of this.#open.values()) this.#report(this.#explain(action));
         this.onEnd();
       });
   }
 
+  get busy(): boolean {
+    return this.#asking !== undefined;
+  }
+
   async take(action: Action): Promise<void> {
     const { actionId, state } = action;
-    const isNew = state === 'requested' && !this.#open.has(actionId);
+    const before = this.#open.get(actionId);
     if (state === 'requested') this.#open.set(actionId, action);
     else this.#open.delete(actionId);
-    if (isNew && !this.#listening) {
-      await this.view.endLine();
-      return this.#explain(action);
+    if (!this.#listening)
+      return state === 'requested' && !before ? this.#explain(action) : undefined;
+    const asking = this.#asking;
+    if (asking?.action.actionId === actionId) {
+      if (state === 'requested' && choicesOf(action) === choicesOf(asking.action)) return;
+      this.#asking = undefined;
+      this.view.promptLine.withdraw();
+      if (!asking.answered) await this.view.note(`[${changeIn(action)}]`);
     }
-    if (state !== 'requested' && this.#asked?.actionId === actionId) {
-      this.#asked = undefined;
-      await this.view.note(
-        `\n[${action.optionId ? `answered elsewhere: ${action.optionId}` : state}]`,
-      );
+    await this.#askNext();
+  }
+
+  /** Asks about the agent's own open actions, whose events may have been missed. */
+  async catchUp(): Promise<void> {
+    const { actions } = await this.agent.call('agent.actions', {});
+    await this.reconcile(actions, (sessionId) => sessionId === this.agent.id);
+  }
+
+  /** Makes these the open actions of the sessions for which `covers` holds. */
+  async reconcile(actions: Action[], covers: (sessionId: string) => boolean): Promise<void> {
+    for (const known of [...this.#open.values()]) {
+      if (covers(known.sessionId) && !actions.some(({ actionId }) => actionId === known.actionId))
+        await this.take({ ...known, state: 'decided' });
     }
-    const [next] = this.#open.values();
-    if (!next || this.#asked || !this.#listening) return;
-    await this.view.note(await this.#question(next));
-    this.#ask(next);
+    for (const action of actions) if (covers(action.sessionId)) await this.take(action);
+  }
+
+  #report(work: Promise<void>): void {
+    work.catch((error: unknown) => this.context.say(messageOf(error)));
   }
 
   /** The action may be a child's. */
-  async #askerOf({ sessionId }: Action): Promise<AgentHandle> {
-    return sessionId === this.agent.id ? this.agent : this.context.agent(sessionId);
-  }
-
-  async #question(action: Action): Promise<string> {
-    const agent = await this.#askerOf(action);
-    const who = agent === this.agent ? 'The agent' : `Its child ${printable(agent.facts.title)}`;
-    return `${who} asks to use ${toolLine(action)}\n  ${await inputLines(agent, action)}`;
-  }
-
-  #ask(action: Action): void {
-    this.#asked = action;
-    process.stderr.write('Allow it? [y/n] ');
+  async #sourceOf({ sessionId }: Action): Promise<{ agent: AgentHandle; who: string }> {
+    if (sessionId === this.agent.id) return { agent: this.agent, who: 'The agent' };
+    const agent = await this.context.agent(sessionId);
+    return { agent, who: `Its child ${printable(agent.facts.title)}` };
   }
 
   async #explain(action: Action): Promise<void> {
-    const name = `${nameOf(this.agent.facts)} ${shortId(action.actionId)}`;
-    this.context.say(
-      `${await this.#question(action)}\n` +
-        `Answer with "holdfast agent approve ${name}" or "holdfast agent deny ${name}".`,
-    );
+    const { agent, who } = await this.#sourceOf(action);
+    const details = await detailsOf(agent, action, paintFor(process.stderr));
+    await this.view.note(describeAction(who, action, details, nameOf(this.agent.facts)));
   }
 
-  #answer(action: Action, line: string): void {
-    if (!/^(?:y|yes|n|no)$/i.test(line)) return this.#ask(action);
-    this.#asked = undefined;
-    this.#open.delete(action.actionId);
-    this.#askerOf(action)
-      .then((agent) => agent.respond(action.actionId, /^y/i.test(line) ? 'allow' : 'deny'))
-      .catch((error: unknown) => this.context.say(messageOf(error)));
+  async #askNext(): Promise<void> {
+    if (this.#asking || !this.#listening) return;
+    const [action] = this.#open.values();
+    if (!action) return this.onIdle();
+    const asking: Asking = (this.#asking = { action });
+    this.view.promptLine.withdraw();
+    const { agent, who } = await this.#sourceOf(action);
+    const { lines, incomplete } = await detailsOf(agent, action, paintFor(process.stderr));
+    if (this.#asking === asking) await this.view.note(block(`${who} ${headlineOf(action)}`, lines));
+    if (this.#asking !== asking) return;
+    asking.dialogue = dialogueFor(action, incomplete);
+    this.#advance(asking, '');
+  }
+
+  #advance(asking: Asking, line: string): void {
+    const step = asking.dialogue?.next(line);
+    if (!step) return;
+    if (step.done) {
+      [asking.dialogue, asking.answered] = [undefined, true];
+      return this.#report(this.#send(asking, step.value));
+    }
+    process.stderr.write(step.value.above.map((each) => `${each}\n`).join(''));
+    this.view.promptLine.show(step.value.text, `[still open: ${toolLine(asking.action)}]`);
+  }
+
+  /** The action stays the one being asked until it is heard to be settled. */
+  async #send(asking: Asking, { optionId, ...said }: Reply): Promise<void> {
+    const { action } = asking;
+    const { actionId } = action;
+    try {
+      // The rules that are added must be those that were shown.
+      const policyRevision =
+        optionId === 'always' ? this.#open.get(actionId)?.policyRevision : undefined;
+      const { agent } = await this.#sourceOf(action);
+      await agent.respond(actionId, optionId, { ...said, policyRevision });
+    } catch (error) {
+      this.context.say(messageOf(error));
+      if (this.#asking !== asking) return;
+      if (codeOf(error) === 'already_settled') this.#open.delete(actionId);
+      // As when an answer is outside the form's bounds, which only the supervisor knows.
+      this.#asking = undefined;
+      await this.#askNext();
+    }
   }
 }

@@ -1,6 +1,5 @@
 // Puts the approvals of an agent's children to the person who follows it, since it waits for them.
 import type { AgentHandle } from '../../client/agent-handle.js';
-import type { Action } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import { Pulse } from '../../system/timers.js';
 import type { Asker } from './asker.js';
@@ -18,7 +17,9 @@ export class ChildApprovals {
   /** It looks only once the agent has used a tool on another. */
   hear(event: SessionEvent): void {
     const isTool = event.type === 'tool_requested' || event.type === 'tool_started';
-    if (isTool && /holdfast_+agent_/.test(event.data.toolName)) this.begin();
+    if (!isTool) return;
+    const { toolName, mcp } = event.data;
+    if (mcp?.tool.startsWith('agent_') || /holdfast_+agent_/.test(toolName)) this.begin();
   }
 
   begin(): void {
@@ -30,15 +31,9 @@ export class ChildApprovals {
 
   async #watch(): Promise<void> {
     const { agent, asker } = this;
-    for (let known: Action[] = []; ; await new Pulse().next(LOOK_MS)) {
+    for (; ; await new Pulse().next(LOOK_MS)) {
       const { actions } = await agent.call('agent.actions', { includeChildren: true });
-      const open = actions.filter(({ sessionId }) => sessionId !== agent.id);
-      const lacks = (some: Action[]) => (action: Action) =>
-        !some.some(({ actionId }) => actionId === action.actionId);
-      for (const action of known.filter(lacks(open)))
-        await asker.take({ ...action, state: 'decided' });
-      for (const action of open.filter(lacks(known))) await asker.take(action);
-      known = open;
+      await asker.reconcile(actions, (sessionId) => sessionId !== agent.id);
     }
   }
 }

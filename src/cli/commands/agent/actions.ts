@@ -1,24 +1,30 @@
-// `holdfast agent actions`: the approvals that wait for an answer.
+// `holdfast agent actions`: the approvals and questions that wait for an answer.
+import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { CliCommand } from '../../command.js';
-import { shortId } from '../../resolve-session.js';
-import { table } from '../../table.js';
+import { nameOf } from '../../resolve-session.js';
+import { describeAction, detailsOf } from '../../turns/action-details.js';
+import { paintFor } from '../../turns/styles.js';
 
 export const agentActions: CliCommand = {
   usage: 'agent actions [session]',
-  summary: "list the approvals that an agent and its children wait for, or all your agents'",
-  examples: ['holdfast agent actions'],
+  summary: 'show the approvals and questions of an agent and its children, or of all your agents',
+  examples: ['holdfast agent actions', 'holdfast agent actions fix --json | jq .actions'],
   async run(context, [target]) {
     const sessionId = target && (await context.agent(target)).id;
     const result = await (
       await context.client()
     ).call('agent.actions', { sessionId, includeChildren: true });
     if (result.truncated) context.say('These are only the oldest.');
-    const rows = result.actions.map((each) => [
-      shortId(each.sessionId),
-      shortId(each.actionId),
-      each.toolName,
-      each.inputPreview.text,
-    ]);
-    await context.print(result, table([['SESSION', 'ACTION', 'TOOL', 'INPUT'], ...rows]));
+    if (context.json) return context.print(result);
+    if (result.actions.length === 0) context.say('Nothing waits for an answer.');
+    const agents = new Map<string, AgentHandle>();
+    for (const action of result.actions) {
+      const gap = agents.size > 0 ? '\n' : '';
+      const agent = agents.get(action.sessionId) ?? (await context.agent(action.sessionId));
+      agents.set(agent.id, agent);
+      const name = nameOf(agent.facts);
+      const details = await detailsOf(agent, action, paintFor(process.stdout));
+      await context.write(`${gap}${describeAction(name, action, details, name)}\n`);
+    }
   },
 };

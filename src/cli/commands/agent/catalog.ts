@@ -4,25 +4,33 @@ import { table } from '../../table.js';
 
 export const agentCatalog: CliCommand = {
   usage: 'agent catalog',
-  summary: 'list the coding agents and the MCP servers on offer',
+  summary:
+    'list the coding agents and the MCP servers on offer, and how to install the other agents',
   details: "An agent's models are known once you have run it.",
   examples: ['holdfast agent catalog'],
   async run(context) {
-    const { agents, mcpServers } = await (await context.client()).call('agent.catalog', {});
+    const {
+      agents,
+      notInstalled = [],
+      mcpServers,
+    } = await (await context.client()).call('agent.catalog', {});
     const rows = agents.map(({ agentId, installed, models }) => [
       agentId,
       installed ? 'yes' : 'no',
       models.map(({ modelId }) => modelId).join(', ') || '-',
     ]);
     const servers = mcpServers.map(({ serverId, description = '-' }) => [serverId, description]);
+    const missing = notInstalled.map(({ agentId, title, install }) => [agentId, title, install]);
     if (agents.length === 0)
       context.say(
-        'There are none. Install Qwen Code or OpenCode, or name an ACP agent under "agents" in the config file.',
+        'No agent is installed. Install one of these, or name an ACP agent under "agents" in the config file.',
       );
     await context.print(
-      { agents, mcpServers },
+      { agents, notInstalled, mcpServers },
       [
         rows.length > 0 && table([['AGENT', 'INSTALLED', 'MODELS'], ...rows]),
+        missing.length > 0 &&
+          table([['NOT INSTALLED', 'NAME', 'TO INSTALL IT'], ...missing], Infinity),
         servers.length > 0 && table([['MCP SERVER', 'DESCRIPTION'], ...servers]),
       ]
         .filter(Boolean)

@@ -2,7 +2,7 @@
 import type { ExportItem } from '../../../protocol/agent-methods.js';
 import { printableText } from '../../printable.js';
 import { markdownOf, titleOf } from '../../turns/markdown.js';
-import { wholeInput } from '../../turns/whole-input.js';
+import { wholeText } from '../../turns/read-item.js';
 import type { CliCommand } from '../../command.js';
 
 export const agentExport: CliCommand = {
@@ -24,7 +24,8 @@ export const agentExport: CliCommand = {
       const { items, nextPage, gapThrough } = await agent.call('agent.export', { page });
       if (gapThrough) context.say('The oldest part is no longer kept.');
       for (const { truncated, ...item } of items) {
-        if (truncated) item.text = await wholeInput(agent, item.itemId ?? '', item.text ?? '');
+        if (truncated)
+          item.text = (await wholeText(agent, item.itemId ?? '', 'input', item.text ?? '')).text;
         await write(json ? (before ? ',' : '') + JSON.stringify(item) : markdownOf(item, before));
         before = item;
       }

@@ -2,6 +2,7 @@
 import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
 import { hasPerson } from '../../turns/asker.js';
+import { explainPause } from '../../turns/queue-pause.js';
 import type { CliCommand } from '../../command.js';
 
 export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
@@ -24,10 +25,7 @@ export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
     const agent = await context.agent(target, { patient: true, human: hasPerson(context) });
     if (options.queue) {
       const result = await agent.call('agent.queue', { action: 'submit', ...prompt });
-      if (result.paused)
-        context.say(
-          `The queue is paused, since a turn did not complete. "holdfast agent queue ${target} --resume" goes on.`,
-        );
+      if (result.paused) context.say(await explainPause(agent));
       return context.print(result, result.messageId);
     }
     const after = agent.facts.lastSeq;

@@ -1,6 +1,7 @@
 // `holdfast agent queue`: an agent's follow-ups.
 import type { CliCommand } from '../../command.js';
 import { table } from '../../table.js';
+import { explainPause } from '../../turns/queue-pause.js';
 
 export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
   usage: 'agent queue <session>',
@@ -10,7 +11,10 @@ export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
   configure(command) {
     command
       .option('--withdraw <message>', 'take this one out')
-      .option('--resume', 'go on after a turn that failed or was cancelled');
+      .option(
+        '--resume',
+        'go on after a denial, or a turn that failed, was cancelled or was cut short',
+      );
   },
   async run(context, [target], { resume, withdraw }) {
     const agent = await context.agent(target);
@@ -22,5 +26,6 @@ export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
       text,
     ]);
     await context.print(result, table([['MESSAGE', 'STATE', 'TEXT'], ...rows]));
+    if (result.paused && !context.json) context.say(await explainPause(agent));
   },
 };

@@ -6,8 +6,9 @@ import { nameOf } from '../../resolve-session.js';
 import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
 import { UsageError, type CliCommand } from '../../command.js';
-import { repeated, time } from '../../option-values.js';
+import { time } from '../../option-values.js';
 import { addCreationOptions, ownEnvironment } from '../../start-options.js';
+import { addRuleOptions, warnOfUnknownKinds, type RuleOptions } from '../../turns/rule-options.js';
 import { hasPerson } from '../../turns/asker.js';
 import {
   addToolingOptions,
@@ -15,13 +16,12 @@ import {
   type ToolingOptions,
 } from '../../turns/tooling-options.js';
 
-interface Options extends PromptOptions, ToolingOptions {
+interface Options extends PromptOptions, RuleOptions, ToolingOptions {
   model?: string;
+  effort?: string;
+  trust?: boolean;
   mode?: ApprovalMode;
   plan?: boolean;
-  allow?: string[];
-  ask?: string[];
-  deny?: string[];
   timeout?: number;
   approvalTimeout?: number;
   close?: boolean;
@@ -30,7 +30,7 @@ interface Options extends PromptOptions, ToolingOptions {
 export const agentRun: CliCommand<Options> = {
   usage: 'agent run <agent> [prompt...]',
   summary: 'start a coding agent with a prompt, and stream its turn',
-  details: `On a terminal it asks you for approvals. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_STATUSES}`,
+  details: `On a terminal you answer its approvals and questions. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_STATUSES}`,
   examples: [
     "holdfast agent run qwen --name fix 'Make the tests pass'",
     "git diff | holdfast agent run opencode --plan --close --file - 'Review this'",
@@ -41,6 +41,7 @@ export const agentRun: CliCommand<Options> = {
   configure(command) {
     addToolingOptions(addCreationOptions(addPromptOptions(command)))
       .option('-m, --model <model>', "a model's id or label")
+      .option('--effort <level>', 'how hard the model thinks')
       .addOption(
         new Option('--mode <mode>', 'what is allowed without asking').choices([
           'default',
@@ -48,10 +49,9 @@ export const agentRun: CliCommand<Options> = {
           'yolo',
         ]),
       )
-      .option('--plan', 'have it plan: deny its commands and edits')
-      .option('--allow <rule>', 'allow what fits this rule (repeatable)', repeated)
-      .option('--ask <rule>', 'always ask about it (repeatable)', repeated)
-      .option('--deny <rule>', 'deny it (repeatable)', repeated)
+      .option('--plan', 'have it plan: deny its commands and edits');
+    addRuleOptions(command)
+      .option('--trust', "let the repository's agent settings and hooks apply, from now on")
       .option('--timeout <time>', 'cancel a turn after so long', time)
       .option('--approval-timeout <time>', 'deny what has not been answered after so long', time)
       .addOption(
@@ -64,12 +64,7 @@ export const agentRun: CliCommand<Options> = {
       throw new UsageError(
         'Name the agent before the prompt. "holdfast agent catalog" lists them.',
       );
-    for (const rule of [allow, ask, deny].flat()) {
-      if (/^(?!(?:Bash|Read|Edit|Write|WebFetch)$)[A-Z]\w*$/.test(rule ?? ''))
-        context.say(
-          `The rule ${rule} fits only a tool of that very name. The kinds are Bash, Read, Edit and WebFetch.`,
-        );
-    }
+    warnOfUnknownKinds(context, options);
     const local = await context.isLocal();
     const prompt = await promptOf(words, options);
     const client = await context.client({ patient: true, human: hasPerson(context) });
@@ -80,6 +75,7 @@ export const agentRun: CliCommand<Options> = {
         ...{ node: options.node, nodeLabels: options.nodeLabel },
         ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
         ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
+        ...{ effort: options.effort, trust: options.trust },
         permissionRules: { allow, ask, deny },
         callerEnv: local ? ownEnvironment(tooling.cwd, false) : undefined,
       })

@@ -1,0 +1,35 @@
+// `holdfast agent login`: has an agent log in by one of its own methods.
+import type { CliCommand } from '../../command.js';
+import { printable } from '../../printable.js';
+import { nameOf } from '../../resolve-session.js';
+import { table } from '../../table.js';
+import { callWhileStarting } from '../../while-starting.js';
+
+export const agentLogin: CliCommand = {
+  usage: 'agent login <session> [method]',
+  summary: "list an agent's ways to log in, or have it use one",
+  details:
+    "The session uses that method at each later start too. A method that takes a key reads it from the agent's environment.",
+  examples: ['holdfast agent login fix', 'holdfast agent login fix gemini-api-key'],
+  async run(context, [target, methodId]) {
+    const agent = await context.agent(target);
+    const result = await callWhileStarting(context, agent, 'agent.authenticate', { methodId });
+    const name = nameOf(agent.facts);
+    if (methodId) return context.print(result, `${name} is logged in by ${printable(methodId)}.`);
+    const rows = result.methods.map((each) => [
+      each.methodId,
+      each.methodId === result.methodId ? 'yes' : '-',
+      each.label,
+    ]);
+    await context.print(
+      result,
+      rows.length > 0 ? table([['METHOD', 'CHOSEN', 'DESCRIPTION'], ...rows]) : undefined,
+    );
+    if (context.json) return;
+    context.say(
+      rows.length > 0
+        ? `To use one: holdfast agent login ${name} METHOD`
+        : "The agent offers no way to log in. Log in with the agent's own program.",
+    );
+  },
+};

@@ -1,0 +1,47 @@
+// `holdfast agent commands` and `agent command`: an agent's own slash commands.
+import type { CliCommand } from '../../command.js';
+import { table } from '../../table.js';
+import { hasPerson } from '../../turns/asker.js';
+import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
+import { callWhileStarting } from '../../while-starting.js';
+
+export const agentCommands: CliCommand = {
+  usage: 'agent commands <session>',
+  summary: "list an agent's slash commands",
+  details: '"agent command" runs one.',
+  examples: ['holdfast agent commands fix'],
+  async run(context, [target]) {
+    const agent = await context.agent(target);
+    const result = await callWhileStarting(context, agent, 'agent.commands', {});
+    const rows = result.commands.map(({ name, hint, description }) => [
+      `/${name}`,
+      [description, hint && `Input: ${hint}`].filter(Boolean).join(' ').replace(/\s+/g, ' ') || '-',
+    ]);
+    await context.print(result, table([['COMMAND', 'DESCRIPTION'], ...rows]));
+  },
+};
+
+export const agentCommand: CliCommand<{ detach?: boolean }> = {
+  usage: 'agent command <session> <name> [input...]',
+  summary: "run one of an agent's slash commands as a turn, and stream it",
+  details: `A prompt that begins with a slash is only text. ${TURN_STATUSES}`,
+  examples: [
+    'holdfast agent command fix compact',
+    "holdfast agent command fix review 'the last commit'",
+  ],
+  passesStatus: true,
+  configure(command) {
+    command.option('-d, --detach', 'leave once the turn has begun');
+  },
+  async run(context, [target, name = '', ...words], { detach }) {
+    const agent = await context.agent(target, { patient: true, human: hasPerson(context) });
+    const after = agent.facts.lastSeq;
+    const input = words.join(' ') || undefined;
+    const beginning = callWhileStarting(context, agent, 'agent.command', { name, input });
+    if (detach) return context.print(await beginning, (await beginning).turnId);
+    return followTurn(
+      context,
+      beginning.then(({ turnId }) => ({ agent, turnId, after })),
+    );
+  },
+};
