@@ -4,6 +4,7 @@ import type { TerminalHandle } from '../client/session-handle.js';
 import type { Outcome } from '../protocol/conditions.js';
 import { isFinished, isStopgap } from '../protocol/lifecycle.js';
 import { range, type Range, type SessionFacts } from '../protocol/session.js';
+import { isCutShort } from '../protocol/stop-reasons.js';
 import { lines, type ToolCall } from './tool.js';
 
 // eslint-disable-next-line no-control-regex -- it is an escape sequence
@@ -50,8 +51,12 @@ export function stateOf({ project }: ToolCall, facts: SessionFacts): State {
 export function stateText(facts: SessionFacts): string {
   if (!facts.reachable && !isFinished(facts.lifecycle))
     return `out of reach on the node ${facts.node}; it may still be running, so do not start it again`;
-  if (facts.kind === 'agent')
-    return `an agent, ${isFinished(facts.lifecycle) ? facts.lifecycle : `in the phase ${facts.phase}`}`;
+  if (facts.kind === 'agent') {
+    if (isFinished(facts.lifecycle)) return `an agent, ${facts.lifecycle}`;
+    if (facts.waitingForProcess) return 'an agent, waiting for a free agent process';
+    if (isCutShort(facts.stopReason)) return 'an agent, whose last turn was cut short';
+    return `an agent, in the phase ${facts.phase}`;
+  }
   const { lifecycle, activity, exitCode, signal, lostReason, attention } = facts;
   if (lostReason) return `lost (${lostReason}); its output can still be read`;
   if (lifecycle === 'closed' && signal) return 'was closed';

@@ -35,6 +35,8 @@ export interface Told {
   /** Of an agent: the turn whose answer `cursor` is in, and the approvals that were open. */
   turnId?: string;
   actionIds?: string[];
+  /** Of an agent: its events up to this one. */
+  seq?: number;
 }
 
 export class Project {

@@ -1,8 +1,15 @@
-// The four tools that hand work to another coding agent. None of them answers an approval.
+// The four tools that hand work to another coding agent. None of them answers an approval or a question.
 import * as z from 'zod';
 import type { AgentHandle } from '../../client/agent-handle.js';
+import { describeUsage } from '../../client/conversation-text.js';
+import type { TurnOutcome } from '../../protocol/agent-methods.js';
+import { usage } from '../../protocol/agent-conversation.js';
 import { turnPhase } from '../../protocol/agent.js';
 import { codeOf, HoldfastError } from '../../protocol/errors.js';
+import type { AgentFacts } from '../../protocol/session.js';
+import { describeStop, isCutShort } from '../../protocol/stop-reasons.js';
+import { asidesOf, asidesShape, asidesText } from '../agent-asides.js';
+import { waitingAction, waitingOf, waitingText } from '../agent-waiting.js';
 import {
   ACTS,
   lines,
@@ -28,9 +35,15 @@ const output = {
   timedOut: z.boolean(),
   text: z.string().describe('What the agent has said in this turn since the last call.'),
   failure: z.string().optional(),
+  stopReason: z
+    .string()
+    .optional()
+    .describe('Of a completed turn. Only end_turn means that it simply finished.'),
+  usage: usage.optional(),
   approvals: z
-    .array(z.object({ actionId: z.string(), toolName: z.string(), input: z.string() }))
-    .describe('Those that wait for a person.'),
+    .array(waitingAction)
+    .describe('The approvals, plans and questions that wait for a person.'),
+  ...asidesShape,
 };
 
 type Report = { text: string; data: z.input<z.ZodObject<typeof output>> };
@@ -41,6 +54,13 @@ const ENDINGS: Partial<Record<z.infer<typeof turnPhase>, string>> = {
   failed: 'failed',
   cancelled: 'cancelled',
 };
+
+function standingOf({ phase, stopReason }: TurnOutcome, facts: AgentFacts): string {
+  const stop = describeStop(stopReason);
+  if (stop) return `${isCutShort(stopReason) ? 'cut short' : 'stopped'}. ${stop}`;
+  const doing = facts.waitingForProcess ? 'waiting for a free agent process' : 'still working';
+  return ENDINGS[phase] ?? `${doing}; call agent_wait to go on`;
+}
 
 async function report(
   call: ToolCall,
@@ -69,7 +89,13 @@ async function report(
     });
   }
   const { outcome, text: whole, truncated } = waited;
-  const { kind, phase, message: failure, actions = [] } = outcome;
+  const { kind, phase, message: failure, stopReason, usage, actions = [] } = outcome;
+  const { lastSeq } = waited.session;
+  const asides = await asidesOf(call, agent, {
+    after: told.seq,
+    through: lastSeq,
+    turnId: outcome.turnId,
+  });
   const fresh = whole
     .slice(told.turnId === outcome.turnId && !truncated ? told.cursor : 0)
     .replace(/^\n\n/, '');
@@ -80,23 +106,21 @@ async function report(
   Object.assign(told, {
     turnId: outcome.turnId,
     cursor: whole.length,
+    seq: lastSeq,
     actionIds: actions.map(({ actionId }) => actionId),
   });
   const name = project.nameOf(agent.facts);
-  const approvals = actions.map(({ actionId, toolName, inputPreview }) => ({
-    actionId,
-    toolName,
-    input: inputPreview.text.slice(0, 500),
-  }));
+  const approvals = actions.map(waitingOf);
+  const used = describeUsage(usage);
   return {
     text: lines(
       (text.length < fresh.length || truncated) &&
         `[the start is left out; "holdfast agent export ${agent.id}" has all of it]`,
       text,
-      ...approvals.map(({ toolName, input }) => `[it asks to use ${toolName}: ${input}]`),
-      approvals.length > 0 &&
-        `[a person must answer, as with "holdfast agent approve ${agent.id} ${approvals[0]?.actionId}"]`,
-      `[${name}: ${ENDINGS[phase] ?? 'still working; call agent_wait to go on'}]`,
+      ...asidesText(asides, agent.id),
+      ...waitingText(approvals, agent.id),
+      used && `[${used}]`,
+      `[${name}: ${standingOf(outcome, waited.session)}]`,
       failure,
     ),
     data: {
@@ -106,8 +130,7 @@ async function report(
       phase,
       timedOut: kind === 'timeout',
       text,
-      failure,
-      approvals,
+      ...{ failure, stopReason, usage, approvals, ...asides },
     },
   };
 }
@@ -135,7 +158,9 @@ export const agentStart = tool({
     agent: z
       .string()
       .optional()
-      .describe('Such as qwen or opencode. It can be left out if only one is installed.'),
+      .describe(
+        'Such as claude, codex, gemini, copilot, qwen or opencode. It can be left out if only one is installed.',
+      ),
     prompt,
     cwd: z.string().optional().describe("From the project's folder."),
     model: z.string().optional(),
@@ -188,7 +213,7 @@ export const agentPrompt = tool({
 export const agentWait = tool({
   title: 'Wait for an agent',
   description:
-    "Waits, with no polling, until an agent's turn has ended or it asks for a new approval, and returns what it has said since the last call.",
+    "Waits, with no polling, until an agent's turn has ended or it has a new approval or question for a person, and returns what it has said since the last call.",
   annotations: LOOKS,
   input: { session, timeoutMs, maxBytes },
   output,

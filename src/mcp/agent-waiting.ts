@@ -1,0 +1,85 @@
+// The actions for which an agent waits on a person, in brief, for the model that handed it the work.
+import * as z from 'zod';
+import { describeQuestion } from '../client/conversation-text.js';
+import type { Action, Preview } from '../protocol/agent.js';
+import { headOf } from '../system/text-ends.js';
+
+const LINE_LENGTH = 500;
+const DIFF_LENGTH = 2000;
+const PLAN_LENGTH = 8000;
+const QUESTIONS_SHOWN = 8;
+
+export const waitingAction = z.object({
+  actionId: z.string(),
+  type: z.enum(['approval', 'question', 'plan']),
+  toolName: z.string(),
+  input: z.string(),
+  command: z.string().optional(),
+  diff: z.string().optional(),
+  plan: z.string().optional(),
+  questions: z.array(z.string()).optional(),
+  warning: z.string().optional(),
+});
+type Waiting = z.infer<typeof waitingAction>;
+
+/** What is cut ends in an ellipsis. */
+export function brief(text: string, length = LINE_LENGTH): string {
+  return text.length > length ? `${headOf(text, length)}…` : text;
+}
+
+function briefPreview({ text, truncated }: Preview, length: number): string {
+  return brief(truncated ? `${text}…` : text, length);
+}
+
+function questionsOf({ type, title, toolName, questions = [] }: Action): string[] | undefined {
+  if (type !== 'question') return undefined;
+  const lines = questions.map((each) => {
+    const labels = each.choices?.map(({ label }) => label).join(' | ');
+    return describeQuestion(each) + (labels ? ` (${labels})` : '');
+  });
+  const hasOwnTitle = title && title !== toolName && !lines.some((line) => line.includes(title));
+  return [
+    ...(hasOwnTitle ? [title] : []),
+    ...lines.slice(0, QUESTIONS_SHOWN),
+    ...(lines.length > QUESTIONS_SHOWN ? [`and ${lines.length - QUESTIONS_SHOWN} more`] : []),
+  ].map((line) => brief(line));
+}
+
+export function waitingOf(action: Action): Waiting {
+  const {
+    actionId,
+    type = 'approval',
+    toolName,
+    inputPreview,
+    command,
+    diff,
+    plan,
+    warning,
+  } = action;
+  return {
+    ...{ actionId, type, toolName, warning },
+    input: briefPreview(inputPreview, LINE_LENGTH),
+    command: command && brief(command),
+    diff: diff && briefPreview(diff, DIFF_LENGTH),
+    plan: plan && briefPreview(plan, PLAN_LENGTH),
+    questions: questionsOf(action),
+  };
+}
+
+function linesOf(action: Waiting): (string | undefined)[] {
+  const { type, toolName, input, command, diff, plan, questions = [], warning } = action;
+  const opening = {
+    approval: [`[it asks to use ${toolName}${diff && !command ? '' : `: ${command ?? input}`}]`],
+    plan: ['[it proposes a plan]', plan ?? input],
+    question: ['[it has a question]', ...questions.map((line) => `- ${line}`), command],
+  };
+  return [...opening[type], diff, warning && `[warning: ${warning}]`];
+}
+
+export function waitingText(actions: Waiting[], sessionId: string): (string | undefined)[] {
+  const [first] = actions;
+  if (!first) return [];
+  const how =
+    first.type === 'question' ? `attach ${sessionId}` : `approve ${sessionId} ${first.actionId}`;
+  return [...actions.flatMap(linesOf), `[a person must answer, as with "holdfast agent ${how}"]`];
+}
