@@ -117,7 +117,7 @@ export function createManagedAgentProvider(
         ).actions,
       async respond({ sessionId, actionId, inputRevision, policyRevision }, chosen, options) {
         // Any other is refused by name.
-        const optionId = chosen as 'allow' | 'deny';
+        const optionId = chosen as 'allow' | 'deny' | 'always';
         await call(
           'agent.respond',
           { sessionId, actionId, optionId, inputRevision, policyRevision },

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createManagedAgentProvider } from 'holdfast/provider';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { EVERYTHING } from '../cli/conversation-steps.js';
 import {
   agentsSetting,
   asked,
@@ -173,7 +174,11 @@ it('changes the approval mode and the model, and compresses', async () => {
         { modelId: 'large', expectedRevision: 0 },
         command('model'),
       ),
-    ).toEqual({ sessionId: id, modelSelection: { modelId: 'large', revision: 1 }, replayed });
+    ).toEqual({
+      sessionId: id,
+      modelSelection: { modelId: 'large', effort: 'low', revision: 1 },
+      replayed,
+    });
   }
   expect(await provider.modelChange.queryOptions(id, look)).toMatchObject({
     models: { length: 2 },
@@ -515,6 +520,17 @@ describe('each flag of the capabilities agrees with its call', () => {
     }
     expect(did).toEqual(said);
   });
+});
+
+it('passes on the option "always", and the events of a whole conversation', async () => {
+  const { id, turnId, agent } = await begin(script(shell('make'), shell('make'), ...EVERYTHING));
+  await provider.actions.respond(await asked(agent), 'always', command());
+  await ended(agent, turnId, 'completed');
+  const { events } = await provider.getTranscript(id, look);
+  expect(events.map(({ type }) => type)).toEqual(
+    expect.arrayContaining(['plan_updated', 'assistant_content', 'notice']),
+  );
+  expect(events.at(-1).data).toMatchObject({ stopReason: 'max_tokens' });
 });
 
 it('has had every member called by the tests above', () => {
