@@ -114,10 +114,10 @@ export function takeRequest(
   // For a person to judge by, when the agent has given no input.
   const described = locations.length + content.length > 0 && JSON.stringify({ locations, content });
   const reading = adapter?.readRequest?.(asked, toolOf(tool), input) ?? {};
-  const { questions, ...options } = reading.allow
+  const { questions, forPerson, ...options } = reading.allow
     ? { deny: readOptions(asked, tool).deny, ...reading }
     : { ...readOptions(asked, tool), ...reading };
-  const subject = { ...toolOf(tool), ...(questions && { forPerson: true }) };
+  const subject = { ...toolOf(tool), ...((questions ?? forPerson) && { forPerson: true }) };
   const deeds = questions
     ? undefined
     : deedsOfTool(session, subject, given ? Object(input) : undefined);

@@ -74,6 +74,8 @@ export interface RequestReading {
   deny?: string;
   /** It is no approval, but these questions. */
   questions?: Question[];
+  /** As in `Tool`, where only the request shows that. */
+  forPerson?: boolean;
 }
 
 export interface Notification {
