@@ -1,0 +1,96 @@
+// What GitHub Copilot CLI is started with, and how its messages are read.
+import { describe, expect, it } from 'vitest';
+import { toolCall } from '../../../src/agent/acp/messages.js';
+import { readToolReport } from '../../../src/agent/acp/tool-report.js';
+import { copilot } from '../../../src/agent/adapters/copilot.js';
+import { parseRule } from '../../../src/protocol/permission-rule.js';
+
+const HOME = '/home/u/.copilot';
+
+function launch({ files = {}, deny = [], ask = [], ...more }) {
+  const rules = [...deny, ...ask].map((text) => ({
+    ...parseRule(text),
+    denies: deny.includes(text),
+  }));
+  return copilot.launch({
+    ...{ cwd: '/repo', projectDirs: ['/repo'], env: { HOME: '/home/u' }, folder: '/state/adapter' },
+    ...{ servers: [], askFor: copilot.askFor(rules, false), trusted: true, ...more },
+    readFile: (path) => files[path],
+    exists: (path) => path in files,
+    list: () => [],
+  });
+}
+
+function approving(approval, location = '/repo') {
+  const locations = { [location]: { tool_approvals: [approval] } };
+  return { [`${HOME}/permissions-config.json`]: JSON.stringify({ locations }) };
+}
+
+const commands = (...commandIdentifiers) => ({ kind: 'commands', commandIdentifiers });
+
+describe('its launch', () => {
+  it.each([
+    ['mcp__db', ['db/drop', 'DB/x'], ['db2/drop', 'db-two/drop', 'bash']],
+    ['mcp__my_db__drop', ['my-db/drop'], ['my-db/drop_all', 'my/db__drop']],
+    ['mcp__a__b__c', ['a/b__c', 'a__b/c'], ['a/b']],
+    ['mcp__db__dr*', ['db/drop'], ['db/read']],
+    ['mcp__d*', ['db/drop'], ['x/d']],
+    ['mcp__*', ['db/drop'], ['bash']],
+  ])('has its hook deny what %s names', (rule, denied, spared) => {
+    const { hooks } = JSON.parse(launch({ deny: [rule] }).files['plugin/hooks.json']);
+    const matcher = new RegExp(hooks.permissionRequest[0].matcher);
+    expect([...denied, ...spared].filter((name) => matcher.test(name))).toEqual(denied);
+  });
+
+  it('refuses a rule that a saved approval would get round, and no other', () => {
+    const deny = ['Bash(git push *)'];
+    for (const approved of ['git push', 'git:*'])
+      expect(() => launch({ deny, files: approving(commands(approved)) })).toThrow(approved);
+    expect(() => launch({ ask: ['Edit'], files: approving({ kind: 'write' }) })).toThrow('edits');
+    const shared = approving(commands('git push'), '/main');
+    const worktree = { ...shared, '/repo/.git': 'gitdir: /main/.git/worktrees/repo\n' };
+    expect(() => launch({ deny, files: worktree })).toThrow('git push');
+    for (const files of [shared, approving(commands('git status', 'npm:*'))])
+      expect(launch({ deny, files }).args).toContain('--plugin-dir');
+  });
+
+  it('finds allowed URLs among comments and CRLF', () => {
+    const given = (text) => ({
+      deny: ['WebFetch(domain:example.com)'],
+      files: { [`${HOME}/settings.json`]: text },
+    });
+    expect(() => launch(given('// mine\r\n{\r\n"allowedUrls": [\r\n"a.test",],}'))).toThrow(
+      'allowedUrls',
+    );
+    for (const text of ['{"allowedUrls": [\r\n]}', '{\n  // "allowedUrls": ["a.test"]\n}'])
+      expect(launch(given(text)).args).toContain('--plugin-dir');
+  });
+
+  it('gives servers on stdio in a file, with no variable left for Copilot to fill in', () => {
+    const web = { type: 'http', name: 'web', url: 'http://127.0.0.1/', headers: [] };
+    const local = { name: 'db', command: 'db', args: [], env: [{ name: 'KEY', value: 'a$HOME' }] };
+    const { servers, files, env } = launch({ servers: [web, local] });
+    const { KEY } = JSON.parse(files['mcp.json']).mcpServers.db.env;
+    expect([servers, KEY.replace(/\$\{(\w+)\}/g, (_, name) => env[name])]).toEqual([
+      [web],
+      'a$HOME',
+    ]);
+  });
+});
+
+it('shows every file of a patch at its first approval', () => {
+  const rawInput = [
+    ...['*** Begin Patch', '*** Update File: a', '*** Move to: b', '@@', '-one', '+1'],
+    ...['*** Add File: c', '+x', '*** Delete File: d', '*** End Patch', ''],
+  ].join('\n');
+  const call = toolCall.parse({ toolCallId: '1', name: 'apply_patch', rawInput });
+  expect(copilot.readTool(call, readToolReport(call), { servers: [] })).toMatchObject({
+    kind: 'edit',
+    paths: ['a', 'c', 'd', 'b'],
+    changes: [
+      { path: 'a', patch: '@@\n-one\n+1\n' },
+      { path: 'c', newText: 'x\n' },
+      { path: 'd', newText: '' },
+    ],
+  });
+});
