@@ -40,6 +40,13 @@ function begin(step: Step, type: 'agent.prompt' | 'agent_began', promptFile = ''
 export function placeText(step: Step): boolean {
   const { lastPrompt, compression, peer } = step.state;
   if (compression?.sent || peer.replaying) return false;
+  // An agent that marks its own turns may begin one at once, and has no late text to be confused with it.
+  if (
+    step.session.adapter?.marksTurnEnd &&
+    phaseOf(step.state) === 'completed' &&
+    lastPrompt?.turnId
+  )
+    return placeWork(step);
   if (!isResting(step.state) || !lastPrompt || step.now - lastPrompt.endedAt >= LATE_MS)
     return placeWork(step);
   // The rest of a compression's summary.
