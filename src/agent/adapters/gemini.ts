@@ -1,15 +1,107 @@
 // The adapter for Gemini CLI.
-import type { Adapter } from './adapter.js';
+import type { McpServer } from '@agentclientprotocol/sdk';
+import type { Adapter, Launch, Notification, Start } from './adapter.js';
+import { policiesFor, toolsNamed } from './gemini-policy.js';
+import { readSettings, type Settings } from './gemini-settings.js';
+import { readTool } from './gemini-tools.js';
+
+const TRUST_FILE = 'trusted-folders.json';
+
+function whyLeftOut({ name }: McpServer, settings: Settings): string | undefined {
+  const { restriction, allowedServers, excludedServers } = settings;
+  if (restriction) return restriction;
+  if (excludedServers.includes(name)) return "Gemini CLI's setting mcp.excluded names it.";
+  return allowedServers.length > 0 && !allowedServers.includes(name)
+    ? "Gemini CLI's setting mcp.allowed does not name it."
+    : undefined;
+}
+
+/** It expands variables in the values of a server's environment and headers. */
+function literal(server: McpServer): McpServer {
+  const escaped = <Pair extends { value: string }>(pairs: Pair[]): Pair[] =>
+    pairs.map((pair) => ({ ...pair, value: pair.value.replaceAll('$', '\\$') }));
+  if ('env' in server) return { ...server, env: escaped(server.env) };
+  return 'headers' in server ? { ...server, headers: escaped(server.headers) } : server;
+}
+
+function launch(start: Start): Launch {
+  const { folder, cwd, env, servers } = start;
+  const settings = readSettings(start);
+  const { files, paths } = policiesFor(start, settings);
+  const errors = servers.map((server) => [server.name, whyLeftOut(server, settings)] as const);
+  const serverErrors = Object.fromEntries(
+    errors.flatMap(([name, error]) => (error ? [[name, error]] : [])),
+  );
+  const usesKey = !settings.hasLogin && env.GEMINI_API_KEY && !env.GOOGLE_GEMINI_BASE_URL;
+  return {
+    // Only in its debug mode does it report the exit code of a command that has printed something.
+    args: ['--debug', ...paths.map((path) => `--policy=${path}`)],
+    files: { ...files, [TRUST_FILE]: JSON.stringify({ [cwd]: 'TRUST_FOLDER' }) },
+    env: {
+      // Unlike its variable for trust, this does not reach a Gemini that a command starts elsewhere.
+      GEMINI_CLI_TRUSTED_FOLDERS_PATH: `${folder}/${TRUST_FILE}`,
+      ...(settings.restriction && { GEMINI_RESTRICTED_MODE: 'true' }),
+      // It resumes no session unless a login is chosen, and `authenticate` would write to the user's settings.
+      ...(usesKey && { GEMINI_CLI_AUTH_OVERRIDE: 'gemini-api-key' }),
+      // Its launcher otherwise loads the whole program, only to start it again with a larger heap.
+      GEMINI_CLI_NO_RELAUNCH: '1',
+      // Nobody can type into a command under ACP, and on a terminal its output would be wrapped.
+      GEMINI_PTY_INFO: 'child_process',
+      // It refuses to start with these, which a caller has if it runs in another Gemini's shell.
+      ...(env.GEMINI_CLI_IN_SHELL && { GEMINI_CLI_IN_SHELL: '' }),
+      ...(env.GEMINI_CLI_NESTED_SESSION && { GEMINI_CLI_NESTED_SESSION: '' }),
+    },
+    servers: servers.filter(({ name }) => !Object.hasOwn(serverErrors, name)).map(literal),
+    serverErrors,
+  };
+}
+
+function translate({ params }: Notification): object[] | undefined {
+  const { update } = Object(params);
+  const text: unknown = update?.content?.text;
+  if (typeof text !== 'string') return undefined;
+  if (update.sessionUpdate === 'agent_message_chunk') {
+    const [, currentModeId] = /^\[MODE_UPDATE\] (default|autoEdit|yolo|plan)$/.exec(text) ?? [];
+    return currentModeId ? [{ sessionUpdate: 'current_mode_update', currentModeId }] : undefined;
+  }
+  if (update.sessionUpdate !== 'agent_thought_chunk') return undefined;
+  if (update._meta?.retry || /^\[Retry \d+\/\d+\] /.test(text))
+    return [
+      { sessionUpdate: 'notice', severity: 'warning', title: text.replace(/^_\[|\]_$/g, '') },
+    ];
+  // Each thought comes whole, under a heading that may be empty.
+  const thought = `${text.replace(/^\*{4}\n/, '')}\n\n`;
+  return [{ ...update, content: { type: 'text', text: thought } }];
+}
 
 export const gemini: Adapter = {
   title: 'Gemini CLI',
   command: 'gemini',
   args: ['--acp'],
   install: 'npm install --global @google/gemini-cli',
-  reportsAs: /gemini/i,
-  launch: () => ({}),
-  projectSettings: [],
+  reportsAs: /^gemini-cli$/,
+  launch,
+  askFor: toolsNamed,
+  whyUnenforceable(rule) {
+    const name = rule.kind === 'tool' ? rule.name.toLowerCase() : '';
+    if (name === 'activate_skill') return 'it never asks before it loads a built-in skill.';
+    return /^mcp_[^_]/.test(name) ? "name an MCP server's tool as mcp__server__tool." : undefined;
+  },
+  projectSettings: ['.gemini', '.agents/skills'],
   modes: { asking: { mode: 'default' }, plan: { mode: 'plan' } },
   takesImages: true,
   takesSkills: false,
+  // These install or enable code for every later session, or write to the repository unasked.
+  refusedCommands: [
+    ...['extensions', 'init', 'restore'],
+    ...['enable', 'disable', 'install', 'link', 'uninstall', 'update'].map(
+      (verb) => `extensions ${verb}`,
+    ),
+  ],
+  readTool,
+  // A command that wants more than Gemini's own sandbox gives is marked only by having no `always` option.
+  readRequest: ({ options }, { kind }) => ({
+    forPerson: kind === 'execute' && options.every((each) => each.kind !== 'allow_always'),
+  }),
+  translate,
 };
