@@ -180,7 +180,8 @@ export function noteTool(step: Step, report: ToolReport): ToolRecord | undefined
   const { name: toolName, ...merged } = mergeTool(known && toolOf(known), report);
   const base = known ?? { itemId: step.newItem(), state: 'pending' as const };
   const tool = keepInput(step, { ...base, ...merged, toolName, confirmBy: undefined }, report);
-  if (tool.kind === 'execute' && !step.state.progress?.ranCommands)
+  // Holdfast's own tools run their commands in tasks.
+  if (tool.kind === 'execute' && !toolName.startsWith('mcp__') && !step.state.progress?.ranCommands)
     noteProgress(step, { ranCommands: true });
   if (!known) {
     const preview = report.input === undefined ? undefined : previewFrom(step, tool, 'input');

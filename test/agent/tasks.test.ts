@@ -472,6 +472,20 @@ describe('an approval for one of those tools', () => {
     await asked(agent, await agent.prompt(script({ ...shell('rm x'), tool: 'holdfast_list' })));
   });
 
+  it('lets a command run, which a cancel of the turn interrupts', async () => {
+    const agent = await newAgent(stack, {
+      text: script(exec('sh -c "touch begun; exec sleep 6013"; touch late')),
+    });
+    await agent.respond((await asked(agent)).actionId, 'allow');
+    await eventually('the command', () => exists(agent, 'begun'));
+    await agent.cancel(agent.turnId);
+    // The scripted agent waits for its tool, so it ends in time only if the command does.
+    expect([(await ended(agent, agent.turnId, 'cancelled')).code, exists(agent, 'late')]).toEqual([
+      undefined,
+      false,
+    ]);
+  });
+
   it('outlasts a crash, ends with its turn, and is not asked for between turns', async () => {
     const fragile = await ownStack({ settings });
     const agent = await newAgent(fragile, { text: script(exec('touch a'), exec('touch b')) });

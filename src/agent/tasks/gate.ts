@@ -15,6 +15,7 @@ import { TerminalSession } from '../../session/terminal-session.js';
 import { newId } from '../../system/new-id.js';
 import type { AgentSession } from '../agent-session.js';
 import { listAgents } from '../catalog.js';
+import { phaseOf } from '../charts.js';
 import {
   childDeed,
   execDeed,
@@ -197,6 +198,19 @@ function listChildren({ host, id }: AgentSession, limit: number): Result<'sessio
   return { sessions, nextPage: children[shown.length]?.sessionId };
 }
 
+/** A command that the agent is waiting for is part of its turn, and so gets a Ctrl-C when that is cancelled. */
+async function interruptAtCancel(
+  parent: AgentSession,
+  child: Session,
+  answered: AbortSignal,
+): Promise<void> {
+  while (phaseOf(parent.stored) !== 'cancelling')
+    if (!(await parent.transitioned.next(Infinity, answered))) return;
+  const params = { sessionId: child.id, signal: 'interrupt' } as const;
+  // It fails only if the terminal has ended, and its command with it.
+  await parent.host.family.call(child, { method: 'terminal.signal', params }).catch(() => {});
+}
+
 export async function takeCall(
   parent: AgentSession,
   method: string,
@@ -224,8 +238,12 @@ export async function takeCall(
   );
   // It may have been unloaded meanwhile.
   const child = childNamed(parent, target);
+  const answered = new AbortController();
+  if (call.method === 'terminal.exec') void interruptAtCancel(parent, child, answered.signal);
   // The others that pass all act on a session.
-  const result = await host.family.call(child, call as Call<HandledMethod>, signal);
+  const result = await host.family
+    .call(child, call as Call<HandledMethod>, signal)
+    .finally(() => answered.abort());
   if (call.method === 'terminal.monitor' && 'monitorId' in result && parent.open)
     parent.step((step) =>
       noteMonitor(step, { ...call.params, sessionId: child.id }, String(result.monitorId)),
