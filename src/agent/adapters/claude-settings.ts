@@ -1,9 +1,8 @@
 // What Claude is started with, so that it asks about all that a rule names and obeys no untrusted repository.
 import { posix } from 'node:path';
 import { HoldfastError } from '../../protocol/errors.js';
-import type { PermissionRule } from '../../protocol/permission-rule.js';
 import { fieldsIn, textIn } from '../acp/tool-report.js';
-import type { Launch, Start } from './adapter.js';
+import type { Launch, Restriction, Start } from './adapter.js';
 
 const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
 const SEARCH_TOOLS = ['Glob', 'Grep'];
@@ -19,15 +18,13 @@ const TOOLS_OF_KIND = new Map([
 ]);
 
 /** Claude's rules go by the exact spelling, and Holdfast's ignore case. These have capitals inside. */
-const SPELLINGS = `AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree
+const SPELLINGS = `CronCreate CronDelete CronList EnterPlanMode EnterWorktree
   ExitPlanMode ExitWorktree ListAgents ListMcpResourcesTool LSP NotebookEdit PowerShell
   PushNotification ReadMcpResourceTool RemoteTrigger ReportFindings ScheduleWakeup SendMessage
   TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch WebSearch`.split(/\s+/);
 
-const MANAGED_SETTINGS =
-  process.platform === 'darwin'
-    ? '/Library/Application Support/ClaudeCode/managed-settings.json'
-    : '/etc/claude-code/managed-settings.json';
+const MANAGED_DIR =
+  process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
 const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 
@@ -50,10 +47,12 @@ interface SettingsFile {
 }
 
 /** The names of Claude's tools that a rule can be about. */
-export function toolsNamedBy(rule: PermissionRule): string[] {
+export function toolsNamedBy(rule: Restriction): string[] {
   if (rule.kind === 'shell') return SHELL_TOOLS;
   if (rule.kind === 'domain') return ['WebFetch', 'Monitor'];
   const name = rule.name.toLowerCase();
+  // It always puts its questions to a person, so only a denial needs anything.
+  if (name === 'askuserquestion') return rule.denies ? ['AskUserQuestion'] : [];
   if (name.startsWith('mcp__')) return ['mcp__*'];
   const capitalised = name.charAt(0).toUpperCase() + name.slice(1);
   const asGiven = /^[A-Z]/.test(rule.name) ? [rule.name] : [];
@@ -88,6 +87,16 @@ function hasHook({ settings }: SettingsFile, event: string): boolean {
     .some((hook) => fieldsIn(hook).async !== true);
 }
 
+/** The hooks of the plugins that these files enable. A plugin keeps them in the form of a settings file. */
+function pluginHooks(start: Start, home: string, files: SettingsFile[]): SettingsFile[] {
+  const { plugins } = readSettings(start, `${home}/plugins/installed_plugins.json`).settings;
+  return Object.entries(fieldsIn(plugins))
+    .filter(([id]) => files.some(({ settings }) => fieldsIn(settings.enabledPlugins)[id]))
+    .flatMap(([, installs]) => listIn(installs))
+    .flatMap((install) => textIn(fieldsIn(install).installPath) ?? [])
+    .map((dir) => readSettings(start, `${dir}/hooks/hooks.json`));
+}
+
 /** The restrictions of a repository whose settings Claude does not load. */
 function restrictionsIn(files: SettingsFile[], list: 'ask' | 'deny'): string[] {
   return files.flatMap((file) => {
@@ -113,7 +122,7 @@ function allowsCommands(file: SettingsFile): boolean {
 }
 
 /** Throws if the settings would take a decision out of Holdfast's hands. */
-function requireAsking(managed: SettingsFile, inEffect: SettingsFile[]): void {
+function requireAsking(managed: SettingsFile[], inEffect: SettingsFile[]): void {
   const hooked = inEffect.find((file) => hasHook(file, 'PermissionRequest'));
   if (hooked)
     throw new HoldfastError(
@@ -121,10 +130,11 @@ function requireAsking(managed: SettingsFile, inEffect: SettingsFile[]): void {
       `The PermissionRequest hook in ${hooked.path} can approve a tool in Holdfast's place, so deny and ask rules would not hold. ` +
         'If the hook only notifies, give it "async": true. Otherwise remove the hook or the rules.',
     );
-  if (managed.settings.allowManagedPermissionRulesOnly === true)
+  const locked = managed.find(({ settings }) => settings.allowManagedPermissionRulesOnly === true);
+  if (locked)
     throw new HoldfastError(
       'forbidden',
-      `With allowManagedPermissionRulesOnly in ${managed.path}, Claude can't be made to ask, so deny and ask rules would not hold. Remove the rules.`,
+      `With allowManagedPermissionRulesOnly in ${locked.path}, Claude can't be made to ask, so deny and ask rules would not hold. Remove the rules.`,
     );
 }
 
@@ -142,17 +152,22 @@ function otherInstructions({ projectDirs, exists }: Start): string | undefined {
 
 export function launchClaude(start: Start): Launch {
   const { cwd, projectDirs, skills, askFor, trusted, env } = start;
-  const managed = readSettings(start, MANAGED_SETTINGS);
-  const user = readSettings(
-    start,
-    `${env.CLAUDE_CONFIG_DIR ?? `${env.HOME}/.claude`}/settings.json`,
-  );
+  const home = env.CLAUDE_CONFIG_DIR || `${env.HOME}/.claude`;
+  const dropIns = start
+    .list(`${MANAGED_DIR}/managed-settings.d`)
+    .filter((name) => name.endsWith('.json'));
+  const managed = [
+    'managed-settings.json',
+    ...dropIns.map((name) => `managed-settings.d/${name}`),
+  ].map((name) => readSettings(start, `${MANAGED_DIR}/${name}`));
+  const user = readSettings(start, `${home}/settings.json`);
   const project = projectDirs.flatMap((dir) =>
     ['settings.json', 'settings.local.json'].map((name) =>
       readSettings(start, `${dir}/.claude/${name}`),
     ),
   );
-  const inEffect = [managed, user, ...(trusted ? project : [])];
+  const loaded = [...managed, user, ...(trusted ? project : [])];
+  const inEffect = [...loaded, ...pluginHooks(start, home, loaded)];
   const ignored = trusted ? [] : project;
   if (askFor.length > 0) requireAsking(managed, inEffect);
 
@@ -180,6 +195,7 @@ export function launchClaude(start: Start): Launch {
     allowDangerouslySkipPermissions: false,
     // It otherwise searches with commands, which plan mode and rules for commands would deny.
     allowedTools: SEARCH_TOOLS,
+    disallowedTools: askFor.filter((tool) => tool === 'AskUserQuestion'),
     // A plugin is a directory that holds one named "skills".
     plugins: skills && [{ type: 'local', path: posix.dirname(skills), skipMcpDiscovery: true }],
     ...(!trusted && { settingSources: ['user'], additionalDirectories: [cwd] }),

@@ -20,16 +20,17 @@ function messagesOf({ role, content }) {
   return text ? [...results, { role, text }] : results;
 }
 
+const asksForSummary = (messages) => textOf(messages.at(-1)?.content).includes('<summary> block');
+
 export const anthropicMessages = {
   read({ model, tools, system, messages = [] }, url) {
     if (!/\/v1\/messages(?:\?|$)/.test(url)) return undefined;
     const all = messages.flatMap(messagesOf);
-    const last = all.findLast(({ role }) => role === 'user')?.text ?? '';
     return {
       model,
       tools,
       messages: [{ role: 'system', text: textOf(system) }, ...all],
-      summarises: /<analysis>.*<summary>/s.test(last),
+      summarises: asksForSummary(messages),
       // The classifier of the mode auto, which lets everything pass.
       reply: textOf(system).includes('<block>') ? { text: ['<block>no</block>'] } : undefined,
     };
@@ -37,7 +38,10 @@ export const anthropicMessages = {
 
   effortOf: (body) => body.output_config?.effort,
 
-  async write(response, reply, { body, model, callId, usage: { input, output } }) {
+  async write(response, given, { body, model, callId, usage: { input, output } }) {
+    const reply = asksForSummary(body.messages)
+      ? { text: ['<summary>', ...given.text, '</summary>'] }
+      : given;
     const reason = reply.tool ? 'tool_use' : reply.cut ? 'max_tokens' : 'end_turn';
     const message = { id: `msg_${callId}`, type: 'message', role: 'assistant', model };
     const call = { type: 'tool_use', id: `toolu_${callId}`, name: reply.tool };

@@ -25,7 +25,8 @@ export const claude = {
   gaps: {},
   notes: {
     readRules:
-      'A deny or ask rule is refused at the start if the settings have a PermissionRequest hook, which could approve first.',
+      'It is not started with a deny or ask rule if your settings have a PermissionRequest hook, which could approve first.',
+    plans: 'A rule against Edit also covers the file that it writes its plan to.',
     trust:
       "Until then its CLAUDE.md and its deny and ask rules apply, and its skills, commands and sub-agents don't.",
   },

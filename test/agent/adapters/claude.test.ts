@@ -1,0 +1,120 @@
+// What Claude is started with, and how its messages are read.
+import { describe, expect, it } from 'vitest';
+import { toolCall } from '../../../src/agent/acp/messages.js';
+import { readToolReport } from '../../../src/agent/acp/tool-report.js';
+import { claude } from '../../../src/agent/adapters/claude.js';
+import { isReadable } from '../../../src/agent/policy/paths.js';
+import { parseRule } from '../../../src/protocol/permission-rule.js';
+
+const USER = '/home/u/.claude/settings.json';
+const PROJECT = '/repo/.claude/settings.json';
+
+function launch(files, more) {
+  const textOf = (given) => (typeof given === 'object' ? JSON.stringify(given) : given);
+  return claude.launch({
+    ...{ cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'], env: { HOME: '/home/u' } },
+    ...{ folder: '/state/adapter', servers: [], askFor: [], trusted: false, ...more },
+    readFile: (path) => textOf(files[path]),
+    exists: (path) => path in files,
+    list: () => [],
+  }).sessionMeta;
+}
+
+const settingsOf = (...given) => launch(...given).claudeCode.options.settings;
+
+function read(message, known) {
+  const call = toolCall.parse({ toolCallId: '1', ...message });
+  const report = readToolReport(call, known);
+  return { ...report, ...claude.readTool(call, report, { known, servers: [] }) };
+}
+
+describe('its launch', () => {
+  it.each([
+    ['Bash(rm *)', 'Monitor'],
+    ['write', 'NotebookEdit'],
+    ['READ', 'Grep'],
+    ['websearch', 'WebSearch'],
+    ['agent', 'Agent'],
+    ['NewTool', 'NewTool'],
+    ['mcp__db__drop', 'mcp__*'],
+  ])('has a rule against %s ask about %s', (rule, tool) => {
+    expect(claude.askFor([parseRule(rule)])).toContain(tool);
+  });
+
+  it("keeps an untrusted repository's restrictions, and none of its exceptions", () => {
+    const deny = ['Read(/key)', 'Read(//etc/key)', 'Read(!.env)', 'Bash(/bin/rm *)', 7];
+    const files = { [PROJECT]: { permissions: { allow: ['Bash'], ask: ['WebFetch'], deny } } };
+    expect(settingsOf(files).permissions).toEqual({
+      ask: expect.arrayContaining(['WebFetch']),
+      deny: ['Read(//repo/key)', 'Read(//etc/key)', 'Bash(/bin/rm *)'],
+    });
+    expect(settingsOf(files, { trusted: true }).permissions.deny).toEqual([]);
+  });
+
+  it('names the instruction files that Claude would not load', () => {
+    const files = { '/repo/CLAUDE.md': '', '/repo/AGENTS.md': '', '/repo/app/AGENTS.md': '' };
+    expect(launch(files).systemPrompt.append).toContain(
+      '["/repo/app/AGENTS.md","/repo/CLAUDE.md"]',
+    );
+    expect(launch(files, { trusted: true }).systemPrompt).toBeUndefined();
+  });
+
+  it('asks about every command where no hook could keep an allowed one out of plan mode', () => {
+    const permissions = { allow: ['Bash(npm test)'] };
+    expect(settingsOf({ [USER]: { permissions } }).permissions.ask).not.toContain('Bash');
+    expect(
+      settingsOf({ [USER]: { permissions, disableAllHooks: true } }).permissions.ask,
+    ).toContain('Bash');
+  });
+
+  it('lets a hook that only notifies stand beside rules', () => {
+    const hooked = (async) => ({
+      [USER]: { hooks: { PermissionRequest: [{ hooks: [{ async }] }] } },
+    });
+    expect(() => launch(hooked(false), { askFor: ['Bash'] })).toThrow(USER);
+    expect(settingsOf(hooked(true), { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
+  });
+
+  it('looks for such a hook in the plugins that are enabled', () => {
+    const files = (enabled) => ({
+      [USER]: { enabledPlugins: { 'p@market': enabled } },
+      '/home/u/.claude/plugins/installed_plugins.json': {
+        plugins: { 'p@market': [{ installPath: '/p' }] },
+      },
+      '/p/hooks/hooks.json': { hooks: { PermissionRequest: [{ hooks: [{}] }] } },
+    });
+    expect(() => launch(files(true), { askFor: ['Bash'] })).toThrow('/p/hooks/hooks.json');
+    expect(settingsOf(files(false), { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
+  });
+
+  it('reads an empty file and CRLF, and names a file that is not JSON', () => {
+    const files = { [USER]: '\r\n', [PROJECT]: '{\r\n"permissions": {"deny": ["Edit"]}\r\n}\r\n' };
+    expect(settingsOf(files).permissions.deny).toEqual(['Edit']);
+    for (const text of ['// mine\n{}', '{"a": 1,}'])
+      expect(() => launch({ [PROJECT]: text })).toThrow(`${PROJECT} is not plain JSON`);
+  });
+});
+
+describe('its tools', () => {
+  it.each([
+    ['Glob', { pattern: 'src/**/*.ts' }, true],
+    ['Glob', { pattern: '/etc/*' }, false],
+    ['Glob', { pattern: '{src,../other}/*', path: '/repo' }, false],
+    ['Grep', { pattern: '../', glob: '*.ts' }, true],
+    ['Grep', { pattern: 'KEY', glob: '.env*' }, false],
+    ['Grep', { pattern: 'KEY', path: '/etc' }, false],
+  ])('has %s of %j need no person: %s', (name, rawInput, inside) => {
+    const { paths } = read({ name, kind: 'search', rawInput });
+    expect(paths.every((path) => isReadable(path, '/repo'))).toBe(inside);
+  });
+
+  it("takes the outer fence off a command's output, and leaves a server's text alone", () => {
+    const result = (text) => ({ status: 'completed', content: [{ content: { text } }] });
+    const fenced = '```js\n1\n```';
+    expect(
+      read(result(`\`\`\`\`console\n${fenced}\n\`\`\`\``), { name: 'Bash', kind: 'execute' })
+        .output,
+    ).toBe(fenced);
+    expect(read(result(fenced), { name: 'mcp__a__b', kind: 'other' }).output).toBe(fenced);
+  });
+});
