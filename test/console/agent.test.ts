@@ -12,7 +12,16 @@ import {
   shell,
   turn,
 } from '../support/agents.js';
-import { button, gone, sees, sharedConsole, shows, tab, transcriptOf } from '../support/console.js';
+import {
+  button,
+  gone,
+  sees,
+  send,
+  sharedConsole,
+  shows,
+  tab,
+  transcriptOf,
+} from '../support/console.js';
 import { sharedStack } from '../support/fixtures.js';
 import { sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
@@ -21,12 +30,6 @@ import { newRepository } from '../support/workspaces.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
-async function send(page, text) {
-  await page.locator('.composer textarea:not([readonly])').fill(text);
-  await page.keyboard.press('Enter');
-  await expect.poll(() => page.locator('.composer textarea').inputValue()).toBe('');
-}
-
 describeWith(['chromium'], 'an agent in the console', () => {
   const open = sharedConsole(stack, gateway);
 
@@ -34,8 +37,8 @@ describeWith(['chromium'], 'an agent in the console', () => {
     const edit = {
       tool: 'edit',
       unasked: true,
-      input: { path: 'a.txt' },
-      output: '--- a.txt\n+++ a.txt\n-same\n-old\n+same\n+new\n',
+      kind: 'edit',
+      input: { path: 'a.txt', old_string: 'same\nold\n', new_string: 'same\nnew\n' },
     };
     const steps = [
       ...[
@@ -69,7 +72,7 @@ describeWith(['chromium'], 'an agent in the console', () => {
     expect(await transcript.locator('li strong').textContent()).toBe('bold');
     await expect
       .poll(() => transcript.locator('.diff span').allTextContents())
-      .toEqual([' same\n', '-old\n', '+new\n']);
+      .toEqual(['@@ -1,2 +1,2 @@\n', ' same\n', '-old\n', '+new\n']);
     await button(transcript, 'Approve').click();
     await sees(transcript, 'half way');
     await sees(page.locator('.session-head'), 'Running a tool');

@@ -291,13 +291,18 @@ describeWith(['chromium'], 'the console', () => {
       await button(page, 'New agent').click();
       await page.getByLabel('Prompt').fill('Good morning');
       await page.getByLabel('Workspace').selectOption('shop');
+      await page.getByLabel('Folder').fill('../out');
+      await button(page, 'Start').click();
+      await sees(page.getByRole('alert'), /^The folder must be a path from the workspace's top/);
+      await page.getByLabel('Folder').fill('');
+      await page.getByLabel('Trust its repository').check();
       await page.getByLabel('worktree').check();
       await page.getByLabel('Approvals').selectOption('auto-edit');
       await button(page, 'Start').click();
       await sees(transcriptOf(page).locator('.markdown'), 'Good morning');
       const { sessions } = await client.call('session.list', { kind: 'agent' });
       expect(sessions).toMatchObject([
-        { approvalMode: 'auto-edit', worktree: { branch: expect.any(String) } },
+        { approvalMode: 'auto-edit', trusted: true, worktree: { branch: expect.any(String) } },
       ]);
     });
   });

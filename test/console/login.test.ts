@@ -155,7 +155,7 @@ describeWith(['chromium'], 'the console', () => {
       sees(page, 'It asks to use'),
       page.locator('.tool').waitFor(),
     ]);
-    expect(await controlsOf(page)).toEqual([...always, 'shell make Needs approval']);
+    expect(await controlsOf(page)).toEqual([...always, 'shell make Needs approval', 'Raw input']);
     expect(await page.getByRole('tab').allTextContents()).toEqual([
       'Conversation',
       'Tasks',
@@ -173,7 +173,9 @@ describeWith(['chromium'], 'the console', () => {
     ]);
     expect((await controlsOf(approver)).filter((name) => !home.includes(name))).toEqual([
       'Approve',
+      'Always allow',
       'Deny',
+      'Deny with a message',
     ]);
     await button(approver, 'Approve').click();
     await gone(needOf(page, 'Coder'));

@@ -57,6 +57,12 @@ export const rowOf = (page, title) =>
   page.locator('.session-row', { has: page.getByRole('link', { name: title, exact: true }) });
 export const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
 
+export async function send(page, text) {
+  await page.locator('.composer textarea:not([readonly])').fill(text);
+  await page.keyboard.press('Enter');
+  await expect.poll(() => page.locator('.composer textarea').inputValue()).toBe('');
+}
+
 export async function screenOf(page) {
   const rows = await page.locator('.xterm-rows > div').allTextContents();
   return rows

@@ -30,24 +30,87 @@ const AFTER = `export async function charge(order) {
 }
 `;
 
-const marked = (mark, text) => text.replace(/^(?=.)/gm, mark);
-const tool = (name, input, output) => ({ tool: name, title: name, unasked: true, input, output });
+const tool = (name, kind, input, output) => ({
+  tool: name,
+  title: name,
+  kind,
+  unasked: true,
+  input,
+  output,
+});
+const todos = (list) => ({
+  update: {
+    sessionUpdate: 'plan',
+    entries: Object.entries(list).map(([content, status]) => ({ content, status })),
+  },
+});
+
+/** A PNG of 160 by 48 pixels. */
+export const CHART =
+  'iVBORw0KGgoAAAANSUhEUgAAAKAAAAAwAQMAAACsZ+MtAAAABlBMVEX///8Pdm6N8QZsAAAAMElEQVR42mNgoAD8/z9ggvz/PwyY4P//AyYI5g+QIJQ/EIIIPv0Fkfl0FkTjU0MQAKSKjoDk7txdAAAAAElFTkSuQmCC';
+
+const QUESTIONS = {
+  message: 'Two things about the export are not in the ticket.',
+  requestedSchema: {
+    properties: {
+      format: {
+        type: 'string',
+        title: 'Format',
+        description: 'Which format should it have?',
+        oneOf: [
+          { const: 'csv', title: 'CSV', description: 'Opens in a spreadsheet' },
+          { const: 'json', title: 'JSON', description: 'Keeps the nested items' },
+        ],
+      },
+      days: { type: 'integer', title: 'How many days should it cover?' },
+    },
+    required: ['format'],
+  },
+};
+
+const PLAN =
+  '## Cache the prices\n\n1. Keep each price for **60 s** in `prices.js`.\n2. Drop it when its product changes.';
 
 const SCRIPTS = {
   'A timeout can charge a customer twice. Find out why, and fix it.': [
     { think: 'The client retries after a timeout, so the first request may have gone through.' },
-    tool('read_file', { path: 'src/charge.js' }, BEFORE),
+    tool('read_file', 'read', { path: 'src/charge.js' }, BEFORE),
     {
       say: 'A retry sends a **new** charge, since nothing ties it to the first. Two changes fix that:\n\n1. Send the order id as `Idempotency-Key`.\n2. Retry inside `charge`, so that every attempt has the same key.',
     },
-    tool(
-      'edit',
-      { path: 'src/charge.js' },
-      `--- src/charge.js\n+++ src/charge.js\n${marked('-', BEFORE)}${marked('+', AFTER)}`,
-    ),
+    tool('edit', 'edit', { path: 'src/charge.js', content: AFTER }, 'Wrote 5 lines.'),
+    todos({ 'Send an idempotency key': 'completed', 'Run the tests': 'in_progress' }),
     { usage: 380 },
     shell('npm test -- src/charge.test.js', { title: 'Run the tests of charges' }),
   ],
+  'Why is the cart slow?': [
+    { update: { sessionUpdate: 'notice', severity: 'warning', title: 'The usage limit is near.' } },
+    {
+      update: {
+        ...{ sessionUpdate: 'tool_call', toolCallId: 'bench', name: 'shell', kind: 'execute' },
+        ...{ status: 'failed', rawInput: { command: 'npm run bench' }, rawOutput: { exitCode: 1 } },
+        content: [
+          { type: 'text', text: 'cart: 412 ms, over its budget of 100 ms' },
+          { type: 'image', mimeType: 'image/png', data: CHART },
+          { type: 'resource', resource: { uri: 'file:///tmp/profile.txt', text: 'price 96%' } },
+          { type: 'resource_link', name: 'Report', uri: 'https://example.com/bench/41' },
+        ].map((content) => ({ type: 'content', content })),
+      },
+    },
+    { say: 'Each item asks for its price again, so the' },
+    { tokens: { inputTokens: 18_400, outputTokens: 512 } },
+    {
+      update: {
+        sessionUpdate: 'usage_update',
+        used: 190,
+        size: 1000,
+        cost: { amount: 0.0629, currency: 'USD' },
+      },
+    },
+    { stop: 'max_tokens' },
+  ],
+  'Plan a fix.': [{ tool: 'exit_plan', kind: 'switch_mode', input: { plan: PLAN } }],
+  'Add an export of orders.': [{ ask: { method: 'elicitation/create', params: QUESTIONS } }],
   'Move the search page to the new API.': [
     own('start', { session: 'dev-server', command: 'sleep 3000' }),
     own('agent_start', { session: 'review', agent: 'coder', prompt: 'Review the search page.' }),
@@ -91,6 +154,10 @@ export async function stage({ client, scratch }) {
   await run('Unit tests', 'bash check');
   await program('Lint', 'lint');
   await (await agent('notes', 'Write the release notes', 'Done.')).wait();
+  const planner = await agent('cart', 'Speed up the cart', 'Why is the cart slow?');
+  await planner.wait();
+  const asker = await agent('export', 'Export the orders', 'Add an export of orders.');
+  await asker.wait();
   await program('Migrate staging', 'migrate');
   await program('Release 2.4.0', 'deploy');
   const [fixing, moving] = Object.keys(SCRIPTS);
@@ -99,6 +166,7 @@ export async function stage({ client, scratch }) {
   });
   const fixer = await agent('charges', 'Fix double charges', fixing);
   await fixer.wait();
+  await planner.wait({ turnId: await planner.prompt('Plan a fix.') });
   writeFiles(fixer.facts.cwd, {
     'src/charge.js': AFTER,
     'src/retry.js': 'export const retry = (work) => work().catch(work);\n',
@@ -128,11 +196,11 @@ export async function stage({ client, scratch }) {
     ttlMs: 600_000,
     caller: { kind: 'agent', id: 'ci' },
   });
-  return { fixer, parent, terminal };
+  return { fixer, planner, asker, parent, terminal };
 }
 
 /** Each step goes on from the one before, and ends once its view is filled. */
-export function viewsOf(page, { fixer, parent, terminal }) {
+export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
   const visit = (hash) => () => page.evaluate((to) => (globalThis.location.hash = to), hash);
   const press =
     (name, role = 'button') =>
@@ -166,7 +234,17 @@ export function viewsOf(page, { fixer, parent, terminal }) {
     ],
     changes: [press('Changes', 'tab'), sees('+export const retry')],
     files: [press('Files', 'tab'), press('src'), press('charge.js'), sees('Idempotency-Key')],
+    plan: [visit(`/sessions/${planner.id}`), sees('Cache the prices'), sees('profile.txt')],
+    question: [
+      visit(`/sessions/${asker.id}`),
+      press('CSV', 'radio'),
+      press('with a message'),
+      press('Slash commands'),
+      sees('/compact'),
+    ],
+    trust: [press('Trust this repository'), sees('without asking you')],
     tasks: [
+      key('Escape'),
       visit(`/sessions/${parent.id}`),
       sees('Move search'),
       press('Tasks', 'tab'),

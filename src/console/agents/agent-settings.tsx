@@ -1,4 +1,4 @@
-// An agent's model and approval mode.
+// An agent's model, effort and approval mode.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { useAction, useQuery, useVisit } from '../state/visit.js';
@@ -22,9 +22,12 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
     approvalRevision,
     capabilities,
     runtimeReady,
+    activeTurnId,
   } = facts;
-  const models =
-    useQuery('agent.models', { sessionId, peek: true }, runtimeReady).data?.models ?? [];
+  // A model's levels of effort are known once a turn has used it.
+  const { models = [], efforts = [] } =
+    useQuery('agent.models', { sessionId, peek: true }, `${runtimeReady} ${activeTurnId}`).data ??
+    {};
   const offered = useQuery('agent.approval', { sessionId }, runtimeReady).data
     ?.availableApprovalModes ?? [approvalMode];
   const [run] = useAction();
@@ -39,22 +42,16 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
         expectedRevision: approvalRevision,
       }),
     );
-  const { modelId = '', revision } = modelSelection;
+  const { modelId = '', effort = '', revision } = modelSelection;
+  const setModel = (part: { modelId: string } | { effort: string }): void =>
+    change(() => client.call('agent.setModel', { sessionId, ...part, expectedRevision: revision }));
   return (
     <>
       {capabilities.modelChange && models.length > 0 && (
         <select
           aria-label="Model"
           value={modelId}
-          onChange={({ target }) =>
-            change(() =>
-              client.call('agent.setModel', {
-                sessionId,
-                modelId: target.value,
-                expectedRevision: revision,
-              }),
-            )
-          }
+          onChange={({ target }) => setModel({ modelId: target.value })}
         >
           {!models.some((each) => each.modelId === modelId) && (
             <option value={modelId} disabled>
@@ -64,6 +61,24 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
           {models.map((each) => (
             <option key={each.modelId} value={each.modelId}>
               {each.label}
+            </option>
+          ))}
+        </select>
+      )}
+      {efforts.length > 0 && (
+        <select
+          aria-label="Effort"
+          value={effort}
+          onChange={({ target }) => setModel({ effort: target.value })}
+        >
+          {!efforts.includes(effort) && (
+            <option value={effort} disabled>
+              {effort || 'Its default'} effort
+            </option>
+          )}
+          {efforts.map((each) => (
+            <option key={each} value={each}>
+              {each} effort
             </option>
           ))}
         </select>

@@ -1,18 +1,41 @@
 // Where a person writes to an agent. During a turn, what they send is queued behind it.
 import type { AgentFacts } from 'holdfast/browser';
-import { ArrowUp, ListPlus, Paperclip, Square, X } from 'lucide-react';
-import { useRef, type ReactNode } from 'react';
+import { ArrowUp, ListPlus, Paperclip, Square, SquareSlash, X } from 'lucide-react';
+import { useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { complain, hasCode } from '../state/errors.js';
-import { useAction, useVisit } from '../state/visit.js';
+import { useAction, useQuery, useVisit } from '../state/visit.js';
 import { AgentSettings } from './agent-settings.js';
 import { attachmentOf, MAX_ATTACHMENTS } from './attachments.js';
 import { changeDraft, draftOf, useDraft } from './drafts.js';
+import { SlashCommands, type SlashCommand } from './slash-commands.js';
+import { TrustButton } from './trust.js';
+
+const TYPED_COMMAND = /^\/(\S*)\s*/;
 
 export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
-  const { client, overview } = useVisit();
-  const { sessionId, activeTurnId, capabilities } = facts;
-  const { text, input, sending } = useDraft(sessionId);
+  const { client, overview, may } = useVisit();
+  const { sessionId, activeTurnId, capabilities, runtimeReady } = facts;
+  const { text, input, command, sending } = useDraft(sessionId);
+  // A turn that the agent began itself gives way to a prompt.
+  const queues = activeTurnId !== undefined && !capabilities.canSend;
+  const [listing, setListing] = useState(false);
+  const typed = listing || command ? undefined : TYPED_COMMAND.exec(text)?.[1];
+  const suggests = listing || typed !== undefined;
+  // Typing a slash starts no agent.
+  const commands = useQuery(
+    'agent.commands',
+    suggests ? { sessionId, peek: !listing } : undefined,
+    runtimeReady,
+  );
+  const field = useRef<HTMLTextAreaElement>(null);
+  const pick = (picked: SlashCommand): void => {
+    const [start = '', name = ''] = TYPED_COMMAND.exec(text) ?? [];
+    const rest = picked.name.startsWith(name) ? text.slice(start.length) : text;
+    changeDraft(sessionId, { command: picked, text: rest });
+    setListing(false);
+    field.current?.focus();
+  };
   const [stop, stopping] = useAction();
   const picker = useRef<HTMLInputElement>(null);
   const attach = (files: FileList | null): void =>
@@ -26,8 +49,13 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         changeDraft(sessionId, { input: all });
       })
       .catch(complain);
-  const submit = async (): Promise<void> => {
-    if (draftOf(sessionId).sending || (!text.trim() && input.length === 0)) return;
+  const runCommand = async ({ name }: SlashCommand): Promise<void> => {
+    if (queues) throw new Error("A command can't be queued. Run it when the turn has ended.");
+    if (input.length > 0) throw new Error('A command takes no files. Remove them first.');
+    const params = { sessionId, name, input: text.trim() || undefined };
+    overview.note((await client.call('agent.command', params)).session);
+  };
+  const sendPrompt = async (): Promise<void> => {
     const prompt = { sessionId, text: text || undefined, input };
     const queue = (): Promise<{ session: AgentFacts }> =>
       client.call('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
@@ -38,11 +66,16 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         .catch((error: unknown) =>
           hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
         );
+    overview.note((await (queues ? queue() : begin())).session);
+  };
+  const submit = async (): Promise<void> => {
+    if (draftOf(sessionId).sending || (!command && !text.trim() && input.length === 0)) return;
     changeDraft(sessionId, { sending: true });
     try {
-      overview.note((await (activeTurnId ? queue() : begin())).session);
+      await (command ? runCommand(command) : sendPrompt());
       changeDraft(sessionId, {
         text: '',
+        command: undefined,
         input: draftOf(sessionId).input.filter((each) => !input.includes(each)),
       });
     } catch (error) {
@@ -54,6 +87,11 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
     overview.note(
       (await client.call('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
     );
+  const [verb, placeholder] = command
+    ? ['Run', command.hint ?? command.description]
+    : queues
+      ? ['Queue', 'Queue a follow-up…']
+      : ['Send', 'Write a prompt…'];
   return (
     <form
       className="composer"
@@ -67,8 +105,20 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         attach(event.dataTransfer.files);
       }}
     >
-      {input.length > 0 && (
+      {suggests && <SlashCommands query={commands} typed={typed} onPick={pick} />}
+      {(command || input.length > 0) && (
         <div className="line wraps">
+          {command && (
+            <span className="chip mono">
+              /{command.name}
+              <Button
+                look="quiet"
+                icon={X}
+                label={`Remove /${command.name}`}
+                onClick={() => changeDraft(sessionId, { command: undefined })}
+              />
+            </span>
+          )}
           {input.map((file, index) => (
             <span key={index} className="chip">
               {file.name}
@@ -85,8 +135,9 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         </div>
       )}
       <textarea
-        aria-label="Prompt"
-        placeholder={activeTurnId ? 'Queue a follow-up…' : 'Write a prompt…'}
+        ref={field}
+        aria-label={command ? `Input of /${command.name}` : 'Prompt'}
+        placeholder={placeholder}
         rows={2}
         readOnly={sending}
         value={text}
@@ -115,6 +166,14 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
           label="Attach files"
           onClick={() => picker.current?.click()}
         />
+        <Button
+          look="quiet"
+          icon={SquareSlash}
+          label="Slash commands"
+          aria-expanded={listing}
+          onClick={() => setListing(!listing)}
+        />
+        {may.roam && <TrustButton facts={facts} />}
         <AgentSettings facts={facts} />
         <span className="spacer" />
         {capabilities.canCancel && (
@@ -125,10 +184,10 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         <Button
           type="submit"
           look="primary"
-          icon={activeTurnId ? ListPlus : ArrowUp}
+          icon={verb === 'Queue' ? ListPlus : ArrowUp}
           busy={sending}
         >
-          {sending ? 'Sending…' : activeTurnId ? 'Queue' : 'Send'}
+          {sending ? 'Sending…' : verb}
         </Button>
       </div>
     </form>

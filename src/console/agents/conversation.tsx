@@ -4,16 +4,18 @@ import type { ReactNode } from 'react';
 import { Badge } from '../parts/badge.js';
 import { useCell } from '../state/cell.js';
 import { sessionHref } from '../state/route.js';
-import { isLive } from '../state/status.js';
+import { isLive, statusOfAction } from '../state/status.js';
 import { useClock, useQuery, useVisit } from '../state/visit.js';
-import { Approval } from './approval.js';
+import { ActionCard } from './action-card.js';
+import { AgentLogin } from './agent-login.js';
 import { Composer } from './composer.js';
 import { Queue } from './queue.js';
+import { Todos } from './todos.js';
 import { Transcript } from './transcript.js';
 
 export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
   const { may, overview } = useVisit();
-  const { sessionId, lastSeq, activeTurnId, openActions } = facts;
+  const { sessionId, lastSeq, activeTurnId, openActions, todos = [] } = facts;
   const answers = isLive(facts) && facts.reachable;
   // Others may change the queue, which has no event.
   const queue = useQuery(
@@ -39,14 +41,16 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
                 <a href={sessionHref(action.sessionId)}>
                   {sessions.get(action.sessionId)?.title ?? 'A child agent'}
                 </a>
-                <Badge status={['Needs approval', 'waiting']} />
+                <Badge status={statusOfAction(action)} />
               </div>
             )}
-            <Approval action={action} place={actions.length - index} />
+            <ActionCard action={action} place={actions.length - index} />
           </div>
         ))}
+        <AgentLogin facts={facts} />
       </Transcript>
       <div className="column">
+        {todos.length > 0 && <Todos todos={todos} current />}
         <Queue sessionId={sessionId} query={queue} />
         {may.operate && answers && <Composer facts={facts} onQueued={queue.reload} />}
       </div>

@@ -2,10 +2,13 @@
 import { Cell, useCell } from '../state/cell.js';
 import { recall, remember } from '../state/stored.js';
 import type { Attachment } from './attachments.js';
+import type { SlashCommand } from './slash-commands.js';
 
 interface Draft {
   text: string;
   input: Attachment[];
+  /** It was picked, and `text` is its input. */
+  command?: SlashCommand;
   sending?: boolean;
 }
 
@@ -23,7 +26,7 @@ export function draftOf(sessionId: string): Draft {
 export function changeDraft(sessionId: string, part: Partial<Draft>): void {
   const [draft, all] = [{ ...draftOf(sessionId), ...part }, new Map(drafts.get())];
   remember(`draft.${sessionId}`, draft.text || undefined, 'sessionStorage');
-  if (draft.text || draft.input.length > 0) all.set(sessionId, draft);
+  if (draft.text || draft.input.length > 0 || draft.command) all.set(sessionId, draft);
   else all.delete(sessionId);
   drafts.set(all);
 }

@@ -1,34 +1,55 @@
 // Turns an agent's events into the things that its transcript shows.
-import type { SessionEvent } from 'holdfast/browser';
+import {
+  describeStop,
+  isCutShort,
+  type Action,
+  type Content,
+  type SessionEvent,
+  type Todo,
+  type Usage,
+} from 'holdfast/browser';
+import { counted } from '../parts/format.js';
 import type { Status } from '../state/status.js';
+import type { ToolFacts } from './tool-text.js';
 
-export interface ToolItem {
-  kind: 'tool';
-  itemId: string;
-  toolName: string;
-  title?: string;
+type DataOf<Type> = (SessionEvent & { type: Type })['data'];
+type Level = DataOf<'notice'>['level'];
+type ToolEvent = Extract<SessionEvent, { type: 'action_updated' | `tool_${string}` }>;
+type ToolEnd = DataOf<'tool_completed'>;
+
+export interface ToolItem
+  extends
+    ToolFacts,
+    Pick<
+      ToolEnd,
+      'itemId' | 'toolName' | 'title' | 'hasDiff' | 'exitCode' | 'contents' | 'deniedBy'
+    > {
+  type: 'tool';
   /** The starts of its input and output, or while it runs the end of its output. */
   input?: string;
   output?: string;
+  /** The `seq` of output that came after its end. */
+  amendedAt?: number;
+  /** What a person was last asked about it. */
+  action?: Action;
   state: keyof typeof TOOL_STATES;
 }
 
 export type Item =
-  | {
-      kind: 'prompt';
-      itemId: string;
-      text: string;
-      truncated?: boolean;
-      by: string;
-      at: number;
-      files: string;
-    }
-  | { kind: 'message' | 'thought' | 'note' | 'failure'; text: string }
+  | ({ type: 'prompt'; at: number } & DataOf<'accepted'>)
+  | { type: 'message' | 'thought'; text: string }
+  | { type: 'note'; level: Level; text?: string; usage?: Usage }
+  | { type: 'notice'; level: Level; text: string }
+  | { type: 'content'; content: Content }
+  | { type: 'todos'; todos: Todo[] }
+  | { type: 'plan'; itemId: string; markdown: string }
+  | { type: 'reply'; action: Action }
   | ToolItem;
 
 export const TOOL_STATES = {
   pending: ['Pending', 'idle'],
   asking: ['Needs approval', 'waiting'],
+  questioning: ['Needs an answer', 'waiting'],
   running: ['Running', 'busy'],
   done: ['Done', 'good'],
   failed: ['Failed', 'bad'],
@@ -37,64 +58,144 @@ export const TOOL_STATES = {
   unknown: ['Outcome unknown', 'bad'],
 } satisfies Record<string, Status>;
 
-function endOf({
-  deniedBy,
-  cancelled,
-  unknownOutcome,
-  failed,
-}: (SessionEvent & { type: 'tool_completed' })['data']): ToolItem['state'] {
+const OPEN_STATES = ['pending', 'asking', 'questioning', 'running'];
+
+function endOf({ deniedBy, cancelled, unknownOutcome, failed }: ToolEnd): ToolItem['state'] {
   if (deniedBy) return 'denied';
   if (cancelled) return 'cancelled';
   if (unknownOutcome) return 'unknown';
   return failed ? 'failed' : 'done';
 }
 
-function noteOf(event: SessionEvent): string | false | undefined {
-  if (event.type === 'cancelled') return `The turn was cancelled. ${event.data.message ?? ''}`;
-  if (event.type === 'stream_gap') return 'Some events are no longer kept.';
-  if (event.type === 'runtime_ready')
-    return event.data.historyLost && 'The agent could not resume, and starts without its history.';
-  return (
-    event.type === 'completed' &&
-    event.data.stopReason !== 'end_turn' &&
-    `The agent stopped: ${event.data.stopReason}.`
-  );
+function stateAfter({ state, type, optionId }: Action): ToolItem['state'] {
+  if (state === 'requested') return type === 'question' ? 'questioning' : 'asking';
+  return optionId === 'allow' || optionId === 'always' ? 'running' : 'pending';
+}
+
+function isAboutTool(event: SessionEvent): event is ToolEvent {
+  return event.type === 'action_updated' || event.type.startsWith('tool_');
+}
+
+/** An event leaves out the facts that it does not know. */
+function toolAfter(event: ToolEvent, items: Map<string, Item>): ToolItem {
+  const { type, data, seq } = event;
+  const known = items.get(data.itemId);
+  const before = known?.type === 'tool' ? known : undefined;
+  const { itemId, toolName } = data;
+  const { kind, title, command, paths, url, mcp } = { ...before, ...data };
+  const tool: ToolItem = {
+    ...{ type: 'tool', state: 'pending', ...before },
+    ...{ itemId, toolName, kind, title, command, paths, url, mcp },
+    hasDiff: ('hasDiff' in data && data.hasDiff) || before?.hasDiff,
+  };
+  const isOpen = OPEN_STATES.includes(tool.state);
+  switch (type) {
+    case 'tool_requested':
+      return { ...tool, input: data.preview };
+    case 'action_updated':
+      return {
+        ...{ ...tool, action: data, state: isOpen ? stateAfter(data) : tool.state },
+        // A question's preview may be its own words, which are not the tool's input.
+        input: data.type === 'question' ? tool.input : data.inputPreview.text,
+        hasDiff: data.diff ? true : tool.hasDiff,
+      };
+    case 'tool_started':
+      return { ...tool, state: 'running', input: data.preview || tool.input };
+    case 'tool_result_updated':
+      return isOpen
+        ? { ...tool, state: 'running', output: data.preview }
+        : { ...tool, amendedAt: seq, output: data.preview };
+    case 'tool_completed': {
+      const { preview: output, exitCode, contents, deniedBy } = data;
+      return { ...tool, state: endOf(data), output, exitCode, contents, deniedBy };
+    }
+  }
+}
+
+function note(text: string, level: Level = 'info', usage?: Usage): Item {
+  return { type: 'note', level, text, usage };
+}
+
+function endKey({ turnId }: SessionEvent): string {
+  return `end of ${turnId}`;
+}
+
+/** With its key. An item that has the key of an earlier one takes its place. */
+function entryOf(event: SessionEvent, items: Map<string, Item>): [string, Item] | undefined {
+  const { type, data, at } = event;
+  const key = String(event.seq);
+  switch (type) {
+    case 'accepted':
+      return [data.itemId, { type: 'prompt', ...data, at }];
+    case 'assistant_delta':
+    case 'assistant_thought': {
+      const known = items.get(data.itemId);
+      const text =
+        (known?.type === 'message' || known?.type === 'thought' ? known.text : '') + data.text;
+      return [data.itemId, { type: type === 'assistant_delta' ? 'message' : 'thought', text }];
+    }
+    case 'assistant_content':
+      return [key, { type: 'content', content: data }];
+    case 'plan_updated': {
+      const { itemId, markdown, todos = [] } = data;
+      if (markdown) return [key, { type: 'plan', itemId, markdown }];
+      return [
+        key,
+        todos.length > 0 ? { type: 'todos', todos } : note('The agent cleared its to-do list.'),
+      ];
+    }
+    case 'notice':
+      return [key, { type: 'notice', level: data.level, text: data.text }];
+    case 'action_updated': {
+      const saysMore = data.type === 'question' || data.message || data.optionId === 'always';
+      return saysMore && data.state !== 'requested'
+        ? [key, { type: 'reply', action: data }]
+        : undefined;
+    }
+    case 'agent_started':
+      return data.unprompted ? [key, note('The agent began a turn by itself.')] : undefined;
+    case 'runtime_queued':
+      return [
+        key,
+        note(
+          `The node runs at most ${counted(data.limit, 'agent')} at once, so this one waits for a free place.`,
+        ),
+      ];
+    case 'runtime_ready':
+      return data.historyLost
+        ? [key, note('The agent could not resume, and starts without its history.')]
+        : undefined;
+    case 'stream_gap':
+      return [key, note('Some events are no longer kept.')];
+    case 'completed': {
+      const { stopReason, usage } = data;
+      const text = describeStop(stopReason);
+      const level = isCutShort(stopReason) ? 'warning' : 'info';
+      return text || usage ? [endKey(event), { type: 'note', level, text, usage }] : undefined;
+    }
+    case 'cancelled':
+      return [
+        endKey(event),
+        note(`The turn was cancelled. ${data.message ?? ''}`, 'info', data.usage),
+      ];
+    case 'failed':
+      return [endKey(event), note(`The turn failed. ${data.message}`, 'error', data.usage)];
+    default:
+      return undefined;
+  }
 }
 
 export function itemsOf(events: SessionEvent[]): Map<string, Item> {
   const items = new Map<string, Item>();
-  const tool = (
-    { itemId, toolName, title }: Pick<ToolItem, 'itemId' | 'toolName' | 'title'>,
-    change: Partial<ToolItem>,
-  ): void => {
-    const known = items.get(itemId);
-    const before = known?.kind === 'tool' ? known : ({ kind: 'tool', state: 'pending' } as const);
-    items.set(itemId, { ...before, itemId, toolName, title, ...change });
-  };
   for (const event of events) {
-    const { type, data, seq, at } = event;
-    if (type === 'accepted') {
-      const { itemId, prompt: text, truncated, caller, attachments = [] } = data;
-      const files = attachments.map(({ name = 'An image' }) => name).join('\n');
-      items.set(itemId, { kind: 'prompt', itemId, text, truncated, by: caller.id, at, files });
-    } else if (type === 'assistant_delta' || type === 'assistant_thought') {
-      const known = items.get(data.itemId);
-      const text = (known && 'text' in known ? known.text : '') + data.text;
-      items.set(data.itemId, { kind: type === 'assistant_delta' ? 'message' : 'thought', text });
-    } else if (type === 'tool_requested') tool(data, { input: data.preview });
-    else if (type === 'action_updated')
-      tool(data, {
-        input: data.inputPreview.text,
-        ...(data.state === 'requested' && { state: 'asking' }),
-      });
-    else if (type === 'tool_started')
-      tool(data, { state: 'running', ...(data.preview && { input: data.preview }) });
-    else if (type === 'tool_result_updated') tool(data, { state: 'running', output: data.preview });
-    else if (type === 'tool_completed') tool(data, { state: endOf(data), output: data.preview });
-    else {
-      const text = type === 'failed' ? `The turn failed. ${data.message}` : noteOf(event);
-      if (text) items.set(`${seq}`, { kind: type === 'failed' ? 'failure' : 'note', text });
-    }
+    if (isAboutTool(event)) items.set(event.data.itemId, toolAfter(event, items));
+    const entry = entryOf(event, items);
+    if (entry) items.set(...entry);
+    // The rest of an answer may come just after its turn's end, which is still shown last.
+    const end = event.type.startsWith('assistant_') && items.get(endKey(event));
+    if (!end) continue;
+    items.delete(endKey(event));
+    items.set(endKey(event), end);
   }
   return items;
 }

@@ -18,7 +18,8 @@ let spentMs = 0;
 
 const PLUGINS = [remarkGfm];
 
-function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
+/** Only an address with a safe scheme can be followed. */
+export function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
   if (!/^(?:https?:\/\/|mailto:)/i.test(href ?? '')) return <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noreferrer">

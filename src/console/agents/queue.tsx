@@ -39,7 +39,7 @@ export function Queue({
   return (
     <div className="queue" role="group" aria-label="Queued follow-ups">
       <div className="line hint">
-        {query.data?.paused ? 'Queued, and paused since the last turn did not complete' : 'Queued'}
+        {query.data?.paused ? 'Queued, and paused after a denial or an unfinished turn' : 'Queued'}
         <span className="spacer" />
         {query.data?.paused && may.operate && (
           <Button icon={Play} onClick={() => run(() => change({ action: 'resume' }))}>

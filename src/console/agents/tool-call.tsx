@@ -1,59 +1,122 @@
-// One tool call in a transcript: a line, which opens to its input and output.
+// One tool call in a transcript: a line, which opens to what it did and what came of it.
 import { useState, type ReactNode } from 'react';
 import { Badge } from '../parts/badge.js';
+import { Code } from '../parts/code.js';
 import { FoldLine } from '../parts/fold-line.js';
+import { plain, visible } from '../parts/format.js';
+import { Attached } from './attached.js';
 import { TOOL_STATES, type ToolItem } from './items.js';
-import { gistOf, isEdit, ToolInput, ToolOutput } from './tool-text.js';
+import { Markdown } from './markdown.js';
+import {
+  FileDiffs,
+  isDiff,
+  nameOfTool,
+  RawInput,
+  speaksForItself,
+  ToolTarget,
+} from './tool-text.js';
 import { WholeText } from './whole-text.js';
 
 /** A preview of this length may have been cut. Events have at most 2,048 characters. */
 const MAYBE_CUT = 2000;
 
-export function ToolCall({
-  sessionId,
-  itemId,
-  toolName,
-  title,
-  input,
-  output,
-  state,
-}: ToolItem & { sessionId: string }): ReactNode {
+const DENIED_BECAUSE = {
+  rule: 'A rule denied it.',
+  mode: "The session's mode denied it.",
+  answer: 'A person denied it.',
+  expiry: 'Nobody answered in time.',
+};
+
+type Props = ToolItem & { sessionId: string; cwd: string };
+
+function ifWhole(preview: string): string | undefined {
+  return preview.length < MAYBE_CUT ? preview : undefined;
+}
+
+/** What the tool is used on, in a line. */
+function gistOf({ command, url, paths, title, toolName, cwd }: Props): string {
+  const files = paths?.map((path) =>
+    path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path,
+  );
+  return visible(command ?? url ?? files?.join(', ') ?? (title === toolName ? '' : (title ?? '')));
+}
+
+function ToolBody(tool: Props): ReactNode {
+  const {
+    sessionId,
+    itemId,
+    input,
+    output,
+    hasDiff = false,
+    state,
+    action,
+    amendedAt,
+    deniedBy,
+  } = tool;
+  const { diff, plan } = action ?? {};
+  const item = { sessionId, itemId };
+  // An edit that has printed nothing has its diff for its output.
+  const printsDiff = tool.command === undefined && isDiff(output);
+  const showDiff = (text: string): ReactNode => <FileDiffs diff={text} named={tool.paths} />;
+  const showInput = (text: string): ReactNode => <RawInput input={text} />;
+  const showOutput = (text: string): ReactNode =>
+    printsDiff ? showDiff(text) : <Code>{plain(text).trimEnd()}</Code>;
+  const knownDiff =
+    printsDiff && output ? ifWhole(output) : diff?.truncated ? undefined : diff?.text;
+  const knownOutput = state === 'running' ? output : amendedAt ? undefined : ifWhole(output ?? '');
+  return (
+    <div className="tool-body">
+      <ToolTarget {...tool} />
+      {hasDiff && (
+        <WholeText {...item} part="diff" whole={knownDiff}>
+          {showDiff}
+        </WholeText>
+      )}
+      {plan && (
+        <WholeText {...item} part="plan" whole={plan.truncated ? undefined : plan.text}>
+          {(text) => <Markdown text={text} />}
+        </WholeText>
+      )}
+      {input && !plan && !speaksForItself(tool, hasDiff) && (
+        <WholeText {...item} part="input" whole={ifWhole(input)}>
+          {showInput}
+        </WholeText>
+      )}
+      {output && !(hasDiff && printsDiff) && (
+        <WholeText key={amendedAt} {...item} part="output" whole={knownOutput}>
+          {showOutput}
+        </WholeText>
+      )}
+      {tool.contents?.map((content) => (
+        <Attached key={content.itemId} sessionId={sessionId} content={content} />
+      ))}
+      {tool.exitCode !== undefined && <p className="hint">Exit code {tool.exitCode}</p>}
+      {deniedBy && <p className="hint">{DENIED_BECAUSE[deniedBy]}</p>}
+      <p className="hint if-alone">The agent gave no input or output for it.</p>
+    </div>
+  );
+}
+
+function opensByItself({ state, output, hasDiff, contents, action }: ToolItem): boolean {
+  if (state === 'asking' || state === 'questioning') return false;
+  if (action?.plan || contents) return true;
+  return state === 'running' ? Boolean(output) : state === 'done' && (hasDiff ?? isDiff(output));
+}
+
+export function ToolCall(tool: Props): ReactNode {
   const [chosen, choose] = useState<boolean>();
-  const running = state === 'running';
-  const cut = (text = ''): boolean => text.length >= MAYBE_CUT;
-  const open = chosen ?? (running ? Boolean(output) : isEdit(output) && !cut(output));
-  const gist = gistOf(input) ?? (title === toolName ? '' : title);
-  const showInput = (text: string): ReactNode => <ToolInput input={text} />;
-  const showOutput = (text: string): ReactNode => <ToolOutput output={text} />;
+  const open = chosen ?? opensByItself(tool);
+  const { state, exitCode } = tool;
   return (
     <div className="tool">
       <FoldLine open={open} onChange={choose}>
-        <strong>{toolName}</strong>
-        <code>{gist}</code>
-        <Badge status={TOOL_STATES[state]} />
+        <strong>{nameOfTool(tool)}</strong>
+        <code>{gistOf(tool)}</code>
+        <Badge
+          status={state === 'failed' && exitCode ? [`Exit ${exitCode}`, 'bad'] : TOOL_STATES[state]}
+        />
       </FoldLine>
-      {open && (
-        <div className="tool-body">
-          {input &&
-            !isEdit(output) &&
-            (cut(input) ? (
-              <WholeText {...{ sessionId, itemId }} part="input">
-                {showInput}
-              </WholeText>
-            ) : (
-              showInput(input)
-            ))}
-          {output &&
-            (cut(output) && !running ? (
-              <WholeText {...{ sessionId, itemId }} part="output">
-                {showOutput}
-              </WholeText>
-            ) : (
-              showOutput(output)
-            ))}
-          {!input && !output && <p className="hint">The agent gave no input or output for it.</p>}
-        </div>
-      )}
+      {open && <ToolBody {...tool} />}
     </div>
   );
 }

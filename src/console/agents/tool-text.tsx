@@ -1,13 +1,17 @@
-// A tool's input and output, laid out for a person: a command as a command, and an edit as a diff.
+// What a tool call does, laid out for a person from the normal form: its command, paths, address and diff.
+import type { Action } from 'holdfast/browser';
 import { Fragment, useMemo, type ReactNode } from 'react';
-import { Code, Diff, diffLines } from '../parts/code.js';
-import { plain, visible } from '../parts/format.js';
+import { Code, Diff } from '../parts/code.js';
+import { visible } from '../parts/format.js';
 
-const GIST_FIELD =
-  /"(?:command|file_?[pP]ath|absolute_path|path|pattern|url|query)":("(?:[^"\\]|\\.)*")/;
+export type ToolFacts = Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'>;
 
-/** How Holdfast gives an edit: all the text before, and then all after. */
-const EDIT = /^--- (.*)\n\+\+\+ \1\n((?:-.*\n)*)((?:\+.*\n)*)/gm;
+/** Events have 16,384 characters of a command, or one fewer where that would split a pair. */
+const COMMAND_MAYBE_CUT = 16_383;
+
+/** After the first, a file's header is told from changed lines that look like one by what follows it. */
+const FILE_HEADER =
+  /(?:(?<![^])|(?<=\n)(?=.*\n.*\n(?:@@ |--- |$)))--- (?:(.*)\n\+\+\+ \1|\/dev\/null\n\+\+\+ (.*))\n/g;
 
 function parsed(json: string): unknown {
   try {
@@ -18,35 +22,43 @@ function parsed(json: string): unknown {
   }
 }
 
-/** What the tool is used on, in a line. */
-export function gistOf(input = ''): string | undefined {
-  const value = parsed(GIST_FIELD.exec(input)?.[1] ?? '');
-  return typeof value === 'string' ? visible(value) : undefined;
+export function isCommandCut({ command = '' }: ToolFacts): boolean {
+  return command.length >= COMMAND_MAYBE_CUT;
 }
 
-export function isEdit(output = ''): boolean {
-  return /^--- (.*)\n\+\+\+ \1\n/.test(output);
+/** Whether the normal form says what the call does, so that its raw input would add little. */
+export function speaksForItself(facts: ToolFacts, hasDiff: boolean): boolean {
+  const { kind = '', command, paths, url, mcp } = facts;
+  if (mcp || isCommandCut(facts)) return false;
+  if (kind === 'execute') return command !== undefined;
+  if (kind === 'fetch') return url !== undefined;
+  return hasDiff || (['read', 'delete'].includes(kind) && paths !== undefined);
 }
 
-function Change({ before, after }: { before: string; after: string }): ReactNode {
-  return <Diff lines={useMemo(() => diffLines(before, after), [before, after])} />;
+export function nameOfTool({ toolName, mcp }: ToolFacts & { toolName: string }): string {
+  return visible(mcp?.server ? `${mcp.server} › ${mcp.tool}` : (mcp?.tool ?? toolName));
 }
 
-/** Every field is shown, since a person may be approving it. */
-export function ToolInput({ input }: { input: string }): ReactNode {
-  const value = parsed(input);
-  if (!value || typeof value !== 'object' || Array.isArray(value))
-    return <Code>{visible(input)}</Code>;
-  const fields = new Map<string, unknown>(Object.entries(value));
-  const take = (...names: string[]): string[] | undefined => {
-    const texts = names.map((name) => fields.get(name));
-    if (!texts.every((text) => typeof text === 'string')) return undefined;
-    for (const name of names) fields.delete(name);
-    return texts;
-  };
-  const [command] = take('command') ?? [];
-  const [before, after] = take('old_string', 'new_string') ??
-    take('oldString', 'newString') ?? ['', ...(take('content') ?? [])];
+export function isDiff(text = ''): boolean {
+  return text.search(FILE_HEADER) === 0;
+}
+
+function Fields({ fields }: { fields: [name: string, value: string][] }): ReactNode {
+  if (fields.length === 0) return null;
+  return (
+    <dl className="facts mono" tabIndex={0}>
+      {fields.map(([name, value], index) => (
+        <Fragment key={index}>
+          <dt>{visible(name)}</dt>
+          <dd>{visible(value)}</dd>
+        </Fragment>
+      ))}
+    </dl>
+  );
+}
+
+export function ToolTarget({ command, paths = [], url, mcp }: ToolFacts): ReactNode {
+  const named = Object.entries({ 'MCP server': mcp?.server, Tool: mcp?.tool, Address: url });
   return (
     <>
       {command !== undefined && (
@@ -57,35 +69,55 @@ export function ToolInput({ input }: { input: string }): ReactNode {
           {visible(command)}
         </Code>
       )}
-      {fields.size > 0 && (
-        <dl className="facts mono" tabIndex={0}>
-          {[...fields].map(([name, each]) => (
-            <Fragment key={name}>
-              <dt>{visible(name)}</dt>
-              <dd>{visible(typeof each === 'string' ? each : JSON.stringify(each))}</dd>
-            </Fragment>
-          ))}
-        </dl>
-      )}
-      {after !== undefined && <Change before={before ?? ''} after={after} />}
+      <Fields
+        fields={[
+          ...named.filter((each): each is [string, string] => each[1] !== undefined),
+          ...paths.map((path): [string, string] => ['Path', path]),
+        ]}
+      />
     </>
   );
 }
 
-export function ToolOutput({ output }: { output: string }): ReactNode {
-  if (!isEdit(output)) return <Code>{plain(output).trimEnd()}</Code>;
-  const unmarked = (lines = ''): string => lines.replace(/^./gm, '');
-  const edits = [...output.matchAll(EDIT)];
-  const rest = output.replace(EDIT, '').trim();
+/** Every field is shown, and none is interpreted. */
+export function RawInput({ input }: { input: string }): ReactNode {
+  const value = useMemo(() => parsed(input), [input]);
+  if (!value || typeof value !== 'object' || Array.isArray(value))
+    return <Code>{visible(input)}</Code>;
   return (
-    <>
-      {edits.map(([, path, before, after], index) => (
-        <Fragment key={index}>
-          {edits.length > 1 && <code>{path}</code>}
-          <Change before={unmarked(before)} after={unmarked(after)} />
-        </Fragment>
-      ))}
-      {rest && <Code>{plain(rest)}</Code>}
-    </>
+    <Fields
+      fields={Object.entries(value).map(([name, each]) => [
+        name,
+        typeof each === 'string' ? each : JSON.stringify(each),
+      ])}
+    />
   );
+}
+
+function filesIn(diff: string): { path?: string; isNew: boolean; lines: string[] }[] {
+  const headers = [...diff.matchAll(FILE_HEADER)];
+  const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, '').split('\n') : []);
+  const unnamed = linesOf(diff.slice(0, headers[0]?.index));
+  return [
+    ...(unnamed.length > 0 ? [{ isNew: false, lines: unnamed }] : []),
+    ...headers.map(({ 0: header, 1: changed, 2: created, index }, at) => ({
+      path: changed ?? created,
+      isNew: created !== undefined,
+      lines: linesOf(diff.slice(index + header.length, headers[at + 1]?.index)),
+    })),
+  ];
+}
+
+/** A unified diff of any number of files. The name of an only file is left out if it is among those `named`. */
+export function FileDiffs({ diff, named = [] }: { diff: string; named?: string[] }): ReactNode {
+  const files = useMemo(() => filesIn(diff), [diff]);
+  return files.map(({ path, isNew, lines }, index) => (
+    <Fragment key={index}>
+      {path !== undefined && (files.length > 1 || !named.includes(path)) && (
+        <code className="verbatim">{visible(path)}</code>
+      )}
+      {isNew && <p className="hint">A new file</p>}
+      {lines.length > 0 ? <Diff lines={lines} /> : <p className="hint">No lines change.</p>}
+    </Fragment>
+  ));
 }

@@ -1,6 +1,14 @@
 // An agent's conversation. It scrolls from the bottom, so the browser keeps the end in sight.
 import type { AgentFacts } from 'holdfast/browser';
-import { ArrowDown, LoaderCircle, MessageSquare, Paperclip } from 'lucide-react';
+import {
+  ArrowDown,
+  CircleAlert,
+  Info,
+  LoaderCircle,
+  MessageSquare,
+  Paperclip,
+  TriangleAlert,
+} from 'lucide-react';
 import { memo, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { FoldLine } from '../parts/fold-line.js';
@@ -8,13 +16,26 @@ import { Empty, Loading, Problem } from '../parts/states.js';
 import { useCell } from '../state/cell.js';
 import { statusOf } from '../state/status.js';
 import { useAction, useVisit } from '../state/visit.js';
+import { Attached } from './attached.js';
 import { History } from './history.js';
 import { itemsOf, type Item } from './items.js';
 import { Markdown } from './markdown.js';
+import { Reply } from './reply.js';
+import { Todos } from './todos.js';
 import { ToolCall } from './tool-call.js';
+import { fullUsage } from './usage.js';
 import { WholeText } from './whole-text.js';
 
 const NEAR_END_PX = 80;
+
+/** A plan of this length may have been cut. Events have at most 65,536 characters. */
+const PLAN_MAYBE_CUT = 65_535;
+
+const NOTICES = {
+  info: [Info, 'Notice'],
+  warning: [TriangleAlert, 'Warning'],
+  error: [CircleAlert, 'Error'],
+} as const;
 
 function Thought({ text }: { text: string }): ReactNode {
   const [open, setOpen] = useState(false);
@@ -31,30 +52,30 @@ function Thought({ text }: { text: string }): ReactNode {
 function Prompt({
   sessionId,
   itemId,
-  text,
+  prompt,
   truncated,
-  by,
+  caller,
   at,
-  files,
-}: Item & { kind: 'prompt'; sessionId: string }): ReactNode {
+  attachments = [],
+}: Item & { type: 'prompt'; sessionId: string }): ReactNode {
   const [whole, setWhole] = useState(false);
   const show = (shown: string): ReactNode => <p className="verbatim">{shown}</p>;
   return (
     <div className="prompt">
       <span className="hint">
-        {by} · {new Date(at).toLocaleTimeString([], { timeStyle: 'short' })}
+        {caller.id} · {new Date(at).toLocaleTimeString([], { timeStyle: 'short' })}
       </span>
       {whole ? (
         <WholeText {...{ sessionId, itemId }} part="input">
           {show}
         </WholeText>
       ) : (
-        show(text)
+        show(prompt)
       )}
       {truncated && !whole && <Button onClick={() => setWhole(true)}>Show all of it</Button>}
-      {files && (
+      {attachments.length > 0 && (
         <span className="line wraps">
-          {files.split('\n').map((name, index) => (
+          {attachments.map(({ name = 'An image' }, index) => (
             <span key={index} className="chip">
               <Paperclip size={12} aria-hidden /> {name}
             </span>
@@ -65,17 +86,57 @@ function Prompt({
   );
 }
 
-/** An item's fields are all plain values, so one that has not changed is not drawn again. */
-const Entry = memo(function Entry(item: Item & { sessionId: string }): ReactNode {
-  if (item.kind === 'tool') return <ToolCall {...item} />;
-  if (item.kind === 'prompt') return <Prompt {...item} />;
-  if (item.kind === 'message') return <Markdown text={item.text} />;
-  return item.kind === 'thought' ? (
-    <Thought text={item.text} />
-  ) : (
-    <p className={`note ${item.kind}`}>{item.text}</p>
-  );
+/** An item's fields are plain values or parts of events, so one that has not changed is not drawn again. */
+const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string }): ReactNode {
+  const { sessionId } = item;
+  switch (item.type) {
+    case 'tool':
+      return <ToolCall {...item} />;
+    case 'prompt':
+      return <Prompt {...item} />;
+    case 'message':
+      return <Markdown text={item.text} />;
+    case 'thought':
+      return <Thought text={item.text} />;
+    case 'content':
+      return <Attached sessionId={sessionId} content={item.content} />;
+    case 'todos':
+      return <Todos todos={item.todos} />;
+    case 'reply':
+      return <Reply action={item.action} />;
+    case 'plan': {
+      const { itemId, markdown } = item;
+      const whole = markdown.length < PLAN_MAYBE_CUT ? markdown : undefined;
+      return (
+        <div className="plan" role="group" aria-label="Plan">
+          <WholeText {...{ sessionId, itemId, whole }} part="plan">
+            {(text) => <Markdown text={text} />}
+          </WholeText>
+        </div>
+      );
+    }
+    case 'notice': {
+      const [Icon, label] = NOTICES[item.level];
+      return (
+        <p className={`note ${item.level}`}>
+          <Icon size={14} role="img" aria-label={label} /> {item.text}
+        </p>
+      );
+    }
+    case 'note':
+      return (
+        <>
+          {item.text && <p className={`note ${item.level}`}>{item.text}</p>}
+          {item.usage && <p className="note usage">{fullUsage(item.usage)}</p>}
+        </>
+      );
+  }
 });
+
+function activityOf(facts: AgentFacts): string {
+  if (facts.setup?.state === 'running') return 'Running its setup';
+  return facts.waitingForProcess ? 'Waiting for another agent to finish' : statusOf(facts)[0];
+}
 
 export function Transcript({
   facts,
@@ -97,7 +158,7 @@ export function Transcript({
   const [run, busy] = useAction();
   const [atEnd, setAtEnd] = useState(true);
   const scroller = useRef<HTMLDivElement>(null);
-  const [phase, tone] = statusOf(facts);
+  const [, tone] = statusOf(facts);
   return (
     <div className="transcript-frame">
       <div
@@ -128,12 +189,11 @@ export function Transcript({
             </Empty>
           )}
           {[...items].map(([key, item]) => (
-            <Entry key={key} {...item} sessionId={sessionId} />
+            <Entry key={key} {...item} sessionId={sessionId} cwd={facts.cwd} />
           ))}
           {tone === 'busy' && (
             <p className="note">
-              <LoaderCircle className="spin" size={14} aria-hidden />{' '}
-              {facts.setup?.state === 'running' ? 'Running its setup' : phase}…
+              <LoaderCircle className="spin" size={14} aria-hidden /> {activityOf(facts)}…
             </p>
           )}
           {error && <Problem>{error} This page keeps trying.</Problem>}

@@ -1,64 +1,69 @@
-// The whole of a prompt, or of a tool's input or output, of which events have only the start.
-import type { Result } from 'holdfast/browser';
+// Shows a stored item as text, and offers as a file what is too long for the page.
 import { Download } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { useMemo, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { download } from '../parts/download.js';
 import { size } from '../parts/format.js';
 import { Answer } from '../parts/states.js';
-import { useAction, useQuery, useVisit } from '../state/visit.js';
+import { useAction, useVisit, type Query } from '../state/visit.js';
+import { readItem, useItem, type ItemBytes, type ItemName } from './stored-item.js';
 
-interface Named {
-  sessionId: string;
-  itemId: string;
-  part: 'input' | 'output';
-}
-
-/** Offers as a file what did not fit the `first` read. */
-export function Rest({
-  params,
-  first,
+export function DownloadItem({
+  name,
+  fileName,
+  children,
 }: {
-  params: Named;
-  first: Result<'agent.toolResult'>;
+  name: ItemName;
+  fileName: string;
+  children: ReactNode;
 }): ReactNode {
   const { client } = useVisit();
   const [run, busy] = useAction();
-  if (first.data.length >= first.byteLength) return null;
-  const save = async (): Promise<void> => {
-    const parts: Uint8Array[] = [];
-    for (let offset = 0, more = true; more;) {
-      const { data, range, byteLength } = await client.call('agent.toolResult', {
-        ...params,
-        offset,
-      });
-      parts.push(data);
-      [offset, more] = [range.end, data.length > 0 && range.end < byteLength];
-    }
-    download(`${params.itemId}-${params.part}.txt`, parts);
-  };
+  const save = async (): Promise<void> =>
+    download(fileName, [(await readItem(client, name, Infinity)).bytes]);
   return (
-    <div className="line wraps">
-      <span className="caution">This is only the first {size(first.data.length)}.</span>
-      <Button icon={Download} busy={busy} onClick={() => run(save)}>
-        Download all {size(first.byteLength)}
-      </Button>
-    </div>
+    <Button icon={Download} busy={busy} onClick={() => run(save)}>
+      {children}
+    </Button>
   );
 }
 
-export function WholeText({
+interface TextProps {
+  name: ItemName;
+  children: (text: string) => ReactNode;
+}
+
+export function ItemText({
+  name,
+  item,
   children,
-  ...params
-}: Named & { children: (text: string) => ReactNode }): ReactNode {
+}: TextProps & { item: Query<ItemBytes> }): ReactNode {
+  const text = useMemo(() => new TextDecoder().decode(item.data?.bytes), [item.data]);
   return (
-    <Answer to={useQuery('agent.toolResult', params)} what={`its ${params.part}`}>
-      {(first) => (
+    <Answer to={item} what={`its ${name.part}`}>
+      {({ bytes, byteLength }) => (
         <>
-          {children(new TextDecoder().decode(first.data))}
-          <Rest params={params} first={first} />
+          {children(text)}
+          {bytes.length < byteLength && (
+            <div className="line wraps">
+              <span className="caution">This is only the first {size(bytes.length)}.</span>
+              <DownloadItem name={name} fileName={`${name.itemId}-${name.part}.txt`}>
+                Download all {size(byteLength)}
+              </DownloadItem>
+            </div>
+          )}
         </>
       )}
     </Answer>
   );
+}
+
+/** `whole` is the text itself, if an event has had all of it. */
+export function WholeText({
+  whole,
+  children,
+  ...name
+}: ItemName & Pick<TextProps, 'children'> & { whole?: string }): ReactNode {
+  const item = useItem(whole === undefined ? name : undefined);
+  return whole === undefined ? <ItemText {...{ name, item, children }} /> : children(whole);
 }

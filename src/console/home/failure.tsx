@@ -1,6 +1,7 @@
 // Why a session failed, and the ways on from there.
 import type { SessionFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
+import { AgentLogin } from '../agents/agent-login.js';
 import { Button } from '../parts/button.js';
 import { Code } from '../parts/code.js';
 import { LOST_BECAUSE } from '../state/status.js';
@@ -33,6 +34,7 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
         <p className="hint">{LOST_BECAUSE[lostReason]} What it printed can still be read.</p>
       )}
       {text && <Code>{text}</Code>}
+      {facts.kind === 'agent' && <AgentLogin facts={facts} />}
       {offers('session.close') && (
         <form
           className="line actions"

@@ -1,7 +1,7 @@
 // "Needs you": approvals, questions and failures, each with the means to answer it.
 import { CircleCheck, Server, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
-import { Approval } from '../agents/approval.js';
+import { ActionCard } from '../agents/action-card.js';
 import { NodeAdvice } from '../nodes/nodes.js';
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
@@ -10,7 +10,7 @@ import { Loading } from '../parts/states.js';
 import { useCell } from '../state/cell.js';
 import { nameOf, useNeeds, type Need } from '../state/needs.js';
 import { NODES, sessionHref } from '../state/route.js';
-import { statusOf } from '../state/status.js';
+import { statusOf, statusOfAction } from '../state/status.js';
 import { dismiss } from '../state/stored.js';
 import { useClock, useVisit } from '../state/visit.js';
 import { Question } from '../terminals/question.js';
@@ -44,7 +44,7 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
           <a href={sessionHref(sessionId)}>{title}</a>
         </h3>
         <Badge
-          status={need.kind === 'approval' ? ['Needs approval', 'waiting'] : statusOf(need.session)}
+          status={need.kind === 'approval' ? statusOfAction(need.action) : statusOf(need.session)}
         />
         <span className="spacer" />
         <span className="hint wide-only">
@@ -65,7 +65,7 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
           In {placeOf(need.session)}
         </span>
       )}
-      {need.kind === 'approval' && <Approval action={need.action} place={place} />}
+      {need.kind === 'approval' && <ActionCard action={need.action} place={place} />}
       {need.kind === 'input' && <Question facts={need.session} />}
       {need.kind === 'failure' && <Failure facts={need.session} />}
     </li>

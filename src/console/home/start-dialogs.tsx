@@ -1,8 +1,9 @@
 // The forms that start a terminal or an agent.
-import type { CallOptions, Client, Params } from 'holdfast/browser';
+import type { CallOptions, Client, Params, Result } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
+import { Code } from '../parts/code.js';
 import { Dialog, Field } from '../parts/dialog.js';
 import { Answer, Empty } from '../parts/states.js';
 import { showModal } from '../shell/modal.js';
@@ -109,10 +110,28 @@ function NewTerminal({ close }: { close(): void }): ReactNode {
   );
 }
 
+function Installs({
+  agents,
+}: {
+  agents: NonNullable<Result<'agent.catalog'>['notInstalled']>;
+}): ReactNode {
+  return (
+    <ul className="stack" aria-label="Agents to install">
+      {agents.map(({ agentId, title, install }) => (
+        <li key={agentId} className="field">
+          <span>{title}</span>
+          <Code>{install}</Code>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function NewAgent({ close }: { close(): void }): ReactNode {
   const { client } = useVisit();
   const catalog = useQuery('agent.catalog', {});
   const agents = catalog.data?.agents.filter(({ installed }) => installed) ?? [];
+  const missing = catalog.data?.notInstalled ?? [];
   const [chosen, choose] = useState<string>();
   const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
   const modes = MODES.filter(([mode]) => mode !== 'auto');
@@ -124,6 +143,7 @@ function NewAgent({ close }: { close(): void }): ReactNode {
         ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
         approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
         planMode: field('plan') !== undefined,
+        trust: field('trust') ? true : undefined,
         worktree: field('worktree') ? {} : undefined,
       },
       options,
@@ -134,9 +154,9 @@ function NewAgent({ close }: { close(): void }): ReactNode {
     return (
       <Dialog key="none" title="New agent" onClose={close}>
         <Empty icon={Bot} title="No agent is installed">
-          Install Qwen Code or OpenCode on a node. <code>holdfast agent catalog</code> shows what
-          each node has.
+          Run one of these commands on a node, and log in with that agent's own program.
         </Empty>
+        <Installs agents={missing} />
       </Dialog>
     );
   return (
@@ -181,6 +201,18 @@ function NewAgent({ close }: { close(): void }): ReactNode {
         <label className="check">
           <input type="checkbox" name="plan" /> Only plan: deny its commands and edits
         </label>
+      )}
+      <label className="check">
+        <input type="checkbox" name="trust" /> Trust its repository from now on: the hooks there
+        will run commands without asking
+      </label>
+      {missing.length > 0 && (
+        <details className="installs">
+          <summary className="hint">
+            Not installed: {missing.map(({ title }) => title).join(', ')}
+          </summary>
+          <Installs agents={missing} />
+        </details>
       )}
     </Dialog>
   );

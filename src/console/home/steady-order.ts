@@ -4,6 +4,7 @@ import { useEffect, useLayoutEffect, useRef, useState, type RefObject } from 're
 import { nameOf, type Need } from '../state/needs.js';
 
 const SIGNS = ['focusin', 'pointerdown', 'pointerover', 'input', 'submit'];
+const TEXT_FIELDS = 'textarea, input:not([type=checkbox], [type=radio])';
 
 export function useSteadyOrder(needs: Need[], section: RefObject<HTMLElement | null>): Need[] {
   const [engaged, setEngaged] = useState(false);
@@ -26,7 +27,8 @@ export function useSteadyOrder(needs: Need[], section: RefObject<HTMLElement | n
       if (type === 'pointerover') return;
       const card = target instanceof Element ? target.closest('li.need') : null;
       focused.current = card ? [...(card.parentElement?.children ?? [])].indexOf(card) : -1;
-      setWriting(type !== 'submit' && Boolean(card?.querySelector('input')?.value));
+      const fields = card?.querySelectorAll<HTMLInputElement>(TEXT_FIELDS) ?? [];
+      setWriting(type !== 'submit' && [...fields].some(({ value }) => value));
     };
     for (const type of SIGNS) addEventListener(type, review, { signal: ending.signal });
     return () => ending.abort();

@@ -1,14 +1,10 @@
 // Blocks of a program's text: as it is, or as a diff.
-import { structuredPatch } from 'diff';
 import { useState, type ReactNode } from 'react';
 import { Button } from './button.js';
 import { counted, visible } from './format.js';
 
 /** A diff shows this many lines at a time. */
 const LINES = 1000;
-
-/** Texts that differ more are shown whole, since finding their diff takes long. */
-const MAX_EDITS = 1000;
 
 const LOOKS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk', '\\': 'hunk' };
 
@@ -41,18 +37,4 @@ export function Diff({ lines }: { lines: string[] }): ReactNode {
       )}
     </>
   );
-}
-
-export function diffLines(before: string, after: string): string[] {
-  // A missing line end is worth a note only if it changes.
-  const alike = !before || before.endsWith('\n') === after.endsWith('\n');
-  const whole = (text: string): string => (alike && text ? text.replace(/\n?$/, '\n') : text);
-  const patch = structuredPatch('', '', whole(before), whole(after), '', '', {
-    maxEditLength: MAX_EDITS,
-  });
-  if (patch)
-    return patch.hunks.flatMap(({ lines }, index) => (index > 0 ? ['@@', ...lines] : lines));
-  const marked = (mark: string, text: string): string[] =>
-    text ? text.split('\n').map((line) => mark + line) : [];
-  return [...marked('-', before), ...marked('+', after)];
 }

@@ -32,9 +32,7 @@ function hasWriting(dialog: HTMLElement): boolean {
 export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   const [ref, titleId] = [useRef<HTMLDialogElement>(null), useId()];
   const [error, setError] = useState<string>();
-  const [run, busy] = useAction((thrown) =>
-    setError(messageOf(thrown).replace('"cwd"', 'the folder')),
-  );
+  const [run, busy] = useAction((thrown) => setError(messageOf(thrown)));
   const [closing] = useState(() => new AbortController());
   const cause = useCell(trouble);
   useEffect(() => () => closing.abort(), [closing]);

@@ -1,12 +1,21 @@
 // A session's plain facts.
 import type { SessionFacts } from 'holdfast/browser';
 import { Fragment, type ReactNode } from 'react';
+import { MODES } from '../agents/agent-settings.js';
+import { fullUsage } from '../agents/usage.js';
 import { size } from '../parts/format.js';
 
 export function Details({ facts }: { facts: SessionFacts }): ReactNode {
   const own =
     facts.kind === 'agent'
-      ? { Agent: facts.agentId, Model: facts.modelSelection.modelId, Approvals: facts.approvalMode }
+      ? {
+          Agent: facts.agentId,
+          Model: facts.modelSelection.modelId,
+          Effort: facts.modelSelection.effort,
+          Approvals: new Map(MODES).get(facts.approvalMode),
+          Repository: facts.trusted ? 'Trusted, so its hooks run' : 'Not trusted',
+          Usage: facts.usage && fullUsage(facts.usage),
+        }
       : {
           Command: facts.command ?? facts.shell,
           Size: facts.pty ? `${facts.cols} × ${facts.rows}` : 'Pipes',

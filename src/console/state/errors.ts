@@ -2,7 +2,42 @@
 import { HoldfastError, type ErrorCode } from 'holdfast/browser';
 import { Cell } from './cell.js';
 
+/** What the page calls the params that a person fills in. */
+const FIELD_NAMES = new Map(
+  Object.entries({
+    ...{ cwd: 'The folder', cwdRelative: 'The folder', path: "The file's name" },
+    ...{ title: 'The title', command: 'The command', pattern: 'The search' },
+    ...{ text: 'The text', answers: 'An answer', message: 'The message' },
+  }),
+);
+
+/** A message that begins with its method's name is about the call, in the protocol's terms. */
+const ABOUT_CALL = /^[a-z]+\.\w+(?::| is not valid:) /;
+
+/** A last sentence that sends a program to another method. */
+const NEXT_CALL = / (?:See [a-z]+\.\w+|[a-z]+\.\w+ shows those that exist)\.$/;
+
+function inPageTerms({ code, message, details = {} }: HoldfastError): string {
+  if (code === 'revision_conflict' && 'revision' in details)
+    return 'That has just been changed elsewhere. Look at it again, and then try again.';
+  if (!ABOUT_CALL.test(message))
+    return message
+      .replace(NEXT_CALL, '')
+      .replace('a "cwd"', 'a folder')
+      .replace('"cwd"', 'the folder');
+  if (code === 'invalid_lifecycle')
+    return `That can't be done now: ${message.replace(ABOUT_CALL, '').replace(/ Valid now: .*/, '')}`;
+  const [param = ''] = String(details.param).split('.');
+  const field = FIELD_NAMES.get(param) ?? 'What was entered';
+  if (code === 'payload_too_large') return `${field} is too long. Shorten it and try again.`;
+  if (code !== 'invalid_request') return message.replace(ABOUT_CALL, '');
+  return param === 'cwdRelative'
+    ? "The folder must be a path from the workspace's top, with no leading slash and no “..”."
+    : `${field} is too long or not valid. Change it and try again.`;
+}
+
 export function messageOf(error: unknown): string {
+  if (error instanceof HoldfastError) return inPageTerms(error);
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -76,6 +76,7 @@ export function nameOf(need: Need): string {
 export function headlineOf(need: Need): string {
   if (need.kind === 'node') return `The node ${need.node.node} is unreachable`;
   const title = need.session?.title ?? 'An agent';
-  if (need.kind === 'approval') return `${title} asks to use ${need.action.toolName}`;
-  return `${title}: ${statusOf(need.session)[0]}`;
+  if (need.kind !== 'approval') return `${title}: ${statusOf(need.session)[0]}`;
+  const { type = 'approval', toolName } = need.action;
+  return type === 'approval' ? `${title} asks to use ${toolName}` : `${title} has a ${type}`;
 }

@@ -21,6 +21,7 @@ const NEWS = [
   ...['created', 'running', 'exited', 'lost', 'closed', 'renamed', 'lease_changed', 'input'],
   ...['command_started', 'command_finished', 'needs_input', 'accepted', 'agent_started'],
   ...['runtime_failed', 'action_updated', 'cancelling', 'cancelled', 'completed', 'failed'],
+  ...['runtime_queued', 'runtime_starting'],
 ];
 
 export type NodeFacts = Result<'node.list'>['nodes'][number];

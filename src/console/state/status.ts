@@ -1,5 +1,11 @@
 // A session's state in a few words.
-import type { AgentFacts, SessionFacts, TerminalFacts } from 'holdfast/browser';
+import {
+  isCutShort,
+  type Action,
+  type AgentFacts,
+  type SessionFacts,
+  type TerminalFacts,
+} from 'holdfast/browser';
 
 export type Tone = 'busy' | 'idle' | 'waiting' | 'good' | 'bad' | 'over';
 export type Status = [label: string, tone: Tone];
@@ -29,13 +35,28 @@ function terminalStatus({ lifecycle, exitCode, signal, activity }: TerminalFacts
   return activity.state === 'prompt' ? ['At a prompt', 'idle'] : ['Running', 'busy'];
 }
 
+function agentStatus(facts: AgentFacts): Status {
+  const { openActions, failure, activeTurnId, phase, stopReason = 'end_turn' } = facts;
+  if (openActions > 0) return ['Needs an answer', 'waiting'];
+  if (facts.waitingForProcess && activeTurnId) return ['Waiting to start', 'busy'];
+  if (failure && !activeTurnId) return PHASES.failed;
+  if (phase !== 'completed' || stopReason === 'end_turn') return PHASES[phase];
+  if (isCutShort(stopReason)) return ['Cut short', 'waiting'];
+  return stopReason === 'refusal' ? ['Refused', 'waiting'] : ['Stopped', 'idle'];
+}
+
+export function statusOfAction({ type = 'approval' }: Action): Status {
+  return [
+    { approval: 'Needs approval', question: 'Has a question', plan: 'Has a plan' }[type],
+    'waiting',
+  ];
+}
+
 export function statusOf(facts: SessionFacts): Status {
   if (facts.lifecycle === 'closed') return [facts.archived ? 'Archived' : 'Closed', 'over'];
   if (facts.lifecycle === 'lost') return ['Lost', 'bad'];
   if (!facts.reachable && isLive(facts)) return ['Unreachable', 'over'];
-  if (facts.kind === 'terminal') return terminalStatus(facts);
-  if (facts.openActions > 0) return ['Needs approval', 'waiting'];
-  return facts.failure && !facts.activeTurnId ? PHASES.failed : PHASES[facts.phase];
+  return facts.kind === 'terminal' ? terminalStatus(facts) : agentStatus(facts);
 }
 
 export const LOST_BECAUSE: Record<NonNullable<SessionFacts['lostReason']>, string> = {

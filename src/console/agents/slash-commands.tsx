@@ -1,0 +1,44 @@
+// The agent's slash commands, from which a person picks one to run.
+import type { Result } from 'holdfast/browser';
+import type { ReactNode } from 'react';
+import { moveFocus } from '../parts/arrow-keys.js';
+import { Answer } from '../parts/states.js';
+import type { Query } from '../state/visit.js';
+
+export type SlashCommand = Result<'agent.commands'>['commands'][number];
+
+interface Props {
+  query: Query<Result<'agent.commands'>>;
+  /** What follows the slash of a prompt, if the list was not asked for. */
+  typed?: string;
+  onPick(command: SlashCommand): void;
+}
+
+export function SlashCommands({ query, typed, onPick }: Props): ReactNode {
+  const fitting = query.data?.commands.filter(({ name }) => name.startsWith(typed ?? '')) ?? [];
+  if (typed !== undefined && fitting.length === 0) return null;
+  return (
+    <Answer to={query} what="its commands">
+      {() => (
+        <div
+          className="slash-commands"
+          role="group"
+          aria-label="The agent's commands"
+          onKeyDown={(event) => moveFocus(event, 'ArrowUp', 'ArrowDown')}
+        >
+          <p className="hint">
+            {fitting.length === 0
+              ? 'This agent has no commands.'
+              : 'Pick a command to run it. What you only type is sent as a prompt.'}
+          </p>
+          {fitting.map((command, index) => (
+            <button key={index} type="button" className="fold-line" onClick={() => onPick(command)}>
+              <strong className="mono">/{command.name}</strong>
+              <span className="hint clipped">{command.description}</span>
+            </button>
+          ))}
+        </div>
+      )}
+    </Answer>
+  );
+}

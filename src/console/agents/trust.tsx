@@ -1,0 +1,38 @@
+// Trusting an agent's repository, after which the hooks in its settings run.
+import type { AgentFacts } from 'holdfast/browser';
+import { ShieldCheck, ShieldOff } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Button } from '../parts/button.js';
+import { Dialog } from '../parts/dialog.js';
+import { visible } from '../parts/format.js';
+import { showModal } from '../shell/modal.js';
+import { useVisit } from '../state/visit.js';
+
+export function TrustButton({ facts }: { facts: AgentFacts }): ReactNode {
+  const { client, overview } = useVisit();
+  const { sessionId, cwd, trusted = false } = facts;
+  const name = trusted ? 'Stop trusting this repository' : 'Trust this repository';
+  const run = async (): Promise<void> =>
+    overview.note((await client.call('agent.trust', { sessionId, trusted: !trusted })).session);
+  const confirm = (): void =>
+    showModal((close) => (
+      <Dialog
+        title={`${name}?`}
+        onClose={close}
+        submit={{ label: trusted ? 'Stop trusting' : 'Trust', danger: !trusted, run }}
+      >
+        <p>
+          {trusted
+            ? 'The hooks, MCP servers and permissions in its agent settings will be turned off.'
+            : 'The hooks and MCP servers in its agent settings will run commands without asking you, and the permissions there will apply. Trust it only if you trust all who can change it.'}
+        </p>
+        <p className="hint">
+          This holds from their next prompt on, for all your agents in the repository that has{' '}
+          <code>{visible(cwd)}</code>.
+        </p>
+      </Dialog>
+    ));
+  return (
+    <Button look="quiet" icon={trusted ? ShieldCheck : ShieldOff} label={name} onClick={confirm} />
+  );
+}
