@@ -4,13 +4,13 @@ import { mkdirSync } from 'node:fs';
 import { launchBrowser } from '../test/support/browser.js';
 import { Gateway, makeToken } from '../test/support/gateway.js';
 import { Stack } from '../test/support/stack.js';
-import { CODER, LOOKS, stage, viewsOf } from '../test/support/tour.js';
+import { CODER, LOOKS, SCENE_SETTINGS, stage, viewsOf } from '../test/support/tour.js';
 
 const [folder] = process.argv.slice(2);
 const FOR_DOCS = ['home-dark', 'agent-light'];
 
 const stack = await new Stack({
-  settings: { AGENTS: JSON.stringify(CODER), NODE: 'laptop' },
+  settings: { AGENTS: JSON.stringify(CODER), NODE: 'laptop', ...SCENE_SETTINGS },
 }).start();
 const [gateway, browser] = [new Gateway(), await launchBrowser()];
 try {

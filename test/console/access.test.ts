@@ -14,9 +14,9 @@ import { button, sees, sharedConsole, shows } from '../support/console.js';
 import { sharedStack } from '../support/fixtures.js';
 import { sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
-import { CODER, LOOKS, stage, viewsOf } from '../support/tour.js';
+import { CODER, LOOKS, SCENE_SETTINGS, stage, viewsOf } from '../support/tour.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting(CODER) } });
+const stack = sharedStack({ settings: { AGENTS: agentsSetting(CODER), ...SCENE_SETTINGS } });
 const gateway = sharedGateway(stack);
 
 describeWith(['chromium'], 'the console', () => {

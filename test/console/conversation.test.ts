@@ -1,6 +1,8 @@
 // All that an agent's conversation holds besides its text, and the composer's further controls.
-import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { mkdirSync, readFileSync } from 'node:fs';
+import { extract } from 'tar';
+import { expect, it, onTestFinished } from 'vitest';
+import { ENV, STATES, up } from '../compat/services.js';
 import {
   agentsSetting,
   newAgent,
@@ -20,7 +22,7 @@ import {
   tab,
   transcriptOf,
 } from '../support/console.js';
-import { ownStack, sharedStack } from '../support/fixtures.js';
+import { ownScratch, ownStack, sharedStack } from '../support/fixtures.js';
 import { ownGateway, sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
 import { CHART } from '../support/tour.js';
@@ -255,6 +257,25 @@ describeWith(['chromium'], "an agent's conversation", () => {
       page.getByRole('alert'),
       /^The title is too long or not valid\. Change it and try again\.$/,
     );
+  });
+
+  it('shows a session whose events were stored before they had the normal form', async () => {
+    const scratch = ownScratch({ env: ENV });
+    mkdirSync(scratch.home);
+    await extract({ file: `${STATES}format-1.tar.gz`, cwd: scratch.home });
+    const { client, url } = await up(scratch);
+    onTestFinished(() => client.close());
+    const session = await client.session('agent');
+    const page = await open({
+      stack: { client },
+      gateway: { url },
+      session,
+      login: { owner: 'me' },
+    });
+    await button(page, /^shell .* Done$/).click();
+    await sees(page.locator('.tool-body dd'), 'make');
+    await sees(page.locator('.tool-body'), /é{5000}/);
+    await sees(page.locator('.markdown'), 'Made.');
   });
 
   it('tells of a turn that waits for a free agent process', async () => {

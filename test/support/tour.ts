@@ -6,9 +6,12 @@ import { commitAll, git, writeFiles } from './workspaces.js';
 
 export const CODER = { coder: { command: process.execPath, args: [SCRIPTED] } };
 
+/** The scene has more agents at work than a small machine runs by default. */
+export const SCENE_SETTINGS = { LIMITS_AGENT_PROCESSES: '16' };
+
 export const LOOKS = {
-  dark: { colorScheme: 'dark', viewport: { width: 1280, height: 1020 } },
-  light: { colorScheme: 'light', viewport: { width: 1280, height: 980 } },
+  dark: { colorScheme: 'dark', viewport: { width: 1280, height: 1300 } },
+  light: { colorScheme: 'light', viewport: { width: 1280, height: 1240 } },
   phone: {
     colorScheme: 'light',
     viewport: { width: 390, height: 800 },
@@ -109,7 +112,9 @@ const SCRIPTS = {
     },
     { stop: 'max_tokens' },
   ],
-  'Plan a fix.': [{ tool: 'exit_plan', kind: 'switch_mode', input: { plan: PLAN } }],
+  'Plan a fix.': [
+    { tool: 'exit_plan', title: 'exit_plan', kind: 'switch_mode', input: { plan: PLAN } },
+  ],
   'Add an export of orders.': [{ ask: { method: 'elicitation/create', params: QUESTIONS } }],
   'Move the search page to the new API.': [
     own('start', { session: 'dev-server', command: 'sleep 3000' }),
@@ -154,19 +159,19 @@ export async function stage({ client, scratch }) {
   await run('Unit tests', 'bash check');
   await program('Lint', 'lint');
   await (await agent('notes', 'Write the release notes', 'Done.')).wait();
-  const planner = await agent('cart', 'Speed up the cart', 'Why is the cart slow?');
+  const [fixing, slow, planning, exporting, moving] = Object.keys(SCRIPTS);
+  const planner = await agent('cart', 'Speed up the cart', slow);
   await planner.wait();
-  const asker = await agent('export', 'Export the orders', 'Add an export of orders.');
+  const asker = await agent('export', 'Export the orders', exporting);
   await asker.wait();
   await program('Migrate staging', 'migrate');
   await program('Release 2.4.0', 'deploy');
-  const [fixing, moving] = Object.keys(SCRIPTS);
   const parent = await agent('search', 'Move search to the new API', moving, {
     approvalMode: 'yolo',
   });
   const fixer = await agent('charges', 'Fix double charges', fixing);
   await fixer.wait();
-  await planner.wait({ turnId: await planner.prompt('Plan a fix.') });
+  await planner.wait({ turnId: await planner.prompt(planning) });
   writeFiles(fixer.facts.cwd, {
     'src/charge.js': AFTER,
     'src/retry.js': 'export const retry = (work) => work().catch(work);\n',

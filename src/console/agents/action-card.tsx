@@ -34,7 +34,7 @@ function wordsFor(action: Action): Record<'name' | 'allow' | 'deny', string> {
 export function Rules({ rules }: { rules: string[] }): ReactNode {
   return rules.map((rule) => (
     <Fragment key={rule}>
-      <code>{visible(rule)}</code>{' '}
+      <code className="rule">{visible(rule)}</code>{' '}
     </Fragment>
   ));
 }

@@ -1,6 +1,6 @@
 // Where a person writes to an agent. During a turn, what they send is queued behind it.
 import type { AgentFacts } from 'holdfast/browser';
-import { ArrowUp, ListPlus, Paperclip, Square, SquareSlash, X } from 'lucide-react';
+import { ArrowUp, CircleStop, ListPlus, Paperclip, Slash, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { complain, hasCode } from '../state/errors.js';
@@ -168,7 +168,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         />
         <Button
           look="quiet"
-          icon={SquareSlash}
+          icon={Slash}
           label="Slash commands"
           aria-expanded={listing}
           onClick={() => setListing(!listing)}
@@ -177,8 +177,8 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         <AgentSettings facts={facts} />
         <span className="spacer" />
         {capabilities.canCancel && (
-          <Button icon={Square} busy={stopping} onClick={() => stop(cancel)}>
-            Cancel turn
+          <Button icon={CircleStop} busy={stopping} onClick={() => stop(cancel)}>
+            <span className="terse">Cancel turn</span>
           </Button>
         )}
         <Button

@@ -27,8 +27,8 @@ export function TrustButton({ facts }: { facts: AgentFacts }): ReactNode {
             : 'The hooks and MCP servers in its agent settings will run commands without asking you, and the permissions there will apply. Trust it only if you trust all who can change it.'}
         </p>
         <p className="hint">
-          This holds from their next prompt on, for all your agents in the repository that has{' '}
-          <code>{visible(cwd)}</code>.
+          This applies to all your agents in the repository that contains{' '}
+          <code>{visible(cwd)}</code>, from the next turn of each.
         </p>
       </Dialog>
     ));
