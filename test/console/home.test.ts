@@ -291,10 +291,6 @@ describeWith(['chromium'], 'the console', () => {
       await button(page, 'New agent').click();
       await page.getByLabel('Prompt').fill('Good morning');
       await page.getByLabel('Workspace').selectOption('shop');
-      await page.getByLabel('Folder').fill('../out');
-      await button(page, 'Start').click();
-      await sees(page.getByRole('alert'), /^The folder must be a path from the workspace's top/);
-      await page.getByLabel('Folder').fill('');
       await page.getByLabel('Trust its repository').check();
       await page.getByLabel('worktree').check();
       await page.getByLabel('Approvals').selectOption('auto-edit');

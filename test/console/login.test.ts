@@ -125,6 +125,7 @@ describeWith(['chromium'], 'the console', () => {
     const always = ['Notifications', 'Account and theme'];
     const home = [
       ...always,
+      'Raw input',
       'Dismiss Asks',
       'Dismiss Broke',
       'All',

@@ -17,7 +17,7 @@ import {
 } from './tool-text.js';
 import { WholeText } from './whole-text.js';
 
-/** A preview of this length may have been cut. Events have at most 2,048 characters. */
+/** A preview of this many bytes may have been cut. Events have at most 2,048. */
 const MAYBE_CUT = 2000;
 
 const DENIED_BECAUSE = {
@@ -30,7 +30,7 @@ const DENIED_BECAUSE = {
 type Props = ToolItem & { sessionId: string; cwd: string };
 
 function ifWhole(preview: string): string | undefined {
-  return preview.length < MAYBE_CUT ? preview : undefined;
+  return new TextEncoder().encode(preview).length < MAYBE_CUT ? preview : undefined;
 }
 
 /** What the tool is used on, in a line. */

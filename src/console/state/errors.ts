@@ -31,9 +31,7 @@ function inPageTerms({ code, message, details = {} }: HoldfastError): string {
   const field = FIELD_NAMES.get(param) ?? 'What was entered';
   if (code === 'payload_too_large') return `${field} is too long. Shorten it and try again.`;
   if (code !== 'invalid_request') return message.replace(ABOUT_CALL, '');
-  return param === 'cwdRelative'
-    ? "The folder must be a path from the workspace's top, with no leading slash and no “..”."
-    : `${field} is too long or not valid. Change it and try again.`;
+  return `${field} is too long or not valid. Change it and try again.`;
 }
 
 export function messageOf(error: unknown): string {
