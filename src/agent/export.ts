@@ -91,7 +91,18 @@ function itemOf(
         [failed, 'failed'],
       ] as const;
       const status = endings.find(([holds]) => holds)?.[1] ?? 'completed';
-      const input = items.head(`${itemId}.input`, INPUT_BYTES)?.text;
+      const [input, diff] = [
+        items.head(`${itemId}.input`, INPUT_BYTES),
+        hasDiff ? items.head(`${itemId}.diff`, DOCUMENT_BYTES) : undefined,
+      ];
+      const output = {
+        text: text ?? '',
+        byteLength: items.head(`${itemId}.output`, 0)?.byteLength ?? 0,
+      };
+      const cut = (['input', 'output', 'diff'] as const).filter((name) => {
+        const part = { input, output, diff }[name];
+        return part && part.byteLength > Buffer.byteLength(part.text);
+      });
       return {
         type: 'tool_call',
         itemId,
@@ -99,12 +110,13 @@ function itemOf(
         at,
         toolName,
         title,
-        input,
+        input: input?.text,
         text,
         status,
         deniedBy,
         ...{ kind, command, paths, url, mcp, exitCode, contents },
-        diff: hasDiff ? items.head(`${itemId}.diff`, DOCUMENT_BYTES)?.text : undefined,
+        diff: diff?.text,
+        cut: cut.length > 0 ? cut : undefined,
       };
     }
     case 'completed':

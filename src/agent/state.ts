@@ -48,7 +48,8 @@ export interface Offer {
 
 /** Which known agent a definition with no preset has turned out to start. */
 export interface Recognition {
-  preset: PresetName;
+  /** Absent if it is none of them. */
+  preset?: PresetName;
   /** A hash of the definition's command and arguments. It holds only while they are the same. */
   commandLine: string;
 }
@@ -58,6 +59,8 @@ export interface Launched {
   preset?: PresetName;
   askFor: string[];
   trusted: boolean;
+  /** It runs in an empty directory, and only to say which agent it is. */
+  probe?: boolean;
 }
 
 /** What has happened in the turn under way, as far as its end depends on that. */

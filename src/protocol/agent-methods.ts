@@ -131,6 +131,10 @@ export const exportItem = z.object({
   deniedBy: decider.optional(),
   ...toolFacts,
   diff: z.string().optional().describe("The start of an edit's diff."),
+  cut: z
+    .array(z.enum(['input', 'output', 'diff']))
+    .optional()
+    .describe('The parts of which it has only the start. `agent.toolResult` has all of them.'),
   exitCode: z.number().optional(),
   contents: z.array(content).optional(),
   todos: z.array(todo).optional(),

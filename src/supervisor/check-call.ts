@@ -7,7 +7,7 @@ import { parseCall } from '../protocol/parse-call.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { subjects } from '../protocol/subjects.js';
 
-type Limit = SettingKey & `limits.${string}`;
+type Limit = Exclude<SettingKey & `limits.${string}`, 'limits.agentProcesses'>;
 
 const LIMITED_NUMBERS: Record<string, Limit> = {
   rows: 'limits.terminalSize',

@@ -243,6 +243,27 @@ describe('a known agent', () => {
     ]);
   });
 
+  it.each([
+    ['disguised', '1'],
+    ['scripted', 'nothing'],
+  ])(
+    'is not started in an untrusted repository with settings before %s has said who it is',
+    async (agentId, variable) => {
+      const agent = await newAgent(stack, {
+        agentId,
+        client: await stack.connect({ owner: 'newcomer' }),
+      });
+      mkdirSync(`${agent.facts.cwd}/.claude`);
+      const { text, turnId } = await turn(agent, script({ report: 'QWEN_CODE_NO_RELAUNCH' }));
+      // It logs what it receives in its working directory.
+      expect([
+        text,
+        (await dataIn(agent, turnId, 'runtime_starting')).length,
+        received(agent, 'initialize').length,
+      ]).toEqual([variable, 2, 1]);
+    },
+  );
+
   it('that is not installed is named with the command that installs it', async () => {
     const { agents, notInstalled } = await stack.client.call('agent.catalog', {});
     const here = agents.filter(({ installed }) => installed).map(({ preset }) => preset);

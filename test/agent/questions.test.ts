@@ -304,6 +304,15 @@ describe('an approval', () => {
     );
   });
 
+  it('of a long diff is exported with a mark of the cut', async () => {
+    const content = 'line\n'.repeat(50_000);
+    const agent = await newAgent(stack, { approvalMode: 'yolo' });
+    await turn(agent, script(permission({ kind: 'edit', rawInput: { path: 'new', content } })));
+    expect((await agent.call('agent.export', {})).items).toContainEqual(
+      expect.objectContaining({ cut: ['input', 'diff'] }),
+    );
+  });
+
   it('of a plan has its Markdown', async () => {
     const leave = { kind: 'switch_mode', rawInput: { plan: '# Plan' } };
     const agent = await newAgent(stack, { planMode: true, text: script(permission(leave)) });

@@ -17,6 +17,11 @@ export const ADAPTERS: Record<PresetName, Adapter> = {
   opencode,
 };
 
+/** The files and directories by which a repository configures any of them. */
+export const PROJECT_SETTINGS = [
+  ...new Set(Object.values(ADAPTERS).flatMap(({ projectSettings }) => projectSettings)),
+];
+
 /** `name` is what the agent calls itself at `initialize`. */
 export function recognise(name: string): PresetName | undefined {
   return PRESET_NAMES.find((preset) => ADAPTERS[preset].reportsAs.test(name));

@@ -1,16 +1,17 @@
 // Which files an agent may read and edit without a person being asked.
 import { isAbsolute, relative } from 'node:path';
 import { isWithin, realPath } from '../../system/paths.js';
-import { ADAPTERS } from '../adapters/registry.js';
+import { PROJECT_SETTINGS } from '../adapters/registry.js';
 
 /** An agent that asks before reading one of these has a reason to. */
 const SECRETS_FILE = /\.env(?:\.[^/]*)?$/i;
 
 /** An edit there could have a command run, or change what an agent asks about. */
 function isGuarded(inside: string): boolean {
-  const settings = Object.values(ADAPTERS).flatMap(({ projectSettings }) => projectSettings);
   const path = `/${inside}/`.toLowerCase();
-  return ['.git', '.env', ...settings].some((name) => path.includes(`/${name.toLowerCase()}/`));
+  return ['.git', '.env', ...PROJECT_SETTINGS].some((name) =>
+    path.includes(`/${name.toLowerCase()}/`),
+  );
 }
 
 /** Where the path leads, with no links in it. Returns nothing if agents could differ on that. */

@@ -88,6 +88,7 @@ export function openingParams(session: AgentSession): object {
 
 function writeAdapterFiles(folder: string, { files = {} }: Launch): void {
   rmSync(adapterFolder(folder), { recursive: true, force: true });
+  mkdirSync(adapterFolder(folder), { mode: 0o700 });
   for (const [name, content] of Object.entries(files)) {
     const path = `${adapterFolder(folder)}/${name}`;
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -102,7 +103,8 @@ export function planAgent(session: AgentSession): Program {
     args = setup.preset ? ADAPTERS[setup.preset].args : [],
     skillsVariable,
   } = definitionOf(setup.agentId, host.settings);
-  const cwd = sandbox ? description.cwd : checkedFolder(description.cwd);
+  const workplace = sandbox ? description.cwd : checkedFolder(description.cwd);
+  const cwd = stored.launched?.probe ? `${toolset.seenFolder}/${ADAPTER_FOLDER}` : workplace;
   // The caller's PATH has no say in what an agent's id means.
   const file = findProgram(command, process.env.PATH);
   if (!file) {
@@ -125,6 +127,7 @@ export function planAgent(session: AgentSession): Program {
     ...sessionEnvironment(session),
     ...(skills && skillsVariable && { [skillsVariable]: skills }),
     ...launch.env,
+    ...(cwd !== workplace && { PWD: cwd }),
   };
   const plain = { file, args: [...args, ...(launch.args ?? [])], env, cwd };
   const program =

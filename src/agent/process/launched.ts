@@ -1,18 +1,20 @@
 // What is fixed when an agent's process starts: its adapter, what it asks about, and whether its
 // repository is trusted. A process for which any of these has changed is replaced before the next prompt.
-import { ADAPTERS, recognise } from '../adapters/registry.js';
+import { ADAPTERS, PROJECT_SETTINGS, recognise } from '../adapters/registry.js';
 import { commandLineOf } from '../catalog.js';
 import { notice } from '../notices.js';
 import { askForOf } from '../policy/enforcement.js';
-import type { Launched } from '../state.js';
+import type { Launched, Recognition } from '../state.js';
 import type { Step } from '../step.js';
 import { isTrusted, repositoryOf, settingsFound } from '../trust.js';
 
+function recognitionOf({ session, state: { recognised } }: Step): Recognition | undefined {
+  return recognised?.commandLine === commandLineOf(session.definition) ? recognised : undefined;
+}
+
 function wanted(step: Step): Launched {
   const { session, state } = step;
-  const { recognised } = state;
-  const holds = recognised?.commandLine === commandLineOf(session.definition);
-  const preset = session.setup.preset ?? (holds ? recognised?.preset : undefined);
+  const preset = session.setup.preset ?? recognitionOf(step)?.preset;
   if (!preset) return { askFor: [], trusted: false };
   const trusted = isTrusted(session);
   if (trusted !== state.trusted) step.set({ trusted });
@@ -22,7 +24,14 @@ function wanted(step: Step): Launched {
 export function fixLaunch(step: Step): void {
   const { session } = step;
   const launched = wanted(step);
-  step.set({ launched, ...(!launched.preset && { recognised: null }) });
+  const recognised = recognitionOf(step) ?? null;
+  // Some agents obey the settings in their directory before they have said who they are.
+  const probe =
+    !launched.preset &&
+    !recognised &&
+    settingsFound(session, PROJECT_SETTINGS).length > 0 &&
+    !isTrusted(session);
+  step.set({ launched: { ...launched, probe }, recognised });
   if (!launched.preset || launched.trusted) return;
   const found = settingsFound(session, ADAPTERS[launched.preset].projectSettings);
   if (found.length > 0)
@@ -52,12 +61,11 @@ export function reconcileLaunch(step: Step): void {
   if (runtime.value === 'ready' && !stale && isOutdated(step)) step.set({ stale: true });
 }
 
-/** `name` is from the answer to `initialize`. Returns true if the process was started as another agent. */
+/** `name` is from the answer to `initialize`. Returns true if the process must be started again. */
 export function noteIdentity(step: Step, name: string): boolean {
   const { session, state } = step;
-  const preset = session.setup.preset ?? recognise(name);
-  if (session.setup.preset || preset === state.launched?.preset) return false;
-  const commandLine = commandLineOf(session.definition);
-  step.set({ recognised: preset ? { preset, commandLine } : null });
-  return true;
+  if (session.setup.preset) return false;
+  const preset = recognise(name);
+  step.set({ recognised: { preset, commandLine: commandLineOf(session.definition) } });
+  return preset !== state.launched?.preset || state.launched?.probe === true;
 }

@@ -54,6 +54,8 @@ function toolParts(item: ExportItem, before: ExportItem | undefined): Parts {
     !command && !diff && !inputShown && fenced(input, 'json'),
     // An edit that printed nothing has its diff for its output.
     !diff?.startsWith(text ?? '') && fenced(text),
+    item.cut &&
+      `_That is only the start of its ${item.cut.join(' and ')}. \`holdfast agent output\` prints all of \`${item.itemId}\`._`,
     ...contentParts(item),
   ];
 }
