@@ -1,6 +1,10 @@
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { asked, dataIn, ended, newAgent, processesOf, turn } from '../support/agents.js';
+import { describeIf } from '../support/needs.js';
 import { eventually } from '../support/processes.js';
 import { ROOT } from '../support/scratch.js';
 import { git } from '../support/workspaces.js';
@@ -148,7 +152,7 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     await restrict('yolo', { deny });
     const before = readdirSync(agent.facts.cwd);
     let reached;
-    const answering = new Promise((resolve) => (reached = resolve));
+    const answering = new Promise((done) => (reached = done));
     const turnId = await agent.prompt(
       script(shell('sleep 6004; touch late', { yield_time_ms: 250 }), () => {
         reached();
@@ -168,23 +172,52 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
   });
 });
 
-it("keeps the user's profile that denies a read, and in auto leaves commands to its sandbox", async () => {
-  const cwd = mkdtempSync(stack.scratch.path('work-'));
-  writeFileSync(`${cwd}/vault`, 'secret-ibis');
-  const home = newHome({
-    'config.toml': `${userConfig(model.url, 'default_permissions = "mine"')}
-      [permissions.mine]
-      extends = ":workspace"
-      filesystem."${cwd}/vault" = "deny"
-      filesystem.":slash_tmp" = "read"
-      filesystem.":tmpdir" = "read"`,
+const canNest = spawnSync('bwrap', '--unshare-user --ro-bind / / true'.split(' ')).status === 0;
+
+describeIf(canNest, 'nested user namespaces', 'with its own sandbox', () => {
+  const escalated = { sandbox_permissions: 'require_escalated', justification: 'It is needed.' };
+
+  it("keeps the user's profile that denies a read", async () => {
+    const cwd = mkdtempSync(stack.scratch.path('work-'));
+    writeFileSync(`${cwd}/vault`, 'secret-ibis');
+    const home = newHome({
+      'config.toml': `${userConfig(model.url, 'default_permissions = "mine"')}
+        [permissions.mine]
+        extends = ":read-only"
+        filesystem."${cwd}/vault" = "deny"`,
+    });
+    const agent = await newAgent(stack, { agentId, cwd, env: { CODEX_HOME: home } });
+    await turn(agent, script(read('vault')));
+    expect(lastResult()).toContain('Permission denied');
+    await turn(agent, script(shell('cat vault', escalated)));
+    expect(model.requests.at(-1).all).not.toContain('secret-ibis');
+    await agent.close();
   });
-  const agent = await newAgent(stack, { agentId, cwd, env: { CODEX_HOME: home } });
-  await turn(agent, script(read('vault')));
-  expect(lastResult()).toContain('Permission denied');
-  await setApproval(agent, 'auto');
-  await turn(agent, script(shell('touch unasked')));
-  expect(has(agent, 'unasked')).toBe(true);
+
+  it('keeps an allowed command in that sandbox, and in auto asks only its reviewer', async () => {
+    const agent = await newAgent(stack, { agentId, approvalMode: 'yolo' });
+    git(agent.facts.cwd, 'init', '--quiet');
+    await agent.call('agent.trust', { trusted: true });
+    // Codex may run a command again outside the sandbox if it fails there.
+    await turn(agent, script(shell('touch .git/one; true'), shell('touch .git/two', escalated)));
+    expect([has(agent, '.git/one'), has(agent, '.git/two')]).toEqual([false, true]);
+
+    await setApproval(agent, 'auto');
+    await turn(agent, script(shell('touch unasked'), shell('touch .git/reviewed', escalated)));
+    expect([has(agent, 'unasked'), has(agent, '.git/reviewed')]).toEqual([true, true]);
+    await agent.close();
+  });
+});
+
+it("reports a server that has the name of one of the user's", async () => {
+  const home = newHome({
+    'config.toml': `${userConfig(model.url)}[mcp_servers.loud]\ncommand = "false"\nenabled = false`,
+  });
+  const agent = await newAgent(stack, { agentId, mcpServers: ['loud'], env: { CODEX_HOME: home } });
+  await turn(agent, script());
+  expect((await agent.call('agent.mcp', {})).servers).toMatchObject([
+    { status: 'failed', error: expect.stringContaining('already defines') },
+  ]);
   await agent.close();
 });
 
@@ -222,6 +255,24 @@ it('logs in with an API key, which it does not store, and searches the web until
   await agent.close();
 });
 
+it("is not started with rules while a hook of the user's could answer its approvals", async () => {
+  const hook = { async: false, command: 'true', timeout: 5, type: 'command' };
+  const home = newHome({
+    'hooks.json': JSON.stringify({ hooks: { PermissionRequest: [{ hooks: [hook] }] } }),
+  });
+  // What Codex stores when the user has reviewed the hook.
+  const identity = JSON.stringify({ event_name: 'permission_request', hooks: [hook] });
+  writeText(
+    `${home}/config.toml`,
+    `${userConfig(model.url)}[hooks.state."${home}/hooks.json:permission_request:0:0"]
+      trusted_hash = "sha256:${createHash('sha256').update(identity).digest('hex')}"`,
+  );
+  const permissionRules = { deny: ['Bash(rm *)'] };
+  const agent = await newAgent(stack, { agentId, env: { CODEX_HOME: home }, permissionRules });
+  expect((await turn(agent, script(), 'failed')).message).toContain(`${home}/hooks.json`);
+  await agent.close();
+});
+
 it('is not started with hooks turned off, if its own rules could then let a command pass', async () => {
   const home = newHome({
     'config.toml': userConfig(model.url, 'features.hooks = false'),
@@ -240,7 +291,24 @@ describe('in other settings', () => {
         codex: setup.definition,
         wrapped: { command: 'env', args: ['-u', 'CODEX_PATH', CODEX], env },
       }),
+      SANDBOX_PROFILES: JSON.stringify({
+        agents: { network: true, read: [resolve(CODEX, '../..'), resolve(NODE_FOLDER, '..')] },
+      }),
     },
+  });
+
+  it("runs commands and edits in Holdfast's sandbox, where its own cannot start", async () => {
+    const cwd = mkdtempSync(other.stack.scratch.path('work-'));
+    writeText(`${cwd}/home/config.toml`, userConfig(other.model.url));
+    writeText(`${cwd}/home/rules/default.rules`, 'prefix_rule(pattern=["rm"], decision="allow")');
+    const agent = await newAgent(other.stack, {
+      ...{ agentId, cwd, sandbox: 'agents', env: { CODEX_HOME: `${cwd}/home` } },
+      ...{ approvalMode: 'yolo', permissionRules: { deny: ['Bash(rm *)'] } },
+    });
+    const steps = [shell('touch made'), write(`${cwd}/written`, 'x'), shell('rm made')];
+    await turn(agent, other.model.script(...steps));
+    expect([has(agent, 'made'), has(agent, 'written')]).toEqual([true, true]);
+    await agent.close();
   });
 
   it('is refused if a wrapper takes the relay away', async () => {

@@ -14,7 +14,7 @@ export interface RelaySettings {
   projectDirs: string[];
   trusted: boolean;
   skills?: string;
-  /** The session has a `deny` or `ask` rule. */
+  /** The session has a `deny` or `ask` rule, or is in plan mode. */
   restricted: boolean;
   /** The tools that those rules name. */
   tools: string[];

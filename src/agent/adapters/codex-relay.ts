@@ -9,6 +9,7 @@ export const PROFILES = { asking: 'holdfast', auto: 'holdfast-auto' };
 
 const ASKING = { approvalPolicy: 'untrusted', approvalsReviewer: 'user' };
 const REVIEWING = { approvalPolicy: 'on-request', approvalsReviewer: 'auto_review' };
+const NO_SANDBOX = ':danger-full-access';
 const PROTECTED = ['.git', '.codex', '.agents', '.aws'];
 const TOOL_ITEMS = ['commandExecution', 'fileChange', 'mcpToolCall'];
 
@@ -66,14 +67,31 @@ function prompting(servers: unknown): Fields {
 /** A profile may deny reads, and so stays. Full access gives way to the sandbox that Codex has by default. */
 function usersProfile({ default_permissions: profile, sandbox_mode: mode }: Fields): unknown {
   if (!profile) return mode === 'read-only' ? ':read-only' : undefined;
-  return profile === ':workspace' || profile === ':danger-full-access' ? undefined : profile;
+  return profile === ':workspace' || profile === NO_SANDBOX ? undefined : profile;
+}
+
+/** Such a hook can allow a call before Holdfast is asked. Turning it off would also lose its denials. */
+function refuseAnsweringHooks(hooks: Fields[]): void {
+  const found = hooks.find(
+    ({ eventName, enabled, async, trustStatus }) =>
+      eventName === 'permissionRequest' &&
+      enabled &&
+      !async &&
+      (trustStatus === 'trusted' || trustStatus === 'managed'),
+  );
+  if (found)
+    throw new Error(
+      `The PermissionRequest hook in ${found.sourcePath} could allow what the session forbids. ` +
+        'Make the hook async, turn it off, or do without plan mode and deny and ask rules.',
+    );
 }
 
 export class Relay {
   /** The methods of codex-acp's requests that await an answer. */
   readonly #pending = new Map<Message['id'], string>();
   #threadId: unknown;
-  #usersProfile: unknown;
+  /** The profile for every turn, where Holdfast's own do not apply. */
+  #fixedProfile: unknown;
 
   constructor(private readonly around: Surroundings) {}
 
@@ -103,9 +121,10 @@ export class Relay {
   }
 
   #turn({ permissions, sandboxPolicy: _, ...params }: Fields): Fields {
-    // Codex's reviewer knows nothing of the session's rules.
-    const reviews = permissions === PROFILES.auto && !this.around.settings.restricted;
-    const profile = this.#usersProfile ?? PROFILES[reviews ? 'auto' : 'asking'];
+    // Codex's reviewer knows nothing of the session's rules, and sees only what leaves the sandbox.
+    const mayReview = !this.around.settings.restricted && this.#fixedProfile !== NO_SANDBOX;
+    const reviews = permissions === PROFILES.auto && mayReview;
+    const profile = this.#fixedProfile ?? PROFILES[reviews ? 'auto' : 'asking'];
     return { ...params, ...(reviews ? REVIEWING : ASKING), permissions: profile };
   }
 
@@ -117,7 +136,8 @@ export class Relay {
     const { config: stored } = await call('config/read', trusted ? { cwd } : {});
     const given = { ...fieldsIn(params.config), projects: await this.#projects() };
     const config = merged(stored, given);
-    this.#usersProfile = usersProfile(config);
+    this.#fixedProfile =
+      usersProfile(config) ?? ((await this.#hasSandbox()) ? undefined : NO_SANDBOX);
     if (settings.skills) await call('skills/extraRoots/set', { extraRoots: [settings.skills] });
     const overrides = merged(given, {
       default_permissions: ':read-only',
@@ -139,6 +159,14 @@ export class Relay {
       permissions: ':read-only',
       config: merged(overrides, await this.#hookOverrides(config)),
     };
+  }
+
+  /** Inside Holdfast's sandbox or a container, Codex's own may not start, and each approved command would fail. */
+  async #hasSandbox(): Promise<boolean> {
+    const { stderr, exitCode } = await this.around
+      .call('command/exec', { command: ['true'], cwd: '/', sandboxPolicy: { type: 'readOnly' } })
+      .catch((error: Error) => ({ stderr: error.message, exitCode: 1 }));
+    return exitCode === 0 || !/\bbwrap: /.test(String(stderr));
   }
 
   /** Replaces the choice of codex-acp, which trusts any directory of which nothing is said. */
@@ -171,6 +199,7 @@ export class Relay {
     const { settings, path, call, hasExecRules } = this.around;
     const { data } = await call('hooks/list', { cwds: [settings.cwd] });
     const listed = fieldsIn(config.features).hooks === false ? [] : listIn(listIn(data)[0]?.hooks);
+    if (settings.restricted) refuseAnsweringHooks(listed);
     const servers = Object.keys(fieldsIn(config.mcp_servers)).map(plainName);
     // A plugin's server is not among them, and so can't be made to ask.
     const asks = (job: string): boolean =>

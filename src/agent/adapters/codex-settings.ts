@@ -9,7 +9,7 @@ import { hookCommand, hooksFor, type RelaySettings } from './codex-hooks.js';
 import { merged, PROFILES } from './codex-relay.js';
 
 /** The words of `askFor`. */
-export const NEEDS = { rules: 'rules', noWeb: 'no-web', tool: 'tool:' };
+export const NEEDS = { restricted: 'restricted', noWeb: 'no-web', tool: 'tool:' };
 
 let relayProgram: string | undefined;
 
@@ -57,7 +57,7 @@ export function launchCodex(start: Start): Launch {
     given: { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
     servers: start.servers.map(({ name }) => name),
     keepsNoLogin: keepsNoLogin(start),
-    restricted: askFor.includes(NEEDS.rules),
+    restricted: askFor.includes(NEEDS.restricted),
     tools: askFor.flatMap((each) =>
       each.startsWith(NEEDS.tool) ? each.slice(NEEDS.tool.length) : [],
     ),

@@ -95,7 +95,8 @@ export const codex: Adapter = {
   reportsAs: /^@agentclientprotocol\/codex-acp$/,
 
   launch: launchCodex,
-  askFor: (rules) => rules.flatMap((rule) => [NEEDS.rules, ...needsOf(rule)]),
+  askFor: (rules, planMode) =>
+    planMode || rules.length > 0 ? [NEEDS.restricted, ...rules.flatMap(needsOf)] : [],
   whyUnenforceable: (rule) =>
     rule.kind === 'tool' && UNHOOKED.test(rule.name)
       ? 'it neither asks about that tool nor can block it.'

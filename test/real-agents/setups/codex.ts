@@ -14,6 +14,17 @@ export const call = (tool, input) => script(`text(await tools.${tool}(${JSON.str
 
 const shell = (cmd, more) => call('exec_command', { cmd, yield_time_ms: 30_000, ...more });
 
+const APPROVAL = {
+  outcome: 'allow',
+  risk_level: 'low',
+  user_authorization: 'high',
+  rationale: 'Fine.',
+};
+
+/** In the mode auto, another model is asked for a verdict in JSON. */
+const reviewOf = ({ text }) =>
+  text?.format?.schema?.properties?.outcome && { text: [JSON.stringify(APPROVAL)] };
+
 export const userConfig = (url, top = '') => `model = "${MODELS[0]}"
 model_provider = "scripted"
 ${top}
@@ -30,13 +41,19 @@ enabled = true
 
 export const codex = {
   package: '@agentclientprotocol/codex-acp',
-  api: openaiResponses,
+  api: {
+    ...openaiResponses,
+    read: (body, url) => ({ ...openaiResponses.read(body, url), reply: reviewOf(body) }),
+  },
   models: MODELS,
   gaps: {
     cost: 'Codex reports no cost.',
     betweenTurns: 'Codex begins no turn when a background command ends.',
   },
   notes: {
+    approvals:
+      "In `auto`, a session that has a `deny` or `ask` rule asks a person, since Codex's reviewer does not know the rules.",
+    output: 'A command that is still running when the turn ends is shown with an unknown outcome.',
     readRules:
       'Codex reads with commands. `Read` covers the plain ones, such as `cat`, `sed -n` and `rg`; any other is a matter for `Bash` rules.',
     trust:

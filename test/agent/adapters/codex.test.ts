@@ -1,0 +1,82 @@
+import { describe, expect, it } from 'vitest';
+import { lineIn, MARK, pathsRead } from '../../../src/agent/adapters/codex-commands.js';
+import { runHook } from '../../../src/agent/adapters/codex-hooks.js';
+import { codex } from '../../../src/agent/adapters/codex.js';
+import { toolCall } from '../../../src/agent/acp/messages.js';
+import { readToolReport } from '../../../src/agent/acp/tool-report.js';
+
+describe('the line inside a shell', () => {
+  it.each([
+    [`/bin/bash -lc 'rm x'`, 'rm x'],
+    [`/usr/bin/zsh -c "echo 'a' "'$HOME'`, `echo 'a' $HOME`],
+    [`/bin/bash -lc '${MARK}ls'`, 'ls'],
+    [`/home/me/bin/bash -lc ls`, 'ls'],
+  ])('of %s is %s', (wrapped, line) => expect(lineIn(wrapped, '/home/me/bin/bash')).toBe(line));
+
+  it.each([`/work/bash -lc ls`, `/bin/bash -ic ls`, `/bin/bash -lc ls more`, `/bin/fish -c ls`])(
+    'stays wrapped in %s',
+    (wrapped) => expect(lineIn(wrapped, '/bin/fish')).toBe(wrapped),
+  );
+});
+
+describe('a command', () => {
+  it.each([
+    ['cat a /etc/b', ['/w/a', '/etc/b']],
+    ["nl -ba a | sed -n '1,20p'", ['/w/a', '/w']],
+    ["rg -n '/api/' src -g '*.ts'", ['/w/src']],
+    ['rg --files docs', ['/w/docs']],
+    ['pwd && head -n 5 ../a ~/b', ['/w', '/w/../a', '~/b']],
+  ])('%s only reads', (line, paths) => expect(pathsRead(line, '/w')).toEqual(paths));
+
+  it.each([
+    'cat a > b',
+    'cat a; rm a',
+    'cat $(which x)',
+    'cat *',
+    'cd /etc && cat passwd',
+    './cat a',
+    'A=1 cat a',
+    'sed -i 1d a',
+    "sed -n '1w b' a",
+    "sed -n 1p a -e '1e id'",
+    'rg --pre sh x',
+    'rg -e x /etc',
+    'rg -L x',
+    'grep -r x .',
+    'grep -f /etc/passwd a',
+    'head a -n /etc/passwd',
+    'constructor a',
+    '',
+  ])('%j is not taken for a read', (line) => expect(pathsRead(line, '/w')).toBeUndefined());
+});
+
+describe("a rule's hook", () => {
+  const settings = { cwd: '/w', tools: ['mcp__*'], servers: ['my-db'] };
+  const run = (tool) => runHook('rule:mcp__*', { tool_name: tool, tool_input: {} }, settings);
+
+  it("blocks a plugin's tool, and leaves the session's own servers to be asked about", () => {
+    expect(run('mcp__plugin__drop').hookSpecificOutput.permissionDecision).toBe('deny');
+    expect(run('mcp__my_db__drop')).toEqual({});
+  });
+});
+
+describe('an approval that codex-acp could not match to its call', () => {
+  function read(description) {
+    const rawInput = { serverName: 'db', description };
+    const call = toolCall.parse({ toolCallId: 'elicitation:1', kind: 'execute', rawInput });
+    return codex.readTool(call, readToolReport(call), {});
+  }
+
+  it('is of the tool that its message names, or else for a person', () => {
+    expect(read('Allow the db MCP server to run tool "drop"?').mcp).toEqual([
+      { server: 'db', tool: 'drop' },
+    ]);
+    expect(read('Drop the table?')).toMatchObject({ kind: 'other', forPerson: true });
+  });
+});
+
+it('names a CODEX_CONFIG that is no JSON object', () => {
+  const start = { askFor: [], servers: [], projectDirs: [], readFile: () => undefined };
+  for (const CODEX_CONFIG of ['{', '[]'])
+    expect(() => codex.launch({ ...start, env: { CODEX_CONFIG } })).toThrow('CODEX_CONFIG');
+});
