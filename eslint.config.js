@@ -50,6 +50,8 @@ const LAYERS = {
     'store',
     'jobs',
     'supervisor',
+    'agent/adapters/codex-hooks',
+    'agent/adapters/codex-relay',
     'client',
     'mcp/server',
     'session/monitors/network-probes',
