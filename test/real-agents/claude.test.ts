@@ -111,8 +111,8 @@ describe("with the user's own settings", () => {
         { failed: false, paths: ['.'] },
       ]);
     expect(existsSync(`${cwd}/planned`)).toBe(false);
-    // The second turn's cost is its own, whether or not Claude's total began again.
-    expect(second.usage.cost.amount / first.usage.cost.amount).toBeCloseTo(1, 0);
+    // Its running total goes on if it had time to save it. Either way, nothing is counted twice.
+    expect(second.usage.cost.amount).toBeLessThan(1.5 * first.usage.cost.amount);
     await agent.close();
   });
 

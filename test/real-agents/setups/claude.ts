@@ -26,6 +26,7 @@ export const claude = {
   notes: {
     readRules:
       'It is not started with a deny or ask rule if your settings have a PermissionRequest hook, which could approve first.',
+    cost: 'It saves its total only when it exits, so the first turn after a kill may be counted too low.',
     plans: 'A rule against Edit also covers the file that it writes its plan to.',
     trust:
       "Until then its CLAUDE.md and its deny and ask rules apply, and its skills, commands and sub-agents don't.",
