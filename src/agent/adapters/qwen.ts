@@ -1,6 +1,64 @@
 // The adapter for Qwen Code.
+import type { PermissionRule } from '../../protocol/permission-rule.js';
+import { fieldsIn, mcpToolsNamed, textIn } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
-import { questionsIn } from './qwen-questions.js';
+import { questionsIn } from './question-tool.js';
+import { launchQwen, TRUST_GATED } from './qwen-settings.js';
+
+/** Where the kind that it gives would mislead a rule or a mode. */
+const KINDS = new Map([
+  ['tool_search', 'think'],
+  ['enter_plan_mode', 'think'],
+  ['save_memory', 'other'],
+  ['web_search', 'fetch'],
+]);
+
+/** Its own rules for each of Holdfast's kinds. Its `Read` leaves out some tools of that kind. */
+const RULES_FOR_KIND = new Map([
+  ['bash', ['Bash']],
+  ['read', ['Read', 'skill', 'lsp', 'read_mcp_resource', 'display_image']],
+  ['edit', ['Edit']],
+  ['write', ['Edit']],
+  ['webfetch', ['web_fetch', 'web_search']],
+]);
+
+/** It cuts an MCP tool's name that is too long to this, and ends it, or one with odd characters, with a hash. */
+const KEPT_NAME_LENGTH = 55;
+const NAME_HASH = /_[01][\da-z]{6}$/;
+
+/** Its own messages that it sends as the model's text, with no mark on them. */
+const DIAGNOSTIC =
+  /^(?:IMPORTANT: This conversation .* A compressed context|Session token limit exceeded: )/;
+
+/** These repeat an update, or are about its own daemon and its session's name. */
+const NOTHING_NEW =
+  /^(?:qwen\/notify\/session\/(?:mode-update|model-update|title-update|pr-binding|artifact-event)|_qwencode\/start_turn)$/;
+
+/** Its patterns for commands miss `/bin/rm` and `env rm`, so any rule for commands has it ask about all. */
+function rulesFor(rule: PermissionRule): string[] {
+  if (rule.kind === 'shell') return ['Bash'];
+  if (rule.kind === 'domain') return ['web_fetch', 'web_search'];
+  const name = rule.name.toLowerCase();
+  return name.startsWith('mcp__') ? ['mcp__*'] : (RULES_FOR_KIND.get(name) ?? [name]);
+}
+
+function translateChunk(update: Record<string, unknown>): object[] | undefined {
+  const { usage, parentToolCallId, contextCompression, source } = fieldsIn(update._meta);
+  const text = textIn(fieldsIn(update.content).text) ?? '';
+  const used = fieldsIn(contextCompression).newTokenCount;
+  // Each call of the model ends with one of these, and the answer to the prompt has no total.
+  const tokens = usage ? [{ sessionUpdate: '_tokens', usage }] : [];
+  // What a sub-agent says is no part of the answer.
+  if (parentToolCallId) return [{ ...update, sessionUpdate: 'agent_thought_chunk' }, ...tokens];
+  if (
+    /^(?:background_notification|background_task_completed|vision_bridge_notice)$/.test(
+      String(source),
+    ) ||
+    DIAGNOSTIC.test(text)
+  )
+    return [{ sessionUpdate: 'notice', severity: 'info', title: text }];
+  return [update, ...tokens, ...(used ? [{ sessionUpdate: '_context', used }] : [])];
+}
 
 export const qwen: Adapter = {
   title: 'Qwen Code',
@@ -8,47 +66,67 @@ export const qwen: Adapter = {
   args: ['--acp'],
   install: 'npm install --global @qwen-code/qwen-code',
   reportsAs: /^qwen-code$/,
-  launch: ({ folder, skills }) => ({
-    files: {
-      'qwen.json': JSON.stringify({
-        // On a terminal of its own, its shell reports about one command in five as failed when it has not.
-        tools: { shell: { enableInteractiveShell: false } },
-        skills: skills && { directories: [skills] },
-      }),
-    },
-    env: {
-      QWEN_CODE_SYSTEM_DEFAULTS_PATH: `${folder}/qwen.json`,
-      // Its launcher otherwise keeps a further process, for restarts that Holdfast does itself.
-      QWEN_CODE_NO_RELAUNCH: '1',
-    },
-  }),
-  projectSettings: [],
+  launch: launchQwen,
+  askFor: (rules) => rules.flatMap(rulesFor),
+  whyUnenforceable(rule) {
+    if (rule.kind !== 'tool') return undefined;
+    if (/^mcp__/i.test(rule.name) && rule.name.length > KEPT_NAME_LENGTH)
+      return `it shortens the names of MCP tools. End the rule with * within ${KEPT_NAME_LENGTH} characters.`;
+    return rule.name.toLowerCase() === 'tool_call'
+      ? 'it asks only about the tool that this one calls. Name that tool.'
+      : undefined;
+  },
+  projectSettings: [...TRUST_GATED, '.env'],
   modes: { asking: { mode: 'default' }, plan: { mode: 'plan' }, auto: { mode: 'auto' } },
   takesImages: true,
   takesSkills: true,
   compressWith: '/compress',
-  readTool: ({ _meta }, { name }) => ({
-    name: typeof _meta?.toolName === 'string' ? _meta.toolName : name,
-    forPerson: _meta?.qwenInteractionKind === 'user_question' || undefined,
-  }),
-  readRequest: ({ toolCall: { _meta } }) =>
-    _meta?.qwenInteractionKind === 'user_question'
-      ? { questions: questionsIn(_meta.qwenQuestions) }
-      : {},
+  refusedCommands: [
+    // These write the user's settings, or widen what it takes for its own directory.
+    ...['auth', 'config', 'directory', 'effort', 'extensions', 'hooks', 'import-config'],
+    ...['language', 'model', 'output-style', 'update', 'approval-mode', 'permissions'],
+    // These skills put the shell or edits on its allow list for the rest of the session.
+    ...['batch', 'extension-creator', 'qc-helper', 'review', 'simplify', 'stuck'],
+  ],
+
+  readTool({ _meta, rawInput, rawOutput, status }, report, { known, servers }) {
+    const name = textIn(_meta?.toolName);
+    const kind = KINDS.get(name ?? '') ?? report.kind;
+    const [input, result] = [fieldsIn(rawInput), fieldsIn(rawOutput)];
+    const leadsOut = name === 'glob' && /\.\.|(?:^|[{,])[/~]/.test(String(input.pattern));
+    const searchesHere = kind === 'search' && textIn(input.pattern) && !report.paths;
+    const ran = result.type === 'shell_result';
+    return {
+      ...{ kind, name: name ?? (known ? undefined : report.name) },
+      mcp: name?.startsWith('mcp__')
+        ? mcpToolsNamed(name.replace(NAME_HASH, ''), '', servers)
+        : undefined,
+      paths: leadsOut ? [String(input.pattern), '..'] : searchesHere ? ['.'] : report.paths,
+      forPerson: _meta?.qwenInteractionKind === 'user_question' || undefined,
+      // Its content is a report for the model, with the command, the directory and more.
+      ...(ran && typeof result.output === 'string' && !result.error && { output: result.output }),
+      // A request's content is its reason for asking.
+      ...(status === 'pending' && { output: undefined }),
+    };
+  },
+  readRequest({ toolCall: { _meta }, options }) {
+    if (_meta?.qwenInteractionKind === 'user_question')
+      return { questions: questionsIn(_meta.qwenQuestions) };
+    // Its other options to allow something once also change its mode.
+    return { allow: options.find(({ optionId }) => optionId === 'proceed_once')?.optionId };
+  },
   writeAnswers: (answers) => ({
     answers: Object.fromEntries(
       Object.entries(answers).map(([id, answer]) => [id, [answer].flat().join(', ')]),
     ),
   }),
-  translate({ params }) {
-    const { update } = Object(params);
-    const { parentToolCallId, contextCompression } = Object(update?._meta);
-    if (update?.sessionUpdate !== 'agent_message_chunk') return undefined;
-    // What a sub-agent says is no part of the answer.
-    if (parentToolCallId) return [{ ...update, sessionUpdate: 'agent_thought_chunk' }];
-    const used = contextCompression?.newTokenCount;
-    return used ? [update, { sessionUpdate: '_context', used }] : undefined;
+  translate({ method, params }) {
+    if (method === '_qwencode/end_turn') return [{ sessionUpdate: '_turn_end' }];
+    if (NOTHING_NEW.test(method)) return [];
+    const update = fieldsIn(fieldsIn(params).update);
+    return update.sessionUpdate === 'agent_message_chunk' ? translateChunk(update) : undefined;
   },
-  optionalRequests: /^craft\//,
+  optionalRequests: /^(?:craft\/|_qwencode\/start_turn$)/,
   stopsAtDenial: true,
+  marksTurnEnd: true,
 };

@@ -11,6 +11,10 @@ export const openaiChat = {
     url.endsWith('/chat/completions') && {
       model,
       tools,
+      // Qwen Code's word that a background task has ended has a <summary> in it.
+      summarises: textOf(messages.at(-1).content).includes('<task-notification>')
+        ? false
+        : undefined,
       messages: messages.map(({ role, content, tool_calls: calls }) => ({
         role,
         text: textOf(content),

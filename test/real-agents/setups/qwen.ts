@@ -9,7 +9,18 @@ export const qwen = {
   package: '@qwen-code/qwen-code',
   api: openaiChat,
   models: MODELS,
-  gaps: {},
+  gaps: {
+    cost: 'It reports none.',
+    maxTokens: 'It has the model go on a few times, and then ends the turn as usual.',
+  },
+  notes: {
+    todos: 'Turn on `tools.todoWrite.enabled` in its settings.',
+    readsOutside:
+      'A command that it takes for read-only, such as `cat`, runs unasked unless a rule names a command.',
+    readRules: 'With any `deny` or `ask` rule for commands, it asks about every command.',
+    trust:
+      'An untrusted repository with `.qwen`, `.agents/skills`, `.mcp.json` or `.lsp.json` gets no MCP server, no QWEN.md and no mode `auto`.',
+  },
   definition: {
     command: QWEN,
     args: ['--acp'],
@@ -39,7 +50,7 @@ export const qwen = {
           name: id,
           baseUrl: `${url}/v1`,
           envKey: 'MODEL_KEY',
-          generationConfig: { contextWindowSize: 200_000 },
+          generationConfig: { contextWindowSize: 200_000, modalities: { image: true } },
         })),
       },
     }),

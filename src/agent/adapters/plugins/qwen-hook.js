@@ -38,7 +38,7 @@ function decide(permissionDecision, permissionDecisionReason) {
 
 if (mode === 'plan' && CHANGES.test(tool))
   decide('deny', 'Plan mode is on, and this tool could change something.');
-if ((mode === 'auto_edit' || mode === 'yolo') && needsAsking())
+if (/^(?:auto.edit|yolo)$/.test(mode) && needsAsking())
   decide(
     'ask',
     "This needs the user's approval, which only a sub-agent in the foreground can get.",

@@ -1,4 +1,4 @@
-// Reads the input of Qwen Code's question tool.
+// Reads the input of Qwen Code's and OpenCode's question tools, which have much the same shape.
 import * as z from 'zod';
 import type { Question } from '../../protocol/agent-conversation.js';
 import { maybe, some } from '../acp/messages.js';
@@ -10,6 +10,7 @@ const asked = some(
     question: z.string(),
     header: text,
     multiSelect: maybe(z.boolean()),
+    multiple: maybe(z.boolean()),
     options: some(z.object({ label: z.string(), description: text }), 64),
   }),
   32,
@@ -17,11 +18,11 @@ const asked = some(
 
 /** Each question's id is its index. */
 export function questionsIn(given: unknown): Question[] {
-  return asked.parse(given).map(({ question, header, multiSelect, options }, index) => ({
+  return asked.parse(given).map(({ question, header, multiSelect, multiple, options }, index) => ({
     id: String(index),
     text: question,
     header,
-    type: multiSelect ? 'choices' : 'choice',
+    type: (multiSelect ?? multiple) ? 'choices' : 'choice',
     choices: options.map((option) => ({ value: option.label, ...option })),
     freeText: true,
     required: true,

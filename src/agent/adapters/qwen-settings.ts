@@ -1,0 +1,154 @@
+// What Qwen Code is started with. Holdfast's settings take the place of the system's, which win over the
+// user's, and so they hold all that an administrator has put there.
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { HoldfastError } from '../../protocol/errors.js';
+import { shippedFile } from '../../system/installation.js';
+import { isWithin } from '../../system/paths.js';
+import { posixQuote } from '../../terminal/shell/quoting.js';
+import { fieldsIn } from '../acp/tool-report.js';
+import type { Launch, Start } from './adapter.js';
+import { listIn, readSettings, type Settings } from './jsonc-settings.js';
+
+/** Only Qwen Code's own distrust turns these off, and that also costs it every MCP server and QWEN.md. */
+export const TRUST_GATED = ['.qwen', '.agents/skills', '.mcp.json', '.lsp.json'];
+
+/** With either, it reads no permissions from any settings. */
+const BARE_VARIABLES = ['QWEN_CODE_SAFE_MODE', 'QWEN_CODE_SIMPLE'];
+
+const SYSTEM_SETTINGS =
+  process.platform === 'darwin'
+    ? '/Library/Application Support/QwenCode/settings.json'
+    : '/etc/qwen-code/settings.json';
+
+/** Objects are merged, and lists are joined. */
+function merged(base: Settings, more: Settings): Settings {
+  const entries = Object.entries(more).map(([key, value]) => {
+    if (Array.isArray(value)) return [key, [...listIn(base[key]), ...value]];
+    return [key, typeof value === 'object' ? merged(fieldsIn(base[key]), fieldsIn(value)) : value];
+  });
+  return { ...base, ...Object.fromEntries(entries) };
+}
+
+/** Each word that could be a variable's name in one of the repository's `.env` files. */
+function dotenvNames(start: Start): string[] {
+  const names = start.projectDirs.flatMap((dir) => {
+    const text = start.readFile(`${dir}/.env`) ?? '';
+    return [...text.matchAll(/(?<![\w.-])[\w.-]+(?=\s*[=:])/g)].map(([name]) => name);
+  });
+  return [...new Set(names)];
+}
+
+/** The repository's file that keeps Qwen Code from trusting it, or the user's own word against it. */
+function whyDistrusted(start: Start, trustRules: Settings): string | undefined {
+  const { trusted, projectDirs, cwd } = start;
+  if (trusted) return undefined;
+  const inRepository = (names: string[]): string[] =>
+    projectDirs.flatMap((dir) => names.map((name) => `${dir}/${name}`));
+  const found =
+    inRepository(TRUST_GATED).find((path) => start.exists(path)) ??
+    // The names in one that is too large to read can't be excluded.
+    inRepository(['.env']).find(
+      (path) =>
+        start.exists(path) && !start.exists(`${path}/.`) && start.readFile(path) === undefined,
+    );
+  if (found) return `it has ${found}`;
+  const refused = Object.entries(trustRules).some(
+    ([path, level]) =>
+      level === 'DO_NOT_TRUST' && [cwd, ...projectDirs].some((dir) => isWithin(dir, resolve(path))),
+  );
+  return refused ? "Qwen Code's trustedFolders.json says so" : undefined;
+}
+
+/** Node is started only in the modes that the hook has a use for. If it fails, the tool is blocked. */
+function hookScript({ folder, cwd, askFor }: Start): string {
+  const words = [`${folder}/hook.mjs`, cwd, ...askFor].map(posixQuote).join(' ');
+  // Its docs spell the first with an underscore, and its code with a hyphen.
+  const modes = ['auto?edit', 'yolo', 'plan'].map((mode) => `*'"permission_mode":"'${mode}'"'*`);
+  return `input=$(cat)
+case $input in ${modes.join(' | ')}) printf %s "$input" | node ${words} || exit 2 ;; esac
+`;
+}
+
+/** `all` are the settings that Qwen Code reads, and `ignored` those of a repository that it distrusts. */
+function permissionsFor(start: Start, all: Settings[], ignored: Settings): Settings {
+  const { askFor, skillNames } = start;
+  const kept = fieldsIn(ignored.permissions);
+  const hooksOff = all.some(
+    ({ disableAllHooks, tools }) => disableAllHooks || fieldsIn(tools).executionSandbox,
+  );
+  // These two are other programs, which know nothing of the rules.
+  const unbound = askFor.length > 0 ? ['Agent(claude-code)', 'Agent(codex)'] : [];
+  return {
+    // Other skills are asked about, since some of its own put the shell on its allow list.
+    allow: skillNames.map((name) => `Skill(${name})`),
+    ask: [
+      ...askFor,
+      ...listIn(kept.ask),
+      ...(hooksOff ? ['Edit', 'mcp__*', 'enter_worktree'] : []),
+    ],
+    deny: [
+      ...listIn(kept.deny),
+      ...listIn(fieldsIn(ignored.tools).exclude),
+      ...(hooksOff ? ['Agent', 'Workflow'] : unbound),
+    ],
+  };
+}
+
+export function launchQwen(start: Start): Launch {
+  const { folder, cwd, env, skills, servers, trusted } = start;
+  const bare = BARE_VARIABLES.find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ''));
+  if (bare)
+    throw new HoldfastError(
+      'forbidden',
+      `${bare} has Qwen Code ignore the settings by which Holdfast has it ask for approvals. Unset it.`,
+    );
+  const read = (path: string): Settings => readSettings(start, resolve(cwd, path));
+  const home = (env.QWEN_HOME || '~/.qwen').replace(/^~(?=\/|$)/, () => env.HOME ?? '');
+  const systemPath = env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS;
+  const defaultsPath =
+    env.QWEN_CODE_SYSTEM_DEFAULTS_PATH || `${dirname(systemPath)}/system-defaults.json`;
+  const trustRules = read(env.QWEN_CODE_TRUSTED_FOLDERS_PATH || `${home}/trustedFolders.json`);
+  const distrust = whyDistrusted(start, trustRules);
+  const [system, project] = [read(systemPath), read('.qwen/settings.json')];
+  const all = [system, read(defaultsPath), read(`${home}/settings.json`), distrust ? {} : project];
+  const settings = merged(system, {
+    // On a terminal of its own, its shell reports about one command in five as failed when it has not.
+    tools: { shell: { enableInteractiveShell: false } },
+    permissions: permissionsFor(start, all, distrust ? project : {}),
+    hooks: {
+      PreToolUse: [
+        { hooks: [{ type: 'command', command: `sh ${posixQuote(`${folder}/hook.sh`)}` }] },
+      ],
+    },
+    security: { folderTrust: { enabled: true } },
+    skills: { directories: skills ? [skills] : [] },
+    // The first two are its default, which a list replaces.
+    ...(!trusted && {
+      advanced: { excludedEnvVars: ['DEBUG', 'DEBUG_MODE', ...dotenvNames(start)] },
+    }),
+  });
+  const level = distrust ? 'DO_NOT_TRUST' : 'TRUST_FOLDER';
+  const error = `Qwen Code starts no MCP server in this repository, which is not trusted: ${distrust}. Run "holdfast agent trust".`;
+  return {
+    files: {
+      'settings.json': JSON.stringify(settings),
+      'trustedFolders.json': JSON.stringify({
+        ...trustRules,
+        [cwd]: level,
+        [start.projectDirs[0] ?? cwd]: level,
+      }),
+      'hook.sh': hookScript(start),
+      'hook.mjs': readFileSync(shippedFile('plugins/qwen-hook.js'), 'utf8'),
+    },
+    env: {
+      QWEN_CODE_SYSTEM_SETTINGS_PATH: `${folder}/settings.json`,
+      // It would otherwise look for this beside the other.
+      QWEN_CODE_SYSTEM_DEFAULTS_PATH: defaultsPath,
+      QWEN_CODE_TRUSTED_FOLDERS_PATH: `${folder}/trustedFolders.json`,
+      // Its launcher otherwise keeps a further process, for restarts that Holdfast does itself.
+      QWEN_CODE_NO_RELAUNCH: '1',
+    },
+    ...(distrust && { serverErrors: Object.fromEntries(servers.map(({ name }) => [name, error])) }),
+  };
+}
