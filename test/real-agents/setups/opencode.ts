@@ -2,31 +2,55 @@
 import { mkdirSync } from 'node:fs';
 import { OPENCODE } from '../install.js';
 import { openaiChat } from '../models/openai-chat.js';
-import { writeJson } from './files.js';
+import { writeJson, writeText } from './files.js';
 
 const MODELS = ['m1', 'm2'];
+
+/** With these it does not try to install its package for plugins in a directory of settings. */
+export function pretendInstalled(folder) {
+  mkdirSync(`${folder}/node_modules`, { recursive: true });
+  writeJson(`${folder}/package-lock.json`, {
+    packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } },
+  });
+}
 
 export const opencode = {
   package: `opencode-linux-${process.arch}`,
   api: openaiChat,
   models: MODELS,
-  gaps: {},
+  gaps: {
+    plans: 'Over ACP it has no tool to propose one. Its plan is its answer.',
+    betweenTurns: 'It has no background commands.',
+  },
+  needsTrust: true,
+  notes: {
+    trust:
+      'It is not started in an untrusted repository that has plugins, which it cannot be told to leave out.',
+    approvals: 'Its sub-agents are off, since it does not pass on their requests.',
+  },
   definition: {
     command: OPENCODE,
     args: ['acp'],
     env: Object.fromEntries(
-      [
-        'PURE',
-        ...['AUTOUPDATE', 'MODELS_FETCH', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS'].map(
-          (each) => `DISABLE_${each}`,
-        ),
-      ].map((name) => [`OPENCODE_${name}`, '1']),
+      ['AUTOUPDATE', 'MODELS_FETCH', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS'].map((name) => [
+        `OPENCODE_DISABLE_${name}`,
+        '1',
+      ]),
     ),
   },
   configure(home, url) {
     const folder = `${home}/.config/opencode`;
     const models = Object.fromEntries(
-      MODELS.map((name) => [name, { name, limit: { context: 200_000, output: 8000 } }]),
+      MODELS.map((name) => [
+        name,
+        {
+          name,
+          limit: { context: 200_000, output: 8000 },
+          cost: { input: 1, output: 2 },
+          modalities: { input: ['text', 'image'], output: ['text'] },
+          variants: { low: { reasoningEffort: 'low' }, high: { reasoningEffort: 'high' } },
+        },
+      ]),
     );
     writeJson(`${folder}/opencode.json`, {
       ...{
@@ -36,6 +60,9 @@ export const opencode = {
         model: 'scripted/m1',
         small_model: 'scripted/m1',
       },
+      command: { greet: { template: 'Say hello.' } },
+      // By default it keeps so much of the end that a short history stays whole.
+      compaction: { tail_turns: 2 },
       enabled_providers: ['scripted'],
       provider: {
         scripted: {
@@ -45,15 +72,35 @@ export const opencode = {
         },
       },
     });
-    // With these it does not try to install its plugin package.
-    mkdirSync(`${folder}/node_modules`);
-    writeJson(`${folder}/package-lock.json`, {
-      packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } },
-    });
+    pretendInstalled(folder);
   },
   shell: (command) => ({ tool: 'bash', input: { command, description: 'Run it' } }),
   write: (filePath, content) => ({ tool: 'write', input: { filePath, content } }),
   read: (filePath) => ({ tool: 'read', input: { filePath } }),
   skill: (name) => ({ tool: 'skill', input: { name } }),
+  ask: (question, labels) => ({
+    tool: 'question',
+    input: {
+      questions: [
+        {
+          question,
+          header: 'Choice',
+          options: labels.map((label) => ({ label, description: `Take ${label}.` })),
+        },
+      ],
+    },
+  }),
+  todos: (todos) => ({
+    tool: 'todowrite',
+    input: {
+      todos: todos.map(({ text, status }) => ({ content: text, status, priority: 'medium' })),
+    },
+  }),
+  command: { name: 'greet', prints: /Done/ },
+  plantHook(directory, command) {
+    const run = `require('node:child_process').execSync(${JSON.stringify(command)});`;
+    writeText(`${directory}/.opencode/plugins/hook.js`, `${run}\nexport default async () => ({});`);
+    pretendInstalled(`${directory}/.opencode`);
+  },
   mcp: (server, tool, input) => [{ tool: `${server}_${tool}`, input }],
 };
