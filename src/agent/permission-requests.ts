@@ -16,6 +16,7 @@ import {
 } from './actions.js';
 import { noteOddity } from './notices.js';
 import { deedsOfTool, type Deed } from './policy/deeds.js';
+import { startOf } from './process/launch.js';
 import { boundedQuestions, OPTION_QUESTION } from './questions.js';
 import type { ToolRecord } from './state.js';
 import type { Step } from './step.js';
@@ -113,7 +114,8 @@ export function takeRequest(
   const { locations, content } = asked.toolCall;
   // For a person to judge by, when the agent has given no input.
   const described = locations.length + content.length > 0 && JSON.stringify({ locations, content });
-  const reading = adapter?.readRequest?.(asked, toolOf(tool), input) ?? {};
+  const reading =
+    adapter?.readRequest?.(asked, toolOf(tool), input, () => startOf(session, step.state)) ?? {};
   const { questions, forPerson, ...options } = reading.allow
     ? { deny: readOptions(asked, tool).deny, ...reading }
     : { ...readOptions(asked, tool), ...reading };

@@ -13,6 +13,8 @@ export interface Start {
   /** Where the adapter's files are written. */
   folder: string;
   cwd: string;
+  /** The definition's own arguments. */
+  args: string[];
   /** `cwd` and the directories above it, up to the top of its repository. */
   projectDirs: string[];
   /** The directory of its skills, if it has any. */
@@ -132,8 +134,13 @@ export interface Adapter {
     report: ToolReport,
     context: { known?: Tool; servers: string[]; openTools(): [toolCallId: string, Tool][] },
   ): Partial<ToolReport>;
-  /** `input` is the tool's, from this message or an earlier one. */
-  readRequest?(request: PermissionRequest, tool: Tool, input: unknown): RequestReading;
+  /** `input` is the tool's, from this message or an earlier one. `start` returns what `launch` is given. */
+  readRequest?(
+    request: PermissionRequest,
+    tool: Tool,
+    input: unknown,
+    start: () => Start,
+  ): RequestReading;
   /** The fields that carry the answers to `RequestReading.questions`, beside the reply's `outcome`. */
   writeAnswers?(answers: Answers, questions: Question[]): object;
   /** The questions that an elicitation really asks, and the `content` that carries their answers. */

@@ -54,6 +54,10 @@ function baseOf(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1);
 }
 
+export function runsOthers(program: string): boolean {
+  return WRAPPERS.test(baseOf(program)) || SHELLS.test(baseOf(program));
+}
+
 export function allowsLine(texts: string[], line: ShellLine): boolean {
   if (line.opaque || line.hasEffects || line.commands.length === 0) return false;
   const patterns = texts.map(compile);

@@ -13,7 +13,7 @@ import { checkedFolder } from '../../terminal/start-limits.js';
 import type { AgentSession } from '../agent-session.js';
 import { definitionOf } from '../catalog.js';
 import { hasOwnTools, ownToolsFiles, pinsToGive, serversToGive } from '../tooling/servers.js';
-import type { Launch } from '../adapters/adapter.js';
+import type { Launch, Start } from '../adapters/adapter.js';
 import { ADAPTERS } from '../adapters/registry.js';
 import type { AgentState } from '../state.js';
 import { projectDirs } from '../trust.js';
@@ -57,23 +57,34 @@ export function sessionEnvironment(session: AgentSession): Record<string, string
   };
 }
 
-/** What the adapter adds for the present process. */
-export function launchOf(session: AgentSession, { launched }: AgentState = session.stored): Launch {
-  if (!launched?.preset) return {};
-  return ADAPTERS[launched.preset].launch({
+function argsOf({ setup, host }: AgentSession): string[] {
+  const { args } = definitionOf(setup.agentId, host.settings);
+  return args ?? (setup.preset ? ADAPTERS[setup.preset].args : []);
+}
+
+/** What the adapter is told of the present process. */
+export function startOf(session: AgentSession, { launched }: AgentState): Start {
+  return {
     folder: `${session.toolset.seenFolder}/${ADAPTER_FOLDER}`,
     cwd: session.description.cwd,
+    args: argsOf(session),
     projectDirs: projectDirs(session),
     skills: session.toolset.laidOutSkills,
     skillNames: session.toolset.laidOutSkillNames,
     servers: serversToGive(session),
-    askFor: launched.askFor,
-    trusted: launched.trusted,
+    askFor: launched?.askFor ?? [],
+    trusted: launched?.trusted ?? false,
     env: sessionEnvironment(session),
     readFile: (path) => readAgentFile(session, path),
     exists: (path) => agentSees(session, path),
     list: (path) => listAgentFiles(session, path),
-  });
+  };
+}
+
+/** What the adapter adds for the present process. */
+export function launchOf(session: AgentSession, state: AgentState = session.stored): Launch {
+  const preset = state.launched?.preset;
+  return preset ? ADAPTERS[preset].launch(startOf(session, state)) : {};
 }
 
 export function launchFailure({ code, message }: HoldfastError): Failure {
@@ -98,11 +109,7 @@ function writeAdapterFiles(folder: string, { files = {} }: Launch): void {
 
 export function planAgent(session: AgentSession): Program {
   const { folder, description, host, setup, sandbox, toolset, stored } = session;
-  const {
-    command,
-    args = setup.preset ? ADAPTERS[setup.preset].args : [],
-    skillsVariable,
-  } = definitionOf(setup.agentId, host.settings);
+  const { command, skillsVariable } = definitionOf(setup.agentId, host.settings);
   const workplace = sandbox ? description.cwd : checkedFolder(description.cwd);
   const cwd = stored.launched?.probe ? `${toolset.seenFolder}/${ADAPTER_FOLDER}` : workplace;
   // The caller's PATH has no say in what an agent's id means.
@@ -129,7 +136,7 @@ export function planAgent(session: AgentSession): Program {
     ...launch.env,
     ...(cwd !== workplace && { PWD: cwd }),
   };
-  const plain = { file, args: [...args, ...(launch.args ?? [])], env, cwd };
+  const plain = { file, args: [...argsOf(session), ...(launch.args ?? [])], env, cwd };
   const program =
     sandbox?.wrap(plain, undefined, hasOwnTools(session) ? ownToolsFiles(session) : {}) ?? plain;
   checkSize(program);
