@@ -10,7 +10,7 @@ export const CODER = { coder: { command: process.execPath, args: [SCRIPTED] } };
 export const SCENE_SETTINGS = { LIMITS_AGENT_PROCESSES: '16' };
 
 export const LOOKS = {
-  dark: { colorScheme: 'dark', viewport: { width: 1280, height: 1300 } },
+  dark: { colorScheme: 'dark', viewport: { width: 1280, height: 1130 } },
   light: { colorScheme: 'light', viewport: { width: 1280, height: 1240 } },
   phone: {
     colorScheme: 'light',
