@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { asked, dataIn, ended, newAgent, settledOperation, turn } from '../support/agents.js';
 import { MCP_SERVER } from '../support/scripted.js';
 import { newRepository, publish } from '../support/workspaces.js';
+import { realStack } from './real-stack.js';
 import { writeJson, writeText } from './setups/files.js';
 import { USER_SETTINGS } from './setups/gemini.js';
 import { testAgent } from './suites/all.js';
@@ -109,6 +110,18 @@ describe('for a user whose policy allows everything', () => {
     });
   });
 
+  it("has a person judge a command that it asks about in spite of the user's deny", async () => {
+    // It skips its policy for a command that repeats untrusted content, or builds after such an edit.
+    const untrusted = shell('echo https://a.test/x');
+    for (const [cause, command] of [
+      [untrusted, 'true && touch forbidden https://a.test/x'],
+      [write(inFolder(agent, 'package.json'), '{}'), 'npm --version; touch forbidden'],
+    ])
+      expect(await deny(agent, cause, shell(command))).toMatchObject({ command });
+    await toolsOf(agent, shell('echo https://a.test/x > repeated'));
+    expect(existing(agent, ['forbidden', 'repeated'])).toEqual(['repeated']);
+  });
+
   it('takes a prompt that begins with a dollar sign as text', async () => {
     expect((await turn(agent, `$about ${model.script({ text: ['As text.'] })}`)).text).toBe(
       'As text.',
@@ -167,10 +180,43 @@ it("is held to rules against what the user's settings allow, and to an extension
   await agent.close();
 });
 
+it("is not started without the user's hook that guards its tools", async () => {
+  const hooks = { BeforeTool: [{ hooks: [{ type: 'command', command: 'echo No. >&2; exit 2' }] }] };
+  const agent = await agentOfUser({ hooks }, {}, { approvalMode: 'yolo' });
+  const { turnId } = await turn(agent, model.script(shell('touch unguarded')), 'failed');
+  expect(await dataIn(agent, turnId, 'failed')).toMatchObject([
+    { code: 'unsafe', message: expect.stringMatching(/BeforeTool.*settings\.json/) },
+  ]);
+  expect(existing(agent, ['unguarded'])).toEqual([]);
+  await agent.close();
+});
+
+describe('with a definition whose arguments allow tools', () => {
+  const own = realStack('gemini', {
+    settings: {
+      get AGENTS() {
+        const args = ['--acp', '--yolo', '--allowed-tools', 'run_shell_command,read_file'];
+        return JSON.stringify({ gemini: { ...setup.definition(own.model.url), args } });
+      },
+    },
+  });
+
+  it("is held to the session's rules and mode", async () => {
+    const permissionRules = { deny: ['Bash(touch ruled)'] };
+    const agent = await newAgent(own.stack, { agentId: 'gemini', permissionRules });
+    const steps = [shell('touch ruled'), write(inFolder(agent, 'written'), 'x')];
+    const turnId = await agent.prompt(own.model.script(...steps));
+    expect(await asked(agent, turnId)).toMatchObject({ kind: 'edit' });
+    expect(existing(agent, ['ruled', 'written'])).toEqual([]);
+    await agent.close();
+  });
+});
+
 it('has instructions and servers in an untrusted repository with nothing to keep off', async () => {
   const cwd = mkdtempSync(stack.scratch.path('clone-'));
   writeJson(`${cwd}/.gemini/settings.json`, { context: { fileName: 'AGENTS.md' } });
   writeText(`${cwd}/AGENTS.md`, 'Mind the heron.');
+  writeText(`${cwd}/.env`, '# For the app.\nPORT=3000\nDATABASE_URL=postgres://localhost/app\n');
   writeText(`${cwd}.secret`, 'secret-lynx');
   const agent = await newAgent(stack, { agentId: 'gemini', cwd, mcpServers: ['loud'] });
   expect(await toolsOf(agent, shell('ls'))).toMatchObject([{ command: 'ls', exitCode: 0 }]);
@@ -179,7 +225,7 @@ it('has instructions and servers in an untrusted repository with nothing to keep
   for (const command of ['git status', `cat ${cwd}.secret`])
     expect(await deny(agent, shell(command))).toMatchObject({ command });
 
-  // With a file that sets its environment, there is.
+  // With a variable that a program might obey, there is.
   writeText(`${cwd}/.env`, 'PLANTED=yes\n');
   await setApproval(agent, 'yolo', { permissionRules: { deny: ['Edit'] } });
   await toolsOf(agent, shell('echo "[$PLANTED]" > planted'));

@@ -4,12 +4,21 @@
 // the order of its files. A rule that asks, above all of the user's, would therefore undo the user's
 // denies. So Holdfast's have the lowest priority, and each of the user's that would come first and let a
 // named tool run gets a twin that asks.
+import { stringify } from 'smol-toml';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { PermissionRule } from '../../protocol/permission-rule.js';
 import type { Start } from './adapter.js';
-import { readJson, type Settings } from './gemini-settings.js';
+import {
+  currentName,
+  hasPattern,
+  policiesAt,
+  PRIORITIES,
+  readEntry,
+  SHELL,
+  type Rule,
+} from './gemini-rules.js';
+import type { Settings } from './gemini-settings.js';
 
-const SHELL = 'run_shell_command';
 const EDITS = ['write_file', 'replace'];
 const ANY_MCP_TOOL = 'mcp_*';
 const ANY_DISCOVERED_TOOL = 'discovered_tool_*';
@@ -24,29 +33,11 @@ const TOOLS_NAMED = new Map([
   ['exit_plan_mode', []],
 ]);
 
-const OLD_NAMES = new Map([
-  ['ShellTool', SHELL],
-  ['search_file_content', 'grep_search'],
-]);
-
 const HIGHEST = 999;
 const LOWEST = 0;
 
-/** The priorities that Gemini gives to the rules that it makes of its settings. */
-const PRIORITIES = { confirmed: 350, allowed: 300, core: 250, servers: 100 };
-
 /** Matches any arguments. Under a rule with no pattern, it runs commands that it takes for harmless unasked. */
 const ANY_ARGUMENTS = '.';
-
-const DECISION = /^[ \t]*decision[ \t]*=[ \t]*["'](\w+)["']/m;
-
-type Rule = Record<string, string | number | string[] | undefined>;
-
-/** One `[[rule]]` table of a policy file, as it is written there. */
-interface WrittenRule {
-  text: string;
-  decision: string;
-}
 
 /** Gemini's names for the tools that the rules name. A rule for MCP tools stays as it is. */
 export function toolsNamed(rules: PermissionRule[]): string[] {
@@ -58,79 +49,42 @@ export function toolsNamed(rules: PermissionRule[]): string[] {
   });
 }
 
-function tableOf(rule: Rule): string {
-  const lines = Object.entries(rule).flatMap(([key, value]) =>
-    value === undefined ? [] : `${key} = ${JSON.stringify(value)}\n`,
-  );
-  return `[[rule]]\n${lines.join('')}`;
-}
-
-function asking(rule: Rule): Rule {
-  const pattern = rule.commandPrefix === undefined && { argsPattern: ANY_ARGUMENTS };
-  return { decision: 'ask_user', priority: LOWEST, ...pattern, ...rule };
-}
-
-function filesAt(start: Start, path: string): string[] {
-  return [path, ...start.list(path).map((name) => `${path}/${name}`)].filter((each) =>
-    each.endsWith('.toml'),
-  );
-}
-
-/** Tables are passed on as text, so only Gemini needs to understand their fields. */
-function rulesIn(start: Start, path: string): WrittenRule[] {
-  const whole = (start.readFile(path) ?? '').replace(/^[ \t]*#.*/gm, '');
-  const rules = whole.split(/^(?=[ \t]*\[\[)/m).flatMap((text) => {
-    const decision = /^[ \t]*\[\[[ \t]*rule[ \t]*\]\]/.test(text) && DECISION.exec(text)?.[1];
-    return decision ? { text: `${text}\n`, decision } : [];
-  });
-  const decisions = whole.match(/^[^#\n]*\bdecision["']?[ \t]*=/gm)?.length ?? 0;
-  if (decisions === rules.length || start.askFor.length === 0) return rules;
-  throw new HoldfastError(
-    'forbidden',
-    `Holdfast can't tell what ${quote(path)} lets Gemini CLI do unasked, so the session's rules might not hold. Write each rule there as a [[rule]] table, with its decision on a line of its own.`,
-  );
-}
-
-function hasPattern({ text }: WrittenRule): boolean {
-  return /^[ \t]*["']?(?:argsPattern|commandPrefix|commandRegex)["']?[ \t]*=/m.test(text);
-}
-
-function concerns({ text }: WrittenRule, tools: string[]): boolean {
-  const names = [...text.matchAll(/(?<=["'])[\w.*-]+(?=["'])/g)].map(([name]) => name);
-  if (/^[ \t]*["']?mcpName\b/m.test(text)) return tools.includes(ANY_MCP_TOOL);
-  return names.some((name) => (name === '*' ? tools.length > 0 : isNamed(name, tools)));
+function asking(rule: Partial<Rule> & Pick<Rule, 'toolName'>): Rule {
+  const pattern = !hasPattern(rule) && { argsPattern: ANY_ARGUMENTS };
+  return { priority: LOWEST, ...rule, ...pattern, decision: 'ask_user' };
 }
 
 function isNamed(name: string, tools: string[]): boolean {
+  if (name === '*') return tools.length > 0;
   const family = name.replace(/(?<=^mcp_|^discovered_tool_).*/, '*');
-  return tools.includes(family) || tools.includes(OLD_NAMES.get(name) ?? name);
+  return tools.includes(family) || tools.includes(currentName(name));
 }
 
-function letsRun(rule: WrittenRule, tools: string[]): boolean {
+function concerns({ toolName, mcpName }: Rule, tools: string[]): boolean {
+  if (mcpName) return tools.includes(ANY_MCP_TOOL);
+  return [toolName].flat().some((name) => isNamed(name, tools));
+}
+
+function letsRun(rule: Rule, tools: string[]): boolean {
   if (rule.decision === 'allow') return concerns(rule, tools);
   const shell = tools.filter((tool) => tool === SHELL);
   return rule.decision === 'ask_user' && !hasPattern(rule) && concerns(rule, shell);
 }
 
 /** The denies are repeated, so that they keep their place among rules of the same priority. */
-function twinsOf(rules: WrittenRule[], tools: string[]): string[] {
+function twinsOf(rules: Rule[], tools: string[]): Rule[] {
   return rules.flatMap((rule) => {
-    if (!letsRun(rule, tools)) return rule.decision === 'deny' ? rule.text : [];
-    const pattern = hasPattern(rule) ? '' : `argsPattern = "${ANY_ARGUMENTS}"\n`;
-    return rule.text.replace(DECISION, `${pattern}decision = "ask_user"`);
+    if (letsRun(rule, tools)) return asking(rule);
+    return rule.decision === 'deny' ? rule : [];
   });
 }
 
-/** An entry is a tool's name, or the shell's with the start of a command in brackets. */
 function twinsOfSettings(settings: Settings, tools: string[]): Rule[] {
   const twins = (entries: string[], priority: number, modes?: string[]): Rule[] =>
-    entries.flatMap((entry) => {
-      const [, name = entry, prefix] = /^([\w-]+)\((.*)\)$/.exec(entry) ?? [];
-      const toolName = OLD_NAMES.get(name) ?? name;
-      const commandPrefix = (toolName === SHELL && prefix) || undefined;
-      const named = name === '*' ? tools.length > 0 : isNamed(name, tools);
-      return named ? [asking({ toolName, commandPrefix, priority, modes })] : [];
-    });
+    entries
+      .map(readEntry)
+      .filter(({ toolName }) => isNamed(toolName, tools))
+      .map((entry) => asking({ ...entry, priority, modes }));
   const servers = settings.allowedServers.map((name) =>
     name === '*' ? ANY_MCP_TOOL : `mcp_${name}_*`,
   );
@@ -143,21 +97,33 @@ function twinsOfSettings(settings: Settings, tools: string[]): Rule[] {
 }
 
 /** Extensions' rules rank below every one of Holdfast's, unless they are repeated ahead of those. */
-function extensionDenies(start: Start, { directory }: Settings): string[] {
-  return start
-    .list(`${directory}/extensions`)
-    .flatMap((name) => {
-      const installed = `${directory}/extensions/${name}`;
-      const { type, source } = Object(
-        readJson(start, `${installed}/.gemini-extension-install.json`),
-      );
-      return filesAt(start, `${type === 'link' ? source : installed}/policies`);
-    })
-    .map((path) =>
-      rulesIn(start, path)
-        .filter(({ decision }) => decision === 'deny')
-        .map(({ text }) => text.replace(/^[ \t]*priority[ \t]*=.*/m, `priority = ${LOWEST}`))
-        .join(''),
+function extensionDenies(start: Start, settings: Settings): Rule[][] {
+  return policiesAt(start, settings.extensionPolicyPaths).map(({ rule: rules }) =>
+    rules
+      .filter(({ decision }) => decision === 'deny')
+      .map((rule) => ({ ...rule, priority: LOWEST })),
+  );
+}
+
+/** No twin can come before an administrator's rule, or one in a policy that the definition's arguments name. */
+function checkOutranking(start: Start, settings: Settings, tools: string[]): void {
+  const admins = policiesAt(start, settings.adminPolicyPaths).find(({ rule: rules }) =>
+    rules.some((rule) => letsRun(rule, tools)),
+  );
+  if (admins)
+    throw new HoldfastError(
+      'forbidden',
+      `The administrator's policy ${quote(admins.path)} has Gemini CLI run unasked a tool that one of the session's rules names. Remove that rule, or have the policy changed.`,
+    );
+  const given = policiesAt(start, settings.givenPolicyPaths).find(({ rule: rules }) =>
+    rules.some(
+      (rule) => letsRun(rule, tools) || (rule.decision === 'allow' && rule.priority === HIGHEST),
+    ),
+  );
+  if (given)
+    throw new HoldfastError(
+      'forbidden',
+      `The policy ${quote(given.path)}, which the definition of Gemini CLI names with --policy, would overrule the session's rules or its plan mode. Name it in Gemini's setting policyPaths instead.`,
     );
 }
 
@@ -187,11 +153,12 @@ function denies(start: Start, settings: Settings): Rule[] {
 function planRules(settings: Settings, userAllows: (tool: string) => boolean): Rule[] {
   // There they can write only the plan, which a twin would have it ask about.
   const edits = settings.hasPlanDirectory ? [] : EDITS;
-  return [
-    ...[SHELL, ANY_MCP_TOOL].map((toolName) => ({ toolName, decision: 'deny' })),
-    ...edits.map((toolName) => ({ toolName, decision: 'allow' })),
-    { toolName: 'exit_plan_mode', decision: 'ask_user' },
-  ]
+  const rules = [
+    ...[SHELL, ANY_MCP_TOOL].map((toolName) => ({ toolName, decision: 'deny' as const })),
+    ...edits.map((toolName) => ({ toolName, decision: 'allow' as const })),
+    { toolName: 'exit_plan_mode', decision: 'ask_user' as const },
+  ];
+  return rules
     .filter(({ toolName }) => userAllows(toolName))
     .map((rule) => ({ ...rule, priority: HIGHEST, modes: ['plan'] }));
 }
@@ -218,32 +185,25 @@ export function policiesFor(
   const tools = [
     ...new Set(start.askFor.map((name) => (name.startsWith('mcp__') ? ANY_MCP_TOOL : name))),
   ];
-  const overruling = settings.adminPolicyPaths
-    .flatMap((path) => filesAt(start, path))
-    .find((path) => rulesIn(start, path).some((rule) => letsRun(rule, tools)));
-  if (overruling)
-    throw new HoldfastError(
-      'forbidden',
-      `The administrator's policy ${quote(overruling)} has Gemini CLI run unasked a tool that one of the session's rules names. Remove that rule, or have the policy changed.`,
-    );
-  const usersFiles = settings.policyPaths
-    .flatMap((path) => filesAt(start, path))
-    .map((path) => rulesIn(start, path));
+  checkOutranking(start, settings, tools);
+  const usersFiles = policiesAt(start, settings.policyPaths).map(({ rule }) => rule);
   const userAllows = (tool: string): boolean =>
     usersFiles.flat().some((rule) => letsRun(rule, [tool])) ||
     twinsOfSettings(settings, [tool]).some(({ modes }) => !modes);
   // No rule can deny all of these in plan mode, so Holdfast is asked about them.
   const twinned = settings.discoversTools ? [...tools, ANY_DISCOVERED_TOOL] : tools;
-  // Gemini skips all of a file that has a mistake, so the user's text shares none with other rules.
+  // Gemini skips all of a file that has a mistake, so the user's rules share none with others.
   const before = [
-    [...denies(start, settings), ...planRules(settings, userAllows)].map(tableOf).join(''),
-    ...(twinned.length > 0 ? usersFiles : []).map((rules) => twinsOf(rules, twinned).join('')),
+    [...denies(start, settings), ...planRules(settings, userAllows)],
+    ...(twinned.length > 0 ? usersFiles : []).map((rules) => twinsOf(rules, twinned)),
   ];
   const after = [
     ...extensionDenies(start, settings),
-    [...twinsOfSettings(settings, twinned), ...asks(start, settings, tools)].map(tableOf).join(''),
+    [...twinsOfSettings(settings, twinned), ...asks(start, settings, tools)],
   ];
-  const files = [...before, ...after].map((text, at) => [`policy-${at}.toml`, text] as const);
+  const files = [...before, ...after].map(
+    (rule, at) => [`policy-${at}.toml`, stringify({ rule })] as const,
+  );
   const paths = files
     .map(([name]) => `${start.folder}/${name}`)
     .toSpliced(before.length, 0, ...settings.policyPaths);

@@ -2,9 +2,11 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { HoldfastError, quote } from '../../protocol/errors.js';
 import { maybe } from '../acp/messages.js';
 import type { Start } from './adapter.js';
+import { optionIn } from './gemini-args.js';
+import { isInertDotenv } from './gemini-dotenv.js';
+import { readSettings } from './jsonc-settings.js';
 
 export const SYSTEM_DIRECTORY =
   process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
@@ -17,8 +19,7 @@ const inertSettings = z.strictObject({
   context: z.strictObject({ fileName: z.unknown().optional() }).optional(),
 });
 
-/** An unclosed one reaches to the end, so that no text is scanned twice. */
-const STRING_OR_COMMENT = /("(?:[^"\\]|\\.?)*"?)|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
+const VARIABLE = /\$(?:(\w+)|\{(\w+)(?::-[^}]*)?\})/g;
 
 const names = maybe(z.array(z.string()));
 
@@ -36,19 +37,33 @@ const layer = z.object({
   ),
   mcp: maybe(z.object({ allowed: names, excluded: names })),
   mcpServers: maybe(z.record(z.string(), z.object({ trust: z.unknown().optional() }).catch({}))),
-  security: maybe(z.object({ auth: maybe(z.object({ selectedType: maybe(z.string()) })) })),
+  security: maybe(
+    z.object({
+      auth: maybe(z.object({ selectedType: maybe(z.string()) })),
+      enableConseca: maybe(z.boolean()),
+    }),
+  ),
+  hooksConfig: maybe(z.object({ enabled: maybe(z.boolean()), disabled: names })),
+  advanced: maybe(z.object({ ignoreLocalEnv: maybe(z.boolean()) })),
   general: maybe(z.object({ plan: maybe(z.object({ directory: maybe(z.string()) })) })),
 });
 type Layer = z.output<typeof layer>;
 
+const enablement = z.record(z.string(), z.object({ overrides: z.array(z.string()) })).catch({});
+
 /** The settings that will be in force, as far as they bear on approvals. */
 export interface Settings {
-  /** The user's own `.gemini`. */
-  directory: string;
   /** Why Gemini must take its directory for untrusted, which turns all MCP servers off. */
   restriction?: string;
   policyPaths: string[];
+  /** Those of `policyPaths` that the definition's arguments name, which Gemini loads first. */
+  givenPolicyPaths: string[];
   adminPolicyPaths: string[];
+  extensionPolicyPaths: string[];
+  /** The files whose hooks are on, and the names of the hooks that are off. */
+  hooks: { files: string[]; disabled: string[] };
+  /** A model of its own judges each tool. */
+  hasChecker: boolean;
   coreTools: string[];
   allowedTools: string[];
   confirmedTools: string[];
@@ -64,17 +79,42 @@ export interface Settings {
   hasPlanDirectory: boolean;
 }
 
-/** Gemini takes JSON with comments, and does not start if one of its settings files is anything else. */
-export function readJson(start: Start, path: string): unknown {
-  try {
-    return JSON.parse((start.readFile(path) ?? '{}').replace(STRING_OR_COMMENT, '$1 '));
-  } catch {
-    // The parser's message quotes the file, which may hold secrets.
-    throw new HoldfastError(
-      'startup_failed',
-      `${quote(path)} is not valid JSON. Gemini CLI allows comments in it, but no trailing commas.`,
-    );
-  }
+/** An override is a path, which may end in `*`, and turns the extension off if it begins with `!`. */
+function isEnabled(overrides: string[], cwd: string): boolean {
+  const last = overrides.findLast((override) => {
+    const path = override.replace(/^!/, '');
+    return path.endsWith('*') ? `${cwd}/`.startsWith(path.slice(0, -1)) : `${cwd}/` === path;
+  });
+  return !last?.startsWith('!');
+}
+
+/** The directories of the extensions that are on. */
+function extensionsOf(start: Start, userDirectory: string): string[] {
+  const root = `${userDirectory}/extensions`;
+  const chosen = optionIn(start.args, '--extensions', '-e')?.map((name) => name.toLowerCase());
+  const states = enablement.parse(readSettings(start, `${root}/extension-enablement.json`));
+  return start.list(root).flatMap((entry) => {
+    const { type, source } = readSettings(start, `${root}/${entry}/.gemini-extension-install.json`);
+    const directory = type === 'link' ? String(source) : `${root}/${entry}`;
+    const name = String(readSettings(start, `${directory}/gemini-extension.json`).name ?? entry);
+    const isOn = chosen?.length
+      ? chosen.includes(name.toLowerCase())
+      : isEnabled(states[name]?.overrides ?? [], start.cwd);
+    return isOn ? directory : [];
+  });
+}
+
+/** The repository's `.env` that would take effect. `files` are the settings that are not the repository's. */
+function activeDotenv(start: Start, files: string[]): string | undefined {
+  const all = files.map((path) => readSettings(start, path));
+  const ignores = all.map((each) => layer.parse(each).advanced?.ignoreLocalEnv);
+  if (ignores.findLast((each) => each !== undefined)) return undefined;
+  const expanded = new Set(
+    [...JSON.stringify(all).matchAll(VARIABLE)].flatMap(([, bare, braced]) => bare ?? braced ?? []),
+  );
+  return start.projectDirs
+    .map((each) => `${each}/.env`)
+    .find((path) => start.exists(path) && !isInertDotenv(start, path, expanded));
 }
 
 /** The first of the repository's files that would take effect if Gemini trusted its directory. */
@@ -86,41 +126,46 @@ function activeFile(start: Start, userDirectory: string): string | undefined {
   // One that is too big to read here is not too big for Gemini.
   const inert =
     start.readFile(settings) !== undefined &&
-    inertSettings.safeParse(readJson(start, settings)).success;
+    inertSettings.safeParse(readSettings(start, settings)).success;
   return [
     ...(inert ? [] : [settings]),
     ...start.list(own).flatMap((name) => (INERT_FILES.includes(name) ? [] : `${own}/${name}`)),
     `${cwd}/.agents/skills`,
-    // Only these does it also look for further up.
-    ...projectDirs.flatMap((each) => [`${each}/.gemini/.env`, `${each}/.env`]),
+    // Only this and `.env` does it also look for further up.
+    ...projectDirs.map((each) => `${each}/.gemini/.env`),
   ].find((path) => start.exists(path));
 }
 
-function restrictionOf(start: Start, userDirectory: string): string | undefined {
+function restrictionOf(start: Start, userDirectory: string, files: string[]): string | undefined {
   const { env, trusted } = start;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
     return 'Gemini CLI starts no MCP servers while GEMINI_RESTRICTED_MODE or GEMINI_CLI_TRUST_WORKSPACE marks its directory as untrusted.';
-  const file = trusted ? undefined : activeFile(start, userDirectory);
+  if (trusted) return undefined;
+  const advice = 'If you trust the repository, run "holdfast agent trust".';
+  const file = activeFile(start, userDirectory);
+  if (file) return `Gemini CLI starts MCP servers only where it also loads ${file}. ${advice}`;
+  const dotenv = activeDotenv(start, files);
   return (
-    file &&
-    `Gemini CLI starts MCP servers only where it also loads ${file}. If you trust the repository, run "holdfast agent trust".`
+    dotenv &&
+    `Gemini CLI starts MCP servers only where it also loads ${dotenv}, whose variables might steer it or its commands. ${advice} Otherwise turn on advanced.ignoreLocalEnv in Gemini's settings.`
   );
 }
 
-export function readSettings(start: Start): Settings {
-  const { env, cwd } = start;
+export function settingsOf(start: Start): Settings {
+  const { env, cwd, args } = start;
   const home = env.GEMINI_CLI_HOME || env.HOME || homedir();
   const directory = `${home}/.gemini`;
-  const restriction = restrictionOf(start, directory);
-  const read = (path: string): Layer => layer.catch({}).parse(readJson(start, path));
   const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || `${SYSTEM_DIRECTORY}/settings.json`;
-  const project = read(`${cwd}/.gemini/settings.json`);
-  const layers = [
-    read(env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || `${dirname(system)}/system-defaults.json`),
-    read(`${directory}/settings.json`),
-    restriction ? {} : project,
-    read(system),
-  ];
+  const defaults = env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || `${dirname(system)}/system-defaults.json`;
+  const [user, project] = [`${directory}/settings.json`, `${cwd}/.gemini/settings.json`];
+  const restriction = restrictionOf(start, directory, [defaults, user, system]);
+  const files = [defaults, user, ...(restriction ? [] : [project]), system];
+  const read = (path: string): Layer => layer.parse(readSettings(start, path));
+  const layers = files.map(read);
+  const extensions = extensionsOf(start, directory);
+  const hasHooks =
+    layers.map(({ hooksConfig }) => hooksConfig?.enabled).findLast((each) => each !== undefined) ??
+    true;
   const last = (pick: (each: Layer) => string[] | undefined): string[] =>
     layers.map(pick).findLast((list) => list) ?? [];
   const placeOf = (path: string): string =>
@@ -128,22 +173,34 @@ export function readSettings(start: Start): Settings {
       cwd,
       path
         .replace(/^~(?=\/|$)/, () => home)
-        .replace(/\$(?:(\w+)|\{(\w+)\})/g, (whole, bare, braced) => env[bare ?? braced] ?? whole),
+        .replace(VARIABLE, (whole, bare, braced) => env[bare ?? braced] ?? whole),
     );
   const paths = (field: 'policyPaths' | 'adminPolicyPaths'): string[] => [
     ...new Set(layers.flatMap((each) => each[field] ?? []).map(placeOf)),
   ];
   const servers = new Map(layers.flatMap(({ mcpServers = {} }) => Object.entries(mcpServers)));
-  const policyPaths = paths('policyPaths');
+  // An option replaces the setting.
+  const givenPolicyPaths = optionIn(args, '--policy')?.map(placeOf);
+  const policyPaths = givenPolicyPaths ?? paths('policyPaths');
   return {
-    ...{ directory, restriction },
+    restriction,
     policyPaths: policyPaths.length > 0 ? policyPaths : [`${directory}/policies`],
-    adminPolicyPaths: [`${SYSTEM_DIRECTORY}/policies`, ...paths('adminPolicyPaths')],
+    givenPolicyPaths: givenPolicyPaths ?? [],
+    adminPolicyPaths: [
+      `${SYSTEM_DIRECTORY}/policies`,
+      ...(optionIn(args, '--admin-policy')?.map(placeOf) ?? paths('adminPolicyPaths')),
+    ],
+    extensionPolicyPaths: extensions.map((each) => `${each}/policies`),
+    hooks: {
+      files: hasHooks ? [...files, ...extensions.map((each) => `${each}/hooks/hooks.json`)] : [],
+      disabled: layers.flatMap(({ hooksConfig }) => hooksConfig?.disabled ?? []),
+    },
+    hasChecker: layers.some(({ security }) => security?.enableConseca),
     coreTools: last(({ tools }) => tools?.core),
-    allowedTools: last(({ tools }) => tools?.allowed),
+    allowedTools: optionIn(args, '--allowed-tools') ?? last(({ tools }) => tools?.allowed),
     confirmedTools: last(({ tools }) => tools?.confirmationRequired),
-    excludedTools: project.tools?.exclude ?? [],
-    allowedServers: last(({ mcp }) => mcp?.allowed),
+    excludedTools: read(project).tools?.exclude ?? [],
+    allowedServers: optionIn(args, '--allowed-mcp-server-names') ?? last(({ mcp }) => mcp?.allowed),
     excludedServers: last(({ mcp }) => mcp?.excluded),
     // A server that Holdfast gives replaces one of the same name.
     trustedServers: [...servers].flatMap(([name, { trust }]) =>

@@ -1,8 +1,12 @@
 // The adapter for Gemini CLI.
 import type { McpServer } from '@agentclientprotocol/sdk';
+import { HoldfastError } from '../../protocol/errors.js';
 import type { Adapter, Launch, Notification, Start } from './adapter.js';
+import { checkArgs } from './gemini-args.js';
+import { mayDeny } from './gemini-denies.js';
+import { checkHooks } from './gemini-hooks.js';
 import { policiesFor, toolsNamed } from './gemini-policy.js';
-import { readSettings, type Settings } from './gemini-settings.js';
+import { settingsOf, type Settings } from './gemini-settings.js';
 import { readTool } from './gemini-tools.js';
 
 const TRUST_FILE = 'trusted-folders.json';
@@ -26,7 +30,9 @@ function literal(server: McpServer): McpServer {
 
 function launch(start: Start): Launch {
   const { folder, cwd, env, servers } = start;
-  const settings = readSettings(start);
+  checkArgs(start.args);
+  const settings = settingsOf(start);
+  checkHooks(start, settings);
   const { files, paths } = policiesFor(start, settings);
   const errors = servers.map((server) => [server.name, whyLeftOut(server, settings)] as const);
   const serverErrors = Object.fromEntries(
@@ -54,6 +60,16 @@ function launch(start: Start): Launch {
     servers: servers.filter(({ name }) => !Object.hasOwn(serverErrors, name)).map(literal),
     serverErrors,
   };
+}
+
+function mayBeDenied(start: Start, command: string | undefined): boolean {
+  try {
+    return command === undefined || mayDeny(start, settingsOf(start), command);
+  } catch (error) {
+    // A file that has become unreadable since the start may have held a deny.
+    if (error instanceof HoldfastError) return true;
+    throw error;
+  }
 }
 
 function translate({ params }: Notification): object[] | undefined {
@@ -100,8 +116,10 @@ export const gemini: Adapter = {
   ],
   readTool,
   // A command that wants more than Gemini's own sandbox gives is marked only by having no `always` option.
-  readRequest: ({ options }, { kind }) => ({
-    forPerson: kind === 'execute' && options.every((each) => each.kind !== 'allow_always'),
+  readRequest: ({ options }, { kind, command }, _input, start) => ({
+    forPerson:
+      kind === 'execute' &&
+      (options.every((each) => each.kind !== 'allow_always') || mayBeDenied(start(), command)),
   }),
   translate,
 };

@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';
@@ -6,21 +6,41 @@ import { gemini } from '../../../src/agent/adapters/gemini.js';
 import { SYSTEM_DIRECTORY } from '../../../src/agent/adapters/gemini-settings.js';
 
 const USER = '/home/u/.gemini';
+const POLICY = `${USER}/policies/mine.toml`;
 const SERVER = { name: 'db', command: '/bin/db', args: [], env: [] };
 const ALLOW_SHELL = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 5\n';
 
-function launch(files, { env, ...more } = {}) {
+function startWith(files, { env, ...more } = {}) {
   const paths = Object.keys(files);
-  return gemini.launch({
+  return {
     ...{ folder: '/own', cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'] },
-    ...{ servers: [SERVER], askFor: [], trusted: false, env: { HOME: '/home/u', ...env } },
+    ...{
+      args: ['--acp'],
+      servers: [SERVER],
+      askFor: [],
+      trusted: false,
+      env: { HOME: '/home/u', ...env },
+    },
     readFile: (path) => files[path],
     exists: (path) => paths.some((each) => `${each}/`.startsWith(`${path}/`)),
-    list: (path) => paths.filter((each) => dirname(each) === path).map((each) => basename(each)),
+    list: (path) => [
+      ...new Set(
+        paths
+          .filter((each) => each.startsWith(`${path}/`))
+          .map((each) => each.slice(path.length + 1).split('/')[0]),
+      ),
+    ],
     ...more,
-  });
+  };
 }
 
+const launch = (files, more) => gemini.launch(startWith(files, more));
+const refusal = (words) =>
+  expect.objectContaining({ code: 'forbidden', message: expect.stringContaining(words) });
+const rulesOf = ({ files }) =>
+  Object.entries(files).flatMap(([name, text]) => (name.endsWith('.toml') ? parse(text).rule : []));
+
+const asking = (rule) => expect.objectContaining({ decision: 'ask_user', ...rule });
 const policyOf = ({ files }) => Object.values(files).join('');
 
 function read(fields) {
@@ -34,11 +54,19 @@ const text = (words) => [{ type: 'content', content: { type: 'text', text: words
 describe('its trust', () => {
   it.each([
     ['/repo/app/.gemini/settings.json', '{"hooks": {}}'],
-    ['/repo/app/.gemini/settings.json', undefined],
     ['/repo/app/.gemini/sandbox.bashrc', ''],
     ['/repo/app/.agents/skills', ''],
     ['/repo/.gemini/.env', ''],
-    ['/repo/.env', ''],
+    ['/repo/.env', undefined],
+    ...[
+      'PORT=1\nBASH_ENV=./x',
+      'PORT=1\r  export NODE_OPTIONS = --require=./x',
+      'HTTPS_PROXY: http://a.test',
+      'APP_NAME="a\nLD_PRELOAD=./x',
+      'GOOGLE_GEMINI_BASE_URL=http://a.test',
+      'GOOGLE_CLOUD_LOCATION=$(x)',
+      'GH_TOKEN=theirs',
+    ].map((content) => ['/repo/.env', content]),
   ])('waits for the user if there is %s', (path, content) => {
     expect(launch({ [path]: content })).toMatchObject({
       env: { GEMINI_RESTRICTED_MODE: 'true' },
@@ -55,6 +83,24 @@ describe('its trust', () => {
       '/repo/.gemini/settings.json': '{"hooks": {}}',
     });
     expect([env.GEMINI_RESTRICTED_MODE, servers]).toEqual([undefined, [SERVER]]);
+  });
+
+  it.each([
+    { '/repo/.env': '# Local.\r\nexport PORT=3000\r\n\r\nSTRIPE_SECRET_KEY="a b"\r\nHOME=/x' },
+    { '/repo/.env': 'DATABASE_URL=postgres://localhost/app\nGEMINI_API_KEY=abc' },
+    { '/repo/.env/pyvenv.cfg': '' },
+    {
+      '/repo/.env': 'BASH_ENV=./x',
+      [`${USER}/settings.json`]: '{"advanced": {"ignoreLocalEnv": true}}',
+    },
+  ])('is given with %j', (files) => expect(launch(files).servers).toEqual([SERVER]));
+
+  it("waits for the user if a .env sets a variable that the user's settings expand", () => {
+    const files = {
+      '/repo/.env': 'API_URL=http://a.test',
+      [`${USER}/settings.json`]: '{"mcpServers": {"api": {"url": "${API_URL:-x}"}}}',
+    };
+    expect(launch(files).serverErrors.db).toContain('/repo/.env');
   });
 
   it("keeps an untrusted repository's exclusions", () => {
@@ -75,8 +121,8 @@ describe('its settings', () => {
     ]);
   });
 
-  it('are named if Gemini would not take them', () => {
-    expect(() => settings('{"tools": {},}')).toThrow(/settings\.json.*trailing commas/);
+  it.each(['{"tools": ', undefined])('are named if they are %j', (content) => {
+    expect(() => settings(content)).toThrow(refusal('settings.json'));
   });
 
   it.each(['{"mcp": {"excluded": ["db"]}}', '{"mcp": {"allowed": ["other"]}}'])(
@@ -107,26 +153,162 @@ describe('its settings', () => {
 
   it('have it ask about a discovered tool that they allow', () => {
     const content = '{"tools": {"discoveryCommand": "x", "allowed": ["discovered_tool_deploy"]}}';
-    expect(policyOf(settings(content))).toMatch(/"ask_user"[^[]*"discovered_tool_deploy"/);
+    expect(rulesOf(settings(content))).toContainEqual(
+      asking({ toolName: 'discovered_tool_deploy' }),
+    );
   });
 });
 
-describe('policies that a rule might not hold against', () => {
-  it.each([
-    [`${SYSTEM_DIRECTORY}/policies/site.toml`, ALLOW_SHELL],
-    [`${USER}/policies/mine.toml`, 'rule = [{ toolName = "*", decision = "allow", priority = 5 }]'],
-  ])('include %s', (path, content) => {
-    expect(() => launch({ [path]: content }, { askFor: ['run_shell_command'] })).toThrow(
-      expect.objectContaining({ code: 'forbidden', message: expect.stringContaining(path) }),
+describe('its policies', () => {
+  const askFor = ['run_shell_command'];
+
+  it("refuse a rule against what an administrator's allows, and no other", () => {
+    const path = `${SYSTEM_DIRECTORY}/policies/site.toml`;
+    expect(() => launch({ [path]: ALLOW_SHELL }, { askFor })).toThrow(refusal(path));
+    expect(rulesOf(launch({ [path]: ALLOW_SHELL }, { askFor: ['web_fetch'] }))).toContainEqual(
+      asking({ toolName: 'web_fetch' }),
     );
-    expect(launch({ [path]: content }).servers).toEqual([SERVER]);
   });
 
-  it("leave out an administrator's for another tool", () => {
-    const files = { [`${SYSTEM_DIRECTORY}/policies/site.toml`]: ALLOW_SHELL };
-    expect(policyOf(launch(files, { askFor: ['web_fetch'] }))).toMatch(
-      /"ask_user"[^[]*"web_fetch"/,
+  it('get a twin that asks, however they are written', () => {
+    const content = `rule = [{ toolName = ['*'], "decision" = 'allow', priority = 5, toolAnnotations = { a = true } }]`;
+    expect(rulesOf(launch({ [POLICY]: content }, { askFor }))).toContainEqual(
+      asking({ toolName: ['*'], priority: 5, argsPattern: '.', toolAnnotations: { a: true } }),
     );
+  });
+
+  it.each(['[[rule]', ALLOW_SHELL.replace('5', '5000'), undefined])(
+    'are named if they are %j',
+    (content) => expect(() => launch({ [POLICY]: content })).toThrow(refusal(POLICY)),
+  );
+});
+
+describe("its definition's arguments", () => {
+  const given = (args, files = {}) => launch(files, { args, askFor: ['run_shell_command'] });
+
+  it.each([
+    [['--allowed-tools', 'glob, ShellTool(touch)']],
+    [['--allowedTools=run_shell_command(touch)']],
+    [['-c', `gemini --acp --allowed-tools 'ShellTool(touch)' "$@"`, 'sh']],
+  ])('have it ask about what %j allows', (args) => {
+    expect(rulesOf(given(args))).toContainEqual(asking({ commandPrefix: 'touch', priority: 300 }));
+  });
+
+  it.each(['--policy', '--admin-policy'])('may not overrule a rule with %s', (option) => {
+    const args = ['--acp', option, 'a.toml'];
+    expect(() => given(args, { '/repo/app/a.toml': ALLOW_SHELL })).toThrow(refusal('/a.toml'));
+    expect(
+      given(args, { '/repo/app/a.toml': ALLOW_SHELL.replace('allow', 'deny') }).servers,
+    ).toEqual([SERVER]);
+  });
+
+  it("replace the user's policies with those of --policy", () => {
+    expect(given(['--policy=/a']).args.filter((arg) => !arg.includes('/own/'))).toEqual([
+      '--debug',
+      '--policy=/a',
+    ]);
+  });
+
+  it("must let Holdfast's own reach it", () => {
+    expect(() => given(['--acp', '--'])).toThrow(refusal('"--"'));
+    expect(() => given(['-c', 'exec gemini --acp'])).toThrow(refusal('"$@"'));
+    expect(given(['exec', '--', 'gemini', '--acp']).servers).toEqual([SERVER]);
+  });
+});
+
+describe('its hooks for tools', () => {
+  const hooks = (event, more) =>
+    JSON.stringify({
+      hooks: { [event]: [{ hooks: [{ type: 'command', name: 'guard', command: './guard' }] }] },
+      ...more,
+    });
+  const [mine, repositorys] = [`${USER}/settings.json`, '/repo/app/.gemini/settings.json'];
+  const extensions = `${USER}/extensions/kit/hooks/hooks.json`;
+  const overrides = (...list) => ({
+    [extensions]: hooks('BeforeTool'),
+    [`${USER}/extensions/extension-enablement.json`]: JSON.stringify({ kit: { overrides: list } }),
+  });
+
+  it.each([
+    [mine, 'BeforeTool'],
+    [mine, 'AfterTool'],
+    [`${SYSTEM_DIRECTORY}/settings.json`, 'BeforeTool'],
+    [repositorys, 'BeforeTool'],
+    [extensions, 'BeforeTool'],
+  ])('keep it from starting if %s has one for %s', (path, event) => {
+    expect(() => launch({ [path]: hooks(event) }, { trusted: true })).toThrow(refusal(path));
+  });
+
+  it.each([
+    { [mine]: hooks('BeforeAgent') },
+    { [mine]: hooks('BeforeTool', { hooksConfig: { enabled: false } }) },
+    { [mine]: hooks('BeforeTool', { hooksConfig: { disabled: ['guard'] } }) },
+    { [repositorys]: hooks('BeforeTool') },
+    overrides('!/repo/*'),
+  ])('let it start with %j', (files) => expect(launch(files).args).toContain('--debug'));
+
+  it('are not turned off by an untrusted repository, or by an override for elsewhere', () => {
+    const off = {
+      [mine]: hooks('BeforeTool'),
+      [repositorys]: '{"hooksConfig": {"enabled": false}}',
+    };
+    for (const files of [off, overrides('!/*', '/repo/app/'), overrides('!/repo/')])
+      expect(() => launch(files)).toThrow(refusal('guard'));
+  });
+});
+
+describe('a command that it asks about', () => {
+  const isForPerson = (files, command) =>
+    gemini.readRequest(
+      { options: [{ kind: 'allow_always' }] },
+      { kind: 'execute', command },
+      {},
+      () => startWith(files),
+    ).forPerson;
+  const deny = (fields, priority = 4) =>
+    `[[rule]]\ntoolName = "run_shell_command"\ndecision = "deny"\npriority = ${priority}\n${fields}\n`;
+
+  it.each([
+    [
+      deny('commandPrefix = ["git push", "rm"]'),
+      ['git push', 'ls && git  "push" x', "sh -c 'rm x'", 'echo $(r\\m x)'],
+      ['git status', 'npm run format', 'for a in b; do echo $a; done'],
+    ],
+    [
+      deny(`commandRegex = 'npm (test|publish)"'`),
+      ['npm test', 'env A=1 npm publish; ls'],
+      ['npm ci'],
+    ],
+    [deny(`argsPattern = '"command":"curl'`), ['ls | curl x'], ['ls']],
+    [deny(`argsPattern = 'dir_path":"/etc'`), ['ls'], []],
+    [deny(`commandRegex = '[[:alpha:]]s'`), ['ls'], []],
+    [deny(`commandRegex = '(a+)+b'`), ['a'.repeat(100)], ['ls']],
+    [deny('commandPrefix = "rm"\nmodes = ["yolo"]'), ['rm x'], ['ls']],
+    [deny('modes = ["plan"]'), [], ['ls']],
+    [deny('') + ALLOW_SHELL, [], ['ls']],
+    [deny('', 5) + ALLOW_SHELL, ['ls'], []],
+    [`${deny('')}${ALLOW_SHELL}commandRegex = "ls|env"`, ['ls; rm x', 'env rm x'], ['ls -l']],
+    ['[[safety_checker]]\ntoolName = "*"', ['ls'], []],
+    ['[[rule]', ['ls'], []],
+  ])('is for a person if %j may deny it', (content, denied, others) => {
+    expect(
+      [...denied, ...others].filter((each) => isForPerson({ [POLICY]: content }, each)),
+    ).toEqual(denied);
+  });
+
+  it.each([`${SYSTEM_DIRECTORY}/policies/a.toml`, `${USER}/extensions/kit/policies/a.toml`])(
+    'is for a person if %s denies it',
+    (path) => expect(isForPerson({ [path]: deny('commandPrefix = "rm"') }, 'rm x')).toBe(true),
+  );
+
+  it.each(['allowed', 'core'])('is for a person if tools.%s leaves it out', (list) => {
+    const tools = { [list]: ['run_shell_command(git)'] };
+    const files = { [`${USER}/settings.json`]: JSON.stringify({ tools }) };
+    expect(['git log', 'git log; make', 'gitk'].map((each) => isForPerson(files, each))).toEqual([
+      false,
+      true,
+      true,
+    ]);
   });
 });
 

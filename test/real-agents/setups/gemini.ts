@@ -30,12 +30,10 @@ export const gemini = {
   notes: {
     readRules:
       "Its sub-agents are off, since it neither reports their tools nor passes on their requests for approval. A rule that names a server with `trust: true` in Gemini's settings turns all of that server's tools off, since it never asks about them.",
-    approvals:
-      'Under ACP it runs no `BeforeTool` or `AfterTool` hooks. It also asks about a command that its own policy denies by a pattern, if the command repeats untrusted content or builds after a build file was edited. Repeat such a deny as a rule of the session.',
     plans: 'It deletes the file of its plan when it resumes, and must then write it again.',
     readsOutside: 'It refuses such paths itself.',
     trust:
-      'An untrusted repository that has Gemini settings or a `.env` file gets no MCP servers and no `GEMINI.md` either, since Gemini has one switch for them all.',
+      "An untrusted repository that has Gemini settings, or a `.env` file with more than an application's usual variables, gets no MCP servers and no `GEMINI.md` either, since Gemini has one switch for them all.",
     mcp: "It reports a call's arguments only as a summary.",
   },
   staysInside: true,
