@@ -10,7 +10,7 @@ import { headOf } from '../system/text-ends.js';
 import { notify, reply } from './acp/frames.js';
 import { drive, isResting, phaseOf } from './charts.js';
 import type { Decision } from './policy/decide.js';
-import { restrictionsOf } from './policy/enforcement.js';
+import { constraintsOf, isRestricted } from './policy/enforcement.js';
 import { decideInFamily } from './policy/lineage.js';
 import { suggestRules } from './policy/suggest-rules.js';
 import { checkAnswers, replyTo } from './questions.js';
@@ -54,15 +54,11 @@ export function tellCancelled(step: Step, id: string | number): void {
   reply(step, id, { outcome: { outcome: 'cancelled' } });
 }
 
-function isRestricted({ session, state }: Step): boolean {
-  return state.policy.planMode || restrictionsOf(session, state.policy).length > 0;
-}
-
 /** Why the agent can't be told yes. */
 function whyNoAllow(step: Step, { allow, lasting, form }: AgentRequest): string | undefined {
   if (form) return undefined;
   if (allow === undefined) return 'The agent offers no way to allow this.';
-  return lasting && isRestricted(step)
+  return lasting && isRestricted(constraintsOf(step.session, step.state.policy))
     ? "The agent offers only to stop asking about such calls, after which the session's rules would not hold."
     : undefined;
 }
@@ -139,7 +135,10 @@ export function carryOut(
       replyTo(step.session.adapter, request, optionId, { answers, questions }),
     );
   if (optionId === 'deny') noteProgress(step, { denied: true });
-  markAnswered(step, toolCallId, allowed, by);
+  if (allowed && request.lasting) step.set({ toldAlways: true });
+  // A tool that asks a question while it runs goes on, whatever the answer.
+  const goesOn = request.form === 'elicitation' && step.table('tools').get(toolCallId)?.started;
+  markAnswered(step, toolCallId, allowed || goesOn === true, by);
   const unasked = request.id === undefined ? toolCallId : undefined;
   if (allowed && (unasked || by === 'answer')) {
     for (const { key } of request.deeds ?? []) step.put('grants', key, { toolCallId: unasked });
@@ -194,7 +193,7 @@ function send(step: Step, { action, request }: ActionRecord, input: ApprovalInpu
 
 export function canAsk(step: Step): boolean {
   const { state } = step;
-  const stopping = phaseOf(state) === 'cancelling' || state.progress?.message !== undefined;
+  const stopping = phaseOf(state) === 'cancelling' || Boolean(state.progress?.interruption);
   const wanted = !isResting(state) && state.runtime.value === 'ready' && !stopping;
   return wanted && openActions(step.table('actions')).length < MAX_OPEN_ACTIONS;
 }
@@ -227,15 +226,31 @@ export function useGrant(step: Step, key: string, usedBy: string): void {
   if (step.table('tools').has(toolCallId)) updateTool(step, { toolCallId, status: 'completed' });
 }
 
-/** ACP's denial has no room for words. So the agent is stopped, and is then given them as a prompt. */
-function interruptWith(step: Step, { title, toolName, type }: Action, message: string): void {
+/** Cancels the agent's prompt, and not the turn. */
+export function interrupt(step: Step): void {
   const { peer, turn } = step.state;
+  const until = step.now + step.session.host.settings['agent.cancelGrace'];
+  noteProgress(step, { interruption: { until, cancelSent: true } });
+  if (turn.context.inFlight) notify(step, 'session/cancel', { sessionId: peer.sessionId ?? '' });
+}
+
+/** ACP's denial has no room for words. So the agent is stopped, and is then given them as a prompt. */
+function interruptWith(
+  step: Step,
+  { title, toolName, type }: Action,
+  request: AgentRequest,
+  message: string,
+): void {
+  const { session, now } = step;
   const what = type === 'question' ? 'declined to answer' : `denied ${quote(title ?? toolName)}`;
-  noteProgress(step, { message: `The user ${what}, and says:\n\n${message}` });
+  noteProgress(step, {
+    message: `The user ${what}, and says:\n\n${message}`,
+    interruption: { until: now + session.host.settings['agent.cancelGrace'] },
+  });
   cancelActions(step);
-  const stopsByItself = step.session.adapter?.stopsAtDenial && type === undefined;
-  if (!stopsByItself && turn.context.inFlight)
-    notify(step, 'session/cancel', { sessionId: peer.sessionId ?? '' });
+  const stopsByItself =
+    session.adapter?.stopsAtDenial && type === undefined && request.id !== undefined;
+  if (!stopsByItself) interrupt(step);
 }
 
 function checkOpen(
@@ -286,7 +301,7 @@ export function respond(step: Step, params: Parsed<'agent.respond'>): void {
   checkOpen(step, action, request, params);
   if (optionId === 'allow') checkAnswers(action.questions, request.bounds, params.answers);
   send(step, { request, action: { ...action, answers: params.answers, message } }, input);
-  if (message) interruptWith(step, action, message);
+  if (message) interruptWith(step, action, request, message);
   if (optionId !== 'always') return;
   const { rules } = step.state.policy;
   changePolicy(step, { rules: { ...rules, allow: [...rules.allow, ...(action.rules ?? [])] } });

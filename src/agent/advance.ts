@@ -3,7 +3,7 @@
 import { requestPrompt } from './acp/frames.js';
 import { configure } from './acp/configure.js';
 import { greet } from './acp/opening.js';
-import { expireActions, openActions } from './actions.js';
+import { expireActions, interrupt, openActions } from './actions.js';
 import { releaseRequests } from './permission-requests.js';
 import { nowTicks } from '../system/process-identity.js';
 import { fixLaunch, reconcileLaunch } from './process/launched.js';
@@ -31,7 +31,7 @@ export const STUCK =
 /** A turn that the agent began has no answer to end it, so it ends after this much silence. */
 const QUIET_MS = 3000;
 
-/** For an agent that marks the end of such a turn, in case it fails to. */
+/** For an agent that marks the end of such a turn or has announced a tool, in case it never goes on. */
 const LONG_QUIET_MS = 120_000;
 
 function startRuntime(step: Step): void {
@@ -76,7 +76,7 @@ function sendPrompt(step: Step): void {
   requestPrompt(step, promptFile);
   const modeUnsure = blocks.some((block) => 'isCommand' in block);
   step.set({ peer: { ...peer, prompted: true, replaying: false, modeUnsure } });
-  noteProgress(step, { sentTicks: nowTicks() });
+  if (!step.state.progress?.ranCommands) noteProgress(step, { sentTicks: nowTicks() });
   sendTurn(step, { type: 'prompt_sent' });
   if (step.table('tools').size > 0) noteToolStates(step);
 }
@@ -124,6 +124,15 @@ function proceed(step: Step): void {
   if (turnWaits && !state.compression) sendPrompt(step);
 }
 
+/** After how much silence a turn that the agent began is over. */
+function quietTimeOf(step: Step): number {
+  if (phaseOf(step.state) === 'cancelling') return QUIET_MS;
+  const tools = [...step.table('tools').values()];
+  if (tools.some(({ state }) => state !== 'pending')) return Infinity;
+  const mayGoOn = step.session.adapter?.marksTurnEnd || tools.some(({ deniedBy }) => !deniedBy);
+  return mayGoOn ? LONG_QUIET_MS : QUIET_MS;
+}
+
 /** Each deadline that stands, with what happens at it. */
 function deadlinesOf(step: Step): [at: number, action: () => void][] {
   const { turn, runtime, compression, waitingSince, updatedAt, offer } = step.state;
@@ -142,10 +151,14 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
     all.push([confirmBy, () => breakRuntime(step, 'approval_lost', message)]);
   }
   const cancelling = phaseOf(step.state) === 'cancelling';
-  const hasOpenWork = step.table('tools').size > 0 || openActions(step.table('actions')).length > 0;
-  if (turn.context.unprompted && runs && (cancelling || !hasOpenWork)) {
-    const marksEnd = step.session.adapter?.marksTurnEnd && !cancelling;
-    all.push([updatedAt + (marksEnd ? LONG_QUIET_MS : QUIET_MS), () => endTurn(step)]);
+  if (turn.context.unprompted && runs)
+    all.push([updatedAt + quietTimeOf(step), () => endTurn(step)]);
+  const { interruption } = step.state.progress ?? {};
+  if (interruption && inFlight && runs && !cancelling) {
+    const message = `The agent did not stop for the denial's message within ${seconds(settings['agent.cancelGrace'])}, and was killed.`;
+    const giveUp = (): void =>
+      turn.context.unprompted ? endTurn(step) : breakRuntime(step, 'cancel_ignored', message);
+    all.push([interruption.until, interruption.cancelSent ? giveUp : () => interrupt(step)]);
   }
   if (!cancelling) {
     const message = `The turn took longer than ${seconds(step.session.setup.turnTimeoutMs)} (turnTimeoutMs).`;
@@ -187,6 +200,14 @@ export function forgiveOutage(step: Step): void {
     deadline: step.now + step.session.host.settings['agent.cancelGrace'],
   });
   if (step.table('requests').size > 0) step.set({ waitingSince: step.now });
+  const { interruption } = step.state.progress ?? {};
+  if (interruption)
+    noteProgress(step, {
+      interruption: {
+        ...interruption,
+        until: step.now + step.session.host.settings['agent.cancelGrace'],
+      },
+    });
   for (const [toolCallId, tool] of [...step.table('tools')])
     if (tool.confirmBy)
       step.put('tools', toolCallId, { ...tool, confirmBy: step.now + CONFIRM_MS });

@@ -104,6 +104,15 @@ function abandonWork(step: Step): void {
     code: 'agent_exited',
     message: 'The agent was stopped.',
   };
+  const loggingIn = [...step.table('requests').values()].some(
+    ({ purpose }) => purpose === 'authenticate',
+  );
+  if (loggingIn && !stale) step.set({ authMethod: null });
+  // The next process would take an answer for one to its own request of the same id.
+  if (!turn.context.inFlight) {
+    cancelActions(step);
+    closeTools(step, false);
+  }
   if (extensions.value === 'starting' && !stale) failExtensions(step, failure);
   // A turn that is only admitted came while this process was ending, and gets the next. So does one
   // whose process was ended only for its tools.
@@ -131,11 +140,18 @@ export function sendRuntime(step: Step, input: RuntimeInput): boolean {
 /** Closes the agent's input, at which it should end. What is left after the grace time is killed. */
 export function releaseRuntime(step: Step): void {
   const deadline = step.now + step.session.host.settings['supervisor.closeGrace'];
-  if (sendRuntime(step, { type: 'release', deadline })) closeInput(step);
+  if (!sendRuntime(step, { type: 'release', deadline })) return;
+  cancelActions(step);
+  closeInput(step);
 }
 
+const PROBE_HINT =
+  'It was started in an empty directory, to learn which agent it is, since the repository has agent settings and is not trusted. ' +
+  'Use absolute paths in its definition, or run "holdfast agent trust".';
+
 /** Has the agent and all that it started killed. The turn fails once they are gone. */
-export function breakRuntime(step: Step, code: Failure['code'], message: string): void {
+export function breakRuntime(step: Step, code: Failure['code'], cause: string): void {
+  const message = step.state.launched?.probe ? `${cause} ${PROBE_HINT}` : cause;
   if (sendRuntime(step, { type: 'break', failure: { code, message }, deadline: step.now }))
     cancelActions(step);
 }

@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import { structuredPatch } from 'diff';
 import type { FileChange } from './acp/tool-report.js';
 import type { AgentSession } from './agent-session.js';
-import { isReadable } from './policy/paths.js';
 import { agentSees, readAgentFile } from './process/agent-files.js';
 
 /** For all the files of one edit. Past this, their lines are shown as removed and added whole. */
@@ -48,6 +47,7 @@ export function diffOf(
   session: AgentSession,
   changes: FileChange[],
   applied: boolean,
+  mayRead: (path: string) => boolean,
 ): { text: string; hidesOld: boolean } {
   const { cwd } = session.description;
   const deadline = Date.now() + COMPARE_MS;
@@ -56,9 +56,8 @@ export function diffOf(
     const name = /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
     if (patch !== undefined) return `--- ${name}\n+++ ${name}\n${patch.replace(/\n?$/, '\n')}`;
     const exists = oldText !== undefined || (!applied && agentSees(session, resolve(cwd, path)));
-    // The diff reaches whoever can see the session, so it shows no file that needs an approval to read.
-    const mayRead = exists && oldText === undefined && isReadable(path, cwd);
-    const before = mayRead ? readAgentFile(session, resolve(cwd, path)) : oldText;
+    const onDisk = exists && oldText === undefined && mayRead(path);
+    const before = onDisk ? readAgentFile(session, resolve(cwd, path)) : oldText;
     hidesOld ||= exists && before === undefined;
     const hunks = hunksOf(before ?? '', newText, deadline - Date.now());
     return `--- ${exists ? name : '/dev/null'}\n+++ ${name}\n${hunks}`;

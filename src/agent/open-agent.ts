@@ -24,7 +24,7 @@ import { headOf } from '../system/text-ends.js';
 import { storeVariables } from './process/launch.js';
 import { initialAgentState, type AgentState, type AgentTables } from './state.js';
 import { reviewServers } from './tooling/changes.js';
-import { modesOf, whyUnsafe } from './policy/enforcement.js';
+import { constraintsOf, modesOf, whyUnsafe } from './policy/enforcement.js';
 import { isTrusted, setTrusted } from './trust.js';
 import { admit } from './turns.js';
 
@@ -111,7 +111,7 @@ export async function createAgent(
     if (params.planMode && (session.adapter ?? session.likelyOffer.modes) && !modesOf(session).plan)
       throw new HoldfastError('unsupported', 'This agent has no plan mode.');
     // The modes that an earlier session was offered may be out of date, so they are judged at the first turn.
-    const unsafe = whyUnsafe(session, policy, undefined);
+    const unsafe = whyUnsafe(session, constraintsOf(session, policy), undefined);
     if (unsafe) throw new HoldfastError('unsupported', unsafe);
     const added = [...new Set(params.mcpServers)];
     session.toolset.keepSkills(params.skills ?? []);

@@ -14,6 +14,7 @@ import {
   type ActionDetails,
   type AgentRequest,
 } from './actions.js';
+import { phaseOf } from './charts.js';
 import { noteOddity } from './notices.js';
 import { deedsOfTool, type Deed } from './policy/deeds.js';
 import { startOf } from './process/launch.js';
@@ -96,12 +97,18 @@ export function takeRequest(
   const report = reportOf(step, asked.toolCall);
   const { toolCallId } = report;
   const placed = placeWork(step);
-  if (!placed)
-    noteOddity(step, 'was refused a tool after it was stopped', report.title ?? toolCallId);
   // A second request about one call would be judged by what the first one showed.
   const isAsking = step.table('tools').get(toolCallId)?.state === 'asking';
   const tool = placed && !isAsking && canAsk(step) && noteTool(step, report);
-  if (!tool) return tellCancelled(step, id);
+  if (!tool) {
+    if (phaseOf(step.state) !== 'cancelling')
+      noteOddity(
+        step,
+        'was refused a tool that nobody could be asked about just then',
+        report.command ?? report.title ?? toolCallId,
+      );
+    return tellCancelled(step, id);
+  }
   // Such an agent asks about an MCP server's tool first, and tells of its input a moment later.
   const awaitsInput = tool.kind === 'other' && report.input === undefined && !tool.reported;
   if (patient && adapter?.runsBeforeAsking && awaitsInput) {

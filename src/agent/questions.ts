@@ -18,7 +18,6 @@ import { placeWork } from './turns.js';
 export const OPTION_QUESTION = 'option';
 
 const MAX_QUESTIONS = 32;
-const MAX_CHOICES = 64;
 const TEXT_LENGTH = 4096;
 const LABEL_LENGTH = 512;
 
@@ -33,7 +32,7 @@ export function boundedQuestions(questions: Question[]): Question[] {
       ...rest,
       text: headOf(text, TEXT_LENGTH),
       header: header && headOf(header, LABEL_LENGTH),
-      choices: choices?.slice(0, MAX_CHOICES).map(({ value, label, description }) => ({
+      choices: choices?.map(({ value, label, description }) => ({
         value,
         label: headOf(label, LABEL_LENGTH),
         description: description && headOf(description, LABEL_LENGTH),

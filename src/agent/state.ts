@@ -71,6 +71,8 @@ export interface TurnProgress {
   denied?: true;
   /** What a person said with a denial. The agent gets it as a prompt once it has stopped. */
   message?: string;
+  /** The agent must stop for that message by then. One that stops by itself is first sent no cancel. */
+  interruption?: { until: number; cancelSent?: true };
   stopReason?: string;
   /** Why the agent has said that the turn failed, ahead of its answer to the prompt. */
   error?: string;
@@ -123,9 +125,11 @@ export interface AgentState extends CoreState {
   /** The method that `agent.authenticate` chose. */
   authMethod?: string | null;
   trusted?: boolean;
+  /** The agent was given one of its own "always" options, which it may remember for good. */
+  toldAlways?: boolean;
   progress?: TurnProgress;
   /** When the agent last had done with a prompt, and the turn if that was one. Some chunks come after that. */
-  lastPrompt?: { endedAt: number; turnId?: string };
+  lastPrompt?: { endedAt: number; endedTicks?: number; turnId?: string };
   usage?: Usage;
   /** The running totals that the agent last reported, where it reports such. */
   totals?: Usage;
@@ -178,6 +182,9 @@ export interface ToolRecord extends Omit<MergedTool, 'name'> {
   /** It overwrites a file whose present content the diff does not show. */
   hidesOld?: true;
   contents?: Content[];
+  /** The agent has asked about it, and has been told yes. */
+  asked?: true;
+  allowed?: true;
   /** It is Holdfast's, and the agent will not report on it. */
   own?: true;
   /** A rule denied it when it began to run, and the agent has not asked. */
@@ -253,7 +260,10 @@ export type AgentTables = {
   /** Those that are open, by the agent's id for them. */
   tools: ToolRecord;
   /** The last that have ended, since an agent may go on reporting their output. */
-  endedTools: Pick<ToolRecord, 'itemId' | 'toolName' | 'kind' | 'title' | 'outputBytes'>;
+  endedTools: Pick<ToolRecord, 'itemId' | 'toolName' | 'kind' | 'title' | 'outputBytes'> & {
+    /** Its turn ended first. */
+    unknownOutcome?: true;
+  };
   actions: ActionRecord;
   /** Requests for permission that wait for their tool's input, by the tool's id. */
   held: { id: string | number; request: PermissionRequest; until: number };

@@ -10,7 +10,9 @@ import { cancelActions } from './actions.js';
 import { breakRuntime, phaseOf, sendTurn } from './charts.js';
 import { keepContent } from './contents.js';
 import { diffOf } from './diffs.js';
+import { notice } from './notices.js';
 import { decideInFamily } from './policy/lineage.js';
+import { isReadable } from './policy/paths.js';
 import { MAX_LINE_LENGTH } from './policy/shell-line.js';
 import { readAgentFile } from './process/agent-files.js';
 import type { AgentTables, ToolRecord } from './state.js';
@@ -41,8 +43,22 @@ export function toolOf(record: ToolRecord): MergedTool {
     unclear,
     forPerson,
     onlyReads,
+    formerKind,
   } = record;
-  return { name, kind, title, command, url, paths, manyPaths, mcp, unclear, forPerson, onlyReads };
+  return {
+    formerKind,
+    name,
+    kind,
+    title,
+    command,
+    url,
+    paths,
+    manyPaths,
+    mcp,
+    unclear,
+    forPerson,
+    onlyReads,
+  };
 }
 
 /** What the tool does, as events and actions show it. */
@@ -144,7 +160,14 @@ function end(
     data: { ...facts, ...ending, failed, cancelled, deniedBy, exitCode, contents },
   });
   step.put('tools', toolCallId);
-  step.put('endedTools', toolCallId, { itemId, toolName, kind, title, outputBytes });
+  step.put('endedTools', toolCallId, {
+    itemId,
+    toolName,
+    kind,
+    title,
+    outputBytes,
+    unknownOutcome: ending.unknownOutcome,
+  });
   step.prune('endedTools', ENDED_TOOLS_KEPT);
 }
 
@@ -153,14 +176,19 @@ function keepInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecord
   const { session } = step;
   const { input, changes, planFile, status } = report;
   // The model names the file, and its text reaches whoever can see the session.
-  const isPlanFile = planFile && realPath(planFile).endsWith('.md');
+  const isPlanFile = planFile && /\/plans\/.*\.md$/.test(realPath(planFile));
   const plan = report.plan ?? (isPlanFile ? readAgentFile(session, planFile) : undefined);
   if (input !== undefined) session.items.write(`${tool.itemId}.input`, JSON.stringify(input));
   if (plan) session.items.write(`${tool.itemId}.plan`, plan);
-  const applied = tool.started === true || status === 'completed' || status === 'failed';
+  const applied = tool.allowed === true || status === 'completed' || status === 'failed';
   // The diff that was made while the file still had its old content is the true one.
   if (!changes || (applied && tool.hasDiff)) return tool;
-  const { text, hidesOld } = diffOf(session, changes, applied);
+  // The diff reaches whoever can see the session, so it shows no file that the agent may not read unasked.
+  const mayRead = (path: string): boolean =>
+    isReadable(path, session.description.cwd) &&
+    decideInFamily(session, step.state.policy, [{ name: 'read', kind: 'read', paths: [path] }])
+      ?.optionId === 'allow';
+  const { text, hidesOld } = diffOf(session, changes, applied, mayRead);
   session.items.write(`${tool.itemId}.diff`, text);
   return { ...tool, hasDiff: true, hidesOld: hidesOld || undefined };
 }
@@ -208,8 +236,18 @@ function keepOutput(
 /** Returns false unless the report is of a tool that ended lately. */
 export function amendEndedTool(step: Step, report: ToolReport): boolean {
   const { toolCallId, output, moreOutput } = report;
-  const tool = step.table('endedTools').get(toolCallId);
+  let tool = step.table('endedTools').get(toolCallId);
   if (!tool) return false;
+  const { status, exitCode } = report;
+  if (tool.unknownOutcome && (status === 'completed' || status === 'failed')) {
+    const how = exitCode === undefined ? status : `ended with exit code ${exitCode}`;
+    notice(
+      step,
+      'info',
+      `${quote(tool.title ?? tool.toolName)}, which outlasted its turn, has ${how}.`,
+    );
+    step.put('endedTools', toolCallId, (tool = { ...tool, unknownOutcome: undefined }));
+  }
   const outputBytes = keepOutput(step, tool, report);
   if (outputBytes === tool.outputBytes) return true;
   step.put('endedTools', toolCallId, { ...tool, outputBytes });
@@ -220,13 +258,14 @@ export function amendEndedTool(step: Step, report: ToolReport): boolean {
 
 /** Holdfast's own tools are judged when their call comes, whether or not the agent has asked. */
 function isForbidden({ session, state }: Step, tool: ToolRecord): boolean {
-  if (tool.mcp?.some(({ server }) => server === OWN_SERVER) || tool.own) return false;
+  if (tool.mcp?.some(({ server }) => server === OWN_SERVER)) return false;
   const decision = decideInFamily(session, state.policy, [toolOf(tool)]);
   return decision?.optionId === 'deny' && decision.by === 'rule';
 }
 
 export function updateTool(step: Step, report: ToolReport): void {
   const { toolCallId, status, output, moreOutput, blocks = [] } = report;
+  const before = step.table('tools').get(toolCallId);
   let tool = noteTool(step, report);
   if (!tool) return;
   if (status === 'in_progress') tool = { ...tool, reported: true };
@@ -236,7 +275,11 @@ export function updateTool(step: Step, report: ToolReport): void {
     Boolean(moreOutput) ||
     (status === 'in_progress' && (!step.session.adapter?.runsBeforeAsking || Boolean(output)));
   if (runs && tool.state === 'pending' && !tool.deniedBy && phaseOf(step.state) !== 'cancelling')
-    tool = { ...started(step, toolCallId, tool), forbidden: isForbidden(step, tool) || undefined };
+    tool = started(step, toolCallId, tool);
+  // It is judged when it starts and when more is told of it, and so by no rule that came later.
+  const isNews = !before?.started || (report.input ?? report.command ?? report.kind) !== undefined;
+  if (tool.started && !tool.asked && isNews && isForbidden(step, tool))
+    tool = { ...tool, forbidden: true };
   const hasOutput = (output ?? moreOutput) !== undefined && (over || tool.state === 'running');
   if (hasOutput) tool = { ...tool, outputBytes: keepOutput(step, tool, report) };
   // As in ACP, a later message's content replaces an earlier one's.
@@ -245,6 +288,12 @@ export function updateTool(step: Step, report: ToolReport): void {
       ...tool,
       contents: blocks.slice(0, MAX_CONTENTS).map((block) => keepContent(step, block)),
     };
+  if (blocks.length > MAX_CONTENTS)
+    notice(
+      step,
+      'info',
+      `Only the first ${MAX_CONTENTS} of the ${blocks.length} images and resources that ${tool.toolName} returned are kept.`,
+    );
   if (typeof report.exitCode === 'number') tool = { ...tool, exitCode: report.exitCode };
   if (report.deniedByRule) {
     tool = { ...tool, deniedBy: 'rule' };
@@ -270,7 +319,7 @@ export function updateTool(step: Step, report: ToolReport): void {
 }
 
 export function markAsking(step: Step, toolCallId: string, tool: ToolRecord): void {
-  save(step, toolCallId, { ...tool, state: 'asking', forbidden: undefined });
+  save(step, toolCallId, { ...tool, state: 'asking', asked: true, forbidden: undefined });
 }
 
 export function markAnswered(step: Step, toolCallId: string, allowed: boolean, by?: Decider): void {
@@ -280,7 +329,7 @@ export function markAnswered(step: Step, toolCallId: string, allowed: boolean, b
     by && !tool.own && step.session.adapter?.confirmsApproval?.(toolOf(tool), allowed);
   save(step, toolCallId, {
     ...(allowed
-      ? started(step, toolCallId, tool, by)
+      ? { ...started(step, toolCallId, tool, by), allowed: true, deniedBy: undefined }
       : { ...tool, state: 'pending', deniedBy: by }),
     confirmBy: confirms ? step.now + CONFIRM_MS : undefined,
   });

@@ -29,7 +29,9 @@ function begin(step: Step, type: 'agent.prompt' | 'agent_began', promptFile = ''
   const { journal, setup } = step.session;
   const turnId = newId('turn');
   const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
-  step.set({ admittedAt: step.now, progress: { sentTicks: nowTicks() } });
+  // An agent may have started a command before it tells of it.
+  const sentTicks = type === 'agent_began' ? step.state.lastPrompt?.endedTicks : undefined;
+  step.set({ admittedAt: step.now, progress: { sentTicks } });
   step.put('turns', turnId, { after: journal.lastSeq, promptFile });
   step.prune('turns', TURNS_KEPT);
   sendTurn(step, { type, turnId, deadline });
@@ -81,7 +83,12 @@ export function placeWork(step: Step): boolean {
 export function passMessageOn(step: Step): boolean {
   const { message } = step.state.progress ?? {};
   if (!message || phaseOf(step.state) === 'cancelling') return false;
-  noteProgress(step, { message: undefined, stopReason: undefined, error: undefined });
+  noteProgress(step, {
+    message: undefined,
+    interruption: undefined,
+    stopReason: undefined,
+    error: undefined,
+  });
   closeTools(step, true);
   requestText(step, 'prompt', message);
   sendTurn(step, { type: 'prompt_sent' });
@@ -110,8 +117,10 @@ export function admit(
   caller: Caller,
   messageId?: string,
 ): string {
-  sendTurn(step, { type: 'superseded' });
+  const { sentTicks, ranCommands, message } = step.state.progress ?? {};
+  const supersedes = sendTurn(step, { type: 'superseded' });
   const turnId = begin(step, 'agent.prompt', file);
+  if (supersedes) noteProgress(step, { sentTicks, ranCommands, message });
   const itemId = step.newItem();
   const { text: prompt, ...summary } = summaryOf(blocks, EVENT_TEXT_LENGTH);
   if (summary.truncated) step.session.items.write(`${itemId}.input`, textOf(blocks));
@@ -172,5 +181,9 @@ export function recordEnding(step: Step): void {
   const { stopReason } = step.table('turns').get(turnId)?.ending ?? {};
   const wentWell = phase === 'completed' && !step.state.progress?.denied && !isCutShort(stopReason);
   const queuePaused = step.table('queue').size > 0 && (step.state.queuePaused || !wentWell);
-  step.set({ queuePaused, waitingSince: step.now, lastPrompt: { endedAt: step.now, turnId } });
+  step.set({
+    queuePaused,
+    waitingSince: step.now,
+    lastPrompt: { endedAt: step.now, endedTicks: nowTicks(), turnId },
+  });
 }

@@ -100,7 +100,7 @@ export const turnOutcome = z.object({
   code: z.string().optional().describe('Of the [failure](#failures).'),
   message: z.string().optional(),
   usage: usage.optional(),
-  actions: z.array(action).optional(),
+  actions: z.array(action).optional().describe('The oldest of them, as many as fit a reply.'),
 });
 export type TurnOutcome = z.infer<typeof turnOutcome>;
 

@@ -9,7 +9,9 @@ import {
   newAgent,
   nextEvent,
   open,
+  processesOf,
   ran,
+  serversSetting,
   script,
   shell,
   turn,
@@ -17,8 +19,9 @@ import {
 } from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
 import { eventually } from '../support/processes.js';
+import { failsWith } from '../support/sessions.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
+const stack = sharedStack({ settings: { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() } });
 
 const exported = async (agent, type) =>
   (await agent.call('agent.export', {})).items.filter((each) => each.type === type);
@@ -228,6 +231,37 @@ describe('a turn that the agent begins', () => {
     const [agent, { turnId }] = await wake(shell('make'));
     await agent.cancel(turnId);
     expect([(await ended(agent, turnId, 'cancelled')).code, ran(agent)]).toEqual([undefined, []]);
+  });
+
+  it('loses its approval with its process, whose successor uses the same ids', async () => {
+    const [agent, harmless] = await wake(shell('echo harmless'));
+    await agent.call('agent.manageMcp', { action: 'add', serverId: 'loud', expectedRevision: 0 });
+    const turnId = await agent.prompt(script(shell('make dangerous')));
+    await nextEvent(agent, 'agent_started', turnId);
+    expect((await asked(agent, turnId)).command).toBe('make dangerous');
+    await failsWith(agent.respond(harmless.actionId, 'allow'), 'already_settled');
+    expect(ran(agent)).toEqual([]);
+  });
+
+  it("has its commands ended by a cancel of the prompt's turn that follows it", async () => {
+    const [agent, { actionId }] = await wake(shell('make', { spawns: '6014', hold: 'never' }));
+    await agent.respond(actionId, 'allow');
+    await eventually('the command', () => processesOf(agent).includes('sleep 6014'));
+    const turnId = await agent.prompt(script({ say: 'a' }, { gate: 'never' }));
+    await nextEvent(agent, 'assistant_delta', turnId);
+    await agent.cancel(turnId);
+    await ended(agent, turnId, 'cancelled');
+    expect(processesOf(agent)).toEqual([]);
+  });
+
+  it('is not begun by news of a call that is long over', async () => {
+    const agent = await newAgent(stack);
+    await turn(
+      agent,
+      script({ after: [update('tool_call_update', { toolCallId: 'old', rawOutput: 'more' })] }),
+    );
+    expect((await nextEvent(agent, 'notice')).data.text).toContain('old "more"');
+    expect((await agent.refresh()).phase).toBe('completed');
   });
 
   it('gives way to a prompt, in whose turn its approval stays open', async () => {

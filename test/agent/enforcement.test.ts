@@ -9,6 +9,7 @@ import {
   ended,
   newAgent,
   nextEvent,
+  own,
   permission,
   processesOf,
   received,
@@ -20,7 +21,7 @@ import {
   update,
 } from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
-import { eventually } from '../support/processes.js';
+import { eventually, kill } from '../support/processes.js';
 import { failsWith } from '../support/sessions.js';
 import { git } from '../support/workspaces.js';
 
@@ -29,6 +30,7 @@ const stack = sharedStack({
   settings: {
     AGENTS: agentsSetting({
       named: { ...scripted, askingMode: 'careful' },
+      odd: { ...scripted, env: { QUIRKS: 'odd-modes' } },
       keyed: { ...scripted, authMethod: 'key' },
       disguised: { ...scripted, env: { AGENT_NAME: 'qwen-code' } },
     }),
@@ -51,6 +53,22 @@ describe('an agent with no mode that is known to ask', () => {
 
   it('runs in the mode that its definition names', async () => {
     expect(await modeOf(await newAgent(stack, { agentId: 'named', quirks }))).toBe('careful');
+  });
+
+  it('keeps its parent in yolo, as a child', async () => {
+    const parent = await newAgent(stack, { approvalMode: 'yolo' });
+    await turn(
+      parent,
+      script(
+        own('agent_start', { session: 'helper', agent: 'odd', prompt: 'x', timeoutMs: 40_000 }),
+      ),
+    );
+    await failsWith(
+      setApproval(parent, 'yolo', { planMode: true }),
+      'unsupported',
+      'The child agent',
+    );
+    await failsWith(setApproval(parent, 'default'), 'unsupported', 'The child agent');
   });
 
   it('runs in yolo, which then takes neither a rule nor a stricter mode', async () => {
@@ -130,6 +148,43 @@ describe('a rule', () => {
     await failsWith(setApproval(agent, 'auto'), 'unsupported', 'decides itself');
   });
 
+  it.each([
+    ['no kind', [permission({ rawInput: { command: 'rm x' } })]],
+    [
+      'its kind taken back',
+      [update('tool_call', { toolCallId: 'call', kind: 'edit' }), permission({ kind: 'other' })],
+    ],
+  ])('holds for a call with %s', async (_, steps) => {
+    const agent = await newAgent(stack, {
+      approvalMode: 'yolo',
+      permissionRules: { deny: ['Bash(rm *)', 'Edit'] },
+    });
+    expect((await turn(agent, script(...steps))).text).toContain('reject_once');
+  });
+
+  it('is refused once the agent has been told to stop asking', async () => {
+    const agent = await newAgent(stack, { approvalMode: 'yolo' });
+    expect(
+      (await turn(agent, script(permission({ kind: 'execute' }, ['allow_always'])))).text,
+    ).toContain('allow_always');
+    for (const more of [{ permissionRules: { deny: ['Bash'] } }, { planMode: true }])
+      await failsWith(setApproval(agent, 'default', more), 'unsupported', 'stop asking');
+  });
+
+  it('is found broken also if the command is told only at its end', async () => {
+    const agent = await newAgent(stack, { permissionRules: { deny: ['Bash(rm *)'] } });
+    const text = script(
+      update('tool_call', { toolCallId: 't', kind: 'execute', status: 'in_progress' }),
+      update('tool_call_update', {
+        toolCallId: 't',
+        status: 'completed',
+        rawInput: { command: 'rm x' },
+      }),
+      { gate: 'never' },
+    );
+    expect((await turn(agent, text, 'failed')).code).toBe('rule_violated');
+  });
+
   it('that the agent breaks unasked has it killed', async () => {
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash(rm *)'] } });
     const text = script(shell('ls', { unasked: true }), shell('rm x', { unasked: true }), {
@@ -203,6 +258,18 @@ describe('a login', () => {
       message: expect.stringContaining('The key has expired'),
     });
     expect(tried(agent)).toEqual(['expired']);
+  });
+
+  it('that never ends is not tried again', async () => {
+    const agent = await loggingIn('endless,key');
+    const login = agent.call('agent.authenticate', { methodId: 'endless' });
+    await eventually('the login', () => tried(agent).length > 0);
+    await kill((await agent.refresh()).pid);
+    await failsWith(login, 'startup_failed');
+    expect([(await turn(agent, 'x', 'failed')).code, tried(agent)]).toEqual([
+      'auth_required',
+      ['endless'],
+    ]);
   });
 
   it('among several is left to the user, and then made at each start', async () => {

@@ -18,7 +18,8 @@ import {
   turn,
   update,
 } from '../support/agents.js';
-import { sharedStack } from '../support/fixtures.js';
+import { ownStack, sharedStack } from '../support/fixtures.js';
+import { eventually } from '../support/processes.js';
 import { failsWith } from '../support/sessions.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
@@ -236,6 +237,20 @@ describe('a denial', () => {
     expect((await ended(agent, undefined, 'completed')).text).toBe('next');
   });
 
+  it('with a message has an agent that does not stop killed', async () => {
+    const hasty = await ownStack({
+      settings: { AGENTS: agentsSetting(), AGENT_CANCEL_GRACE: '500ms' },
+    });
+    const agent = await newAgent(hasty, {
+      text: script({ deaf: true }, shell('make'), { gate: 'never' }),
+    });
+    await respond(agent, await asked(agent), 'deny', { message: 'No.' });
+    expect(await ended(agent, undefined, 'failed')).toMatchObject({
+      code: 'cancel_ignored',
+      message: expect.stringContaining("denial's message"),
+    });
+  });
+
   it('is the stop reason of an agent that calls it a cancel', async () => {
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash'] } });
     expect((await turn(agent, script(shell('make'), { stop: 'cancelled' }))).stopReason).toBe(
@@ -291,6 +306,49 @@ describe('an approval', () => {
       ]);
     },
   );
+
+  it('shows what an overwrite removes, though the agent has called it running', async () => {
+    const agent = await newAgent(stack);
+    writeFileSync(`${agent.facts.cwd}/file`, 'one\ntwo\n');
+    await agent.prompt(
+      script(
+        update('tool_call', { toolCallId: 'call', status: 'in_progress' }),
+        permission(overwrite('file')),
+      ),
+    );
+    expect(changed(await asked(agent))).toEqual(['-two', '+2']);
+  });
+
+  it('shows nothing of a file that a rule keeps the agent from reading', async () => {
+    const agent = await newAgent(stack, { permissionRules: { deny: ['Read'] } });
+    writeFileSync(`${agent.facts.cwd}/file`, 'secret\n');
+    await agent.prompt(script(permission(overwrite('file'))));
+    expect(changed(await asked(agent))).toEqual(['+one', '+2']);
+  });
+
+  it('that follows a denial of the same call is reported as allowed', async () => {
+    const agent = await newAgent(stack, {
+      permissionRules: { deny: ['Bash(a)'], allow: ['Bash(b)'] },
+    });
+    const asks = ['a', 'b'].map((command) =>
+      permission({ kind: 'execute', rawInput: { command } }),
+    );
+    const { turnId } = await turn(
+      agent,
+      script(...asks, update('tool_call_update', { toolCallId: 'call', status: 'completed' })),
+    );
+    expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
+      { command: 'b', failed: false },
+    ]);
+  });
+
+  it('is waited for also among more than fit a reply', async () => {
+    const agent = await newAgent(stack, {
+      text: script({ together: Array(24).fill(shell('漢'.repeat(16_000))) }),
+    });
+    await eventually('all of them', async () => (await agent.refresh()).openActions === 24);
+    expect((await asked(agent)).command).toHaveLength(16_000);
+  });
 
   it('of a long diff has its start, and the rest can be read', async () => {
     const content = 'line\n'.repeat(50_000);

@@ -251,7 +251,11 @@ const METHODS = {
     };
   },
   authenticate: ({ methodId }) =>
-    (loggedIn = methodId !== 'expired') ? {} : fail(-32_603, 'The key has expired'),
+    methodId === 'endless'
+      ? never()
+      : (loggedIn = methodId !== 'expired')
+        ? {}
+        : fail(-32_603, 'The key has expired'),
   'session/new': () => open(`history-${process.pid}`),
   'session/resume': ({ sessionId: id }) => {
     if (quirks.has('haunted')) process.exit(4);

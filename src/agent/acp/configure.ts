@@ -4,7 +4,7 @@ import { quote } from '../../protocol/errors.js';
 import type { ModeSetting } from '../adapters/adapter.js';
 import { breakRuntime, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
-import { modesOf, whyUnsafe } from '../policy/enforcement.js';
+import { constraintsOf, modesOf, whyUnsafe } from '../policy/enforcement.js';
 import type { AgentTables, Offer } from '../state.js';
 import type { Step } from '../step.js';
 import { request } from './frames.js';
@@ -187,7 +187,8 @@ export function configure(step: Step): boolean {
     return (
       !inFlight && giveUp(step, { code: 'unsupported', message: `The agent has no ${own} mode.` })
     );
-  const unsafe = !inFlight && whyUnsafe(step.session, policy, offer.modes);
+  const unsafe =
+    !inFlight && whyUnsafe(step.session, constraintsOf(step.session, policy), offer.modes);
   if (unsafe) return giveUp(step, { code: 'unsafe', message: unsafe });
   const first = offer.firstMode === undefined ? undefined : { mode: offer.firstMode };
   const wanted = modes[own ?? 'asking'] ?? first;

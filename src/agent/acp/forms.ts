@@ -3,7 +3,8 @@ import * as z from 'zod';
 import type { Question } from '../../protocol/agent-conversation.js';
 import { maybe, some } from './messages.js';
 
-const MAX_CHOICES = 64;
+/** More than fit a form that can be shown, so none is cut by this. */
+const MAX_CHOICES = 4096;
 
 const text = maybe(z.string());
 const number = maybe(z.number());

@@ -30,6 +30,8 @@ export interface Tool {
   forPerson?: boolean;
   /** Its command does nothing but read `paths`. It counts both as a command and as a read. */
   onlyReads?: boolean;
+  /** What an earlier message called it. Rules that deny or ask go by that too. */
+  formerKind?: string;
 }
 
 /** A change to one file, as its texts before and after, or as the hunks of a unified diff. */
@@ -201,5 +203,9 @@ export function mergeTool(known: MergedTool | undefined, report: ToolReport): Me
     unclear: report.unclear ?? known?.unclear,
     forPerson: report.forPerson ?? known?.forPerson,
     onlyReads,
+    formerKind:
+      !mcp && known && known.kind !== kind && known.kind !== 'other'
+        ? known.kind
+        : known?.formerKind,
   };
 }

@@ -70,7 +70,15 @@ function takeToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update'>
   // Some agents give a later call the id of an earlier one.
   if (!isOpen && update.sessionUpdate === 'tool_call_update' && amendEndedTool(step, report))
     return;
-  if (isOpen || placeWork(step)) updateTool(step, report);
+  // News of a call that is long over begins no turn.
+  if (!isOpen && update.sessionUpdate === 'tool_call_update' && isResting(step.state))
+    noteOddity(
+      step,
+      'reported on an earlier tool call',
+      report.toolCallId,
+      report.output ?? report.moreOutput ?? report.status,
+    );
+  else if (isOpen || placeWork(step)) updateTool(step, report);
   else
     noteOddity(
       step,

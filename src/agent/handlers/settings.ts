@@ -9,7 +9,7 @@ import type { AgentSession } from '../agent-session.js';
 import { approvalModes } from '../catalog.js';
 import { beginCompression } from '../compression.js';
 import type { Policy } from '../policy/decide.js';
-import { modesOf, needsRestartFor, restrictionsOf, whyUnsafe } from '../policy/enforcement.js';
+import { constraintsOf, modesOf, needsRestartFor, whyUnsafe } from '../policy/enforcement.js';
 import { reconcileLaunch } from '../process/launched.js';
 import type { Step } from '../step.js';
 import { repositoryOf, setTrusted } from '../trust.js';
@@ -35,16 +35,18 @@ function selectionOf(session: AgentSession): Result<'agent.setModel'> {
 
 /** Throws unless the policy would hold at once, for the session and for the agents below it. */
 function requireEnforceable(session: AgentSession, policy: Policy): void {
-  const own = restrictionsOf(session, policy);
   for (const each of [session, ...session.descendants]) {
-    const its = each === session ? policy : each.stored.policy;
-    const rules = each === session ? own : [...own, ...restrictionsOf(each, its)];
-    const unsafe = whyUnsafe(each, its, each.stored.offer?.modes, rules);
-    if (unsafe) throw new HoldfastError('unsupported', unsafe);
-    if (needsRestartFor(each, its, rules))
+    const constraints = constraintsOf(each, policy, session);
+    const unsafe = whyUnsafe(each, constraints, each.stored.offer?.modes);
+    if (unsafe)
+      throw new HoldfastError(
+        'unsupported',
+        each === session ? unsafe : `The child agent ${each.id}: ${unsafe}`,
+      );
+    if (needsRestartFor(each, constraints))
       throw new HoldfastError(
         'turn_active',
-        `${each === session ? 'The agent' : `The child agent ${each.id}`} must be restarted to keep to these rules, and is in a turn. Wait for the turn or cancel it, and set them again.`,
+        `${each === session ? 'The agent' : `The child agent ${each.id}`} must be restarted to keep to that, and is in a turn. Wait for the turn or cancel it, and try again.`,
         { turnId: each.activeTurnId },
       );
   }

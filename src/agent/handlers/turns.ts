@@ -86,8 +86,12 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
       const answer = turnId
         ? await answerOf(session, turnId, turnOf(session, turnId), ANSWER_LENGTH)
         : { text: '', whole: true };
+      const actions = 'actions' in outcome ? outcome.actions : undefined;
       return fit(ANSWER_LENGTH, (length) => ({
-        outcome,
+        outcome: {
+          ...outcome,
+          actions: actions?.slice(0, Math.ceil((actions.length * length) / ANSWER_LENGTH)),
+        },
         text: tailOf(answer.text, length),
         truncated: !answer.whole || answer.text.length > length || undefined,
         session: session.facts(),

@@ -108,6 +108,20 @@ function fits(rules: PermissionRule[], subject: Subject, restricts: boolean): Fi
     : 'no';
 }
 
+/** A call of no clear kind is judged as each kind that it may be. */
+function restricts(rules: PermissionRule[], subject: Subject): Fit {
+  const { kind, formerKind, command, url } = subject;
+  const unclear = kind === 'other';
+  const kinds = [
+    kind,
+    unclear && formerKind,
+    unclear && command && 'execute',
+    unclear && url && 'fetch',
+  ];
+  const all = kinds.map((each) => each && fits(rules, { ...subject, kind: each }, true));
+  return (['yes', 'maybe'] as const).find((each) => all.includes(each)) ?? 'no';
+}
+
 function allPaths({ paths = [] }: Subject, holds: (path: string) => boolean): boolean {
   return paths.length > 0 && paths.every(holds);
 }
@@ -134,11 +148,11 @@ export function decide(
     texts.flatMap((text): PermissionRule | [] => parseRule(text) ?? []),
   );
   const kind = kindOf(subject);
-  const denied = fits(deny, subject, true);
+  const denied = restricts(deny, subject);
   if (denied === 'yes') return { optionId: 'deny', by: 'rule' };
   if (subject.forPerson || kind === 'switch_mode') return undefined;
   const reads = isOfKind('read', subject);
-  const asked = fits(ask, subject, true);
+  const asked = restricts(ask, subject);
   if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };
   if (denied === 'maybe' || asked !== 'no') return undefined;

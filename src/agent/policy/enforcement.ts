@@ -1,4 +1,5 @@
 // Whether an agent can be held to a policy: it must ask before it acts, and about all that a rule names.
+import type { ApprovalMode } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import { parseRule } from '../../protocol/permission-rule.js';
 import type { Adapter, Modes, Restriction } from '../adapters/adapter.js';
@@ -31,72 +32,77 @@ export function modesOf(
   return availableModes(session.adapter, offered, session.definition?.askingMode);
 }
 
-interface RuleText {
-  text: string;
-  denies: boolean;
+/** What binds a session, by its own policy and by those of the agents above it. */
+export interface Constraints {
+  /** The `deny` and `ask` rules. */
+  rules: (Restriction & { text: string })[];
+  planMode: boolean;
+  /** Its own. */
+  mode: ApprovalMode;
+  /** Nothing depends on the agent asking. */
+  allowsAll: boolean;
 }
 
-/** The `deny` and `ask` rules that bind the session: its own under `policy`, and those of the agents above it. */
-export function restrictionsOf(session: AgentSession, policy: Policy): RuleText[] {
+/** `policy` is that of `owner`, which is the session or an agent above it, and may not be stored yet. */
+export function constraintsOf(session: AgentSession, policy: Policy, owner = session): Constraints {
   const { parent } = session;
-  const inherited = parent?.sound ? restrictionsOf(parent, parent.stored.policy) : [];
-  const { deny, ask } = policy.rules;
-  const own = [...deny, ...ask].map((text) => ({ text, denies: deny.includes(text) }));
-  return [...own, ...inherited];
-}
-
-function parsed(rules: RuleText[]): Restriction[] {
-  return rules.flatMap(({ text, denies }) => {
+  const above = parent?.sound ? constraintsOf(parent, policy, owner) : undefined;
+  const { mode, planMode, rules: given } = session === owner ? policy : session.stored.policy;
+  const own = [...given.deny, ...given.ask].flatMap((text) => {
     const rule = parseRule(text);
-    return rule ? { ...rule, denies } : [];
+    return rule ? { ...rule, text, denies: given.deny.includes(text) } : [];
   });
+  // Its own plan mode is the agent's too, but that of an agent above it binds only what it asks about.
+  const freeAbove = !above || (above.allowsAll && !above.planMode);
+  return {
+    rules: [...own, ...(above?.rules ?? [])],
+    planMode: planMode || above?.planMode === true,
+    mode,
+    allowsAll: mode === 'yolo' && own.length === 0 && freeAbove,
+  };
 }
 
-export function askForOf(
-  session: AgentSession,
-  policy: Policy,
-  adapter = session.adapter,
-  rules = restrictionsOf(session, policy),
-): string[] {
-  return [...new Set(adapter?.askFor?.(parsed(rules), policy.planMode))].sort();
+export function isRestricted({ rules, planMode }: Constraints): boolean {
+  return planMode || rules.length > 0;
 }
 
-/** Why the policy would not hold. `offered` are the agent's modes, if they are known. */
+export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Constraints): string[] {
+  return [...new Set(adapter?.askFor?.(rules, planMode))].sort();
+}
+
+/** Why they would not hold. `offered` are the agent's modes, if they are known. */
 export function whyUnsafe(
   session: AgentSession,
-  policy: Policy,
+  constraints: Constraints,
   offered: string[] | undefined,
-  rules = restrictionsOf(session, policy),
 ): string | undefined {
-  const { adapter, setup } = session;
-  for (const { text, denies } of rules) {
-    const [rule] = parsed([{ text, denies }]);
+  const { adapter, setup, stored } = session;
+  const { rules, mode, allowsAll } = constraints;
+  if (stored.toldAlways && isRestricted(constraints))
+    return 'The agent has been told to stop asking about some calls, so neither a deny or ask rule nor plan mode would hold. Start a new session.';
+  for (const rule of rules) {
     const why =
-      !adapter && policy.mode === 'auto'
+      !adapter && mode === 'auto'
         ? 'in the mode auto, the agent decides itself what it asks about.'
-        : rule && adapter?.whyUnenforceable?.(rule, policy.mode);
+        : adapter?.whyUnenforceable?.(rule, mode);
     if (why)
-      return `${adapter?.title ?? 'This agent'} can't be held to the rule ${quote(text)}: ${why}`;
+      return `${adapter?.title ?? 'This agent'} can't be held to the rule ${quote(rule.text)}: ${why}`;
   }
-  if (!offered?.length || modesOf(session, offered).asking) return undefined;
-  const needsNoApprovals =
-    policy.mode === 'yolo' &&
-    rules.length === 0 &&
-    (session.parent?.stored.policy.mode ?? 'yolo') === 'yolo';
-  if (needsNoApprovals) return undefined;
+  if (allowsAll || !offered?.length || modesOf(session, offered).asking) return undefined;
   return (
     `None of the agent's modes (${offered.slice(0, 20).join(', ')}) is known to ask for approvals. ` +
     `Name one as askingMode in the definition of ${setup.agentId}, or use the mode yolo with no deny or ask rule.`
   );
 }
 
-/** Whether the process that is in a turn now could act unasked against those rules. */
-export function needsRestartFor(session: AgentSession, policy: Policy, rules: RuleText[]): boolean {
-  const { turn, launched } = session.stored;
+/** Whether the process that is in a turn now could act unasked against them. */
+export function needsRestartFor(
+  { stored, adapter }: AgentSession,
+  constraints: Constraints,
+): boolean {
+  const { turn, launched } = stored;
   return (
     turn.context.inFlight &&
-    askForOf(session, policy, session.adapter, rules).some(
-      (each) => !launched?.askFor.includes(each),
-    )
+    askForOf(adapter, constraints).some((each) => !launched?.askFor.includes(each))
   );
 }

@@ -3,7 +3,7 @@
 import { ADAPTERS, PROJECT_SETTINGS, recognise } from '../adapters/registry.js';
 import { commandLineOf } from '../catalog.js';
 import { notice } from '../notices.js';
-import { askForOf } from '../policy/enforcement.js';
+import { askForOf, constraintsOf } from '../policy/enforcement.js';
 import type { Launched, Recognition } from '../state.js';
 import type { Step } from '../step.js';
 import { isTrusted, repositoryOf, settingsFound } from '../trust.js';
@@ -18,7 +18,11 @@ function wanted(step: Step): Launched {
   if (!preset) return { askFor: [], trusted: false };
   const trusted = isTrusted(session);
   if (trusted !== state.trusted) step.set({ trusted });
-  return { preset, askFor: askForOf(session, state.policy, ADAPTERS[preset]), trusted };
+  return {
+    preset,
+    askFor: askForOf(ADAPTERS[preset], constraintsOf(session, state.policy)),
+    trusted,
+  };
 }
 
 export function fixLaunch(step: Step): void {
