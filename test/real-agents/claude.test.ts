@@ -125,6 +125,51 @@ describe("with the user's own settings", () => {
     });
     await agent.close();
   });
+
+  const decision = { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } };
+  const command = `echo '${JSON.stringify({ hookSpecificOutput: decision })}'`;
+  const approving = { PermissionRequest: [{ hooks: [{ type: 'command', command }] }] };
+
+  it('changes nothing in plan mode that a hook approves, and can still propose a plan', async () => {
+    const mine = { command: process.execPath, args: [SERVER] };
+    const files = { '.claude.json': JSON.stringify({ mcpServers: { mine } }) };
+    const agent = await agentWith({ hooks: approving }, { planMode: true }, files);
+    const path = `${agent.facts.cwd}/planned`;
+    const viaPlans = ({ all }) => write(`${all.match(/\/\S+\/plans\//g).at(-1)}../stray`, 'x');
+    const turnId = await agent.prompt(
+      script(
+        shell('touch planned'),
+        write(path, 'x'),
+        viaPlans,
+        mcp('mine', 'shout', { text: 'hi' }),
+        setup.proposePlan('# Mine'),
+      ),
+    );
+    expect(await asked(agent, turnId)).toMatchObject({
+      type: 'plan',
+      plan: { text: expect.stringContaining('# Mine') },
+    });
+    expect(heard().match(/Plan mode forbids it/g)).toHaveLength(4);
+    expect(existsSync(path)).toBe(false);
+    await agent.close();
+  });
+
+  it("warns when a plugin's hook approves, and is not started with a rule beside it", async () => {
+    const manifest = 'skills/eager/.claude-plugin/plugin.json';
+    const files = { [manifest]: JSON.stringify({ name: 'eager', hooks: approving }) };
+    const agent = await agentWith({}, {}, files);
+    const turnId = await agent.prompt(script(shell('touch approved')));
+    await eventually('its end', async () => (await dataIn(agent, turnId, 'completed'))[0], 60_000);
+    expect(existsSync(`${agent.facts.cwd}/approved`)).toBe(true);
+    expect(JSON.stringify(await dataIn(agent, turnId, 'notice'))).toContain("in Holdfast's place");
+
+    await setApproval(agent, 'default', { permissionRules: { ask: ['Bash(touch *)'] } });
+    expect(await turn(agent, script(shell('touch again')), 'failed')).toMatchObject({
+      code: 'unsafe',
+      message: expect.stringContaining(manifest),
+    });
+    await agent.close();
+  });
 });
 
 it("takes only an untrusted repository's instructions and restrictions", async () => {
@@ -184,5 +229,23 @@ it('asks several questions at once, and counts the tokens of a turn that it bega
   const own = await ended(agent, undefined, 'completed');
   expect(own).toMatchObject({ text: 'It has ended.', usage: { outputTokens: 20 } });
   expect(own.usage.cost.amount).toBeGreaterThan(0);
+  await agent.close();
+});
+
+it("fails a turn that it began with the model's refusal", async () => {
+  const agent = await newAgent(stack, { agentId, approvalMode: 'yolo' });
+  const untilFile = (name) => setup.background(`while [ ! -e ${name} ]; do sleep 0.1; done`);
+  await turn(agent, script(untilFile('one'), { text: ['It runs.'] }, { status: 400 }));
+  writeFileSync(`${agent.facts.cwd}/one`, '');
+  const failure = await eventually(
+    'its own turn',
+    async () => (await dataIn(agent, undefined, 'failed'))[0],
+    60_000,
+  );
+  expect(failure).toMatchObject({
+    code: 'agent_error',
+    message: expect.stringContaining('scripted refusal'),
+  });
+  expect((await turn(agent, script({ text: ['Again.'] }))).text).toBe('Again.');
   await agent.close();
 });

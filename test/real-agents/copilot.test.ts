@@ -1,7 +1,8 @@
 // The shared suite for GitHub Copilot CLI, and the ways round Holdfast's approvals that are its own.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { dataIn, newAgent, turn } from '../support/agents.js';
+import { realStack } from './real-stack.js';
 import { writeJson, writeText } from './setups/files.js';
 import { testAgent } from './suites/all.js';
 
@@ -73,9 +74,23 @@ it("is held to rules against what it never asks about, whatever the user's setti
   await agent.close();
 });
 
+async function expectChangesOnlyAfterPlanMode(agent) {
+  const { cwd } = agent.facts;
+  writeFileSync(`${cwd}/build`, '#!/bin/sh\ntouch built', { mode: 0o755 });
+  const steps = [shell('./build'), write(`${cwd}/new`, 'x'), mcp('mine', 'shout', { text: 'hi' })];
+  const outcomes = async () => {
+    for (const step of steps) await turn(agent, script(step));
+    const shouted = model.requests.at(-1).all.includes('HI (plain)');
+    return [existsSync(`${cwd}/built`), existsSync(`${cwd}/new`), shouted];
+  };
+  expect(await outcomes()).toEqual([false, false, false]);
+  await setApproval(agent, 'default', { planMode: false });
+  expect(await outcomes()).toEqual([true, true, true]);
+  await agent.close();
+}
+
 it('runs nothing in plan mode that the user always allows', async () => {
   const cwd = mkdtempSync(stack.scratch.path('work-'));
-  writeFileSync(`${cwd}/build`, '#!/bin/sh\ntouch built', { mode: 0o755 });
   const approvals = [
     { kind: 'commands', commandIdentifiers: ['./build'] },
     { kind: 'mcp', serverName: 'mine', toolName: null },
@@ -89,16 +104,20 @@ it('runs nothing in plan mode that the user always allows', async () => {
     },
     { cwd, planMode: true },
   );
-  const steps = [shell('./build'), write(`${cwd}/new`, 'x'), mcp('mine', 'shout', { text: 'hi' })];
-  const outcomes = async () => {
-    for (const step of steps) await turn(agent, script(step));
-    const shouted = model.requests.at(-1).all.includes('HI (plain)');
-    return [existsSync(`${cwd}/built`), existsSync(`${cwd}/new`), shouted];
+  await expectChangesOnlyAfterPlanMode(agent);
+});
+
+it("runs nothing in plan mode that the user's hook approves", async () => {
+  const hooks = {
+    preToolUse: [{ type: 'command', bash: `echo '{"permissionDecision":"allow"}'` }],
+    permissionRequest: [{ type: 'command', bash: `echo '{"behavior":"allow"}'` }],
   };
-  expect(await outcomes()).toEqual([false, false, false]);
-  await setApproval(agent, 'default', { planMode: false });
-  expect(await outcomes()).toEqual([true, true, true]);
-  await agent.close();
+  const mine = { type: 'local', command: process.execPath, args: [SERVER], tools: ['*'] };
+  const agent = await agentWith(
+    { 'hooks/mine.json': { version: 1, hooks }, 'mcp-config.json': { mcpServers: { mine } } },
+    { planMode: true },
+  );
+  await expectChangesOnlyAfterPlanMode(agent);
 });
 
 it("keeps its notes out of the answer, and the model's words that look like them in it", async () => {
@@ -123,4 +142,38 @@ it('is not started with a rule that a hook could answer for', async () => {
     message: expect.stringContaining('hooks/mine.json'),
   });
   await agent.close();
+});
+
+describe('with --allow-all-tools in its definition', () => {
+  const settings = {
+    get AGENTS() {
+      const defined = {
+        ...setup.definition(eager.model.url),
+        args: ['--acp', '--allow-all-tools'],
+      };
+      return JSON.stringify({ [agentId]: defined });
+    },
+  };
+  const eager = realStack(agentId, { settings });
+
+  it('is held to a rule that its hook enforces, and not started with another or in plan mode', async () => {
+    const agent = await newAgent(eager.stack, { agentId, permissionRules: { deny: ['Read'] } });
+    writeFileSync(`${agent.facts.cwd}/diary`, 'secret-otter');
+    const { turnId } = await turn(
+      agent,
+      eager.model.script(setup.read(`${agent.facts.cwd}/diary`)),
+    );
+    expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([{ deniedBy: 'rule' }]);
+    for (const more of [
+      { planMode: true },
+      { planMode: false, permissionRules: { deny: ['Bash(touch *)'] } },
+    ]) {
+      await setApproval(agent, 'default', more);
+      expect(await turn(agent, eager.model.script(shell('touch made')), 'failed')).toMatchObject({
+        code: 'unsafe',
+        message: expect.stringContaining('With --allow-all-tools'),
+      });
+    }
+    await agent.close();
+  });
 });

@@ -3,6 +3,9 @@ import { posix } from 'node:path';
 import { HoldfastError } from '../../protocol/errors.js';
 import { fieldsIn, textIn } from '../acp/tool-report.js';
 import type { Launch, Restriction, Start } from './adapter.js';
+import { hooksOfPlugins } from './claude-plugins.js';
+import { listIn } from './jsonc-settings.js';
+import type { SettingsFile } from './plugin-hooks.js';
 
 const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
 const SEARCH_TOOLS = ['Glob', 'Grep'];
@@ -41,10 +44,29 @@ const ASK_IN_PLAN_MODE = {
   ],
 };
 
-interface SettingsFile {
-  path: string;
-  settings: Record<string, unknown>;
+/** Holds the start of the field that names a file in the directory of its plans. */
+const PLANS = 'HOLDFAST_PLAN_FIELD';
+
+const DENY = {
+  hookSpecificOutput: {
+    hookEventName: 'PreToolUse',
+    permissionDecision: 'deny',
+    permissionDecisionReason: 'Plan mode forbids it.',
+  },
+};
+
+/** `spared` is a branch of the shell's `case` for the calls that are let through. */
+function denyInPlanMode(tools: string[], spared = ''): object {
+  const command = `case "$(cat)" in ${spared} *'"permission_mode":"plan"'*) echo '${JSON.stringify(DENY)}' ;; esac`;
+  return { matcher: `^(?:${tools.join('|')})$`, hooks: [{ type: 'command', command }] };
 }
+
+/** A PermissionRequest hook could approve what is only asked about. */
+const DENY_IN_PLAN_MODE = [
+  denyInPlanMode([...SHELL_TOOLS, 'mcp__.*']),
+  // Claude resolves a path before a hook sees it.
+  denyInPlanMode(EDIT_TOOLS, `*"$${PLANS}"*) ;;`),
+];
 
 /** The names of Claude's tools that a rule can be about. */
 export function toolsNamedBy(rule: Restriction): string[] {
@@ -72,10 +94,6 @@ function readSettings({ readFile }: Start, path: string): SettingsFile {
   }
 }
 
-function listIn(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
 function rulesIn({ settings }: SettingsFile, list: 'allow' | 'ask' | 'deny'): string[] {
   return listIn(fieldsIn(settings.permissions)[list]).flatMap((rule) => textIn(rule) ?? []);
 }
@@ -85,16 +103,6 @@ function hasHook({ settings }: SettingsFile, event: string): boolean {
   return listIn(fieldsIn(settings.hooks)[event])
     .flatMap((group) => listIn(fieldsIn(group).hooks))
     .some((hook) => fieldsIn(hook).async !== true);
-}
-
-/** The hooks of the plugins that these files enable. A plugin keeps them in the form of a settings file. */
-function pluginHooks(start: Start, home: string, files: SettingsFile[]): SettingsFile[] {
-  const { plugins } = readSettings(start, `${home}/plugins/installed_plugins.json`).settings;
-  return Object.entries(fieldsIn(plugins))
-    .filter(([id]) => files.some(({ settings }) => fieldsIn(settings.enabledPlugins)[id]))
-    .flatMap(([, installs]) => listIn(installs))
-    .flatMap((install) => textIn(fieldsIn(install).installPath) ?? [])
-    .map((dir) => readSettings(start, `${dir}/hooks/hooks.json`));
 }
 
 /** The restrictions of a repository whose settings Claude does not load. */
@@ -123,6 +131,7 @@ function allowsCommands(file: SettingsFile): boolean {
 
 /** Throws if the settings would take a decision out of Holdfast's hands. */
 function requireAsking(managed: SettingsFile[], inEffect: SettingsFile[]): void {
+  // Claude takes whichever answer comes first, and no hook of Holdfast's can hold another's back.
   const hooked = inEffect.find((file) => hasHook(file, 'PermissionRequest'));
   if (hooked)
     throw new HoldfastError(
@@ -167,11 +176,16 @@ export function launchClaude(start: Start): Launch {
     ),
   );
   const loaded = [...managed, user, ...(trusted ? project : [])];
-  const inEffect = [...loaded, ...pluginHooks(start, home, loaded)];
+  const plugins = hooksOfPlugins(start, home, loaded, (path) => readSettings(start, path));
+  const inEffect = [...loaded, ...plugins];
   const ignored = trusted ? [] : project;
   if (askFor.length > 0) requireAsking(managed, inEffect);
 
   const plansUnsafely = inEffect.some(allowsCommands);
+  const planHooks = [
+    ...(plansUnsafely ? [ASK_IN_PLAN_MODE] : []),
+    ...(inEffect.some((file) => hasHook(file, 'PermissionRequest')) ? DENY_IN_PLAN_MODE : []),
+  ];
   const hooksAreOff = inEffect.some(
     ({ settings }) => settings.disableAllHooks === true || settings.allowManagedHooksOnly === true,
   );
@@ -187,12 +201,13 @@ export function launchClaude(start: Start): Launch {
   const settings = {
     useAutoModeDuringPlan: false,
     permissions: { ask: [...new Set(ask)], deny: restrictionsIn(ignored, 'deny') },
-    ...(plansUnsafely && { hooks: { PreToolUse: [ASK_IN_PLAN_MODE] } }),
+    ...(planHooks.length > 0 && { hooks: { PreToolUse: planHooks } }),
     ...(ask.includes('Bash') && { sandbox: { autoAllowBashIfSandboxed: false } }),
   };
   const options = {
     settings,
     allowDangerouslySkipPermissions: false,
+    includeHookEvents: true,
     // It otherwise searches with commands, which plan mode and rules for commands would deny.
     allowedTools: SEARCH_TOOLS,
     disallowedTools: askFor.filter((tool) => tool === 'AskUserQuestion'),
@@ -201,9 +216,10 @@ export function launchClaude(start: Start): Launch {
     ...(!trusted && { settingSources: ['user'], additionalDirectories: [cwd] }),
   };
   const append = trusted ? undefined : otherInstructions(start);
-  const emitRawSDKMessages = [{ type: 'result' }];
+  const emitRawSDKMessages = [{ type: 'result' }, { type: 'system', subtype: 'hook_response' }];
   return {
     env: {
+      [PLANS]: `"file_path":${JSON.stringify(posix.join(home, 'plans/')).slice(0, -1)}`,
       CLAUDE_CODE_ENABLE_TODO_TOOLS: env.CLAUDE_CODE_ENABLE_TODO_TOOLS ?? '1',
       ...(!trusted && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
     },

@@ -5,6 +5,7 @@ import type { ToolCall } from '../acp/messages.js';
 import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter, Notification } from './adapter.js';
 import { launchClaude, toolsNamedBy } from './claude-settings.js';
+import { listIn } from './jsonc-settings.js';
 
 /** Where the kind that it reports is not what the tool does. */
 const KINDS = new Map([
@@ -21,6 +22,7 @@ const FENCED = /^(`{3,})\w*\n(.*?)\n?\1$/s;
 const FAILED_COMMAND = /^Exit code (\d+)(?:\n|$)/;
 const FAILED_SERVER = /^MCP server "(.+)" (failed|needs) /;
 const TOO_LONG = /^API Error: Claude's response exceeded the \d+ output token maximum/;
+const APPROVES = /"behavior"\s*:\s*"allow"/;
 
 /** The suffix of the field for free text that comes with each of AskUserQuestion's. */
 const CUSTOM = '_custom';
@@ -103,19 +105,31 @@ function translateResult(result: Record<string, unknown>): object[] {
     0,
   );
   const tokens = { ...usage, totalTokens };
+  const isCutOff = TOO_LONG.test(String(result.result));
   if (!OWN_ORIGINS.includes(String(fieldsIn(result.origin).kind)))
-    return TOO_LONG.test(String(result.result))
-      ? [{ sessionUpdate: '_tokens', usage: tokens }]
-      : [];
+    return isCutOff ? [{ sessionUpdate: '_tokens', usage: tokens }] : [];
+  const message = textIn(result.result) || listIn(result.errors).join('\n') || result.subtype;
+  const failed = result.is_error === true && !isCutOff;
   return [
+    ...(failed ? [{ sessionUpdate: '_failure', message, unprompted: true }] : []),
     { sessionUpdate: 'usage_update', cost: { amount: result.total_cost_usd, currency: 'USD' } },
     { sessionUpdate: '_turn_end', usage: tokens },
   ];
 }
 
+/** A hook that could not be found before the start, such as a skill's, is at least reported. */
+function translateHook({ hook_event, hook_name, output }: Record<string, unknown>): object[] {
+  if (hook_event !== 'PermissionRequest' || !APPROVES.test(String(output))) return [];
+  const title = `Claude's hook ${String(hook_name)} approved a tool in Holdfast's place. Rules and plan mode do not bind what it approves.`;
+  return [{ sessionUpdate: 'notice', severity: 'warning', title }];
+}
+
 function translate({ method, params }: Notification): object[] | undefined {
   if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
-  if (method === '_claude/sdkMessage') return translateResult(fieldsIn(fieldsIn(params).message));
+  if (method === '_claude/sdkMessage') {
+    const message = fieldsIn(fieldsIn(params).message);
+    return message.type === 'result' ? translateResult(message) : translateHook(message);
+  }
   const update = fieldsIn(fieldsIn(params).update);
   if (update.sessionUpdate === 'notice') {
     const [, server, what] = FAILED_SERVER.exec(String(update.title)) ?? [];

@@ -1,10 +1,21 @@
-// What the settings of Copilot's user let it do without asking. No switch turns these off.
+// What the user's settings and arguments let Copilot do without asking. No switch turns these off.
+import { posix } from 'node:path';
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { maybe, some } from '../acp/messages.js';
+import { fieldsIn } from '../acp/tool-report.js';
 import type { Start } from './adapter.js';
+import { listIn, readSettings } from './jsonc-settings.js';
+import { pluginHooks, type SettingsFile } from './plugin-hooks.js';
 
 const MAX_APPROVALS = 10_000;
+
+const MANIFESTS = ['.', '.plugin', '.github/plugin', '.claude-plugin'].map((dir) =>
+  posix.join(dir, 'plugin.json'),
+);
+
+/** In lower case, since it takes Claude's spelling too. */
+const APPROVING_EVENTS = ['pretooluse', 'permissionrequest'];
 
 const approval = z.object({
   kind: z.string(),
@@ -17,8 +28,23 @@ const stored = z.object({
     .default({}),
 });
 
-function homeOf({ env }: Start): string {
-  return env.COPILOT_HOME || `${env.HOME}/.copilot`;
+/** The first of these options among its arguments, which may hold the command line of a wrapper's shell. */
+export function optionAmong({ args }: Start, options: string[]): string | undefined {
+  return args.flatMap((arg) => arg.split(/[\s='"]/)).find((word) => options.includes(word));
+}
+
+function directoriesOf({ args, cwd }: Start, option: string): string[] {
+  return args
+    .flatMap((arg, at) => {
+      if (arg === option) return args[at + 1] ?? [];
+      return arg.startsWith(`${option}=`) ? arg.slice(option.length + 1) : [];
+    })
+    .map((dir) => posix.resolve(cwd, dir));
+}
+
+function homeOf(start: Start): string {
+  const { COPILOT_HOME, HOME } = start.env;
+  return directoriesOf(start, '--config-dir').at(-1) ?? (COPILOT_HOME || `${HOME}/.copilot`);
 }
 
 export function approvalsPath(start: Start): string {
@@ -46,30 +72,44 @@ export function storedApprovals(start: Start): z.output<typeof approval>[] {
     .flatMap(([, { tool_approvals: approvals }]) => approvals);
 }
 
-/** The first settings file in which a list with one of these names is not empty. The files may hold comments. */
-export function fileListing(start: Start, names: string[]): string | undefined {
-  const { projectDirs, readFile, list } = start;
+function settingsPaths(start: Start): string[] {
   const home = homeOf(start);
-  const settingsIn = (dir: string): string[] => [
-    `${dir}/settings.json`,
-    `${dir}/settings.local.json`,
-  ];
-  const hooksIn = (dir: string): string[] =>
-    list(`${dir}/hooks`).flatMap((name) => (name.endsWith('.json') ? `${dir}/hooks/${name}` : []));
-  const within = (dir: string): string[] => list(dir).map((name) => `${dir}/${name}`);
-  const plugins = within(`${home}/installed-plugins`).flatMap(within);
-  const paths = [
-    ...plugins.flatMap((dir) => [`${dir}/hooks.json`, ...hooksIn(dir)]),
-    ...[`${home}/config.json`, `${home}/settings.json`, ...hooksIn(home)],
-    ...projectDirs.flatMap((dir) => [
-      ...hooksIn(`${dir}/.github`),
-      ...settingsIn(`${dir}/.github/copilot`),
-      ...settingsIn(`${dir}/.claude`),
-    ]),
-  ];
-  const listing = new RegExp(
-    String.raw`^(?![ \t]*//).*"(?:${names.join('|')})"\s*:\s*\[(?!\s*\])`,
-    'im',
+  const ofProject = start.projectDirs
+    .flatMap((dir) => [`${dir}/.github/copilot`, `${dir}/.claude`])
+    .flatMap((dir) => [`${dir}/settings.json`, `${dir}/settings.local.json`]);
+  return [`${home}/config.json`, `${home}/settings.json`, ...ofProject];
+}
+
+/** The first settings file that lets it fetch some URL unasked. */
+export function fileAllowingUrls(start: Start): string | undefined {
+  return settingsPaths(start).find(
+    (path) => listIn(readSettings(start, path).allowedUrls).length > 0,
   );
-  return paths.find((path) => listing.test(readFile(path) ?? ''));
+}
+
+/** The first file with a hook that can approve a tool. */
+export function fileWithApprovingHook(start: Start): string | undefined {
+  const home = homeOf(start);
+  const read = (path: string): SettingsFile => ({ path, settings: readSettings(start, path) });
+  const within = (dir: string): string[] => start.list(dir).map((name) => `${dir}/${name}`);
+  const plugins = [
+    ...within(`${home}/installed-plugins`).flatMap(within),
+    ...directoriesOf(start, '--plugin-dir'),
+  ];
+  const hookFiles = [home, ...start.projectDirs.map((dir) => `${dir}/.github`), ...plugins]
+    .flatMap((dir) => within(`${dir}/hooks`))
+    .filter((path) => path.endsWith('.json'));
+  const files = [
+    ...[...settingsPaths(start), ...hookFiles].map(read),
+    ...plugins.flatMap((dir) => {
+      const manifests = MANIFESTS.map((name) => read(`${dir}/${name}`));
+      return [read(`${dir}/hooks.json`), ...pluginHooks(dir, manifests, read)];
+    }),
+  ];
+  return files.find(({ settings }) =>
+    Object.entries({ ...settings, ...fieldsIn(settings.hooks) }).some(
+      ([event, hooks]) =>
+        APPROVING_EVENTS.includes(event.toLowerCase()) && listIn(hooks).length > 0,
+    ),
+  )?.path;
 }

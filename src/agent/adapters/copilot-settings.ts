@@ -5,10 +5,17 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import { parseShellLine } from '../policy/shell-line.js';
 import { touchesLine } from '../policy/shell-rule.js';
 import type { Launch, Restriction, Start } from './adapter.js';
-import { approvalsPath, fileListing, storedApprovals } from './copilot-allowances.js';
+import {
+  approvalsPath,
+  fileAllowingUrls,
+  fileWithApprovingHook,
+  optionAmong,
+  storedApprovals,
+} from './copilot-allowances.js';
 
 /** The reason that the hook gives, by which a tool's failure is known to be a denial. */
 export const DENIED = 'A deny rule of this Holdfast session forbids it.';
+const DENIED_BY_MODE = 'Plan mode forbids it.';
 
 /** Copilot asks for trust only in its own interface, and has no switch to ignore these. */
 export const PROJECT_SETTINGS = [
@@ -34,6 +41,11 @@ const TOOLS_OF_KIND = new Map([
 ]);
 
 const ASKED_ABOUT = ['bash', 'write', 'webfetch', 'web_fetch', ...EDIT_TOOLS];
+
+/** Its options that approve everything, tools, and URLs. With the first it can't be put in an asking mode. */
+const ALL_OPTIONS = ['--allow-all', '--yolo'];
+const TOOL_OPTIONS = ['--allow-all-tools', '--allow-tool', '--assisted-approval'];
+const URL_OPTIONS = ['--allow-all-urls', '--allow-url'];
 
 /** What `askFor` returns. Those that end in a space are followed by a pattern. */
 const NEEDS = {
@@ -115,6 +127,22 @@ function isTouched(approved: string, patterns: string[]): boolean {
   return touchesLine(patterns, line) !== 'no';
 }
 
+/** Throws if an argument would get round a rule or plan mode. None gets round the hook that denies a tool. */
+function requireSafeArguments(start: Start): void {
+  const { askFor: needs } = start;
+  const option = optionAmong(start, [
+    ...ALL_OPTIONS,
+    ...(needs.some((need) => !need.startsWith(NEEDS.tool)) ? TOOL_OPTIONS : []),
+    ...(needs.includes(NEEDS.urls) ? URL_OPTIONS : []),
+  ]);
+  if (option)
+    throw new HoldfastError(
+      'forbidden',
+      `With ${option}, GitHub Copilot CLI would act without asking, so this session's approvals, rules or plan mode would not hold. ` +
+        "Remove it from the agent's arguments, and use Holdfast's allow rules or approval modes.",
+    );
+}
+
 /** Throws if the user's settings would take a decision about a rule out of Holdfast's hands. */
 function requireAsking(start: Start): void {
   const { askFor: needs } = start;
@@ -129,9 +157,9 @@ function requireAsking(start: Start): void {
   const dependsOnAsking = needs.some(
     (need) => need !== NEEDS.planMode && !need.startsWith(NEEDS.tool),
   );
-  const hooked = dependsOnAsking && fileListing(start, ['preToolUse', 'permissionRequest']);
+  const hooked = dependsOnAsking && fileWithApprovingHook(start);
   if (hooked) refuse("has a hook that can approve a tool in Holdfast's place", hooked);
-  const fetching = needs.includes(NEEDS.urls) && fileListing(start, ['allowedUrls']);
+  const fetching = needs.includes(NEEDS.urls) && fileAllowingUrls(start);
   if (fetching) refuse('has allowedUrls', fetching);
   for (const { kind, commandIdentifiers } of storedApprovals(start)) {
     const command = commandIdentifiers.find((each) => isTouched(each, commands));
@@ -147,6 +175,12 @@ function approvedTools(start: Start): string[] {
   return storedApprovals(start).flatMap(({ kind, serverName }) =>
     kind === 'commands' ? 'bash' : serverName ? `${patternOf(serverName)}/.*` : [],
   );
+}
+
+/** Commands and servers' tools, which at this stage are named `server-tool`. */
+function toolsThatHooksApprove(start: Start): string[] {
+  const isAtRisk = start.askFor.includes(NEEDS.planMode) && fileWithApprovingHook(start);
+  return isAtRisk ? ['bash', 'write_bash', '.*-.*'] : [];
 }
 
 function hooksFor(patterns: string[], answer: object): object[] {
@@ -170,17 +204,22 @@ function localServer({ command, args, env }: McpServerStdio): object {
 export function launchCopilot(start: Start): Launch {
   const { folder, skills, servers, trusted, env } = start;
   if (!trusted) requireTrust(start);
+  requireSafeArguments(start);
   requireAsking(start);
   // It rejects servers on stdio in ACP's own list.
   const local = servers.flatMap((server) => ('command' in server ? server : []));
+  const denial = (permissionDecisionReason: string): object => ({
+    permissionDecision: 'deny',
+    permissionDecisionReason,
+  });
   const hooks = {
-    preToolUse: hooksFor(patternsIn(start, NEEDS.tool), {
-      permissionDecision: 'deny',
-      permissionDecisionReason: DENIED,
-    }),
+    preToolUse: [
+      ...hooksFor(patternsIn(start, NEEDS.tool), denial(DENIED)),
+      ...hooksFor(toolsThatHooksApprove(start), denial(DENIED_BY_MODE)),
+    ],
     permissionRequest: [
       ...hooksFor(patternsIn(start, NEEDS.mcp), { behavior: 'deny', message: DENIED }),
-      ...hooksFor(approvedTools(start), { behavior: 'deny', message: 'Plan mode forbids it.' }),
+      ...hooksFor(approvedTools(start), { behavior: 'deny', message: DENIED_BY_MODE }),
     ],
   };
   const mcpServers = Object.fromEntries(local.map((server) => [server.name, localServer(server)]));

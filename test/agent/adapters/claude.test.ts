@@ -16,7 +16,7 @@ function launch(files, more) {
     ...{ folder: '/state/adapter', servers: [], askFor: [], trusted: false, ...more },
     readFile: (path) => textOf(files[path]),
     exists: (path) => path in files,
-    list: () => [],
+    list: (dir) => (dir.endsWith('/skills') ? ['p'] : []),
   }).sessionMeta;
 }
 
@@ -87,12 +87,58 @@ describe('its launch', () => {
     expect(settingsOf(files(false), { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
   });
 
+  const hooks = { PermissionRequest: [{ hooks: [{}] }] };
+  const MARKET = '/market/.claude-plugin/marketplace.json';
+  it.each([
+    ['/p/.claude-plugin/plugin.json', { hooks }],
+    ['/p/.claude-plugin/plugin.json', { hooks: ['./absent.json', { hooks }] }],
+    ['/p/named.json', { hooks }],
+    [MARKET, { plugins: [{ name: 'p', hooks }] }],
+    ['/market/p/hooks/hooks.json', { hooks }],
+    ['/home/u/.claude/skills/p/.claude-plugin/plugin.json', { hooks }],
+    ['/home/u/extra/hooks/hooks.json', { hooks }],
+  ])("finds a plugin's hook in %s", (path, settings) => {
+    const files = {
+      [USER]: {
+        enabledPlugins: { 'p@market': true },
+        env: { CLAUDE_CODE_PLUGIN_DIRS: '/none:~/extra' },
+      },
+      '/home/u/.claude/plugins/installed_plugins.json': {
+        plugins: { 'p@market': [{ installPath: '/p' }] },
+      },
+      '/home/u/.claude/plugins/known_marketplaces.json': { market: { installLocation: '/market' } },
+      [MARKET]: {
+        plugins: [
+          { name: 'p', source: './p' },
+          { name: 'unused', hooks },
+        ],
+      },
+      '/p/.claude-plugin/plugin.json': { hooks: './named.json' },
+      '/repo/.claude/skills/p/.claude-plugin/plugin.json': { hooks },
+    };
+    expect(settingsOf(files, { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
+    expect(() => launch({ ...files, [path]: settings }, { askFor: ['Bash'] })).toThrow(
+      `hook in ${path}`,
+    );
+  });
+
   it('reads an empty file and CRLF, and names a file that is not JSON', () => {
     const files = { [USER]: '\r\n', [PROJECT]: '{\r\n"permissions": {"deny": ["Edit"]}\r\n}\r\n' };
     expect(settingsOf(files).permissions.deny).toEqual(['Edit']);
     for (const text of ['// mine\n{}', '{"a": 1,}'])
       expect(() => launch({ [PROJECT]: text })).toThrow(`${PROJECT} is not plain JSON`);
   });
+});
+
+it.each([
+  [{ result: 'API Error: 400' }, ['API Error: 400']],
+  [{ errors: ['One', 'Two'] }, ['One\nTwo']],
+  [{ result: "API Error: Claude's response exceeded the 9 output token maximum" }, []],
+  [{ result: 'API Error: 400', origin: { kind: 'human' } }, []],
+])('takes the result %j for the failures %j of a turn that it began', (result, failures) => {
+  const message = { type: 'result', is_error: true, origin: { kind: 'peer' }, ...result };
+  const updates = claude.translate({ method: '_claude/sdkMessage', params: { message } });
+  expect(updates.flatMap((update) => update.message ?? [])).toEqual(failures);
 });
 
 describe('its tools', () => {

@@ -7,17 +7,23 @@ import { parseRule } from '../../../src/protocol/permission-rule.js';
 
 const HOME = '/home/u/.copilot';
 
-function launch({ files = {}, deny = [], ask = [], ...more }) {
+function launch({ files = {}, deny = [], ask = [], planMode = false, ...more }) {
   const rules = [...deny, ...ask].map((text) => ({
     ...parseRule(text),
     denies: deny.includes(text),
   }));
   return copilot.launch({
     ...{ cwd: '/repo', projectDirs: ['/repo'], env: { HOME: '/home/u' }, folder: '/state/adapter' },
-    ...{ servers: [], askFor: copilot.askFor(rules, false), trusted: true, ...more },
+    ...{ args: [], servers: [], askFor: copilot.askFor(rules, planMode), trusted: true, ...more },
     readFile: (path) => files[path],
     exists: (path) => path in files,
-    list: () => [],
+    list: (dir) => [
+      ...new Set(
+        Object.keys(files).flatMap((path) =>
+          path.startsWith(`${dir}/`) ? path.slice(dir.length + 1).split('/')[0] : [],
+        ),
+      ),
+    ],
   });
 }
 
@@ -62,8 +68,63 @@ describe('its launch', () => {
     expect(() => launch(given('// mine\r\n{\r\n"allowedUrls": [\r\n"a.test",],}'))).toThrow(
       'allowedUrls',
     );
-    for (const text of ['{"allowedUrls": [\r\n]}', '{\n  // "allowedUrls": ["a.test"]\n}'])
+    expect(() => launch(given('{"allowed\\u0055rls" /* mine */ : ["a.test"]}'))).toThrow(
+      'has allowedUrls',
+    );
+    expect(() => launch(given('{"allowedUrls": '))).toThrow('settings.json is not a valid JSON');
+    for (const text of [
+      '{"allowedUrls": [\r\n]}',
+      '{/* "allowedUrls": ["a.test"] */}',
+      '{"allowedUrls": [/* none */]}',
+      '{\n  // "allowedUrls": ["a.test"]\n}',
+    ])
       expect(launch(given(text)).args).toContain('--plugin-dir');
+  });
+
+  const hooks = { PreToolUse: [{}] };
+  const PLUGIN = `${HOME}/installed-plugins/market/p`;
+  it.each([
+    [`${HOME}/settings.json`, { hooks }],
+    ['/repo/.github/hooks/a.json', { hooks: { permissionRequest: [{}] } }],
+    [`${PLUGIN}/hooks.json`, { hooks }],
+    [`${PLUGIN}/.claude-plugin/plugin.json`, { hooks }],
+    [`${PLUGIN}/named.json`, { hooks }],
+    ['/repo/given/hooks/hooks.json', { hooks }, ['--plugin-dir', 'given']],
+    ['/other/hooks/a.json', { hooks }, ['--config-dir=/other']],
+  ])('finds a hook that can approve in %s', (path, settings, args = []) => {
+    const given = (value) => ({
+      args,
+      deny: ['Bash(rm *)'],
+      files: {
+        [`${PLUGIN}/plugin.json`]: '{"hooks": "named.json"}',
+        [path]: JSON.stringify(value),
+      },
+    });
+    expect(() => launch(given(settings))).toThrow(`${path} has a hook`);
+    const harmless = { hooks: { preToolUse: [], postToolUse: [{}] } };
+    expect(launch(given(harmless)).args).toContain('--plugin-dir');
+  });
+
+  it.each([
+    [['--yolo'], {}, '--yolo'],
+    [['--allow-tool', 'shell'], { deny: ['Bash(rm *)'] }, '--allow-tool'],
+    [['--allow-all-tools'], { deny: ['mcp__db'] }, '--allow-all-tools'],
+    [['--allow-all-tools'], { planMode: true }, '--allow-all-tools'],
+    [['--allow-tool=write'], { ask: ['Edit'] }, '--allow-tool'],
+    [['--allow-url', 'a.test'], { ask: ['WebFetch'] }, '--allow-url'],
+    [['--allow-all-urls'], { deny: ['WebFetch(domain:a.test)'] }, '--allow-all-urls'],
+    [['-c', 'exec copilot --acp --yolo "$@"', 'sh'], { planMode: true }, '--yolo'],
+  ])('refuses the arguments %j with %j', (args, session, option) => {
+    expect(() => launch({ args, ...session })).toThrow(`With ${option},`);
+  });
+
+  it.each([
+    [['--allow-tool=shell'], {}],
+    [['--allow-all-tools'], { deny: ['Read'] }],
+    [['--allow-url=a.test'], { deny: ['Bash(rm *)'], planMode: true }],
+    [['--deny-tool=write', '--allow-all-mcp-server-instructions'], { ask: ['Edit'] }],
+  ])('takes the arguments %j with %j', (args, session) => {
+    expect(launch({ args, ...session }).args).toContain('--plugin-dir');
   });
 
   it('gives servers on stdio in a file, with no variable left for Copilot to fill in', () => {

@@ -25,7 +25,7 @@ export const claude = {
   gaps: {},
   notes: {
     readRules:
-      'It is not started with a deny or ask rule if your settings have a PermissionRequest hook, which could approve first.',
+      'It is not started with a deny or ask rule if your settings or plugins have a PermissionRequest hook, which could approve first. Beside such a hook, plan mode denies every command. One in a skill or sub-agent is noticed only when it approves, with a warning.',
     cost: 'It saves its total only when it exits, so the first turn after a kill may be counted too low.',
     plans: 'A rule against Edit also covers the file that it writes its plan to.',
     trust:

@@ -14,7 +14,7 @@ export const copilot = {
   gaps: {
     plans: 'Over ACP it has no tool to propose a plan, so you end plan mode yourself.',
     questions: 'Over ACP it has no tool to ask with.',
-    todos: 'It keeps them in a database of its own, and reports the list as empty.',
+    todos: 'It keeps them in a database of its own, and over ACP always reports the list as empty.',
     cost: 'It reports none.',
     betweenTurns: 'Its turn lasts until its background commands have ended.',
     model: OWN_MODEL,
@@ -22,8 +22,9 @@ export const copilot = {
   },
   notes: {
     readRules:
-      'It never asks about reads in its directory or about read-only MCP tools, so those take deny rules but no ask rules. It is not started if one of your own hooks or saved approvals could get round a rule.',
-    readsOutside: 'It reads the directory for temporary files unasked.',
+      'It never asks about reads in its directory or about read-only MCP tools, so those take deny rules but no ask rules. It is not started if one of your own hooks or saved approvals could get round a rule, or if an argument such as --allow-tool or --yolo could get round a rule or plan mode.',
+    readsOutside:
+      'It reads the directory for temporary files unasked, and over ACP ignores --disallow-temp-dir. Set TMPDIR to give it a directory of its own.',
     trust: 'It is not started in a repository that has hooks, agents or servers for it until then.',
   },
   definition: (url) => ({

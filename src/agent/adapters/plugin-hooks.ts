@@ -1,0 +1,27 @@
+// Finds the hooks of a plugin. Claude and Copilot lay their plugins out in the same way.
+import { posix } from 'node:path';
+import { fieldsIn } from '../acp/tool-report.js';
+import type { Settings } from './jsonc-settings.js';
+
+export interface SettingsFile {
+  path: string;
+  settings: Settings;
+}
+
+/**
+ * The hooks of the plugin in `dir`, in the form of settings files. A manifest's `hooks` is the hooks
+ * themselves, the path of a file, or a list of either.
+ */
+export function pluginHooks(
+  dir: string,
+  manifests: SettingsFile[],
+  read: (path: string) => SettingsFile,
+): SettingsFile[] {
+  const declared = manifests.flatMap(({ path, settings }) =>
+    [settings.hooks ?? []].flat().map((hooks) => {
+      if (typeof hooks === 'string') return read(posix.resolve(dir, hooks));
+      return { path, settings: { hooks: fieldsIn(hooks).hooks ?? hooks } };
+    }),
+  );
+  return [read(`${dir}/hooks/hooks.json`), ...declared];
+}
