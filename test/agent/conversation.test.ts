@@ -162,6 +162,12 @@ describe('a sloppy agent', () => {
     expect(await dataIn(agent, turnId, 'assistant_thought')).toMatchObject([{ text: 'inner' }]);
   });
 
+  it('does not have a prompt failed by the failure of a turn that it had begun', async () => {
+    const agent = await newAgent(stack);
+    await turn(agent, script(update('_failure', { message: 'Earlier', unprompted: true })));
+    await turn(agent, script(update('_failure', { message: 'Now' })), 'failed');
+  });
+
   it('has a flood of stray lines cut off, and that is said', async () => {
     const agent = await newAgent(stack);
     await turn(

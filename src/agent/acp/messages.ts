@@ -188,7 +188,12 @@ const ownUpdates = [
   /** The turn's true stop reason, which wins over the one in the answer to the prompt. */
   z.object({ sessionUpdate: z.literal('_stop_reason'), stopReason: clipped(64) }),
   /** The turn has failed, though the answer to the prompt will not say so. */
-  z.object({ sessionUpdate: z.literal('_failure'), message: clipped(1000) }),
+  z.object({
+    sessionUpdate: z.literal('_failure'),
+    message: clipped(1000),
+    /** It is about a turn that the agent began, and so not about a prompt that has since taken its place. */
+    unprompted: maybe(z.boolean()),
+  }),
   /** The next chunk of the answer, if it has this text, only repeats the message before it. */
   z.object({ sessionUpdate: z.literal('_echo'), text: z.string() }),
   /** The agent could not connect to one of the MCP servers that it was given. */

@@ -138,6 +138,7 @@ function takeSessionUpdate(step: Step, update: Update): void {
     case '_stop_reason':
       return noteProgress(step, { stopReason: update.stopReason });
     case '_failure':
+      if (update.unprompted && !turn.context.unprompted) return;
       return noteProgress(step, { error: update.message });
     case '_turn_end':
       if (!turn.context.unprompted) return;
