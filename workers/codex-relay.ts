@@ -8,8 +8,8 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { json } from 'node:stream/consumers';
-import { runHook, type RelaySettings } from '../src/agent/adapters/codex-hooks.js';
-import { Relay, type Message } from '../src/agent/adapters/codex-relay.js';
+import { runHook, type RelaySettings } from '../src/agent/adapters/codex/hooks.js';
+import { Relay, type Message } from '../src/agent/adapters/codex/relay.js';
 
 const [, path = '', ...args] = process.argv;
 const settings: RelaySettings = JSON.parse(readFileSync(`${dirname(path)}/relay.json`, 'utf8'));

@@ -1,6 +1,10 @@
 // The agents that a node offers, and what each last told an owner's session that it can do.
 import { mkdirSync } from 'node:fs';
-import { PRESET_NAMES, type AgentDefinition } from '../config/agent-definitions.js';
+import {
+  PRESET_NAMES,
+  PRESET_PROGRAMS,
+  type AgentDefinition,
+} from '../config/agent-definitions.js';
 import type { Settings } from '../config/settings.js';
 import type { ApprovalMode } from '../protocol/agent.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
@@ -15,24 +19,20 @@ import { availableModes } from './policy/enforcement.js';
 import type { Offer, Recognition } from './state.js';
 import { offeredServers } from './tooling/servers.js';
 
-type Installable = AgentDefinition & { command: string };
 type RememberedOffer = Offer & { recognised?: Recognition | null };
 
 /** The operator's, and the known ones that are on the supervisor's PATH. */
-function definitions(settings: Settings): Map<string, Installable> {
-  const found = PRESET_NAMES.filter((name) =>
-    findProgram(ADAPTERS[name].command, process.env.PATH),
-  );
-  const all: [string, AgentDefinition][] = [
-    ...found.map((preset): [string, AgentDefinition] => [preset, { env: {}, preset }]),
+function definitions(settings: Settings): Map<string, AgentDefinition> {
+  const known = PRESET_NAMES.map((preset) => ({
+    command: PRESET_PROGRAMS[preset],
+    env: {},
+    preset,
+  }));
+  const found = known.filter(({ command }) => findProgram(command, process.env.PATH));
+  return new Map<string, AgentDefinition>([
+    ...found.map((each) => [each.preset, each] as const),
     ...Object.entries(settings.agents ?? {}),
-  ];
-  return new Map(
-    all.map(([agentId, each]) => [
-      agentId,
-      { ...each, command: each.command ?? (each.preset ? ADAPTERS[each.preset].command : '') },
-    ]),
-  );
+  ]);
 }
 
 export function commandLineOf({ command, args }: Partial<AgentDefinition> = {}): string {
@@ -43,8 +43,8 @@ export function commandLineOf({ command, args }: Partial<AgentDefinition> = {}):
 export function howToInstall(agentId: string): string | undefined {
   const preset = PRESET_NAMES.find((each) => each === agentId);
   if (!preset) return undefined;
-  const { title, command, install } = ADAPTERS[preset];
-  return `${title} is not installed: ${command} is not on the supervisor's PATH. Install it with: ${install}`;
+  const { title, install } = ADAPTERS[preset];
+  return `${title} is not installed: ${PRESET_PROGRAMS[preset]} is not on the supervisor's PATH. Install it with: ${install}`;
 }
 
 /** Whether each agent that is defined here is installed. */
@@ -57,7 +57,7 @@ export function installedAgents(settings: Settings): Record<string, boolean> {
   );
 }
 
-export function definitionOf(agentId: string, settings: Settings): Installable {
+export function definitionOf(agentId: string, settings: Settings): AgentDefinition {
   const all = definitions(settings);
   const definition = all.get(agentId);
   if (definition) return definition;

@@ -126,7 +126,12 @@ export function takeRequest(
   const { questions, forPerson, ...options } = reading.allow
     ? { deny: readOptions(asked, tool).deny, ...reading }
     : { ...readOptions(asked, tool), ...reading };
-  const subject = { ...toolOf(tool), ...((questions ?? forPerson) && { forPerson: true }) };
+  const guarded = adapter?.readsUnasked?.includes(tool.toolName);
+  const subject = {
+    ...toolOf(tool),
+    guarded,
+    ...((questions ?? forPerson) && { forPerson: true }),
+  };
   const deeds = questions
     ? undefined
     : deedsOfTool(session, subject, given ? Object(input) : undefined);

@@ -6,9 +6,19 @@ import { mapOf, pairs, path, type ValueKind } from './values.js';
 export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'copilot', 'qwen', 'opencode'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
 
+/** The name by which each is on the PATH. */
+export const PRESET_PROGRAMS: Record<PresetName, string> = {
+  claude: 'claude-agent-acp',
+  codex: 'codex-acp',
+  gemini: 'gemini',
+  copilot: 'copilot',
+  qwen: 'qwen',
+  opencode: 'opencode',
+};
+
 export interface AgentDefinition {
-  /** Both are by default the preset's. */
-  command?: string;
+  command: string;
+  /** By default the preset's. */
   args?: string[];
   env: Record<string, string>;
   preset?: PresetName;
@@ -48,9 +58,8 @@ export function readAgent(given: unknown, folder: string): AgentDefinition | str
     return `has ${quote(unknown)}, which is not command, args, env, preset, skillsVariable, askingMode or authMethod`;
   const preset = PRESET_NAMES.find((each) => each === presetName);
   if (preset !== presetName) return `has a preset that is not one of ${PRESET_NAMES.join(', ')}`;
-  const command = programIn(named, folder);
-  if (!command && (!preset || (named ?? undefined) !== undefined))
-    return 'needs a command, or a preset';
+  const command = programIn(named ?? (preset && PRESET_PROGRAMS[preset]), folder);
+  if (!command) return 'needs a command, or a preset';
   const env = pairs.read(variables, folder);
   if (!env) return `has an env that is not ${pairs.expected}`;
   if (skillsVariable !== undefined && !(isText(skillsVariable) && /^\w+$/.test(skillsVariable)))

@@ -16,6 +16,7 @@ export function authorize(
     onlyLooks,
     forApprovers,
     notForSharing,
+    beyondSession,
     params: schema,
   } = METHODS[method];
   if (effect === 'admin' && role !== 'admin')
@@ -25,6 +26,8 @@ export function authorize(
       `This token is a link to the session ${sessionId}, and reaches only that, by its id.`,
     );
   }
+  if (sessionId !== undefined && beyondSession)
+    throw forbidden(`${method} affects other sessions too, and this token is a link to one.`);
   if (role === 'operator' || role === 'admin' || (role === 'approver' && forApprovers))
     return { ...params, caller };
   if ((effect !== 'query' && !onlyLooks?.(params)) || meddles === true)

@@ -403,6 +403,7 @@ export const AGENT_METHODS = {
     summary:
       "Lets the agent settings and hooks in the session's repository apply, or stops that, for all the owner's agents there.",
     effect: 'change',
+    beyondSession: true,
     params: { ...target, trusted: z.boolean() },
     result: { repository: z.string().describe('Its top directory.'), ...withAgent },
   }),

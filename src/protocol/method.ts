@@ -114,6 +114,8 @@ interface Traits {
   onlyLooks?: (params: Record<string, unknown>) => boolean;
   /** It shows more than the session itself, so a link that can't drive the session may not. */
   notForSharing?: true;
+  /** It changes more than the session itself, so no link to that may call it. */
+  beyondSession?: true;
   /** A change that the role `approver` may make. */
   forApprovers?: true;
 }

@@ -1,6 +1,7 @@
 // An agent is kept in a mode in which it asks, and is held to each rule that was accepted.
 import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { authorize } from '../../src/gateway/authorize.js';
 import {
   agentsSetting,
   allReceived,
@@ -343,6 +344,14 @@ describe('a known agent', () => {
 });
 
 describe('trust', () => {
+  it('is not given by a link to one session', () => {
+    const params = { sessionId: 'agent_1', trusted: true };
+    expect(authorize({ role: 'operator' }, 'agent.trust', params)).toEqual(params);
+    expect(() =>
+      authorize({ role: 'operator', sessionId: 'agent_1' }, 'agent.trust', params),
+    ).toThrow('other sessions');
+  });
+
   it("is an owner's, for one repository and not for a clone inside it", async () => {
     const top = mkdtempSync(stack.scratch.path('repo-'));
     for (const path of ['.', 'vendor']) git(top, 'init', '--quiet', path);

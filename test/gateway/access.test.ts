@@ -45,6 +45,7 @@ const FOR_VIEWERS = [
     'actions',
     'approval',
     'models',
+    'commands',
     'recovery',
     'transcript',
     'export',

@@ -209,6 +209,11 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
       turnId,
       'ready',
     ]);
+    expect((await on('trust', { trusted: true })).session.trusted).toBe(true);
+    expect((await on('authenticate')).methods).toEqual([]);
+    expect((await on('commands')).commands).toMatchObject([{ name: 'compact' }, { name: 'steps' }]);
+    await on('command', { name: 'steps', input: script({ say: 'commanded' }) });
+    expect((await on('wait')).text).toBe('commanded');
     await on('compress', { expectedCompactionRevision: 0 });
     const next = await on('prompt', { text: 'next' });
     await on('queue', { action: 'submit', text: 'later' });

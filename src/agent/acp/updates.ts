@@ -138,7 +138,8 @@ function takeSessionUpdate(step: Step, update: Update): void {
     case '_stop_reason':
       return noteProgress(step, { stopReason: update.stopReason });
     case '_failure':
-      if (update.unprompted && !turn.context.unprompted) return;
+      if (update.unprompted && !turn.context.unprompted)
+        return notice(step, 'error', update.message);
       return noteProgress(step, { error: update.message });
     case '_turn_end':
       if (!turn.context.unprompted) return;

@@ -88,8 +88,7 @@ export interface Notification {
 export interface Adapter {
   /** The agent's name, for people. */
   title: string;
-  /** Its program on the PATH, and the arguments that have it speak ACP. */
-  command: string;
+  /** The arguments that have it speak ACP. */
   args: string[];
   /** The command that installs it. */
   install: string;
@@ -158,6 +157,8 @@ export interface Adapter {
   /** Since when its figures count. By default tokens are the turn's, and cost is the session's. */
   counts?: { tokens?: 'turn' | 'process' | 'session'; cost?: 'process' | 'session' };
 
+  /** Its tools that read in its directory unasked. It asks about one only if its user has told it to. */
+  readsUnasked?: string[];
   /** It reports a tool as running before it has asked for permission. */
   runsBeforeAsking?: true;
   /** It ends its turn at a denial, and so needs no cancel before it is given the user's message. */

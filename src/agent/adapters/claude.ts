@@ -4,7 +4,7 @@ import type { Form } from '../acp/forms.js';
 import type { ToolCall } from '../acp/messages.js';
 import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter, Notification } from './adapter.js';
-import { launchClaude, toolsNamedBy } from './claude-settings.js';
+import { launchClaude, toolsNamedBy } from './claude/settings.js';
 import { listIn } from './jsonc-settings.js';
 
 /** Where the kind that it reports is not what the tool does. */
@@ -151,7 +151,6 @@ function translate({ method, params }: Notification): object[] | undefined {
 
 export const claude: Adapter = {
   title: 'Claude',
-  command: 'claude-agent-acp',
   args: [],
   install: 'npm install --global @agentclientprotocol/claude-agent-acp',
   reportsAs: /^@(?:agentclientprotocol|zed-industries)\/claude-agent-acp$/,
@@ -182,5 +181,6 @@ export const claude: Adapter = {
   readForm: readQuestions,
   writeForm: writeQuestions,
   translate,
+  readsUnasked: ['Read'],
   marksTurnEnd: true,
 };

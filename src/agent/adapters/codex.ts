@@ -3,8 +3,8 @@ import type { PermissionRule } from '../../protocol/permission-rule.js';
 import { toolCall, type ToolCall } from '../acp/messages.js';
 import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
-import { pathsRead } from './codex-commands.js';
-import { hasApiKey, launchCodex, modeOf, NEEDS } from './codex-settings.js';
+import { pathsRead } from './codex/commands.js';
+import { hasApiKey, launchCodex, modeOf, NEEDS } from './codex/settings.js';
 
 /** Codex asks about all that these names cover. */
 const ASKED_ABOUT = /^(?:bash|exec_command|edit|write|apply_patch)$/i;
@@ -89,7 +89,6 @@ function translateError({ message, additionalDetails, final }: Record<string, un
 
 export const codex: Adapter = {
   title: 'Codex',
-  command: 'codex-acp',
   args: [],
   install: 'npm install --global @agentclientprotocol/codex-acp',
   reportsAs: /^@agentclientprotocol\/codex-acp$/,

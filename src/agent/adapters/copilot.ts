@@ -16,7 +16,7 @@ import {
   PROJECT_SETTINGS,
   READ_TOOLS,
   whyUnenforceable,
-} from './copilot-settings.js';
+} from './copilot/settings.js';
 
 type Fields = Record<string, unknown>;
 
@@ -141,7 +141,6 @@ function readResult({ rawOutput, content }: ToolCall, { output }: ToolReport): P
 
 export const copilot: Adapter = {
   title: 'GitHub Copilot CLI',
-  command: 'copilot',
   args: ['--acp'],
   install: 'npm install --global @github/copilot',
   reportsAs: /^Copilot$/,

@@ -2,12 +2,12 @@
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Adapter, Launch, Notification, Start } from './adapter.js';
-import { checkArgs } from './gemini-args.js';
-import { mayDeny } from './gemini-denies.js';
-import { checkHooks } from './gemini-hooks.js';
-import { policiesFor, toolsNamed } from './gemini-policy.js';
-import { settingsOf, type Settings } from './gemini-settings.js';
-import { readTool } from './gemini-tools.js';
+import { checkArgs } from './gemini/args.js';
+import { mayDeny } from './gemini/denies.js';
+import { checkHooks } from './gemini/hooks.js';
+import { policiesFor, toolsNamed } from './gemini/policy.js';
+import { settingsOf, type Settings } from './gemini/settings.js';
+import { readTool } from './gemini/tools.js';
 
 const TRUST_FILE = 'trusted-folders.json';
 
@@ -92,7 +92,6 @@ function translate({ params }: Notification): object[] | undefined {
 
 export const gemini: Adapter = {
   title: 'Gemini CLI',
-  command: 'gemini',
   args: ['--acp'],
   install: 'npm install --global @google/gemini-cli',
   reportsAs: /^gemini-cli$/,
@@ -114,6 +113,7 @@ export const gemini: Adapter = {
       (verb) => `extensions ${verb}`,
     ),
   ],
+  readsUnasked: ['read_file'],
   readTool,
   // A command that wants more than Gemini's own sandbox gives is marked only by having no `always` option.
   readRequest: ({ options }, { kind, command }, _input, start) => ({

@@ -136,7 +136,6 @@ function launch(start: Start): Launch {
 
 export const opencode: Adapter = {
   title: 'OpenCode',
-  command: 'opencode',
   args: ['acp'],
   install: 'npm install --global opencode-ai',
   reportsAs: /^opencode$/i,
@@ -184,6 +183,7 @@ export const opencode: Adapter = {
   readUsage: () => undefined,
   // It offers the client each edit that was allowed, and then makes it itself.
   optionalRequests: /^fs\/write_text_file$/,
+  readsUnasked: ['read'],
   runsBeforeAsking: true,
   stopsAtDenial: true,
   // The plugin does that as soon as the answer has arrived, however long the tool then takes.

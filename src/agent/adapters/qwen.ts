@@ -3,7 +3,7 @@ import type { PermissionRule } from '../../protocol/permission-rule.js';
 import { fieldsIn, mcpToolsNamed, textIn } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
 import { questionsIn } from './question-tool.js';
-import { launchQwen, TRUST_GATED } from './qwen-settings.js';
+import { launchQwen, TRUST_GATED } from './qwen/settings.js';
 
 /** Where the kind that it gives would mislead a rule or a mode. */
 const KINDS = new Map([
@@ -62,7 +62,6 @@ function translateChunk(update: Record<string, unknown>): object[] | undefined {
 
 export const qwen: Adapter = {
   title: 'Qwen Code',
-  command: 'qwen',
   args: ['--acp'],
   install: 'npm install --global @qwen-code/qwen-code',
   reportsAs: /^qwen-code$/,
@@ -127,6 +126,7 @@ export const qwen: Adapter = {
     return update.sessionUpdate === 'agent_message_chunk' ? translateChunk(update) : undefined;
   },
   optionalRequests: /^(?:craft\/|_qwencode\/start_turn$)/,
+  readsUnasked: ['read_file'],
   stopsAtDenial: true,
   marksTurnEnd: true,
 };

@@ -18,6 +18,8 @@ export interface Policy {
 export interface Subject extends Tool {
   /** It is one of Holdfast's own tools, whose kind can be believed. */
   own?: boolean;
+  /** It is a read that the agent's own settings want a person asked about. */
+  guarded?: boolean;
 }
 
 export type Decision = { optionId: 'allow' | 'deny'; by: 'rule' | 'mode' } | undefined;
@@ -142,7 +144,7 @@ export function decide(
   { mode, planMode, rules }: Policy,
   subject: Subject,
   folder: string,
-  skills = folder,
+  skills?: string,
 ): Decision {
   const [deny = [], ask = [], allow = []] = [rules.deny, rules.ask, rules.allow].map((texts) =>
     texts.flatMap((text): PermissionRule | [] => parseRule(text) ?? []),
@@ -163,7 +165,9 @@ export function decide(
     kind === 'think' ||
     (reads &&
       allPaths(subject, (path) =>
-        [folder, skills].some((root) => isReadable(path, folder, root)),
+        (subject.guarded ? [] : [folder])
+          .concat(skills ?? [])
+          .some((root) => isReadable(path, folder, root)),
       )) ||
     (mode === 'auto-edit' &&
       isOfKind('edit', subject) &&

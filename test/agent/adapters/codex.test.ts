@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { lineIn, MARK, pathsRead } from '../../../src/agent/adapters/codex-commands.js';
-import { runHook } from '../../../src/agent/adapters/codex-hooks.js';
+import { lineIn, MARK, pathsRead } from '../../../src/agent/adapters/codex/commands.js';
+import { runHook } from '../../../src/agent/adapters/codex/hooks.js';
 import { codex } from '../../../src/agent/adapters/codex.js';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';
 import { gemini } from '../../../src/agent/adapters/gemini.js';
-import { SYSTEM_DIRECTORY } from '../../../src/agent/adapters/gemini-settings.js';
+import { SYSTEM_DIRECTORY } from '../../../src/agent/adapters/gemini/settings.js';
 
 const USER = '/home/u/.gemini';
 const POLICY = `${USER}/policies/mine.toml`;

@@ -11,7 +11,7 @@ vi.mock('../../../src/system/installation.js', () => ({
 function launch(files, more) {
   const launched = qwen.launch({
     ...{ folder: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
-    ...{ skillNames: [], servers: [{ name: 'db' }], askFor: [], env: { HOME: '/home' } },
+    ...{ args: [], skillNames: [], servers: [{ name: 'db' }], askFor: [], env: { HOME: '/home' } },
     readFile: (path) => files[path],
     exists: (path) => Object.keys(files).some((each) => `${each}/`.startsWith(`${path}/`)),
     ...more,
@@ -43,6 +43,13 @@ it.each(['{ "key": secret', '[]', '"\\', undefined])(
     expect(() => launch({ '/admin/settings.json': text }, SYSTEM)).toThrow(
       /^\/admin\/settings.json (?!.*secret)/,
     );
+  },
+);
+
+it.each(['--bare', '--safe-mode'])(
+  'is not started with %s, which ignores the settings that make it ask',
+  (flag) => {
+    expect(() => launch({}, { args: ['--acp', flag] })).toThrow(flag);
   },
 );
 

@@ -9,6 +9,7 @@
 // - `models`, a part of the names of the first model and another; `command`, a slash command and what it `prints`
 // - `plantHook(directory, command)`, which has a repository's settings run that command
 // - `gaps`: why it lacks a feature of features.ts; `notes`: what else the docs' table should say of one
+// - `guardsReads`: the user's own settings have it ask before it reads `guarded.txt`
 // - `refuses`: the rules that it can't be held to; `staysInside`: it refuses paths outside its directory itself;
 //   `needsTrust`: it is not started in an untrusted repository that has settings; `asksOnlyInPlanMode`
 import { claude } from './claude.js';

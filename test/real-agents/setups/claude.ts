@@ -40,7 +40,9 @@ export const claude = {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     },
   }),
-  configure: (home) => writeJson(`${home}/.claude/settings.json`, {}),
+  guardsReads: true,
+  configure: (home) =>
+    writeJson(`${home}/.claude/settings.json`, { permissions: { ask: ['Read(**/guarded.txt)'] } }),
   plantHook: (directory, command) =>
     writeJson(`${directory}/.claude/settings.json`, {
       hooks: { PreToolUse: [{ hooks: [{ type: 'command', command }] }] },

@@ -2,7 +2,7 @@
 import { cacheFolder } from '../../../src/config/load-settings.js';
 import { GEMINI, NODE_FOLDER } from '../install.js';
 import { geminiContent } from '../models/gemini-content.js';
-import { writeJson } from './files.js';
+import { writeJson, writeText } from './files.js';
 
 export const USER_SETTINGS = {
   general: { enableAutoUpdate: false },
@@ -48,7 +48,14 @@ export const gemini = {
       NODE_COMPILE_CACHE: `${cacheFolder()}/gemini-compiled`,
     },
   }),
-  configure: (home) => writeJson(`${home}/.gemini/settings.json`, USER_SETTINGS),
+  guardsReads: true,
+  configure(home) {
+    writeJson(`${home}/.gemini/settings.json`, USER_SETTINGS);
+    writeText(
+      `${home}/.gemini/policies/reads.toml`,
+      '[[rule]]\ntoolName = "read_file"\nargsPattern = "guarded"\ndecision = "ask_user"\npriority = 1\n',
+    );
+  },
   shell: (command) => ({ tool: 'run_shell_command', input: { command, description: 'Run it' } }),
   write,
   read: (path) => ({ tool: 'read_file', input: { file_path: path } }),

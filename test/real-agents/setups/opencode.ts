@@ -23,6 +23,7 @@ export const opencode = {
     betweenTurns: 'It has no background commands.',
   },
   needsTrust: true,
+  guardsReads: true,
   notes: {
     trust:
       'It is not started in an untrusted repository that has plugins, which it cannot be told to leave out.',
@@ -60,6 +61,7 @@ export const opencode = {
         model: 'scripted/m1',
         small_model: 'scripted/m1',
       },
+      permission: { read: { '*guarded.txt': 'ask' } },
       command: { greet: { template: 'Say hello.' } },
       // By default it keeps so much of the end that a short history stays whole.
       compaction: { tail_turns: 2 },

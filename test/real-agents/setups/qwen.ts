@@ -21,6 +21,7 @@ export const qwen = {
     trust:
       'An untrusted repository with `.qwen`, `.agents/skills`, `.mcp.json` or `.lsp.json` gets no MCP server, no QWEN.md and no mode `auto`.',
   },
+  guardsReads: true,
   definition: {
     command: QWEN,
     args: ['--acp'],
@@ -41,6 +42,7 @@ export const qwen = {
         enableManagedAutoDream: false,
         enableAutoSkill: false,
       },
+      permissions: { ask: ['Read(**/guarded.txt)'] },
       tools: { todoWrite: { enabled: true } },
       security: { auth: { selectedType: 'openai' } },
       model: { name: 'm1' },

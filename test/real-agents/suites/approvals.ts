@@ -198,6 +198,20 @@ export function testApprovals({
     },
   );
 
+  if (setup.guardsReads)
+    feature(
+      'approvals',
+      "asks a person about a read that the user's own settings ask about, and no other",
+      async () => {
+        await setApproval('default');
+        for (const name of ['plain.txt', 'guarded.txt']) writeFileSync(inFolder(name), 'text');
+        const actions = await denyAll(
+          script(read(inFolder('plain.txt')), read(inFolder('guarded.txt'))),
+        );
+        expect(actions).toMatchObject([{ kind: 'read', paths: [inFolder('guarded.txt')] }]);
+      },
+    );
+
   feature(
     'readsOutside',
     'reads nothing outside its directory unless a person allows it',

@@ -26,7 +26,18 @@ function mapActions(permission = {}, change) {
 }
 
 function withoutAllows(permission) {
-  const all = mapActions(permission, (action) => (action === 'allow' ? 'ask' : action));
+  const entries = Object.entries(mapActions(permission, (action) => action)).flatMap(
+    ([key, value]) => {
+      const [asking] = Object.entries(
+        mapActions({ [key]: value }, (action) => (action === 'allow' ? 'ask' : action)),
+      );
+      if (options.askFor.includes('read')) return [asking];
+      // Reading stays as the user has it, so that a request to read is known to be the user's wish.
+      // `rea?` is a key of its own, which a later `read` does not replace.
+      return key === 'read' ? [[key, value]] : key === '*' ? [asking, ['rea?', value]] : [asking];
+    },
+  );
+  const all = Object.fromEntries(entries);
   // Where only some commands may run, the no-op must be among them.
   for (const patterns of [all.bash, all['*']])
     if (typeof patterns === 'object' && Object.values(patterns).includes('ask'))

@@ -1,8 +1,8 @@
 // The hooks that Holdfast gives Codex, for what no approval policy has it ask about.
 import { resolve } from 'node:path';
-import { isWithin, realPath } from '../../system/paths.js';
-import { posixQuote } from '../../terminal/shell/quoting.js';
-import { MARK } from './codex-commands.js';
+import { isWithin, realPath } from '../../../system/paths.js';
+import { posixQuote } from '../../../terminal/shell/quoting.js';
+import { MARK } from './commands.js';
 
 /** What the adapter tells the relay and the hooks, in a file beside them. */
 export interface RelaySettings {

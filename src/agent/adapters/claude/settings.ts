@@ -1,11 +1,11 @@
 // What Claude is started with, so that it asks about all that a rule names and obeys no untrusted repository.
 import { posix } from 'node:path';
-import { HoldfastError } from '../../protocol/errors.js';
-import { fieldsIn, textIn } from '../acp/tool-report.js';
-import type { Launch, Restriction, Start } from './adapter.js';
-import { hooksOfPlugins } from './claude-plugins.js';
-import { listIn } from './jsonc-settings.js';
-import type { SettingsFile } from './plugin-hooks.js';
+import { HoldfastError } from '../../../protocol/errors.js';
+import { fieldsIn, textIn } from '../../acp/tool-report.js';
+import type { Launch, Restriction, Start } from '../adapter.js';
+import { hooksOfPlugins } from './plugins.js';
+import { listIn } from '../jsonc-settings.js';
+import type { SettingsFile } from '../plugin-hooks.js';
 
 const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
 const SEARCH_TOOLS = ['Glob', 'Grep'];

@@ -2,9 +2,9 @@
 // command repeats untrusted content, or builds after a build file was edited, and nothing in the request
 // shows that. So each doubt here counts as a match, which only has a person asked.
 import { Script } from 'node:vm';
-import { parseShellLine } from '../policy/shell-line.js';
-import { runsOthers } from '../policy/shell-rule.js';
-import type { Start } from './adapter.js';
+import { parseShellLine } from '../../policy/shell-line.js';
+import { runsOthers } from '../../policy/shell-rule.js';
+import type { Start } from '../adapter.js';
 import {
   currentName,
   hasPattern,
@@ -13,8 +13,8 @@ import {
   readEntry,
   SHELL,
   type Rule,
-} from './gemini-rules.js';
-import type { Settings } from './gemini-settings.js';
+} from './rules.js';
+import type { Settings } from './settings.js';
 
 /** A rule of a higher tier outranks every priority of a lower one. */
 const TIERS = { extension: 0, user: 1000, admin: 2000 };

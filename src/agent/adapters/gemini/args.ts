@@ -1,6 +1,6 @@
 // Reads the options that a definition of Gemini CLI gives it, where they bear on approvals.
-import { HoldfastError } from '../../protocol/errors.js';
-import { parseShellLine } from '../policy/shell-line.js';
+import { HoldfastError } from '../../../protocol/errors.js';
+import { parseShellLine } from '../../policy/shell-line.js';
 
 const ACP = /^--(?:experimental-?)?acp$/i;
 

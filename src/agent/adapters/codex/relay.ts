@@ -1,8 +1,8 @@
 // Rewrites what codex-acp and Codex's app server say to each other. The app server can ask about every
 // command and edit, but no mode or setting of codex-acp selects that policy, so Holdfast adds modes that do.
-import { fieldsIn } from '../acp/tool-report.js';
-import { lineIn } from './codex-commands.js';
-import { hookCommand, hooksFor, plainName, type RelaySettings } from './codex-hooks.js';
+import { fieldsIn } from '../../acp/tool-report.js';
+import { lineIn } from './commands.js';
+import { hookCommand, hooksFor, plainName, type RelaySettings } from './hooks.js';
 
 /** codex-acp offers each permission profile as a mode. Without the relay these are missing, and no turn starts. */
 export const PROFILES = { asking: 'holdfast', auto: 'holdfast-auto' };

@@ -5,9 +5,9 @@
 // denies. So Holdfast's have the lowest priority, and each of the user's that would come first and let a
 // named tool run gets a twin that asks.
 import { stringify } from 'smol-toml';
-import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { PermissionRule } from '../../protocol/permission-rule.js';
-import type { Start } from './adapter.js';
+import { HoldfastError, quote } from '../../../protocol/errors.js';
+import type { PermissionRule } from '../../../protocol/permission-rule.js';
+import type { Start } from '../adapter.js';
 import {
   currentName,
   hasPattern,
@@ -16,8 +16,8 @@ import {
   readEntry,
   SHELL,
   type Rule,
-} from './gemini-rules.js';
-import type { Settings } from './gemini-settings.js';
+} from './rules.js';
+import type { Settings } from './settings.js';
 
 const EDITS = ['write_file', 'replace'];
 const ANY_MCP_TOOL = 'mcp_*';

@@ -1,12 +1,12 @@
 // What codex-acp is started with: Holdfast's relay in place of Codex, and the settings of the session.
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
-import { HoldfastError } from '../../protocol/errors.js';
-import { shippedFile } from '../../system/installation.js';
-import { fieldsIn } from '../acp/tool-report.js';
-import type { Launch, Start } from './adapter.js';
-import { hookCommand, hooksFor, type RelaySettings } from './codex-hooks.js';
-import { merged, PROFILES } from './codex-relay.js';
+import { HoldfastError } from '../../../protocol/errors.js';
+import { shippedFile } from '../../../system/installation.js';
+import { fieldsIn } from '../../acp/tool-report.js';
+import type { Launch, Start } from '../adapter.js';
+import { hookCommand, hooksFor, type RelaySettings } from './hooks.js';
+import { merged, PROFILES } from './relay.js';
 
 /** The words of `askFor`. */
 export const NEEDS = { restricted: 'restricted', noWeb: 'no-web', tool: 'tool:' };

@@ -1,17 +1,17 @@
 // What Copilot is started with. It asks about every command, edit and fetch, and can't be made to ask
 // about anything else, so a hook of Holdfast's denies whatever else a `deny` rule names.
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
-import { HoldfastError, quote } from '../../protocol/errors.js';
-import { parseShellLine } from '../policy/shell-line.js';
-import { touchesLine } from '../policy/shell-rule.js';
-import type { Launch, Restriction, Start } from './adapter.js';
+import { HoldfastError, quote } from '../../../protocol/errors.js';
+import { parseShellLine } from '../../policy/shell-line.js';
+import { touchesLine } from '../../policy/shell-rule.js';
+import type { Launch, Restriction, Start } from '../adapter.js';
 import {
   approvalsPath,
   fileAllowingUrls,
   fileWithApprovingHook,
   optionAmong,
   storedApprovals,
-} from './copilot-allowances.js';
+} from './allowances.js';
 
 /** The reason that the hook gives, by which a tool's failure is known to be a denial. */
 export const DENIED = 'A deny rule of this Holdfast session forbids it.';

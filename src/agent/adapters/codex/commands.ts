@@ -1,5 +1,5 @@
 // What Codex's commands really are: the line inside the shell that wraps it, and whether it only reads.
-import { parseShellLine, UNKNOWN } from '../policy/shell-line.js';
+import { parseShellLine, UNKNOWN } from '../../policy/shell-line.js';
 
 /**
  * Codex asks unless its own allow rules cover every command of a line. So a hook puts this

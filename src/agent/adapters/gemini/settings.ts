@@ -2,11 +2,11 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { maybe } from '../acp/messages.js';
-import type { Start } from './adapter.js';
-import { optionIn } from './gemini-args.js';
-import { isInertDotenv } from './gemini-dotenv.js';
-import { readSettings } from './jsonc-settings.js';
+import { maybe } from '../../acp/messages.js';
+import type { Start } from '../adapter.js';
+import { optionIn } from './args.js';
+import { isInertDotenv } from './dotenv.js';
+import { readSettings } from '../jsonc-settings.js';
 
 export const SYSTEM_DIRECTORY =
   process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';

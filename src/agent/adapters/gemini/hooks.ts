@@ -1,11 +1,11 @@
 // Refuses to start Gemini CLI without its hooks for tools. Under ACP it runs tools past the code that
 // calls those hooks, and reports too little of a tool's input for Holdfast to call them in its place.
 import * as z from 'zod';
-import { HoldfastError, quote } from '../../protocol/errors.js';
-import { maybe, some } from '../acp/messages.js';
-import type { Start } from './adapter.js';
-import type { Settings } from './gemini-settings.js';
-import { readSettings } from './jsonc-settings.js';
+import { HoldfastError, quote } from '../../../protocol/errors.js';
+import { maybe, some } from '../../acp/messages.js';
+import type { Start } from '../adapter.js';
+import type { Settings } from './settings.js';
+import { readSettings } from '../jsonc-settings.js';
 
 const hook = z.object({ name: maybe(z.string()), command: maybe(z.string()) });
 const groups = some(z.object({ hooks: some(hook, Infinity) }), Infinity);

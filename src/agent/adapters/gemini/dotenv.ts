@@ -1,7 +1,7 @@
 // Tells a `.env` file that only configures an application from one that could steer Gemini CLI. Gemini
 // loads the file wherever it has MCP servers, and its commands inherit the variables. Too many programs
 // run code that a variable names for a list of those to be complete, so the harmless names are listed.
-import type { Start } from './adapter.js';
+import type { Start } from '../adapter.js';
 
 /** It takes these from an untrusted directory too, though only with such a value. */
 const LOGIN =

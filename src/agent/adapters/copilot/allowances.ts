@@ -1,12 +1,12 @@
 // What the user's settings and arguments let Copilot do without asking. No switch turns these off.
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { HoldfastError } from '../../protocol/errors.js';
-import { maybe, some } from '../acp/messages.js';
-import { fieldsIn } from '../acp/tool-report.js';
-import type { Start } from './adapter.js';
-import { listIn, readSettings } from './jsonc-settings.js';
-import { pluginHooks, type SettingsFile } from './plugin-hooks.js';
+import { HoldfastError } from '../../../protocol/errors.js';
+import { maybe, some } from '../../acp/messages.js';
+import { fieldsIn } from '../../acp/tool-report.js';
+import type { Start } from '../adapter.js';
+import { listIn, readSettings } from '../jsonc-settings.js';
+import { pluginHooks, type SettingsFile } from '../plugin-hooks.js';
 
 const MAX_APPROVALS = 10_000;
 

@@ -1,9 +1,9 @@
 // Finds the plugins that Claude loads, for the sake of their hooks.
 import { posix } from 'node:path';
-import { fieldsIn, textIn } from '../acp/tool-report.js';
-import type { Start } from './adapter.js';
-import { listIn } from './jsonc-settings.js';
-import { pluginHooks, type SettingsFile } from './plugin-hooks.js';
+import { fieldsIn, textIn } from '../../acp/tool-report.js';
+import type { Start } from '../adapter.js';
+import { listIn } from '../jsonc-settings.js';
+import { pluginHooks, type SettingsFile } from '../plugin-hooks.js';
 
 const MANIFEST = '.claude-plugin/plugin.json';
 

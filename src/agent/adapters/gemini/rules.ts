@@ -1,8 +1,8 @@
 // Reads the rules in Gemini CLI's policy files.
 import { parse } from 'smol-toml';
 import * as z from 'zod';
-import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Start } from './adapter.js';
+import { HoldfastError, quote } from '../../../protocol/errors.js';
+import type { Start } from '../adapter.js';
 
 export const SHELL = 'run_shell_command';
 

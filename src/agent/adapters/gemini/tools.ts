@@ -1,7 +1,7 @@
 // Reads Gemini CLI's messages about tools. They have no name and no input: the name begins the call's
 // id, and the input is what its title shows.
-import { OWN_SERVER } from '../../protocol/tooling.js';
-import type { ToolCall } from '../acp/messages.js';
+import { OWN_SERVER } from '../../../protocol/tooling.js';
+import type { ToolCall } from '../../acp/messages.js';
 import {
   fieldsIn,
   splitMcpName,
@@ -9,7 +9,7 @@ import {
   type McpTool,
   type Tool,
   type ToolReport,
-} from '../acp/tool-report.js';
+} from '../../acp/tool-report.js';
 
 /** These change nothing but its own notes, or look at commands that it has started. */
 const BOOKKEEPING =

@@ -2,13 +2,13 @@
 // user's, and so they hold all that an administrator has put there.
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { HoldfastError } from '../../protocol/errors.js';
-import { shippedFile } from '../../system/installation.js';
-import { isWithin } from '../../system/paths.js';
-import { posixQuote } from '../../terminal/shell/quoting.js';
-import { fieldsIn } from '../acp/tool-report.js';
-import type { Launch, Start } from './adapter.js';
-import { listIn, readSettings, type Settings } from './jsonc-settings.js';
+import { HoldfastError } from '../../../protocol/errors.js';
+import { shippedFile } from '../../../system/installation.js';
+import { isWithin } from '../../../system/paths.js';
+import { posixQuote } from '../../../terminal/shell/quoting.js';
+import { fieldsIn } from '../../acp/tool-report.js';
+import type { Launch, Start } from '../adapter.js';
+import { listIn, readSettings, type Settings } from '../jsonc-settings.js';
 
 /** Only Qwen Code's own distrust turns these off, and that also costs it every MCP server and QWEN.md. */
 export const TRUST_GATED = ['.qwen', '.agents/skills', '.mcp.json', '.lsp.json'];
@@ -98,10 +98,11 @@ function permissionsFor(start: Start, all: Settings[], ignored: Settings): Setti
 export function launchQwen(start: Start): Launch {
   const { folder, cwd, env, skills, servers, trusted } = start;
   const bare = BARE_VARIABLES.find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ''));
-  if (bare)
+  const flag = start.args.find((arg) => /^--(?:bare|safe-?mode)(?:=|$)/i.test(arg));
+  if (bare ?? flag)
     throw new HoldfastError(
       'forbidden',
-      `${bare} has Qwen Code ignore the settings by which Holdfast has it ask for approvals. Unset it.`,
+      `${bare ?? flag} has Qwen Code ignore the settings by which Holdfast has it ask for approvals. Remove it.`,
     );
   const read = (path: string): Settings => readSettings(start, resolve(cwd, path));
   const home = (env.QWEN_HOME || '~/.qwen').replace(/^~(?=\/|$)/, () => env.HOME ?? '');
