@@ -250,12 +250,11 @@ const METHODS = {
       authMethods: process.env.AUTH_METHODS?.split(',').map((id) => ({ id, name: `By ${id}` })),
     };
   },
-  authenticate: ({ methodId }) =>
-    methodId === 'endless'
-      ? never()
-      : (loggedIn = methodId !== 'expired')
-        ? {}
-        : fail(-32_603, 'The key has expired'),
+  authenticate({ methodId }) {
+    if (methodId === 'endless') return never();
+    loggedIn = methodId !== 'expired';
+    return loggedIn ? {} : fail(-32_603, 'The key has expired');
+  },
   'session/new': () => open(`history-${process.pid}`),
   'session/resume': ({ sessionId: id }) => {
     if (quirks.has('haunted')) process.exit(4);
