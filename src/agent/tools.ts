@@ -31,34 +31,10 @@ export const CONFIRM_MS = 30_000;
 type Named = Pick<ToolRecord, 'itemId' | 'toolName' | 'title'>;
 
 export function toolOf(record: ToolRecord): MergedTool {
-  const {
-    toolName: name,
-    kind,
-    title,
-    command,
-    url,
-    paths,
-    manyPaths,
-    mcp,
-    unclear,
-    forPerson,
-    onlyReads,
-    formerKind,
-  } = record;
-  return {
-    formerKind,
-    name,
-    kind,
-    title,
-    command,
-    url,
-    paths,
-    manyPaths,
-    mcp,
-    unclear,
-    forPerson,
-    onlyReads,
-  };
+  const { toolName: name, kind, title, command, url, paths, mcp } = record;
+  const { manyPaths, unclear, forPerson, onlyReads, formerKind } = record;
+  const marks = { manyPaths, unclear, forPerson, onlyReads, formerKind };
+  return { name, kind, title, command, url, paths, mcp, ...marks };
 }
 
 /** What the tool does, as events and actions show it. */

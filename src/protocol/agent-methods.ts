@@ -1,25 +1,7 @@
-// The rows of the table for `agent.*` and `blob.put`.
+// The rows of the table for an agent's turns, actions and history, and `blob.put`.
 import * as z from 'zod';
-import {
-  action,
-  approvalMode,
-  attachment,
-  decider,
-  model,
-  modelSelection,
-  recovery,
-  turnPhase,
-} from './agent.js';
-import {
-  answers,
-  authMethod,
-  content,
-  question,
-  slashCommand,
-  todo,
-  toolFacts,
-  usage,
-} from './agent-conversation.js';
+import { action, approvalMode, attachment, decider, model, recovery, turnPhase } from './agent.js';
+import { answers, content, question, todo, toolFacts, usage } from './agent-conversation.js';
 import { timeoutMs } from './conditions.js';
 import { quote } from './errors.js';
 import {
@@ -44,9 +26,9 @@ import { bytes, bytesParam } from './terminal-methods.js';
 import { offeredServer, pins, serverId, skills } from './tooling.js';
 import { baseRef, workspaceId } from './workspace.js';
 
-const withAgent = { session: agentFacts };
-const id = z.string().min(1).max(128);
-const modelId = z.string().min(1).max(256);
+export const withAgent = { session: agentFacts };
+export const id = z.string().min(1).max(128);
+export const modelId = z.string().min(1).max(256);
 const NO_PROMPT = 'give text or input';
 
 export const MAX_RULES = 256;
@@ -69,15 +51,6 @@ export const permissionRules = z.strictObject({
   deny: restrictions,
 });
 export type PermissionRules = z.output<typeof permissionRules>;
-
-const approvalSettings = {
-  approvalMode,
-  approvalRevision: z.number(),
-  planMode: z.boolean(),
-  permissionRules,
-  availableApprovalModes: z.array(approvalMode),
-  ...withAgent,
-};
 
 export const queuedMessage = z.object({
   id: z.string(),
@@ -325,93 +298,6 @@ export const AGENT_METHODS = {
       if (answers !== undefined && optionId !== 'allow') return 'only allow takes answers';
       return message !== undefined && optionId !== 'deny' ? 'only deny takes a message' : undefined;
     },
-  }),
-  'agent.approval': method({
-    summary: 'Gives the approval mode and the rules.',
-    effect: 'query',
-    params: target,
-    result: approvalSettings,
-  }),
-  'agent.setApproval': method({
-    summary: 'Changes them at once, also for the approvals that are open.',
-    effect: 'change',
-    params: {
-      ...target,
-      approvalMode,
-      expectedRevision,
-      planMode: z.boolean().optional().describe('By default as it is.'),
-      permissionRules: permissionRules.optional().describe('They replace all the earlier ones.'),
-    },
-    result: approvalSettings,
-  }),
-  'agent.models': method({
-    summary: "Lists the agent's models. An agent that has never run is started, to learn them.",
-    effect: 'query',
-    params: {
-      ...target,
-      peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
-    },
-    result: {
-      models: z.array(model),
-      efforts: z.array(z.string()).optional().describe('Its levels of reasoning effort.'),
-      modelSelection,
-      ...withAgent,
-    },
-  }),
-  'agent.setModel': method({
-    summary: 'Chooses the model, the effort or both for the turns after this call.',
-    effect: 'change',
-    params: {
-      ...target,
-      modelId: modelId.optional().describe("A model's id or label."),
-      effort: modelId.optional().describe("Without it, a new model has the agent's own choice."),
-      expectedRevision,
-    },
-    result: { modelSelection, ...withAgent },
-    check: ({ modelId, effort }) => ((modelId ?? effort) ? undefined : 'give modelId or effort'),
-  }),
-  'agent.commands': method({
-    summary: "Lists the agent's slash commands. An agent that has never run is started for that.",
-    effect: 'query',
-    params: {
-      ...target,
-      peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
-    },
-    result: { commands: z.array(slashCommand) },
-  }),
-  'agent.command': method({
-    summary: 'Runs a slash command as a turn. The mode is checked again afterwards.',
-    effect: 'change',
-    params: {
-      ...target,
-      name: z
-        .string()
-        .regex(/^\/?[^\s/]\S{0,127}$/, "must be a command's name")
-        .describe('With or without the slash.'),
-      input: z.string().max(16_384).optional().describe('What follows the name.'),
-    },
-    result: { turnId: z.string(), ...withAgent },
-  }),
-  'agent.authenticate': method({
-    summary:
-      'Has the agent log in by one of its own methods, now and at each later start. Without `methodId` it only lists them.',
-    effect: 'change',
-    params: { ...target, methodId: id.optional() },
-    result: { methods: z.array(authMethod), methodId: z.string().optional(), ...withAgent },
-  }),
-  'agent.trust': method({
-    summary:
-      "Lets the agent settings and hooks in the session's repository apply, or stops that, for all the owner's agents there.",
-    effect: 'change',
-    beyondSession: true,
-    params: { ...target, trusted: z.boolean() },
-    result: { repository: z.string().describe('Its top directory.'), ...withAgent },
-  }),
-  'agent.compress': method({
-    summary: 'Has an idle agent compress its history. `session.operation` tells how that went.',
-    effect: 'change',
-    params: { ...target, expectedCompactionRevision: expectedRevision },
-    result: { operationId: z.string(), ...withAgent },
   }),
   'agent.transcript': method({
     summary: "Reads the agent's events a page at a time, from the newest page back.",

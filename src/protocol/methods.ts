@@ -2,6 +2,7 @@
 import type * as z from 'zod';
 import { ADMIN_METHODS, type AdminMethod } from './admin-methods.js';
 import { AGENT_METHODS } from './agent-methods.js';
+import { AGENT_SETTINGS_METHODS } from './agent-settings-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
 import { LINK_METHODS } from './link-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
@@ -14,6 +15,7 @@ export const METHODS = {
   ...TERMINAL_METHODS,
   ...INSIGHT_METHODS,
   ...AGENT_METHODS,
+  ...AGENT_SETTINGS_METHODS,
   ...TOOLING_METHODS,
   ...WORKSPACE_METHODS,
   ...LINK_METHODS,

@@ -52,6 +52,7 @@ function isOutdated(step: Step): boolean {
   // One that can't resume would forget the conversation.
   if (peer.prompted && !offer?.resume) return false;
   const now = wanted(step);
+  if (!now.preset) return launched?.preset !== undefined;
   return (
     now.preset !== launched?.preset ||
     now.trusted !== launched?.trusted ||
