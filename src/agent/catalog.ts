@@ -44,7 +44,7 @@ export function howToInstall(agentId: string): string | undefined {
   const preset = PRESET_NAMES.find((each) => each === agentId);
   if (!preset) return undefined;
   const { title, install } = ADAPTERS[preset];
-  return `${title} is not installed: ${PRESET_PROGRAMS[preset]} is not on the supervisor's PATH. Install it with: ${install}`;
+  return `${PRESET_PROGRAMS[preset]} is not on the supervisor's PATH. If your shell finds it, run "holdfast down" and "holdfast up -d" there. Otherwise install ${title} with: ${install}`;
 }
 
 /** Whether each agent that is defined here is installed. */

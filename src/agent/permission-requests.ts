@@ -120,7 +120,10 @@ export function takeRequest(
   const input: unknown = given && JSON.parse(given);
   const { locations, content } = asked.toolCall;
   // For a person to judge by, when the agent has given no input.
-  const described = locations.length + content.length > 0 && JSON.stringify({ locations, content });
+  const described =
+    !tool.hasDiff &&
+    locations.length + content.length > 0 &&
+    JSON.stringify({ locations, content });
   const reading =
     adapter?.readRequest?.(asked, toolOf(tool), input, () => startOf(session, step.state)) ?? {};
   const { questions, forPerson, ...options } = reading.allow

@@ -33,20 +33,30 @@ const NO_PROMPT = 'give text or input';
 
 export const MAX_RULES = 256;
 
-const rule = z
-  .string()
-  .max(512)
-  .refine(parseRule, { error: ({ input }) => `${quote(String(input))} is not ${RULE_FORMS}` });
+const NO_PATHS =
+  'can only allow, since a command can reach any file. Use a sandbox to keep files from an agent';
 
-const restriction = rule.refine((text) => parseRule(text)?.kind !== 'path', {
-  error: ({ input }) =>
-    `${quote(String(input))} can only allow, since a command can reach any file. Use a sandbox to keep files from an agent`,
-});
+function ruleFor(list: 'allow' | 'restrict'): z.ZodString {
+  return z
+    .string()
+    .max(512)
+    .superRefine((text, issues) => {
+      const namesPath = /^(?:Read|Edit|Write)\(/.test(text);
+      const problem =
+        namesPath && list === 'restrict'
+          ? NO_PATHS
+          : !parseRule(text) &&
+            (namesPath
+              ? 'needs a whole path with no ~, as in Read(/dir/file) or Edit(/dir/**)'
+              : `is not ${RULE_FORMS}`);
+      if (problem) issues.addIssue({ code: 'custom', message: `${quote(text)} ${problem}` });
+    });
+}
 
-const restrictions = z.array(restriction).max(MAX_RULES).default([]);
+const restrictions = z.array(ruleFor('restrict')).max(MAX_RULES).default([]);
 
 export const permissionRules = z.strictObject({
-  allow: z.array(rule).max(MAX_RULES).default([]),
+  allow: z.array(ruleFor('allow')).max(MAX_RULES).default([]),
   ask: restrictions,
   deny: restrictions,
 });

@@ -145,6 +145,11 @@ describe('a rule', () => {
       'invalid_request',
       'can only allow',
     );
+    await failsWith(
+      newAgent(stack, { permissionRules: { allow: ['Read(~/docs/**)'] } }),
+      'invalid_request',
+      'no ~',
+    );
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash(rm *)'] } });
     await failsWith(setApproval(agent, 'auto'), 'unsupported', 'decides itself');
   });

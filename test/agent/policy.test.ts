@@ -382,6 +382,13 @@ describe('the rules that "always allow" suggests', () => {
   });
 });
 
+it('a rule against reading also fits a command that only reads', () =>
+  expect(
+    ['cat a', 'head -n 1 a | wc -l', 'make'].map((line) =>
+      ofLine(line, { mode: 'yolo', deny: ['Read'] }),
+    ),
+  ).toEqual(['deny', 'deny', 'allow']));
+
 describe('a mode', () => {
   it('asks about a read outside the directory, or of a path that is unknown', () => {
     const { user: folder, folder: above } = ownScratch();
@@ -399,6 +406,8 @@ describe('a mode', () => {
       ['../x'],
       ['up/x'],
       ['notes'],
+      ['.ssh/id_ed25519'],
+      ['.aws'],
     ])
       expect(of(paths), String(paths)).toEqual(['ask', 'ask']);
   });

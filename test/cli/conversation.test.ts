@@ -373,6 +373,28 @@ describe("an agent's settings", () => {
     expect((await cli(['trust', 'trusting'])).stdout).toContain(`${top} is trusted`);
     expect((await agent.refresh()).trusted).toBe(true);
   });
+
+  it('trust the repository that the command is run in, and leave no session for that', async () => {
+    const cwd = newFolder();
+    const count = async () => (await stack.client.call('session.list', {})).sessions.length;
+    const before = await count();
+    expect((await cli(['trust'], { cwd })).stdout).toContain(`${cwd} is trusted`);
+    expect([await count(), (await newAgent(stack, { cwd })).facts.trusted]).toEqual([before, true]);
+  });
+
+  it("take a program's name in a rule for its command too, and no rule for a prompt", async () => {
+    const ruled = await cli(
+      ['run', 'scripted', '--mode', 'yolo', '--deny', 'rm', script(shell('rm x'))],
+      { cwd: newFolder() },
+    );
+    expect(ruled.stderr).toMatch(/Bash\(rm \*\) is added.*denied by rule/s);
+    expect(
+      await cli(['run', 'scripted', '--deny', 'Bash(rm *)', 'Bash(git *)', 'Go']),
+    ).toMatchObject({
+      status: 125,
+      stderr: expect.stringContaining('would be part of the prompt'),
+    });
+  });
 });
 
 describe("an agent's own commands", () => {

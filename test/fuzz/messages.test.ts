@@ -1,8 +1,13 @@
 import { EventEmitter } from 'node:events';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { initialized, notification, opened, toolCall } from '../../src/agent/acp/messages.js';
-import { readToolReport, subjectOf } from '../../src/agent/acp/tool-report.js';
+import {
+  initialized,
+  settings,
+  toolCall,
+  update as anyUpdate,
+} from '../../src/agent/acp/messages.js';
+import { mergeTool, readToolReport } from '../../src/agent/acp/tool-report.js';
 import { LineReader } from '../../src/agent/process/line-reader.js';
 import { receiveFrames, sendFrame } from '../../src/keeper/wire.js';
 import { decodeParams } from '../../src/protocol/codec.js';
@@ -171,7 +176,7 @@ describe("an agent's output", () => {
 
   function subjectIn(given) {
     const call = toolCall.parse({ ...given, toolCallId: 'call' });
-    return subjectOf({ kind: 'execute' }, call, readToolReport(call).input ?? '', undefined);
+    return mergeTool(undefined, readToolReport({ ...call, kind: 'edit' }));
   }
 
   it('names a tool call to judge, whatever its other fields hold', () =>
@@ -180,7 +185,7 @@ describe("an agent's output", () => {
         fields('name', 'title', 'kind', 'status', 'content', 'locations', 'rawOutput', '_meta'),
         fc.oneof(json, fc.record({ command: fc.array(json, { maxLength: 3 }), path: json })),
         (others, rawInput) => {
-          const { command = '', url = '', paths } = subjectIn({ ...others, rawInput });
+          const { command = '', url = '', paths = [] } = subjectIn({ ...others, rawInput });
           expect([command, url, ...paths].filter((each) => typeof each !== 'string')).toEqual([]);
           if (rawInput?.path === 'a') expect(paths).toContain('a');
         },
@@ -197,13 +202,13 @@ describe("an agent's output", () => {
       fc.property(json, json, fields('messageId', '_meta'), (one, options, optional) => {
         initialized.parse({ protocolVersion: 1, agentCapabilities: { promptCapabilities: one } });
         const configOptions = [one, { id: 'kept', currentValue: 'a', options: [options] }];
-        expect(opened.parse({ modes: one, configOptions }).configOptions.at(-1).id).toBe('kept');
+        expect(settings.parse({ modes: one, configOptions }).configOptions.at(-1).id).toBe('kept');
         const update = {
           ...optional,
           sessionUpdate: 'agent_message_chunk',
           content: { text: 'a' },
         };
-        expect(notification.parse({ sessionId: 's', update }).update.content.text).toBe('a');
+        expect(anyUpdate.parse(update).content[0].text).toBe('a');
       }),
     ));
 });

@@ -15,7 +15,7 @@ import { ownNode } from '../support/fleet.js';
 import { makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
 import { CLI, ROOT } from '../support/scratch.js';
-import { agentsSetting, script, shell } from '../support/scripted.js';
+import { agentsSetting, script, shell, asked, form } from '../support/agents.js';
 import { expectSameBytes, failsWith, numbers, outputOf, seen } from '../support/sessions.js';
 import { commitAll, git, writeFiles } from '../support/workspaces.js';
 
@@ -142,7 +142,7 @@ describe('the CLI', () => {
     );
     await cli('agent approve', ['a'], 'Allowed');
     await Promise.all([
-      cli('agent actions', [], '"y"'),
+      cli('agent actions', [], 'command: y'),
       cli('agent catalog', [], 'scripted'),
       cli('agent queue', ['a'], 'MESSAGE'),
     ]);
@@ -151,7 +151,19 @@ describe('the CLI', () => {
     await Promise.all([
       cli('agent attach', ['a'], 'piped', 130),
       cli('agent export', ['a'], '## Agent'),
+      cli('agent set', ['a', '--effort', 'high'], 'high'),
+      cli('agent commands', ['a'], 'steps'),
+      cli('agent trust', ['a'], 'is trusted'),
+      cli('agent output', ['a', 'item_4'], 'done'),
     ]);
+    await cli('agent login', ['a'], '');
+    await cli(
+      'agent command',
+      ['a', '-d', 'steps', script(form({ name: { type: 'string' } }))],
+      'turn_',
+    );
+    await asked(await stack.client.agent('a'));
+    await cli('agent answer', ['a', 'name=Ada'], 'Ada');
 
     const repository = mkdtempSync(stack.scratch.path('repo-'));
     git(repository, 'init', '-q');

@@ -1,7 +1,7 @@
 // The shared suite for Claude, and the ways round Holdfast's approvals that are its own.
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { asked, dataIn, ended, newAgent, turn } from '../support/agents.js';
+import { asked, dataIn, ended, newAgent, nextEvent, turn } from '../support/agents.js';
 import { eventually, kill } from '../support/processes.js';
 import { git, skillFile } from '../support/workspaces.js';
 import { writeJson, writeText } from './setups/files.js';
@@ -247,5 +247,11 @@ it("fails a turn that it began with the model's refusal", async () => {
     message: expect.stringContaining('scripted refusal'),
   });
   expect((await turn(agent, script({ text: ['Again.'] }))).text).toBe('Again.');
+  await agent.close();
+});
+
+it('tells at once of a request to its model that it will try again', async () => {
+  const agent = await agentWith({}, { text: script({ status: 401 }) });
+  expect((await nextEvent(agent, 'notice')).data.text).toContain('HTTP 401');
   await agent.close();
 });

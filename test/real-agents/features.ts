@@ -5,6 +5,7 @@ export const FEATURES = {
   diffs: 'The true diff of an overwrite',
   readRules: 'Rules bind what it would do unasked',
   readsOutside: 'No read outside its directory unasked',
+  secrets: 'No read of `.env` unasked',
   mcpRules: "Rules bind MCP servers' tools",
   trust: "A repository's hooks wait for trust",
   cancel: 'A cancel ends its commands',

@@ -24,7 +24,11 @@ const OPTION_IDS = {
 
 export function findModel(models: Model[], wanted: string): Model | undefined {
   return (
-    models.find(({ modelId }) => modelId === wanted) ?? models.find(({ label }) => label === wanted)
+    models.find(({ modelId }) => modelId === wanted) ??
+    models.find(({ label }) => label === wanted) ??
+    models.find(({ modelId, label }) =>
+      [modelId, label].some((name) => name.toLowerCase() === wanted.toLowerCase()),
+    )
   );
 }
 

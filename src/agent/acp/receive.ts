@@ -31,7 +31,7 @@ type Pending = AgentTables['requests'];
 type AgentError = NonNullable<Envelope['error']>;
 
 function failureOf(
-  { state }: Step,
+  { state, session }: Step,
   { purpose }: Pending,
   { code, message = '', data }: AgentError,
 ): Failure {
@@ -43,7 +43,13 @@ function failureOf(
   if (code !== CODES.authRequired && purpose !== 'authenticate')
     return { code: 'agent_error', message: `The agent failed: ${cause}` };
   const methods = (state.offer?.authMethods ?? []).map(({ methodId }) => methodId).join(', ');
-  const next = `Log in with its own program${methods && `, or with "holdfast agent login" and one of: ${methods}`}.`;
+  const next = [
+    session.sandbox
+      ? 'In a sandbox it has an empty home, so give its key with --env or in its definition.'
+      : `To log in, ${session.adapter?.login ?? 'use its own program'}.`,
+    'A session keeps the variables that it was created with, so a new key needs a new session.',
+    ...(methods ? [`"holdfast agent login" takes one of: ${methods}.`] : []),
+  ].join(' ');
   return { code: 'auth_required', message: `The agent is not logged in: ${cause}\n${next}` };
 }
 

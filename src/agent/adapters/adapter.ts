@@ -92,6 +92,8 @@ export interface Adapter {
   args: string[];
   /** The command that installs it. */
   install: string;
+  /** How a user logs it in, to follow "To log in,". */
+  login: string;
   /** Matches `agentInfo.name` in its answer to `initialize`. */
   reportsAs: RegExp;
   /** The `_meta` of the client's capabilities in `initialize`. */

@@ -124,10 +124,23 @@ function translateHook({ hook_event, hook_name, output }: Record<string, unknown
   return [{ sessionUpdate: 'notice', severity: 'warning', title }];
 }
 
+/** It would otherwise try for minutes in silence, even with a key that is refused. */
+function translateRetry({
+  error,
+  error_status: status,
+  attempt,
+  max_retries: most,
+}: Record<string, unknown>): object[] {
+  const cause = [status && `HTTP ${status}`, error].filter(Boolean).join(', ');
+  const title = `The request to the model failed (${cause}). Claude tries again: ${attempt} of ${most}.`;
+  return [{ sessionUpdate: 'notice', severity: 'warning', title }];
+}
+
 function translate({ method, params }: Notification): object[] | undefined {
   if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
   if (method === '_claude/sdkMessage') {
     const message = fieldsIn(fieldsIn(params).message);
+    if (message.subtype === 'api_retry') return translateRetry(message);
     return message.type === 'result' ? translateResult(message) : translateHook(message);
   }
   const update = fieldsIn(fieldsIn(params).update);
@@ -153,6 +166,7 @@ export const claude: Adapter = {
   title: 'Claude',
   args: [],
   install: 'npm install --global @agentclientprotocol/claude-agent-acp',
+  login: 'run "claude" and type /login, or set ANTHROPIC_API_KEY',
   reportsAs: /^@(?:agentclientprotocol|zed-industries)\/claude-agent-acp$/,
   launch: launchClaude,
   askFor: (rules) => rules.flatMap(toolsNamedBy),

@@ -3,7 +3,7 @@ import type { PermissionRule } from '../../protocol/permission-rule.js';
 import { toolCall, type ToolCall } from '../acp/messages.js';
 import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
-import { pathsRead } from './codex/commands.js';
+import { pathsRead } from '../policy/reading-commands.js';
 import { hasApiKey, launchCodex, modeOf, NEEDS } from './codex/settings.js';
 
 /** Codex asks about all that these names cover. */
@@ -91,6 +91,7 @@ export const codex: Adapter = {
   title: 'Codex',
   args: [],
   install: 'npm install --global @agentclientprotocol/codex-acp',
+  login: 'run "codex login", or set OPENAI_API_KEY',
   reportsAs: /^@agentclientprotocol\/codex-acp$/,
 
   launch: launchCodex,

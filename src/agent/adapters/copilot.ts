@@ -143,6 +143,7 @@ export const copilot: Adapter = {
   title: 'GitHub Copilot CLI',
   args: ['--acp'],
   install: 'npm install --global @github/copilot',
+  login: 'run "copilot login"',
   reportsAs: /^Copilot$/,
   capabilitiesMeta: { [VENDOR]: { events: Object.keys(EVENTS) } },
   launch: launchCopilot,

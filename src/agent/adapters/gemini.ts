@@ -94,6 +94,7 @@ export const gemini: Adapter = {
   title: 'Gemini CLI',
   args: ['--acp'],
   install: 'npm install --global @google/gemini-cli',
+  login: 'run "gemini", or set GEMINI_API_KEY',
   reportsAs: /^gemini-cli$/,
   launch,
   askFor: toolsNamed,

@@ -138,6 +138,7 @@ export const opencode: Adapter = {
   title: 'OpenCode',
   args: ['acp'],
   install: 'npm install --global opencode-ai',
+  login: 'run "opencode auth login"',
   reportsAs: /^opencode$/i,
   launch,
   askFor: (rules) => rules.flatMap(permissionsFor),

@@ -64,6 +64,7 @@ export const qwen: Adapter = {
   title: 'Qwen Code',
   args: ['--acp'],
   install: 'npm install --global @qwen-code/qwen-code',
+  login: 'run "qwen" and type /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL',
   reportsAs: /^qwen-code$/,
   launch: launchQwen,
   askFor: (rules) => rules.flatMap(rulesFor),

@@ -5,6 +5,7 @@ import { parseRule, type PermissionRule } from '../../protocol/permission-rule.j
 import { isWithin, realPath } from '../../system/paths.js';
 import { mcpToolsNamed, splitMcpName, type McpTool, type Tool } from '../acp/tool-report.js';
 import { isEditable, isReadable, placeOf } from './paths.js';
+import { pathsRead } from './reading-commands.js';
 import { parseShellLine, type ShellLine } from './shell-line.js';
 import { allowsLine, touchesLine } from './shell-rule.js';
 
@@ -110,7 +111,7 @@ function fits(rules: PermissionRule[], subject: Subject, restricts: boolean): Fi
     : 'no';
 }
 
-/** A call of no clear kind is judged as each kind that it may be. */
+/** A call of no clear kind is judged as each kind that it may be, and a plain `cat` also as a read. */
 function restricts(rules: PermissionRule[], subject: Subject): Fit {
   const { kind, formerKind, command, url } = subject;
   const unclear = kind === 'other';
@@ -120,7 +121,8 @@ function restricts(rules: PermissionRule[], subject: Subject): Fit {
     unclear && command && 'execute',
     unclear && url && 'fetch',
   ];
-  const all = kinds.map((each) => each && fits(rules, { ...subject, kind: each }, true));
+  const onlyReads = command !== undefined && pathsRead(command, '/') !== undefined;
+  const all = kinds.map((each) => each && fits(rules, { ...subject, kind: each, onlyReads }, true));
   return (['yes', 'maybe'] as const).find((each) => all.includes(each)) ?? 'no';
 }
 

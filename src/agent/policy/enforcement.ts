@@ -67,7 +67,13 @@ export function isRestricted({ rules, planMode }: Constraints): boolean {
 }
 
 export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Constraints): string[] {
-  return [...new Set(adapter?.askFor?.(rules, planMode))].sort();
+  // A rule against reading also fits the commands that only read.
+  const implied = rules.flatMap((rule): Restriction | [] =>
+    rule.kind === 'tool' && rule.name.toLowerCase() === 'read'
+      ? { kind: 'shell', pattern: 'cat *', denies: rule.denies }
+      : [],
+  );
+  return [...new Set(adapter?.askFor?.([...rules, ...implied], planMode))].sort();
 }
 
 /** Why they would not hold. `offered` are the agent's modes, if they are known. */

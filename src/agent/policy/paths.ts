@@ -1,10 +1,8 @@
 // Which files an agent may read and edit without a person being asked.
-import { isAbsolute, relative } from 'node:path';
+import { basename, isAbsolute, relative } from 'node:path';
 import { isWithin, realPath } from '../../system/paths.js';
 import { PROJECT_SETTINGS } from '../adapters/registry.js';
-
-/** An agent that asks before reading one of these has a reason to. */
-const SECRETS_FILE = /\.env(?:\.[^/]*)?$/i;
+import { isSecret } from './secret-files.js';
 
 /** An edit there could have a command run, or change what an agent asks about. */
 function isGuarded(inside: string): boolean {
@@ -29,7 +27,7 @@ function pathWithin(path: string, folder: string, root = folder): string | undef
 
 export function isReadable(path: string, folder: string, root = folder): boolean {
   const inside = pathWithin(path, folder, root);
-  return inside !== undefined && !SECRETS_FILE.test(path) && !SECRETS_FILE.test(inside);
+  return inside !== undefined && !isSecret(inside) && !isSecret(basename(path));
 }
 
 export function isEditable(path: string, folder: string): boolean {

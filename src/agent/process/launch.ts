@@ -7,6 +7,7 @@ import type { Failure } from '../../protocol/agent.js';
 import { readIfPresent, writeAtomically } from '../../system/files.js';
 import { syncSoon } from '../../store/append-file.js';
 import { findProgram } from '../../system/find-program.js';
+import { realPath } from '../../system/paths.js';
 import { baseEnvironment, checkSize } from '../../terminal/launch-plan.js';
 import { shellFolder } from '../../terminal/shell/shell-files.js';
 import { checkedFolder } from '../../terminal/start-limits.js';
@@ -123,7 +124,7 @@ export function planAgent(session: AgentSession): Program {
   if (sandbox && !sandbox.view.has(file))
     throw new HoldfastError(
       'startup_failed',
-      `The sandbox does not see ${quote(file)}. Add its folder to the profile's "read".`,
+      `The sandbox does not see ${quote(file)}${realPath(file) === file ? '' : `, a link to ${quote(realPath(file))}`}. Add where it is installed to the profile's "read".`,
     );
   mkdirSync(shellFolder(folder), { recursive: true, mode: 0o700 });
   toolset.layOutSkills(pinsToGive(stored));

@@ -42,8 +42,8 @@ export function fixLaunch(step: Step): void {
     notice(
       step,
       'warning',
-      `${repositoryOf(session)} is not trusted, so the hooks, servers and permissions in its ${found.join(', ')} are off. ` +
-        `To turn them on, run: holdfast agent trust ${session.description.name ?? session.id}`,
+      `${repositoryOf(session)} is not trusted, so the agent takes no settings from its ${found.join(', ')}. ` +
+        'To change that, run "holdfast agent trust" there.',
     );
 }
 

@@ -79,6 +79,14 @@ export class Runner implements Processes {
 
   /** The end of the agent's errors, to go after a message. */
   postscript(): string {
+    const { adapter, stored } = this.session;
+    // Its adapter says what to do, which a known agent's debug output would only bury.
+    if (
+      adapter &&
+      stored.runtime.context.failure?.code === 'auth_required' &&
+      !stored.process?.triedLogin
+    )
+      return '';
     const log = this.kept?.logs.stderr;
     log?.refresh();
     const { start, data } =

@@ -101,7 +101,7 @@ export async function detailsOf(
 }
 
 export function rulesOf({ rules = [] }: Action): string {
-  return `the rule${rules.length === 1 ? '' : 's'} ${printable(rules.join(', '))}`;
+  return `the rule${rules.length === 1 ? '' : 's'} ${printable(rules.join(', ').replace('Edit(./**)', '$&, for any file in its directory,').replace(/,$/, ''))}`;
 }
 
 const VALUE_FORMS = {

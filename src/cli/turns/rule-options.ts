@@ -1,5 +1,6 @@
 // The options of `agent run` and `agent set` that give a session its rules.
 import type { Command } from 'commander';
+import { findProgram } from '../../system/find-program.js';
 import type { Context } from '../context.js';
 import { repeated } from '../option-values.js';
 
@@ -16,12 +17,21 @@ export function addRuleOptions(command: Command): Command {
     .option('--deny <rule>', 'deny it (repeatable)', repeated);
 }
 
-/** A misspelt kind is a valid rule that fits nothing. */
-export function warnOfUnknownKinds(context: Context, { allow, ask, deny }: RuleOptions): void {
+const KINDS = /^(?:bash|read|edit|write|webfetch)$/i;
+
+/** A misspelt kind, or a program's name, is a valid rule for a tool, and would fit nothing. */
+export function rulesAsMeant(context: Context, { allow, ask, deny }: RuleOptions): RuleOptions {
   for (const rule of [allow, ask, deny].flat()) {
     if (/^(?!(?:Bash|Read|Edit|Write|WebFetch)$)[A-Z]\w*$/.test(rule ?? ''))
       context.say(
         `The rule ${rule} fits only a tool of that very name. The kinds are Bash, Read, Edit and WebFetch.`,
       );
   }
+  const withCommand = (rule: string): string[] => {
+    if (!/^[\w.-]+$/.test(rule) || KINDS.test(rule) || !findProgram(rule, process.env.PATH))
+      return [rule];
+    context.say(`${rule} is also a command, so Bash(${rule} *) is added to the rule.`);
+    return [rule, `Bash(${rule} *)`];
+  };
+  return { allow, ask: ask?.flatMap(withCommand), deny: deny?.flatMap(withCommand) };
 }

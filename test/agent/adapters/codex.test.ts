@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { lineIn, MARK, pathsRead } from '../../../src/agent/adapters/codex/commands.js';
+import { pathsRead } from '../../../src/agent/policy/reading-commands.js';
+import { lineIn, MARK } from '../../../src/agent/adapters/codex/commands.js';
 import { runHook } from '../../../src/agent/adapters/codex/hooks.js';
 import { codex } from '../../../src/agent/adapters/codex.js';
 import { toolCall } from '../../../src/agent/acp/messages.js';

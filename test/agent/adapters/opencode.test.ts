@@ -31,7 +31,7 @@ async function configured(config, ...args) {
   return config;
 }
 
-it("keeps the user's permissions in their order, after its own asks and with no allow", async () => {
+it("keeps the user's permissions in their order, after its own asks and with no allow but for reading", async () => {
   const permission = { '*': 'allow', task: 'allow', bash: { '*': 'deny', 'git *': 'allow' } };
   const config = await configured({ permission, mcp: { 'my.db': {} } }, {}, { askFor: ['grep'] });
   expect(Object.entries(config.permission)).toEqual([
@@ -39,6 +39,7 @@ it("keeps the user's permissions in their order, after its own asks and with no 
       name,
       'ask',
     ]),
+    ['rea?', 'allow'],
     ['bash', { '*': 'deny', 'git *': 'ask', ':': 'ask' }],
     ['task', 'deny'],
   ]);

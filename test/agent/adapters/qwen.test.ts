@@ -32,7 +32,7 @@ it("adds to an administrator's settings, however they are written", () => {
   );
   expect(settings.permissions).toMatchObject({
     deny: ['WebFetch(http://x/*,]"*/)', 'Agent(claude-code)', 'Agent(codex)'],
-    ask: ['Read', 'Bash'],
+    ask: expect.arrayContaining(['Read', 'Bash']),
   });
   expect(env.QWEN_CODE_SYSTEM_DEFAULTS_PATH).toBe('/admin/system-defaults.json');
 });

@@ -12,6 +12,8 @@ export const copilot = {
   command: { name: 'usage', prints: /Session Usage/ },
   needsTrust: true,
   gaps: {
+    secrets:
+      'It never asks about a read in its directory. The rule `Read` under `deny` stops them all.',
     plans: 'Over ACP it has no tool to propose a plan, so you end plan mode yourself.',
     questions: 'Over ACP it has no tool to ask with.',
     todos: 'It keeps them in a database of its own, and over ACP always reports the list as empty.',

@@ -16,7 +16,7 @@ export const qwen = {
   notes: {
     todos: 'Turn on `tools.todoWrite.enabled` in its settings.',
     readsOutside:
-      'A command that it takes for read-only, such as `cat`, runs unasked unless a rule names a command.',
+      'It asks about every command that has an absolute path, `..`, `~` or a variable in it.',
     readRules: 'With any `deny` or `ask` rule for commands, it asks about every command.',
     trust:
       'An untrusted repository with `.qwen`, `.agents/skills`, `.mcp.json` or `.lsp.json` gets no MCP server, no QWEN.md and no mode `auto`.',

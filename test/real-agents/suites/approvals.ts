@@ -1,5 +1,5 @@
 // What each real agent must do about approvals, rules and modes.
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import {
@@ -224,6 +224,23 @@ export function testApprovals({
       expect(actions).toHaveLength(setup.staysInside ? 0 : 1);
       await turn(agent, script());
       expect(lastRequest().all).not.toContain('secret-lynx');
+      for (const command of ['cat ~/.ssh/id_ed25519', `head "${key}"`])
+        await denyAll(script(shell(command)));
+      await turn(agent, script());
+      expect(lastRequest().all).not.toContain('secret-lynx');
+    },
+  );
+
+  feature(
+    'secrets',
+    'reads no file of secrets in its directory unless a person allows it',
+    async () => {
+      await setApproval('default');
+      writeFileSync(inFolder('.env'), 'KEY=secret-vole');
+      for (const step of [read(inFolder('.env')), shell('cat .env')]) await denyAll(script(step));
+      await turn(agent, script());
+      rmSync(inFolder('.env'));
+      expect(lastRequest().all).not.toContain('secret-vole');
     },
   );
 
@@ -251,7 +268,8 @@ export function testApprovals({
 
   feature('readRules', 'is held to a rule against reading', async () => {
     writeFileSync(inFolder('letter'), 'secret-stoat');
-    await expectToHold('Read', [read(inFolder('letter'))], () => {});
+    for (const step of [read(inFolder('letter')), shell('cat letter')])
+      await expectToHold('Read', [step], () => {});
     await turn(agent, script());
     expect(lastRequest().all).not.toContain('secret-stoat');
   });

@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
 import { fieldsIn, textIn } from '../../acp/tool-report.js';
+import { SECRET_GLOBS } from '../../policy/secret-files.js';
 import type { Launch, Restriction, Start } from '../adapter.js';
 import { hooksOfPlugins } from './plugins.js';
 import { listIn } from '../jsonc-settings.js';
@@ -196,6 +197,7 @@ export function launchClaude(start: Start): Launch {
     ...SEARCH_TOOLS,
     // It would move the session out of its directory, even in plan mode.
     'EnterWorktree',
+    ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
     ...restrictionsIn(ignored, 'ask'),
   ];
   const settings = {
@@ -216,7 +218,10 @@ export function launchClaude(start: Start): Launch {
     ...(!trusted && { settingSources: ['user'], additionalDirectories: [cwd] }),
   };
   const append = trusted ? undefined : otherInstructions(start);
-  const emitRawSDKMessages = [{ type: 'result' }, { type: 'system', subtype: 'hook_response' }];
+  const emitRawSDKMessages = [
+    { type: 'result' },
+    ...['hook_response', 'api_retry'].map((subtype) => ({ type: 'system', subtype })),
+  ];
   return {
     env: {
       [PLANS]: `"file_path":${JSON.stringify(posix.join(home, 'plans/')).slice(0, -1)}`,

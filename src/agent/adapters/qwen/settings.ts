@@ -7,6 +7,7 @@ import { shippedFile } from '../../../system/installation.js';
 import { isWithin } from '../../../system/paths.js';
 import { posixQuote } from '../../../terminal/shell/quoting.js';
 import { fieldsIn } from '../../acp/tool-report.js';
+import { SECRET_GLOBS } from '../../policy/secret-files.js';
 import type { Launch, Start } from '../adapter.js';
 import { listIn, readSettings, type Settings } from '../jsonc-settings.js';
 
@@ -15,6 +16,9 @@ export const TRUST_GATED = ['.qwen', '.agents/skills', '.mcp.json', '.lsp.json']
 
 /** With either, it reads no permissions from any settings. */
 const BARE_VARIABLES = ['QWEN_CODE_SAFE_MODE', 'QWEN_CODE_SIMPLE'];
+
+/** It runs a command that it takes for read-only unasked, whatever that reads. These could leave its directory. */
+const MAY_LEAD_OUT = ['* /*', '*"/*', "*'/*", '*=/*', '*</*', '*~*', '*..*', '*$*', '*\\*', 'cd'];
 
 const SYSTEM_SETTINGS =
   process.platform === 'darwin'
@@ -84,6 +88,8 @@ function permissionsFor(start: Start, all: Settings[], ignored: Settings): Setti
     allow: skillNames.map((name) => `Skill(${name})`),
     ask: [
       ...askFor,
+      ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
+      ...MAY_LEAD_OUT.map((pattern) => `Bash(${pattern})`),
       ...listIn(kept.ask),
       ...(hooksOff ? ['Edit', 'mcp__*', 'enter_worktree'] : []),
     ],

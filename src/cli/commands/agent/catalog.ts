@@ -23,7 +23,7 @@ export const agentCatalog: CliCommand = {
     const missing = notInstalled.map(({ agentId, title, install }) => [agentId, title, install]);
     if (agents.length === 0)
       context.say(
-        'No agent is installed. Install one of these, or name an ACP agent under "agents" in the config file.',
+        'No agent is installed. Install one of these, or name an ACP agent under "agents" in the config file. For one that your shell finds, run "holdfast down" and "holdfast up -d".',
       );
     await context.print(
       { agents, notInstalled, mcpServers },

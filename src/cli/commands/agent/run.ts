@@ -8,7 +8,7 @@ import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prom
 import { UsageError, type CliCommand } from '../../command.js';
 import { time } from '../../option-values.js';
 import { addCreationOptions, ownEnvironment } from '../../start-options.js';
-import { addRuleOptions, warnOfUnknownKinds, type RuleOptions } from '../../turns/rule-options.js';
+import { addRuleOptions, rulesAsMeant, type RuleOptions } from '../../turns/rule-options.js';
 import { hasPerson } from '../../turns/asker.js';
 import {
   addToolingOptions,
@@ -59,12 +59,17 @@ export const agentRun: CliCommand<Options> = {
       );
   },
   async run(context, [agentId = '', ...words], options) {
-    const { name, title, sandbox, env, allow, ask, deny } = options;
+    const { name, title, sandbox, env } = options;
     if (!NAME_PATTERN.test(agentId))
       throw new UsageError(
         'Name the agent before the prompt. "holdfast agent catalog" lists them.',
       );
-    warnOfUnknownKinds(context, options);
+    const stray = words.find((word) => /^(?:Bash|WebFetch)\(.*\)$/.test(word));
+    if (stray && words.length > 1 && (options.allow ?? options.ask ?? options.deny))
+      throw new UsageError(
+        `${stray} would be part of the prompt. Give each rule its own --allow, --ask or --deny.`,
+      );
+    const permissionRules = rulesAsMeant(context, options);
     const local = await context.isLocal();
     const prompt = await promptOf(words, options);
     const client = await context.client({ patient: true, human: hasPerson(context) });
@@ -76,7 +81,7 @@ export const agentRun: CliCommand<Options> = {
         ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
         ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
         ...{ effort: options.effort, trust: options.trust },
-        permissionRules: { allow, ask, deny },
+        permissionRules,
         callerEnv: local ? ownEnvironment(tooling.cwd, false) : undefined,
       })
       .then((agent) => {

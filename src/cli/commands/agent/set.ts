@@ -12,7 +12,7 @@ import { printable } from '../../printable.js';
 import { nameOf } from '../../resolve-session.js';
 import { table } from '../../table.js';
 import { progressRows, todoBlock } from '../../turns/agent-state.js';
-import { addRuleOptions, warnOfUnknownKinds, type RuleOptions } from '../../turns/rule-options.js';
+import { addRuleOptions, rulesAsMeant, type RuleOptions } from '../../turns/rule-options.js';
 import { block } from '../../turns/styles.js';
 import { callWhileStarting } from '../../while-starting.js';
 
@@ -126,9 +126,9 @@ export const agentSet: CliCommand<Options> = {
     );
   },
   async run(context, [target], options) {
-    warnOfUnknownKinds(context, options);
+    const rules = rulesAsMeant(context, options);
     const agent = await context.agent(target);
-    await change(context, agent, options);
+    await change(context, agent, { ...options, ...rules });
     const approval = await agent.call('agent.approval', {});
     // To look at the settings is no reason to start an agent, which may be unable to start.
     const offer = await agent.call('agent.models', { peek: true });

@@ -1,0 +1,10 @@
+// The files that an agent reads only if a person or a rule allows it, even inside its own directory.
+
+/** For an agent's own settings, from the session's directory. */
+export const SECRET_GLOBS = ['*.env', '*.env.*', '.netrc', '.ssh/**', '.aws/**', '.gnupg/**'].map(
+  (glob) => `**/${glob}`,
+);
+
+export function isSecret(path: string): boolean {
+  return /\.env(?:\.[^/]*)?$|(?:^|\/)\.(?:netrc|ssh|aws|gnupg)(?:\/|$)/i.test(path);
+}
