@@ -5,6 +5,9 @@ export const SECRET_GLOBS = ['*.env', '*.env.*', '.netrc', '.ssh/**', '.aws/**',
   (glob) => `**/${glob}`,
 );
 
+/** The same, for the text of a command. */
+export const SECRET_WORDS = ['.env', '.netrc', '.ssh', '.aws', '.gnupg'].map((name) => `*${name}*`);
+
 export function isSecret(path: string): boolean {
   return /\.env(?:\.[^/]*)?$|(?:^|\/)\.(?:netrc|ssh|aws|gnupg)(?:\/|$)/i.test(path);
 }

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
 import { fieldsIn, textIn } from '../../acp/tool-report.js';
-import { SECRET_GLOBS } from '../../policy/secret-files.js';
+import { SECRET_GLOBS, SECRET_WORDS } from '../../policy/secret-files.js';
 import type { Launch, Restriction, Start } from '../adapter.js';
 import { hooksOfPlugins } from './plugins.js';
 import { listIn } from '../jsonc-settings.js';
@@ -198,6 +198,7 @@ export function launchClaude(start: Start): Launch {
     // It would move the session out of its directory, even in plan mode.
     'EnterWorktree',
     ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
+    ...SECRET_WORDS.map((pattern) => `Bash(${pattern})`),
     ...restrictionsIn(ignored, 'ask'),
   ];
   const settings = {
