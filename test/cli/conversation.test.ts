@@ -15,7 +15,7 @@ import {
   shell,
   turn,
 } from '../support/agents.js';
-import { ownStack, sharedStack } from '../support/fixtures.js';
+import { holdfast, ownScratch, ownStack, sharedStack } from '../support/fixtures.js';
 import { CLI } from '../support/scratch.js';
 import { EXIT, numbers, outputOf, seen } from '../support/sessions.js';
 import { agentCli } from './agent-cli.js';
@@ -375,11 +375,13 @@ describe("an agent's settings", () => {
   });
 
   it('trust the repository that the command is run in, and leave no session for that', async () => {
+    const scratch = ownScratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
     const cwd = newFolder();
-    const count = async () => (await stack.client.call('session.list', {})).sessions.length;
-    const before = await count();
-    expect((await cli(['trust'], { cwd })).stdout).toContain(`${cwd} is trusted`);
-    expect([await count(), (await newAgent(stack, { cwd })).facts.trusted]).toEqual([before, true]);
+    const local = async (...args) => (await holdfast(scratch, args, { cwd })).stdout;
+    expect(await local('agent', 'trust')).toContain(`${cwd} is trusted`);
+    expect(await local('ls', '--all')).not.toContain('agent');
+    const { session } = JSON.parse(await local('agent', 'run', 'scripted', '-d', '--json', 'x'));
+    expect(session.trusted).toBe(true);
   });
 
   it("take a program's name in a rule for its command too, and no rule for a prompt", async () => {

@@ -162,7 +162,7 @@ describe('the CLI', () => {
       ['a', '-d', 'steps', script(form({ name: { type: 'string' } }))],
       'turn_',
     );
-    await asked(await stack.client.agent('a'));
+    await asked(await (await stack.connect({ owner: 'far' })).agent('a'));
     await cli('agent answer', ['a', 'name=Ada'], 'Ada');
 
     const repository = mkdtempSync(stack.scratch.path('repo-'));
