@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The program that codex-acp starts in place of Codex, and that Codex runs as Holdfast's hooks. It runs
-// beside the agent, in its sandbox if it has one. See src/agent/adapters/codex-relay.ts.
+// beside the agent, in its sandbox if it has one. See src/agent/adapters/codex/relay.ts.
 import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';

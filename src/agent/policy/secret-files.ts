@@ -5,8 +5,8 @@ export const SECRET_GLOBS = ['*.env', '*.env.*', '.netrc', '.ssh/**', '.aws/**',
   (glob) => `**/${glob}`,
 );
 
-/** The same, for the text of a command. */
-export const SECRET_WORDS = ['.env', '.netrc', '.ssh', '.aws', '.gnupg'].map((name) => `*${name}*`);
+/** A command that has one of these in it may read such a file. */
+export const SECRET_WORDS = ['.env', '.netrc', '.ssh', '.aws', '.gnupg'];
 
 export function isSecret(path: string): boolean {
   return /\.env(?:\.[^/]*)?$|(?:^|\/)\.(?:netrc|ssh|aws|gnupg)(?:\/|$)/i.test(path);

@@ -198,7 +198,7 @@ export function launchClaude(start: Start): Launch {
     // It would move the session out of its directory, even in plan mode.
     'EnterWorktree',
     ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
-    ...SECRET_WORDS.map((pattern) => `Bash(${pattern})`),
+    ...SECRET_WORDS.map((word) => `Bash(*${word}*)`),
     ...restrictionsIn(ignored, 'ask'),
   ];
   const settings = {

@@ -7,6 +7,7 @@
 import { stringify } from 'smol-toml';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import type { PermissionRule } from '../../../protocol/permission-rule.js';
+import { SECRET_WORDS } from '../../policy/secret-files.js';
 import type { Start } from '../adapter.js';
 import {
   currentName,
@@ -168,7 +169,10 @@ function asks(start: Start, settings: Settings, tools: string[]): Rule[] {
   const notInPlan = [SHELL, ANY_MCP_TOOL, ...(settings.hasPlanDirectory ? [] : EDITS)];
   // A repository can have git run a program. Gemini asks about git only where it has no trust.
   const git = { toolName: SHELL, argsPattern: '\\x00"command":"[^\\x00]*(?i:git)' };
+  const words = SECRET_WORDS.map((word) => `\\${word}`).join('|');
+  const secrets = { toolName: SHELL, argsPattern: `\\x00"command":"[^\\x00]*(?:${words})` };
   return [
+    { ...secrets, modes: ['default'] },
     ...tools.map((toolName) => ({
       toolName,
       modes: notInPlan.includes(toolName) ? ['default'] : undefined,
