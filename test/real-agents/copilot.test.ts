@@ -157,7 +157,7 @@ describe('with --allow-all-tools in its definition', () => {
   const eager = realStack(agentId, { settings });
 
   it('is held to a rule that its hook enforces, and not started with another or in plan mode', async () => {
-    const agent = await newAgent(eager.stack, { agentId, permissionRules: { deny: ['Read'] } });
+    const agent = await newAgent(eager.stack, { agentId, permissionRules: { deny: ['view'] } });
     writeFileSync(`${agent.facts.cwd}/diary`, 'secret-otter');
     const { turnId } = await turn(
       agent,
@@ -167,6 +167,8 @@ describe('with --allow-all-tools in its definition', () => {
     for (const more of [
       { planMode: true },
       { planMode: false, permissionRules: { deny: ['Bash(touch *)'] } },
+      // It would run `cat` unasked.
+      { permissionRules: { deny: ['Read'] } },
     ]) {
       await setApproval(agent, 'default', more);
       expect(await turn(agent, eager.model.script(shell('touch made')), 'failed')).toMatchObject({
