@@ -1,5 +1,4 @@
 // Tells whether a shell line does nothing but read files, and which.
-import { isAbsolute } from 'node:path';
 import { parseShellLine, UNKNOWN } from './shell-line.js';
 
 interface Reader {
