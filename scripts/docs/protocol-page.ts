@@ -34,7 +34,7 @@ import {
   sessionEvent,
   sessionFacts,
 } from '../../src/protocol/session.js';
-import { bytes, bytesParam } from '../../src/protocol/terminal-methods.js';
+import { bytes, bytesParam } from '../../src/protocol/bytes.js';
 import { taskEvent } from '../../src/protocol/tooling-methods.js';
 import { extension, manifest, mcpServer, pin, skill, task } from '../../src/protocol/tooling.js';
 import { fileEntry, workspace, worktree } from '../../src/protocol/workspace.js';

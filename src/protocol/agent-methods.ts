@@ -22,7 +22,7 @@ import {
 import { parseRule, RULE_FORMS } from './permission-rule.js';
 import { isPrompt, promptParams } from './prompt.js';
 import { agentFacts, range, sessionEvent } from './session.js';
-import { bytes, bytesParam } from './terminal-methods.js';
+import { bytes, bytesParam } from './bytes.js';
 import { offeredServer, pins, serverId, skills } from './tooling.js';
 import { baseRef, workspaceId } from './workspace.js';
 

@@ -5,7 +5,9 @@ import { AGENT_METHODS } from './agent-methods.js';
 import { AGENT_SETTINGS_METHODS } from './agent-settings-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
 import { LINK_METHODS } from './link-methods.js';
+import { OUTPUT_METHODS } from './output-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
+import { SHELL_METHODS } from './shell-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
 import { TOOLING_METHODS } from './tooling-methods.js';
 import { WORKSPACE_METHODS } from './workspace-methods.js';
@@ -13,6 +15,8 @@ import { WORKSPACE_METHODS } from './workspace-methods.js';
 export const METHODS = {
   ...SESSION_METHODS,
   ...TERMINAL_METHODS,
+  ...OUTPUT_METHODS,
+  ...SHELL_METHODS,
   ...INSIGHT_METHODS,
   ...AGENT_METHODS,
   ...AGENT_SETTINGS_METHODS,

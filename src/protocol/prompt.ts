@@ -1,7 +1,7 @@
 // What a prompt is made of, and the blobs that carry its large parts.
 import * as z from 'zod';
 import { name } from './method.js';
-import { bytesParam } from './terminal-methods.js';
+import { bytesParam } from './bytes.js';
 
 export const blobReference = z.strictObject({ blobId: name });
 export type BlobReference = z.infer<typeof blobReference>;

@@ -1,5 +1,6 @@
 // The rows of the table for the `terminal.*` methods that start and drive a terminal.
 import * as z from 'zod';
+import { bytesParam } from './bytes.js';
 import { outcome, timeoutMs, until } from './conditions.js';
 import {
   count,
@@ -8,7 +9,6 @@ import {
   creationParams,
   environment,
   folder,
-  fromCopies,
   method,
   positive,
   systemText,
@@ -16,18 +16,9 @@ import {
   withTerminal,
 } from './method.js';
 import { monitorDefinition } from './monitor.js';
-import { range, STREAMS } from './session.js';
-import { SIGNAL_NAMES } from './signals.js';
+import { holdMs } from './output-methods.js';
 
 const size = positive.max(65_535);
-const holdMs = count.max(60_000).optional();
-
-export const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
-
-export const bytesParam = z.union(
-  [bytes, z.base64().transform((text): Uint8Array => Buffer.from(text, 'base64'))],
-  'must be bytes: bin in MessagePack, base64 in JSON',
-);
 
 export const INPUT_PARAMS = ['text', 'paste', 'keys', 'controls', 'data', 'eof'] as const;
 
@@ -69,33 +60,6 @@ export const TERMINAL_METHODS = {
       argv !== undefined && (command ?? shell) !== undefined
         ? 'argv runs a program directly, so it cannot go with command or shell'
         : checkPlace(place),
-  }),
-  'terminal.read': method({
-    summary: 'Reads a page of output. Nothing is consumed; the next cursor is `range.end`.',
-    effect: 'query',
-    meddles: ['holdMs'],
-    params: {
-      ...target,
-      cursor: count.default(0),
-      format: z.enum(['text', 'raw']).default('text'),
-      stream: z.enum(STREAMS).default('stdout').describe('`stderr` needs `pty: false`.'),
-      maxBytes: positive.optional().describe('Of raw output. At most, and by default, one read.'),
-      tailLines: positive.optional().describe('Start at most this many lines before the end.'),
-      waitMs: count.default(0).describe('How long to wait if `range` would be empty.'),
-      peek: z.boolean().optional().describe("Leave the session's `unread` as it is."),
-      holdMs: holdMs.describe(
-        'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
-      ),
-    },
-    result: {
-      text: z.string().optional().describe('Whole lines, as a person would have seen them.'),
-      partial: z.string().optional().describe('The unfinished last line, past `range.end`.'),
-      data: bytes.optional().describe('With `raw`: the exact bytes.'),
-      range,
-      gap: range.optional().describe('Output before `range` that is no longer kept.'),
-      ...withTerminal,
-      ...fromCopies,
-    },
   }),
   'terminal.write': method({
     summary: 'Queues input, in order. Give one of the first six params, or `enter` alone.',
@@ -142,42 +106,6 @@ export const TERMINAL_METHODS = {
     },
     result: { outcome, ...withTerminal },
   }),
-  'terminal.exec': method({
-    summary: "Runs one command in the session's shell, and gives its status and output.",
-    effect: 'change',
-    params: {
-      ...target,
-      command: systemText.optional().describe('It runs as if sourced.'),
-      commandId: z.string().min(1).max(64).optional().describe('Waits again for an earlier one.'),
-      timeoutMs,
-      maxBytes: positive.default(16 << 10).describe('Past this, `output` keeps head and tail.'),
-      from: count.optional().describe('Leaves out the output before this cursor.'),
-      until: until.optional().describe('Returns `running` once this is met.'),
-      untilFrom: count.optional().describe('Where `match` looks from, if later than `from`.'),
-      stdin: z.enum(['terminal', 'null']).optional().describe('`null` gives it no input.'),
-      subshell: z.boolean().optional().describe('The shell keeps nothing that it changes.'),
-      nested: z.boolean().optional().describe('For a POSIX shell that runs inside, as by `ssh`.'),
-    },
-    result: {
-      commandId: z.string(),
-      status: z.enum(['finished', 'running', 'needs_input', 'stopped']),
-      exitCode: z.number().optional().describe('With `finished`.'),
-      output: z.string(),
-      truncated: z.boolean(),
-      omitted: range.optional().describe('With `truncated`: what `output` leaves out.'),
-      range: range.describe('All that `output` stands for. The next `from` is its end.'),
-      cwd: z.string().describe("The shell's folder."),
-      durationMs: z.number(),
-      outcome: outcome.optional().describe('With `running`: why the call returned.'),
-      ...withTerminal,
-    },
-    check({ command, commandId, stdin, subshell, nested }) {
-      if ((command === undefined) === (commandId === undefined))
-        return 'give exactly one of command and commandId';
-      const howToRun = [stdin, subshell, nested].some((each) => each !== undefined);
-      return commandId && howToRun ? 'stdin, subshell and nested go only with command' : undefined;
-    },
-  }),
   'terminal.lease': method({
     summary: 'Takes, renews or gives up the sole right to write, exec and resize.',
     effect: 'change',
@@ -215,12 +143,6 @@ export const TERMINAL_METHODS = {
     summary: "Changes a terminal's size. An omitted size stays.",
     effect: 'change',
     params: { ...target, rows: size.optional(), cols: size.optional() },
-    result: withTerminal,
-  }),
-  'terminal.signal': method({
-    summary: 'Signals the foreground job, ahead of queued input. `interrupt` discards that input.',
-    effect: 'relief',
-    params: { ...target, signal: z.enum(SIGNAL_NAMES) },
     result: withTerminal,
   }),
 };

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { count, method, name, positive, systemText, target } from './method.js';
 import { largeBytes } from './prompt.js';
 import { range } from './session.js';
-import { bytes } from './terminal-methods.js';
+import { bytes } from './bytes.js';
 import { sha256 } from './text.js';
 import {
   baseRef,

@@ -1,18 +1,16 @@
 // The handlers of the `terminal.*` methods that start and drive a terminal.
-import { SIGNALS } from '../protocol/signals.js';
+import type { OUTPUT_METHODS } from '../protocol/output-methods.js';
 import type { TERMINAL_METHODS } from '../protocol/terminal-methods.js';
-import { foregroundGroup } from '../system/process-table.js';
-import { NOTHING_TYPED } from '../terminal/shell/typed-input.js';
 import type { Handlers } from './handler.js';
-import { keeperError, operate, reachKeeper } from './keeper-operation.js';
+import { keeperError, reachKeeper } from './keeper-operation.js';
 import { checkCursor, readOutput } from './read-output.js';
-import { awaitCommand } from './shell/await-command.js';
-import { sendCommand } from './shell/send-command.js';
 import type { TerminalSession } from './terminal-session.js';
 import { waitUntil } from './wait-until.js';
 import { writeInput } from './write-input.js';
 
-export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS, TerminalSession> = {
+type Handled = keyof typeof TERMINAL_METHODS | keyof typeof OUTPUT_METHODS;
+
+export const TERMINAL_HANDLERS: Handlers<Handled, TerminalSession> = {
   'terminal.start': {
     async answer(session, { until = [{ kind: 'started' }], timeoutMs, caller }, _, { signal }) {
       const outcome = await waitUntil(session, { until, from: 0, timeoutMs, signal, caller });
@@ -50,18 +48,6 @@ export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS, Terminal
     },
   },
 
-  'terminal.exec': {
-    looksLike: ({ commandId }) => (commandId === undefined ? undefined : 'terminal.inspect'),
-    act(session, params, call) {
-      const { commandId, from = 0, untilFrom = 0 } = params;
-      checkCursor('from', from, session.output.logs.stdout);
-      checkCursor('untilFrom', untilFrom, session.output.logs.stdout);
-      return commandId === undefined ? sendCommand(session, params, call) : { commandId };
-    },
-    answer: (session, params, { commandId = '' }, call) =>
-      awaitCommand(session, params, commandId, call),
-  },
-
   'terminal.lease': {
     act(session, { action, ttlMs, caller: given }, call) {
       const caller = session.callerOf(given);
@@ -93,24 +79,6 @@ export const TERMINAL_HANDLERS: Handlers<keyof typeof TERMINAL_METHODS, Terminal
       const receipt = call.receipt({});
       if (receipt.receipts) session.commit(receipt);
       return {};
-    },
-    answer: (session) => ({ session: session.facts() }),
-  },
-
-  'terminal.signal': {
-    async act(session, { signal }, call) {
-      const { pid, pty } = session.actor.context;
-      const group = pty && pid !== undefined ? await foregroundGroup(pid) : undefined;
-      await reachKeeper(session, 'terminal.signal');
-      const discardInput = signal === 'interrupt';
-      const operation = { type: 'signal', signal: SIGNALS[signal], group, discardInput } as const;
-      return operate(session, 'terminal.signal', operation, call, {
-        set: {
-          ...(discardInput && { typed: NOTHING_TYPED }),
-          ...(signal === 'stop' && session.shell.suspension()),
-        },
-        onStored: () => session.shell.doubt({ interrupt: discardInput }),
-      });
     },
     answer: (session) => ({ session: session.facts() }),
   },

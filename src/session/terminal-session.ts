@@ -18,6 +18,7 @@ import { SessionLease } from './session-lease.js';
 import { SessionOutput } from './session-output.js';
 import { SessionProgram } from './session-program.js';
 import { Session, type CopiedIn, type Processes } from './session.js';
+import { SHELL_HANDLERS } from './shell/shell-handlers.js';
 import { ShellTracker } from './shell/shell-tracker.js';
 import type { StoredState, StoredTables } from './stored-state.js';
 import { TERMINAL_HANDLERS } from './terminal-handlers.js';
@@ -25,7 +26,12 @@ import { TERMINAL_HANDLERS } from './terminal-handlers.js';
 /** The furthest read is stored this long after it moves, so that reading rarely writes. */
 const READ_TO_DELAY_MS = 1000;
 
-const HANDLERS = { ...SESSION_HANDLERS, ...TERMINAL_HANDLERS, ...INSIGHT_HANDLERS };
+const HANDLERS = {
+  ...SESSION_HANDLERS,
+  ...TERMINAL_HANDLERS,
+  ...SHELL_HANDLERS,
+  ...INSIGHT_HANDLERS,
+};
 
 export class TerminalSession extends Session<StoredState, StoredTables> {
   readonly screen = new SessionScreen(this);

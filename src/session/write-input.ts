@@ -5,10 +5,10 @@ import { encodeInput } from '../terminal/input-encoding.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { MAX_LINE_BYTES, measureLines } from '../terminal/line-limit.js';
 import { LineRenderer } from '../terminal/line-renderer.js';
-import { afterTyping, type TypedInput } from '../terminal/shell/typed-input.js';
 import type { Acting, Proof } from './handler.js';
 import { operate, reachKeeper } from './keeper-operation.js';
 import { checkSecretReader } from './secret-write.js';
+import { typedAfter } from './shell/typed-after.js';
 import type { TerminalSession } from './terminal-session.js';
 
 type Write = Parsed<'terminal.write'>;
@@ -44,21 +44,6 @@ function expectEcho(
   const atPrompt = !echo && (modes.bracketedPaste || showsPrompt(session));
   echoes.expect({ text, cursor, modes: modes.list(), echo, atPrompt });
   return echo || (atPrompt && !modes.alternateScreen);
-}
-
-/** While a command runs, keys in raw mode are taken to be its own, and not the next prompt's. */
-function typedAfter(
-  session: TerminalSession,
-  parts: Uint8Array[],
-  wasText: boolean,
-  discipline?: Discipline,
-): TypedInput {
-  const { typed, shell } = session.stored;
-  const next = afterTyping(typed, parts);
-  const taken =
-    !wasText || discipline?.lineMode === false || session.output.scanner?.modes.alternateScreen;
-  const commandRuns = shell.phase === 'running' || typed.entered;
-  return commandRuns && taken ? { ...next, chars: Math.min(typed.chars, next.chars) } : next;
 }
 
 /** Else a shell could run the answer, or a later question could take it. */

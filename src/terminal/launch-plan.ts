@@ -1,12 +1,11 @@
 // Turns `terminal.start`'s params into a program to spawn, having checked that it can be.
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Program } from '../keeper/wire.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
-import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
-import { userName } from '../system/user-name.js';
+import { findProgram } from '../system/find-program.js';
+import { baseEnvironment } from './base-environment.js';
 import type { SandboxView } from './sandbox/view.js';
 import { shellStart } from './shell/startup.js';
 import { allowedShell } from './start-limits.js';
@@ -18,37 +17,8 @@ interface LaunchPlan {
   files: Record<string, string>;
 }
 
-/** All that a child inherits from the supervisor. */
-const INHERITED = ['PATH', 'SHELL', 'LANG', 'LC_ALL', 'TZ'];
-
-/** These too, unless it is in a sandbox, which has no such folders. */
-const INHERITED_FOLDERS = ['TMPDIR', 'XDG_RUNTIME_DIR'];
-
 /** Linux's limit on one argument or variable. Past it, `exec` fails after the fork. */
 const MAX_STRING_BYTES = (128 << 10) - 1;
-
-export function baseEnvironment(
-  sessionId: string,
-  cwd: string,
-  sandboxed: boolean,
-): Record<string, string> {
-  const env: Record<string, string> = {
-    HOME: homedir(),
-    USER: userName(),
-    LOGNAME: userName(),
-    PATH: SYSTEM_PATH,
-    SHELL: '/bin/sh',
-    LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
-    TERM: 'xterm-256color',
-    PWD: cwd,
-    HOLDFAST_SESSION: sessionId,
-  };
-  for (const name of sandboxed ? INHERITED : [...INHERITED, ...INHERITED_FOLDERS]) {
-    const value = process.env[name];
-    if (value) env[name] = value;
-  }
-  return env;
-}
 
 function noSuchProgram(name: string, view: SandboxView | undefined): never {
   const where = name.includes('/') ? 'is not an executable file' : "is not on the session's PATH";

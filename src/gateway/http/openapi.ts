@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { ERROR_CODES } from '../../protocol/errors.js';
 import { METHODS } from '../../protocol/methods.js';
 import { sessionEvent } from '../../protocol/session.js';
-import { bytes, bytesParam } from '../../protocol/terminal-methods.js';
+import { bytes, bytesParam } from '../../protocol/bytes.js';
 import { version } from '../../system/installation.js';
 import { STREAM_QUERIES } from './streams.js';
 

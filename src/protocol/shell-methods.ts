@@ -1,0 +1,51 @@
+// The rows of the table for the methods that run and signal the commands of a session's shell.
+import * as z from 'zod';
+import { outcome, timeoutMs, until } from './conditions.js';
+import { count, method, positive, systemText, target, withTerminal } from './method.js';
+import { range } from './session.js';
+import { SIGNAL_NAMES } from './signals.js';
+
+export const SHELL_METHODS = {
+  'terminal.exec': method({
+    summary: "Runs one command in the session's shell, and gives its status and output.",
+    effect: 'change',
+    params: {
+      ...target,
+      command: systemText.optional().describe('It runs as if sourced.'),
+      commandId: z.string().min(1).max(64).optional().describe('Waits again for an earlier one.'),
+      timeoutMs,
+      maxBytes: positive.default(16 << 10).describe('Past this, `output` keeps head and tail.'),
+      from: count.optional().describe('Leaves out the output before this cursor.'),
+      until: until.optional().describe('Returns `running` once this is met.'),
+      untilFrom: count.optional().describe('Where `match` looks from, if later than `from`.'),
+      stdin: z.enum(['terminal', 'null']).optional().describe('`null` gives it no input.'),
+      subshell: z.boolean().optional().describe('The shell keeps nothing that it changes.'),
+      nested: z.boolean().optional().describe('For a POSIX shell that runs inside, as by `ssh`.'),
+    },
+    result: {
+      commandId: z.string(),
+      status: z.enum(['finished', 'running', 'needs_input', 'stopped']),
+      exitCode: z.number().optional().describe('With `finished`.'),
+      output: z.string(),
+      truncated: z.boolean(),
+      omitted: range.optional().describe('With `truncated`: what `output` leaves out.'),
+      range: range.describe('All that `output` stands for. The next `from` is its end.'),
+      cwd: z.string().describe("The shell's folder."),
+      durationMs: z.number(),
+      outcome: outcome.optional().describe('With `running`: why the call returned.'),
+      ...withTerminal,
+    },
+    check({ command, commandId, stdin, subshell, nested }) {
+      if ((command === undefined) === (commandId === undefined))
+        return 'give exactly one of command and commandId';
+      const howToRun = [stdin, subshell, nested].some((each) => each !== undefined);
+      return commandId && howToRun ? 'stdin, subshell and nested go only with command' : undefined;
+    },
+  }),
+  'terminal.signal': method({
+    summary: 'Signals the foreground job, ahead of queued input. `interrupt` discards that input.',
+    effect: 'relief',
+    params: { ...target, signal: z.enum(SIGNAL_NAMES) },
+    result: withTerminal,
+  }),
+};
