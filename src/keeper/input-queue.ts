@@ -1,5 +1,6 @@
 // A child's input on its way to the kernel: in order, bounded, and without spinning.
 import { codeOf } from '../store/log-writer.js';
+import { PasteWindow, SAMPLE_MS, type LastInput } from './paste-window.js';
 import type { Spawned } from './spawned.js';
 import { Refusal } from './wire.js';
 
@@ -19,9 +20,15 @@ const BURST_PARTS = 16;
 /** Each part costs more memory than its bytes. */
 const MAX_PARTS = 65_536;
 
+const CTRL_C = 0x03;
+
 interface Part {
+  /** What is left to write, of `size` bytes. */
   bytes: Uint8Array;
+  size: number;
   pauseFirst: boolean;
+  /** It is an Enter that these processes might take for part of a paste. */
+  readers?: number[];
 }
 
 export class InputQueue {
@@ -32,6 +39,9 @@ export class InputQueue {
   #bytes = 0;
   #timer?: NodeJS.Timeout;
   #pausing = false;
+  /** Nothing is written until it has passed. */
+  #window?: PasteWindow;
+  #lastInput: LastInput = { at: -Infinity, bytes: 0, echoed: false };
   #retryMs = FIRST_RETRY_MS;
 
   constructor(
@@ -44,7 +54,7 @@ export class InputQueue {
     return this.#bytes;
   }
 
-  add(parts: Uint8Array[], eof: boolean, limit: number): void {
+  add(parts: Uint8Array[], eof: boolean, limit: number, enterReaders?: number[]): void {
     if (this.closed) throw new Refusal('input_closed');
     const bytes = parts.reduce((sum, part) => sum + part.length, 0);
     if (this.#bytes + bytes > limit || this.#parts.length >= MAX_PARTS) {
@@ -53,13 +63,19 @@ export class InputQueue {
     this.#bytes += bytes;
     // Copied, since each is a view that would keep a whole socket read alive.
     for (const [index, part] of parts.entries()) {
-      this.#parts.push({ bytes: Buffer.from(part), pauseFirst: index > 0 });
+      const readers = index === parts.length - 1 ? enterReaders : undefined;
+      const pauseFirst = index > 0 || readers !== undefined;
+      this.#parts.push({ bytes: Buffer.from(part), size: part.length, pauseFirst, readers });
     }
     this.closed = eof;
-    if (!this.#timer || this.#parts.length > BURST_PARTS) this.#drain();
+    const interrupts = this.#window && bytes === 1 && parts[0]?.[0] === CTRL_C;
+    if (interrupts) for (const part of this.#parts) part.readers = undefined;
+    if (!this.#timer || interrupts || this.#parts.length > BURST_PARTS) this.#drain();
   }
 
   childPrinted(): void {
+    this.#lastInput.echoed = true;
+    this.#window?.childPrinted();
     if (this.#pausing) this.#drain();
   }
 
@@ -74,9 +90,13 @@ export class InputQueue {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#pausing = false;
+    this.#window = undefined;
     for (let part; (part = this.#parts[0]);) {
-      if (part.pauseFirst && this.#parts.length <= BURST_PARTS) {
+      const burst = this.#parts.length > BURST_PARTS;
+      if (part.pauseFirst && !burst) {
         part.pauseFirst = false;
+        if (part.readers)
+          return this.#drainAfter(new PasteWindow(part.readers, this.#lastInput, 'before_enter'));
         this.#pausing = true;
         return this.#drainIn(PART_PAUSE_MS);
       }
@@ -92,14 +112,28 @@ export class InputQueue {
       }
       this.#retryMs = FIRST_RETRY_MS;
       this.#bytes -= written;
-      if (written === part.bytes.length) this.#parts.shift();
-      else part.bytes = part.bytes.subarray(written);
+      this.#lastInput = { at: performance.now(), bytes: part.size, echoed: false };
+      if (written < part.bytes.length) {
+        part.bytes = part.bytes.subarray(written);
+        continue;
+      }
+      this.#parts.shift();
+      if (part.readers && !burst)
+        return this.#drainAfter(new PasteWindow(part.readers, this.#lastInput, 'after_enter'));
     }
     if (this.closed) this.child.closeInput();
   }
 
   #drainIn(ms: number): void {
     this.#timer = setTimeout(() => this.#drain(), ms);
+  }
+
+  #drainAfter(window: PasteWindow): void {
+    this.#window = window;
+    this.#timer = setTimeout(
+      () => (window.hasPassed() ? this.#drain() : this.#drainAfter(window)),
+      SAMPLE_MS,
+    );
   }
 
   #break(): void {

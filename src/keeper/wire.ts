@@ -50,6 +50,8 @@ export type Command = { session: string } & (
       queueLimit: number;
       /** It is refused unless this process group has the terminal, and no input is queued. */
       onlyTo?: number;
+      /** The last part is Enter, and waits until these processes can't take it for part of a paste. */
+      enterReaders?: number[];
     }
   /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
   | { type: 'reply'; data: Uint8Array; cursor: number }
