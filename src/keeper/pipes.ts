@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { closeSync, fstatSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
+import { onEnding } from '../store/log-writer.js';
 import type { StandardPipes } from './pipe-ends.js';
 import type { Ending, Source, Spawned } from './spawned.js';
 import type { Program } from './wire.js';
@@ -28,7 +29,7 @@ export function spawnWithPipes(
   // The missing pid has told of the failure by the time that this comes.
   child.on('error', () => {});
   if (child.pid === undefined) throw new Error(`the system could not run ${file}`);
-  child.on('exit', (exitCode, signal) => onExit(signal ? { signal } : { exitCode: exitCode ?? 0 }));
+  onEnding(child, onExit);
   for (const fd of stdio) closeSync(fd);
   let inputOpen = true;
   const closeInput = (): void => {

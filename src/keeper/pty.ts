@@ -5,9 +5,9 @@
 import { closeSync, constants, existsSync, openSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import { constants as os } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ReadStream } from 'node:tty';
+import { signalName } from '../store/log-writer.js';
 import type { Ending, Spawned } from './spawned.js';
 import type { Program } from './wire.js';
 
@@ -38,10 +38,6 @@ const helperPath =
     .find(existsSync) ?? '';
 
 const SAME_USER = -1;
-
-function signalName(number: number): string {
-  return Object.entries(os.signals).find(([, value]) => value === number)?.[0] ?? `SIG${number}`;
-}
 
 export function spawnWithPty(program: Program, onExit: (ending: Ending) => void): Spawned {
   const { file, args, cwd, cols, rows } = program;

@@ -1,6 +1,8 @@
 // What a keeper holds of a child, whether that has a PTY or pipes.
 import type { OnReadOpts, Socket } from 'node:net';
-import type { Size, Stream } from '../store/log-writer.js';
+import type { Ending, Size, Stream } from '../store/log-writer.js';
+
+export type { Ending };
 
 export interface Source {
   fd: number;
@@ -21,9 +23,4 @@ export interface Spawned {
   resize(size: Size): void;
   /** Closes what the sources' sockets don't. */
   dispose(): void;
-}
-
-export interface Ending {
-  exitCode?: number;
-  signal?: string;
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { onPrivateServer, type Settings } from '../config/settings.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { Layout } from '../store/layout.js';
+import { onEnding } from '../system/child-ending.js';
 import { rotateLog } from '../system/daemon.js';
 import { readIfPresent } from '../system/files.js';
 import { entryPoint } from '../system/installation.js';
@@ -107,9 +108,12 @@ function specOf(
     launch(reports) {
       const { child, lastWords } = launch(reports);
       const ended = new Promise<string>((resolve, reject) => {
-        child.once('error', reject).once('close', (code, signal) => {
-          resolve(signal ? `${KILLED} ${signal}` : (lastWords() ?? `it exited with ${code}`));
-        });
+        child.once('error', reject);
+        onEnding(child, ({ exitCode, signal }) =>
+          child.once('close', () => {
+            resolve(signal ? `${KILLED} ${signal}` : (lastWords() ?? `it exited with ${exitCode}`));
+          }),
+        );
       });
       if (child.pid !== undefined) onSpawn(identify(child.pid));
       return { ask: () => child.kill('SIGTERM'), kill: () => child.kill('SIGKILL'), ended };

@@ -11,9 +11,11 @@ import { TimingFile, type Size } from './timing-file.js';
 
 export { codeOf, messageOf } from '../protocol/errors.js';
 export { pack, unpack } from '../protocol/msgpack.js';
+export { onEnding, type Ending } from '../system/child-ending.js';
 export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
 export { isDiskFull, isShortage } from '../system/files.js';
 export { readStat, sendSignal } from '../system/process-identity.js';
+export { signalName } from '../system/signal-status.js';
 export { syncNow } from './append-file.js';
 export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
 export type { ChildStatus } from './process-record.js';

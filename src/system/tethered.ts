@@ -1,6 +1,7 @@
 // Helper programs that can't outlive the thread that started them, even if it is killed.
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
+import { onEnding } from './child-ending.js';
 
 /** Descriptor 3 is a pipe from the starter. When that closes, the whole process group is killed. */
 const TETHER = '{ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 </dev/null & exec "$@" 3<&-';
@@ -36,12 +37,14 @@ export async function startTethered({ file, args, env, cwd }: Helper): Promise<T
     .on('data', (text) => (errors = (errors + text).slice(-ERRORS_KEPT)));
   // It need not read its input.
   child.stdin.on('error', () => {});
-  child.once('exit', cut);
+  let status: number | string = '';
+  onEnding(child, ({ exitCode = 0, signal }) => {
+    status = signal ?? exitCode;
+    cut();
+  });
   return {
     child,
-    ended: new Promise((resolve) =>
-      child.once('close', (status, signal) => resolve(status ?? signal ?? '')),
-    ),
+    ended: new Promise((resolve) => child.once('close', () => resolve(status))),
     errors: () => errors.trim(),
     // A process that has left the group could keep the pipes open.
     end: () => child.stdio.forEach((stream) => stream?.destroy()),

@@ -81,6 +81,7 @@ describe('an agent', () => {
     ['sends a huge line', { flood: 3 << 20 }, 'protocol_error', 'over 1048576 bytes'],
     ['nests a message too deeply', { print: deep }, 'protocol_error', "can't be taken"],
     ['dies', { exit: 9 }, 'agent_exited', 'status 9'],
+    ['gets a real-time signal', { kill: 40 }, 'agent_exited', 'killed by SIG40'],
   ])(
     'that %s fails the turn, with its tools ended, and the next remembers',
     async (_, step, code, cause) => {

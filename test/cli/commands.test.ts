@@ -33,6 +33,7 @@ describe('run', () => {
 
   it('exits with 128 plus a signal, 124 on a timeout, and 125 when Holdfast fails', async () => {
     expect((await cli('run -c', 'kill -KILL $$')).status).toBe(137);
+    expect((await cli('run -c', 'kill -40 $$')).status).toBe(168);
     expect(await cli('run --timeout 100ms -n slow sleep 600')).toMatchObject({
       status: 124,
       stderr: expect.stringContaining('slow is left running'),

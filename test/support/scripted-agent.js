@@ -197,6 +197,8 @@ const STEPS = {
   touch: (name) =>
     new Promise((resolve) => process.stdout.write('', () => resolve(appendFileSync(name, '')))),
   complain: (text) => writeSync(2, text),
+  kill: (signal) =>
+    new Promise(() => process.stdout.write('', () => process.kill(process.pid, signal))),
   exit: (status) => new Promise(() => process.stdout.write('', () => process.exit(status))),
   fail: (message) => fail(-32_603, message),
   /** From here on it takes no notice of a cancel. */
