@@ -71,12 +71,15 @@ export class KeptChild {
     for (const stream of ['stdout', 'stderr'] as const) {
       const source = this.#process.sources[stream];
       if (!source) continue;
-      const log = new OutputWriter(folder, stream, keepBytes, this.#size);
-      this.#recorders[stream] = new Recorder(source, log, gate, () => {
+      // Absent while stdout itself is set up.
+      const { stdout } = this.#recorders;
+      const log = new OutputWriter(folder, stream, keepBytes, this.#size, stdout?.log);
+      const onStored = (): void => {
         this.peer?.notify({ type: 'output', session, stream, end: log.end });
         this.#input.childPrinted();
         if (stream === 'stdout') this.#ages.grew(log.end);
-      });
+      };
+      this.#recorders[stream] = new Recorder(source, log, gate, onStored, stdout);
       this.#recorders[stream].hold(0, program.holdMs ?? 0);
     }
   }

@@ -34,6 +34,8 @@ export class Recorder {
   /** Resolves once nothing can write to the stream any more. */
   readonly ended: Promise<unknown>;
   readonly #socket: Socket;
+  /** With pipes: the recorder of the child's other stream. */
+  #sibling?: Recorder;
   #batch?: Buffer;
   #batched = 0;
   #batchMs = BATCH_MS;
@@ -51,7 +53,9 @@ export class Recorder {
     readonly log: OutputWriter,
     private readonly gate: DiskGate,
     private readonly onStored: () => void,
+    sibling?: Recorder,
   ) {
+    if (sibling) [this.#sibling, sibling.#sibling] = [sibling, this];
     this.#socket = source.watch({
       buffer: readBuffer,
       callback: (length) => this.#take(readBuffer.subarray(0, length)) && !this.#isHeld(),
@@ -107,6 +111,7 @@ export class Recorder {
         return true;
       }
       drained += length;
+      this.#flushSibling();
       this.#add(readBuffer.subarray(0, length));
     }
     return false;
@@ -129,8 +134,15 @@ export class Recorder {
     }
   }
 
+  /** What was read first is stored first, so that the stored order is the order of arrival. */
+  #flushSibling(): void {
+    const sibling = this.#sibling;
+    if (sibling?.unstored && !sibling.#stalled && !this.gate.full) sibling.flush();
+  }
+
   /** Gives false to stop the reading, which in time blocks the child. */
   #take(bytes: Buffer): boolean {
+    this.#flushSibling();
     if (this.gate.full) {
       this.#add(bytes);
       return this.#stall();

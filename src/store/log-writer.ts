@@ -1,12 +1,13 @@
-// A keeper's side of a session's folder: the output, its timing and the process record.
+// A keeper's side of a session's folder: the output, its timing and order, and the process record.
 // This is all of the project that a keeper imports.
 import type { Stream } from '../protocol/session.js';
 import { createExclusively } from '../system/files.js';
 import { identify, nowTicks } from '../system/process-identity.js';
 import { AppendFile, syncSoon } from './append-file.js';
+import { OrderFile } from './order-file.js';
 import { processPath, type ChildExit, type ProcessRecord } from './process-record.js';
 import { encodeRecord } from './records.js';
-import { removeSegment, segmentPath, timingPath } from './segments.js';
+import { orderPath, removeSegment, segmentPath, timingPath } from './segments.js';
 import { TimingFile, type Size } from './timing-file.js';
 
 export { codeOf, messageOf } from '../protocol/errors.js';
@@ -34,12 +35,15 @@ export class OutputWriter {
   #start = 0;
   #segment: AppendFile;
   #timing: TimingFile;
+  #order?: OrderFile;
 
   constructor(
     private readonly folder: string,
     private readonly stream: Stream,
     readonly keepBytes: number,
     private size: Size,
+    /** For stderr: the stream among which its place is marked. */
+    private readonly stdout?: { end: number },
   ) {
     this.#segmentBytes = segmentBytesFor(keepBytes);
     [this.#segment, this.#timing] = this.#filesAt(0);
@@ -50,6 +54,10 @@ export class OutputWriter {
     for (let done = 0; done < bytes.length;) {
       if (this.end === this.#start + this.#segmentBytes) this.#nextSegment();
       const offset = this.end - this.#start;
+      if (this.stdout) {
+        this.#order ??= new OrderFile(orderPath(this.folder, this.#start), this.#segmentBytes);
+        this.#order.mark(offset, this.stdout.end);
+      }
       const written = this.#segment.write(bytes.subarray(done, done + this.#segmentBytes - offset));
       this.#timing.markOutput(offset, this.size);
       this.end += written;
@@ -76,6 +84,8 @@ export class OutputWriter {
     // With a small limit a flood passes through thousands of segments between two syncs.
     this.#timing.close();
     this.#segment.close();
+    this.#order?.close();
+    this.#order = undefined;
     this.#start = this.end;
     [this.#segment, this.#timing] = this.#filesAt(this.end);
   }

@@ -10,6 +10,10 @@ export function timingPath(folder: string, stream: Stream, start: number): strin
   return `${segmentPath(folder, stream, start)}.timing`;
 }
 
+export function orderPath(folder: string, start: number): string {
+  return `${segmentPath(folder, 'stderr', start)}.order`;
+}
+
 export function segmentStarts(folder: string, stream: Stream): number[] {
   return readdirSync(folder)
     .filter((name) => name.startsWith(`${stream}.`))
@@ -21,4 +25,5 @@ export function segmentStarts(folder: string, stream: Stream): number[] {
 export function removeSegment(folder: string, stream: Stream, start: number): void {
   rmSync(timingPath(folder, stream, start), { force: true });
   rmSync(segmentPath(folder, stream, start), { force: true });
+  if (stream === 'stderr') rmSync(orderPath(folder, start), { force: true });
 }
