@@ -108,13 +108,14 @@ export class KeptChild {
     this.#recorders.stdout?.log.flushTiming();
   }
 
-  write({ op, parts, eof, queueLimit, onlyTo }: Extract<Command, { type: 'write' }>): void {
+  write(command: Extract<Command, { type: 'write' }>): void {
+    const { op, parts, eof, queueLimit, onlyTo, enterReaders } = command;
     this.#once(op, () => {
       const reached = (): boolean =>
         this.queuedInput === 0 && readStat(this.#process.pid)?.foreground === onlyTo;
       if (onlyTo !== undefined && !reached()) throw new Refusal('reader_changed');
       this.#recorders.stdout?.expectEcho();
-      this.#input.add(parts, eof === true, queueLimit);
+      this.#input.add(parts, eof === true, queueLimit, enterReaders);
     });
   }
 
