@@ -1,5 +1,5 @@
 // The options that say what to wait for, and for how long.
-import type { Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import type { Condition } from '../protocol/conditions.js';
 import { atTime } from '../system/timers.js';
 import { repeated, time } from './option-values.js';
@@ -10,9 +10,17 @@ export interface WaitOptions {
   screen?: string[];
   prompt?: boolean;
   input?: boolean;
+  port?: Condition[];
   quiet?: number;
   exit?: boolean;
   timeout?: number;
+}
+
+function ports(text: string, earlier: Condition[] = []): Condition[] {
+  const [, host, digits] = /^(?:(.+):)?(\d+)$/.exec(text) ?? [];
+  const port = Number(digits);
+  if (port >= 1 && port <= 65_535) return [...earlier, { kind: 'port', host, port }];
+  throw new InvalidArgumentError('It must be a port from 1 to 65535, or HOST:PORT.');
 }
 
 export function addWaitOptions(command: Command): Command {
@@ -22,6 +30,7 @@ export function addWaitOptions(command: Command): Command {
     .option('--screen <text>', 'wait until the screen shows this (repeatable)', repeated)
     .option('--prompt', 'wait until the shell is ready for a command')
     .option('--input', 'wait until the program waits for input')
+    .option('--port <[host:]port>', 'wait until the port takes a connection (repeatable)', ports)
     .option('--quiet <time>', 'wait until nothing was printed for so long', time)
     .option('--exit', 'wait until the process ends')
     .option('--timeout <time>', 'give up after so long, with status 124', time);
@@ -33,6 +42,7 @@ export function conditionsOf({
   screen = [],
   prompt,
   input,
+  port = [],
   quiet,
   exit,
 }: WaitOptions): Condition[] | undefined {
@@ -40,6 +50,7 @@ export function conditionsOf({
     ...match.map((pattern) => ({ kind: 'match', pattern }) as const),
     ...regex.map((pattern) => ({ kind: 'match', pattern, regex: true }) as const),
     ...screen.map((pattern) => ({ kind: 'screen', pattern }) as const),
+    ...port,
   ];
   if (prompt) until.push({ kind: 'prompt' });
   if (input) until.push({ kind: 'input' });

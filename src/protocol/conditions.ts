@@ -10,6 +10,11 @@ export const timeoutMs = count
 
 export const pattern = z.string().min(1, 'must not be empty');
 
+export const endpoint = {
+  host: z.string().min(1).max(255).default('localhost'),
+  port: positive.max(65_535),
+};
+
 const sought = { pattern, regex: z.boolean().optional() };
 
 export const condition = z.discriminatedUnion('kind', [
@@ -24,6 +29,9 @@ export const condition = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('screen'), ...sought }).describe('The screen shows it.'),
   z.strictObject({ kind: z.literal('prompt') }).describe('The shell is ready for a command.'),
   z.strictObject({ kind: z.literal('input') }).describe('The foreground job waits for input.'),
+  z
+    .strictObject({ kind: z.literal('port'), ...endpoint, host: endpoint.host.unwrap().optional() })
+    .describe("The port takes a connection, by default on the session's `localhost`."),
 ]);
 export type Condition = z.infer<typeof condition>;
 

@@ -1,6 +1,6 @@
 // A monitor: a standing condition, with when to tell of it and how long it lasts.
 import * as z from 'zod';
-import { pattern } from './conditions.js';
+import { endpoint, pattern } from './conditions.js';
 import { count, positive, systemText } from './method.js';
 import { monitorState } from './session.js';
 
@@ -31,11 +31,7 @@ export const monitorCondition = z.discriminatedUnion('kind', [
   kind('screen_matches', { pattern }, 'The screen shows a match of the regular expression.'),
   kind('needs_input', {}, 'The foreground job waits for input.'),
   kind('command_finished', {}, 'A command has finished in the shell.'),
-  kind(
-    'tcp_ready',
-    { host: z.string().min(1).max(255).default('localhost'), port: positive.max(65_535) },
-    'Polled: the port takes a connection.',
-  ),
+  kind('tcp_ready', endpoint, 'Polled: the port takes a connection.'),
   kind(
     'http_ready',
     { url: z.url({ protocol: /^https?$/ }).max(4096), status: count.min(100).max(599).optional() },

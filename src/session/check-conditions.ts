@@ -4,7 +4,7 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { Call } from '../protocol/methods.js';
 import type { MonitorCondition } from '../protocol/monitor.js';
 import { compilePattern } from '../terminal/pattern.js';
-import { checkProbeHost } from './monitors/network-probes.js';
+import { checkProbeHost, portProbe } from './monitors/network-probes.js';
 import { signalNamed } from './monitors/sensors.js';
 import { noScreen } from './refusal.js';
 
@@ -36,6 +36,7 @@ export function checkConditions({ method, params }: Call, pty: boolean, settings
   for (const each of ('until' in params && params.until) || []) {
     if ('pattern' in each) checkPattern(each.pattern, each.regex, settings);
     if (each.kind === 'screen' && !pty) throw noScreen();
+    if (each.kind === 'port') checkProbeHost(portProbe(each), settings);
   }
   if (method === 'terminal.search') checkPattern(params.pattern, params.regex, settings);
   if (method === 'terminal.monitor' && params.definition)

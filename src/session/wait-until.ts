@@ -4,11 +4,15 @@ import type { Caller } from '../protocol/caller.js';
 import { within } from '../system/timers.js';
 import { OutputWatch, type Found } from './output-watch.js';
 import { PatternFinder } from './pattern-finder.js';
+import { PortWatch } from './port-watch.js';
 import { ScreenWatch } from './screen/screen-watch.js';
 import type { TerminalSession } from './terminal-session.js';
 
 /** What was printed before a wait's timeout is still searched, for up to this long after it. */
 const BACKLOG_GRACE_MS = 1000;
+
+/** A host that does not answer holds up the other conditions for no longer. */
+const FIRST_PROBE_MS = 1000;
 
 interface Wait {
   until: Condition[];
@@ -30,6 +34,7 @@ class Waiter {
   readonly #deadline: number;
   readonly #output?: OutputWatch;
   readonly #screen?: ScreenWatch;
+  #ports?: PortWatch;
   /** Set if a search can take long, and so may have to be left behind. */
   readonly #slowWork?: AbortController;
   readonly #needsActivity: boolean;
@@ -64,6 +69,11 @@ class Waiter {
     if (byAgent) session.waitingAgents++;
     try {
       if (this.#needsActivity) await session.activity.refresh();
+      if (wait.until.some(({ kind }) => kind === 'port')) {
+        this.#ports = new PortWatch(session, wait.until);
+        // Even a wait with no time gets one probe.
+        await within(FIRST_PROBE_MS, this.#ports.probedOnce, wait.signal);
+      }
       const outcome = this.#loop();
       if (!this.#slowWork) return await outcome;
       const patience = this.#deadline + 2 * BACKLOG_GRACE_MS - Date.now();
@@ -73,12 +83,14 @@ class Waiter {
       if (byAgent) session.waitingAgents--;
       if (unwatch) unwatch();
       this.#slowWork?.abort();
+      this.#ports?.close();
     }
   }
 
   async #loop(): Promise<Outcome> {
     const { session, wait } = this;
-    const anyChange = this.#output ?? this.#screen ?? wait.isOver ?? this.#needsActivity;
+    const anyChange =
+      this.#output ?? this.#screen ?? this.#ports ?? wait.isOver ?? this.#needsActivity;
     const pulse = anyChange ? session.changed : session.transitioned;
     for (;;) {
       const changes = pulse.count;
@@ -109,6 +121,7 @@ class Waiter {
     const index = wait.until.findIndex(
       (each) =>
         now >= this.#quietAt(each) ||
+        this.#ports?.isOpen(each) ||
         (each.kind === 'prompt' && session.activity.showsPrompt) ||
         (each.kind === 'input' && session.activity.awaitsInput),
     );

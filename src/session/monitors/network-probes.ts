@@ -3,10 +3,19 @@ import { get as getHttp } from 'node:http';
 import { get as getHttps } from 'node:https';
 import { BlockList, connect, isIP, type LookupFunction } from 'node:net';
 import type { Settings } from '../../config/settings.js';
+import type { Condition } from '../../protocol/conditions.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorCondition } from '../../protocol/monitor.js';
 
 export type NetworkCondition = Extract<MonitorCondition, { kind: 'tcp_ready' | 'http_ready' }>;
+
+/** The probe behind a wait's `port`. */
+export function portProbe({
+  host = 'localhost',
+  port,
+}: Extract<Condition, { kind: 'port' }>): NetworkCondition {
+  return { kind: 'tcp_ready', host, port };
+}
 
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);

@@ -106,7 +106,7 @@ function pathSensor(
   );
 }
 
-function networkSensor(
+export function networkSensor(
   session: TerminalSession,
   stop: AbortSignal,
   condition: NetworkCondition,
