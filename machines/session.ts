@@ -1,7 +1,13 @@
 // A session's life. `lifecycle` follows its process; `teardown` follows a close.
 // A method is valid exactly when the chart takes the event of that name.
 import { and, assign, not, or, setup, stateIn } from 'xstate';
-import type { CloseReason, EventDraft, LostReason, Operation } from '../src/protocol/session.js';
+import type {
+  Assignment,
+  CloseReason,
+  EventDraft,
+  LostReason,
+  Operation,
+} from '../src/protocol/session.js';
 
 import { AGENT_COMMANDS, AGENT_QUERIES } from './agent-methods.js';
 import { added, isDeleting, settled } from './session-operations.js';
@@ -19,6 +25,7 @@ export interface SessionContext {
    */
   condition: 'sound' | 'damaged' | 'set_aside';
   title: string;
+  assignment?: Assignment;
   rows: number;
   cols: number;
   inputClosed: boolean;
@@ -54,6 +61,7 @@ export type SessionInput =
   | { type: 'swept'; at: number }
   | { type: 'expired' }
   | { type: 'session.rename'; title: string }
+  | { type: 'session.assign'; assignment: Assignment }
   | ({ type: 'session.close'; reason: CloseReason } & Teardown)
   | ({ type: 'session.delete' } & Teardown)
   | { type: 'session.archive'; operationId: string }
@@ -153,6 +161,10 @@ export const sessionMachine = setup({
     'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
     'session.events': { guard: 'sound', actions: 'allow' },
     'terminal.wait': { guard: and(['terminal', not('setAside')]), actions: 'allow' },
+    'session.assign': {
+      guard: 'sound',
+      actions: { type: 'remember', params: ({ event }) => ({ assignment: event.assignment }) },
+    },
     'session.rename': {
       guard: 'sound',
       actions: [

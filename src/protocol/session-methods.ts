@@ -7,6 +7,7 @@ import { workspaceId } from './workspace.js';
 
 const limit = z.number().int().min(1).max(1000);
 const waitMs = count.default(0).describe('How long to wait if there is nothing yet.');
+const assignee = z.string().min(1).max(256);
 const withOperation = { ...withSession, operationId: z.string() };
 
 export const SESSION_METHODS = {
@@ -77,6 +78,20 @@ export const SESSION_METHODS = {
     summary: "Changes a session's title.",
     effect: 'change',
     params: { ...target, title },
+    result: withSession,
+  }),
+  'session.assign': method({
+    summary:
+      'Records which client a session belongs to, as [MCP](mcp.md#shells) does for shells. It bars no caller.',
+    effect: 'relief',
+    params: {
+      ...target,
+      assignee,
+      replacing: assignee
+        .optional()
+        .describe('If the session has an assignee that is neither, the call changes nothing.'),
+      ttlMs: count.max(86_400_000).describe('0 releases it.'),
+    },
     result: withSession,
   }),
   'session.close': method({

@@ -31,6 +31,12 @@ export const exitStatus = {
 export const lease = z.object({ caller, expiresAt: z.number() });
 export type Lease = z.infer<typeof lease>;
 
+export const assignment = z.object({
+  assignee: z.string(),
+  expiresAt: z.number().describe('0 once it has been released.'),
+});
+export type Assignment = z.infer<typeof assignment>;
+
 export const activity = z.object({
   state: z.enum(['busy', 'prompt', 'needs_input', 'unknown']),
   confidence: z.enum(['certain', 'likely']),
@@ -61,6 +67,7 @@ export const commonFacts = z.object({
   title: z.string(),
   labels,
   parentId: z.string().optional().describe('The agent whose task it is.'),
+  assignment: assignment.optional().describe('The last that `session.assign` recorded.'),
   lifecycle,
   lostReason: lostReason.optional(),
   reachable: z
@@ -68,6 +75,7 @@ export const commonFacts = z.object({
     .describe('False while its node is unreachable or forgotten, or it is set aside.'),
   archived: z.boolean(),
   createdAt: z.number(),
+  endedAt: z.number().optional().describe('While it is `exited` or `lost`: since when.'),
   lastActive: z.number().describe('The time of its last input or output.'),
   lastSeq: z.number().describe('The `seq` of its last event.'),
   nextActions: z.array(z.string()).describe('The methods that are valid now.'),

@@ -82,6 +82,17 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
     answer: (session) => ({ session: session.facts() }),
   },
 
+  'session.assign': {
+    act(session, { assignee, replacing, ttlMs }, call) {
+      const present = session.actor.context.assignment?.assignee ?? assignee;
+      const assignment = { assignee, expiresAt: ttlMs && Date.now() + ttlMs };
+      if (present === assignee || present === replacing)
+        session.send({ type: 'session.assign', assignment }, call.receipt({}));
+      return {};
+    },
+    answer: (session) => ({ session: session.facts() }),
+  },
+
   'session.close': {
     act(session, { policy }, call) {
       const graceMs = policy === 'force' ? 0 : session.host.settings['supervisor.closeGrace'];

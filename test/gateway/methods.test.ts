@@ -127,6 +127,9 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
   it('name, list, close, archive and delete a session', async () => {
     const { position } = await call('session.feed');
     const on = await start({ command: 'sleep 600', name: 'named', labels: { only: 'this' } });
+    const assign = async (assignee, replacing) =>
+      (await on('session.assign', { assignee, replacing, ttlMs: 1 })).session.assignment.assignee;
+    expect([await assign('a'), await assign('b'), await assign('b', 'a')]).toEqual(['a', 'a', 'b']);
     await on('session.rename', { title: 'new' });
     expect((await call('session.get', { sessionId: 'named' })).session.title).toBe('new');
     expect((await call('session.list', { labels: { only: 'this' } })).sessions).toMatchObject([

@@ -32,6 +32,7 @@ const EVENTS = {
   swept: { at: 300 },
   expired: {},
   'session.rename': { title: 'new' },
+  'session.assign': { assignment: { assignee: 'a', expiresAt: 1 } },
   'session.close': { reason: 'idle', ...teardown },
   'session.delete': teardown,
   'session.archive': { operationId: 'op' },
@@ -169,6 +170,7 @@ describe('on every path through the session chart', () => {
       'terminal.monitor',
       'session.events',
       'session.rename',
+      'session.assign',
     ];
     for (const state of walkAll(() => {}, { ...CONTEXT, condition })) {
       expect(refused.filter((type) => state.can(event(type)))).toEqual([]);
@@ -181,6 +183,7 @@ describe('the session actor', () => {
     'session.get',
     'session.events',
     'session.rename',
+    'session.assign',
     'session.operation',
     'terminal.read',
     'terminal.wait',

@@ -6,6 +6,7 @@ const worktree = { workspaceId, worktreeId: `wt_${'0'.repeat(32)}` };
 const extension = { workspaceId, extensionId: 'x' };
 
 export const VALID_PARAMS = {
+  'session.assign': { assignee: 'x', ttlMs: 0 },
   'session.rename': { title: 'x' },
   'session.operation': { operationId: 'op_x' },
   'session.abort': { requestId: 'x' },
