@@ -68,7 +68,7 @@ export type SessionInput =
   | { type: 'session.unarchive'; operationId: string; at: number }
   | { type: 'session.get' | 'session.events' | 'session.operation' }
   | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
-  | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' }
+  | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' | 'terminal.environment' }
   | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
   | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' }
   | { type: (typeof AGENT_QUERIES)[number] | (typeof AGENT_COMMANDS)[number] };
@@ -156,7 +156,7 @@ export const sessionMachine = setup({
     'session.get': { actions: 'allow' },
     'session.operation': { actions: 'allow' },
     ...allowing(['terminal.read', 'terminal.search', 'terminal.recording'], 'terminal'),
-    ...allowing(['terminal.inspect', 'terminal.delivery'], 'soundTerminal'),
+    ...allowing(['terminal.inspect', 'terminal.environment', 'terminal.delivery'], 'soundTerminal'),
     ...allowing(AGENT_QUERIES, 'soundAgent'),
     'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
     'session.events': { guard: 'sound', actions: 'allow' },

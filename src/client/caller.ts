@@ -1,7 +1,7 @@
 // Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
 import { isPlainObject } from '../protocol/codec.js';
 import { DEFAULT_TIMEOUT_MS, TAKE_BLOBS } from '../protocol/defaults.js';
-import { HoldfastError, quote } from '../protocol/errors.js';
+import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { RawParams, Requests } from './transport.js';
 import { withBlobs } from './large-inputs.js';
@@ -177,12 +177,23 @@ export class Caller {
     const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     // It may need its whole slice for the shell to come to a prompt.
     const slice = (): RawParams => ({ timeoutMs: time.left() });
-    let result = await this.#keyed<Result<'terminal.exec'>>('terminal.exec', params, slice, signal);
+    const keyed = { ...params, idempotencyKey: params.idempotencyKey ?? uniqueId() };
+    const send = (): Promise<Result<'terminal.exec'>> => {
+      const sentAt = Date.now();
+      return this.#keyed<Result<'terminal.exec'>>('terminal.exec', keyed, slice, signal).catch(
+        (error: unknown) => {
+          const waitedSlice = codeOf(error) === 'terminal_busy' && Date.now() - sentAt >= SLICE_MS;
+          if (waitedSlice && !time.over()) return send();
+          throw error;
+        },
+      );
+    };
+    let result = await send();
     const { commandId, session, replayed } = result;
-    const { from, maxBytes, until, requestId, caller } = params;
+    const { from, maxBytes, peek, until, requestId, caller } = params;
     while (result.outcome?.kind === 'timeout' && !time.over()) {
       const again = { sessionId: session.sessionId, commandId, untilFrom: result.outcome.from };
-      const next = { ...again, from, maxBytes, until, requestId, caller };
+      const next = { ...again, from, maxBytes, peek, until, requestId, caller };
       result = await this.#keyed('terminal.exec', next, timeouts(time), signal);
     }
     return replayed ? { ...result, replayed } : result;

@@ -77,7 +77,7 @@ export interface SessionHandle<
   /** An asciicast v2 file, in pieces. */
   recording(options?: PageOptions): AsyncGenerator<string, void>;
   resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<TerminalFacts>;
-  signal(signal: SignalName, options?: CallOptions): Promise<TerminalFacts>;
+  signal(signal: SignalName, options?: CallOptions & { jobOnly?: boolean }): Promise<TerminalFacts>;
   /** Every byte, once and in order. It ends when the session has finished and all has been given. */
   output(options?: OutputOptions): AsyncGenerator<OutputChunk, void>;
 }
@@ -160,7 +160,8 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
       } while (page !== undefined);
     },
     resize: async (size, options) => (await call('terminal.resize', size, options)).session,
-    signal: async (signal, options) => (await call('terminal.signal', { signal }, options)).session,
+    signal: async (signal, { jobOnly, ...options } = {}) =>
+      (await call('terminal.signal', { signal, jobOnly }, options)).session,
     close: async (params = {}, options) => (await call('session.close', params, options)).session,
     delete: async (options) => void (await call('session.delete', {}, options)),
     output(options = {}) {

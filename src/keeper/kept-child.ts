@@ -119,7 +119,7 @@ export class KeptChild {
     });
   }
 
-  signal({ op, signal, group, discardInput }: Extract<Command, { type: 'signal' }>): void {
+  signal({ op, signal, group, discardInput, jobOnly }: Extract<Command, { type: 'signal' }>): void {
     this.#once(op, () => {
       const { pid } = this.#process;
       if (discardInput) {
@@ -127,7 +127,8 @@ export class KeptChild {
         this.#tellChange();
       }
       // A job may have just ended, and a child that was just forked has no group yet.
-      [-(group ?? pid), -pid, pid].some((target) => sendSignal(target, signal));
+      const targets = jobOnly && group ? [-group] : [-(group ?? pid), -pid, pid];
+      targets.some((target) => sendSignal(target, signal));
     });
   }
 

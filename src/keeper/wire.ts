@@ -60,7 +60,15 @@ export type Command = { session: string } & (
   | { type: 'peek'; peeks: Peek[] }
   /** Asks for the variables that the child was spawned with. */
   | { type: 'environment' }
-  | { type: 'signal'; op: number; signal: string; group?: number; discardInput: boolean }
+  | {
+      type: 'signal';
+      op: number;
+      signal: string;
+      group?: number;
+      discardInput: boolean;
+      /** If `group` has ended, the child does not get the signal in its place. */
+      jobOnly?: boolean;
+    }
   /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
   | { type: 'hold'; stream: Stream; cursor: number; ms: number }
   | { type: 'resize'; rows?: number; cols?: number }

@@ -25,7 +25,9 @@ export const environment = z.record(systemText.regex(/^[^=]+$/), systemText);
 
 export const callerEnv = environment
   .optional()
-  .describe("The caller's own variables. `env` wins over them, and a sandbox gets none of them.");
+  .describe(
+    "The caller's own variables. Login files and `env` win over them, and a sandbox gets none of them.",
+  );
 
 export const labels = z
   .record(z.string().min(1).max(128), z.string().max(256))

@@ -1,7 +1,15 @@
 // The rows of the table for the methods that run and signal the commands of a session's shell.
 import * as z from 'zod';
 import { outcome, timeoutMs, until } from './conditions.js';
-import { count, method, positive, systemText, target, withTerminal } from './method.js';
+import {
+  count,
+  environment,
+  method,
+  positive,
+  systemText,
+  target,
+  withTerminal,
+} from './method.js';
 import { range } from './session.js';
 import { SIGNAL_NAMES } from './signals.js';
 
@@ -18,7 +26,17 @@ export const SHELL_METHODS = {
       from: count.optional().describe('Leaves out the output before this cursor.'),
       until: until.optional().describe('Returns `running` once this is met.'),
       untilFrom: count.optional().describe('Where `match` looks from, if later than `from`.'),
+      peek: z.boolean().optional().describe("Leaves the session's `unread` as it is."),
       stdin: z.enum(['terminal', 'null']).optional().describe('`null` gives it no input.'),
+      cwd: systemText
+        .min(1)
+        .max(4096)
+        .optional()
+        .describe("The directory for this command alone. A relative one starts from the shell's."),
+      queue: z
+        .boolean()
+        .optional()
+        .describe('Waits its turn, within `timeoutMs`, if the shell is busy.'),
       subshell: z.boolean().optional().describe('The shell keeps nothing that it changes.'),
       nested: z.boolean().optional().describe('For a POSIX shell that runs inside, as by `ssh`.'),
     },
@@ -35,17 +53,43 @@ export const SHELL_METHODS = {
       outcome: outcome.optional().describe('With `running`: why the call returned.'),
       ...withTerminal,
     },
-    check({ command, commandId, stdin, subshell, nested }) {
+    check({ command, commandId, stdin, cwd, queue, subshell, nested }) {
       if ((command === undefined) === (commandId === undefined))
         return 'give exactly one of command and commandId';
-      const howToRun = [stdin, subshell, nested].some((each) => each !== undefined);
-      return commandId && howToRun ? 'stdin, subshell and nested go only with command' : undefined;
+      const howToRun = [stdin, cwd, queue, subshell, nested].some((each) => each !== undefined);
+      return commandId && howToRun
+        ? 'stdin, cwd, queue, subshell and nested go only with command'
+        : undefined;
+    },
+  }),
+  'terminal.environment': method({
+    summary:
+      "Gives the shell's directory and exported variables, as of its last prompt or its end.",
+    effect: 'query',
+    meddles: true,
+    notForSharing: true,
+    params: target,
+    result: {
+      cwd: z.string(),
+      env: environment
+        .optional()
+        .describe('Only with `keepEnvironment`, and only while the supervisor remembers them.'),
+      ...withTerminal,
     },
   }),
   'terminal.signal': method({
     summary: 'Signals the foreground job, ahead of queued input. `interrupt` discards that input.',
     effect: 'relief',
-    params: { ...target, signal: z.enum(SIGNAL_NAMES) },
+    params: {
+      ...target,
+      signal: z.enum(SIGNAL_NAMES),
+      jobOnly: z
+        .boolean()
+        .optional()
+        .describe(
+          "Spares the session's interactive shell. It is `not_found` if that runs nothing.",
+        ),
+    },
     result: withTerminal,
   }),
 };

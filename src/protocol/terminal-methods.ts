@@ -37,6 +37,10 @@ export const TERMINAL_METHODS = {
       cwd: folder,
       env: environment.optional().describe('Wins over the base environment and the login files.'),
       callerEnv,
+      keepEnvironment: z
+        .boolean()
+        .optional()
+        .describe('Has an interactive shell report its variables, for `terminal.environment`.'),
       umask: count.max(0o777).optional().describe("By default the supervisor's."),
       pty: z.boolean().default(true).describe('False gives the program pipes.'),
       rows: size.optional(),

@@ -11,10 +11,12 @@ import { Journal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { removeFolder } from '../system/files.js';
 import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
+import { makeNamedPipe } from '../system/named-pipe.js';
 import { checkSize, planLaunch } from '../terminal/launch-plan.js';
 import { SHELL_FOLDER } from '../terminal/sandbox/mounts.js';
 import { SandboxView } from '../terminal/sandbox/view.js';
 import { shellKindOf } from '../terminal/shell/dialects.js';
+import { ENVIRONMENT_PIPE } from '../terminal/shell/environment-report.js';
 import { posixQuote } from '../terminal/shell/quoting.js';
 import { shellFolder } from '../terminal/shell/shell-files.js';
 import { createdEvents, firstContext, originOf, placeOf, type Creation } from './creation.js';
@@ -72,13 +74,14 @@ export function createTerminal(
   const { settings } = host;
   const folder = host.layout.session(creation);
   const { cwd, sandbox } = placeOf(host, creation, folder);
-  const given = { ...(!sandbox && params.callerEnv), ...params.env };
-  const agent = params.pty && !sandbox ? given.SSH_AUTH_SOCK : undefined;
+  const [callerEnv, env] = [{ ...(!sandbox && params.callerEnv) }, { ...params.env }];
+  const holder = env.SSH_AUTH_SOCK === undefined ? callerEnv : env;
+  const agent = params.pty && !sandbox ? holder.SSH_AUTH_SOCK : undefined;
   const link = agent && usableSshAgentLink(host.layout, sessionId);
-  const env = link ? { ...given, SSH_AUTH_SOCK: link } : given;
+  if (link) holder.SSH_AUTH_SOCK = link;
   const markKey = params.pty ? randomBytes(8).toString('hex') : undefined;
   const plan = planLaunch(
-    { ...params, env },
+    { ...params, callerEnv, env },
     {
       ...{ sessionId, cwd, key: markKey, shells: settings['sessions.shells'], view: sandbox?.view },
       folder: sandbox ? SHELL_FOLDER : shellFolder(folder),
@@ -98,6 +101,7 @@ export function createTerminal(
     keepBytes: Math.min(settings['limits.sessionOutput'], settings['limits.nodeOutput']),
     markKey,
     hooked: params.pty && isShell,
+    keepEnvironment: (params.pty && isShell && params.keepEnvironment) || undefined,
     sandbox: sandbox?.record,
     idleTimeoutMs: params.idleTimeoutMs,
     maxRuntimeMs: params.maxRuntimeMs,
@@ -110,6 +114,7 @@ export function createTerminal(
       mkdirSync(shellFolder(folder), { recursive: true, mode: 0o700 });
       writeFileSync(`${shellFolder(folder)}/${name}`, text, { mode: 0o600 });
     }
+    if (description.keepEnvironment) makeNamedPipe(`${shellFolder(folder)}/${ENVIRONMENT_PIPE}`);
     sandbox?.layOut();
     writeDescription(folder, description);
     const journal = createJournal(host, creation, description, context, params.monitors);
@@ -121,7 +126,9 @@ export function createTerminal(
       rows: context.rows,
       cols: context.cols,
     };
-    return { session: new TerminalSession(host, creation, description, journal), program };
+    const session = new TerminalSession(host, creation, description, journal);
+    session.shell.environment.listen();
+    return { session, program };
   } catch (error) {
     removeFolder(folder);
     throw error;

@@ -37,6 +37,8 @@ export interface ShellState {
   image?: number;
   /** Its pid, as its marks give it. */
   by?: number;
+  /** At its last prompt, its line editor had the hooks' keys. */
+  keys?: boolean;
   /** The running command has been sent Ctrl-Z, or a stop. */
   suspending?: true;
   stoppedJobs: string[];

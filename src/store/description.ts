@@ -54,6 +54,8 @@ export interface Description {
   markKey?: string;
   /** It was started as a shell with hooks. */
   hooked?: boolean;
+  /** Its hooks report its variables. */
+  keepEnvironment?: boolean;
   sandbox?: SandboxRecord;
   idleTimeoutMs?: number;
   maxRuntimeMs?: number;

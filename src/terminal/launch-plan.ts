@@ -72,7 +72,7 @@ export function planLaunch(
   { sessionId, cwd, folder, key, shells, view }: Surroundings,
 ): LaunchPlan {
   const base = baseEnvironment(sessionId, cwd, view !== undefined);
-  const env = { ...base, ...params.env };
+  const env = { ...base, ...params.callerEnv, ...params.env };
   const find = (name: string, path?: string): string | undefined =>
     findProgram(name, path, cwd, view && ((found) => view.has(found)));
   if (params.argv) {
@@ -85,9 +85,10 @@ export function planLaunch(
   const shell =
     find(named ?? 'bash', `${env.PATH}:${base.PATH}`) ??
     (named ? noSuchProgram(named, view) : '/bin/sh');
-  const { command, profile } = params;
-  const start = shellStart({ shell, command, profile, env: params.env ?? {}, folder, key });
-  const shellEnv = { ...base, SHELL: shell, ...params.env, ...start.env };
+  const { command, profile, callerEnv = {}, env: explicit = {}, keepEnvironment } = params;
+  const hooks = key === undefined ? undefined : { folder, key, keepEnvironment };
+  const start = shellStart({ shell, command, profile, callerEnv, env: explicit, folder, hooks });
+  const shellEnv = { ...base, SHELL: shell, ...callerEnv, ...explicit, ...start.env };
   return {
     program: { file: shell, args: start.args, env: shellEnv, cwd },
     shell,

@@ -10,6 +10,9 @@ import { within } from '../system/timers.js';
 export interface Discipline {
   lineMode: boolean;
   echo: boolean;
+  /** The keys with which line mode empties the line, and prints it again. */
+  kill?: string;
+  reprint?: string;
 }
 
 const DEVICE_FLAG = process.platform === 'linux' ? '-F' : '-f';
@@ -20,11 +23,18 @@ const ANSWER_MS = 2000;
 /** The shell is let go after this long without a question. */
 const IDLE_MS = 5000;
 
+function keyOf(settings: string, name: string): string | undefined {
+  const [, control, key] = new RegExp(`\\b(?:${name}) = (\\^)?(.);`).exec(settings) ?? [];
+  return control && key ? String.fromCharCode(key.charCodeAt(0) ^ 0x40) : key;
+}
+
 function parse(settings: string): Discipline | undefined {
   const words = settings.split(/\s+/);
   const lineMode = words.includes('icanon');
   const known = lineMode || words.includes('-icanon');
-  return known ? { lineMode, echo: words.includes('echo') } : undefined;
+  const reprint = words.includes('iexten') ? keyOf(settings, 'rprnt|reprint') : undefined;
+  const kill = keyOf(settings, 'kill');
+  return known ? { lineMode, echo: words.includes('echo'), kill, reprint } : undefined;
 }
 
 class SttyShell {

@@ -5,19 +5,9 @@ import { sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { dataOf, failsWith, INPUT, match, numbers, PROMPT, reached } from '../support/sessions.js';
 import { inForeground } from '../support/processes.js';
+import { expectWorks, finished, SHELLS } from './shell-support.js';
 
 const stack = sharedStack();
-
-const finished = (exitCode, output) => ({
-  status: 'finished',
-  exitCode,
-  ...(output !== undefined && { output }),
-});
-
-/** The next command's status and output are right. */
-async function expectWorks(shell) {
-  expect(await shell.exec('sh -c "echo next; exit 7"')).toMatchObject(finished(7, 'next\n'));
-}
 
 const MENU = `python3 -c '
 import sys, termios, tty
@@ -26,7 +16,7 @@ print("> one\\n  two", flush=True)
 key = sys.stdin.read(3); termios.tcsetattr(0, termios.TCSANOW, before)
 print("chose", "two" if key[2] == "B" else "one")'`;
 
-for (const name of ['bash', 'zsh', 'fish', 'dash']) {
+for (const name of SHELLS) {
   const fish = name === 'fish';
   const either = (posix, forFish) => (fish ? forFish : posix);
   const open = (params) => stack.shell(name, params);
@@ -383,12 +373,12 @@ for (const name of ['bash', 'zsh', 'fish', 'dash']) {
         await reached(shell, match('<most unset >'));
       });
 
-      it("types nothing into vi's command mode", async () => {
+      it("runs a command in vi's command mode", async () => {
         const shell = await open();
         await shell.exec('set -o vi');
         await reached(shell, PROMPT);
         await shell.write({ keys: ['escape', 'ctrl+u'] });
-        await failsWith(shell.exec('true'), 'terminal_busy', 'Ctrl-C');
+        await expectWorks(shell);
       });
 
       it.each([

@@ -88,21 +88,16 @@ describe("a shell's mark", () => {
 });
 
 describe('typed input', () => {
-  it('is counted as a line editor would hold it, however it is cut', () =>
+  it('is counted from the last Enter or Ctrl-C, however it is cut', () =>
     fc.assert(
       fc.property(
         joined(fc.constantFrom(...'aé😀 \x7f\b\x15\x03\r')),
         chunkSizes,
         (keys, sizes) => {
-          let line = [];
-          for (const key of keys)
-            line = '\x15\x03\r'.includes(key)
-              ? []
-              : '\x7f\b'.includes(key)
-                ? line.slice(0, -1)
-                : [...line, key];
-          expect(afterTyping(NOTHING_TYPED, cut(Buffer.from(keys), sizes))).toMatchObject({
+          const line = Buffer.from(keys.replaceAll('\x03', '\r').split('\r').at(-1));
+          expect(afterTyping(NOTHING_TYPED, cut(Buffer.from(keys), sizes), 7)).toMatchObject({
             chars: line.length,
+            from: line.length > 0 ? 7 : undefined,
             entered: keys.lastIndexOf('\r') > keys.lastIndexOf('\x03'),
           });
         },

@@ -105,6 +105,8 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect((await on('terminal.wait', { until: INPUT })).outcome.kind).toBe('condition_met');
     await on('terminal.signal', { signal: 'interrupt' });
     expect((await on('terminal.exec', { commandId })).exitCode).toBe(130);
+    await on('terminal.exec', { command: 'cd /usr' });
+    expect((await on('terminal.environment')).cwd).toBe('/usr');
   });
 
   it('keep leases, monitors and deliveries', async () => {

@@ -190,6 +190,7 @@ describe('the session actor', () => {
     ...[
       'terminal.screen',
       'terminal.inspect',
+      'terminal.environment',
       'terminal.delivery',
       'terminal.search',
       'terminal.recording',

@@ -18,7 +18,7 @@ function findCommand({ shell }: TerminalSession, commandId: string): CommandReco
 
 function noStatus(
   session: TerminalSession,
-  { commandId, status, start, end = start }: CommandRecord,
+  { commandId, status, by, start, end = start }: CommandRecord,
 ): HoldfastError {
   const details = { commandId, range: { start, end } };
   const { lifecycle, nextActions } = session.actor;
@@ -34,7 +34,10 @@ function noStatus(
     return new HoldfastError('terminal_busy', message, details);
   }
   const message =
-    "The command's status is unknown: it was cut short where no hook could report it. The shell takes new commands.";
+    by === undefined
+      ? "The command's outcome is unknown: it was typed, and may have run, but no report came back. " +
+        'tmux, screen and mosh drop such reports. Look at the screen before you run it again.'
+      : "The command's status is unknown: it was cut short where no hook could report it. The shell takes new commands.";
   return new HoldfastError('unsupported', message, details);
 }
 
@@ -71,7 +74,7 @@ export async function awaitCommand(
   const limit = Math.min(params.maxBytes, session.host.settings['limits.read']);
   return call.fit(limit, (maxBytes) => {
     const { text, omitted, end } = excerpt(log, { start, end: range.end }, maxBytes, !underWay);
-    session.noteRead(end);
+    if (!params.peek) session.noteRead(end);
     return {
       ...{ commandId, status, exitCode, durationMs, omitted },
       output: text,

@@ -28,11 +28,10 @@ export class ShellCommands {
 
   get files(): ShellFiles {
     const { folder, description } = this.session;
-    return (this.#files ??= new ShellFiles(
-      shellFolder(folder),
-      description.markKey ?? '',
-      description.sandbox && SHELL_FOLDER,
-    ));
+    const { markKey: key = '', sandbox, keepEnvironment } = description;
+    const own = shellFolder(folder);
+    const setup = { folder: sandbox ? SHELL_FOLDER : own, key, keepEnvironment };
+    return (this.#files ??= new ShellFiles(own, setup));
   }
 
   /** The one in the session's own shell. */
@@ -82,7 +81,11 @@ export class ShellCommands {
     const ended = session.stored.shell.ended + Number(started);
     const record: CommandRecord = started
       ? { ...under, ...ending, end: Math.max(under.start, ending.end), ordinal: ended }
-      : { ...under, status: 'dropped', endedAt: ending.endedAt };
+      : {
+          ...under,
+          status: ending.status === 'dropped' ? 'dropped' : 'unknown',
+          endedAt: ending.endedAt,
+        };
     if (!started) {
       session.output.echoes.endTrigger();
       this.files.removeWrapper();
@@ -98,11 +101,12 @@ export class ShellCommands {
 
   /** Gives the command up, since no mark will say how it ended. */
   lose(under: CommandRecord, shell?: Partial<ShellState>): void {
-    this.end(
-      under,
-      { status: 'unknown', end: this.session.output.scanned, endedAt: Date.now() },
-      shell,
-    );
+    this.#giveUp(under, 'unknown', shell);
+  }
+
+  /** `dropped` takes proof that the command never ran. */
+  #giveUp(under: CommandRecord, status: 'unknown' | 'dropped', shell?: Partial<ShellState>): void {
+    this.end(under, { status, end: this.session.output.scanned, endedAt: Date.now() }, shell);
   }
 
   /** For operations that the keeper did not carry out. */
@@ -110,8 +114,8 @@ export class ShellCommands {
     const { nested, own } = this;
     const unsent = (each?: CommandRecord): each is CommandRecord =>
       each?.status === 'sent' && isVoid(each.op ?? 0);
-    if (unsent(nested)) this.lose(nested);
-    if (unsent(own)) this.lose(own, { phase: 'unhooked' });
+    if (unsent(nested)) this.#giveUp(nested, 'dropped');
+    if (unsent(own)) this.#giveUp(own, 'dropped', { phase: 'unhooked' });
   }
 
   /** The shell's own status is that of the command that ended it. */
@@ -119,7 +123,10 @@ export class ShellCommands {
     const { session, own } = this;
     const exitCode = exit?.signal ? signalStatus(exit.signal) : exit?.exitCode;
     const [end, endedAt] = [session.output.logs.stdout.end, exit?.at ?? Date.now()];
-    if (own) this.end(own, { status: exit ? 'finished' : 'unknown', exitCode, end, endedAt });
+    // With an exit, all the output has been seen, and a command prints its mark before it runs.
+    const status = !exit ? 'unknown' : own?.status === 'sent' ? 'dropped' : 'finished';
+    void session.shell.environment.stop();
+    if (own) this.end(own, { status, exitCode, end, endedAt });
     else if (this.nested) this.lose(this.nested);
   }
 
@@ -134,7 +141,9 @@ export class ShellCommands {
       this.files.removeWrapper();
       this.files.removeCommand(sent.commandId);
       this.#after(WITHDRAWAL_MS, () => {
-        this.lose(sent, sent === this.own ? { phase: 'unhooked' } : {});
+        // A nested command was typed whole, and a program in between may have dropped its marks.
+        if (sent === this.own) this.#giveUp(sent, 'dropped', { phase: 'unhooked' });
+        else this.lose(sent);
       });
     });
   }

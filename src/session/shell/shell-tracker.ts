@@ -5,11 +5,15 @@ import { HAS_PROC, readArguments, readStat } from '../../system/process-identity
 import type { Verdict } from '../../terminal/activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
 import { parseMark, type Mark } from '../../terminal/shell/marks.js';
+import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
 import { lastLine } from '../questions.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { ShellState } from '../stored-state.js';
 import { newCommand, type CommandRecord } from './command-history.js';
+import { ExecQueue } from './exec-queue.js';
 import { ShellCommands } from './shell-commands.js';
+import { ShellEnvironment } from './shell-environment.js';
+import { ShellLine } from './shell-line.js';
 
 /** A command that was interrupted and has sent no mark in this much silence never will. */
 const LOST_AFTER_MS = 1000;
@@ -21,12 +25,17 @@ type Marked<Kind> = Extract<Mark, { kind: Kind }>;
 
 export class ShellTracker {
   readonly commands: ShellCommands;
+  readonly line: ShellLine;
+  readonly environment: ShellEnvironment;
+  readonly queue = new ExecQueue(() => this.session.changed.fire());
   /** Input has come since the last trigger, so the marks may not be the whole story. */
   #doubted: boolean;
   #interruptedAt = Infinity;
 
   constructor(private readonly session: TerminalSession) {
     this.commands = new ShellCommands(session);
+    this.line = new ShellLine(session);
+    this.environment = new ShellEnvironment(session);
     this.#doubted = session.actor.lifecycle !== 'created';
   }
 
@@ -45,6 +54,10 @@ export class ShellTracker {
 
   get doubted(): boolean {
     return this.#doubted;
+  }
+
+  get hasKeys(): boolean {
+    return this.state.phase === 'prompt' && this.state.keys === true;
   }
 
   /** Absent unless the session's process is now an interactive shell. */
@@ -74,11 +87,18 @@ export class ShellTracker {
     this.#interruptedAt = Infinity;
   }
 
+  /** The editor has said so, after the last input. */
+  lineIsEmpty(): void {
+    this.session.commit({ set: { typed: NOTHING_TYPED } });
+    this.#doubted = false;
+  }
+
   /** If it throws, it is given the same mark again. */
   takeMark(body: string, at: Range): void {
     const { description, activity } = this.session;
     const mark = at.end > this.state.markedTo && parseMark(body, description.markKey ?? '');
     if (!mark) return;
+    if (mark.kind === 'line') return this.line.takeAnswer(mark);
     const { own, nested } = this.commands;
     const named = this.commands.find(mark.commandId);
     const before = this.session.journal.appends;
@@ -148,8 +168,11 @@ export class ShellTracker {
     if (mark.by !== (state.by ?? mark.by)) return;
     if (mark.kind === 'end' && typedCommand) return this.#end(typedCommand, mark, at);
     if (mark.kind === 'start') {
-      // bash marks each command of a line that holds several.
-      if (typedCommand || nested) return;
+      if (nested) return;
+      // bash shows no prompt between pasted commands.
+      if (typedCommand && mark.statusBefore === undefined) commands.lose(typedCommand);
+      else if (typedCommand) this.#end(typedCommand, { status: mark.statusBefore ?? 0 }, at);
+      if (typed.continued) session.commit({ set: { typed: { ...typed, continued: false } } });
       const record = newCommand(mark.text || this.#repeated(at), { status: 'sent', start: at.end });
       this.#interruptedAt = Infinity;
       const shell = { phase: 'running', running: record.commandId, markedTo: at.end } as const;
@@ -160,13 +183,16 @@ export class ShellTracker {
         shell,
       );
     }
-    if (mark.kind === 'end') return;
+    if (mark.kind === 'end' || mark.kind === 'line') return;
     const continued = mark.kind === 'continuation';
     if (typedCommand && continued) return;
     if (typedCommand) commands.lose(typedCommand);
     const entered = continued || (typed.entered && at.start < lastWrite.cursor);
+    const keys = continued ? state.keys : mark.keys;
+    this.line.forget();
     if (
       state.phase === 'prompt' &&
+      keys === state.keys &&
       entered === typed.entered &&
       continued === (typed.continued ?? false)
     )
@@ -176,12 +202,17 @@ export class ShellTracker {
       phase: 'prompt',
       markedTo: at.end,
       by: mark.by,
+      keys,
       image: state.image ?? this.image,
     } as const;
     session.commit({ set: { shell, typed: { ...typed, entered, continued } } });
   }
 
-  #end(record: CommandRecord, { status, stopped, cwd }: Marked<'end'>, at: Range): void {
+  #end(
+    record: CommandRecord,
+    { status, stopped, cwd }: Pick<Marked<'end'>, 'status' | 'stopped' | 'cwd'>,
+    at: Range,
+  ): void {
     const { state } = this;
     const isNested = record.commandId === state.nested;
     // A shell goes on to the next command of a list when one is suspended, and gives that one's status.

@@ -5,15 +5,17 @@ import type { TerminalSession } from '../terminal-session.js';
 
 /** While a command runs, keys in raw mode are taken to be its own, and not the next prompt's. */
 export function typedAfter(
-  session: TerminalSession,
+  { stored, output, activity }: TerminalSession,
   parts: Uint8Array[],
   wasText: boolean,
   discipline?: Discipline,
 ): TypedInput {
-  const { typed, shell } = session.stored;
-  const next = afterTyping(typed, parts);
-  const taken =
-    !wasText || discipline?.lineMode === false || session.output.scanner?.modes.alternateScreen;
-  const commandRuns = shell.phase === 'running' || typed.entered;
+  const { typed, shell } = stored;
+  const next = afterTyping(typed, parts, output.logs.stdout.end);
+  // To an editor, Enter need not end the line. Its marks say when a continuation is over.
+  if (shell.keys && shell.phase === 'prompt') return { ...next, continued: typed.continued };
+  const taken = !wasText || discipline?.lineMode === false || output.scanner?.modes.alternateScreen;
+  const startupAsks = shell.phase === 'starting' && activity.current.state === 'needs_input';
+  const commandRuns = shell.phase === 'running' || typed.entered || startupAsks;
   return commandRuns && taken ? { ...next, chars: Math.min(typed.chars, next.chars) } : next;
 }

@@ -1,6 +1,6 @@
 // How a command is run in each kind of shell.
 //
-// Its text goes in a file, and a short trigger is typed that runs a wrapper around that file. The
+// Its text goes in a file, and a short trigger is entered that runs a wrapper around that file. The
 // wrapper puts the hooks back after the command, since a command can remove them. It is one line,
 // with its errors turned off, so that no kind of tracing shows it in the output.
 import { basename } from 'node:path';
@@ -15,7 +15,9 @@ export interface Invocation {
   shown: string;
   /** The hooks may be missing, or an older version's. */
   load: boolean;
-  noInput: boolean;
+  /** The quoted paths of its input, if that is not the terminal, and of its directory. */
+  stdin?: string;
+  cwd?: string;
   subshell: boolean;
 }
 
@@ -27,8 +29,10 @@ export interface Dialect {
   /** Runs the file in `$__holdfast` at the shell's top level, where what it declares lasts. */
   trigger: string;
   wrapper(invocation: Invocation): string;
-  /** Keys that empty the line being edited. */
-  wipe: string;
+  /** Reads the file of hooks. */
+  load(quoted: string): string;
+  /** What the hooks bind in the line editor: to mark what its line holds, and to enter the trigger. */
+  keys?: { ask: string; run: string };
 }
 
 /** These are `cat` for the command alone, so that a person at the same shell keeps their pager. */
@@ -39,38 +43,46 @@ export const PAGERS = ['', 'GIT_', 'MAN', 'SYSTEMD_', 'GH_', 'AWS_', 'BAT_', 'PS
 /** For a shell with no hook that could set them back. */
 export const NO_PAGERS = PAGERS.map((name) => `${name}=cat`).join(' ');
 
-const KILL_LINE = '\x15';
-const END_AND_KILL_LINE = `\x05${KILL_LINE}`;
+/** Each is bound with and without its Ctrl-^, which a half-typed sequence such as a lone Esc takes. */
+const CSI_KEYS = { ask: '\x1e\x1b[9731~', run: '\x1e\x1b[9732~' };
 
-export function posixCall(
-  run: string,
-  { noInput, subshell }: Pick<Invocation, 'noInput' | 'subshell'>,
-): string {
-  const call = `${run}${noInput ? ' </dev/null' : ''}`;
+function posixCall(run: string, { stdin, cwd, subshell }: Invocation): string {
+  const call = `${cwd ? `__holdfast_enter ${cwd} && ` : ''}${run}${stdin ? ` <${stdin}` : ''}`;
   return subshell ? `( ${call} )` : call;
 }
 
-/** The steps around the command. `$?` is carried over them, into the command and out of it. */
-function posixSteps(
-  { commandId, hooks, shown, load }: Invocation,
-  first = '',
-): [before: string, after: string] {
-  const step = (calls: string): string =>
-    `{ __holdfast_status=$?; \\set +eu; ${calls} && \\:; } 2>/dev/null`;
-  const source = `\\. ${hooks}`;
+const quietly = (calls: string): string => `{ ${calls} && \\:; } 2>/dev/null`;
+
+/** The calls around the command. */
+function posixHooks(
+  { commandId, hooks, shown, load: mustLoad }: Invocation,
+  load: Dialect['load'],
+): { begin: string; end: string } {
   const end = `__holdfast_end ${commandId}`;
-  return [
-    step(`${first}${load ? `${source}; ` : ''}__holdfast_begin ${commandId} '${shown}'`),
-    step(
-      `${end} && __holdfast_arm || { ${source}; ${end}; }; __holdfast_return "$__holdfast_status"`,
-    ),
-  ];
+  return {
+    begin: `${mustLoad ? `${load(hooks)}; ` : ''}__holdfast_begin ${commandId} '${shown}'`,
+    end: `${end} && __holdfast_arm || { ${load(hooks)}; ${end}; }`,
+  };
 }
+
+const source = (quoted: string): string => `\\. ${quoted}`;
+
+/** `$?` and the user's options are carried over the hooks, into the command and out of it. */
+function bourneWrapper(run: string, given: Invocation, afterRun = ''): string {
+  const { begin, end } = posixHooks(given, source);
+  const before = quietly(`__holdfast_status=$? __holdfast_flags=$-; \\set +aeuvx; ${begin}`);
+  const after = quietly(`__holdfast_status=$?; \\set +aeuvx; ${afterRun}${end}; __holdfast_leave`);
+  return `${before}; ${posixCall(run, given)}; ${after}\n`;
+}
+
+/** Aliases and options change how zsh parses a file. */
+const loadInZsh = (quoted: string): string =>
+  `() { \\builtin emulate '-L' zsh +o aliases +o allexport; \\. ${quoted}; }`;
 
 const posix = {
   quote: posixQuote,
   assign: (name: string, quoted: string) => `${name}=${quoted}`,
-  wipe: END_AND_KILL_LINE,
+  load: source,
 };
 
 export const DIALECTS = {
@@ -78,39 +90,45 @@ export const DIALECTS = {
     ...posix,
     hooksFile: 'bash.sh',
     trigger: '\\. "$__holdfast"',
-    wrapper(given) {
-      // With -E the ERR trap is taken in functions too.
-      const [before, after] = posixSteps(given, '__holdfast_flags=$-; \\set -E; ');
-      return `${before}; ${posixCall(`\\. ${given.command}`, given)}; ${after}\n`;
-    },
+    keys: CSI_KEYS,
+    // After an unclosed `$(`, bash 5.2 corrupts its heap at the next quote, unless another syntax error resets its parser.
+    wrapper: (given) => bourneWrapper(source(given.command), given, `\\eval ')' || \\:; `),
   },
   zsh: {
     ...posix,
     hooksFile: 'zsh.sh',
+    load: loadInZsh,
     // A sourced file has no job control.
     trigger: '\\eval "$(<"$__holdfast")"',
+    keys: CSI_KEYS,
     wrapper(given) {
-      const [before, after] = posixSteps(given);
+      const { begin, end } = posixHooks(given, loadInZsh);
+      const before = quietly(`__holdfast_status=$?; ${begin}`);
       const call = posixCall(`\\eval " $(<${given.command})"`, given);
+      // A function can't turn tracing off, and the prompt's hook turns the user's errexit back on.
+      const options = `\\eval "\${__holdfast_options-}"; \\builtin unsetopt errexit errreturn`;
       // A job that was just suspended would be forgotten here, so the prompt's hook reports it.
-      const unlessStopped = `{ case $? in 14[5-9]|150) ;; *) ${after} ;; esac; } 2>/dev/null`;
-      return `${before}; { ${call}; } always { ${unlessStopped}; }\n`;
+      const unlessStopped = `case $__holdfast_status in 14[5-9]|150) ;; *) ${end} ;; esac`;
+      const after = quietly(`__holdfast_status=$?; ${options}; ${unlessStopped}`);
+      return `${before}; { ${call}; } always { ${after}; }\n`;
     },
   },
   fish: {
     hooksFile: 'fish.fish',
     quote: fishQuote,
     assign: (name, quoted) => `set -g ${name} ${quoted}`,
-    wipe: END_AND_KILL_LINE,
+    load: (quoted) => `source ${quoted}`,
     // A sourced file hangs on Ctrl-Z.
     trigger: 'eval (string collect <$__holdfast)',
-    wrapper({ commandId, hooks, command, shown, load, noInput, subshell }) {
+    // fish 4 drops an escape sequence that it does not know.
+    keys: { ask: '\x1e\x1e9731', run: '\x1e\x1e9732' },
+    wrapper({ commandId, hooks, command, shown, load, stdin, cwd, subshell }) {
       // fish has no subshells, so another fish stands in.
       const run = subshell ? `$__holdfast_fish ${command}` : 'eval $__holdfast_text';
       return [
         `${load ? `source ${hooks}; ` : ''}set -l __holdfast_fish (status fish-path)`,
         `read -lz __holdfast_text <${command}; __holdfast_begin ${commandId} '${shown}' "$__holdfast_text"`,
-        `${NO_PAGERS} ${run}${noInput ? ' </dev/null' : ''}`,
+        `${cwd ? `__holdfast_enter ${cwd}; and ` : ''}${NO_PAGERS} ${run}${stdin ? ` <${stdin}` : ''}`,
         `set -g __holdfast_status $status; source ${hooks}; set -g __holdfast_ended`,
         `__holdfast_end ${commandId}; __holdfast_return $__holdfast_status\n`,
       ].join('; ');
@@ -119,13 +137,9 @@ export const DIALECTS = {
   sh: {
     ...posix,
     hooksFile: 'sh.sh',
-    wipe: KILL_LINE,
     // With `command`, a syntax error is a status.
     trigger: '\\command . "$__holdfast"',
-    wrapper(given) {
-      const [before, after] = posixSteps(given);
-      return `${before}; ${posixCall(`${NO_PAGERS} \\command . ${given.command}`, given)}; ${after}\n`;
-    },
+    wrapper: (given) => bourneWrapper(`${NO_PAGERS} \\command . ${given.command}`, given),
   },
 } satisfies Record<string, Dialect>;
 
@@ -144,4 +158,10 @@ export function interactiveKindOf([program = '', ...args]: string[]): ShellKind 
   const isOption = (arg: string, at: number): boolean =>
     takesValue.test(args[at - 1] ?? '') || (/^[-+]/.test(arg) && !/^-[a-z]*c|^--command/.test(arg));
   return args.every(isOption) ? shellKindOf(program) : undefined;
+}
+
+/** A directory as a word for `cd`: `~` is the home directory, and `CDPATH` plays no part. */
+export function directoryWord(path: string, quote: Dialect['quote']): string {
+  if (/^~(?:\/|$)/.test(path)) return `"$HOME"${quote(path.slice(1))}`;
+  return quote(path.startsWith('/') ? path : `./${path}`);
 }

@@ -2,7 +2,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
-import { DIALECTS, PAGERS, type Dialect, type Invocation, type ShellKind } from './dialects.js';
+import { DIALECTS, directoryWord, PAGERS, type Dialect, type ShellKind } from './dialects.js';
+import { ENVIRONMENT_PIPE, reportEnvironment } from './environment-report.js';
 import { printfFormat } from './quoting.js';
 
 const SHOWN_LINES = 8;
@@ -18,14 +19,33 @@ const PAGERS_BACK = PAGERS.map(
     `cat:=*) ${name}=\${__holdfast_${name}#=} ;; esac`,
 ).join('; ');
 
+/** What a session's hooks are made for. */
+export interface HookSetup {
+  /** The shell's folder, as the shell sees it. */
+  folder: string;
+  key: string;
+  keepEnvironment?: boolean;
+}
+
+export interface CommandOptions {
+  commandId: string;
+  stdin?: 'null' | 'pipe';
+  cwd?: string;
+  subshell: boolean;
+}
+
 const scripts = new Map<ShellKind, string>();
 
 export function shellFolder(sessionFolder: string): string {
   return `${sessionFolder}/shell`;
 }
 
+export function stdinPipe(commandId: string): string {
+  return `${commandId}.stdin`;
+}
+
 /** Their comments are left out, since an interactive shell may not allow any. */
-export function hooksText(kind: ShellKind, folder: string, key: string): string {
+export function hooksText(kind: ShellKind, { folder, key, keepEnvironment }: HookSetup): string {
   const { hooksFile, quote }: Dialect = DIALECTS[kind];
   const script =
     scripts.get(kind) ??
@@ -34,6 +54,10 @@ export function hooksText(kind: ShellKind, folder: string, key: string): string 
   const values: Record<string, string> = {
     ...{ PAGERS_OFF, PAGERS_BACK },
     KEY: key,
+    KEEPS_ENVIRONMENT: keepEnvironment ? '\\:' : '! \\:',
+    REPORT_ENVIRONMENT: keepEnvironment
+      ? reportEnvironment(kind, quote(`${folder}/${ENVIRONMENT_PIPE}`))
+      : '',
     WRAPPER: quote(`${folder}/wrapper`),
     SCRATCH: quote(`${folder}/scratch`),
   };
@@ -55,34 +79,40 @@ export class ShellFiles {
 
   constructor(
     private readonly folder: string,
-    private readonly key: string,
-    /** Where the shell sees the folder. */
-    private readonly seenAt = folder,
+    private readonly setup: HookSetup,
   ) {}
 
-  /** Gives what to type. A shell that may have lost its hooks is told the wrapper's path. */
+  /**
+   * Returns what to type. `reach` is what the shell's last prompt showed: that its editor has the
+   * hooks' keys, that it has the hooks, or neither, so that it must be told the wrapper's path.
+   */
   prepare(
     kind: ShellKind,
     text: string,
-    how: Pick<Invocation, 'commandId' | 'noInput' | 'subshell'> & { hooked: boolean },
+    { commandId, stdin, cwd, subshell }: CommandOptions,
+    reach: 'keys' | 'hooks' | 'none',
   ): string {
-    const { folder, seenAt } = this;
-    const { quote, assign, wrapper, trigger }: Dialect = DIALECTS[kind];
-    const load = this.#hooksFor !== kind || !how.hooked;
+    const { folder, setup } = this;
+    const { quote, assign, wrapper, trigger, keys }: Dialect = DIALECTS[kind];
+    const seen = (name: string): string => quote(`${setup.folder}/${name}`);
+    const load = this.#hooksFor !== kind || reach === 'none';
     if (this.#hooksFor !== kind) {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-      writeAtomically(`${folder}/hooks`, hooksText(kind, seenAt, this.key));
+      writeAtomically(`${folder}/hooks`, hooksText(kind, setup));
       this.#hooksFor = kind;
     }
     // Writing over a file would have the file system flush it, and change it under a reader.
     this.removeWrapper();
-    const file = `${folder}/${how.commandId}`;
-    const paths = { hooks: quote(`${seenAt}/hooks`), command: quote(`${seenAt}/${how.commandId}`) };
-    const wrapped = wrapper({ ...how, ...paths, load, shown: shownFormat(text) });
-    writeFileSync(file, text, { mode: 0o600 });
+    const wrapped = wrapper({
+      ...{ commandId, subshell, load, hooks: seen('hooks'), command: seen(commandId) },
+      shown: shownFormat(text),
+      stdin: stdin && (stdin === 'null' ? '/dev/null' : seen(stdinPipe(commandId))),
+      cwd: cwd && directoryWord(cwd, quote),
+    });
+    writeFileSync(`${folder}/${commandId}`, text, { mode: 0o600 });
     writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
-    const locate = how.hooked ? '' : `${assign('__holdfast', quote(`${seenAt}/wrapper`))}; `;
-    return ` ${locate}${trigger}\n`;
+    if (reach === 'keys' && keys) return keys.run;
+    return ` ${reach === 'none' ? `${assign('__holdfast', seen('wrapper'))}; ` : ''}${trigger}\n`;
   }
 
   /** A trigger that is read after this, or recalled from the history, runs nothing. */

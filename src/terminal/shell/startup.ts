@@ -1,7 +1,7 @@
-// How each shell is started so that its login files are read, the caller's `env` still wins, and
-// the hooks are loaded last.
+// How each shell is started so that its login files are read, and the hooks are loaded last.
 import { DIALECTS, shellKindOf, type ShellKind } from './dialects.js';
-import { hooksText } from './shell-files.js';
+import { carriers, RESTORE, SYSTEM_PROFILE } from './past-login.js';
+import { hooksText, type HookSetup } from './shell-files.js';
 
 interface ShellStart {
   args: string[];
@@ -14,20 +14,16 @@ interface ShellRequest {
   shell: string;
   command?: string;
   profile: 'user' | 'clean';
+  /** The login files win over the caller's variables, and `env` wins over both. */
+  callerEnv: Record<string, string>;
   env: Record<string, string>;
   folder: string;
-  /** For the marks of an interactive shell in a terminal. Without it there are no hooks. */
-  key?: string;
+  /** For an interactive shell in a terminal. */
+  hooks?: HookSetup;
 }
 
 /** Linux takes at most 128 KiB in one argument. A longer command is read from a file. */
 const MAX_INLINE_COMMAND_BYTES = 100_000;
-
-/** Variables that a shell owns, and refuses to have set. */
-const SHELLS_OWN = /^(?:_|PWD|OLDPWD|SHLVL|E?UID|E?GID|PPID|USERNAME|BASHOPTS|SHELLOPTS|status)$/;
-
-/** A copy of each variable passes under this prefix, which no login file touches. */
-const COPY = 'HOLDFAST_ENV_';
 
 const CLEAN_FLAGS: Record<ShellKind, string[]> = {
   bash: ['--noprofile', '--norc'],
@@ -36,79 +32,67 @@ const CLEAN_FLAGS: Record<ShellKind, string[]> = {
   sh: [],
 };
 
-const RESTORE = 'eval "$HOLDFAST_RESTORE"';
-
-const BASH_RC = `[ -r /etc/profile ] && . /etc/profile
-for __holdfast_file in ~/.bash_profile ~/.bash_login ~/.profile ~/.bashrc; do
+/** Reads the first of the user's files that there is. */
+function bashLogin(...files: string[]): string {
+  return `${SYSTEM_PROFILE}for __holdfast_file in ${files.join(' ')}; do
   [ -r "$__holdfast_file" ] && break
 done
 [ -r "$__holdfast_file" ] && . "$__holdfast_file"
 unset __holdfast_file
-${RESTORE}
 `;
+}
+
+const BASH_PROFILES = ['~/.bash_profile', '~/.bash_login', '~/.profile'];
 
 /** With `command`, an error in one of the user's files does not end this one. */
-const SH_RC = `unset ENV
-[ -r /etc/profile ] && command . /etc/profile
-[ -r "$HOME/.profile" ] && command . "$HOME/.profile"
-[ -r "\${ENV-}" ] && command . "$ENV"
-${RESTORE}
+const SH_LOGIN = `${SYSTEM_PROFILE}[ -r "$HOME/.profile" ] && command . "$HOME/.profile"
+`;
+
+const OWN_ENV = `if [ "$HOLDFAST_RC" ]; then ENV=$HOLDFAST_RC; else unset ENV; fi
+unset HOLDFAST_RC
 `;
 
 const OWN_ZDOTDIR = `if [[ -n $HOLDFAST_ZDOTDIR ]]; then ZDOTDIR=$HOLDFAST_ZDOTDIR; else unset ZDOTDIR; fi
 unset HOLDFAST_ZDOTDIR
 `;
 
-/** Restores the variables before the first prompt, once the user's files have all been read. */
-function zshLogin(last: string): string {
-  return `[[ -r \${ZDOTDIR-$HOME}/.zshenv ]] && source \${ZDOTDIR-$HOME}/.zshenv
-__holdfast_start() {
+/**
+ * Restores the variables and loads the hooks once the user's files have all been read. The scheduled
+ * call comes after the first prompt's hooks, and even if those files have replaced the list of them.
+ */
+function zshLogin(load: string): string {
+  return `__holdfast_start() {
+  precmd_functions=("\${precmd_functions[@]:#__holdfast_start}")
+  __holdfast_start() { :; }
   ${RESTORE}
-  precmd_functions=(\${precmd_functions:#__holdfast_start})
-  unfunction __holdfast_start
-  ${last}
+  ${load}
 }
 precmd_functions+=(__holdfast_start)
+sched +0 '{ __holdfast_start; unfunction __holdfast_start; ${load && '__holdfast_mark_prompt'}; } 2>/dev/null'
+[[ -r \${ZDOTDIR-$HOME}/.zshenv ]] && source \${ZDOTDIR-$HOME}/.zshenv
 `;
 }
 
-/** The variables that carry `env` past the login files, with the script that restores it. */
-function carriers(env: Record<string, string>, fish: boolean): Record<string, string> {
-  const names = Object.keys(env).filter(
-    (name) => /^[A-Za-z_]\w*$/.test(name) && !SHELLS_OWN.test(name),
-  );
-  const restore = (name: string): string =>
-    fish
-      ? `set -gx ${name} "$${COPY}${name}"; set -e ${COPY}${name};`
-      : `export ${name}="$${COPY}${name}"; unset ${COPY}${name};`;
-  return {
-    ...Object.fromEntries(names.map((name) => [COPY + name, env[name] ?? ''])),
-    HOLDFAST_RESTORE: `${names.map(restore).join('')}${fish ? 'set -e' : 'unset'} HOLDFAST_RESTORE`,
-  };
-}
-
 function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
-  const { env, folder, key } = request;
+  const { folder, hooks: setup } = request;
+  const env = { ...request.callerEnv, ...request.env };
   const login = request.profile === 'user';
-  if (!login && !key) return { args: [...CLEAN_FLAGS[kind], '-i'], env: {}, files: {} };
+  if (!login && !setup) return { args: [...CLEAN_FLAGS[kind], '-i'], env: {}, files: {} };
   const rc = `${folder}/shellrc`;
-  const hooks: ShellStart['files'] = key ? { hooks: hooksText(kind, folder, key) } : {};
-  const source = kind === 'fish' ? 'source' : '\\.';
-  const load = key ? `${source} ${DIALECTS[kind].quote(`${folder}/hooks`)}` : '';
+  const hooks: ShellStart['files'] = setup ? { hooks: hooksText(kind, setup) } : {};
+  const load = setup ? DIALECTS[kind].load(DIALECTS[kind].quote(`${folder}/hooks`)) : '';
   switch (kind) {
     case 'bash': {
-      if (login)
-        return {
-          args: ['--rcfile', rc, '-i'],
-          env: {},
-          files: { ...hooks, shellrc: BASH_RC + load },
-        };
+      if (login) {
+        const shellrc = `${bashLogin(...BASH_PROFILES, '~/.bashrc')}${RESTORE}\n${load}`;
+        return { args: ['--rcfile', rc, '-i'], env: {}, files: { ...hooks, shellrc } };
+      }
       // With --rcfile, bash would read the system's own start-up file too.
       const PROMPT_COMMAND = `unset PROMPT_COMMAND; ${load}; __holdfast_prompt 2>/dev/null`;
       return { args: [...CLEAN_FLAGS.bash, '-i'], env: { PROMPT_COMMAND }, files: hooks };
     }
     case 'zsh': {
-      const rest = login ? zshLogin(load && `${load}; __holdfast_precmd`) : `unsetopt rcs; ${load}`;
+      const rest = login ? zshLogin(load) : `unsetopt rcs; ${load}`;
       return {
         args: login ? ['-l', '-i'] : ['-i'],
         env: { ZDOTDIR: folder, HOLDFAST_ZDOTDIR: env.ZDOTDIR ?? '' },
@@ -121,12 +105,14 @@ function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
         : [...CLEAN_FLAGS.fish, '-i', '-C', load];
       return { args, env: {}, files: hooks };
     }
-    case 'sh':
+    case 'sh': {
+      const files = `${SH_LOGIN}[ -r "\${ENV-}" ] && command . "$ENV"\n${RESTORE}\n`;
       return {
         args: ['-i'],
-        env: { ENV: rc },
-        files: { ...hooks, shellrc: (login ? SH_RC : 'unset ENV\n') + load },
+        env: { ENV: rc, HOLDFAST_RC: env.ENV ?? '' },
+        files: { ...hooks, shellrc: OWN_ENV + (login ? files : '') + load },
       };
+    }
   }
 }
 
@@ -138,17 +124,28 @@ function commandStart(command: string, kind: ShellKind | undefined, folder: stri
   return { args: [run], env: { HOLDFAST_COMMAND: `${folder}/command` }, files: { command } };
 }
 
+/** How a shell that runs one command reads its login files: by its flags, or by a script. */
+const COMMAND_LOGIN: Record<ShellKind, { flags: string[]; script?: string }> = {
+  bash: { flags: ['--noprofile', '-l'], script: bashLogin(...BASH_PROFILES) },
+  zsh: { flags: ['-l'] },
+  fish: { flags: ['-l'] },
+  sh: { flags: [], script: SH_LOGIN },
+};
+
 export function shellStart(request: ShellRequest): ShellStart {
-  const { shell, command, profile, env, folder } = request;
+  const { shell, command, profile, callerEnv, env, folder } = request;
   const kind = shellKindOf(shell);
   const login = profile === 'user' && kind !== undefined;
-  const carried = login ? carriers(env, kind === 'fish') : {};
+  const carried = login ? carriers(callerEnv, env, kind === 'fish') : {};
   if (command !== undefined) {
-    const flags = login ? ['-l'] : kind ? CLEAN_FLAGS[kind] : [];
     const start = commandStart(command, kind, folder);
+    if (!login)
+      return { ...start, args: [...(kind ? CLEAN_FLAGS[kind] : []), '-c', ...start.args] };
+    const { flags, script = '' } = COMMAND_LOGIN[kind];
+    carried.HOLDFAST_RESTORE = script + carried.HOLDFAST_RESTORE;
     // On the command's own line, so that the line numbers in its errors are right.
-    const script = `${login ? `${RESTORE}; ` : ''}${start.args.join('')}`;
-    return { ...start, args: [...flags, '-c', script], env: { ...start.env, ...carried } };
+    const args = [...flags, '-c', `${RESTORE}; ${start.args.join('')}`];
+    return { ...start, args, env: { ...start.env, ...carried } };
   }
   if (!kind) return { args: [], env: {}, files: {} };
   const start = interactiveStart(kind, request);

@@ -1,8 +1,10 @@
-// Follows what has been typed at a shell and not yet run, so that no trigger is joined to it.
+// Notes whether keys have gone to a shell's present line. What they left there is for the shell to say.
 
 export interface TypedInput {
-  /** The characters on the current line. */
+  /** The bytes typed since the last Enter or Ctrl-C. */
   chars: number;
+  /** The output's cursor before the first of them. */
+  from?: number;
   /** A line was entered, and no prompt has come since. */
   entered: boolean;
   /** The shell has asked for the rest of it. */
@@ -11,37 +13,16 @@ export interface TypedInput {
 
 export const NOTHING_TYPED: TypedInput = { chars: 0, entered: false };
 
-/** After a key that may have recalled or completed any amount, backspaces prove nothing. */
-const UNCOUNTED = 1 << 20;
+const [INTERRUPT, LF, CR] = [0x03, 0x0a, 0x0d];
 
-/** Escape may have put the editor in vi's command mode, where Ctrl-U proves nothing either. */
-const ESCAPED = 1 << 30;
-
-const ESC = 0x1b;
-const INTERRUPT = 0x03;
-const KILL_LINE = 0x15;
-const BACKSPACES = [0x08, 0x7f];
-
-/** Ctrl with A, B, D, E, F, K, L, Q, S, W, Z and backslash: none adds to the line. */
-const ADDS_NOTHING = new Set([1, 2, 4, 5, 6, 11, 12, 17, 19, 23, 26, 28]);
-
-export function afterTyping(
-  { chars, entered, continued }: TypedInput,
-  parts: Uint8Array[],
-): TypedInput {
+export function afterTyping(typed: TypedInput, parts: Uint8Array[], cursor: number): TypedInput {
+  let { chars, from, entered, continued } = typed;
   for (const part of parts) {
-    for (let at = 0; at < part.length; at++) {
-      const byte = part[at] ?? 0;
-      if (byte === 0x0a || byte === 0x0d) [chars, entered, continued] = [0, true, false];
-      else if (byte === INTERRUPT) [chars, entered, continued] = [0, false, false];
-      else if (chars >= ESCAPED) continue;
-      else if (byte === ESC && !'[O'.includes(String.fromCharCode(part[at + 1] ?? 0)))
-        chars = ESCAPED;
-      else if (byte === KILL_LINE) chars = 0;
-      else if (BACKSPACES.includes(byte)) chars = Math.max(0, chars - 1);
-      else if (byte < 0x20) chars = ADDS_NOTHING.has(byte) ? chars : UNCOUNTED;
-      else if ((byte & 0xc0) !== 0x80) chars++;
-    }
+    const end = Math.max(...[INTERRUPT, LF, CR].map((byte) => part.lastIndexOf(byte)));
+    if (end >= 0)
+      [chars, from, entered, continued] = [0, undefined, part[end] !== INTERRUPT, false];
+    if (chars === 0 && end + 1 < part.length) from = cursor;
+    chars += part.length - (end + 1);
   }
-  return { chars, entered, continued };
+  return { chars, from, entered, continued };
 }

@@ -1,5 +1,11 @@
 # bash's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
 # The words between @ signs are filled in by ../shell-files.ts.
+#
+# A DEBUG trap fires before each simple command, also in PROMPT_COMMAND and in a key binding, and
+# preexec hooks take that for the user's next command. So wherever there may be such a trap, the
+# work is done in a command substitution inside a redirection, which fires none.
+
+{ __holdfast_loading=$-; \builtin set +a; }
 
 __holdfast_mark() {
   \builtin printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
@@ -13,6 +19,14 @@ __holdfast_read_trap() {
   IFS= \builtin read -rd '' __holdfast_trap <@SCRATCH@
 }
 
+__holdfast_forget_trigger() {
+  \builtin local last
+  [[ ${HISTIGNORE-} != *__holdfast* ]] || \builtin printf -v HISTIGNORE %s "${HISTIGNORE/'*"$__holdfast"'}"
+  last=$(HISTTIMEFORMAT= \builtin history 1)
+  last=${last#"${last%%[0-9]*}"}
+  [[ $last != *'"$__holdfast"' ]] || \builtin history -d "${last%%[!0-9]*}"
+}
+
 # Puts the user's own ERR trap, which `trap -p` gave as the third word, between two parts of ours.
 __holdfast_wrap_trap() {
   \builtin trap -- '{ __holdfast_failure=$?; __holdfast_return $__holdfast_failure && \builtin :; } 2>/dev/null
@@ -20,16 +34,47 @@ __holdfast_wrap_trap() {
 { __holdfast_failed; } 2>/dev/null' ERR
 }
 
+__holdfast_set_options() {
+  \builtin local on=${1//[^aefuvxCET]}
+  \builtin set +aefuvxCET +o pipefail
+  [[ $1 != *,* ]] || \builtin set -o pipefail
+  [[ -z $on ]] || \builtin set "-$on"
+}
+
 __holdfast_begin() {
-  __holdfast_id=$1 __holdfast_pid=$$ __holdfast_ended=
+  \builtin export -n __holdfast_status __holdfast_flags
+  [[ ! -o pipefail ]] || __holdfast_flags+=,
+  __holdfast_id=$1 __holdfast_pid=$$ __holdfast_restore= __holdfast_hooks=${PROMPT_COMMAND[*]-}
   __holdfast_read_trap ERR
+  __holdfast_own_trap=$__holdfast_trap
   [[ $__holdfast_trap == *__holdfast_failed* ]] || \builtin eval "__holdfast_wrap_trap $__holdfast_trap"
+  __holdfast_own_exit=
+  if \builtin declare -F exit >/dev/null; then __holdfast_own_exit=$(\builtin declare -f exit); fi
   [[ -o posix ]] || \builtin eval 'function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; \builtin exit "$__holdfast_exiting"; }'
   \builtin export -nf exit
+  if \builtin declare -F __holdfast_traced >/dev/null; then __holdfast_forget_trigger; fi
+  __holdfast_expect_interrupt
   @PAGERS_OFF@
   \builtin printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
+  # With -E the ERR trap is taken in functions too.
+  __holdfast_set_options "${__holdfast_flags}E"
   \builtin return "$__holdfast_status"
+}
+
+__holdfast_enter() {
+  \builtin local from=$PWD before=${OLDPWD-$PWD}
+  \builtin cd -- "$1" || \builtin return
+  __holdfast_from=$from __holdfast_before=$before
+}
+
+# An interrupt skips the rest of the wrapper, so the next prompt must clean up in the shell itself.
+# That comes before the user's hooks if it can't come after them.
+__holdfast_expect_interrupt() {
+  if \builtin declare -F __holdfast_traced >/dev/null && [[ ${PROMPT_COMMAND-} ]]; then
+    \builtin printf -v PROMPT_COMMAND %s "$__holdfast_early$PROMPT_COMMAND" && \builtin return
+  fi
+  __holdfast_direct=
 }
 
 __holdfast_in_command() {
@@ -49,67 +94,174 @@ __holdfast_exit() {
 
 # An interrupt drops the rest of the command, and returns to the prompt.
 __holdfast_abort() {
-  \builtin set +eu
+  \builtin set +aeu
   __holdfast_status=$1
   __holdfast_read_trap INT
-  __holdfast_restore=$__holdfast_trap
+  __holdfast_restore="$__holdfast_trap"'__holdfast_set_options "${__holdfast_flags-}"'
   \builtin trap - INT
   __holdfast_end "$__holdfast_id"
   __holdfast_arm
+  __holdfast_expect_interrupt
   \builtin kill -INT "$$"
 }
 
-__holdfast_end() {
-  \builtin local stopped= cwd="${PWD-}"
-  if \builtin kill -0 %%; then stopped=$(\builtin jobs -sp); fi
-  if [[ $cwd == *[[:cntrl:]]* ]]; then cwd=; fi
-  if [[ $1 ]]; then
-    \builtin set +eu
-    \builtin unset -f exit
-    [[ ${__holdfast_flags-} == *E* ]] || \builtin set +E
-    @PAGERS_BACK@
+__holdfast_remove_early() {
+  \builtin local at
+  [[ ${PROMPT_COMMAND[*]-} == *"$__holdfast_early"* ]] || \builtin return 0
+  for at in "${!PROMPT_COMMAND[@]}"; do
+    \builtin printf -v "PROMPT_COMMAND[$at]" %s "${PROMPT_COMMAND[at]//"$__holdfast_early"}"
+  done
+}
+
+# Takes back what was changed for the command alone, but for the options.
+__holdfast_undo() {
+  \builtin set +aeu -E
+  if [[ $__holdfast_from ]]; then
+    \builtin cd -- "$__holdfast_from"
+    OLDPWD=$__holdfast_before __holdfast_from=
   fi
+  \builtin unset -f exit
+  \builtin eval "$__holdfast_own_exit"
+  __holdfast_read_trap ERR
+  [[ $__holdfast_trap != *__holdfast_failed* ]] || \builtin eval "${__holdfast_own_trap:-\\builtin trap - ERR}"
+  @PAGERS_BACK@
+  __holdfast_remove_early
+  # New prompt hooks may bring a DEBUG trap.
+  [[ ${PROMPT_COMMAND[*]} == "$__holdfast_hooks" ]] && ! \builtin declare -F __holdfast_traced >/dev/null ||
+    \builtin unset __holdfast_direct
+}
+
+__holdfast_end() {
+  \builtin local stopped= cwd
+  [[ -z $1 ]] || __holdfast_undo
+  if \builtin kill -0 %%; then stopped=$(\builtin jobs -sp); fi
+  cwd=${PWD-}
+  if [[ $cwd == *[[:cntrl:]]* ]]; then cwd=; fi
   __holdfast_id= __holdfast_ended=$1
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=${stopped//$'\n'/,};cwd=$cwd"
 }
 
+# The wrapper's last step. Under the user's own -e, a failure would end the shell.
+__holdfast_leave() {
+  __holdfast_set_options "${__holdfast_flags-}"
+  [[ $- == *e* ]] || \builtin return "$__holdfast_status"
+}
+
+__holdfast_recover() {
+  \builtin local status=$?
+  if [[ ${__holdfast_id-} ]]; then
+    __holdfast_status=$status
+    __holdfast_end "$__holdfast_id"
+    __holdfast_set_options "${__holdfast_flags-}"
+  fi
+  __holdfast_remove_early
+  \builtin eval "${__holdfast_restore-}"
+  __holdfast_restore=
+  \builtin return "$status"
+}
+
 __holdfast_typed() {
+  \builtin trap - DEBUG
   \builtin local text
   text=$(HISTTIMEFORMAT= \builtin history 1)
   text=${text#*[0-9][ *] }
   text=${text:0:1024}
   text=${text//%/%25}
   text=${text//$'\n'/%0A}
-  \builtin printf %s "${text//[[:cntrl:]]/ }"
+  \builtin printf %s "${text//[[:cntrl:]]/ }" >&3
+}
+
+__holdfast_mark_prompt() {
+  @REPORT_ENVIRONMENT@
+  if [[ ${__holdfast_bound-} && ( -o emacs || -o vi ) ]]; then __holdfast_mark A keys=1; else __holdfast_mark A; fi
 }
 
 __holdfast_prompt() {
-  __holdfast_status=$?
-  [[ ${__holdfast_ended-} ]] || __holdfast_end "${__holdfast_id-}"
-  \builtin eval "${__holdfast_restore-}"
-  __holdfast_restore= __holdfast_ended=
-  __holdfast_seen=([${HISTCMD:-0}]=)
+  \builtin local status=$? flags
+  __holdfast_return "$status" && __holdfast_recover || __holdfast_recover
+  flags=$-
+  \builtin set +a
+  if [[ -z ${__holdfast_ended-} ]]; then __holdfast_status=$status; __holdfast_end ''; fi
+  __holdfast_ended=
+  \builtin unset __holdfast_direct
   __holdfast_arm
-  __holdfast_mark A
+  # A preexec hook reads the history, where it must not find an earlier command in place of the trigger.
+  [[ ${HISTIGNORE-} == *__holdfast* ]] || \builtin declare -F __holdfast_traced >/dev/null ||
+    \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}"'*"$__holdfast"'
+  __holdfast_mark_prompt
+  [[ $flags != *a* ]] || \builtin set -a
+}
+
+# In a subshell. With a DEBUG trap it marks the prompt itself, and prints a word to say so.
+__holdfast_aside() {
+  __holdfast_status=$?
+  \builtin set +eu
+  __holdfast_read_trap DEBUG
+  if [[ $__holdfast_trap && -z $__holdfast_id$__holdfast_restore ]]; then
+    __holdfast_end ''
+    __holdfast_mark_prompt
+    \builtin printf /traced >&3
+  fi
+  \builtin return "$__holdfast_status"
+}
+
+__holdfast_ask() {
+  \builtin local holds=empty
+  [[ ${PS2-} == *holdfast=@KEY@* ]] || holds=unmarked
+  [[ $READLINE_LINE != *[![:space:][:cntrl:]]* ]] || holds=text
+  __holdfast_mark L "text=$holds"
+}
+
+# The macro uses keys of its own, since the user may have bound any other. It kills what is on the line.
+__holdfast_bind() {
+  \builtin local map lead
+  \builtin local run='"\e[9741~\e[9742~\e[9743~ \\. \"$__holdfast\"\e[201~\e[9744~"'
+  \builtin local ask='{ __holdfast_asked() { :; }; } 2>/dev/null <"/dev/null$({ __holdfast_ask; } >/dev/null 2>&1)"'
+  for map in emacs vi-insert vi-command; do
+    \builtin bind -m $map '"\e[9741~": beginning-of-line' '"\e[9742~": kill-line' \
+      '"\e[9743~": bracketed-paste-begin' '"\e[9744~": accept-line'
+    for lead in '' '\036'; do
+      \builtin bind -m $map "\"$lead\\e[9732~\": $run"
+      \builtin bind -m $map -x "\"$lead\\e[9731~\": $ask"
+    done
+  done
+  __holdfast_bound=1
 }
 
 # - A plain assignment to PROMPT_COMMAND leaves a high index alone.
 # - A typed command's text takes a fork, so it is got only if the history grew. For a trigger it does not.
 # - Unlike an assignment, `printf -v` does not end the wrapper if the variable is read-only.
 __holdfast_arm() {
-  __holdfast=@WRAPPER@
-  \builtin local hook='{ __holdfast_prompt && \builtin :; } 2>/dev/null' mark="holdfast=@KEY@;by=$$"
-  \builtin local text='${__holdfast_seen[HISTCMD]-$({ __holdfast_typed; } 2>/dev/null)}'
-  if [[ ${BASH_VERSINFO[0]}${BASH_VERSINFO[1]} -ge 51 ]]; then
+  __holdfast=@WRAPPER@ __holdfast_seen=([0]=) __holdfast_empty=
+  __holdfast_early=$'{ __holdfast_recover && \\builtin true; } 2>/dev/null\n'
+  \builtin local mark="holdfast=@KEY@;by=$$" version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
+  \builtin local count='${__holdfast_empty:$((__holdfast_count=${HISTCMD:-0})):0}'
+  \builtin local aside='${__holdfast_direct-$({ __holdfast_aside; } 3>&1 >/dev/null)}'
+  \builtin local hook='{ { __holdfast_prompt; } <"/dev/null'"$count$aside"'" || __holdfast_traced() { :; }; } 2>/dev/null'
+  \builtin local text='status=$?;text=${__holdfast_seen[HISTCMD!=${__holdfast_count-0}]-$({ __holdfast_typed; } 3>&1 >/dev/null 2>&1)}'
+  if [[ ${PROMPT_COMMAND[*]-} == *__holdfast_aside* ]]; then
+    \builtin :
+  elif ((version >= 501)); then
     \builtin printf -v 'PROMPT_COMMAND[9000]' %s "$hook"
-  elif [[ ${PROMPT_COMMAND-} != *"$hook"* ]]; then
+  else
     \builtin printf -v PROMPT_COMMAND '%s\n%s' "$hook" "${PROMPT_COMMAND-}"
   fi
-  \builtin shopt -q promptvars || text=
-  [[ ${PS0-} == *"$mark"* ]] || \builtin printf -v PS0 %s "${PS0-}\\e]133;C;$mark;text=$text\\a"
+  \builtin shopt -q promptvars || text=text=
+  [[ ${PS0-} == *"$mark"* ]] || \builtin printf -v PS0 %s "${PS0-}\\e]133;C;$mark;$text\\a"
   [[ ${PS2-} == *"$mark"* ]] || \builtin printf -v PS2 %s "\\[\\e]133;P;$mark\\a\\]${PS2-}"
-  [[ ${HISTIGNORE-} == *__holdfast* ]] ||
-    \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}"'*"$__holdfast"'
+  if [[ -z ${__holdfast_bound-} && ( -o emacs || -o vi ) ]] && ((version >= 404)); then __holdfast_bind; fi
 }
 
-__holdfast_arm
+__holdfast_last_words() {
+  [[ -z ${__holdfast_id-} ]] || __holdfast_undo
+  @REPORT_ENVIRONMENT@
+}
+
+{
+  __holdfast_bound=
+  __holdfast_arm
+  if @KEEPS_ENVIRONMENT@ && __holdfast_read_trap EXIT && [[ -z $__holdfast_trap ]]; then
+    \builtin trap '{ __holdfast_last_words; } 2>/dev/null' EXIT
+  fi
+  [[ $__holdfast_loading != *a* ]] || \builtin set -a
+} 2>/dev/null

@@ -21,7 +21,20 @@ function __holdfast_begin
     return $__holdfast_status
 end
 
+function __holdfast_enter
+    set -l from $PWD
+    builtin cd -- $argv[1]; or return
+    set -g __holdfast_from $from
+end
+
+function __holdfast_go_back
+    set -q __holdfast_from; or return 0
+    builtin cd -- $__holdfast_from
+    set -e __holdfast_from
+end
+
 function __holdfast_end
+    __holdfast_go_back
     set -l stopped (builtin jobs 2>/dev/null | string replace -rf '^(\d+)\t(?:\S+\t){1,2}stopped\t.*' '$1' | string join ,)
     set -l cwd $PWD
     string match -qr '[[:cntrl:]]' -- $cwd; and set cwd ''
@@ -41,6 +54,30 @@ function __holdfast_postexec --on-event fish_postexec
     set -e __holdfast_ended
 end
 
+function __holdfast_ask
+    set -l holds empty
+    commandline | string match -qr '[^[:space:][:cntrl:]]'; and set holds text
+    __holdfast_mark L "text=$holds"
+end
+
+function __holdfast_run
+    commandline --paging-mode; and commandline -f cancel
+    commandline -r -- ' eval (string collect <$__holdfast)'
+    commandline -f execute
+end
+
 function __holdfast_prompt --on-event fish_prompt
-    __holdfast_mark A
+    for mode in (bind --list-modes)
+        for lead in \x1e \x1e\x1e
+            bind -M $mode "$lead"9731 __holdfast_ask
+            bind -M $mode "$lead"9732 __holdfast_run
+        end
+    end
+    @REPORT_ENVIRONMENT@
+    __holdfast_mark A keys=1
+end
+
+function __holdfast_last_words --on-event fish_exit
+    __holdfast_go_back
+    @REPORT_ENVIRONMENT@
 end

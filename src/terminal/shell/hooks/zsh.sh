@@ -1,5 +1,6 @@
 # zsh's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
-# The words between @ signs are filled in by ../shell-files.ts.
+# The words between @ signs are filled in by ../shell-files.ts. It is read with zsh's default
+# options and no aliases, and each function that needs those options sets them.
 
 __holdfast_mark() {
   \builtin printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
@@ -14,8 +15,13 @@ __holdfast_read_traps() {
 }
 
 __holdfast_begin() {
-  \builtin unsetopt localtraps
-  __holdfast_id=$1
+  \builtin local name saved='\builtin setopt'
+  for name in allexport clobber errexit errreturn glob pipefail unset verbose xtrace; do
+    if [[ -o $name ]]; then saved+=" $name"; else saved+=" no$name"; fi
+  done
+  \builtin emulate -L zsh
+  \builtin unsetopt localtraps allexport
+  __holdfast_id=$1 __holdfast_options=$saved __holdfast_own_exit=${functions[exit]-}
   __holdfast_read_traps
   # A trap of the user's own is left in place.
   [[ $__holdfast_traps == *ERR* ]] || \builtin trap '{ __holdfast_failed "$?"; } 2>/dev/null' ZERR
@@ -24,6 +30,14 @@ __holdfast_begin() {
   \builtin printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
   \builtin return "$__holdfast_status"
+}
+
+__holdfast_enter() {
+  \builtin emulate -L zsh
+  \builtin unsetopt autopushd
+  \builtin local from=$PWD before=$OLDPWD
+  \builtin cd -q -- "$1" || \builtin return
+  __holdfast_from=$from __holdfast_before=$before
 }
 
 __holdfast_in_command() { [[ -n ${__holdfast_id-} && $ZSH_SUBSHELL == 0 ]]; }
@@ -41,42 +55,62 @@ __holdfast_exit() {
 
 # An interrupt drops the rest of the command, and returns to the prompt.
 __holdfast_abort() {
-  \builtin unsetopt localoptions localtraps errexit
+  \builtin unsetopt localoptions localtraps errexit errreturn
   __holdfast_status=$1
+  __holdfast_end "$__holdfast_id"
   __holdfast_read_traps
   if [[ $__holdfast_traps == *INT* ]]; then __holdfast_restore=$__holdfast_traps; fi
   \builtin trap - INT
-  __holdfast_end "$__holdfast_id"
   __holdfast_arm
   \builtin kill -INT "$$"
 }
 
-__holdfast_end() {
-  if [[ -n $1 ]]; then
-    \builtin unsetopt localoptions errexit errreturn nounset
-    \builtin unfunction exit
-    @PAGERS_BACK@
+# Takes back what was changed for the command alone, but for the options.
+__holdfast_undo() {
+  \builtin emulate -L zsh
+  \builtin unsetopt localtraps allexport autopushd
+  if [[ -n $__holdfast_from ]]; then
+    \builtin cd -q -- "$__holdfast_before"
+    \builtin cd -q -- "$__holdfast_from"
+    __holdfast_from=
   fi
-  __holdfast_id=
-  __holdfast_mark_end "$1"
+  \builtin unfunction exit
+  [[ -z $__holdfast_own_exit ]] || functions[exit]=$__holdfast_own_exit
+  __holdfast_read_traps
+  [[ $__holdfast_traps != *__holdfast_failed* ]] || \builtin trap - ZERR
+  @PAGERS_BACK@
 }
 
-__holdfast_mark_end() {
+__holdfast_end() {
   \builtin emulate -L zsh
+  \builtin unsetopt localtraps allexport
+  [[ -z $1 ]] || __holdfast_undo
   \builtin local cwd=$PWD
   if [[ $cwd == *[[:cntrl:]]* ]]; then cwd=; fi
+  __holdfast_id=
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=${(kj:,:)jobstates[(R)suspended*]};cwd=$cwd"
 }
 
 __holdfast_precmd() {
   {
     __holdfast_status=$?
-    __holdfast_end "${__holdfast_id-}"
-    \builtin eval "${__holdfast_restore-}"
-    __holdfast_restore=
-    __holdfast_arm
-    __holdfast_mark A
+    \builtin unsetopt localoptions localtraps
+    __holdfast_end "${__holdfast_id-}" && \builtin :
+    \builtin eval "${__holdfast_restore-}"$'\n'"${__holdfast_options-}"
+    __holdfast_restore= __holdfast_options=
+    __holdfast_arm && __holdfast_mark_prompt
   } 2>/dev/null
+}
+
+__holdfast_mark_prompt() {
+  \builtin emulate -L zsh
+  \builtin unsetopt allexport
+  \builtin local line
+  # A line that waits on the buffer stack, as after `print -z`, is no leftover.
+  __holdfast_pushed=
+  if IFS= \builtin read -rz line; then \builtin print -rz -- "$line"; __holdfast_pushed=1; fi
+  @REPORT_ENVIRONMENT@
+  if [[ -o zle ]] && __holdfast_bind; then __holdfast_mark A keys=1; else __holdfast_mark A; fi
 }
 
 __holdfast_preexec() {
@@ -88,16 +122,50 @@ __holdfast_preexec() {
   } 2>/dev/null
 }
 
-__holdfast_history() { { [[ $1 != *'$__holdfast'* ]]; } 2>/dev/null; }
+__holdfast_history() { { [[ $1 != *'$__holdfast'* ]] || \builtin return 1; } 2>/dev/null; }
+
+__holdfast_ask() {
+  {
+    \builtin emulate -L zsh
+    \builtin local holds=empty
+    [[ $CONTEXT == start && $BUFFER != *[^[:space:][:cntrl:]]* ]] || holds=text
+    __holdfast_mark L "text=$holds"
+  } 2>/dev/null
+}
+
+__holdfast_run() {
+  {
+    \builtin emulate -L zsh
+    [[ $CONTEXT == start ]] || \builtin return 0
+    if [[ -n $BUFFER && -n $__holdfast_pushed ]]; then
+      \builtin zle .push-line
+    elif [[ -n $BUFFER ]]; then
+      \builtin zle .kill-buffer
+    fi
+    BUFFER=' \eval "$(<"$__holdfast")"' POSTDISPLAY=
+    \builtin zle .accept-line
+  } 2>/dev/null
+}
+
+# Plugins make and reset keymaps at any time.
+__holdfast_bind() {
+  \builtin local map
+  \builtin zle -N __holdfast_ask && \builtin zle -N __holdfast_run || \builtin return
+  for map in emacs viins vicmd main; do
+    \builtin bindkey -M $map '^[[9731~' __holdfast_ask '^^^[[9731~' __holdfast_ask \
+      '^[[9732~' __holdfast_run '^^^[[9732~' __holdfast_run
+  done
+}
 
 __holdfast_arm() {
   \builtin emulate -L zsh
+  \builtin unsetopt allexport
   __holdfast=@WRAPPER@
   \builtin local mark=$'\e]133;P;'"holdfast=@KEY@;by=$$"$'\a'
   precmd_functions=(${precmd_functions:#__holdfast_precmd} __holdfast_precmd)
   preexec_functions=(${preexec_functions:#__holdfast_preexec} __holdfast_preexec)
   zshaddhistory_functions=(${zshaddhistory_functions:#__holdfast_history} __holdfast_history)
-  [[ $PS2 == *"$mark"* ]] || PS2="%{$mark%}$PS2"
+  [[ $PS2 == *"$mark"* || ${(t)PS2} == *readonly* ]] || PS2="%{$mark%}$PS2"
 }
 
 __holdfast_arm

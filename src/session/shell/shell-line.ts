@@ -1,0 +1,145 @@
+// Finds out what is on the line at a shell's prompt, so that no trigger is joined to it.
+import { LineRenderer } from '../../terminal/line-renderer.js';
+import { readDiscipline, type Discipline } from '../../terminal/line-discipline.js';
+import { DIALECTS, type Dialect } from '../../terminal/shell/dialects.js';
+import type { Mark } from '../../terminal/shell/marks.js';
+import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
+import type { Acting } from '../handler.js';
+import { operate } from '../keeper-operation.js';
+import { lastLine } from '../questions.js';
+import type { TerminalSession } from '../terminal-session.js';
+
+/** `silent`: whatever reads the terminal did not answer. */
+export type LineState = 'empty' | 'text' | 'silent';
+
+/** An editor answers at once, unless it is asking something itself. */
+const ANSWER_MS = 3000;
+
+const INTERRUPT = '\x03';
+
+/** Ctrl-E and Ctrl-U, for an editor without the hooks' keys. Line mode takes them too. */
+export const END_AND_KILL_LINE = '\x05\x15';
+
+/** The kernel's line holds at most 4 KiB, and echoes a control character as two. */
+const REPRINT_BYTES = 8192;
+
+/** How the kernel echoes arrows and other keys that are no text. */
+const ECHOED_KEYS = /\^\[(?:\[[\d;?]*[A-Za-z~]|O[A-Z])|\^[@-_?]|\s/g;
+
+/** These keys are no call's effect, and keep the exec's place in the order. */
+const UNRECEIPTED: Acting = { receipt: () => ({}), withdrawal: {}, pass() {}, signal: undefined };
+
+export class ShellLine {
+  /** It holds until more input is written. */
+  #found?: { op: number; state: LineState; wipe: string };
+  #answer?: Extract<Mark, { kind: 'line' }>['holds'];
+  #checking?: Promise<void>;
+
+  constructor(private readonly session: TerminalSession) {}
+
+  /** Absent while it needs a check. */
+  get state(): LineState | undefined {
+    const { stored, shell } = this.session;
+    if (this.#found?.op === stored.lastOp) return this.#found.state;
+    if (stored.typed.chars > 0 || stored.typed.entered) return undefined;
+    // The hooks' key replaces what a program left unread. Any other trigger needs keys for that.
+    return shell.hasKeys || !shell.doubted ? 'empty' : undefined;
+  }
+
+  /** The keys that rid an `empty` line of blanks, and of what a program left unread. */
+  get wipe(): string {
+    return this.#found?.op === this.session.stored.lastOp ? this.#found.wipe : '';
+  }
+
+  takeAnswer({ holds }: Extract<Mark, { kind: 'line' }>): void {
+    this.#answer = holds;
+  }
+
+  /** A new prompt may have another line. */
+  forget(): void {
+    this.#found = undefined;
+  }
+
+  /** The shell itself must be reading the terminal. Concurrent callers share one check. */
+  check(): Promise<void> {
+    return (this.#checking ??= this.#check().finally(() => (this.#checking = undefined)));
+  }
+
+  async #check(): Promise<void> {
+    const { shell, stored, link } = this.session;
+    const dialect: Dialect | undefined = shell.kind && DIALECTS[shell.kind];
+    if (shell.hasKeys && dialect?.keys) return this.#askEditor(dialect.keys.ask);
+    const op = stored.lastOp;
+    const discipline = link.terminal ? await readDiscipline(link.terminal) : undefined;
+    if (op !== stored.lastOp) return;
+    if (discipline?.lineMode) return this.#askKernel(discipline);
+    const { chars, from } = stored.typed;
+    if (chars === 0) this.#found = { op, state: 'empty', wipe: END_AND_KILL_LINE };
+    else if (
+      from !== undefined &&
+      lastLine(this.session, from).trim() === lastLine(this.session).trim()
+    )
+      // The screen shows nothing to lose. Only this resets an editor in any mode.
+      await this.#type(INTERRUPT, { typed: NOTHING_TYPED });
+    else this.#found = { op, state: 'text', wipe: '' };
+  }
+
+  async #askEditor(key: string): Promise<void> {
+    const { session } = this;
+    this.#answer = undefined;
+    const op = await this.#type(key);
+    await this.#until(() => this.#answer !== undefined);
+    if (op !== session.stored.lastOp) return;
+    const { entered, continued } = session.stored.typed;
+    const holds: string | undefined = this.#answer;
+    const isFirstLine = !continued && (holds === 'empty' || (holds === 'unmarked' && !entered));
+    this.#found = { op, state: isFirstLine ? 'empty' : holds ? 'text' : 'silent', wipe: '' };
+    if (isFirstLine) session.shell.lineIsEmpty();
+  }
+
+  async #askKernel({ echo, kill, reprint }: Discipline): Promise<void> {
+    const { stored, output } = this.session;
+    // The first may be taken literally, after a Ctrl-V.
+    const wipe = kill ? kill + kill : '';
+    if (stored.typed.chars === 0 || !echo || !reprint) {
+      // With the echo off, nobody sees what is on the line.
+      const mayHoldText = stored.typed.chars > 0 && (echo || !kill);
+      this.#found = { op: stored.lastOp, state: mayHoldText ? 'text' : 'empty', wipe };
+      return;
+    }
+    const { stdout } = output.logs;
+    const from = stdout.end;
+    const op = await this.#type(reprint);
+    const echoed = (): Buffer => stdout.read(from, REPRINT_BYTES).data;
+    const answered = await this.#until(() => echoed().includes('\n'));
+    await this.session.link.request({ type: 'flush' });
+    const { partial } = new LineRenderer().push(echoed());
+    const state = !answered
+      ? 'silent'
+      : partial.replace(kill ? ECHOED_KEYS : '', '')
+        ? 'text'
+        : 'empty';
+    this.#found = { op, state, wipe };
+  }
+
+  async #type(keys: string, set = {}): Promise<number> {
+    const { session } = this;
+    const op = session.stored.lastOp + 1;
+    const queueLimit = session.host.settings['limits.inputQueue'];
+    const write = {
+      type: 'write',
+      parts: [Buffer.from(keys)] as Uint8Array[],
+      queueLimit,
+    } as const;
+    await operate(session, 'terminal.exec', write, UNRECEIPTED, { set });
+    return op;
+  }
+
+  async #until(isDone: () => boolean): Promise<boolean> {
+    const { session } = this;
+    const deadline = Date.now() + ANSWER_MS;
+    while (!isDone() && !session.finished && Date.now() < deadline)
+      await session.changed.next(deadline - Date.now());
+    return isDone();
+  }
+}

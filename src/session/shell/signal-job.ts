@@ -1,0 +1,71 @@
+// `terminal.signal`'s effect: finds the foreground job, and has the keeper signal it.
+import { HoldfastError } from '../../protocol/errors.js';
+import type { Parsed } from '../../protocol/methods.js';
+import { SIGNALS } from '../../protocol/signals.js';
+import { HAS_PROC, readStat } from '../../system/process-identity.js';
+import { foregroundGroup } from '../../system/process-table.js';
+import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
+import type { Acting, Proof } from '../handler.js';
+import { operate, reachKeeper } from '../keeper-operation.js';
+import type { TerminalSession } from '../terminal-session.js';
+
+type Signal = Parsed<'terminal.signal'>;
+
+/** A shell has the terminal for a moment before each of a command's jobs, and after the last. */
+const BETWEEN_JOBS_MS = 1000;
+const POLL_MS = 10;
+
+async function groupOf({ actor }: TerminalSession): Promise<number | undefined> {
+  const { pid, pty } = actor.context;
+  return pty && pid !== undefined ? foregroundGroup(pid) : undefined;
+}
+
+/** The foreground group, unless the signal would harm the session's interactive shell. */
+async function jobGroup(session: TerminalSession, { signal }: Signal): Promise<number | undefined> {
+  const { shell, program, activity } = session;
+  for (const deadline = Date.now() + BETWEEN_JOBS_MS; ; await session.changed.next(POLL_MS)) {
+    const group = await groupOf(session);
+    const own = (HAS_PROC && readStat(program.pid)?.group) || program.pid;
+    if (!shell.kind || (group !== undefined && group !== own)) return group;
+    await activity.refresh();
+    if (session.finished) return group;
+    if (activity.showsPrompt && session.stored.typed.chars === 0) throw nothingRuns();
+    if (signal === 'interrupt' && shell.commands.own?.status !== 'sent') return group;
+    if (activity.showsPrompt) throw nothingRuns();
+    if (Date.now() < deadline) continue;
+    if (signal === 'interrupt') return group;
+    throw new HoldfastError(
+      'unsupported',
+      'The shell runs the command in its own process, so that signal would hit the shell. Interrupt it, or close the session.',
+    );
+  }
+}
+
+function nothingRuns(): HoldfastError {
+  return new HoldfastError('not_found', 'Nothing is running in the shell, so no signal was sent.');
+}
+
+export async function signalJob(
+  session: TerminalSession,
+  params: Signal,
+  call: Acting,
+): Promise<Proof> {
+  const { signal, jobOnly } = params;
+  const group = await (jobOnly ? jobGroup(session, params) : groupOf(session));
+  await reachKeeper(session, 'terminal.signal');
+  const discardInput = signal === 'interrupt';
+  const operation = {
+    type: 'signal',
+    signal: SIGNALS[signal],
+    group,
+    discardInput,
+    jobOnly,
+  } as const;
+  return operate(session, 'terminal.signal', operation, call, {
+    set: {
+      ...(discardInput && { typed: NOTHING_TYPED }),
+      ...(signal === 'stop' && session.shell.suspension()),
+    },
+    onStored: () => session.shell.doubt({ interrupt: discardInput }),
+  });
+}

@@ -1,0 +1,92 @@
+// Waits until a shell can take an exec's command, for as long as that is worth it.
+import type { Parsed } from '../../protocol/methods.js';
+import { HAS_PROC } from '../../system/process-identity.js';
+import type { Acting } from '../handler.js';
+import { requireValid } from '../refusal.js';
+import type { TerminalSession } from '../terminal-session.js';
+import { busyError, notAShell } from './busy-shell.js';
+
+type Exec = Parsed<'terminal.exec'>;
+
+/** After input, as a Ctrl-C, the shell gets this long to come back to its prompt. */
+const SETTLING_MS = 2000;
+
+/** Later calls wait this long for an exec that is waiting for its shell, and then go ahead. */
+const HOLD_ORDER_MS = 250;
+
+export function placeOf(params: Exec): unknown {
+  return params.idempotencyKey ?? params;
+}
+
+export function isFree(session: TerminalSession, params: Exec): boolean {
+  const { nested } = params;
+  const { shell, activity, stored } = session;
+  if (shell.commands.nested || !shell.queue.isTurnOf(placeOf(params))) return false;
+  if (!nested || activity.showsPrompt) return activity.showsPrompt && shell.line.state === 'empty';
+  const { state, secret } = activity.current;
+  const reads = activity.isSampled && state !== 'busy' && !secret;
+  return reads && shell.commands.own?.status !== 'sent' && stored.typed.chars === 0;
+}
+
+/** The shell's own editor is reading, though an Enter that it did not take as one may say otherwise. */
+async function isEditing(session: TerminalSession): Promise<boolean> {
+  const { shell, activity, stored, program } = session;
+  if (activity.showsPrompt) return true;
+  if (!shell.hasKeys || stored.typed.continued || !activity.awaitsInput) return false;
+  const op = stored.lastOp;
+  const alone = (await program.foregroundJob()).every(({ pid }) => pid === program.pid);
+  return alone && op === stored.lastOp && shell.hasKeys;
+}
+
+/** Until when it is worth waiting for a shell that is not free. */
+function patience(session: TerminalSession, { nested, queue }: Exec): number {
+  const { shell, activity, stored, description } = session;
+  const { phase } = shell.state;
+  if (queue) return Infinity;
+  if (phase !== 'running' && shell.line.state && shell.line.state !== 'empty') return 0;
+  // A relay, such as a tmux that a start-up file began, may never give the terminal back.
+  const relayed = HAS_PROC && activity.isSampled && activity.current.state === 'unknown';
+  const drawingPrompt = (phase === 'starting' || phase === 'returning') && !activity.isAsking;
+  if (drawingPrompt && !relayed && !stored.typed.entered) return Infinity;
+  const undisturbed = shell.commands.own?.op !== undefined && !shell.doubted;
+  return undisturbed && !nested
+    ? 0
+    : Math.max(activity.disturbedAt, description.createdAt) + SETTLING_MS;
+}
+
+export async function whenFree(
+  session: TerminalSession,
+  params: Exec,
+  call: Acting,
+): Promise<void> {
+  const { activity, shell, description } = session;
+  const { nested = false } = params;
+  const begunAt = Date.now();
+  const settled = begunAt > description.createdAt + SETTLING_MS;
+  if (!nested && !description.hooked && !shell.kind && settled) throw notAShell(session);
+  const unwatch = activity.watch();
+  const passing = setTimeout(call.pass, params.queue ? 0 : HOLD_ORDER_MS);
+  try {
+    await activity.refresh();
+    for (let checks = 0; !isFree(session, params);) {
+      requireValid(session, 'terminal.exec');
+      const isTurn = shell.queue.isTurnOf(placeOf(params));
+      const mayCheck = !shell.line.state && !shell.commands.own && isTurn;
+      const late = Date.now() >= begunAt + params.timeoutMs || call.signal?.aborted;
+      // One check is made even with no time to wait.
+      if (mayCheck && !(late && checks > 0) && (await isEditing(session))) {
+        session.lease.require(params.caller);
+        checks++;
+        await shell.line.check();
+        if (!shell.line.state || shell.line.state === 'empty') await activity.refresh();
+        continue;
+      }
+      const left = Math.min(begunAt + params.timeoutMs, patience(session, params)) - Date.now();
+      if (left <= 0 || call.signal?.aborted) throw await busyError(session, { nested, isTurn });
+      await session.changed.next(Math.min(left, HOLD_ORDER_MS), call.signal);
+    }
+  } finally {
+    clearTimeout(passing);
+    unwatch();
+  }
+}
