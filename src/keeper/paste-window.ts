@@ -19,13 +19,13 @@ const WEIGHT_WHILE_PRINTING = 1 / 3;
 /** Until the text has been echoed it may not have arrived. Not all text is echoed. */
 const ECHO_MS = 500;
 
-/** A program that never sleeps gets Enter once it has had this much of a processor. */
+/** A program that never sleeps gets Enter after this much processor time. Some redraw for every key. */
 const CPU_MS = 2000;
-const CPU_MS_PER_BYTE = 2;
+const CPU_MS_PER_BYTE = 50;
 const MS_PER_TICK = 10;
 
 /** However little of a processor it gets. */
-const LONGEST_MS = 60_000;
+const LONGEST_MS = 600_000;
 
 const MAX_THREADS = 128;
 

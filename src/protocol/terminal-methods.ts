@@ -10,6 +10,7 @@ import {
   environment,
   folder,
   method,
+  name,
   positive,
   systemText,
   target,
@@ -76,7 +77,16 @@ export const TERMINAL_METHODS = {
       controls: z.array(z.string().max(1)).optional().describe('Letters: `["c"]` is Ctrl-C.'),
       data: bytesParam.optional(),
       eof: z.literal(true).optional().describe('Closes a pipe; types Ctrl-D in a terminal.'),
-      enter: z.boolean().optional().describe('Sends Enter separately afterwards.'),
+      enter: z
+        .boolean()
+        .optional()
+        .describe('Sends Enter afterwards, so that it is not taken for part of a paste.'),
+      newlineIsEnter: z
+        .boolean()
+        .optional()
+        .describe(
+          'A line feed that ends `text` is sent as Enter to a program that may tell them apart.',
+        ),
       secret: z
         .boolean()
         .optional()
@@ -143,8 +153,57 @@ export const TERMINAL_METHODS = {
       ...withTerminal,
     },
   }),
+  'terminal.visit': method({
+    summary:
+      'Gives a terminal your size for as long as you look in. Its own size comes back when its last visitor has left or timed out.',
+    effect: 'relief',
+    params: {
+      ...target,
+      action: z
+        .enum(['join', 'renew', 'leave', 'list'])
+        .describe(
+          'The latest to `join` has its size. `renew` takes the same params, and joins only if the visit has ended.',
+        ),
+      visitorId: z
+        .string()
+        .min(1)
+        .max(128)
+        .optional()
+        .describe('Your own choice. For all but `list`.'),
+      ttlMs: positive
+        .max(3_600_000)
+        .default(30_000)
+        .describe('It ends so long after the last call.'),
+      rows: size.optional().describe('The size is ignored while another caller holds the lease.'),
+      cols: size.optional(),
+      sshAgent: systemText
+        .min(1)
+        .max(4096)
+        .optional()
+        .describe("A socket on the session's node, for its `SSH_AUTH_SOCK` to lead to."),
+      shownIn: name
+        .optional()
+        .describe('The id of the session in which the visitor shows the output.'),
+      process: z
+        .strictObject({
+          pid: positive.max(2 ** 31 - 1),
+          boot: z.string().max(128).optional(),
+          startTicks: count.optional(),
+        })
+        .optional()
+        .describe("The CLI's own process. On the session's node, its death ends the visit."),
+    },
+    result: {
+      visitors: z.array(z.object({ visitorId: z.string(), shownIn: z.string().optional() })),
+      ...withTerminal,
+    },
+    check: ({ action, visitorId }) =>
+      action !== 'list' && visitorId === undefined
+        ? `${String(action)} needs a visitorId`
+        : undefined,
+  }),
   'terminal.resize': method({
-    summary: "Changes a terminal's size. An omitted size stays.",
+    summary: "Changes a terminal's own size, which outlasts its visitors. An omitted size stays.",
     effect: 'change',
     params: { ...target, rows: size.optional(), cols: size.optional() },
     result: withTerminal,

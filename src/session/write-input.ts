@@ -1,7 +1,7 @@
 // `terminal.write`'s effect: encodes the input for the modes in force, and queues it.
 import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
-import { encodeInput } from '../terminal/input-encoding.js';
+import { encodeInput, withEnterApart } from '../terminal/input-encoding.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { MAX_LINE_BYTES, measureLines } from '../terminal/line-limit.js';
 import { LineRenderer } from '../terminal/line-renderer.js';
@@ -9,6 +9,7 @@ import type { Acting, Proof } from './handler.js';
 import { operate, reachKeeper } from './keeper-operation.js';
 import { checkSecretReader } from './secret-write.js';
 import { typedAfter } from './shell/typed-after.js';
+import { enterDelivered, pasteDetectors } from './submit-text.js';
 import type { TerminalSession } from './terminal-session.js';
 
 type Write = Parsed<'terminal.write'>;
@@ -73,7 +74,9 @@ export async function writeInput(
   if (!link.attached) await reachKeeper(session, 'terminal.write');
   // The modes in force are those after all the output so far.
   if (output.behind) await output.catchUp();
-  const encoded = encodeInput(params, output.scanner?.modes);
+  const submitting = params.secret ? undefined : withEnterApart(params);
+  const enterReaders = submitting && (await pasteDetectors(session));
+  const encoded = encodeInput(enterReaders ? submitting : params, output.scanner?.modes);
   // A secret goes with its Enter, or the program could stop asking between the two.
   const parts = params.secret ? [Buffer.concat(encoded)] : encoded;
   const acceptedBytes = parts.reduce((sum, part) => sum + part.length, 0);
@@ -109,7 +112,7 @@ export async function writeInput(
   const proof = await operate(
     session,
     'terminal.write',
-    { type: 'write', parts, eof, queueLimit, onlyTo: reader.onlyTo },
+    { type: 'write', parts, eof, queueLimit, onlyTo: reader.onlyTo, enterReaders },
     call,
     {
       proof: { cursor, acceptedBytes },
@@ -124,5 +127,6 @@ export async function writeInput(
   );
   session.inputEvents.note(session.callerOf(params.caller), acceptedBytes);
   if (eof) session.attempt(() => session.send({ type: 'input_closed' }));
+  if (enterReaders) await enterDelivered(session, params.timeoutMs, call.signal);
   return proof;
 }

@@ -18,6 +18,25 @@ function control(letter: string): string {
   throw new HoldfastError('invalid_request', `There is no Ctrl-${quote(letter)}. Give a letter.`);
 }
 
+/**
+ * The same write with its final Enter, however that was given, as `enter`. Returns nothing if it has
+ * none. A lone carriage return is a person's key, and one after Escape is Alt-Enter.
+ */
+export function withEnterApart(
+  params: Parsed<'terminal.write'>,
+): Parsed<'terminal.write'> | undefined {
+  const { text, keys, enter, newlineIsEnter } = params;
+  if (enter) return params;
+  const lastKey = keys?.at(-1);
+  if (lastKey !== undefined && encodeKey(lastKey) === '\r')
+    return { ...params, keys: keys?.slice(0, -1), enter: true };
+  if (newlineIsEnter && text?.endsWith('\n'))
+    return { ...params, text: text.slice(0, text.endsWith('\r\n') ? -2 : -1), enter: true };
+  if (text && text.length > 1 && text.endsWith('\r') && text.at(-2) !== '\x1b')
+    return { ...params, text: text.slice(0, -1), enter: true };
+  return undefined;
+}
+
 /** `modes` is absent for a session with pipes. Enter is a part of its own. */
 export function encodeInput(params: Parsed<'terminal.write'>, modes?: Modes): Uint8Array[] {
   const { text, paste, keys, controls, data, eof, enter } = params;

@@ -58,7 +58,9 @@ export const send: CliCommand<Options> = {
       inputs.push({ text: await readSecret(), secret: true, enter, force });
     } else if (words.length > 0) {
       const enter = options.enter ?? (!options.key && !/[\r\n]$/.test(text));
-      inputs.push(options.paste ? { paste: text, enter } : { text, enter });
+      const newlineIsEnter = (options.enter === undefined && !options.key && !enter) || undefined;
+      if (!options.paste) inputs.push({ text, enter, newlineIsEnter });
+      else inputs.push({ paste: text, enter });
     } else if (options.enter) inputs.push({ enter: true });
     if (options.key) inputs.push({ keys: options.key });
     if (options.eof) inputs.push({ eof: true });
