@@ -1,14 +1,15 @@
 // What a session's foreground job is doing. The kernel announces nothing, so it is sampled: on
-// demand, after input or output, and for as long as somebody waits.
+// demand, after input or output, for as long as somebody waits, and now and then while it is silent.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../protocol/session.js';
 import { within } from '../system/timers.js';
 import { BUSY, probeJob, UNKNOWN, type Verdict } from '../terminal/activity/job-probe.js';
+import type { RunTimes } from '../terminal/activity/run-times.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
-import { announceQuestion } from './questions.js';
+import { Questions } from './questions.js';
 import type { TerminalSession } from './terminal-session.js';
 
-/** The pauses between samples after input or output. Unwatched, sampling ends with the last. */
+/** The pauses between samples after input or output. */
 const WATCHED_PAUSES_MS = [10, 20, 40, 80, 160, 250];
 const UNWATCHED_PAUSES_MS = [50, 150, 400, 1000, 3000];
 
@@ -18,6 +19,17 @@ const UNWATCHED_PERIOD_MS = 1000;
 
 /** However many sessions print, a shard's unwatched samples are this far apart. */
 const UNWATCHED_SPACING_MS = 5;
+
+/** After those pauses a job is checked for having run, at this share of the time that it has been silent. */
+const SILENT_SHARE = 1 / 8;
+const SHORTEST_SILENT_PAUSE_MS = 1000;
+const LONGEST_SILENT_PAUSE_MS = 15_000;
+
+/** However many silent jobs keep running, a shard's samples of them are this far apart. */
+const SILENT_SPACING_MS = 50;
+
+/** A list takes a sample that is younger as it is. */
+const LISTED_FRESH_MS = 500;
 
 /** Input needs a moment to wake its reader, and a question to reach the log. So it looks twice. */
 const CONFIRM_MS = 8;
@@ -36,12 +48,14 @@ const QUIET_MS = 500;
 const RAW: Discipline = { lineMode: false, echo: false };
 
 let nextUnwatchedAt = 0;
+let nextSilentAt = 0;
 
 export class ActivityWatch {
   /** The time of the last input, signal or mark. */
   disturbedAt = 0;
   /** Absent once input or a mark has outdated it. */
-  #sample?: { activity: Activity; at: number };
+  #sample?: { activity: Activity; at: number; runTimes?: RunTimes };
+  readonly #questions: Questions;
   #sampledAt = 0;
   #epoch = 0;
   #watchers = 0;
@@ -51,7 +65,9 @@ export class ActivityWatch {
   #running: Promise<void> = Promise.resolve();
   #queued?: Promise<void>;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(private readonly session: TerminalSession) {
+    this.#questions = new Questions(session);
+  }
 
   get current(): Activity {
     const { shell, finished, sound } = this.session;
@@ -111,9 +127,20 @@ export class ActivityWatch {
     if (!fresh && !this.#needless) await within(SAMPLE_MS, this.#nextSample());
   }
 
+  /** Like `refresh`, for when there are many sessions: it is cheap unless the job has run unseen. */
+  async refreshIfStale(): Promise<void> {
+    const sample = this.#sample;
+    if (!sample?.runTimes || !this.session.description.pty || this.#needless) return;
+    const { state, confidence } = sample.activity;
+    // An event loop runs all the time, and is the dearest to sample.
+    if (state === 'prompt' || (state === 'needs_input' && confidence === 'likely')) return;
+    if (Date.now() - sample.at >= LISTED_FRESH_MS && !sample.runTimes.unchanged)
+      await this.refresh();
+  }
+
   get #needless(): boolean {
-    const { shell, link } = this.session;
-    return !link.attached || shell.surelyReady;
+    const { shell, link, finished } = this.session;
+    return !link.attached || finished || shell.surelyReady;
   }
 
   #needsInputSince(time: number): boolean {
@@ -128,8 +155,26 @@ export class ActivityWatch {
       : UNWATCHED_PAUSES_MS[this.#pauses];
     // A filter in a pipeline is always waiting for input, which is no news to anyone who has not asked.
     if (this.#needless || (!watched && !this.session.description.pty)) return;
-    if (pause !== undefined && Date.now() + pause < this.#dueAt)
-      this.#arm(pause, () => this.#due(pause));
+    if (pause === undefined) this.#scheduleSilent();
+    else if (Date.now() + pause < this.#dueAt) this.#arm(pause, () => this.#due(pause));
+  }
+
+  /** A job can begin to read at any time without printing. A prompt or a blocked read stays as it is. */
+  #scheduleSilent(): void {
+    const { state, confidence } = this.#sample?.activity ?? UNKNOWN;
+    const blocked = confidence === 'certain' && !this.#questions.pending;
+    if (state === 'prompt' || blocked || this.#dueAt < Infinity) return;
+    const silentMs = Date.now() - Math.max(this.session.lastActive, this.disturbedAt);
+    const pause = Math.max(SHORTEST_SILENT_PAUSE_MS, silentMs * SILENT_SHARE);
+    this.#arm(Math.min(pause, LONGEST_SILENT_PAUSE_MS), () => this.#dueSilent());
+  }
+
+  #dueSilent(): void {
+    if (this.#needless) return;
+    if (!this.#questions.pending && this.#sample?.runTimes?.unchanged) return this.#schedule();
+    const now = Date.now();
+    nextSilentAt = Math.max(now, nextSilentAt + SILENT_SPACING_MS);
+    this.#arm(nextSilentAt - now, () => void this.#nextSample().then(() => this.#schedule()));
   }
 
   #arm(ms: number, action: () => void): void {
@@ -189,8 +234,8 @@ export class ActivityWatch {
     if (!verdict || epoch !== this.#epoch || session.finished || session.output.failing) return;
     const activity = session.shell.interpret(verdict);
     const changed = activity.state !== known;
-    this.#sample = { activity, at: Date.now() };
-    if (session.description.pty || this.#watchers > 0) announceQuestion(session);
+    this.#sample = { activity, at: Date.now(), runTimes: verdict.runTimes };
+    if (session.description.pty || this.#watchers > 0) this.#questions.reconcile();
     if (changed || activity.state === 'needs_input') session.changed.fire();
   }
 

@@ -3,6 +3,8 @@ import type { StateValue } from 'xstate';
 import type { SessionContext } from '../../machines/session.js';
 import type { Lease, MonitorEvent, Range, Stream } from '../protocol/session.js';
 import type { Entry, Journal } from '../store/journal.js';
+import type { Size } from '../store/timing-file.js';
+import type { ProcessIdentity } from '../system/process-identity.js';
 import type { ScanCheckpoint } from '../terminal/output-scanner.js';
 import { NOTHING_TYPED, type TypedInput } from '../terminal/shell/typed-input.js';
 import type { MonitorRecord } from './monitors/monitor-record.js';
@@ -20,6 +22,30 @@ export interface LastWrite {
   lineBytes: number;
   /** It ended a line whose echo is expected. */
   echoed?: boolean;
+}
+
+export interface Question {
+  line: string;
+  at: number;
+  /** Where the output ended then. */
+  cursor?: number;
+}
+
+export interface Visitor {
+  visitorId: string;
+  ttlMs: number;
+  size?: Size;
+  sshAgent?: string;
+  shownIn?: string;
+  process?: ProcessIdentity;
+}
+
+export interface Visits {
+  /** The latest to join is last. */
+  visitors: Visitor[];
+  /** What is to be put back, if a visitor has changed it. */
+  ownSize?: Size;
+  ownSshAgent?: string;
 }
 
 export interface ShellState {
@@ -73,9 +99,10 @@ export interface StoredState extends CoreState {
   shell: ShellState;
   typed: TypedInput;
   /** The question that was announced and still stands, and how many there have been. */
-  question: { line: string; at: number } | null;
+  question: Question | null;
   questions: number;
   lease: Lease | null;
+  visits?: Visits | null;
   delivery: { holder?: string; cursor: number; ended: boolean };
   monitors: { added: number; lastEventId: number; gapThrough: number };
   echoes: Range[];

@@ -181,6 +181,11 @@ export class Shard implements AgentHost, ShardProcedures {
   }
 
   async facts(sessionIds: string[]): Promise<SessionFacts[]> {
+    const samples = sessionIds.map(async (sessionId) => {
+      const { session } = this.#sessions.all.get(sessionId) ?? {};
+      if (session instanceof TerminalSession) await session.activity.refreshIfStale();
+    });
+    await Promise.all(samples);
     const facts: SessionFacts[] = [];
     for (const [index, sessionId] of sessionIds.entries()) {
       if (index % LOADS_PER_TURN === LOADS_PER_TURN - 1) await yieldTurn();

@@ -11,6 +11,7 @@ import {
   type Peeker,
   type Thread,
 } from './blocked-on.js';
+import { RunTimes } from './run-times.js';
 
 interface Probed {
   job(): Promise<ProcessStat[]>;
@@ -29,6 +30,8 @@ export interface Verdict {
   leaderWaits: boolean;
   /** It is taking a line byte by byte, in line mode. */
   readsBytesOfLine?: boolean;
+  /** While these are unchanged, so is the verdict. */
+  runTimes?: RunTimes;
 }
 
 export const UNKNOWN: Activity = { state: 'unknown', confidence: 'likely' };
@@ -107,6 +110,7 @@ export async function probeJob(probed: Probed): Promise<Verdict> {
     .filter(({ state }) => state !== 'T')
     .flatMap(({ pid }) => listed(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
     .slice(0, MAX_THREADS);
+  const runTimes = new RunTimes(threads);
   const found = await blockedOn(threads, probed.inputs, probed.peek);
   const blocked = found.map((each) => (each === 'reads_byte' ? 'reads' : each));
   const ofLeader = found.filter((_, index) => threads[index]?.pid === probed.leader());
@@ -114,6 +118,7 @@ export async function probeJob(probed: Probed): Promise<Verdict> {
   const discipline: Probed['discipline'] = (reads) => (asking ??= probed.discipline(reads));
   return {
     activity: await judge({ ...probed, discipline }, job, threads, blocked),
+    runTimes,
     leaderWaits: ofLeader.some(
       (each) => each === 'reads' || each === 'reads_byte' || each === 'watches',
     ),
