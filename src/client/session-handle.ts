@@ -10,6 +10,7 @@ import type { Caller, CallOptions } from './caller.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
 import { outlastingSilence, placeBeforeLoss } from './node-loss.js';
 import type { Feed } from './transport.js';
+import { wholeScreen } from './whole-screen.js';
 
 const SEARCH_PAGE = 1000;
 
@@ -68,7 +69,11 @@ export interface SessionHandle<
     command: string | SessionParams<'terminal.exec'>,
     options?: CallOptions,
   ): Promise<Result<'terminal.exec'>>;
-  screen(params?: SessionParams<'terminal.screen'>, options?: CallOptions): Promise<Screen>;
+  /** The whole screen, in however many pages it has to come. */
+  screen(
+    params?: Omit<SessionParams<'terminal.screen'>, 'page'>,
+    options?: CallOptions,
+  ): Promise<Screen>;
   /** Every line that holds the pattern, up to `limit` if that is given. */
   search(
     params: SessionParams<'terminal.search'>,
@@ -136,7 +141,8 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
       (await call('terminal.wait', { until, ...params }, { signal })).outcome,
     exec: (command, options) =>
       call('terminal.exec', typeof command === 'string' ? { command } : command, options),
-    screen: async (params = {}, options) => (await call('terminal.screen', params, options)).screen,
+    screen: (params = {}, options) =>
+      wholeScreen((each) => call('terminal.screen', each, options), params),
     async *search({ limit = Infinity, from = 0, ...params }, { signal, onGap } = {}) {
       for (let next: number | undefined = from; next !== undefined && limit > 0;) {
         const page: Result<'terminal.search'> = await call(

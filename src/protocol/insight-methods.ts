@@ -38,8 +38,25 @@ export const INSIGHT_METHODS = {
       ...target,
       format: z.enum(['text', 'cells', 'ansi']).default('text'),
       scrollback: count.default(0).describe('Rows from above the screen. 1,000 are kept.'),
+      page: z
+        .string()
+        .max(128)
+        .optional()
+        .describe(
+          "For a screen too large for one reply: `first`, and then each result's `nextPage`.",
+        ),
     },
-    result: { screen, ...withTerminal },
+    result: {
+      screen,
+      part: z
+        .string()
+        .optional()
+        .describe(
+          'With `page`, in place of the contents. Joined, the parts are `text`, `ansi`, or `cells` as JSON.',
+        ),
+      nextPage: z.string().optional(),
+      ...withTerminal,
+    },
   }),
   'terminal.monitor': method({
     summary: 'Adds or changes a standing condition, whose events are pushed and kept.',

@@ -4,11 +4,13 @@ import type { StoredStream } from '../jobs/stored-stream.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { INSIGHT_METHODS } from '../protocol/insight-methods.js';
 import type { Result } from '../protocol/methods.js';
+import { FIRST_PAGE } from '../protocol/screen.js';
 import type { Stream } from '../protocol/session.js';
 import { readArguments, readFolder } from '../system/process-identity.js';
 import type { Handlers } from './handler.js';
 import { monitorFacts } from './monitors/monitor-record.js';
 import { checkCursor, logOf } from './read-output.js';
+import { holdScreen, screenPage } from './screen/screen-pages.js';
 import type { TerminalSession } from './terminal-session.js';
 import { commandFacts } from './shell/command-history.js';
 
@@ -63,15 +65,15 @@ function parsePage(page: string): { end: number; place: RecordingPlace } {
 
 export const INSIGHT_HANDLERS: Handlers<keyof typeof INSIGHT_METHODS, TerminalSession> = {
   'terminal.screen': {
-    async answer(session, { format, scrollback }, _, { maxPayload }) {
+    async answer(session, { format, scrollback, page }, _, { maxPayload }) {
       // Only the keeper knows of a resize during an outage.
       await session.link.whenSettled();
-      const screen = await session.screen.read({
-        format,
-        scrollback,
-        maxBytes: roomIn(session, maxPayload),
-      });
-      return { screen, session: session.facts() };
+      const maxBytes = roomIn(session, maxPayload);
+      const rendering = { format, scrollback, maxBytes };
+      if (page === undefined)
+        return { screen: await session.screen.read(rendering), session: session.facts() };
+      const name = page === FIRST_PAGE ? holdScreen(await session.screen.freeze(rendering)) : page;
+      return { ...(await screenPage(session.id, name, maxBytes)), session: session.facts() };
     },
   },
 

@@ -196,7 +196,11 @@ describe('terminal.screen', () => {
     const { scrollback, cells } = await session.screen({ format: 'cells', scrollback: 1000 });
     expect([scrollback > 50 && scrollback < 1000, cells.length]).toEqual([true, scrollback + 24]);
     const tall = await stack.sh(colours, { cols: 200, rows: 1000, until: EXIT });
-    await failsWith(tall.screen({ format: 'cells' }), 'payload_too_large', 'Ask for text');
+    await failsWith(
+      tall.call('terminal.screen', { format: 'cells' }),
+      'payload_too_large',
+      'in pages',
+    );
   });
 
   it('is unavailable with pipes, as are waits and monitors on it', async () => {

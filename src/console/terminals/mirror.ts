@@ -10,6 +10,9 @@ const BEHIND_BYTES = 4 << 20;
 /** Pipes have no screen, and a silent node's copy has none, so they are shown from this far back. */
 const TAIL_BYTES = 256 << 10;
 
+/** xterm.js discards what it is given once 50 MB are waiting, and the largest screens are larger. */
+const DRAW_LENGTH = 4 << 20;
+
 export class Mirror {
   #attempt = new AbortController();
   /** How far the output has been shown, and with a screen at what size. */
@@ -66,7 +69,10 @@ export class Mirror {
     signal.throwIfAborted();
     const shown = (this.#shown = { rows, cols, cursor: offset });
     display.restart(shown);
-    await display.write(ansi);
+    for (let at = 0; at < ansi.length; at += DRAW_LENGTH) {
+      await display.write(ansi.slice(at, at + DRAW_LENGTH));
+      signal.throwIfAborted();
+    }
     this.report({});
     for await (const { offset: at, data, gap } of session.output({ cursor: offset, signal })) {
       signal.throwIfAborted();

@@ -4,15 +4,20 @@ import type { Screen } from '../../protocol/screen.js';
 import { shareTurn } from '../../system/turns.js';
 import type { ScanCheckpoint } from '../../terminal/output-scanner.js';
 import type { Position } from '../../terminal/queries.js';
-import { renderScreen, type Rendering } from '../../terminal/screen/render.js';
+import { renderInPieces, renderScreen, type Rendering } from '../../terminal/screen/render.js';
+import { restoreSnapshot, takeSnapshot } from '../../terminal/screen/snapshot.js';
 import { SCROLLBACK_ROWS } from '../../terminal/screen/xterm-core.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { ScreenFeed } from './screen-feed.js';
+import type { FrozenScreen } from './screen-pages.js';
 
 /** An emulator that is further behind starts again near the end. */
 const MAX_BEHIND_BYTES = 4 << 20;
 
 const CHECKPOINT_BYTES = 1 << 20;
+
+/** What it takes to draw a cell in two true colours. A large screen needs more than the above for a frame. */
+const FRAME_BYTES_PER_CELL = 48;
 
 const IDLE_MS = 30_000;
 const FINISHED_IDLE_MS = 1000;
@@ -50,6 +55,18 @@ export class SessionScreen {
     }));
   }
 
+  /** A copy of the screen as it is now, to be rendered bit by bit while the output goes on. */
+  async freeze(rendering: Rendering): Promise<FrozenScreen> {
+    const { output, id: sessionId } = this.session;
+    if (output.behind) await output.catchUp();
+    const { emulator, offset } = await this.#at(output.scanned, (feed) => ({
+      emulator: restoreSnapshot(takeSnapshot(feed.emulator)),
+      offset: feed.cursor,
+    }));
+    const { pieces, ...screen } = await renderInPieces(emulator, rendering);
+    return { sessionId, screen: { ...screen, offset }, emulator, pieces };
+  }
+
   /** To be called as the output is scanned, before any reader can have moved the screen past it. */
   positionAt(cursor: number): Promise<Position> {
     return this.#at(cursor, ({ emulator }) => emulator.reportedPosition);
@@ -85,14 +102,18 @@ export class SessionScreen {
     };
     check();
     const source = { folder, log, check };
+    const frameBytes = actor.context.rows * actor.context.cols * FRAME_BYTES_PER_CELL;
+    const maxBehind = Math.max(MAX_BEHIND_BYTES, 2 * frameBytes);
     const usable = (cursor: number): boolean =>
-      cursor >= log.retainedFrom && cursor <= log.end && target - cursor <= MAX_BEHIND_BYTES;
+      cursor >= log.retainedFrom && cursor <= log.end && target - cursor <= maxBehind;
     if (this.#feed && usable(this.#feed.cursor)) return this.#feed;
     const hadNone = !this.#feed;
     this.#dispose();
     const restored = hadNone ? await ScreenFeed.restore(source, usable) : undefined;
-    const nearEnd = Math.max(log.retainedFrom, target - CHECKPOINT_BYTES);
-    const start = [{ cursor: 0, modes: [] }, ...restarts].find(({ cursor }) => usable(cursor));
+    const nearEnd = Math.max(log.retainedFrom, target - Math.max(CHECKPOINT_BYTES, frameBytes));
+    const start = [{ cursor: 0, modes: [] }, ...restarts].find(
+      ({ cursor }) => usable(cursor) && cursor <= Math.max(log.retainedFrom, target - frameBytes),
+    );
     const from = start ?? { modes: [], ...restarts.at(-1), cursor: nearEnd };
     return (this.#feed = restored ?? ScreenFeed.blank(source, from, actor.context));
   }

@@ -17,76 +17,97 @@ export interface Rendering {
 const MOUSE = { NONE: 'none', X10: 'x10', VT200: 'vt200', DRAG: 'drag', ANY: 'any' } as const;
 const ENCODINGS = { DEFAULT: 'default', SGR: 'sgr', SGR_PIXELS: 'sgr_pixels' } as const;
 
-/** Renders rows from the bottom up, within a size that all of one screen's grids share. */
-class RowPainter {
-  constructor(
-    private readonly rows: number,
-    private room: number,
-  ) {}
+/** Renders a row, or what goes between rows. Joined, a screen's pieces are its contents as text. */
+export type Piece = () => string;
 
-  async paint<Row>(grid: Grid, scrollback: number, render: (index: number) => Row): Promise<Row[]> {
-    const painted: Row[] = [];
-    const top = Math.max(0, grid.ybase - scrollback);
-    for (let index = grid.ybase + this.rows - 1; index >= top; index--) {
-      const row = render(index);
-      this.room -= Buffer.byteLength(JSON.stringify(row)) + 4;
-      if (this.room < 0 && index < grid.ybase) break;
-      if (this.room < 0) {
-        throw new HoldfastError(
-          'payload_too_large',
-          "In this format the screen does not fit in a reply. Ask for text, or raise NATS's max_payload.",
-        );
-      }
-      painted.push(row);
-      await shareTurn();
-    }
-    return painted.reverse();
-  }
+type Format = Rendering['format'];
+
+function rowPiece({ core }: Emulator, grid: Grid, index: number, format: Format): string {
+  const { rows, cols } = core;
+  const line = grid.lines.get(index);
+  const last = index === grid.ybase + rows - 1;
+  if (format === 'text') return rowText(line, cols) + (last ? '' : '\n');
+  if (format === 'cells') return JSON.stringify(rowRuns(line, cols)) + (last ? '' : ',');
+  const next = last ? undefined : grid.lines.get(index + 1);
+  const wraps = Boolean(next?.isWrapped && next.getString(0));
+  return rowAnsi(line, cols, wraps) + (last || wraps ? '' : '\r\n');
 }
 
-type Contents = Pick<Screen, 'scrollback' | 'text' | 'cells' | 'ansi'>;
-
-async function ansiOf(emulator: Emulator, painter: RowPainter, above: number): Promise<Contents> {
-  const { rows, cols, buffers } = emulator.core;
-  const draw = (grid: Grid, scrollback: number): Promise<string[]> =>
-    painter.paint(grid, scrollback, (index) => {
-      const last = index === grid.ybase + rows - 1;
-      const next = last ? undefined : grid.lines.get(index + 1);
-      const wraps = Boolean(next?.isWrapped && next.getString(0));
-      return rowAnsi(grid.lines.get(index), cols, wraps) + (last || wraps ? '' : '\r\n');
-    });
-  const alternate = emulator.alternate && (await draw(buffers.alt, 0)).join('');
-  const normal = await draw(buffers.normal, above);
-  const enter = `${savedCursor(buffers.normal, '\x1b[?1049h')}\x1b[H\x1b[2J`;
-  const over = alternate === false ? '' : enter + alternate;
+/** The pieces before the scrollback, those of its rows, and those after it. */
+function layOut(
+  emulator: Emulator,
+  { format, scrollback }: Rendering,
+): Record<'head' | 'above' | 'visible', Piece[]> {
+  const { rows, buffers } = emulator.core;
+  const rowsOf = (grid: Grid, from: number, count: number): Piece[] =>
+    Array.from({ length: count }, (_, at) => () => rowPiece(emulator, grid, from + at, format));
+  const grid = format === 'ansi' ? buffers.normal : buffers.active;
+  const kept = Math.min(scrollback, grid.ybase);
+  const [above, visible] = [rowsOf(grid, grid.ybase - kept, kept), rowsOf(grid, grid.ybase, rows)];
+  if (format === 'text') return { head: [], above, visible };
+  if (format === 'cells') return { head: [() => '['], above, visible: [...visible, () => ']'] };
+  const enter = (): string => `${savedCursor(buffers.normal, '\x1b[?1049h')}\x1b[H\x1b[2J`;
+  const over = emulator.alternate ? [enter, ...rowsOf(buffers.alt, buffers.alt.ybase, rows)] : [];
   return {
-    ansi: BLANK_SCREEN + normal.join('') + over + stateAnsi(emulator),
-    scrollback: normal.length - rows,
+    head: [() => BLANK_SCREEN],
+    above,
+    visible: [...visible, ...over, () => stateAnsi(emulator)],
   };
 }
 
-async function contentsOf(emulator: Emulator, rendering: Rendering): Promise<Contents> {
-  const { format, scrollback, maxBytes } = rendering;
-  const { rows, cols, buffers } = emulator.core;
-  const { active } = buffers;
-  const painter = new RowPainter(rows, maxBytes);
-  if (format === 'ansi') return ansiOf(emulator, painter, scrollback);
-  if (format === 'cells') {
-    const cells = await painter.paint(active, scrollback, (at) =>
-      rowRuns(active.lines.get(at), cols),
-    );
-    return { cells, scrollback: cells.length - rows };
+/** Renders as many of the last pieces as fit. Returns them, and the room that is left. */
+async function renderLast(
+  pieces: Piece[],
+  room: number,
+  format: Format,
+): Promise<{ rendered: string[]; room: number }> {
+  const rendered: string[] = [];
+  for (const piece of pieces.toReversed()) {
+    const text = piece();
+    // Cells are JSON already.
+    const bytes = Buffer.byteLength(format === 'cells' ? text : JSON.stringify(text));
+    if (bytes > room) break;
+    room -= bytes;
+    rendered.push(text);
+    await shareTurn();
   }
-  const lines = await painter.paint(active, scrollback, (at) =>
-    rowText(active.lines.get(at), cols),
-  );
-  return { text: lines.join('\n'), scrollback: lines.length - rows };
+  return { rendered: rendered.reverse(), room };
 }
 
 export async function renderScreen(
   emulator: Emulator,
   rendering: Rendering,
 ): Promise<Omit<Screen, 'offset'>> {
+  const { format, maxBytes } = rendering;
+  const { head, above, visible } = layOut(emulator, rendering);
+  const shown = await renderLast(visible, maxBytes, format);
+  if (shown.rendered.length < visible.length) {
+    throw new HoldfastError(
+      'payload_too_large',
+      'In this format the screen does not fit in one reply. Ask for it in pages, from the page "first".',
+    );
+  }
+  const { rendered } = await renderLast(above, shown.room, format);
+  const contents = [...head.map((piece) => piece()), ...rendered, ...shown.rendered].join('');
+  return {
+    ...stateOf(emulator),
+    scrollback: rendered.length,
+    [format]: format === 'cells' ? JSON.parse(contents) : contents,
+  };
+}
+
+/** For a screen of any size. Only its scrollback is held to `maxBytes`. */
+export async function renderInPieces(
+  emulator: Emulator,
+  rendering: Rendering,
+): Promise<Omit<Screen, 'offset'> & { pieces: Piece[] }> {
+  const { head, above, visible } = layOut(emulator, rendering);
+  const { length } = (await renderLast(above, rendering.maxBytes, rendering.format)).rendered;
+  const pieces = [...head, ...above.slice(above.length - length), ...visible];
+  return { ...stateOf(emulator), scrollback: length, pieces };
+}
+
+function stateOf(emulator: Emulator): Omit<Screen, 'offset' | 'scrollback'> {
   const { rows, cols, coreService, coreMouseService: mouse, _inputHandler } = emulator.core;
   const { decPrivateModes: dec } = coreService;
   const [row, col] = emulator.position;
@@ -108,6 +129,5 @@ export async function renderScreen(
     },
     title: _inputHandler._windowTitle,
     exact: emulator.isExact,
-    ...(await contentsOf(emulator, rendering)),
   };
 }
