@@ -9,7 +9,7 @@ export function settingsPage(): string {
   });
   return `# Settings
 
-A flag wins over a variable, and a variable over the config file. The file is \`--config\`, else \`$HOLDFAST_CONFIG\`, else \`$XDG_CONFIG_HOME/holdfast/config.yaml\`, else \`~/.config/holdfast/config.yaml\`. The services read their settings when they start, so run \`holdfast down\` and \`holdfast up -d\` after a change. Sessions go on.
+A flag wins over a variable, and a variable over the config file. [Inside a session](cli.md#inside-a-session), the installation that runs it comes between those two. The file is \`--config\`, else \`$HOLDFAST_CONFIG\`, else \`$XDG_CONFIG_HOME/holdfast/config.yaml\`, else \`~/.config/holdfast/config.yaml\`. The services read their settings when they start, so run \`holdfast down\` and \`holdfast up -d\` after a change. Sessions go on.
 
 \`\`\`yaml
 detachKey: ctrl+]

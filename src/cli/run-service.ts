@@ -1,4 +1,5 @@
 // Runs a supervisor or a gateway in this process, and keeps the `up` that may have started it informed.
+import { INHERITED_SETTINGS } from '../config/load-settings.js';
 import { onPrivateServer, type Settings } from '../config/settings.js';
 import type { ServiceMessage } from '../local/run-services.js';
 import { messageOf } from '../protocol/errors.js';
@@ -31,7 +32,10 @@ export async function runService(
     const natsUrl = given['nats.url'] ?? (await context.local()).status().natsUrl;
     if (!natsUrl)
       throw new UsageError('Give --nats URL, or use "holdfast up", which brings its own NATS.');
-    const settings = given['nats.url'] ? given : onPrivateServer(given, natsUrl);
+    const settings = {
+      ...(given['nats.url'] ? given : onPrivateServer(given, natsUrl)),
+      localServices: !given['nats.url'] || process.env[INHERITED_SETTINGS] !== undefined,
+    };
     await (
       await load()
     )(settings, natsUrl, signal, (url) => void tellUp({ ready: true, url }));

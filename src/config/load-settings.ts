@@ -1,9 +1,12 @@
-// Gathers the settings: flags first, then `HOLDFAST_*` variables, then the file, then the defaults.
+// Gathers the settings: flags first, then `HOLDFAST_*` variables, then the installation whose session
+// this runs in, then the file, then the defaults.
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { messageOf } from '../protocol/errors.js';
 import { readIfPresent } from '../system/files.js';
 import type { GivenSettings } from './config-file.js';
+import { enclosingInstallation, pointAt } from './enclosing-installation.js';
 import { BUILT_IN_PROFILES } from './sandbox-profiles.js';
 import {
   readSetting,
@@ -23,6 +26,9 @@ interface SettingSources {
 
 /** Carries all the settings to a service that Holdfast starts, so that it reads no file again. */
 export const INHERITED_SETTINGS = 'HOLDFAST_INHERITED_SETTINGS';
+
+/** Whoever gives one of these, or a config file, has chosen an installation. */
+const PLACES = ['home', 'nats.url', 'url'] as const;
 
 function xdgFolder(variable: string, fallback: string): string {
   const given = process.env[variable];
@@ -69,7 +75,14 @@ function checkedTogether(settings: Settings): Settings {
 export async function loadSettings({ config, flags }: SettingSources = {}): Promise<Settings> {
   const inherited = process.env[INHERITED_SETTINGS];
   if (inherited) return JSON.parse(inherited);
-  const settings = await readConfig(config ?? (process.env.HOLDFAST_CONFIG || undefined));
+  const named = config ?? (process.env.HOLDFAST_CONFIG || undefined);
+  const chosen = named ?? PLACES.find((key) => flags?.[key]?.value ?? process.env[variableOf(key)]);
+  const enclosing = chosen ? undefined : enclosingInstallation();
+  // A session may outlive the file that its supervisor read.
+  const itsConfig =
+    enclosing?.config && existsSync(enclosing.config) ? enclosing.config : undefined;
+  const settings = await readConfig(named ?? itsConfig);
+  if (enclosing) pointAt(settings, enclosing);
   for (const key of SETTING_KEYS) {
     const flag = flags?.[key];
     const variable = process.env[variableOf(key)];

@@ -307,6 +307,8 @@ export type Settings = {
   configFile?: string;
   /** From `up`: where the gateway listened before it died, so that its clients can come back. */
   lastGateway?: string;
+  /** For a service: `up` has recorded the NATS server's address in the state folder. */
+  localServices?: boolean;
 };
 
 export function outputCopyBytes(settings: Settings): number {

@@ -8,6 +8,7 @@ import { readIfPresent, writeAtomically } from '../../system/files.js';
 import { syncSoon } from '../../store/append-file.js';
 import { findProgram } from '../../system/find-program.js';
 import { realPath } from '../../system/paths.js';
+import { installationEnvironment } from '../../session/installation-environment.js';
 import { baseEnvironment } from '../../terminal/base-environment.js';
 import { checkSize } from '../../terminal/launch-plan.js';
 import { shellFolder } from '../../terminal/shell/shell-files.js';
@@ -54,6 +55,7 @@ export function sessionEnvironment(session: AgentSession): Record<string, string
     ...baseEnvironment(id, description.cwd, sandbox !== undefined),
     ...storedVariables(folder),
     ...definitionOf(setup.agentId, host.settings).env,
+    ...(!sandbox && installationEnvironment(host.settings, session.owner)),
     // By this its tools are found, to be ended with it.
     HOLDFAST_SESSION: id,
   };

@@ -1,0 +1,41 @@
+// Tells a client inside a session which installation runs that session. It holds no secret.
+import { withoutCredentials } from '../protocol/address.js';
+import type { GivenSettings } from './config-file.js';
+import { SettingsError } from './settings.js';
+
+export const INSTALLATION_VARIABLE = 'HOLDFAST_INSTALLATION';
+
+/** Sessions outlive upgrades, so these fields only ever grow. */
+export interface Installation {
+  home: string;
+  owner: string;
+  config?: string;
+  /** The NATS server's address, without credentials, and the authority behind its certificate. */
+  nats?: string;
+  ca?: string;
+  /** `up` runs it, so its state directory says where the server is now. */
+  local?: boolean;
+}
+
+export function enclosingInstallation(): Installation | undefined {
+  const text = process.env[INSTALLATION_VARIABLE];
+  if (!text) return undefined;
+  let parsed: Partial<Installation> | undefined;
+  try {
+    parsed = JSON.parse(text);
+  } catch {
+    // It is refused below.
+  }
+  const { home, owner, ...rest } = parsed ?? {};
+  if (typeof home === 'string' && typeof owner === 'string') return { ...rest, home, owner };
+  throw new SettingsError(`${INSTALLATION_VARIABLE} is not as Holdfast set it. Unset it.`);
+}
+
+/** Has the config file's settings lead to the installation. Its address may have the credentials. */
+export function pointAt(settings: GivenSettings, installation: Installation): void {
+  const { home, owner, nats, ca, local } = installation;
+  const configured = settings['nats.url'];
+  if (typeof configured !== 'string' || withoutCredentials(configured) !== nats)
+    settings['nats.url'] = local ? undefined : nats;
+  Object.assign(settings, { home, owner, url: undefined, 'nats.ca': ca });
+}

@@ -1,0 +1,18 @@
+// The variable by which `holdfast` and the SDK, inside a session, reach the installation that runs it.
+import { INSTALLATION_VARIABLE, type Installation } from '../config/enclosing-installation.js';
+import type { Settings } from '../config/settings.js';
+import { withoutCredentials } from '../protocol/address.js';
+
+/** Not for a sandbox, which must not reach the installation or learn where it is. */
+export function installationEnvironment(settings: Settings, owner: string): Record<string, string> {
+  const address = settings['nats.url'];
+  const installation: Installation = {
+    home: settings.home,
+    owner,
+    config: settings.configFile,
+    nats: address && withoutCredentials(address),
+    ca: settings['nats.ca'],
+    local: settings.localServices,
+  };
+  return { [INSTALLATION_VARIABLE]: JSON.stringify(installation) };
+}
