@@ -70,7 +70,7 @@ export type SessionInput =
   | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
   | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' | 'terminal.environment' }
   | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
-  | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' }
+  | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' | 'terminal.visit' }
   | { type: (typeof AGENT_QUERIES)[number] | (typeof AGENT_COMMANDS)[number] };
 
 /** A node that was forgotten may have seen a session end. Everybody else was told that it is lost. */
@@ -157,6 +157,7 @@ export const sessionMachine = setup({
     'session.operation': { actions: 'allow' },
     ...allowing(['terminal.read', 'terminal.search', 'terminal.recording'], 'terminal'),
     ...allowing(['terminal.inspect', 'terminal.environment', 'terminal.delivery'], 'soundTerminal'),
+    ...allowing(['terminal.visit'], 'soundTerminal'),
     ...allowing(AGENT_QUERIES, 'soundAgent'),
     'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
     'session.events': { guard: 'sound', actions: 'allow' },

@@ -8,6 +8,7 @@ import { ViewerFilter } from '../terminal/viewer-filter.js';
 import type { Context } from './context.js';
 import { gapNotice } from './gap-notice.js';
 import { Typist } from './typist.js';
+import type { Visit } from './visit.js';
 import { fitWindow } from './window-size.js';
 
 /** Undoes what a program may have left on: colours, a hidden cursor, key, paste and mouse modes. */
@@ -45,6 +46,8 @@ interface Relay {
   /** Shown before the output. */
   opening?: string;
   readOnly?: boolean;
+  /** Absent for the person who started the session, whose window's size is the session's own. */
+  visit?: Visit;
   signal?: AbortSignal;
 }
 
@@ -52,11 +55,15 @@ interface Relay {
 export async function relayTerminal(
   context: Context,
   session: TerminalHandle,
-  { cursor, opening = '', readOnly, signal }: Relay,
+  { cursor, opening = '', readOnly, visit, signal }: Relay,
 ): Promise<'detached' | 'ended' | 'ended_with_gap'> {
   const detachKey = encodeKey((await context.settings()).detachKey).charCodeAt(0);
   const leaving = new AbortController();
-  const typist = readOnly ? undefined : new Typist(context, session);
+  // One after another, so that a retry can't put an older size last.
+  let resizing = Promise.resolve();
+  const fit = (): Promise<void> =>
+    (resizing = resizing.then(() => fitWindow(context, session, visit)));
+  const typist = readOnly ? undefined : new Typist(context, session, fit);
   let whole = true;
   const onKeys = (keys: Buffer): void => {
     const at = keys.indexOf(detachKey);
@@ -66,11 +73,7 @@ export async function relayTerminal(
     process.stdin.off('data', onKeys);
     void within(LAST_KEYS_MS, Promise.resolve(typist?.finish())).then(() => leaving.abort());
   };
-  // One after another, so that a retry can't put an older size last.
-  let resizing: Promise<unknown> = Promise.resolve();
-  const onResize = (): void => {
-    if (!readOnly) resizing = resizing.then(() => fitWindow(context, session));
-  };
+  const onResize = (): void => void (readOnly || fit());
   const onHangUp = (): void => leaving.abort();
   signal?.addEventListener('abort', onHangUp);
   const filter = new ViewerFilter();

@@ -2,7 +2,7 @@
 import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Context } from './context.js';
-import { fitWindow, windowSize } from './window-size.js';
+import { windowSize } from './window-size.js';
 
 /** So the lease ends 10 to 15 s after the last key. */
 const LEASE_MS = 15_000;
@@ -24,6 +24,7 @@ export class Typist {
   constructor(
     private readonly context: Context,
     private readonly session: TerminalHandle,
+    private readonly fit: () => Promise<void>,
   ) {}
 
   type(keys: Buffer): void {
@@ -55,8 +56,7 @@ export class Typist {
         ttlMs: LEASE_MS,
       });
       const { rows = session.rows, cols = session.cols } = windowSize();
-      if (rows !== session.rows || cols !== session.cols)
-        await fitWindow(this.context, this.session);
+      if (rows !== session.rows || cols !== session.cols) await this.fit();
     } catch {
       // The write that follows says what is wrong, and the next key tries again.
       this.#renewAt = 0;

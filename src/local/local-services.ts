@@ -1,12 +1,10 @@
 // A client's view of the services on this machine: finding them, starting them and stopping them.
-import { existsSync, lstatSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { Layout, type SessionKey } from '../store/layout.js';
-import { pointSshAgentLink, sshAgentLink } from '../store/ssh-agent-link.js';
 import { spawnDaemon } from '../system/daemon.js';
 import { entryPoint } from '../system/installation.js';
 import { bootId, isAlive } from '../system/process-identity.js';
@@ -142,14 +140,6 @@ export class LocalServices {
 
   storedSessions(): SessionKey[] {
     return existsSync(this.layout.sessions) ? this.layout.storedSessions() : [];
-  }
-
-  /** Has a terminal that was started with an ssh-agent use the one at `socket` from now on. */
-  pointSshAgent(sessionId: string, socket: string): void {
-    const link = sshAgentLink(this.layout, sessionId);
-    // From inside a session `socket` is such a link, and two of them could make a loop.
-    if (dirname(socket) === dirname(link)) return;
-    if (lstatSync(link, { throwIfNoEntry: false })) pointSshAgentLink(link, socket);
   }
 
   async #startDaemon({ only, settings }: Partial<ServicesRecord> = {}): Promise<void> {

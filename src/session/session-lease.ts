@@ -38,11 +38,17 @@ export class SessionLease {
     return stored.lease && stored.lease.expiresAt > Date.now() && !finished ? stored.lease : null;
   }
 
-  /** Throws unless the caller may write, exec and resize. */
+  /** Whether the caller may write, exec and resize. */
+  allows(caller: Caller | undefined): boolean {
+    const { current } = this;
+    return (
+      !current || snapshotOf(current).can({ type: 'use', caller: this.session.callerOf(caller) })
+    );
+  }
+
   require(caller: Caller | undefined): void {
     const { current } = this;
-    const use = { type: 'use', caller: this.session.callerOf(caller) } as const;
-    if (current && !snapshotOf(current).can(use)) throw conflict(current);
+    if (current && !this.allows(caller)) throw conflict(current);
   }
 
   send(input: LeaseInput, entry: SessionEntry = {}): void {

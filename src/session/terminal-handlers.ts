@@ -66,12 +66,19 @@ export const TERMINAL_HANDLERS: Handlers<Handled, TerminalSession> = {
     answer: (session, params, _, { signal }) => session.delivery.take(params, signal),
   },
 
+  // Likewise.
+  'terminal.visit': {
+    async answer(session, params) {
+      return { visitors: await session.visitors.handle(params), session: session.facts() };
+    },
+  },
+
   // Doing it twice changes nothing, so it needs no intent. The keeper's report makes the event.
   'terminal.resize': {
     async act(session, { rows, cols, caller }, call) {
       session.lease.require(caller);
       await reachKeeper(session, 'terminal.resize');
-      const answer = session.link.request({ type: 'resize', rows, cols });
+      const answer = session.visitors.resize({ rows, cols });
       call.pass();
       await answer.catch(async (error: unknown) => {
         throw await keeperError(session, 'terminal.resize', error);

@@ -22,6 +22,7 @@ import { SHELL_HANDLERS } from './shell/shell-handlers.js';
 import { ShellTracker } from './shell/shell-tracker.js';
 import type { StoredState, StoredTables } from './stored-state.js';
 import { TERMINAL_HANDLERS } from './terminal-handlers.js';
+import { Visitors } from './visitors.js';
 
 /** The furthest read is stored this long after it moves, so that reading rarely writes. */
 const READ_TO_DELAY_MS = 1000;
@@ -37,6 +38,7 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
   readonly screen = new SessionScreen(this);
   readonly activity = new ActivityWatch(this);
   readonly lease = new SessionLease(this);
+  readonly visitors = new Visitors(this);
   readonly monitors = new SessionMonitors(this);
   readonly program = new SessionProgram(this);
   readonly inputEvents = new InputEvents(this);
@@ -87,6 +89,7 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
       this.shell.environment.listen();
       this.shell.commands.review();
       this.link.recover();
+      this.visitors.resume();
     }
     this.react(false);
   }

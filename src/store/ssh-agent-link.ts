@@ -1,5 +1,5 @@
 // A terminal reaches its ssh-agent through a link, so that it can follow its user to a new login.
-import { renameSync, rmSync, symlinkSync } from 'node:fs';
+import { lstatSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { MAX_SOCKET_PATH } from '../system/socket-path.js';
 import type { Layout } from './layout.js';
@@ -12,6 +12,11 @@ export function sshAgentLink(layout: Layout, sessionId: string): string {
 export function usableSshAgentLink(layout: Layout, sessionId: string): string | undefined {
   const link = sshAgentLink(layout, sessionId);
   return Buffer.byteLength(link) <= MAX_SOCKET_PATH ? link : undefined;
+}
+
+/** Returns nothing for a session that was started without an agent. */
+export function readSshAgentLink(link: string): string | undefined {
+  return lstatSync(link, { throwIfNoEntry: false }) && readlinkSync(link);
 }
 
 export function pointSshAgentLink(link: string, socket: string): void {

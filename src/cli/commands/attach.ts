@@ -2,6 +2,7 @@
 import { signalStatus } from '../../system/signal-status.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { statusOf } from '../exit-status.js';
+import { refuseFeedback } from '../feedback.js';
 import { relayTerminal } from '../relay-terminal.js';
 import { nameOf } from '../resolve-session.js';
 import { fitWindow, windowSize } from '../window-size.js';
@@ -12,7 +13,7 @@ export const attach: CliCommand<{ readOnly?: boolean }> = {
   usage: 'attach <session>',
   summary: 'join this terminal to a session',
   details:
-    "It shows the session's screen, at this window's size. While you type, agents can't. Ctrl-\\ " +
+    "It shows the session's screen, at this window's size until you leave. While you type, agents can't. Ctrl-\\ " +
     "detaches (the setting detachKey). If the process ends, its status is this command's.",
   examples: ['holdfast attach shell', 'holdfast attach build --read-only'],
   passesStatus: true,
@@ -34,10 +35,10 @@ export const attach: CliCommand<{ readOnly?: boolean }> = {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGQUIT', 'SIGHUP']) {
       process.on(signal, () => process.exit(signalStatus(signal)));
     }
-    const agent = process.env.SSH_AUTH_SOCK;
-    if (agent && !readOnly && (await context.isLocal()))
-      (await context.local()).pointSshAgent(session.id, agent);
-    if (!readOnly) await fitWindow(context, session);
+    const visit = await refuseFeedback(context, session);
+    const sshAgent = process.env.SSH_AUTH_SOCK;
+    if (sshAgent && !readOnly && (await context.isLocal())) await visit.join({ sshAgent });
+    if (!readOnly) await fitWindow(context, session, visit);
     const { rows = session.facts.rows, cols = session.facts.cols } = windowSize();
     const fits = rows === session.facts.rows && cols === session.facts.cols;
     const screen = await session.screen({ format: 'ansi', scrollback: fits ? SCROLLBACK_ROWS : 0 });
@@ -48,10 +49,9 @@ export const attach: CliCommand<{ readOnly?: boolean }> = {
     }
     // What this window showed goes up into its own scrollback.
     const opening = '\n'.repeat(rows - 1) + screen.ansi;
-    if (
-      (await relayTerminal(context, session, { cursor: screen.offset, opening, readOnly })) ===
-      'detached'
-    ) {
+    const relay = { cursor: screen.offset, opening, readOnly, visit };
+    const ending = await relayTerminal(context, session, relay).finally(() => visit.leave());
+    if (ending === 'detached') {
       await context.write('\n');
       await context.print({ session: session.facts });
       return context.say(`Detached. ${name} goes on.`);

@@ -2,6 +2,7 @@
 import type { SessionEvent } from '../../protocol/session.js';
 import { UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { refuseToFollowAllEvents, refuseToFollowSelf } from '../feedback.js';
 import { wholeNumber } from '../option-values.js';
 import { printable } from '../printable.js';
 import { shortId } from '../resolve-session.js';
@@ -23,6 +24,8 @@ async function ofSession(
   { follow = false, after = 0 }: Options,
 ): Promise<void> {
   const session = await context.session(target, { patient: follow });
+  // What an agent's tool prints becomes events. What a terminal prints does not.
+  if (follow && session.facts.kind === 'agent') refuseToFollowSelf(session.facts);
   const { lastSeq } = session.facts;
   const onGap = (through: number): void =>
     context.say(
@@ -44,6 +47,7 @@ async function ofSession(
 
 async function ofOwner(context: Context, follow: boolean): Promise<void> {
   const client = await context.client({ patient: follow });
+  if (follow) await refuseToFollowAllEvents(client);
   for (let position: string | undefined; ;) {
     const page = await client.call('session.feed', { position, waitMs: follow ? Infinity : 0 });
     if (page.gap) context.say('Some events are no longer kept.');

@@ -5,6 +5,7 @@ import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { statusOf } from '../exit-status.js';
+import { refuseFeedback } from '../feedback.js';
 import { time } from '../option-values.js';
 import { passSignalsOn } from '../pass-signals.js';
 import { HOLD_MS, relayPipes } from '../relay-pipes.js';
@@ -20,6 +21,8 @@ async function follow(
   onTerminal: boolean,
   signal?: AbortSignal,
 ): Promise<number | void> {
+  // The program may try to follow the session that this command runs in.
+  await refuseFeedback(context, session);
   const ending = onTerminal && (await relayTerminal(context, session, { cursor: 0, signal }));
   if (ending === 'detached') {
     signal?.throwIfAborted();

@@ -47,13 +47,23 @@ interface Parties {
   sessionId: string;
   /** Else it has pipes, where no terminal turns Enter into a new line. */
   pty: boolean;
+  /** The person has just started it, so their window's size is its own, and is not put back. */
+  owned: boolean;
   onFacts(facts: TerminalFacts): void;
   /** The person has left, or the lease has gone to another. */
   onEnd(byChoice: boolean): void;
 }
 
 /** The lease has been taken. Gives the function that gives it back. */
-export function control({ client, display, sessionId, pty, onFacts, onEnd }: Parties): () => void {
+export function control({
+  client,
+  display,
+  sessionId,
+  pty,
+  owned,
+  onFacts,
+  onEnd,
+}: Parties): () => void {
   const { terminal } = display;
   const ending = new AbortController();
   const { signal } = ending;
@@ -97,21 +107,33 @@ export function control({ client, display, sessionId, pty, onFacts, onEnd }: Par
     if (ctrlKey && key === 'c' && type === 'keyup') terminal.clearSelection();
     return !(ctrlKey && forBrowser);
   };
+  // A page that is not served securely has no `randomUUID`.
+  const visitorId = crypto.getRandomValues(new Uint32Array(4)).join('-');
+  const visit = async (action: 'join' | 'renew' | 'leave'): Promise<void> => {
+    if (!pty || owned) return;
+    const params = { sessionId, action, visitorId, ttlMs: LEASE_MS };
+    const { session } = await (action === 'leave'
+      ? client.call('terminal.visit', params)
+      : client.call('terminal.visit', { ...params, ...display.room }, { signal }));
+    onFacts(session);
+  };
   const fit = async (): Promise<void> => {
     const { room } = display;
-    if (pty && (room.rows !== terminal.rows || room.cols !== terminal.cols))
+    if (!owned) await visit('join');
+    else if (pty && (room.rows !== terminal.rows || room.cols !== terminal.cols))
       onFacts((await client.call('terminal.resize', { sessionId, ...room })).session);
+  };
+  const renew = async (): Promise<void> => {
+    await lease('acquire');
+    // As for `fit`.
+    await visit('renew').catch(() => {});
   };
   // An operator may have bounded the size. The terminal then stays as it is.
   display.onRoom = paced(() => fit().catch(() => {}), RESIZE_REST_MS, signal);
   display.onRoom();
   every(
     RENEW_MS,
-    paced(
-      () => lease('acquire').catch((error: unknown) => signal.aborted || fail(error)),
-      0,
-      signal,
-    ),
+    paced(() => renew().catch((error: unknown) => signal.aborted || fail(error)), 0, signal),
     signal,
   );
   // The tabs of one login have one lease, and the last to take over has the keys.
@@ -122,8 +144,9 @@ export function control({ client, display, sessionId, pty, onFacts, onEnd }: Par
     onEnd(false);
   };
   tabs.postMessage('taken');
-  // It may have lapsed, and be another's by now.
-  const release = (): void => void (handedOn || lease('release').catch(() => {}));
+  // Both end by themselves too. The lease may have lapsed, and be another's by now.
+  const release = (): void =>
+    void Promise.allSettled([visit('leave'), ...(handedOn ? [] : [lease('release')])]);
   addEventListener('pagehide', release, { signal });
   terminal.options.disableStdin = false;
   terminal.focus();

@@ -71,13 +71,15 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
     takenAt !== undefined && offered && (lastSeq <= takenAt || holdsLease(client, facts));
   if (takenAt !== undefined && !driving) setTakenAt(undefined);
 
-  const takeOver = (): void =>
+  const [owned, setOwned] = useState(false);
+  const takeOver = (asOwner = false): void =>
     run(async () => {
       const taken = await takeLease(client, facts);
       overview.note(taken);
+      setOwned(asOwner);
       setTakenAt(taken.lastSeq);
     });
-  const arrive = useEffectEvent(() => hasJustStarted(sessionId) && takeOver());
+  const arrive = useEffectEvent(() => hasJustStarted(sessionId) && takeOver(true));
   useEffect(() => void arrive(), []);
   useEffect(() => {
     if (!driving || !display) return;
@@ -91,10 +93,11 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       display,
       sessionId,
       pty,
+      owned,
       onEnd,
       onFacts: (fresh) => overview.note(fresh),
     });
-  }, [driving, display, client, overview, sessionId, pty]);
+  }, [driving, display, client, overview, sessionId, pty, owned]);
   const interrupt = (): void =>
     void client.call('terminal.signal', { sessionId, signal: 'interrupt' }).catch(complain);
 
@@ -122,7 +125,7 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
             icon={Hand}
             look={driving ? undefined : 'primary'}
             busy={busy}
-            onClick={driving ? () => setTakenAt(undefined) : takeOver}
+            onClick={driving ? () => setTakenAt(undefined) : () => takeOver()}
           >
             {driving ? 'Give back' : 'Take over'}
           </Button>

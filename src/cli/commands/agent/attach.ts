@@ -1,6 +1,7 @@
 // `holdfast agent attach`: follows an agent, and on a terminal talks with it.
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { messageOf } from '../../../protocol/errors.js';
+import { refuseToFollowSelf } from '../../feedback.js';
 import { nameOf } from '../../resolve-session.js';
 import { Asker, hasPerson } from '../../turns/asker.js';
 import { ChildApprovals } from '../../turns/child-approvals.js';
@@ -98,6 +99,7 @@ export const agentAttach: CliCommand = {
   passesStatus: true,
   async run(context, [target]) {
     const agent = await context.agent(target, { patient: true, human: hasPerson(context) });
+    refuseToFollowSelf(agent.facts);
     const view = new TurnView(context, agent, true);
     const after = await showEarlier(agent, view);
     const { outcome, session } = await agent.wait({ timeoutMs: 0 });
