@@ -1,7 +1,8 @@
 // Fetches a screen of any size: in one reply if it fits, and otherwise in pages.
+import { FIRST_PAGE } from '../protocol/defaults.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { Params, Result } from '../protocol/methods.js';
-import { FIRST_PAGE, type Screen } from '../protocol/screen.js';
+import type { Screen } from '../protocol/screen.js';
 
 /** A supervisor that restarts between two pages no longer holds the screen. */
 const MAX_ATTEMPTS = 3;

@@ -11,3 +11,6 @@ export const TAKE_BLOBS = [
   'workspace.upload',
   'extension.publish',
 ];
+
+/** The `page` that begins a screen in pages. */
+export const FIRST_PAGE = 'first';

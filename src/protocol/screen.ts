@@ -1,9 +1,6 @@
 // What a terminal shows.
 import * as z from 'zod';
 
-/** The `page` that begins a screen in pages. */
-export const FIRST_PAGE = 'first';
-
 const color = z
   .union([z.number(), z.string()])
   .optional()

@@ -1,10 +1,10 @@
 // The handlers of the `terminal.*` methods that tell what a terminal shows and does.
 import type { RecordingPlace } from '../jobs/recording.js';
 import type { StoredStream } from '../jobs/stored-stream.js';
+import { FIRST_PAGE } from '../protocol/defaults.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { INSIGHT_METHODS } from '../protocol/insight-methods.js';
 import type { Result } from '../protocol/methods.js';
-import { FIRST_PAGE } from '../protocol/screen.js';
 import type { Stream } from '../protocol/session.js';
 import { readArguments, readFolder } from '../system/process-identity.js';
 import type { Handlers } from './handler.js';
