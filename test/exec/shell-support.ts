@@ -1,7 +1,8 @@
 // Shells with start-up files of their own, for the tests of exec.
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
+import { describeIf, describeWith } from '../support/needs.js';
 
 export const SHELLS = ['bash', 'zsh', 'fish', 'dash'];
 
@@ -42,4 +43,14 @@ export async function shellWith(stack, name, rc, { files, program = name, ...par
   const callerEnv = { HOME: home, ...params.callerEnv };
   const shell = await stack.shell(program, { profile: 'user', cwd: home, ...params, callerEnv });
   return Object.assign(shell, { home });
+}
+
+/** A suite for each shell. fish 4, which has a new line editor, is tested beside the system's. */
+export function describeShells(needs, title, suite) {
+  for (const name of SHELLS)
+    describeWith([name, ...needs], `${title}, in ${name}`, () => suite(name, name));
+  const fish4 = process.env.FISH_4 ?? '';
+  describeIf(existsSync(fish4), 'fish 4, named by FISH_4', `${title}, in fish 4`, () =>
+    suite('fish', fish4),
+  );
 }

@@ -32,7 +32,7 @@ export async function busyError(
     );
   }
   if (shell.line.state === 'text' && stored.typed.entered) return busy(UNFINISHED);
-  if (shell.line.state === 'text' || (nested && stored.typed.chars > 0))
+  if (shell.line.state === 'text' || (nested && !shell.line.looksUntouched))
     return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-C.');
   if (!nested && !shell.kind) return notAShell(session);
   // By its marks it is free, and only the look that would confirm that is missing.
@@ -62,7 +62,8 @@ export function notAShell({ program, description, stored }: TerminalSession): Ho
   // It has yet to run its program, or has just ended and its keeper has not said so.
   if (readStat(program.pid)?.onlyForked || isEnding(program.pid)) return keeperAway();
   const replacement = description.hooked && readArguments(program.pid)?.join(' ');
-  const cause = stored.shell.by === undefined ? "The shell's start-up files have" : 'A command has';
+  const cause =
+    stored.shell.phase === 'starting' ? "The shell's start-up files have" : 'A command has';
   return new HoldfastError(
     'unsupported',
     replacement

@@ -15,6 +15,9 @@ export type LineState = 'empty' | 'text' | 'silent';
 /** An editor answers at once, unless it is asking something itself. */
 const ANSWER_MS = 3000;
 
+/** A key that has had no effect by then was taken literally, after a Ctrl-V. */
+const LITERAL_MS = 250;
+
 const INTERRUPT = '\x03';
 
 /** Ctrl-E and Ctrl-U, for an editor without the hooks' keys. Line mode takes them too. */
@@ -51,6 +54,16 @@ export class ShellLine {
     return this.#found?.op === this.session.stored.lastOp ? this.#found.wipe : '';
   }
 
+  /** The screen's last line is as it was before any key was typed on it. */
+  get looksUntouched(): boolean {
+    const { session } = this;
+    const { chars, from } = session.stored.typed;
+    if (chars === 0) return true;
+    const before = from === undefined ? '' : lastLine(session, from).trim();
+    // An editor may have drawn its prompt again.
+    return before !== '' && lastLine(session).trim().endsWith(before);
+  }
+
   takeAnswer({ holds }: Extract<Mark, { kind: 'line' }>): void {
     this.#answer = holds;
   }
@@ -73,12 +86,8 @@ export class ShellLine {
     const discipline = link.terminal ? await readDiscipline(link.terminal) : undefined;
     if (op !== stored.lastOp) return;
     if (discipline?.lineMode) return this.#askKernel(discipline);
-    const { chars, from } = stored.typed;
-    if (chars === 0) this.#found = { op, state: 'empty', wipe: END_AND_KILL_LINE };
-    else if (
-      from !== undefined &&
-      lastLine(this.session, from).trim() === lastLine(this.session).trim()
-    )
+    if (stored.typed.chars === 0) this.#found = { op, state: 'empty', wipe: END_AND_KILL_LINE };
+    else if (this.looksUntouched)
       // The screen shows nothing to lose. Only this resets an editor in any mode.
       await this.#type(INTERRUPT, { typed: NOTHING_TYPED });
     else this.#found = { op, state: 'text', wipe: '' };
@@ -100,7 +109,9 @@ export class ShellLine {
   async #askKernel({ echo, kill, reprint }: Discipline): Promise<void> {
     const { stored, output } = this.session;
     // The first may be taken literally, after a Ctrl-V.
-    const wipe = kill ? kill + kill : '';
+    const erase = kill ? kill + kill : '';
+    // Without its editor, zsh drops the line that follows a Ctrl-C.
+    const wipe = this.session.shell.kind === 'zsh' ? `${erase}\n` : erase;
     if (stored.typed.chars === 0 || !echo || !reprint) {
       // With the echo off, nobody sees what is on the line.
       const mayHoldText = stored.typed.chars > 0 && (echo || !kill);
@@ -109,9 +120,11 @@ export class ShellLine {
     }
     const { stdout } = output.logs;
     const from = stdout.end;
-    const op = await this.#type(reprint);
+    let op = await this.#type(reprint);
     const echoed = (): Buffer => stdout.read(from, REPRINT_BYTES).data;
-    const answered = await this.#until(() => echoed().includes('\n'));
+    const isAnswered = (): boolean => echoed().includes('\n');
+    if (!(await this.#until(isAnswered, LITERAL_MS))) op = await this.#type(reprint);
+    const answered = await this.#until(isAnswered);
     await this.session.link.request({ type: 'flush' });
     const { partial } = new LineRenderer().push(echoed());
     const state = !answered
@@ -135,9 +148,9 @@ export class ShellLine {
     return op;
   }
 
-  async #until(isDone: () => boolean): Promise<boolean> {
+  async #until(isDone: () => boolean, ms = ANSWER_MS): Promise<boolean> {
     const { session } = this;
-    const deadline = Date.now() + ANSWER_MS;
+    const deadline = Date.now() + ms;
     while (!isDone() && !session.finished && Date.now() < deadline)
       await session.changed.next(deadline - Date.now());
     return isDone();

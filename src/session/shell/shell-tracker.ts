@@ -5,6 +5,7 @@ import { HAS_PROC, readArguments, readStat } from '../../system/process-identity
 import type { Verdict } from '../../terminal/activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
 import { parseMark, type Mark } from '../../terminal/shell/marks.js';
+import { willLoadHooks } from '../../terminal/shell/startup.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
 import { lastLine } from '../questions.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -123,7 +124,10 @@ export class ShellTracker {
     const { phase, image } = this.state;
     const replaced = image !== undefined && image !== this.image;
     const unhooked = { phase: 'unhooked', image: undefined } as const;
-    const editing = session.output.scanner?.modes.bracketedPaste;
+    // A start-up file may use the line editor for a question of its own.
+    const editing =
+      session.output.scanner?.modes.bracketedPaste &&
+      !willLoadHooks(readArguments(session.program.pid) ?? [], this.state.by !== undefined);
     if (own && replaced) {
       commands.end(
         own,
@@ -183,6 +187,7 @@ export class ShellTracker {
         shell,
       );
     }
+    if (mark.kind === 'end' && state.by === undefined) this.#set({ by: mark.by, markedTo: at.end });
     if (mark.kind === 'end' || mark.kind === 'line') return;
     const continued = mark.kind === 'continuation';
     if (typedCommand && continued) return;

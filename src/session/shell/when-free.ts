@@ -20,12 +20,12 @@ export function placeOf(params: Exec): unknown {
 
 export function isFree(session: TerminalSession, params: Exec): boolean {
   const { nested } = params;
-  const { shell, activity, stored } = session;
+  const { shell, activity } = session;
   if (shell.commands.nested || !shell.queue.isTurnOf(placeOf(params))) return false;
   if (!nested || activity.showsPrompt) return activity.showsPrompt && shell.line.state === 'empty';
   const { state, secret } = activity.current;
   const reads = activity.isSampled && state !== 'busy' && !secret;
-  return reads && shell.commands.own?.status !== 'sent' && stored.typed.chars === 0;
+  return reads && shell.commands.own?.status !== 'sent' && shell.line.looksUntouched;
 }
 
 /** The shell's own editor is reading, though an Enter that it did not take as one may say otherwise. */

@@ -68,9 +68,11 @@ function posixHooks(
 const source = (quoted: string): string => `\\. ${quoted}`;
 
 /** `$?` and the user's options are carried over the hooks, into the command and out of it. */
-function bourneWrapper(run: string, given: Invocation, afterRun = ''): string {
+function bourneWrapper(run: string, given: Invocation, { first = '', afterRun = '' } = {}): string {
   const { begin, end } = posixHooks(given, source);
-  const before = quietly(`__holdfast_status=$? __holdfast_flags=$-; \\set +aeuvx; ${begin}`);
+  const before = quietly(
+    `__holdfast_status=$? __holdfast_flags=$-; \\set +aeuvx; ${first}${begin}`,
+  );
   const after = quietly(`__holdfast_status=$?; \\set +aeuvx; ${afterRun}${end}; __holdfast_leave`);
   return `${before}; ${posixCall(run, given)}; ${after}\n`;
 }
@@ -91,8 +93,13 @@ export const DIALECTS = {
     hooksFile: 'bash.sh',
     trigger: '\\. "$__holdfast"',
     keys: CSI_KEYS,
-    // After an unclosed `$(`, bash 5.2 corrupts its heap at the next quote, unless another syntax error resets its parser.
-    wrapper: (given) => bourneWrapper(source(given.command), given, `\\eval ')' || \\:; `),
+    wrapper: (given) =>
+      bourneWrapper(source(given.command), given, {
+        // Without -E, the hooks would not see the user's ERR trap.
+        first: '\\set -E; ',
+        // After an unclosed `$(`, bash 5.2 corrupts its heap unless another syntax error resets its parser.
+        afterRun: `\\eval ')' || \\:; \\set -E; `,
+      }),
   },
   zsh: {
     ...posix,
@@ -103,10 +110,13 @@ export const DIALECTS = {
     keys: CSI_KEYS,
     wrapper(given) {
       const { begin, end } = posixHooks(given, loadInZsh);
-      const before = quietly(`__holdfast_status=$?; ${begin}`);
+      const noExit = '\\builtin unsetopt errexit errreturn';
+      const before = quietly(
+        `__holdfast_status=$?; ${begin} && \\:; ${noExit}; __holdfast_return $__holdfast_status`,
+      );
       const call = posixCall(`\\eval " $(<${given.command})"`, given);
       // A function can't turn tracing off, and the prompt's hook turns the user's errexit back on.
-      const options = `\\eval "\${__holdfast_options-}"; \\builtin unsetopt errexit errreturn`;
+      const options = `\\eval "\${__holdfast_options-}"; ${noExit}`;
       // A job that was just suspended would be forgotten here, so the prompt's hook reports it.
       const unlessStopped = `case $__holdfast_status in 14[5-9]|150) ;; *) ${end} ;; esac`;
       const after = quietly(`__holdfast_status=$?; ${options}; ${unlessStopped}`);

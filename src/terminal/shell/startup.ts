@@ -60,15 +60,21 @@ unset HOLDFAST_ZDOTDIR
  * Restores the variables and loads the hooks once the user's files have all been read. The scheduled
  * call comes after the first prompt's hooks, and even if those files have replaced the list of them.
  */
-function zshLogin(load: string): string {
-  return `__holdfast_start() {
+function zshLogin(load: string, key?: string): string {
+  const begun = key ? `printf '\\033]133;D;0;holdfast=${key};by=%s\\a' $$ >/dev/tty\n` : '';
+  return `${begun}__holdfast_start() {
   precmd_functions=("\${precmd_functions[@]:#__holdfast_start}")
   __holdfast_start() { :; }
   ${RESTORE}
   ${load}
 }
 precmd_functions+=(__holdfast_start)
-sched +0 '{ __holdfast_start; unfunction __holdfast_start; ${load && '__holdfast_mark_prompt'}; } 2>/dev/null'
+__holdfast_finish() {
+  # It is also called while a start-up file waits in the line editor.
+  if [[ $ZSH_EVAL_CONTEXT == *file* ]]; then sched +1 __holdfast_finish; return; fi
+  { __holdfast_start; unfunction __holdfast_start __holdfast_finish; ${load && '__holdfast_mark_prompt'}; } 2>/dev/null
+}
+sched +0 __holdfast_finish
 [[ -r \${ZDOTDIR-$HOME}/.zshenv ]] && source \${ZDOTDIR-$HOME}/.zshenv
 `;
 }
@@ -92,7 +98,7 @@ function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
       return { args: [...CLEAN_FLAGS.bash, '-i'], env: { PROMPT_COMMAND }, files: hooks };
     }
     case 'zsh': {
-      const rest = login ? zshLogin(load) : `unsetopt rcs; ${load}`;
+      const rest = login ? zshLogin(load, setup?.key) : `unsetopt rcs; ${load}`;
       return {
         args: login ? ['-l', '-i'] : ['-i'],
         env: { ZDOTDIR: folder, HOLDFAST_ZDOTDIR: env.ZDOTDIR ?? '' },
@@ -114,6 +120,16 @@ function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
       };
     }
   }
+}
+
+/**
+ * Whether a shell with this command line will yet load the hooks: it is the one that was started,
+ * and no replacement. zsh marks the start of our file, which /etc/zshenv can make it skip. bash
+ * marks the end, if it could not install them.
+ */
+export function willLoadHooks([, ...args]: string[], hasMarked: boolean): boolean {
+  if (args.join(' ') === '-l -i') return hasMarked;
+  return !hasMarked && args.some((arg) => /\/(?:shellrc|hooks')$/.test(arg));
 }
 
 function commandStart(command: string, kind: ShellKind | undefined, folder: string): ShellStart {

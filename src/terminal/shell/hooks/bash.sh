@@ -17,6 +17,8 @@ __holdfast_return() { \builtin return "$1"; }
 __holdfast_read_trap() {
   { \builtin trap -p "$1"; \builtin printf '\0'; } 1<>@SCRATCH@
   IFS= \builtin read -rd '' __holdfast_trap <@SCRATCH@
+  # POSIX mode prints this for none.
+  [[ $__holdfast_trap != 'trap -- - '* ]] || __holdfast_trap=
 }
 
 __holdfast_forget_trigger() {
@@ -58,7 +60,7 @@ __holdfast_begin() {
   \builtin printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
   # With -E the ERR trap is taken in functions too.
-  __holdfast_set_options "${__holdfast_flags}E"
+  __holdfast_set_options "${__holdfast_flags/e}E"
   \builtin return "$__holdfast_status"
 }
 
@@ -246,6 +248,8 @@ __holdfast_arm() {
   else
     \builtin printf -v PROMPT_COMMAND '%s\n%s' "$hook" "${PROMPT_COMMAND-}"
   fi
+  # Nothing would mark a typed command's end.
+  [[ ${PROMPT_COMMAND[*]-} == *__holdfast_aside* ]] || \builtin return 0
   \builtin shopt -q promptvars || text=text=
   [[ ${PS0-} == *"$mark"* ]] || \builtin printf -v PS0 %s "${PS0-}\\e]133;C;$mark;$text\\a"
   [[ ${PS2-} == *"$mark"* ]] || \builtin printf -v PS2 %s "\\[\\e]133;P;$mark\\a\\]${PS2-}"
@@ -260,8 +264,13 @@ __holdfast_last_words() {
 {
   __holdfast_bound=
   __holdfast_arm
+  # A start-up file has made it read-only. This says that those files are over.
+  [[ ${PROMPT_COMMAND[*]-} == *__holdfast_aside* ]] || __holdfast_mark 'D;0'
   if @KEEPS_ENVIRONMENT@ && __holdfast_read_trap EXIT && [[ -z $__holdfast_trap ]]; then
     \builtin trap '{ __holdfast_last_words; } 2>/dev/null' EXIT
   fi
   [[ $__holdfast_loading != *a* ]] || \builtin set -a
 } 2>/dev/null
+
+# A start-up file may have started this shell in place of the one that was to do this.
+\eval "${HOLDFAST_RESTORE-}"

@@ -34,6 +34,7 @@ __holdfast_begin() {
   \command printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
   __holdfast_set_options "$__holdfast_options"
+  \command set +e
   return "$__holdfast_status"
 }
 
@@ -96,3 +97,6 @@ __holdfast_arm
 if @KEEPS_ENVIRONMENT@ && \command trap >|@SCRATCH@ && ! \command -p grep -q EXIT @SCRATCH@; then
   \command trap '{ __holdfast_go_back; __holdfast_report; } 2>/dev/null' EXIT
 fi
+
+# A start-up file may have started this shell in place of the one that was to do this.
+\eval "${HOLDFAST_RESTORE-}"

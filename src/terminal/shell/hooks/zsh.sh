@@ -122,7 +122,7 @@ __holdfast_preexec() {
   } 2>/dev/null
 }
 
-__holdfast_history() { { [[ $1 != *'$__holdfast'* ]] || \builtin return 1; } 2>/dev/null; }
+__holdfast_history() { { \builtin emulate -L zsh; [[ $1 != *'$__holdfast'* ]]; } 2>/dev/null; }
 
 __holdfast_ask() {
   {
@@ -169,3 +169,6 @@ __holdfast_arm() {
 }
 
 __holdfast_arm
+
+# A start-up file may have started this shell in place of the one that was to do this.
+\eval "${HOLDFAST_RESTORE-}"
