@@ -70,6 +70,7 @@ export type SessionInput =
   | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
   | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' | 'terminal.environment' }
   | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
+  | { type: 'terminal.stdin' }
   | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' | 'terminal.visit' }
   | { type: (typeof AGENT_QUERIES)[number] | (typeof AGENT_COMMANDS)[number] };
 
@@ -214,6 +215,10 @@ export const sessionMachine = setup({
               actions: 'allow',
             },
             'terminal.resize': {
+              guard: and(['sound', 'notClosing', 'hasTerminal']),
+              actions: 'allow',
+            },
+            'terminal.stdin': {
               guard: and(['sound', 'notClosing', 'hasTerminal']),
               actions: 'allow',
             },

@@ -6,13 +6,17 @@ import { HoldfastError } from '../protocol/errors.js';
 const FIRST_RETRY_MS = 2;
 const LAST_RETRY_MS = 250;
 
-export async function feedInput(session: TerminalHandle, bytes: Uint8Array): Promise<void> {
+export async function feedInput(
+  session: TerminalHandle,
+  bytes: Uint8Array,
+  send: (piece: Uint8Array) => Promise<unknown> = (piece) => session.write(piece),
+): Promise<void> {
   let pieceBytes = 256 << 10;
   let retryMs = FIRST_RETRY_MS;
   while (bytes.length > 0) {
     try {
       const piece = bytes.subarray(0, pieceBytes);
-      await session.write(piece);
+      await send(piece);
       bytes = bytes.subarray(piece.length);
       pieceBytes = Math.min(pieceBytes * 2, bytes.length);
       retryMs = FIRST_RETRY_MS;

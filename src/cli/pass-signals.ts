@@ -9,7 +9,11 @@ const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' }
 /** A signal that can't be passed on for this long ends the command itself. */
 const UNANSWERED_MS = 10_000;
 
-export function passSignalsOn(context: Context, starting: Promise<TerminalHandle>): void {
+export function passSignalsOn(
+  context: Context,
+  starting: Promise<TerminalHandle>,
+  { jobOnly }: { jobOnly?: true } = {},
+): void {
   for (const [signal, name] of Object.entries(PASSED_ON)) {
     process.on(signal, async () => {
       const giveUp = setTimeout(() => {
@@ -17,9 +21,11 @@ export function passSignalsOn(context: Context, starting: Promise<TerminalHandle
         process.exit(signalStatus(signal));
       }, UNANSWERED_MS);
       try {
-        await (await starting).signal(name);
+        await (await starting).signal(name, { jobOnly });
       } catch (error) {
-        if (codeOf(error) !== 'invalid_lifecycle') context.say(messageOf(error));
+        // It has just ended by itself.
+        if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'not_found')
+          context.say(messageOf(error));
       }
       clearTimeout(giveUp);
     });

@@ -23,6 +23,8 @@ export interface StartOptions extends CreationOptions {
   command?: string;
   shell?: string;
   clean?: boolean;
+  keepEnv?: boolean;
+  from?: string;
   pty?: boolean;
   rows?: number;
   cols?: number;
@@ -56,6 +58,8 @@ export function addStartOptions(command: Command): Command {
   return addCreationOptions(command.option('-c, --command <text>', 'run this through the shell'))
     .option('--shell <shell>', 'the shell for --command, or for an interactive session')
     .option('--clean', "do not read the shell's login files")
+    .option('--keep-env', "follow an interactive shell's variables, for --from")
+    .option('--from <session>', "start in that shell's directory, with its variables")
     .option('--pty', 'give it a terminal')
     .option('--no-pty', 'give it pipes')
     .option('--rows <n>', "the terminal's height", wholeNumber)
@@ -97,6 +101,26 @@ export async function placeOf(
   };
 }
 
+async function inheritedFrom(
+  context: Context,
+  { from, cwd = '.', workspace, env: given, sandbox }: StartOptions,
+): Promise<Pick<Params<'terminal.start'>, 'cwd' | 'env' | 'node'> | undefined> {
+  if (from === undefined) return undefined;
+  if (workspace !== undefined) throw new UsageError('Give either --from or --workspace.');
+  const shell = await (await context.terminal(from)).call('terminal.environment', {});
+  // Variables could carry secrets into a sandbox, or run a program outside it.
+  if (shell.session.sandbox !== sandbox)
+    throw new UsageError('--from needs the same --sandbox as that shell has.');
+  if (!shell.env) {
+    throw new UsageError(
+      `The variables of ${from} are not known. Start it with --keep-env; if it was, run any command in it.`,
+    );
+  }
+  // A sandbox is built around its directory, which what runs in it must not choose.
+  const base = sandbox === undefined ? shell.cwd : shell.session.cwd;
+  return { cwd: resolve(base, cwd), env: { ...shell.env, ...given }, node: shell.session.node };
+}
+
 export async function startParams(
   context: Context,
   argv: string[],
@@ -109,19 +133,22 @@ export async function startParams(
   }
   const local = await context.isLocal();
   const place = await placeOf(context, options);
+  const inherited = await inheritedFrom(context, options);
   const interactive = argv.length === 0 && command === undefined;
   return {
     ...{ command, name, title, rows, cols, pty, sandbox, ...place },
     argv: argv.length > 0 ? argv : undefined,
     shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
     profile: options.clean ? 'clean' : 'user',
+    keepEnvironment: options.keepEnv,
     env: options.env,
-    callerEnv: local ? ownEnvironment(place.cwd, pty) : undefined,
+    callerEnv: local && !inherited ? ownEnvironment(place.cwd, pty) : undefined,
     umask: local ? ownUmask() : undefined,
     labels: options.label,
     node: options.node,
     nodeLabels: options.nodeLabel,
     idleTimeoutMs: options.idleTimeout,
     maxRuntimeMs: options.maxRuntime,
+    ...inherited,
   };
 }

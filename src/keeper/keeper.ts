@@ -125,6 +125,10 @@ export class Keeper {
         return void child.hold(request);
       case 'write':
         return void child.write(request);
+      case 'pipe':
+        return void child.pipe(request);
+      case 'feed':
+        return void child.feed(request);
       case 'signal':
         return void child.signal(request);
       default:

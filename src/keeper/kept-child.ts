@@ -10,6 +10,7 @@ import {
   type Size,
   type Stream,
 } from '../store/log-writer.js';
+import { commandPipe } from './command-pipe.js';
 import type { DiskGate } from './disk-gate.js';
 import { InputQueue } from './input-queue.js';
 import { OutputAges } from './output-ages.js';
@@ -40,6 +41,7 @@ export class KeptChild {
   readonly #folder: string;
   readonly #process: Spawned;
   readonly #input: InputQueue;
+  readonly #pipes = new Map<string, InputQueue>();
   readonly #recorders: Partial<Record<Stream, Recorder>> = {};
   readonly #ages = new OutputAges();
   #size: Size;
@@ -119,6 +121,24 @@ export class KeptChild {
     });
   }
 
+  pipe({ path, open }: Extract<Command, { type: 'pipe' }>): void {
+    if (!open) return this.#dropPipe(this.#pipes.get(path));
+    if (this.#ended) throw new Refusal('not_running');
+    if (!this.#pipes.has(path))
+      this.#pipes.set(
+        path,
+        commandPipe(path, () => this.#pipes.delete(path)),
+      );
+  }
+
+  feed({ op, path, data, eof, queueLimit }: Extract<Command, { type: 'feed' }>): void {
+    this.#once(op, () => {
+      const pipe = this.#pipes.get(path);
+      if (!pipe || pipe.closed) throw new Refusal('pipe_closed');
+      pipe.add([data], eof, queueLimit);
+    });
+  }
+
   signal({ op, signal, group, discardInput, jobOnly }: Extract<Command, { type: 'signal' }>): void {
     this.#once(op, () => {
       const { pid } = this.#process;
@@ -159,6 +179,12 @@ export class KeptChild {
     }
   }
 
+  #dropPipe(pipe?: InputQueue): void {
+    if (!pipe) return;
+    pipe.closed = true;
+    pipe.discard();
+  }
+
   #status(): ChildStatus {
     return {
       ...this.#size,
@@ -181,6 +207,7 @@ export class KeptChild {
 
   #end(ending: Ending): void {
     this.#ended = true;
+    for (const pipe of this.#pipes.values()) this.#dropPipe(pipe);
     this.#input.discard();
     const at = Date.now();
     const open = Object.values(this.#recorders).map((recorder) => recorder.ended);

@@ -53,6 +53,9 @@ export type Command = { session: string } & (
       /** The last part is Enter, and waits until these processes can't take it for part of a paste. */
       enterReaders?: number[];
     }
+  /** Begins or gives up feeding a named pipe in the session's folder. A repeat changes nothing. */
+  | { type: 'pipe'; path: string; open: boolean }
+  | { type: 'feed'; op: number; path: string; data: Uint8Array; eof: boolean; queueLimit: number }
   /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
   | { type: 'reply'; data: Uint8Array; cursor: number }
   /** Stores the output and the timing that are batched. */
@@ -92,6 +95,7 @@ export type RefusalCode =
   | 'not_attached'
   | 'queue_full'
   | 'reader_changed'
+  | 'pipe_closed'
   | 'input_closed';
 
 /** A running child, as given in the answer to `spawn`, `attach` and `resize`. */

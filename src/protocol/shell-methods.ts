@@ -1,5 +1,6 @@
 // The rows of the table for the methods that run and signal the commands of a session's shell.
 import * as z from 'zod';
+import { bytesParam } from './bytes.js';
 import { outcome, timeoutMs, until } from './conditions.js';
 import {
   count,
@@ -27,7 +28,10 @@ export const SHELL_METHODS = {
       until: until.optional().describe('Returns `running` once this is met.'),
       untilFrom: count.optional().describe('Where `match` looks from, if later than `from`.'),
       peek: z.boolean().optional().describe("Leaves the session's `unread` as it is."),
-      stdin: z.enum(['terminal', 'null']).optional().describe('`null` gives it no input.'),
+      stdin: z
+        .enum(['terminal', 'null', 'pipe'])
+        .optional()
+        .describe('`null` gives it no input, and `pipe` what `terminal.stdin` sends.'),
       cwd: systemText
         .min(1)
         .max(4096)
@@ -56,11 +60,27 @@ export const SHELL_METHODS = {
     check({ command, commandId, stdin, cwd, queue, subshell, nested }) {
       if ((command === undefined) === (commandId === undefined))
         return 'give exactly one of command and commandId';
+      if (nested && stdin === 'pipe') return 'a nested command cannot be given a pipe';
       const howToRun = [stdin, cwd, queue, subshell, nested].some((each) => each !== undefined);
       return commandId && howToRun
         ? 'stdin, cwd, queue, subshell and nested go only with command'
         : undefined;
     },
+  }),
+  'terminal.stdin': method({
+    summary:
+      'Queues input for a command that was run with `stdin: "pipe"`. It is not echoed or stored.',
+    effect: 'change',
+    params: {
+      ...target,
+      commandId: z.string().regex(/^\w{1,64}$/),
+      text: z.string().optional(),
+      data: bytesParam.optional(),
+      eof: z.literal(true).optional().describe('Closes the pipe afterwards.'),
+    },
+    result: withTerminal,
+    check: ({ text, data }) =>
+      text !== undefined && data !== undefined ? 'give text or data, not both' : undefined,
   }),
   'terminal.environment': method({
     summary:

@@ -26,7 +26,8 @@ function canonical(_key: string, value: unknown): unknown {
 }
 
 export function fingerprintOf({ method, params }: Call): string {
-  const leftOut = method === 'terminal.write' ? LEFT_OUT_OF_WRITES : LEFT_OUT;
+  const leftOut =
+    method === 'terminal.write' || method === 'terminal.stdin' ? LEFT_OUT_OF_WRITES : LEFT_OUT;
   const compared = Object.entries(params).filter(([name]) => !leftOut.has(name));
   // A stream of writes has nothing to compare but the method, and so costs no hash.
   if (compared.length === 0) return method;

@@ -9,7 +9,8 @@ import { secretRefused } from './secret-write.js';
 import type { TerminalSession } from './terminal-session.js';
 import type { SessionEntry } from './stored-state.js';
 
-type KeeperMethod = 'terminal.write' | 'terminal.exec' | 'terminal.signal' | 'terminal.resize';
+type KeeperMethod =
+  'terminal.write' | 'terminal.exec' | 'terminal.stdin' | 'terminal.signal' | 'terminal.resize';
 
 type Operation<T = Command> = T extends { op: number } ? Omit<T, 'op' | 'session'> : never;
 
@@ -36,6 +37,18 @@ export async function keeperError(
   }
   if (code === 'reader_changed')
     return secretRefused('the program has stopped asking, or has other input to read first');
+  if (code === 'pipe_closed')
+    return new HoldfastError(
+      'not_found',
+      'The command has ended, or its stdin is closed or is no pipe.',
+    );
+  if (code === 'unknown_request') {
+    return new HoldfastError(
+      'unsupported',
+      'This session was started before Holdfast was upgraded, and cannot pipe input to a command. Start a new one.',
+      { param: 'stdin' },
+    );
+  }
   if (code === 'not_attached') session.link.recover();
   if (code === 'input_closed') session.send({ type: 'input_closed' });
   else if (code !== 'not_running') return keeperAway();

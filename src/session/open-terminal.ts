@@ -20,6 +20,7 @@ import { ENVIRONMENT_PIPE } from '../terminal/shell/environment-report.js';
 import { posixQuote } from '../terminal/shell/quoting.js';
 import { shellFolder } from '../terminal/shell/shell-files.js';
 import { createdEvents, firstContext, originOf, placeOf, type Creation } from './creation.js';
+import { installationEnvironment } from './installation-environment.js';
 import type { SessionKind } from './load-session.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { baseline } from './monitors/sensors.js';
@@ -121,6 +122,10 @@ export function createTerminal(
     if (link) pointSshAgentLink(link, agent);
     const program = {
       ...invocation,
+      env: {
+        ...invocation.env,
+        ...(!sandbox && installationEnvironment(settings, creation.owner)),
+      },
       umask: params.umask,
       holdMs: params.holdMs,
       rows: context.rows,

@@ -106,7 +106,7 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
   objectionTo(method: SessionMethod): HoldfastError | undefined {
     if (this.description.pty) return undefined;
     if (method === 'terminal.screen') return noScreen();
-    if (this.finished || (method !== 'terminal.resize' && method !== 'terminal.exec'))
+    if (this.finished || !['terminal.resize', 'terminal.exec', 'terminal.stdin'].includes(method))
       return undefined;
     const lacks = method === 'terminal.resize' ? 'size' : 'interactive shell';
     return new HoldfastError(

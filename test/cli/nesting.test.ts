@@ -78,6 +78,7 @@ describe('following a session into itself', () => {
     ['h logs -f self3 | cat', true],
     ['h logs -f self4', false],
     [`env -u HOLDFAST_SESSION ${HOLDFAST} attach self5`, true],
+    ['h exec self6 true', true],
   ])('is refused: %s', async (line, pty) => {
     const name = /self\d/.exec(line)[0];
     const session = await runner(name, { pty });

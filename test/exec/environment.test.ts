@@ -75,7 +75,7 @@ for (const name of SHELLS) {
       await shell.exec(`cd /usr; export ODD='a=b\né' LONG=${'x'.repeat(100_000)}`);
       const { cwd, env } = await current();
       expect([cwd, env.ODD, env.LONG.length]).toEqual(['/usr', 'a=b\né', 100_000]);
-      expect(Object.keys(env).filter((each) => /holdfast_(?!HOME)|PAGER/i.test(each))).toEqual([]);
+      expect(Object.keys(env).filter((each) => /holdfast|PAGER/i.test(each))).toEqual([]);
       await shell.write({ text: 'export TYPED=yes', enter: true, until: PROMPT });
       await shell.exec({ command: 'sleep 600', cwd: '/', until: { kind: 'started' } });
       expect(await current()).toMatchObject({ cwd: '/usr', env: { TYPED: 'yes' } });

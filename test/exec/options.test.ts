@@ -48,7 +48,7 @@ for (const name of SHELLS) {
         shell.exec({ command: `echo ${text} >>order`, queue: true, timeoutMs });
       const all = Promise.all([1, 2, 3, 4].map((each) => queued(each)));
       await failsWith(queued('late', 300), 'terminal_busy', 'is running');
-      await stack.sh(`touch ${shell.home}/go`);
+      await stack.sh(`touch "${shell.home}/go"`);
       expect((await all).map(({ exitCode }) => exitCode)).toEqual([0, 0, 0, 0]);
       expect((await queued(5)).exitCode).toBe(0);
       expect(readFileSync(`${shell.home}/order`, 'utf8')).toBe('1\n2\n3\n4\n5\n');

@@ -26,7 +26,7 @@ export async function expectWorks(shell) {
 
 /** A new home directory with these files. Those that begin with `#!` are programs. */
 export function homeWith(stack, files = {}) {
-  const home = mkdtempSync(stack.scratch.path('home-'));
+  const home = mkdtempSync(stack.scratch.path('my home-'));
   // Without this directory, fish starts a scan of the manual pages.
   for (const parent of ['.local/share', '.cache'])
     mkdirSync(`${home}/${parent}/fish/generated_completions`, { recursive: true });

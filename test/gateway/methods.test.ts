@@ -105,7 +105,16 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect((await on('terminal.wait', { until: INPUT })).outcome.kind).toBe('condition_met');
     await on('terminal.signal', { signal: 'interrupt' });
     expect((await on('terminal.exec', { commandId })).exitCode).toBe(130);
-    await on('terminal.exec', { command: 'cd /usr' });
+    const piped = await on('terminal.exec', {
+      command: 'cd "$(cat)"',
+      stdin: 'pipe',
+      timeoutMs: 0,
+    });
+    await on('terminal.stdin', { commandId: piped.commandId, text: '/usr', eof: true });
+    await on('terminal.exec', { commandId: piped.commandId });
+    expect(await on('terminal.visit', { action: 'join', visitorId: 'a' })).toMatchObject({
+      visitors: [{ visitorId: 'a' }],
+    });
     expect((await on('terminal.environment')).cwd).toBe('/usr');
   });
 

@@ -37,6 +37,9 @@ const EVENTS = {
   'session.delete': teardown,
   'session.archive': { operationId: 'op' },
   'session.unarchive': { operationId: 'op', at: 9 },
+  'terminal.environment': {},
+  'terminal.stdin': {},
+  'terminal.visit': {},
   ...Object.fromEntries(
     ['session.get', 'session.events', 'session.operation'].map((type) => [type, {}]),
   ),
@@ -99,6 +102,7 @@ describe('on every path through the session chart', () => {
     expect(untaken(sessionMachine, walkWith({ ...CONTEXT, pty: false }, agent))).toEqual([
       'session on terminal.screen to itself',
       'session.lifecycle.running on terminal.resize to itself',
+      'session.lifecycle.running on terminal.stdin to itself',
       'session.lifecycle.running on terminal.exec to itself',
     ]);
   });
@@ -204,10 +208,20 @@ describe('the session actor', () => {
 
   it.each([
     [[], []],
-    [['started'], [...ending, ...running, 'terminal.write', 'terminal.resize', 'terminal.exec']],
+    [
+      ['started'],
+      [
+        ...ending,
+        ...running,
+        'terminal.write',
+        'terminal.resize',
+        'terminal.exec',
+        'terminal.stdin',
+      ],
+    ],
     [
       ['started', 'input_closed'],
-      [...ending, ...running, 'terminal.resize', 'terminal.exec'],
+      [...ending, ...running, 'terminal.resize', 'terminal.exec', 'terminal.stdin'],
     ],
     [
       ['started', 'session.close'],

@@ -16,6 +16,8 @@ export const VALID_PARAMS = {
   'terminal.resize': { rows: 5 },
   'terminal.signal': { signal: 'continue' },
   'terminal.exec': { command: 'true' },
+  'terminal.stdin': { commandId: 'cmd_x', eof: true },
+  'terminal.visit': { action: 'join', visitorId: 'x' },
   'terminal.lease': { action: 'release' },
   'terminal.monitor': { action: 'add', definition: { condition: { kind: 'process_exit' } } },
   'terminal.delivery': { action: 'claim', holder: 'x' },

@@ -1,19 +1,25 @@
 // `holdfast exec`: runs a command in a session's shell, and prints its output as it comes.
 import type { TerminalHandle } from '../../client/session-handle.js';
+import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Range } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { refuseFeedback } from '../feedback.js';
 import { gapNotice } from '../gap-notice.js';
 import { time } from '../option-values.js';
 import { passSignalsOn } from '../pass-signals.js';
+import { hasPipedStdin, PipedStdin, reportUnusedStdin } from '../piped-stdin.js';
 import { nameOf } from '../resolve-session.js';
 
 interface Options {
   id?: string;
   timeout?: number;
   input: boolean;
+  stdin?: boolean;
+  cwd?: string;
+  queue?: boolean;
   subshell?: boolean;
   nested?: boolean;
 }
@@ -83,12 +89,39 @@ function statusOf(context: Context, { status, exitCode, commandId, session }: Ra
   return EXIT.timeout;
 }
 
+/** Comes back as soon as the command is on its way. */
+async function begin(
+  context: Context,
+  session: TerminalHandle,
+  command: string,
+  { id, timeout = Infinity, input, stdin, cwd, queue, subshell, nested }: Options,
+): Promise<{ first: Ran; piped?: PipedStdin }> {
+  const waiting = { timeoutMs: timeout, until: { kind: 'started' }, maxBytes: 1 } as const;
+  if (id) return { first: await session.exec({ commandId: id, ...waiting }) };
+  const params = { command, cwd, queue, subshell, nested, ...waiting };
+  if (!input) return { first: await session.exec({ ...params, stdin: 'null' }) };
+  let why = nested ? 'a nested command has no pipe.' : 'it came after the start. Use --stdin.';
+  if (stdin || (!nested && (await hasPipedStdin()))) {
+    try {
+      const first = await session.exec({ ...params, stdin: 'pipe' });
+      return { first, piped: new PipedStdin(session, first.commandId) };
+    } catch (error) {
+      // A pipe may be there by chance, as under ssh, and the session's keeper too old for one.
+      const tooOld = codeOf(error) === 'unsupported' && Object(error).details?.param === 'stdin';
+      if (stdin || !tooOld) throw error;
+      why = messageOf(error);
+    }
+  }
+  reportUnusedStdin(context, why);
+  return { first: await session.exec(params) };
+}
+
 export const exec: CliCommand<Options> = {
   usage: 'exec <session> [command...]',
   summary: "run a command in a session's shell, show its output, and exit with its status",
   details:
     'The words are joined into one line, which the shell then reads, as with ssh; so quote the whole of it. Its folder, variables and ' +
-    'functions last. The status is 124 if it is left running, because it waits for input or --timeout has passed.',
+    'functions last. Input from a pipe or a file goes to the command. The status is 124 if it is left running, because it waits for input or --timeout has passed.',
   examples: [
     "holdfast exec shell 'cd /srv/app && make test'",
     'holdfast exec shell -- git log -n 3',
@@ -99,36 +132,29 @@ export const exec: CliCommand<Options> = {
       .option('--id <commandId>', 'wait again for a command that was left running')
       .option('--timeout <time>', 'leave it running after so long', time)
       .option('--no-input', 'give it /dev/null as its input')
+      .option('--stdin', 'give it this stdin, whatever kind that is')
+      .option(
+        '--cwd <directory>',
+        "run it there; a relative path starts from the shell's directory",
+      )
+      .option('--queue', 'wait for the shell if that is busy')
       .option('--subshell', 'keep nothing that it changes')
       .option('--nested', 'run it in a POSIX shell that runs inside the session, as by ssh');
   },
-  async run(context, [target, ...words], { id, timeout = Infinity, input, subshell, nested }) {
-    if (words.length > 0 === (id !== undefined))
+  async run(context, [target, ...words], options) {
+    if (words.length > 0 === (options.id !== undefined))
       throw new UsageError('Give either a command or --id.');
     const session = await context.terminal(target, { patient: true });
-    const deadline = Date.now() + timeout;
-    const what = id
-      ? { commandId: id }
-      : {
-          command: words.join(' '),
-          stdin: input ? undefined : ('null' as const),
-          subshell,
-          nested,
-        };
-    // It comes back as soon as the command is on its way.
-    const first = await session.exec({
-      ...what,
-      timeoutMs: timeout,
-      until: { kind: 'started' },
-      maxBytes: 1,
-    });
-    passSignalsOn(context, Promise.resolve(session));
-    const ran = context.json
-      ? await session.exec({
-          commandId: first.commandId,
-          timeoutMs: Math.max(0, deadline - Date.now()),
-        })
-      : await follow(context, session, first, deadline);
+    if (!context.json) await refuseFeedback(context, session);
+    const deadline = Date.now() + (options.timeout ?? Infinity);
+    const { first, piped } = await begin(context, session, words.join(' '), options);
+    passSignalsOn(context, Promise.resolve(session), { jobOnly: true });
+    const running = context.json
+      ? session.exec({ commandId: first.commandId, timeoutMs: Math.max(0, deadline - Date.now()) })
+      : follow(context, session, first, deadline);
+    const ran = await (piped ? Promise.race([running, piped.failure]) : running);
+    if (ran.status !== 'finished' && (await piped?.close()))
+      context.say('Its input was closed before all of it had been passed on.');
     await context.print(ran);
     return statusOf(context, ran);
   },

@@ -22,6 +22,8 @@ export interface CommandRecord {
   status: CommandFacts['status'] | 'sent' | 'dropped';
   /** The keeper operation that types its trigger. */
   op?: number;
+  /** Its stdin is a pipe. */
+  piped?: true;
   /** The shell's pid, as its marks give it. */
   by?: number;
   start: number;
@@ -39,13 +41,17 @@ export type Ending = Pick<CommandRecord, 'status' | 'exitCode' | 'cwd'> & {
   endedAt: number;
 };
 
+export function newCommandId(): string {
+  return `cmd_${randomBytes(8).toString('hex')}`;
+}
+
 export function newCommand(
   text: string,
   fields: Pick<CommandRecord, 'status' | 'start'> & Partial<CommandRecord>,
 ): CommandRecord {
   const command = headOf(text, COMMAND_LENGTH);
   return {
-    commandId: `cmd_${randomBytes(8).toString('hex')}`,
+    commandId: newCommandId(),
     command,
     startedAt: Date.now(),
     ...fields,

@@ -8,7 +8,8 @@ import { operate, reachKeeper } from '../keeper-operation.js';
 import { requireValid } from '../refusal.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { notAShell } from './busy-shell.js';
-import { commandRows, newCommand } from './command-history.js';
+import { commandRows, newCommand, newCommandId } from './command-history.js';
+import { dropStdin, openStdin } from './command-stdin.js';
 import { END_AND_KILL_LINE } from './shell-line.js';
 import { isFree, placeOf, whenFree } from './when-free.js';
 
@@ -25,9 +26,12 @@ export async function sendCommand(
   const { link, shell, stored, output, description } = session;
   const { command: text = '', nested = false, subshell = false } = params;
   session.lease.require(params.caller);
+  const commandId = newCommandId();
+  const piped = params.stdin === 'pipe' || undefined;
   // Another call may take the shell between the wait's end and this one's going on.
   if (params.queue) shell.queue.join(placeOf(params));
   try {
+    if (piped) await openStdin(session, commandId);
     while (!link.attached || !isFree(session, params)) {
       await reachKeeper(session, 'terminal.exec');
       await whenFree(session, params, call);
@@ -35,14 +39,21 @@ export async function sendCommand(
       session.lease.require(params.caller);
     }
   } catch (error) {
+    if (piped) dropStdin(session, commandId);
     shell.queue.leaveUnlessRetried(placeOf(params));
     throw error;
   }
   shell.queue.leave(placeOf(params));
   const cursor = output.logs.stdout.end;
   const caller = session.callerOf(params.caller);
-  const record = newCommand(text, { status: 'sent', start: cursor, op: stored.lastOp + 1, caller });
-  const { commandId } = record;
+  const record = newCommand(text, {
+    commandId,
+    status: 'sent',
+    start: cursor,
+    op: stored.lastOp + 1,
+    caller,
+    piped,
+  });
   const stdin = params.stdin === 'terminal' ? undefined : params.stdin;
   const how = { commandId, subshell, stdin, cwd: params.cwd };
   let input: string;

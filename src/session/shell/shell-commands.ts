@@ -13,6 +13,7 @@ import {
   type CommandRecord,
   type Ending,
 } from './command-history.js';
+import { dropStdin } from './command-stdin.js';
 
 /** A trigger that has not started its command by then is withdrawn. */
 const START_MS = 5000;
@@ -91,6 +92,8 @@ export class ShellCommands {
       this.files.removeWrapper();
     }
     if (under.op !== undefined) this.files.removeCommand(under.commandId);
+    // A suspended job goes on reading once it is resumed.
+    if (under.piped && record.status !== 'stopped') dropStdin(session, under.commandId);
     const freed = isNested ? { nested: undefined } : { running: undefined, suspending: undefined };
     session.announce(started ? [finishedEvent(record)] : [], {
       rows: commandRows(session, record),

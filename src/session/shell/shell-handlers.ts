@@ -4,6 +4,7 @@ import type { Handlers } from '../handler.js';
 import { checkCursor } from '../read-output.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { awaitCommand } from './await-command.js';
+import { feedStdin } from './command-stdin.js';
 import { sendCommand } from './send-command.js';
 import { signalJob } from './signal-job.js';
 
@@ -19,6 +20,8 @@ export const SHELL_HANDLERS: Handlers<keyof typeof SHELL_METHODS, TerminalSessio
     answer: (session, params, { commandId = '' }, call) =>
       awaitCommand(session, params, commandId, call),
   },
+
+  'terminal.stdin': { act: feedStdin, answer: (session) => ({ session: session.facts() }) },
 
   'terminal.environment': {
     answer: async (session) => ({

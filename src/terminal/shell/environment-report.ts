@@ -11,7 +11,8 @@ const END = 'HOLDFAST_REPORT_END';
 const MAX_REPORT_BYTES = 1 << 20;
 
 /** These belong to one shell, or to one session. */
-const NOT_CARRIED = /^(?:_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|HOLDFAST_SESSION|__holdfast.*)$/;
+const NOT_CARRIED =
+  /^(?:_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|HOLDFAST_SESSION|HOLDFAST_INSTALLATION|__holdfast.*)$/;
 
 export interface EnvironmentReport {
   cwd: string;

@@ -37,7 +37,7 @@ __holdfast_wrap_trap() {
 }
 
 __holdfast_set_options() {
-  \builtin local on=${1//[^aefuvxCET]}
+  \builtin local on="${1//[^aefuvxCET]}"
   \builtin set +aefuvxCET +o pipefail
   [[ $1 != *,* ]] || \builtin set -o pipefail
   [[ -z $on ]] || \builtin set "-$on"
@@ -65,7 +65,7 @@ __holdfast_begin() {
 }
 
 __holdfast_enter() {
-  \builtin local from=$PWD before=${OLDPWD-$PWD}
+  \builtin local from="$PWD" before="${OLDPWD-$PWD}"
   \builtin cd -- "$1" || \builtin return
   __holdfast_from=$from __holdfast_before=$before
 }
@@ -150,7 +150,7 @@ __holdfast_leave() {
 }
 
 __holdfast_recover() {
-  \builtin local status=$?
+  \builtin local status="$?"
   if [[ ${__holdfast_id-} ]]; then
     __holdfast_status=$status
     __holdfast_end "$__holdfast_id"
@@ -179,7 +179,7 @@ __holdfast_mark_prompt() {
 }
 
 __holdfast_prompt() {
-  \builtin local status=$? flags
+  \builtin local status="$?" flags
   __holdfast_return "$status" && __holdfast_recover || __holdfast_recover
   flags=$-
   \builtin set +a
@@ -236,7 +236,7 @@ __holdfast_bind() {
 __holdfast_arm() {
   __holdfast=@WRAPPER@ __holdfast_seen=([0]=) __holdfast_empty=
   __holdfast_early=$'{ __holdfast_recover && \\builtin true; } 2>/dev/null\n'
-  \builtin local mark="holdfast=@KEY@;by=$$" version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
+  \builtin local mark="holdfast=@KEY@;by=$$" version="$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))"
   \builtin local count='${__holdfast_empty:$((__holdfast_count=${HISTCMD:-0})):0}'
   \builtin local aside='${__holdfast_direct-$({ __holdfast_aside; } 3>&1 >/dev/null)}'
   \builtin local hook='{ { __holdfast_prompt; } <"/dev/null'"$count$aside"'" || __holdfast_traced() { :; }; } 2>/dev/null'
