@@ -24,6 +24,7 @@ import { within } from '../system/timers.js';
 import { FailedLogins } from './failed-logins.js';
 import { Gatekeeper } from './gatekeeper.js';
 import { addRoutes } from './http/routes.js';
+import { McpCancellations } from './mcp-cancellations.js';
 import { GatewayMetrics } from './metrics.js';
 import type { GatewayParts } from './parts.js';
 import { SharedOutputs } from './shared-output.js';
@@ -135,6 +136,7 @@ export async function runGateway(
     gatekeeper,
     upstreams,
     outputs,
+    mcpCancellations: new McpCancellations(nats),
     stopping: signal,
   };
   const connections = new Set<Connection>();

@@ -2,6 +2,7 @@
 import type { Settings } from '../config/settings.js';
 import type { Logger } from '../system/logger.js';
 import type { Gatekeeper } from './gatekeeper.js';
+import type { McpCancellations } from './mcp-cancellations.js';
 import type { GatewayMetrics } from './metrics.js';
 import type { SharedOutputs } from './shared-output.js';
 import type { Upstreams } from './upstreams.js';
@@ -13,6 +14,7 @@ export interface GatewayParts {
   gatekeeper: Gatekeeper;
   upstreams: Upstreams;
   outputs: SharedOutputs;
+  mcpCancellations: McpCancellations;
   /** Aborted when the gateway begins to stop. */
   stopping: AbortSignal;
 }

@@ -5,6 +5,7 @@ import { describeContent, describeTodo } from '../client/conversation-text.js';
 import { content, todo } from '../protocol/agent-conversation.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { brief } from './agent-waiting.js';
+import { restated, type Line } from './report.js';
 import type { ToolCall } from './tool.js';
 
 /** Of the events since the last call, the newest are read. */
@@ -84,20 +85,20 @@ export async function asidesOf(
   return asides;
 }
 
-export function asidesText(asides: Asides, sessionId: string): (string | undefined)[] {
+export function asidesLines(asides: Asides, sessionId: string): Line[] {
   const { todos, plan, notices = [], contents = [], failedCommands = [] } = asides;
   return [
-    ...notices.map((text) => `[${text}]`),
+    ...notices.map((text) => restated(`[${text}]`)),
     ...failedCommands.flatMap(({ command, exitCode, output }) => [
-      `[its command ${JSON.stringify(command)} had exit code ${exitCode}]`,
-      output,
+      `its command ${JSON.stringify(command)} had exit code ${exitCode}`,
+      restated(output),
     ]),
     ...contents.map((each) => {
       const reading = `; "holdfast agent output ${sessionId} ${each.itemId}" prints it`;
-      return `[${describeContent(each)}${each.type === 'link' ? '' : reading}]`;
+      return describeContent(each) + (each.type === 'link' ? '' : reading);
     }),
-    ...(plan ? ['[its plan]', plan] : []),
-    ...(todos ? [`[its to-do list${todos.length > 0 ? '' : ' is empty'}]`] : []),
-    ...(todos ?? []).map(describeTodo),
+    restated(plan && `[its plan]\n${plan}`),
+    todos && (todos.length > 0 ? restated('[its to-do list]') : 'its to-do list is empty'),
+    ...(todos ?? []).map((each) => restated(describeTodo(each))),
   ];
 }

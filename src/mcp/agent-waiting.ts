@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { describeQuestion } from '../client/conversation-text.js';
 import type { Action, Preview } from '../protocol/agent.js';
 import { headOf } from '../system/text-ends.js';
+import { restated, type Line } from './report.js';
 
 const LINE_LENGTH = 500;
 const DIFF_LENGTH = 2000;
@@ -66,20 +67,24 @@ export function waitingOf(action: Action): Waiting {
   };
 }
 
-function linesOf(action: Waiting): (string | undefined)[] {
+function linesOf(action: Waiting): Line[] {
   const { type, toolName, input, command, diff, plan, questions = [], warning } = action;
   const opening = {
-    approval: [`[it asks to use ${toolName}${diff && !command ? '' : `: ${command ?? input}`}]`],
-    plan: ['[it proposes a plan]', plan ?? input],
-    question: ['[it has a question]', ...questions.map((line) => `- ${line}`), command],
+    approval: [`it asks to use ${toolName}${diff && !command ? '' : `: ${command ?? input}`}`],
+    plan: ['it proposes a plan', restated(plan ?? input)],
+    question: [
+      'it has a question',
+      ...questions.map((line) => restated(`- ${line}`)),
+      restated(command),
+    ],
   };
-  return [...opening[type], diff, warning && `[warning: ${warning}]`];
+  return [...opening[type], restated(diff), warning && `warning: ${warning}`];
 }
 
-export function waitingText(actions: Waiting[], sessionId: string): (string | undefined)[] {
+export function waitingLines(actions: Waiting[], sessionId: string): Line[] {
   const [first] = actions;
   if (!first) return [];
   const how =
     first.type === 'question' ? `attach ${sessionId}` : `approve ${sessionId} ${first.actionId}`;
-  return [...actions.flatMap(linesOf), `[a person must answer, as with "holdfast agent ${how}"]`];
+  return [...actions.flatMap(linesOf), `a person must answer, as with "holdfast agent ${how}"`];
 }

@@ -1,14 +1,20 @@
 // What a client has not been told of a session yet: its new output, and how it stands now.
 import * as z from 'zod';
 import type { TerminalHandle } from '../client/session-handle.js';
-import type { Outcome } from '../protocol/conditions.js';
+import type { Condition, Outcome } from '../protocol/conditions.js';
 import { isFinished, isStopgap } from '../protocol/lifecycle.js';
 import { range, type Range, type SessionFacts } from '../protocol/session.js';
 import { isCutShort } from '../protocol/stop-reasons.js';
-import { lines, type ToolCall } from './tool.js';
+import { undoOf } from './client-memory.js';
+import { restated, textOf, type Line, type Report } from './report.js';
+import { shownScreen } from './shown-screen.js';
+import type { ToolCall } from './tool.js';
 
 // eslint-disable-next-line no-control-regex -- it is an escape sequence
 const ENTERS_ALTERNATE_SCREEN = /\x1b\[\?(?:47|104[79])h/;
+
+/** Of the budget. */
+const EARLIER_SHARE = 1 / 4;
 
 export const stateShape = {
   session: z.string(),
@@ -39,6 +45,7 @@ type State = z.infer<z.ZodObject<typeof stateShape>>;
 type News = z.infer<z.ZodObject<typeof newsShape>>;
 
 export function stateOf({ project }: ToolCall, facts: SessionFacts): State {
+  if (isFinished(facts.lifecycle)) project.memory.tellEnd(facts.sessionId);
   if (facts.kind === 'agent') {
     const doing = facts.openActions > 0 ? 'needs_input' : facts.activeTurnId ? 'busy' : 'prompt';
     return { session: project.nameOf(facts), state: isFinished(facts.lifecycle) ? 'ended' : doing };
@@ -73,30 +80,31 @@ export function stateText(facts: SessionFacts): string {
   return attention === 'user_takeover' ? `${doing}; a person is typing in it` : doing;
 }
 
-export function outcomeText(outcome: Outcome | undefined): string | undefined {
-  if (outcome?.match !== undefined)
-    return `[matched ${JSON.stringify(outcome.match.slice(0, 200))}]`;
-  return outcome?.kind === 'timeout' ? '[the time passed before the condition was met]' : undefined;
+export function outcomeNote(outcome: Outcome | undefined, until: Condition[] = []): Line {
+  const met = until[outcome?.index ?? -1];
+  if (outcome?.match !== undefined) return `matched ${JSON.stringify(outcome.match.slice(0, 200))}`;
+  if (met?.kind === 'port') return `port ${met.port} is open`;
+  return outcome?.kind === 'timeout' && 'the time passed before the condition was met';
 }
 
-export function omittedText(omitted: Range | undefined): string | undefined {
+function omittedNote(omitted: Range | undefined): Line {
   return (
-    omitted &&
-    `[read with cursor ${omitted.start} gives what was left out; search finds lines in it]`
+    omitted && `read with cursor ${omitted.start} gives what was left out; search finds lines in it`
   );
 }
 
 /** Past `maxBytes`, it keeps the head and the tail. */
-export async function newOutput(
+async function newOutput(
   { project, signal }: ToolCall,
   session: TerminalHandle,
   maxBytes: number,
+  peek?: true,
 ): Promise<Pick<News, 'output' | 'omitted'> & { partial: string }> {
   const told = project.told(session);
   const { cursor } = told;
   const long = session.facts.cursor - cursor > maxBytes;
   const head = await session.read(
-    { cursor, maxBytes: long ? maxBytes >> 2 : maxBytes },
+    { cursor, maxBytes: long ? maxBytes >> 2 : maxBytes, peek },
     { signal },
   );
   const rest = head.session.cursor - head.range.end;
@@ -104,7 +112,7 @@ export async function newOutput(
   const tail = whole
     ? undefined
     : await session.read(
-        { cursor: head.range.end, tailLines: maxBytes, maxBytes: maxBytes - (maxBytes >> 2) },
+        { cursor: head.range.end, tailLines: maxBytes, maxBytes: maxBytes - (maxBytes >> 2), peek },
         { signal },
       );
   const { partial = '', session: facts } = tail ?? head;
@@ -128,20 +136,22 @@ export async function newOutput(
   return { output: output.filter(Boolean).join(''), omitted, partial };
 }
 
+export type Shown = Pick<News, 'screen' | 'output' | 'omitted'> & { legend?: Line };
+
 /** While a full-screen program runs: its screen, and what was printed before it took the terminal. */
 export async function fullScreen(
   call: ToolCall,
   session: TerminalHandle,
   from: number,
   maxBytes: number,
-): Promise<Pick<News, 'screen' | 'output' | 'omitted'> | undefined> {
+): Promise<Shown | undefined> {
   const told = call.project.told(session);
   const { nextActions, cursor, lifecycle } = session.facts;
   if (!nextActions.includes('terminal.screen') || cursor <= from || isFinished(lifecycle))
     return undefined;
-  const { modes, text = '', offset } = await session.screen({}, call);
   const wasShown = told.fullScreen;
-  if (!(told.fullScreen = modes.alternateScreen)) return undefined;
+  if (!(told.fullScreen = (await session.screen({}, call)).modes.alternateScreen)) return undefined;
+  const { text: screen, legend, offset } = await shownScreen(call, session);
   told.cursor = offset;
   const { data = new Uint8Array(), range } = await session.read(
     { format: 'raw', cursor: from },
@@ -149,28 +159,22 @@ export async function fullScreen(
   );
   const takenAt = Buffer.from(data).toString('latin1').search(ENTERS_ALTERNATE_SCREEN);
   const end = takenAt >= 0 ? range.start + takenAt : wasShown ? from : offset;
-  if (end <= range.start) return { screen: text.trimEnd(), output: '' };
+  if (end <= range.start) return { screen, legend, output: '' };
   const page = await session.read(
     { cursor: range.start, maxBytes: Math.min(end - range.start, maxBytes) },
     call,
   );
   const omitted = page.range.end < end ? { start: page.range.end, end } : undefined;
-  return { screen: text.trimEnd(), output: page.text ?? '', omitted };
+  return { screen, legend, output: page.text ?? '', omitted };
 }
 
-export function shownText({
-  output,
-  omitted,
-  screen,
-}: Pick<News, 'screen' | 'output' | 'omitted'>): string {
-  return lines(output, omittedText(omitted), screen !== undefined && lines('[the screen]', screen));
+export function shownLines({ output, omitted, screen, legend }: Shown): Line[] {
+  const drawn = screen !== undefined && `[the screen]\n${screen}`;
+  return [restated(output), omittedNote(omitted), restated(drawn), legend];
 }
 
 /** The last command that ended in the output that the client has not seen. */
-export async function finishedCommand(
-  call: ToolCall,
-  session: TerminalHandle,
-): Promise<News['finished']> {
+async function finishedCommand(call: ToolCall, session: TerminalHandle): Promise<News['finished']> {
   const told = call.project.told(session);
   if (!session.facts.nextActions.includes('terminal.inspect')) return undefined;
   const { commands } = await session.call('terminal.inspect', { maxEvents: 0 }, call);
@@ -179,6 +183,7 @@ export async function finishedCommand(
       status !== 'running' && (range.end > told.cursor || commandId === told.commandId),
   );
   told.commandId = commands.findLast(({ status }) => status === 'running')?.commandId;
+  told.cancelled = false;
   return (
     last && {
       commandId: last.commandId,
@@ -188,27 +193,47 @@ export async function finishedCommand(
   );
 }
 
-export function finishedText(finished: News['finished']): string | undefined {
+function finishedNote(finished: News['finished']): Line {
   if (!finished) return undefined;
   const how =
     finished.exitCode === undefined
       ? 'ended with no status'
       : `finished with exit code ${finished.exitCode}`;
-  return `[${JSON.stringify(finished.command)} ${how}]`;
+  return `${JSON.stringify(finished.command)} ${how}`;
+}
+
+/** What has happened in a shell since the last call: a command's end, or background jobs' output. Not the prompt. */
+export async function earlierNews(
+  call: ToolCall,
+  shell: TerminalHandle,
+  maxBytes: number,
+): Promise<string | undefined> {
+  const { cursor, activity } = shell.facts;
+  const told = call.project.told(shell);
+  if (cursor === told.cursor || activity.state === 'needs_input') return undefined;
+  const finished =
+    told.commandId || told.cancelled ? await finishedCommand(call, shell) : undefined;
+  const budget = Math.floor(maxBytes * EARLIER_SHARE);
+  // The call may yet be cancelled.
+  const { output, partial, omitted } = await newOutput(call, shell, budget, true);
+  // The prompt is on the last line. The rows above it may be ones that a program could still redraw.
+  const promptLength = partial.length - partial.lastIndexOf('\n') - 1;
+  const printed = output.slice(0, output.length - promptLength).trim();
+  return textOf([restated(printed), omittedNote(omitted), finishedNote(finished)]) || undefined;
 }
 
 export async function newsOf(
   call: ToolCall,
   session: TerminalHandle,
   maxBytes: number,
-): Promise<{ text: string; data: News }> {
+): Promise<Report<News>> {
   const told = call.project.told(session);
+  const before = { ...told };
   const finished = await finishedCommand(call, session);
-  const { output, omitted, screen } = {
-    screen: undefined,
-    ...((await fullScreen(call, session, told.cursor, maxBytes)) ??
-      (await newOutput(call, session, maxBytes))),
-  };
+  const shown: Shown =
+    (await fullScreen(call, session, told.cursor, maxBytes)) ??
+    (await newOutput(call, session, maxBytes));
+  const { output, omitted, screen } = shown;
   const data = {
     ...stateOf(call, session.facts),
     output,
@@ -218,12 +243,13 @@ export async function newsOf(
     cursor: told.cursor,
   };
   told.asking = data.state === 'needs_input';
+  call.ifCancelled(undoOf(told, before));
   return {
     data,
-    text: lines(
-      shownText(data),
-      finishedText(finished),
-      `[${data.session}: ${stateText(session.facts)}]`,
-    ),
+    lines: [
+      ...shownLines(shown),
+      finishedNote(finished),
+      `${data.session}: ${stateText(session.facts)}`,
+    ],
   };
 }

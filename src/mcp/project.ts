@@ -1,4 +1,4 @@
-// One project's sessions, as an MCP client sees them: by short names, and with what it has been shown.
+// One project's sessions, as one MCP client sees them: by short names, and with what it has been shown.
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { agentHandle, type AgentHandle } from '../client/agent-handle.js';
@@ -10,83 +10,70 @@ import {
   type TerminalHandle,
 } from '../client/session-handle.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
-import { isFinished } from '../protocol/lifecycle.js';
 import type { Params } from '../protocol/methods.js';
 import { isSessionId } from '../protocol/names.js';
-import type { SessionFacts, TerminalFacts } from '../protocol/session.js';
+import { DEFAULT_SESSION } from '../protocol/own-tools.js';
+import type { SessionFacts } from '../protocol/session.js';
+import type { ClientIdentity } from './client-identity.js';
+import { ClientMemory, type Told } from './client-memory.js';
+import { OwnShell, sessionNamed } from './own-shell.js';
 
 /** Wide enough that few lines wrap. */
 const SIZE = { rows: 40, cols: 120 };
 
-const SESSIONS_REMEMBERED = 1024;
-
 export type StartParams = Params<'terminal.start'>;
 
-/** What the client has been told of a session. */
-export interface Told {
-  /** The output before this. */
-  cursor: number;
-  /** A command that it knows to be under way, and has yet to hear the end of. */
-  commandId?: string;
-  /** It knows that the program waits for input. A question need not come with any output. */
-  asking?: boolean;
-  /** It was last shown a full-screen program. */
-  fullScreen?: boolean;
-  /** Of an agent: the turn whose answer `cursor` is in, and the approvals that were open. */
-  turnId?: string;
-  actionIds?: string[];
-  /** Of an agent: its events up to this one. */
-  seq?: number;
+export interface ProjectOptions {
+  folder: string;
+  /** What a session that starts in that folder is given. */
+  startParams(cwd: string): StartParams;
+  /** Without it, the client has no shell of its own. */
+  identity?: ClientIdentity;
+  memory?: ClientMemory;
+  /** For an agent that Holdfast hosts: what its names end in. */
+  hostedSuffix?: string;
 }
 
 export class Project {
+  readonly memory: ClientMemory;
+  readonly ownShell: OwnShell;
+  /** All its sessions have these. */
+  readonly labels: Record<string, string>;
+  readonly hosted: boolean;
   readonly #suffix: string;
-  readonly #told: Map<string, Told>;
 
   constructor(
     readonly client: Client,
-    readonly folder: string,
-    private readonly startParams: (cwd: string) => StartParams,
-    told = new Map<string, Told>(),
-    suffix = `-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`,
+    private readonly options: ProjectOptions,
   ) {
-    this.#told = told;
+    const { folder, identity, memory = new ClientMemory(), hostedSuffix } = options;
+    const suffix =
+      hostedSuffix ?? `-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`;
     this.#suffix = suffix;
+    this.hosted = hostedSuffix !== undefined;
+    this.labels = { project: folder.slice(-256) };
+    this.memory = memory;
+    this.ownShell = new OwnShell(client, { suffix, labels: this.labels }, memory, identity);
   }
 
-  /** All its sessions have these. */
-  get labels(): Record<string, string> {
-    return { project: this.folder.slice(-256) };
-  }
-
-  /** Another project's session goes by its id. */
+  /** Another project's session goes by its id, and so does another client's shell. */
   nameOf({ name, sessionId }: SessionFacts): string {
+    if (this.ownShell.isShellName(name))
+      return name === this.memory.shellName ? DEFAULT_SESSION : sessionId;
     return name?.endsWith(this.#suffix) ? name.slice(0, -this.#suffix.length) : sessionId;
   }
 
-  /** After a restart of this process, it goes on from the session's furthest read. */
-  told({ id, facts }: CommonHandle<SessionFacts>): Told {
-    const told = this.#told.get(id) ?? {
-      cursor: facts.kind === 'agent' ? 0 : (facts.unread?.start ?? facts.cursor),
-    };
-    this.#told.delete(id);
-    this.#told.set(id, told);
-    for (const oldest of this.#told.keys())
-      if (this.#told.size > SESSIONS_REMEMBERED) this.#told.delete(oldest);
-    return told;
+  told({ facts }: CommonHandle<SessionFacts>): Told {
+    return this.memory.told(facts);
   }
 
   async find(name: string, signal: AbortSignal): Promise<SessionHandle | undefined> {
-    try {
-      const session = await this.client.session(isSessionId(name) ? name : name + this.#suffix, {
-        signal,
-      });
-      this.told(session);
-      return session;
-    } catch (error) {
-      if (codeOf(error) === 'session_not_found') return undefined;
-      throw error;
-    }
+    const session =
+      name === DEFAULT_SESSION
+        ? (await this.ownShell.find(signal)).session
+        : await sessionNamed(this.client, isSessionId(name) ? name : name + this.#suffix, signal);
+    if (session) this.told(session);
+    return session;
   }
 
   async get(name: string, signal: AbortSignal): Promise<TerminalHandle> {
@@ -102,21 +89,24 @@ export class Project {
     if (session) return session;
     throw new HoldfastError(
       'session_not_found',
-      `This project has no session ${quote(name)}. The list tool shows those that it has.`,
+      name === DEFAULT_SESSION
+        ? `You have no session ${quote(name)} yet: exec starts it. The list tool shows the project's sessions.`
+        : `This project has no session ${quote(name)}. The list tool shows those that it has.`,
     );
   }
 
+  /** Where a session starts, and with which of the server's variables. `cwd` is from the project's folder. */
+  placeOf(cwd: string | undefined): StartParams {
+    return { cwd, ...this.options.startParams(resolve(this.options.folder, cwd ?? '.')) };
+  }
+
+  /** `params` have their place already. */
   async start(name: string, params: StartParams, signal: AbortSignal): ReturnType<Client['start']> {
-    const base = this.startParams(resolve(this.folder, params.cwd ?? '.'));
-    const { rows = SIZE.rows, cols = SIZE.cols } = params;
-    const session = await this.#named(name, (whole) =>
-      this.client.start(
-        {
-          ...{ ...params, ...base, rows, cols, labels: this.labels, name: whole },
-          title: params.command ? `${name}: ${params.command.slice(0, 200)}` : name,
-        },
-        { signal },
-      ),
+    const { command, rows = SIZE.rows, cols = SIZE.cols } = params;
+    const title = command ? `${name}: ${command.slice(0, 200)}` : name;
+    const keepEnvironment = command === undefined || undefined;
+    const session = await this.#named(name, signal, (naming) =>
+      this.client.start({ ...params, ...naming, title, rows, cols, keepEnvironment }, { signal }),
     );
     this.told(session).cursor = 0;
     return session;
@@ -127,42 +117,35 @@ export class Project {
     params: Params<'agent.create'>,
     signal: AbortSignal,
   ): ReturnType<Client['createAgent']> {
-    const { cwd = params.cwd, callerEnv } = this.startParams(
-      resolve(this.folder, params.cwd ?? '.'),
-    );
-    const own = { cwd, callerEnv, labels: this.labels, title: name };
-    return this.#named(name, (whole) =>
-      this.client.createAgent({ ...params, ...own, name: whole }, { signal }),
+    const { cwd, callerEnv } = this.placeOf(params.cwd);
+    return this.#named(name, signal, (naming) =>
+      this.client.createAgent({ ...params, ...naming, cwd, callerEnv, title: name }, { signal }),
     );
   }
 
-  async #named<T>(name: string, create: (whole: string) => Promise<T>): Promise<T> {
-    try {
-      return await create(name + this.#suffix);
-    } catch (error) {
-      if (codeOf(error) !== 'name_taken') throw error;
-      throw new HoldfastError(
-        'name_taken',
-        `The session ${quote(name)} is running already. Close it, or use another name.`,
-      );
-    }
-  }
-
-  /** Starts a shell of that name if none is running. `before` is the one that had ended, if any. */
-  async shell(
+  async #named<T extends { id: string }>(
     name: string,
     signal: AbortSignal,
-  ): Promise<{ session: TerminalHandle; started: boolean; before?: TerminalFacts }> {
-    if (isSessionId(name)) return { session: await this.get(name, signal), started: false };
-    const found = await this.find(name, signal);
-    if (found && !isFinished(found.facts.lifecycle))
-      return { session: ofKind(found, 'terminal'), started: false };
-    const before = found?.facts.kind === 'terminal' ? found.facts : undefined;
-    try {
-      return { session: await this.start(name, {}, signal), started: true, before };
-    } catch (error) {
-      if (codeOf(error) !== 'name_taken') throw error;
-      return { session: await this.get(name, signal), started: false };
+    create: (naming: { name: string; labels: Record<string, string> }) => Promise<T>,
+  ): Promise<T> {
+    const { ownShell, memory } = this;
+    for (;;) {
+      const own = name === DEFAULT_SESSION ? await ownShell.find(signal) : undefined;
+      const labels = { ...this.labels, ...(own && ownShell.labels) };
+      try {
+        const session = await create({ name: own?.name ?? name + this.#suffix, labels });
+        memory.shellName = own?.name ?? memory.shellName;
+        memory.running.add(session.id);
+        return session;
+      } catch (error) {
+        if (codeOf(error) !== 'name_taken') throw error;
+        // Another client has just taken the number that was free.
+        if (own && !own.session) continue;
+        throw new HoldfastError(
+          'name_taken',
+          `The session ${quote(name)} is running already. Close it, or use another name.`,
+        );
+      }
     }
   }
 }

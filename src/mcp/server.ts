@@ -1,22 +1,26 @@
-// The MCP server: the table of tools, and what every call of one has in common.
+// The MCP server: the table of tools, and the project that a client's calls act on.
 import { fileURLToPath } from 'node:url';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
-import type {
-  CallToolResult,
-  ServerNotification,
-  ServerRequest,
+import {
+  CallToolRequestSchema,
+  ListToolsRequestSchema,
+  type Tool as ListedTool,
 } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import type { Client } from '../client/client.js';
-import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Caller } from '../protocol/caller.js';
-import type { OwnTool } from '../protocol/own-tools.js';
+import { quote } from '../protocol/errors.js';
+import { OWN_TOOLS, type OwnTool } from '../protocol/own-tools.js';
 import { version } from '../system/installation.js';
 import { within } from '../system/timers.js';
-import { Project, type StartParams, type Told } from './project.js';
-import { LONGEST_WAIT_MS, type Tool } from './tool.js';
+import { callTool } from './call-tool.js';
+import { mayHaveShell, stdioIdentity } from './client-identity.js';
+import { RENEW_MS, type OwnShell } from './own-shell.js';
+import { Project, type ProjectOptions } from './project.js';
+import { failure, notesShape } from './report.js';
+import { StdioTransport } from './stdio-transport.js';
+import { inputSchemaOf, outputSchemaOf } from './tool-schemas.js';
+import type { Tool } from './tool.js';
 import { agentCancel, agentPrompt, agentStart, agentWait } from './tools/agents.js';
 import { close } from './tools/close.js';
 import { exec } from './tools/exec.js';
@@ -48,32 +52,73 @@ const TOOLS: Record<OwnTool, Tool> = {
   agent_cancel: agentCancel,
 };
 
-const INSTRUCTIONS =
-  'Holdfast gives you terminals that last. Use exec for shell commands: it returns the true exit code, and tells you when a ' +
-  'command asks for input, which send answers. Use start for servers and other long programs, and wait, not sleep or repeated reads, ' +
-  'to learn when something has happened. Each result holds only output that is new. Close what you no longer need.';
+/** Each is given only if the tools that it names are. */
+const INSTRUCTIONS: [OwnTool[], string][] = [
+  [[], 'Holdfast gives you terminals that last. Each result holds only output that is new.'],
+  [['exec'], 'Use exec for shell commands: it returns the true exit code.'],
+  [['send'], 'When a program asks for input, send answers.'],
+  [['start'], 'Use start for servers and other long programs.'],
+  [['wait'], 'Use wait, not sleep or repeated reads, to learn when something has happened.'],
+  [['close'], 'Close what you no longer need.'],
+];
 
-const PROGRESS_MS = 5000;
 const ROOTS_MS = 2000;
+const RELEASE_MS = 1000;
+const PROBLEMS_LENGTH = 1000;
 
-/** Even with the services away, a call is answered by then. */
-const LONGEST_CALL_MS = LONGEST_WAIT_MS + 4000;
+type Server = McpServer['server'];
 
-interface McpHost {
+interface ServerOptions {
+  /** By default all. */
+  tools?: readonly OwnTool[];
+  /** For an agent that Holdfast hosts, which may not see Holdfast's files. */
+  version?: string;
+  project(server: Server): Promise<Project>;
+}
+
+interface StdioHost extends Pick<ProjectOptions, 'startParams'>, Pick<ServerOptions, 'tools'> {
   connect(caller: Caller): Promise<Client>;
   /** By default the client's first root, or else this process's folder. */
   project?: string;
-  /** What the client has been told, by session, if that must outlast this server. */
-  told?: Map<string, Told>;
-  /** For an agent that Holdfast hosts: what its names end in, and Holdfast's version, whose files it may not see. */
+  /** For an agent that Holdfast hosts: what its names end in, and Holdfast's version. */
   hosted?: { suffix: string; version: string };
-  /** What a session that starts in that folder is given. */
-  startParams(cwd: string): StartParams;
 }
 
-type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
+function listed(name: OwnTool): ListedTool {
+  const { title, description, annotations, input, output } = TOOLS[name];
+  return {
+    ...{ name, title, description, annotations },
+    inputSchema: inputSchemaOf(z.strictObject(input)),
+    outputSchema: outputSchemaOf(z.object({ ...notesShape, ...output })),
+  };
+}
 
-async function rootOf({ server }: McpServer): Promise<string | undefined> {
+/** The library's own table of tools would send each schema whole, and as draft-07. */
+export function createMcpServer({ tools = OWN_TOOLS, ...options }: ServerOptions): Server {
+  const instructions = INSTRUCTIONS.filter(([named]) => named.every((each) => tools.includes(each)))
+    .map(([, sentence]) => sentence)
+    .join(' ');
+  const { server } = new McpServer(
+    { name: 'holdfast', version: options.version ?? version() },
+    { instructions },
+  );
+  server.registerCapabilities({ tools: {} });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(listed) }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, extra) => {
+    const name = tools.find((each) => each === params.name);
+    if (!name)
+      return failure(`There is no tool ${quote(params.name)}. The tools are ${tools.join(', ')}.`);
+    const { data, error } = z.strictObject(TOOLS[name].input).safeParse(params.arguments ?? {});
+    if (data) return callTool(TOOLS[name], data, extra, options.project(server));
+    const problems = z.prettifyError(error).slice(0, PROBLEMS_LENGTH);
+    return failure(
+      `invalid_request: Nothing was done, since these arguments are wrong:\n${problems}`,
+    );
+  });
+  return server;
+}
+
+async function rootOf(server: Server): Promise<string | undefined> {
   if (!server.getClientCapabilities()?.roots) return undefined;
   try {
     const { roots } = await server.listRoots(undefined, { timeout: ROOTS_MS });
@@ -84,90 +129,56 @@ async function rootOf({ server }: McpServer): Promise<string | undefined> {
   }
 }
 
-async function openProject(mcp: McpServer, host: McpHost): Promise<Project> {
-  const id = `mcp:${mcp.server.getClientVersion()?.name ?? ''}`.slice(0, 128);
-  const folder = host.project ?? (await rootOf(mcp)) ?? process.cwd();
-  return new Project(
-    await host.connect({ kind: 'agent', id }),
+async function openProject(server: Server, host: StdioHost): Promise<Project> {
+  const clientName = server.getClientVersion()?.name ?? '';
+  const folder = host.project ?? (await rootOf(server)) ?? process.cwd();
+  const client = await host.connect({ kind: 'agent', id: `mcp:${clientName}`.slice(0, 128) });
+  const hasOwnShell = !host.hosted && mayHaveShell(client.login);
+  return new Project(client, {
     folder,
-    host.startParams,
-    host.told,
-    host.hosted?.suffix,
-  );
-}
-
-function failure(text: string): CallToolResult {
-  return { isError: true, content: [{ type: 'text', text }] };
-}
-
-async function callTool(
-  row: Tool,
-  args: Record<string, unknown>,
-  extra: Extra,
-  opening: Promise<Project>,
-): Promise<CallToolResult> {
-  const begunAt = Date.now();
-  const ending = new AbortController();
-  const progressToken = extra._meta?.progressToken;
-  const reporting = setInterval(() => {
-    if (progressToken === undefined) return;
-    const params = {
-      progressToken,
-      progress: Math.round((Date.now() - begunAt) / 1000),
-      message: 'Still running.',
-    };
-    // The client may have gone.
-    extra.sendNotification({ method: 'notifications/progress', params }).catch(() => {});
-  }, PROGRESS_MS);
-  try {
-    const running = opening.then((project) => {
-      const readyAt = Date.now();
-      const timeLeft = (askedMs = Infinity): number =>
-        Math.max(0, Math.min(readyAt + askedMs, begunAt + LONGEST_WAIT_MS) - Date.now());
-      return row.run(args, { project, signal: ending.signal, timeLeft });
-    });
-    const result = await within(LONGEST_CALL_MS, running, extra.signal);
-    if (!result)
-      return failure(
-        'Holdfast has not answered in time. What was asked may have been done: look before you repeat it.',
-      );
-    return { content: [{ type: 'text', text: result.text }], structuredContent: result.data };
-  } catch (error) {
-    return failure(
-      `${codeOf(error) ?? 'error'}: ${messageOf(error).replace(/ Valid now: .*/, '')}`,
-    );
-  } finally {
-    clearInterval(reporting);
-    ending.abort();
-  }
-}
-
-export function createMcpServer(host: McpHost): McpServer {
-  const mcp = new McpServer(
-    { name: 'holdfast', version: host.hosted?.version ?? version() },
-    { instructions: INSTRUCTIONS },
-  );
-  let opening: Promise<Project> | undefined;
-  // The services are not started until a tool needs them, and a failure is tried again.
-  const project = (): Promise<Project> =>
-    (opening ??= openProject(mcp, host).catch((error: unknown) => {
-      opening = undefined;
-      throw error;
-    }));
-  for (const [name, row] of Object.entries(TOOLS)) {
-    const { title, description, annotations } = row;
-    const schemas = { inputSchema: z.strictObject(row.input), outputSchema: z.object(row.output) };
-    mcp.registerTool(name, { title, description, annotations, ...schemas }, (args, extra) =>
-      callTool(row, args, extra, project()),
-    );
-  }
-  return mcp;
+    startParams: host.startParams,
+    identity: hasOwnShell ? stdioIdentity(clientName) : undefined,
+    hostedSuffix: host.hosted?.suffix,
+  });
 }
 
 /** Resolves when the client has gone. */
-export async function serveStdio(host: McpHost): Promise<void> {
-  const mcp = createMcpServer(host);
-  await mcp.connect(new StdioServerTransport());
-  await new Promise((resolve) => process.stdin.once('end', resolve).once('close', resolve));
-  await mcp.close();
+export async function serveStdio(host: StdioHost): Promise<void> {
+  let opening: Promise<Project> | undefined;
+  let project: Project | undefined;
+  const server = createMcpServer({
+    tools: host.tools,
+    version: host.hosted?.version,
+    // The services are not started until a tool needs them, and a failure is tried again.
+    project: (connected) =>
+      (opening ??= openProject(connected, host).then(
+        (opened) => (project = opened),
+        (error: unknown) => {
+          opening = undefined;
+          throw error;
+        },
+      )),
+  });
+  await server.connect(new StdioTransport());
+  const heldShell = (): OwnShell | undefined =>
+    project?.memory.shellName ? project.ownShell : undefined;
+  // If the services are away, the next renewal or call makes up for this one.
+  const renewing = setInterval(
+    () =>
+      void heldShell()
+        ?.renew(AbortSignal.timeout(RENEW_MS))
+        .catch(() => {}),
+    RENEW_MS,
+  );
+  await new Promise((resolve) => {
+    process.stdin.once('end', resolve).once('close', resolve);
+    process.stdout.on('error', resolve);
+  });
+  clearInterval(renewing);
+  await server.close();
+  // Failing that, the shell is free when this process is seen to be gone, or its time is up.
+  const releasing = heldShell()
+    ?.release(AbortSignal.timeout(RELEASE_MS))
+    .catch(() => {});
+  if (releasing) await within(RELEASE_MS, releasing);
 }

@@ -5,6 +5,7 @@ import { condition } from '../protocol/conditions.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { DEFAULT_SESSION } from '../protocol/own-tools.js';
 import type { Project } from './project.js';
+import type { Report } from './report.js';
 
 /** Many clients give a call up after a minute. */
 export const LONGEST_WAIT_MS = 45_000;
@@ -12,6 +13,11 @@ export const LONGEST_WAIT_MS = 45_000;
 export interface ToolCall {
   project: Project;
   signal: AbortSignal;
+  begunAt: number;
+  /** Adds a note that opens the result, and that an error keeps too. */
+  note(text: string): void;
+  /** Runs if the client cancels the call, and so never sees its result. The last one given runs first. */
+  ifCancelled(undo: () => void): void;
   /** What is left of the time that was asked for, or of the most that a call may take. */
   timeLeft(askedMs?: number): number;
 }
@@ -25,11 +31,10 @@ export interface Tool<
   annotations: ToolAnnotations;
   input: Input;
   output: Output;
-  /** `text` is for a model to read, and says all that `data` does. */
   run(
     args: z.output<z.ZodObject<Input>>,
     call: ToolCall,
-  ): Promise<{ text: string; data: z.input<z.ZodObject<Output>> }>;
+  ): Promise<Report<z.input<z.ZodObject<Output>>>>;
 }
 
 export function tool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
@@ -49,35 +54,18 @@ export const sessionName = z
   .string()
   .regex(/^[\w-]{1,48}$/, 'must be 1 to 48 letters, digits, "_" or "-"');
 
-export const session = sessionName
-  .default(DEFAULT_SESSION)
-  .describe("The session's name in this project, or its id.");
+// Descriptions are in every conversation. A param that several tools share has one only where it says most.
+export const session = sessionName.default(DEFAULT_SESSION);
 
-export const timeoutMs = z
-  .number()
-  .int()
-  .min(0)
-  .default(DEFAULT_TIMEOUT_MS)
-  .describe(`How long to wait, up to ${LONGEST_WAIT_MS}. Nothing is killed when it passes.`);
+export const milliseconds = z.number().int().min(0);
 
-export const until = z
-  .array(condition)
-  .min(1)
-  .max(12)
-  .optional()
-  .describe(
-    'Return at the first of these, as in [{"kind":"match","pattern":"Listening"}]. "exit" is the end of the session, and "prompt" that of a command in its shell.',
-  );
+export const timeoutMs = milliseconds.default(DEFAULT_TIMEOUT_MS);
+
+export const until = z.array(condition).min(1).max(12).optional();
 
 export const maxBytes = z
   .number()
   .int()
   .min(256)
   .max(256 << 10)
-  .default(16 << 10)
-  .describe('The most output to return.');
-
-/** The parts that are there, each on lines of its own. */
-export function lines(...parts: (string | false | undefined)[]): string {
-  return parts.flatMap((part) => (part ? [part.replace(/\n$/, '')] : [])).join('\n');
-}
+  .default(16 << 10);

@@ -21,6 +21,8 @@ export const subjects = {
   adminVia: (entry: string, method: string): string => `holdfast.admin.via.${entry}.${method}`,
   /** From a gateway to every supervisor. */
   metrics: 'holdfast.metrics',
+  /** Between gateways: an MCP request has been cancelled, which another gateway may be serving. */
+  mcpCancel: 'holdfast.gateway.mcp-cancel',
   /** Between nodes: what each says of itself, and requests to one, by its name or its run. */
   presence: 'holdfast.presence',
   peer: (address: string): string => `holdfast.peer.${address}`,

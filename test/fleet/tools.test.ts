@@ -50,7 +50,7 @@ it('doctor, run and the MCP tools tell of an unreachable node, and their waits e
   );
   onTestFinished(() => mcp.close());
   const tool = async (name, args) =>
-    (await mcp.callTool({ name, arguments: args })).content[0].text;
+    JSON.stringify((await mcp.callTool({ name, arguments: args })).structuredContent);
   await tool('exec', { command: 'sleep 600', timeoutMs: 200 });
   const running = holdfast(fleet.scratch, [
     'run',
@@ -74,7 +74,7 @@ it('doctor, run and the MCP tools tell of an unreachable node, and their waits e
     stdout: expect.stringMatching(/problem +nodes +Not answering: b/),
   });
   for (const name of ['list', 'read'])
-    expect(await tool(name, {})).toContain('out of reach on the node b');
+    expect(await tool(name, {})).toMatch(/out of reach on the node b.*do not start it again/);
   const waiting = tool('wait', {});
   await fleet.client.call('node.forget', { node: 'b' });
   expect(await waiting).toContain('lost (node_gone)');

@@ -221,11 +221,14 @@ describe('the CLI', () => {
 });
 
 describe('/mcp', () => {
-  async function agent(front, token) {
+  async function agent(front, token, sessionId) {
     const client = new Client({ name: 'test', version: '1' });
     const requestInit = { headers: { authorization: `Bearer ${token}` } };
     await client.connect(
-      new StreamableHTTPClientTransport(new URL(`${front.url}/mcp?project=/usr`), { requestInit }),
+      new StreamableHTTPClientTransport(new URL(`${front.url}/mcp?project=/usr`), {
+        requestInit,
+        sessionId,
+      }),
     );
     onTestFinished(() => client.close());
     return (name, given) => client.callTool({ name, arguments: given });
@@ -233,7 +236,7 @@ describe('/mcp', () => {
 
   it('gives an agent the same shell at any gateway', async () => {
     const [one, two] = await Promise.all(
-      [gateway, await ownGateway(stack)].map((front) => agent(front, gateway.token)),
+      [gateway, await ownGateway(stack)].map((front) => agent(front, gateway.token, 'test.one')),
     );
     expect((await one('exec', { command: 'x=7; pwd' })).structuredContent).toMatchObject({
       exitCode: 0,

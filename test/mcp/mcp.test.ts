@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { LocalServices } from '../../src/local/local-services.js';
+import { freePort } from '../../src/local/private-nats.js';
 import { holdfast, ownScratch } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { mcpClient } from '../support/mcp-client.js';
@@ -9,14 +9,6 @@ import { kill } from '../support/processes.js';
 import { ROOT } from '../support/scratch.js';
 import { agentsSetting, script, shell } from '../support/scripted.js';
 import { match, numbers } from '../support/sessions.js';
-
-async function freePort() {
-  const server = createServer();
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 describeWith(
   ['git', 'python3', 'vim'],
@@ -231,7 +223,9 @@ describe('the MCP tools', () => {
     ];
     const outputs = [];
     for (const { call } of clients)
-      outputs.push((await call('exec', { command: 'echo $((++runs)) $PWD' })).output);
+      outputs.push(
+        (await call('exec', { session: 'work', command: 'echo $((++runs)) $PWD' })).output,
+      );
     expect(outputs).toEqual([`1 ${one}\n`, `1 ${two}\n`, `2 ${two}\n`]);
     expect([
       (await clients[0].call('list')).sessions.length,

@@ -1,24 +1,29 @@
-// A client of `holdfast mcp`, which is closed when the test ends.
+// Clients of the MCP server, over stdio and over HTTP, which are closed when the test ends.
 import { pathToFileURL } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { CLI } from './scratch.js';
 
+/** These only name the field that follows. */
+const HEADINGS = /^(?:the screen|before this command|this command|its plan|its to-do list)$/;
+
+function stringsIn(value) {
+  return typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(stringsIn);
+}
+
+/** Some clients show a model only the structured content, so every call of every test checks this. */
+function expectNothingOnlyInText(text, structuredContent) {
+  const structured = stringsIn(structuredContent).join('\n');
+  const remarks = [...text.matchAll(/^\[(.*)\]$/gm)].map(([, remark]) => remark);
+  expect(remarks.filter((each) => !HEADINGS.test(each) && !structured.includes(each))).toEqual([]);
+}
+
 /** The official client, which also holds each result to the tool's output schema. */
-export async function mcpClient(scratch, { cwd = scratch.user, root } = {}) {
-  const transport = new StdioClientTransport({
-    command: process.execPath,
-    args: [CLI, 'mcp'],
-    cwd,
-    env: scratch.env,
-    stderr: 'ignore',
-  });
-  const client = new Client(
-    { name: 'test', version: '1' },
-    { capabilities: root ? { roots: {} } : {} },
-  );
+async function connected(transport, { name = 'test', root }) {
+  const client = new Client({ name, version: '1' }, { capabilities: root ? { roots: {} } : {} });
   if (root)
     client.setRequestHandler(ListRootsRequestSchema, () => ({
       roots: [{ uri: pathToFileURL(root).href }],
@@ -32,6 +37,7 @@ export async function mcpClient(scratch, { cwd = scratch.user, root } = {}) {
       undefined,
       options,
     );
+    if (structuredContent) expectNothingOnlyInText(content[0].text, structuredContent);
     return { ...structuredContent, text: content[0].text, isError };
   };
   const call = async (...given) => {
@@ -39,5 +45,26 @@ export async function mcpClient(scratch, { cwd = scratch.user, root } = {}) {
     if (result.isError) throw new Error(result.text);
     return result;
   };
-  return { call, attempt, tools, pid: transport.pid };
+  const printed = async (command, more) => (await call('exec', { command, ...more })).output;
+  return { call, attempt, printed, tools, client, transport, pid: transport.pid };
+}
+
+/** `under` is a program that runs the server's command line. */
+export function mcpClient(scratch, { cwd = scratch.user, args = [], under = [], ...options } = {}) {
+  const [command, ...rest] = [...under, process.execPath, CLI, 'mcp', ...args];
+  const { env } = scratch;
+  return connected(
+    new StdioClientTransport({ command, args: rest, cwd, env, stderr: 'ignore' }),
+    options,
+  );
+}
+
+/** `route` returns the gateway for a request, given its JSON-RPC message, as a load balancer would. */
+export function httpMcpClient(gateway, query, { route = () => gateway, ...options } = {}) {
+  const path = `/mcp?${new URLSearchParams(query)}`;
+  const transport = new StreamableHTTPClientTransport(new URL(gateway.url + path), {
+    requestInit: { headers: { authorization: `Bearer ${gateway.token}` } },
+    fetch: (_, init) => fetch(route(init.body && JSON.parse(init.body)).url + path, init),
+  });
+  return connected(transport, options);
 }

@@ -49,11 +49,13 @@ export function harmless(tool: OwnTool): Deed {
   return deed(tool, 'think');
 }
 
-/** `session` is a task's name as the agent knows it. `shell` is the one that runs there, if that is known. */
-export function execDeed({ session, command, nested }: Fields, shell = 'bash'): Deed {
+/** `session` is a task's name as the agent knows it. `shell` is the one that runs there, if that is known. `cwd` is as given. */
+export function execDeed({ session, command, nested, cwd }: Fields, shell = 'bash'): Deed {
   if (command === undefined) return harmless('exec');
-  return deed('exec', 'execute', [session, command, Boolean(nested)], {
-    command: textIn(command),
+  // Rules, and the person who is asked, see `cwd` as the change of directory that it is.
+  const move = typeof cwd === 'string' ? `cd '${cwd.replaceAll("'", `'\\''`)}' && ` : '';
+  return deed('exec', 'execute', [session, move ? [move, command] : command, Boolean(nested)], {
+    command: typeof command === 'string' ? move + command : undefined,
     unclear: !POSIX_SHELL.test(shell),
   });
 }
@@ -146,7 +148,7 @@ export function deedsOfTool(
   };
   switch (tool) {
     case 'exec':
-      return [execDeed(placed)];
+      return [execDeed({ ...placed, cwd: input.cwd })];
     case 'start':
       return [startDeed(placed)];
     case 'send': {

@@ -4,7 +4,7 @@
 import { basename } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
 import { forbidden, HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
-import type { Call, CreatingMethod, MethodName, Result } from '../../protocol/methods.js';
+import type { Call, CreatingMethod, MethodName, Parsed, Result } from '../../protocol/methods.js';
 import { taskSuffix } from '../../protocol/own-tools.js';
 import { fingerprintOf } from '../../session/fingerprint.js';
 import { hashOf } from '../../system/hash.js';
@@ -29,6 +29,7 @@ import {
   type Deed,
 } from '../policy/deeds.js';
 import { checkRoom, createChild, policyForChild } from './children.js';
+import { withInheritance } from './inheritance.js';
 import { requirePermission } from './permission.js';
 import { noteMonitor } from './tasks.js';
 
@@ -39,11 +40,21 @@ const WAITING = ['until', 'timeoutMs'];
 
 /** By method: the params that it may have. A param that a later version adds is refused until it is listed. */
 const PASSING: Partial<Record<MethodName, string[]>> = {
-  'session.list': ['limit'],
+  'session.list': ['limit', 'lifecycle'],
   'session.get': [],
   'session.events': ['after', 'limit', 'waitMs'],
   'session.close': ['policy'],
-  'terminal.start': [...CREATION, ...WAITING, 'command', 'shell', 'env', 'rows', 'cols'],
+  'terminal.start': [
+    ...CREATION,
+    ...WAITING,
+    'command',
+    'shell',
+    'env',
+    'rows',
+    'cols',
+    'keepEnvironment',
+    'inherit',
+  ],
   'terminal.exec': [
     ...WAITING,
     'command',
@@ -51,7 +62,9 @@ const PASSING: Partial<Record<MethodName, string[]>> = {
     'maxBytes',
     'from',
     'untilFrom',
+    'peek',
     'stdin',
+    'cwd',
     'subshell',
     'nested',
   ],
@@ -63,7 +76,8 @@ const PASSING: Partial<Record<MethodName, string[]>> = {
   'terminal.search': ['pattern', 'regex', 'context', 'limit', 'from', 'stream'],
   'terminal.inspect': ['afterEventId', 'acknowledgeEventId', 'maxEvents', 'waitMs'],
   'terminal.monitor': ['action', 'monitorId', 'definition'],
-  'terminal.signal': ['signal'],
+  'terminal.signal': ['signal', 'jobOnly'],
+  'terminal.environment': [],
   'agent.catalog': [],
   'agent.create': [...CREATION, 'agentId', 'text', 'modelId', 'approvalMode', 'planMode'],
   'agent.prompt': ['text'],
@@ -127,7 +141,7 @@ function deedOf(
     case 'terminal.exec':
       return params.command === undefined
         ? undefined
-        : execDeed(placed, basename(child?.description.shell ?? ''));
+        : execDeed({ ...placed, cwd: given.cwd }, basename(child?.description.shell ?? ''));
     case 'terminal.write':
       return writeDeed(placed);
     case 'terminal.monitor': {
@@ -186,13 +200,23 @@ async function start(
   // Nobody is asked about what would be refused anyway.
   checkRoom(parent, narrowed(), key);
   await requirePermission(parent, deedOf(parent, call, given), call, given, signal);
+  const inheriting =
+    call.method === 'terminal.start' && given.inherit !== undefined
+      ? await withInheritance(parent, call, childNamed(parent, String(given.inherit)))
+      : undefined;
   requireOpen(parent);
   checkRoom(parent, call, key);
-  return family.call(childNamed(parent, await createChild(parent, narrowed(), key)), call, signal);
+  const childId = await createChild(parent, inheriting ?? narrowed(), key);
+  return family.call(childNamed(parent, childId), call, signal);
 }
 
-function listChildren({ host, id }: AgentSession, limit: number): Result<'session.list'> {
-  const children = host.family.childrenOf(id);
+function listChildren(
+  { host, id }: AgentSession,
+  { limit, lifecycle }: Parsed<'session.list'>,
+): Result<'session.list'> {
+  const children = host.family
+    .childrenOf(id)
+    .filter((each) => !lifecycle || [lifecycle].flat().includes(each.lifecycle));
   const shown = children.slice(0, Math.min(limit, LISTED));
   const sessions = shown.flatMap(({ sessionId }) => host.family.factsOf(sessionId) ?? []);
   return { sessions, nextPage: children[shown.length]?.sessionId };
@@ -222,9 +246,11 @@ export async function takeCall(
     throw new HoldfastError('unavailable', 'The supervisor is starting. Try again.');
   requireOpen(parent);
   const params = paramsOf(parent, method, given);
-  const call = host.family.parse(owner, method, params);
+  // `inherit` is this socket's own param, and names the shell whose directory and variables a new task gets.
+  const { inherit: _, ...protocolParams } = params;
+  const call = host.family.parse(owner, method, protocolParams);
   if (call.method === 'agent.catalog') return listAgents(host, owner);
-  if (call.method === 'session.list') return listChildren(parent, call.params.limit);
+  if (call.method === 'session.list') return listChildren(parent, call.params);
   if (call.method === 'terminal.start' || call.method === 'agent.create')
     return start(parent, call, params, signal);
 

@@ -1,18 +1,69 @@
-// MCP over streamable HTTP. It has no MCP sessions, so any gateway can take any request.
+// MCP over streamable HTTP. An MCP session's id only names its client, so any gateway can take any request.
 import { isAbsolute } from 'node:path';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Told } from '../../mcp/project.js';
+import { httpIdentity, mayHaveShell } from '../../mcp/client-identity.js';
+import { ClientMemory } from '../../mcp/client-memory.js';
+import { answeredId, cancelledId, requestedId } from '../../mcp/json-rpc.js';
+import { Project } from '../../mcp/project.js';
 import { decodeParams } from '../../protocol/codec.js';
-import { checkPlain, pack } from '../../protocol/msgpack.js';
 import { HoldfastError } from '../../protocol/errors.js';
+import { checkPlain, pack } from '../../protocol/msgpack.js';
+import { toName } from '../../protocol/names.js';
+import { chooseTools } from '../../protocol/own-tools.js';
+import { hashOf } from '../../system/hash.js';
+import { newId } from '../../system/new-id.js';
+import { within } from '../../system/timers.js';
 import type { GatewayParts } from '../parts.js';
 import type { Visit } from '../visit.js';
+import { holdStream } from './mcp-presence.js';
 
-const TOKENS_REMEMBERED = 256;
+const CLIENTS_REMEMBERED = 256;
+const RELEASE_MS = 2000;
+const SESSION_HEADER = 'mcp-session-id';
+
+/** The client that a request is from. */
+interface Peer {
+  key: string;
+  project: Project;
+  /** It gave an MCP session's id, and its token can start a shell. */
+  hasSession: boolean;
+}
+
+function notJson(): HoldfastError {
+  return new HoldfastError(
+    'invalid_request',
+    'The body must be a JSON-RPC message, or an array of some.',
+  );
+}
+
+function parseBatch(text: string): unknown[] {
+  try {
+    const batch: unknown[] = JSON.parse(text);
+    if (batch.length > 0) return batch;
+  } catch {
+    // A parser's message may quote the body, which may hold typed input.
+  }
+  throw notJson();
+}
+
+/** One message, or a batch. */
+function parseBody(body: Uint8Array): object {
+  const text = new TextDecoder().decode(body);
+  const parsed = /^\s*\[/.test(text) ? parseBatch(text) : decodeParams(body);
+  try {
+    // The library walks a message by recursion.
+    checkPlain(pack(parsed));
+    return parsed;
+  } catch {
+    throw new HoldfastError('invalid_request', 'The message is nested too deeply.');
+  }
+}
 
 export class McpEndpoint {
-  /** What each token's client has been shown. Another gateway goes on from the furthest read instead. */
-  readonly #told = new Map<string, Map<string, Told>>();
+  /** What each client has been shown. Another gateway goes on from the furthest read instead. */
+  readonly #memories = new Map<string, ClientMemory>();
+  /** By owner: the shells that are being released, for which a client that has restarted at once must wait. */
+  readonly #releases = new Map<string, Promise<unknown>>();
 
   constructor(private readonly parts: GatewayParts) {}
 
@@ -22,49 +73,117 @@ export class McpEndpoint {
     reply: FastifyReply,
     body: Uint8Array,
   ): Promise<void> {
-    if (request.method !== 'POST') return reply.code(405).header('allow', 'POST').send();
-    const project = String(Object(request.query).project ?? '');
-    const message = shallow(decodeParams(body));
+    const peer = this.#peerOf(visit, request);
+    if (request.method === 'POST') return this.#post(visit, peer, request, reply, parseBody(body));
+    if (!peer.hasSession) return reply.code(405).header('allow', 'POST').send();
+    if (request.method === 'DELETE') {
+      await this.#release(visit, peer);
+      return reply.code(204).send();
+    }
+    // When a gateway stops, its clients go on to another.
+    void holdStream(visit, reply, peer.project.ownShell).then(() =>
+      this.parts.stopping.aborted ? undefined : this.#release(visit, peer),
+    );
+  }
+
+  /** A session's id begins with its client's name. With no id, the token is the client. */
+  #peerOf({ client, token }: Visit, request: FastifyRequest): Peer {
+    const folder = String(Object(request.query).project ?? '');
+    const id = String(request.headers[SESSION_HEADER] ?? '');
+    const key = hashOf(JSON.stringify([token.tokenId, id, folder]));
+    const identity = httpIdentity(id.split('.')[0] ?? '', id || token.tokenId);
+    const project = new Project(client, {
+      folder,
+      startParams: (cwd) => (isAbsolute(folder) ? { cwd } : {}),
+      identity: mayHaveShell(token) ? identity : undefined,
+      memory: this.#memoryOf(key),
+    });
+    return { key, project, hasSession: id !== '' && mayHaveShell(token) };
+  }
+
+  async #post(
+    visit: Visit,
+    peer: Peer,
+    request: FastifyRequest,
+    reply: FastifyReply,
+    body: object,
+  ): Promise<void> {
+    const { mcpCancellations, log } = this.parts;
+    const { tools } = Object(request.query);
     const [{ createMcpServer }, { StreamableHTTPServerTransport }] = await Promise.all([
       import('../../mcp/server.js'),
       import('@modelcontextprotocol/sdk/server/streamableHttp.js'),
     ]);
     const server = createMcpServer({
-      connect: async () => visit.client,
-      project,
-      told: this.#toldTo(visit.token.tokenId),
-      startParams: (cwd) => (isAbsolute(project) ? { cwd } : {}),
+      tools: tools === undefined ? undefined : chooseTools(String(tools)),
+      project: async () => {
+        await this.#releases.get(visit.token.owner);
+        return peer.project;
+      },
     });
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
     await server.connect(transport);
     const close = (): void =>
       void server
         .close()
-        .catch((error: unknown) =>
-          this.parts.log.warn({ err: error }, 'an MCP request did not end well'),
-        );
-    visit.signal.addEventListener('abort', close);
+        .catch((error: unknown) => log.warn({ err: error }, 'an MCP request did not end well'));
     if (visit.signal.aborted) return close();
-    await transport.handleRequest(request.raw, reply.hijack().raw, message);
-  }
 
-  #toldTo(tokenId: string): Map<string, Told> {
-    const told = this.#told.get(tokenId) ?? new Map();
-    const [oldest = ''] = this.#told.keys();
-    this.#told.delete(
-      this.#told.size < TOKENS_REMEMBERED || this.#told.has(tokenId) ? tokenId : oldest,
+    const messages: unknown[] = [body].flat();
+    const keyOf = (id: unknown): string => hashOf(JSON.stringify([peer.key, id]));
+    // The library ends a response when all its requests are answered, and a cancelled one never is.
+    const open = new Set(messages.flatMap((each) => requestedId(each) ?? []));
+    let anyCancelled = false;
+    const send = transport.send.bind(transport);
+    transport.send = async (message, options) => {
+      await send(message, options);
+      if (open.delete(answeredId(message) ?? NaN) && open.size === 0 && anyCancelled) close();
+    };
+    const unwatches = [...open].map((requestId) =>
+      mcpCancellations.watch(keyOf(requestId), () => {
+        if (!open.delete(requestId)) return;
+        anyCancelled = true;
+        transport.onmessage?.({
+          jsonrpc: '2.0',
+          method: 'notifications/cancelled',
+          params: { requestId },
+        });
+        if (open.size === 0) close();
+      }),
     );
-    this.#told.set(tokenId, told);
-    return told;
+    visit.signal.addEventListener('abort', () => {
+      for (const unwatch of unwatches) unwatch();
+      close();
+    });
+    for (const message of messages) {
+      const { method, params } = Object(message);
+      const cancelled = cancelledId(message);
+      if (cancelled !== undefined) mcpCancellations.cancel(keyOf(cancelled));
+      if (method !== 'initialize') continue;
+      const { name } = Object(Object(params).clientInfo);
+      reply.raw.setHeader(
+        SESSION_HEADER,
+        `${toName(typeof name === 'string' ? name : '')}.${newId('mcp')}`,
+      );
+    }
+    await transport.handleRequest(request.raw, reply.hijack().raw, body);
   }
-}
 
-/** The library walks a message by recursion. */
-function shallow(message: object): object {
-  try {
-    checkPlain(pack(message));
-    return message;
-  } catch {
-    throw new HoldfastError('invalid_request', 'The message is nested too deeply.');
+  async #release({ token: { owner } }: Visit, { project }: Peer): Promise<void> {
+    // Failing that, the shell is free when its time is up.
+    const own = project.ownShell.release(AbortSignal.timeout(RELEASE_MS)).catch(() => {});
+    const all = Promise.all([this.#releases.get(owner), within(RELEASE_MS, own)]);
+    this.#releases.set(owner, all);
+    await all;
+    if (this.#releases.get(owner) === all) this.#releases.delete(owner);
+  }
+
+  #memoryOf(key: string): ClientMemory {
+    const memory = this.#memories.get(key) ?? new ClientMemory();
+    const [oldest = ''] = this.#memories.keys();
+    const hasRoom = this.#memories.size < CLIENTS_REMEMBERED || this.#memories.has(key);
+    this.#memories.delete(hasRoom ? key : oldest);
+    this.#memories.set(key, memory);
+    return memory;
   }
 }

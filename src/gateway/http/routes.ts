@@ -29,8 +29,9 @@ const COMMON_HEADERS = {
 const CROSS_ORIGIN_HEADERS = {
   vary: 'Origin',
   'access-control-allow-headers':
-    'Authorization, Content-Type, Idempotency-Key, Last-Event-ID, Mcp-Protocol-Version',
-  'access-control-expose-headers': 'Holdfast-Cursor',
+    'Authorization, Content-Type, Idempotency-Key, Last-Event-ID, Mcp-Protocol-Version, Mcp-Session-Id',
+  'access-control-allow-methods': 'GET, POST, DELETE',
+  'access-control-expose-headers': 'Holdfast-Cursor, Mcp-Session-Id',
 };
 
 function sendJson(reply: FastifyReply, status: number, value: object): FastifyReply {

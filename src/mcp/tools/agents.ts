@@ -8,24 +8,13 @@ import { turnPhase } from '../../protocol/agent.js';
 import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { AgentFacts } from '../../protocol/session.js';
 import { describeStop, isCutShort } from '../../protocol/stop-reasons.js';
-import { asidesOf, asidesShape, asidesText } from '../agent-asides.js';
-import { waitingAction, waitingOf, waitingText } from '../agent-waiting.js';
-import {
-  ACTS,
-  lines,
-  LOOKS,
-  maxBytes,
-  sessionName,
-  timeoutMs,
-  tool,
-  type ToolCall,
-} from '../tool.js';
+import { asidesOf, asidesLines, asidesShape } from '../agent-asides.js';
+import { waitingAction, waitingLines, waitingOf } from '../agent-waiting.js';
+import { restated, type Report } from '../report.js';
+import { ACTS, LOOKS, maxBytes, sessionName, timeoutMs, tool, type ToolCall } from '../tool.js';
 
-const session = sessionName.describe("The agent session's name in this project, or its id.");
-const prompt = z
-  .string()
-  .min(1)
-  .describe('What the agent is to do. It sees nothing of your conversation.');
+const session = sessionName;
+const prompt = z.string().min(1);
 
 const output = {
   session: z.string(),
@@ -46,8 +35,6 @@ const output = {
   ...asidesShape,
 };
 
-type Report = { text: string; data: z.input<z.ZodObject<typeof output>> };
-
 const ENDINGS: Partial<Record<z.infer<typeof turnPhase>, string>> = {
   created: 'no turn yet',
   completed: 'completed',
@@ -67,7 +54,7 @@ async function report(
   agent: AgentHandle,
   turnId: string | undefined,
   args: { timeoutMs: number; maxBytes: number },
-): Promise<Report> {
+): Promise<Report<z.input<z.ZodObject<typeof output>>>> {
   const { project, signal } = call;
   const told = project.told(agent);
   const deadline = Date.now() + call.timeLeft(args.timeoutMs);
@@ -113,16 +100,16 @@ async function report(
   const approvals = actions.map(waitingOf);
   const used = describeUsage(usage);
   return {
-    text: lines(
+    lines: [
       (text.length < fresh.length || truncated) &&
-        `[the start is left out; "holdfast agent export ${agent.id}" has all of it]`,
-      text,
-      ...asidesText(asides, agent.id),
-      ...waitingText(approvals, agent.id),
-      used && `[${used}]`,
-      `[${name}: ${standingOf(outcome, waited.session)}]`,
-      failure,
-    ),
+        `the start is left out; "holdfast agent export ${agent.id}" has all of it`,
+      restated(text),
+      ...asidesLines(asides, agent.id),
+      ...waitingLines(approvals, agent.id),
+      used,
+      `${name}: ${standingOf(outcome, waited.session)}`,
+      restated(failure),
+    ],
     data: {
       session: name,
       sessionId: agent.id,
@@ -150,26 +137,20 @@ async function onlyAgent(call: ToolCall): Promise<string> {
 export const agentStart = tool({
   title: 'Start another coding agent',
   description:
-    'Starts a coding agent in a session of its own, gives it a prompt, and returns its answer, or what it has said when the time passes. It goes on ' +
-    'whatever happens to this server. Its commands, and by default its edits, wait for a person to approve them.',
+    'Starts another coding agent with a prompt, and returns its answer so far. It sees none of your conversation. A person approves its commands and edits.',
   annotations: ACTS,
   input: {
-    session: sessionName.describe('A name for it in this project.'),
-    agent: z
-      .string()
-      .optional()
-      .describe(
-        'Such as claude, codex, gemini, copilot, qwen or opencode. It can be left out if only one is installed.',
-      ),
+    session: sessionName.describe('A name for it'),
+    agent: z.string().optional().describe('claude, codex, gemini, copilot, qwen, opencode...'),
     prompt,
-    cwd: z.string().optional().describe("From the project's folder."),
+    cwd: z.string().optional(),
     model: z.string().optional(),
     approvalMode: z
       .enum(['default', 'auto-edit', 'yolo'])
       .optional()
-      .describe('auto-edit allows edits in its folder, and yolo everything.'),
-    planMode: z.boolean().optional().describe('It only reads and plans.'),
-    sandbox: z.string().optional().describe('A sandbox profile.'),
+      .describe('yolo allows everything'),
+    planMode: z.boolean().optional().describe('Only read and plan'),
+    sandbox: z.string().optional(),
     timeoutMs,
     maxBytes,
   },
@@ -192,8 +173,7 @@ export const agentStart = tool({
 
 export const agentPrompt = tool({
   title: 'Prompt an agent again',
-  description:
-    'Begins the next turn of an agent that agent_start started, and returns as that does. It remembers its earlier turns.',
+  description: 'Gives a started agent its next prompt, and returns its answer so far.',
   annotations: ACTS,
   input: { session, prompt, timeoutMs, maxBytes },
   output,
@@ -213,7 +193,7 @@ export const agentPrompt = tool({
 export const agentWait = tool({
   title: 'Wait for an agent',
   description:
-    "Waits, with no polling, until an agent's turn has ended or it has a new approval or question for a person, and returns what it has said since the last call.",
+    "Waits until an agent's turn ends or needs a person, and returns what it has said since.",
   annotations: LOOKS,
   input: { session, timeoutMs, maxBytes },
   output,
@@ -223,12 +203,11 @@ export const agentWait = tool({
 
 export const agentCancel = tool({
   title: "Cancel an agent's turn",
-  description:
-    'Stops the turn and its tools, and returns once it has ended. The session takes further prompts; close ends it.',
+  description: "Stops an agent's turn. It takes further prompts until closed.",
   annotations: { ...ACTS, openWorldHint: false },
   input: {
     session,
-    turnId: z.string().optional().describe('By default the one under way.'),
+    turnId: z.string().optional(),
     timeoutMs,
     maxBytes,
   },

@@ -6,12 +6,11 @@ import { ACTS, sessionName, tool } from '../tool.js';
 
 export const close = tool({
   title: 'Close a session',
-  description:
-    'Ends a session and every process that it started. Its output can still be read and searched.',
+  description: 'Ends a session and all its processes. Its output can still be read.',
   annotations: { ...ACTS, idempotentHint: true, openWorldHint: false },
   input: {
-    session: sessionName.describe("The session's name in this project, or its id."),
-    force: z.boolean().default(false).describe('Kill at once, with no grace time.'),
+    session: sessionName,
+    force: z.boolean().default(false).describe('Kill at once'),
   },
   output: stateShape,
   async run({ session: name, force }, call) {
@@ -23,6 +22,6 @@ export const close = tool({
         'internal',
         'Some of its processes could not be killed, so the session is still open.',
       );
-    return { text: `[${name}: closed]`, data: stateOf(call, handle.facts) };
+    return { lines: [`${name}: closed`], data: stateOf(call, handle.facts) };
   },
 });

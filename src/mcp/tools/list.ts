@@ -1,28 +1,34 @@
 // The tool `list`: the project's sessions, and what each is doing.
 import * as z from 'zod';
+import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { stateOf, stateShape, stateText } from '../news.js';
-import { lines, LOOKS, tool } from '../tool.js';
+import { restated } from '../report.js';
+import { LOOKS, tool } from '../tool.js';
 
 const MAX_LISTED = 50;
 
 export const list = tool({
   title: 'List sessions',
   description:
-    "Lists this project's sessions, newest first, with what each is doing. They may be from before this conversation.",
+    "Lists the project's sessions, also from earlier conversations, and what each is doing.",
   annotations: LOOKS,
   input: {
-    all: z
-      .boolean()
-      .default(false)
-      .describe("Also the user's other sessions, which go by their ids."),
+    all: z.boolean().default(false).describe("Also other projects'"),
   },
   output: {
     sessions: z.array(
-      z.object({ ...stateShape, sessionId: z.string(), command: z.string().optional() }),
+      z.object({
+        ...stateShape,
+        sessionId: z.string(),
+        command: z.string().optional(),
+        status: z.string(),
+      }),
     ),
   },
   async run({ all }, call) {
-    const { client, labels } = call.project;
+    const { client, labels, ownShell } = call.project;
+    // Until then it is not known which of the shells is this client's.
+    await call.project.find(DEFAULT_SESSION, call.signal);
     const page = await client.call(
       'session.list',
       { labels: all ? undefined : labels, limit: MAX_LISTED },
@@ -36,16 +42,19 @@ export const list = tool({
       names.add(session);
       const command =
         facts.kind === 'agent' ? facts.agentId : (facts.command ?? facts.shell)?.slice(0, 100);
-      const data = { ...state, session, sessionId: facts.sessionId, command };
-      return { data, text: `${session}: ${JSON.stringify(command)}; ${stateText(facts)}` };
+      const isOthers = ownShell.isShellName(facts.name) && state.session === facts.sessionId;
+      const status = stateText(facts) + (isOthers ? "; another client's shell" : '');
+      return { ...state, session, sessionId: facts.sessionId, command, status };
     });
     return {
-      text: lines(
-        ...rows.map(({ text }) => text),
-        rows.length === 0 && '[no sessions]',
-        page.nextPage && `[only the newest ${MAX_LISTED}]`,
-      ),
-      data: { sessions: rows.map(({ data }) => data) },
+      lines: [
+        ...rows.map((row) =>
+          restated(`${row.session}: ${JSON.stringify(row.command)}; ${row.status}`),
+        ),
+        rows.length === 0 && 'no sessions',
+        page.nextPage && `only the newest ${MAX_LISTED}`,
+      ],
+      data: { sessions: rows },
     };
   },
 });

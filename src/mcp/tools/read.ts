@@ -1,18 +1,19 @@
 // The tool `read`: a page of output, by default what the client has not been shown.
 import * as z from 'zod';
+import { undoOf } from '../client-memory.js';
 import { stateOf, stateShape, stateText } from '../news.js';
-import { lines, LOOKS, maxBytes, session, tool } from '../tool.js';
+import { restated } from '../report.js';
+import { LOOKS, maxBytes, session, tool } from '../tool.js';
 
 export const read = tool({
   title: "Read a session's output",
   description:
-    'Returns the output that no call has returned yet, oldest first. Give cursor to read from any earlier place (0 is the start), ' +
-    'or tailLines for the end. To wait for output, use wait. For a full-screen program, use screen.',
+    'Returns output that no call has returned yet, or from cursor (0 is the start), or the last tailLines. It does not wait.',
   annotations: LOOKS,
   input: {
     session,
-    cursor: z.number().int().min(0).optional().describe('A position that another result gave.'),
-    tailLines: z.number().int().min(1).optional().describe('Only the last so many lines.'),
+    cursor: z.number().int().min(0).optional(),
+    tailLines: z.number().int().min(1).optional(),
     maxBytes,
   },
   output: {
@@ -33,19 +34,23 @@ export const read = tool({
       session: facts,
     } = await handle.read({ cursor: from, tailLines, maxBytes: budget }, call);
     const cursor = partial || facts.cursor - range.start < budget ? facts.cursor : range.end;
+    const before = { ...told };
     const skipped = tailLines && told.cursor < range.start ? told.cursor : undefined;
     if (tailLines || from <= told.cursor) told.cursor = Math.max(told.cursor, cursor);
     told.asking = facts.activity.state === 'needs_input';
+    call.ifCancelled(undoOf(told, before));
     const [output, more] = [text + partial, cursor < facts.cursor];
     return {
-      text: lines(
-        gap && `[... ${gap.end - gap.start} bytes are no longer kept ...]`,
+      lines: [
+        gap && `... ${gap.end - gap.start} bytes are no longer kept ...`,
         skipped !== undefined &&
-          `[${range.start - skipped} bytes before this were never returned: read with cursor ${skipped}]`,
-        output || (!more && '[no new output]' + (cursor > 0 ? ' (tailLines shows the last)' : '')),
-        more && `[${facts.cursor - cursor} more bytes: read with cursor ${cursor}]`,
-        `[${name}: ${stateText(facts)}]`,
-      ),
+          `${range.start - skipped} bytes before this were never returned: read with cursor ${skipped}`,
+        restated(output),
+        !output && !more && 'no new output',
+        !output && !more && cursor > 0 && 'tailLines shows the last',
+        more && `${facts.cursor - cursor} more bytes: read with cursor ${cursor}`,
+        `${name}: ${stateText(facts)}`,
+      ],
       data: { ...stateOf(call, facts), output, cursor, more },
     };
   },

@@ -1,24 +1,20 @@
 // The tool `screen`: what a terminal shows now.
 import * as z from 'zod';
 import { stateOf, stateShape, stateText } from '../news.js';
-import { lines, LOOKS, session, tool } from '../tool.js';
+import { restated } from '../report.js';
+import { shownScreen } from '../shown-screen.js';
+import { LOOKS, session, tool } from '../tool.js';
 
 const MAX_LENGTH = 32 << 10;
 
 export const screen = tool({
   title: "Look at a session's screen",
   description:
-    'Returns what a person at the terminal would see now, as text. It is the way to look at vim, top, a menu or any other full-screen program. In a shell, each command stands under a line with __holdfast in it, which is how exec runs it.',
+    'Returns what the terminal shows, with highlighted text in «». For vim, top, menus and other full-screen programs.',
   annotations: LOOKS,
   input: {
     session,
-    scrollback: z
-      .number()
-      .int()
-      .min(0)
-      .max(1000)
-      .default(0)
-      .describe('Rows to add from above the screen.'),
+    scrollback: z.number().int().min(0).max(1000).default(0).describe('Rows from above the screen'),
   },
   output: {
     ...stateShape,
@@ -28,27 +24,26 @@ export const screen = tool({
   },
   async run({ session: name, scrollback }, call) {
     const handle = await call.project.get(name, call.signal);
-    const {
-      text = '',
-      cursor,
-      rows,
-      cols,
-      exact,
-      modes,
-      offset,
-    } = await handle.screen({ scrollback }, call);
+    const { text, legend, cursor, rows, cols, exact, modes, offset } = await shownScreen(
+      call,
+      handle,
+      scrollback,
+    );
     // What a full-screen program printed means nothing as lines.
     const told = call.project.told(handle);
     if (modes.alternateScreen && told.fullScreen) told.cursor = offset;
     told.asking = handle.facts.activity.state === 'needs_input';
-    const shown = text.trimEnd().slice(-MAX_LENGTH);
+    const shown = text.slice(-MAX_LENGTH);
     const [row, col] = [cursor.row + 1, cursor.col + 1];
     return {
-      text: lines(
-        shown,
-        !exact && '[some output was passed over, so parts may be missing]',
-        `[${name}: ${stateText(handle.facts)}; ${rows} rows of ${cols}, cursor at row ${row}, column ${col}]`,
-      ),
+      lines: [
+        restated(shown),
+        legend,
+        shown.includes('__holdfast') &&
+          'a line with __holdfast in it is how exec ran the command under it',
+        !exact && 'some output was passed over, so parts may be missing',
+        `${name}: ${stateText(handle.facts)}; ${rows} rows of ${cols}, cursor at row ${row}, column ${col}`,
+      ],
       data: { ...stateOf(call, handle.facts), screen: shown, row, col },
     };
   },

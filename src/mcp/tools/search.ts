@@ -1,7 +1,8 @@
 // The tool `search`: the lines of output that hold a pattern.
 import * as z from 'zod';
 import { searchMatch, type SearchMatch } from '../../protocol/insight-methods.js';
-import { lines, LOOKS, maxBytes, session, tool } from '../tool.js';
+import { restated } from '../report.js';
+import { LOOKS, maxBytes, session, tool } from '../tool.js';
 
 function matchText({ line, cursor, before = [], after = [] }: SearchMatch): string {
   return [
@@ -13,22 +14,15 @@ function matchText({ line, cursor, before = [], after = [] }: SearchMatch): stri
 
 export const search = tool({
   title: "Search a session's output",
-  description:
-    'Finds the lines that hold a pattern in all that a session has printed, however long, the commands that it shows included. Each comes after its cursor, which read takes.',
+  description: "Finds lines in all of a session's output. Each has a cursor for read.",
   annotations: LOOKS,
   input: {
     session,
     pattern: z.string().min(1),
-    regex: z.boolean().optional().describe('The pattern is an RE2 expression. (?i) ignores case.'),
-    context: z
-      .number()
-      .int()
-      .min(0)
-      .max(20)
-      .optional()
-      .describe('Lines to give around each match.'),
+    regex: z.boolean().optional().describe('RE2'),
+    context: z.number().int().min(0).max(20).optional().describe('Lines around each'),
     limit: z.number().int().min(1).max(1000).default(50),
-    from: z.number().int().min(0).default(0).describe('The cursor to begin at.'),
+    from: z.number().int().min(0).default(0).describe('A cursor'),
     maxBytes,
   },
   output: {
@@ -56,11 +50,11 @@ export const search = tool({
     );
     if (overAt >= 0) nextFrom = matches.splice(overAt)[0]?.cursor;
     return {
-      text: lines(
-        evicted && '[the oldest output is no longer kept]',
-        matches.map(matchText).join(params.context ? '\n--\n' : '\n') || '[no match]',
-        nextFrom !== undefined && `[there may be more: search with from ${nextFrom}]`,
-      ),
+      lines: [
+        evicted && 'the oldest output is no longer kept',
+        restated(matches.map(matchText).join(params.context ? '\n--\n' : '\n')) ?? 'no match',
+        nextFrom !== undefined && `there may be more: search with from ${nextFrom}`,
+      ],
       data: { matches, nextFrom },
     };
   },

@@ -2,46 +2,34 @@
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { writesOf } from '../../protocol/own-tools.js';
-import { newsOf, newsShape, outcomeText } from '../news.js';
+import { newsOf, newsShape, outcomeNote } from '../news.js';
 import { settle } from '../settle.js';
-import { ACTS, lines, maxBytes, session, timeoutMs, tool, until } from '../tool.js';
+import { ACTS, maxBytes, session, timeoutMs, tool, until } from '../tool.js';
 
 export const send = tool({
   title: 'Type in a session',
   description:
-    'Types text or presses keys in a running program, as a person would: an answer to a prompt, a line for a REPL, keys for vim. ' +
-    'It waits until the program wants more input or settles, and returns what it printed, or its screen if it is full-screen. ' +
-    'For a shell command, exec is better.',
+    'Types in a running program (a prompt, a REPL, vim), waits for it to react or for until, and returns its new output or screen.',
   annotations: ACTS,
   input: {
     session,
-    text: z.string().optional().describe('Typed first.'),
+    text: z.string().optional(),
     enter: z
       .boolean()
       .optional()
-      .describe(
-        'Press Enter after the text. By default it is pressed, unless keys are given or the text is one line with its own newline.',
-      ),
+      .describe('Press Enter after text. Default true, unless keys are given'),
     keys: z
       .array(z.string())
       .optional()
       .describe(
-        'Pressed after the text: enter, tab, escape, backspace, arrow_up, page_down, f5, ctrl+c, a letter, ...',
+        'Pressed after text: enter, tab, escape, backspace, arrow_up, page_down, f5, ctrl+c, a letter...',
       ),
-    paste: z
-      .boolean()
-      .optional()
-      .describe('Paste the text, so that an editor or REPL does not indent or run its lines.'),
+    paste: z.boolean().optional().describe('Paste text, so that its lines are not indented or run'),
     secret: z
       .boolean()
       .optional()
-      .describe(
-        "The text is a password. It is kept out of the terminal's records, and refused unless one is being asked for.",
-      ),
-    force: z
-      .boolean()
-      .optional()
-      .describe('Send a secret even in raw mode, as to a prompt behind ssh.'),
+      .describe('text is a password that is being asked for: keep it out of records'),
+    force: z.boolean().optional().describe('Send a secret even in raw mode, as behind ssh'),
     until,
     timeoutMs,
     maxBytes,
@@ -59,9 +47,9 @@ export const send = tool({
       args.until &&
       (await handle.wait(args.until, { from, timeoutMs: waitMs, signal: call.signal }));
     if (!outcome) await settle(handle, waitMs, call.signal);
-    const { text: news, data } = await newsOf(call, handle, args.maxBytes);
+    const { lines, data } = await newsOf(call, handle, args.maxBytes);
     return {
-      text: lines(news, outcomeText(outcome)),
+      lines: [...lines, outcomeNote(outcome, args.until)],
       data: { ...data, timedOut: outcome?.kind === 'timeout' },
     };
   },

@@ -1,21 +1,44 @@
 // The tool `signal`: signals the foreground job, and gives what follows.
 import * as z from 'zod';
-import { SIGNAL_NAMES } from '../../protocol/signals.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
+import { codeOf } from '../../protocol/errors.js';
+import { isFinished } from '../../protocol/lifecycle.js';
+import { SIGNAL_NAMES, type SignalName } from '../../protocol/signals.js';
 import { newsOf, newsShape } from '../news.js';
 import { settle } from '../settle.js';
-import { ACTS, maxBytes, session, tool } from '../tool.js';
+import { ACTS, maxBytes, session, tool, type ToolCall } from '../tool.js';
+
+/** Returns false if nothing is running. The command may have ended a moment ago, and its shell is not meant. */
+async function signalJob(
+  call: ToolCall,
+  handle: TerminalHandle,
+  name: SignalName,
+): Promise<boolean> {
+  try {
+    await handle.signal(name, { jobOnly: true, signal: call.signal });
+    return true;
+  } catch (error) {
+    const code = codeOf(error);
+    if (code === 'invalid_lifecycle' && isFinished((await handle.refresh(call)).lifecycle))
+      return false;
+    if (code !== 'not_found') throw error;
+    // At a prompt, Ctrl-C only clears what was typed.
+    if (name === 'interrupt') await handle.signal(name, call);
+    return false;
+  }
+}
 
 export const signal = tool({
   title: 'Interrupt or signal a job',
   description:
-    "Sends a signal to what runs in a session's foreground, and returns what follows. interrupt is Ctrl-C; if that is ignored, " +
-    'try terminate and then kill. A shell outlives a signal to its command, and goes on with a loop that ignores them: then use close.',
+    "Signals a session's foreground job, never its shell, and returns what follows. interrupt is Ctrl-C; if ignored, try terminate, kill, then close.",
   annotations: { ...ACTS, openWorldHint: false },
   input: { session, signal: z.enum(SIGNAL_NAMES).default('interrupt'), maxBytes },
   output: newsShape,
   async run(args, call) {
     const handle = await call.project.get(args.session, call.signal);
-    await handle.signal(args.signal, call);
+    const signalled = await signalJob(call, handle, args.signal);
+    if (!signalled) call.note('nothing is running, so no job was signalled');
     await settle(handle, call.timeLeft(), call.signal);
     return newsOf(call, handle, args.maxBytes);
   },

@@ -4,17 +4,9 @@ import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition, Outcome } from '../../protocol/conditions.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { monitorEvent, type MonitorEvent } from '../../protocol/session.js';
-import { newsOf, newsShape, outcomeText } from '../news.js';
-import {
-  lines,
-  LOOKS,
-  maxBytes,
-  sessionName,
-  timeoutMs,
-  tool,
-  until,
-  type ToolCall,
-} from '../tool.js';
+import { newsOf, newsShape, outcomeNote } from '../news.js';
+import type { Line } from '../report.js';
+import { LOOKS, maxBytes, sessionName, timeoutMs, tool, until, type ToolCall } from '../tool.js';
 
 const MAX_EVENTS = 50;
 
@@ -95,52 +87,52 @@ async function earlierMatch(
       : undefined;
   return (
     outcome?.match &&
-    `[${JSON.stringify(outcome.match.slice(0, 200))} was in output that an earlier call returned]`
+    `${JSON.stringify(outcome.match.slice(0, 200))} was in output that an earlier call returned`
   );
 }
 
 async function takeEvents(
   call: ToolCall,
   session: TerminalHandle,
-): Promise<{ events: MonitorEvent[]; text: string }> {
-  if (!session.facts.nextActions.includes('terminal.inspect')) return { events: [], text: '' };
+): Promise<{ events: MonitorEvent[]; notes: Line[] }> {
+  if (!session.facts.nextActions.includes('terminal.inspect')) return { events: [], notes: [] };
   const { events, monitors, eventGapThrough, nextEventId } = await session.call(
     'terminal.inspect',
     { maxEvents: MAX_EVENTS },
     call,
   );
   const last = events.at(-1)?.eventId;
-  if (last === undefined) return { events, text: '' };
+  if (last === undefined) return { events, notes: [] };
   await session.call('terminal.inspect', { acknowledgeEventId: last, maxEvents: 0 }, call);
   const told = events.map(({ monitorId, reason, state, match }) => {
     const condition = monitors.find((each) => each.monitorId === monitorId)?.definition.condition;
     const what = condition ? ` (${Object.values(condition).join(' ').slice(0, 100)})` : '';
     const detail =
       reason === 'matched' ? match && JSON.stringify(match.slice(0, 200)) : `now ${state}`;
-    return `[monitor ${monitorId}${what}: ${reason}${detail ? `, ${detail}` : ''}]`;
+    return `monitor ${monitorId}${what}: ${reason}${detail ? `, ${detail}` : ''}`;
   });
   const more = nextEventId - 1 - last;
   return {
     events,
-    text: lines(
-      eventGapThrough > 0 && '[older events were dropped]',
+    notes: [
+      eventGapThrough > 0 && 'older events were dropped',
       ...told,
-      more > 0 && `[${more} more events: call wait again]`,
-    ),
+      more > 0 && `${more} more events: call wait again`,
+    ],
   };
 }
 
 export const wait = tool({
   title: 'Wait for sessions',
   description:
-    "Waits, with no polling, until something happens in any of the sessions, and returns that one's new output: until is met, " +
-    'a monitor has an event, the command or the session ends, or it asks for input. ' +
-    'A pattern is looked for in the output that has not been returned yet. For a port or a file, set a monitor first.',
+    'Waits until any of the sessions meets until, has a monitor event, ends its command or asks for input, and returns its new output.',
   annotations: LOOKS,
   input: {
-    sessions: z.array(sessionName).min(1).max(16).optional().describe('Names or ids.'),
-    session: sessionName.optional().describe(`For just one. By default "${DEFAULT_SESSION}".`),
-    until,
+    sessions: z.array(sessionName).min(1).max(16).optional(),
+    session: sessionName.optional().describe(`Default ${DEFAULT_SESSION}`),
+    until: until.describe(
+      "prompt is a command's end, exit the session's; match looks in new output.",
+    ),
     timeoutMs,
     maxBytes,
   },
@@ -175,19 +167,25 @@ export const wait = tool({
     const reports = await Promise.all(
       told.map(async (session) => {
         const taken = await takeEvents(call, session);
-        const { text, data } = await newsOf(call, session, budget);
+        const { lines, data } = await newsOf(call, session, budget);
         return {
-          text: lines(text, taken.text, !first && (await earlierMatch(call, session, args.until))),
+          lines: [
+            ...lines,
+            ...taken.notes,
+            !first && (await earlierMatch(call, session, args.until)),
+          ],
           data: { ...data, events: taken.events },
         };
       }),
     );
     const timedOut = !first && reports.every(({ data }) => data.events.length === 0);
     return {
-      text: lines(
-        ...reports.map(({ text }) => text),
-        timedOut ? '[the time passed: call wait again to go on]' : outcomeText(first?.outcome),
-      ),
+      lines: [
+        ...reports.flatMap(({ lines }) => lines),
+        timedOut
+          ? 'the time passed: call wait again to go on'
+          : outcomeNote(first?.outcome, args.until),
+      ],
       data: { timedOut, sessions: reports.map(({ data }) => data) },
     };
   },
