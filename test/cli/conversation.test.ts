@@ -255,6 +255,7 @@ describe('in a script', () => {
     const { stdout } = await cli(['actions', 'form']);
     expect(stdout).toContain('Database\n    db=CHOICE\n    - pg: Postgres. A server\n');
     expect(stdout).toContain(`holdfast agent answer form ${actionId.slice(0, 12)} NAME=VALUE`);
+    expect(stdout.match(/act_/g)).toHaveLength(1);
     for (const [args, status, message] of [
       [['approve', 'form'], 1, 'That is a question'],
       [['answer', 'form', 'dbs=pg'], 2, 'NAME is one of db, checks'],

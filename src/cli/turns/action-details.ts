@@ -131,9 +131,10 @@ function questionLines(question: Question): string[] {
   ];
 }
 
-function commandsFor(action: Action, session: string): string[] {
+function commandsFor(action: Action, session: string, once: boolean): string[] {
+  let made = 0;
   const run = (verb: string, more = ''): string =>
-    `holdfast agent ${verb} ${session} ${shortId(action.actionId)}${more}`;
+    `holdfast agent ${verb} ${session} ${once && made++ > 0 ? 'ID' : shortId(action.actionId)}${more}`;
   const asks = Boolean(action.questions?.length);
   return [
     offers(action, 'allow') && (asks ? run('answer', ' NAME=VALUE...') : run('approve')),
@@ -142,16 +143,20 @@ function commandsFor(action: Action, session: string): string[] {
   ].filter((line) => line !== false);
 }
 
-/** The action with the commands that answer it. `session` is the name that those are given. */
+/**
+ * The action with the commands that answer it. `session` is the name that those are given. With
+ * `once`, only the first has the action's id, so that a script finds each id once.
+ */
 export function describeAction(
   who: string,
   action: Action,
   { lines }: Details,
   session: string,
+  { once = false } = {},
 ): string {
   const questions = (action.questions ?? []).flatMap(questionLines);
   return [
     block(`${who} ${headlineOf(action)}`, [...lines, ...questions]),
-    block('To answer:', commandsFor(action, session)),
+    block('To answer:', commandsFor(action, session, once)),
   ].join('\n');
 }

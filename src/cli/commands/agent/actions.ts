@@ -24,7 +24,8 @@ export const agentActions: CliCommand = {
       agents.set(agent.id, agent);
       const name = nameOf(agent.facts);
       const details = await detailsOf(agent, action, paintFor(process.stdout));
-      await context.write(`${gap}${describeAction(name, action, details, name)}\n`);
+      const once = !process.stdout.isTTY;
+      await context.write(`${gap}${describeAction(name, action, details, name, { once })}\n`);
     }
   },
 };
