@@ -251,7 +251,11 @@ __holdfast_arm() {
   # Nothing would mark a typed command's end.
   [[ ${PROMPT_COMMAND[*]-} == *__holdfast_aside* ]] || \builtin return 0
   \builtin shopt -q promptvars || text=text=
-  [[ ${PS0-} == *"$mark"* ]] || \builtin printf -v PS0 %s "${PS0-}\\e]133;C;$mark;$text\\a"
+  if [[ ${PS0-} != *"$mark;$text"* ]]; then
+    \builtin local own="${PS0-}"
+    # It may hold the mark as an earlier version of these hooks wrote it.
+    \builtin printf -v PS0 %s "${own/'\e]133;C;'"$mark"*'\a'}\\e]133;C;$mark;$text\\a"
+  fi
   [[ ${PS2-} == *"$mark"* ]] || \builtin printf -v PS2 %s "\\[\\e]133;P;$mark\\a\\]${PS2-}"
   if [[ -z ${__holdfast_bound-} && ( -o emacs || -o vi ) ]] && ((version >= 404)); then __holdfast_bind; fi
 }
