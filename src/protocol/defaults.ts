@@ -1,4 +1,4 @@
-// The default timeout, and the methods that take blobs.
+// The default timeout, the methods that take blobs, and the name of a screen's first page.
 // Kept apart from the schemas, so that a client can use it without loading them.
 
 export const DEFAULT_TIMEOUT_MS = 30_000;

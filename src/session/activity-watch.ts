@@ -22,8 +22,10 @@ const UNWATCHED_SPACING_MS = 5;
 
 /** After those pauses a job is checked for having run, at this share of the time that it has been silent. */
 const SILENT_SHARE = 1 / 8;
-const SHORTEST_SILENT_PAUSE_MS = 1000;
-const LONGEST_SILENT_PAUSE_MS = 15_000;
+const LONGEST_SILENT_PAUSE_MS = 14_000;
+
+/** Those checks fall on common ticks, since waking the thread costs more than a check. */
+const SILENT_TICK_MS = 1000;
 
 /** However many silent jobs keep running, a shard's samples of them are this far apart. */
 const SILENT_SPACING_MS = 50;
@@ -165,8 +167,9 @@ export class ActivityWatch {
     const blocked = confidence === 'certain' && !this.#questions.pending;
     if (state === 'prompt' || blocked || this.#dueAt < Infinity) return;
     const silentMs = Date.now() - Math.max(this.session.lastActive, this.disturbedAt);
-    const pause = Math.max(SHORTEST_SILENT_PAUSE_MS, silentMs * SILENT_SHARE);
-    this.#arm(Math.min(pause, LONGEST_SILENT_PAUSE_MS), () => this.#dueSilent());
+    const pause = Math.min(silentMs * SILENT_SHARE, LONGEST_SILENT_PAUSE_MS);
+    const toTick = SILENT_TICK_MS - ((Date.now() + pause) % SILENT_TICK_MS);
+    this.#arm(Math.ceil(pause + toTick), () => this.#dueSilent());
   }
 
   #dueSilent(): void {

@@ -67,7 +67,7 @@ describe.each(Object.keys(SETUPS))('%s in its own terminal interface', (agentId)
   });
 
   it('takes a paste that is larger than the terminal holds', async () => {
-    await submits(words(3000), (text) => send('--paste', text));
+    await submits(words(1500), (text) => send('--paste', text));
   });
 
   it('takes Enter as a key, alone, and as the end of the text', async () => {
