@@ -46,7 +46,7 @@ const EVENTS = {
   ...Object.fromEntries(
     [
       ...['read', 'wait', 'write', 'resize', 'signal', 'exec', 'lease', 'delivery'],
-      ...['screen', 'monitor', 'inspect', 'search', 'recording'],
+      ...['screen', 'monitor', 'inspect', 'search', 'recording', 'visit', 'environment'],
     ].map((name) => [`terminal.${name}`, {}]),
   ),
   ...Object.fromEntries(AGENTS_OWN.map((type) => [type, {}])),
