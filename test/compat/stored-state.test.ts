@@ -18,8 +18,12 @@ it.each(NAMES)('the state %s opens', async (name) => {
   const { client, url } = await up(scratch);
   onTestFinished(() => client.close());
 
+  // Methods that have been added since may be valid too.
+  const known = new Set(JSON.stringify(answers).match(/\b[a-z]+\.[a-zA-Z]+(?=")/g));
+  const withKnownMethods = (key, value) =>
+    key === 'nextActions' ? value.filter((method) => known.has(method)) : value;
   for (const { method, params, result } of answers) {
-    const answer = JSON.parse(toJson(await client.call(method, params)));
+    const answer = JSON.parse(toJson(await client.call(method, params)), withKnownMethods);
     // A session that was running has gained the events of its process's end.
     if (method === 'session.events') answer.events.length = result.events.length;
     expect(answer, `${method} ${JSON.stringify(params)}`).toMatchObject(result);
