@@ -69,6 +69,7 @@ const LAYERS = {
     ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'gateway/gateway'],
     ...[
       'terminal/keys',
+      'terminal/line-cells',
       'terminal/viewer-filter',
       'supervisor/run-supervisor',
       'workspace/extensions/skill-file',

@@ -1,7 +1,6 @@
 // Joins this process's stdin, stdout and stderr to a session's, for a script or a pipeline.
 import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf } from '../protocol/errors.js';
-import type { Stream } from '../protocol/session.js';
 import type { Context } from './context.js';
 import { feedInput } from './feed-input.js';
 import { gapNotice } from './gap-notice.js';
@@ -14,29 +13,35 @@ const RENEW_BYTES = 128 << 10;
 async function relayOutput(
   context: Context,
   session: TerminalHandle,
-  stream: Stream,
   signal?: AbortSignal,
 ): Promise<void> {
-  let [cursor, heldAt, holding] = [0, 0, false];
+  const stream = session.facts.pty ? 'stdout' : 'both';
+  const cursors = { stdout: 0, stderr: 0 };
+  let [unheld, holding] = [0, false];
   const hold = (): void => {
     if (holding) return;
-    [heldAt, holding] = [cursor, true];
+    [unheld, holding] = [0, true];
+    const from = {
+      cursor: cursors.stdout,
+      ...(stream === 'both' && { stderrCursor: cursors.stderr }),
+    };
     // What fails here fails the reading too.
     void Promise.allSettled([
-      session.read({ stream, cursor, format: 'raw', maxBytes: 1, holdMs: HOLD_MS }),
+      session.read({ ...from, stream, format: 'raw', maxBytes: 1, holdMs: HOLD_MS }),
     ]).then(() => {
       holding = false;
-      if (cursor - heldAt >= RENEW_BYTES) hold();
+      if (unheld >= RENEW_BYTES) hold();
     });
   };
   const renewal = setInterval(hold, RENEW_MS);
   try {
-    for await (const chunk of session.output({ stream, signal })) {
+    for await (const { stream: from = 'stdout', ...chunk } of session.output({ stream, signal })) {
       // What came after a hole would pass for whole output further down the pipeline.
-      if (chunk.gap) throw new Error(gapNotice(stream, chunk.gap));
-      if (context.json) await context.print({ stream, ...chunk });
-      else await context.write(chunk.data, process[stream]);
-      if ((cursor += chunk.data.length) - heldAt >= RENEW_BYTES) hold();
+      if (chunk.gap) throw new Error(gapNotice(from, chunk.gap));
+      if (context.json) await context.print({ stream: from, ...chunk });
+      else await context.write(chunk.data, process[from]);
+      cursors[from] += chunk.data.length;
+      if ((unheld += chunk.data.length) >= RENEW_BYTES) hold();
     }
   } finally {
     clearInterval(renewal);
@@ -65,12 +70,8 @@ export function relayPipes(
   session: TerminalHandle,
   signal?: AbortSignal,
 ): Promise<unknown> {
-  const streams: Stream[] = session.facts.pty ? ['stdout'] : ['stdout', 'stderr'];
   return new Promise((resolve, reject) => {
-    Promise.all(streams.map((stream) => relayOutput(context, session, stream, signal))).then(
-      resolve,
-      reject,
-    );
+    relayOutput(context, session, signal).then(resolve, reject);
     relayInput(session).catch(reject);
   });
 }

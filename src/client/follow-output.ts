@@ -17,12 +17,17 @@ export interface OutputChunk {
   data: Uint8Array;
   /** Output just before this chunk that was evicted before it could be read. */
   gap?: Range;
+  /** With `both`: whose bytes and cursors these are. */
+  stream?: Stream;
 }
 
 export interface OutputOptions {
   /** Where to begin. By default 0. */
   cursor?: number;
-  stream?: Stream;
+  /** `both` is stdout and stderr in the order in which they came. */
+  stream?: Stream | 'both';
+  /** With `both`, where `cursor` is that of stdout. */
+  stderrCursor?: number;
   signal?: AbortSignal;
 }
 
@@ -33,7 +38,7 @@ interface OutputSource {
 
 export async function* followOutput(
   source: OutputSource,
-  { cursor = 0, stream = 'stdout', signal }: OutputOptions,
+  { cursor = 0, stream = 'stdout', signal }: OutputOptions & { stream?: Stream },
 ): AsyncGenerator<OutputChunk, void> {
   // Subscribed before the read, it misses nothing that comes after.
   let live = source.follow(cursor);

@@ -7,6 +7,7 @@ import type { Range, SessionEvent, SessionFacts, TerminalFacts } from '../protoc
 import type { SignalName } from '../protocol/signals.js';
 import type { Condition, Outcome } from '../protocol/conditions.js';
 import type { Caller, CallOptions } from './caller.js';
+import { followBoth, type ReadBoth } from './follow-both.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
 import { outlastingSilence, placeBeforeLoss } from './node-loss.js';
 import type { Feed } from './transport.js';
@@ -83,7 +84,7 @@ export interface SessionHandle<
   recording(options?: PageOptions): AsyncGenerator<string, void>;
   resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<TerminalFacts>;
   signal(signal: SignalName, options?: CallOptions & { jobOnly?: boolean }): Promise<TerminalFacts>;
-  /** Every byte, once and in order. It ends when the session has finished and all has been given. */
+  /** Every byte, once and in order, of one stream or of both. It ends when the session has finished and all has been given. */
   output(options?: OutputOptions): AsyncGenerator<OutputChunk, void>;
 }
 
@@ -151,7 +152,7 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
           { signal },
         );
         if (page.gap) onGap?.(page.gap);
-        yield* page.matches;
+        yield* page.matches.slice(0, limit);
         limit -= page.matches.length;
         next = page.nextFrom;
       }
@@ -172,13 +173,18 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
     delete: async (options) => void (await call('session.delete', {}, options)),
     output(options = {}) {
       const { stream, signal } = options;
+      if (stream === 'both') {
+        const readBoth: ReadBoth = (params) =>
+          outlastingSilence(() => call('terminal.read', params, { signal }));
+        return followBoth(readBoth, options);
+      }
       const read = (cursor: number, waitMs?: number): Promise<Result<'terminal.read'>> =>
         outlastingSilence(() =>
           call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal }),
         );
       const follow = (cursor: number): Feed | undefined =>
         caller.requester.follow(id, { stream: stream ?? 'stdout', cursor });
-      return followOutput({ read, follow }, options);
+      return followOutput({ read, follow }, { ...options, stream });
     },
     async *events({ after = 0, onGap, signal } = {}) {
       const read = (from: number, waitMs?: number): Promise<Result<'session.events'>> =>

@@ -2,7 +2,7 @@
 import type { SearchMatch } from '../protocol/insight-methods.js';
 import type { Range } from '../protocol/session.js';
 import type { LogReader } from '../store/log-reader.js';
-import { LineRenderer } from '../terminal/line-renderer.js';
+import { sizesIn, type Resize } from '../store/timing-reader.js';
 import { compilePattern } from '../terminal/pattern.js';
 import { textPage } from '../terminal/text-page.js';
 import { openStream, type StoredStream } from './stored-stream.js';
@@ -33,28 +33,47 @@ const RESULT_LENGTH = 1 << 20;
 
 interface Line {
   text: string;
+  /** Lines that were redrawn in turns share the cursor of the first of them. */
   cursor: number;
 }
 
-function* linesOf(log: LogReader, from: number): Generator<Line, void> {
-  for (let cursor = from; cursor < log.end;) {
-    const { start, data } = log.read(cursor, PAGE_BYTES);
-    const lines: Line[] = [];
-    cursor = start;
-    new LineRenderer(PAGE_BYTES, (text, end) => {
-      lines.push({ text, cursor });
-      cursor = start + end;
-    }).push(data);
-    yield* lines;
-    if (lines.length > 0 || data.length === 0) continue;
-    const read = (size: number): Uint8Array => log.read(start, size).data;
-    const { text, length } = textPage(
-      { read, available: log.end - start, finished: true },
+interface Output {
+  log: LogReader;
+  /** The terminal's sizes, by the log's cursors. */
+  sizes: Resize[];
+}
+
+function* linesOf({ log, sizes }: Output, from: number): Generator<Line, void> {
+  for (let next = from; next < log.end;) {
+    const { start, data } = log.read(next, 1);
+    const page = textPage(
+      {
+        read: (size) => log.read(start, size).data,
+        available: log.end - start,
+        finished: true,
+        sizes: sizesFrom(sizes, start),
+      },
       PAGE_BYTES,
     );
-    yield { text, cursor };
-    cursor += length || data.length;
+    let cursor = start;
+    for (const { text, cut } of page.lines()) {
+      if (cut < page.length) cursor = Math.max(cursor, start + cut);
+      yield { text: text.endsWith('\n') ? text.slice(0, -1) : text, cursor };
+    }
+    next = start + (page.length || data.length);
   }
+}
+
+function sizesFrom(sizes: Resize[], start: number): Resize[] {
+  const first = sizes.findLastIndex(({ cursor }) => cursor <= start);
+  return sizes.slice(Math.max(0, first)).map((size) => ({ ...size, cursor: size.cursor - start }));
+}
+
+function openOutput(source: StoredStream, from: number): Output {
+  const { folder, size, end } = source;
+  const start = Math.max(0, from - PAGE_BYTES);
+  const sizes = size ? sizesIn(folder, { start, end }, size) : [];
+  return { log: openStream(source), sizes: sizesFrom(sizes, -start) };
 }
 
 function shown(text: string, around = 0): string {
@@ -76,9 +95,9 @@ function locator({ pattern, regex }: LineSearch): (text: string) => number {
 
 export function searchLines(search: LineSearch): LinesFound {
   const { context, limit, from } = search;
-  const log = openStream(search.source);
+  const output = openOutput(search.source, from);
   const locate = locator(search);
-  const { start } = log.read(from, 1);
+  const { start } = output.log.read(from, 1);
   const found: LinesFound = {
     matches: [],
     gap: start > from ? { start: from, end: start } : undefined,
@@ -90,10 +109,15 @@ export function searchLines(search: LineSearch): LinesFound {
   let room = RESULT_LENGTH;
   let over = false;
   // The lines before `from` are only context, and the first of them may be the end of one.
-  for (const { text, cursor } of context > 0 ? linesBefore(log, start) : []) {
+  for (const { text, cursor } of context > 0 ? linesBefore(output, start) : []) {
     if (cursor < start) before.push(shown(text));
   }
-  for (const { text, cursor } of linesOf(log, start)) {
+  let spent = false;
+  let previous = -1;
+  for (const { text, cursor } of linesOf(output, start)) {
+    // The next search can begin only at a cursor of its own.
+    over ||= spent && cursor > previous;
+    previous = cursor;
     if (over) found.nextFrom ??= cursor;
     open = open.filter((after) => after.push(shown(text)) < context);
     if (over && open.length === 0) break;
@@ -111,14 +135,14 @@ export function searchLines(search: LineSearch): LinesFound {
       room -= Math.min(text.length, SHOWN_LENGTH) + 2 * before.join('').length;
     }
     if (context > 0) before.push(shown(text));
-    over = found.matches.length >= limit || room < 0 || performance.now() > deadline;
+    spent = found.matches.length >= limit || room < 0 || performance.now() > deadline;
   }
   return found;
 }
 
-function linesBefore(log: LogReader, cursor: number): Line[] {
+function linesBefore(output: Output, cursor: number): Line[] {
   const from = Math.max(0, cursor - PAGE_BYTES);
   const lines: Line[] = [];
-  for (const line of linesOf(log, from)) if (line.cursor >= cursor || !lines.push(line)) break;
+  for (const line of linesOf(output, from)) if (line.cursor >= cursor || !lines.push(line)) break;
   return from > 0 ? lines.slice(1) : lines;
 }

@@ -1,6 +1,7 @@
 // One of a session's output streams, as a job finds it on the disk.
 import type { Stream } from '../protocol/session.js';
 import { LogReader } from '../store/log-reader.js';
+import type { Size } from '../store/timing-file.js';
 
 export interface StoredStream {
   folder: string;
@@ -8,6 +9,8 @@ export interface StoredStream {
   keepBytes: number;
   /** The job looks no further. */
   end: number;
+  /** The terminal's size now. Absent with pipes. */
+  size?: Size;
 }
 
 export function openStream({ folder, stream, keepBytes, end }: StoredStream): LogReader {

@@ -21,3 +21,17 @@ export function isStopgap({
 export function streamEnd(facts: TerminalFacts, stream: Stream): number {
   return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
 }
+
+/** The session has finished, and a reader at these cursors has had all of its output. */
+export function isReadToEnd(
+  facts: TerminalFacts,
+  {
+    stream,
+    cursor,
+    stderrCursor = 0,
+  }: { stream: Stream | 'both'; cursor: number; stderrCursor?: number },
+): boolean {
+  if (!isFinished(facts.lifecycle)) return false;
+  if (stream !== 'both') return cursor >= streamEnd(facts, stream);
+  return cursor >= facts.cursor && stderrCursor >= streamEnd(facts, 'stderr');
+}

@@ -249,6 +249,7 @@ export class ProcessLink implements ChildListener, Processes {
     const { session } = this;
     const { context } = session.actor;
     session.screen.noteResize();
+    session.output.resizedAt = resizedAt;
     if (rows !== context.rows || cols !== context.cols) {
       session.send({ type: 'resized', rows, cols, cursor: resizedAt });
     }

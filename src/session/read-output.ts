@@ -2,9 +2,11 @@
 import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Stream } from '../protocol/session.js';
-import type { LogReader } from '../store/log-reader.js';
+import { RECENT_MS, type LogReader } from '../store/log-reader.js';
+import { runsBetween, type Cursors, type Run } from '../store/order-reader.js';
 import type { Answering } from './handler.js';
-import { readPage } from './output-page.js';
+import { readMergedPage } from './merged-page.js';
+import { readPage, upTo, type Page } from './output-page.js';
 import type { TerminalSession } from './terminal-session.js';
 
 type Read = Parsed<'terminal.read'>;
@@ -34,36 +36,65 @@ export function logOf({ description, output, actor }: TerminalSession, stream: S
   return output.logs[stream];
 }
 
+function hold(session: TerminalSession, stream: Stream, cursor: number, ms: number): void {
+  const { output, description, link } = session;
+  const pauses = output.logs[stream].end >= cursor + description.keepBytes / 2;
+  if (pauses) output.pausedUntil = Date.now() + ms;
+  // A process that has ended needs no holding, and the reader's next call renews a lost hold.
+  link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
+}
+
+function pageOf(session: TerminalSession, params: Read, maxBytes: number): Page {
+  const { output, folder, finished } = session;
+  if (params.stream !== 'both')
+    return readPage(upTo(output.source(params.stream), params.end), params, maxBytes);
+  const [stdout, stderr] = [output.source('stdout'), output.source('stderr')];
+  const ends = { stdout: stdout.log.end, stderr: stderr.log.end };
+  const runs = (from: Cursors): Iterable<Run> => runsBetween(folder, from, ends, finished);
+  const from = { stdout: params.cursor, stderr: params.stderrCursor ?? 0 };
+  return readMergedPage({ stdout, stderr, runs }, params, from, maxBytes);
+}
+
 export async function readOutput(
   session: TerminalSession,
   params: Read,
   call: Answering,
 ): Promise<Result<'terminal.read'>> {
-  const log = logOf(session, params.stream);
-  checkCursor('cursor', params.cursor, log);
-  if (params.holdMs !== undefined && session.link.attached) {
-    const { stream, cursor, holdMs: ms } = params;
-    const pauses = log.end >= cursor + session.description.keepBytes / 2;
-    if (pauses) session.output.pausedUntil = Date.now() + ms;
-    // A process that has ended needs no holding, and the reader's next call renews a lost hold.
-    session.link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
+  const { cursor, stderrCursor = 0, holdMs, waitMs } = params;
+  const first = params.stream === 'both' ? 'stdout' : params.stream;
+  const log = logOf(session, first);
+  const both = params.stream === 'both';
+  const { stderr } = session.output.logs;
+  const errors = both && !session.description.pty ? logOf(session, 'stderr') : undefined;
+  checkCursor('cursor', cursor, log);
+  checkCursor('stderrCursor', stderrCursor, stderr);
+  if (holdMs !== undefined && session.link.attached) {
+    hold(session, first, cursor, holdMs);
+    if (errors) hold(session, 'stderr', stderrCursor, holdMs);
   }
   const limit = Math.min(params.maxBytes ?? Infinity, session.host.settings['limits.read']);
   const read = (): Result<'terminal.read'> => {
     let takeBack: (() => void) | undefined;
     return call.fit(limit, (maxBytes) => {
-      const page = readPage(log, session.finished, params, maxBytes);
-      const seenTo = page.partial ? log.end : page.range.end;
+      const page = pageOf(session, params, maxBytes);
+      const seenTo = page.partial ? Math.min(log.end, params.end ?? Infinity) : page.range.end;
       takeBack?.();
-      if (params.stream === 'stdout' && !params.peek) takeBack = session.noteRead(seenTo);
+      if (first === 'stdout' && !params.peek) takeBack = session.noteRead(seenTo);
       return { ...page, session: session.facts() };
     });
   };
-  const first = params.waitMs > 0 && params.cursor === log.end ? undefined : read();
-  if (first && (params.waitMs === 0 || first.range.end > params.cursor)) return first;
-  const { end } = log;
-  const deadline = Date.now() + params.waitMs;
-  while (log.end === end && !session.finished && Date.now() < deadline) {
+  const stored = (): number => log.end + (errors?.end ?? 0);
+  const page = waitMs > 0 && cursor + stderrCursor === stored() ? undefined : read();
+  const reached = page && page.range.end + (page.stderrRange?.end ?? 0);
+  if (page && (waitMs === 0 || reached !== cursor + stderrCursor)) return page;
+  const end = stored();
+  // Lines that wait in `partial` for another frame are text once none has come.
+  const settling = [log, errors].flatMap((each) =>
+    each && each.recentFrom < each.end ? each.lastOutputAt + RECENT_MS : [],
+  );
+  const holdsLines = `${page?.partial}${page?.stderrPartial}`.includes('\n');
+  const deadline = Math.min(Date.now() + waitMs, ...(holdsLines ? settling : []));
+  while (stored() === end && !session.finished && Date.now() < deadline) {
     if (!(await session.changed.next(deadline - Date.now(), call.signal))) break;
   }
   return session.host.onBehalfOf(session.id, read);

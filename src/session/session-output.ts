@@ -4,8 +4,10 @@ import { CHUNK_BYTES } from '../bus/live-output.js';
 import { STREAMS, type Range, type Stream } from '../protocol/session.js';
 import { subjects } from '../protocol/subjects.js';
 import { LogReader } from '../store/log-reader.js';
+import { sizesIn, type Resize } from '../store/timing-reader.js';
 import { EchoFilter } from '../terminal/echo-filter.js';
 import { OutputScanner, type ScanCheckpoint } from '../terminal/output-scanner.js';
+import type { PageSource } from './output-page.js';
 import { QueryAnswers } from './screen/query-answers.js';
 import type { TerminalSession } from './terminal-session.js';
 import type { StoredState } from './stored-state.js';
@@ -34,6 +36,8 @@ export class SessionOutput {
   recoveredTo = 0;
   /** Until then a reader's hold has the program paused. */
   pausedUntil = 0;
+  /** The cursor at the last resize, once a keeper has told it. */
+  resizedAt = Infinity;
   readonly #subject: string;
   readonly #published = { stdout: 0, stderr: 0 };
   readonly #answers: QueryAnswers;
@@ -86,6 +90,19 @@ export class SessionOutput {
     return (
       this.session.stored.final?.lastOutputAt ?? Math.max(stdout.lastOutputAt, stderr.lastOutputAt)
     );
+  }
+
+  /** A stream, with what its text depends on. */
+  source(stream: Stream): PageSource {
+    const { actor, description, finished, folder } = this.session;
+    const log = this.logs[stream];
+    const sizes = (range: Range): Resize[] => {
+      const { rows, cols } = actor.context;
+      if (range.start < this.resizedAt) return sizesIn(folder, range, { rows, cols });
+      return [{ cursor: 0, rows, cols }];
+    };
+    const { recentFrom } = log;
+    return { log, finished, recentFrom, sizesIn: description.pty ? sizes : undefined };
   }
 
   /** Resolves once all the output so far has been looked at. */

@@ -10,6 +10,9 @@ interface Page {
   data: Buffer;
 }
 
+/** Output counts as recent for at least this long, and at most for twice as long. */
+export const RECENT_MS = 2000;
+
 export class LogReader {
   /** The cursor after the last byte known to be stored. */
   end = 0;
@@ -18,6 +21,10 @@ export class LogReader {
   #starts: number[] = [];
   /** Nothing before this is on the disk. */
   #floor = 0;
+  /** The stream's end at `#sampledAt`, and `RECENT_MS` or more before that. */
+  #sample = 0;
+  #olderSample = 0;
+  #sampledAt = 0;
 
   constructor(
     private readonly folder: string,
@@ -29,11 +36,23 @@ export class LogReader {
     return Math.min(this.end, Math.max(this.#floor, this.end - this.keepBytes));
   }
 
+  /** The output before this cursor is no longer recent. */
+  get recentFrom(): number {
+    const now = Date.now();
+    if (now - this.lastOutputAt >= RECENT_MS) return this.end;
+    return now - this.#sampledAt >= RECENT_MS ? this.#sample : this.#olderSample;
+  }
+
   /** Takes the keeper's word that the stream has reached `end`. */
   grew(end: number): void {
     if (end <= this.end) return;
+    const now = Date.now();
+    if (now - this.#sampledAt >= RECENT_MS) {
+      this.#olderSample = this.recentFrom;
+      [this.#sample, this.#sampledAt] = [this.end, now];
+    }
     this.end = end;
-    this.lastOutputAt = Date.now();
+    this.lastOutputAt = now;
   }
 
   /** Learns the stream's extent from the disk. `atLeast` is an end that it is known to have had. */

@@ -1,5 +1,5 @@
 // Reads the marks of a stream's timing files.
-import type { Stream } from '../protocol/session.js';
+import type { Range, Stream } from '../protocol/session.js';
 import { readIfPresent } from '../system/files.js';
 import { segmentStarts, timingPath } from './segments.js';
 import { MARK_BYTES, type Size } from './timing-file.js';
@@ -32,6 +32,24 @@ export function* timingMarks(
       };
     }
   }
+}
+
+/** From `cursor` on, the terminal had this size. */
+export interface Resize extends Size {
+  cursor: number;
+}
+
+/** The size at `start` and each change of it before `end`, with cursors that count from `start`. */
+export function sizesIn(folder: string, { start, end }: Range, sizeNow: Size): Resize[] {
+  const sizes: Resize[] = [];
+  for (const { cursor, rows, cols } of timingMarks(folder, start)) {
+    const last = sizes.at(-1);
+    if (last && cursor >= end) break;
+    if (last?.rows === rows && last.cols === cols) continue;
+    if (cursor <= start) sizes.length = 0;
+    sizes.push({ cursor: Math.max(0, cursor - start), rows, cols });
+  }
+  return sizes.length > 0 ? sizes : [{ ...sizeNow, cursor: 0 }];
 }
 
 export function sameSize(one: Size, other: Size): boolean {

@@ -1,78 +1,106 @@
-// One line of a terminal, with a cursor that can move along it and overwrite it.
+// The cells of one row of a terminal, which can be overwritten, erased and shifted.
 import { eastAsianWidth } from 'get-east-asian-width';
 
-const SPACE = 0x20;
+/** Stands in each further cell of a wide character or a tab. */
+const FILLER = '';
 
-/** Stands in the second cell of a wide character. */
-const FILLER = 0;
+/** The cursor moves no further right than this over blank cells, and longer rows aren't shifted. */
+export const MAX_COLUMNS = 1000;
 
-/** The cursor moves no further right than this over blank cells, and longer lines aren't shifted. */
-const MAX_COLUMNS = 1000;
+/** A longer row is taken apart when it is overwritten, so that no small change copies all of it. */
+const MAX_SPLICED_LENGTH = 200;
 
-const FIRST_WIDE_CHARACTER = 0x1100;
+const FIRST_COMBINING_CHARACTER = 0x300;
+const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
+
+/** One more than the width of each character of the first two planes that has been seen. */
+const widths = new Uint8Array(0x20000);
+
+export function widthOf(codePoint: number): number {
+  if (codePoint < FIRST_COMBINING_CHARACTER) return 1;
+  const known = widths[codePoint];
+  if (known) return known - 1;
+  const width = ZERO_WIDTH.test(String.fromCodePoint(codePoint)) ? 0 : eastAsianWidth(codePoint);
+  widths[codePoint] = width + 1;
+  return width;
+}
 
 export class LineCells {
-  column = 0;
-  #cells: Uint32Array = new Uint32Array(2 * MAX_COLUMNS);
-  #length = 0;
+  /** In cells. */
+  length = 0;
+  /** The row's text, unless it has been taken apart into `#cells`. Most rows never are. */
+  #text = '';
+  #cells?: string[];
 
-  put(codePoint: number): void {
-    this.#set(codePoint);
-    if (codePoint >= FIRST_WIDE_CHARACTER && eastAsianWidth(codePoint) === 2) this.#set(FILLER);
+  /** Each UTF-16 unit of `run` takes one cell. */
+  write(column: number, run: string): void {
+    const end = column + run.length;
+    if (!this.#cells && column >= this.length) {
+      this.#text += column > this.length ? ' '.repeat(column - this.length) + run : run;
+    } else if (column === 0 && end >= this.length) {
+      [this.#text, this.#cells] = [run, undefined];
+    } else if (!this.#cells && this.length <= MAX_SPLICED_LENGTH) {
+      this.#text = this.#text.slice(0, column) + run + this.#text.slice(end);
+    } else {
+      const cells = this.#open(column, end);
+      for (let at = 0; at < run.length; at++) cells[column + at] = run.charAt(at);
+    }
+    if (end > this.length) this.length = end;
   }
 
-  moveTo(column: number): void {
-    this.column = Math.max(0, Math.min(column, Math.max(this.#length, MAX_COLUMNS)));
+  put(column: number, character: string, width: number): void {
+    const cells = this.#open(column, column + width);
+    cells[column] = character;
+    for (let at = 1; at < width; at++) cells[column + at] = FILLER;
+    this.length = cells.length;
   }
 
-  eraseToEnd(): void {
-    this.#length = Math.min(this.#length, this.column);
+  /** Adds what takes no room to the character before the column. */
+  attach(column: number, character: string): void {
+    const cells = this.#open(Math.max(column, this.length), Infinity);
+    let at = column - 1;
+    while (cells[at] === FILLER) at--;
+    cells[at] += character;
+    this.length = cells.length;
   }
 
-  eraseAll(): void {
-    this.#length = 0;
-    this.moveTo(this.column);
+  /** Blanks at the row's end are not kept. */
+  blank(start: number, end: number): void {
+    if (start >= this.length) return;
+    if (end < this.length) return this.write(start, ' '.repeat(Math.min(end - start, MAX_COLUMNS)));
+    if (start === 0) [this.#text, this.#cells] = ['', undefined];
+    else if (this.#cells) this.#open(start, end).length = start;
+    else this.#text = this.#text.slice(0, start);
+    this.length = start;
   }
 
-  blank(start: number, count: number): void {
-    if (start + count >= this.#length) this.#length = Math.min(this.#length, start);
-    else this.#cells.fill(SPACE, start, start + Math.min(count, MAX_COLUMNS));
-  }
-
-  /** Moves the rest of the line right by `by` cells, or left if that is negative. */
-  shift(by: number): void {
-    const { column } = this;
-    if (column >= this.#length || this.#length > MAX_COLUMNS) return;
-    by = Math.max(column - this.#length, Math.min(by, MAX_COLUMNS));
-    this.#cells.copyWithin(column + Math.max(by, 0), column + Math.max(-by, 0), this.#length);
-    this.#cells.fill(SPACE, column, column + Math.max(by, 0));
-    this.#length += by;
-  }
-
-  clear(): void {
-    this.#length = this.column = 0;
+  /** Moves the rest of the row right by `by` cells, or left if that is negative. */
+  shift(column: number, by: number): void {
+    if (column >= this.length || this.length > MAX_COLUMNS) return;
+    const cells = this.#open(column, column - Math.min(by, 0));
+    if (by < 0) cells.splice(column, -by);
+    else cells.splice(column, 0, ...' '.repeat(Math.min(by, MAX_COLUMNS)));
+    this.length = cells.length;
   }
 
   toString(): string {
-    let text = '';
-    const units: number[] = [];
-    for (let at = 0; at < this.#length; at++) {
-      const cell = this.#cells[at] ?? FILLER;
-      if (cell > 0xffff) units.push(0xd7c0 + (cell >> 10), 0xdc00 + (cell & 0x3ff));
-      else if (cell !== FILLER) units.push(cell);
-      if (units.length >= 4096) text += String.fromCharCode(...units.splice(0));
-    }
-    return text + String.fromCharCode(...units);
+    return this.#cells ? this.#cells.join('') : this.#text;
   }
 
-  #set(cell: number): void {
-    if (this.column >= this.#cells.length) {
-      const larger = new Uint32Array(this.column * 2);
-      larger.set(this.#cells);
-      this.#cells = larger;
-    }
-    if (this.column > this.#length) this.#cells.fill(SPACE, this.#length, this.column);
-    this.#cells[this.column++] = cell;
-    if (this.column > this.#length) this.#length = this.column;
+  /** The cells, reaching at least to `start`, with no character that straddles either edge. */
+  #open(start: number, end: number): string[] {
+    const cells = (this.#cells ??= this.#text.split(''));
+    while (cells.length < start) cells.push(' ');
+    if (start < cells.length) this.#split(cells, start);
+    if (end < cells.length) this.#split(cells, end);
+    return cells;
+  }
+
+  #split(cells: string[], edge: number): void {
+    if (cells[edge] !== FILLER) return;
+    let at = edge;
+    while (cells[at] === FILLER) at--;
+    do cells[at++] = ' ';
+    while (cells[at] === FILLER);
   }
 }

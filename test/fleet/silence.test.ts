@@ -135,12 +135,17 @@ describe('a node that is cut off', () => {
     const raw = gateway
       .fetch(`/v1/sessions/${session.id}/output?follow=1`, token)
       .then((answer) => answer.text());
-    const outputs = [outputOf(session), outputOf(far), raw];
+    const outputs = [outputOf(session), outputOf(far), outputOf(far, { stream: 'both' }), raw];
     const all = numbers(100_000);
     const { gap, data } = await session.read({ format: 'raw' });
     expect(data.length).toBeGreaterThanOrEqual(64 << 10);
     expect(gap).toEqual({ start: 0, end: all.length - data.length });
     expectSameBytes(data, all.slice(gap.end));
+    expect(await session.read({ stream: 'both', tailLines: 1 })).toMatchObject({
+      text: '100000\n',
+      parts: [{ stream: 'stdout', bytes: 7 }],
+      incomplete: true,
+    });
     const logs = await holdfast(fleet.scratch, [
       'logs',
       session.id,

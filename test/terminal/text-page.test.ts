@@ -4,7 +4,9 @@ import { textPage } from '../../src/terminal/text-page.js';
 
 function pageOf(bytes, cursor, maxBytes, finished) {
   const read = (size) => bytes.subarray(cursor, cursor + size);
-  return textPage({ read, available: bytes.length - cursor, finished }, maxBytes);
+  const source = { read, available: bytes.length - cursor, finished };
+  const { text, partial, length } = textPage(source, maxBytes);
+  return { text, partial, length };
 }
 
 /** Reads as a follower does, while the output arrives up to each of `arrivals` in turn. */

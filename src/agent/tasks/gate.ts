@@ -71,7 +71,10 @@ const PASSING: Partial<Record<MethodName, string[]>> = {
   // With `force`, a secret could be typed at a shell's prompt, and nobody would be shown it.
   'terminal.write': [...WAITING, 'text', 'paste', 'keys', 'enter', 'newlineIsEnter', 'secret'],
   'terminal.wait': [...WAITING, 'from'],
-  'terminal.read': ['cursor', 'format', 'stream', 'maxBytes', 'tailLines', 'waitMs', 'peek'],
+  'terminal.read': [
+    ...['cursor', 'stderrCursor', 'end', 'format', 'stream'],
+    ...['maxBytes', 'tailLines', 'waitMs', 'peek'],
+  ],
   'terminal.screen': ['format', 'scrollback', 'page'],
   'terminal.search': ['pattern', 'regex', 'context', 'limit', 'from', 'stream'],
   'terminal.inspect': ['afterEventId', 'acknowledgeEventId', 'maxEvents', 'waitMs'],

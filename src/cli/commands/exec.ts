@@ -2,13 +2,12 @@
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { Range } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { refuseFeedback } from '../feedback.js';
-import { gapNotice } from '../gap-notice.js';
 import { time } from '../option-values.js';
+import { GATHER_MS, OutputPrinter } from '../output-printer.js';
 import { passSignalsOn } from '../pass-signals.js';
 import { hasPipedStdin, PipedStdin, reportUnusedStdin } from '../piped-stdin.js';
 import { nameOf } from '../resolve-session.js';
@@ -26,28 +25,6 @@ interface Options {
 
 type Ran = Result<'terminal.exec'>;
 
-/** Prints the range's text, and gives where it stopped. An unfinished line is printed only `toEnd`. */
-async function printRange(
-  context: Context,
-  session: TerminalHandle,
-  range: Range,
-  toEnd: boolean,
-): Promise<number> {
-  let cursor = range.start;
-  while (cursor < range.end) {
-    const page = await session.read({ cursor, maxBytes: range.end - cursor });
-    const { text = '', partial = '' } = page;
-    if (page.gap) context.say(gapNotice('stdout', page.gap));
-    const unfinished = page.range.end >= range.end && !text.endsWith('\n');
-    if (unfinished && !toEnd) break;
-    const stuck = page.range.end === cursor;
-    await context.write(stuck && toEnd ? partial : text);
-    if (stuck) break;
-    cursor = page.range.end;
-  }
-  return cursor;
-}
-
 /** Prints the output as it comes, until the command ends, asks something or runs out of time. */
 async function follow(
   context: Context,
@@ -56,20 +33,27 @@ async function follow(
   deadline: number,
 ): Promise<Ran> {
   const { commandId } = first;
-  for (let ran = first, cursor = 0; ;) {
+  const printer = new OutputPrinter(context, session, {
+    stream: 'stdout',
+    cursor: 0,
+    format: 'text',
+    wholeLines: true,
+  });
+  const within = (ms: number): number => Math.max(0, Math.min(ms, deadline - Date.now()));
+  for (let ran = first; ;) {
     const over = ran.status !== 'running' || Date.now() >= deadline;
-    const range = { start: Math.max(cursor, ran.range.start), end: ran.range.end };
-    if (range.start < range.end) cursor = await printRange(context, session, range, over);
+    // Output that is there at once is gathered like any other.
+    if (over || ran !== first) await printer.printRange(ran.range, over);
     if (over) return ran;
-    const until = { kind: 'match', pattern: '\n' } as const;
-    const timeoutMs = Math.max(0, deadline - Date.now());
     ran = await session.exec({
       commandId,
-      until,
-      untilFrom: ran.range.end,
+      until: { kind: 'match', pattern: '(?s).', regex: true },
+      untilFrom: ran === first ? 0 : ran.range.end,
       maxBytes: 1,
-      timeoutMs,
+      timeoutMs: within(printer.patience),
     });
+    if (ran.outcome?.kind === 'condition_met')
+      ran = await session.exec({ commandId, maxBytes: 1, timeoutMs: within(GATHER_MS) });
   }
 }
 

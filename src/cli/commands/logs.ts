@@ -1,12 +1,14 @@
 // `holdfast logs`: prints or follows a session's stored output.
+import { fstatSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Option } from 'commander';
 import type { TerminalHandle } from '../../client/session-handle.js';
-import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
-import type { Stream } from '../../protocol/session.js';
-import type { CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { gapNotice } from '../gap-notice.js';
+import { streamEnd } from '../../protocol/lifecycle.js';
+import { STREAMS } from '../../protocol/session.js';
+import { UsageError, type CliCommand } from '../command.js';
+import { refuseFeedback } from '../feedback.js';
 import { wholeNumber } from '../option-values.js';
+import { GATHER_MS, OutputPrinter, type Place } from '../output-printer.js';
 
 interface Options {
   follow?: boolean;
@@ -14,46 +16,48 @@ interface Options {
   text?: boolean;
   tail?: number;
   from?: number;
-  stream?: Stream;
+  stream?: Place['stream'];
 }
 
-async function printStream(
-  context: Context,
-  session: TerminalHandle,
-  stream: Stream,
-  options: Options,
-): Promise<void> {
-  const { follow, tail } = options;
-  const format = options.raw || (!options.text && !session.facts.pty) ? 'raw' : 'text';
-  const destination = options.stream ? process.stdout : process[stream];
-  const endAtStart = streamEnd(session.facts, stream);
-  let cursor = tail === 0 ? endAtStart : (options.from ?? 0);
-  let fromCopy: boolean | undefined;
-  for (let tailLines = tail || undefined; ; tailLines = undefined) {
-    const waitMs = follow ? Infinity : undefined;
-    const { session: facts, ...page } = await session.read({
-      cursor,
-      format,
-      stream,
-      tailLines,
-      waitMs,
-    });
-    if (page.incomplete && !fromCopy)
-      context.say(`The node ${facts.node} is away. This is its copy, which may lack the end.`);
-    fromCopy = page.incomplete;
-    const stuck = page.range.end === cursor;
-    cursor = page.range.end;
-    const done = follow
-      ? isFinished(facts.lifecycle) && cursor >= streamEnd(facts, stream)
-      : stuck || cursor >= endAtStart || Boolean(page.partial);
-    if (page.gap) context.say(gapNotice(stream, page.gap, page.incomplete));
-    if (!context.json) {
-      const lastLine = done && page.partial ? `${page.partial}\n` : '';
-      await context.write(page.data ?? `${page.text}${lastLine}`, destination);
-    } else if (!stuck || done) await context.print({ stream, ...page });
-    if (done && follow && facts.lostReason && stream === 'stdout')
-      context.say(`The session is lost (${facts.lostReason}).`);
-    if (done) return;
+function endOf({ facts }: TerminalHandle, stream: Place['stream']): Place {
+  if (stream !== 'both') return { stream, cursor: streamEnd(facts, stream) };
+  return { stream, cursor: facts.cursor, stderrCursor: streamEnd(facts, 'stderr') };
+}
+
+function stderrGoesElsewhere(): boolean {
+  const [stdout, stderr] = [fstatSync(1), fstatSync(2)];
+  return stdout.dev !== stderr.dev || stdout.ino !== stderr.ino;
+}
+
+/** Where the last lines of each stream begin. */
+async function tailsOf(session: TerminalHandle, tailLines: number): Promise<Place> {
+  const [cursor = 0, stderrCursor] = await Promise.all(
+    STREAMS.map(async (stream) => {
+      const { gap, range } = await session.read({ stream, tailLines, format: 'raw', peek: true });
+      return (gap ?? range).start;
+    }),
+  );
+  return { stream: 'both', cursor, stderrCursor };
+}
+
+/** It stops at `end` or soon after, however much more is printed meanwhile. */
+async function printStored(printer: OutputPrinter, end: Place, tailLines?: number): Promise<void> {
+  const { place } = printer;
+  const isBehind = (): boolean =>
+    place.cursor < end.cursor || (place.stderrCursor ?? 0) < (end.stderrCursor ?? 0);
+  while ((await printer.printPage({ tailLines })) && isBehind()) tailLines = undefined;
+  await printer.printUnfinished('\n');
+}
+
+async function follow(printer: OutputPrinter, raw: boolean, tailLines?: number): Promise<void> {
+  for (; ; tailLines = undefined) {
+    // A read of text that waits would sit on an unfinished line. One that doesn't would skip what a copy lacks.
+    const waits = raw || printer.fromCopy;
+    const more = await printer.printPage({ tailLines, waitMs: waits ? Infinity : 1 });
+    if (printer.done) return;
+    if (more || waits || printer.fromCopy) continue;
+    await printer.awaitOutput();
+    await sleep(GATHER_MS);
   }
 }
 
@@ -62,7 +66,7 @@ export const logs: CliCommand<Options> = {
   summary: "print a session's output",
   details:
     "A terminal's output comes as text, without escape sequences. A session with pipes gives its " +
-    'exact bytes, its errors on stderr.',
+    'exact bytes, its errors on stderr, in the order in which they came.',
   examples: [
     'holdfast logs build',
     'holdfast logs -f --tail 20 web',
@@ -80,16 +84,35 @@ export const logs: CliCommand<Options> = {
       )
       .option('--from <cursor>', 'begin at this cursor', wholeNumber)
       .addOption(
-        new Option('--stream <name>', 'only this one, on stdout').choices(['stdout', 'stderr']),
+        new Option('--stream <name>', 'only this one, or both, on stdout').choices([
+          'stdout',
+          'stderr',
+          'both',
+        ]),
       );
   },
   async run(context, [target], options) {
     const session = await context.terminal(target, { patient: options.follow ?? false });
+    if (options.follow) await refuseFeedback(context, session);
+    const { tail, from } = options;
+    const { pty } = session.facts;
     // A cursor belongs to one stream.
-    const both = !session.facts.pty && !options.stream && options.from === undefined;
-    const streams: Stream[] = both ? ['stdout', 'stderr'] : [options.stream ?? 'stdout'];
-    const print = (stream: Stream): Promise<void> => printStream(context, session, stream, options);
-    if (options.follow) await Promise.all(streams.map(print));
-    else for (const stream of streams) await print(stream);
+    if (options.stream === 'both' && from !== undefined)
+      throw new UsageError('--from is a cursor of one stream. Give --stream stdout or stderr.');
+    const named = options.stream ?? (from === undefined ? 'both' : 'stdout');
+    const stream = pty && named === 'both' ? 'stdout' : named;
+    const format = options.raw || (!options.text && !pty) ? 'raw' : 'text';
+    const end = endOf(session, stream);
+    const allOnStdout = options.stream !== undefined;
+    // Each place that is written to gets so many lines.
+    const apart = stream === 'both' && !allOnStdout && stderrGoesElsewhere();
+    const tails = tail && apart ? await tailsOf(session, tail) : undefined;
+    const start = tail === 0 ? end : (tails ?? { stream, cursor: from ?? 0 });
+    const tailLines = tail && !apart ? tail : undefined;
+    const printer = new OutputPrinter(context, session, { ...start, format, allOnStdout });
+    if (!options.follow) return printStored(printer, end, tailLines);
+    await follow(printer, format === 'raw', tailLines);
+    const { lostReason } = session.facts;
+    if (lostReason) context.say(`The session is lost (${lostReason}).`);
   },
 };

@@ -3,21 +3,34 @@ import type { JetStream } from '../../bus/jetstream.js';
 import { OutputCopy } from '../../bus/output-copies.js';
 import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
 import type { Parsed } from '../../protocol/methods.js';
-import type { TerminalFacts } from '../../protocol/session.js';
-import { readPage, type Page, type Readable } from '../../session/output-page.js';
+import type { Stream, TerminalFacts } from '../../protocol/session.js';
+import { concatPages } from '../../session/merged-page.js';
+import { readPage, upTo, type Page, type Readable } from '../../session/output-page.js';
 
-/** A page of text grows past its size to hold one whole escape sequence. */
+/** A page of text grows past its size to hold one whole escape sequence, or to follow a redrawing. */
 const SLACK_BYTES = 64 << 10;
+
+type Read = Parsed<'terminal.read'>;
+
+interface Limits {
+  maxBytes: number;
+  forgotten: boolean;
+}
+
+export function emptyPage({ format }: Read, cursor: number): Page {
+  const nothing = format === 'raw' ? { data: new Uint8Array() } : { text: '', partial: '' };
+  return { ...nothing, range: { start: cursor, end: cursor } };
+}
 
 /**
  * Fetches what a page of up to `maxBytes` needs, and gives the function that cuts it. What the copy
  * lacks at its end is a gap only if the node is `forgotten`, since else it may yet be read.
  */
-export async function readCopy(
+async function readStream(
   jetStream: JetStream,
   facts: TerminalFacts,
-  params: Parsed<'terminal.read'>,
-  { maxBytes, forgotten }: { maxBytes: number; forgotten: boolean },
+  params: Read & { stream: Stream },
+  { maxBytes, forgotten }: Limits,
 ): Promise<(size: number) => Page> {
   const { cursor, stream, tailLines } = params;
   const copy = await OutputCopy.open(jetStream, facts, stream);
@@ -25,9 +38,8 @@ export async function readCopy(
   const { start, data } = await copy.read(from, maxBytes + SLACK_BYTES);
   if (data.length === 0) {
     const end = forgotten ? Math.max(cursor, streamEnd(facts, stream)) : cursor;
-    const nothing = params.format === 'raw' ? { data } : { text: '', partial: '' };
     const gap = end > cursor ? { start: cursor, end } : undefined;
-    return () => ({ ...nothing, range: { start: end, end }, gap });
+    return () => ({ ...emptyPage(params, end), gap });
   }
   const end = start + data.length;
   const window: Readable = {
@@ -43,5 +55,28 @@ export async function readCopy(
     end < copy.end
       ? data.length < maxBytes + SLACK_BYTES
       : forgotten || (isFinished(facts.lifecycle) && end >= streamEnd(facts, stream));
-  return (size) => readPage(window, last, params, size);
+  // The copy has no record of earlier sizes.
+  const sizes = facts.pty ? [{ cursor: 0, rows: facts.rows, cols: facts.cols }] : [];
+  const source = upTo({ log: window, finished: last, sizesIn: () => sizes }, params.end);
+  return (size) => readPage(source, params, size);
+}
+
+/** The copy has no order, so each of two streams gets half of the page. */
+export async function readCopy(
+  jetStream: JetStream,
+  facts: TerminalFacts,
+  params: Read,
+  limits: Limits,
+): Promise<(size: number) => Page> {
+  const read = (stream: Stream, cursor = 0): Promise<(size: number) => Page> =>
+    readStream(jetStream, facts, { ...params, stream, cursor }, limits);
+  if (params.stream !== 'both') return read(params.stream, params.cursor);
+  const [stdout, stderr] = await Promise.all([
+    read('stdout', params.cursor),
+    read('stderr', params.stderrCursor),
+  ]);
+  return (size) => {
+    const half = Math.ceil(size / 2);
+    return concatPages({ stdout: stdout(half), stderr: stderr(half) });
+  };
 }

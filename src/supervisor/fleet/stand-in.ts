@@ -4,11 +4,12 @@ import type { SessionRecord } from '../../bus/directory.js';
 import { readEventCopies } from '../../bus/event-copies.js';
 import type { Outcome } from '../../protocol/conditions.js';
 import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
-import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
+import { isFinished, isReadToEnd } from '../../protocol/lifecycle.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { idempotencyConflict } from '../../session/fingerprint.js';
 import type { HandledMethod } from '../../session/handler.js';
+import { concatPages } from '../../session/merged-page.js';
 import { oneStream } from '../../session/read-output.js';
 import { findOperation } from '../../session/session-handlers.js';
 import type { NodeParts } from '../node-parts.js';
@@ -16,7 +17,7 @@ import { lastTurn, levelled, shownFacts } from './copied-facts.js';
 import { beingForgotten, declareLost, endGone, finishEnding } from './gone-sessions.js';
 import type { Whereabouts } from './locate.js';
 import { NodeAway } from './peer-calls.js';
-import { readCopy } from './read-copy.js';
+import { emptyPage, readCopy } from './read-copy.js';
 
 function endOf(facts: SessionFacts): Outcome {
   if (facts.kind !== 'terminal' || facts.lostReason) return { kind: 'lost' };
@@ -129,15 +130,15 @@ class StandIn {
     if (params.stream === 'stderr' && session.pty) throw oneStream();
     const maxBytes = Math.min(params.maxBytes ?? Infinity, parts.settings['limits.read']);
     let cut = await readCopy(parts.jetStream, session, params, { maxBytes, forgotten });
-    const { range, gap } = cut(maxBytes);
-    const over =
-      isFinished(session.lifecycle) && params.cursor >= streamEnd(session, params.stream);
-    if (!forgotten && !over && params.waitMs > 0 && (gap || range.end === params.cursor)) {
+    const page = cut(maxBytes);
+    const { stream, cursor, stderrCursor = 0 } = params;
+    const gap = page.gap ?? page.stderrGap;
+    const stuck = page.range.end === cursor && (page.stderrRange?.end ?? 0) === stderrCursor;
+    const over = isReadToEnd(session, params);
+    if (!forgotten && !over && params.waitMs > 0 && (gap || stuck)) {
       // As with the events.
-      const { cursor } = params;
-      const nothing =
-        params.format === 'raw' ? { data: new Uint8Array() } : { text: '', partial: '' };
-      if (gap) cut = () => ({ ...nothing, range: { start: cursor, end: cursor } });
+      const [stdout, stderr] = [emptyPage(params, cursor), emptyPage(params, stderrCursor)];
+      if (gap) cut = () => (stream === 'both' ? concatPages({ stdout, stderr }) : stdout);
       await this.wait(params.waitMs);
     }
     return this.responder.fit(maxBytes, (size) => ({ ...cut(size), session, incomplete: true }));
