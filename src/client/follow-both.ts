@@ -16,8 +16,18 @@ export async function* followBoth(
   { cursor = 0, stderrCursor = 0 }: OutputOptions,
 ): AsyncGenerator<OutputChunk & { stream: Stream }, void> {
   const place = { stream: 'both' as const, cursor, stderrCursor };
-  for (;;) {
-    const page = await read({ ...place, format: 'raw', waitMs: WAIT_MS });
+  const readOn = (): ReturnType<ReadBoth> => read({ ...place, format: 'raw', waitMs: WAIT_MS });
+  for (let ahead: ReturnType<ReadBoth> | undefined; ;) {
+    const page = await (ahead ?? readOn());
+    const { session } = page;
+    place.cursor = page.range.end;
+    place.stderrCursor = page.stderrRange?.end ?? 0;
+    // In a flood the next page is on its way while this one is consumed. Such a read does not wait.
+    const behind =
+      place.cursor < session.cursor || place.stderrCursor < (session.stderrCursor ?? 0);
+    ahead = behind && !page.incomplete ? readOn() : undefined;
+    // Its failure is met where it is awaited, or else nobody is reading any more.
+    ahead?.catch(() => {});
     const { data = new Uint8Array(), parts = [] } = page;
     for (const [stream, gap] of [
       ['stdout', page.gap] as const,
@@ -27,8 +37,6 @@ export async function* followBoth(
     let at = 0;
     for (const { stream, range, bytes } of parts)
       yield { stream, offset: range.start, data: data.subarray(at, (at += bytes)) };
-    place.cursor = page.range.end;
-    place.stderrCursor = page.stderrRange?.end ?? 0;
-    if (isReadToEnd(page.session, place)) return;
+    if (isReadToEnd(session, place)) return;
   }
 }

@@ -269,7 +269,12 @@ export class TextScreen {
 
   /** Programs hide the cursor before their first frame, which is the only warning of a second. */
   hideCursor(hidden: boolean): void {
-    this.#hidden = hidden ? { row: this.#row, at: this.at } : undefined;
+    // Some hide it again below each frame.
+    const row = this.#hidden?.row ?? this.#row;
+    this.work += this.#rows.length;
+    this.#hidden = hidden
+      ? { row: this.#rows.includes(row) ? row : this.#row, at: this.at }
+      : undefined;
   }
 
   /** Puts all the text out of reach, and goes on in a new line. */

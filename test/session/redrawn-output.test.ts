@@ -1,7 +1,9 @@
+import { writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { sharedStack } from '../support/fixtures.js';
-import { collect, EXIT, seen, textOf } from '../support/sessions.js';
-import { LAST_FRAME, pulling } from '../support/redrawing.js';
+import { collect, EXIT, outputOf, seen, textOf } from '../support/sessions.js';
+import { emulatedLines, LAST_FRAME, linesOf, pulling } from '../support/redrawing.js';
+import { ROOT } from '../support/scratch.js';
 
 const stack = sharedStack();
 
@@ -28,6 +30,19 @@ describe('a display of three lines', () => {
     }
     expect([text, session.facts.lifecycle]).toEqual([`${LAST_FRAME}end\n`, 'running']);
   });
+});
+
+it("a real test runner's summary is what xterm is left with", async () => {
+  const test =
+    'for (let n = 0; n < 8; n++) it(`t${n}`, () => new Promise((done) => setTimeout(done, 200, console.log(n))));';
+  writeFileSync(`${stack.scratch.user}/slow.test.js`, test);
+  const argv = [process.execPath, `${ROOT}node_modules/vitest/vitest.mjs`, 'run', '--globals'];
+  const session = await stack.client.start({ argv, cwd: stack.scratch.user });
+  const raw = await outputOf(session);
+  expect(String(raw).split('Test Files').length).toBeGreaterThan(2);
+  expect(linesOf(await textOf(session, { maxBytes: 400 }))).toEqual(
+    emulatedLines(raw, session.facts),
+  );
 });
 
 it('lines that wrapped are counted by the width that the terminal had then', async () => {
