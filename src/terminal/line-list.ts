@@ -19,17 +19,19 @@ export class LineList {
 
   /** `column` is that of the terminal's cursor, if it is in the row. */
   add(row: TextRow, column?: number): void {
-    if (!row.known && !row.asides) {
-      // A reading that began in the line above would take this row for a blank one.
-      const above = this.lines.at(-1);
-      if (above) above.since = Math.min(above.since, row.born);
-      return;
-    }
+    // A reading that began in the line above would take this row for a blank one.
+    if (!row.known && !row.asides) return this.dependOn(row.born);
     const before = this.#open?.text.length ?? 0;
     this.#open = row.toLine(this.#open, column);
     this.length += this.#open.text.length - before;
     if (row.asides) this.#asides.push(...row.asides.values());
     if (!row.wraps) this.endLine();
+  }
+
+  /** The lines so far depend on the output at a cursor, by way of a row that is not among them. */
+  dependOn(cursor: number): void {
+    const last = this.lines.at(-1);
+    if (last) last.since = Math.min(last.since, cursor);
   }
 
   /** A whole line that is the output from `start` to `end`. */

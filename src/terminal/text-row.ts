@@ -33,13 +33,14 @@ export class TextRow extends LineCells {
   asides?: Map<string, TextRow>;
   firstStart = NEVER;
   redrawnAt = NEVER;
+  /** The cursor came to be here by way of the output at this cursor. */
+  pinned = NOT_YET;
   #previousStart = NEVER;
   #lastStart = NEVER;
   #written = false;
   /** So many cells from the left edge have been written since `#lastStart`. */
   #covered = NEVER;
   #since = NOT_YET;
-  #pinned = NOT_YET;
   #until = 0;
 
   constructor(public born: number) {
@@ -86,7 +87,7 @@ export class TextRow extends LineCells {
 
   /** The cursor's place here, at `until`, follows from the output at `since`. */
   pin(since: number, until: number): void {
-    this.#pinned = Math.min(this.#pinned, since);
+    this.pinned = Math.min(this.pinned, since);
     this.#until = until;
   }
 
@@ -116,7 +117,7 @@ export class TextRow extends LineCells {
   /** The line that it begins, or else `above` with this row added. */
   toLine(above: Line | undefined, column = 0): Line {
     const text = this.textUpTo(column);
-    const since = Math.min(this.#since, this.#pinned);
+    const since = Math.min(this.#since, this.pinned);
     const { born, firstStart, redrawnAt } = this;
     return {
       text: above ? above.text + text : text,

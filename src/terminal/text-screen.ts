@@ -54,6 +54,8 @@ export class TextScreen {
   /** `#rows[#index]`, or an aside. */
   #row!: TextRow;
   #saved?: { row: TextRow; column: number; at: number };
+  /** Where the aside is that has not been drawn in yet. */
+  #asidePlace?: string;
   #hidden?: { row: TextRow; at: number };
   /** A command's unfinished last line, which shares its row with a shell's prompt. */
   #guarded?: { row: TextRow; length: number };
@@ -113,7 +115,8 @@ export class TextScreen {
   moveTo(column: number): void {
     const last = Math.min(this.#size.cols - 1, Math.max(this.#row.length, MAX_COLUMNS));
     this.column = Math.max(0, Math.min(column, last));
-    if (this.column === 0 && this.#row.length === 0) this.#row.enter(this.until);
+    const row = this.#row;
+    if (this.column === 0 && row.length === 0 && row.known) row.enter(this.until);
   }
 
   moveBy(columns: number): void {
@@ -157,7 +160,7 @@ export class TextScreen {
       const since = (rows.at(-1)?.born ?? 0) - 1;
       for (const row of rows) row.pin(since, this.until);
       this.work += rows.length;
-      if (scrolls) return this.seal();
+      if (scrolls) return this.seal(this.until);
       count = room;
     }
     for (; this.#index < count; this.#index++) {
@@ -220,7 +223,7 @@ export class TextScreen {
     this.#detach();
     // A terminal would push the last rows off its bottom.
     while (rows.length > this.#size.rows && this.#index > 0) this.#scroll();
-    if (rows.length > this.#size.rows) this.seal();
+    if (rows.length > this.#size.rows) this.seal(this.until);
     this.moveTo(0);
   }
 
@@ -241,7 +244,7 @@ export class TextScreen {
       return this.#row.pin(this.at, this.until);
     }
     saved.row.pin(saved.at, this.until);
-    this.#redrawn = true;
+    saved.row.known = this.#redrawn = true;
     if (index < this.#index) this.#goBack(index);
     else [this.#index, this.#row] = [index, saved.row];
     this.moveTo(saved.column);
@@ -254,14 +257,11 @@ export class TextScreen {
     if (!saved || saved.row !== host || !(this.#isAside || saved.column === this.column)) {
       this.seal();
     } else {
-      const place = `${row};${column}`;
-      this.work += this.#rows.length;
-      if (this.#isBottom(place)) for (const { asides } of this.#rows) asides?.delete(place);
+      this.#asidePlace = `${row};${column}`;
       host.pin(saved.at, this.until);
       host.redrawnAt = this.rewrittenAt = this.at;
       this.#row = new TextRow(this.at);
-      (host.asides ??= new Map()).set(place, this.#row);
-      if (host.asides.size > this.#size.rows) this.seal();
+      if ((host.asides?.size ?? 0) >= this.#size.rows) this.#leaveAside();
     }
     this.#row.fragment = column > 0;
     this.column = Math.min(column, this.#size.cols - 1, MAX_COLUMNS);
@@ -269,21 +269,20 @@ export class TextScreen {
 
   /** Programs hide the cursor before their first frame, which is the only warning of a second. */
   hideCursor(hidden: boolean): void {
-    // Some hide it again below each frame.
-    const row = this.#hidden?.row ?? this.#row;
     this.work += this.#rows.length;
-    this.#hidden = hidden
-      ? { row: this.#rows.includes(row) ? row : this.#row, at: this.at }
-      : undefined;
+    // Some hide it again below each frame.
+    if (hidden && this.#hidden && this.#rows.includes(this.#hidden.row)) return;
+    this.#hidden = hidden ? { row: this.#row, at: this.at } : undefined;
   }
 
-  /** Puts all the text out of reach, and goes on in a new line. */
-  seal(): void {
+  /** Puts all the text out of reach, and goes on in a new line, which a reading from `at` gives too. */
+  seal(at = this.at): void {
     const rows = this.#rows.slice(0, Math.max(this.#index, this.#lastFilled() + 1));
     for (const row of rows) this.sealed.add(row);
     this.work += this.#rows.length * 4;
     this.sealed.endLine();
-    this.#begin(this.at);
+    for (const { pinned } of this.#rows.slice(rows.length)) this.sealed.dependOn(pinned);
+    this.#begin(at);
   }
 
   /** The same, but the cursor stays in its line if that is the last. */
@@ -321,6 +320,7 @@ export class TextScreen {
         line.redrawnAt = Math.max(line.redrawnAt, this.#hidden.at);
     }
     shown.endLine();
+    for (const { pinned } of this.#rows.slice(last + 1)) shown.dependOn(pinned);
     if (shown.lines.length <= current) shown.add(new TextRow(this.until));
     const sealed = this.sealed.lines.length;
     const lines = this.sealed.lines.concat(shown.lines);
@@ -337,7 +337,8 @@ export class TextScreen {
 
   #lastFilled(): number {
     return this.#rows.findLastIndex(
-      (row) => row.textUpTo(0) || [...(row.asides?.values() ?? [])].some(({ length }) => length),
+      (row) =>
+        row.toString().trim() || [...(row.asides?.values() ?? [])].some(({ length }) => length),
     );
   }
 
@@ -371,9 +372,20 @@ export class TextScreen {
 
   #beforeChange(column: number): void {
     const row = this.#row;
+    if (this.#asidePlace !== undefined) this.#placeAside(this.#asidePlace);
     if (column >= row.length) return;
     this.rewrittenAt = this.at;
     if (row === this.#guarded?.row && column < this.#guarded.length) this.#rescue();
+  }
+
+  /** It replaces what was drawn at that place: in the bottom row, whenever that was. */
+  #placeAside(place: string): void {
+    this.#asidePlace = undefined;
+    const host = this.#rows[this.#index];
+    if (!host || !this.#isAside) return;
+    this.work += this.#rows.length;
+    if (this.#isBottom(place)) for (const { asides } of this.#rows) asides?.delete(place);
+    (host.asides ??= new Map()).set(place, this.#row);
   }
 
   /** A prompt that is drawn over a command's output leaves that output a line of its own. */
