@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { EchoFilter } from '../../src/terminal/echo-filter.js';
 import { EscapeParser, MAX_BODY_BYTES } from '../../src/terminal/escape-parser.js';
-import { excerpt } from '../../src/terminal/excerpt.js';
+import { renderExcerpt } from '../../src/terminal/excerpt.js';
 import { FlatText } from '../../src/terminal/flat-text.js';
 import { LineRenderer } from '../../src/terminal/line-renderer.js';
 import { OutputScanner } from '../../src/terminal/output-scanner.js';
@@ -245,9 +245,10 @@ describe('flat text', () => {
 describe('an excerpt', () => {
   it('fits its size, holds no control character, and says what it leaves out', () =>
     fc.assert(
-      fc.property(output, fc.nat(200), fc.boolean(), (bytes, size, complete) => {
+      fc.asyncProperty(output, fc.nat(200), fc.boolean(), async (bytes, size, complete) => {
         const range = { start: 0, end: bytes.length };
-        const { text, omitted, end } = excerpt(logOf(bytes), range, size, complete);
+        const cut = await renderExcerpt({ log: logOf(bytes) }, range, size, complete);
+        const { text, omitted, end } = cut(size);
         expect(Buffer.byteLength(text)).toBeLessThanOrEqual(size);
         expect(text).not.toMatch(/[^\P{Cc}\n\t]/u);
         const { lines } = new LineRenderer().push(bytes.subarray(0, end));

@@ -1,7 +1,7 @@
 // `terminal.exec`'s answer: waits for a command, and gives how it stands and what it has printed.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
-import { excerpt } from '../../terminal/excerpt.js';
+import { renderExcerpt } from '../../terminal/excerpt.js';
 import type { Answering } from '../handler.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { waitUntil } from '../wait-until.js';
@@ -49,7 +49,6 @@ export async function awaitCommand(
 ): Promise<Result<'terminal.exec'>> {
   const { activity, output, shell } = session;
   const { until = [], from = 0, untilFrom = 0, caller } = params;
-  const log = output.logs.stdout;
   let record = findCommand(session, commandId);
   const asks = (): boolean =>
     record.status === 'running' &&
@@ -72,8 +71,10 @@ export async function awaitCommand(
   const status = record.status === 'sent' ? 'running' : asks() ? 'needs_input' : record.status;
   const start = Math.min(Math.max(range.start, from), range.end);
   const limit = Math.min(params.maxBytes, session.host.settings['limits.read']);
+  const source = output.source('stdout');
+  const excerpt = await renderExcerpt(source, { start, end: range.end }, limit, !underWay);
   return call.fit(limit, (maxBytes) => {
-    const { text, omitted, end } = excerpt(log, { start, end: range.end }, maxBytes, !underWay);
+    const { text, omitted, end } = excerpt(maxBytes);
     if (!params.peek) session.noteRead(end);
     return {
       ...{ commandId, status, exitCode, durationMs, omitted },
