@@ -22,10 +22,12 @@ function roomIn(session: TerminalSession, maxPayload: number): number {
 }
 
 function storedStream(
-  { folder, description, output }: TerminalSession,
+  { folder, description, output, actor }: TerminalSession,
   stream: Stream,
 ): StoredStream {
-  return { folder, stream, keepBytes: description.keepBytes, end: output.logs[stream].end };
+  const { rows, cols } = actor.context;
+  const size = description.pty ? { rows, cols } : undefined;
+  return { folder, stream, size, keepBytes: description.keepBytes, end: output.logs[stream].end };
 }
 
 async function foregroundOf(
