@@ -21,7 +21,12 @@ export function passSignalsOn(
         process.exit(signalStatus(signal));
       }, UNANSWERED_MS);
       try {
-        await (await starting).signal(name, { jobOnly });
+        const session = await starting;
+        await session.signal(name, { jobOnly }).catch((error: unknown) => {
+          // Only an interrupt ends what the shell itself is running, and leaves the shell.
+          if (codeOf(error) === 'unsupported') return session.signal('interrupt', { jobOnly });
+          throw error;
+        });
       } catch (error) {
         // It has just ended by itself.
         if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'not_found')

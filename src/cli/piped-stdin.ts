@@ -10,24 +10,33 @@ import { feedInput } from './feed-input.js';
 /** What a parent wrote before this process had started is read well within this time. */
 const FIRST_READ_MS = 20;
 
+const LOOK_MS = 5000;
+
+/** A command that has waited this long for its first input may have been given the pipe by chance. */
+const SILENCE_MS = 5000;
+
+/** A shell that replaces itself would keep the pipe, and end with it. */
+const REPLACES_SHELL = /(?:^|[;&|\n])\s*exec\s/;
+
 /**
  * A pipe or a file is input. Node gives every child a socket, used or not, and the command should
  * then keep its terminal, so a socket is input only if it already holds some.
  */
-export async function hasPipedStdin(): Promise<boolean> {
+export async function hasPipedStdin(command: string): Promise<boolean> {
   const stat = fstatSync(0);
-  if (!stat.isSocket()) return stat.isFIFO() || stat.isFile();
+  const isPipeOrFile = stat.isFIFO() || stat.isFile();
+  if (!isPipeOrFile && !stat.isSocket()) return false;
+  if (isPipeOrFile && !REPLACES_SHELL.test(command)) return true;
   await within(FIRST_READ_MS, once(process.stdin, 'readable'));
   return process.stdin.readableLength > 0;
 }
 
-/** Says so if input comes that the command will not get. */
+/** Says so if there is input that the command will not get. A pipe or a file is left unread, for whoever shares it. */
 export function reportUnusedStdin(context: Context, why: string): void {
-  if (process.stdin.isTTY) return;
-  process.stdin.once('data', () => {
-    process.stdin.pause();
-    context.say(`The command does not get this input: ${why}`);
-  });
+  const report = (): void => context.say(`The command does not get this stdin: ${why}`);
+  const stat = fstatSync(0);
+  if (stat.isFIFO() || stat.isFile()) report();
+  else if (stat.isSocket()) process.stdin.once('data', report);
 }
 
 export class PipedStdin {
@@ -38,6 +47,7 @@ export class PipedStdin {
   constructor(
     private readonly session: TerminalHandle,
     private readonly commandId: string,
+    private readonly how: { eager: boolean; onSilence(): void },
   ) {
     this.failure = new Promise((_, reject) => this.#relay().catch(reject));
   }
@@ -50,19 +60,40 @@ export class PipedStdin {
   }
 
   async #relay(): Promise<void> {
+    // A command that reads nothing leaves the input to the caller's loop or script.
+    if (!this.how.eager) await this.#whileOpen(() => this.#untilReading());
+    if (this.#isOver) return;
+    const silence = setTimeout(this.how.onSilence, SILENCE_MS).unref();
     for await (const chunk of process.stdin) {
-      if (this.#state === 'over') return;
+      clearTimeout(silence);
+      if (this.#isOver) return;
       this.#state = 'flowing';
       await feedInput(this.session, chunk, (data) => this.#send({ data }));
     }
+    clearTimeout(silence);
     await this.#send({ eof: true });
   }
 
-  async #send(input: { data: Uint8Array } | { eof: true }): Promise<void> {
-    if (this.#state === 'over') return;
-    try {
+  get #isOver(): boolean {
+    return this.#state === 'over';
+  }
+
+  async #untilReading(): Promise<void> {
+    const params = { commandId: this.commandId, waitMs: LOOK_MS };
+    while (!this.#isOver && !(await this.session.call('terminal.stdin', params)).reading);
+  }
+
+  #send(input: { data: Uint8Array } | { eof: true }): Promise<void> {
+    return this.#whileOpen(async () => {
       await this.session.call('terminal.stdin', { commandId: this.commandId, ...input });
       if ('eof' in input) this.#state = 'over';
+    });
+  }
+
+  async #whileOpen(work: () => Promise<void>): Promise<void> {
+    if (this.#isOver) return;
+    try {
+      await work();
     } catch (error) {
       // A command need not read all of its input.
       if (codeOf(error) !== 'not_found' && codeOf(error) !== 'invalid_lifecycle') throw error;

@@ -104,7 +104,7 @@ export async function placeOf(
 async function inheritedFrom(
   context: Context,
   { from, cwd = '.', workspace, env: given, sandbox }: StartOptions,
-): Promise<Pick<Params<'terminal.start'>, 'cwd' | 'env' | 'node'> | undefined> {
+): Promise<Pick<Params<'terminal.start'>, 'cwd' | 'env' | 'onlyEnv' | 'node'> | undefined> {
   if (from === undefined) return undefined;
   if (workspace !== undefined) throw new UsageError('Give either --from or --workspace.');
   const shell = await (await context.terminal(from)).call('terminal.environment', {});
@@ -118,7 +118,12 @@ async function inheritedFrom(
   }
   // A sandbox is built around its directory, which what runs in it must not choose.
   const base = sandbox === undefined ? shell.cwd : shell.session.cwd;
-  return { cwd: resolve(base, cwd), env: { ...shell.env, ...given }, node: shell.session.node };
+  return {
+    cwd: resolve(base, cwd),
+    env: { ...shell.env, ...given },
+    onlyEnv: true,
+    node: shell.session.node,
+  };
 }
 
 export async function startParams(

@@ -15,6 +15,12 @@ export interface Installation {
   ca?: string;
   /** `up` runs it, so its state directory says where the server is now. */
   local?: boolean;
+  /** The session's `HOME` and `XDG_STATE_HOME`. Whoever changes one means another installation. */
+  roots?: string;
+}
+
+export function rootsIn({ HOME = '', XDG_STATE_HOME }: NodeJS.ProcessEnv): string {
+  return `${HOME}:${XDG_STATE_HOME || `${HOME}/.local/state`}`;
 }
 
 export function enclosingInstallation(): Installation | undefined {
@@ -27,6 +33,7 @@ export function enclosingInstallation(): Installation | undefined {
     // It is refused below.
   }
   const { home, owner, ...rest } = parsed ?? {};
+  if (rest.roots !== undefined && rest.roots !== rootsIn(process.env)) return undefined;
   if (typeof home === 'string' && typeof owner === 'string') return { ...rest, home, owner };
   throw new SettingsError(`${INSTALLATION_VARIABLE} is not as Holdfast set it. Unset it.`);
 }

@@ -1,4 +1,5 @@
 // `terminal.search`: goes through a stream's lines, as `terminal.read` gives them.
+import { stripVTControlCharacters } from 'node:util';
 import type { SearchMatch } from '../protocol/insight-methods.js';
 import type { Range } from '../protocol/session.js';
 import type { LogReader } from '../store/log-reader.js';
@@ -43,7 +44,25 @@ interface Output {
   sizes: Resize[];
 }
 
-function* linesOf({ log, sizes }: Output, from: number): Generator<Line, void> {
+// eslint-disable-next-line no-control-regex -- these are escape sequences
+const MOVES_UP = /\x1b(?:\[\d*[AFu]|[M8])/;
+
+/** The first line that was printed whole and is wanted, whatever was later drawn over it. */
+function printedLine(bytes: Buffer, isWanted: (text: string) => boolean): string | undefined {
+  if (!MOVES_UP.test(bytes.toString('latin1'))) return undefined;
+  return stripVTControlCharacters(bytes.toString())
+    .split(/\r*\n/)
+    .slice(0, -1)
+    .map((line) => line.slice(line.lastIndexOf('\r') + 1))
+    .find(isWanted);
+}
+
+/** With `isWanted`, a page that has no such line also gives one that a redrawing has covered. */
+function* linesOf(
+  { log, sizes }: Output,
+  from: number,
+  isWanted?: (text: string) => boolean,
+): Generator<Line, void> {
   for (let next = from; next < log.end;) {
     const { start, data } = log.read(next, 1);
     const page = textPage(
@@ -56,7 +75,11 @@ function* linesOf({ log, sizes }: Output, from: number): Generator<Line, void> {
       PAGE_BYTES,
     );
     let cursor = start;
-    for (const { text, cut } of page.lines()) {
+    const lines = [...page.lines()];
+    const covered = isWanted && printedLine(log.read(start, page.length).data, isWanted);
+    if (covered && !lines.some(({ text }) => isWanted(text.replace(/\n$/, ''))))
+      yield { text: covered, cursor };
+    for (const { text, cut } of lines) {
       if (cut < page.length) cursor = Math.max(cursor, start + cut);
       yield { text: text.endsWith('\n') ? text.slice(0, -1) : text, cursor };
     }
@@ -114,7 +137,7 @@ export function searchLines(search: LineSearch): LinesFound {
   }
   let spent = false;
   let previous = -1;
-  for (const { text, cursor } of linesOf(output, start)) {
+  for (const { text, cursor } of linesOf(output, start, (each) => locate(each) >= 0)) {
     // The next search can begin only at a cursor of its own.
     over ||= spent && cursor > previous;
     previous = cursor;

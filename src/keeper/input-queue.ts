@@ -20,7 +20,8 @@ const BURST_PARTS = 16;
 /** Each part costs more memory than its bytes. */
 const MAX_PARTS = 65_536;
 
-const CTRL_C = 0x03;
+/** Ctrl-C and Esc, alone, are how a program is stopped. They do not wait behind a held Enter. */
+const STOP_KEYS = [0x03, 0x1b];
 
 interface Part {
   /** What is left to write, of `size` bytes. */
@@ -68,7 +69,7 @@ export class InputQueue {
       this.#parts.push({ bytes: Buffer.from(part), size: part.length, pauseFirst, readers });
     }
     this.closed = eof;
-    const interrupts = this.#window && bytes === 1 && parts[0]?.[0] === CTRL_C;
+    const interrupts = this.#window && bytes === 1 && STOP_KEYS.includes(parts[0]?.[0] ?? 0);
     if (interrupts) for (const part of this.#parts) part.readers = undefined;
     if (!this.#timer || interrupts || this.#parts.length > BURST_PARTS) this.#drain();
   }

@@ -10,7 +10,7 @@ import {
   type Size,
   type Stream,
 } from '../store/log-writer.js';
-import { commandPipe } from './command-pipe.js';
+import { CommandPipe } from './command-pipe.js';
 import type { DiskGate } from './disk-gate.js';
 import { InputQueue } from './input-queue.js';
 import { OutputAges } from './output-ages.js';
@@ -41,7 +41,7 @@ export class KeptChild {
   readonly #folder: string;
   readonly #process: Spawned;
   readonly #input: InputQueue;
-  readonly #pipes = new Map<string, InputQueue>();
+  readonly #pipes = new Map<string, CommandPipe>();
   readonly #recorders: Partial<Record<Stream, Recorder>> = {};
   readonly #ages = new OutputAges();
   #size: Size;
@@ -122,18 +122,16 @@ export class KeptChild {
   }
 
   pipe({ path, open }: Extract<Command, { type: 'pipe' }>): void {
-    if (!open) return this.#dropPipe(this.#pipes.get(path));
-    if (this.#ended) throw new Refusal('not_running');
-    if (!this.#pipes.has(path))
-      this.#pipes.set(
-        path,
-        commandPipe(path, () => this.#pipes.delete(path)),
-      );
+    if (open && this.#ended) throw new Refusal('not_running');
+    if (open && !this.#pipes.has(path)) this.#pipes.set(path, new CommandPipe(path));
+    if (open) return;
+    this.#pipes.get(path)?.dispose();
+    this.#pipes.delete(path);
   }
 
   feed({ op, path, data, eof, queueLimit }: Extract<Command, { type: 'feed' }>): void {
     this.#once(op, () => {
-      const pipe = this.#pipes.get(path);
+      const pipe = this.#pipes.get(path)?.queue;
       if (!pipe || pipe.closed) throw new Refusal('pipe_closed');
       pipe.add([data], eof, queueLimit);
     });
@@ -179,12 +177,6 @@ export class KeptChild {
     }
   }
 
-  #dropPipe(pipe?: InputQueue): void {
-    if (!pipe) return;
-    pipe.closed = true;
-    pipe.discard();
-  }
-
   #status(): ChildStatus {
     return {
       ...this.#size,
@@ -207,7 +199,7 @@ export class KeptChild {
 
   #end(ending: Ending): void {
     this.#ended = true;
-    for (const pipe of this.#pipes.values()) this.#dropPipe(pipe);
+    for (const pipe of this.#pipes.values()) pipe.dispose();
     this.#input.discard();
     const at = Date.now();
     const open = Object.values(this.#recorders).map((recorder) => recorder.ended);

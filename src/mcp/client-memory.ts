@@ -10,6 +10,8 @@ const NOTES_KEPT = 16;
 export interface Told {
   /** The output before this. */
   cursor: number;
+  /** With pipes, the same for stderr. */
+  stderrCursor?: number;
   /** A command that it knows to be under way, and has yet to hear the end of. */
   commandId?: string;
   /** When `exec` first returned with that command still under way. */

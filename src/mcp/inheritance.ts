@@ -57,7 +57,7 @@ export function withInheritance(
     basename(given.shell ?? 'bash') !== basename(shell?.facts.shell ?? '');
   return isOtherShell
     ? { ...placed, callerEnv: variables }
-    : { ...placed, callerEnv: undefined, env: { ...variables, ...given.env } };
+    : { ...placed, callerEnv: undefined, onlyEnv: true, env: { ...variables, ...given.env } };
 }
 
 /** After a restart of the supervisor, only the shell's next prompt tells its variables. */
@@ -124,6 +124,8 @@ export async function inOwnEnvironment(
     // If it is refused, the start itself says why.
     const env = await startUpVariables(call, params).catch(unlessRefused);
     params = withInheritance(project, given, shell, { ...inherited, env });
+    if (!env)
+      call.note('it lacks what .bashrc and its like export, since no shell could report that');
   }
   const why = present?.env ? "which don't cross the edge of a sandbox" : 'which are not known now';
   return {

@@ -13,6 +13,8 @@ import type { ToolCall } from './tool.js';
 // eslint-disable-next-line no-control-regex -- it is an escape sequence
 const ENTERS_ALTERNATE_SCREEN = /\x1b\[\?(?:47|104[79])h/;
 
+const HEAD_PAGES = 16;
+
 /** Of the budget. */
 const EARLIER_SHARE = 1 / 4;
 
@@ -103,10 +105,18 @@ async function newOutput(
   const told = project.told(session);
   const { cursor } = told;
   const long = session.facts.cursor - cursor > maxBytes;
-  const head = await session.read(
-    { cursor, maxBytes: long ? maxBytes >> 2 : maxBytes, peek },
-    { signal },
-  );
+  const headBytes = long ? maxBytes >> 2 : maxBytes;
+  let head = await session.read({ cursor, maxBytes: headBytes, peek }, { signal });
+  // A page that holds only frames of a redrawn display has no text.
+  for (
+    let pages = 1;
+    pages < HEAD_PAGES && !head.text && head.range.end > head.range.start;
+    pages++
+  ) {
+    const { gap, range } = head;
+    const next = await session.read({ cursor: range.end, maxBytes: headBytes, peek }, { signal });
+    head = { ...next, gap: gap ?? next.gap };
+  }
   const rest = head.session.cursor - head.range.end;
   const whole = rest === 0 || (!long && head.session.cursor - head.range.start < maxBytes);
   const tail = whole
@@ -160,12 +170,10 @@ export async function fullScreen(
   const takenAt = Buffer.from(data).toString('latin1').search(ENTERS_ALTERNATE_SCREEN);
   const end = takenAt >= 0 ? range.start + takenAt : wasShown ? from : offset;
   if (end <= range.start) return { screen, legend, output: '' };
-  const page = await session.read(
-    { cursor: range.start, maxBytes: Math.min(end - range.start, maxBytes) },
-    call,
-  );
-  const omitted = page.range.end < end ? { start: page.range.end, end } : undefined;
-  return { screen, legend, output: page.text ?? '', omitted };
+  const page = await session.read({ cursor: range.start, end, maxBytes }, call);
+  const { text = '', partial = '' } = page;
+  const omitted = page.range.end < end && !partial ? { start: page.range.end, end } : undefined;
+  return { screen, legend, output: text + partial, omitted };
 }
 
 export function shownLines({ output, omitted, screen, legend }: Shown): Line[] {

@@ -85,7 +85,9 @@ async function replace(
   call.note(
     `started the shell "${name}"; the last one ${fate}. ` +
       (isInPlace ? '' : `The directory is now ${shell.facts.cwd}. `) +
-      (has.length > 0 ? `This one has its ${has.join(' and ')}. ` : '') +
+      (has.length > 0
+        ? `This one has its ${has.join(' and ')}. What the last command changed may be missing${isInPlace ? `: it is in ${left.cwd}` : ''}. `
+        : '') +
       `${kept.env ? 'Apart from those, its' : 'All its'} variables are gone, as are its functions and options` +
       (sandbox ? ", and the files in its sandbox's /tmp and home" : ''),
   );

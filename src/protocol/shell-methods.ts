@@ -77,10 +77,13 @@ export const SHELL_METHODS = {
       text: z.string().optional(),
       data: bytesParam.optional(),
       eof: z.literal(true).optional().describe('Closes the pipe afterwards.'),
+      waitMs: count.optional().describe('Alone: waits so long for the command to read the pipe.'),
     },
-    result: withTerminal,
-    check: ({ text, data }) =>
-      text !== undefined && data !== undefined ? 'give text or data, not both' : undefined,
+    result: { reading: z.boolean().optional().describe('With `waitMs`.'), ...withTerminal },
+    check({ text, data, eof, waitMs }) {
+      if (waitMs !== undefined && (text ?? data ?? eof) !== undefined) return 'give waitMs alone';
+      return text !== undefined && data !== undefined ? 'give text or data, not both' : undefined;
+    },
   }),
   'terminal.environment': method({
     summary:

@@ -38,6 +38,10 @@ export const TERMINAL_METHODS = {
       cwd: folder,
       env: environment.optional().describe('Wins over the base environment and the login files.'),
       callerEnv,
+      onlyEnv: z
+        .boolean()
+        .optional()
+        .describe('Removes the variables that login files export and `env` lacks.'),
       keepEnvironment: z
         .boolean()
         .optional()

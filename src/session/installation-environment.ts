@@ -1,10 +1,18 @@
 // The variable by which `holdfast` and the SDK, inside a session, reach the installation that runs it.
-import { INSTALLATION_VARIABLE, type Installation } from '../config/enclosing-installation.js';
+import {
+  INSTALLATION_VARIABLE,
+  rootsIn,
+  type Installation,
+} from '../config/enclosing-installation.js';
 import type { Settings } from '../config/settings.js';
 import { withoutCredentials } from '../protocol/address.js';
 
 /** Not for a sandbox, which must not reach the installation or learn where it is. */
-export function installationEnvironment(settings: Settings, owner: string): Record<string, string> {
+export function installationEnvironment(
+  settings: Settings,
+  owner: string,
+  env: Record<string, string>,
+): Record<string, string> {
   const address = settings['nats.url'];
   const installation: Installation = {
     home: settings.home,
@@ -13,6 +21,7 @@ export function installationEnvironment(settings: Settings, owner: string): Reco
     nats: address && withoutCredentials(address),
     ca: settings['nats.ca'],
     local: settings.localServices,
+    roots: rootsIn(env),
   };
   return { [INSTALLATION_VARIABLE]: JSON.stringify(installation) };
 }

@@ -20,6 +20,13 @@ export async function reachKeeper(session: TerminalSession, method: KeeperMethod
   requireValid(session, method);
 }
 
+export function pipeClosed(): HoldfastError {
+  return new HoldfastError(
+    'not_found',
+    'The command has ended, or its stdin is closed or is no pipe.',
+  );
+}
+
 /** The protocol's error for a request that the keeper did not carry out, or did not answer. */
 export async function keeperError(
   session: TerminalSession,
@@ -37,11 +44,7 @@ export async function keeperError(
   }
   if (code === 'reader_changed')
     return secretRefused('the program has stopped asking, or has other input to read first');
-  if (code === 'pipe_closed')
-    return new HoldfastError(
-      'not_found',
-      'The command has ended, or its stdin is closed or is no pipe.',
-    );
+  if (code === 'pipe_closed') return pipeClosed();
   if (code === 'unknown_request') {
     return new HoldfastError(
       'unsupported',

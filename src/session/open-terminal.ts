@@ -124,7 +124,7 @@ export function createTerminal(
       ...invocation,
       env: {
         ...invocation.env,
-        ...(!sandbox && installationEnvironment(settings, creation.owner)),
+        ...(!sandbox && installationEnvironment(settings, creation.owner, invocation.env)),
       },
       umask: params.umask,
       holdMs: params.holdMs,

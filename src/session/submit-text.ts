@@ -1,7 +1,9 @@
 // Sees to it that Enter submits the text before it, in a program that guesses at pastes by timing.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readArguments } from '../system/process-identity.js';
+import { descriptorTarget } from '../terminal/activity/blocked-on.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
+import { inputReaders } from './input-readers.js';
 import type { TerminalSession } from './terminal-session.js';
 
 const POLL_MS = 20;
@@ -10,7 +12,7 @@ const POLL_MS = 20;
 const LONGEST_WAIT_MS = 2000;
 
 /**
- * The foreground job's pids, if it may take Enter for part of a paste. A program that cares about
+ * The pids that read the terminal, if they may take Enter for part of a paste. A program that cares about
  * pastes asks for them to be bracketed. So does a shell, but it never guesses.
  */
 export async function pasteDetectors(session: TerminalSession): Promise<number[] | undefined> {
@@ -19,7 +21,13 @@ export async function pasteDetectors(session: TerminalSession): Promise<number[]
   const job = await session.program.foregroundJob().catch(() => []);
   const pids = job.map(({ pid }) => pid);
   const isShell = (pid: number): boolean => !!interactiveKindOf(readArguments(pid) ?? []);
-  return pids.length > 0 && pids.every(isShell) ? undefined : pids;
+  if (pids.length > 0 && pids.every(isShell)) return undefined;
+  // A build that the program has started says nothing of how far it is with the text.
+  const inputs = [session.link.terminal ?? '?', '/dev/tty', '/dev/console'];
+  const readers = await inputReaders(session, job, inputs).catch(() => undefined);
+  if (readers?.waiting.length) return readers.waiting;
+  const holders = pids.filter((pid) => inputs.includes(descriptorTarget(pid, 0)));
+  return holders.length > 0 ? holders : pids;
 }
 
 /** Waits until the keeper has let Enter through, so that what the caller does next comes after it. */

@@ -85,9 +85,18 @@ export function planLaunch(
   const shell =
     find(named ?? 'bash', `${env.PATH}:${base.PATH}`) ??
     (named ? noSuchProgram(named, view) : '/bin/sh');
-  const { command, profile, callerEnv = {}, env: explicit = {}, keepEnvironment } = params;
+  const { command, profile, callerEnv = {}, env: explicit = {}, keepEnvironment, onlyEnv } = params;
   const hooks = key === undefined ? undefined : { folder, key, keepEnvironment };
-  const start = shellStart({ shell, command, profile, callerEnv, env: explicit, folder, hooks });
+  const start = shellStart({
+    shell,
+    command,
+    profile,
+    callerEnv,
+    env: explicit,
+    only: onlyEnv ? Object.keys(base) : undefined,
+    folder,
+    hooks,
+  });
   const shellEnv = { ...base, SHELL: shell, ...callerEnv, ...explicit, ...start.env };
   return {
     program: { file: shell, args: start.args, env: shellEnv, cwd },

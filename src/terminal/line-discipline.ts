@@ -10,7 +10,8 @@ import { within } from '../system/timers.js';
 export interface Discipline {
   lineMode: boolean;
   echo: boolean;
-  /** The keys with which line mode empties the line, and prints it again. */
+  /** The keys with which line mode empties the line, prints it again, and interrupts. */
+  interrupt?: string;
   kill?: string;
   reprint?: string;
 }
@@ -33,8 +34,8 @@ function parse(settings: string): Discipline | undefined {
   const lineMode = words.includes('icanon');
   const known = lineMode || words.includes('-icanon');
   const reprint = words.includes('iexten') ? keyOf(settings, 'rprnt|reprint') : undefined;
-  const kill = keyOf(settings, 'kill');
-  return known ? { lineMode, echo: words.includes('echo'), kill, reprint } : undefined;
+  const [kill, interrupt] = [keyOf(settings, 'kill'), keyOf(settings, 'intr')];
+  return known ? { lineMode, echo: words.includes('echo'), kill, reprint, interrupt } : undefined;
 }
 
 class SttyShell {

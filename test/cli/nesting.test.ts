@@ -16,6 +16,8 @@ describe('holdfast inside a session of local services', () => {
     expect((await inside(`${HOLDFAST} ls`)).stdout).toContain('sibling');
     expect(existsSync(`${local.user}/.local/state/holdfast`)).toBe(false);
     expect((await inside(`HOLDFAST_HOME=${other.home} ${HOLDFAST} status`)).status).toBe(3);
+    for (const name of ['HOME', 'XDG_STATE_HOME'])
+      expect((await inside(`${name}=${other.user} ${HOLDFAST} status`)).status).toBe(3);
     expect((await inside(`${HOLDFAST} status --home ${other.home}`)).status).toBe(3);
   });
 

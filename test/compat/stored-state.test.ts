@@ -14,14 +14,17 @@ it.each(NAMES)('the state %s opens', async (name) => {
   const scratch = ownScratch({ env: ENV });
   mkdirSync(scratch.home);
   await extract({ file: `${STATES}${name}.tar.gz`, cwd: scratch.home });
-  const { token, answers } = JSON.parse(readFileSync(`${STATES}${name}.json`, 'utf8'));
+  const { token, answers } = JSON.parse(
+    readFileSync(`${STATES}${name}.json`, 'utf8'),
+    (key, value) => (key === 'nextActions' ? value.sort() : value),
+  );
   const { client, url } = await up(scratch);
   onTestFinished(() => client.close());
 
-  // Methods that have been added since may be valid too.
+  // Methods that have been added since may be valid too, and their order means nothing.
   const known = new Set(JSON.stringify(answers).match(/\b[a-z]+\.[a-zA-Z]+(?=")/g));
   const withKnownMethods = (key, value) =>
-    key === 'nextActions' ? value.filter((method) => known.has(method)) : value;
+    key === 'nextActions' ? value.filter((method) => known.has(method)).sort() : value;
   for (const { method, params, result } of answers) {
     const answer = JSON.parse(toJson(await client.call(method, params)), withKnownMethods);
     // A session that was running has gained the events of its process's end.

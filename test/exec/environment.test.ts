@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ownStack, sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
@@ -23,8 +24,8 @@ for (const name of SHELLS) {
   /** What the command prints in an interactive shell, and when the shell is started for it alone. */
   async function printed(command, paramsFor) {
     const home = homeWith(stack, { ...TOOLS, [loginFile]: LOGIN });
-    const { callerEnv, env } = paramsFor(home);
-    const params = { profile: 'user', callerEnv: { HOME: home, ...callerEnv }, env };
+    const { callerEnv, ...rest } = paramsFor(home);
+    const params = { profile: 'user', callerEnv: { HOME: home, ...callerEnv }, ...rest };
     const once = await stack.shell(name, { ...params, command, pty: false, until: EXIT });
     const { output } = await (await stack.shell(name, params)).exec(command);
     expect((await once.read()).text).toBe(output);
@@ -68,6 +69,13 @@ for (const name of SHELLS) {
       ).toBe('login\n');
     });
 
+    it('has nothing else of the login files with onlyEnv', async () => {
+      const command = 'echo "<$CHOICE> <$FIXED> <$TERM>"';
+      expect(await printed(command, () => ({ env: { FIXED: 'explicit' }, onlyEnv: true }))).toBe(
+        '<> <explicit> <xterm-256color>\n',
+      );
+    });
+
     it('is reported, with the directory, after commands that are run or typed', async () => {
       const shell = await shellWith(stack, name, 'export FROM_RC=1', { keepEnvironment: true });
       const current = () => shell.call('terminal.environment', {});
@@ -85,7 +93,9 @@ for (const name of SHELLS) {
       const secret = `secret-of-${name}`;
       const shell = await shellWith(stack, name, '', { keepEnvironment: true, env: { secret } });
       await shell.exec('cd /usr; export EARLIER=1');
-      await shell.exec(`export LAST=1; ${name === 'fish' ? 'exit 3' : 'set -eu; echo $missing'}`);
+      await shell.exec(
+        `export LAST=1; ${{ fish: 'exit 3', dash: 'set -e; false' }[name] ?? 'set -eu; echo $missing'}`,
+      );
       await shell.wait(EXIT);
       const { cwd, env } = await shell.call('terminal.environment', {});
       expect([cwd, env.EARLIER, env.secret, env.PAGER]).toEqual(['/usr', '1', secret, undefined]);
@@ -108,6 +118,15 @@ describeWith(['bash'], 'a shell that reports its environment', () => {
     expect(await shell.exec(`touch ${made}`)).toMatchObject(finished(0));
     await reached(shell, PROMPT);
     expect((await shell.call('terminal.environment', {})).env.KEPT).toBe('1');
+  });
+
+  it('writes no file in place of a pipe that is gone', async () => {
+    const shell = await stack.shell('bash', { keepEnvironment: true });
+    const { output } = await shell.exec(
+      'pipe=${__holdfast%/*}/environment; rm "$pipe"; echo "$pipe"',
+    );
+    await shell.exec('true');
+    expect(existsSync(output.trim())).toBe(false);
   });
 
   it('gives only its directory unless it was asked to', async () => {

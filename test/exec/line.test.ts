@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ownStack, sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
@@ -47,6 +47,35 @@ describeShells([], 'the line at the prompt', (name, program) => {
     expect(await shell.exec('cat made')).toMatchObject(finished(0, 'whole\n'));
   });
 
+  it('joins nothing to keys that a program in raw mode left unread', async () => {
+    const shell = await open();
+    const { commandId } = await shell.exec({
+      command: `sh -c 'stty raw -echo; echo begun; until [ -e go ]; do sleep 0.02; done; stty sane'`,
+      until: match('begun'),
+    });
+    await shell.write('touch joined');
+    writeFileSync(`${shell.home}/go`, '');
+    await shell.exec({ commandId });
+    await expectWorks(shell);
+    expect(existsSync(`${shell.home}/joined`)).toBe(false);
+  });
+
+  it('keeps an unfinished command that was entered ahead', async () => {
+    const shell = await open();
+    const { commandId } = await shell.exec({
+      command: `sh -c 'echo begun; until [ -e go ]; do sleep 0.02; done'`,
+      until: match('begun'),
+    });
+    await shell.write("echo 'one\n");
+    writeFileSync(`${shell.home}/go`, '');
+    await shell.exec({ commandId });
+    await shell.wait({ kind: 'quiet', durationMs: 200 });
+    if (name === 'fish') await expectWorks(shell);
+    else await failsWith(shell.exec('true'), 'terminal_busy', 'the rest of a typed command');
+    await shell.write({ text: "two' >made", enter: true, until: PROMPT });
+    expect(await shell.exec('cat made')).toMatchObject(finished(0, 'one\ntwo\n'));
+  });
+
   it('takes a command after a one-key answer to a start-up file', async () => {
     const ask = {
       bash: 'read -n1 -p "Update? " answer',
@@ -72,6 +101,13 @@ describeShells([], 'the line at the prompt', (name, program) => {
   }
 
   if (name === 'dash') {
+    it('joins nothing to what Ctrl-D has passed to the shell', async () => {
+      const shell = await open();
+      await shell.write('touch joined\x04');
+      await expectWorks(shell);
+      expect(existsSync(`${shell.home}/joined`)).toBe(false);
+    });
+
     it('uses the keys that stty has set', async () => {
       const shell = await open('stty kill ^X rprnt ^T');
       await shell.write({ keys: ['arrow_up'] });

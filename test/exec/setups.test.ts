@@ -177,6 +177,13 @@ describeWith(['bash', 'zsh'], "the user's own hooks", () => {
     expect((await shell.exec('history')).output).not.toContain('holdfast');
   });
 
+  it("do not have bash's ERR trap run in functions or subshells", async () => {
+    const shell = await stack.shell('bash');
+    const command = 'x=$(false; echo value); f() { false; :; }; f; echo $x; false; :';
+    for (const first of ["trap 'echo failed' ERR; ", ''])
+      expect(await shell.exec(first + command)).toMatchObject(finished(0, 'value\nfailed\n'));
+  });
+
   it('see the next command when the trap comes from a command', async () => {
     const shell = await shellWith(stack, 'bash', PREEXEC);
     await shell.exec(ARMED_LAST);

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { holdfast, ownStack, runProgram, sharedStack } from '../support/fixtures.js';
@@ -42,6 +43,9 @@ describe('holdfast exec', () => {
     for (const [line, stdout, input] of [
       [`hf exec ${id} 'wc -l' <${stack.scratch.path('two')}`, '2\n'],
       [`(sleep 2; echo late) | hf exec ${id} 'read word; echo "<$word>"'`, '<late>\n'],
+      [`seq 2 | hf exec ${id} 'sleep 0.3; wc -l </dev/stdin'`, '2\n'],
+      [`seq 2 | while read n; do hf exec ${id} "echo n$n"; done`, 'n1\nn2\n'],
+      [`echo abc | hf exec ${id} 'node -e "process.stdin.pipe(process.stdout)"'`, 'abc\n'],
       [`true | hf exec ${id} 'wc -c'`, '0\n'],
       [`hf exec ${id} 'wc -c'`, '3\n', 'abc'],
       [`hf exec ${id} --stdin 'wc -c'`, '0\n'],
@@ -50,6 +54,30 @@ describe('holdfast exec', () => {
       expect(await script(line, { input }), line).toMatchObject({ status: 0, stdout, stderr: '' });
   });
 
+  it('does not give an empty pipe to a shell that replaces this one', async () => {
+    const shell = await stack.shell();
+    expect((await script(`true | hf exec ${shell.id} 'exec bash --norc'`)).status).toBe(0);
+    await expectWorks(shell);
+  });
+
+  it.each(['x=$(sleep 600)', 'while :; do :; done'])(
+    'ends "%s" when it is terminated',
+    async (command) => {
+      const shell = await stack.shell();
+      const running = holdfast(stack.scratch, [
+        'exec',
+        '--nats',
+        stack.nats.url,
+        shell.id,
+        `echo begun; ${command}`,
+      ]);
+      await once(running.child.stdout, 'data');
+      running.child.kill('SIGTERM');
+      expect((await running).status).toBeOneOf([130, 143]);
+      await expectWorks(shell);
+    },
+  );
+
   it('does not wait for a pipe that stays open, and says when it cuts one short', async () => {
     const { id } = await stack.shell();
     const fifo = stack.scratch.path('idle');
@@ -57,7 +85,7 @@ describe('holdfast exec', () => {
       status: 0,
       stdout: 'ran\n',
     });
-    expect(await script(`yes | hf exec ${id} --timeout 2s 'sleep 600'`)).toMatchObject({
+    expect(await script(`yes | hf exec ${id} --timeout 2s 'read a; sleep 600'`)).toMatchObject({
       status: 124,
       stderr: expect.stringContaining('closed before all of it'),
     });

@@ -219,3 +219,30 @@ it("start has the shell's variables after a restart of the services", async () =
   expect(await run(client, 'echo $WORD')).toBe('kept\n');
   expect(await client.call('exec', { command: 'true' })).not.toHaveProperty('earlier');
 });
+
+describe('a client', () => {
+  it('starts a command without a variable that its shell has unset', async () => {
+    const client = await settledIn('stdio');
+    const home = `${client.folder}/home`;
+    mkdirSync(home);
+    writeFileSync(`${home}/.profile`, 'export FROM_PROFILE=1\n');
+    await client.printed(`export HOME=${home}; unset FROM_PROFILE`);
+    expect(await run(client, 'echo "<$FROM_PROFILE>"')).toBe('<>\n');
+  });
+
+  it('waits, with no command, for the one that it gave just before', async () => {
+    const { call } = await settledIn('stdio');
+    const both = [call('exec', { command: 'sleep 0.3; exit 9' }), call('exec', {})];
+    expect((await Promise.all(both)).map(({ exitCode }) => exitCode)).toEqual([9, 9]);
+  });
+
+  it("reads a piped session's stderr among its stdout, once", async () => {
+    const { call } = await newProject('stdio').connect();
+    const { id } = await stack.sh('echo one; sleep 0.2; echo two >&2; sleep 0.2; echo three', {
+      pty: false,
+      until: EXIT,
+    });
+    expect((await call('read', { session: id })).output).toBe('one\ntwo\nthree\n');
+    expect(await call('read', { session: id })).toMatchObject({ output: '', more: false });
+  });
+});

@@ -20,6 +20,17 @@ describe('a display of three lines', () => {
     );
   });
 
+  it('may cover a line of another program, which a search still finds', async () => {
+    const frame = "printf '\\033[2A\\033[2KA\\n\\033[2KB\\n'";
+    const session = await stack.sh(`echo a; echo b; ${frame}; echo 'disk full'; ${frame}`, {
+      until: EXIT,
+    });
+    expect(await textOf(session)).not.toContain('disk full');
+    expect(await collect(session.search({ pattern: 'full$', regex: true }))).toMatchObject([
+      { line: 'disk full' },
+    ]);
+  });
+
   it('is partial while it may be redrawn, and text for a waiting reader once it has stood', async () => {
     const session = await stack.sh(`${pulling(40)}; printf '\\033[3A\\033[3Bend\\n'; read x`);
     await seen(session, 'end\n');

@@ -55,6 +55,17 @@ describeWith(['python3'], 'a program that takes a quick Enter for part of a past
     await reached(session, onScreen("submitted b'a\\nb'."));
   });
 
+  it('does not wait for a busy child of the program', async () => {
+    const session = await stack.sh(
+      `sha256sum /dev/zero & exec python3 ${stack.scratch.path('composer.py')} 0`,
+      { until: match('ready') },
+    );
+    // Its allowance of processor time would be over four minutes.
+    await session.write({ text: 'a'.repeat(5000), enter: true });
+    await reached(session, onScreen("a'."));
+    await session.close({ policy: 'force' });
+  });
+
   it("submits on the line feed that ends send's text, unless --no-enter is given", async () => {
     const session = await composer();
     const send = (...args) =>

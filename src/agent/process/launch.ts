@@ -51,11 +51,14 @@ export function storedVariables(folder: string): Record<string, string> {
 /** What the agent has besides its adapter's variables, and so passes on to its MCP servers. */
 export function sessionEnvironment(session: AgentSession): Record<string, string> {
   const { id, folder, description, host, setup, sandbox } = session;
-  return {
+  const env = {
     ...baseEnvironment(id, description.cwd, sandbox !== undefined),
     ...storedVariables(folder),
     ...definitionOf(setup.agentId, host.settings).env,
-    ...(!sandbox && installationEnvironment(host.settings, session.owner)),
+  };
+  return {
+    ...env,
+    ...(!sandbox && installationEnvironment(host.settings, session.owner, env)),
     // By this its tools are found, to be ended with it.
     HOLDFAST_SESSION: id,
   };

@@ -30,6 +30,7 @@ export async function withInheritance(
     params: {
       ...params,
       cwd: params.cwd ?? (isUsable ? cwd : undefined),
+      onlyEnv: env !== undefined,
       env: { ...passedOn(env), ...params.env },
     },
   };

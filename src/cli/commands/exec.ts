@@ -84,11 +84,20 @@ async function begin(
   if (id) return { first: await session.exec({ commandId: id, ...waiting }) };
   const params = { command, cwd, queue, subshell, nested, ...waiting };
   if (!input) return { first: await session.exec({ ...params, stdin: 'null' }) };
-  let why = nested ? 'a nested command has no pipe.' : 'it came after the start. Use --stdin.';
-  if (stdin || (!nested && (await hasPipedStdin()))) {
+  let why = nested ? 'a nested command has no pipe.' : 'it was empty at the start. Use --stdin.';
+  if (stdin || (!nested && (await hasPipedStdin(command)))) {
     try {
+      const onSilence = (): void => {
+        if (!stdin)
+          context.say(
+            'The command waits for piped input. To leave it its terminal, add </dev/null.',
+          );
+      };
       const first = await session.exec({ ...params, stdin: 'pipe' });
-      return { first, piped: new PipedStdin(session, first.commandId) };
+      return {
+        first,
+        piped: new PipedStdin(session, first.commandId, { eager: stdin === true, onSilence }),
+      };
     } catch (error) {
       // A pipe may be there by chance, as under ssh, and the session's keeper too old for one.
       const tooOld = codeOf(error) === 'unsupported' && Object(error).details?.param === 'stdin';
@@ -116,7 +125,7 @@ export const exec: CliCommand<Options> = {
       .option('--id <commandId>', 'wait again for a command that was left running')
       .option('--timeout <time>', 'leave it running after so long', time)
       .option('--no-input', 'give it /dev/null as its input')
-      .option('--stdin', 'give it this stdin, whatever kind that is')
+      .option('--stdin', 'give it this stdin at once, whatever kind that is')
       .option(
         '--cwd <directory>',
         "run it there; a relative path starts from the shell's directory",

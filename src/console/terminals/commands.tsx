@@ -30,7 +30,7 @@ function Output({
   const cursor = Math.max(start, end - OUTPUT_BYTES);
   const query = useQuery(
     'terminal.read',
-    end > start ? { sessionId, cursor, maxBytes: end - cursor, peek: true } : undefined,
+    end > start ? { sessionId, cursor, end, peek: true } : undefined,
   );
   if (end <= start) return <p className="hint">It printed nothing.</p>;
   return (

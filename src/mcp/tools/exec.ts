@@ -45,9 +45,13 @@ async function waitForLast(
   name: string,
   params: SessionParams<'terminal.exec'> & { timeoutMs: number },
 ): Promise<Ran> {
+  // The last command is that of the calls ahead, which may not have begun it yet.
+  const turn = call.project.memory.execQueues.join(name);
+  await turn.comes(call.timeLeft(params.timeoutMs), call.signal).finally(turn.leave);
   const shell = await call.project.get(name, call.signal);
   const { commands } = await shell.call('terminal.inspect', { maxEvents: 0 }, call);
-  const commandId = commands.at(-1)?.commandId;
+  // An empty one only had the shell report its variables.
+  const commandId = commands.findLast(({ command, caller }) => command || !caller)?.commandId;
   if (!commandId)
     throw new HoldfastError(
       'not_found',

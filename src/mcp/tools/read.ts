@@ -26,20 +26,29 @@ export const read = tool({
     const handle = await call.project.get(name, call.signal);
     const told = call.project.told(handle);
     const from = asked ?? (tailLines ? 0 : told.cursor);
+    // With pipes, stderr comes in its place among the lines. It goes on from the last read, or from the start.
+    const stderrCursor = asked === 0 || tailLines ? 0 : (told.stderrCursor ?? 0);
+    const streams = handle.facts.pty ? {} : ({ stream: 'both', stderrCursor } as const);
     const {
       text = '',
       partial = '',
       range,
       gap,
+      stderrRange,
+      stderrPartial = '',
       session: facts,
-    } = await handle.read({ cursor: from, tailLines, maxBytes: budget }, call);
-    const cursor = partial || facts.cursor - range.start < budget ? facts.cursor : range.end;
+    } = await handle.read({ cursor: from, tailLines, maxBytes: budget, ...streams }, call);
+    const isWhole = !stderrRange && facts.cursor - range.start < budget;
+    const cursor = partial || isWhole ? facts.cursor : range.end;
     const before = { ...told };
     const skipped = tailLines && told.cursor < range.start ? told.cursor : undefined;
     if (tailLines || from <= told.cursor) told.cursor = Math.max(told.cursor, cursor);
+    if (stderrRange) told.stderrCursor = stderrPartial ? facts.stderrCursor : stderrRange.end;
     told.asking = facts.activity.state === 'needs_input';
     call.ifCancelled(undoOf(told, before));
-    const [output, more] = [text + partial, cursor < facts.cursor];
+    const output = text + partial + stderrPartial;
+    const rest = facts.cursor - cursor + (facts.stderrCursor ?? 0) - (told.stderrCursor ?? 0);
+    const more = rest > 0;
     return {
       lines: [
         gap && `... ${gap.end - gap.start} bytes are no longer kept ...`,
@@ -48,7 +57,7 @@ export const read = tool({
         restated(output),
         !output && !more && 'no new output',
         !output && !more && cursor > 0 && 'tailLines shows the last',
-        more && `${facts.cursor - cursor} more bytes: read with cursor ${cursor}`,
+        more && `${rest} more bytes: read with cursor ${cursor}`,
         `${name}: ${stateText(facts)}`,
       ],
       data: { ...stateOf(call, facts), output, cursor, more },

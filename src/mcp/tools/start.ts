@@ -44,11 +44,14 @@ export const start = tool({
   },
   output: { ...newsShape, sessionId: z.string(), cwd: z.string(), timedOut: z.boolean() },
   async run(
-    { session: name, until: asked, timeoutMs: askedMs, maxBytes: budget, ...params },
+    { session: name, until: asked, timeoutMs: givenMs, maxBytes: budget, ...params },
     call,
   ) {
     const { project, signal } = call;
+    const preparedFrom = Date.now();
     const { params: placed, inheritedCwd, note } = await inOwnEnvironment(call, params, budget);
+    // Slow start-up files take none of the time that was meant for the program.
+    const askedMs = givenMs + (Date.now() - preparedFrom);
     // The conditions go with the start, which refuses a bad one before anything runs.
     const first: Condition[] = [{ kind: 'started' }, ...(asked ?? [])];
     const session = await project

@@ -1,12 +1,24 @@
 // The pipe that a command can have as its stdin.
 import { mkdirSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Parsed } from '../../protocol/methods.js';
 import { removeIfPresent } from '../../system/files.js';
 import { makeNamedPipe } from '../../system/named-pipe.js';
+import { realPath } from '../../system/paths.js';
+import { HAS_PROC, readStat } from '../../system/process-identity.js';
+import { sessionMembers } from '../../system/session-members.js';
+import { descriptorTarget } from '../../terminal/activity/blocked-on.js';
+import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
 import { shellFolder, stdinPipe } from '../../terminal/shell/shell-files.js';
 import type { Acting, Proof } from '../handler.js';
-import { keeperError, operate, reachKeeper } from '../keeper-operation.js';
+import { keeperError, operate, pipeClosed, reachKeeper } from '../keeper-operation.js';
+import { inputReaders } from '../input-readers.js';
+import { keeperAway } from '../process-link.js';
 import type { TerminalSession } from '../terminal-session.js';
+import { isUnderWay } from './command-history.js';
+
+const FIRST_LOOK_MS = 5;
+const LAST_LOOK_MS = 200;
 
 function pathOf({ folder }: TerminalSession, commandId: string): string {
   return `${shellFolder(folder)}/${stdinPipe(commandId)}`;
@@ -27,6 +39,33 @@ export function dropStdin(session: TerminalSession, commandId: string): void {
   removeIfPresent(path);
   // A keeper that does not hear of it closes the pipe at the next write, or with the session.
   session.link.request({ type: 'pipe', path, open: false }).catch(() => {});
+}
+
+/** Where the kernel won't say, it is taken to be reading. */
+export async function whenReading(
+  session: TerminalSession,
+  { commandId, waitMs = 0 }: Parsed<'terminal.stdin'>,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  const deadline = Date.now() + waitMs;
+  const { sandbox } = session.description;
+  const path = sandbox
+    ? `${SHELL_FOLDER}/${stdinPipe(commandId)}`
+    : realPath(pathOf(session, commandId));
+  for (let pauseMs = FIRST_LOOK_MS; ; pauseMs = Math.min(pauseMs * 2, LAST_LOOK_MS)) {
+    const record = session.shell.commands.find(commandId);
+    if (!record?.piped || !isUnderWay(record)) throw pipeClosed();
+    if (!HAS_PROC) return true;
+    const members = await sessionMembers(session.actor.context.pid ?? 0);
+    const holders = members.filter(({ pid }) => [path, ''].includes(descriptorTarget(pid, 0)));
+    const { waiting, hidden } = await inputReaders(session, members, [path]).catch(() => {
+      throw keeperAway();
+    });
+    const mayRead = holders.some(({ pid }) => hidden.includes(pid) && readStat(pid)?.state === 'S');
+    if (waiting.length > 0 || mayRead) return true;
+    if (Date.now() >= deadline || signal?.aborted) return false;
+    await sleep(Math.min(pauseMs, deadline - Date.now()));
+  }
 }
 
 export async function feedStdin(

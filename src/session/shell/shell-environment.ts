@@ -3,11 +3,11 @@ import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import type { Result } from '../../protocol/methods.js';
-import { removeIfPresent } from '../../system/files.js';
 import { HAS_PROC } from '../../system/process-identity.js';
 import {
   ENVIRONMENT_PIPE,
   ReportParser,
+  withOwnPagers,
   type EnvironmentReport,
 } from '../../terminal/shell/environment-report.js';
 import { shellFolder } from '../../terminal/shell/shell-files.js';
@@ -44,7 +44,10 @@ export class ShellEnvironment {
       );
     }
     const parser = new ReportParser();
-    this.#pipe.on('data', (bytes) => (this.#report = parser.push(bytes) ?? this.#report));
+    this.#pipe.on('data', (bytes) => {
+      const report = parser.push(bytes);
+      if (report) this.#report = withOwnPagers(report, this.#report);
+    });
     this.#pipe.on('error', () => (this.#report = undefined));
   }
 
@@ -53,7 +56,6 @@ export class ShellEnvironment {
     if (!this.#pipe) return;
     await pipeRead();
     this.#pipe.destroy();
-    this.session.attempt(() => removeIfPresent(this.#path));
   }
 
   async current(): Promise<Omit<Result<'terminal.environment'>, 'session'>> {

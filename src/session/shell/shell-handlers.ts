@@ -4,7 +4,7 @@ import type { Handlers } from '../handler.js';
 import { checkCursor } from '../read-output.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { awaitCommand } from './await-command.js';
-import { feedStdin } from './command-stdin.js';
+import { feedStdin, whenReading } from './command-stdin.js';
 import { sendCommand } from './send-command.js';
 import { signalJob } from './signal-job.js';
 
@@ -21,7 +21,14 @@ export const SHELL_HANDLERS: Handlers<keyof typeof SHELL_METHODS, TerminalSessio
       awaitCommand(session, params, commandId, call),
   },
 
-  'terminal.stdin': { act: feedStdin, answer: (session) => ({ session: session.facts() }) },
+  'terminal.stdin': {
+    act: (session, params, call) =>
+      params.waitMs === undefined ? feedStdin(session, params, call) : {},
+    answer: async (session, params, _, { signal }) => ({
+      reading: params.waitMs === undefined ? undefined : await whenReading(session, params, signal),
+      session: session.facts(),
+    }),
+  },
 
   'terminal.environment': {
     answer: async (session) => ({

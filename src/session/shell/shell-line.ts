@@ -106,33 +106,36 @@ export class ShellLine {
     if (isFirstLine) session.shell.lineIsEmpty();
   }
 
-  async #askKernel({ echo, kill, reprint }: Discipline): Promise<void> {
-    const { stored, output } = this.session;
-    // The first may be taken literally, after a Ctrl-V.
-    const erase = kill ? kill + kill : '';
+  async #askKernel(discipline: Discipline): Promise<void> {
+    const { stored, shell } = this.session;
+    const { kill, interrupt } = discipline;
+    const { chars, stray } = stored.typed;
+    const { op, state } =
+      chars > 0
+        ? await this.#reprint(discipline)
+        : ({ op: stored.lastOp, state: 'empty' } as const);
+    if (op !== stored.lastOp) return;
+    // The shell may have read part of a line already, after a Ctrl-D or a spell of raw mode.
+    if (state === 'empty' && (chars > 0 || stray) && interrupt)
+      return void (await this.#type(interrupt, { typed: NOTHING_TYPED }));
+    const erase = kill ?? '';
     // Without its editor, zsh drops the line that follows a Ctrl-C.
-    const wipe = this.session.shell.kind === 'zsh' ? `${erase}\n` : erase;
-    if (stored.typed.chars === 0 || !echo || !reprint) {
-      // With the echo off, nobody sees what is on the line.
-      const mayHoldText = stored.typed.chars > 0 && (echo || !kill);
-      this.#found = { op: stored.lastOp, state: mayHoldText ? 'text' : 'empty', wipe };
-      return;
-    }
-    const { stdout } = output.logs;
-    const from = stdout.end;
-    let op = await this.#type(reprint);
-    const echoed = (): Buffer => stdout.read(from, REPRINT_BYTES).data;
+    this.#found = { op, state, wipe: shell.kind === 'zsh' ? `${erase}\n` : erase };
+  }
+
+  async #reprint({ echo, reprint }: Discipline): Promise<{ op: number; state: LineState }> {
+    const { stored, output, link } = this.session;
+    // With the echo off, nobody sees what is on the line.
+    if (!echo || !reprint) return { op: stored.lastOp, state: echo ? 'text' : 'empty' };
+    const from = output.logs.stdout.end;
+    const echoed = (): Buffer => output.logs.stdout.read(from, REPRINT_BYTES).data;
     const isAnswered = (): boolean => echoed().includes('\n');
+    let op = await this.#type(reprint);
     if (!(await this.#until(isAnswered, LITERAL_MS))) op = await this.#type(reprint);
-    const answered = await this.#until(isAnswered);
-    await this.session.link.request({ type: 'flush' });
+    if (!(await this.#until(isAnswered))) return { op, state: 'silent' };
+    await link.request({ type: 'flush' });
     const { partial } = new LineRenderer().push(echoed());
-    const state = !answered
-      ? 'silent'
-      : partial.replace(kill ? ECHOED_KEYS : '', '')
-        ? 'text'
-        : 'empty';
-    this.#found = { op, state, wipe };
+    return { op, state: partial.replace(ECHOED_KEYS, '') ? 'text' : 'empty' };
   }
 
   async #type(keys: string, set = {}): Promise<number> {

@@ -2,7 +2,7 @@
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { SIGNALS } from '../../protocol/signals.js';
-import { HAS_PROC, readStat } from '../../system/process-identity.js';
+import { HAS_PROC, readStat, sendSignal } from '../../system/process-identity.js';
 import { foregroundGroup } from '../../system/process-table.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
 import type { Acting, Proof } from '../handler.js';
@@ -20,8 +20,14 @@ async function groupOf({ actor }: TerminalSession): Promise<number | undefined> 
   return pty && pid !== undefined ? foregroundGroup(pid) : undefined;
 }
 
-/** The foreground group, unless the signal would harm the session's interactive shell. */
-async function jobGroup(session: TerminalSession, { signal }: Signal): Promise<number | undefined> {
+/**
+ * The foreground group, unless the signal would harm the session's interactive shell. What runs in
+ * the shell's own group, as a command substitution does, is returned as a list of pids.
+ */
+async function jobGroup(
+  session: TerminalSession,
+  { signal }: Signal,
+): Promise<number | number[] | undefined> {
   const { shell, program, activity } = session;
   for (const deadline = Date.now() + BETWEEN_JOBS_MS; ; await session.changed.next(POLL_MS)) {
     const group = await groupOf(session);
@@ -32,6 +38,9 @@ async function jobGroup(session: TerminalSession, { signal }: Signal): Promise<n
     if (activity.showsPrompt && session.stored.typed.chars === 0) throw nothingRuns();
     if (signal === 'interrupt' && shell.commands.own?.status !== 'sent') return group;
     if (activity.showsPrompt) throw nothingRuns();
+    const members = HAS_PROC && shell.commands.own ? await program.foregroundJob() : [];
+    const others = members.filter((each) => each.group === own && each.pid !== program.pid);
+    if (others.length > 0 && signal !== 'interrupt') return others.map(({ pid }) => pid);
     if (Date.now() < deadline) continue;
     if (signal === 'interrupt') return group;
     throw new HoldfastError(
@@ -52,6 +61,13 @@ export async function signalJob(
 ): Promise<Proof> {
   const { signal, jobOnly } = params;
   const group = await (jobOnly ? jobGroup(session, params) : groupOf(session));
+  if (Array.isArray(group)) {
+    const receipt = call.receipt({});
+    if (receipt.receipts) session.commit(receipt);
+    for (const pid of group) sendSignal(pid, SIGNALS[signal]);
+    session.activity.disturb();
+    return {};
+  }
   await reachKeeper(session, 'terminal.signal');
   const discardInput = signal === 'interrupt';
   const operation = {

@@ -17,5 +17,7 @@ export function typedAfter(
   const taken = !wasText || discipline?.lineMode === false || output.scanner?.modes.alternateScreen;
   const startupAsks = shell.phase === 'starting' && activity.current.state === 'needs_input';
   const commandRuns = shell.phase === 'running' || typed.entered || startupAsks;
-  return commandRuns && taken ? { ...next, chars: Math.min(typed.chars, next.chars) } : next;
+  if (!commandRuns || !taken) return next;
+  const stray = next.stray || next.chars > 0 || discipline?.lineMode === false;
+  return { ...next, chars: Math.min(typed.chars, next.chars), stray };
 }

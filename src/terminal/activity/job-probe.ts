@@ -101,15 +101,21 @@ async function judge(
   return { state: 'needs_input', confidence: certain ? 'certain' : 'likely', secret };
 }
 
+export function threadsOf(job: ProcessStat[]): Thread[] {
+  return (
+    job
+      .slice(0, MAX_THREADS)
+      // A stopped process still shows the call that it was in.
+      .filter(({ state }) => state !== 'T')
+      .flatMap(({ pid }) => listed(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
+      .slice(0, MAX_THREADS)
+  );
+}
+
 export async function probeJob(probed: Probed): Promise<Verdict> {
   if (!HAS_PROC) return { activity: await byModes(probed), leaderWaits: false };
   const job = await probed.job();
-  const threads = job
-    .slice(0, MAX_THREADS)
-    // A stopped process still shows the call that it was in.
-    .filter(({ state }) => state !== 'T')
-    .flatMap(({ pid }) => listed(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
-    .slice(0, MAX_THREADS);
+  const threads = threadsOf(job);
   const runTimes = new RunTimes(threads);
   const found = await blockedOn(threads, probed.inputs, probed.peek);
   const blocked = found.map((each) => (each === 'reads_byte' ? 'reads' : each));

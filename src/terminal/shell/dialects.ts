@@ -18,6 +18,7 @@ export interface Invocation {
   /** The quoted paths of its input, if that is not the terminal, and of its directory. */
   stdin?: string;
   cwd?: string;
+  setsErrorTrap: boolean;
   subshell: boolean;
 }
 
@@ -68,10 +69,14 @@ function posixHooks(
 const source = (quoted: string): string => `\\. ${quoted}`;
 
 /** `$?` and the user's options are carried over the hooks, into the command and out of it. */
-function bourneWrapper(run: string, given: Invocation, { first = '', afterRun = '' } = {}): string {
+function bourneWrapper(
+  run: string,
+  given: Invocation,
+  { first = '', flags = '', afterRun = '' } = {},
+): string {
   const { begin, end } = posixHooks(given, source);
   const before = quietly(
-    `__holdfast_status=$? __holdfast_flags=$-; \\set +aeuvx; ${first}${begin}`,
+    `__holdfast_status=$? __holdfast_flags=$-; \\set +aeuvx; ${first}${begin} ${flags}`,
   );
   const after = quietly(`__holdfast_status=$?; \\set +aeuvx; ${afterRun}${end}; __holdfast_leave`);
   return `${before}; ${posixCall(run, given)}; ${after}\n`;
@@ -97,6 +102,8 @@ export const DIALECTS = {
       bourneWrapper(source(given.command), given, {
         // Without -E, the hooks would not see the user's ERR trap.
         first: '\\set -E; ',
+        // With it, theirs is taken in functions too. A command with a trap of its own replaces that.
+        flags: given.setsErrorTrap ? '' : 'E',
         // After an unclosed `$(`, bash 5.2 corrupts its heap unless another syntax error resets its parser.
         afterRun: `\\eval ')' || \\:; \\set -E; `,
       }),

@@ -52,11 +52,18 @@ function activeIn(callerEnv: Environment): { env: Environment; programs: string[
   };
 }
 
+function removeAllBut(names: string[], fish: boolean): string {
+  const kept = [...names, 'HOLDFAST_.*', SHELLS_OWN.source].join('|');
+  const others = `/usr/bin/env PATH="$PATH:/usr/bin:/bin" awk 'BEGIN { for (n in ENVIRON) if (n ~ /^[A-Za-z_][A-Za-z0-9_]*$/ && n !~ /^(${kept.replace('^(?:', '(').replace(')$', ')')})$/) print "${fish ? 'set -eg' : 'unset'}", n, ";" }'`;
+  return fish ? `eval (${others}); ` : `eval "$(${others})"; `;
+}
+
 /** The variables that carry them, with the script that `RESTORE` runs. */
 export function carriers(
   callerEnv: Environment,
   explicit: Environment,
   fish: boolean,
+  only?: string[],
 ): Environment {
   const active = activeIn(explicit.PATH === undefined ? callerEnv : {});
   const env = { ...active.env, ...explicit };
@@ -68,6 +75,7 @@ export function carriers(
     `${fish ? `set -gx ${name} ` : `export ${name}=`}"$${COPY}${name}"; ${unset} ${COPY}${name}; `;
   const copies = Object.fromEntries(names.map((name) => [COPY + name, env[name] ?? '']));
   const steps = names.map((name) => restore(name));
+  if (only) steps.push(removeAllBut([...only, ...names], fish));
   if (active.programs.length > 0) {
     copies[`${COPY}PATH`] = active.programs.join(':');
     const putFirst = fish

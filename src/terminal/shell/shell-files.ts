@@ -106,6 +106,7 @@ export class ShellFiles {
     const wrapped = wrapper({
       ...{ commandId, subshell, load, hooks: seen('hooks'), command: seen(commandId) },
       shown: shownFormat(text),
+      setsErrorTrap: text.includes('trap') && /\bERR\b/.test(text),
       stdin: stdin && (stdin === 'null' ? '/dev/null' : seen(stdinPipe(commandId))),
       cwd: cwd && directoryWord(cwd, quote),
     });

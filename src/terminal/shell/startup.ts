@@ -17,6 +17,8 @@ interface ShellRequest {
   /** The login files win over the caller's variables, and `env` wins over both. */
   callerEnv: Record<string, string>;
   env: Record<string, string>;
+  /** If given, no exported variables but these and `env`'s outlast the login files. */
+  only?: string[];
   folder: string;
   /** For an interactive shell in a terminal. */
   hooks?: HookSetup;
@@ -149,10 +151,10 @@ const COMMAND_LOGIN: Record<ShellKind, { flags: string[]; script?: string }> = {
 };
 
 export function shellStart(request: ShellRequest): ShellStart {
-  const { shell, command, profile, callerEnv, env, folder } = request;
+  const { shell, command, profile, callerEnv, env, only, folder } = request;
   const kind = shellKindOf(shell);
   const login = profile === 'user' && kind !== undefined;
-  const carried = login ? carriers(callerEnv, env, kind === 'fish') : {};
+  const carried = login ? carriers(callerEnv, env, kind === 'fish', only) : {};
   if (command !== undefined) {
     const start = commandStart(command, kind, folder);
     if (!login)

@@ -5,6 +5,8 @@ export interface TypedInput {
   chars: number;
   /** The output's cursor before the first of them. */
   from?: number;
+  /** Keys went to a program since the last Ctrl-C, and it may have left some unread. */
+  stray?: boolean;
   /** A line was entered, and no prompt has come since. */
   entered: boolean;
   /** The shell has asked for the rest of it. */
@@ -24,5 +26,6 @@ export function afterTyping(typed: TypedInput, parts: Uint8Array[], cursor: numb
     if (chars === 0 && end + 1 < part.length) from = cursor;
     chars += part.length - (end + 1);
   }
-  return { chars, from, entered, continued };
+  const stray = typed.stray && !parts.some((part) => part.includes(INTERRUPT));
+  return { chars, from, stray, entered, continued };
 }

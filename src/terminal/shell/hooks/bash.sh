@@ -30,10 +30,14 @@ __holdfast_forget_trigger() {
 }
 
 # Puts the user's own ERR trap, which `trap -p` gave as the third word, between two parts of ours.
+# Unless they have set -E themselves, theirs is not for functions or subshells.
+# The first line resets the parser before it meets a quote, for the reason given in ../dialects.ts.
 __holdfast_wrap_trap() {
-  \builtin trap -- '{ __holdfast_failure=$?; __holdfast_return $__holdfast_failure && \builtin :; } 2>/dev/null
+  \builtin trap -- '{ __holdfast_failure=$?; \eval \) || \:; } 2>/dev/null
+if { [[ ${__holdfast_flags-} == *E* || $BASH_SUBSHELL${FUNCNAME-source} == 0source ]]; } 2>/dev/null; then
+{ __holdfast_return "$__holdfast_failure" && \builtin :; } 2>/dev/null
 '"${3-}"'
-{ __holdfast_failed; } 2>/dev/null' ERR
+fi; { __holdfast_failed; } 2>/dev/null' ERR
 }
 
 __holdfast_set_options() {
@@ -59,8 +63,7 @@ __holdfast_begin() {
   @PAGERS_OFF@
   \builtin printf "$2" >/dev/tty
   __holdfast_mark C "id=$1"
-  # With -E the ERR trap is taken in functions too.
-  __holdfast_set_options "${__holdfast_flags/e}E"
+  __holdfast_set_options "${__holdfast_flags/e}${3-}"
   \builtin return "$__holdfast_status"
 }
 

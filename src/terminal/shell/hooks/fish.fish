@@ -52,6 +52,7 @@ function __holdfast_postexec --on-event fish_postexec
     set -g __holdfast_status $status
     set -q __holdfast_ended; or __holdfast_end "$__holdfast_id"
     set -e __holdfast_ended
+    set -q __holdfast_aside; and commandline -r -- $__holdfast_aside\n; and set -e __holdfast_aside
 end
 
 function __holdfast_ask
@@ -62,6 +63,8 @@ end
 
 function __holdfast_run
     commandline --paging-mode; and commandline -f cancel
+    # An unfinished command that was entered ahead is put back at the next prompt.
+    test (commandline | count) -gt 1; and set -g __holdfast_aside (commandline | string collect)
     commandline -r -- ' eval (string collect <$__holdfast)'
     commandline -f execute
 end
