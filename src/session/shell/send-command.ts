@@ -56,20 +56,26 @@ export async function sendCommand(
   });
   const stdin = params.stdin === 'terminal' ? undefined : params.stdin;
   const how = { commandId, subshell, stdin, cwd: params.cwd };
+  // A process that has marked a prompt since the last command is still that shell.
+  const isSame = shell.surelyReady;
   let input: string;
   if (nested) {
     // Its line can't be asked, so what may be there goes to its editor's kill ring.
     input = shell.doubted ? END_AND_KILL_LINE : '';
     input += nestedInput(text, description.markKey ?? '', how);
   } else {
-    const { kind } = shell;
+    const kind = (isSame && shell.commands.files.kind) || shell.kind;
     if (!kind) throw notAShell(session);
     const reach = shell.hasKeys ? 'keys' : shell.state.phase === 'prompt' ? 'hooks' : 'none';
     input = shell.line.wipe + shell.commands.files.prepare(kind, text, how, reach);
   }
   const slot = nested
     ? { nested: commandId }
-    : ({ phase: 'running', running: commandId, image: shell.image } as const);
+    : ({
+        phase: 'running',
+        running: commandId,
+        image: (isSame && shell.state.image) || shell.image,
+      } as const);
   const queueLimit = session.host.settings['limits.inputQueue'];
   const typing = operate(
     session,

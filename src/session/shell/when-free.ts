@@ -11,6 +11,9 @@ type Exec = Parsed<'terminal.exec'>;
 /** After input, as a Ctrl-C, the shell gets this long to come back to its prompt. */
 const SETTLING_MS = 2000;
 
+/** A prompt's mark mostly follows a command's end within this time, and spares asking the kernel. */
+const PROMPT_MARK_MS = 5;
+
 /** Later calls wait this long for an exec that is waiting for its shell, and then go ahead. */
 const HOLD_ORDER_MS = 250;
 
@@ -64,6 +67,10 @@ export async function whenFree(
   const begunAt = Date.now();
   const settled = begunAt > description.createdAt + SETTLING_MS;
   if (!nested && !description.hooked && !shell.kind && settled) throw notAShell(session);
+  if (shell.state.phase === 'returning' && !shell.doubted) {
+    await session.changed.next(PROMPT_MARK_MS, call.signal);
+    if (isFree(session, params)) return;
+  }
   const unwatch = activity.watch();
   const passing = setTimeout(call.pass, params.queue ? 0 : HOLD_ORDER_MS);
   try {

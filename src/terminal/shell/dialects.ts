@@ -105,7 +105,7 @@ export const DIALECTS = {
         // With it, theirs is taken in functions too. A command with a trap of its own replaces that.
         flags: given.setsErrorTrap ? '' : 'E',
         // After an unclosed `$(`, bash 5.2 corrupts its heap unless another syntax error resets its parser.
-        afterRun: `\\eval ')' || \\:; \\set -E; `,
+        afterRun: `((__holdfast_status != 2)) || \\eval \\) || \\:; \\set -E; `,
       }),
   },
   zsh: {

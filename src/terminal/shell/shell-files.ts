@@ -2,7 +2,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
-import { DIALECTS, directoryWord, PAGERS, type Dialect, type ShellKind } from './dialects.js';
+import {
+  DIALECTS,
+  directoryWord,
+  NO_PAGERS,
+  PAGERS,
+  type Dialect,
+  type ShellKind,
+} from './dialects.js';
 import { ENVIRONMENT_PIPE, reportEnvironment } from './environment-report.js';
 import { printfFormat } from './quoting.js';
 
@@ -52,7 +59,10 @@ export function hooksText(kind: ShellKind, { folder, key, keepEnvironment }: Hoo
     readFileSync(shippedFile(`hooks/${hooksFile}`), 'utf8').replace(/^ *(?:#.*)?\n/gm, '');
   scripts.set(kind, script);
   const values: Record<string, string> = {
-    ...{ PAGERS_OFF, PAGERS_BACK },
+    ...{ PAGERS_OFF, PAGERS_BACK, NO_PAGERS },
+    PAGERS: PAGERS.join(' '),
+    PAGERS_SET: PAGERS.map((name) => `\${${name}+x}`).join(''),
+    PAGERS_ARE_CAT: `${PAGERS.map((name) => `$${name}`).join(':')} == ${PAGERS.map(() => 'cat').join(':')}`,
     KEY: key,
     KEEPS_ENVIRONMENT: keepEnvironment ? '\\:' : '! \\:',
     REPORT_ENVIRONMENT: keepEnvironment
@@ -76,11 +86,17 @@ function shownFormat(command: string): string {
 export class ShellFiles {
   /** The hooks are written afresh once after a restart, so that they fit this version's wrapper. */
   #hooksFor?: ShellKind;
+  #mayHaveWrapper = true;
 
   constructor(
     private readonly folder: string,
     private readonly setup: HookSetup,
   ) {}
+
+  /** The kind of shell that the last command was prepared for. */
+  get kind(): ShellKind | undefined {
+    return this.#hooksFor;
+  }
 
   /**
    * Returns what to type. `reach` is what the shell's last prompt showed: that its editor has the
@@ -111,6 +127,7 @@ export class ShellFiles {
       cwd: cwd && directoryWord(cwd, quote),
     });
     writeFileSync(`${folder}/${commandId}`, text, { mode: 0o600 });
+    this.#mayHaveWrapper = true;
     writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
     if (reach === 'keys' && keys) return keys.run;
     return ` ${reach === 'none' ? `${assign('__holdfast', seen('wrapper'))}; ` : ''}${trigger}\n`;
@@ -118,7 +135,8 @@ export class ShellFiles {
 
   /** A trigger that is read after this, or recalled from the history, runs nothing. */
   removeWrapper(): void {
-    removeIfPresent(`${this.folder}/wrapper`);
+    if (this.#mayHaveWrapper) removeIfPresent(`${this.folder}/wrapper`);
+    this.#mayHaveWrapper = false;
   }
 
   /** Nor does a wrapper that the shell has read already. */

@@ -4,6 +4,8 @@
 # A DEBUG trap fires before each simple command, also in PROMPT_COMMAND and in a key binding, and
 # preexec hooks take that for the user's next command. So wherever there may be such a trap, the
 # work is done in a command substitution inside a redirection, which fires none.
+#
+# bash copies a function's body at each call, so what is seldom needed has a function of its own.
 
 { __holdfast_loading=$-; \builtin set +a; }
 
@@ -47,22 +49,31 @@ __holdfast_set_options() {
   [[ -z $on ]] || \builtin set "-$on"
 }
 
+__holdfast_save_pagers() { @PAGERS_OFF@; }
+__holdfast_restore_pagers() { @PAGERS_BACK@; }
+
 __holdfast_begin() {
   \builtin export -n __holdfast_status __holdfast_flags
   [[ ! -o pipefail ]] || __holdfast_flags+=,
   __holdfast_id=$1 __holdfast_pid=$$ __holdfast_restore= __holdfast_hooks=${PROMPT_COMMAND[*]-}
-  __holdfast_read_trap ERR
-  __holdfast_own_trap=$__holdfast_trap
-  [[ $__holdfast_trap == *__holdfast_failed* ]] || \builtin eval "__holdfast_wrap_trap $__holdfast_trap"
-  __holdfast_own_exit=
+  # With no trap there is nothing to print, and so no error.
+  if \builtin trap -p ERR >&-; then __holdfast_trap=; else __holdfast_read_trap ERR; fi
+  __holdfast_own_trap=$__holdfast_trap __holdfast_own_exit= __holdfast_own_pagers=@PAGERS_SET@
+  if [[ -z $__holdfast_trap ]]; then
+    \builtin trap '{ __holdfast_failure=$?; __holdfast_failed; } 2>/dev/null' ERR
+  elif [[ $__holdfast_trap != *__holdfast_failed* ]]; then
+    \builtin eval "__holdfast_wrap_trap $__holdfast_trap"
+  fi
   if \builtin declare -F exit >/dev/null; then __holdfast_own_exit=$(\builtin declare -f exit); fi
   [[ -o posix ]] || \builtin eval 'function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; \builtin exit "$__holdfast_exiting"; }'
-  \builtin export -nf exit
-  if \builtin declare -F __holdfast_traced >/dev/null; then __holdfast_forget_trigger; fi
-  __holdfast_expect_interrupt
-  @PAGERS_OFF@
-  \builtin printf "$2" >/dev/tty
-  __holdfast_mark C "id=$1"
+  if \builtin declare -F __holdfast_traced >/dev/null; then
+    __holdfast_forget_trigger
+    __holdfast_expect_interrupt
+  else
+    __holdfast_direct=
+  fi
+  if [[ $__holdfast_own_pagers ]]; then __holdfast_save_pagers; else \builtin export @NO_PAGERS@; fi
+  \builtin printf "$2"'\033]133;C;holdfast=@KEY@;by=%s;id=%s\a' "$$" "$1" >/dev/tty
   __holdfast_set_options "${__holdfast_flags/e}${3-}"
   \builtin return "$__holdfast_status"
 }
@@ -118,22 +129,39 @@ __holdfast_remove_early() {
   done
 }
 
+__holdfast_go_back() {
+  \builtin cd -- "$__holdfast_from"
+  OLDPWD=$__holdfast_before __holdfast_from=
+}
+
 # Takes back what was changed for the command alone, but for the options.
 __holdfast_undo() {
   \builtin set +aeu -E
-  if [[ $__holdfast_from ]]; then
-    \builtin cd -- "$__holdfast_from"
-    OLDPWD=$__holdfast_before __holdfast_from=
-  fi
+  [[ -z $__holdfast_from ]] || __holdfast_go_back
   \builtin unset -f exit
-  \builtin eval "$__holdfast_own_exit"
+  [[ -z $__holdfast_own_exit ]] || \builtin eval "$__holdfast_own_exit"
   __holdfast_read_trap ERR
-  [[ $__holdfast_trap != *__holdfast_failed* ]] || \builtin eval "${__holdfast_own_trap:-\\builtin trap - ERR}"
-  @PAGERS_BACK@
-  __holdfast_remove_early
+  if [[ $__holdfast_trap == *__holdfast_failed* ]]; then
+    \builtin trap - ERR
+    [[ -z $__holdfast_own_trap ]] || \builtin eval "$__holdfast_own_trap"
+  fi
+  if [[ $__holdfast_own_pagers ]]; then
+    __holdfast_restore_pagers
+  elif [[ @PAGERS_ARE_CAT@ ]]; then
+    \builtin unset @PAGERS@
+  else
+    __holdfast_unset_pagers
+  fi
   # New prompt hooks may bring a DEBUG trap.
-  [[ ${PROMPT_COMMAND[*]} == "$__holdfast_hooks" ]] && ! \builtin declare -F __holdfast_traced >/dev/null ||
+  if [[ ${PROMPT_COMMAND[*]} != "$__holdfast_hooks" ]] || \builtin declare -F __holdfast_traced >/dev/null; then
+    __holdfast_remove_early
     \builtin unset __holdfast_direct
+  fi
+}
+
+__holdfast_unset_pagers() {
+  \builtin local name
+  for name in @PAGERS@; do [[ ${!name-} != cat ]] || \builtin unset "$name"; done
 }
 
 __holdfast_end() {
@@ -183,7 +211,9 @@ __holdfast_mark_prompt() {
 
 __holdfast_prompt() {
   \builtin local status="$?" flags
-  __holdfast_return "$status" && __holdfast_recover || __holdfast_recover
+  if [[ ${__holdfast_id-}${__holdfast_restore-} ]]; then
+    __holdfast_return "$status" && __holdfast_recover || __holdfast_recover
+  fi
   flags=$-
   \builtin set +a
   if [[ -z ${__holdfast_ended-} ]]; then __holdfast_status=$status; __holdfast_end ''; fi
@@ -236,8 +266,8 @@ __holdfast_bind() {
 # - A plain assignment to PROMPT_COMMAND leaves a high index alone.
 # - A typed command's text takes a fork, so it is got only if the history grew. For a trigger it does not.
 # - Unlike an assignment, `printf -v` does not end the wrapper if the variable is read-only.
-__holdfast_arm() {
-  __holdfast=@WRAPPER@ __holdfast_seen=([0]=) __holdfast_empty=
+__holdfast_install() {
+  __holdfast_seen=([0]=) __holdfast_empty=
   __holdfast_early=$'{ __holdfast_recover && \\builtin true; } 2>/dev/null\n'
   \builtin local mark="holdfast=@KEY@;by=$$" version="$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))"
   \builtin local count='${__holdfast_empty:$((__holdfast_count=${HISTCMD:-0})):0}'
@@ -261,6 +291,13 @@ __holdfast_arm() {
   fi
   [[ ${PS2-} == *"$mark"* ]] || \builtin printf -v PS2 %s "\\[\\e]133;P;$mark\\a\\]${PS2-}"
   if [[ -z ${__holdfast_bound-} && ( -o emacs || -o vi ) ]] && ((version >= 404)); then __holdfast_bind; fi
+  __holdfast_installed=${PROMPT_COMMAND[*]}${PS0-}${PS2-}
+}
+
+__holdfast_arm() {
+  __holdfast=@WRAPPER@
+  [[ ${__holdfast_bound-} && ${__holdfast_installed-} == "${PROMPT_COMMAND[*]-}${PS0-}${PS2-}" ]] ||
+    __holdfast_install
 }
 
 __holdfast_last_words() {
