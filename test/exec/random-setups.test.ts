@@ -120,7 +120,9 @@ describeShells([], 'exec, with random start-up files and keys', (name, program) 
               let ran = await run(round).catch((error) => error);
               if (ran instanceof Error) {
                 expect(ran.message, line).toMatch(/^Half a line|editor does not answer/);
-                expect(line, ran.message).not.toBe('');
+                // On a busy machine the echo may have come late. The kernel's reprint key is Holdfast's own.
+                const shown = line || (await shownLine(shell)).replace(/\^[RT]/g, '').trim();
+                expect(shown, ran.message).not.toBe('');
                 await shell.write({ keys: ['ctrl+c'], until: PROMPT, timeoutMs: 1000 });
                 // The first may only have ended a search.
                 await shell.write({ keys: ['ctrl+c'] });

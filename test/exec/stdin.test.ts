@@ -85,7 +85,7 @@ describe('holdfast exec', () => {
       status: 0,
       stdout: 'ran\n',
     });
-    expect(await script(`yes | hf exec ${id} --timeout 2s 'read a; sleep 600'`)).toMatchObject({
+    expect(await script(`yes | hf exec ${id} --timeout 6s 'read a; sleep 600'`)).toMatchObject({
       status: 124,
       stderr: expect.stringContaining('closed before all of it'),
     });

@@ -43,7 +43,7 @@ describe('a child', () => {
     const password = new URL((await holdfast(scratch, ['status', '--nats-url'])).stdout).password;
     expect(password).toHaveLength(48);
     expect(stdout).not.toContain(password);
-    expect(stdout.match(/^HOLDFAST_\w+/gm)).toEqual(['HOLDFAST_SESSION']);
+    expect(stdout.match(/^HOLDFAST_\w+/gm)).toEqual(['HOLDFAST_SESSION', 'HOLDFAST_INSTALLATION']);
   });
 });
 

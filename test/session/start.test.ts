@@ -73,6 +73,7 @@ describe('terminal.start', () => {
         .map((line) => line.split(/=(.*)/)),
     );
     expect(Object.keys(env).sort()).toEqual([
+      'HOLDFAST_INSTALLATION',
       'HOLDFAST_SESSION',
       'HOME',
       'LANG',
@@ -185,7 +186,7 @@ for (const [shell, file, script] of [
 
     it('reads its login files, and then lets env win', async () => {
       expect(await printed({ ...params(), command: `${show}; env | grep -c ^HOLDFAST_` })).toBe(
-        `<login,it's "$given">\n1\n`,
+        `<login,it's "$given">\n2\n`,
       );
       const session = await stack.client.start(params());
       await session.write({ text: show, enter: true });

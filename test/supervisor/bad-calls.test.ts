@@ -142,7 +142,7 @@ describe('a bad call', () => {
 });
 
 describe('a call in the wrong state', () => {
-  const terminal = ['write', 'exec', 'lease', 'resize', 'signal', 'monitor'].map(
+  const terminal = ['write', 'lease', 'resize', 'exec', 'stdin', 'signal', 'monitor'].map(
     (name) => `terminal.${name}`,
   );
   const archiving = ['session.archive', 'session.unarchive'];
