@@ -21,6 +21,15 @@ const REACTION_MS = 1000;
 const FIRST_STANDING_MS = 500;
 const LONGEST_STANDING_MS = 16_000;
 
+/**
+ * A monitor such as `top` draws whole frames at a steady pace, and new words in one are no question.
+ * So a frame must stand for longer than the pause before it, by this factor.
+ */
+const FRAME_STANDING = 1.5;
+
+// eslint-disable-next-line no-control-regex -- it is an escape sequence
+const CURSOR_HOME = /\x1b\[(?:1;1)?H/;
+
 function tailOf({ output }: TerminalSession, from: number, end: number): Uint8Array {
   const { data } = output.logs.stdout.read(Math.max(0, from), end - Math.max(0, from));
   const start = Math.max(
@@ -44,6 +53,9 @@ export class Questions {
   #judgedTo?: number;
   /** When output came that may be a further question. */
   #newsAt?: number;
+  /** When the output that was last judged came, and how long news that came as a frame must stand. */
+  #judgedAt = 0;
+  #frameMs = 0;
   /** How many have been announced since the last input, signal or mark. */
   #unanswered = 0;
   #announcedAt = 0;
@@ -94,11 +106,20 @@ export class Questions {
       const textOf = (start: number, stop: number): string =>
         Buffer.from(tailOf(session, Math.max(start, stop - COMPARED_BYTES), stop)).toString();
       const isReaction = typedOnItsLine || lastOutputAt - typedAt < REACTION_MS;
-      if (!isReaction && saysSomethingNew(textOf(0, from), textOf(from, end)))
+      const fresh = textOf(from, end);
+      const isFrame = CURSOR_HOME.test(fresh);
+      const isNews = !isReaction && saysSomethingNew(textOf(0, from), fresh);
+      if (isNews || (isFrame && this.#newsAt !== undefined)) {
         this.#newsAt = lastOutputAt;
+        this.#frameMs = isFrame ? (lastOutputAt - this.#judgedAt) * FRAME_STANDING : 0;
+      }
+      this.#judgedAt = lastOutputAt;
     }
     const standingMs = FIRST_STANDING_MS * 2 ** Math.max(0, this.#unanswered - 1);
-    return Date.now() - (this.#newsAt ?? Infinity) >= Math.min(standingMs, LONGEST_STANDING_MS);
+    return (
+      Date.now() - (this.#newsAt ?? Infinity) >=
+      Math.min(Math.max(standingMs, this.#frameMs), LONGEST_STANDING_MS)
+    );
   }
 
   #announce(): void {
@@ -111,6 +132,7 @@ export class Questions {
     );
     this.#interrupted = this.#newsAt = this.#judgedTo = undefined;
     this.#announcedAt = question.at;
+    this.#judgedAt = output.lastOutputAt;
     this.#unanswered++;
   }
 }

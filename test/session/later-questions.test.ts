@@ -44,6 +44,13 @@ describe('a later question', () => {
        say('\\r\\x1b[KApprove?')`,
     ],
     [
+      'after frames with new words in each, as those of top',
+      `for (const name of 'alpha beta gamma delta kappa omega'.split(' ')) {
+         say('\\x1b[H' + name + '\\x1b[K\\r\\nworking'); await sleep(1200);
+       }
+       say('\\r\\nApprove?')`,
+    ],
+    [
       'after a screen that is redrawn',
       `say('\\x1b[?1049h');
        for (let n = 0; n < 8; n++) { say('\\x1b[H\\x1b[2Jload ' + n + '\\r\\nworking'); await sleep(900); }
