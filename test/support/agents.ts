@@ -90,7 +90,7 @@ export async function turn(agent, prompt, phase = 'completed') {
 export function processesOf({ id }) {
   return allPids()
     .filter((pid) => readProc(`${pid}/environ`)?.includes(`HOLDFAST_SESSION=${id}`))
-    .map((pid) => readProc(`${pid}/cmdline`)?.replaceAll('\0', ' ').trim());
+    .flatMap((pid) => readProc(`${pid}/cmdline`)?.replaceAll('\0', ' ').trim() ?? []);
 }
 
 export async function settledOperation(agent, { operationId }) {

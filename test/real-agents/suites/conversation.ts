@@ -82,7 +82,8 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
 
   feature('output', "keeps a command's output", async () => {
     await setApproval(agent, 'yolo');
-    const command = 'echo $((6 * 7))';
+    // Qwen Code stops reading at a command's exit, and so can miss what was printed just before it.
+    const command = 'echo $((6 * 7)); sleep 1';
     const { turnId } = await turn(agent, model.script(shell(command)));
     const [tool] = await dataIn(agent, turnId, 'tool_completed');
     expect(tool).toMatchObject({ kind: 'execute', command, failed: false });
