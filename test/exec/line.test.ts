@@ -22,8 +22,13 @@ const LEAVE_NOTHING = [
 ];
 
 describeShells([], 'the line at the prompt', (name, program) => {
-  const open = (rc = '', params) =>
-    shellWith(stack, name, rc, { program, until: PROMPT, ...params });
+  async function open(rc = '', params) {
+    const shell = await shellWith(stack, name, rc, { program, until: PROMPT, ...params });
+    // The prompt is marked a moment before the editor takes the terminal, and asks for bracketed pastes.
+    if (name !== 'dash' && !params)
+      await expect.poll(async () => (await shell.screen()).modes.bracketedPaste).toBe(true);
+    return shell;
+  }
 
   it('takes a command after keys that leave nothing on it', async () => {
     const shell = await open();
