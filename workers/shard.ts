@@ -1,11 +1,14 @@
 // A shard's thread. Its one piscina task lasts until the shard is stopped or dies.
 import { openLastingConnection, type NatsConnection } from '../src/bus/connection.js';
 import { syncNow } from '../src/store/append-file.js';
+import { useStoredClock } from '../src/store/clock-file.js';
+import { Layout } from '../src/store/layout.js';
 import type { ShardTask } from '../src/supervisor/shard-contract.js';
 import { HEARTBEAT_MS, ShardVitals } from '../src/supervisor/shard-vitals.js';
 import { Shard } from '../src/supervisor/shard/shard.js';
 
 export default async function runShard(task: ShardTask): Promise<void> {
+  useStoredClock(new Layout(task.settings.home));
   const vitals = new ShardVitals(task.vitals);
   vitals.beat();
   setInterval(() => vitals.beat(), HEARTBEAT_MS);

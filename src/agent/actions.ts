@@ -4,6 +4,7 @@ import { MAX_RULES } from '../protocol/agent-methods.js';
 import type { Action, Preview } from '../protocol/agent.js';
 import { HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
+import { clockSkew, toDate } from '../system/clock.js';
 import { hashOf } from '../system/hash.js';
 import { newId } from '../system/new-id.js';
 import { headOf } from '../system/text-ends.js';
@@ -209,14 +210,19 @@ export function putToPerson(step: Step, request: AgentRequest, details: ActionDe
     state: 'requested',
     inputRevision: 1,
     policyRevision: String(state.approvalRevision),
-    requestedAt: step.now,
-    expiresAt: step.now + session.setup.approvalTimeoutMs,
+    requestedAt: toDate(step.now),
+    expiresAt: toDate(step.now) + session.setup.approvalTimeoutMs,
     warning:
       [details.warning, whyNoAllow(step, request) ?? lasts].filter(Boolean).join(' ') || undefined,
     ...choicesFor(step, request, details.type),
   };
-  store(step, { action, request });
+  store(step, { action, request, clockSkew: clockSkew() || undefined });
   return action.actionId;
+}
+
+/** By the steady clock. */
+export function expiryOf(record: ActionRecord): number {
+  return record.action.expiresAt - (record.clockSkew ?? 0);
 }
 
 /** The call that a person allowed has come, and is carried out. */
@@ -331,7 +337,7 @@ export function withdrawRequest(step: Step, id: unknown): void {
 
 export function expireActions(step: Step): void {
   for (const record of openActions(step.table('actions'))) {
-    if (record.action.expiresAt <= step.now) send(step, record, { type: 'expire' });
+    if (expiryOf(record) <= step.now) send(step, record, { type: 'expire' });
   }
 }
 

@@ -3,7 +3,7 @@
 import { requestPrompt } from './acp/frames.js';
 import { configure } from './acp/configure.js';
 import { greet } from './acp/opening.js';
-import { expireActions, interrupt, openActions } from './actions.js';
+import { expireActions, expiryOf, interrupt, openActions } from './actions.js';
 import { releaseRequests } from './permission-requests.js';
 import { nowTicks } from '../system/process-identity.js';
 import { fixLaunch, reconcileLaunch } from './process/launched.js';
@@ -140,9 +140,10 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
   const { turnId = '', deadline = Infinity, inFlight } = turn.context;
   const runs = runtime.value === 'starting' || runtime.value === 'ready';
   const seconds = (ms = 0): string => `${ms / 1000} s`;
-  const all: ReturnType<typeof deadlinesOf> = openActions(step.table('actions')).map(
-    ({ action }) => [action.expiresAt, () => expireActions(step)],
-  );
+  const all: ReturnType<typeof deadlinesOf> = openActions(step.table('actions')).map((record) => [
+    expiryOf(record),
+    () => expireActions(step),
+  ]);
   for (const { until } of step.table('held').values())
     all.push([until, () => releaseRequests(step)]);
   for (const { confirmBy, title, toolName } of step.table('tools').values()) {

@@ -1,6 +1,7 @@
 // Makes the unified diff of an edit. Agents often leave out what a file held, which is then read from the disk.
 import { resolve } from 'node:path';
 import { structuredPatch } from 'diff';
+import { steadyNow } from '../system/clock.js';
 import type { FileChange } from './acp/tool-report.js';
 import type { AgentSession } from './agent-session.js';
 import { agentSees, readAgentFile } from './process/agent-files.js';
@@ -50,7 +51,7 @@ export function diffOf(
   mayRead: (path: string) => boolean,
 ): { text: string; hidesOld: boolean } {
   const { cwd } = session.description;
-  const deadline = Date.now() + COMPARE_MS;
+  const deadline = steadyNow() + COMPARE_MS;
   let hidesOld = false;
   const texts = changes.map(({ path, oldText, newText = '', patch }) => {
     const name = /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
@@ -59,7 +60,7 @@ export function diffOf(
     const onDisk = exists && oldText === undefined && mayRead(path);
     const before = onDisk ? readAgentFile(session, resolve(cwd, path)) : oldText;
     hidesOld ||= exists && before === undefined;
-    const hunks = hunksOf(before ?? '', newText, deadline - Date.now());
+    const hunks = hunksOf(before ?? '', newText, deadline - steadyNow());
     return `--- ${exists ? name : '/dev/null'}\n+++ ${name}\n${hunks}`;
   });
   return { text: texts.join(''), hidesOld };

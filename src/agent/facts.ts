@@ -1,6 +1,7 @@
 // What an agent session tells of itself.
 import type { Recovery } from '../protocol/agent.js';
 import type { AgentFacts, CommonFacts } from '../protocol/session.js';
+import { toDate } from '../system/clock.js';
 import { openActions } from './actions.js';
 import type { AgentSession } from './agent-session.js';
 import { phaseOf, turnTakes } from './charts.js';
@@ -78,8 +79,8 @@ export function ownFacts(
     runtimeState: value === 'starting' || value === 'ready' ? value : idle,
     runtimeReady: value === 'ready',
     waitingForProcess: stored.queued?.full || undefined,
-    admittedAt: stored.admittedAt,
-    updatedAt: stored.updatedAt,
+    admittedAt: toDate(stored.admittedAt),
+    updatedAt: toDate(stored.updatedAt),
     openActions: openActions(journal.table('actions')).length,
     approvalMode: policy.mode,
     approvalRevision: stored.approvalRevision,

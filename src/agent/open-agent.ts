@@ -11,7 +11,7 @@ import {
 } from '../session/creation.js';
 import type { SessionKind } from '../session/load-session.js';
 import { syncSoon } from '../store/append-file.js';
-import { FORMAT, writeDescription, type Description } from '../store/description.js';
+import { startTime, FORMAT, writeDescription, type Description } from '../store/description.js';
 import { Journal, type JournalBounds } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
 import { removeFolder } from '../system/files.js';
@@ -50,7 +50,7 @@ export const AGENT_KIND: SessionKind = {
       host,
       key,
       description,
-      new Journal(initialAgentState(context, description.createdAt)),
+      new Journal(initialAgentState(context, startTime(description))),
     );
   },
 };
@@ -61,7 +61,7 @@ export async function createAgent(
   creation: Creation<'agent.create'>,
   pinned: Pinned[],
 ): Promise<AgentSession> {
-  const { params, createdAt, lineage } = creation;
+  const { params, lineage } = creation;
   const { agentId, approvalTimeoutMs, turnTimeoutMs, text } = params;
   const definition = definitionOf(agentId, host.settings);
   const { preset, skillsVariable } = definition;
@@ -89,7 +89,7 @@ export async function createAgent(
   const policy = { mode: params.approvalMode, planMode: params.planMode, rules };
   const earlier = lastOffer({ host, owner: creation.owner, setup: { agentId } });
   const state: AgentState = {
-    ...initialAgentState(context, createdAt, policy),
+    ...initialAgentState(context, startTime(description), policy),
     modelSelection: { modelId: params.modelId, effort: params.effort, revision: 0 },
     recognised: lastRecognition(earlier, definition),
   };

@@ -195,6 +195,8 @@ export interface ToolRecord extends Omit<MergedTool, 'name'> {
 
 export interface ActionRecord {
   action: Action;
+  /** The skew of the steady clock when it was asked, if there was one. */
+  clockSkew?: number;
   /** Once it is settled: a hash of the answers or the message that came with its option. */
   said?: string;
   /** While it is open: the agent's request, and the agent's own ids for the answers. */

@@ -2,13 +2,15 @@
 // is worked out on this, and is then stored as one. So a crash or a full disk leaves no half of it.
 import type { EventDraft } from '../protocol/session.js';
 import type { Entry, RowChange } from '../store/journal.js';
+import { steadyNow } from '../system/clock.js';
 import type { AgentSession } from './agent-session.js';
 import type { AgentState, AgentTables } from './state.js';
 
 type AgentEntry = Entry<AgentState, AgentTables>;
 
 export class Step {
-  readonly now = Date.now();
+  /** By the steady clock. */
+  readonly now = steadyNow();
   readonly state: Readonly<AgentState>;
   readonly events: EventDraft[] = [];
   /** The turn that its events belong to. */

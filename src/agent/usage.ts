@@ -1,5 +1,6 @@
 // Counts tokens and cost for each turn and for the session, and follows how full the model's context is.
 import type { Usage } from '../protocol/agent-conversation.js';
+import { toDate } from '../system/clock.js';
 import { tokens } from './acp/messages.js';
 import { isResting } from './charts.js';
 import type { Step } from './step.js';
@@ -95,7 +96,7 @@ export function noteContext(
     modelId: peer.model,
     inputTokens,
     contextWindowSize: size,
-    observedAt: step.now,
+    observedAt: toDate(step.now),
   };
   step.set({ modelContext });
   step.announce({ type: 'context_changed', data: { modelContext } });

@@ -2,6 +2,7 @@
 import { HoldfastError } from '../protocol/errors.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
+import { steadyNow } from '../system/clock.js';
 import { Pulse } from '../system/timers.js';
 import type { JetStream } from './jetstream.js';
 
@@ -97,7 +98,7 @@ export async function readFeed(
   query: FeedQuery,
 ): Promise<FeedPage> {
   if (query.waitMs === 0) return readPage(jetStream, owner, query);
-  const deadline = Date.now() + query.waitMs;
+  const deadline = steadyNow() + query.waitMs;
   const published = new Pulse();
   let lags: number[] = [];
   const subscription = jetStream.connection.subscribe(subjects.event(owner, '*', '>'), {
@@ -111,7 +112,7 @@ export async function readFeed(
   try {
     for (let { position } = query; ;) {
       const page = await readPage(jetStream, owner, { ...query, position });
-      const left = deadline - Date.now();
+      const left = deadline - steadyNow();
       if (page.entries.length > 0 || page.gap || page.more || left <= 0 || query.signal?.aborted)
         return page;
       position = page.position;

@@ -1,6 +1,7 @@
 // Sends a person's keys to a session, and holds its lease for as long as they type.
 import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import type { Context } from './context.js';
 import { windowSize } from './window-size.js';
 
@@ -30,8 +31,8 @@ export class Typist {
   type(keys: Buffer): void {
     if (keys.length === 0) return;
     const byHand = !FOCUS_REPORTS.test(keys.toString('latin1'));
-    if (byHand && Date.now() >= this.#renewAt) {
-      this.#renewAt = Date.now() + RENEW_MS;
+    if (byHand && steadyNow() >= this.#renewAt) {
+      this.#renewAt = steadyNow() + RENEW_MS;
       this.#leasing = this.#leasing.then(() => this.#takeLease());
     }
     this.unanswered += keys.length;
@@ -65,8 +66,8 @@ export class Typist {
 
   #complain(error: unknown): void {
     if (codeOf(error) === 'lease_conflict') this.#renewAt = 0;
-    if (codeOf(error) === 'invalid_lifecycle' || Date.now() < this.#complainAt) return;
-    this.#complainAt = Date.now() + RENEW_MS;
+    if (codeOf(error) === 'invalid_lifecycle' || steadyNow() < this.#complainAt) return;
+    this.#complainAt = steadyNow() + RENEW_MS;
     this.context.say(messageOf(error));
   }
 }

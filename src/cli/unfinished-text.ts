@@ -1,4 +1,5 @@
 // Shows text that may yet go on or be redrawn, so that what follows neither repeats nor garbles it.
+import { steadyNow } from '../system/clock.js';
 import { widthOf } from '../terminal/line-cells.js';
 
 /** On a pipe, an unfinished line is shown once it has stayed so long. */
@@ -91,10 +92,10 @@ export class OnPipe implements UnfinishedText {
   }
 
   offer(partial: string, now: boolean): string {
-    if (!this.#offered || !partial.startsWith(this.#offered)) this.#offeredAt = Date.now();
+    if (!this.#offered || !partial.startsWith(this.#offered)) this.#offeredAt = steadyNow();
     this.#offered = partial;
     const goesOn = partial.startsWith(this.#shown) && !partial.includes('\n', this.#shown.length);
-    const stayed = Date.now() - this.#offeredAt >= (goesOn ? STAY_MS : this.#redrawnStayMs);
+    const stayed = steadyNow() - this.#offeredAt >= (goesOn ? STAY_MS : this.#redrawnStayMs);
     if (!partial || !(now || stayed)) return '';
     if (!goesOn) this.#redrawnStayMs *= 2;
     const written = this.#unshown(partial);

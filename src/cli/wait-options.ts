@@ -1,6 +1,7 @@
 // The options that say what to wait for, and for how long.
 import { InvalidArgumentError, type Command } from 'commander';
 import type { Condition } from '../protocol/conditions.js';
+import { steadyNow } from '../system/clock.js';
 import { atTime } from '../system/timers.js';
 import { repeated, time } from './option-values.js';
 
@@ -65,6 +66,6 @@ export const ANSWER_MS = 3000;
 export function deadlineSignal(ms: number | undefined, graceMs = 0): AbortSignal | undefined {
   if (ms === undefined) return undefined;
   const controller = new AbortController();
-  atTime(Date.now() + ms + graceMs, () => controller.abort());
+  atTime(steadyNow() + ms + graceMs, () => controller.abort());
   return controller.signal;
 }

@@ -3,6 +3,7 @@ import { isPlainObject } from '../protocol/codec.js';
 import { DEFAULT_TIMEOUT_MS, TAKE_BLOBS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
+import { steadyNow } from '../system/clock.js';
 import type { RawParams, Requests } from './transport.js';
 import { withBlobs } from './large-inputs.js';
 import { WriteQueue } from './write-queue.js';
@@ -48,14 +49,14 @@ interface Slicer {
 
 function slicer(duration: unknown): Slicer {
   const valid = typeof duration === 'number' && duration >= 0;
-  const deadline = valid ? Date.now() + duration : 0;
+  const deadline = valid ? steadyNow() + duration : 0;
   const left = (most = SLICE_MS): unknown =>
-    valid ? Math.ceil(Math.min(Math.max(deadline - Date.now(), 0), most)) : duration;
+    valid ? Math.ceil(Math.min(Math.max(deadline - steadyNow(), 0), most)) : duration;
   const attempts = (): (() => unknown) => {
     let made = 0;
     return () => left(made++ === 0 ? SLICE_MS : REPEATED_SLICE_MS);
   };
-  return { left, attempts, over: () => Date.now() >= deadline };
+  return { left, attempts, over: () => steadyNow() >= deadline };
 }
 
 function timeouts(time: Slicer): () => RawParams {
@@ -179,10 +180,10 @@ export class Caller {
     const slice = (): RawParams => ({ timeoutMs: time.left() });
     const keyed = { ...params, idempotencyKey: params.idempotencyKey ?? uniqueId() };
     const send = (): Promise<Result<'terminal.exec'>> => {
-      const sentAt = Date.now();
+      const sentAt = steadyNow();
       return this.#keyed<Result<'terminal.exec'>>('terminal.exec', keyed, slice, signal).catch(
         (error: unknown) => {
-          const waitedSlice = codeOf(error) === 'terminal_busy' && Date.now() - sentAt >= SLICE_MS;
+          const waitedSlice = codeOf(error) === 'terminal_busy' && steadyNow() - sentAt >= SLICE_MS;
           if (waitedSlice && !time.over()) return send();
           throw error;
         },
@@ -229,14 +230,14 @@ export class Caller {
       const slice = (): RawParams => {
         // A silent node's copy gives a read that waits no gap, so a wait never dwindles to none.
         const waitMs = next() || (params.waitMs ? 1 : 0);
-        dueAt = Date.now() + Number(waitMs);
+        dueAt = steadyNow() + Number(waitMs);
         return { waitMs };
       };
       const result = await this.#keyed<Polled>(method, params, slice, signal);
       const { events, range, gap, position } = result;
       const found = events ? events.length > 0 : range?.end !== range?.start;
       // An answer before its time means that something happened, if only an unfinished line.
-      const early = Date.now() < dueAt - 1;
+      const early = steadyNow() < dueAt - 1;
       if (found || gap || early || time.over()) return result;
       if (position) params = { ...params, position };
     }

@@ -6,6 +6,7 @@ import { ownerIn } from '../protocol/address.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
 import type { Caller } from '../protocol/caller.js';
+import { steadyNow } from '../system/clock.js';
 import { Pulse } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';
@@ -70,14 +71,14 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
   const local = new LocalServices(settings, onNotice);
   const relocate = async (): Promise<string | undefined> =>
     startServices ? local.revive() : local.status().natsUrl;
-  for (const deadline = Date.now() + LOCAL_CONNECT_MS; ; await new Pulse().next(LOCAL_RETRY_MS)) {
+  for (const deadline = steadyNow() + LOCAL_CONNECT_MS; ; await new Pulse().next(LOCAL_RETRY_MS)) {
     const address = startServices ? await local.ensure() : local.status().natsUrl;
     if (!address)
       throw new HoldfastError('unavailable', 'The services are not up. Run "holdfast up".');
     try {
       return createClient(await natsRequester(address, { ...options, relocate }), owner);
     } catch (error) {
-      if (codeOf(error) !== 'unavailable' || Date.now() > deadline) throw error;
+      if (codeOf(error) !== 'unavailable' || steadyNow() > deadline) throw error;
     }
   }
 }

@@ -3,6 +3,7 @@
 import { isFinished, streamEnd } from '../protocol/lifecycle.js';
 import type { Result } from '../protocol/methods.js';
 import type { Range, Stream } from '../protocol/session.js';
+import { steadyNow } from '../system/clock.js';
 import type { Feed } from './transport.js';
 
 /** After this long without a live chunk, the log is asked. */
@@ -47,7 +48,7 @@ export async function* followOutput(
   let fromCopy = false;
   try {
     for (;;) {
-      const pulling = fromCopy || Date.now() < pullUntil;
+      const pulling = fromCopy || steadyNow() < pullUntil;
       const page = await source.read(cursor, pulling ? HEARTBEAT_MS : undefined);
       const { data = new Uint8Array(), range, gap, session, incomplete = false } = page;
       // A copy's gap may be on the node's disk. A read that waits gives only those that are for good.
@@ -57,9 +58,9 @@ export async function* followOutput(
       cursor = range.end;
       const behind = cursor < streamEnd(session, stream);
       if (!behind && isFinished(session.lifecycle)) return;
-      if (silent && data.length > 0) pullUntil = Date.now() + PULL_MS;
+      if (silent && data.length > 0) pullUntil = steadyNow() + PULL_MS;
       silent = false;
-      const wantsLive = !behind && !fromCopy && Date.now() >= pullUntil;
+      const wantsLive = !behind && !fromCopy && steadyNow() >= pullUntil;
       if (!wantsLive || !live || live.ended) {
         live?.close();
         live = wantsLive ? source.follow(cursor) : undefined;

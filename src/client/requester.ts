@@ -4,6 +4,7 @@ import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/er
 import { isSessionId } from '../protocol/names.js';
 import type { Caller } from '../protocol/caller.js';
 import { ANY } from '../protocol/subjects.js';
+import { steadyNow } from '../system/clock.js';
 import { Pulse } from '../system/timers.js';
 import type { Feed, FeedPlace, RawParams, Requests, Transport } from './transport.js';
 
@@ -143,13 +144,13 @@ export class Requester implements Requests {
         typeof reply === 'object' ? reply.error.message : this.#silence(reply === 'timeout');
       // Silence is not loss, so a wait goes on for its own time.
       const waitsOn = nodeAway !== undefined && Number(timeoutMs ?? waitMs) > 1;
-      giveUpAt ??= Date.now() + this.options.retryForMs;
+      giveUpAt ??= steadyNow() + this.options.retryForMs;
       if (retryMs > 0) await this.#closing.next(retryMs, signal);
       await this.#repairConnection().catch((error: unknown) => {
         if (codeOf(error) === 'unauthenticated') throw error;
         cause = messageOf(error);
       });
-      if (Date.now() >= giveUpAt && !waitsOn)
+      if (steadyNow() >= giveUpAt && !waitsOn)
         throw new HoldfastError('unavailable', cause, nodeAway?.details);
       if (retryMs === LAST_RETRY_MS || reply === 'timeout')
         this.#report(cause, nodeAway !== undefined);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnection } from '../bus/connection.js';
 import { OWNER_USER_PREFIX } from '../protocol/address.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import { sendSignal } from '../system/process-identity.js';
 import { acquireLock } from '../system/process-lock.js';
 import type { LocalServices } from './local-services.js';
@@ -37,9 +38,9 @@ export async function changeNatsUser(
       'The services run no private NATS server now. For an outside one, give --nats to get an entry for its config.',
     );
   }
-  const deadline = Date.now() + RELOAD_MS;
+  const deadline = steadyNow() + RELOAD_MS;
   const pause = async (): Promise<void> => {
-    if (Date.now() > deadline)
+    if (steadyNow() > deadline)
       throw new Error(`The NATS server has not taken the change. See ${layout.natsLog}.`);
     await sleep(LOOK_MS);
   };

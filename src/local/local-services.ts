@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { Layout, type SessionKey } from '../store/layout.js';
+import { steadyNow } from '../system/clock.js';
 import { spawnDaemon } from '../system/daemon.js';
 import { entryPoint } from '../system/installation.js';
 import { bootId, isAlive } from '../system/process-identity.js';
@@ -87,7 +88,7 @@ export class LocalServices {
    */
   async ensure(afresh?: Pick<ServicesRecord, 'only'>): Promise<string> {
     let kills = 0;
-    for (const deadline = Date.now() + START_MS; Date.now() < deadline;) {
+    for (const deadline = steadyNow() + START_MS; steadyNow() < deadline;) {
       const running = this.running();
       if (running) return running.natsUrl;
       const last = readServices(this.layout);

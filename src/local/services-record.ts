@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import type { Layout } from '../store/layout.js';
+import { steadyNow } from '../system/clock.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
 
@@ -45,10 +46,11 @@ export function removeServices(layout: Layout): void {
 export async function stopProcess(identity: ProcessIdentity | undefined): Promise<void> {
   if (!identity || !isAlive(identity)) return;
   for (const signal of ['SIGTERM', 'SIGCONT']) sendSignal(identity.pid, signal);
-  const killAt = Date.now() + STOP_MS;
+  const killAt = steadyNow() + STOP_MS;
   while (isAlive(identity)) {
-    if (Date.now() > 2 * STOP_MS + killAt) throw new Error(`Process ${identity.pid} will not end.`);
-    if (Date.now() > killAt) sendSignal(identity.pid, 'SIGKILL');
+    if (steadyNow() > 2 * STOP_MS + killAt)
+      throw new Error(`Process ${identity.pid} will not end.`);
+    if (steadyNow() > killAt) sendSignal(identity.pid, 'SIGKILL');
     await sleep(LOOK_MS);
   }
 }

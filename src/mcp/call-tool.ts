@@ -6,6 +6,7 @@ import type {
   ServerRequest,
 } from '@modelcontextprotocol/sdk/types.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import { within } from '../system/timers.js';
 import { endedNotes } from './ended-sessions.js';
 import type { Project } from './project.js';
@@ -30,7 +31,7 @@ function reportProgress(extra: Extra, begunAt: number): () => void {
   const progressToken = extra._meta?.progressToken;
   if (progressToken === undefined) return () => {};
   const timer = setInterval(() => {
-    const progress = Math.round((Date.now() - begunAt) / 1000);
+    const progress = Math.round((steadyNow() - begunAt) / 1000);
     const params = { progressToken, progress, message: 'Still running.' };
     // The client may have gone.
     extra.sendNotification({ method: 'notifications/progress', params }).catch(() => {});
@@ -48,7 +49,7 @@ export async function callTool(
   extra: Extra,
   opening: Promise<Project>,
 ): Promise<CallToolResult> {
-  const begunAt = Date.now();
+  const begunAt = steadyNow();
   const ending = new AbortController();
   const { signal } = ending;
   const stopReporting = reportProgress(extra, begunAt);
@@ -57,9 +58,9 @@ export async function callTool(
   let project: Project | undefined;
   const run = async (): Promise<Report> => {
     project = await opening;
-    const readyAt = Date.now();
+    const readyAt = steadyNow();
     const timeLeft = (askedMs = Infinity): number =>
-      Math.max(0, Math.min(readyAt + askedMs, begunAt + LONGEST_WAIT_MS) - Date.now());
+      Math.max(0, Math.min(readyAt + askedMs, begunAt + LONGEST_WAIT_MS) - steadyNow());
     const note = (text: string): void => void notes.push(text);
     const ifCancelled = (undo: () => void): void => void undos.unshift(undo);
     return row.run(args, { project, signal, begunAt, timeLeft, note, ifCancelled });

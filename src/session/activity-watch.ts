@@ -2,6 +2,7 @@
 // demand, after input or output, for as long as somebody waits, and now and then while it is silent.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../protocol/session.js';
+import { steadyNow } from '../system/clock.js';
 import { within } from '../system/timers.js';
 import { BUSY, probeJob, UNKNOWN, type Verdict } from '../terminal/activity/job-probe.js';
 import type { RunTimes } from '../terminal/activity/run-times.js';
@@ -108,13 +109,13 @@ export class ActivityWatch {
   disturb(): void {
     this.#epoch++;
     this.#sample = undefined;
-    this.disturbedAt = Date.now();
+    this.disturbedAt = steadyNow();
     this.stir();
   }
 
   /** A program's time to react runs from when its keeper has acted, which a stall may put off. */
   delivered(): void {
-    this.disturbedAt = Date.now();
+    this.disturbedAt = steadyNow();
     this.stir();
   }
 
@@ -125,7 +126,7 @@ export class ActivityWatch {
   }
 
   async refresh({ anew = false } = {}): Promise<void> {
-    const fresh = !anew && Date.now() - (this.#sample?.at ?? 0) < FRESH_MS;
+    const fresh = !anew && steadyNow() - (this.#sample?.at ?? 0) < FRESH_MS;
     if (!fresh && !this.#needless) await within(SAMPLE_MS, this.#nextSample());
   }
 
@@ -136,7 +137,7 @@ export class ActivityWatch {
     const { state, confidence } = sample.activity;
     // An event loop runs all the time, and is the dearest to sample.
     if (state === 'prompt' || (state === 'needs_input' && confidence === 'likely')) return;
-    if (Date.now() - sample.at >= LISTED_FRESH_MS && !sample.runTimes.unchanged)
+    if (steadyNow() - sample.at >= LISTED_FRESH_MS && !sample.runTimes.unchanged)
       await this.refresh();
   }
 
@@ -158,7 +159,7 @@ export class ActivityWatch {
     // A filter in a pipeline is always waiting for input, which is no news to anyone who has not asked.
     if (this.#needless || (!watched && !this.session.description.pty)) return;
     if (pause === undefined) this.#scheduleSilent();
-    else if (Date.now() + pause < this.#dueAt) this.#arm(pause, () => this.#due(pause));
+    else if (steadyNow() + pause < this.#dueAt) this.#arm(pause, () => this.#due(pause));
   }
 
   /** A job can begin to read at any time without printing. A prompt or a blocked read stays as it is. */
@@ -166,23 +167,23 @@ export class ActivityWatch {
     const { state, confidence } = this.#sample?.activity ?? UNKNOWN;
     const blocked = confidence === 'certain' && !this.#questions.pending;
     if (state === 'prompt' || blocked || this.#dueAt < Infinity) return;
-    const silentMs = Date.now() - Math.max(this.session.lastActive, this.disturbedAt);
+    const silentMs = steadyNow() - Math.max(this.session.lastActive, this.disturbedAt);
     const pause = Math.min(silentMs * SILENT_SHARE, LONGEST_SILENT_PAUSE_MS);
-    const toTick = SILENT_TICK_MS - ((Date.now() + pause) % SILENT_TICK_MS);
+    const toTick = SILENT_TICK_MS - ((steadyNow() + pause) % SILENT_TICK_MS);
     this.#arm(Math.ceil(pause + toTick), () => this.#dueSilent());
   }
 
   #dueSilent(): void {
     if (this.#needless) return;
     if (!this.#questions.pending && this.#sample?.runTimes?.unchanged) return this.#schedule();
-    const now = Date.now();
+    const now = steadyNow();
     nextSilentAt = Math.max(now, nextSilentAt + SILENT_SPACING_MS);
     this.#arm(nextSilentAt - now, () => void this.#nextSample().then(() => this.#schedule()));
   }
 
   #arm(ms: number, action: () => void): void {
     clearTimeout(this.#timer);
-    this.#dueAt = Date.now() + ms;
+    this.#dueAt = steadyNow() + ms;
     this.#timer = setTimeout(() => {
       this.#dueAt = Infinity;
       action();
@@ -190,7 +191,7 @@ export class ActivityWatch {
   }
 
   #due(pause: number): void {
-    const now = Date.now();
+    const now = steadyNow();
     const watched = this.#watchers > 0;
     const period = watched ? WATCHED_PERIOD_MS : UNWATCHED_PERIOD_MS;
     const stillActive = this.#pauses === 0 && now - this.session.lastActive < pause / 2;
@@ -222,7 +223,7 @@ export class ActivityWatch {
   async #takeSample(): Promise<void> {
     const { session } = this;
     const epoch = this.#epoch;
-    this.#sampledAt = Date.now();
+    this.#sampledAt = steadyNow();
     let verdict = await this.#probe();
     const known = this.#sample?.activity.state;
     const waits = verdict?.leaderWaits || verdict?.activity.state === 'needs_input';
@@ -237,7 +238,7 @@ export class ActivityWatch {
     if (!verdict || epoch !== this.#epoch || session.finished || session.output.failing) return;
     const activity = session.shell.interpret(verdict);
     const changed = activity.state !== known;
-    this.#sample = { activity, at: Date.now(), runTimes: verdict.runTimes };
+    this.#sample = { activity, at: steadyNow(), runTimes: verdict.runTimes };
     if (session.description.pty || this.#watchers > 0) this.#questions.reconcile();
     if (changed || activity.state === 'needs_input') session.changed.fire();
   }

@@ -7,6 +7,7 @@ import type { SessionEvent } from '../protocol/session.js';
 import type { Binding, CreationKey, Description } from '../store/description.js';
 import type { SessionKey } from '../store/layout.js';
 import type { SandboxRecord } from '../store/sandbox-record.js';
+import { clockSkew } from '../system/clock.js';
 import { realPath } from '../system/paths.js';
 import { checkedFolder, rootsOf } from '../terminal/start-limits.js';
 import type { SessionHost } from './session-host.js';
@@ -86,9 +87,20 @@ export function originOf({
   key,
   binding,
   lineage,
-}: Creation): Pick<Description, 'name' | 'labels' | 'createdAt' | 'key' | 'binding' | 'parentId'> {
+}: Creation): Pick<
+  Description,
+  'name' | 'labels' | 'createdAt' | 'clockSkew' | 'key' | 'binding' | 'parentId'
+> {
   const { name, labels = {} } = params;
-  return { name, labels, createdAt, key, binding, parentId: lineage?.parentId };
+  return {
+    name,
+    labels,
+    createdAt,
+    clockSkew: clockSkew() || undefined,
+    key,
+    binding,
+    parentId: lineage?.parentId,
+  };
 }
 
 export function createdEvents(

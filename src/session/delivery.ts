@@ -1,6 +1,7 @@
 // `terminal.delivery`: which one consumer a session's output is being delivered to, and how far that
 // has come. It lets gateways that share nothing hand a client on from one to another.
 import type { Parsed, Result } from '../protocol/methods.js';
+import { steadyNow } from '../system/clock.js';
 import { checkCursor } from './read-output.js';
 import type { TerminalSession } from './terminal-session.js';
 
@@ -60,7 +61,7 @@ export class Delivery {
   }
 
   async #until(done: () => boolean, ms: number, signal: AbortSignal | undefined): Promise<void> {
-    const deadline = Date.now() + ms;
-    while (!done() && (await this.session.transitioned.next(deadline - Date.now(), signal)));
+    const deadline = steadyNow() + ms;
+    while (!done() && (await this.session.transitioned.next(deadline - steadyNow(), signal)));
   }
 }

@@ -3,6 +3,7 @@
 import type { Gone } from '../bus/directory.js';
 import { eraseContradictions } from '../bus/event-copies.js';
 import type { SessionEvent } from '../protocol/session.js';
+import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import { numbered, type Session } from './session.js';
 
@@ -32,7 +33,7 @@ function historyFrom(session: Session, told: SessionEvent[]): SessionEvent[] {
 
 export async function acceptVerdict(session: Session, epoch: string): Promise<'deleted' | 'kept'> {
   const { events: told = [], deleted } = (await verdictOn(session)) ?? {};
-  const ending = { graceMs: 0, at: Date.now(), operationId: newId('op') };
+  const ending = { graceMs: 0, at: steadyNow(), operationId: newId('op') };
   if (deleted) {
     session.send({ type: 'session.delete', ...ending });
     return 'deleted';

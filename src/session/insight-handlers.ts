@@ -6,6 +6,7 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { INSIGHT_METHODS } from '../protocol/insight-methods.js';
 import type { Result } from '../protocol/methods.js';
 import type { Stream } from '../protocol/session.js';
+import { steadyNow } from '../system/clock.js';
 import { readArguments, readFolder } from '../system/process-identity.js';
 import type { Handlers } from './handler.js';
 import { monitorFacts } from './monitors/monitor-record.js';
@@ -102,13 +103,13 @@ export const INSIGHT_HANDLERS: Handlers<keyof typeof INSIGHT_METHODS, TerminalSe
       if (acknowledgeEventId !== undefined) monitors.acknowledge(acknowledgeEventId);
       const fresh = (): typeof monitors.events =>
         monitors.events.filter(({ eventId }) => eventId > afterEventId);
-      const deadline = Date.now() + waitMs;
+      const deadline = steadyNow() + waitMs;
       while (
         fresh().length === 0 &&
         (!session.finished || monitors.busy) &&
-        Date.now() < deadline
+        steadyNow() < deadline
       ) {
-        const pause = Math.min(deadline - Date.now(), session.finished ? 10 : Infinity);
+        const pause = Math.min(deadline - steadyNow(), session.finished ? 10 : Infinity);
         await session.changed.next(pause, call.signal);
         if (call.signal?.aborted) break;
       }

@@ -1,4 +1,5 @@
 // Announces each question that a program asks, once.
+import { steadyNow } from '../system/clock.js';
 import { saysSomethingNew } from '../terminal/activity/redraws.js';
 import { LineRenderer } from '../terminal/line-renderer.js';
 import { isContinuation, wholeCharactersEnd } from '../terminal/utf8.js';
@@ -117,7 +118,7 @@ export class Questions {
     }
     const standingMs = FIRST_STANDING_MS * 2 ** Math.max(0, this.#unanswered - 1);
     return (
-      Date.now() - (this.#newsAt ?? Infinity) >=
+      steadyNow() - (this.#newsAt ?? Infinity) >=
       Math.min(Math.max(standingMs, this.#frameMs), LONGEST_STANDING_MS)
     );
   }
@@ -125,7 +126,7 @@ export class Questions {
   #announce(): void {
     const { session } = this;
     const { activity, stored, output } = session;
-    const question = { line: lastLine(session), at: Date.now(), cursor: output.logs.stdout.end };
+    const question = { line: lastLine(session), at: steadyNow(), cursor: output.logs.stdout.end };
     session.announce(
       [{ type: 'needs_input', data: { activity: activity.current, line: question.line } }],
       { set: { question, questions: stored.questions + 1 } },

@@ -4,6 +4,7 @@ import type { Parsed, Result } from '../protocol/methods.js';
 import type { Stream } from '../protocol/session.js';
 import { RECENT_MS, type LogReader } from '../store/log-reader.js';
 import { runsBetween, type Cursors, type Run } from '../store/order-reader.js';
+import { steadyNow } from '../system/clock.js';
 import type { Answering } from './handler.js';
 import { readMergedPage } from './merged-page.js';
 import { readPage, upTo, type Page } from './output-page.js';
@@ -39,7 +40,7 @@ export function logOf({ description, output, actor }: TerminalSession, stream: S
 function hold(session: TerminalSession, stream: Stream, cursor: number, ms: number): void {
   const { output, description, link } = session;
   const pauses = output.logs[stream].end >= cursor + description.keepBytes / 2;
-  if (pauses) output.pausedUntil = Date.now() + ms;
+  if (pauses) output.pausedUntil = steadyNow() + ms;
   // A process that has ended needs no holding, and the reader's next call renews a lost hold.
   link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
 }
@@ -93,9 +94,9 @@ export async function readOutput(
     each && each.recentFrom < each.end ? each.lastOutputAt + RECENT_MS : [],
   );
   const holdsLines = `${page?.partial}${page?.stderrPartial}`.includes('\n');
-  const deadline = Math.min(Date.now() + waitMs, ...(holdsLines ? settling : []));
-  while (stored() === end && !session.finished && Date.now() < deadline) {
-    if (!(await session.changed.next(deadline - Date.now(), call.signal))) break;
+  const deadline = Math.min(steadyNow() + waitMs, ...(holdsLines ? settling : []));
+  while (stored() === end && !session.finished && steadyNow() < deadline) {
+    if (!(await session.changed.next(deadline - steadyNow(), call.signal))) break;
   }
   return session.host.onBehalfOf(session.id, read);
 }

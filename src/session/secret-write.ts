@@ -1,5 +1,6 @@
 // Lets a secret through only to a program that is asking for one, and won't echo it into the log.
 import { HoldfastError } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import { HAS_PROC, readArguments, readStat } from '../system/process-identity.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
@@ -35,9 +36,9 @@ export async function checkSecretReader(
     );
   }
   const onlyTo = HAS_PROC ? readStat(actor.context.pid ?? 0)?.foreground : undefined;
-  const deadline = Date.now() + READER_MS;
+  const deadline = steadyNow() + READER_MS;
   await activity.refresh({ anew: true });
-  while (activity.current.state === 'busy' && Date.now() < deadline) {
+  while (activity.current.state === 'busy' && steadyNow() < deadline) {
     await session.changed.next(10);
     await activity.refresh({ anew: true });
   }

@@ -3,6 +3,7 @@ import { KILL_WAIT_MS, type SessionInput } from '../../machines/session.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { SessionMethod } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
+import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import type { Acting, Handler, Handlers, Proof } from './handler.js';
 import type { Session } from './session.js';
@@ -19,7 +20,7 @@ function begin(
   input: (common: { operationId: string; at: number }) => SessionInput,
 ): Proof {
   const proof = { operationId: newId('op') };
-  session.send(input({ ...proof, at: Date.now() }), call.receipt(proof));
+  session.send(input({ ...proof, at: steadyNow() }), call.receipt(proof));
   return proof;
 }
 
@@ -29,12 +30,12 @@ async function outcomeOf(
   { operationId = '' }: Proof,
   signal: AbortSignal | undefined,
 ): Promise<{ operationId: string }> {
-  const deadline = Date.now() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
+  const deadline = steadyNow() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
   const running = (): boolean =>
     session.actor.context.operations.some(
       (each) => each.operationId === operationId && each.status === 'running',
     );
-  while (running() && (await session.transitioned.next(deadline - Date.now(), signal)));
+  while (running() && (await session.transitioned.next(deadline - steadyNow(), signal)));
   return { operationId };
 }
 
@@ -59,9 +60,9 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
   'session.events': {
     async answer(session, { after, limit, waitMs }, _, call) {
       const { journal, actor } = session;
-      const deadline = Date.now() + waitMs;
-      while (journal.lastSeq <= after && !actor.erased && Date.now() < deadline) {
-        if (!(await session.transitioned.next(deadline - Date.now(), call.signal))) break;
+      const deadline = steadyNow() + waitMs;
+      while (journal.lastSeq <= after && !actor.erased && steadyNow() < deadline) {
+        if (!(await session.transitioned.next(deadline - steadyNow(), call.signal))) break;
       }
       const events = journal.readEvents(after, limit);
       const gapThrough = after + 1 < journal.firstSeq ? journal.firstSeq - 1 : undefined;
@@ -114,7 +115,8 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
 
   'session.unarchive': {
     act: (session, _, call) =>
-      begin(session, call, (common) => ({ type: 'session.unarchive', ...common })),
+      // Retention counts from a date.
+      begin(session, call, (common) => ({ type: 'session.unarchive', ...common, at: Date.now() })),
     answer: answerWithOperation,
   },
 

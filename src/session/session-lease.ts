@@ -4,6 +4,7 @@ import { leaseMachine, type LeaseInput } from '../../machines/lease.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Caller } from '../protocol/caller.js';
 import type { Lease } from '../protocol/session.js';
+import { steadyNow, toDate } from '../system/clock.js';
 import { atTime } from '../system/timers.js';
 import type { TerminalSession } from './terminal-session.js';
 import type { SessionEntry } from './stored-state.js';
@@ -17,9 +18,14 @@ function snapshotOf(lease: Lease | null): Snapshot {
   return lease ? leaseMachine.resolveState({ value: lease.caller.kind, context: { lease } }) : FREE;
 }
 
+/** A lease is stored with a steady time, and shown with a date. */
+export function leaseFacts(lease: Lease | null): Lease | null {
+  return lease && { ...lease, expiresAt: toDate(lease.expiresAt) };
+}
+
 function conflict(lease: Lease): HoldfastError {
   const { caller, expiresAt } = lease;
-  const seconds = Math.ceil((expiresAt - Date.now()) / 1000);
+  const seconds = Math.ceil((expiresAt - steadyNow()) / 1000);
   return new HoldfastError(
     'lease_conflict',
     `The ${caller.kind} ${quote(caller.id)} holds the lease, for ${seconds} s more unless it is renewed. ` +
@@ -35,7 +41,7 @@ export class SessionLease {
 
   get current(): Lease | null {
     const { stored, finished } = this.session;
-    return stored.lease && stored.lease.expiresAt > Date.now() && !finished ? stored.lease : null;
+    return stored.lease && stored.lease.expiresAt > steadyNow() && !finished ? stored.lease : null;
   }
 
   /** Whether the caller may write, exec and resize. */
@@ -60,7 +66,7 @@ export class SessionLease {
     // A renewal is no news.
     const same =
       lease?.caller.kind === before?.caller.kind && lease?.caller.id === before?.caller.id;
-    session.announce(same ? [] : [{ type: 'lease_changed', data: { lease } }], {
+    session.announce(same ? [] : [{ type: 'lease_changed', data: { lease: leaseFacts(lease) } }], {
       ...entry,
       set: { lease },
     });

@@ -14,6 +14,7 @@ import type {
 import type { Description } from '../store/description.js';
 import type { Entry, Journal, Tables } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
+import { toDate } from '../system/clock.js';
 import type { ProcessRow } from '../system/process-table.js';
 import { Pulse } from '../system/timers.js';
 import type { SessionProcesses } from '../terminal/session-processes.js';
@@ -81,6 +82,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
 
   abstract get processes(): Processes;
 
+  /** By the steady clock. */
   abstract get lastActive(): number;
 
   /** Goes on from what is stored. */
@@ -217,7 +219,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       archived,
       createdAt,
       endedAt: lifecycle === 'exited' || lifecycle === 'lost' ? context.keptSince : undefined,
-      lastActive: this.lastActive,
+      lastActive: toDate(this.lastActive),
       lastSeq: this.sound ? this.journal.lastSeq : 0,
       nextActions: this.nextActions,
       pid: context.pid,

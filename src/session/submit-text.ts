@@ -1,5 +1,6 @@
 // Sees to it that Enter submits the text before it, in a program that guesses at pastes by timing.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { steadyNow } from '../system/clock.js';
 import { readArguments } from '../system/process-identity.js';
 import { descriptorTarget } from '../terminal/activity/blocked-on.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
@@ -36,8 +37,8 @@ export async function enterDelivered(
   timeoutMs: number,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const deadline = Date.now() + Math.min(timeoutMs, LONGEST_WAIT_MS);
-  while (Date.now() < deadline && !signal?.aborted) {
+  const deadline = steadyNow() + Math.min(timeoutMs, LONGEST_WAIT_MS);
+  while (steadyNow() < deadline && !signal?.aborted) {
     await sleep(POLL_MS);
     // The write stands, whatever has become of the program or the link to its keeper.
     const answer = await session.link.request({ type: 'peek', peeks: [] }).catch(() => undefined);
@@ -45,7 +46,7 @@ export async function enterDelivered(
     if (answer.peeked.queued === 0) break;
   }
   // Waits for silence, and for the program to want more input, count from here.
-  const lastWrite = { ...session.stored.lastWrite, at: Date.now() };
+  const lastWrite = { ...session.stored.lastWrite, at: steadyNow() };
   session.attempt(() => session.commit({ set: { lastWrite } }));
   session.activity.delivered();
 }

@@ -1,6 +1,8 @@
 // Carries out what the chart's `teardown` region says, and closes a session at its own deadlines.
 import { isDeleting } from '../../machines/session-operations.js';
 import type { CloseReason } from '../protocol/session.js';
+import { startTime } from '../store/description.js';
+import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import { sendSignal } from '../system/process-identity.js';
 import { listProcesses } from '../system/process-table.js';
@@ -42,7 +44,7 @@ export class Teardown {
       type: 'session.close',
       reason,
       graceMs,
-      at: Date.now(),
+      at: steadyNow(),
       operationId: newId('op'),
     });
   }
@@ -57,15 +59,15 @@ export class Teardown {
     this.#cancelTimer?.();
     const { teardown, context } = session.actor;
     if (teardown === 'swept' && !session.finished && context.operations.some(isDeleting)) {
-      this.#cancelTimer = atTime(Date.now() + SETTLE_MS, () => this.#forgoExit());
+      this.#cancelTimer = atTime(steadyNow() + SETTLE_MS, () => this.#forgoExit());
     }
-    const { createdAt, idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = session.description;
+    const { idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = session.description;
     const running = session.actor.lifecycle === 'running' && session.actor.teardown === 'idle';
-    const overrunAt = createdAt + maxRuntimeMs;
+    const overrunAt = startTime(session.description) + maxRuntimeMs;
     const dueAt = Math.min(overrunAt, session.lastActive + idleTimeoutMs);
     if (!running || dueAt === Infinity) return;
     this.#cancelTimer = atTime(dueAt, () => {
-      const now = Date.now();
+      const now = steadyNow();
       if (now >= overrunAt) this.#close('max_runtime');
       // A program that a full disk or a reader has paused is not idle.
       else if (session.host.disk.full || now < session.processes.pausedUntil)
@@ -103,8 +105,8 @@ export class Teardown {
         const { unsettled } = session.processes;
         const table = await listProcesses();
         const pids = session.processes.find(finder, table);
-        const at = Date.now();
-        if (pids.length === 0 && !unsettled) session.send({ type: 'swept', at });
+        const at = steadyNow();
+        if (pids.length === 0 && !unsettled) session.send({ type: 'swept', at: Date.now() });
         else if (
           at >= (session.actor.context.deadline ?? 0) &&
           (session.actor.teardown === 'asking' || at >= killedAt + SETTLE_MS)
@@ -121,7 +123,7 @@ export class Teardown {
         session.host.log.error({ err: error, sessionId: session.id }, 'a close is held up');
       }
       if (!this.#due()) return;
-      const untilDeadline = (session.actor.context.deadline ?? 0) - Date.now();
+      const untilDeadline = (session.actor.context.deadline ?? 0) - steadyNow();
       await session.transitioned.next(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
     }
   }

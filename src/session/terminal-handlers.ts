@@ -1,6 +1,7 @@
 // The handlers of the `terminal.*` methods that start and drive a terminal.
 import type { OUTPUT_METHODS } from '../protocol/output-methods.js';
 import type { TERMINAL_METHODS } from '../protocol/terminal-methods.js';
+import { steadyNow } from '../system/clock.js';
 import type { Handlers } from './handler.js';
 import { keeperError, reachKeeper } from './keeper-operation.js';
 import { checkCursor, readOutput } from './read-output.js';
@@ -53,7 +54,7 @@ export const TERMINAL_HANDLERS: Handlers<Handled, TerminalSession> = {
       const caller = session.callerOf(given);
       const input =
         action === 'acquire'
-          ? { type: action, caller, expiresAt: Date.now() + ttlMs }
+          ? { type: action, caller, expiresAt: steadyNow() + ttlMs }
           : { type: action, caller };
       session.lease.send(input, call.receipt({}));
       return {};

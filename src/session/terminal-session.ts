@@ -2,6 +2,7 @@
 import { HoldfastError } from '../protocol/errors.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import type { TerminalFacts } from '../protocol/session.js';
+import { startTime } from '../store/description.js';
 import { ActivityWatch } from './activity-watch.js';
 import { checkConditions } from './check-conditions.js';
 import { Delivery } from './delivery.js';
@@ -14,7 +15,7 @@ import { ProcessLink } from './process-link.js';
 import { noScreen } from './refusal.js';
 import { SessionScreen } from './screen/session-screen.js';
 import { SESSION_HANDLERS } from './session-handlers.js';
-import { SessionLease } from './session-lease.js';
+import { leaseFacts, SessionLease } from './session-lease.js';
 import { SessionOutput } from './session-output.js';
 import { SessionProgram } from './session-program.js';
 import { Session, type CopiedIn, type Processes } from './session.js';
@@ -56,7 +57,11 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
   }
 
   get lastActive(): number {
-    return Math.max(this.description.createdAt, this.stored.lastWrite.at, this.output.lastOutputAt);
+    return Math.max(
+      startTime(this.description),
+      this.stored.lastWrite.at,
+      this.output.lastOutputAt,
+    );
   }
 
   override get resting(): boolean {
@@ -138,7 +143,7 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
     const { stdout, stderr } = this.output.logs;
     const { end: cursor, retainedFrom } = stdout;
     const unreadFrom = Math.max(this.#readTo, retainedFrom);
-    const lease = this.lease.current;
+    const lease = leaseFacts(this.lease.current);
     const waitedFor = this.waitingAgents > 0 ? 'agent_wait' : 'background';
     return Object.assign(this.commonFacts(), {
       kind: 'terminal',

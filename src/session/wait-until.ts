@@ -1,6 +1,7 @@
 // Waits for the first of a call's conditions. Output, transitions and the activity's samples wake it.
 import type { Condition, Outcome } from '../protocol/conditions.js';
 import type { Caller } from '../protocol/caller.js';
+import { steadyNow } from '../system/clock.js';
 import { within } from '../system/timers.js';
 import { OutputWatch, type Found } from './output-watch.js';
 import { PatternFinder } from './pattern-finder.js';
@@ -44,7 +45,7 @@ class Waiter {
     private readonly wait: Wait,
   ) {
     const { until } = wait;
-    this.#deadline = Date.now() + wait.timeoutMs;
+    this.#deadline = steadyNow() + wait.timeoutMs;
     const slow = until.some(
       (each) => each.kind === 'screen' || (each.kind === 'match' && each.regex),
     );
@@ -76,7 +77,7 @@ class Waiter {
       }
       const outcome = this.#loop();
       if (!this.#slowWork) return await outcome;
-      const patience = this.#deadline + 2 * BACKLOG_GRACE_MS - Date.now();
+      const patience = this.#deadline + 2 * BACKLOG_GRACE_MS - steadyNow();
       const cut: Outcome | undefined = await within(patience, outcome, wait.signal);
       return cut ?? (wait.signal?.aborted ? { kind: 'cancelled' } : this.#timeout());
     } finally {
@@ -100,7 +101,7 @@ class Waiter {
       if (this.#output?.ready) found = await this.#output.step();
       if (!found && this.#screen?.stale) found = await this.#screen.look();
       if (found) return { kind: 'condition_met', ...found };
-      const now = Date.now();
+      const now = steadyNow();
       const behind = this.#output?.behind ?? false;
       const outcome = this.#judge(now, behind);
       if (outcome) return outcome;

@@ -1,6 +1,7 @@
 // `terminal.write`'s effect: encodes the input for the modes in force, and queues it.
 import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
+import { steadyNow } from '../system/clock.js';
 import { encodeInput, withEnterApart } from '../terminal/input-encoding.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { MAX_LINE_BYTES, measureLines } from '../terminal/line-limit.js';
@@ -117,7 +118,7 @@ export async function writeInput(
     {
       proof: { cursor, acceptedBytes },
       set: {
-        lastWrite: { cursor, at: Date.now(), lineBytes, echoed },
+        lastWrite: { cursor, at: steadyNow(), lineBytes, echoed },
         typed: typedAfter(session, keystrokes, typed !== undefined, discipline),
         ...(holds(CTRL_Z) && session.shell.suspension()),
         ...(session.stored.question && (holds(CR) || holds(LF)) && { question: null }),

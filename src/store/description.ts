@@ -35,12 +35,19 @@ export interface Binding extends BindingFacts {
   commonDir?: string;
 }
 
+/** By the steady clock. */
+export function startTime({ createdAt, clockSkew = 0 }: Description): number {
+  return createdAt - clockSkew;
+}
+
 export interface Description {
   format: typeof FORMAT;
   kind: 'terminal' | 'agent';
   name?: string;
   labels: Record<string, string>;
   createdAt: number;
+  /** The skew of the steady clock at that time, if there was one. */
+  clockSkew?: number;
   key?: CreationKey;
   cwd: string;
   binding?: Binding;

@@ -35,6 +35,7 @@ export class Layout {
   readonly keeperLog: string;
   readonly natsLog: string;
   readonly nodeFile: string;
+  readonly clock: string;
 
   constructor(readonly home: string) {
     this.sessions = join(home, 'sessions');
@@ -59,6 +60,7 @@ export class Layout {
     this.keeperLog = join(this.logs, 'keepers.log');
     this.natsLog = join(this.logs, 'nats.log');
     this.nodeFile = join(home, 'node.json');
+    this.clock = join(home, 'clock');
   }
 
   create(): void {

@@ -2,6 +2,7 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { codeOf } from '../protocol/errors.js';
 import type { Stream } from '../protocol/session.js';
+import { fromDate, steadyNow } from '../system/clock.js';
 import { removeSegment, segmentPath, segmentStarts } from './segments.js';
 
 interface Page {
@@ -16,7 +17,7 @@ export const RECENT_MS = 2000;
 export class LogReader {
   /** The cursor after the last byte known to be stored. */
   end = 0;
-  /** When the last output was stored. */
+  /** When the last output was stored, by the steady clock. */
   lastOutputAt = 0;
   #starts: number[] = [];
   /** Nothing before this is on the disk. */
@@ -38,7 +39,7 @@ export class LogReader {
 
   /** The output before this cursor is no longer recent. */
   get recentFrom(): number {
-    const now = Date.now();
+    const now = steadyNow();
     if (now - this.lastOutputAt >= RECENT_MS) return this.end;
     return now - this.#sampledAt >= RECENT_MS ? this.#sample : this.#olderSample;
   }
@@ -46,7 +47,7 @@ export class LogReader {
   /** Takes the keeper's word that the stream has reached `end`. */
   grew(end: number): void {
     if (end <= this.end) return;
-    const now = Date.now();
+    const now = steadyNow();
     if (now - this.#sampledAt >= RECENT_MS) {
       this.#olderSample = this.recentFrom;
       [this.#sample, this.#sampledAt] = [this.end, now];
@@ -65,7 +66,7 @@ export class LogReader {
       const stat = statSync(segmentPath(this.folder, this.stream, last), { throwIfNoEntry: false });
       if (!stat) continue;
       this.end = Math.max(this.end, last + stat.size);
-      this.lastOutputAt = Math.max(this.lastOutputAt, Math.floor(stat.mtimeMs));
+      this.lastOutputAt = Math.max(this.lastOutputAt, fromDate(Math.floor(stat.mtimeMs)));
       return;
     }
   }

@@ -32,7 +32,7 @@ export class TimingFile {
   }
 
   markOutput(offset: number, size: Size): void {
-    const due = Date.now() - this.#lastAt >= RESOLUTION_MS;
+    const due = Math.abs(Date.now() - this.#lastAt) >= RESOLUTION_MS;
     if (due && this.#bytes < this.#maxBytes / 2) this.mark(offset, size);
   }
 

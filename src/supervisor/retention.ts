@@ -1,10 +1,12 @@
 // Decides which sessions expire, and whose output gives way when the node keeps too much.
 import { isFinished } from '../protocol/lifecycle.js';
+import { steadyNow } from '../system/clock.js';
 import type { SessionIndex } from './session-index.js';
 import type { IndexEntry } from './shard-contract.js';
 
 export function expired(index: SessionIndex, retentionMs: number): IndexEntry[] {
-  const cutoff = Date.now() - retentionMs;
+  // A clock that is set forward erases nothing early.
+  const cutoff = Math.min(Date.now(), steadyNow()) - retentionMs;
   return [...index.byId.values()].filter(({ keptSince = Infinity }) => keptSince <= cutoff);
 }
 

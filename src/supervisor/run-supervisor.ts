@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { openLastingConnection, type NatsConnection } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
 import { toName } from '../protocol/names.js';
+import { useStoredClock } from '../store/clock-file.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { Layout } from '../store/layout.js';
 import { NodeFile } from '../store/node-file.js';
@@ -47,6 +48,7 @@ export async function runSupervisor(
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }
   try {
+    useStoredClock(layout);
     await emptyTrash(layout);
     const nodeFile = new NodeFile(layout, settings.node, toName(hostname().split('.')[0] ?? ''));
     const log = createLogger('supervisor', settings.logLevel);

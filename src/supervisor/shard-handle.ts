@@ -2,6 +2,7 @@
 import { MessageChannel } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { HoldfastError, messageOf } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import type { Logger } from '../system/logger.js';
 import {
   RESTART_POLICY,
@@ -126,7 +127,7 @@ export class ShardHandle implements ChildSpec {
 
   #blame(sessionId: string | undefined): void {
     if (!sessionId || this.#setAside.includes(sessionId)) return;
-    const at = Date.now();
+    const at = steadyNow();
     this.#strikes = [
       ...this.#strikes.filter((each) => each.at > at - STRIKE_WINDOW_MS),
       { sessionId, at },

@@ -1,5 +1,6 @@
 // The processes of one terminal session, without reading the whole process table each time.
 import { readdirSync } from 'node:fs';
+import { steadyNow } from './clock.js';
 import { HAS_PROC, readStat, type ProcessStat } from './process-identity.js';
 import { shareTurn } from './turns.js';
 
@@ -13,8 +14,8 @@ let next: Promise<Map<number, number>> | undefined;
 
 async function look(): Promise<Map<number, number>> {
   next = undefined;
-  const known = Date.now() < trustedUntil ? sessionOf : undefined;
-  if (!known) trustedUntil = Date.now() + TRUSTED_MS;
+  const known = steadyNow() < trustedUntil ? sessionOf : undefined;
+  if (!known) trustedUntil = steadyNow() + TRUSTED_MS;
   const found = new Map<number, number>();
   for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
     const session = known?.get(pid);

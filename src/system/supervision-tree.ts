@@ -3,6 +3,7 @@ import { createActor, toPromise, waitFor, type Actor } from 'xstate';
 import { supervisedMachine, type RestartPolicy } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
 import { messageOf } from '../protocol/errors.js';
+import { steadyNow } from './clock.js';
 import type { Logger } from './logger.js';
 
 export interface ChildReports {
@@ -80,7 +81,7 @@ export class SupervisionTree {
       const asked = state.matches('asking') || state.matches('killing');
       if (!asked) this.log.warn({ child: name, cause }, 'a child ended');
       this.#causes.set(name, cause);
-      child.send({ type: 'ended', at: Date.now() });
+      child.send({ type: 'ended', at: steadyNow() });
     };
     const machine = supervisedMachine.provide({
       actions: {

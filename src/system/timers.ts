@@ -1,13 +1,14 @@
 // Waiting that can be cut short, and deadlines further off than `setTimeout` can count.
+import { steadyNow } from './clock.js';
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-/** Runs `action` once the clock has reached `time`. Gives the function that cancels it. */
+/** Runs `action` once the steady clock has reached `time`. Gives the function that cancels it. */
 export function atTime(time: number, action: () => void): () => void {
   let timer: NodeJS.Timeout;
   const arm = (): void => {
-    const delay = Math.min(Math.max(0, time - Date.now()), MAX_TIMEOUT_MS);
-    timer = setTimeout(() => (Date.now() >= time ? action() : arm()), delay);
+    const delay = Math.min(Math.max(0, time - steadyNow()), MAX_TIMEOUT_MS);
+    timer = setTimeout(() => (steadyNow() >= time ? action() : arm()), delay);
   };
   arm();
   return () => clearTimeout(timer);

@@ -3,6 +3,7 @@ import type { SlashCommand } from '../../protocol/agent-conversation.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Acting, Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/refusal.js';
+import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { releaseRuntime } from '../charts.js';
 import { admit } from '../turns.js';
@@ -17,7 +18,7 @@ async function commandsOf(session: AgentSession, call?: Acting): Promise<SlashCo
   if (stored.offer?.commands) return stored.offer.commands;
   await learnOffer(session, call);
   const deadline = stored.updatedAt + LISTING_MS;
-  while (!stored.offer?.commands && (await session.transitioned.next(deadline - Date.now())));
+  while (!stored.offer?.commands && (await session.transitioned.next(deadline - steadyNow())));
   return stored.offer?.commands ?? [];
 }
 

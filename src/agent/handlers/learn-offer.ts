@@ -1,6 +1,7 @@
 // Starts an agent for a caller who needs to know what it can do, which it says only once it runs.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Acting } from '../../session/handler.js';
+import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { isSetUp } from '../state.js';
 
@@ -10,9 +11,9 @@ const LEARN_MS = 8000;
 /** Waits while a start is wanted and `learnt` is false. Throws unless `learnt` is then true. */
 export async function awaitStart(session: AgentSession, learnt: () => boolean): Promise<void> {
   const { stored } = session;
-  const deadline = Date.now() + LEARN_MS;
+  const deadline = steadyNow() + LEARN_MS;
   while (!learnt() && stored.startWanted && session.open) {
-    if (!(await session.transitioned.next(deadline - Date.now())))
+    if (!(await session.transitioned.next(deadline - steadyNow())))
       throw new HoldfastError(
         'unavailable',
         stored.queued?.full

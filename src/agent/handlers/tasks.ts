@@ -3,6 +3,7 @@ import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { Task } from '../../protocol/tooling.js';
 import type { Handlers } from '../../session/handler.js';
 import { TerminalSession } from '../../session/terminal-session.js';
+import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { eventsOf, outputOf } from '../tasks/task-output.js';
 import { findTask, lookUpTask, markCancelled, pageAfter, taskIds, taskOf } from '../tasks/tasks.js';
@@ -70,10 +71,10 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
       async answer(session, { taskId }, { operationId = '' }, { signal }) {
         const { child, monitor } = findTask(session, taskId);
         const deadline =
-          Date.now() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
+          steadyNow() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
         const closing = (): boolean =>
           !monitor && child.actor.lifecycle !== 'closed' && child.actor.teardown !== 'idle';
-        while (closing() && (await child.transitioned.next(deadline - Date.now(), signal)));
+        while (closing() && (await child.transitioned.next(deadline - steadyNow(), signal)));
         return { operationId, task: taskOf(session, findTask(session, taskId)) };
       },
     },

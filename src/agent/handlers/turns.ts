@@ -5,6 +5,7 @@ import type { Action } from '../../protocol/agent.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Handlers } from '../../session/handler.js';
 import { putBlob } from '../../store/blobs.js';
+import { steadyNow } from '../../system/clock.js';
 import { expireActions, openActions, respond } from '../actions.js';
 import type { AgentSession } from '../agent-session.js';
 import { phaseOf, sendRuntime } from '../charts.js';
@@ -70,12 +71,12 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
       _,
       { signal, fit },
     ) {
-      const deadline = Date.now() + timeoutMs;
+      const deadline = steadyNow() + timeoutMs;
       let met: TurnOutcome | undefined;
       while (
         !(met = outcomeOf(session, turnId)) &&
-        (await session.transitioned.next(deadline - Date.now(), signal)) &&
-        Date.now() < deadline
+        (await session.transitioned.next(deadline - steadyNow(), signal)) &&
+        steadyNow() < deadline
       );
       const unmet = {
         kind: signal?.aborted ? 'cancelled' : 'timeout',
@@ -156,10 +157,10 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
         sendRuntime(step, { type: 'agent.recheck' });
       }),
     async answer(session, _, __, { signal }) {
-      const deadline = Date.now() + 2 * KILL_WAIT_MS;
+      const deadline = steadyNow() + 2 * KILL_WAIT_MS;
       while (
         session.stored.runtime.value === 'stopping' &&
-        (await session.transitioned.next(deadline - Date.now(), signal))
+        (await session.transitioned.next(deadline - steadyNow(), signal))
       );
       return recoveryOf(session);
     },

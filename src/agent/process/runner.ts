@@ -6,6 +6,7 @@ import { KILL_WAIT_MS } from '../../../machines/session.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Processes } from '../../session/session.js';
 import { forbidSpawn } from '../../store/process-record.js';
+import { steadyNow } from '../../system/clock.js';
 import { namesIn } from '../../system/files.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses, type ProcessRow } from '../../system/process-table.js';
@@ -187,13 +188,13 @@ export class Runner implements Processes {
   async #reap(): Promise<void> {
     const { session } = this;
     const finder = new SessionProcesses(session.id);
-    const killAt = Math.max(Date.now(), session.stored.runtime.context.deadline ?? 0);
+    const killAt = Math.max(steadyNow(), session.stored.runtime.context.deadline ?? 0);
     this.#reaping = true;
     for (let lookMs = FIRST_LOOK_MS; ; lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
       try {
         const over = this.kept?.ending !== undefined;
         const pids = this.find(finder, await listProcesses());
-        const late = Date.now() - killAt;
+        const late = steadyNow() - killAt;
         if (late >= 0 || over) for (const pid of pids) sendSignal(pid, 'SIGKILL');
         const gone = pids.length === 0 && (over || late > SETTLE_MS);
         if (gone || (late > KILL_WAIT_MS && lookMs === LAST_LOOK_MS)) {

@@ -1,6 +1,7 @@
 // Holds a call of Holdfast's own tools to the agent's rules and mode, and to what a person has allowed.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { useGrant } from '../actions.js';
 import { askAbout } from '../permission-requests.js';
 import type { AgentSession } from '../agent-session.js';
@@ -30,7 +31,7 @@ export async function requirePermission(
 ): Promise<void> {
   // A key holds for one session, so this is one call however often it is repeated.
   const user = `${params.idempotencyKey} ${String(given.sessionId)}`;
-  const deadline = Date.now() + WAIT_MS;
+  const deadline = steadyNow() + WAIT_MS;
   while (deed) {
     const decision = decideInFamily(session, session.stored.policy, [deed.subject]);
     if (decision?.optionId === 'deny') throw new HoldfastError('forbidden', DENIALS[decision.by]);
@@ -46,7 +47,7 @@ export async function requirePermission(
       );
     const look = (): ActionRecord | undefined => session.journal.table('actions').get(actionId);
     while (look()?.request)
-      if (!(await session.transitioned.next(deadline - Date.now(), signal)))
+      if (!(await session.transitioned.next(deadline - steadyNow(), signal)))
         throw new HoldfastError(
           'forbidden',
           'A person has yet to approve that, and nothing was done. Make the same call again to go on waiting.',

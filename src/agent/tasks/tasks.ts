@@ -6,6 +6,7 @@ import type { Task } from '../../protocol/tooling.js';
 import { isWatching, stateOf } from '../../session/monitors/monitor-record.js';
 import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../session/terminal-session.js';
+import { toDate } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { headOf } from '../../system/text-ends.js';
 import type { AgentTables, MonitorTask } from '../state.js';
@@ -135,7 +136,7 @@ export function noteMonitor(
     taskId,
     childSessionId: sessionId,
     monitorId,
-    createdAt: step.now,
+    createdAt: toDate(step.now),
     ...known,
     title,
   });
@@ -143,7 +144,7 @@ export function noteMonitor(
 }
 
 export function markCancelled(step: Step, monitor: MonitorTask | undefined): void {
-  if (monitor) step.put('monitors', monitor.taskId, { cancelledAt: step.now, ...monitor });
+  if (monitor) step.put('monitors', monitor.taskId, { cancelledAt: toDate(step.now), ...monitor });
 }
 
 /** A task's cancel stands as the close of its session does. */

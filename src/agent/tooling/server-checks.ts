@@ -1,5 +1,6 @@
 // Makes the connections that a session's state says are yet to be made, so a restart needs nothing else.
 import { messageOf } from '../../protocol/errors.js';
+import { toDate } from '../../system/clock.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import type { AgentSession } from '../agent-session.js';
 import { sessionEnvironment } from '../process/launch.js';
@@ -47,7 +48,7 @@ export class ServerChecks {
         ...check,
         tools: found.tools,
         error,
-        checkedAt: step.now,
+        checkedAt: toDate(step.now),
       });
       // A process that was started meanwhile lacks it.
       if (!error) step.set({ stale: true });

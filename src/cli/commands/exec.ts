@@ -2,6 +2,7 @@
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
@@ -39,9 +40,9 @@ async function follow(
     format: 'text',
     wholeLines: true,
   });
-  const within = (ms: number): number => Math.max(0, Math.min(ms, deadline - Date.now()));
+  const within = (ms: number): number => Math.max(0, Math.min(ms, deadline - steadyNow()));
   for (let ran = first; ;) {
-    const over = ran.status !== 'running' || Date.now() >= deadline;
+    const over = ran.status !== 'running' || steadyNow() >= deadline;
     // Output that is there at once is gathered like any other.
     if (over || ran !== first) await printer.printRange(ran.range, over);
     if (over) return ran;
@@ -139,11 +140,11 @@ export const exec: CliCommand<Options> = {
       throw new UsageError('Give either a command or --id.');
     const session = await context.terminal(target, { patient: true });
     if (!context.json) await refuseFeedback(context, session);
-    const deadline = Date.now() + (options.timeout ?? Infinity);
+    const deadline = steadyNow() + (options.timeout ?? Infinity);
     const { first, piped } = await begin(context, session, words.join(' '), options);
     passSignalsOn(context, Promise.resolve(session), { jobOnly: true });
     const running = context.json
-      ? session.exec({ commandId: first.commandId, timeoutMs: Math.max(0, deadline - Date.now()) })
+      ? session.exec({ commandId: first.commandId, timeoutMs: Math.max(0, deadline - steadyNow()) })
       : follow(context, session, first, deadline);
     const ran = await (piped ? Promise.race([running, piped.failure]) : running);
     if (ran.status !== 'finished' && (await piped?.close()))

@@ -1,6 +1,7 @@
 // `holdfast monitor`: a terminal's monitors and their events.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
+import { steadyNow } from '../../system/clock.js';
 import { EXIT, UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { addMonitorOptions, definitionOf, type MonitorOptions } from '../monitor-options.js';
@@ -21,10 +22,10 @@ async function printEvents(
   { wait, timeout = Infinity }: Options,
   monitorId?: string,
 ): Promise<number> {
-  const deadline = Date.now() + (wait ? timeout : 0);
+  const deadline = steadyNow() + (wait ? timeout : 0);
   for (let afterEventId = 0, printed = false; ;) {
     // A monitor can end with no event, so the wait is taken a second at a time.
-    const waitMs = printed ? 0 : Math.max(0, Math.min(deadline - Date.now(), 1000));
+    const waitMs = printed ? 0 : Math.max(0, Math.min(deadline - steadyNow(), 1000));
     const page = await session.call('terminal.inspect', { afterEventId, waitMs });
     const { events, monitors, eventGapThrough } = page;
     if (eventGapThrough > afterEventId)
@@ -45,7 +46,7 @@ async function printEvents(
       context.say(`No event came, and the ${mayTell ? 'session' : 'monitor'} has ended.`);
       return 1;
     }
-    if (Date.now() < deadline) continue;
+    if (steadyNow() < deadline) continue;
     context.say('The time is up, and no event has come.');
     return EXIT.timeout;
   }

@@ -8,6 +8,7 @@ import { turnPhase } from '../../protocol/agent.js';
 import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { AgentFacts } from '../../protocol/session.js';
 import { describeStop, isCutShort } from '../../protocol/stop-reasons.js';
+import { steadyNow } from '../../system/clock.js';
 import { asidesOf, asidesLines, asidesShape } from '../agent-asides.js';
 import { waitingAction, waitingLines, waitingOf } from '../agent-waiting.js';
 import { restated, type Report } from '../report.js';
@@ -57,21 +58,21 @@ async function report(
 ): Promise<Report<z.input<z.ZodObject<typeof output>>>> {
   const { project, signal } = call;
   const told = project.told(agent);
-  const deadline = Date.now() + call.timeLeft(args.timeoutMs);
-  let waited = await agent.wait({ turnId, timeoutMs: Math.max(0, deadline - Date.now()), signal });
+  const deadline = steadyNow() + call.timeLeft(args.timeoutMs);
+  let waited = await agent.wait({ turnId, timeoutMs: Math.max(0, deadline - steadyNow()), signal });
   // An approval that has been told of is no news, and only a person can settle it.
   while (
     waited.outcome.actions?.every(({ actionId }) => told.actionIds?.includes(actionId)) &&
-    Date.now() < deadline
+    steadyNow() < deadline
   ) {
     await agent.call(
       'session.events',
-      { after: waited.session.lastSeq, limit: 1, waitMs: Math.max(0, deadline - Date.now()) },
+      { after: waited.session.lastSeq, limit: 1, waitMs: Math.max(0, deadline - steadyNow()) },
       call,
     );
     waited = await agent.wait({
       turnId: waited.outcome.turnId,
-      timeoutMs: Math.max(0, deadline - Date.now()),
+      timeoutMs: Math.max(0, deadline - steadyNow()),
       signal,
     });
   }

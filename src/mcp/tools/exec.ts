@@ -6,6 +6,7 @@ import { DEFAULT_TIMEOUT_MS } from '../../protocol/defaults.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { undoOf } from '../client-memory.js';
 import { environmentOf } from '../inheritance.js';
 import { fullScreen, newsShape, outcomeNote, shownLines, stateText, type Shown } from '../news.js';
@@ -111,7 +112,7 @@ async function report(
   Object.assign(told, {
     cursor: Math.max(told.cursor, range.end),
     commandId: underWay ? commandId : undefined,
-    leftRunningAt: told.commandId === commandId ? told.leftRunningAt : Date.now(),
+    leftRunningAt: told.commandId === commandId ? told.leftRunningAt : steadyNow(),
     cancelled: false,
     asking: status === 'needs_input',
   });

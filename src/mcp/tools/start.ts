@@ -4,6 +4,7 @@ import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition } from '../../protocol/conditions.js';
 import { codeOf } from '../../protocol/errors.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
+import { steadyNow } from '../../system/clock.js';
 import { inOwnEnvironment } from '../inheritance.js';
 import { newsOf, newsShape, outcomeNote } from '../news.js';
 import { ACTS, maxBytes, sessionName, timeoutMs, tool, until, type ToolCall } from '../tool.js';
@@ -48,10 +49,10 @@ export const start = tool({
     call,
   ) {
     const { project, signal } = call;
-    const preparedFrom = Date.now();
+    const preparedFrom = steadyNow();
     const { params: placed, inheritedCwd, note } = await inOwnEnvironment(call, params, budget);
     // Slow start-up files take none of the time that was meant for the program.
-    const askedMs = givenMs + (Date.now() - preparedFrom);
+    const askedMs = givenMs + (steadyNow() - preparedFrom);
     // The conditions go with the start, which refuses a bad one before anything runs.
     const first: Condition[] = [{ kind: 'started' }, ...(asked ?? [])];
     const session = await project

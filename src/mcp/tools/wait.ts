@@ -4,6 +4,7 @@ import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition, Outcome } from '../../protocol/conditions.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { monitorEvent, type MonitorEvent } from '../../protocol/session.js';
+import { steadyNow } from '../../system/clock.js';
 import { newsOf, newsShape, outcomeNote } from '../news.js';
 import type { Line } from '../report.js';
 import { LOOKS, maxBytes, sessionName, timeoutMs, tool, until, type ToolCall } from '../tool.js';
@@ -35,11 +36,11 @@ async function untilWoken(
   const atPrompt = activity.state === 'prompt' && !told.commandId;
   const asking = activity.state === 'needs_input' && told.asking && told.cursor >= cursor;
   const until: Condition[] = [...asked, { kind: particular && atPrompt ? 'exit' : 'prompt' }];
-  const deadline = Date.now() + timeoutMs;
+  const deadline = steadyNow() + timeoutMs;
   const waitFor = (conditions: Condition[]): Promise<Outcome> =>
     session.wait(conditions, {
       from: told.cursor,
-      timeoutMs: Math.max(0, deadline - Date.now()),
+      timeoutMs: Math.max(0, deadline - steadyNow()),
       signal: call.signal,
     });
   const pastThisQuestion = async (): Promise<Outcome> => {

@@ -2,6 +2,7 @@
 import { initialTransition, type SnapshotFrom, type StateValue } from 'xstate';
 import { monitorMachine, type MonitorContext } from '../../../machines/monitor.js';
 import type { MonitorDefinition, MonitorFacts } from '../../protocol/monitor.js';
+import { steadyNow } from '../../system/clock.js';
 import type { Memo } from './sensor.js';
 
 /** These names are a stored format. */
@@ -19,7 +20,7 @@ export interface MonitorRecord {
 type MonitorSnapshot = SnapshotFrom<typeof monitorMachine>;
 
 export function expiryOf({ lifetime }: MonitorDefinition): number | undefined {
-  return lifetime.kind === 'duration' ? Date.now() + lifetime.durationMs : undefined;
+  return lifetime.kind === 'duration' ? steadyNow() + lifetime.durationMs : undefined;
 }
 
 export function newMonitor(
@@ -39,7 +40,7 @@ export function newMonitor(
     context,
     folder,
     memo,
-    armedAt: Date.now(),
+    armedAt: steadyNow(),
     expiresAt: expiryOf(definition),
   };
 }

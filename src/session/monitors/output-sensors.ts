@@ -1,5 +1,6 @@
 // The sensors for what a session prints, and for its silences.
 import { timingMarks } from '../../store/timing-reader.js';
+import { fromDate, steadyNow, toDate } from '../../system/clock.js';
 import { OutputWatch } from '../output-watch.js';
 import type { PatternFinder } from '../pattern-finder.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -28,10 +29,10 @@ export function outputSensor(
   let watch = watchFrom(from);
   let second = { endsAt: 0, matches: 0 };
   let sumAt = 0;
-  let storeAt = Date.now() + PROGRESS_MS;
+  let storeAt = steadyNow() + PROGRESS_MS;
   return {
     async look(memo, last): Promise<Sighting> {
-      const now = Date.now();
+      const now = steadyNow();
       if (now < sumAt && !last) return { is: 'no', wakeAt: sumAt };
       if (now >= second.endsAt) second = { endsAt: now + 1000, matches: 0 };
       const found = watch.ready ? await watch.step() : undefined;
@@ -83,12 +84,13 @@ export function quietSensor(session: TerminalSession, durationMs: number, armedA
   return {
     look({ cursor, token }): Sighting {
       const from = typeof token === 'number' ? token + 1 : cursor;
-      const past = recovered ? undefined : pastSilence(session, from, armedAt, durationMs);
+      const past = recovered ? undefined : pastSilence(session, from, toDate(armedAt), durationMs);
       recovered = true;
       if (past !== undefined)
         return { is: 'happened', cursor: past, memo: { token: past }, more: true };
       const wakeAt = Math.max(armedAt, output.lastOutputAt) + durationMs;
-      if ((session.actor.context.keptSince ?? Date.now()) < wakeAt) return { is: 'no', wakeAt };
+      if (fromDate(session.actor.context.keptSince ?? Infinity) < wakeAt)
+        return { is: 'no', wakeAt };
       return { is: 'holds', memo: { token: output.logs.stdout.end } };
     },
   };

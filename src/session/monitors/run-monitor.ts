@@ -1,5 +1,6 @@
 // Keeps one monitor looking, and turns what it sees, and the passing of time, into its chart's inputs.
 import { printedAt } from '../../store/timing-reader.js';
+import { steadyNow, toDate } from '../../system/clock.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { isWatching, snapshotOf, type MonitorRecord } from './monitor-record.js';
 import type { Sensor, Sighting } from './sensor.js';
@@ -33,9 +34,11 @@ function report({ monitors }: TerminalSession, record: MonitorRecord, sighting: 
 
 /** After an outage, a monitor may be looking long after it expired. Output tells when it came. */
 function cameAfter({ folder }: TerminalSession, { is, cursor }: Sighting, time: number): boolean {
-  if (is === 'no' || Date.now() <= time) return false;
+  if (is === 'no' || steadyNow() <= time) return false;
   return (
-    is === 'holds' || cursor === undefined || (printedAt(folder, cursor - 1) ?? Infinity) > time
+    is === 'holds' ||
+    cursor === undefined ||
+    (printedAt(folder, cursor - 1) ?? Infinity) > toDate(time)
   );
 }
 
@@ -52,9 +55,9 @@ export async function runMonitor(
   const checks =
     sensor?.polled || notify.kind === 'every_check' || notify.kind === 'every_n_checks';
   const intervalMs = notify.kind === 'interval' ? notify.intervalMs : Infinity;
-  let checkAt = checks ? Date.now() + (sensor?.polled ? 0 : checkIntervalMs) : Infinity;
-  const begunAt = Date.now();
-  let intervalAt = Date.now() + intervalMs;
+  let checkAt = checks ? steadyNow() + (sensor?.polled ? 0 : checkIntervalMs) : Infinity;
+  const begunAt = steadyNow();
+  let intervalAt = steadyNow() + intervalMs;
   try {
     for (let record; !stop.aborted && (record = monitors.find(monitorId));) {
       if (sensor && !isWatching(record)) {
@@ -62,16 +65,16 @@ export async function runMonitor(
         sensor = undefined;
       }
       const pulse = sensor && !sensor.polled ? session.changed : session.transitioned;
-      const [changes, ending, checking] = [pulse.count, session.finished, Date.now() >= checkAt];
+      const [changes, ending, checking] = [pulse.count, session.finished, steadyNow() >= checkAt];
       const looks = sensor && (!sensor.polled || checking || ending);
       const sighting = looks
-        ? await sensor?.look(record.memo, ending || Date.now() >= expiresAt)
+        ? await sensor?.look(record.memo, ending || steadyNow() >= expiresAt)
         : undefined;
       if (stop.aborted) return;
       if (sighting && cameAfter(session, sighting, expiresAt + checkIntervalMs))
         return void monitors.send(monitorId, { type: 'expired' });
       const matched = sighting !== undefined && report(session, record, sighting);
-      const now = Date.now();
+      const now = steadyNow();
       if (checking) {
         checkAt = now + checkIntervalMs;
         if (!matched && !ending) monitors.send(monitorId, { type: 'checked' });

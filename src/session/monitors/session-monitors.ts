@@ -4,6 +4,7 @@ import { monitorMachine, type MonitorInput, type Telling } from '../../../machin
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorDefinition } from '../../protocol/monitor.js';
 import type { MonitorEvent } from '../../protocol/session.js';
+import { steadyNow } from '../../system/clock.js';
 import { tooManyMonitors } from '../check-conditions.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { SessionEntry } from '../stored-state.js';
@@ -92,7 +93,7 @@ export class SessionMonitors {
     const folder = updates ? this.session.program.folder : record.folder;
     const rearms = updates || (order.type === 'resume' && !isWatching(record));
     const change = {
-      ...(rearms && { folder, armedAt: Date.now(), memo: this.#baseline(definition, folder) }),
+      ...(rearms && { folder, armedAt: steadyNow(), memo: this.#baseline(definition, folder) }),
       ...(updates && { expiresAt: expiryOf(definition) }),
     };
     if (!this.send(monitorId, order, { change, entry })) {

@@ -1,6 +1,7 @@
 // `terminal.exec`'s answer: waits for a command, and gives how it stands and what it has printed.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { renderExcerpt } from '../../terminal/excerpt.js';
 import type { Answering } from '../handler.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -62,7 +63,7 @@ export async function awaitCommand(
   const outcome = await waitUntil(session, {
     ...{ until, caller, isOver, signal: call.signal },
     from: Math.max(record.start, from, untilFrom),
-    timeoutMs: Math.max(0, call.arrivedAt + params.timeoutMs - Date.now()),
+    timeoutMs: Math.max(0, call.arrivedAt + params.timeoutMs - steadyNow()),
   });
   isOver();
   if (record.status === 'dropped' || record.status === 'unknown') throw noStatus(session, record);

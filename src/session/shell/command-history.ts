@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { CommandFacts } from '../../protocol/insight-methods.js';
 import type { Caller } from '../../protocol/caller.js';
 import type { EventDraft } from '../../protocol/session.js';
+import { steadyNow, toDate } from '../../system/clock.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { SessionEntry } from '../stored-state.js';
 import { headOf } from '../../system/text-ends.js';
@@ -30,6 +31,7 @@ export interface CommandRecord {
   end?: number;
   exitCode?: number;
   cwd?: string;
+  /** Both are by the steady clock. */
   startedAt: number;
   endedAt?: number;
   /** It was the shell's so-manieth command to end. */
@@ -53,7 +55,7 @@ export function newCommand(
   return {
     commandId: newCommandId(),
     command,
-    startedAt: Date.now(),
+    startedAt: steadyNow(),
     ...fields,
   };
 }
@@ -77,10 +79,10 @@ export function commandRows(
 export function commandFacts(record: CommandRecord, cursor: number): CommandFacts {
   const { commandId, command, caller, status, exitCode, cwd, start, startedAt } = record;
   return {
-    ...{ commandId, command, caller, exitCode, cwd, startedAt },
+    ...{ commandId, command, caller, exitCode, cwd, startedAt: toDate(startedAt) },
     status: status === 'sent' ? 'running' : status === 'dropped' ? 'unknown' : status,
     range: { start, end: record.end ?? (status === 'running' ? Math.max(start, cursor) : start) },
-    durationMs: Math.max(0, (record.endedAt ?? Date.now()) - startedAt),
+    durationMs: Math.max(0, (record.endedAt ?? steadyNow()) - startedAt),
   };
 }
 

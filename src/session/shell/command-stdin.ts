@@ -2,6 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Parsed } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { removeIfPresent } from '../../system/files.js';
 import { makeNamedPipe } from '../../system/named-pipe.js';
 import { realPath } from '../../system/paths.js';
@@ -47,7 +48,7 @@ export async function whenReading(
   { commandId, waitMs = 0 }: Parsed<'terminal.stdin'>,
   signal: AbortSignal | undefined,
 ): Promise<boolean> {
-  const deadline = Date.now() + waitMs;
+  const deadline = steadyNow() + waitMs;
   const { sandbox } = session.description;
   const path = sandbox
     ? `${SHELL_FOLDER}/${stdinPipe(commandId)}`
@@ -63,8 +64,8 @@ export async function whenReading(
     });
     const mayRead = holders.some(({ pid }) => hidden.includes(pid) && readStat(pid)?.state === 'S');
     if (waiting.length > 0 || mayRead) return true;
-    if (Date.now() >= deadline || signal?.aborted) return false;
-    await sleep(Math.min(pauseMs, deadline - Date.now()));
+    if (steadyNow() >= deadline || signal?.aborted) return false;
+    await sleep(Math.min(pauseMs, deadline - steadyNow()));
   }
 }
 

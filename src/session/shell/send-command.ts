@@ -1,5 +1,6 @@
 // `terminal.exec`'s effect: types the command's trigger, once the shell is free.
 import type { Parsed } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { within } from '../../system/timers.js';
 import { nestedInput } from '../../terminal/shell/nested.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
@@ -89,7 +90,7 @@ export async function sendCommand(
         shell: { ...shell.state, ...slot, markedTo: output.scanned },
         typed: NOTHING_TYPED,
         question: null,
-        lastWrite: { cursor, at: Date.now(), lineBytes: 0 },
+        lastWrite: { cursor, at: steadyNow(), lineBytes: 0 },
       },
       onStored() {
         shell.triggered({ nested });

@@ -1,5 +1,6 @@
 // The commands under way in a session's shell: each is sent, starts, and ends in one way or another.
 import type { Range } from '../../protocol/session.js';
+import { fromDate, steadyNow } from '../../system/clock.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { atTime } from '../../system/timers.js';
 import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
@@ -109,7 +110,7 @@ export class ShellCommands {
 
   /** `dropped` takes proof that the command never ran. */
   #giveUp(under: CommandRecord, status: 'unknown' | 'dropped', shell?: Partial<ShellState>): void {
-    this.end(under, { status, end: this.session.output.scanned, endedAt: Date.now() }, shell);
+    this.end(under, { status, end: this.session.output.scanned, endedAt: steadyNow() }, shell);
   }
 
   /** For operations that the keeper did not carry out. */
@@ -125,7 +126,7 @@ export class ShellCommands {
   shellEnded(exit: { exitCode?: number; signal?: string; at: number } | undefined): void {
     const { session, own } = this;
     const exitCode = exit?.signal ? signalStatus(exit.signal) : exit?.exitCode;
-    const [end, endedAt] = [session.output.logs.stdout.end, exit?.at ?? Date.now()];
+    const [end, endedAt] = [session.output.logs.stdout.end, fromDate(exit?.at ?? Infinity)];
     // With an exit, all the output has been seen, and a command prints its mark before it runs.
     const status = !exit ? 'unknown' : own?.status === 'sent' ? 'dropped' : 'finished';
     void session.shell.environment.stop();
@@ -154,7 +155,7 @@ export class ShellCommands {
   /** The mark may have been printed, and be held up on its way. */
   #after(ms: number, step: () => void): void {
     const { session } = this;
-    const cancel = atTime(Date.now() + ms, async () => {
+    const cancel = atTime(steadyNow() + ms, async () => {
       const { link, output, host } = session;
       const flushed = await link.request({ type: 'flush' }).then(
         ({ paused }) => !paused,

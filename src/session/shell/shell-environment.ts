@@ -3,6 +3,7 @@ import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import type { Result } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { HAS_PROC } from '../../system/process-identity.js';
 import {
   ENVIRONMENT_PIPE,
@@ -60,11 +61,11 @@ export class ShellEnvironment {
 
   async current(): Promise<Omit<Result<'terminal.environment'>, 'session'>> {
     const { session } = this;
-    const deadline = Date.now() + PROMPT_MS;
+    const deadline = steadyNow() + PROMPT_MS;
     const promptIsDue = (): boolean =>
       !session.finished && ['starting', 'returning'].includes(session.stored.shell.phase);
-    while (this.#pipe && promptIsDue() && Date.now() < deadline)
-      await session.changed.next(deadline - Date.now());
+    while (this.#pipe && promptIsDue() && steadyNow() < deadline)
+      await session.changed.next(deadline - steadyNow());
     await pipeRead();
     const commands = [...session.journal.table('commands').values()];
     const last = commands.findLast(({ cwd }) => cwd)?.cwd;

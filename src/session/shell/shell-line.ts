@@ -1,4 +1,5 @@
 // Finds out what is on the line at a shell's prompt, so that no trigger is joined to it.
+import { steadyNow } from '../../system/clock.js';
 import { LineRenderer } from '../../terminal/line-renderer.js';
 import { readDiscipline, type Discipline } from '../../terminal/line-discipline.js';
 import { DIALECTS, type Dialect } from '../../terminal/shell/dialects.js';
@@ -153,9 +154,9 @@ export class ShellLine {
 
   async #until(isDone: () => boolean, ms = ANSWER_MS): Promise<boolean> {
     const { session } = this;
-    const deadline = Date.now() + ms;
-    while (!isDone() && !session.finished && Date.now() < deadline)
-      await session.changed.next(deadline - Date.now());
+    const deadline = steadyNow() + ms;
+    while (!isDone() && !session.finished && steadyNow() < deadline)
+      await session.changed.next(deadline - steadyNow());
     return isDone();
   }
 }

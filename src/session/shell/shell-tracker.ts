@@ -1,6 +1,7 @@
 // Where a session's shell stands, from its marks, from what is typed at it, and from the kernel.
 import type { Activity, Range } from '../../protocol/session.js';
 import { printedAt } from '../../store/timing-reader.js';
+import { fromDate, steadyNow } from '../../system/clock.js';
 import { HAS_PROC, readArguments, readStat } from '../../system/process-identity.js';
 import type { Verdict } from '../../terminal/activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
@@ -74,7 +75,7 @@ export class ShellTracker {
 
   doubt({ interrupt = false } = {}): void {
     this.#doubted = true;
-    if (interrupt) this.#interruptedAt = Date.now();
+    if (interrupt) this.#interruptedAt = steadyNow();
   }
 
   /** What to store with input that may suspend the running command. */
@@ -115,7 +116,7 @@ export class ShellTracker {
     // A plain sh marks no typed command. But at its prompt it reads a block, and for `read` a byte.
     const leaderWaits = leader.leaderWaits && !(leader.readsBytesOfLine && this.kind === 'sh');
     const { own, nested } = commands;
-    const silent = Date.now() - Math.max(this.#interruptedAt, session.lastActive) >= LOST_AFTER_MS;
+    const silent = steadyNow() - Math.max(this.#interruptedAt, session.lastActive) >= LOST_AFTER_MS;
     if (nested?.status === 'running' && silent && activity.state !== 'busy') commands.lose(nested);
     if (this.ready && (leaderWaits || activity.state === 'unknown') && !nested) {
       return { state: 'prompt', confidence: leaderWaits ? 'certain' : 'likely' };
@@ -131,7 +132,7 @@ export class ShellTracker {
     if (own && replaced) {
       commands.end(
         own,
-        { status: 'finished', exitCode: 0, end: session.output.scanned, endedAt: Date.now() },
+        { status: 'finished', exitCode: 0, end: session.output.scanned, endedAt: steadyNow() },
         unhooked,
       );
     } else if (own && silent) commands.lose(own, unhooked);
@@ -248,7 +249,7 @@ export class ShellTracker {
   /** A mark that was printed while the supervisor was away is dated from the timing file. */
   #timeOf({ start, end }: Range, notBefore: number): number {
     const { output, folder } = this.session;
-    if (end > output.recoveredTo) return Date.now();
-    return Math.max(notBefore, printedAt(folder, start) ?? Date.now());
+    if (end > output.recoveredTo) return steadyNow();
+    return Math.max(notBefore, fromDate(printedAt(folder, start) ?? Infinity));
   }
 }

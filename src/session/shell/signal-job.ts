@@ -2,6 +2,7 @@
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { SIGNALS } from '../../protocol/signals.js';
+import { steadyNow } from '../../system/clock.js';
 import { HAS_PROC, readStat, sendSignal } from '../../system/process-identity.js';
 import { foregroundGroup } from '../../system/process-table.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
@@ -29,7 +30,7 @@ async function jobGroup(
   { signal }: Signal,
 ): Promise<number | number[] | undefined> {
   const { shell, program, activity } = session;
-  for (const deadline = Date.now() + BETWEEN_JOBS_MS; ; await session.changed.next(POLL_MS)) {
+  for (const deadline = steadyNow() + BETWEEN_JOBS_MS; ; await session.changed.next(POLL_MS)) {
     const group = await groupOf(session);
     const own = (HAS_PROC && readStat(program.pid)?.group) || program.pid;
     if (!shell.kind || (group !== undefined && group !== own)) return group;
@@ -41,7 +42,7 @@ async function jobGroup(
     const members = HAS_PROC && shell.commands.own ? await program.foregroundJob() : [];
     const others = members.filter((each) => each.group === own && each.pid !== program.pid);
     if (others.length > 0 && signal !== 'interrupt') return others.map(({ pid }) => pid);
-    if (Date.now() < deadline) continue;
+    if (steadyNow() < deadline) continue;
     if (signal === 'interrupt') return group;
     throw new HoldfastError(
       'unsupported',

@@ -1,5 +1,7 @@
 // Waits until a shell can take an exec's command, for as long as that is worth it.
 import type { Parsed } from '../../protocol/methods.js';
+import { startTime } from '../../store/description.js';
+import { steadyNow } from '../../system/clock.js';
 import { HAS_PROC } from '../../system/process-identity.js';
 import type { Acting } from '../handler.js';
 import { requireValid } from '../refusal.js';
@@ -54,7 +56,7 @@ function patience(session: TerminalSession, { nested, queue }: Exec): number {
   const undisturbed = shell.commands.own?.op !== undefined && !shell.doubted;
   return undisturbed && !nested
     ? 0
-    : Math.max(activity.disturbedAt, description.createdAt) + SETTLING_MS;
+    : Math.max(activity.disturbedAt, startTime(description)) + SETTLING_MS;
 }
 
 export async function whenFree(
@@ -64,8 +66,8 @@ export async function whenFree(
 ): Promise<void> {
   const { activity, shell, description } = session;
   const { nested = false } = params;
-  const begunAt = Date.now();
-  const settled = begunAt > description.createdAt + SETTLING_MS;
+  const begunAt = steadyNow();
+  const settled = begunAt > startTime(description) + SETTLING_MS;
   if (!nested && !description.hooked && !shell.kind && settled) throw notAShell(session);
   if (shell.state.phase === 'returning' && !shell.doubted) {
     await session.changed.next(PROMPT_MARK_MS, call.signal);
@@ -79,7 +81,7 @@ export async function whenFree(
       requireValid(session, 'terminal.exec');
       const isTurn = shell.queue.isTurnOf(placeOf(params));
       const mayCheck = !shell.line.state && !shell.commands.own && isTurn;
-      const late = Date.now() >= begunAt + params.timeoutMs || call.signal?.aborted;
+      const late = steadyNow() >= begunAt + params.timeoutMs || call.signal?.aborted;
       // One check is made even with no time to wait.
       if (mayCheck && !(late && checks > 0) && (await isEditing(session))) {
         session.lease.require(params.caller);
@@ -88,7 +90,7 @@ export async function whenFree(
         if (!shell.line.state || shell.line.state === 'empty') await activity.refresh();
         continue;
       }
-      const left = Math.min(begunAt + params.timeoutMs, patience(session, params)) - Date.now();
+      const left = Math.min(begunAt + params.timeoutMs, patience(session, params)) - steadyNow();
       if (left <= 0 || call.signal?.aborted) throw await busyError(session, { nested, isTurn });
       await session.changed.next(Math.min(left, HOLD_ORDER_MS), call.signal);
     }

@@ -8,6 +8,7 @@ import { isFinished } from '../../protocol/lifecycle.js';
 import { idempotencyConflict } from '../../session/fingerprint.js';
 import type { CreationKey } from '../../store/description.js';
 import type { SessionKey } from '../../store/layout.js';
+import { steadyNow } from '../../system/clock.js';
 import { oneAtATime } from '../../system/timers.js';
 import { needingJetStream, type NodeParts } from '../node-parts.js';
 import type { Whereabouts } from './locate.js';
@@ -99,7 +100,7 @@ export class ClaimKeeper {
   /** To be called once the index is whole. */
   refill({ claims }: Epoch): Promise<void> {
     const known = this.parts.nodeFile.state.claimsIn === claims;
-    if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: known ? 0 : Date.now() };
+    if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: known ? 0 : steadyNow() };
     return this.#refill();
   }
 
@@ -182,13 +183,13 @@ export class ClaimKeeper {
   async #othersRefilled(): Promise<void> {
     const { roster } = this.parts;
     const behind = (): boolean =>
-      Date.now() < (this.#epoch?.since ?? 0) + REFILL_MS &&
+      steadyNow() < (this.#epoch?.since ?? 0) + REFILL_MS &&
       [...roster.members.values()].some(
         ({ report, unreachable }) => !unreachable && report.claimsIn !== this.#epoch?.claims,
       );
-    for (const deadline = Date.now() + WAIT_MS; behind();) {
-      if (Date.now() >= deadline) throw refilling();
-      await roster.heard.next(deadline - Date.now());
+    for (const deadline = steadyNow() + WAIT_MS; behind();) {
+      if (steadyNow() >= deadline) throw refilling();
+      await roster.heard.next(deadline - steadyNow());
     }
   }
 

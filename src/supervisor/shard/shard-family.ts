@@ -12,6 +12,7 @@ import { dispatch } from '../../session/dispatch.js';
 import type { HandledMethod } from '../../session/handler.js';
 import type { Session } from '../../session/session.js';
 import type { CreationKey } from '../../store/description.js';
+import { steadyNow } from '../../system/clock.js';
 import { checkCall } from '../check-call.js';
 import type { PortCalls } from '../port-calls.js';
 import type { IndexEntry, NodeProcedures } from '../shard-contract.js';
@@ -84,7 +85,7 @@ export class ShardFamily implements Family {
     const responder = new Responder('msgpack', MAX_REPLY_BYTES, () => {});
     const answering = {
       signal,
-      arrivedAt: Date.now(),
+      arrivedAt: steadyNow(),
       maxPayload: MAX_REPLY_BYTES,
       fit: responder.fit.bind(responder),
     };
@@ -138,7 +139,7 @@ export class ShardFamily implements Family {
 
     const { teardown, context } = parent?.actor ?? {};
     const graceMs =
-      teardown === 'killing' ? 0 : context?.deadline && Math.max(0, context.deadline - Date.now());
+      teardown === 'killing' ? 0 : context?.deadline && Math.max(0, context.deadline - steadyNow());
     for (const { sessionId, lifecycle } of this.childrenOf(parentId)) {
       if (lifecycle === 'closed') continue;
       try {
@@ -146,7 +147,7 @@ export class ShardFamily implements Family {
         const { deadline = 0 } = child?.actor.context ?? {};
         const hastens =
           child?.actor.teardown === 'asking' &&
-          deadline > Date.now() + (graceMs ?? Infinity) + HASTE_MS;
+          deadline > steadyNow() + (graceMs ?? Infinity) + HASTE_MS;
         if (child && !child.forgotten && (child.actor.teardown === 'idle' || hastens))
           child.teardown.begin('parent_closed', graceMs);
       } catch {

@@ -28,6 +28,7 @@ import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../session/terminal-session.js';
 import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
+import { steadyNow } from '../../system/clock.js';
 import { createLogger, type Logger } from '../../system/logger.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
 import { checkCall } from '../check-call.js';
@@ -321,7 +322,7 @@ export class Shard implements AgentHost, ShardProcedures {
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
       dispatch(session, call, bytes, {
         signal,
-        arrivedAt: Date.now(),
+        arrivedAt: steadyNow(),
         maxPayload: responder.maxPayload,
         fit: (size, build) => responder.fit(size, build),
       }),
