@@ -20,7 +20,7 @@ const ABORTABLE = ['terminal.exec', 'terminal.search', 'terminal.recording', 'ag
 const FOLLOW_WRITES = ['terminal.wait', 'terminal.exec', 'terminal.lease'];
 
 export interface CallOptions {
-  /** Rejects the call with the signal's reason. What it has already set off is not undone. */
+  /** Rejects the call with the signal's reason, and ends its retries. An attempt that has reached its node is not undone. */
   signal?: AbortSignal;
 }
 
@@ -138,7 +138,7 @@ export class Caller {
     const queue =
       this.#writes.get(sessionId) ??
       new WriteQueue(
-        (next) => this.#keyed('terminal.write', next, () => ({})),
+        (next, unwanted) => this.#keyed('terminal.write', next, () => ({}), unwanted),
         () => this.#writes.delete(sessionId),
       );
     this.#writes.set(sessionId, queue);

@@ -1,5 +1,6 @@
 // The SDK's client: one owner's sessions.
 import type { TokenFacts } from '../protocol/admin-methods.js';
+import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Outcome } from '../protocol/conditions.js';
@@ -13,7 +14,13 @@ import {
 } from './session-handle.js';
 import type { Requests } from './transport.js';
 
-export type Login = Pick<TokenFacts, 'role' | 'caller' | 'sessionId' | 'expiresAt'>;
+export interface Login extends Pick<
+  TokenFacts,
+  'tokenId' | 'role' | 'caller' | 'sessionId' | 'expiresAt'
+> {
+  /** Revokes the token, by `POST /logout`, and can do nothing else. A link has none. */
+  logoutCode?: string;
+}
 
 export interface Client {
   readonly owner: string;
@@ -48,6 +55,8 @@ export interface Client {
     params?: Omit<Params<'session.feed'>, 'waitMs'>,
     options?: CallOptions,
   ): AsyncGenerator<Result<'session.feed'>, void>;
+  /** Through a gateway: revokes this client's token, which ends every use of it, and disconnects. */
+  logOut(options?: CallOptions): Promise<void>;
   /** Disconnects, and rejects the calls under way. Sessions go on. */
   close(): Promise<void>;
 }
@@ -96,6 +105,16 @@ export function createClient(requester: Requests, owner: string, login?: Login):
         if (page.events.length > 0 || page.gap) yield page;
         position = page.position;
       }
+    },
+    async logOut(options) {
+      if (!login)
+        throw new HoldfastError('unsupported', 'Only a client of a gateway has a token to revoke.');
+      await caller.call('token.revoke', { tokenId: login.tokenId }, options).catch((error) => {
+        // The token has ended already, perhaps by an attempt whose answer was lost.
+        if (codeOf(error) !== 'unauthenticated') throw error;
+      });
+      closed = true;
+      await requester.close();
     },
     close() {
       closed = true;

@@ -59,11 +59,11 @@ export class WriteQueue {
   #last?: Queued;
 
   constructor(
-    private readonly send: (params: RawParams) => Promise<Written>,
+    private readonly send: (params: RawParams, signal?: AbortSignal) => Promise<Written>,
     private readonly onEmpty: () => void,
   ) {}
 
-  /** An abort withdraws a write that has not been sent. One that has is seen through. */
+  /** An abort withdraws a write that has not been sent. One that has is not sent again. */
   write(params: RawParams, signal?: AbortSignal): Promise<Written> {
     return new Promise((resolve, reject) => {
       // The caller may fill its buffer again before this is sent.
@@ -94,7 +94,7 @@ export class WriteQueue {
       const batch = taken.filter(({ signal, reject }) => !signal?.aborted || reject(signal.reason));
       const [first] = batch;
       try {
-        const result = first && (await this.send(merged(first, batch)));
+        const result = first && (await this.#sendWhileWanted(first, batch));
         for (const { resolve, bytes } of batch) {
           if (result) resolve(batch.length > 1 ? { ...result, acceptedBytes: bytes } : result);
         }
@@ -106,6 +106,24 @@ export class WriteQueue {
     }
     this.#sending = false;
     this.onEmpty();
+  }
+
+  /** Returns nothing if every write of the batch was aborted first. Those behind it go on. */
+  async #sendWhileWanted(first: Queued, batch: Queued[]): Promise<Written | undefined> {
+    if (batch.some(({ signal }) => !signal)) return this.send(merged(first, batch));
+    const signals = [...new Set(batch.flatMap(({ signal }) => signal ?? []))];
+    const unwanted = new AbortController();
+    const onAbort = (): void => void (signals.every(({ aborted }) => aborted) && unwanted.abort());
+    for (const signal of signals) signal.addEventListener('abort', onAbort);
+    try {
+      return await this.send(merged(first, batch), unwanted.signal);
+    } catch (error) {
+      if (!unwanted.signal.aborted) throw error;
+      for (const { reject, signal } of batch) reject(signal?.reason);
+      return undefined;
+    } finally {
+      for (const signal of signals) signal.removeEventListener('abort', onAbort);
+    }
   }
 
   #takeBatch(): Queued[] {
