@@ -54,6 +54,7 @@ const LAYERS = {
     'client',
     'mcp/server',
     'session/monitors/network-probes',
+    'system/process-identity',
   ],
   'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The program that codex-acp starts in place of Codex, and that Codex runs as Holdfast's hooks. It runs
 // beside the agent, in its sandbox if it has one. See src/agent/adapters/codex/relay.ts.
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir, tmpdir } from 'node:os';
@@ -10,6 +10,7 @@ import type { Readable, Writable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { runHook, type RelaySettings } from '../src/agent/adapters/codex/hooks.js';
 import { Relay, type Message } from '../src/agent/adapters/codex/relay.js';
+import { readArguments } from '../src/system/process-identity.js';
 
 const [, path = '', ...args] = process.argv;
 const settings: RelaySettings = JSON.parse(readFileSync(`${dirname(path)}/relay.json`, 'utf8'));
@@ -17,10 +18,9 @@ const settings: RelaySettings = JSON.parse(readFileSync(`${dirname(path)}/relay.
 /** The Codex that codex-acp, our parent, would have started: the user's choice, or its own dependency. */
 function findCodex(): [file: string, ...args: string[]] {
   if (settings.given.CODEX_PATH) return [settings.given.CODEX_PATH];
-  const words =
-    process.platform === 'linux'
-      ? readFileSync(`/proc/${process.ppid}/cmdline`, 'utf8').split('\0')
-      : String(execFileSync('ps', ['-o', 'args=', '-p', String(process.ppid)])).split(/\s/);
+  const args = readArguments(process.ppid) ?? [];
+  // `ps` joins the script to any argument that follows it and is no option.
+  const words = [...args, ...args.slice(1).flatMap((arg) => arg.split(' '))];
   const script = words.slice(1).find((word) => existsSync(word));
   // A codex-acp that is one executable has no dependencies.
   if (!script) return ['codex'];

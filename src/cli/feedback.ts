@@ -5,7 +5,7 @@ import type { TerminalHandle } from '../client/session-handle.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import { isSessionId } from '../protocol/names.js';
 import type { SessionFacts } from '../protocol/session.js';
-import { readProc, readStat } from '../system/process-identity.js';
+import { platform } from '../system/platform/index.js';
 import type { Context } from './context.js';
 import { nameOf } from './resolve-session.js';
 import { Visit } from './visit.js';
@@ -15,8 +15,8 @@ const LOOKUP_MS = 2000;
 
 /** `env -i` drops the variable and keeps the terminal, whose first process still has it. */
 function terminalsSession(): string | undefined {
-  const leader = readStat(process.pid)?.session;
-  return /(?:^|\0)HOLDFAST_SESSION=(\w+)/.exec(readProc(`${leader}/environ`) ?? '')?.[1];
+  const leader = platform.sessionOf(process.pid);
+  return leader ? platform.markOf(leader) : undefined;
 }
 
 /** The session that this command's output ends up in. A pipe is taken to lead there, and a file not. */

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { SessionParams, TerminalHandle } from '../client/session-handle.js';
 import { codeOf } from '../protocol/errors.js';
-import { identify } from '../system/process-identity.js';
+import { identify, type ProcessIdentity } from '../system/process-identity.js';
 import { within } from '../system/timers.js';
 
 const TTL_MS = 10_000;
@@ -13,8 +13,14 @@ const LEAVE_MS = 1000;
 
 type Changes = Pick<SessionParams<'terminal.visit'>, 'rows' | 'cols' | 'sshAgent' | 'shownIn'>;
 
+/** The protocol takes no start time from before the boot, which a Mac whose clock was set back gives. */
+function ownProcess(): ProcessIdentity | undefined {
+  const identity = identify(process.pid);
+  return (identity.startTicks ?? 0) >= 0 ? identity : undefined;
+}
+
 export class Visit {
-  readonly #identity = { visitorId: randomUUID(), process: identify(process.pid), ttlMs: TTL_MS };
+  readonly #identity = { visitorId: randomUUID(), process: ownProcess(), ttlMs: TTL_MS };
   #changes: Changes = {};
   #timer?: NodeJS.Timeout;
   #renewing = false;

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  foregroundGroup,
   OutputWriter,
-  readStat,
   sendSignal,
   type ChildStatus,
   type ProcessWriter,
@@ -114,7 +114,7 @@ export class KeptChild {
     const { op, parts, eof, queueLimit, onlyTo, enterReaders } = command;
     this.#once(op, () => {
       const reached = (): boolean =>
-        this.queuedInput === 0 && readStat(this.#process.pid)?.foreground === onlyTo;
+        this.queuedInput === 0 && foregroundGroup(this.#process.pid) === onlyTo;
       if (onlyTo !== undefined && !reached()) throw new Refusal('reader_changed');
       this.#recorders.stdout?.expectEcho();
       this.#input.add(parts, eof === true, queueLimit, enterReaders);
@@ -202,8 +202,8 @@ export class KeptChild {
     for (const pipe of this.#pipes.values()) pipe.dispose();
     this.#input.discard();
     const at = Date.now();
-    const open = Object.values(this.#recorders).map((recorder) => recorder.ended);
     if (this.#process.terminal) return this.#storeExit({ ...ending, at });
+    const open = Object.values(this.#recorders).map((recorder) => recorder.ended());
     const patience = sleep(PIPE_END_MS, undefined, { ref: false });
     void Promise.race([Promise.all(open), patience]).then(() => this.#storeExit({ ...ending, at }));
   }

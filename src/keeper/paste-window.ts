@@ -3,6 +3,7 @@
 // Such a program goes by the time between the moments at which it handles two keys, which on a busy
 // machine has little to do with when they were written. So only time that it spends asleep counts.
 import { readdirSync } from 'node:fs';
+import { platform } from '../store/log-writer.js';
 import { peek } from './peek.js';
 
 export const SAMPLE_MS = 20;
@@ -30,10 +31,11 @@ const LONGEST_MS = 600_000;
 const MAX_THREADS = 128;
 
 function threadsOf(pid: number): string[] {
+  if (!platform.hasProc) return [];
   try {
     return readdirSync(`/proc/${pid}/task`).map((tid) => `${pid}/task/${tid}`);
   } catch {
-    // It has ended, or there is no /proc.
+    // It has ended.
     return [];
   }
 }

@@ -5,6 +5,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { platform } from '../store/log-writer.js';
 
 export interface Pipe {
   read: number;
@@ -57,7 +58,9 @@ export async function namedPipes(folder: string): Promise<StandardPipes> {
   const pathOf = (index: number): string => `${folder}/pipe.${index}`;
   const paths = [0, 1, 2].map(pathOf);
   try {
-    await promisify(execFile)('mkfifo', ['-m', '600', ...paths]);
+    await promisify(execFile)('mkfifo', ['-m', '600', ...paths], {
+      env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
+    });
     return openEnds(pathOf);
   } finally {
     for (const path of paths) rmSync(path, { force: true });
@@ -65,7 +68,7 @@ export async function namedPipes(folder: string): Promise<StandardPipes> {
 }
 
 export function makePipes(folder: string): Promise<StandardPipes> {
-  if (process.platform !== 'linux') return namedPipes(folder);
+  if (!platform.hasProc) return namedPipes(folder);
   return anonymousPipes().catch(() => namedPipes(folder));
 }
 

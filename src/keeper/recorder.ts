@@ -27,12 +27,14 @@ const MAX_DRAIN_BYTES = 2 << 20;
 /** Every read is stored or copied before the next, so all children share it. */
 const readBuffer = Buffer.allocUnsafeSlow(64 << 10);
 
+/** After the exit, the stream's end is looked for this often. */
+const END_POLL_MS = 5;
+
 const SPARE_BATCHES = 8;
 const spareBatches: Buffer[] = [];
 
 export class Recorder {
-  /** Resolves once nothing can write to the stream any more. */
-  readonly ended: Promise<unknown>;
+  readonly #closed: Promise<unknown>;
   readonly #socket: Socket;
   /** With pipes: the recorder of the child's other stream. */
   #sibling?: Recorder;
@@ -58,11 +60,11 @@ export class Recorder {
     if (sibling) [this.#sibling, sibling.#sibling] = [sibling, this];
     this.#socket = source.watch({
       buffer: readBuffer,
-      callback: (length) => this.#take(readBuffer.subarray(0, length)) && !this.#isHeld(),
+      callback: (length) => this.#takeRead(length),
     });
     // An error ends the stream as its end does. The child's exit tells the rest.
     this.#socket.on('error', () => {}).resume();
-    this.ended = new Promise((resolve) => this.#socket.once('close', resolve));
+    this.#closed = new Promise((resolve) => this.#socket.once('close', resolve));
   }
 
   get unstored(): boolean {
@@ -102,11 +104,24 @@ export class Recorder {
     return true;
   }
 
+  /**
+   * Resolves once nothing can write to the stream any more. kqueue does not report that of a named
+   * pipe, though a read does, so this reads until then.
+   */
+  ended(): Promise<unknown> {
+    const poll = setInterval(() => {
+      const length = this.paused ? undefined : this.#readNow();
+      if (length === 0) this.#socket.destroy();
+      else if (length && !this.#takeRead(length)) this.#socket.pause();
+    }, END_POLL_MS);
+    return this.#closed.finally(() => clearInterval(poll));
+  }
+
   /** After the exit: stores what the kernel still holds, and closes. Gives false to be called again. */
   finish(): boolean {
     for (let drained = 0; this.flush();) {
       const length = drained < MAX_DRAIN_BYTES ? this.#readNow() : 0;
-      if (length === 0) {
+      if (!length) {
         this.close();
         return true;
       }
@@ -125,12 +140,13 @@ export class Recorder {
     this.log.flushTiming();
   }
 
-  #readNow(): number {
+  /** 0 at the end, and nothing if the kernel holds no more just now. */
+  #readNow(): number | undefined {
     try {
       return this.#socket.destroyed ? 0 : readSync(this.source.fd, readBuffer);
     } catch {
-      // EAGAIN or EIO: there is no more.
-      return 0;
+      // EAGAIN, or a terminal's EIO.
+      return undefined;
     }
   }
 
@@ -141,6 +157,10 @@ export class Recorder {
   }
 
   /** Gives false to stop the reading, which in time blocks the child. */
+  #takeRead(length: number): boolean {
+    return this.#take(readBuffer.subarray(0, length)) && !this.#isHeld();
+  }
+
   #take(bytes: Buffer): boolean {
     this.#flushSibling();
     if (this.gate.full) {

@@ -1,12 +1,12 @@
 // Who an MCP client is, as a shell's assignee, and whether the assignee of another shell still lives.
 import { createHash } from 'node:crypto';
-import { hostname } from 'node:os';
 import * as z from 'zod';
 import type { Login } from '../client/client.js';
 import { toName } from '../protocol/names.js';
 import type { Assignment } from '../protocol/session.js';
 import { newId } from '../system/new-id.js';
-import { bootId, identify, isAlive, readStat } from '../system/process-identity.js';
+import { platform } from '../system/platform/index.js';
+import { bootId, identify, isAlive } from '../system/process-identity.js';
 
 /** Its JSON is stored with a session, so these names are a stored format. */
 const clientIdentity = z.object({
@@ -29,7 +29,7 @@ function digest(text: string): string {
 
 /** Among the processes with one such value, a pid means one process. */
 function thisMachine(): string {
-  return digest(bootId() ?? hostname());
+  return digest(bootId());
 }
 
 /** A token that can start no shell has none of its own. */
@@ -39,7 +39,7 @@ export function mayHaveShell(login: Login | undefined): boolean {
 
 export function stdioIdentity(clientName: string): ClientIdentity {
   const { pid, startTicks } = identify(process.pid);
-  const terminal = readStat(process.ppid)?.session;
+  const terminal = platform.sessionOf(process.ppid);
   const id = digest(newId('run'));
   return { client: toName(clientName), id, machine: thisMachine(), pid, startTicks, terminal };
 }

@@ -1,7 +1,8 @@
 // Lets a secret through only to a program that is asking for one, and won't echo it into the log.
 import { HoldfastError } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
-import { HAS_PROC, readArguments, readStat } from '../system/process-identity.js';
+import { readArguments } from '../system/process-identity.js';
+import { foregroundGroup } from '../system/process-table.js';
 import { readDiscipline, type Discipline } from '../terminal/line-discipline.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
 import type { TerminalSession } from './terminal-session.js';
@@ -35,7 +36,9 @@ export async function checkSecretReader(
       'A secret is one line. What followed its end would be run as a command.',
     );
   }
-  const onlyTo = HAS_PROC ? readStat(actor.context.pid ?? 0)?.foreground : undefined;
+  // A keeper that could not identify itself can't tell who has the terminal either.
+  const isChecked = link.readRecord()?.keeper?.boot !== undefined;
+  const onlyTo = isChecked ? foregroundGroup(actor.context.pid ?? 0) : undefined;
   const deadline = steadyNow() + READER_MS;
   await activity.refresh({ anew: true });
   while (activity.current.state === 'busy' && steadyNow() < deadline) {

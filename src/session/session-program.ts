@@ -1,10 +1,19 @@
 // The program that a session was started for. In a sandbox, bubblewrap's processes stand above it.
-import { readFolder, readProc, readStat, type ProcessStat } from '../system/process-identity.js';
+import {
+  readArguments,
+  readFolder,
+  readProc,
+  readStat,
+  type ProcessStat,
+} from '../system/process-identity.js';
 import { foregroundJob } from '../terminal/activity/job-probe.js';
 import { carriedEnvironment, wrapperDepth } from '../terminal/sandbox/bubblewrap.js';
 import type { TerminalSession } from './terminal-session.js';
 
 type Environment = Record<string, string>;
+
+/** What a child is called before it runs its program. On macOS node-pty starts it through a helper. */
+const LAUNCHERS = ['hf-keeper', 'spawn-helper'];
 
 export class SessionProgram {
   /** From the session's first process down to the program, as far as they have come to be. */
@@ -24,10 +33,13 @@ export class SessionProgram {
     return this.pid > 0 && !this.session.finished ? this.#line[1] : undefined;
   }
 
+  get arguments(): string[] {
+    return (this.#hasRun() && readArguments(this.pid)) || [];
+  }
+
   get folder(): string {
-    const { pid } = this;
-    // Just after its fork, it is still in its parent's folder.
-    const moved = readStat(pid)?.onlyForked === false ? readFolder(pid) : undefined;
+    // Just after its fork, it is still in its keeper's folder.
+    const moved = this.#hasRun() ? readFolder(this.pid) : undefined;
     return moved ?? this.session.description.cwd;
   }
 
@@ -50,6 +62,12 @@ export class SessionProgram {
     const job = await foregroundJob(this.session.actor.context.pid ?? 0);
     const wrappers = this.#descend().slice(0, this.#depth);
     return job.filter(({ pid }) => !wrappers.includes(pid));
+  }
+
+  #hasRun(): boolean {
+    const hasRun = (stat: ProcessStat | undefined): boolean =>
+      stat?.onlyForked === false && !LAUNCHERS.includes(stat.name);
+    return hasRun(readStat(this.pid)) || hasRun(readStat(this.pid, { fresh: true }));
   }
 
   get #depth(): number {

@@ -2,6 +2,7 @@
 // This is all of the project that a keeper imports.
 import type { Stream } from '../protocol/session.js';
 import { createExclusively } from '../system/files.js';
+import { platform } from '../system/platform/index.js';
 import { identify, nowTicks } from '../system/process-identity.js';
 import { AppendFile, syncSoon } from './append-file.js';
 import { OrderFile } from './order-file.js';
@@ -16,11 +17,13 @@ export { onEnding, type Ending } from '../system/child-ending.js';
 export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
 export { isDiskFull, isShortage } from '../system/files.js';
 export { readStat, sendSignal } from '../system/process-identity.js';
+export { foregroundGroup } from '../system/process-table.js';
 export { signalName } from '../system/signal-status.js';
 export { syncNow } from './append-file.js';
 export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
 export type { ChildStatus } from './process-record.js';
 export type { Size, Stream };
+export { platform };
 
 /** Output is evicted by the segment, so the disk holds up to one more than the limit. */
 export function segmentBytesFor(keepBytes: number): number {
@@ -118,13 +121,16 @@ export class ProcessWriter {
   }
 
   started(pid: number, terminal?: string): void {
+    // What the exit repeats, should the process table be out of reach just now.
+    this.#child = { pid, boot: self.boot, terminal };
     this.#child = { ...identify(pid), terminal };
     this.#append({ child: this.#child });
   }
 
   /** Repeats `child`, in case that could not be written at the start. */
-  exited(exit: Omit<ChildExit, 'ticks'>): void {
-    this.#append({ child: this.#child, exit: { ...exit, ticks: nowTicks() } });
+  exited(exit: Omit<ChildExit, 'ticks' | 'tickOffset'>): void {
+    const times = { ticks: nowTicks(), tickOffset: platform.tickOffset() };
+    this.#append({ child: this.#child, exit: { ...exit, ...times } });
   }
 
   #append(record: ProcessRecord): void {

@@ -23,6 +23,8 @@ export interface ChildExit {
   at: number;
   /** The same moment, in the unit of a process's `startTicks`. */
   ticks?: number;
+  /** The platform's `tickOffset()` at that moment. */
+  tickOffset?: number;
   /** The final cursors. */
   stdout: number;
   stderr: number;

@@ -7,6 +7,7 @@ import type { Parsed } from '../protocol/methods.js';
 import { findProgram } from '../system/find-program.js';
 import { baseEnvironment } from './base-environment.js';
 import type { SandboxView } from './sandbox/view.js';
+import { defaultShell } from './shell/default-shell.js';
 import { shellStart } from './shell/startup.js';
 import { allowedShell } from './start-limits.js';
 
@@ -73,8 +74,17 @@ export function planLaunch(
 ): LaunchPlan {
   const base = baseEnvironment(sessionId, cwd, view !== undefined);
   const env = { ...base, ...params.callerEnv, ...params.env };
-  const find = (name: string, path?: string): string | undefined =>
-    findProgram(name, path, cwd, view && ((found) => view.has(found)));
+  const find = (
+    name: string,
+    path?: string,
+    accepts?: (found: string) => boolean,
+  ): string | undefined =>
+    findProgram(
+      name,
+      path,
+      cwd,
+      (found) => view?.has(found) !== false && accepts?.(found) !== false,
+    );
   if (params.argv) {
     const [file = '', ...args] = params.argv;
     const interpreter = interpreterOf(find(file, env.PATH) ?? noSuchProgram(file, view), view);
@@ -82,9 +92,13 @@ export function planLaunch(
     return { program: { file, args, env, cwd }, files: {} };
   }
   const named = shells ? allowedShell(params.shell, shells, base.PATH) : params.shell;
-  const shell =
-    find(named ?? 'bash', `${env.PATH}:${base.PATH}`) ??
-    (named ? noSuchProgram(named, view) : '/bin/sh');
+  const path = `${env.PATH}:${base.PATH}`;
+  // A command needs no hooks, and is written for bash.
+  const found =
+    named === undefined && params.command === undefined
+      ? defaultShell((name, accepts) => find(name, path, accepts))
+      : find(named ?? 'bash', path);
+  const shell = found ?? (named ? noSuchProgram(named, view) : '/bin/sh');
   const { command, profile, callerEnv = {}, env: explicit = {}, keepEnvironment, onlyEnv } = params;
   const hooks = key === undefined ? undefined : { folder, key, keepEnvironment };
   const start = shellStart({

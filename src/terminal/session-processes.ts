@@ -1,29 +1,38 @@
 // Finds a session's processes: by ancestry, by terminal session, and by `HOLDFAST_SESSION`.
-import type { ProcessRecord } from '../store/process-record.js';
+import type { ChildExit, ProcessRecord } from '../store/process-record.js';
+import { platform } from '../system/platform/index.js';
 import { bootId } from '../system/process-identity.js';
 import type { ProcessRow } from '../system/process-table.js';
 
+/** No process with a later `startTicks` is sure to have started before the exit. */
+function lastTicksBefore(exit: ChildExit | undefined): number {
+  if (exit?.ticks === undefined) return -Infinity;
+  const setBack = (exit.tickOffset ?? 0) - (platform.tickOffset() ?? 0);
+  return exit.ticks - (setBack > platform.tickError ? setBack : 0);
+}
+
 export class SessionProcesses {
   /** Those found before, with their start times, since their ancestors may have gone since. */
-  readonly #known = new Map<number, number | undefined>();
+  readonly #known = new Map<number, number>();
 
   constructor(private readonly sessionId: string) {}
 
   /** `unreaped` is a keeper's word that its child's pid is still that child's. Parents come first. */
   find(table: ProcessRow[], { child, exit }: ProcessRecord, unreaped: boolean): number[] {
-    const sameBoot = child?.startTicks !== undefined && child.boot === bootId();
+    const sameBoot = child?.boot === bootId();
+    // A child that ended at once has no start time, nor has one that version 0.1.0 started on macOS.
+    const isTimed = sameBoot && child.startTicks !== undefined;
     const isLeader = ({ pid, startTicks }: ProcessRow): boolean =>
-      pid === child?.pid && (sameBoot ? startTicks === child.startTicks : unreaped);
+      pid === child?.pid && (isTimed ? startTicks === child.startTicks : unreaped);
     const isKnown = ({ pid, startTicks }: ProcessRow): boolean =>
-      startTicks !== undefined && this.#known.get(pid) === startTicks;
+      this.#known.get(pid) === startTicks;
     // A pid is not reused while any process is in the session of that number. So one that was in
     // it before the leader's exit, or is known to be ours, vouches for all that are in it now.
-    const inSession = sameBoot ? table.filter(({ session }) => session === child.pid) : [];
+    const isReused = table.some((row) => row.pid === child?.pid && !isLeader(row));
+    const inSession = isReused ? [] : table.filter(({ session }) => session === child?.pid);
+    const exitTicks = sameBoot && inSession.length > 0 ? lastTicksBefore(exit) : -Infinity;
     const vouches = (row: ProcessRow): boolean =>
-      row.mark === this.sessionId ||
-      isLeader(row) ||
-      isKnown(row) ||
-      (row.startTicks ?? Infinity) <= (exit?.ticks ?? -1);
+      row.mark === this.sessionId || isLeader(row) || isKnown(row) || row.startTicks <= exitTicks;
     const found = new Set([
       ...table.filter(isLeader),
       ...(inSession.some(vouches) ? inSession : []),

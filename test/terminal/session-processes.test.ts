@@ -1,10 +1,6 @@
-import { spawn } from 'node:child_process';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { bootId } from '../../src/system/process-identity.js';
-import { listFromPs } from '../../src/system/process-table.js';
 import { SessionProcesses } from '../../src/terminal/session-processes.js';
-import { endProcess } from '../support/nats-server.js';
-import { describeWith } from '../support/needs.js';
 
 const [LEADER, A, B] = [5_000_100, 5_000_101, 5_000_102];
 const child = { pid: LEADER, boot: bootId(), startTicks: 1000 };
@@ -40,19 +36,5 @@ describe("a session's processes", () => {
     processes.find([leader, row(A, { parent: LEADER })], { child }, false);
     expect(processes.find([row(A)], { child }, false)).toEqual([A]);
     expect(processes.find([row(A, { startTicks: 3000 })], { child }, false)).toEqual([]);
-  });
-});
-
-describeWith(['ps'], 'the process table of a system with no /proc', () => {
-  it('has each process with its parent and its mark', async () => {
-    const sleeper = spawn('sleep', ['60'], {
-      env: { PATH: process.env.PATH, HOLDFAST_SESSION: 'term_ps' },
-    });
-    onTestFinished(() => endProcess(sleeper));
-    expect(await listFromPs()).toContainEqual({
-      pid: sleeper.pid,
-      parent: process.pid,
-      mark: 'term_ps',
-    });
   });
 });

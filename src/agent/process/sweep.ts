@@ -1,5 +1,6 @@
 // After a cancel: ends the processes that the turn's commands left running, which some agents do not.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { platform } from '../../system/platform/index.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses } from '../../system/process-table.js';
 import { SessionProcesses } from '../../terminal/session-processes.js';
@@ -33,14 +34,13 @@ export class Sweeper {
     return turn.context.sweeping === true && runtime.value === 'ready';
   }
 
-  /** Without /proc no start time is known, and every process but the agent counts. */
   async #survivors(): Promise<number[]> {
     const { runner, stored, id } = this.session;
     const table = await listProcesses();
     const ours = new Set(runner.find(new SessionProcesses(id), table));
-    const since = stored.progress?.sentTicks ?? 0;
+    const since = (stored.progress?.sentTicks ?? -Infinity) - platform.tickError;
     ours.delete(runner.kept?.record?.child?.pid ?? 0);
-    return table.flatMap(({ pid, startTicks = since }) =>
+    return table.flatMap(({ pid, startTicks }) =>
       ours.has(pid) && startTicks >= since ? pid : [],
     );
   }

@@ -6,8 +6,8 @@ import { steadyNow } from '../../system/clock.js';
 import { removeIfPresent } from '../../system/files.js';
 import { makeNamedPipe } from '../../system/named-pipe.js';
 import { realPath } from '../../system/paths.js';
-import { HAS_PROC, readStat } from '../../system/process-identity.js';
-import { sessionMembers } from '../../system/session-members.js';
+import { platform } from '../../system/platform/index.js';
+import { readStat } from '../../system/process-identity.js';
 import { descriptorTarget } from '../../terminal/activity/blocked-on.js';
 import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
 import { shellFolder, stdinPipe } from '../../terminal/shell/shell-files.js';
@@ -56,8 +56,8 @@ export async function whenReading(
   for (let pauseMs = FIRST_LOOK_MS; ; pauseMs = Math.min(pauseMs * 2, LAST_LOOK_MS)) {
     const record = session.shell.commands.find(commandId);
     if (!record?.piped || !isUnderWay(record)) throw pipeClosed();
-    if (!HAS_PROC) return true;
-    const members = await sessionMembers(session.actor.context.pid ?? 0);
+    if (!platform.hasProc) return true;
+    const members = await platform.sessionMembers(session.actor.context.pid ?? 0);
     const holders = members.filter(({ pid }) => [path, ''].includes(descriptorTarget(pid, 0)));
     const { waiting, hidden } = await inputReaders(session, members, [path]).catch(() => {
       throw keeperAway();

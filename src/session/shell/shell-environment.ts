@@ -4,7 +4,6 @@ import { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import type { Result } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { HAS_PROC } from '../../system/process-identity.js';
 import {
   ENVIRONMENT_PIPE,
   ReportParser,
@@ -69,7 +68,7 @@ export class ShellEnvironment {
     await pipeRead();
     const commands = [...session.journal.table('commands').values()];
     const last = commands.findLast(({ cwd }) => cwd)?.cwd;
-    const cwd = (HAS_PROC && !session.finished ? undefined : last) ?? session.program.folder;
-    return { cwd: this.#report?.cwd || cwd, env: this.#report?.env };
+    const cwd = this.#report?.cwd || (session.finished && last) || session.program.folder;
+    return { cwd, env: this.#report?.env };
   }
 }

@@ -2,7 +2,7 @@
 import type { Activity, Range } from '../../protocol/session.js';
 import { printedAt } from '../../store/timing-reader.js';
 import { fromDate, steadyNow } from '../../system/clock.js';
-import { HAS_PROC, readArguments, readStat } from '../../system/process-identity.js';
+import { readArguments, readStat } from '../../system/process-identity.js';
 import type { Verdict } from '../../terminal/activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from '../../terminal/shell/dialects.js';
 import { parseMark, type Mark } from '../../terminal/shell/marks.js';
@@ -65,12 +65,15 @@ export class ShellTracker {
   /** Absent unless the session's process is now an interactive shell. */
   get kind(): ShellKind | undefined {
     const { description, program } = this.session;
-    if (!HAS_PROC) return description.hooked ? shellKindOf(description.shell ?? '') : undefined;
-    return interactiveKindOf(readArguments(program.pid) ?? []);
+    const args = program.arguments;
+    const { shell, hooked } = description;
+    // `ps` can't tell a space in the shell's path from one between arguments.
+    const isSplit = hooked && shell?.includes(' ') && args.join(' ').startsWith(`${shell} -`);
+    return isSplit ? shellKindOf(shell ?? '') : interactiveKindOf(args);
   }
 
   get image(): number | undefined {
-    return HAS_PROC ? readStat(this.session.program.pid)?.image : undefined;
+    return readStat(this.session.program.pid, { fresh: true })?.image;
   }
 
   doubt({ interrupt = false } = {}): void {
@@ -123,7 +126,7 @@ export class ShellTracker {
     }
     if (!leaderWaits || nested || own?.status === 'sent' || !this.kind) return activity;
     const { phase, image } = this.state;
-    const replaced = image !== undefined && image !== this.image;
+    const replaced = image !== undefined && image !== readStat(session.program.pid)?.image;
     const unhooked = { phase: 'unhooked', image: undefined } as const;
     // A start-up file may use the line editor for a question of its own.
     const editing =

@@ -3,7 +3,7 @@ import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { SIGNALS } from '../../protocol/signals.js';
 import { steadyNow } from '../../system/clock.js';
-import { HAS_PROC, readStat, sendSignal } from '../../system/process-identity.js';
+import { readStat, sendSignal } from '../../system/process-identity.js';
 import { foregroundGroup } from '../../system/process-table.js';
 import { NOTHING_TYPED } from '../../terminal/shell/typed-input.js';
 import type { Acting, Proof } from '../handler.js';
@@ -16,7 +16,7 @@ type Signal = Parsed<'terminal.signal'>;
 const BETWEEN_JOBS_MS = 1000;
 const POLL_MS = 10;
 
-async function groupOf({ actor }: TerminalSession): Promise<number | undefined> {
+function groupOf({ actor }: TerminalSession): number | undefined {
   const { pid, pty } = actor.context;
   return pty && pid !== undefined ? foregroundGroup(pid) : undefined;
 }
@@ -31,15 +31,15 @@ async function jobGroup(
 ): Promise<number | number[] | undefined> {
   const { shell, program, activity } = session;
   for (const deadline = steadyNow() + BETWEEN_JOBS_MS; ; await session.changed.next(POLL_MS)) {
-    const group = await groupOf(session);
-    const own = (HAS_PROC && readStat(program.pid)?.group) || program.pid;
+    const group = groupOf(session);
+    const own = readStat(program.pid)?.group || program.pid;
     if (!shell.kind || (group !== undefined && group !== own)) return group;
     await activity.refresh();
     if (session.finished) return group;
     if (activity.showsPrompt && session.stored.typed.chars === 0) throw nothingRuns();
     if (signal === 'interrupt' && shell.commands.own?.status !== 'sent') return group;
     if (activity.showsPrompt) throw nothingRuns();
-    const members = HAS_PROC && shell.commands.own ? await program.foregroundJob() : [];
+    const members = shell.commands.own ? await program.foregroundJob() : [];
     const others = members.filter((each) => each.group === own && each.pid !== program.pid);
     if (others.length > 0 && signal !== 'interrupt') return others.map(({ pid }) => pid);
     if (steadyNow() < deadline) continue;
@@ -61,7 +61,7 @@ export async function signalJob(
   call: Acting,
 ): Promise<Proof> {
   const { signal, jobOnly } = params;
-  const group = await (jobOnly ? jobGroup(session, params) : groupOf(session));
+  const group = jobOnly ? await jobGroup(session, params) : groupOf(session);
   if (Array.isArray(group)) {
     const receipt = call.receipt({});
     if (receipt.receipts) session.commit(receipt);

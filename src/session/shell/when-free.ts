@@ -2,7 +2,7 @@
 import type { Parsed } from '../../protocol/methods.js';
 import { startTime } from '../../store/description.js';
 import { steadyNow } from '../../system/clock.js';
-import { HAS_PROC } from '../../system/process-identity.js';
+import { platform } from '../../system/platform/index.js';
 import type { Acting } from '../handler.js';
 import { requireValid } from '../refusal.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -50,7 +50,7 @@ function patience(session: TerminalSession, { nested, queue }: Exec): number {
   if (queue) return Infinity;
   if (phase !== 'running' && shell.line.state && shell.line.state !== 'empty') return 0;
   // A relay, such as a tmux that a start-up file began, may never give the terminal back.
-  const relayed = HAS_PROC && activity.isSampled && activity.current.state === 'unknown';
+  const relayed = platform.hasProc && activity.isSampled && activity.current.state === 'unknown';
   const drawingPrompt = (phase === 'starting' || phase === 'returning') && !activity.isAsking;
   if (drawingPrompt && !relayed && !stored.typed.entered) return Infinity;
   const undisturbed = shell.commands.own?.op !== undefined && !shell.doubted;

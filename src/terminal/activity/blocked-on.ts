@@ -1,6 +1,7 @@
 // What each thread of a job is blocked on, from Linux's /proc.
 import { readlinkSync } from 'node:fs';
 import type { Peek } from '../../keeper/wire.js';
+import { platform } from '../../system/platform/index.js';
 import { readProc } from '../../system/process-identity.js';
 
 export type Blocked =
@@ -56,7 +57,7 @@ const POLL_ENTRY_BYTES = 8;
 
 export function descriptorTarget(pid: number, fd: number): string {
   try {
-    return readlinkSync(`/proc/${pid}/fd/${fd}`);
+    return platform.hasProc ? readlinkSync(`/proc/${pid}/fd/${fd}`) : '';
   } catch {
     // It has been closed, or is hidden.
     return '';

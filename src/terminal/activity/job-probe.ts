@@ -1,9 +1,10 @@
 // Judges from the kernel's word whether a session's foreground job waits for input.
 import { readdirSync } from 'node:fs';
 import type { Activity } from '../../protocol/session.js';
-import { HAS_PROC, readStat, type ProcessStat } from '../../system/process-identity.js';
-import { sessionMembers } from '../../system/session-members.js';
+import { platform } from '../../system/platform/index.js';
+import { readArguments, readStat, type ProcessStat } from '../../system/process-identity.js';
 import type { Discipline } from '../line-discipline.js';
+import { interactiveKindOf } from '../shell/dialects.js';
 import {
   blockedOn,
   descriptorTarget,
@@ -73,7 +74,7 @@ async function byModes(probed: Probed): Promise<Activity> {
 
 /** With pipes there is no foreground, and all of the session's processes count. */
 export async function foregroundJob(leader: number): Promise<ProcessStat[]> {
-  const members = await sessionMembers(leader);
+  const members = await platform.sessionMembers(leader);
   const foreground = readStat(leader)?.foreground ?? 0;
   return members.filter(({ group }) => foreground < 1 || group === foreground);
 }
@@ -101,7 +102,20 @@ async function judge(
   return { state: 'needs_input', confidence: certain ? 'certain' : 'likely', secret };
 }
 
+/** Without /proc: a shell that sleeps, alone in the foreground of a terminal in raw mode, is editing a line. */
+async function probeWithoutThreads(probed: Probed): Promise<Verdict> {
+  const discipline = await probed.discipline(true);
+  const activity = await byModes({ ...probed, discipline: async () => discipline });
+  const [first, ...others] = discipline?.lineMode === false ? await probed.job() : [];
+  const isAlone = first?.pid === probed.leader() && first.state === 'S' && others.length === 0;
+  return {
+    activity,
+    leaderWaits: isAlone && interactiveKindOf(readArguments(first.pid) ?? []) !== undefined,
+  };
+}
+
 export function threadsOf(job: ProcessStat[]): Thread[] {
+  if (!platform.hasProc) return [];
   return (
     job
       .slice(0, MAX_THREADS)
@@ -113,7 +127,7 @@ export function threadsOf(job: ProcessStat[]): Thread[] {
 }
 
 export async function probeJob(probed: Probed): Promise<Verdict> {
-  if (!HAS_PROC) return { activity: await byModes(probed), leaderWaits: false };
+  if (!platform.hasProc) return probeWithoutThreads(probed);
   const job = await probed.job();
   const threads = threadsOf(job);
   const runTimes = new RunTimes(threads);

@@ -18,6 +18,8 @@ export interface Invocation {
   /** The quoted paths of its input, if that is not the terminal, and of its directory. */
   stdin?: string;
   cwd?: string;
+  /** `stdin` is a named pipe whose end an event loop would miss, so `cat` passes it on through a plain one. */
+  relaysStdin?: boolean;
   setsErrorTrap: boolean;
   subshell: boolean;
 }
@@ -47,8 +49,14 @@ export const NO_PAGERS = PAGERS.map((name) => `${name}=cat`).join(' ');
 /** Each is bound with and without its Ctrl-^, which a half-typed sequence such as a lone Esc takes. */
 const CSI_KEYS = { ask: '\x1e\x1b[9731~', run: '\x1e\x1b[9732~' };
 
-function posixCall(run: string, { stdin, cwd, subshell }: Invocation): string {
-  const call = `${cwd ? `__holdfast_enter ${cwd} && ` : ''}${run}${stdin ? ` <${stdin}` : ''}`;
+const RELAY = '/bin/cat 2>/dev/null';
+
+function posixCall(run: string, { stdin, relaysStdin, cwd, subshell }: Invocation): string {
+  // The shell opens the pipe itself, so that `cat` is never left waiting for a writer.
+  const fed = relaysStdin
+    ? `{ ${run} < <(${RELAY} <&9) 9<&-; } 9<${stdin}`
+    : `${run}${stdin ? ` <${stdin}` : ''}`;
+  const call = `${cwd ? `__holdfast_enter ${cwd} && ` : ''}${fed}`;
   return subshell ? `( ${call} )` : call;
 }
 
@@ -156,7 +164,9 @@ export const DIALECTS = {
     hooksFile: 'sh.sh',
     // With `command`, a syntax error is a status.
     trigger: '\\command . "$__holdfast"',
-    wrapper: (given) => bourneWrapper(`${NO_PAGERS} \\command . ${given.command}`, given),
+    // It has no way to read a pipe but in a subshell.
+    wrapper: (given) =>
+      bourneWrapper(`${NO_PAGERS} \\command . ${given.command}`, { ...given, relaysStdin: false }),
   },
 } satisfies Record<string, Dialect>;
 

@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
+import { platform } from '../../system/platform/index.js';
 import {
   DIALECTS,
   directoryWord,
@@ -124,6 +125,7 @@ export class ShellFiles {
       shown: shownFormat(text),
       setsErrorTrap: text.includes('trap') && /\bERR\b/.test(text),
       stdin: stdin && (stdin === 'null' ? '/dev/null' : seen(stdinPipe(commandId))),
+      relaysStdin: stdin === 'pipe' && !platform.reportsFifoEnd,
       cwd: cwd && directoryWord(cwd, quote),
     });
     writeFileSync(`${folder}/${commandId}`, text, { mode: 0o600 });

@@ -144,7 +144,8 @@ function commandStart(command: string, kind: ShellKind | undefined, folder: stri
 
 /** How a shell that runs one command reads its login files: by its flags, or by a script. */
 const COMMAND_LOGIN: Record<ShellKind, { flags: string[]; script?: string }> = {
-  bash: { flags: ['--noprofile', '-l'], script: bashLogin(...BASH_PROFILES) },
+  // With a socket as its stdin, bash would take itself for ssh's shell, and read ~/.bashrc.
+  bash: { flags: ['--noprofile', '--norc', '-l'], script: bashLogin(...BASH_PROFILES) },
   zsh: { flags: ['-l'] },
   fish: { flags: ['-l'] },
   sh: { flags: [], script: SH_LOGIN },
