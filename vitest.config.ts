@@ -9,6 +9,16 @@ const HEAVY = [
 /** These mostly wait for nodes to fall silent. */
 const FLEET = ['test/fleet/{silence,membership,placement,tools,examples}.test.ts'];
 
+/** The tests of processes, closing and pipes, which `npm run test:portable` repeats on macOS's platform. */
+const PORTABLE = [
+  'test/system/{orphans,pid-reuse,platform}.test.ts',
+  'test/keeper/{keeper,pipe-end}.test.ts',
+  'test/terminal/session-processes.test.ts',
+  'test/session/{lifecycle,start,output-order}.test.ts',
+  'test/exec/{stdin,old-bash,portable}.test.ts',
+  'test/faults/process.test.ts',
+];
+
 const BY_MODE = {
   heavy: HEAVY,
   fleet: FLEET,
@@ -20,8 +30,9 @@ const BY_MODE = {
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: BY_MODE[mode] ?? ['test/**/*.test.ts'],
-    exclude: mode === 'heavy' ? [] : BY_MODE[mode] ? HEAVY : Object.values(BY_MODE).flat(),
+    include: mode === 'portable' ? PORTABLE : (BY_MODE[mode] ?? ['test/**/*.test.ts']),
+    exclude: ['heavy', 'portable'].includes(mode) ? [] : BY_MODE[mode] ? HEAVY : Object.values(BY_MODE).flat(),
+    env: mode === 'portable' ? { HOLDFAST_PLATFORM: 'portable' } : {},
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
     // Tests mostly wait for other processes. The limits only end a test that hangs.
