@@ -42,9 +42,9 @@ describe('on the portable platform', () => {
   it("a program sees the end of its session's stdin, after more than the kernel holds", async () => {
     const argv = [process.execPath, '-e', COUNT];
     const session = await stack.client.start({ argv, pty: false, cwd: stack.scratch.user });
-    for (let count = 0; count < 3; count++) await session.write({ data: Buffer.alloc(300_000) });
+    for (let count = 0; count < 4; count++) await session.write({ data: Buffer.alloc(200_000) });
     await session.write({ eof: true, until: EXIT });
-    expect(String(await outputOf(session))).toBe('900000\n');
+    expect(String(await outputOf(session))).toBe('800000\n');
   });
 
   it('input to a program that has closed its stdin is reported as discarded', async () => {

@@ -114,10 +114,16 @@ __holdfast_abort() {
   __holdfast_status=$1
   __holdfast_read_trap INT
   __holdfast_restore="$__holdfast_trap"'__holdfast_set_options "${__holdfast_flags-}"'
-  \builtin trap - INT
+  \builtin local trapped="$__holdfast_trap"
+  [[ -z $trapped ]] || \builtin trap - INT
   __holdfast_end "$__holdfast_id"
   __holdfast_arm
   __holdfast_expect_interrupt
+  # In a sourced file, bash 3 takes `trap - INT` to make the signal fatal. But it also drops a loop
+  # whose child was interrupted.
+  if [[ $trapped ]] && ((BASH_VERSINFO[0] < 4)); then
+    for trapped in 1 2; do /bin/sh -c 'kill -INT $$'; done
+  fi
   \builtin kill -INT "$$"
 }
 

@@ -85,14 +85,16 @@ __holdfast_arm() {
   __holdfast_signed='holdfast=@KEY@;by=$$'
   case ${PS1-} in *"$__holdfast_signed"*) ;; *)
     if @KEEPS_ENVIRONMENT@; then \command eval 'PS1="\$({ __holdfast_report; } 2>/dev/null)${PS1-}"'; fi
-    \command eval 'PS1=$__holdfast_osc"D;\$?;$__holdfast_signed;id=\${__holdfast_id-}$__holdfast_bel${__holdfast_osc}A;$__holdfast_signed$__holdfast_bel${PS1-}"'
+    \command eval 'PS1=$__holdfast_hide$__holdfast_osc"D;\$?;$__holdfast_signed;id=\${__holdfast_id-}$__holdfast_bel${__holdfast_osc}A;$__holdfast_signed$__holdfast_bel$__holdfast_show${PS1-}"'
   esac
   case ${PS2-} in *"$__holdfast_signed"*) ;; *)
-    \command eval 'PS2="${__holdfast_osc}P;$__holdfast_signed$__holdfast_bel${PS2-}"'
+    \command eval 'PS2="$__holdfast_hide${__holdfast_osc}P;$__holdfast_signed$__holdfast_bel$__holdfast_show${PS2-}"'
   esac
 }
 
 [ "${__holdfast_osc-}" ] || __holdfast_osc=$(\command printf '\033]133;') __holdfast_bel=$(\command printf '\a')
+# Where sh is bash, its line editor would count the marks as text, and break them at the line's end.
+__holdfast_hide=${BASH_VERSION:+'\['} __holdfast_show=${BASH_VERSION:+'\]'}
 __holdfast_arm
 if @KEEPS_ENVIRONMENT@ && \command trap >|@SCRATCH@ && ! \command -p grep -q EXIT @SCRATCH@; then
   \command trap '{ __holdfast_go_back; __holdfast_report; } 2>/dev/null' EXIT
