@@ -164,9 +164,15 @@ export const DIALECTS = {
     hooksFile: 'sh.sh',
     // With `command`, a syntax error is a status.
     trigger: '\\command . "$__holdfast"',
-    // It has no way to read a pipe but in a subshell.
-    wrapper: (given) =>
-      bourneWrapper(`${NO_PAGERS} \\command . ${given.command}`, { ...given, relaysStdin: false }),
+    wrapper(given) {
+      // macOS's sh is bash 3.2, which crashes if the last builtin that runs under `command` is `exec`.
+      const guarded = posixQuote(`${source(given.command)}; __holdfast_return $?`);
+      const run =
+        `case \${BASH_VERSION-} in 3.*) ${NO_PAGERS} \\command eval ${guarded} ;; ` +
+        `*) ${NO_PAGERS} \\command . ${given.command} ;; esac`;
+      // It has no way to read a plain pipe but in a subshell.
+      return bourneWrapper(run, { ...given, relaysStdin: false });
+    },
   },
 } satisfies Record<string, Dialect>;
 
