@@ -31,7 +31,11 @@ const BY_MODE = {
 export default defineConfig(({ mode }) => ({
   test: {
     include: mode === 'portable' ? PORTABLE : (BY_MODE[mode] ?? ['test/**/*.test.ts']),
-    exclude: ['heavy', 'portable'].includes(mode) ? [] : BY_MODE[mode] ? HEAVY : Object.values(BY_MODE).flat(),
+    exclude: ['heavy', 'portable'].includes(mode)
+      ? []
+      : BY_MODE[mode]
+        ? HEAVY
+        : Object.values(BY_MODE).flat(),
     env: mode === 'portable' ? { HOLDFAST_PLATFORM: 'portable' } : {},
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',

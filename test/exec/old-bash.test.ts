@@ -1,5 +1,12 @@
 // macOS's /bin/bash is 3.2, and its /bin/sh is that under another name. Elsewhere, OLD_BASH can name one.
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findProgram } from '../../src/system/find-program.js';

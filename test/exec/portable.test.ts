@@ -14,7 +14,10 @@ for (const name of ['bash', 'zsh'])
   describeWith(['bash', 'zsh'], `${name} on the portable platform`, () => {
     it('names the job that has the terminal, and signals only that', async () => {
       const shell = await stack.shell(name, { profile: 'user', until: PROMPT });
-      await failsWith(shell.call('terminal.signal', { signal: 'kill', jobOnly: true }), 'not_found');
+      await failsWith(
+        shell.call('terminal.signal', { signal: 'kill', jobOnly: true }),
+        'not_found',
+      );
       const { commandId } = await shell.exec({ command: 'cd /usr; sleep 600', timeoutMs: 0 });
       await inForeground(shell, 'sleep');
       expect((await shell.call('terminal.inspect', {})).foreground).toMatchObject({

@@ -144,7 +144,13 @@ describe('the portable platform', () => {
 
 describe('an identity that is only a pid', () => {
   it("is alive only if that is a process of Holdfast's", async () => {
-    const titles = ['hf-keeper', 'holdfast up', 'holdfast supervisor', 'vim holdfast up', undefined];
+    const titles = [
+      'hf-keeper',
+      'holdfast up',
+      'holdfast supervisor',
+      'vim holdfast up',
+      undefined,
+    ];
     const children = await Promise.all(titles.map((title) => started({ title })));
     expect(children.map(({ pid }) => isAlive({ pid }))).toEqual([true, true, true, false, false]);
   });
