@@ -1,8 +1,12 @@
 // The gateway's tokens in JetStream. A token is `hf_<id>_<secret>`, and only its hash is stored.
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import { uptime } from 'node:os';
 import type { TokenFacts } from '../protocol/admin-methods.js';
+import { bootId } from '../system/process-identity.js';
 import type { JetStream } from './jetstream.js';
 import { TOKENS } from './streams.js';
+
+const CODE_MS = 600_000;
 
 export interface StoredToken extends TokenFacts {
   hash: string;
@@ -10,6 +14,10 @@ export interface StoredToken extends TokenFacts {
   fingerprint?: string;
   /** Until this time it is a one-time code, and no token. */
   codeUntil?: number;
+  /** The same moment as its machine's uptime in ms, which no setting of the clock moves. */
+  codeUptime?: { boot: string; until: number };
+  /** The Unix user whose browser logged in over loopback. Nobody else may use it. */
+  uid?: number;
   /** The key of the call that revoked it. It is kept for a while, so that a repeat is known. */
   revoked?: { at: number; key?: string };
 }
@@ -35,6 +43,26 @@ export function isTokenOf(token: string, stored: StoredToken): boolean {
   return timingSafeEqual(hashOf(token), Buffer.from(stored.hash, 'hex'));
 }
 
+/** Only one who has the token, or its stored hash, can compute this. */
+export function signWith({ hash }: StoredToken, text: string): string {
+  return createHmac('sha256', Buffer.from(hash, 'hex')).update(text).digest('hex');
+}
+
+/** What makes a new token a one-time code. */
+export function codeLifetime(createdAt: number): Pick<StoredToken, 'codeUntil' | 'codeUptime'> {
+  const boot = bootId();
+  return {
+    codeUntil: createdAt + CODE_MS,
+    codeUptime: boot ? { boot, until: uptime() * 1000 + CODE_MS } : undefined,
+  };
+}
+
+function isLiveCode({ revoked, codeUntil = 0, codeUptime }: StoredToken): boolean {
+  const outlived =
+    codeUptime && codeUptime.boot === bootId() && codeUptime.until <= uptime() * 1000;
+  return !revoked && !outlived && codeUntil > Date.now();
+}
+
 export class TokenStore {
   constructor(private readonly jetStream: JetStream) {}
 
@@ -58,15 +86,24 @@ export class TokenStore {
     };
   }
 
-  /** Gives the token for a one-time code, to the first who asks. */
-  async redeem(code: string): Promise<string | undefined> {
+  /** Gives the token for a one-time code, to the first who asks. With `uid`, it is that user's alone. */
+  async redeem(code: string, uid?: number): Promise<string | undefined> {
     const tokenId = tokenIdOf(code);
     if (!tokenId) return undefined;
     const { stored, swap } = await this.place(tokenId);
-    const { codeUntil = 0, revoked } = stored ?? {};
-    if (!stored || revoked || codeUntil <= Date.now() || !isTokenOf(code, stored)) return undefined;
+    if (!stored || !isLiveCode(stored) || !isTokenOf(code, stored)) return undefined;
     const { token, hash } = newToken(tokenId);
-    return (await swap({ ...stored, hash, codeUntil: undefined })) ? token : undefined;
+    const redeemed = { ...stored, hash, uid, codeUntil: undefined, codeUptime: undefined };
+    return (await swap(redeemed)) ? token : undefined;
+  }
+
+  /** Revokes the token of that id if it is the one that is meant. Returns false if it is not. */
+  async revokeIf(tokenId: string, isMeant: (stored: StoredToken) => boolean): Promise<boolean> {
+    for (;;) {
+      const { stored, swap } = await this.place(tokenId);
+      if (!stored || !isMeant(stored)) return false;
+      if (stored.revoked || (await swap({ ...stored, revoked: { at: Date.now() } }))) return true;
+    }
   }
 
   async replace(token: StoredToken): Promise<void> {

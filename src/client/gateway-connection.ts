@@ -11,6 +11,7 @@ import {
 import { pack, unpack } from '../protocol/msgpack.js';
 import { Pulse } from '../system/timers.js';
 import type { Login } from './client.js';
+import { identityChallenge, needsIdentity } from './gateway-identity.js';
 import type { Feed, FeedPlace, Transport } from './transport.js';
 import type { Silence } from '../protocol/codec.js';
 
@@ -67,7 +68,9 @@ export class GatewayConnection implements Transport {
   readonly #pending = new Map<number | string, (outcome: Reply | Silence) => void>();
   readonly #feeds = new Map<string, GatewayFeed>();
   #lastId = 0;
-  #heardAt = 0;
+  #framesHeard = 0;
+  /** From `performance.now()` to the gateway's clock. It errs on the side of making a request look late. */
+  #clockOffset = 0;
   #trouble = 'the connection was closed';
 
   private constructor(
@@ -91,21 +94,18 @@ export class GatewayConnection implements Transport {
     const opened = new Pulse();
     for (const type of ['open', 'close', 'error'] as const)
       connection.socket.addEventListener(type, () => opened.fire());
-    const client = { id: 'holdfast', version: '1', platform: 'sdk', mode: 'backend' };
-    const params = {
-      minProtocol: FRAME_PROTOCOL,
-      maxProtocol: FRAME_PROTOCOL,
-      client,
-      auth: { token },
-    };
     const reply = (await opened.next(CONNECT_MS))
-      ? await connection.request('', 'connect', params, CONNECT_MS)
+      ? await connection.#handshake(token).catch(async (error: unknown) => {
+          await connection.close();
+          throw error;
+        })
       : 'timeout';
     if (typeof reply === 'object' && reply.ok) {
       // This is the gateway's `hello-ok`.
       const { snapshot } = reply.result as { snapshot: Login & { owner: string } };
-      const { owner, role, caller, sessionId, expiresAt } = snapshot;
-      Object.assign(connection, { owner, login: { role, caller, sessionId, expiresAt } });
+      const { owner, tokenId, role, caller, sessionId, expiresAt, logoutCode } = snapshot;
+      connection.owner = owner;
+      connection.login = { tokenId, role, caller, sessionId, expiresAt, logoutCode };
       return connection;
     }
     await connection.close();
@@ -126,8 +126,8 @@ export class GatewayConnection implements Transport {
     signal?: AbortSignal,
   ): Promise<Reply | Silence> {
     if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
-    const id = this.#send(method, params);
-    const sentAt = Date.now();
+    const id = this.#send(method, params, Math.round(performance.now() + this.#clockOffset));
+    const heardBefore = this.#framesHeard;
     return new Promise((resolve) => {
       const settle = (outcome: Reply | Silence): void => {
         clearTimeout(timer);
@@ -135,11 +135,16 @@ export class GatewayConnection implements Transport {
         this.#pending.delete(id);
         resolve(outcome);
       };
-      const interrupt = (): void => settle('interrupted');
+      // Else the gateway would go on trying, or carry it out when it reads it at last.
+      const giveUp = (silence: Silence): void => {
+        settle(silence);
+        if (this.login) this.tell('', 'request.cancel', { id });
+      };
+      const interrupt = (): void => giveUp('interrupted');
       const timer = setTimeout(() => {
-        settle('timeout');
+        giveUp('timeout');
         // A link that has died says nothing, and no close may ever come.
-        if (this.#heardAt < sentAt) void this.close();
+        if (this.#framesHeard === heardBefore) void this.close();
       }, timeoutMs);
       signal?.addEventListener('abort', interrupt);
       this.#pending.set(id, settle);
@@ -176,9 +181,32 @@ export class GatewayConnection implements Transport {
     this.#end();
   }
 
-  #send(method: string, params: object): number {
+  async #handshake(token: string): Promise<Reply | Silence> {
+    const { address } = this;
+    if (needsIdentity(address)) {
+      const { params, proof } = await identityChallenge(token);
+      const reply = await this.request('', 'identify', params, CONNECT_MS);
+      if (typeof reply === 'string') return reply;
+      if (!reply.ok && reply.error.code === 'invalid_request')
+        throw new HoldfastError(
+          'unsupported',
+          `What listens at ${address} can't prove that it is the gateway, so it was not sent the token. If it is an older gateway, upgrade it.`,
+        );
+      if (!reply.ok) return reply;
+      if (Object(reply.result).proof !== proof)
+        throw new HoldfastError(
+          'unauthenticated',
+          `The token is wrong, or what listens at ${address} is not its gateway. The token was not sent.`,
+        );
+    }
+    const client = { id: 'holdfast', version: '1', platform: 'sdk', mode: 'backend' };
+    const versions = { minProtocol: FRAME_PROTOCOL, maxProtocol: FRAME_PROTOCOL };
+    return this.request('', 'connect', { ...versions, client, auth: { token } }, CONNECT_MS);
+  }
+
+  #send(method: string, params: object, sentAt?: number): number {
     const id = ++this.#lastId;
-    const frame = pack({ type: 'req', id, method, params });
+    const frame = pack({ type: 'req', id, method, params, sentAt });
     if (frame.length > MAX_FRAME_BYTES) {
       throw new HoldfastError(
         'payload_too_large',
@@ -191,12 +219,21 @@ export class GatewayConnection implements Transport {
   }
 
   #receive(data: unknown): void {
-    this.#heardAt = Date.now();
+    this.#framesHeard++;
     // Only the challenge comes as text, and without a device it is not needed.
     if (!(data instanceof ArrayBuffer)) return;
-    // The gateway speaks this protocol.
-    const frame = unpack(new Uint8Array(data)) as ServerFrame;
+    try {
+      // A gateway speaks this protocol.
+      this.#take(unpack(new Uint8Array(data)) as ServerFrame);
+    } catch {
+      this.#trouble = 'what answers there is not a gateway';
+      void this.close();
+    }
+  }
+
+  #take(frame: ServerFrame): void {
     if (frame.type === 'res') {
+      if (frame.clock !== undefined) this.#clockOffset = frame.clock - performance.now();
       return this.#pending.get(frame.id)?.(
         frame.ok
           ? { ok: true, result: Object(frame.payload) }

@@ -1,4 +1,5 @@
 // Counts each address's wrong tokens, a minute at a time.
+import { steadyNow } from '../system/clock.js';
 
 const WINDOW_MS = 60_000;
 
@@ -21,9 +22,9 @@ export class FailedLogins {
   }
 
   #keyOf(address: string): string {
-    if (Date.now() >= this.#windowEndsAt) {
+    if (steadyNow() >= this.#windowEndsAt) {
       this.#counts.clear();
-      this.#windowEndsAt = Date.now() + WINDOW_MS;
+      this.#windowEndsAt = steadyNow() + WINDOW_MS;
     }
     return this.#counts.has(address) || this.#counts.size < MAX_ADDRESSES ? address : '';
   }

@@ -15,7 +15,7 @@ const PREFIX = 'holdfast_gateway_';
 
 /** Any other name is a caller's own, and must not make a new series. */
 const OWN_METHODS =
-  /^(?:pty\.(?:create|write|resize|kill|list)|stream\.(?:subscribe|unsubscribe|ack)|mcp)$/;
+  /^(?:pty\.(?:create|write|resize|kill|list)|stream\.(?:subscribe|unsubscribe|ack)|request\.cancel|mcp)$/;
 
 interface NodeMetrics {
   node: string;

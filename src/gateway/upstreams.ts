@@ -4,6 +4,7 @@ import { natsRequester } from '../client/nats-requests.js';
 import type { Requester } from '../client/requester.js';
 import type { Feed, FeedPlace, RawParams, Requests } from '../client/transport.js';
 import { codeOf } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import { Pulse } from '../system/timers.js';
 
 /** Long enough for a supervisor's restart. After that the caller hears `unavailable`. */
@@ -53,11 +54,11 @@ class Upstream {
   }
 
   async #openPatiently(): Promise<Requester> {
-    for (const giveUpAt = Date.now() + RETRY_FOR_MS; ; await new Pulse().next(RETRY_MS)) {
+    for (const giveUpAt = steadyNow() + RETRY_FOR_MS; ; await new Pulse().next(RETRY_MS)) {
       try {
         return await this.open();
       } catch (error) {
-        if (codeOf(error) !== 'unavailable' || Date.now() >= giveUpAt) throw error;
+        if (codeOf(error) !== 'unavailable' || steadyNow() >= giveUpAt) throw error;
       }
     }
   }

@@ -1,5 +1,7 @@
 // One use of a token: a request, or a connection. All that it asks of the sessions is authorised here.
 import { setMaxListeners } from 'node:events';
+import type { Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import type { StoredToken } from '../bus/token-store.js';
 import { createClient, type Client } from '../client/client.js';
 import type { SessionHandle } from '../client/session-handle.js';
@@ -24,6 +26,8 @@ export class Visit {
   readonly patient: Client;
   readonly #ending = new AbortController();
   readonly #unwatch: () => void;
+  /** Settles once the answer to its own logout has gone out. */
+  #logoutAnswered?: Promise<void>;
 
   private constructor(
     private readonly parts: GatewayParts,
@@ -34,8 +38,10 @@ export class Visit {
       authorize(token, checkMethod(method), params);
     this.client = createClient(parts.upstreams.of(owner, { prepare }), owner);
     this.patient = createClient(parts.upstreams.of(owner, { prepare, patient: true }), owner);
+    const refuse = (): void =>
+      this.end(new HoldfastError('unauthenticated', 'The token has been revoked, or has expired.'));
     this.#unwatch = parts.gatekeeper.watch(token, () =>
-      this.end(new HoldfastError('unauthenticated', 'The token has been revoked, or has expired.')),
+      this.#logoutAnswered ? void this.#logoutAnswered.then(refuse) : refuse(),
     );
     setMaxListeners(0, this.signal);
   }
@@ -43,14 +49,14 @@ export class Visit {
   static async begin(
     parts: GatewayParts,
     token: string | undefined,
-    address: string,
+    socket: Socket,
   ): Promise<Visit> {
     try {
-      return new Visit(parts, await parts.gatekeeper.admit(token, address));
+      return new Visit(parts, await parts.gatekeeper.admit(token, socket));
     } catch (error) {
       parts.metrics.refusals.inc({ code: codeOf(error) });
       if (codeOf(error) === 'unauthenticated' && token)
-        parts.log.warn({ address }, 'a token was refused');
+        parts.log.warn({ address: socket.remoteAddress }, 'a token was refused');
       throw error;
     }
   }
@@ -65,13 +71,17 @@ export class Visit {
     this.#ending.abort(reason);
   }
 
-  /** A method of the table, with params as they came from outside. */
-  async call(name: string, given: RawParams): Promise<unknown> {
+  /** A method of the table, with params as they came from outside. `signal` must end with the visit. */
+  async call(name: string, given: RawParams, signal = this.signal): Promise<unknown> {
     const method = checkMethod(name);
-    authorize(this.token, method, given);
+    const logsOut = method === 'token.revoke' && given.tokenId === this.token.tokenId;
+    if (!logsOut) authorize(this.token, method, given);
     parseParams(method, given);
+    signal.throwIfAborted();
     // They have just been checked.
-    return this.client.call(method, given as Params<typeof method>, this);
+    return logsOut
+      ? this.#logOut()
+      : this.client.call(method, given as Params<typeof method>, { signal });
   }
 
   /** The session that a stream is to follow. If the services are away, this says so. */
@@ -103,5 +113,17 @@ export class Visit {
         'a call',
       );
     }
+  }
+
+  /** The gateway does it itself, so it needs no supervisor. */
+  async #logOut(): Promise<object> {
+    const revoking = this.parts.gatekeeper.logOut(this.token);
+    const answered = Promise.allSettled([revoking]).then(async () => {
+      await setImmediate();
+      if (this.#logoutAnswered === answered) this.#logoutAnswered = undefined;
+    });
+    this.#logoutAnswered = answered;
+    await revoking;
+    return {};
   }
 }

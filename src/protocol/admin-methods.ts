@@ -80,7 +80,8 @@ export const ADMIN_METHODS = {
     result: { tokens: z.array(tokenFacts), nextPage: z.string().optional() },
   }),
   'token.revoke': method({
-    summary: 'Revokes a token, and ends the connections that use it.',
+    summary:
+      'Revokes a token, and ends the connections that use it. Through a gateway, any token but a link may [revoke itself](gateway.md#logging-out).',
     effect: 'admin',
     params: {
       tokenId: z

@@ -22,9 +22,14 @@ export interface FrameError {
 }
 
 export type ServerFrame =
-  | { type: 'res'; id: string | number; ok: true; payload: unknown }
-  | { type: 'res'; id: string | number; ok: false; error: FrameError }
+  | { type: 'res'; id: string | number; ok: true; payload: unknown; clock?: number }
+  | { type: 'res'; id: string | number; ok: false; error: FrameError; clock?: number }
   | { type: 'event'; event: string; payload?: unknown };
+
+/** What a gateway signs, with the token's hash as the key, to answer `identify`. */
+export function identityText(nonce: string): string {
+  return `gateway|${nonce}`;
+}
 
 /** The payload of `session.output`. */
 export interface OutputPayload {

@@ -1,7 +1,13 @@
 // The handlers of the `token.*` methods.
 import { createHash, randomBytes } from 'node:crypto';
 import { CREATION_KEY_MS } from '../bus/streams.js';
-import { isValid, newToken, TokenStore, type StoredToken } from '../bus/token-store.js';
+import {
+  codeLifetime,
+  isValid,
+  newToken,
+  TokenStore,
+  type StoredToken,
+} from '../bus/token-store.js';
 import { tokenFacts, type AdminMethod, type TokenFacts } from '../protocol/admin-methods.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Call, Parsed, Result } from '../protocol/methods.js';
@@ -13,8 +19,6 @@ const PAGE_TOKENS = 200;
 
 /** Expired and revoked tokens are cleared away by listings, and by each so many creations. */
 const CREATIONS_PER_SWEEP = 100;
-
-const CODE_MS = 600_000;
 
 let creations = 0;
 
@@ -40,7 +44,7 @@ async function createToken(
     ...{ tokenId, owner, role, sessionId, createdAt, hash },
     caller: { kind, id: name ?? tokenId },
     expiresAt: ttlMs && createdAt + ttlMs,
-    codeUntil: oneTime ? createdAt + CODE_MS : undefined,
+    ...(oneTime && codeLifetime(createdAt)),
     fingerprint: hashOf(`${fingerprintOf(call)} ${sessionId}`),
   };
   sweepNowAndThen(store);

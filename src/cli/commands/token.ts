@@ -55,15 +55,24 @@ async function list(context: Context, { owner }: Options): Promise<void> {
   );
 }
 
+async function logOut(context: Context): Promise<void> {
+  if (!(await context.settings()).url)
+    throw new UsageError("Only a gateway's token can log out. Give --url, and set HOLDFAST_TOKEN.");
+  const client = await context.client();
+  await client.logOut();
+  await context.print({ tokenId: client.login?.tokenId });
+}
+
 export const token: CliCommand<Options> = {
   usage: 'token <action> [tokenId]',
-  summary: "create, list or revoke the gateway's tokens",
+  summary: "create, list or revoke the gateway's tokens, or log out",
   details:
-    'A token is printed once, and only its hash is kept. --owner says whose sessions it reaches, and --as whether a person or an agent uses it.',
+    'A token is printed once, and only its hash is kept. --owner says whose sessions it reaches, and --as whether a person or an agent uses it. "logout" revokes the token that it is run with, whatever its role.',
   examples: [
     'holdfast token create --owner alice --as human',
     'holdfast token create --role viewer --session build --ttl 1h',
     'holdfast token revoke 3f9a12c45b7e',
+    'holdfast token logout --url https://host:7433',
   ],
   configure(command) {
     command
@@ -81,8 +90,9 @@ export const token: CliCommand<Options> = {
   async run(context, [action, id], options) {
     if (action === 'create' && !id) return create(context, options);
     if (action === 'list' && !id) return list(context, options);
+    if (action === 'logout' && !id) return logOut(context);
     if (action !== 'revoke' || !id)
-      throw new UsageError('Give "create", "list", or "revoke" and a token\'s id.');
+      throw new UsageError('Give "create", "list", "logout", or "revoke" and a token\'s id.');
     // A whole token will do as well.
     const tokenId = /^hf_(\w{12})_/.exec(id)?.[1] ?? id;
     await context.print(await (await context.client()).call('token.revoke', { tokenId }));

@@ -10,6 +10,8 @@ import { checkOrigin } from '../origin-check.js';
 import type { GatewayParts } from '../parts.js';
 import { toCallersError, Visit } from '../visit.js';
 import { ConsoleFiles } from './console-files.js';
+import { abortOnHangUp, whenHangUpIsRead } from './hang-up.js';
+import { addLoginRoutes, bearerOf } from './login-routes.js';
 import { McpEndpoint } from './mcp-endpoint.js';
 import { openApi } from './openapi.js';
 import { streamEvents, streamFeed, streamOutput } from './streams.js';
@@ -18,7 +20,7 @@ import { streamEvents, streamFeed, streamOutput } from './streams.js';
 type HealthChecks = Record<'live' | 'ready', () => Promise<string | undefined>>;
 
 /** Every other route needs a token. The WebSocket asks for one in its handshake. */
-const OPEN_ROUTES = ['/', '/assets/:name', '/login', '/healthz', '/readyz'];
+const OPEN_ROUTES = ['/', '/assets/:name', '/login', '/logout', '/healthz', '/readyz'];
 
 const COMMON_HEADERS = {
   'cache-control': 'no-store',
@@ -89,22 +91,21 @@ export function addRoutes(
       throw error;
     }
     if (OPEN_ROUTES.includes(route)) return;
-    const token = /^Bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];
-    const visit = await Visit.begin(parts, token, request.ip);
+    const { socket } = request.raw;
+    const visit = await Visit.begin(parts, bearerOf(request), socket);
     const stop = (): void =>
       visit.end(new HoldfastError('unavailable', 'The gateway is stopping. Try again.'));
-    const { socket } = request.raw;
     const end = (): void => {
       stopping.removeEventListener('abort', stop);
-      socket.off('close', end);
+      socket.off('close', end).off('end', end);
       visit.end();
     };
     visits.set(request, visit);
     stopping.addEventListener('abort', stop);
-    if (socket.destroyed || request.ws) return end();
+    if (socket.destroyed || socket.readableEnded || request.ws) return end();
     reply.raw.once('close', end);
     // A response that is queued behind another hears nothing of the socket's end.
-    socket.setMaxListeners(0).once('close', end);
+    socket.setMaxListeners(0).once('close', end).once('end', end);
   });
 
   app.setErrorHandler((thrown, request, reply) => {
@@ -131,12 +132,7 @@ export function addRoutes(
   app.get<{ Params: { name: string } }>('/assets/:name', (request, reply) =>
     consoleFiles.sendAsset(request.params.name, request, reply),
   );
-  app.post('/login', { bodyLimit: 1024 }, async (request, reply) => {
-    const { code } = decodeParams(bodyOf(request));
-    if (typeof code !== 'string') throw new HoldfastError('invalid_request', 'Give the "code".');
-    const token = await parts.gatekeeper.redeem(code, request.ip);
-    return sendJson(reply, 200, { ok: true, result: { token } });
-  });
+  addLoginRoutes(app, parts, bodyOf);
 
   for (const [url, check] of [
     ['/healthz', health.live],
@@ -176,7 +172,9 @@ export function addRoutes(
           'The header Idempotency-Key and the param idempotencyKey differ.',
         );
       }
-      return visit.call(method, params);
+      await whenHangUpIsRead();
+      if (method !== 'terminal.exec') return visit.call(method, params);
+      return abortOnHangUp(parts, visit, method, params);
     });
     return sendJson(reply, 200, { ok: true, result });
   };
@@ -207,7 +205,10 @@ export function addRoutes(
     url: '/mcp',
     handler: (request, reply) => {
       const visit = visitOf(request);
-      return visit.measure('http', 'mcp', () => mcp.serve(visit, request, reply, bodyOf(request)));
+      return visit.measure('http', 'mcp', async () => {
+        await whenHangUpIsRead();
+        return mcp.serve(visit, request, reply, bodyOf(request));
+      });
     },
   });
 }

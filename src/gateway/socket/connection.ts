@@ -5,12 +5,15 @@ import type { WebSocket } from 'ws';
 import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.js';
 import { CLOSE, FRAME_PROTOCOL, MAX_FRAME_BYTES, type FrameError } from '../../protocol/frames.js';
 import { isMethod, METHODS } from '../../protocol/methods.js';
+import { steadyNow } from '../../system/clock.js';
 import { version } from '../../system/installation.js';
 import { within } from '../../system/timers.js';
+import { logoutCodeOf } from '../gatekeeper.js';
 import type { GatewayParts } from '../parts.js';
 import { toCallersError, Visit } from '../visit.js';
 import { FramingError, framingErrorOf } from './frame-error.js';
-import { readConnect, WrongVersion } from './handshake.js';
+import { readConnect, readIdentify, WrongVersion } from './handshake.js';
+import { CANCEL_METHOD, OpenRequests } from './open-requests.js';
 import { isPtyMethod, PTY_METHODS, PtySessions } from './pty-sessions.js';
 import { readFrame, type Request } from './read-frame.js';
 import { isStreamMethod, STREAM_METHODS, Subscriptions } from './subscriptions.js';
@@ -31,7 +34,7 @@ const MAX_REQUEST_BYTES = 16 << 20;
 const REQUEST_OVERHEAD_BYTES = 512;
 
 /** Clients send these without waiting, and never again, so only their bytes are limited. */
-const UNCOUNTED = ['pty.write', 'stream.ack', 'stream.unsubscribe'];
+const UNCOUNTED = ['pty.write', 'stream.ack', 'stream.unsubscribe', CANCEL_METHOD];
 
 /** After a close, the `pty.*` calls that had come get this long. */
 const SETTLE_MS = 2000;
@@ -40,7 +43,7 @@ const HELLO = {
   type: 'hello-ok',
   protocol: FRAME_PROTOCOL,
   features: {
-    methods: [...Object.keys(METHODS), ...STREAM_METHODS, ...PTY_METHODS],
+    methods: [...Object.keys(METHODS), ...STREAM_METHODS, ...PTY_METHODS, CANCEL_METHOD],
     events: [
       'connect.challenge',
       'tick',
@@ -66,8 +69,14 @@ function isBrowserLike({ headers }: IncomingMessage): boolean {
   return headers.origin !== undefined || headers['sec-fetch-mode'] !== undefined;
 }
 
+/** Only a client that dates its requests is told the gateway's clock. */
+function clockFor({ sentAt }: Request): { clock?: number } {
+  return sentAt === undefined ? {} : { clock: steadyNow() };
+}
+
 interface Admitted {
   visit: Visit;
+  requests: OpenRequests;
   subscriptions: Subscriptions;
   ptys: PtySessions;
 }
@@ -81,6 +90,7 @@ export class Connection {
   #admitted?: Admitted;
   /** Set by the first frame. Later ones wait for it. */
   #handshake?: Promise<void>;
+  #identified = false;
   #timer: NodeJS.Timeout;
   #requests = 0;
   #requestBytes = 0;
@@ -133,8 +143,7 @@ export class Connection {
   #receive(data: Buffer, binary: boolean): void {
     if (!this.#wire.open) return;
     if (this.#admitted) return void this.#answer(this.#admitted, data);
-    if (this.#handshake)
-      return void this.#handshake.then(() => this.#admitted && this.#receive(data, binary));
+    if (this.#handshake) return void this.#handshake.then(() => this.#receive(data, binary));
     if (data.length > HANDSHAKE_BYTES)
       return this.#wire.close(CLOSE.tooBig, 'too much before connect');
     if (binary && data[0] !== '{'.charCodeAt(0)) this.#wire.encoding = 'msgpack';
@@ -146,29 +155,37 @@ export class Connection {
     const frame = readFrame(data);
     try {
       if ('fault' in frame) throw frame.fault;
+      if (frame.method === 'identify' && !this.#identified) return await this.#identify(frame);
       if (frame.method !== 'connect')
         throw new FramingError('INVALID_REQUEST', 'The first request must be "connect".');
       const { token, deviceId } = readConnect(frame.params, this.#nonce);
-      const visit = await Visit.begin(parts, token, this.request.socket.remoteAddress ?? '');
+      const visit = await Visit.begin(parts, token, this.request.socket);
       if (!wire.open) return visit.end();
       visit.signal.addEventListener(
         'abort',
         () => wire.open && wire.close(CLOSE.refused, 'the token is no longer valid'),
       );
       const ptys = new PtySessions(parts, visit, wire, { connId: this.#id, deviceId });
-      this.#admitted = { visit, ptys, subscriptions: new Subscriptions(parts, visit, wire) };
+      const subscriptions = new Subscriptions(parts, visit, wire);
+      this.#admitted = {
+        visit,
+        ptys,
+        subscriptions,
+        requests: new OpenRequests(wire, visit.signal),
+      };
       clearTimeout(this.#timer);
       this.#timer = setInterval(
         () => wire.backedUp || wire.emit('tick', { ts: Date.now() }),
         TICK_MS,
       );
-      const { owner, role, sessionId, caller, expiresAt } = visit.token;
+      const { tokenId, owner, role, sessionId, caller, expiresAt } = visit.token;
+      const logoutCode = sessionId ? undefined : logoutCodeOf(visit.token);
       const payload = {
         ...HELLO,
         server: { version: VERSION, connId: this.#id },
-        snapshot: { owner, role, sessionId, caller, expiresAt, deviceId },
+        snapshot: { tokenId, owner, role, sessionId, caller, expiresAt, deviceId, logoutCode },
       };
-      wire.send({ type: 'res', id: frame.id, ok: true, payload });
+      wire.send({ type: 'res', id: frame.id, ok: true, payload, ...clockFor(frame) });
     } catch (thrown) {
       const reason =
         thrown instanceof FramingError || thrown instanceof WrongVersion
@@ -186,13 +203,28 @@ export class Connection {
     }
   }
 
+  /** The client's `connect` comes next, and has a time limit of its own. */
+  async #identify({ id, params }: Request): Promise<void> {
+    this.#identified = true;
+    const { tokenId, nonce } = readIdentify(params);
+    const { gatekeeper, log, metrics } = this.parts;
+    const { remoteAddress: address = '' } = this.request.socket;
+    const proof = await gatekeeper.identify(tokenId, nonce, address).catch((error: unknown) => {
+      metrics.refusals.inc({ code: codeOf(error) });
+      if (codeOf(error) === 'unauthenticated') log.warn({ address }, 'a token was refused');
+      throw error;
+    });
+    this.#handshake = undefined;
+    if (this.#wire.send({ type: 'res', id, ok: true, payload: { proof } })) this.#timer.refresh();
+  }
+
   async #answer(admitted: Admitted, data: Buffer): Promise<void> {
     const frame = readFrame(data);
     const { id } = frame;
     if ('fault' in frame)
       return void this.#wire.send({ type: 'res', id, ok: false, error: frame.fault.toJSON() });
     const succeed = (payload: unknown): void =>
-      void this.#wire.send({ type: 'res', id, ok: true, payload });
+      void this.#wire.send({ type: 'res', id, ok: true, payload, ...clockFor(frame) });
     const [count, bytes] = [
       Number(!UNCOUNTED.includes(frame.method)),
       data.length + REQUEST_OVERHEAD_BYTES,
@@ -203,8 +235,9 @@ export class Connection {
       await admitted.visit.measure('websocket', frame.method, () =>
         this.#carryOut(admitted, frame, succeed),
       );
-    } catch (error) {
-      this.#wire.send({ type: 'res', id, ok: false, error: this.#errorFor(frame.method, error) });
+    } catch (thrown) {
+      const error = this.#errorFor(frame.method, thrown);
+      this.#wire.send({ type: 'res', id, ok: false, error, ...clockFor(frame) });
     } finally {
       this.#requests -= count;
       this.#requestBytes -= bytes;
@@ -213,17 +246,21 @@ export class Connection {
 
   /** A method that starts a stream answers by itself, so that its answer comes before the stream. */
   async #carryOut(
-    { visit, subscriptions, ptys }: Admitted,
-    { method, params }: Request,
+    { visit, requests, subscriptions, ptys }: Admitted,
+    request: Request,
     succeed: (payload: unknown) => void,
   ): Promise<void> {
+    const { method, params } = request;
+    // A connection that is at its limits must still be able to cancel.
+    if (method === CANCEL_METHOD) return succeed({ cancelled: requests.cancel(params.id) });
     if (this.#requests > MAX_REQUESTS || this.#requestBytes > MAX_REQUEST_BYTES) {
       throw new HoldfastError(
         'capacity_exceeded',
         'Too many requests are under way on this connection. Wait for some answers.',
       );
     }
-    if (isMethod(method)) return succeed(await visit.call(method, params));
+    if (isMethod(method))
+      return succeed(await requests.run(request, (signal) => visit.call(method, params, signal)));
     if (isStreamMethod(method)) return subscriptions.take(method, params, succeed);
     if (isPtyMethod(method)) return ptys.take(method, params, succeed);
     throw new FramingError(

@@ -34,6 +34,11 @@ const connectParams = z.object({
     .nullish(),
 });
 
+const identifyParams = z.object({
+  tokenId: z.string().regex(/^[0-9a-f]{12}$/),
+  nonce: z.string().min(16).max(128),
+});
+
 type Connect = z.infer<typeof connectParams>;
 
 export class WrongVersion extends Error {}
@@ -85,6 +90,12 @@ function provenDevice(connect: Connect, nonce: string): string | undefined {
   if (signedTexts(connect, device).some((text) => verify(null, Buffer.from(text), key, signature)))
     return device.id;
   throw refusal('the signature is wrong');
+}
+
+export function readIdentify(params: object): z.infer<typeof identifyParams> {
+  const parsed = identifyParams.safeParse(params);
+  if (!parsed.success) throw invalidParams('identify', parsed.error);
+  return parsed.data;
 }
 
 /** The token is yet to be checked. */

@@ -12,6 +12,8 @@ export interface Request {
   id: string | number;
   method: string;
   params: RawParams;
+  /** By the gateway's clock, as the client reckons it from the `clock` of its answers. */
+  sentAt?: number;
 }
 
 /** Gives the request, or what is wrong with the frame and the id to tell it under. */
@@ -28,6 +30,7 @@ export function readFrame(data: Buffer): Request | { id: Request['id']; fault: F
     return fault(messageOf(error).replace('body', 'frame').replace(' of params', ''));
   }
   const { type, method, params } = frame;
+  const sentAt = typeof frame.sentAt === 'number' ? frame.sentAt : undefined;
   if (
     (typeof frame.id === 'string' && frame.id.length > 0 && frame.id.length <= 256) ||
     typeof frame.id === 'number'
@@ -37,7 +40,7 @@ export function readFrame(data: Buffer): Request | { id: Request['id']; fault: F
   if (type !== 'req' || typeof method !== 'string')
     return fault('A request is {"type": "req", "id", "method", "params"}.');
   if (isPlainObject(params) || params === undefined || params === null)
-    return { id, method, params: params ?? {} };
+    return { id, method, params: params ?? {}, sentAt };
   return isPtyMethod(method)
     ? { id, fault: new FramingError('INVALID_PARAMS', '"params" must be an object.') }
     : fault('"params" must be an object.');

@@ -1,0 +1,22 @@
+// The ways in which the services can be away from a gateway's client. Each is a start and an end.
+import { onTestFinished } from 'vitest';
+
+function freezing(childOf) {
+  const thaw = () => void childOf().kill('SIGCONT');
+  onTestFinished(thaw);
+  return [() => void childOf().kill('SIGSTOP'), thaw];
+}
+
+export const OUTAGES = {
+  'the gateway is down': (stack, gateway) => [
+    () => gateway.kill(),
+    () => gateway.start(stack, { HOLDFAST_GATEWAY_PORT: new URL(gateway.url).port }),
+  ],
+  'the gateway is frozen': (_, gateway) => freezing(() => gateway.child),
+  'the supervisor is down': (stack) => [
+    () => stack.killSupervisor(),
+    () => stack.startSupervisor(),
+  ],
+  'the supervisor is frozen': (stack) => freezing(() => stack.supervisor),
+  'NATS is down': (stack) => [() => stack.nats.kill(), () => stack.startNats()],
+};
