@@ -15,6 +15,7 @@ import {
 import {
   button,
   gone,
+  pick,
   sees,
   send,
   sharedConsole,
@@ -106,9 +107,8 @@ describeWith(['chromium'], 'an agent in the console', () => {
     const agent = await newAgent(stack);
     await turn(agent, 'Hello');
     const page = await open({ session: agent });
-    await page.getByLabel('Model').selectOption('large');
-    await expect.poll(() => page.getByLabel('Model').inputValue()).toBe('large');
-    await page.getByLabel('Approvals').selectOption('yolo');
+    await pick(page, 'Model', 'LARGE');
+    await pick(page, 'Approvals', 'Allow everything');
     await expect
       .poll(() => agent.refresh())
       .toMatchObject({ approvalMode: 'yolo', modelSelection: { modelId: 'large' } });

@@ -15,6 +15,7 @@ import {
   button,
   gone,
   needOf,
+  pick,
   rowOf,
   sees,
   send,
@@ -189,8 +190,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     const agent = await newAgent(stack);
     await turn(agent, 'Hello');
     const page = await open({ session: agent });
-    await page.getByLabel('Effort').selectOption('high');
-    await expect.poll(() => page.getByLabel('Effort').inputValue()).toBe('high');
+    await pick(page, 'Effort', 'high effort');
     await page.getByLabel('Prompt').fill('/steps');
     await button(page, /^\/steps/).waitFor();
     await send(page, '/steps typed');

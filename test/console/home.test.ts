@@ -16,6 +16,7 @@ import {
   button,
   choose,
   gone,
+  moveAway,
   needOf,
   PERSON,
   rowOf,
@@ -230,6 +231,7 @@ describeWith(['chromium'], 'the console', () => {
       await titles(page).toEqual(['Quick', 'Boss', 'web: sleep 600', 'Build']);
       await button(page, 'Tasks of Boss').click();
       await titles(page).toEqual(['Quick', 'Boss', 'Build']);
+      await moveAway(page);
       await button(page, 'Tasks of Boss').click();
       await sees(rowOf(page, 'Build'), 'Running');
       await build.signal('terminate');

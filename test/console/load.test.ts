@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { agentsSetting, newAgent } from '../support/agents.js';
 import {
   button,
+  moveAway,
   rowOf,
   sees,
   sharedConsole,
@@ -49,6 +50,7 @@ describeWith(['chromium'], 'the console', () => {
     const earlier = transcript.locator('.column > button');
     while (await earlier.count()) {
       const before = (await steps()).length;
+      await moveAway(page);
       await earlier.click();
       await expect
         .poll(async () => (await steps()).length > before || (await earlier.count()) === 0)

@@ -5,6 +5,7 @@ import { agentsSetting, asked, ended, newAgent, script, shell } from '../support
 import {
   button,
   gone,
+  logOut,
   needOf,
   rowOf,
   sees,
@@ -80,8 +81,8 @@ describeWith(['chromium'], 'the console', () => {
     await revoke(stack, token);
     await sees(page, /revoked/);
     await enter(gateway.token);
-    await button(page, 'Account and theme').click();
-    await page.getByRole('menuitem', { name: 'Log out' }).click();
+    await logOut(page);
+    await button(page, 'Only forget it here').click();
     await page.reload();
     await sees(page, 'holdfast open');
   });

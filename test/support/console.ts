@@ -76,6 +76,22 @@ export const shows = (page, pattern) => expect.poll(() => screenOf(page)).toMatc
 export async function takeOver(page) {
   await button(page, 'Take over').click();
   await page.locator('.driving .xterm textarea:focus').waitFor({ state: 'attached' });
+  await moveAway(page);
+}
+
+/** Else the next click, if it is soon and in the same place, is half of a double click. */
+export const moveAway = (page) => page.mouse.move(0, 0);
+
+/** Chooses from the list of a setting, and waits until that shows. */
+export async function pick(page, setting, choice) {
+  await button(page, new RegExp(`^${setting}: `)).click();
+  await page.getByRole('menuitemradio', { name: choice, exact: true }).click();
+  await button(page, `${setting}: ${choice}`).waitFor();
+}
+
+export async function logOut(page, item = 'Log out') {
+  await button(page, 'Account and theme').click();
+  await page.getByRole('menuitem', { name: item }).click();
 }
 
 export async function choose(page, title, item) {

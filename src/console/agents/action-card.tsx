@@ -5,6 +5,7 @@ import { Fragment, useEffect, useId, useState, type FormEvent, type ReactNode } 
 import { Button } from '../parts/button.js';
 import { visible } from '../parts/format.js';
 import { Problem } from '../parts/states.js';
+import type { Change } from '../state/actions.js';
 import { complain, hasCode, messageOf } from '../state/errors.js';
 import { useAction, useVisit } from '../state/visit.js';
 import { useSubject } from './action-subject.js';
@@ -58,9 +59,10 @@ function Heading({ action }: { action: Action }): ReactNode {
 
 /** `place` changes when the card moves. */
 export function ActionCard({ action, place }: { action: Action; place: number }): ReactNode {
-  const { client, overview, may } = useVisit();
+  const { overview, may } = useVisit();
   const { sessionId, actionId, inputRevision, policyRevision, questions, warning, rules } = action;
-  const [id, words, subject] = [useId(), wordsFor(action), useSubject(action)];
+  const [id, subject] = [useId(), useSubject(action)];
+  const words = { ...wordsFor(action), always: 'Always allow' };
   const [entered, setEntered] = useState<Record<number, Entered>>({});
   const [message, setMessage] = useState<string>();
   const [problem, setProblem] = useState<string>();
@@ -83,9 +85,9 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   };
   const offers = (optionId: string): boolean => action.options.some((each) => each.id === optionId);
   const isReady = (optionId: string): boolean => optionId === 'deny' || subject.complete;
-  const respond = async (response: Response): Promise<void> => {
+  const respond = async (response: Response, change: Change): Promise<void> => {
     setProblem(undefined);
-    const call = client.call('agent.respond', { sessionId, actionId, inputRevision, ...response });
+    const call = change('agent.respond', { sessionId, actionId, inputRevision, ...response });
     overview.note((await call.finally(() => may.roam && overview.reviewActions())).session);
   };
   // Each answer has a form of its own, so that Enter in the message of a denial can't approve.
@@ -95,7 +97,8 @@ export function ActionCard({ action, place }: { action: Action; place: number })
     id: id + optionId,
     onSubmit(event) {
       event.preventDefault();
-      if (offers(optionId) && isReady(optionId)) run(() => respond(responses[optionId]));
+      if (offers(optionId) && isReady(optionId))
+        run(words[optionId], (change) => respond(responses[optionId], change));
     },
   });
   const submitOf = (optionId: Response['optionId']): Parameters<typeof Button>[0] => ({
@@ -136,7 +139,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
           {offers('always') && (
             <form {...formOf('always')}>
               <Button icon={CheckCheck} aria-describedby={`${id}rules`} {...submitOf('always')}>
-                Always allow
+                {words.always}
               </Button>
             </form>
           )}

@@ -1,11 +1,12 @@
 // Has an agent that is not logged in use one of its own ways to log in.
-import type { AgentFacts, CallOptions } from 'holdfast/browser';
+import type { AgentFacts } from 'holdfast/browser';
 import { KeyRound } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
-import { Dialog, Field } from '../parts/dialog.js';
+import { Dialog, Field, type Fields } from '../parts/dialog.js';
 import { Answer } from '../parts/states.js';
 import { showModal } from '../shell/modal.js';
+import type { Change } from '../state/actions.js';
 import { useQuery, useVisit } from '../state/visit.js';
 
 interface DialogProps {
@@ -15,14 +16,11 @@ interface DialogProps {
 }
 
 function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogProps): ReactNode {
-  const { client, overview } = useVisit();
+  const { overview } = useVisit();
   const offer = useQuery('agent.authenticate', { sessionId });
-  const run = async (
-    field: (name: string) => string | undefined,
-    options: CallOptions,
-  ): Promise<void> => {
+  const run = async (field: Fields, change: Change): Promise<void> => {
     const params = { sessionId, methodId: field('method') };
-    overview.note((await client.call('agent.authenticate', params, options)).session);
+    overview.note((await change('agent.authenticate', params)).session);
     onLoggedIn();
   };
   return (

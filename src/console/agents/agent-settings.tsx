@@ -1,6 +1,7 @@
 // An agent's model, effort and approval mode.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
+import { Picker } from '../parts/picker.js';
 import { useAction, useQuery, useVisit } from '../state/visit.js';
 
 type Mode = AgentFacts['approvalMode'];
@@ -13,7 +14,7 @@ export const MODES: [Mode, string][] = [
 ];
 
 export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
-  const { client, overview } = useVisit();
+  const { overview } = useVisit();
   const {
     sessionId,
     modelSelection,
@@ -31,82 +32,50 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
   const offered = useQuery('agent.approval', { sessionId }, runtimeReady).data
     ?.availableApprovalModes ?? [approvalMode];
   const [run] = useAction();
-  const change = (call: () => Promise<{ session: AgentFacts }>): void =>
-    run(async () => overview.note((await call()).session));
-  const setApproval = (part: { approvalMode?: Mode; planMode?: boolean }): void =>
-    change(() =>
-      client.call('agent.setApproval', {
-        sessionId,
-        approvalMode,
-        ...part,
-        expectedRevision: approvalRevision,
-      }),
-    );
+  const setApproval = (name: string, part: { approvalMode?: Mode; planMode?: boolean }): void =>
+    run(name, async (change) => {
+      const params = { sessionId, approvalMode, ...part, expectedRevision: approvalRevision };
+      overview.note((await change('agent.setApproval', params)).session);
+    });
   const { modelId = '', effort = '', revision } = modelSelection;
-  const setModel = (part: { modelId: string } | { effort: string }): void =>
-    change(() => client.call('agent.setModel', { sessionId, ...part, expectedRevision: revision }));
+  const setModel = (name: string, part: { modelId: string } | { effort: string }): void =>
+    run(name, async (change) => {
+      const params = { sessionId, ...part, expectedRevision: revision };
+      overview.note((await change('agent.setModel', params)).session);
+    });
   return (
     <>
       {capabilities.modelChange && models.length > 0 && (
-        <select
-          aria-label="Model"
+        <Picker
+          label="Model"
           value={modelId}
-          onChange={({ target }) => setModel({ modelId: target.value })}
-        >
-          {!models.some((each) => each.modelId === modelId) && (
-            <option value={modelId} disabled>
-              {modelId || 'Its default model'}
-            </option>
-          )}
-          {models.map((each) => (
-            <option key={each.modelId} value={each.modelId}>
-              {each.label}
-            </option>
-          ))}
-        </select>
+          unlisted={modelId || 'Its default model'}
+          choices={models.map((each) => [each.modelId, each.label])}
+          onPick={(picked, name) => setModel(name, { modelId: picked })}
+        />
       )}
       {efforts.length > 0 && (
-        <select
-          aria-label="Effort"
+        <Picker
+          label="Effort"
           value={effort}
-          onChange={({ target }) => setModel({ effort: target.value })}
-        >
-          {!efforts.includes(effort) && (
-            <option value={effort} disabled>
-              {effort || 'Its default'} effort
-            </option>
-          )}
-          {efforts.map((each) => (
-            <option key={each} value={each}>
-              {each} effort
-            </option>
-          ))}
-        </select>
+          unlisted={`${effort || 'Its default'} effort`}
+          choices={efforts.map((each) => [each, `${each} effort`])}
+          onPick={(picked, name) => setModel(name, { effort: picked })}
+        />
       )}
-      <select
-        aria-label="Approvals"
+      <Picker
+        label="Approvals"
         value={approvalMode}
-        onChange={({ target }) =>
-          setApproval({
-            approvalMode: offered.find((mode) => mode === target.value) ?? approvalMode,
-          })
-        }
-      >
-        {MODES.map(
-          ([mode, label]) =>
-            offered.includes(mode) && (
-              <option key={mode} value={mode}>
-                {label}
-              </option>
-            ),
-        )}
-      </select>
+        unlisted={new Map(MODES).get(approvalMode) ?? approvalMode}
+        choices={MODES.filter(([mode]) => offered.includes(mode))}
+        onPick={(picked, name) => setApproval(name, { approvalMode: picked })}
+      />
       {(capabilities.planMode || planMode) && (
         <label className="check">
           <input
             type="checkbox"
             checked={planMode}
-            onChange={({ target }) => setApproval({ planMode: target.checked })}
+            onChange={({ target }) => setApproval('Plan', { planMode: target.checked })}
           />{' '}
           Plan
         </label>

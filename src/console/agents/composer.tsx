@@ -3,6 +3,7 @@ import type { AgentFacts } from 'holdfast/browser';
 import { ArrowUp, CircleStop, ListPlus, Paperclip, Slash, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
+import { perform, type Change, type Work } from '../state/actions.js';
 import { complain, hasCode } from '../state/errors.js';
 import { useAction, useQuery, useVisit } from '../state/visit.js';
 import { AgentSettings } from './agent-settings.js';
@@ -14,7 +15,8 @@ import { TrustButton } from './trust.js';
 const TYPED_COMMAND = /^\/(\S*)\s*/;
 
 export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
-  const { client, overview, may } = useVisit();
+  const visit = useVisit();
+  const { overview, may } = visit;
   const { sessionId, activeTurnId, capabilities, runtimeReady } = facts;
   const { text, input, command, sending } = useDraft(sessionId);
   // A turn that the agent began itself gives way to a prompt.
@@ -49,43 +51,39 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         changeDraft(sessionId, { input: all });
       })
       .catch(complain);
-  const runCommand = async ({ name }: SlashCommand): Promise<void> => {
+  const runCommand = async ({ name }: SlashCommand, change: Change): Promise<void> => {
     if (queues) throw new Error("A command can't be queued. Run it when the turn has ended.");
     if (input.length > 0) throw new Error('A command takes no files. Remove them first.');
     const params = { sessionId, name, input: text.trim() || undefined };
-    overview.note((await client.call('agent.command', params)).session);
+    overview.note((await change('agent.command', params)).session);
   };
-  const sendPrompt = async (): Promise<void> => {
+  const sendPrompt = async (change: Change): Promise<void> => {
     const prompt = { sessionId, text: text || undefined, input };
     const queue = (): Promise<{ session: AgentFacts }> =>
-      client.call('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
+      change('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
     const begin = (): Promise<{ session: AgentFacts }> =>
       // Somebody else may just have begun a turn.
-      client
-        .call('agent.prompt', prompt)
-        .catch((error: unknown) =>
-          hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
-        );
+      change('agent.prompt', prompt).catch((error: unknown) =>
+        hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
+      );
     overview.note((await (queues ? queue() : begin())).session);
   };
   const submit = async (): Promise<void> => {
     if (draftOf(sessionId).sending || (!command && !text.trim() && input.length === 0)) return;
     changeDraft(sessionId, { sending: true });
-    try {
-      await (command ? runCommand(command) : sendPrompt());
+    await perform(visit, verb, async (change) => {
+      await (command ? runCommand(command, change) : sendPrompt(change));
       changeDraft(sessionId, {
         text: '',
         command: undefined,
         input: draftOf(sessionId).input.filter((each) => !input.includes(each)),
       });
-    } catch (error) {
-      complain(error);
-    }
+    }).catch(complain);
     changeDraft(sessionId, { sending: false });
   };
-  const cancel = async (): Promise<void> =>
+  const cancel: Work = async (change) =>
     overview.note(
-      (await client.call('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
+      (await change('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
     );
   const [verb, placeholder] = command
     ? ['Run', command.hint ?? command.description]
@@ -146,7 +144,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         onKeyDown={(event) => {
           if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
           event.preventDefault();
-          void submit();
+          if (!event.repeat) void submit();
         }}
       />
       <div className="line wraps">
@@ -177,7 +175,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         <AgentSettings facts={facts} />
         <span className="spacer" />
         {capabilities.canCancel && (
-          <Button icon={CircleStop} busy={stopping} onClick={() => stop(cancel)}>
+          <Button icon={CircleStop} busy={stopping} onClick={() => stop('Cancel turn', cancel)}>
             <span className="terse">Cancel turn</span>
           </Button>
         )}

@@ -1,6 +1,6 @@
 // What a person has written to each agent and not yet sent. It outlasts the view, as a send does.
 import { Cell, useCell } from '../state/cell.js';
-import { recall, remember } from '../state/stored.js';
+import { onLogout, recall, remember } from '../state/stored.js';
 import type { Attachment } from './attachments.js';
 import type { SlashCommand } from './slash-commands.js';
 
@@ -13,6 +13,7 @@ interface Draft {
 }
 
 const drafts = new Cell<ReadonlyMap<string, Draft>>(new Map());
+onLogout(() => drafts.set(new Map()));
 
 export function draftOf(sessionId: string): Draft {
   return (

@@ -5,6 +5,7 @@ import { Button } from '../parts/button.js';
 import { Code } from '../parts/code.js';
 import { size } from '../parts/format.js';
 import { Answer, Empty } from '../parts/states.js';
+import type { Change } from '../state/actions.js';
 import { useAction, useQuery, useVisit } from '../state/visit.js';
 import { bytesOf } from './attachments.js';
 
@@ -29,7 +30,7 @@ function Content({ sessionId, path }: { sessionId: string; path: string }): Reac
 }
 
 export function Files({ sessionId, version }: { sessionId: string; version: unknown }): ReactNode {
-  const { client, may } = useVisit();
+  const { may } = useVisit();
   const [{ directory, query, page }, look] = useState<{
     directory: string;
     query?: string;
@@ -42,10 +43,10 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
     version,
   );
   const [picker, [run, busy]] = [useRef<HTMLInputElement>(null), useAction()];
-  const upload = async (files: File[]): Promise<void> => {
+  const upload = async (files: File[], change: Change): Promise<void> => {
     for (const file of files) {
       const path = `${directory}/${file.name}`;
-      await client.call('workspace.upload', {
+      await change('workspace.upload', {
         sessionId,
         path,
         data: await bytesOf(file),
@@ -85,7 +86,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
             onChange={({ target }) => {
               const files = [...(target.files ?? [])];
               target.value = '';
-              run(() => upload(files));
+              run('Upload', (change) => upload(files, change));
             }}
           />
         </div>

@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { Dialog, Field } from '../parts/dialog.js';
 import { showModal } from '../shell/modal.js';
+import type { Change } from '../state/actions.js';
 import { useAction, useVisit, type Query } from '../state/visit.js';
 
 export function Queue({
@@ -14,12 +15,14 @@ export function Queue({
   sessionId: string;
   query: Query<Result<'agent.queue'>>;
 }): ReactNode {
-  const { client, may } = useVisit();
+  const { may } = useVisit();
   const [run] = useAction();
   const waiting = query.data?.messages.filter(({ state }) => state === 'queued') ?? [];
   if (waiting.length === 0) return null;
-  const change = (params: Omit<Params<'agent.queue'>, 'sessionId'>): Promise<unknown> =>
-    client.call('agent.queue', { sessionId, ...params }).finally(query.reload);
+  const alter = (
+    change: Change,
+    params: Omit<Params<'agent.queue'>, 'sessionId'>,
+  ): Promise<unknown> => change('agent.queue', { sessionId, ...params }).finally(query.reload);
   const edit = (messageId: string, expectedRevision: number, text: string): void =>
     showModal((close) => (
       <Dialog
@@ -27,8 +30,8 @@ export function Queue({
         onClose={close}
         submit={{
           label: 'Save',
-          run: (field) =>
-            change({ action: 'edit', messageId, expectedRevision, text: field('text') }),
+          run: (field, change) =>
+            alter(change, { action: 'edit', messageId, expectedRevision, text: field('text') }),
         }}
       >
         <Field label="Prompt">
@@ -42,7 +45,10 @@ export function Queue({
         {query.data?.paused ? 'Queued, and paused after a denial or an unfinished turn' : 'Queued'}
         <span className="spacer" />
         {query.data?.paused && may.operate && (
-          <Button icon={Play} onClick={() => run(() => change({ action: 'resume' }))}>
+          <Button
+            icon={Play}
+            onClick={() => run('Resume', (change) => alter(change, { action: 'resume' }))}
+          >
             Resume
           </Button>
         )}
@@ -68,7 +74,9 @@ export function Queue({
                 look="quiet"
                 icon={X}
                 label="Withdraw"
-                onClick={() => run(() => change({ action: 'withdraw', messageId: id }))}
+                onClick={() =>
+                  run('Withdraw', (change) => alter(change, { action: 'withdraw', messageId: id }))
+                }
               />
             )}
           </li>

@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import { Badge, KindIcon } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
 import { Answer, Empty } from '../parts/states.js';
+import type { Work } from '../state/actions.js';
 import { sessionHref } from '../state/route.js';
 import type { Status } from '../state/status.js';
 import { useAction, useVisit, type Query } from '../state/visit.js';
@@ -22,11 +23,10 @@ export function isUnderWay({ state }: Task): boolean {
 }
 
 function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNode {
-  const { client, may } = useVisit();
+  const { may } = useVisit();
   const [run, busy] = useAction();
   const { sessionId, taskId, childSessionId, kind, state, title } = task;
-  const cancel = (): Promise<void> =>
-    client.call('task.cancel', { sessionId, taskId }).then(onChange);
+  const cancel: Work = (change) => change('task.cancel', { sessionId, taskId }).then(onChange);
   return (
     <li className="entry line">
       {kind === 'monitor' ? (
@@ -39,7 +39,7 @@ function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNod
       </span>
       <span className="spacer" />
       {may.operate && isUnderWay(task) && (
-        <Button look="quiet" busy={busy} onClick={() => run(cancel)}>
+        <Button look="quiet" busy={busy} onClick={() => run('Cancel the task', cancel)}>
           Cancel
         </Button>
       )}

@@ -175,7 +175,7 @@ export function Transcript({
       >
         <div className="column">
           {older && (
-            <Button busy={busy} onClick={() => run(() => history.loadOlder())}>
+            <Button busy={busy} onClick={() => run('Show earlier', () => history.loadOlder())}>
               Show earlier
             </Button>
           )}

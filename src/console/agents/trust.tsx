@@ -3,17 +3,18 @@ import type { AgentFacts } from 'holdfast/browser';
 import { ShieldCheck, ShieldOff } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Button } from '../parts/button.js';
-import { Dialog } from '../parts/dialog.js';
+import { Dialog, type Fields } from '../parts/dialog.js';
 import { visible } from '../parts/format.js';
 import { showModal } from '../shell/modal.js';
+import type { Change } from '../state/actions.js';
 import { useVisit } from '../state/visit.js';
 
 export function TrustButton({ facts }: { facts: AgentFacts }): ReactNode {
-  const { client, overview } = useVisit();
+  const { overview } = useVisit();
   const { sessionId, cwd, trusted = false } = facts;
   const name = trusted ? 'Stop trusting this repository' : 'Trust this repository';
-  const run = async (): Promise<void> =>
-    overview.note((await client.call('agent.trust', { sessionId, trusted: !trusted })).session);
+  const run = async (_: Fields, change: Change): Promise<void> =>
+    overview.note((await change('agent.trust', { sessionId, trusted: !trusted })).session);
   const confirm = (): void =>
     showModal((close) => (
       <Dialog

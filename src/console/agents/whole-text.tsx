@@ -22,7 +22,7 @@ export function DownloadItem({
   const save = async (): Promise<void> =>
     download(fileName, [(await readItem(client, name, Infinity)).bytes]);
   return (
-    <Button icon={Download} busy={busy} onClick={() => run(save)}>
+    <Button icon={Download} busy={busy} onClick={() => run('Download', save)}>
       {children}
     </Button>
   );

@@ -4,11 +4,12 @@ import type { ReactNode } from 'react';
 import { AgentLogin } from '../agents/agent-login.js';
 import { Button } from '../parts/button.js';
 import { Code } from '../parts/code.js';
+import type { Change, Work } from '../state/actions.js';
 import { LOST_BECAUSE } from '../state/status.js';
 import { useAction, useQuery, useVisit } from '../state/visit.js';
 
 export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
-  const { client, overview, may } = useVisit();
+  const { overview, may } = useVisit();
   const { sessionId, lostReason, nextActions } = facts;
   const [run, busy] = useAction();
   const hasTail = facts.kind === 'terminal' && facts.cursor > 0;
@@ -22,11 +23,11 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
       ? facts.failure?.message
       : `${data?.text ?? ''}${data?.partial ?? ''}`.trimEnd().slice(-2000);
   const offers = (method: string): boolean => may.operate && nextActions.includes(method);
-  const close = async (): Promise<void> =>
-    overview.note((await client.call('session.close', { sessionId })).session);
-  const prompt = async (form: HTMLFormElement): Promise<void> => {
+  const close: Work = async (change) =>
+    overview.note((await change('session.close', { sessionId })).session);
+  const prompt = async (form: HTMLFormElement, change: Change): Promise<void> => {
     const text = String(new FormData(form).get('text')).trim() || 'Go on.';
-    overview.note((await client.call('agent.prompt', { sessionId, text })).session);
+    overview.note((await change('agent.prompt', { sessionId, text })).session);
   };
   return (
     <>
@@ -40,7 +41,7 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
           className="line actions"
           onSubmit={(event) => {
             event.preventDefault();
-            run(() => prompt(event.currentTarget));
+            run('Prompt', (change) => prompt(event.currentTarget, change));
           }}
         >
           {offers('agent.prompt') && (
@@ -51,7 +52,7 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
               </Button>
             </>
           )}
-          <Button busy={busy} onClick={() => run(close)}>
+          <Button busy={busy} onClick={() => run('Close session', close)}>
             Close session
           </Button>
         </form>

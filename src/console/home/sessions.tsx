@@ -4,6 +4,7 @@ import { useDeferredValue, useEffect, useMemo, useState, type ReactNode } from '
 import { Button } from '../parts/button.js';
 import { Empty, Loading, Problem } from '../parts/states.js';
 import { Cell, useCell } from '../state/cell.js';
+import { onLogout } from '../state/stored.js';
 import { useVisit } from '../state/visit.js';
 import { SessionList } from './session-list.js';
 import { NO_FILTER, rowsOf, STATES, type Filter } from './session-tree.js';
@@ -13,6 +14,7 @@ const SEEK_AFTER_MS = 300;
 
 /** It is still there on coming back from a session. */
 const chosen = new Cell(NO_FILTER);
+onLogout(() => chosen.set(NO_FILTER));
 
 function Filters({ filter }: { filter: Filter }): ReactNode {
   const nodes = useCell(useVisit().overview.nodes) ?? [];

@@ -1,18 +1,17 @@
 // The forms that start a terminal or an agent.
-import type { CallOptions, Client, Params, Result } from 'holdfast/browser';
+import type { Client, Params, Result } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
 import { Code } from '../parts/code.js';
-import { Dialog, Field } from '../parts/dialog.js';
+import { Dialog, Field, type Fields } from '../parts/dialog.js';
 import { Answer, Empty } from '../parts/states.js';
 import { showModal } from '../shell/modal.js';
+import type { Change } from '../state/actions.js';
 import { useCell } from '../state/cell.js';
 import { go, sessionHref } from '../state/route.js';
 import { useQuery, useVisit } from '../state/visit.js';
 import { takeOverOnArrival } from '../terminals/control.js';
-
-type Fields = (name: string) => string | undefined;
 
 function placeIn(
   field: Fields,
@@ -25,8 +24,8 @@ function placeIn(
 }
 
 /** A start would wait for a node, and could come long after the person has given up on it. */
-async function requireOpenNode(client: Client, options: CallOptions): Promise<void> {
-  const { nodes } = await client.call('node.list', {}, options);
+async function requireOpenNode(client: Client, signal: AbortSignal): Promise<void> {
+  const { nodes } = await client.call('node.list', {}, { signal });
   if (nodes.every(({ state }) => state !== 'up'))
     throw new Error('No node takes new sessions now. Resume one under Nodes.');
 }
@@ -87,12 +86,12 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
 
 function NewTerminal({ close }: { close(): void }): ReactNode {
   const { client } = useVisit();
-  const run = async (field: Fields, options: CallOptions): Promise<void> => {
-    await requireOpenNode(client, options);
+  const run = async (field: Fields, change: Change, signal: AbortSignal): Promise<void> => {
+    await requireOpenNode(client, signal);
     const command = field('command');
-    const { id } = await client.start({ ...placeIn(field), command }, options);
-    if (!command) takeOverOnArrival(id);
-    go(sessionHref(id));
+    const { session } = await change('terminal.start', { ...placeIn(field), command });
+    if (!command) takeOverOnArrival(session.sessionId);
+    go(sessionHref(session.sessionId));
   };
   return (
     <Dialog title="New terminal" onClose={close} submit={{ label: 'Start', run }}>
@@ -135,20 +134,17 @@ function NewAgent({ close }: { close(): void }): ReactNode {
   const [chosen, choose] = useState<string>();
   const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
   const modes = MODES.filter(([mode]) => mode !== 'auto');
-  const run = async (field: Fields, options: CallOptions): Promise<void> => {
-    await requireOpenNode(client, options);
-    const { id } = await client.createAgent(
-      {
-        ...placeIn(field),
-        ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
-        approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
-        planMode: field('plan') !== undefined,
-        trust: field('trust') ? true : undefined,
-        worktree: field('worktree') ? {} : undefined,
-      },
-      options,
-    );
-    go(sessionHref(id));
+  const run = async (field: Fields, change: Change, signal: AbortSignal): Promise<void> => {
+    await requireOpenNode(client, signal);
+    const { session } = await change('agent.create', {
+      ...placeIn(field),
+      ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
+      approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
+      planMode: field('plan') !== undefined,
+      trust: field('trust') ? true : undefined,
+      worktree: field('worktree') ? {} : undefined,
+    });
+    go(sessionHref(session.sessionId));
   };
   if (catalog.data && !agent)
     return (

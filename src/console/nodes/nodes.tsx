@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import { Badge } from '../parts/badge.js';
 import { Button } from '../parts/button.js';
 import { Loading } from '../parts/states.js';
+import type { Work } from '../state/actions.js';
 import { useCell } from '../state/cell.js';
 import type { NodeFacts } from '../state/overview.js';
 import type { Status } from '../state/status.js';
@@ -25,11 +26,12 @@ export function NodeAdvice({ node }: { node: string }): ReactNode {
 }
 
 function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
-  const { client, overview, may } = useVisit();
+  const { overview, may } = useVisit();
   const [run, busy] = useAction();
   const { node, state, sessions, capacity, version, agents, labels } = facts;
-  const toggle = (): Promise<void> =>
-    client.call(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.reviewNodes);
+  const verb = state === 'up' ? 'Drain' : 'Resume';
+  const toggle: Work = (change) =>
+    change(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.reviewNodes);
   return (
     <li className="card node">
       <div className="line">
@@ -38,8 +40,8 @@ function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
         <Badge status={statusOfNode(facts)} />
         <span className="spacer" />
         {may.administer && state !== 'unreachable' && (
-          <Button busy={busy} onClick={() => run(toggle)}>
-            {state === 'up' ? 'Drain' : 'Resume'}
+          <Button busy={busy} onClick={() => run(verb, toggle)}>
+            {verb}
           </Button>
         )}
       </div>

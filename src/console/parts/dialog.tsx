@@ -1,7 +1,7 @@
 // A modal form. The browser keeps the focus in it, and closes it on Escape.
-import type { CallOptions } from 'holdfast/browser';
 import { X } from 'lucide-react';
 import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import type { Change, Work } from '../state/actions.js';
 import { useCell } from '../state/cell.js';
 import { messageOf } from '../state/errors.js';
 import { trouble } from '../state/login.js';
@@ -9,15 +9,17 @@ import { useAction } from '../state/visit.js';
 import { Button } from './button.js';
 import { Problem } from './states.js';
 
+export type Fields = (name: string) => string | undefined;
+
 interface Props {
   title: string;
   onClose(): void;
-  /** `run` is given the fields by their names. The dialog closes once it has succeeded, unless it `stays`. Closing it aborts the options' signal. */
+  /** `run` is given the fields by their names. The dialog closes once it has succeeded, unless it `stays`. Closing it cancels the action. */
   submit?: {
     label: string;
     danger?: boolean;
     stays?: boolean;
-    run(field: (name: string) => string | undefined, options: CallOptions): Promise<unknown>;
+    run(field: Fields, change: Change, signal: AbortSignal): Promise<unknown>;
   };
   children: ReactNode;
 }
@@ -36,30 +38,41 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   const [closing] = useState(() => new AbortController());
   const cause = useCell(trouble);
   useEffect(() => () => closing.abort(), [closing]);
-  const close = (): void => ref.current?.close();
+  // The dialog's `close` event comes later, and an action must not go out meanwhile.
+  const close = (): void => {
+    closing.abort();
+    ref.current?.close();
+  };
   useLayoutEffect(() => {
     ref.current?.showModal();
     ref.current?.querySelector<HTMLElement>('.fields :is(input, textarea, select)')?.focus();
   }, [ref]);
-  const send = async (form: HTMLFormElement): Promise<void> => {
+  const send = (form: HTMLFormElement): void => {
+    if (!submit || closing.signal.aborted) return;
     const fields = new FormData(form);
-    setError(undefined);
-    await submit?.run((name) => String(fields.get(name) ?? '').trim() || undefined, {
-      signal: closing.signal,
-    });
-    if (!submit?.stays) close();
+    const field: Fields = (name) => String(fields.get(name) ?? '').trim() || undefined;
+    const work: Work = async (change, signal) => {
+      setError(undefined);
+      await submit.run(field, change, signal);
+      if (!submit.stays) ref.current?.close();
+    };
+    run(submit.label, work, closing.signal);
   };
   return (
     <dialog
       ref={ref}
       aria-labelledby={titleId}
       onClose={onClose}
-      onCancel={(event) => hasWriting(event.currentTarget) && event.preventDefault()}
+      onCancel={(event) =>
+        event.cancelable && hasWriting(event.currentTarget)
+          ? event.preventDefault()
+          : closing.abort()
+      }
     >
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          run(() => send(event.currentTarget));
+          send(event.currentTarget);
         }}
         onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
           if (key === 'Enter' && (ctrlKey || metaKey)) currentTarget.requestSubmit();

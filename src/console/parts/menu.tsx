@@ -6,21 +6,28 @@ import { Button } from './button.js';
 
 const ITEM_PX = 36;
 
+/** A menu's least width and its margin, which a button near the left edge must leave room for. */
+const WIDTH_PX = 188;
+
 interface MenuItem {
   name: string;
   icon: LucideIcon;
   danger?: boolean;
+  /** Makes it one of several choices. */
+  checked?: boolean;
   pick(): void;
 }
 
 interface Props {
   label: string;
-  icon: LucideIcon;
+  icon?: LucideIcon;
+  /** What its button shows. */
+  children?: ReactNode;
   heading?: string;
   items: (MenuItem | false)[];
 }
 
-export function Menu({ label, icon, heading, items }: Props): ReactNode {
+export function Menu({ label, icon, children, heading, items }: Props): ReactNode {
   const [id, button, menu] = [
     useId(),
     useRef<HTMLButtonElement>(null),
@@ -32,7 +39,8 @@ export function Menu({ label, icon, heading, items }: Props): ReactNode {
   const place = ({ style }: HTMLElement): void => {
     const { top = 0, bottom = 0, right = 0 } = button.current?.getBoundingClientRect() ?? {};
     const fits = bottom + (offered.length + 1) * ITEM_PX < innerHeight;
-    const fromRight = `${Math.max(8, document.documentElement.clientWidth - right)}px`;
+    const fromRight = `${Math.max(8, document.documentElement.clientWidth - Math.max(right, WIDTH_PX))}px`;
+    style.maxHeight = `${(fits ? innerHeight - bottom : top) - 12}px`;
     style.inset = fits
       ? `${bottom + 4}px ${fromRight} auto auto`
       : `auto ${fromRight} ${innerHeight - top + 4}px auto`;
@@ -51,7 +59,9 @@ export function Menu({ label, icon, heading, items }: Props): ReactNode {
         popoverTarget={id}
         aria-haspopup="menu"
         aria-expanded={open}
-      />
+      >
+        {children}
+      </Button>
       <div
         ref={menu}
         id={id}
@@ -61,7 +71,9 @@ export function Menu({ label, icon, heading, items }: Props): ReactNode {
         onBeforeToggle={({ currentTarget }) => place(currentTarget)}
         onToggle={({ newState, currentTarget }) => {
           setOpen(newState === 'open');
-          if (newState === 'open') currentTarget.querySelector('button')?.focus();
+          if (newState !== 'open') return;
+          const chosen = currentTarget.querySelector<HTMLElement>('[aria-checked=true]');
+          (chosen ?? currentTarget.querySelector('button'))?.focus();
         }}
         onKeyDown={(event) => {
           event.stopPropagation();
@@ -74,11 +86,12 @@ export function Menu({ label, icon, heading, items }: Props): ReactNode {
             {heading}
           </div>
         )}
-        {offered.map(({ name, icon: Icon, danger, pick }) => (
+        {offered.map(({ name, icon: Icon, danger, checked, pick }, at) => (
           <button
-            key={name}
+            key={checked === undefined ? name : at}
             type="button"
-            role="menuitem"
+            role={checked === undefined ? 'menuitem' : 'menuitemradio'}
+            aria-checked={checked}
             className={danger ? 'danger' : undefined}
             onClick={() => {
               hide();

@@ -2,32 +2,38 @@
 import type { SessionFacts } from 'holdfast/browser';
 import { Archive, ArchiveRestore, Ellipsis, Pencil, Power, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Dialog, Field } from '../parts/dialog.js';
+import { Dialog, Field, type Fields } from '../parts/dialog.js';
 import { Menu } from '../parts/menu.js';
 import { showModal } from '../shell/modal.js';
+import { perform, type Change, type Work } from '../state/actions.js';
 import { complain } from '../state/errors.js';
 import { go, HOME } from '../state/route.js';
 import { isLive } from '../state/status.js';
 import { useVisit } from '../state/visit.js';
 
 export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
-  const { client, overview, may } = useVisit();
+  const visit = useVisit();
+  const { overview, may } = visit;
   if (!may.operate) return null;
   const { sessionId, title, nextActions } = facts;
   const can = (action: string): boolean => nextActions.includes(`session.${action}`);
-  const change = async (action: 'close' | 'archive' | 'unarchive'): Promise<void> =>
-    overview.note((await client.call(`session.${action}`, { sessionId })).session);
-  const erase = async (): Promise<void> => {
-    await client.call('session.delete', { sessionId });
+  const apply =
+    (action: 'close' | 'archive' | 'unarchive'): Work =>
+    async (change) =>
+      overview.note((await change(`session.${action}`, { sessionId })).session);
+  const erase: Work = async (change) => {
+    await change('session.delete', { sessionId });
     overview.forget(sessionId);
     go(HOME);
   };
-  const confirm = (verb: string, warning: string, run: () => Promise<void>): void =>
+  const atOnce = (verb: string, work: Work): void =>
+    void perform(visit, verb, work).catch(complain);
+  const confirm = (verb: string, warning: string, work: Work): void =>
     showModal((close) => (
       <Dialog
         title={`${verb} this session?`}
         onClose={close}
-        submit={{ label: verb, danger: true, run }}
+        submit={{ label: verb, danger: true, run: (_, change, signal) => work(change, signal) }}
       >
         <p>
           <strong>{title}</strong>
@@ -36,10 +42,9 @@ export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
       </Dialog>
     ));
   const rename = (): void => {
-    const run = async (field: (name: string) => string | undefined): Promise<void> =>
+    const run = async (field: Fields, change: Change): Promise<void> =>
       overview.note(
-        (await client.call('session.rename', { sessionId, title: field('title') ?? title }))
-          .session,
+        (await change('session.rename', { sessionId, title: field('title') ?? title })).session,
       );
     showModal((close) => (
       <Dialog title="Rename" onClose={close} submit={{ label: 'Rename', run }}>
@@ -60,9 +65,9 @@ export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
       ? confirm(
           'Close',
           'Its processes and its tasks are ended. What it printed stays readable.',
-          () => change('close'),
+          apply('close'),
         )
-      : void change('close').catch(complain);
+      : atOnce('Close', apply('close'));
   return (
     <Menu
       label={`Actions for ${title}`}
@@ -74,13 +79,13 @@ export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
           !facts.archived && {
             name: 'Archive',
             icon: Archive,
-            pick: () => void change('archive').catch(complain),
+            pick: () => atOnce('Archive', apply('archive')),
           },
         can('unarchive') &&
           facts.archived && {
             name: 'Unarchive',
             icon: ArchiveRestore,
-            pick: () => void change('unarchive').catch(complain),
+            pick: () => atOnce('Unarchive', apply('unarchive')),
           },
         can('delete') && {
           ...{ name: 'Delete', icon: Trash2, danger: true },

@@ -1,30 +1,32 @@
 // Makes and revokes read-only links to a session.
 import { Check, Copy, Link2Off } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
-import { Dialog, Field } from '../parts/dialog.js';
+import { Dialog, Field, type Fields } from '../parts/dialog.js';
 import { counted, span } from '../parts/format.js';
+import type { Change, Work } from '../state/actions.js';
 import { messageOf } from '../state/errors.js';
-import { GATEWAY_URL } from '../state/login.js';
-import { useAction, useVisit } from '../state/visit.js';
+import { GATEWAY_URL } from '../state/route.js';
+import { useAction } from '../state/visit.js';
 
 const LIFETIMES_MS = [1, 24, 7 * 24, 30 * 24].map((hours) => hours * 3_600_000);
 
 export function Share({ sessionId, close }: { sessionId: string; close(): void }): ReactNode {
-  const { client } = useVisit();
   const [{ link, note }, show] = useState<{ link?: string; note?: string }>({});
+  const [closing] = useState(() => new AbortController());
+  useEffect(() => () => closing.abort(), [closing]);
   const [act, busy] = useAction((error) => show({ link, note: messageOf(error) }));
-  const run = async (field: (name: string) => string | undefined): Promise<void> => {
-    const { token } = await client.call('link.create', {
+  const run = async (field: Fields, change: Change): Promise<void> => {
+    const { token } = await change('link.create', {
       session: sessionId,
       ttlMs: Number(field('ttl')),
     });
     if (!token) throw new Error('The link was lost on its way here. Make another.');
     show({ link: `${GATEWAY_URL}#token=${token}` });
   };
-  const revoke = async (): Promise<void> =>
+  const revoke: Work = async (change) =>
     show({
-      note: `${counted((await client.call('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
+      note: `${counted((await change('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
     });
   const copy = (): Promise<void> =>
     navigator.clipboard.writeText(link ?? '').then(() => show({ link, note: 'Copied.' }));
@@ -57,14 +59,18 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
             onFocus={({ target }) => target.select()}
           />
           {isSecureContext && (
-            <Button icon={note === 'Copied.' ? Check : Copy} onClick={() => act(copy)}>
+            <Button icon={note === 'Copied.' ? Check : Copy} onClick={() => act('Copy', copy)}>
               Copy
             </Button>
           )}
         </div>
       )}
       <div className="line">
-        <Button icon={Link2Off} busy={busy} onClick={() => act(revoke)}>
+        <Button
+          icon={Link2Off}
+          busy={busy}
+          onClick={() => act('Revoke its links', revoke, closing.signal)}
+        >
           Revoke its links
         </Button>
         <span className="hint" role="status">

@@ -4,8 +4,14 @@ import { useCell } from '../state/cell.js';
 import { complain } from '../state/errors.js';
 import { headlineOf, nameOf, type Need } from '../state/needs.js';
 import { go, HOME } from '../state/route.js';
-import { notifying } from '../state/stored.js';
+import { notifying, onLogout } from '../state/stored.js';
 import { useVisit } from '../state/visit.js';
+
+const NOTIFICATIONS_KEPT = 100;
+
+/** They name sessions, so a logout takes them off the desktop. */
+const shown: Notification[] = [];
+onLogout(() => shown.splice(0).forEach((each) => each.close()));
 
 export async function toggleNotifications(): Promise<void> {
   if (notifying.get()) return notifying.set('');
@@ -22,7 +28,9 @@ function notify([first, ...more]: Need[]): void {
   const body = more.length > 0 ? `And ${more.length} more.` : undefined;
   try {
     // The tag keeps several tabs from each telling of it.
-    new Notification(headlineOf(first), { body, tag: first.key }).onclick = () => {
+    const notification = new Notification(headlineOf(first), { body, tag: first.key });
+    if (shown.push(notification) > NOTIFICATIONS_KEPT) shown.shift()?.close();
+    notification.onclick = () => {
       focus();
       go(HOME);
     };

@@ -1,11 +1,12 @@
 // The frame around every view: the top bar, the connection's state, and the shortcuts.
-import { LoaderCircle, X } from 'lucide-react';
+import { LoaderCircle } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Home } from '../home/home.js';
 import { Nodes } from '../nodes/nodes.js';
 import { Button } from '../parts/button.js';
 import { Guard, Problem } from '../parts/states.js';
 import { SessionPage } from '../sessions/session-page.js';
+import { waiting } from '../state/actions.js';
 import { useCell } from '../state/cell.js';
 import { complaint } from '../state/errors.js';
 import { trouble } from '../state/login.js';
@@ -13,10 +14,11 @@ import { route } from '../state/route.js';
 import { useVisit } from '../state/visit.js';
 import { Modal } from './modal.js';
 import { useShortcuts } from './shortcuts.js';
+import { Toasts } from './toasts.js';
 import { TopBar } from './top-bar.js';
 
 function Reconnecting(): ReactNode {
-  const cause = useCell(trouble);
+  const [cause, actions] = [useCell(trouble), useCell(waiting)];
   return (
     <div role="status">
       {cause && (
@@ -25,27 +27,18 @@ function Reconnecting(): ReactNode {
           <span>
             <strong>Reconnecting…</strong> Sessions keep running. If this lasts, run “holdfast
             open”.<span className="cause">{cause}</span>
+            {actions.map(({ id, name, cancel }) => (
+              <span key={id} className="line">
+                “{name}” is waiting.
+                <Button aria-label={`Cancel “${name}”`} onClick={cancel}>
+                  Cancel
+                </Button>
+              </span>
+            ))}
           </span>
         </div>
       )}
     </div>
-  );
-}
-
-function Toast(): ReactNode {
-  const message = useCell(complaint);
-  return (
-    message && (
-      <div className="toast">
-        <Problem>{message}</Problem>
-        <Button
-          look="quiet"
-          icon={X}
-          label="Dismiss this message"
-          onClick={() => complaint.set(undefined)}
-        />
-      </div>
-    )
   );
 }
 
@@ -82,7 +75,7 @@ export function App(): ReactNode {
             <Home />
           )}
         </Guard>
-        <Toast />
+        <Toasts />
       </main>
       <Modal />
     </div>

@@ -1,16 +1,18 @@
 // Shows the console to those who are logged in, and to others how to get in.
-import { useEffect, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
 import icon from '../icon.svg';
 import { Button } from '../parts/button.js';
 import { Field } from '../parts/dialog.js';
 import { Loading, Problem } from '../parts/states.js';
 import { useCell } from '../state/cell.js';
-import { logIn, logInByAddress, login, startLogin, trouble } from '../state/login.js';
+import { logIn, logInByAddress, login, logOut, startLogin, trouble } from '../state/login.js';
 import { theme } from '../state/stored.js';
 import { VisitContext } from '../state/visit.js';
 import { App } from './app.js';
+import { Farewell, LogoutChoice, needsChoice } from './log-out.js';
+import { Toasts } from './toasts.js';
 
-function LoginForm({ reason }: { reason?: string }): ReactNode {
+function LoginForm({ reason, farewell }: { reason?: string; farewell?: string }): ReactNode {
   return (
     <form
       className="fields"
@@ -20,6 +22,7 @@ function LoginForm({ reason }: { reason?: string }): ReactNode {
         if (!logInByAddress(given)) void logIn(given);
       }}
     >
+      <Farewell>{farewell}</Farewell>
       {reason && <Problem>{reason}</Problem>}
       <p>Run this on the machine where Holdfast runs, and follow the address that it prints.</p>
       <pre className="code">holdfast open</pre>
@@ -31,6 +34,17 @@ function LoginForm({ reason }: { reason?: string }): ReactNode {
         Log in
       </Button>
     </form>
+  );
+}
+
+/** For a page that has a token, and can't connect with it. */
+function WayOut(): ReactNode {
+  const [choosing, setChoosing] = useState(false);
+  if (choosing) return <LogoutChoice />;
+  return (
+    <Button onClick={() => (needsChoice() ? setChoosing(true) : logOut({ revoke: true }))}>
+      Log out
+    </Button>
   );
 }
 
@@ -51,7 +65,7 @@ export function Gate(): ReactNode {
           <img src={icon} alt="" width={28} height={28} /> Holdfast
         </h1>
         {state.stage === 'out' ? (
-          <LoginForm reason={state.reason} />
+          <LoginForm reason={state.reason} farewell={state.farewell} />
         ) : (
           <Loading what="the console" />
         )}
@@ -60,7 +74,9 @@ export function Gate(): ReactNode {
             {cause} This page keeps trying. “holdfast status” shows whether the services are up.
           </Problem>
         )}
+        {cause && <WayOut />}
       </div>
+      <Toasts />
     </main>
   );
 }

@@ -5,12 +5,12 @@ import icon from '../icon.svg';
 import { Button } from '../parts/button.js';
 import { Menu } from '../parts/menu.js';
 import { useCell } from '../state/cell.js';
-import { logOut } from '../state/login.js';
 import { useNeeds } from '../state/needs.js';
 import { HOME, NODES, route } from '../state/route.js';
 import { notifying, theme } from '../state/stored.js';
 import { useVisit } from '../state/visit.js';
 import { toggleNotifications, useAlerts } from './alerts.js';
+import { askToLogOut } from './log-out.js';
 import { showShortcuts } from './shortcuts.js';
 
 export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
@@ -75,7 +75,7 @@ export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
             pick: () => theme.set(''),
           },
           may.roam && { name: 'Keyboard', icon: Keyboard, pick: () => showShortcuts(may.operate) },
-          { name: 'Log out', icon: LogOut, pick: logOut },
+          { name: may.roam ? 'Log out' : 'Leave this link', icon: LogOut, pick: askToLogOut },
         ]}
       />
     </header>

@@ -49,3 +49,12 @@ export const complaint = new Cell<string | undefined>(undefined);
 export function complain(error: unknown): void {
   complaint.set(messageOf(error));
 }
+
+const NOTICES_KEPT = 5;
+
+/** What became of cancelled actions. Unlike a complaint, each stays on every page until it is dismissed. */
+export const notices = new Cell<string[]>([]);
+
+export function tell(notice: string): void {
+  notices.set([...notices.get().filter((each) => each !== notice), notice].slice(-NOTICES_KEPT));
+}

@@ -1,15 +1,14 @@
 // Gets a token, from the address or from storage, and keeps the page connected with it.
 import { connect, redeem, type Client } from 'holdfast/browser';
 import { Cell } from './cell.js';
-import { hasCode, messageOf } from './errors.js';
+import { complaint, hasCode, messageOf, notices } from './errors.js';
 import { Overview } from './overview.js';
 import { pause } from './pacing.js';
-import { HOME, replaceAddress, sessionHref } from './route.js';
-import { recall, remember } from './stored.js';
+import { noteOwnLogin, resumeRevocations, revokeLogins } from './revocations.js';
+import { GATEWAY_URL, HOME, replaceAddress, sessionHref } from './route.js';
+import { dismissed, forgetTab, recall, remember } from './stored.js';
 
 const RETRY_MS = 1000;
-
-export const GATEWAY_URL = location.origin + location.pathname;
 
 /** A logged-in page. */
 export interface Visit {
@@ -20,7 +19,9 @@ export interface Visit {
 }
 
 type LoginState =
-  { stage: 'connecting' } | { stage: 'out'; reason?: string } | { stage: 'in'; visit: Visit };
+  | { stage: 'connecting' }
+  | { stage: 'out'; reason?: string; farewell?: string }
+  | { stage: 'in'; visit: Visit };
 
 export const login = new Cell<LoginState>({ stage: 'connecting' });
 
@@ -29,9 +30,32 @@ export const trouble = new Cell<string | undefined>(undefined);
 
 let current = new AbortController();
 
+/** Changes with each logout in this browser. A tab that was asleep or closed meanwhile tells by its own copy. */
+const LOGOUT_MARK = 'logoutMark';
+
 /** A link is for one tab, so that opening one does not end a login. */
 function storedToken(): string | undefined {
   return recall('link', 'sessionStorage') ?? recall('token');
+}
+
+function keep(name: 'token' | 'link', token?: string, logoutCode?: string): void {
+  const shelf = name === 'link' ? 'sessionStorage' : 'localStorage';
+  remember(name, token, shelf);
+  remember('logoutCode', logoutCode, shelf);
+}
+
+/** This tab shows a shared link, which is nobody's login. */
+export function isGuest(): boolean {
+  const state = login.get();
+  if (state.stage === 'in') return !state.visit.may.roam;
+  return Boolean(recall('link', 'sessionStorage')) && !recall('logoutCode', 'sessionStorage');
+}
+
+/** Of this tab's token, even while it can't connect. */
+export function logoutCode(): string | undefined {
+  const state = login.get();
+  if (state.stage === 'in') return state.visit.client.login?.logoutCode;
+  return recall('logoutCode', recall('link', 'sessionStorage') ? 'sessionStorage' : 'localStorage');
 }
 
 function begin(state: LoginState): AbortSignal {
@@ -55,14 +79,29 @@ async function patiently<T>(attempt: () => Promise<T>, signal: AbortSignal): Pro
 }
 
 function refuse(error: unknown, token?: string): void {
-  if (hasCode(error, 'unauthenticated')) {
-    if (recall('token') === token) remember('token');
-    remember('link', undefined, 'sessionStorage');
-  }
-  begin({ stage: 'out', reason: messageOf(error) });
+  const [state, reason] = [login.get(), messageOf(error)];
+  if (!hasCode(error, 'unauthenticated')) return void begin({ stage: 'out', reason });
+  const { expiresAt = Infinity } = (state.stage === 'in' && state.visit.client.login) || {};
+  // It was ended from elsewhere. One that has only expired keeps its drafts for the next login.
+  const revoked = token !== undefined && expiresAt > Date.now();
+  const wasKept = state.stage === 'in' || token === storedToken();
+  if (recall('token') === token) keep('token');
+  keep('link');
+  begin({ stage: 'out', reason });
+  if (revoked && wasKept) forget();
 }
 
-export async function logIn(token: string, { fromLink = false } = {}): Promise<void> {
+function forget(): void {
+  const seen = recall(LOGOUT_MARK, 'sessionStorage');
+  forgetTab();
+  remember(LOGOUT_MARK, seen, 'sessionStorage');
+  complaint.set(undefined);
+}
+
+export async function logIn(
+  token: string,
+  { fromLink = false, fromCode = false } = {},
+): Promise<void> {
   const signal = begin({ stage: 'connecting' });
   const onTrouble = (cause: string | undefined): void =>
     void (signal.aborted || trouble.set(cause));
@@ -72,12 +111,15 @@ export async function logIn(token: string, { fromLink = false } = {}): Promise<v
       () => connect({ url: GATEWAY_URL, token, retryForMs: Infinity, onTrouble }),
       signal,
     );
+    // Else a logout that this tab has yet to hear of would be undone by storing the token.
+    followLogout();
     if (signal.aborted) return await client.close();
     signal.addEventListener('abort', () => void client.close());
-    const { role = 'viewer', sessionId } = client.login ?? {};
+    const { role = 'viewer', sessionId, logoutCode: code, expiresAt } = client.login ?? {};
     const forThisTab = fromLink || sessionId !== undefined;
-    remember('link', forThisTab ? token : undefined, 'sessionStorage');
-    if (!forThisTab) remember('token', token);
+    if (!forThisTab) keep('link');
+    keep(forThisTab ? 'link' : 'token', token, code);
+    if (fromCode && code) noteOwnLogin(code, expiresAt);
     if (sessionId) replaceAddress(sessionHref(sessionId));
     const may = {
       approve: role !== 'viewer',
@@ -94,16 +136,45 @@ export async function logIn(token: string, { fromLink = false } = {}): Promise<v
   }
 }
 
-export function logOut(): void {
-  if (recall('link', 'sessionStorage')) remember('link', undefined, 'sessionStorage');
-  else remember('token');
-  begin({ stage: 'out' });
+function endTab(farewell: string): void {
+  notices.set([]);
+  begin({ stage: 'out', farewell });
+  forget();
+  remember(LOGOUT_MARK, recall(LOGOUT_MARK) ?? '', 'sessionStorage');
+  replaceAddress(HOME);
+}
+
+/** Ends the login in every tab, and revokes it. A pasted token is left valid unless `revoke` is set. */
+export function logOut({ revoke }: { revoke: boolean }): void {
+  if (isGuest())
+    return endTab('This tab has forgotten the link. It still works for all who have it.');
+  const code = revoke ? logoutCode() : undefined;
+  revokeLogins(code);
+  keep('token');
+  dismissed.set('');
+  remember(LOGOUT_MARK, crypto.getRandomValues(new Uint32Array(2)).join('-'));
+  endTab(
+    code
+      ? 'You are logged out, and the token is revoked.'
+      : 'This browser has forgotten the token. It stays valid until it is revoked or expires.',
+  );
+}
+
+/** Ends this tab too if there has been a logout since it last looked. */
+function followLogout(): void {
+  const [mark = '', seen] = [recall(LOGOUT_MARK), recall(LOGOUT_MARK, 'sessionStorage')];
+  remember(LOGOUT_MARK, mark, 'sessionStorage');
+  resumeRevocations();
+  if (seen !== undefined && seen !== mark && !isGuest())
+    endTab('You were logged out in another tab.');
 }
 
 async function logInByCode(code: string): Promise<void> {
   const signal = begin({ stage: 'connecting' });
   try {
-    await logIn(await patiently(() => redeem({ url: GATEWAY_URL, code }), signal));
+    const token = await patiently(() => redeem({ url: GATEWAY_URL, code }), signal);
+    signal.throwIfAborted();
+    await logIn(token, { fromCode: true });
   } catch (error) {
     if (signal.aborted) return;
     // An address that is opened twice leads to the login that it made.
@@ -124,9 +195,14 @@ export function logInByAddress(fragment = location.hash): boolean {
 }
 
 export function startLogin(): void {
+  // A logout that this tab missed takes it home.
+  const { hash } = location;
+  followLogout();
+  addEventListener('storage', ({ key }) => key?.endsWith(LOGOUT_MARK) && followLogout());
+  addEventListener('pageshow', ({ persisted }) => persisted && followLogout());
   addEventListener('hashchange', () => logInByAddress());
-  if (logInByAddress()) return;
+  if (logInByAddress(hash)) return;
   const token = storedToken();
   if (token) void logIn(token, { fromLink: token !== recall('token') });
-  else begin({ stage: 'out' });
+  else if (login.get().stage !== 'out') begin({ stage: 'out' });
 }

@@ -3,6 +3,8 @@ import { Cell } from './cell.js';
 
 type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
 
+export const GATEWAY_URL = location.origin + location.pathname;
+
 export const HOME = '#/';
 export const NODES = '#/nodes';
 

@@ -20,6 +20,31 @@ export function remember(name: string, value?: string, shelf: Shelf = 'localStor
   }
 }
 
+/** The names that begin with `prefix`, without it. */
+export function namesUnder(prefix: string, shelf: Shelf = 'localStorage'): string[] {
+  const start = `holdfast.${prefix}`;
+  try {
+    const keys = Object.keys(window[shelf]).filter((key) => key.startsWith(start));
+    return keys.map((key) => key.slice(start.length));
+  } catch {
+    // See above.
+    return [];
+  }
+}
+
+const forgetters: (() => void)[] = [];
+
+/** For what a module keeps in memory of a person's work. */
+export function onLogout(forget: () => void): void {
+  forgetters.push(forget);
+}
+
+/** Erases all that this tab holds of a login. */
+export function forgetTab(): void {
+  for (const name of namesUnder('', 'sessionStorage')) remember(name, undefined, 'sessionStorage');
+  for (const forget of forgetters) forget();
+}
+
 /** It is the same in every tab. */
 class Preference extends Cell<string> {
   constructor(private readonly name: string) {

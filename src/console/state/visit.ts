@@ -1,6 +1,7 @@
 // Gives components the logged-in page, and ways to call the services from them.
 import type { MethodName, Params, Result } from 'holdfast/browser';
 import { createContext, useContext, useEffect, useRef, useState } from 'react';
+import { perform, type Work } from './actions.js';
 import { complain, complaint, messageOf } from './errors.js';
 import type { Visit } from './login.js';
 import { paced } from './pacing.js';
@@ -47,18 +48,19 @@ export function useQuery<Name extends MethodName>(
   return { ...(answer.key === key && answer), reload: () => ask.current() };
 }
 
-/** Runs one piece of work at a time. Its failure goes to `onError`, by default the page's toast. */
+/** Performs one action at a time, under the name of what was pressed. Its failure goes to `onError`, by default the page's toast. */
 export function useAction(
   onError: (error: unknown) => void = complain,
-): [run: (work: () => Promise<unknown>) => void, busy: boolean] {
+): [run: (name: string, work: Work, closing?: AbortSignal) => void, busy: boolean] {
+  const visit = useVisit();
   const [busy, setBusy] = useState(false);
   const running = useRef(false);
   const mark = (now: boolean): void => setBusy((running.current = now));
-  const run = (work: () => Promise<unknown>): void => {
+  const run = (name: string, work: Work, closing?: AbortSignal): void => {
     if (running.current) return;
     mark(true);
     complaint.set(undefined);
-    void work()
+    void perform(visit, name, work, closing)
       .catch(onError)
       .finally(() => mark(false));
   };

@@ -3,6 +3,7 @@ import type { TerminalFacts } from 'holdfast/browser';
 import { CornerDownLeft, Lock } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
+import type { Work } from '../state/actions.js';
 import { hasCode } from '../state/errors.js';
 import { useAction, useVisit } from '../state/visit.js';
 import { holdsLease, takeLease } from './control.js';
@@ -28,19 +29,19 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
     secret: activity.secret ?? (guessed && !doubted),
   };
   const isAnothers = lease !== null && !holdsLease(client, facts);
-  const write = async (): Promise<void> => {
+  const write: Work = async (change) => {
     const params = { sessionId, text, enter: true, answering, secret, force: secret && guessed };
-    overview.note((await client.call('terminal.write', params)).session);
+    overview.note((await change('terminal.write', params)).session);
   };
-  const answer = async (): Promise<void> => {
+  const answer: Work = async (change, signal) => {
     setDraft(undefined);
     try {
-      await write();
+      await write(change, signal);
     } catch (error) {
       if (!isAnothers || !hasCode(error, 'lease_conflict')) throw error;
-      await takeLease(client, facts);
+      await takeLease(client, change, facts);
       // If the release fails, the lease runs out by itself.
-      await write().finally(() =>
+      await write(change, signal).finally(() =>
         client.call('terminal.lease', { sessionId, action: 'release' }).catch(() => {}),
       );
     }
@@ -50,7 +51,7 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
       className="line actions wraps"
       onSubmit={(event) => {
         event.preventDefault();
-        run(answer);
+        run('Send', answer);
       }}
     >
       <input

@@ -1,8 +1,10 @@
 // A person at a terminal's keys: holds its lease, sends what they type, and fits it to their window.
-import type { Client, Params, TerminalFacts } from 'holdfast/browser';
+import type { Client, TerminalFacts } from 'holdfast/browser';
+import type { Change } from '../state/actions.js';
 import { complain, hasCode } from '../state/errors.js';
 import { every, paced } from '../state/pacing.js';
 import type { Display } from './display.js';
+import { Typing } from './typing.js';
 
 /** So a page that has gone lets go within half a minute. */
 const LEASE_MS = 30_000;
@@ -33,11 +35,15 @@ export function holdsLease({ login }: Client, { lease }: TerminalFacts): boolean
   );
 }
 
-export async function takeLease(client: Client, facts: TerminalFacts): Promise<TerminalFacts> {
+export async function takeLease(
+  client: Client,
+  change: Change,
+  facts: TerminalFacts,
+): Promise<TerminalFacts> {
   const { sessionId, lease } = facts;
   if (lease && !holdsLease(client, facts))
-    await client.call('terminal.lease', { sessionId, action: 'revoke' });
-  return (await client.call('terminal.lease', { sessionId, action: 'acquire', ttlMs: LEASE_MS }))
+    await change('terminal.lease', { sessionId, action: 'revoke' });
+  return (await change('terminal.lease', { sessionId, action: 'acquire', ttlMs: LEASE_MS }))
     .session;
 }
 
@@ -71,14 +77,15 @@ export function control({
     if (!hasCode(error, 'invalid_lifecycle')) complain(error);
     if (hasCode(error, 'lease_conflict')) onEnd(false);
   };
-  const send = (input: Partial<Params<'terminal.write'>>): void =>
-    void client.call('terminal.write', { ...input, sessionId }).catch(fail);
+  const typing = new Typing(client, sessionId, fail);
+  const { send } = typing;
   const lease = (action: 'acquire' | 'release'): Promise<void> =>
     client
       .call(
         'terminal.lease',
         { sessionId, action, ttlMs: LEASE_MS },
-        action === 'acquire' ? { signal } : {},
+        // By then the lease has ended by itself, and a release could only end a later one.
+        { signal: action === 'acquire' ? signal : AbortSignal.timeout(LEASE_MS) },
       )
       .then(({ session }) => onFacts(session));
 
@@ -121,7 +128,7 @@ export function control({
     const { room } = display;
     if (!owned) await visit('join');
     else if (pty && (room.rows !== terminal.rows || room.cols !== terminal.cols))
-      onFacts((await client.call('terminal.resize', { sessionId, ...room })).session);
+      onFacts((await client.call('terminal.resize', { sessionId, ...room }, { signal })).session);
   };
   const renew = async (): Promise<void> => {
     await lease('acquire');
@@ -153,6 +160,7 @@ export function control({
 
   return () => {
     ending.abort();
+    typing.end();
     tabs.close();
     for (const listener of listeners) listener.dispose();
     Object.assign(display, { takesKey: undefined, onRoom: undefined });

@@ -4,7 +4,8 @@ import { Eye, Hand, History, Keyboard } from 'lucide-react';
 import { useEffect, useEffectEvent, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
 import { Loading, Problem } from '../parts/states.js';
-import { complain, messageOf } from '../state/errors.js';
+import type { Work } from '../state/actions.js';
+import { messageOf } from '../state/errors.js';
 import { isLive } from '../state/status.js';
 import { useAction, useVisit } from '../state/visit.js';
 import { AnswerForm } from './answer-form.js';
@@ -73,8 +74,8 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
 
   const [owned, setOwned] = useState(false);
   const takeOver = (asOwner = false): void =>
-    run(async () => {
-      const taken = await takeLease(client, facts);
+    run('Take over', async (change) => {
+      const taken = await takeLease(client, change, facts);
       overview.note(taken);
       setOwned(asOwner);
       setTakenAt(taken.lastSeq);
@@ -98,8 +99,16 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       onFacts: (fresh) => overview.note(fresh),
     });
   }, [driving, display, client, overview, sessionId, pty, owned]);
-  const interrupt = (): void =>
-    void client.call('terminal.signal', { sessionId, signal: 'interrupt' }).catch(complain);
+  const [interrupt, interrupting] = useAction();
+  /** Aborted when control ends, after which the job that was meant may be another. */
+  const controlling = useRef<AbortSignal>(undefined);
+  useEffect(() => {
+    if (!driving) return;
+    const ending = new AbortController();
+    controlling.current = ending.signal;
+    return () => ending.abort();
+  }, [driving]);
+  const signalJob: Work = (change) => change('terminal.signal', { sessionId, signal: 'interrupt' });
 
   const outranked = lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
   return (
@@ -109,7 +118,11 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
           <Holder facts={facts} driving={driving} />
         </span>
         {driving ? (
-          <Button look="quiet" onClick={interrupt}>
+          <Button
+            look="quiet"
+            busy={interrupting}
+            onClick={() => interrupt('Interrupt', signalJob, controlling.current)}
+          >
             Interrupt
           </Button>
         ) : (

@@ -18,6 +18,8 @@ const STATES: Record<Monitor['state'], Status> = {
   degraded: ['Degraded', 'bad'],
 };
 
+const VERBS = { pause: 'Pause', resume: 'Resume', remove: 'Remove' };
+
 interface Props {
   facts: TerminalFacts;
   monitors: Monitor[];
@@ -25,13 +27,11 @@ interface Props {
 }
 
 export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
-  const { client, may } = useVisit();
+  const { may } = useVisit();
   const [run] = useAction();
-  const change = (monitorId: string, action: 'pause' | 'resume' | 'remove') => () =>
-    run(() =>
-      client
-        .call('terminal.monitor', { sessionId: facts.sessionId, monitorId, action })
-        .then(onChange),
+  const press = (monitorId: string, action: keyof typeof VERBS) => () =>
+    run(`${VERBS[action]} ${monitorId}`, (change) =>
+      change('terminal.monitor', { sessionId: facts.sessionId, monitorId, action }).then(onChange),
     );
   if (monitors.length === 0)
     return (
@@ -60,7 +60,7 @@ export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
                       look="quiet"
                       icon={Play}
                       label={`Resume ${monitorId}`}
-                      onClick={change(monitorId, 'resume')}
+                      onClick={press(monitorId, 'resume')}
                     />
                   )}
                   {state === 'active' && (
@@ -68,14 +68,14 @@ export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
                       look="quiet"
                       icon={Pause}
                       label={`Pause ${monitorId}`}
-                      onClick={change(monitorId, 'pause')}
+                      onClick={press(monitorId, 'pause')}
                     />
                   )}
                   <Button
                     look="quiet"
                     icon={Trash2}
                     label={`Remove ${monitorId}`}
-                    onClick={change(monitorId, 'remove')}
+                    onClick={press(monitorId, 'remove')}
                   />
                 </>
               )}

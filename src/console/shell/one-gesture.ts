@@ -1,0 +1,64 @@
+// Makes one gesture one action, on every page: the second half of a double click or a double tap
+// presses nothing, and a held key does not go on to whatever takes the focus.
+
+/** The browser counts a mouse's clicks, but not everywhere a finger's. */
+const DOUBLE_MS = 500;
+const SLOP_PX = { mouse: 4, finger: 30 };
+
+const CONTROLS = 'button, a, summary, label, select, [type=checkbox], [type=radio]';
+
+/** These only move, so they may repeat wherever the focus goes. */
+const MOVING_KEYS = /^(?:Tab|Arrow\w+|Page\w+|Home|End)$/;
+
+function swallow(event: Event): void {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+function isWithin({ target }: Event, selector: string): boolean {
+  return target instanceof Element && target.closest(selector) !== null;
+}
+
+function guardClicks(): void {
+  let last: PointerEvent | undefined;
+  let repeated = false;
+  const isNearLast = ({ pointerType, screenX, screenY }: PointerEvent): boolean =>
+    last !== undefined &&
+    Math.hypot(screenX - last.screenX, screenY - last.screenY) <=
+      (pointerType === 'mouse' ? SLOP_PX.mouse : SLOP_PX.finger);
+  const onDown = (press: PointerEvent): void =>
+    void (repeated = isNearLast(press) && press.timeStamp - (last?.timeStamp ?? 0) < DOUBLE_MS);
+  const onMouse = (event: MouseEvent): void => {
+    // A click that a key or a script makes has no count.
+    if (event.detail === 0 || event.button !== 0) return;
+    if ((repeated || event.detail > 1) && isWithin(event, CONTROLS)) swallow(event);
+  };
+  addEventListener('pointerdown', onDown, true);
+  addEventListener('pointerup', (event) => (last = event), true);
+  addEventListener('pointermove', (event) => isNearLast(event) || (last = undefined), true);
+  addEventListener('mousedown', onMouse, true);
+  addEventListener('click', onMouse, true);
+}
+
+function mayRepeat(event: KeyboardEvent): boolean {
+  const { key, ctrlKey, metaKey } = event;
+  if (isWithin(event, '.xterm')) return true;
+  if (key === 'Enter') return isWithin(event, 'textarea') && !ctrlKey && !metaKey;
+  return key !== 'Escape';
+}
+
+function guardKeys(): void {
+  let pressedOn: EventTarget | null = null;
+  const onKey = (event: KeyboardEvent): void => {
+    if (!event.repeat) pressedOn = event.target;
+    else if (MOVING_KEYS.test(event.key) && !isWithin(event, '.xterm')) return;
+    else if (event.target !== pressedOn || !mayRepeat(event)) swallow(event);
+  };
+  addEventListener('keydown', onKey, true);
+}
+
+/** Its listeners must be the window's first. */
+export function guardGestures(): void {
+  guardClicks();
+  guardKeys();
+}
