@@ -1,11 +1,21 @@
 // A client's end of NATS, for one owner. It does not reconnect: its user opens another.
-import { createInbox, Events, type Msg, type NatsConnection, type Subscription } from 'nats';
-import type { LiveChunk, Reply, Silence } from '../protocol/codec.js';
+import {
+  createInbox,
+  Events,
+  headers,
+  type Msg,
+  type NatsConnection,
+  type Subscription,
+} from 'nats';
+import { isLate, type LiveChunk, type Reply, type Silence } from '../protocol/codec.js';
+import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
 import { ANY, isAdminName, subjects } from '../protocol/subjects.js';
 import { Pulse } from '../system/timers.js';
 import { maxPayloadOf, openConnection, type NatsLogin } from './connection.js';
+import { DEADLINE_HEADER } from './deadline.js';
+import { NodeClocks } from './node-clocks.js';
 
 /**
  * The server sends a subscriber at most this many chunks that it has not yet taken. They fit in the
@@ -15,6 +25,16 @@ const WINDOW_CHUNKS = 16;
 const RENEW_EVERY_CHUNKS = 8;
 
 const ENTRY_MS = 1000;
+
+/** The headers' bytes on the wire, besides the deadline's value. They count towards `max_payload`. */
+const HEADER_BYTES = `NATS/1.0\r\n${DEADLINE_HEADER}: \r\n\r\n`.length;
+
+interface Outgoing {
+  subject: string;
+  method: string;
+  admin: boolean;
+  deadline?: string;
+}
 
 /** The node that it is about may still be taking a share of the requests. */
 function tellsOfSilence(reply: Reply | Silence): boolean {
@@ -35,6 +55,7 @@ export class ClientConnection {
     { subject: string; settle(outcome: Reply | Silence): void }
   >();
   readonly #feeds = new Set<LiveFeed>();
+  readonly #clocks = new NodeClocks();
   #lastId = 0;
   /** Stands for `any`, once a request there has gone unanswered, or a node is known to be silent. */
   #entry?: string;
@@ -84,12 +105,22 @@ export class ClientConnection {
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
+    deadlineMs = DEADLINE_MS,
   ): Promise<Reply | Silence> {
     const admin = isAdminName(method);
-    const send = (to: string): Promise<Reply | Silence> => {
+    const send = async (to: string, again = true): Promise<Reply | Silence> => {
       const ofAdmin = to === ANY ? subjects.admin(method) : subjects.adminVia(to, method);
       const subject = admin ? ofAdmin : subjects.command(this.owner, to, method);
-      return this.#send({ subject, method, admin }, params, timeoutMs, signal);
+      const deadline = this.#clocks.deadlineFor(to, Math.min(deadlineMs, timeoutMs));
+      const sentAt = performance.now();
+      const outgoing = { subject, method, admin, deadline };
+      const reply = await this.#send(outgoing, params, timeoutMs, signal);
+      if (typeof reply === 'string' || !reply.clock) return reply;
+      const sessionId = (reply.ok && Object(reply.result).session?.sessionId) || to;
+      const instance = this.#clocks.note(reply.clock, sessionId);
+      // Refused before its time: this client had no reading of that node's clock, or a stale one.
+      if (!again || !isLate(reply) || performance.now() - sentAt >= deadlineMs) return reply;
+      return send(to === ANY ? instance : to, false);
     };
     if (!admin && target !== ANY) return send(target);
     const entry = this.#entry;
@@ -109,14 +140,14 @@ export class ClientConnection {
   }
 
   #send(
-    { subject, method, admin }: { subject: string; method: string; admin: boolean },
+    { subject, method, admin, deadline }: Outgoing,
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
   ): Promise<Reply | Silence> {
     if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
     const body = pack(params);
-    const limit = maxPayloadOf(this.connection);
+    const limit = maxPayloadOf(this.connection) - (deadline ? HEADER_BYTES + deadline.length : 0);
     if (body.length > limit) {
       throw new HoldfastError(
         'payload_too_large',
@@ -125,7 +156,9 @@ export class ClientConnection {
     }
     const inbox = admin ? (this.#adminInbox ??= this.#openInbox('_INBOX')) : this.#inbox;
     const reply = `${inbox}.${++this.#lastId}`;
-    this.connection.publish(subject, body, { reply });
+    const header = deadline === undefined ? undefined : headers();
+    header?.set(DEADLINE_HEADER, deadline ?? '');
+    this.connection.publish(subject, body, { reply, headers: header });
     return new Promise((resolve) => {
       const settle = (outcome: Reply | Silence): void => {
         clearTimeout(timer);

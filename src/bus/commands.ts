@@ -1,15 +1,18 @@
 // The supervisor's end of the command subjects: taking requests and replying.
-import type { NatsConnection, Subscription } from 'nats';
+import { Match, type Msg, type NatsConnection, type Subscription } from 'nats';
 import { encode, encodingOf, type Encoding, type Reply } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { ANY, isOwnReplySubject, parseCommandSubject, subjects } from '../protocol/subjects.js';
 import { maxPayloadOf, watchConnection } from './connection.js';
+import { DEADLINE_HEADER, readClock } from './deadline.js';
 
 /** Where an answer goes. It is plain data, so a shard can answer what the main thread took. */
 export interface ReplyTo {
   /** Empty if the caller wants no answer. */
   subject: string;
   encoding: Encoding;
+  /** The caller uses deadlines, and so needs a reading of the clock. */
+  withClock?: boolean;
 }
 
 export interface Incoming {
@@ -18,6 +21,15 @@ export interface Incoming {
   method: string;
   body: Uint8Array;
   replyTo: ReplyTo;
+  /** The header, as it came. */
+  deadline?: string;
+}
+
+function incoming(owner: string, method: string, message: Msg): Incoming {
+  const { data: body, reply: subject = '', headers } = message;
+  const deadline = headers?.get(DEADLINE_HEADER, Match.IgnoreCase) || undefined;
+  const replyTo = { subject, encoding: encodingOf(body), withClock: deadline !== undefined };
+  return { owner, method, body, replyTo, deadline };
 }
 
 /** Larger replies are output, and could hold up others behind a caller that has stopped reading. */
@@ -27,6 +39,8 @@ export class CommandBus {
   readonly #away = new Set<NatsConnection>();
 
   constructor(
+    /** This run of the supervisor. */
+    private readonly instance: string,
     private readonly connection: NatsConnection,
     private readonly bulk: NatsConnection = connection,
   ) {
@@ -50,7 +64,8 @@ export class CommandBus {
    * The server goes on giving a node that has lost its network a share, for minutes. So each node
    * also has an `entry` of its own, which a client asks for once a request has gone unanswered.
    */
-  listenAsNode(entry: string, onRequest: (request: Incoming) => void): () => Promise<unknown> {
+  listenAsNode(onRequest: (request: Incoming) => void): () => Promise<unknown> {
+    const entry = this.instance;
     const subscriptions = [
       this.#listen(subjects.command('*', ANY, '>'), onRequest, 'holdfast'),
       this.#listen(subjects.command('*', entry, '>'), onRequest),
@@ -72,16 +87,10 @@ export class CommandBus {
       queue,
       callback: (error, message) => {
         if (error) return;
-        const { subject, data: body, reply = '' } = message;
-        const method = subject.slice(prefix.length);
+        const { subject, reply } = message;
         // An owner's NATS user hears all of that owner's inbox.
         if (reply && !reply.startsWith('_INBOX.')) return;
-        onRequest({
-          owner: '',
-          method,
-          body,
-          replyTo: { subject: reply, encoding: encodingOf(body) },
-        });
+        onRequest(incoming('', subject.slice(prefix.length), message));
       },
     });
   }
@@ -103,10 +112,12 @@ export class CommandBus {
   }
 
   responder(replyTo: ReplyTo): Responder {
-    return new Responder(replyTo.encoding, this.maxPayload, (body) => {
+    const send = (body: Uint8Array): void => {
       const connection = body.length > BULK_BYTES ? this.bulk : this.connection;
       if (replyTo.subject && !connection.isClosed()) connection.publish(replyTo.subject, body);
-    });
+    };
+    const clock = replyTo.withClock ? (): string => readClock(this.instance) : undefined;
+    return new Responder(replyTo.encoding, this.maxPayload, send, clock);
   }
 
   #listen(subject: string, onRequest: (request: Incoming) => void, queue?: string): Subscription {
@@ -116,10 +127,8 @@ export class CommandBus {
         const parsed = !error && parseCommandSubject(message.subject);
         if (!parsed) return;
         const { owner, method } = parsed;
-        const { data: body, reply = '' } = message;
-        if (reply && !isOwnReplySubject(reply, owner)) return;
-        const replyTo = { subject: reply, encoding: encodingOf(body) };
-        onRequest({ owner, method, body, replyTo });
+        if (message.reply && !isOwnReplySubject(message.reply, owner)) return;
+        onRequest(incoming(owner, method, message));
       },
     });
   }
@@ -133,6 +142,7 @@ export class Responder {
     private readonly encoding: Encoding,
     readonly maxPayload: number,
     private readonly send: (body: Uint8Array) => void,
+    private readonly clock?: () => string,
   ) {}
 
   /** Builds a page, with a smaller `size` each time until it fits. */
@@ -160,6 +170,6 @@ export class Responder {
   }
 
   #encode(reply: Reply): Uint8Array {
-    return encode(reply, this.encoding);
+    return encode(this.clock ? { ...reply, clock: this.clock() } : reply, this.encoding);
   }
 }

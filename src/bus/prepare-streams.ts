@@ -90,7 +90,8 @@ async function sentinelOf(jetStream: JetStream, bucket: Bucket): Promise<string>
   for (;;) {
     const { value, revision } = await jetStream.get<{ id: string; at: number }>(bucket, SENTINEL);
     // The keys' would expire as they do.
-    if (value && (bucket !== KEYS || value.at + CREATION_KEY_MS / 4 > Date.now())) return value.id;
+    const fresh = value && Math.abs(Date.now() - value.at) < CREATION_KEY_MS / 4;
+    if (value && (bucket !== KEYS || fresh)) return value.id;
     const id = value?.id ?? randomBytes(6).toString('base64url');
     if (await jetStream.put(bucket, SENTINEL, { id, at: Date.now() }, revision)) return id;
   }

@@ -1,5 +1,7 @@
 // Gets one request answered, across restarts of the services and of NATS.
 import { withoutCredentials } from '../protocol/address.js';
+import { isLate, type Reply, type Silence } from '../protocol/codec.js';
+import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
 import type { Caller } from '../protocol/caller.js';
@@ -26,6 +28,12 @@ const SLOW_METHODS = [
   ...['workspace.files', 'workspace.readFile', 'workspace.upload', 'extension.publish'],
   ...['worktree.options', 'worktree.inspect', 'worktree.diff', 'worktree.cleanup'],
 ];
+
+/**
+ * The deadline of an attempt, by how many were refused as late before it. One stall leaves it short,
+ * and a node that is always slow is given longer.
+ */
+const DEADLINES_MS = [1, 1, 2, 4, 8].map((factor) => factor * DEADLINE_MS);
 
 const STRANDED_KEPT = 1024;
 
@@ -97,6 +105,9 @@ export class Requester implements Requests {
     let patienceMs = FIRST_PATIENCE_MS;
     let giveUpAt: number | undefined;
     let direct = true;
+    let lateAttempts = 0;
+    /** Until then an attempt that was cut off may yet take effect. */
+    let unsettledUntil = 0;
     /** The last word that its node is silent. */
     let nodeAway: ErrorBody | undefined;
     for (
@@ -120,10 +131,18 @@ export class Requester implements Requests {
         SLOW_METHODS.includes(method) || params.worktree
           ? LONGEST_WORK_MS
           : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
-      const attemptMs = patienceMs + workMs;
-      let reply = await this.connection.request(target, method, params, attemptMs, signal);
-      if (reply === 'no_responders' && target !== ANY) {
-        reply = await this.connection.request(ANY, method, params, attemptMs, signal);
+      const deadlineMs = DEADLINES_MS[lateAttempts] ?? DEADLINE_MS;
+      const attemptMs = Math.max(patienceMs, 1.5 * deadlineMs) + workMs;
+      const send = (to: string): Promise<Reply | Silence> =>
+        this.connection.request(to, method, params, attemptMs, signal, deadlineMs);
+      const [sentAt, connected] = [steadyNow(), !this.connection.closed];
+      let reply = await send(target);
+      if (reply === 'no_responders' && target !== ANY) reply = await send(ANY);
+      if (reply === 'interrupted' && connected) unsettledUntil = sentAt + deadlineMs;
+      // The node is answering, so this is no outage.
+      if (isLate(reply) && lateAttempts < DEADLINES_MS.length - 1) {
+        lateAttempts++;
+        continue;
       }
       if (typeof reply === 'object' && (reply.ok || reply.error.code !== 'unavailable')) {
         // An answer from a silent node's copies is not the end of that trouble.
@@ -150,8 +169,11 @@ export class Requester implements Requests {
         if (codeOf(error) === 'unauthenticated') throw error;
         cause = messageOf(error);
       });
-      if (steadyNow() >= giveUpAt && !waitsOn)
+      if (steadyNow() >= giveUpAt && !waitsOn) {
+        if (!this.#closed)
+          await this.#closing.next(Math.max(0, unsettledUntil - steadyNow()), signal);
         throw new HoldfastError('unavailable', cause, nodeAway?.details);
+      }
       if (retryMs === LAST_RETRY_MS || reply === 'timeout')
         this.#report(cause, nodeAway !== undefined);
     }

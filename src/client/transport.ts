@@ -22,12 +22,14 @@ export interface FeedPlace {
 export interface Transport {
   readonly address: string;
   readonly closed: boolean;
+  /** After `deadlineMs` the request must no longer begin to take effect. */
   request(
     target: string,
     method: string,
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
+    deadlineMs?: number,
   ): Promise<Reply | Silence>;
   /** Sends a command that wants no answer. */
   tell(target: string, method: string, params: object): void;

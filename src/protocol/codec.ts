@@ -4,7 +4,15 @@ import { checkPlain, pack, unpack } from './msgpack.js';
 
 export type Encoding = 'msgpack' | 'json';
 
-export type Reply<Result = object> = { ok: true; result: Result } | { ok: false; error: ErrorBody };
+/** `clock` is a reading of the node's clock, for a request that had a deadline. */
+export type Reply<Result = object> = { clock?: string } & (
+  { ok: true; result: Result } | { ok: false; error: ErrorBody }
+);
+
+/** Whether the node refused the request because its deadline had passed. */
+export function isLate(reply: Reply | Silence): boolean {
+  return typeof reply === 'object' && !reply.ok && reply.error.details?.late === true;
+}
 
 /** Why a request got no reply. Only after `no_responders` is it certain that nothing happened. */
 export type Silence = 'no_responders' | 'timeout' | 'interrupted';

@@ -14,3 +14,6 @@ export const TAKE_BLOBS = [
 
 /** The `page` that begins a screen in pages. */
 export const FIRST_PAGE = 'first';
+
+/** How long after a client sends a request it may begin to take effect. */
+export const DEADLINE_MS = 2000;

@@ -66,6 +66,13 @@ export function isAdminCall(call: Call): call is Call<AdminMethod> {
   return METHODS[call.method].effect === 'admin';
 }
 
+/** Whether the call changes anything, or affects other callers though it is a query. */
+export function hasSideEffects({ method, params }: Call): boolean {
+  const { effect, meddles = [], onlyLooks } = METHODS[method];
+  if (effect !== 'query') return !onlyLooks?.(params);
+  return meddles === true || meddles.some((param) => Object(params)[param] !== undefined);
+}
+
 export function isSessionMethod(name: string): name is SessionMethod {
   if (!isMethod(name) || METHODS[name].effect === 'admin') return false;
   return name !== 'session.abort' && 'sessionId' in METHODS[name].params.shape;

@@ -1,4 +1,5 @@
 // Takes one call through its turn, the chart's consent, idempotency, its effect and its answer.
+import { requireInTime } from '../bus/deadline.js';
 import { METHODS, type Call, type Parsed } from '../protocol/methods.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { fingerprintOf, idempotencyConflict } from './fingerprint.js';
@@ -15,7 +16,7 @@ async function act<Name extends HandledMethod>(
   session: Session,
   call: Call<HandledMethod> & { method: Name; params: Parsed<Name> },
   handler: Handler<Name>,
-  { pass, signal }: Pick<Acting, 'pass' | 'signal'>,
+  { pass, signal, deadline }: Pick<Acting, 'pass' | 'signal' | 'deadline'>,
 ): Promise<Acted> {
   const { params } = call;
   const method = handler.looksLike?.(params) ?? call.method;
@@ -36,11 +37,13 @@ async function act<Name extends HandledMethod>(
   }
   if (method !== 'terminal.start' && method !== 'agent.create') requireValid(session, method);
   if (METHODS[method].effect === 'change' && session.host.disk.full) throw storageFull();
+  requireInTime(deadline);
   const acting: Acting = {
     receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
     withdrawal: key ? { voided: [key] } : {},
     pass,
     signal,
+    deadline,
   };
   const proof = handler.act?.(session, params, acting) ?? {};
   if (!(proof instanceof Promise) || !key) return { proof: await proof };
@@ -70,7 +73,11 @@ export async function dispatch(
     let acted: Acted;
     try {
       acted = await host.onBehalfOf(session.id, () =>
-        act(session, call, handler, { pass, signal: answering.signal }),
+        act(session, call, handler, {
+          pass,
+          signal: answering.signal,
+          deadline: answering.deadline,
+        }),
       );
       answer = host.onBehalfOf(session.id, async () =>
         handler.answer(session, call.params, acted.proof, answering),

@@ -1,5 +1,6 @@
 // The shape of a session method's handler.
 import type { Responder } from '../bus/commands.js';
+import type { Deadline } from '../bus/deadline.js';
 import type { CreatingMethod, Parsed, Result, SessionMethod } from '../protocol/methods.js';
 import type { Proof, Receipt } from '../store/journal.js';
 import type { Session } from './session.js';
@@ -15,11 +16,14 @@ export interface Acting {
   /** Lets the next call begin, since this one's place in the order is now certain. */
   pass(): void;
   signal: Answering['signal'];
+  /** An effect that has waited for anything checks this again, with `requireInTime`. */
+  deadline?: Deadline;
 }
 
 export interface Answering {
   /** `session.abort` was called for this request. */
   signal: AbortSignal | undefined;
+  deadline?: Deadline;
   arrivedAt: number;
   maxPayload: number;
   fit: Responder['fit'];

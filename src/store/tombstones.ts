@@ -8,6 +8,7 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isSessionId } from '../protocol/names.js';
 import type { Operation } from '../protocol/session.js';
+import { steadyNow } from '../system/clock.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 import type { CreationKey } from './description.js';
@@ -17,6 +18,7 @@ const DAY_MS = 86_400_000;
 const READS_AT_ONCE = 8;
 
 export interface Tombstone extends SessionKey {
+  /** By the steady clock. */
   at: number;
   name?: string;
   key?: CreationKey;
@@ -28,7 +30,7 @@ export interface Tombstone extends SessionKey {
 const dayOf = (time: number): number => Math.floor(time / DAY_MS);
 
 function shelves({ tombstones }: Layout): string[] {
-  const today = dayOf(Date.now());
+  const today = dayOf(steadyNow());
   return [today, today - 1].map((day) => join(tombstones, String(day)));
 }
 
@@ -46,7 +48,7 @@ function parse(bytes: Buffer | undefined): Tombstone | undefined {
 }
 
 const isCurrent = (each: Tombstone | undefined): each is Tombstone =>
-  each !== undefined && each.at + DAY_MS > Date.now();
+  each !== undefined && each.at + DAY_MS > steadyNow();
 
 export function writeTombstone(layout: Layout, tombstone: Tombstone): void {
   const path = join(layout.tombstones, tombstone.sessionId);
@@ -98,6 +100,6 @@ export async function readShelved(layout: Layout): Promise<Tombstone[]> {
 }
 
 export async function clearOldShelves({ tombstones }: Layout): Promise<void> {
-  const old = (await readdir(tombstones)).filter((name) => Number(name) < dayOf(Date.now()) - 1);
+  const old = (await readdir(tombstones)).filter((name) => Number(name) < dayOf(steadyNow()) - 1);
   for (const name of old) await rm(join(tombstones, name), { recursive: true, force: true });
 }

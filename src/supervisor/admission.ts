@@ -1,11 +1,12 @@
 // Decides whether a session may be created, and sees that each key and name makes only one.
 // Its limits are exact, because a place is taken in the same turn in which it is checked.
-import { CREATION_KEY_MS } from '../bus/streams.js';
+import { requireInTime, type Deadline } from '../bus/deadline.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, CreatingMethod } from '../protocol/methods.js';
 import { blobsIn } from '../protocol/prompt.js';
 import { fingerprintOf, idempotencyConflict } from '../session/fingerprint.js';
+import { steadyNow } from '../system/clock.js';
 import { hashOf } from '../system/hash.js';
 import type { Creation, Lineage } from '../session/creation.js';
 import { hasBlob, noSuchBlob } from '../store/blobs.js';
@@ -18,10 +19,18 @@ import type { Whereabouts } from './fleet/locate.js';
 import { draining, isWanted, noNodeFits } from './fleet/placement.js';
 import type { NodeParts } from './node-parts.js';
 import { ThreadGone } from './port-calls.js';
+import { holdsKey } from './retention.js';
 import { besideParent } from './shard-contract.js';
 
 /** The session is here, or its key leads elsewhere. */
 export type Admitted = { sessionId: string; replayed: boolean } | { elsewhere: Whereabouts };
+
+interface Admitting {
+  /** The size of the request. */
+  bytes: number;
+  deadline?: Deadline;
+  lineage?: Lineage;
+}
 
 export function keyOf(call: Call): CreationKey | undefined {
   const { idempotencyKey } = call.params;
@@ -41,18 +50,14 @@ function nameTaken(name: string, sessionId: string): HoldfastError {
 export class Admission {
   /** The creations under way. Calls to these sessions wait for them. */
   readonly pending = new Map<string, Promise<unknown>>();
-  #lastCreatedAt: number;
 
-  constructor(private readonly parts: NodeParts) {
-    // Whatever the clock does, a new session must not pass for one of the forgotten node's.
-    this.#lastCreatedAt = parts.nodeFile.state.forgottenAt ?? 0;
-  }
+  constructor(private readonly parts: NodeParts) {}
 
   /** Whether this key has made a session here, or is making one. */
   knows(owner: string, key: CreationKey | undefined): boolean {
     const { index, graveyard } = this.parts;
     const entry = key && index.findByKey(owner, key.hash);
-    if (entry && entry.createdAt + CREATION_KEY_MS > Date.now()) return true;
+    if (entry && holdsKey(entry)) return true;
     return key !== undefined && graveyard.findByKey(owner, key.hash) !== undefined;
   }
 
@@ -90,10 +95,10 @@ export class Admission {
     owner: string,
     call: Call<CreatingMethod>,
     key: CreationKey | undefined,
-    bytes: number,
-    lineage?: Lineage,
+    admitting: Admitting,
   ): Promise<Admitted> {
     const { params } = call;
+    const { lineage } = admitting;
     for (let earlier; key && (earlier = this.#earlier(owner, key));) {
       if (!this.pending.has(earlier)) return { sessionId: earlier, replayed: true };
       await this.pending.get(earlier);
@@ -102,8 +107,9 @@ export class Admission {
     const kind = call.method === 'agent.create' ? 'agent' : 'terminal';
     const { parentId, binding } = lineage ?? {};
     const sessionId = besideParent(newId(kind === 'agent' ? 'agent' : 'term'), parentId);
-    // No two are equal, so "newest" is never in doubt.
-    const createdAt = (this.#lastCreatedAt = Math.max(Date.now(), this.#lastCreatedAt + 1));
+    // Whatever the clock does, it is the newest, and can't pass for a session of the forgotten node.
+    const { forgottenAt = 0 } = this.parts.nodeFile.state;
+    const createdAt = Math.max(Date.now(), this.parts.index.lastCreatedAt + 1, forgottenAt + 1);
     const {
       name,
       labels = {},
@@ -112,12 +118,12 @@ export class Admission {
     } = params;
     this.parts.index.put({
       ...{ sessionId, owner, createdAt, key, name, labels, title, parentId, workspaceId },
-      ...{ kind, lifecycle: 'created', archived: false, outputBytes: 0 },
+      ...{ kind, lifecycle: 'created', archived: false, outputBytes: 0, startedAt: steadyNow() },
     });
     this.parts.unsent.add(sessionId);
     const creating = this.#create(
       { ...call, sessionId, owner, createdAt, key, lineage, binding },
-      bytes,
+      admitting,
     ).finally(() => {
       this.pending.delete(sessionId);
       this.parts.unsent.delete(sessionId);
@@ -133,7 +139,7 @@ export class Admission {
     key: CreationKey,
     lineage: Lineage,
   ): Promise<string> {
-    const admitted = await this.admit(owner, call, key, 0, lineage);
+    const admitted = await this.admit(owner, call, key, { bytes: 0, lineage });
     if ('sessionId' in admitted) return admitted.sessionId;
     throw idempotencyConflict();
   }
@@ -144,7 +150,7 @@ export class Admission {
     const entry = index.findByKey(owner, key.hash);
     // That creation may yet fail, and errors are not remembered.
     if (entry && this.pending.has(entry.sessionId)) return entry.sessionId;
-    const current = entry && entry.createdAt + CREATION_KEY_MS > Date.now() ? entry : undefined;
+    const current = entry && holdsKey(entry) ? entry : undefined;
     const earlier = current ?? graveyard.findByKey(owner, key.hash);
     if (earlier && earlier.key?.fingerprint !== key.fingerprint) throw idempotencyConflict();
     if (!earlier || current) return current?.sessionId;
@@ -163,7 +169,7 @@ export class Admission {
     if (objection) throw objection;
   }
 
-  async #create(creation: Creation, bytes: number): Promise<Admitted> {
+  async #create(creation: Creation, { bytes, deadline }: Admitting): Promise<Admitted> {
     const { sessionId, owner, params, key } = creation;
     const { index, claims, presence, workspaces } = this.parts;
     const { name } = params;
@@ -181,6 +187,7 @@ export class Admission {
       const holder = name !== undefined && (await claims.takeName(owner, sessionId, name));
       claimed = true;
       if (holder) throw nameTaken(name, holder.sessionId);
+      requireInTime(deadline);
       if (params.workspaceId) {
         bound = await bind(workspaces.get(owner, params.workspaceId), sessionId, creation);
         // `cwd` is a param of both methods.
@@ -192,7 +199,8 @@ export class Admission {
       }
       await shard.reach(bytes, (calls) => {
         this.parts.unsent.delete(sessionId);
-        return calls.ask('create', creation, bound?.pinned ?? []);
+        // Making a worktree may take any time, and has begun the start.
+        return calls.ask('create', creation, bound?.pinned ?? [], bound ? undefined : deadline);
       });
     } catch (error) {
       // The shard's successor finds out whether the process was spawned, and the index then tells.

@@ -1,8 +1,9 @@
 // Parses a request and holds it to the node's limits, before it can have any effect.
 import type { Incoming } from '../bus/commands.js';
+import { parseDeadline, requireInTime, type Deadline } from '../bus/deadline.js';
 import type { SettingKey, Settings } from '../config/settings.js';
 import { HoldfastError, type ErrorCode } from '../protocol/errors.js';
-import { isAdminCall, type Call } from '../protocol/methods.js';
+import { hasSideEffects, isAdminCall, type Call } from '../protocol/methods.js';
 import { parseCall } from '../protocol/parse-call.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { subjects } from '../protocol/subjects.js';
@@ -32,6 +33,18 @@ function sizeOf(value: unknown): number {
   if (typeof value === 'string' || value instanceof Uint8Array) return Buffer.byteLength(value);
   const parts = Array.isArray(value) ? value : Object.entries(value ?? {}).flat();
   return parts.reduce((sum: number, part) => sum + sizeOf(part), 0);
+}
+
+/** Throws if the call is late already. One that only reads has no deadline. */
+export function checkDeadline(
+  { deadline: header }: Incoming,
+  call: Call,
+  instance: string,
+): Deadline | undefined {
+  const parsed = header === undefined ? undefined : parseDeadline(header, instance);
+  const deadline = parsed && hasSideEffects(call) ? parsed : undefined;
+  requireInTime(deadline);
+  return deadline;
 }
 
 export function checkCall(

@@ -1,8 +1,14 @@
 // Decides which sessions expire, and whose output gives way when the node keeps too much.
+import { CREATION_KEY_MS } from '../bus/streams.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import { steadyNow } from '../system/clock.js';
 import type { SessionIndex } from './session-index.js';
 import type { IndexEntry } from './shard-contract.js';
+
+/** Whether a repeat of the start that made this session still leads to it. */
+export function holdsKey({ createdAt, startedAt = createdAt }: IndexEntry): boolean {
+  return startedAt + CREATION_KEY_MS > steadyNow();
+}
 
 export function expired(index: SessionIndex, retentionMs: number): IndexEntry[] {
   // A clock that is set forward erases nothing early.

@@ -1,5 +1,6 @@
 // Takes the `any` path: answers what is about no one session, and hands the rest to a shard or a node.
 import type { Incoming, Responder } from '../bus/commands.js';
+import { requireInTime, type Deadline } from '../bus/deadline.js';
 import { EndpointStats } from '../bus/discovery.js';
 import { codeOf, HoldfastError, sessionNotFound } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
@@ -7,7 +8,7 @@ import type { Call, CreatingMethod, Parsed, SessionMethod } from '../protocol/me
 import { isSessionId } from '../protocol/names.js';
 import type { HandledMethod } from '../session/handler.js';
 import { keyOf, type Admission, type Admitted } from './admission.js';
-import { checkCall } from './check-call.js';
+import { checkCall, checkDeadline } from './check-call.js';
 import type { Whereabouts } from './fleet/locate.js';
 import { forgetNode, listNodes, setDraining } from './fleet/node-admin.js';
 import { NodeAway, type Passage } from './fleet/peer-calls.js';
@@ -44,6 +45,7 @@ interface Routing<Name extends Call['method'] = Call['method']> {
   call: Call<Name>;
   responder: Responder;
   passage?: Passage;
+  deadline?: Deadline;
 }
 
 function isCreating(call: Call): call is Call<CreatingMethod> {
@@ -72,7 +74,9 @@ export class Router {
         );
       }
       const call = passed?.call ?? checkCall(request, this.parts.settings);
-      const routed = await this.#route({ request, call, responder, passage: passed?.passage });
+      const deadline = checkDeadline(request, call, this.parts.presence.instance);
+      const passage = passed?.passage;
+      const routed = await this.#route({ request, call, responder, passage, deadline });
       if (routed !== HANDED_ON) responder.succeed(routed);
     } catch (error) {
       responder.fail((failure = this.parts.toError(error)));
@@ -127,7 +131,7 @@ export class Router {
         return listNodes(parts);
       case 'node.drain':
       case 'node.resume':
-        return setDraining(parts, call.params.node, call.method === 'node.drain');
+        return setDraining(parts, call.params.node, call.method === 'node.drain', routing.deadline);
       case 'node.forget':
         return needingJetStream(parts, call.method, () => forgetNode(parts, call.params.node));
       case 'session.list':
@@ -162,13 +166,18 @@ export class Router {
   async #toWorkspace(routing: Routing<WorkspaceMethod>): Promise<Routed> {
     const { request, call, responder, passage } = routing;
     const holder = passage ? 'here' : await holderOf(this.parts, request.owner, call);
+    requireInTime(routing.deadline);
     return holder === 'here'
       ? answerWorkspaceCall(this.parts, request.owner, call, responder)
       : this.#toOwner(holder, routing);
   }
 
-  async #toOwner(member: Member, { request, passage }: Routing): Promise<typeof HANDED_ON> {
-    await this.parts.calls.pass(member, request, { why: 'owner', hops: this.#hops(passage) + 1 });
+  async #toOwner(
+    member: Member,
+    { request, passage, deadline }: Routing,
+  ): Promise<typeof HANDED_ON> {
+    const hops = this.#hops(passage) + 1;
+    await this.parts.calls.pass(member, request, { why: 'owner', hops }, deadline);
     return HANDED_ON;
   }
 
@@ -181,7 +190,8 @@ export class Router {
       if (admitted === HANDED_ON) return admitted;
       if ('elsewhere' in admitted) return this.#toNode(admitted.elsewhere, routing);
       const { sessionId, replayed } = admitted;
-      const handing = this.#toShard(sessionId, routing, replayed);
+      // The session exists, so all that is left is to answer.
+      const handing = this.#toShard(sessionId, { ...routing, deadline: undefined }, replayed);
       if (signal?.aborted)
         this.parts.shardFor(sessionId).calls?.tell('abort', owner, call.params.requestId);
       return handing;
@@ -190,19 +200,21 @@ export class Router {
 
   async #admit(routing: Routing<CreatingMethod>): Promise<Admitted | typeof HANDED_ON> {
     const { parts, admission } = this;
-    const { request, call, passage } = routing;
+    const { request, call, passage, deadline } = routing;
     const { owner, body } = request;
     const key = keyOf(call);
     const here = {
       objection: () => (admission.knows(owner, key) ? undefined : admission.objection(owner, call)),
       admit: () =>
-        admission.admit(owner, call, key, body.length).catch(async (error: unknown) => {
-          // A later session here may have the name of the one that this key made elsewhere.
-          const repeat = key && codeOf(error) === 'name_taken' && !parts.locator.alone;
-          const elsewhere = repeat && (await parts.claims.followKey(owner, key));
-          if (elsewhere) return { elsewhere };
-          throw error;
-        }),
+        admission
+          .admit(owner, call, key, { bytes: body.length, deadline })
+          .catch(async (error: unknown) => {
+            // A later session here may have the name of the one that this key made elsewhere.
+            const repeat = key && codeOf(error) === 'name_taken' && !parts.locator.alone;
+            const elsewhere = repeat && (await parts.claims.followKey(owner, key));
+            if (elsewhere) return { elsewhere };
+            throw error;
+          }),
     };
     if (parts.locator.alone || admission.knows(owner, key) || (passage && !here.objection()))
       return here.admit();
@@ -214,7 +226,7 @@ export class Router {
     // This node's claim on the key led here, and is all that is left of that start.
     const moved = passage && key && (await parts.claims.followKey(owner, key));
     if (moved) return { elsewhere: moved };
-    const placed = await place(parts, { request, call, hops: this.#hops(passage) }, here);
+    const placed = await place(parts, { request, call, deadline, hops: this.#hops(passage) }, here);
     if (!('refusal' in placed)) return 'admitted' in placed ? placed.admitted : HANDED_ON;
     // A repeat is answered also when there is no room for a new session.
     const elsewhere = key && (await parts.claims.followKey(owner, key));
@@ -270,11 +282,11 @@ export class Router {
 
   async #toShard(
     sessionId: string,
-    { request, call }: Routing<HandledMethod>,
+    { request, call, deadline }: Routing<HandledMethod>,
     replayed?: boolean,
   ): Promise<Routed> {
     const { owner, body, replyTo } = request;
-    const routed = { sessionId, owner, call, bytes: body.length, replyTo, replayed };
+    const routed = { sessionId, owner, call, bytes: body.length, replyTo, deadline, replayed };
     await this.parts.shardFor(sessionId).reach(body.length, (calls) => {
       // The shard that was waited for may have found that its predecessor had finished this delete.
       if (call.method === 'session.delete' && !this.parts.index.byId.has(sessionId))
@@ -296,7 +308,11 @@ export class Router {
     }
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
       needingJetStream(parts, `A session of the silent node ${node}`, () =>
-        answerFromCopies(parts, owner, where, call, { responder, signal }),
+        answerFromCopies(parts, owner, where, call, {
+          responder,
+          signal,
+          deadline: routing.deadline,
+        }),
       ),
     );
   }

@@ -115,6 +115,8 @@ export class SessionIndex {
   readonly byId = new Map<string, IndexEntry>();
   live = 0;
   outputBytes = 0;
+  /** The highest `createdAt` that it has held. */
+  lastCreatedAt = 0;
   readonly #owners = new Map<string, Owned>();
   /** By `<owner>.<name>`. */
   readonly #named = new Map<string, EntryList>();
@@ -161,6 +163,7 @@ export class SessionIndex {
     this.remove(entry.sessionId);
     const { owner, name, key } = entry;
     this.byId.set(entry.sessionId, entry);
+    this.lastCreatedAt = Math.max(this.lastCreatedAt, entry.createdAt);
     const owned = this.#owners.get(owner) ?? { lists: new Map(), live: 0 };
     this.#owners.set(owner, owned);
     for (const facet of facetsOf(entry)) addTo(owned.lists, facet, entry);

@@ -2,6 +2,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { WorkspaceProcedures } from '../agent/agent-host.js';
 import type { ReplyTo } from '../bus/commands.js';
+import type { Deadline } from '../bus/deadline.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
 import type { Action } from '../protocol/agent.js';
@@ -19,6 +20,8 @@ export interface ShardTask {
   count: number;
   node: string;
   nodeId: string;
+  /** This run of the supervisor. */
+  instance: string;
   forgottenAt: number;
   natsUrl: string;
   settings: Settings;
@@ -55,6 +58,8 @@ export interface IndexEntry extends Pick<
   | 'createdAt'
 > {
   key?: CreationKey;
+  /** `createdAt` by the steady clock. An older summary lacks it. */
+  startedAt?: number;
   workspaceId?: string;
   /** While it is unfinished. */
   cwd?: string;
@@ -69,13 +74,14 @@ export interface RoutedCall extends SessionKey {
   call: Call<HandledMethod>;
   bytes: number;
   replyTo: ReplyTo;
+  deadline?: Deadline;
   /** It repeats a creation. */
   replayed?: boolean;
 }
 
 export interface ShardProcedures {
   /** Resolves once the process runs. */
-  create(creation: Creation, pinned: Pinned[]): Promise<void>;
+  create(creation: Creation, pinned: Pinned[], deadline?: Deadline): Promise<void>;
   call(routed: RoutedCall): Promise<void>;
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
   actions(owner: string): Action[];
@@ -85,7 +91,7 @@ export interface ShardProcedures {
   expire(sessionId: string): void;
   setEpoch(epoch: Epoch | undefined): void;
   /** Until then no other node can have forgotten this one. */
-  vouch(until: number): void;
+  vouch(until: Deadline): void;
   /** Resolves when the loaded sessions' copies are level. */
   flush(): Promise<void>;
   stop(): void;

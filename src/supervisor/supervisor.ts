@@ -116,7 +116,6 @@ export class Supervisor implements NodeParts {
     const nodeId = nodeFile.idAs(node);
     [this.node, this.nodeId, this.nodeFile] = [node, nodeId, nodeFile];
     [this.settings, this.layout, this.log] = [settings, layout, log];
-    this.bus = new CommandBus(commands);
     this.disk = new DiskReserve(layout);
     this.graveyard = new Graveyard(this);
     this.workspaces = new Workspaces(workspaceHost(this));
@@ -129,6 +128,8 @@ export class Supervisor implements NodeParts {
     this.claims = new ClaimKeeper(this);
     this.#membership = new Membership(this, (reason) => this.#ending.abort(reason));
     this.presence = new Presence(this, this.#membership);
+    const { instance } = this.presence;
+    this.bus = new CommandBus(instance, commands);
     this.#admission = new Admission(this);
     this.#router = new Router(this, this.#admission);
     const count =
@@ -152,6 +153,7 @@ export class Supervisor implements NodeParts {
       count,
       node,
       nodeId,
+      instance,
       forgottenAt,
       natsUrl,
       settings,
@@ -235,10 +237,7 @@ export class Supervisor implements NodeParts {
     this.workspaces.recover();
     presence.start();
     this.#membership.useEpoch();
-    this.#leave = this.bus.listenAsNode(
-      presence.instance,
-      (request) => void this.#router.take(request),
-    );
+    this.#leave = this.bus.listenAsNode((request) => void this.#router.take(request));
     answerMetrics(commands, () => this.#metrics.snapshot());
     this.#describe();
     this.#announceResumed();

@@ -2,7 +2,6 @@
 import pLimit from 'p-limit';
 import { Claims, type Claim, type Claimed } from '../../bus/claims.js';
 import { claimsStand, type Epoch } from '../../bus/prepare-streams.js';
-import { CREATION_KEY_MS } from '../../bus/streams.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { idempotencyConflict } from '../../session/fingerprint.js';
@@ -11,6 +10,7 @@ import type { SessionKey } from '../../store/layout.js';
 import { steadyNow } from '../../system/clock.js';
 import { oneAtATime } from '../../system/timers.js';
 import { needingJetStream, type NodeParts } from '../node-parts.js';
+import { holdsKey } from '../retention.js';
 import type { Whereabouts } from './locate.js';
 
 const CLAIMS_AT_ONCE = 64;
@@ -108,13 +108,12 @@ export class ClaimKeeper {
     const { nodeFile, index, graveyard, presence } = this.parts;
     const claims = this.#epoch?.claims;
     if (nodeFile.state.claimsIn === claims) return;
-    const since = Date.now() - CREATION_KEY_MS;
-    const live = [...index.byId.values()].map(
-      ({ owner, sessionId, name, key, lifecycle, createdAt }) => ({
-        ...{ owner, sessionId, key: createdAt > since ? key : undefined },
-        name: isFinished(lifecycle) ? undefined : name,
-      }),
-    );
+    const live = [...index.byId.values()].map((entry) => ({
+      owner: entry.owner,
+      sessionId: entry.sessionId,
+      key: holdsKey(entry) ? entry.key : undefined,
+      name: isFinished(entry.lifecycle) ? undefined : entry.name,
+    }));
     const putBack = async ({ owner, sessionId, name, key }: Wanted & SessionKey): Promise<void> => {
       if (this.parts.unsent.has(sessionId)) return;
       const put = (kind: Claimed['kind'], what: string, of?: CreationKey): Promise<unknown> =>

@@ -5,6 +5,7 @@ import type { SessionRecord } from '../../bus/directory.js';
 import type { Forgetting, NodeReport } from '../../bus/node-registry.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
+import { steadyNow } from '../../system/clock.js';
 import type { NodeParts } from '../node-parts.js';
 import { declareLost, eraseCopies } from './gone-sessions.js';
 
@@ -12,6 +13,8 @@ const SESSIONS_AT_ONCE = 32;
 
 export class Forgetter {
   readonly #underWay = new Map<string, Promise<number>>();
+  /** When this node first saw each forgetting complete, by the steady clock. */
+  readonly #seenAt = new Map<string, number>();
   #reviewing = false;
 
   constructor(private readonly parts: NodeParts) {}
@@ -47,9 +50,17 @@ export class Forgetter {
     for (const forgetting of [...roster.forgotten.values()]) {
       if (forgetting.lost === undefined) {
         if (!this.#isAtWork(forgetting.by)) await this.forget(forgetting);
-      } else if (!forgetting.cleared && forgetting.at + settings['limits.retention'] < Date.now())
-        await this.#clear(forgetting);
+      } else if (!forgetting.cleared && this.#hasExpired(forgetting)) await this.#clear(forgetting);
     }
+  }
+
+  /** `at` is another machine's date, so a clock that is set forward here must not be enough. */
+  #hasExpired({ nodeId, at }: Forgetting): boolean {
+    const now = steadyNow();
+    const seenAt = this.#seenAt.get(nodeId) ?? now;
+    this.#seenAt.set(nodeId, seenAt);
+    const age = Math.max(now - seenAt, Math.min(now, Date.now()) - at);
+    return age > this.parts.settings['limits.retention'];
   }
 
   #isAtWork(instance: string): boolean {

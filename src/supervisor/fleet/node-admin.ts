@@ -1,6 +1,7 @@
 // The handlers of the `node.*` methods.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
+import type { Deadline } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import type { NodeParts } from '../node-parts.js';
 import { NodeAway, requireAllHeard } from './peer-calls.js';
@@ -41,13 +42,14 @@ export async function setDraining(
   parts: NodeParts,
   node: string,
   draining: boolean,
+  deadline: Deadline | undefined,
 ): Promise<Result<'node.drain'>> {
   if (node === parts.node) return { node: factsOf(setOwnDraining(parts, draining), 'answering') };
   requireAllHeard(parts.roster, node);
   const member = parts.roster.members.get(node);
   if (!member) throw noSuchNode(node);
   if (member.unreachable) throw new NodeAway(node, 'unreachable');
-  return { node: factsOf(await parts.calls.ask(member, 'setDraining', { draining }), 'answering') };
+  return { node: factsOf(await parts.calls.setDraining(member, draining, deadline), 'answering') };
 }
 
 export async function forgetNode(parts: NodeParts, node: string): Promise<Result<'node.forget'>> {

@@ -1,5 +1,6 @@
 // This node's answers to the others.
 import { listAgents } from '../../agent/catalog.js';
+import { parseDeadline, requireInTime } from '../../bus/deadline.js';
 import type { PeerHandler } from '../../bus/peers.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
@@ -28,10 +29,14 @@ function fitting<T>(items: T[], maxPayload: number): T[] {
 
 export function peerHandler(parts: NodeParts, router: Router): PeerHandler {
   const { presence, peers, settings, node } = parts;
+  const requireAwaited = (answerBy: string | undefined): void =>
+    requireInTime(answerBy ? parseDeadline(answerBy, presence.instance) : undefined);
   const procedures: PeerProcedures = {
     report: () => presence.report(),
-    take: ({ why, hops, ...request }, body) =>
-      router.takePassed({ ...request, body }, { why, hops }),
+    take({ why, hops, answerBy, ...request }, body) {
+      requireAwaited(answerBy);
+      router.takePassed({ ...request, body }, { why, hops });
+    },
     find: ({ owner, target, idempotencyKey }) => sight(parts, owner, target, idempotencyKey),
     async list({ owner, params }) {
       const page = await ownPage(parts, owner, params);
@@ -59,7 +64,10 @@ export function peerHandler(parts: NodeParts, router: Router): PeerHandler {
       const workspaces = fitting(all, peers.maxPayload);
       return { workspaces, truncated: workspaces.length < all.length };
     },
-    setDraining: ({ draining }) => setOwnDraining(parts, draining),
+    setDraining({ draining, answerBy }) {
+      requireAwaited(answerBy);
+      return setOwnDraining(parts, draining);
+    },
   };
   return (name, args, body) => {
     if (!Object.hasOwn(procedures, name))

@@ -1,5 +1,6 @@
 // What one node asks of another. Two versions speak this during an upgrade, so it only ever grows.
 import type { Incoming } from '../../bus/commands.js';
+import { timeLeft, type Deadline } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { PeerSilent, type Peers } from '../../bus/peers.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -31,10 +32,13 @@ export interface Sighting {
 
 type Owned<Args = unknown> = Args & { owner: string };
 
+/** `answerBy` is when the asking node will have told its caller that this one is silent. */
+type Timed<Args> = Args & { answerBy?: string };
+
 export interface PeerProcedures {
   report(args: object): NodeReport;
   /** The node then answers the caller itself. */
-  take(args: Omit<Incoming, 'body'> & Passage, body: Uint8Array): void;
+  take(args: Timed<Omit<Incoming, 'body'> & Passage>, body: Uint8Array): void;
   find(args: Owned<{ target: string; idempotencyKey?: string }>): Sighting | undefined;
   list(args: Owned<{ params: Parsed<'session.list'> }>): Promise<SessionPage>;
   catalog(args: Owned): Result<'agent.catalog'>;
@@ -44,7 +48,7 @@ export interface PeerProcedures {
   putBlob(args: Owned, body: Uint8Array): Result<'blob.put'>;
   holds(args: Owned<Sought>): Promise<boolean>;
   workspaces(args: Owned<{ page?: string }>): { workspaces: Workspace[]; truncated: boolean };
-  setDraining(args: { draining: boolean }): NodeReport;
+  setDraining(args: Timed<{ draining: boolean }>): NodeReport;
 }
 
 type Procedure = keyof PeerProcedures;
@@ -123,8 +127,22 @@ export class PeerCalls {
     return { answers, missing, incomplete: missing.length + this.roster.unheard.length > 0 };
   }
 
-  pass(member: Member, { body, ...request }: Incoming, passage: Passage): Promise<void> {
-    return this.ask(member, 'take', { ...request, ...passage }, { body });
+  /** `own` is the request's deadline by this node's clock. */
+  pass(
+    member: Member,
+    { body, ...request }: Incoming,
+    passage: Passage,
+    own: Deadline | undefined,
+  ): Promise<void> {
+    const { clock } = member;
+    const deadline = own && (clock?.deadlineIn(timeLeft(own)) ?? '+0');
+    const answerBy = clock?.deadlineIn(ANSWER_MS);
+    return this.ask(member, 'take', { ...request, ...passage, deadline, answerBy }, { body });
+  }
+
+  setDraining(member: Member, draining: boolean, own: Deadline | undefined): Promise<NodeReport> {
+    const answerBy = member.clock?.deadlineIn(Math.min(ANSWER_MS, own ? timeLeft(own) : Infinity));
+    return this.ask(member, 'setDraining', { draining, answerBy });
   }
 
   /** Whoever listens at a name or a run. `silent` is one that is connected, and does not answer. */

@@ -1,6 +1,7 @@
 // Chooses the node of a new session. Loads are a moment old, so each node that is chosen has the last word.
 import { howToInstall } from '../../agent/catalog.js';
 import type { Incoming } from '../../bus/commands.js';
+import type { Deadline } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
@@ -13,6 +14,13 @@ import type { Member, Roster } from './roster.js';
 interface Choice {
   report: NodeReport;
   member?: Member;
+}
+
+interface Start {
+  request: Incoming;
+  call: Call<CreatingMethod>;
+  hops: number;
+  deadline?: Deadline;
 }
 
 export function isWanted(
@@ -77,7 +85,7 @@ function mostHopeful(refusals: HoldfastError[]): HoldfastError | undefined {
 /** `admit` is called in the very turn in which `objection` had none. */
 export async function place<Admitted>(
   parts: NodeParts,
-  { request, call, hops }: { request: Incoming; call: Call<CreatingMethod>; hops: number },
+  { request, call, hops, deadline }: Start,
   here: { objection(): HoldfastError | undefined; admit(): Promise<Admitted> },
 ): Promise<{ admitted: Admitted } | { passed: true } | { refusal: HoldfastError }> {
   const { roster, calls, presence } = parts;
@@ -101,7 +109,7 @@ export async function place<Admitted>(
       // So that a burst is spread before the next beat tells of it.
       report.sessions++;
       try {
-        await calls.pass(member, request, { why: 'offer', hops: hops + 1 });
+        await calls.pass(member, request, { why: 'offer', hops: hops + 1 }, deadline);
         return { passed: true };
       } catch (error) {
         report.sessions--;

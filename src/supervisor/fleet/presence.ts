@@ -3,7 +3,16 @@
 // The beat's echo shows that NATS took it, and so, unless NATS's own cluster is split, that for a while
 // nobody can forget this node. Only for that long do its shards publish events, which could contradict `lost`.
 import { installedAgents } from '../../agent/catalog.js';
+import {
+  LONG_AGO,
+  parseDeadline,
+  readClock,
+  RemoteClock,
+  timeLeft,
+  type Deadline,
+} from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
+import { steadyNow } from '../../system/clock.js';
 import { version } from '../../system/installation.js';
 import { newId } from '../../system/new-id.js';
 import { Pulse } from '../../system/timers.js';
@@ -24,7 +33,7 @@ const VOUCHED_BEATS = BEATS_PER_TIMEOUT - 2;
 const CONFIRM_MS = 4000;
 
 type Notice =
-  | { type: 'beat'; report: NodeReport; sentAt: number }
+  | { type: 'beat'; report: NodeReport; clock?: string }
   | { type: 'hello' | 'registry_changed' }
   | { type: 'left'; nodeId: string };
 
@@ -38,7 +47,7 @@ export interface PresenceListener {
 export class Presence {
   readonly instance = newId('run');
   serving = false;
-  vouchedUntil = 0;
+  vouchedUntil = LONG_AGO;
   readonly #startedAt = Date.now();
   readonly #vouched = new Pulse();
   #agents?: { at: number; installed: NodeReport['agents'] };
@@ -46,8 +55,8 @@ export class Presence {
   #soon?: NodeJS.Timeout;
   #told = '';
   #rechecking = false;
-  /** When the last beat that came back was sent. */
-  #lastEchoed = 0;
+  /** The end of the lease that the last beat to come back has earned. */
+  #earned = LONG_AGO;
 
   constructor(
     private readonly parts: NodeParts,
@@ -56,8 +65,8 @@ export class Presence {
 
   report(): NodeReport {
     const { node, nodeId, settings, index, nodeFile, roster } = this.parts;
-    if (!this.#agents || Math.abs(Date.now() - this.#agents.at) > AGENTS_MS)
-      this.#agents = { at: Date.now(), installed: installedAgents(settings) };
+    if (!this.#agents || steadyNow() - this.#agents.at > AGENTS_MS)
+      this.#agents = { at: steadyNow(), installed: installedAgents(settings) };
     const { draining = false, claimsIn } = nodeFile.state;
     return {
       ...{ node, nodeId, instance: this.instance, startedAt: this.#startedAt, version: VERSION },
@@ -87,8 +96,8 @@ export class Presence {
     clearInterval(this.#timer);
     clearTimeout(this.#soon);
     this.serving = false;
-    this.#vouch(0);
-    this.tell({ type: 'beat', report: this.report(), sentAt: Date.now() });
+    this.#vouch(LONG_AGO);
+    this.tell({ type: 'beat', report: this.report(), clock: readClock(this.instance) });
   }
 
   tell(notice: Notice): void {
@@ -99,7 +108,7 @@ export class Presence {
     if (!this.serving) return;
     const report = this.report();
     this.#told = JSON.stringify(report);
-    this.tell({ type: 'beat', report, sentAt: Date.now() });
+    this.tell({ type: 'beat', report, clock: readClock(this.instance) });
   }
 
   /** The report may have changed. */
@@ -115,13 +124,13 @@ export class Presence {
   }
 
   connectionChanged(connected: boolean): void {
-    if (!connected) return this.#vouch((this.#lastEchoed = 0));
+    if (!connected) return this.#vouch((this.#earned = LONG_AGO));
     this.tell({ type: 'hello' });
   }
 
   /** Resolves when this node is known not to be forgotten, or that can't be found out now. */
   async confirmed(): Promise<void> {
-    if (Date.now() < this.vouchedUntil) return;
+    if (timeLeft(this.vouchedUntil) > 0) return;
     if (!this.#rechecking) this.beat();
     await this.#vouched.next(CONFIRM_MS);
   }
@@ -132,28 +141,30 @@ export class Presence {
     if (notice.type === 'registry_changed') void this.listener.recheck();
     if (notice.type === 'left') roster.drop(notice.nodeId);
     if (notice.type !== 'beat') return;
-    const { report, sentAt } = notice;
-    if (report.instance === this.instance) return void this.#echoed(sentAt);
+    const { report, clock = '' } = notice;
+    if (report.instance === this.instance) return void this.#echoed(clock);
     if (report.node === node) return this.listener.rival(report);
     const before = roster.members.get(report.node)?.report;
-    if (roster.hear(report)) log.info({ node: report.node }, 'a node is back');
+    if (roster.hear(report, clock ? new RemoteClock(clock) : undefined))
+      log.info({ node: report.node }, 'a node is back');
     // It may have seen a wipe that this node has not.
     if (before && report.claimsIn !== before.claimsIn) this.parts.doubtJetStream();
   }
 
-  async #echoed(sentAt: number): Promise<void> {
+  async #echoed(clock: string): Promise<void> {
     if (!this.serving) return;
     this.listener.echo(this.parts.roster.echo());
-    this.#lastEchoed = sentAt;
+    const leaseMs = Math.floor(VOUCHED_BEATS * this.parts.roster.beatMs);
+    this.#earned = parseDeadline(`${clock}+${leaseMs}`, this.instance);
     this.#storePeers();
     if (this.#rechecking) return;
-    if (Date.now() >= this.vouchedUntil) {
+    if (timeLeft(this.vouchedUntil) <= 0) {
       this.#rechecking = true;
       const checked = await this.listener.recheck();
       this.#rechecking = false;
       if (!checked) return this.#retrySoon();
     }
-    if (this.serving) this.#vouch(this.#lastEchoed + VOUCHED_BEATS * this.parts.roster.beatMs);
+    if (this.serving) this.#vouch(this.#earned);
   }
 
   #storePeers(): void {
@@ -171,9 +182,9 @@ export class Presence {
     this.#beatSoon();
   }
 
-  #vouch(until: number): void {
+  #vouch(until: Deadline): void {
     this.vouchedUntil = until;
     for (const shard of this.parts.shards) shard.calls?.tell('vouch', until);
-    if (until > Date.now()) this.#vouched.fire();
+    if (timeLeft(until) > 0) this.#vouched.fire();
   }
 }

@@ -1,4 +1,5 @@
 // The other nodes, as this one knows them, and how long each has been silent.
+import type { RemoteClock } from '../../bus/deadline.js';
 import type { Forgetting, NodeReport, Registration } from '../../bus/node-registry.js';
 import type { NodeFacts } from '../../protocol/node.js';
 import { Pulse } from '../../system/timers.js';
@@ -13,6 +14,8 @@ type Standing = 'answering' | 'quiet' | 'unreachable';
 
 export interface Member {
   report: NodeReport;
+  /** From its last beat. Absent until one is heard, and if it is too old to know deadlines. */
+  clock?: RemoteClock;
   /** On the roster's clock. */
   heardAt: number;
   /** It has left a request unanswered since then, or is known only from the registry. */
@@ -85,11 +88,11 @@ export class Roster {
   }
 
   /** Gives true if it was unreachable. */
-  hear(report: NodeReport): boolean {
+  hear(report: NodeReport, clock?: RemoteClock): boolean {
     if (this.forgotten.has(report.nodeId)) return false;
     const returned = this.members.get(report.node)?.unreachable ?? false;
     const heardAt = this.#clock + this.#sinceEcho();
-    this.members.set(report.node, { report, heardAt, doubted: false, unreachable: false });
+    this.members.set(report.node, { report, clock, heardAt, doubted: false, unreachable: false });
     this.heard.fire();
     if (returned) this.shifted.fire();
     return returned;

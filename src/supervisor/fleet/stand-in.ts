@@ -1,5 +1,6 @@
 // Answers for a session whose node is unreachable or forgotten, from JetStream's copies.
 import type { Responder } from '../../bus/commands.js';
+import { requireInTime, type Deadline } from '../../bus/deadline.js';
 import type { SessionRecord } from '../../bus/directory.js';
 import { readEventCopies } from '../../bus/event-copies.js';
 import type { Outcome } from '../../protocol/conditions.js';
@@ -165,7 +166,11 @@ export async function answerFromCopies(
   owner: string,
   { node, sessionId }: Whereabouts,
   call: Call<HandledMethod>,
-  { responder, signal }: { responder: Responder; signal: AbortSignal | undefined },
+  {
+    responder,
+    signal,
+    deadline,
+  }: { responder: Responder; signal?: AbortSignal; deadline?: Deadline },
 ): Promise<object> {
   const { directory, jetStream, roster } = parts;
   const shifts = roster.shifted.count;
@@ -184,6 +189,7 @@ export async function answerFromCopies(
     const record = await levelled(jetStream, value);
     const forgotten =
       forgetting !== undefined || (value.gone !== undefined && !value.gone.reclaimed);
+    requireInTime(deadline);
     const standIn = new StandIn(parts, { record, revision }, forgotten, responder, wait);
     const result = await standIn.answer(call);
     if (result) return result;

@@ -2,6 +2,7 @@
 import type { Session } from '../../session/session.js';
 import { writeTombstone, type Tombstone } from '../../store/tombstones.js';
 import { eraseFolder } from '../../store/trash.js';
+import { steadyNow } from '../../system/clock.js';
 
 function tombstoneOf({ id, owner, description, operations, journal }: Session): Tombstone {
   const deletes = new Set(
@@ -11,7 +12,7 @@ function tombstoneOf({ id, owner, description, operations, journal }: Session): 
     deletes.has(operationId) ? [[key, operationId] satisfies [string, string]] : [],
   );
   const { name, key } = description;
-  return { sessionId: id, owner, at: Date.now(), name, key, operations, deleteKeys };
+  return { sessionId: id, owner, at: steadyNow(), name, key, operations, deleteKeys };
 }
 
 export async function eraseSession(session: Session): Promise<Tombstone | undefined> {

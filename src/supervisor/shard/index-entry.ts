@@ -1,6 +1,7 @@
 // What the node's index is told of a session.
 import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../session/terminal-session.js';
+import { startTime } from '../../store/description.js';
 import type { IndexEntry } from '../shard-contract.js';
 
 export function entryOf(session: Session): IndexEntry {
@@ -14,6 +15,7 @@ export function entryOf(session: Session): IndexEntry {
       workspaceId: binding?.workspace?.workspaceId,
       cwd: session.finished ? undefined : cwd,
     },
+    startedAt: startTime(session.description),
     title: actor.context.title,
     keptSince: sound && !archived ? actor.context.keptSince : undefined,
     outputBytes: sound && session instanceof TerminalSession ? session.output.keptBytes : 0,

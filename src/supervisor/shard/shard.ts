@@ -8,6 +8,7 @@ import { createAgent } from '../../agent/open-agent.js';
 import { ProcessSlots } from '../../agent/process/slots.js';
 import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../bus/commands.js';
 import type { NatsConnection } from '../../bus/connection.js';
+import { LONG_AGO, requireInTime, timeLeft, type Deadline } from '../../bus/deadline.js';
 import { Directory } from '../../bus/directory.js';
 import { JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
@@ -31,7 +32,7 @@ import { Layout } from '../../store/layout.js';
 import { steadyNow } from '../../system/clock.js';
 import { createLogger, type Logger } from '../../system/logger.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
-import { checkCall } from '../check-call.js';
+import { checkCall, checkDeadline } from '../check-call.js';
 import { toProtocolError } from '../protocol-error.js';
 import { PortCalls } from '../port-calls.js';
 import {
@@ -82,7 +83,7 @@ export class Shard implements AgentHost, ShardProcedures {
   readonly slots: ProcessSlots;
   readonly workspaces: AgentHost['workspaces'];
   epoch?: Epoch;
-  #vouchedUntil = 0;
+  #vouchedUntil = LONG_AGO;
   #copyRound = 0;
   readonly #bus: CommandBus;
   readonly #main: PortCalls<NodeProcedures>;
@@ -115,7 +116,7 @@ export class Shard implements AgentHost, ShardProcedures {
     this.live = new LiveOutput(connections.output);
     this.jetStream = new JetStream(connections.copies);
     this.directory = new Directory(this.jetStream);
-    this.#bus = new CommandBus(connections.commands, connections.bulk);
+    this.#bus = new CommandBus(task.instance, connections.commands, connections.bulk);
     this.slots = new ProcessSlots(task.agentSlots, task.index, settings);
     this.#sessions = new ResidentSessions(this, task.setAside);
     this.workspaces = this.#main = new PortCalls<NodeProcedures>(task.port);
@@ -124,7 +125,7 @@ export class Shard implements AgentHost, ShardProcedures {
   }
 
   get vouched(): boolean {
-    return Date.now() < this.#vouchedUntil;
+    return timeLeft(this.#vouchedUntil) > 0;
   }
 
   /** Takes up this shard's share of the sessions on the disk. */
@@ -158,7 +159,8 @@ export class Shard implements AgentHost, ShardProcedures {
     this.family.begin();
   }
 
-  async create(creation: Creation, pinned: Pinned[]): Promise<void> {
+  async create(creation: Creation, pinned: Pinned[], deadline?: Deadline): Promise<void> {
+    requireInTime(deadline);
     if (creation.method === 'agent.create')
       return this.#sessions.add(creation, await createAgent(this, creation, pinned));
     const { params } = creation;
@@ -173,10 +175,11 @@ export class Shard implements AgentHost, ShardProcedures {
     }
   }
 
-  call({ sessionId, owner, call, bytes, replyTo, replayed }: RoutedCall): Promise<void> {
+  call(routed: RoutedCall): Promise<void> {
+    const { replyTo, replayed } = routed;
     this.#requireConnections();
     return this.#answer(replyTo, async (responder) => {
-      const result = await this.#dispatch(owner, sessionId, call, bytes, responder);
+      const result = await this.#dispatch(routed, responder);
       return replayed ? { ...result, replayed } : result;
     });
   }
@@ -228,7 +231,7 @@ export class Shard implements AgentHost, ShardProcedures {
     this.#copyAll();
   }
 
-  vouch(until: number): void {
+  vouch(until: Deadline): void {
     const lapsed = !this.vouched;
     this.#vouchedUntil = until;
     if (lapsed) this.#copyAll();
@@ -291,12 +294,15 @@ export class Shard implements AgentHost, ShardProcedures {
     void this.#answer(request.replyTo, async (responder) => {
       this.#requireConnections();
       const call = checkCall(request, this.settings, sessionId);
+      const deadline = checkDeadline(request, call, this.task.instance);
       const { owner, body } = request;
       if (call.method === 'session.abort') {
         return { aborted: this.abort(owner, call.params.requestId, sessionId) };
       }
       // The direct path takes only methods that have a `sessionId`.
-      return this.#dispatch(owner, sessionId, call as Call<HandledMethod>, body.length, responder);
+      const handled = call as Call<HandledMethod>;
+      const routed = { owner, sessionId, call: handled, bytes: body.length, deadline };
+      return this.#dispatch(routed, responder);
     });
   }
 
@@ -310,10 +316,7 @@ export class Shard implements AgentHost, ShardProcedures {
   }
 
   #dispatch(
-    owner: string,
-    sessionId: string,
-    call: Call<HandledMethod>,
-    bytes: number,
+    { owner, sessionId, call, bytes, deadline }: Omit<RoutedCall, 'replyTo'>,
     responder: Responder,
   ): Promise<object> {
     const session = this.#sessions.get(sessionId);
@@ -322,6 +325,7 @@ export class Shard implements AgentHost, ShardProcedures {
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
       dispatch(session, call, bytes, {
         signal,
+        deadline,
         arrivedAt: steadyNow(),
         maxPayload: responder.maxPayload,
         fit: (size, build) => responder.fit(size, build),
