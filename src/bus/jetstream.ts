@@ -1,4 +1,5 @@
 // The calls that everything in JetStream is made of.
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   headers,
   NatsError,
@@ -7,6 +8,7 @@ import {
   type StoredMsg,
 } from 'nats';
 import { HoldfastError, messageOf } from '../protocol/errors.js';
+import { steadyNow } from '../system/clock.js';
 import { birthOf, type Bucket } from './streams.js';
 
 const TIMEOUT_MS = 3000;
@@ -19,8 +21,48 @@ export const STREAM_NOT_FOUND = 10059;
 const MESSAGE_NOT_FOUND = 10037;
 const WRONG_LAST_SEQUENCE = 10071;
 
+/** From 2.11 a replicated stream says this while another write to the subject is being committed. */
+const WRITE_IN_FLIGHT = 10164;
+
+/**
+ * Refusals of a write that pass by themselves: that one; a write with the same message id is being
+ * committed; a new leader has yet to apply its log; the stream's queue is full.
+ */
+const BUSY = [WRITE_IN_FLIGHT, 10158, 10163, 10167];
+
+const FIRST_PAUSE_MS = 4;
+const LAST_PAUSE_MS = 250;
+
+/** The account's storage, the server's, or the stream's own `max_bytes` is used up. */
+const NO_ROOM = [10002, 10023, 10028, 10047];
+const STORE_FAILED = 10077;
+
 export function hasCode(error: unknown, code: number): boolean {
   return error instanceof NatsError && error.api_error?.err_code === code;
+}
+
+/** The pauses are random, so that writers who collide do not do so again. */
+async function whileBusy<T>(write: () => Promise<T>): Promise<T> {
+  const giveUpAt = steadyNow() + TIMEOUT_MS;
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LAST_PAUSE_MS)) {
+    try {
+      return await write();
+    } catch (error) {
+      if (!BUSY.some((code) => hasCode(error, code)) || steadyNow() >= giveUpAt) throw error;
+    }
+    await sleep(pauseMs * (0.5 + Math.random()));
+  }
+}
+
+/** The client's message for any error with the status 503 is just that number. */
+export function causeOf(error: unknown): string {
+  const said = error instanceof NatsError ? error.api_error?.description : undefined;
+  return said ?? messageOf(error).replace(/^503$/, 'no answer');
+}
+
+function isFull(error: unknown): boolean {
+  if (hasCode(error, STORE_FAILED)) return /maximum|no space/.test(causeOf(error));
+  return NO_ROOM.some((code) => hasCode(error, code));
 }
 
 /** How far a bucket has been read. */
@@ -30,10 +72,10 @@ export interface ScanPlace {
 }
 
 export function jetStreamAway(need: string, cause: unknown): HoldfastError {
-  const said = messageOf(cause).replace(/^503$/, 'no answer');
+  const state = isFull(cause) ? 'full' : 'away';
   return new HoldfastError(
     'unavailable',
-    `${need} needs JetStream, which is away (${said}). Running sessions still work.`,
+    `${need} needs JetStream, which is ${state} (${causeOf(cause)}). Running sessions still work.`,
   );
 }
 
@@ -46,7 +88,10 @@ export class JetStream {
 
   /** A message with an id is stored once, however often it is sent within two minutes. */
   async publish(subject: string, body: Uint8Array, msgID?: string): Promise<void> {
-    await this.connection.jetstream({ timeout: TIMEOUT_MS }).publish(subject, body, { msgID });
+    const write = (): Promise<unknown> =>
+      this.connection.jetstream({ timeout: TIMEOUT_MS }).publish(subject, body, { msgID });
+    // Without an id its place in the stream is its order, which a second attempt would lose.
+    await (msgID ? whileBusy(write) : write());
   }
 
   /** Reaches subscribers, but no stream takes it, where it could land ahead of earlier ones. */
@@ -90,9 +135,12 @@ export class JetStream {
     if (revision !== undefined)
       expected.set('Nats-Expected-Last-Subject-Sequence', String(revision));
     try {
-      const { seq } = await this.connection
-        .jetstream({ timeout: TIMEOUT_MS })
-        .publish(`$KV.${bucket}.${key}`, JSON.stringify(value), { headers: expected });
+      // The write that is in the way may yet fail, so only the next answer tells who has won.
+      const { seq } = await whileBusy(() =>
+        this.connection
+          .jetstream({ timeout: TIMEOUT_MS })
+          .publish(`$KV.${bucket}.${key}`, JSON.stringify(value), { headers: expected }),
+      );
       return seq;
     } catch (error) {
       if (hasCode(error, WRONG_LAST_SEQUENCE)) return 0;

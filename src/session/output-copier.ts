@@ -1,6 +1,7 @@
 // Keeps JetStream's copy of the end of a session's output level with its logs. Nothing waits for this.
+import { causeOf } from '../bus/jetstream.js';
 import { BLOCK_BYTES, copyBlock } from '../bus/output-copies.js';
-import { codeOf, messageOf } from '../protocol/errors.js';
+import { codeOf } from '../protocol/errors.js';
 import { STREAMS, type Stream } from '../protocol/session.js';
 import type { StoredState } from './stored-state.js';
 import type { TerminalSession } from './terminal-session.js';
@@ -59,7 +60,7 @@ export class OutputCopier {
       .outputCopying(async () => (this.#due() === epoch ? this.#pass(epoch) : 0))
       .catch((error: unknown) => {
         if (!this.#failing)
-          host.log.warn({ sessionId, cause: messageOf(error) }, 'output could not be copied');
+          host.log.warn({ sessionId, cause: causeOf(error) }, 'output could not be copied');
         this.#failing = true;
         // Else each session in the queue would wait for its own timeout.
         if (codeOf(error) === 'TIMEOUT') host.copyFailed(error);

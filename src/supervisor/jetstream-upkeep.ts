@@ -1,6 +1,6 @@
 // Keeps JetStream's streams in existence, and tells the shards when they can copy to them.
+import { causeOf } from '../bus/jetstream.js';
 import type { Epoch } from '../bus/prepare-streams.js';
-import { messageOf } from '../protocol/errors.js';
 import type { Logger } from '../system/logger.js';
 import { Pulse } from '../system/timers.js';
 
@@ -65,7 +65,7 @@ export class JetStreamUpkeep {
   }
 
   #complain(cause: unknown): void {
-    const trouble = messageOf(cause);
+    const trouble = causeOf(cause);
     if (trouble !== this.#trouble) this.log.warn({ cause: trouble }, 'JetStream is away');
     this.#trouble = trouble;
   }
