@@ -76,12 +76,12 @@ function bucketConfig(
   bucket: Bucket,
   directoryBytes: number,
 ): Partial<StreamConfig> & { name: string } {
-  const { max_bytes = directoryBytes, ttl = 0 }: { max_bytes?: number; ttl?: number } =
-    BUCKETS[bucket];
+  const limits: { max_bytes?: number; ttl?: number; dropsOldest?: boolean } = BUCKETS[bucket];
+  const { max_bytes = directoryBytes, ttl = 0, dropsOldest } = limits;
   return {
     ...{ name: `KV_${bucket}`, subjects: [`$KV.${bucket}.>`], max_bytes, max_age: nanos(ttl) },
     ...{ max_msgs_per_subject: 1, allow_rollup_hdrs: true, deny_delete: true, allow_direct: true },
-    discard: DiscardPolicy.New,
+    discard: dropsOldest ? DiscardPolicy.Old : DiscardPolicy.New,
   };
 }
 

@@ -1,5 +1,6 @@
 // What Holdfast keeps in JetStream.
 import type { StreamInfo } from 'nats';
+import { BINDING_MS } from '../protocol/defaults.js';
 
 export const OUTPUT_STREAM = 'HOLDFAST_OUTPUT';
 
@@ -9,6 +10,9 @@ export const DIRECTORY = 'HOLDFAST_SESSIONS';
 /** Claims, by `<owner>.<name>` and `<owner>.<hash of the key>`. */
 export const NAMES = 'HOLDFAST_NAMES';
 export const KEYS = 'HOLDFAST_KEYS';
+
+/** The session that the key of a call by name meant, by a hash of the owner, the name and the key. */
+export const BINDINGS = 'HOLDFAST_BINDINGS';
 
 /** The nodes, by `name.<name>`, and those that were forgotten, by `forgotten.<id>`. */
 export const NODES = 'HOLDFAST_NODES';
@@ -25,6 +29,8 @@ export const BUCKETS = {
   [NODES]: { max_bytes: 16 << 20 },
   [TOKENS]: { max_bytes: 64 << 20 },
   [KEYS]: { max_bytes: 256 << 20, ttl: CREATION_KEY_MS },
+  // A stream of writes by name must not stop other calls, so the oldest give way.
+  [BINDINGS]: { max_bytes: 64 << 20, ttl: BINDING_MS, dropsOldest: true },
 };
 
 export type Bucket = keyof typeof BUCKETS;

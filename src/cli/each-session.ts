@@ -1,7 +1,12 @@
 // Acts on several sessions at once. One that fails does not stop the others.
+import pLimit from 'p-limit';
 import type { SessionHandle } from '../client/session-handle.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Context } from './context.js';
+import { resolveSessions } from './resolve-session.js';
+
+/** Many, since a close may wait out its grace time, and well below what a gateway takes at once. */
+export const SESSIONS_AT_ONCE = 256;
 
 /** Gives the exit status. */
 export async function eachSession(
@@ -9,9 +14,17 @@ export async function eachSession(
   targets: string[],
   act: (session: SessionHandle) => Promise<unknown>,
 ): Promise<number> {
-  await context.client();
+  // All are found before any is acted on, since that can change what a name or a short id means.
+  const found = await resolveSessions(await context.client(), [...new Set(targets)]);
+  const limit = pLimit(SESSIONS_AT_ONCE);
+  const acted = new Set<string>();
   const results = await Promise.allSettled(
-    [...new Set(targets)].map(async (target) => act(await context.session(target))),
+    found.flatMap((each) => {
+      if (each instanceof Error) return Promise.reject(each);
+      if (acted.has(each.id)) return [];
+      acted.add(each.id);
+      return limit(act, each);
+    }),
   );
   for (const result of results) {
     if (result.status === 'fulfilled') await context.print(result.value);

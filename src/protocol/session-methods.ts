@@ -24,6 +24,11 @@ export const SESSION_METHODS = {
       parentId: name.optional(),
       workspaceId: workspaceId.optional(),
       titleQuery: title.optional().describe('Text that the title holds, in any case.'),
+      idPrefixes: z
+        .array(z.string().regex(/^(?:[a-z]{1,8}_)?[0-9a-f]{1,32}$/))
+        .max(1000)
+        .optional()
+        .describe('The id, or its digits, must start with one of these.'),
       archiveState: z.enum(['unarchived', 'archived', 'all']).default('unarchived'),
       limit: limit.default(100),
       page: z.string().max(128).optional().describe('The `nextPage` of the call before.'),

@@ -1,4 +1,5 @@
 // What a node does from time to time about its own disk: expiry, eviction, the reserve and the blobs.
+import pLimit from 'p-limit';
 import { pruneBlobs } from '../store/blobs.js';
 import type { NodeParts } from './node-parts.js';
 import { evictions, expired } from './retention.js';
@@ -9,20 +10,24 @@ const BLOB_REVIEW_MS = 60_000;
 /** Growth is gathered for this long before output is evicted. */
 const EVICTION_DELAY_MS = 50;
 
+/** A plan looks at every session, so the next waits this many times as long as the last one took. */
+const REST_PER_PLAN = 20;
+
+/** Each loads a session, and an expiry purges JetStream too. Callers wait behind no more than these. */
+const EXPIRIES_AT_ONCE = 2;
+const TRIMS_AT_ONCE = 8;
+
 export class Chores {
   #timers: NodeJS.Timeout[] = [];
   #evictionTimer?: NodeJS.Timeout;
+  #evictionDelayMs = EVICTION_DELAY_MS;
+  #expiring = false;
 
   constructor(private readonly parts: NodeParts) {}
 
   start(): void {
     const { parts } = this;
     const retentionMs = parts.settings['limits.retention'];
-    const expire = (): void => {
-      for (const { sessionId } of expired(parts.index, retentionMs)) {
-        parts.shardFor(sessionId).calls?.tell('expire', sessionId);
-      }
-    };
     const onDisk = (chore: () => void) => (): void => {
       try {
         chore();
@@ -33,7 +38,7 @@ export class Chores {
     const reviewDisk = onDisk(() => parts.disk.review());
     reviewDisk();
     this.#timers = [
-      setInterval(expire, Math.min(Math.max(retentionMs / 10, 100), 60_000)),
+      setInterval(() => void this.#expire(), Math.min(Math.max(retentionMs / 10, 100), 60_000)),
       setInterval(reviewDisk, DISK_REVIEW_MS),
       setInterval(
         onDisk(() => pruneBlobs(parts.layout)),
@@ -53,14 +58,35 @@ export class Chores {
     if (this.#evictionTimer || index.outputBytes <= limit) return;
     this.#evictionTimer = setTimeout(async () => {
       const planned = index.outputBytes;
-      const trims = [...evictions(index, limit)].map(([sessionId, bytes]) =>
-        parts.shardFor(sessionId).calls?.ask('trim', sessionId, bytes),
+      const startedAt = performance.now();
+      const plan = evictions(index, limit);
+      const restMs = REST_PER_PLAN * (performance.now() - startedAt);
+      this.#evictionDelayMs = Math.max(EVICTION_DELAY_MS, restMs);
+      // The next plan must see what this one freed. It also makes up for a trim that fails.
+      await pLimit(TRIMS_AT_ONCE).map(plan, ([sessionId, bytes]) =>
+        parts
+          .shardFor(sessionId)
+          .calls?.ask('trim', sessionId, bytes)
+          .catch(() => {}),
       );
-      // The next plan must see what this one freed.
-      await Promise.allSettled(trims);
       this.#evictionTimer = undefined;
       // Growth that was reported meanwhile found the timer taken.
       if (index.outputBytes !== planned) this.watchOutput();
-    }, EVICTION_DELAY_MS);
+    }, this.#evictionDelayMs);
+  }
+
+  async #expire(): Promise<void> {
+    if (this.#expiring) return;
+    this.#expiring = true;
+    const { parts } = this;
+    const due = expired(parts.index, parts.settings['limits.retention']);
+    // The shard logs a failure, and the next round tries again.
+    await pLimit(EXPIRIES_AT_ONCE).map(due, ({ sessionId }) =>
+      parts
+        .shardFor(sessionId)
+        .calls?.ask('expire', sessionId)
+        .catch(() => {}),
+    );
+    this.#expiring = false;
   }
 }

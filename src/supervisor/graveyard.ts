@@ -1,4 +1,5 @@
 // Deleted sessions: it erases their copies in JetStream, and answers for them for a day.
+import pLimit from 'p-limit';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import { isSessionId } from '../protocol/names.js';
 import { findOperation } from '../session/session-handlers.js';
@@ -12,6 +13,9 @@ import {
 } from '../store/tombstones.js';
 import { oneAtATime } from '../system/timers.js';
 import type { NodeParts } from './node-parts.js';
+
+/** A purge is slow, and the claims of a start wait behind those that have been sent. */
+const PURGES_AT_ONCE = 4;
 
 const ALIAS = {
   id: (owner: string, sessionId: string): string => `${owner} id ${sessionId}`,
@@ -30,6 +34,7 @@ function aliasesOf({ owner, sessionId, name, key, deleteKeys }: Tombstone): stri
 export class Graveyard {
   /** Those whose copies are yet to be purged, by each alias. */
   readonly #unpurged = new Map<string, Tombstone>();
+  readonly #purging = pLimit(PURGES_AT_ONCE);
 
   constructor(private readonly parts: NodeParts) {
     this.load();
@@ -42,7 +47,11 @@ export class Graveyard {
 
   add(tombstone: Tombstone): Promise<void> {
     this.#remember(tombstone);
-    return this.#purge(tombstone).catch((error: unknown) => this.parts.doubtJetStream(error));
+    // What JetStream is away for is left to `tend`, or each in the queue would wait for its own timeout.
+    return this.#purging(async () => this.parts.epoch && this.#purge(tombstone)).then(
+      () => {},
+      (error: unknown) => this.parts.doubtJetStream(error),
+    );
   }
 
   async all(): Promise<Tombstone[]> {
@@ -88,6 +97,7 @@ export class Graveyard {
 
   async #purge(tombstone: Tombstone): Promise<void> {
     const { owner, sessionId, name } = tombstone;
+    if (!this.#unpurged.has(ALIAS.id(owner, sessionId))) return;
     // Its key stays claimed, so that a repeat starts nothing.
     await this.parts.claims.release(owner, sessionId, { name });
     await this.parts.directory.erase(owner, sessionId);

@@ -22,6 +22,7 @@ import type { Presence } from './fleet/presence.js';
 import type { Roster } from './fleet/roster.js';
 import type { StrandedIndex } from './fleet/stranded-index.js';
 import type { Graveyard } from './graveyard.js';
+import type { KeyBindings } from './key-bindings.js';
 import type { SessionIndex } from './session-index.js';
 import type { ShardHandle } from './shard-handle.js';
 
@@ -38,6 +39,7 @@ export interface NodeParts {
   /** The entries of the index whose claims are not yet won, and that their shard has not been told of. */
   unsent: Set<string>;
   graveyard: Graveyard;
+  bindings: KeyBindings;
   workspaces: Workspaces;
   jobs: JobPool;
   shards: ShardHandle[];

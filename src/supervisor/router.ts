@@ -2,6 +2,7 @@
 import type { Incoming, Responder } from '../bus/commands.js';
 import { requireInTime, type Deadline } from '../bus/deadline.js';
 import { EndpointStats } from '../bus/discovery.js';
+import { decodeParams, encode } from '../protocol/codec.js';
 import { codeOf, HoldfastError, sessionNotFound } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, CreatingMethod, Parsed, SessionMethod } from '../protocol/methods.js';
@@ -15,6 +16,7 @@ import { NodeAway, type Passage } from './fleet/peer-calls.js';
 import { place } from './fleet/placement.js';
 import type { Member } from './fleet/roster.js';
 import { answerFromCopies } from './fleet/stand-in.js';
+import { namedCall, type KeyBinding } from './key-bindings.js';
 import { answerLinkCall } from './link-handlers.js';
 import { listSessions } from './list-sessions.js';
 import { feedEvents, listActions, listCatalog, storeBlob } from './node-handlers.js';
@@ -46,6 +48,23 @@ interface Routing<Name extends Call['method'] = Call['method']> {
   responder: Responder;
   passage?: Passage;
   deadline?: Deadline;
+  /** The caller gave a name, and `call` has this session's id in its place. */
+  binding?: KeyBinding;
+}
+
+function boundTo(routing: Routing<SessionMethod>, binding: KeyBinding): Routing<SessionMethod> {
+  const { method, params } = routing.call;
+  // Only the value of `sessionId` changes.
+  const call = {
+    method,
+    params: { ...params, sessionId: binding.sessionId },
+  } as Call<SessionMethod>;
+  return { ...routing, call, binding };
+}
+
+function withSessionId(request: Incoming, sessionId: string): Incoming {
+  const body = encode({ ...decodeParams(request.body), sessionId }, request.replyTo.encoding);
+  return { ...request, body };
 }
 
 function isCreating(call: Call): call is Call<CreatingMethod> {
@@ -76,7 +95,8 @@ export class Router {
       const call = passed?.call ?? checkCall(request, this.parts.settings);
       const deadline = checkDeadline(request, call, this.parts.presence.instance);
       const passage = passed?.passage;
-      const routed = await this.#route({ request, call, responder, passage, deadline });
+      const routing = { request, call, responder, passage, deadline, binding: passage?.binding };
+      const routed = await this.#route(routing);
       if (routed !== HANDED_ON) responder.succeed(routed);
     } catch (error) {
       responder.fail((failure = this.parts.toError(error)));
@@ -174,10 +194,11 @@ export class Router {
 
   async #toOwner(
     member: Member,
-    { request, passage, deadline }: Routing,
+    { request, passage, deadline, binding }: Routing,
   ): Promise<typeof HANDED_ON> {
     const hops = this.#hops(passage) + 1;
-    await this.parts.calls.pass(member, request, { why: 'owner', hops }, deadline);
+    const passed = binding ? withSessionId(request, binding.sessionId) : request;
+    await this.parts.calls.pass(member, passed, { why: 'owner', hops, binding }, deadline);
     return HANDED_ON;
   }
 
@@ -235,23 +256,27 @@ export class Router {
   }
 
   async #toSession(routing: Routing<SessionMethod>): Promise<Routed> {
-    const { index, graveyard, locator } = this.parts;
-    const { request, call, passage } = routing;
+    const { index, graveyard, locator, bindings } = this.parts;
+    const { request, call, passage, binding } = routing;
     const { owner } = request;
     const target = call.params.sessionId ?? '';
-    // First, since a repeated delete must not reach a later session of the same name.
     const posthumous = graveyard.answer(owner, call);
     if (posthumous) return posthumous;
     // A start that is under way may come to nothing, and another of that name may be behind it.
     const creating = (): Promise<unknown> | undefined =>
       this.admission.pending.get(index.find(owner, target)?.sessionId ?? '');
     while (creating()) await creating();
-    const deleteKey = call.method === 'session.delete' ? call.params.idempotencyKey : undefined;
+    const named = namedCall(owner, call);
+    if (named) {
+      const here = passage !== undefined || locator.alone;
+      const meant = here ? bindings.resolveHere(named) : await bindings.resolveInFleet(named);
+      return this.#toSession(boundTo(routing, meant));
+    }
     let entry = index.find(owner, target);
-    // Another node may have a newer session of that name, or the tombstone of an older one.
-    const certain = entry && (isSessionId(target) || (!isFinished(entry.lifecycle) && !deleteKey));
+    // Another node may have a newer session of that name.
+    const certain = entry && (isSessionId(target) || !isFinished(entry.lifecycle));
     if (!certain && !passage && !locator.alone) {
-      const where = locator.recall(owner, target) ?? (await locator.find(owner, target, deleteKey));
+      const where = locator.recall(owner, target) ?? (await locator.find(owner, target));
       if (where !== 'here') return this.#toNode(where, routing);
       while (creating()) await creating();
       entry = index.find(owner, target);
@@ -263,6 +288,7 @@ export class Router {
     const late = graveyard.answer(owner, call);
     if (late) return late;
     if (!entry) throw sessionNotFound(target);
+    if (binding) bindings.record(binding);
     return this.#toShard(entry.sessionId, routing);
   }
 

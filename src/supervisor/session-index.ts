@@ -2,6 +2,7 @@
 import { HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Parsed } from '../protocol/methods.js';
+import { IdPrefixes } from '../protocol/id-prefixes.js';
 import { isSessionId } from '../protocol/names.js';
 import { EntryList, isBefore, newestFirst, type Place } from './entry-list.js';
 import type { IndexEntry } from './shard-contract.js';
@@ -43,12 +44,15 @@ function matcherOf({
   parentId,
   workspaceId,
   titleQuery,
+  idPrefixes,
   archiveState,
   labels,
 }: Filter): (entry: IndexEntry) => boolean {
   const lifecycles = lifecycle && [lifecycle].flat();
   const text = titleQuery?.toLowerCase();
+  const prefixes = idPrefixes && new IdPrefixes(idPrefixes);
   return (entry) =>
+    (!prefixes || prefixes.of(entry.sessionId).length > 0) &&
     (!text || entry.title.toLowerCase().includes(text)) &&
     (archiveState === 'all' || entry.archived === (archiveState === 'archived')) &&
     (!kind || entry.kind === kind) &&

@@ -5,6 +5,7 @@ import type { ReplyTo } from '../bus/commands.js';
 import type { Deadline } from '../bus/deadline.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
+import type { Job } from '../jobs/jobs.js';
 import type { Action } from '../protocol/agent.js';
 import type { Call, CreatingMethod } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
@@ -88,7 +89,8 @@ export interface ShardProcedures {
   countLoaded(): number;
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
   trim(sessionId: string, bytes: number): void;
-  expire(sessionId: string): void;
+  /** Resolves once it is erased, if it is still due. */
+  expire(sessionId: string): Promise<void>;
   setEpoch(epoch: Epoch | undefined): void;
   /** Until then no other node can have forgotten this one. */
   vouch(until: Deadline): void;
@@ -111,4 +113,7 @@ export interface NodeProcedures extends WorkspaceProcedures {
   /** Resolves once JetStream's copies are gone too, or have turned out to be out of reach. */
   erased(sessionId: string, tombstone?: Tombstone): Promise<void>;
   copyFailed(cause: string): void;
+  /** In the node's job threads. `id` is for `abortJob`. */
+  runJob(id: string, job: Job): Promise<unknown>;
+  abortJob(id: string): void;
 }

@@ -14,6 +14,7 @@ import { Peers } from '../bus/peers.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Settings } from '../config/settings.js';
 import { JobPool } from '../jobs/job-pool.js';
+import { JobThreads } from '../jobs/job-threads.js';
 import type { HoldfastError } from '../protocol/errors.js';
 import { ANY, subjects } from '../protocol/subjects.js';
 import { syncNow } from '../store/append-file.js';
@@ -40,12 +41,14 @@ import { Roster } from './fleet/roster.js';
 import { StrandedIndex } from './fleet/stranded-index.js';
 import { Graveyard } from './graveyard.js';
 import { serveHealth } from './health.js';
+import { KeyBindings } from './key-bindings.js';
 import { SupervisorMetrics } from './metrics.js';
 import type { NodeParts } from './node-parts.js';
 import { Router } from './router.js';
 import { SessionIndex } from './session-index.js';
 import { shardOf, type IndexEntry, type NodeProcedures } from './shard-contract.js';
 import { ShardHandle } from './shard-handle.js';
+import { WaitingCalls } from './waiting-calls.js';
 import { workspaceHost, workspaceProcedures } from './workspace-links.js';
 
 /**
@@ -83,10 +86,13 @@ export class Supervisor implements NodeParts {
   readonly index = new SessionIndex();
   readonly unsent = new Set<string>();
   readonly graveyard: Graveyard;
+  readonly bindings: KeyBindings;
   readonly workspaces: Workspaces;
-  readonly jobs = new JobPool((error) =>
+  readonly #jobThreads = new JobThreads((error) =>
     this.log.error({ err: error }, 'an idle job thread failed'),
   );
+  readonly jobs = new JobPool((job, signal) => this.#jobThreads.run(job, signal));
+  readonly #shardJobs = new WaitingCalls();
   readonly shards: ShardHandle[];
   readonly jetStream: JetStream;
   readonly directory: Directory;
@@ -118,6 +124,7 @@ export class Supervisor implements NodeParts {
     [this.settings, this.layout, this.log] = [settings, layout, log];
     this.disk = new DiskReserve(layout);
     this.graveyard = new Graveyard(this);
+    this.bindings = new KeyBindings(this);
     this.workspaces = new Workspaces(workspaceHost(this));
     this.jetStream = new JetStream(copies);
     this.directory = new Directory(this.jetStream);
@@ -195,7 +202,7 @@ export class Supervisor implements NodeParts {
       this.#ending.abort();
       this.#chores.stop();
       health?.close().closeAllConnections();
-      await Promise.all([this.#pool.destroy(), this.jobs.close(), syncNow()]);
+      await Promise.all([this.#pool.destroy(), this.#jobThreads.close(), syncNow()]);
     }
   }
 
@@ -306,6 +313,9 @@ export class Supervisor implements NodeParts {
         if (tombstone) await this.graveyard.add(tombstone);
       },
       copyFailed: (cause) => this.doubtJetStream(cause),
+      runJob: (id, job) =>
+        this.#shardJobs.run('', id, undefined, (signal) => this.#jobThreads.run(job, signal)),
+      abortJob: (id) => void this.#shardJobs.abort('', id),
       createChild: (...args) => this.#admission.admitChild(...args),
       ...workspaceProcedures(this),
     };

@@ -103,9 +103,12 @@ export async function eraseCopies(
   { directory, claims }: NodeParts,
   { owner, sessionId, name, nodeId }: SessionRecord,
 ): Promise<void> {
-  if ((await directory.get(owner, sessionId)).value?.nodeId !== nodeId) return;
+  const { value: record } = await directory.get(owner, sessionId);
+  if (record?.nodeId !== nodeId) return;
   await claims.release(owner, sessionId, { name });
-  await directory.erase(owner, sessionId);
+  // The record of a delete stays, or the session would come back with its node.
+  if (record.gone?.deleted) await directory.eraseHistory(owner, sessionId);
+  else await directory.erase(owner, sessionId);
 }
 
 export function beingForgotten(node: string): HoldfastError {

@@ -24,14 +24,15 @@ interface Candidate extends Sighting {
 
 /** What this node has that a target could mean. */
 export function sight(
-  { index, graveyard, unsent }: NodeParts,
+  { index, graveyard, bindings, unsent }: NodeParts,
   owner: string,
   target: string,
-  idempotencyKey?: string,
+  key?: string,
 ): Sighting | undefined {
-  const tombstone = graveyard.find(owner, target, idempotencyKey);
-  if (tombstone)
-    return { sessionId: tombstone.sessionId, createdAt: 0, unfinished: false, buried: true };
+  const meant = isSessionId(target)
+    ? graveyard.find(owner, target)?.sessionId
+    : key && bindings.earlier({ owner, name: target, key });
+  if (meant) return { sessionId: meant, createdAt: 0, unfinished: false, buried: true };
   const entry = index.find(owner, target);
   const { sessionId = '', createdAt = 0 } = entry ?? {};
   return (
@@ -63,8 +64,12 @@ export class Locator {
     return member && { node: member.report.node, sessionId, member };
   }
 
-  /** `deleteKey` is the key of a `session.delete`, which may be a repeat. */
-  async find(owner: string, target: string, deleteKey?: string): Promise<Whereabouts | 'here'> {
+  /** `key` is that of a call by name, which may be a repeat. `fromAll` requires every node's answer. */
+  async find(
+    owner: string,
+    target: string,
+    { key, fromAll }: { key?: string; fromAll?: boolean } = {},
+  ): Promise<Whereabouts | 'here'> {
     const byId = isSessionId(target);
     const copied = (byId ? this.#inDirectory(owner, target) : this.#byClaim(owner, target)).then(
       (candidate) => ({ candidate, failure: undefined }),
@@ -75,9 +80,9 @@ export class Locator {
     );
     const recorded = byId && (await copied).candidate;
     if (recorded) return this.#remember(owner, recorded);
-    const question = { owner, target, idempotencyKey: deleteKey };
+    const question = { owner, target, idempotencyKey: key };
     const { answers, missing } = await this.parts.calls.gather('find', question);
-    const own = sight(this.parts, owner, target, deleteKey);
+    const own = sight(this.parts, owner, target, key);
     const seen = answers.flatMap(({ member, value }): Candidate[] =>
       value
         ? [{ ...value, where: { node: member.report.node, sessionId: value.sessionId, member } }]
@@ -86,7 +91,7 @@ export class Locator {
     if (own) seen.push({ ...own, where: 'here' });
     const buried = seen.find((each) => each.buried);
     if (buried) return this.#remember(owner, buried.where);
-    if (deleteKey && !byId) this.#requireEveryWord(missing);
+    if (fromAll) this.#requireEveryWord(missing);
     const running = seen.find(({ unfinished, unclaimed }) => unfinished && !unclaimed);
     if (running) return this.#remember(owner, running.where);
     const { candidate: claimed, failure } = await copied;
@@ -113,13 +118,13 @@ export class Locator {
     throw sessionNotFound(target);
   }
 
-  /** A silent node may have done this delete already, and its repeat would erase a namesake. */
+  /** A silent node may have carried out this call already, and its repeat would reach a namesake. */
   #requireEveryWord(missing: Member[]): void {
     const [node] = [...missing.map(({ report }) => report.node), ...this.parts.roster.unheard];
     if (!node) return;
     throw new HoldfastError(
       'unavailable',
-      `The node ${node} is silent, and may have had this delete. Give the session's id, or try again once the node is back or forgotten.`,
+      `The node ${node} is silent, and may have had this call already. Give the session's id, or try again once the node is back or forgotten.`,
       { node },
     );
   }

@@ -1,10 +1,10 @@
 // This node's place in the cluster: it keeps JetStream prepared and the node registered, and acts on
 // what the beats bring.
 import { watchConnection } from '../../bus/connection.js';
+import { causeOf } from '../../bus/jetstream.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { prepareStreams, type Epoch } from '../../bus/prepare-streams.js';
 import { outputCopyBytes } from '../../config/settings.js';
-import { messageOf } from '../../protocol/errors.js';
 import { JetStreamUpkeep } from '../jetstream-upkeep.js';
 import type { NodeParts } from '../node-parts.js';
 import type { PresenceListener } from './presence.js';
@@ -84,6 +84,7 @@ export class Membership implements PresenceListener {
       this.#flag(report).catch((error: unknown) => this.upkeep.doubt(error));
     }
     this.parts.forgetter.review();
+    this.parts.bindings.replicate();
   }
 
   async #flag(report: NodeReport): Promise<void> {
@@ -102,7 +103,7 @@ export class Membership implements PresenceListener {
       outputBytes: outputCopyBytes(settings) && settings['nats.outputStreamSize'],
     };
     const epoch = await prepareStreams(jetStream, streams, (stream, error) => {
-      const cause = messageOf(error);
+      const cause = causeOf(error);
       if (cause !== this.#troubles.get(stream))
         log.warn({ stream, cause }, "a stream can't have the size or the replicas that are set");
       this.#troubles.set(stream, cause);

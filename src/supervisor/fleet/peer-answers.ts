@@ -33,9 +33,9 @@ export function peerHandler(parts: NodeParts, router: Router): PeerHandler {
     requireInTime(answerBy ? parseDeadline(answerBy, presence.instance) : undefined);
   const procedures: PeerProcedures = {
     report: () => presence.report(),
-    take({ why, hops, answerBy, ...request }, body) {
+    take({ why, hops, binding, answerBy, ...request }, body) {
       requireAwaited(answerBy);
-      router.takePassed({ ...request, body }, { why, hops });
+      router.takePassed({ ...request, body }, { why, hops, binding });
     },
     find: ({ owner, target, idempotencyKey }) => sight(parts, owner, target, idempotencyKey),
     async list({ owner, params }) {

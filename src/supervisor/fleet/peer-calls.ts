@@ -6,6 +6,7 @@ import { PeerSilent, type Peers } from '../../bus/peers.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Workspace } from '../../protocol/workspace.js';
+import type { KeyBinding } from '../key-bindings.js';
 import type { SessionPage } from '../list-sessions.js';
 import type { Sought } from './locate-workspace.js';
 import type { Member, Roster } from './roster.js';
@@ -17,6 +18,8 @@ const ANSWER_MS = 2500;
 export interface Passage {
   why: 'offer' | 'owner';
   hops: number;
+  /** The caller gave a name, which has been replaced by this session's id. */
+  binding?: KeyBinding;
 }
 
 /** A node's session that an id or a name could mean. */
@@ -26,7 +29,7 @@ export interface Sighting {
   unfinished: boolean;
   /** Its start may yet lose the name to another. */
   unclaimed?: boolean;
-  /** It is deleted, and its tombstone answers the call. */
+  /** The call means no other: its key is bound to this one, or this one's tombstone answers it. */
   buried?: boolean;
 }
 

@@ -1,4 +1,5 @@
 // An index of the sessions whose nodes can't list them, made from the directory when a list needs it.
+import pLimit from 'p-limit';
 import type { SessionRecord } from '../../bus/directory.js';
 import type { ScanPlace } from '../../bus/jetstream.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -14,6 +15,9 @@ import { shownFacts } from './copied-facts.js';
 const LOAD_MS = 2000;
 
 const UNUSED_MS = 600_000;
+
+/** For all lists together, since the claims of a start wait behind them. */
+const READS_AT_ONCE = 32;
 
 interface Stranded {
   index: SessionIndex;
@@ -41,6 +45,7 @@ function entryOf(record: SessionRecord): IndexEntry {
 
 export class StrandedIndex {
   readonly #byNode = new Map<string, Stranded>();
+  readonly #reading = pLimit(READS_AT_ONCE);
   readonly #catchUp = oneAtATime(() => this.#load());
 
   constructor(private readonly parts: NodeParts) {}
@@ -68,7 +73,7 @@ export class StrandedIndex {
     return Promise.all(
       nodes.map(({ nodeId, stranded: { index } }) =>
         pageOf(index, owner, params, (ids) =>
-          Promise.all(ids.map((id) => this.#facts(nodeId, index, owner, id))),
+          this.#reading.map(ids, (id) => this.#facts(nodeId, index, owner, id)),
         ),
       ),
     );
@@ -91,6 +96,8 @@ export class StrandedIndex {
     owner: string,
     sessionId: string,
   ): Promise<SessionPage['sessions'][number] | undefined> {
+    // Else each in the queue would wait for its own timeout.
+    if (!this.parts.epoch) throw new Error('no answer');
     const { value: record } = await this.parts.directory.get(owner, sessionId);
     if (record?.nodeId !== nodeId || record.gone?.deleted) return void index.remove(sessionId);
     return shownFacts(record, this.parts.roster.forgotten.has(nodeId));

@@ -1,4 +1,5 @@
 // A shard's sessions. Unfinished ones are always loaded; a finished one only while it is in use.
+import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { AGENT_KIND } from '../../agent/open-agent.js';
 import { sessionNotFound } from '../../protocol/errors.js';
 import type { SessionFacts } from '../../protocol/session.js';
@@ -12,6 +13,9 @@ import { readSummary, removeSummary, writeSummary } from './summary.js';
 
 /** A finished session is unloaded after one to two of these without a call. */
 const UNLOAD_MS = 2000;
+
+/** Each writes a summary. After so many the thread's other work gets a turn. */
+const UNLOADS_PER_TURN = 32;
 
 export interface Resident extends SessionKey {
   session?: Session;
@@ -108,10 +112,12 @@ export class ResidentSessions {
     resident.session.resume();
   }
 
-  #unloadIdle(): void {
-    for (const [resident, used] of this.#lingering) {
+  async #unloadIdle(): Promise<void> {
+    for (const [index, resident] of [...this.#lingering.keys()].entries()) {
+      if (index % UNLOADS_PER_TURN === UNLOADS_PER_TURN - 1) await yieldTurn();
+      const used = this.#lingering.get(resident);
       if (used) this.#lingering.set(resident, false);
-      else this.unloadIfResting(resident.sessionId);
+      else if (used === false) this.unloadIfResting(resident.sessionId);
     }
     this.#timer =
       this.#lingering.size > 0 ? setTimeout(() => this.#unloadIdle(), UNLOAD_MS) : undefined;

@@ -10,13 +10,14 @@ import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../b
 import type { NatsConnection } from '../../bus/connection.js';
 import { LONG_AGO, requireInTime, timeLeft, type Deadline } from '../../bus/deadline.js';
 import { Directory } from '../../bus/directory.js';
-import { JetStream } from '../../bus/jetstream.js';
+import { causeOf, JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
 import type { Epoch } from '../../bus/prepare-streams.js';
 import { outputCopyBytes, type Settings } from '../../config/settings.js';
 import { JobPool } from '../../jobs/job-pool.js';
+import type { Job } from '../../jobs/jobs.js';
 import type { Action } from '../../protocol/agent.js';
-import { HoldfastError, messageOf } from '../../protocol/errors.js';
+import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { checkConditions } from '../../session/check-conditions.js';
@@ -31,6 +32,7 @@ import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { steadyNow } from '../../system/clock.js';
 import { createLogger, type Logger } from '../../system/logger.js';
+import { newId } from '../../system/new-id.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
 import { checkCall, checkDeadline } from '../check-call.js';
 import { toProtocolError } from '../protocol-error.js';
@@ -45,7 +47,7 @@ import {
 } from '../shard-contract.js';
 import type { ShardVitals } from '../shard-vitals.js';
 import { WaitingCalls } from '../waiting-calls.js';
-import { copyAll } from './copy-all.js';
+import { copyAll, copyLoaded } from './copy-all.js';
 import { eraseSession } from './erase-session.js';
 import { entryOf } from './index-entry.js';
 import { ResidentSessions } from './resident-sessions.js';
@@ -71,9 +73,7 @@ export class Shard implements AgentHost, ShardProcedures {
   readonly log: Logger;
   readonly disk: DiskReserve;
   readonly keepers: KeeperPool;
-  readonly jobs = new JobPool((error) =>
-    this.log.error({ err: error }, 'an idle job thread failed'),
-  );
+  readonly jobs = new JobPool((job, signal) => this.#runJob(job, signal));
   readonly live: LiveOutput;
   readonly jetStream: JetStream;
   readonly directory: Directory;
@@ -214,15 +214,18 @@ export class Shard implements AgentHost, ShardProcedures {
   }
 
   trim(sessionId: string, bytes: number): void {
+    const wasLoaded = this.#sessions.all.get(sessionId)?.session !== undefined;
     const session = this.#sessions.find(sessionId);
     if (session instanceof TerminalSession) session.output.trim(bytes);
+    if (!wasLoaded) this.#sessions.unloadIfResting(sessionId);
   }
 
-  expire(sessionId: string): void {
+  async expire(sessionId: string): Promise<void> {
     const session = this.#sessions.find(sessionId);
     // It may have been closed, archived or unarchived since the index was looked at.
     const keptFor = Date.now() - (session?.actor.context.keptSince ?? Infinity);
     if (keptFor >= this.settings['limits.retention']) session?.send({ type: 'expired' });
+    if (session?.actor.erased) await this.erase(session);
   }
 
   setEpoch(epoch: Epoch | undefined): void {
@@ -238,12 +241,12 @@ export class Shard implements AgentHost, ShardProcedures {
   }
 
   async flush(): Promise<void> {
-    await Promise.all([...this.#sessions.loaded].map((session) => session.copyAll()));
+    await copyLoaded(this.#sessions);
     for (const { id } of this.#sessions.loaded) this.#sessions.unloadIfResting(id);
   }
 
   copyFailed(error: unknown): void {
-    if (this.epoch !== undefined) this.#main.tell('copyFailed', messageOf(error));
+    if (this.epoch !== undefined) this.#main.tell('copyFailed', causeOf(error));
     this.epoch = undefined;
   }
 
@@ -288,6 +291,17 @@ export class Shard implements AgentHost, ShardProcedures {
       );
     this.#erasing.set(session, erasing);
     return erasing;
+  }
+
+  async #runJob(job: Job, signal: AbortSignal | undefined): Promise<unknown> {
+    const id = newId('op');
+    const abort = (): void => this.#main.tell('abortJob', id);
+    signal?.addEventListener('abort', abort);
+    try {
+      return await this.#main.ask('runJob', id, job);
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
   }
 
   #takeDirect(sessionId: string, request: Incoming): void {
