@@ -343,12 +343,13 @@ export function expireActions(step: Step): void {
 
 /** After a change of its policy, or of one above it. */
 export function reconsiderActions(step: Step): void {
-  for (const { action, request } of openActions(step.table('actions'))) {
+  for (const record of openActions(step.table('actions'))) {
+    const { action, request } = record;
     if (!request) continue;
     const policyRevision = String(step.state.approvalRevision);
     const decision = decisionOn(step, request);
     const choices = decision ? {} : choicesFor(step, request, action.type);
-    const revised = { request, action: { ...action, policyRevision, ...choices } };
+    const revised = { ...record, action: { ...action, policyRevision, ...choices } };
     if (decision) send(step, revised, { type: 'answer', ...decision });
     else if (JSON.stringify(revised.action) !== JSON.stringify(action)) store(step, revised);
   }
