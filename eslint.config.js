@@ -10,8 +10,8 @@ const LAYERS = {
   'src/system': ['protocol', 'machines'],
   'src/config': ['protocol', 'system'],
   'src/store': ['protocol', 'system'],
-  'src/bus': ['protocol', 'system'],
-  'src/keeper': ['store/log-writer'],
+  'src/bus': ['protocol', 'system', 'store/layout'],
+  'src/keeper': ['store/log-writer', 'terminal/session-processes'],
   'src/terminal': ['protocol', 'system', 'store', 'keeper/wire'],
   'src/jobs': ['protocol', 'system', 'store', 'terminal'],
   'src/workspace': [

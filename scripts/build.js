@@ -43,6 +43,7 @@ const results = await Promise.all([
     splitting: true,
     entryPoints: {
       services: 'src/cli/main.ts',
+      'launch-service': 'src/cli/launch-service.ts',
       index: 'src/client/index.ts',
       shard: 'workers/shard.ts',
       jobs: 'workers/jobs.ts',
@@ -68,6 +69,7 @@ const results = await Promise.all([
   }),
 ]);
 
+writeFileSync('dist/built-at', String(Date.now()));
 cpSync('src/terminal/shell/hooks', 'dist/hooks', { recursive: true });
 cpSync('src/agent/adapters/plugins', 'dist/plugins', { recursive: true });
 

@@ -1,7 +1,6 @@
 // Opens NATS connections. The client's own defaults give up too soon and notice silence too late.
 import { readFileSync } from 'node:fs';
 import {
-  connect,
   credsAuthenticator,
   Events,
   nkeyAuthenticator,
@@ -11,11 +10,14 @@ import {
 import { serversIn } from '../protocol/address.js';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
 import { within } from '../system/timers.js';
+import { connectVerified, type VerifiedOptions } from './private-server.js';
 
 export type { NatsConnection };
 
-/** The ways to log in that an address can't hold, as the settings name them. Each is a file. */
-export type NatsLogin = Partial<Record<`nats.${'nkey' | 'creds' | 'ca' | 'cert' | 'key'}`, string>>;
+/** The ways to log in, and to verify the server, that an address can't hold. Each is a path. */
+export type NatsLogin = Partial<
+  Record<`nats.${'nkey' | 'creds' | 'ca' | 'cert' | 'key'}` | 'privateHome', string>
+>;
 
 const CONNECT_MS = 5000;
 const PING_MS = 10_000;
@@ -43,7 +45,7 @@ function parseAddress(address: string): ConnectionOptions & { servers: string[] 
   }
 }
 
-function loginOptions(login: NatsLogin): ConnectionOptions {
+function loginOptions(login: NatsLogin): VerifiedOptions {
   const read = (key: keyof NatsLogin): Buffer | undefined => {
     try {
       return login[key] ? readFileSync(login[key]) : undefined;
@@ -65,6 +67,7 @@ function loginOptions(login: NatsLogin): ConnectionOptions {
     read(each)?.toString(),
   );
   return {
+    privateHome: login.privateHome,
     ...((creds ?? seed) && {
       authenticator: creds ? credsAuthenticator(creds) : nkeyAuthenticator(seed),
     }),
@@ -79,7 +82,7 @@ export async function openConnection(
 ): Promise<NatsConnection> {
   const parsed = { ...parseAddress(address), ...loginOptions(login) };
   try {
-    return await connect({
+    return await connectVerified({
       ...parsed,
       timeout: CONNECT_MS,
       pingInterval: PING_MS,

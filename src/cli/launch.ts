@@ -24,7 +24,7 @@ function loadLate(name: string): unknown {
 }
 
 if (process.argv.slice(2).some((word) => SERVICES.includes(word))) {
-  void import(new URL('./services.js', import.meta.url).href);
+  void import(new URL('./launch-service.js', import.meta.url).href);
 } else {
   const [filename, cache] = [shippedFile('command.cjs'), shippedFile('command.cache')];
   // V8 passes over a cache that another version of it made.

@@ -1,7 +1,8 @@
 // Runs a supervisor or a gateway in this process, and keeps the `up` that may have started it informed.
 import { INHERITED_SETTINGS } from '../config/load-settings.js';
 import { onPrivateServer, type Settings } from '../config/settings.js';
-import type { ServiceMessage } from '../local/run-services.js';
+import type { ServiceMessage } from '../local/launch-services.js';
+import { loginFor } from '../local/nats-login.js';
 import { messageOf } from '../protocol/errors.js';
 import { UsageError } from './command.js';
 import type { Context, ServiceOptions } from './context.js';
@@ -29,13 +30,17 @@ export async function runService(
   process.title = `holdfast ${name}`;
   try {
     const given = await context.settings(options);
-    const natsUrl = given['nats.url'] ?? (await context.local()).status().natsUrl;
+    const local = await context.local();
+    const natsUrl = given['nats.url'] ?? local.status().natsUrl;
     if (!natsUrl)
       throw new UsageError('Give --nats URL, or use "holdfast up", which brings its own NATS.');
+    const { privateHome } = given['nats.url'] ? loginFor(given, natsUrl) : local.login();
     const settings = {
       ...(given['nats.url'] ? given : onPrivateServer(given, natsUrl)),
+      privateHome: given.privateHome ?? privateHome,
       localServices: !given['nats.url'] || process.env[INHERITED_SETTINGS] !== undefined,
     };
+    if (process.env[INHERITED_SETTINGS]) local.guardAsOrphan();
     await (
       await load()
     )(settings, natsUrl, signal, (url) => void tellUp({ ready: true, url }));

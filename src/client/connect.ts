@@ -2,6 +2,7 @@
 import { loadSettings } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
+import { loginFor } from '../local/nats-login.js';
 import { ownerIn } from '../protocol/address.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
@@ -65,8 +66,11 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
   const { startServices = true, onNotice, caller } = behaviour;
   const outside = settings['nats.url'];
   const owner = checkName('owner', settings.owner ?? ownerIn(outside) ?? toName(userName()));
-  const options = { owner, caller, login: outside ? settings : {}, ...retryOptions(behaviour) };
-  if (outside) return createClient(await natsRequester(outside, options), owner);
+  const options = { owner, caller, ...retryOptions(behaviour) };
+  if (outside) {
+    const login = loginFor(settings, outside);
+    return createClient(await natsRequester(outside, { ...options, login }), owner);
+  }
 
   const local = new LocalServices(settings, onNotice);
   const relocate = async (): Promise<string | undefined> =>
@@ -76,7 +80,14 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
     if (!address)
       throw new HoldfastError('unavailable', 'The services are not up. Run "holdfast up".');
     try {
-      return createClient(await natsRequester(address, { ...options, relocate }), owner);
+      const requester = await natsRequester(address, {
+        ...options,
+        login: local.login(),
+        relocate,
+      });
+      const outdated = local.outdated();
+      if (outdated) onNotice?.(outdated);
+      return createClient(requester, owner);
     } catch (error) {
       if (codeOf(error) !== 'unavailable' || steadyNow() > deadline) throw error;
     }

@@ -8,6 +8,8 @@ export const INSTALLATION_VARIABLE = 'HOLDFAST_INSTALLATION';
 /** Sessions outlive upgrades, so these fields only ever grow. */
 export interface Installation {
   home: string;
+  /** The id of `home`, which tells a session's processes from those of its namesake in a copy. */
+  directory?: string;
   owner: string;
   config?: string;
   /** The NATS server's address, without credentials, and the authority behind its certificate. */

@@ -43,6 +43,11 @@ export function dataFolder(): string {
   return xdgFolder('XDG_DATA_HOME', '.local/share');
 }
 
+/** No owner's name has a dot, so no owner's workspaces are here. */
+export function buildsFolder(): string {
+  return join(dataFolder(), '.builds');
+}
+
 export function configFolder(): string {
   return xdgFolder('XDG_CONFIG_HOME', '.config');
 }

@@ -309,6 +309,8 @@ export type Settings = {
   lastGateway?: string;
   /** For a service: `up` has recorded the NATS server's address in the state folder. */
   localServices?: boolean;
+  /** `nats.url` is the private server of this state directory, which is verified before each login. */
+  privateHome?: string;
 };
 
 export function outputCopyBytes(settings: Settings): number {
@@ -317,7 +319,12 @@ export function outputCopyBytes(settings: Settings): number {
 
 /** That server shares the node's disk, so a copy of the output there would outlast nothing. */
 export function onPrivateServer(settings: Settings, natsUrl: string): Settings {
-  return { ...settings, 'nats.url': natsUrl, 'nats.outputCopy': settings['nats.outputCopy'] ?? 0 };
+  return {
+    ...settings,
+    privateHome: settings.home,
+    'nats.url': natsUrl,
+    'nats.outputCopy': settings['nats.outputCopy'] ?? 0,
+  };
 }
 
 // `Object.keys` forgets the keys' type.

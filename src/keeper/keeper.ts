@@ -1,6 +1,8 @@
 // A keeper's children and connections, and the commands that pass between them.
+import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { isDiskFull, isShortage, messageOf, ProcessWriter } from '../store/log-writer.js';
+import { endProcesses } from './abandoned.js';
 import { DiskGate } from './disk-gate.js';
 import { KeptChild } from './kept-child.js';
 import { peek } from './peek.js';
@@ -22,6 +24,9 @@ import {
 
 /** An empty keeper stays this long for a connected supervisor, so that the next start is quick. */
 const LINGER_MS = 10_000;
+
+/** Each session's directory is looked for at every so-manieth check. One that is missing twice is gone. */
+const CHECKS_PER_LOOK = 3;
 
 interface KeeperOptions {
   id: string;
@@ -48,11 +53,15 @@ function withUmask<T>(umask: number | undefined, spawn: () => T): T {
 
 export class Keeper {
   readonly #children = new Map<string, KeptChild>();
+  /** The children's directories, until a child is being ended for the loss of its own. */
+  readonly #folders = new Map<string, { path: string; missing: boolean }>();
   readonly #peers = new Set<Peer>();
   readonly #gate = new DiskGate(() => {
     for (const peer of this.#peers) peer.notify({ type: 'disk_full' });
   });
-  #spawning = 0;
+  /** Spawns, and the ending of abandoned children. */
+  #busy = 0;
+  #checks = 0;
   #idleTimer: NodeJS.Timeout;
 
   constructor(
@@ -78,6 +87,22 @@ export class Keeper {
       for (const child of this.#children.values()) if (child.peer === peer) child.peer = undefined;
       this.#watchIdleness();
     });
+  }
+
+  endAbandoned(): void {
+    if (++this.#checks % CHECKS_PER_LOOK !== 0) return;
+    for (const [session, folder] of this.#folders) {
+      const wasMissing = folder.missing;
+      folder.missing = !statSync(folder.path, { throwIfNoEntry: false });
+      const child = this.#children.get(session);
+      if (!wasMissing || !folder.missing || !child) continue;
+      this.#folders.delete(session);
+      this.#busy++;
+      void endProcesses(session, child.report().pid).finally(() => {
+        this.#busy--;
+        this.#watchIdleness();
+      });
+    }
   }
 
   async #answer(peer: Peer, request: Request): Promise<void> {
@@ -139,9 +164,9 @@ export class Keeper {
   async #spawn(peer: Peer, request: Extract<Request, { type: 'spawn' }>): Promise<ChildReport> {
     const { id, kind, capacity } = this.options;
     const { session, folder, program } = request;
-    if (this.#children.size + this.#spawning >= capacity) throw new Refusal('keeper_full');
+    if (this.#children.size + this.#busy >= capacity) throw new Refusal('keeper_full');
     if (kind === 'pty' && !hasTaskRoom()) throw new Refusal('task_limit');
-    this.#spawning++;
+    this.#busy++;
     clearTimeout(this.#idleTimer);
     let pipes: StandardPipes | undefined;
     try {
@@ -160,24 +185,26 @@ export class Keeper {
         this.#gate,
         () => {
           this.#children.delete(session);
+          this.#folders.delete(session);
           this.#watchIdleness();
         },
       );
       child.peer = peer;
       this.#children.set(session, child);
+      this.#folders.set(session, { path: folder, missing: false });
       return child.report();
     } catch (error) {
       if (pipes) closePipes(pipes);
       throw error;
     } finally {
-      this.#spawning--;
+      this.#busy--;
       this.#watchIdleness();
     }
   }
 
   #watchIdleness(): void {
     clearTimeout(this.#idleTimer);
-    if (this.#children.size + this.#spawning > 0) return;
+    if (this.#children.size + this.#busy > 0) return;
     this.#idleTimer = setTimeout(this.onIdle, this.#peers.size > 0 ? LINGER_MS : 0);
   }
 }

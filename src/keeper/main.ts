@@ -1,9 +1,13 @@
-// The keeper process: `keeper.js ID KIND BUILD CAPACITY`, started in the folder of keepers' sockets.
+// The keeper process: `keeper.js ID KIND BUILD CAPACITY`, started in the state directory.
+// All its paths are relative to that, so it follows a move.
 // It is bundled whole and loads nothing later, so it survives the removal of its installation.
 import { writeSync } from 'node:fs';
-import { createServer, type Socket } from 'node:net';
 import { closeInheritedDescriptors, syncNow } from '../store/log-writer.js';
 import { Keeper } from './keeper.js';
+import { Listener } from './listener.js';
+
+/** How often it looks whether its socket and its sessions' directories are still there. */
+const CHECK_MS = 1000;
 
 const [id = '', kind, build = '', capacity] = process.argv.slice(2);
 
@@ -18,21 +22,19 @@ process.stderr.on('error', () => {});
 // A fault in handling one child must not take the others' terminals with it.
 process.on('uncaughtException', (error) => console.error(new Date().toISOString(), error));
 
-const sockets = new Set<Socket>();
-
 const keeper = new Keeper(
   { id, kind: kind === 'pipes' ? 'pipes' : 'pty', build, capacity: Number(capacity) },
   () => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
+    clearInterval(checks);
+    listener.close();
     void syncNow().then(() => process.exit(0));
   },
 );
 
-const server = createServer((socket) => {
-  sockets.add(socket.on('close', () => sockets.delete(socket)));
-  keeper.accept(socket);
-});
+const listener = new Listener(`./keepers/${id}`, (socket) => keeper.accept(socket));
+listener.listen(() => writeSync(1, 'ready\n'));
 
-// A relative path is short enough for a socket, wherever the state folder is.
-server.listen(`./${id}`, () => writeSync(1, 'ready\n'));
+const checks = setInterval(() => {
+  keeper.endAbandoned();
+  listener.repair();
+}, CHECK_MS);

@@ -37,45 +37,47 @@ export interface Peek {
   length: number;
 }
 
-export type Command = { session: string } & (
-  | { type: 'spawn'; folder: string; program: Program; keepBytes: number }
-  /** From now on, only this connection's commands for the session count. */
-  | { type: 'attach' }
-  /** Each part reaches the child in a write of its own. */
-  | {
-      type: 'write';
-      op: number;
-      parts: Uint8Array[];
-      eof?: boolean;
-      queueLimit: number;
-      /** It is refused unless this process group has the terminal, and no input is queued. */
-      onlyTo?: number;
-      /** The last part is Enter, and waits until these processes can't take it for part of a paste. */
-      enterReaders?: number[];
-    }
-  /** Begins or gives up feeding a named pipe in the session's folder. A repeat changes nothing. */
-  | { type: 'pipe'; path: string; open: boolean }
-  | { type: 'feed'; op: number; path: string; data: Uint8Array; eof: boolean; queueLimit: number }
-  /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
-  | { type: 'reply'; data: Uint8Array; cursor: number }
-  /** Stores the output and the timing that are batched. */
-  | { type: 'flush' }
-  | { type: 'peek'; peeks: Peek[] }
-  /** Asks for the variables that the child was spawned with. */
-  | { type: 'environment' }
-  | {
-      type: 'signal';
-      op: number;
-      signal: string;
-      group?: number;
-      discardInput: boolean;
-      /** If `group` has ended, the child does not get the signal in its place. */
-      jobOnly?: boolean;
-    }
-  /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
-  | { type: 'hold'; stream: Stream; cursor: number; ms: number }
-  | { type: 'resize'; rows?: number; cols?: number }
-);
+export type Command = { session: string } &
+  /** `folder` is relative to the state directory. */
+  (
+    | { type: 'spawn'; folder: string; program: Program; keepBytes: number }
+    /** From now on, only this connection's commands for the session count. */
+    | { type: 'attach' }
+    /** Each part reaches the child in a write of its own. */
+    | {
+        type: 'write';
+        op: number;
+        parts: Uint8Array[];
+        eof?: boolean;
+        queueLimit: number;
+        /** It is refused unless this process group has the terminal, and no input is queued. */
+        onlyTo?: number;
+        /** The last part is Enter, and waits until these processes can't take it for part of a paste. */
+        enterReaders?: number[];
+      }
+    /** Begins or gives up feeding a named pipe in the session's folder. A repeat changes nothing. */
+    | { type: 'pipe'; path: string; open: boolean }
+    | { type: 'feed'; op: number; path: string; data: Uint8Array; eof: boolean; queueLimit: number }
+    /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
+    | { type: 'reply'; data: Uint8Array; cursor: number }
+    /** Stores the output and the timing that are batched. */
+    | { type: 'flush' }
+    | { type: 'peek'; peeks: Peek[] }
+    /** Asks for the variables that the child was spawned with. */
+    | { type: 'environment' }
+    | {
+        type: 'signal';
+        op: number;
+        signal: string;
+        group?: number;
+        discardInput: boolean;
+        /** If `group` has ended, the child does not get the signal in its place. */
+        jobOnly?: boolean;
+      }
+    /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
+    | { type: 'hold'; stream: Stream; cursor: number; ms: number }
+    | { type: 'resize'; rows?: number; cols?: number }
+  );
 
 /** For whoever fills in the session. */
 export type ChildCommand<Each = Command> = Each extends unknown ? Omit<Each, 'session'> : never;

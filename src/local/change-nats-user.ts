@@ -13,9 +13,9 @@ import { rewriteNatsConfig } from './private-nats.js';
 const RELOAD_MS = 10_000;
 const LOOK_MS = 20;
 
-async function accepts(url: string): Promise<boolean | undefined> {
+async function accepts(url: string, privateHome: string): Promise<boolean | undefined> {
   try {
-    await (await openConnection(url, { reconnect: false })).close();
+    await (await openConnection(url, { reconnect: false }, { privateHome })).close();
     return true;
   } catch (error) {
     return codeOf(error) === 'unauthenticated' ? false : undefined;
@@ -58,7 +58,7 @@ export async function changeNatsUser(
     const server = natsServer();
     if (server) sendSignal(server.pid, 'SIGHUP');
     Object.assign(url, { username: OWNER_USER_PREFIX + owner, password });
-    while ((await accepts(url.href)) !== (action === 'add')) await pause();
+    while ((await accepts(url.href, layout.home)) !== (action === 'add')) await pause();
     return url.href;
   } finally {
     lock.release();

@@ -14,10 +14,13 @@ import type { NodeFacts } from '../protocol/node.js';
 import { ANY } from '../protocol/subjects.js';
 import { diskRoom } from '../store/disk-space.js';
 import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
+import { isOlder, version } from '../system/installation.js';
 import { userName } from '../system/user-name.js';
 import { LocalServices } from './local-services.js';
+import { loginFor } from './nats-login.js';
 import { findNatsServer } from './nats-program.js';
 import { isFree } from './private-nats.js';
+import { judgeKeepers } from './state-diagnosis.js';
 
 export interface Finding {
   check: string;
@@ -25,7 +28,7 @@ export interface Finding {
   detail: string;
 }
 
-type Verdict = [Finding['level'], string];
+export type Verdict = [Finding['level'], string];
 
 const ANSWER_MS = 5000;
 
@@ -34,10 +37,6 @@ const SAFE_TO_SHARE = '2.10.27';
 
 /** The earlier ones that were tried did not always recover from a kill. */
 const SAFE_IN_A_CLUSTER = '2.15.1';
-
-function isOlder(version: string, than: string): boolean {
-  return version.localeCompare(than, 'en', { numeric: true }) < 0;
-}
 
 function system(): Verdict {
   const found = `Node ${process.versions.node} on ${process.platform}`;
@@ -101,6 +100,8 @@ function services(local: LocalServices): Verdict {
   const running = local.status().services.map(({ service }) => service);
   if (running.length === 0)
     return ['ok', 'They are not up. Any command starts them, as does "holdfast up".'];
+  const outdated = local.outdated();
+  if (outdated) return ['warning', outdated];
   if (running.includes('up')) return ['ok', `Running: ${running.join(', ')}.`];
   return ['warning', `Nothing would restart ${running.join(' and ')}. Run "holdfast up -d".`];
 }
@@ -160,6 +161,9 @@ async function ask(
 
 export function judgeNodes(nodes: NodeFacts[]): Verdict {
   const silent = nodes.filter((each) => each.silent);
+  const older = nodes.filter((each) => isOlder(each.version, version())).map(({ node }) => node);
+  if (silent.length === 0 && older.length > 0)
+    return ['warning', `Older than this program: ${older.join(', ')}. Upgrade and restart each.`];
   if (silent.length === 0) return ['ok', `Answering: ${nodes.map(({ node }) => node).join(', ')}.`];
   return [
     silent.some(({ state }) => state === 'unreachable') ? 'problem' : 'warning',
@@ -195,6 +199,8 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
   await check('system', system);
   await check('terminals', terminals);
   const usable = await check('state folder', () => stateFolder(settings.home));
+  if (usable && existsSync(local.layout.sessions))
+    await check('sessions', () => judgeKeepers(local.layout));
   if (!outside) await check('nats-server', () => natsProgram(settings));
   const known =
     !outside &&
@@ -210,7 +216,7 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
     connection = await ClientConnection.open(
       address,
       settings.owner ?? ownerIn(outside) ?? toName(userName()),
-      outside ? settings : {},
+      outside ? loginFor(settings, outside) : local.login(),
     );
     return natsServer(connection, outside !== undefined);
   });

@@ -2,17 +2,23 @@
 import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { NatsLogin } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { Layout, type SessionKey } from '../store/layout.js';
+import { guardState } from '../store/state-guard.js';
 import { steadyNow } from '../system/clock.js';
 import { spawnDaemon } from '../system/daemon.js';
-import { entryPoint } from '../system/installation.js';
-import { bootId, isAlive } from '../system/process-identity.js';
+import { isOlderThanThis, shippedFile } from '../system/installation.js';
+import { bootId, isAlive, type ProcessIdentity } from '../system/process-identity.js';
 import { lockHolder } from '../system/process-lock.js';
+import { loginFor } from './nats-login.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
+  isInPlace,
   KILLED,
+  killServices,
+  originalOf,
   readServices,
   removeServices,
   stopLeftovers,
@@ -33,6 +39,8 @@ const LOOK_MS = 20;
 const KILLS_ALLOWED = 3;
 
 class StartKilled extends HoldfastError {}
+
+type Start = Partial<Pick<ServicesRecord, 'only' | 'settings'>>;
 
 interface ServicesStatus {
   home: string;
@@ -55,20 +63,35 @@ export class LocalServices {
 
   /** The record of services that are ready, and watched over. */
   running(): ServicesRecord | undefined {
-    const record = readServices(this.layout);
+    const record = this.#record();
     return record?.state === 'ready' && isAlive(record.up) ? record : undefined;
+  }
+
+  /** For the server that the services use, which may be an outside one. */
+  login(): NatsLogin {
+    const settings = readServices(this.layout)?.settings;
+    const outside = settings?.['nats.url'];
+    return outside ? loginFor(settings, outside) : { privateHome: this.layout.home };
+  }
+
+  /** What to tell the user, if the running services are of an older build than this program. */
+  outdated(): string | undefined {
+    const record = this.running();
+    return record && isOlderThanThis(record.build)
+      ? 'The services are older than this program. "holdfast up --restart" upgrades them, and sessions go on.'
+      : undefined;
   }
 
   status(): ServicesStatus {
     const { layout } = this;
-    const record = readServices(layout);
+    const record = this.#record();
     const [nats, gateway] = [record?.processes.nats, record?.processes.gateway].map((each) =>
       each && isAlive(each) ? each : undefined,
     );
     const found = [
-      ['up', lockHolder(layout.servicesLock)],
+      ['up', this.#holder(layout.servicesLock)],
       ['nats', nats],
-      ['supervisor', lockHolder(layout.supervisorLock)],
+      ['supervisor', this.#holder(layout.supervisorLock)],
       ['gateway', gateway],
     ] as const;
     const services = found.flatMap(([service, identity]) =>
@@ -86,7 +109,7 @@ export class LocalServices {
    * Starts the services in the background unless they are up, and gives the NATS address. Services
    * that crashed come back as they were, unless `afresh` says how to start them.
    */
-  async ensure(afresh?: Pick<ServicesRecord, 'only'>): Promise<string> {
+  async ensure(afresh?: Start): Promise<string> {
     let kills = 0;
     for (const deadline = steadyNow() + START_MS; steadyNow() < deadline;) {
       const running = this.running();
@@ -95,7 +118,7 @@ export class LocalServices {
       const crashed =
         last?.up.boot === bootId() && ['starting', 'ready'].includes(last?.state ?? '');
       try {
-        if (lockHolder(this.layout.servicesLock)) await sleep(LOOK_MS);
+        if (this.#holder(this.layout.servicesLock)) await sleep(LOOK_MS);
         else await this.#startDaemon(afresh ?? (crashed ? last : undefined));
       } catch (error) {
         if (!(error instanceof StartKilled) || ++kills > KILLS_ALLOWED) throw error;
@@ -121,33 +144,64 @@ export class LocalServices {
       const remedy = `See ${this.layout.serviceLog}, and run "holdfast up -d".`;
       throw new HoldfastError('unavailable', `The services keep failing. ${remedy}`);
     }
-    if (!isAlive(record.up) && !lockHolder(this.layout.servicesLock))
+    if (!isAlive(record.up) && !this.#holder(this.layout.servicesLock))
       await this.#startDaemon(record);
-    return readServices(this.layout)?.natsUrl;
+    return this.#record()?.natsUrl;
+  }
+
+  /** Has this build take over, with the present settings. The addresses stay, and so does `--only`. */
+  async restart(only: Service | undefined): Promise<void> {
+    const last = this.running();
+    await this.stop();
+    const outside = this.settings['nats.url'] ?? last?.settings['nats.url'];
+    const settings = { ...this.settings, 'nats.url': outside, lastGateway: last?.gatewayUrl };
+    await this.ensure({ only: only ?? last?.only, settings });
   }
 
   /** Gives false if nothing was running. Keepers, and so sessions, are left alone. */
   async stop(): Promise<boolean> {
     const { layout } = this;
     const wasRunning = this.status().services.length > 0;
-    await stopProcess(lockHolder(layout.servicesLock));
+    await stopProcess(this.#holder(layout.servicesLock));
     const record = readServices(layout);
     if (record) writeServices(layout, { ...record, state: 'stopping' });
-    await stopProcess(lockHolder(layout.supervisorLock));
+    await stopProcess(this.#holder(layout.supervisorLock));
     await stopLeftovers(layout);
     if (record) removeServices(layout);
     return wasRunning;
+  }
+
+  /** For a service of `up`, which may have been killed: ends the others too if the directory goes. */
+  guardAsOrphan(): void {
+    let record = readServices(this.layout);
+    // The NATS server may be replaced for as long as `up` lives.
+    process.once('disconnect', () => (record = this.#record() ?? record));
+    guardState(this.layout, { beforeExit: () => killServices(record) });
   }
 
   storedSessions(): SessionKey[] {
     return existsSync(this.layout.sessions) ? this.layout.storedSessions() : [];
   }
 
-  async #startDaemon({ only, settings }: Partial<ServicesRecord> = {}): Promise<void> {
+  #record(): ServicesRecord | undefined {
+    const record = readServices(this.layout);
+    return record && isInPlace(this.layout, record) ? record : undefined;
+  }
+
+  #holder(lock: string): ProcessIdentity | undefined {
+    return lockHolder(lock, originalOf(this.layout) !== undefined);
+  }
+
+  async #startDaemon({ only, settings }: Start = {}): Promise<void> {
     const { layout } = this;
     layout.create();
-    const args = [entryPoint('services'), 'up', '--as-daemon', ...(only ? ['--only', only] : [])];
-    const env = serviceEnvironment({ ...this.settings, ...settings });
+    const args = [
+      shippedFile('holdfast.cjs'),
+      'up',
+      '--as-daemon',
+      ...(only ? ['--only', only] : []),
+    ];
+    const env = serviceEnvironment({ ...this.settings, ...settings, home: layout.home });
     const stdout = spawnDaemon(args, { cwd: '/', env, log: layout.serviceLog });
     let error: string | undefined;
     try {

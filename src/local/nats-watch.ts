@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { openConnection, type NatsConnection } from '../bus/connection.js';
 import { diskRoom } from '../store/disk-space.js';
+import type { Layout } from '../store/layout.js';
 import { Pulse } from '../system/timers.js';
 
 const LOOK_MS = 5000;
@@ -12,12 +13,19 @@ const MISSES_ALLOWED = 1;
 class Probe {
   #connection?: NatsConnection;
 
-  constructor(private readonly url: string) {}
+  constructor(
+    private readonly url: string,
+    private readonly privateHome: string,
+  ) {}
 
   async answers(): Promise<boolean> {
     try {
       if (!this.#connection || this.#connection.isClosed())
-        this.#connection = await openConnection(this.url, { reconnect: false, timeout: LOOK_MS });
+        this.#connection = await openConnection(
+          this.url,
+          { reconnect: false, timeout: LOOK_MS },
+          { privateHome: this.privateHome },
+        );
       const reply = await this.#connection.request('$JS.API.INFO', undefined, { timeout: LOOK_MS });
       return !reply.json<{ error?: object }>().error;
     } catch {
@@ -38,15 +46,15 @@ function isFull(folder: string): boolean {
 /** Gives true when the server is stuck, and false on an abort. */
 export async function untilStuck(
   url: string,
-  folder: string,
+  layout: Layout,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const probe = new Probe(url);
+  const probe = new Probe(url, layout.home);
   let misses = 0;
   while (misses <= MISSES_ALLOWED && !signal.aborted) {
     await new Pulse().next(LOOK_MS, signal);
     // On a full disk a new server might not start, and this one still carries the deletes.
-    if (!signal.aborted) misses = (await probe.answers()) || isFull(folder) ? 0 : misses + 1;
+    if (!signal.aborted) misses = (await probe.answers()) || isFull(layout.nats) ? 0 : misses + 1;
   }
   await probe.close();
   return !signal.aborted;

@@ -1,9 +1,8 @@
 // The private NATS server's address and config: loopback only, with a generated password.
 import { randomInt } from 'node:crypto';
-import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
-import type { Layout } from '../store/layout.js';
-import { readIfPresent, writeAtomically } from '../system/files.js';
+import { createServer } from 'node:net';
+import { Layout } from '../store/layout.js';
+import { directoryId, readIfPresent, writeAtomically } from '../system/files.js';
 import { newPassword, readNatsUsers, userEntry } from './nats-users.js';
 
 const HOST = '127.0.0.1';
@@ -40,22 +39,38 @@ async function choosePort(asked: number | undefined, last: number | undefined): 
   throw new Error(`Port ${asked} (nats.port) is taken. Free it, or choose another.`);
 }
 
-function configPath(layout: Layout): string {
-  return join(layout.nats, 'nats.conf');
+interface NatsConfig {
+  text: string;
+  port?: number;
+  password: string;
+  /** The state directory that it was written in. */
+  home?: string;
 }
 
 /** The port and the password stay the same across restarts, so that clients can come back. */
-function lastConfig(layout: Layout): { text: string; port?: number; password: string } {
-  const text = readIfPresent(configPath(layout))?.toString() ?? '';
+function lastConfig(layout: Layout): NatsConfig {
+  const text = readIfPresent(layout.natsConfig)?.toString() ?? '';
   const port = Number(/^port: (\d+)$/m.exec(text)?.[1]) || undefined;
-  return { text, port, password: /password: "(\w+)"/.exec(text)?.[1] ?? newPassword() };
+  const home = /^# In: (\S+)$/m.exec(text)?.[1];
+  const password = /password: "(\w+)"/.exec(text)?.[1] ?? newPassword();
+  return { text, port, password, home: home && decodeURI(home) };
 }
 
-/** Writes it with the owners' users as they now are. Gives the services' own password. */
-export function rewriteNatsConfig(layout: Layout, port = lastConfig(layout).port): string {
-  const { text, password } = lastConfig(layout);
+/** A copy takes neither, or the original's clients would act on it while the original is down. */
+function isShared({ password }: NatsConfig, layout: Layout, original: string | undefined): boolean {
+  const id = original && directoryId(original);
+  if (!id || id === directoryId(layout.home)) return false;
+  return lastConfig(new Layout(original)).password === password;
+}
+
+/** Writes it with the owners' users as they now are. */
+export function rewriteNatsConfig(
+  layout: Layout,
+  { text, port, password } = lastConfig(layout),
+): void {
   const owners = [...readNatsUsers(layout)].map((user) => `${userEntry(...user)}\n`);
   const config = `# Written at each start. Changes are lost.
+# In: ${encodeURI(layout.home)}
 host: ${HOST}
 port: ${port}
 authorization { users: [
@@ -66,29 +81,23 @@ write_deadline: "2s"
 # Each stream has its own limit. This one only keeps a small disk from refusing to create them.
 jetstream { store_dir: ".", max_file_store: 1TB }
 `;
-  if (config !== text) writeAtomically(configPath(layout), config);
-  return password;
+  if (config !== text) writeAtomically(layout.natsConfig, config);
 }
 
-export async function preparePrivateNats(layout: Layout, askedPort?: number): Promise<PrivateNats> {
-  const port = await choosePort(askedPort, lastConfig(layout).port);
-  const password = rewriteNatsConfig(layout, port);
+/** `original` is the state directory that this one is known to be a copy of. */
+export async function preparePrivateNats(
+  layout: Layout,
+  askedPort: number | undefined,
+  original: string | undefined,
+): Promise<PrivateNats> {
+  const last = lastConfig(layout);
+  const shared = isShared(last, layout, original ?? last.home);
+  const port = await choosePort(askedPort, shared ? undefined : last.port);
+  const password = shared ? newPassword() : last.password;
+  rewriteNatsConfig(layout, { ...last, port, password });
   return {
     url: `nats://${USER}:${password}@${HOST}:${port}`,
     port,
-    args: ['--config', configPath(layout), '--log', layout.natsLog],
+    args: ['--config', layout.natsConfig, '--log', layout.natsLog],
   };
-}
-
-/** Whether a server there has sent its greeting. */
-export function greets(port: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const socket = connect(port, HOST).setTimeout(1000, () => socket.destroy());
-    socket.once('data', () => {
-      resolve(true);
-      socket.destroy();
-    });
-    // `close` follows an error.
-    socket.on('error', () => {}).once('close', () => resolve(false));
-  });
 }

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import type { Layout } from '../store/layout.js';
 import { steadyNow } from '../system/clock.js';
-import { readIfPresent, writeAtomically } from '../system/files.js';
+import { directoryId, readIfPresent, writeAtomically } from '../system/files.js';
+import type { Build } from '../system/installation.js';
 import { isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
 
 export const SERVICES = ['nats', 'supervisor', 'gateway'] as const;
@@ -14,6 +15,9 @@ export type Service = (typeof SERVICES)[number];
 export interface ServicesRecord {
   state: 'starting' | 'ready' | 'stopping' | 'failed';
   up: ProcessIdentity;
+  /** The id of the state directory. It and `build` are absent from the first release's record. */
+  directory?: string;
+  build?: Build;
   only?: Service;
   settings: Settings;
   natsUrl: string;
@@ -24,7 +28,7 @@ export interface ServicesRecord {
 const STOP_MS = 15_000;
 const LOOK_MS = 10;
 
-export function readServices(layout: Layout): ServicesRecord | undefined {
+function readRecord(layout: Layout): ServicesRecord | undefined {
   const file = readIfPresent(layout.services);
   try {
     return file && JSON.parse(file.toString());
@@ -32,6 +36,26 @@ export function readServices(layout: Layout): ServicesRecord | undefined {
     // A power cut emptied it, and ended what it told of.
     return undefined;
   }
+}
+
+/** The other state directory whose services the record tells of, if this is a copy. */
+export function originalOf(layout: Layout, record = readRecord(layout)): string | undefined {
+  const here = directoryId(layout.home);
+  if (!record || record.directory === here) return undefined;
+  const { home } = record.settings;
+  return [here, undefined].includes(directoryId(home)) ? undefined : home;
+}
+
+/** A copy's record is not its own. */
+export function readServices(layout: Layout): ServicesRecord | undefined {
+  const record = readRecord(layout);
+  return record && !originalOf(layout, record) ? record : undefined;
+}
+
+/** False if the directory was moved or replaced under those services, which are then about to stop. */
+export function isInPlace(layout: Layout, { settings, directory }: ServicesRecord): boolean {
+  const here = directoryId(layout.home);
+  return directoryId(settings.home) === here && (directory ?? here) === here;
 }
 
 export function writeServices(layout: Layout, record: ServicesRecord): void {
@@ -55,10 +79,18 @@ export async function stopProcess(identity: ProcessIdentity | undefined): Promis
   }
 }
 
-/** Stops the services that an `up` left behind when it was killed. */
+/** Stops the services that an `up` left behind when it was killed, or lost its directory. */
 export async function stopLeftovers(layout: Layout): Promise<void> {
-  const { processes = {} } = readServices(layout) ?? {};
+  const { up, processes = {} } = readServices(layout) ?? {};
+  // One whose directory was replaced would start them again.
+  if (up?.pid !== process.pid) await stopProcess(up);
   for (const service of SERVICES.toReversed()) await stopProcess(processes[service]);
+}
+
+/** For services that have lost their state directory, and so must not tidy up. */
+export function killServices(record: ServicesRecord | undefined): void {
+  for (const identity of Object.values(record?.processes ?? {}))
+    if (identity.pid !== process.pid && isAlive(identity)) sendSignal(identity.pid, 'SIGKILL');
 }
 
 /** How `up` says that a signal ended a service. */

@@ -15,7 +15,15 @@ export type Lifecycle = z.infer<typeof lifecycle>;
 
 export const sessionKind = z.enum(['terminal', 'agent']);
 
-const lostReason = z.enum(['keeper_died', 'rebooted', 'state_corrupt', 'node_gone']);
+const lostReason = z.enum([
+  'keeper_died',
+  'keeper_unreachable',
+  'rebooted',
+  'state_copied',
+  'state_corrupt',
+  'state_deleted',
+  'node_gone',
+]);
 export type LostReason = z.infer<typeof lostReason>;
 
 const closeReason = z.enum(['requested', 'idle', 'max_runtime', 'parent_closed']);

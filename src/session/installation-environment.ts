@@ -6,6 +6,7 @@ import {
 } from '../config/enclosing-installation.js';
 import type { Settings } from '../config/settings.js';
 import { withoutCredentials } from '../protocol/address.js';
+import { directoryId } from '../system/files.js';
 
 /** Not for a sandbox, which must not reach the installation or learn where it is. */
 export function installationEnvironment(
@@ -16,6 +17,7 @@ export function installationEnvironment(
   const address = settings['nats.url'];
   const installation: Installation = {
     home: settings.home,
+    directory: directoryId(settings.home),
     owner,
     config: settings.configFile,
     nats: address && withoutCredentials(address),

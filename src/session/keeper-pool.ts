@@ -2,13 +2,16 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
+import { relative } from 'node:path';
 import { WIRE_VERSION, type Command, type KeeperKind } from '../keeper/wire.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { Layout } from '../store/layout.js';
 import { readProcessRecord } from '../store/process-record.js';
+import { steadyNow } from '../system/clock.js';
 import { spawnDaemon } from '../system/daemon.js';
 import { isShortage } from '../system/files.js';
 import { entryPoint } from '../system/installation.js';
+import { openFileLimit } from '../system/open-file-limit.js';
 import { within } from '../system/timers.js';
 import { KeeperClient, KeeperGone } from './keeper-client.js';
 
@@ -23,6 +26,16 @@ const SPAWN_ATTEMPTS = 8;
 /** A small heap makes a keeper quick to fork. */
 const NODE_FLAGS = ['--max-semi-space-size=2'];
 
+/** A child's pipes or terminal, and the files of its output while it prints. */
+const DESCRIPTORS_PER_CHILD = { pty: 5, pipes: 8 };
+const OWN_DESCRIPTORS = 48;
+
+/** A keeper makes a missing socket again within a second. One that has not after this long never will. */
+const UNREACHABLE_MS = 8000;
+
+/** A keeper lives, but its socket is gone for good. */
+export class KeeperUnreachable extends Error {}
+
 /** A keeper ended before it had a child. It may have been killed, so another is tried. */
 class KeeperEndedEarly extends HoldfastError {}
 
@@ -34,11 +47,13 @@ export class KeeperPool {
   readonly #connections = new Map<string, Promise<KeeperClient>>();
   /** Those that may take new sessions. */
   readonly #candidates = new Set<KeeperClient>();
+  /** Since when each keeper's socket has been missing or dead. */
+  readonly #socketless = new Map<string, number>();
   readonly #starting = new Map<KeeperKind, Promise<unknown>>();
 
   constructor(
     private readonly layout: Layout,
-    private readonly capacity: number,
+    private readonly sessionsPerKeeper: number,
     private readonly onDiskFull: () => void,
   ) {}
 
@@ -58,10 +73,25 @@ export class KeeperPool {
       this.layout.keeperSocket(keeperId),
       this.onDiskFull,
       forget,
+    ).then(
+      (opened) => (this.#socketless.delete(keeperId), opened),
+      (error: unknown) => Promise.reject(this.#judge(keeperId, error)),
     );
     this.#connections.set(keeperId, connection);
     connection.then((opened) => this.#candidates.add((client = opened)), forget);
     return connection;
+  }
+
+  #judge(keeperId: string, error: unknown): unknown {
+    if (!['ENOENT', 'ECONNREFUSED', 'ENOTSOCK'].includes(codeOf(error) ?? '')) return error;
+    const since = this.#socketless.get(keeperId) ?? steadyNow();
+    this.#socketless.set(keeperId, since);
+    return steadyNow() - since > UNREACHABLE_MS ? new KeeperUnreachable() : error;
+  }
+
+  #capacity(kind: KeeperKind): number {
+    const room = Math.floor((openFileLimit() - OWN_DESCRIPTORS) / DESCRIPTORS_PER_CHILD[kind]);
+    return Math.max(1, Math.min(this.sessionsPerKeeper, room));
   }
 
   /**
@@ -73,11 +103,12 @@ export class KeeperPool {
     command: Omit<Extract<Command, { type: 'spawn' }>, 'type'>,
     listenTo: (keeper: KeeperClient | undefined) => void,
   ): Promise<void> {
+    const folder = relative(this.layout.home, command.folder);
     const ask = async (keeper: KeeperClient): Promise<void> => {
       listenTo(keeper);
       const stalled = setTimeout(() => this.#candidates.delete(keeper), STALL_MS);
       try {
-        await keeper.request({ ...command, type: 'spawn' }).finally(() => {
+        await keeper.request({ ...command, folder, type: 'spawn' }).finally(() => {
           clearTimeout(stalled);
           if (!keeper.closed) this.#candidates.add(keeper);
         });
@@ -107,7 +138,7 @@ export class KeeperPool {
     for (;;) {
       for (const keeper of this.#candidates) {
         const fits = keeper.hello?.kind === kind && keeper.hello.build === this.#build;
-        if (fits && keeper.listeners.size < this.capacity) return use(keeper);
+        if (fits && keeper.listeners.size < this.#capacity(kind)) return use(keeper);
       }
       if (!this.#starting.has(kind)) {
         this.#starting.set(
@@ -121,14 +152,15 @@ export class KeeperPool {
 
   /** Clears away the socket of a keeper that has died. */
   bury(keeperId: string): void {
+    this.#socketless.delete(keeperId);
     rmSync(this.layout.keeperSocket(keeperId), { force: true });
   }
 
   async #start(kind: KeeperKind): Promise<void> {
     const id = randomBytes(8).toString('hex');
     const build = this.#build;
-    const { keepers: cwd, keeperLog: log } = this.layout;
-    const args = [...NODE_FLAGS, entryPoint('keeper'), id, kind, build, String(this.capacity)];
+    const { home: cwd, keeperLog: log } = this.layout;
+    const args = [...NODE_FLAGS, entryPoint('keeper'), id, kind, build, `${this.#capacity(kind)}`];
     const ready = spawnDaemon(args, { cwd, log, env: { PATH: process.env.PATH } });
     const spoke = await within(START_MS, Promise.race([once(ready, 'data'), once(ready, 'close')]));
     ready.destroy();

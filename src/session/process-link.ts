@@ -7,9 +7,10 @@ import {
   type ChildReport,
   type Program,
 } from '../keeper/wire.js';
-import { codeOf, HoldfastError } from '../protocol/errors.js';
-import type { Stream } from '../protocol/session.js';
+import { HoldfastError } from '../protocol/errors.js';
+import type { LostReason, Stream } from '../protocol/session.js';
 import { storageFull } from '../store/disk-reserve.js';
+import { isForeign } from '../store/keeper-home.js';
 import {
   forbidSpawn,
   readProcessRecord,
@@ -18,10 +19,12 @@ import {
 } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
 import { bootId, isAlive } from '../system/process-identity.js';
+import { OUT_OF_DESCRIPTORS } from '../system/open-file-limit.js';
 import type { ProcessRow } from '../system/process-table.js';
 import { Pulse } from '../system/timers.js';
 import type { SessionProcesses } from '../terminal/session-processes.js';
 import { KeeperGone, type ChildListener, type KeeperClient } from './keeper-client.js';
+import { KeeperUnreachable } from './keeper-pool.js';
 import type { Processes } from './session.js';
 import type { TerminalSession } from './terminal-session.js';
 
@@ -32,6 +35,14 @@ const RETRY_MS = 200;
 
 export function keeperAway(): HoldfastError {
   return new HoldfastError('unavailable', "The session's keeper is not answering. Try again.");
+}
+
+/** Why a child has no exit on record, and no keeper that tells of it. */
+export function lossOf(keeper: ProcessRecord['keeper'], home: string): LostReason {
+  if (!keeper) return 'state_corrupt';
+  if (keeper.boot !== bootId()) return 'rebooted';
+  if (isForeign(keeper, home)) return 'state_copied';
+  return isAlive(keeper) ? 'keeper_unreachable' : 'keeper_died';
 }
 
 export class ProcessLink implements ChildListener, Processes {
@@ -85,7 +96,8 @@ export class ProcessLink implements ChildListener, Processes {
       session.attempt(() => session.send({ type: 'start_failed' }));
       if (!(error instanceof Refusal)) throw error instanceof KeeperGone ? keeperAway() : error;
       if (error.code === 'storage_full') throw storageFull();
-      if (error.code === 'shortage') throw keeperAway();
+      if (error.code === 'shortage')
+        throw new HoldfastError('unavailable', `The session's keeper ${OUT_OF_DESCRIPTORS}`);
       if (error.code === 'task_limit') {
         const limit =
           "The system's limit on processes is near (ulimit -u, or the cgroup's pids.max).";
@@ -103,10 +115,12 @@ export class ProcessLink implements ChildListener, Processes {
     this.#listenTo(undefined);
     session.attempt(
       () => {
-        if (session.finished) return;
+        if (!session.finished && session.deleted) session.giveUpDeleted();
+        if (session.finished) return this.#settled.fire();
         const { keeper, exit } = this.readRecord() ?? this.#forbidSpawn();
-        const kept =
-          keeper && !exit && (session.host.keepers.isConnectedTo(keeper.id) || isAlive(keeper));
+        const { keepers, layout } = session.host;
+        const alive = keeper && !exit && (keepers.isConnectedTo(keeper.id) || isAlive(keeper));
+        const kept = alive && !isForeign(keeper, layout.home);
         if (kept) void this.#attach(keeper.id);
         else this.#conclude();
       },
@@ -178,8 +192,8 @@ export class ProcessLink implements ChildListener, Processes {
       this.#listenTo(await this.session.host.keepers.connect(keeperId));
       await this.request({ type: 'attach' });
     } catch (error) {
-      // The keeper lives and has no such child, or (without /proc) its pid is now another's.
-      const over = error instanceof Refusal || (!bootId() && codeOf(error) === 'ECONNREFUSED');
+      // A refusal means that the keeper has no such child.
+      const over = error instanceof Refusal || error instanceof KeeperUnreachable;
       this.#listenTo(undefined);
       if (over) this.#concludeOrRecover();
       else setTimeout(() => this.recover(), RETRY_MS);
@@ -216,8 +230,7 @@ export class ProcessLink implements ChildListener, Processes {
     } else {
       this.#settleOps({ lastOp: this.answeredOp, refusedOps: [] });
       session.shell.commands.shellEnded(undefined);
-      const rebooted = keeper !== undefined && keeper.boot !== bootId();
-      const reason = keeper ? (rebooted ? 'rebooted' : 'keeper_died') : 'state_corrupt';
+      const reason = lossOf(keeper, session.host.layout.home);
       session.send({ type: 'lost', reason, at: Date.now() }, { set: { final } });
       if (keeper && !isAlive(keeper)) session.host.keepers.bury(keeper.id);
     }

@@ -3,14 +3,14 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { cacheFolder } from '../config/load-settings.js';
+import { buildsFolder, cacheFolder } from '../config/load-settings.js';
 import { secretFiles } from '../config/own-files.js';
 import { BUILT_IN_PROFILES } from '../config/sandbox-profiles.js';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError, messageOf, quote } from '../protocol/errors.js';
 import type { CheckedFolder, SandboxRecord } from '../store/sandbox-record.js';
 import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
-import { shippedFile } from '../system/installation.js';
+import { packageFolders } from '../system/installation.js';
 import { isWithin, realPath } from '../system/paths.js';
 import { sandboxed, type Invocation } from '../terminal/sandbox/bubblewrap.js';
 import { planMounts } from '../terminal/sandbox/mounts.js';
@@ -45,13 +45,14 @@ function findBubblewrap(settings: Settings): string | undefined {
 export function trustedFiles(settings: Settings): string[] {
   const natsServer = settings['nats.server'] ?? findProgram('nats-server', process.env.PATH);
   const certificates = [settings['nats.ca'], settings['nats.cert'], settings['gateway.cert']];
-  const code = ['', '../node_modules', '../package.json'].map((name) =>
-    join(shippedFile(name), '.').replace(/\/$/, ''),
+  const code = packageFolders().flatMap((folder) =>
+    ['dist', 'node_modules', 'package.json'].map((name) => join(folder, name)),
   );
   return [
     ...code,
     process.execPath,
     cacheFolder(),
+    buildsFolder(),
     natsServer,
     findBubblewrap(settings),
     ...certificates,

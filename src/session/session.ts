@@ -1,7 +1,8 @@
 // One loaded session, of either kind: its actor and journal, and the parts that act on its behalf.
+import { existsSync } from 'node:fs';
 import type { SessionInput } from '../../machines/session.js';
 import type { Caller } from '../protocol/caller.js';
-import type { HoldfastError } from '../protocol/errors.js';
+import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import type {
@@ -161,6 +162,17 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
     this.send({ type: 'lost', reason: 'node_gone', at: Date.now() }, entry);
   }
 
+  /** Somebody has deleted its directory alone. Without the whole state directory, the supervisor stops. */
+  get deleted(): boolean {
+    return !this.actor.erased && !existsSync(this.folder) && existsSync(this.host.layout.sessions);
+  }
+
+  /** Makes it `lost`. Its keeper ends its processes. */
+  giveUpDeleted(): void {
+    this.journal.detach();
+    this.send({ type: 'lost', reason: 'state_deleted', at: Date.now() });
+  }
+
   /** Resolves when JetStream's copies are level, or can't be made so now. */
   async copyAll(): Promise<void> {
     await this.copier.catchUp();
@@ -240,7 +252,13 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   }
 
   #append(entry: Entry<State, T>): void {
-    this.host.disk.insist(() => this.journal.append(entry));
+    try {
+      this.host.disk.insist(() => this.journal.append(entry));
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT' || !this.deleted) throw error;
+      setImmediate(() => this.attempt(() => this.giveUpDeleted()));
+      throw new HoldfastError('unavailable', "The session's files were deleted.");
+    }
   }
 }
 

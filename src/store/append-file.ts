@@ -8,6 +8,7 @@ import {
   fstatSync,
   open,
   openSync,
+  statSync,
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
@@ -62,17 +63,27 @@ export function syncSoon(path: string): void {
 export class AppendFile {
   #fd?: number;
   #exists: boolean;
+  #size?: number;
 
   constructor(
     readonly path: string,
-    { exists }: { exists: boolean },
+    { exists, size }: { exists: boolean; size?: number },
   ) {
     this.#exists = exists;
+    this.#size = exists ? size : 0;
+  }
+
+  /** False if somebody has deleted, emptied or restored the file since the last sync. */
+  get intact(): boolean {
+    if (this.#fd !== undefined || !this.#exists || this.#size === undefined) return true;
+    return statSync(this.path, { throwIfNoEntry: false })?.size === this.#size;
   }
 
   /** May write fewer bytes than given, as on a disk that is nearly full. */
   write(bytes: Uint8Array): number {
-    return writeSync(this.#open(), bytes);
+    const written = writeSync(this.#open(), bytes);
+    if (this.#size !== undefined) this.#size += written;
+    return written;
   }
 
   /** Appends all of `bytes`, or throws and leaves the file as it was. */
@@ -82,6 +93,7 @@ export class AppendFile {
       while (written < bytes.length) written += this.write(bytes.subarray(written));
     } catch (error) {
       if (written > 0) ftruncateSync(this.#open(), fstatSync(this.#open()).size - written);
+      if (this.#size !== undefined) this.#size -= written;
       throw error;
     }
   }

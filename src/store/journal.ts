@@ -4,7 +4,7 @@
 // reads only the last one, and the oldest can be dropped.
 import { readdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import type { SessionEvent } from '../protocol/session.js';
-import { writeAtomically } from '../system/files.js';
+import { readIfPresent, writeAtomically } from '../system/files.js';
 import { AppendFile, syncSoon } from './append-file.js';
 import { decodeRecords, encodeRecord } from './records.js';
 
@@ -132,7 +132,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const { records, length } = decodeRecords<Entry<State, T>>(bytes, path);
     if (length < bytes.length) truncateSync(path, length);
     journal.#files = files;
-    journal.#current = new AppendFile(path, { exists: true });
+    journal.#current = new AppendFile(path, { exists: true, size: length });
     journal.#appended = length - bytes.readUInt32BE(0);
     journal.lastSeq = last.firstSeq - 1;
     for (const entry of records) journal.#apply(entry);
@@ -151,12 +151,18 @@ export class Journal<State extends object, T extends Tables = Tables> {
 
   /** Returns once the operating system has the entry. If it throws, nothing has changed. */
   append(entry: Entry<State, T>): void {
-    if (this.#appended >= this.bounds.fileBytes) this.#beginFile([]);
+    const full = this.#appended >= this.bounds.fileBytes;
+    if (this.#current && (full || !this.#current.intact)) this.#beginFile([]);
     const record = encodeRecord(entry);
     this.#current?.writeWhole(record);
     if (this.#current) this.#appended += record.length;
     this.appends++;
     this.#apply(entry);
+  }
+
+  /** Stores nothing from now on, since its directory is gone. */
+  detach(): void {
+    this.#current = undefined;
   }
 
   /** Puts `events` in the place of all from `firstSeq` on, and stores `set` with them. */
@@ -202,7 +208,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
   #eventsIn(file: JournalFile): SessionEvent[] {
     if (this.#lastRead?.file === file) return this.#lastRead.events;
     const path = this.#path(file);
-    const { records } = decodeRecords<Entry<State>>(readFileSync(path), path);
+    const { records } = decodeRecords<Entry<State>>(readIfPresent(path) ?? Buffer.of(), path);
     const replacedFrom = this.#files[this.#files.indexOf(file) + 1]?.firstSeq ?? Infinity;
     const events = records
       .flatMap((record) => record.events ?? [])
@@ -245,9 +251,10 @@ export class Journal<State extends object, T extends Tables = Tables> {
       events,
     };
     // A file that a power cut left empty would hide the good one before it.
-    writeAtomically(path, encodeRecord(checkpoint), { flush: file.index > 1 });
+    const record = encodeRecord(checkpoint);
+    writeAtomically(path, record, { flush: file.index > 1 });
     syncSoon(path);
-    this.#current = new AppendFile(path, { exists: true });
+    this.#current = new AppendFile(path, { exists: true, size: record.length });
     this.#appended = 0;
     const keptFrom = this.#files.at(-1)?.firstSeq ?? 0;
     if (this.bounds.cached) this.#recent = this.#recent.filter(({ seq }) => seq >= keptFrom);

@@ -16,6 +16,7 @@ export class Layout {
   readonly trash: string;
   readonly keepers: string;
   readonly nats: string;
+  readonly natsConfig: string;
   readonly logs: string;
   readonly sshAgents: string;
   readonly blobs: string;
@@ -43,6 +44,7 @@ export class Layout {
     this.trash = join(home, 'trash');
     this.keepers = join(home, 'keepers');
     this.nats = join(home, 'nats');
+    this.natsConfig = join(this.nats, 'nats.conf');
     this.logs = join(home, 'logs');
     this.sshAgents = join(home, 'ssh');
     this.blobs = join(home, 'blobs');

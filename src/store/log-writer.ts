@@ -1,7 +1,7 @@
 // A keeper's side of a session's folder: the output, its timing and order, and the process record.
-// This is all of the project that a keeper imports.
+// Besides the search for a session's processes, this is all of the project that a keeper imports.
 import type { Stream } from '../protocol/session.js';
-import { createExclusively } from '../system/files.js';
+import { createExclusively, directoryId } from '../system/files.js';
 import { platform } from '../system/platform/index.js';
 import { identify, nowTicks } from '../system/process-identity.js';
 import { AppendFile, syncSoon } from './append-file.js';
@@ -15,9 +15,9 @@ export { codeOf, messageOf } from '../protocol/errors.js';
 export { pack, unpack } from '../protocol/msgpack.js';
 export { onEnding, type Ending } from '../system/child-ending.js';
 export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
-export { isDiskFull, isShortage } from '../system/files.js';
-export { readStat, sendSignal } from '../system/process-identity.js';
-export { foregroundGroup } from '../system/process-table.js';
+export { directoryId, isDiskFull, isShortage } from '../system/files.js';
+export { identify, readStat, sendSignal } from '../system/process-identity.js';
+export { foregroundGroup, listProcesses } from '../system/process-table.js';
 export { signalName } from '../system/signal-status.js';
 export { syncNow } from './append-file.js';
 export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
@@ -34,7 +34,8 @@ export class OutputWriter {
   /** The cursor after the last byte stored. */
   end = 0;
   readonly #segmentBytes: number;
-  #oldest = 0;
+  /** Where the segments before the present one begin. */
+  readonly #earlier: number[] = [];
   #start = 0;
   #segment: AppendFile;
   #timing: TimingFile;
@@ -54,6 +55,8 @@ export class OutputWriter {
 
   /** If this throws, `end` tells how many of the bytes were stored. */
   append(bytes: Uint8Array): void {
+    // Bytes that somebody has deleted or rolled back are a gap, and later ones keep their cursors.
+    if (!this.#segment.intact) this.#nextSegment();
     for (let done = 0; done < bytes.length;) {
       if (this.end === this.#start + this.#segmentBytes) this.#nextSegment();
       const offset = this.end - this.#start;
@@ -66,9 +69,9 @@ export class OutputWriter {
       this.end += written;
       done += written;
     }
-    for (; this.#oldest + this.#segmentBytes <= this.end - this.keepBytes;) {
-      removeSegment(this.folder, this.stream, this.#oldest);
-      this.#oldest += this.#segmentBytes;
+    for (let oldest; (oldest = this.#earlier[0]) !== undefined; this.#earlier.shift()) {
+      if ((this.#earlier[1] ?? this.#start) > this.end - this.keepBytes) break;
+      removeSegment(this.folder, this.stream, oldest);
     }
   }
 
@@ -89,6 +92,7 @@ export class OutputWriter {
     this.#segment.close();
     this.#order?.close();
     this.#order = undefined;
+    if (this.end > this.#start) this.#earlier.push(this.#start);
     this.#start = this.end;
     [this.#segment, this.#timing] = this.#filesAt(this.end);
   }
@@ -114,7 +118,9 @@ export class ProcessWriter {
   /** Only one claim of a folder ever succeeds, which is what makes a spawn act once. */
   static claim(folder: string, keeperId: string): ProcessWriter | undefined {
     const path = processPath(folder);
-    const record: ProcessRecord = { keeper: { ...self, id: keeperId } };
+    const record: ProcessRecord = {
+      keeper: { ...self, id: keeperId, directory: directoryId('.') },
+    };
     if (!createExclusively(path, encodeRecord(record))) return undefined;
     syncSoon(path);
     return new ProcessWriter(path);

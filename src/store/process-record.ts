@@ -34,7 +34,7 @@ export interface ChildExit {
 /** The file's records, merged: `keeper` before the fork, `child` after it, `exit` at the end. */
 export interface ProcessRecord {
   /** Absent if a supervisor wrote the file, to keep a start that it gave up from ever happening. */
-  keeper?: ProcessIdentity & { id: string };
+  keeper?: ProcessIdentity & { id: string; directory?: string };
   child?: ProcessIdentity & { terminal?: string };
   exit?: ChildExit;
 }

@@ -7,6 +7,7 @@ import { useStoredClock } from '../store/clock-file.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { Layout } from '../store/layout.js';
 import { NodeFile } from '../store/node-file.js';
+import { guardState } from '../store/state-guard.js';
 import { emptyTrash } from '../store/trash.js';
 import { createLogger } from '../system/logger.js';
 import { acquireLock } from '../system/process-lock.js';
@@ -47,6 +48,8 @@ export async function runSupervisor(
   if ('holder' in lock) {
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }
+  const guard = guardState(layout, { lock: lock.path });
+  signal.addEventListener('abort', guard.check);
   try {
     useStoredClock(layout);
     await emptyTrash(layout);
@@ -62,6 +65,8 @@ export async function runSupervisor(
       }
     }
   } finally {
+    guard.check();
+    guard.stop();
     lock.release();
   }
 }

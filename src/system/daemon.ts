@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { closeSync, copyFileSync, openSync, statSync, truncateSync } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { nodePath } from './installation.js';
 
 const MAX_LOG_BYTES = 8 << 20;
 
@@ -27,7 +28,7 @@ export function spawnDaemon(
   rotateLog(log);
   const stderr = openSync(log, 'a', 0o600);
   try {
-    const shell = spawn('/bin/sh', ['-c', '"$@" &', 'sh', process.execPath, ...args], {
+    const shell = spawn('/bin/sh', ['-c', '"$@" &', 'sh', nodePath(), ...args], {
       cwd,
       env,
       detached: true,

@@ -8,6 +8,7 @@ import {
   renameSync,
   rmdirSync,
   rmSync,
+  statSync,
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -80,6 +81,20 @@ export function readIfPresent(path: string): Buffer | undefined {
 /** A folder that is missing has none. */
 export function namesIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];
+}
+
+/**
+ * Tells a directory or file from its copies and successors, and stays the same when it is renamed.
+ * The number can be reused after a deletion, unless a process still has the original open.
+ */
+export function directoryId(path: string): string | undefined {
+  try {
+    const { dev, ino } = statSync(path, { bigint: true });
+    return `${dev}:${ino}`;
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EACCES'].includes(codeOf(error) ?? '')) return undefined;
+    throw error;
+  }
 }
 
 export function isDiskFull(error: unknown): boolean {

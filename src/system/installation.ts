@@ -1,18 +1,56 @@
 // This build: its version and its entry points, which all sit in one folder with this code.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { findProgram } from './find-program.js';
+
+export interface Build {
+  version: string;
+  builtAt: number;
+}
 
 export function shippedFile(name: string): string {
   return fileURLToPath(new URL(`./${name}`, import.meta.url));
 }
 
-/** A running process asks for these after an upgrade has replaced them, so the names must stay. */
-export function entryPoint(
-  name: 'services' | 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools',
-): string {
+export function entryPoint(name: 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools'): string {
   return shippedFile(`${name}.js`);
 }
 
+let known: string | undefined;
+
 export function version(): string {
-  return JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')).version;
+  const manifest = (): string => readFileSync(shippedFile('../package.json'), 'utf8');
+  return (known ??= String(JSON.parse(manifest()).version));
+}
+
+let build: Build | undefined;
+
+export function thisBuild(): Build {
+  return (build ??= { version: version(), builtAt: Number(readFileSync(shippedFile('built-at'))) });
+}
+
+export function isOlder(version: string, than: string): boolean {
+  return version !== than && version.localeCompare(than, 'en', { numeric: true }) < 0;
+}
+
+/** A build that does not say what it is comes from before any did. */
+export function isOlderThanThis(other: Build | undefined): boolean {
+  const { version, builtAt } = thisBuild();
+  if (!other) return true;
+  return other.version === version ? other.builtAt < builtAt : isOlder(other.version, version);
+}
+
+/** In a service's private copy of the build: the package that it was copied from. */
+export const ORIGIN_FILE = 'origin';
+
+export function packageFolders(): string[] {
+  const [own, origin] = [shippedFile('..'), shippedFile(`../${ORIGIN_FILE}`)];
+  return existsSync(origin) ? [own, readFileSync(origin, 'utf8')] : [own];
+}
+
+/** A version manager may have removed this process's Node. Linux still has it, for as long as it runs. */
+export function nodePath(): string {
+  if (existsSync(process.execPath)) return process.execPath;
+  const running = findProgram(`/proc/${process.pid}/exe`);
+  return running ?? findProgram('node', process.env.PATH) ?? process.execPath;
 }

@@ -5,8 +5,13 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
-import { createExclusively } from './files.js';
+import { createExclusively, directoryId } from './files.js';
 import { identify, isAlive, type ProcessIdentity } from './process-identity.js';
+
+interface Holder extends ProcessIdentity {
+  /** The lock's own directory. In a copy of that, nobody holds the lock. */
+  directory?: string;
+}
 
 function generations(folder: string): number[] {
   try {
@@ -18,8 +23,8 @@ function generations(folder: string): number[] {
   }
 }
 
-function holderOf(folder: string, generation: number): ProcessIdentity | undefined {
-  let identity: ProcessIdentity;
+function holderOf(folder: string, generation: number, copied: boolean): Holder | undefined {
+  let identity: Holder;
   try {
     identity = JSON.parse(readFileSync(join(folder, String(generation)), 'utf8'));
   } catch (error) {
@@ -27,27 +32,30 @@ function holderOf(folder: string, generation: number): ProcessIdentity | undefin
     if (error instanceof SyntaxError || codeOf(error) === 'ENOENT') return undefined;
     throw error;
   }
-  return isAlive(identity) ? identity : undefined;
+  const here = identity.directory ? identity.directory === directoryId(folder) : !copied;
+  return here && isAlive(identity) ? identity : undefined;
 }
 
-export function lockHolder(folder: string): ProcessIdentity | undefined {
-  return holderOf(folder, generations(folder)[0] ?? 0);
+/** `copied` decides for a lock of format 1, which does not name its directory. */
+export function lockHolder(folder: string, copied = false): ProcessIdentity | undefined {
+  return holderOf(folder, generations(folder)[0] ?? 0, copied);
 }
 
-type Acquired = { release: () => void } | { holder: ProcessIdentity };
+type Acquired = { path: string; release: () => void } | { holder: ProcessIdentity };
 
-export function acquireLock(folder: string): Acquired {
+export function acquireLock(folder: string, copied = false): Acquired {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   for (;;) {
     const last = generations(folder)[0] ?? 0;
-    const holder = holderOf(folder, last);
+    const holder = holderOf(folder, last, copied);
     if (holder) return { holder };
     const path = join(folder, String(last + 1));
-    if (!createExclusively(path, JSON.stringify(identify(process.pid)))) continue;
+    const self: Holder = { ...identify(process.pid), directory: directoryId(folder) };
+    if (!createExclusively(path, JSON.stringify(self))) continue;
     const [highest, ...older] = generations(folder);
     // A slow contender can create a number that was already used and cleared away.
     if (highest !== last + 1) continue;
     for (const generation of older) rmSync(join(folder, String(generation)), { force: true });
-    return { release: () => writeFileSync(path, '') };
+    return { path, release: () => writeFileSync(path, '') };
   }
 }

@@ -155,7 +155,7 @@ describeIf(
           'b',
           '100',
         ];
-        const keeper = spawn('prlimit', args, { cwd: layout.keepers, uid, gid: uid });
+        const keeper = spawn('prlimit', args, { cwd: layout.home, uid, gid: uid });
         onTestFinished(() => endProcess(keeper));
         await once(keeper.stdout, 'data');
         const client = await KeeperClient.connect(

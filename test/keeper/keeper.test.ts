@@ -18,7 +18,7 @@ async function keeperWithCat() {
   const folder = layout.session({ sessionId: session, owner: 'me' });
   mkdirSync(folder);
   const ready = spawnDaemon([`${ROOT}dist/keeper.js`, 'k', 'pipes', 'b', '2'], {
-    cwd: layout.keepers,
+    cwd: home,
     env,
     log: layout.keeperLog,
   });

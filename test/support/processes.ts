@@ -37,7 +37,10 @@ export function allPids() {
 export function keepersOf(home) {
   return allPids().filter((pid) => {
     try {
-      return readlinkSync(`/proc/${pid}/cwd`).startsWith(`${home}/keepers`);
+      return (
+        readStat(pid)?.name === 'hf-keeper' &&
+        `${readlinkSync(`/proc/${pid}/cwd`)}/`.startsWith(`${home}/`)
+      );
     } catch {
       // It has just ended, or is another user's.
       return false;

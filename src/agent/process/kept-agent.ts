@@ -4,13 +4,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal, type ChildCommand, type ChildReport } from '../../keeper/wire.js';
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
-import type { Stream } from '../../protocol/session.js';
+import type { LostReason, Stream } from '../../protocol/session.js';
 import { KeeperGone, type ChildListener, type KeeperClient } from '../../session/keeper-client.js';
+import { KeeperUnreachable } from '../../session/keeper-pool.js';
+import { lossOf } from '../../session/process-link.js';
+import { isForeign } from '../../store/keeper-home.js';
 import { LogReader } from '../../store/log-reader.js';
 import { readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
 import { CorruptFile } from '../../store/records.js';
 import { isDiskFull, isShortage } from '../../system/files.js';
-import { bootId, isAlive } from '../../system/process-identity.js';
+import { isAlive } from '../../system/process-identity.js';
 import { bytesOf } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
 import { launchFailure, planAgent } from './launch.js';
@@ -28,7 +31,13 @@ const QUEUE_BYTES = 128 << 20;
 /** An agent whose input has broken is most likely exiting, which says more. */
 const EXIT_WAIT_MS = 2000;
 
-function endingOf({ keeper, child, exit }: ProcessRecord): Failure {
+const CAUSES: Partial<Record<LostReason, string>> = {
+  rebooted: 'the machine restarted',
+  state_copied: 'it ran in the state directory of which this is a copy',
+  keeper_unreachable: "its keeper's socket is gone",
+};
+
+function endingOf({ keeper, child, exit }: ProcessRecord, home: string): Failure {
   if (exit) {
     const how = exit.signal
       ? `was killed by ${exit.signal}`
@@ -36,7 +45,7 @@ function endingOf({ keeper, child, exit }: ProcessRecord): Failure {
     return { code: 'agent_exited', message: `The agent ${how}.` };
   }
   if (!child) return { code: 'agent_missing', message: 'The agent could not be started.' };
-  const cause = keeper && keeper.boot !== bootId() ? 'the machine restarted' : 'its keeper died';
+  const cause = CAUSES[lossOf(keeper, home)] ?? 'its keeper died';
   return { code: 'agent_lost', message: `The agent was lost, since ${cause}.` };
 }
 
@@ -187,13 +196,14 @@ export class KeptAgent implements ChildListener {
   /** Gives false if no keeper has the process. */
   async #attach({ keeper, exit }: ProcessRecord): Promise<boolean> {
     if (exit || !keeper || !isAlive(keeper)) return false;
+    if (isForeign(keeper, this.session.host.layout.home)) return false;
     try {
       this.#listenTo(await this.session.host.keepers.connect(keeper.id));
       await this.#ask({ type: 'attach' });
       return true;
     } catch (error) {
-      // The keeper lives and has no such child, or (without /proc) its pid is now another's.
-      if (error instanceof Refusal || (!bootId() && codeOf(error) === 'ECONNREFUSED')) return false;
+      // A refusal means that the keeper has no such child.
+      if (error instanceof Refusal || error instanceof KeeperUnreachable) return false;
       throw error;
     }
   }
@@ -204,6 +214,7 @@ export class KeptAgent implements ChildListener {
     await Promise.resolve();
     while (!this.attached && !this.ending && !this.#disposed) {
       try {
+        if (this.session.deleted) return this.session.giveUpDeleted();
         const { record } = this;
         if (!record) await this.#spawn();
         else if (!(await this.#attach(record))) this.#conclude();
@@ -223,6 +234,6 @@ export class KeptAgent implements ChildListener {
     this.#listenTo(undefined);
     this.logs.stdout.refresh();
     if (record.keeper && !isAlive(record.keeper)) this.session.host.keepers.bury(record.keeper.id);
-    this.#end(endingOf(record));
+    this.#end(endingOf(record, this.session.host.layout.home));
   }
 }

@@ -7,7 +7,7 @@ import type { Result } from '../../protocol/methods.js';
 import { taskSuffix } from '../../protocol/own-tools.js';
 import { OWN_SERVER, serverId as validId, type McpServer } from '../../protocol/tooling.js';
 import { findProgram } from '../../system/find-program.js';
-import { entryPoint, version } from '../../system/installation.js';
+import { entryPoint, nodePath, version } from '../../system/installation.js';
 import { extensionServer, publishedServer } from '../../workspace/extensions/commands.js';
 import type { AgentSession } from '../agent-session.js';
 import type { AgentState } from '../state.js';
@@ -163,7 +163,7 @@ export function hasOwnTools({ host }: AgentSession): boolean {
 
 /** What a sandbox must be shown for the agent to start that server, by its places inside. */
 export function ownToolsFiles({ sandbox }: AgentSession): Record<string, string> {
-  const node = sandbox?.view.has(process.execPath) ? {} : { [IN_SANDBOX.node]: process.execPath };
+  const node = sandbox?.view.has(nodePath()) ? {} : { [IN_SANDBOX.node]: nodePath() };
   return { [IN_SANDBOX.script]: entryPoint('agent-tools'), ...node };
 }
 
@@ -171,7 +171,7 @@ function ownServer(session: AgentSession): AcpServer {
   const { sandbox, toolset, description, owner, id } = session;
   const script = sandbox ? IN_SANDBOX.script : entryPoint('agent-tools');
   const command =
-    sandbox && IN_SANDBOX.node in ownToolsFiles(session) ? IN_SANDBOX.node : process.execPath;
+    sandbox && IN_SANDBOX.node in ownToolsFiles(session) ? IN_SANDBOX.node : nodePath();
   const socket = `${toolset.seenFolder}/${TOOLS_SOCKET}`;
   return {
     name: OWN_SERVER,

@@ -55,7 +55,10 @@ export const status: CliCommand<{ natsUrl?: boolean; gatewayUrl?: boolean; pids?
   async run(context, _, options) {
     const only = (['natsUrl', 'gatewayUrl', 'pids'] as const).find((each) => options[each]);
     const { url } = await context.settings();
-    if (!only) return url ? printRemoteStatus(context, url) : printStatus(context);
+    if (!only && url) return printRemoteStatus(context, url);
+    const outdated = !only && (await context.local()).outdated();
+    if (outdated) context.say(outdated);
+    if (!only) return printStatus(context);
     const { services, ...addresses } = (await context.local()).status();
     const value = only === 'pids' ? services.map(({ pid }) => pid) : addresses[only];
     if (value?.length) return context.print({ [only]: value }, [value].flat().join('\n'));

@@ -12,6 +12,7 @@ import { printStatus } from './status.js';
 
 interface Options {
   detach?: boolean;
+  restart?: boolean;
   only?: Service;
   asDaemon?: boolean;
 }
@@ -72,17 +73,19 @@ export const up: CliCommand<Options> = {
   summary: 'run the services, and restart any that dies',
   details:
     'They are a private NATS server, unless --nats names one, the supervisor and the gateway. Other commands start them when they are not up.',
-  examples: ['holdfast up', 'holdfast up -d'],
+  examples: ['holdfast up', 'holdfast up -d', 'holdfast up --restart'],
   configure(command) {
     command
       .option('-d, --detach', 'run them in the background')
+      .option('--restart', 'stop them first, as after an upgrade; sessions go on (implies -d)')
       .addOption(new Option('--only <service>', 'run just this one').choices(SERVICES))
       .addOption(new Option('--as-daemon').hideHelp());
   },
   async run(context, _, options) {
-    if (!options.detach) return runHere(context, options);
+    if (!options.detach && !options.restart) return runHere(context, options);
     const local = await context.local();
-    if (local.running()) context.say('The services are already up.');
+    if (options.restart) await local.restart(options.only);
+    else if (local.running()) context.say(local.outdated() ?? 'The services are already up.');
     await local.ensure({ only: options.only });
     await printWithLogin(context);
   },

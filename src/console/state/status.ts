@@ -61,6 +61,9 @@ export function statusOf(facts: SessionFacts): Status {
 
 export const LOST_BECAUSE: Record<NonNullable<SessionFacts['lostReason']>, string> = {
   keeper_died: 'The process that held it was killed.',
+  keeper_unreachable: 'The process that holds it can no longer be reached.',
+  state_copied: 'Its state directory is a copy, and its program ran in the original.',
+  state_deleted: 'Its files were deleted.',
   rebooted: 'Its machine restarted.',
   state_corrupt: 'Its stored state is damaged.',
   node_gone: 'Its node was forgotten.',

@@ -2,7 +2,7 @@
 // each line with a status: forking the supervisor itself would stop the thread each time.
 import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { entryPoint } from '../../system/installation.js';
+import { entryPoint, nodePath } from '../../system/installation.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { onNetworkOf, type Invocation } from '../../terminal/sandbox/bubblewrap.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -43,7 +43,7 @@ export class ProbeProcess {
       if (beside === undefined) return undefined;
       const [file = '', ...args] = [
         ...onNetworkOf(beside),
-        process.execPath,
+        nodePath(),
         entryPoint('probe'),
         JSON.stringify(condition),
       ];

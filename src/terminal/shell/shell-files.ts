@@ -1,6 +1,6 @@
 // The files in a session's `shell` folder, through which commands reach its shell.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { removeIfPresent, writeAtomically } from '../../system/files.js';
+import { readIfPresent, removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
 import { platform } from '../../system/platform/index.js';
 import {
@@ -112,6 +112,9 @@ export class ShellFiles {
     const { folder, setup } = this;
     const { quote, assign, wrapper, trigger, keys }: Dialect = DIALECTS[kind];
     const seen = (name: string): string => quote(`${setup.folder}/${name}`);
+    // Hooks from before the state directory was moved would look for the wrapper in its old place.
+    if (!this.#hooksFor && readIfPresent(`${folder}/hooks`)?.includes(seen('wrapper')) === false)
+      reach = 'none';
     const load = this.#hooksFor !== kind || reach === 'none';
     if (this.#hooksFor !== kind) {
       mkdirSync(folder, { recursive: true, mode: 0o700 });

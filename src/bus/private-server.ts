@@ -1,0 +1,51 @@
+// Makes sure that a connection leads to the private NATS server, before anything is sent on it.
+//
+// Anybody can listen on its port while it is down. But a server opens its listener once, and no two
+// processes can have one address, so if it has the port before a dial and after it, it took the dial.
+// TLS would not do: once a server offers it, the plain `nats` client insists on a trusted certificate.
+import type { ConnectionOptions, NatsConnection } from 'nats';
+import { NatsConnectionImpl, setTransportFactory } from 'nats/lib/src/nats-base-client.js';
+import { nodeResolveHost, NodeTransport } from 'nats/lib/src/node_transport.js';
+import { Layout } from '../store/layout.js';
+import { readIfPresent } from '../system/files.js';
+import { listensOn } from '../system/listening-socket.js';
+import { isAlive, type ProcessIdentity } from '../system/process-identity.js';
+
+export interface VerifiedOptions extends ConnectionOptions {
+  /** The state directory whose private server this must be. */
+  privateHome?: string;
+}
+
+function recordedServer(home: string): ProcessIdentity | undefined {
+  return JSON.parse(readIfPresent(new Layout(home).services)?.toString() || '{}').processes?.nats;
+}
+
+async function requireServer(server: ProcessIdentity | undefined, port: number): Promise<void> {
+  if (!server || !(await listensOn(server.pid, port)) || !isAlive(server))
+    throw new Error("Holdfast's own server is not listening there");
+}
+
+class VerifyingTransport extends NodeTransport {
+  override async dial(place: {
+    hostname: string;
+    port: number;
+  }): ReturnType<NodeTransport['dial']> {
+    const { privateHome }: VerifiedOptions = this.options;
+    if (privateHome === undefined) return super.dial(place);
+    const server = recordedServer(privateHome);
+    await requireServer(server, place.port);
+    // If this throws, the transport destroys the socket that it holds.
+    this.socket = await super.dial(place);
+    // The greeting waits meanwhile, and an error shows as the socket's end.
+    this.socket.on('error', () => {});
+    await requireServer(server, place.port);
+    if (this.socket.destroyed) throw new Error('the connection was closed');
+    return this.socket;
+  }
+}
+
+/** The client's own `connect`, with a transport that also verifies each reconnect. */
+export function connectVerified(options: VerifiedOptions): Promise<NatsConnection> {
+  setTransportFactory({ factory: () => new VerifyingTransport(), dnsResolveFn: nodeResolveHost });
+  return NatsConnectionImpl.connect(options);
+}

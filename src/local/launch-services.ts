@@ -1,0 +1,99 @@
+// Starts the processes of `holdfast up`, and tells when each is ready and why it ended.
+import { spawn, type ChildProcess } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../config/settings.js';
+import type { Layout } from '../store/layout.js';
+import { onEnding } from '../system/child-ending.js';
+import { readIfPresent } from '../system/files.js';
+import { nodePath, shippedFile } from '../system/installation.js';
+import { listensOn } from '../system/listening-socket.js';
+import { identify, type ProcessIdentity } from '../system/process-identity.js';
+import { RESTART_POLICY, type ChildReports, type ChildSpec } from '../system/supervision-tree.js';
+import { untilStuck } from './nats-watch.js';
+import type { PrivateNats } from './private-nats.js';
+import { serviceEnvironment } from './service-environment.js';
+import { KILLED, type Service } from './services-record.js';
+
+const LISTENING_LOOK_MS = 10;
+
+/** What a supervisor or a gateway that `up` started tells it. */
+export type ServiceMessage = { ready: true; url?: string } | { error: string };
+
+export interface Launched {
+  child: ChildProcess;
+  /** Its own account of why it ended. */
+  lastWords(): string | undefined;
+}
+
+// All are detached, so that Ctrl-C reaches only `up`, which stops them in order.
+
+export function launchNats(
+  program: string,
+  nats: PrivateNats,
+  layout: Layout,
+  reports: ChildReports,
+): Launched {
+  const child = spawn(program, nats.args, {
+    cwd: layout.nats,
+    // Its heap is so small that Go's default would have it collecting all through a flood.
+    env: { GOGC: '300', ...process.env },
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  const ended = new AbortController();
+  child.once('close', () => ended.abort());
+  const { signal } = ended;
+  void (async () => {
+    // What a shortage of descriptors hides is seen at the next look.
+    const listens = (): Promise<boolean> => listensOn(child.pid ?? 0, nats.port).catch(() => false);
+    while (!signal.aborted && !(await listens())) await sleep(LISTENING_LOOK_MS);
+    if (!signal.aborted) reports.ready();
+    if (await untilStuck(nats.url, layout, signal)) reports.unresponsive();
+  })();
+  const lastWords = (): string | undefined =>
+    /\[FTL\] (.*)\n*$/.exec(readIfPresent(layout.natsLog)?.subarray(-1000).toString() ?? '')?.[1];
+  return { child, lastWords };
+}
+
+export function launchOwn(
+  service: Service,
+  settings: Settings,
+  onReady: (url?: string) => void,
+): Launched {
+  const child = spawn(nodePath(), [shippedFile('holdfast.cjs'), service], {
+    cwd: '/',
+    env: serviceEnvironment(settings),
+    detached: true,
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+  });
+  let error: string | undefined;
+  child.on('message', (message: ServiceMessage) => {
+    if ('error' in message) error = message.error;
+    else onReady(message.url);
+  });
+  return { child, lastWords: () => error };
+}
+
+export function specOf(
+  name: Service,
+  launch: (reports: ChildReports) => Launched,
+  onSpawn: (identity: ProcessIdentity) => void,
+): ChildSpec {
+  return {
+    name,
+    policy: RESTART_POLICY,
+    launch(reports) {
+      const { child, lastWords } = launch(reports);
+      const ended = new Promise<string>((resolve, reject) => {
+        child.once('error', reject);
+        onEnding(child, ({ exitCode, signal }) =>
+          child.once('close', () => {
+            resolve(signal ? `${KILLED} ${signal}` : (lastWords() ?? `it exited with ${exitCode}`));
+          }),
+        );
+      });
+      if (child.pid !== undefined) onSpawn(identify(child.pid));
+      return { ask: () => child.kill('SIGTERM'), kill: () => child.kill('SIGKILL'), ended };
+    },
+  };
+}

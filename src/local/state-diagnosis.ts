@@ -1,0 +1,50 @@
+// Explains what has been done to a state directory, from its sessions' records of their keepers.
+import { join } from 'node:path';
+import { isForeign } from '../store/keeper-home.js';
+import type { Layout } from '../store/layout.js';
+import { readProcessRecord, type ProcessRecord } from '../store/process-record.js';
+import { CorruptFile } from '../store/records.js';
+import { namesIn } from '../system/files.js';
+import { isAlive } from '../system/process-identity.js';
+import { connectSocket } from '../system/socket-path.js';
+import type { Verdict } from './diagnosis.js';
+import { originalOf } from './services-record.js';
+
+type Keeper = NonNullable<ProcessRecord['keeper']>;
+
+/** The keeper of each process that has no exit on record. An agent's is in a directory of its own. */
+function* keepersIn(layout: Layout): Generator<Keeper> {
+  for (const key of layout.storedSessions()) {
+    const folder = layout.session(key);
+    const runs = namesIn(join(folder, 'runs')).map((run) => join(folder, 'runs', run));
+    for (const each of [folder, ...runs]) {
+      try {
+        const { keeper, exit } = readProcessRecord(each) ?? {};
+        if (keeper && !exit) yield keeper;
+      } catch (error) {
+        // That session says so itself.
+        if (!(error instanceof CorruptFile)) throw error;
+      }
+    }
+  }
+}
+
+export async function judgeKeepers(layout: Layout): Promise<Verdict> {
+  const keepers = [...keepersIn(layout)];
+  const foreign = keepers.filter((keeper) => isForeign(keeper, layout.home));
+  const own = keepers.filter((keeper) => isAlive(keeper) && !isForeign(keeper, layout.home));
+  for (const { id, pid } of new Map(own.map((keeper) => [keeper.id, keeper])).values()) {
+    const socket = await connectSocket(layout.keeperSocket(id)).catch(() => undefined);
+    if (!socket?.destroy())
+      return [
+        'problem',
+        `The socket of a keeper (pid ${pid}) is gone. Unless it makes another, its terminals are lost (keeper_unreachable). "holdfast close" ends their programs.`,
+      ];
+  }
+  const original = originalOf(layout);
+  if (foreign.length === 0 && !original) return ['ok', `With a live keeper: ${own.length}.`];
+  return [
+    'warning',
+    `This state directory is a copy${original ? ` of ${original}` : ', or was restored from one'}. Sessions whose programs stayed with the original: ${foreign.length}. Here such a terminal is lost (state_copied), and an agent starts again at its next prompt.`,
+  ];
+}

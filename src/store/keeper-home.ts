@@ -1,0 +1,21 @@
+// Which state directory a recorded keeper works for. A copy's records name the original's processes.
+import { dirname } from 'node:path';
+import { directoryId } from '../system/files.js';
+import { bootId, isAlive, readFolder } from '../system/process-identity.js';
+import type { ProcessRecord } from './process-record.js';
+
+type Keeper = NonNullable<ProcessRecord['keeper']>;
+
+/** The first keepers did not record it, and work in its `keepers` directory. */
+function directoryOf(keeper: Keeper): string | undefined {
+  if (keeper.directory) return keeper.directory;
+  const cwd = isAlive(keeper) ? readFolder(keeper.pid) : undefined;
+  return cwd && directoryId(cwd) && directoryId(dirname(cwd));
+}
+
+/** Its children are not to be attached to or signalled from `home`. */
+export function isForeign(keeper: Keeper, home: string): boolean {
+  // A device's number can change at a reboot.
+  const directory = keeper.boot === bootId() && directoryOf(keeper);
+  return Boolean(directory) && directory !== directoryId(home);
+}
