@@ -7,7 +7,12 @@ import type { Layout } from '../store/layout.js';
 import { steadyNow } from '../system/clock.js';
 import { directoryId, readIfPresent, writeAtomically } from '../system/files.js';
 import type { Build } from '../system/installation.js';
-import { isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
+import {
+  completeIdentity,
+  isAlive,
+  sendSignal,
+  type ProcessIdentity,
+} from '../system/process-identity.js';
 
 export const SERVICES = ['nats', 'supervisor', 'gateway'] as const;
 export type Service = (typeof SERVICES)[number];
@@ -31,7 +36,9 @@ const LOOK_MS = 10;
 function readRecord(layout: Layout): ServicesRecord | undefined {
   const file = readIfPresent(layout.services);
   try {
-    return file && JSON.parse(file.toString());
+    const complete = (_: string, value: ProcessIdentity | null): unknown =>
+      typeof value?.pid === 'number' ? completeIdentity(value, layout.services) : value;
+    return file && JSON.parse(file.toString(), complete);
   } catch {
     // A power cut emptied it, and ended what it told of.
     return undefined;

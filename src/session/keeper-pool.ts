@@ -161,7 +161,8 @@ export class KeeperPool {
     const build = this.#build;
     const { home: cwd, keeperLog: log } = this.layout;
     const args = [...NODE_FLAGS, entryPoint('keeper'), id, kind, build, `${this.#capacity(kind)}`];
-    const ready = spawnDaemon(args, { cwd, log, env: { PATH: process.env.PATH } });
+    const { PATH, HOLDFAST_PLATFORM } = process.env;
+    const ready = spawnDaemon(args, { cwd, log, env: { PATH, HOLDFAST_PLATFORM } });
     const spoke = await within(START_MS, Promise.race([once(ready, 'data'), once(ready, 'close')]));
     ready.destroy();
     const failure = `A keeper could not be started. See ${log}.`;

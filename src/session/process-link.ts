@@ -40,7 +40,7 @@ export function keeperAway(): HoldfastError {
 /** Why a child has no exit on record, and no keeper that tells of it. */
 export function lossOf(keeper: ProcessRecord['keeper'], home: string): LostReason {
   if (!keeper) return 'state_corrupt';
-  if (keeper.boot !== bootId()) return 'rebooted';
+  if (keeper.boot !== undefined && keeper.boot !== bootId()) return 'rebooted';
   if (isForeign(keeper, home)) return 'state_copied';
   return isAlive(keeper) ? 'keeper_unreachable' : 'keeper_died';
 }

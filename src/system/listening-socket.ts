@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { endianness } from 'node:os';
 import { promisify } from 'node:util';
-import { HAS_PROC } from './process-identity.js';
+import { platform } from './platform/index.js';
 
 const LOOPBACK = endianness() === 'LE' ? '0100007F' : '7F000001';
 const LISTEN = '0A';
@@ -57,5 +57,5 @@ async function fromLsof(pid: number, port: number): Promise<boolean> {
 }
 
 export async function listensOn(pid: number, port: number): Promise<boolean> {
-  return HAS_PROC ? fromProc(pid, port) : fromLsof(pid, port);
+  return platform.hasProc ? fromProc(pid, port) : fromLsof(pid, port);
 }

@@ -6,7 +6,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
 import { createExclusively, directoryId } from './files.js';
-import { identify, isAlive, type ProcessIdentity } from './process-identity.js';
+import { completeIdentity, identify, isAlive, type ProcessIdentity } from './process-identity.js';
 
 interface Holder extends ProcessIdentity {
   /** The lock's own directory. In a copy of that, nobody holds the lock. */
@@ -26,7 +26,8 @@ function generations(folder: string): number[] {
 function holderOf(folder: string, generation: number, copied: boolean): Holder | undefined {
   let identity: Holder;
   try {
-    identity = JSON.parse(readFileSync(join(folder, String(generation)), 'utf8'));
+    const file = join(folder, String(generation));
+    identity = completeIdentity(JSON.parse(readFileSync(file, 'utf8')), file);
   } catch (error) {
     // It was released, superseded, or emptied by a power cut.
     if (error instanceof SyntaxError || codeOf(error) === 'ENOENT') return undefined;

@@ -60,7 +60,8 @@ describe('up', () => {
     }
     const services = Object.values(await pids());
     up.child.kill('SIGINT');
-    expect((await up).status).toBe(0);
+    // What is not a terminal may be a log, and so gets no login.
+    expect(await up).toMatchObject({ status: 0, stdout: expect.not.stringContaining('#code=') });
     expect([
       services.filter(isRunning),
       isRunning(session.pid),

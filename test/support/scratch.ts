@@ -44,6 +44,7 @@ export class Scratch {
       HOLDFAST_HOME: this.home,
       HOLDFAST_NATS_SERVER: NATS_SERVER,
       HOLDFAST_GATEWAY_PORT: '0',
+      ...(process.env.HOLDFAST_PLATFORM && { HOLDFAST_PLATFORM: process.env.HOLDFAST_PLATFORM }),
       ...env,
     };
   }
@@ -52,21 +53,26 @@ export class Scratch {
     return join(this.folder, ...names);
   }
 
-  /** Ends the services and the sessions, and fails unless the keepers then end by themselves. */
   async remove(beforeErasing) {
-    await new LocalServices({ home: this.home }).stop();
-    const keys = existsSync(this.layout.sessions) ? this.layout.storedSessions() : [];
+    await this.end(this.home);
+    beforeErasing?.();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** Ends the services and the sessions, and fails unless the keepers then end by themselves. */
+  async end(home) {
+    const layout = new Layout(home);
+    await new LocalServices({ home }).stop();
+    const keys = existsSync(layout.sessions) ? layout.storedSessions() : [];
     const finders = keys.map((key) => [
       new SessionProcesses(key.sessionId),
-      recordOf(this.layout.session(key)),
+      recordOf(layout.session(key)),
     ]);
     await eventually('the sessions and their keepers to end', async () => {
       const table = await listProcesses();
       const pids = finders.flatMap(([finder, record]) => finder.find(table, record, false));
       for (const pid of pids) sendSignal(pid, 'SIGKILL');
-      return pids.length === 0 && keepersOf(this.home).length === 0;
+      return pids.length === 0 && keepersOf(home).length === 0;
     });
-    beforeErasing?.();
-    rmSync(this.folder, { recursive: true, force: true });
   }
 }

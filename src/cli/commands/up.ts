@@ -48,8 +48,9 @@ async function runHere(context: Context, { only, asDaemon }: Options): Promise<v
   const say = asDaemon ? (message: string) => tell({ say: message }) : context.say;
   const onReady = (): void => {
     if (asDaemon) return void tell({ done: true });
-    // Nobody need be reading.
-    printWithLogin(context).catch(() => {});
+    // Anything but a terminal is likely a log, which others may read, or nobody.
+    (process.stdout.isTTY ? printWithLogin(context) : printStatus(context)).catch(() => {});
+    if (!process.stdout.isTTY) say('"holdfast open" logs a browser in to the console.');
     say('Ready. Ctrl-C stops the services, and sessions go on.');
   };
   process.title = 'holdfast up';
