@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort, greets } from '../../src/local/private-nats.js';
+import { freePort } from '../../src/local/private-nats.js';
+import { listensOn } from '../../src/system/listening-socket.js';
 import { eventually } from './processes.js';
 import { NATS_SERVER } from './scratch.js';
 
@@ -39,7 +40,7 @@ export class NatsServer {
       stdio: ['ignore', 'ignore', 'pipe'],
     });
     this.child.stderr.on('data', (text) => (this.log += text));
-    await eventually('NATS to listen', () => greets(this.port));
+    await eventually('NATS to listen', () => listensOn(this.child.pid, this.port));
     return this;
   }
 
