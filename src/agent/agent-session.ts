@@ -183,6 +183,13 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     super.abandon();
   }
 
+  override giveUpDeleted(): void {
+    this.journal.detach();
+    if (this.#active)
+      this.step((step) => breakRuntime(step, 'agent_lost', "The session's files were deleted."));
+    super.giveUpDeleted();
+  }
+
   async refresh(): Promise<void> {}
 
   handlerFor({ method }: Call<HandledMethod>): Handler<HandledMethod, this> | undefined {

@@ -53,7 +53,7 @@ function withUmask<T>(umask: number | undefined, spawn: () => T): T {
 
 export class Keeper {
   readonly #children = new Map<string, KeptChild>();
-  /** The children's directories, until a child is being ended for the loss of its own. */
+  /** The directories of the children's sessions, until a child is being ended for the loss of its own. */
   readonly #folders = new Map<string, { path: string; missing: boolean }>();
   readonly #peers = new Set<Peer>();
   readonly #gate = new DiskGate(() => {
@@ -191,7 +191,7 @@ export class Keeper {
       );
       child.peer = peer;
       this.#children.set(session, child);
-      this.#folders.set(session, { path: folder, missing: false });
+      this.#folders.set(session, { path: folder.replace(/\/runs\/\d+$/, ''), missing: false });
       return child.report();
     } catch (error) {
       if (pipes) closePipes(pipes);

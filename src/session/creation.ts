@@ -7,7 +7,7 @@ import type { SessionEvent } from '../protocol/session.js';
 import type { Binding, CreationKey, Description } from '../store/description.js';
 import type { SessionKey } from '../store/layout.js';
 import type { SandboxRecord } from '../store/sandbox-record.js';
-import { clockSkew } from '../system/clock.js';
+import { steadyNow } from '../system/clock.js';
 import { realPath } from '../system/paths.js';
 import { checkedFolder, rootsOf } from '../terminal/start-limits.js';
 import type { SessionHost } from './session-host.js';
@@ -89,14 +89,14 @@ export function originOf({
   lineage,
 }: Creation): Pick<
   Description,
-  'name' | 'labels' | 'createdAt' | 'clockSkew' | 'key' | 'binding' | 'parentId'
+  'name' | 'labels' | 'createdAt' | 'steadyStart' | 'key' | 'binding' | 'parentId'
 > {
   const { name, labels = {} } = params;
   return {
     name,
     labels,
     createdAt,
-    clockSkew: clockSkew() || undefined,
+    steadyStart: steadyNow(),
     key,
     binding,
     parentId: lineage?.parentId,

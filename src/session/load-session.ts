@@ -1,5 +1,5 @@
 // Takes a session up from its folder.
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import { FORMAT, readDescription, type Description } from '../store/description.js';
 import { hasJournal } from '../store/journal.js';
@@ -33,8 +33,10 @@ export function loadSession(
   const kind = key.sessionId.startsWith('agent_') ? 'agent' : 'terminal';
   const blank = (of: Description, condition: SessionContext['condition']): Session =>
     kinds[kind].blank(host, key, of, { ...firstContext(host, of), condition });
+  const deleted = !existsSync(folder);
   let description: Description | undefined;
   try {
+    if (deleted) throw new CorruptFile(`${folder} was deleted`);
     description = readDescription(folder);
     // A finished session's record is read only to close it, but damage must show before that.
     const record = readProcessRecord(folder);
@@ -57,7 +59,11 @@ export function loadSession(
       keepBytes: Number.MAX_SAFE_INTEGER,
     };
     const session = blank(description ?? { format: FORMAT, kind, ...unknown }, 'damaged');
-    session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() });
+    session.send({
+      type: 'lost',
+      reason: deleted ? 'state_deleted' : 'state_corrupt',
+      at: Date.now(),
+    });
     return session;
   }
 }

@@ -36,8 +36,8 @@ export interface Binding extends BindingFacts {
 }
 
 /** By the steady clock. */
-export function startTime({ createdAt, clockSkew = 0 }: Description): number {
-  return createdAt - clockSkew;
+export function startTime({ createdAt, steadyStart }: Description): number {
+  return steadyStart ?? createdAt;
 }
 
 export interface Description {
@@ -46,8 +46,8 @@ export interface Description {
   name?: string;
   labels: Record<string, string>;
   createdAt: number;
-  /** The skew of the steady clock at that time, if there was one. */
-  clockSkew?: number;
+  /** The same moment by the steady clock. The first release did not store it. */
+  steadyStart?: number;
   key?: CreationKey;
   cwd: string;
   binding?: Binding;

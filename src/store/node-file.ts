@@ -3,8 +3,10 @@ import { createHash, randomBytes } from 'node:crypto';
 import { messageOf } from '../protocol/errors.js';
 import { NAME_PATTERN } from '../protocol/names.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
+import { readDescription } from './description.js';
 import { DiskReserve } from './disk-reserve.js';
 import type { Layout } from './layout.js';
+import { CorruptFile } from './records.js';
 
 interface NodeState {
   name: string;
@@ -36,6 +38,19 @@ function read(path: string): NodeState | undefined {
       { cause: error },
     );
   }
+}
+
+function lastCreatedAt(layout: Layout): number {
+  let last = 0;
+  for (const key of layout.storedSessions()) {
+    try {
+      last = Math.max(last, readDescription(layout.session(key))?.createdAt ?? 0);
+    } catch (error) {
+      // That session is lost already.
+      if (!(error instanceof CorruptFile)) throw error;
+    }
+  }
+  return last;
 }
 
 export class NodeFile {
@@ -73,7 +88,9 @@ export class NodeFile {
 
   /** Makes it another node under the same name. */
   beginAgain(): void {
-    this.#store({ seed: newSeed(), forgottenAt: Date.now() });
+    // The clock may have been set back since a session began.
+    const forgottenAt = Math.max(Date.now(), lastCreatedAt(this.layout));
+    this.#store({ seed: newSeed(), forgottenAt });
   }
 
   #store(change: Partial<NodeState>): void {

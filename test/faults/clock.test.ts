@@ -25,13 +25,12 @@ async function withClock() {
   const client = await here.client({ startServices: false });
   async function setClock(hours) {
     writeFileSync(file, `${hours > 0 ? '+' : ''}${hours}h`);
-    const shown = async () => (await client.start({ argv: ['true'], until: EXIT })).facts.createdAt;
-    const told = async () => {
+    const hoursAhead = async () => {
       const session = await client.start({ argv: ['true'], until: EXIT });
-      return (await session.call('session.events', {})).events[0].at;
+      const [{ at }] = (await session.call('session.events', {})).events;
+      return Math.round((at - Date.now()) / HOUR);
     };
-    for (const read of [told, shown])
-      await expect.poll(async () => Math.round(((await read()) - Date.now()) / HOUR)).toBe(hours);
+    await expect.poll(hoursAhead).toBe(hours);
   }
   return { scratch, here, client, setClock };
 }
@@ -48,12 +47,13 @@ describeIf(LIBRARY, 'libfaketime', 'a step of the clock', () => {
     await job.call('terminal.lease', { action: 'acquire', ttlMs: 12_000 });
     const waiting = here.run('wait', job.id, '--match', 'never', '--timeout', '8s');
     await setClock(-1);
+    const later = await client.start({ argv: ['cat'], maxRuntimeMs: 1000 });
     expect(await job.wait({ kind: 'quiet', durationMs: 500 })).toMatchObject({
       kind: 'condition_met',
     });
     await here.ok('up', '--restart');
     expect((await waiting).status).toBe(124);
-    for (const session of [capped, idle]) await eventOf(session, 'closed');
+    for (const session of [capped, idle, later]) await eventOf(session, 'closed');
     expect(await eventOf(job, 'lease_changed', 2)).toEqual({ lease: null });
     await expect.poll(async () => (await here.facts(agent.id)).openActions).toBe(0);
   });
@@ -65,7 +65,7 @@ describeIf(LIBRARY, 'libfaketime', 'a step of the clock', () => {
     await job.call('terminal.lease', { action: 'acquire', ttlMs: HOUR / 12 });
     await setClock(240);
     await here.ok('up', '--restart');
-    await job.write({ text: 'hi', until: match('hi') });
+    await job.write({ text: 'hi', enter: true, until: match('hi') });
     const { lifecycle, lease, lastActive } = await here.facts(job.id);
     const hoursAhead = [lease.expiresAt, lastActive].map((at) =>
       Math.round((at - Date.now()) / HOUR),

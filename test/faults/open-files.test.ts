@@ -15,7 +15,7 @@ it('spreads sessions over more keepers, so that all of them start and print', as
   while (sessions.length < 70) sessions.push(await client.start({ argv: ['cat'] }));
   expect(keepersOf(scratch.home).length).toBeGreaterThan(1);
   for (const session of sessions)
-    expect((await session.write({ text: 'hi', until: match('hi') })).outcome.kind).toBe(
-      'condition_met',
-    );
+    expect(
+      (await session.write({ text: 'hi', enter: true, until: match('hi') })).outcome.kind,
+    ).toBe('condition_met');
 });

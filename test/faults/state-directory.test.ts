@@ -107,7 +107,7 @@ describe('a move', () => {
       expect(await after.ok('exec', 'shell', `echo ${word} $kept`)).toBe(`${word} yes\n`);
     await ended(services);
     expect([existsSync(scratch.home), after.local.status().natsUrl]).toEqual([false, natsUrl]);
-    expect(await before.ok('ls', '--json')).toBe('');
+    expect(JSON.parse(await before.ok('ls', '--json')).sessions).toEqual([]);
   });
 });
 
@@ -137,14 +137,17 @@ describe('a deletion', () => {
     const helper = await here.facts('helper');
     const agent = agentPid(here, helper);
     await here.start('other', 'cat');
-    for (const each of [folder, here.local.layout.session(helper)]) erase(each);
+    const done = await here.start('done', '--exit', 'true');
+    await eventually('it to be unloaded', () => existsSync(`${done.folder}/summary.json`));
+    for (const each of [folder, done.folder, here.local.layout.session(helper)]) erase(each);
     const client = await here.client();
     for (const sessionId of ['job', 'helper'])
       await expect
         .poll(async () => (await client.call('session.get', { sessionId })).session.lostReason)
         .toBe('state_deleted');
     await ended([pid, daemon, agent]);
-    await here.ok('rm', 'job', 'helper');
+    await here.ok('rm', 'job', 'helper', done.sessionId);
+    await here.start('done', 'true');
     await here.ok('send', 'other', 'fine', '--match', 'fine');
   });
 

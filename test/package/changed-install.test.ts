@@ -36,7 +36,7 @@ it('services go on without their package and their Node, until one command upgra
   });
   expect(await next.ok('search', 'shell', 'needle')).toContain('needle');
   const prompt = script(own('exec', { command: 'echo from-a-$((1+1))-tool' }));
-  expect(await next.ok('agent', 'run', 'scripted', '--mode', 'auto', prompt)).toContain(
+  expect(await next.ok('agent', 'run', 'scripted', '--mode', 'yolo', prompt)).toContain(
     'from-a-2-tool',
   );
   for (const service of ['supervisor', 'gateway']) {

@@ -117,7 +117,7 @@ export class Runner implements Processes {
     }
     if (runtime.value === 'stopping' && !this.#reaping) {
       const { folder } = this.kept;
-      session.host.disk.spend(() => forbidSpawn(folder));
+      if (!session.deleted) session.host.disk.spend(() => forbidSpawn(folder));
       void this.#reap();
     }
     this.kept.flush();

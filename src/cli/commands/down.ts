@@ -1,7 +1,9 @@
 // `holdfast down`: stops the local services.
+import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
 import { UsageError, type CliCommand } from '../command.js';
+import { SESSIONS_AT_ONCE } from '../each-session.js';
 
 /** The list has those of every node, and `here` are this state folder's. */
 async function closeLiveSessions(
@@ -11,19 +13,21 @@ async function closeLiveSessions(
 ): Promise<number> {
   const { connectWith } = await import('../../client/connect.js');
   const client = await connectWith(settings, { onNotice });
-  const closing: Promise<unknown>[] = [];
-  for await (const { sessionId } of client.list({ lifecycle: 'running', limit: 1000 })) {
-    if (!here.has(sessionId)) continue;
-    closing.push(
-      client.call('session.close', { sessionId }).catch((error: unknown) => {
-        // Somebody else was quicker.
-        if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'session_not_found')
-          throw error;
-      }),
-    );
+  const close = (sessionId: string): Promise<unknown> =>
+    client.call('session.close', { sessionId }).catch((error: unknown) => {
+      // Somebody else was quicker.
+      if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'session_not_found')
+        throw error;
+    });
+  try {
+    const ids: string[] = [];
+    for await (const { sessionId } of client.list({ lifecycle: 'running', limit: 1000 }))
+      if (here.has(sessionId)) ids.push(sessionId);
+    await pLimit(SESSIONS_AT_ONCE).map(ids, close);
+    return ids.length;
+  } finally {
+    await client.close();
   }
-  await Promise.all(closing).finally(() => client.close());
-  return closing.length;
 }
 
 export const down: CliCommand<{ close?: boolean }> = {
