@@ -53,8 +53,20 @@ import { token } from './commands/token.js';
 import { up } from './commands/up.js';
 import { wait } from './commands/wait.js';
 import { workspaceCat, workspaceFiles, workspaceUpload } from './commands/workspace-files.js';
-import { workspaceAdd, workspaceCreate, workspaceLs, workspaceRm } from './commands/workspace.js';
-import { worktreeCleanup, worktreeDiff, worktreeLs, worktreePath } from './commands/worktree.js';
+import {
+  workspaceAdd,
+  workspaceCreate,
+  workspaceLs,
+  workspaceRepair,
+  workspaceRm,
+} from './commands/workspace.js';
+import {
+  worktreeCleanup,
+  worktreeDiff,
+  worktreeLs,
+  worktreePath,
+  worktreeTrust,
+} from './commands/worktree.js';
 
 export const COMMANDS: CliCommand[] = [
   run,
@@ -105,10 +117,12 @@ export const COMMANDS: CliCommand[] = [
   workspaceCat,
   workspaceUpload,
   workspaceRm,
+  workspaceRepair,
   worktreeLs,
   worktreePath,
   worktreeDiff,
   worktreeCleanup,
+  worktreeTrust,
   extensionPublish,
   extensionLs,
   extensionSettings,

@@ -1,13 +1,16 @@
 // Finds the workspace, the worktree or the extension that an argument means.
 import { resolve } from 'node:path';
+import pLimit from 'p-limit';
 import type { Client } from '../client/client.js';
-import { quote } from '../protocol/errors.js';
+import { codeOf, quote } from '../protocol/errors.js';
 import type { Pin } from '../protocol/tooling.js';
 import type { Workspace, Worktree } from '../protocol/workspace.js';
 import { isWithin, realPath } from '../system/paths.js';
 import { UsageError } from './command.js';
 import type { Context } from './context.js';
 import { shortId } from './resolve-session.js';
+
+const LISTS_AT_ONCE = 16;
 
 export async function allWorkspaces(context: Context): Promise<Workspace[]> {
   const client = await context.client();
@@ -41,7 +44,7 @@ export function startsId(id: string, target: string): boolean {
 /** The innermost that holds a folder of this machine's. */
 export function workspaceHolding(workspaces: Workspace[], folder: string): Workspace | undefined {
   return workspaces
-    .filter(({ path, state }) => state === 'ready' && isWithin(folder, path))
+    .filter(({ path, state }) => state !== 'missing' && path !== '' && isWithin(folder, path))
     .sort((a, b) => b.path.length - a.path.length)[0];
 }
 
@@ -59,17 +62,37 @@ export async function resolveWorkspace(context: Context, target = ''): Promise<W
   return here || theOnly('workspace', target, named, ({ workspaceId }) => workspaceId);
 }
 
+/** Says which workspaces are damaged, and returns whether any is. */
+export function reportDamage(context: Context, workspaces: Workspace[]): boolean {
+  const damaged = workspaces.filter(({ state }) => state === 'damaged');
+  for (const { displayName, workspaceId, damage = "its record can't be read" } of damaged)
+    context.say(
+      `The workspace ${displayName} is damaged: ${damage}. Its worktrees are untouched, and are not listed until you run "holdfast workspace repair ${shortId(workspaceId)}".`,
+    );
+  return damaged.length > 0;
+}
+
 export async function worktreesIn(client: Client, workspaces: Workspace[]): Promise<Worktree[]> {
   const usable = workspaces.filter(({ state }) => state !== 'damaged');
-  const lists = await Promise.all(
-    usable.map(({ workspaceId }) => client.call('worktree.list', { workspaceId })),
+  const lists = await pLimit(LISTS_AT_ONCE).map(usable, ({ workspaceId }) =>
+    client.call('worktree.list', { workspaceId }),
   );
   return lists.flatMap(({ worktrees }) => worktrees).sort((a, b) => b.createdAt - a.createdAt);
 }
 
+export async function allWorktrees(context: Context): Promise<Worktree[]> {
+  const workspaces = await allWorkspaces(context);
+  reportDamage(context, workspaces);
+  return worktreesIn(await context.client(), workspaces);
+}
+
 /** By its branch, its id or the start of that, or by its session, whose name later ones may have taken. */
-export async function resolveWorktree(context: Context, target = ''): Promise<Worktree> {
-  const all = await worktreesIn(await context.client(), await allWorkspaces(context));
+export async function resolveWorktree(
+  context: Context,
+  target = '',
+  among?: Worktree[],
+): Promise<Worktree> {
+  const all = among ?? (await allWorktrees(context));
   // If no session has that name, the search below says what is wrong.
   const session = await context.session(target).catch(() => undefined);
   const named = all.filter(
@@ -79,6 +102,16 @@ export async function resolveWorktree(context: Context, target = ''): Promise<Wo
       startsId(id, target) ||
       startsId(sessionId, target),
   );
+  const { worktree, workspace } = session?.facts ?? {};
+  // This fails with the cause if the worktree's workspace is damaged or out of reach.
+  if (named.length === 0 && worktree && workspace)
+    await (
+      await context.client()
+    )
+      .call('worktree.list', { workspaceId: workspace.workspaceId })
+      .catch((error: unknown) => {
+        if (codeOf(error) !== 'not_found') throw error;
+      });
   if (session && named.length === 0)
     throw new Error(
       `The session ${quote(target)} has no worktree${session.facts.worktree ? ' any more' : ''}.`,

@@ -45,5 +45,7 @@ export function authorize(
     caller,
     idempotencyKey: undefined,
     ...('peek' in schema.shape && { peek: true }),
+    // A node that is too old to know this param refuses the call, and so shows nothing.
+    ...('restricted' in schema.shape && { restricted: true }),
   };
 }

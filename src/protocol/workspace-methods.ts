@@ -33,6 +33,12 @@ const scope = {
 };
 
 const peek = z.boolean().optional().describe('Refuse a session that is bound to no workspace.');
+const restricted = z
+  .boolean()
+  .optional()
+  .describe(
+    "Give only [what a viewer gets](workspaces.md#what-a-viewer-gets). A viewer's token sets it.",
+  );
 const scopeRevision = z.string().describe('Names the folder, and not its contents.');
 
 const keepBranch = z
@@ -94,6 +100,18 @@ export const WORKSPACE_METHODS = {
     result: {},
   }),
 
+  'workspace.repair': method({
+    summary:
+      'Rebuilds the record of a `damaged` workspace from what can still be read. It leaves any other as it is.',
+    effect: 'relief',
+    params: { workspaceId },
+    result: {
+      workspace,
+      worktrees: z.array(worktree),
+      keptIn: z.string().optional().describe('The directory that now has the damaged files.'),
+    },
+  }),
+
   'workspace.directories': method({
     summary: 'Lists the folders in a folder, for choosing one.',
     effect: 'query',
@@ -103,6 +121,7 @@ export const WORKSPACE_METHODS = {
       cwdRelative,
       path: absolutePath.optional().describe("Or else any folder within the operator's roots."),
       node,
+      restricted,
     },
     result: {
       root: z.string().describe("The workspace's path, or `path` without its links."),
@@ -141,12 +160,17 @@ export const WORKSPACE_METHODS = {
       limit: positive.max(5000).default(500),
       page,
       peek,
+      restricted,
     },
     result: {
       scopeRevision,
       directory: z.string(),
       entries: z.array(fileEntry).describe('By name. A search may give an empty page, and go on.'),
       truncated: z.boolean().describe('There is a `nextPage`.'),
+      incomplete: z
+        .boolean()
+        .optional()
+        .describe('The search left out what is over 64 folders deep.'),
       nextPage,
     },
     check: checkScope,
@@ -163,6 +187,7 @@ export const WORKSPACE_METHODS = {
       offset: count.default(0),
       maxBytes: positive.optional().describe('At most, and by default, one read.'),
       peek,
+      restricted,
     },
     result: {
       scopeRevision,
@@ -201,7 +226,7 @@ export const WORKSPACE_METHODS = {
     summary:
       'Tells of an upload of the last day, once it is over. One that wrote nothing is `not_found`.',
     effect: 'query',
-    params: { uploadId: name, ...scope },
+    params: { uploadId: name, ...scope, restricted },
     result: { ...upload.shape, state: z.enum(['completed']) },
     check: (params) =>
       (params.sessionId ?? params.workspaceId ?? params.cwdRelative) === undefined
@@ -212,13 +237,40 @@ export const WORKSPACE_METHODS = {
   'worktree.options': method({
     summary: 'Tells whether a worktree can be made there, and from what.',
     effect: 'query',
-    params: { workspaceId, cwdRelative, baseRef: baseRef.optional() },
+    params: { workspaceId, cwdRelative, baseRef: baseRef.optional(), restricted },
     result: {
       supported: z.boolean(),
       reason: z.string().optional().describe('Why not.'),
       baseCommit: z.string().optional(),
       currentBranch: z.string().optional(),
       branches: z.array(z.string()).describe('The 500 with the newest commits.'),
+      untrusted: z
+        .array(z.string())
+        .optional()
+        .describe("The keys of git's settings that are not used until `worktree.trust`."),
+    },
+  }),
+
+  'worktree.trust': method({
+    summary:
+      "Trusts the repository's git settings and post-checkout hook as they are now, with the files that they name.",
+    effect: 'change',
+    params: {
+      workspaceId,
+      cwdRelative,
+      dryRun: z.boolean().optional().describe('Only list the changes.'),
+      expectedRevision: z
+        .string()
+        .max(128)
+        .optional()
+        .describe("A dry run's `revision`, so that only what was reviewed is trusted."),
+    },
+    result: {
+      repository: z.string().describe('Its top directory.'),
+      revision: z.string(),
+      changes: z
+        .array(z.object({ key: z.string(), value: z.string(), files: z.array(z.string()) }))
+        .describe('The settings that run a command or steer a download, and were not trusted.'),
     },
   }),
 
@@ -232,7 +284,7 @@ export const WORKSPACE_METHODS = {
   'worktree.inspect': method({
     summary: 'Gives a worktree, and whether `worktree.cleanup` would remove it.',
     effect: 'query',
-    params: { ...oneWorktree, keepBranch },
+    params: { ...oneWorktree, keepBranch, restricted },
     result: {
       worktree,
       canCleanup: z.boolean(),
@@ -257,6 +309,7 @@ export const WORKSPACE_METHODS = {
         .enum(['text', 'raw'])
         .default('text')
         .describe('`raw` gives the page as `data`, and an empty `patch`.'),
+      restricted,
     },
     result: {
       baseCommit: z.string(),

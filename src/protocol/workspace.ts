@@ -26,6 +26,7 @@ export const workspace = z.object({
   state: z
     .enum(['ready', 'missing', 'damaged'])
     .describe("`missing`: its folder is gone. `damaged`: Holdfast's record of it can't be read."),
+  damage: z.string().optional().describe('With `damaged`: which file, and what is wrong with it.'),
   createdAt: z.number(),
 });
 export type Workspace = z.infer<typeof workspace>;
@@ -56,6 +57,10 @@ export const worktree = z.object({
   state: z
     .enum(['preparing', 'ready', 'missing', 'removing', 'removed'])
     .describe('`missing`: somebody else has removed its folder.'),
+  warning: z
+    .string()
+    .optional()
+    .describe('A filter failed, or its post-checkout hook was not run.'),
   createdAt: z.number(),
 });
 export type Worktree = z.infer<typeof worktree>;

@@ -44,3 +44,15 @@ export function decodeRecords<T>(file: Buffer, path: string): { records: T[]; le
   if (damaged) throw new CorruptFile(`${path} is damaged at byte ${at}`);
   return { records, length: at };
 }
+
+/** Every whole record of a damaged file, also those after the damage. */
+export function salvageRecords<T>(file: Buffer): T[] {
+  const records: T[] = [];
+  for (let at = 0; at < file.length;) {
+    const body = bodyAt(file, at);
+    // The checksum says that this is what the file's writer put there.
+    if (body) records.push(unpack(body) as T);
+    at += body ? HEADER_BYTES + body.length : 1;
+  }
+  return records;
+}

@@ -188,6 +188,7 @@ export class Admission {
       claimed = true;
       if (holder) throw nameTaken(name, holder.sessionId);
       requireInTime(deadline);
+      await workspaces.beforeSession(owner, creation);
       if (params.workspaceId) {
         bound = await bind(workspaces.get(owner, params.workspaceId), sessionId, creation);
         // `cwd` is a param of both methods.

@@ -13,6 +13,8 @@ import { folderAt } from '../workspace/folders.js';
 import { listEntries, listFolders, readPage, type Reader } from '../workspace/read-files.js';
 import type { Scope } from '../workspace/scope.js';
 import { noSuchUpload } from '../workspace/uploads.js';
+import { ViewerFilter } from '../workspace/viewer-filter.js';
+import { trustSettings } from '../workspace/worktrees/settings/handlers.js';
 import { worktreeOptions } from '../workspace/worktrees/repository.js';
 import { diffOf } from '../workspace/worktrees/diff.js';
 import {
@@ -63,9 +65,13 @@ export async function answerWorkspaceCall(
 ): Promise<object> {
   const { workspaces, settings, node, jobs } = parts;
   const { method, params } = call;
-  const { workspaceId = '', cwdRelative } = Object(params);
+  const { workspaceId = '', cwdRelative, restricted } = Object(params);
   const workspace = (): ReturnType<typeof workspaces.get> => workspaces.get(owner, workspaceId);
-  const scope = (): Promise<Scope> => workspace().scope().narrowed(cwdRelative);
+  const whole = (): Scope => {
+    const all = workspace().scope();
+    return restricted ? all.filtered(new ViewerFilter(workspace(), all.root)) : all;
+  };
+  const scope = (): Promise<Scope> => whole().narrowed(cwdRelative);
   const reader: Reader = { jobs, owner, fit: (size, build) => responder.fit(size, build) };
   switch (method) {
     case 'workspace.create':
@@ -74,10 +80,12 @@ export async function answerWorkspaceCall(
       return { workspace: workspace().facts() };
     case 'workspace.remove':
       return workspaces.remove(owner, call);
+    case 'workspace.repair':
+      return workspaces.repair(owner, workspaceId);
     case 'workspace.directories':
       return listFolders(
         reader,
-        params.path ? await folderAt(settings, owner, params.path) : workspace().scope(),
+        params.path ? await folderAt(settings, owner, params.path) : whole(),
         cwdRelative,
       );
     case 'workspace.checkDirectory':
@@ -97,6 +105,7 @@ export async function answerWorkspaceCall(
         owner,
         params.uploadId,
         workspaceId ? (await scope()).root : undefined,
+        restricted,
       );
       if (status) return status;
       throw noSuchUpload(params.uploadId);
@@ -106,6 +115,8 @@ export async function answerWorkspaceCall(
       return storeOwnBlob(parts, owner, params);
     case 'worktree.options':
       return worktreeOptions(workspace(), params);
+    case 'worktree.trust':
+      return trustSettings(workspace(), call);
     case 'worktree.list':
       workspace().requireUsable();
       return {

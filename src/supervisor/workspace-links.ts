@@ -24,6 +24,21 @@ export function workspaceHost(parts: NodeParts): WorkspaceHost {
       oldest(owner, ({ cwd }) => cwd !== undefined && isWithin(realPath(cwd), folder)),
     workspaceIn: (owner, folder) =>
       parts.workspaces.of(owner).find(({ journal }) => isWithin(journal.state.path, folder))?.id,
+    firstAgentIn(owner, top, commonDir) {
+      const overlaps = (folder: string): boolean => isWithin(folder, top) || isWithin(top, folder);
+      const agentId = oldest(
+        owner,
+        ({ kind, cwd }) => kind === 'agent' && cwd !== undefined && overlaps(realPath(cwd)),
+      );
+      return parts.workspaces
+        .of(owner)
+        .flatMap((workspace) => workspace.rows('worktrees'))
+        .filter((worktree) => worktree.commonDir === commonDir)
+        .reduce(
+          (first, { createdAt }) => Math.min(first, createdAt),
+          index.byId.get(agentId ?? '')?.createdAt ?? Infinity,
+        );
+    },
   };
 }
 

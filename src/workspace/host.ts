@@ -16,4 +16,6 @@ export interface WorkspaceHost {
   /** That of one which started within the folder, and that of a workspace within it. */
   sessionIn(owner: string, folder: string): string | undefined;
   workspaceIn(owner: string, folder: string): string | undefined;
+  /** When the oldest known agent began that works in, above or on a worktree of a repository. Or `Infinity`. */
+  firstAgentIn(owner: string, top: string, commonDir: string): number;
 }

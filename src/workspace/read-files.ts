@@ -9,9 +9,12 @@ import type { Listed, Listing } from '../jobs/list-files.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { checkRelative, type Scope } from './scope.js';
+import type { ViewerFilter } from './viewer-filter.js';
 
 const MAX_HASHED_BYTES = 256 << 20;
 const MAX_DIRECTORIES = 1000;
+/** So many entries are put to git at once, to find those that a viewer gets. */
+const MAX_BATCH = 10_000;
 
 /** Each of these holds descriptors, so the others wait with none. */
 const reading = pLimit(8);
@@ -26,6 +29,35 @@ export interface Reader {
   fit: Fit;
 }
 
+/** A page without what `filter` hides. Not even the place where the page ends names a hidden file. */
+async function listVisible(
+  listing: Listing,
+  filter: ViewerFilter,
+  run: (listing: Listing) => Promise<Listed>,
+): Promise<Listed> {
+  const pathOf = (names: string[]): string => posix.join(listing.real, ...names);
+  const visible: Listed['found'] = [];
+  let { after, hidden: skipped } = listing;
+  let tooDeep: true | undefined;
+  for (let limit = listing.limit + 1; ; limit = Math.min(limit * 4, MAX_BATCH)) {
+    const { found, next, ...batch } = await run({ ...listing, after, hidden: skipped, limit });
+    tooDeep ??= batch.tooDeep;
+    const way = (next ?? []).map((_, at, names) => pathOf(names.slice(0, at + 1)));
+    const hidden = await filter.hiddenAmong([...found.map(({ names }) => pathOf(names)), ...way]);
+    visible.push(...found.filter(({ names }) => !hidden.has(pathOf(names))));
+    if (visible.length > listing.limit)
+      return {
+        found: visible.slice(0, listing.limit),
+        next: visible[listing.limit - 1]?.names,
+        tooDeep,
+      };
+    const barred = way.find((path) => hidden.has(path));
+    if (!next || (!barred && found.length < limit)) return { found: visible, next, tooDeep };
+    after = next;
+    skipped = barred ? [...listing.hidden, barred] : listing.hidden;
+  }
+}
+
 function list(
   { jobs, owner }: Reader,
   scope: Scope,
@@ -33,13 +65,12 @@ function list(
   wanted: Pick<Listing, 'query' | 'onlyFolders' | 'limit' | 'after'>,
 ): Promise<Listed> {
   const prefix = directory === '.' ? '' : `${directory}/`;
+  const run = (input: Listing): Promise<Listed> => jobs.run(owner, { name: 'listFiles', input });
   return reading(() =>
-    scope.useFolder(directory, ({ held, real }) =>
-      jobs.run(owner, {
-        name: 'listFiles',
-        input: { ...wanted, held, real, prefix, hidden: scope.hidden },
-      }),
-    ),
+    scope.useFolder(directory, ({ held, real }) => {
+      const listing = { ...wanted, held, real, prefix, hidden: scope.hidden };
+      return scope.filter ? listVisible(listing, scope.filter, run) : run(listing);
+    }),
   );
 }
 
@@ -50,12 +81,12 @@ export async function listEntries(
 ): Promise<Result<'workspace.files'>> {
   const directory = checkRelative(params.directory);
   const after = page ? Buffer.from(page, 'base64url').toString().split('/') : [];
-  const { found, next } = await list(reader, scope, directory, { query, limit, after });
+  const { found, next, tooDeep } = await list(reader, scope, directory, { query, limit, after });
   const scopeRevision = await scope.revision();
   return reader.fit(limit, (size) => {
     const last = size < found.length ? found[size - 1]?.names : next;
     return {
-      ...{ scopeRevision, directory, truncated: last !== undefined },
+      ...{ scopeRevision, directory, truncated: last !== undefined, incomplete: tooDeep },
       entries: found.slice(0, size).map(({ entry }) => entry),
       nextPage: last && Buffer.from(last.join('/')).toString('base64url'),
     };

@@ -14,8 +14,7 @@ import { realPath } from '../system/paths.js';
 import { requireAllowed } from './folders.js';
 import type { WorkspaceHost } from './host.js';
 import { Scope } from './scope.js';
-
-export const FORMAT = 1;
+import { writeBackup } from './stored-workspace.js';
 
 /** These names, and those of the tables' rows, are a stored format. */
 export interface WorkspaceState {
@@ -33,6 +32,8 @@ export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> 
   /** The repository's own folder, which all its worktrees share. */
   commonDir: string;
   keepBranch?: boolean;
+  /** Absent if it was checked out without the repository's filters, and so must be compared without them. */
+  filtered?: true;
 }
 
 export interface PackageRecord {
@@ -82,26 +83,27 @@ export class WorkspaceRecord {
     readonly owner: string,
     readonly folder: string,
     readonly journal: Journal<WorkspaceState, WorkspaceTables>,
-    /** Its journal can't be read, and is left as it is. */
-    readonly damaged = false,
+    /** Why its journal can't be read. That is left as it is, and `journal` has what could be salvaged. */
+    readonly damage?: string,
   ) {}
 
   get removed(): boolean {
-    return this.journal.state.removedAt !== undefined;
+    return this.journal.state.removedAt !== undefined && !this.damage;
   }
 
   facts(): Workspace {
     const { displayName, path, createdAt } = this.journal.state;
-    const state = this.damaged ? 'damaged' : this.#inPlace ? 'ready' : 'missing';
-    return { workspaceId: this.id, displayName, node: this.host.node, path, state, createdAt };
+    const { id: workspaceId, damage } = this;
+    const state = damage ? 'damaged' : this.#inPlace ? 'ready' : 'missing';
+    return { workspaceId, displayName, node: this.host.node, path, state, damage, createdAt };
   }
 
   requireUsable(): void {
     if (this.removed) throw noSuchWorkspace(this.id);
-    if (this.damaged)
+    if (this.damage)
       throw new HoldfastError(
         'internal',
-        `The workspace's record in ${this.folder} can't be read. Remove the workspace, and register its folder again.`,
+        `The workspace's record can't be read: ${this.damage}. Its files and worktrees are untouched. Run "holdfast workspace repair ${this.id}" (workspace.repair).`,
       );
   }
 
@@ -123,6 +125,16 @@ export class WorkspaceRecord {
 
   commit(entry: WorkspaceEntry): void {
     this.host.disk.spend(() => this.journal.append(entry));
+    if (entry.rows?.some(([table]) => table === 'worktrees')) this.backUp();
+  }
+
+  /** The journal has the change already, so a failure here is only logged. */
+  backUp(): void {
+    try {
+      writeBackup(this.folder, this.journal);
+    } catch (error) {
+      this.host.log.warn({ err: error, workspaceId: this.id }, "a workspace's backup failed");
+    }
   }
 
   /** Carries out changes one at a time, and each once for its key. */

@@ -8,6 +8,7 @@ import type { Settings } from '../config/settings.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { hashOf } from '../system/hash.js';
 import { heldPath, isWithin, O_PATH, realPath } from '../system/paths.js';
+import type { ViewerFilter } from './viewer-filter.js';
 
 const NAMING = process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;
 
@@ -54,8 +55,14 @@ export class Scope {
   constructor(
     readonly root: string,
     private readonly settings: Settings,
+    /** For a viewer. */
+    readonly filter?: ViewerFilter,
   ) {
     this.hidden = secretFiles(settings).map(realPath);
+  }
+
+  filtered(filter: ViewerFilter): Scope {
+    return new Scope(this.root, this.settings, filter);
   }
 
   /** Where the path leads now, whether or not there is a file. */
@@ -64,7 +71,13 @@ export class Scope {
   }
 
   async use<T>(path: string, work: (file: Held) => Promise<T> | T): Promise<T> {
-    return this.hold(this.resolve(path), path, work);
+    const name = this.resolve(path);
+    // First, so that the answer does not tell whether a hidden file exists.
+    await this.filter?.require(name, path);
+    return this.hold(name, path, async (file) => {
+      if (file.real !== name) await this.filter?.require(file.real, path);
+      return work(file);
+    });
   }
 
   /** `name` is the system's, and `path` the caller's. */
@@ -91,12 +104,12 @@ export class Scope {
   }
 
   narrowed(path = '.'): Promise<Scope> {
-    return this.useFolder(path, ({ real }) => new Scope(real, this.settings));
+    return this.useFolder(path, ({ real }) => new Scope(real, this.settings, this.filter));
   }
 
   /** It changes when another folder takes the place of this one. */
   revision(): Promise<string> {
-    return this.useFolder('.', ({ real, stats }) =>
+    return this.hold(this.resolve('.'), '.', ({ real, stats }) =>
       hashOf(`${real} ${stats.ino} ${stats.birthtimeNs}`),
     );
   }

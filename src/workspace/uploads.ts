@@ -17,6 +17,7 @@ import { newId } from '../system/new-id.js';
 import { isWithin, realPath } from '../system/paths.js';
 import type { WorkspaceHost } from './host.js';
 import { checkRelative, fileError, Scope, type Held } from './scope.js';
+import { ViewerFilter } from './viewer-filter.js';
 
 const KEPT_MS = 24 * 3_600_000;
 /** Of a node. The oldest give way. */
@@ -78,10 +79,15 @@ export class Uploads {
     owner: string,
     uploadId: string,
     root?: string,
+    restricted?: boolean,
   ): Promise<Result<'workspace.uploadStatus'> | undefined> {
-    return this.#inTurn(() => {
+    return this.#inTurn(async () => {
       const record = this.#records.get(`${owner}.${uploadId}`);
       if (record?.state !== 'completed' || record.root !== (root ?? record.root)) return undefined;
+      // Its hash and size would tell a viewer of a hidden file's content.
+      const filter = restricted && new ViewerFilter({ host: this.host, owner }, record.root);
+      const real = realPath(posix.join(record.root, record.upload.path));
+      if (filter && (await filter.hiddenAmong([real])).size > 0) return undefined;
       return { ...record.upload, state: record.state };
     });
   }

@@ -1,32 +1,32 @@
 // A node's workspaces: loading, making and removing them.
-import { mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
 import pLimit from 'p-limit';
 import { HoldfastError } from '../protocol/errors.js';
-import type { Call, Parsed, Result } from '../protocol/methods.js';
+import type { Call, CreatingMethod, Parsed, Result } from '../protocol/methods.js';
 import { idempotencyConflict } from '../session/fingerprint.js';
 import { syncSoon } from '../store/append-file.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { Journal } from '../store/journal.js';
-import { CorruptFile } from '../store/records.js';
 import { newId } from '../system/new-id.js';
+import { rootsOf } from '../terminal/start-limits.js';
 import { dropUnusedPackages } from './extensions/packages.js';
 import { folderAt, newFolderPath, requireAllowed } from './folders.js';
 import type { WorkspaceHost } from './host.js';
 import {
-  FORMAT,
   noSuchWorkspace,
   WorkspaceRecord,
   type WorkspaceState,
   type WorkspaceTables,
 } from './record.js';
+import { BOUNDS, FORMAT, openStored, rebuild, storedWorkspaces } from './stored-workspace.js';
 import { Uploads } from './uploads.js';
-import { recoverWorktrees, standingWorktrees } from './worktrees/worktrees.js';
+import { enterFolder } from './worktrees/settings/handlers.js';
+import { factsOf, recoverWorktrees, standingWorktrees } from './worktrees/worktrees.js';
 
 /** For so long a creation's key holds, and a removed workspace answers repeats. */
 const KEY_MS = 24 * 3_600_000;
-const BOUNDS = { fileBytes: 1 << 20, files: 2 };
 
 export class Workspaces {
   readonly uploads: Uploads;
@@ -35,17 +35,14 @@ export class Workspaces {
 
   constructor(private readonly host: WorkspaceHost) {
     this.uploads = new Uploads(host);
-    for (const name of readdirSync(host.layout.workspaces)) {
-      const [, id, owner] = /^(ws_[0-9a-f]{32})\.([\w-]+)$/.exec(name) ?? [];
-      if (id && owner) this.#load(id, owner);
-    }
+    for (const { id, owner } of storedWorkspaces(host.layout.workspaces)) this.#load(id, owner);
   }
 
   /** Finishes or undoes what a crash cut off. To be called once the node's sessions are known. */
   recover(): void {
     const work = [this.uploads.recover()];
     for (const workspace of this.#byId.values())
-      if (!workspace.damaged) work.push(recoverWorktrees(workspace), dropUnusedPackages(workspace));
+      if (!workspace.damage) work.push(recoverWorktrees(workspace), dropUnusedPackages(workspace));
     for (const each of work)
       each.catch((error: unknown) =>
         this.host.log.error({ err: error }, 'a workspace could not be tidied'),
@@ -82,6 +79,25 @@ export class Workspaces {
     return root;
   }
 
+  /** To be called before any session starts. One that may write git's settings unasked ends their free trust. */
+  async beforeSession(owner: string, { method, params }: Call<CreatingMethod>): Promise<void> {
+    const { host } = this;
+    const isSandboxed = (params.sandbox ?? host.settings['sandbox.required']) !== undefined;
+    if (method === 'agent.create' ? params.worktree : !isSandboxed) return;
+    const folder = params.workspaceId
+      ? (await this.get(owner, params.workspaceId).scope().narrowed(params.cwdRelative)).root
+      : (params.cwd ??
+        rootsOf(owner, host.settings['sessions.roots'])?.[0] ??
+        (isSandboxed ? undefined : homedir()));
+    // A directory that the session can't have is refused later, in the start's own words.
+    const scope = folder && (await folderAt(host.settings, owner, folder).catch(() => undefined));
+    if (!scope) return;
+    await enterFolder({ host, owner }, scope.root);
+    // A sandbox in a workspace can write in all of it.
+    if (params.workspaceId && isSandboxed)
+      await enterFolder({ host, owner }, this.get(owner, params.workspaceId).scope().root);
+  }
+
   create(
     owner: string,
     params: Parsed<'workspace.create'>,
@@ -100,7 +116,8 @@ export class Workspaces {
         ? (await this.get(owner, sourceWorkspaceId).scope().narrowed(cwdRelative)).root
         : params.path && (await this.checked(owner, params.path));
       const same = this.of(owner).find(
-        ({ journal: { state } }) => state.path === given && state.displayName === displayName,
+        ({ journal: { state }, damage }) =>
+          !damage && state.path === given && state.displayName === displayName,
       );
       if (given && same) return { workspace: same.facts() };
       this.#requireRoom(owner);
@@ -113,7 +130,9 @@ export class Workspaces {
         syncSoon(folder);
         const state = { format: FORMAT, displayName, path, createdAt: Date.now(), key };
         const journal = Journal.create<WorkspaceState, WorkspaceTables>(folder, state, {}, BOUNDS);
-        this.#byId.set(id, new WorkspaceRecord(this.host, id, owner, folder, journal));
+        const workspace = new WorkspaceRecord(this.host, id, owner, folder, journal);
+        this.#byId.set(id, workspace);
+        workspace.backUp();
       } catch (error) {
         rmSync(folder, { recursive: true, force: true });
         if (!given) rmdirSync(path);
@@ -127,9 +146,11 @@ export class Workspaces {
     const { workspaceId } = call.params;
     const workspace = this.find(owner, workspaceId);
     if (!workspace) throw noSuchWorkspace(workspaceId);
-    if (workspace.damaged) {
+    if (workspace.damage) {
+      if (standingWorktrees(workspace).length > 0) workspace.requireUsable();
+      // Under this name it is not loaded, and its bytes are kept.
+      renameSync(workspace.folder, `${workspace.folder}.damaged`);
       this.#byId.delete(workspaceId);
-      await rm(workspace.folder, { recursive: true, force: true });
       return {};
     }
     const { replayed } = await workspace.once(call, (commit) => {
@@ -157,6 +178,24 @@ export class Workspaces {
     return { replayed };
   }
 
+  /** Rebuilds a damaged record from what can be read of it. Any other is left as it is. */
+  repair(owner: string, workspaceId: string): Result<'workspace.repair'> {
+    let keptIn: string | undefined;
+    // The cause may have passed, or the user may have restored the files.
+    if (this.get(owner, workspaceId).damage) this.#load(workspaceId, owner);
+    const { damage, folder, journal } = this.get(owner, workspaceId);
+    if (damage) {
+      if (journal.state.format !== FORMAT)
+        throw new HoldfastError('unsupported', `${damage}. Upgrade Holdfast on this node.`);
+      keptIn = rebuild(folder, journal);
+      this.#load(workspaceId, owner);
+    }
+    const workspace = this.get(owner, workspaceId);
+    workspace.requireUsable();
+    const worktrees = standingWorktrees(workspace).map((each) => factsOf(workspace, each));
+    return { workspace: workspace.facts(), worktrees, keptIn };
+  }
+
   #requireRoom(owner: string): void {
     const { settings, disk } = this.host;
     const limit = settings['limits.workspaces'];
@@ -172,30 +211,18 @@ export class Workspaces {
 
   #load(id: string, owner: string): void {
     const folder = this.#folderOf(id, owner);
-    try {
-      const journal = Journal.open<WorkspaceState, WorkspaceTables>(folder, BOUNDS);
-      // Its creation was cut short.
-      if (!journal) return rmSync(folder, { recursive: true, force: true });
-      if (journal.state.format !== FORMAT)
-        throw new CorruptFile(
-          `${folder} has format ${journal.state.format}; this version reads ${FORMAT}`,
-        );
-      this.#byId.set(id, new WorkspaceRecord(this.host, id, owner, folder, journal));
-    } catch (error) {
-      this.host.log.error({ err: error, workspaceId: id }, "a workspace's record can't be read");
-      const blank = new Journal<WorkspaceState, WorkspaceTables>({
-        format: FORMAT,
-        displayName: id,
-        path: '',
-        createdAt: 0,
-      });
-      this.#byId.set(id, new WorkspaceRecord(this.host, id, owner, folder, blank, true));
-    }
+    const { journal, damage } = openStored(folder, id) ?? {};
+    if (!journal) return;
+    const workspace = new WorkspaceRecord(this.host, id, owner, folder, journal, damage);
+    this.#byId.set(id, workspace);
+    if (damage)
+      this.host.log.error({ workspaceId: id, damage }, "a workspace's record can't be read");
+    else workspace.backUp();
   }
 
   #expire(): void {
-    for (const { id, folder, journal } of this.#byId.values()) {
-      if ((journal.state.removedAt ?? Infinity) + KEY_MS > Date.now()) continue;
+    for (const { id, folder, journal, damage } of this.#byId.values()) {
+      if (damage || (journal.state.removedAt ?? Infinity) + KEY_MS > Date.now()) continue;
       rmSync(folder, { recursive: true, force: true });
       this.#byId.delete(id);
     }

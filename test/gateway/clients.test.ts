@@ -202,6 +202,8 @@ describe('the CLI', () => {
       cli('task cancel', ['b', 'setup'], ''),
       cli('extension rm', ['w', 'kit'], ''),
       cli('workspace rm', ['part'], ''),
+      cli('workspace repair', ['w'], 'needs no repair'),
+      cli('worktree trust', ['w', '--dry-run'], ''),
     ]);
 
     const other = await ownNode(stack.nats, 'spare');

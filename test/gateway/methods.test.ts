@@ -300,6 +300,8 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect((await on('worktree.inspect', { worktreeId })).cleanupBlocker).toBe('untracked_files');
     rmSync(`${session.cwd}/new`);
     await on('worktree.cleanup', { worktreeId });
+    expect((await on('worktree.trust')).changes).toEqual([]);
+    expect((await on('workspace.repair')).workspace.state).toBe('ready');
     await on('extension.remove', { extensionId });
     await on('workspace.remove');
   });

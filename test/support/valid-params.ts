@@ -57,6 +57,8 @@ export const VALID_PARAMS = {
   'workspace.upload': { path: 'x', data: 'eA==' },
   'workspace.uploadStatus': { uploadId: 'x' },
   'worktree.options': { workspaceId },
+  'worktree.trust': { workspaceId },
+  'workspace.repair': { workspaceId },
   'worktree.list': { workspaceId },
   'worktree.inspect': worktree,
   'worktree.diff': worktree,

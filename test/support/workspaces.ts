@@ -91,3 +91,26 @@ export async function publish(workspace, manifest, files) {
   const { extensionId, packageRevision, packageDigest } = extension;
   return { extensionId, packageRevision, packageDigest };
 }
+
+/** Its session is closed. `call` fills in its ids. */
+export async function newWorktree(repository, worktree = {}, more = {}) {
+  const agent = await repository.agent({ worktree, ...more });
+  await agent.close();
+  const facts = agent.facts.worktree;
+  return {
+    ...facts,
+    cwd: agent.facts.cwd,
+    call: (method, params) =>
+      repository.call(`worktree.${method}`, { worktreeId: facts.id, ...params }),
+  };
+}
+
+/** Runs a script as the stack's user would in `cwd`, with that user's git config. Returns its stdout. */
+export function shell({ scratch }, cwd, script) {
+  const who = ['AUTHOR', 'COMMITTER'].flatMap((role) => [
+    [`GIT_${role}_NAME`, 'Test'],
+    [`GIT_${role}_EMAIL`, 'test@example.com'],
+  ]);
+  const env = { PATH: process.env.PATH, HOME: scratch.user, ...Object.fromEntries(who) };
+  return execFileSync('bash', ['-ec', script], { cwd, env, encoding: 'utf8', stdio: 'pipe' });
+}

@@ -20,7 +20,14 @@ import { describeWith } from '../support/needs.js';
 import { eventually, isRunning } from '../support/processes.js';
 import { ROOT } from '../support/scratch.js';
 import { failsWith } from '../support/sessions.js';
-import { commitAll, git, newRepository, newWorkspace, writeFiles } from '../support/workspaces.js';
+import {
+  commitAll,
+  git,
+  newRepository,
+  newWorkspace,
+  newWorktree,
+  writeFiles,
+} from '../support/workspaces.js';
 
 const settings = { AGENTS: agentsSetting() };
 const stack = sharedStack({ settings });
@@ -34,19 +41,6 @@ function extrasIn({ path }) {
       .filter(Boolean),
     ...(existsSync(admin) ? readdirSync(admin) : []),
   ];
-}
-
-/** Its session is closed. `call` fills in its ids. */
-async function newWorktree(repository, worktree = {}, more = {}) {
-  const agent = await repository.agent({ worktree, ...more });
-  await agent.close();
-  const facts = agent.facts.worktree;
-  return {
-    ...facts,
-    cwd: agent.facts.cwd,
-    call: (method, params) =>
-      repository.call(`worktree.${method}`, { worktreeId: facts.id, ...params }),
-  };
 }
 
 it('lets three agents edit one file, each by itself, and shows the work of each', async () => {
@@ -389,19 +383,16 @@ describe('its base', () => {
   });
 });
 
-it("runs nothing that the repository's settings name", async () => {
+it("runs nothing that an agent has written into the repository's settings", async () => {
   const repository = await newRepository(stack, {
     '.gitattributes': '* filter=a=b diff=evil\n',
     file: 'x\n',
   });
+  await (await repository.agent()).close();
   const [marker, evil] = [stack.scratch.path('evil-ran'), stack.scratch.path('evil')];
   writeFileSync(evil, `#!/bin/sh\necho "$0 $*" >> ${marker}\ncat`, { mode: 0o755 });
   for (const hook of ['post-checkout', 'reference-transaction', 'post-index-change'])
     writeFileSync(`${repository.path}/.git/hooks/${hook}`, readFileSync(evil), { mode: 0o755 });
-  // Only a worktree sees the filter.
-  writeFiles(repository.path, {
-    '.git/more': `[filter "a=b"]\nclean = ${evil}\nsmudge = ${evil}\nrequired = true\n`,
-  });
   const config = {
     'includeIf.onbranch:holdfast/**.path': 'more',
     'extensions.worktreeConfig': 'true',
@@ -413,6 +404,11 @@ it("runs nothing that the repository's settings name", async () => {
   for (const pair of Object.entries(config)) git(repository.path, 'config', ...pair);
 
   const { path, call } = await newWorktree(repository);
+  // Only a worktree sees the filter.
+  writeFiles(repository.path, {
+    '.git/more': `[filter "a=b"]\nclean = ${evil}\nsmudge = ${evil}\nrequired = true\n`,
+  });
+  await failsWith(newWorktree(repository), 'forbidden', 'filter.a=b.clean');
   // An agent can also have its worktree take its config from another folder.
   const admin = git(path, 'rev-parse', '--git-dir');
   cpSync(`${repository.path}/.git`, `${repository.path}.fake`, { recursive: true });

@@ -7,9 +7,14 @@ import { requireAllowed } from '../../workspace/folders.js';
 import { listEntries, readPage } from '../../workspace/read-files.js';
 import { Scope } from '../../workspace/scope.js';
 import { noSuchUpload } from '../../workspace/uploads.js';
+import { ViewerFilter } from '../../workspace/viewer-filter.js';
 import type { AgentSession } from '../agent-session.js';
 
-async function scopeOf({ description, host, owner }: AgentSession, peek?: boolean): Promise<Scope> {
+async function scopeOf(
+  session: AgentSession,
+  { restricted, peek = restricted }: { peek?: boolean; restricted?: boolean } = {},
+): Promise<Scope> {
+  const { description, host, owner } = session;
   const { cwd, binding, sandbox, agent } = description;
   // Its folder may be the home folder, which its owner never chose to show.
   if (peek && !binding)
@@ -26,7 +31,8 @@ async function scopeOf({ description, host, owner }: AgentSession, peek?: boolea
     );
   const root = agent?.realCwd ?? realPath(cwd);
   requireAllowed(host.settings, owner, root);
-  return new Scope(root, host.settings);
+  const filter = restricted ? new ViewerFilter(session, binding?.root ?? root) : undefined;
+  return new Scope(root, host.settings, filter);
 }
 
 export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
@@ -34,19 +40,14 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
     answer: async (session, params, _, { fit }) =>
       listEntries(
         { jobs: session.host.jobs, owner: session.owner, fit },
-        await scopeOf(session, params.peek),
+        await scopeOf(session, params),
         params,
       ),
   },
 
   'workspace.readFile': {
     answer: async (session, params, _, call) =>
-      readPage(
-        call,
-        await scopeOf(session, params.peek),
-        params,
-        session.host.settings['limits.read'],
-      ),
+      readPage(call, await scopeOf(session, params), params, session.host.settings['limits.read']),
   },
 
   // An upload has a record of its own, and so needs no receipt.
@@ -56,13 +57,15 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
   },
 
   'workspace.uploadStatus': {
-    async answer(session, { uploadId }) {
+    async answer(session, { uploadId, restricted }) {
+      const scope = await scopeOf(session, { restricted });
       const status = await session.host.workspaces.ask(
         'uploadStatus',
         session.owner,
         uploadId,
-        (await scopeOf(session)).root,
+        scope.root,
       );
+      if (status) await scope.filter?.require(scope.resolve(status.path), uploadId);
       if (status) return status;
       throw noSuchUpload(uploadId);
     },

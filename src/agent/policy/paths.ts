@@ -2,7 +2,7 @@
 import { basename, isAbsolute, relative } from 'node:path';
 import { isWithin, realPath } from '../../system/paths.js';
 import { PROJECT_SETTINGS } from '../adapters/registry.js';
-import { isSecret } from './secret-files.js';
+import { isSecret } from '../../workspace/secret-files.js';
 
 /** An edit there could have a command run, or change what an agent asks about. */
 function isGuarded(inside: string): boolean {

@@ -61,6 +61,7 @@ export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number
         limit: Math.min(limit + 1, 5000),
       });
       entries.push(...listed.entries);
+      if (listed.incomplete) context.say('What is over 64 folders deep was not searched.');
       page = listed.nextPage;
     } while (page !== undefined && entries.length <= limit);
     const truncated = entries.splice(limit).length > 0;

@@ -3,8 +3,9 @@ import { basename, resolve } from 'node:path';
 import type { Workspace } from '../../protocol/workspace.js';
 import { UsageError, type CliCommand } from '../command.js';
 import type { Context } from '../context.js';
+import { printable } from '../printable.js';
 import { shortId } from '../resolve-session.js';
-import { allWorkspaces, resolveWorkspace } from '../resolve-workspace.js';
+import { allWorkspaces, reportDamage, resolveWorkspace } from '../resolve-workspace.js';
 import { table } from '../table.js';
 
 function printNew(context: Context, workspace: Workspace): Promise<void> {
@@ -63,6 +64,7 @@ export const workspaceLs: CliCommand = {
   examples: ['holdfast workspace ls'],
   async run(context) {
     const workspaces = await allWorkspaces(context);
+    reportDamage(context, workspaces);
     const rows = workspaces.map(({ workspaceId, displayName, node, state, path }) => [
       shortId(workspaceId),
       displayName,
@@ -81,5 +83,20 @@ export const workspaceRm: CliCommand = {
   async run(context, [target]) {
     const { workspaceId } = await resolveWorkspace(context, target);
     await context.print(await (await context.client()).call('workspace.remove', { workspaceId }));
+  },
+};
+
+export const workspaceRepair: CliCommand = {
+  usage: 'workspace repair <workspace>',
+  summary: "rebuild a damaged workspace's record, with its worktrees",
+  examples: ['holdfast workspace repair app'],
+  async run(context, [target]) {
+    const { workspaceId } = await resolveWorkspace(context, target);
+    const result = await (await context.client()).call('workspace.repair', { workspaceId });
+    const { workspace, worktrees, keptIn } = result;
+    const outcome = keptIn
+      ? `is repaired. Worktrees: ${worktrees.length}. The damaged files are kept in ${keptIn}.`
+      : 'needs no repair.';
+    await context.print(result, printable(`The workspace ${workspace.displayName} ${outcome}`));
   },
 };

@@ -1,12 +1,16 @@
 // The `holdfast worktree` commands: review and remove agents' worktrees.
+import { relative } from 'node:path';
 import { messageOf } from '../../protocol/errors.js';
 import type { Worktree } from '../../protocol/workspace.js';
+import { realPath } from '../../system/paths.js';
 import type { CliCommand } from '../command.js';
 import { inCommands } from '../in-commands.js';
 import { printable, printableText } from '../printable.js';
 import { shortId } from '../resolve-session.js';
 import {
   allWorkspaces,
+  allWorktrees,
+  reportDamage,
   resolveWorkspace,
   resolveWorktree,
   worktreesIn,
@@ -39,6 +43,7 @@ export const worktreeLs: CliCommand = {
       { worktrees },
       table([['ID', 'SESSION', 'BRANCH', 'STATE', 'PATH'], ...rows]),
     );
+    return reportDamage(context, workspaces) ? 1 : 0;
   },
 };
 
@@ -80,15 +85,14 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
       pages.push(
         await client.call('worktree.diff', { ...asked, offset, expectedRevision: diff.revision }),
       );
-    if (diff.truncated) context.say('The patch is cut at 32 MiB. Give a path.');
-    if (context.json)
-      return context.print({
-        ...diff,
-        patch: pages.map(({ patch }) => patch).join(''),
-        nextOffset: undefined,
-      });
-    const patch = Buffer.concat(pages.flatMap(({ data }) => data ?? []));
-    await context.write(process.stdout.isTTY ? printableText(patch.toString()) : patch);
+    if (context.json) {
+      const patch = pages.map((page) => page.patch).join('');
+      await context.print({ ...diff, patch, nextOffset: undefined });
+    } else {
+      const patch = Buffer.concat(pages.flatMap(({ data }) => data ?? []));
+      await context.write(process.stdout.isTTY ? printableText(patch.toString()) : patch);
+    }
+    if (diff.truncated) throw new Error('The patch is cut at 32 MiB. Give a path.');
   },
 };
 
@@ -104,10 +108,11 @@ export const worktreeCleanup: CliCommand<{ keepBranch?: boolean; dryRun?: boolea
   },
   async run(context, targets, { keepBranch, dryRun }) {
     const client = await context.client();
+    const all = await allWorktrees(context);
     let status = 0;
     for (const target of targets) {
       try {
-        const params = { ...idsOf(await resolveWorktree(context, target)), keepBranch };
+        const params = { ...idsOf(await resolveWorktree(context, target, all)), keepBranch };
         if (dryRun) {
           const result = await client.call('worktree.inspect', params);
           await context.print(
@@ -124,5 +129,33 @@ export const worktreeCleanup: CliCommand<{ keepBranch?: boolean; dryRun?: boolea
       }
     }
     return status;
+  },
+};
+
+export const worktreeTrust: CliCommand<{ dryRun?: boolean; folder?: string }> = {
+  usage: 'worktree trust [workspace]',
+  summary: "trust a repository's git filters and post-checkout hook as they are now",
+  details:
+    'Holdfast runs only those that were there before the first agent. This prints the others, and trusts them too. By default it takes the repository that you are in.',
+  examples: ['holdfast worktree trust --dry-run', 'holdfast worktree trust app'],
+  configure(command) {
+    command
+      .option('--dry-run', 'only list what is not trusted')
+      .option('--folder <path>', "the repository's directory inside the workspace");
+  },
+  async run(context, [target = '.'], { dryRun, folder }) {
+    const { workspaceId, path } = await resolveWorkspace(context, target);
+    const cwdRelative = folder ?? (target === '.' ? relative(path, realPath('.')) : undefined);
+    const client = await context.client();
+    const result = await client.call('worktree.trust', { workspaceId, cwdRelative, dryRun });
+    const { changes, repository } = result;
+    const lines = changes.flatMap(({ key, value, files }) => [
+      `${key} = ${value}`,
+      ...files.map((file) => `  uses ${file}`),
+    ]);
+    await context.print(result, lines.map(printable).join('\n'));
+    if (context.json) return;
+    if (changes.length === 0) context.say(`All of git's settings in ${repository} are trusted.`);
+    else context.say(`These are ${dryRun ? 'not' : 'now'} trusted in ${repository}.`);
   },
 };

@@ -1,11 +1,13 @@
 // The options of `agent run` that give the agent its worktree and its tools.
-import { existsSync } from 'node:fs';
+import { execFile } from 'node:child_process';
 import { readdir, readFile } from 'node:fs/promises';
-import { basename, dirname, relative, resolve } from 'node:path';
+import { basename, relative, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { Option, type Command } from 'commander';
+import { messageOf } from '../../protocol/errors.js';
 import type { Params } from '../../protocol/methods.js';
 import type { Skill } from '../../protocol/tooling.js';
-import { realPath } from '../../system/paths.js';
+import { isWithin, realPath } from '../../system/paths.js';
 import { UsageError } from '../command.js';
 import type { Context } from '../context.js';
 import { repeated } from '../option-values.js';
@@ -56,11 +58,32 @@ async function skillAt(context: Context, given: string): Promise<Skill> {
   return skill;
 }
 
-function repositoryOf(folder: string): string {
-  for (let at = folder; ; at = dirname(at)) {
-    if (existsSync(`${at}/.git`)) return at;
-    if (at === '/')
-      throw new Error(`${folder} is in no git repository, so it can have no worktree.`);
+/** The top of the checkout, or a bare repository's directory. Only git can tell a real `.git` from a stray one. */
+async function repositoryOf(folder: string): Promise<string> {
+  // The node sees none of the variables that point git elsewhere.
+  const env = {
+    PATH: process.env.PATH,
+    HOME: process.env.HOME,
+    XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
+    LC_ALL: 'C',
+  };
+  const ask = async (option: string): Promise<string> => {
+    const { stdout } = await promisify(execFile)('git', ['-C', folder, 'rev-parse', option], {
+      env,
+    });
+    return realPath(stdout.replace(/\n$/, ''));
+  };
+  try {
+    const top = await ask('--show-toplevel').catch(() => ask('--absolute-git-dir'));
+    return isWithin(folder, top) ? top : folder;
+  } catch (error) {
+    const said = String(Object(error).stderr || messageOf(error)).trim();
+    throw new Error(
+      /not a git repository|invalid gitfile/.test(said)
+        ? `${folder} is in no git repository, so it can have no worktree.`
+        : `git can't find the repository of ${folder}: ${said}`,
+      { cause: error },
+    );
   }
 }
 
@@ -75,7 +98,7 @@ async function workspaceFor(
   const known = workspaceHolding(await allWorkspaces(context), path);
   if (known) return { workspaceId: known.workspaceId, cwdRelative: relative(known.path, path) };
   if (!worktree) throw new UsageError('This folder is in no workspace. Give --workspace.');
-  const [top, client] = [repositoryOf(path), await context.client()];
+  const [top, client] = [await repositoryOf(path), await context.client()];
   const { workspaceId, displayName } = (
     await client.call('workspace.create', { displayName: basename(top) || '/', path: top })
   ).workspace;

@@ -95,8 +95,9 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
     parser.end(tar);
   });
 
+  const folders = new Set(['.']);
   for (const path of files.keys())
-    for (let above = path; (above = posix.dirname(above)) !== '.';)
+    for (let above = path; !folders.has((above = posix.dirname(above))); folders.add(above))
       if (files.has(above)) throw badPackage(`${quote(above)} is both a file and a folder`);
   return files;
 }

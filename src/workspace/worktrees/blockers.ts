@@ -16,6 +16,7 @@ import {
   shown,
 } from './checkout.js';
 import { Git, GitFailed } from './git.js';
+import { inWorktree } from './settings/trusted-git.js';
 
 /** What git keeps for a worktree in the middle of something, which may hold stashed changes. */
 const UNFINISHED = [
@@ -167,7 +168,7 @@ export async function blockerOf(
   try {
     const found = await Git.use(workspace, { commonDir, gitDir: commonDir, files }, async (git) => {
       const unsaved = files
-        ? await unsavedFiles(await git.inWorktree(adminFolder(record)), record)
+        ? await unsavedFiles((await inWorktree(workspace, git, record)).git, record)
         : undefined;
       return (
         unsaved ?? (await innerWorktree(git, record)) ?? lonelyCommits(git, record, keepBranch)

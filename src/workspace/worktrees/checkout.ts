@@ -1,6 +1,6 @@
 // Where a worktree's files and git's notes on it are, and how git names those files.
 import { existsSync, lstatSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { realPath } from '../../system/paths.js';
 import type { WorktreeRecord } from '../record.js';
 
@@ -42,8 +42,12 @@ export function indexed(lines: string[], pattern: RegExp): string[] {
 
 /** Those that git was told to assume unchanged, or to skip, though they are there. */
 export function overlooked(record: WorktreeRecord, lines: string[]): string[] {
-  return [
-    ...indexed(lines, /^h/),
-    ...indexed(lines, /^[sS]/).filter((path) => holds(record, path)),
-  ];
+  // A sparse checkout skips whole directories, and one look at each settles all of its files.
+  const folders = new Map([['.', true]]);
+  const isPresent = (path: string): boolean => {
+    const folder = dirname(path);
+    if (!folders.has(folder)) folders.set(folder, isPresent(folder));
+    return folders.get(folder) === true && holds(record, path);
+  };
+  return [...indexed(lines, /^h/), ...indexed(lines, /^[sS]/).filter(isPresent)];
 }

@@ -5,62 +5,150 @@ import { hashOf } from '../../system/hash.js';
 import type { Fit } from '../read-files.js';
 import type { WorkspaceRecord, WorktreeRecord } from '../record.js';
 import { checkRelative } from '../scope.js';
+import { ViewerFilter } from '../viewer-filter.js';
 import { adminFolder, inPlace, NO_SUBMODULES, overlooked, shown } from './checkout.js';
-import { Git, GitFailed } from './git.js';
+import { FAILED_FOR_VIEWERS, Git, GitFailed } from './git.js';
+import { PatchCache, type Patch } from './patch-cache.js';
+import { explained, inWorktree } from './settings/trusted-git.js';
 
 const MAX_FILES = 1000;
 const LF = 0x0a;
+const COLON = 0x3a;
 
-type Changes = Result<'worktree.diff'>['files'];
+/** A viewer's diff is made again if it has a hidden file, and an agent may change another meanwhile. */
+const MAX_ATTEMPTS = 4;
 
-/** From `git diff --raw --numstat -z`: each file's status and path, and then each one's counts with its path. */
-function changesIn(fields: string[]): Changes {
-  const letters = new Map<string, string | undefined>();
+const DIFF = [
+  ...['diff', '--raw', '--numstat', '--patch', '-z', '--no-abbrev', '--no-renames'],
+  ...['--no-ext-diff', '--no-color', '--no-relative', '--src-prefix=a/', '--dst-prefix=b/'],
+  ...[NO_SUBMODULES, '--submodule=short'],
+];
+
+const patches = new PatchCache();
+
+interface Change {
+  /** As `Git.fields` gives it. */
+  path: string;
+  /** Its mode and its object in the base commit. A mode of zeros means that it has no such file. */
+  base: string;
+  file: Patch['files'][number];
+}
+
+/** git prints each file's status and path, then each one's counts with its path, and then the patch. */
+function parseDiff(output: Buffer): { changes: Change[]; bytes: Buffer } | undefined {
   let at = 0;
-  for (; fields[at]?.startsWith(':'); at += 2)
-    letters.set(fields[at + 1] ?? '', fields[at]?.at(-1));
-  return fields.slice(at).map((line) => {
+  const field = (): string | undefined => {
+    const [start, end] = [at, output.indexOf(0, at)];
+    at = end + 1;
+    return end < 0 ? undefined : output.toString('latin1', start, end);
+  };
+  if (output.length === 0) return { changes: [], bytes: output };
+  const statuses = new Map<string | undefined, string[] | undefined>();
+  while (output[at] === COLON) {
+    const [status, path] = [field(), field()];
+    if (status === undefined || path === undefined) return undefined;
+    statuses.set(path, status.slice(1).split(' '));
+  }
+  const changes: Change[] = [];
+  for (let line; (line = field()) !== '';) {
+    if (line === undefined) return undefined;
     const [, added, deleted, path = ''] = /^(?:(\d+)|-)\t(?:(\d+)|-)\t(.*)$/s.exec(line) ?? [];
     const [additions, deletions] = [added, deleted].map((each) =>
       each ? Number(each) : undefined,
     );
-    const letter = letters.get(path);
+    const [mode, , object, , letter] = statuses.get(path) ?? [];
     const status = letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified';
-    return { path: shown(path), status, additions, deletions };
-  });
+    const file = { path: shown(path), status, additions, deletions } as const;
+    changes.push({ path, base: `${mode} ${object}`, file });
+  }
+  return { changes, bytes: output.subarray(at) };
 }
 
-/** A copy of the index that has every file which is not ignored, so that the agent's own stays as it is. */
-async function fullIndex(
-  git: Git,
-  record: WorktreeRecord,
-  only: string,
-): Promise<Record<string, string>> {
-  const env = { GIT_INDEX_FILE: `${git.scratch.seen}/index` };
+function lines(items: string[]): Buffer {
+  return Buffer.from(items.map((item) => `${item}\0`).join(''), 'latin1');
+}
+
+/** git with a copy of the index that has every file which is not ignored. The agent's own stays as it is. */
+async function withFullIndex(own: Git, record: WorktreeRecord, only: string): Promise<Git> {
+  const index = `${own.scratch.seen}/index`;
   // With its time, by which git knows which files it must read to be sure.
-  await git.program('/bin/cp', ['-p', '--', `${adminFolder(record)}/index`, env.GIT_INDEX_FILE]);
+  await own.program('/bin/cp', ['-p', '--', `${adminFolder(record)}/index`, index]);
+  const git = own.with({ env: { GIT_INDEX_FILE: index } });
   const listed = (...options: string[]): Promise<string[]> =>
-    git.fields(['ls-files', '-z', ...options, '--', only], { env });
+    git.fields(['ls-files', '-z', ...options, '--', only]);
   // A repository inside it ends with a slash.
   const untracked = (await listed('--others', '--exclude-standard')).filter(
     (each) => !each.endsWith('/'),
   );
   const unknown = [...untracked, ...overlooked(record, await listed('-v', '--stage'))];
-  if (unknown.length === 0) return env;
+  if (unknown.length === 0) return git;
   // Each is noted as an empty file that has yet to be read. `git add` would store its content.
   const empty = await git.text(['hash-object', '-w', '--stdin']);
-  const input = Buffer.from(unknown.map((path) => `100644 ${empty}\t${path}\0`).join(''), 'latin1');
-  await git.text(['update-index', '-z', '--index-info'], { env, input });
-  return env;
+  const input = lines(unknown.map((path) => `100644 ${empty}\t${path}`));
+  await git.text(['update-index', '-z', '--index-info'], { input });
+  return git;
+}
+
+/** Has git take these files to be as in the base commit, and not look at them. */
+async function leaveOut(git: Git, changes: Change[]): Promise<void> {
+  const input = lines(changes.map(({ base, path }) => `${base}\t${path}`));
+  await git.text(['update-index', '-z', '--index-info'], { input });
+  const inBase = changes.flatMap(({ base, path }) => (base.startsWith('000000') ? [] : path));
+  await git.text(['update-index', '-z', '--assume-unchanged', '--stdin'], { input: lines(inBase) });
+}
+
+async function runDiff(
+  git: Git,
+  { baseCommit, path: top }: WorktreeRecord,
+  only: string,
+  filter?: ViewerFilter,
+): Promise<Patch> {
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const ran = await git.try([...DIFF, baseCommit, '--', only]);
+    const truncated = ran.status === 'overflow';
+    const parsed = (ran.status === 0 || truncated) && parseDiff(ran.output);
+    if (!parsed) throw new GitFailed(ran);
+    const { changes, bytes } = parsed;
+    const pathOf = ({ file }: Change): string => `${top}/${file.path}`;
+    const hidden = await filter?.hiddenAmong(changes.map(pathOf));
+    if (!hidden?.size)
+      return { bytes, truncated, revision: hashOf(bytes), files: changes.map(({ file }) => file) };
+    await leaveOut(
+      git,
+      changes.filter((change) => hidden.has(pathOf(change))),
+    );
+  }
+  throw new HoldfastError('unavailable', "The worktree's files keep changing. Try again.");
+}
+
+function patchOf(
+  workspace: WorkspaceRecord,
+  record: WorktreeRecord,
+  only: string,
+  restricted?: boolean,
+): Promise<Patch> {
+  const { commonDir, path } = record;
+  const filter = restricted ? new ViewerFilter(workspace, path) : undefined;
+  return Git.use(workspace, { commonDir, gitDir: commonDir, files: path }, async (plain) => {
+    const trusted = await inWorktree(workspace, plain, record);
+    try {
+      return await runDiff(await withFullIndex(trusted.git, record, only), record, only, filter);
+    } catch (error) {
+      throw explained(error, trusted);
+    }
+  }).catch((error: unknown) => {
+    if (restricted && error instanceof GitFailed)
+      throw new HoldfastError(error.code, FAILED_FOR_VIEWERS);
+    throw error;
+  });
 }
 
 export async function diffOf(
   workspace: WorkspaceRecord,
   record: WorktreeRecord,
-  { path, offset, expectedRevision, format }: Parsed<'worktree.diff'>,
+  { path, offset, expectedRevision, format, restricted }: Parsed<'worktree.diff'>,
   fit: Fit,
 ): Promise<Result<'worktree.diff'>> {
-  const { commonDir, baseCommit } = record;
   const only = checkRelative(path ?? '.');
   if (record.value !== 'ready' || !inPlace(record))
     throw new HoldfastError(
@@ -69,54 +157,29 @@ export async function diffOf(
         ? 'The worktree is being prepared.'
         : 'The worktree has been removed.',
     );
-  const place = { commonDir, gitDir: commonDir, files: record.path };
-  const { files, patch } = await Git.use(workspace, place, async (repository) => {
-    const git = await repository.inWorktree(adminFolder(record));
-    const env = await fullIndex(git, record, only);
-    const diff = (...form: string[]): string[] => [
-      ...[
-        'diff',
-        ...form,
-        '--no-renames',
-        '--no-ext-diff',
-        '--no-textconv',
-        '--no-color',
-        '--no-relative',
-      ],
-      ...[
-        NO_SUBMODULES,
-        '--submodule=short',
-        '--src-prefix=a/',
-        '--dst-prefix=b/',
-        baseCommit,
-        '--',
-        only,
-      ],
-    ];
-    return {
-      files: changesIn(await git.fields(diff('--raw', '--numstat', '-z'), { env })),
-      patch: await git.try(diff('--patch'), { env }),
-    };
-  });
-  const truncated = patch.status === 'overflow';
-  if (patch.status !== 0 && !truncated) throw new GitFailed(patch);
-  const revision = hashOf(patch.output);
+  const key = `${record.id} ${restricted === true} ${only}`;
+  const patch =
+    (offset > 0 && patches.find(key, expectedRevision)) ||
+    (await patchOf(workspace, record, only, restricted));
+  const { bytes, files, revision, truncated } = patch;
   if (revision !== (expectedRevision ?? revision)) throw revisionConflict('The diff', revision);
 
   const most = workspace.host.settings['limits.read'];
-  return fit(most, (size) => {
-    const page = patch.output.subarray(offset, offset + Math.max(size, 4));
-    const more = offset + page.length < patch.output.length;
+  const result = fit(most, (size) => {
+    const page = bytes.subarray(offset, offset + Math.max(size, 4));
+    const more = offset + page.length < bytes.length;
     let end = (more && page.lastIndexOf(LF) + 1) || page.length;
     // A line that is longer than the page is cut between characters.
-    while (end > 1 && page[end - 1] !== LF && ((patch.output[offset + end] ?? 0) & 0xc0) === 0x80)
-      end--;
+    while (end > 1 && page[end - 1] !== LF && ((bytes[offset + end] ?? 0) & 0xc0) === 0x80) end--;
     return {
-      ...{ baseCommit, revision, truncated, fileCount: files.length },
+      ...{ baseCommit: record.baseCommit, revision, truncated, fileCount: files.length },
       files: offset > 0 ? [] : files.slice(0, Math.ceil((MAX_FILES * size) / most)),
       patch: format === 'text' ? page.toString('utf8', 0, end) : '',
       data: format === 'raw' ? page.subarray(0, end) : undefined,
       nextOffset: more ? offset + end : undefined,
     };
   });
+  if (result.nextOffset === undefined) patches.drop(key, patch);
+  else patches.keep(key, patch);
+  return result;
 }

@@ -1,5 +1,5 @@
-// Runs git on a repository whose settings an agent may have written, and so lets it run nothing that
-// they name. With a mandatory sandbox, git runs in one too.
+// Runs git on a repository whose settings an agent may have written: with no hooks, no file monitor and
+// no network, unless it is given trusted settings. With a mandatory sandbox, git runs in one too.
 import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
@@ -11,8 +11,7 @@ import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { runTethered, type Helper, type Ran } from '../../system/tethered.js';
 import { rootsOf } from '../../terminal/start-limits.js';
-import type { WorkspaceRecord } from '../record.js';
-import { COPIED_SETTINGS, layOutStandIn } from './private-config.js';
+import type { WorkspaceHost } from '../host.js';
 
 const MAX_OUTPUT_BYTES = 32 << 20;
 const QUERY_MS = 60_000;
@@ -31,7 +30,19 @@ const SETTINGS = {
   'core.quotePath': 'false',
   'core.safecrlf': 'false',
   'diff.autoRefreshIndex': 'true',
+  // A fetch would tidy up after itself, and the private config's directory does not know all that is in use.
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
 };
+
+/** What a download needs of the environment. */
+const FOR_DOWNLOADS =
+  /^(?:SSH_AUTH_SOCK|GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)|SSL_CERT_\w+|(?:https?|all|no)_proxy|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR|GNUPGHOME)$/i;
+
+export interface GitUser {
+  host: WorkspaceHost;
+  owner: string;
+}
 
 interface RunOptions {
   env?: Record<string, string>;
@@ -41,29 +52,48 @@ interface RunOptions {
 
 /** git refused, and its own words say why. */
 export class GitFailed extends HoldfastError {
-  constructor({ status, errors }: Ran) {
+  readonly stderr: string;
+
+  constructor(
+    private readonly ran: Ran,
+    summary = '',
+  ) {
+    super('unsupported', `${summary} git failed: ${GitFailed.causeOf(ran)}`.trimStart());
+    this.stderr = ran.errors;
+  }
+
+  static causeOf({ status, errors }: Ran): string {
     const causes: Record<string, string> = {
       timeout: 'it took too long',
       overflow: 'it printed over 32 MiB',
     };
     const said = errors
       .split('\n')
-      .slice(-4)
+      .filter(Boolean)
+      .slice(-8)
       .join(' ')
       .replace(/^fatal: /, '');
-    super('unsupported', `git failed: ${causes[status] ?? (said || `status ${status}`)}`);
+    return causes[status] ?? (said || `status ${status}`);
+  }
+
+  withCause(summary: string): GitFailed {
+    return new GitFailed(this.ran, summary);
   }
 }
+
+/** git's own words may quote a setting, such as a URL with a password. */
+export const FAILED_FOR_VIEWERS = 'git failed, and only an operator is shown why.';
 
 function environment(): Record<string, string> {
   const pairs = Object.entries(SETTINGS);
   const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = process.env;
   return {
-    ...{ PATH, HOME: homedir(), LC_ALL: 'C', ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
-    ...{ GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', GIT_LITERAL_PATHSPECS: '1' },
-    // A partial clone would fetch, by a command of its own choice.
-    GIT_ALLOW_PROTOCOL: '',
-    GIT_LFS_SKIP_SMUDGE: '1',
+    // A relative entry would find programs in the worktree.
+    PATH: PATH.split(':')
+      .filter((folder) => folder.startsWith('/'))
+      .join(':'),
+    ...{ HOME: homedir(), LC_ALL: 'C', ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
+    ...{ GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0' },
     GIT_CONFIG_COUNT: String(pairs.length),
     ...Object.fromEntries(
       pairs.flatMap(([key, value], at) => [
@@ -72,6 +102,17 @@ function environment(): Record<string, string> {
       ]),
     ),
   };
+}
+
+/** A partial clone would fetch, by a command of its own choice. */
+const OFFLINE = { GIT_ALLOW_PROTOCOL: '' };
+
+function pick(env: NodeJS.ProcessEnv, wanted: (name: string) => boolean): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) =>
+      value !== undefined && wanted(name) ? [[name, value]] : [],
+    ),
+  );
 }
 
 function run(
@@ -89,14 +130,15 @@ function gitProgram(): string {
   throw new HoldfastError('unsupported', "git is not on the supervisor's PATH.");
 }
 
-/** For finding a repository, which runs nothing. */
-export function lookFrom(owner: string, folder: string, args: string[]): Promise<Ran> {
-  return run(owner, {
-    file: gitProgram(),
-    args: ['-C', folder, ...args],
-    env: environment(),
-    cwd: '/',
-  });
+/** For finding a repository or reading its ignore rules, which runs nothing. */
+export function lookFrom(
+  owner: string,
+  folder: string,
+  args: string[],
+  options: RunOptions = {},
+): Promise<Ran> {
+  const env = { ...environment(), ...OFFLINE, ...options.env };
+  return run(owner, { file: gitProgram(), args: ['-C', folder, ...args], env, cwd: '/' }, options);
 }
 
 /** Unlike Node's own removal, `rm` follows no link that is swapped in meanwhile. */
@@ -129,26 +171,31 @@ export interface GitPlace {
   gitDir: string;
   /** A worktree's folder, for the commands that need its files. */
   files?: string;
+  /** A sandbox to run in, where none is mandatory. */
+  profile?: string;
+  /** For downloads, which may need the caller's ssh-agent or proxy. */
+  callerEnv?: Record<string, string>;
 }
 
 export class Git {
   private constructor(
     private readonly owner: string,
-    private readonly place: GitPlace,
+    readonly place: GitPlace,
     /** A folder for this use alone: as git sees it, and as Holdfast does. */
     readonly scratch: { seen: string; real: string },
     private readonly sandbox?: SessionSandbox,
     private readonly env: Record<string, string> = {},
+    private readonly online = false,
   ) {}
 
   static async use<T>(
-    { host, owner }: WorkspaceRecord,
+    { host, owner }: GitUser,
     place: GitPlace,
     work: (git: Git) => Promise<T>,
   ): Promise<T> {
     const { settings, layout, disk } = host;
     const folder = `${layout.trash}/${newId('git')}`;
-    const profile = profileFor(undefined, settings);
+    const profile = profileFor(place.profile, settings);
     const roots = rootsOf(owner, settings['sessions.roots']);
     const also = place.files ? [place.files] : [];
     disk.spend(() => mkdirSync(folder, { mode: 0o700 }));
@@ -166,14 +213,11 @@ export class Git {
     }
   }
 
-  /** The same repository, seen from one of its worktrees, and without its config. */
-  async inWorktree(gitDir: string): Promise<Git> {
+  /** `online` is only for a git whose settings are trusted. */
+  with(changes: { gitDir?: string; env?: Record<string, string>; online?: boolean }): Git {
     const { owner, place, scratch, sandbox } = this;
-    const { output } = await this.try(['config', '--local', '-z', '--get-regexp', COPIED_SETTINGS]);
-    layOutStandIn(`${scratch.real}/common`, place.commonDir, output.toString().split('\0'));
-    return new Git(owner, { ...place, gitDir }, scratch, sandbox, {
-      GIT_COMMON_DIR: `${scratch.seen}/common`,
-    });
+    const { gitDir = place.gitDir, env, online = this.online } = changes;
+    return new Git(owner, { ...place, gitDir }, scratch, sandbox, { ...this.env, ...env }, online);
   }
 
   program(file: string, args: string[], options: RunOptions = {}): Promise<Ran> {
@@ -181,10 +225,32 @@ export class Git {
     const helper = {
       file,
       args,
-      env: { ...environment(), ...this.env, ...options.env },
+      env: { ...environment(), ...this.#network(), ...this.env, ...options.env },
       cwd: files ?? commonDir,
     };
     return run(this.owner, this.sandbox?.wrap(helper) ?? helper, options);
+  }
+
+  /** Runs a trusted hook in the worktree. Outside a sandbox it has the caller's environment, as under git. */
+  hook(file: string, args: string[]): Promise<Ran> {
+    const given = this.sandbox ? {} : (this.place.callerEnv ?? {});
+    const env = pick(given, (name) => !name.startsWith('GIT_'));
+    // The shell runs a script that has no `#!` line, as git does. A hook's output is its stderr.
+    return this.with({ online: true }).program(
+      '/bin/sh',
+      ['-c', '"$@" >&2', 'hook', file, ...args],
+      {
+        env,
+        timeoutMs: LONG_MS,
+      },
+    );
+  }
+
+  #network(): Record<string, string> {
+    if (!this.online) return OFFLINE;
+    if (!this.sandbox)
+      return pick({ ...process.env, ...this.place.callerEnv }, (name) => FOR_DOWNLOADS.test(name));
+    return this.sandbox.record.network ? {} : { GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' };
   }
 
   try(args: string[], options?: RunOptions): Promise<Ran> {
@@ -192,7 +258,7 @@ export class Git {
     // A worktree's own `.git` file could name any repository.
     return this.program(
       gitProgram(),
-      [`--git-dir=${gitDir}`, `--work-tree=${files}`, ...args],
+      [`--git-dir=${gitDir}`, `--work-tree=${files}`, '--literal-pathspecs', ...args],
       options,
     );
   }

@@ -5,11 +5,24 @@ import type { Parsed, Result } from '../../protocol/methods.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import { requireInRoots } from '../folders.js';
 import type { WorkspaceRecord } from '../record.js';
-import { Git, GitFailed, lookFrom, type GitPlace } from './git.js';
+import {
+  FAILED_FOR_VIEWERS,
+  Git,
+  GitFailed,
+  lookFrom,
+  type GitPlace,
+  type GitUser,
+} from './git.js';
+import { activeSettings } from './settings/config.js';
+import { withSettings } from './settings/private-config.js';
+import { keysOf, review } from './settings/review.js';
+import { hookSetting, wouldTrust } from './settings/trust.js';
+import { explained } from './settings/trusted-git.js';
 
 const MAX_BRANCHES = 500;
 
-interface Repository extends GitPlace {
+export interface Repository extends GitPlace {
+  /** Of its checkout. A bare repository has none, and this is then the directory that stands for it. */
   top: string;
   /** The folder that was asked about, from the top. */
   prefix: string;
@@ -19,37 +32,49 @@ export async function repositoryOf(
   workspace: WorkspaceRecord,
   cwdRelative?: string,
 ): Promise<Repository> {
-  const { root } = await workspace.scope().narrowed(cwdRelative);
-  const asked = ['--show-toplevel', '--git-dir', '--git-common-dir'];
-  const ran = await lookFrom(workspace.owner, root, [
-    'rev-parse',
-    '--path-format=absolute',
-    ...asked,
-  ]);
-  if (ran.errors.includes('not a git repository'))
+  return repositoryAt(workspace, (await workspace.scope().narrowed(cwdRelative)).root);
+}
+
+/** `root` has no links in it. */
+export async function repositoryAt({ host, owner }: GitUser, root: string): Promise<Repository> {
+  const ask = (...options: string[]): ReturnType<typeof lookFrom> =>
+    lookFrom(owner, root, [
+      'rev-parse',
+      '--path-format=absolute',
+      '--git-dir',
+      '--git-common-dir',
+      ...options,
+    ]);
+  let ran = await ask('--show-toplevel');
+  const isBare = ran.errors.includes('must be run in a work tree');
+  if (isBare) ran = await ask();
+  if (/not a git repository|invalid gitfile/.test(ran.errors))
     throw new HoldfastError(
       'unsupported',
       `${quote(root)} is not in a git repository, so it can have no worktree.`,
     );
   if (ran.status !== 0) throw new GitFailed(ran);
   const paths = ran.output.toString().split('\n').slice(0, -1);
-  const [top = '', gitDir = '', commonDir = ''] = paths.map(realPath);
-  if (paths.length !== asked.length || !isWithin(gitDir, commonDir) || !isWithin(root, top))
+  const [gitDir = '', commonDir = '', top = isWithin(root, gitDir) ? gitDir : root] =
+    paths.map(realPath);
+  if (paths.length !== (isBare ? 2 : 3) || !isWithin(gitDir, commonDir) || !isWithin(root, top))
     throw new HoldfastError(
       'unsupported',
       "Worktrees need git 2.31 or later, and a repository that holds the workspace's folder.",
     );
   for (const each of [top, commonDir])
-    requireInRoots(workspace.host.settings, workspace.owner, each, "The workspace's repository");
-  return { top, gitDir, commonDir, prefix: relative(top, root) };
+    requireInRoots(host.settings, owner, each, "The workspace's repository");
+  return { top, gitDir, commonDir, prefix: isBare ? '' : relative(top, root) };
 }
 
 /** Only the commit's id goes on to other commands, and never the caller's text. */
 export async function baseCommitOf(
+  user: GitUser,
   git: Git,
-  { prefix }: Repository,
+  repository: Repository,
   baseRef?: string,
 ): Promise<string> {
+  const { prefix } = repository;
   const commit = await git.commitOf(baseRef ?? 'HEAD');
   if (!commit)
     throw baseRef === undefined
@@ -58,9 +83,20 @@ export async function baseCommitOf(
           'not_found',
           `The repository has no commit ${quote(baseRef)}. worktree.options lists its branches.`,
         );
-  const type =
-    prefix && (await git.try(['cat-file', '-t', `${commit}:${prefix}`])).output.toString();
-  if (!prefix || type === 'tree\n') return commit;
+  if (!prefix) return commit;
+  // A partial clone may have to fetch the tree.
+  const found = await review(
+    user,
+    await activeSettings(git),
+    await wouldTrust(user, repository),
+    repository,
+  );
+  const entry = await withSettings(git, found.allowed)
+    .text(['ls-tree', '--full-tree', commit, '--', prefix])
+    .catch((error: unknown) => {
+      throw explained(error, found);
+    });
+  if (entry.startsWith('040000 tree')) return commit;
   throw new HoldfastError(
     'unsupported',
     `The folder ${quote(prefix)} is not in that commit, so a worktree would lack it.`,
@@ -69,7 +105,7 @@ export async function baseCommitOf(
 
 export async function worktreeOptions(
   workspace: WorkspaceRecord,
-  { cwdRelative, baseRef }: Parsed<'worktree.options'>,
+  { cwdRelative, baseRef, restricted }: Parsed<'worktree.options'>,
 ): Promise<Result<'worktree.options'>> {
   const known: Pick<Result<'worktree.options'>, 'branches' | 'currentBranch'> = { branches: [] };
   try {
@@ -84,14 +120,23 @@ export async function worktreeOptions(
       ]);
       known.branches = names.split('\n').filter(Boolean);
       known.currentBranch = (await git.text(['branch', '--show-current'])) || undefined;
+      const active = await activeSettings(git);
+      const { untrusted } = await review(
+        workspace,
+        [...active, ...hookSetting(active, repository)],
+        await wouldTrust(workspace, repository),
+        repository,
+      );
       return {
         supported: true,
-        baseCommit: await baseCommitOf(git, repository, baseRef),
+        baseCommit: await baseCommitOf(workspace, git, repository, baseRef),
+        untrusted: untrusted.length > 0 && !restricted ? keysOf(untrusted) : undefined,
         ...known,
       };
     });
   } catch (error) {
     if (codeOf(error) !== 'unsupported') throw error;
-    return { supported: false, reason: messageOf(error), ...known };
+    const reason = restricted && error instanceof GitFailed ? FAILED_FOR_VIEWERS : messageOf(error);
+    return { supported: false, reason, ...known };
   }
 }

@@ -13,8 +13,10 @@ import { newFolderPath, plainName } from '../folders.js';
 import type { WorkspaceEntry, WorkspaceRecord, WorktreeRecord } from '../record.js';
 import { blockerOf } from './blockers.js';
 import { adminFolder, inPlace, isThere } from './checkout.js';
-import { Git, GitFailed, LONG_MS, removeTrees } from './git.js';
+import { Git, GitFailed, removeTrees } from './git.js';
+import { populate } from './populate.js';
 import { baseCommitOf, repositoryOf } from './repository.js';
+import { trustedSettings } from './settings/trust.js';
 
 const REMOVED_KEPT = 256;
 
@@ -45,12 +47,13 @@ function send(
 }
 
 export function factsOf(workspace: WorkspaceRecord, record: WorktreeRecord): Worktree {
-  const { id, sessionId, path, branch, baseCommit, createdAt, value } = record;
+  const { id, sessionId, path, branch, baseCommit, createdAt, value, warning } = record;
   const shown =
     value === 'ready' && !inPlace(record) ? 'missing' : value === 'discarding' ? 'removing' : value;
   // The chart's other states are the protocol's.
   const state = shown as Worktree['state'];
-  return { id, sessionId, workspaceId: workspace.id, path, branch, baseCommit, state, createdAt };
+  const workspaceId = workspace.id;
+  return { id, sessionId, workspaceId, path, branch, baseCommit, state, createdAt, warning };
 }
 
 export function standingWorktrees(workspace: WorkspaceRecord): WorktreeRecord[] {
@@ -105,13 +108,15 @@ interface Prepared {
 export async function prepareWorktree(
   workspace: WorkspaceRecord,
   sessionId: string,
-  { name, cwdRelative, worktree }: Parsed<'agent.create'>,
+  params: Parsed<'agent.create'>,
 ): Promise<Prepared> {
   const { settings } = workspace.host;
-  const repository = await repositoryOf(workspace, cwdRelative);
+  const { name, cwdRelative, worktree, callerEnv } = params;
+  const repository = { ...(await repositoryOf(workspace, cwdRelative)), callerEnv };
+  await trustedSettings(workspace, repository);
   const { commonDir, top, prefix } = repository;
   const baseCommit = await Git.use(workspace, repository, (git) =>
-    baseCommitOf(git, repository, worktree?.baseRef),
+    baseCommitOf(workspace, git, repository, worktree?.baseRef),
   );
   const limit = settings['limits.worktrees'];
   if (standingWorktrees(workspace).length >= limit)
@@ -125,7 +130,7 @@ export async function prepareWorktree(
   const path = newFolderPath(settings, workspace.owner, 'worktrees', { label: basename(top), id });
   const branch = `holdfast/${name ? `${plainName(name)}-` : ''}${id.slice(-8)}`;
   const [{ value }] = initialTransition(worktreeMachine);
-  const record = {
+  const record: WorktreeRecord = {
     id,
     sessionId,
     path,
@@ -133,9 +138,10 @@ export async function prepareWorktree(
     baseCommit,
     commonDir,
     value,
+    filtered: true,
     createdAt: Date.now(),
   };
-  workspace.commit({ rows: [['worktrees', id, record]] });
+  workspace.commit({ rows: [['worktrees', id, { ...record }]] });
   const settle = async (created: boolean): Promise<void> => {
     const next = send(workspace, record, { type: created ? 'session_created' : 'session_failed' });
     if (!created) await erase(workspace, next);
@@ -156,9 +162,7 @@ export async function prepareWorktree(
           baseCommit,
         ]),
       );
-      await (
-        await git.inWorktree(adminFolder(record))
-      ).text(['reset', '--hard', '--quiet', '--no-recurse-submodules'], { timeoutMs: LONG_MS });
+      record.warning = await populate(workspace, git, repository, record, params);
     });
   } catch (error) {
     await settle(false);
@@ -186,7 +190,7 @@ export async function recoverWorktrees(workspace: WorkspaceRecord): Promise<void
 
 export async function inspectWorktree(
   workspace: WorkspaceRecord,
-  { worktreeId, keepBranch }: Parsed<'worktree.inspect'>,
+  { worktreeId, keepBranch, restricted }: Parsed<'worktree.inspect'>,
 ): Promise<Result<'worktree.inspect'>> {
   const record = worktreeOf(workspace, worktreeId);
   const stands = record.value === 'ready' || record.value === 'preparing';
@@ -195,6 +199,8 @@ export async function inspectWorktree(
     worktree: factsOf(workspace, record),
     canCleanup: record.value !== 'removed' && !blocked,
     ...blocked,
+    // The reason names files, and may quote git.
+    ...(restricted && { reason: undefined }),
   };
 }
 

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
 import { fieldsIn, textIn } from '../../acp/tool-report.js';
-import { SECRET_GLOBS, SECRET_WORDS } from '../../policy/secret-files.js';
+import { SECRET_GLOBS, SECRET_WORDS } from '../../../workspace/secret-files.js';
 import type { Launch, Restriction, Start } from '../adapter.js';
 import { hooksOfPlugins } from './plugins.js';
 import { listIn } from '../jsonc-settings.js';

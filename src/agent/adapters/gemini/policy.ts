@@ -7,7 +7,7 @@
 import { stringify } from 'smol-toml';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import type { PermissionRule } from '../../../protocol/permission-rule.js';
-import { SECRET_WORDS } from '../../policy/secret-files.js';
+import { SECRET_WORDS } from '../../../workspace/secret-files.js';
 import type { Start } from '../adapter.js';
 import {
   currentName,

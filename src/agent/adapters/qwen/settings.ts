@@ -7,7 +7,7 @@ import { shippedFile } from '../../../system/installation.js';
 import { isWithin } from '../../../system/paths.js';
 import { posixQuote } from '../../../terminal/shell/quoting.js';
 import { fieldsIn } from '../../acp/tool-report.js';
-import { SECRET_GLOBS } from '../../policy/secret-files.js';
+import { SECRET_GLOBS } from '../../../workspace/secret-files.js';
 import type { Launch, Start } from '../adapter.js';
 import { listIn, readSettings, type Settings } from '../jsonc-settings.js';
 

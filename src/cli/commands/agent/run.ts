@@ -84,10 +84,15 @@ export const agentRun: CliCommand<Options> = {
         permissionRules,
         callerEnv: local ? ownEnvironment(tooling.cwd, false) : undefined,
       })
-      .then((agent) => {
-        const { worktree } = agent.facts;
+      .then(async (agent) => {
+        const { worktree, workspace } = agent.facts;
         if (worktree && !context.json)
           context.say(`It works on the branch ${worktree.branch}, in ${worktree.path}.`);
+        if (worktree && workspace) {
+          const named = { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
+          const { warning } = (await client.call('worktree.inspect', named)).worktree;
+          if (warning) context.say(warning);
+        }
         return agent;
       });
     if (options.detach) {

@@ -1,4 +1,4 @@
-// The files that an agent reads only if a person or a rule allows it, even inside its own directory.
+// The files that no viewer reads, and an agent only if a person or a rule allows it.
 
 /** For an agent's own settings, from the session's directory. */
 export const SECRET_GLOBS = ['*.env', '*.env.*', '.netrc', '.ssh/**', '.aws/**', '.gnupg/**'].map(

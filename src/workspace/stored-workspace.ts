@@ -1,0 +1,179 @@
+// Opens a workspace's stored record, and rebuilds one that is damaged. A worktree holds work that is
+// nowhere else, so the list of them is stored twice: in the journal, and in a small file beside it.
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
+import { codeOf, messageOf } from '../protocol/errors.js';
+import { syncSoon } from '../store/append-file.js';
+import { hasJournal, Journal, type RowChange } from '../store/journal.js';
+import { CorruptFile, decodeRecords, encodeRecord, salvageRecords } from '../store/records.js';
+import { readIfPresent, writeAtomically } from '../system/files.js';
+import { hashOf } from '../system/hash.js';
+import type { WorkspaceEntry, WorkspaceState, WorkspaceTables, WorktreeRecord } from './record.js';
+import { isThere } from './worktrees/checkout.js';
+
+export const FORMAT = 1;
+export const BOUNDS = { fileBytes: 1 << 20, files: 2 };
+
+export type WorkspaceJournal = Journal<WorkspaceState, WorkspaceTables>;
+
+/** These names are a stored format. */
+interface Backup {
+  state: WorkspaceState;
+  worktrees: WorktreeRecord[];
+}
+
+export interface Stored {
+  /** With `damage`, it has what could be read, and stores nothing. */
+  journal: WorkspaceJournal;
+  damage?: string;
+}
+
+/** Oldest first. */
+function journalFiles(folder: string): string[] {
+  const indexOf = (name: string): number => Number(name.split('.')[1]);
+  return readdirSync(folder)
+    .filter((name) => /^journal\.\d+\.\d+$/.test(name))
+    .sort((a, b) => indexOf(a) - indexOf(b));
+}
+
+export function writeBackup(folder: string, journal: WorkspaceJournal): void {
+  const worktrees = [...journal.table('worktrees').values()].filter(
+    ({ value }) => value === 'ready',
+  );
+  const [path, bytes] = [`${folder}/worktrees`, encodeRecord({ state: journal.state, worktrees })];
+  if (readIfPresent(path)?.equals(bytes)) return;
+  writeAtomically(path, bytes);
+  syncSoon(path);
+}
+
+function readBackup(folder: string): Backup | undefined {
+  return salvageRecords<Backup>(readIfPresent(`${folder}/worktrees`) ?? Buffer.alloc(0))[0];
+}
+
+/** The worktrees whose last records the journal has lost. None of them may be discarded as unfinished. */
+function lostRows(
+  journal: WorkspaceJournal,
+  backup: Backup | undefined,
+  isCut: boolean,
+): RowChange<WorkspaceTables>[] {
+  const known = journal.table('worktrees');
+  const isUnsettled = ({ id }: WorktreeRecord): boolean =>
+    (known.get(id)?.value ?? 'preparing') === 'preparing';
+  return [...(isCut ? known.values() : []), ...(backup?.worktrees ?? [])]
+    .filter((record) => isUnsettled(record) && isThere(record.path))
+    .map((record) => ['worktrees', record.id, { ...record, value: 'ready' }]);
+}
+
+/** All that can still be read. It changes no file. */
+function salvage(folder: string, id: string): WorkspaceJournal {
+  const blank = { format: FORMAT, displayName: id, path: '', createdAt: 0 };
+  const journal: WorkspaceJournal = new Journal(blank);
+  try {
+    const backup = readBackup(folder);
+    journal.append({ set: backup?.state });
+    for (const name of journalFiles(folder))
+      for (const entry of salvageRecords<WorkspaceEntry>(readFileSync(`${folder}/${name}`)))
+        journal.append(entry);
+    journal.append({ rows: lostRows(journal, backup, true) });
+  } catch (error) {
+    // The files can't be read at all, which the caller reports.
+    if (!codeOf(error)) throw error;
+  }
+  return journal;
+}
+
+/** Says what is wrong with the record, and whether its end is cut off. It changes no file. */
+function examine(folder: string): { damage?: string; cutFile?: string } {
+  try {
+    const last = journalFiles(folder).at(-1);
+    if (!last) {
+      const wasMade = ['worktrees', 'packages'].some((name) => existsSync(`${folder}/${name}`));
+      return wasMade ? { damage: `${folder} has lost its journal` } : {};
+    }
+    const bytes = readFileSync(`${folder}/${last}`);
+    const { records, length } = decodeRecords<WorkspaceEntry>(bytes, `${folder}/${last}`);
+    const format = records[0]?.set?.format;
+    if (format !== FORMAT)
+      throw new CorruptFile(`${folder} has format ${format}; this version reads ${FORMAT}`);
+    return length < bytes.length ? { cutFile: last } : {};
+  } catch (error) {
+    return { damage: messageOf(error) };
+  }
+}
+
+/** Returns nothing if its creation was cut short. */
+export function openStored(folder: string, id: string): Stored | undefined {
+  const { damage, cutFile } = examine(folder);
+  if (damage) return { journal: salvage(folder, id), damage };
+  if (!hasJournal(folder)) return void rmSync(folder, { recursive: true, force: true });
+  try {
+    // Bad bytes at the end pass for a torn write, and opening the journal cuts them off.
+    if (cutFile) copyFileSync(`${folder}/${cutFile}`, `${folder}/torn`);
+    const journal = Journal.open<WorkspaceState, WorkspaceTables>(folder, BOUNDS);
+    if (!journal) return undefined;
+    const rows = lostRows(journal, readBackup(folder), cutFile !== undefined);
+    if (rows.length > 0) journal.append({ rows });
+    return { journal };
+  } catch (error) {
+    return { journal: salvage(folder, id), damage: messageOf(error) };
+  }
+}
+
+/** Begins a new journal with what could be read. Returns where the damaged files are kept. */
+export function rebuild(folder: string, salvaged: WorkspaceJournal): string {
+  const names = journalFiles(folder);
+  const contents = Buffer.concat(names.map((name) => readFileSync(`${folder}/${name}`)));
+  const kept = `${folder}/damaged-${hashOf(contents).slice(0, 8)}`;
+  mkdirSync(kept, { recursive: true, mode: 0o700 });
+  for (const name of names) copyFileSync(`${folder}/${name}`, `${kept}/${name}`);
+  // A lost record may name a package, which would now be removed as unused.
+  const used = new Set([...salvaged.table('packages').values()].map((each) => each.packageDigest));
+  if (existsSync(`${folder}/packages`))
+    for (const digest of readdirSync(`${folder}/packages`).filter((each) => !used.has(each)))
+      renameSync(`${folder}/packages/${digest}`, `${kept}/${digest}`);
+
+  const rows = (['worktrees', 'packages', 'settings'] as const).flatMap((table) =>
+    [...salvaged.table(table)].map((row) => [table, ...row]),
+  );
+  // A journal is read from its last file alone, so this one takes over at one stroke.
+  const next = `${folder}/journal.${Number(names.at(-1)?.split('.')[1] ?? 0) + 1}.1`;
+  const checkpoint = { set: salvaged.state, rows, receipts: [...salvaged.receipts] };
+  writeAtomically(next, encodeRecord(checkpoint), { flush: true });
+  syncSoon(next);
+  return kept;
+}
+
+export interface DamagedWorkspace {
+  workspaceId: string;
+  owner: string;
+  displayName: string;
+  damage: string;
+  /** The directories of the worktrees that it is still known to have. */
+  worktrees: string[];
+}
+
+/** For `doctor`: it needs no supervisor, and changes no file. `parent` is the layout's `workspaces`. */
+export function damagedWorkspaces(parent: string): DamagedWorkspace[] {
+  return storedWorkspaces(parent).flatMap(({ id, owner, folder }) => {
+    const { damage } = examine(folder);
+    if (!damage) return [];
+    const journal = salvage(folder, id);
+    const worktrees = [...journal.table('worktrees').values()].map(({ path }) => path);
+    const { displayName } = journal.state;
+    return { workspaceId: id, owner, displayName, damage, worktrees: worktrees.filter(isThere) };
+  });
+}
+
+export function storedWorkspaces(parent: string): { id: string; owner: string; folder: string }[] {
+  return (existsSync(parent) ? readdirSync(parent) : []).flatMap((name) => {
+    const [, id, owner] = /^(ws_[0-9a-f]{32})\.([\w-]+)$/.exec(name) ?? [];
+    return id && owner ? { id, owner, folder: `${parent}/${name}` } : [];
+  });
+}

@@ -1,0 +1,149 @@
+// Decides which files of a workspace a viewer does not get: git's own, the ignored and the secret ones.
+import { lstatSync, readFileSync, statSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, relative } from 'node:path';
+import { HoldfastError, quote } from '../protocol/errors.js';
+import type { Layout } from '../store/layout.js';
+import { newId } from '../system/new-id.js';
+import { ancestry, isWithin } from '../system/paths.js';
+import { shareTurn } from '../system/turns.js';
+import { isSecret } from './secret-files.js';
+import { isThere } from './worktrees/checkout.js';
+import { lookFrom } from './worktrees/git.js';
+
+/** Some file systems ignore case, and macOS's also these invisible characters. */
+function folded(path: string): string {
+  return path.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, '').toLowerCase();
+}
+
+/** A name that is not UTF-8 can't be put to git, so it can't be cleared. */
+export function hasHiddenName(path: string): boolean {
+  const text = folded(path);
+  return isSecret(text) || /(?:^|\/)(?:\.git(?:\/|$)|\.env(?:rc|[./_~-]|$))|\ufffd/.test(text);
+}
+
+export function hiddenFromViewers(path: string): HoldfastError {
+  return new HoldfastError(
+    'forbidden',
+    `Only an operator may read ${quote(path)}: viewers and approvers get no file that git ignores, no .env file and nothing in .git.`,
+  );
+}
+
+/** A bare repository, or one that is kept apart from its files, can have any name. */
+function isGitDirectory(folder: string): boolean {
+  const has = (name: string): boolean => isThere(`${folder}/${name}`);
+  return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
+}
+
+function isCheckout(folder: string): boolean {
+  const marker = `${folder}/.git`;
+  if (!isThere(marker)) return false;
+  const stats = statSync(marker, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return isGitDirectory(marker);
+  return stats.size < 8192 && readFileSync(marker, 'utf8').startsWith('gitdir: ');
+}
+
+/** Holdfast has git ignore the directory in which it makes workspaces, which says nothing of their files. */
+function holdsOwnWorkspaces(folder: string): boolean {
+  const rules = `${folder}/.gitignore`;
+  return (
+    basename(folder) === 'workspaces' &&
+    statSync(rules, { throwIfNoEntry: false })?.size === 2 &&
+    readFileSync(rules, 'utf8') === '*\n'
+  );
+}
+
+/** For one call: it remembers what it has found out about directories. */
+export class ViewerFilter {
+  /** For each directory, the tops whose ignore rules apply in it. Absent if all of it is hidden. */
+  readonly #tops = new Map<string, string[] | undefined>();
+
+  /** `root` is the workspace's or the worktree's directory, with no links in it. */
+  constructor(
+    private readonly user: { owner: string; host: { layout: Layout } },
+    private readonly root: string,
+  ) {}
+
+  /** The paths are absolute, within the root, and need not exist. */
+  async hiddenAmong(paths: string[]): Promise<Set<string>> {
+    const hidden = new Set<string>();
+    const byTop = new Map<string, string[]>();
+    for (const [at, path] of paths.entries()) {
+      if (at % 256 === 255) await shareTurn();
+      const tops = this.#topsIn(path === this.root ? path : dirname(path));
+      if (!tops || hasHiddenName(relative(this.root, path)) || isGitDirectory(path))
+        hidden.add(path);
+      else
+        for (const top of tops.filter((each) => each !== path))
+          if (!byTop.get(top)?.push(path)) byTop.set(top, [path]);
+    }
+    for (const [top, asked] of byTop)
+      for (const path of await this.#ignoredAmong(top, asked)) hidden.add(path);
+    return hidden;
+  }
+
+  /** `path` is the caller's name for `real`. */
+  async require(real: string, path: string): Promise<void> {
+    if (hasHiddenName(path) || (await this.hiddenAmong([real])).size > 0)
+      throw hiddenFromViewers(path);
+  }
+
+  #topsIn(folder: string): string[] | undefined {
+    if (!this.#tops.has(folder))
+      this.#tops.set(folder, folder === this.root ? this.#topsOfRoot() : this.#topsBelow(folder));
+    return this.#tops.get(folder);
+  }
+
+  #topsOfRoot(): string[] | undefined {
+    const { root } = this;
+    const above = ['/', ...ancestry(root)];
+    // A bare repository may hold its worktrees, so what lies above the nearest checkout does not count.
+    const top = above.findLast((folder) => isCheckout(folder) || holdsOwnWorkspaces(folder));
+    const way = top ? above.filter((folder) => isWithin(folder, top)) : above;
+    if (way.some((folder) => folded(basename(folder)) === '.git' || isGitDirectory(folder)))
+      return undefined;
+    if (isSecret(`${root}/`) || hasHiddenName(basename(root))) return undefined;
+    return [top && isCheckout(top) ? top : root];
+  }
+
+  #topsBelow(folder: string): string[] | undefined {
+    const outer = isWithin(folder, this.root) ? this.#topsIn(dirname(folder)) : undefined;
+    if (!outer || !isThere(folder)) return outer;
+    // git answers nothing about a path through a link.
+    if (lstatSync(folder).isSymbolicLink() || isGitDirectory(folder)) return undefined;
+    return isCheckout(folder) ? [...outer, folder] : outer;
+  }
+
+  /** By the rules alone, so that a file which was added by force stays hidden. */
+  async #ignoredAmong(top: string, paths: string[]): Promise<string[]> {
+    const { owner, host } = this.user;
+    // The "./" keeps a leading colon from being read as a pathspec's magic.
+    const byName = new Map(paths.map((path) => [`./${relative(top, path)}`, path]));
+    const blank = isCheckout(top) ? undefined : `${host.layout.trash}/${newId('git')}`;
+    try {
+      if (blank) {
+        for (const name of ['objects', 'refs'])
+          await mkdir(`${blank}/${name}`, { recursive: true });
+        await writeFile(`${blank}/HEAD`, 'ref: refs/heads/none\n');
+      }
+      const place = [`--git-dir=${blank ?? `${top}/.git`}`, `--work-tree=${top}`];
+      const { status, output } = await lookFrom(
+        owner,
+        top,
+        [...place, 'check-ignore', '--no-index', '-z', '--stdin'],
+        {
+          input: Buffer.from([...byName.keys()].map((name) => `${name}\0`).join('')),
+          env: { GIT_FLUSH: '0' },
+        },
+      );
+      // git can't read the repository, so nothing in it is known to be fit to show.
+      if (status !== 0 && status !== 1) return paths;
+      return output
+        .toString()
+        .split('\0')
+        .flatMap((name) => byName.get(name) ?? []);
+    } finally {
+      if (blank) await rm(blank, { recursive: true, force: true });
+    }
+  }
+}

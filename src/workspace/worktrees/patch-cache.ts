@@ -1,0 +1,49 @@
+// Keeps a patch while its pages are being read, so that git runs once for all of them.
+import type { Result } from '../../protocol/methods.js';
+
+const MAX_BYTES = 128 << 20;
+const IDLE_MS = 60_000;
+
+export interface Patch extends Pick<Result<'worktree.diff'>, 'revision' | 'truncated' | 'files'> {
+  bytes: Buffer;
+}
+
+/** About what a file's entry in `files` takes. */
+const ENTRY_BYTES = 256;
+
+function sizeOf({ bytes, files }: Patch): number {
+  return bytes.length + files.length * ENTRY_BYTES;
+}
+
+export class PatchCache {
+  /** The least recently used first. */
+  readonly #entries = new Map<string, { key: string; patch: Patch; timer: NodeJS.Timeout }>();
+  #bytes = 0;
+
+  constructor(private readonly maxBytes = MAX_BYTES) {}
+
+  /** Without a revision, the one that was last used. */
+  find(key: string, revision?: string): Patch | undefined {
+    if (revision !== undefined) return this.#entries.get(`${revision} ${key}`)?.patch;
+    return [...this.#entries.values()].findLast((each) => each.key === key)?.patch;
+  }
+
+  keep(key: string, patch: Patch): void {
+    this.drop(key, patch);
+    const timer = setTimeout(() => this.drop(key, patch), IDLE_MS).unref();
+    this.#entries.set(`${patch.revision} ${key}`, { key, patch, timer });
+    this.#bytes += sizeOf(patch);
+    for (const oldest of this.#entries.values()) {
+      if (this.#bytes <= this.maxBytes || this.#entries.size === 1) break;
+      this.drop(oldest.key, oldest.patch);
+    }
+  }
+
+  drop(key: string, { revision }: Patch): void {
+    const entry = this.#entries.get(`${revision} ${key}`);
+    if (!entry) return;
+    clearTimeout(entry.timer);
+    this.#entries.delete(`${revision} ${key}`);
+    this.#bytes -= sizeOf(entry.patch);
+  }
+}

@@ -1,0 +1,127 @@
+// Reads and writes git's config, and says which settings can run a command. Keys and values have a
+// character for each byte, since they need not be UTF-8.
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import { HoldfastError } from '../../../protocol/errors.js';
+import { shown } from '../checkout.js';
+import type { Git } from '../git.js';
+
+const MAX_INCLUDES = 64;
+
+export interface Setting {
+  key: string;
+  /** Absent for a key that stands alone, which means true. */
+  value?: string;
+  /** It is the repository's, and not the user's or the system's. */
+  local: boolean;
+  /** The file that has it. */
+  origin: string;
+}
+
+/** These say how files and objects are stored or compared, and can run nothing. */
+const INERT = [
+  /^core\.(?:filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol|checkroundtripencoding)$/,
+  /^core\.(?:excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone|sharedrepository)$/,
+  /^core\.(?:abbrev|bigfilethreshold|trustctime|checkstat)$/,
+  /^(?:index\.sparse|sparse\.expectfilesoutsideofpatterns|checkout\.workers)$/,
+  /^diff\.(?:algorithm|context|interhunkcontext|indentheuristic|.*\.(?:binary|x?funcname|algorithm))$/s,
+  /^lfs\.(?:repositoryformatversion|fetchinclude|fetchexclude|skipdownloaderrors|.*\.(?:access|locksverify))$/s,
+];
+
+/** git takes these from the repository's own file alone. */
+const FORMAT =
+  /^(?:core\.repositoryformatversion|extensions\.(?:objectformat|compatobjectformat|refstorage|partialclone))$/;
+
+/** What Git LFS and git-crypt install. They run no file of the repository's. */
+const STOCK_COMMAND =
+  /^(?:git-lfs (?:(?:clean|smudge(?: --skip)?) -- %f|filter-process(?: --skip)?)|(?:git-crypt|"git-crypt") (?:clean|smudge|diff)(?: --key-name=[\w-]+)?)$/;
+
+/** A command that converts a file's content. */
+export const CONVERTER = /^(?:filter\..*\.(?:clean|smudge|process)|diff\..*\.textconv)$/s;
+
+/** A command that git or Git LFS runs for a download, or that a hook's own use of git may run. */
+export const HELPER =
+  /^(?:core\.(?:sshcommand|askpass|gitproxy|alternaterefscommand)|credential\.(?:.*\.)?helper|remote\..*\.(?:uploadpack|vcs)|lfs\.(?:customtransfer\..*\.(?:path|args)|extension\..*\.(?:clean|smudge))|diff\.(?:external|.*\.command)|merge\..*\.driver|submodule\..*\.update)$/s;
+
+/** Where downloads come from, and how. */
+export const TRANSPORT =
+  /^(?:(?:url|http|protocol|credential|lfs|ssh)\.|remote\..*\.(?:url|lfsurl|promisor|proxy)$)/s;
+
+export function isStock({ key, value = '' }: Setting): boolean {
+  return CONVERTER.test(key) && STOCK_COMMAND.test(value);
+}
+
+/** It needs no trust, whoever wrote it. An empty command turns a converter off. */
+export function isHarmless(setting: Setting): boolean {
+  const { key, value, local } = setting;
+  if (FORMAT.test(key)) return local;
+  return (
+    isStock(setting) ||
+    (value === '' && key.startsWith('filter.')) ||
+    INERT.some((pattern) => pattern.test(key))
+  );
+}
+
+/** The name between the first dot and the last: that of a filter, for one of its settings. */
+export function subsectionOf(key: string): string {
+  return key.slice(key.indexOf('.') + 1, key.lastIndexOf('.'));
+}
+
+export function expandHome(path: string): string {
+  return path.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => homedir());
+}
+
+async function list(git: Git, options: string[]): Promise<Setting[]> {
+  const fields = await git.fields(['config', ...options, '-lz', '--show-scope', '--show-origin']);
+  const settings: Setting[] = [];
+  for (let at = 0; at < fields.length; at += 3) {
+    const [scope, origin = '', line = ''] = fields.slice(at, at + 3);
+    const [, key = '', value] = /^([^\n]*)(?:\n(.*))?$/s.exec(line) ?? [];
+    const local = scope === 'local' || scope === 'worktree';
+    if (origin.startsWith('file:'))
+      settings.push({ key, value, local, origin: shown(origin.slice('file:'.length)) });
+  }
+  return settings;
+}
+
+/** As git sees them now, in its order: of two with one key, the later counts. */
+export function activeSettings(git: Git): Promise<Setting[]> {
+  return list(git, ['--includes']);
+}
+
+/** Also those of an `includeIf` that does not apply here, since it may in a worktree. */
+export async function possibleSettings(git: Git): Promise<Setting[]> {
+  const seen = new Set<string>();
+  const expand = async (settings: Setting[]): Promise<Setting[]> => {
+    const all: Setting[][] = [];
+    for (const setting of settings) {
+      const { key, value = '', local, origin } = setting;
+      all.push([setting]);
+      if (!/^include(?:if\..*)?\.path$/s.test(key)) continue;
+      const file = resolve(dirname(origin), expandHome(shown(value)));
+      if (seen.has(file)) continue;
+      if (seen.add(file).size > MAX_INCLUDES)
+        throw new HoldfastError('unsupported', `git's config includes over ${MAX_INCLUDES} files.`);
+      // git passes over a file that is missing, and reports a bad one once it applies.
+      const included = await list(git, ['--no-includes', '--file', file]).catch(() => []);
+      all.push(await expand(included.map((each) => ({ ...each, local }))));
+    }
+    return all.flat();
+  };
+  return expand(await list(git, ['--no-includes']));
+}
+
+export function configFile(settings: Pick<Setting, 'key' | 'value'>[]): Buffer {
+  const quoted = (text: string): string =>
+    `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  const lines = settings.map(({ key, value }) => {
+    const [first, last] = [key.indexOf('.'), key.lastIndexOf('.')];
+    const subsection = first < last ? ` ${quoted(subsectionOf(key))}` : '';
+    const assigned = value === undefined ? '' : ` = ${quoted(value)}`;
+    // git lists a key that comes before any section, and makes no use of it.
+    return first < 0
+      ? ''
+      : `[${key.slice(0, first)}${subsection}]\n${key.slice(last + 1)}${assigned}\n`;
+  });
+  return Buffer.from(lines.join(''), 'latin1');
+}

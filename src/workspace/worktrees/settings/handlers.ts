@@ -1,0 +1,57 @@
+// The two moments at which git's settings become trusted: before a first agent, and on the user's word.
+import { HoldfastError, revisionConflict } from '../../../protocol/errors.js';
+import type { Call, Result } from '../../../protocol/methods.js';
+import { hashOf } from '../../../system/hash.js';
+import type { WorkspaceRecord } from '../../record.js';
+import { shown } from '../checkout.js';
+import type { GitUser } from '../git.js';
+import { repositoryAt, repositoryOf } from '../repository.js';
+import { review } from './review.js';
+import {
+  markEntered,
+  presentSettings,
+  storeTrusted,
+  trustedSettings,
+  wasEntered,
+  wouldTrust,
+} from './trust.js';
+
+/** To be called before an agent or a sandbox starts in `folder`, which has no links in it. */
+export async function enterFolder(user: GitUser, folder: string): Promise<void> {
+  if (wasEntered(user, folder)) return;
+  try {
+    await trustedSettings(user, await repositoryAt(user, folder));
+  } catch (error) {
+    // Mostly there is no repository. The mark keeps whatever is written from now on untrusted.
+    if (!(error instanceof HoldfastError)) throw error;
+  }
+  markEntered(user, folder);
+}
+
+export async function trustSettings(
+  workspace: WorkspaceRecord,
+  call: Call<'worktree.trust'>,
+): Promise<Result<'worktree.trust'>> {
+  const { cwdRelative, dryRun, expectedRevision } = call.params;
+  const repository = await repositoryOf(workspace, cwdRelative);
+  const present = await presentSettings(workspace, repository);
+  const before = await wouldTrust(workspace, repository);
+  const { untrusted } = await review(workspace, present.settings, before, repository);
+  const revision = hashOf(JSON.stringify(present));
+  const changes = present.settings
+    .filter((each) => untrusted.includes(each))
+    .map(({ key, value = 'true', files }) => ({
+      ...{ key: shown(key), value: shown(value) },
+      files: files.map(({ from, path }) => (from ? `${repository[from]}/${path}` : path)),
+    }));
+  const answer = { repository: repository.top, revision, changes };
+  if (dryRun) return answer;
+  // A late repeat must not trust what has been written since.
+  const { replayed } = await workspace.once(call, (commit) => {
+    if (revision !== (expectedRevision ?? revision))
+      throw revisionConflict("git's configuration", revision);
+    storeTrusted(workspace, repository.commonDir, present);
+    return commit({});
+  });
+  return replayed ? { ...answer, changes: [], replayed } : answer;
+}

@@ -1,0 +1,96 @@
+// A private copy of a repository's own directory, with only the settings that are trusted. git is given
+// this whenever it reads or writes a worktree's files or may download, which is when it runs commands.
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Git } from '../git.js';
+import { configFile, CONVERTER, isHarmless, subsectionOf, type Setting } from './config.js';
+import type { NamedFile } from './named-files.js';
+import { HOOK, type TrustedSetting } from './trust.js';
+
+const SHARED = [
+  ...['objects', 'refs', 'packed-refs', 'reftable', 'shallow', 'lfs', 'git-crypt'],
+  ...['info/attributes', 'info/exclude', 'info/grafts'],
+];
+
+/** These would bring in other settings or another directory, or write to the repository. */
+const LEFT_OUT =
+  /^(?:include(?:if)?\.|hook\.|extensions\.|core\.(?:bare|worktree)$|diff\..*\.cachetextconv$)/s;
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+function asBytes(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
+/** The command, changed so that it finds the trusted copies and no file that an agent can write. */
+function confined(setting: TrustedSetting, scratch: string): string | undefined {
+  const { key, files } = setting;
+  const converts = CONVERTER.test(key);
+  const [, bang = ''] = /^(!)/.exec(setting.value ?? '') ?? [];
+  const inShell = converts || bang !== '' || /\.(?:sshcommand|uploadpack)$/.test(key);
+  if (setting.value === undefined || isHarmless(setting)) return setting.value;
+  let command = setting.value;
+  for (const { word, from, path } of files)
+    if (word && (!inShell || /^(?:[/~]|\$\{?HOME)/.test(word)))
+      command = command.replaceAll(asBytes(word), (found, at: number, all: string) => {
+        const before = all.slice(0, at);
+        if (/[\w./-]$/.test(before) || /^[\w./-]/.test(all.slice(at + found.length))) return found;
+        const copy = asBytes(`${scratch}/${from}/${path}`);
+        const inQuotes = /["']/.test(before.replace(/"[^"]*"|'[^']*'/g, ''));
+        return inQuotes || /^[\w./-]+$/.test(copy) ? copy : quoted(copy);
+      });
+  if (!converts && !(inShell && files.some(({ from }) => from))) return command;
+  const [top, own] = ['top', 'commonDir'].map((name) => quoted(asBytes(`${scratch}/${name}`)));
+  const enter = `cd ${top} || exit; export GIT_WORK_TREE=${top} GIT_DIR=${own}; unset OLDPWD`;
+  if (!converts) return `${bang}${enter}; ${command.slice(bang.length)}`;
+  // git adds the name of the file to convert, which may be from the worktree's top.
+  if (key.endsWith('.textconv'))
+    return `case $1 in /*) ;; *) set -- "$PWD/$1";; esac; ${enter}; ${command}`;
+  // git expands `%f` and `%%` in these two.
+  return `${key.endsWith('.process') ? enter : enter.replaceAll('%', '%%')}; ${command}`;
+}
+
+function writeCopy(scratch: string, { from, path, content, executable }: NamedFile): void {
+  if (content === undefined) return;
+  const copy = `${scratch}/${from}/${path}`;
+  mkdirSync(dirname(copy), { recursive: true });
+  writeFileSync(copy, Buffer.from(content, 'base64'), { mode: executable ? 0o700 : 0o600 });
+}
+
+/** The same repository, with `allowed` for its config. Only once for each `Git.use`. */
+export function withSettings(git: Git, allowed: TrustedSetting[], branch = 'none'): Git {
+  const { real, seen } = git.scratch;
+  const { commonDir } = git.place;
+  for (const name of ['top', 'commonDir/info']) mkdirSync(`${real}/${name}`, { recursive: true });
+  for (const { key, files } of allowed)
+    if (key !== HOOK) for (const file of files) writeCopy(real, file);
+
+  const filters = new Set(
+    allowed.flatMap(({ key }) => (CONVERTER.test(key) ? subsectionOf(key) : [])),
+  );
+  const isUsed = (setting: Setting): boolean =>
+    setting.key.startsWith('filter.')
+      ? filters.has(subsectionOf(setting.key))
+      : setting.key !== HOOK && (isHarmless(setting) || !LEFT_OUT.test(setting.key));
+  const settings = allowed.filter(isUsed).map((each) => ({ ...each, value: confined(each, seen) }));
+  writeFileSync(`${real}/global`, configFile(settings.filter(({ local }) => !local)));
+  writeFileSync(`${real}/commonDir/config`, configFile(settings.filter(({ local }) => local)));
+  writeFileSync(`${real}/commonDir/HEAD`, `ref: refs/heads/${branch}\n`);
+  const copied = allowed.flatMap(({ files }) => files).filter(({ from }) => from === 'commonDir');
+  for (const name of SHARED)
+    if (
+      existsSync(`${commonDir}/${name}`) &&
+      !copied.some(({ path }) => `${path}/`.startsWith(`${name}/`))
+    )
+      symlinkSync(`${commonDir}/${name}`, `${real}/commonDir/${name}`);
+  return git.with({
+    env: {
+      GIT_COMMON_DIR: `${seen}/commonDir`,
+      GIT_CONFIG_GLOBAL: `${seen}/global`,
+      GIT_CONFIG_NOSYSTEM: '1',
+    },
+    online: true,
+  });
+}

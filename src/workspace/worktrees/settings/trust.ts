@@ -1,0 +1,162 @@
+// Which of a repository's git settings are the user's. They are recorded before the first agent or
+// sandbox gets to the repository, and again only when the user says so.
+import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { syncSoon } from '../../../store/append-file.js';
+import { createExclusively, readIfPresent, writeAtomically } from '../../../system/files.js';
+import { hashOf } from '../../../system/hash.js';
+import { keyedLimit } from '../../../system/keyed-limit.js';
+import { ancestry } from '../../../system/paths.js';
+import { shown } from '../checkout.js';
+import { Git, type GitUser } from '../git.js';
+import type { Repository } from '../repository.js';
+import {
+  activeSettings,
+  CONVERTER,
+  expandHome,
+  HELPER,
+  isHarmless,
+  possibleSettings,
+  type Setting,
+} from './config.js';
+import {
+  filesOfCommand,
+  filesOfHook,
+  TooManyFiles,
+  type Named,
+  type NamedFile,
+  type Places,
+} from './named-files.js';
+
+/** The hook is listed among the settings by this key, which no setting can have. */
+export const HOOK = 'post-checkout hook';
+
+export interface TrustedSetting extends Setting {
+  files: NamedFile[];
+}
+
+/** These names are a stored format. */
+export interface Trusted {
+  /** The checkout that they were read from. */
+  top: string;
+  settings: TrustedSetting[];
+}
+
+const inTurn = keyedLimit(1);
+
+function recordPath({ host, owner }: GitUser, kind: 'git' | 'entered', folder: string): string {
+  return `${host.layout.trust}/${owner}.${hashOf(folder)}.${kind}`;
+}
+
+/** The hook that `git worktree add` would run from that checkout, if there is one. */
+export function hookSetting(active: Setting[], { top, commonDir }: Places): Setting[] {
+  const chosen = active.findLast(({ key }) => key === 'core.hookspath');
+  const folder = chosen
+    ? resolve(top, expandHome(shown(chosen.value ?? '')))
+    : `${commonDir}/hooks`;
+  const path = `${folder}/post-checkout`;
+  try {
+    accessSync(path, constants.X_OK);
+  } catch {
+    // git too passes over a hook that is not executable.
+    return [];
+  }
+  const value = Buffer.from(path).toString('latin1');
+  return [{ key: HOOK, value, local: chosen?.local ?? true, origin: chosen?.origin ?? path }];
+}
+
+export async function filesOf(
+  { host }: GitUser,
+  { key, value = '' }: Setting,
+  places: Places,
+): Promise<Named> {
+  if (key === HOOK) return filesOfHook(shown(value), places, host.settings);
+  if (!CONVERTER.test(key) && !HELPER.test(key)) return { files: [], changedAt: 0 };
+  return filesOfCommand(shown(value), places, host.settings);
+}
+
+/** All that needs trust, as it is now. With `before`, only what has not been touched since then. */
+export async function presentSettings(
+  user: GitUser,
+  repository: Repository,
+  before?: number,
+): Promise<Trusted> {
+  const all = await Git.use(user, repository, async (git) => [
+    ...(await possibleSettings(git)),
+    ...hookSetting(await activeSettings(git), repository),
+  ]);
+  const settings: TrustedSetting[] = [];
+  for (const setting of all.filter((each) => !isHarmless(each))) {
+    try {
+      const { files, changedAt } = await filesOf(user, setting, repository);
+      const writtenAt = setting.local
+        ? statSync(setting.origin, { throwIfNoEntry: false })?.ctimeMs
+        : 0;
+      const usesRepository = setting.local || files.some(({ from }) => from);
+      const touchedAt = usesRepository ? Math.max(writtenAt ?? Infinity, changedAt) : 0;
+      if (touchedAt <= (before ?? Infinity)) settings.push({ ...setting, files });
+    } catch (error) {
+      // It stays untrusted, and whoever asks to trust it is told why.
+      if (!(error instanceof TooManyFiles) || before === undefined) throw error;
+    }
+  }
+  return { top: repository.top, settings };
+}
+
+export function storeTrusted(user: GitUser, commonDir: string, trusted: Trusted): void {
+  const path = recordPath(user, 'git', commonDir);
+  mkdirSync(user.host.layout.trust, { recursive: true, mode: 0o700 });
+  user.host.disk.spend(() => writeAtomically(path, JSON.stringify(trusted)));
+  syncSoon(path);
+}
+
+/** When an agent or a sandbox first could write in the repository, as far as the node knows. */
+function firstEntered(user: GitUser, { top, commonDir }: Repository): number {
+  const marks = ['/', ...ancestry(top), ...ancestry(commonDir)].map(
+    (folder) =>
+      statSync(recordPath(user, 'entered', folder), { throwIfNoEntry: false })?.mtimeMs ?? Infinity,
+  );
+  return Math.min(...marks, user.host.firstAgentIn(user.owner, top, commonDir));
+}
+
+/** Records them if this is the first use of the repository. */
+export function trustedSettings(user: GitUser, repository: Repository): Promise<Trusted> {
+  const path = recordPath(user, 'git', repository.commonDir);
+  return inTurn(path, async () => {
+    const stored = storedSettings(user, repository.commonDir);
+    if (stored) return stored;
+    const trusted = await presentSettings(user, repository, firstEntered(user, repository));
+    storeTrusted(user, repository.commonDir, trusted);
+    return trusted;
+  });
+}
+
+/** The same, and records nothing: the user may go on setting the repository up. */
+export async function wouldTrust(user: GitUser, repository: Repository): Promise<Trusted> {
+  return (
+    storedSettings(user, repository.commonDir) ??
+    presentSettings(user, repository, firstEntered(user, repository))
+  );
+}
+
+function storedSettings(user: GitUser, commonDir: string): Trusted | undefined {
+  const stored = readIfPresent(recordPath(user, 'git', commonDir));
+  try {
+    return stored && JSON.parse(stored.toString());
+  } catch {
+    // The record is damaged, so nothing is trusted until the user says so again.
+    return { top: commonDir, settings: [] };
+  }
+}
+
+export function wasEntered(user: GitUser, folder: string): boolean {
+  return statSync(recordPath(user, 'entered', folder), { throwIfNoEntry: false }) !== undefined;
+}
+
+/** From now on, a repository under the folder may be of an agent's making. */
+export function markEntered(user: GitUser, folder: string): void {
+  const path = recordPath(user, 'entered', folder);
+  mkdirSync(user.host.layout.trust, { recursive: true, mode: 0o700 });
+  user.host.disk.spend(() => createExclusively(path, `${folder}\n`));
+  syncSoon(path);
+}
