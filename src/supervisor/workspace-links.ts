@@ -1,5 +1,6 @@
 // What a node's workspaces and its sessions need to know of each other.
 import type { WorkspaceProcedures } from '../agent/agent-host.js';
+import { isFinished } from '../protocol/lifecycle.js';
 import { isWithin, realPath } from '../system/paths.js';
 import { resolvePin } from '../workspace/extensions/settings.js';
 import type { WorkspaceHost } from '../workspace/host.js';
@@ -8,23 +9,36 @@ import type { IndexEntry } from './shard-contract.js';
 
 export function workspaceHost(parts: NodeParts): WorkspaceHost {
   const { node, settings, layout, log, disk, index } = parts;
+  const unfinished = (owner: string): IndexEntry[] =>
+    index.list(
+      owner,
+      { lifecycle: ['created', 'running'], archiveState: 'all', limit: Infinity },
+      Infinity,
+    );
   const oldest = (owner: string, fits: (entry: IndexEntry) => boolean): string | undefined =>
-    index
-      .list(
-        owner,
-        { lifecycle: ['created', 'running'], archiveState: 'all', limit: Infinity },
-        Infinity,
-      )
-      .findLast(fits)?.sessionId;
+    unfinished(owner).findLast(fits)?.sessionId;
+  const startedIn =
+    (folder: string) =>
+    ({ cwd }: IndexEntry): boolean =>
+      cwd !== undefined && isWithin(realPath(cwd), folder);
   return {
     ...{ node, settings, layout, log, disk },
     hasSession: (sessionId) => index.byId.has(sessionId),
     userOf: (owner, workspaceId) => oldest(owner, (each) => each.workspaceId === workspaceId),
-    sessionIn: (owner, folder) =>
-      oldest(owner, ({ cwd }) => cwd !== undefined && isWithin(realPath(cwd), folder)),
+    sessionIn: (owner, folder) => oldest(owner, startedIn(folder)),
+    sessionsIn: (owner, folder) =>
+      unfinished(owner)
+        .filter(startedIn(folder))
+        .map(({ sessionId }) => sessionId),
+    isUnfinished(sessionId) {
+      const entry = index.byId.get(sessionId);
+      return entry !== undefined && !isFinished(entry.lifecycle);
+    },
     workspaceIn: (owner, folder) =>
       parts.workspaces.of(owner).find(({ journal }) => isWithin(journal.state.path, folder))?.id,
-    firstAgentIn(owner, top, commonDir) {
+    firstAgentIn(owner, { top, commonDir }) {
+      const recorded = parts.workspaces.exposure.firstIn(owner, top, commonDir);
+      // The agents and worktrees of an earlier release are in no such record.
       const overlaps = (folder: string): boolean => isWithin(folder, top) || isWithin(top, folder);
       const agentId = oldest(
         owner,
@@ -36,7 +50,7 @@ export function workspaceHost(parts: NodeParts): WorkspaceHost {
         .filter((worktree) => worktree.commonDir === commonDir)
         .reduce(
           (first, { createdAt }) => Math.min(first, createdAt),
-          index.byId.get(agentId ?? '')?.createdAt ?? Infinity,
+          Math.min(recorded, index.byId.get(agentId ?? '')?.createdAt ?? Infinity),
         );
     },
   };

@@ -16,6 +16,9 @@ export interface WorkspaceHost {
   /** That of one which started within the folder, and that of a workspace within it. */
   sessionIn(owner: string, folder: string): string | undefined;
   workspaceIn(owner: string, folder: string): string | undefined;
-  /** When the oldest known agent began that works in, above or on a worktree of a repository. Or `Infinity`. */
-  firstAgentIn(owner: string, top: string, commonDir: string): number;
+  /** The ids of all unfinished sessions that started within the folder. */
+  sessionsIn(owner: string, folder: string): string[];
+  isUnfinished(sessionId: string): boolean;
+  /** When an agent or a sandbox first could write in the repository, as far as is known. Or `Infinity`. */
+  firstAgentIn(owner: string, repository: { top: string; commonDir: string }): number;
 }

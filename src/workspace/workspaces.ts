@@ -22,7 +22,8 @@ import {
 } from './record.js';
 import { BOUNDS, FORMAT, openStored, rebuild, storedWorkspaces } from './stored-workspace.js';
 import { Uploads } from './uploads.js';
-import { enterFolder } from './worktrees/settings/handlers.js';
+import { Exposure } from './worktrees/settings/exposure.js';
+import { recordSettings } from './worktrees/settings/handlers.js';
 import { factsOf, recoverWorktrees, standingWorktrees } from './worktrees/worktrees.js';
 
 /** For so long a creation's key holds, and a removed workspace answers repeats. */
@@ -30,16 +31,19 @@ const KEY_MS = 24 * 3_600_000;
 
 export class Workspaces {
   readonly uploads: Uploads;
+  readonly exposure: Exposure;
   readonly #byId = new Map<string, WorkspaceRecord>();
   readonly #inTurn = pLimit(1);
 
   constructor(private readonly host: WorkspaceHost) {
     this.uploads = new Uploads(host);
+    this.exposure = new Exposure(host);
     for (const { id, owner } of storedWorkspaces(host.layout.workspaces)) this.#load(id, owner);
   }
 
   /** Finishes or undoes what a crash cut off. To be called once the node's sessions are known. */
   recover(): void {
+    this.exposure.recover();
     const work = [this.uploads.recover()];
     for (const workspace of this.#byId.values())
       if (!workspace.damage) work.push(recoverWorktrees(workspace), dropUnusedPackages(workspace));
@@ -79,23 +83,33 @@ export class Workspaces {
     return root;
   }
 
-  /** To be called before any session starts. One that may write git's settings unasked ends their free trust. */
-  async beforeSession(owner: string, { method, params }: Call<CreatingMethod>): Promise<void> {
-    const { host } = this;
-    const isSandboxed = (params.sandbox ?? host.settings['sandbox.required']) !== undefined;
+  /** To be called before any session starts. What an agent or a sandbox writes in git's settings is not trusted. */
+  async beforeSession(
+    owner: string,
+    { sessionId, method, params }: Call<CreatingMethod> & { sessionId: string },
+  ): Promise<void> {
+    const { host, exposure } = this;
+    const { settings } = host;
+    const isSandboxed = (params.sandbox ?? settings['sandbox.required']) !== undefined;
     if (method === 'agent.create' ? params.worktree : !isSandboxed) return;
-    const folder = params.workspaceId
-      ? (await this.get(owner, params.workspaceId).scope().narrowed(params.cwdRelative)).root
-      : (params.cwd ??
-        rootsOf(owner, host.settings['sessions.roots'])?.[0] ??
-        (isSandboxed ? undefined : homedir()));
-    // A directory that the session can't have is refused later, in the start's own words.
-    const scope = folder && (await folderAt(host.settings, owner, folder).catch(() => undefined));
-    if (!scope) return;
-    await enterFolder({ host, owner }, scope.root);
-    // A sandbox in a workspace can write in all of it.
-    if (params.workspaceId && isSandboxed)
-      await enterFolder({ host, owner }, this.get(owner, params.workspaceId).scope().root);
+    const folders: string[] = [];
+    if (params.workspaceId) {
+      const scope = this.get(owner, params.workspaceId).scope();
+      // A sandbox can write in all of its workspace.
+      if (isSandboxed) folders.push(scope.root);
+      folders.push((await scope.narrowed(params.cwdRelative)).root);
+    } else {
+      const [root = isSandboxed ? undefined : homedir()] =
+        rootsOf(owner, settings['sessions.roots']) ?? [];
+      const cwd = params.cwd ?? root;
+      // A directory that the session can't have is refused later, in the start's own words.
+      const scope = cwd && (await folderAt(settings, owner, cwd).catch(() => undefined));
+      if (scope) folders.push(scope.root);
+    }
+    for (const folder of folders) {
+      if (!exposure.isOpen(owner, folder)) await recordSettings({ host, owner }, folder);
+      exposure.enter(owner, folder, sessionId);
+    }
   }
 
   create(

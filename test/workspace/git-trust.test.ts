@@ -1,9 +1,11 @@
 // Which of git's settings Holdfast runs: the user's, and none that an agent wrote later.
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { hashOf } from '../../src/system/hash.js';
 import { agentsSetting, newAgent } from '../support/agents.js';
 import { holdfast, sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
+import { eventually } from '../support/processes.js';
 import { failsWith } from '../support/sessions.js';
 import { newWorkspace, newWorktree, shell } from '../support/workspaces.js';
 
@@ -156,6 +158,11 @@ describe('after an agent has changed', () => {
 });
 
 describe('a session that came before the workspace', () => {
+  const untilEndIsNoted = (folder) =>
+    eventually('the end of the period', () =>
+      readFileSync(`${stack.scratch.layout.trust}/me.${hashOf(folder)}.exposed`).includes('"to"'),
+    );
+
   async function expectDistrust({ path, sh, ran }) {
     sh(filter('"$MARK; cat"'));
     await failsWith(
@@ -174,11 +181,23 @@ describe('a session that came before the workspace', () => {
     await expectDistrust(made);
   });
 
-  it('may have made the repository', async () => {
+  it('may have made the repository, also across a restart', async () => {
     const made = newFolder();
-    await (await newAgent(stack, { cwd: made.path })).delete();
+    const agent = await newAgent(stack, { cwd: made.path });
+    await stack.restartSupervisor();
     made.sh(BEGIN + COMMIT);
+    await agent.delete();
+    await untilEndIsNoted(made.path);
     await expectDistrust(made);
+  });
+
+  it('leaves a repository trusted that is made after it has ended', async () => {
+    const { folder, path, sh } = newFolder();
+    await (await newAgent(stack, { cwd: folder })).close();
+    await untilEndIsNoted(folder);
+    sh(`sleep 0.02; ${BEGIN} ${plainFilter} ${COMMIT}`);
+    const made = await newWorktree(await newWorkspace(stack, {}, { path }));
+    expect(readFileSync(`${made.path}/a.txt`, 'utf8')).toBe('hello\n');
   });
 
   it('leaves what was there before it trusted', async () => {

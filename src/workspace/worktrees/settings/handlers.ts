@@ -7,25 +7,16 @@ import { shown } from '../checkout.js';
 import type { GitUser } from '../git.js';
 import { repositoryAt, repositoryOf } from '../repository.js';
 import { review } from './review.js';
-import {
-  markEntered,
-  presentSettings,
-  storeTrusted,
-  trustedSettings,
-  wasEntered,
-  wouldTrust,
-} from './trust.js';
+import { presentSettings, storeTrusted, trustedSettings, wouldTrust } from './trust.js';
 
 /** To be called before an agent or a sandbox starts in `folder`, which has no links in it. */
-export async function enterFolder(user: GitUser, folder: string): Promise<void> {
-  if (wasEntered(user, folder)) return;
+export async function recordSettings(user: GitUser, folder: string): Promise<void> {
   try {
     await trustedSettings(user, await repositoryAt(user, folder));
   } catch (error) {
-    // Mostly there is no repository. The mark keeps whatever is written from now on untrusted.
+    // Mostly there is no repository. Whatever is written from now on stays untrusted anyway.
     if (!(error instanceof HoldfastError)) throw error;
   }
-  markEntered(user, folder);
 }
 
 export async function trustSettings(

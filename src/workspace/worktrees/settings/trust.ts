@@ -3,10 +3,9 @@
 import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { syncSoon } from '../../../store/append-file.js';
-import { createExclusively, readIfPresent, writeAtomically } from '../../../system/files.js';
+import { readIfPresent, writeAtomically } from '../../../system/files.js';
 import { hashOf } from '../../../system/hash.js';
 import { keyedLimit } from '../../../system/keyed-limit.js';
-import { ancestry } from '../../../system/paths.js';
 import { shown } from '../checkout.js';
 import { Git, type GitUser } from '../git.js';
 import type { Repository } from '../repository.js';
@@ -44,8 +43,8 @@ export interface Trusted {
 
 const inTurn = keyedLimit(1);
 
-function recordPath({ host, owner }: GitUser, kind: 'git' | 'entered', folder: string): string {
-  return `${host.layout.trust}/${owner}.${hashOf(folder)}.${kind}`;
+function recordPath({ host, owner }: GitUser, commonDir: string): string {
+  return `${host.layout.trust}/${owner}.${hashOf(commonDir)}.git`;
 }
 
 /** The hook that `git worktree add` would run from that checkout, if there is one. */
@@ -104,28 +103,23 @@ export async function presentSettings(
 }
 
 export function storeTrusted(user: GitUser, commonDir: string, trusted: Trusted): void {
-  const path = recordPath(user, 'git', commonDir);
+  const path = recordPath(user, commonDir);
   mkdirSync(user.host.layout.trust, { recursive: true, mode: 0o700 });
   user.host.disk.spend(() => writeAtomically(path, JSON.stringify(trusted)));
   syncSoon(path);
 }
 
-/** When an agent or a sandbox first could write in the repository, as far as the node knows. */
-function firstEntered(user: GitUser, { top, commonDir }: Repository): number {
-  const marks = ['/', ...ancestry(top), ...ancestry(commonDir)].map(
-    (folder) =>
-      statSync(recordPath(user, 'entered', folder), { throwIfNoEntry: false })?.mtimeMs ?? Infinity,
-  );
-  return Math.min(...marks, user.host.firstAgentIn(user.owner, top, commonDir));
-}
-
 /** Records them if this is the first use of the repository. */
 export function trustedSettings(user: GitUser, repository: Repository): Promise<Trusted> {
-  const path = recordPath(user, 'git', repository.commonDir);
+  const path = recordPath(user, repository.commonDir);
   return inTurn(path, async () => {
     const stored = storedSettings(user, repository.commonDir);
     if (stored) return stored;
-    const trusted = await presentSettings(user, repository, firstEntered(user, repository));
+    const trusted = await presentSettings(
+      user,
+      repository,
+      user.host.firstAgentIn(user.owner, repository),
+    );
     storeTrusted(user, repository.commonDir, trusted);
     return trusted;
   });
@@ -135,28 +129,16 @@ export function trustedSettings(user: GitUser, repository: Repository): Promise<
 export async function wouldTrust(user: GitUser, repository: Repository): Promise<Trusted> {
   return (
     storedSettings(user, repository.commonDir) ??
-    presentSettings(user, repository, firstEntered(user, repository))
+    presentSettings(user, repository, user.host.firstAgentIn(user.owner, repository))
   );
 }
 
 function storedSettings(user: GitUser, commonDir: string): Trusted | undefined {
-  const stored = readIfPresent(recordPath(user, 'git', commonDir));
+  const stored = readIfPresent(recordPath(user, commonDir));
   try {
     return stored && JSON.parse(stored.toString());
   } catch {
     // The record is damaged, so nothing is trusted until the user says so again.
     return { top: commonDir, settings: [] };
   }
-}
-
-export function wasEntered(user: GitUser, folder: string): boolean {
-  return statSync(recordPath(user, 'entered', folder), { throwIfNoEntry: false }) !== undefined;
-}
-
-/** From now on, a repository under the folder may be of an agent's making. */
-export function markEntered(user: GitUser, folder: string): void {
-  const path = recordPath(user, 'entered', folder);
-  mkdirSync(user.host.layout.trust, { recursive: true, mode: 0o700 });
-  user.host.disk.spend(() => createExclusively(path, `${folder}\n`));
-  syncSoon(path);
 }
