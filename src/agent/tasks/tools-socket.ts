@@ -2,6 +2,7 @@
 // It is in the session's folder, which is all of Holdfast's state that a sandbox sees.
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
+import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { decodeParams, encode, type Reply } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { listenAt } from '../../system/socket-path.js';
@@ -14,6 +15,14 @@ const MAX_CONNECTIONS = 128;
 const MAX_REQUEST_BYTES = 1 << 20;
 const RETRY_MS = 500;
 const LF = 0x0a;
+
+/** After a stall, the hang-up of a caller that has given up waits right behind its request. */
+async function hasHungUp(socket: Socket): Promise<boolean> {
+  // Between two of these the sockets are polled once more.
+  await yieldTurn();
+  await yieldTurn();
+  return socket.readableEnded || socket.destroyed;
+}
 
 export class ToolsSocket {
   #server?: Server;
@@ -60,13 +69,13 @@ export class ToolsSocket {
       this.#sockets.delete(socket);
       hungUp.abort();
     });
-    const take = (piece: Buffer): void => {
+    const take = async (piece: Buffer): Promise<void> => {
       pieces.push(piece);
       if ((bytes += piece.length) <= MAX_REQUEST_BYTES && !piece.includes(LF)) return;
       socket.off('data', take);
-      void this.#answer(Buffer.concat(pieces.splice(0)), hungUp.signal).then((reply) =>
-        socket.end(encode(reply, 'msgpack')),
-      );
+      if (await hasHungUp(socket)) return;
+      const reply = await this.#answer(Buffer.concat(pieces.splice(0)), hungUp.signal);
+      socket.end(encode(reply, 'msgpack'));
     };
     socket.on('data', take);
   }
