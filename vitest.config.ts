@@ -11,12 +11,16 @@ const FLEET = ['test/fleet/{silence,membership,placement,tools,examples}.test.ts
 
 /** The tests of processes, closing and pipes, which `npm run test:portable` repeats on macOS's platform. */
 const PORTABLE = [
-  'test/system/{orphans,pid-reuse,platform}.test.ts',
-  'test/keeper/{keeper,pipe-end}.test.ts',
+  'test/system/orphans.test.ts',
+  'test/keeper/keeper.test.ts',
   'test/terminal/session-processes.test.ts',
-  'test/session/{lifecycle,start,output-order}.test.ts',
-  'test/exec/{stdin,old-bash,portable}.test.ts',
+  'test/session/{lifecycle,start}.test.ts',
+  'test/exec/stdin.test.ts',
   'test/faults/process.test.ts',
+  // Only Linux can choose pids. On Linux, `npm test` has already run the others on that platform.
+  ...(process.platform === 'linux'
+    ? ['test/system/pid-reuse.test.ts']
+    : ['test/{system/platform,keeper/pipe-end,exec/old-bash,exec/portable}.test.ts']),
 ];
 
 const BY_MODE = {

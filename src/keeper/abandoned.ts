@@ -11,7 +11,7 @@ const GIVE_UP_MS = 10_000;
 
 /** `key` is a session's id, and for an agent the number of its run after a dot. */
 export async function endProcesses(key: string, pid: number): Promise<void> {
-  const finder = new SessionProcesses(key.replace(/\..*/, ''));
+  const finder = new SessionProcesses(key.replace(/\..*/, ''), '.');
   const record = { child: identify(pid) };
   for (let waitedMs = 0; waitedMs < GIVE_UP_MS; waitedMs += LOOK_MS) {
     const pids = finder.find(await listProcesses(), record, waitedMs === 0);

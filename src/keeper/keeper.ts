@@ -119,7 +119,7 @@ export class Keeper {
   #carryOut(
     peer: Peer,
     request: Exclude<Request, { type: 'spawn' }>,
-  ): Pick<Answer, 'child' | 'peeked' | 'paused' | 'env'> | undefined {
+  ): Pick<Answer, 'child' | 'peeked' | 'paused' | 'env' | 'shellReports'> | undefined {
     const child = this.#children.get(request.session);
     if (!child) throw new Refusal('not_running');
     if (request.type === 'attach') child.peer = peer;
@@ -140,7 +140,7 @@ export class Keeper {
           },
         };
       case 'environment':
-        return { env: child.env };
+        return { env: child.env, shellReports: child.shellReports };
       case 'flush':
         child.flush();
         return { paused: child.outputPaused };

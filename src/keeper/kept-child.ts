@@ -16,6 +16,7 @@ import { InputQueue } from './input-queue.js';
 import { OutputAges } from './output-ages.js';
 import type { Peer } from './peer.js';
 import { Recorder } from './recorder.js';
+import { ShellReports } from './shell-reports.js';
 import type { Ending, Spawned } from './spawned.js';
 import { Refusal, type ChildReport, type Command } from './wire.js';
 
@@ -43,6 +44,7 @@ export class KeptChild {
   readonly #input: InputQueue;
   readonly #pipes = new Map<string, CommandPipe>();
   readonly #recorders: Partial<Record<Stream, Recorder>> = {};
+  readonly #reports?: ShellReports;
   readonly #ages = new OutputAges();
   #size: Size;
   #resizedAt = 0;
@@ -62,7 +64,14 @@ export class KeptChild {
     this.#folder = folder;
     this.#size = { rows: program.rows, cols: program.cols };
     let started = false;
-    this.#process = start((ending) => started && this.#end(ending));
+    // Before the start, since what is written to a pipe that nobody holds is dropped.
+    if (program.reportPipe) this.#reports = new ShellReports(`${folder}/${program.reportPipe}`);
+    try {
+      this.#process = start((ending) => started && this.#end(ending));
+    } catch (error) {
+      this.#reports?.close();
+      throw error;
+    }
     started = true;
     this.#input = new InputQueue(this.#process, () => this.#tellChange());
     try {
@@ -94,9 +103,14 @@ export class KeptChild {
     return this.#recorders.stdout?.paused ?? false;
   }
 
+  get shellReports(): ChildReport['shellReports'] {
+    return this.#reports?.latest();
+  }
+
   report(): ChildReport {
     const { pid, terminal, inputPipe } = this.#process;
-    return { pid, terminal, inputPipe, ...this.#ends(), ...this.#status() };
+    const { shellReports } = this;
+    return { pid, terminal, inputPipe, shellReports, ...this.#ends(), ...this.#status() };
   }
 
   reply({ data, cursor }: Extract<Command, { type: 'reply' }>): void {
@@ -201,6 +215,9 @@ export class KeptChild {
     this.#ended = true;
     for (const pipe of this.#pipes.values()) pipe.dispose();
     this.#input.discard();
+    // The supervisor keeps the shell's last variables for a while after the exit.
+    if (this.#reports) this.#tellChange();
+    this.#reports?.close();
     const at = Date.now();
     if (this.#process.terminal) return this.#storeExit({ ...ending, at });
     const open = Object.values(this.#recorders).map((recorder) => recorder.ended());

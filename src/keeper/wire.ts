@@ -3,7 +3,14 @@
 // Running keepers outlive upgrades, so this only ever grows. Both sides ignore fields and notices
 // that they don't know, and a keeper answers an unknown request with `unknown_request`.
 import type { Socket } from 'node:net';
-import { pack, unpack, type ChildStatus, type Size, type Stream } from '../store/log-writer.js';
+import {
+  pack,
+  unpack,
+  type ChildStatus,
+  type EnvironmentReport,
+  type Size,
+  type Stream,
+} from '../store/log-writer.js';
 
 export const WIRE_VERSION = 1;
 
@@ -28,6 +35,8 @@ export interface Program extends Size {
   umask?: number;
   /** A `hold` of each stream from its first byte. */
   holdMs?: number;
+  /** The named pipe on which it reports its variables, within the session's directory. */
+  reportPipe?: string;
 }
 
 /** Part of a file under /proc. */
@@ -63,7 +72,7 @@ export type Command = { session: string } &
     /** Stores the output and the timing that are batched. */
     | { type: 'flush' }
     | { type: 'peek'; peeks: Peek[] }
-    /** Asks for the variables that the child was spawned with. */
+    /** Asks for the variables that the child was spawned with, and those that it has reported. */
     | { type: 'environment' }
     | {
         type: 'signal';
@@ -106,6 +115,8 @@ export interface ChildReport extends ChildStatus {
   terminal?: string;
   /** With pipes: the name that /proc gives to its stdin. */
   inputPipe?: string;
+  /** With a `reportPipe`: the last reports, oldest first. A keeper of version 0.1.0 does not read it. */
+  shellReports?: EnvironmentReport[];
   stdout: number;
   stderr: number;
 }
@@ -119,6 +130,7 @@ export interface Answer {
   /** For `flush`: output may still be waiting in the kernel. */
   paused?: boolean;
   env?: Program['env'];
+  shellReports?: ChildReport['shellReports'];
   refusal?: { code: RefusalCode; message: string };
 }
 

@@ -128,11 +128,13 @@ export function createTerminal(
       },
       umask: params.umask,
       holdMs: params.holdMs,
+      reportPipe: description.keepEnvironment
+        ? `${shellFolder('.')}/${ENVIRONMENT_PIPE}`
+        : undefined,
       rows: context.rows,
       cols: context.cols,
     };
     const session = new TerminalSession(host, creation, description, journal);
-    session.shell.environment.listen();
     return { session, program };
   } catch (error) {
     removeFolder(folder);

@@ -140,6 +140,7 @@ export class ProcessLink implements ChildListener, Processes {
         session.send({ type: 'started', pid: child.pid });
         this.terminal = child.terminal;
         this.inputPipe = child.inputPipe;
+        session.shell.environment.reported(child.shellReports);
         session.output.grew('stdout', child.stdout);
         session.output.grew('stderr', child.stderr);
         if (!this.#attached) this.#settleOps(child);

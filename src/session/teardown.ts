@@ -96,8 +96,12 @@ export class Teardown {
 
   async #sweep(): Promise<void> {
     const { session } = this;
-    const finder = new SessionProcesses(session.id);
+    const finder = new SessionProcesses(session.id, session.host.layout.home);
+    const begunAt = steadyNow();
     let asked = false;
+    // The time that it takes to find the processes is not taken from their grace.
+    let lateMs = 0;
+    const deadline = (): number => (session.actor.context.deadline ?? 0) + lateMs;
     // After a restart the deadline may have passed with no SIGKILL sent.
     let killedAt = Infinity;
     for (let lookMs = FIRST_LOOK_MS; this.#due(); lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
@@ -106,9 +110,10 @@ export class Teardown {
         const table = await listProcesses();
         const pids = session.processes.find(finder, table);
         const at = steadyNow();
+        if (!asked) lateMs = at - begunAt;
         if (pids.length === 0 && !unsettled) session.send({ type: 'swept', at: Date.now() });
         else if (
-          at >= (session.actor.context.deadline ?? 0) &&
+          at >= deadline() &&
           (session.actor.teardown === 'asking' || at >= killedAt + SETTLE_MS)
         ) {
           session.send({ type: 'deadline_passed', at });
@@ -123,7 +128,7 @@ export class Teardown {
         session.host.log.error({ err: error, sessionId: session.id }, 'a close is held up');
       }
       if (!this.#due()) return;
-      const untilDeadline = (session.actor.context.deadline ?? 0) - steadyNow();
+      const untilDeadline = deadline() - steadyNow();
       await session.transitioned.next(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
     }
   }

@@ -91,7 +91,6 @@ export class TerminalSession extends Session<StoredState, StoredTables> {
 
   resume(): void {
     if (!this.finished) {
-      this.shell.environment.listen();
       this.shell.commands.review();
       this.link.recover();
       this.visitors.resume();

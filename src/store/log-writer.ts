@@ -21,6 +21,7 @@ export { foregroundGroup, listProcesses } from '../system/process-table.js';
 export { signalName } from '../system/signal-status.js';
 export { syncNow } from './append-file.js';
 export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
+export { ReportParser, type EnvironmentReport } from './shell-report.js';
 export type { ChildStatus } from './process-record.js';
 export type { Size, Stream };
 export { platform };

@@ -1,5 +1,7 @@
 // Finds a session's processes: by ancestry, by terminal session, and by `HOLDFAST_SESSION`.
+import { isForeign } from '../store/keeper-home.js';
 import type { ChildExit, ProcessRecord } from '../store/process-record.js';
+import { directoryId } from '../system/files.js';
 import { platform } from '../system/platform/index.js';
 import { bootId } from '../system/process-identity.js';
 import type { ProcessRow } from '../system/process-table.js';
@@ -15,10 +17,18 @@ export class SessionProcesses {
   /** Those found before, with their start times, since their ancestors may have gone since. */
   readonly #known = new Map<number, number>();
 
-  constructor(private readonly sessionId: string) {}
+  /** `home` is the state directory. A copy of it names the same sessions, but owns none of their processes. */
+  constructor(
+    private readonly sessionId: string,
+    private readonly home: string,
+  ) {}
 
   /** `unreaped` is a keeper's word that its child's pid is still that child's. Parents come first. */
-  find(table: ProcessRow[], { child, exit }: ProcessRecord, unreaped: boolean): number[] {
+  find(table: ProcessRow[], { keeper, child, exit }: ProcessRecord, unreaped: boolean): number[] {
+    if (keeper && isForeign(keeper, this.home)) return [];
+    const own = directoryId(this.home);
+    const isMarked = ({ mark, directory = own }: ProcessRow): boolean =>
+      mark === this.sessionId && directory === own;
     const sameBoot = child?.boot === bootId();
     // A child that ended at once has no start time, nor has one that version 0.1.0 started on macOS.
     const isTimed = sameBoot && child.startTicks !== undefined;
@@ -32,11 +42,11 @@ export class SessionProcesses {
     const inSession = isReused ? [] : table.filter(({ session }) => session === child?.pid);
     const exitTicks = sameBoot && inSession.length > 0 ? lastTicksBefore(exit) : -Infinity;
     const vouches = (row: ProcessRow): boolean =>
-      row.mark === this.sessionId || isLeader(row) || isKnown(row) || row.startTicks <= exitTicks;
+      isMarked(row) || isLeader(row) || isKnown(row) || row.startTicks <= exitTicks;
     const found = new Set([
       ...table.filter(isLeader),
       ...(inSession.some(vouches) ? inSession : []),
-      ...table.filter((row) => row.mark === this.sessionId || isKnown(row)),
+      ...table.filter((row) => isMarked(row) || isKnown(row)),
     ]);
     const children = new Map<number, ProcessRow[]>();
     for (const row of table) {

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { ownStack, sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
@@ -118,6 +118,23 @@ describeWith(['bash'], 'a shell that reports its environment', () => {
     expect(await shell.exec(`touch ${made}`)).toMatchObject(finished(0));
     await reached(shell, PROMPT);
     expect((await shell.call('terminal.environment', {})).env.KEPT).toBe('1');
+  });
+
+  it('is still known after a restart, with what changed while no supervisor ran', async () => {
+    const own = await ownStack();
+    const shell = await own.shell('bash', { keepEnvironment: true });
+    const variables = async () => (await shell.call('terminal.environment', {})).env;
+    await shell.exec('export STAGE=before');
+    await own.restartSupervisor();
+    expect((await variables()).STAGE).toBe('before');
+    const command = 'until [ -e go ]; do sleep 0.02; done; export STAGE=meanwhile';
+    const { commandId } = await shell.exec({ command, timeoutMs: 0 });
+    await own.killSupervisor();
+    writeFileSync(`${own.scratch.user}/go`, '');
+    const output = () => readFileSync(`${own.folderOf(shell)}/stdout.0`, 'utf8');
+    await expect.poll(output).toMatch(new RegExp(`;D;0;[^\x07]*${commandId}[^]*;A;`));
+    await own.startSupervisor();
+    expect((await variables()).STAGE).toBe('meanwhile');
   });
 
   it('writes no file in place of a pipe that is gone', async () => {

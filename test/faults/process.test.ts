@@ -17,7 +17,7 @@ import { seen } from '../support/sessions.js';
 
 const stack = sharedStack({ settings: { SUPERVISOR_SHARDS: 1 } });
 
-describe('a child', () => {
+describe.runIf(process.platform === 'linux')('a child', () => {
   it.each([true, false])(
     'has only descriptors 0, 1 and 2, and no signal ignored or blocked (pty: %s)',
     async (pty) => {
@@ -43,7 +43,11 @@ describe('a child', () => {
     const password = new URL((await holdfast(scratch, ['status', '--nats-url'])).stdout).password;
     expect(password).toHaveLength(48);
     expect(stdout).not.toContain(password);
-    expect(stdout.match(/^HOLDFAST_\w+/gm)).toEqual(['HOLDFAST_SESSION', 'HOLDFAST_INSTALLATION']);
+    expect(stdout.match(/^HOLDFAST_\w+/gm)).toEqual([
+      'HOLDFAST_SESSION',
+      'HOLDFAST_INSTALLATION',
+      ...(process.env.HOLDFAST_PLATFORM ? ['HOLDFAST_PLATFORM'] : []),
+    ]);
   });
 });
 

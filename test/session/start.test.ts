@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { platform } from '../../src/system/platform/index.js';
 import { sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import {
@@ -89,8 +90,10 @@ describe('terminal.start', () => {
   });
 
   it('gives real pipes with pty: false, and errors a cursor of their own', async () => {
+    // The portable platform's stdin is a socket, which macOS can open by that name and Linux can't.
+    const stdin = process.platform === 'linux' && !platform.hasProc ? '-' : '/dev/stdin';
     const session = await stack.sh(
-      'cat /dev/stdin; cat /dev/stdin; echo oops >/dev/stderr; test -p /dev/stdout',
+      `cat ${stdin}; cat ${stdin}; echo oops >/dev/stderr; test -p /dev/stdout`,
       { pty: false },
     );
     await session.write({ text: 'a\r\x03', enter: true });

@@ -1,9 +1,11 @@
 // Looking at processes, and waiting for what announces nothing.
-import { execFile } from 'node:child_process';
-import { readdirSync, readlinkSync } from 'node:fs';
+import { execFile, execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { readProc, readStat, sendSignal } from '../../src/system/process-identity.js';
+import { platform } from '../../src/system/platform/index.js';
+import { procPids } from '../../src/system/platform/proc.js';
+import { readFolder, readProc, readStat, sendSignal } from '../../src/system/process-identity.js';
 
 /** Resolves with the first truthy value. For states that no event tells of, as a process's end. */
 export async function eventually(what, look, timeoutMs = 20_000) {
@@ -15,7 +17,7 @@ export async function eventually(what, look, timeoutMs = 20_000) {
 }
 
 export function isRunning(pid) {
-  return readStat(pid)?.zombie === false;
+  return readStat(pid, { fresh: true })?.zombie === false;
 }
 
 export async function kill(pid) {
@@ -25,27 +27,30 @@ export async function kill(pid) {
 
 /** An interrupt that reaches a shell while it forks can miss the program, so a test waits for this. */
 export function inForeground({ facts }, program) {
-  const name = () => readStat(readStat(facts.pid).foreground)?.name;
+  const stat = (pid) => readStat(pid, { fresh: true });
+  const name = () => stat(stat(facts.pid).foreground)?.name;
   return eventually(`${program} to have the terminal`, () => name() === program);
 }
 
+/** The living processes whose command line fits, with their environment if `ps` is given that flag. */
+export function pidsFromPs(fits, ...flags) {
+  const args = ['-A', '-ww', '-o', 'pid=,stat=,command=', ...flags];
+  const lines = execFileSync('ps', args, { encoding: 'utf8', maxBuffer: 256 << 20 });
+  return [...lines.matchAll(/^ *(\d+) +[^Z ]\S* +(.*)$/gm)]
+    .filter(([, , command]) => fits(command.trim()))
+    .map(([, pid]) => Number(pid));
+}
+
 export function allPids() {
-  return readdirSync('/proc').map(Number).filter(Boolean).filter(isRunning);
+  return platform.hasProc ? procPids().filter(isRunning) : pidsFromPs(() => true);
 }
 
 /** The keepers of one state folder, which is where they work. */
 export function keepersOf(home) {
-  return allPids().filter((pid) => {
-    try {
-      return (
-        readStat(pid)?.name === 'hf-keeper' &&
-        `${readlinkSync(`/proc/${pid}/cwd`)}/`.startsWith(`${home}/`)
-      );
-    } catch {
-      // It has just ended, or is another user's.
-      return false;
-    }
-  });
+  const keepers = platform.hasProc
+    ? allPids().filter((pid) => readStat(pid)?.name === 'hf-keeper')
+    : pidsFromPs((command) => command === 'hf-keeper');
+  return keepers.filter((pid) => `${readFolder(pid)}/`.startsWith(`${home}/`));
 }
 
 /** In bytes, with shared pages divided among those who share them. */

@@ -65,7 +65,7 @@ export class Scratch {
     await new LocalServices({ home }).stop();
     const keys = existsSync(layout.sessions) ? layout.storedSessions() : [];
     const finders = keys.map((key) => [
-      new SessionProcesses(key.sessionId),
+      new SessionProcesses(key.sessionId, home),
       recordOf(layout.session(key)),
     ]);
     await eventually('the sessions and their keepers to end', async () => {

@@ -1,6 +1,7 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { platform } from '../../src/system/platform/index.js';
 import { linux } from '../../src/system/platform/linux.js';
@@ -39,7 +40,14 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
       const cwd = `${folder}/a b\\é\n中`;
       mkdirSync(cwd);
       const before = system.nowTicks();
-      const { pid } = await started({ cwd, detached: true, env: { HOLDFAST_SESSION: 'term_x' } });
+      const { pid } = await started({
+        cwd,
+        detached: true,
+        env: {
+          HOLDFAST_SESSION: 'term_x',
+          HOLDFAST_INSTALLATION: '{"home":"/a b","directory":"1:2"}',
+        },
+      });
       const stat = system.stat(pid);
       expect(stat).toMatchObject({ pid, parent: process.pid, group: pid, zombie: false });
       expect(stat.startTicks).toBeGreaterThanOrEqual(before - system.tickError - 1);
@@ -52,9 +60,20 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
       ]);
       expect((await system.list()).find((row) => row.pid === pid)).toMatchObject({
         ...{ parent: process.pid, session: pid, startTicks: stat.startTicks, mark: 'term_x' },
+        directory: '1:2',
       });
       expect((await system.sessionMembers(pid)).map((each) => each.pid)).toEqual([pid]);
     }));
+
+  it('knows which process listens on a port', async () => {
+    const server = createServer().listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    const { port } = server.address();
+    const ask = (pid) => system.listensOn(pid, port);
+    expect([await ask(process.pid), await ask(process.ppid)]).toEqual([true, false]);
+    await once(server.close(), 'close');
+    expect(await ask(process.pid)).toBe(false);
+  });
 
   it('knows the session of a job that has outlived its shell', async () => {
     const shell = spawn('bash', ['--norc', '-c', 'set -m; env -i sleep 600 >&- & echo $!'], {

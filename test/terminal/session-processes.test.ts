@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { directoryId } from '../../src/system/files.js';
+import { platform } from '../../src/system/platform/index.js';
 import { bootId } from '../../src/system/process-identity.js';
 import { SessionProcesses } from '../../src/terminal/session-processes.js';
 
@@ -7,7 +9,7 @@ const child = { pid: LEADER, boot: bootId(), startTicks: 1000 };
 const row = (pid, more) => ({ pid, parent: 1, session: pid, startTicks: 2000, ...more });
 const leader = row(LEADER, { startTicks: 1000 });
 const find = (table, record = { child }) =>
-  new SessionProcesses('term_x').find(table, record, false);
+  new SessionProcesses('term_x', '/').find(table, record, false);
 
 describe("a session's processes", () => {
   it('are its leader, its terminal session, its descendants and whatever has its mark', () => {
@@ -31,8 +33,29 @@ describe("a session's processes", () => {
     expect(find(left, { child, exit: { ticks: 1999 } })).toEqual([]);
   });
 
+  it('do not include an orphan that a clock which was set back dates from before the exit', () => {
+    const exit = { ticks: 3000, tickOffset: platform.tickOffset() ?? 0 };
+    const left = [row(A, { session: LEADER })];
+    expect(find(left, { child, exit })).toEqual([A]);
+    expect(find(left, { child, exit: { ...exit, tickOffset: exit.tickOffset + 6000 } })).toEqual(
+      [],
+    );
+  });
+
+  it('include the orphans of a leader that ended before its start time was read', () => {
+    const record = { child: { ...child, startTicks: undefined }, exit: { ticks: 2000 } };
+    expect(find([row(A, { session: LEADER })], record)).toEqual([A]);
+    expect(find([row(LEADER), row(A, { session: LEADER })], record)).toEqual([]);
+  });
+
+  it('are none of those of the state directory that this one is a copy of', () => {
+    const marked = (pid, directory) => row(pid, { mark: 'term_x', directory });
+    expect(find([marked(A, directoryId('/')), marked(B, '1:1')])).toEqual([A]);
+    expect(find([leader], { child, keeper: { ...child, directory: '1:1' } })).toEqual([]);
+  });
+
   it('still include a descendant after its ancestors have gone', () => {
-    const processes = new SessionProcesses('term_x');
+    const processes = new SessionProcesses('term_x', '/');
     processes.find([leader, row(A, { parent: LEADER })], { child }, false);
     expect(processes.find([row(A)], { child }, false)).toEqual([A]);
     expect(processes.find([row(A, { startTicks: 3000 })], { child }, false)).toEqual([]);

@@ -187,7 +187,7 @@ export class Runner implements Processes {
   /** An agent's tools have process groups of their own, and outlive it unless they are looked for. */
   async #reap(): Promise<void> {
     const { session } = this;
-    const finder = new SessionProcesses(session.id);
+    const finder = new SessionProcesses(session.id, session.host.layout.home);
     const killAt = Math.max(steadyNow(), session.stored.runtime.context.deadline ?? 0);
     this.#reaping = true;
     for (let lookMs = FIRST_LOOK_MS; ; lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {

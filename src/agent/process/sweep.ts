@@ -35,9 +35,9 @@ export class Sweeper {
   }
 
   async #survivors(): Promise<number[]> {
-    const { runner, stored, id } = this.session;
+    const { runner, stored, id, host } = this.session;
     const table = await listProcesses();
-    const ours = new Set(runner.find(new SessionProcesses(id), table));
+    const ours = new Set(runner.find(new SessionProcesses(id, host.layout.home), table));
     const since = (stored.progress?.sentTicks ?? -Infinity) - platform.tickError;
     ours.delete(runner.kept?.record?.child?.pid ?? 0);
     return table.flatMap(({ pid, startTicks }) =>

@@ -1,25 +1,27 @@
-// Keeps, in memory, the last report of a shell's directory and variables.
+// A shell's directory and variables, as it last reported them to its keeper.
 import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
+import { Refusal } from '../../keeper/wire.js';
 import type { Result } from '../../protocol/methods.js';
+import { ReportParser, type EnvironmentReport } from '../../store/shell-report.js';
 import { steadyNow } from '../../system/clock.js';
-import {
-  ENVIRONMENT_PIPE,
-  ReportParser,
-  withOwnPagers,
-  type EnvironmentReport,
-} from '../../terminal/shell/environment-report.js';
+import { within } from '../../system/timers.js';
+import { ENVIRONMENT_PIPE, withOwnPagers } from '../../terminal/shell/environment-report.js';
 import { shellFolder } from '../../terminal/shell/shell-files.js';
+import { keeperAway } from '../process-link.js';
 import type { TerminalSession } from '../terminal-session.js';
 
 /** Prompt hooks, such as direnv's, get this long to finish changing the variables. */
 const PROMPT_MS = 2000;
 
+const KEEPER_MS = 3000;
+
 /** What the shell wrote before its last mark, or before it died, has been read after this. */
 const pipeRead = (): Promise<void> => setImmediate().then(() => setImmediate());
 
 export class ShellEnvironment {
+  /** Only beside a keeper of version 0.1.0, which does not read the reports. */
   #pipe?: Socket;
   #report?: EnvironmentReport;
 
@@ -29,8 +31,31 @@ export class ShellEnvironment {
     return `${shellFolder(this.session.folder)}/${ENVIRONMENT_PIPE}`;
   }
 
-  listen(): void {
-    if (!this.session.description.keepEnvironment || this.#pipe) return;
+  reported(reports: EnvironmentReport[] | undefined): void {
+    if (reports) this.#take(reports);
+    else if (this.session.description.keepEnvironment && !this.#pipe) this.#listen();
+  }
+
+  #take(reports: EnvironmentReport[]): void {
+    for (const report of reports) this.#report = withOwnPagers(report, this.#report);
+  }
+
+  /** Variables that are out of date would be a wrong answer, so a silent keeper is an error. */
+  async #askKeeper(): Promise<void> {
+    const { session } = this;
+    await session.link.whenSettled();
+    if (session.finished) return;
+    // It fails if the shell has just ended, and the keeper has then sent the last reports.
+    const asking = session.link.request({ type: 'environment' }).catch((error: unknown) => {
+      if (error instanceof Refusal) return { shellReports: [] };
+      throw keeperAway();
+    });
+    const answer = await within(KEEPER_MS, asking);
+    if (!answer) throw keeperAway();
+    this.#take(answer.shellReports ?? []);
+  }
+
+  #listen(): void {
     let fd: number;
     try {
       // As a writer too, it sees no end of file between reports.
@@ -44,10 +69,7 @@ export class ShellEnvironment {
       );
     }
     const parser = new ReportParser();
-    this.#pipe.on('data', (bytes) => {
-      const report = parser.push(bytes);
-      if (report) this.#report = withOwnPagers(report, this.#report);
-    });
+    this.#pipe.on('data', (bytes) => this.#take(parser.push(bytes)));
     this.#pipe.on('error', () => (this.#report = undefined));
   }
 
@@ -63,9 +85,11 @@ export class ShellEnvironment {
     const deadline = steadyNow() + PROMPT_MS;
     const promptIsDue = (): boolean =>
       !session.finished && ['starting', 'returning'].includes(session.stored.shell.phase);
-    while (this.#pipe && promptIsDue() && steadyNow() < deadline)
+    const { keepEnvironment } = session.description;
+    while (keepEnvironment && promptIsDue() && steadyNow() < deadline)
       await session.changed.next(deadline - steadyNow());
-    await pipeRead();
+    if (keepEnvironment) await this.#askKeeper();
+    if (this.#pipe) await pipeRead();
     const commands = [...session.journal.table('commands').values()];
     const last = commands.findLast(({ cwd }) => cwd)?.cwd;
     const cwd = this.#report?.cwd || (session.finished && last) || session.program.folder;

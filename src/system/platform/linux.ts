@@ -1,9 +1,11 @@
 // The platform that has /proc.
 import { readdirSync, readlinkSync } from 'node:fs';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { markIn } from './mark.js';
 import type { Platform, ProcessRow } from './platform.js';
 import { procPids, procStat, readProc } from './proc.js';
 import { sessionMembers } from './proc-sessions.js';
+import { listensOn } from './proc-sockets.js';
 import { watchSignal } from './wait-status.js';
 
 /** About a millisecond's work, after which the thread's other sessions get a turn. */
@@ -13,8 +15,8 @@ const CLOSE_ON_EXEC = 0o2000000;
 
 let boot: string | undefined;
 
-function markOf(pid: number): string | undefined {
-  return /(?:^|\0)HOLDFAST_SESSION=(\w+)/.exec(readProc(`${pid}/environ`) ?? '')?.[1];
+function readMark(pid: number): ReturnType<typeof markIn> {
+  return markIn(`\0${readProc(`${pid}/environ`) ?? ''}`, '\0');
 }
 
 export const linux: Platform = {
@@ -24,7 +26,8 @@ export const linux: Platform = {
   tickOffset: () => undefined,
   stat: procStat,
   sessionOf: (pid) => procStat(pid)?.session,
-  markOf,
+  markOf: (pid) => readMark(pid).mark,
+  listensOn,
   sessionMembers,
   watchSignal,
 
@@ -61,7 +64,7 @@ export const linux: Platform = {
       if (index % PROCESSES_PER_TURN === 0) await yieldTurn();
       const stat = procStat(pid);
       // The kernel's own threads are in no session.
-      if (stat && !stat.zombie && stat.session !== 0) rows.push({ ...stat, mark: markOf(pid) });
+      if (stat && !stat.zombie && stat.session !== 0) rows.push({ ...stat, ...readMark(pid) });
     }
     return rows;
   },

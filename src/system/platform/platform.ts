@@ -25,6 +25,8 @@ export interface ProcessRow {
   startTicks: number;
   /** The value of `HOLDFAST_SESSION` that it was started with. */
   mark?: string;
+  /** With a mark: the id of the state directory whose supervisor gave it. A copy has the same sessions. */
+  directory?: string;
 }
 
 export interface Platform {
@@ -49,6 +51,8 @@ export interface Platform {
   list(): Promise<ProcessRow[]>;
   /** The living processes of one session, from a look that begins after this call. */
   sessionMembers(leader: number): Promise<ProcessStat[]>;
+  /** On a TCP port of 127.0.0.1. */
+  listensOn(pid: number, port: number): Promise<boolean>;
 
   /** Those above 2 that a child would inherit. */
   inheritedDescriptors(): number[];

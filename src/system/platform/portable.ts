@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { codeOf } from '../../protocol/errors.js';
 import { sharedLook } from '../shared-look.js';
+import { markIn } from './mark.js';
 import type { Platform } from './platform.js';
 import { inferSessions, parsePs, PS_COLUMNS, splitCommand, type PsRow } from './ps.js';
 import { DIALECT, runTool, runToolSync } from './tools.js';
@@ -66,11 +67,6 @@ function nowTicks(): number {
   return Math.round((Date.now() - (origin?.date ?? 0)) / 10);
 }
 
-function markIn(command: string): string | undefined {
-  // The last, since arguments come first and may hold the same words.
-  return [...command.matchAll(/ HOLDFAST_SESSION=(\w+)/g)].at(-1)?.[1];
-}
-
 function parseSessions(answer: string): [number, number][] {
   return [...answer.matchAll(/^(\d+) (\d+)$/gm)].map(([, pid, id]) => [Number(pid), Number(id)]);
 }
@@ -130,7 +126,10 @@ export const portable: Platform = {
   },
 
   markOf: (pid) =>
-    markIn(runToolSync('ps', '-ww', '-o', 'command=', '-p', String(pid), DIALECT.withEnvironment)),
+    markIn(
+      runToolSync('ps', '-ww', '-o', 'command=', '-p', String(pid), DIALECT.withEnvironment),
+      ' ',
+    ).mark,
 
   async list() {
     const { rows } = parsePs(await runTool('ps', '-A', ...PS_COLUMNS, DIALECT.withEnvironment));
@@ -141,7 +140,13 @@ export const portable: Platform = {
     return rows
       .filter(({ zombie }) => !zombie)
       .map(({ pid, parent, startTicks, command }) => {
-        return { pid, parent, startTicks, session: sessions.get(pid) ?? 0, mark: markIn(command) };
+        return {
+          pid,
+          parent,
+          startTicks,
+          session: sessions.get(pid) ?? 0,
+          ...markIn(command, ' '),
+        };
       });
   },
 
@@ -150,6 +155,11 @@ export const portable: Platform = {
     return rows
       .filter(({ pid, zombie }) => sessions.get(pid) === leader && !zombie)
       .sort((a, b) => a.pid - b.pid);
+  },
+
+  async listensOn(pid, port) {
+    const socket = [`-iTCP@127.0.0.1:${port}`, '-sTCP:LISTEN'];
+    return Number(await runTool('lsof', '-wnPt', '-a', '-p', String(pid), ...socket)) === pid;
   },
 
   /** Node can't read a descriptor's flags, so a child says which it got. */
