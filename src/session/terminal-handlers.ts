@@ -1,4 +1,5 @@
 // The handlers of the `terminal.*` methods that start and drive a terminal.
+import { requireInTime } from '../bus/deadline.js';
 import type { OUTPUT_METHODS } from '../protocol/output-methods.js';
 import type { TERMINAL_METHODS } from '../protocol/terminal-methods.js';
 import { steadyNow } from '../system/clock.js';
@@ -79,6 +80,7 @@ export const TERMINAL_HANDLERS: Handlers<Handled, TerminalSession> = {
     async act(session, { rows, cols, caller }, call) {
       session.lease.require(caller);
       await reachKeeper(session, 'terminal.resize');
+      requireInTime(call.deadline);
       const answer = session.visitors.resize({ rows, cols });
       call.pass();
       await answer.catch(async (error: unknown) => {

@@ -1,4 +1,5 @@
 // `terminal.write`'s effect: encodes the input for the modes in force, and queues it.
+import { requireInTime } from '../bus/deadline.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { Parsed } from '../protocol/methods.js';
 import { steadyNow } from '../system/clock.js';
@@ -103,6 +104,7 @@ export async function writeInput(
     );
   }
   if (answering !== undefined) requireQuestion(session, answering);
+  requireInTime(call.deadline);
   const echoed =
     typed !== undefined && expectEcho(session, typed, discipline) && lines.pending === 0;
   const cursor = output.logs.stdout.end;

@@ -1,6 +1,7 @@
 // The pipe that a command can have as its stdin.
 import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { requireInTime } from '../../bus/deadline.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
 import { removeIfPresent } from '../../system/files.js';
@@ -80,5 +81,6 @@ export async function feedStdin(
     session.lease.require(caller);
   const queueLimit = session.host.settings['limits.inputQueue'];
   const feed = { type: 'feed', path: pathOf(session, commandId), data, queueLimit } as const;
+  requireInTime(call.deadline);
   return operate(session, 'terminal.stdin', { ...feed, eof: eof === true }, call);
 }

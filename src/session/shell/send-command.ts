@@ -1,4 +1,5 @@
 // `terminal.exec`'s effect: types the command's trigger, once the shell is free.
+import { requireInTime } from '../../bus/deadline.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
 import { within } from '../../system/timers.js';
@@ -39,6 +40,7 @@ export async function sendCommand(
       requireValid(session, 'terminal.exec');
       session.lease.require(params.caller);
     }
+    requireInTime(call.deadline);
   } catch (error) {
     if (piped) dropStdin(session, commandId);
     shell.queue.leaveUnlessRetried(placeOf(params));

@@ -1,4 +1,5 @@
 // `terminal.signal`'s effect: finds the foreground job, and has the keeper signal it.
+import { requireInTime } from '../../bus/deadline.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { SIGNALS } from '../../protocol/signals.js';
@@ -63,6 +64,7 @@ export async function signalJob(
   const { signal, jobOnly } = params;
   const group = jobOnly ? await jobGroup(session, params) : groupOf(session);
   if (Array.isArray(group)) {
+    requireInTime(call.deadline);
     const receipt = call.receipt({});
     if (receipt.receipts) session.commit(receipt);
     for (const pid of group) sendSignal(pid, SIGNALS[signal]);
@@ -70,6 +72,7 @@ export async function signalJob(
     return {};
   }
   await reachKeeper(session, 'terminal.signal');
+  requireInTime(call.deadline);
   const discardInput = signal === 'interrupt';
   const operation = {
     type: 'signal',
