@@ -13,6 +13,30 @@ function lastTicksBefore(exit: ChildExit | undefined): number {
   return exit.ticks - (setBack > platform.tickError ? setBack : 0);
 }
 
+type Grouped = Map<number | string | undefined, ProcessRow[]>;
+type Index = Record<'pid' | 'parent' | 'session' | 'mark', Grouped>;
+
+/** Sessions that close together share a table, so each pays only for its own processes. */
+const indexes = new WeakMap<ProcessRow[], Index>();
+
+function indexOf(table: ProcessRow[]): Index {
+  const by = (field: keyof Index): Grouped => {
+    const groups: Grouped = new Map();
+    for (const row of table) {
+      if (!groups.get(row[field])?.push(row)) groups.set(row[field], [row]);
+    }
+    return groups;
+  };
+  const index = indexes.get(table) ?? {
+    pid: by('pid'),
+    parent: by('parent'),
+    session: by('session'),
+    mark: by('mark'),
+  };
+  indexes.set(table, index);
+  return index;
+}
+
 export class SessionProcesses {
   /** Those found before, with their start times, since their ancestors may have gone since. */
   readonly #known = new Map<number, number>();
@@ -26,6 +50,9 @@ export class SessionProcesses {
   /** `unreaped` is a keeper's word that its child's pid is still that child's. Parents come first. */
   find(table: ProcessRow[], { keeper, child, exit }: ProcessRecord, unreaped: boolean): number[] {
     if (keeper && isForeign(keeper, this.home)) return [];
+    const index = indexOf(table);
+    const rows = (field: keyof Index, value: number | string | undefined): ProcessRow[] =>
+      index[field].get(value) ?? [];
     const own = directoryId(this.home);
     const isMarked = ({ mark, directory = own }: ProcessRow): boolean =>
       mark === this.sessionId && directory === own;
@@ -38,24 +65,21 @@ export class SessionProcesses {
       this.#known.get(pid) === startTicks;
     // A pid is not reused while any process is in the session of that number. So one that was in
     // it before the leader's exit, or is known to be ours, vouches for all that are in it now.
-    const isReused = table.some((row) => row.pid === child?.pid && !isLeader(row));
-    const inSession = isReused ? [] : table.filter(({ session }) => session === child?.pid);
+    const isReused = !rows('pid', child?.pid).every(isLeader);
+    const inSession = isReused ? [] : rows('session', child?.pid);
     const exitTicks = sameBoot && inSession.length > 0 ? lastTicksBefore(exit) : -Infinity;
     const vouches = (row: ProcessRow): boolean =>
       isMarked(row) || isLeader(row) || isKnown(row) || row.startTicks <= exitTicks;
     const found = new Set([
-      ...table.filter(isLeader),
+      ...rows('pid', child?.pid).filter(isLeader),
       ...(inSession.some(vouches) ? inSession : []),
-      ...table.filter((row) => isMarked(row) || isKnown(row)),
+      ...rows('mark', this.sessionId).filter(isMarked),
+      ...[...this.#known.keys()].flatMap((pid) => rows('pid', pid)).filter(isKnown),
     ]);
-    const children = new Map<number, ProcessRow[]>();
-    for (const row of table) {
-      if (!children.get(row.parent)?.push(row)) children.set(row.parent, [row]);
-    }
     for (const row of found) {
       // A supervisor that was started from inside the session spares itself.
       if (row.pid === process.pid) found.delete(row);
-      else for (const each of children.get(row.pid) ?? []) found.add(each);
+      else for (const each of rows('parent', row.pid)) found.add(each);
     }
     for (const { pid, startTicks } of found) this.#known.set(pid, startTicks);
     return [...found].map(({ pid }) => pid);

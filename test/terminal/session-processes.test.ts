@@ -54,6 +54,17 @@ describe("a session's processes", () => {
     expect(find([leader], { child, keeper: { ...child, directory: '1:1' } })).toEqual([]);
   });
 
+  it('are found for many sessions with one pass over the table', () => {
+    let reads = 0;
+    const counted = (each) => new Proxy(each, { get: (target, name) => (reads++, target[name]) });
+    const table = Array.from({ length: 1000 }, (_, at) =>
+      counted(row(A + at, { mark: `term_${at}` })),
+    );
+    for (const at of table.keys())
+      expect(new SessionProcesses(`term_${at}`, '/').find(table, {}, false)).toEqual([A + at]);
+    expect(reads).toBeLessThan(50 * table.length);
+  });
+
   it('still include a descendant after its ancestors have gone', () => {
     const processes = new SessionProcesses('term_x', '/');
     processes.find([leader, row(A, { parent: LEADER })], { child }, false);
