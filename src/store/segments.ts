@@ -1,5 +1,6 @@
 // The names of an output stream's files. Each segment is named for the cursor of its first byte.
-import { readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Stream } from '../protocol/session.js';
 
 export function segmentPath(folder: string, stream: Stream, start: number): string {
@@ -15,6 +16,8 @@ export function orderPath(folder: string, start: number): string {
 }
 
 export function segmentStarts(folder: string, stream: Stream): number[] {
+  // A deleted session has none. If the whole state directory has moved, that is not known.
+  if (!existsSync(folder) && existsSync(dirname(folder))) return [];
   return readdirSync(folder)
     .filter((name) => name.startsWith(`${stream}.`))
     .map((name) => Number(name.slice(stream.length + 1)))

@@ -69,6 +69,7 @@ for (const commit of RELEASES) {
       });
       const followed = digestOf(flood);
       const { workspace } = await oldClient.call('workspace.create', {
+        displayName: 'app',
         path: repositoryIn(scratch),
       });
       const { workspaceId } = workspace;

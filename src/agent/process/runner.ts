@@ -88,7 +88,7 @@ export class Runner implements Processes {
       !stored.process?.triedLogin
     )
       return '';
-    const log = this.kept?.logs.stderr;
+    const log = this.session.deleted ? undefined : this.kept?.logs.stderr;
     log?.refresh();
     const { start, data } =
       log?.read(Math.max(0, log.end - POSTSCRIPT_BYTES), POSTSCRIPT_BYTES) ?? {};
