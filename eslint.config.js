@@ -56,7 +56,7 @@ const LAYERS = {
     'session/monitors/network-probes',
     'system/process-identity',
   ],
-  'src/local': ['protocol', 'system', 'config', 'store', 'bus'],
+  'src/local': ['protocol', 'system', 'config', 'store', 'bus', 'workspace/stored-workspace'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/provider': ['protocol', 'system/timers', 'client'],
   // It has the SDK as `holdfast/browser`, like any other page.

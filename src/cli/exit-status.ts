@@ -28,7 +28,9 @@ export function statusOf(
       context.say(`The time is up, and ${name} is still running.`);
       return EXIT.timeout;
     case 'lost':
-      context.say(`${name} is lost (${session.lostReason}). Its output can still be read.`);
+      context.say(
+        `${name} is lost (${session.lostReason}). What is kept of its output can be read.`,
+      );
       return EXIT.failure;
     case 'cancelled':
       context.say('The wait was cancelled.');

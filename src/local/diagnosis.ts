@@ -20,7 +20,7 @@ import { LocalServices } from './local-services.js';
 import { loginFor } from './nats-login.js';
 import { findNatsServer } from './nats-program.js';
 import { isFree } from './private-nats.js';
-import { judgeKeepers } from './state-diagnosis.js';
+import { judgeKeepers, judgeWorkspaces } from './state-diagnosis.js';
 
 export interface Finding {
   check: string;
@@ -201,6 +201,8 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
   const usable = await check('state folder', () => stateFolder(settings.home));
   if (usable && existsSync(local.layout.sessions))
     await check('sessions', () => judgeKeepers(local.layout));
+  if (usable && existsSync(local.layout.workspaces))
+    await check('workspaces', () => judgeWorkspaces(local.layout));
   if (!outside) await check('nats-server', () => natsProgram(settings));
   const known =
     !outside &&

@@ -1,4 +1,4 @@
-// Explains what has been done to a state directory, from its sessions' records of their keepers.
+// Explains what has been done to a state directory, from its own records.
 import { join } from 'node:path';
 import { isForeign } from '../store/keeper-home.js';
 import type { Layout } from '../store/layout.js';
@@ -7,6 +7,7 @@ import { CorruptFile } from '../store/records.js';
 import { namesIn } from '../system/files.js';
 import { isAlive } from '../system/process-identity.js';
 import { connectSocket } from '../system/socket-path.js';
+import { damagedWorkspaces } from '../workspace/stored-workspace.js';
 import type { Verdict } from './diagnosis.js';
 import { originalOf } from './services-record.js';
 
@@ -47,4 +48,12 @@ export async function judgeKeepers(layout: Layout): Promise<Verdict> {
     'warning',
     `This state directory is a copy${original ? ` of ${original}` : ', or was restored from one'}. Sessions whose programs stayed with the original: ${foreign.length}. Here such a terminal is lost (state_copied), and an agent starts again at its next prompt.`,
   ];
+}
+
+export function judgeWorkspaces(layout: Layout): Verdict {
+  const damaged = damagedWorkspaces(layout.workspaces).map(
+    ({ workspaceId, owner, displayName, damage }) =>
+      `The workspace ${displayName} is damaged: ${damage}. Its worktrees are untouched. Run "holdfast workspace repair ${workspaceId} --owner ${owner}".`,
+  );
+  return damaged.length > 0 ? ['problem', damaged.join(' ')] : ['ok', 'None is damaged.'];
 }

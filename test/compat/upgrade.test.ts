@@ -96,7 +96,7 @@ for (const commit of RELEASES) {
         stdout: 'yes /usr alarm-2\n',
         stderr: '',
       });
-      expect(await eventOf(await client.session('shell'), 'monitor_event')).toMatchObject({
+      expect(await eventOf(await client.session('shell'), 'monitor')).toMatchObject({
         match: 'alarm-2',
       });
 

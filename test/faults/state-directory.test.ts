@@ -146,7 +146,7 @@ describe('a deletion', () => {
         .poll(async () => (await client.call('session.get', { sessionId })).session.lostReason)
         .toBe('state_deleted');
     await ended([pid, daemon, agent]);
-    expect((await here.run('logs', 'job')).stderr).toContain('state_deleted');
+    expect((await here.run('logs', '-f', 'job')).stderr).toContain('state_deleted');
     await here.ok('rm', 'job', 'helper', done.sessionId);
     await here.start('done', 'true');
     await here.ok('send', 'other', 'fine', '--match', 'fine');

@@ -8,6 +8,7 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
+  renameSync,
   writeFileSync,
 } from 'node:fs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
@@ -135,6 +136,20 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
           { cwd: app },
         ),
       ).toMatchObject({ status: 0, stdout: '' });
+    },
+    INSTALL_MS,
+  );
+
+  it(
+    "the README's global install needs the checkout no more",
+    async () => {
+      const [, ...args] = /^npm install --global.*?(?= +#)/m
+        .exec(readFileSync(`${ROOT}README.md`, 'utf8'))[0]
+        .split(' ');
+      await npm(clone, ...args, '--prefix', work.path('copied'));
+      renameSync(clone, `${clone}-away`);
+      onTestFinished(() => renameSync(`${clone}-away`, clone));
+      await expectHi(work.path('copied/bin/holdfast'));
     },
     INSTALL_MS,
   );
