@@ -103,8 +103,8 @@ for (const commit of RELEASES) {
       const helper = await client.agent('helper');
       expect((await asked(helper)).actionId).toBe(actionId);
       await helper.respond(actionId, 'allow');
-      expect((await helper.wait()).outcome.kind).toBe('completed');
-      expect(ran(helper)).toEqual([{ command: 'make' }]);
+      expect((await helper.wait()).session.phase).toBe('completed');
+      expect(ran(helper)).toMatchObject([{ command: 'make' }]);
       expect(await now.ok('worktree', 'diff', 'helper', 'README')).toContain('-Hello\n+Changed');
 
       expect((await now.facts(flood.id)).lifecycle).toBe('running');
