@@ -30,7 +30,13 @@ export const TERMINAL_METHODS = {
     params: {
       argv: z.array(systemText).min(1).max(16_384).optional().describe('Run directly.'),
       command: systemText.optional().describe('Run by the shell.'),
-      shell: systemText.min(1).max(4096).optional().describe('By default bash, else sh.'),
+      shell: systemText
+        .min(1)
+        .max(4096)
+        .optional()
+        .describe(
+          'By default bash, else sh. An interactive session prefers zsh to a bash before 4.4.',
+        ),
       profile: z
         .enum(['user', 'clean'])
         .default('user')
