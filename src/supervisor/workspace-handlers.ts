@@ -114,6 +114,8 @@ export async function answerWorkspaceCall(
       workspace();
       return storeOwnBlob(parts, owner, params);
     case 'worktree.options':
+      // A hidden directory may be a repository too.
+      if (restricted && cwdRelative) await scope();
       return worktreeOptions(workspace(), params);
     case 'worktree.trust':
       return trustSettings(workspace(), call);

@@ -103,7 +103,7 @@ export class WorkspaceRecord {
     if (this.damage)
       throw new HoldfastError(
         'internal',
-        `The workspace's record can't be read: ${this.damage}. Its files and worktrees are untouched. Run "holdfast workspace repair ${this.id}" (workspace.repair).`,
+        `The workspace's record can't be read: ${this.damage}. Its files and worktrees are untouched. Run "holdfast workspace repair ${this.id}".`,
       );
   }
 

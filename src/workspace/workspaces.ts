@@ -193,10 +193,11 @@ export class Workspaces {
   }
 
   /** Rebuilds a damaged record from what can be read of it. Any other is left as it is. */
-  repair(owner: string, workspaceId: string): Result<'workspace.repair'> {
+  async repair(owner: string, workspaceId: string): Promise<Result<'workspace.repair'>> {
     let keptIn: string | undefined;
+    const wasDamaged = this.get(owner, workspaceId).damage !== undefined;
     // The cause may have passed, or the user may have restored the files.
-    if (this.get(owner, workspaceId).damage) this.#load(workspaceId, owner);
+    if (wasDamaged) this.#load(workspaceId, owner);
     const { damage, folder, journal } = this.get(owner, workspaceId);
     if (damage) {
       if (journal.state.format !== FORMAT)
@@ -206,6 +207,7 @@ export class Workspaces {
     }
     const workspace = this.get(owner, workspaceId);
     workspace.requireUsable();
+    if (wasDamaged) await recoverWorktrees(workspace);
     const worktrees = standingWorktrees(workspace).map((each) => factsOf(workspace, each));
     return { workspace: workspace.facts(), worktrees, keptIn };
   }

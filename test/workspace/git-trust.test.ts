@@ -1,11 +1,14 @@
 // Which of git's settings Holdfast runs: the user's, and none that an agent wrote later.
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { Journal } from '../../src/store/journal.js';
 import { hashOf } from '../../src/system/hash.js';
 import { agentsSetting, newAgent } from '../support/agents.js';
-import { holdfast, sharedStack } from '../support/fixtures.js';
+import { holdfast, ownStack, sharedStack } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 import { eventually } from '../support/processes.js';
+import { ROOT } from '../support/scratch.js';
 import { failsWith } from '../support/sessions.js';
 import { newWorkspace, newWorktree, shell } from '../support/workspaces.js';
 
@@ -257,4 +260,39 @@ describeWith(['git-lfs'], 'Git LFS', () => {
     repository.sh('echo more >> x.bin', path);
     expect([(await call('diff')).fileCount, repository.ran()]).toEqual([1, false]);
   });
+});
+
+describeWith(['bwrap'], 'with a mandatory sandbox', () => {
+  it('the filter and the hook run, and inside it', async () => {
+    const read = [dirname(dirname(process.execPath)), `${ROOT}test/support`];
+    const boxed = await ownStack({
+      settings: {
+        AGENTS: agentsSetting(),
+        SANDBOX_PROFILES: JSON.stringify({ agents: { read } }),
+        SANDBOX_REQUIRED: 'agents',
+      },
+    });
+    const path = mkdtempSync(boxed.scratch.path('boxed-'));
+    const hook = HOOK(`"touch ${path}/escaped; echo made > made"`);
+    shell(boxed, path, `${BEGIN} ${script} ${filter(`'sh tools/rot.sh'`)} ${hook} ${COMMIT}`);
+    const made = await newWorktree(await newWorkspace(boxed, {}, { path }));
+    expect(readFileSync(`${made.path}/a.txt`, 'utf8')).toBe('hello\n');
+    expect([(await made.call('diff')).files, existsSync(`${path}/escaped`)]).toMatchObject([
+      [{ path: 'made' }],
+      false,
+    ]);
+  });
+});
+
+it('compares a worktree that was checked out without filters, by an earlier release, without them', async () => {
+  const repository = await repositoryWith(plainFilter);
+  const { id, path, call } = await newWorktree(repository);
+  await stack.killSupervisor();
+  const journal = Journal.open(`${stack.scratch.layout.workspaces}/${repository.workspaceId}.me`);
+  const { filtered: _, ...old } = journal.table('worktrees').get(id);
+  journal.append({ rows: [['worktrees', id, old]] });
+  repository.sh('git show HEAD:a.txt > a.txt', path);
+  await stack.startSupervisor();
+  expect((await call('diff')).patch).toBe('');
+  await call('cleanup');
 });

@@ -97,6 +97,7 @@ describe.each(['viewer', 'approver'])('a %s', (role) => {
         ['workspace.files', 'directory'],
         ['workspace.files', 'cwdRelative'],
         ['workspace.directories', 'cwdRelative'],
+        ['worktree.options', 'cwdRelative'],
       ])
         await failsWith(client.call(method, { workspaceId, [param]: folder }), 'forbidden');
   });

@@ -74,6 +74,10 @@ function ChangedFile({
 
 export function Changes({ version, ...worktree }: Worktree & { version: unknown }): ReactNode {
   const query = useQuery('worktree.diff', worktree, version);
+  const { warning } =
+    useQuery('worktree.list', { workspaceId: worktree.workspaceId }).data?.worktrees.find(
+      ({ id }) => id === worktree.worktreeId,
+    ) ?? {};
   const refresh = (
     <Button icon={RefreshCw} onClick={query.reload}>
       Refresh
@@ -84,7 +88,7 @@ export function Changes({ version, ...worktree }: Worktree & { version: unknown 
       {({ files, fileCount, baseCommit, revision }) =>
         fileCount === 0 ? (
           <Empty icon={GitBranch} title="No changes yet" action={refresh}>
-            What the agent edits in its worktree shows here, committed or not.
+            What the agent edits in its worktree shows here, committed or not. {warning}
           </Empty>
         ) : (
           <div className="column padded broad">
@@ -97,6 +101,7 @@ export function Changes({ version, ...worktree }: Worktree & { version: unknown 
               <span className="spacer" />
               {refresh}
             </div>
+            {warning && <p className="hint">{warning}</p>}
             <ul className="stack">
               {files.map((file, index) => (
                 <ChangedFile

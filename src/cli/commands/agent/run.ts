@@ -90,8 +90,9 @@ export const agentRun: CliCommand<Options> = {
           context.say(`It works on the branch ${worktree.branch}, in ${worktree.path}.`);
         if (worktree && workspace) {
           const named = { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
-          const { warning } = (await client.call('worktree.inspect', named)).worktree;
-          if (warning) context.say(warning);
+          // The session exists, so a failure to ask must not fail its start.
+          const found = await client.call('worktree.inspect', named).catch(() => undefined);
+          if (found?.worktree.warning) context.say(found.worktree.warning);
         }
         return agent;
       });

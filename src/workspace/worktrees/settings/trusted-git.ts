@@ -10,7 +10,7 @@ import { keysOf, review, type Review } from './review.js';
 import { trustedSettings } from './trust.js';
 
 export const HOW_TO_TRUST =
-  'An agent may have written that. If it is yours, run "holdfast worktree trust" (worktree.trust).';
+  'An agent may have written that. If it is yours, run "holdfast worktree trust".';
 
 export function listed(settings: Setting[]): string {
   const keys = keysOf(settings);
