@@ -1,6 +1,7 @@
 // Passes this process's stdin on to one command of a session's shell.
 import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import type { TerminalHandle } from '../client/session-handle.js';
 import { codeOf } from '../protocol/errors.js';
 import { within } from '../system/timers.js';
@@ -28,6 +29,8 @@ export async function hasPipedStdin(command: string): Promise<boolean> {
   if (!isPipeOrFile && !stat.isSocket()) return false;
   if (isPipeOrFile && !REPLACES_SHELL.test(command)) return true;
   await within(FIRST_READ_MS, once(process.stdin, 'readable'));
+  // On a busy machine the time can be up before the event loop has looked at stdin at all.
+  await setImmediate();
   return process.stdin.readableLength > 0;
 }
 

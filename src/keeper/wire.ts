@@ -115,7 +115,7 @@ export interface ChildReport extends ChildStatus {
   terminal?: string;
   /** With pipes: the name that /proc gives to its stdin. */
   inputPipe?: string;
-  /** With a `reportPipe`: the last reports, oldest first. A keeper of version 0.1.0 does not read it. */
+  /** With a `reportPipe`: the last reports, oldest first. */
   shellReports?: EnvironmentReport[];
   stdout: number;
   stderr: number;

@@ -22,6 +22,10 @@ import { isUnderWay } from './command-history.js';
 const FIRST_LOOK_MS = 5;
 const LAST_LOOK_MS = 200;
 
+/** Without /proc a command is taken to be reading if it sleeps after the first time, or lasts the second. */
+const ASLEEP_AFTER_MS = 300;
+const ANYHOW_AFTER_MS = 5000;
+
 function pathOf({ folder }: TerminalSession, commandId: string): string {
   return `${shellFolder(folder)}/${stdinPipe(commandId)}`;
 }
@@ -43,6 +47,28 @@ export function dropStdin(session: TerminalSession, commandId: string): void {
   session.link.request({ type: 'pipe', path, open: false }).catch(() => {});
 }
 
+async function seemsToRead(session: TerminalSession, commandId: string): Promise<boolean> {
+  const ageMs = (): number => {
+    const record = session.shell.commands.find(commandId);
+    return record?.status === 'running' ? steadyNow() - record.startedAt : 0;
+  };
+  if (ageMs() < ASLEEP_AFTER_MS) return false;
+  const job = await session.program.foregroundJob();
+  if (ageMs() < ANYHOW_AFTER_MS && job.some(({ state }) => state !== 'S')) return false;
+  // The shell may sleep at its next prompt, with the command's end yet to be taken.
+  await session.link.request({ type: 'flush' });
+  await session.output.catchUp();
+  return ageMs() > 0;
+}
+
+async function isReading(session: TerminalSession, path: string): Promise<boolean> {
+  const members = await platform.sessionMembers(session.actor.context.pid ?? 0);
+  const holders = members.filter(({ pid }) => [path, ''].includes(descriptorTarget(pid, 0)));
+  const { waiting, hidden } = await inputReaders(session, members, [path]);
+  const mayRead = holders.some(({ pid }) => hidden.includes(pid) && readStat(pid)?.state === 'S');
+  return waiting.length > 0 || mayRead;
+}
+
 /** Where the kernel won't say, it is taken to be reading. */
 export async function whenReading(
   session: TerminalSession,
@@ -57,14 +83,11 @@ export async function whenReading(
   for (let pauseMs = FIRST_LOOK_MS; ; pauseMs = Math.min(pauseMs * 2, LAST_LOOK_MS)) {
     const record = session.shell.commands.find(commandId);
     if (!record?.piped || !isUnderWay(record)) throw pipeClosed();
-    if (!platform.hasProc) return true;
-    const members = await platform.sessionMembers(session.actor.context.pid ?? 0);
-    const holders = members.filter(({ pid }) => [path, ''].includes(descriptorTarget(pid, 0)));
-    const { waiting, hidden } = await inputReaders(session, members, [path]).catch(() => {
+    const looking = platform.hasProc ? isReading(session, path) : seemsToRead(session, commandId);
+    const reads = await looking.catch(() => {
       throw keeperAway();
     });
-    const mayRead = holders.some(({ pid }) => hidden.includes(pid) && readStat(pid)?.state === 'S');
-    if (waiting.length > 0 || mayRead) return true;
+    if (reads) return true;
     if (steadyNow() >= deadline || signal?.aborted) return false;
     await sleep(Math.min(pauseMs, deadline - steadyNow()));
   }

@@ -129,7 +129,6 @@ export class ShellCommands {
     const [end, endedAt] = [session.output.logs.stdout.end, fromDate(exit?.at ?? Infinity)];
     // With an exit, all the output has been seen, and a command prints its mark before it runs.
     const status = !exit ? 'unknown' : own?.status === 'sent' ? 'dropped' : 'finished';
-    void session.shell.environment.stop();
     if (own) this.end(own, { status, exitCode, end, endedAt });
     else if (this.nested) this.lose(this.nested);
   }
