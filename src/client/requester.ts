@@ -26,7 +26,13 @@ const SLOW_METHODS = [
   ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck', 'task.cancel'],
   ...['agent.commands', 'agent.command', 'agent.authenticate'],
   ...['workspace.files', 'workspace.readFile', 'workspace.upload', 'extension.publish'],
-  ...['worktree.options', 'worktree.inspect', 'worktree.diff', 'worktree.cleanup'],
+  ...[
+    'worktree.options',
+    'worktree.inspect',
+    'worktree.diff',
+    'worktree.cleanup',
+    'worktree.trust',
+  ],
 ];
 
 /**

@@ -187,8 +187,8 @@ export class Admission {
       const holder = name !== undefined && (await claims.takeName(owner, sessionId, name));
       claimed = true;
       if (holder) throw nameTaken(name, holder.sessionId);
-      requireInTime(deadline);
       await workspaces.beforeSession(owner, creation);
+      requireInTime(deadline);
       if (params.workspaceId) {
         bound = await bind(workspaces.get(owner, params.workspaceId), sessionId, creation);
         // `cwd` is a param of both methods.

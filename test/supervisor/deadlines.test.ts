@@ -125,6 +125,20 @@ describe('with a plain NATS client', () => {
     },
   );
 
+  it("the time in a session's queue counts, and the SDK then sends the call again", async () => {
+    const shell = await stack.shell();
+    await shell.exec('true');
+    await shell.exec({ command: `sleep ${(2 * DEADLINE_MS) / 1000}`, timeoutMs: 0 });
+    const { clock } = await request('node.list', {}, '+0');
+    const late = { sessionId: shell.id, command: 'ran+=late', queue: true };
+    const [reply] = await Promise.all([
+      request('terminal.exec', late, `${clock}+${DEADLINE_MS}`),
+      shell.exec({ command: 'ran+=wanted', queue: true }),
+    ]);
+    expect(reply).toMatchObject(LATE);
+    expect((await shell.exec('echo $ran')).output).toBe('wanted\n');
+  });
+
   it('the time in a busy shard counts', async () => {
     const session = await stack.sh(...CAT);
     const params = { sessionId: session.id, title: 'late' };
