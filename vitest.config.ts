@@ -4,6 +4,7 @@ import { defineConfig } from 'vitest/config';
 const HEAVY = [
   'test/*/{load,crashes,odd-output,cluster,rolling,compose,campaign,checker}.test.ts',
   'test/package/install.test.ts',
+  'test/compat/upgrade.test.ts',
 ];
 
 /** These mostly wait for nodes to fall silent. */

@@ -3,11 +3,15 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
+import { shortId } from '../../src/cli/resolve-session.js';
 import { asked, ran, script, shell } from '../support/agents.js';
+import { holdfast } from '../support/fixtures.js';
+import { ownFleet } from '../support/fleet.js';
 import { ended, installation, newUser } from '../support/installations.js';
 import { describeIf } from '../support/needs.js';
 import { isRunning } from '../support/processes.js';
 import { eventOf, match } from '../support/sessions.js';
+import { Traffic } from '../support/traffic.js';
 import { buildRelease, isInHistory, RELEASES } from './releases.js';
 
 const BUILD_MS = 600_000;
@@ -126,6 +130,39 @@ for (const commit of RELEASES) {
       });
       await now.ok('worktree', 'cleanup', 'helper');
       expect(readFileSync(scratch.layout.serviceLog, 'utf8')).not.toContain('"level":"error"');
+    }, 180_000);
+
+    it("goes node by node, with the release's clients and this build's at work", async () => {
+      const fleet = await ownFleet({ a: { cli: `${release}/dist/holdfast.cjs` }, b: {} });
+      const { connect } = await import(`${release}/dist/index.js`);
+      const oldClient = await connect({ nats: fleet.url, owner: 'me', config: '/dev/null' });
+      onTestFinished(() => oldClient.close());
+      for (const client of [fleet.client, oldClient]) {
+        for (const node of ['a', 'b']) {
+          const { id } = await client.start({ argv: ['cat'], name: 'job', node });
+          const params = { sessionId: 'job', idempotencyKey: id };
+          const { operationId } = await client.call('session.delete', params);
+          expect(await client.call('session.delete', params)).toEqual({
+            operationId,
+            replayed: true,
+          });
+        }
+      }
+      const { id } = await fleet.sh('true', { node: 'a' });
+      const removal = await holdfast(fleet.nodes.b.scratch, [
+        'rm',
+        '--nats',
+        fleet.url,
+        shortId(id),
+      ]);
+      expect(removal).toMatchObject({ status: 0 });
+
+      const traffic = await new Traffic(fleet, [oldClient, fleet.client], ['a', 'b']).start();
+      await traffic.progress();
+      await fleet.nodes.a.killSupervisor('SIGTERM');
+      await fleet.nodes.a.startSupervisor();
+      await traffic.progress();
+      await traffic.finish();
     }, 180_000);
 
     it("leaves the release's services and programs alone when it works in a copy of their state", async () => {
