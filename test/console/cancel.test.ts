@@ -135,6 +135,11 @@ describeWith(['chromium'], 'the console', () => {
     await sees(terminal, 'Reconnecting…');
     await button(terminal, 'Give back').click();
     await sees(terminal, 'The last keys that you typed were dropped');
+    await button(terminal, 'Share').press('Enter');
+    await button(terminal, 'Revoke its links').click();
+    await button(terminal, 'Done').click();
+    for (const name of ['Interrupt', 'Revoke its links'])
+      await sees(terminal, `“${name}” was not done`);
     await talk.keyboard.press('Enter');
     await talk.getByRole('link', { name: 'Nodes' }).click();
     await sees(talk, '“Send” was not done');

@@ -1,7 +1,7 @@
 // A modal form. The browser keeps the focus in it, and closes it on Escape.
 import { X } from 'lucide-react';
 import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
-import type { Change, Work } from '../state/actions.js';
+import { CANCELLED, type Change, type Work } from '../state/actions.js';
 import { useCell } from '../state/cell.js';
 import { messageOf } from '../state/errors.js';
 import { trouble } from '../state/login.js';
@@ -40,7 +40,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   useEffect(() => () => closing.abort(), [closing]);
   // The dialog's `close` event comes later, and an action must not go out meanwhile.
   const close = (): void => {
-    closing.abort();
+    closing.abort(CANCELLED);
     ref.current?.close();
   };
   useLayoutEffect(() => {
@@ -66,7 +66,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
       onCancel={(event) =>
         event.cancelable && hasWriting(event.currentTarget)
           ? event.preventDefault()
-          : closing.abort()
+          : closing.abort(CANCELLED)
       }
     >
       <form

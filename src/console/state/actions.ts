@@ -26,6 +26,9 @@ interface Waiting {
 /** The actions under way that have no dialog from which to cancel them. */
 export const waiting = new Cell<Waiting[]>([]);
 
+/** The reason of an abort that the person asked for, and so need not be told of. */
+export const CANCELLED = Symbol('cancelled');
+
 let lastId = 0;
 
 /** Calls `stop` once calls go unanswered, which may be now, unless `signal` is aborted first. */
@@ -88,7 +91,8 @@ export async function perform(
     return result;
   };
 
-  closing?.addEventListener('abort', cancel, { signal });
+  const onClosing = (): void => (closing?.reason === CANCELLED ? cancel() : quit());
+  closing?.addEventListener('abort', onClosing, { signal });
   addEventListener('pagehide', quit, { signal });
   signal.addEventListener('abort', route.subscribe(leave));
   signal.addEventListener('abort', login.subscribe(quit));
