@@ -16,6 +16,6 @@ function directoryOf(keeper: Keeper): string | undefined {
 /** Its children are not to be attached to or signalled from `home`. */
 export function isForeign(keeper: Keeper, home: string): boolean {
   // A device's number can change at a reboot.
-  const directory = keeper.boot === bootId() && directoryOf(keeper);
+  const directory = (keeper.boot ?? bootId()) === bootId() && directoryOf(keeper);
   return Boolean(directory) && directory !== directoryId(home);
 }
