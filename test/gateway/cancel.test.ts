@@ -1,7 +1,7 @@
 // A call whose caller has given up is not carried out when the services come back.
-import { once } from 'node:events';
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ownStack, sharedStack } from '../support/fixtures.js';
@@ -69,6 +69,8 @@ describe('a gateway', () => {
     const [aborting, closing] = await Promise.all([stack.connect(login), stack.connect(login)]);
     const session = await stack.sh('cat');
     const params = { sessionId: session.id };
+    // Else the gateway would first have to connect to NATS, and read the cancel meanwhile.
+    await aborting.call('session.rename', { ...params, title: 'warm' });
     proxy.stall();
     const calls = Promise.allSettled([
       aborting.call('session.delete', params, { signal: AbortSignal.timeout(100) }),
@@ -79,6 +81,7 @@ describe('a gateway', () => {
     await sleep(1000);
     proxy.mend();
     await aborting.call('session.rename', { ...params, title: 'alive' });
+    await sleep(RETRIES_MS);
     expect(await session.refresh()).toMatchObject({ title: 'alive', lifecycle: 'running' });
   });
 
@@ -99,10 +102,14 @@ describe('a gateway', () => {
     socket.write(
       `POST /v1/terminal.exec HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\nContent-Length: ${body.length}\r\n\r\n${body}`,
     );
-    await sleep(1000);
-    await once(socket.end().resume(), 'close');
-    await sleep(1000);
+    // Both pauses together are within the request's deadline, which would else refuse it anyway.
+    await sleep(400);
+    expect(await text(socket.end())).toBe('');
+    await sleep(400);
+    // This follows the gateway's abort to the shard.
+    await gateway.post(gateway.token, 'session.abort', { requestId: 'none' });
     writeFileSync(gate, '');
+    await sleep(RETRIES_MS);
     expect((await session.exec('true')).exitCode).toBe(0);
     expect(existsSync(made)).toBe(false);
   });
