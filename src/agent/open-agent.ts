@@ -11,6 +11,7 @@ import {
 } from '../session/creation.js';
 import type { SessionKind } from '../session/load-session.js';
 import { syncSoon } from '../store/append-file.js';
+import { storeVariables } from '../store/caller-environment.js';
 import { startTime, FORMAT, writeDescription, type Description } from '../store/description.js';
 import { Journal, type JournalBounds } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
@@ -21,7 +22,6 @@ import type { AgentHost } from './agent-host.js';
 import { AgentSession } from './agent-session.js';
 import { definitionOf, lastOffer, lastRecognition } from './catalog.js';
 import { headOf } from '../system/text-ends.js';
-import { storeVariables } from './process/launch.js';
 import { initialAgentState, type AgentState, type AgentTables } from './state.js';
 import { reviewServers } from './tooling/changes.js';
 import { constraintsOf, modesOf, whyUnsafe } from './policy/enforcement.js';

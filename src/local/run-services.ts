@@ -2,6 +2,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { onPrivateServer, type Settings } from '../config/settings.js';
 import { DiskReserve } from '../store/disk-reserve.js';
+import { unshareFiles } from '../store/hard-links.js';
 import { Layout } from '../store/layout.js';
 import { guardState, type StateGuard } from '../store/state-guard.js';
 import { rotateLog } from '../system/daemon.js';
@@ -15,6 +16,7 @@ import { launchNats, launchOwn, specOf, type Launched } from './launch-services.
 import { findNatsServer, obtainNatsServer } from './nats-program.js';
 import { isFree, preparePrivateNats } from './private-nats.js';
 import {
+  isRecorded,
   killServices,
   originalOf,
   readServices,
@@ -25,7 +27,7 @@ import {
   type ServicesRecord,
 } from './services-record.js';
 
-const UPKEEP_MS = 10_000;
+const UPKEEP_MS = 1000;
 
 /** How often in a row the NATS server may find its port taken. */
 const PORTS_TRIED = 3;
@@ -51,7 +53,10 @@ class Services {
     lock: string,
   ) {
     this.#log = createLogger('up', settings.logLevel);
-    this.#guard = guardState(layout, { lock, beforeExit: () => killServices(this.#record) });
+    this.#guard = guardState(layout, {
+      needs: [lock, layout.nats],
+      beforeExit: () => killServices(this.#record),
+    });
   }
 
   async run(): Promise<void> {
@@ -60,7 +65,8 @@ class Services {
     const outside = settings['nats.url'];
     const upkeep = setInterval(() => {
       [layout.serviceLog, layout.natsLog, layout.keeperLog].forEach(rotateLog);
-      if (!existsSync(layout.services)) this.#update({});
+      // Somebody may have deleted it, or restored an older one.
+      if (!isRecorded(layout, this.#record)) this.#update({});
     }, UPKEEP_MS);
     try {
       if (only === 'nats' && outside)
@@ -108,6 +114,7 @@ class Services {
     const { only, signal } = options;
     let lastGateway = readServices(layout)?.gatewayUrl ?? settings.lastGateway;
     await stopLeftovers(layout);
+    unshareFiles(layout);
     const original = originalOf(layout);
     if (original && !lockHolder(layout.supervisorLock, true))
       rmSync(layout.supervisorLock, { recursive: true, force: true });

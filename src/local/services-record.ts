@@ -69,6 +69,15 @@ export function writeServices(layout: Layout, record: ServicesRecord): void {
   writeAtomically(layout.services, JSON.stringify(record));
 }
 
+export function isRecorded(layout: Layout, record: ServicesRecord | undefined): boolean {
+  try {
+    return readIfPresent(layout.services)?.toString() === JSON.stringify(record);
+  } catch {
+    // Writing it is the best that can be done.
+    return false;
+  }
+}
+
 export function removeServices(layout: Layout): void {
   rmSync(layout.services, { force: true });
 }

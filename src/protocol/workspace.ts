@@ -60,7 +60,7 @@ export const worktree = z.object({
   warning: z
     .string()
     .optional()
-    .describe('A filter failed, or its post-checkout hook was not run.'),
+    .describe('A filter is not installed, or its post-checkout hook was not run.'),
   createdAt: z.number(),
 });
 export type Worktree = z.infer<typeof worktree>;

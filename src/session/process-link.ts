@@ -38,11 +38,16 @@ export function keeperAway(): HoldfastError {
 }
 
 /** Why a child has no exit on record, and no keeper that tells of it. */
-export function lossOf(keeper: ProcessRecord['keeper'], home: string): LostReason {
+export function lossOf(
+  keeper: ProcessRecord['keeper'],
+  home: string,
+  unreachable: boolean,
+): LostReason {
   if (!keeper) return 'state_corrupt';
   if (keeper.boot !== undefined && keeper.boot !== bootId()) return 'rebooted';
   if (isForeign(keeper, home)) return 'state_copied';
-  return isAlive(keeper) ? 'keeper_unreachable' : 'keeper_died';
+  if (!isAlive(keeper)) return 'keeper_died';
+  return unreachable ? 'keeper_unreachable' : 'state_corrupt';
 }
 
 export class ProcessLink implements ChildListener, Processes {
@@ -55,6 +60,7 @@ export class ProcessLink implements ChildListener, Processes {
   #keeper?: KeeperClient;
   /** The keeper has reported on this connection, and the journal agrees with it. */
   #attached = false;
+  #unreachable = false;
   readonly #settled = new Pulse();
 
   constructor(private readonly session: TerminalSession) {
@@ -194,7 +200,8 @@ export class ProcessLink implements ChildListener, Processes {
       await this.request({ type: 'attach' });
     } catch (error) {
       // A refusal means that the keeper has no such child.
-      const over = error instanceof Refusal || error instanceof KeeperUnreachable;
+      this.#unreachable = error instanceof KeeperUnreachable;
+      const over = error instanceof Refusal || this.#unreachable;
       this.#listenTo(undefined);
       if (over) this.#concludeOrRecover();
       else setTimeout(() => this.recover(), RETRY_MS);
@@ -231,7 +238,7 @@ export class ProcessLink implements ChildListener, Processes {
     } else {
       this.#settleOps({ lastOp: this.answeredOp, refusedOps: [] });
       session.shell.commands.shellEnded(undefined);
-      const reason = lossOf(keeper, session.host.layout.home);
+      const reason = lossOf(keeper, session.host.layout.home, this.#unreachable);
       session.send({ type: 'lost', reason, at: Date.now() }, { set: { final } });
       if (keeper && !isAlive(keeper)) session.host.keepers.bury(keeper.id);
     }

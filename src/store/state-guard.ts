@@ -1,7 +1,8 @@
-// Ends a service whose state directory has been moved, deleted or replaced. Its path may be another
-// installation's by then, so the service exits at once and tidies nothing. That is as safe as a kill.
+// Ends a service whose state directory or code has been moved, deleted or replaced. The path may be
+// another installation's by then, so the service exits at once and tidies nothing, as in a kill.
 import { closeSync, openSync } from 'node:fs';
 import { directoryId } from '../system/files.js';
+import { privateCopy } from '../system/installation.js';
 import type { Layout } from './layout.js';
 
 const CHECK_MS = 500;
@@ -12,22 +13,23 @@ export interface StateGuard {
   stop(): void;
 }
 
-/** `lock` is the file of the service's lock, without which a second service could start. */
+/** `needs` are further paths without which the service must not go on, such as its lock. */
 export function guardState(
   layout: Layout,
-  { lock, beforeExit }: { lock?: string; beforeExit?: () => void },
+  { needs = [], beforeExit }: { needs?: string[]; beforeExit?: () => void },
 ): StateGuard {
   // While a file is open, no other gets its id.
-  const held = [layout.sessions, lock ?? []].flat().map((path) => ({
+  const held = [layout.sessions, ...needs, privateCopy() ?? []].flat().map((path) => ({
     path,
     fd: openSync(path, 'r'),
     id: directoryId(path),
   }));
   const check = (): void => {
-    if (held.every(({ path, id }) => directoryId(path) === id)) return;
+    const lost = held.find(({ path, id }) => directoryId(path) !== id);
+    if (!lost) return;
     beforeExit?.();
     process.stderr.write(
-      `holdfast: The state directory ${layout.home} was moved, deleted or replaced, so this service stops.\n`,
+      `holdfast: ${lost.path} was moved, deleted or replaced, so this service stops.\n`,
     );
     // An exit would wait for the threads, which may still write.
     process.kill(process.pid, 'SIGKILL');

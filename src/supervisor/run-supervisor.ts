@@ -5,6 +5,7 @@ import type { Settings } from '../config/settings.js';
 import { toName } from '../protocol/names.js';
 import { useStoredClock } from '../store/clock-file.js';
 import { DiskReserve } from '../store/disk-reserve.js';
+import { unshareFiles } from '../store/hard-links.js';
 import { Layout } from '../store/layout.js';
 import { NodeFile } from '../store/node-file.js';
 import { guardState } from '../store/state-guard.js';
@@ -48,9 +49,10 @@ export async function runSupervisor(
   if ('holder' in lock) {
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }
-  const guard = guardState(layout, { lock: lock.path });
+  const guard = guardState(layout, { needs: [lock.path] });
   signal.addEventListener('abort', guard.check);
   try {
+    unshareFiles(layout);
     useStoredClock(layout);
     await emptyTrash(layout);
     const nodeFile = new NodeFile(layout, settings.node, toName(hostname().split('.')[0] ?? ''));

@@ -43,9 +43,14 @@ export function isOlderThanThis(other: Build | undefined): boolean {
 /** In a service's private copy of the build: the package that it was copied from. */
 export const ORIGIN_FILE = 'origin';
 
+/** The folder of that copy, if this code runs from one. */
+export function privateCopy(): string | undefined {
+  return existsSync(shippedFile(`../${ORIGIN_FILE}`)) ? shippedFile('..') : undefined;
+}
+
 export function packageFolders(): string[] {
-  const [own, origin] = [shippedFile('..'), shippedFile(`../${ORIGIN_FILE}`)];
-  return existsSync(origin) ? [own, readFileSync(origin, 'utf8')] : [own];
+  const copy = privateCopy();
+  return copy ? [copy, readFileSync(copy + ORIGIN_FILE, 'utf8')] : [shippedFile('..')];
 }
 
 /** A version manager may have removed this process's Node. Linux still has it, for as long as it runs. */

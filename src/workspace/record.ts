@@ -32,6 +32,10 @@ export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> 
   /** The repository's own folder, which all its worktrees share. */
   commonDir: string;
   keepBranch?: boolean;
+  /** The state directory that made it. */
+  home?: string;
+  /** Its maker's `PATH` and locale, for git's filters. */
+  env?: Record<string, string>;
   /** Absent if it was checked out without the repository's filters, and so must be compared without them. */
   filtered?: true;
 }

@@ -16,10 +16,17 @@ function folded(path: string): string {
   return path.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, '').toLowerCase();
 }
 
+/** Emacs's and Vim's copies of a file, which may be a hidden one. */
+const EDITORS_COPY = /(?:^|\/)(?:#[^/]*#|\.[^/]*\.sw[a-p]|[^/]*~)$/;
+
 /** A name that is not UTF-8 can't be put to git, so it can't be cleared. */
 export function hasHiddenName(path: string): boolean {
   const text = folded(path);
-  return isSecret(text) || /(?:^|\/)(?:\.git(?:\/|$)|\.env(?:rc|[./_~-]|$))|\ufffd/.test(text);
+  return (
+    isSecret(text) ||
+    EDITORS_COPY.test(text) ||
+    /(?:^|\/)(?:\.git(?:\/|$)|\.env(?:rc|[./_~-]|$))|\ufffd/.test(text)
+  );
 }
 
 export function hiddenFromViewers(path: string): HoldfastError {

@@ -70,6 +70,52 @@ describe('a copy', () => {
     expect(agentPid(original, await original.facts('helper'))).toBe(agent);
   });
 
+  it('that is made of hard links writes nothing into the original', async () => {
+    const scratch = newUser();
+    const original = installation(scratch);
+    const { pid } = await original.start('job', 'sleep', '600');
+    await original.ok('down');
+    sh('cp -al "$1" "$2"', scratch.home, scratch.path('backup'));
+    await installation(scratch, { home: scratch.path('backup') }).ok('rm', 'job');
+    expect([(await original.facts('job')).lifecycle, isRunning(pid)]).toEqual(['running', true]);
+  });
+
+  it("removes none of the original's worktrees, not even one that was half made", async () => {
+    const scratch = newUser();
+    const original = installation(scratch);
+    const [app, during] = [`${scratch.user}/app`, scratch.path('during')];
+    sh(
+      `git init -q "$1" && cd "$1" && printf 'received\nhistory-*\n' >.gitignore && git add . && git -c user.name=Me -c user.email=me@example.com commit -qm Begin
+       echo "cp -a '$2' '$3'; :" >.git/hooks/post-checkout; chmod +x .git/hooks/post-checkout`,
+      ...[app, scratch.home, during],
+    );
+    await original.ok('workspace', 'add', app);
+    await original.ok(
+      'agent',
+      'run',
+      'scripted',
+      '--name',
+      'helper',
+      '--workspace',
+      'app',
+      '--worktree',
+      'hi',
+    );
+    const { id, path } = (await original.facts('helper')).worktree;
+    const backup = installation(scratch, { home: during });
+    copy(during, scratch.path('kept'));
+    expect((await backup.run('worktree', 'cleanup', id)).stderr).toContain('is a copy');
+    await backup.ok('down');
+    expect(existsSync(`${path}/.gitignore`)).toBe(true);
+
+    // A restore of that backup leaves it too.
+    await original.ok('down', '--close');
+    erase(scratch.home);
+    copy(scratch.path('kept'), scratch.home);
+    await original.ok('worktree', 'ls', 'app');
+    expect(existsSync(`${path}/.gitignore`)).toBe(true);
+  });
+
   it("of a stopped directory does not answer the original's clients", async () => {
     const scratch = newUser();
     const original = installation(scratch);
@@ -167,14 +213,32 @@ describe('a deletion', () => {
     expect(await here.run('doctor')).toMatchObject({ status: 0 });
   });
 
-  it("of the services' record is made good", async () => {
+  it.each([
+    ["the NATS server's directory", ({ layout }) => layout.nats],
+    ["the services' copy of the build", ({ user }) => `${user}/.local/share/holdfast/.builds`],
+  ])('of %s has the next command start new services', async (_, pathIn) => {
+    const scratch = newUser();
+    const here = installation(scratch);
+    await here.start('shell', '--prompt');
+    const services = Object.values(here.pids());
+    erase(pathIn(scratch));
+    await ended(services);
+    expect(await here.ok('exec', 'shell', 'echo fine')).toBe('fine\n');
+    expect(await here.ok('run', 'echo', 'new')).toBe('new\n');
+  });
+
+  it("of the services' record, or an older one in its place, is made good", async () => {
     const scratch = newUser();
     const here = installation(scratch);
     await here.ok('up', '-d');
+    const older = readFileSync(scratch.layout.services);
+    await here.ok('up', '--restart');
     const services = here.pids();
-    rmSync(scratch.layout.services);
-    expect(await here.ok('run', 'echo', 'fine')).toBe('fine\n');
-    expect(here.pids()).toEqual(services);
+    for (const spoil of [rmSync, (path) => writeFileSync(path, older)]) {
+      spoil(scratch.layout.services);
+      expect(await here.ok('run', 'echo', 'fine')).toBe('fine\n');
+      expect(here.pids()).toEqual(services);
+    }
   });
 
   it.each([

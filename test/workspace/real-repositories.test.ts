@@ -94,6 +94,12 @@ describe('gives the files, the diff and the status of plain git', () => {
       `${FILTERED} mkdir .tools; echo 'rot() { ${ROT13}; }' > .tools/lib.sh
        echo '. "$(dirname "$0")/lib.sh"; rot' > .tools/rot.sh; ${both(`'sh .tools/rot.sh'`)} commit`,
     ],
+    ...['.tools/rot/__main__.py', '.tools/rot', '$PWD/.tools/rot/__main__.py'].map((script) => [
+      `with a Python filter that imports a module, run as ${script}`,
+      `${FILTERED} mkdir -p .tools/rot/lib; echo 'from lib.core import run; run()' > .tools/rot/__main__.py
+       echo 'import sys, codecs; run = lambda: sys.stdout.write(codecs.encode(sys.stdin.read(), "rot13"))' > .tools/rot/lib/core.py
+       ${both(`"/usr/bin/python3 -B ${script}"`)} commit`,
+    ]),
     [
       'with a filter that is kept in .git and reads a setting',
       `${FILTERED} mkdir .git/crypt; printf '#!/bin/sh\\ntr a-z $(git config --local my.key)' > .git/crypt/rot
@@ -240,14 +246,31 @@ it.each(['blob:none', 'tree:0'])(
   },
 );
 
-it('fails with the words of a hook that fails, and warns of an optional filter that does', async () => {
+it('fails with the words of a hook that fails, or a filter that does, and warns of an optional filter that is not installed', async () => {
   const hooked = await setUp(
     `commit; echo 'echo no tool; exit 3' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout`,
   );
   await failsWith(newWorktree(hooked), 'startup_failed', 'hook failed: no tool');
   expect(sh(hooked.path, 'git branch')).toBe('* main\n');
-  const { call } = await newWorktree(await setUp(`${FILTERED} commit; ${both('false')}`));
-  expect((await call('inspect')).worktree.warning).toContain('A filter failed');
+  const broken = await setUp(`${FILTERED} commit; ${both('false')}`);
+  await failsWith(newWorktree(broken), 'startup_failed', 'A filter failed');
+  const { call } = await newWorktree(await setUp(`${FILTERED} commit; ${both('no-such-filter')}`));
+  expect((await call('inspect')).worktree.warning).toContain('was not found');
+});
+
+it("runs a filter with its caller's PATH, locale and variables", async () => {
+  const source = await setUp(
+    `${FILTERED} mkdir ../bin; echo 'exec sed "s/^\\(.\\)\\(.\\)/\\2\\1/;y/ab/$KEY/"' > ../bin/swap; chmod +x ../bin/swap
+     echo 'aéx' > a.txt; commit; ${both('swap')}`,
+  );
+  const callerEnv = { PATH: `${source.folder}/bin:/usr/bin:/bin`, LANG: 'C.UTF-8', KEY: 'ba' };
+  const agent = await source.agent({ worktree: {}, callerEnv });
+  const { id: worktreeId, path } = agent.facts.worktree;
+  expect(readFileSync(`${path}/a.txt`, 'utf8')).toBe('ébx\n');
+  sh(path, 'echo 12 >> a.txt');
+  const { patch } = await source.call('worktree.diff', { worktreeId });
+  expect(patch).toContain(' aéx\n+21\n');
+  await agent.close();
 });
 
 it('registers the repository that git finds, and no parent with a stray .git', async () => {

@@ -22,6 +22,7 @@ const SHOWN = [
   'src/keep.log',
 ];
 const HIDDEN = [
+  ...['#.env#', 'src/.notes.swp', 'src/notes~'],
   ...['.env', 'src/.env.local', 'src/prod.env', '.ENV', '.envrc', '.env.d/a', '.ssh/id', '.GIT/x'],
   ...['build/out', 'build/clone/file', 'src/a.log', 'forced.log', 'excluded', 'by-user'],
   ...['nested/own', 'nested/own-excluded', 'bare/description', 'apart/description'],

@@ -34,7 +34,7 @@ const EXIT_WAIT_MS = 2000;
 const CAUSES: Partial<Record<LostReason, string>> = {
   rebooted: 'the machine restarted',
   state_copied: 'it ran in the state directory of which this is a copy',
-  keeper_unreachable: "its keeper's socket is gone",
+  keeper_unreachable: "its keeper can't be reached, or has no record of it",
 };
 
 function endingOf({ keeper, child, exit }: ProcessRecord, home: string): Failure {
@@ -45,7 +45,7 @@ function endingOf({ keeper, child, exit }: ProcessRecord, home: string): Failure
     return { code: 'agent_exited', message: `The agent ${how}.` };
   }
   if (!child) return { code: 'agent_missing', message: 'The agent could not be started.' };
-  const cause = CAUSES[lossOf(keeper, home)] ?? 'its keeper died';
+  const cause = CAUSES[lossOf(keeper, home, true)] ?? 'its keeper died';
   return { code: 'agent_lost', message: `The agent was lost, since ${cause}.` };
 }
 

@@ -4,8 +4,7 @@ import { dirname } from 'node:path';
 import type { Program } from '../../keeper/wire.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Failure } from '../../protocol/agent.js';
-import { readIfPresent, writeAtomically } from '../../system/files.js';
-import { syncSoon } from '../../store/append-file.js';
+import { storedVariables, variablesPath } from '../../store/caller-environment.js';
 import { findProgram } from '../../system/find-program.js';
 import { realPath } from '../../system/paths.js';
 import { installationEnvironment } from '../../session/installation-environment.js';
@@ -28,24 +27,10 @@ function adapterFolder(folder: string): string {
   return `${shellFolder(folder)}/${ADAPTER_FOLDER}`;
 }
 
-function variablesPath(folder: string): string {
-  return `${folder}/env.json`;
-}
-
-/** Unlike a terminal's, the caller's variables are needed for each start, and so are stored until the close. */
-export function storeVariables(folder: string, env: Record<string, string>): void {
-  writeAtomically(variablesPath(folder), JSON.stringify(env));
-  syncSoon(variablesPath(folder));
-}
-
 /** Erases the caller's variables and the adapter's files, either of which may hold secrets. */
 export function eraseSecrets(folder: string): void {
   rmSync(adapterFolder(folder), { recursive: true, force: true });
   rmSync(variablesPath(folder), { force: true });
-}
-
-export function storedVariables(folder: string): Record<string, string> {
-  return JSON.parse(readIfPresent(variablesPath(folder))?.toString() ?? '{}');
 }
 
 /** What the agent has besides its adapter's variables, and so passes on to its MCP servers. */

@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import { forbidden, HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
+import { storedVariables } from '../../store/caller-environment.js';
 import type { CreationKey } from '../../store/description.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import type { AgentSession } from '../agent-session.js';
-import { storedVariables } from '../process/launch.js';
 
 /** From the narrowest. */
 const MODES = ['default', 'auto-edit', 'yolo'] as const;

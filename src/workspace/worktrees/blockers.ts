@@ -16,6 +16,7 @@ import {
   shown,
 } from './checkout.js';
 import { Git, GitFailed } from './git.js';
+import { otherOwner } from './ownership.js';
 import { inWorktree } from './settings/trusted-git.js';
 
 /** What git keeps for a worktree in the middle of something, which may hold stashed changes. */
@@ -46,7 +47,14 @@ function some(paths: string[]): string {
   return paths.slice(0, 3).map(shown).map(quote).join(', ') + more;
 }
 
-function users({ host, owner }: WorkspaceRecord, record: WorktreeRecord): Blocked | undefined {
+function users(workspace: WorkspaceRecord, record: WorktreeRecord): Blocked | undefined {
+  const { host, owner } = workspace;
+  const original = otherOwner(workspace, record);
+  if (original)
+    return blocked(
+      'in_use',
+      `This state directory is a copy. Clean it up from the original, ${quote(original)}.`,
+    );
   const sessionId =
     record.value === 'preparing' ? record.sessionId : host.sessionIn(owner, record.path);
   if (sessionId) return blocked('in_use', `The session ${sessionId} runs in it. Close that first.`);

@@ -35,9 +35,8 @@ const SETTINGS = {
   'maintenance.auto': 'false',
 };
 
-/** What a download needs of the environment. */
-const FOR_DOWNLOADS =
-  /^(?:SSH_AUTH_SOCK|GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)|SSL_CERT_\w+|(?:https?|all|no)_proxy|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR|GNUPGHOME)$/i;
+/** A trusted filter, hook or download gets its caller's environment, less what would point git elsewhere. */
+const PASSED_ON = /^(?!GIT_|HOLDFAST_)|^GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)$/;
 
 export interface GitUser {
   host: WorkspaceHost;
@@ -84,15 +83,18 @@ export class GitFailed extends HoldfastError {
 /** git's own words may quote a setting, such as a URL with a password. */
 export const FAILED_FOR_VIEWERS = 'git failed, and only an operator is shown why.';
 
-function environment(): Record<string, string> {
+/** `given` is the user's environment. Its locale applies, except to the language of git's messages. */
+function environment(given: Record<string, string> = { LC_ALL: 'C' }): Record<string, string> {
   const pairs = Object.entries(SETTINGS);
-  const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = process.env;
+  const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = { ...process.env, ...given };
   return {
+    ...given,
     // A relative entry would find programs in the worktree.
     PATH: PATH.split(':')
       .filter((folder) => folder.startsWith('/'))
       .join(':'),
-    ...{ HOME: homedir(), LC_ALL: 'C', ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
+    ...{ HOME: homedir(), ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
+    ...{ LANGUAGE: 'en', LC_MESSAGES: 'C' },
     ...{ GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0' },
     GIT_CONFIG_COUNT: String(pairs.length),
     ...Object.fromEntries(
@@ -107,7 +109,10 @@ function environment(): Record<string, string> {
 /** A partial clone would fetch, by a command of its own choice. */
 const OFFLINE = { GIT_ALLOW_PROTOCOL: '' };
 
-function pick(env: NodeJS.ProcessEnv, wanted: (name: string) => boolean): Record<string, string> {
+export function pick(
+  env: NodeJS.ProcessEnv,
+  wanted: (name: string) => boolean,
+): Record<string, string> {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
       value !== undefined && wanted(name) ? [[name, value]] : [],
@@ -173,7 +178,7 @@ export interface GitPlace {
   files?: string;
   /** A sandbox to run in, where none is mandatory. */
   profile?: string;
-  /** For downloads, which may need the caller's ssh-agent or proxy. */
+  /** For filters, hooks and downloads, which may need the caller's programs, keys or proxy. */
   callerEnv?: Record<string, string>;
 }
 
@@ -214,10 +219,27 @@ export class Git {
   }
 
   /** `online` is only for a git whose settings are trusted. */
-  with(changes: { gitDir?: string; env?: Record<string, string>; online?: boolean }): Git {
+  with(
+    changes: Partial<Pick<GitPlace, 'gitDir' | 'callerEnv'>> & {
+      env?: Record<string, string>;
+      online?: boolean;
+    },
+  ): Git {
     const { owner, place, scratch, sandbox } = this;
-    const { gitDir = place.gitDir, env, online = this.online } = changes;
-    return new Git(owner, { ...place, gitDir }, scratch, sandbox, { ...this.env, ...env }, online);
+    const {
+      gitDir = place.gitDir,
+      callerEnv = place.callerEnv,
+      env,
+      online = this.online,
+    } = changes;
+    return new Git(
+      owner,
+      { ...place, gitDir, callerEnv },
+      scratch,
+      sandbox,
+      { ...this.env, ...env },
+      online,
+    );
   }
 
   program(file: string, args: string[], options: RunOptions = {}): Promise<Ran> {
@@ -225,7 +247,7 @@ export class Git {
     const helper = {
       file,
       args,
-      env: { ...environment(), ...this.#network(), ...this.env, ...options.env },
+      env: { ...this.#environment(), ...this.env, ...options.env },
       cwd: files ?? commonDir,
     };
     return run(this.owner, this.sandbox?.wrap(helper) ?? helper, options);
@@ -233,24 +255,25 @@ export class Git {
 
   /** Runs a trusted hook in the worktree. Outside a sandbox it has the caller's environment, as under git. */
   hook(file: string, args: string[]): Promise<Ran> {
-    const given = this.sandbox ? {} : (this.place.callerEnv ?? {});
-    const env = pick(given, (name) => !name.startsWith('GIT_'));
     // The shell runs a script that has no `#!` line, as git does. A hook's output is its stderr.
     return this.with({ online: true }).program(
       '/bin/sh',
       ['-c', '"$@" >&2', 'hook', file, ...args],
       {
-        env,
         timeoutMs: LONG_MS,
       },
     );
   }
 
-  #network(): Record<string, string> {
-    if (!this.online) return OFFLINE;
-    if (!this.sandbox)
-      return pick({ ...process.env, ...this.place.callerEnv }, (name) => FOR_DOWNLOADS.test(name));
-    return this.sandbox.record.network ? {} : { GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' };
+  #environment(): Record<string, string> {
+    const { online, sandbox, place } = this;
+    if (!online) return { ...environment(), ...OFFLINE };
+    if (!sandbox)
+      return environment(
+        pick({ ...process.env, ...place.callerEnv }, (name) => PASSED_ON.test(name)),
+      );
+    const inside = environment({ LANG: 'C.UTF-8' });
+    return sandbox.record.network ? inside : { ...inside, GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' };
   }
 
   try(args: string[], options?: RunOptions): Promise<Ran> {

@@ -91,9 +91,14 @@ export async function populate(
       timeoutMs: LONG_MS,
     });
     if (ran.status !== 0) throw new GitFailed(ran);
-    // git goes on without a filter that is not `required`, and says so.
-    if (/external filter|initialization for subprocess/.test(ran.errors))
-      warnings.push('A filter failed, so git checked its files out as they are stored.');
+    // git goes on without a filter that is not `required`. That is right if the user lacks its program too.
+    if (/external filter|initialization for subprocess/.test(ran.errors)) {
+      if (!/: (?:command )?not found$/m.test(ran.errors))
+        throw new GitFailed(ran, 'A filter failed, and its files would be left encoded.');
+      warnings.push(
+        "A filter's program was not found, so git checked its files out as they are stored.",
+      );
+    }
   } catch (error) {
     throw explained(error, trusted);
   }

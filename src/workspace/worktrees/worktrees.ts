@@ -13,7 +13,8 @@ import { newFolderPath, plainName } from '../folders.js';
 import type { WorkspaceEntry, WorkspaceRecord, WorktreeRecord } from '../record.js';
 import { blockerOf } from './blockers.js';
 import { adminFolder, inPlace, isThere } from './checkout.js';
-import { Git, GitFailed, removeTrees } from './git.js';
+import { Git, GitFailed, pick, removeTrees } from './git.js';
+import { markUsed, otherOwner, wasUsed } from './ownership.js';
 import { populate } from './populate.js';
 import { baseCommitOf, repositoryOf } from './repository.js';
 import { trustedSettings } from './settings/trust.js';
@@ -139,12 +140,15 @@ export async function prepareWorktree(
     commonDir,
     value,
     filtered: true,
+    home: workspace.host.layout.home,
+    env: pick(callerEnv ?? {}, (name) => /^(?:PATH|LANG|LC_[A-Z]+)$/.test(name)),
     createdAt: Date.now(),
   };
   workspace.commit({ rows: [['worktrees', id, { ...record }]] });
   const settle = async (created: boolean): Promise<void> => {
     const next = send(workspace, record, { type: created ? 'session_created' : 'session_failed' });
-    if (!created) await erase(workspace, next);
+    if (created) markUsed(record);
+    else await erase(workspace, next);
   };
   try {
     mkdirSync(path);
@@ -179,7 +183,9 @@ export async function recoverWorktrees(workspace: WorkspaceRecord): Promise<void
     .map((record) => {
       const held =
         record.value === 'preparing'
-          ? workspace.host.hasSession(record.sessionId)
+          ? workspace.host.hasSession(record.sessionId) ||
+            wasUsed(record) ||
+            otherOwner(workspace, record) !== undefined
           : isThere(record.path);
       return send(workspace, record, { type: 'recover', held });
     });

@@ -66,6 +66,15 @@ function tailOf(word: string): string {
   return pathIn(word).replace(/^(?:\$\w+)?\//, '');
 }
 
+/** What Python loads for a module such as `tools.clean` or `.core`, or for a directory that it is given. */
+function pythonFiles(word: string): string[] {
+  if (word.includes('/')) return [`${word}/__main__.py`];
+  const parts = word.replace(/^\./, '').split('.');
+  const packages = parts.map((_, at) => `${parts.slice(0, at + 1).join('/')}/__init__.py`);
+  const module = parts.join('/');
+  return parts.includes('') ? [] : [`${module}.py`, `${module}/__main__.py`, ...packages];
+}
+
 class Search {
   readonly found = new Map<string, NamedFile>();
   /** When the last of them was changed. */
@@ -91,8 +100,8 @@ class Search {
       if (path.startsWith('/')) await this.#absolute(path, word);
       else if (program) await this.inPlace(program, true);
       await this.#copy(join(top, tailOf(word)), path === tailOf(word) ? word : undefined);
-      // `python -m tools.clean`
-      await this.#copy(join(top, `${path.replaceAll('.', '/')}.py`));
+      for (const name of pythonFiles(path))
+        await (name.startsWith('/') ? this.inPlace(name, true) : this.#copy(join(top, name)));
       if (/git-(?:common-)?dir|GIT_(?:COMMON_)?DIR/.test(text))
         for (const folder of ['', ...inCommonDir])
           await this.#copy(join(commonDir, folder, tailOf(word)));
@@ -158,7 +167,7 @@ class Search {
       if (path.startsWith('/')) await this.inPlace(path, false);
       await this.#copy(join(this.places.top, tail));
       // An import leaves out the file's ending.
-      for (const name of [tail, tail + ending]) {
+      for (const name of [tail, tail + ending, ...(ending === '.py' ? pythonFiles(tail) : [])]) {
         const beside = join(dirname(script), name);
         await (copied ? this.#copy(beside) : this.inPlace(beside, false));
       }

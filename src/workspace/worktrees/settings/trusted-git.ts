@@ -1,5 +1,6 @@
 // git as it is run on a worktree's files: with the settings that the user trusts.
 import { HoldfastError, quote } from '../../../protocol/errors.js';
+import { storedVariables } from '../../../store/caller-environment.js';
 import type { WorktreeRecord } from '../../record.js';
 import { adminFolder } from '../checkout.js';
 import { GitFailed, type Git, type GitUser } from '../git.js';
@@ -41,7 +42,10 @@ export async function inWorktree(
     ({ key, local }) => filtered || !local || !CONVERTER.test(key),
   );
   const found = await review(user, present, trusted, source ?? { commonDir, top: trusted.top });
-  return { ...found, git: withSettings(git, found.allowed, branch) };
+  // An open session still has all that its caller gave it.
+  const session = user.host.layout.session({ sessionId: record.sessionId, owner: user.owner });
+  const callerEnv = source ? undefined : { ...record.env, ...storedVariables(session) };
+  return { ...found, git: withSettings(git.with({ callerEnv }), found.allowed, branch) };
 }
 
 /** Says why, if git failed for want of a download. git's own words rarely do. */
