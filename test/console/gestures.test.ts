@@ -1,6 +1,6 @@
 // One gesture is one action: double clicks and taps, held keys, and keys in a setting's list.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { unpack } from '../../src/protocol/msgpack.js';
 import { agentsSetting, newAgent, script, turn } from '../support/agents.js';
 import { button, gone, needOf, sees, sharedConsole } from '../support/console.js';
@@ -8,6 +8,7 @@ import { sharedStack } from '../support/fixtures.js';
 import { sharedGateway } from '../support/gateway.js';
 import { describeWith } from '../support/needs.js';
 import { EXIT, seen, textOf } from '../support/sessions.js';
+import { TcpProxy } from '../support/tcp-proxy.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
@@ -86,6 +87,49 @@ describeWith(['chromium'], 'the console', () => {
     expect(messages.filter(({ state }) => state === 'queued')).toMatchObject([{ text: 'One' }]);
   });
 
+  it('lets a double click select a word in a field, and Interrupt be pressed again', async () => {
+    const session = await stack.sh(
+      `trap 'echo INT$((n += 1))' INT; echo ready; while :; do sleep 0.1; done`,
+    );
+    const page = await open({ session });
+    await button(page, 'Take over').click();
+    await DOUBLES.click(page, await centreOf(button(page, 'Interrupt')), async () => {
+      await seen(session, 'INT1');
+      await page.locator('button:not([aria-disabled=true])', { hasText: 'Interrupt' }).waitFor();
+    });
+    await seen(session, 'INT2');
+    await page.goto(new URL(page.url()).origin);
+    await button(page, 'New terminal').click();
+    const field = page.getByLabel('Command', { exact: true });
+    await field.fill('hello world');
+    await field.dblclick({ position: { x: 20, y: 10 } });
+    expect(await field.evaluate((input) => [input.selectionStart, input.selectionEnd])).toEqual([
+      0, 5,
+    ]);
+  });
+
+  it('over a slow link, finishes what was pressed in quick succession or just before leaving', async () => {
+    const proxy = await new TcpProxy().start(new URL(gateway.url).port);
+    onTestFinished(() => proxy.stop());
+    const agent = await newAgent(stack, { text: script({ gate: 'never' }) });
+    for (const text of ['One', 'Two', 'Three'])
+      await agent.call('agent.queue', { action: 'submit', text });
+    const page = await open({
+      session: agent,
+      gateway: { url: proxy.url.replace('nats', 'http') },
+    });
+    await page.locator('.queue li', { hasText: 'Three' }).waitFor();
+    proxy.delayMs = 400;
+    for (const text of ['Three', 'One'])
+      await button(page.locator('.queue li', { hasText: text }), 'Withdraw').press('Enter');
+    await page.getByRole('link', { name: 'Nodes' }).press('Enter');
+    const queued = async () =>
+      (await agent.call('agent.queue', { action: 'list' })).messages.filter(
+        ({ state }) => state === 'queued',
+      );
+    await expect.poll(queued).toMatchObject([{ text: 'Two' }]);
+  });
+
   it('does not undo a drain at a double click or a held Enter', async () => {
     const page = await open();
     const state = async () => (await stack.client.call('node.list', {})).nodes[0].state;
@@ -120,7 +164,7 @@ describeWith(['chromium'], 'the console', () => {
     );
     await hold(page, 'y');
     await page.keyboard.press('Enter');
-    await seen(session, 'y\n');
+    await seen(session, 'yy\n');
     expect(await textOf(session)).toBe('ready\nyyyyyy\n');
   });
 

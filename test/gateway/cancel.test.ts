@@ -4,6 +4,8 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
+import { connectGateway } from '../../src/client/connect-gateway.js';
 import { ownStack, sharedStack } from '../support/fixtures.js';
 import { makeToken, ownGateway, sharedGateway } from '../support/gateway.js';
 import { OUTAGES } from '../support/outages.js';
@@ -83,6 +85,20 @@ describe('a gateway', () => {
     await aborting.call('session.rename', { ...params, title: 'alive' });
     await sleep(RETRIES_MS);
     expect(await session.refresh()).toMatchObject({ title: 'alive', lifecycle: 'running' });
+  });
+
+  it('stops pinging a client whose link is always slow', async () => {
+    const proxy = await new TcpProxy().start(new URL(gateway.url).port);
+    onTestFinished(() => proxy.stop());
+    proxy.delayMs = 300;
+    let pings = 0;
+    const openSocket = (address) => new WebSocket(address).on('ping', () => pings++);
+    const url = proxy.url.replace('nats', 'http');
+    const client = await connectGateway(url, { token: gateway.token, openSocket }, {});
+    onTestFinished(() => client.close());
+    for (let calls = 0; calls < 8; calls++) await client.call('node.list', {});
+    expect(pings).toBeGreaterThan(0);
+    expect(pings).toBeLessThan(8);
   });
 
   it("ends a plain client's request at request.cancel", async () => {

@@ -139,6 +139,20 @@ describe('with a plain NATS client', () => {
     expect((await shell.exec('echo $ran')).output).toBe('wanted\n');
   });
 
+  it('a queued exec that is refused as late keeps its place, also over a slow link', async () => {
+    const proxy = await new TcpProxy().start(stack.nats.port);
+    onTestFinished(() => proxy.stop());
+    const shell = await stack.shell();
+    const far = await (await stack.connect({ nats: proxy.url })).session(shell.id);
+    await shell.exec('true');
+    await shell.exec({ command: `sleep ${(2 * DEADLINE_MS) / 1000}`, timeoutMs: 0 });
+    proxy.delayMs = 200;
+    const first = far.exec({ command: 'ran+=first,', queue: true });
+    await sleep(1.5 * DEADLINE_MS);
+    await Promise.all([first, shell.exec({ command: 'ran+=second', queue: true })]);
+    expect((await shell.exec('echo $ran')).output).toBe('first,second\n');
+  });
+
   it('the time in a busy shard counts', async () => {
     const session = await stack.sh(...CAT);
     const params = { sessionId: session.id, title: 'late' };

@@ -7,6 +7,8 @@ export class TcpProxy {
   #state = 'open';
   /** Connections whose own first words match this are dropped. */
   refused;
+  /** Each way. */
+  delayMs = 0;
 
   async start(port) {
     this.server = createServer((near) => {
@@ -18,7 +20,9 @@ export class TcpProxy {
         [far, near],
       ]) {
         this.#sockets.add(from.setNoDelay());
-        from.on('data', (data) => to.write(data)).on('error', () => {});
+        const pass = (data) =>
+          this.delayMs ? setTimeout(() => to.write(data), this.delayMs) : to.write(data);
+        from.on('data', pass).on('error', () => {});
         from.on('close', () => this.#sockets.delete(from) && to.destroy());
       }
     });

@@ -2,7 +2,7 @@
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Picker } from '../parts/picker.js';
-import { useAction, useQuery, useVisit } from '../state/visit.js';
+import { useActions, useQuery, useVisit } from '../state/visit.js';
 
 type Mode = AgentFacts['approvalMode'];
 
@@ -31,7 +31,7 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
     {};
   const offered = useQuery('agent.approval', { sessionId }, runtimeReady).data
     ?.availableApprovalModes ?? [approvalMode];
-  const [run] = useAction();
+  const run = useActions();
   const setApproval = (name: string, part: { approvalMode?: Mode; planMode?: boolean }): void =>
     run(name, async (change) => {
       const params = { sessionId, approvalMode, ...part, expectedRevision: approvalRevision };

@@ -6,7 +6,7 @@ import { Button } from '../parts/button.js';
 import { Dialog, Field } from '../parts/dialog.js';
 import { showModal } from '../shell/modal.js';
 import type { Change } from '../state/actions.js';
-import { useAction, useVisit, type Query } from '../state/visit.js';
+import { useActions, useVisit, type Query } from '../state/visit.js';
 
 export function Queue({
   sessionId,
@@ -16,7 +16,7 @@ export function Queue({
   query: Query<Result<'agent.queue'>>;
 }): ReactNode {
   const { may } = useVisit();
-  const [run] = useAction();
+  const run = useActions();
   const waiting = query.data?.messages.filter(({ state }) => state === 'queued') ?? [];
   if (waiting.length === 0) return null;
   const alter = (

@@ -7,6 +7,12 @@ const SLOP_PX = { mouse: 4, finger: 30 };
 
 const CONTROLS = 'button, a, summary, label, select, [type=checkbox], [type=radio]';
 
+/** A double click selects text in these, though they may be inside a label. */
+const FIELDS = 'textarea, input:not([type=checkbox], [type=radio])';
+
+/** People press these again on purpose. */
+const REPEATING = '[data-repeats], [type=checkbox], label:has([type=checkbox])';
+
 /** These only move, so they may repeat wherever the focus goes. */
 const MOVING_KEYS = /^(?:Tab|Arrow\w+|Page\w+|Home|End)$/;
 
@@ -22,6 +28,7 @@ function isWithin({ target }: Event, selector: string): boolean {
 function guardClicks(): void {
   let last: PointerEvent | undefined;
   let repeated = false;
+  let firstTarget: EventTarget | null = null;
   const isNearLast = ({ pointerType, screenX, screenY }: PointerEvent): boolean =>
     last !== undefined &&
     Math.hypot(screenX - last.screenX, screenY - last.screenY) <=
@@ -31,7 +38,9 @@ function guardClicks(): void {
   const onMouse = (event: MouseEvent): void => {
     // A click that a key or a script makes has no count.
     if (event.detail === 0 || event.button !== 0) return;
-    if ((repeated || event.detail > 1) && isWithin(event, CONTROLS)) swallow(event);
+    if (!repeated && event.detail === 1) firstTarget = event.target;
+    else if (event.target === firstTarget && isWithin(event, REPEATING)) return;
+    else if (isWithin(event, CONTROLS) && !isWithin(event, FIELDS)) swallow(event);
   };
   addEventListener('pointerdown', onDown, true);
   addEventListener('pointerup', (event) => (last = event), true);

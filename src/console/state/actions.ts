@@ -78,8 +78,8 @@ export async function perform(
     left = true;
     cancel();
   };
-  // While the services answer, what has begun is finished.
-  const leave = (): void => (unanswered + made > 0 ? onOutage(quit, signal) : quit());
+  // While the services answer, a change that was asked for is finished.
+  const leave = (): void => (changes ? onOutage(quit, signal) : quit());
   const entry = { id: ++lastId, name, cancel };
   const change: Change = async (method, params) => {
     if (!changes && !closing) waiting.set([...waiting.get(), entry]);
@@ -93,6 +93,8 @@ export async function perform(
 
   const onClosing = (): void => (closing?.reason === CANCELLED ? cancel() : quit());
   closing?.addEventListener('abort', onClosing, { signal });
+  const warn = (event: Event): void => void (changes && unanswered === 0 && event.preventDefault());
+  addEventListener('beforeunload', warn, { signal });
   addEventListener('pagehide', quit, { signal });
   signal.addEventListener('abort', route.subscribe(leave));
   signal.addEventListener('abort', login.subscribe(quit));

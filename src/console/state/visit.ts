@@ -67,6 +67,15 @@ export function useAction(
   return [run, busy];
 }
 
+/** For the rows of a list, whose actions need not wait for each other. */
+export function useActions(): (name: string, work: Work) => void {
+  const visit = useVisit();
+  return (name, work) => {
+    complaint.set(undefined);
+    perform(visit, name, work).catch(complain);
+  };
+}
+
 /** The time, anew every `ms`. */
 export function useClock(ms: number): number {
   const [now, setNow] = useState(Date.now);

@@ -121,6 +121,7 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
           <Button
             look="quiet"
             busy={interrupting}
+            data-repeats
             onClick={() => interrupt('Interrupt', signalJob, controlling.current)}
           >
             Interrupt

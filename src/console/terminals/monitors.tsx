@@ -7,7 +7,7 @@ import { Button } from '../parts/button.js';
 import { counted } from '../parts/format.js';
 import { Empty } from '../parts/states.js';
 import { isLive, type Status } from '../state/status.js';
-import { useAction, useVisit } from '../state/visit.js';
+import { useActions, useVisit } from '../state/visit.js';
 
 type Monitor = Result<'terminal.inspect'>['monitors'][number];
 
@@ -28,7 +28,7 @@ interface Props {
 
 export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
   const { may } = useVisit();
-  const [run] = useAction();
+  const run = useActions();
   const press = (monitorId: string, action: keyof typeof VERBS) => () =>
     run(`${VERBS[action]} ${monitorId}`, (change) =>
       change('terminal.monitor', { sessionId: facts.sessionId, monitorId, action }).then(onChange),

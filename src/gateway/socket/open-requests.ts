@@ -4,11 +4,12 @@ import { steadyNow } from '../../system/clock.js';
 import type { Request } from './read-frame.js';
 import type { Wire } from './wire.js';
 
-/** A request that is older has been held up, by the network or by a frozen gateway. */
+/** A request that is older by this than is usual on its link has been held up, by the network or by a frozen gateway. */
 const LATE_MS = 500;
 
-/** On a link that is always slower than that, a request goes ahead after so many pings. */
+/** One slow ping may have been held up too. Two show that the link is slow. */
 const MAX_PINGS = 2;
+const SLOWEST_LINK_MS = 2000;
 
 export const CANCEL_METHOD = 'request.cancel';
 
@@ -16,6 +17,8 @@ export class OpenRequests {
   readonly #open = new Set<{ id: Request['id']; ending: AbortController }>();
   /** While a late request waits. Those behind it wait too, to keep their order. */
   #catchingUp?: Promise<void>;
+  /** The round trip, as the last pings found it. */
+  #usualMs = 0;
 
   constructor(
     private readonly wire: Wire,
@@ -30,7 +33,8 @@ export class OpenRequests {
     const request = { id, ending: new AbortController() };
     this.#open.add(request);
     try {
-      if (sentAt !== undefined && Math.abs(steadyNow() - sentAt) > LATE_MS) this.#catchUp();
+      if (sentAt !== undefined && Math.abs(steadyNow() - sentAt) > this.#usualMs + LATE_MS)
+        this.#catchUp();
       if (this.#catchingUp) {
         await this.#catchingUp;
         if (!this.wire.open) throw new HoldfastError('unavailable', 'The connection has ended.');
@@ -57,10 +61,15 @@ export class OpenRequests {
   /** A pong comes after all that the client has sent so far, so a cancel or a close is read first. */
   #catchUp(): void {
     const ping = async (): Promise<void> => {
+      let quickestMs = SLOWEST_LINK_MS;
       for (let pings = 0; pings < MAX_PINGS; pings++) {
         const pingedAt = steadyNow();
-        if (!(await this.wire.confirm()) || steadyNow() - pingedAt <= LATE_MS) return;
+        if (!(await this.wire.confirm())) return;
+        const tookMs = steadyNow() - pingedAt;
+        quickestMs = Math.min(quickestMs, tookMs);
+        if (tookMs <= this.#usualMs + LATE_MS) break;
       }
+      this.#usualMs = quickestMs;
     };
     const done = Promise.all([this.#catchingUp, ping()]).then(() => {
       if (this.#catchingUp === done) this.#catchingUp = undefined;

@@ -43,7 +43,7 @@ export async function sendCommand(
     requireInTime(call.deadline);
   } catch (error) {
     if (piped) dropStdin(session, commandId);
-    shell.queue.leaveUnlessRetried(placeOf(params));
+    shell.queue.leaveUnlessRetried(placeOf(params), { late: Object(error).details?.late === true });
     throw error;
   }
   shell.queue.leave(placeOf(params));
