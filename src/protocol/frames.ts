@@ -1,7 +1,9 @@
 // The WebSocket's frames. A text frame is JSON; a client that connects in a binary one gets MessagePack.
 import type { Range, Stream } from './session.js';
 
+/** The versions of OpenClaw's gateway protocol. Their frames are the same. */
 export const FRAME_PROTOCOL = 3;
+export const LATEST_FRAME_PROTOCOL = 4;
 
 /** Above the largest write, however it is escaped. */
 export const MAX_FRAME_BYTES = 2 << 20;

@@ -62,7 +62,7 @@ describeWith(['gzip', 'rev', 'curl', 'bwrap'], 'the examples', () => {
       for (const folder of ['bin', 'node_modules']) mkdirSync(scratch.path(folder));
       symlinkSync(CLI, scratch.path('bin/holdfast'));
       symlinkSync(ROOT, scratch.path('node_modules/holdfast'));
-      for (const name of ['nats', 'ws', '@modelcontextprotocol']) {
+      for (const name of ['nats', 'ws', '@modelcontextprotocol', '@openclaw']) {
         symlinkSync(`${ROOT}node_modules/${name}`, scratch.path('node_modules', name));
       }
       const options = {

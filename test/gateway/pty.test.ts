@@ -35,6 +35,7 @@ describe('the handshake', () => {
         methods: expect.arrayContaining(['pty.create', 'stream.subscribe', 'terminal.exec']),
         events: expect.arrayContaining(['pty.output', 'pty.exit', 'tick']),
       },
+      auth: { role: 'operator', scopes: expect.arrayContaining(['operator.write']) },
       snapshot: expect.objectContaining({ owner: 'me' }),
       policy: {
         maxPayload: expect.any(Number),
@@ -55,7 +56,7 @@ describe('the handshake', () => {
       ];
       const hello = await socket.ok('connect', {
         ...params,
-        caps: [],
+        locale: 'en',
         device: device.prove(params, socket.nonce, { version }),
       });
       expect(hello.snapshot.deviceId).toBe(device.id);
@@ -98,7 +99,7 @@ describe('the handshake', () => {
 
   it.each([
     [1002, 'an old version', { minProtocol: 1, maxProtocol: 2 }],
-    [1002, 'a new version', { minProtocol: 4, maxProtocol: 4 }],
+    [1002, 'a new version', { minProtocol: 5, maxProtocol: 5 }],
     [1008, 'no token', { auth: undefined }],
     [1008, 'a wrong token', { auth: { token: 'wrong' } }],
     [1008, 'no client', { client: undefined }],
@@ -115,6 +116,14 @@ describe('the handshake', () => {
     );
     expect(await socket.closed).toBe(code);
     expect(socket.frames.filter(({ ok }) => ok)).toEqual([]);
+  });
+
+  it('gives protocol 3, with the login, to a plain client that would take 4 too', async () => {
+    const params = { ...connectParams(gateway.token), maxProtocol: 4 };
+    expect(await (await gateway.socket()).ok('connect', params)).toMatchObject({
+      protocol: 3,
+      snapshot: { owner: 'me', role: 'operator' },
+    });
   });
 
   it('does not wait for a silent client', async () => {

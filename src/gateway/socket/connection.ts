@@ -3,29 +3,32 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { WebSocket } from 'ws';
 import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.js';
-import { CLOSE, FRAME_PROTOCOL, MAX_FRAME_BYTES, type FrameError } from '../../protocol/frames.js';
-import { isMethod, METHODS } from '../../protocol/methods.js';
+import { CLOSE, type FrameError } from '../../protocol/frames.js';
+import { isMethod } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { version } from '../../system/installation.js';
 import { within } from '../../system/timers.js';
-import { logoutCodeOf } from '../gatekeeper.js';
 import type { GatewayParts } from '../parts.js';
 import { toCallersError, Visit } from '../visit.js';
 import { FramingError, framingErrorOf } from './frame-error.js';
-import { readConnect, readIdentify, WrongVersion } from './handshake.js';
+import {
+  readConnect,
+  readIdentify,
+  refusalDetails,
+  WrongVersion,
+  type Handshake,
+} from './handshake.js';
+import { helloFor, TICK_MS } from './hello.js';
 import { CANCEL_METHOD, OpenRequests } from './open-requests.js';
-import { isPtyMethod, PTY_METHODS, PtySessions } from './pty-sessions.js';
+import { isPtyMethod, PtySessions } from './pty-sessions.js';
 import { readFrame, type Request } from './read-frame.js';
-import { isStreamMethod, STREAM_METHODS, Subscriptions } from './subscriptions.js';
-import { MAX_BUFFERED_BYTES, Wire } from './wire.js';
+import { isStreamMethod, Subscriptions } from './subscriptions.js';
+import { Wire } from './wire.js';
 
 const HANDSHAKE_MS = 3000;
 const HANDSHAKE_BYTES = 64 << 10;
 
 /** A frame's header and mask. */
 const FRAMING_BYTES = 14;
-
-const TICK_MS = 30_000;
 
 const MAX_REQUESTS = 1024;
 const MAX_REQUEST_BYTES = 16 << 20;
@@ -38,31 +41,6 @@ const UNCOUNTED = ['pty.write', 'stream.ack', 'stream.unsubscribe', CANCEL_METHO
 
 /** After a close, the `pty.*` calls that had come get this long. */
 const SETTLE_MS = 2000;
-
-const HELLO = {
-  type: 'hello-ok',
-  protocol: FRAME_PROTOCOL,
-  features: {
-    methods: [...Object.keys(METHODS), ...STREAM_METHODS, ...PTY_METHODS, CANCEL_METHOD],
-    events: [
-      'connect.challenge',
-      'tick',
-      'shutdown',
-      'session.output',
-      'session.event',
-      'stream.end',
-      'pty.output',
-      'pty.exit',
-    ],
-  },
-  policy: {
-    maxPayload: MAX_FRAME_BYTES,
-    maxBufferedBytes: MAX_BUFFERED_BYTES,
-    tickIntervalMs: TICK_MS,
-  },
-};
-
-const VERSION = version();
 
 /** The standard WebSocket, as browsers have it, drops what arrives after its `close()`. */
 function isBrowserLike({ headers }: IncomingMessage): boolean {
@@ -153,12 +131,14 @@ export class Connection {
   async #connect(data: Buffer): Promise<void> {
     const [wire, { parts }] = [this.#wire, this];
     const frame = readFrame(data);
+    let handshake: Handshake | undefined;
     try {
       if ('fault' in frame) throw frame.fault;
       if (frame.method === 'identify' && !this.#identified) return await this.#identify(frame);
       if (frame.method !== 'connect')
         throw new FramingError('INVALID_REQUEST', 'The first request must be "connect".');
-      const { token, deviceId } = readConnect(frame.params, this.#nonce);
+      handshake = readConnect(frame.params, this.#nonce);
+      const { token, deviceId } = handshake;
       const visit = await Visit.begin(parts, token, this.request.socket);
       if (!wire.open) return visit.end();
       visit.signal.addEventListener(
@@ -178,13 +158,7 @@ export class Connection {
         () => wire.backedUp || wire.emit('tick', { ts: Date.now() }),
         TICK_MS,
       );
-      const { tokenId, owner, role, sessionId, caller, expiresAt } = visit.token;
-      const logoutCode = sessionId ? undefined : logoutCodeOf(visit.token);
-      const payload = {
-        ...HELLO,
-        server: { version: VERSION, connId: this.#id },
-        snapshot: { tokenId, owner, role, sessionId, caller, expiresAt, deviceId, logoutCode },
-      };
+      const payload = helloFor(handshake, visit.token, this.#id);
       wire.send({ type: 'res', id: frame.id, ok: true, payload, ...clockFor(frame) });
     } catch (thrown) {
       const reason =
@@ -195,7 +169,7 @@ export class Connection {
       const error = new FramingError(
         passing ? 'UNAVAILABLE' : 'INVALID_REQUEST',
         messageOf(thrown),
-        { reason },
+        { reason, ...refusalDetails(thrown, handshake) },
       );
       wire.send({ type: 'res', id: frame.id, ok: false, error: error.toJSON() });
       if (thrown instanceof WrongVersion) wire.close(CLOSE.wrongVersion, 'wrong protocol version');

@@ -2,7 +2,7 @@
 import { createHash, createPublicKey, verify } from 'node:crypto';
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
-import { FRAME_PROTOCOL } from '../../protocol/frames.js';
+import { FRAME_PROTOCOL, LATEST_FRAME_PROTOCOL } from '../../protocol/frames.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 
 const CLOCK_SKEW_MS = 120_000;
@@ -20,6 +20,7 @@ const connectParams = z.object({
     mode: z.string(),
     deviceFamily: z.string().nullish(),
   }),
+  caps: z.unknown().optional(),
   role: z.string().nullish(),
   scopes: z.array(z.string()).nullish(),
   auth: z.object({ token: z.string().nullish() }).nullish(),
@@ -41,17 +42,31 @@ const identifyParams = z.object({
 
 type Connect = z.infer<typeof connectParams>;
 
+export interface Handshake {
+  /** It is yet to be checked. */
+  token?: string;
+  deviceId?: string;
+  protocol: number;
+  /** OpenClaw's name for what the client is, which grants nothing. */
+  role: string;
+  /** The client is OpenClaw's own, or as new, and so may refuse a hello with fields that it does not know. */
+  strict: boolean;
+}
+
 export class WrongVersion extends Error {}
 
+class DeviceRefused extends HoldfastError {}
+
 function refusal(problem: string): HoldfastError {
-  return new HoldfastError('unauthenticated', `The device's proof is refused: ${problem}.`);
+  return new DeviceRefused('unauthenticated', `The device's proof is refused: ${problem}.`);
 }
 
 function signedTexts(
   { client, role, scopes, auth }: Connect,
   device: NonNullable<Connect['device']>,
 ): string[] {
-  const tidy = (text?: string | null): string => (text ?? '').trim().toLowerCase();
+  const tidy = (text?: string | null): string =>
+    (text ?? '').trim().replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   const roles = typeof role === 'string' ? [role] : [DEFAULT_ROLE, ''];
   return roles.flatMap((each) => {
     const common = [
@@ -98,17 +113,35 @@ export function readIdentify(params: object): z.infer<typeof identifyParams> {
   return parsed.data;
 }
 
-/** The token is yet to be checked. */
-export function readConnect(params: object, nonce: string): { token?: string; deviceId?: string } {
+export function readConnect(params: object, nonce: string): Handshake {
   const range = versions.safeParse(params);
   if (!range.success) throw invalidParams('connect', range.error);
-  if (range.data.minProtocol > FRAME_PROTOCOL || range.data.maxProtocol < FRAME_PROTOCOL) {
-    throw new WrongVersion(`This gateway speaks protocol ${FRAME_PROTOCOL}.`);
-  }
+  const { minProtocol, maxProtocol } = range.data;
+  const offered = [FRAME_PROTOCOL, LATEST_FRAME_PROTOCOL].filter(
+    (each) => minProtocol <= each && each <= maxProtocol,
+  );
+  if (offered.length === 0)
+    throw new WrongVersion(
+      `This gateway speaks protocols ${FRAME_PROTOCOL} and ${LATEST_FRAME_PROTOCOL}.`,
+    );
   const connect = connectParams.safeParse(params);
   if (!connect.success) throw invalidParams('connect', connect.error);
+  const { auth, caps, role } = connect.data;
+  const strict = caps !== undefined || !offered.includes(FRAME_PROTOCOL);
   return {
-    token: connect.data.auth?.token ?? undefined,
+    token: auth?.token ?? undefined,
     deviceId: provenDevice(connect.data, nonce),
+    protocol: strict ? Math.max(...offered) : FRAME_PROTOCOL,
+    role: role || DEFAULT_ROLE,
+    strict,
   };
+}
+
+/** OpenClaw's client stops reconnecting only for the codes that it knows to be final. */
+export function refusalDetails(thrown: unknown, handshake: Handshake | undefined): object {
+  if (thrown instanceof WrongVersion)
+    return { code: 'PROTOCOL_MISMATCH', expectedProtocol: LATEST_FRAME_PROTOCOL };
+  if (!(thrown instanceof HoldfastError) || thrown.code !== 'unauthenticated') return {};
+  if (thrown instanceof DeviceRefused) return { code: 'DEVICE_AUTH_INVALID' };
+  return { code: handshake && !handshake.token ? 'AUTH_TOKEN_MISSING' : 'AUTH_TOKEN_MISMATCH' };
 }

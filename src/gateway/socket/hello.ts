@@ -1,0 +1,64 @@
+// The answer to a WebSocket's `connect`, in the shape of OpenClaw's `hello-ok`.
+import type { StoredToken } from '../../bus/token-store.js';
+import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
+import { METHODS } from '../../protocol/methods.js';
+import { version } from '../../system/installation.js';
+import { logoutCodeOf } from '../gatekeeper.js';
+import type { Handshake } from './handshake.js';
+import { CANCEL_METHOD } from './open-requests.js';
+import { PTY_METHODS } from './pty-sessions.js';
+import { STREAM_METHODS } from './subscriptions.js';
+import { MAX_BUFFERED_BYTES } from './wire.js';
+
+export const TICK_MS = 30_000;
+
+const FEATURES = {
+  methods: [...Object.keys(METHODS), ...STREAM_METHODS, ...PTY_METHODS, CANCEL_METHOD],
+  events: [
+    ...['connect.challenge', 'tick', 'shutdown'],
+    ...['session.output', 'session.event', 'stream.end', 'pty.output', 'pty.exit'],
+  ],
+};
+
+const POLICY = {
+  maxPayload: MAX_FRAME_BYTES,
+  maxBufferedBytes: MAX_BUFFERED_BYTES,
+  tickIntervalMs: TICK_MS,
+};
+
+const ALL_SCOPES = ['operator.read', 'operator.approvals', 'operator.write', 'operator.admin'];
+
+/** Each role in OpenClaw's words, by which its clients decide what to offer. */
+const SCOPES: Record<StoredToken['role'], string[]> = {
+  viewer: ALL_SCOPES.slice(0, 1),
+  approver: ALL_SCOPES.slice(0, 2),
+  operator: ALL_SCOPES,
+  admin: ALL_SCOPES,
+};
+
+function loginOf(token: StoredToken, deviceId: string | undefined): object {
+  const { tokenId, owner, role, sessionId, caller, expiresAt } = token;
+  const logoutCode = sessionId ? undefined : logoutCodeOf(token);
+  return { tokenId, owner, role, sessionId, caller, expiresAt, deviceId, logoutCode };
+}
+
+export function helloFor(
+  { protocol, role, deviceId, strict }: Handshake,
+  token: StoredToken,
+  connId: string,
+): object {
+  return {
+    type: 'hello-ok',
+    protocol,
+    server: { version: version(), connId },
+    features: FEATURES,
+    auth: { role, scopes: SCOPES[token.role] },
+    snapshot: {
+      // Holdfast tells nobody who else is connected, and has its health checks over HTTP.
+      ...{ presence: [], health: {}, stateVersion: { presence: 0, health: 0 } },
+      uptimeMs: Math.round(performance.now()),
+      ...(!strict && loginOf(token, deviceId)),
+    },
+    policy: POLICY,
+  };
+}
