@@ -89,7 +89,7 @@ export class ResidentSessions {
     const session = resident?.session;
     // One without a journal has nothing to be loaded from again.
     if (!session?.finished || !session.resting || !session.sound || !resident) return;
-    if (session.actor.erased) return;
+    if (session.actor.erased || session.deleted) return;
     writeSummary(session);
     this.loaded.delete(session);
     resident.copiedIn = session.copiedIn;
