@@ -2,29 +2,17 @@
 import type { Client } from '../client/client.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
+import { frontEndError, type ErrorClass } from './errors.js';
 
 export interface RequestOptions {
   /** Names the person who calls. Through a gateway the token does. */
-  clientId: string;
+  clientId?: string;
   signal?: AbortSignal;
 }
 
 export interface CommandOptions extends RequestOptions {
   idempotencyKey: string;
 }
-
-/** `sessionId` is empty for a workspace's. */
-export type ProviderOperation = Omit<Operation, 'type'> & {
-  type: Operation['type'] | 'publish_extension' | 'save_extension_settings' | 'register_workspace';
-  sessionId: string;
-  replayed: boolean;
-};
-
-export type Query = (
-  id: string,
-  operationId: string,
-  options: RequestOptions,
-) => Promise<ProviderOperation>;
 
 export interface Page<Item> {
   data: Item[];
@@ -45,35 +33,21 @@ export interface Calls {
     params: Params<Name>,
     options: RequestOptions & { idempotencyKey?: string },
   ): Promise<Result<Name>>;
-  query(
-    sessionId: string,
-    operationId: string,
-    options: RequestOptions,
-    replayed?: boolean,
-  ): Promise<ProviderOperation>;
+  query(sessionId: string, operationId: string, options: RequestOptions): Promise<Operation>;
 }
 
-export function callsOn(client: Client): Calls {
+export function callsOn(client: Client, errorClass?: ErrorClass): Calls {
   const call: Calls['call'] = (method, params, { clientId, signal, idempotencyKey }) => {
     const caller = clientId ? { kind: 'human', id: clientId } : undefined;
-    return client.call(method, { ...params, caller, idempotencyKey }, { signal });
+    return client
+      .call(method, { ...params, caller, idempotencyKey }, { signal })
+      .catch((error: unknown) => Promise.reject(frontEndError(error, method, errorClass)));
   };
   return {
     call,
-    query: async (sessionId, operationId, options, replayed = false) => ({
-      ...(await call('session.operation', { sessionId, operationId }, options)).operation,
-      sessionId,
-      replayed,
-    }),
+    query: async (sessionId, operationId, options) =>
+      (await call('session.operation', { sessionId, operationId }, options)).operation,
   };
-}
-
-/** For a change that is over when its call is answered. */
-export function completed(
-  type: ProviderOperation['type'],
-  { operationId, replayed = false }: { operationId: string; replayed?: boolean },
-): ProviderOperation {
-  return { operationId, sessionId: '', type, status: 'completed', replayed };
 }
 
 export async function bytesOf(given: Blob | Uint8Array): Promise<Uint8Array> {

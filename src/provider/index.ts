@@ -1,5 +1,7 @@
 // The exports of `holdfast/provider`. All of them are kept for good.
-export type { CommandOptions, ProviderOperation, RequestOptions } from './calls.js';
-export type { ManagedAgentProvider, ProviderOptions, SessionSummary } from './provider-types.js';
+export type { CommandOptions, RequestOptions } from './calls.js';
+export type { ProviderEvent } from './events.js';
+export type { ProviderOperation } from './operations.js';
+export type { ManagedAgentProvider, ProviderOptions } from './provider-types.js';
 export { createManagedAgentProvider } from './provider.js';
-export type { ProviderEvent } from './subscribe-events.js';
+export type { SessionSummary } from './summaries.js';

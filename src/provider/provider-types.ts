@@ -1,12 +1,24 @@
 // The provider's members, in the shapes that a front end is written against.
-import type { ExportItem, PermissionRules, QueuedMessage } from '../protocol/agent-methods.js';
-import type { Action, ApprovalMode, Model, Recovery } from '../protocol/agent.js';
-import type { Params } from '../protocol/methods.js';
+import type { PermissionRules } from '../protocol/agent-methods.js';
+import type { ApprovalMode, Model } from '../protocol/agent.js';
+import type { Params, Result } from '../protocol/methods.js';
 import type { AgentFacts } from '../protocol/session.js';
-import type { CommandOptions, Own, ProviderOperation, Query, RequestOptions } from './calls.js';
-import type { ProviderEvent, Subscribing } from './subscribe-events.js';
-import type { ToolingMembers } from './tooling-members.js';
-import type { WorkspaceMembers } from './workspace-members.js';
+import type { ActionsMember } from './actions.js';
+import type { CommandOptions, Own, RequestOptions } from './calls.js';
+import type { ErrorClass } from './errors.js';
+import type { ProviderEvent } from './events.js';
+import type { ExportPage } from './export.js';
+import type { ExtensionsMember } from './extensions.js';
+import type { FilesMember } from './files.js';
+import type { Fields } from './items.js';
+import type { McpMembers } from './mcp.js';
+import type { Compression, ProviderOperation, Query } from './operations.js';
+import type { Prompt, QueueMember } from './prompts.js';
+import type { Subscribing } from './subscribe-events.js';
+import type { ProviderRecovery, SessionSummary } from './summaries.js';
+import type { TasksMember } from './tasks.js';
+import type { ToolResultsMember } from './tool-results.js';
+import type { ModelPreset, WorkspaceMembers } from './workspace-members.js';
 
 /** What `createSession` creates with. */
 export type ProviderOptions = Omit<
@@ -14,21 +26,10 @@ export type ProviderOptions = Omit<
   'text' | 'input' | 'name' | 'idempotencyKey' | 'caller' | 'requestId'
 > & {
   /** For a front end to offer before any session has told of its models. */
-  modelPresets?: readonly Model[];
+  modelPresets?: readonly ModelPreset[];
+  /** The front end's own class of HTTP error. Failed calls then throw it, with the front end's codes. */
+  errorClass?: ErrorClass;
 };
-
-export type Prompt = Pick<Params<'agent.prompt'>, 'input'> & { text: string };
-
-export type SessionSummary = AgentFacts & {
-  lastSequence: number;
-  lifecycleStatus: 'active' | 'closed' | 'archived';
-};
-
-export interface UserMessages {
-  paused: boolean;
-  /** `input` is a message's text, cut if `truncated`. Its files and images are named in `attachments`. */
-  messages: (QueuedMessage & { input: { type: 'input_text'; text: string }[] })[];
-}
 
 interface Turn {
   sessionId: string;
@@ -44,7 +45,7 @@ interface Approval {
 
 type ModelSelection = AgentFacts['modelSelection'];
 
-export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
+export interface ManagedAgentProvider extends McpMembers, WorkspaceMembers {
   /** A name for this provider's owner, agent and place, under which a front end can store things. */
   readonly storageKey: string;
   readonly canCancel: true;
@@ -75,19 +76,9 @@ export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
   exportSnapshot(
     id: string,
     options: RequestOptions & { cursor?: string | null },
-  ): Promise<{ items: ExportItem[]; nextCursor: string | null; hasMore: boolean }>;
+  ): Promise<ExportPage>;
   subscribeEvents(id: string, options: RequestOptions & Subscribing): AsyncIterable<ProviderEvent>;
-  readonly actions: {
-    listPending(
-      id: string,
-      options: RequestOptions & { includeChildren?: boolean },
-    ): Promise<Action[]>;
-    respond(
-      action: Pick<Action, 'sessionId' | 'actionId' | 'inputRevision' | 'policyRevision'>,
-      optionId: string,
-      options: CommandOptions,
-    ): Promise<void>;
-  };
+  readonly actions: ActionsMember;
   readonly lifecycle: {
     submit(
       kind: 'close' | 'archive' | 'delete',
@@ -97,17 +88,10 @@ export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
     query: Query;
     unarchive(id: string, options: CommandOptions): Promise<SessionSummary>;
   };
-  readonly userMessages: {
-    query(id: string, options: RequestOptions): Promise<UserMessages>;
-    command(
-      id: string,
-      command: Own<'agent.queue'>,
-      options: CommandOptions,
-    ): Promise<UserMessages>;
-  };
+  readonly userMessages: QueueMember;
   readonly recovery: {
-    query(id: string, options: RequestOptions): Promise<Recovery>;
-    recheck(id: string, turnId: string, options: RequestOptions): Promise<Recovery>;
+    query(id: string, options: RequestOptions): Promise<ProviderRecovery>;
+    recheck(id: string, turnId: string, options: RequestOptions): Promise<ProviderRecovery>;
   };
   readonly approvalChange: {
     queryOptions(
@@ -121,7 +105,9 @@ export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
     >;
     submit(
       id: string,
-      change: Own<'agent.setApproval'>,
+      change: Own<'agent.setApproval', 'sessionId' | 'permissionRules'> & {
+        permissionRules?: Partial<Record<keyof PermissionRules, readonly string[]>>;
+      },
       options: CommandOptions & { requestId?: string },
     ): Promise<Approval & { sessionId: string; replayed: boolean }>;
   };
@@ -141,22 +127,19 @@ export interface ManagedAgentProvider extends ToolingMembers, WorkspaceMembers {
       id: string,
       request: { expectedCompactionRevision: number },
       options: CommandOptions,
-    ): Promise<ProviderOperation>;
-    query: Query;
+    ): Promise<Compression>;
+    query: Query<Compression>;
   };
   readonly toolDetails: {
     get(
       id: string,
       itemId: string,
       options: RequestOptions,
-    ): Promise<{ input: string; output: string; truncated: boolean }>;
+    ): Promise<{ input: Fields | null; output: string | null; truncated: boolean }>;
   };
-  readonly toolResults: {
-    /** By default all of the output. */
-    read(
-      id: string,
-      itemId: string,
-      options: RequestOptions & { offset?: number; length?: number },
-    ): Promise<Uint8Array>;
-  };
+  readonly toolResults: ToolResultsMember;
+  readonly tasks: TasksMember;
+  readonly skills: { list(id: string, options: RequestOptions): Promise<Result<'agent.skills'>> };
+  readonly extensions: ExtensionsMember;
+  readonly workspaceFiles: FilesMember;
 }

@@ -1,56 +1,33 @@
-// The managed-agent provider: a thin adapter over the SDK. It keeps no state, and runs in a browser too.
+// The managed-agent provider: Qwen Code's interface over the SDK. It runs in a browser too.
 import type { Client } from '../client/client.js';
-import { requireKind } from '../client/session-handle.js';
-import { HoldfastError } from '../protocol/errors.js';
-import type { Result } from '../protocol/methods.js';
-import type { SessionFacts } from '../protocol/session.js';
+import { actionsMember } from './actions.js';
 import { callsOn } from './calls.js';
-import type {
-  ManagedAgentProvider,
-  ProviderOptions,
-  SessionSummary,
-  UserMessages,
-} from './provider-types.js';
-import { providerEvents, subscribeEvents } from './subscribe-events.js';
-import { toolingMembers } from './tooling-members.js';
+import { ignoreNotFound, refusal } from './errors.js';
+import { providerEvents } from './events.js';
+import { exportPage } from './export.js';
+import { extensionsMember } from './extensions.js';
+import { filesMember } from './files.js';
+import { parseInput } from './items.js';
+import { mcpMembers } from './mcp.js';
+import { queryCommand, queryCompression } from './operations.js';
+import { promptParams, queueMember } from './prompts.js';
+import type { ManagedAgentProvider, ProviderOptions } from './provider-types.js';
+import { subscribeEvents } from './subscribe-events.js';
+import { recoveryOf, summaryOf } from './summaries.js';
+import { tasksMember } from './tasks.js';
+import { toolResultsMember } from './tool-results.js';
 import { workspaceMembers } from './workspace-members.js';
-
-function summaryOf(given: SessionFacts): SessionSummary {
-  const facts = requireKind(given, 'agent');
-  const lifecycleStatus = facts.archived
-    ? 'archived'
-    : facts.lifecycle === 'running'
-      ? 'active'
-      : 'closed';
-  return { ...facts, lastSequence: facts.lastSeq, lifecycleStatus };
-}
-
-function messagesOf({ paused, messages }: Result<'agent.queue'>): UserMessages {
-  return {
-    paused,
-    messages: messages.map((each) => ({
-      ...each,
-      input: [{ type: 'input_text', text: each.text }],
-    })),
-  };
-}
-
-function joined(pieces: Uint8Array[]): Uint8Array {
-  const bytes = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
-  pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
-  return bytes;
-}
 
 export function createManagedAgentProvider(
   client: Client,
-  { modelPresets = [], ...creation }: ProviderOptions,
+  { modelPresets = [], errorClass, ...creation }: ProviderOptions,
 ): ManagedAgentProvider {
-  const calls = callsOn(client);
-  const { call, query } = calls;
+  const calls = callsOn(client, errorClass);
+  const { call } = calls;
 
   return {
-    ...toolingMembers(calls),
-    ...workspaceMembers(calls, creation, modelPresets),
+    ...mcpMembers(calls),
+    ...workspaceMembers(calls, creation, modelPresets, client.login?.role),
     storageKey: `holdfast:${client.owner}:${creation.agentId}:${creation.workspaceId ?? creation.cwd ?? ''}`,
     canCancel: true,
     titleSearch: true,
@@ -62,32 +39,34 @@ export function createManagedAgentProvider(
         { kind: 'agent', archiveState, titleQuery, limit, page },
         options,
       );
-      return { sessions: sessions.map(summaryOf), nextCursor: nextPage };
+      const summaries = [];
+      for (const session of sessions) summaries.push(await summaryOf(calls, session, options));
+      return { sessions: summaries, nextCursor: nextPage };
     },
     getSession: async (sessionId, options) =>
-      summaryOf((await call('session.get', { sessionId }, options)).session),
+      summaryOf(calls, (await call('session.get', { sessionId }, options)).session, options),
     renameSession: async (sessionId, title, options) => ({
       displayName: (await call('session.rename', { sessionId, title }, options)).session.title,
     }),
     async createSession({ text, input }, options) {
       if (!text && !input?.length)
-        throw new HoldfastError('invalid_request', 'createSession: give text or input.');
+        throw refusal('invalid_request', 'createSession: give text or input.');
       const { session, turnId = '' } = await call(
         'agent.create',
-        { ...creation, text, input },
+        { ...creation, ...promptParams({ text, input }) },
         options,
       );
       return { sessionId: session.sessionId, turnId };
     },
-    submitPrompt: async (sessionId, { text, input }, options) => ({
+    submitPrompt: async (sessionId, prompt, options) => ({
       sessionId,
-      turnId: (await call('agent.prompt', { sessionId, text, input }, options)).turnId,
+      turnId: (await call('agent.prompt', { sessionId, ...promptParams(prompt) }, options)).turnId,
     }),
     cancel: async (sessionId, turnId, options) => ({
       ...{ sessionId, turnId },
       operationId: (await call('agent.cancel', { sessionId, turnId }, options)).operationId,
     }),
-    queryCancelOperation: query,
+    queryCancelOperation: (...args) => queryCommand(calls, args),
     async getTranscript(sessionId, options) {
       const { before, limit } = options;
       const { events, olderCursor, lastEventId } = await call(
@@ -95,55 +74,30 @@ export function createManagedAgentProvider(
         { sessionId, before, limit },
         options,
       );
-      return { events: providerEvents(events), olderCursor, lastEventId };
+      return { events: await providerEvents(calls, events, options), olderCursor, lastEventId };
     },
-    async exportSnapshot(sessionId, options) {
-      const { items, nextPage } = await call(
-        'agent.export',
-        { sessionId, page: options.cursor ?? undefined },
-        options,
-      );
-      return { items, nextCursor: nextPage ?? null, hasMore: nextPage !== undefined };
-    },
-    subscribeEvents: (sessionId, options) => subscribeEvents(client, sessionId, options),
-    actions: {
-      listPending: async (sessionId, options) =>
-        (
-          await call(
-            'agent.actions',
-            { sessionId, includeChildren: options.includeChildren },
-            options,
-          )
-        ).actions,
-      async respond({ sessionId, actionId, inputRevision, policyRevision }, chosen, options) {
-        // Any other is refused by name.
-        const optionId = chosen as 'allow' | 'deny' | 'always';
-        await call(
-          'agent.respond',
-          { sessionId, actionId, optionId, inputRevision, policyRevision },
-          options,
-        );
-      },
-    },
+    exportSnapshot: (sessionId, options) => exportPage(calls, sessionId, options),
+    subscribeEvents: (sessionId, options) => subscribeEvents(client, calls, sessionId, options),
+    actions: actionsMember(calls),
     lifecycle: {
       async submit(kind, sessionId, options) {
         const { operationId, replayed } = await call(`session.${kind}`, { sessionId }, options);
-        return query(sessionId, operationId, options, replayed);
+        return queryCommand(calls, [sessionId, operationId, options], replayed);
       },
-      query,
+      query: (...args) => queryCommand(calls, args),
       unarchive: async (sessionId, options) =>
-        summaryOf((await call('session.unarchive', { sessionId }, options)).session),
+        summaryOf(
+          calls,
+          (await call('session.unarchive', { sessionId }, options)).session,
+          options,
+        ),
     },
-    userMessages: {
-      query: async (sessionId, options) =>
-        messagesOf(await call('agent.queue', { sessionId, action: 'list' }, options)),
-      command: async (sessionId, command, options) =>
-        messagesOf(await call('agent.queue', { ...command, sessionId }, options)),
-    },
+    userMessages: queueMember(calls),
     recovery: {
-      query: (sessionId, options) => call('agent.recovery', { sessionId }, options),
-      recheck: (sessionId, turnId, options) =>
-        call('agent.recheck', { sessionId, turnId }, options),
+      query: async (sessionId, options) =>
+        recoveryOf(await call('agent.recovery', { sessionId }, options)),
+      recheck: async (sessionId, turnId, options) =>
+        recoveryOf(await call('agent.recheck', { sessionId, turnId }, options)),
     },
     approvalChange: {
       async queryOptions(sessionId, options) {
@@ -157,7 +111,9 @@ export function createManagedAgentProvider(
           permissionRulesSupported: supported,
         };
       },
-      async submit(sessionId, change, options) {
+      async submit(sessionId, { permissionRules: given, ...change }, options) {
+        const { allow = [], ask = [], deny = [] } = given ?? {};
+        const rules = given && { allow: [...allow], ask: [...ask], deny: [...deny] };
         const {
           approvalMode,
           approvalRevision,
@@ -166,7 +122,7 @@ export function createManagedAgentProvider(
           replayed = false,
         } = await call(
           'agent.setApproval',
-          { ...change, sessionId, requestId: options.requestId },
+          { ...change, sessionId, permissionRules: rules, requestId: options.requestId },
           options,
         );
         return { sessionId, approvalMode, approvalRevision, planMode, permissionRules, replayed };
@@ -197,38 +153,29 @@ export function createManagedAgentProvider(
           { ...request, sessionId },
           options,
         );
-        return query(sessionId, operationId, options, replayed);
+        return queryCompression(calls, [sessionId, operationId, options], replayed);
       },
-      query,
+      query: (...args) => queryCompression(calls, args),
     },
     toolDetails: {
       async get(sessionId, itemId, options) {
-        const { input, output, truncated } = await call(
-          'agent.toolDetails',
-          { sessionId, itemId },
-          options,
+        // The front end asks about every row, also those of which nothing is stored.
+        const found = await call('agent.toolDetails', { sessionId, itemId }, options).catch(
+          ignoreNotFound,
         );
-        return { input, output, truncated };
+        if (!found) return { input: null, output: null, truncated: false };
+        const { input, output, plan = '', truncated } = found;
+        return {
+          input: input ? (parseInput(input) ?? { input }) : null,
+          output: output || plan,
+          truncated,
+        };
       },
     },
-    toolResults: {
-      async read(sessionId, itemId, options) {
-        const pieces: Uint8Array[] = [];
-        let { offset = 0 } = options;
-        for (
-          let end = offset + (options.length ?? Number.MAX_SAFE_INTEGER - offset);
-          offset < end;
-        ) {
-          const { data, range, byteLength } = await call(
-            'agent.toolResult',
-            { sessionId, itemId, offset, maxBytes: end - offset },
-            options,
-          );
-          pieces.push(data);
-          [offset, end] = [range.end, Math.min(end, byteLength)];
-        }
-        return joined(pieces);
-      },
-    },
+    toolResults: toolResultsMember(calls),
+    tasks: tasksMember(calls),
+    skills: { list: (sessionId, options) => call('agent.skills', { sessionId }, options) },
+    extensions: extensionsMember(calls),
+    workspaceFiles: filesMember(calls),
   };
 }

@@ -1,39 +1,52 @@
-// The provider's members for workspaces, their files and their worktrees.
+// The provider's members for workspaces and their worktrees.
 import type { ApprovalMode, Model } from '../protocol/agent.js';
-import { HoldfastError, quote } from '../protocol/errors.js';
+import { quote } from '../protocol/errors.js';
 import type { Params, Result } from '../protocol/methods.js';
-import type { Workspace, Worktree } from '../protocol/workspace.js';
-import {
-  bytesOf,
-  completed,
-  type Calls,
-  type CommandOptions,
-  type Own,
-  type Page,
-  type Paging,
-  type ProviderOperation,
-  type RequestOptions,
-} from './calls.js';
+import type { Skill } from '../protocol/tooling.js';
+import type { Workspace } from '../protocol/workspace.js';
+import type { Calls, CommandOptions, Own, Page, Paging, RequestOptions } from './calls.js';
+import { ignoreNotFound, refusal } from './errors.js';
+import { completed, type ProviderOperation } from './operations.js';
+import { promptParams, type Prompt } from './prompts.js';
+import { worktreeOf, type ProviderWorktree } from './summaries.js';
 
-export type ProviderWorkspace = Workspace & { canCreateSession: boolean };
+export type ProviderWorkspace = Omit<Workspace, 'state'> & {
+  state: 'active' | Exclude<Workspace['state'], 'ready'>;
+  canCreateSession: boolean;
+  canSelectDirectory: boolean;
+  defaultCwdRelative: '.';
+};
 
-type Registration = ProviderOperation & { workspaceId: string };
+/** By default a preset is of the provider's own agent. */
+export type ModelPreset = Pick<Model, 'label'> & { modelId?: string; agentId?: string };
+
+type WorkspacePage = Page<ProviderWorkspace> & {
+  supported: true;
+  /** The one that the provider was created with. */
+  defaultWorkspace: ProviderWorkspace | null;
+} & Record<
+    | 'canCreateWorkspace'
+    | 'canSelectDirectory'
+    | 'canImportLocalDirectory'
+    | 'supportsApprovalModeSelection',
+    boolean
+  >;
+
+type Registration = ProviderOperation<'workspace_create'> & { workspaceId: string };
+
+type ImportedSkill = Skill & { model_invocable?: boolean };
 
 type Create = (
-  request: Partial<Own<'agent.create'>>,
+  request: Partial<Own<'agent.create', keyof Prompt | 'skills'>> &
+    Prompt & { skills?: ImportedSkill[] },
   options: CommandOptions,
 ) => Promise<{ sessionId: string; turnId?: string }>;
-
-type FileRequest<Name extends 'workspace.files' | 'workspace.readFile' | 'workspace.upload'> = Own<
-  Name,
-  'data'
->;
 
 export interface WorkspaceMembers {
   readonly workspaceBinding: {
     readonly agentId: string;
-    readonly modelPresets: readonly Model[];
-    list(options: RequestOptions & Paging): Promise<Page<ProviderWorkspace> & { supported: true }>;
+    readonly modelPresets: readonly (ModelPreset & { agentId: string })[];
+    list(options: RequestOptions & Paging): Promise<WorkspacePage>;
     get(workspaceId: string, options: RequestOptions): Promise<ProviderWorkspace>;
     createWorkspace(
       request: Own<'workspace.create', 'path'> & { localPath?: string },
@@ -60,11 +73,13 @@ export interface WorkspaceMembers {
     createEmpty: Create;
     createSession: Create;
     readonly registration: {
-      listNodes(options: RequestOptions): Promise<Page<{ nodeId: string; displayName: string }>>;
+      listNodes(
+        options: RequestOptions,
+      ): Promise<Page<{ nodeId: string; displayName: string }> & { supported: boolean }>;
       checkDirectory(
         request: { nodeId: string; path: string },
         options: RequestOptions,
-      ): Promise<{ nodeId: string; canonicalPath: string; platform: string }>;
+      ): Promise<{ nodeId: string; canonicalPath: string; platform: 'linux' | 'darwin' }>;
       create(
         request: { nodeId: string; path: string; displayName: string },
         options: CommandOptions,
@@ -72,37 +87,22 @@ export interface WorkspaceMembers {
       query(operationId: string, options: RequestOptions): Promise<Registration>;
     };
   };
-  readonly workspaceFiles: {
-    query(
-      request: FileRequest<'workspace.files'>,
-      options: RequestOptions,
-    ): Promise<Result<'workspace.files'>>;
-    read(
-      request: FileRequest<'workspace.readFile'>,
-      options: RequestOptions,
-    ): Promise<Result<'workspace.readFile'>>;
-    upload(
-      request: FileRequest<'workspace.upload'>,
-      content: Blob | Uint8Array,
-      options: RequestOptions,
-    ): Promise<Result<'workspace.upload'>>;
-    queryUpload(
-      uploadId: string,
-      options: RequestOptions,
-    ): Promise<Result<'workspace.uploadStatus'>>;
-  };
   readonly sessionWorktrees: {
     options(
       request: Own<'worktree.options'>,
       options: RequestOptions,
     ): Promise<Result<'worktree.options'>>;
-    list(workspaceId: string, options: RequestOptions): Promise<Page<Worktree>>;
+    list(workspaceId: string, options: RequestOptions): Promise<Page<ProviderWorktree>>;
     inspect(
       workspaceId: string,
       worktreeId: string,
       options: RequestOptions,
-    ): Promise<Result<'worktree.inspect'>>;
-    cleanup(workspaceId: string, worktreeId: string, options: CommandOptions): Promise<Worktree>;
+    ): Promise<Omit<Result<'worktree.inspect'>, 'worktree'> & { worktree: ProviderWorktree }>;
+    cleanup(
+      workspaceId: string,
+      worktreeId: string,
+      options: CommandOptions,
+    ): Promise<ProviderWorktree>;
   };
 }
 
@@ -117,8 +117,13 @@ const OF_THE_PLACE = [
   'nodeLabels',
 ];
 
-function shown(workspace: Workspace): ProviderWorkspace {
-  return { ...workspace, canCreateSession: workspace.state === 'ready' };
+/** The front end's skills have more fields, which Holdfast would refuse. */
+function skillOf({ name, description, body, model_invocable }: ImportedSkill): Skill {
+  if (model_invocable !== false) return { name, description, body };
+  throw refusal(
+    'unsupported',
+    `The skill ${quote(name)} can't be hidden from the model. Leave it out.`,
+  );
 }
 
 /** A registration is over when it is answered, so its operation is named for what it made. */
@@ -127,7 +132,7 @@ function registration({
   replayed,
 }: Result<'workspace.get'>): Registration {
   return {
-    ...completed('register_workspace', { operationId: `op_${workspaceId}`, replayed }),
+    ...completed('workspace_create', { operationId: `op_${workspaceId}`, replayed }),
     workspaceId,
   };
 }
@@ -135,9 +140,36 @@ function registration({
 export function workspaceMembers(
   { call }: Calls,
   creation: Params<'agent.create'>,
-  modelPresets: readonly Model[],
+  modelPresets: readonly ModelPreset[],
+  role?: string,
 ): WorkspaceMembers {
+  // Only a gateway's client has a role.
+  const canCreate = role !== 'viewer' && role !== 'approver';
+
+  function shown({ state, ...workspace }: Workspace): ProviderWorkspace {
+    const usable = canCreate && state === 'ready';
+    return {
+      ...workspace,
+      state: state === 'ready' ? 'active' : state,
+      canCreateSession: usable,
+      canSelectDirectory: usable,
+      defaultCwdRelative: '.',
+    };
+  }
+
+  async function defaultWorkspace(options: RequestOptions): Promise<ProviderWorkspace | null> {
+    const { workspaceId } = creation;
+    if (!workspaceId || !canCreate) return null;
+    const found = await call('workspace.get', { workspaceId }, options).catch(ignoreNotFound);
+    return found?.workspace.state === 'ready' ? shown(found.workspace) : null;
+  }
+
   const create: Create = async (request, options) => {
+    const given = Object.entries({
+      ...request,
+      ...promptParams(request),
+      skills: request.skills?.map(skillOf),
+    }).filter(([, value]) => value !== undefined);
     const elsewhere =
       (request.workspaceId ?? request.cwd ?? creation.workspaceId) !== creation.workspaceId;
     const defaults = Object.entries(creation).filter(
@@ -145,7 +177,7 @@ export function workspaceMembers(
     );
     const { session, turnId } = await call(
       'agent.create',
-      { agentId: creation.agentId, ...Object.fromEntries(defaults), ...request },
+      { agentId: creation.agentId, ...Object.fromEntries([...defaults, ...given]) },
       options,
     );
     return { sessionId: session.sessionId, turnId };
@@ -154,7 +186,10 @@ export function workspaceMembers(
   return {
     workspaceBinding: {
       agentId: creation.agentId,
-      modelPresets,
+      modelPresets: modelPresets.map((preset) => ({
+        ...preset,
+        agentId: preset.agentId ?? creation.agentId,
+      })),
       async list(options) {
         const { limit, cursor } = options;
         const { workspaces, nextPage } = await call(
@@ -162,7 +197,16 @@ export function workspaceMembers(
           { limit, page: cursor ?? undefined },
           options,
         );
-        return { data: workspaces.map(shown), nextCursor: nextPage, supported: true };
+        return {
+          data: workspaces.map(shown),
+          nextCursor: nextPage,
+          supported: true,
+          defaultWorkspace: await defaultWorkspace(options),
+          canCreateWorkspace: canCreate,
+          canSelectDirectory: canCreate,
+          canImportLocalDirectory: canCreate,
+          supportsApprovalModeSelection: true,
+        };
       },
       get: async (workspaceId, options) =>
         shown((await call('workspace.get', { workspaceId }, options)).workspace),
@@ -171,14 +215,14 @@ export function workspaceMembers(
       directories: (request, options) =>
         call(
           'workspace.directories',
-          'localPath' in request ? { path: request.localPath } : request,
+          'localPath' in request ? { path: request.localPath || '~' } : request,
           options,
         ),
       async getSessionOptions(agentId, options) {
         const agent = (await call('agent.catalog', {}, options)).agents.find(
           (each) => each.agentId === agentId,
         );
-        if (!agent) throw new HoldfastError('not_found', `There is no agent ${quote(agentId)}.`);
+        if (!agent) throw refusal('not_found', `There is no agent ${quote(agentId)}.`);
         const { modes, planMode, skills, models, preset } = agent;
         return {
           ...{ approvalMode: creation.approvalMode ?? 'default', models, inputAttachments: true },
@@ -194,6 +238,7 @@ export function workspaceMembers(
         async listNodes(options) {
           const { nodes } = await call('node.list', {}, options);
           return {
+            supported: canCreate,
             data: nodes.flatMap(({ node, state }) =>
               state === 'unreachable' ? [] : { nodeId: node, displayName: node },
             ),
@@ -205,7 +250,7 @@ export function workspaceMembers(
             { node: nodeId, path },
             options,
           );
-          return { nodeId, canonicalPath, platform };
+          return { nodeId, canonicalPath, platform: platform === 'darwin' ? platform : 'linux' };
         },
         create: async ({ nodeId: node, path, displayName }, options) =>
           registration(await call('workspace.create', { node, path, displayName }, options)),
@@ -216,23 +261,17 @@ export function workspaceMembers(
       },
     },
 
-    workspaceFiles: {
-      query: (request, options) => call('workspace.files', request, options),
-      read: (request, options) => call('workspace.readFile', request, options),
-      upload: async (request, content, options) =>
-        call('workspace.upload', { ...request, data: await bytesOf(content) }, options),
-      queryUpload: (uploadId, options) => call('workspace.uploadStatus', { uploadId }, options),
-    },
-
     sessionWorktrees: {
       options: (request, options) => call('worktree.options', request, options),
       list: async (workspaceId, options) => ({
-        data: (await call('worktree.list', { workspaceId }, options)).worktrees,
+        data: (await call('worktree.list', { workspaceId }, options)).worktrees.map(worktreeOf),
       }),
-      inspect: (workspaceId, worktreeId, options) =>
-        call('worktree.inspect', { workspaceId, worktreeId }, options),
+      async inspect(workspaceId, worktreeId, options) {
+        const found = await call('worktree.inspect', { workspaceId, worktreeId }, options);
+        return { ...found, worktree: worktreeOf(found.worktree) };
+      },
       cleanup: async (workspaceId, worktreeId, options) =>
-        (await call('worktree.cleanup', { workspaceId, worktreeId }, options)).worktree,
+        worktreeOf((await call('worktree.cleanup', { workspaceId, worktreeId }, options)).worktree),
     },
   };
 }

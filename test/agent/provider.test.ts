@@ -96,7 +96,7 @@ it('runs a turn with an approval, and gives its events, its transcript and its t
     hasMore: false,
   });
   expect(await provider.toolDetails.get(id, action.itemId, look)).toMatchObject({
-    input: '{"command":"cat"}',
+    input: { command: 'cat' },
     truncated: true,
   });
   expect((await provider.toolResults.read(id, action.itemId, look)).length).toBe(800_000);
@@ -105,6 +105,25 @@ it('runs a turn with an approval, and gives its events, its transcript and its t
       await provider.toolResults.read(id, action.itemId, { ...look, offset: 2, length: 4 }),
     ).toString(),
   ).toBe('éé');
+  const { toolResults } = provider;
+  const [artifact] = (await toolResults.getResult(id, action.itemId, look)).result.artifacts;
+  expect(artifact).toMatchObject({
+    session_id: id,
+    byte_length: 800_000,
+    availability: 'available',
+  });
+  const readable = { artifact, access: { can_read_content: true } };
+  expect(await toolResults.getArtifact(id, artifact.id, look)).toEqual(readable);
+  expect(await toolResults.listArtifacts(id, look)).toEqual({
+    data: [readable],
+    nextCursor: null,
+    hasMore: false,
+  });
+  expect(await toolResults.readRange(artifact, 799_998, 65_536, look)).toEqual(
+    new TextEncoder().encode('é'),
+  );
+  expect(toolResults.canDownload).toBe(false);
+  await failsWith(toolResults.downloadArtifact(artifact, look), 'unsupported');
 
   await provider.lifecycle.submit('close', id, command());
   const all = await following;
@@ -129,10 +148,12 @@ it('cancels, queues and recovers', async () => {
     type: 'cancel',
     status: 'completed',
     replayed: false,
+    admissionStage: 'harness_confirmed',
+    deliveryState: 'confirmed',
   });
   expect(await provider.userMessages.query(id, look)).toMatchObject({
     paused: true,
-    messages: [{ revision: 1, state: 'queued', input: [{ type: 'input_text', text: 'later' }] }],
+    messages: [{ revision: 1, state: 'queued', input: [{ type: 'text', text: 'later' }] }],
   });
   const next = await provider.submitPrompt(id, { text: script({ exit: 1 }) }, command('once'));
   expect(await provider.submitPrompt(id, { text: script({ exit: 1 }) }, command('once'))).toEqual(
@@ -144,6 +165,7 @@ it('cancels, queues and recovers', async () => {
     reasonCode: 'agent_exited',
     turnId: next.turnId,
     nextTurnAllowed: true,
+    actions: { recheck: false, cancel: false, continueInNewSession: false },
   };
   expect([
     await provider.recovery.query(id, look),
@@ -184,18 +206,24 @@ it('changes the approval mode and the model, and compresses', async () => {
     models: { length: 2 },
     supported: true,
   });
-  const { operationId, status } = await provider.contextCompression.submit(
+  const { operationId, ...begun } = await provider.contextCompression.submit(
     id,
     { expectedCompactionRevision: 0 },
     command(),
   );
-  expect(status).toBe('running');
+  const compression = { type: 'context_compression', sessionId: id, expectedCompactionRevision: 0 };
+  expect(begun).toMatchObject({ ...compression, status: 'running' });
   open(agent, 'compact');
   await eventually(
     'the compression',
     async () =>
       (await provider.contextCompression.query(id, operationId, look)).compactionRevision === 1,
   );
+  expect(await provider.contextCompression.query(id, operationId, look)).toMatchObject({
+    ...compression,
+    status: 'completed',
+    outcome: 'compressed',
+  });
 });
 
 it('lists, renames, archives and deletes sessions, and only those of agents', async () => {
@@ -245,6 +273,7 @@ it('registers a workspace, works on its files, and gives sessions worktrees', as
   const { workspaceId } = registered;
   expect(await binding.registration.query(registered.operationId, look)).toEqual({
     ...registered,
+    type: 'workspace_create',
     status: 'completed',
   });
   const part = await binding.createWorkspace(
@@ -256,7 +285,7 @@ it('registers a workspace, works on its files, and gives sessions worktrees', as
     [part],
     [await binding.get(workspaceId, look)],
   ]);
-  expect(part).toMatchObject({ state: 'ready', canCreateSession: true });
+  expect(part).toMatchObject({ state: 'active', canCreateSession: true });
   for (const request of [{ workspaceId, cwdRelative: '.' }, { localPath: path }])
     expect(await binding.directories(request, look)).toEqual({
       root: path,
@@ -303,6 +332,11 @@ it('registers a workspace, works on its files, and gives sessions worktrees', as
   await failsWith(files.read({ ...place, path: 'new' }, look), 'not_found');
 
   const [worktree] = (await worktrees.list(workspaceId, look)).data;
+  expect((await provider.getSession(sessionId, look)).worktree).toMatchObject({
+    id: worktree.id,
+    state: 'ready',
+    cwdRelative: 'sub',
+  });
   expect(await worktrees.inspect(workspaceId, worktree.id, look)).toMatchObject({
     worktree: { sessionId, baseCommit },
     canCleanup: false,
@@ -313,7 +347,9 @@ it('registers a workspace, works on its files, and gives sessions worktrees', as
   expect(await worktrees.cleanup(workspaceId, worktree.id, command())).toEqual({
     ...worktree,
     state: 'removed',
+    revision: 5,
   });
+  expect((await provider.getSession(sessionId, look)).worktree.state).toBe('removed');
 });
 
 it("follows an agent's tasks, and changes its servers and extensions", async () => {
@@ -337,10 +373,12 @@ it("follows an agent's tasks, and changes its servers and extensions", async () 
   const cancel = await tasks.cancel.submit(id, taskId, command());
   expect(await tasks.cancel.query(id, taskId, cancel.operationId, look)).toEqual({
     ...cancel,
+    type: 'task_cancel',
+    taskId,
     status: 'completed',
   });
   expect([
-    data.at(-1).data.text,
+    data.at(-1).text,
     (await tasks.listEvents(id, taskId, { ...look, after })).data.at(-1).type,
   ]).toEqual(['up\n', 'closed']);
 
@@ -357,10 +395,25 @@ it("follows an agent's tasks, and changes its servers and extensions", async () 
   const { servers } = await settled(() =>
     mcpManagement.operation(id, added.operation.operationId, look),
   );
-  expect([servers[0].status, await provider.mcp.list(id, look)]).toEqual([
-    'connected',
-    { servers },
-  ]);
+  expect(added.operation).toMatchObject({
+    action: 'add',
+    serverId: servers[0].serverId,
+    revision: expectedRevision + 1,
+    state: 'settled',
+  });
+  expect(servers).toMatchObject([{ status: 'connected', state: 'enabled', serverRevision: 1 }]);
+  expect(await provider.mcp.list(id, look)).toMatchObject({
+    session_id: id,
+    servers: [
+      {
+        server_id: servers[0].serverId,
+        tools: servers[0].tools,
+        resources: [],
+        prompts: [],
+        discovery: { tools: 'complete' },
+      },
+    ],
+  });
 
   const manifest = {
     name: 'kit',
@@ -381,15 +434,20 @@ it("follows an agent's tasks, and changes its servers and extensions", async () 
       command(),
     ),
   ).toMatchObject({ status: 'completed', replayed: false });
-  const [pin] = (await extensions.list(workspaceId, look)).extensions;
-  expect(await extensions.package(workspaceId, pin, look)).toEqual({ ...pin, manifest });
+  const [entry] = (await extensions.list(workspaceId, look)).extensions;
+  const { pin } = entry;
+  expect(entry.manifest).toMatchObject({ name: 'kit', components: ['skills', 'mcp'], target: {} });
+  expect(await extensions.package(workspaceId, pin, look)).toEqual({
+    ...entry,
+    manifest: { ...entry.manifest, ...manifest },
+  });
   const { operationId } = (
     await extensions.apply(id, { expectedConfigRevision: 0, extensions: [pin] }, command())
   ).operation;
   expect(await settled(() => extensions.operation(id, operationId, look))).toMatchObject({
     sessionId: id,
     extensions: [],
-    operation: { status: 'failed' },
+    operation: { status: 'failed', state: 'recovery_required', mode: 'apply' },
   });
   const { revision } = await extensions.resume(id, operationId, true, look);
   const { settingsRevision } = await extensions.saveSettings(
@@ -399,6 +457,10 @@ it("follows an agent's tasks, and changes its servers and extensions", async () 
     { fuse: 'none' },
     command(),
   );
+  expect(await extensions.settings(workspaceId, 'kit', look)).toMatchObject({
+    settingsRevision,
+    configuredKeys: ['fuse'],
+  });
   await extensions.apply(
     id,
     { expectedConfigRevision: revision, extensions: [{ ...pin, settingsRevision }] },
@@ -524,11 +586,14 @@ describe('each flag of the capabilities agrees with its call', () => {
 
 it('passes on the option "always", and the events of a whole conversation', async () => {
   const { id, turnId, agent } = await begin(script(shell('make'), shell('make'), ...EVERYTHING));
-  await provider.actions.respond(await asked(agent), 'always', command());
+  await asked(agent);
+  const [action] = await provider.actions.listPending(id, look);
+  expect(action.options.at(-1)).toEqual({ id: 'always', label: `Always allow ${action.rules[0]}` });
+  await provider.actions.respond(action, 'always', command());
   await ended(agent, turnId, 'completed');
   const { events } = await provider.getTranscript(id, look);
-  expect(events.map(({ type }) => type)).toEqual(
-    expect.arrayContaining(['plan_updated', 'assistant_content', 'notice']),
+  expect(events.map(({ data }) => data.toolName)).toEqual(
+    expect.arrayContaining(['todo_write', 'plan', 'image', 'link', 'warning']),
   );
   expect(events.at(-1).data).toMatchObject({ stopReason: 'max_tokens' });
 });

@@ -1,0 +1,136 @@
+// An agent's events as the front end reads them. It draws only messages and tool calls, so a to-do
+// list, a plan, a notice and an image each become a finished tool call.
+import type { SessionEvent } from '../protocol/session.js';
+import { cardInput, toolNameOf } from './actions.js';
+import type { Calls, RequestOptions } from './calls.js';
+import { parseInput, type Fields } from './items.js';
+import { attachmentLines } from './prompts.js';
+import { fillsPreview, resultOf, type ToolResult } from './tool-results.js';
+
+const UNCHANGED = [
+  ...['runtime_starting', 'runtime_ready', 'runtime_released', 'runtime_failed', 'agent_started'],
+  ...['assistant_thought', 'assistant_delta', 'action_updated', 'context_changed'],
+  ...['cancelling', 'cancelled', 'completed', 'failed'],
+] as const;
+
+type DataOf<Type> = Extract<SessionEvent, { type: Type }>['data'];
+
+interface ToolFields {
+  /** The arguments, or the start of their JSON if `truncated`. */
+  input?: Fields | string;
+  output?: string;
+  truncated?: boolean;
+  result?: ToolResult;
+}
+
+type ToolType = 'tool_requested' | 'tool_started' | 'tool_result_updated' | 'tool_completed';
+
+type Kinds = { [Type in (typeof UNCHANGED)[number]]: { type: Type; data: DataOf<Type> } } & {
+  [Type in ToolType]: { type: Type; data: DataOf<Type> & ToolFields };
+} & {
+  accepted: {
+    type: 'accepted';
+    data: Omit<DataOf<'accepted'>, 'prompt'> & { prompt: { type: 'text'; text: string }[] };
+  };
+  stream_gap: { type: 'stream_gap'; data?: undefined };
+};
+
+type Body = Kinds[keyof Kinds];
+
+export type ProviderEvent = Body & {
+  /** The sequence number. The `tool_requested` just before a new action has half a step less. */
+  id: number;
+  at: number;
+  sessionId: string;
+  /** Empty for an event between turns. */
+  turnId: string;
+};
+
+function row(itemId: string, toolName: string, fields: ToolFields, failed = false): Body {
+  const data = { itemId, toolCallId: itemId, toolName, failed, cancelled: false, ...fields };
+  return { type: 'tool_completed', data };
+}
+
+function inputFields(preview?: string): ToolFields {
+  if (!preview) return {};
+  const input = parseInput(preview);
+  return input ? { input } : { input: preview, truncated: true };
+}
+
+function isUnchanged(
+  event: SessionEvent,
+): event is Extract<SessionEvent, { type: (typeof UNCHANGED)[number] }> {
+  return UNCHANGED.some((type) => type === event.type);
+}
+
+function bodyOf(event: SessionEvent): Body | undefined {
+  switch (event.type) {
+    case 'accepted': {
+      const { prompt, truncated, attachments } = event.data;
+      const cut = truncated ? ['[Cut here. An export has all of it.]'] : [];
+      const lines = [prompt, ...cut, ...attachmentLines(attachments)].filter(Boolean);
+      const blocks = lines.map((text) => ({ type: 'text', text }) as const);
+      return { type: event.type, data: { ...event.data, prompt: blocks } };
+    }
+    case 'runtime_queued':
+      return { type: 'runtime_starting', data: {} };
+    case 'tool_requested':
+    case 'tool_started':
+      return { type: event.type, data: { ...event.data, ...inputFields(event.data.preview) } };
+    case 'tool_result_updated':
+      return { type: event.type, data: { ...event.data, output: event.data.preview } };
+    case 'tool_completed': {
+      const { preview: output } = event.data;
+      const truncated = fillsPreview(output ?? '');
+      return {
+        type: event.type,
+        data: { ...event.data, output, truncated, result: resultOf(event) },
+      };
+    }
+    case 'plan_updated': {
+      const { itemId, markdown, todos = [] } = event.data;
+      if (markdown) return row(itemId, 'plan', { output: markdown });
+      const list = todos.map(({ text, status }, at) => ({
+        id: `${at + 1}`,
+        content: text,
+        status,
+      }));
+      return row(itemId, 'todo_write', { input: { todos: list } });
+    }
+    case 'notice': {
+      const { itemId, level, text } = event.data;
+      const fields = { input: { description: text }, output: text };
+      return row(itemId, level === 'info' ? 'notice' : level, fields, level === 'error');
+    }
+    case 'assistant_content': {
+      const { itemId, type, name, uri, mimeType } = event.data;
+      const description = [name, uri, mimeType].filter(Boolean).join(' ');
+      const result = type === 'link' ? undefined : resultOf(event);
+      return row(itemId, type, { input: { description }, output: description, result });
+    }
+    default:
+      // Taken apart, an event's type and data no longer tell the compiler that they belong together.
+      return isUnchanged(event) ? ({ type: event.type, data: event.data } as Body) : undefined;
+  }
+}
+
+export async function providerEvents(
+  calls: Calls,
+  events: SessionEvent[],
+  options: RequestOptions,
+): Promise<ProviderEvent[]> {
+  const all: ProviderEvent[] = [];
+  for (const event of events) {
+    const { seq: id, at, sessionId, turnId = '' } = event;
+    // The card shows the arguments of the tool's row, which may be cut, or older than the request.
+    if (event.type === 'action_updated' && event.data.state === 'requested') {
+      const { itemId, functionCallId: toolCallId } = event.data;
+      const input = await cardInput(calls, event.data, options);
+      const data = { itemId, toolCallId, toolName: toolNameOf(event.data), input };
+      all.push({ id: id - 0.5, at, sessionId, turnId, type: 'tool_requested', data });
+    }
+    const body = bodyOf(event);
+    if (body) all.push({ id, at, sessionId, turnId, ...body });
+  }
+  return all;
+}

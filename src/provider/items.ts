@@ -1,0 +1,51 @@
+// Reads what is stored of a tool call or a long prompt.
+import type { Params } from '../protocol/methods.js';
+import type { Calls, RequestOptions } from './calls.js';
+import { ignoreNotFound } from './errors.js';
+
+type ItemPart = Pick<Params<'agent.toolResult'>, 'sessionId' | 'itemId' | 'part'>;
+
+export type Fields = Record<string, unknown>;
+
+/** By default all of it. */
+export async function readItem(
+  { call }: Calls,
+  item: ItemPart,
+  options: RequestOptions & { offset?: number; length?: number },
+): Promise<Uint8Array<ArrayBuffer>> {
+  const pieces: Uint8Array[] = [];
+  let { offset = 0 } = options;
+  for (let end = offset + (options.length ?? Number.MAX_SAFE_INTEGER - offset); offset < end;) {
+    const { data, range, byteLength } = await call(
+      'agent.toolResult',
+      { ...item, offset, maxBytes: end - offset },
+      options,
+    );
+    pieces.push(data);
+    [offset, end] = [range.end, Math.min(end, byteLength)];
+  }
+  const bytes = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
+  pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
+  return bytes;
+}
+
+/** Returns nothing if it is no longer kept. */
+export async function readItemText(
+  calls: Calls,
+  item: ItemPart,
+  options: RequestOptions & { length?: number },
+): Promise<string | undefined> {
+  const bytes = await readItem(calls, item, options).catch(ignoreNotFound);
+  return bytes?.length ? new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes) : undefined;
+}
+
+/** A tool's arguments, unless their JSON is cut. */
+export function parseInput(json: string): Fields | undefined {
+  try {
+    const input: unknown = JSON.parse(json);
+    const isObject = typeof input === 'object' && input !== null && !Array.isArray(input);
+    return isObject ? { ...input } : { input };
+  } catch {
+    return undefined;
+  }
+}

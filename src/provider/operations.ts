@@ -1,0 +1,87 @@
+// Holdfast's operations in the shapes that the front end polls. It checks that each is the one it asked for.
+import type { Operation } from '../protocol/session.js';
+import type { Calls, RequestOptions } from './calls.js';
+import { refusal } from './errors.js';
+
+export type ProviderOperation<Type extends string = CommandType> = Omit<Operation, 'type'> & {
+  type: Type;
+  /** Empty for a workspace's. */
+  sessionId: string;
+  replayed: boolean;
+  /** The front end's words for stored, and acted on. */
+  admissionStage: 'java_durable' | 'harness_confirmed';
+  deliveryState: 'pending' | 'confirmed';
+};
+
+const COMMAND_TYPES = ['cancel', 'close', 'archive', 'delete'] as const;
+type CommandType = (typeof COMMAND_TYPES)[number];
+
+export type Compression = Omit<ProviderOperation<'context_compression'>, 'status'> & {
+  status: Exclude<Operation['status'], 'cancelled'>;
+  expectedCompactionRevision: number;
+  outcome?: 'compressed';
+};
+
+export type Query<Found = ProviderOperation> = (
+  id: string,
+  operationId: string,
+  options: RequestOptions,
+) => Promise<Found>;
+
+export function operationAs<Type extends string>(
+  type: Type,
+  operation: Omit<Operation, 'type'>,
+  sessionId: string,
+  replayed = false,
+): ProviderOperation<Type> {
+  const pending = operation.status === 'pending';
+  return {
+    ...operation,
+    type,
+    sessionId,
+    replayed,
+    admissionStage: pending ? 'java_durable' : 'harness_confirmed',
+    deliveryState: pending ? 'pending' : 'confirmed',
+  };
+}
+
+/** For a change that is over when its call is answered. */
+export function completed<Type extends string>(
+  type: Type,
+  { operationId, replayed }: { operationId: string; replayed?: boolean },
+): ProviderOperation<Type> {
+  return operationAs(type, { operationId, status: 'completed' }, '', replayed);
+}
+
+export async function queryCommand(
+  { query }: Calls,
+  [sessionId, operationId, options]: Parameters<Query>,
+  replayed?: boolean,
+): Promise<ProviderOperation> {
+  const operation = await query(sessionId, operationId, options);
+  const type = COMMAND_TYPES.find((each) => each === operation.type);
+  if (type) return operationAs(type, operation, sessionId, replayed);
+  throw refusal(
+    'not_found',
+    `That operation is a ${operation.type}. Ask the member that began it.`,
+  );
+}
+
+export async function queryCompression(
+  { call, query }: Calls,
+  [sessionId, operationId, options]: Parameters<Query>,
+  replayed?: boolean,
+): Promise<Compression> {
+  // The session first: if the operation still runs afterwards, this is the revision that it began at.
+  const { session } = await call('session.get', { sessionId }, options);
+  const operation = await query(sessionId, operationId, options);
+  const { status, compactionRevision } = operation;
+  const revision =
+    compactionRevision ?? (session.kind === 'agent' ? session.compactionRevision : 0);
+  return {
+    ...operationAs('context_compression', operation, sessionId, replayed),
+    status: status === 'cancelled' ? 'failed' : status,
+    expectedCompactionRevision: revision - (status === 'completed' ? 1 : 0),
+    outcome: status === 'completed' ? 'compressed' : undefined,
+  };
+}

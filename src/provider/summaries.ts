@@ -1,0 +1,101 @@
+// A session's facts, its recovery and its worktree, as the front end reads them.
+import { requireKind } from '../client/session-handle.js';
+import type { ModelContext, Recovery } from '../protocol/agent.js';
+import { codeOf } from '../protocol/errors.js';
+import type { AgentFacts, SessionFacts } from '../protocol/session.js';
+import type { Worktree } from '../protocol/workspace.js';
+import type { Calls, RequestOptions } from './calls.js';
+
+export type ProviderRecovery = Omit<Recovery, 'actions'> & {
+  reasonCode: string;
+  actions: Record<'recheck' | 'cancel' | 'continueInNewSession', boolean>;
+};
+
+export type ProviderWorktree = Omit<Worktree, 'state'> & {
+  state: Exclude<Worktree['state'], 'missing'> | 'failed';
+  /** In a summary, the session's. Elsewhere the worktree's whole path, which is outside the workspace. */
+  cwdRelative: string;
+  operationId: string;
+  revision: number;
+};
+
+export type SessionSummary = Omit<AgentFacts, 'recovery' | 'worktree' | 'modelContext'> & {
+  lastSequence: number;
+  lifecycleStatus: 'active' | 'closed' | 'archived';
+  planModeSupported: boolean;
+  /** The present mode, since Holdfast keeps no other. The front end checks it just after creation. */
+  initialApprovalMode: AgentFacts['approvalMode'];
+  recovery: ProviderRecovery;
+  worktree?: ProviderWorktree;
+  modelContext?: ModelContext & { modelId: string };
+};
+
+/** In the order of its life, so that its place here serves as a revision. */
+const WORKTREE_STATES = ['preparing', 'ready', 'missing', 'removing', 'removed'];
+
+export function worktreeOf(worktree: Worktree): ProviderWorktree {
+  const { id, path, state } = worktree;
+  return {
+    ...worktree,
+    state: state === 'missing' ? 'failed' : state,
+    cwdRelative: path,
+    operationId: `op_${id}`,
+    revision: WORKTREE_STATES.indexOf(state) + 1,
+  };
+}
+
+export function recoveryOf({ actions, ...recovery }: Recovery): ProviderRecovery {
+  return {
+    ...recovery,
+    reasonCode: recovery.reasonCode ?? recovery.state,
+    actions: {
+      recheck: actions.includes('agent.recheck'),
+      cancel: false,
+      continueInNewSession: recovery.state === 'operator_required',
+    },
+  };
+}
+
+export async function summaryOf(
+  { call }: Calls,
+  given: SessionFacts,
+  { clientId, signal }: RequestOptions,
+): Promise<SessionSummary> {
+  const facts = requireKind(given, 'agent');
+  const { sessionId, createdAt, capabilities, modelContext, modelSelection, worktree } = facts;
+  const running = facts.lifecycle === 'running';
+  const workspaceId = facts.workspace?.workspaceId ?? '';
+  // Only a finished session's can have been removed. The summary must not fail with its workspace.
+  const removed =
+    worktree &&
+    !running &&
+    (await call('worktree.list', { workspaceId }, { clientId, signal }).then(
+      ({ worktrees }) => !worktrees.some(({ id }) => id === worktree.id),
+      (error: unknown) => codeOf(error) === 'not_found',
+    ));
+  const state = removed ? 'removed' : 'ready';
+  return {
+    ...facts,
+    lastSequence: facts.lastSeq,
+    lifecycleStatus: facts.archived ? 'archived' : running ? 'active' : 'closed',
+    planModeSupported: capabilities.planMode,
+    initialApprovalMode: facts.approvalMode,
+    // Always there, since the front end shows the last one that it saw until it gets another.
+    recovery: recoveryOf(
+      facts.recovery ?? {
+        state: 'ready',
+        reasonCode: facts.failure?.code,
+        nextTurnAllowed: capabilities.canSend,
+        actions: [],
+      },
+    ),
+    worktree: worktree && {
+      ...worktreeOf({ ...worktree, sessionId, workspaceId, createdAt, state }),
+      cwdRelative: facts.workspace?.cwdRelative ?? '.',
+    },
+    modelContext: modelContext && {
+      ...modelContext,
+      modelId: modelContext.modelId ?? modelSelection.modelId ?? facts.agentId,
+    },
+  };
+}
