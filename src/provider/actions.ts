@@ -1,9 +1,16 @@
-// Approvals, plans and questions, all on the front end's one approval card: some text and a list of buttons.
-import type { Answers, Question } from '../protocol/agent-conversation.js';
+// Pending approvals, plans and questions, as the front end's cards.
 import type { Action, Preview } from '../protocol/agent.js';
 import type { Calls, CommandOptions, RequestOptions } from './calls.js';
 import { refusal } from './errors.js';
-import { parseInput, readItemText, type Fields } from './items.js';
+import { parseInput, previewOf, readItemText, type Fields } from './items.js';
+import {
+  answersOf,
+  answerText,
+  isChoice,
+  questionCard,
+  type FormAnswer,
+  type QuestionCard,
+} from './questions.js';
 
 /** Of each of an action's input, diff and plan. */
 const CARD_BYTES = 1 << 20;
@@ -14,19 +21,16 @@ const MAX_DRAFTS = 64;
 /** The front end knows a plan by this name. */
 const PLAN_TOOL = 'exit_plan_mode';
 
-const ANSWER_PREFIX = 'answer-';
+/** The front end orders cards by `createdAt`. */
+type Card = (Action | QuestionCard) & { createdAt: number };
 
 export interface ActionsMember {
-  listPending(
-    id: string,
-    options: RequestOptions & { includeChildren?: boolean },
-  ): Promise<Action[]>;
+  listPending(id: string, options: RequestOptions & { includeChildren?: boolean }): Promise<Card[]>;
   respond(
-    action: Pick<
-      Action,
-      'sessionId' | 'actionId' | 'inputRevision' | 'policyRevision' | 'questions'
-    >,
-    optionId: string,
+    action: Pick<Action, 'sessionId' | 'actionId' | 'inputRevision' | 'policyRevision'> &
+      Partial<Pick<Card, 'questions'>>,
+    /** An option's id, or all the answers to a form. */
+    response: string | { kind: 'question'; answers: FormAnswer[] },
     options: CommandOptions,
   ): Promise<void>;
 }
@@ -41,9 +45,14 @@ export async function cardInput(
   action: Action,
   { clientId, signal }: RequestOptions,
 ): Promise<Fields> {
-  const { sessionId, itemId, type, title, questions, warning } = action;
-  if (type === 'question')
-    return { title, questions: questions?.map(({ text }) => ({ question: text })) };
+  const { sessionId, itemId, type, title, questions = [], answers, warning } = action;
+  if (type === 'question') {
+    const asked = questions.map((each) => ({
+      question: each.text,
+      answer: answerText(each, answers),
+    }));
+    return { title, questions: asked };
+  }
   const whole = async (part: 'input' | 'diff' | 'plan', head?: Preview): Promise<string> => {
     if (!head?.truncated) return head?.text ?? '';
     const options = { clientId, signal, length: CARD_BYTES };
@@ -57,6 +66,8 @@ export async function cardInput(
     whole('plan', action.plan),
   ]);
   const given = parseInput(input) ?? (input ? { input } : { title });
+  // The card of a plan shows nothing but the plan.
+  if (type === 'plan' && plan) return { ...given, plan: warning ? `${warning}\n\n${plan}` : plan };
   // The card prints JSON, where only a list has a line for each line.
   const added = Object.entries({ warning, diff: diff && diff.split('\n'), plan });
   // An argument of the same name is never hidden, and never hides one of these.
@@ -66,67 +77,20 @@ export async function cardInput(
   return { ...given, ...Object.fromEntries(extras) };
 }
 
-function previewOf(text: string): Preview {
-  return { text, truncated: false, byteLength: new TextEncoder().encode(text).length };
-}
-
-/** The answers that a button can give. */
-function buttonsFor({
-  type,
-  choices = [],
-  required,
-}: Question): { label: string; answer?: Answers[string] }[] {
-  const offered =
-    type === 'boolean'
-      ? [true, false].map((answer) => ({ label: answer ? 'Yes' : 'No', answer }))
-      : choices.map(({ value, label, description }) => ({
-          label: description ? `${label}: ${description}` : label,
-          answer: type === 'choices' ? [value] : type === 'number' ? Number(value) : value,
-        }));
-  return required ? offered : [...offered, { label: 'Skip' }];
-}
-
-/** The card for one of a form's questions. Each has an id of its own, since an answered id is hidden. */
-function questionCard(action: Action, step: number): Action {
-  const { actionId, title, questions = [], options } = action;
-  const question = questions[step];
-  if (!question || !options.some(({ id }) => id === 'allow')) return action;
-  const needsTyping = questions.some((each) => buttonsFor(each).length === 0);
-  const lines = needsTyping
-    ? [...questions.map(({ text }) => text), "This needs a typed answer: use Holdfast's console."]
-    : [
-        questions.length > 1
-          ? `${question.text} (${step + 1} of ${questions.length})`
-          : question.text,
-      ];
-  const buttons = needsTyping ? [] : buttonsFor(question);
-  return {
-    ...action,
-    actionId: step > 0 ? `${actionId}.${step}` : actionId,
-    // It matches no row of the transcript, so that the card shows the preview.
-    functionCallId: actionId,
-    inputPreview: previewOf(
-      [...(title && title !== question.text ? [title] : []), ...lines].join('\n'),
-    ),
-    options: [
-      ...buttons.map(({ label }, index) => ({ id: ANSWER_PREFIX + index, label })),
-      ...options.filter(({ id }) => id === 'deny'),
-    ],
-  };
-}
-
 export function actionsMember(calls: Calls): ActionsMember {
   const { call } = calls;
   /** By action: the answers so far, in the order of its questions. */
-  const drafts = new Map<string, (Answers[string] | undefined)[]>();
+  const drafts = new Map<string, FormAnswer[]>();
 
-  async function cardOf(action: Action, options: RequestOptions): Promise<Action> {
+  async function cardOf(action: Action, options: RequestOptions): Promise<Card> {
+    const createdAt = action.requestedAt;
     if (action.type === 'question')
-      return questionCard(action, drafts.get(action.actionId)?.length ?? 0);
+      return { ...questionCard(action, drafts.get(action.actionId)?.length ?? 0), createdAt };
     const toolName = toolNameOf(action);
     const input = await cardInput(calls, action, options);
     return {
       ...action,
+      createdAt,
       toolName,
       inputPreview: previewOf(JSON.stringify({ toolName, input })),
       options: action.options.map(({ id, label }) => ({
@@ -142,32 +106,28 @@ export function actionsMember(calls: Calls): ActionsMember {
       const { actions } = await call('agent.actions', { sessionId, includeChildren }, options);
       return Promise.all(actions.map((action) => cardOf(action, options)));
     },
-    async respond(action, chosen, options) {
+    async respond(action, response, options) {
       const { sessionId, inputRevision, policyRevision, questions = [] } = action;
       const [actionId = '', stepText = '0'] = action.actionId.split('.');
-      const target = { sessionId, actionId, inputRevision, policyRevision };
-      if (!chosen.startsWith(ANSWER_PREFIX)) {
-        // Any other is refused by name.
-        const optionId = chosen as 'allow' | 'deny' | 'always';
-        await call('agent.respond', { ...target, optionId }, options);
-        return;
-      }
+      const send = async (optionId: string, given?: FormAnswer[]): Promise<void> => {
+        const answers = given && answersOf(questions, given);
+        const params = { sessionId, actionId, inputRevision, policyRevision, answers };
+        // Holdfast refuses any other option by name.
+        await call('agent.respond', { ...params, optionId: optionId as 'allow' }, options);
+      };
+      if (typeof response !== 'string') return send('allow', response.answers);
+      if (!isChoice(response)) return send(response);
       const step = Number(stepText);
       const question = questions[step];
-      const button = question && buttonsFor(question)[Number(chosen.slice(ANSWER_PREFIX.length))];
       const earlier = drafts.get(actionId)?.slice(0, step) ?? [];
-      if (!button || earlier.length < step)
+      if (!question || earlier.length < step)
         throw refusal('invalid_request', 'That answer is not on offer. List the actions again.');
-      const given = [...earlier, button.answer];
-      if (given.length < questions.length) {
-        drafts.set(actionId, given);
-        for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
-        return;
-      }
-      const answers = Object.fromEntries(
-        questions.flatMap(({ id }, at) => (given[at] === undefined ? [] : [[id, given[at]]])),
-      );
-      await call('agent.respond', { ...target, optionId: 'allow', answers }, options);
+      const given = [...earlier, { questionId: question.id, optionIds: [response] }];
+      // Checked now, since a later card can't correct it.
+      answersOf(questions, given);
+      if (given.length === questions.length) return send('allow', given);
+      drafts.set(actionId, given);
+      for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
     },
   };
 }

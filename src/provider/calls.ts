@@ -33,6 +33,8 @@ export interface Calls {
     params: Params<Name>,
     options: RequestOptions & { idempotencyKey?: string },
   ): Promise<Result<Name>>;
+  /** For a refusal of the provider's own, where the front end looks at the error's class. */
+  asFailureOf(method: MethodName, error: Error): unknown;
   query(sessionId: string, operationId: string, options: RequestOptions): Promise<Operation>;
 }
 
@@ -45,6 +47,7 @@ export function callsOn(client: Client, errorClass?: ErrorClass): Calls {
   };
   return {
     call,
+    asFailureOf: (method, error) => frontEndError(error, method, errorClass),
     query: async (sessionId, operationId, options) =>
       (await call('session.operation', { sessionId, operationId }, options)).operation,
   };

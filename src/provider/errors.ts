@@ -22,7 +22,10 @@ function settingCodes(conflict: string, refused: string): Codes {
 const FRONT_END_CODES: Partial<Record<MethodName, Codes>> = {
   'agent.setApproval': settingCodes('approval_selection_conflict', 'unsupported_approval_mode'),
   'agent.setModel': settingCodes('model_selection_conflict', 'unsupported_model'),
-  'agent.compress': { revision_conflict: 'compaction_revision_conflict' },
+  'agent.compress': {
+    revision_conflict: 'compaction_revision_conflict',
+    turn_active: 'session_context_busy',
+  },
   'agent.respond': { already_settled: 'action_already_resolved', forbidden: 'action_forbidden' },
   'workspace.create': {
     not_found: 'invalid_local_directory',

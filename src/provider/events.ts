@@ -3,9 +3,9 @@
 import type { SessionEvent } from '../protocol/session.js';
 import { cardInput, toolNameOf } from './actions.js';
 import type { Calls, RequestOptions } from './calls.js';
-import { parseInput, type Fields } from './items.js';
+import { parseInput, toolDetails, type Fields } from './items.js';
 import { attachmentLines } from './prompts.js';
-import { fillsPreview, resultOf, type ToolResult } from './tool-results.js';
+import { fillsPreview, outputsOf, resultOf, type ToolResult } from './tool-results.js';
 
 const UNCHANGED = [
   ...['runtime_starting', 'runtime_ready', 'runtime_released', 'runtime_failed', 'agent_started'],
@@ -16,9 +16,11 @@ const UNCHANGED = [
 type DataOf<Type> = Extract<SessionEvent, { type: Type }>['data'];
 
 interface ToolFields {
-  /** The arguments, or the start of their JSON if `truncated`. */
-  input?: Fields | string;
+  /** Absent if the arguments are long. The front end then asks `toolDetails` for them. */
+  input?: Fields;
   output?: string;
+  /** A to-do list as JSON, which the front end pins above the conversation. */
+  todoSnapshot?: string;
   truncated?: boolean;
   result?: ToolResult;
 }
@@ -38,7 +40,7 @@ type Kinds = { [Type in (typeof UNCHANGED)[number]]: { type: Type; data: DataOf<
 type Body = Kinds[keyof Kinds];
 
 export type ProviderEvent = Body & {
-  /** The sequence number. The `tool_requested` just before a new action has half a step less. */
+  /** The sequence number. The `tool_requested` just before a new action, or a question's answers, has half a step less. */
   id: number;
   at: number;
   sessionId: string;
@@ -52,9 +54,9 @@ function row(itemId: string, toolName: string, fields: ToolFields, failed = fals
 }
 
 function inputFields(preview?: string): ToolFields {
-  if (!preview) return {};
-  const input = parseInput(preview);
-  return input ? { input } : { input: preview, truncated: true };
+  const input = parseInput(preview ?? '');
+  // Some agents announce a call with no arguments, and send them later.
+  return input && Object.keys(input).length > 0 ? { input } : {};
 }
 
 function isUnchanged(
@@ -82,10 +84,10 @@ function bodyOf(event: SessionEvent): Body | undefined {
     case 'tool_completed': {
       const { preview: output } = event.data;
       const truncated = fillsPreview(output ?? '');
-      return {
-        type: event.type,
-        data: { ...event.data, output, truncated, result: resultOf(event) },
-      };
+      // With a result the front end says that output was saved, and offers to show it.
+      const result =
+        outputsOf(event).length > 0 || event.data.deniedBy ? resultOf(event) : undefined;
+      return { type: event.type, data: { ...event.data, output, truncated, result } };
     }
     case 'plan_updated': {
       const { itemId, markdown, todos = [] } = event.data;
@@ -95,7 +97,10 @@ function bodyOf(event: SessionEvent): Body | undefined {
         content: text,
         status,
       }));
-      return row(itemId, 'todo_write', { input: { todos: list } });
+      return row(itemId, 'todo_write', {
+        input: { todos: list },
+        todoSnapshot: JSON.stringify(list),
+      });
     }
     case 'notice': {
       const { itemId, level, text } = event.data;
@@ -123,13 +128,21 @@ export async function providerEvents(
   for (const event of events) {
     const { seq: id, at, sessionId, turnId = '' } = event;
     // The card shows the arguments of the tool's row, which may be cut, or older than the request.
-    if (event.type === 'action_updated' && event.data.state === 'requested') {
+    // Nothing else would show a question's answers.
+    if (
+      event.type === 'action_updated' &&
+      (event.data.state === 'requested' || event.data.answers)
+    ) {
       const { itemId, functionCallId: toolCallId } = event.data;
       const input = await cardInput(calls, event.data, options);
       const data = { itemId, toolCallId, toolName: toolNameOf(event.data), input };
       all.push({ id: id - 0.5, at, sessionId, turnId, type: 'tool_requested', data });
     }
     const body = bodyOf(event);
+    // The row of an edit shows nothing but its diff.
+    if (body?.type === 'tool_completed' && body.data.hasDiff)
+      body.data.input =
+        (await toolDetails(calls, sessionId, body.data.itemId, options)).input ?? undefined;
     if (body) all.push({ id, at, sessionId, turnId, ...body });
   }
   return all;

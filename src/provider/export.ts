@@ -4,6 +4,7 @@ import type { ExportItem } from '../protocol/agent-methods.js';
 import type { Calls, RequestOptions } from './calls.js';
 import { readItemText, type Fields } from './items.js';
 import { attachmentLines } from './prompts.js';
+import { answerText } from './questions.js';
 
 /** Those of the item's page, since Holdfast's export does not number its items. */
 interface Sequences {
@@ -31,7 +32,7 @@ export interface ExportPage {
 }
 
 function paragraphsOf(item: ExportItem): (string | undefined)[] {
-  const { type, text, title, status, todos, questions = [], answers = {}, contents = [] } = item;
+  const { type, text, title, status, todos, questions = [], answers, contents = [] } = item;
   const named = contents.map(
     ({ type, name, uri }) => `[${[type, name, uri].filter(Boolean).join(' ')}]`,
   );
@@ -39,7 +40,10 @@ function paragraphsOf(item: ExportItem): (string | undefined)[] {
     case 'tool_call':
       return [item.input, item.diff, ...named];
     case 'question':
-      return [title, ...questions.map(({ id, text }) => `${text}: ${answers[id] ?? 'no answer'}`)];
+      return [
+        title,
+        ...questions.map((each) => `${each.text}: ${answerText(each, answers) ?? 'no answer'}`),
+      ];
     case 'turn_start':
       return ['The agent began this turn itself.'];
     case 'turn_end':

@@ -10,6 +10,7 @@ import {
   type RequestOptions,
 } from './calls.js';
 import { completed, operationAs, type ProviderOperation, type Query } from './operations.js';
+import { UNREPORTED } from './unreported.js';
 
 /** A failed apply waits to be tried again or rolled back, and a rollback ends as `cancelled`. */
 const APPLY_STATES = {
@@ -32,15 +33,14 @@ type Pinned = Omit<Result<'agent.extensions'>, 'operation' | 'replayed'> & {
 
 /** The front end's type requires these. Holdfast's packages have no compiler and no target. */
 const PLACEHOLDERS = {
-  schemaVersion: 1,
-  compilerVersion: 1,
-  target: { platform: 'linux', arch: 'any' },
+  schemaVersion: UNREPORTED,
+  compilerVersion: UNREPORTED,
+  target: { platform: UNREPORTED, arch: UNREPORTED },
 } as const;
 
 type CatalogEntry = Extension & {
   pin: Pin;
-  /** 0, since Holdfast does not report an archive's size. */
-  byteLength: number;
+  byteLength: typeof UNREPORTED;
   manifest: typeof PLACEHOLDERS & {
     name: string;
     version: string;
@@ -108,7 +108,7 @@ function catalogEntry(extension: Extension): CatalogEntry {
   if (skills.length > 0) components.push('skills');
   if (mcpServers.length > 0) components.push('mcp');
   const manifest = { ...PLACEHOLDERS, name, version, components };
-  return { ...extension, pin: pinOf(extension), byteLength: 0, manifest };
+  return { ...extension, pin: pinOf(extension), byteLength: UNREPORTED, manifest };
 }
 
 function pinnedOf(sessionId: string, found: Result<'agent.extensions'>): Pinned {

@@ -1,4 +1,5 @@
 // Reads what is stored of a tool call or a long prompt.
+import type { Preview } from '../protocol/agent.js';
 import type { Params } from '../protocol/methods.js';
 import type { Calls, RequestOptions } from './calls.js';
 import { ignoreNotFound } from './errors.js';
@@ -48,4 +49,32 @@ export function parseInput(json: string): Fields | undefined {
   } catch {
     return undefined;
   }
+}
+
+export function previewOf(text: string): Preview {
+  return { text, truncated: false, byteLength: new TextEncoder().encode(text).length };
+}
+
+export interface ToolDetails {
+  /** With an edit's diff as `patch`, which the front end draws. */
+  input: Fields | null;
+  output: string | null;
+  truncated: boolean;
+}
+
+export async function toolDetails(
+  { call }: Calls,
+  sessionId: string,
+  itemId: string,
+  options: RequestOptions,
+): Promise<ToolDetails> {
+  // The front end asks about every row, also those of which nothing is stored.
+  const found = await call('agent.toolDetails', { sessionId, itemId }, options).catch(
+    ignoreNotFound,
+  );
+  if (!found) return { input: null, output: null, truncated: false };
+  const { input, output, diff, plan = '', truncated } = found;
+  const given = input ? (parseInput(input) ?? { input }) : null;
+  const patch = truncated ? `${diff}\n[This diff may be cut]` : diff;
+  return { input: diff ? { patch, ...given } : given, output: output || plan, truncated };
 }

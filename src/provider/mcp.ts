@@ -6,6 +6,7 @@ import { Pulse } from '../system/timers.js';
 import type { Calls, CommandOptions, RequestOptions } from './calls.js';
 import { refusal } from './errors.js';
 import { operationAs, type ProviderOperation, type Query } from './operations.js';
+import { UNREPORTED } from './unreported.js';
 
 /** The front end does not poll a change, so `submit` waits up to ten seconds for it to end. */
 const POLL_MS = 200;
@@ -14,7 +15,10 @@ const POLLS = 50;
 const ACTIONS = ['add', 'remove', 'enable', 'disable', 'restart', 'reload', 'edit'] as const;
 
 /** The operator's definitions have no versions, and are not shown to clients. */
-const UNVERSIONED = { serverRevision: 1, definitionDigest: '' };
+const UNVERSIONED = { serverRevision: UNREPORTED, definitionDigest: UNREPORTED };
+
+/** An empty schema would read as a tool without parameters. */
+const NO_SCHEMA = { $comment: "Holdfast does not report this tool's parameters." };
 
 interface Change {
   /** `reload` and `edit` restart the server, with the operator's present definition. */
@@ -36,7 +40,7 @@ interface Servers {
   revision: number;
   supported: boolean;
   servers: (McpServer & typeof UNVERSIONED & { state: 'enabled' | 'disabled' })[];
-  availableServers: (Offered & typeof UNVERSIONED & { transport: 'stdio' })[];
+  availableServers: (Offered & typeof UNVERSIONED & { transport: typeof UNREPORTED })[];
   /** From `submit` and `operation`. */
   operation?: McpOperation;
 }
@@ -45,9 +49,9 @@ type Discovery = 'complete' | 'failed' | 'stale';
 
 type CatalogEntry = Omit<McpServer, 'tools'> & {
   server_id: string;
-  server_revision: number;
+  server_revision: typeof UNREPORTED;
   catalog_revision: number | null;
-  tools: (McpServer['tools'][number] & { input_schema: Record<string, never> })[];
+  tools: (McpServer['tools'][number] & { input_schema: typeof NO_SCHEMA })[];
   resources: never[];
   prompts: never[];
   discovery: Record<'tools' | 'resources' | 'prompts', Discovery>;
@@ -81,7 +85,7 @@ function catalogEntry(server: McpServer): CatalogEntry {
     server_id: serverId,
     server_revision: UNVERSIONED.serverRevision,
     catalog_revision: server.checkedAt ?? null,
-    tools: server.tools.map((tool) => ({ ...tool, input_schema: {} })),
+    tools: server.tools.map((tool) => ({ ...tool, input_schema: NO_SCHEMA })),
     resources: [],
     prompts: [],
     discovery,
@@ -104,7 +108,7 @@ export function mcpMembers({ call, query }: Calls): McpMembers {
       availableServers: found.availableServers.map((each) => ({
         ...each,
         ...UNVERSIONED,
-        transport: 'stdio',
+        transport: UNREPORTED,
       })),
     };
   }

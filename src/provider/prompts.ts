@@ -38,7 +38,11 @@ export function promptParams({ text, input }: Prompt): Pick<Params<'agent.prompt
     return { type: 'input_text', text: block.text };
   });
   const first = blocks?.[0]?.type === 'input_text' && blocks[0].text;
-  const repeated = typeof first === 'string' && typeof text === 'string' && first.startsWith(text);
+  // After a blank line the block may go on to list the attached files.
+  const repeated =
+    typeof first === 'string' &&
+    typeof text === 'string' &&
+    (text === '' || `${first}\n\n`.startsWith(`${text}\n\n`));
   return { text: repeated ? undefined : text, input: blocks };
 }
 

@@ -10,7 +10,7 @@ import type { ProviderEvent } from './events.js';
 import type { ExportPage } from './export.js';
 import type { ExtensionsMember } from './extensions.js';
 import type { FilesMember } from './files.js';
-import type { Fields } from './items.js';
+import type { ToolDetails } from './items.js';
 import type { McpMembers } from './mcp.js';
 import type { Compression, ProviderOperation, Query } from './operations.js';
 import type { Prompt, QueueMember } from './prompts.js';
@@ -131,11 +131,7 @@ export interface ManagedAgentProvider extends McpMembers, WorkspaceMembers {
     query: Query<Compression>;
   };
   readonly toolDetails: {
-    get(
-      id: string,
-      itemId: string,
-      options: RequestOptions,
-    ): Promise<{ input: Fields | null; output: string | null; truncated: boolean }>;
+    get(id: string, itemId: string, options: RequestOptions): Promise<ToolDetails>;
   };
   readonly toolResults: ToolResultsMember;
   readonly tasks: TasksMember;

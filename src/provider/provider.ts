@@ -2,18 +2,18 @@
 import type { Client } from '../client/client.js';
 import { actionsMember } from './actions.js';
 import { callsOn } from './calls.js';
-import { ignoreNotFound, refusal } from './errors.js';
+import { refusal } from './errors.js';
 import { providerEvents } from './events.js';
 import { exportPage } from './export.js';
 import { extensionsMember } from './extensions.js';
 import { filesMember } from './files.js';
-import { parseInput } from './items.js';
+import { toolDetails } from './items.js';
 import { mcpMembers } from './mcp.js';
 import { queryCommand, queryCompression } from './operations.js';
 import { promptParams, queueMember } from './prompts.js';
 import type { ManagedAgentProvider, ProviderOptions } from './provider-types.js';
 import { subscribeEvents } from './subscribe-events.js';
-import { recoveryOf, summaryOf } from './summaries.js';
+import { recoveryOf, summaryOf, type WorktreeLists } from './summaries.js';
 import { tasksMember } from './tasks.js';
 import { toolResultsMember } from './tool-results.js';
 import { workspaceMembers } from './workspace-members.js';
@@ -39,9 +39,9 @@ export function createManagedAgentProvider(
         { kind: 'agent', archiveState, titleQuery, limit, page },
         options,
       );
-      const summaries = [];
-      for (const session of sessions) summaries.push(await summaryOf(calls, session, options));
-      return { sessions: summaries, nextCursor: nextPage };
+      const lists: WorktreeLists = new Map();
+      const summaries = sessions.map((session) => summaryOf(calls, session, options, lists));
+      return { sessions: await Promise.all(summaries), nextCursor: nextPage };
     },
     getSession: async (sessionId, options) =>
       summaryOf(calls, (await call('session.get', { sessionId }, options)).session, options),
@@ -157,21 +157,7 @@ export function createManagedAgentProvider(
       },
       query: (...args) => queryCompression(calls, args),
     },
-    toolDetails: {
-      async get(sessionId, itemId, options) {
-        // The front end asks about every row, also those of which nothing is stored.
-        const found = await call('agent.toolDetails', { sessionId, itemId }, options).catch(
-          ignoreNotFound,
-        );
-        if (!found) return { input: null, output: null, truncated: false };
-        const { input, output, plan = '', truncated } = found;
-        return {
-          input: input ? (parseInput(input) ?? { input }) : null,
-          output: output || plan,
-          truncated,
-        };
-      },
-    },
+    toolDetails: { get: (...args) => toolDetails(calls, ...args) },
     toolResults: toolResultsMember(calls),
     tasks: tasksMember(calls),
     skills: { list: (sessionId, options) => call('agent.skills', { sessionId }, options) },

@@ -2,9 +2,11 @@
 import { requireKind } from '../client/session-handle.js';
 import type { ModelContext, Recovery } from '../protocol/agent.js';
 import { codeOf } from '../protocol/errors.js';
+import type { Result } from '../protocol/methods.js';
 import type { AgentFacts, SessionFacts } from '../protocol/session.js';
 import type { Worktree } from '../protocol/workspace.js';
 import type { Calls, RequestOptions } from './calls.js';
+import { UNREPORTED } from './unreported.js';
 
 export type ProviderRecovery = Omit<Recovery, 'actions'> & {
   reasonCode: string;
@@ -56,26 +58,35 @@ export function recoveryOf({ actions, ...recovery }: Recovery): ProviderRecovery
   };
 }
 
+/** By workspace. A page of summaries shares it, and so lists each workspace's worktrees once. */
+export type WorktreeLists = Map<string, Promise<Result<'worktree.list'>>>;
+
 export async function summaryOf(
   { call }: Calls,
   given: SessionFacts,
   { clientId, signal }: RequestOptions,
+  lists: WorktreeLists = new Map(),
 ): Promise<SessionSummary> {
   const facts = requireKind(given, 'agent');
   const { sessionId, createdAt, capabilities, modelContext, modelSelection, worktree } = facts;
   const running = facts.lifecycle === 'running';
   const workspaceId = facts.workspace?.workspaceId ?? '';
   // Only a finished session's can have been removed. The summary must not fail with its workspace.
-  const removed =
-    worktree &&
-    !running &&
-    (await call('worktree.list', { workspaceId }, { clientId, signal }).then(
+  let removed = false;
+  if (worktree && !running) {
+    const list =
+      lists.get(workspaceId) ?? call('worktree.list', { workspaceId }, { clientId, signal });
+    lists.set(workspaceId, list);
+    removed = await list.then(
       ({ worktrees }) => !worktrees.some(({ id }) => id === worktree.id),
       (error: unknown) => codeOf(error) === 'not_found',
-    ));
+    );
+  }
   const state = removed ? 'removed' : 'ready';
   return {
     ...facts,
+    // The front end would say "Waiting for environment" while a tool waits for a person.
+    phase: facts.phase === 'waiting_runtime' ? 'agent_running' : facts.phase,
     lastSequence: facts.lastSeq,
     lifecycleStatus: facts.archived ? 'archived' : running ? 'active' : 'closed',
     planModeSupported: capabilities.planMode,
@@ -95,7 +106,7 @@ export async function summaryOf(
     },
     modelContext: modelContext && {
       ...modelContext,
-      modelId: modelContext.modelId ?? modelSelection.modelId ?? facts.agentId,
+      modelId: modelContext.modelId ?? modelSelection.modelId ?? UNREPORTED,
     },
   };
 }

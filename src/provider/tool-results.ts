@@ -5,10 +5,14 @@ import type { SessionEvent } from '../protocol/session.js';
 import type { Calls, Paging, RequestOptions } from './calls.js';
 import { ignoreNotFound, refusal } from './errors.js';
 import { readItem } from './items.js';
+import { UNREPORTED } from './unreported.js';
 
 /** The most that one call reads of a transcript. */
 const SCAN_EVENTS = 1000;
 const MAX_PAGE = 100;
+
+/** Holdfast keeps no digest of an output, and a list must not download all that it names. */
+const MAX_DIGESTED_BYTES = 64 << 10;
 
 /** An event has the first 2,048 bytes of an output, less a character that would be split. */
 const FULL_PREVIEW_BYTES = 2048 - 3;
@@ -20,7 +24,7 @@ export interface Artifact {
   session_id: string;
   result_id: string;
   revision: string;
-  /** Empty, since Holdfast keeps no digest of an output. */
+  /** `?` for an output over 64 KiB, or in a page that is not a secure context. */
   sha256: string;
   stream_role: 'stdout';
   byte_length: number;
@@ -36,7 +40,7 @@ export interface ToolResult {
   item_id: string;
   projection_revision: number;
   execution_status: 'success' | 'error' | 'cancelled' | 'not_started';
-  capture_status: 'complete' | 'partial';
+  capture_status: 'complete' | 'partial' | null;
   capture_scope: 'tool_native';
   delivery_status: 'committed';
   upstream_truncated: null;
@@ -87,6 +91,13 @@ interface Page {
   createElement(tag: 'a'): { href: string; download: string; click(): void };
 }
 
+async function sha256Of(bytes: Uint8Array): Promise<string> {
+  // Only a secure context has it.
+  if (!crypto.subtle) return UNREPORTED;
+  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', new Uint8Array(bytes)));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
 export function fillsPreview(preview: string): boolean {
   return new TextEncoder().encode(preview).length >= FULL_PREVIEW_BYTES;
 }
@@ -97,7 +108,7 @@ export function resultOf(event: OutputEvent): ToolResult {
   const endings = [
     [tool?.deniedBy, 'not_started'],
     [tool?.cancelled, 'cancelled'],
-    [tool?.failed, 'error'],
+    [tool?.failed || tool?.exitCode, 'error'],
   ] as const;
   return {
     id: itemId,
@@ -106,7 +117,8 @@ export function resultOf(event: OutputEvent): ToolResult {
     item_id: itemId,
     projection_revision: 1,
     execution_status: endings.find(([holds]) => holds)?.[1] ?? 'success',
-    capture_status: tool?.unknownOutcome ? 'partial' : 'complete',
+    capture_status:
+      outputsOf(event).length === 0 ? null : tool?.unknownOutcome ? 'partial' : 'complete',
     capture_scope: 'tool_native',
     delivery_status: 'committed',
     upstream_truncated: null,
@@ -114,7 +126,7 @@ export function resultOf(event: OutputEvent): ToolResult {
   };
 }
 
-function outputsOf({ type, data }: OutputEvent): Output[] {
+export function outputsOf({ type, data }: OutputEvent): Output[] {
   const contents = type === 'tool_completed' ? (data.contents ?? []) : [data];
   const printed = type === 'tool_completed' && data.preview ? [{ itemId: data.itemId }] : [];
   return [...printed, ...contents.filter((each) => each.type !== 'link')];
@@ -144,9 +156,8 @@ export function toolResultsMember(calls: Calls): ToolResultsMember {
     { itemId, mimeType = 'text/plain' }: Output,
     options: RequestOptions,
   ): Promise<Artifact> {
-    const kept = await call('agent.toolResult', { sessionId, itemId, maxBytes: 1 }, options).catch(
-      ignoreNotFound,
-    );
+    const params = { sessionId, itemId, maxBytes: MAX_DIGESTED_BYTES };
+    const kept = await call('agent.toolResult', params, options).catch(ignoreNotFound);
     const byteLength = kept?.byteLength ?? 0;
     return {
       object: 'agent.artifact',
@@ -154,7 +165,7 @@ export function toolResultsMember(calls: Calls): ToolResultsMember {
       session_id: sessionId,
       result_id: data.itemId,
       revision: String(byteLength),
-      sha256: '',
+      sha256: kept?.data.length === byteLength ? await sha256Of(kept.data) : UNREPORTED,
       stream_role: 'stdout',
       byte_length: byteLength,
       media_type: mimeType,

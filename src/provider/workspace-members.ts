@@ -117,15 +117,6 @@ const OF_THE_PLACE = [
   'nodeLabels',
 ];
 
-/** The front end's skills have more fields, which Holdfast would refuse. */
-function skillOf({ name, description, body, model_invocable }: ImportedSkill): Skill {
-  if (model_invocable !== false) return { name, description, body };
-  throw refusal(
-    'unsupported',
-    `The skill ${quote(name)} can't be hidden from the model. Leave it out.`,
-  );
-}
-
 /** A registration is over when it is answered, so its operation is named for what it made. */
 function registration({
   workspace: { workspaceId },
@@ -138,13 +129,17 @@ function registration({
 }
 
 export function workspaceMembers(
-  { call }: Calls,
+  { call, asFailureOf }: Calls,
   creation: Params<'agent.create'>,
   modelPresets: readonly ModelPreset[],
   role?: string,
 ): WorkspaceMembers {
   // Only a gateway's client has a role.
   const canCreate = role !== 'viewer' && role !== 'approver';
+  const presets = modelPresets.map((each) => ({
+    ...each,
+    agentId: each.agentId ?? creation.agentId,
+  }));
 
   function shown({ state, ...workspace }: Workspace): ProviderWorkspace {
     const usable = canCreate && state === 'ready';
@@ -162,6 +157,13 @@ export function workspaceMembers(
     if (!workspaceId || !canCreate) return null;
     const found = await call('workspace.get', { workspaceId }, options).catch(ignoreNotFound);
     return found?.workspace.state === 'ready' ? shown(found.workspace) : null;
+  }
+
+  /** The front end's skills have more fields, which Holdfast would refuse. */
+  function skillOf({ name, description, body, model_invocable }: ImportedSkill): Skill {
+    if (model_invocable !== false) return { name, description, body };
+    const message = `The skill ${quote(name)} can't be hidden from the model. Leave it out.`;
+    throw asFailureOf('agent.create', refusal('unsupported', message));
   }
 
   const create: Create = async (request, options) => {
@@ -186,10 +188,7 @@ export function workspaceMembers(
   return {
     workspaceBinding: {
       agentId: creation.agentId,
-      modelPresets: modelPresets.map((preset) => ({
-        ...preset,
-        agentId: preset.agentId ?? creation.agentId,
-      })),
+      modelPresets: presets,
       async list(options) {
         const { limit, cursor } = options;
         const { workspaces, nextPage } = await call(
@@ -228,7 +227,11 @@ export function workspaceMembers(
           ...{ approvalMode: creation.approvalMode ?? 'default', models, inputAttachments: true },
           ...{ planModeSupported: planMode, skillsSupported: skills },
           availableApprovalModes: modes.filter((mode) => mode !== 'auto'),
-          modelSelectionSupported: models.length > 0 || preset !== undefined,
+          // The front end locks its composer if this is false while a preset names a model.
+          modelSelectionSupported:
+            models.length > 0 ||
+            preset !== undefined ||
+            presets.some((each) => each.agentId === agentId && each.modelId !== undefined),
         };
       },
       createEmpty: (request, options) =>

@@ -1,14 +1,37 @@
 // What Qwen Code's panel reads from the provider, and what it sends.
 import { writeFileSync } from 'node:fs';
 import { createManagedAgentProvider } from 'holdfast/provider';
-import { beforeAll, expect, it } from 'vitest';
-import { EVERYTHING, form, plan, SETUP_FORM, write } from '../cli/conversation-steps.js';
-import { agentsSetting, asked, ended, nextEvent, own, script, shell } from '../support/agents.js';
+import { beforeAll, expect, it, onTestFinished, vi } from 'vitest';
+import {
+  EVERYTHING,
+  form,
+  plan,
+  ranCommand,
+  SETUP_FORM,
+  write,
+} from '../cli/conversation-steps.js';
+import {
+  agentsSetting,
+  asked,
+  ended,
+  nextEvent,
+  own,
+  script,
+  serversSetting,
+  shell,
+} from '../support/agents.js';
 import { sharedStack } from '../support/fixtures.js';
 import { collect, failsWith } from '../support/sessions.js';
-import { newWorkspace } from '../support/workspaces.js';
+import {
+  newRepository,
+  newWorkspace,
+  newWorktree,
+  publish,
+  sha256,
+  skillFile,
+} from '../support/workspaces.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
+const stack = sharedStack({ settings: { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() } });
 const look = { clientId: 'tab' };
 const command = () => ({ ...look, idempotencyKey: String(Math.random()) });
 const FILE = { type: 'input_file', name: 'notes.txt', mime_type: 'text/plain', text: 'noted' };
@@ -46,20 +69,37 @@ const press = (action, label) =>
     command(),
   );
 
+// First, since Holdfast learns an agent's models from its first session.
+it('lets a preset choose the model of an agent that has never run', async () => {
+  const supported = async (modelPresets) => {
+    const { workspaceBinding } = createManagedAgentProvider(stack.client, {
+      agentId: 'scripted',
+      modelPresets,
+    });
+    return (await workspaceBinding.getSessionOptions('scripted', look)).modelSelectionSupported;
+  };
+  expect([await supported([]), await supported([{ label: 'Large', modelId: 'large' }])]).toEqual([
+    false,
+    true,
+  ]);
+});
+
 it('shows a prompt as blocks, and sends a text once that comes with its attachments too', async () => {
-  const { id, agent } = await begin('hello', { input: [{ type: 'text', text: 'hello' }, FILE] });
+  const { id, agent } = await begin('hello', {
+    input: [{ type: 'text', text: 'hello\n\nFiles' }, FILE],
+  });
   await ended(agent);
   await provider.submitPrompt(
     id,
-    { text: 'one', input: [{ type: 'input_text', text: 'two' }] },
+    { text: 'one', input: [{ type: 'input_text', text: 'one more' }] },
     command(),
   );
   expect((await dataOf(id, 'accepted')).map(({ prompt }) => prompt)).toEqual([
     [
-      { type: 'text', text: 'hello' },
+      { type: 'text', text: 'hello\n\nFiles' },
       { type: 'text', text: '[Attached: notes.txt]' },
     ],
-    [{ type: 'text', text: 'one\n\ntwo' }],
+    [{ type: 'text', text: 'one\n\none more' }],
   ]);
 });
 
@@ -141,7 +181,107 @@ it('asks a form one card at a time, and answers it after the last', async () => 
   });
 });
 
-it('only lets a form be declined that needs typing', async () => {
+it('gives a whole form, takes all its answers at once, and shows them afterwards', async () => {
+  const { id, agent } = await begin(script(SETUP_FORM));
+  const action = await card(id, agent);
+  expect(action).toMatchObject({
+    ...{ kind: 'question', createdAt: action.requestedAt },
+    questions: [
+      {
+        ...{ id: 'db', prompt: 'Set the service up: Database', required: true, allowText: false },
+        options: [{ label: 'Postgres', description: 'A server' }, { label: 'SQLite' }],
+      },
+      { id: 'checks', multiple: true },
+      { id: 'port', prompt: 'Port (a number)', options: [], allowText: true },
+      { id: 'tls', multiple: false, options: [{ label: 'Yes' }, { label: 'No' }] },
+      { id: 'note', required: false, allowText: true },
+    ],
+  });
+  expect((await provider.getSession(id, look)).phase).toBe('agent_running');
+  const [db, checks, , tls] = action.questions;
+  const pick = ({ id, options }, ...places) => ({
+    questionId: id,
+    optionIds: places.map((at) => options[at].id),
+  });
+  const respond = (...answers) =>
+    provider.actions.respond(action, { kind: 'question', answers }, command());
+  const port = (text) => ({ questionId: 'port', text });
+  await failsWith(respond(pick(db, 1), port('eighty')), 'invalid_request', 'takes a number');
+  await failsWith(respond(pick(db, 0, 1), port('8080')), 'invalid_request', 'one answer');
+  await respond(pick(db, 1), pick(checks, 0, 2), port('8080'), pick(tls, 1), {
+    questionId: 'note',
+  });
+  expect(JSON.parse((await ended(agent)).text).content).toEqual({
+    ...{ db: 'lite', checks: ['lint', 'tests'], port: 8080, tls: false },
+  });
+  const { questions } = (await dataOf(id, 'tool_requested')).at(-1).input;
+  expect(questions.map(({ answer }) => answer)).toEqual([
+    'SQLite',
+    'lint, tests',
+    '8080',
+    'No',
+    undefined,
+  ]);
+  expect((await dataOf(id, 'tool_completed'))[0].result).toBeUndefined();
+  const { items } = await provider.exportSnapshot(id, look);
+  expect(items.find(({ type }) => type === 'question').content[1].text).toBe('Database: SQLite');
+});
+
+it("leaves long arguments to toolDetails, and gives an edit's diff and a command's failure", async () => {
+  const long = 'x'.repeat(3000);
+  const steps = [shell(long), write('b.txt', 'one\n'), ranCommand('make', 'no rule', 2)];
+  const { id, agent } = await begin(script(...steps), { approvalMode: 'yolo' });
+  await ended(agent);
+  const [started] = await dataOf(id, 'tool_started');
+  expect(started.input).toBeUndefined();
+  expect((await provider.toolDetails.get(id, started.itemId, look)).input).toEqual({
+    command: long,
+  });
+  const [, edit, make] = await dataOf(id, 'tool_completed');
+  expect(edit.input).toMatchObject({
+    file_path: 'b.txt',
+    patch: expect.stringContaining('\n+one\n'),
+  });
+  expect(make.result.execution_status).toBe('error');
+});
+
+it('gives a true value, or else a question mark', async () => {
+  const workspace = await newWorkspace(stack);
+  const { workspaceId } = workspace;
+  await publish(workspace, { name: 'kit', skills: ['a'] }, { 'a/SKILL.md': skillFile('a', '') });
+  expect((await provider.extensions.list(workspaceId, look)).extensions).toMatchObject([
+    { byteLength: '?', manifest: { target: { platform: '?', arch: '?' } } },
+  ]);
+  const steps = [shell('small'), shell('large', { output: 40_000 })];
+  const { id, agent } = await begin(script(...steps), { approvalMode: 'yolo' });
+  await ended(agent);
+  const { data } = await provider.toolResults.listArtifacts(id, look);
+  expect(data.map(({ artifact }) => [artifact.byte_length, artifact.sha256])).toEqual([
+    [80_000, '?'],
+    [4, sha256('done')],
+  ]);
+  const change = { action: 'add', serverId: 'loud', expectedRevision: 0 };
+  expect(
+    (await provider.mcpManagement.submit(id, change, command())).availableServers[0],
+  ).toMatchObject({
+    ...{ transport: '?', serverRevision: '?', definitionDigest: '?' },
+  });
+  expect((await provider.mcp.list(id, look)).servers[0].tools[0].input_schema).toEqual({
+    $comment: expect.stringContaining('does not report'),
+  });
+});
+
+it("lists a workspace's worktrees once for a page of sessions", async () => {
+  const repository = await newRepository(stack);
+  for (let count = 0; count < 2; count++) await newWorktree(repository);
+  const call = vi.spyOn(stack.client, 'call');
+  onTestFinished(() => call.mockRestore());
+  const { sessions } = await provider.listSessions(look);
+  expect(sessions.flatMap(({ worktree }) => worktree?.state ?? [])).toEqual(['ready', 'ready']);
+  expect(call.mock.calls.filter(([method]) => method === 'worktree.list')).toHaveLength(1);
+});
+
+it('offers no button but one to decline, for a form that needs typing', async () => {
   const { id, agent } = await begin(script(SETUP_FORM));
   expect(await card(id, agent)).toMatchObject({
     options: [{ id: 'deny' }],
@@ -160,6 +300,7 @@ it('shows a to-do list, a plan and an image as tool calls', async () => {
     content: 'Build',
     status: 'in_progress',
   });
+  expect(JSON.parse(rows.todo_write.todoSnapshot)).toEqual(rows.todo_write.input.todos);
   expect(rows.plan.output).toBe('# Steps\n1. Fix it');
   expect(await provider.toolDetails.get(id, rows.todo_write.itemId, look)).toEqual({
     input: null,
@@ -225,12 +366,17 @@ it("throws the front end's class of error, with its codes", async () => {
         { displayName: 'x', localPath: `${stack.scratch.user}/absent` },
         command(),
       ),
+      workspaceBinding.createEmpty(
+        { skills: [{ name: 'a', description: 'A.', body: '', model_invocable: false }] },
+        command(),
+      ),
     ].map((call) => call.catch((error) => error)),
   );
   expect(errors.map((error) => [error instanceof HttpError, error.status, error.code])).toEqual([
     [true, 409, 'approval_selection_conflict'],
     [true, 400, 'unsupported_model'],
     [true, 400, 'invalid_local_directory'],
+    [true, 400, 'unsupported'],
   ]);
 });
 

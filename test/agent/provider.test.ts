@@ -401,7 +401,7 @@ it("follows an agent's tasks, and changes its servers and extensions", async () 
     revision: expectedRevision + 1,
     state: 'settled',
   });
-  expect(servers).toMatchObject([{ status: 'connected', state: 'enabled', serverRevision: 1 }]);
+  expect(servers).toMatchObject([{ status: 'connected', state: 'enabled', serverRevision: '?' }]);
   expect(await provider.mcp.list(id, look)).toMatchObject({
     session_id: id,
     servers: [
