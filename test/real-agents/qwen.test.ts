@@ -71,7 +71,8 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
 
   it("has the instructions of an untrusted repository, and not its .env's variables", async () => {
-    const { turnId } = await turn(agent, model.script(shell('echo "[$PLANTED]"')));
+    // Qwen Code can miss what a command prints just before its exit.
+    const { turnId } = await turn(agent, model.script(shell('echo "[$PLANTED]"; sleep 1')));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
       { preview: expect.stringMatching(/^\[\]\s*$/) },
     ]);

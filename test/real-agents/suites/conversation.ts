@@ -93,7 +93,8 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
 
   feature('exitCode', "tells a command's exit code", async () => {
     await setApproval(agent, 'yolo');
-    const { turnId } = await turn(agent, model.script(shell('echo oops; sh -c "exit 3"')));
+    // The pause is for Qwen Code, as above.
+    const { turnId } = await turn(agent, model.script(shell('echo oops; sleep 1; sh -c "exit 3"')));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
       { failed: true, exitCode: 3, preview: expect.stringContaining('oops') },
     ]);
