@@ -7,7 +7,8 @@ import { onEnding } from '../system/child-ending.js';
 import { readIfPresent } from '../system/files.js';
 import { nodePath, shippedFile } from '../system/installation.js';
 import { listensOn } from '../system/listening-socket.js';
-import { identify, type ProcessIdentity } from '../system/process-identity.js';
+import { platform } from '../system/platform/index.js';
+import { identify, isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
 import { RESTART_POLICY, type ChildReports, type ChildSpec } from '../system/supervision-tree.js';
 import { untilStuck } from './nats-watch.js';
 import type { PrivateNats } from './private-nats.js';
@@ -25,6 +26,20 @@ export interface Launched {
   lastWords(): string | undefined;
 }
 
+/** `nats.server` may be a script that runs the server as its child. That is looked for after so many looks. */
+const LOOKS_AT_CHILD = 50;
+
+async function listenerAmong(
+  child: number,
+  port: number,
+  looks: number,
+): Promise<number | undefined> {
+  const wide = looks > 0 && looks % LOOKS_AT_CHILD === 0;
+  const pids = wide ? (await platform.sessionMembers(child)).map(({ pid }) => pid) : [child];
+  for (const pid of pids) if (await listensOn(pid, port)) return pid;
+  return undefined;
+}
+
 // All are detached, so that Ctrl-C reaches only `up`, which stops them in order.
 
 export function launchNats(
@@ -32,6 +47,7 @@ export function launchNats(
   nats: PrivateNats,
   layout: Layout,
   reports: ChildReports,
+  onListening: (server: ProcessIdentity) => void,
 ): Launched {
   const child = spawn(program, nats.args, {
     cwd: layout.nats,
@@ -44,10 +60,17 @@ export function launchNats(
   child.once('close', () => ended.abort());
   const { signal } = ended;
   void (async () => {
-    // What a shortage of descriptors hides is seen at the next look.
-    const listens = (): Promise<boolean> => listensOn(child.pid ?? 0, nats.port).catch(() => false);
-    while (!signal.aborted && !(await listens())) await sleep(LISTENING_LOOK_MS);
-    if (!signal.aborted) reports.ready();
+    let pid: number | undefined;
+    for (let looks = 0; !pid && !signal.aborted; looks++) {
+      // What a shortage of descriptors hides is seen at the next look.
+      pid = await listenerAmong(child.pid ?? 0, nats.port, looks).catch(() => undefined);
+      if (!pid) await sleep(LISTENING_LOOK_MS);
+    }
+    if (!pid || signal.aborted) return;
+    const server = identify(pid);
+    signal.addEventListener('abort', () => isAlive(server) && sendSignal(server.pid, 'SIGTERM'));
+    onListening(server);
+    reports.ready();
     if (await untilStuck(nats.url, layout, signal)) reports.unresponsive();
   })();
   const lastWords = (): string | undefined =>

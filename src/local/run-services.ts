@@ -96,6 +96,10 @@ class Services {
     }
   }
 
+  #note(name: Service, identity: ProcessIdentity): void {
+    this.#update({ processes: { ...this.#record?.processes, [name]: identity } });
+  }
+
   #spec(name: Service, launch: (reports: ChildReports) => Launched): ChildSpec {
     return specOf(
       name,
@@ -104,7 +108,7 @@ class Services {
         this.#guard.check();
         return launch(reports);
       },
-      (identity) => this.#update({ processes: { ...this.#record?.processes, [name]: identity } }),
+      (identity) => this.#note(name, identity),
     );
   }
 
@@ -133,7 +137,9 @@ class Services {
       const launch = (reports: ChildReports): Launched => {
         // The program may have been upgraded away.
         const path = existsSync(program) ? program : (findNatsServer(settings) ?? program);
-        const launched = launchNats(path, nats, layout, reports);
+        const launched = launchNats(path, nats, layout, reports, (server) =>
+          this.#note('nats', server),
+        );
         launched.child.once('exit', async () => {
           if (!/address already in use/.test(launched.lastWords() ?? '')) return;
           if ((portTaken ||= !(await isFree(nats.port)))) tree.stop();

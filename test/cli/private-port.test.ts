@@ -1,11 +1,13 @@
 // Another program listens on the private NATS server's port while that server is down.
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
 import { listensOn } from '../../src/system/listening-socket.js';
 import { sendSignal } from '../../src/system/process-identity.js';
-import { installation, newUser } from '../support/installations.js';
+import { ended, installation, newUser } from '../support/installations.js';
 import { eventually, kill } from '../support/processes.js';
+import { NATS_SERVER } from '../support/scratch.js';
 
 /** Greets as a NATS server does, and notes all that it is sent. */
 async function impostor(port) {
@@ -63,6 +65,19 @@ it('is named at once if nats.port asks for it', async () => {
   await eventually('"up" to give up', () => here.pids().up === undefined);
   expect((await here.run('ls')).stderr).toContain(`Port ${port} (nats.port) is taken`);
   expect(heard.text).toBe('');
+});
+
+it('is not mistaken for a server that a script runs as its child', async () => {
+  const scratch = newUser();
+  writeFileSync(scratch.path('wrapper'), `#!/bin/sh\n'${NATS_SERVER}' "$@"\nexit\n`, {
+    mode: 0o755,
+  });
+  scratch.env.HOLDFAST_NATS_SERVER = scratch.path('wrapper');
+  const here = installation(scratch);
+  expect(await here.ok('run', 'echo', 'fine')).toBe('fine\n');
+  const services = Object.values(here.pids());
+  await here.ok('down');
+  await ended(services);
 });
 
 it('tells which process listens on a port', async () => {
