@@ -59,7 +59,7 @@ function newDevice() {
 }
 
 function start({ url = gateway.url, ...options } = {}) {
-  const heard = { hellos: [], events: [], errors: [], pauses: [], faults: [] };
+  const heard = { hellos: [], events: [], errors: [], pauses: [], frames: [] };
   const client = new GatewayClient({
     url: url.replace('http', 'ws'),
     token: gateway.token,
@@ -75,14 +75,15 @@ function start({ url = gateway.url, ...options } = {}) {
     createSocket({
       ...handlers,
       message(text) {
-        heard.faults.push(...faultsOf(JSON.parse(text)));
+        heard.frames.push(JSON.parse(text));
         handlers.message(text);
       },
     });
   client.start();
   onTestFinished(async () => {
     await client.stopAndWait({ timeoutMs: 30_000 });
-    expect(heard.faults).toEqual([]);
+    expect(heard.frames).not.toEqual([]);
+    expect(heard.frames.flatMap(faultsOf)).toEqual([]);
   });
   const payloads = (name) =>
     heard.events.filter(({ event }) => event === name).map(({ payload }) => payload);
@@ -195,6 +196,20 @@ it.each([
 ])('stops trying with %s', async (_, options, code) => {
   const { pauses } = start(options);
   await expect.poll(() => pauses).toEqual([code]);
+});
+
+it('is told that a device proof is wrong', async () => {
+  const { deviceIdentity, hostDeps } = newDevice();
+  const { privateKeyPem } = newDevice().deviceIdentity;
+  const { errors } = start({ deviceIdentity: { ...deviceIdentity, privateKeyPem }, hostDeps });
+  await expect.poll(() => errors[0]?.details?.code).toBe('DEVICE_AUTH_INVALID');
+});
+
+it('gets the ticks without which it would drop an idle connection', async () => {
+  const client = start();
+  const { tickIntervalMs } = (await client.hello()).policy;
+  await eventually('a tick', () => client.payloads('tick')[0], 2 * tickIntervalMs);
+  expect(client.hellos).toHaveLength(1);
 });
 
 it('stops trying once its token is revoked', async () => {
