@@ -41,8 +41,9 @@ it.each([1, 2])('starts nothing in a keeper with %i descriptors to spare', async
   await stack.client.start({ argv: ['cat'] });
   const [keeper] = keepersOf(stack.scratch.home);
   await filesClosed(keeper);
-  const start = async () => (await stack.request('terminal.start', { argv: ['true'] })).error?.code;
-  await withoutDescriptors(keeper, async () => expect(await start()).toBe('unavailable'), spare);
+  const start = async () => (await stack.request('terminal.start', { argv: ['true'] })).error;
+  const refusal = { code: 'unavailable', message: expect.stringContaining('ulimit -n') };
+  await withoutDescriptors(keeper, async () => expect(await start()).toMatchObject(refusal), spare);
   expect(await start()).toBeUndefined();
 });
 
