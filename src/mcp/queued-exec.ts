@@ -159,8 +159,13 @@ export async function runInTurn<T>(
   try {
     if (!(await turn.comes(call.timeLeft(timing.timeoutMs), signal)))
       throw notRun('its time passed behind your earlier commands');
+    let startedId: string | undefined;
     for (;;) {
-      const { shell, started } = await openShell(call, name);
+      const opened = await openShell(call, name);
+      const { shell } = opened;
+      // A new shell may be busy at first. It is still the one that this call started.
+      if (opened.started) startedId = shell.id;
+      const started = shell.id === startedId;
       const running = started || nested ? undefined : await runningCommand(call, shell);
       const next = running ?? (await offer(shell, started));
       if (!next) continue;
