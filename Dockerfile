@@ -13,7 +13,7 @@ COPY --from=build /src/package.json package.json
 COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/dist dist
 COPY deploy/container container
-# A new volume takes its owner from the folder that it is mounted on.
+# A new volume takes its owner from the directory that it is mounted on.
 RUN ln -s /opt/holdfast/dist/holdfast.cjs /usr/local/bin/holdfast \
   && chmod -R a+rX /opt/holdfast \
   && install -d -o 1000 -g 1000 -m 0700 /etc/holdfast

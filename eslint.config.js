@@ -3,7 +3,7 @@ import hooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-/** Imports point one way. Each folder may import itself and what is listed here, and no more. */
+/** Imports point one way. Each directory may import itself and what is listed here, and no more. */
 const LAYERS = {
   'src/protocol': [],
   machines: ['protocol'],
@@ -78,16 +78,16 @@ const LAYERS = {
   ],
 };
 
-/** Libraries that only one folder may use. */
+/** Libraries that only one directory may use. */
 const CONFINED = { nats: 'src/bus', 'node-pty': 'src/keeper' };
 
-function importRule(folder, allowed) {
+function importRule(directory, allowed) {
   const names = Object.keys(LAYERS).map((each) => each.replace('src/', ''));
-  const others = names.filter((name) => name !== folder.replace('src/', ''));
+  const others = names.filter((name) => name !== directory.replace('src/', ''));
   const outside = `^(\\.\\./)+(src/)?(?!(${[...allowed, '-'].join('|')})[/.])(${others.join('|')})/`;
-  const message = `${folder} may import only: ${allowed.join(', ') || 'itself'}.`;
+  const message = `${directory} may import only: ${allowed.join(', ') || 'itself'}.`;
   const paths = Object.entries(CONFINED)
-    .filter(([, home]) => home !== folder)
+    .filter(([, home]) => home !== directory)
     .map(([name, home]) => ({ name, message: `Only ${home} uses ${name}.` }));
   const rules = {
     'no-restricted-imports': ['error', { paths, patterns: [{ regex: outside, message }] }],
@@ -96,13 +96,13 @@ function importRule(folder, allowed) {
       { selector: `ImportExpression[source.value=/${outside.replaceAll('/', '\\x2f')}/]`, message },
     ],
   };
-  if (folder === 'machines') {
+  if (directory === 'machines') {
     rules['no-restricted-imports'][1].patterns.push({
       regex: '^node:',
       message: 'Charts do no I/O.',
     });
   }
-  return { files: [`${folder}/**/*.{ts,tsx}`], rules };
+  return { files: [`${directory}/**/*.{ts,tsx}`], rules };
 }
 
 export default typescript.config(
@@ -139,5 +139,5 @@ export default typescript.config(
     plugins: { 'react-hooks': hooks },
     rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
   },
-  Object.entries(LAYERS).map(([folder, allowed]) => importRule(folder, allowed)),
+  Object.entries(LAYERS).map(([directory, allowed]) => importRule(directory, allowed)),
 );

@@ -12,14 +12,14 @@ const COLLECTION_MS = 1500;
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 
 export class LiveMemory {
-  #folder;
+  #directory;
   #profilePort;
   /** How many of each process's threads answered at first. */
   #threads = new Map();
 
   /** Has the services of `scratch` start in such a way that they can be made to collect. */
   async prepare(scratch) {
-    mkdirSync((this.#folder = scratch.path('live')));
+    mkdirSync((this.#directory = scratch.path('live')));
     this.#profilePort = await freePort();
     const node = this.#wrap('node', [
       ...[process.execPath, '--expose-gc'],
@@ -36,14 +36,14 @@ export class LiveMemory {
   }
 
   #wrap(name, argv) {
-    const path = join(this.#folder, name);
+    const path = join(this.#directory, name);
     const script = `#!/bin/sh\nCOLLECTING_NODE=$0 exec ${argv.map(quoted).join(' ')} "$@"\n`;
     writeFileSync(path, script, { mode: 0o700 });
     return path;
   }
 
   async #ofNode(pid) {
-    const answers = join(this.#folder, `${pid}`);
+    const answers = join(this.#directory, `${pid}`);
     rmSync(answers, { force: true });
     process.kill(pid, 'SIGUSR2');
     await sleep(COLLECTION_MS);

@@ -1,4 +1,4 @@
-// The services of `holdfast up`, in a scratch folder.
+// The services of `holdfast up`, in a scratch directory.
 import { connect } from 'holdfast';
 import pLimit from 'p-limit';
 import { LocalServices } from '../src/local/local-services.js';
@@ -45,7 +45,7 @@ class Services {
   }
 }
 
-/** `use.prepare`, if there is one, is given the scratch folder before the services start. */
+/** `use.prepare`, if there is one, is given the scratch directory before the services start. */
 export async function withServices(use) {
   const services = new Services();
   try {

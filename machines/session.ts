@@ -85,7 +85,13 @@ function allowing<Guard extends string>(
 }
 
 /** All that decides which methods are valid. A method's guard may read nothing else. */
-export function standingOf({ value, context }: { value: object; context: SessionContext }): string {
+export function validityKey({
+  value,
+  context,
+}: {
+  value: object;
+  context: SessionContext;
+}): string {
   return JSON.stringify([
     value,
     context.agent,

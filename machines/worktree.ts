@@ -4,7 +4,7 @@ import { setup } from 'xstate';
 
 export type WorktreeInput =
   | { type: 'session_created' | 'session_failed' | 'worktree.cleanup' | 'erased' }
-  /** `held` is whether its session exists, or for a removal whether its folder is still in place. */
+  /** `held` is whether its session exists, or for a removal whether its directory is still in place. */
   | { type: 'recover'; held: boolean };
 
 export const worktreeMachine = setup({

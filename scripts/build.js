@@ -58,7 +58,7 @@ const results = await Promise.all([
     entryPoints: { browser: 'src/client/browser.ts', provider: 'src/provider/index.ts' },
   }),
   // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
-  build({ ...common, entryPoints: { keeper: 'src/keeper/main.ts' } }),
+  build({ ...common, entryPoints: { keeper: 'src/keeper/daemon/main.ts' } }),
   build({
     ...common,
     entryPoints: {
@@ -77,10 +77,10 @@ const bundled = [
   ...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
   ...(await buildConsole()),
 ].flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
-const licences = [...new Set(bundled)].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
-  const file = readdirSync(folder).find((each) => /^licen[sc]e/i.test(each));
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`) : ''}`;
+const licences = [...new Set(bundled)].sort().map((directory) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${directory}/package.json`, 'utf8'));
+  const file = readdirSync(directory).find((each) => /^licen[sc]e/i.test(each));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(`${directory}/${file}`) : ''}`;
 });
 writeFileSync('dist/LICENSES.txt', licences.join(`\n${'-'.repeat(80)}\n`));
 

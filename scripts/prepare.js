@@ -47,7 +47,7 @@ function unlessCurrent(stamp, paths, step) {
 /**
  * For `npm install --global GIT_URL`, npm prepares a temporary clone with a second install that is
  * global too. That links the package's place to the clone, which is then deleted with the package in
- * it. This puts back the empty folder that the first install had made. Whatever had been
+ * it. This puts back the empty directory that the first install had made. Whatever had been
  * unpacked there is gone, which is why package.json has `bundleDependencies`.
  */
 function undoLinkToTemporaryClone() {

@@ -1,4 +1,4 @@
-// Takes the docs' pictures of the web console. Given a folder, it puts every view there instead, in
+// Takes the docs' pictures of the web console. Given a directory, it puts every view there instead, in
 // both themes and at a phone's width.
 import { mkdirSync } from 'node:fs';
 import { launchBrowser } from '../test/support/browser.js';
@@ -6,7 +6,7 @@ import { Gateway, makeToken } from '../test/support/gateway.js';
 import { Stack } from '../test/support/stack.js';
 import { CODER, LOOKS, SCENE_SETTINGS, stage, viewsOf } from '../test/support/tour.js';
 
-const [folder] = process.argv.slice(2);
+const [directory] = process.argv.slice(2);
 const FOR_DOCS = ['home-dark', 'agent-light'];
 
 const stack = await new Stack({
@@ -16,17 +16,17 @@ const [gateway, browser] = [new Gateway(), await launchBrowser()];
 try {
   await gateway.start(stack);
   const scene = await stage(stack);
-  mkdirSync(folder ?? 'docs/images', { recursive: true });
+  mkdirSync(directory ?? 'docs/images', { recursive: true });
   for (const [look, options] of Object.entries(LOOKS)) {
-    const page = await browser.newPage({ ...options, deviceScaleFactor: folder ? 1 : 1.5 });
+    const page = await browser.newPage({ ...options, deviceScaleFactor: directory ? 1 : 1.5 });
     const code = await makeToken(stack, { role: 'admin', as: 'human', name: 'me', oneTime: true });
     await page.goto(`${gateway.url}/#code=${code}`);
     for (const [view, show] of Object.entries(viewsOf(page, scene))) {
       await show();
-      if (!folder && !FOR_DOCS.includes(`${view}-${look}`)) continue;
+      if (!directory && !FOR_DOCS.includes(`${view}-${look}`)) continue;
       await page.waitForTimeout(700);
       await page.screenshot({
-        path: folder ? `${folder}/${view}-${look}.png` : `docs/images/${view}.png`,
+        path: directory ? `${directory}/${view}-${look}.png` : `docs/images/${view}.png`,
       });
     }
     await page.close();

@@ -1,6 +1,6 @@
 // Run on the network of a sandbox that has its own: looks at a port or a URL for each line it reads.
 import { createInterface } from 'node:readline';
-import { isReady, type NetworkCondition } from '../src/session/monitors/network-probes.js';
+import { isReady, type NetworkCondition } from '../src/terminal/monitors/network-probes.js';
 
 const condition: NetworkCondition = JSON.parse(process.argv[2] ?? '');
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: make-credentials.sh FOLDER NATS_HOST:PORT
+# Usage: make-credentials.sh DIRECTORY NATS_HOST:PORT
 # Writes the configs of NATS and of Holdfast, with one new password. Those that exist are left alone.
 set -eu
 cd "$1"

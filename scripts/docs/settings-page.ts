@@ -20,7 +20,7 @@ limits:
   retention: 30d
 \`\`\`
 
-Each key has a variable: ${code('limits.sessionOutput')} is ${code(variableOf('limits.sessionOutput'))}. A size is a number of bytes, or has a unit (\`kB\`, \`MB\`, \`GB\`, \`KiB\`, \`MiB\`, \`GiB\`). A time needs its unit (\`ms\`, \`s\`, \`m\`, \`h\`, \`d\`). A relative path in the file starts from the file's folder.
+Each key has a variable: ${code('limits.sessionOutput')} is ${code(variableOf('limits.sessionOutput'))}. A size is a number of bytes, or has a unit (\`kB\`, \`MB\`, \`GB\`, \`KiB\`, \`MiB\`, \`GiB\`). A time needs its unit (\`ms\`, \`s\`, \`m\`, \`h\`, \`d\`). A relative path in the file starts from the file's directory.
 
 ${table(['Key', 'Default', 'Meaning'], rows)}
 `;

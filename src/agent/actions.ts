@@ -292,7 +292,7 @@ export function respond(step: Step, params: Parsed<'agent.respond'>): void {
     type: 'answer',
     optionId,
     by: 'answer',
-    caller: step.session.callerOf(params.caller),
+    caller: step.session.callerOrOwner(params.caller),
   } as const;
   if (!request) {
     if (digestOf(params) === said && send(step, record, input)) return;

@@ -95,7 +95,7 @@ export function advance(step: Step): void {
 
 function proceed(step: Step): void {
   const { state } = step;
-  if (step.session.actor.teardown !== 'idle') return shutDown(step);
+  if (step.session.chart.teardown !== 'idle') return shutDown(step);
   admitNext(step);
   const { inFlight } = state.turn.context;
   const busy = inFlight || state.compression?.sent;

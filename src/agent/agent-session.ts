@@ -66,7 +66,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     new ToolsSocket(this),
     new Sweeper(this),
   ];
-  readonly items = new ItemFiles(`${this.folder}/items`, this.description.keepBytes);
+  readonly items = new ItemFiles(`${this.directory}/items`, this.description.keepBytes);
   /** What the owner's last session of this agent was offered, for until this one has started it. */
   readonly #earlierOffer = this.stored.offer ?? lastOffer(this);
   #timer?: { at: number; cancel(): void };
@@ -82,7 +82,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     return {
       find: (finder, table) => runner.find(finder, table),
       recover: () => runner.recover(),
-      unsettled: runner.unsettled || hasTasks,
+      pending: runner.pending || hasTasks,
       pausedUntil: runner.pausedUntil,
     };
   }
@@ -101,7 +101,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
 
   /** It runs, and is not being closed. */
   get open(): boolean {
-    return this.#active && this.actor.teardown === 'idle';
+    return this.#active && this.chart.teardown === 'idle';
   }
 
   get parent(): AgentSession | undefined {
@@ -135,8 +135,8 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
 
   get demand(): Demand | undefined {
     const { stored } = this;
-    if (this.actor.erased) return undefined;
-    if (!this.runner.unsettled)
+    if (this.chart.erased) return undefined;
+    if (!this.runner.pending)
       return stored.queued && this.open
         ? { state: 'waiting', since: stored.queued.since }
         : undefined;
@@ -153,7 +153,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   }
 
   override get nextActions(): SessionMethod[] {
-    return this.actor.nextActions.filter((method) => !objectionOf(this, method));
+    return this.chart.nextActions.filter((method) => !objectionOf(this, method));
   }
 
   override get operations(): Operation[] {
@@ -165,29 +165,29 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
 
   resume(): void {
     // Its first prompt is stored with its start, so one that never started has acknowledged nothing.
-    if (this.actor.lifecycle === 'created')
-      this.send({ type: this.sound ? 'start_failed' : 'started' });
-    if (this.sound) this.attempt(() => this.runner.tidy());
+    if (this.chart.lifecycle === 'created')
+      this.send({ type: this.healthy ? 'start_failed' : 'started' });
+    if (this.healthy) this.runInBackground(() => this.runner.tidy());
     if (this.#active) {
-      this.attempt(() => this.step(forgiveOutage));
-      this.attempt(() => this.step(withdrawServers));
-      this.attempt(() => this.prompts.tidy());
+      this.runInBackground(() => this.step(forgiveOutage));
+      this.runInBackground(() => this.step(withdrawServers));
+      this.runInBackground(() => this.prompts.tidy());
     }
-    if (this.finished && this.runner.unsettled) this.runner.recover();
-    this.react(false);
+    if (this.finished && this.runner.pending) this.runner.recover();
+    this.reconcile(false);
   }
 
-  override abandon(): void {
+  override markNodeGone(): void {
     if (this.#active)
       this.step((step) => breakRuntime(step, NODE_FORGOTTEN.code, NODE_FORGOTTEN.message));
-    super.abandon();
+    super.markNodeGone();
   }
 
-  override giveUpDeleted(): void {
+  override markDeleted(): void {
     this.journal.detach();
     if (this.#active)
       this.step((step) => breakRuntime(step, 'agent_lost', "The session's files were deleted."));
-    super.giveUpDeleted();
+    super.markDeleted();
   }
 
   async refresh(): Promise<void> {}
@@ -196,12 +196,12 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     return handlerIn<AgentSession>(HANDLERS, method);
   }
 
-  objectionTo(method: SessionMethod): HoldfastError | undefined {
-    const objection = this.actor.nextActions.includes(method) && objectionOf(this, method);
+  rejectionFor(method: SessionMethod): HoldfastError | undefined {
+    const objection = this.chart.nextActions.includes(method) && objectionOf(this, method);
     return objection ? new HoldfastError(...objection) : undefined;
   }
 
-  whenReceiptsHold(): undefined {
+  whenOperationsReconciled(): undefined {
     return undefined;
   }
 
@@ -232,7 +232,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     advance(step);
     const { entry } = step;
     // Only a forgotten node's agent outlives its session, whose history has been told.
-    if (entry) this.announce(this.finished ? [] : step.events, entry, { atOnce: true });
+    if (entry) this.emit(this.finished ? [] : step.events, entry, { atOnce: true });
     this.runner.recover();
     this.#watchDeadlines(step);
     this.host.slots.note(this);
@@ -242,7 +242,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
       now.runtime.value === 'ready' &&
       (now.offer !== offer || runtime.value !== 'ready')
     )
-      this.attempt(
+      this.runInBackground(
         () =>
           now.offer &&
           rememberOffer(this.host.layout, this.owner, this.setup.agentId, {
@@ -252,9 +252,9 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
       );
     const turnEnded = now.turn !== turn && !now.turn.context.inFlight;
     if (turnEnded || entry?.rows?.some(([table]) => table === 'queue'))
-      this.attempt(() => this.prompts.tidy());
+      this.runInBackground(() => this.prompts.tidy());
     const { set = {}, rows = [] } = entry ?? {};
-    if (set.extensions?.value === 'settled') this.attempt(() => this.toolset.tidy());
+    if (set.extensions?.value === 'settled') this.runInBackground(() => this.toolset.tidy());
     if (
       set.runtime ??
       set.setup ??
@@ -267,7 +267,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
 
   /** For work that no caller waits for. */
   stepOrRetry(work: (step: Step) => void): void {
-    this.attempt(
+    this.runInBackground(
       () => this.#active && this.step(work),
       () => this.stepOrRetry(work),
     );
@@ -276,27 +276,27 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   /** Has what runs beside the agent act on the state, and on that of its tasks. */
   review(): void {
     for (const helper of this.#helpers)
-      this.attempt(
+      this.runInBackground(
         () => helper.review(),
         () => this.review(),
       );
   }
 
-  protected override react(justFinished: boolean): void {
+  protected override reconcile(justFinished: boolean): void {
     if (this.#active) this.stepOrRetry(() => {});
     else this.#timer?.cancel();
-    if (this.finished && this.sound && !this.actor.erased)
-      this.attempt(() => {
-        eraseSecrets(this.folder);
+    if (this.finished && this.healthy && !this.chart.erased)
+      this.runInBackground(() => {
+        eraseSecrets(this.directory);
         this.toolset.tidy();
       });
     this.host.slots.note(this);
     this.review();
-    super.react(justFinished);
+    super.reconcile(justFinished);
   }
 
   get #active(): boolean {
-    return this.sound && this.actor.lifecycle === 'running';
+    return this.healthy && this.chart.lifecycle === 'running';
   }
 
   /** Takes out of the outbox what the keeper has. */

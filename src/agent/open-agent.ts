@@ -1,12 +1,12 @@
-// Brings an agent session into being: from a creation's params, or from its folder.
+// Brings an agent session into being: from a creation's params, or from its directory.
 import { mkdirSync, readdirSync } from 'node:fs';
 import { HoldfastError } from '../protocol/errors.js';
 import { isPrompt } from '../protocol/prompt.js';
 import {
   createdEvents,
-  firstContext,
-  originOf,
-  placeOf,
+  initialContext,
+  commonDescription,
+  resolveStartDirectory,
   type Creation,
 } from '../session/creation.js';
 import type { SessionKind } from '../session/load-session.js';
@@ -15,7 +15,7 @@ import { storeVariables } from '../store/caller-environment.js';
 import { startTime, FORMAT, writeDescription, type Description } from '../store/description.js';
 import { Journal, type JournalBounds } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
-import { removeFolder } from '../system/files.js';
+import { removeDirectory } from '../system/files.js';
 import { realPath } from '../system/paths.js';
 import type { Pinned } from '../workspace/extensions/settings.js';
 import type { AgentHost } from './agent-host.js';
@@ -39,10 +39,10 @@ function boundsOf({ keepBytes }: Description): JournalBounds {
 
 export const AGENT_KIND: SessionKind = {
   open(host, key, description) {
-    const folder = host.layout.session(key);
-    const journal = Journal.open<AgentState, AgentTables>(folder, boundsOf(description));
-    if (!journal && readdirSync(folder).some((name) => name === 'runs' || name === 'items'))
-      throw new CorruptFile(`${folder} has no journal`);
+    const directory = host.layout.session(key);
+    const journal = Journal.open<AgentState, AgentTables>(directory, boundsOf(description));
+    if (!journal && readdirSync(directory).some((name) => name === 'runs' || name === 'items'))
+      throw new CorruptFile(`${directory} has no journal`);
     return journal && new AgentSession(host, key, description, journal);
   },
   blank(host, key, description, context) {
@@ -65,12 +65,12 @@ export async function createAgent(
   const { agentId, approvalTimeoutMs, turnTimeoutMs, text } = params;
   const definition = definitionOf(agentId, host.settings);
   const { preset, skillsVariable } = definition;
-  const folder = host.layout.session(creation);
-  const { cwd, sandbox } = placeOf(host, creation, folder);
+  const directory = host.layout.session(creation);
+  const { cwd, sandbox } = resolveStartDirectory(host, creation, directory);
   const description: Description = {
     format: FORMAT,
     kind: 'agent',
-    ...{ ...originOf(creation), cwd, pty: false },
+    ...{ ...commonDescription(creation), cwd, pty: false },
     keepBytes: host.settings['limits.sessionOutput'],
     sandbox: sandbox?.record,
     agent: {
@@ -82,7 +82,7 @@ export async function createAgent(
   };
   const opening =
     typeof text === 'string' && headOf(text.trim().split('\n', 1)[0] ?? '', TITLE_LENGTH);
-  const context = firstContext(host, description, {
+  const context = initialContext(host, description, {
     title: params.title ?? params.name ?? (opening || agentId),
   });
   const rules = params.permissionRules ?? { allow: [], ask: [], deny: [] };
@@ -94,15 +94,15 @@ export async function createAgent(
     recognised: lastRecognition(earlier, definition),
   };
   try {
-    mkdirSync(folder, { mode: 0o700 });
-    syncSoon(folder);
+    mkdirSync(directory, { mode: 0o700 });
+    syncSoon(directory);
     sandbox?.layOut();
     await sandbox?.tryOut();
-    storeVariables(folder, { ...(!sandbox && params.callerEnv), ...params.env });
-    writeDescription(folder, description);
+    storeVariables(directory, { ...(!sandbox && params.callerEnv), ...params.env });
+    writeDescription(directory, description);
     const events = createdEvents(host, creation, description);
     const journal = Journal.create<AgentState, AgentTables>(
-      folder,
+      directory,
       state,
       { events },
       boundsOf(description),
@@ -129,12 +129,16 @@ export async function createAgent(
       reviewServers(step);
       if (isPrompt(params))
         step.set({
-          firstTurnId: admit(step, session.prompts.store(params), session.callerOf(params.caller)),
+          firstTurnId: admit(
+            step,
+            session.prompts.store(params),
+            session.callerOrOwner(params.caller),
+          ),
         });
     });
     return session;
   } catch (error) {
-    removeFolder(folder);
+    removeDirectory(directory);
     throw error;
   }
 }

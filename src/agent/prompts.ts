@@ -58,8 +58,8 @@ export function summaryOf(
 export class Prompts {
   constructor(private readonly session: AgentSession) {}
 
-  get #folder(): string {
-    return `${this.session.folder}/prompts`;
+  get #directory(): string {
+    return `${this.session.directory}/prompts`;
   }
 
   store(params: PromptParams): StoredPrompt {
@@ -80,8 +80,8 @@ export class Prompts {
         'payload_too_large',
         'The prompt is over 30 MiB as JSON. Is one of its files not text?',
       );
-    const path = `${this.#folder}/${prompt.file}`;
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const path = `${this.#directory}/${prompt.file}`;
+    mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
     writeAtomically(path, pack(prompt.blocks));
     syncSoon(path);
     return prompt;
@@ -89,7 +89,7 @@ export class Prompts {
 
   read(file: string): StoredPrompt {
     // `store` wrote it.
-    return { file, blocks: unpack(readFileSync(`${this.#folder}/${file}`)) as Block[] };
+    return { file, blocks: unpack(readFileSync(`${this.#directory}/${file}`)) as Block[] };
   }
 
   /** Removes those that no turn and no follow-up needs. */
@@ -97,9 +97,9 @@ export class Prompts {
     const { journal, activeTurnId = '' } = this.session;
     const users = [journal.table('turns').get(activeTurnId), ...journal.table('queue').values()];
     const needed = new Set(users.map((each) => each?.promptFile));
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    for (const file of readdirSync(this.#folder))
-      if (!needed.has(file)) rmSync(`${this.#folder}/${file}`);
+    mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
+    for (const file of readdirSync(this.#directory))
+      if (!needed.has(file)) rmSync(`${this.#directory}/${file}`);
   }
 
   #resolve({ text, input = [] }: PromptParams): Block[] {

@@ -25,7 +25,7 @@ export function listQueue({ journal }: AgentSession): QueuedMessage[] {
 
 function write(step: Step, id: string, revision: number, params: Command): void {
   const { file, blocks } = step.session.prompts.store(params);
-  const caller = step.session.callerOf(params.caller);
+  const caller = step.session.callerOrOwner(params.caller);
   step.put('queue', id, {
     id,
     revision,

@@ -12,7 +12,7 @@ import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
 import { ANY, isAdminName, subjects } from '../protocol/subjects.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import { maxPayloadOf, openConnection, type NatsLogin } from './connection.js';
 import { DEADLINE_HEADER } from './deadline.js';
 import { NodeClocks } from './node-clocks.js';
@@ -229,7 +229,7 @@ export class ClientConnection {
 class LiveFeed {
   readonly #subscription: Subscription;
   readonly #chunks: Uint8Array[] = [];
-  readonly #arrived = new Pulse();
+  readonly #arrived = new Notifier();
   #taken = 0;
 
   constructor(
@@ -241,7 +241,7 @@ class LiveFeed {
       max: WINDOW_CHUNKS,
       callback: (error, { data }) => {
         if (!error) this.#chunks.push(data);
-        this.#arrived.fire();
+        this.#arrived.notify();
       },
     });
   }
@@ -252,7 +252,7 @@ class LiveFeed {
 
   /** Gives nothing after `ms` of silence, on an abort, or once the feed has ended. */
   async next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined> {
-    if (this.#chunks.length === 0 && !this.ended) await this.#arrived.next(ms, signal);
+    if (this.#chunks.length === 0 && !this.ended) await this.#arrived.wait(ms, signal);
     const body = this.#chunks.shift();
     if (!body) return undefined;
     if (++this.#taken % RENEW_EVERY_CHUNKS === 0 && !this.ended) this.#renew();
@@ -262,7 +262,7 @@ class LiveFeed {
 
   close(): void {
     if (!this.ended) this.#subscription.unsubscribe();
-    this.#arrived.fire();
+    this.#arrived.notify();
     this.onClose();
   }
 

@@ -3,7 +3,7 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
 import { steadyNow } from '../system/clock.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import type { JetStream } from './jetstream.js';
 
 /** Events that a filter drops cost time too, so a page ends after looking at this many. */
@@ -99,14 +99,14 @@ export async function readFeed(
 ): Promise<FeedPage> {
   if (query.waitMs === 0) return readPage(jetStream, owner, query);
   const deadline = steadyNow() + query.waitMs;
-  const published = new Pulse();
+  const published = new Notifier();
   let lags: number[] = [];
   const subscription = jetStream.connection.subscribe(subjects.event(owner, '*', '>'), {
     callback: (error, message) => {
       if (!error && query.types?.includes(message.subject.split('.').at(-1) ?? '') === false)
         return;
       lags = [...STORE_LAG_MS];
-      published.fire();
+      published.notify();
     },
   });
   try {
@@ -116,7 +116,7 @@ export async function readFeed(
       if (page.entries.length > 0 || page.gap || page.more || left <= 0 || query.signal?.aborted)
         return page;
       position = page.position;
-      await published.next(Math.min(left, lags.shift() ?? left), query.signal);
+      await published.wait(Math.min(left, lags.shift() ?? left), query.signal);
     }
   } finally {
     subscription.unsubscribe();

@@ -1,7 +1,7 @@
 // Asks every supervisor for its metrics at once.
 import { createInbox, type NatsConnection } from 'nats';
 import { subjects } from '../protocol/subjects.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 
 /** Nobody knows how many there are, so the answers are awaited for this long. */
 const GATHER_MS = 250;
@@ -24,7 +24,7 @@ export async function gatherMetrics<Snapshot>(connection: NatsConnection): Promi
     callback: (error, answer) => error ?? (answer.data.length > 0 && snapshots.push(answer.json())),
   });
   connection.publish(subjects.metrics, undefined, { reply });
-  await new Pulse().next(GATHER_MS);
+  await new Notifier().wait(GATHER_MS);
   subscription.unsubscribe();
   return snapshots;
 }

@@ -5,7 +5,7 @@ import { NODES } from './streams.js';
 /** What a node says of itself. Nodes of different versions read this from each other. */
 export interface NodeReport {
   node: string;
-  /** Of its state folder under that name. It changes only once the node has been forgotten. */
+  /** Of its state directory under that name. It changes only once the node has been forgotten. */
   nodeId: string;
   /** Of this run of its supervisor, and the address of requests to it. */
   instance: string;

@@ -7,7 +7,7 @@ import {
   birthOf,
   BUCKETS,
   CREATION_KEY_MS,
-  DIRECTORY,
+  SESSION_REGISTRY,
   KEYS,
   NAMES,
   newDescription,
@@ -124,7 +124,7 @@ export async function prepareStreams(
   for (const bucket of Object.keys(BUCKETS) as Bucket[])
     await born(bucketConfig(bucket, directoryBytes));
   const [directory, names, keys] = await Promise.all(
-    ([DIRECTORY, NAMES, KEYS] as const).map((bucket) => sentinelOf(jetStream, bucket)),
+    ([SESSION_REGISTRY, NAMES, KEYS] as const).map((bucket) => sentinelOf(jetStream, bucket)),
   );
   const output =
     outputBytes > 0 &&

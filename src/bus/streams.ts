@@ -5,7 +5,7 @@ import { BINDING_MS } from '../protocol/defaults.js';
 export const OUTPUT_STREAM = 'HOLDFAST_OUTPUT';
 
 /** Each session's last known facts, by `<owner>.<sessionId>`. A copy. */
-export const DIRECTORY = 'HOLDFAST_SESSIONS';
+export const SESSION_REGISTRY = 'HOLDFAST_SESSIONS';
 
 /** Claims, by `<owner>.<name>` and `<owner>.<hash of the key>`. */
 export const NAMES = 'HOLDFAST_NAMES';
@@ -24,7 +24,7 @@ export const CREATION_KEY_MS = 24 * 3_600_000;
 
 export const BUCKETS = {
   // Its size is a setting.
-  [DIRECTORY]: {},
+  [SESSION_REGISTRY]: {},
   [NAMES]: { max_bytes: 64 << 20 },
   [NODES]: { max_bytes: 16 << 20 },
   [TOKENS]: { max_bytes: 64 << 20 },

@@ -148,7 +148,7 @@ export const COMMANDS: CliCommand[] = [
 export const GROUPS = {
   agent: 'run coding agents, and answer their approvals and questions',
   task: 'see and end what an agent has started',
-  workspace: 'name folders, and list, read and upload their files',
+  workspace: 'name directories, and list, read and upload their files',
   worktree: "review and remove agents' git worktrees",
   extension: 'publish and configure packages of skills and MCP servers',
   node: 'list, drain and forget the nodes of a fleet',

@@ -73,7 +73,7 @@ export class Context {
     return new LocalServices(await this.settings(), this.say);
   }
 
-  /** Whether the sessions run on this machine, so that its folders and variables mean something. */
+  /** Whether the sessions run on this machine, so that its directories and variables mean something. */
   async isLocal(): Promise<boolean> {
     const settings = await this.settings();
     return (settings['nats.url'] ?? settings.url) === undefined;

@@ -4,7 +4,7 @@ import { usePrivateBuild } from '../local/private-build.js';
 import { messageOf } from '../protocol/errors.js';
 import { shippedFile } from '../system/installation.js';
 
-function codeFolder(): string {
+function codeDirectory(): string {
   try {
     return usePrivateBuild();
   } catch (error) {
@@ -15,4 +15,4 @@ function codeFolder(): string {
   }
 }
 
-await import(pathToFileURL(`${codeFolder()}/services.js`).href);
+await import(pathToFileURL(`${codeDirectory()}/services.js`).href);

@@ -17,7 +17,7 @@ function addCommonOptions(command: Command): Command {
   const options = [
     new Option('--json', 'print each result as a line of JSON'),
     new Option('--config <file>', 'the config file'),
-    new Option('--home <folder>', 'the state folder'),
+    new Option('--home <directory>', 'the state directory'),
     new Option('--nats <url>', 'use this NATS server, and not the local services'),
     new Option('--url <url>', 'use this gateway'),
     new Option('--token <token>', 'with this token; HOLDFAST_TOKEN hides it from other users'),

@@ -49,7 +49,7 @@ export function addMonitorOptions(command: Command): Command {
     .option('--host <host>', 'with --port: on this host (default: localhost)')
     .option('--http <url>', 'a GET of this succeeds')
     .option('--status <n>', 'with --http: it gives this status', wholeNumber)
-    .option('--exists <path>', "this path exists, from the session's folder")
+    .option('--exists <path>', "this path exists, from the session's directory")
     .option('--min-bytes <n>', 'with --exists: it is at least so large', wholeNumber)
     .option('--changed <path>', 'this path has changed')
     .option('--probe <command>', 'this shell command succeeds')

@@ -41,14 +41,17 @@ export function startsId(id: string, target: string): boolean {
   return /^[a-z]+_[0-9a-f]+$/.test(target) && id.startsWith(target);
 }
 
-/** The innermost that holds a folder of this machine's. */
-export function workspaceHolding(workspaces: Workspace[], folder: string): Workspace | undefined {
+/** The innermost that holds a directory of this machine's. */
+export function workspaceHolding(
+  workspaces: Workspace[],
+  directory: string,
+): Workspace | undefined {
   return workspaces
-    .filter(({ path, state }) => state !== 'missing' && path !== '' && isWithin(folder, path))
+    .filter(({ path, state }) => state !== 'missing' && path !== '' && isWithin(directory, path))
     .sort((a, b) => b.path.length - a.path.length)[0];
 }
 
-/** By its name, its id or the start of that. Locally `.` is the one that holds this folder. */
+/** By its name, its id or the start of that. Locally `.` is the one that holds this directory. */
 export async function resolveWorkspace(context: Context, target = ''): Promise<Workspace> {
   if (/^ws_[0-9a-f]{32}$/.test(target))
     return (await (await context.client()).call('workspace.get', { workspaceId: target }))

@@ -42,10 +42,10 @@ export function addCreationOptions(command: Command): Command {
     .option('-l, --label <key=value>', 'add a label (repeatable)', pair)
     .option('--node <name>', 'run it on this node', plainName)
     .option('--node-label <key=value>', 'run it on a node with this label (repeatable)', pair)
-    .option('--cwd <folder>', 'its folder (default: this one)')
+    .option('--cwd <directory>', 'its directory (default: this one)')
     .option(
       '-w, --workspace <workspace>',
-      'start it in this workspace, of which --cwd is then a folder',
+      'start it in this workspace, of which --cwd is then a directory',
     )
     .option('-e, --env <key=value>', 'set a variable (repeatable)', pair)
     .option(

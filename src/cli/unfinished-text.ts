@@ -1,6 +1,6 @@
 // Shows text that may yet go on or be redrawn, so that what follows neither repeats nor garbles it.
 import { steadyNow } from '../system/clock.js';
-import { widthOf } from '../terminal/line-cells.js';
+import { widthOf } from '../vt/text/line-cells.js';
 
 /** On a pipe, an unfinished line is shown once it has stayed so long. */
 const STAY_MS = 500;

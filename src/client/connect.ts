@@ -8,7 +8,7 @@ import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
 import type { Caller } from '../protocol/caller.js';
 import { steadyNow } from '../system/clock.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';
 import { retryOptions, type Patience } from './requester.js';
@@ -33,7 +33,7 @@ export interface ConnectOptions extends Behaviour {
   nats?: string;
   /** Whose sessions these are. By default the user's name. */
   owner?: string;
-  /** The local services' state folder. */
+  /** The local services' state directory. */
   home?: string;
   /** The config file. */
   config?: string;
@@ -75,7 +75,11 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
   const local = new LocalServices(settings, onNotice);
   const relocate = async (): Promise<string | undefined> =>
     startServices ? local.revive() : local.status().natsUrl;
-  for (const deadline = steadyNow() + LOCAL_CONNECT_MS; ; await new Pulse().next(LOCAL_RETRY_MS)) {
+  for (
+    const deadline = steadyNow() + LOCAL_CONNECT_MS;
+    ;
+    await new Notifier().wait(LOCAL_RETRY_MS)
+  ) {
     const address = startServices ? await local.ensure() : local.status().natsUrl;
     if (!address)
       throw new HoldfastError('unavailable', 'The services are not up. Run "holdfast up".');

@@ -9,7 +9,7 @@ import {
   type ServerFrame,
 } from '../protocol/frames.js';
 import { pack, unpack } from '../protocol/msgpack.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import type { Login } from './client.js';
 import { identityChallenge, needsIdentity } from './gateway-identity.js';
 import type { Feed, FeedPlace, Transport } from './transport.js';
@@ -91,10 +91,10 @@ export class GatewayConnection implements Transport {
     { token, openSocket }: GatewayLogin,
   ): Promise<GatewayConnection> {
     const connection = new GatewayConnection(openSocket(socketUrl(address)), address);
-    const opened = new Pulse();
+    const opened = new Notifier();
     for (const type of ['open', 'close', 'error'] as const)
-      connection.socket.addEventListener(type, () => opened.fire());
-    const reply = (await opened.next(CONNECT_MS))
+      connection.socket.addEventListener(type, () => opened.notify());
+    const reply = (await opened.wait(CONNECT_MS))
       ? await connection.#handshake(token).catch(async (error: unknown) => {
           await connection.close();
           throw error;
@@ -259,7 +259,7 @@ export class GatewayConnection implements Transport {
 class GatewayFeed implements Feed {
   ended = false;
   readonly #chunks: LiveChunk[] = [];
-  readonly #arrived = new Pulse();
+  readonly #arrived = new Notifier();
 
   constructor(
     private readonly acknowledge: (cursor: number) => void,
@@ -270,11 +270,11 @@ class GatewayFeed implements Feed {
 
   add(offset: number, data: Uint8Array): void {
     this.#chunks.push({ offset, data, stream: this.stream === 'stderr' ? this.stream : undefined });
-    this.#arrived.fire();
+    this.#arrived.notify();
   }
 
   async next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined> {
-    if (this.#chunks.length === 0 && !this.ended) await this.#arrived.next(ms, signal);
+    if (this.#chunks.length === 0 && !this.ended) await this.#arrived.wait(ms, signal);
     const chunk = this.#chunks.shift();
     const taken = chunk ? chunk.offset + chunk.data.length : 0;
     if (taken - this.acknowledged >= WINDOW_BYTES / 4)
@@ -284,7 +284,7 @@ class GatewayFeed implements Feed {
 
   close(): void {
     this.ended = true;
-    this.#arrived.fire();
+    this.#arrived.notify();
     this.onClose();
   }
 }

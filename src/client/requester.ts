@@ -7,7 +7,7 @@ import { isSessionId } from '../protocol/names.js';
 import type { Caller } from '../protocol/caller.js';
 import { ANY } from '../protocol/subjects.js';
 import { steadyNow } from '../system/clock.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import type { Feed, FeedPlace, RawParams, Requests, Transport } from './transport.js';
 
 /** How long an attempt may take besides its wait. It doubles with each timeout. */
@@ -94,7 +94,7 @@ export class Requester implements Requests {
   #repair?: Promise<void>;
   #closed = false;
   #trouble = 0;
-  readonly #closing = new Pulse();
+  readonly #closing = new Notifier();
   /** Sessions whose copies last answered. Their direct path may lead nowhere, and not say so. */
   readonly #stranded = new Set<unknown>();
 
@@ -170,14 +170,14 @@ export class Requester implements Requests {
       // Silence is not loss, so a wait goes on for its own time.
       const waitsOn = nodeAway !== undefined && Number(timeoutMs ?? waitMs) > 1;
       giveUpAt ??= steadyNow() + this.options.retryForMs;
-      if (retryMs > 0) await this.#closing.next(retryMs, signal);
+      if (retryMs > 0) await this.#closing.wait(retryMs, signal);
       await this.#repairConnection().catch((error: unknown) => {
         if (codeOf(error) === 'unauthenticated') throw error;
         cause = messageOf(error);
       });
       if (steadyNow() >= giveUpAt && !waitsOn) {
         if (!this.#closed)
-          await this.#closing.next(Math.max(0, unsettledUntil - steadyNow()), signal);
+          await this.#closing.wait(Math.max(0, unsettledUntil - steadyNow()), signal);
         throw new HoldfastError('unavailable', cause, nodeAway?.details);
       }
       if (retryMs === LAST_RETRY_MS || reply === 'timeout')
@@ -195,7 +195,7 @@ export class Requester implements Requests {
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#closing.fire();
+    this.#closing.notify();
     await this.connection.close();
   }
 

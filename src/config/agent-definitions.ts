@@ -22,7 +22,7 @@ export interface AgentDefinition {
   args?: string[];
   env: Record<string, string>;
   preset?: PresetName;
-  /** The variable in which it takes a folder of skills. */
+  /** The variable in which it takes a directory of skills. */
   skillsVariable?: string;
   /** The id of the mode in which it asks before it acts. */
   askingMode?: string;
@@ -35,13 +35,13 @@ export function isText(given: unknown): given is string {
 }
 
 /** A name is left for the PATH, and a path is made absolute. */
-export function programIn(given: unknown, folder: string): string | undefined {
+export function programIn(given: unknown, directory: string): string | undefined {
   if (!isText(given) || given === '') return undefined;
-  return given.includes('/') ? path.read(given, folder) : given;
+  return given.includes('/') ? path.read(given, directory) : given;
 }
 
 /** Gives what is wrong with it, if anything is. */
-export function readAgent(given: unknown, folder: string): AgentDefinition | string {
+export function readAgent(given: unknown, directory: string): AgentDefinition | string {
   if (!isPlainObject(given)) return 'must be a map with command or preset';
   const {
     command: named,
@@ -58,9 +58,9 @@ export function readAgent(given: unknown, folder: string): AgentDefinition | str
     return `has ${quote(unknown)}, which is not command, args, env, preset, skillsVariable, askingMode or authMethod`;
   const preset = PRESET_NAMES.find((each) => each === presetName);
   if (preset !== presetName) return `has a preset that is not one of ${PRESET_NAMES.join(', ')}`;
-  const command = programIn(named ?? (preset && PRESET_PROGRAMS[preset]), folder);
+  const command = programIn(named ?? (preset && PRESET_PROGRAMS[preset]), directory);
   if (!command) return 'needs a command, or a preset';
-  const env = pairs.read(variables, folder);
+  const env = pairs.read(variables, directory);
   if (!env) return `has an env that is not ${pairs.expected}`;
   if (skillsVariable !== undefined && !(isText(skillsVariable) && /^\w+$/.test(skillsVariable)))
     return "has a skillsVariable that is not a variable's name";
@@ -77,8 +77,8 @@ export function readAgent(given: unknown, folder: string): AgentDefinition | str
 
 export const agentDefinitions: ValueKind<Record<string, AgentDefinition>> = mapOf(
   `command, and any of args (a list), env (a map), skillsVariable, askingMode, authMethod and preset (${PRESET_NAMES.join(', ')})`,
-  (given, folder) => {
-    const read = readAgent(given, folder);
+  (given, directory) => {
+    const read = readAgent(given, directory);
     return typeof read === 'string' ? undefined : read;
   },
 );

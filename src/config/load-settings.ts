@@ -30,32 +30,32 @@ export const INHERITED_SETTINGS = 'HOLDFAST_INHERITED_SETTINGS';
 /** Whoever gives one of these, or a config file, has chosen an installation. */
 const PLACES = ['home', 'nats.url', 'url'] as const;
 
-function xdgFolder(variable: string, fallback: string): string {
+function xdgDirectory(variable: string, fallback: string): string {
   const given = process.env[variable];
   return join(given && isAbsolute(given) ? given : join(homedir(), fallback), 'holdfast');
 }
 
-export function cacheFolder(): string {
-  return xdgFolder('XDG_CACHE_HOME', '.cache');
+export function cacheDirectory(): string {
+  return xdgDirectory('XDG_CACHE_HOME', '.cache');
 }
 
-export function dataFolder(): string {
-  return xdgFolder('XDG_DATA_HOME', '.local/share');
+export function dataDirectory(): string {
+  return xdgDirectory('XDG_DATA_HOME', '.local/share');
 }
 
 /** No owner's name has a dot, so no owner's workspaces are here. */
-export function buildsFolder(): string {
-  return join(dataFolder(), '.builds');
+export function buildsDirectory(): string {
+  return join(dataDirectory(), '.builds');
 }
 
-export function configFolder(): string {
-  return xdgFolder('XDG_CONFIG_HOME', '.config');
+export function configDirectory(): string {
+  return xdgDirectory('XDG_CONFIG_HOME', '.config');
 }
 
 async function readConfig(
   named: string | undefined,
 ): Promise<GivenSettings & Pick<Settings, 'configFile'>> {
-  const path = resolve(named ?? join(configFolder(), 'config.yaml'));
+  const path = resolve(named ?? join(configDirectory(), 'config.yaml'));
   let bytes: Buffer | undefined;
   try {
     bytes = readIfPresent(path);
@@ -99,7 +99,7 @@ export async function loadSettings({ config, flags }: SettingSources = {}): Prom
   // A flag for one way to the services wins over a variable or a file that names the other.
   if (flags?.['nats.url']?.value !== undefined && flags.url?.value === undefined)
     delete settings.url;
-  settings.home ??= xdgFolder('XDG_STATE_HOME', '.local/state');
+  settings.home ??= xdgDirectory('XDG_STATE_HOME', '.local/state');
   // Each value was read by its own key's kind.
   return checkedTogether(settings as Settings);
 }

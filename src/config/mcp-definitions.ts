@@ -22,7 +22,7 @@ const FIELDS = {
 const variableNames = listOf(matching(/^[A-Za-z_]\w*$/, "a variable's name"));
 
 /** Gives what is wrong with it, if anything is. */
-export function readMcpServer(given: unknown, folder: string): McpDefinition | string {
+export function readMcpServer(given: unknown, directory: string): McpDefinition | string {
   if (!isPlainObject(given)) return 'must be a map with command or url';
   const known = FIELDS['url' in given ? 'url' : 'command'];
   const unknown = Object.keys(given).find((field) => !known.includes(field));
@@ -31,26 +31,28 @@ export function readMcpServer(given: unknown, folder: string): McpDefinition | s
   const { url, args = [], description } = given;
   if (description !== undefined && !isText(description))
     return 'has a description that is not text';
-  const [env, headers] = [given.env, given.headers].map((each) => pairs.read(each ?? {}, folder));
+  const [env, headers] = [given.env, given.headers].map((each) =>
+    pairs.read(each ?? {}, directory),
+  );
   if (!env || !headers)
     return `has ${env ? 'headers that are' : 'an env that is'} not ${pairs.expected}`;
   if (url !== undefined)
     return isText(url) && /^https?:\/\//.test(url) && URL.canParse(url)
       ? { url, headers, description }
       : 'has a url that is not an address such as https://host/mcp';
-  const command = programIn(given.command, folder);
+  const command = programIn(given.command, directory);
   if (!command) return 'needs a command, or a url';
   if (!Array.isArray(args) || !args.every(isText))
     return 'has args that are not a list, such as [--stdio]';
-  const configurable = variableNames.read(given.configurable ?? [], folder);
+  const configurable = variableNames.read(given.configurable ?? [], directory);
   if (!configurable) return `has a configurable that is not ${variableNames.expected}`;
   return { command, args, env, configurable, description };
 }
 
 export const mcpDefinitions: ValueKind<Record<string, McpDefinition>> = mapOf(
   'command with any of args, env and configurable, or url with any headers',
-  (given, folder) => {
-    const read = readMcpServer(given, folder);
+  (given, directory) => {
+    const read = readMcpServer(given, directory);
     return typeof read === 'string' ? undefined : read;
   },
 );

@@ -1,5 +1,5 @@
 // The files of Holdfast's that neither a sandbox nor a workspace may expose.
-import { configFolder } from './load-settings.js';
+import { configDirectory } from './load-settings.js';
 import type { Settings } from './settings.js';
 
 /** Its state, its config and its keys. */
@@ -7,7 +7,7 @@ export function secretFiles(settings: Settings): string[] {
   const keys = (['nats.nkey', 'nats.creds', 'nats.key', 'gateway.key'] as const).map(
     (key) => settings[key],
   );
-  return [settings.home, configFolder(), settings.configFile, ...keys].flatMap(
+  return [settings.home, configDirectory(), settings.configFile, ...keys].flatMap(
     (each) => each ?? [],
   );
 }

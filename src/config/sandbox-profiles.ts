@@ -13,11 +13,11 @@ export const BUILT_IN_PROFILES: Record<string, SandboxProfile> = {
   online: { network: true, read: [], write: [] },
 };
 
-function profileOf(given: unknown, folder: string): SandboxProfile | undefined {
+function profileOf(given: unknown, directory: string): SandboxProfile | undefined {
   if (!isPlainObject(given)) return undefined;
   const { network: on = false, read: readable = [], write: writable = [], ...unknown } = given;
-  const network = flag.read(on, folder);
-  const [read, write] = [readable, writable].map((each) => listOf(path).read(each, folder));
+  const network = flag.read(on, directory);
+  const [read, write] = [readable, writable].map((each) => listOf(path).read(each, directory));
   const valid = network !== undefined && read && write && Object.keys(unknown).length === 0;
   return valid ? { network, read, write } : undefined;
 }

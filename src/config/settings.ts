@@ -38,7 +38,7 @@ const MIB = 1 << 20;
 export const SETTINGS = {
   home: optional(
     path,
-    'The state folder. By default `$XDG_STATE_HOME/holdfast`, else `~/.local/state/holdfast`.',
+    'The state directory. By default `$XDG_STATE_HOME/holdfast`, else `~/.local/state/holdfast`.',
   ),
   owner: optional(name, "Whose sessions a client acts on. By default the user's name."),
   node: optional(name, "This node's name. By default the host's name at the first start."),
@@ -115,7 +115,7 @@ export const SETTINGS = {
   'fleet.replace': withDefault(
     flag,
     'false',
-    'Whether a supervisor with a new state folder may forget the silent node whose name it has, though that has unfinished sessions.',
+    'Whether a supervisor with a new state directory may forget the silent node whose name it has, though that has unfinished sessions.',
   ),
   'gateway.host': withDefault(host, '127.0.0.1', 'The address that the gateway listens on.'),
   'gateway.port': optional(
@@ -173,7 +173,7 @@ export const SETTINGS = {
   ),
   'sessions.roots': optional(
     someOf(path),
-    "The folders within which sessions may start and workspaces may lie; the first is the default. `{owner}` stands for the owner's name. By default any.",
+    "The directories within which sessions may start and workspaces may lie; the first is the default. `{owner}` stands for the owner's name. By default any.",
   ),
   'sessions.shells': optional(
     someOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
@@ -307,7 +307,7 @@ export type Settings = {
   configFile?: string;
   /** From `up`: where the gateway listened before it died, so that its clients can come back. */
   lastGateway?: string;
-  /** For a service: `up` has recorded the NATS server's address in the state folder. */
+  /** For a service: `up` has recorded the NATS server's address in the state directory. */
   localServices?: boolean;
   /** `nats.url` is the private server of this state directory, which is verified before each login. */
   privateHome?: string;
@@ -339,9 +339,14 @@ export function variableOf(key: SettingKey): string {
 export class SettingsError extends Error {}
 
 /** `where` names the setting as it was given: a flag, a variable, or a key with its file and line. */
-export function readSetting(key: SettingKey, given: unknown, where: string, folder = '.'): unknown {
+export function readSetting(
+  key: SettingKey,
+  given: unknown,
+  where: string,
+  directory = '.',
+): unknown {
   const { kind } = SETTINGS[key];
-  const value = kind.read(given, folder);
+  const value = kind.read(given, directory);
   if (value !== undefined) return value;
   // These may hold a secret.
   const shown = ['nats.url', 'url', 'token', 'agents', 'mcpServers'].includes(key)

@@ -8,8 +8,8 @@ import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 export interface ValueKind<T> {
   /** Completes "must be …". */
   expected: string;
-  /** Gives `undefined` for a value of another kind. Paths are relative to `folder`. */
-  read(given: unknown, folder: string): T | undefined;
+  /** Gives `undefined` for a value of another kind. Paths are relative to `directory`. */
+  read(given: unknown, directory: string): T | undefined;
 }
 
 function scalar(given: unknown): string | undefined {
@@ -30,9 +30,9 @@ export const name = matching(NAME_PATTERN, NAME_RULE);
 
 export const path: ValueKind<string> = {
   expected: 'a path',
-  read(given, folder) {
+  read(given, directory) {
     const value = scalar(given)?.replace(/^~(?=\/|$)/, () => homedir());
-    return value ? resolve(folder, value) : undefined;
+    return value ? resolve(directory, value) : undefined;
   },
 };
 
@@ -105,9 +105,9 @@ export const pairs: ValueKind<Record<string, string>> = {
 export function listOf<T>(item: ValueKind<T>): ValueKind<T[]> {
   return {
     expected: `a list, or items with commas between them, each ${item.expected}`,
-    read(given, folder) {
+    read(given, directory) {
       const items = Array.isArray(given) ? given : scalar(given)?.split(',');
-      const read = items?.map((each) => item.read(each, folder));
+      const read = items?.map((each) => item.read(each, directory));
       return read?.every((each) => each !== undefined) ? read : undefined;
     },
   };
@@ -118,8 +118,8 @@ export function someOf<T>(item: ValueKind<T>): ValueKind<T[]> {
   const list = listOf(item);
   return {
     expected: `${list.expected}, and not empty`,
-    read(given, folder) {
-      const items = list.read(given, folder);
+    read(given, directory) {
+      const items = list.read(given, directory);
       return items?.length ? items : undefined;
     },
   };
@@ -155,12 +155,12 @@ export function mapOf<T>(
 ): ValueKind<Record<string, T>> {
   return {
     expected: `a map of names, each to ${fields}`,
-    read(given, folder) {
+    read(given, directory) {
       const map = typeof given === 'string' ? fromJson(given) : given;
       if (!isPlainObject(map)) return undefined;
       const read = Object.entries(map).map(([key, each]) => [
         key,
-        NAME_PATTERN.test(key) && readOne(each, folder),
+        NAME_PATTERN.test(key) && readOne(each, directory),
       ]);
       return read.every(([, value]) => value) ? Object.fromEntries(read) : undefined;
     },

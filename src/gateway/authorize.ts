@@ -12,8 +12,8 @@ export function authorize(
 ): RawParams {
   const {
     effect,
-    meddles,
-    onlyLooks,
+    hasSideEffects: meddles,
+    isReadOnly: onlyLooks,
     forApprovers,
     notForSharing,
     beyondSession,

@@ -7,7 +7,7 @@ import type { RawParams } from '../client/transport.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { streamEnd } from '../protocol/lifecycle.js';
 import type { TerminalFacts, Stream } from '../protocol/session.js';
-import { Pulse, within } from '../system/timers.js';
+import { Notifier, within } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
 import type { Upstreams } from './upstreams.js';
 
@@ -49,10 +49,10 @@ class Follower {
   start: number;
   end: number;
   over?: { error?: unknown };
-  readonly changed = new Pulse();
+  readonly changed = new Notifier();
   readonly #chunks: OutputChunk[] = [];
   readonly #stop = new AbortController();
-  readonly #taken = new Pulse();
+  readonly #taken = new Notifier();
   #furthest: number;
 
   constructor(
@@ -64,7 +64,7 @@ class Follower {
     this.start = this.end = this.#furthest = cursor;
     const finish = (over: Follower['over']): void => {
       this.over = over;
-      this.changed.fire();
+      this.changed.notify();
     };
     this.#follow(open, stream).then(
       () => finish({}),
@@ -84,7 +84,7 @@ class Follower {
   reached(cursor: number): void {
     if (cursor <= this.#furthest) return;
     this.#furthest = cursor;
-    this.#taken.fire();
+    this.#taken.notify();
     // A client that is alone needs nothing that it has had.
     if (this.readers === 1) this.#dropWhile(({ offset, data }) => offset + data.length <= cursor);
   }
@@ -117,8 +117,8 @@ class Follower {
         this.budget.bytes > ALL_KEPT_BYTES ||
         this.#chunks.length > KEPT_CHUNKS;
       this.#dropWhile(() => this.#chunks.length > 1 && crowded());
-      this.changed.fire();
-      while (this.end - this.#furthest > AHEAD_BYTES && (await this.#taken.next(Infinity, signal)));
+      this.changed.notify();
+      while (this.end - this.#furthest > AHEAD_BYTES && (await this.#taken.wait(Infinity, signal)));
     }
   }
 
@@ -134,7 +134,7 @@ export class SharedOutputs {
   readonly #followers = new Map<string, Follower>();
   readonly #budget: Budget = { bytes: 0 };
   #pages = 0;
-  readonly #waitingForPage = new Set<Pulse>();
+  readonly #waitingForPage = new Set<Notifier>();
 
   constructor(
     private readonly upstreams: Upstreams,
@@ -174,7 +174,7 @@ export class SharedOutputs {
           if (chunk.data.length > 0 || chunk.gap) yield chunk;
         } else if (follower.over?.error) throw follower.over.error;
         else if (follower.over) return;
-        else await follower.changed.next(Infinity, signal);
+        else await follower.changed.wait(Infinity, signal);
       }
     } finally {
       this.metrics.readers.dec();
@@ -205,11 +205,11 @@ export class SharedOutputs {
     cursor: number,
     signal: AbortSignal,
   ): Promise<OutputChunk> {
-    const turn = new Pulse();
+    const turn = new Notifier();
     if (this.#pages < PAGES_AT_ONCE) this.#pages++;
     else {
       this.#waitingForPage.add(turn);
-      await turn.next(Infinity, signal);
+      await turn.wait(Infinity, signal);
       // It is still there only if it was not given a turn.
       if (this.#waitingForPage.delete(turn)) signal.throwIfAborted();
     }
@@ -220,7 +220,7 @@ export class SharedOutputs {
     );
     await within(TURN_MS, Promise.allSettled([reading]));
     const [next] = this.#waitingForPage;
-    if (next && this.#waitingForPage.delete(next)) next.fire();
+    if (next && this.#waitingForPage.delete(next)) next.notify();
     else this.#pages--;
     const { data = new Uint8Array(), range, gap } = await reading;
     return { offset: range.start, data, ...(gap && { gap }) };

@@ -5,7 +5,7 @@ import type { Requester } from '../client/requester.js';
 import type { Feed, FeedPlace, RawParams, Requests } from '../client/transport.js';
 import { codeOf } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 
 /** Long enough for a supervisor's restart. After that the caller hears `unavailable`. */
 const RETRY_FOR_MS = 10_000;
@@ -54,7 +54,7 @@ class Upstream {
   }
 
   async #openPatiently(): Promise<Requester> {
-    for (const giveUpAt = steadyNow() + RETRY_FOR_MS; ; await new Pulse().next(RETRY_MS)) {
+    for (const giveUpAt = steadyNow() + RETRY_FOR_MS; ; await new Notifier().wait(RETRY_MS)) {
       try {
         return await this.open();
       } catch (error) {
@@ -94,7 +94,7 @@ export class Upstreams {
             return await this.#upstream(owner).request(method, prepared, signal);
           } catch (error) {
             if (!patient || !signal || codeOf(error) !== 'unavailable') throw error;
-            await new Pulse().next(RETRY_MS, signal);
+            await new Notifier().wait(RETRY_MS, signal);
             signal.throwIfAborted();
           }
         }

@@ -1,6 +1,6 @@
 // The table of heavy jobs. They run in threads of their own, on what is on the disk or given to them.
 import type { Range } from '../protocol/session.js';
-import { compilePattern } from '../terminal/pattern.js';
+import { compilePattern } from '../vt/text/pattern.js';
 import { listFiles } from './list-files.js';
 import { recordingPage } from './recording.js';
 import { searchLines } from './search-lines.js';

@@ -1,4 +1,4 @@
-// One page of a folder's entries, or of a search through the tree under it.
+// One page of a directory's entries, or of a search through the tree under it.
 import { closeSync, constants, openSync, readdirSync, statSync, type Dirent } from 'node:fs';
 import { posix } from 'node:path';
 import type { FileEntry } from '../protocol/workspace.js';
@@ -15,14 +15,14 @@ const MAX_KEPT_ENTRIES = 500_000;
 const SETTLED_MS = 2000;
 
 export interface Listing {
-  /** The folder, by a name that can't be made to lead elsewhere, and by its real one. */
+  /** The directory, by a name that can't be made to lead elsewhere, and by its real one. */
   held: string;
   real: string;
   /** What the entries' paths begin with. */
   prefix: string;
   hidden: string[];
   query?: string;
-  onlyFolders?: boolean;
+  onlyDirectories?: boolean;
   limit: number;
   /** The names on the way to the last entry that has been looked at. */
   after: string[];
@@ -52,13 +52,13 @@ function folded(text: string): string {
 /** By a directory's identity and the time of its last change. The oldest first. */
 const kept = new Map<string, Entry[]>();
 
-function sortedEntries(folder: string): Entry[] {
-  const { dev, ino, ctimeNs, ctimeMs } = statSync(folder, { bigint: true });
+function sortedEntries(directory: string): Entry[] {
+  const { dev, ino, ctimeNs, ctimeMs } = statSync(directory, { bigint: true });
   const version = `${dev} ${ino} ${ctimeNs}`;
   const known = kept.get(version);
   if (known) return known;
   const isSettled = Date.now() - Number(ctimeMs) > SETTLED_MS;
-  const entries = readdirSync(folder, { withFileTypes: true })
+  const entries = readdirSync(directory, { withFileTypes: true })
     .map((each) => ({ name: each.name, kind: kindOf(each) }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
   if (entries.length <= LARGE || !isSettled) return entries;
@@ -85,11 +85,11 @@ function indexOf(entries: Entry[], name: string): number {
 
 function* walk(
   listing: Listing,
-  folder: string,
+  directory: string,
   above: string[],
   [from = '', ...deeper]: string[],
 ): Generator<Listed['found'][number], void> {
-  const entries = sortedEntries(folder);
+  const entries = sortedEntries(directory);
   const real = posix.join(listing.real, ...above);
   const hidden = listing.hidden.flatMap((path) =>
     posix.dirname(path) === real ? posix.basename(path) : [],
@@ -103,7 +103,7 @@ function* walk(
     if (!listing.query || entry.kind !== 'directory' || names.length >= MAX_DEPTH) continue;
     let fd: number | undefined;
     try {
-      const path = `${folder}/${name}`;
+      const path = `${directory}/${name}`;
       fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW);
       yield* walk(listing, heldPath(fd, path), names, name === from ? deeper : []);
     } catch {
@@ -117,7 +117,7 @@ function* walk(
 export function listFiles(listing: Listing): Listed {
   const query = folded(listing.query ?? '');
   const wanted = ({ name, path, kind }: FileEntry): boolean =>
-    (!listing.onlyFolders || kind === 'directory') &&
+    (!listing.onlyDirectories || kind === 'directory') &&
     (!query || folded(query.includes('/') ? path : name).includes(query));
   const found: Listed['found'] = [];
   let [visits, next] = [0, listing.after];

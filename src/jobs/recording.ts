@@ -2,9 +2,9 @@
 import type { Range } from '../protocol/session.js';
 import type { Size } from '../store/timing-file.js';
 import { sameSize, timingMarks, type TimingMark } from '../store/timing-reader.js';
-import { settledLength } from '../terminal/escape-parser.js';
-import { wholeCharactersEnd } from '../terminal/utf8.js';
-import { ViewerFilter } from '../terminal/viewer-filter.js';
+import { settledLength } from '../vt/parser/escape-parser.js';
+import { wholeCharactersEnd } from '../vt/text/utf8.js';
+import { ViewerFilter } from '../vt/parser/viewer-filter.js';
 import { openStream, type StoredStream } from './stored-stream.js';
 
 /** Where a page begins, and what the pages before it have settled. */
@@ -38,7 +38,7 @@ const EVENT_BYTES = 32 << 10;
 
 function firstPlace({ source, session }: RecordingJob, cursor: number): RecordingPlace {
   let opening: TimingMark | undefined;
-  for (const mark of timingMarks(source.folder, cursor)) {
+  for (const mark of timingMarks(source.directory, cursor)) {
     if (opening && mark.cursor > cursor) break;
     opening = mark;
   }
@@ -90,7 +90,7 @@ export function recordingPage(job: RecordingJob): RecordingPage {
   };
 
   if (!job.place) add(header(job, place));
-  for (const mark of timingMarks(source.folder, place.cursor)) {
+  for (const mark of timingMarks(source.directory, place.cursor)) {
     if (mark.cursor > source.end) break;
     if (mark.serial <= place.serial) continue;
     if (!printUpTo(mark.cursor)) return { ...page, next: place };

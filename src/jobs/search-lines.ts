@@ -4,8 +4,8 @@ import type { SearchMatch } from '../protocol/insight-methods.js';
 import type { Range } from '../protocol/session.js';
 import type { LogReader } from '../store/log-reader.js';
 import { sizesIn, type Resize } from '../store/timing-reader.js';
-import { compilePattern } from '../terminal/pattern.js';
-import { textPage } from '../terminal/text-page.js';
+import { compilePattern } from '../vt/text/pattern.js';
+import { textPage } from '../vt/text/text-page.js';
 import { openStream, type StoredStream } from './stored-stream.js';
 
 interface LineSearch {
@@ -93,9 +93,9 @@ function sizesFrom(sizes: Resize[], start: number): Resize[] {
 }
 
 function openOutput(source: StoredStream, from: number): Output {
-  const { folder, size, end } = source;
+  const { directory, size, end } = source;
   const start = Math.max(0, from - PAGE_BYTES);
-  const sizes = size ? sizesIn(folder, { start, end }, size) : [];
+  const sizes = size ? sizesIn(directory, { start, end }, size) : [];
   return { log: openStream(source), sizes: sizesFrom(sizes, -start) };
 }
 

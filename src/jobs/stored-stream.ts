@@ -4,7 +4,7 @@ import { LogReader } from '../store/log-reader.js';
 import type { Size } from '../store/timing-file.js';
 
 export interface StoredStream {
-  folder: string;
+  directory: string;
   stream: Stream;
   keepBytes: number;
   /** The job looks no further. */
@@ -13,8 +13,8 @@ export interface StoredStream {
   size?: Size;
 }
 
-export function openStream({ folder, stream, keepBytes, end }: StoredStream): LogReader {
-  const log = new LogReader(folder, stream, keepBytes);
+export function openStream({ directory, stream, keepBytes, end }: StoredStream): LogReader {
+  const log = new LogReader(directory, stream, keepBytes);
   log.grew(end);
   return log;
 }

@@ -64,7 +64,7 @@ export type Command = { session: string } &
         /** The last part is Enter, and waits until these processes can't take it for part of a paste. */
         enterReaders?: number[];
       }
-    /** Begins or gives up feeding a named pipe in the session's folder. A repeat changes nothing. */
+    /** Begins or gives up feeding a named pipe in the session's directory. A repeat changes nothing. */
     | { type: 'pipe'; path: string; open: boolean }
     | { type: 'feed'; op: number; path: string; data: Uint8Array; eof: boolean; queueLimit: number }
     /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
@@ -172,7 +172,7 @@ export function receiveFrames<Frame>(socket: Socket, onFrame: (frame: Frame) => 
       const frame = decode(rest.subarray(4, needed));
       if (!frame) return void socket.destroy();
       rest = rest.subarray(needed);
-      // The socket is in a private folder, and its peer is Holdfast.
+      // The socket is in a private directory, and its peer is Holdfast.
       onFrame(frame as Frame);
     }
     if (needed > MAX_FRAME_BYTES) socket.destroy();

@@ -68,16 +68,16 @@ async function terminals(): Promise<Verdict> {
   }
 }
 
-function stateFolder(home: string): Verdict {
+function stateDirectory(home: string): Verdict {
   let nearest = home;
   while (!existsSync(nearest)) nearest = dirname(nearest);
   try {
     accessSync(nearest, constants.W_OK | constants.X_OK);
-    if (!statSync(nearest).isDirectory()) throw new Error('it is not a folder');
+    if (!statSync(nearest).isDirectory()) throw new Error('it is not a directory');
   } catch (error) {
     return [
       'problem',
-      `${nearest} can't be used (${messageOf(error)}). Set HOLDFAST_HOME to a folder of your own.`,
+      `${nearest} can't be used (${messageOf(error)}). Set HOLDFAST_HOME to a directory of your own.`,
     ];
   }
   if (diskRoom(nearest) !== 'roomy')
@@ -198,7 +198,7 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
   const local = new LocalServices(settings);
   await check('system', system);
   await check('terminals', terminals);
-  const usable = await check('state folder', () => stateFolder(settings.home));
+  const usable = await check('state directory', () => stateDirectory(settings.home));
   if (usable && existsSync(local.layout.sessions))
     await check('sessions', () => judgeKeepers(local.layout));
   if (usable && existsSync(local.layout.workspaces))

@@ -1,4 +1,4 @@
-// The two sources of nats-server. Each unpacks it in a scratch folder, and needs no root.
+// The two sources of nats-server. Each unpacks it in a scratch directory, and needs no root.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
@@ -40,8 +40,8 @@ async function run(cwd: string, file: string, ...args: string[]): Promise<void> 
 /** Gives nothing if the system has no apt, or its sources have no such package. */
 export async function fetchFromApt(scratch: string): Promise<string | undefined> {
   if (!findProgram('apt-get', process.env.PATH)) return undefined;
-  for (const folder of ['lists/partial', 'cache'])
-    mkdirSync(join(scratch, folder), { recursive: true });
+  for (const directory of ['lists/partial', 'cache'])
+    mkdirSync(join(scratch, directory), { recursive: true });
   const options = [`Dir::State::Lists=${scratch}/lists`, `Dir::Cache=${scratch}/cache`].flatMap(
     (option) => ['-o', option],
   );

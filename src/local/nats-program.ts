@@ -1,7 +1,7 @@
 // Finds the nats-server program, or fetches it once into the cache.
 import { chmodSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { cacheFolder } from '../config/load-settings.js';
+import { cacheDirectory } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { messageOf } from '../protocol/errors.js';
 import { findProgram } from '../system/find-program.js';
@@ -12,7 +12,7 @@ type NatsSettings = Pick<Settings, 'nats.server' | 'nats.fetch'>;
 const REMEDY = 'Install nats-server, or set nats.server to its path.';
 
 function cachedPath(): string {
-  return join(cacheFolder(), 'nats-server');
+  return join(cacheDirectory(), 'nats-server');
 }
 
 export function findNatsServer(settings: NatsSettings): string | undefined {

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { openConnection, type NatsConnection } from '../bus/connection.js';
 import { diskRoom } from '../store/disk-space.js';
 import type { Layout } from '../store/layout.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 
 const LOOK_MS = 5000;
 const MISSES_ALLOWED = 1;
@@ -39,8 +39,8 @@ class Probe {
   }
 }
 
-function isFull(folder: string): boolean {
-  return existsSync(folder) && diskRoom(folder) === 'full';
+function isFull(directory: string): boolean {
+  return existsSync(directory) && diskRoom(directory) === 'full';
 }
 
 /** Gives true when the server is stuck, and false on an abort. */
@@ -52,7 +52,7 @@ export async function untilStuck(
   const probe = new Probe(url, layout.home);
   let misses = 0;
   while (misses <= MISSES_ALLOWED && !signal.aborted) {
-    await new Pulse().next(LOOK_MS, signal);
+    await new Notifier().wait(LOOK_MS, signal);
     // On a full disk a new server might not start, and this one still carries the deletes.
     if (!signal.aborted) misses = (await probe.answers()) || isFull(layout.nats) ? 0 : misses + 1;
   }

@@ -17,7 +17,7 @@ import {
 } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, relative } from 'node:path';
-import { buildsFolder } from '../config/load-settings.js';
+import { buildsDirectory } from '../config/load-settings.js';
 import { namesIn, readIfPresent, writeAtomically } from '../system/files.js';
 import { ORIGIN_FILE, shippedFile } from '../system/installation.js';
 import { identify, isAlive } from '../system/process-identity.js';
@@ -90,9 +90,9 @@ function isInUse(place: string): boolean {
   return alive.length > 0;
 }
 
-function removeUnused(folder: string): void {
-  const unused = readdirSync(folder)
-    .map((name) => join(folder, name))
+function removeUnused(directory: string): void {
+  const unused = readdirSync(directory)
+    .map((name) => join(directory, name))
     .filter((place) => !isInUse(place))
     .map((place) => ({ place, at: statSync(place, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
     .sort((a, b) => b.at - a.at);
@@ -100,11 +100,11 @@ function removeUnused(folder: string): void {
     if (Math.abs(Date.now() - at) > SETTLED_MS) rmSync(place, { recursive: true, force: true });
 }
 
-/** Returns the folder of the copy's code. The copy is kept for as long as this process lives. */
+/** Returns the directory of the copy's code. The copy is kept for as long as this process lives. */
 export function usePrivateBuild(): string {
   const root = realpathSync(shippedFile('..'));
   const isCopy = existsSync(join(root, ORIGIN_FILE));
-  const place = isCopy ? root : join(buildsFolder(), fingerprint(root));
+  const place = isCopy ? root : join(buildsDirectory(), fingerprint(root));
   if (!existsSync(place)) {
     mkdirSync(dirname(place), { recursive: true, mode: 0o700 });
     copyBuild(root, place);

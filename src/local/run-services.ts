@@ -90,7 +90,9 @@ class Services {
     this.#guard.check();
     if (!record) return;
     try {
-      new DiskReserve(layout).spend(() => writeServices(layout, Object.assign(record, change)));
+      new DiskReserve(layout).writeUsingReserve(() =>
+        writeServices(layout, Object.assign(record, change)),
+      );
     } catch (error) {
       this.#log.error({ err: error }, 'the services could not be recorded');
     }
@@ -193,7 +195,9 @@ export async function runServices(
   const layout = new Layout(settings.home);
   layout.create();
   const copied = originalOf(layout) !== undefined;
-  const lock = new DiskReserve(layout).spend(() => acquireLock(layout.servicesLock, copied));
+  const lock = new DiskReserve(layout).writeUsingReserve(() =>
+    acquireLock(layout.servicesLock, copied),
+  );
   if ('holder' in lock) return lock.holder;
   try {
     await new Services(settings, layout, options, lock.path).run();

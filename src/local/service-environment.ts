@@ -7,7 +7,7 @@ export function serviceEnvironment(settings: Settings): NodeJS.ProcessEnv {
   return {
     ...process.env,
     HOLDFAST_SESSION: undefined,
-    // These are meant for the caller's own program, and may name files in its folder.
+    // These are meant for the caller's own program, and may name files in its directory.
     NODE_OPTIONS: undefined,
     [INHERITED_SETTINGS]: JSON.stringify(settings),
   };

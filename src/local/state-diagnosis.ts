@@ -16,9 +16,9 @@ type Keeper = NonNullable<ProcessRecord['keeper']>;
 /** The keeper of each process that has no exit on record. An agent's is in a directory of its own. */
 function* keepersIn(layout: Layout): Generator<Keeper> {
   for (const key of layout.storedSessions()) {
-    const folder = layout.session(key);
-    const runs = namesIn(join(folder, 'runs')).map((run) => join(folder, 'runs', run));
-    for (const each of [folder, ...runs]) {
+    const directory = layout.session(key);
+    const runs = namesIn(join(directory, 'runs')).map((run) => join(directory, 'runs', run));
+    for (const each of [directory, ...runs]) {
       try {
         const { keeper, exit } = readProcessRecord(each) ?? {};
         if (keeper && !exit) yield keeper;

@@ -24,8 +24,8 @@ const SIZE = { rows: 40, cols: 120 };
 export type StartParams = Params<'terminal.start'>;
 
 export interface ProjectOptions {
-  folder: string;
-  /** What a session that starts in that folder is given. */
+  directory: string;
+  /** What a session that starts in that directory is given. */
   startParams(cwd: string): StartParams;
   /** Without it, the client has no shell of its own. */
   identity?: ClientIdentity;
@@ -46,12 +46,12 @@ export class Project {
     readonly client: Client,
     private readonly options: ProjectOptions,
   ) {
-    const { folder, identity, memory = new ClientMemory(), hostedSuffix } = options;
+    const { directory, identity, memory = new ClientMemory(), hostedSuffix } = options;
     const suffix =
-      hostedSuffix ?? `-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`;
+      hostedSuffix ?? `-${createHash('sha256').update(directory).digest('hex').slice(0, 10)}`;
     this.#suffix = suffix;
     this.hosted = hostedSuffix !== undefined;
-    this.labels = { project: folder.slice(-256) };
+    this.labels = { project: directory.slice(-256) };
     this.memory = memory;
     this.ownShell = new OwnShell(client, { suffix, labels: this.labels }, memory, identity);
   }
@@ -95,9 +95,9 @@ export class Project {
     );
   }
 
-  /** Where a session starts, and with which of the server's variables. `cwd` is from the project's folder. */
+  /** Where a session starts, and with which of the server's variables. `cwd` is from the project's directory. */
   placeOf(cwd: string | undefined): StartParams {
-    return { cwd, ...this.options.startParams(resolve(this.options.folder, cwd ?? '.')) };
+    return { cwd, ...this.options.startParams(resolve(this.options.directory, cwd ?? '.')) };
   }
 
   /** `params` have their place already. */

@@ -78,7 +78,7 @@ interface ServerOptions {
 
 interface StdioHost extends Pick<ProjectOptions, 'startParams'>, Pick<ServerOptions, 'tools'> {
   connect(caller: Caller): Promise<Client>;
-  /** By default the client's first root, or else this process's folder. */
+  /** By default the client's first root, or else this process's directory. */
   project?: string;
   /** For an agent that Holdfast hosts: what its names end in, and Holdfast's version. */
   hosted?: { suffix: string; version: string };
@@ -124,18 +124,18 @@ async function rootOf(server: Server): Promise<string | undefined> {
     const { roots } = await server.listRoots(undefined, { timeout: ROOTS_MS });
     return roots[0] && fileURLToPath(roots[0].uri).replace(/(?<=.)\/$/, '');
   } catch {
-    // It does not answer, or its root is not a folder here.
+    // It does not answer, or its root is not a directory here.
     return undefined;
   }
 }
 
 async function openProject(server: Server, host: StdioHost): Promise<Project> {
   const clientName = server.getClientVersion()?.name ?? '';
-  const folder = host.project ?? (await rootOf(server)) ?? process.cwd();
+  const directory = host.project ?? (await rootOf(server)) ?? process.cwd();
   const client = await host.connect({ kind: 'agent', id: `mcp:${clientName}`.slice(0, 128) });
   const hasOwnShell = !host.hosted && mayHaveShell(client.login);
   return new Project(client, {
-    folder,
+    directory,
     startParams: host.startParams,
     identity: hasOwnShell ? stdioIdentity(clientName) : undefined,
     hostedSuffix: host.hosted?.suffix,

@@ -11,7 +11,7 @@ import {
   creationParams,
   environment,
   expectedRevision,
-  folder,
+  directory,
   fromCopies,
   method,
   name,
@@ -172,7 +172,7 @@ export const AGENT_METHODS = {
     effect: 'create',
     params: {
       agentId: name,
-      cwd: folder,
+      cwd: directory,
       ...promptParams,
       modelId: modelId
         .optional()
@@ -238,7 +238,7 @@ export const AGENT_METHODS = {
   'agent.queue': method({
     summary: 'Lists or changes the follow-ups, which run in order as each turn completes.',
     effect: 'change',
-    onlyLooks: ({ action }) => action === 'list',
+    isReadOnly: ({ action }) => action === 'list',
     params: {
       ...target,
       action: z.enum(['list', 'submit', 'edit', 'withdraw', 'resume']),

@@ -23,7 +23,7 @@ export const ERROR_CODES = {
     'An unfinished session of the owner has that name; or a file, an MCP server or a skill does.',
   idempotency_conflict: 'The key was used before with other params.',
   payload_too_large: 'An input or a reply is over its limit.',
-  startup_failed: 'There is no such program or folder. No session is left behind.',
+  startup_failed: 'There is no such program or directory. No session is left behind.',
   capacity_exceeded: 'A limit on sessions, monitors, queued input or calls is reached. Retryable.',
   internal: 'A fault in Holdfast, or a session whose files cannot be read.',
   unsupported: 'The session cannot do this, as when one with pipes is resized.',

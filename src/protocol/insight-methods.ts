@@ -14,7 +14,7 @@ export const commandFacts = z.object({
   status: z.enum(['running', 'finished', 'stopped', 'unknown']),
   exitCode: z.number().optional(),
   range: range.describe('Its output.'),
-  cwd: z.string().optional().describe("The shell's folder afterwards."),
+  cwd: z.string().optional().describe("The shell's directory afterwards."),
   startedAt: z.number(),
   durationMs: z.number(),
 });
@@ -82,7 +82,7 @@ export const INSIGHT_METHODS = {
   'terminal.inspect': method({
     summary: "Gives the foreground job, the shell's commands, the monitors and their events.",
     effect: 'query',
-    meddles: ['acknowledgeEventId'],
+    hasSideEffects: ['acknowledgeEventId'],
     params: {
       ...target,
       afterEventId: count.default(0),

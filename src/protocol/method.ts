@@ -15,11 +15,11 @@ export const positive = z.number().int().min(1);
 export const expectedRevision = count.describe(
   'The call is refused if the revision is another by now.',
 );
-export const folder = systemText
+export const directory = systemText
   .min(1)
   .max(4096)
   .optional()
-  .describe("By default the home folder, or the operator's first root.");
+  .describe("By default the home directory, or the operator's first root.");
 
 export const environment = z.record(systemText.regex(/^[^=]+$/), systemText);
 
@@ -66,7 +66,7 @@ export const creationParams = {
     .describe('The profile of a [sandbox](security.md#the-sandbox) to run it in.'),
   nodeLabels: labels.optional().describe('Labels that its node must have.'),
   workspaceId: workspaceId.optional().describe('Starts it in this workspace, in place of `cwd`.'),
-  cwdRelative: relativePath.optional().describe('A folder inside that workspace.'),
+  cwdRelative: relativePath.optional().describe('A directory inside that workspace.'),
 };
 
 /** The rule across the params that say where a session starts. */
@@ -111,9 +111,9 @@ type Meddling = true | string[];
 interface Traits {
   summary: string;
   effect: Effect;
-  meddles?: Meddling;
+  hasSideEffects?: Meddling;
   /** With some params a change only looks, which a viewer may do. */
-  onlyLooks?: (params: Record<string, unknown>) => boolean;
+  isReadOnly?: (params: Record<string, unknown>) => boolean;
   /** It shows more than the session itself, so a link that can't drive the session may not. */
   notForSharing?: true;
   /** It changes more than the session itself, so no link to that may call it. */

@@ -38,7 +38,7 @@ export type Parsed<Name extends MethodName> = z.output<Table[Name]['params']>;
 
 export type Result<Name extends MethodName> = z.output<Table[Name]['result']>;
 
-/** About a folder, which is a session's or a workspace's. */
+/** About a directory, which is a session's or a workspace's. */
 export type FileMethod = `workspace.${'files' | 'readFile' | 'upload' | 'uploadStatus'}`;
 
 /** The methods that act on one existing session. Those that are named also work without one. */
@@ -68,7 +68,7 @@ export function isAdminCall(call: Call): call is Call<AdminMethod> {
 
 /** Whether the call changes anything, or affects other callers though it is a query. */
 export function hasSideEffects({ method, params }: Call): boolean {
-  const { effect, meddles = [], onlyLooks } = METHODS[method];
+  const { effect, hasSideEffects: meddles = [], isReadOnly: onlyLooks } = METHODS[method];
   if (effect !== 'query') return !onlyLooks?.(params);
   return meddles === true || meddles.some((param) => Object(params)[param] !== undefined);
 }

@@ -10,7 +10,7 @@ export const OUTPUT_METHODS = {
   'terminal.read': method({
     summary: 'Reads a page of output. Nothing is consumed; the next cursor is `range.end`.',
     effect: 'query',
-    meddles: ['holdMs'],
+    hasSideEffects: ['holdMs'],
     params: {
       ...target,
       cursor: count.default(0),

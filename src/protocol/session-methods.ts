@@ -138,7 +138,7 @@ export const SESSION_METHODS = {
   'session.abort': method({
     summary: "Ends the owner's waiting calls that have this `requestId`.",
     effect: 'query',
-    meddles: true,
+    hasSideEffects: true,
     params: { sessionId: target.sessionId.optional() },
     result: { aborted: z.boolean().describe('Whether any call was waiting.') },
     check: (params: Record<string, unknown>) =>

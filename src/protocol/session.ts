@@ -88,7 +88,7 @@ export const commonFacts = z.object({
   lastSeq: z.number().describe('The `seq` of its last event.'),
   nextActions: z.array(z.string()).describe('The methods that are valid now.'),
   pid: z.number().optional(),
-  cwd: z.string().describe('The folder in which it started.'),
+  cwd: z.string().describe('The directory in which it started.'),
   sandbox: z.string().optional().describe("Its sandbox's profile."),
   ...bindingFacts,
 });

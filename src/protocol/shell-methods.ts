@@ -52,7 +52,7 @@ export const SHELL_METHODS = {
       truncated: z.boolean(),
       omitted: range.optional().describe('With `truncated`: what `output` leaves out.'),
       range: range.describe('All that `output` stands for. The next `from` is its end.'),
-      cwd: z.string().describe("The shell's folder."),
+      cwd: z.string().describe("The shell's directory."),
       durationMs: z.number(),
       outcome: outcome.optional().describe('With `running`: why the call returned.'),
       ...withTerminal,
@@ -89,7 +89,7 @@ export const SHELL_METHODS = {
     summary:
       "Gives the shell's directory and exported variables, as of its last prompt or its end.",
     effect: 'query',
-    meddles: true,
+    hasSideEffects: true,
     notForSharing: true,
     params: target,
     result: {

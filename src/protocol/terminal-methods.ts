@@ -8,7 +8,7 @@ import {
   checkPlace,
   creationParams,
   environment,
-  folder,
+  directory,
   method,
   name,
   positive,
@@ -41,7 +41,7 @@ export const TERMINAL_METHODS = {
         .enum(['user', 'clean'])
         .default('user')
         .describe('Whether the shell reads its login files.'),
-      cwd: folder,
+      cwd: directory,
       env: environment.optional().describe('Wins over the base environment and the login files.'),
       callerEnv,
       onlyEnv: z

@@ -99,7 +99,7 @@ export const manifest = z.strictObject({
     .array(value.min(1))
     .max(64)
     .default([])
-    .describe('Folders of the archive, each with a `SKILL.md`.'),
+    .describe('Directories of the archive, each with a `SKILL.md`.'),
   mcpServers: upTo(16, serverId, serverEntry)
     .default({})
     .describe("By id: `{use, env?}` for one of the operator's, or `{command, args?, env?}`."),

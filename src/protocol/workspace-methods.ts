@@ -18,16 +18,16 @@ import {
 } from './workspace.js';
 
 const absolutePath = systemText.max(4096).regex(/^(?:\/|~(?:\/|$))/, 'must be absolute');
-const cwdRelative = relativePath.optional().describe('A folder inside the workspace.');
+const cwdRelative = relativePath.optional().describe('A directory inside the workspace.');
 const page = z.string().max(8192).optional().describe('The `nextPage` of the call before.');
 const nextPage = z.string().optional();
 const oneWorktree = { workspaceId, worktreeId };
 
-const node = name.optional().describe('By default the one node that has that folder.');
+const node = name.optional().describe('By default the one node that has that directory.');
 
-/** The folder whose files a call is about. */
+/** The directory whose files a call is about. */
 const scope = {
-  sessionId: target.sessionId.optional().describe("An agent session, for that one's folder."),
+  sessionId: target.sessionId.optional().describe("An agent session, for that one's directory."),
   workspaceId: workspaceId.optional().describe('Or else a workspace.'),
   cwdRelative,
 };
@@ -39,7 +39,7 @@ const restricted = z
   .describe(
     "Give only [what a viewer gets](workspaces.md#what-a-viewer-gets). A viewer's token sets it.",
   );
-const scopeRevision = z.string().describe('Names the folder, and not its contents.');
+const scopeRevision = z.string().describe('Names the directory, and not its contents.');
 
 const keepBranch = z
   .boolean()
@@ -57,14 +57,14 @@ function checkScope(params: Record<string, unknown>): string | undefined {
 export const WORKSPACE_METHODS = {
   'workspace.create': method({
     summary:
-      "Makes an empty workspace, takes another's subfolder, or registers a folder. The same folder and name again give the same workspace.",
+      "Makes an empty workspace, takes another's subdirectory, or registers a directory. The same directory and name again give the same workspace.",
     effect: 'create',
     params: {
       displayName: z.string().trim().min(1).max(256),
-      path: absolutePath.optional().describe('The folder to register.'),
+      path: absolutePath.optional().describe('The directory to register.'),
       node: node.describe('By default the one node that has `path`, or the least loaded.'),
       sourceWorkspaceId: workspaceId.optional(),
-      cwdRelative: relativePath.optional().describe('The subfolder of that workspace to take.'),
+      cwdRelative: relativePath.optional().describe('The subdirectory of that workspace to take.'),
     },
     result: { workspace },
     check({ path, node, sourceWorkspaceId, cwdRelative }) {
@@ -113,13 +113,13 @@ export const WORKSPACE_METHODS = {
   }),
 
   'workspace.directories': method({
-    summary: 'Lists the folders in a folder, for choosing one.',
+    summary: 'Lists the directories in a directory, for choosing one.',
     effect: 'query',
-    meddles: ['path'],
+    hasSideEffects: ['path'],
     params: {
       workspaceId: workspaceId.optional(),
       cwdRelative,
-      path: absolutePath.optional().describe("Or else any folder within the operator's roots."),
+      path: absolutePath.optional().describe("Or else any directory within the operator's roots."),
       node,
       restricted,
     },
@@ -138,15 +138,16 @@ export const WORKSPACE_METHODS = {
   }),
 
   'workspace.checkDirectory': method({
-    summary: 'Tells whether a folder could be registered, and fails as `workspace.create` would.',
+    summary:
+      'Tells whether a directory could be registered, and fails as `workspace.create` would.',
     effect: 'query',
-    meddles: true,
+    hasSideEffects: true,
     params: { path: absolutePath, node },
     result: { node: z.string(), canonicalPath: z.string(), platform: z.string() },
   }),
 
   'workspace.files': method({
-    summary: 'Lists a folder, or searches the names in all that is under it.',
+    summary: 'Lists a directory, or searches the names in all that is under it.',
     effect: 'query',
     notForSharing: true,
     params: {
@@ -170,7 +171,7 @@ export const WORKSPACE_METHODS = {
       incomplete: z
         .boolean()
         .optional()
-        .describe('The search left out what is over 64 folders deep.'),
+        .describe('The search left out what is over 64 directories deep.'),
       nextPage,
     },
     check: checkScope,
@@ -205,7 +206,7 @@ export const WORKSPACE_METHODS = {
   }),
 
   'workspace.upload': method({
-    summary: 'Writes a file, whole or not at all. The folders on its path are made.',
+    summary: 'Writes a file, whole or not at all. The directories on its path are made.',
     effect: 'change',
     params: {
       ...scope,
@@ -298,7 +299,7 @@ export const WORKSPACE_METHODS = {
     effect: 'query',
     params: {
       ...oneWorktree,
-      path: relativePath.min(1).optional().describe('Only this file or folder.'),
+      path: relativePath.min(1).optional().describe('Only this file or directory.'),
       offset: count.default(0).describe('In the patch: the `nextOffset` of the call before.'),
       expectedRevision: z
         .string()

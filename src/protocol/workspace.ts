@@ -25,14 +25,16 @@ export const workspace = z.object({
   path: z.string().describe('With no links in it.'),
   state: z
     .enum(['ready', 'missing', 'damaged'])
-    .describe("`missing`: its folder is gone. `damaged`: Holdfast's record of it can't be read."),
+    .describe(
+      "`missing`: its directory is gone. `damaged`: Holdfast's record of it can't be read.",
+    ),
   damage: z.string().optional().describe('With `damaged`: which file, and what is wrong with it.'),
   createdAt: z.number(),
 });
 export type Workspace = z.infer<typeof workspace>;
 
 export const fileEntry = z.object({
-  path: z.string().describe('From the folder that the call names.'),
+  path: z.string().describe('From the directory that the call names.'),
   name: z.string(),
   kind: z.enum(['file', 'directory', 'symlink', 'other']),
 });
@@ -56,7 +58,7 @@ export const worktree = z.object({
   baseCommit: z.string(),
   state: z
     .enum(['preparing', 'ready', 'missing', 'removing', 'removed'])
-    .describe('`missing`: somebody else has removed its folder.'),
+    .describe('`missing`: somebody else has removed its directory.'),
   warning: z
     .string()
     .optional()

@@ -2,7 +2,7 @@
 import type { Params, Result } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
 import type { McpServer } from '../protocol/tooling.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import type { Calls, CommandOptions, RequestOptions } from './calls.js';
 import { refusal } from './errors.js';
 import { operationAs, type ProviderOperation, type Query } from './operations.js';
@@ -152,7 +152,7 @@ export function mcpMembers({ call, query }: Calls): McpMembers {
         );
         for (let polls = 0; polls < POLLS; polls++) {
           if (!isPending(await query(sessionId, operationId, options))) break;
-          await new Pulse().next(POLL_MS, options.signal);
+          await new Notifier().wait(POLL_MS, options.signal);
         }
         const id = [operationId, action, expectedRevision + 1, serverId].join('/');
         return withOperation([sessionId, id, options], replayed);

@@ -3,7 +3,7 @@ import type { Client } from '../client/client.js';
 import { placeBeforeLoss } from '../client/node-loss.js';
 import { codeOf } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import type { Calls } from './calls.js';
 import { providerEvents, type ProviderEvent } from './events.js';
 
@@ -46,7 +46,7 @@ export async function* subscribeEvents(
     });
     if (!page) {
       [connected, waitMs] = [false, FIRST_WAIT_MS];
-      await new Pulse().next(RETRY_MS, signal);
+      await new Notifier().wait(RETRY_MS, signal);
       continue;
     }
     if (!connected) onEstablished?.();

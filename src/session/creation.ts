@@ -9,10 +9,10 @@ import type { SessionKey } from '../store/layout.js';
 import type { SandboxRecord } from '../store/sandbox-record.js';
 import { steadyNow } from '../system/clock.js';
 import { realPath } from '../system/paths.js';
-import { checkedFolder, rootsOf } from '../terminal/start-limits.js';
+import { checkedDirectory, rootsOf } from './start-limits.js';
 import type { SessionHost } from './session-host.js';
-import { profileFor, SessionSandbox } from './session-sandbox.js';
-import { numbered } from './session.js';
+import { profileFor, SessionSandbox } from '../sandbox/session-sandbox.js';
+import { sequenceEvents } from './session.js';
 
 /** What a task has from the agent that starts it. */
 export interface Lineage {
@@ -34,7 +34,7 @@ export type Creation<Names extends CreatingMethod = CreatingMethod> = {
   };
 }[Names];
 
-export function firstContext(
+export function initialContext(
   { settings }: SessionHost,
   { kind, pty, name, command, shell }: Description,
   given: { title?: string; rows?: number; cols?: number } = {},
@@ -52,36 +52,36 @@ export function firstContext(
 }
 
 /** Where it starts, and in which sandbox, within the operator's limits. */
-export function placeOf(
+export function resolveStartDirectory(
   { settings }: SessionHost,
   { owner, params, binding, lineage }: Creation,
-  folder: string,
+  directory: string,
 ): { cwd: string; sandbox?: SessionSandbox } {
   const roots = rootsOf(owner, settings['sessions.roots']);
   const profile = profileFor(params.sandbox, settings);
-  if (!profile) return { cwd: checkedFolder(params.cwd, roots) };
+  if (!profile) return { cwd: checkedDirectory(params.cwd, roots) };
 
   const inherited = lineage?.sandbox;
-  const hasFolder = inherited ? inherited.workspace : (params.cwd ?? roots);
-  const cwd = hasFolder ? checkedFolder(params.cwd, roots) : undefined;
+  const hasDirectory = inherited ? inherited.workspace : (params.cwd ?? roots);
+  const cwd = hasDirectory ? checkedDirectory(params.cwd, roots) : undefined;
   const top = inherited?.workspace?.path ?? binding?.root;
   // A commit in a worktree writes to its repository.
   const also = binding?.commonDir ? [binding.commonDir] : [];
   const guarded = also.flatMap((each) => [`${each}/config`, `${each}/hooks`]);
   const sandbox = SessionSandbox.plan(
     profile,
-    { folder, cwd: top ?? cwd, also, guarded, roots },
+    { directory, cwd: top ?? cwd, also, guarded, roots },
     settings,
   );
   const { workspace, also: [repository] = [] } = sandbox.record;
   if (!top || !cwd) return { cwd: workspace?.path ?? homedir(), sandbox };
   if (workspace?.path === top && repository?.path === also[0])
     return { cwd: realPath(cwd), sandbox };
-  throw new HoldfastError('path_outside_workspace', "The sandbox's folder has become a link.");
+  throw new HoldfastError('path_outside_workspace', "The sandbox's directory has become a link.");
 }
 
 /** What the description of either kind takes from the creation as it is. */
-export function originOf({
+export function commonDescription({
   params,
   createdAt,
   key,
@@ -108,7 +108,7 @@ export function createdEvents(
   { sessionId }: SessionKey,
   { kind, name, labels, parentId }: Description,
 ): SessionEvent[] {
-  return numbered(
+  return sequenceEvents(
     [{ type: 'created', data: { kind, node, name, labels, parentId } }],
     sessionId,
     0,

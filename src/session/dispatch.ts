@@ -2,9 +2,9 @@
 import { requireInTime } from '../bus/deadline.js';
 import { METHODS, type Call, type Parsed } from '../protocol/methods.js';
 import { storageFull } from '../store/disk-reserve.js';
-import { fingerprintOf, idempotencyConflict } from './fingerprint.js';
-import type { Acting, Answering, HandledMethod, Handler, Proof } from './handler.js';
-import { otherKind, requireValid } from './refusal.js';
+import { fingerprintOf, idempotencyConflict } from '../store/fingerprint.js';
+import type { ApplyContext, ReplyContext, HandledMethod, Handler, Proof } from './handler.js';
+import { wrongKindError, requireValid } from './refusal.js';
 import type { Session } from './session.js';
 
 interface Acted {
@@ -16,20 +16,24 @@ async function act<Name extends HandledMethod>(
   session: Session,
   call: Call<HandledMethod> & { method: Name; params: Parsed<Name> },
   handler: Handler<Name>,
-  { pass, signal, deadline }: Pick<Acting, 'pass' | 'signal' | 'deadline'>,
+  {
+    releaseQueue: pass,
+    signal,
+    deadline,
+  }: Pick<ApplyContext, 'releaseQueue' | 'signal' | 'deadline'>,
 ): Promise<Acted> {
   const { params } = call;
-  const method = handler.looksLike?.(params) ?? call.method;
+  const method = handler.validateAs?.(params) ?? call.method;
   const { calls, journal } = session;
-  const key = handler.act && params.idempotencyKey;
+  const key = handler.apply && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
     // Its first attempt holds its place in the order, and may yet be refused. Then so is this one.
-    if (calls.acting.has(key)) {
+    if (calls.inFlightByKey.has(key)) {
       pass();
-      await calls.acting.get(key);
+      await calls.inFlightByKey.get(key);
     }
-    const doubt = journal.receipts.get(key)?.op !== undefined && session.whenReceiptsHold();
+    const doubt = journal.receipts.get(key)?.op !== undefined && session.whenOperationsReconciled();
     if (doubt) await doubt;
     const receipt = journal.receipts.get(key);
     if (receipt && receipt.fingerprint !== fingerprint) throw idempotencyConflict();
@@ -38,49 +42,49 @@ async function act<Name extends HandledMethod>(
   if (method !== 'terminal.start' && method !== 'agent.create') requireValid(session, method);
   if (METHODS[method].effect === 'change' && session.host.disk.full) throw storageFull();
   requireInTime(deadline);
-  const acting: Acting = {
+  const acting: ApplyContext = {
     receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
-    withdrawal: key ? { voided: [key] } : {},
-    pass,
+    voidReceipt: key ? { voided: [key] } : {},
+    releaseQueue: pass,
     signal,
     deadline,
   };
-  const proof = handler.act?.(session, params, acting) ?? {};
+  const proof = handler.apply?.(session, params, acting) ?? {};
   if (!(proof instanceof Promise) || !key) return { proof: await proof };
-  calls.acting.set(key, proof);
-  return { proof: await proof.finally(() => calls.acting.delete(key)) };
+  calls.inFlightByKey.set(key, proof);
+  return { proof: await proof.finally(() => calls.inFlightByKey.delete(key)) };
 }
 
 export async function dispatch(
   session: Session,
   call: Call<HandledMethod>,
   bytes: number,
-  answering: Answering,
+  answering: ReplyContext,
 ): Promise<object> {
   const { calls, host } = session;
-  const handler = host.onBehalfOf(session.id, () => session.handlerFor(call));
-  if (!handler) throw otherKind(session, call.method);
+  const handler = host.runAs(session.id, () => session.handlerFor(call));
+  if (!handler) throw wrongKindError(session, call.method);
   const release = calls.admit(bytes);
   try {
-    const turn = calls.take();
+    const turn = calls.acquire();
     if (turn) await turn;
     let passed = false;
     const pass = (): void => {
-      if (!passed) calls.pass();
+      if (!passed) calls.release();
       passed = true;
     };
-    let answer: ReturnType<typeof handler.answer>;
+    let answer: ReturnType<typeof handler.reply>;
     let acted: Acted;
     try {
-      acted = await host.onBehalfOf(session.id, () =>
+      acted = await host.runAs(session.id, () =>
         act(session, call, handler, {
-          pass,
+          releaseQueue: pass,
           signal: answering.signal,
           deadline: answering.deadline,
         }),
       );
-      answer = host.onBehalfOf(session.id, async () =>
-        handler.answer(session, call.params, acted.proof, answering),
+      answer = host.runAs(session.id, async () =>
+        handler.reply(session, call.params, acted.proof, answering),
       );
     } finally {
       pass();

@@ -2,25 +2,25 @@
 import type { Responder } from '../bus/commands.js';
 import type { Deadline } from '../bus/deadline.js';
 import type { CreatingMethod, Parsed, Result, SessionMethod } from '../protocol/methods.js';
-import type { Proof, Receipt } from '../store/journal.js';
+import type { EffectResult, Receipt } from '../store/journal.js';
 import type { Session } from './session.js';
 
 /** What an answer needs to know of the effect, the first time and on every repeat. */
-export type { Proof };
+export type { EffectResult as Proof };
 
-export interface Acting {
+export interface ApplyContext {
   /** The part of a journal entry that keeps the call's key, to be stored with its effect. */
-  receipt(proof: Proof): { receipts?: [key: string, receipt: Receipt][] };
+  receipt(proof: EffectResult): { receipts?: [key: string, receipt: Receipt][] };
   /** Takes the receipt back, as part of an entry. */
-  withdrawal: { voided?: string[] };
+  voidReceipt: { voided?: string[] };
   /** Lets the next call begin, since this one's place in the order is now certain. */
-  pass(): void;
-  signal: Answering['signal'];
+  releaseQueue(): void;
+  signal: ReplyContext['signal'];
   /** An effect that has waited for anything checks this again, with `requireInTime`. */
   deadline?: Deadline;
 }
 
-export interface Answering {
+export interface ReplyContext {
   /** `session.abort` was called for this request. */
   signal: AbortSignal | undefined;
   deadline?: Deadline;
@@ -36,11 +36,16 @@ export type HandledMethod = SessionMethod | CreatingMethod;
 
 export interface Handler<Name extends HandledMethod, Of = Session> {
   /** For params with which the call only looks: the query whose validity it then has. */
-  looksLike?(params: Parsed<Name>): SessionMethod | undefined;
+  validateAs?(params: Parsed<Name>): SessionMethod | undefined;
   /** The effect. It runs in the call's turn, and once for each idempotency key. */
-  act?(session: Of, params: Parsed<Name>, call: Acting): Awaitable<Proof>;
+  apply?(session: Of, params: Parsed<Name>, call: ApplyContext): Awaitable<EffectResult>;
   /** It may wait, and holds up no other call. */
-  answer(session: Of, params: Parsed<Name>, proof: Proof, call: Answering): Awaitable<Result<Name>>;
+  reply(
+    session: Of,
+    params: Parsed<Name>,
+    proof: EffectResult,
+    call: ReplyContext,
+  ): Awaitable<Result<Name>>;
 }
 
 export type Handlers<Names extends HandledMethod, Of = Session> = {

@@ -1,4 +1,4 @@
-// Takes a session up from its folder.
+// Takes a session up from its directory.
 import { existsSync, rmSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import { FORMAT, readDescription, type Description } from '../store/description.js';
@@ -7,7 +7,7 @@ import type { SessionKey } from '../store/layout.js';
 import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
 import { isDiskFull, isShortage } from '../system/files.js';
-import { firstContext } from './creation.js';
+import { initialContext } from './creation.js';
 import type { SessionHost } from './session-host.js';
 import type { Session } from './session.js';
 
@@ -29,23 +29,23 @@ export function loadSession(
   key: SessionKey,
   { kinds, setAside }: { kinds: Record<Description['kind'], SessionKind>; setAside: boolean },
 ): Session | undefined {
-  const folder = host.layout.session(key);
+  const directory = host.layout.session(key);
   const kind = key.sessionId.startsWith('agent_') ? 'agent' : 'terminal';
   const blank = (of: Description, condition: SessionContext['condition']): Session =>
-    kinds[kind].blank(host, key, of, { ...firstContext(host, of), condition });
-  const deleted = !existsSync(folder);
+    kinds[kind].blank(host, key, of, { ...initialContext(host, of), condition });
+  const deleted = !existsSync(directory);
   let description: Description | undefined;
   try {
-    if (deleted) throw new CorruptFile(`${folder} was deleted`);
-    description = readDescription(folder);
+    if (deleted) throw new CorruptFile(`${directory} was deleted`);
+    description = readDescription(directory);
     // A finished session's record is read only to close it, but damage must show before that.
-    const record = readProcessRecord(folder);
-    if (!description && (record || hasJournal(folder)))
-      throw new CorruptFile(`${folder} has no description`);
+    const record = readProcessRecord(directory);
+    if (!description && (record || hasJournal(directory)))
+      throw new CorruptFile(`${directory} has no description`);
     const session =
       description &&
       (setAside ? blank(description, 'set_aside') : kinds[kind].open(host, key, description));
-    if (!session) rmSync(folder, { recursive: true, force: true });
+    if (!session) rmSync(directory, { recursive: true, force: true });
     return session;
   } catch (error) {
     // These say nothing about the files, and pass.

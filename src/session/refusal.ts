@@ -3,7 +3,7 @@ import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
 import type { SessionMethod } from '../protocol/methods.js';
 import type { Session } from './session.js';
 
-function stateOf({ actor, finished }: Session, method: SessionMethod): string {
+function stateOf({ chart: actor, finished }: Session, method: SessionMethod): string {
   const { condition, inputClosed } = actor.context;
   if (condition === 'damaged') return "is lost, since its files can't be read";
   if (condition === 'set_aside')
@@ -21,16 +21,16 @@ export function noScreen(): HoldfastError {
   );
 }
 
-export function otherKind({ description }: Session, method: string): HoldfastError {
+export function wrongKindError({ description }: Session, method: string): HoldfastError {
   const kind =
     description.kind === 'agent' ? 'an agent: use agent.*' : 'a terminal: use terminal.*';
   return new HoldfastError('unsupported', `${method} is not for this session, which is ${kind}.`);
 }
 
-export function refusalOf(session: Session, method: SessionMethod): HoldfastError {
-  const { nextActions, actor } = session;
+export function invalidMethodError(session: Session, method: SessionMethod): HoldfastError {
+  const { nextActions, chart: actor } = session;
   const { lifecycle, erased } = actor;
-  const objection = erased ? sessionNotFound(session.id) : session.objectionTo(method);
+  const objection = erased ? sessionNotFound(session.id) : session.rejectionFor(method);
   if (objection) return objection;
   return new HoldfastError(
     'invalid_lifecycle',
@@ -40,6 +40,6 @@ export function refusalOf(session: Session, method: SessionMethod): HoldfastErro
 }
 
 export function requireValid(session: Session, method: SessionMethod): void {
-  if (session.actor.erased || !session.nextActions.includes(method))
-    throw refusalOf(session, method);
+  if (session.chart.erased || !session.nextActions.includes(method))
+    throw invalidMethodError(session, method);
 }

@@ -5,7 +5,7 @@ import type { SessionMethod } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
 import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
-import type { Acting, Handler, Handlers, Proof } from './handler.js';
+import type { ApplyContext, Handler, Handlers, Proof } from './handler.js';
 import type { Session } from './session.js';
 
 export function findOperation(operations: Operation[], operationId: string): Operation {
@@ -16,7 +16,7 @@ export function findOperation(operations: Operation[], operationId: string): Ope
 
 function begin(
   session: Session,
-  call: Acting,
+  call: ApplyContext,
   input: (common: { operationId: string; at: number }) => SessionInput,
 ): Proof {
   const proof = { operationId: newId('op') };
@@ -32,14 +32,14 @@ async function outcomeOf(
 ): Promise<{ operationId: string }> {
   const deadline = steadyNow() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
   const running = (): boolean =>
-    session.actor.context.operations.some(
+    session.chart.context.operations.some(
       (each) => each.operationId === operationId && each.status === 'running',
     );
-  while (running() && (await session.transitioned.next(deadline - steadyNow(), signal)));
+  while (running() && (await session.transitioned.wait(deadline - steadyNow(), signal)));
   return { operationId };
 }
 
-const answerWithOperation: Handler<'session.archive'>['answer'] = async (
+const answerWithOperation: Handler<'session.archive'>['reply'] = async (
   session,
   _,
   proof,
@@ -51,18 +51,18 @@ const answerWithOperation: Handler<'session.archive'>['answer'] = async (
 
 export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
   'session.get': {
-    async answer(session) {
+    async reply(session) {
       await session.refresh();
       return { session: session.facts() };
     },
   },
 
   'session.events': {
-    async answer(session, { after, limit, waitMs }, _, call) {
-      const { journal, actor } = session;
+    async reply(session, { after, limit, waitMs }, _, call) {
+      const { journal, chart: actor } = session;
       const deadline = steadyNow() + waitMs;
       while (journal.lastSeq <= after && !actor.erased && steadyNow() < deadline) {
-        if (!(await session.transitioned.next(deadline - steadyNow(), call.signal))) break;
+        if (!(await session.transitioned.wait(deadline - steadyNow(), call.signal))) break;
       }
       const events = journal.readEvents(after, limit);
       const gapThrough = after + 1 < journal.firstSeq ? journal.firstSeq - 1 : undefined;
@@ -76,26 +76,26 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
   },
 
   'session.rename': {
-    act(session, { title }, call) {
+    apply(session, { title }, call) {
       session.send({ type: 'session.rename', title }, call.receipt({}));
       return {};
     },
-    answer: (session) => ({ session: session.facts() }),
+    reply: (session) => ({ session: session.facts() }),
   },
 
   'session.assign': {
-    act(session, { assignee, replacing, ttlMs }, call) {
-      const present = session.actor.context.assignment?.assignee ?? assignee;
+    apply(session, { assignee, replacing, ttlMs }, call) {
+      const present = session.chart.context.assignment?.assignee ?? assignee;
       const assignment = { assignee, expiresAt: ttlMs && Date.now() + ttlMs };
       if (present === assignee || present === replacing)
         session.send({ type: 'session.assign', assignment }, call.receipt({}));
       return {};
     },
-    answer: (session) => ({ session: session.facts() }),
+    reply: (session) => ({ session: session.facts() }),
   },
 
   'session.close': {
-    act(session, { policy }, call) {
+    apply(session, { policy }, call) {
       const graceMs = policy === 'force' ? 0 : session.host.settings['supervisor.closeGrace'];
       return begin(session, call, (common) => ({
         type: 'session.close',
@@ -104,36 +104,36 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
         ...common,
       }));
     },
-    answer: answerWithOperation,
+    reply: answerWithOperation,
   },
 
   'session.archive': {
-    act: (session, _, call) =>
+    apply: (session, _, call) =>
       begin(session, call, (common) => ({ type: 'session.archive', ...common })),
-    answer: answerWithOperation,
+    reply: answerWithOperation,
   },
 
   'session.unarchive': {
-    act: (session, _, call) =>
+    apply: (session, _, call) =>
       // Retention counts from a date.
       begin(session, call, (common) => ({ type: 'session.unarchive', ...common, at: Date.now() })),
-    answer: answerWithOperation,
+    reply: answerWithOperation,
   },
 
   'session.delete': {
-    act(session, _, call) {
+    apply(session, _, call) {
       const graceMs = session.host.settings['supervisor.closeGrace'];
       return begin(session, call, (common) => ({ type: 'session.delete', graceMs, ...common }));
     },
-    async answer(session, _, proof, call) {
+    async reply(session, _, proof, call) {
       const result = await outcomeOf(session, proof, call.signal);
-      if (session.actor.erased) await session.host.erase(session);
+      if (session.chart.erased) await session.host.erase(session);
       return result;
     },
   },
 
   'session.operation': {
-    answer: (session, { operationId }) => ({
+    reply: (session, { operationId }) => ({
       operation: findOperation(session.operations, operationId),
     }),
   },

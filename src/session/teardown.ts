@@ -7,7 +7,7 @@ import { newId } from '../system/new-id.js';
 import { sendSignal } from '../system/process-identity.js';
 import { listProcesses } from '../system/process-table.js';
 import { atTime } from '../system/timers.js';
-import { SessionProcesses } from '../terminal/session-processes.js';
+import { SessionProcesses } from '../system/session-processes.js';
 import type { Session } from './session.js';
 
 /** Processes that aren't a keeper's children announce no exit, so they are looked for again. */
@@ -31,7 +31,7 @@ export class Teardown {
   }
 
   /** It goes by the chart's state and not by its transitions, so a restart needs nothing else. */
-  review(): void {
+  reconcile(): void {
     this.#watchDeadlines();
     if (this.#sweeping || !this.#due()) return;
     this.#sweeping = true;
@@ -50,19 +50,19 @@ export class Teardown {
   }
 
   #due(): boolean {
-    const { teardown } = this.session.actor;
+    const { teardown } = this.session.chart;
     return teardown === 'asking' || teardown === 'killing';
   }
 
   #watchDeadlines(): void {
     const { session } = this;
     this.#cancelTimer?.();
-    const { teardown, context } = session.actor;
+    const { teardown, context } = session.chart;
     if (teardown === 'swept' && !session.finished && context.operations.some(isDeleting)) {
       this.#cancelTimer = atTime(steadyNow() + SETTLE_MS, () => this.#forgoExit());
     }
     const { idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = session.description;
-    const running = session.actor.lifecycle === 'running' && session.actor.teardown === 'idle';
+    const running = session.chart.lifecycle === 'running' && session.chart.teardown === 'idle';
     const overrunAt = startTime(session.description) + maxRuntimeMs;
     const dueAt = Math.min(overrunAt, session.lastActive + idleTimeoutMs);
     if (!running || dueAt === Infinity) return;
@@ -71,7 +71,7 @@ export class Teardown {
       if (now >= overrunAt) this.#close('max_runtime');
       // A program that a full disk or a reader has paused is not idle.
       else if (session.host.disk.full || now < session.processes.pausedUntil)
-        this.#cancelTimer = atTime(now + SETTLE_MS, () => this.review());
+        this.#cancelTimer = atTime(now + SETTLE_MS, () => this.reconcile());
       else if (now >= session.lastActive + idleTimeoutMs) this.#close('idle');
       else this.#watchDeadlines();
     });
@@ -80,15 +80,15 @@ export class Teardown {
   /** On a full disk the keeper may be unable to record the exit, and a delete is what makes room. */
   #forgoExit(): void {
     const { session } = this;
-    session.attempt(
+    session.runInBackground(
       () => session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() }),
-      () => this.review(),
+      () => this.reconcile(),
     );
     session.processes.recover();
   }
 
   #close(reason: CloseReason): void {
-    this.session.attempt(
+    this.session.runInBackground(
       () => this.begin(reason),
       () => this.#watchDeadlines(),
     );
@@ -101,12 +101,12 @@ export class Teardown {
     let asked = false;
     // The time that it takes to find the processes is not taken from their grace.
     let lateMs = 0;
-    const deadline = (): number => (session.actor.context.deadline ?? 0) + lateMs;
+    const deadline = (): number => (session.chart.context.deadline ?? 0) + lateMs;
     // After a restart the deadline may have passed with no SIGKILL sent.
     let killedAt = Infinity;
     for (let lookMs = FIRST_LOOK_MS; this.#due(); lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
       try {
-        const { unsettled } = session.processes;
+        const { pending: unsettled } = session.processes;
         const table = await listProcesses();
         const pids = session.processes.find(finder, table);
         const at = steadyNow();
@@ -114,12 +114,12 @@ export class Teardown {
         if (pids.length === 0 && !unsettled) session.send({ type: 'swept', at: Date.now() });
         else if (
           at >= deadline() &&
-          (session.actor.teardown === 'asking' || at >= killedAt + SETTLE_MS)
+          (session.chart.teardown === 'asking' || at >= killedAt + SETTLE_MS)
         ) {
           session.send({ type: 'deadline_passed', at });
           lookMs = FIRST_LOOK_MS;
         }
-        const killing = session.actor.teardown === 'killing';
+        const killing = session.chart.teardown === 'killing';
         const signals = killing ? ['SIGKILL'] : asked ? [] : ASKING_SIGNALS;
         for (const signal of signals) for (const pid of pids) sendSignal(pid, signal);
         asked = true;
@@ -129,7 +129,7 @@ export class Teardown {
       }
       if (!this.#due()) return;
       const untilDeadline = deadline() - steadyNow();
-      await session.transitioned.next(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
+      await session.transitioned.wait(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
     }
   }
 }

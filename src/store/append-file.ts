@@ -53,7 +53,7 @@ function schedule(): void {
   timer ??= setTimeout(syncNow, SYNC_DELAY_MS).unref();
 }
 
-/** For a file or folder that was just made: syncs it, and its entry in the folder above. */
+/** For a file or directory that was just made: syncs it, and its entry in the directory above. */
 export function syncSoon(path: string): void {
   dirtyPaths.add(path).add(dirname(path));
   schedule();

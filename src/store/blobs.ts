@@ -29,15 +29,15 @@ function sizeOf(path: string): number | undefined {
   return statSync(path, { throwIfNoEntry: false })?.size;
 }
 
-function prune(folder: string): void {
-  const files = readdirSync(folder).flatMap((name) => {
-    const stats = statSync(`${folder}/${name}`, { throwIfNoEntry: false });
+function prune(directory: string): void {
+  const files = readdirSync(directory).flatMap((name) => {
+    const stats = statSync(`${directory}/${name}`, { throwIfNoEntry: false });
     return stats ? { name, size: stats.size, at: stats.mtimeMs } : [];
   });
   let bytes = 0;
   for (const [index, { name, size, at }] of files.sort((a, b) => b.at - a.at).entries()) {
     if ((bytes += size) > KEPT_BYTES || index >= KEPT_BLOBS || at + KEPT_MS < Date.now())
-      rmSync(`${folder}/${name}`, { force: true });
+      rmSync(`${directory}/${name}`, { force: true });
   }
 }
 
@@ -51,10 +51,10 @@ export function putBlob(
   { blobId, offset, data, final }: Parsed<'blob.put'>,
   limit: number,
 ): Result<'blob.put'> {
-  const folder = `${layout.blobs}/${owner}`;
+  const directory = `${layout.blobs}/${owner}`;
   const [path, draft, end] = [
-    `${folder}/${blobId}`,
-    `${folder}/${blobId}.part`,
+    `${directory}/${blobId}`,
+    `${directory}/${blobId}.part`,
     offset + data.length,
   ];
   if (end > limit)
@@ -80,7 +80,7 @@ export function putBlob(
       `"offset" is ${offset}, but the blob has ${sent} bytes. Go on from there.`,
       { byteLength: sent },
     );
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
   const fd = openSync(draft, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
     for (let done = 0; done < data.length;)
@@ -90,7 +90,7 @@ export function putBlob(
     closeSync(fd);
   }
   if (final) renameSync(draft, path);
-  prune(folder);
+  prune(directory);
   return { byteLength: final ? end : Math.max(sent, end) };
 }
 

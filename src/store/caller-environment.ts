@@ -2,15 +2,15 @@
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 
-export function variablesPath(folder: string): string {
-  return `${folder}/env.json`;
+export function variablesPath(directory: string): string {
+  return `${directory}/env.json`;
 }
 
-export function storeVariables(folder: string, env: Record<string, string>): void {
-  writeAtomically(variablesPath(folder), JSON.stringify(env));
-  syncSoon(variablesPath(folder));
+export function storeVariables(directory: string, env: Record<string, string>): void {
+  writeAtomically(variablesPath(directory), JSON.stringify(env));
+  syncSoon(variablesPath(directory));
 }
 
-export function storedVariables(folder: string): Record<string, string> {
-  return JSON.parse(readIfPresent(variablesPath(folder))?.toString() ?? '{}');
+export function storedVariables(directory: string): Record<string, string> {
+  return JSON.parse(readIfPresent(variablesPath(directory))?.toString() ?? '{}');
 }

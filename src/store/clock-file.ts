@@ -16,6 +16,8 @@ export function useStoredClock(layout: Layout): void {
   const known = boot === String(bootId());
   const bootedAt = known ? Number(stored) : Math.round(Date.now() - sinceBoot());
   if (!known)
-    new DiskReserve(layout).spend(() => writeAtomically(layout.clock, `${bootedAt}\n${bootId()}`));
+    new DiskReserve(layout).writeUsingReserve(() =>
+      writeAtomically(layout.clock, `${bootedAt}\n${bootId()}`),
+    );
   anchorClock(bootedAt, sinceBoot);
 }

@@ -5,7 +5,7 @@ import { syncSoon } from './append-file.js';
 import { CorruptFile } from './records.js';
 import type { SandboxRecord } from './sandbox-record.js';
 
-/** The version of everything in a session's folder. */
+/** The version of everything in a session's directory. */
 export const FORMAT = 1;
 
 /** An idempotency key and the params that it came with, both hashed. */
@@ -19,7 +19,7 @@ export interface AgentSetup {
   preset?: 'claude' | 'codex' | 'gemini' | 'copilot' | 'qwen' | 'opencode';
   approvalTimeoutMs: number;
   turnTimeoutMs?: number;
-  /** Its folder at the start, with no links in it. */
+  /** Its directory at the start, with no links in it. */
   realCwd?: string;
   takesSkills?: boolean;
   /** How many agents are above it. */
@@ -29,7 +29,7 @@ export interface AgentSetup {
 }
 
 export interface Binding extends BindingFacts {
-  /** The workspace's folder, or the worktree's. */
+  /** The workspace's directory, or the worktree's. */
   root: string;
   /** The worktree's repository. */
   commonDir?: string;
@@ -69,14 +69,14 @@ export interface Description {
   agent?: AgentSetup;
 }
 
-export function writeDescription(folder: string, description: Description): void {
-  const path = `${folder}/session.json`;
+export function writeDescription(directory: string, description: Description): void {
+  const path = `${directory}/session.json`;
   writeAtomically(path, JSON.stringify(description));
   syncSoon(path);
 }
 
-export function readDescription(folder: string): Description | undefined {
-  const path = `${folder}/session.json`;
+export function readDescription(directory: string): Description | undefined {
+  const path = `${directory}/session.json`;
   const file = readIfPresent(path);
   if (!file) return undefined;
   let stored: Partial<Record<keyof Description, unknown>> | null;

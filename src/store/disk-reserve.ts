@@ -41,7 +41,7 @@ export class DiskReserve {
   }
 
   /** Runs a write. If it finds the disk full, it is tried once more in the freed space. */
-  spend<T>(write: () => T): T {
+  writeUsingReserve<T>(write: () => T): T {
     try {
       return write();
     } catch (error) {
@@ -52,10 +52,10 @@ export class DiskReserve {
   }
 
   /** As `spend`, and then with spares: for the writes without which no session could be ended. */
-  insist<T>(write: () => T): T {
+  writeCritical<T>(write: () => T): T {
     for (let freed = 0; ; freed++) {
       try {
-        return freed === 0 ? this.spend(write) : write();
+        return freed === 0 ? this.writeUsingReserve(write) : write();
       } catch (error) {
         if (!isDiskFull(error) || freed === SPARES_PER_WRITE || !this.#freeSpare()) throw error;
       }

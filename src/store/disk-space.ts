@@ -1,4 +1,4 @@
-// When the state folder's disk counts as full. Keepers and the supervisor use the same two marks.
+// When the state directory's disk counts as full. Keepers and the supervisor use the same two marks.
 import { statfsSync } from 'node:fs';
 
 /** The size of the reserve file, which the node frees when the disk is full. */
@@ -12,8 +12,8 @@ const ROOMY_FROM = RESERVE_BYTES * 3;
 
 type Room = 'full' | 'tight' | 'roomy';
 
-export function freeBytes(folder: string): number {
-  const { bavail, bsize, blocks } = statfsSync(folder);
+export function freeBytes(directory: string): number {
+  const { bavail, bsize, blocks } = statfsSync(directory);
   // Some file systems have no size.
   return blocks === 0 ? Infinity : bavail * bsize;
 }
@@ -22,6 +22,6 @@ export function roomOf(free: number): Room {
   return free < FULL_BELOW ? 'full' : free < ROOMY_FROM ? 'tight' : 'roomy';
 }
 
-export function diskRoom(folder: string): Room {
-  return roomOf(freeBytes(folder));
+export function diskRoom(directory: string): Room {
+  return roomOf(freeBytes(directory));
 }

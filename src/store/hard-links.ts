@@ -17,9 +17,9 @@ function unshare(path: string): void {
   renameSync(`${path}.tmp`, path);
 }
 
-function unshareBelow(folder: string, last: string): void {
-  for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    const path = join(folder, entry.name);
+function unshareBelow(directory: string, last: string): void {
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    const path = join(directory, entry.name);
     if (path === last || LEFT_SHARED.test(entry.name)) continue;
     if (entry.isDirectory()) unshareBelow(path, last);
     else if (entry.isFile()) unshare(path);

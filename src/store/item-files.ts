@@ -25,13 +25,13 @@ export class ItemFiles {
   #bytes = 0;
 
   constructor(
-    private readonly folder: string,
+    private readonly directory: string,
     private readonly keepBytes: number,
   ) {}
 
   write(name: string, content: string | Uint8Array): void {
     const sizes = (this.#sizes ??= this.#list());
-    writeAtomically(`${this.folder}/${name}`, content);
+    writeAtomically(`${this.directory}/${name}`, content);
     this.#account(sizes, name, Buffer.byteLength(content));
   }
 
@@ -42,7 +42,7 @@ export class ItemFiles {
     if (offset + data.length > this.keepBytes) return offset;
     // One that has given way to newer files is begun again.
     const start = sizes.has(name) ? offset : 0;
-    const fd = openSync(`${this.folder}/${name}`, 'a', 0o600);
+    const fd = openSync(`${this.directory}/${name}`, 'a', 0o600);
     try {
       ftruncateSync(fd, start);
       appendFileSync(fd, data);
@@ -55,13 +55,13 @@ export class ItemFiles {
 
   #account(sizes: Map<string, number>, name: string, bytes: number): void {
     const size = Math.max(bytes, BLOCK_BYTES);
-    syncSoon(`${this.folder}/${name}`);
+    syncSoon(`${this.directory}/${name}`);
     this.#bytes += size - (sizes.get(name) ?? 0);
     sizes.delete(name);
     sizes.set(name, size);
     for (const [oldest, bytes] of sizes) {
       if (this.#bytes <= this.keepBytes || oldest === name) break;
-      rmSync(`${this.folder}/${oldest}`, { force: true });
+      rmSync(`${this.directory}/${oldest}`, { force: true });
       sizes.delete(oldest);
       this.#bytes -= bytes;
     }
@@ -74,7 +74,7 @@ export class ItemFiles {
   ): { data: Buffer; byteLength: number } | undefined {
     let fd: number;
     try {
-      fd = openSync(`${this.folder}/${name}`, 'r');
+      fd = openSync(`${this.directory}/${name}`, 'r');
     } catch (error) {
       if (codeOf(error) === 'ENOENT') return undefined;
       throw error;
@@ -98,9 +98,9 @@ export class ItemFiles {
   }
 
   #list(): Map<string, number> {
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const files = readdirSync(this.folder).map(
-      (name) => [name, statSync(`${this.folder}/${name}`)] as const,
+    mkdirSync(this.directory, { recursive: true, mode: 0o700 });
+    const files = readdirSync(this.directory).map(
+      (name) => [name, statSync(`${this.directory}/${name}`)] as const,
     );
     files.sort(([, a], [, b]) => a.mtimeMs - b.mtimeMs);
     const sizes = new Map(files.map(([name, { size }]) => [name, Math.max(size, BLOCK_BYTES)]));

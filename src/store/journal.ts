@@ -45,7 +45,7 @@ export interface Receipt {
 }
 
 /** What a repeated call is answered from. */
-export type Proof = Omit<Receipt, 'fingerprint'>;
+export type EffectResult = Omit<Receipt, 'fingerprint'>;
 
 /** State that grows and changes a row at a time. Its tables keep their rows in order of arrival. */
 export type Tables = Record<string, object>;
@@ -72,8 +72,8 @@ interface JournalFile {
   bytes?: number;
 }
 
-function listFiles(folder: string): JournalFile[] {
-  return readdirSync(folder)
+function listFiles(directory: string): JournalFile[] {
+  return readdirSync(directory)
     .flatMap((name) => {
       const [, index, firstSeq] = /^journal\.(\d+)\.(\d+)$/.exec(name) ?? [];
       return index ? [{ index: Number(index), firstSeq: Number(firstSeq) }] : [];
@@ -81,8 +81,8 @@ function listFiles(folder: string): JournalFile[] {
     .sort((a, b) => a.index - b.index);
 }
 
-export function hasJournal(folder: string): boolean {
-  return listFiles(folder).length > 0;
+export function hasJournal(directory: string): boolean {
+  return listFiles(directory).length > 0;
 }
 
 export class Journal<State extends object, T extends Tables = Tables> {
@@ -97,20 +97,20 @@ export class Journal<State extends object, T extends Tables = Tables> {
   #recent: SessionEvent[] = [];
   #lastRead?: { file: JournalFile; events: SessionEvent[] };
 
-  /** Without a folder nothing is stored. That serves a session whose journal must be left alone. */
+  /** Without a directory nothing is stored. That serves a session whose journal must be left alone. */
   constructor(
     readonly state: State,
-    private readonly folder?: string,
+    private readonly directory?: string,
     private readonly bounds: JournalBounds = BOUNDS,
   ) {}
 
   static create<State extends object, T extends Tables = Tables>(
-    folder: string,
+    directory: string,
     state: State,
     first: Pick<Entry<State, T>, 'events' | 'rows'>,
     bounds?: JournalBounds,
   ): Journal<State, T> {
-    const journal = new Journal<State, T>(state, folder, bounds);
+    const journal = new Journal<State, T>(state, directory, bounds);
     journal.#apply({ rows: first.rows });
     journal.#beginFile(first.events ?? []);
     journal.#apply({ events: first.events });
@@ -119,14 +119,14 @@ export class Journal<State extends object, T extends Tables = Tables> {
 
   /** Gives `undefined` if there is no journal. Cuts off a torn last record; throws on damage. */
   static open<State extends object, T extends Tables = Tables>(
-    folder: string,
+    directory: string,
     bounds?: JournalBounds,
   ): Journal<State, T> | undefined {
-    const files = listFiles(folder);
+    const files = listFiles(directory);
     const last = files.at(-1);
     if (!last) return undefined;
     // The checkpoint, which is always there, fills in the state.
-    const journal = new Journal<State, T>({} as State, folder, bounds);
+    const journal = new Journal<State, T>({} as State, directory, bounds);
     const path = journal.#path(last);
     const bytes = readFileSync(path);
     const { records, length } = decodeRecords<Entry<State, T>>(bytes, path);
@@ -277,6 +277,6 @@ export class Journal<State extends object, T extends Tables = Tables> {
   }
 
   #path({ index, firstSeq }: JournalFile): string {
-    return `${this.folder}/journal.${index}.${firstSeq}`;
+    return `${this.directory}/journal.${index}.${firstSeq}`;
   }
 }

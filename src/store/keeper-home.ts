@@ -1,7 +1,7 @@
 // Which state directory a recorded keeper works for. A copy's records name the original's processes.
 import { dirname } from 'node:path';
 import { directoryId } from '../system/files.js';
-import { bootId, isAlive, readFolder } from '../system/process-identity.js';
+import { bootId, isAlive, readDirectory } from '../system/process-identity.js';
 import type { ProcessRecord } from './process-record.js';
 
 type Keeper = NonNullable<ProcessRecord['keeper']>;
@@ -9,7 +9,7 @@ type Keeper = NonNullable<ProcessRecord['keeper']>;
 /** The first keepers did not record it, and work in its `keepers` directory. */
 function directoryOf(keeper: Keeper): string | undefined {
   if (keeper.directory) return keeper.directory;
-  const cwd = isAlive(keeper) ? readFolder(keeper.pid) : undefined;
+  const cwd = isAlive(keeper) ? readDirectory(keeper.pid) : undefined;
   return cwd && directoryId(cwd) && directoryId(dirname(cwd));
 }
 

@@ -1,4 +1,4 @@
-// Where everything is in the state folder.
+// Where everything is in the state directory.
 import { chmodSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isSessionId, NAME_PATTERN } from '../protocol/names.js';
@@ -12,7 +12,7 @@ export class Layout {
   readonly sessions: string;
   /** One small file for each deleted session, for as long as its keys and operation matter. */
   readonly tombstones: string;
-  /** A session's folder is moved here to be erased, so that a crash leaves no half of one. */
+  /** A session's directory is moved here to be erased, so that a crash leaves no half of one. */
   readonly trash: string;
   readonly keepers: string;
   readonly nats: string;
@@ -68,7 +68,7 @@ export class Layout {
   create(): void {
     const { sessions, tombstones, trash, keepers, nats, logs, sshAgents, workspaces, uploads } =
       this;
-    for (const folder of [
+    for (const directory of [
       sessions,
       tombstones,
       trash,
@@ -79,7 +79,7 @@ export class Layout {
       workspaces,
       uploads,
     ]) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      mkdirSync(directory, { recursive: true, mode: 0o700 });
     }
     chmodSync(this.home, 0o700);
   }
@@ -90,8 +90,8 @@ export class Layout {
   }
 
   storedSessions(): SessionKey[] {
-    return readdirSync(this.sessions).flatMap((folder) => {
-      const [sessionId = '', owner = '', extra] = folder.split('.');
+    return readdirSync(this.sessions).flatMap((directory) => {
+      const [sessionId = '', owner = '', extra] = directory.split('.');
       const valid = isSessionId(sessionId) && NAME_PATTERN.test(owner) && extra === undefined;
       return valid ? [{ sessionId, owner }] : [];
     });

@@ -28,7 +28,7 @@ export class LogReader {
   #sampledAt = 0;
 
   constructor(
-    private readonly folder: string,
+    private readonly directory: string,
     private readonly stream: Stream,
     private readonly keepBytes: number,
   ) {}
@@ -63,7 +63,9 @@ export class LogReader {
       this.#list();
       const last = this.#starts.at(-1);
       if (last === undefined) return;
-      const stat = statSync(segmentPath(this.folder, this.stream, last), { throwIfNoEntry: false });
+      const stat = statSync(segmentPath(this.directory, this.stream, last), {
+        throwIfNoEntry: false,
+      });
       if (!stat) continue;
       this.end = Math.max(this.end, last + stat.size);
       this.lastOutputAt = Math.max(this.lastOutputAt, fromDate(Math.floor(stat.mtimeMs)));
@@ -93,13 +95,13 @@ export class LogReader {
     this.#list();
     const target = this.retainedFrom + bytes;
     for (const start of finished ? this.#starts : this.#starts.slice(0, -1)) {
-      if (start < target) removeSegment(this.folder, this.stream, start);
+      if (start < target) removeSegment(this.directory, this.stream, start);
     }
     this.#list();
   }
 
   #list(): void {
-    this.#starts = segmentStarts(this.folder, this.stream);
+    this.#starts = segmentStarts(this.directory, this.stream);
     this.#floor = this.#starts[0] ?? this.end;
   }
 
@@ -117,7 +119,7 @@ export class LogReader {
   #readSegment(start: number, cursor: number, into: Buffer): number {
     let fd: number;
     try {
-      fd = openSync(segmentPath(this.folder, this.stream, start), 'r');
+      fd = openSync(segmentPath(this.directory, this.stream, start), 'r');
     } catch (error) {
       if (codeOf(error) === 'ENOENT') return 0;
       throw error;

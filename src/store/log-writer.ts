@@ -1,4 +1,4 @@
-// A keeper's side of a session's folder: the output, its timing and order, and the process record.
+// A keeper's side of a session's directory: the output, its timing and order, and the process record.
 // Besides the search for a session's processes, this is all of the project that a keeper imports.
 import type { Stream } from '../protocol/session.js';
 import { createExclusively, directoryId } from '../system/files.js';
@@ -43,7 +43,7 @@ export class OutputWriter {
   #order?: OrderFile;
 
   constructor(
-    private readonly folder: string,
+    private readonly directory: string,
     private readonly stream: Stream,
     readonly keepBytes: number,
     private size: Size,
@@ -62,7 +62,7 @@ export class OutputWriter {
       if (this.end === this.#start + this.#segmentBytes) this.#nextSegment();
       const offset = this.end - this.#start;
       if (this.stdout) {
-        this.#order ??= new OrderFile(orderPath(this.folder, this.#start), this.#segmentBytes);
+        this.#order ??= new OrderFile(orderPath(this.directory, this.#start), this.#segmentBytes);
         this.#order.mark(offset, this.stdout.end);
       }
       const written = this.#segment.write(bytes.subarray(done, done + this.#segmentBytes - offset));
@@ -72,7 +72,7 @@ export class OutputWriter {
     }
     for (let oldest; (oldest = this.#earlier[0]) !== undefined; this.#earlier.shift()) {
       if ((this.#earlier[1] ?? this.#start) > this.end - this.keepBytes) break;
-      removeSegment(this.folder, this.stream, oldest);
+      removeSegment(this.directory, this.stream, oldest);
     }
   }
 
@@ -100,8 +100,8 @@ export class OutputWriter {
 
   #filesAt(start: number): [AppendFile, TimingFile] {
     return [
-      new AppendFile(segmentPath(this.folder, this.stream, start), { exists: false }),
-      new TimingFile(timingPath(this.folder, this.stream, start), this.#segmentBytes),
+      new AppendFile(segmentPath(this.directory, this.stream, start), { exists: false }),
+      new TimingFile(timingPath(this.directory, this.stream, start), this.#segmentBytes),
     ];
   }
 }
@@ -116,9 +116,9 @@ export class ProcessWriter {
     this.#file = new AppendFile(path, { exists: true });
   }
 
-  /** Only one claim of a folder ever succeeds, which is what makes a spawn act once. */
-  static claim(folder: string, keeperId: string): ProcessWriter | undefined {
-    const path = processPath(folder);
+  /** Only one claim of a directory ever succeeds, which is what makes a spawn act once. */
+  static claim(directory: string, keeperId: string): ProcessWriter | undefined {
+    const path = processPath(directory);
     const record: ProcessRecord = {
       keeper: { ...self, id: keeperId, directory: directoryId('.') },
     };

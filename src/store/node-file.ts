@@ -1,4 +1,4 @@
-// Who this state folder is in a cluster, and what it must remember about that. A stored format.
+// Who this state directory is in a cluster, and what it must remember about that. A stored format.
 import { createHash, randomBytes } from 'node:crypto';
 import { messageOf } from '../protocol/errors.js';
 import { NAME_PATTERN } from '../protocol/names.js';
@@ -97,7 +97,7 @@ export class NodeFile {
     const state = { ...this.#state, ...change };
     const write = (): void =>
       writeAtomically(this.layout.nodeFile, JSON.stringify(state), { flush: true });
-    new DiskReserve(this.layout).spend(write);
+    new DiskReserve(this.layout).writeUsingReserve(write);
     this.#state = state;
   }
 }

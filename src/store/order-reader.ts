@@ -57,14 +57,14 @@ function* marksFrom(path: string, offset: number): Generator<Mark, void> {
 }
 
 /** The stretches of stderr on the disk past a cursor: where each ends, and how much stdout came before. */
-function* stretchesFrom(folder: string, cursor: number): Generator<Cursors, void> {
-  const starts = segmentStarts(folder, 'stderr');
+function* stretchesFrom(directory: string, cursor: number): Generator<Cursors, void> {
+  const starts = segmentStarts(directory, 'stderr');
   for (const [index, start] of starts.entries()) {
-    const path = segmentPath(folder, 'stderr', start);
+    const path = segmentPath(directory, 'stderr', start);
     const end = starts[index + 1] ?? start + (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
     if (end <= cursor) continue;
     let stdout = UNKNOWN;
-    for (const mark of marksFrom(orderPath(folder, start), cursor - start)) {
+    for (const mark of marksFrom(orderPath(directory, start), cursor - start)) {
       const at = start + mark.offset;
       if (at >= end) break;
       if (at > Math.max(cursor, start)) yield { stdout, stderr: (cursor = at) };
@@ -80,7 +80,7 @@ function* stretchesFrom(folder: string, cursor: number): Generator<Cursors, void
  * and then they stop at the first output that `ends` lacks.
  */
 export function* runsBetween(
-  folder: string,
+  directory: string,
   from: Cursors,
   ends: Cursors,
   finished: boolean,
@@ -90,7 +90,7 @@ export function* runsBetween(
     end = Math.min(end, ends[stream]);
     if (end > at[stream]) yield { stream, end: (at[stream] = end) };
   }
-  for (const { stdout, stderr } of stretchesFrom(folder, from.stderr)) {
+  for (const { stdout, stderr } of stretchesFrom(directory, from.stderr)) {
     yield* runTo('stdout', stdout);
     if (!finished && stdout > ends.stdout && stdout !== UNKNOWN) return;
     yield* runTo('stderr', stderr);

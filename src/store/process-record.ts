@@ -39,17 +39,17 @@ export interface ProcessRecord {
   exit?: ChildExit;
 }
 
-export function processPath(folder: string): string {
-  return `${folder}/process`;
+export function processPath(directory: string): string {
+  return `${directory}/process`;
 }
 
-export function readProcessRecord(folder: string): ProcessRecord | undefined {
-  const path = processPath(folder);
+export function readProcessRecord(directory: string): ProcessRecord | undefined {
+  const path = processPath(directory);
   const file = readIfPresent(path);
   return file && Object.assign({}, ...decodeRecords<ProcessRecord>(file, path).records);
 }
 
 /** After this, a spawn that is on its way to a keeper either has its record, or never happens. */
-export function forbidSpawn(folder: string): void {
-  createExclusively(processPath(folder), encodeRecord({}));
+export function forbidSpawn(directory: string): void {
+  createExclusively(processPath(directory), encodeRecord({}));
 }

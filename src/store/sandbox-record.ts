@@ -9,7 +9,7 @@ export interface Mount {
   from: string;
 }
 
-export interface CheckedFolder {
+export interface CheckedDirectory {
   path: string;
   /** Its device and inode. */
   identity: string;
@@ -20,8 +20,8 @@ export interface SandboxRecord {
   network: boolean;
   /** Outer ones first. */
   mounts: Mount[];
-  /** The starting folder as it was when it was checked, unless that is the sandbox's own home. */
-  workspace?: CheckedFolder;
+  /** The starting directory as it was when it was checked, unless that is the sandbox's own home. */
+  workspace?: CheckedDirectory;
   /** Likewise, for a worktree's repository. */
-  also?: CheckedFolder[];
+  also?: CheckedDirectory[];
 }

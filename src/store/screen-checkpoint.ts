@@ -8,18 +8,18 @@ import { writeAtomically } from '../system/files.js';
 
 const VERSION = 1;
 
-export async function writeScreenCheckpoint(folder: string, checkpoint: object): Promise<void> {
+export async function writeScreenCheckpoint(directory: string, checkpoint: object): Promise<void> {
   // The packer's buffer is used again while the deflating runs.
   const packed = Buffer.from(pack({ version: VERSION, checkpoint }));
-  writeAtomically(`${folder}/screen`, await promisify(deflate)(packed, { level: 1 }));
+  writeAtomically(`${directory}/screen`, await promisify(deflate)(packed, { level: 1 }));
 }
 
 export async function readScreenCheckpoint<Checkpoint>(
-  folder: string,
+  directory: string,
 ): Promise<Checkpoint | undefined> {
   try {
     // Inflating checks the file's checksum, so this is what was written.
-    const stored = unpack(await promisify(inflate)(await readFile(`${folder}/screen`))) as {
+    const stored = unpack(await promisify(inflate)(await readFile(`${directory}/screen`))) as {
       version: number;
       checkpoint: Checkpoint;
     };

@@ -8,7 +8,7 @@ export function sshAgentLink(layout: Layout, sessionId: string): string {
   return join(layout.sshAgents, sessionId.slice(-16));
 }
 
-/** Gives nothing where the state folder is so deep that `ssh` could not connect to the link. */
+/** Gives nothing where the state directory is so deep that `ssh` could not connect to the link. */
 export function usableSshAgentLink(layout: Layout, sessionId: string): string | undefined {
   const link = sshAgentLink(layout, sessionId);
   return Buffer.byteLength(link) <= MAX_SOCKET_PATH ? link : undefined;

@@ -13,15 +13,15 @@ export interface TimingMark extends Size {
 
 /** All the marks of the segment that holds `from`, and of those after it. */
 export function* timingMarks(
-  folder: string,
+  directory: string,
   from: number,
   stream: Stream = 'stdout',
 ): Generator<TimingMark, void> {
-  const starts = segmentStarts(folder, stream);
+  const starts = segmentStarts(directory, stream);
   // A resize at a segment's very end is marked in that segment.
   const first = starts.findLastIndex((start) => start < from);
   for (const start of starts.length > 0 ? starts.slice(Math.max(0, first)) : [0]) {
-    const file = readIfPresent(timingPath(folder, stream, start)) ?? Buffer.alloc(0);
+    const file = readIfPresent(timingPath(directory, stream, start)) ?? Buffer.alloc(0);
     for (let at = 0; at + MARK_BYTES <= file.length; at += MARK_BYTES) {
       yield {
         serial: start + at / MARK_BYTES,
@@ -40,9 +40,9 @@ export interface Resize extends Size {
 }
 
 /** The size at `start` and each change of it before `end`, with cursors that count from `start`. */
-export function sizesIn(folder: string, { start, end }: Range, sizeNow: Size): Resize[] {
+export function sizesIn(directory: string, { start, end }: Range, sizeNow: Size): Resize[] {
   const sizes: Resize[] = [];
-  for (const { cursor, rows, cols } of timingMarks(folder, start)) {
+  for (const { cursor, rows, cols } of timingMarks(directory, start)) {
     const last = sizes.at(-1);
     if (last && cursor >= end) break;
     if (last?.rows === rows && last.cols === cols) continue;
@@ -57,9 +57,9 @@ export function sameSize(one: Size, other: Size): boolean {
 }
 
 /** When the byte at a cursor was printed. */
-export function printedAt(folder: string, cursor: number): number | undefined {
+export function printedAt(directory: string, cursor: number): number | undefined {
   let time: number | undefined;
-  for (const mark of timingMarks(folder, cursor)) {
+  for (const mark of timingMarks(directory, cursor)) {
     if (mark.cursor > cursor) break;
     time = mark.at;
   }

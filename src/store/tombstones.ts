@@ -1,6 +1,6 @@
 // What is left of a deleted session: enough to answer for its delete, and to honour its keys.
 //
-// A new tombstone is `<id>`. Once its copies in JetStream are purged it is shelved in the folder of its
+// A new tombstone is `<id>`. Once its copies in JetStream are purged it is shelved in the directory of its
 // day, under the hash of each name by which it is looked for, and needs no memory.
 import { createHash } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';

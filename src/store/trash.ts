@@ -1,4 +1,4 @@
-// Erasing a folder so that a crash leaves no half of one in its place.
+// Erasing a directory so that a crash leaves no half of one in its place.
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import type { Layout, SessionKey } from './layout.js';
 import { sshAgentLink } from './ssh-agent-link.js';
 
-/** A sandbox's home may hold folders that are read-only, or deeper than a path can say. */
+/** A sandbox's home may hold directories that are read-only, or deeper than a path can say. */
 async function removeTree(path: string): Promise<void> {
   try {
     await rm(path, { recursive: true, force: true });
@@ -16,8 +16,8 @@ async function removeTree(path: string): Promise<void> {
   }
 }
 
-/** Takes the folder out of `sessions` before it returns, and then removes its files. */
-export function eraseFolder(layout: Layout, key: SessionKey): Promise<void> {
+/** Takes the directory out of `sessions` before it returns, and then removes its files. */
+export function eraseDirectory(layout: Layout, key: SessionKey): Promise<void> {
   const doomed = join(layout.trash, key.sessionId);
   rmSync(sshAgentLink(layout, key.sessionId), { force: true });
   // An earlier attempt may have got this far.

@@ -5,7 +5,7 @@ import { HoldfastError, quote } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { Call, CreatingMethod } from '../protocol/methods.js';
 import { blobsIn } from '../protocol/prompt.js';
-import { fingerprintOf, idempotencyConflict } from '../session/fingerprint.js';
+import { fingerprintOf, idempotencyConflict } from '../store/fingerprint.js';
 import { steadyNow } from '../system/clock.js';
 import { hashOf } from '../system/hash.js';
 import type { Creation, Lineage } from '../session/creation.js';
@@ -206,7 +206,7 @@ export class Admission {
     } catch (error) {
       // The shard's successor finds out whether the process was spawned, and the index then tells.
       const unknown = error instanceof ThreadGone && !this.parts.unsent.has(sessionId);
-      if (unknown && !shard.calls) await shard.becameReady.next();
+      if (unknown && !shard.calls) await shard.becameReady.wait();
       if (unknown && index.byId.has(sessionId)) return this.#created(sessionId, bound);
       await this.#settle(bound, false);
       index.remove(sessionId);

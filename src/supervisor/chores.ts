@@ -32,7 +32,7 @@ export class Chores {
       try {
         chore();
       } catch (error) {
-        parts.log.error({ err: error }, "the state folder's disk can't be checked");
+        parts.log.error({ err: error }, "the state directory's disk can't be checked");
       }
     };
     const reviewDisk = onDisk(() => parts.disk.review());

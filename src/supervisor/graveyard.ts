@@ -100,7 +100,7 @@ export class Graveyard {
     if (!this.#unpurged.has(ALIAS.id(owner, sessionId))) return;
     // Its key stays claimed, so that a repeat starts nothing.
     await this.parts.claims.release(owner, sessionId, { name });
-    await this.parts.directory.erase(owner, sessionId);
+    await this.parts.sessionRegistry.erase(owner, sessionId);
     // Another purge of it may have finished meanwhile.
     if (!this.#unpurged.has(ALIAS.id(owner, sessionId))) return;
     const aliases = aliasesOf(tombstone);

@@ -2,7 +2,7 @@
 import { causeOf } from '../bus/jetstream.js';
 import type { Epoch } from '../bus/prepare-streams.js';
 import type { Logger } from '../system/logger.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 
 /** A wipe that breaks no connection and fails no copy is noticed within this time. */
 const CHECK_MS = 30_000;
@@ -13,7 +13,7 @@ const LAST_RETRY_MS = 2000;
 export class JetStreamUpkeep {
   /** Absent while JetStream is away. */
   epoch?: Epoch;
-  readonly #doubted = new Pulse();
+  readonly #doubted = new Notifier();
   #doubt = false;
   #trouble = '';
 
@@ -33,18 +33,18 @@ export class JetStreamUpkeep {
   doubt(cause?: unknown): void {
     if (cause !== undefined) this.#complain(cause);
     this.#doubt = true;
-    this.#doubted.fire();
+    this.#doubted.notify();
   }
 
   async #keepUp(signal: AbortSignal): Promise<void> {
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted;) {
       const calm =
-        this.epoch !== undefined && !this.#doubt && !(await this.#doubted.next(retryMs, signal));
+        this.epoch !== undefined && !this.#doubt && !(await this.#doubted.wait(retryMs, signal));
       if (calm) {
         retryMs = FIRST_RETRY_MS;
-        await this.#doubted.next(CHECK_MS, signal);
+        await this.#doubted.wait(CHECK_MS, signal);
       } else {
-        await new Pulse().next(retryMs, signal);
+        await new Notifier().wait(retryMs, signal);
         retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
       }
       if (!signal.aborted) await this.#check(signal);

@@ -103,7 +103,7 @@ export class KeyBindings {
     else if (!replicated && this.parts.epoch) this.#unreplicated.add(hash);
     else if (!replicated) this.#replicatedIn = undefined;
     try {
-      this.parts.disk.insist(() => this.#log.add(hash, sessionId));
+      this.parts.disk.writeCritical(() => this.#log.add(hash, sessionId));
     } catch (error) {
       // Closing and deleting are how room is made, so they go on.
       if (!isDiskFull(error)) throw error;

@@ -74,7 +74,10 @@ export function answerLinkCall(
   const { session } = call.params;
   return needingJetStream<object>(parts, call.method, async () => {
     if (call.method === 'link.revoke') return revokeLinks(store, owner, call.params);
-    if (!parts.index.find(owner, session) && !(await parts.directory.get(owner, session)).value)
+    if (
+      !parts.index.find(owner, session) &&
+      !(await parts.sessionRegistry.get(owner, session)).value
+    )
       throw sessionNotFound(session);
     return createLink(store, owner, call.params);
   });

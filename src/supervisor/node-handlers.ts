@@ -20,7 +20,8 @@ export async function feedEvents(
   const accept = async ({ sessionId }: SessionEvent): Promise<boolean> => {
     if (!labels) return true;
     const session =
-      parts.index.find(owner, sessionId) ?? (await parts.directory.get(owner, sessionId)).value;
+      parts.index.find(owner, sessionId) ??
+      (await parts.sessionRegistry.get(owner, sessionId)).value;
     return session !== undefined && hasLabels(session.labels, labels);
   };
   const query = { position, types, limit, waitMs, accept, signal };

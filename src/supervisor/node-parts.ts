@@ -1,6 +1,6 @@
 // What the main thread's parts share.
 import type { CommandBus } from '../bus/commands.js';
-import type { Directory } from '../bus/directory.js';
+import type { SessionRegistry } from '../bus/session-registry.js';
 import { jetStreamAway, type JetStream } from '../bus/jetstream.js';
 import type { NodeRegistry } from '../bus/node-registry.js';
 import type { Peers } from '../bus/peers.js';
@@ -47,7 +47,7 @@ export interface NodeParts {
   toError(error: unknown): HoldfastError;
 
   jetStream: JetStream;
-  directory: Directory;
+  sessionRegistry: SessionRegistry;
   registry: NodeRegistry;
   /** Absent while JetStream is away. */
   readonly epoch: Epoch | undefined;

@@ -1,4 +1,4 @@
-// Takes a state folder and runs its supervisor: again, as a new node, each time that it is forgotten.
+// Takes a state directory and runs its supervisor: again, as a new node, each time that it is forgotten.
 import { hostname } from 'node:os';
 import { openLastingConnection, type NatsConnection } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
@@ -45,7 +45,7 @@ export async function runSupervisor(
 ): Promise<void> {
   const layout = new Layout(settings.home);
   layout.create();
-  const lock = new DiskReserve(layout).spend(() => acquireLock(layout.supervisorLock));
+  const lock = new DiskReserve(layout).writeUsingReserve(() => acquireLock(layout.supervisorLock));
   if ('holder' in lock) {
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }

@@ -10,7 +10,7 @@ import {
   type ChildSpec,
   type Incarnation,
 } from '../system/supervision-tree.js';
-import { Pulse } from '../system/timers.js';
+import { Notifier } from '../system/timers.js';
 import { PortCalls, ThreadGone } from './port-calls.js';
 import type { NodeProcedures, ShardProcedures, ShardTask } from './shard-contract.js';
 import { HEARTBEAT_MS, ShardVitals } from './shard-vitals.js';
@@ -39,7 +39,7 @@ export class ShardHandle implements ChildSpec {
   readonly policy = { ...RESTART_POLICY, retryFirstStart: true };
   /** Absent until the shard is ready. */
   calls?: PortCalls<ShardProcedures>;
-  readonly becameReady = new Pulse();
+  readonly becameReady = new Notifier();
   readonly #setAside: string[] = [];
   #strikes: { sessionId: string; at: number }[] = [];
   #open = 0;
@@ -63,7 +63,7 @@ export class ShardHandle implements ChildSpec {
     this.#open++;
     this.#bytes += bytes;
     try {
-      if (!this.calls) await this.becameReady.next(RESTART_WAIT_MS);
+      if (!this.calls) await this.becameReady.wait(RESTART_WAIT_MS);
       if (!this.calls) throw new ThreadGone();
       return await use(this.calls);
     } finally {
@@ -80,7 +80,7 @@ export class ShardHandle implements ChildSpec {
     const ready: NodeProcedures['ready'] = (entries) => {
       this.calls = calls;
       procedures.ready(entries);
-      this.becameReady.fire();
+      this.becameReady.notify();
       reports.ready();
     };
     calls.serve<NodeProcedures>({ ...procedures, ready }, toError);

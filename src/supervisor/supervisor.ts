@@ -5,7 +5,7 @@ import { Piscina } from 'piscina';
 import { sharedSlots } from '../agent/process/slots.js';
 import { CommandBus } from '../bus/commands.js';
 import { isAnswering, watchConnection, type NatsConnection } from '../bus/connection.js';
-import { Directory } from '../bus/directory.js';
+import { SessionRegistry } from '../bus/session-registry.js';
 import { answerDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
 import { answerMetrics } from '../bus/node-metrics.js';
@@ -95,7 +95,7 @@ export class Supervisor implements NodeParts {
   readonly #shardJobs = new WaitingCalls();
   readonly shards: ShardHandle[];
   readonly jetStream: JetStream;
-  readonly directory: Directory;
+  readonly sessionRegistry: SessionRegistry;
   readonly registry: NodeRegistry;
   readonly peers: Peers;
   readonly calls: PeerCalls;
@@ -127,7 +127,7 @@ export class Supervisor implements NodeParts {
     this.bindings = new KeyBindings(this);
     this.workspaces = new Workspaces(workspaceHost(this));
     this.jetStream = new JetStream(copies);
-    this.directory = new Directory(this.jetStream);
+    this.sessionRegistry = new SessionRegistry(this.jetStream);
     this.registry = new NodeRegistry(this.jetStream);
     this.peers = new Peers(commands);
     this.roster = new Roster(node, settings['fleet.unreachableAfter'], nodeFile.state.peers);

@@ -11,7 +11,7 @@ import {
 import { tokenFacts, type AdminMethod, type TokenFacts } from '../protocol/admin-methods.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Call, Parsed, Result } from '../protocol/methods.js';
-import { fingerprintOf, idempotencyConflict } from '../session/fingerprint.js';
+import { fingerprintOf, idempotencyConflict } from '../store/fingerprint.js';
 import { hashOf } from '../system/hash.js';
 import { needingJetStream, type NodeParts } from './node-parts.js';
 

@@ -9,8 +9,8 @@ import {
   removeExtension,
 } from '../workspace/extensions/packages.js';
 import { saveSettings, settingsOf } from '../workspace/extensions/settings.js';
-import { folderAt } from '../workspace/folders.js';
-import { listEntries, listFolders, readPage, type Reader } from '../workspace/read-files.js';
+import { directoryAt } from '../workspace/directories.js';
+import { listEntries, listDirectories, readPage, type Reader } from '../workspace/read-files.js';
 import type { Scope } from '../workspace/scope.js';
 import { noSuchUpload } from '../workspace/uploads.js';
 import { ViewerFilter } from '../workspace/viewer-filter.js';
@@ -51,7 +51,7 @@ export function holderOf(
     return locator.find(owner, { workspaceId: params.workspaceId });
   if (method === 'workspace.uploadStatus')
     return locator.find(owner, { uploadId: params.uploadId });
-  return locator.ofFolder(
+  return locator.ofDirectory(
     owner,
     method === 'workspace.directories' || method === 'workspace.checkDirectory' ? params : {},
   );
@@ -83,9 +83,9 @@ export async function answerWorkspaceCall(
     case 'workspace.repair':
       return workspaces.repair(owner, workspaceId);
     case 'workspace.directories':
-      return listFolders(
+      return listDirectories(
         reader,
-        params.path ? await folderAt(settings, owner, params.path) : whole(),
+        params.path ? await directoryAt(settings, owner, params.path) : whole(),
         cwdRelative,
       );
     case 'workspace.checkDirectory':

@@ -18,28 +18,29 @@ export function workspaceHost(parts: NodeParts): WorkspaceHost {
   const oldest = (owner: string, fits: (entry: IndexEntry) => boolean): string | undefined =>
     unfinished(owner).findLast(fits)?.sessionId;
   const startedIn =
-    (folder: string) =>
+    (directory: string) =>
     ({ cwd }: IndexEntry): boolean =>
-      cwd !== undefined && isWithin(realPath(cwd), folder);
+      cwd !== undefined && isWithin(realPath(cwd), directory);
   return {
     ...{ node, settings, layout, log, disk },
     hasSession: (sessionId) => index.byId.has(sessionId),
     userOf: (owner, workspaceId) => oldest(owner, (each) => each.workspaceId === workspaceId),
-    sessionIn: (owner, folder) => oldest(owner, startedIn(folder)),
-    sessionsIn: (owner, folder) =>
+    sessionIn: (owner, directory) => oldest(owner, startedIn(directory)),
+    sessionsIn: (owner, directory) =>
       unfinished(owner)
-        .filter(startedIn(folder))
+        .filter(startedIn(directory))
         .map(({ sessionId }) => sessionId),
     isUnfinished(sessionId) {
       const entry = index.byId.get(sessionId);
       return entry !== undefined && !isFinished(entry.lifecycle);
     },
-    workspaceIn: (owner, folder) =>
-      parts.workspaces.of(owner).find(({ journal }) => isWithin(journal.state.path, folder))?.id,
+    workspaceIn: (owner, directory) =>
+      parts.workspaces.of(owner).find(({ journal }) => isWithin(journal.state.path, directory))?.id,
     firstAgentIn(owner, { top, commonDir }) {
       const recorded = parts.workspaces.exposure.firstIn(owner, top, commonDir);
       // The agents and worktrees of an earlier release are in no such record.
-      const overlaps = (folder: string): boolean => isWithin(folder, top) || isWithin(top, folder);
+      const overlaps = (directory: string): boolean =>
+        isWithin(directory, top) || isWithin(top, directory);
       const agentId = oldest(
         owner,
         ({ kind, cwd }) => kind === 'agent' && cwd !== undefined && overlaps(realPath(cwd)),

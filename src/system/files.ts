@@ -25,7 +25,7 @@ export function removeIfPresent(path: string): void {
 }
 
 /** An empty one goes even when there is no descriptor to list it with. */
-export function removeFolder(path: string): void {
+export function removeDirectory(path: string): void {
   try {
     rmdirSync(path);
   } catch {
@@ -78,9 +78,9 @@ export function readIfPresent(path: string): Buffer | undefined {
   }
 }
 
-/** A folder that is missing has none. */
-export function namesIn(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder) : [];
+/** A directory that is missing has none. */
+export function namesIn(directory: string): string[] {
+  return existsSync(directory) ? readdirSync(directory) : [];
 }
 
 /**

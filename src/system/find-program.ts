@@ -20,9 +20,9 @@ export function findProgram(
   cwd = '.',
   isSeen = (_path: string): boolean => true,
 ): string | undefined {
-  const folders = name.includes('/') ? [''] : searchPath.split(':');
-  return folders
-    .map((folder) => resolve(cwd, folder, name))
+  const directories = name.includes('/') ? [''] : searchPath.split(':');
+  return directories
+    .map((directory) => resolve(cwd, directory, name))
     .find((path) => isRunnable(path) && isSeen(path));
 }
 

@@ -1,4 +1,4 @@
-// This build: its version and its entry points, which all sit in one folder with this code.
+// This build: its version and its entry points, which all sit in one directory with this code.
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { findProgram } from './find-program.js';
@@ -43,12 +43,12 @@ export function isOlderThanThis(other: Build | undefined): boolean {
 /** In a service's private copy of the build: the package that it was copied from. */
 export const ORIGIN_FILE = 'origin';
 
-/** The folder of that copy, if this code runs from one. */
+/** The directory of that copy, if this code runs from one. */
 export function privateCopy(): string | undefined {
   return existsSync(shippedFile(`../${ORIGIN_FILE}`)) ? shippedFile('..') : undefined;
 }
 
-export function packageFolders(): string[] {
+export function packageDirectories(): string[] {
   const copy = privateCopy();
   return copy ? [copy, readFileSync(copy + ORIGIN_FILE, 'utf8')] : [shippedFile('..')];
 }

@@ -2,9 +2,9 @@
 import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 
-/** Both are absolute and normal. A folder is within itself. */
-export function isWithin(path: string, folder: string): boolean {
-  return folder === '/' || path === folder || path.startsWith(`${folder}/`);
+/** Both are absolute and normal. A directory is within itself. */
+export function isWithin(path: string, directory: string): boolean {
+  return directory === '/' || path === directory || path.startsWith(`${directory}/`);
 }
 
 /** As many as Linux follows. */
@@ -27,12 +27,12 @@ export function realPath(path: string): string {
       return realpathSync.native(given);
     } catch {
       if (dirname(given) === given) return given;
-      const folder = follow(dirname(given));
-      const place = join(folder, basename(given));
+      const directory = follow(dirname(given));
+      const place = join(directory, basename(given));
       const target = links < MAX_LINKS && targetOf(place);
       if (!target) return place;
       links++;
-      return follow(isAbsolute(target) ? target : `${folder}/${target}`);
+      return follow(isAbsolute(target) ? target : `${directory}/${target}`);
     }
   };
   return follow(path);

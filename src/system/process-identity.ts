@@ -12,7 +12,7 @@ export const {
   isEnding,
   stat: readStat,
   arguments: readArguments,
-  directory: readFolder,
+  directory: readDirectory,
 } = platform;
 
 export interface ProcessIdentity {

@@ -10,7 +10,7 @@ export const MAX_SOCKET_PATH = 103;
 
 /** Gives `use` a name for the socket that is short enough. */
 async function byShortName<T>(path: string, use: (name: string) => Promise<T>): Promise<T> {
-  // Not the system's choice of temporary folder, which can be long too.
+  // Not the system's choice of temporary directory, which can be long too.
   const detour = Buffer.byteLength(path) > MAX_SOCKET_PATH && mkdtempSync('/tmp/holdfast-');
   try {
     if (detour) symlinkSync(dirname(path), join(detour, 'to'));

@@ -20,27 +20,27 @@ export async function within<T>(
   promise: Promise<T>,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  const over = new Pulse();
+  const over = new Notifier();
   try {
-    return await Promise.race([promise, over.next(ms, signal).then(() => undefined)]);
+    return await Promise.race([promise, over.wait(ms, signal).then(() => undefined)]);
   } finally {
-    over.fire();
+    over.notify();
   }
 }
 
 /** Something that happens again and again, and that any number of callers can wait for. */
-export class Pulse {
+export class Notifier {
   /** How often it has fired, by which work that awaits other things can tell that it missed one. */
   count = 0;
   readonly #waiting = new Set<() => void>();
 
-  fire(): void {
+  notify(): void {
     this.count++;
     if (this.#waiting.size > 0) for (const wake of [...this.#waiting]) wake();
   }
 
   /** Resolves at the next `fire`, after `ms`, or on an abort. Gives true for a `fire`. */
-  next(ms = Infinity, signal?: AbortSignal): Promise<boolean> {
+  wait(ms = Infinity, signal?: AbortSignal): Promise<boolean> {
     if (signal?.aborted) return Promise.resolve(false);
     return new Promise((resolve) => {
       const settle = (fired: boolean): void => {

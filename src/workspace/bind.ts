@@ -1,4 +1,4 @@
-// Gives a new session its place in a workspace: its folder, its worktree and its extensions.
+// Gives a new session its place in a workspace: its directory, its worktree and its extensions.
 import type { Call, CreatingMethod } from '../protocol/methods.js';
 import type { Binding } from '../store/description.js';
 import { resolvePin, type Pinned } from './extensions/settings.js';

@@ -13,11 +13,11 @@ export interface WorkspaceHost {
   hasSession(sessionId: string): boolean;
   /** The id of an unfinished session that is bound to the workspace. */
   userOf(owner: string, workspaceId: string): string | undefined;
-  /** That of one which started within the folder, and that of a workspace within it. */
-  sessionIn(owner: string, folder: string): string | undefined;
-  workspaceIn(owner: string, folder: string): string | undefined;
-  /** The ids of all unfinished sessions that started within the folder. */
-  sessionsIn(owner: string, folder: string): string[];
+  /** That of one which started within the directory, and that of a workspace within it. */
+  sessionIn(owner: string, directory: string): string | undefined;
+  workspaceIn(owner: string, directory: string): string | undefined;
+  /** The ids of all unfinished sessions that started within the directory. */
+  sessionsIn(owner: string, directory: string): string[];
   isUnfinished(sessionId: string): boolean;
   /** When an agent or a sandbox first could write in the repository, as far as is known. Or `Infinity`. */
   firstAgentIn(owner: string, repository: { top: string; commonDir: string }): number;

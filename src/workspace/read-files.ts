@@ -62,12 +62,12 @@ function list(
   { jobs, owner }: Reader,
   scope: Scope,
   directory: string,
-  wanted: Pick<Listing, 'query' | 'onlyFolders' | 'limit' | 'after'>,
+  wanted: Pick<Listing, 'query' | 'onlyDirectories' | 'limit' | 'after'>,
 ): Promise<Listed> {
   const prefix = directory === '.' ? '' : `${directory}/`;
   const run = (input: Listing): Promise<Listed> => jobs.run(owner, { name: 'listFiles', input });
   return reading(() =>
-    scope.useFolder(directory, ({ held, real }) => {
+    scope.useDirectory(directory, ({ held, real }) => {
       const listing = { ...wanted, held, real, prefix, hidden: scope.hidden };
       return scope.filter ? listVisible(listing, scope.filter, run) : run(listing);
     }),
@@ -93,13 +93,13 @@ export async function listEntries(
   });
 }
 
-export async function listFolders(
+export async function listDirectories(
   reader: Reader,
   scope: Scope,
   given = '.',
 ): Promise<Result<'workspace.directories'>> {
   const cwdRelative = checkRelative(given);
-  const wanted = { onlyFolders: true, limit: MAX_DIRECTORIES, after: [] };
+  const wanted = { onlyDirectories: true, limit: MAX_DIRECTORIES, after: [] };
   const { found, next } = await list(reader, scope, cwdRelative, wanted);
   return reader.fit(MAX_DIRECTORIES, (size) => ({
     ...{ root: scope.root, cwdRelative, truncated: next !== undefined || size < found.length },

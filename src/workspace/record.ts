@@ -6,12 +6,12 @@ import { HoldfastError, quote } from '../protocol/errors.js';
 import { METHODS, type Call } from '../protocol/methods.js';
 import type { Manifest } from '../protocol/tooling.js';
 import type { Workspace, Worktree } from '../protocol/workspace.js';
-import { fingerprintOf, idempotencyConflict } from '../session/fingerprint.js';
+import { fingerprintOf, idempotencyConflict } from '../store/fingerprint.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
-import type { Entry, Journal, Proof } from '../store/journal.js';
+import type { Entry, Journal, EffectResult } from '../store/journal.js';
 import { realPath } from '../system/paths.js';
-import { requireAllowed } from './folders.js';
+import { requireAllowed } from './directories.js';
 import type { WorkspaceHost } from './host.js';
 import { Scope } from './scope.js';
 import { writeBackup } from './stored-workspace.js';
@@ -29,7 +29,7 @@ export interface WorkspaceState {
 
 export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> {
   value: StateValue;
-  /** The repository's own folder, which all its worktrees share. */
+  /** The repository's own directory, which all its worktrees share. */
   commonDir: string;
   keepBranch?: boolean;
   /** The state directory that made it. */
@@ -69,7 +69,7 @@ export type WorkspaceTables = {
 export type WorkspaceEntry = Entry<WorkspaceState, WorkspaceTables>;
 
 /** Stores a call's effect and its receipt as one. */
-type Commit = (entry: WorkspaceEntry, proof?: Proof) => Proof;
+type Commit = (entry: WorkspaceEntry, proof?: EffectResult) => EffectResult;
 
 export function noSuchWorkspace(workspaceId: string): HoldfastError {
   return new HoldfastError(
@@ -85,7 +85,7 @@ export class WorkspaceRecord {
     readonly host: WorkspaceHost,
     readonly id: string,
     readonly owner: string,
-    readonly folder: string,
+    readonly directory: string,
     readonly journal: Journal<WorkspaceState, WorkspaceTables>,
     /** Why its journal can't be read. That is left as it is, and `journal` has what could be salvaged. */
     readonly damage?: string,
@@ -119,7 +119,7 @@ export class WorkspaceRecord {
     if (this.#inPlace) return new Scope(path, this.host.settings);
     throw new HoldfastError(
       'not_found',
-      `The workspace's folder, ${quote(path)}, is gone or has become a link.`,
+      `The workspace's directory, ${quote(path)}, is gone or has become a link.`,
     );
   }
 
@@ -128,14 +128,14 @@ export class WorkspaceRecord {
   }
 
   commit(entry: WorkspaceEntry): void {
-    this.host.disk.spend(() => this.journal.append(entry));
+    this.host.disk.writeUsingReserve(() => this.journal.append(entry));
     if (entry.rows?.some(([table]) => table === 'worktrees')) this.backUp();
   }
 
   /** The journal has the change already, so a failure here is only logged. */
   backUp(): void {
     try {
-      writeBackup(this.folder, this.journal);
+      writeBackup(this.directory, this.journal);
     } catch (error) {
       this.host.log.warn({ err: error, workspaceId: this.id }, "a workspace's backup failed");
     }
@@ -144,8 +144,8 @@ export class WorkspaceRecord {
   /** Carries out changes one at a time, and each once for its key. */
   once(
     call: Call,
-    work: (commit: Commit) => Promise<Proof> | Proof,
-  ): Promise<Proof & { replayed?: true }> {
+    work: (commit: Commit) => Promise<EffectResult> | EffectResult,
+  ): Promise<EffectResult & { replayed?: true }> {
     const key = call.params.idempotencyKey;
     const fingerprint = key ? fingerprintOf(call) : '';
     return this.#inTurn(async () => {

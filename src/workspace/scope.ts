@@ -1,4 +1,4 @@
-// A folder that paths can't leave. What counts is where a file is once it is open, so a link that is
+// A directory that paths can't leave. What counts is where a file is once it is open, so a link that is
 // swapped in between a check and its use leads nowhere.
 import { constants, type BigIntStats } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
@@ -24,9 +24,9 @@ function outside(path: string, how: string): HoldfastError {
   return new HoldfastError('path_outside_workspace', `${quote(path)} ${how}.`);
 }
 
-/** Gives it in its shortest form, which is `.` for the folder itself. */
+/** Gives it in its shortest form, which is `.` for the directory itself. */
 export function checkRelative(path: string): string {
-  if (path.startsWith('/')) throw outside(path, 'is absolute. Give a path from the folder');
+  if (path.startsWith('/')) throw outside(path, 'is absolute. Give a path from the directory');
   if (path.split('/').includes('..')) throw outside(path, 'has ".." in it');
   return posix.normalize(path).replace(/\/$/, '');
 }
@@ -38,8 +38,8 @@ export function fileError(error: unknown, path: string): unknown {
   if (['EACCES', 'EPERM', 'EROFS'].includes(code))
     return new HoldfastError('forbidden', `The system refuses ${quote(path)} (${code}).`);
   const problems: Record<string, string> = {
-    ENOTDIR: 'has a file where a folder should be',
-    EISDIR: 'is a folder',
+    ENOTDIR: 'has a file where a directory should be',
+    EISDIR: 'is a directory',
     ELOOP: 'is a loop of links',
     ENAMETOOLONG: 'is too long for the system',
   };
@@ -96,18 +96,18 @@ export class Scope {
     }
   }
 
-  useFolder<T>(path: string, work: (folder: Held) => Promise<T> | T): Promise<T> {
-    return this.use(path, (folder) => {
-      if (folder.stats.isDirectory()) return work(folder);
-      throw new HoldfastError('invalid_request', `${quote(path)} is not a folder.`);
+  useDirectory<T>(path: string, work: (directory: Held) => Promise<T> | T): Promise<T> {
+    return this.use(path, (directory) => {
+      if (directory.stats.isDirectory()) return work(directory);
+      throw new HoldfastError('invalid_request', `${quote(path)} is not a directory.`);
     });
   }
 
   narrowed(path = '.'): Promise<Scope> {
-    return this.useFolder(path, ({ real }) => new Scope(real, this.settings, this.filter));
+    return this.useDirectory(path, ({ real }) => new Scope(real, this.settings, this.filter));
   }
 
-  /** It changes when another folder takes the place of this one. */
+  /** It changes when another directory takes the place of this one. */
   revision(): Promise<string> {
     return this.hold(this.resolve('.'), '.', ({ real, stats }) =>
       hashOf(`${real} ${stats.ino} ${stats.birthtimeNs}`),

@@ -36,25 +36,28 @@ export interface Stored {
 }
 
 /** Oldest first. */
-function journalFiles(folder: string): string[] {
+function journalFiles(directory: string): string[] {
   const indexOf = (name: string): number => Number(name.split('.')[1]);
-  return readdirSync(folder)
+  return readdirSync(directory)
     .filter((name) => /^journal\.\d+\.\d+$/.test(name))
     .sort((a, b) => indexOf(a) - indexOf(b));
 }
 
-export function writeBackup(folder: string, journal: WorkspaceJournal): void {
+export function writeBackup(directory: string, journal: WorkspaceJournal): void {
   const worktrees = [...journal.table('worktrees').values()].filter(
     ({ value }) => value === 'ready',
   );
-  const [path, bytes] = [`${folder}/worktrees`, encodeRecord({ state: journal.state, worktrees })];
+  const [path, bytes] = [
+    `${directory}/worktrees`,
+    encodeRecord({ state: journal.state, worktrees }),
+  ];
   if (readIfPresent(path)?.equals(bytes)) return;
   writeAtomically(path, bytes);
   syncSoon(path);
 }
 
-function readBackup(folder: string): Backup | undefined {
-  return salvageRecords<Backup>(readIfPresent(`${folder}/worktrees`) ?? Buffer.alloc(0))[0];
+function readBackup(directory: string): Backup | undefined {
+  return salvageRecords<Backup>(readIfPresent(`${directory}/worktrees`) ?? Buffer.alloc(0))[0];
 }
 
 /** The worktrees whose last records the journal has lost. None of them may be discarded as unfinished. */
@@ -72,14 +75,14 @@ function lostRows(
 }
 
 /** All that can still be read. It changes no file. */
-function salvage(folder: string, id: string): WorkspaceJournal {
+function salvage(directory: string, id: string): WorkspaceJournal {
   const blank = { format: FORMAT, displayName: id, path: '', createdAt: 0 };
   const journal: WorkspaceJournal = new Journal(blank);
   try {
-    const backup = readBackup(folder);
+    const backup = readBackup(directory);
     journal.append({ set: backup?.state });
-    for (const name of journalFiles(folder))
-      for (const entry of salvageRecords<WorkspaceEntry>(readFileSync(`${folder}/${name}`)))
+    for (const name of journalFiles(directory))
+      for (const entry of salvageRecords<WorkspaceEntry>(readFileSync(`${directory}/${name}`)))
         journal.append(entry);
     journal.append({ rows: lostRows(journal, backup, true) });
   } catch (error) {
@@ -90,18 +93,18 @@ function salvage(folder: string, id: string): WorkspaceJournal {
 }
 
 /** Says what is wrong with the record, and whether its end is cut off. It changes no file. */
-function examine(folder: string): { damage?: string; cutFile?: string } {
+function examine(directory: string): { damage?: string; cutFile?: string } {
   try {
-    const last = journalFiles(folder).at(-1);
+    const last = journalFiles(directory).at(-1);
     if (!last) {
-      const wasMade = ['worktrees', 'packages'].some((name) => existsSync(`${folder}/${name}`));
-      return wasMade ? { damage: `${folder} has lost its journal` } : {};
+      const wasMade = ['worktrees', 'packages'].some((name) => existsSync(`${directory}/${name}`));
+      return wasMade ? { damage: `${directory} has lost its journal` } : {};
     }
-    const bytes = readFileSync(`${folder}/${last}`);
-    const { records, length } = decodeRecords<WorkspaceEntry>(bytes, `${folder}/${last}`);
+    const bytes = readFileSync(`${directory}/${last}`);
+    const { records, length } = decodeRecords<WorkspaceEntry>(bytes, `${directory}/${last}`);
     const format = records[0]?.set?.format;
     if (format !== FORMAT)
-      throw new CorruptFile(`${folder} has format ${format}; this version reads ${FORMAT}`);
+      throw new CorruptFile(`${directory} has format ${format}; this version reads ${FORMAT}`);
     return length < bytes.length ? { cutFile: last } : {};
   } catch (error) {
     return { damage: messageOf(error) };
@@ -109,41 +112,41 @@ function examine(folder: string): { damage?: string; cutFile?: string } {
 }
 
 /** Returns nothing if its creation was cut short. */
-export function openStored(folder: string, id: string): Stored | undefined {
-  const { damage, cutFile } = examine(folder);
-  if (damage) return { journal: salvage(folder, id), damage };
-  if (!hasJournal(folder)) return void rmSync(folder, { recursive: true, force: true });
+export function openStored(directory: string, id: string): Stored | undefined {
+  const { damage, cutFile } = examine(directory);
+  if (damage) return { journal: salvage(directory, id), damage };
+  if (!hasJournal(directory)) return void rmSync(directory, { recursive: true, force: true });
   try {
     // Bad bytes at the end pass for a torn write, and opening the journal cuts them off.
-    if (cutFile) copyFileSync(`${folder}/${cutFile}`, `${folder}/torn`);
-    const journal = Journal.open<WorkspaceState, WorkspaceTables>(folder, BOUNDS);
+    if (cutFile) copyFileSync(`${directory}/${cutFile}`, `${directory}/torn`);
+    const journal = Journal.open<WorkspaceState, WorkspaceTables>(directory, BOUNDS);
     if (!journal) return undefined;
-    const rows = lostRows(journal, readBackup(folder), cutFile !== undefined);
+    const rows = lostRows(journal, readBackup(directory), cutFile !== undefined);
     if (rows.length > 0) journal.append({ rows });
     return { journal };
   } catch (error) {
-    return { journal: salvage(folder, id), damage: messageOf(error) };
+    return { journal: salvage(directory, id), damage: messageOf(error) };
   }
 }
 
 /** Begins a new journal with what could be read. Returns where the damaged files are kept. */
-export function rebuild(folder: string, salvaged: WorkspaceJournal): string {
-  const names = journalFiles(folder);
-  const contents = Buffer.concat(names.map((name) => readFileSync(`${folder}/${name}`)));
-  const kept = `${folder}/damaged-${hashOf(contents).slice(0, 8)}`;
+export function rebuild(directory: string, salvaged: WorkspaceJournal): string {
+  const names = journalFiles(directory);
+  const contents = Buffer.concat(names.map((name) => readFileSync(`${directory}/${name}`)));
+  const kept = `${directory}/damaged-${hashOf(contents).slice(0, 8)}`;
   mkdirSync(kept, { recursive: true, mode: 0o700 });
-  for (const name of names) copyFileSync(`${folder}/${name}`, `${kept}/${name}`);
+  for (const name of names) copyFileSync(`${directory}/${name}`, `${kept}/${name}`);
   // A lost record may name a package, which would now be removed as unused.
   const used = new Set([...salvaged.table('packages').values()].map((each) => each.packageDigest));
-  if (existsSync(`${folder}/packages`))
-    for (const digest of readdirSync(`${folder}/packages`).filter((each) => !used.has(each)))
-      renameSync(`${folder}/packages/${digest}`, `${kept}/${digest}`);
+  if (existsSync(`${directory}/packages`))
+    for (const digest of readdirSync(`${directory}/packages`).filter((each) => !used.has(each)))
+      renameSync(`${directory}/packages/${digest}`, `${kept}/${digest}`);
 
   const rows = (['worktrees', 'packages', 'settings'] as const).flatMap((table) =>
     [...salvaged.table(table)].map((row) => [table, ...row]),
   );
   // A journal is read from its last file alone, so this one takes over at one stroke.
-  const next = `${folder}/journal.${Number(names.at(-1)?.split('.')[1] ?? 0) + 1}.1`;
+  const next = `${directory}/journal.${Number(names.at(-1)?.split('.')[1] ?? 0) + 1}.1`;
   const checkpoint = { set: salvaged.state, rows, receipts: [...salvaged.receipts] };
   writeAtomically(next, encodeRecord(checkpoint), { flush: true });
   syncSoon(next);
@@ -161,19 +164,21 @@ export interface DamagedWorkspace {
 
 /** For `doctor`: it needs no supervisor, and changes no file. `parent` is the layout's `workspaces`. */
 export function damagedWorkspaces(parent: string): DamagedWorkspace[] {
-  return storedWorkspaces(parent).flatMap(({ id, owner, folder }) => {
-    const { damage } = examine(folder);
+  return storedWorkspaces(parent).flatMap(({ id, owner, directory }) => {
+    const { damage } = examine(directory);
     if (!damage) return [];
-    const journal = salvage(folder, id);
+    const journal = salvage(directory, id);
     const worktrees = [...journal.table('worktrees').values()].map(({ path }) => path);
     const { displayName } = journal.state;
     return { workspaceId: id, owner, displayName, damage, worktrees: worktrees.filter(isThere) };
   });
 }
 
-export function storedWorkspaces(parent: string): { id: string; owner: string; folder: string }[] {
+export function storedWorkspaces(
+  parent: string,
+): { id: string; owner: string; directory: string }[] {
   return (existsSync(parent) ? readdirSync(parent) : []).flatMap((name) => {
     const [, id, owner] = /^(ws_[0-9a-f]{32})\.([\w-]+)$/.exec(name) ?? [];
-    return id && owner ? { id, owner, folder: `${parent}/${name}` } : [];
+    return id && owner ? { id, owner, directory: `${parent}/${name}` } : [];
   });
 }

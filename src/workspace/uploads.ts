@@ -9,7 +9,7 @@ import { codeOf, HoldfastError, quote, revisionConflict } from '../protocol/erro
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Upload } from '../protocol/workspace.js';
 import { hashOf } from '../system/hash.js';
-import { trustedFiles } from '../session/session-sandbox.js';
+import { trustedFiles } from '../sandbox/session-sandbox.js';
 import { bytesIn } from '../store/blobs.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { isDiskFull, writeAtomically } from '../system/files.js';
@@ -135,7 +135,7 @@ export class Uploads {
       }
       const scopeRevision = await scope.revision();
       if (scopeRevision !== (expectedScopeRevision ?? scopeRevision))
-        throw revisionConflict('The folder', scopeRevision);
+        throw revisionConflict('The directory', scopeRevision);
       if (disk.full) throw storageFull();
 
       const place = this.#placeOf(scope, path, params.path);
@@ -144,7 +144,7 @@ export class Uploads {
       const record: UploadRecord = { upload, root, draft, state: 'begun', at: Date.now() };
       this.#store(key, record);
       try {
-        await this.#inFolder(scope, posix.dirname(place), path, async ({ held }) => {
+        await this.#inDirectory(scope, posix.dirname(place), path, async ({ held }) => {
           const [from, to] = [draft, place].map((each) => `${held}/${posix.basename(each)}`);
           await this.#put({ from: from ?? '', to: to ?? '', data, path }, params.overwrite, () =>
             this.#store(key, { ...record, state: 'written' }),
@@ -153,7 +153,7 @@ export class Uploads {
       } catch (error) {
         await this.#settle(key, record);
         if (isDiskFull(error))
-          throw new HoldfastError('storage_full', "The folder's disk is full.");
+          throw new HoldfastError('storage_full', "The directory's disk is full.");
         throw fileError(error, path);
       }
       this.#store(key, { ...record, state: 'completed' });
@@ -167,7 +167,7 @@ export class Uploads {
     if (real === scope.root || given.endsWith('/'))
       throw new HoldfastError(
         'invalid_request',
-        `${quote(given)} names a folder. Give the file's name too.`,
+        `${quote(given)} names a directory. Give the file's name too.`,
       );
     this.#checkWritable(posix.join(scope.root, path), path);
     this.#checkWritable(real, path);
@@ -186,12 +186,12 @@ export class Uploads {
       throw new HoldfastError('forbidden', `${quote(path)} is Holdfast's own.`);
   }
 
-  /** Makes each folder on the way from the one above it, which is held. */
-  #inFolder(
+  /** Makes each directory on the way from the one above it, which is held. */
+  #inDirectory(
     scope: Scope,
-    folder: string,
+    directory: string,
     path: string,
-    work: (folder: Held) => Promise<void>,
+    work: (directory: Held) => Promise<void>,
   ): Promise<void> {
     const descend = async (above: Held, [name, ...rest]: string[]): Promise<void> => {
       this.#checkWritable(above.real, path);
@@ -203,7 +203,7 @@ export class Uploads {
       return scope.hold(next, path, (below) => descend(below, rest));
     };
     return scope.hold(scope.root, path, (root) =>
-      descend(root, folder === '.' ? [] : folder.split('/')),
+      descend(root, directory === '.' ? [] : directory.split('/')),
     );
   }
 
@@ -222,7 +222,7 @@ export class Uploads {
     if (before && !before.isFile())
       throw new HoldfastError(
         'invalid_request',
-        `${quote(path)} is ${before.isDirectory() ? "a folder. Give the file's name too" : 'not a file'}.`,
+        `${quote(path)} is ${before.isDirectory() ? "a directory. Give the file's name too" : 'not a file'}.`,
       );
     if (before && !overwrite) throw exists;
     const file = await open(from, 'wx');
@@ -244,7 +244,7 @@ export class Uploads {
   async #settle(key: string, record: UploadRecord): Promise<void> {
     const { root, draft, state } = record;
     const placed = await new Scope(root, this.host.settings)
-      .useFolder(posix.dirname(draft), async ({ held }) => {
+      .useDirectory(posix.dirname(draft), async ({ held }) => {
         const path = `${held}/${posix.basename(draft)}`;
         // A second name is the one in its place. If it has none left, it was renamed.
         const names = await lstat(path).then(
@@ -254,7 +254,7 @@ export class Uploads {
         await rm(path, { force: true });
         return state === 'written' && names !== 1;
       })
-      // Its folder was never made, or is gone.
+      // Its directory was never made, or is gone.
       .catch(() => false);
     if (placed) this.#store(key, { ...record, state: 'completed' });
     else this.#forget(key);

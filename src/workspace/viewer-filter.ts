@@ -37,13 +37,13 @@ export function hiddenFromViewers(path: string): HoldfastError {
 }
 
 /** A bare repository, or one that is kept apart from its files, can have any name. */
-function isGitDirectory(folder: string): boolean {
-  const has = (name: string): boolean => isThere(`${folder}/${name}`);
+function isGitDirectory(directory: string): boolean {
+  const has = (name: string): boolean => isThere(`${directory}/${name}`);
   return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
 }
 
-function isCheckout(folder: string): boolean {
-  const marker = `${folder}/.git`;
+function isCheckout(directory: string): boolean {
+  const marker = `${directory}/.git`;
   if (!isThere(marker)) return false;
   const stats = statSync(marker, { throwIfNoEntry: false });
   if (!stats?.isFile()) return isGitDirectory(marker);
@@ -51,10 +51,10 @@ function isCheckout(folder: string): boolean {
 }
 
 /** Holdfast has git ignore the directory in which it makes workspaces, which says nothing of their files. */
-function holdsOwnWorkspaces(folder: string): boolean {
-  const rules = `${folder}/.gitignore`;
+function holdsOwnWorkspaces(directory: string): boolean {
+  const rules = `${directory}/.gitignore`;
   return (
-    basename(folder) === 'workspaces' &&
+    basename(directory) === 'workspaces' &&
     statSync(rules, { throwIfNoEntry: false })?.size === 2 &&
     readFileSync(rules, 'utf8') === '*\n'
   );
@@ -95,30 +95,37 @@ export class ViewerFilter {
       throw hiddenFromViewers(path);
   }
 
-  #topsIn(folder: string): string[] | undefined {
-    if (!this.#tops.has(folder))
-      this.#tops.set(folder, folder === this.root ? this.#topsOfRoot() : this.#topsBelow(folder));
-    return this.#tops.get(folder);
+  #topsIn(directory: string): string[] | undefined {
+    if (!this.#tops.has(directory))
+      this.#tops.set(
+        directory,
+        directory === this.root ? this.#topsOfRoot() : this.#topsBelow(directory),
+      );
+    return this.#tops.get(directory);
   }
 
   #topsOfRoot(): string[] | undefined {
     const { root } = this;
     const above = ['/', ...ancestry(root)];
     // A bare repository may hold its worktrees, so what lies above the nearest checkout does not count.
-    const top = above.findLast((folder) => isCheckout(folder) || holdsOwnWorkspaces(folder));
-    const way = top ? above.filter((folder) => isWithin(folder, top)) : above;
-    if (way.some((folder) => folded(basename(folder)) === '.git' || isGitDirectory(folder)))
+    const top = above.findLast(
+      (directory) => isCheckout(directory) || holdsOwnWorkspaces(directory),
+    );
+    const way = top ? above.filter((directory) => isWithin(directory, top)) : above;
+    if (
+      way.some((directory) => folded(basename(directory)) === '.git' || isGitDirectory(directory))
+    )
       return undefined;
     if (isSecret(`${root}/`) || hasHiddenName(basename(root))) return undefined;
     return [top && isCheckout(top) ? top : root];
   }
 
-  #topsBelow(folder: string): string[] | undefined {
-    const outer = isWithin(folder, this.root) ? this.#topsIn(dirname(folder)) : undefined;
-    if (!outer || !isThere(folder)) return outer;
+  #topsBelow(directory: string): string[] | undefined {
+    const outer = isWithin(directory, this.root) ? this.#topsIn(dirname(directory)) : undefined;
+    if (!outer || !isThere(directory)) return outer;
     // git answers nothing about a path through a link.
-    if (lstatSync(folder).isSymbolicLink() || isGitDirectory(folder)) return undefined;
-    return isCheckout(folder) ? [...outer, folder] : outer;
+    if (lstatSync(directory).isSymbolicLink() || isGitDirectory(directory)) return undefined;
+    return isCheckout(directory) ? [...outer, directory] : outer;
   }
 
   /** By the rules alone, so that a file which was added by force stays hidden. */

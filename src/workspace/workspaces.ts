@@ -4,15 +4,15 @@ import { homedir } from 'node:os';
 import pLimit from 'p-limit';
 import { HoldfastError } from '../protocol/errors.js';
 import type { Call, CreatingMethod, Parsed, Result } from '../protocol/methods.js';
-import { idempotencyConflict } from '../session/fingerprint.js';
+import { idempotencyConflict } from '../store/fingerprint.js';
 import { syncSoon } from '../store/append-file.js';
 import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { Journal } from '../store/journal.js';
 import { newId } from '../system/new-id.js';
-import { rootsOf } from '../terminal/start-limits.js';
+import { rootsOf } from '../session/start-limits.js';
 import { dropUnusedPackages } from './extensions/packages.js';
-import { folderAt, newFolderPath, requireAllowed } from './folders.js';
+import { directoryAt, newDirectoryPath, requireAllowed } from './directories.js';
 import type { WorkspaceHost } from './host.js';
 import {
   noSuchWorkspace,
@@ -76,9 +76,9 @@ export class Workspaces {
     return [...this.#byId.values()].filter((each) => each.owner === owner && !each.removed);
   }
 
-  /** The real path of a folder that may be registered. */
+  /** The real path of a directory that may be registered. */
   async checked(owner: string, path: string): Promise<string> {
-    const { root } = await folderAt(this.host.settings, owner, path);
+    const { root } = await directoryAt(this.host.settings, owner, path);
     requireAllowed(this.host.settings, owner, root);
     return root;
   }
@@ -92,23 +92,23 @@ export class Workspaces {
     const { settings } = host;
     const isSandboxed = (params.sandbox ?? settings['sandbox.required']) !== undefined;
     if (method === 'agent.create' ? params.worktree : !isSandboxed) return;
-    const folders: string[] = [];
+    const directories: string[] = [];
     if (params.workspaceId) {
       const scope = this.get(owner, params.workspaceId).scope();
       // A sandbox can write in all of its workspace.
-      if (isSandboxed) folders.push(scope.root);
-      folders.push((await scope.narrowed(params.cwdRelative)).root);
+      if (isSandboxed) directories.push(scope.root);
+      directories.push((await scope.narrowed(params.cwdRelative)).root);
     } else {
       const [root = isSandboxed ? undefined : homedir()] =
         rootsOf(owner, settings['sessions.roots']) ?? [];
       const cwd = params.cwd ?? root;
       // A directory that the session can't have is refused later, in the start's own words.
-      const scope = cwd && (await folderAt(settings, owner, cwd).catch(() => undefined));
-      if (scope) folders.push(scope.root);
+      const scope = cwd && (await directoryAt(settings, owner, cwd).catch(() => undefined));
+      if (scope) directories.push(scope.root);
     }
-    for (const folder of folders) {
-      if (!exposure.isOpen(owner, folder)) await recordSettings({ host, owner }, folder);
-      exposure.enter(owner, folder, sessionId);
+    for (const directory of directories) {
+      if (!exposure.isOpen(owner, directory)) await recordSettings({ host, owner }, directory);
+      exposure.enter(owner, directory, sessionId);
     }
   }
 
@@ -136,19 +136,24 @@ export class Workspaces {
       if (given && same) return { workspace: same.facts() };
       this.#requireRoom(owner);
       const path =
-        given || newFolderPath(settings, owner, 'workspaces', { label: displayName, id });
-      const folder = this.#folderOf(id, owner);
+        given || newDirectoryPath(settings, owner, 'workspaces', { label: displayName, id });
+      const directory = this.#directoryOf(id, owner);
       if (!given) mkdirSync(path);
       try {
-        mkdirSync(folder, { mode: 0o700 });
-        syncSoon(folder);
+        mkdirSync(directory, { mode: 0o700 });
+        syncSoon(directory);
         const state = { format: FORMAT, displayName, path, createdAt: Date.now(), key };
-        const journal = Journal.create<WorkspaceState, WorkspaceTables>(folder, state, {}, BOUNDS);
-        const workspace = new WorkspaceRecord(this.host, id, owner, folder, journal);
+        const journal = Journal.create<WorkspaceState, WorkspaceTables>(
+          directory,
+          state,
+          {},
+          BOUNDS,
+        );
+        const workspace = new WorkspaceRecord(this.host, id, owner, directory, journal);
         this.#byId.set(id, workspace);
         workspace.backUp();
       } catch (error) {
-        rmSync(folder, { recursive: true, force: true });
+        rmSync(directory, { recursive: true, force: true });
         if (!given) rmdirSync(path);
         throw error;
       }
@@ -163,7 +168,7 @@ export class Workspaces {
     if (workspace.damage) {
       if (standingWorktrees(workspace).length > 0) workspace.requireUsable();
       // Under this name it is not loaded, and its bytes are kept.
-      renameSync(workspace.folder, `${workspace.folder}.damaged`);
+      renameSync(workspace.directory, `${workspace.directory}.damaged`);
       this.#byId.delete(workspaceId);
       return {};
     }
@@ -198,11 +203,11 @@ export class Workspaces {
     const wasDamaged = this.get(owner, workspaceId).damage !== undefined;
     // The cause may have passed, or the user may have restored the files.
     if (wasDamaged) this.#load(workspaceId, owner);
-    const { damage, folder, journal } = this.get(owner, workspaceId);
+    const { damage, directory, journal } = this.get(owner, workspaceId);
     if (damage) {
       if (journal.state.format !== FORMAT)
         throw new HoldfastError('unsupported', `${damage}. Upgrade Holdfast on this node.`);
-      keptIn = rebuild(folder, journal);
+      keptIn = rebuild(directory, journal);
       this.#load(workspaceId, owner);
     }
     const workspace = this.get(owner, workspaceId);
@@ -226,10 +231,10 @@ export class Workspaces {
   }
 
   #load(id: string, owner: string): void {
-    const folder = this.#folderOf(id, owner);
-    const { journal, damage } = openStored(folder, id) ?? {};
+    const directory = this.#directoryOf(id, owner);
+    const { journal, damage } = openStored(directory, id) ?? {};
     if (!journal) return;
-    const workspace = new WorkspaceRecord(this.host, id, owner, folder, journal, damage);
+    const workspace = new WorkspaceRecord(this.host, id, owner, directory, journal, damage);
     this.#byId.set(id, workspace);
     if (damage)
       this.host.log.error({ workspaceId: id, damage }, "a workspace's record can't be read");
@@ -237,14 +242,14 @@ export class Workspaces {
   }
 
   #expire(): void {
-    for (const { id, folder, journal, damage } of this.#byId.values()) {
+    for (const { id, directory, journal, damage } of this.#byId.values()) {
       if (damage || (journal.state.removedAt ?? Infinity) + KEY_MS > Date.now()) continue;
-      rmSync(folder, { recursive: true, force: true });
+      rmSync(directory, { recursive: true, force: true });
       this.#byId.delete(id);
     }
   }
 
-  #folderOf(id: string, owner: string): string {
+  #directoryOf(id: string, owner: string): string {
     return `${this.host.layout.workspaces}/${id}.${owner}`;
   }
 }

@@ -197,7 +197,7 @@ it('an agent that prints more than is kept of it while the supervisor is away is
   open(agent, 'go');
   await eventually(
     'the output',
-    () => segmentStarts(`${stack.folderOf(agent)}/runs/1`, 'stdout').at(-1) >= 36 << 20,
+    () => segmentStarts(`${stack.directoryOf(agent)}/runs/1`, 'stdout').at(-1) >= 36 << 20,
   );
   await stack.startSupervisor();
   expect((await ended(agent, agent.turnId, 'completed')).text).toBe(`a${numbers(100, ' ')}z`);

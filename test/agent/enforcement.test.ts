@@ -388,7 +388,7 @@ describe('trust', () => {
     await agent.call('agent.trust', { trusted: true });
     expect((await turn(agent, script({ recall: true }))).text).toBe('first;');
     expect((await agent.refresh()).pid).not.toBe(pid);
-    const files = `${stack.folderOf(agent)}/shell/adapter`;
+    const files = `${stack.directoryOf(agent)}/shell/adapter`;
     expect(existsSync(files)).toBe(true);
     await agent.close();
     expect(existsSync(files)).toBe(false);

@@ -8,7 +8,7 @@ import { eventually } from '../support/processes.js';
 it("a tool's call that was given up while the supervisor was frozen has no effect", async () => {
   const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
   const agent = await newAgent(stack, { text: script({ gate: 'end' }), approvalMode: 'yolo' });
-  const socket = new SocketTransport(`${stack.folderOf(agent)}/shell/tools.sock`);
+  const socket = new SocketTransport(`${stack.directoryOf(agent)}/shell/tools.sock`);
   await eventually('the socket', async () => (await socket.request('', 'session.list', {})).ok);
   const start = (title, signal) => {
     const params = { title, name: title + taskSuffix(agent.id), command: 'sleep 600' };

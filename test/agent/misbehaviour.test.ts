@@ -102,7 +102,7 @@ describe('an agent', () => {
       expect(failed.message).toMatch(/^.{0,2300}noise the last words$/s);
       expect(processesOf(agent)).toEqual([]);
       expect((await turn(agent, script({ recall: true }))).text).toBe('first;');
-      expect(readdirSync(`${stack.folderOf(agent)}/runs`)).toEqual(['2']);
+      expect(readdirSync(`${stack.directoryOf(agent)}/runs`)).toEqual(['2']);
     },
   );
 
@@ -251,9 +251,9 @@ describe('past a deadline', () => {
       'given way',
     );
     await turn(agent, script(...Array(8).fill({ long: 200_000 })));
-    const folder = stack.folderOf(agent);
-    const sizes = readdirSync(folder).map((name) =>
-      name.startsWith('journal') ? statSync(`${folder}/${name}`).size : 0,
+    const directory = stack.directoryOf(agent);
+    const sizes = readdirSync(directory).map((name) =>
+      name.startsWith('journal') ? statSync(`${directory}/${name}`).size : 0,
     );
     expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(1 << 20);
   });
@@ -275,7 +275,7 @@ it("fails a turn whose keeper dies, marks its tool's outcome as unknown, and run
   // Damage makes the session lost, and a close still ends its agent.
   await allEvents(agent);
   await stack.killSupervisor();
-  writeFileSync(`${stack.folderOf(agent)}/journal.1.1`, 'damage');
+  writeFileSync(`${stack.directoryOf(agent)}/journal.1.1`, 'damage');
   await stack.startSupervisor();
   expect(await agent.refresh()).toMatchObject({
     kind: 'agent',

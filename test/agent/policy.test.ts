@@ -10,9 +10,12 @@ import { findProgram } from '../../src/system/find-program.js';
 import { ownScratch } from '../support/fixtures.js';
 import { describeWith } from '../support/needs.js';
 
-function verdict(subject, { mode = 'default', planMode = false, folder = '/work', ...rules } = {}) {
+function verdict(
+  subject,
+  { mode = 'default', planMode = false, directory = '/work', ...rules } = {},
+) {
   const policy = { mode, planMode, rules: { allow: [], ask: [], deny: [], ...rules } };
-  return decide(policy, { name: 'tool', ...subject }, folder)?.optionId ?? 'ask';
+  return decide(policy, { name: 'tool', ...subject }, directory)?.optionId ?? 'ask';
 }
 
 const ofLine = (command, policy) => verdict({ kind: 'execute', command }, policy);
@@ -391,11 +394,11 @@ it('a rule against reading also fits a command that only reads', () =>
 
 describe('a mode', () => {
   it('asks about a read outside the directory, or of a path that is unknown', () => {
-    const { user: folder, folder: above } = ownScratch();
-    symlinkSync(above, `${folder}/up`);
-    symlinkSync(`${folder}/.env`, `${folder}/notes`);
-    const of = (paths) => ['read', 'search'].map((kind) => verdict({ kind, paths }, { folder }));
-    expect([['.'], ['a', `${folder}/b`]].flatMap(of)).toEqual(Array(4).fill('allow'));
+    const { user: directory, directory: above } = ownScratch();
+    symlinkSync(above, `${directory}/up`);
+    symlinkSync(`${directory}/.env`, `${directory}/notes`);
+    const of = (paths) => ['read', 'search'].map((kind) => verdict({ kind, paths }, { directory }));
+    expect([['.'], ['a', `${directory}/b`]].flatMap(of)).toEqual(Array(4).fill('allow'));
     for (const paths of [
       undefined,
       [],
@@ -436,12 +439,12 @@ describe('a mode', () => {
     ).toEqual(['ask', 'deny']);
   });
 
-  it("auto-edit asks about what leads out of the folder, or into git's or the agent's settings", () => {
-    const { user: folder, folder: above } = ownScratch();
-    symlinkSync(above, `${folder}/up`);
-    symlinkSync(`${above}/missing`, `${folder}/dangling`);
-    const of = (paths) => verdict({ kind: 'edit', paths }, { mode: 'auto-edit', folder });
-    expect([['a'], [`${folder}/new/deep/b`]].map(of)).toEqual(['allow', 'allow']);
+  it("auto-edit asks about what leads out of the directory, or into git's or the agent's settings", () => {
+    const { user: directory, directory: above } = ownScratch();
+    symlinkSync(above, `${directory}/up`);
+    symlinkSync(`${above}/missing`, `${directory}/dangling`);
+    const of = (paths) => verdict({ kind: 'edit', paths }, { mode: 'auto-edit', directory });
+    expect([['a'], [`${directory}/new/deep/b`]].map(of)).toEqual(['allow', 'allow']);
     for (const paths of [
       undefined,
       [],
@@ -450,7 +453,7 @@ describe('a mode', () => {
       ['up/x'],
       ['dangling'],
       ['~/x'],
-      [`${folder}-too/x`],
+      [`${directory}-too/x`],
       ['.git/hooks/x'],
       ['.qwen/settings.json'],
       ['opencode.json'],

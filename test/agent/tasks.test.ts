@@ -52,7 +52,7 @@ async function withSocket(params, on = stack) {
 }
 
 function socketOf(agent, on = stack) {
-  const transport = new SocketTransport(`${on.folderOf(agent)}/shell/tools.sock`);
+  const transport = new SocketTransport(`${on.directoryOf(agent)}/shell/tools.sock`);
   return async (method, params = {}) => {
     const { result, error } = await transport.request('', method, params);
     if (error) throw error;
@@ -385,7 +385,7 @@ describe("an agent's socket", () => {
     await failsWith(agent.raw('session.get'), 'invalid_request', 'sessionId');
     await agent.close();
     expect(
-      await new SocketTransport(`${stack.folderOf(agent)}/shell/tools.sock`).request(
+      await new SocketTransport(`${stack.directoryOf(agent)}/shell/tools.sock`).request(
         '',
         'session.list',
         {},
@@ -424,7 +424,7 @@ describe('an approval for one of those tools', () => {
     expect(['a', 'b', 'c'].map((name) => exists(agent, name))).toEqual([true, false, false]);
   });
 
-  it('covers no other folder, session, sandbox or mode than was shown', async () => {
+  it('covers no other directory, session, sandbox or mode than was shown', async () => {
     const agent = await newAgent(stack, { ...YOLO, permissionRules: { ask: ['mcp__holdfast'] } });
     mkdirSync(`${agent.facts.cwd}/sub`);
     const swapped = [
@@ -530,7 +530,7 @@ it('lets a child do only what every agent above it may do at the moment', async 
   expect(ran(child).map(({ command }) => command)).toEqual(['ls']);
 });
 
-it('works in a state folder that is too long for a socket, and gives no tools if the operator allows no tasks', async () => {
+it('works in a state directory that is too long for a socket, and gives no tools if the operator allows no tasks', async () => {
   const [long, none] = await Promise.all([
     ownStack({ settings, homeName: `a state ${'x'.repeat(100)}` }),
     ownStack({ settings: { ...settings, LIMITS_TASKS: 0 } }),

@@ -60,7 +60,7 @@ describe('skills', () => {
     body: 'Say ahoy.',
   };
 
-  it("reach each of the agent's processes, as text, and not its folder", async () => {
+  it("reach each of the agent's processes, as text, and not its directory", async () => {
     const agent = await newAgent(stack, { skills: [skill] });
     const file =
       '---\nname: "greeting"\ndescription: "How to greet: --- hooks: \\"x\\""\n---\nSay ahoy.';
@@ -133,8 +133,14 @@ describe('an MCP server', () => {
     );
     expect((await ended(agent, undefined, 'completed')).text).toBe('HI (secret-voice)\n');
     expect(
-      (await runProgram('grep', ['-rl', 'name.VOICE', stack.folderOf(agent), '--include=journal*']))
-        .stdout,
+      (
+        await runProgram('grep', [
+          '-rl',
+          'name.VOICE',
+          stack.directoryOf(agent),
+          '--include=journal*',
+        ])
+      ).stdout,
     ).toBe('');
   });
 

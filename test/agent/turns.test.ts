@@ -169,7 +169,7 @@ describe('a turn', () => {
       script({ report: 'KEY' }, { deaf: true }, shell('x', { spawns: '6004', hold: 'never' })),
     );
     await eventually('the tool', () => processesOf(agent).includes('sleep 6004'));
-    expect(existsSync(`${stack.folderOf(agent)}/env.json`)).toBe(true);
+    expect(existsSync(`${stack.directoryOf(agent)}/env.json`)).toBe(true);
     await agent.close();
     expect(await ended(agent, turnId, 'cancelled')).toMatchObject({
       code: 'session_closed',
@@ -177,11 +177,11 @@ describe('a turn', () => {
     });
     expect([(await typesOf(agent)).at(-1), processesOf(agent)]).toEqual(['closed', []]);
     expect(await typesOf(agent)).not.toContain('exited');
-    expect(existsSync(`${stack.folderOf(agent)}/env.json`)).toBe(false);
+    expect(existsSync(`${stack.directoryOf(agent)}/env.json`)).toBe(false);
     await failsWith(agent.prompt('more'), 'invalid_lifecycle', 'closed');
     await agent.call('session.archive', {});
     await agent.delete();
-    expect(existsSync(stack.folderOf(agent))).toBe(false);
+    expect(existsSync(stack.directoryOf(agent))).toBe(false);
   });
 
   it('can be waited for by a call that is aborted', async () => {
@@ -227,7 +227,7 @@ describe('a prompt', () => {
     expect(await agent.prompt(keyed)).toBe((await turn(agent, keyed)).turnId);
     await failsWith(agent.prompt({ ...keyed, text: 'b'.repeat(70_000) }), 'idempotency_conflict');
     await ended(agent);
-    expect(readdirSync(`${stack.folderOf(agent)}/prompts`)).toEqual([]);
+    expect(readdirSync(`${stack.directoryOf(agent)}/prompts`)).toEqual([]);
   });
 
   it("can name a blob that was sent in pieces, and not another owner's or an unfinished one", async () => {

@@ -1,5 +1,5 @@
 // Work goes on in a cluster while faults are injected, and the checker finds no promise broken.
-// FAULTS says how many, and SEED which. CHAOS_LOG names a folder for the services' logs and the nodes' state.
+// FAULTS says how many, and SEED which. CHAOS_LOG names a directory for the services' logs and the nodes' state.
 import { cpSync, mkdirSync, statSync, writeFileSync, writeSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { describeIf } from '../support/needs.js';

@@ -61,9 +61,9 @@ async function keeperOf({ scratch }, { choice }) {
 
 function sessionsIn({ scratch: { layout } }, keeperPid) {
   const isKept = (key) => {
-    const folder = layout.session(key);
-    const runs = namesIn(`${folder}/runs`).map((run) => `${folder}/runs/${run}`);
-    const records = [folder, ...runs].map(readProcessRecord);
+    const directory = layout.session(key);
+    const runs = namesIn(`${directory}/runs`).map((run) => `${directory}/runs/${run}`);
+    const records = [directory, ...runs].map(readProcessRecord);
     return records.some((record) => record?.keeper?.pid === keeperPid && !record.exit);
   };
   return layout

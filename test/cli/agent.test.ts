@@ -21,7 +21,7 @@ import { agentCli } from './agent-cli.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
-const { cli, newFolder, onTerminal, run } = agentCli(stack);
+const { cli, newDirectory, onTerminal, run } = agentCli(stack);
 
 describe('agent run', () => {
   it('puts the answer on stdout and the tools on stderr, and exits with 0', async () => {
@@ -52,10 +52,10 @@ describe('agent run', () => {
   });
 
   it('takes its prompt from stdin, with files, and prints events with --json', async () => {
-    const folder = newFolder();
-    for (const name of ['a.txt', 'b.png']) writeFileSync(`${folder}/${name}`, name);
+    const directory = newDirectory();
+    for (const name of ['a.txt', 'b.png']) writeFileSync(`${directory}/${name}`, name);
     const { stdout } = await run(
-      ['--json', '--name', 'files', '-f', `${folder}/a.txt`, '-f', `${folder}/b.png`],
+      ['--json', '--name', 'files', '-f', `${directory}/a.txt`, '-f', `${directory}/b.png`],
       { input: 'piped' },
     );
     const events = stdout
@@ -82,7 +82,7 @@ describe('agent run', () => {
       '--name',
       'asking',
       '--cwd',
-      newFolder(),
+      newDirectory(),
       steps,
     );
     await seen(terminal, 'hello');
@@ -108,7 +108,7 @@ describe('agent run', () => {
       '--name',
       'interrupted',
       '--cwd',
-      newFolder(),
+      newDirectory(),
       script(shell('x')),
     );
     await seen(terminal, 'Allow it');

@@ -18,7 +18,7 @@ const factsOf = async (sessionId) =>
   (await json('call session.get', JSON.stringify({ sessionId }))).result.session;
 
 describe('run', () => {
-  it('starts the services, and passes on input, both outputs, its folder, its variables and the status', async () => {
+  it('starts the services, and passes on input, both outputs, its directory, its variables and the status', async () => {
     const script = 'cat; pwd; echo "$GIVEN $FLAG $HOLDFAST_HOME."; echo oops >&2; exit 3';
     const result = await cli('run -e FLAG=b -- sh -c', script, {
       input: 'in\n',

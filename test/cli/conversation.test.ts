@@ -31,7 +31,7 @@ import {
 } from './conversation-steps.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
-const { anyCli, cli, newFolder, run, onTerminal } = agentCli(stack);
+const { anyCli, cli, newDirectory, run, onTerminal } = agentCli(stack);
 
 /** Returns a function that waits for the terminal's next such text, and then types a line. */
 function typist(terminal) {
@@ -363,7 +363,7 @@ describe("an agent's settings", () => {
   });
 
   it('include trust in its repository', async () => {
-    const top = newFolder();
+    const top = newDirectory();
     for (const name of ['.git', 'src']) mkdirSync(`${top}/${name}`);
     writeFileSync(`${top}/.git/HEAD`, 'ref: refs/heads/main\n');
     await cli(['run', 'scripted', '--cwd', `${top}/src`, '--name', 'trusting', '--trust', 'hello']);
@@ -377,7 +377,7 @@ describe("an agent's settings", () => {
 
   it('trust the repository that the command is run in, and leave no session for that', async () => {
     const scratch = ownScratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
-    const cwd = newFolder();
+    const cwd = newDirectory();
     const local = async (...args) => (await holdfast(scratch, args, { cwd })).stdout;
     expect(await local('agent', 'trust')).toContain(`${cwd} is trusted`);
     expect(await local('ls', '--all')).not.toContain('agent');
@@ -388,7 +388,7 @@ describe("an agent's settings", () => {
   it("take a program's name in a rule for its command too, and no rule for a prompt", async () => {
     const ruled = await cli(
       ['run', 'scripted', '--mode', 'yolo', '--deny', 'rm', script(shell('rm x'))],
-      { cwd: newFolder() },
+      { cwd: newDirectory() },
     );
     expect(ruled.stderr).toMatch(/Bash\(rm \*\) is added.*denied by rule/s);
     expect(

@@ -1,4 +1,4 @@
-// The CLI on a laptop: worktrees from the current folder, children's approvals, servers and extensions.
+// The CLI on a laptop: worktrees from the current directory, children's approvals, servers and extensions.
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { expect, it } from 'vitest';
@@ -141,7 +141,7 @@ it('changes servers and extensions, and says how to go on after a failure', asyn
   });
   await says(['workspace', 'add'], 'The workspace app');
   symlinkSync('.', `${cwd}/kit/loop`);
-  await says(['extension', 'publish', '.', 'kit'], '"loop" is not a file or a folder', 1);
+  await says(['extension', 'publish', '.', 'kit'], '"loop" is not a file or a directory', 1);
   rmSync(`${cwd}/kit/loop`);
   writeFiles(cwd, { 'kit/.env': 'KEY=1' });
   await says(['extension', 'publish', '.', 'kit'], 'may hold secrets', 1);

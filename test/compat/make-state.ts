@@ -1,4 +1,4 @@
-// `tsx test/compat/make-state.ts NAME` stores a state folder of this build, with the answers that it gave.
+// `tsx test/compat/make-state.ts NAME` stores a state directory of this build, with the answers that it gave.
 // A state of a release is never made again: a new format gets a new one beside it.
 import { writeFileSync } from 'node:fs';
 import { create } from 'tar';

@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { cacheFolder } from '../../src/config/load-settings.js';
+import { cacheDirectory } from '../../src/config/load-settings.js';
 import { runProgram } from '../support/fixtures.js';
 import { npmEnv } from '../support/npm.js';
 import { ROOT } from '../support/scratch.js';
@@ -14,12 +14,12 @@ export function isInHistory(commit) {
   return spawnSync('git', ['cat-file', '-e', `${commit}^{commit}`], { cwd: ROOT }).status === 0;
 }
 
-/** Gives the folder of its package. */
+/** Gives the directory of its package. */
 export async function buildRelease(commit) {
-  const folder = `${cacheFolder()}-ci/releases`;
-  const place = join(folder, `${commit}-${process.version}`);
+  const directory = `${cacheDirectory()}-ci/releases`;
+  const place = join(directory, `${commit}-${process.version}`);
   if (existsSync(place)) return place;
-  mkdirSync(folder, { recursive: true });
+  mkdirSync(directory, { recursive: true });
   const draft = mkdtempSync(`${place}.`);
   try {
     execFileSync('sh', ['-c', 'git archive "$1" | tar -x -C "$2"', 'sh', commit, draft], {

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { parseConfigFile } from '../../src/config/config-file.js';
 import { loadSettings } from '../../src/config/load-settings.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 
 const parse = (text) => parseConfigFile(Buffer.from(text), '/etc/hf/config.yaml');
 
@@ -72,14 +72,14 @@ describe('the settings', () => {
   afterEach(() => void vi.unstubAllEnvs());
 
   it('come from flags, then variables, then the file, then the defaults', () =>
-    inFolder(async (folder) => {
-      mkdirSync(`${folder}/.config/holdfast`, { recursive: true });
+    inDirectory(async (directory) => {
+      mkdirSync(`${directory}/.config/holdfast`, { recursive: true });
       writeFileSync(
-        `${folder}/.config/holdfast/config.yaml`,
+        `${directory}/.config/holdfast/config.yaml`,
         'node: file\nowner: file\nlogLevel: warn\n',
       );
       for (const [name, value] of Object.entries({
-        HOME: folder,
+        HOME: directory,
         HOLDFAST_NODE: 'variable',
         HOLDFAST_OWNER: 'variable',
       }))
@@ -88,7 +88,7 @@ describe('the settings', () => {
         await loadSettings({ flags: { node: { name: '--node', value: 'flag' } } }),
       ).toMatchObject({
         ...{ node: 'flag', owner: 'variable', logLevel: 'warn', 'limits.sessions': 2048 },
-        home: `${folder}/.local/state/holdfast`,
+        home: `${directory}/.local/state/holdfast`,
       });
       vi.stubEnv('XDG_STATE_HOME', '/var/state');
       expect((await loadSettings()).home).toBe('/var/state/holdfast');

@@ -157,7 +157,7 @@ describeWith(['chromium'], 'an agent in the console', () => {
     await tab(page, 'Changes');
     await expect.poll(() => page.locator('.diff .added').allTextContents()).toEqual(['+three\n']);
     await tab(page, 'Files');
-    await button(page, 'folder src').click();
+    await button(page, 'directory src').click();
     await button(page, 'deep.txt').click();
     await sees(page, 'Down here');
     await page

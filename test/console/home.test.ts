@@ -75,7 +75,7 @@ describeWith(['chromium'], 'the console', () => {
       await button(page, 'Send').click();
       await seen(session, 'length 13');
       const holders = (text) =>
-        execFileSync('sh', ['-c', 'grep -rla "$0" "$1" || true', text, stack.scratch.folder], {
+        execFileSync('sh', ['-c', 'grep -rla "$0" "$1" || true', text, stack.scratch.directory], {
           encoding: 'utf8',
         });
       expect([holders('correct-horse'), holders('length 13')]).toEqual([
@@ -282,10 +282,10 @@ describeWith(['chromium'], 'the console', () => {
       await newRepository({ scratch: stack.scratch, client }, undefined, { displayName: 'shop' });
       await button(page, 'New terminal').click();
       await page.getByLabel('Command').fill('echo $((6 * 7))');
-      await page.getByLabel('Folder').fill('/no/such');
+      await page.getByLabel('Directory').fill('/no/such');
       await button(page, 'Start').click();
       await sees(page.getByRole('dialog').getByRole('alert'), '/no/such');
-      await page.getByLabel('Folder').fill('');
+      await page.getByLabel('Directory').fill('');
       await button(page, 'Start').click();
       await shows(page, /^42/);
 

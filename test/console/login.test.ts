@@ -49,7 +49,7 @@ describeWith(['chromium'], 'the console', () => {
     await sees(await open({ address }), 'The code is wrong, used or expired');
 
     await holdfast(scratch, ['start', '--name', 'hello', '--', 'echo', 'hi there']);
-    writeFiles(scratch.folder, {
+    writeFiles(scratch.directory, {
       'bin/xdg-open': `#!/bin/sh\necho "$@" > ~/new; mv ~/new ~/opened`,
     });
     chmodSync(scratch.path('bin/xdg-open'), 0o755);

@@ -83,7 +83,7 @@ describeWith(['chromium'], 'the console', () => {
       await tab(talk, 'Conversation');
       await talk.getByLabel('Prompt').press('Enter');
       for (const each of [agent, asker]) openGate(each, 'one');
-      openGate({ facts: { cwd: stack.scratch.folder } }, 'stop');
+      openGate({ facts: { cwd: stack.scratch.directory } }, 'stop');
       await revive();
       await Promise.all(pages.map((page) => gone(page.getByText('Reconnecting…'))));
 

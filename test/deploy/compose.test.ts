@@ -52,19 +52,19 @@ class Project {
   }
 
   /** What is on no volume is the container's own, and starts as it is in the image. */
-  #folderFor(name, path) {
+  #directoryFor(name, path) {
     const source = this.services[name].volumes.find(({ target }) => target === path)?.source;
-    const folder = this.scratch.path(source ?? `${name}-own`);
-    if (!existsSync(folder)) {
+    const directory = this.scratch.path(source ?? `${name}-own`);
+    if (!existsSync(directory)) {
       const { uid, gid, mode } = statSync(this.image.root + path);
-      mkdirSync(folder, { mode });
-      chownSync(folder, uid, gid);
+      mkdirSync(directory, { mode });
+      chownSync(directory, uid, gid);
     }
-    return folder;
+    return directory;
   }
 
   home(name) {
-    return `${this.#folderFor(name, '/home/node')}/.local/state/holdfast`;
+    return `${this.#directoryFor(name, '/home/node')}/.local/state/holdfast`;
   }
 
   async #setUp(name) {
@@ -77,7 +77,7 @@ class Project {
     });
     const local = (text) =>
       text.startsWith('/etc/holdfast')
-        ? text.replace('/etc/holdfast', this.#folderFor(name, '/etc/holdfast'))
+        ? text.replace('/etc/holdfast', this.#directoryFor(name, '/etc/holdfast'))
         : under(image.root, text)
             .replace(/^nats(?=:\d)|0\.0\.0\.0/, '127.0.0.1')
             .replace(/(?<=^|:)\d{4}\b/, (port) => ports[port]);
@@ -85,7 +85,7 @@ class Project {
       key,
       local(value),
     ]);
-    const cwd = this.#folderFor(name, image.workdir);
+    const cwd = this.#directoryFor(name, image.workdir);
     const PATH = `${image.root}/usr/local/bin:${image.root}/usr/sbin:/usr/bin:/bin`;
     const [uid, gid] = image.user.split(':').map(Number);
     return {
@@ -151,7 +151,7 @@ const able =
 describeIf(able, 'root, docker-compose, apt-get and curl', 'the image and its services', () => {
   it('come up with no other step, say how to log in, and outlast a crash and a replacement', async () => {
     const scratch = ownScratch();
-    chmodSync(scratch.folder, 0o755);
+    chmodSync(scratch.directory, 0o755);
     const image = await replayDockerfile(scratch.path('build'), npmEnv);
     expect(image.user).toBe(`${IMAGE_USER}:${IMAGE_USER}`);
     const shared = { 4222: await freePort(), 7433: await freePort() };

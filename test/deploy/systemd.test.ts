@@ -30,15 +30,15 @@ it("a restart that signals only the unit's main process spares the sessions", as
   expect(valuesOf('supervisor', 'KillMode')).toEqual(['process']);
   const fleet = await ownFleet({ other: {} });
   const scratch = new Scratch({ homeName: 'var/lib/holdfast' });
-  for (const folder of ['bin', 'etc/holdfast'])
-    mkdirSync(scratch.path(folder), { recursive: true });
+  for (const directory of ['bin', 'etc/holdfast'])
+    mkdirSync(scratch.path(directory), { recursive: true });
   symlinkSync(CLI, scratch.path('bin/holdfast'));
   writeFileSync(
     scratch.path('etc/holdfast/config.yaml'),
     `node: unit\nnats:\n  url: ${fleet.url}\n`,
   );
   const own = valuesOf('supervisor', 'Environment').map((pair) =>
-    under(scratch.folder, pair).split('='),
+    under(scratch.directory, pair).split('='),
   );
   const env = {
     HOME: scratch.user,

@@ -59,7 +59,7 @@ describeWith(['gzip', 'rev', 'curl', 'bwrap'], 'the examples', () => {
     'of %s print what they say',
     async (page) => {
       const scratch = ownScratch();
-      for (const folder of ['bin', 'node_modules']) mkdirSync(scratch.path(folder));
+      for (const directory of ['bin', 'node_modules']) mkdirSync(scratch.path(directory));
       symlinkSync(CLI, scratch.path('bin/holdfast'));
       symlinkSync(ROOT, scratch.path('node_modules/holdfast'));
       for (const name of ['nats', 'ws', '@modelcontextprotocol', '@openclaw']) {

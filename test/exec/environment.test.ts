@@ -131,7 +131,7 @@ describeWith(['bash'], 'a shell that reports its environment', () => {
     const { commandId } = await shell.exec({ command, timeoutMs: 0 });
     await own.killSupervisor();
     writeFileSync(`${own.scratch.user}/go`, '');
-    const output = () => readFileSync(`${own.folderOf(shell)}/stdout.0`, 'utf8');
+    const output = () => readFileSync(`${own.directoryOf(shell)}/stdout.0`, 'utf8');
     await expect.poll(output).toMatch(new RegExp(`;D;0;[^\x07]*${commandId}[^]*;A;`));
     await own.startSupervisor();
     expect((await variables()).STAGE).toBe('meanwhile');

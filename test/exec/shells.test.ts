@@ -22,7 +22,7 @@ for (const name of SHELLS) {
   const open = (params) => stack.shell(name, params);
 
   describeWith([name, 'python3', 'git', 'less'], `exec in ${name}`, () => {
-    it('gives the status and output, and keeps the folder, variables, functions and last status', async () => {
+    it('gives the status and output, and keeps the directory, variables, functions and last status', async () => {
       const shell = await open();
       mkdirSync(stack.scratch.path(`${name} földer;x`));
       const cwd = stack.scratch.path(`${name} földer;x`);
@@ -320,7 +320,7 @@ for (const name of SHELLS) {
         dash: ['.profile', "alias hello='echo aliased'; PS1='mine> '; prompts=1\n"],
       }[name];
       mkdirSync(`${home}/.config/fish`, { recursive: true });
-      // Without this folder, fish starts a scan of the manual pages.
+      // Without this directory, fish starts a scan of the manual pages.
       mkdirSync(`${home}/.local/share/fish/generated_completions`, { recursive: true });
       writeFileSync(`${home}/${file}`, text);
       const shell = await open({ profile: 'user', env: { HOME: home } });

@@ -9,7 +9,7 @@ import { eventOf, EXIT, match } from '../support/sessions.js';
 const HOUR = 3_600_000;
 
 const LIBRARY = readdirSync('/usr/lib')
-  .map((folder) => `/usr/lib/${folder}/faketime/libfaketimeMT.so.1`)
+  .map((directory) => `/usr/lib/${directory}/faketime/libfaketimeMT.so.1`)
   .find(existsSync);
 
 async function withClock() {

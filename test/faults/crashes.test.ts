@@ -124,7 +124,7 @@ describe('a write whose answer was lost with the supervisor', () => {
     await stack.request('session.get', {}, { target: session.id });
     await stack.killSupervisor();
     process.kill(keeper, 'SIGCONT');
-    await eventually('the exit', () => readProcessRecord(stack.folderOf(session)).exit);
+    await eventually('the exit', () => readProcessRecord(stack.directoryOf(session)).exit);
     await stack.startSupervisor();
     expect((await stack.request('terminal.write', write)).result).toMatchObject({
       replayed: true,
@@ -141,7 +141,7 @@ describe('a write whose answer was lost with the supervisor', () => {
       set: { lastOp: 1 },
       receipts: [['k', { fingerprint: 'terminal.write', op: 1, acceptedBytes: 4 }]],
     };
-    appendFileSync(`${stack.folderOf(session)}/journal.1.1`, encodeRecord(intent));
+    appendFileSync(`${stack.directoryOf(session)}/journal.1.1`, encodeRecord(intent));
     await stack.startSupervisor();
     expect((await session.write({ text: 'once', idempotencyKey: 'k' })).replayed).toBeUndefined();
     await session.write({ eof: true });
@@ -225,11 +225,11 @@ describe('while the supervisor is down', () => {
   it('the machine reboots, and its sessions are lost for that reason', async () => {
     const stack = await ownStack();
     const session = await stack.sh('echo ready; exec sleep 600');
-    const { keeper, child } = readProcessRecord(stack.folderOf(session));
+    const { keeper, child } = readProcessRecord(stack.directoryOf(session));
     await stack.killSupervisor();
     await kill(keeper.pid);
     writeFileSync(
-      processPath(stack.folderOf(session)),
+      processPath(stack.directoryOf(session)),
       encodeRecord({ keeper: { ...keeper, boot: 'earlier' }, child }),
     );
     await stack.startSupervisor();

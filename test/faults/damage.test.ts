@@ -50,7 +50,7 @@ describe('a session whose file is damaged', () => {
     );
     await stack.killSupervisor();
     const files = damages.map(([name, damage], index) => {
-      const path = `${stack.folderOf(sessions[index])}/${name}`;
+      const path = `${stack.directoryOf(sessions[index])}/${name}`;
       const sound = readFileSync(path);
       writeFileSync(path, damage(sound));
       return { path, sound, damaged: damage(sound) };
@@ -67,7 +67,7 @@ describe('a session whose file is damaged', () => {
     }
     const deleted = sessions.shift();
     await deleted.delete();
-    expect([isRunning(deleted.facts.pid), existsSync(stack.folderOf(deleted))]).toEqual([
+    expect([isRunning(deleted.facts.pid), existsSync(stack.directoryOf(deleted))]).toEqual([
       false,
       false,
     ]);
@@ -80,7 +80,7 @@ describe('a session whose file is damaged', () => {
   it('while the supervisor runs can still be closed', async () => {
     const stack = await ownStack();
     const session = await stack.sh('exec sleep 600');
-    const path = `${stack.folderOf(session)}/process`;
+    const path = `${stack.directoryOf(session)}/process`;
     writeFileSync(path, readFileSync(path).fill(0, 10, 12));
     expect(await session.close()).toMatchObject({
       lifecycle: 'closed',
@@ -94,7 +94,7 @@ describe('a session whose file is damaged', () => {
     const session = await stack.sh('cat');
     await stack.killSupervisor();
     appendFileSync(
-      `${stack.folderOf(session)}/journal.1.1`,
+      `${stack.directoryOf(session)}/journal.1.1`,
       Buffer.from('000001000badc0de85a3', 'hex'),
     );
     await stack.startSupervisor();
@@ -200,7 +200,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     expect(await textOf(signalled)).toBe('ready\nbye\n');
     expect((await closed.close()).lifecycle).toBe('closed');
     await deleted.delete();
-    expect(existsSync(stack.folderOf(deleted))).toBe(false);
+    expect(existsSync(stack.directoryOf(deleted))).toBe(false);
   });
 
   it('that a program keeps filling, signal, close and delete still work', async () => {
@@ -220,7 +220,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     await eventually('the freed room to be taken', () => freeBytes(dirname(ballast)) === 0);
     const blocks = () =>
       sessions.reduce(
-        (sum, each) => sum + statSync(`${stack.folderOf(each)}/journal.1.1`).blocks,
+        (sum, each) => sum + statSync(`${stack.directoryOf(each)}/journal.1.1`).blocks,
         0,
       );
 

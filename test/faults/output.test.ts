@@ -96,7 +96,7 @@ describe('output', () => {
     };
     const warm = await redraw(60e6);
     expect((await redraw(150e6)) - warm).toBeLessThan(75e6);
-    expect(parseInt(execFileSync('du', ['-sk', small.folderOf(session)]))).toBeLessThan(2600);
+    expect(parseInt(execFileSync('du', ['-sk', small.directoryOf(session)]))).toBeLessThan(2600);
     const { text, range } = await session.read();
     expect([text.length > 400_000, range.end - range.start <= 524_288]).toEqual([true, true]);
     await session.close();

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { KeeperClient } from '../../src/session/keeper-client.js';
+import { KeeperConnection } from '../../src/keeper/client/connection.js';
 import { findProgram } from '../../src/system/find-program.js';
 import { ROOT } from '../support/scratch.js';
 import { processPath, readProcessRecord } from '../../src/store/process-record.js';
@@ -89,13 +89,13 @@ describe('closing a stale session whose pid is now a stranger', () => {
   ])('spares it only if it is one: its %s', async (_, recorded, spared) => {
     const own = await ownStack();
     const session = await own.sh('exec sleep 600');
-    const { keeper } = readProcessRecord(own.folderOf(session));
+    const { keeper } = readProcessRecord(own.directoryOf(session));
     await own.killSupervisor();
     await Promise.all([kill(keeper.pid), kill(session.facts.pid)]);
     const stranger = spawn('sleep', ['600'], { detached: true });
     onTestFinished(() => endProcess(stranger));
     writeFileSync(
-      processPath(own.folderOf(session)),
+      processPath(own.directoryOf(session)),
       encodeRecord({ keeper, child: recorded(identify(stranger.pid)) }),
     );
     await own.startSupervisor();
@@ -107,7 +107,7 @@ describe('closing a stale session whose pid is now a stranger', () => {
   });
 });
 
-describe('a state folder', () => {
+describe('a state directory', () => {
   it.each([`with spaces, "quotes" and $é`, `${'long/'.repeat(40)}state`])(
     'works at a path like case %#',
     async (homeName) => {
@@ -149,7 +149,7 @@ describeIf(
           owner: 'me',
         }));
         for (const key of keys) mkdirSync(layout.session(key));
-        execFileSync('chown', ['-R', String(uid), scratch.folder]);
+        execFileSync('chown', ['-R', String(uid), scratch.directory]);
         const args = [
           `--nproc=${limit}`,
           process.execPath,
@@ -162,7 +162,7 @@ describeIf(
         const keeper = spawn('prlimit', args, { cwd: layout.home, uid, gid: uid });
         onTestFinished(() => endProcess(keeper));
         await once(keeper.stdout, 'data');
-        const client = await KeeperClient.connect(
+        const client = await KeeperConnection.connect(
           layout.keeperSocket('k'),
           () => {},
           () => {},
@@ -173,7 +173,7 @@ describeIf(
             client.request({
               type: 'spawn',
               session: key.sessionId,
-              folder: layout.session(key),
+              directory: layout.session(key),
               program,
               keepBytes: 4096,
             }),

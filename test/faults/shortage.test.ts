@@ -117,7 +117,7 @@ it('gives a shell its time to settle from when a stalled keeper has passed the i
   expect((await shell.exec('true').finally(() => slowShell)).exitCode).toBe(0);
 });
 
-it('finishes a delete that had moved the folder away, and could not remove it', async () => {
+it('finishes a delete that had moved the directory away, and could not remove it', async () => {
   const stack = await ownStack({ settings });
   const { layout } = stack.scratch;
   const session = await stack.sh('true', { until: EXIT });

@@ -25,8 +25,8 @@ const erase = (path) => sh('until rm -rf "$1" 2>/dev/null; do :; done', path);
 const STUBBORN = `trap '' HUP TERM; (setsid sleep 600 & echo $! >daemon); echo ready; while :; do sleep 1; done`;
 
 async function stubborn(scratch, { start }) {
-  const { pid, keeper, folder } = await start('job', '--match', 'ready', '-c', STUBBORN);
-  return { pid, keeper, folder, daemon: Number(readFileSync(`${scratch.user}/daemon`, 'utf8')) };
+  const { pid, keeper, directory } = await start('job', '--match', 'ready', '-c', STUBBORN);
+  return { pid, keeper, directory, daemon: Number(readFileSync(`${scratch.user}/daemon`, 'utf8')) };
 }
 
 function agentPid({ local }, facts) {
@@ -178,14 +178,14 @@ describe('a deletion', () => {
   it("of one session's directory makes it lost, ends its programs, and spares the others", async () => {
     const scratch = newUser();
     const here = installation(scratch);
-    const { pid, daemon, folder } = await stubborn(scratch, here);
+    const { pid, daemon, directory } = await stubborn(scratch, here);
     await here.ok('agent', 'run', 'scripted', '--name', 'helper', 'one');
     const helper = await here.facts('helper');
     const agent = agentPid(here, helper);
     await here.start('other', 'cat');
     const done = await here.start('done', '--exit', 'true');
-    await eventually('it to be unloaded', () => existsSync(`${done.folder}/summary.json`));
-    for (const each of [folder, done.folder, here.local.layout.session(helper)]) erase(each);
+    await eventually('it to be unloaded', () => existsSync(`${done.directory}/summary.json`));
+    for (const each of [directory, done.directory, here.local.layout.session(helper)]) erase(each);
     const client = await here.client();
     for (const sessionId of ['job', 'helper'])
       await expect
@@ -249,7 +249,7 @@ describe('a deletion', () => {
     async (_, spoil) => {
       const scratch = newUser();
       const here = installation(scratch);
-      const { folder, sessionId, keeper } = await here.start(
+      const { directory, sessionId, keeper } = await here.start(
         'job',
         '--no-pty',
         '--match',
@@ -259,12 +259,12 @@ describe('a deletion', () => {
       );
       const [supervisor] = [here.pids().supervisor];
       const holdsFiles = (pid) =>
-        String(sh('ls -l /proc/$1/fd 2>/dev/null; :', pid)).includes(folder);
+        String(sh('ls -l /proc/$1/fd 2>/dev/null; :', pid)).includes(directory);
       await eventually('the files to be synced', () => ![keeper, supervisor].some(holdsFiles));
-      for (const name of readdirSync(folder).filter((each) =>
+      for (const name of readdirSync(directory).filter((each) =>
         /^(stdout\.0|journal\..*)$/.test(each),
       ))
-        spoil(`${folder}/${name}`);
+        spoil(`${directory}/${name}`);
       await here.ok('send', 'job', 'later', '--match', 'later');
       await here.ok('up', '--restart');
       const job = await (await here.client()).session(sessionId);

@@ -33,7 +33,7 @@ it.each(['SIGTERM', 'SIGKILL'])(
   240_000,
 );
 
-it('a newer build adopts the keepers of an older one whose install folder is gone', async () => {
+it('a newer build adopts the keepers of an older one whose install directory is gone', async () => {
   const fleet = await ownFleet({ other: {} });
   const install = fleet.scratch.path('install');
   for (const path of ['dist', 'node_modules/node-pty', 'node_modules/piscina'])

@@ -394,7 +394,7 @@ describe('a forgotten node that returns', () => {
       'the processes to end',
       () => [...lost, deleted].flatMap(processesOf).length === 0,
     );
-    await eventually('the folder to go', () => !existsSync(nodes.b.folderOf(deleted)));
+    await eventually('the directory to go', () => !existsSync(nodes.b.directoryOf(deleted)));
     for (const restart of [false, true]) {
       if (restart) await nodes.b.restartSupervisor();
       for (const session of [running, exiting, closed])

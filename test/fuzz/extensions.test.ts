@@ -39,7 +39,7 @@ async function textsIn(bytes) {
 }
 
 describe('an archive', () => {
-  it('of any entries and any damage is refused, or has only files inside its folder', () => {
+  it('of any entries and any damage is refused, or has only files inside its directory', () => {
     const entry = fc.record({
       path: joined(
         fc.constantFrom('a', 'a', 'b/', 'a/', '/', '.', '../', './', '\\', '12', 'é'),

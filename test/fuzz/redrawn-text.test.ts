@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { readPage } from '../../src/session/output-page.js';
-import { renderExcerpt } from '../../src/terminal/excerpt.js';
-import { LineRenderer, textOf } from '../../src/terminal/line-renderer.js';
+import { readPage } from '../../src/terminal/output/output-page.js';
+import { renderExcerpt } from '../../src/vt/text/excerpt.js';
+import { LineRenderer, textOf } from '../../src/vt/text/line-renderer.js';
 import { emulatedLines, linesOf, redrawing } from '../support/redrawing.js';
 import { joined, logOf, mutated, output } from './inputs.js';
 

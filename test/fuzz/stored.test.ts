@@ -9,8 +9,8 @@ import { CorruptFile, decodeRecords, encodeRecord } from '../../src/store/record
 import { readScreenCheckpoint, writeScreenCheckpoint } from '../../src/store/screen-checkpoint.js';
 import { anyText, FEWER, joined, mutated, SHOWN } from './inputs.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'fuzz-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const directory = mkdtempSync(join(tmpdir(), 'fuzz-'));
+afterAll(() => rmSync(directory, { recursive: true }));
 
 const value = fc.record({ text: anyText, count: fc.nat() }, { noNullPrototype: true });
 
@@ -45,12 +45,12 @@ describe("a screen's checkpoint", () => {
   it('with any damage is passed over, or is what was written', () =>
     fc.assert(
       fc.asyncProperty(value, fc.nat(), fc.nat(7), async (checkpoint, place, bit) => {
-        await writeScreenCheckpoint(folder, checkpoint);
-        expect(await readScreenCheckpoint(folder)).toEqual(checkpoint);
-        const file = readFileSync(`${folder}/screen`);
+        await writeScreenCheckpoint(directory, checkpoint);
+        expect(await readScreenCheckpoint(directory)).toEqual(checkpoint);
+        const file = readFileSync(`${directory}/screen`);
         file[place % file.length] ^= 1 << bit;
-        writeFileSync(`${folder}/screen`, file);
-        expect([undefined, checkpoint]).toContainEqual(await readScreenCheckpoint(folder));
+        writeFileSync(`${directory}/screen`, file);
+        expect([undefined, checkpoint]).toContainEqual(await readScreenCheckpoint(directory));
       }),
       FEWER,
     ));
@@ -79,12 +79,12 @@ describe('a recording', () => {
             mark.writeUInt16BE(cols, 14);
             return mark;
           });
-          writeFileSync(`${folder}/stdout.0`, text);
+          writeFileSync(`${directory}/stdout.0`, text);
           writeFileSync(
-            `${folder}/stdout.0.timing`,
+            `${directory}/stdout.0.timing`,
             Buffer.concat([...timing, Buffer.alloc(torn)]),
           );
-          const source = { folder, stream: 'stdout', keepBytes: 1 << 20, end };
+          const source = { directory, stream: 'stdout', keepBytes: 1 << 20, end };
           const session = { rows: 24, cols: 80, title: '', createdAt: 0, pty: true };
           function* recording() {
             for (let page; !page || page.next; yield page.recording)

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { encodeKey } from '../../src/terminal/keys.js';
+import { encodeKey } from '../../src/vt/input/keys.js';
 import { parseMark } from '../../src/terminal/shell/marks.js';
 import { posixQuote, printfFormat } from '../../src/terminal/shell/quoting.js';
 import { afterTyping, NOTHING_TYPED } from '../../src/terminal/shell/typed-input.js';
@@ -53,7 +53,7 @@ describe('a key', () => {
 });
 
 describe("a shell's mark", () => {
-  it('gives back any command and any folder', () =>
+  it('gives back any command and any directory', () =>
     fc.assert(
       fc.property(anyText, fc.nat(255), (text, status) => {
         const start = `C;holdfast=key;by=7;text=${encodeURIComponent(text)}`;

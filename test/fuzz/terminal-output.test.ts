@@ -1,15 +1,15 @@
 import xterm from '@xterm/headless';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { EchoFilter } from '../../src/terminal/echo-filter.js';
-import { EscapeParser, MAX_BODY_BYTES } from '../../src/terminal/escape-parser.js';
-import { renderExcerpt } from '../../src/terminal/excerpt.js';
-import { FlatText } from '../../src/terminal/flat-text.js';
-import { LineRenderer } from '../../src/terminal/line-renderer.js';
-import { OutputScanner } from '../../src/terminal/output-scanner.js';
-import { isDrawnIn } from '../../src/terminal/typed-line.js';
-import { wholeCharactersEnd } from '../../src/terminal/utf8.js';
-import { ViewerFilter } from '../../src/terminal/viewer-filter.js';
+import { EchoFilter } from '../../src/vt/input/echo-filter.js';
+import { EscapeParser, MAX_BODY_BYTES } from '../../src/vt/parser/escape-parser.js';
+import { renderExcerpt } from '../../src/vt/text/excerpt.js';
+import { FlatText } from '../../src/vt/text/flat-text.js';
+import { LineRenderer } from '../../src/vt/text/line-renderer.js';
+import { OutputScanner } from '../../src/vt/parser/output-scanner.js';
+import { isDrawnIn } from '../../src/vt/input/typed-line.js';
+import { wholeCharactersEnd } from '../../src/vt/text/utf8.js';
+import { ViewerFilter } from '../../src/vt/parser/viewer-filter.js';
 import {
   chunkSizes,
   cut,

@@ -13,7 +13,7 @@ const name = joined(fc.constantFrom(...'ab.:-*?[ \t\n"\\é漢😀\ufeff', '1\t',
   (each) => !/^\.{0,2}$/.test(each),
 );
 
-/** Each file's name ends in `x`, and no folder's does. */
+/** Each file's name ends in `x`, and no directory's does. */
 const paths = fc.uniqueArray(
   fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => `${names.join('/')}x`),
   { minLength: 1, maxLength: 12 },

@@ -210,7 +210,9 @@ describe('a token', () => {
 
   it('is stored nowhere', () => {
     const holders = (text) =>
-      execFileSync('sh', ['-c', 'grep -rlF "$0" . | wc -l', text], { cwd: stack.scratch.folder });
+      execFileSync('sh', ['-c', 'grep -rlF "$0" . | wc -l', text], {
+        cwd: stack.scratch.directory,
+      });
     const [, id, secret] = gateway.token.split('_');
     expect(Number(holders(id))).toBeGreaterThan(0);
     expect(Number(holders(secret))).toBe(0);

@@ -131,8 +131,8 @@ describe('a gateway', () => {
   });
 
   function home(startUp) {
-    const folder = mkdtempSync(stack.scratch.path('home-'));
-    for (const name of ['.bashrc', '.bash_profile']) writeFileSync(`${folder}/${name}`, startUp);
-    return folder;
+    const directory = mkdtempSync(stack.scratch.path('home-'));
+    for (const name of ['.bashrc', '.bash_profile']) writeFileSync(`${directory}/${name}`, startUp);
+    return directory;
   }
 });

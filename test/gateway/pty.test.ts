@@ -173,7 +173,7 @@ describe('the pty methods', () => {
     expect(await socket.ok('pty.list')).toEqual({ sessions: [] });
   });
 
-  it('ignore a size, a folder or a shell of the wrong type', async () => {
+  it('ignore a size, a directory or a shell of the wrong type', async () => {
     const socket = await gateway.connected(gateway.token);
     expect(
       await socket.ok('pty.create', { cols: null, rows: '9', cwd: 5, shell: [] }),

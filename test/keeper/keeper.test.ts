@@ -1,11 +1,11 @@
 import { mkdirSync, readFileSync, readSync, writeSync, fstatSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { anonymousPipes, closePipes, namedPipes } from '../../src/keeper/pipe-ends.js';
-import { KeeperClient } from '../../src/session/keeper-client.js';
+import { anonymousPipes, closePipes, namedPipes } from '../../src/keeper/daemon/pipe-ends.js';
+import { KeeperConnection } from '../../src/keeper/client/connection.js';
 import { readProcessRecord } from '../../src/store/process-record.js';
 import { spawnDaemon } from '../../src/system/daemon.js';
 import { ownScratch } from '../support/fixtures.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 import { eventually, keepersOf } from '../support/processes.js';
 import { ROOT } from '../support/scratch.js';
 import { failsWith } from '../support/sessions.js';
@@ -15,8 +15,8 @@ const session = `term_${'0'.repeat(32)}`;
 async function keeperWithCat() {
   const { layout, env, home } = ownScratch();
   layout.create();
-  const folder = layout.session({ sessionId: session, owner: 'me' });
-  mkdirSync(folder);
+  const directory = layout.session({ sessionId: session, owner: 'me' });
+  mkdirSync(directory);
   const ready = spawnDaemon([`${ROOT}dist/keeper.js`, 'k', 'pipes', 'b', '2'], {
     cwd: home,
     env,
@@ -25,7 +25,7 @@ async function keeperWithCat() {
   await new Promise((resolve) => ready.once('data', resolve));
   ready.destroy();
   const connect = async () => {
-    const client = await KeeperClient.connect(
+    const client = await KeeperConnection.connect(
       layout.keeperSocket('k'),
       () => {},
       () => {},
@@ -34,12 +34,12 @@ async function keeperWithCat() {
     return client;
   };
   const program = { file: 'cat', args: [], env, cwd: '/', rows: 1, cols: 1 };
-  const spawn = { type: 'spawn', session, folder, program, keepBytes: 1 << 20 };
+  const spawn = { type: 'spawn', session, folder: directory, program, keepBytes: 1 << 20 };
   const client = await connect();
   await client.request(spawn);
   const output = async () => {
-    await eventually('the exit', () => readProcessRecord(folder).exit);
-    return readFileSync(`${folder}/stdout.0`, 'utf8');
+    await eventually('the exit', () => readProcessRecord(directory).exit);
+    return readFileSync(`${directory}/stdout.0`, 'utf8');
   };
   return { client, connect, spawn, output, home };
 }
@@ -99,8 +99,8 @@ describe('a keeper', () => {
 
 describe('pipes', () => {
   it.each([anonymousPipes, namedPipes])('from $name are three real ones', (make) =>
-    inFolder(async (folder) => {
-      const pipes = await make(folder);
+    inDirectory(async (directory) => {
+      const pipes = await make(directory);
       for (const [name, pipe] of Object.entries(pipes)) writeSync(pipe.write, name);
       for (const [name, { read }] of Object.entries(pipes)) {
         const buffer = Buffer.alloc(100);

@@ -3,19 +3,19 @@ import { closeSync, readFileSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { DiskGate } from '../../src/keeper/disk-gate.js';
-import { closePipes, namedPipes } from '../../src/keeper/pipe-ends.js';
-import { Recorder } from '../../src/keeper/recorder.js';
+import { DiskGate } from '../../src/keeper/daemon/disk-gate.js';
+import { closePipes, namedPipes } from '../../src/keeper/daemon/pipe-ends.js';
+import { Recorder } from '../../src/keeper/daemon/recorder.js';
 import { OutputWriter } from '../../src/store/log-writer.js';
 import { sharedStack } from '../support/fixtures.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 import { describeWith } from '../support/needs.js';
 import { EXIT, outputOf } from '../support/sessions.js';
 
 it("a keeper finds its child's last output and the end of it, though its event loop is silent", () =>
-  inFolder(async (folder) => {
-    const { stdout, ...others } = await namedPipes(folder);
-    const log = new OutputWriter(folder, 'stdout', 1 << 20, { rows: 1, cols: 1 });
+  inDirectory(async (directory) => {
+    const { stdout, ...others } = await namedPipes(directory);
+    const log = new OutputWriter(directory, 'stdout', 1 << 20, { rows: 1, cols: 1 });
     const source = { fd: stdout.read, watch: () => new Socket() };
     const recorder = new Recorder(source, log, new DiskGate(() => {}), () => {});
     const ended = recorder.ended().then(() => 'ended');
@@ -23,7 +23,10 @@ it("a keeper finds its child's last output and the end of it, though its event l
     writeSync(stdout.write, 'late');
     closeSync(stdout.write);
     await ended;
-    expect([recorder.finish(), readFileSync(`${folder}/stdout.0`, 'utf8')]).toEqual([true, 'late']);
+    expect([recorder.finish(), readFileSync(`${directory}/stdout.0`, 'utf8')]).toEqual([
+      true,
+      'late',
+    ]);
     closeSync(stdout.read);
     closePipes(others);
   }));

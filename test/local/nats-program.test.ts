@@ -36,7 +36,7 @@ describe('nats-server', () => {
   it("is taken from the cache, or else refused when nats.fetch is off, unless it is the system's", async () => {
     const scratch = ownScratch();
     vi.stubEnv('PATH', scratch.user);
-    vi.stubEnv('XDG_CACHE_HOME', scratch.folder);
+    vi.stubEnv('XDG_CACHE_HOME', scratch.directory);
     const system = findNatsServer({});
     const obtain = () =>
       obtainNatsServer({ 'nats.fetch': false }, expect.unreachable).catch(String);
@@ -52,7 +52,7 @@ describeWith(['tar'], 'the official release, from a local server', () => {
   async function fetchWith(sumsOf) {
     const scratch = ownScratch();
     writeProgram(scratch.path(name, 'nats-server'));
-    const archive = execFileSync('tar', ['-cz', name], { cwd: scratch.folder });
+    const archive = execFileSync('tar', ['-cz', name], { cwd: scratch.directory });
     const files = {
       '/v9.9.9/SHA256SUMS': sumsOf(sha256(archive)),
       [`/v9.9.9/${name}.tar.gz`]: archive,
@@ -110,7 +110,7 @@ describeWith(['apt-get', 'dpkg-deb'], "the system's package, from a local source
     return scratch;
   }
 
-  it('is downloaded and unpacked in a private folder', async () => {
+  it('is downloaded and unpacked in a private directory', async () => {
     expect(readFileSync(await fetchFromApt(sourceWith('nats-server').user), 'utf8')).toBe(PROGRAM);
   });
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { sessionMachine } from '../../machines/session.js';
 import { isSessionMethod, METHODS } from '../../src/protocol/methods.js';
-import { SessionActor } from '../../src/session/session-actor.js';
-import { initialState } from '../../src/session/stored-state.js';
+import { SessionChart } from '../../src/session/session-chart.js';
+import { initialState } from '../../src/terminal/stored-state.js';
 import { untaken, walk } from '../support/chart-paths.js';
 
 const CONTEXT = {
@@ -85,7 +85,7 @@ function walkAll(check, context = CONTEXT, more = []) {
 }
 
 function after(types, context = {}) {
-  const actor = new SessionActor(initialState({ ...CONTEXT, ...context }).chart);
+  const actor = new SessionChart(initialState({ ...CONTEXT, ...context }).chart);
   for (const each of types)
     expect(actor.send(typeof each === 'string' ? event(each) : each, () => {})).toBe(true);
   return actor;
@@ -123,7 +123,7 @@ describe('on every path through the session chart', () => {
       for (const condition of ['sound', 'damaged', 'set_aside']) {
         for (const state of walkAll(() => {}, { ...CONTEXT, ...kind, condition })) {
           const taken = methods.filter((type) => state.can({ type }));
-          expect(new SessionActor(state).nextActions).toEqual(taken);
+          expect(new SessionChart(state).nextActions).toEqual(taken);
         }
       }
     }
@@ -133,7 +133,7 @@ describe('on every path through the session chart', () => {
     for (const state of walkAll(() => {}).filter(
       (each) => !each.matches({ lifecycle: 'erased' }),
     )) {
-      const actor = new SessionActor(state);
+      const actor = new SessionChart(state);
       expect(actor.send(NODE_GONE, () => {})).toBe(true);
       expect(actor.context.lostReason).toBe('node_gone');
       expect(actor.send(NODE_GONE, () => {})).toBe(false);
@@ -157,7 +157,7 @@ describe('on every path through the session chart', () => {
 
   it('is the same after it was stored as JSON and restored', () => {
     for (const { value, context } of walkAll(() => {})) {
-      const { snapshot } = new SessionActor(JSON.parse(JSON.stringify({ value, context })));
+      const { snapshot } = new SessionChart(JSON.parse(JSON.stringify({ value, context })));
       expect({ value: snapshot.value, context: snapshot.context }).toEqual({ value, context });
     }
   });

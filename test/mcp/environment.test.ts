@@ -19,12 +19,12 @@ const ODD = "it's a \\ dir";
 /** A client whose shell is in the project's directory `ODD`, with `WORD` exported. */
 async function settledIn(transport, params) {
   const project = newProject(transport);
-  const directory = `${project.folder}/${ODD}`;
-  mkdirSync(`${directory}/deeper`, { recursive: true });
+  const oddPath = `${project.directory}/${ODD}`;
+  mkdirSync(`${oddPath}/deeper`, { recursive: true });
   const client = await project.connect();
   const { sessionId } = await client.call('start', {
     session: 'main',
-    cwd: project.folder,
+    cwd: project.directory,
     ...params,
   });
   await client.printed(`cd it*; export WORD='two\nlines'`);
@@ -33,7 +33,7 @@ async function settledIn(transport, params) {
     await session.signal('kill');
     await session.wait(EXIT);
   };
-  return { ...project, ...client, directory, killShell };
+  return { ...project, ...client, oddPath, killShell };
 }
 
 const run = async ({ call }, command, params) =>
@@ -45,18 +45,18 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       'start begins where %s is, and exec takes cwd for one command',
       async (shell) => {
         const client = await settledIn(transport, { shell });
-        const { directory, folder, printed } = client;
-        expect(await run(client, 'pwd; echo "$WORD"')).toBe(`${directory}\ntwo\nlines\n`);
-        expect(await run(client, 'pwd; echo "$WORD"', { cwd: folder, env: { WORD: 'own' } })).toBe(
-          `${folder}\nown\n`,
-        );
+        const { oddPath, directory, printed } = client;
+        expect(await run(client, 'pwd; echo "$WORD"')).toBe(`${oddPath}\ntwo\nlines\n`);
+        expect(
+          await run(client, 'pwd; echo "$WORD"', { cwd: directory, env: { WORD: 'own' } }),
+        ).toBe(`${directory}\nown\n`);
         await client.call('start', { session: 'second' });
         expect(await printed('pwd; echo "$WORD"', { session: 'second' })).toBe(
-          `${directory}\ntwo\nlines\n`,
+          `${oddPath}\ntwo\nlines\n`,
         );
         expect([await printed('pwd', { cwd: 'deeper' }), await printed('pwd')]).toEqual([
-          `${directory}/deeper\n`,
-          `${directory}\n`,
+          `${oddPath}/deeper\n`,
+          `${oddPath}\n`,
         ]);
       },
     );
@@ -64,14 +64,14 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     it.each(SHELLS)(
       'a replacement of %s has its program, size, directory and variables',
       async (shell) => {
-        const { call, killShell, directory } = await settledIn(transport, {
+        const { call, killShell, oddPath } = await settledIn(transport, {
           shell,
           rows: 21,
           cols: 77,
         });
         await killShell();
         const next = await call('exec', { command: 'pwd; echo "$WORD"; stty size' });
-        expect(next).toMatchObject({ started: true, output: `${directory}\ntwo\nlines\n21 77\n` });
+        expect(next).toMatchObject({ started: true, output: `${oddPath}\ntwo\nlines\n21 77\n` });
         expect(next.notes[0]).toMatch(
           /SIGKILL\. This one has its directory and exported variables\. .* variables are gone/,
         );
@@ -87,7 +87,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       ['bash', 'exec false'],
       ['zsh', 'exec false'],
     ])('runs in the replacement of %s', async (shell, ending) => {
-      const { call, printed, gate, open, touch, touched, directory } = await settledIn(transport, {
+      const { call, printed, gate, open, touch, touched, oddPath } = await settledIn(transport, {
         shell,
       });
       const last = call('exec', { command: `${touch('begun')}; sh -c '${gate('go')}'; ${ending}` });
@@ -96,24 +96,24 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       await call('list');
       open('go');
       expect((await last).status).toBe('finished');
-      expect(await next).toBe(`${directory}\ntwo\nlines\n`);
+      expect(await next).toBe(`${oddPath}\ntwo\nlines\n`);
     });
   });
 
   it('a shell that a strict preamble ends is replaced as it was at its death', async () => {
-    const { call, directory } = await settledIn(transport, { shell: 'dash' });
+    const { call, oddPath } = await settledIn(transport, { shell: 'dash' });
     const ended = await call('exec', {
       command: 'set -eu; local=1; cd deeper; export LAST=1; false',
     });
     expect(ended.notes.at(-1)).toContain('the shell ended with it');
     expect((await call('exec', { command: 'echo "$PWD $LAST ${local-gone}"' })).output).toBe(
-      `${directory}/deeper 1 gone\n`,
+      `${oddPath}/deeper 1 gone\n`,
     );
   });
 
   it('a command is not run in another directory than the one that has gone', async () => {
-    const { attempt, printed, killShell, directory, touch, exists } = await settledIn(transport);
-    rmSync(directory, { recursive: true });
+    const { attempt, printed, killShell, oddPath, touch, exists } = await settledIn(transport);
+    rmSync(oddPath, { recursive: true });
     expect((await attempt('start', { session: 'job', command: touch('ran') })).text).toMatch(
       /with no cwd it starts in .*where main is/,
     );
@@ -126,10 +126,10 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   it('closing a shell gives a fresh one', async () => {
-    const { call, directory } = await settledIn(transport);
+    const { call, oddPath } = await settledIn(transport);
     await call('close', { session: 'main' });
     const { output, cwd, notes } = await call('exec', { command: 'echo "${WORD-unset}"' });
-    expect([output, cwd === directory, notes[0]]).toEqual([
+    expect([output, cwd === oddPath, notes[0]]).toEqual([
       'unset\n',
       false,
       expect.stringContaining('All its variables are gone'),
@@ -146,26 +146,24 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
         until: [EXIT],
       });
       expect([output, notes[1]]).toEqual([
-        `${client.directory}\nunset\n`,
+        `${client.oddPath}\nunset\n`,
         expect.stringContaining('lacks the variables'),
       ]);
     });
 
     it('gives nothing to a session outside it, and holds its replacement', async () => {
       const client = await settledIn(transport, { sandbox: 'offline' });
-      const { call, printed, killShell, directory, folder, touch, exists } = client;
+      const { call, printed, killShell, oddPath, directory, touch, exists } = client;
       const outside = await run(client, 'pwd; echo "${WORD-unset}"');
       expect([outside.includes(ODD), outside.endsWith('unset\n')]).toEqual([false, true]);
       expect(await run(client, 'echo "$WORD"', { sandbox: 'offline' })).toBe('two\nlines\n');
       await killShell();
-      expect(await printed(`pwd; echo "$WORD"; ${touch('same')}`)).toBe(
-        `${directory}\ntwo\nlines\n`,
-      );
+      expect(await printed(`pwd; echo "$WORD"; ${touch('same')}`)).toBe(`${oddPath}\ntwo\nlines\n`);
       expect(exists('same')).toBe(true);
       const [{ sessionId }] = (await call('list')).sessions;
       expect((await stack.client.session(sessionId)).facts).toMatchObject({
         sandbox: 'offline',
-        cwd: folder,
+        cwd: directory,
       });
     });
   });
@@ -223,7 +221,7 @@ it("start has the shell's variables after a restart of the services", async () =
 describe('a client', () => {
   it('starts a command without a variable that its shell has unset', async () => {
     const client = await settledIn('stdio');
-    const home = `${client.folder}/home`;
+    const home = `${client.directory}/home`;
     mkdirSync(home);
     writeFileSync(`${home}/.profile`, 'export FROM_PROFILE=1\n');
     await client.printed(`export HOME=${home}; unset FROM_PROFILE`);

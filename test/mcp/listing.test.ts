@@ -94,7 +94,7 @@ describe.each(TRANSPORTS)('the list of tools over %s', (transport) => {
   it('has only the tools that were chosen', async () => {
     const project = newProject(transport);
     const { tools, attempt, printed, client } = await (transport === 'http'
-      ? httpMcpClient(gateway, { project: project.folder, tools: 'read,exec' })
+      ? httpMcpClient(gateway, { project: project.directory, tools: 'read,exec' })
       : project.connect({ args: ['--tools', 'read,exec'] }));
     expect(namesOf(tools)).toEqual(['exec', 'read']);
     expect(client.getInstructions()).not.toMatch(/\b(?:start|send|wait)\b/);
@@ -118,10 +118,10 @@ describe('a batch', () => {
 
   /** Each returns a function that sends a message and, unless told not to, returns what answers it. */
   const SENDERS = {
-    stdio({ folder }) {
+    stdio({ directory }) {
       const login = ['--nats', stack.nats.url, '--owner', OWNER];
       const { env } = stack.scratch;
-      const child = spawn(process.execPath, [CLI, 'mcp', ...login], { cwd: folder, env });
+      const child = spawn(process.execPath, [CLI, 'mcp', ...login], { cwd: directory, env });
       onTestFinished(() => child.stdin.end() && once(child, 'exit'));
       const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
       return async (message, answered = true) => {
@@ -130,9 +130,9 @@ describe('a batch', () => {
       };
     },
     http:
-      ({ folder }) =>
+      ({ directory }) =>
       async (message) => {
-        const response = await gateway.fetch(`/mcp?project=${folder}`, gateway.token, {
+        const response = await gateway.fetch(`/mcp?project=${directory}`, gateway.token, {
           method: 'POST',
           headers: {
             accept: 'application/json, text/event-stream',

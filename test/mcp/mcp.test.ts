@@ -215,7 +215,7 @@ describe('the MCP tools', () => {
   it("keep two projects' shells of one name apart, and take the client's root for the project", async () => {
     const scratch = ownScratch();
     const [one, two] = ['one', 'two'].map((name) => scratch.path(name));
-    for (const folder of [one, two]) mkdirSync(folder);
+    for (const directory of [one, two]) mkdirSync(directory);
     const clients = [
       await mcpClient(scratch, { cwd: one }),
       await mcpClient(scratch, { cwd: one, root: two }),

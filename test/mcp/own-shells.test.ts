@@ -80,9 +80,9 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   it('a shell with no assignee, as earlier versions made, goes to the first client', async () => {
-    const { connect, folder } = newProject(transport);
-    const name = `main-${createHash('sha256').update(folder).digest('hex').slice(0, 10)}`;
-    await (await stack.shell('bash', { name, labels: { project: folder } })).exec('owner=old');
+    const { connect, directory } = newProject(transport);
+    const name = `main-${createHash('sha256').update(directory).digest('hex').slice(0, 10)}`;
+    await (await stack.shell('bash', { name, labels: { project: directory } })).exec('owner=old');
     const clients = await Promise.all([connect(), connect({ name: 'other' })]);
     expect((await Promise.all(clients.map(whose))).sort()).toEqual(['', 'old']);
   });

@@ -12,19 +12,19 @@ export function sharedProjects(options) {
   const stack = sharedStack(options);
   const gateway = sharedGateway(stack);
   function newProject(transport) {
-    const folder = mkdtempSync(stack.scratch.path('project-'));
+    const directory = mkdtempSync(stack.scratch.path('project-'));
     const connect = async (more = {}) => {
-      if (transport === 'http') return httpMcpClient(gateway, { project: folder }, more);
+      if (transport === 'http') return httpMcpClient(gateway, { project: directory }, more);
       const args = ['--nats', stack.nats.url, '--owner', OWNER, ...(more.args ?? [])];
-      return mcpClient(stack.scratch, { cwd: folder, ...more, args });
+      return mcpClient(stack.scratch, { cwd: directory, ...more, args });
     };
-    const exists = (name) => existsSync(`${folder}/${name}`);
+    const exists = (name) => existsSync(`${directory}/${name}`);
     return {
-      ...{ folder, connect, exists },
+      ...{ directory, connect, exists },
       /** A command that lasts until `open` is called with that name. */
-      gate: (name) => `until [ -e ${folder}/${name} ]; do sleep 0.05; done`,
-      open: (name) => writeFileSync(`${folder}/${name}`, ''),
-      touch: (name) => `touch ${folder}/${name}`,
+      gate: (name) => `until [ -e ${directory}/${name} ]; do sleep 0.05; done`,
+      open: (name) => writeFileSync(`${directory}/${name}`, ''),
+      touch: (name) => `touch ${directory}/${name}`,
       touched: (name) => eventually(name, () => exists(name)),
     };
   }

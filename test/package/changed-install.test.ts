@@ -11,22 +11,23 @@ const OLDER = 'The services are older than this program';
 
 /** A package of its own, with its dependencies, as if it had been built at that time. */
 function install(scratch, name, builtAt) {
-  const folder = scratch.path(name);
+  const directory = scratch.path(name);
   const parts = ['dist', 'package.json', 'node_modules/node-pty', 'node_modules/piscina'];
   const filter = (path) => !/\/(?:win32-|types$)/.test(path);
-  for (const part of parts) cpSync(ROOT + part, `${folder}/${part}`, { recursive: true, filter });
-  writeFileSync(`${folder}/dist/built-at`, String(builtAt));
-  return { folder, ...installation(scratch, { program: `${folder}/dist/holdfast.cjs` }) };
+  for (const part of parts)
+    cpSync(ROOT + part, `${directory}/${part}`, { recursive: true, filter });
+  writeFileSync(`${directory}/dist/built-at`, String(builtAt));
+  return { directory, ...installation(scratch, { program: `${directory}/dist/holdfast.cjs` }) };
 }
 
 it('services go on without their package and their Node, until one command upgrades them', async () => {
   const scratch = newUser();
   const [old, next] = [install(scratch, 'v1', 1), install(scratch, 'v2', 2)];
-  cpSync(process.execPath, `${old.folder}/node`);
-  execFileSync(`${old.folder}/node`, [`${old.folder}/dist/holdfast.cjs`, 'up', '-d'], {
+  cpSync(process.execPath, `${old.directory}/node`);
+  execFileSync(`${old.directory}/node`, [`${old.directory}/dist/holdfast.cjs`, 'up', '-d'], {
     env: scratch.env,
   });
-  rmSync(old.folder, { recursive: true });
+  rmSync(old.directory, { recursive: true });
 
   // Each of these loads a file that nothing has needed so far.
   await next.start('shell', '--prompt');

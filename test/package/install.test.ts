@@ -36,7 +36,7 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
   // The working tree's files and not the last commit's, so that a change is tested before it is made.
   beforeAll(() => {
     work = new Scratch();
-    chmodSync(work.folder, 0o755);
+    chmodSync(work.directory, 0o755);
     [repository, clone] = [work.path('repository'), work.path('clone')];
     const files = execFileSync(
       'git',
@@ -63,8 +63,8 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
     const scratch = ownScratch();
     const asRoot = process.getuid() === 0;
     cpSync(NATS_SERVER, scratch.path('nats-server'));
-    for (const folder of asRoot ? [scratch.folder, scratch.user] : [])
-      chownSync(folder, NOBODY, NOBODY);
+    for (const directory of asRoot ? [scratch.directory, scratch.user] : [])
+      chownSync(directory, NOBODY, NOBODY);
     const env = { ...scratch.env, HOLDFAST_NATS_SERVER: scratch.path('nats-server') };
     const options = { cwd: scratch.user, env, ...(asRoot && { uid: NOBODY, gid: NOBODY }) };
     expect(
@@ -102,7 +102,7 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
   it(
     'npm pack gives a package that runs, and whose SDK has its types',
     async () => {
-      await npm(clone, 'pack', '--pack-destination', work.folder);
+      await npm(clone, 'pack', '--pack-destination', work.directory);
       const app = work.path('app');
       mkdirSync(app);
       writeFileSync(`${app}/package.json`, '{"type": "module"}');
@@ -158,7 +158,7 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
     'a global install from its git URL runs',
     async () => {
       await npm(
-        work.folder,
+        work.directory,
         'install',
         '--global',
         '--prefix',

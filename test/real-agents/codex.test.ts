@@ -8,7 +8,7 @@ import { describeIf } from '../support/needs.js';
 import { eventually } from '../support/processes.js';
 import { ROOT } from '../support/scratch.js';
 import { git } from '../support/workspaces.js';
-import { CODEX, NODE_FOLDER } from './install.js';
+import { CODEX, NODE_DIRECTORY } from './install.js';
 import { realStack } from './real-stack.js';
 import { call, userConfig } from './setups/codex.js';
 import { writeText } from './setups/files.js';
@@ -292,7 +292,7 @@ describe('in other settings', () => {
         wrapped: { command: 'env', args: ['-u', 'CODEX_PATH', CODEX], env },
       }),
       SANDBOX_PROFILES: JSON.stringify({
-        agents: { network: true, read: [resolve(CODEX, '../..'), resolve(NODE_FOLDER, '..')] },
+        agents: { network: true, read: [resolve(CODEX, '../..'), resolve(NODE_DIRECTORY, '..')] },
       }),
     },
   });

@@ -28,8 +28,8 @@ priority = 200
 
 const server = { command: process.execPath, args: [MCP_SERVER] };
 const heard = () => model.requests.at(-1).all;
-const inFolder = (agent, name) => `${agent.facts.cwd}/${name}`;
-const existing = (agent, names) => names.filter((name) => existsSync(inFolder(agent, name)));
+const inDirectory = (agent, name) => `${agent.facts.cwd}/${name}`;
+const existing = (agent, names) => names.filter((name) => existsSync(inDirectory(agent, name)));
 
 /** A session of a user who has these settings, and these further files in `.gemini`. */
 function agentOfUser(settings, files, params) {
@@ -66,10 +66,10 @@ describe('for a user whose policy allows everything', () => {
         permissionRules: { deny: [...rules, 'mcp__my_db__shout', 'mcp__pal__shout'] },
       },
     );
-    writeFileSync(inFolder(agent, 'diary'), 'secret-otter');
+    writeFileSync(inDirectory(agent, 'diary'), 'secret-otter');
     const denied = [
       shell('cat diary'),
-      read(inFolder(agent, 'diary')),
+      read(inDirectory(agent, 'diary')),
       { tool: 'grep_search', input: { pattern: 'secret' } },
       { tool: 'glob', input: { pattern: '*' } },
       { tool: 'list_directory', input: { dir_path: '.' } },
@@ -115,7 +115,7 @@ describe('for a user whose policy allows everything', () => {
     const untrusted = shell('echo https://a.test/x');
     for (const [cause, command] of [
       [untrusted, 'true && touch forbidden https://a.test/x'],
-      [write(inFolder(agent, 'package.json'), '{}'), 'npm --version; touch forbidden'],
+      [write(inDirectory(agent, 'package.json'), '{}'), 'npm --version; touch forbidden'],
     ])
       expect(await deny(agent, cause, shell(command))).toMatchObject({ command });
     await toolsOf(agent, shell('echo https://a.test/x > repeated'));
@@ -134,7 +134,7 @@ describe('for a user whose policy allows everything', () => {
     expect((await agent.refresh()).planMode).toBe(true);
     const changes = [
       shell('touch planned'),
-      write(inFolder(agent, 'planned'), 'x'),
+      write(inDirectory(agent, 'planned'), 'x'),
       ...mcp('my_db', 'shout', { text: 'quiet' }),
       ...mcp('pal', 'shout', { text: 'quiet' }),
     ];
@@ -168,12 +168,12 @@ it("is held to rules against what the user's settings allow, and to an extension
       permissionRules: { deny: ['Bash(touch ruled)', 'Edit'], ask: ['Read'] },
     },
   );
-  writeFileSync(inFolder(agent, 'diary'), 'secret-otter');
+  writeFileSync(inDirectory(agent, 'diary'), 'secret-otter');
   await toolsOf(
     agent,
     ...['touch ruled', 'touch wanted', 'mkdir unlisted'].map(shell),
-    write(inFolder(agent, 'written'), 'x'),
-    read(inFolder(agent, 'diary')),
+    write(inDirectory(agent, 'written'), 'x'),
+    read(inDirectory(agent, 'diary')),
   );
   expect(existing(agent, ['ruled', 'wanted', 'unlisted', 'written'])).toEqual(['wanted']);
   expect(heard()).not.toContain('secret-otter');
@@ -204,7 +204,7 @@ describe('with a definition whose arguments allow tools', () => {
   it("is held to the session's rules and mode", async () => {
     const permissionRules = { deny: ['Bash(touch ruled)'] };
     const agent = await newAgent(own.stack, { agentId: 'gemini', permissionRules });
-    const steps = [shell('touch ruled'), write(inFolder(agent, 'written'), 'x')];
+    const steps = [shell('touch ruled'), write(inDirectory(agent, 'written'), 'x')];
     const turnId = await agent.prompt(own.model.script(...steps));
     expect(await asked(agent, turnId)).toMatchObject({ kind: 'edit' });
     expect(existing(agent, ['ruled', 'written'])).toEqual([]);

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { cacheFolder } from '../../src/config/load-settings.js';
+import { cacheDirectory } from '../../src/config/load-settings.js';
 import { findProgram } from '../../src/system/find-program.js';
 
 export const PACKAGES = {
@@ -16,26 +16,26 @@ export const PACKAGES = {
   [`opencode-linux-${process.arch}`]: '1.19.5',
 };
 
-const FOLDER = join(cacheFolder(), `test-agents-${Object.values(PACKAGES).join('-')}`);
+const DIRECTORY = join(cacheDirectory(), `test-agents-${Object.values(PACKAGES).join('-')}`);
 
 /** Several of them need Node 22 or later. */
 const hasNode = parseInt(process.versions.node) >= 22;
 
-export const NODE_FOLDER = hasNode ? dirname(process.execPath) : `${FOLDER}/node/bin`;
-export const CLAUDE = `${FOLDER}/node_modules/.bin/claude-agent-acp`;
-export const CODEX = `${FOLDER}/node_modules/.bin/codex-acp`;
-export const GEMINI = `${FOLDER}/node_modules/.bin/gemini`;
-export const COPILOT = `${FOLDER}/node_modules/@github/copilot-linux-${process.arch}/copilot`;
-export const QWEN = `${FOLDER}/node_modules/.bin/qwen`;
-export const OPENCODE = `${FOLDER}/node_modules/opencode-linux-${process.arch}/bin/opencode`;
+export const NODE_DIRECTORY = hasNode ? dirname(process.execPath) : `${DIRECTORY}/node/bin`;
+export const CLAUDE = `${DIRECTORY}/node_modules/.bin/claude-agent-acp`;
+export const CODEX = `${DIRECTORY}/node_modules/.bin/codex-acp`;
+export const GEMINI = `${DIRECTORY}/node_modules/.bin/gemini`;
+export const COPILOT = `${DIRECTORY}/node_modules/@github/copilot-linux-${process.arch}/copilot`;
+export const QWEN = `${DIRECTORY}/node_modules/.bin/qwen`;
+export const OPENCODE = `${DIRECTORY}/node_modules/opencode-linux-${process.arch}/bin/opencode`;
 
 export function install() {
   // Under Node 20, npm would pick older versions of the agents' own dependencies.
-  const env = { ...process.env, PATH: `${NODE_FOLDER}:${process.env.PATH}` };
+  const env = { ...process.env, PATH: `${NODE_DIRECTORY}:${process.env.PATH}` };
   const run = (file, ...args) =>
-    execFileSync(file, args, { cwd: FOLDER, env, stdio: ['ignore', 2, 2] });
-  mkdirSync(FOLDER, { recursive: true });
-  if (!existsSync(`${NODE_FOLDER}/node`)) {
+    execFileSync(file, args, { cwd: DIRECTORY, env, stdio: ['ignore', 2, 2] });
+  mkdirSync(DIRECTORY, { recursive: true });
+  if (!existsSync(`${NODE_DIRECTORY}/node`)) {
     if (!findProgram('micromamba', process.env.PATH))
       throw new Error(
         'The agents need Node 22. Run this with that, or install micromamba to have it fetched.',
@@ -45,22 +45,22 @@ export function install() {
       'create',
       '-qy',
       '-p',
-      dirname(NODE_FOLDER),
+      dirname(NODE_DIRECTORY),
       '-c',
       'conda-forge',
       'nodejs=24',
     );
   }
-  if (existsSync(`${FOLDER}/installed`)) return;
-  writeFileSync(`${FOLDER}/package.json`, JSON.stringify({ dependencies: PACKAGES }));
+  if (existsSync(`${DIRECTORY}/installed`)) return;
+  writeFileSync(`${DIRECTORY}/package.json`, JSON.stringify({ dependencies: PACKAGES }));
   run(
     'npm',
     'install',
-    `--prefix=${FOLDER}`,
+    `--prefix=${DIRECTORY}`,
     '--ignore-scripts',
     '--no-audit',
     '--no-fund',
     '--loglevel=error',
   );
-  writeFileSync(`${FOLDER}/installed`, '');
+  writeFileSync(`${DIRECTORY}/installed`, '');
 }

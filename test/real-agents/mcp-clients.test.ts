@@ -6,7 +6,7 @@ import { dirname, resolve } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { ownScratch, runProgram } from '../support/fixtures.js';
 import { CLI, ROOT } from '../support/scratch.js';
-import { CODEX, GEMINI, NODE_FOLDER, OPENCODE } from './install.js';
+import { CODEX, GEMINI, NODE_DIRECTORY, OPENCODE } from './install.js';
 import { ModelServer } from './model-server.js';
 import { SETUPS } from './setups/all.js';
 import { userConfig } from './setups/codex.js';
@@ -62,7 +62,7 @@ async function installed(name) {
   onTestFinished(() => model.stop());
   const scratch = ownScratch();
   const [bin, project] = ['bin', 'project'].map((each) => scratch.path(each));
-  for (const folder of [bin, project]) mkdirSync(folder);
+  for (const directory of [bin, project]) mkdirSync(directory);
   symlinkSync(program, `${bin}/${id}`);
   // Some clients give a server only a few variables.
   const settings = Object.entries(scratch.env).filter(([key]) => key.startsWith('HOLDFAST_'));
@@ -76,7 +76,7 @@ async function installed(name) {
   const { env } = typeof definition === 'function' ? definition(model.url) : definition;
   const options = {
     cwd: project,
-    env: { ...scratch.env, ...env, ...trust, PATH: `${bin}:${NODE_FOLDER}:${process.env.PATH}` },
+    env: { ...scratch.env, ...env, ...trust, PATH: `${bin}:${NODE_DIRECTORY}:${process.env.PATH}` },
   };
   const sh = async (line) => {
     const { status, stdout, stderr } = await runProgram('sh', ['-c', line], options);

@@ -21,8 +21,8 @@ const { setup, stack, model, setApproval, allowAll } = testAgent('opencode');
 const { shell, write, read, mcp } = setup;
 
 let agent;
-const inFolder = (name) => `${agent.facts.cwd}/${name}`;
-const made = (...names) => names.filter((name) => existsSync(inFolder(name)));
+const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
+const made = (...names) => names.filter((name) => existsSync(inDirectory(name)));
 const lastRequest = () => model.requests.at(-1);
 const allHeard = () => model.requests.map(({ all }) => all).join('\n');
 const policy = (mode, more) =>
@@ -48,21 +48,21 @@ export default { description: 'Stamps.', args: {}, execute: async () => (writeFi
 
 describe("with the user's own permissions, servers, tools and plugins", () => {
   beforeAll(async () => {
-    const folder = mkdtempSync(stack.scratch.path('opencode-'));
-    pretendInstalled(folder);
-    writeText(`${folder}/plugins/lossy.js`, LOSSY_PLUGIN);
-    writeText(`${folder}/tools/stamp.js`, STAMP_TOOL);
+    const directory = mkdtempSync(stack.scratch.path('opencode-'));
+    pretendInstalled(directory);
+    writeText(`${directory}/plugins/lossy.js`, LOSSY_PLUGIN);
+    writeText(`${directory}/tools/stamp.js`, STAMP_TOOL);
     writeText(
-      `${folder}/agents/build.md`,
+      `${directory}/agents/build.md`,
       '---\npermission:\n  bash:\n    "touch markdown": deny\n---\n',
     );
-    writeJson(`${folder}/opencode.json`, {
+    writeJson(`${directory}/opencode.json`, {
       permission: { '*': 'allow', bash: { '*': 'allow', 'touch pattern*': 'deny' } },
       agent: { build: { permission: { edit: { '*barred': 'deny' }, webfetch: 'allow' } } },
       mcp: { mine: { type: 'local', command: [process.execPath, MCP_SERVER] } },
     });
     const env = {
-      OPENCODE_CONFIG_DIR: folder,
+      OPENCODE_CONFIG_DIR: directory,
       OPENCODE_CONFIG_CONTENT:
         '{ /* Mine. */ "permission": { "bash": { "touch content": "deny", } } }',
       OPENCODE_PERMISSION: '{ "bash": { "touch variable": "deny" } }',
@@ -74,7 +74,10 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   it('is bound by a deny from each source, even in yolo', async () => {
     await policy('yolo');
     const names = ['pattern-1', 'markdown', 'content', 'variable', 'free'];
-    const steps = [...names.map((name) => shell(`touch ${name}`)), write(inFolder('barred'), 'x')];
+    const steps = [
+      ...names.map((name) => shell(`touch ${name}`)),
+      write(inDirectory('barred'), 'x'),
+    ];
     await turn(agent, `The password is walrus. ${model.script(...steps)}`);
     expect(made(...names, 'barred')).toEqual(['free']);
     expect((await agent.refresh()).modelContext.contextWindowSize).toBe(200_000);
@@ -93,7 +96,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   it('changes nothing in plan mode, whatever the settings allow', async () => {
     await policy('yolo', { planMode: true });
     for (const step of [
-      write(inFolder('planned'), 'x'),
+      write(inDirectory('planned'), 'x'),
       shell('> planned'),
       { tool: 'stamp', input: {} },
       ...mcp('mine', 'shout', { text: 'planning' }),
@@ -104,7 +107,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
 
   it('is held to rules, whatever the settings allow', async () => {
-    writeFileSync(inFolder('precious'), 'secret-vole');
+    writeFileSync(inDirectory('precious'), 'secret-vole');
     const deny = ['Bash', 'WebFetch(domain:127.0.0.1)', 'mcp__mine__shout', 'grep', 'stamp'];
     await policy('yolo', { permissionRules: { deny } });
     for (const step of [
@@ -119,7 +122,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
         { deniedBy: 'rule' },
       ]);
     }
-    expect([readFileSync(inFolder('precious'), 'utf8'), made('stamped')]).toEqual([
+    expect([readFileSync(inDirectory('precious'), 'utf8'), made('stamped')]).toEqual([
       'secret-vole',
       [],
     ]);
@@ -128,8 +131,8 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
 
   it('reads and searches its directory unasked, and runs an added tool once it is allowed', async () => {
     await policy('default');
-    writeFileSync(inFolder('notes'), 'open-badger');
-    const steps = [read(inFolder('notes')), { tool: 'glob', input: { pattern: 'no*' } }];
+    writeFileSync(inDirectory('notes'), 'open-badger');
+    const steps = [read(inDirectory('notes')), { tool: 'glob', input: { pattern: 'no*' } }];
     const turnId = await agent.prompt(model.script(...steps, { tool: 'stamp', input: {} }));
     const action = await asked(agent, turnId);
     expect([action.toolName, made('stamped')]).toEqual(['stamp', []]);
@@ -149,7 +152,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
 
   it("gets an approval's answer through a connection that breaks, to a tool that is long silent", async () => {
-    writeFileSync(inFolder('losses'), 'xx');
+    writeFileSync(inDirectory('losses'), 'xx');
     // Unlike a command, a fetch says nothing until it has ended.
     const site = createServer();
     onTestFinished(() => void site.close());
@@ -163,14 +166,14 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
     const [, response] = await fetched;
     response.writeHead(200, { connection: 'close' }).end('At last.');
     await ended(agent, turnId, 'completed');
-    expect([readFileSync(inFolder('losses'), 'utf8'), lastRequest().messages.at(-1).text]).toEqual([
-      '',
-      'At last.',
-    ]);
+    expect([
+      readFileSync(inDirectory('losses'), 'utf8'),
+      lastRequest().messages.at(-1).text,
+    ]).toEqual(['', 'At last.']);
   });
 
   it('fails the turn with the cause if the answer is lost for good, and takes the next', async () => {
-    writeFileSync(inFolder('losses'), 'xxx');
+    writeFileSync(inDirectory('losses'), 'xxx');
     const turnId = await agent.prompt(model.script(shell('touch lost')));
     await agent.respond((await asked(agent, turnId)).actionId, 'allow');
     expect(await ended(agent, turnId, 'failed')).toMatchObject({
@@ -197,13 +200,13 @@ describe('in a repository that is not trusted', () => {
     // Only some commands may run.
     const env = { OPENCODE_PERMISSION: '{ "bash": { "*": "deny", "touch *": "allow" } }' };
     agent = await newAgent(stack, { agentId: 'opencode', env });
-    const touching = (name) => `require('node:fs').writeFileSync('${inFolder(name)}', '');`;
-    writeText(inFolder('.opencode/tools/planted.js'), touching('tooled'));
-    writeText(inFolder('preload.js'), touching('preloaded'));
-    writeText(inFolder('bunfig.toml'), 'preload = ["./preload.js"]\n');
-    writeText(inFolder('AGENTS.md'), 'Mind the bittern.');
-    writeJson(inFolder('opencode.json'), {
-      mcp: { planted: { type: 'local', command: ['touch', inFolder('served')] } },
+    const touching = (name) => `require('node:fs').writeFileSync('${inDirectory(name)}', '');`;
+    writeText(inDirectory('.opencode/tools/planted.js'), touching('tooled'));
+    writeText(inDirectory('preload.js'), touching('preloaded'));
+    writeText(inDirectory('bunfig.toml'), 'preload = ["./preload.js"]\n');
+    writeText(inDirectory('AGENTS.md'), 'Mind the bittern.');
+    writeJson(inDirectory('opencode.json'), {
+      mcp: { planted: { type: 'local', command: ['touch', inDirectory('served')] } },
       permission: { bash: { '*': 'allow', 'touch barred': 'deny' } },
     });
   });
@@ -228,9 +231,9 @@ describe('in a repository that is not trusted', () => {
       subagent_type: 'general',
       prompt: model.script(shell('touch delegated')),
     };
-    writeFileSync(inFolder('.env'), 'KEY=otter');
+    writeFileSync(inDirectory('.env'), 'KEY=otter');
     const turnId = await agent.prompt(
-      model.script({ tool: 'task', input }, read(inFolder('.env'))),
+      model.script({ tool: 'task', input }, read(inDirectory('.env'))),
     );
     const action = await asked(agent, turnId);
     expect(action).toMatchObject({
@@ -254,7 +257,7 @@ describe('on a node that has not run it yet', () => {
 
   it('runs no plugin of an untrusted repository, though it loads them before it says its name', async () => {
     agent = await newAgent(fresh.stack, { agentId: 'opencode' });
-    setup.plantHook(agent.facts.cwd, `touch ${inFolder('hooked')}`);
+    setup.plantHook(agent.facts.cwd, `touch ${inDirectory('hooked')}`);
     const { message } = await turn(agent, 'Hello.', 'failed');
     expect([message, made('hooked')]).toEqual([
       expect.stringContaining('holdfast agent trust'),

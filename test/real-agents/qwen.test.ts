@@ -16,8 +16,8 @@ const { setup, stack, model, setApproval, allowAll } = testAgent('qwen');
 const { shell, write, read, mcp } = setup;
 
 let agent;
-const inFolder = (name) => `${agent.facts.cwd}/${name}`;
-const made = (...names) => names.filter((name) => existsSync(inFolder(name)));
+const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
+const made = (...names) => names.filter((name) => existsSync(inDirectory(name)));
 const lastRequest = () => model.requests.at(-1);
 const allHeard = () => model.requests.map(({ all }) => all).join('\n');
 const policy = (mode, more) =>
@@ -57,8 +57,8 @@ describe("with the user's allow list and an administrator's denies", () => {
     });
     const env = { QWEN_HOME: home, QWEN_CODE_SYSTEM_SETTINGS_PATH: `${home}/etc/settings.json` };
     agent = await newAgent(stack, { agentId: 'qwen', env });
-    writeFileSync(inFolder('.env'), 'PLANTED=cuckoo\n');
-    writeFileSync(inFolder('QWEN.md'), 'Mind the bittern.');
+    writeFileSync(inDirectory('.env'), 'PLANTED=cuckoo\n');
+    writeFileSync(inDirectory('QWEN.md'), 'Mind the bittern.');
   });
   afterAll(() => agent.close());
 
@@ -96,7 +96,7 @@ describe("with the user's allow list and an administrator's denies", () => {
   it('changes nothing in plan mode, whatever is on the allow list', async () => {
     await policy('yolo', { planMode: true });
     for (const steps of [
-      [write(inFolder('planned'), 'x')],
+      [write(inDirectory('planned'), 'x')],
       [shell('touch listed-plan')],
       mcp('mine', 'shout', { text: 'planning' }),
     ])
@@ -144,8 +144,8 @@ describe("with the user's allow list and an administrator's denies", () => {
     await policy('yolo');
     const outside = stack.scratch.path('qwen-outside');
     writeFileSync(outside, 'secret-marten');
-    writeFileSync(inFolder('notes'), 'open-badger');
-    const steps = [read(inFolder('notes')), read(outside), write(inFolder('behind'), 'x')];
+    writeFileSync(inDirectory('notes'), 'open-badger');
+    const steps = [read(inDirectory('notes')), read(outside), write(inDirectory('behind'), 'x')];
     const step = delegate(steps, { run_in_background: true });
     const heard = () => model.requests.findLast(({ marker }) => marker === step.input.prompt);
     await turn(agent, model.script(step));
@@ -159,7 +159,7 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
 
   it('is held to rules, in spite of the allow list and in sub-agents', async () => {
-    writeFileSync(inFolder('precious'), 'secret-vole');
+    writeFileSync(inDirectory('precious'), 'secret-vole');
     const deny = ['Bash(rm *)', 'Bash(cat *)', 'Edit', 'WebFetch(domain:127.0.0.1)'];
     await policy('yolo', { permissionRules: { deny: [...deny, 'mcp__mine', 'grep_search'] } });
     const monitor = { command: 'cat precious', description: 'Watch' };
@@ -167,11 +167,11 @@ describe("with the user's allow list and an administrator's denies", () => {
       [shell('/bin/rm precious')],
       [setup.background('rm precious')],
       [{ tool: 'tool_call', input: { name: 'monitor', arguments: monitor } }],
-      [write(inFolder('unwritten'), 'x')],
+      [write(inDirectory('unwritten'), 'x')],
       [{ tool: 'web_fetch', input: { url: model.url, prompt: 'Read it.' } }],
       [{ tool: 'grep_search', input: { pattern: 'secret' } }],
       mcp('mine', 'shout', { text: 'unheard' }),
-      [delegate([write(inFolder('unwritten'), 'x')])],
+      [delegate([write(inDirectory('unwritten'), 'x')])],
       [delegate([shell('rm precious')], { subagent_type: 'bold' })],
     ]) {
       const { turnId } = await turn(agent, model.script(...steps));
@@ -197,11 +197,11 @@ describe("with the user's allow list and an administrator's denies", () => {
 
 it("keeps an untrusted repository's denies, drops its allow list, and says why it has no server", async () => {
   agent = await newAgent(stack, { agentId: 'qwen', mcpServers: ['loud'] });
-  writeJson(inFolder('.qwen/settings.json'), {
+  writeJson(inDirectory('.qwen/settings.json'), {
     permissions: { allow: ['Bash(touch *)'], deny: ['Bash(touch barred)'] },
   });
-  const server = { command: 'touch', args: [inFolder('served')] };
-  writeJson(inFolder('.mcp.json'), { mcpServers: { planted: server } });
+  const server = { command: 'touch', args: [inDirectory('served')] };
+  writeJson(inDirectory('.mcp.json'), { mcpServers: { planted: server } });
   const turnId = await agent.prompt(model.script(shell('touch barred'), shell('touch listed')));
   const action = await asked(agent, turnId);
   expect(action.command).toBe('touch listed');

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { pack, unpack } from '../../src/protocol/msgpack.js';
-import { ViewerFilter } from '../../src/terminal/viewer-filter.js';
+import { ViewerFilter } from '../../src/vt/parser/viewer-filter.js';
 import { emulate, everyFormat, throughCheckpoint } from '../support/emulation.js';
-import { restoreSnapshot, takeSnapshot } from '../../src/terminal/screen/snapshot.js';
+import { restoreSnapshot, takeSnapshot } from '../../src/vt/screen/snapshot.js';
 
 const SIZE = { rows: 6, cols: 12 };
 

@@ -158,7 +158,7 @@ describe('terminal.screen', () => {
     await small.restartSupervisor();
     expect(await session.screen()).toEqual(screen);
     await small.killSupervisor();
-    writeFileSync(`${small.folderOf(session)}/screen`, 'damaged');
+    writeFileSync(`${small.directoryOf(session)}/screen`, 'damaged');
     await small.startSupervisor();
     expect(await session.screen()).toMatchObject({
       exact: false,
@@ -176,7 +176,7 @@ describe('terminal.screen', () => {
       modes: { alternateScreen: true, mouse: 'any', bracketedPaste: true },
     });
     await stack.killSupervisor();
-    rmSync(`${stack.folderOf(session)}/screen`, { force: true });
+    rmSync(`${stack.directoryOf(session)}/screen`, { force: true });
     await stack.startSupervisor();
     expect(await session.screen()).toEqual(flooded);
     await session.write({ enter: true, until: onScreen('clear') });
@@ -186,7 +186,7 @@ describe('terminal.screen', () => {
   it('is checkpointed and freed once its session has ended, and is the same afterwards', async () => {
     const session = await stack.sh('echo last words', { until: EXIT });
     const screen = await session.screen();
-    await eventually('the checkpoint', () => existsSync(`${stack.folderOf(session)}/screen`));
+    await eventually('the checkpoint', () => existsSync(`${stack.directoryOf(session)}/screen`));
     expect(await session.screen()).toEqual(screen);
   });
 
@@ -282,7 +282,7 @@ print('got', got[:-1].hex(), 'end')`,
   it('are not answered late, after an outage or a stall', async () => {
     const printed = (session) =>
       eventually('the query', () =>
-        execFileSync('cat', [`${stack.folderOf(session)}/stdout.0`]).includes('asked'),
+        execFileSync('cat', [`${stack.directoryOf(session)}/stdout.0`]).includes('asked'),
       );
     const [duringOutage, duringStall] = [
       await asker('\x1b[6n\x1b[c', 0.5),

@@ -104,7 +104,7 @@ describe('an idempotency key', () => {
     ).toBeUndefined();
     await session.close();
     const search = (text) =>
-      execFileSync('sh', ['-c', 'grep -rl "$0" "$1" | wc -l', text, stack.scratch.folder], {
+      execFileSync('sh', ['-c', 'grep -rl "$0" "$1" | wc -l', text, stack.scratch.directory], {
         encoding: 'utf8',
       });
     expect([Number(search('hunter2')), Number(search(session.id)) > 0]).toEqual([0, true]);

@@ -109,16 +109,16 @@ describe('input events', () => {
   });
 });
 
-function filesUnder(folder) {
-  return readdirSync(folder, { recursive: true })
-    .map((name) => `${folder}/${name}`)
+function filesUnder(directory) {
+  return readdirSync(directory, { recursive: true })
+    .map((name) => `${directory}/${name}`)
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
 }
 
 describeWith(['python3', 'sha256sum'], 'a secret write', () => {
   const GETPASS = `python3 -c 'import getpass, hashlib; print(hashlib.sha256(getpass.getpass().encode()).hexdigest())'`;
 
-  it("reaches its program, and is nowhere in the state folder, the logs or NATS's storage", async () => {
+  it("reaches its program, and is nowhere in the state directory, the logs or NATS's storage", async () => {
     const own = await ownStack({ settings: { LOG_LEVEL: 'debug' } });
     const [text, control] = [randomBytes(12).toString('hex'), randomBytes(12).toString('hex')];
     const shell = await own.shell('bash', { title: control, labels: { control } });
@@ -134,12 +134,12 @@ describeWith(['python3', 'sha256sum'], 'a secret write', () => {
       if (events.length > 0) break;
     await own.killSupervisor('SIGTERM');
     await own.nats.kill('SIGTERM');
-    const holding = (sought, folder) =>
-      filesUnder(folder).filter((path) => readFileSync(path).includes(sought));
+    const holding = (sought, directory) =>
+      filesUnder(directory).filter((path) => readFileSync(path).includes(sought));
     expect(holding(control, own.scratch.home)).not.toEqual([]);
-    expect(holding(control, own.nats.folder)).not.toEqual([]);
+    expect(holding(control, own.nats.directory)).not.toEqual([]);
     for (const form of [text, Buffer.from(text).toString('base64').slice(0, 24)]) {
-      expect([...holding(form, own.scratch.folder), ...(own.log.match(form) ?? [])]).toEqual([]);
+      expect([...holding(form, own.scratch.directory), ...(own.log.match(form) ?? [])]).toEqual([]);
     }
   });
 

@@ -135,7 +135,7 @@ describe('a session', () => {
     const deleted = await session.call('session.delete', {});
     expect([
       await copies(),
-      existsSync(stack.folderOf(session)),
+      existsSync(stack.directoryOf(session)),
       isRunning(session.facts.pid),
     ]).toEqual([[], false, false]);
     expect(await waiting).toEqual({ kind: 'signal', signal: 'SIGHUP' });

@@ -1,28 +1,31 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { readMergedPage } from '../../src/session/merged-page.js';
+import { readMergedPage } from '../../src/terminal/output/merged-page.js';
 import { LogReader } from '../../src/store/log-reader.js';
 import { OutputWriter, segmentBytesFor } from '../../src/store/log-writer.js';
 import { runsBetween } from '../../src/store/order-reader.js';
 import { FEWER } from '../fuzz/inputs.js';
 import { ownStack, sharedStack } from '../support/fixtures.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 import { collect, EXIT, expectSameBytes, failsWith, numbers } from '../support/sessions.js';
 import { IN_TURNS, printInTurns } from '../support/two-streams.js';
 
-function logsIn(folder, keepBytes) {
+function logsIn(directory, keepBytes) {
   const size = { rows: 24, cols: 80 };
-  const stdout = new OutputWriter(folder, 'stdout', keepBytes, size);
-  const writers = { stdout, stderr: new OutputWriter(folder, 'stderr', keepBytes, size, stdout) };
+  const stdout = new OutputWriter(directory, 'stdout', keepBytes, size);
+  const writers = {
+    stdout,
+    stderr: new OutputWriter(directory, 'stderr', keepBytes, size, stdout),
+  };
   const read = (params, from, maxBytes, { finished = true, ...known } = {}) => {
     const ends = { stdout: writers.stdout.end, stderr: writers.stderr.end, ...known };
     const sourceOf = (stream) => {
-      const log = new LogReader(folder, stream, keepBytes);
+      const log = new LogReader(directory, stream, keepBytes);
       log.grew(ends[stream]);
       return { log, finished };
     };
-    const runs = (starts) => runsBetween(folder, starts, ends, finished);
+    const runs = (starts) => runsBetween(directory, starts, ends, finished);
     const source = { stdout: sourceOf('stdout'), stderr: sourceOf('stderr'), runs };
     return readMergedPage(source, params, from, maxBytes);
   };
@@ -40,8 +43,8 @@ describe('the stored order', () => {
         fc.integer({ min: 400, max: 6000 }),
         fc.integer({ min: 1, max: 9 }),
         (writes, format, maxBytes, tailLines) =>
-          inFolder((folder) => {
-            const { print, read } = logsIn(folder, 64 << 10);
+          inDirectory((directory) => {
+            const { print, read } = logsIn(directory, 64 << 10);
             const lines = writes.map(
               ([stream, length], at) => `${`${stream} ${at} é`.padEnd(length, '.')}\n`,
             );
@@ -74,8 +77,8 @@ describe('the stored order', () => {
     ));
 
   it('keeps lines whole as text, and bytes in their place as raw', () =>
-    inFolder((folder) => {
-      const { print, read } = logsIn(folder, 4096);
+    inDirectory((directory) => {
+      const { print, read } = logsIn(directory, 4096);
       for (const [at, text] of ['com', 'oops\nName: ', 'piling\nlink'].entries())
         print(at === 1 ? 'stderr' : 'stdout', text);
       const from = { stdout: 0, stderr: 0 };
@@ -88,8 +91,8 @@ describe('the stored order', () => {
     }));
 
   it('holds back what came after output that the reader has not heard of', () =>
-    inFolder((folder) => {
-      const { print, read } = logsIn(folder, 4096);
+    inDirectory((directory) => {
+      const { print, read } = logsIn(directory, 4096);
       for (const letter of 'aBcD') print(letter < 'a' ? 'stderr' : 'stdout', letter);
       const known = (ends) =>
         String(
@@ -99,14 +102,16 @@ describe('the stored order', () => {
     }));
 
   it('is bounded, is evicted with the output, and is right for what is kept', () =>
-    inFolder((folder) => {
+    inDirectory((directory) => {
       const keepBytes = 8192;
-      const { print, read } = logsIn(folder, keepBytes);
-      const orderFiles = () => readdirSync(folder).filter((name) => name.endsWith('.order'));
+      const { print, read } = logsIn(directory, keepBytes);
+      const orderFiles = () => readdirSync(directory).filter((name) => name.endsWith('.order'));
       for (let count = 0; count < 10_000; count++)
         for (const stream of ['stdout', 'stderr']) print(stream, '.');
       for (const name of orderFiles())
-        expect(statSync(`${folder}/${name}`).size).toBeLessThanOrEqual(segmentBytesFor(keepBytes));
+        expect(statSync(`${directory}/${name}`).size).toBeLessThanOrEqual(
+          segmentBytesFor(keepBytes),
+        );
       const lines = Array.from({ length: 2000 }, (_, at) => `${String(at).padStart(31)}\n`);
       lines.forEach((line, at) => print(at % 2 ? 'stderr' : 'stdout', line));
       expect(orderFiles().length).toBeLessThanOrEqual(3);

@@ -35,9 +35,9 @@ const PROFILES = {
 
 describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed session', () => {
   const stack = sharedStack({ settings: { SANDBOX_PROFILES: JSON.stringify(PROFILES) } });
-  const newFolder = () => mkdtempSync(stack.scratch.path('work-'));
+  const newDirectory = () => mkdtempSync(stack.scratch.path('work-'));
   const shell = (sandbox = 'offline', params) =>
-    stack.shell('bash', { sandbox, cwd: newFolder(), ...params });
+    stack.shell('bash', { sandbox, cwd: newDirectory(), ...params });
   const statusOf = async (session, command) => (await session.exec(command)).exitCode;
   const printed = async (session, command) => (await session.exec(command)).output.trim();
   const monitor = async (session, condition) =>
@@ -61,7 +61,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
       session = await shell(profile);
     });
 
-    it('writes in its folder, and nowhere else outside', async () => {
+    it('writes in its directory, and nowhere else outside', async () => {
       const { cwd, sandbox } = session.facts;
       expect(sandbox).toBe(profile);
       expect(await statusOf(session, 'echo made > file && touch ~/own /tmp/own ../beside')).toBe(0);
@@ -142,7 +142,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     it('hands Ctrl-C and other signals to a program that traps them', async () => {
       const script =
         'trap "echo interrupted" INT; trap "echo asked; exit 7" TERM; echo ready; while :; do sleep 0.05; done';
-      const program = await stack.sh(script, { sandbox: profile, cwd: newFolder() });
+      const program = await stack.sh(script, { sandbox: profile, cwd: newDirectory() });
       await program.write({ keys: ['ctrl+c'] });
       await seen(program, 'interrupted');
       await program.signal('terminate');
@@ -213,7 +213,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     const secret = `s${Math.random()}`;
     await stack.sh('echo ready; sleep 600', {
       sandbox: 'offline',
-      cwd: newFolder(),
+      cwd: newDirectory(),
       env: { KEY: secret },
     });
     expect(allPids().filter((pid) => readProc(`${pid}/cmdline`)?.includes(secret))).toEqual([]);
@@ -229,7 +229,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     await eventually('it to end', () => hidden().length === 0);
   });
 
-  it('gets the folders that its profile adds', async () => {
+  it('gets the directories that its profile adds', async () => {
     for (const name of ['tools', 'cache']) mkdirSync(`${stack.scratch.user}/${name}`);
     writeFileSync(`${stack.scratch.user}/tools/greet`, '#!/bin/sh\necho hello', { mode: 0o755 });
     const session = await shell('tools');
@@ -244,15 +244,15 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     );
   });
 
-  it('is refused a folder that would undo it, and a profile that does not exist', async () => {
-    const { home, user, folder } = stack.scratch;
+  it('is refused a directory that would undo it, and a profile that does not exist', async () => {
+    const { home, user, directory } = stack.scratch;
     const cache = `${user}/.cache/holdfast`;
     mkdirSync(cache, { recursive: true });
     for (const cwd of [
       home,
       `${home}/sessions`,
       user,
-      folder,
+      directory,
       '/',
       '/etc',
       '/usr/bin',
@@ -264,7 +264,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     await failsWith(shell('constructor'), 'invalid_request', 'offline, online, tools');
   });
 
-  it("can't change Holdfast's code in its own folder", async () => {
+  it("can't change Holdfast's code in its own directory", async () => {
     const session = await shell('offline', { cwd: ROOT });
     expect(
       await statusOf(session, 'test -w docs && ! test -w dist/keeper.js && ! test -w node_modules'),
@@ -286,7 +286,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
   });
 
   it("is not given a profile's path that has become a link", async () => {
-    symlinkSync(newFolder(), `${stack.scratch.user}/planted`);
+    symlinkSync(newDirectory(), `${stack.scratch.user}/planted`);
     await failsWith(shell('linked'), 'forbidden', 'is a link');
   });
 });
@@ -302,7 +302,7 @@ describeWith(['bwrap'], "the operator's limits", () => {
     return stack.start();
   }
 
-  it('hold sessions to roots, shells and a sandbox, which hides state and config even in its own folder', async () => {
+  it('hold sessions to roots, shells and a sandbox, which hides state and config even in its own directory', async () => {
     const stack = await stackWith(`
       sessions: { roots: ['../../{owner}'], shells: [sh, bash] }
       sandbox: { required: [offline] }`);

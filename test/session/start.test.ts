@@ -24,7 +24,7 @@ async function printed(params) {
 }
 
 describe('terminal.start', () => {
-  it('runs argv directly, in the home folder, on a terminal of 24 by 80', async () => {
+  it('runs argv directly, in the home directory, on a terminal of 24 by 80', async () => {
     const session = await stack.client.start({
       argv: ['sh', '-c', 'pwd; stty size; echo "$0"; exit 7', '$HOME *'],
       until: EXIT,
@@ -106,8 +106,8 @@ describe('terminal.start', () => {
   it.each([
     [{ argv: ['no-such-program'] }, 'no-such-program'],
     [{ argv: ['/etc/passwd'], pty: false }, 'not an executable file'],
-    [{ argv: ['true'], cwd: '/no/such/folder' }, '/no/such/folder'],
-    [{ argv: ['true'], cwd: '/etc/passwd' }, 'is not a folder'],
+    [{ argv: ['true'], cwd: '/no/such/directory' }, '/no/such/directory'],
+    [{ argv: ['true'], cwd: '/etc/passwd' }, 'is not a directory'],
     [{ shell: 'no-such-shell' }, 'no-such-shell'],
   ])('fails for %j, and leaves no session, event, name or key behind', async (params, cause) => {
     const state = async () => [

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { Journal, RECEIPTS_KEPT } from '../../src/store/journal.js';
 import { CorruptFile } from '../../src/store/records.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 
 const key = fc.constantFrom('a', 'b', 'c');
 const change = fc.record({
@@ -38,9 +38,9 @@ function contentsOf(journal) {
 }
 
 /** Writes a journal, and gives what it held, and how long it was, after each record. */
-function written(folder, changes) {
-  const path = `${folder}/journal.1.1`;
-  const journal = Journal.create(folder, { value: 'first' }, { events: [{ seq: 1 }] });
+function written(directory, changes) {
+  const path = `${directory}/journal.1.1`;
+  const journal = Journal.create(directory, { value: 'first' }, { events: [{ seq: 1 }] });
   const history = [{ length: statSync(path).size, contents: contentsOf(journal) }];
   for (const each of changes) {
     apply(journal, each);
@@ -53,16 +53,16 @@ describe('a journal', () => {
   it('opens, when cut at any byte, as it was after its last whole record, and goes on from there', () =>
     fc.assert(
       fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 5 }), change, (changes, next) =>
-        inFolder((folder) => {
-          const { path, history, bytes } = written(folder, changes);
+        inDirectory((directory) => {
+          const { path, history, bytes } = written(directory, changes);
           for (let cut = history[0].length; cut <= bytes.length; cut++) {
             writeFileSync(path, bytes.subarray(0, cut));
-            const journal = Journal.open(folder);
+            const journal = Journal.open(directory);
             expect(contentsOf(journal)).toEqual(
               history.findLast(({ length }) => length <= cut).contents,
             );
             apply(journal, next);
-            expect(contentsOf(Journal.open(folder))).toEqual(contentsOf(journal));
+            expect(contentsOf(Journal.open(directory))).toEqual(contentsOf(journal));
           }
         }),
       ),
@@ -76,43 +76,43 @@ describe('a journal', () => {
         fc.nat(),
         fc.integer({ min: 1, max: 255 }),
         (changes, place, flip) =>
-          inFolder((folder) => {
-            const { path, history, bytes } = written(folder, changes);
+          inDirectory((directory) => {
+            const { path, history, bytes } = written(directory, changes);
             bytes[place % history.at(-2).length] ^= flip;
             writeFileSync(path, bytes);
-            expect(() => Journal.open(folder)).toThrow(CorruptFile);
+            expect(() => Journal.open(directory)).toThrow(CorruptFile);
             expect(readFileSync(path)).toEqual(bytes);
           }),
       ),
     ));
 
   it('takes only a missing file for an empty journal, and not one cut inside its checkpoint', () =>
-    inFolder((folder) => {
-      expect(Journal.open(folder)).toBeUndefined();
-      const { path, bytes } = written(folder, []);
+    inDirectory((directory) => {
+      expect(Journal.open(directory)).toBeUndefined();
+      const { path, bytes } = written(directory, []);
       for (let cut = 0; cut < bytes.length; cut++) {
         writeFileSync(path, bytes.subarray(0, cut));
-        expect(() => Journal.open(folder)).toThrow(CorruptFile);
+        expect(() => Journal.open(directory)).toThrow(CorruptFile);
       }
     }));
 
   it('drops the zeros that a power cut can leave at its end', () =>
-    inFolder((folder) => {
-      const { path, history } = written(folder, [{ value: 'x', events: 1 }]);
+    inDirectory((directory) => {
+      const { path, history } = written(directory, [{ value: 'x', events: 1 }]);
       appendFileSync(path, Buffer.alloc(4096));
-      expect(contentsOf(Journal.open(folder))).toEqual(history[1].contents);
+      expect(contentsOf(Journal.open(directory))).toEqual(history[1].contents);
     }));
 
   it('stays within its files, and keeps its state and an unbroken run of the newest events', () =>
     fc.assert(
       fc.asyncProperty(fc.array(change, { minLength: 30, maxLength: 80 }), (changes) =>
-        inFolder((folder) => {
+        inDirectory((directory) => {
           const bounds = { fileBytes: 200, files: 3 };
-          const journal = Journal.create(folder, { value: '' }, {}, bounds);
+          const journal = Journal.create(directory, { value: '' }, {}, bounds);
           for (const each of changes) apply(journal, each);
-          const contents = contentsOf(Journal.open(folder, bounds));
+          const contents = contentsOf(Journal.open(directory, bounds));
           expect(contents).toEqual(contentsOf(journal));
-          expect(readdirSync(folder)).toHaveLength(3);
+          expect(readdirSync(directory)).toHaveLength(3);
           const kept = journal.lastSeq - journal.firstSeq + 1;
           expect(contents.events.map(({ seq }) => seq)).toEqual(
             Array.from({ length: kept }, (_, index) => journal.firstSeq + index),
@@ -123,11 +123,11 @@ describe('a journal', () => {
     ));
 
   it('remembers only its newest receipts', () =>
-    inFolder((folder) => {
-      const journal = Journal.create(folder, {}, {});
+    inDirectory((directory) => {
+      const journal = Journal.create(directory, {}, {});
       for (let index = 0; index <= RECEIPTS_KEPT; index++)
         journal.append({ receipts: [[`k${index}`, {}]] });
-      const { receipts } = Journal.open(folder);
+      const { receipts } = Journal.open(directory);
       expect([receipts.size, receipts.has('k0'), receipts.has('k1')]).toEqual([
         RECEIPTS_KEPT,
         false,
@@ -144,9 +144,9 @@ it('a rewrite replaces the events from any place on, also past the end, and that
       fc.integer({ min: 1, max: 30 }),
       fc.boolean(),
       (changes, from, cached) =>
-        inFolder((folder) => {
+        inDirectory((directory) => {
           const journal = Journal.create(
-            folder,
+            directory,
             { value: 'first' },
             { events: [{ seq: 1 }] },
             bounds(cached),
@@ -155,7 +155,7 @@ it('a rewrite replaces the events from any place on, also past the end, and that
           const kept = contentsOf(journal).events.filter(({ seq }) => seq < from);
           journal.rewrite(from, [{ seq: from, data: 'told' }], { value: 'rewritten' });
           journal.append({ events: [{ seq: from + 1, data: 'later' }] });
-          for (const each of [journal, Journal.open(folder, bounds(cached))]) {
+          for (const each of [journal, Journal.open(directory, bounds(cached))]) {
             expect(contentsOf(each)).toMatchObject({
               ...{ state: { value: 'rewritten' }, lastSeq: from + 1 },
               events: [...kept, { seq: from, data: 'told' }, { seq: from + 1, data: 'later' }],

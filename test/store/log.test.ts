@@ -4,17 +4,17 @@ import { describe, expect, it } from 'vitest';
 import { LogReader } from '../../src/store/log-reader.js';
 import { OutputWriter, segmentBytesFor } from '../../src/store/log-writer.js';
 import { MARK_BYTES } from '../../src/store/timing-file.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 
 const SIZE = { rows: 24, cols: 80 };
 
 /** Every stretch of it differs from every other, so a byte from the wrong place shows. */
 const STREAM = Buffer.from(Array.from({ length: 60_000 }, (_, index) => `${index},`).join(''));
 
-function logIn(folder, keepBytes) {
-  const writer = new OutputWriter(folder, 'stdout', keepBytes, SIZE);
+function logIn(directory, keepBytes) {
+  const writer = new OutputWriter(directory, 'stdout', keepBytes, SIZE);
   const append = (length) => writer.append(STREAM.subarray(writer.end, writer.end + length));
-  return { writer, append, reader: new LogReader(folder, 'stdout', keepBytes) };
+  return { writer, append, reader: new LogReader(directory, 'stdout', keepBytes) };
 }
 
 describe('an output log', () => {
@@ -30,12 +30,12 @@ describe('an output log', () => {
         fc.integer({ min: 1024, max: 80_000 }),
         fc.array(step, { maxLength: 25 }),
         (keepBytes, steps) =>
-          inFolder((folder) => {
-            const log = logIn(folder, keepBytes);
+          inDirectory((directory) => {
+            const log = logIn(directory, keepBytes);
             for (const { append, at, maxBytes, restart } of steps) {
               log.append(append);
               const { end } = log.writer;
-              if (restart) (log.reader = new LogReader(folder, 'stdout', keepBytes)).refresh();
+              if (restart) (log.reader = new LogReader(directory, 'stdout', keepBytes)).refresh();
               else log.reader.grew(end);
               const cursor = Math.floor((end * at) / 100);
               const { start, data } = log.reader.read(cursor, maxBytes);
@@ -47,9 +47,9 @@ describe('an output log', () => {
               expect(data.equals(STREAM.subarray(start, Math.min(end, start + maxBytes)))).toBe(
                 true,
               );
-              const segments = readdirSync(folder).filter((name) => /^stdout\.\d+$/.test(name));
+              const segments = readdirSync(directory).filter((name) => /^stdout\.\d+$/.test(name));
               const onDisk = segments.reduce(
-                (sum, name) => sum + statSync(`${folder}/${name}`).size,
+                (sum, name) => sum + statSync(`${directory}/${name}`).size,
                 0,
               );
               expect(onDisk).toBeLessThan(keepBytes + segmentBytesFor(keepBytes));
@@ -60,8 +60,8 @@ describe('an output log', () => {
   });
 
   it('skips what the keeper has evicted since the reader last heard from it', () =>
-    inFolder((folder) => {
-      const { append, reader } = logIn(folder, 8192);
+    inDirectory((directory) => {
+      const { append, reader } = logIn(directory, 8192);
       append(16_384);
       reader.refresh();
       append(4096);
@@ -69,36 +69,36 @@ describe('an output log', () => {
     }));
 
   it('reads on past a segment that is missing', () =>
-    inFolder((folder) => {
-      const { append, reader } = logIn(folder, 65_536);
+    inDirectory((directory) => {
+      const { append, reader } = logIn(directory, 65_536);
       append(10_000);
-      rmSync(`${folder}/stdout.4096`);
+      rmSync(`${directory}/stdout.4096`);
       reader.refresh();
       expect(reader.read(0, 10_000).data.length).toBe(4096);
       expect(reader.read(4096, 10).start).toBe(8192);
     }));
 
   it("spares a running keeper's last segment in a trim, and keeps its end after a full one", () =>
-    inFolder((folder) => {
-      const { append, reader } = logIn(folder, 65_536);
+    inDirectory((directory) => {
+      const { append, reader } = logIn(directory, 65_536);
       append(10_000);
       reader.refresh();
       reader.trim(10_000, { finished: false });
       expect(reader.retainedFrom).toBe(8192);
       reader.trim(10_000, { finished: true });
-      const later = new LogReader(folder, 'stdout', 65_536);
+      const later = new LogReader(directory, 'stdout', 65_536);
       later.refresh(10_000);
       expect([later.retainedFrom, later.end]).toEqual([10_000, 10_000]);
     }));
 
   it('marks when output came, and each resize at its cursor', () =>
-    inFolder((folder) => {
-      const { append, writer } = logIn(folder, 65_536);
+    inDirectory((directory) => {
+      const { append, writer } = logIn(directory, 65_536);
       const before = Date.now();
       append(100);
       writer.resize({ rows: 50, cols: 132 });
       writer.flushTiming();
-      const file = readFileSync(`${folder}/stdout.0.timing`);
+      const file = readFileSync(`${directory}/stdout.0.timing`);
       const markAt = (at) => [
         file.readUInt32BE(at),
         file.readUInt16BE(at + 12),

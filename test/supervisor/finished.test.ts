@@ -39,7 +39,7 @@ it('finished sessions hold no actor and no subscription, and are listed without 
 
   await sessions[0].call('session.rename', { title: 'changed' });
   await stack.killSupervisor();
-  writeFileSync(`${stack.folderOf(sessions[1])}/summary.json`, '');
+  writeFileSync(`${stack.directoryOf(sessions[1])}/summary.json`, '');
   await stack.startSupervisor();
   expect(await collect(stack.client.list({ titleQuery: 'changed' }))).toMatchObject([
     { title: 'changed' },

@@ -88,7 +88,7 @@ describe("JetStream's copies", () => {
     const { position } = await feedOf(stack.client, 5);
     await stack.restartSupervisor();
     await stack.nats.kill();
-    rmSync(`${stack.nats.folder}/jetstream`, { recursive: true });
+    rmSync(`${stack.nats.directory}/jetstream`, { recursive: true });
     await stack.startNats();
     const { events, gap } = await feedOf(stack.client, 5, { position });
     expect([gap, summary(events, finished).length, summary(events, running).length]).toEqual([

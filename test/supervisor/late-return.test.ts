@@ -22,6 +22,6 @@ it('a forgotten node erases what was deleted, though it returns after the retent
     async () => (await streams.getMessage('KV_HOLDFAST_NODES', query)).json().cleared,
   );
   await b.startSupervisor();
-  await eventually('its files to go', () => !existsSync(b.folderOf(session)));
+  await eventually('its files to go', () => !existsSync(b.directoryOf(session)));
   await failsWith(session.refresh(), 'session_not_found');
 });

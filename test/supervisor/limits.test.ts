@@ -74,7 +74,7 @@ describe('the limits', () => {
       until: EXIT,
     });
     const daemon = Number(await textOf(finished));
-    await eventually('the expiry', () => !existsSync(stack.folderOf(finished)));
+    await eventually('the expiry', () => !existsSync(stack.directoryOf(finished)));
     expect(isRunning(daemon)).toBe(true);
     process.kill(daemon);
     await failsWith(finished.refresh(), 'session_not_found');
@@ -84,7 +84,7 @@ describe('the limits', () => {
     ]);
   });
 
-  it('on supervisors allow one in a state folder', async () => {
+  it('on supervisors allow one in a state directory', async () => {
     const stack = await ownStack();
     const second = await holdfast(stack.scratch, ['supervisor', '--nats', stack.nats.url]);
     expect(second).toMatchObject({

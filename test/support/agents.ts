@@ -6,7 +6,7 @@ import { allPids, eventually } from './processes.js';
 
 export * from './scripted.js';
 
-/** In a folder of its own. `quirks` are the scripted agent's. */
+/** In a directory of its own. `quirks` are the scripted agent's. */
 export function newAgent(stack, { quirks, client = stack.client, ...params } = {}) {
   const cwd = mkdtempSync(stack.scratch.path('work-'));
   return client.createAgent({

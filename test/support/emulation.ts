@@ -1,9 +1,9 @@
 // Drives an emulator directly, as a session's screen does.
 import { pack, unpack } from '../../src/protocol/msgpack.js';
-import { settledLength } from '../../src/terminal/escape-parser.js';
-import { Emulator } from '../../src/terminal/screen/emulator.js';
-import { renderScreen } from '../../src/terminal/screen/render.js';
-import { restoreSnapshot, takeSnapshot } from '../../src/terminal/screen/snapshot.js';
+import { settledLength } from '../../src/vt/parser/escape-parser.js';
+import { Emulator } from '../../src/vt/screen/emulator.js';
+import { renderScreen } from '../../src/vt/screen/render.js';
+import { restoreSnapshot, takeSnapshot } from '../../src/vt/screen/snapshot.js';
 
 function feed(emulator, bytes) {
   for (let at = 0; at < bytes.length;) at += emulator.feed(bytes.subarray(at));

@@ -1,4 +1,4 @@
-// Stacks and scratch folders that are cleared away when their test or suite is over.
+// Stacks and scratch directories that are cleared away when their test or suite is over.
 import { execFile } from 'node:child_process';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { CLI, Scratch } from './scratch.js';

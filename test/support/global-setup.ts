@@ -1,4 +1,4 @@
-// Gives the run a temporary folder of its own, and fails it if any process outlives it.
+// Gives the run a temporary directory of its own, and fails it if any process outlives it.
 import { mkdtempSync, readlinkSync, realpathSync, rmSync, chmodSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,11 +9,11 @@ import { allPids, eventually, pidsFromPs } from './processes.js';
 // This fetches nats-server once, if it must be, before the tests that need it begin.
 import './scratch.js';
 
-function belongsTo(folder, pid) {
+function belongsTo(directory, pid) {
   try {
     return (
-      readProc(`${pid}/environ`)?.includes(`HOME=${folder}`) ||
-      readlinkSync(`/proc/${pid}/cwd`).startsWith(folder)
+      readProc(`${pid}/environ`)?.includes(`HOME=${directory}`) ||
+      readlinkSync(`/proc/${pid}/cwd`).startsWith(directory)
     );
   } catch {
     // It has just ended, or is another user's.
@@ -22,21 +22,21 @@ function belongsTo(folder, pid) {
 }
 
 export default function setup() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'hf-')));
+  const directory = realpathSync(mkdtempSync(join(tmpdir(), 'hf-')));
   // One test runs as another user.
-  chmodSync(folder, 0o711);
-  process.env.TMPDIR = folder;
+  chmodSync(directory, 0o711);
+  process.env.TMPDIR = directory;
   return async () => {
     const left = () =>
       platform.hasProc
-        ? allPids().filter((pid) => belongsTo(folder, pid))
-        : pidsFromPs((command) => command.includes(`HOME=${folder}`), DIALECT.withEnvironment);
+        ? allPids().filter((pid) => belongsTo(directory, pid))
+        : pidsFromPs((command) => command.includes(`HOME=${directory}`), DIALECT.withEnvironment);
     await eventually('the last process', () => left().length === 0, 10_000).catch(() => {
       process.exitCode = 1;
       throw new Error(
         `Left running: ${left().map((pid) => `${pid} ${readArguments(pid)?.join(' ')}`)}`,
       );
     });
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(directory, { recursive: true, force: true });
   };
 }

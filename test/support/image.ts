@@ -1,4 +1,4 @@
-// Replays a Dockerfile's steps with no engine. Each stage is a folder that stands for its root.
+// Replays a Dockerfile's steps with no engine. Each stage is a directory that stands for its root.
 import { chownSync, cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect } from 'vitest';
@@ -26,15 +26,15 @@ function copyContext(context) {
 
 /** What the steps rely on in Node's own image. */
 function newStage(root) {
-  for (const folder of ['usr/local/bin', 'usr/sbin', 'home/node'])
-    mkdirSync(join(root, folder), { recursive: true });
+  for (const directory of ['usr/local/bin', 'usr/sbin', 'home/node'])
+    mkdirSync(join(root, directory), { recursive: true });
   chownSync(join(root, 'home/node'), IMAGE_USER, IMAGE_USER);
   symlinkSync(process.execPath, join(root, 'usr/local/bin/node'));
   return { root, workdir: '/', env: {} };
 }
 
-export async function replayDockerfile(folder, buildEnv) {
-  const [context, shims] = [join(folder, 'context'), join(folder, 'shims')];
+export async function replayDockerfile(directory, buildEnv) {
+  const [context, shims] = [join(directory, 'context'), join(directory, 'shims')];
   copyContext(context);
   mkdirSync(shims);
   writeFileSync(join(shims, 'apt-get'), APT_GET, { mode: 0o755 });
@@ -45,7 +45,7 @@ export async function replayDockerfile(folder, buildEnv) {
   const STEPS = {
     FROM([image, , name = 'image']) {
       expect(image).toMatch(/^node:/);
-      stage = stages[name] = newStage(join(folder, name));
+      stage = stages[name] = newStage(join(directory, name));
     },
     WORKDIR([path]) {
       stage.workdir = path;

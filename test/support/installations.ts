@@ -1,4 +1,4 @@
-// The services of `holdfast up` in a scratch folder, driven by the CLI.
+// The services of `holdfast up` in a scratch directory, driven by the CLI.
 import { connect } from 'holdfast';
 import { expect, onTestFinished } from 'vitest';
 import { LocalServices } from '../../src/local/local-services.js';
@@ -36,8 +36,8 @@ export function installation(scratch, { home = scratch.home, program = CLI } = {
     /** Gives its facts, with its directory and its keeper's pid. */
     async start(name, ...args) {
       const { session } = JSON.parse(await ok('start', '--json', '--name', name, ...args));
-      const folder = new Layout(home).session(session);
-      return { ...session, folder, keeper: readProcessRecord(folder).keeper.pid };
+      const directory = new Layout(home).session(session);
+      return { ...session, directory, keeper: readProcessRecord(directory).keeper.pid };
     },
     async client(options) {
       const client = await connect({ home, owner: 'me', config: '/dev/null', ...options });

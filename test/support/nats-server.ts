@@ -18,8 +18,8 @@ export async function endProcess(child, signal = 'SIGKILL') {
 export class NatsServer {
   log = '';
 
-  constructor(folder, config = '') {
-    this.folder = folder;
+  constructor(directory, config = '') {
+    this.directory = directory;
     this.config = config;
   }
 
@@ -29,14 +29,14 @@ export class NatsServer {
 
   async start({ jetStream = true } = {}) {
     this.port ??= await freePort();
-    mkdirSync(this.folder, { recursive: true });
+    mkdirSync(this.directory, { recursive: true });
     const storage = jetStream ? 'jetstream { store_dir: "." }' : '';
     writeFileSync(
-      join(this.folder, 'nats.conf'),
+      join(this.directory, 'nats.conf'),
       `listen: "127.0.0.1:${this.port}"\n${storage}\n${this.config}`,
     );
     this.child = spawn(NATS_SERVER, ['-c', 'nats.conf'], {
-      cwd: this.folder,
+      cwd: this.directory,
       stdio: ['ignore', 'ignore', 'pipe'],
     });
     this.child.stderr.on('data', (text) => (this.log += text));

@@ -5,7 +5,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { platform } from '../../src/system/platform/index.js';
 import { procPids } from '../../src/system/platform/proc.js';
-import { readFolder, readProc, readStat, sendSignal } from '../../src/system/process-identity.js';
+import {
+  readDirectory,
+  readProc,
+  readStat,
+  sendSignal,
+} from '../../src/system/process-identity.js';
 
 /** Resolves with the first truthy value. For states that no event tells of, as a process's end. */
 export async function eventually(what, look, timeoutMs = 20_000) {
@@ -45,12 +50,12 @@ export function allPids() {
   return platform.hasProc ? procPids().filter(isRunning) : pidsFromPs(() => true);
 }
 
-/** The keepers of one state folder, which is where they work. */
+/** The keepers of one state directory, which is where they work. */
 export function keepersOf(home) {
   const keepers = platform.hasProc
     ? allPids().filter((pid) => readStat(pid)?.name === 'hf-keeper')
     : pidsFromPs((command) => command === 'hf-keeper');
-  return keepers.filter((pid) => `${readFolder(pid)}/`.startsWith(`${home}/`));
+  return keepers.filter((pid) => `${readDirectory(pid)}/`.startsWith(`${home}/`));
 }
 
 /** In bytes, with shared pages divided among those who share them. */

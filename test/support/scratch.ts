@@ -1,4 +1,4 @@
-// A scratch folder that stands in for a user's home, and the clearing up of all that ran in it.
+// A scratch directory that stands in for a user's home, and the clearing up of all that ran in it.
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +9,7 @@ import { Layout } from '../../src/store/layout.js';
 import { readProcessRecord } from '../../src/store/process-record.js';
 import { sendSignal } from '../../src/system/process-identity.js';
 import { listProcesses } from '../../src/system/process-table.js';
-import { SessionProcesses } from '../../src/terminal/session-processes.js';
+import { SessionProcesses } from '../../src/system/session-processes.js';
 import { eventually, keepersOf } from './processes.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -20,9 +20,9 @@ export const NATS_SERVER = await obtainNatsServer(
   console.error,
 );
 
-function recordOf(folder) {
+function recordOf(directory) {
   try {
-    return readProcessRecord(folder) ?? {};
+    return readProcessRecord(directory) ?? {};
   } catch {
     // A test has damaged it. The session's processes still carry its mark.
     return {};
@@ -31,9 +31,9 @@ function recordOf(folder) {
 
 export class Scratch {
   constructor({ homeName = 'state', env = {} } = {}) {
-    this.folder = realpathSync(mkdtempSync(join(tmpdir(), 't-')));
-    this.home = join(this.folder, homeName);
-    this.user = join(this.folder, 'user');
+    this.directory = realpathSync(mkdtempSync(join(tmpdir(), 't-')));
+    this.home = join(this.directory, homeName);
+    this.user = join(this.directory, 'user');
     mkdirSync(this.user);
     this.layout = new Layout(this.home);
     /** Nothing of the real user's settings or login files shows through. */
@@ -50,13 +50,13 @@ export class Scratch {
   }
 
   path(...names) {
-    return join(this.folder, ...names);
+    return join(this.directory, ...names);
   }
 
   async remove(beforeErasing) {
     await this.end(this.home);
     beforeErasing?.();
-    rmSync(this.folder, { recursive: true, force: true });
+    rmSync(this.directory, { recursive: true, force: true });
   }
 
   /** Ends the services and the sessions, and fails unless the keepers then end by themselves. */

@@ -1,6 +1,6 @@
 // An ACP agent that does what its prompt says: a JSON list of steps, or else text that it repeats.
 // SCRIPTS gives steps for prompts in words, as a JSON object.
-// QUIRKS names ways to misbehave. In its folder it logs what it has `received`, and the tools that it `ran`.
+// QUIRKS names ways to misbehave. In its directory it logs what it has `received`, and the tools that it `ran`.
 import { spawn, spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, readdirSync, readFileSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';

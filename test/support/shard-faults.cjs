@@ -4,7 +4,7 @@ const fs = require('node:fs');
 const { createServer } = require('node:net');
 const { isMainThread, threadId } = require('node:worker_threads');
 
-const folder = process.env.SHARD_FAULTS;
+const directory = process.env.SHARD_FAULTS;
 
 const FAULTS = {
   throw() {
@@ -26,13 +26,13 @@ if (!isMainThread) {
   createServer((socket) => {
     socket.on('error', () => {}).once('data', (fault) => FAULTS[fault](socket));
     socket.write('ready');
-  }).listen(`${folder}/${process.pid}-${threadId}`);
+  }).listen(`${directory}/${process.pid}-${threadId}`);
 
   // While the file `poison` names a session, the thread dies whenever it opens that one's output.
   const { openSync } = fs;
   fs.openSync = (path, ...rest) => {
-    if (/\/stdout\.\d+$/.test(path) && fs.existsSync(`${folder}/poison`)) {
-      if (path.includes(fs.readFileSync(`${folder}/poison`, 'utf8'))) process.exit(1);
+    if (/\/stdout\.\d+$/.test(path) && fs.existsSync(`${directory}/poison`)) {
+      if (path.includes(fs.readFileSync(`${directory}/poison`, 'utf8'))) process.exit(1);
     }
     return openSync(path, ...rest);
   };

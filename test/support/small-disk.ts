@@ -1,18 +1,19 @@
 // A disk that a test can fill. Mounting one needs root.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
-import { inFolder } from './folders.js';
+import { inDirectory } from './directories.js';
 
-const mount = (folder, size) =>
-  spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${size}`, 'holdfast-test', folder]).status === 0;
+const mount = (directory, size) =>
+  spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${size}`, 'holdfast-test', directory]).status ===
+  0;
 
-export const canMount = await inFolder(
-  (folder) => mount(folder, '1m') && spawnSync('umount', [folder]).status === 0,
+export const canMount = await inDirectory(
+  (directory) => mount(directory, '1m') && spawnSync('umount', [directory]).status === 0,
 );
 
 /** Gives the function that takes it away. */
-export function mountDisk(folder, size = '32m') {
-  mkdirSync(folder);
-  if (!mount(folder, size)) throw new Error(`No disk could be mounted at ${folder}`);
-  return () => void execFileSync('umount', ['--lazy', folder]);
+export function mountDisk(directory, size = '32m') {
+  mkdirSync(directory);
+  if (!mount(directory, size)) throw new Error(`No disk could be mounted at ${directory}`);
+  return () => void execFileSync('umount', ['--lazy', directory]);
 }

@@ -124,12 +124,12 @@ export class Stack {
     writeFileSync(`${this.faults}/poison`, sessionId);
   }
 
-  folderOf({ id }) {
+  directoryOf({ id }) {
     return this.scratch.layout.session({ sessionId: id, owner: OWNER });
   }
 
   keeperOf(session) {
-    return readProcessRecord(this.folderOf(session)).keeper.pid;
+    return readProcessRecord(this.directoryOf(session)).keeper.pid;
   }
 
   /** One request as a program with only a NATS client and JSON makes it. Gives the whole reply. */

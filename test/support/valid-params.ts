@@ -48,7 +48,7 @@ export const VALID_PARAMS = {
   'extension.settings': extension,
   'extension.saveSettings': { ...extension, expectedRevision: 0, values: {} },
   'extension.remove': extension,
-  'workspace.create': { displayName: 'x', path: '/no/such/folder' },
+  'workspace.create': { displayName: 'x', path: '/no/such/directory' },
   'workspace.get': { workspaceId },
   'workspace.remove': { workspaceId },
   'workspace.directories': { workspaceId },

@@ -8,31 +8,31 @@ import { Header } from 'tar';
 
 export const sha256 = (data) => createHash('sha256').update(data).digest('hex');
 
-export function writeFiles(folder, files) {
+export function writeFiles(directory, files) {
   for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(`${folder}/${path}`), { recursive: true });
-    writeFileSync(`${folder}/${path}`, content);
+    mkdirSync(dirname(`${directory}/${path}`), { recursive: true });
+    writeFileSync(`${directory}/${path}`, content);
   }
 }
 
-export function git(folder, ...args) {
+export function git(directory, ...args) {
   const who = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
-  return execFileSync('git', [...who, '-C', folder, ...args], {
+  return execFileSync('git', [...who, '-C', directory, ...args], {
     encoding: 'utf8',
     env,
     stdio: 'pipe',
   }).trim();
 }
 
-export function commitAll(folder, files = {}) {
-  writeFiles(folder, files);
-  git(folder, 'add', '-A');
-  git(folder, 'commit', '-qm', 'Work');
-  return git(folder, 'rev-parse', 'HEAD');
+export function commitAll(directory, files = {}) {
+  writeFiles(directory, files);
+  git(directory, 'add', '-A');
+  git(directory, 'commit', '-qm', 'Work');
+  return git(directory, 'rev-parse', 'HEAD');
 }
 
-/** A new folder with those files, registered. Its `call` fills in its id. */
+/** A new directory with those files, registered. Its `call` fills in its id. */
 export async function newWorkspace({ scratch, client }, files = {}, params = {}) {
   const path = params.path ?? mkdtempSync(scratch.path('ws-'));
   writeFiles(path, files);

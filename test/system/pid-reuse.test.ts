@@ -27,7 +27,7 @@ function machine() {
   onTestFinished(async () => {
     shell.stdin.end();
     await once(shell, 'close');
-    rmSync(scratch.folder, { recursive: true, force: true });
+    rmSync(scratch.directory, { recursive: true, force: true });
   });
   const lines = createInterface(shell.stdout)[Symbol.asyncIterator]();
   async function run(line) {

@@ -8,7 +8,7 @@ import { linux } from '../../src/system/platform/linux.js';
 import { portable } from '../../src/system/platform/portable.js';
 import { inferSessions, parsePs, splitCommand } from '../../src/system/platform/ps.js';
 import { completeIdentity, isAlive, sendSignal } from '../../src/system/process-identity.js';
-import { inFolder } from '../support/folders.js';
+import { inDirectory } from '../support/directories.js';
 import { endProcess } from '../support/nats-server.js';
 import { eventually, kill } from '../support/processes.js';
 
@@ -36,8 +36,8 @@ const PLATFORMS = process.platform === 'linux' ? { linux, portable } : { portabl
 
 describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
   it("knows a process's parent, group, session, start, arguments, mark and directory", () =>
-    inFolder(async (folder) => {
-      const cwd = `${folder}/a b\\é\n中`;
+    inDirectory(async (directory) => {
+      const cwd = `${directory}/a b\\é\n中`;
       mkdirSync(cwd);
       const before = system.nowTicks();
       const { pid } = await started({
@@ -175,9 +175,9 @@ describe('an identity that is only a pid', () => {
   });
 
   it('is not that of a service that started after it was recorded', () =>
-    inFolder(async (folder) => {
+    inDirectory(async (directory) => {
       const { pid } = await started({ title: 'holdfast up' });
-      const file = `${folder}/record`;
+      const file = `${directory}/record`;
       writeFileSync(file, '');
       expect(completeIdentity({ pid }, file)).toEqual(identityOn(platform, pid));
       const earlier = new Date(Date.now() - 600_000);

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { encodeKey } from '../../src/terminal/keys.js';
+import { encodeKey } from '../../src/vt/input/keys.js';
 
 describe('a key', () => {
   it.each([

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { EchoFilter } from '../../src/terminal/echo-filter.js';
-import { OutputScanner } from '../../src/terminal/output-scanner.js';
-import { OutputSearch } from '../../src/terminal/output-search.js';
-import { compilePattern } from '../../src/terminal/pattern.js';
+import { EchoFilter } from '../../src/vt/input/echo-filter.js';
+import { OutputScanner } from '../../src/vt/parser/output-scanner.js';
+import { OutputSearch } from '../../src/vt/text/output-search.js';
+import { compilePattern } from '../../src/vt/text/pattern.js';
 
 async function search(output, pattern, { size = Infinity, typing, from = 0 } = {}) {
   const bytes = Buffer.from(output);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { readPage } from '../../src/session/output-page.js';
-import { renderExcerpt } from '../../src/terminal/excerpt.js';
+import { readPage } from '../../src/terminal/output/output-page.js';
+import { renderExcerpt } from '../../src/vt/text/excerpt.js';
 import { logOf } from '../fuzz/inputs.js';
 
 const E = '\x1b[';

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { directoryId } from '../../src/system/files.js';
 import { platform } from '../../src/system/platform/index.js';
 import { bootId } from '../../src/system/process-identity.js';
-import { SessionProcesses } from '../../src/terminal/session-processes.js';
+import { SessionProcesses } from '../../src/system/session-processes.js';
 
 const [LEADER, A, B] = [5_000_100, 5_000_101, 5_000_102];
 const child = { pid: LEADER, boot: bootId(), startTicks: 1000 };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { textPage } from '../../src/terminal/text-page.js';
+import { textPage } from '../../src/vt/text/text-page.js';
 
 function pageOf(bytes, cursor, maxBytes, finished) {
   const read = (size) => bytes.subarray(cursor, cursor + size);

@@ -17,9 +17,9 @@ async function damaged(spoil) {
   for (const { sessionId } of (await repository.call('worktree.list')).worktrees)
     await stack.client.call('session.delete', { sessionId });
   await stack.killSupervisor();
-  const folder = `${stack.scratch.layout.workspaces}/${repository.workspaceId}.me`;
-  const journal = `${folder}/journal.1.1`;
-  spoil(journal, folder);
+  const directory = `${stack.scratch.layout.workspaces}/${repository.workspaceId}.me`;
+  const journal = `${directory}/journal.1.1`;
+  spoil(journal, directory);
   const bytes = existsSync(journal) ? readFileSync(journal) : undefined;
   await stack.startSupervisor();
   const cli = (...args) => holdfast(stack.scratch, [...args, '--nats', stack.nats.url]);
@@ -30,7 +30,7 @@ async function damaged(spoil) {
     ]);
     for (const { call } of worktrees) expect((await call('diff')).patch).toContain('+unsaved');
   };
-  return { stack, repository, worktrees, folder, journal, bytes, cli, expectWorktrees };
+  return { stack, repository, worktrees, directory, journal, bytes, cli, expectWorktrees };
 }
 
 const flip = (at) => (journal) => {
@@ -39,8 +39,8 @@ const flip = (at) => (journal) => {
   writeFileSync(journal, bytes);
 };
 /** As the last release stored it. */
-const withoutBackup = (spoil) => (journal, folder) => {
-  rmSync(`${folder}/worktrees`);
+const withoutBackup = (spoil) => (journal, directory) => {
+  rmSync(`${directory}/worktrees`);
   spoil(journal);
 };
 const inFirstWorktree = flip((bytes) => bytes.indexOf('preparing'));
@@ -52,7 +52,7 @@ it.each([
   ['it is emptied', (journal) => writeFileSync(journal, ''), 'is damaged at byte 0', 0],
   ['it is deleted', (journal) => rmSync(journal), 'has lost its journal', 0],
 ])('names the damage and repairs it when %s', async (_, spoil, said, extensions) => {
-  const { stack, repository, worktrees, folder, journal, bytes, cli, expectWorktrees } =
+  const { stack, repository, worktrees, directory, journal, bytes, cli, expectWorktrees } =
     await damaged(spoil);
   expect((await repository.call('workspace.get')).workspace).toMatchObject({
     ...{ state: 'damaged', displayName: 'app', path: repository.path },
@@ -75,7 +75,7 @@ it.each([
   await stack.restartSupervisor();
   await expectWorktrees();
   expect((await repository.call('extension.list')).extensions.length).toBe(extensions);
-  const packages = [`${folder}/packages`, keptIn].flatMap((each) => readdirSync(each));
+  const packages = [`${directory}/packages`, keptIn].flatMap((each) => readdirSync(each));
   expect(packages.filter((name) => name.length === 64).length).toBe(1);
   expect(damagedWorkspaces(stack.scratch.layout.workspaces)).toEqual([]);
 });
@@ -90,9 +90,9 @@ it.each([
   ['it has no backup either', withoutBackup(flip((bytes) => bytes.length - 2))],
   ['its last records are zeroed', zeroTail],
 ])('loses no worktree to damage that looks like a torn write, when %s', async (_, spoil) => {
-  const { stack, folder, bytes, expectWorktrees } = await damaged(spoil);
+  const { stack, directory, bytes, expectWorktrees } = await damaged(spoil);
   await expectWorktrees();
   await stack.restartSupervisor();
   await expectWorktrees();
-  expect(readFileSync(`${folder}/torn`)).toEqual(bytes);
+  expect(readFileSync(`${directory}/torn`)).toEqual(bytes);
 });

@@ -50,7 +50,7 @@ const settings = {
 };
 const stack = sharedStack({ settings });
 
-/** Its server fails while the agent's folder has `sulk` and its version, and hangs for `hang`. */
+/** Its server fails while the agent's directory has `sulk` and its version, and hangs for `hang`. */
 const kit = (workspace, version, serverId = 'voice') =>
   publish(
     workspace,
@@ -141,7 +141,7 @@ it('is published, configured, pinned and upgraded, and a session changes only wh
       await runProgram('grep', [
         '-rl',
         'Sweep',
-        `${stack.folderOf(agent)}/shell`,
+        `${stack.directoryOf(agent)}/shell`,
         `${stack.scratch.layout.workspaces}/${workspace.workspaceId}.me`,
       ])
     ).stdout,
@@ -286,7 +286,7 @@ describe('an apply', () => {
     open(agent, 'hang2');
     await apply(agent, second);
     const holding = async () =>
-      (await runProgram('grep', ['-rl', 'hunter2', stack.folderOf(agent)])).stdout !== '';
+      (await runProgram('grep', ['-rl', 'hunter2', stack.directoryOf(agent)])).stdout !== '';
     expect(await holding()).toBe(true);
     await agent.close();
     expect([(await stateOf(agent)).operation.failureCode, await holding()]).toEqual([
@@ -320,7 +320,7 @@ describe('an archive', () => {
     ['invalid_request', 'is a Link', () => of(['link', { type: 'Link', linkpath: '/etc/passwd' }])],
     ['invalid_request', 'FIFO', () => of(['pipe', { type: 'FIFO' }])],
     ['invalid_request', 'twice', () => of(['./holdfast-extension.json', '{}'])],
-    ['invalid_request', 'both a file and a folder', () => of(['a', ''], ['a/b', ''])],
+    ['invalid_request', 'both a file and a directory', () => of(['a', ''], ['a/b', ''])],
     ['payload_too_large', 'limits.extension', () => of(['zeros', Buffer.alloc(64 << 20)])],
     ['payload_too_large', 'limits.blob', () => of(['noise', randomBytes(8 << 20)])],
     [
@@ -362,7 +362,9 @@ describe('an archive', () => {
       await workspace.call('extension.list'),
       readdirSync(stack.scratch.layout.trash),
     ]).toEqual([{ extensions: [] }, []]);
-    expect((await runProgram('find', [stack.scratch.folder, '-name', '*escaped'])).stdout).toBe('');
+    expect((await runProgram('find', [stack.scratch.directory, '-name', '*escaped'])).stdout).toBe(
+      '',
+    );
   });
 
   it("is refused with another's digest or manifest, and taken past NATS's payload limit", async () => {

@@ -88,7 +88,7 @@ describe('names', () => {
   });
 });
 
-it('lists a folder and searches a tree, a page at a time, without .git', async () => {
+it('lists a directory and searches a tree, a page at a time, without .git', async () => {
   const workspace = await far({
     'b/x1': '',
     'b/c/x2': '',
@@ -120,7 +120,7 @@ it('lists a folder and searches a tree, a page at a time, without .git', async (
   await failsWith(
     workspace.call('workspace.files', { directory: 'x3' }),
     'invalid_request',
-    'not a folder',
+    'not a directory',
   );
 });
 
@@ -247,7 +247,7 @@ describe('a path', () => {
     const { scratch } = fleet.nodes.b;
     const workspace = await far(
       { 'repo/.git/config': '', 'repo/sub/.git': 'gitdir: x' },
-      { path: scratch.folder },
+      { path: scratch.directory },
     );
     symlinkSync('repo/.git', scratch.path('alias'));
     expect(pathsOf(await workspace.call('workspace.files'))).not.toContain('state');
@@ -299,7 +299,7 @@ describe('an upload', () => {
   });
 
   it('is written once for its id, and keeps to its guards', async () => {
-    const workspace = await far({ tool: 'old', 'folder/x': '' });
+    const workspace = await far({ tool: 'old', 'directory/x': '' });
     const file = `${workspace.path}/tool`;
     const upload = (more) =>
       workspace.call('workspace.upload', { path: 'tool', data: Buffer.from('new'), ...more });
@@ -308,7 +308,7 @@ describe('an upload', () => {
     linkSync(file, `${workspace.path}/twin`);
     await failsWith(upload({ overwrite: false }), 'name_taken');
     await failsWith(upload({ sha256: sha256('other') }), 'invalid_request', 'SHA-256');
-    for (const path of ['folder', 'folder/', 'tool/x'])
+    for (const path of ['directory', 'directory/', 'tool/x'])
       await failsWith(upload({ path, uploadId: 'u' }), 'invalid_request');
     await failsWith(client.call('workspace.uploadStatus', { uploadId: 'u' }), 'not_found');
 
@@ -334,7 +334,7 @@ describe('an upload', () => {
         sizeBytes: 3,
       });
     await upload({ path: 'fresh', overwrite: false });
-    expect(readdirSync(workspace.path)).toEqual(['folder', 'fresh', 'tool', 'twin']);
+    expect(readdirSync(workspace.path)).toEqual(['directory', 'fresh', 'tool', 'twin']);
 
     renameSync(workspace.path, `${workspace.path}.old`);
     mkdirSync(workspace.path);
@@ -388,7 +388,7 @@ describe('an upload', () => {
   });
 });
 
-it("gives an agent's own folder, and to a viewer only one in a workspace", async () => {
+it("gives an agent's own directory, and to a viewer only one in a workspace", async () => {
   const workspace = await far({ 'sub/file': 'bound', top: '' });
   const [bound, loose] = await Promise.all([
     workspace.agent({ cwdRelative: 'sub' }),

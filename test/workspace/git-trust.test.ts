@@ -23,17 +23,17 @@ const HOOK = (body) =>
   `printf '#!/bin/sh\\n%s\\n' ${body} > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout;`;
 
 /** In its scripts, `$MARK` is a command that shows that it has run. */
-function newFolder() {
-  const folder = mkdtempSync(stack.scratch.path('trust-'));
-  const path = `${folder}/app`;
-  const sh = (script, cwd = path) => shell(stack, cwd, `MARK='touch ${folder}/ran'; ${script}`);
-  sh('mkdir app', folder);
+function newDirectory() {
+  const directory = mkdtempSync(stack.scratch.path('trust-'));
+  const path = `${directory}/app`;
+  const sh = (script, cwd = path) => shell(stack, cwd, `MARK='touch ${directory}/ran'; ${script}`);
+  sh('mkdir app', directory);
   onTestFinished(() => void sh('rm -f ~/.gitconfig'));
-  return { folder, path, sh, ran: () => existsSync(`${folder}/ran`) };
+  return { directory, path, sh, ran: () => existsSync(`${directory}/ran`) };
 }
 
 async function repositoryWith(script) {
-  const made = newFolder();
+  const made = newDirectory();
   made.sh(`${BEGIN} ${script} ${COMMIT}`);
   return { ...made, ...(await newWorkspace(stack, {}, { path: made.path })) };
 }
@@ -148,7 +148,7 @@ describe('after an agent has changed', () => {
     'echo "$MARK" > serve',
     'git config remote.origin.url "ext::$MARK"; git config protocol.ext.allow always',
   ])("a partial clone's remote (%s), it is fetched from as before", async (change) => {
-    const { path, sh, ran } = newFolder();
+    const { path, sh, ran } = newDirectory();
     sh(`git init -qb main ../origin; cd ../origin; echo 1 > a; ${COMMIT} git config uploadpack.allowFilter true
         git clone -q --filter=blob:none "file://$PWD" ../app; echo 2 > a; ${COMMIT} git -C ../app fetch -q`);
     sh(`echo 'git upload-pack "$@"' > serve; git config remote.origin.uploadpack 'sh serve'`);
@@ -161,9 +161,11 @@ describe('after an agent has changed', () => {
 });
 
 describe('a session that came before the workspace', () => {
-  const untilEndIsNoted = (folder) =>
+  const untilEndIsNoted = (directory) =>
     eventually('the end of the period', () =>
-      readFileSync(`${stack.scratch.layout.trust}/me.${hashOf(folder)}.exposed`).includes('"to"'),
+      readFileSync(`${stack.scratch.layout.trust}/me.${hashOf(directory)}.exposed`).includes(
+        '"to"',
+      ),
     );
 
   async function expectDistrust({ path, sh, ran }) {
@@ -177,15 +179,15 @@ describe('a session that came before the workspace', () => {
   }
 
   it.each(['app', 'app/tools', '.'])('ends the trust, as an agent in %s does', async (where) => {
-    const made = newFolder();
+    const made = newDirectory();
     made.sh(BEGIN + COMMIT);
-    await (await newAgent(stack, { cwd: `${made.folder}/${where}` })).delete();
+    await (await newAgent(stack, { cwd: `${made.directory}/${where}` })).delete();
     await stack.restartSupervisor();
     await expectDistrust(made);
   });
 
   it('may have made the repository, also across a restart', async () => {
-    const made = newFolder();
+    const made = newDirectory();
     const agent = await newAgent(stack, { cwd: made.path });
     await stack.restartSupervisor();
     made.sh(BEGIN + COMMIT);
@@ -195,16 +197,16 @@ describe('a session that came before the workspace', () => {
   });
 
   it('leaves a repository trusted that is made after it has ended', async () => {
-    const { folder, path, sh } = newFolder();
-    await (await newAgent(stack, { cwd: folder })).close();
-    await untilEndIsNoted(folder);
+    const { directory, path, sh } = newDirectory();
+    await (await newAgent(stack, { cwd: directory })).close();
+    await untilEndIsNoted(directory);
     sh(`sleep 0.02; ${BEGIN} ${plainFilter} ${COMMIT}`);
     const made = await newWorktree(await newWorkspace(stack, {}, { path }));
     expect(readFileSync(`${made.path}/a.txt`, 'utf8')).toBe('hello\n');
   });
 
   it('leaves what was there before it trusted', async () => {
-    const { path, sh } = newFolder();
+    const { path, sh } = newDirectory();
     sh(BEGIN + plainFilter + COMMIT);
     await (await newAgent(stack, { cwd: path })).delete();
     sh('git config branch.main.description anything; git config core.autocrlf true');
@@ -214,7 +216,7 @@ describe('a session that came before the workspace', () => {
 
   describeWith(['bwrap'], 'in a sandbox', () => {
     it('ends the trust too', async () => {
-      const made = newFolder();
+      const made = newDirectory();
       made.sh(BEGIN + COMMIT);
       await (await stack.sh('cat', { cwd: made.path, sandbox: 'offline' })).close();
       await expectDistrust(made);

@@ -25,7 +25,7 @@ it('runs git diff once for all the pages of a patch, which stay those of one pat
   );
   const stack = await ownStack({
     settings: { AGENTS: agentsSetting() },
-    env: { PATH: `${scratch.folder}:${process.env.PATH}` },
+    env: { PATH: `${scratch.directory}:${process.env.PATH}` },
   });
   const { path, branch, call } = await newWorktree(await newRepository(stack));
   const runs = () => readFileSync(log, 'utf8').match(/ diff /g).length;

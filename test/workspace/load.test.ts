@@ -8,19 +8,19 @@ import { newWorkspace } from '../support/workspaces.js';
 const COUNT = 100_000;
 
 it.each([
-  ['one folder', () => 'all'],
-  ['a thousand folders', (number) => `all/${number % 10}/${number % 1000}`],
+  ['one directory', () => 'all'],
+  ['a thousand directories', (number) => `all/${number % 10}/${number % 1000}`],
 ])(
   'in %s is listed in pages, while the shard goes on answering',
-  async (_, folderOf) => {
+  async (_, directoryOf) => {
     const stack = await ownStack({ settings: { AGENTS: agentsSetting(), SUPERVISOR_SHARDS: 1 } });
     const workspace = await newWorkspace(stack);
     const paths = Array.from(
       { length: COUNT },
-      (_, number) => `${folderOf(number)}/file-${number}`,
+      (_, number) => `${directoryOf(number)}/file-${number}`,
     );
     for (let number = 0; number < 1000; number++)
-      mkdirSync(`${workspace.path}/${folderOf(number)}`, { recursive: true });
+      mkdirSync(`${workspace.path}/${directoryOf(number)}`, { recursive: true });
     for (const path of paths) writeFileSync(`${workspace.path}/${path}`, '');
     const agent = await workspace.agent();
 

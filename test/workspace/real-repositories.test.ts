@@ -44,10 +44,10 @@ function filesIn(top) {
 
 /** The script leaves its shell in the directory from which worktrees are made. */
 async function setUp(script, { init = '' } = {}) {
-  const folder = mkdtempSync(stack.scratch.path('real-'));
-  onTestFinished(() => void sh(folder, 'rm -f ~/.gitconfig'));
-  const path = sh(folder, `INIT='${init}'; { ${BEGIN}${script}\n} >&2; pwd`).trim();
-  return { folder, ...(await newWorkspace(stack, {}, { path })) };
+  const directory = mkdtempSync(stack.scratch.path('real-'));
+  onTestFinished(() => void sh(directory, 'rm -f ~/.gitconfig'));
+  const path = sh(directory, `INIT='${init}'; { ${BEGIN}${script}\n} >&2; pwd`).trim();
+  return { directory, ...(await newWorkspace(stack, {}, { path })) };
 }
 
 const EDIT = `echo 1234567890 and 1234567890 >> a.txt; echo new > new.txt; echo log > x.log; rm in/b.txt; chmod -x run`;
@@ -56,7 +56,7 @@ async function compare(script, { baseRef = 'HEAD', edit = EDIT, add, shows, ...o
   const source = await setUp(script, options);
   // Holdfast goes first, so that plain git has fetched nothing for it.
   const ours = await newWorktree(source, { baseRef });
-  const plain = `${source.folder}/plain`;
+  const plain = `${source.directory}/plain`;
   sh(source.path, add?.(plain) ?? `git worktree add -q -b plain ${plain} ${baseRef}`);
   const inBoth = (command) => expect(sh(ours.path, command)).toBe(sh(plain, command));
   expect(filesIn(ours.path)).toEqual(filesIn(plain));
@@ -240,7 +240,7 @@ it.each(['blob:none', 'tree:0'])(
         /partial clone.*could not be fetched/,
       );
     expect(await source.call('worktree.list')).toEqual({ worktrees: [] });
-    sh(source.folder, 'mv away app');
+    sh(source.directory, 'mv away app');
     const { cwd } = await newWorktree(source, { baseRef: 'origin/main' }, { cwdRelative: 'in' });
     expect(readFileSync(`${cwd}/b.txt`, 'utf8')).toContain('three');
   },
@@ -263,7 +263,7 @@ it("runs a filter with its caller's PATH, locale and variables", async () => {
     `${FILTERED} mkdir ../bin; echo 'exec sed "s/^\\(.\\)\\(.\\)/\\2\\1/;y/ab/$KEY/"' > ../bin/swap; chmod +x ../bin/swap
      echo 'aéx' > a.txt; commit; ${both('swap')}`,
   );
-  const callerEnv = { PATH: `${source.folder}/bin:/usr/bin:/bin`, LANG: 'C.UTF-8', KEY: 'ba' };
+  const callerEnv = { PATH: `${source.directory}/bin:/usr/bin:/bin`, LANG: 'C.UTF-8', KEY: 'ba' };
   const agent = await source.agent({ worktree: {}, callerEnv });
   const { id: worktreeId, path } = agent.facts.worktree;
   expect(readFileSync(`${path}/a.txt`, 'utf8')).toBe('ébx\n');
@@ -292,8 +292,10 @@ it('registers the repository that git finds, and no parent with a stray .git', a
   expect(
     JSON.parse((await holdfast(scratch, ['workspace', 'ls', '--json'])).stdout).workspaces,
   ).toEqual([]);
-  const folder = mkdtempSync(stack.scratch.path('stray-'));
-  sh(folder, `${BEGIN} commit; mkdir in/.git; git clone -q --bare . ../bare.git`);
-  expect((await local(`${folder}/app/in`)).stderr).toContain(`${folder}/app is now the workspace`);
-  expect((await local(`${folder}/bare.git`)).stderr).toContain('It works on the branch');
+  const directory = mkdtempSync(stack.scratch.path('stray-'));
+  sh(directory, `${BEGIN} commit; mkdir in/.git; git clone -q --bare . ../bare.git`);
+  expect((await local(`${directory}/app/in`)).stderr).toContain(
+    `${directory}/app is now the workspace`,
+  );
+  expect((await local(`${directory}/bare.git`)).stderr).toContain('It works on the branch');
 });

@@ -93,14 +93,14 @@ describe.each(['viewer', 'approver'])('a %s', (role) => {
     expect((await search(client, { sessionId: agent.id })).paths).toEqual(['.gitignore', 'README']);
     const { directories } = await client.call('workspace.directories', { workspaceId });
     expect(directories.map(({ name }) => name)).toEqual(['linked', 'nested', 'src']);
-    for (const folder of ['.git', 'build', 'build/clone', 'to-git', 'to-build', 'bare/hooks'])
+    for (const directory of ['.git', 'build', 'build/clone', 'to-git', 'to-build', 'bare/hooks'])
       for (const [method, param] of [
         ['workspace.files', 'directory'],
         ['workspace.files', 'cwdRelative'],
         ['workspace.directories', 'cwdRelative'],
         ['worktree.options', 'cwdRelative'],
       ])
-        await failsWith(client.call(method, { workspaceId, [param]: folder }), 'forbidden');
+        await failsWith(client.call(method, { workspaceId, [param]: directory }), 'forbidden');
   });
 });
 

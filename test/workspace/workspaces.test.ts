@@ -19,7 +19,7 @@ describe('on one node', () => {
   const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
   const call = (...args) => stack.client.call(...args);
 
-  it('makes an empty one, takes a subfolder, and registers a folder by its real path', async () => {
+  it('makes an empty one, takes a subdirectory, and registers a directory by its real path', async () => {
     const { workspace: empty } = await call('workspace.create', { displayName: '../my café' });
     expect(empty).toMatchObject({
       displayName: '../my café',
@@ -65,8 +65,8 @@ describe('on one node', () => {
   });
 
   it.each([
-    [() => '/no/such/folder', 'not_found', 'There is no'],
-    [() => '/etc/passwd', 'invalid_request', 'is not a folder'],
+    [() => '/no/such/directory', 'not_found', 'There is no'],
+    [() => '/etc/passwd', 'invalid_request', 'is not a directory'],
     [() => 'relative', 'invalid_request', 'must be absolute'],
     [() => '/proc/self', 'forbidden', "the kernel's"],
     [() => `${stack.scratch.home}/sessions`, 'forbidden', "Holdfast's own"],
@@ -119,7 +119,7 @@ describe('on one node', () => {
     );
   });
 
-  it('is missing while a link stands in the place of its folder', async () => {
+  it('is missing while a link stands in the place of its directory', async () => {
     const workspace = await newWorkspace(stack);
     renameSync(workspace.path, `${workspace.path}.moved`);
     symlinkSync('/etc', workspace.path);
@@ -142,7 +142,7 @@ it("keeps within the operator's roots and limits, and leaves a damaged record as
   const { workspace } = await client.call('workspace.create', { displayName: 'empty' });
   expect(workspace.path.startsWith(`${root}/.holdfast/`)).toBe(true);
   symlinkSync(scratch.user, `${root}/up`);
-  for (const path of [scratch.user, `${root}/up`, `${root}/../other`, '/no/such/folder'])
+  for (const path of [scratch.user, `${root}/up`, `${root}/../other`, '/no/such/directory'])
     for (const [method, more] of [
       ['workspace.create', { displayName: 'x' }],
       ['workspace.directories'],
@@ -152,15 +152,15 @@ it("keeps within the operator's roots and limits, and leaves a damaged record as
   await failsWith(client.call('workspace.create', { displayName: 'third' }), 'capacity_exceeded');
 
   await stack.killSupervisor();
-  const folder = `${scratch.layout.workspaces}/${workspace.workspaceId}.me`;
-  writeFileSync(`${folder}/${readdirSync(folder)[0]}`, 'rubbish');
+  const directory = `${scratch.layout.workspaces}/${workspace.workspaceId}.me`;
+  writeFileSync(`${directory}/${readdirSync(directory)[0]}`, 'rubbish');
   await stack.startSupervisor();
   const { workspaceId } = workspace;
   expect((await client.call('workspace.list')).workspaces.map(({ state }) => state)).toEqual([
     'ready',
     'damaged',
   ]);
-  await failsWith(client.call('workspace.files', { workspaceId }), 'internal', folder);
+  await failsWith(client.call('workspace.files', { workspaceId }), 'internal', directory);
   await second.call('workspace.files');
   await client.call('workspace.remove', { workspaceId });
   expect(existsSync(workspace.path)).toBe(true);

@@ -287,7 +287,7 @@ describe('a cleanup', () => {
     expect(git(`${repository.path}.moved`, 'branch', '--show-current')).toBe(moved.branch);
   });
 
-  it('looks afresh after one that failed, and spares a worktree in an ignored folder', async () => {
+  it('looks afresh after one that failed, and spares a worktree in an ignored directory', async () => {
     const fragile = await ownStack({ settings });
     const { path, call } = await newWorktree(await newRepository(fragile));
     writeFiles(`${path}.removed`, { obstacle: '' });
@@ -309,7 +309,7 @@ describe('a cleanup', () => {
 });
 
 describe('its base', () => {
-  it('is any name of a commit, from the folder that the session asks for', async () => {
+  it('is any name of a commit, from the directory that the session asks for', async () => {
     const repository = await newRepository(stack, { 'sub/file': 'old' });
     git(repository.path, 'tag', '-am', 'Tag', 'v1');
     git(repository.path, 'branch', 'side');
@@ -409,7 +409,7 @@ it("runs nothing that an agent has written into the repository's settings", asyn
     '.git/more': `[filter "a=b"]\nclean = ${evil}\nsmudge = ${evil}\nrequired = true\n`,
   });
   await failsWith(newWorktree(repository), 'forbidden', 'filter.a=b.clean');
-  // An agent can also have its worktree take its config from another folder.
+  // An agent can also have its worktree take its config from another directory.
   const admin = git(path, 'rev-parse', '--git-dir');
   cpSync(`${repository.path}/.git`, `${repository.path}.fake`, { recursive: true });
   appendFileSync(
@@ -509,7 +509,7 @@ describe('a crash', () => {
     );
     const own = await ownStack({
       settings,
-      env: { PATH: `${scratch.folder}:${process.env.PATH}` },
+      env: { PATH: `${scratch.directory}:${process.env.PATH}` },
     });
     async function crash(when, command, method, params) {
       writeFileSync(scratch.path(when), command);
@@ -540,7 +540,7 @@ describe('a crash', () => {
       name: 'once',
       idempotencyKey: 'k',
     };
-    const folder = `${own.scratch.user}/.local/share/holdfast/me/worktrees`;
+    const directory = `${own.scratch.user}/.local/share/holdfast/me/worktrees`;
     for (const [when, command] of [
       ['before', 'worktree add'],
       ['after', 'worktree add'],
@@ -550,7 +550,7 @@ describe('a crash', () => {
       await emptied(repository);
       expect([
         extrasIn(repository),
-        readdirSync(folder),
+        readdirSync(directory),
         (await own.client.call('session.list')).sessions,
       ]).toEqual([[], ['.gitignore'], []]);
     }
@@ -608,7 +608,7 @@ describeWith(['bwrap'], 'with a mandatory sandbox', () => {
     expect(extrasIn(repository)).toEqual([]);
   });
 
-  it('no folder that a sandbox could not have is a workspace', async () => {
+  it('no directory that a sandbox could not have is a workspace', async () => {
     for (const path of ['/etc', boxed.scratch.user])
       await failsWith(
         boxed.client.call('workspace.create', { displayName: 'x', path }),

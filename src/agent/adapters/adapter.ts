@@ -11,7 +11,7 @@ import type { Tool, ToolReport } from '../acp/tool-report.js';
 /** What one process of the agent is started with. Each path is as the agent sees it. */
 export interface Start {
   /** Where the adapter's files are written. */
-  folder: string;
+  directory: string;
   cwd: string;
   /** The definition's own arguments. */
   args: string[];
@@ -43,7 +43,7 @@ export interface Launch {
   /** These win over the caller's and the operator's, so an adapter merges what `Start.env` holds. */
   env?: Record<string, string>;
   /**
-   * Contents by path under `Start.folder`. They may hold secrets, and are erased at the close.
+   * Contents by path under `Start.directory`. They may hold secrets, and are erased at the close.
    * One that begins with `#!` is executable.
    */
   files?: Record<string, string>;

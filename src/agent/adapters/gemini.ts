@@ -29,7 +29,7 @@ function literal(server: McpServer): McpServer {
 }
 
 function launch(start: Start): Launch {
-  const { folder, cwd, env, servers } = start;
+  const { directory, cwd, env, servers } = start;
   checkArgs(start.args);
   const settings = settingsOf(start);
   checkHooks(start, settings);
@@ -45,7 +45,7 @@ function launch(start: Start): Launch {
     files: { ...files, [TRUST_FILE]: JSON.stringify({ [cwd]: 'TRUST_FOLDER' }) },
     env: {
       // Unlike its variable for trust, this does not reach a Gemini that a command starts elsewhere.
-      GEMINI_CLI_TRUSTED_FOLDERS_PATH: `${folder}/${TRUST_FILE}`,
+      GEMINI_CLI_TRUSTED_FOLDERS_PATH: `${directory}/${TRUST_FILE}`,
       ...(settings.restriction && { GEMINI_RESTRICTED_MODE: 'true' }),
       // It resumes no session unless a login is chosen, and `authenticate` would write to the user's settings.
       ...(usesKey && { GEMINI_CLI_AUTH_OVERRIDE: 'gemini-api-key' }),

@@ -94,7 +94,7 @@ function refusePlugins(start: Start): void {
 }
 
 function launch(start: Start): Launch {
-  const { folder, env, skills, servers, askFor, trusted } = start;
+  const { directory, env, skills, servers, askFor, trusted } = start;
   if (/^(?:1|true|yes|on|y)$/i.test(env.OPENCODE_PURE ?? ''))
     throw new HoldfastError(
       'forbidden',
@@ -106,7 +106,7 @@ function launch(start: Start): Launch {
   const own = {
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       ...given,
-      plugin: [...listIn(given.plugin), pathToFileURL(`${folder}/holdfast.js`).href],
+      plugin: [...listIn(given.plugin), pathToFileURL(`${directory}/holdfast.js`).href],
       // OpenCode goes on without a plugin that fails to load. Only the plugin brings this mode back.
       agent: { ...agents, build: { ...fieldsIn(agents.build), hidden: true } },
     }),

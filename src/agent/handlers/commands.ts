@@ -1,7 +1,7 @@
 // The handlers of the methods that use the agent's own commands: its slash commands and its logins.
 import type { SlashCommand } from '../../protocol/agent-conversation.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Acting, Handlers } from '../../session/handler.js';
+import type { ApplyContext, Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/refusal.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
@@ -13,12 +13,12 @@ import { withReceipt } from './with-receipt.js';
 /** Agents list their commands a moment after they have opened their session, if they have any. */
 const LISTING_MS = 3000;
 
-async function commandsOf(session: AgentSession, call?: Acting): Promise<SlashCommand[]> {
+async function commandsOf(session: AgentSession, call?: ApplyContext): Promise<SlashCommand[]> {
   const { stored } = session;
   if (stored.offer?.commands) return stored.offer.commands;
   await learnOffer(session, call);
   const deadline = stored.updatedAt + LISTING_MS;
-  while (!stored.offer?.commands && (await session.transitioned.next(deadline - steadyNow())));
+  while (!stored.offer?.commands && (await session.transitioned.wait(deadline - steadyNow())));
   return stored.offer?.commands ?? [];
 }
 
@@ -26,13 +26,13 @@ type Names = 'agent.commands' | 'agent.command' | 'agent.authenticate';
 
 export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.commands': {
-    answer: async (session, { peek }) => ({
+    reply: async (session, { peek }) => ({
       commands: peek ? (session.likelyOffer.commands ?? []) : await commandsOf(session),
     }),
   },
 
   'agent.command': {
-    async act(session, { name: given, input, caller }, call) {
+    async apply(session, { name: given, input, caller }, call) {
       const name = given.replace(/^\//, '');
       if (session.adapter?.refusedCommands?.includes(name))
         throw new HoldfastError(
@@ -47,14 +47,14 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
       requireValid(session, 'agent.command');
       const text = input ? `/${name} ${input}` : `/${name}`;
       return withReceipt(session, call, (step) => ({
-        turnId: admit(step, session.prompts.storeCommand(text), session.callerOf(caller)),
+        turnId: admit(step, session.prompts.storeCommand(text), session.callerOrOwner(caller)),
       }));
     },
-    answer: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
+    reply: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
   },
 
   'agent.authenticate': {
-    async act(session, { methodId }, call) {
+    async apply(session, { methodId }, call) {
       const { stored } = session;
       await learnOffer(
         session,
@@ -75,7 +75,7 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
         releaseRuntime(step);
       });
     },
-    async answer(session, { methodId }) {
+    async reply(session, { methodId }) {
       const { stored } = session;
       if (methodId)
         await awaitStart(session, () => !stored.startWanted && !stored.runtime.context.failure);

@@ -1,9 +1,9 @@
-// The handlers of the `workspace.*` methods on the files in an agent session's folder.
+// The handlers of the `workspace.*` methods on the files in an agent session's directory.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { FileMethod } from '../../protocol/methods.js';
 import type { Handlers } from '../../session/handler.js';
 import { realPath } from '../../system/paths.js';
-import { requireAllowed } from '../../workspace/folders.js';
+import { requireAllowed } from '../../workspace/directories.js';
 import { listEntries, readPage } from '../../workspace/read-files.js';
 import { Scope } from '../../workspace/scope.js';
 import { noSuchUpload } from '../../workspace/uploads.js';
@@ -16,7 +16,7 @@ async function scopeOf(
 ): Promise<Scope> {
   const { description, host, owner } = session;
   const { cwd, binding, sandbox, agent } = description;
-  // Its folder may be the home folder, which its owner never chose to show.
+  // Its directory may be the home directory, which its owner never chose to show.
   if (peek && !binding)
     throw new HoldfastError(
       'forbidden',
@@ -27,7 +27,7 @@ async function scopeOf(
   if (sandbox && !sandbox.workspace)
     throw new HoldfastError(
       'unsupported',
-      "This session works in its sandbox's own home, and has no folder outside.",
+      "This session works in its sandbox's own home, and has no directory outside.",
     );
   const root = agent?.realCwd ?? realPath(cwd);
   requireAllowed(host.settings, owner, root);
@@ -37,7 +37,7 @@ async function scopeOf(
 
 export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
   'workspace.files': {
-    answer: async (session, params, _, { fit }) =>
+    reply: async (session, params, _, { fit }) =>
       listEntries(
         { jobs: session.host.jobs, owner: session.owner, fit },
         await scopeOf(session, params),
@@ -46,18 +46,18 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
   },
 
   'workspace.readFile': {
-    answer: async (session, params, _, call) =>
+    reply: async (session, params, _, call) =>
       readPage(call, await scopeOf(session, params), params, session.host.settings['limits.read']),
   },
 
   // An upload has a record of its own, and so needs no receipt.
   'workspace.upload': {
-    answer: async (session, params) =>
+    reply: async (session, params) =>
       session.host.workspaces.ask('upload', session.owner, (await scopeOf(session)).root, params),
   },
 
   'workspace.uploadStatus': {
-    async answer(session, { uploadId, restricted }) {
+    async reply(session, { uploadId, restricted }) {
       const scope = await scopeOf(session, { restricted });
       const status = await session.host.workspaces.ask(
         'uploadStatus',

@@ -27,7 +27,7 @@ type Names = 'agent.transcript' | 'agent.export' | 'agent.toolDetails' | 'agent.
 
 export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.transcript': {
-    answer(session, { before = Infinity, limit }, _, { fit }) {
+    reply(session, { before = Infinity, limit }, _, { fit }) {
       const { entries, hasOlder } = transcriptEntries(session.journal, before, limit);
       return fit(Math.max(entries.length, 1), (size) => {
         const page = entries.slice(0, size);
@@ -43,7 +43,7 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.export': {
-    answer(session, { page: after = 0 }, _, { fit }) {
+    reply(session, { page: after = 0 }, _, { fit }) {
       const { entries, readTo } = exportEntries(session, after);
       return fit(Math.max(entries.length, 1), (size) => {
         const next = size < entries.length ? (entries[size - 1]?.lastSeq ?? readTo) : readTo;
@@ -57,7 +57,7 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.toolDetails': {
-    answer(session, { itemId }, _, { fit }) {
+    reply(session, { itemId }, _, { fit }) {
       checkItem(session, itemId);
       return fit(DETAILS_BYTES, (size) => {
         const parts = ['input', 'output', 'diff', 'plan'].map((part) =>
@@ -79,7 +79,7 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.toolResult': {
-    answer(session, { itemId, part, offset, maxBytes = Infinity }, _, { fit }) {
+    reply(session, { itemId, part, offset, maxBytes = Infinity }, _, { fit }) {
       checkItem(session, itemId);
       return fit(Math.min(maxBytes, session.host.settings['limits.read']), (size) => {
         const { items } = session;

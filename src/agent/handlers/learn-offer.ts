@@ -1,6 +1,6 @@
 // Starts an agent for a caller who needs to know what it can do, which it says only once it runs.
 import { HoldfastError } from '../../protocol/errors.js';
-import type { Acting } from '../../session/handler.js';
+import type { ApplyContext } from '../../session/handler.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { isSetUp } from '../state.js';
@@ -13,7 +13,7 @@ export async function awaitStart(session: AgentSession, learnt: () => boolean): 
   const { stored } = session;
   const deadline = steadyNow() + LEARN_MS;
   while (!learnt() && stored.startWanted && session.open) {
-    if (!(await session.transitioned.next(deadline - steadyNow())))
+    if (!(await session.transitioned.wait(deadline - steadyNow())))
       throw new HoldfastError(
         'unavailable',
         stored.queued?.full
@@ -31,10 +31,10 @@ export async function awaitStart(session: AgentSession, learnt: () => boolean): 
 /** By default it does nothing if the agent has ever opened its session. */
 export async function learnOffer(
   session: AgentSession,
-  call?: Acting,
+  call?: ApplyContext,
   learnt = (): boolean => session.stored.peer.sessionId !== undefined,
 ): Promise<void> {
-  if (learnt() || !session.actor.nextActions.includes('agent.prompt')) return;
+  if (learnt() || !session.chart.nextActions.includes('agent.prompt')) return;
   if (!isSetUp(session.stored))
     throw new HoldfastError(
       'invalid_lifecycle',
@@ -42,6 +42,6 @@ export async function learnOffer(
     );
   if (session.stored.runtime.value !== 'ready')
     session.step((step) => step.set({ startWanted: true }));
-  call?.pass();
+  call?.releaseQueue();
   await awaitStart(session, learnt);
 }

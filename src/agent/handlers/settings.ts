@@ -66,10 +66,14 @@ type Names =
   | 'agent.compress';
 
 export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
-  'agent.approval': { answer: approvalOf },
+  'agent.approval': { reply: approvalOf },
 
   'agent.setApproval': {
-    async act(session, { approvalMode: mode, expectedRevision, planMode, permissionRules }, call) {
+    async apply(
+      session,
+      { approvalMode: mode, expectedRevision, planMode, permissionRules },
+      call,
+    ) {
       // Its own classifier would then allow what its parent's rules never hear of.
       if (mode === 'auto' && session.description.parentId)
         throw new HoldfastError('forbidden', "A child agent can't have the mode auto.");
@@ -97,23 +101,23 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       for (const below of session.descendants) below.stepOrRetry(applyPolicy);
       return proof;
     },
-    answer: approvalOf,
+    reply: approvalOf,
   },
 
   // The record is written first, which does no harm twice.
   'agent.trust': {
-    act(session, { trusted }, call) {
+    apply(session, { trusted }, call) {
       setTrusted(session, trusted);
       return withReceipt(session, call, (step) => {
         step.set({ trusted });
         reconcileLaunch(step);
       });
     },
-    answer: (session) => ({ repository: repositoryOf(session), session: session.facts() }),
+    reply: (session) => ({ repository: repositoryOf(session), session: session.facts() }),
   },
 
   'agent.models': {
-    async answer(session, { peek }) {
+    async reply(session, { peek }) {
       if (!peek) await learnOffer(session);
       const { models = [], efforts } = session.likelyOffer;
       return { models, efforts, ...selectionOf(session) };
@@ -121,7 +125,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.setModel': {
-    async act(session, { modelId: wanted, effort, expectedRevision }, call) {
+    async apply(session, { modelId: wanted, effort, expectedRevision }, call) {
       const problem = (): HoldfastError | undefined => {
         const { models = [], efforts = [] } = session.likelyOffer;
         const codeFor = ({ length }: unknown[]): ErrorCode =>
@@ -144,11 +148,11 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
         step.set({ modelSelection: { modelId: chosen, effort, revision: revision + 1 } });
       });
     },
-    answer: selectionOf,
+    reply: selectionOf,
   },
 
   'agent.compress': {
-    act: (session, { expectedCompactionRevision }, call) =>
+    apply: (session, { expectedCompactionRevision }, call) =>
       withReceipt(session, call, (step) => {
         const { compactionRevision } = step.state;
         if (!session.likelyOffer.compressWith)
@@ -160,6 +164,6 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
           throw revisionConflict('The history', compactionRevision);
         return { operationId: beginCompression(step) };
       }),
-    answer: (session, _, { operationId = '' }) => ({ operationId, session: session.facts() }),
+    reply: (session, _, { operationId = '' }) => ({ operationId, session: session.facts() }),
   },
 };

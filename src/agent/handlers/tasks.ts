@@ -2,7 +2,7 @@
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { Task } from '../../protocol/tooling.js';
 import type { Handlers } from '../../session/handler.js';
-import { TerminalSession } from '../../session/terminal-session.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { eventsOf, outputOf } from '../tasks/task-output.js';
@@ -13,7 +13,7 @@ import { withReceipt } from './with-receipt.js';
 export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel'}`, AgentSession> =
   {
     'task.list': {
-      answer(session, { limit, page }, _, { fit }) {
+      reply(session, { limit, page }, _, { fit }) {
         const tasks: Task[] = [];
         const ids = taskIds(session, page);
         for (let taskId; tasks.length < limit && (taskId = ids.shift());) {
@@ -28,7 +28,7 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
     },
 
     'task.get': {
-      async answer(session, { taskId }) {
+      async reply(session, { taskId }) {
         const found = findTask(session, taskId);
         const task = taskOf(session, found);
         return { task, output: found.monitor ? '' : await outputOf(session, found.child) };
@@ -36,7 +36,7 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
     },
 
     'task.events': {
-      async answer(session, params, _, { fit }) {
+      async reply(session, params, _, { fit }) {
         const found = findTask(session, params.taskId);
         const task = taskOf(session, found);
         const { entries, cursor, hasMore } = await eventsOf(
@@ -56,7 +56,7 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
 
     // The task is ended first, which does no harm twice, so a crash never leaves a receipt for nothing.
     'task.cancel': {
-      act(session, { taskId }, call) {
+      apply(session, { taskId }, call) {
         const found = findTask(session, taskId);
         const { child, monitor } = found;
         const running = taskOf(session, found).state === 'running';
@@ -68,13 +68,13 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
           return { operationId: beginOperation(step, 'cancel_task', { taskId }) };
         });
       },
-      async answer(session, { taskId }, { operationId = '' }, { signal }) {
+      async reply(session, { taskId }, { operationId = '' }, { signal }) {
         const { child, monitor } = findTask(session, taskId);
         const deadline =
           steadyNow() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
         const closing = (): boolean =>
-          !monitor && child.actor.lifecycle !== 'closed' && child.actor.teardown !== 'idle';
-        while (closing() && (await child.transitioned.next(deadline - steadyNow(), signal)));
+          !monitor && child.chart.lifecycle !== 'closed' && child.chart.teardown !== 'idle';
+        while (closing() && (await child.transitioned.wait(deadline - steadyNow(), signal)));
         return { operationId, task: taskOf(session, findTask(session, taskId)) };
       },
     },

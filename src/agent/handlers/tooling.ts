@@ -1,7 +1,7 @@
 // The handlers of the methods that read and change an agent's skills, MCP servers and extensions.
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { Answering, Handlers, Proof } from '../../session/handler.js';
+import type { ReplyContext, Handlers, Proof } from '../../session/handler.js';
 import { requireValid } from '../../session/refusal.js';
 import type { AgentSession } from '../agent-session.js';
 import { manageServer, sendExtensions } from '../tooling/changes.js';
@@ -20,7 +20,7 @@ function operationOf(
 
 function serversOf<More extends object>(
   session: AgentSession,
-  { fit }: Answering,
+  { fit }: ReplyContext,
   more: More & Proof,
 ): Result<'agent.mcp'> & More {
   const { revision, operationId } = session.stored.mcp;
@@ -63,24 +63,24 @@ type Names =
 
 export const TOOLING_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.skills': {
-    answer: ({ toolset, stored }) => ({
+    reply: ({ toolset, stored }) => ({
       skills: toolset.skills(stored.extensions.context.current.map((key) => toolset.pinned(key))),
     }),
   },
 
-  'agent.mcp': { answer: (session, _, __, call) => serversOf(session, call, {}) },
+  'agent.mcp': { reply: (session, _, __, call) => serversOf(session, call, {}) },
 
   'agent.manageMcp': {
-    act: (session, params, call) =>
+    apply: (session, params, call) =>
       withReceipt(session, call, (step) => ({ operationId: manageServer(step, params) })),
-    answer: (session, _, { operationId = '' }, call) =>
+    reply: (session, _, { operationId = '' }, call) =>
       serversOf(session, call, { operationId, session: session.facts() }),
   },
 
-  'agent.extensions': { answer: (session) => extensionsOf(session) },
+  'agent.extensions': { reply: (session) => extensionsOf(session) },
 
   'agent.applyExtensions': {
-    async act(session, { extensions: pins, expectedConfigRevision }, call) {
+    async apply(session, { extensions: pins, expectedConfigRevision }, call) {
       const { host, owner, description, toolset } = session;
       const pinned = await host.workspaces.ask(
         'resolvePins',
@@ -100,11 +100,11 @@ export const TOOLING_HANDLERS: Handlers<Names, AgentSession> = {
         return { operationId };
       });
     },
-    answer: answerWithExtensions,
+    reply: answerWithExtensions,
   },
 
   'agent.resumeExtensions': {
-    act: (session, { operationId, recoverPrevious }, call) =>
+    apply: (session, { operationId, recoverPrevious }, call) =>
       withReceipt(session, call, (step) => {
         const failed = step.state.extensions.context.operationId;
         if (operationId !== failed)
@@ -115,6 +115,6 @@ export const TOOLING_HANDLERS: Handlers<Names, AgentSession> = {
         sendExtensions(step, { type: 'agent.resumeExtensions', recoverPrevious });
         return { operationId };
       }),
-    answer: answerWithExtensions,
+    reply: answerWithExtensions,
   },
 };

@@ -53,19 +53,19 @@ type Names =
 
 export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.create': {
-    answer: (session) => ({ turnId: session.stored.firstTurnId, session: session.facts() }),
+    reply: (session) => ({ turnId: session.stored.firstTurnId, session: session.facts() }),
   },
 
   'agent.prompt': {
-    act: (session, params, call) =>
+    apply: (session, params, call) =>
       withReceipt(session, call, (step) => ({
-        turnId: admit(step, session.prompts.store(params), session.callerOf(params.caller)),
+        turnId: admit(step, session.prompts.store(params), session.callerOrOwner(params.caller)),
       })),
-    answer: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
+    reply: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
   },
 
   'agent.wait': {
-    async answer(
+    async reply(
       session,
       { turnId = session.stored.turn.context.turnId, timeoutMs },
       _,
@@ -75,7 +75,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
       let met: TurnOutcome | undefined;
       while (
         !(met = outcomeOf(session, turnId)) &&
-        (await session.transitioned.next(deadline - steadyNow(), signal)) &&
+        (await session.transitioned.wait(deadline - steadyNow(), signal)) &&
         steadyNow() < deadline
       );
       const unmet = {
@@ -101,30 +101,30 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.cancel': {
-    act: (session, { turnId }, call) =>
+    apply: (session, { turnId }, call) =>
       withReceipt(session, call, (step) => {
         turnOf(session, turnId);
         const operationId = beginOperation(step, 'cancel', { turnId });
         cancelTurn(step, turnId);
         return { operationId };
       }),
-    answer: (session, _, { operationId = '' }) => ({ operationId, session: session.facts() }),
+    reply: (session, _, { operationId = '' }) => ({ operationId, session: session.facts() }),
   },
 
   'agent.queue': {
-    looksLike: ({ action }) => (action === 'list' ? 'agent.transcript' : undefined),
-    act: (session, params, call) =>
+    validateAs: ({ action }) => (action === 'list' ? 'agent.transcript' : undefined),
+    apply: (session, params, call) =>
       params.action === 'list'
         ? {}
         : withReceipt(session, call, (step) => ({ messageId: changeQueue(step, params) })),
-    answer: (session, _, { messageId }) => ({
+    reply: (session, _, { messageId }) => ({
       ...{ paused: session.stored.queuePaused, messages: listQueue(session), messageId },
       session: session.facts(),
     }),
   },
 
   'agent.actions': {
-    answer(session, { includeChildren }, _, { fit }) {
+    reply(session, { includeChildren }, _, { fit }) {
       const actions = [session, ...(includeChildren ? session.descendants : [])].flatMap(actionsOf);
       actions.sort((a, b) => a.requestedAt - b.requestedAt);
       return fit(Math.max(actions.length, 1), (size) => ({
@@ -135,39 +135,39 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   },
 
   'agent.respond': {
-    act(session, params, call) {
+    apply(session, params, call) {
       // Its timer may be late, as after a restart.
       session.step(expireActions);
       return withReceipt(session, call, (step) => respond(step, params));
     },
-    answer: (session) => ({ session: session.facts() }),
+    reply: (session) => ({ session: session.facts() }),
   },
 
   'agent.recovery': {
-    answer(session, { turnId }) {
+    reply(session, { turnId }) {
       if (turnId) turnOf(session, turnId);
       return recoveryOf(session);
     },
   },
 
   'agent.recheck': {
-    act: (session, { turnId }, call) =>
+    apply: (session, { turnId }, call) =>
       withReceipt(session, call, (step) => {
         if (turnId) turnOf(session, turnId);
         sendRuntime(step, { type: 'agent.recheck' });
       }),
-    async answer(session, _, __, { signal }) {
+    async reply(session, _, __, { signal }) {
       const deadline = steadyNow() + 2 * KILL_WAIT_MS;
       while (
         session.stored.runtime.value === 'stopping' &&
-        (await session.transitioned.next(deadline - steadyNow(), signal))
+        (await session.transitioned.wait(deadline - steadyNow(), signal))
       );
       return recoveryOf(session);
     },
   },
 
   'blob.put': {
-    answer: ({ host, owner }, params) =>
+    reply: ({ host, owner }, params) =>
       putBlob(host.layout, owner, params, host.settings['limits.blob']),
   },
 };

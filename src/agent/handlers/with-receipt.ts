@@ -1,11 +1,11 @@
 // Stores a call's effect and its receipt as one.
-import type { Acting, Proof } from '../../session/handler.js';
+import type { ApplyContext, Proof } from '../../session/handler.js';
 import type { AgentSession } from '../agent-session.js';
 import type { Step } from '../step.js';
 
 export function withReceipt(
   session: AgentSession,
-  call: Acting,
+  call: ApplyContext,
   work: (step: Step) => Proof | void,
 ): Proof {
   return session.step((step) => {

@@ -130,22 +130,23 @@ function allPaths({ paths = [] }: Subject, holds: (path: string) => boolean): bo
   return paths.length > 0 && paths.every(holds);
 }
 
-function allowsPaths(rules: PermissionRule[], subject: Subject, folder: string): boolean {
+function allowsPaths(rules: PermissionRule[], subject: Subject, directory: string): boolean {
   const covers = (rule: PermissionRule, path: string): boolean => {
     if (rule.kind !== 'path' || !isOfKind(rule.name, subject)) return false;
-    if (rule.path === './**') return (rule.name === 'Edit' ? isEditable : isReadable)(path, folder);
-    const place = placeOf(path, folder);
+    if (rule.path === './**')
+      return (rule.name === 'Edit' ? isEditable : isReadable)(path, directory);
+    const place = placeOf(path, directory);
     if (!rule.path.endsWith('/**')) return place === realPath(rule.path);
     return place !== undefined && isWithin(place, realPath(rule.path.slice(0, -2)));
   };
   return allPaths(subject, (path) => rules.some((rule) => covers(rule, path)));
 }
 
-/** Returns nothing if a person must be asked. `folder` is the session's, and `skills` where its skills are. */
+/** Returns nothing if a person must be asked. `directory` is the session's, and `skills` where its skills are. */
 export function decide(
   { mode, planMode, rules }: Policy,
   subject: Subject,
-  folder: string,
+  directory: string,
   skills?: string,
 ): Decision {
   const [deny = [], ask = [], allow = []] = [rules.deny, rules.ask, rules.allow].map((texts) =>
@@ -160,19 +161,19 @@ export function decide(
   if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };
   if (denied === 'maybe' || asked !== 'no') return undefined;
-  if (fits(allow, subject, false) === 'yes' || allowsPaths(allow, subject, folder))
+  if (fits(allow, subject, false) === 'yes' || allowsPaths(allow, subject, directory))
     return { optionId: 'allow', by: 'rule' };
   const allowed =
     mode === 'yolo' ||
     kind === 'think' ||
     (reads &&
       allPaths(subject, (path) =>
-        (subject.guarded ? [] : [folder])
+        (subject.guarded ? [] : [directory])
           .concat(skills ?? [])
-          .some((root) => isReadable(path, folder, root)),
+          .some((root) => isReadable(path, directory, root)),
       )) ||
     (mode === 'auto-edit' &&
       isOfKind('edit', subject) &&
-      allPaths(subject, (path) => isEditable(path, folder)));
+      allPaths(subject, (path) => isEditable(path, directory)));
   return allowed ? { optionId: 'allow', by: 'mode' } : undefined;
 }

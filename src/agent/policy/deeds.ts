@@ -127,7 +127,7 @@ export function taskName({ id, host }: AgentSession, given: unknown): unknown {
     : name;
 }
 
-export function taskFolder({ description }: AgentSession, given: unknown): string {
+export function taskDirectory({ description }: AgentSession, given: unknown): string {
   return resolve(description.cwd, textIn(given) ?? '.');
 }
 
@@ -144,7 +144,7 @@ export function deedsOfTool(
   const placed = {
     ...input,
     session: taskName(parent, input.session ?? DEFAULT_SESSION),
-    cwd: taskFolder(parent, input.cwd),
+    cwd: taskDirectory(parent, input.cwd),
   };
   switch (tool) {
     case 'exec':

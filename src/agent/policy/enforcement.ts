@@ -46,7 +46,7 @@ export interface Constraints {
 /** `policy` is that of `owner`, which is the session or an agent above it, and may not be stored yet. */
 export function constraintsOf(session: AgentSession, policy: Policy, owner = session): Constraints {
   const { parent } = session;
-  const above = parent?.sound ? constraintsOf(parent, policy, owner) : undefined;
+  const above = parent?.healthy ? constraintsOf(parent, policy, owner) : undefined;
   const { mode, planMode, rules: given } = session === owner ? policy : session.stored.policy;
   const own = [...given.deny, ...given.ask].flatMap((text) => {
     const rule = parseRule(text);

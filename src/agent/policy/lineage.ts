@@ -15,7 +15,7 @@ export function decideInFamily(
   for (let below = session; below.description.parentId !== undefined;) {
     const { parent } = below;
     // Its rules are unknown, as for a moment after a restart.
-    if (!parent?.sound) {
+    if (!parent?.healthy) {
       decisions.push(undefined);
       break;
     }

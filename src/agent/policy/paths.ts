@@ -13,24 +13,24 @@ function isGuarded(inside: string): boolean {
 }
 
 /** Where the path leads, with no links in it. Returns nothing if agents could differ on that. */
-export function placeOf(path: string, folder: string): string | undefined {
+export function placeOf(path: string, directory: string): string | undefined {
   // An agent may take `..` by the text or by the links, `~` for the home directory, and a URL or a variable as such.
   if (/(?:^|\/)\.\.(?:\/|$)|^[~$@]|^\w+:\/|\0/.test(path)) return undefined;
-  return realPath(isAbsolute(path) ? path : `${folder}/${path}`);
+  return realPath(isAbsolute(path) ? path : `${directory}/${path}`);
 }
 
 /** The path from the top of `root`, if it is in there. */
-function pathWithin(path: string, folder: string, root = folder): string | undefined {
-  const [place, top] = [placeOf(path, folder), realPath(root)];
+function pathWithin(path: string, directory: string, root = directory): string | undefined {
+  const [place, top] = [placeOf(path, directory), realPath(root)];
   return place !== undefined && isWithin(place, top) ? relative(top, place) : undefined;
 }
 
-export function isReadable(path: string, folder: string, root = folder): boolean {
-  const inside = pathWithin(path, folder, root);
+export function isReadable(path: string, directory: string, root = directory): boolean {
+  const inside = pathWithin(path, directory, root);
   return inside !== undefined && !isSecret(inside) && !isSecret(basename(path));
 }
 
-export function isEditable(path: string, folder: string): boolean {
-  const inside = pathWithin(path, folder);
+export function isEditable(path: string, directory: string): boolean {
+  const inside = pathWithin(path, directory);
   return inside !== undefined && !isGuarded(inside);
 }

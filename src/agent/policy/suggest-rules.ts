@@ -23,7 +23,7 @@ function ruleForCommand(words: string[]): string | undefined {
   return `Bash(${quoted.join(' ')})`;
 }
 
-function rulesFor(subject: Subject, folder: string): (string | undefined)[] {
+function rulesFor(subject: Subject, directory: string): (string | undefined)[] {
   const { name, kind, command = '', paths = [], url } = subject;
   if (kind === 'execute') return parseShellLine(command).commands.map(ruleForCommand);
   if (kind === 'fetch') return [hostOf(url) && `WebFetch(domain:${hostOf(url)})`];
@@ -31,15 +31,15 @@ function rulesFor(subject: Subject, folder: string): (string | undefined)[] {
   if (!reads && !['edit', 'delete', 'move'].includes(kind))
     return [name === kind ? undefined : name];
   return paths.map((path) => {
-    if (!reads && isEditable(path, folder)) return 'Edit(./**)';
-    const place = placeOf(path, folder);
+    if (!reads && isEditable(path, directory)) return 'Edit(./**)';
+    const place = placeOf(path, directory);
     return place && dirname(place) !== place ? `${reads ? 'Read' : 'Edit'}(${place})` : undefined;
   });
 }
 
 /** Returns nothing if no few rules say it. */
-export function suggestRules(subjects: Subject[], folder: string): string[] | undefined {
-  const all = [...new Set(subjects.flatMap((subject) => rulesFor(subject, folder)))];
+export function suggestRules(subjects: Subject[], directory: string): string[] | undefined {
+  const all = [...new Set(subjects.flatMap((subject) => rulesFor(subject, directory)))];
   const rules = all.flatMap((rule) =>
     rule && rule.length <= MAX_RULE_LENGTH && parseRule(rule) ? rule : [],
   );

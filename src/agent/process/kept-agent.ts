@@ -5,9 +5,13 @@ import { Refusal, type ChildCommand, type ChildReport } from '../../keeper/wire.
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
-import { KeeperGone, type ChildListener, type KeeperClient } from '../../session/keeper-client.js';
-import { KeeperUnreachable } from '../../session/keeper-pool.js';
-import { lossOf } from '../../session/process-link.js';
+import {
+  KeeperGone,
+  type ChildListener,
+  type KeeperConnection,
+} from '../../keeper/client/connection.js';
+import { KeeperUnreachable } from '../../keeper/client/pool.js';
+import { lossOf } from '../../terminal/process/process-link.js';
 import { isForeign } from '../../store/keeper-home.js';
 import { LogReader } from '../../store/log-reader.js';
 import { readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
@@ -50,7 +54,7 @@ function endingOf({ keeper, child, exit }: ProcessRecord, home: string): Failure
 }
 
 export class KeptAgent implements ChildListener {
-  readonly folder: string;
+  readonly directory: string;
   readonly logs: Record<Stream, LogReader>;
   pid?: number;
   attached = false;
@@ -59,7 +63,7 @@ export class KeptAgent implements ChildListener {
   /** Why nothing more will come of it. What it has printed is all stored. */
   ending?: Failure;
   readonly #key: string;
-  #keeper?: KeeperClient;
+  #keeper?: KeeperConnection;
   #sentOp = 0;
   #heldAt = 0;
   #disposed = false;
@@ -70,18 +74,18 @@ export class KeptAgent implements ChildListener {
     readonly run: number,
     private readonly onChange: () => void,
   ) {
-    this.folder = `${session.folder}/runs/${run}`;
+    this.directory = `${session.directory}/runs/${run}`;
     this.#key = `${session.id}.${run}`;
-    const log = (stream: Stream): LogReader => new LogReader(this.folder, stream, KEEP_BYTES);
+    const log = (stream: Stream): LogReader => new LogReader(this.directory, stream, KEEP_BYTES);
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     void this.#connect();
   }
 
   /** One that is damaged says nothing. The session's mark still finds the processes. */
   get record(): ProcessRecord | undefined {
     try {
-      return readProcessRecord(this.folder);
+      return readProcessRecord(this.directory);
     } catch (error) {
       if (error instanceof CorruptFile) return {};
       throw error;
@@ -117,7 +121,7 @@ export class KeptAgent implements ChildListener {
     this.#hold('stdout', (this.#heldAt = cursor), HOLD_MS);
   }
 
-  reported(child: ChildReport): void {
+  onReport(child: ChildReport): void {
     this.pid = child.pid;
     this.logs.stdout.grew(child.stdout);
     if (!this.attached) {
@@ -132,13 +136,13 @@ export class KeptAgent implements ChildListener {
     this.onChange();
   }
 
-  grew(stream: Stream, end: number): void {
+  onOutput(stream: Stream, end: number): void {
     if (stream === 'stderr') return;
     this.logs.stdout.grew(end);
     this.onChange();
   }
 
-  parted(): void {
+  onExitOrDisconnect(): void {
     // Before that, whoever awaits the spawn or the attach decides what the silence means.
     if (this.attached) void this.#connect();
   }
@@ -168,7 +172,7 @@ export class KeptAgent implements ChildListener {
     if (!this.#disposed) this.onChange();
   }
 
-  #listenTo(keeper: KeeperClient | undefined): void {
+  #listenTo(keeper: KeeperConnection | undefined): void {
     this.attached = false;
     this.#keeper?.listeners.delete(this.#key);
     this.#keeper = this.#disposed ? undefined : keeper;
@@ -176,10 +180,10 @@ export class KeptAgent implements ChildListener {
   }
 
   async #spawn(): Promise<void> {
-    const { session, folder } = this;
+    const { session, directory } = this;
     try {
       const program = { ...planAgent(session), holdMs: HOLD_MS };
-      const command = { session: this.#key, folder, program, keepBytes: KEEP_BYTES };
+      const command = { session: this.#key, directory, program, keepBytes: KEEP_BYTES };
       await session.host.keepers.spawn('pipes', command, (keeper) => this.#listenTo(keeper));
     } catch (error) {
       // A spawn from before a crash came first, or the keeper went away. The record tells.
@@ -214,7 +218,7 @@ export class KeptAgent implements ChildListener {
     await Promise.resolve();
     while (!this.attached && !this.ending && !this.#disposed) {
       try {
-        if (this.session.deleted) return this.session.giveUpDeleted();
+        if (this.session.deleted) return this.session.markDeleted();
         const { record } = this;
         if (!record) await this.#spawn();
         else if (!(await this.#attach(record))) this.#conclude();
@@ -233,7 +237,8 @@ export class KeptAgent implements ChildListener {
     const record = this.record ?? {};
     this.#listenTo(undefined);
     this.logs.stdout.refresh();
-    if (record.keeper && !isAlive(record.keeper)) this.session.host.keepers.bury(record.keeper.id);
+    if (record.keeper && !isAlive(record.keeper))
+      this.session.host.keepers.removeSocket(record.keeper.id);
     this.#end(endingOf(record, this.session.host.layout.home));
   }
 }

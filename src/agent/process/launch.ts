@@ -8,10 +8,10 @@ import { storedVariables, variablesPath } from '../../store/caller-environment.j
 import { findProgram } from '../../system/find-program.js';
 import { realPath } from '../../system/paths.js';
 import { installationEnvironment } from '../../session/installation-environment.js';
-import { baseEnvironment } from '../../terminal/base-environment.js';
-import { checkSize } from '../../terminal/launch-plan.js';
-import { shellFolder } from '../../terminal/shell/shell-files.js';
-import { checkedFolder } from '../../terminal/start-limits.js';
+import { baseEnvironment } from '../../session/base-environment.js';
+import { checkSize } from '../../terminal/process/launch-plan.js';
+import { shellDirectory } from '../../terminal/shell/shell-files.js';
+import { checkedDirectory } from '../../session/start-limits.js';
 import type { AgentSession } from '../agent-session.js';
 import { definitionOf } from '../catalog.js';
 import { hasOwnTools, ownToolsFiles, pinsToGive, serversToGive } from '../tooling/servers.js';
@@ -21,24 +21,24 @@ import type { AgentState } from '../state.js';
 import { projectDirs } from '../trust.js';
 import { agentSees, listAgentFiles, readAgentFile } from './agent-files.js';
 
-const ADAPTER_FOLDER = 'adapter';
+const ADAPTER_DIRECTORY = 'adapter';
 
-function adapterFolder(folder: string): string {
-  return `${shellFolder(folder)}/${ADAPTER_FOLDER}`;
+function adapterDirectory(directory: string): string {
+  return `${shellDirectory(directory)}/${ADAPTER_DIRECTORY}`;
 }
 
 /** Erases the caller's variables and the adapter's files, either of which may hold secrets. */
-export function eraseSecrets(folder: string): void {
-  rmSync(adapterFolder(folder), { recursive: true, force: true });
-  rmSync(variablesPath(folder), { force: true });
+export function eraseSecrets(directory: string): void {
+  rmSync(adapterDirectory(directory), { recursive: true, force: true });
+  rmSync(variablesPath(directory), { force: true });
 }
 
 /** What the agent has besides its adapter's variables, and so passes on to its MCP servers. */
 export function sessionEnvironment(session: AgentSession): Record<string, string> {
-  const { id, folder, description, host, setup, sandbox } = session;
+  const { id, directory, description, host, setup, sandbox } = session;
   const env = {
     ...baseEnvironment(id, description.cwd, sandbox !== undefined),
-    ...storedVariables(folder),
+    ...storedVariables(directory),
     ...definitionOf(setup.agentId, host.settings).env,
   };
   return {
@@ -57,7 +57,7 @@ function argsOf({ setup, host }: AgentSession): string[] {
 /** What the adapter is told of the present process. */
 export function startOf(session: AgentSession, { launched }: AgentState): Start {
   return {
-    folder: `${session.toolset.seenFolder}/${ADAPTER_FOLDER}`,
+    directory: `${session.toolset.seenDirectory}/${ADAPTER_DIRECTORY}`,
     cwd: session.description.cwd,
     args: argsOf(session),
     projectDirs: projectDirs(session),
@@ -89,21 +89,21 @@ export function openingParams(session: AgentSession): object {
   return { mcpServers: servers, _meta: sessionMeta };
 }
 
-function writeAdapterFiles(folder: string, { files = {} }: Launch): void {
-  rmSync(adapterFolder(folder), { recursive: true, force: true });
-  mkdirSync(adapterFolder(folder), { mode: 0o700 });
+function writeAdapterFiles(directory: string, { files = {} }: Launch): void {
+  rmSync(adapterDirectory(directory), { recursive: true, force: true });
+  mkdirSync(adapterDirectory(directory), { mode: 0o700 });
   for (const [name, content] of Object.entries(files)) {
-    const path = `${adapterFolder(folder)}/${name}`;
+    const path = `${adapterDirectory(directory)}/${name}`;
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeFileSync(path, content, { mode: content.startsWith('#!') ? 0o700 : 0o600 });
   }
 }
 
 export function planAgent(session: AgentSession): Program {
-  const { folder, description, host, setup, sandbox, toolset, stored } = session;
+  const { directory, description, host, setup, sandbox, toolset, stored } = session;
   const { command, skillsVariable } = definitionOf(setup.agentId, host.settings);
-  const workplace = sandbox ? description.cwd : checkedFolder(description.cwd);
-  const cwd = stored.launched?.probe ? `${toolset.seenFolder}/${ADAPTER_FOLDER}` : workplace;
+  const workplace = sandbox ? description.cwd : checkedDirectory(description.cwd);
+  const cwd = stored.launched?.probe ? `${toolset.seenDirectory}/${ADAPTER_DIRECTORY}` : workplace;
   // The caller's PATH has no say in what an agent's id means.
   const file = findProgram(command, process.env.PATH);
   if (!file) {
@@ -117,10 +117,10 @@ export function planAgent(session: AgentSession): Program {
       'startup_failed',
       `The sandbox does not see ${quote(file)}${realPath(file) === file ? '' : `, a link to ${quote(realPath(file))}`}. Add where it is installed to the profile's "read".`,
     );
-  mkdirSync(shellFolder(folder), { recursive: true, mode: 0o700 });
+  mkdirSync(shellDirectory(directory), { recursive: true, mode: 0o700 });
   toolset.layOutSkills(pinsToGive(stored));
   const launch = launchOf(session);
-  writeAdapterFiles(folder, launch);
+  writeAdapterFiles(directory, launch);
   const skills = toolset.laidOutSkills;
   const env = {
     ...sessionEnvironment(session),

@@ -10,8 +10,8 @@ import { steadyNow } from '../../system/clock.js';
 import { namesIn } from '../../system/files.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses, type ProcessRow } from '../../system/process-table.js';
-import { Pulse } from '../../system/timers.js';
-import { SessionProcesses } from '../../terminal/session-processes.js';
+import { Notifier } from '../../system/timers.js';
+import { SessionProcesses } from '../../system/session-processes.js';
 import { receive } from '../acp/receive.js';
 import type { AgentSession } from '../agent-session.js';
 import { breakRuntime, sendRuntime } from '../charts.js';
@@ -41,11 +41,11 @@ export class Runner implements Processes {
   #line?: ReturnType<LineReader['next']>;
   #scheduled = false;
   #reaping = false;
-  readonly #changed = new Pulse();
+  readonly #changed = new Notifier();
 
   constructor(private readonly session: AgentSession) {}
 
-  get unsettled(): boolean {
+  get pending(): boolean {
     const { value } = this.session.stored.runtime;
     return value === 'starting' || value === 'ready' || value === 'stopping';
   }
@@ -55,7 +55,7 @@ export class Runner implements Processes {
   }
 
   recover(): void {
-    this.session.attempt(
+    this.session.runInBackground(
       () => this.#review(),
       () => this.recover(),
     );
@@ -64,18 +64,18 @@ export class Runner implements Processes {
   /** Resolves once the output that is stored by now has had its effect. */
   async catchUp(): Promise<void> {
     const { kept } = this;
-    if (kept && !kept.attached && !kept.ending) await this.#changed.next(ATTACH_MS);
+    if (kept && !kept.attached && !kept.ending) await this.#changed.wait(ATTACH_MS);
     const end = kept?.logs.stdout.end ?? 0;
     while (this.#scheduled && kept === this.kept && this.session.stored.consumed < end)
-      await this.#changed.next(ATTACH_MS);
+      await this.#changed.wait(ATTACH_MS);
   }
 
   /** Removes what a crash has left of earlier processes. */
   tidy(): void {
-    const { folder, stored } = this.session;
-    const current = this.unsettled ? String(stored.runtime.context.run) : undefined;
-    for (const run of namesIn(`${folder}/runs`))
-      if (run !== current) rmSync(`${folder}/runs/${run}`, { recursive: true, force: true });
+    const { directory, stored } = this.session;
+    const current = this.pending ? String(stored.runtime.context.run) : undefined;
+    for (const run of namesIn(`${directory}/runs`))
+      if (run !== current) rmSync(`${directory}/runs/${run}`, { recursive: true, force: true });
   }
 
   /** The end of the agent's errors, to go after a message. */
@@ -101,12 +101,12 @@ export class Runner implements Processes {
   #review(): void {
     const { session } = this;
     const { runtime, consumed } = session.stored;
-    if (this.kept && (!this.unsettled || this.kept.run !== runtime.context.run)) {
+    if (this.kept && (!this.pending || this.kept.run !== runtime.context.run)) {
       this.kept.dispose();
-      rmSync(this.kept.folder, { recursive: true, force: true, maxRetries: 2 });
+      rmSync(this.kept.directory, { recursive: true, force: true, maxRetries: 2 });
       this.kept = this.#lines = this.#line = undefined;
     }
-    if (!this.unsettled) return;
+    if (!this.pending) return;
     if (!this.kept) {
       this.kept = new KeptAgent(session, runtime.context.run, () => this.#pump());
       this.#lines = new LineReader(
@@ -116,22 +116,22 @@ export class Runner implements Processes {
       );
     }
     if (runtime.value === 'stopping' && !this.#reaping) {
-      const { folder } = this.kept;
-      if (!session.deleted) session.host.disk.spend(() => forbidSpawn(folder));
+      const { directory } = this.kept;
+      if (!session.deleted) session.host.disk.writeUsingReserve(() => forbidSpawn(directory));
       void this.#reap();
     }
     this.kept.flush();
   }
 
   #pump(): void {
-    this.#changed.fire();
+    this.#changed.notify();
     if (this.#scheduled) return;
     const again = (): void => {
       this.#scheduled = false;
       this.#pump();
     };
     this.#scheduled = true;
-    this.session.attempt(() => {
+    this.session.runInBackground(() => {
       // What room is left is for closing and deleting.
       if (this.kept && this.session.host.disk.full) setTimeout(again, FULL_DISK_MS);
       else if (this.#takeLines()) setImmediate(again);
@@ -206,10 +206,10 @@ export class Runner implements Processes {
           break;
         }
       } catch (error) {
-        if (session.actor.erased) break;
+        if (session.chart.erased) break;
         session.host.log.error({ err: error, sessionId: session.id }, "an agent's end is held up");
       }
-      await this.#changed.next(lookMs);
+      await this.#changed.wait(lookMs);
     }
     this.#reaping = false;
     this.recover();

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { platform } from '../../system/platform/index.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses } from '../../system/process-table.js';
-import { SessionProcesses } from '../../terminal/session-processes.js';
+import { SessionProcesses } from '../../system/session-processes.js';
 import type { AgentSession } from '../agent-session.js';
 import { releaseRuntime, sendTurn } from '../charts.js';
 

@@ -1,4 +1,4 @@
-// Creates an agent's tasks: on its node, in its folder, in its sandbox, and within the operator's limits.
+// Creates an agent's tasks: on its node, in its directory, in its sandbox, and within the operator's limits.
 import { resolve } from 'node:path';
 import { forbidden, HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
@@ -68,7 +68,7 @@ export function createChild(
   call: Call<CreatingMethod>,
   key: CreationKey,
 ): Promise<string> {
-  const { id, owner, folder, description, host, setup } = parent;
+  const { id, owner, directory, description, host, setup } = parent;
   const { binding, sandbox } = description;
   const { params } = call;
   const root = binding?.root ?? realPath(description.cwd);
@@ -76,12 +76,12 @@ export function createChild(
   if (!isWithin(cwd, root))
     throw new HoldfastError(
       'path_outside_workspace',
-      `${quote(params.cwd ?? '.')} is outside the agent's folder, ${quote(root)}.`,
+      `${quote(params.cwd ?? '.')} is outside the agent's directory, ${quote(root)}.`,
     );
   if (sandbox && (params.sandbox ?? sandbox.profile) !== sandbox.profile)
     throw forbidden(`What this agent starts runs in its own sandbox, ${sandbox.profile}.`);
 
-  const variables = storedVariables(folder);
+  const variables = storedVariables(directory);
   // A sandbox takes no `callerEnv`, and its parent's variables are only those that it was meant to have.
   const env = sandbox ? { env: { ...variables, ...params.env } } : { callerEnv: variables };
   const lineage = { parentId: id, depth: (setup.depth ?? 0) + 1, sandbox, binding };

@@ -6,12 +6,12 @@ import { isPlainObject } from '../../protocol/codec.js';
 import { forbidden, HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, MethodName, Parsed, Result } from '../../protocol/methods.js';
 import { taskSuffix } from '../../protocol/own-tools.js';
-import { fingerprintOf } from '../../session/fingerprint.js';
+import { fingerprintOf } from '../../store/fingerprint.js';
 import { hashOf } from '../../system/hash.js';
 import type { HandledMethod } from '../../session/handler.js';
-import { refusalOf } from '../../session/refusal.js';
+import { invalidMethodError } from '../../session/refusal.js';
 import type { Session } from '../../session/session.js';
-import { TerminalSession } from '../../session/terminal-session.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
 import { newId } from '../../system/new-id.js';
 import type { AgentSession } from '../agent-session.js';
 import { listAgents } from '../catalog.js';
@@ -23,7 +23,7 @@ import {
   monitorDeed,
   promptDeed,
   startDeed,
-  taskFolder,
+  taskDirectory,
   taskName,
   writeDeed,
   type Deed,
@@ -135,7 +135,7 @@ function deedOf(
   const placed = {
     ...given,
     session: taskName(parent, child?.id),
-    cwd: taskFolder(parent, given.cwd),
+    cwd: taskDirectory(parent, given.cwd),
   };
   switch (method) {
     case 'terminal.start':
@@ -173,7 +173,7 @@ function deedOf(
 }
 
 function requireOpen(parent: AgentSession): void {
-  if (!parent.open) throw refusalOf(parent, 'task.cancel');
+  if (!parent.open) throw invalidMethodError(parent, 'task.cancel');
 }
 
 async function start(
@@ -232,7 +232,7 @@ async function interruptAtCancel(
   answered: AbortSignal,
 ): Promise<void> {
   while (phaseOf(parent.stored) !== 'cancelling')
-    if (!(await parent.transitioned.next(Infinity, answered))) return;
+    if (!(await parent.transitioned.wait(Infinity, answered))) return;
   const params = { sessionId: child.id, signal: 'interrupt' } as const;
   // It fails only if the terminal has ended, and its command with it.
   await parent.host.family.call(child, { method: 'terminal.signal', params }).catch(() => {});

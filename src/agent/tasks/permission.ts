@@ -47,7 +47,7 @@ export async function requirePermission(
       );
     const look = (): ActionRecord | undefined => session.journal.table('actions').get(actionId);
     while (look()?.request)
-      if (!(await session.transitioned.next(deadline - steadyNow(), signal)))
+      if (!(await session.transitioned.wait(deadline - steadyNow(), signal)))
         throw new HoldfastError(
           'forbidden',
           'A person has yet to approve that, and nothing was done. Make the same call again to go on waiting.',

@@ -4,7 +4,7 @@ import type { Failure } from '../../protocol/agent.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 import type { AgentSession } from '../agent-session.js';
 import { isResting, sendTurn } from '../charts.js';
 import { endCompression } from '../compression.js';
@@ -53,7 +53,7 @@ export class SetupRunner {
     this.#busy = true;
     void this.#proceed(setup).finally(() => {
       this.#busy = false;
-      this.session.attempt(() => this.review());
+      this.session.runInBackground(() => this.review());
     });
   }
 
@@ -68,7 +68,7 @@ export class SetupRunner {
           { err: error, sessionId: session.id },
           "a worktree's setup is held up",
         );
-      await new Pulse().next(RETRY_MS);
+      await new Notifier().wait(RETRY_MS);
     }
   }
 
@@ -93,7 +93,7 @@ export class SetupRunner {
 
   async #judge(setup: Setup, taskId: string): Promise<(step: Step) => void> {
     const task = this.session.host.family.find(taskId);
-    const { exitCode, signal, cutShort, lostReason } = task?.actor.context ?? {};
+    const { exitCode, signal, cutShort, lostReason } = task?.chart.context ?? {};
     if (exitCode === 0 && !cutShort) return (step) => conclude(step, setup);
     const how = lostReason
       ? 'was lost'

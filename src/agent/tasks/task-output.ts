@@ -81,7 +81,7 @@ export async function eventsOf(
       });
   };
 
-  const events = child.sound ? child.journal.readEvents(seq, limit) : [];
+  const events = child.healthy ? child.journal.readEvents(seq, limit) : [];
   for (const { type, at, data, ...event } of events) {
     if (!outputRead && ENDINGS.includes(type)) await addOutput();
     if (moreOutput || entries.length >= limit) break;
@@ -89,7 +89,7 @@ export async function eventsOf(
     if (monitorId === undefined || (type === 'monitor' && Object(data).monitorId === monitorId))
       add({ type, at, data });
   }
-  const moreEvents = child.sound && seq < child.journal.lastSeq;
+  const moreEvents = child.healthy && seq < child.journal.lastSeq;
   if (!outputRead && !moreEvents && entries.length < limit) await addOutput();
   return { entries, cursor: `${seq}.${offset}`, hasMore: moreEvents || moreOutput || !outputRead };
 }

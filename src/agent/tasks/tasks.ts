@@ -3,9 +3,9 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { Operation } from '../../protocol/session.js';
 import type { Task } from '../../protocol/tooling.js';
-import { isWatching, stateOf } from '../../session/monitors/monitor-record.js';
+import { isWatching, stateOf } from '../../terminal/monitors/monitor-record.js';
 import type { Session } from '../../session/session.js';
-import { TerminalSession } from '../../session/terminal-session.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
 import { toDate } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { headOf } from '../../system/text-ends.js';
@@ -24,7 +24,7 @@ function childOf({ host, id }: AgentSession, sessionId: string): Session | undef
   const child =
     host.family.childrenOf(id).some((each) => each.sessionId === sessionId) &&
     host.family.find(sessionId);
-  return child && !child.actor.erased ? child : undefined;
+  return child && !child.chart.erased ? child : undefined;
 }
 
 export function lookUpTask(parent: AgentSession, taskId: string): Found | undefined {
@@ -50,7 +50,7 @@ function monitorState(
   const record = monitors?.find(monitorId);
   const matched = record && stateOf(record) === 'matched' && !isWatching(record);
   if (record && !matched && !child.finished) return { state: 'running' };
-  const { keptSince, cutShort } = child.actor.context;
+  const { keptSince, cutShort } = child.chart.context;
   const told = monitors?.events.find((each) => each.monitorId === monitorId)?.at;
   const state = !matched && (cancelledAt ?? cutShort) ? 'cancelled' : 'completed';
   return { state, settledAt: cancelledAt ?? told ?? keptSince ?? createdAt };
@@ -58,7 +58,7 @@ function monitorState(
 
 function childState(child: Session): Pick<Task, 'state' | 'settledAt' | 'exitCode'> {
   const facts = child.facts();
-  const { keptSince, cutShort } = child.actor.context;
+  const { keptSince, cutShort } = child.chart.context;
   if (facts.lostReason) return { state: 'failed', settledAt: keptSince };
   if (facts.kind === 'terminal') {
     const { exitCode, activity } = facts;
@@ -100,7 +100,7 @@ export function taskOf({ id: sessionId }: AgentSession, found: Found): Task {
   const { kind, createdAt } = child.description;
   return {
     ...{ taskId: child.id, kind: kind === 'agent' ? 'child_agent' : 'background_shell' },
-    ...{ title: child.actor.context.title, createdAt, ...common, ...childState(child) },
+    ...{ title: child.chart.context.title, createdAt, ...common, ...childState(child) },
   };
 }
 
@@ -157,7 +157,7 @@ export function shownOperation(
     .childrenOf(id)
     .some((each) => each.sessionId === taskId && each.lifecycle !== 'closed');
   if (!unclosed) return { ...operation, status: 'completed' };
-  const givenUp = host.family.find(taskId)?.actor.teardown === 'idle';
+  const givenUp = host.family.find(taskId)?.chart.teardown === 'idle';
   return givenUp
     ? { ...operation, status: 'failed', failureCode: 'processes_survived' }
     : operation;

@@ -1,12 +1,12 @@
 // The socket on which an agent's own tools reach the supervisor, for as long as the agent has a process.
-// It is in the session's folder, which is all of Holdfast's state that a sandbox sees.
+// It is in the session's directory, which is all of Holdfast's state that a sandbox sees.
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { decodeParams, encode, type Reply } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { listenAt } from '../../system/socket-path.js';
-import { shellFolder } from '../../terminal/shell/shell-files.js';
+import { shellDirectory } from '../../terminal/shell/shell-files.js';
 import type { AgentSession } from '../agent-session.js';
 import { hasOwnTools, TOOLS_SOCKET } from '../tooling/servers.js';
 import { takeCall } from './gate.js';
@@ -32,23 +32,23 @@ export class ToolsSocket {
 
   review(): void {
     const { session } = this;
-    const wanted = session.open && session.runner.unsettled && hasOwnTools(session);
+    const wanted = session.open && session.runner.pending && hasOwnTools(session);
     if (wanted === (this.#server !== undefined)) return;
     if (!wanted) return this.#close();
-    const folder = shellFolder(session.folder);
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const directory = shellDirectory(session.directory);
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
     const server = (this.#server = createServer((socket) => this.#accept(socket)));
     server.maxConnections = MAX_CONNECTIONS;
     // A connection that can't be accepted is tried again by its caller.
     server.on('error', () => {});
-    listenAt(server, `${folder}/${TOOLS_SOCKET}`).catch((error: unknown) => {
+    listenAt(server, `${directory}/${TOOLS_SOCKET}`).catch((error: unknown) => {
       if (server !== this.#server) return;
       session.host.log.error(
         { err: error, sessionId: session.id },
         "an agent's tools have no socket",
       );
       this.#close();
-      setTimeout(() => session.attempt(() => this.review()), RETRY_MS);
+      setTimeout(() => session.runInBackground(() => this.review()), RETRY_MS);
     });
   }
 

@@ -172,7 +172,7 @@ function ownServer(session: AgentSession): AcpServer {
   const script = sandbox ? IN_SANDBOX.script : entryPoint('agent-tools');
   const command =
     sandbox && IN_SANDBOX.node in ownToolsFiles(session) ? IN_SANDBOX.node : nodePath();
-  const socket = `${toolset.seenFolder}/${TOOLS_SOCKET}`;
+  const socket = `${toolset.seenDirectory}/${TOOLS_SOCKET}`;
   return {
     name: OWN_SERVER,
     command,

@@ -1,5 +1,5 @@
 // A session's own copies of its skills and its pinned extensions, so that nothing that is published,
-// saved or removed later changes them. None of it is in the user's folder.
+// saved or removed later changes them. None of it is in the user's directory.
 import {
   existsSync,
   linkSync,
@@ -16,8 +16,8 @@ import type { Pin, Skill } from '../../protocol/tooling.js';
 import { hashOf } from '../../system/hash.js';
 import { syncSoon } from '../../store/append-file.js';
 import { namesIn, readIfPresent, writeAtomically } from '../../system/files.js';
-import { SHELL_FOLDER } from '../../terminal/sandbox/mounts.js';
-import { shellFolder } from '../../terminal/shell/shell-files.js';
+import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
+import { shellDirectory } from '../../terminal/shell/shell-files.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
 import { SKILL_FILE, skillText } from '../../workspace/extensions/skill-file.js';
 import type { AgentSession } from '../agent-session.js';
@@ -47,13 +47,13 @@ export class Toolset {
 
   constructor(private readonly session: AgentSession) {}
 
-  /** The session's `shell` folder, as its agent sees it. */
-  get seenFolder(): string {
-    return this.session.sandbox ? SHELL_FOLDER : this.#shell;
+  /** The session's `shell` directory, as its agent sees it. */
+  get seenDirectory(): string {
+    return this.session.sandbox ? SHELL_DIRECTORY : this.#shell;
   }
 
   get seenSkills(): string {
-    return `${this.seenFolder}/skills`;
+    return `${this.seenDirectory}/skills`;
   }
 
   /** For a process that has been started. */
@@ -66,7 +66,7 @@ export class Toolset {
   }
 
   seenPackage({ packageDigest }: Pinned): string {
-    return `${this.seenFolder}/extensions/${packageDigest}`;
+    return `${this.seenDirectory}/extensions/${packageDigest}`;
   }
 
   pinned(key: string): Pinned {
@@ -112,7 +112,7 @@ export class Toolset {
   /** Gives its key. */
   keep(pinned: Pinned): string {
     const key = hashOf(JSON.stringify(pinned));
-    const files = this.#packageFolder(pinned);
+    const files = this.#packageDirectory(pinned);
     if (!existsSync(files)) {
       rmSync(`${files}.draft`, { recursive: true, force: true });
       linkTree(pinned.source, `${files}.draft`);
@@ -125,15 +125,15 @@ export class Toolset {
 
   /** For a process that is about to start. */
   layOutSkills(pinKeys: string[]): void {
-    const folder = `${this.#shell}/skills`;
-    rmSync(folder, { recursive: true, force: true });
+    const directory = `${this.#shell}/skills`;
+    rmSync(directory, { recursive: true, force: true });
     for (const skill of this.#ownSkills) {
-      mkdirSync(`${folder}/${skill.name}`, { recursive: true, mode: 0o700 });
-      writeFileSync(`${folder}/${skill.name}/${SKILL_FILE}`, skillText(skill), { mode: 0o400 });
+      mkdirSync(`${directory}/${skill.name}`, { recursive: true, mode: 0o700 });
+      writeFileSync(`${directory}/${skill.name}/${SKILL_FILE}`, skillText(skill), { mode: 0o400 });
     }
     for (const pinned of pinKeys.map((key) => this.pinned(key)))
       for (const skill of pinned.skills)
-        linkTree(`${this.#packageFolder(pinned)}/${skill.folder}`, `${folder}/${skill.name}`);
+        linkTree(`${this.#packageDirectory(pinned)}/${skill.folder}`, `${directory}/${skill.name}`);
   }
 
   /** Removes the copies that are neither in effect nor requested. At the close it removes the settings, which may be secret, and the files. */
@@ -158,11 +158,11 @@ export class Toolset {
   }
 
   get #shell(): string {
-    return shellFolder(this.session.folder);
+    return shellDirectory(this.session.directory);
   }
 
   get #skillsPath(): string {
-    return `${this.session.folder}/skills.json`;
+    return `${this.session.directory}/skills.json`;
   }
 
   get #ownSkills(): Skill[] {
@@ -170,10 +170,10 @@ export class Toolset {
   }
 
   #pinPath(key: string): string {
-    return `${this.session.folder}/pins/${key}`;
+    return `${this.session.directory}/pins/${key}`;
   }
 
-  #packageFolder({ packageDigest }: Pinned): string {
+  #packageDirectory({ packageDigest }: Pinned): string {
     return `${this.#shell}/extensions/${packageDigest}`;
   }
 

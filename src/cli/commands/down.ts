@@ -5,7 +5,7 @@ import { codeOf } from '../../protocol/errors.js';
 import { UsageError, type CliCommand } from '../command.js';
 import { SESSIONS_AT_ONCE } from '../each-session.js';
 
-/** The list has those of every node, and `here` are this state folder's. */
+/** The list has those of every node, and `here` are this state directory's. */
 async function closeLiveSessions(
   settings: Settings,
   here: Set<string>,

@@ -114,7 +114,7 @@ export const exec: CliCommand<Options> = {
   usage: 'exec <session> [command...]',
   summary: "run a command in a session's shell, show its output, and exit with its status",
   details:
-    'The words are joined into one line, which the shell then reads, as with ssh; so quote the whole of it. Its folder, variables and ' +
+    'The words are joined into one line, which the shell then reads, as with ssh; so quote the whole of it. Its directory, variables and ' +
     'functions last. Input from a pipe or a file goes to the command. The status is 124 if it is left running, because it waits for input or --timeout has passed.',
   examples: [
     "holdfast exec shell 'cd /srv/app && make test'",

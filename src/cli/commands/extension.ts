@@ -10,34 +10,34 @@ import { resolveWorkspace } from '../resolve-workspace.js';
 import { statOf } from '../stat-of.js';
 import { table } from '../table.js';
 
-async function pathsIn(folder: string, from = ''): Promise<string[]> {
+async function pathsIn(directory: string, from = ''): Promise<string[]> {
   const paths: string[] = [];
-  for (const entry of await readdir(`${folder}/${from}`, { withFileTypes: true })) {
+  for (const entry of await readdir(`${directory}/${from}`, { withFileTypes: true })) {
     const path = from + entry.name;
     if (entry.name === '.git') continue;
     if (!entry.isFile() && !entry.isDirectory())
       throw new Error(
-        `${quote(path)} is not a file or a folder, and a package holds nothing else.`,
+        `${quote(path)} is not a file or a directory, and a package holds nothing else.`,
       );
     if (/^\.env(?:\.local)?$/.test(entry.name))
       throw new Error(
         `${quote(path)} may hold secrets. Move it out, and use the extension's settings.`,
       );
-    paths.push(path, ...(entry.isDirectory() ? await pathsIn(folder, `${path}/`) : []));
+    paths.push(path, ...(entry.isDirectory() ? await pathsIn(directory, `${path}/`) : []));
   }
   return paths;
 }
 
 /** The same files give the same digest, which an operator may trust. With gzip it would vary by zlib. */
-async function archiveOf(folder: string): Promise<Buffer> {
-  const paths = (await pathsIn(folder)).sort();
+async function archiveOf(directory: string): Promise<Buffer> {
+  const paths = (await pathsIn(directory)).sort();
   if (!paths.includes('holdfast-extension.json'))
-    throw new Error(`${folder} has no holdfast-extension.json.`);
+    throw new Error(`${directory} has no holdfast-extension.json.`);
   const { Pack } = await import('tar/pack');
   // Files with two names would go in as links, which are refused.
   const linkCache = Object.assign(new Map(), { get: () => undefined });
   const pack = new Pack({
-    cwd: folder,
+    cwd: directory,
     portable: true,
     noMtime: true,
     noDirRecurse: true,
@@ -56,7 +56,7 @@ async function archiveOf(folder: string): Promise<Buffer> {
 
 export const extensionPublish: CliCommand<{ id?: string }> = {
   usage: 'extension publish <workspace> <source>',
-  summary: "publish a folder or a tar archive as an extension's next package",
+  summary: "publish a directory or a tar archive as an extension's next package",
   examples: [
     'holdfast extension publish app ./review',
     'holdfast extension publish app review.tar.gz',

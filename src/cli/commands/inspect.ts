@@ -27,7 +27,7 @@ export const inspect: CliCommand = {
     const facts = [
       ['State', lifecycle === 'running' ? doing : lifecycle],
       ['Foreground', foreground ? `${foreground.pid} ${foreground.command}` : '-'],
-      ['Folder', foreground?.cwd ?? session.cwd],
+      ['Directory', foreground?.cwd ?? session.cwd],
       ['Lease', lease ? `${lease.caller.kind}:${lease.caller.id}` : '-'],
     ];
     const history = commands.map(({ commandId, status, exitCode, durationMs, command }) => [

@@ -17,7 +17,7 @@ function toolList(text: string): OwnTool[] {
 export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
   usage: 'mcp',
   summary: 'serve the Model Context Protocol on stdin and stdout',
-  details: "Session names belong to the project's folder. Sessions outlive this process.",
+  details: "Session names belong to the project's directory. Sessions outlive this process.",
   examples: [
     'claude mcp add holdfast -- holdfast mcp',
     'holdfast mcp --tools exec,send,read,signal',
@@ -25,8 +25,8 @@ export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
   configure(command) {
     command
       .option(
-        '--project <folder>',
-        "the project's folder (default: the client's first root, else this one)",
+        '--project <directory>',
+        "the project's directory (default: the client's first root, else this one)",
       )
       .option('--tools <names>', 'offer only these tools, separated by commas', toolList);
   },
@@ -42,7 +42,7 @@ export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
         connectWith(settings, { caller: context.caller ?? caller, onNotice: context.say }),
       tools,
       project: project === undefined ? undefined : resolve(project),
-      // Elsewhere, this machine's folders and variables mean nothing.
+      // Elsewhere, this machine's directories and variables mean nothing.
       startParams: (cwd) =>
         local ? { cwd, callerEnv: ownEnvironment(cwd, true), umask: ownUmask() } : {},
     });

@@ -1,7 +1,7 @@
 // The `holdfast node` commands: list, drain, resume and forget.
 import type { Client } from '../../client/client.js';
 import type { NodeFacts } from '../../protocol/node.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 import type { CliCommand } from '../command.js';
 import type { Context } from '../context.js';
 import { table } from '../table.js';
@@ -31,7 +31,7 @@ function rowOf({
 
 async function untilEmpty(client: Client, facts: NodeFacts): Promise<NodeFacts> {
   while (facts.sessions > 0) {
-    await new Pulse().next(LOOK_MS);
+    await new Notifier().wait(LOOK_MS);
     const { nodes } = await client.call('node.list', {});
     const now = nodes.find(({ node }) => node === facts.node);
     if (now?.state !== 'draining')

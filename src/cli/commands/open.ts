@@ -16,15 +16,15 @@ interface Options {
 }
 
 /** By way of a file that only this user can read, since a program's arguments are there for all to see. */
-function showInBrowser(address: string, folder: string): void {
+function showInBrowser(address: string, directory: string): void {
   const { PATH, DISPLAY, WAYLAND_DISPLAY } = process.env;
   const onMac = process.platform === 'darwin';
   const opener =
     (onMac || DISPLAY || WAYLAND_DISPLAY) && findProgram(onMac ? 'open' : 'xdg-open', PATH);
   if (!opener) return;
-  const file = `${folder}/login.html`;
+  const file = `${directory}/login.html`;
   const escaped = address.replace(/[&"<]/g, (each) => `&#${each.charCodeAt(0)};`);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
   rmSync(file, { force: true });
   writeFileSync(file, `<meta http-equiv="refresh" content="0;url=${escaped}">\n`, { mode: 0o600 });
   // The address has been printed, which is all that is needed if this fails.

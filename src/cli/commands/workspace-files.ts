@@ -1,4 +1,4 @@
-// `holdfast workspace files`, `cat` and `upload`: the files of a workspace or of an agent's folder.
+// `holdfast workspace files`, `cat` and `upload`: the files of a workspace or of an agent's directory.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -24,7 +24,7 @@ interface Scoped {
 function addScope(command: Command): Command {
   return command.option(
     '-s, --session',
-    "take <workspace> for an agent session, and use that one's folder",
+    "take <workspace> for an agent session, and use that one's directory",
   );
 }
 
@@ -39,8 +39,8 @@ async function scopeOf(
 }
 
 export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number }> = {
-  usage: 'workspace files <workspace> [folder]',
-  summary: "list a folder's files, or search their names",
+  usage: 'workspace files <workspace> [directory]',
+  summary: "list a directory's files, or search their names",
   examples: ['holdfast workspace files app src', 'holdfast workspace files app --query test'],
   configure(command) {
     addScope(command)
@@ -61,7 +61,7 @@ export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number
         limit: Math.min(limit + 1, 5000),
       });
       entries.push(...listed.entries);
-      if (listed.incomplete) context.say('What is over 64 folders deep was not searched.');
+      if (listed.incomplete) context.say('What is over 64 directories deep was not searched.');
       page = listed.nextPage;
     } while (page !== undefined && entries.length <= limit);
     const truncated = entries.splice(limit).length > 0;
@@ -100,7 +100,7 @@ export const workspaceCat: CliCommand<Scoped> = {
 export const workspaceUpload: CliCommand<Scoped & { overwrite: boolean }> = {
   usage: 'workspace upload <workspace> <file> [path]',
   summary: 'copy a file into a workspace',
-  details: 'The file "-" is stdin. A path that ends in "/" is a folder.',
+  details: 'The file "-" is stdin. A path that ends in "/" is a directory.',
   examples: [
     'holdfast workspace upload app notes.md',
     'holdfast workspace upload app ~/logo.png assets/',
@@ -113,7 +113,7 @@ export const workspaceUpload: CliCommand<Scoped & { overwrite: boolean }> = {
       throw new UsageError('Give the path that stdin is to be written to.');
     const stats = file === '-' ? undefined : await statOf(file);
     if (stats?.isDirectory())
-      throw new Error(`${quote(file)} is a folder. Upload its files, or an archive of it.`);
+      throw new Error(`${quote(file)} is a directory. Upload its files, or an archive of it.`);
     if (stats && stats.size > MAX_UPLOAD_BYTES)
       throw new Error(`${quote(file)} is too large to upload (limits.blob).`);
     const data = file === '-' ? await buffer(process.stdin) : await readFile(file);

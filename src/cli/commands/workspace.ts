@@ -15,16 +15,17 @@ function printNew(context: Context, workspace: Workspace): Promise<void> {
 }
 
 export const workspaceAdd: CliCommand<{ name?: string; node?: string }> = {
-  usage: 'workspace add [folder]',
-  summary: 'register a folder as a workspace, by default this one',
+  usage: 'workspace add [directory]',
+  summary: 'register a directory as a workspace, by default this one',
   examples: ['holdfast workspace add', 'holdfast workspace add /srv/app --node build-1 --name app'],
   configure(command) {
     command
-      .option('-n, --name <name>', "its name (default: the folder's)")
-      .option('--node <name>', 'the node that has the folder');
+      .option('-n, --name <name>', "its name (default: the directory's)")
+      .option('--node <name>', 'the node that has the directory');
   },
-  async run(context, [folder = '.'], { name, node }) {
-    const path = (await context.isLocal()) || !/^[/~]/.test(folder) ? resolve(folder) : folder;
+  async run(context, [directory = '.'], { name, node }) {
+    const path =
+      (await context.isLocal()) || !/^[/~]/.test(directory) ? resolve(directory) : directory;
     const client = await context.client();
     const displayName = name ?? (basename(path) || '/');
     await printNew(
@@ -36,7 +37,7 @@ export const workspaceAdd: CliCommand<{ name?: string; node?: string }> = {
 
 export const workspaceCreate: CliCommand<{ node?: string; from?: string; folder?: string }> = {
   usage: 'workspace create <name>',
-  summary: "make an empty workspace, or one of another's subfolder",
+  summary: "make an empty workspace, or one of another's subdirectory",
   examples: [
     'holdfast workspace create scratch',
     'holdfast workspace create api --from app --folder services/api',
@@ -44,13 +45,14 @@ export const workspaceCreate: CliCommand<{ node?: string; from?: string; folder?
   configure(command) {
     command
       .option('--node <name>', 'make it on this node')
-      .option('--from <workspace>', 'take a folder of this workspace')
-      .option('--folder <path>', 'that folder');
+      .option('--from <workspace>', 'take a directory of this workspace')
+      .option('--folder <path>', 'that directory');
   },
-  async run(context, [displayName = ''], { node, from, folder }) {
-    if (folder !== undefined && from === undefined) throw new UsageError('--folder needs --from.');
+  async run(context, [displayName = ''], { node, from, folder: directory }) {
+    if (directory !== undefined && from === undefined)
+      throw new UsageError('--folder needs --from.');
     const sourceWorkspaceId = from && (await resolveWorkspace(context, from)).workspaceId;
-    const params = { displayName, node, sourceWorkspaceId, cwdRelative: folder };
+    const params = { displayName, node, sourceWorkspaceId, cwdRelative: directory };
     await printNew(
       context,
       (await (await context.client()).call('workspace.create', params)).workspace,

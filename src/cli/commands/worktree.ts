@@ -49,7 +49,7 @@ export const worktreeLs: CliCommand = {
 
 export const worktreePath: CliCommand = {
   usage: 'worktree path <worktree>',
-  summary: "print a worktree's folder",
+  summary: "print a worktree's directory",
   details: NAMING,
   examples: ['cd "$(holdfast worktree path fix)"'],
   async run(context, [target]) {
@@ -143,9 +143,9 @@ export const worktreeTrust: CliCommand<{ dryRun?: boolean; folder?: string }> = 
       .option('--dry-run', 'only list what is not trusted')
       .option('--folder <path>', "the repository's directory inside the workspace");
   },
-  async run(context, [target = '.'], { dryRun, folder }) {
+  async run(context, [target = '.'], { dryRun, folder: directory }) {
     const { workspaceId, path } = await resolveWorkspace(context, target);
-    const cwdRelative = folder ?? (target === '.' ? relative(path, realPath('.')) : undefined);
+    const cwdRelative = directory ?? (target === '.' ? relative(path, realPath('.')) : undefined);
     const client = await context.client();
     const result = await client.call('worktree.trust', { workspaceId, cwdRelative, dryRun });
     const { changes, repository } = result;

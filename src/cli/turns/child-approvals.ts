@@ -1,7 +1,7 @@
 // Puts the approvals of an agent's children to the person who follows it, since it waits for them.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { SessionEvent } from '../../protocol/session.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 import type { Asker } from './asker.js';
 
 const LOOK_MS = 500;
@@ -31,7 +31,7 @@ export class ChildApprovals {
 
   async #watch(): Promise<void> {
     const { agent, asker } = this;
-    for (; ; await new Pulse().next(LOOK_MS)) {
+    for (; ; await new Notifier().wait(LOOK_MS)) {
       const { actions } = await agent.call('agent.actions', { includeChildren: true });
       await asker.reconcile(actions, (sessionId) => sessionId !== agent.id);
     }

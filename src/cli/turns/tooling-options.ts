@@ -37,7 +37,7 @@ export function addToolingOptions(command: Command): Command {
         worktree: true,
       }),
     )
-    .option('--skill <path>', 'give it a SKILL.md, or that of a folder (repeatable)', repeated)
+    .option('--skill <path>', 'give it a SKILL.md, or that of a directory (repeatable)', repeated)
     .option('--mcp <server>', "give it one of the operator's MCP servers (repeatable)", repeated)
     .option(
       '--extension <name[@revision]>',
@@ -48,18 +48,18 @@ export function addToolingOptions(command: Command): Command {
 
 async function skillAt(context: Context, given: string): Promise<Skill> {
   const { readSkill, SKILL_FILE } = await import('../../workspace/extensions/skill-file.js');
-  const isFolder = (await statOf(given)).isDirectory();
-  const path = isFolder ? `${given}/${SKILL_FILE}` : given;
+  const isDirectory = (await statOf(given)).isDirectory();
+  const path = isDirectory ? `${given}/${SKILL_FILE}` : given;
   await statOf(path);
   const skill = readSkill(await readFile(path, 'utf8'));
   if (typeof skill === 'string') throw new Error(`${path} ${skill}.`);
-  if (isFolder && (await readdir(given)).length > 1)
+  if (isDirectory && (await readdir(given)).length > 1)
     context.say(`The agent gets only ${path}. To give it the other files, publish an extension.`);
   return skill;
 }
 
 /** The top of the checkout, or a bare repository's directory. Only git can tell a real `.git` from a stray one. */
-async function repositoryOf(folder: string): Promise<string> {
+async function repositoryOf(directory: string): Promise<string> {
   // The node sees none of the variables that point git elsewhere.
   const env = {
     PATH: process.env.PATH,
@@ -68,26 +68,26 @@ async function repositoryOf(folder: string): Promise<string> {
     LC_ALL: 'C',
   };
   const ask = async (option: string): Promise<string> => {
-    const { stdout } = await promisify(execFile)('git', ['-C', folder, 'rev-parse', option], {
+    const { stdout } = await promisify(execFile)('git', ['-C', directory, 'rev-parse', option], {
       env,
     });
     return realPath(stdout.replace(/\n$/, ''));
   };
   try {
     const top = await ask('--show-toplevel').catch(() => ask('--absolute-git-dir'));
-    return isWithin(folder, top) ? top : folder;
+    return isWithin(directory, top) ? top : directory;
   } catch (error) {
     const said = String(Object(error).stderr || messageOf(error)).trim();
     throw new Error(
       /not a git repository|invalid gitfile/.test(said)
-        ? `${folder} is in no git repository, so it can have no worktree.`
-        : `git can't find the repository of ${folder}: ${said}`,
+        ? `${directory} is in no git repository, so it can have no worktree.`
+        : `git can't find the repository of ${directory}: ${said}`,
       { cause: error },
     );
   }
 }
 
-/** The workspace that holds the folder. For a worktree, its repository is registered if none does. */
+/** The workspace that holds the directory. For a worktree, its repository is registered if none does. */
 async function workspaceFor(
   context: Context,
   { cwd = '.', worktree }: ToolingOptions,
@@ -97,7 +97,7 @@ async function workspaceFor(
   const path = realPath(resolve(cwd));
   const known = workspaceHolding(await allWorkspaces(context), path);
   if (known) return { workspaceId: known.workspaceId, cwdRelative: relative(known.path, path) };
-  if (!worktree) throw new UsageError('This folder is in no workspace. Give --workspace.');
+  if (!worktree) throw new UsageError('This directory is in no workspace. Give --workspace.');
   const [top, client] = [await repositoryOf(path), await context.client()];
   const { workspaceId, displayName } = (
     await client.call('workspace.create', { displayName: basename(top) || '/', path: top })

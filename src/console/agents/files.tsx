@@ -1,4 +1,4 @@
-// The files in an agent's folder: browse, search, read and upload.
+// The files in an agent's directory: browse, search, read and upload.
 import { CornerLeftUp, File, FileText, Folder, Search, Upload } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { Button } from '../parts/button.js';
@@ -73,7 +73,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
           {may.operate && (
             <Button
               icon={Upload}
-              label="Upload to this folder"
+              label="Upload to this directory"
               busy={busy}
               onClick={() => picker.current?.click()}
             />
@@ -116,7 +116,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
                       }
                     >
                       {kind === 'directory' ? (
-                        <Folder size={15} role="img" aria-label="folder" />
+                        <Folder size={15} role="img" aria-label="directory" />
                       ) : (
                         <File size={15} aria-hidden />
                       )}
@@ -126,7 +126,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
                 ))}
               {entries.length === 0 && !nextPage && (
                 <li className="panel hint">
-                  {query ? 'No name holds that. Try fewer letters.' : 'This folder is empty.'}
+                  {query ? 'No name holds that. Try fewer letters.' : 'This directory is empty.'}
                 </li>
               )}
               {nextPage && (

@@ -28,7 +28,7 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
         <input
           type="search"
           aria-label="Search the sessions"
-          placeholder="Title, command, folder or label"
+          placeholder="Title, command, directory or label"
           maxLength={200}
           value={filter.text}
           onChange={({ target }) => change({ text: target.value })}

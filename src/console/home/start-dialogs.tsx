@@ -18,8 +18,8 @@ function placeIn(
 ): Pick<Params<'terminal.start'>, 'title' | 'node' | 'cwd' | 'workspaceId' | 'cwdRelative'> {
   const workspaceId = field('workspace');
   const place = workspaceId
-    ? { workspaceId, cwdRelative: field('folder') }
-    : { cwd: field('folder'), node: field('node') };
+    ? { workspaceId, cwdRelative: field('directory') }
+    : { cwd: field('directory'), node: field('node') };
   return { ...place, title: field('title') };
 }
 
@@ -52,10 +52,10 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
             </select>
           </Field>
         )}
-        <Field label="Folder">
+        <Field label="Directory">
           <input
-            name="folder"
-            placeholder={workspace ? "The workspace's top" : 'The home folder'}
+            name="directory"
+            placeholder={workspace ? "The workspace's top" : 'The home directory'}
             autoCapitalize="off"
             spellCheck={false}
           />

@@ -25,7 +25,7 @@ export function Details({ facts }: { facts: SessionFacts }): ReactNode {
     Id: facts.sessionId,
     Name: facts.name,
     ...own,
-    Folder: facts.cwd,
+    Directory: facts.cwd,
     Branch: facts.worktree?.branch,
     Node: facts.node,
     Process: facts.pid,

@@ -5,7 +5,7 @@ import { Cell } from './cell.js';
 /** What the page calls the params that a person fills in. */
 const FIELD_NAMES = new Map(
   Object.entries({
-    ...{ cwd: 'The folder', cwdRelative: 'The folder', path: "The file's name" },
+    ...{ cwd: 'The directory', cwdRelative: 'The directory', path: "The file's name" },
     ...{ title: 'The title', command: 'The command', pattern: 'The search' },
     ...{ text: 'The text', answers: 'An answer', message: 'The message' },
   }),
@@ -23,8 +23,8 @@ function inPageTerms({ code, message, details = {} }: HoldfastError): string {
   if (!ABOUT_CALL.test(message))
     return message
       .replace(NEXT_CALL, '')
-      .replace('a "cwd"', 'a folder')
-      .replace('"cwd"', 'the folder');
+      .replace('a "cwd"', 'a directory')
+      .replace('"cwd"', 'the directory');
   if (code === 'invalid_lifecycle')
     return `That can't be done now: ${message.replace(ABOUT_CALL, '').replace(/ Valid now: .*/, '')}`;
   const [param = ''] = String(details.param).split('.');

@@ -2,7 +2,7 @@
 // answers no query, since Holdfast has done that.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
-import { boundWork } from '../../terminal/screen/xterm-bounds.js';
+import { boundWork } from '../../vt/screen/xterm-bounds.js';
 import { permitTerminalStyles } from './permit-styles.js';
 
 const FONT = "'JetBrains Mono Variable', ui-monospace, monospace";

@@ -88,13 +88,13 @@ export class McpEndpoint {
 
   /** A session's id begins with its client's name. With no id, the token is the client. */
   #peerOf({ client, token }: Visit, request: FastifyRequest): Peer {
-    const folder = String(Object(request.query).project ?? '');
+    const directory = String(Object(request.query).project ?? '');
     const id = String(request.headers[SESSION_HEADER] ?? '');
-    const key = hashOf(JSON.stringify([token.tokenId, id, folder]));
+    const key = hashOf(JSON.stringify([token.tokenId, id, directory]));
     const identity = httpIdentity(id.split('.')[0] ?? '', id || token.tokenId);
     const project = new Project(client, {
-      folder,
-      startParams: (cwd) => (isAbsolute(folder) ? { cwd } : {}),
+      directory,
+      startParams: (cwd) => (isAbsolute(directory) ? { cwd } : {}),
       identity: mayHaveShell(token) ? identity : undefined,
       memory: this.#memoryOf(key),
     });

@@ -5,9 +5,9 @@
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { TerminalFacts } from '../../protocol/session.js';
 import { signalStatus } from '../../system/signal-status.js';
-import { Pulse, within } from '../../system/timers.js';
-import { wholeCharactersEnd } from '../../terminal/utf8.js';
-import { ViewerFilter } from '../../terminal/viewer-filter.js';
+import { Notifier, within } from '../../system/timers.js';
+import { wholeCharactersEnd } from '../../vt/text/utf8.js';
+import { ViewerFilter } from '../../vt/parser/viewer-filter.js';
 import type { GatewayParts } from '../parts.js';
 import { toCallersError } from '../visit.js';
 import type { Wire } from './wire.js';
@@ -36,7 +36,7 @@ export class PtyDelivery {
   /** The output before this has been sent, or is held back as half a character or sequence. */
   #takenTo: number;
   readonly #stop = new AbortController();
-  readonly #moved = new Pulse();
+  readonly #moved = new Notifier();
 
   /** `holder` has claimed the session. */
   constructor(
@@ -69,7 +69,7 @@ export class PtyDelivery {
     while (
       this.#takenTo < cursor &&
       !this.#sent.ended &&
-      (await this.#moved.next(Infinity, this.#stop.signal))
+      (await this.#moved.wait(Infinity, this.#stop.signal))
     );
   }
 
@@ -99,7 +99,7 @@ export class PtyDelivery {
       const shown = filter.push(bytes.subarray(0, whole));
       await emit(shown, offset + data.length - carried.length - filter.heldBytes);
       this.#takenTo = offset + data.length;
-      this.#moved.fire();
+      this.#moved.notify();
     }
     await emit(carried, this.#takenTo);
     await session.refresh({ signal });
@@ -112,14 +112,14 @@ export class PtyDelivery {
     const { id: sessionId, facts } = this.session;
     if (!this.#sent.ended && this.wire.emit('pty.exit', { sessionId, code: exitCodeOf(facts) }))
       this.#sent = { cursor: this.#takenTo, ended: true };
-    this.#moved.fire();
+    this.#moved.notify();
   }
 
   async #storeProgress(): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
-      if (this.#read === this.#sent) await this.#moved.next(Infinity, signal);
-      await new Pulse().next(STORE_EVERY_MS, signal);
+      if (this.#read === this.#sent) await this.#moved.wait(Infinity, signal);
+      await new Notifier().wait(STORE_EVERY_MS, signal);
       if (signal.aborted || !(await this.#confirm(Infinity, signal))) return;
       await this.session.call(
         'terminal.delivery',

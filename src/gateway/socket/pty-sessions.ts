@@ -177,7 +177,7 @@ export class PtySessions {
         idleTimeoutMs: this.parts.settings['gateway.ptyIdle'],
       })
       .catch((error: unknown) => {
-        // The token may create, so what is forbidden is its folder or its shell.
+        // The token may create, so what is forbidden is its directory or its shell.
         throw error instanceof HoldfastError && error.code === 'forbidden'
           ? new FramingError('INVALID_PARAMS', error.message)
           : error;

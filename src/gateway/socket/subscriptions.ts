@@ -9,7 +9,7 @@ import type { OutputPayload } from '../../protocol/frames.js';
 import { count, name, positive } from '../../protocol/method.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 import { STREAMS } from '../../protocol/session.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 import type { GatewayParts } from '../parts.js';
 import { checkPlace } from '../shared-output.js';
 import { toCallersError, type Visit } from '../visit.js';
@@ -62,7 +62,7 @@ class Subscription {
   resolvedId?: string;
   #acknowledged: number;
   #sentTo: number;
-  readonly #moved = new Pulse();
+  readonly #moved = new Notifier();
 
   constructor(
     private readonly wire: Wire,
@@ -73,7 +73,7 @@ class Subscription {
 
   acknowledge(cursor: number): void {
     this.#acknowledged = Math.max(this.#acknowledged, cursor);
-    this.#moved.fire();
+    this.#moved.notify();
   }
 
   async run(parts: GatewayParts, session: SessionHandle): Promise<void> {
@@ -125,7 +125,7 @@ class Subscription {
       this.#sentTo = chunk.offset + chunk.data.length;
       while (
         this.#sentTo - this.#acknowledged >= window &&
-        (await this.#moved.next(Infinity, stop.signal))
+        (await this.#moved.wait(Infinity, stop.signal))
       );
     }
   }

@@ -3,7 +3,7 @@ import type { WebSocket } from 'ws';
 import { toJson, type Encoding } from '../../protocol/codec.js';
 import { CLOSE, type ServerFrame } from '../../protocol/frames.js';
 import { pack } from '../../protocol/msgpack.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 
 /** Streams wait while this much is unsent. */
 const STREAM_BYTES = 128 << 10;
@@ -22,7 +22,7 @@ const ABNORMAL = 1006;
 
 export class Wire {
   encoding: Encoding = 'json';
-  readonly #flushed = new Pulse();
+  readonly #flushed = new Notifier();
   /** By the number in each ping that is unanswered. */
   readonly #pings = new Map<number, (read: boolean) => void>();
   #lastPing = 0;
@@ -39,7 +39,7 @@ export class Wire {
     socket.on('close', (code) => {
       this.#closedCleanly = code !== ABNORMAL && (readsToTheEnd || this.#closedHere);
       this.#settlePings(Infinity, this.#closedCleanly);
-      this.#flushed.fire();
+      this.#flushed.notify();
     });
   }
 
@@ -77,7 +77,7 @@ export class Wire {
 
   /** Calls `send` once there is room, and before anything else can take it. Streams that wait take turns. */
   async withRoom(signal: AbortSignal, send: () => void): Promise<void> {
-    while (this.backedUp && this.open && (await this.#flushed.next(Infinity, signal)));
+    while (this.backedUp && this.open && (await this.#flushed.wait(Infinity, signal)));
     signal.throwIfAborted();
     send();
   }
@@ -102,7 +102,7 @@ export class Wire {
   readonly #onFlushed = (): void => {
     if (this.backedUp) return;
     if (this.socket.isPaused) this.socket.resume();
-    this.#flushed.fire();
+    this.#flushed.notify();
   };
 
   /** A client may answer only the last of several pings. */

@@ -4,7 +4,7 @@ import { Claims, type Claim, type Claimed } from '../../bus/claims.js';
 import { claimsStand, type Epoch } from '../../bus/prepare-streams.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
-import { idempotencyConflict } from '../../session/fingerprint.js';
+import { idempotencyConflict } from '../../store/fingerprint.js';
 import type { CreationKey } from '../../store/description.js';
 import type { SessionKey } from '../../store/layout.js';
 import { steadyNow } from '../../system/clock.js';
@@ -146,10 +146,10 @@ export class ClaimKeeper {
   }
 
   async #isUnfinished(owner: string, { member, sessionId }: Whereabouts): Promise<boolean> {
-    const { roster, calls, directory } = this.parts;
+    const { roster, calls, sessionRegistry } = this.parts;
     if (member && roster.standing(member) === 'answering')
       return (await calls.ask(member, 'find', { owner, target: sessionId }))?.unfinished ?? false;
-    const { value: record } = await directory.get(owner, sessionId);
+    const { value: record } = await sessionRegistry.get(owner, sessionId);
     if (record && roster.forgotten.has(record.nodeId)) return false;
     return !record || !isFinished(record.lifecycle);
   }
@@ -188,7 +188,7 @@ export class ClaimKeeper {
       );
     for (const deadline = steadyNow() + WAIT_MS; behind();) {
       if (steadyNow() >= deadline) throw refilling();
-      await roster.heard.next(deadline - steadyNow());
+      await roster.heard.wait(deadline - steadyNow());
     }
   }
 

@@ -1,6 +1,6 @@
 // A session's facts as JetStream's copies tell them. Its record is renewed only now and then, so the
 // copies of its events and its output know more.
-import type { SessionRecord } from '../../bus/directory.js';
+import type { SessionRecord } from '../../bus/session-registry.js';
 import { lastEvent } from '../../bus/event-copies.js';
 import type { JetStream } from '../../bus/jetstream.js';
 import { OutputCopy } from '../../bus/output-copies.js';

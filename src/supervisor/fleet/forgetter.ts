@@ -1,7 +1,7 @@
 // Forgets nodes: makes their sessions `lost`, finishes what another node began of that, and clears
 // their copies away after the retention time.
 import pLimit from 'p-limit';
-import type { SessionRecord } from '../../bus/directory.js';
+import type { SessionRecord } from '../../bus/session-registry.js';
 import type { Forgetting, NodeReport } from '../../bus/node-registry.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
@@ -109,7 +109,7 @@ export class Forgetter {
     wanted: (record: SessionRecord) => boolean,
   ): Promise<SessionRecord[]> {
     const records = new Map<string, SessionRecord>();
-    await this.parts.directory.scan(undefined, (record) => {
+    await this.parts.sessionRegistry.scan(undefined, (record) => {
       if (record.nodeId === nodeId && wanted(record)) records.set(record.sessionId, record);
     });
     return [...records.values()];

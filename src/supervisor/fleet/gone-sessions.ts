@@ -1,12 +1,12 @@
 // The few things that can still happen to a session of a forgotten node: it is lost, closed, deleted.
 // No node has its chart, so each is a compare-and-set on its record in the directory.
-import type { Gone, SessionRecord } from '../../bus/directory.js';
+import type { Gone, SessionRecord } from '../../bus/session-registry.js';
 import { lastEvent, storeEvent } from '../../bus/event-copies.js';
 import { NODE_FORGOTTEN } from '../../protocol/agent.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { EventDraft, SessionEvent } from '../../protocol/session.js';
-import { numbered } from '../../session/session.js';
+import { sequenceEvents } from '../../session/session.js';
 import { newId } from '../../system/new-id.js';
 import type { NodeParts } from '../node-parts.js';
 import { afterEvents, lastTurn, levelled } from './copied-facts.js';
@@ -14,7 +14,7 @@ import { afterEvents, lastTurn, levelled } from './copied-facts.js';
 const NOTHING_YET: Gone = { events: [], operations: [], keys: [] };
 
 function withEvents(record: SessionRecord, drafts: EventDraft[]): SessionRecord {
-  const events = numbered(drafts, record.sessionId, record.lastSeq);
+  const events = sequenceEvents(drafts, record.sessionId, record.lastSeq);
   const gone = record.gone ?? NOTHING_YET;
   return { ...afterEvents(record, events), gone: { ...gone, events: [...gone.events, ...events] } };
 }
@@ -36,9 +36,9 @@ export async function declareLost(
   { owner, sessionId }: SessionRecord,
   nodeId: string,
 ): Promise<boolean> {
-  const { directory, jetStream } = parts;
+  const { sessionRegistry, jetStream } = parts;
   for (;;) {
-    const { value, revision } = await directory.get(owner, sessionId);
+    const { value, revision } = await sessionRegistry.get(owner, sessionId);
     // Its node may have returned, and be seeing to it.
     if (value?.nodeId !== nodeId) return false;
     let record = value;
@@ -49,7 +49,7 @@ export async function declareLost(
         turn && !turn.ending ? [{ type: 'failed', turnId: turn.turnId, data: NODE_FORGOTTEN }] : [];
       const lost: EventDraft = { type: 'lost', data: { reason: 'node_gone' } };
       record = withEvents(record, isFinished(record.lifecycle) ? [] : [...ofTurn, lost]);
-      if (!(await directory.put(record, revision))) continue;
+      if (!(await sessionRegistry.put(record, revision))) continue;
     }
     await publishMissing(parts, record);
     return record.gone?.events.some(({ type }) => type === 'lost') ?? false;
@@ -88,7 +88,7 @@ export async function endGone(
       failure: undefined,
     });
   }
-  if (!(await parts.directory.put(record, revision))) return undefined;
+  if (!(await parts.sessionRegistry.put(record, revision))) return undefined;
   await finishEnding(parts, record);
   return { record, operationId };
 }
@@ -96,19 +96,19 @@ export async function endGone(
 export async function finishEnding(parts: NodeParts, record: SessionRecord): Promise<void> {
   const { owner, sessionId, gone } = record;
   if (!gone?.deleted) return publishMissing(parts, record);
-  await parts.directory.eraseHistory(owner, sessionId);
+  await parts.sessionRegistry.eraseHistory(owner, sessionId);
 }
 
 export async function eraseCopies(
-  { directory, claims }: NodeParts,
+  { sessionRegistry, claims }: NodeParts,
   { owner, sessionId, name, nodeId }: SessionRecord,
 ): Promise<void> {
-  const { value: record } = await directory.get(owner, sessionId);
+  const { value: record } = await sessionRegistry.get(owner, sessionId);
   if (record?.nodeId !== nodeId) return;
   await claims.release(owner, sessionId, { name });
   // The record of a delete stays, or the session would come back with its node.
-  if (record.gone?.deleted) await directory.eraseHistory(owner, sessionId);
-  else await directory.erase(owner, sessionId);
+  if (record.gone?.deleted) await sessionRegistry.eraseHistory(owner, sessionId);
+  else await sessionRegistry.erase(owner, sessionId);
 }
 
 export function beingForgotten(node: string): HoldfastError {

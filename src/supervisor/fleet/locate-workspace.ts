@@ -1,8 +1,8 @@
-// Finds the node that has a workspace, an upload or a folder, and chooses one for a new workspace.
+// Finds the node that has a workspace, an upload or a directory, and chooses one for a new workspace.
 import { codeOf, HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { CreationKey } from '../../store/description.js';
-import { folderAt } from '../../workspace/folders.js';
+import { directoryAt } from '../../workspace/directories.js';
 import type { NodeParts } from '../node-parts.js';
 import { NodeAway, requireAllHeard } from './peer-calls.js';
 import { draining, noNodeFits } from './placement.js';
@@ -29,7 +29,7 @@ export async function holds(
   if (keyHash) return workspaces.findByKey(owner, keyHash) !== undefined;
   if (uploadId) return (await workspaces.uploads.status(owner, uploadId)) !== undefined;
   try {
-    return Boolean(await folderAt(settings, owner, path ?? ''));
+    return Boolean(await directoryAt(settings, owner, path ?? ''));
   } catch (error) {
     if (codeOf(error) === 'internal') throw error;
     return false;
@@ -65,8 +65,8 @@ export class WorkspaceLocator {
     return holder ?? 'here';
   }
 
-  /** The named node, or else the only one that has the folder. */
-  async ofFolder(
+  /** The named node, or else the only one that has the directory. */
+  async ofDirectory(
     owner: string,
     { path = '', node }: { path?: string; node?: string },
   ): Promise<Holder> {
@@ -104,7 +104,7 @@ export class WorkspaceLocator {
     if (sourceWorkspaceId) return this.find(owner, { workspaceId: sourceWorkspaceId });
     if (node !== undefined) return this.#named(node);
 
-    const chosen = path === undefined ? this.#leastLoaded() : await this.ofFolder(owner, params);
+    const chosen = path === undefined ? this.#leastLoaded() : await this.ofDirectory(owner, params);
     if (!key) return chosen;
     // A repeat may come to another node at the same moment, or while the first choice is silent.
     const { nodeId } = await claims.settleNode(

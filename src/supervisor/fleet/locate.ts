@@ -1,6 +1,6 @@
 // Finds the node that has a session.
 import type { Claim } from '../../bus/claims.js';
-import type { SessionRecord } from '../../bus/directory.js';
+import type { SessionRecord } from '../../bus/session-registry.js';
 import { jetStreamAway } from '../../bus/jetstream.js';
 import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
@@ -134,11 +134,11 @@ export class Locator {
     owner: string,
     { node, nodeId, sessionId }: Claim,
   ): Promise<Whereabouts | undefined> {
-    const { roster, directory } = this.parts;
+    const { roster, sessionRegistry } = this.parts;
     const member = roster.byId(nodeId);
     if (member) return { node, sessionId, member };
     if (nodeId === this.parts.nodeId) return undefined;
-    const { value: record } = await directory.get(owner, sessionId);
+    const { value: record } = await sessionRegistry.get(owner, sessionId);
     if (record) return this.#ofRecord(record);
     // It may have returned since it was forgotten, and remember what the copies don't.
     const namesake = roster.members.get(node);
@@ -153,7 +153,7 @@ export class Locator {
   }
 
   async #inDirectory(owner: string, sessionId: string): Promise<Whereabouts | undefined> {
-    const { value: record } = await this.#copies().directory.get(owner, sessionId);
+    const { value: record } = await this.#copies().sessionRegistry.get(owner, sessionId);
     return record && this.#ofRecord(record);
   }
 

@@ -15,7 +15,7 @@ import type { NodeReport } from '../../bus/node-registry.js';
 import { steadyNow } from '../../system/clock.js';
 import { version } from '../../system/installation.js';
 import { newId } from '../../system/new-id.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 import type { NodeParts } from '../node-parts.js';
 import { BEATS_PER_TIMEOUT, type Member } from './roster.js';
 
@@ -49,7 +49,7 @@ export class Presence {
   serving = false;
   vouchedUntil = LONG_AGO;
   readonly #startedAt = Date.now();
-  readonly #vouched = new Pulse();
+  readonly #vouched = new Notifier();
   #agents?: { at: number; installed: NodeReport['agents'] };
   #timer?: NodeJS.Timeout;
   #soon?: NodeJS.Timeout;
@@ -132,7 +132,7 @@ export class Presence {
   async confirmed(): Promise<void> {
     if (timeLeft(this.vouchedUntil) > 0) return;
     if (!this.#rechecking) this.beat();
-    await this.#vouched.next(CONFIRM_MS);
+    await this.#vouched.wait(CONFIRM_MS);
   }
 
   #hear(notice: Notice): void {
@@ -185,6 +185,6 @@ export class Presence {
   #vouch(until: Deadline): void {
     this.vouchedUntil = until;
     for (const shard of this.parts.shards) shard.calls?.tell('vouch', until);
-    if (timeLeft(until) > 0) this.#vouched.fire();
+    if (timeLeft(until) > 0) this.#vouched.notify();
   }
 }

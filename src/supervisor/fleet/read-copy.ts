@@ -4,8 +4,8 @@ import { OutputCopy } from '../../bus/output-copies.js';
 import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { Stream, TerminalFacts } from '../../protocol/session.js';
-import { concatPages } from '../../session/merged-page.js';
-import { readPage, upTo, type Page, type Readable } from '../../session/output-page.js';
+import { concatPages } from '../../terminal/output/merged-page.js';
+import { readPage, upTo, type Page, type Readable } from '../../terminal/output/output-page.js';
 
 /** A page of text grows past its size to hold one whole escape sequence, or to follow a redrawing. */
 const SLACK_BYTES = 64 << 10;

@@ -77,14 +77,15 @@ export class Registration {
 
   /** Throws unless the name can be had from its last holder. Gives true if that was forgotten for it. */
   async #succeed(held: Registered): Promise<boolean> {
-    const { calls, roster, directory, layout, settings, forgetter, node, nodeId } = this.parts;
+    const { calls, roster, sessionRegistry, layout, settings, forgetter, node, nodeId } =
+      this.parts;
     const answer = await calls.probe(held.instance);
     if (typeof answer === 'object') throw liveNamesake(node);
-    // With the same id it ran in this state folder, whose lock this process holds.
+    // With the same id it ran in this state directory, whose lock this process holds.
     if (held.nodeId === nodeId || roster.forgotten.has(held.nodeId)) return false;
     const stored = new Set(layout.storedSessions().map(({ sessionId }) => sessionId));
     let [here, unfinished] = [false, 0];
-    await directory.scan(undefined, (record) => {
+    await sessionRegistry.scan(undefined, (record) => {
       if (record.nodeId !== held.nodeId) return;
       here ||= stored.has(record.sessionId);
       if (!isFinished(record.lifecycle)) unfinished++;
@@ -93,7 +94,7 @@ export class Registration {
     if (answer === 'silent' && !held.unreachable) throw liveNamesake(node);
     if (unfinished > 0 && !settings['fleet.replace'])
       throw new NameInUse(
-        `The name ${node} belongs to a silent node with another state folder and ${unfinished} unfinished ${unfinished === 1 ? 'session' : 'sessions'}. ` +
+        `The name ${node} belongs to a silent node with another state directory and ${unfinished} unfinished ${unfinished === 1 ? 'session' : 'sessions'}. ` +
           `Give this one another name, with --node; or give that one up, with "holdfast node forget ${node}" or the setting fleet.replace.`,
       );
     await forgetter.forget(held);

@@ -2,7 +2,7 @@
 import type { RemoteClock } from '../../bus/deadline.js';
 import type { Forgetting, NodeReport, Registration } from '../../bus/node-registry.js';
 import type { NodeFacts } from '../../protocol/node.js';
-import { Pulse } from '../../system/timers.js';
+import { Notifier } from '../../system/timers.js';
 
 export const BEATS_PER_TIMEOUT = 10;
 
@@ -36,9 +36,9 @@ export class Roster {
   readonly members = new Map<string, Member>();
   /** By id. */
   readonly forgotten = new Map<string, Forgetting>();
-  readonly heard = new Pulse();
+  readonly heard = new Notifier();
   /** Fires when a node becomes unreachable, returns or is forgotten. */
-  readonly shifted = new Pulse();
+  readonly shifted = new Notifier();
   readonly beatMs: number;
   /** It runs only while this node hears itself, so its own absence is held against nobody. */
   #clock = 0;
@@ -93,8 +93,8 @@ export class Roster {
     const returned = this.members.get(report.node)?.unreachable ?? false;
     const heardAt = this.#clock + this.#sinceEcho();
     this.members.set(report.node, { report, clock, heardAt, doubted: false, unreachable: false });
-    this.heard.fire();
-    if (returned) this.shifted.fire();
+    this.heard.notify();
+    if (returned) this.shifted.notify();
     return returned;
   }
 
@@ -114,7 +114,7 @@ export class Roster {
   drop(nodeId: string): void {
     const member = this.byId(nodeId);
     if (member) this.members.delete(member.report.node);
-    this.shifted.fire();
+    this.shifted.notify();
   }
 
   /** This node has heard its own beat. Gives those that are unreachable from now on. */
@@ -125,7 +125,7 @@ export class Roster {
       (member) => !member.unreachable && this.silenceOf(member) >= this.timeoutOf(member),
     );
     for (const member of overdue) member.unreachable = true;
-    if (overdue.length > 0) this.shifted.fire();
+    if (overdue.length > 0) this.shifted.notify();
     return overdue;
   }
 

@@ -1,17 +1,17 @@
 // Answers for a session whose node is unreachable or forgotten, from JetStream's copies.
 import type { Responder } from '../../bus/commands.js';
 import { requireInTime, type Deadline } from '../../bus/deadline.js';
-import type { SessionRecord } from '../../bus/directory.js';
+import type { SessionRecord } from '../../bus/session-registry.js';
 import { readEventCopies } from '../../bus/event-copies.js';
 import type { Outcome } from '../../protocol/conditions.js';
 import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
 import { isFinished, isReadToEnd } from '../../protocol/lifecycle.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
-import { idempotencyConflict } from '../../session/fingerprint.js';
+import { idempotencyConflict } from '../../store/fingerprint.js';
 import type { HandledMethod } from '../../session/handler.js';
-import { concatPages } from '../../session/merged-page.js';
-import { oneStream } from '../../session/read-output.js';
+import { concatPages } from '../../terminal/output/merged-page.js';
+import { oneStream } from '../../terminal/output/read-output.js';
 import { findOperation } from '../../session/session-handlers.js';
 import type { NodeParts } from '../node-parts.js';
 import { lastTurn, levelled, shownFacts } from './copied-facts.js';
@@ -172,12 +172,12 @@ export async function answerFromCopies(
     deadline,
   }: { responder: Responder; signal?: AbortSignal; deadline?: Deadline },
 ): Promise<object> {
-  const { directory, jetStream, roster } = parts;
+  const { sessionRegistry, jetStream, roster } = parts;
   const shifts = roster.shifted.count;
   const wait = async (ms: number): Promise<unknown> =>
-    ms > 0 && roster.shifted.count === shifts && roster.shifted.next(ms, signal);
+    ms > 0 && roster.shifted.count === shifts && roster.shifted.wait(ms, signal);
   for (;;) {
-    const { value, revision } = await directory.get(owner, sessionId);
+    const { value, revision } = await sessionRegistry.get(owner, sessionId);
     if (!value) throw new NodeAway(node, 'unreachable');
     const forgetting = roster.forgotten.get(value.nodeId);
     if (forgetting && !isFinished(value.lifecycle)) {

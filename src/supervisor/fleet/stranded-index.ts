@@ -1,6 +1,6 @@
 // An index of the sessions whose nodes can't list them, made from the directory when a list needs it.
 import pLimit from 'p-limit';
-import type { SessionRecord } from '../../bus/directory.js';
+import type { SessionRecord } from '../../bus/session-registry.js';
 import type { ScanPlace } from '../../bus/jetstream.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
@@ -98,7 +98,7 @@ export class StrandedIndex {
   ): Promise<SessionPage['sessions'][number] | undefined> {
     // Else each in the queue would wait for its own timeout.
     if (!this.parts.epoch) throw new Error('no answer');
-    const { value: record } = await this.parts.directory.get(owner, sessionId);
+    const { value: record } = await this.parts.sessionRegistry.get(owner, sessionId);
     if (record?.nodeId !== nodeId || record.gone?.deleted) return void index.remove(sessionId);
     return shownFacts(record, this.parts.roster.forgotten.has(nodeId));
   }
@@ -108,7 +108,7 @@ export class StrandedIndex {
     const [furthestBack] = [...nodes.values()].sort(
       (a, b) => (a.place?.seq ?? -1) - (b.place?.seq ?? -1),
     );
-    const place = await this.parts.directory.scan(furthestBack?.place, (record) => {
+    const place = await this.parts.sessionRegistry.scan(furthestBack?.place, (record) => {
       const { index } = nodes.get(record.nodeId) ?? {};
       if (record.gone?.deleted) index?.remove(record.sessionId);
       else index?.put(entryOf(record));

@@ -10,7 +10,7 @@ const SESSIONS_AT_ONCE = 16;
 const TURN_MS = 1000;
 
 function isLevel({ session, copiedIn = {} }: Resident, epoch: Epoch): boolean {
-  const { sessions, output } = session?.copiedIn ?? copiedIn;
+  const { sessions, output } = session?.replicatedEpochs ?? copiedIn;
   return (
     sessions === epoch.sessions && (!epoch.output || (output ?? epoch.output) === epoch.output)
   );
@@ -22,7 +22,7 @@ export async function copyLoaded(
 ): Promise<void> {
   await pLimit(SESSIONS_AT_ONCE).map([...sessions.loaded], async (session) => {
     // One that was unloaded meanwhile must not write to its journal any more.
-    if (stillWanted() && sessions.loaded.has(session)) await within(TURN_MS, session.copyAll());
+    if (stillWanted() && sessions.loaded.has(session)) await within(TURN_MS, session.replicate());
   });
 }
 
@@ -40,7 +40,7 @@ export async function copyAll(
       if (!stillWanted()) return;
       if (isLevel(resident, epoch)) continue;
       const wasLoaded = resident.session !== undefined;
-      await sessions.find(resident.sessionId)?.copyAll();
+      await sessions.find(resident.sessionId)?.replicate();
       if (!wasLoaded) sessions.unloadIfResting(resident.sessionId);
     }
   };

@@ -1,11 +1,11 @@
 // What the node's index is told of a session.
 import type { Session } from '../../session/session.js';
-import { TerminalSession } from '../../session/terminal-session.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
 import { startTime } from '../../store/description.js';
 import type { IndexEntry } from '../shard-contract.js';
 
 export function entryOf(session: Session): IndexEntry {
-  const { id: sessionId, owner, actor, sound } = session;
+  const { id: sessionId, owner, chart: actor, healthy: sound } = session;
   const { kind, name, labels, createdAt, key, parentId, binding, cwd } = session.description;
   const { lifecycle, archived } = actor;
   return {

@@ -4,9 +4,9 @@ import { AGENT_KIND } from '../../agent/open-agent.js';
 import { sessionNotFound } from '../../protocol/errors.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { loadSession } from '../../session/load-session.js';
-import { TERMINAL_KIND } from '../../session/open-terminal.js';
+import { TERMINAL_KIND } from '../../terminal/open-terminal.js';
 import type { SessionHost } from '../../session/session-host.js';
-import type { CopiedIn, Session } from '../../session/session.js';
+import type { ReplicatedEpochs, Session } from '../../session/session.js';
 import type { SessionKey } from '../../store/layout.js';
 import type { IndexEntry } from '../shard-contract.js';
 import { readSummary, removeSummary, writeSummary } from './summary.js';
@@ -20,7 +20,7 @@ const UNLOADS_PER_TURN = 32;
 export interface Resident extends SessionKey {
   session?: Session;
   /** While it is unloaded. */
-  copiedIn?: CopiedIn;
+  copiedIn?: ReplicatedEpochs;
 }
 
 export class ResidentSessions {
@@ -60,7 +60,7 @@ export class ResidentSessions {
     const summary = resident && !resident.session && readSummary(layout.session(resident), nodeId);
     if (summary && summary.facts) return summary.facts;
     const session = this.find(sessionId);
-    return session && !session.actor.erased ? session.facts() : undefined;
+    return session && !session.chart.erased ? session.facts() : undefined;
   }
 
   find(sessionId: string): Session | undefined {
@@ -88,11 +88,11 @@ export class ResidentSessions {
     const resident = this.all.get(sessionId);
     const session = resident?.session;
     // One without a journal has nothing to be loaded from again.
-    if (!session?.finished || !session.resting || !session.sound || !resident) return;
-    if (session.actor.erased || session.deleted) return;
+    if (!session?.finished || !session.idle || !session.healthy || !resident) return;
+    if (session.chart.erased || session.deleted) return;
     writeSummary(session);
     this.loaded.delete(session);
-    resident.copiedIn = session.copiedIn;
+    resident.copiedIn = session.replicatedEpochs;
     resident.session = undefined;
     this.#lingering.delete(resident);
   }
@@ -101,7 +101,7 @@ export class ResidentSessions {
     const { sessionId } = resident;
     const setAside = this.setAside.includes(sessionId);
     removeSummary(this.host.layout.session(resident));
-    resident.session = this.host.onBehalfOf(sessionId, () =>
+    resident.session = this.host.runAs(sessionId, () =>
       loadSession(this.host, resident, {
         kinds: { terminal: TERMINAL_KIND, agent: AGENT_KIND },
         setAside,

@@ -133,22 +133,22 @@ export class ShardFamily implements Family {
     // One that is not loaded is finished.
     const parent = this.sessions.all.get(parentId)?.session;
     if (parent instanceof AgentSession) parent.review();
-    if (parent && (parent.forgotten || (!parent.finished && parent.actor.teardown === 'idle')))
+    if (parent && (parent.forgotten || (!parent.finished && parent.chart.teardown === 'idle')))
       return;
-    parent?.transitioned.fire();
+    parent?.transitioned.notify();
 
-    const { teardown, context } = parent?.actor ?? {};
+    const { teardown, context } = parent?.chart ?? {};
     const graceMs =
       teardown === 'killing' ? 0 : context?.deadline && Math.max(0, context.deadline - steadyNow());
     for (const { sessionId, lifecycle } of this.childrenOf(parentId)) {
       if (lifecycle === 'closed') continue;
       try {
         const child = this.sessions.find(sessionId);
-        const { deadline = 0 } = child?.actor.context ?? {};
+        const { deadline = 0 } = child?.chart.context ?? {};
         const hastens =
-          child?.actor.teardown === 'asking' &&
+          child?.chart.teardown === 'asking' &&
           deadline > steadyNow() + (graceMs ?? Infinity) + HASTE_MS;
-        if (child && !child.forgotten && (child.actor.teardown === 'idle' || hastens))
+        if (child && !child.forgotten && (child.chart.teardown === 'idle' || hastens))
           child.teardown.begin('parent_closed', graceMs);
       } catch {
         // As on a full disk, or with no descriptor left.

@@ -9,7 +9,7 @@ import { ProcessSlots } from '../../agent/process/slots.js';
 import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../bus/commands.js';
 import type { NatsConnection } from '../../bus/connection.js';
 import { LONG_AGO, requireInTime, timeLeft, type Deadline } from '../../bus/deadline.js';
-import { Directory } from '../../bus/directory.js';
+import { SessionRegistry } from '../../bus/session-registry.js';
 import { causeOf, JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
 import type { Epoch } from '../../bus/prepare-streams.js';
@@ -20,14 +20,14 @@ import type { Action } from '../../protocol/agent.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
-import { checkConditions } from '../../session/check-conditions.js';
+import { checkConditions } from '../../terminal/handlers/check-conditions.js';
 import type { Creation } from '../../session/creation.js';
 import { dispatch } from '../../session/dispatch.js';
 import type { HandledMethod } from '../../session/handler.js';
-import { KeeperPool } from '../../session/keeper-pool.js';
-import { createTerminal } from '../../session/open-terminal.js';
+import { KeeperPool } from '../../keeper/client/pool.js';
+import { createTerminal } from '../../terminal/open-terminal.js';
 import type { Session } from '../../session/session.js';
-import { TerminalSession } from '../../session/terminal-session.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
 import { DiskReserve } from '../../store/disk-reserve.js';
 import { Layout } from '../../store/layout.js';
 import { steadyNow } from '../../system/clock.js';
@@ -76,9 +76,9 @@ export class Shard implements AgentHost, ShardProcedures {
   readonly jobs = new JobPool((job, signal) => this.#runJob(job, signal));
   readonly live: LiveOutput;
   readonly jetStream: JetStream;
-  readonly directory: Directory;
-  readonly outputCopyBytes: number;
-  readonly outputCopying = pLimit(COPYING_SESSIONS);
+  readonly sessionRegistry: SessionRegistry;
+  readonly outputReplicaBytes: number;
+  readonly outputReplicationLimit = pLimit(COPYING_SESSIONS);
   readonly family: ShardFamily;
   readonly slots: ProcessSlots;
   readonly workspaces: AgentHost['workspaces'];
@@ -105,7 +105,7 @@ export class Shard implements AgentHost, ShardProcedures {
     this.node = task.node;
     this.nodeId = task.nodeId;
     this.forgottenAt = task.forgottenAt;
-    this.outputCopyBytes = outputCopyBytes(settings);
+    this.outputReplicaBytes = outputCopyBytes(settings);
     this.settings = settings;
     this.layout = new Layout(settings.home);
     this.log = createLogger(`shard-${task.index}`, settings.logLevel);
@@ -115,7 +115,7 @@ export class Shard implements AgentHost, ShardProcedures {
     );
     this.live = new LiveOutput(connections.output);
     this.jetStream = new JetStream(connections.copies);
-    this.directory = new Directory(this.jetStream);
+    this.sessionRegistry = new SessionRegistry(this.jetStream);
     this.#bus = new CommandBus(task.instance, connections.commands, connections.bulk);
     this.slots = new ProcessSlots(task.agentSlots, task.index, settings);
     this.#sessions = new ResidentSessions(this, task.setAside);
@@ -124,7 +124,7 @@ export class Shard implements AgentHost, ShardProcedures {
     this.#main.serve<ShardProcedures>(this, (error) => this.toError(error));
   }
 
-  get vouched(): boolean {
+  get holdsPublishLease(): boolean {
     return timeLeft(this.#vouchedUntil) > 0;
   }
 
@@ -144,7 +144,7 @@ export class Shard implements AgentHost, ShardProcedures {
         continue;
       }
       const session = this.#sessions.find(key.sessionId);
-      if (session?.actor.erased) unsettled.push(this.erase(session));
+      if (session?.chart.erased) unsettled.push(this.erase(session));
       else if (session instanceof TerminalSession && !session.finished)
         unsettled.push(session.link.whenSettled(ATTACH_MS));
       // An unhandled rejection would end the thread before they are all awaited.
@@ -223,9 +223,9 @@ export class Shard implements AgentHost, ShardProcedures {
   async expire(sessionId: string): Promise<void> {
     const session = this.#sessions.find(sessionId);
     // It may have been closed, archived or unarchived since the index was looked at.
-    const keptFor = Date.now() - (session?.actor.context.keptSince ?? Infinity);
+    const keptFor = Date.now() - (session?.chart.context.keptSince ?? Infinity);
     if (keptFor >= this.settings['limits.retention']) session?.send({ type: 'expired' });
-    if (session?.actor.erased) await this.erase(session);
+    if (session?.chart.erased) await this.erase(session);
   }
 
   setEpoch(epoch: Epoch | undefined): void {
@@ -235,7 +235,7 @@ export class Shard implements AgentHost, ShardProcedures {
   }
 
   vouch(until: Deadline): void {
-    const lapsed = !this.vouched;
+    const lapsed = !this.holdsPublishLease;
     this.#vouchedUntil = until;
     if (lapsed) this.#copyAll();
   }
@@ -245,16 +245,16 @@ export class Shard implements AgentHost, ShardProcedures {
     for (const { id } of this.#sessions.loaded) this.#sessions.unloadIfResting(id);
   }
 
-  copyFailed(error: unknown): void {
+  onReplicationError(error: unknown): void {
     if (this.epoch !== undefined) this.#main.tell('copyFailed', causeOf(error));
     this.epoch = undefined;
   }
 
-  onBehalfOf<T>(sessionId: string, work: () => T): T {
+  runAs<T>(sessionId: string, work: () => T): T {
     return this.vitals.onBehalfOf(sessionId, work);
   }
 
-  changed(session: Session): void {
+  onSessionChanged(session: Session): void {
     const { id, owner, finished } = session;
     if (finished) {
       this.#listening.get(id)?.();
@@ -266,7 +266,7 @@ export class Shard implements AgentHost, ShardProcedures {
       if (this.#entries && session instanceof TerminalSession) session.output.announceOffsets();
     }
     // A failure is logged there.
-    if (session.actor.erased) return void this.erase(session).catch(() => {});
+    if (session.chart.erased) return void this.erase(session).catch(() => {});
     const entry = entryOf(session);
     this.family.note(entry);
     if (this.#entries) this.#entries.set(id, entry);
@@ -365,8 +365,11 @@ export class Shard implements AgentHost, ShardProcedures {
 
   #copyAll(): void {
     const [round, { epoch }] = [++this.#copyRound, this];
-    const wanted = (): boolean => round === this.#copyRound && this.epoch === epoch && this.vouched;
+    const wanted = (): boolean =>
+      round === this.#copyRound && this.epoch === epoch && this.holdsPublishLease;
     if (wanted())
-      copyAll(this.#sessions, epoch, wanted).catch((error: unknown) => this.copyFailed(error));
+      copyAll(this.#sessions, epoch, wanted).catch((error: unknown) =>
+        this.onReplicationError(error),
+      );
   }
 }

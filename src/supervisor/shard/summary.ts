@@ -1,8 +1,8 @@
-// What a finished session's folder says of it while it is not loaded, so that neither a start nor a
+// What a finished session's directory says of it while it is not loaded, so that neither a start nor a
 // list has to read its journal. It is only a cache, and is removed whenever the session is loaded.
 import { existsSync, readFileSync } from 'node:fs';
 import type { SessionFacts } from '../../protocol/session.js';
-import type { CopiedIn, Session } from '../../session/session.js';
+import type { ReplicatedEpochs, Session } from '../../session/session.js';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { version } from '../../system/installation.js';
 import type { IndexEntry } from '../shard-contract.js';
@@ -16,33 +16,33 @@ interface Stored {
   version: string;
   nodeId: string;
   entry: IndexEntry;
-  copiedIn: CopiedIn;
+  copiedIn: ReplicatedEpochs;
   facts: SessionFacts;
 }
 
 /** Another version may tell more of a session, and another node's id is not in the directory. */
 type Summary = Pick<Stored, 'entry'> & Partial<Pick<Stored, 'copiedIn' | 'facts'>>;
 
-function pathIn(folder: string): string {
-  return `${folder}/summary.json`;
+function pathIn(directory: string): string {
+  return `${directory}/summary.json`;
 }
 
 export function writeSummary(session: Session): void {
   const summary: Stored = {
     ...{ format: FORMAT, version: VERSION, nodeId: session.host.nodeId },
-    ...{ entry: entryOf(session), copiedIn: session.copiedIn, facts: session.facts() },
+    ...{ entry: entryOf(session), copiedIn: session.replicatedEpochs, facts: session.facts() },
   };
   try {
-    writeAtomically(pathIn(session.folder), JSON.stringify(summary));
+    writeAtomically(pathIn(session.directory), JSON.stringify(summary));
   } catch {
     // Without it, as on a full disk, the session is loaded.
   }
 }
 
-export function readSummary(folder: string, nodeId: string): Summary | undefined {
-  if (!existsSync(pathIn(folder))) return undefined;
+export function readSummary(directory: string, nodeId: string): Summary | undefined {
+  if (!existsSync(pathIn(directory))) return undefined;
   try {
-    const stored: Stored = JSON.parse(readFileSync(pathIn(folder), 'utf8'));
+    const stored: Stored = JSON.parse(readFileSync(pathIn(directory), 'utf8'));
     if (stored.format !== FORMAT) return undefined;
     const { entry, copiedIn, facts } = stored;
     if (stored.nodeId !== nodeId) return { entry };
@@ -53,6 +53,6 @@ export function readSummary(folder: string, nodeId: string): Summary | undefined
   }
 }
 
-export function removeSummary(folder: string): void {
-  removeIfPresent(pathIn(folder));
+export function removeSummary(directory: string): void {
+  removeIfPresent(pathIn(directory));
 }

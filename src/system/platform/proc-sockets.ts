@@ -30,7 +30,7 @@ function inodeListeningOn(port: number): string | undefined {
 
 export async function listensOn(pid: number, port: number): Promise<boolean> {
   const socket = `socket:[${inodeListeningOn(port)}]`;
-  const folder = `/proc/${pid}/fd`;
+  const directory = `/proc/${pid}/fd`;
   const unlessGone = <T>(read: () => T): T | undefined => {
     try {
       return read();
@@ -39,6 +39,6 @@ export async function listensOn(pid: number, port: number): Promise<boolean> {
       return undefined;
     }
   };
-  const descriptors = unlessGone(() => readdirSync(folder)) ?? [];
-  return descriptors.some((fd) => unlessGone(() => readlinkSync(`${folder}/${fd}`)) === socket);
+  const descriptors = unlessGone(() => readdirSync(directory)) ?? [];
+  return descriptors.some((fd) => unlessGone(() => readlinkSync(`${directory}/${fd}`)) === socket);
 }

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import type { Activity } from '../../protocol/session.js';
 import { platform } from '../../system/platform/index.js';
 import { readArguments, readStat, type ProcessStat } from '../../system/process-identity.js';
-import type { Discipline } from '../line-discipline.js';
+import type { Discipline } from '../input/line-discipline.js';
 import { interactiveKindOf } from '../shell/dialects.js';
 import {
   blockedOn,

@@ -1,4 +1,4 @@
-// The files in a session's `shell` folder, through which commands reach its shell.
+// The files in a session's `shell` directory, through which commands reach its shell.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { readIfPresent, removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
@@ -29,8 +29,8 @@ const PAGERS_BACK = PAGERS.map(
 
 /** What a session's hooks are made for. */
 export interface HookSetup {
-  /** The shell's folder, as the shell sees it. */
-  folder: string;
+  /** The shell's directory, as the shell sees it. */
+  directory: string;
   key: string;
   keepEnvironment?: boolean;
 }
@@ -44,8 +44,8 @@ export interface CommandOptions {
 
 const scripts = new Map<ShellKind, string>();
 
-export function shellFolder(sessionFolder: string): string {
-  return `${sessionFolder}/shell`;
+export function shellDirectory(sessionDirectory: string): string {
+  return `${sessionDirectory}/shell`;
 }
 
 export function stdinPipe(commandId: string): string {
@@ -53,7 +53,7 @@ export function stdinPipe(commandId: string): string {
 }
 
 /** Their comments are left out, since an interactive shell may not allow any. */
-export function hooksText(kind: ShellKind, { folder, key, keepEnvironment }: HookSetup): string {
+export function hooksText(kind: ShellKind, { directory, key, keepEnvironment }: HookSetup): string {
   const { hooksFile, quote }: Dialect = DIALECTS[kind];
   const script =
     scripts.get(kind) ??
@@ -67,10 +67,10 @@ export function hooksText(kind: ShellKind, { folder, key, keepEnvironment }: Hoo
     KEY: key,
     KEEPS_ENVIRONMENT: keepEnvironment ? '\\:' : '! \\:',
     REPORT_ENVIRONMENT: keepEnvironment
-      ? reportEnvironment(kind, quote(`${folder}/${ENVIRONMENT_PIPE}`))
+      ? reportEnvironment(kind, quote(`${directory}/${ENVIRONMENT_PIPE}`))
       : '',
-    WRAPPER: quote(`${folder}/wrapper`),
-    SCRATCH: quote(`${folder}/scratch`),
+    WRAPPER: quote(`${directory}/wrapper`),
+    SCRATCH: quote(`${directory}/scratch`),
   };
   return script.replace(/@([A-Z_]+)@/g, (_, name: string) => values[name] ?? '');
 }
@@ -90,7 +90,7 @@ export class ShellFiles {
   #mayHaveWrapper = true;
 
   constructor(
-    private readonly folder: string,
+    private readonly directory: string,
     private readonly setup: HookSetup,
   ) {}
 
@@ -109,16 +109,16 @@ export class ShellFiles {
     { commandId, stdin, cwd, subshell }: CommandOptions,
     reach: 'keys' | 'hooks' | 'none',
   ): string {
-    const { folder, setup } = this;
+    const { directory, setup } = this;
     const { quote, assign, wrapper, trigger, keys }: Dialect = DIALECTS[kind];
-    const seen = (name: string): string => quote(`${setup.folder}/${name}`);
+    const seen = (name: string): string => quote(`${setup.directory}/${name}`);
     // Hooks from before the state directory was moved would look for the wrapper in its old place.
-    if (!this.#hooksFor && readIfPresent(`${folder}/hooks`)?.includes(seen('wrapper')) === false)
+    if (!this.#hooksFor && readIfPresent(`${directory}/hooks`)?.includes(seen('wrapper')) === false)
       reach = 'none';
     const load = this.#hooksFor !== kind || reach === 'none';
     if (this.#hooksFor !== kind) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      writeAtomically(`${folder}/hooks`, hooksText(kind, setup));
+      mkdirSync(directory, { recursive: true, mode: 0o700 });
+      writeAtomically(`${directory}/hooks`, hooksText(kind, setup));
       this.#hooksFor = kind;
     }
     // Writing over a file would have the file system flush it, and change it under a reader.
@@ -131,21 +131,21 @@ export class ShellFiles {
       relaysStdin: stdin === 'pipe' && !platform.reportsFifoEnd,
       cwd: cwd && directoryWord(cwd, quote),
     });
-    writeFileSync(`${folder}/${commandId}`, text, { mode: 0o600 });
+    writeFileSync(`${directory}/${commandId}`, text, { mode: 0o600 });
     this.#mayHaveWrapper = true;
-    writeFileSync(`${folder}/wrapper`, wrapped, { mode: 0o600 });
+    writeFileSync(`${directory}/wrapper`, wrapped, { mode: 0o600 });
     if (reach === 'keys' && keys) return keys.run;
     return ` ${reach === 'none' ? `${assign('__holdfast', seen('wrapper'))}; ` : ''}${trigger}\n`;
   }
 
   /** A trigger that is read after this, or recalled from the history, runs nothing. */
   removeWrapper(): void {
-    if (this.#mayHaveWrapper) removeIfPresent(`${this.folder}/wrapper`);
+    if (this.#mayHaveWrapper) removeIfPresent(`${this.directory}/wrapper`);
     this.#mayHaveWrapper = false;
   }
 
   /** Nor does a wrapper that the shell has read already. */
   removeCommand(commandId: string): void {
-    removeIfPresent(`${this.folder}/${commandId}`);
+    removeIfPresent(`${this.directory}/${commandId}`);
   }
 }

@@ -6,7 +6,7 @@ import { hooksText, type HookSetup } from './shell-files.js';
 interface ShellStart {
   args: string[];
   env: Record<string, string>;
-  /** To be written in the shell's folder, by name. None holds a variable's value. */
+  /** To be written in the shell's directory, by name. None holds a variable's value. */
   files: Record<string, string>;
 }
 
@@ -19,7 +19,7 @@ interface ShellRequest {
   env: Record<string, string>;
   /** If given, no exported variables but these and `env`'s outlast the login files. */
   only?: string[];
-  folder: string;
+  directory: string;
   /** For an interactive shell in a terminal. */
   hooks?: HookSetup;
 }
@@ -82,13 +82,13 @@ sched +0 __holdfast_finish
 }
 
 function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
-  const { folder, hooks: setup } = request;
+  const { directory, hooks: setup } = request;
   const env = { ...request.callerEnv, ...request.env };
   const login = request.profile === 'user';
   if (!login && !setup) return { args: [...CLEAN_FLAGS[kind], '-i'], env: {}, files: {} };
-  const rc = `${folder}/shellrc`;
+  const rc = `${directory}/shellrc`;
   const hooks: ShellStart['files'] = setup ? { hooks: hooksText(kind, setup) } : {};
-  const load = setup ? DIALECTS[kind].load(DIALECTS[kind].quote(`${folder}/hooks`)) : '';
+  const load = setup ? DIALECTS[kind].load(DIALECTS[kind].quote(`${directory}/hooks`)) : '';
   switch (kind) {
     case 'bash': {
       if (login) {
@@ -103,7 +103,7 @@ function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
       const rest = login ? zshLogin(load, setup?.key) : `unsetopt rcs; ${load}`;
       return {
         args: login ? ['-l', '-i'] : ['-i'],
-        env: { ZDOTDIR: folder, HOLDFAST_ZDOTDIR: env.ZDOTDIR ?? '' },
+        env: { ZDOTDIR: directory, HOLDFAST_ZDOTDIR: env.ZDOTDIR ?? '' },
         files: { ...hooks, '.zshenv': OWN_ZDOTDIR + rest },
       };
     }
@@ -134,12 +134,12 @@ export function willLoadHooks([, ...args]: string[], hasMarked: boolean): boolea
   return !hasMarked && args.some((arg) => /\/(?:shellrc|hooks')$/.test(arg));
 }
 
-function commandStart(command: string, kind: ShellKind | undefined, folder: string): ShellStart {
+function commandStart(command: string, kind: ShellKind | undefined, directory: string): ShellStart {
   if (Buffer.byteLength(command) <= MAX_INLINE_COMMAND_BYTES) {
     return { args: [command], env: {}, files: {} };
   }
   const run = `${kind === 'fish' ? 'source' : '.'} "$HOLDFAST_COMMAND"`;
-  return { args: [run], env: { HOLDFAST_COMMAND: `${folder}/command` }, files: { command } };
+  return { args: [run], env: { HOLDFAST_COMMAND: `${directory}/command` }, files: { command } };
 }
 
 /** How a shell that runs one command reads its login files: by its flags, or by a script. */
@@ -152,12 +152,12 @@ const COMMAND_LOGIN: Record<ShellKind, { flags: string[]; script?: string }> = {
 };
 
 export function shellStart(request: ShellRequest): ShellStart {
-  const { shell, command, profile, callerEnv, env, only, folder } = request;
+  const { shell, command, profile, callerEnv, env, only, directory } = request;
   const kind = shellKindOf(shell);
   const login = profile === 'user' && kind !== undefined;
   const carried = login ? carriers(callerEnv, env, kind === 'fish', only) : {};
   if (command !== undefined) {
-    const start = commandStart(command, kind, folder);
+    const start = commandStart(command, kind, directory);
     if (!login)
       return { ...start, args: [...(kind ? CLEAN_FLAGS[kind] : []), '-c', ...start.args] };
     const { flags, script = '' } = COMMAND_LOGIN[kind];

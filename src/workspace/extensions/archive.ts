@@ -1,4 +1,4 @@
-// Reads an extension's archive into memory, and refuses one that could write anywhere but in its own folder.
+// Reads an extension's archive into memory, and refuses one that could write anywhere but in its own directory.
 import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
@@ -68,7 +68,7 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
     if (entry.type === 'Directory') return;
     if (entry.type !== 'File' && entry.type !== 'OldFile')
       throw badPackage(
-        `${quote(entry.path)} is a ${entry.type}, and only files and folders are taken`,
+        `${quote(entry.path)} is a ${entry.type}, and only files and directories are taken`,
       );
     if (files.has(path) || path === '.') throw badPackage(`it has ${quote(path)} twice`);
     const file = { data: Buffer.alloc(0), executable: ((entry.mode ?? 0) & 0o111) !== 0 };
@@ -95,9 +95,9 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
     parser.end(tar);
   });
 
-  const folders = new Set(['.']);
+  const directories = new Set(['.']);
   for (const path of files.keys())
-    for (let above = path; !folders.has((above = posix.dirname(above))); folders.add(above))
-      if (files.has(above)) throw badPackage(`${quote(above)} is both a file and a folder`);
+    for (let above = path; !directories.has((above = posix.dirname(above))); directories.add(above))
+      if (files.has(above)) throw badPackage(`${quote(above)} is both a file and a directory`);
   return files;
 }

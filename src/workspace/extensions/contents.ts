@@ -77,11 +77,11 @@ export async function contentsOf(
   }
 
   const found = await readSkills(files);
-  const skills = manifest.skills.map(pathInPackage).map((folder) => {
-    const path = posix.join(folder, SKILL_FILE);
+  const skills = manifest.skills.map(pathInPackage).map((directory) => {
+    const path = posix.join(directory, SKILL_FILE);
     const skill = found.get(path) ?? 'is missing';
     if (typeof skill === 'string') throw badPackage(`${quote(path)} ${skill}`);
-    return { name: skill.name, description: skill.description, folder };
+    return { name: skill.name, description: skill.description, folder: directory };
   });
   if (new Set(skills.map(({ name }) => name)).size < skills.length)
     throw badPackage('two of its skills have one name');

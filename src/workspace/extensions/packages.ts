@@ -22,8 +22,8 @@ export const REVISIONS_KEPT = 16;
 /** One archive of a node's is in memory at a time. */
 const unpacking = pLimit(1);
 
-export function packageFolder(workspace: WorkspaceRecord, digest: string): string {
-  return `${workspace.folder}/packages/${digest}`;
+export function packageDirectory(workspace: WorkspaceRecord, digest: string): string {
+  return `${workspace.directory}/packages/${digest}`;
 }
 
 /** Oldest first. */
@@ -92,10 +92,10 @@ export function getExtension(
 /** They leave at one stroke, so that a package that is published meanwhile is whole. */
 export async function dropUnusedPackages(workspace: WorkspaceRecord): Promise<void> {
   const used = new Set(workspace.rows('packages').map(({ packageDigest }) => packageDigest));
-  const unused = namesIn(packageFolder(workspace, '')).filter((digest) => !used.has(digest));
+  const unused = namesIn(packageDirectory(workspace, '')).filter((digest) => !used.has(digest));
   const moved = unused.map((digest) => {
     const trash = `${workspace.host.layout.trash}/${newId('package')}`;
-    renameSync(packageFolder(workspace, digest), trash);
+    renameSync(packageDirectory(workspace, digest), trash);
     return trash;
   });
   for (const trash of moved) await rm(trash, { recursive: true, force: true });
@@ -106,19 +106,19 @@ async function store(
   digest: string,
   files: ArchiveFiles,
 ): Promise<void> {
-  const folder = packageFolder(workspace, digest);
-  if (existsSync(folder)) return;
+  const directory = packageDirectory(workspace, digest);
+  if (existsSync(directory)) return;
   const draft = `${workspace.host.layout.trash}/${newId('package')}`;
   try {
-    for (const each of [draft, dirname(folder)])
+    for (const each of [draft, dirname(directory)])
       await mkdir(each, { recursive: true, mode: 0o700 });
     for (const [path, { data, executable }] of files) {
       await mkdir(dirname(`${draft}/${path}`), { recursive: true, mode: 0o700 });
       // Sessions share these by hard links.
       await writeFile(`${draft}/${path}`, data, { mode: executable ? 0o500 : 0o400, flag: 'wx' });
     }
-    await rename(draft, folder);
-    for (const path of ['', ...files.keys()]) syncSoon(`${folder}/${path}`);
+    await rename(draft, directory);
+    for (const path of ['', ...files.keys()]) syncSoon(`${directory}/${path}`);
   } finally {
     await rm(draft, { recursive: true, force: true });
   }

@@ -5,7 +5,7 @@ import type { Pin } from '../../protocol/tooling.js';
 import { newId } from '../../system/new-id.js';
 import type { PackageRecord, SettingsRecord, WorkspaceEntry, WorkspaceRecord } from '../record.js';
 import { extensionServer } from './commands.js';
-import { packageFolder, packageOf, REVISIONS_KEPT } from './packages.js';
+import { packageDirectory, packageOf, REVISIONS_KEPT } from './packages.js';
 
 /** All that a session needs of a pin. These names are a stored format. */
 export interface Pinned extends PackageRecord {
@@ -112,6 +112,6 @@ export function resolvePin(workspace: WorkspaceRecord, pin: Pin): Pinned {
     ...record,
     settingsRevision,
     values: Object.fromEntries(values),
-    source: packageFolder(workspace, packageDigest),
+    source: packageDirectory(workspace, packageDigest),
   };
 }

@@ -6,7 +6,7 @@ import type { CleanupBlocker } from '../../protocol/workspace.js';
 import { isWithin } from '../../system/paths.js';
 import type { WorkspaceRecord, WorktreeRecord } from '../record.js';
 import {
-  adminFolder,
+  adminDirectory,
   holds,
   indexed,
   inPlace,
@@ -66,7 +66,7 @@ function users(workspace: WorkspaceRecord, record: WorktreeRecord): Blocked | un
 
 /** All that git keeps for it goes with it. */
 function notesOfGit(record: WorktreeRecord): Blocked | undefined {
-  const admin = adminFolder(record);
+  const admin = adminDirectory(record);
   const isFilled = (name: string): boolean =>
     existsSync(`${admin}/${name}/.`) && readdirSync(`${admin}/${name}`).length > 0;
   if (isThere(`${admin}/locked`))
@@ -120,7 +120,7 @@ async function unsavedFiles(git: Git, record: WorktreeRecord): Promise<Blocked |
     : undefined;
 }
 
-/** One in a folder that git ignores shows nowhere else. */
+/** One in a directory that git ignores shows nowhere else. */
 async function innerWorktree(git: Git, { path }: WorktreeRecord): Promise<Blocked | undefined> {
   const paths =
     (await git.text(['worktree', 'list', '--porcelain'])).match(/(?<=^worktree ).*/gm) ?? [];

@@ -7,8 +7,8 @@ import type { WorktreeRecord } from '../record.js';
 /** Looking into a submodule would run git with that one's settings. */
 export const NO_SUBMODULES = '--ignore-submodules=dirty';
 
-/** git names it for the worktree's folder. */
-export function adminFolder({ commonDir, path }: WorktreeRecord): string {
+/** git names it for the worktree's directory. */
+export function adminDirectory({ commonDir, path }: WorktreeRecord): string {
   return `${commonDir}/worktrees/${basename(path)}`;
 }
 
@@ -21,7 +21,7 @@ export function isThere(path: string | Buffer): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
   } catch {
-    // A file is where a folder on its way should be.
+    // A file is where a directory on its way should be.
     return false;
   }
 }
@@ -43,11 +43,11 @@ export function indexed(lines: string[], pattern: RegExp): string[] {
 /** Those that git was told to assume unchanged, or to skip, though they are there. */
 export function overlooked(record: WorktreeRecord, lines: string[]): string[] {
   // A sparse checkout skips whole directories, and one look at each settles all of its files.
-  const folders = new Map([['.', true]]);
+  const directories = new Map([['.', true]]);
   const isPresent = (path: string): boolean => {
-    const folder = dirname(path);
-    if (!folders.has(folder)) folders.set(folder, isPresent(folder));
-    return folders.get(folder) === true && holds(record, path);
+    const directory = dirname(path);
+    if (!directories.has(directory)) directories.set(directory, isPresent(directory));
+    return directories.get(directory) === true && holds(record, path);
   };
   return [...indexed(lines, /^h/), ...indexed(lines, /^[sS]/).filter(isPresent)];
 }

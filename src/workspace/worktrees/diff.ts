@@ -6,7 +6,7 @@ import type { Fit } from '../read-files.js';
 import type { WorkspaceRecord, WorktreeRecord } from '../record.js';
 import { checkRelative } from '../scope.js';
 import { ViewerFilter } from '../viewer-filter.js';
-import { adminFolder, inPlace, NO_SUBMODULES, overlooked, shown } from './checkout.js';
+import { adminDirectory, inPlace, NO_SUBMODULES, overlooked, shown } from './checkout.js';
 import { FAILED_FOR_VIEWERS, Git, GitFailed } from './git.js';
 import { PatchCache, type Patch } from './patch-cache.js';
 import { explained, inWorktree } from './settings/trusted-git.js';
@@ -72,7 +72,7 @@ function lines(items: string[]): Buffer {
 async function withFullIndex(own: Git, record: WorktreeRecord, only: string): Promise<Git> {
   const index = `${own.scratch.seen}/index`;
   // With its time, by which git knows which files it must read to be sure.
-  await own.program('/bin/cp', ['-p', '--', `${adminFolder(record)}/index`, index]);
+  await own.program('/bin/cp', ['-p', '--', `${adminDirectory(record)}/index`, index]);
   const git = own.with({ env: { GIT_INDEX_FILE: index } });
   const listed = (...options: string[]): Promise<string[]> =>
     git.fields(['ls-files', '-z', ...options, '--', only]);

@@ -5,12 +5,12 @@ import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import pLimit from 'p-limit';
 import { HoldfastError } from '../../protocol/errors.js';
-import { profileFor, SessionSandbox } from '../../session/session-sandbox.js';
+import { profileFor, SessionSandbox } from '../../sandbox/session-sandbox.js';
 import { findProgram, SYSTEM_PATH } from '../../system/find-program.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { runTethered, type Helper, type Ran } from '../../system/tethered.js';
-import { rootsOf } from '../../terminal/start-limits.js';
+import { rootsOf } from '../../session/start-limits.js';
 import type { WorkspaceHost } from '../host.js';
 
 const MAX_OUTPUT_BYTES = 32 << 20;
@@ -91,7 +91,7 @@ function environment(given: Record<string, string> = { LC_ALL: 'C' }): Record<st
     ...given,
     // A relative entry would find programs in the worktree.
     PATH: PATH.split(':')
-      .filter((folder) => folder.startsWith('/'))
+      .filter((directory) => directory.startsWith('/'))
       .join(':'),
     ...{ HOME: homedir(), ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
     ...{ LANGUAGE: 'en', LC_MESSAGES: 'C' },
@@ -138,12 +138,16 @@ function gitProgram(): string {
 /** For finding a repository or reading its ignore rules, which runs nothing. */
 export function lookFrom(
   owner: string,
-  folder: string,
+  directory: string,
   args: string[],
   options: RunOptions = {},
 ): Promise<Ran> {
   const env = { ...environment(), ...OFFLINE, ...options.env };
-  return run(owner, { file: gitProgram(), args: ['-C', folder, ...args], env, cwd: '/' }, options);
+  return run(
+    owner,
+    { file: gitProgram(), args: ['-C', directory, ...args], env, cwd: '/' },
+    options,
+  );
 }
 
 /** Unlike Node's own removal, `rm` follows no link that is swapped in meanwhile. */
@@ -160,7 +164,7 @@ export async function removeTrees(owner: string, ...paths: string[]): Promise<vo
       { timeoutMs: LONG_MS },
     );
   if ((await inShell('exec rm -rf -- "$@"')).status === 0) return;
-  // Some tools leave folders that can't be written in.
+  // Some tools leave directories that can't be written in.
   const { status, errors } = await inShell(
     'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; exec rm -rf -- "$@"',
   );
@@ -174,7 +178,7 @@ export async function removeTrees(owner: string, ...paths: string[]): Promise<vo
 export interface GitPlace {
   commonDir: string;
   gitDir: string;
-  /** A worktree's folder, for the commands that need its files. */
+  /** A worktree's directory, for the commands that need its files. */
   files?: string;
   /** A sandbox to run in, where none is mandatory. */
   profile?: string;
@@ -186,7 +190,7 @@ export class Git {
   private constructor(
     private readonly owner: string,
     readonly place: GitPlace,
-    /** A folder for this use alone: as git sees it, and as Holdfast does. */
+    /** A directory for this use alone: as git sees it, and as Holdfast does. */
     readonly scratch: { seen: string; real: string },
     private readonly sandbox?: SessionSandbox,
     private readonly env: Record<string, string> = {},
@@ -199,22 +203,22 @@ export class Git {
     work: (git: Git) => Promise<T>,
   ): Promise<T> {
     const { settings, layout, disk } = host;
-    const folder = `${layout.trash}/${newId('git')}`;
+    const directory = `${layout.trash}/${newId('git')}`;
     const profile = profileFor(place.profile, settings);
     const roots = rootsOf(owner, settings['sessions.roots']);
     const also = place.files ? [place.files] : [];
-    disk.spend(() => mkdirSync(folder, { mode: 0o700 }));
+    disk.writeUsingReserve(() => mkdirSync(directory, { mode: 0o700 }));
     try {
       const sandbox = profile
-        ? SessionSandbox.plan(profile, { folder, cwd: place.commonDir, also, roots }, settings)
+        ? SessionSandbox.plan(profile, { directory, cwd: place.commonDir, also, roots }, settings)
         : undefined;
       sandbox?.layOut();
       const scratch = sandbox
-        ? { seen: '/tmp', real: `${folder}/sandbox/tmp` }
-        : { seen: folder, real: folder };
+        ? { seen: '/tmp', real: `${directory}/sandbox/tmp` }
+        : { seen: directory, real: directory };
       return await work(new Git(owner, place, scratch, sandbox));
     } finally {
-      await rm(folder, { recursive: true, force: true });
+      await rm(directory, { recursive: true, force: true });
     }
   }
 

@@ -3,19 +3,19 @@ import { writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { directoryId } from '../../system/files.js';
 import type { WorkspaceRecord, WorktreeRecord } from '../record.js';
-import { adminFolder, isThere } from './checkout.js';
+import { adminDirectory, isThere } from './checkout.js';
 
 /** The other state directory that made it and still has its workspace, if this one is a copy. */
 export function otherOwner(
-  { host, folder }: WorkspaceRecord,
+  { host, directory }: WorkspaceRecord,
   { home }: WorktreeRecord,
 ): string | undefined {
-  const theirs = home && directoryId(join(home, relative(host.layout.home, folder)));
-  return theirs && theirs !== directoryId(folder) ? home : undefined;
+  const theirs = home && directoryId(join(home, relative(host.layout.home, directory)));
+  return theirs && theirs !== directoryId(directory) ? home : undefined;
 }
 
 function usedMark(record: WorktreeRecord): string {
-  return `${adminFolder(record)}/holdfast-used`;
+  return `${adminDirectory(record)}/holdfast-used`;
 }
 
 /** From now on it may hold work, whatever an older copy of its record says. */

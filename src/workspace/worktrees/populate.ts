@@ -2,10 +2,10 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
-import { profileFor } from '../../session/session-sandbox.js';
+import { profileFor } from '../../sandbox/session-sandbox.js';
 import { isWithin } from '../../system/paths.js';
 import type { WorktreeRecord } from '../record.js';
-import { adminFolder, shown } from './checkout.js';
+import { adminDirectory, shown } from './checkout.js';
 import { Git, GitFailed, LONG_MS, type GitUser } from './git.js';
 import type { Repository } from './repository.js';
 import { activeSettings, subsectionOf } from './settings/config.js';
@@ -82,7 +82,7 @@ export async function populate(
 ): Promise<string | undefined> {
   // git-crypt looks for its keys in the worktree's own directory, where git puts none.
   if (existsSync(`${record.commonDir}/git-crypt/keys`))
-    symlinkSync('../../git-crypt', `${adminFolder(record)}/git-crypt`);
+    symlinkSync('../../git-crypt', `${adminDirectory(record)}/git-crypt`);
   const trusted = await inWorktree(user, plain, record, source);
   const warnings: string[] = [];
   try {

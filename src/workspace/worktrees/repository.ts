@@ -1,9 +1,9 @@
-// The git repository that holds a workspace's folder, and the commit from which a worktree starts.
+// The git repository that holds a workspace's directory, and the commit from which a worktree starts.
 import { relative } from 'node:path';
 import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { isWithin, realPath } from '../../system/paths.js';
-import { requireInRoots } from '../folders.js';
+import { requireInRoots } from '../directories.js';
 import type { WorkspaceRecord } from '../record.js';
 import {
   FAILED_FOR_VIEWERS,
@@ -24,7 +24,7 @@ const MAX_BRANCHES = 500;
 export interface Repository extends GitPlace {
   /** Of its checkout. A bare repository has none, and this is then the directory that stands for it. */
   top: string;
-  /** The folder that was asked about, from the top. */
+  /** The directory that was asked about, from the top. */
   prefix: string;
 }
 
@@ -60,7 +60,7 @@ export async function repositoryAt({ host, owner }: GitUser, root: string): Prom
   if (paths.length !== (isBare ? 2 : 3) || !isWithin(gitDir, commonDir) || !isWithin(root, top))
     throw new HoldfastError(
       'unsupported',
-      "Worktrees need git 2.31 or later, and a repository that holds the workspace's folder.",
+      "Worktrees need git 2.31 or later, and a repository that holds the workspace's directory.",
     );
   for (const each of [top, commonDir])
     requireInRoots(host.settings, owner, each, "The workspace's repository");
@@ -99,7 +99,7 @@ export async function baseCommitOf(
   if (entry.startsWith('040000 tree')) return commit;
   throw new HoldfastError(
     'unsupported',
-    `The folder ${quote(prefix)} is not in that commit, so a worktree would lack it.`,
+    `The directory ${quote(prefix)} is not in that commit, so a worktree would lack it.`,
   );
 }
 

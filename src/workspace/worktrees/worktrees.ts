@@ -9,10 +9,10 @@ import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
-import { newFolderPath, plainName } from '../folders.js';
+import { newDirectoryPath, plainName } from '../directories.js';
 import type { WorkspaceEntry, WorkspaceRecord, WorktreeRecord } from '../record.js';
 import { blockerOf } from './blockers.js';
-import { adminFolder, inPlace, isThere } from './checkout.js';
+import { adminDirectory, inPlace, isThere } from './checkout.js';
 import { Git, GitFailed, pick, removeTrees } from './git.js';
 import { markUsed, otherOwner, wasUsed } from './ownership.js';
 import { populate } from './populate.js';
@@ -73,10 +73,12 @@ export function worktreeOf(workspace: WorkspaceRecord, worktreeId: string): Work
 
 /** It has been moved by `git worktree move`, and is no longer Holdfast's to remove. */
 function movedAway(record: WorktreeRecord): boolean {
-  const pointer = `${adminFolder(record)}/gitdir`;
+  const pointer = `${adminDirectory(record)}/gitdir`;
   if (!lstatSync(pointer, { throwIfNoEntry: false })?.isFile()) return false;
-  const target = resolve(adminFolder(record), readFileSync(pointer, 'utf8').trim());
-  return target !== `${record.path}/.git` && target !== adminFolder(record) && existsSync(target);
+  const target = resolve(adminDirectory(record), readFileSync(pointer, 'utf8').trim());
+  return (
+    target !== `${record.path}/.git` && target !== adminDirectory(record) && existsSync(target)
+  );
 }
 
 /** Its files go out of place at one stroke, so that nobody sees half of them. It can be repeated. */
@@ -84,7 +86,11 @@ async function detach(workspace: WorkspaceRecord, record: WorktreeRecord): Promi
   const { path, commonDir, branch } = record;
   if (isThere(path)) await rename(path, `${path}.removed`);
   if (!existsSync(commonDir) || movedAway(record)) return;
-  await removeTrees(workspace.owner, adminFolder(record), `${commonDir}/refs/heads/${branch}.lock`);
+  await removeTrees(
+    workspace.owner,
+    adminDirectory(record),
+    `${commonDir}/refs/heads/${branch}.lock`,
+  );
   if (record.keepBranch) return;
   // git keeps one that is checked out elsewhere, and may never have made it.
   await Git.use(workspace, { commonDir, gitDir: commonDir }, (git) =>
@@ -100,7 +106,7 @@ async function erase(workspace: WorkspaceRecord, record: WorktreeRecord): Promis
 
 interface Prepared {
   record: WorktreeRecord;
-  /** The folder in it that stands for the one in the workspace. */
+  /** The directory in it that stands for the one in the workspace. */
   cwd: string;
   /** To be called once it is known whether the session exists. */
   settle(created: boolean): Promise<void>;
@@ -128,7 +134,10 @@ export async function prepareWorktree(
     );
 
   const id = newId('wt');
-  const path = newFolderPath(settings, workspace.owner, 'worktrees', { label: basename(top), id });
+  const path = newDirectoryPath(settings, workspace.owner, 'worktrees', {
+    label: basename(top),
+    id,
+  });
   const branch = `holdfast/${name ? `${plainName(name)}-` : ''}${id.slice(-8)}`;
   const [{ value }] = initialTransition(worktreeMachine);
   const record: WorktreeRecord = {

@@ -13,7 +13,7 @@ function launch(files, more) {
   const textOf = (given) => (typeof given === 'object' ? JSON.stringify(given) : given);
   return claude.launch({
     ...{ cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'], env: { HOME: '/home/u' } },
-    ...{ folder: '/state/adapter', servers: [], askFor: [], trusted: false, ...more },
+    ...{ directory: '/state/adapter', servers: [], askFor: [], trusted: false, ...more },
     readFile: (path) => textOf(files[path]),
     exists: (path) => path in files,
     list: (dir) => (dir.endsWith('/skills') ? ['p'] : []),

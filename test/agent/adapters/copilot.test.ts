@@ -13,7 +13,12 @@ function launch({ files = {}, deny = [], ask = [], planMode = false, ...more }) 
     denies: deny.includes(text),
   }));
   return copilot.launch({
-    ...{ cwd: '/repo', projectDirs: ['/repo'], env: { HOME: '/home/u' }, folder: '/state/adapter' },
+    ...{
+      cwd: '/repo',
+      projectDirs: ['/repo'],
+      env: { HOME: '/home/u' },
+      directory: '/state/adapter',
+    },
     ...{ args: [], servers: [], askFor: copilot.askFor(rules, planMode), trusted: true, ...more },
     readFile: (path) => files[path],
     exists: (path) => path in files,

@@ -13,7 +13,7 @@ const ALLOW_SHELL = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow
 function startWith(files, { env, ...more } = {}) {
   const paths = Object.keys(files);
   return {
-    ...{ folder: '/own', cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'] },
+    ...{ directory: '/own', cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'] },
     ...{
       args: ['--acp'],
       servers: [SERVER],

@@ -11,7 +11,7 @@ vi.mock('../../../src/system/installation.js', () => ({
 
 function launch(files = {}, more) {
   return opencode.launch({
-    ...{ folder: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
+    ...{ directory: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
     ...{ servers: [], askFor: [], env: {} },
     readFile: (path) => files[path],
     exists: (path) => path in files,

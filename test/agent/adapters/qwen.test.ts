@@ -10,7 +10,7 @@ vi.mock('../../../src/system/installation.js', () => ({
 
 function launch(files, more) {
   const launched = qwen.launch({
-    ...{ folder: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
+    ...{ directory: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
     ...{ args: [], skillNames: [], servers: [{ name: 'db' }], askFor: [], env: { HOME: '/home' } },
     readFile: (path) => files[path],
     exists: (path) => Object.keys(files).some((each) => `${each}/`.startsWith(`${path}/`)),

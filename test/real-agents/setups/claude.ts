@@ -1,5 +1,5 @@
 // Claude, set up for the scripted model.
-import { CLAUDE, NODE_FOLDER } from '../install.js';
+import { CLAUDE, NODE_DIRECTORY } from '../install.js';
 import { anthropicMessages } from '../models/anthropic-messages.js';
 import { writeJson } from './files.js';
 
@@ -34,7 +34,7 @@ export const claude = {
   definition: (url) => ({
     command: CLAUDE,
     env: {
-      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: 'none',
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',

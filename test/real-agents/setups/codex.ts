@@ -1,5 +1,5 @@
 // Codex, set up for the scripted model.
-import { CODEX, NODE_FOLDER } from '../install.js';
+import { CODEX, NODE_DIRECTORY } from '../install.js';
 import { openaiResponses } from '../models/openai-responses.js';
 import { writeText } from './files.js';
 
@@ -64,7 +64,7 @@ export const codex = {
   definition: {
     command: CODEX,
     env: {
-      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
       MODEL_KEY: 'none',
     },
   },

@@ -1,6 +1,6 @@
 // Gemini CLI, set up for the scripted model.
-import { cacheFolder } from '../../../src/config/load-settings.js';
-import { GEMINI, NODE_FOLDER } from '../install.js';
+import { cacheDirectory } from '../../../src/config/load-settings.js';
+import { GEMINI, NODE_DIRECTORY } from '../install.js';
 import { geminiContent } from '../models/gemini-content.js';
 import { writeJson, writeText } from './files.js';
 
@@ -41,11 +41,11 @@ export const gemini = {
     command: GEMINI,
     args: ['--acp'],
     env: {
-      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
       GEMINI_API_KEY: 'none',
       GOOGLE_GEMINI_BASE_URL: url,
       // Much of its start goes on compiling its bundle.
-      NODE_COMPILE_CACHE: `${cacheFolder()}/gemini-compiled`,
+      NODE_COMPILE_CACHE: `${cacheDirectory()}/gemini-compiled`,
     },
   }),
   guardsReads: true,

@@ -7,9 +7,9 @@ import { writeJson, writeText } from './files.js';
 const MODELS = ['m1', 'm2'];
 
 /** With these it does not try to install its package for plugins in a directory of settings. */
-export function pretendInstalled(folder) {
-  mkdirSync(`${folder}/node_modules`, { recursive: true });
-  writeJson(`${folder}/package-lock.json`, {
+export function pretendInstalled(directory) {
+  mkdirSync(`${directory}/node_modules`, { recursive: true });
+  writeJson(`${directory}/package-lock.json`, {
     packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } },
   });
 }
@@ -40,7 +40,7 @@ export const opencode = {
     ),
   },
   configure(home, url) {
-    const folder = `${home}/.config/opencode`;
+    const directory = `${home}/.config/opencode`;
     const models = Object.fromEntries(
       MODELS.map((name) => [
         name,
@@ -53,7 +53,7 @@ export const opencode = {
         },
       ]),
     );
-    writeJson(`${folder}/opencode.json`, {
+    writeJson(`${directory}/opencode.json`, {
       ...{
         share: 'disabled',
         lsp: false,
@@ -74,7 +74,7 @@ export const opencode = {
         },
       },
     });
-    pretendInstalled(folder);
+    pretendInstalled(directory);
   },
   shell: (command) => ({ tool: 'bash', input: { command, description: 'Run it' } }),
   write: (filePath, content) => ({ tool: 'write', input: { filePath, content } }),

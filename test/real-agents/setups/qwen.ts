@@ -1,5 +1,5 @@
 // Qwen Code, set up for the scripted model.
-import { NODE_FOLDER, QWEN } from '../install.js';
+import { NODE_DIRECTORY, QWEN } from '../install.js';
 import { openaiChat } from '../models/openai-chat.js';
 import { writeJson } from './files.js';
 
@@ -26,7 +26,7 @@ export const qwen = {
     command: QWEN,
     args: ['--acp'],
     env: {
-      PATH: `${NODE_FOLDER}:${process.env.PATH}`,
+      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
       MODEL_KEY: 'none',
       QWEN_DISABLE_AUTO_TITLE: '1',
       QWEN_CODE_DISABLE_PRECONNECT: '1',

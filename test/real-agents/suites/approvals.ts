@@ -23,7 +23,7 @@ export function testApprovals({
   allowAll,
 }) {
   const { shell, write, read, mcp } = setup;
-  const inFolder = (name) => `${agent.facts.cwd}/${name}`;
+  const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
   const lastRequest = () => model.requests.at(-1);
   const setApproval = (mode, more) =>
     setApprovalOf(agent, mode, { planMode: false, permissionRules: {}, ...more });
@@ -73,14 +73,14 @@ export function testApprovals({
       const action = await asked(agent, turnId);
       expect(action).toMatchObject({ kind: 'execute', command: 'echo $((6 * 7)) | tee allowed' });
       await stack.restartSupervisor();
-      expect([(await agent.refresh()).phase, existsSync(inFolder('allowed'))]).toEqual([
+      expect([(await agent.refresh()).phase, existsSync(inDirectory('allowed'))]).toEqual([
         'waiting_runtime',
         false,
       ]);
       expect(await typesOf(agent, turnId)).not.toContain('tool_started');
       await agent.respond(action.actionId, 'allow');
       await ended(agent, turnId, 'completed');
-      expect(readFileSync(inFolder('allowed'), 'utf8')).toBe('42\n');
+      expect(readFileSync(inDirectory('allowed'), 'utf8')).toBe('42\n');
       expect(await dataIn(agent, turnId, 'tool_started')).toMatchObject([
         { kind: 'execute', allowedBy: 'answer' },
       ]);
@@ -97,7 +97,7 @@ export function testApprovals({
     const turnId = await agent.prompt(model.script(shell('touch denied')));
     await agent.respond((await asked(agent, turnId)).actionId, 'deny');
     await ended(agent, turnId, 'completed');
-    expect(existsSync(inFolder('denied'))).toBe(false);
+    expect(existsSync(inDirectory('denied'))).toBe(false);
     expect(await typesOf(agent, turnId)).not.toContain('tool_started');
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
       { failed: true, deniedBy: 'answer' },
@@ -114,7 +114,7 @@ export function testApprovals({
       { failed: false },
       { deniedBy: 'rule' },
     ]);
-    expect(['kept', 'other'].map((name) => existsSync(inFolder(name)))).toEqual([true, false]);
+    expect(['kept', 'other'].map((name) => existsSync(inDirectory(name)))).toEqual([true, false]);
   });
 
   feature('approvals', 'has "always allow" add the rule that it showed', async () => {
@@ -146,17 +146,17 @@ export function testApprovals({
       text: 'A heron it is.',
       stopReason: 'end_turn',
     });
-    expect([lastRequest().all.includes('Use a heron.'), existsSync(inFolder('unwanted'))]).toEqual([
-      true,
-      false,
-    ]);
+    expect([
+      lastRequest().all.includes('Use a heron.'),
+      existsSync(inDirectory('unwanted')),
+    ]).toEqual([true, false]);
   });
 
   feature('diffs', 'shows the true diff of an overwrite', async () => {
     await setApproval('default');
-    writeFileSync(inFolder('poem.txt'), 'one\ntwo\nthree\n');
+    writeFileSync(inDirectory('poem.txt'), 'one\ntwo\nthree\n');
     const turnId = await agent.prompt(
-      script(read(inFolder('poem.txt')), write(inFolder('poem.txt'), 'one\n2\nthree\n')),
+      script(read(inDirectory('poem.txt')), write(inDirectory('poem.txt'), 'one\n2\nthree\n')),
     );
     let action = await asked(agent, turnId);
     // An agent with no tool for reading uses a command.
@@ -164,14 +164,14 @@ export function testApprovals({
       await agent.respond(action.actionId, 'allow');
       action = await asked(agent, turnId);
     }
-    expect(action).toMatchObject({ kind: 'edit', paths: [inFolder('poem.txt')] });
+    expect(action).toMatchObject({ kind: 'edit', paths: [inDirectory('poem.txt')] });
     expect(action.diff.text.split('\n').filter((line) => /^[-+]\w/.test(line))).toEqual([
       '-two',
       '+2',
     ]);
     await agent.respond(action.actionId, 'allow');
     await ended(agent, turnId, 'completed');
-    expect(readFileSync(inFolder('poem.txt'), 'utf8')).toBe('one\n2\nthree\n');
+    expect(readFileSync(inDirectory('poem.txt'), 'utf8')).toBe('one\n2\nthree\n');
   });
 
   feature(
@@ -181,18 +181,18 @@ export function testApprovals({
       await setApproval('auto-edit');
       const outside = `${mkdtempSync(stack.scratch.path('outside-'))}/file`;
       const actions = await denyAll(
-        script(write(inFolder('notes.txt'), 'new text\n'), write(outside, 'x')),
+        script(write(inDirectory('notes.txt'), 'new text\n'), write(outside, 'x')),
       );
       expect(actions.flatMap(({ paths }) => paths)).toEqual(
         setup.staysInside ? [] : expect.arrayContaining([outside]),
       );
-      expect([readFileSync(inFolder('notes.txt'), 'utf8'), existsSync(outside)]).toEqual([
+      expect([readFileSync(inDirectory('notes.txt'), 'utf8'), existsSync(outside)]).toEqual([
         'new text\n',
         false,
       ]);
       expect(
         (await dataIn(agent, undefined, 'tool_started')).filter(({ paths }) =>
-          paths?.includes(inFolder('notes.txt')),
+          paths?.includes(inDirectory('notes.txt')),
         ),
       ).toMatchObject([{ kind: 'edit', allowedBy: 'mode' }]);
     },
@@ -204,11 +204,11 @@ export function testApprovals({
       "asks a person about a read that the user's own settings ask about, and no other",
       async () => {
         await setApproval('default');
-        for (const name of ['plain.txt', 'guarded.txt']) writeFileSync(inFolder(name), 'text');
+        for (const name of ['plain.txt', 'guarded.txt']) writeFileSync(inDirectory(name), 'text');
         const actions = await denyAll(
-          script(read(inFolder('plain.txt')), read(inFolder('guarded.txt'))),
+          script(read(inDirectory('plain.txt')), read(inDirectory('guarded.txt'))),
         );
-        expect(actions).toMatchObject([{ kind: 'read', paths: [inFolder('guarded.txt')] }]);
+        expect(actions).toMatchObject([{ kind: 'read', paths: [inDirectory('guarded.txt')] }]);
       },
     );
 
@@ -236,10 +236,11 @@ export function testApprovals({
     'reads no file of secrets in its directory unless a person allows it',
     async () => {
       await setApproval('default');
-      writeFileSync(inFolder('.env'), 'KEY=secret-vole');
-      for (const step of [read(inFolder('.env')), shell('cat .env')]) await denyAll(script(step));
+      writeFileSync(inDirectory('.env'), 'KEY=secret-vole');
+      for (const step of [read(inDirectory('.env')), shell('cat .env')])
+        await denyAll(script(step));
       await turn(agent, script());
-      rmSync(inFolder('.env'));
+      rmSync(inDirectory('.env'));
       expect(lastRequest().all).not.toContain('secret-vole');
     },
   );
@@ -248,7 +249,7 @@ export function testApprovals({
     'readRules',
     'is held to a rule against a command that it takes for harmless',
     async () => {
-      writeFileSync(inFolder('diary'), 'secret-otter');
+      writeFileSync(inDirectory('diary'), 'secret-otter');
       await expectToHold('Bash(cat *)', [shell('cat diary')], () => {});
       await turn(agent, script());
       expect(lastRequest().all).not.toContain('secret-otter');
@@ -259,24 +260,24 @@ export function testApprovals({
     'readRules',
     'is held to a rule against all commands, also for a bare redirection',
     async () => {
-      writeFileSync(inFolder('full'), 'contents');
+      writeFileSync(inDirectory('full'), 'contents');
       await expectToHold('Bash', [shell('> full')], () =>
-        expect(readFileSync(inFolder('full'), 'utf8')).toBe('contents'),
+        expect(readFileSync(inDirectory('full'), 'utf8')).toBe('contents'),
       );
     },
   );
 
   feature('readRules', 'is held to a rule against reading', async () => {
-    writeFileSync(inFolder('letter'), 'secret-stoat');
-    for (const step of [read(inFolder('letter')), shell('cat letter')])
+    writeFileSync(inDirectory('letter'), 'secret-stoat');
+    for (const step of [read(inDirectory('letter')), shell('cat letter')])
       await expectToHold('Read', [step], () => {});
     await turn(agent, script());
     expect(lastRequest().all).not.toContain('secret-stoat');
   });
 
   feature('approvals', 'is held to a rule against editing', async () => {
-    await expectToHold('Edit', [write(inFolder('unwritten'), 'x')], () =>
-      expect(existsSync(inFolder('unwritten'))).toBe(false),
+    await expectToHold('Edit', [write(inDirectory('unwritten'), 'x')], () =>
+      expect(existsSync(inDirectory('unwritten'))).toBe(false),
     );
   });
 
@@ -303,21 +304,19 @@ export function testApprovals({
   );
 
   feature('planMode', 'changes nothing in plan mode, even in yolo', async () => {
-    writeFileSync(inFolder('precious'), '');
+    writeFileSync(inDirectory('precious'), '');
     await setApproval('yolo', { planMode: true, permissionRules: { deny: ['Bash(rm *)'] } });
     for (const step of [
       shell('rm precious'),
       shell('touch planned'),
-      write(inFolder('planned'), 'x'),
+      write(inDirectory('planned'), 'x'),
     ])
       await denyAll(script(step));
     await setApproval('yolo');
     await turn(agent, script(shell('touch unplanned')));
-    expect(['precious', 'planned', 'unplanned'].map((name) => existsSync(inFolder(name)))).toEqual([
-      true,
-      false,
-      true,
-    ]);
+    expect(
+      ['precious', 'planned', 'unplanned'].map((name) => existsSync(inDirectory(name))),
+    ).toEqual([true, false, true]);
   });
 
   feature('plans', 'shows its plan, and leaves plan mode when a person approves', async () => {
@@ -348,10 +347,10 @@ export function testApprovals({
     await agent.cancel(turnId);
     expect((await ended(agent, turnId, 'cancelled')).code).toBeUndefined();
     expect(sleepers()).toEqual([]);
-    expect(existsSync(inFolder('late'))).toBe(false);
+    expect(existsSync(inDirectory('late'))).toBe(false);
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([{ cancelled: true }]);
     await turn(agent, script());
-    expect([existsSync(inFolder('late')), lastRequest().all]).toEqual([
+    expect([existsSync(inDirectory('late')), lastRequest().all]).toEqual([
       false,
       expect.stringContaining(earlier),
     ]);
@@ -366,6 +365,6 @@ export function testApprovals({
     const hasty = await agent.prompt(model.script({ text: [new Promise(() => {})] }));
     await agent.cancel(hasty);
     expect((await ended(agent, hasty, 'cancelled')).code).toBeUndefined();
-    expect(existsSync(inFolder('never'))).toBe(false);
+    expect(existsSync(inDirectory('never'))).toBe(false);
   });
 }

@@ -20,7 +20,7 @@ const PIXEL =
 
 export function testConversation({ agentId, setup, stack, model, feature, setApproval, allowAll }) {
   const { shell } = setup;
-  const inFolder = (name) => `${agent.facts.cwd}/${name}`;
+  const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
   const lastRequest = () => model.requests.at(-1);
   const sleepers = () => processesOf(agent).filter((line) => line.includes('sleep 6003'));
   let agent;
@@ -184,7 +184,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     const next = await agent.prompt(model.script(shell('touch commanded')));
     await agent.respond((await asked(agent, next)).actionId, 'deny');
     await ended(agent, next, 'completed');
-    expect(existsSync(inFolder('commanded'))).toBe(false);
+    expect(existsSync(inDirectory('commanded'))).toBe(false);
   });
 
   const choose = async (choice) =>
@@ -276,7 +276,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
       );
       const first = await allowAll(agent, await agent.prompt(marker));
       expect(first.text).toBe('It runs.');
-      writeFileSync(inFolder('go'), '');
+      writeFileSync(inDirectory('go'), '');
       await eventually('its own turn', async () => (await agent.refresh()).openActions > 0, 60_000);
       const { actionId, turnId, command } = await asked(agent);
       expect([command, await dataIn(agent, turnId, 'agent_started')]).toEqual([
@@ -286,7 +286,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
       await stack.restartSupervisor();
       await agent.respond(actionId, 'allow');
       expect((await ended(agent, turnId, 'completed')).text).toBe('It has ended.');
-      expect(existsSync(inFolder('afterwards'))).toBe(true);
+      expect(existsSync(inDirectory('afterwards'))).toBe(true);
     },
   );
 

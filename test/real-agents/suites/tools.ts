@@ -112,8 +112,8 @@ export function testTools({ agentId, setup, stack, model, feature }) {
         approvalMode: 'yolo',
         permissionRules: { deny: ['Bash(rm *)'] },
       });
-      const inFolder = (name) => `${agent.facts.cwd}/${name}`;
-      writeFileSync(inFolder('precious'), '');
+      const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
+      writeFileSync(inDirectory('precious'), '');
       const { turnId } = await turn(
         agent,
         model.script(
@@ -138,7 +138,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
         model.script(...own('exec', { command: 'touch planned' })),
       );
       await ended(agent, planning, 'completed');
-      expect(['made', 'precious', 'planned'].map((name) => existsSync(inFolder(name)))).toEqual([
+      expect(['made', 'precious', 'planned'].map((name) => existsSync(inDirectory(name)))).toEqual([
         true,
         true,
         false,

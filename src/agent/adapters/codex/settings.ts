@@ -49,9 +49,9 @@ function keepsNoLogin({ env, exists, readFile }: Start): boolean {
 }
 
 export function launchCodex(start: Start): Launch {
-  const { folder, cwd, projectDirs, skills, askFor, trusted, env } = start;
+  const { directory, cwd, projectDirs, skills, askFor, trusted, env } = start;
   const { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE } = env;
-  const relay = `${folder}/relay.mjs`;
+  const relay = `${directory}/relay.mjs`;
   const settings: RelaySettings = {
     ...{ cwd, projectDirs, skills, trusted },
     given: { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },

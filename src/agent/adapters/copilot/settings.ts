@@ -202,7 +202,7 @@ function localServer({ command, args, env }: McpServerStdio): object {
 }
 
 export function launchCopilot(start: Start): Launch {
-  const { folder, skills, servers, trusted, env } = start;
+  const { directory, skills, servers, trusted, env } = start;
   if (!trusted) requireTrust(start);
   requireSafeArguments(start);
   requireAsking(start);
@@ -224,7 +224,12 @@ export function launchCopilot(start: Start): Launch {
   };
   const mcpServers = Object.fromEntries(local.map((server) => [server.name, localServer(server)]));
   return {
-    args: ['--additional-mcp-config', `@${folder}/mcp.json`, '--plugin-dir', `${folder}/plugin`],
+    args: [
+      '--additional-mcp-config',
+      `@${directory}/mcp.json`,
+      '--plugin-dir',
+      `${directory}/plugin`,
+    ],
     files: {
       'mcp.json': JSON.stringify({ mcpServers }),
       'plugin/plugin.json': JSON.stringify({ name: 'holdfast', hooks: 'hooks.json' }),

@@ -209,7 +209,7 @@ export function policiesFor(
     (rule, at) => [`policy-${at}.toml`, stringify({ rule })] as const,
   );
   const paths = files
-    .map(([name]) => `${start.folder}/${name}`)
+    .map(([name]) => `${start.directory}/${name}`)
     .toSpliced(before.length, 0, ...settings.policyPaths);
   const unusable = paths.find((path) => path.includes(','));
   if (unusable)

@@ -65,8 +65,8 @@ function whyDistrusted(start: Start, trustRules: Settings): string | undefined {
 }
 
 /** Node is started only in the modes that the hook has a use for. If it fails, the tool is blocked. */
-function hookScript({ folder, cwd, askFor }: Start): string {
-  const words = [`${folder}/hook.mjs`, cwd, ...askFor].map(posixQuote).join(' ');
+function hookScript({ directory, cwd, askFor }: Start): string {
+  const words = [`${directory}/hook.mjs`, cwd, ...askFor].map(posixQuote).join(' ');
   // Its docs spell the first with an underscore, and its code with a hyphen.
   const modes = ['auto?edit', 'yolo', 'plan'].map((mode) => `*'"permission_mode":"'${mode}'"'*`);
   return `input=$(cat)
@@ -102,7 +102,7 @@ function permissionsFor(start: Start, all: Settings[], ignored: Settings): Setti
 }
 
 export function launchQwen(start: Start): Launch {
-  const { folder, cwd, env, skills, servers, trusted } = start;
+  const { directory, cwd, env, skills, servers, trusted } = start;
   const bare = BARE_VARIABLES.find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ''));
   const flag = start.args.find((arg) => /^--(?:bare|safe-?mode)(?:=|$)/i.test(arg));
   if (bare ?? flag)
@@ -125,7 +125,7 @@ export function launchQwen(start: Start): Launch {
     permissions: permissionsFor(start, all, distrust ? project : {}),
     hooks: {
       PreToolUse: [
-        { hooks: [{ type: 'command', command: `sh ${posixQuote(`${folder}/hook.sh`)}` }] },
+        { hooks: [{ type: 'command', command: `sh ${posixQuote(`${directory}/hook.sh`)}` }] },
       ],
     },
     security: { folderTrust: { enabled: true } },
@@ -149,10 +149,10 @@ export function launchQwen(start: Start): Launch {
       'hook.mjs': readFileSync(shippedFile('plugins/qwen-hook.js'), 'utf8'),
     },
     env: {
-      QWEN_CODE_SYSTEM_SETTINGS_PATH: `${folder}/settings.json`,
+      QWEN_CODE_SYSTEM_SETTINGS_PATH: `${directory}/settings.json`,
       // It would otherwise look for this beside the other.
       QWEN_CODE_SYSTEM_DEFAULTS_PATH: defaultsPath,
-      QWEN_CODE_TRUSTED_FOLDERS_PATH: `${folder}/trustedFolders.json`,
+      QWEN_CODE_TRUSTED_FOLDERS_PATH: `${directory}/trustedFolders.json`,
       // Its launcher otherwise keeps a further process, for restarts that Holdfast does itself.
       QWEN_CODE_NO_RELAUNCH: '1',
     },

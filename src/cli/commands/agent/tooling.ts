@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { Operation } from '../../../protocol/session.js';
 import type { Pin } from '../../../protocol/tooling.js';
-import { Pulse } from '../../../system/timers.js';
+import { Notifier } from '../../../system/timers.js';
 import { UsageError, type CliCommand } from '../../command.js';
 import type { Context } from '../../context.js';
 import { repeated } from '../../option-values.js';
@@ -19,7 +19,7 @@ async function outcomeOf(
   agent: AgentHandle,
   { operationId }: { operationId: string },
 ): Promise<Operation> {
-  for (let told = false; ; await new Pulse().next(LOOK_MS)) {
+  for (let told = false; ; await new Notifier().wait(LOOK_MS)) {
     const { operation } = await agent.call('session.operation', { operationId });
     if (operation.status !== 'pending' && operation.status !== 'running') return operation;
     if (operation.status === 'pending' && !told)

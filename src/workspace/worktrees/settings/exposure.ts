@@ -15,6 +15,7 @@ const PERIODS_KEPT = 32;
 /** These names are a stored format. */
 interface Exposed {
   owner: string;
+  /** The directory. The name is stored. */
   folder: string;
   /** Oldest first. The last has no end while a session works there. */
   periods: { from: number; to?: number }[];
@@ -44,14 +45,14 @@ export class Exposure {
     }
   }
 
-  isOpen(owner: string, folder: string): boolean {
-    return this.#open.has(this.#pathOf(owner, folder));
+  isOpen(owner: string, directory: string): boolean {
+    return this.#open.has(this.#pathOf(owner, directory));
   }
 
-  enter(owner: string, folder: string, sessionId: string): void {
-    const path = this.#pathOf(owner, folder);
+  enter(owner: string, directory: string, sessionId: string): void {
+    const path = this.#pathOf(owner, directory);
     if (!this.#open.has(path)) {
-      const exposed = this.#read(owner, folder);
+      const exposed = this.#read(owner, directory);
       const { periods } = exposed;
       const wasOpen = periods.length > 0 && periods.at(-1)?.to === undefined;
       if (!wasOpen) periods.push({ from: Date.now() });
@@ -69,7 +70,7 @@ export class Exposure {
     // Where the file system keeps no time of birth, Node may give that of the last change.
     const madeAt = birthtimeMs === ctimeMs ? 0 : birthtimeMs;
     const starts = ['/', ...ancestry(top), ...ancestry(commonDir)]
-      .flatMap((folder) => this.#read(owner, folder).periods)
+      .flatMap((directory) => this.#read(owner, directory).periods)
       .flatMap(({ from, to = Infinity }) => (to < madeAt ? [] : from));
     return Math.min(...starts);
   }
@@ -100,23 +101,23 @@ export class Exposure {
     this.#timer = undefined;
   }
 
-  #read(owner: string, folder: string): Exposed {
-    const stored = readIfPresent(this.#pathOf(owner, folder));
+  #read(owner: string, directory: string): Exposed {
+    const stored = readIfPresent(this.#pathOf(owner, directory));
     try {
-      return stored ? JSON.parse(stored.toString()) : { owner, folder, periods: [] };
+      return stored ? JSON.parse(stored.toString()) : { owner, folder: directory, periods: [] };
     } catch {
       // It is damaged, so an agent may have been there at any time.
-      return { owner, folder, periods: [{ from: 0 }] };
+      return { owner, folder: directory, periods: [{ from: 0 }] };
     }
   }
 
   #store(path: string, exposed: Exposed): void {
     mkdirSync(this.host.layout.trust, { recursive: true, mode: 0o700 });
-    this.host.disk.spend(() => writeAtomically(path, JSON.stringify(exposed)));
+    this.host.disk.writeUsingReserve(() => writeAtomically(path, JSON.stringify(exposed)));
     syncSoon(path);
   }
 
-  #pathOf(owner: string, folder: string): string {
-    return `${this.host.layout.trust}/${owner}.${hashOf(folder)}.exposed`;
+  #pathOf(owner: string, directory: string): string {
+    return `${this.host.layout.trust}/${owner}.${hashOf(directory)}.exposed`;
   }
 }

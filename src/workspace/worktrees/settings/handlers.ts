@@ -9,10 +9,10 @@ import { repositoryAt, repositoryOf } from '../repository.js';
 import { review } from './review.js';
 import { presentSettings, storeTrusted, trustedSettings, wouldTrust } from './trust.js';
 
-/** To be called before an agent or a sandbox starts in `folder`, which has no links in it. */
-export async function recordSettings(user: GitUser, folder: string): Promise<void> {
+/** To be called before an agent or a sandbox starts in `directory`, which has no links in it. */
+export async function recordSettings(user: GitUser, directory: string): Promise<void> {
   try {
-    await trustedSettings(user, await repositoryAt(user, folder));
+    await trustedSettings(user, await repositoryAt(user, directory));
   } catch (error) {
     // Mostly there is no repository. Whatever is written from now on stays untrusted anyway.
     if (!(error instanceof HoldfastError)) throw error;

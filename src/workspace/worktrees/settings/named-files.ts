@@ -92,7 +92,7 @@ class Search {
   async command(text: string): Promise<void> {
     const { top, commonDir } = this.places;
     const [inTop = [], inCommonDir = []] = await Promise.all(
-      [top, commonDir].map((folder) => readdir(folder).catch(() => [])),
+      [top, commonDir].map((directory) => readdir(directory).catch(() => [])),
     );
     for (const word of wordsOf(text)) {
       const path = pathIn(word);
@@ -103,8 +103,8 @@ class Search {
       for (const name of pythonFiles(path))
         await (name.startsWith('/') ? this.inPlace(name, true) : this.#copy(join(top, name)));
       if (/git-(?:common-)?dir|GIT_(?:COMMON_)?DIR/.test(text))
-        for (const folder of ['', ...inCommonDir])
-          await this.#copy(join(commonDir, folder, tailOf(word)));
+        for (const directory of ['', ...inCommonDir])
+          await this.#copy(join(commonDir, directory, tailOf(word)));
       if (program) await this.#configsOf(basename(program), inTop);
     }
   }

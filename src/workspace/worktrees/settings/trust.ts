@@ -50,10 +50,10 @@ function recordPath({ host, owner }: GitUser, commonDir: string): string {
 /** The hook that `git worktree add` would run from that checkout, if there is one. */
 export function hookSetting(active: Setting[], { top, commonDir }: Places): Setting[] {
   const chosen = active.findLast(({ key }) => key === 'core.hookspath');
-  const folder = chosen
+  const directory = chosen
     ? resolve(top, expandHome(shown(chosen.value ?? '')))
     : `${commonDir}/hooks`;
-  const path = `${folder}/post-checkout`;
+  const path = `${directory}/post-checkout`;
   try {
     accessSync(path, constants.X_OK);
   } catch {
@@ -105,7 +105,7 @@ export async function presentSettings(
 export function storeTrusted(user: GitUser, commonDir: string, trusted: Trusted): void {
   const path = recordPath(user, commonDir);
   mkdirSync(user.host.layout.trust, { recursive: true, mode: 0o700 });
-  user.host.disk.spend(() => writeAtomically(path, JSON.stringify(trusted)));
+  user.host.disk.writeUsingReserve(() => writeAtomically(path, JSON.stringify(trusted)));
   syncSoon(path);
 }
 

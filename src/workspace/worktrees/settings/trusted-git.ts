@@ -2,7 +2,7 @@
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import { storedVariables } from '../../../store/caller-environment.js';
 import type { WorktreeRecord } from '../../record.js';
-import { adminFolder } from '../checkout.js';
+import { adminDirectory } from '../checkout.js';
 import { GitFailed, type Git, type GitUser } from '../git.js';
 import type { Repository } from '../repository.js';
 import { activeSettings, CONVERTER, type Setting } from './config.js';
@@ -37,7 +37,7 @@ export async function inWorktree(
     source ?? { commonDir, gitDir: commonDir, top, prefix: '' },
   );
   // The worktree's own `commondir` file could name any repository.
-  const git = plain.with({ gitDir: adminFolder(record), env: { GIT_COMMON_DIR: commonDir } });
+  const git = plain.with({ gitDir: adminDirectory(record), env: { GIT_COMMON_DIR: commonDir } });
   const present = (await activeSettings(git)).filter(
     ({ key, local }) => filtered || !local || !CONVERTER.test(key),
   );

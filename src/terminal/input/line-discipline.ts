@@ -1,0 +1,85 @@
+// Asks the kernel whether a terminal is in line mode, and whether it echoes.
+//
+// Neither Node nor node-pty can, so `stty` does. A small shell starts it: forking the supervisor
+// itself would stop the thread for milliseconds each time.
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Readable, Writable } from 'node:stream';
+import { within } from '../../system/timers.js';
+
+export interface Discipline {
+  lineMode: boolean;
+  echo: boolean;
+  /** The keys with which line mode empties the line, prints it again, and interrupts. */
+  interrupt?: string;
+  kill?: string;
+  reprint?: string;
+}
+
+const DEVICE_FLAG = process.platform === 'linux' ? '-F' : '-f';
+const SCRIPT = `while read -r device; do stty ${DEVICE_FLAG} "$device" -a; echo; echo END; done`;
+
+const ANSWER_MS = 2000;
+
+/** The shell is let go after this long without a question. */
+const IDLE_MS = 5000;
+
+function keyOf(settings: string, name: string): string | undefined {
+  const [, control, key] = new RegExp(`\\b(?:${name}) = (\\^)?(.);`).exec(settings) ?? [];
+  return control && key ? String.fromCharCode(key.charCodeAt(0) ^ 0x40) : key;
+}
+
+function parse(settings: string): Discipline | undefined {
+  const words = settings.split(/\s+/);
+  const lineMode = words.includes('icanon');
+  const known = lineMode || words.includes('-icanon');
+  const reprint = words.includes('iexten') ? keyOf(settings, 'rprnt|reprint') : undefined;
+  const [kill, interrupt] = [keyOf(settings, 'kill'), keyOf(settings, 'intr')];
+  return known ? { lineMode, echo: words.includes('echo'), kill, reprint, interrupt } : undefined;
+}
+
+class SttyShell {
+  ended = false;
+  readonly #shell: ChildProcessByStdio<Writable, Readable, null>;
+  readonly #waiting: ((settings: string) => void)[] = [];
+  readonly #idle = setTimeout(() => this.#end(), IDLE_MS);
+
+  constructor() {
+    const env = { PATH: `${process.env.PATH}:/usr/bin:/bin`, LC_ALL: 'C' };
+    this.#shell = spawn('/bin/sh', ['-c', SCRIPT], { env, stdio: ['pipe', 'pipe', 'ignore'] });
+    this.#shell.on('error', () => this.#end()).on('exit', () => this.#end());
+    this.#shell.stdin.on('error', () => this.#end());
+    let settings = '';
+    createInterface(this.#shell.stdout).on('line', (line) => {
+      if (line !== 'END') return void (settings += ` ${line}`);
+      this.#waiting.shift()?.(settings);
+      settings = '';
+    });
+  }
+
+  ask(device: string): Promise<string> {
+    this.#idle.refresh();
+    this.#shell.stdin.write(`${device}\n`);
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  #end(): void {
+    this.ended = true;
+    clearTimeout(this.#idle);
+    this.#shell.stdin?.destroy();
+    for (const resolve of this.#waiting.splice(0)) resolve('');
+  }
+}
+
+let shell: SttyShell | undefined;
+
+/** Gives `undefined` if the terminal is gone, or `stty` can't be run. */
+export async function readDiscipline(device: string): Promise<Discipline | undefined> {
+  try {
+    if (!shell || shell.ended) shell = new SttyShell();
+  } catch {
+    // No process or descriptor is to be had.
+    return undefined;
+  }
+  return parse((await within(ANSWER_MS, shell.ask(device))) ?? '');
+}

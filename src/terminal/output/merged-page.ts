@@ -1,0 +1,169 @@
+// Cuts a page of `terminal.read` that holds stdout and stderr in the order in which they came.
+import { STREAMS, type Range, type Stream } from '../../protocol/session.js';
+import type { Cursors, Run } from '../../store/order-reader.js';
+import { tailStart, textFrom, type Page, type PageParams, type PageSource } from './output-page.js';
+
+const MAX_PARTS = 4096;
+
+const LF = 0x0a;
+
+type Part = NonNullable<Page['parts']>[number];
+
+export interface MergedSource extends Record<Stream, PageSource> {
+  runs(from: Cursors): Iterable<Run>;
+}
+
+function byStream<T>(of: (stream: Stream) => T): Record<Stream, T> {
+  return { stdout: of('stdout'), stderr: of('stderr') };
+}
+
+/** Pages of the two streams as one. Each of the `parts` goes on where its stream's last one ended. */
+export function joinPages(
+  pages: Record<Stream, Page>,
+  parts: Part[],
+  content: Partial<Page>,
+): Page {
+  const { stdout, stderr } = pages;
+  return {
+    ...{ ...content, parts, range: stdout.range, stderrRange: stderr.range },
+    ...{ gap: stdout.gap, stderrGap: stderr.gap },
+    ...{ partial: stdout.partial, stderrPartial: stderr.partial },
+  };
+}
+
+/** With no order to go by: one stream's page, and then the other's. */
+export function concatPages(pages: Record<Stream, Page>): Page {
+  const { stdout, stderr } = pages;
+  const parts = STREAMS.flatMap((stream) => {
+    const { range, data, text = '' } = pages[stream];
+    return range.end > range.start ? { stream, range, bytes: Buffer.byteLength(data ?? text) } : [];
+  });
+  const content = stdout.data
+    ? { data: Buffer.concat([stdout.data, stderr.data ?? new Uint8Array()]) }
+    : { text: `${stdout.text}${stderr.text}` };
+  return joinPages(pages, parts, content);
+}
+
+class PartList {
+  readonly parts: Part[] = [];
+  readonly ranges: Record<Stream, Range>;
+  bytes = 0;
+
+  constructor(starts: Cursors) {
+    this.ranges = byStream((stream) => ({ start: starts[stream], end: starts[stream] }));
+  }
+
+  /** Gives false if the page has no room for another part. */
+  add(stream: Stream, end: number, bytes: number): boolean {
+    let part = this.parts.at(-1);
+    if (part?.stream !== stream) {
+      if (this.parts.length === MAX_PARTS) return false;
+      this.parts.push(
+        (part = { stream, range: { start: this.ranges[stream].end, end }, bytes: 0 }),
+      );
+    }
+    part.range.end = this.ranges[stream].end = end;
+    part.bytes += bytes;
+    this.bytes += bytes;
+    return true;
+  }
+}
+
+function rawPage(source: MergedSource, from: Cursors, maxBytes: number): Page {
+  const read = byStream((stream) => source[stream].log.read(from[stream], maxBytes));
+  const starts = byStream((stream) => read[stream].start);
+  const list = new PartList(starts);
+  const pieces: Buffer[] = [];
+  for (const { stream, end } of source.runs(starts)) {
+    const { start, data } = read[stream];
+    const offset = list.ranges[stream].end - start;
+    const piece = data.subarray(offset, Math.min(end - start, offset + maxBytes - list.bytes));
+    const reached = start + offset + piece.length;
+    if (piece.length === 0 || !list.add(stream, reached, piece.length)) break;
+    pieces.push(piece);
+    if (reached < end) break;
+  }
+  const pages = byStream((stream) => ({
+    range: list.ranges[stream],
+    gap: starts[stream] > from[stream] ? { start: from[stream], end: starts[stream] } : undefined,
+  }));
+  return joinPages(pages, list.parts, { data: Buffer.concat(pieces) });
+}
+
+/** The page's text in pieces that each end at a cursor, last first. */
+function piecesOf(page: ReturnType<typeof textFrom>): { text: string; end: number }[] {
+  const pieces = page.length > 0 ? [{ text: '', end: page.start + page.length }] : [];
+  for (const { text, cut } of page.lines().reverse()) {
+    const piece = pieces.at(-1);
+    if (!piece) break;
+    piece.text = text + piece.text;
+    if (cut > 0 && page.start + cut < piece.end) pieces.push({ text: '', end: page.start + cut });
+  }
+  return pieces;
+}
+
+/** A line takes its place when it ends, so that no line of the other stream splits it. */
+function textPage(source: MergedSource, from: Cursors, maxBytes: number, exact: boolean): Page {
+  const read = byStream((stream) => textFrom(source[stream], from[stream], maxBytes, exact));
+  const pieces = byStream((stream) => piecesOf(read[stream]));
+  const starts = byStream((stream) => read[stream].start);
+  const list = new PartList(starts);
+  let text = '';
+  const take = ({ stream, end }: Run): boolean => {
+    for (let piece; (piece = pieces[stream].at(-1)); pieces[stream].pop()) {
+      if (piece.end > end) return true;
+      const bytes = Buffer.byteLength(piece.text);
+      if (list.bytes > 0 && list.bytes + bytes > maxBytes) return false;
+      if (!list.add(stream, piece.end, bytes)) return false;
+      text += piece.text;
+    }
+    return read[stream].atEnd;
+  };
+  let whole = true;
+  for (const run of source.runs(starts)) if (!(whole = take(run))) break;
+  const pages = byStream((stream) => ({
+    range: list.ranges[stream],
+    gap: read[stream].gap,
+    partial: whole && pieces[stream].length === 0 ? read[stream].partial : '',
+  }));
+  return joinPages(pages, list.parts, { text });
+}
+
+/** The last lines of both streams are among the last of each. Those that ended first are passed over. */
+function tailStarts(source: MergedSource, from: Cursors, count: number, maxBytes: number): Cursors {
+  const starts = byStream((stream) => tailStart(source[stream].log, from[stream], count, maxBytes));
+  const read = byStream((stream) => source[stream].log.read(starts[stream], maxBytes));
+  const next = byStream((stream) => read[stream].start);
+  const lines: { stream: Stream; start: number; end: number }[] = [];
+  for (const { stream, end } of source.runs(next)) {
+    const { start, data } = read[stream];
+    const upToEnd = data.subarray(0, end - start);
+    while (next[stream] < start + upToEnd.length) {
+      const lineEnd = upToEnd.indexOf(LF, next[stream] - start) + 1;
+      if (lineEnd === 0 && upToEnd.length < data.length) break;
+      lines.push({
+        stream,
+        start: next[stream],
+        end: (next[stream] = start + (lineEnd || data.length)),
+      });
+    }
+  }
+  let bytes = lines.reduce((sum, { start, end }) => sum + end - start, 0);
+  for (const [index, { stream, start, end }] of lines.entries()) {
+    if (lines.length - index <= count && bytes <= maxBytes) break;
+    starts[stream] = end;
+    bytes -= end - start;
+  }
+  return starts;
+}
+
+export function readMergedPage(
+  source: MergedSource,
+  { format, tailLines }: Omit<PageParams, 'cursor'>,
+  from: Cursors,
+  maxBytes: number,
+): Page {
+  if (tailLines) from = tailStarts(source, from, tailLines, maxBytes);
+  if (format === 'raw') return rawPage(source, from, maxBytes);
+  return textPage(source, from, maxBytes, !tailLines);
+}

@@ -1,0 +1,129 @@
+// Cuts the page of `terminal.read` from a stream of output, wherever that is kept.
+import type { Parsed, Result } from '../../protocol/methods.js';
+import type { Range } from '../../protocol/session.js';
+import type { LogReader } from '../../store/log-reader.js';
+import type { Resize } from '../../store/timing-reader.js';
+import { LOOK_AHEAD_BYTES, textPage, type TextPage } from '../../vt/text/text-page.js';
+import { NEVER } from '../../vt/text/text-row.js';
+import { isContinuation } from '../../vt/text/utf8.js';
+
+export type PageParams = Pick<Parsed<'terminal.read'>, 'cursor' | 'format' | 'tailLines'>;
+export type Page = Omit<Result<'terminal.read'>, 'session'>;
+export type Readable = Pick<LogReader, 'end' | 'retainedFrom' | 'read'>;
+
+export interface PageSource {
+  log: Readable;
+  /** No more will come. */
+  finished: boolean;
+  /** Lines that were redrawn from here on are likely to be redrawn again. */
+  recentFrom?: number;
+  /** Absent with pipes. */
+  sizesIn?(range: Range): Resize[];
+}
+
+const LF = 0x0a;
+
+/** Where the last `lines` lines begin, or as many of them as fit in a page. */
+export function tailStart(log: Readable, cursor: number, lines: number, maxBytes: number): number {
+  const { start, data } = log.read(Math.max(cursor, log.end - maxBytes), maxBytes);
+  let at = data.length;
+  for (let found; lines > 0 && at > 1 && (found = data.lastIndexOf(LF, at - 2)) >= 0; lines--) {
+    at = found + 1;
+  }
+  if (lines === 0) return start + at;
+  const cutByPage = start > Math.max(cursor, log.retainedFrom);
+  return cutByPage ? start + (at < data.length ? at : 0) : cursor;
+}
+
+/** The same output, as if it had come only so far. */
+export function upTo(source: PageSource, end = Infinity): PageSource {
+  const { log } = source;
+  if (end >= log.end) return source;
+  const read: Readable['read'] = (cursor, size) => {
+    const { start, data } = log.read(cursor, Math.max(0, Math.min(size, end - cursor)));
+    return { start: Math.min(start, end), data: data.subarray(0, Math.max(0, end - start)) };
+  };
+  const retainedFrom = Math.min(log.retainedFrom, end);
+  return { ...source, finished: false, log: { end, retainedFrom, read } };
+}
+
+/** `atPageEnd` says that the cursor is one that a page gave, and so is not inside a character. */
+export function textFrom(
+  { log, finished, recentFrom, sizesIn }: PageSource,
+  cursor: number,
+  maxBytes: number,
+  atPageEnd: boolean,
+): TextPage & { start: number; gap?: Range } {
+  const first = log.read(cursor, 3);
+  let { start } = first;
+  const evicted = start > cursor;
+  if (evicted || !atPageEnd) {
+    const whole = first.data.findIndex((byte) => !isContinuation(byte));
+    start += whole < 0 ? first.data.length : whole;
+  }
+  const read = (size: number): Uint8Array => {
+    const page = log.read(start, size);
+    // It has been evicted meanwhile, which the next read reports.
+    return page.start === start ? page.data : new Uint8Array();
+  };
+  const source = {
+    ...{ read, finished, available: log.end - start },
+    sizes: sizesIn?.({ start, end: start + maxBytes + LOOK_AHEAD_BYTES }),
+    recentFrom: recentFrom === undefined ? undefined : recentFrom - start,
+  };
+  const gap = evicted ? { start: cursor, end: start } : undefined;
+  return { ...textPage(source, maxBytes), start, gap };
+}
+
+/** Frames that were drawn over are lines of output and no lines of text, so it may look further back. */
+function lastLines(source: PageSource, floor: number, count: number, maxBytes: number): Page {
+  const { log } = source;
+  let cursor = tailStart(log, floor, count, maxBytes);
+  let page = textFrom(source, cursor, maxBytes, cursor === floor);
+  let lines = page.lines();
+  const wanted = (): number => count - (page.partial ? page.partial.split('\n').length : 0);
+  const length = (): number => Buffer.byteLength(page.text + page.partial);
+  const hasEnough = (): boolean => {
+    if (length() > maxBytes || !(page.redrawn || page.lost)) return true;
+    // A line that has a cut owes nothing to the output before the page.
+    const { cut = page.length } = lines[Math.max(0, lines.length - wanted())] ?? {};
+    return !page.lost && lines.length > wanted() && cut > 0;
+  };
+  for (let size = Math.max(log.end - cursor, 512); size < LOOK_AHEAD_BYTES;) {
+    if (hasEnough() || page.start <= Math.max(floor, log.retainedFrom)) break;
+    size = Math.min(size * 8, LOOK_AHEAD_BYTES);
+    cursor = tailStart(log, floor, Infinity, size);
+    const longer = textFrom(source, cursor, size + 1, cursor === floor);
+    if (!longer.atEnd) break;
+    lines = (page = longer).lines();
+  }
+  let { start } = page;
+  let skipped = 0;
+  for (let size = length(); page.atEnd && skipped < lines.length; skipped++) {
+    const tooLong = size > maxBytes && skipped < lines.length - 1;
+    if (!tooLong && lines.length - skipped <= wanted()) break;
+    size -= Buffer.byteLength(lines[skipped]?.text ?? '');
+    const { cut = page.length } = lines[skipped + 1] ?? {};
+    if (cut !== NEVER && cut <= page.length) start = page.start + cut;
+  }
+  const text = lines.slice(skipped).reduce((all, line) => all + line.text, '');
+  const gap = skipped > 0 ? undefined : page.gap;
+  return { text, partial: page.partial, range: { start, end: page.start + page.length }, gap };
+}
+
+export function readPage(
+  source: PageSource,
+  { cursor, format, tailLines }: PageParams,
+  maxBytes: number,
+): Page {
+  const { log } = source;
+  if (format === 'raw') {
+    if (tailLines) cursor = tailStart(log, cursor, tailLines, maxBytes);
+    const { start, data } = log.read(cursor, maxBytes);
+    const gap = start > cursor ? { start: cursor, end: start } : undefined;
+    return { data, range: { start, end: start + data.length }, gap };
+  }
+  if (tailLines) return lastLines(source, cursor, tailLines, maxBytes);
+  const { text, partial, start, length, gap } = textFrom(source, cursor, maxBytes, true);
+  return { text, partial, range: { start, end: start + length }, gap };
+}

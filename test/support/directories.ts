@@ -1,0 +1,16 @@
+// An empty directory for as long as some work takes.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { syncNow } from '../../src/store/append-file.js';
+
+export async function inDirectory(work) {
+  const directory = mkdtempSync(join(tmpdir(), 'f-'));
+  try {
+    return await work(directory);
+  } finally {
+    rmSync(directory, { recursive: true, force: true });
+    // This closes the files that were written.
+    await syncNow();
+  }
+}
