@@ -3,78 +3,52 @@ import hooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
+const BELOW_SESSIONS = [
+  'protocol',
+  'machines',
+  'system',
+  'config',
+  'store',
+  'sandbox',
+  'jobs',
+  'keeper/client',
+  'keeper/wire',
+];
+
 /** Imports point one way. Each directory may import itself and what is listed here, and no more. */
 const LAYERS = {
   'src/protocol': [],
   machines: ['protocol'],
+  'src/vt': ['protocol'],
   'src/system': ['protocol', 'machines'],
   'src/config': ['protocol', 'system'],
   'src/store': ['protocol', 'system'],
   'src/bus': ['protocol', 'system', 'store/layout'],
-  'src/keeper': ['store/log-writer', 'terminal/session-processes'],
-  'src/terminal': ['protocol', 'system', 'store', 'keeper/wire'],
-  'src/jobs': ['protocol', 'system', 'store', 'terminal'],
-  'src/workspace': [
-    ...['protocol', 'machines', 'system', 'config', 'store', 'terminal', 'jobs'],
-    ...['session/fingerprint', 'session/session-sandbox'],
-  ],
-  'src/session': [
-    ...['protocol', 'machines', 'system', 'config', 'store', 'bus', 'terminal', 'jobs'],
-    'keeper/wire',
-  ],
-  'src/agent': [
-    'protocol',
-    'machines',
-    'system',
-    'config',
-    'store',
-    'terminal',
-    'session',
-    'workspace',
-    'keeper/wire',
-  ],
-  'src/supervisor': [
-    'protocol',
-    'system',
-    'config',
-    'store',
-    'bus',
-    'terminal',
-    'jobs',
-    'session',
-    'workspace',
-    'agent',
-  ],
+  'src/sandbox': ['protocol', 'system', 'config', 'store'],
+  'src/keeper': ['protocol', 'system', 'store'],
+  'src/jobs': ['protocol', 'system', 'store', 'vt', 'sandbox'],
+  'src/workspace': ['protocol', 'machines', 'system', 'config', 'store', 'sandbox', 'jobs'],
+  'src/session': [...BELOW_SESSIONS, 'bus'],
+  'src/terminal': [...BELOW_SESSIONS, 'bus', 'vt', 'session'],
+  'src/agent': [...BELOW_SESSIONS, 'vt', 'session', 'terminal', 'workspace'],
+  'src/supervisor': [...BELOW_SESSIONS, 'bus', 'session', 'terminal', 'workspace', 'agent'],
   workers: [
-    'bus',
-    'store',
-    'jobs',
-    'supervisor',
-    'agent/adapters/codex',
-    'client',
-    'mcp/server',
-    'session/monitors/network-probes',
-    'system/process-identity',
+    ...['bus', 'store', 'jobs', 'supervisor', 'client', 'mcp/server', 'agent/adapters/codex'],
+    ...['terminal/monitors/network-probes', 'system/process-identity'],
   ],
   'src/local': ['protocol', 'system', 'config', 'store', 'bus', 'workspace/stored-workspace'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/provider': ['protocol', 'system/timers', 'client'],
-  // It has the SDK as `holdfast/browser`, like any other page.
-  'src/console': ['terminal/screen/xterm-bounds'],
+  // It imports the SDK as `holdfast/browser`, like any other web page.
+  'src/console': ['vt/screen/xterm-bounds'],
   'src/mcp': ['protocol', 'system', 'client'],
   'src/gateway': [
-    ...['protocol', 'system', 'config', 'client', 'mcp', 'terminal/viewer-filter', 'terminal/utf8'],
+    ...['protocol', 'system', 'config', 'client', 'mcp', 'vt'],
     ...['bus/connection', 'bus/jetstream', 'bus/token-store', 'bus/node-metrics', 'bus/discovery'],
   ],
   'src/cli': [
-    ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'gateway/gateway'],
-    ...[
-      'terminal/keys',
-      'terminal/line-cells',
-      'terminal/viewer-filter',
-      'supervisor/run-supervisor',
-      'workspace/extensions/skill-file',
-    ],
+    ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'vt', 'gateway/gateway'],
+    ...['supervisor/run-supervisor', 'workspace/extensions/skill-file'],
   ],
 };
 

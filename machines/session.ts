@@ -1,6 +1,15 @@
-// A session's life. `lifecycle` follows its process; `teardown` follows a close.
-// A method is valid exactly when the chart takes the event of that name.
+// A session's lifecycle. The `lifecycle` region follows its process, and `teardown` follows a close.
+// A method is valid exactly when the chart accepts the event of that name.
 import { and, assign, not, or, setup, stateIn } from 'xstate';
+import type { Validity } from '../src/protocol/method.js';
+import {
+  ALL_SESSION_METHODS,
+  isSessionMethod,
+  METHODS,
+  sessionKindOf,
+  type MethodValid,
+  type SessionMethod,
+} from '../src/protocol/methods.js';
 import type {
   Assignment,
   CloseReason,
@@ -8,8 +17,6 @@ import type {
   LostReason,
   Operation,
 } from '../src/protocol/session.js';
-
-import { AGENT_COMMANDS, AGENT_QUERIES } from './agent-methods.js';
 import { added, isDeleting, settled } from './session-operations.js';
 
 /** How long killed processes get to vanish before the close is reported as failed. */
@@ -20,8 +27,9 @@ export interface SessionContext {
   agent?: true;
   pty: boolean;
   /**
-   * `damaged`: its files can't be read. `set_aside`: it kept crashing its shard.
-   * Either way its journal is left alone, so it has no events and takes no input.
+   * These strings are stored. `sound`: healthy. `damaged`: its files can't be read.
+   * `set_aside`: quarantined, because it kept crashing its shard.
+   * The journal of a damaged or quarantined session is not opened, so it has no events and takes no input.
    */
   condition: 'sound' | 'damaged' | 'set_aside';
   title: string;
@@ -37,7 +45,7 @@ export interface SessionContext {
   closeReason?: CloseReason;
   /** Its process was still running when a close began. */
   cutShort?: true;
-  /** When the current step of the teardown has had its time. */
+  /** When the current step of the teardown times out. */
   deadline?: number;
   /** When the retention time began. */
   keptSince?: number;
@@ -66,25 +74,34 @@ export type SessionInput =
   | ({ type: 'session.delete' } & Teardown)
   | { type: 'session.archive'; operationId: string }
   | { type: 'session.unarchive'; operationId: string; at: number }
-  | { type: 'session.get' | 'session.events' | 'session.operation' }
-  | { type: 'terminal.read' | 'terminal.search' | 'terminal.recording' }
-  | { type: 'terminal.wait' | 'terminal.screen' | 'terminal.inspect' | 'terminal.environment' }
-  | { type: 'terminal.write' | 'terminal.exec' | 'terminal.resize' | 'terminal.signal' }
-  | { type: 'terminal.stdin' }
-  | { type: 'terminal.lease' | 'terminal.monitor' | 'terminal.delivery' | 'terminal.visit' }
-  | { type: (typeof AGENT_QUERIES)[number] | (typeof AGENT_COMMANDS)[number] };
+  | { type: 'terminal.write' }
+  | { type: MethodValid<Exclude<Validity, 'chart'>> };
 
-/** A node that was forgotten may have seen a session end. Everybody else was told that it is lost. */
+// This fails to compile, and names the method, if a row says `validWhen: 'chart'` but has no input here.
+void ({} satisfies Record<Exclude<SessionMethod, SessionInput['type']>, 'needs a SessionInput'>);
+
+/** A forgotten node may have seen a session exit, but the cluster has reported it as lost, and that wins. */
 const OVERRULED = { guard: 'nodeGone', target: 'lost' } as const;
 
+/** Accepts each method whose row has one of these values for `validWhen`. */
 function allowing<Guard extends string>(
-  methods: readonly string[],
+  when: Validity[],
   guard: Guard,
 ): Record<string, { guard: Guard; actions: 'allow' }> {
+  const methods = ALL_SESSION_METHODS.filter((name) => when.includes(METHODS[name].validWhen));
   return Object.fromEntries(methods.map((method) => [method, { guard, actions: 'allow' }]));
 }
 
-/** All that decides which methods are valid. A method's guard may read nothing else. */
+/** Whether the session's kind and condition are what the method's row asks for. */
+function supports({ agent, pty, condition }: SessionContext, method: SessionMethod): boolean {
+  const { validWhen, needsPty } = METHODS[method];
+  const kind = agent ? 'agent' : 'terminal';
+  if ((sessionKindOf(method) ?? kind) !== kind || (needsPty && !pty)) return false;
+  if (validWhen === 'always') return true;
+  return validWhen === 'notQuarantined' ? condition !== 'set_aside' : condition === 'sound';
+}
+
+/** A cache key of everything that decides which methods are valid. A method's guard may read nothing else. */
 export function validityKey({
   value,
   context,
@@ -106,7 +123,7 @@ export const sessionMachine = setup({
   types: { context: {} as SessionContext, events: {} as SessionInput, input: {} as SessionContext },
   actions: {
     /** Effect: add an event to the session's history. */
-    announce: (_, _event: EventDraft) => {},
+    emitEvent: (_, _event: EventDraft) => {},
     /** Marks a method as valid. Its handler does the work. */
     allow: () => {},
     remember: assign((_, facts: Partial<SessionContext>) => facts),
@@ -128,21 +145,18 @@ export const sessionMachine = setup({
         }),
       };
     }),
-    hastenDeadline: assign(({ context, event }) =>
+    shortenDeadline: assign(({ context, event }) =>
       'graceMs' in event
         ? { deadline: Math.min(context.deadline ?? Infinity, event.at + event.graceMs) }
         : {},
     ),
   },
   guards: {
-    sound: ({ context }) => context.condition === 'sound',
-    terminal: ({ context }) => !context.agent,
-    soundTerminal: ({ context }) => context.condition === 'sound' && !context.agent,
-    soundAgent: ({ context }) => context.condition === 'sound' && context.agent === true,
-    openAgent: and(['soundAgent', 'notClosing']),
-    sweptAgent: and([not('terminal'), 'swept']),
-    setAside: ({ context }) => context.condition === 'set_aside',
-    hasTerminal: ({ context }) => context.pty,
+    healthy: ({ context }) => context.condition === 'sound',
+    agent: ({ context }) => context.agent === true,
+    supported: ({ context, event }) => isSessionMethod(event.type) && supports(context, event.type),
+    supportedAndOpen: and(['supported', 'notClosing']),
+    sweptAgent: and(['agent', 'swept']),
     inputClosed: ({ context }) => context.inputClosed,
     nodeGone: ({ context, event }) =>
       event.type === 'lost' && event.reason === 'node_gone' && context.lostReason !== 'node_gone',
@@ -160,25 +174,17 @@ export const sessionMachine = setup({
   type: 'parallel',
   context: ({ input }) => input,
   on: {
-    'session.get': { actions: 'allow' },
-    'session.operation': { actions: 'allow' },
-    ...allowing(['terminal.read', 'terminal.search', 'terminal.recording'], 'terminal'),
-    ...allowing(['terminal.inspect', 'terminal.environment', 'terminal.delivery'], 'soundTerminal'),
-    ...allowing(['terminal.visit'], 'soundTerminal'),
-    ...allowing(AGENT_QUERIES, 'soundAgent'),
-    'terminal.screen': { guard: and(['hasTerminal', not('setAside')]), actions: 'allow' },
-    'session.events': { guard: 'sound', actions: 'allow' },
-    'terminal.wait': { guard: and(['terminal', not('setAside')]), actions: 'allow' },
+    ...allowing(['always', 'notQuarantined', 'healthy'], 'supported'),
     'session.assign': {
-      guard: 'sound',
+      guard: 'healthy',
       actions: { type: 'remember', params: ({ event }) => ({ assignment: event.assignment }) },
     },
     'session.rename': {
-      guard: 'sound',
+      guard: 'healthy',
       actions: [
         { type: 'remember', params: ({ event }) => ({ title: event.title }) },
         {
-          type: 'announce',
+          type: 'emitEvent',
           params: ({ event }) => ({ type: 'renamed' as const, data: { title: event.title } }),
         },
       ],
@@ -190,7 +196,7 @@ export const sessionMachine = setup({
       on: {
         input_discarded: {
           actions: {
-            type: 'announce',
+            type: 'emitEvent',
             params: ({ event: { type, bytes } }) => ({ type, data: { bytes } }),
           },
         },
@@ -203,42 +209,30 @@ export const sessionMachine = setup({
               actions: [
                 { type: 'remember', params: ({ event }) => ({ pid: event.pid }) },
                 {
-                  type: 'announce',
+                  type: 'emitEvent',
                   params: ({ event }) => ({ type: 'running' as const, data: { pid: event.pid } }),
                 },
               ],
             },
-            start_failed: { guard: 'sound', target: 'erased' },
+            start_failed: { guard: 'healthy', target: 'erased' },
             lost: 'lost',
           },
         },
         running: {
           always: { guard: 'sweptAgent', target: 'closed' },
           on: {
-            ...allowing(AGENT_COMMANDS, 'openAgent'),
+            ...allowing(['running'], 'supported'),
+            ...allowing(['open'], 'supportedAndOpen'),
             'terminal.write': {
-              guard: and(['soundTerminal', 'notClosing', not('inputClosed')]),
+              guard: and(['supportedAndOpen', not('inputClosed')]),
               actions: 'allow',
             },
-            'terminal.resize': {
-              guard: and(['sound', 'notClosing', 'hasTerminal']),
-              actions: 'allow',
-            },
-            'terminal.stdin': {
-              guard: and(['sound', 'notClosing', 'hasTerminal']),
-              actions: 'allow',
-            },
-            'terminal.exec': {
-              guard: and(['sound', 'notClosing', 'hasTerminal']),
-              actions: 'allow',
-            },
-            ...allowing(['terminal.signal', 'terminal.lease', 'terminal.monitor'], 'soundTerminal'),
             input_closed: { actions: { type: 'remember', params: { inputClosed: true } } },
             resized: {
               actions: [
                 { type: 'remember', params: ({ event: { rows, cols } }) => ({ rows, cols }) },
                 {
-                  type: 'announce',
+                  type: 'emitEvent',
                   params: ({ event: { type, rows, cols, cursor } }) => ({
                     type,
                     data: { rows, cols, cursor },
@@ -259,7 +253,7 @@ export const sessionMachine = setup({
                   }),
                 },
                 {
-                  type: 'announce',
+                  type: 'emitEvent',
                   params: ({ event: { type, exitCode, signal, cursor } }) => ({
                     type,
                     data: { exitCode, signal, cursor },
@@ -273,7 +267,7 @@ export const sessionMachine = setup({
         exited: {
           always: { guard: 'swept', target: 'closed' },
           on: {
-            expired: { guard: and(['sound', 'notClosing']), target: 'erased' },
+            expired: { guard: and(['healthy', 'notClosing']), target: 'erased' },
             lost: OVERRULED,
           },
         },
@@ -292,7 +286,7 @@ export const sessionMachine = setup({
                   : {},
             },
             {
-              type: 'announce',
+              type: 'emitEvent',
               params: ({ context }) => ({
                 type: 'lost' as const,
                 data: { reason: context.lostReason ?? 'keeper_died' },
@@ -301,13 +295,13 @@ export const sessionMachine = setup({
           ],
           always: { guard: 'swept', target: 'closed' },
           on: {
-            expired: { guard: and(['sound', 'notClosing']), target: 'erased' },
+            expired: { guard: and(['healthy', 'notClosing']), target: 'erased' },
             lost: { ...OVERRULED, reenter: true },
           },
         },
         closed: {
           entry: {
-            type: 'announce',
+            type: 'emitEvent',
             params: ({ context }) => ({
               type: 'closed' as const,
               data: { reason: context.closeReason ?? 'requested' },
@@ -327,9 +321,9 @@ export const sessionMachine = setup({
             },
             kept: {
               on: {
-                expired: { guard: 'sound', target: '#erased' },
+                expired: { guard: 'healthy', target: '#erased' },
                 'session.archive': {
-                  guard: 'sound',
+                  guard: 'healthy',
                   target: 'archived',
                   actions: {
                     type: 'beginOperation',
@@ -371,12 +365,12 @@ export const sessionMachine = setup({
             'session.delete': { guard: 'closable', target: 'asking', actions: 'beginTeardown' },
           },
         },
-        // Its processes have been told to go. A close with no grace time passes straight through.
+        // Its processes have been sent SIGHUP and SIGTERM. A close with no grace time passes straight through.
         asking: {
-          entry: 'hastenDeadline',
+          entry: 'shortenDeadline',
           on: {
-            'session.close': { actions: ['beginTeardown', 'hastenDeadline'] },
-            'session.delete': { actions: ['beginTeardown', 'hastenDeadline'] },
+            'session.close': { actions: ['beginTeardown', 'shortenDeadline'] },
+            'session.delete': { actions: ['beginTeardown', 'shortenDeadline'] },
             deadline_passed: {
               target: 'killing',
               actions: {
@@ -404,7 +398,7 @@ export const sessionMachine = setup({
             },
           },
         },
-        // Nothing of it runs. The session closes as soon as its exit has been recorded.
+        // None of its processes is left. The session closes as soon as its exit has been recorded.
         swept: {
           entry: {
             type: 'remember',

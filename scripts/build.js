@@ -4,22 +4,11 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 import { buildCommand } from './build-command.js';
+import { inlineClientTraits, keepByteOrderMarks } from './build-plugins.js';
 import { buildConsole } from './build-console.js';
 
-/** msgpackr drops a byte order mark from the start of a long string, and has no option for that. */
-const keepByteOrderMarks = {
-  name: 'keep-byte-order-marks',
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /msgpackr[\\/]unpack\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace(
-        'new TextDecoder()',
-        "new TextDecoder('utf-8', { ignoreBOM: true })",
-      ),
-    })),
-};
-
 const common = {
-  plugins: [keepByteOrderMarks],
+  plugins: [keepByteOrderMarks, inlineClientTraits],
   bundle: true,
   platform: 'node',
   format: 'esm',

@@ -79,6 +79,7 @@ unlessCurrent(
     'scripts/build.js',
     'scripts/build-command.js',
     'scripts/build-console.js',
+    'scripts/build-plugins.js',
     'scripts/cache-command.js',
     'package-lock.json',
   ],

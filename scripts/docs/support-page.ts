@@ -1,8 +1,8 @@
 // docs/agent-support.md, from what the suite of real agents runs.
 import { ADAPTERS } from '../../src/agent/adapters/registry.js';
-import { FEATURES } from '../../test/real-agents/features.js';
-import { PACKAGES } from '../../test/real-agents/install.js';
-import { SETUPS } from '../../test/real-agents/setups/all.js';
+import { FEATURES } from '../../test/system/real-agents/features.js';
+import { PACKAGES } from '../../test/system/real-agents/install.js';
+import { SETUPS } from '../../test/system/real-agents/setups/all.js';
 import { code, table } from './markdown.js';
 
 export function supportPage(): string {

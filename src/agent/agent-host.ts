@@ -5,7 +5,7 @@ import type { SessionFacts } from '../protocol/session.js';
 import type { Pin } from '../protocol/tooling.js';
 import type { Lineage } from '../session/creation.js';
 import type { HandledMethod } from '../session/handler.js';
-import type { SessionHost } from '../session/session-host.js';
+import type { SessionHost } from '../session/session.js';
 import type { Session } from '../session/session.js';
 import type { CreationKey } from '../store/description.js';
 import type { Pinned } from '../workspace/extensions/settings.js';

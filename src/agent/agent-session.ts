@@ -2,11 +2,18 @@
 import { NODE_FORGOTTEN } from '../protocol/agent.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
-import type { Call, SessionMethod } from '../protocol/methods.js';
+import type { AgentMethod, Call, SessionMethod } from '../protocol/methods.js';
 import type { AgentFacts, Operation } from '../protocol/session.js';
-import { handlerIn, type HandledMethod, type Handler } from '../session/handler.js';
+import {
+  handlerIn,
+  type CommonMethod,
+  type HandledMethod,
+  type Handler,
+  type Handlers,
+} from '../session/handler.js';
 import { SESSION_HANDLERS } from '../session/session-handlers.js';
-import { Session, type Processes } from '../session/session.js';
+import { Session } from '../session/session.js';
+import type { Processes } from '../session/teardown.js';
 import type { AgentSetup } from '../store/description.js';
 import { ItemFiles } from '../store/item-files.js';
 import { atTime } from '../system/timers.js';
@@ -49,7 +56,7 @@ const HANDLERS = {
   ...TASK_HANDLERS,
   ...TOOLING_HANDLERS,
   ...FILE_HANDLERS,
-};
+} satisfies Handlers<CommonMethod | AgentMethod | 'agent.create', AgentSession>;
 
 /** For a session whose description can't be read. */
 const NO_SETUP: AgentSetup = { agentId: '', approvalTimeoutMs: 0 };
@@ -232,7 +239,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     advance(step);
     const { entry } = step;
     // Only a forgotten node's agent outlives its session, whose history has been told.
-    if (entry) this.emit(this.finished ? [] : step.events, entry, { atOnce: true });
+    if (entry) this.emit(this.finished ? [] : step.events, entry, { urgent: true });
     this.runner.recover();
     this.#watchDeadlines(step);
     this.host.slots.note(this);

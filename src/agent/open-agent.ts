@@ -45,7 +45,7 @@ export const AGENT_KIND: SessionKind = {
       throw new CorruptFile(`${directory} has no journal`);
     return journal && new AgentSession(host, key, description, journal);
   },
-  blank(host, key, description, context) {
+  withoutJournal(host, key, description, context) {
     return new AgentSession(
       host,
       key,

@@ -17,7 +17,7 @@ import type { Action, Decider, Model, ModelContext } from '../protocol/agent.js'
 import type { Caller } from '../protocol/caller.js';
 import type { Operation } from '../protocol/session.js';
 import type { McpServer } from '../protocol/tooling.js';
-import { coreState, type CoreState } from '../terminal/stored-state.js';
+import { coreState, type CoreState } from '../session/core-state.js';
 import type { Bounds } from './acp/forms.js';
 import type { PermissionRequest } from './acp/messages.js';
 import type { MergedTool } from './acp/tool-report.js';

@@ -1,6 +1,7 @@
 // Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
+import { CLIENT_TRAITS } from '../protocol/client-traits.js';
 import { isPlainObject } from '../protocol/codec.js';
-import { DEFAULT_TIMEOUT_MS, TAKE_BLOBS } from '../protocol/defaults.js';
+import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import { steadyNow } from '../system/clock.js';
@@ -13,11 +14,6 @@ const SLICE_MS = 10_000;
 
 /** A repeated request waits less, so that it is answered even between frequent restarts. */
 const REPEATED_SLICE_MS = 500;
-
-const ABORTABLE = ['terminal.exec', 'terminal.search', 'terminal.recording', 'agent.wait'];
-
-/** These must not overtake a write that was called before them. */
-const FOLLOW_WRITES = ['terminal.wait', 'terminal.exec', 'terminal.lease'];
 
 export interface CallOptions {
   /** Rejects the call with the signal's reason, and ends its retries. An attempt that has reached its node is not undone. */
@@ -93,11 +89,10 @@ export class Caller {
     }
     signal?.throwIfAborted();
     let params: RawParams = given;
-    const waits =
-      params.until !== undefined || params.waitMs !== undefined || ABORTABLE.includes(method);
+    const { abortable, afterWrites } = CLIENT_TRAITS[method] ?? {};
+    const waits = params.until !== undefined || params.waitMs !== undefined || abortable;
     if (signal && waits) params = { ...params, requestId: params.requestId ?? uniqueId() };
-    const followsWrites =
-      FOLLOW_WRITES.includes(method) || (method === 'session.close' && params.policy !== 'force');
+    const followsWrites = afterWrites || (method === 'session.close' && params.policy !== 'force');
     const writes = followsWrites && this.#writes.get(params.sessionId);
     const perform = (): Promise<unknown> => this.#perform(method, params, signal);
     const work = writes ? writes.after(perform) : perform();
@@ -112,7 +107,7 @@ export class Caller {
   #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     if (method === 'terminal.exec') return this.#exec(params, signal);
     if (method === 'agent.wait') return this.#awaitTurn(params, signal);
-    if (TAKE_BLOBS.includes(method)) return this.#large(method, params, signal);
+    if (CLIENT_TRAITS[method]?.takesBlobs) return this.#large(method, params, signal);
     if (params.until !== undefined && params.until !== null)
       return this.#wait(method, params, signal);
     if (method === 'terminal.write') return this.#write(params, signal);

@@ -1,5 +1,6 @@
 // Gets one request answered, across restarts of the services and of NATS.
 import { withoutCredentials } from '../protocol/address.js';
+import { CLIENT_TRAITS } from '../protocol/client-traits.js';
 import { isLate, type Reply, type Silence } from '../protocol/codec.js';
 import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
@@ -16,24 +17,6 @@ const LAST_PATIENCE_MS = 24_000;
 
 /** Above a wait's slice. */
 const LONGEST_WORK_MS = 30_000;
-
-/** These may take all of that, since they wait out a grace time, queue for a thread, start an agent or run git. */
-const SLOW_METHODS = [
-  'session.close',
-  'session.delete',
-  'terminal.search',
-  'terminal.recording',
-  ...['agent.models', 'agent.setModel', 'agent.setApproval', 'agent.recheck', 'task.cancel'],
-  ...['agent.commands', 'agent.command', 'agent.authenticate'],
-  ...['workspace.files', 'workspace.readFile', 'workspace.upload', 'extension.publish'],
-  ...[
-    'worktree.options',
-    'worktree.inspect',
-    'worktree.diff',
-    'worktree.cleanup',
-    'worktree.trust',
-  ],
-];
 
 /**
  * The deadline of an attempt, by how many were refused as late before it. One stall leaves it short,
@@ -134,7 +117,7 @@ export class Requester implements Requests {
           ? sessionId
           : ANY;
       const workMs =
-        SLOW_METHODS.includes(method) || params.worktree
+        CLIENT_TRAITS[method]?.slow || params.worktree
           ? LONGEST_WORK_MS
           : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
       const deadlineMs = DEADLINES_MS[lateAttempts] ?? DEADLINE_MS;

@@ -12,16 +12,13 @@ import {
   type Stream,
 } from '../store/log-writer.js';
 
-export const WIRE_VERSION = 1;
-
 /** Above the largest write that the settings allow. */
 const MAX_FRAME_BYTES = 32 << 20;
 
 export type KeeperKind = 'pty' | 'pipes';
 
-/** The first frame from each side. A supervisor's has only the version. */
+/** A keeper's first frame on each connection. */
 export interface Hello {
-  version: number;
   kind: KeeperKind;
   /** Tells which code the keeper runs. New sessions go only to keepers of the current build. */
   build: string;

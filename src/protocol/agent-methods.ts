@@ -144,6 +144,7 @@ export const AGENT_METHODS = {
   'agent.catalog': method({
     summary: 'Lists the agents on offer.',
     effect: 'query',
+    agentParams: [],
     params: {},
     result: {
       agents: z
@@ -170,6 +171,18 @@ export const AGENT_METHODS = {
   'agent.create': method({
     summary: 'Creates an agent session. With a prompt, its first turn begins.',
     effect: 'create',
+    takesBlobs: true,
+    agentParams: [
+      'name',
+      'title',
+      'cwd',
+      'sandbox',
+      'agentId',
+      'text',
+      'modelId',
+      'approvalMode',
+      'planMode',
+    ],
     params: {
       agentId: name,
       cwd: directory,
@@ -213,6 +226,9 @@ export const AGENT_METHODS = {
   'agent.prompt': method({
     summary: 'Begins a turn, and answers once its prompt is stored.',
     effect: 'change',
+    validWhen: 'open',
+    takesBlobs: true,
+    agentParams: ['text'],
     params: { ...target, ...promptParams },
     result: { turnId: z.string(), ...withAgent },
     check: (params) => (isPrompt(params) ? undefined : NO_PROMPT),
@@ -220,6 +236,10 @@ export const AGENT_METHODS = {
   'agent.wait': method({
     summary: 'Waits until a turn has ended, or needs an answer.',
     effect: 'query',
+    validWhen: 'healthy',
+    abortable: true,
+    fromReplicas: 'forgotten',
+    agentParams: ['turnId', 'timeoutMs'],
     params: { ...target, turnId: id.optional().describe('By default the newest.'), timeoutMs },
     result: {
       outcome: turnOutcome,
@@ -232,12 +252,16 @@ export const AGENT_METHODS = {
     summary:
       'Cancels that turn, and never another. The operation completes when the turn has ended.',
     effect: 'relief',
+    validWhen: 'open',
+    agentParams: ['turnId'],
     params: { ...target, turnId: id },
     result: { operationId: z.string(), ...withAgent },
   }),
   'agent.queue': method({
     summary: 'Lists or changes the follow-ups, which run in order as each turn completes.',
     effect: 'change',
+    validWhen: 'open',
+    takesBlobs: true,
     isReadOnly: ({ action }) => action === 'list',
     params: {
       ...target,
@@ -269,6 +293,7 @@ export const AGENT_METHODS = {
     summary:
       "Lists the approvals and questions that wait for an answer: a session's, or all of the owner's.",
     effect: 'query',
+    validWhen: 'healthy',
     params: {
       sessionId: target.sessionId.optional(),
       includeChildren: z
@@ -286,6 +311,7 @@ export const AGENT_METHODS = {
     summary:
       'Answers an approval or a question. The first answer wins, and the same one again is no error.',
     effect: 'change',
+    validWhen: 'open',
     forApprovers: true,
     params: {
       ...target,
@@ -312,6 +338,7 @@ export const AGENT_METHODS = {
   'agent.transcript': method({
     summary: "Reads the agent's events a page at a time, from the newest page back.",
     effect: 'query',
+    validWhen: 'healthy',
     params: {
       ...target,
       before: eventCursor.optional().describe('The `olderCursor` of the call before.'),
@@ -329,6 +356,7 @@ export const AGENT_METHODS = {
   'agent.export': method({
     summary: 'Reads the messages and the finished tool calls, from the oldest page on.',
     effect: 'query',
+    validWhen: 'healthy',
     params: {
       ...target,
       page: eventCursor.optional().describe('The `nextPage` of the call before.'),
@@ -342,6 +370,7 @@ export const AGENT_METHODS = {
   'agent.toolDetails': method({
     summary: "Gives a tool call's input, and the start of its output.",
     effect: 'query',
+    validWhen: 'healthy',
     params: { ...target, itemId: id },
     result: {
       input: z.string().describe('As JSON, unless it is cut.'),
@@ -355,6 +384,7 @@ export const AGENT_METHODS = {
   'agent.toolResult': method({
     summary: "Reads a tool call's whole output or input, or the text of a long prompt, by bytes.",
     effect: 'query',
+    validWhen: 'healthy',
     params: {
       ...target,
       itemId: id,
@@ -370,6 +400,7 @@ export const AGENT_METHODS = {
   'agent.recovery': method({
     summary: 'Tells whether the session can take a turn after a failure.',
     effect: 'query',
+    validWhen: 'healthy',
     params: { ...target, turnId: id.optional() },
     result: recovery.shape,
   }),
@@ -377,6 +408,8 @@ export const AGENT_METHODS = {
     summary:
       "Looks again for a failed agent's processes, kills them, and answers as `agent.recovery`.",
     effect: 'relief',
+    validWhen: 'open',
+    slow: true,
     params: { ...target, turnId: id.optional() },
     result: recovery.shape,
   }),
@@ -384,6 +417,7 @@ export const AGENT_METHODS = {
     summary:
       'Sends a piece of a large input, which a later call names as `{blobId}`. It is kept for an hour.',
     effect: 'change',
+    validWhen: 'open',
     params: {
       sessionId: target.sessionId
         .optional()

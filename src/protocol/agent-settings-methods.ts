@@ -18,12 +18,15 @@ export const AGENT_SETTINGS_METHODS = {
   'agent.approval': method({
     summary: 'Gives the approval mode and the rules.',
     effect: 'query',
+    validWhen: 'healthy',
     params: target,
     result: approvalSettings,
   }),
   'agent.setApproval': method({
     summary: 'Changes them at once, also for the approvals that are open.',
     effect: 'change',
+    validWhen: 'open',
+    slow: true,
     params: {
       ...target,
       approvalMode,
@@ -36,6 +39,8 @@ export const AGENT_SETTINGS_METHODS = {
   'agent.models': method({
     summary: "Lists the agent's models. An agent that has never run is started, to learn them.",
     effect: 'query',
+    validWhen: 'healthy',
+    slow: true,
     params: {
       ...target,
       peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
@@ -50,6 +55,8 @@ export const AGENT_SETTINGS_METHODS = {
   'agent.setModel': method({
     summary: 'Chooses the model, the effort or both for the turns after this call.',
     effect: 'change',
+    validWhen: 'open',
+    slow: true,
     params: {
       ...target,
       modelId: modelId.optional().describe("A model's id or label."),
@@ -62,6 +69,8 @@ export const AGENT_SETTINGS_METHODS = {
   'agent.commands': method({
     summary: "Lists the agent's slash commands. An agent that has never run is started for that.",
     effect: 'query',
+    validWhen: 'healthy',
+    slow: true,
     params: {
       ...target,
       peek: z.boolean().optional().describe('Give only what is known, and start nothing.'),
@@ -71,6 +80,8 @@ export const AGENT_SETTINGS_METHODS = {
   'agent.command': method({
     summary: 'Runs a slash command as a turn. The mode is checked again afterwards.',
     effect: 'change',
+    validWhen: 'open',
+    slow: true,
     params: {
       ...target,
       name: z
@@ -85,6 +96,8 @@ export const AGENT_SETTINGS_METHODS = {
     summary:
       'Has the agent log in by one of its own methods, now and at each later start. Without `methodId` it only lists them.',
     effect: 'change',
+    validWhen: 'open',
+    slow: true,
     params: { ...target, methodId: id.optional() },
     result: { methods: z.array(authMethod), methodId: z.string().optional(), ...withAgent },
   }),
@@ -92,6 +105,7 @@ export const AGENT_SETTINGS_METHODS = {
     summary:
       "Lets the agent settings and hooks in the session's repository apply, or stops that, for all the owner's agents there.",
     effect: 'change',
+    validWhen: 'open',
     beyondSession: true,
     params: { ...target, trusted: z.boolean() },
     result: { repository: z.string().describe('Its top directory.'), ...withAgent },
@@ -99,6 +113,7 @@ export const AGENT_SETTINGS_METHODS = {
   'agent.compress': method({
     summary: 'Has an idle agent compress its history. `session.operation` tells how that went.',
     effect: 'change',
+    validWhen: 'open',
     params: { ...target, expectedCompactionRevision: expectedRevision },
     result: { operationId: z.string(), ...withAgent },
   }),

@@ -1,16 +1,6 @@
-// The default timeout, the methods that take blobs, and the name of a screen's first page.
-// Kept apart from the schemas, so that a client can use it without loading them.
+// Protocol constants. They are apart from the schemas, so that a client need not load those.
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
-
-/** The methods whose params can be larger than a NATS message. */
-export const TAKE_BLOBS = [
-  'agent.create',
-  'agent.prompt',
-  'agent.queue',
-  'workspace.upload',
-  'extension.publish',
-];
 
 /** The `page` that begins a screen in pages. */
 export const FIRST_PAGE = 'first';

@@ -34,6 +34,9 @@ export const INSIGHT_METHODS = {
   'terminal.screen': method({
     summary: 'Gives what the terminal shows, after all the output stored before the call.',
     effect: 'query',
+    validWhen: 'notQuarantined',
+    needsPty: true,
+    agentParams: ['format', 'scrollback', 'page'],
     params: {
       ...target,
       format: z.enum(['text', 'cells', 'ansi']).default('text'),
@@ -61,6 +64,8 @@ export const INSIGHT_METHODS = {
   'terminal.monitor': method({
     summary: 'Adds or changes a standing condition, whose events are pushed and kept.',
     effect: 'change',
+    validWhen: 'running',
+    agentParams: ['action', 'monitorId', 'definition'],
     params: {
       ...target,
       action: z.enum(['add', 'update', 'pause', 'resume', 'remove']),
@@ -82,6 +87,8 @@ export const INSIGHT_METHODS = {
   'terminal.inspect': method({
     summary: "Gives the foreground job, the shell's commands, the monitors and their events.",
     effect: 'query',
+    validWhen: 'healthy',
+    agentParams: ['afterEventId', 'acknowledgeEventId', 'maxEvents', 'waitMs'],
     hasSideEffects: ['acknowledgeEventId'],
     params: {
       ...target,
@@ -106,6 +113,10 @@ export const INSIGHT_METHODS = {
   'terminal.search': method({
     summary: 'Finds the lines of output that hold a pattern.',
     effect: 'query',
+    validWhen: 'always',
+    slow: true,
+    abortable: true,
+    agentParams: ['pattern', 'regex', 'context', 'limit', 'from', 'stream'],
     params: {
       ...target,
       pattern,
@@ -125,6 +136,9 @@ export const INSIGHT_METHODS = {
   'terminal.recording': method({
     summary: 'Gives the output as asciicast v2, with its timing and resizes.',
     effect: 'query',
+    validWhen: 'always',
+    slow: true,
+    abortable: true,
     params: { ...target, page: z.string().max(128).optional().describe("A result's `nextPage`.") },
     result: {
       recording: z.string().describe('Whole lines. The pages, joined, are one file.'),

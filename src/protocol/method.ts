@@ -104,43 +104,93 @@ const commonResult = { replayed: z.boolean().optional() };
  */
 type Effect = 'query' | 'change' | 'relief' | 'create' | 'admin';
 
-/** How a query affects others all the same: always, or with these params. A viewer may not. */
-type Meddling = true | string[];
+/**
+ * When a session's chart accepts a method. The name's prefix gives the kind of session: `terminal.*`
+ * is for terminals, `session.*` for both kinds, and the rest for agents.
+ * - `always`: as long as the session exists.
+ * - `notQuarantined`: unless the session is quarantined.
+ * - `healthy`: as long as its journal is readable.
+ * - `running`: while it is healthy and running.
+ * - `open`: while it is healthy and running, and is not being closed.
+ * - `chart`: machines/session.ts has a transition of its own for the method.
+ */
+export type Validity = 'always' | 'notQuarantined' | 'healthy' | 'running' | 'open' | 'chart';
 
-/** What a row says besides its schemas. The gateway guards a method by this. */
-interface Traits {
+/** What the SDK needs to know about a method. */
+export interface ClientTraits {
+  /** It can take up to 30 s with no timeout param, as when it waits out a grace period or runs git. */
+  slow?: true;
+  /** `session.abort` can end it, though it has no `until` or `waitMs`. */
+  abortable?: true;
+  /** It must not overtake an earlier `terminal.write` of the same client. */
+  afterWrites?: true;
+  /** Its params can exceed a NATS message, and are then uploaded with `blob.put`. */
+  takesBlobs?: true;
+}
+
+/** Everything about a method besides its schemas. Each trait's absence is the safe default. */
+interface Traits<Param = string> extends ClientTraits {
   summary: string;
   effect: Effect;
-  hasSideEffects?: Meddling;
-  /** With some params a change only looks, which a viewer may do. */
+  /** It is valid only in a session with a PTY. */
+  needsPty?: true;
+  /** A query that affects other callers: always, or with these params. Viewers may not do that. */
+  hasSideEffects?: true | Param[];
+  /** A change that is read-only with some params, which viewers may then use. */
   isReadOnly?: (params: Record<string, unknown>) => boolean;
-  /** It shows more than the session itself, so a link that can't drive the session may not. */
+  /** It shows more than the session itself, so a read-only link may not call it. */
   notForSharing?: true;
-  /** It changes more than the session itself, so no link to that may call it. */
+  /** It changes more than the session itself, so no link may call it. */
   beyondSession?: true;
   /** A change that the role `approver` may make. */
   forApprovers?: true;
+  /** A hosted agent may call it on its own tasks, with `sessionId` and these params only. */
+  agentParams?: Param[];
+  /** Replicas answer it as soon as the session's node is `unreachable`, or only once that is `forgotten`. */
+  fromReplicas?: 'unreachable' | 'forgotten';
+  /** Its input may be a password, so not even a hash of that is stored. */
+  secretInput?: true;
 }
 
-export interface Method<Params extends z.ZodRawShape, Result extends z.ZodRawShape> extends Traits {
+export interface Method<
+  Params extends z.ZodRawShape,
+  Result extends z.ZodRawShape,
+  Valid extends Validity | undefined,
+> extends Traits {
+  /** Set for each method that a session handles. */
+  validWhen: Valid;
   params: z.ZodObject<Params & typeof commonParams, z.core.$strict>;
   result: z.ZodObject<Result & typeof commonResult>;
 }
 
-export function method<Params extends z.ZodRawShape, Result extends z.ZodRawShape>({
-  check,
-  ...row
-}: Traits & {
+type Row<Params, Result, Valid> = Traits<NoInfer<keyof Params & string>> & {
+  validWhen?: Valid;
   params: Params;
   result: Result;
-  /** A rule across params. Gives the complaint, if there is one. */
+  /** A rule across params. Returns the error message, if they break it. */
   check?: (params: Partial<Record<keyof Params, unknown>>) => string | undefined;
-}): Method<Params, Result> {
+};
+
+export function method<
+  Params extends z.ZodRawShape,
+  Result extends z.ZodRawShape,
+  Valid extends Validity | undefined = undefined,
+>({
+  check,
+  validWhen,
+  ...row
+}: Row<Params, Result, Valid> &
+  NoInfer<Params extends typeof target ? { validWhen: Validity } : unknown>): Method<
+  Params,
+  Result,
+  NoInfer<Valid>
+> {
   const params = z.strictObject({ ...row.params, ...commonParams }).superRefine((given, issues) => {
     // The generic shape hides from the compiler that `given` has these keys.
     const message = check?.(given as Partial<Record<keyof Params, unknown>>);
     if (message) issues.addIssue({ code: 'custom', message });
   });
   const result = z.object({ ...row.result, ...commonResult });
-  return { ...row, params, result };
+  // Without `validWhen`, `Valid` is `undefined`.
+  return { ...row, validWhen: validWhen as Valid, params, result };
 }

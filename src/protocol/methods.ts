@@ -5,6 +5,7 @@ import { AGENT_METHODS } from './agent-methods.js';
 import { AGENT_SETTINGS_METHODS } from './agent-settings-methods.js';
 import { INSIGHT_METHODS } from './insight-methods.js';
 import { LINK_METHODS } from './link-methods.js';
+import type { Validity } from './method.js';
 import { OUTPUT_METHODS } from './output-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { SHELL_METHODS } from './shell-methods.js';
@@ -41,14 +42,17 @@ export type Result<Name extends MethodName> = z.output<Table[Name]['result']>;
 /** About a directory, which is a session's or a workspace's. */
 export type FileMethod = `workspace.${'files' | 'readFile' | 'upload' | 'uploadStatus'}`;
 
-/** The methods that act on one existing session. Those that are named also work without one. */
-export type SessionMethod =
-  | {
-      [Name in MethodName]: Parsed<Name> extends { sessionId: string } ? Name : never;
-    }[MethodName]
-  | 'agent.actions'
-  | 'blob.put'
-  | FileMethod;
+/** The methods whose row has one of these values for `validWhen`. */
+export type MethodValid<When extends Validity> = {
+  [Name in MethodName]: Table[Name]['validWhen'] extends When ? Name : never;
+}[MethodName];
+
+/** The methods that a session handles. Those whose `sessionId` is optional also work without one. */
+export type SessionMethod = MethodValid<Validity>;
+
+/** The methods of each kind of session. Both kinds also have `session.*`. */
+export type TerminalMethod = SessionMethod & `terminal.${string}`;
+export type AgentMethod = Exclude<SessionMethod, `${'session' | 'terminal'}.${string}`>;
 
 /** The methods that make a session. */
 export type CreatingMethod = 'terminal.start' | 'agent.create';
@@ -66,14 +70,21 @@ export function isAdminCall(call: Call): call is Call<AdminMethod> {
   return METHODS[call.method].effect === 'admin';
 }
 
-/** Whether the call changes anything, or affects other callers though it is a query. */
+/** Whether the call changes anything, or is a query that affects other callers. */
 export function hasSideEffects({ method, params }: Call): boolean {
-  const { effect, hasSideEffects: meddles = [], isReadOnly: onlyLooks } = METHODS[method];
-  if (effect !== 'query') return !onlyLooks?.(params);
-  return meddles === true || meddles.some((param) => Object(params)[param] !== undefined);
+  const { effect, hasSideEffects: when = [], isReadOnly } = METHODS[method];
+  if (effect !== 'query') return !isReadOnly?.(params);
+  return when === true || when.some((param) => Object(params)[param] !== undefined);
 }
 
 export function isSessionMethod(name: string): name is SessionMethod {
-  if (!isMethod(name) || METHODS[name].effect === 'admin') return false;
-  return name !== 'session.abort' && 'sessionId' in METHODS[name].params.shape;
+  return isMethod(name) && METHODS[name].validWhen !== undefined;
+}
+
+export const ALL_SESSION_METHODS = Object.keys(METHODS).filter(isSessionMethod);
+
+/** The kind of session that has the method, or `undefined` if both kinds do. */
+export function sessionKindOf(method: SessionMethod): 'terminal' | 'agent' | undefined {
+  if (method.startsWith('session.')) return undefined;
+  return method.startsWith('terminal.') ? 'terminal' : 'agent';
 }

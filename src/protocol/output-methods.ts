@@ -10,6 +10,19 @@ export const OUTPUT_METHODS = {
   'terminal.read': method({
     summary: 'Reads a page of output. Nothing is consumed; the next cursor is `range.end`.',
     effect: 'query',
+    validWhen: 'always',
+    fromReplicas: 'unreachable',
+    agentParams: [
+      'cursor',
+      'stderrCursor',
+      'end',
+      'format',
+      'stream',
+      'maxBytes',
+      'tailLines',
+      'waitMs',
+      'peek',
+    ],
     hasSideEffects: ['holdMs'],
     params: {
       ...target,

@@ -14,6 +14,7 @@ export const SESSION_METHODS = {
   'session.list': method({
     summary: "Lists the owner's sessions, newest first.",
     effect: 'query',
+    agentParams: ['limit', 'lifecycle'],
     params: {
       kind: sessionKind.optional(),
       lifecycle: z
@@ -38,12 +39,18 @@ export const SESSION_METHODS = {
   'session.get': method({
     summary: "Gives a session's facts.",
     effect: 'query',
+    validWhen: 'always',
+    fromReplicas: 'unreachable',
+    agentParams: [],
     params: target,
     result: { ...withSession, ...fromCopies },
   }),
   'session.events': method({
     summary: "Reads a session's events, in order.",
     effect: 'query',
+    validWhen: 'healthy',
+    fromReplicas: 'unreachable',
+    agentParams: ['after', 'limit', 'waitMs'],
     params: {
       ...target,
       after: count.default(0).describe('The last `seq` seen.'),
@@ -82,6 +89,7 @@ export const SESSION_METHODS = {
   'session.rename': method({
     summary: "Changes a session's title.",
     effect: 'change',
+    validWhen: 'chart',
     params: { ...target, title },
     result: withSession,
   }),
@@ -89,6 +97,7 @@ export const SESSION_METHODS = {
     summary:
       'Records which client a session belongs to, as [MCP](mcp.md#shells) does for shells. It bars no caller.',
     effect: 'relief',
+    validWhen: 'chart',
     params: {
       ...target,
       assignee,
@@ -102,6 +111,10 @@ export const SESSION_METHODS = {
   'session.close': method({
     summary: "Ends a session's processes, and answers once they are gone. It stays readable.",
     effect: 'relief',
+    validWhen: 'chart',
+    slow: true,
+    fromReplicas: 'forgotten',
+    agentParams: ['policy'],
     params: {
       ...target,
       policy: z
@@ -114,24 +127,31 @@ export const SESSION_METHODS = {
   'session.archive': method({
     summary: 'Keeps a closed session past the retention time, and out of the default list.',
     effect: 'change',
+    validWhen: 'chart',
     params: target,
     result: withOperation,
   }),
   'session.unarchive': method({
     summary: 'Undoes `session.archive`. The retention time starts again.',
     effect: 'change',
+    validWhen: 'chart',
     params: target,
     result: withOperation,
   }),
   'session.delete': method({
     summary: 'Closes a session and erases its data, with the copies in JetStream.',
     effect: 'relief',
+    validWhen: 'chart',
+    slow: true,
+    fromReplicas: 'forgotten',
     params: target,
     result: { operationId: z.string() },
   }),
   'session.operation': method({
     summary: 'Tells how an operation went, also after the session was deleted.',
     effect: 'query',
+    validWhen: 'always',
+    fromReplicas: 'forgotten',
     params: { ...target, operationId: z.string().max(128) },
     result: { operation },
   }),

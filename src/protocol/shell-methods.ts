@@ -18,6 +18,24 @@ export const SHELL_METHODS = {
   'terminal.exec': method({
     summary: "Runs one command in the session's shell, and gives its status and output.",
     effect: 'change',
+    validWhen: 'open',
+    needsPty: true,
+    abortable: true,
+    afterWrites: true,
+    agentParams: [
+      'until',
+      'timeoutMs',
+      'command',
+      'commandId',
+      'maxBytes',
+      'from',
+      'untilFrom',
+      'peek',
+      'stdin',
+      'cwd',
+      'subshell',
+      'nested',
+    ],
     params: {
       ...target,
       command: systemText.optional().describe('It runs as if sourced.'),
@@ -71,6 +89,9 @@ export const SHELL_METHODS = {
     summary:
       'Queues input for a command that was run with `stdin: "pipe"`. It is not echoed or stored.',
     effect: 'change',
+    validWhen: 'open',
+    needsPty: true,
+    secretInput: true,
     params: {
       ...target,
       commandId: z.string().regex(/^\w{1,64}$/),
@@ -89,6 +110,8 @@ export const SHELL_METHODS = {
     summary:
       "Gives the shell's directory and exported variables, as of its last prompt or its end.",
     effect: 'query',
+    validWhen: 'healthy',
+    agentParams: [],
     hasSideEffects: true,
     notForSharing: true,
     params: target,
@@ -103,6 +126,8 @@ export const SHELL_METHODS = {
   'terminal.signal': method({
     summary: 'Signals the foreground job, ahead of queued input. `interrupt` discards that input.',
     effect: 'relief',
+    validWhen: 'running',
+    agentParams: ['signal', 'jobOnly'],
     params: {
       ...target,
       signal: z.enum(SIGNAL_NAMES),

@@ -27,6 +27,20 @@ export const TERMINAL_METHODS = {
   'terminal.start': method({
     summary: 'Starts a program, a command or an interactive shell.',
     effect: 'create',
+    agentParams: [
+      'name',
+      'title',
+      'cwd',
+      'sandbox',
+      'until',
+      'timeoutMs',
+      'command',
+      'shell',
+      'env',
+      'rows',
+      'cols',
+      'keepEnvironment',
+    ],
     params: {
       argv: z.array(systemText).min(1).max(16_384).optional().describe('Run directly.'),
       command: systemText.optional().describe('Run by the shell.'),
@@ -79,6 +93,19 @@ export const TERMINAL_METHODS = {
   'terminal.write': method({
     summary: 'Queues input, in order. Give one of the first six params, or `enter` alone.',
     effect: 'change',
+    validWhen: 'chart',
+    secretInput: true,
+    // Not `force`: with it an agent could type an unseen secret at a shell's prompt.
+    agentParams: [
+      'until',
+      'timeoutMs',
+      'text',
+      'paste',
+      'keys',
+      'enter',
+      'newlineIsEnter',
+      'secret',
+    ],
     params: {
       ...target,
       text: z.string().optional().describe('Typed as it is.'),
@@ -122,6 +149,10 @@ export const TERMINAL_METHODS = {
   'terminal.wait': method({
     summary: 'Waits until the first of its conditions is met, or the process ends.',
     effect: 'query',
+    validWhen: 'notQuarantined',
+    afterWrites: true,
+    fromReplicas: 'forgotten',
+    agentParams: ['until', 'timeoutMs', 'from'],
     params: {
       ...target,
       until,
@@ -133,6 +164,8 @@ export const TERMINAL_METHODS = {
   'terminal.lease': method({
     summary: 'Takes, renews or gives up the sole right to write, exec and resize.',
     effect: 'change',
+    validWhen: 'running',
+    afterWrites: true,
     params: {
       ...target,
       action: z.enum(['acquire', 'release', 'revoke']),
@@ -144,6 +177,7 @@ export const TERMINAL_METHODS = {
     summary:
       "Keeps track of the one consumer that the output is delivered to, as the gateway's `pty.*` methods do.",
     effect: 'relief',
+    validWhen: 'healthy',
     params: {
       ...target,
       action: z
@@ -167,6 +201,7 @@ export const TERMINAL_METHODS = {
     summary:
       'Gives a terminal your size for as long as you look in. Its own size comes back when its last visitor has left or timed out.',
     effect: 'relief',
+    validWhen: 'healthy',
     params: {
       ...target,
       action: z
@@ -215,6 +250,8 @@ export const TERMINAL_METHODS = {
   'terminal.resize': method({
     summary: "Changes a terminal's own size, which outlasts its visitors. An omitted size stays.",
     effect: 'change',
+    validWhen: 'open',
+    needsPty: true,
     params: { ...target, rows: size.optional(), cols: size.optional() },
     result: withTerminal,
   }),

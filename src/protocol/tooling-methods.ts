@@ -61,6 +61,7 @@ export const TOOLING_METHODS = {
   'task.list': method({
     summary: 'Lists the terminals, monitors and agents that an agent has started, newest first.',
     effect: 'query',
+    validWhen: 'healthy',
     params: {
       ...target,
       limit: positive.max(100).default(100),
@@ -75,6 +76,7 @@ export const TOOLING_METHODS = {
   'task.get': method({
     summary: 'Gives a task, with the end of its output.',
     effect: 'query',
+    validWhen: 'healthy',
     params: oneTask,
     result: { task, output: z.string().describe("For an agent: its last turn's answer.") },
   }),
@@ -82,6 +84,7 @@ export const TOOLING_METHODS = {
   'task.events': method({
     summary: "Reads a task's events and its output, from the start on.",
     effect: 'query',
+    validWhen: 'healthy',
     params: {
       ...oneTask,
       after: z
@@ -101,6 +104,8 @@ export const TOOLING_METHODS = {
   'task.cancel': method({
     summary: "Closes a task's session or removes its monitor, and answers once that is done.",
     effect: 'relief',
+    validWhen: 'open',
+    slow: true,
     params: oneTask,
     result: { operationId: z.string(), task },
   }),
@@ -108,6 +113,7 @@ export const TOOLING_METHODS = {
   'agent.skills': method({
     summary: "Lists the session's own skills, and those of its extensions.",
     effect: 'query',
+    validWhen: 'healthy',
     params: target,
     result: {
       skills: z.array(
@@ -119,6 +125,7 @@ export const TOOLING_METHODS = {
   'agent.mcp': method({
     summary: "Lists the session's MCP servers, with what came of connecting to each.",
     effect: 'query',
+    validWhen: 'healthy',
     params: target,
     result: servers,
   }),
@@ -126,6 +133,7 @@ export const TOOLING_METHODS = {
   'agent.manageMcp': method({
     summary: 'Changes one, for the turns after this call. The operation fails if the server does.',
     effect: 'change',
+    validWhen: 'open',
     params: {
       ...target,
       action: z.enum(['add', 'remove', 'enable', 'disable', 'restart']),
@@ -138,6 +146,7 @@ export const TOOLING_METHODS = {
   'agent.extensions': method({
     summary: 'Gives the extensions that the session has pinned.',
     effect: 'query',
+    validWhen: 'healthy',
     params: target,
     result: pinned,
   }),
@@ -146,6 +155,7 @@ export const TOOLING_METHODS = {
     summary:
       'Replaces them all, between turns. They take effect once the agent has started with them.',
     effect: 'change',
+    validWhen: 'open',
     params: { ...target, extensions: pins, expectedConfigRevision: expectedRevision },
     result: { ...pinned, operationId: z.string(), session: agentFacts },
   }),
@@ -153,6 +163,7 @@ export const TOOLING_METHODS = {
   'agent.resumeExtensions': method({
     summary: 'Tries a failed apply again, or rolls it back.',
     effect: 'change',
+    validWhen: 'open',
     params: {
       ...target,
       operationId: z.string().max(128).describe("The apply's."),
@@ -164,6 +175,8 @@ export const TOOLING_METHODS = {
   'extension.publish': method({
     summary: "Stores an archive as an extension's next package. No session changes.",
     effect: 'change',
+    slow: true,
+    takesBlobs: true,
     params: {
       workspaceId,
       extensionId: name.optional().describe("By default the manifest's `name`."),

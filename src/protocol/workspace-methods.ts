@@ -149,6 +149,8 @@ export const WORKSPACE_METHODS = {
   'workspace.files': method({
     summary: 'Lists a directory, or searches the names in all that is under it.',
     effect: 'query',
+    validWhen: 'healthy',
+    slow: true,
     notForSharing: true,
     params: {
       ...scope,
@@ -180,6 +182,8 @@ export const WORKSPACE_METHODS = {
   'workspace.readFile': method({
     summary: 'Reads a file, or a page of a large one.',
     effect: 'query',
+    validWhen: 'healthy',
+    slow: true,
     notForSharing: true,
     params: {
       ...scope,
@@ -208,6 +212,9 @@ export const WORKSPACE_METHODS = {
   'workspace.upload': method({
     summary: 'Writes a file, whole or not at all. The directories on its path are made.',
     effect: 'change',
+    validWhen: 'open',
+    slow: true,
+    takesBlobs: true,
     params: {
       ...scope,
       path: relativePath.min(1),
@@ -227,6 +234,7 @@ export const WORKSPACE_METHODS = {
     summary:
       'Tells of an upload of the last day, once it is over. One that wrote nothing is `not_found`.',
     effect: 'query',
+    validWhen: 'healthy',
     params: { uploadId: name, ...scope, restricted },
     result: { ...upload.shape, state: z.enum(['completed']) },
     check: (params) =>
@@ -238,6 +246,7 @@ export const WORKSPACE_METHODS = {
   'worktree.options': method({
     summary: 'Tells whether a worktree can be made there, and from what.',
     effect: 'query',
+    slow: true,
     params: { workspaceId, cwdRelative, baseRef: baseRef.optional(), restricted },
     result: {
       supported: z.boolean(),
@@ -256,6 +265,7 @@ export const WORKSPACE_METHODS = {
     summary:
       "Trusts the repository's git settings and post-checkout hook as they are now, with the files that they name.",
     effect: 'change',
+    slow: true,
     params: {
       workspaceId,
       cwdRelative,
@@ -285,6 +295,7 @@ export const WORKSPACE_METHODS = {
   'worktree.inspect': method({
     summary: 'Gives a worktree, and whether `worktree.cleanup` would remove it.',
     effect: 'query',
+    slow: true,
     params: { ...oneWorktree, keepBranch, restricted },
     result: {
       worktree,
@@ -297,6 +308,7 @@ export const WORKSPACE_METHODS = {
   'worktree.diff': method({
     summary: 'Gives all the work since its base commit: committed, uncommitted and untracked.',
     effect: 'query',
+    slow: true,
     params: {
       ...oneWorktree,
       path: relativePath.min(1).optional().describe('Only this file or directory.'),
@@ -341,6 +353,7 @@ export const WORKSPACE_METHODS = {
     summary:
       'Removes a worktree and its branch. While any work would be lost it is `invalid_lifecycle`, with `details.cleanupBlocker`.',
     effect: 'relief',
+    slow: true,
     params: { ...oneWorktree, keepBranch },
     result: { worktree },
   }),

@@ -16,8 +16,8 @@ import { sandboxed, type Invocation } from './bubblewrap.js';
 import { planMounts } from './mounts.js';
 import { syscallFilter } from './syscall-filter.js';
 import { locate, SandboxView } from './view.js';
-import { shellDirectory } from '../terminal/shell/shell-files.js';
-import { requireWithinRoots } from '../session/start-limits.js';
+import { shellDirectory } from '../store/layout.js';
+import { requireWithinRoots } from '../system/start-limits.js';
 
 const TRIAL_MS = 10_000;
 

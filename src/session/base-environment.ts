@@ -1,9 +1,9 @@
-// The variables that every session starts with.
+// The environment variables that every session starts with.
 import { homedir } from 'node:os';
 import { SYSTEM_PATH } from '../system/find-program.js';
 import { userName } from '../system/user-name.js';
 
-/** All that a child inherits from the supervisor. */
+/** The only variables that a child inherits from the supervisor. */
 const INHERITED = ['PATH', 'SHELL', 'LANG', 'LC_ALL', 'TZ'];
 
 /** These too, unless it is in a sandbox, which has no such directories. */

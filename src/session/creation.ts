@@ -1,4 +1,5 @@
-// What the creation of a session is, whatever its kind: its place, its first context and its first event.
+// The steps that creating a terminal and creating an agent share: the start directory and sandbox, the
+// chart's initial context, and the `created` event.
 import { homedir } from 'node:os';
 import type { SessionContext } from '../../machines/session.js';
 import { HoldfastError } from '../protocol/errors.js';
@@ -9,12 +10,12 @@ import type { SessionKey } from '../store/layout.js';
 import type { SandboxRecord } from '../store/sandbox-record.js';
 import { steadyNow } from '../system/clock.js';
 import { realPath } from '../system/paths.js';
-import { checkedDirectory, rootsOf } from './start-limits.js';
-import type { SessionHost } from './session-host.js';
+import { checkedDirectory, rootsOf } from '../system/start-limits.js';
+import type { SessionServices } from './session-services.js';
 import { profileFor, SessionSandbox } from '../sandbox/session-sandbox.js';
-import { sequenceEvents } from './session.js';
+import { sequenceEvents } from './session-store.js';
 
-/** What a task has from the agent that starts it. */
+/** What a task inherits from the agent that starts it. */
 export interface Lineage {
   parentId: string;
   depth: number;
@@ -35,7 +36,7 @@ export type Creation<Names extends CreatingMethod = CreatingMethod> = {
 }[Names];
 
 export function initialContext(
-  { settings }: SessionHost,
+  { settings }: Pick<SessionServices, 'settings'>,
   { kind, pty, name, command, shell }: Description,
   given: { title?: string; rows?: number; cols?: number } = {},
 ): SessionContext {
@@ -51,9 +52,9 @@ export function initialContext(
   };
 }
 
-/** Where it starts, and in which sandbox, within the operator's limits. */
+/** Returns the session's working directory and sandbox, within the operator's limits. */
 export function resolveStartDirectory(
-  { settings }: SessionHost,
+  { settings }: Pick<SessionServices, 'settings'>,
   { owner, params, binding, lineage }: Creation,
   directory: string,
 ): { cwd: string; sandbox?: SessionSandbox } {
@@ -80,7 +81,7 @@ export function resolveStartDirectory(
   throw new HoldfastError('path_outside_workspace', "The sandbox's directory has become a link.");
 }
 
-/** What the description of either kind takes from the creation as it is. */
+/** The description's fields that do not depend on the kind of session. */
 export function commonDescription({
   params,
   createdAt,
@@ -104,7 +105,7 @@ export function commonDescription({
 }
 
 export function createdEvents(
-  { node }: SessionHost,
+  { node }: Pick<SessionServices, 'node'>,
   { sessionId }: SessionKey,
   { kind, name, labels, parentId }: Description,
 ): SessionEvent[] {

@@ -1,96 +1,105 @@
-// Takes one call through its turn, the chart's consent, idempotency, its effect and its answer.
+// Runs one call on a session: queue it, replay it if its idempotency key is known, check that it is
+// valid, apply its effect and build its reply.
 import { requireInTime } from '../bus/deadline.js';
-import { METHODS, type Call, type Parsed } from '../protocol/methods.js';
+import { isSessionMethod, METHODS, type Call } from '../protocol/methods.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { fingerprintOf, idempotencyConflict } from '../store/fingerprint.js';
-import type { ApplyContext, ReplyContext, HandledMethod, Handler, Proof } from './handler.js';
-import { wrongKindError, requireValid } from './refusal.js';
-import type { Session } from './session.js';
+import type { EffectResult } from '../store/journal.js';
+import type { CallQueue } from './call-queue.js';
+import type { ApplyContext, HandledMethod, Handler, ReplyContext } from './handler.js';
+import type { SessionServices } from './session-services.js';
+import type { SessionStore } from './session-store.js';
+import { requireValid, wrongKindError, type MethodValidity } from './validity.js';
 
-interface Acted {
-  proof: Proof;
+export interface CallTarget extends MethodValidity {
+  readonly store: SessionStore;
+  readonly calls: CallQueue;
+  readonly host: Pick<SessionServices, 'disk' | 'runAs'>;
+  handlerFor(call: Call<HandledMethod>): Handler<HandledMethod, this> | undefined;
+  whenOperationsReconciled(): Promise<void> | undefined;
+}
+
+interface Applied {
+  effect: EffectResult;
   replayed?: true;
 }
 
-async function act<Name extends HandledMethod>(
-  session: Session,
-  call: Call<HandledMethod> & { method: Name; params: Parsed<Name> },
-  handler: Handler<Name>,
-  {
-    releaseQueue: pass,
-    signal,
-    deadline,
-  }: Pick<ApplyContext, 'releaseQueue' | 'signal' | 'deadline'>,
-): Promise<Acted> {
+async function applyOnce(
+  target: CallTarget,
+  call: Call<HandledMethod>,
+  handler: Handler<HandledMethod, CallTarget>,
+  { releaseQueue, signal, deadline }: Pick<ApplyContext, 'releaseQueue' | 'signal' | 'deadline'>,
+): Promise<Applied> {
   const { params } = call;
   const method = handler.validateAs?.(params) ?? call.method;
-  const { calls, journal } = session;
+  const { calls } = target;
+  const { receipts } = target.store.journal;
   const key = handler.apply && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
-    // Its first attempt holds its place in the order, and may yet be refused. Then so is this one.
+    // The first attempt has the place in the order. If it fails, this attempt fails the same way.
     if (calls.inFlightByKey.has(key)) {
-      pass();
+      releaseQueue();
       await calls.inFlightByKey.get(key);
     }
-    const doubt = journal.receipts.get(key)?.op !== undefined && session.whenOperationsReconciled();
-    if (doubt) await doubt;
-    const receipt = journal.receipts.get(key);
+    // After a restart, the receipt of a keeper operation is void if the keeper never got the operation.
+    const reconciling = receipts.get(key)?.op !== undefined && target.whenOperationsReconciled();
+    if (reconciling) await reconciling;
+    const receipt = receipts.get(key);
     if (receipt && receipt.fingerprint !== fingerprint) throw idempotencyConflict();
-    if (receipt) return { proof: receipt, replayed: true };
+    if (receipt) return { effect: receipt, replayed: true };
   }
-  if (method !== 'terminal.start' && method !== 'agent.create') requireValid(session, method);
-  if (METHODS[method].effect === 'change' && session.host.disk.full) throw storageFull();
+  if (isSessionMethod(method)) requireValid(target, method);
+  if (METHODS[method].effect === 'change' && target.host.disk.full) throw storageFull();
   requireInTime(deadline);
-  const acting: ApplyContext = {
-    receipt: (proof) => (key ? { receipts: [[key, { ...proof, fingerprint }]] } : {}),
+  const context: ApplyContext = {
+    receipt: (result) => (key ? { receipts: [[key, { ...result, fingerprint }]] } : {}),
     voidReceipt: key ? { voided: [key] } : {},
-    releaseQueue: pass,
+    releaseQueue,
     signal,
     deadline,
   };
-  const proof = handler.apply?.(session, params, acting) ?? {};
-  if (!(proof instanceof Promise) || !key) return { proof: await proof };
-  calls.inFlightByKey.set(key, proof);
-  return { proof: await proof.finally(() => calls.inFlightByKey.delete(key)) };
+  const effect = handler.apply?.(target, params, context) ?? {};
+  if (!(effect instanceof Promise) || !key) return { effect: await effect };
+  calls.inFlightByKey.set(key, effect);
+  return { effect: await effect.finally(() => calls.inFlightByKey.delete(key)) };
 }
 
+/** `bytes` is the request's size, which counts against the queue's bound. */
 export async function dispatch(
-  session: Session,
+  target: CallTarget,
   call: Call<HandledMethod>,
   bytes: number,
-  answering: ReplyContext,
+  context: ReplyContext,
 ): Promise<object> {
-  const { calls, host } = session;
-  const handler = host.runAs(session.id, () => session.handlerFor(call));
-  if (!handler) throw wrongKindError(session, call.method);
-  const release = calls.admit(bytes);
+  const { calls, host, store } = target;
+  const handler = host.runAs(store.id, () => target.handlerFor(call));
+  if (!handler) throw wrongKindError(store.description.kind, call.method);
+  const finish = calls.admit(bytes);
   try {
-    const turn = calls.acquire();
-    if (turn) await turn;
-    let passed = false;
-    const pass = (): void => {
-      if (!passed) calls.release();
-      passed = true;
+    const queued = calls.acquire();
+    if (queued) await queued;
+    let released = false;
+    const releaseQueue = (): void => {
+      if (!released) calls.release();
+      released = true;
     };
-    let answer: ReturnType<typeof handler.reply>;
-    let acted: Acted;
+    let reply: ReturnType<typeof handler.reply>;
+    let applied: Applied;
     try {
-      acted = await host.runAs(session.id, () =>
-        act(session, call, handler, {
-          releaseQueue: pass,
-          signal: answering.signal,
-          deadline: answering.deadline,
-        }),
+      const { signal, deadline } = context;
+      applied = await host.runAs(store.id, () =>
+        applyOnce(target, call, handler, { releaseQueue, signal, deadline }),
       );
-      answer = host.runAs(session.id, async () =>
-        handler.reply(session, call.params, acted.proof, answering),
+      // The reply starts before the next call does, so it sees the state that this effect left.
+      reply = host.runAs(store.id, async () =>
+        handler.reply(target, call.params, applied.effect, context),
       );
     } finally {
-      pass();
+      releaseQueue();
     }
-    return acted.replayed ? { ...(await answer), replayed: true } : await answer;
+    return applied.replayed ? { ...(await reply), replayed: true } : await reply;
   } finally {
-    release();
+    finish();
   }
 }

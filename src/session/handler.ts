@@ -1,19 +1,15 @@
-// The shape of a session method's handler.
+// The interface of a session method's handler. dispatch.ts calls it.
 import type { Responder } from '../bus/commands.js';
 import type { Deadline } from '../bus/deadline.js';
 import type { CreatingMethod, Parsed, Result, SessionMethod } from '../protocol/methods.js';
 import type { EffectResult, Receipt } from '../store/journal.js';
-import type { Session } from './session.js';
-
-/** What an answer needs to know of the effect, the first time and on every repeat. */
-export type { EffectResult as Proof };
 
 export interface ApplyContext {
-  /** The part of a journal entry that keeps the call's key, to be stored with its effect. */
-  receipt(proof: EffectResult): { receipts?: [key: string, receipt: Receipt][] };
-  /** Takes the receipt back, as part of an entry. */
+  /** The journal fields that record the call's idempotency key. Store them in the same entry as the effect. */
+  receipt(result: EffectResult): { receipts?: [key: string, receipt: Receipt][] };
+  /** The journal fields that withdraw that receipt. */
   voidReceipt: { voided?: string[] };
-  /** Lets the next call begin, since this one's place in the order is now certain. */
+  /** Lets the next call start, once this call's place in the order is fixed. */
   releaseQueue(): void;
   signal: ReplyContext['signal'];
   /** An effect that has waited for anything checks this again, with `requireInTime`. */
@@ -21,7 +17,7 @@ export interface ApplyContext {
 }
 
 export interface ReplyContext {
-  /** `session.abort` was called for this request. */
+  /** Aborted by `session.abort`. */
   signal: AbortSignal | undefined;
   deadline?: Deadline;
   arrivedAt: number;
@@ -31,30 +27,34 @@ export interface ReplyContext {
 
 type Awaitable<T> = T | Promise<T>;
 
-/** A creation is answered like the others, once the node has created its session. */
+/** A creating method is dispatched to its session for the reply, once the shard has created the session. */
 export type HandledMethod = SessionMethod | CreatingMethod;
 
-export interface Handler<Name extends HandledMethod, Of = Session> {
-  /** For params with which the call only looks: the query whose validity it then has. */
+/** `Deps` names the components that the handler uses. The session is passed, and must have them. */
+export interface Handler<Name extends HandledMethod, Deps> {
+  /** For params that make the call read-only: the query whose validity applies instead. */
   validateAs?(params: Parsed<Name>): SessionMethod | undefined;
-  /** The effect. It runs in the call's turn, and once for each idempotency key. */
-  apply?(session: Of, params: Parsed<Name>, call: ApplyContext): Awaitable<EffectResult>;
-  /** It may wait, and holds up no other call. */
+  /** Performs the effect. Effects run in order of arrival, and once for each idempotency key. */
+  apply?(deps: Deps, params: Parsed<Name>, call: ApplyContext): Awaitable<EffectResult>;
+  /** Builds the reply, also for a repeated call. It may wait, and blocks no other call. */
   reply(
-    session: Of,
+    deps: Deps,
     params: Parsed<Name>,
-    proof: EffectResult,
+    effect: EffectResult,
     call: ReplyContext,
   ): Awaitable<Result<Name>>;
 }
 
-export type Handlers<Names extends HandledMethod, Of = Session> = {
-  [Name in Names]: Handler<Name, Of>;
+export type Handlers<Names extends HandledMethod, Deps> = {
+  [Name in Names]: Handler<Name, Deps>;
 };
 
-export function handlerIn<Of>(
-  handlers: Partial<Handlers<HandledMethod, Of>>,
+/** The `session.*` methods, which both kinds of session handle. */
+export type CommonMethod = SessionMethod & `session.${string}`;
+
+export function handlerIn<Deps>(
+  handlers: Partial<Handlers<HandledMethod, Deps>>,
   method: HandledMethod,
-): Handler<HandledMethod, Of> | undefined {
+): Handler<HandledMethod, Deps> | undefined {
   return handlers[method];
 }

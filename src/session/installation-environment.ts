@@ -1,4 +1,4 @@
-// The variable by which `holdfast` and the SDK, inside a session, reach the installation that runs it.
+// The environment variable that lets `holdfast` and the SDK, inside a session, find the installation that runs it.
 import {
   INSTALLATION_VARIABLE,
   rootsIn,

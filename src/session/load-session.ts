@@ -1,4 +1,4 @@
-// Takes a session up from its directory.
+// Loads a session from its directory. One whose files are unreadable is loaded as `lost`.
 import { existsSync, rmSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import { FORMAT, readDescription, type Description } from '../store/description.js';
@@ -8,14 +8,13 @@ import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
 import { isDiskFull, isShortage } from '../system/files.js';
 import { initialContext } from './creation.js';
-import type { SessionHost } from './session-host.js';
-import type { Session } from './session.js';
+import type { Session, SessionHost } from './session.js';
 
 export interface SessionKind {
-  /** Gives nothing if its creation was cut short before it could have had any effect. */
+  /** Returns `undefined` if the creation was interrupted before it could have any effect. */
   open(host: SessionHost, key: SessionKey, description: Description): Session | undefined;
-  /** One whose journal is not used. What happens to it now is not stored. */
-  blank(
+  /** Returns a damaged or quarantined session. Its journal is not opened, and its changes are not stored. */
+  withoutJournal(
     host: SessionHost,
     key: SessionKey,
     description: Description,
@@ -23,16 +22,16 @@ export interface SessionKind {
   ): Session;
 }
 
-/** Gives `undefined` for the remains of a creation that was cut short, and clears them away. */
+/** Returns `undefined`, and removes the directory, if the session's creation was interrupted. */
 export function loadSession(
   host: SessionHost,
   key: SessionKey,
-  { kinds, setAside }: { kinds: Record<Description['kind'], SessionKind>; setAside: boolean },
+  { kinds, quarantined }: { kinds: Record<Description['kind'], SessionKind>; quarantined: boolean },
 ): Session | undefined {
   const directory = host.layout.session(key);
   const kind = key.sessionId.startsWith('agent_') ? 'agent' : 'terminal';
-  const blank = (of: Description, condition: SessionContext['condition']): Session =>
-    kinds[kind].blank(host, key, of, { ...initialContext(host, of), condition });
+  const withoutJournal = (of: Description, condition: SessionContext['condition']): Session =>
+    kinds[kind].withoutJournal(host, key, of, { ...initialContext(host, of), condition });
   const deleted = !existsSync(directory);
   let description: Description | undefined;
   try {
@@ -44,11 +43,13 @@ export function loadSession(
       throw new CorruptFile(`${directory} has no description`);
     const session =
       description &&
-      (setAside ? blank(description, 'set_aside') : kinds[kind].open(host, key, description));
+      (quarantined
+        ? withoutJournal(description, 'set_aside')
+        : kinds[kind].open(host, key, description));
     if (!session) rmSync(directory, { recursive: true, force: true });
     return session;
   } catch (error) {
-    // These say nothing about the files, and pass.
+    // These errors are temporary, and say nothing about the files.
     if (isShortage(error) || isDiskFull(error)) throw error;
     host.log.error({ err: error, sessionId: key.sessionId }, "a session's files can't be read");
     const unknown = {
@@ -58,8 +59,8 @@ export function loadSession(
       pty: false,
       keepBytes: Number.MAX_SAFE_INTEGER,
     };
-    const session = blank(description ?? { format: FORMAT, kind, ...unknown }, 'damaged');
-    session.send({
+    const session = withoutJournal(description ?? { format: FORMAT, kind, ...unknown }, 'damaged');
+    session.store.send({
       type: 'lost',
       reason: deleted ? 'state_deleted' : 'state_corrupt',
       at: Date.now(),

@@ -1,12 +1,25 @@
 // The handlers of the `session.*` methods that act on one session.
 import { KILL_WAIT_MS, type SessionInput } from '../../machines/session.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
-import type { SessionMethod } from '../protocol/methods.js';
-import type { Operation } from '../protocol/session.js';
+import type { Operation, SessionFacts } from '../protocol/session.js';
+import type { EffectResult } from '../store/journal.js';
 import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
-import type { ApplyContext, Handler, Handlers, Proof } from './handler.js';
-import type { Session } from './session.js';
+import type { ApplyContext, CommonMethod, Handler, Handlers } from './handler.js';
+import type { SessionServices } from './session-services.js';
+import type { SessionStore } from './session-store.js';
+
+interface Deps {
+  readonly store: Pick<SessionStore, 'chart' | 'transitioned'> & {
+    readonly journal: Pick<SessionStore['journal'], 'firstSeq' | 'lastSeq' | 'readEvents'>;
+    send(input: SessionInput, receipt: ReturnType<ApplyContext['receipt']>): boolean;
+  };
+  readonly host: Pick<SessionServices, 'settings'>;
+  readonly operations: Operation[];
+  refresh(): Promise<void>;
+  facts(): SessionFacts;
+  erase(): Promise<void>;
+}
 
 export function findOperation(operations: Operation[], operationId: string): Operation {
   const operation = operations.find((each) => each.operationId === operationId);
@@ -14,42 +27,42 @@ export function findOperation(operations: Operation[], operationId: string): Ope
   throw new HoldfastError('not_found', `The session has no operation ${quote(operationId)}.`);
 }
 
-function begin(
-  session: Session,
+function beginOperation(
+  session: Deps,
   call: ApplyContext,
   input: (common: { operationId: string; at: number }) => SessionInput,
-): Proof {
-  const proof = { operationId: newId('op') };
-  session.send(input({ ...proof, at: steadyNow() }), call.receipt(proof));
-  return proof;
+): EffectResult {
+  const effect = { operationId: newId('op') };
+  session.store.send(input({ ...effect, at: steadyNow() }), call.receipt(effect));
+  return effect;
 }
 
-/** Waits for the operation's end, for as long as a teardown should take. */
-async function outcomeOf(
-  session: Session,
-  { operationId = '' }: Proof,
+/** Waits for the operation to end, at most as long as a teardown should take. */
+async function awaitOperation(
+  session: Deps,
+  { operationId = '' }: EffectResult,
   signal: AbortSignal | undefined,
 ): Promise<{ operationId: string }> {
   const deadline = steadyNow() + session.host.settings['supervisor.closeGrace'] + 2 * KILL_WAIT_MS;
   const running = (): boolean =>
-    session.chart.context.operations.some(
+    session.store.chart.context.operations.some(
       (each) => each.operationId === operationId && each.status === 'running',
     );
-  while (running() && (await session.transitioned.wait(deadline - steadyNow(), signal)));
+  while (running() && (await session.store.transitioned.wait(deadline - steadyNow(), signal)));
   return { operationId };
 }
 
-const answerWithOperation: Handler<'session.archive'>['reply'] = async (
+const replyWithOperation: Handler<'session.archive', Deps>['reply'] = async (
   session,
   _,
-  proof,
+  effect,
   call,
 ) => ({
-  ...(await outcomeOf(session, proof, call.signal)),
+  ...(await awaitOperation(session, effect, call.signal)),
   session: session.facts(),
 });
 
-export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
+export const SESSION_HANDLERS: Handlers<CommonMethod, Deps> = {
   'session.get': {
     async reply(session) {
       await session.refresh();
@@ -59,10 +72,10 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
 
   'session.events': {
     async reply(session, { after, limit, waitMs }, _, call) {
-      const { journal, chart: actor } = session;
+      const { journal, chart } = session.store;
       const deadline = steadyNow() + waitMs;
-      while (journal.lastSeq <= after && !actor.erased && steadyNow() < deadline) {
-        if (!(await session.transitioned.wait(deadline - steadyNow(), call.signal))) break;
+      while (journal.lastSeq <= after && !chart.erased && steadyNow() < deadline) {
+        if (!(await session.store.transitioned.wait(deadline - steadyNow(), call.signal))) break;
       }
       const events = journal.readEvents(after, limit);
       const gapThrough = after + 1 < journal.firstSeq ? journal.firstSeq - 1 : undefined;
@@ -77,7 +90,7 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
 
   'session.rename': {
     apply(session, { title }, call) {
-      session.send({ type: 'session.rename', title }, call.receipt({}));
+      session.store.send({ type: 'session.rename', title }, call.receipt({}));
       return {};
     },
     reply: (session) => ({ session: session.facts() }),
@@ -85,10 +98,10 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
 
   'session.assign': {
     apply(session, { assignee, replacing, ttlMs }, call) {
-      const present = session.chart.context.assignment?.assignee ?? assignee;
+      const current = session.store.chart.context.assignment?.assignee ?? assignee;
       const assignment = { assignee, expiresAt: ttlMs && Date.now() + ttlMs };
-      if (present === assignee || present === replacing)
-        session.send({ type: 'session.assign', assignment }, call.receipt({}));
+      if (current === assignee || current === replacing)
+        session.store.send({ type: 'session.assign', assignment }, call.receipt({}));
       return {};
     },
     reply: (session) => ({ session: session.facts() }),
@@ -97,37 +110,45 @@ export const SESSION_HANDLERS: Handlers<SessionMethod & `session.${string}`> = {
   'session.close': {
     apply(session, { policy }, call) {
       const graceMs = policy === 'force' ? 0 : session.host.settings['supervisor.closeGrace'];
-      return begin(session, call, (common) => ({
+      return beginOperation(session, call, (common) => ({
         type: 'session.close',
         reason: 'requested',
         graceMs,
         ...common,
       }));
     },
-    reply: answerWithOperation,
+    reply: replyWithOperation,
   },
 
   'session.archive': {
     apply: (session, _, call) =>
-      begin(session, call, (common) => ({ type: 'session.archive', ...common })),
-    reply: answerWithOperation,
+      beginOperation(session, call, (common) => ({ type: 'session.archive', ...common })),
+    reply: replyWithOperation,
   },
 
   'session.unarchive': {
     apply: (session, _, call) =>
-      // Retention counts from a date.
-      begin(session, call, (common) => ({ type: 'session.unarchive', ...common, at: Date.now() })),
-    reply: answerWithOperation,
+      // Retention is measured by the wall clock.
+      beginOperation(session, call, (common) => ({
+        type: 'session.unarchive',
+        ...common,
+        at: Date.now(),
+      })),
+    reply: replyWithOperation,
   },
 
   'session.delete': {
     apply(session, _, call) {
       const graceMs = session.host.settings['supervisor.closeGrace'];
-      return begin(session, call, (common) => ({ type: 'session.delete', graceMs, ...common }));
+      return beginOperation(session, call, (common) => ({
+        type: 'session.delete',
+        graceMs,
+        ...common,
+      }));
     },
-    async reply(session, _, proof, call) {
-      const result = await outcomeOf(session, proof, call.signal);
-      if (session.chart.erased) await session.host.erase(session);
+    async reply(session, _, effect, call) {
+      const result = await awaitOperation(session, effect, call.signal);
+      if (session.store.chart.erased) await session.erase();
       return result;
     },
   },

@@ -1,226 +1,126 @@
-// One loaded session, of either kind: its actor and journal, and the parts that act on its behalf.
-import { existsSync } from 'node:fs';
-import type { SessionInput } from '../../machines/session.js';
-import type { Caller } from '../protocol/caller.js';
-import { codeOf, HoldfastError } from '../protocol/errors.js';
-import { isFinished } from '../protocol/lifecycle.js';
+// The base class of terminal and agent sessions. It assembles the components that both kinds have.
+import type { HoldfastError } from '../protocol/errors.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
-import type {
-  CommonFacts,
-  EventDraft,
-  Operation,
-  SessionEvent,
-  SessionFacts,
-} from '../protocol/session.js';
+import type { CommonFacts, Operation, SessionFacts } from '../protocol/session.js';
+import { SessionSandbox } from '../sandbox/session-sandbox.js';
 import type { Description } from '../store/description.js';
 import type { Entry, Journal, Tables } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { toDate } from '../system/clock.js';
-import type { ProcessRow } from '../system/process-table.js';
-import { Notifier } from '../system/timers.js';
-import type { SessionProcesses } from '../system/session-processes.js';
 import { CallQueue } from './call-queue.js';
-import { EventReplicator } from './replication/event-replicator.js';
+import type { CoreState } from './core-state.js';
 import type { HandledMethod, Handler } from './handler.js';
-import { SessionChart } from './session-chart.js';
-import type { SessionHost } from './session-host.js';
-import { SessionSandbox } from '../sandbox/session-sandbox.js';
-import type { CoreState } from '../terminal/stored-state.js';
-import { Teardown } from './teardown.js';
+import { EventReplicator, type ReplicatedEpochs } from './replication/event-replicator.js';
+import type { SessionServices } from './session-services.js';
+import { SessionStore } from './session-store.js';
+import { Teardown, type Processes } from './teardown.js';
 
-const RETRY_MS = 500;
-
-/** What a close and the timeouts need to know of a session's processes. */
-export interface Processes {
-  find(finder: SessionProcesses, table: ProcessRow[]): number[];
-  /** One may yet start, or an end is yet to be dealt with, though none is found. */
-  readonly pending: boolean;
-  /** Until then they are held up, and so not idle. */
-  readonly pausedUntil: number;
-  /** Takes stock of them afresh. */
-  recover(): void;
-}
-
-/** A part that is not complete in any epoch is absent or empty. */
-export interface ReplicatedEpochs {
-  sessions?: string;
-  output?: string;
-}
-
-/** Whoever takes a session of either kind stores only the fields that both kinds have. */
-function plain(session: object): Session {
-  return session as Session;
+/** The shard, as its sessions see it. */
+export interface SessionHost extends SessionServices {
+  /** Something that the node's index holds may have changed. */
+  onSessionChanged(session: Session): void;
+  /** Removes the files and replicas of a session whose chart is `erased`. */
+  erase(session: Session): Promise<void>;
 }
 
 export abstract class Session<State extends CoreState = CoreState, T extends Tables = Tables> {
-  readonly id: string;
-  readonly owner: string;
-  readonly directory: string;
-  readonly chart: SessionChart;
+  readonly store: SessionStore<State, T>;
   readonly replicator: EventReplicator;
+  readonly teardown: Teardown;
   readonly sandbox?: SessionSandbox;
-  readonly teardown: Teardown = new Teardown(plain(this));
   readonly calls = new CallQueue();
-  /** Fires on a transition, and on any other event. */
-  readonly transitioned = new Notifier();
-  /** Fires on those, on output, and on a change of activity. */
-  readonly changed = new Notifier();
 
   constructor(
     readonly host: SessionHost,
     key: SessionKey,
-    readonly description: Description,
-    readonly journal: Journal<State, T>,
+    description: Description,
+    journal: Journal<State, T>,
   ) {
-    this.id = key.sessionId;
-    this.owner = key.owner;
-    this.directory = host.layout.session(key);
+    this.store = new SessionStore(key, description, journal, host, {
+      onTransition: (justFinished) => this.reconcile(justFinished),
+      onEvents: (urgent) => this.replicator.catchUpSoon(urgent),
+      onDirectoryDeleted: () => this.markDeleted(),
+    });
+    const { store } = this.#asBase;
     this.sandbox =
-      description.sandbox && new SessionSandbox(description.sandbox, this.directory, host.settings);
-    this.chart = new SessionChart(this.stored.chart);
-    this.replicator = new EventReplicator(plain(this));
+      description.sandbox &&
+      new SessionSandbox(description.sandbox, store.directory, host.settings);
+    this.teardown = new Teardown(store, host, this);
+    this.replicator = new EventReplicator(store, host, this);
   }
 
   abstract get processes(): Processes;
 
-  /** By the steady clock. */
+  /** The time of the last input or output, by the steady clock. */
   abstract get lastActive(): number;
 
-  /** Goes on from what is stored. */
+  /** Continues from the stored state, after the session is loaded. */
   abstract resume(): void;
 
-  /** Brings the facts up to date, where that takes a look. */
+  /** Updates the facts that must be sampled, such as a terminal's activity. */
   abstract refresh(): Promise<void>;
 
   abstract facts(): SessionFacts;
 
-  /** Absent for a method of the other kind. Throws for params that the session can't take. */
+  /** Returns `undefined` for a method of the other kind. Throws for params that the session can't take. */
   abstract handlerFor(call: Call<HandledMethod>): Handler<HandledMethod, this> | undefined;
 
-  /** Why a method is not valid, where this kind has a reason of its own. */
+  /** A more specific error than `invalid_lifecycle` for a method that is not valid now, if there is one. */
   abstract rejectionFor(method: SessionMethod): HoldfastError | undefined;
 
-  /** Resolves when the receipts of keeper operations can be believed. */
+  /** Resolves once it is known which keeper operations were carried out. `undefined` if it already is. */
   abstract whenOperationsReconciled(): Promise<void> | undefined;
 
-  get stored(): State {
-    return this.journal.state;
-  }
-
-  get finished(): boolean {
-    return isFinished(this.chart.lifecycle);
-  }
-
-  get healthy(): boolean {
-    return this.chart.context.condition === 'sound';
-  }
-
-  /** Its start failed, and it must leave no trace. */
-  get neverRan(): boolean {
-    return this.chart.erased && this.chart.context.keptSince === undefined;
-  }
-
-  /** Its node was forgotten, and it has yet to learn what the cluster made of it. */
-  get forgotten(): boolean {
-    const { forgottenAt, nodeId } = this.host;
-    const older = forgottenAt > 0 && this.description.createdAt <= forgottenAt;
-    return older && this.healthy && this.stored.copied.nodeId !== nodeId;
-  }
-
-  /** The epochs in which its copies are complete. Without `output` it has none to copy. */
   get replicatedEpochs(): ReplicatedEpochs {
     return { sessions: this.replicator.replicatedEpoch };
   }
 
   get nextActions(): SessionMethod[] {
-    return this.chart.nextActions;
+    return this.store.chart.nextActions;
   }
 
   get operations(): Operation[] {
-    return this.chart.context.operations;
+    return this.store.chart.context.operations;
   }
 
-  /** Nothing is under way, so a finished session can be unloaded. */
+  /** No work is in progress, so a finished session can be unloaded. */
   get idle(): boolean {
     return this.calls.idle && !this.replicator.busy && !this.teardown.busy;
   }
 
-  /** Gives an input to the chart, storing the outcome and `entry` as one. False if it is not taken. */
-  send(input: SessionInput, entry: Entry<State, T> = {}, later: EventDraft[] = []): boolean {
-    const wasFinished = this.finished;
-    const taken = this.chart.send(input, (chart, drafts) => {
-      const events = sequenceEvents([...drafts, ...later], this.id, this.journal.lastSeq);
-      // `State` has the chart, whatever else it has.
-      this.#append({ ...entry, set: { ...entry.set, chart } as Partial<State>, events });
-    });
-    if (taken) this.reconcile(this.finished && !wasFinished);
-    return taken;
-  }
-
-  /** Makes it `lost`, as the cluster has declared it. */
+  /** Marks the session `lost`, as the cluster declared it when it forgot this node. */
   markNodeGone(entry?: Entry<State, T>): void {
-    this.send({ type: 'lost', reason: 'node_gone', at: Date.now() }, entry);
+    this.store.send({ type: 'lost', reason: 'node_gone', at: Date.now() }, entry);
   }
 
-  /** Somebody has deleted its directory alone. Without the whole state directory, the supervisor stops. */
-  get deleted(): boolean {
-    return (
-      !this.chart.erased && !existsSync(this.directory) && existsSync(this.host.layout.sessions)
-    );
-  }
-
-  /** Makes it `lost`. Its keeper ends its processes. */
+  /** Marks the session `lost` because its directory is gone. Its keeper ends its processes. */
   markDeleted(): void {
-    this.journal.detach();
-    this.send({ type: 'lost', reason: 'state_deleted', at: Date.now() });
+    this.store.journal.detach();
+    this.store.send({ type: 'lost', reason: 'state_deleted', at: Date.now() });
   }
 
-  /** Resolves when JetStream's copies are level, or can't be made so now. */
+  /** Resolves when replication has caught up, or JetStream has turned out to be unavailable. */
   async replicate(): Promise<void> {
     await this.replicator.catchUp();
   }
 
-  /** After this no copy is on its way, so the copies can be purged. */
+  /** Afterwards nothing is in flight to JetStream, so the replicas can be purged. */
   async stopReplication(): Promise<void> {
     await this.replicator.stop();
   }
 
-  /** Stores events that are not the chart's, and `entry` with them. */
-  emit(drafts: EventDraft[], entry: Entry<State, T> = {}, { atOnce = false } = {}): void {
-    this.commit({ ...entry, events: sequenceEvents(drafts, this.id, this.journal.lastSeq) });
-    if (drafts.length > 0) this.replicator.catchUpSoon(atOnce);
-    this.transitioned.notify();
-    this.changed.notify();
-  }
-
-  commit(entry: Entry<State, T>): void {
-    if (!this.chart.erased) this.#append(entry);
-  }
-
-  /** Runs work that no caller waits for. A failure is logged, and `retry` is called a little later. */
-  runInBackground(work: () => unknown, retry?: () => void): void {
-    this.host.runAs(this.id, () => {
-      try {
-        work();
-      } catch (error) {
-        if (this.chart.erased) return;
-        this.host.log.error({ err: error, sessionId: this.id }, "a session's work failed");
-        if (retry) setTimeout(retry, RETRY_MS);
-      }
-    });
-  }
-
-  callerOrOwner(given: Caller | undefined): Caller {
-    return given ?? { kind: 'agent', id: this.owner };
+  erase(): Promise<void> {
+    return this.host.erase(this.#asBase);
   }
 
   protected commonFacts(): CommonFacts {
-    const { kind, name, labels, createdAt, cwd, sandbox, parentId, binding } = this.description;
-    const { lifecycle, archived, context } = this.chart;
+    const { id, owner, description, chart, journal, healthy } = this.store;
+    const { kind, name, labels, createdAt, cwd, sandbox, parentId, binding } = description;
+    const { lifecycle, archived, context } = chart;
     return {
-      sessionId: this.id,
+      sessionId: id,
       kind,
-      owner: this.owner,
+      owner,
       node: this.host.node,
       name,
       title: context.title,
@@ -234,7 +134,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       createdAt,
       endedAt: lifecycle === 'exited' || lifecycle === 'lost' ? context.keptSince : undefined,
       lastActive: toDate(this.lastActive),
-      lastSeq: this.healthy ? this.journal.lastSeq : 0,
+      lastSeq: healthy ? journal.lastSeq : 0,
       nextActions: this.nextActions,
       pid: context.pid,
       cwd,
@@ -244,31 +144,73 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
     };
   }
 
-  /** Has the parts act on the chart's state. */
+  /** Makes the components act on the chart's current state. */
   protected reconcile(_justFinished: boolean): void {
     this.teardown.reconcile();
-    this.host.onSessionChanged(plain(this));
+    this.host.onSessionChanged(this.#asBase);
     void this.replicator.catchUp();
-    this.transitioned.notify();
-    this.changed.notify();
   }
 
-  #append(entry: Entry<State, T>): void {
-    try {
-      this.host.disk.writeCritical(() => this.journal.append(entry));
-    } catch (error) {
-      if (codeOf(error) !== 'ENOENT' || !this.deleted) throw error;
-      setImmediate(() => this.runInBackground(() => this.markDeleted()));
-      throw new HoldfastError('unavailable', "The session's files were deleted.");
-    }
+  get #asBase(): Session {
+    // Code that takes either kind writes only the fields of `CoreState`, which the compiler can't see.
+    return this as object as Session;
   }
-}
 
-export function sequenceEvents(
-  drafts: EventDraft[],
-  sessionId: string,
-  lastSeq: number,
-): SessionEvent[] {
-  const at = Date.now();
-  return drafts.map((draft, index) => ({ sessionId, seq: lastSeq + index + 1, at, ...draft }));
+  // TEMPORARY: use `store`.
+  get id(): string {
+    return this.store.id;
+  }
+  get owner(): string {
+    return this.store.owner;
+  }
+  get directory(): string {
+    return this.store.directory;
+  }
+  get description(): Description {
+    return this.store.description;
+  }
+  get journal(): Journal<State, T> {
+    return this.store.journal;
+  }
+  get chart(): SessionStore['chart'] {
+    return this.store.chart;
+  }
+  get transitioned(): SessionStore['changed'] {
+    return this.store.transitioned;
+  }
+  get changed(): SessionStore['changed'] {
+    return this.store.changed;
+  }
+  get stored(): State {
+    return this.store.state;
+  }
+  get finished(): boolean {
+    return this.store.finished;
+  }
+  get healthy(): boolean {
+    return this.store.healthy;
+  }
+  get neverRan(): boolean {
+    return this.store.neverRan;
+  }
+  get deleted(): boolean {
+    return this.store.deleted;
+  }
+  send(...args: Parameters<SessionStore<State, T>['send']>): boolean {
+    return this.store.send(...args);
+  }
+  emit(...args: Parameters<SessionStore<State, T>['emit']>): void {
+    this.store.emit(...args);
+  }
+  commit(entry: Entry<State, T>): void {
+    this.store.commit(entry);
+  }
+  runInBackground(work: () => unknown, retry?: () => void): void {
+    this.store.runInBackground(work, retry);
+  }
+  callerOrOwner(
+    ...args: Parameters<SessionStore['callerOrOwner']>
+  ): ReturnType<SessionStore['callerOrOwner']> {
+    return this.store.callerOrOwner(...args);
+  }
 }

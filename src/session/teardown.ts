@@ -1,46 +1,64 @@
-// Carries out what the chart's `teardown` region says, and closes a session at its own deadlines.
+// Ends a session's processes when the chart's `teardown` region says so, and enforces the idle timeout
+// and the maximum runtime.
 import { isDeleting } from '../../machines/session-operations.js';
 import type { CloseReason } from '../protocol/session.js';
 import { startTime } from '../store/description.js';
 import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import { sendSignal } from '../system/process-identity.js';
-import { listProcesses } from '../system/process-table.js';
-import { atTime } from '../system/timers.js';
+import { listProcesses, type ProcessRow } from '../system/process-table.js';
 import { SessionProcesses } from '../system/session-processes.js';
-import type { Session } from './session.js';
+import { atTime } from '../system/timers.js';
+import type { SessionServices } from './session-services.js';
+import type { SessionStore } from './session-store.js';
 
-/** Processes that aren't a keeper's children announce no exit, so they are looked for again. */
-const FIRST_LOOK_MS = 5;
-const LAST_LOOK_MS = 200;
+/** Nothing reports the exit of a process that is not a keeper's child, so we poll, with backoff. */
+const FIRST_POLL_MS = 5;
+const MAX_POLL_MS = 200;
 
-/** Time enough for killed processes to vanish, and for a keeper to record an exit. */
+/** Long enough for killed processes to disappear, and for a keeper to record an exit. */
 const SETTLE_MS = 2000;
 
-/** A stopped process would not act on the others. */
-const ASKING_SIGNALS = ['SIGHUP', 'SIGTERM', 'SIGCONT'];
+/** SIGCONT is included because a stopped process would not act on the other two. */
+const GRACEFUL_SIGNALS = ['SIGHUP', 'SIGTERM', 'SIGCONT'];
+
+/** What a close and the timeouts need to know about a session's processes. */
+export interface Processes {
+  /** Returns the session's pids in `table`. */
+  find(finder: SessionProcesses, table: ProcessRow[]): number[];
+  /** Even if none is found, a process may still start, or an exit is still to be handled. */
+  readonly pending: boolean;
+  /** Until this time backpressure holds the processes up, so they do not count as idle. */
+  readonly pausedUntil: number;
+  /** Finds out again what state the processes are in. */
+  recover(): void;
+}
 
 export class Teardown {
   #sweeping = false;
   #cancelTimer?: () => void;
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly store: SessionStore,
+    private readonly services: Pick<SessionServices, 'settings' | 'layout' | 'disk' | 'log'>,
+    private readonly target: { readonly processes: Processes; readonly lastActive: number },
+  ) {}
 
   get busy(): boolean {
     return this.#sweeping;
   }
 
-  /** It goes by the chart's state and not by its transitions, so a restart needs nothing else. */
+  /** Acts on the chart's state and not on its transitions, so it also works after a restart. */
   reconcile(): void {
     this.#watchDeadlines();
-    if (this.#sweeping || !this.#due()) return;
+    if (this.#sweeping || !this.#closing()) return;
     this.#sweeping = true;
     void this.#sweep().finally(() => (this.#sweeping = false));
   }
 
-  /** Closes it for a reason of Holdfast's own. */
-  begin(reason: CloseReason, graceMs = this.session.host.settings['supervisor.closeGrace']): void {
-    this.session.send({
+  /** Starts a close that no caller asked for. */
+  begin(reason: CloseReason, graceMs = this.services.settings['supervisor.closeGrace']): void {
+    this.store.send({
       type: 'session.close',
       reason,
       graceMs,
@@ -49,87 +67,91 @@ export class Teardown {
     });
   }
 
-  #due(): boolean {
-    const { teardown } = this.session.chart;
+  #closing(): boolean {
+    const { teardown } = this.store.chart;
     return teardown === 'asking' || teardown === 'killing';
   }
 
   #watchDeadlines(): void {
-    const { session } = this;
+    const { store, target } = this;
     this.#cancelTimer?.();
-    const { teardown, context } = session.chart;
-    if (teardown === 'swept' && !session.finished && context.operations.some(isDeleting)) {
-      this.#cancelTimer = atTime(steadyNow() + SETTLE_MS, () => this.#forgoExit());
+    const { teardown, lifecycle, context } = store.chart;
+    if (teardown === 'swept' && !store.finished && context.operations.some(isDeleting)) {
+      this.#cancelTimer = atTime(steadyNow() + SETTLE_MS, () => this.#stopWaitingForExit());
     }
-    const { idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = session.description;
-    const running = session.chart.lifecycle === 'running' && session.chart.teardown === 'idle';
-    const overrunAt = startTime(session.description) + maxRuntimeMs;
-    const dueAt = Math.min(overrunAt, session.lastActive + idleTimeoutMs);
+    const { idleTimeoutMs = Infinity, maxRuntimeMs = Infinity } = store.description;
+    const running = lifecycle === 'running' && teardown === 'idle';
+    const overrunAt = startTime(store.description) + maxRuntimeMs;
+    const dueAt = Math.min(overrunAt, target.lastActive + idleTimeoutMs);
     if (!running || dueAt === Infinity) return;
     this.#cancelTimer = atTime(dueAt, () => {
       const now = steadyNow();
       if (now >= overrunAt) this.#close('max_runtime');
-      // A program that a full disk or a reader has paused is not idle.
-      else if (session.host.disk.full || now < session.processes.pausedUntil)
+      // A program that is paused by a full disk or a slow reader is not idle.
+      else if (this.services.disk.full || now < target.processes.pausedUntil)
         this.#cancelTimer = atTime(now + SETTLE_MS, () => this.reconcile());
-      else if (now >= session.lastActive + idleTimeoutMs) this.#close('idle');
+      else if (now >= target.lastActive + idleTimeoutMs) this.#close('idle');
       else this.#watchDeadlines();
     });
   }
 
-  /** On a full disk the keeper may be unable to record the exit, and a delete is what makes room. */
-  #forgoExit(): void {
-    const { session } = this;
-    session.runInBackground(
-      () => session.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() }),
+  /** On a full disk the keeper may be unable to record the exit, and the delete is what frees space. */
+  #stopWaitingForExit(): void {
+    const { store } = this;
+    store.runInBackground(
+      () => store.send({ type: 'lost', reason: 'state_corrupt', at: Date.now() }),
       () => this.reconcile(),
     );
-    session.processes.recover();
+    this.target.processes.recover();
   }
 
   #close(reason: CloseReason): void {
-    this.session.runInBackground(
+    this.store.runInBackground(
       () => this.begin(reason),
       () => this.#watchDeadlines(),
     );
   }
 
+  /** Signals the processes until none is left: gracefully first, and with SIGKILL after the deadline. */
   async #sweep(): Promise<void> {
-    const { session } = this;
-    const finder = new SessionProcesses(session.id, session.host.layout.home);
-    const begunAt = steadyNow();
-    let asked = false;
-    // The time that it takes to find the processes is not taken from their grace.
-    let lateMs = 0;
-    const deadline = (): number => (session.chart.context.deadline ?? 0) + lateMs;
+    const { store, target } = this;
+    const finder = new SessionProcesses(store.id, this.services.layout.home);
+    const startedAt = steadyNow();
+    let signalled = false;
+    // The time spent finding the processes does not count against their grace period.
+    let searchMs = 0;
+    const deadline = (): number => (store.chart.context.deadline ?? 0) + searchMs;
     // After a restart the deadline may have passed with no SIGKILL sent.
     let killedAt = Infinity;
-    for (let lookMs = FIRST_LOOK_MS; this.#due(); lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
+    for (let pollMs = FIRST_POLL_MS; this.#closing(); pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
       try {
-        const { pending: unsettled } = session.processes;
+        const { pending } = target.processes;
         const table = await listProcesses();
-        const pids = session.processes.find(finder, table);
+        const pids = target.processes.find(finder, table);
         const at = steadyNow();
-        if (!asked) lateMs = at - begunAt;
-        if (pids.length === 0 && !unsettled) session.send({ type: 'swept', at: Date.now() });
+        if (!signalled) searchMs = at - startedAt;
+        if (pids.length === 0 && !pending) store.send({ type: 'swept', at: Date.now() });
         else if (
           at >= deadline() &&
-          (session.chart.teardown === 'asking' || at >= killedAt + SETTLE_MS)
+          (store.chart.teardown === 'asking' || at >= killedAt + SETTLE_MS)
         ) {
-          session.send({ type: 'deadline_passed', at });
-          lookMs = FIRST_LOOK_MS;
+          store.send({ type: 'deadline_passed', at });
+          pollMs = FIRST_POLL_MS;
         }
-        const killing = session.chart.teardown === 'killing';
-        const signals = killing ? ['SIGKILL'] : asked ? [] : ASKING_SIGNALS;
+        const killing = store.chart.teardown === 'killing';
+        const signals = killing ? ['SIGKILL'] : signalled ? [] : GRACEFUL_SIGNALS;
         for (const signal of signals) for (const pid of pids) sendSignal(pid, signal);
-        asked = true;
+        signalled = true;
         if (killing) killedAt = Math.min(killedAt, at);
       } catch (error) {
-        session.host.log.error({ err: error, sessionId: session.id }, 'a close is held up');
+        this.services.log.error(
+          { err: error, sessionId: store.id },
+          'closing a session failed; retrying',
+        );
       }
-      if (!this.#due()) return;
+      if (!this.#closing()) return;
       const untilDeadline = deadline() - steadyNow();
-      await session.transitioned.wait(untilDeadline > 0 ? Math.min(lookMs, untilDeadline) : lookMs);
+      await store.transitioned.wait(untilDeadline > 0 ? Math.min(pollMs, untilDeadline) : pollMs);
     }
   }
 }

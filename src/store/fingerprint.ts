@@ -1,7 +1,7 @@
 // Tells whether a call that repeats an idempotency key is the same call.
 import { isPlainObject } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
-import type { Call } from '../protocol/methods.js';
+import { METHODS, type Call } from '../protocol/methods.js';
 import { INPUT_PARAMS } from '../protocol/terminal-methods.js';
 import { hashOf } from '../system/hash.js';
 
@@ -26,8 +26,7 @@ function canonical(_key: string, value: unknown): unknown {
 }
 
 export function fingerprintOf({ method, params }: Call): string {
-  const leftOut =
-    method === 'terminal.write' || method === 'terminal.stdin' ? LEFT_OUT_OF_WRITES : LEFT_OUT;
+  const leftOut = METHODS[method].secretInput ? LEFT_OUT_OF_WRITES : LEFT_OUT;
   const compared = Object.entries(params).filter(([name]) => !leftOut.has(name));
   // A stream of writes has nothing to compare but the method, and so costs no hash.
   if (compared.length === 0) return method;

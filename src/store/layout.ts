@@ -101,3 +101,8 @@ export class Layout {
     return join(this.keepers, keeperId);
   }
 }
+
+/** Holds a shell's start-up files and named pipes. */
+export function shellDirectory(sessionDirectory: string): string {
+  return `${sessionDirectory}/shell`;
+}

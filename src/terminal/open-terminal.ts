@@ -18,7 +18,7 @@ import { SandboxView } from '../sandbox/view.js';
 import { shellKindOf } from './shell/dialects.js';
 import { ENVIRONMENT_PIPE } from './shell/environment-report.js';
 import { posixQuote } from './shell/quoting.js';
-import { shellDirectory } from './shell/shell-files.js';
+import { shellDirectory } from '../store/layout.js';
 import {
   createdEvents,
   initialContext,
@@ -30,7 +30,7 @@ import { installationEnvironment } from '../session/installation-environment.js'
 import type { SessionKind } from '../session/load-session.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { baseline } from './monitors/sensors.js';
-import type { SessionHost } from '../session/session-host.js';
+import type { SessionHost } from '../session/session.js';
 import { TerminalSession } from './terminal-session.js';
 import {
   initialState,
@@ -158,7 +158,7 @@ export const TERMINAL_KIND: SessionKind = {
     session.output.recover();
     return session;
   },
-  blank(host, key, description, context) {
+  withoutJournal(host, key, description, context) {
     const session = new TerminalSession(host, key, description, new Journal(initialState(context)));
     session.runInBackground(() => session.output.recover());
     return session;

@@ -1,7 +1,8 @@
 // What a session's journal holds besides events and receipts. These names are a stored format.
-import type { StateValue } from 'xstate';
 import type { SessionContext } from '../../machines/session.js';
 import type { Lease, MonitorEvent, Range, Stream } from '../protocol/session.js';
+import { coreState, type CoreState } from '../session/core-state.js';
+import type { SessionStore } from '../session/session-store.js';
 import type { Entry, Journal } from '../store/journal.js';
 import type { Size } from '../store/timing-file.js';
 import type { ProcessIdentity } from '../system/process-identity.js';
@@ -9,11 +10,6 @@ import type { ScanCheckpoint } from '../vt/parser/output-scanner.js';
 import { NOTHING_TYPED, type TypedInput } from './shell/typed-input.js';
 import type { MonitorRecord } from './monitors/monitor-record.js';
 import type { CommandRecord } from './shell/command-history.js';
-
-export interface ChartState {
-  value: StateValue;
-  context: SessionContext;
-}
 
 export interface LastWrite {
   cursor: number;
@@ -72,20 +68,6 @@ export interface ShellState {
   ended: number;
 }
 
-/** What sessions of both kinds have. */
-export interface CoreState {
-  chart: ChartState;
-  /** How far JetStream's copies have come, in which of its epochs, and what its directory was told. */
-  copied: { epoch: string; seq: number; nodeId?: string; stage?: string };
-}
-
-export function coreState(context: SessionContext): CoreState {
-  return {
-    chart: { value: { lifecycle: 'created', teardown: 'idle' }, context },
-    copied: { epoch: '', seq: 0 },
-  };
-}
-
 export interface TerminalState extends CoreState {
   /** The last keeper operation that was intended, and the last known to have been answered. */
   lastOp: number;
@@ -121,6 +103,7 @@ export type TerminalTables = {
   monitorEvents: MonitorEvent;
 };
 
+export type TerminalStore = SessionStore<TerminalState, TerminalTables>;
 export type TerminalJournal = Journal<TerminalState, TerminalTables>;
 export type TerminalEntry = Entry<TerminalState, TerminalTables>;
 

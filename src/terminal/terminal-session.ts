@@ -1,24 +1,37 @@
 // A session that is one process, on a terminal or on pipes.
 import { HoldfastError } from '../protocol/errors.js';
-import type { Call, SessionMethod } from '../protocol/methods.js';
+import {
+  METHODS,
+  type Call,
+  type SessionMethod,
+  type TerminalMethod,
+} from '../protocol/methods.js';
 import type { TerminalFacts } from '../protocol/session.js';
 import { startTime } from '../store/description.js';
 import { ActivityWatch } from './activity/activity-watch.js';
 import { checkConditions } from './handlers/check-conditions.js';
 import { Delivery } from './output/delivery.js';
-import { handlerIn, type HandledMethod, type Handler } from '../session/handler.js';
+import {
+  handlerIn,
+  type CommonMethod,
+  type HandledMethod,
+  type Handler,
+  type Handlers,
+} from '../session/handler.js';
 import { InputEvents } from './input/input-events.js';
 import { INSIGHT_HANDLERS } from './handlers/insight-handlers.js';
 import { SessionMonitors } from './monitors/session-monitors.js';
 import { OutputReplicator } from './output/output-replicator.js';
 import { ProcessLink } from './process/process-link.js';
-import { noScreen } from '../session/refusal.js';
+import { noScreen } from '../session/validity.js';
 import { SessionScreen } from './screen/session-screen.js';
 import { SESSION_HANDLERS } from '../session/session-handlers.js';
 import { leaseFacts, SessionLease } from './input/session-lease.js';
 import { SessionOutput } from './output/session-output.js';
 import { SessionProgram } from './process/session-program.js';
-import { Session, type ReplicatedEpochs, type Processes } from '../session/session.js';
+import { Session } from '../session/session.js';
+import type { ReplicatedEpochs } from '../session/replication/event-replicator.js';
+import type { Processes } from '../session/teardown.js';
 import { SHELL_HANDLERS } from './handlers/shell-handlers.js';
 import { ShellTracker } from './shell/shell-tracker.js';
 import type { TerminalState, TerminalTables } from './stored-state.js';
@@ -33,7 +46,7 @@ const HANDLERS = {
   ...TERMINAL_HANDLERS,
   ...SHELL_HANDLERS,
   ...INSIGHT_HANDLERS,
-};
+} satisfies Handlers<CommonMethod | TerminalMethod | 'terminal.start', TerminalSession>;
 
 export class TerminalSession extends Session<TerminalState, TerminalTables> {
   readonly screen = new SessionScreen(this);
@@ -110,8 +123,7 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
   rejectionFor(method: SessionMethod): HoldfastError | undefined {
     if (this.description.pty) return undefined;
     if (method === 'terminal.screen') return noScreen();
-    if (this.finished || !['terminal.resize', 'terminal.exec', 'terminal.stdin'].includes(method))
-      return undefined;
+    if (this.finished || !METHODS[method].needsPty) return undefined;
     const lacks = method === 'terminal.resize' ? 'size' : 'interactive shell';
     return new HoldfastError(
       'unsupported',

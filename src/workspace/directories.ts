@@ -9,7 +9,7 @@ import { toName } from '../protocol/names.js';
 import { createExclusively } from '../system/files.js';
 import { isWithin, realPath } from '../system/paths.js';
 import { checkWorkspace } from '../sandbox/mounts.js';
-import { rootsOf } from '../session/start-limits.js';
+import { rootsOf } from '../system/start-limits.js';
 import { Scope } from './scope.js';
 
 export function requireInRoots(

@@ -10,7 +10,7 @@ import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { Journal } from '../store/journal.js';
 import { newId } from '../system/new-id.js';
-import { rootsOf } from '../session/start-limits.js';
+import { rootsOf } from '../system/start-limits.js';
 import { dropUnusedPackages } from './extensions/packages.js';
 import { directoryAt, newDirectoryPath, requireAllowed } from './directories.js';
 import type { WorkspaceHost } from './host.js';

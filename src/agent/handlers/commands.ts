@@ -2,7 +2,7 @@
 import type { SlashCommand } from '../../protocol/agent-conversation.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { ApplyContext, Handlers } from '../../session/handler.js';
-import { requireValid } from '../../session/refusal.js';
+import { requireValid } from '../../session/validity.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { releaseRuntime } from '../charts.js';

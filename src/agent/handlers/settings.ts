@@ -2,7 +2,7 @@
 import { HoldfastError, revisionConflict, type ErrorCode } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Handlers } from '../../session/handler.js';
-import { requireValid } from '../../session/refusal.js';
+import { requireValid } from '../../session/validity.js';
 import { findModel, noSuchEffort, noSuchModel } from '../acp/configure.js';
 import { reconsiderActions } from '../actions.js';
 import type { AgentSession } from '../agent-session.js';

@@ -1,8 +1,9 @@
 // The handlers of the methods that read and change an agent's skills, MCP servers and extensions.
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { ReplyContext, Handlers, Proof } from '../../session/handler.js';
-import { requireValid } from '../../session/refusal.js';
+import type { ReplyContext, Handlers } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
+import { requireValid } from '../../session/validity.js';
 import type { AgentSession } from '../agent-session.js';
 import { manageServer, sendExtensions } from '../tooling/changes.js';
 import { listServers, offeredServers } from '../tooling/servers.js';
@@ -21,7 +22,7 @@ function operationOf(
 function serversOf<More extends object>(
   session: AgentSession,
   { fit }: ReplyContext,
-  more: More & Proof,
+  more: More & EffectResult,
 ): Result<'agent.mcp'> & More {
   const { revision, operationId } = session.stored.mcp;
   const servers = listServers(session);
@@ -53,7 +54,7 @@ function extensionsOf(
 function answerWithExtensions(
   session: AgentSession,
   _: unknown,
-  { operationId = '' }: Proof,
+  { operationId = '' }: EffectResult,
 ): Result<'agent.applyExtensions'> {
   return { ...extensionsOf(session, operationId), operationId, session: session.facts() };
 }

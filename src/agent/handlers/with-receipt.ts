@@ -1,13 +1,14 @@
 // Stores a call's effect and its receipt as one.
-import type { ApplyContext, Proof } from '../../session/handler.js';
+import type { ApplyContext } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
 import type { AgentSession } from '../agent-session.js';
 import type { Step } from '../step.js';
 
 export function withReceipt(
   session: AgentSession,
   call: ApplyContext,
-  work: (step: Step) => Proof | void,
-): Proof {
+  work: (step: Step) => EffectResult | void,
+): EffectResult {
   return session.step((step) => {
     const proof = work(step) ?? {};
     step.keep(call.receipt(proof));

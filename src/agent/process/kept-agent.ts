@@ -1,28 +1,17 @@
 // One process of an agent, in its keeper: spawns it once or finds it again, and sends it the outbox.
 import { mkdirSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal, type ChildCommand, type ChildReport } from '../../keeper/wire.js';
+import { KeeperGone } from '../../keeper/client/connection.js';
+import { KeeperLink, RECONNECT_MS, type ChildOwner } from '../../keeper/client/keeper-link.js';
+import type { ChildReport } from '../../keeper/wire.js';
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
-import {
-  KeeperGone,
-  type ChildListener,
-  type KeeperConnection,
-} from '../../keeper/client/connection.js';
-import { KeeperUnreachable } from '../../keeper/client/pool.js';
-import { lossOf } from '../../terminal/process/process-link.js';
-import { isForeign } from '../../store/keeper-home.js';
 import { LogReader } from '../../store/log-reader.js';
-import { readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
-import { CorruptFile } from '../../store/records.js';
+import type { ProcessRecord } from '../../store/process-record.js';
 import { isDiskFull, isShortage } from '../../system/files.js';
-import { isAlive } from '../../system/process-identity.js';
 import { bytesOf } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
 import { launchFailure, planAgent } from './launch.js';
-
-const RETRY_MS = 200;
 
 /** Of each stream. The keeper pauses the agent when half of this is unread, and so evicts none of that. */
 const KEEP_BYTES = 80 << 20;
@@ -38,10 +27,11 @@ const EXIT_WAIT_MS = 2000;
 const CAUSES: Partial<Record<LostReason, string>> = {
   rebooted: 'the machine restarted',
   state_copied: 'it ran in the state directory of which this is a copy',
-  keeper_unreachable: "its keeper can't be reached, or has no record of it",
+  keeper_unreachable: "its keeper can't be reached",
+  state_corrupt: 'its keeper has no record of it',
 };
 
-function endingOf({ keeper, child, exit }: ProcessRecord, home: string): Failure {
+function endingOf({ child, exit }: ProcessRecord, lostReason: () => LostReason): Failure {
   if (exit) {
     const how = exit.signal
       ? `was killed by ${exit.signal}`
@@ -49,21 +39,19 @@ function endingOf({ keeper, child, exit }: ProcessRecord, home: string): Failure
     return { code: 'agent_exited', message: `The agent ${how}.` };
   }
   if (!child) return { code: 'agent_missing', message: 'The agent could not be started.' };
-  const cause = CAUSES[lossOf(keeper, home, true)] ?? 'its keeper died';
+  const cause = CAUSES[lostReason()] ?? 'its keeper died';
   return { code: 'agent_lost', message: `The agent was lost, since ${cause}.` };
 }
 
-export class KeptAgent implements ChildListener {
+export class KeptAgent implements ChildOwner {
   readonly directory: string;
   readonly logs: Record<Stream, LogReader>;
   pid?: number;
-  attached = false;
   /** The last operation that the keeper is known to have. */
   ackedOp = 0;
   /** Why nothing more will come of it. What it has printed is all stored. */
   ending?: Failure;
-  readonly #key: string;
-  #keeper?: KeeperConnection;
+  readonly #link: KeeperLink;
   #sentOp = 0;
   #heldAt = 0;
   #disposed = false;
@@ -75,21 +63,24 @@ export class KeptAgent implements ChildListener {
     private readonly onChange: () => void,
   ) {
     this.directory = `${session.directory}/runs/${run}`;
-    this.#key = `${session.id}.${run}`;
+    this.#link = new KeeperLink(
+      { key: `${session.id}.${run}`, directory: this.directory },
+      session.host.keepers,
+      this,
+    );
     const log = (stream: Stream): LogReader => new LogReader(this.directory, stream, KEEP_BYTES);
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
-    void this.#connect();
+    // `onChange` must not run before the caller holds this object.
+    queueMicrotask(() => this.#link.recover());
   }
 
-  /** One that is damaged says nothing. The session's mark still finds the processes. */
+  get attached(): boolean {
+    return this.#link.attached;
+  }
+
   get record(): ProcessRecord | undefined {
-    try {
-      return readProcessRecord(this.directory);
-    } catch (error) {
-      if (error instanceof CorruptFile) return {};
-      throw error;
-    }
+    return this.#link.readRecord();
   }
 
   /** Sends the frames that this connection has not. */
@@ -108,10 +99,12 @@ export class KeptAgent implements ChildListener {
         this.#end(launchFailure(error));
         continue;
       }
-      this.#ask({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES }).then(
-        () => (this.ackedOp = Math.max(this.ackedOp, op)),
-        (error: unknown) => codeOf(error) === 'queue_full' && this.#notReading(),
-      );
+      this.#link
+        .request({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES })
+        .then(
+          () => (this.ackedOp = Math.max(this.ackedOp, op)),
+          (error: unknown) => codeOf(error) === 'queue_full' && this.#notReading(),
+        );
     }
   }
 
@@ -125,7 +118,6 @@ export class KeptAgent implements ChildListener {
     this.pid = child.pid;
     this.logs.stdout.grew(child.stdout);
     if (!this.attached) {
-      this.attached = true;
       this.#sentOp = this.ackedOp = child.lastOp;
       this.#hold('stdout', (this.#heldAt = this.session.stored.consumed), HOLD_MS);
       this.#hold('stderr', 0, 0);
@@ -133,6 +125,9 @@ export class KeptAgent implements ChildListener {
     }
     if (child.inputClosed && this.session.stored.runtime.value !== 'stopping')
       setTimeout(() => this.#notReading(), EXIT_WAIT_MS);
+  }
+
+  afterReport(): void {
     this.onChange();
   }
 
@@ -142,25 +137,34 @@ export class KeptAgent implements ChildListener {
     this.onChange();
   }
 
-  onExitOrDisconnect(): void {
-    // Before that, whoever awaits the spawn or the attach decides what the silence means.
-    if (this.attached) void this.#connect();
+  runInBackground(work: () => unknown, retry: () => void): void {
+    this.session.runInBackground(work, retry);
+  }
+
+  needsChild(): boolean {
+    if (this.ending) return false;
+    if (!this.session.deleted) return true;
+    this.session.markDeleted();
+    return false;
+  }
+
+  onNoRecord(): undefined {
+    void this.#spawn();
+  }
+
+  onGone(record: ProcessRecord, lostReason: () => LostReason): void {
+    this.logs.stdout.refresh();
+    this.#end(endingOf(record, lostReason));
   }
 
   dispose(): void {
     this.#disposed = true;
-    this.#listenTo(undefined);
-  }
-
-  #ask(command: ChildCommand): Promise<unknown> {
-    return (
-      this.#keeper?.request({ ...command, session: this.#key }) ?? Promise.reject(new KeeperGone())
-    );
+    this.#link.dispose();
   }
 
   #hold(stream: Stream, cursor: number, ms: number): void {
     // It is made again at the next attach.
-    this.#ask({ type: 'hold', stream, cursor, ms }).catch(() => {});
+    this.#link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
   }
 
   #notReading(): void {
@@ -172,73 +176,23 @@ export class KeptAgent implements ChildListener {
     if (!this.#disposed) this.onChange();
   }
 
-  #listenTo(keeper: KeeperConnection | undefined): void {
-    this.attached = false;
-    this.#keeper?.listeners.delete(this.#key);
-    this.#keeper = this.#disposed ? undefined : keeper;
-    this.#keeper?.listeners.set(this.#key, this);
-  }
-
   async #spawn(): Promise<void> {
-    const { session, directory } = this;
     try {
-      const program = { ...planAgent(session), holdMs: HOLD_MS };
-      const command = { session: this.#key, directory, program, keepBytes: KEEP_BYTES };
-      await session.host.keepers.spawn('pipes', command, (keeper) => this.#listenTo(keeper));
+      await this.#link.spawn('pipes', { ...planAgent(this.session), holdMs: HOLD_MS }, KEEP_BYTES);
     } catch (error) {
-      // A spawn from before a crash came first, or the keeper went away. The record tells.
-      if (codeOf(error) === 'already_spawned' || error instanceof KeeperGone) return;
-      const passing = ['shortage', 'storage_full'].includes(codeOf(error) ?? '');
-      if (passing || isShortage(error) || isDiskFull(error)) throw error;
-      const message = `The agent could not be started: ${messageOf(error)}.`;
-      this.#end(
-        error instanceof HoldfastError ? launchFailure(error) : { code: 'agent_missing', message },
-      );
-    }
-  }
-
-  /** Gives false if no keeper has the process. */
-  async #attach({ keeper, exit }: ProcessRecord): Promise<boolean> {
-    if (exit || !keeper || !isAlive(keeper)) return false;
-    if (isForeign(keeper, this.session.host.layout.home)) return false;
-    try {
-      this.#listenTo(await this.session.host.keepers.connect(keeper.id));
-      await this.#ask({ type: 'attach' });
-      return true;
-    } catch (error) {
-      // A refusal means that the keeper has no such child.
-      if (error instanceof Refusal || error instanceof KeeperUnreachable) return false;
-      throw error;
-    }
-  }
-
-  async #connect(): Promise<void> {
-    this.#listenTo(undefined);
-    // Its owner has yet to get hold of it.
-    await Promise.resolve();
-    while (!this.attached && !this.ending && !this.#disposed) {
-      try {
-        if (this.session.deleted) return this.session.markDeleted();
-        const { record } = this;
-        if (!record) await this.#spawn();
-        else if (!(await this.#attach(record))) this.#conclude();
-      } catch (error) {
-        this.session.host.log.debug(
-          { err: error, sessionId: this.session.id },
-          "an agent's keeper does not answer",
+      const code = codeOf(error);
+      if (code === 'shortage' || code === 'storage_full' || isShortage(error) || isDiskFull(error))
+        return void setTimeout(() => this.#link.recover(), RECONNECT_MS);
+      // If a spawn from before a crash came first, or the keeper went away, the record says what happened.
+      if (code !== 'already_spawned' && !(error instanceof KeeperGone)) {
+        const message = `The agent could not be started: ${messageOf(error)}.`;
+        return this.#end(
+          error instanceof HoldfastError
+            ? launchFailure(error)
+            : { code: 'agent_missing', message },
         );
-        await sleep(RETRY_MS);
       }
     }
-  }
-
-  /** The record is read afresh, since the exit may be new. */
-  #conclude(): void {
-    const record = this.record ?? {};
-    this.#listenTo(undefined);
-    this.logs.stdout.refresh();
-    if (record.keeper && !isAlive(record.keeper))
-      this.session.host.keepers.removeSocket(record.keeper.id);
-    this.#end(endingOf(record, this.session.host.layout.home));
+    if (!this.attached) this.#link.recover();
   }
 }

@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
-import type { Processes } from '../../session/session.js';
+import type { Processes } from '../../session/teardown.js';
 import { forbidSpawn } from '../../store/process-record.js';
 import { steadyNow } from '../../system/clock.js';
 import { namesIn } from '../../system/files.js';

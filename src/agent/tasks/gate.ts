@@ -4,12 +4,19 @@
 import { basename } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
 import { forbidden, HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
-import type { Call, CreatingMethod, MethodName, Parsed, Result } from '../../protocol/methods.js';
+import {
+  isMethod,
+  METHODS,
+  type Call,
+  type CreatingMethod,
+  type Parsed,
+  type Result,
+} from '../../protocol/methods.js';
 import { taskSuffix } from '../../protocol/own-tools.js';
 import { fingerprintOf } from '../../store/fingerprint.js';
 import { hashOf } from '../../system/hash.js';
 import type { HandledMethod } from '../../session/handler.js';
-import { invalidMethodError } from '../../session/refusal.js';
+import { invalidMethodError } from '../../session/validity.js';
 import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../terminal/terminal-session.js';
 import { newId } from '../../system/new-id.js';
@@ -35,59 +42,6 @@ import { noteMonitor } from './tasks.js';
 
 const LISTED = 100;
 
-const CREATION = ['name', 'title', 'cwd', 'sandbox'];
-const WAITING = ['until', 'timeoutMs'];
-
-/** By method: the params that it may have. A param that a later version adds is refused until it is listed. */
-const PASSING: Partial<Record<MethodName, string[]>> = {
-  'session.list': ['limit', 'lifecycle'],
-  'session.get': [],
-  'session.events': ['after', 'limit', 'waitMs'],
-  'session.close': ['policy'],
-  'terminal.start': [
-    ...CREATION,
-    ...WAITING,
-    'command',
-    'shell',
-    'env',
-    'rows',
-    'cols',
-    'keepEnvironment',
-    'inherit',
-  ],
-  'terminal.exec': [
-    ...WAITING,
-    'command',
-    'commandId',
-    'maxBytes',
-    'from',
-    'untilFrom',
-    'peek',
-    'stdin',
-    'cwd',
-    'subshell',
-    'nested',
-  ],
-  // With `force`, a secret could be typed at a shell's prompt, and nobody would be shown it.
-  'terminal.write': [...WAITING, 'text', 'paste', 'keys', 'enter', 'newlineIsEnter', 'secret'],
-  'terminal.wait': [...WAITING, 'from'],
-  'terminal.read': [
-    ...['cursor', 'stderrCursor', 'end', 'format', 'stream'],
-    ...['maxBytes', 'tailLines', 'waitMs', 'peek'],
-  ],
-  'terminal.screen': ['format', 'scrollback', 'page'],
-  'terminal.search': ['pattern', 'regex', 'context', 'limit', 'from', 'stream'],
-  'terminal.inspect': ['afterEventId', 'acknowledgeEventId', 'maxEvents', 'waitMs'],
-  'terminal.monitor': ['action', 'monitorId', 'definition'],
-  'terminal.signal': ['signal', 'jobOnly'],
-  'terminal.environment': [],
-  'agent.catalog': [],
-  'agent.create': [...CREATION, 'agentId', 'text', 'modelId', 'approvalMode', 'planMode'],
-  'agent.prompt': ['text'],
-  'agent.wait': ['turnId', 'timeoutMs'],
-  'agent.cancel': ['turnId'],
-};
-
 /** The params as they go on: from the agent, and with a key that can't be anybody else's. */
 function paramsOf({ id }: AgentSession, method: string, given: unknown): Record<string, unknown> {
   if (method === 'blob.put' || typeof Object(given).text === 'object')
@@ -95,7 +49,7 @@ function paramsOf({ id }: AgentSession, method: string, given: unknown): Record<
       'payload_too_large',
       'The prompt is too long. Put it in a file, and name that.',
     );
-  const allowed = Object.entries(PASSING).find(([name]) => name === method)?.[1];
+  const allowed = isMethod(method) ? METHODS[method].agentParams : undefined;
   if (!allowed) throw forbidden(`An agent may not call ${quote(method)}.`);
   // Its labels are dropped, since some mean something to other callers.
   const {
@@ -105,9 +59,9 @@ function paramsOf({ id }: AgentSession, method: string, given: unknown): Record<
     caller: ___,
     ...params
   } = isPlainObject(given) ? given : {};
-  const barred = Object.keys(params).find(
-    (name) => name !== 'sessionId' && !allowed.includes(name),
-  );
+  // `inherit` is this socket's own param, and not the protocol's.
+  const own = method === 'terminal.start' ? 'inherit' : 'sessionId';
+  const barred = Object.keys(params).find((name) => name !== own && !allowed.includes(name));
   if (barred) throw forbidden(`An agent may not give ${quote(barred)} to ${method}.`);
   return {
     ...params,
@@ -168,6 +122,9 @@ function deedOf(
     case 'agent.prompt':
       return promptDeed(placed);
     default:
+      // A change that no rule can judge is denied, whatever its row allows.
+      if (METHODS[method].effect !== 'query')
+        throw forbidden(`An agent may not call ${quote(method)}.`);
       return undefined;
   }
 }

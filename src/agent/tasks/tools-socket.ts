@@ -6,7 +6,7 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { decodeParams, encode, type Reply } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { listenAt } from '../../system/socket-path.js';
-import { shellDirectory } from '../../terminal/shell/shell-files.js';
+import { shellDirectory } from '../../store/layout.js';
 import type { AgentSession } from '../agent-session.js';
 import { hasOwnTools, TOOLS_SOCKET } from '../tooling/servers.js';
 import { takeCall } from './gate.js';

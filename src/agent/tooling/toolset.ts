@@ -17,7 +17,7 @@ import { hashOf } from '../../system/hash.js';
 import { syncSoon } from '../../store/append-file.js';
 import { namesIn, readIfPresent, writeAtomically } from '../../system/files.js';
 import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
-import { shellDirectory } from '../../terminal/shell/shell-files.js';
+import { shellDirectory } from '../../store/layout.js';
 import type { Pinned } from '../../workspace/extensions/settings.js';
 import { SKILL_FILE, skillText } from '../../workspace/extensions/skill-file.js';
 import type { AgentSession } from '../agent-session.js';

@@ -3,8 +3,8 @@ import type { IncomingMessage } from 'node:http';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
 import { decodeParams, toJson } from '../../protocol/codec.js';
-import { TAKE_BLOBS } from '../../protocol/defaults.js';
 import { HoldfastError, httpStatusOf, messageOf } from '../../protocol/errors.js';
+import { METHODS } from '../../protocol/methods.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { checkOrigin } from '../origin-check.js';
 import type { GatewayParts } from '../parts.js';
@@ -187,8 +187,10 @@ export function addRoutes(
     2 * settings['limits.prompt'],
     2 * settings['limits.blob'],
   );
-  for (const method of TAKE_BLOBS)
-    app.post(`/v1/${method}`, { bodyLimit }, (request, reply) => answer(method, request, reply));
+  for (const [method, { takesBlobs }] of Object.entries(METHODS)) {
+    if (takesBlobs)
+      app.post(`/v1/${method}`, { bodyLimit }, (request, reply) => answer(method, request, reply));
+  }
 
   const streams = {
     '/v1/events': streamFeed,

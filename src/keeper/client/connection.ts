@@ -4,7 +4,6 @@ import {
   receiveFrames,
   Refusal,
   sendFrame,
-  WIRE_VERSION,
   type Answer,
   type ChildReport,
   type Command,
@@ -46,7 +45,6 @@ export class KeeperConnection {
     private readonly onDiskFull: () => void,
     onClose: () => void,
   ) {
-    sendFrame(socket, { version: WIRE_VERSION });
     receiveFrames<Hello | Answer | Notice>(socket, (frame) => this.#receive(frame));
     // `close` follows.
     socket.on('error', () => {});
@@ -77,7 +75,7 @@ export class KeeperConnection {
   }
 
   #receive(frame: Hello | Answer | Notice): void {
-    if ('version' in frame) return void (this.hello = frame);
+    if ('build' in frame) return void (this.hello = frame);
     const { session, stream } = this.#grown ?? {};
     if (frame.type !== 'output' || frame.session !== session || frame.stream !== stream)
       this.#tellGrowth();

@@ -3,7 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { relative } from 'node:path';
-import { WIRE_VERSION, type Command, type KeeperKind } from '../wire.js';
+import type { Command, KeeperKind } from '../wire.js';
 import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { Layout } from '../../store/layout.js';
 import { readProcessRecord } from '../../store/process-record.js';
@@ -56,6 +56,11 @@ export class KeeperPool {
     private readonly sessionsPerKeeper: number,
     private readonly onDiskFull: () => void,
   ) {}
+
+  /** The state directory. */
+  get home(): string {
+    return this.layout.home;
+  }
 
   isConnectedTo(keeperId: string): boolean {
     return this.#connections.has(keeperId);
@@ -172,6 +177,6 @@ export class KeeperPool {
     const keeper = await this.connect(id).catch((error: unknown) => {
       throw isShortage(error) ? error : new KeeperEndedEarly('internal', failure);
     });
-    keeper.hello ??= { version: WIRE_VERSION, kind, build };
+    keeper.hello ??= { kind, build };
   }
 }

@@ -14,10 +14,8 @@ import { hasTaskRoom, requireDescriptors } from './task-room.js';
 import {
   receiveFrames,
   Refusal,
-  WIRE_VERSION,
   type Answer,
   type ChildReport,
-  type Hello,
   type KeeperKind,
   type Request,
 } from '../wire.js';
@@ -75,11 +73,9 @@ export class Keeper {
     const peer = new Peer(socket);
     const { kind, build } = this.options;
     this.#peers.add(peer);
-    peer.send({ version: WIRE_VERSION, kind, build });
+    peer.send({ kind, build });
     if (this.#gate.full) peer.notify({ type: 'disk_full' });
-    receiveFrames<Request | Pick<Hello, 'version'>>(socket, (frame) => {
-      if ('id' in frame) void this.#answer(peer, frame);
-    });
+    receiveFrames<Request>(socket, (request) => void this.#answer(peer, request));
     // A supervisor may die at any time; `close` follows.
     socket.on('error', () => {});
     socket.on('close', () => {

@@ -1,129 +1,150 @@
-// Publishes a session's events from its journal, and keeps JetStream's copies level with it.
-// Commands never wait for this.
+// Publishes a session's events from its journal, and replicates them and the session's facts to
+// JetStream. Commands never wait for this.
 import { eventMessage, MAX_EVENTS_IN_FLIGHT, storeEvent } from '../../bus/event-copies.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import { Notifier } from '../../system/timers.js';
-import { acceptVerdict } from './rejoin.js';
-import type { Session } from '../session.js';
+import type { SessionServices } from '../session-services.js';
+import type { SessionStore } from '../session-store.js';
+import { rejoin, type RejoinServices, type ReplicatedSession } from './rejoin.js';
 
-const BATCH_EVENTS = MAX_EVENTS_IN_FLIGHT;
+/** A long backlog is sent in chunks of this many events, and progress is stored after each. */
+const CHUNK_EVENTS = 1024;
 
-/** A long backlog is stored, or announced, in parts of so many. */
-const PART_EVENTS = 1024;
+/** Events in quick succession, such as a short command's start and end, go in one batch. */
+const BATCH_DELAY_MS = 2;
 
-/** Events that come in quick succession, as a short command's two do, go together. */
-const GATHER_MS = 2;
-
-/** While events stream, a copy stays open for so long after each, and sends the next without an acknowledgement. */
+/** While events stream, the next one is sent without waiting for acknowledgements if it comes this soon. */
 const LINGER_MS = 20;
+
+/** The JetStream epoch in which each replica is complete. An incomplete one is absent or empty. */
+export interface ReplicatedEpochs {
+  sessions?: string;
+  /** Also absent for a session that has no output to replicate. */
+  output?: string;
+}
+
+type Services = RejoinServices &
+  Pick<SessionServices, 'forgottenAt' | 'epoch' | 'holdsPublishLease' | 'onReplicationError'>;
 
 export class EventReplicator {
   #running?: Promise<void>;
-  #soon?: NodeJS.Timeout;
+  #batchTimer?: NodeJS.Timeout;
   #stopped = false;
-  /** Present while a copy is taking up new events by itself. */
-  #more?: Notifier;
+  /** Set while the running pass picks up new events by itself. */
+  #newEvents?: Notifier;
   #streaming = false;
-  /** Of the directory's record, if that is known. */
+  /** The revision of the session's registry record, or 0 if unknown. */
   #revision = 0;
-  /** The last event that subscribers have been sent. */
-  #announced: number;
+  /** The last event that was published to subscribers. */
+  #publishedSeq: number;
 
-  constructor(private readonly session: Session) {
-    this.#announced = session.stored.copied.seq;
+  constructor(
+    private readonly store: SessionStore,
+    private readonly services: Services,
+    private readonly session: ReplicatedSession,
+  ) {
+    this.#publishedSeq = store.state.copied.seq;
   }
 
   get busy(): boolean {
-    return this.#running !== undefined || this.#soon !== undefined;
+    return this.#running !== undefined || this.#batchTimer !== undefined;
   }
 
-  /** The epoch in which the copies are complete, if they are. */
+  /** The cluster forgot this node after the session was created, and the session is not reconciled yet. */
+  get needsRejoin(): boolean {
+    const { forgottenAt, nodeId } = this.services;
+    const { description, healthy, state } = this.store;
+    const older = forgottenAt > 0 && description.createdAt <= forgottenAt;
+    return older && healthy && state.copied.nodeId !== nodeId;
+  }
+
+  /** The epoch in which replication has caught up, if it has. */
   get replicatedEpoch(): string | undefined {
-    const { stored, journal, host } = this.session;
-    const { epoch, seq, nodeId, stage } = stored.copied;
-    const level = seq >= journal.lastSeq && nodeId === host.nodeId && stage === this.#stage;
-    return level ? epoch : undefined;
+    const { epoch, seq, nodeId, stage } = this.store.state.copied;
+    const caughtUp =
+      seq >= this.store.journal.lastSeq && nodeId === this.services.nodeId && stage === this.#stage;
+    return caughtUp ? epoch : undefined;
   }
 
-  /** The directory's copy of the facts is renewed when this changes, and after a rename. */
+  /** The registry record is rewritten when this changes, and after a rename. */
   get #stage(): string {
-    const { archived, lifecycle } = this.session.chart;
+    const { archived, lifecycle } = this.store.chart;
     return archived ? 'archived' : lifecycle;
   }
 
-  /** `atOnce` is for events that somebody is watching as they come. */
-  catchUpSoon(atOnce: boolean): void {
-    this.#streaming = atOnce;
-    if (this.#more) return this.#more.notify();
-    if (atOnce && !this.#running) return void this.catchUp();
-    this.#soon ??= setTimeout(() => {
-      this.#soon = undefined;
+  /** `urgent` events are being watched live, and do not wait for a batch. */
+  catchUpSoon(urgent: boolean): void {
+    this.#streaming = urgent;
+    if (this.#newEvents) return this.#newEvents.notify();
+    if (urgent && !this.#running) return void this.catchUp();
+    this.#batchTimer ??= setTimeout(() => {
+      this.#batchTimer = undefined;
       void this.catchUp();
-    }, GATHER_MS);
+    }, BATCH_DELAY_MS);
   }
 
-  /** Resolves when the copies are level, or JetStream has turned out to be away. */
+  /** Resolves when replication has caught up, or JetStream has turned out to be unavailable. */
   async catchUp(): Promise<void> {
-    // A start that fails must leave no trace, so nothing is told until the process runs.
-    const { session } = this;
-    if (!session.healthy || session.chart.lifecycle === 'created' || session.neverRan) return;
-    this.#more?.notify();
+    const { store, services } = this;
+    // A failed start must leave no trace, so nothing is published until the process runs.
+    if (!store.healthy || store.chart.lifecycle === 'created' || store.neverRan) return;
+    this.#newEvents?.notify();
     while (this.#running) await this.#running;
-    if (this.#stopped || !session.host.holdsPublishLease) return;
-    // The private server stores its copies on this disk, and can hang when it finds that full.
-    if (session.host.disk.full) session.host.onReplicationError(new Error('the disk is full'));
-    const epoch = session.host.epoch?.sessions;
-    if (epoch === undefined) return this.#announce();
+    if (this.#stopped || !services.holdsPublishLease) return;
+    // The private NATS server stores replicas on this disk, and can hang when the disk is full.
+    if (services.disk.full) services.onReplicationError(new Error('the disk is full'));
+    const epoch = services.epoch?.sessions;
+    if (epoch === undefined) return this.#publishUnstored();
     if (this.replicatedEpoch === epoch) return;
-    this.#running = this.#copy(epoch)
+    this.#running = this.#replicate(epoch)
       .catch((error: unknown) => {
-        this.#more = undefined;
-        session.host.onReplicationError(error);
-        this.#announce();
+        this.#newEvents = undefined;
+        services.onReplicationError(error);
+        this.#publishUnstored();
       })
       .finally(() => (this.#running = undefined));
     await this.#running;
   }
 
-  /** Sends what is left, and then no more. */
+  /** Sends the remaining events, and nothing after that. */
   async stop(): Promise<void> {
     await this.catchUp();
     this.#stopped = true;
     await this.#running;
   }
 
-  async #copy(epoch: string): Promise<void> {
-    const { session } = this;
-    if (session.forgotten) {
-      if ((await acceptVerdict(session, epoch)) === 'deleted') return void (this.#stopped = true);
-      this.#announced = session.stored.copied.seq;
+  async #replicate(epoch: string): Promise<void> {
+    const { store, services } = this;
+    if (this.needsRejoin) {
+      if ((await rejoin(store, services, this.session, epoch)) === 'deleted')
+        return void (this.#stopped = true);
+      this.#publishedSeq = store.state.copied.seq;
     }
-    const { nodeId } = session.host;
-    const { copied } = session.stored;
+    const { nodeId } = services;
+    const { copied } = store.state;
     let seq = copied.epoch === epoch ? copied.seq : 0;
     let stage = copied.epoch === epoch && copied.nodeId === nodeId ? copied.stage : undefined;
-    // An agent may stream for longer than a supervisor lives, so progress is stored on the way.
-    for (let from = -Infinity; seq - from >= PART_EVENTS;) {
+    // An agent may stream for longer than a supervisor lives, so progress is stored after each chunk.
+    for (let from = -Infinity; seq - from >= CHUNK_EVENTS;) {
       from = seq;
-      // A session that the directory lacks can't be found once its node has gone, so that comes first.
-      const [first, sent] = await Promise.allSettled([
-        stage ?? this.#record(),
-        this.#send(from, epoch),
+      // The record goes first: without it, nobody can find the session once its node is gone.
+      const [registered, sent] = await Promise.allSettled([
+        stage ?? this.#writeRecord(),
+        this.#sendChunk(from, epoch),
       ]);
-      if (first.status === 'rejected') throw first.reason;
+      if (registered.status === 'rejected') throw registered.reason;
       if (sent.status === 'rejected') throw sent.reason;
-      stage =
-        sent.value.renamed || first.value !== this.#stage ? await this.#record() : first.value;
+      const outdated = sent.value.renamed || registered.value !== this.#stage;
+      stage = outdated ? await this.#writeRecord() : registered.value;
       seq = sent.value.seq;
-      // If this is not stored, the events are only sent again.
-      session.runInBackground(() =>
-        session.commit({ set: { copied: { epoch, seq, nodeId, stage } } }),
-      );
+      // If this commit fails, the events are merely sent again.
+      store.runInBackground(() => store.commit({ set: { copied: { epoch, seq, nodeId, stage } } }));
     }
   }
 
-  async #record(): Promise<string> {
-    const { sessionRegistry, nodeId } = this.session.host;
+  /** Writes the session's facts to the registry. Returns the stage that they show. */
+  async #writeRecord(): Promise<string> {
+    const { sessionRegistry, nodeId } = this.services;
     const stage = this.#stage;
     this.#revision = await sessionRegistry.record(
       { ...this.session.facts(), nodeId },
@@ -132,51 +153,54 @@ export class EventReplicator {
     return stage;
   }
 
-  /** Resolves once JetStream has the events after `from`, or one part of them. */
-  async #send(from: number, epoch: string): Promise<{ seq: number; renamed: boolean }> {
-    const { session } = this;
-    const more = (this.#more = new Notifier());
+  /** Resolves once JetStream has stored the events after `from`, up to one chunk. */
+  async #sendChunk(from: number, epoch: string): Promise<{ seq: number; renamed: boolean }> {
+    const { store, services } = this;
+    const newEvents = (this.#newEvents = new Notifier());
     const unacknowledged: Promise<void>[] = [];
     let [seq, renamed] = [from, false];
-    while (seq - from < PART_EVENTS) {
-      const events = session.host.holdsPublishLease ? this.#eventsAfter(seq) : [];
+    while (seq - from < CHUNK_EVENTS) {
+      const events = services.holdsPublishLease ? this.#eventsAfter(seq) : [];
       if (events.length === 0 && unacknowledged.length === 0) break;
       for (const event of events) {
-        const stored = storeEvent(session.host.jetStream, session.owner, event, epoch);
+        const stored = storeEvent(services.jetStream, store.owner, event, epoch);
         // It is awaited below.
         stored.catch(() => {});
         unacknowledged.push(stored);
         renamed ||= event.type === 'renamed';
         seq = event.seq;
       }
-      this.#announced = Math.max(this.#announced, seq);
+      this.#publishedSeq = Math.max(this.#publishedSeq, seq);
       const lingers =
-        this.#streaming && unacknowledged.length < BATCH_EVENTS && seq - from < PART_EVENTS;
-      if (!lingers || !(await more.wait(LINGER_MS))) await Promise.all(unacknowledged.splice(0));
+        this.#streaming &&
+        unacknowledged.length < MAX_EVENTS_IN_FLIGHT &&
+        seq - from < CHUNK_EVENTS;
+      if (!lingers || !(await newEvents.wait(LINGER_MS)))
+        await Promise.all(unacknowledged.splice(0));
     }
-    // In this very turn, or an event could be left to a copy that has ended.
-    this.#more = undefined;
+    // This must happen in the same tick, or a new event could be left to a pass that has ended.
+    this.#newEvents = undefined;
     return { seq, renamed };
   }
 
-  /** Damage to an older file of the journal is this session's trouble, and not JetStream's. */
+  /** A damaged older journal file is logged for this session, and does not count as a JetStream outage. */
   #eventsAfter(seq: number): SessionEvent[] {
+    const { store } = this;
     let events: SessionEvent[] = [];
-    this.session.runInBackground(
-      () => (events = this.session.journal.readEvents(seq, BATCH_EVENTS)),
-    );
+    store.runInBackground(() => (events = store.journal.readEvents(seq, MAX_EVENTS_IN_FLIGHT)));
     return events;
   }
 
-  #announce(): void {
-    const { host, owner, forgotten } = this.session;
-    if (forgotten || !host.holdsPublishLease) return;
-    const until = this.#announced + PART_EVENTS;
-    for (let events; (events = this.#eventsAfter(this.#announced)).length > 0;) {
-      if (this.#announced >= until) return this.catchUpSoon(false);
+  /** While JetStream is unavailable, live subscribers still get the events over core NATS. */
+  #publishUnstored(): void {
+    const { services } = this;
+    if (this.needsRejoin || !services.holdsPublishLease) return;
+    const until = this.#publishedSeq + CHUNK_EVENTS;
+    for (let events; (events = this.#eventsAfter(this.#publishedSeq)).length > 0;) {
+      if (this.#publishedSeq >= until) return this.catchUpSoon(false);
       for (const event of events) {
-        host.jetStream.publishUnstored(...eventMessage(owner, event));
-        this.#announced = event.seq;
+        services.jetStream.publishUnstored(...eventMessage(this.store.owner, event));
+        this.#publishedSeq = event.seq;
       }
     }
   }

@@ -1,17 +1,31 @@
-// What a node does with a session once it finds that the cluster had forgotten it: it ends the
-// session, and takes over the history that everybody else was told.
-import type { Gone } from '../../bus/session-registry.js';
+// Reconciles a session after its node learns that the cluster had forgotten it. The cluster has
+// already told clients that the session is lost, so the node ends it and adopts the cluster's events.
 import { eraseContradictions } from '../../bus/event-copies.js';
-import type { SessionEvent } from '../../protocol/session.js';
+import type { Gone } from '../../bus/session-registry.js';
+import type { SessionEvent, SessionFacts } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
 import { newId } from '../../system/new-id.js';
-import { sequenceEvents, type Session } from '../session.js';
+import type { SessionServices } from '../session-services.js';
+import { sequenceEvents, type SessionStore } from '../session-store.js';
 
-/** The record is taken back first, so that the cluster decides nothing more. */
-async function verdictOn(session: Session): Promise<Gone | undefined> {
-  const { sessionRegistry, nodeId, jetStream } = session.host;
+export type RejoinServices = Pick<
+  SessionServices,
+  'sessionRegistry' | 'jetStream' | 'nodeId' | 'disk'
+>;
+
+export interface ReplicatedSession {
+  facts(): SessionFacts;
+  markNodeGone(): void;
+}
+
+/** Takes the registry record back, so that the cluster changes it no further. Returns what the cluster did. */
+async function reclaimRecord(
+  store: SessionStore,
+  { sessionRegistry, nodeId, jetStream }: RejoinServices,
+  session: ReplicatedSession,
+): Promise<Gone | undefined> {
   for (;;) {
-    const { value, revision } = await sessionRegistry.get(session.owner, session.id);
+    const { value, revision } = await sessionRegistry.get(store.owner, store.id);
     const gone = value?.gone && { ...value.gone, reclaimed: true };
     if (gone?.deleted) return gone;
     const record = { ...(gone && value ? value : session.facts()), nodeId, gone };
@@ -21,35 +35,39 @@ async function verdictOn(session: Session): Promise<Gone | undefined> {
   }
 }
 
-/** The chart adds `closed` when the processes are gone, at the place where the cluster's is. */
-function historyFrom(session: Session, told: SessionEvent[]): SessionEvent[] {
-  const open = told.filter(({ type }) => type !== 'closed');
-  if (session.chart.lifecycle !== 'closed') return open;
+/** The chart adds its own `closed` event once the processes are gone, with the same seq as the cluster's. */
+function eventsToAdopt(store: SessionStore, published: SessionEvent[]): SessionEvent[] {
+  const open = published.filter(({ type }) => type !== 'closed');
+  if (store.chart.lifecycle !== 'closed') return open;
   const closed = { type: 'closed', data: { reason: 'requested' } } as const;
-  return open.length < told.length
-    ? told
-    : [...open, ...sequenceEvents([closed], session.id, open.at(-1)?.seq ?? 0)];
+  return open.length < published.length
+    ? published
+    : [...open, ...sequenceEvents([closed], store.id, open.at(-1)?.seq ?? 0)];
 }
 
-export async function acceptVerdict(session: Session, epoch: string): Promise<'deleted' | 'kept'> {
-  const { events: told = [], deleted } = (await verdictOn(session)) ?? {};
-  const ending = { graceMs: 0, at: steadyNow(), operationId: newId('op') };
+export async function rejoin(
+  store: SessionStore,
+  services: RejoinServices,
+  session: ReplicatedSession,
+  epoch: string,
+): Promise<'deleted' | 'kept'> {
+  const { events: published = [], deleted } = (await reclaimRecord(store, services, session)) ?? {};
+  const teardown = { graceMs: 0, at: steadyNow(), operationId: newId('op') };
   if (deleted) {
-    session.send({ type: 'session.delete', ...ending });
+    store.send({ type: 'session.delete', ...teardown });
     return 'deleted';
   }
-  const lost = !session.finished || told.some(({ type }) => type === 'lost');
+  const lost = !store.finished || published.some(({ type }) => type === 'lost');
   if (lost) session.markNodeGone();
-  if (lost || told.length > 0)
-    session.send({ type: 'session.close', reason: 'requested', ...ending });
-  const { nodeId } = session.host;
-  const [first, last] = [told[0], told.at(-1)];
+  if (lost || published.length > 0)
+    store.send({ type: 'session.close', reason: 'requested', ...teardown });
+  const { nodeId, disk } = services;
+  const [first, last] = [published[0], published.at(-1)];
   if (first && last) {
     const copied = { epoch, seq: last.seq, nodeId };
-    session.host.disk.writeUsingReserve(() =>
-      session.journal.rewrite(first.seq, historyFrom(session, told), { copied }),
+    disk.writeUsingReserve(() =>
+      store.journal.rewrite(first.seq, eventsToAdopt(store, published), { copied }),
     );
-  } else
-    session.commit({ set: { copied: { ...session.stored.copied, nodeId, stage: undefined } } });
+  } else store.commit({ set: { copied: { ...store.state.copied, nodeId, stage: undefined } } });
   return 'kept';
 }

@@ -6,13 +6,8 @@ import type { JetStream } from '../../bus/jetstream.js';
 import { OutputCopy } from '../../bus/output-copies.js';
 import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import { isFinished } from '../../protocol/lifecycle.js';
+import { isMethod, METHODS } from '../../protocol/methods.js';
 import type { AgentFacts, SessionEvent, SessionFacts } from '../../protocol/session.js';
-
-const FOR_UNREACHABLE = ['session.get', 'session.events', 'terminal.read'];
-const FOR_FORGOTTEN = [
-  ...[...FOR_UNREACHABLE, 'terminal.wait', 'agent.wait'],
-  ...['session.close', 'session.delete', 'session.operation'],
-];
 
 const ENDS = ['exited', 'lost', 'closed'];
 const TURN_ENDS = ['completed', 'failed', 'cancelled'] as const;
@@ -78,12 +73,17 @@ function capabilitiesFor(
   };
 }
 
+function replicasAnswer(method: string, forgotten: boolean): boolean {
+  const from = isMethod(method) ? METHODS[method].fromReplicas : undefined;
+  return from === 'unreachable' || (forgotten && from === 'forgotten');
+}
+
 /** Of what its chart last allowed, only what the copies can do is left. */
 export function shownFacts(record: SessionRecord, forgotten: boolean): SessionFacts {
   const { nodeId: _id, gone: _gone, ...facts } = record;
   const nextActions = facts.nextActions.filter(
     (method) =>
-      (forgotten ? FOR_FORGOTTEN : FOR_UNREACHABLE).includes(method) &&
+      replicasAnswer(method, forgotten) &&
       (method !== 'session.close' || facts.lifecycle !== 'closed'),
   );
   const common = { reachable: false, nextActions };

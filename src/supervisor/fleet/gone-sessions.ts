@@ -6,7 +6,7 @@ import { NODE_FORGOTTEN } from '../../protocol/agent.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { EventDraft, SessionEvent } from '../../protocol/session.js';
-import { sequenceEvents } from '../../session/session.js';
+import { sequenceEvents } from '../../session/session-store.js';
 import { newId } from '../../system/new-id.js';
 import type { NodeParts } from '../node-parts.js';
 import { afterEvents, lastTurn, levelled } from './copied-facts.js';

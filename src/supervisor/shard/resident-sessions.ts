@@ -5,8 +5,9 @@ import { sessionNotFound } from '../../protocol/errors.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { loadSession } from '../../session/load-session.js';
 import { TERMINAL_KIND } from '../../terminal/open-terminal.js';
-import type { SessionHost } from '../../session/session-host.js';
-import type { ReplicatedEpochs, Session } from '../../session/session.js';
+import type { SessionHost } from '../../session/session.js';
+import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
+import type { Session } from '../../session/session.js';
 import type { SessionKey } from '../../store/layout.js';
 import type { IndexEntry } from '../shard-contract.js';
 import { readSummary, removeSummary, writeSummary } from './summary.js';
@@ -104,7 +105,7 @@ export class ResidentSessions {
     resident.session = this.host.runAs(sessionId, () =>
       loadSession(this.host, resident, {
         kinds: { terminal: TERMINAL_KIND, agent: AGENT_KIND },
-        setAside,
+        quarantined: setAside,
       }),
     );
     if (!resident.session) return void this.all.delete(sessionId);

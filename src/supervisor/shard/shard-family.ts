@@ -80,7 +80,7 @@ export class ShardFamily implements Family {
     call: Call<Name>,
     signal?: AbortSignal,
   ): Promise<Result<Name>> {
-    if (session.forgotten)
+    if (session.replicator.needsRejoin)
       throw new HoldfastError('unavailable', "The session's node has just returned. Try again.");
     const responder = new Responder('msgpack', MAX_REPLY_BYTES, () => {});
     const answering = {
@@ -133,7 +133,10 @@ export class ShardFamily implements Family {
     // One that is not loaded is finished.
     const parent = this.sessions.all.get(parentId)?.session;
     if (parent instanceof AgentSession) parent.review();
-    if (parent && (parent.forgotten || (!parent.finished && parent.chart.teardown === 'idle')))
+    if (
+      parent &&
+      (parent.replicator.needsRejoin || (!parent.finished && parent.chart.teardown === 'idle'))
+    )
       return;
     parent?.transitioned.notify();
 
@@ -148,7 +151,7 @@ export class ShardFamily implements Family {
         const hastens =
           child?.chart.teardown === 'asking' &&
           deadline > steadyNow() + (graceMs ?? Infinity) + HASTE_MS;
-        if (child && !child.forgotten && (child.chart.teardown === 'idle' || hastens))
+        if (child && !child.replicator.needsRejoin && (child.chart.teardown === 'idle' || hastens))
           child.teardown.begin('parent_closed', graceMs);
       } catch {
         // As on a full disk, or with no descriptor left.

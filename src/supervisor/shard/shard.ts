@@ -334,7 +334,7 @@ export class Shard implements AgentHost, ShardProcedures {
     responder: Responder,
   ): Promise<object> {
     const session = this.#sessions.get(sessionId);
-    if (session.forgotten)
+    if (session.replicator.needsRejoin)
       throw new HoldfastError('unavailable', "The session's node has just returned. Try again.");
     return this.#waiting.run(owner, call.params.requestId, sessionId, (signal) =>
       dispatch(session, call, bytes, {

@@ -2,7 +2,8 @@
 // list has to read its journal. It is only a cache, and is removed whenever the session is loaded.
 import { existsSync, readFileSync } from 'node:fs';
 import type { SessionFacts } from '../../protocol/session.js';
-import type { ReplicatedEpochs, Session } from '../../session/session.js';
+import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
+import type { Session } from '../../session/session.js';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { version } from '../../system/installation.js';
 import type { IndexEntry } from '../shard-contract.js';

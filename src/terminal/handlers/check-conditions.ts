@@ -6,7 +6,7 @@ import type { MonitorCondition } from '../../protocol/monitor.js';
 import { compilePattern } from '../../vt/text/pattern.js';
 import { checkProbeHost, portProbe } from '../monitors/network-probes.js';
 import { signalNamed } from '../monitors/sensors.js';
-import { noScreen } from '../../session/refusal.js';
+import { noScreen } from '../../session/validity.js';
 
 function checkPattern(pattern: string, regex: boolean | undefined, settings: Settings): void {
   const [bytes, limit] = [Buffer.byteLength(pattern), settings['limits.pattern']];

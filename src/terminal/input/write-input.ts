@@ -7,7 +7,8 @@ import { encodeInput, withEnterApart } from '../../vt/input/input-encoding.js';
 import { readDiscipline, type Discipline } from './line-discipline.js';
 import { MAX_LINE_BYTES, measureLines } from '../../vt/input/line-limit.js';
 import { LineRenderer } from '../../vt/text/line-renderer.js';
-import type { ApplyContext, Proof } from '../../session/handler.js';
+import type { ApplyContext } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
 import { operate, reachKeeper } from '../process/keeper-operation.js';
 import { checkSecretReader } from './secret-write.js';
 import { typedAfter } from '../shell/typed-after.js';
@@ -63,7 +64,7 @@ export async function writeInput(
   session: TerminalSession,
   params: Write,
   call: ApplyContext,
-): Promise<Proof> {
+): Promise<EffectResult> {
   const { output, link, description } = session;
   const { answering } = params;
   // Before the lease, so that nobody takes that for an answer which is too late.

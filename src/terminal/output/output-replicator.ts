@@ -81,7 +81,8 @@ export class OutputReplicator {
 
   /** The epoch in which there is something to copy now. */
   #due(): string | undefined {
-    const { host, forgotten, chart: actor } = this.session;
+    const { host, chart: actor } = this.session;
+    const forgotten = this.session.replicator.needsRejoin;
     const epoch = host.epoch?.output;
     if (
       !epoch ||

@@ -2,9 +2,10 @@
 // if the answer is lost, the keeper's count of operations later says whether the receipt stands.
 import { Refusal, type Command } from '../../keeper/wire.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import type { ApplyContext, Proof } from '../../session/handler.js';
-import { keeperAway } from './process-link.js';
-import { invalidMethodError, requireValid } from '../../session/refusal.js';
+import type { ApplyContext } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
+import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
+import { invalidMethodError, requireValid } from '../../session/validity.js';
 import { secretRefused } from '../input/secret-write.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { TerminalEntry } from '../stored-state.js';
@@ -54,16 +55,16 @@ export async function keeperError(
   }
   if (code === 'not_attached') session.link.recover();
   if (code === 'input_closed') session.send({ type: 'input_closed' });
-  else if (code !== 'not_running') return keeperAway();
+  else if (code !== 'not_running') return keeperUnavailable();
   // The keeper has seen the exit, and is storing the last of the output.
   else if (!session.finished) await session.transitioned.wait(1000);
   return session.chart.nextActions.includes(method)
-    ? keeperAway()
+    ? keeperUnavailable()
     : invalidMethodError(session, method);
 }
 
 interface Intent extends Pick<TerminalEntry, 'set' | 'rows'> {
-  proof?: Proof;
+  proof?: EffectResult;
   /** Runs once the intent is stored, and before the keeper can answer. */
   onStored?(): void;
 }
@@ -74,7 +75,7 @@ export async function operate(
   operation: Operation,
   call: ApplyContext,
   { proof = {}, set = {}, rows, onStored }: Intent = {},
-): Promise<Proof> {
+): Promise<EffectResult> {
   const { link, stored } = session;
   const { lastWrite, typed } = stored;
   const op = stored.lastOp + 1;

@@ -9,7 +9,7 @@ import { baseEnvironment } from '../../session/base-environment.js';
 import type { SandboxView } from '../../sandbox/view.js';
 import { defaultShell } from '../shell/default-shell.js';
 import { shellStart } from '../shell/startup.js';
-import { allowedShell } from '../../session/start-limits.js';
+import { allowedShell } from '../../system/start-limits.js';
 
 interface LaunchPlan {
   program: Omit<Program, 'rows' | 'cols'>;

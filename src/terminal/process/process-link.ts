@@ -1,5 +1,7 @@
-// A session's tie to its process. It starts it or finds it again, passes commands to its keeper,
-// and turns what the keeper says or has recorded into the chart's inputs.
+// A terminal session's process. It starts the process, passes commands to its keeper, and turns what the
+// keeper reports or has recorded into inputs for the session's chart.
+import { KeeperGone } from '../../keeper/client/connection.js';
+import { KeeperLink, keeperUnavailable, type ChildOwner } from '../../keeper/client/keeper-link.js';
 import {
   Refusal,
   type Answer,
@@ -9,70 +11,52 @@ import {
 } from '../../keeper/wire.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
+import type { Processes } from '../../session/teardown.js';
 import { storageFull } from '../../store/disk-reserve.js';
-import { isForeign } from '../../store/keeper-home.js';
-import {
-  forbidSpawn,
-  readProcessRecord,
-  type ChildStatus,
-  type ProcessRecord,
-} from '../../store/process-record.js';
-import { CorruptFile } from '../../store/records.js';
-import { bootId, isAlive } from '../../system/process-identity.js';
+import { forbidSpawn, type ChildStatus, type ProcessRecord } from '../../store/process-record.js';
 import { OUT_OF_DESCRIPTORS } from '../../system/open-file-limit.js';
 import type { ProcessRow } from '../../system/process-table.js';
-import { Notifier } from '../../system/timers.js';
 import type { SessionProcesses } from '../../system/session-processes.js';
-import {
-  KeeperGone,
-  type ChildListener,
-  type KeeperConnection,
-} from '../../keeper/client/connection.js';
-import { KeeperUnreachable } from '../../keeper/client/pool.js';
-import type { Processes } from '../../session/session.js';
+import { Notifier } from '../../system/timers.js';
 import type { TerminalSession } from '../terminal-session.js';
 
 /** How long a command waits for a keeper that is being attached. */
 const ATTACH_WAIT_MS = 3000;
 
-const RETRY_MS = 200;
-
-export function keeperAway(): HoldfastError {
-  return new HoldfastError('unavailable', "The session's keeper is not answering. Try again.");
+function spawnError(error: unknown): unknown {
+  if (!(error instanceof Refusal)) return error instanceof KeeperGone ? keeperUnavailable() : error;
+  if (error.code === 'storage_full') return storageFull();
+  if (error.code === 'shortage')
+    return new HoldfastError('unavailable', `The session's keeper ${OUT_OF_DESCRIPTORS}`);
+  if (error.code === 'task_limit') {
+    const limit = "The system's limit on processes is near (ulimit -u, or the cgroup's pids.max).";
+    return new HoldfastError('capacity_exceeded', `${limit} Close a session, or raise it.`);
+  }
+  return new HoldfastError('startup_failed', `The process could not start: ${error.message}.`);
 }
 
-/** Why a child has no exit on record, and no keeper that tells of it. */
-export function lossOf(
-  keeper: ProcessRecord['keeper'],
-  home: string,
-  unreachable: boolean,
-): LostReason {
-  if (!keeper) return 'state_corrupt';
-  if (keeper.boot !== undefined && keeper.boot !== bootId()) return 'rebooted';
-  if (isForeign(keeper, home)) return 'state_copied';
-  if (!isAlive(keeper)) return 'keeper_died';
-  return unreachable ? 'keeper_unreachable' : 'state_corrupt';
-}
-
-export class ProcessLink implements ChildListener, Processes {
+export class ProcessLink implements ChildOwner, Processes {
   readonly pending = false;
   /** The terminal's device. */
   terminal?: string;
   inputPipe?: string;
   /** The last operation that the keeper is known to have answered. */
   answeredOp: number;
-  #keeper?: KeeperConnection;
-  /** The keeper has reported on this connection, and the journal agrees with it. */
-  #attached = false;
-  #unreachable = false;
+  readonly #keeper: KeeperLink;
   readonly #settled = new Notifier();
 
   constructor(private readonly session: TerminalSession) {
-    this.answeredOp = session.stored.answeredOp;
+    const { id: key, directory, state } = session.store;
+    this.answeredOp = state.answeredOp;
+    this.#keeper = new KeeperLink({ key, directory }, session.host.keepers, this);
   }
 
   get attached(): boolean {
-    return this.#attached;
+    return this.#keeper.attached;
+  }
+
+  get damaged(): boolean {
+    return this.session.chart.context.condition === 'damaged';
   }
 
   get pausedUntil(): number {
@@ -80,155 +64,93 @@ export class ProcessLink implements ChildListener, Processes {
   }
 
   find(finder: SessionProcesses, table: ProcessRow[]): number[] {
-    return finder.find(table, this.readRecord() ?? {}, this.#attached);
+    return finder.find(table, this.readRecord() ?? {}, this.attached);
   }
 
   /** Commands can be sent, or the session has finished. */
   get settled(): boolean {
-    return this.#attached || this.session.finished;
+    return this.attached || this.session.finished;
   }
 
   async whenSettled(ms = ATTACH_WAIT_MS): Promise<void> {
-    if (!this.settled && !(await this.#settled.wait(ms))) throw keeperAway();
+    if (!this.settled && !(await this.#settled.wait(ms))) throw keeperUnavailable();
   }
 
   /** Resolves once the session is past `created`. If it throws, the session is erased. */
   async spawn(program: Program): Promise<void> {
     const { session } = this;
-    const { directory, description } = session;
-    const command = { session: session.id, directory, program, keepBytes: description.keepBytes };
+    const { pty, keepBytes } = session.description;
     try {
       if (session.sandbox) await session.sandbox.tryOut();
-      await session.host.keepers.spawn(description.pty ? 'pty' : 'pipes', command, (keeper) =>
-        this.#listenTo(keeper),
-      );
+      await this.#keeper.spawn(pty ? 'pty' : 'pipes', program, keepBytes);
     } catch (error) {
       session.runInBackground(() => session.send({ type: 'start_failed' }));
-      if (!(error instanceof Refusal)) throw error instanceof KeeperGone ? keeperAway() : error;
-      if (error.code === 'storage_full') throw storageFull();
-      if (error.code === 'shortage')
-        throw new HoldfastError('unavailable', `The session's keeper ${OUT_OF_DESCRIPTORS}`);
-      if (error.code === 'task_limit') {
-        const limit =
-          "The system's limit on processes is near (ulimit -u, or the cgroup's pids.max).";
-        throw new HoldfastError('capacity_exceeded', `${limit} Close a session, or raise it.`);
-      }
-      throw new HoldfastError('startup_failed', `The process could not start: ${error.message}.`);
+      throw spawnError(error);
     }
-    if (!this.#attached) this.recover();
+    if (!this.attached) this.recover();
     if (session.chart.lifecycle === 'created') await this.whenSettled(Infinity);
   }
 
-  /** Finds out what became of the process, and keeps trying until that is known and stored. */
   recover(): void {
-    const { session } = this;
-    this.#listenTo(undefined);
-    session.runInBackground(
-      () => {
-        if (!session.finished && session.deleted) session.markDeleted();
-        if (session.finished) return this.#settled.notify();
-        const { keeper, exit } = this.readRecord() ?? this.#forbidSpawn();
-        const { keepers, layout } = session.host;
-        const alive = keeper && !exit && (keepers.isConnectedTo(keeper.id) || isAlive(keeper));
-        const kept = alive && !isForeign(keeper, layout.home);
-        if (kept) void this.#attach(keeper.id);
-        else this.#conclude();
-      },
-      () => this.recover(),
-    );
+    this.#keeper.recover();
   }
 
   request(command: ChildCommand): Promise<Answer> {
-    if (!this.#keeper) return Promise.reject(new KeeperGone());
-    return this.#keeper.request({ ...command, session: this.session.id });
+    return this.#keeper.request(command);
+  }
+
+  readRecord(): ProcessRecord | undefined {
+    return this.#keeper.readRecord();
+  }
+
+  runInBackground(work: () => unknown, retry: () => void): void {
+    this.session.runInBackground(work, retry);
+  }
+
+  needsChild(): boolean {
+    const { session } = this;
+    if (!session.finished && session.deleted) session.markDeleted();
+    if (session.finished) this.#settled.notify();
+    return !session.finished;
+  }
+
+  /** A dead shard's spawn may still be on its way to a keeper. Whoever creates the record first wins. */
+  onNoRecord(): ProcessRecord {
+    const { directory, host } = this.session;
+    host.disk.writeUsingReserve(() => forbidSpawn(directory));
+    return this.readRecord() ?? {};
   }
 
   onReport(child: ChildReport): void {
     const { session } = this;
-    session.runInBackground(
-      () => {
-        session.send({ type: 'started', pid: child.pid });
-        this.terminal = child.terminal;
-        this.inputPipe = child.inputPipe;
-        session.shell.environment.reported(child.shellReports);
-        session.output.grew('stdout', child.stdout);
-        session.output.grew('stderr', child.stderr);
-        if (!this.#attached) this.#settleOps(child);
-        this.#catchUp(child);
-        this.#attached = true;
-        this.#settled.notify();
-        session.monitors.review();
-        session.activity.stir();
-      },
-      () => this.recover(),
-    );
+    session.send({ type: 'started', pid: child.pid });
+    this.terminal = child.terminal;
+    this.inputPipe = child.inputPipe;
+    session.shell.environment.reported(child.shellReports);
+    session.output.grew('stdout', child.stdout);
+    session.output.grew('stderr', child.stderr);
+    if (!this.attached) this.#settleOps(child);
+    this.#catchUp(child);
+  }
+
+  afterReport(): void {
+    this.#settled.notify();
+    this.session.monitors.review();
+    this.session.activity.stir();
   }
 
   onOutput(stream: Stream, end: number): void {
     this.session.output.grew(stream, end);
   }
 
-  onExitOrDisconnect(): void {
-    // Before that, whoever awaits the spawn or the attach decides what the silence means.
-    if (this.#attached) this.recover();
-  }
-
-  /** A record that is damaged says nothing, so its session ends as `state_corrupt`. */
-  readRecord(): ProcessRecord | undefined {
-    try {
-      return readProcessRecord(this.session.directory);
-    } catch (error) {
-      const { condition } = this.session.chart.context;
-      if (error instanceof CorruptFile || condition === 'damaged') return {};
-      throw error;
-    }
-  }
-
-  #listenTo(keeper: KeeperConnection | undefined): void {
-    this.#attached = false;
-    this.#keeper?.listeners.delete(this.session.id);
-    keeper?.listeners.set(this.session.id, this);
-    this.#keeper = keeper;
-  }
-
-  /** A dead shard's spawn may still be on its way to a keeper. Whoever makes the record decides. */
-  #forbidSpawn(): ProcessRecord {
-    const { directory, host } = this.session;
-    host.disk.writeUsingReserve(() => forbidSpawn(directory));
-    return readProcessRecord(directory) ?? {};
-  }
-
-  async #attach(keeperId: string): Promise<void> {
-    try {
-      this.#listenTo(await this.session.host.keepers.connect(keeperId));
-      await this.request({ type: 'attach' });
-    } catch (error) {
-      // A refusal means that the keeper has no such child.
-      this.#unreachable = error instanceof KeeperUnreachable;
-      const over = error instanceof Refusal || this.#unreachable;
-      this.#listenTo(undefined);
-      if (over) this.#concludeOrRecover();
-      else setTimeout(() => this.recover(), RETRY_MS);
-    }
-  }
-
-  #concludeOrRecover(): void {
-    this.session.runInBackground(
-      () => this.session.finished || this.#conclude(),
-      () => this.recover(),
-    );
-  }
-
-  /** No keeper has the child, so its record is final. It is read afresh: the exit may be new. */
-  #conclude(): void {
+  onGone({ keeper, child, exit }: ProcessRecord, lostReason: () => LostReason): void {
     const { session } = this;
-    const { keeper, child, exit } = this.readRecord() ?? {};
     if (!keeper && session.send({ type: 'start_failed' })) return this.#settled.notify();
     if (child) session.send({ type: 'started', pid: child.pid });
     const final = session.output.finalExtent(exit);
     // The last of the output may hold a command's end, which comes before the session's.
     if (session.output.behind)
-      return void session.output.catchUp().then(() => this.#concludeOrRecover());
+      return void session.output.catchUp().then(() => this.#keeper.reportGone());
     session.inputEvents.flush();
     if (exit) {
       this.#settleOps(exit.status);
@@ -242,9 +164,7 @@ export class ProcessLink implements ChildListener, Processes {
     } else {
       this.#settleOps({ lastOp: this.answeredOp, refusedOps: [] });
       session.shell.commands.shellEnded(undefined);
-      const reason = lossOf(keeper, session.host.layout.home, this.#unreachable);
-      session.send({ type: 'lost', reason, at: Date.now() }, { set: { final } });
-      if (keeper && !isAlive(keeper)) session.host.keepers.removeSocket(keeper.id);
+      session.send({ type: 'lost', reason: lostReason(), at: Date.now() }, { set: { final } });
     }
     this.#settled.notify();
   }

@@ -1,7 +1,7 @@
 // Says why a shell can't take an exec's command.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import { isEnding, readArguments, readStat } from '../../system/process-identity.js';
-import { keeperAway } from '../process/process-link.js';
+import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
 import type { TerminalSession } from '../terminal-session.js';
 
 const busy = (message: string, details?: Record<string, unknown>): HoldfastError =>
@@ -36,7 +36,7 @@ export async function busyError(
     return busy('Half a line is typed at the prompt. Finish it, or clear it with Ctrl-C.');
   if (!nested && !shell.kind) return notAShell(session);
   // By its marks it is free, and only the look that would confirm that is missing.
-  if (!nested && shell.ready && !activity.isSampled) return keeperAway();
+  if (!nested && shell.ready && !activity.isSampled) return keeperUnavailable();
   const starting = shell.state.phase === 'starting';
   const job = (await program.foregroundJob()).find((each) => each.pid !== program.pid);
   const command = job && (readArguments(job.pid)?.join(' ') || job.name);
@@ -60,7 +60,7 @@ export async function busyError(
 
 export function notAShell({ program, description, stored }: TerminalSession): HoldfastError {
   // It has yet to run its program, or has just ended and its keeper has not said so.
-  if (readStat(program.pid)?.onlyForked || isEnding(program.pid)) return keeperAway();
+  if (readStat(program.pid)?.onlyForked || isEnding(program.pid)) return keeperUnavailable();
   const replacement = description.hooked && readArguments(program.pid)?.join(' ');
   const cause =
     stored.shell.phase === 'starting' ? "The shell's start-up files have" : 'A command has';

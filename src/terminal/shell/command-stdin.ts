@@ -11,11 +11,13 @@ import { platform } from '../../system/platform/index.js';
 import { readStat } from '../../system/process-identity.js';
 import { descriptorTarget } from '../activity/blocked-on.js';
 import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
-import { shellDirectory, stdinPipe } from './shell-files.js';
-import type { ApplyContext, Proof } from '../../session/handler.js';
+import { shellDirectory } from '../../store/layout.js';
+import { stdinPipe } from './shell-files.js';
+import type { ApplyContext } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
 import { keeperError, operate, pipeClosed, reachKeeper } from '../process/keeper-operation.js';
 import { inputReaders } from '../input/input-readers.js';
-import { keeperAway } from '../process/process-link.js';
+import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { isUnderWay } from './command-history.js';
 
@@ -85,7 +87,7 @@ export async function whenReading(
     if (!record?.piped || !isUnderWay(record)) throw pipeClosed();
     const looking = platform.hasProc ? isReading(session, path) : seemsToRead(session, commandId);
     const reads = await looking.catch(() => {
-      throw keeperAway();
+      throw keeperUnavailable();
     });
     if (reads) return true;
     if (steadyNow() >= deadline || signal?.aborted) return false;
@@ -97,7 +99,7 @@ export async function feedStdin(
   session: TerminalSession,
   { commandId, text = '', data = Buffer.from(text), eof, caller }: Parsed<'terminal.stdin'>,
   call: ApplyContext,
-): Promise<Proof> {
+): Promise<EffectResult> {
   await reachKeeper(session, 'terminal.stdin');
   // Whoever ran the command may finish its input, though a person has since taken the terminal.
   if (session.shell.commands.find(commandId)?.caller?.id !== session.callerOrOwner(caller).id)

@@ -5,9 +5,10 @@ import { steadyNow } from '../../system/clock.js';
 import { within } from '../../system/timers.js';
 import { nestedInput } from './nested.js';
 import { NOTHING_TYPED } from './typed-input.js';
-import type { ApplyContext, Proof } from '../../session/handler.js';
+import type { ApplyContext } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
 import { operate, reachKeeper } from '../process/keeper-operation.js';
-import { requireValid } from '../../session/refusal.js';
+import { requireValid } from '../../session/validity.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { notAShell } from './busy-shell.js';
 import { commandRows, newCommand, newCommandId } from './command-history.js';
@@ -24,7 +25,7 @@ export async function sendCommand(
   session: TerminalSession,
   params: Exec,
   call: ApplyContext,
-): Promise<Proof> {
+): Promise<EffectResult> {
   const { link, shell, stored, output, description } = session;
   const { command: text = '', nested = false, subshell = false } = params;
   session.lease.require(params.caller);

@@ -4,7 +4,8 @@ import { fromDate, steadyNow } from '../../system/clock.js';
 import { signalStatus } from '../../system/signal-status.js';
 import { atTime } from '../../system/timers.js';
 import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
-import { ShellFiles, shellDirectory } from './shell-files.js';
+import { ShellFiles } from './shell-files.js';
+import { shellDirectory } from '../../store/layout.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { ShellState } from '../stored-state.js';
 import {

@@ -5,7 +5,7 @@ import type { EnvironmentReport } from '../../store/shell-report.js';
 import { steadyNow } from '../../system/clock.js';
 import { within } from '../../system/timers.js';
 import { withOwnPagers } from './environment-report.js';
-import { keeperAway } from '../process/process-link.js';
+import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
 import type { TerminalSession } from '../terminal-session.js';
 
 /** Prompt hooks, such as direnv's, get this long to finish changing the variables. */
@@ -45,10 +45,10 @@ export class ShellEnvironment {
     // It is refused if the shell has just ended, and the keeper has then sent the last reports.
     const asking = session.link.request({ type: 'environment' }).catch((error: unknown) => {
       if (error instanceof Refusal) return { shellReports: [] };
-      throw keeperAway();
+      throw keeperUnavailable();
     });
     const answer = await within(KEEPER_MS, asking);
-    if (!answer) throw keeperAway();
+    if (!answer) throw keeperUnavailable();
     this.reported(answer.shellReports);
   }
 }

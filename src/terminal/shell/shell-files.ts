@@ -44,10 +44,6 @@ export interface CommandOptions {
 
 const scripts = new Map<ShellKind, string>();
 
-export function shellDirectory(sessionDirectory: string): string {
-  return `${sessionDirectory}/shell`;
-}
-
 export function stdinPipe(commandId: string): string {
   return `${commandId}.stdin`;
 }

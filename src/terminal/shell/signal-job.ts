@@ -7,7 +7,8 @@ import { steadyNow } from '../../system/clock.js';
 import { readStat, sendSignal } from '../../system/process-identity.js';
 import { foregroundGroup } from '../../system/process-table.js';
 import { NOTHING_TYPED } from './typed-input.js';
-import type { ApplyContext, Proof } from '../../session/handler.js';
+import type { ApplyContext } from '../../session/handler.js';
+import type { EffectResult } from '../../store/journal.js';
 import { operate, reachKeeper } from '../process/keeper-operation.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -60,7 +61,7 @@ export async function signalJob(
   session: TerminalSession,
   params: Signal,
   call: ApplyContext,
-): Promise<Proof> {
+): Promise<EffectResult> {
   const { signal, jobOnly } = params;
   const group = jobOnly ? await jobGroup(session, params) : groupOf(session);
   if (Array.isArray(group)) {

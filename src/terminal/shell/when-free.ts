@@ -4,7 +4,7 @@ import { startTime } from '../../store/description.js';
 import { steadyNow } from '../../system/clock.js';
 import { platform } from '../../system/platform/index.js';
 import type { ApplyContext } from '../../session/handler.js';
-import { requireValid } from '../../session/refusal.js';
+import { requireValid } from '../../session/validity.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { busyError, notAShell } from './busy-shell.js';
 

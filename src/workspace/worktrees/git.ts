@@ -10,7 +10,7 @@ import { findProgram, SYSTEM_PATH } from '../../system/find-program.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { runTethered, type Helper, type Ran } from '../../system/tethered.js';
-import { rootsOf } from '../../session/start-limits.js';
+import { rootsOf } from '../../system/start-limits.js';
 import type { WorkspaceHost } from '../host.js';
 
 const MAX_OUTPUT_BYTES = 32 << 20;

@@ -1,21 +1,21 @@
-// What a session needs from the shard that hosts it.
+// The services that a shard provides to its sessions. Each component picks the few that it uses.
 import type { LimitFunction } from 'p-limit';
-import type { SessionRegistry } from '../bus/session-registry.js';
 import type { JetStream } from '../bus/jetstream.js';
 import type { LiveOutput } from '../bus/live-output.js';
 import type { Epoch } from '../bus/prepare-streams.js';
+import type { SessionRegistry } from '../bus/session-registry.js';
 import type { Settings } from '../config/settings.js';
 import type { JobPool } from '../jobs/job-pool.js';
+import type { KeeperPool } from '../keeper/client/pool.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
 import type { Layout } from '../store/layout.js';
 import type { Logger } from '../system/logger.js';
-import type { KeeperPool } from '../keeper/client/pool.js';
-import type { Session } from './session.js';
 
-export interface SessionHost {
+export interface SessionServices {
+  /** The node's name. */
   node: string;
   nodeId: string;
-  /** When the node last found that it had been forgotten; 0 if never. */
+  /** When the node last found that the cluster had forgotten it; 0 if never. */
   forgottenAt: number;
   settings: Settings;
   layout: Layout;
@@ -26,17 +26,15 @@ export interface SessionHost {
   live: LiveOutput;
   jetStream: JetStream;
   sessionRegistry: SessionRegistry;
-  /** JetStream's epoch; absent while it is away. */
+  /** Identifies JetStream's current streams, and changes if they are recreated. Absent during an outage. */
   epoch?: Epoch;
-  /** False while the cluster may have forgotten this node, and have had the last word on its sessions. */
+  /** Fencing: false while the cluster may have forgotten this node and declared its sessions lost. */
   readonly holdsPublishLease: boolean;
+  /** How much of each output stream is replicated. */
   outputReplicaBytes: number;
+  /** Limits how many sessions replicate output at once. */
   outputReplicationLimit: LimitFunction;
   onReplicationError(error: unknown): void;
-  /** Runs a session's work. If the thread dies in it, that session is to blame. */
+  /** Runs a session's work. If the shard crashes or hangs in it, the crash counts against that session. */
   runAs<T>(sessionId: string, work: () => T): T;
-  /** Something that the node's index holds has changed. */
-  onSessionChanged(session: Session): void;
-  /** Resolves once the files and copies of a session that the chart has erased are gone. */
-  erase(session: Session): Promise<void>;
 }

@@ -1,0 +1,54 @@
+// Rejects a method that is not valid in a session's current state, with an error that says why.
+import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
+import type { SessionMethod } from '../protocol/methods.js';
+import type { SessionStore } from './session-store.js';
+
+type ChartView = Pick<SessionStore, 'id' | 'chart' | 'finished'>;
+
+/** Knows which methods are valid now. */
+export interface MethodValidity {
+  readonly store: ChartView;
+  readonly nextActions: SessionMethod[];
+  /** A more specific error than `invalid_lifecycle`, if there is one. */
+  rejectionFor(method: SessionMethod): HoldfastError | undefined;
+}
+
+function describeState({ chart, finished }: ChartView, method: SessionMethod): string {
+  const { condition, inputClosed } = chart.context;
+  if (condition === 'damaged') return "is lost, since its files can't be read";
+  if (condition === 'set_aside')
+    return 'is quarantined until the supervisor restarts, because it kept crashing its shard';
+  if (chart.archived) return 'is archived';
+  if (!finished && chart.teardown !== 'idle') return 'is being closed';
+  if (!finished && inputClosed && method === 'terminal.write') return 'has had its input closed';
+  return `${chart.lifecycle === 'exited' ? 'has' : 'is'} ${chart.lifecycle}`;
+}
+
+export function noScreen(): HoldfastError {
+  return new HoldfastError(
+    'screen_unavailable',
+    'A session with pipes has no screen. Read its output, or start it with a pty.',
+  );
+}
+
+export function wrongKindError(kind: 'terminal' | 'agent', method: string): HoldfastError {
+  const actual = kind === 'agent' ? 'an agent: use agent.*' : 'a terminal: use terminal.*';
+  return new HoldfastError('unsupported', `${method} is not for this session, which is ${actual}.`);
+}
+
+export function invalidMethodError(validity: MethodValidity, method: SessionMethod): HoldfastError {
+  const { nextActions, store } = validity;
+  const { lifecycle, erased } = store.chart;
+  const specific = erased ? sessionNotFound(store.id) : validity.rejectionFor(method);
+  if (specific) return specific;
+  return new HoldfastError(
+    'invalid_lifecycle',
+    `${method} is not valid: the session ${describeState(store, method)}. Valid now: ${nextActions.join(', ')}.`,
+    { lifecycle, nextActions },
+  );
+}
+
+export function requireValid(validity: MethodValidity, method: SessionMethod): void {
+  if (validity.store.chart.erased || !validity.nextActions.includes(method))
+    throw invalidMethodError(validity, method);
+}
