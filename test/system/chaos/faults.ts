@@ -1,0 +1,174 @@
+// The faults that a campaign injects. Each resolves once it has been undone.
+import { rm, writeFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readProcessRecord } from '../../../src/store/process-record.js';
+import { namesIn } from '../../../src/system/files.js';
+import { readStat, sendSignal } from '../../../src/system/process-identity.js';
+import {
+  eventually,
+  isRunning,
+  keepersOf,
+  kill,
+  withoutDescriptors,
+} from '../../support/processes.js';
+
+/** One in six lasts long enough for a node to count as unreachable. */
+const spell = ({ between }) => (between(1, 6) === 1 ? between(4000, 6000) : between(50, 1500));
+
+async function pause(pid, { ms }) {
+  sendSignal(pid, 'SIGSTOP');
+  await sleep(ms);
+  sendSignal(pid, 'SIGCONT');
+}
+
+const starve = (pid, { ms }) => withoutDescriptors(pid, () => sleep(ms));
+
+async function restart(end, begin, { ms }) {
+  await end();
+  await sleep(ms);
+  await begin();
+}
+
+async function sever({ link }, how, { ms }) {
+  for (const proxy of link) proxy[how]();
+  await sleep(ms);
+  for (const proxy of link) proxy.mend();
+}
+
+async function fill({ name, disk }, { ms }, history) {
+  const time = { node: name, from: Date.now(), to: Infinity };
+  history.fills.push(time);
+  const error = await writeFile(`${disk}/ballast`, Buffer.alloc(64 << 20)).catch(
+    (thrown) => thrown,
+  );
+  if (error?.code !== 'ENOSPC') throw new Error('The disk did not fill');
+  await sleep(ms);
+  await rm(`${disk}/ballast`);
+  time.to = Date.now();
+}
+
+async function keeperOf({ scratch }, { choice }) {
+  const keepers = await eventually(
+    'a keeper',
+    () => {
+      const found = keepersOf(scratch.home);
+      return found.length > 0 && found;
+    },
+    120_000,
+  );
+  return keepers[choice % keepers.length];
+}
+
+function sessionsIn({ scratch: { layout } }, keeperPid) {
+  const isKept = (key) => {
+    const directory = layout.session(key);
+    const runs = namesIn(`${directory}/runs`).map((run) => `${directory}/runs/${run}`);
+    const records = [directory, ...runs].map(readProcessRecord);
+    return records.some((record) => record?.keeper?.pid === keeperPid && !record.exit);
+  };
+  return layout
+    .storedSessions()
+    .filter(isKept)
+    .map(({ sessionId }) => sessionId);
+}
+
+const endSupervisor = (signal) => (node, draw) =>
+  restart(
+    () => node.killSupervisor(signal),
+    () => node.startSupervisor(),
+    draw,
+  );
+const breakShard =
+  (how) =>
+  (node, { choice }) =>
+    node.breakShards(how, { only: choice % 2 });
+
+/** By the kind of target: each fault's weight, and what it does. */
+const FAULTS = {
+  nodes: {
+    'shard killed': [6, breakShard('throw')],
+    'shard paused': [3, breakShard('pause')],
+    'shard hung': [1, breakShard('hang')],
+    'supervisor killed': [6, endSupervisor('SIGKILL')],
+    'supervisor stopped': [2, endSupervisor('SIGTERM')],
+    'supervisor paused': [4, (node, draw) => pause(node.supervisor.pid, draw)],
+    'supervisor out of descriptors': [3, (node, draw) => starve(node.supervisor.pid, draw)],
+    "node's link cut": [3, (node, draw) => sever(node, 'cut', draw)],
+    "node's link stalled": [3, (node, draw) => sever(node, 'stall', draw)],
+    'disk filled': [4, fill],
+    'keeper paused': [2, async (node, draw) => pause(await keeperOf(node, draw), draw)],
+    'keeper out of descriptors': [
+      2,
+      async (node, draw) => starve(await keeperOf(node, draw), draw),
+    ],
+    'keeper killed': [
+      1,
+      async (node, draw, history) => {
+        const pid = await keeperOf(node, draw);
+        // Stopped, it can take no further session.
+        sendSignal(pid, 'SIGSTOP');
+        await eventually(
+          'the keeper to stop',
+          () => readStat(pid)?.state === 'T' || !isRunning(pid),
+        );
+        history.victims.push(...sessionsIn(node, pid));
+        await kill(pid);
+      },
+    ],
+  },
+  gateways: {
+    'gateway killed': [3, (gateway, draw) => restart(() => gateway.kill(), gateway.begin, draw)],
+    'gateway paused': [2, (gateway, draw) => pause(gateway.child.pid, draw)],
+    'gateway out of descriptors': [1, (gateway, draw) => starve(gateway.child.pid, draw)],
+    "client's link cut": [2, (gateway, draw) => sever(gateway, 'cut', draw)],
+  },
+  servers: {
+    'NATS server killed': [
+      3,
+      (server, draw) =>
+        restart(
+          () => server.kill(),
+          () => server.start(),
+          draw,
+        ),
+    ],
+    'NATS server paused': [2, (server, draw) => pause(server.child.pid, draw)],
+  },
+};
+
+const KINDS = Object.entries(FAULTS).flatMap(([group, faults]) =>
+  Object.entries(faults).map(([name, [weight, inject]]) => ({ group, name, weight, inject })),
+);
+
+export const FAULT_NAMES = KINDS.map(({ name }) => name);
+
+/** Each kind once, so that a short campaign has them all, and then by their weights. */
+export function planFaults(dice, count) {
+  const weighted = KINDS.flatMap((kind) => Array(kind.weight).fill(kind));
+  const first = KINDS.map((kind) => [dice.between(0, 1e6), kind]).sort(([a], [b]) => a - b);
+  return Array.from({ length: count }, (_, index) => ({
+    ...(first[index]?.[1] ?? dice.pick(weighted)),
+    ...{ target: dice.between(0, 5), choice: dice.between(0, 59), ms: spell(dice) },
+    restMs: dice.between(100, 1200),
+  }));
+}
+
+/** Faults overlap, but only one at a time is on a node, on a gateway, or on any NATS server. */
+export async function injectFaults(cluster, plan, history, signal) {
+  const busy = new Map();
+  for (const fault of plan) {
+    const { group, name } = fault;
+    const target = cluster[group][fault.target % cluster[group].length];
+    const place = group === 'servers' ? group : target;
+    await busy.get(place);
+    if (signal.aborted) break;
+    history.noteFault(name, target.name ?? `n${cluster.servers.indexOf(target)}`, fault.ms);
+    const done = fault.inject(target, fault, history).then(() => cluster.recovered(target));
+    busy.set(
+      place,
+      done.catch((error) => history.fail(new Error(`${name}: ${error.message}`))),
+    );
+    await sleep(fault.restMs);
+  }
+  await Promise.all(busy.values());
+}

@@ -1,0 +1,110 @@
+// One session from its start to its deletion: its workload, its followers, and what is left of it.
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { processesOf } from '../../support/agents.js';
+import { eventually } from '../../support/processes.js';
+import { collect } from '../../support/sessions.js';
+import { WORKLOADS } from './workloads.js';
+
+const textOf = (bytes) => Buffer.from(bytes).toString('latin1');
+
+function numbersIn(path) {
+  return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1).map(Number) : [];
+}
+
+async function follow(handle, story, signal) {
+  const output = async () => {
+    for await (const { offset, data, gap } of handle.output({ signal }))
+      story.chunks.push({ offset, text: textOf(data), gap });
+  };
+  const events = async () => {
+    for await (const event of handle.events({ signal })) story.events.push(event);
+  };
+  await Promise.all([events(), handle.facts.kind === 'terminal' && output()]);
+}
+
+async function live(story, { clients, history, dice, cwd, signal }) {
+  const { params, play, review } = WORKLOADS[story.workload](dice);
+  const [client, watcher, reader] = [0, 1, 2].map(() => dice.pick(clients));
+  story.results = [];
+  const expectThat = (what, actual, expected) => story.results.push({ what, actual, expected });
+  const insist = async (what, work) => {
+    for (const deadline = Date.now() + history.patienceMs; ; await sleep(200)) {
+      try {
+        return await story.call(what, work());
+      } catch (error) {
+        if (error.code !== 'storage_full' || Date.now() > deadline) throw error;
+      }
+    }
+  };
+  const session = await insist('start', () =>
+    client[params.agentId ? 'createAgent' : 'start']({ ...params, cwd }),
+  );
+  story.facts = session.facts;
+  const following = follow(await story.call('find', watcher.session(session.id)), story, signal);
+  // It is awaited below.
+  following.catch(() => {});
+  const scene = { session, story, client, insist, expectThat };
+  await play(scene).catch((error) => {
+    // The checker says whether the session had the right to be over.
+    if (error.code !== 'invalid_lifecycle') throw error;
+  });
+  await story.call('close', session.close());
+  await story.call('the followers', following);
+  const again = await story.call('find', reader.session(session.id));
+  // A silent node's copy may be out of date.
+  const reach = async () => {
+    while (!again.facts.reachable)
+      await sleep(200, undefined, { signal }).then(() => again.refresh());
+  };
+  await story.call('get', reach());
+  story.facts = again.facts;
+  story.leftOver = processesOf(session);
+  story.storedEvents = await story.call('events', collect(again.events()));
+  if (!params.agentId)
+    story.stored = (await story.call('read', collect(again.output())))
+      .map(({ data }) => textOf(data))
+      .join('');
+  const fed = () => [...(history.fed.get(session.id) ?? [])];
+  // The checker names what is missing.
+  await eventually('the feed', () => fed().length >= story.facts.lastSeq, history.patienceMs).catch(
+    () => {},
+  );
+  story.fed = fed();
+  story.effects = numbersIn(`${cwd}/effects`);
+  story.starts = numbersIn(`${cwd}/starts`).length;
+  await review?.(scene);
+  story.whole = true;
+  return session;
+}
+
+export async function playSession(workload, { scratch, ...setting }) {
+  const { history } = setting;
+  const story = history.begin(workload);
+  const cwd = mkdtempSync(scratch.path('work-'));
+  const over = new AbortController();
+  try {
+    const session = await live(story, { ...setting, cwd, signal: over.signal });
+    if (history.isSound(story)) await story.call('delete', session.delete());
+    history.fed.delete(session.id);
+    rmSync(cwd, { recursive: true });
+  } catch (error) {
+    if (!story.calls.some((call) => call.hung || call.error?.message === error.message))
+      history.fail(error);
+  } finally {
+    over.abort();
+    history.end(story);
+  }
+}
+
+/** Notes all that the feed gives, until the signal is aborted. */
+export async function followFeed(client, history, signal) {
+  try {
+    for await (const { events } of client.feed({}, { signal })) {
+      for (const { sessionId, seq } of events)
+        history.fed.set(sessionId, (history.fed.get(sessionId) ?? new Set()).add(seq));
+    }
+  } catch (error) {
+    if (!signal.aborted) history.fail(error);
+  }
+}

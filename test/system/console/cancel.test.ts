@@ -1,0 +1,158 @@
+// What is cancelled or left during an outage does not happen later, or the page says that it may have.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, it, onTestFinished } from 'vitest';
+import { unpack } from '../../../src/protocol/msgpack.js';
+import { agentsSetting, asked, newAgent, script, shell } from '../../support/agents.js';
+import {
+  button,
+  choose,
+  gone,
+  needOf,
+  rowOf,
+  sees,
+  sharedConsole,
+  takeOver,
+} from '../../support/console.js';
+import { ownStack } from '../../support/fixtures.js';
+import { ownGateway } from '../../support/gateway.js';
+import { describeWith } from '../../support/needs.js';
+import { OUTAGES } from '../../support/outages.js';
+import { EXIT, seen, textOf } from '../../support/sessions.js';
+import { TcpProxy } from '../../support/tcp-proxy.js';
+
+/** Above the longest pause between retries, so one that went on would have been made. */
+const RETRIES_MS = 1500;
+
+const OFFLINE = 'the browser is offline';
+
+describeWith(['chromium'], 'the console', () => {
+  const open = sharedConsole();
+
+  async function services() {
+    const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
+    return { stack, gateway: await ownGateway(stack) };
+  }
+
+  it.each([OFFLINE, ...Object.keys(OUTAGES)])(
+    'does nothing that was cancelled or left while %s, and does what was not',
+    async (outage) => {
+      const { stack, gateway } = await services();
+      const proxy = await new TcpProxy().start(new URL(gateway.url).port);
+      onTestFinished(() => proxy.stop());
+      const [begin, end] =
+        outage === OFFLINE
+          ? [() => proxy.stall(), () => proxy.mend()]
+          : OUTAGES[outage](stack, gateway);
+      const live = await stack.sh('cat', { title: 'Live' });
+      const [broke, wanted] = await Promise.all(
+        ['Broke', 'Wanted'].map((title) => stack.sh('exit 1', { title, until: EXIT })),
+      );
+      const agent = await newAgent(stack, { title: 'Coder', text: script(shell('make')) });
+      await asked(agent);
+      const page = await open({ stack, gateway: { url: proxy.url.replace('nats', 'http') } });
+      await needOf(page, 'Coder')
+        .locator('button:not([aria-disabled])', { hasText: 'Approve' })
+        .waitFor();
+      await needOf(page, 'Broke').waitFor();
+      await begin();
+
+      const dialog = page.getByRole('dialog');
+      await choose(page, 'Live', 'Delete');
+      await button(dialog, 'Delete').click();
+      await button(dialog, 'Cancel').click();
+      await choose(page, 'Live', 'Close');
+      await button(dialog, 'Close').click();
+      await page.keyboard.press('Escape');
+      await choose(page, 'Live', 'Rename');
+      await page.keyboard.type('Renamed\n');
+      await button(dialog, 'Close this dialog').click();
+      await button(page, 'New terminal').click();
+      await button(dialog, 'Start').click();
+      await button(dialog, 'Cancel').click();
+      await button(needOf(page, 'Broke'), 'Close session').click();
+      await button(page, 'Cancel “Close session”').click();
+      await button(needOf(page, 'Coder'), 'Approve').click();
+      await page.getByRole('link', { name: 'Nodes' }).click();
+      await sees(page, '“Approve” was not done');
+      await button(page, 'Drain').click();
+      await page.goBack();
+      await sees(page, '“Drain” was not done');
+      expect(await page.getByText('may have been done').count()).toBe(0);
+      await choose(page, 'Wanted', 'Close');
+      await sees(page, '“Close” is waiting');
+
+      await end();
+      await sees(rowOf(page, 'Wanted'), 'Closed');
+      await sleep(RETRIES_MS);
+      expect(
+        await Promise.all([live, broke, wanted, agent].map((each) => each.refresh())),
+      ).toMatchObject([
+        { title: 'Live', lifecycle: 'running' },
+        { lifecycle: 'exited' },
+        { lifecycle: 'closed' },
+        { openActions: 1 },
+      ]);
+      expect((await stack.client.call('session.list', {})).sessions).toHaveLength(4);
+      expect((await stack.client.call('node.list', {})).nodes[0].state).toBe('up');
+    },
+  );
+
+  it('says that a change may have been done if the outage began after it was sent', async () => {
+    const { stack, gateway } = await services();
+    const session = await stack.sh('cat', { title: 'Live' });
+    let deleted = false;
+    const before = (page) =>
+      page.routeWebSocket(/./, (socket) => {
+        const server = socket.connectToServer();
+        socket.onMessage((message) => {
+          deleted ||= unpack(message).method === 'session.delete';
+          server.send(message);
+        });
+        server.onMessage((message) => deleted || socket.send(message));
+      });
+    const page = await open({ stack, gateway, before });
+    await choose(page, 'Live', 'Delete');
+    await button(page.getByRole('dialog'), 'Delete').click();
+    await expect.poll(() => session.refresh().catch(({ code }) => code)).toBe('session_not_found');
+    await button(page.getByRole('dialog'), 'Cancel').click();
+    await page.getByRole('link', { name: 'Nodes' }).click();
+    await sees(page, '“Delete” had already been sent, so it may have been done');
+  });
+
+  it('drops the keys, the interrupt and the prompt of a page that is left during an outage, and keeps the draft', async () => {
+    const { stack, gateway } = await services();
+    const session = await stack.sh('stty -echo; echo ready; cat');
+    const agent = await newAgent(stack);
+    const [terminal, talk] = [
+      await open({ stack, gateway, session }),
+      await open({ stack, gateway, session: agent }),
+    ];
+    await takeOver(terminal);
+    await talk.getByLabel('Prompt').fill('Unwanted');
+    await stack.killSupervisor();
+    await terminal.keyboard.type('unwanted\n');
+    await button(terminal, 'Interrupt').click();
+    await sees(terminal, 'Reconnecting…');
+    await button(terminal, 'Give back').click();
+    await sees(terminal, 'The last keys that you typed were dropped');
+    await button(terminal, 'Share').press('Enter');
+    await button(terminal, 'Revoke its links').click();
+    await button(terminal, 'Done').click();
+    for (const name of ['Interrupt', 'Revoke its links'])
+      await sees(terminal, `“${name}” was not done`);
+    await talk.keyboard.press('Enter');
+    await talk.getByRole('link', { name: 'Nodes' }).click();
+    await sees(talk, '“Send” was not done');
+
+    await stack.startSupervisor();
+    await Promise.all([terminal, talk].map((page) => gone(page.getByText('Reconnecting…'))));
+    await sleep(RETRIES_MS);
+    await expect.poll(async () => (await session.refresh()).lease).toBeNull();
+    await session.write('wanted\n');
+    await seen(session, 'wanted');
+    expect(await textOf(session)).toBe('ready\nwanted\n');
+    expect((await agent.refresh()).phase).toBe('created');
+    await talk.goBack();
+    expect(await talk.getByLabel('Prompt').inputValue()).toBe('Unwanted');
+  });
+});

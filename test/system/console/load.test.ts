@@ -1,0 +1,79 @@
+// The console holds and draws a bounded part of what there is. The benchmark has its speed.
+import { expect, it } from 'vitest';
+import { agentsSetting, newAgent } from '../../support/agents.js';
+import {
+  button,
+  moveAway,
+  rowOf,
+  sees,
+  sharedConsole,
+  shows,
+  takeOver,
+  transcriptOf,
+} from '../../support/console.js';
+import { manySessions, talkAtLength } from '../../support/crowds.js';
+import { sharedStack } from '../../support/fixtures.js';
+import { sharedGateway } from '../../support/gateway.js';
+import { describeWith } from '../../support/needs.js';
+
+const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
+const gateway = sharedGateway(stack);
+
+describeWith(['chromium'], 'the console', () => {
+  const open = sharedConsole(stack, gateway);
+
+  it('lists 2,000 sessions as they start, and draws only those in sight', async () => {
+    const page = await open({ login: { owner: 'busy' } });
+    await sees(page, 'No sessions yet');
+    await manySessions(await stack.connect({ owner: 'busy' }), 2000);
+    await button(page, 'Finished').click();
+    await sees(page.locator('.section-head'), '2,000');
+    expect(await page.locator('.session-row').count()).toBeLessThan(50);
+    await page.locator('.page').evaluate((all) => all.scrollTo(0, all.scrollHeight));
+    await rowOf(page, 'job 1').waitFor();
+    expect(await page.locator('.session-row').count()).toBeLessThan(50);
+    await page.getByRole('searchbox').fill('JOB 1234');
+    await rowOf(page, 'job 1234').waitFor();
+  }, 240_000);
+
+  it('follows 10,000 events to the last, and pages back through them with none missing or doubled', async () => {
+    const agent = await newAgent(stack);
+    const page = await open({ session: agent });
+    const transcript = transcriptOf(page);
+    await sees(page, 'No turns yet');
+    await talkAtLength(agent);
+    expect((await agent.refresh()).lastSeq).toBeGreaterThan(10_000);
+    const steps = () => transcript.locator('.markdown strong').allTextContents();
+    await expect.poll(async () => (await steps()).at(-1)).toBe('20.100');
+    expect((await steps()).length).toBeLessThan(130);
+    expect(await transcript.evaluate((all) => all.scrollTop)).toBe(0);
+    const earlier = transcript.locator('.column > button');
+    while (await earlier.count()) {
+      const before = (await steps()).length;
+      await moveAway(page);
+      await earlier.click();
+      await expect
+        .poll(async () => (await steps()).length > before || (await earlier.count()) === 0)
+        .toBe(true);
+    }
+    expect(await steps()).toEqual(
+      Array.from({ length: 2000 }, (_, at) => `${Math.floor(at / 100) + 1}.${(at % 100) + 1}`),
+    );
+    expect(await transcript.locator('.tool .badge.good').count()).toBe(2000);
+  }, 240_000);
+
+  it('takes keys during a flood, and ends on the true screen', async () => {
+    const session = await stack.shell();
+    const page = await open({ session });
+    await takeOver(page);
+    await page.keyboard.type('yes "$(seq -s " " 25)"\n');
+    await expect
+      .poll(async () => (await session.refresh()).cursor, { timeout: 80_000 })
+      .toBeGreaterThan(100 << 20);
+    await shows(page, '23 24 25');
+    await page.keyboard.press('Control+c');
+    await session.wait({ kind: 'prompt' });
+    await page.keyboard.type('echo over $((6 * 7))\n');
+    await shows(page, /^over 42$/m);
+  });
+});

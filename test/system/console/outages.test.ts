@@ -1,0 +1,116 @@
+// The console while the services are killed and come back.
+import { expect, it } from 'vitest';
+import {
+  agentsSetting,
+  ended,
+  newAgent,
+  open as openGate,
+  script,
+  shell,
+} from '../../support/agents.js';
+import {
+  gone,
+  needOf,
+  rowOf,
+  screenOf,
+  sees,
+  sharedConsole,
+  shows,
+  tab,
+  takeOver,
+} from '../../support/console.js';
+import { ownStack } from '../../support/fixtures.js';
+import { ownGateway } from '../../support/gateway.js';
+import { describeWith } from '../../support/needs.js';
+import { eventually } from '../../support/processes.js';
+import { numbers, seen } from '../../support/sessions.js';
+
+const OUTAGES = {
+  gateway: (stack, gateway) => [
+    () => gateway.kill(),
+    () => gateway.start(stack, { HOLDFAST_GATEWAY_PORT: new URL(gateway.url).port }),
+  ],
+  supervisor: (stack) => [() => stack.killSupervisor(), () => stack.startSupervisor()],
+};
+
+describeWith(['chromium'], 'the console', () => {
+  const open = sharedConsole();
+
+  it.each(Object.keys(OUTAGES))(
+    'says that it is reconnecting while the %s is dead, and then misses and doubles nothing',
+    async (service) => {
+      const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
+      const gateway = await ownGateway(stack);
+      const [kill, revive] = OUTAGES[service](stack, gateway);
+      const stop = stack.scratch.path('stop');
+      const counter = await stack.sh(
+        `stty -echo; i=0; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; sleep 0.05; done; read line; echo; echo "<$line>"; sleep 600`,
+      );
+      const agent = await newAgent(stack, {
+        text: script(
+          { count: 300 },
+          { gate: 'one' },
+          { count: 300 },
+          { gate: 'two' },
+          { count: 300 },
+        ),
+      });
+      const asker = await newAgent(stack, {
+        title: 'Asker',
+        text: script({ gate: 'one' }, shell('make')),
+      });
+      const doomed = await stack.sh(`while [ ! -e ${stop} ]; do sleep 0.05; done; exit 9`, {
+        title: 'Doomed',
+      });
+      const pages = await Promise.all(
+        [counter, agent, undefined].map((session) => open({ stack, gateway, session })),
+      );
+      const [terminal, talk, home] = pages;
+      await takeOver(terminal);
+      await terminal.keyboard.type('before ');
+      await Promise.all([
+        shows(terminal, '5 6'),
+        sees(talk, '299 300'),
+        sees(rowOf(home, 'Doomed'), 'Running'),
+      ]);
+
+      await kill();
+      await Promise.all(pages.map((page) => sees(page, 'Reconnecting…')));
+      await terminal.keyboard.type('during ');
+      await talk.getByLabel('Prompt').fill(script({ think: 'Once' }));
+      await talk.keyboard.press('Enter');
+      await tab(talk, 'Details');
+      await tab(talk, 'Conversation');
+      await talk.getByLabel('Prompt').press('Enter');
+      for (const each of [agent, asker]) openGate(each, 'one');
+      openGate({ facts: { cwd: stack.scratch.directory } }, 'stop');
+      await revive();
+      await Promise.all(pages.map((page) => gone(page.getByText('Reconnecting…'))));
+
+      await terminal.keyboard.type('after\n');
+      await seen(counter, '<before during after>');
+      await shows(terminal, /after>$/);
+      // The banner's coming and going may resize the terminal, which is blank while it is redrawn.
+      const shown = await eventually("the page to show the session's screen", async () => {
+        const text = await screenOf(terminal);
+        return text === (await counter.screen()).text.trimEnd() && text;
+      });
+      const digits = shown.replace(/<.*|\s/gs, '');
+      expect(digits).toMatch(/^123456/);
+      expect(numbers(5000, '').startsWith(digits)).toBe(true);
+      await expect.poll(() => talk.getByLabel('Prompt').inputValue()).toBe('');
+      expect((await agent.call('agent.queue', { action: 'list' })).messages).toHaveLength(1);
+      openGate(agent, 'two');
+      await ended(agent, undefined, 'completed');
+      await expect
+        .poll(() => talk.locator('.markdown').allTextContents())
+        .toEqual([numbers(300, ' ').repeat(3).trim()]);
+      await sees(needOf(home, 'Asker'), '$ make');
+      await sees(rowOf(home, 'Doomed'), 'Exited 9');
+      expect([
+        await home.locator('.session-row').count(),
+        (await doomed.refresh()).exitCode,
+      ]).toEqual([4, 9]);
+    },
+  );
+});

@@ -1,0 +1,33 @@
+// The one suite that every real agent runs.
+import { describe, expect, it } from 'vitest';
+import { ended, setApproval } from '../../../support/agents.js';
+import { FEATURES } from '../features.js';
+import { realStack } from '../real-stack.js';
+import { SETUPS } from '../setups/all.js';
+import { testApprovals } from './approvals.js';
+import { testConversation } from './conversation.js';
+import { testTools } from './tools.js';
+
+/** Allows whatever the turn asks for, and returns how it completed. */
+async function allowAll(agent, turnId) {
+  for (let waited; (waited = await agent.wait({ turnId })).outcome.kind !== 'settled';)
+    for (const { actionId } of waited.outcome.actions ?? []) await agent.respond(actionId, 'allow');
+  return ended(agent, turnId, 'completed');
+}
+
+/** Returns what the agent's own further tests need. */
+export function testAgent(agentId) {
+  const setup = SETUPS[agentId];
+  const tested = new Set();
+  function feature(name, title, test) {
+    tested.add(name);
+    if (!setup.gaps[name]) it(`${name}: ${title}`, test);
+  }
+  const context = { agentId, setup, ...realStack(agentId), feature, setApproval, allowAll };
+  describe('in a conversation', () => testConversation(context));
+  describe('with approvals', () => testApprovals(context));
+  describe('with tools', () => testTools(context));
+  it("has a test for each row of the docs' table", () =>
+    expect([...tested].sort()).toEqual(Object.keys(FEATURES).sort()));
+  return context;
+}
