@@ -12,6 +12,7 @@ const BELOW_SESSIONS = [
   'sandbox',
   'jobs',
   'keeper/client',
+  'keeper/session-processes',
   'keeper/wire',
 ];
 

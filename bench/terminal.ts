@@ -1,5 +1,5 @@
 // A program on a bare terminal, with nothing of Holdfast's between it and the benchmark.
-import { spawnWithPty } from '../src/keeper/daemon/pty.js';
+import { spawnWithPty } from '../src/keeper/daemon/spawn-with-pty.js';
 
 export function onTerminal(file, args, size, onBytes) {
   const env = { PATH: process.env.PATH, TERM: 'xterm-256color', LANG: 'C.UTF-8' };

@@ -16,14 +16,14 @@ export type ApprovalInput =
   | { type: 'expire' }
   | { type: 'cancel' };
 
-export type Verdict = { optionId: Answer; by: Decider } | { optionId: 'cancelled' };
+export type ApprovalOutcome = { optionId: Answer; by: Decider } | { optionId: 'cancelled' };
 
 export const approvalMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as ApprovalContext, events: {} as ApprovalInput },
   actions: {
     /** Effect: tell the agent. */
-    reply: (_, _verdict: Verdict) => {},
+    reply: (_, _verdict: ApprovalOutcome) => {},
     allow: () => {},
     record: assign(({ event }) =>
       event.type === 'answer' ? { optionId: event.optionId, decidedBy: event.caller } : {},

@@ -19,12 +19,15 @@ export type ExtensionsInput =
   | { type: 'rested' | 'connected' | 'opened' }
   | { type: 'broke'; failure: Failure };
 
-export interface Progress {
+export interface OperationProgress {
   status: Operation['status'];
   failure?: Failure;
 }
 
-function report(status: Progress['status']): { type: 'report'; params: Progress } {
+function report(status: OperationProgress['status']): {
+  type: 'report';
+  params: OperationProgress;
+} {
   return { type: 'report', params: { status } };
 }
 
@@ -35,7 +38,7 @@ export const extensionsMachine = setup({
   types: { context: {} as ExtensionsContext, events: {} as ExtensionsInput },
   actions: {
     /** Effect: store how the operation stands. */
-    report: (_, _progress: Progress) => {},
+    report: (_, _progress: OperationProgress) => {},
     /** Effect: have the agent's next process be another, with the servers that are then wanted. */
     restart: () => {},
     request: assign(({ context, event }) =>

@@ -34,13 +34,13 @@ export type TurnInput =
   | { type: 'answered'; stopReason: string; ranCommands?: boolean }
   | { type: 'broke'; failure: Failure };
 
-const AT_REST = {
+const BETWEEN_TURNS = {
   'agent.prompt': 'admitted',
   agent_began: { target: 'working', actions: 'begin' },
   'agent.compress': { actions: 'allow' },
 } as const;
 
-const UNDER_WAY = {
+const IN_PROGRESS = {
   'agent.cancel': { guard: 'thisTurn', target: 'cancelling' },
   broke: 'failed',
 } as const;
@@ -93,12 +93,12 @@ export const turnMachine = setup({
   initial: 'created',
   context: { inFlight: false },
   states: {
-    created: { on: AT_REST },
+    created: { on: BETWEEN_TURNS },
     admitted: {
       entry: 'begin',
-      on: { runtime_needed: 'runtime_starting', prompt_sent: 'working', ...UNDER_WAY },
+      on: { runtime_needed: 'runtime_starting', prompt_sent: 'working', ...IN_PROGRESS },
     },
-    runtime_starting: { on: { prompt_sent: 'working', ...UNDER_WAY } },
+    runtime_starting: { on: { prompt_sent: 'working', ...IN_PROGRESS } },
     working: {
       entry: [
         'takeOff',
@@ -121,7 +121,7 @@ export const turnMachine = setup({
         answered: 'completed',
         superseded: { guard: 'unprompted', target: 'completed' },
         prompt_sent: { guard: 'unprompted', actions: 'takeOff' },
-        ...UNDER_WAY,
+        ...IN_PROGRESS,
       },
     },
     cancelling: {
@@ -153,7 +153,7 @@ export const turnMachine = setup({
           }),
         },
       ],
-      on: AT_REST,
+      on: BETWEEN_TURNS,
     },
     failed: {
       entry: [
@@ -168,7 +168,7 @@ export const turnMachine = setup({
           }),
         },
       ],
-      on: AT_REST,
+      on: BETWEEN_TURNS,
     },
     cancelled: {
       entry: [
@@ -179,7 +179,7 @@ export const turnMachine = setup({
           params: ({ context }) => ({ type: 'cancelled' as const, data: { ...context.failure } }),
         },
       ],
-      on: AT_REST,
+      on: BETWEEN_TURNS,
     },
   },
 });

@@ -1,10 +1,10 @@
 // A shard's thread. Its one piscina task lasts until the shard is stopped or dies.
-import { openLastingConnection, type NatsConnection } from '../src/bus/connection.js';
+import { openReconnectingConnection, type NatsConnection } from '../src/bus/connection.js';
 import { syncNow } from '../src/store/append-file.js';
 import { useStoredClock } from '../src/store/clock-file.js';
 import { Layout } from '../src/store/layout.js';
-import type { ShardTask } from '../src/supervisor/shard-contract.js';
-import { HEARTBEAT_MS, ShardVitals } from '../src/supervisor/shard-vitals.js';
+import type { ShardTask } from '../src/supervisor/shard/shard-contract.js';
+import { HEARTBEAT_MS, ShardVitals } from '../src/supervisor/shard/shard-vitals.js';
 import { Shard } from '../src/supervisor/shard/shard.js';
 
 export default async function runShard(task: ShardTask): Promise<void> {
@@ -13,7 +13,7 @@ export default async function runShard(task: ShardTask): Promise<void> {
   vitals.beat();
   setInterval(() => vitals.beat(), HEARTBEAT_MS);
   const open = (use: string): Promise<NatsConnection> =>
-    openLastingConnection(task.natsUrl, `holdfast ${task.node} shard ${task.index} ${use}`, {
+    openReconnectingConnection(task.natsUrl, `holdfast ${task.node} shard ${task.index} ${use}`, {
       waitForServer: true,
       login: task.settings,
     });

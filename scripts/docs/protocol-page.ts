@@ -12,7 +12,7 @@ import { ERROR_CODES } from '../../src/protocol/errors.js';
 import { commonParams } from '../../src/protocol/method.js';
 import { METHODS } from '../../src/protocol/methods.js';
 import { condition, outcome, until } from '../../src/protocol/conditions.js';
-import { commandFacts, searchMatch } from '../../src/protocol/insight-methods.js';
+import { commandFacts, searchMatch } from '../../src/protocol/inspection-methods.js';
 import {
   lifetime,
   monitorCondition,

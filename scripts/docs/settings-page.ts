@@ -1,5 +1,5 @@
 // The settings reference, from the table of settings.
-import { SETTING_KEYS, SETTINGS, variableOf } from '../../src/config/settings.js';
+import { SETTING_KEYS, SETTINGS, envVariableFor } from '../../src/config/settings.js';
 import { code, table } from './markdown.js';
 
 export function settingsPage(): string {
@@ -20,7 +20,7 @@ limits:
   retention: 30d
 \`\`\`
 
-Each key has a variable: ${code('limits.sessionOutput')} is ${code(variableOf('limits.sessionOutput'))}. A size is a number of bytes, or has a unit (\`kB\`, \`MB\`, \`GB\`, \`KiB\`, \`MiB\`, \`GiB\`). A time needs its unit (\`ms\`, \`s\`, \`m\`, \`h\`, \`d\`). A relative path in the file starts from the file's directory.
+Each key has a variable: ${code('limits.sessionOutput')} is ${code(envVariableFor('limits.sessionOutput'))}. A size is a number of bytes, or has a unit (\`kB\`, \`MB\`, \`GB\`, \`KiB\`, \`MiB\`, \`GiB\`). A time needs its unit (\`ms\`, \`s\`, \`m\`, \`h\`, \`d\`). A relative path in the file starts from the file's directory.
 
 ${table(['Key', 'Default', 'Meaning'], rows)}
 `;

@@ -8,10 +8,10 @@ import type { HandledMethod } from '../session/handler.js';
 import type { SessionHost } from '../session/session.js';
 import type { Session } from '../session/session.js';
 import type { CreationKey } from '../store/description.js';
-import type { Pinned } from '../workspace/extensions/settings.js';
+import type { PinnedExtension } from '../workspace/extensions/settings.js';
 import type { ProcessSlots } from './process/slots.js';
 
-export type Child = Pick<
+export type ChildSummary = Pick<
   SessionFacts,
   'sessionId' | 'kind' | 'name' | 'lifecycle' | 'createdAt'
 > & { key?: CreationKey };
@@ -21,7 +21,7 @@ export interface Family {
   /** False until the shard has taken up all of its sessions. */
   readonly complete: boolean;
   /** Newest first. */
-  childrenOf(parentId: string): Child[];
+  childrenOf(parentId: string): ChildSummary[];
   /** The keys of those that are being created. */
   expectedBy(parentId: string): string[];
   find(sessionId: string): Session | undefined;
@@ -44,7 +44,7 @@ export interface Family {
 
 /** The main thread keeps the workspaces. */
 export interface WorkspaceProcedures {
-  resolvePins(owner: string, workspaceId: string, pins: Pin[]): Pinned[];
+  resolvePins(owner: string, workspaceId: string, pins: Pin[]): PinnedExtension[];
   /** Throws if it has been removed. */
   requireWorkspace(owner: string, workspaceId: string): void;
   upload(

@@ -17,35 +17,41 @@ import type { Processes } from '../session/teardown.js';
 import type { AgentSetup } from '../store/description.js';
 import { ItemFiles } from '../store/item-files.js';
 import { atTime } from '../system/timers.js';
-import { advance, forgiveOutage, isReleasable, nextDeadline, passDeadline } from './advance.js';
+import {
+  advance,
+  extendDeadlinesAfterRestart,
+  isReleasable,
+  nextDeadline,
+  fireDueDeadline,
+} from './turn/advance.js';
 import type { AgentHost } from './agent-host.js';
-import { lastOffer, rememberOffer } from './catalog.js';
-import { breakRuntime, isResting, releaseRuntime } from './charts.js';
-import { ownFacts } from './facts.js';
+import { lastOffer, saveOffer } from './process/catalog.js';
+import { failRuntime, isBetweenTurns, releaseRuntime } from './turn/charts.js';
+import { agentOnlyFacts } from './handlers/facts.js';
 import { COMMAND_HANDLERS } from './handlers/commands.js';
 import { FILE_HANDLERS } from './handlers/files.js';
 import { HISTORY_HANDLERS } from './handlers/history.js';
 import { SETTINGS_HANDLERS } from './handlers/settings.js';
 import { TASK_HANDLERS } from './handlers/tasks.js';
-import { TOOLING_HANDLERS } from './handlers/tooling.js';
+import { EXTENSION_HANDLERS } from './handlers/extensions.js';
 import { TURN_HANDLERS } from './handlers/turns.js';
-import { objectionOf } from './objections.js';
+import { rejectionOf } from './handlers/rejections.js';
 import type { Adapter } from './adapters/adapter.js';
 import { ADAPTERS } from './adapters/registry.js';
 import type { Demand, SlotUser } from './process/slots.js';
-import { Sweeper } from './process/sweep.js';
+import { Sweeper } from './process/sweeper.js';
 import type { AgentDefinition } from '../config/agent-definitions.js';
 import { eraseSecrets } from './process/launch.js';
 import { Runner } from './process/runner.js';
-import { Prompts } from './prompts.js';
-import type { AgentState, AgentTables, Offer } from './state.js';
-import { Step } from './step.js';
+import { PromptFiles } from './turn/prompts.js';
+import type { AgentState, AgentTables, Offer } from './core/state.js';
+import { Step } from './core/step.js';
 import { SetupRunner } from './tasks/setup.js';
 import { shownOperation } from './tasks/tasks.js';
 import { ToolsSocket } from './tasks/tools-socket.js';
-import { withdrawServers } from './tooling/changes.js';
-import { ServerChecks } from './tooling/server-checks.js';
-import { Toolset } from './tooling/toolset.js';
+import { dropRevokedServers } from './extensions/changes.js';
+import { ServerChecks } from './extensions/server-checks.js';
+import { Toolset } from './extensions/toolset.js';
 
 const HANDLERS = {
   ...SESSION_HANDLERS,
@@ -54,7 +60,7 @@ const HANDLERS = {
   ...COMMAND_HANDLERS,
   ...HISTORY_HANDLERS,
   ...TASK_HANDLERS,
-  ...TOOLING_HANDLERS,
+  ...EXTENSION_HANDLERS,
   ...FILE_HANDLERS,
 } satisfies Handlers<CommonMethod | AgentMethod | 'agent.create', AgentSession>;
 
@@ -65,7 +71,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   declare readonly host: AgentHost;
   readonly setup = this.description.agent ?? NO_SETUP;
   readonly runner: Runner = new Runner(this);
-  readonly prompts: Prompts = new Prompts(this);
+  readonly prompts: PromptFiles = new PromptFiles(this);
   readonly toolset: Toolset = new Toolset(this);
   readonly #helpers = [
     new SetupRunner(this),
@@ -131,12 +137,12 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   }
 
   get activeTurnId(): string | undefined {
-    return isResting(this.stored) ? undefined : this.stored.turn.context.turnId;
+    return isBetweenTurns(this.stored) ? undefined : this.stored.turn.context.turnId;
   }
 
   /** The best that is known of what the agent can do. */
   get likelyOffer(): Partial<Offer> {
-    const { takesImages: images, compressWith } = this.adapter ?? {};
+    const { acceptsImages: images, compressCommand: compressWith } = this.adapter ?? {};
     return this.stored.offer ?? this.#earlierOffer ?? { images, compressWith };
   }
 
@@ -160,7 +166,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   }
 
   override get nextActions(): SessionMethod[] {
-    return this.chart.nextActions.filter((method) => !objectionOf(this, method));
+    return this.chart.nextActions.filter((method) => !rejectionOf(this, method));
   }
 
   override get operations(): Operation[] {
@@ -174,11 +180,11 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     // Its first prompt is stored with its start, so one that never started has acknowledged nothing.
     if (this.chart.lifecycle === 'created')
       this.send({ type: this.healthy ? 'start_failed' : 'started' });
-    if (this.healthy) this.runInBackground(() => this.runner.tidy());
+    if (this.healthy) this.runInBackground(() => this.runner.removeOldRuns());
     if (this.#active) {
-      this.runInBackground(() => this.step(forgiveOutage));
-      this.runInBackground(() => this.step(withdrawServers));
-      this.runInBackground(() => this.prompts.tidy());
+      this.runInBackground(() => this.step(extendDeadlinesAfterRestart));
+      this.runInBackground(() => this.step(dropRevokedServers));
+      this.runInBackground(() => this.prompts.removeUnused());
     }
     if (this.finished && this.runner.pending) this.runner.recover();
     this.reconcile(false);
@@ -186,14 +192,14 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
 
   override markNodeGone(): void {
     if (this.#active)
-      this.step((step) => breakRuntime(step, NODE_FORGOTTEN.code, NODE_FORGOTTEN.message));
+      this.step((step) => failRuntime(step, NODE_FORGOTTEN.code, NODE_FORGOTTEN.message));
     super.markNodeGone();
   }
 
   override markDeleted(): void {
     this.journal.detach();
     if (this.#active)
-      this.step((step) => breakRuntime(step, 'agent_lost', "The session's files were deleted."));
+      this.step((step) => failRuntime(step, 'agent_lost', "The session's files were deleted."));
     super.markDeleted();
   }
 
@@ -204,7 +210,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   }
 
   rejectionFor(method: SessionMethod): HoldfastError | undefined {
-    const objection = this.chart.nextActions.includes(method) && objectionOf(this, method);
+    const objection = this.chart.nextActions.includes(method) && rejectionOf(this, method);
     return objection ? new HoldfastError(...objection) : undefined;
   }
 
@@ -218,7 +224,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
       ...common,
       kind: 'agent',
       pid: this.runner.kept?.pid,
-      ...ownFacts(this, common.nextActions),
+      ...agentOnlyFacts(this, common.nextActions),
     };
   }
 
@@ -242,7 +248,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     if (entry) this.emit(this.finished ? [] : step.events, entry, { urgent: true });
     this.runner.recover();
     this.#watchDeadlines(step);
-    this.host.slots.note(this);
+    this.host.slots.update(this);
     const now = this.stored;
     if (
       now.offer &&
@@ -252,23 +258,24 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
       this.runInBackground(
         () =>
           now.offer &&
-          rememberOffer(this.host.layout, this.owner, this.setup.agentId, {
+          saveOffer(this.host.layout, this.owner, this.setup.agentId, {
             ...now.offer,
             recognised: now.recognised,
           }),
       );
     const turnEnded = now.turn !== turn && !now.turn.context.inFlight;
     if (turnEnded || entry?.rows?.some(([table]) => table === 'queue'))
-      this.runInBackground(() => this.prompts.tidy());
+      this.runInBackground(() => this.prompts.removeUnused());
     const { set = {}, rows = [] } = entry ?? {};
-    if (set.extensions?.value === 'settled') this.runInBackground(() => this.toolset.tidy());
+    if (set.extensions?.value === 'settled')
+      this.runInBackground(() => this.toolset.removeUnused());
     if (
       set.runtime ??
       set.setup ??
       set.turn?.context.sweeping ??
       rows.some(([table]) => table === 'servers')
     )
-      this.review();
+      this.reconcileWorkers();
     return result;
   }
 
@@ -281,11 +288,11 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
   }
 
   /** Has what runs beside the agent act on the state, and on that of its tasks. */
-  review(): void {
+  reconcileWorkers(): void {
     for (const helper of this.#helpers)
       this.runInBackground(
         () => helper.review(),
-        () => this.review(),
+        () => this.reconcileWorkers(),
       );
   }
 
@@ -295,10 +302,10 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
     if (this.finished && this.healthy && !this.chart.erased)
       this.runInBackground(() => {
         eraseSecrets(this.directory);
-        this.toolset.tidy();
+        this.toolset.removeUnused();
       });
-    this.host.slots.note(this);
-    this.review();
+    this.host.slots.update(this);
+    this.reconcileWorkers();
     super.reconcile(justFinished);
   }
 
@@ -324,7 +331,7 @@ export class AgentSession extends Session<AgentState, AgentTables> implements Sl
       // What the agent did in time, as during an outage, counts first.
       await this.runner.catchUp();
       if (this.#timer?.cancel === cancel) this.#timer = undefined;
-      this.stepOrRetry(passDeadline);
+      this.stepOrRetry(fireDueDeadline);
     });
     this.#timer = { at, cancel };
   }

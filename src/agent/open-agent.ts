@@ -11,29 +11,34 @@ import {
 } from '../session/creation.js';
 import type { SessionKind } from '../session/load-session.js';
 import { syncSoon } from '../store/append-file.js';
-import { storeVariables } from '../store/caller-environment.js';
-import { startTime, FORMAT, writeDescription, type Description } from '../store/description.js';
-import { Journal, type JournalBounds } from '../store/journal.js';
+import { writeCallerEnvironment } from '../store/caller-environment.js';
+import {
+  startTime,
+  SESSION_FORMAT,
+  writeDescription,
+  type SessionDescription,
+} from '../store/description.js';
+import { Journal, type JournalLimits } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
 import { removeDirectory } from '../system/files.js';
 import { realPath } from '../system/paths.js';
-import type { Pinned } from '../workspace/extensions/settings.js';
+import type { PinnedExtension } from '../workspace/extensions/settings.js';
 import type { AgentHost } from './agent-host.js';
 import { AgentSession } from './agent-session.js';
-import { definitionOf, lastOffer, lastRecognition } from './catalog.js';
-import { headOf } from '../system/text-ends.js';
-import { initialAgentState, type AgentState, type AgentTables } from './state.js';
-import { reviewServers } from './tooling/changes.js';
+import { definitionOf, lastOffer, lastRecognition } from './process/catalog.js';
+import { headOf } from '../system/truncate-text.js';
+import { initialAgentState, type AgentState, type AgentTables } from './core/state.js';
+import { reconcileServers } from './extensions/changes.js';
 import { constraintsOf, modesOf, whyUnsafe } from './policy/enforcement.js';
-import { isTrusted, setTrusted } from './trust.js';
-import { admit } from './turns.js';
+import { isTrusted, setTrusted } from './policy/trust.js';
+import { admitPrompt } from './turn/turns.js';
 
 /** Small files, so that reading a page of old events is quick. */
 const FILE_BYTES = 256 << 10;
 
 const TITLE_LENGTH = 80;
 
-function boundsOf({ keepBytes }: Description): JournalBounds {
+function boundsOf({ keepBytes }: SessionDescription): JournalLimits {
   return { fileBytes: FILE_BYTES, files: Infinity, bytes: keepBytes, cached: true };
 }
 
@@ -59,7 +64,7 @@ export const AGENT_KIND: SessionKind = {
 export async function createAgent(
   host: AgentHost,
   creation: Creation<'agent.create'>,
-  pinned: Pinned[],
+  pinned: PinnedExtension[],
 ): Promise<AgentSession> {
   const { params, lineage } = creation;
   const { agentId, approvalTimeoutMs, turnTimeoutMs, text } = params;
@@ -67,8 +72,8 @@ export async function createAgent(
   const { preset, skillsVariable } = definition;
   const directory = host.layout.session(creation);
   const { cwd, sandbox } = resolveStartDirectory(host, creation, directory);
-  const description: Description = {
-    format: FORMAT,
+  const description: SessionDescription = {
+    format: SESSION_FORMAT,
     kind: 'agent',
     ...{ ...commonDescription(creation), cwd, pty: false },
     keepBytes: host.settings['limits.sessionOutput'],
@@ -96,9 +101,9 @@ export async function createAgent(
   try {
     mkdirSync(directory, { mode: 0o700 });
     syncSoon(directory);
-    sandbox?.layOut();
-    await sandbox?.tryOut();
-    storeVariables(directory, { ...(!sandbox && params.callerEnv), ...params.env });
+    sandbox?.createFiles();
+    await sandbox?.verify();
+    writeCallerEnvironment(directory, { ...(!sandbox && params.callerEnv), ...params.env });
     writeDescription(directory, description);
     const events = createdEvents(host, creation, description);
     const journal = Journal.create<AgentState, AgentTables>(
@@ -114,9 +119,9 @@ export async function createAgent(
     const unsafe = whyUnsafe(session, constraintsOf(session, policy), undefined);
     if (unsafe) throw new HoldfastError('unsupported', unsafe);
     const added = [...new Set(params.mcpServers)];
-    session.toolset.keepSkills(params.skills ?? []);
-    session.toolset.checkFit(added, pinned);
-    const keys = pinned.map((each) => session.toolset.keep(each));
+    session.toolset.storeSkills(params.skills ?? []);
+    session.toolset.checkCompatible(added, pinned);
+    const keys = pinned.map((each) => session.toolset.storePin(each));
     if (params.trust) setTrusted(session, true);
     session.begin((step) => {
       const { mcp, extensions } = step.state;
@@ -126,10 +131,10 @@ export async function createAgent(
         extensions: { ...extensions, context: { revision: 0, current: keys, requested: keys } },
         setup: params.worktree?.setup ? { state: 'running', attempt: 1 } : undefined,
       });
-      reviewServers(step);
+      reconcileServers(step);
       if (isPrompt(params))
         step.set({
-          firstTurnId: admit(
+          firstTurnId: admitPrompt(
             step,
             session.prompts.store(params),
             session.callerOrOwner(params.caller),

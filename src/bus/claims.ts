@@ -13,22 +13,22 @@ export interface Claim {
 const BUCKET_OF = { name: NAMES, key: KEYS } as const;
 
 /** `what` is a session's name, or the hash of a key. */
-export interface Claimed {
+export interface ClaimTarget {
   kind: keyof typeof BUCKET_OF;
   owner: string;
   what: string;
 }
 
-export class Claims {
+export class ClaimStore {
   constructor(private readonly jetStream: JetStream) {}
 
-  async holder(claimed: Claimed): Promise<Claim | undefined> {
+  async holder(claimed: ClaimTarget): Promise<Claim | undefined> {
     return (await this.#get(claimed)).value;
   }
 
   /** Gives the claim that is in the way, if there is one that `stands`. */
   async take(
-    claimed: Claimed,
+    claimed: ClaimTarget,
     claim: Claim,
     stands: (held: Claim) => Promise<boolean>,
   ): Promise<Claim | undefined> {
@@ -44,19 +44,19 @@ export class Claims {
   }
 
   /** For a session that exists, whatever was claimed while its claim was missing. */
-  async restore({ kind, owner, what }: Claimed, claim: Claim): Promise<void> {
+  async restore({ kind, owner, what }: ClaimTarget, claim: Claim): Promise<void> {
     await this.jetStream.put(BUCKET_OF[kind], `${owner}.${what}`, claim);
   }
 
   /** Withdraws the claim if it names this session. */
-  async release(claimed: Claimed, sessionId: string): Promise<void> {
+  async release(claimed: ClaimTarget, sessionId: string): Promise<void> {
     const { kind, owner, what } = claimed;
     const { value, revision } = await this.#get(claimed);
     if (value?.sessionId === sessionId)
       await this.jetStream.remove(BUCKET_OF[kind], `${owner}.${what}`, revision);
   }
 
-  #get({ kind, owner, what }: Claimed): Promise<{ value?: Claim; revision: number }> {
+  #get({ kind, owner, what }: ClaimTarget): Promise<{ value?: Claim; revision: number }> {
     return this.jetStream.get(BUCKET_OF[kind], `${owner}.${what}`);
   }
 }

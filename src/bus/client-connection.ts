@@ -7,7 +7,7 @@ import {
   type NatsConnection,
   type Subscription,
 } from 'nats';
-import { isLate, type LiveChunk, type Reply, type Silence } from '../protocol/codec.js';
+import { isLate, type LiveChunk, type Reply, type NoReplyReason } from '../protocol/codec.js';
 import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
@@ -37,7 +37,7 @@ interface Outgoing {
 }
 
 /** The node that it is about may still be taking a share of the requests. */
-function tellsOfSilence(reply: Reply | Silence): boolean {
+function tellsOfSilence(reply: Reply | NoReplyReason): boolean {
   if (typeof reply === 'string') return false;
   return reply.ok
     ? Object(reply.result).incomplete === true
@@ -52,7 +52,7 @@ export class ClientConnection {
   #adminInbox?: string;
   readonly #pending = new Map<
     string,
-    { subject: string; settle(outcome: Reply | Silence): void }
+    { subject: string; settle(outcome: Reply | NoReplyReason): void }
   >();
   readonly #feeds = new Set<LiveFeed>();
   readonly #clocks = new NodeClocks();
@@ -106,9 +106,9 @@ export class ClientConnection {
     timeoutMs: number,
     signal?: AbortSignal,
     deadlineMs = DEADLINE_MS,
-  ): Promise<Reply | Silence> {
+  ): Promise<Reply | NoReplyReason> {
     const admin = isAdminName(method);
-    const send = async (to: string, again = true): Promise<Reply | Silence> => {
+    const send = async (to: string, again = true): Promise<Reply | NoReplyReason> => {
       const ofAdmin = to === ANY ? subjects.admin(method) : subjects.adminVia(to, method);
       const subject = admin ? ofAdmin : subjects.command(this.owner, to, method);
       const deadline = this.#clocks.deadlineFor(to, Math.min(deadlineMs, timeoutMs));
@@ -117,7 +117,7 @@ export class ClientConnection {
       const reply = await this.#send(outgoing, params, timeoutMs, signal);
       if (typeof reply === 'string' || !reply.clock) return reply;
       const sessionId = (reply.ok && Object(reply.result).session?.sessionId) || to;
-      const instance = this.#clocks.note(reply.clock, sessionId);
+      const instance = this.#clocks.record(reply.clock, sessionId);
       // Refused before its time: this client had no reading of that node's clock, or a stale one.
       if (!again || !isLate(reply) || performance.now() - sentAt >= deadlineMs) return reply;
       return send(to === ANY ? instance : to, false);
@@ -144,7 +144,7 @@ export class ClientConnection {
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
-  ): Promise<Reply | Silence> {
+  ): Promise<Reply | NoReplyReason> {
     if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
     const body = pack(params);
     const limit = maxPayloadOf(this.connection) - (deadline ? HEADER_BYTES + deadline.length : 0);
@@ -160,7 +160,7 @@ export class ClientConnection {
     header?.set(DEADLINE_HEADER, deadline ?? '');
     this.connection.publish(subject, body, { reply, headers: header });
     return new Promise((resolve) => {
-      const settle = (outcome: Reply | Silence): void => {
+      const settle = (outcome: Reply | NoReplyReason): void => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', interrupt);
         this.#pending.delete(reply);
@@ -174,7 +174,7 @@ export class ClientConnection {
   }
 
   /** Sends a command that wants no answer. */
-  tell(target: string, method: string, params: object): void {
+  notify(target: string, method: string, params: object): void {
     const to = target === ANY ? (this.#entry ?? ANY) : target;
     if (!this.closed)
       this.connection.publish(subjects.command(this.owner, to, method), pack(params));

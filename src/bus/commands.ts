@@ -15,7 +15,7 @@ export interface ReplyTo {
   withClock?: boolean;
 }
 
-export interface Incoming {
+export interface IncomingRequest {
   /** Empty on the operators' subjects. */
   owner: string;
   method: string;
@@ -25,7 +25,7 @@ export interface Incoming {
   deadline?: string;
 }
 
-function incoming(owner: string, method: string, message: Msg): Incoming {
+function incoming(owner: string, method: string, message: Msg): IncomingRequest {
   const { data: body, reply: subject = '', headers } = message;
   const deadline = headers?.get(DEADLINE_HEADER, Match.IgnoreCase) || undefined;
   const replyTo = { subject, encoding: encodingOf(body), withClock: deadline !== undefined };
@@ -64,7 +64,7 @@ export class CommandBus {
    * The server goes on giving a node that has lost its network a share, for minutes. So each node
    * also has an `entry` of its own, which a client asks for once a request has gone unanswered.
    */
-  listenAsNode(onRequest: (request: Incoming) => void): () => Promise<unknown> {
+  listenAsNode(onRequest: (request: IncomingRequest) => void): () => Promise<unknown> {
     const entry = this.instance;
     const subscriptions = [
       this.#listen(subjects.command('*', ANY, '>'), onRequest, 'holdfast'),
@@ -80,7 +80,7 @@ export class CommandBus {
 
   #listenAsAdmin(
     prefix: string,
-    onRequest: (request: Incoming) => void,
+    onRequest: (request: IncomingRequest) => void,
     queue?: string,
   ): Subscription {
     return this.connection.subscribe(`${prefix}*.*`, {
@@ -96,13 +96,17 @@ export class CommandBus {
   }
 
   /** Takes a session's direct path. Gives the function that leaves it. */
-  listenAsSession(owner: string, id: string, onRequest: (request: Incoming) => void): () => void {
+  listenAsSession(
+    owner: string,
+    id: string,
+    onRequest: (request: IncomingRequest) => void,
+  ): () => void {
     const subscription = this.#listen(subjects.command(owner, id, '>'), onRequest);
     // Draining still delivers what is on its way. It fails only if the connection has.
     return () => void subscription.drain().catch(() => subscription.unsubscribe());
   }
 
-  announceResumed(owner: string): void {
+  publishResumed(owner: string): void {
     this.connection.publish(subjects.resumed(owner));
   }
 
@@ -120,7 +124,11 @@ export class CommandBus {
     return new Responder(replyTo.encoding, this.maxPayload, send, clock);
   }
 
-  #listen(subject: string, onRequest: (request: Incoming) => void, queue?: string): Subscription {
+  #listen(
+    subject: string,
+    onRequest: (request: IncomingRequest) => void,
+    queue?: string,
+  ): Subscription {
     return this.connection.subscribe(subject, {
       queue,
       callback: (error, message) => {

@@ -7,9 +7,9 @@ import {
   type ConnectionOptions,
   type NatsConnection,
 } from 'nats';
-import { serversIn } from '../protocol/address.js';
+import { splitServers } from '../protocol/address.js';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
-import { within } from '../system/timers.js';
+import { waitAtMost } from '../system/timers.js';
 import { connectVerified, type VerifiedOptions } from './private-server.js';
 
 export type { NatsConnection };
@@ -29,7 +29,7 @@ function parseAddress(address: string): ConnectionOptions & { servers: string[] 
   const parse = (server: string): URL =>
     new URL(server.includes('://') ? server : `nats://${server}`);
   try {
-    const [first = '', ...others] = serversIn(address);
+    const [first = '', ...others] = splitServers(address);
     const url = parse(first);
     const [user, pass] = [url.username, url.password].map(decodeURIComponent);
     return {
@@ -98,7 +98,7 @@ export async function openConnection(
 }
 
 /** A service's connection, which comes back by itself for as long as it takes. */
-export function openLastingConnection(
+export function openReconnectingConnection(
   address: string,
   name: string,
   { waitForServer, login }: { waitForServer: boolean; login: NatsLogin },
@@ -130,9 +130,9 @@ export function watchConnection(
 }
 
 /** Whether the server answers a ping now. */
-export async function isAnswering(connection: NatsConnection): Promise<boolean> {
+export async function respondsToPing(connection: NatsConnection): Promise<boolean> {
   return (
-    (await within(
+    (await waitAtMost(
       PING_ANSWER_MS,
       connection.rtt().catch(() => undefined),
     )) !== undefined

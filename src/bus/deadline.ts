@@ -19,7 +19,7 @@ export interface Deadline {
   wall: number;
 }
 
-export const LONG_AGO: Deadline = { steady: -Infinity, wall: -Infinity };
+export const EXPIRED_DEADLINE: Deadline = { steady: -Infinity, wall: -Infinity };
 
 export function timeLeft({ steady, wall }: Deadline): number {
   return Math.min(steady - steadyNow(), wall - Date.now());
@@ -53,7 +53,7 @@ export function parseDeadline(header: string, instance: string): Deadline {
     if (of === instance)
       return { steady: parseInt(steady, 36) + Number(ms), wall: parseInt(wall, 36) + Number(ms) };
   }
-  return LONG_AGO;
+  return EXPIRED_DEADLINE;
 }
 
 /** A reading of another process's clock, from the moment that it arrived. */

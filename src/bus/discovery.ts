@@ -35,7 +35,7 @@ function statsOf({ requests, errors, lastError, ms }: EndpointStats): object {
   };
 }
 
-export function answerDiscovery(connection: NatsConnection, service: ServiceDescription): void {
+export function serveDiscovery(connection: NatsConnection, service: ServiceDescription): void {
   const { name, id, version, description, metadata } = service;
   const started = new Date().toISOString();
   const endpoints = (more: (stats: EndpointStats) => object): object[] =>

@@ -9,7 +9,7 @@ import {
 } from 'nats';
 import { HoldfastError, messageOf } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
-import { birthOf, type Bucket } from './streams.js';
+import { creationTimeOf, type Bucket } from './streams.js';
 
 const TIMEOUT_MS = 3000;
 
@@ -66,12 +66,12 @@ function isFull(error: unknown): boolean {
 }
 
 /** How far a bucket has been read. */
-export interface ScanPlace {
+export interface ScanPosition {
   created: number;
   seq: number;
 }
 
-export function jetStreamAway(need: string, cause: unknown): HoldfastError {
+export function jetStreamUnavailable(need: string, cause: unknown): HoldfastError {
   const state = isFull(cause) ? 'full' : 'away';
   return new HoldfastError(
     'unavailable',
@@ -103,7 +103,11 @@ export class JetStream {
 
   async streamState(stream: string): Promise<{ created: number; first: number; last: number }> {
     const info = await (await this.manager).streams.info(stream);
-    return { created: birthOf(info), first: info.state.first_seq, last: info.state.last_seq };
+    return {
+      created: creationTimeOf(info),
+      first: info.state.first_seq,
+      last: info.state.last_seq,
+    };
   }
 
   /** The first message on `filter` from sequence `seq` on. */
@@ -163,10 +167,10 @@ export class JetStream {
    */
   async scan<Value>(
     bucket: Bucket,
-    from: ScanPlace | undefined,
+    from: ScanPosition | undefined,
     visit: (key: string, value: Value, revision: number) => void,
     onWipe: () => void,
-  ): Promise<ScanPlace> {
+  ): Promise<ScanPosition> {
     const [stream, prefix] = [`KV_${bucket}`, `$KV.${bucket}.`];
     const { created, first, last } = await this.streamState(stream);
     const same = from?.created === created && from.seq <= last;

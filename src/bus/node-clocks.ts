@@ -15,7 +15,7 @@ export class NodeClocks {
   readonly #homes = new Map<string, string>();
 
   /** `sessionId` is the session that the reply was about. Returns the node's instance. */
-  note(reading: string, sessionId: unknown): string {
+  record(reading: string, sessionId: unknown): string {
     const clock = new RemoteClock(reading);
     const { instance } = clock;
     this.#clocks.delete(instance);

@@ -6,7 +6,7 @@ import { Notifier } from '../system/timers.js';
 /** Nobody knows how many there are, so the answers are awaited for this long. */
 const GATHER_MS = 250;
 
-export function answerMetrics(connection: NatsConnection, snapshot: () => Promise<object>): void {
+export function serveMetrics(connection: NatsConnection, snapshot: () => Promise<object>): void {
   connection.subscribe(subjects.metrics, {
     // An answer that can't be made is missing from one scrape.
     callback: (error, request) =>

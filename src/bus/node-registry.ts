@@ -1,5 +1,5 @@
 // The nodes as JetStream remembers them: who holds each name, and which have been forgotten.
-import type { JetStream, ScanPlace } from './jetstream.js';
+import type { JetStream, ScanPosition } from './jetstream.js';
 import { NODES } from './streams.js';
 
 /** What a node says of itself. Nodes of different versions read this from each other. */
@@ -30,7 +30,7 @@ export interface Registration extends NodeReport {
   unreachable?: boolean;
 }
 
-export interface Forgetting {
+export interface ForgottenNode {
   node: string;
   nodeId: string;
   at: number;
@@ -45,18 +45,18 @@ export interface Forgetting {
 interface RegistryChanges {
   wiped(): void;
   registered(registration: Registration): void;
-  forgotten(forgetting: Forgetting): void;
+  forgotten(forgetting: ForgottenNode): void;
 }
 
 export class NodeRegistry {
-  #place?: ScanPlace;
+  #place?: ScanPosition;
 
   constructor(private readonly jetStream: JetStream) {}
 
   /** Tells of what was stored since the last call, the forgotten first. */
   async catchUp(changes: RegistryChanges): Promise<void> {
-    const found: { revision: number; value: Registration | Forgetting }[] = [];
-    this.#place = await this.jetStream.scan<Registration | Forgetting>(
+    const found: { revision: number; value: Registration | ForgottenNode }[] = [];
+    this.#place = await this.jetStream.scan<Registration | ForgottenNode>(
       NODES,
       this.#place,
       (_, value, revision) => found.push({ revision, value }),
@@ -78,16 +78,16 @@ export class NodeRegistry {
   }
 
   /** Frees a name, unless another node has it by now. */
-  async withdraw(node: string, nodeId: string): Promise<void> {
+  async unregister(node: string, nodeId: string): Promise<void> {
     const { value, revision } = await this.holder(node);
     if (value?.nodeId === nodeId) await this.jetStream.remove(NODES, `name.${node}`, revision);
   }
 
-  forgetting(nodeId: string): Promise<{ value?: Forgetting; revision: number }> {
+  getForgotten(nodeId: string): Promise<{ value?: ForgottenNode; revision: number }> {
     return this.jetStream.get(NODES, `forgotten.${nodeId}`);
   }
 
-  async forget(forgetting: Forgetting, revision?: number): Promise<boolean> {
+  async putForgotten(forgetting: ForgottenNode, revision?: number): Promise<boolean> {
     const key = `forgotten.${forgetting.nodeId}`;
     return (await this.jetStream.put(NODES, key, forgetting, revision)) > 0;
   }

@@ -8,7 +8,7 @@ const LF = 0x0a;
 const NOTHING = new Uint8Array();
 
 /** A request got no answer. Unless nobody was listening, it may yet be carried out. */
-export class PeerSilent extends Error {
+export class PeerUnresponsive extends Error {
   constructor(readonly absent: boolean) {
     super(absent ? 'no such node is connected' : 'the node did not answer in time');
   }
@@ -24,13 +24,13 @@ export class Peers {
     return maxPayloadOf(this.connection);
   }
 
-  announce(notice: object): void {
+  broadcast(notice: object): void {
     if (!this.connection.isClosed())
       this.connection.publish(subjects.presence, JSON.stringify(notice));
   }
 
   /** A node hears its own notices too. */
-  hear<Notice>(onNotice: (notice: Notice) => void, onError: (error: unknown) => void): void {
+  subscribe<Notice>(onNotice: (notice: Notice) => void, onError: (error: unknown) => void): void {
     this.connection.subscribe(subjects.presence, {
       callback: (error, message) => {
         try {
@@ -73,7 +73,7 @@ export class Peers {
     const reply = await this.connection
       .request(subjects.peer(address), request, { timeout: timeoutMs })
       .catch((error: unknown) => {
-        throw new PeerSilent(codeOf(error) === ErrorCode.NoResponders);
+        throw new PeerUnresponsive(codeOf(error) === ErrorCode.NoResponders);
       });
     const { value, error } = reply.json<{ value?: unknown; error?: ErrorBody }>();
     if (error) throw new HoldfastError(error.code, error.message, error.details);

@@ -4,7 +4,7 @@ import { DiscardPolicy, nanos, type StreamConfig, type StreamInfo } from 'nats';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
 import { hasCode, STREAM_NOT_FOUND, type JetStream } from './jetstream.js';
 import {
-  birthOf,
+  creationTimeOf,
   BUCKETS,
   CREATION_KEY_MS,
   SESSION_REGISTRY,
@@ -98,7 +98,7 @@ async function sentinelOf(jetStream: JetStream, bucket: Bucket): Promise<string>
 }
 
 /** False if that kind of claim has been wiped since the epoch. */
-export async function claimsStand(
+export async function areClaimsIntact(
   jetStream: JetStream,
   kind: 'name' | 'key',
   { claims }: Epoch,
@@ -113,7 +113,7 @@ export async function prepareStreams(
   onTrouble: OnTrouble,
 ): Promise<Epoch> {
   const born = async (config: Parameters<typeof ensure>[1]): Promise<string> =>
-    birthOf(await ensure(jetStream, config, replicas, onTrouble)).toString(36);
+    creationTimeOf(await ensure(jetStream, config, replicas, onTrouble)).toString(36);
   const events = await born({
     name: EVENT_STREAM,
     subjects: [subjects.event('*', '*', '>')],

@@ -1,12 +1,12 @@
 // The session directory: each session's last known facts, and which node has it.
 import type { Operation, SessionEvent, SessionFacts } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
-import type { JetStream, ScanPlace } from './jetstream.js';
-import { eraseOutputCopy } from './output-copies.js';
+import type { JetStream, ScanPosition } from './jetstream.js';
+import { eraseOutputReplica } from './output-replica.js';
 import { SESSION_REGISTRY } from './streams.js';
 
 /** What the cluster has decided about a session of a node that it forgot. */
-export interface Gone {
+export interface ForgottenSessionState {
   /** The events that the cluster added. If the node returns, they replace its own from there on. */
   events: SessionEvent[];
   operations: Operation[];
@@ -17,7 +17,7 @@ export interface Gone {
   reclaimed?: boolean;
 }
 
-export type SessionRecord = SessionFacts & { nodeId: string; gone?: Gone };
+export type SessionRecord = SessionFacts & { nodeId: string; gone?: ForgottenSessionState };
 
 export class SessionRegistry {
   constructor(private readonly jetStream: JetStream) {}
@@ -50,10 +50,10 @@ export class SessionRegistry {
   }
 
   scan(
-    from: ScanPlace | undefined,
+    from: ScanPosition | undefined,
     visit: (record: SessionRecord) => void,
     onWipe: () => void = () => {},
-  ): Promise<ScanPlace> {
+  ): Promise<ScanPosition> {
     const visitValue = (_: string, record: SessionRecord): void => visit(record);
     return this.jetStream.scan(SESSION_REGISTRY, from, visitValue, onWipe);
   }
@@ -61,7 +61,7 @@ export class SessionRegistry {
   async eraseHistory(owner: string, sessionId: string): Promise<void> {
     await Promise.all([
       this.jetStream.purge(EVENT_STREAM, subjects.event(owner, sessionId, '>')),
-      eraseOutputCopy(this.jetStream, { owner, sessionId }),
+      eraseOutputReplica(this.jetStream, { owner, sessionId }),
     ]);
   }
 

@@ -40,6 +40,6 @@ export function newDescription(): string {
   return `Created by Holdfast at ${Date.now()}`;
 }
 
-export function birthOf({ config, created }: StreamInfo): number {
+export function creationTimeOf({ config, created }: StreamInfo): number {
   return Number(/ at (\d+)$/.exec(config.description ?? '')?.[1]) || Date.parse(created);
 }

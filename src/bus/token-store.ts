@@ -49,7 +49,9 @@ export function signWith({ hash }: StoredToken, text: string): string {
 }
 
 /** What makes a new token a one-time code. */
-export function codeLifetime(createdAt: number): Pick<StoredToken, 'codeUntil' | 'codeUptime'> {
+export function oneTimeCodeExpiry(
+  createdAt: number,
+): Pick<StoredToken, 'codeUntil' | 'codeUptime'> {
   const boot = bootId();
   return {
     codeUntil: createdAt + CODE_MS,
@@ -76,7 +78,7 @@ export class TokenStore {
   }
 
   /** With the function that stores another there, which gives false if somebody else has since. */
-  async place(
+  async getForUpdate(
     tokenId: string,
   ): Promise<{ stored?: StoredToken; swap(token: StoredToken): Promise<boolean> }> {
     const { value, revision } = await this.jetStream.get<StoredToken>(TOKENS, tokenId);
@@ -90,7 +92,7 @@ export class TokenStore {
   async redeem(code: string, uid?: number): Promise<string | undefined> {
     const tokenId = tokenIdOf(code);
     if (!tokenId) return undefined;
-    const { stored, swap } = await this.place(tokenId);
+    const { stored, swap } = await this.getForUpdate(tokenId);
     if (!stored || !isLiveCode(stored) || !isTokenOf(code, stored)) return undefined;
     const { token, hash } = newToken(tokenId);
     const redeemed = { ...stored, hash, uid, codeUntil: undefined, codeUptime: undefined };
@@ -100,7 +102,7 @@ export class TokenStore {
   /** Revokes the token of that id if it is the one that is meant. Returns false if it is not. */
   async revokeIf(tokenId: string, isMeant: (stored: StoredToken) => boolean): Promise<boolean> {
     for (;;) {
-      const { stored, swap } = await this.place(tokenId);
+      const { stored, swap } = await this.getForUpdate(tokenId);
       if (!stored || !isMeant(stored)) return false;
       if (stored.revoked || (await swap({ ...stored, revoked: { at: Date.now() } }))) return true;
     }

@@ -3,15 +3,15 @@ import { Command, CommanderError, Option } from 'commander';
 import { toJson } from '../protocol/codec.js';
 import { codeOf, HoldfastError, messageOf } from '../protocol/errors.js';
 import { version } from '../system/installation.js';
-import { signalStatus } from '../system/signal-status.js';
-import { EXIT, UsageError, type CliCommand } from './command.js';
-import { COMMANDS, GROUPS } from './commands.js';
-import { Context, type CommonOptions } from './context.js';
-import { inCommands } from './in-commands.js';
-import { caller } from './option-values.js';
+import { exitCodeForSignal } from '../system/signals.js';
+import { EXIT, UsageError, type CliCommand } from './commands/shared/command.js';
+import { COMMANDS, GROUPS } from './command-table.js';
+import { Context, type CommonOptions } from './commands/shared/context.js';
+import { inCommands } from './io/error-text.js';
+import { parseCaller } from './options/option-values.js';
 
 const USAGE_STATUS = 2;
-const BROKEN_PIPE_STATUS = signalStatus('SIGPIPE');
+const BROKEN_PIPE_STATUS = exitCodeForSignal('SIGPIPE');
 
 function addCommonOptions(command: Command): Command {
   const options = [
@@ -25,7 +25,7 @@ function addCommonOptions(command: Command): Command {
     new Option(
       '--as <caller>',
       'who is calling, for leases: human[:NAME] or agent[:NAME]',
-    ).argParser(caller),
+    ).argParser(parseCaller),
   ];
   for (const option of options) command.addOption(option.helpGroup('Common options:'));
   return command;
@@ -49,8 +49,8 @@ async function execute(row: CliCommand, command: Command): Promise<number> {
     if (codeOf(error) === 'EPIPE') return BROKEN_PIPE_STATUS;
     const body = error instanceof HoldfastError ? error.toJSON() : { message: messageOf(error) };
     if (context.json) process.stderr.write(`${toJson({ error: body })}\n`);
-    else context.say(inCommands(messageOf(error)));
-    if (row.passesStatus) return EXIT.failure;
+    else context.notify(inCommands(messageOf(error)));
+    if (row.passesExitCode) return EXIT.failure;
     return error instanceof UsageError ? USAGE_STATUS : 1;
   }
 }
@@ -89,7 +89,7 @@ for (const row of named.length > 0 ? named : COMMANDS) {
   addCommonOptions(command)
     .addHelpText('after', `\nExamples:\n${row.examples.map((line) => `  ${line}`).join('\n')}`)
     .exitOverride((error) => {
-      if (row.passesStatus) usageStatus = EXIT.failure;
+      if (row.passesExitCode) usageStatus = EXIT.failure;
       throw error;
     })
     .action(async () => exit(await execute(row, command)));

@@ -50,7 +50,7 @@ async function idsByPrefix(
     const some = prefixes.slice(at, at + PREFIXES_PER_LIST);
     const matcher = new IdPrefixes(some);
     for await (const { sessionId } of listByPrefixes(client, some, signal))
-      for (const prefix of matcher.of(sessionId)) found.get(prefix)?.add(sessionId);
+      for (const prefix of matcher.matching(sessionId)) found.get(prefix)?.add(sessionId);
   }
   return found;
 }

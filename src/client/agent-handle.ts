@@ -1,7 +1,7 @@
 // One agent session, as the SDK's user holds it.
 import type { Result } from '../protocol/methods.js';
 import type { AgentFacts } from '../protocol/session.js';
-import type { CallOptions } from './caller.js';
+import type { CallOptions } from './method-invoker.js';
 import {
   ofKind,
   type CommonHandle,

@@ -3,11 +3,11 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { Client } from './client.js';
 import { connectGateway } from './connect-gateway.js';
 import type { Socket } from './gateway-connection.js';
-import type { Patience } from './requester.js';
+import type { RetryOptions } from './requester.js';
 
 export * from './shared-exports.js';
 
-export interface ConnectOptions extends Patience {
+export interface ConnectOptions extends RetryOptions {
   /** The gateway's address, as `https://host:7433`. */
   url: string;
   token: string;

@@ -5,14 +5,14 @@ import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import type { Outcome } from '../protocol/conditions.js';
 import { agentHandle, type AgentHandle } from './agent-handle.js';
-import { Caller, type CallOptions } from './caller.js';
+import { MethodInvoker, type CallOptions } from './method-invoker.js';
 import {
   ofKind,
   sessionHandle,
   type SessionHandle,
   type TerminalHandle,
 } from './session-handle.js';
-import type { Requests } from './transport.js';
+import type { RequestSender } from './transport.js';
 
 export interface Login extends Pick<
   TokenFacts,
@@ -61,8 +61,8 @@ export interface Client {
   close(): Promise<void>;
 }
 
-export function createClient(requester: Requests, owner: string, login?: Login): Client {
-  const caller = new Caller(requester);
+export function createClient(requester: RequestSender, owner: string, login?: Login): Client {
+  const caller = new MethodInvoker(requester);
   const find: Client['session'] = async (sessionId, options) =>
     sessionHandle(caller, (await caller.call('session.get', { sessionId }, options)).session);
   let closed = false;

@@ -1,18 +1,18 @@
 // Connects through a gateway, from Node or from a browser.
 import { createClient, type Client } from './client.js';
 import { GatewayConnection, type GatewayLogin } from './gateway-connection.js';
-import { Requester, retryOptions, type Patience } from './requester.js';
+import { Requester, requesterOptions, type RetryOptions } from './requester.js';
 
 export async function connectGateway(
   url: string,
   login: GatewayLogin,
-  patience: Patience,
+  patience: RetryOptions,
 ): Promise<Client> {
   const open = (address: string): Promise<GatewayConnection> =>
     GatewayConnection.open(address, login);
   const connection = await open(url);
   return createClient(
-    new Requester(connection, { ...retryOptions(patience), open }),
+    new Requester(connection, { ...requesterOptions(patience), open }),
     connection.owner,
     connection.login,
   );

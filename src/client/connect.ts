@@ -3,7 +3,7 @@ import { loadSettings } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
 import { loginFor } from '../local/nats-login.js';
-import { ownerIn } from '../protocol/address.js';
+import { ownerOfAddress } from '../protocol/address.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
 import type { Caller } from '../protocol/caller.js';
@@ -11,13 +11,13 @@ import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';
-import { retryOptions, type Patience } from './requester.js';
+import { requesterOptions, type RetryOptions } from './requester.js';
 
 /** How long a local NATS server, which `up` restarts, may be away at the moment of connecting. */
 const LOCAL_CONNECT_MS = 5000;
 const LOCAL_RETRY_MS = 50;
 
-export interface Behaviour extends Patience {
+export interface ClientBehaviour extends RetryOptions {
   /** Whether local services are started when they are not up. By default they are. */
   startServices?: boolean;
   /** Who is calling, which matters to leases. By default an agent named like the owner. A gateway goes by the token. */
@@ -25,7 +25,7 @@ export interface Behaviour extends Patience {
 }
 
 /** What is left out comes from the `HOLDFAST_*` variables and the config file. */
-export interface ConnectOptions extends Behaviour {
+export interface ConnectOptions extends ClientBehaviour {
   /** A gateway's address, with a `token` for it, which says whose sessions these are. */
   url?: string;
   token?: string;
@@ -42,7 +42,7 @@ export interface ConnectOptions extends Behaviour {
 async function throughGateway(
   url: string,
   token: string | undefined,
-  behaviour: Behaviour,
+  behaviour: ClientBehaviour,
 ): Promise<Client> {
   if (!token)
     throw new HoldfastError(
@@ -60,13 +60,13 @@ async function throughGateway(
   );
 }
 
-export async function connectWith(settings: Settings, behaviour: Behaviour): Promise<Client> {
+export async function connectWith(settings: Settings, behaviour: ClientBehaviour): Promise<Client> {
   if (settings.url) return throughGateway(settings.url, settings.token, behaviour);
-  const { natsRequester } = await import('./nats-requests.js');
+  const { natsRequester } = await import('./nats-requester.js');
   const { startServices = true, onNotice, caller } = behaviour;
   const outside = settings['nats.url'];
-  const owner = checkName('owner', settings.owner ?? ownerIn(outside) ?? toName(userName()));
-  const options = { owner, caller, ...retryOptions(behaviour) };
+  const owner = checkName('owner', settings.owner ?? ownerOfAddress(outside) ?? toName(userName()));
+  const options = { owner, caller, ...requesterOptions(behaviour) };
   if (outside) {
     const login = loginFor(settings, outside);
     return createClient(await natsRequester(outside, { ...options, login }), owner);
@@ -74,7 +74,7 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
 
   const local = new LocalServices(settings, onNotice);
   const relocate = async (): Promise<string | undefined> =>
-    startServices ? local.revive() : local.status().natsUrl;
+    startServices ? local.restartIfCrashed() : local.status().natsUrl;
   for (
     const deadline = steadyNow() + LOCAL_CONNECT_MS;
     ;
@@ -89,7 +89,7 @@ export async function connectWith(settings: Settings, behaviour: Behaviour): Pro
         login: local.login(),
         relocate,
       });
-      const outdated = local.outdated();
+      const outdated = local.outdatedNotice();
       if (outdated) onNotice?.(outdated);
       return createClient(requester, owner);
     } catch (error) {

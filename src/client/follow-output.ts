@@ -4,7 +4,7 @@ import { isFinished, streamEnd } from '../protocol/lifecycle.js';
 import type { Result } from '../protocol/methods.js';
 import type { Range, Stream } from '../protocol/session.js';
 import { steadyNow } from '../system/clock.js';
-import type { Feed } from './transport.js';
+import type { OutputFeed } from './transport.js';
 
 /** After this long without a live chunk, the log is asked. */
 const HEARTBEAT_MS = 2000;
@@ -34,7 +34,7 @@ export interface OutputOptions {
 
 interface OutputSource {
   read(cursor: number, waitMs: number | undefined): Promise<Result<'terminal.read'>>;
-  follow(cursor: number): Feed | undefined;
+  follow(cursor: number): OutputFeed | undefined;
 }
 
 export async function* followOutput(

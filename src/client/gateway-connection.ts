@@ -12,8 +12,8 @@ import { pack, unpack } from '../protocol/msgpack.js';
 import { Notifier } from '../system/timers.js';
 import type { Login } from './client.js';
 import { identityChallenge, needsIdentity } from './gateway-identity.js';
-import type { Feed, FeedPlace, Transport } from './transport.js';
-import type { Silence } from '../protocol/codec.js';
+import type { OutputFeed, FeedPosition, Transport } from './transport.js';
+import type { NoReplyReason } from '../protocol/codec.js';
 
 const CONNECT_MS = 10_000;
 
@@ -65,7 +65,7 @@ export class GatewayConnection implements Transport {
   /** The token's, once it has connected. */
   owner = '';
   login?: Login;
-  readonly #pending = new Map<number | string, (outcome: Reply | Silence) => void>();
+  readonly #pending = new Map<number | string, (outcome: Reply | NoReplyReason) => void>();
   readonly #feeds = new Map<string, GatewayFeed>();
   #lastId = 0;
   #framesHeard = 0;
@@ -124,21 +124,21 @@ export class GatewayConnection implements Transport {
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
-  ): Promise<Reply | Silence> {
+  ): Promise<Reply | NoReplyReason> {
     if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
     const id = this.#send(method, params, Math.round(performance.now() + this.#clockOffset));
     const heardBefore = this.#framesHeard;
     return new Promise((resolve) => {
-      const settle = (outcome: Reply | Silence): void => {
+      const settle = (outcome: Reply | NoReplyReason): void => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', interrupt);
         this.#pending.delete(id);
         resolve(outcome);
       };
       // Else the gateway would go on trying, or carry it out when it reads it at last.
-      const giveUp = (silence: Silence): void => {
+      const giveUp = (silence: NoReplyReason): void => {
         settle(silence);
-        if (this.login) this.tell('', 'request.cancel', { id });
+        if (this.login) this.notify('', 'request.cancel', { id });
       };
       const interrupt = (): void => giveUp('interrupted');
       const timer = setTimeout(() => {
@@ -151,22 +151,22 @@ export class GatewayConnection implements Transport {
     });
   }
 
-  tell(_target: string, method: string, params: object): void {
+  notify(_target: string, method: string, params: object): void {
     if (!this.closed) this.#send(method, params);
   }
 
-  follow(sessionId: string, { stream, cursor }: FeedPlace): Feed | undefined {
+  follow(sessionId: string, { stream, cursor }: FeedPosition): OutputFeed | undefined {
     if (this.closed) return undefined;
     const ids = { sessionId, subscriptionId: String(++this.#lastId) };
     const feed = new GatewayFeed(
-      (taken) => this.tell('', 'stream.ack', { ...ids, cursor: taken }),
-      () => this.#feeds.delete(ids.subscriptionId) && this.tell('', 'stream.unsubscribe', ids),
+      (taken) => this.notify('', 'stream.ack', { ...ids, cursor: taken }),
+      () => this.#feeds.delete(ids.subscriptionId) && this.notify('', 'stream.unsubscribe', ids),
       cursor,
       stream,
     );
     this.#feeds.set(ids.subscriptionId, feed);
     // If it is refused, the reader's own reads go on, and tell why.
-    this.tell('', 'stream.subscribe', {
+    this.notify('', 'stream.subscribe', {
       ...ids,
       stream,
       cursor,
@@ -181,7 +181,7 @@ export class GatewayConnection implements Transport {
     this.#end();
   }
 
-  async #handshake(token: string): Promise<Reply | Silence> {
+  async #handshake(token: string): Promise<Reply | NoReplyReason> {
     const { address } = this;
     if (needsIdentity(address)) {
       const { params, proof } = await identityChallenge(token);
@@ -256,7 +256,7 @@ export class GatewayConnection implements Transport {
   }
 }
 
-class GatewayFeed implements Feed {
+class GatewayFeed implements OutputFeed {
   ended = false;
   readonly #chunks: LiveChunk[] = [];
   readonly #arrived = new Notifier();
@@ -265,7 +265,7 @@ class GatewayFeed implements Feed {
     private readonly acknowledge: (cursor: number) => void,
     private readonly onClose: () => void,
     private acknowledged: number,
-    private readonly stream: FeedPlace['stream'],
+    private readonly stream: FeedPosition['stream'],
   ) {}
 
   add(offset: number, data: Uint8Array): void {

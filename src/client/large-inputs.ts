@@ -42,7 +42,7 @@ function idOf(bytes: Uint8Array): string {
   return [bytes.length, ...sums].map((number) => (number >>> 0).toString(36)).join('-');
 }
 
-export async function withBlobs(params: RawParams, put: Put): Promise<RawParams> {
+export async function uploadLargeInputs(params: RawParams, put: Put): Promise<RawParams> {
   const blocks: unknown[] = Array.isArray(params.input) ? params.input : [];
   const total = [params, ...blocks].reduce(
     (sum: number, each) => sum + lengthOf(Object(each).text) + lengthOf(Object(each).data),

@@ -8,7 +8,7 @@ type EventPage = Result<'session.events'>;
 const LAST_WORDS = 3;
 
 /** Each attempt has been retried for a while already. */
-export async function outlastingSilence<T>(attempt: () => Promise<T>): Promise<T> {
+export async function retryWhileNodeUnreachable<T>(attempt: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
       return await attempt();
@@ -23,7 +23,7 @@ export async function outlastingSilence<T>(attempt: () => Promise<T>): Promise<T
  * A follower can have had events that were never copied, and `lost` then takes the `seq` of one of
  * them. This gives the `after` from which it hears of the loss.
  */
-export async function placeBeforeLoss(
+export async function seqBeforeLoss(
   after: number,
   { lastSeq }: EventPage,
   read: (after: number) => Promise<EventPage>,

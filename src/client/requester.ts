@@ -1,7 +1,7 @@
 // Gets one request answered, across restarts of the services and of NATS.
 import { withoutCredentials } from '../protocol/address.js';
 import { CLIENT_TRAITS } from '../protocol/client-traits.js';
-import { isLate, type Reply, type Silence } from '../protocol/codec.js';
+import { isLate, type Reply, type NoReplyReason } from '../protocol/codec.js';
 import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
@@ -9,7 +9,7 @@ import type { Caller } from '../protocol/caller.js';
 import { ANY } from '../protocol/subjects.js';
 import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
-import type { Feed, FeedPlace, RawParams, Requests, Transport } from './transport.js';
+import type { OutputFeed, FeedPosition, RawParams, RequestSender, Transport } from './transport.js';
 
 /** How long an attempt may take besides its wait. It doubles with each timeout. */
 const FIRST_PATIENCE_MS = 3000;
@@ -29,7 +29,7 @@ const STRANDED_KEPT = 1024;
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 500;
 
-export interface Patience {
+export interface RetryOptions {
   /** How long a call is retried while nothing answers. By default a minute; may be `Infinity`. */
   retryForMs?: number;
   /** Hears what a person might want to know, as that the services are away. */
@@ -38,7 +38,7 @@ export interface Patience {
   onTrouble?: (cause: string | undefined) => void;
 }
 
-export interface RequesterOptions extends Pick<Patience, 'onTrouble'> {
+export interface RequesterOptions extends Pick<RetryOptions, 'onTrouble'> {
   open(address: string): Promise<Transport>;
   /** For calls that name none. */
   caller?: Caller;
@@ -47,11 +47,11 @@ export interface RequesterOptions extends Pick<Patience, 'onTrouble'> {
   relocate?: () => Promise<string | undefined>;
 }
 
-export function retryOptions({
+export function requesterOptions({
   retryForMs = 60_000,
   onNotice,
   onTrouble,
-}: Patience): Pick<RequesterOptions, 'retryForMs' | 'onTrouble'> {
+}: RetryOptions): Pick<RequesterOptions, 'retryForMs' | 'onTrouble'> {
   return {
     retryForMs,
     onTrouble(cause) {
@@ -73,7 +73,7 @@ function clientClosed(): HoldfastError {
   return new HoldfastError('unavailable', 'This client has been closed.');
 }
 
-export class Requester implements Requests {
+export class Requester implements RequestSender {
   #repair?: Promise<void>;
   #closed = false;
   #trouble = 0;
@@ -122,7 +122,7 @@ export class Requester implements Requests {
           : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
       const deadlineMs = DEADLINES_MS[lateAttempts] ?? DEADLINE_MS;
       const attemptMs = Math.max(patienceMs, 1.5 * deadlineMs) + workMs;
-      const send = (to: string): Promise<Reply | Silence> =>
+      const send = (to: string): Promise<Reply | NoReplyReason> =>
         this.connection.request(to, method, params, attemptMs, signal, deadlineMs);
       const [sentAt, connected] = [steadyNow(), !this.connection.closed];
       let reply = await send(target);
@@ -168,11 +168,11 @@ export class Requester implements Requests {
     }
   }
 
-  tell(method: string, params: RawParams): void {
-    this.connection.tell(ANY, method, params);
+  notify(method: string, params: RawParams): void {
+    this.connection.notify(ANY, method, params);
   }
 
-  follow(sessionId: string, place: FeedPlace): Feed | undefined {
+  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined {
     return this.connection.follow(sessionId, place);
   }
 

@@ -1,17 +1,17 @@
 // One session, as the SDK's user holds it.
 import { HoldfastError } from '../protocol/errors.js';
-import type { SearchMatch } from '../protocol/insight-methods.js';
+import type { SearchMatch } from '../protocol/inspection-methods.js';
 import type { Screen } from '../protocol/screen.js';
 import type { Params, Result, SessionMethod } from '../protocol/methods.js';
 import type { Range, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
 import type { SignalName } from '../protocol/signals.js';
 import type { Condition, Outcome } from '../protocol/conditions.js';
-import type { Caller, CallOptions } from './caller.js';
+import type { MethodInvoker, CallOptions } from './method-invoker.js';
 import { followBoth, type ReadBoth } from './follow-both.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
-import { outlastingSilence, placeBeforeLoss } from './node-loss.js';
-import type { Feed } from './transport.js';
-import { wholeScreen } from './whole-screen.js';
+import { retryWhileNodeUnreachable, seqBeforeLoss } from './node-loss.js';
+import type { OutputFeed } from './transport.js';
+import { fetchScreen } from './fetch-screen.js';
 
 const SEARCH_PAGE = 1000;
 
@@ -112,7 +112,7 @@ export function ofKind<Kind extends SessionFacts['kind']>(
   return session as SessionHandle<FactsOf<Kind>>;
 }
 
-export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandle {
+export function sessionHandle(caller: MethodInvoker, first: SessionFacts): SessionHandle {
   const id = first.sessionId;
   let facts = first;
   const call: SessionHandle['call'] = async (method, params, options) => {
@@ -143,7 +143,7 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
     exec: (command, options) =>
       call('terminal.exec', typeof command === 'string' ? { command } : command, options),
     screen: (params = {}, options) =>
-      wholeScreen((each) => call('terminal.screen', each, options), params),
+      fetchScreen((each) => call('terminal.screen', each, options), params),
     async *search({ limit = Infinity, from = 0, ...params }, { signal, onGap } = {}) {
       for (let next: number | undefined = from; next !== undefined && limit > 0;) {
         const page: Result<'terminal.search'> = await call(
@@ -175,27 +175,29 @@ export function sessionHandle(caller: Caller, first: SessionFacts): SessionHandl
       const { stream, signal } = options;
       if (stream === 'both') {
         const readBoth: ReadBoth = (params) =>
-          outlastingSilence(() => call('terminal.read', params, { signal }));
+          retryWhileNodeUnreachable(() => call('terminal.read', params, { signal }));
         return followBoth(readBoth, options);
       }
       const read = (cursor: number, waitMs?: number): Promise<Result<'terminal.read'>> =>
-        outlastingSilence(() =>
+        retryWhileNodeUnreachable(() =>
           call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal }),
         );
-      const follow = (cursor: number): Feed | undefined =>
+      const follow = (cursor: number): OutputFeed | undefined =>
         caller.requester.follow(id, { stream: stream ?? 'stdout', cursor });
       return followOutput({ read, follow }, { ...options, stream });
     },
     async *events({ after = 0, onGap, signal } = {}) {
       const read = (from: number, waitMs?: number): Promise<Result<'session.events'>> =>
-        outlastingSilence(() => call('session.events', { after: from, waitMs }, { signal }));
+        retryWhileNodeUnreachable(() =>
+          call('session.events', { after: from, waitMs }, { signal }),
+        );
       for (let gone = facts.lostReason === 'node_gone'; ;) {
         const page = await read(
           after,
           facts.lifecycle === 'closed' && facts.reachable ? 1 : 10_000,
         );
         if (!gone && (gone = page.session.lostReason === 'node_gone')) {
-          after = await placeBeforeLoss(after, page, read);
+          after = await seqBeforeLoss(after, page, read);
           continue;
         }
         if (page.gapThrough !== undefined) onGap?.(page.gapThrough);

@@ -20,7 +20,7 @@ export { describeStop, isCutShort } from '../protocol/stop-reasons.js';
 export type { Task } from '../protocol/tooling.js';
 export type { Workspace, Worktree } from '../protocol/workspace.js';
 export type { AgentHandle, RespondOptions } from './agent-handle.js';
-export type { CallOptions } from './caller.js';
+export type { CallOptions } from './method-invoker.js';
 export type { Client } from './client.js';
 export type { OutputChunk } from './follow-output.js';
 export type { SessionHandle, SessionParams, TerminalHandle } from './session-handle.js';

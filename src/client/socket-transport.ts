@@ -1,6 +1,6 @@
 // A hosted agent's way to its supervisor: its session's own socket, which is all the credential that it has.
 import { buffer } from 'node:stream/consumers';
-import type { Reply, Silence } from '../protocol/codec.js';
+import type { Reply, NoReplyReason } from '../protocol/codec.js';
 import { unpack } from '../protocol/msgpack.js';
 import { connectSocket } from '../system/socket-path.js';
 import type { Transport } from './transport.js';
@@ -17,7 +17,7 @@ export class SocketTransport implements Transport {
     params: object,
     _timeoutMs: number,
     signal?: AbortSignal,
-  ): Promise<Reply | Silence> {
+  ): Promise<Reply | NoReplyReason> {
     const socket = await connectSocket(this.address).catch(() => undefined);
     if (!socket) return 'no_responders';
     const hangUp = (): void => void socket.destroy();
@@ -36,7 +36,7 @@ export class SocketTransport implements Transport {
   }
 
   /** All that is ever told is an abort, which hanging up has done. */
-  tell(): void {}
+  notify(): void {}
 
   follow(): undefined {
     return undefined;

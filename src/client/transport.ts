@@ -1,11 +1,11 @@
 // What the SDK needs of a connection, whether that is to NATS or to a gateway.
-import type { LiveChunk, Reply, Silence } from '../protocol/codec.js';
+import type { LiveChunk, Reply, NoReplyReason } from '../protocol/codec.js';
 import type { Stream } from '../protocol/session.js';
 
 export type RawParams = Record<string, unknown>;
 
 /** A session's output as it comes, within a window. It may skip some, and may end at any time. */
-export interface Feed {
+export interface OutputFeed {
   readonly ended: boolean;
   /** Gives nothing after `ms` of silence, on an abort, or once it has ended. */
   next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined>;
@@ -13,7 +13,7 @@ export interface Feed {
 }
 
 /** Where a reader stands. A feed need not begin there. */
-export interface FeedPlace {
+export interface FeedPosition {
   stream: Stream;
   cursor: number;
 }
@@ -30,18 +30,18 @@ export interface Transport {
     timeoutMs: number,
     signal?: AbortSignal,
     deadlineMs?: number,
-  ): Promise<Reply | Silence>;
+  ): Promise<Reply | NoReplyReason>;
   /** Sends a command that wants no answer. */
-  tell(target: string, method: string, params: object): void;
-  follow(sessionId: string, place: FeedPlace): Feed | undefined;
+  notify(target: string, method: string, params: object): void;
+  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined;
   close(): Promise<void>;
 }
 
 /** Gets requests answered, across the failures of connections. */
-export interface Requests {
+export interface RequestSender {
   /** `paramsNow` is called for each attempt, so that a wait can be shortened to what is left of it. */
   request(method: string, paramsNow: () => RawParams, signal?: AbortSignal): Promise<unknown>;
-  tell(method: string, params: RawParams): void;
-  follow(sessionId: string, place: FeedPlace): Feed | undefined;
+  notify(method: string, params: RawParams): void;
+  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined;
   close(): Promise<void>;
 }

@@ -7,7 +7,7 @@ import { readAgent } from './agent-definitions.js';
 import { readMcpServer } from './mcp-definitions.js';
 import { readSetting, SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
 
-export type GivenSettings = Partial<Record<SettingKey, unknown>>;
+export type PartialSettings = Partial<Record<SettingKey, unknown>>;
 
 /** The settings whose entries are read one at a time, so that an error names the entry and its line. */
 const DEFINITIONS = [
@@ -39,7 +39,7 @@ function suggestion(key: string): string {
   return `Known here: ${[...new Set(names)].join(', ') || 'nothing'}`;
 }
 
-export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
+export function parseConfigFile(bytes: Buffer, path: string): PartialSettings {
   const lineCounter = new LineCounter();
   // Every scalar stays text, so that a node named 007 or a label of 1.10 is not made a number.
   const options = { lineCounter, prettyErrors: false, schema: 'failsafe', uniqueKeys: false };
@@ -49,7 +49,7 @@ export function parseConfigFile(bytes: Buffer, path: string): GivenSettings {
   const [error] = document.errors;
   if (error) throw new SettingsError(`${at(error.pos[0])}: not valid YAML: ${error.message}`);
 
-  const given: GivenSettings = {};
+  const given: PartialSettings = {};
   const isEmpty = (node: unknown): boolean =>
     !isNode(node) ||
     (isScalar(node) && node.type === 'PLAIN' && /^(?:|~|null)$/.test(node.source ?? ''));

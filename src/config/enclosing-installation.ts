@@ -1,6 +1,6 @@
 // Tells a client inside a session which installation runs that session. It holds no secret.
 import { withoutCredentials } from '../protocol/address.js';
-import type { GivenSettings } from './config-file.js';
+import type { PartialSettings } from './config-file.js';
 import { SettingsError } from './settings.js';
 
 export const INSTALLATION_VARIABLE = 'HOLDFAST_INSTALLATION';
@@ -21,7 +21,7 @@ export interface Installation {
   roots?: string;
 }
 
-export function rootsIn({ HOME = '', XDG_STATE_HOME }: NodeJS.ProcessEnv): string {
+export function homeRootsOf({ HOME = '', XDG_STATE_HOME }: NodeJS.ProcessEnv): string {
   return `${HOME}:${XDG_STATE_HOME || `${HOME}/.local/state`}`;
 }
 
@@ -35,13 +35,13 @@ export function enclosingInstallation(): Installation | undefined {
     // It is refused below.
   }
   const { home, owner, ...rest } = parsed ?? {};
-  if (rest.roots !== undefined && rest.roots !== rootsIn(process.env)) return undefined;
+  if (rest.roots !== undefined && rest.roots !== homeRootsOf(process.env)) return undefined;
   if (typeof home === 'string' && typeof owner === 'string') return { ...rest, home, owner };
   throw new SettingsError(`${INSTALLATION_VARIABLE} is not as Holdfast set it. Unset it.`);
 }
 
 /** Has the config file's settings lead to the installation. Its address may have the credentials. */
-export function pointAt(settings: GivenSettings, installation: Installation): void {
+export function applyInstallation(settings: PartialSettings, installation: Installation): void {
   const { home, owner, nats, ca, local } = installation;
   const configured = settings['nats.url'];
   if (typeof configured !== 'string' || withoutCredentials(configured) !== nats)

@@ -5,15 +5,15 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { messageOf } from '../protocol/errors.js';
 import { readIfPresent } from '../system/files.js';
-import type { GivenSettings } from './config-file.js';
-import { enclosingInstallation, pointAt } from './enclosing-installation.js';
+import type { PartialSettings } from './config-file.js';
+import { enclosingInstallation, applyInstallation } from './enclosing-installation.js';
 import { BUILT_IN_PROFILES } from './sandbox-profiles.js';
 import {
   readSetting,
   SETTING_KEYS,
   SETTINGS,
   SettingsError,
-  variableOf,
+  envVariableFor,
   type SettingKey,
   type Settings,
 } from './settings.js';
@@ -54,7 +54,7 @@ export function configDirectory(): string {
 
 async function readConfig(
   named: string | undefined,
-): Promise<GivenSettings & Pick<Settings, 'configFile'>> {
+): Promise<PartialSettings & Pick<Settings, 'configFile'>> {
   const path = resolve(named ?? join(configDirectory(), 'config.yaml'));
   let bytes: Buffer | undefined;
   try {
@@ -81,19 +81,20 @@ export async function loadSettings({ config, flags }: SettingSources = {}): Prom
   const inherited = process.env[INHERITED_SETTINGS];
   if (inherited) return JSON.parse(inherited);
   const named = config ?? (process.env.HOLDFAST_CONFIG || undefined);
-  const chosen = named ?? PLACES.find((key) => flags?.[key]?.value ?? process.env[variableOf(key)]);
+  const chosen =
+    named ?? PLACES.find((key) => flags?.[key]?.value ?? process.env[envVariableFor(key)]);
   const enclosing = chosen ? undefined : enclosingInstallation();
   // A session may outlive the file that its supervisor read.
   const itsConfig =
     enclosing?.config && existsSync(enclosing.config) ? enclosing.config : undefined;
   const settings = await readConfig(named ?? itsConfig);
-  if (enclosing) pointAt(settings, enclosing);
+  if (enclosing) applyInstallation(settings, enclosing);
   for (const key of SETTING_KEYS) {
     const flag = flags?.[key];
-    const variable = process.env[variableOf(key)];
+    const variable = process.env[envVariableFor(key)];
     const { initial } = SETTINGS[key];
     if (flag?.value !== undefined) settings[key] = readSetting(key, flag.value, flag.name);
-    else if (variable) settings[key] = readSetting(key, variable, variableOf(key));
+    else if (variable) settings[key] = readSetting(key, variable, envVariableFor(key));
     else if (initial) settings[key] ??= readSetting(key, initial, key);
   }
   // A flag for one way to the services wins over a variable or a file that names the other.

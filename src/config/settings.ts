@@ -331,7 +331,7 @@ export function onPrivateServer(settings: Settings, natsUrl: string): Settings {
 export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
 
 /** `limits.sessionOutput` is `HOLDFAST_LIMITS_SESSION_OUTPUT`. */
-export function variableOf(key: SettingKey): string {
+export function envVariableFor(key: SettingKey): string {
   return `HOLDFAST_${key.replace(/[A-Z]/g, '_$&').replace('.', '_').toUpperCase()}`;
 }
 

@@ -2,7 +2,7 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { isPlainObject } from '../protocol/codec.js';
-import { serversIn } from '../protocol/address.js';
+import { splitServers } from '../protocol/address.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 
 export interface ValueKind<T> {
@@ -131,7 +131,7 @@ export const natsAddress: ValueKind<string> = {
   read(given) {
     const servers = [given]
       .flat()
-      .flatMap((each) => serversIn(scalar(each)?.replace(/,\s+/g, ',') ?? ''));
+      .flatMap((each) => splitServers(scalar(each)?.replace(/,\s+/g, ',') ?? ''));
     const valid = servers.every((each) => /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/.test(each));
     return valid && servers.length > 0 ? servers.join(',') : undefined;
   },

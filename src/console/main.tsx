@@ -1,10 +1,10 @@
 // The web console's entry point.
 import { createRoot } from 'react-dom/client';
-import { Gate } from './shell/gate.js';
-import { guardGestures } from './shell/one-gesture.js';
+import { LoginGate } from './app/login-gate.js';
+import { guardGestures } from './app/gesture-guard.js';
 import './styles/index.css';
 
 guardGestures();
 
 const root = document.getElementById('root');
-if (root) createRoot(root).render(<Gate />);
+if (root) createRoot(root).render(<LoginGate />);

@@ -5,12 +5,12 @@ import { hostname } from 'node:os';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyInstance } from 'fastify';
 import {
-  isAnswering,
-  openLastingConnection,
+  respondsToPing,
+  openReconnectingConnection,
   watchConnection,
   type NatsConnection,
 } from '../bus/connection.js';
-import { answerDiscovery } from '../bus/discovery.js';
+import { serveDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
 import { TokenStore } from '../bus/token-store.js';
 import { gatewayCertificate, type Certificate } from '../config/certificate.js';
@@ -20,15 +20,15 @@ import { MAX_FRAME_BYTES } from '../protocol/frames.js';
 import { version } from '../system/installation.js';
 import { createLogger } from '../system/logger.js';
 import { newId } from '../system/new-id.js';
-import { within } from '../system/timers.js';
-import { FailedLogins } from './failed-logins.js';
-import { Gatekeeper } from './gatekeeper.js';
+import { waitAtMost } from '../system/timers.js';
+import { FailedLogins } from './auth/failed-logins.js';
+import { TokenAuthenticator } from './auth/token-authenticator.js';
 import { addRoutes } from './http/routes.js';
-import { McpCancellations } from './mcp-cancellations.js';
+import { McpCancellations } from './http/mcp-cancellations.js';
 import { GatewayMetrics } from './metrics.js';
 import type { GatewayParts } from './parts.js';
 import { SharedOutputs } from './shared-output.js';
-import { Connection } from './socket/connection.js';
+import { SocketConnection } from './socket/connection.js';
 import { Upstreams } from './upstreams.js';
 
 const DEFAULT_PORT = 7433;
@@ -78,7 +78,7 @@ function healthChecks(
   upstreams: Upstreams,
 ): Parameters<typeof addRoutes>[2] {
   const passes = async (check: Promise<unknown>): Promise<boolean> =>
-    (await within(
+    (await waitAtMost(
       READY_MS,
       check.then(
         () => true,
@@ -86,7 +86,7 @@ function healthChecks(
       ),
     )) ?? false;
   const live = async (): Promise<string | undefined> =>
-    (await isAnswering(nats)) ? undefined : 'NATS is away';
+    (await respondsToPing(nats)) ? undefined : 'NATS is away';
   const ready = async (): Promise<string | undefined> => {
     const away = await live();
     if (away) return away;
@@ -120,12 +120,15 @@ export async function runGateway(
   }) as FastifyInstance;
   app.server.maxConnections = settings['gateway.connections'];
   app.server.on('connection', (socket) => socket.setKeepAlive(true, KEEP_ALIVE_MS));
-  const nats = await openLastingConnection(natsUrl, 'holdfast gateway', {
+  const nats = await openReconnectingConnection(natsUrl, 'holdfast gateway', {
     waitForServer: false,
     login: settings,
   });
   const tokens = new TokenStore(new JetStream(nats));
-  const gatekeeper = new Gatekeeper(tokens, new FailedLogins(settings['gateway.failedLogins']));
+  const gatekeeper = new TokenAuthenticator(
+    tokens,
+    new FailedLogins(settings['gateway.failedLogins']),
+  );
   const upstreams = new Upstreams(natsUrl, settings);
   const metrics = new GatewayMetrics(nats);
   const outputs = new SharedOutputs(upstreams, metrics);
@@ -139,7 +142,7 @@ export async function runGateway(
     mcpCancellations: new McpCancellations(nats),
     stopping: signal,
   };
-  const connections = new Set<Connection>();
+  const connections = new Set<SocketConnection>();
   setMaxListeners(0, signal);
   watchConnection(nats, (connected) => {
     log[connected ? 'info' : 'warn'](connected ? 'NATS is back' : 'NATS is away');
@@ -152,7 +155,7 @@ export async function runGateway(
       errorHandler: () => {},
     });
     addRoutes(app, parts, healthChecks(nats, tokens, upstreams), (socket, request) => {
-      const connection = new Connection(parts, socket, request);
+      const connection = new SocketConnection(parts, socket, request);
       connections.add(connection);
       void connection.over.then(() => connections.delete(connection));
     });
@@ -162,7 +165,7 @@ export async function runGateway(
         'the gateway listens beyond loopback without TLS, so tokens and output cross the network in the clear',
       );
     }
-    answerDiscovery(nats, {
+    serveDiscovery(nats, {
       ...{ name: 'holdfast-gateway', id: newId('run'), version: version(), endpoints: [] },
       description: 'HTTP, WebSocket and MCP',
       metadata: { url, host: hostname() },
@@ -170,10 +173,10 @@ export async function runGateway(
     log.info({ url }, 'the gateway is ready');
     onReady(url);
     if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
-    await within(STOP_MS, Promise.all([...connections].map(({ over }) => over)));
+    await waitAtMost(STOP_MS, Promise.all([...connections].map(({ over }) => over)));
   } finally {
     gatekeeper.close();
-    await within(STOP_MS, app.close());
+    await waitAtMost(STOP_MS, app.close());
     await Promise.all([upstreams.close(), nats.close()]);
   }
 }

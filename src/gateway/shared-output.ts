@@ -7,7 +7,7 @@ import type { RawParams } from '../client/transport.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { streamEnd } from '../protocol/lifecycle.js';
 import type { TerminalFacts, Stream } from '../protocol/session.js';
-import { Notifier, within } from '../system/timers.js';
+import { Notifier, waitAtMost } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
 import type { Upstreams } from './upstreams.js';
 
@@ -29,7 +29,7 @@ const TURN_MS = 500;
 
 const SILENT_NODE_MS = 2000;
 
-export function checkPlace(facts: TerminalFacts, stream: Stream, cursor: number): void {
+export function checkOutputCursor(facts: TerminalFacts, stream: Stream, cursor: number): void {
   if (stream === 'stderr' && facts.pty)
     throw new HoldfastError('unsupported', 'A terminal has one stream.');
   const end = streamEnd(facts, stream);
@@ -218,7 +218,7 @@ export class SharedOutputs {
       { format: 'raw', stream, cursor, maxBytes: PAGE_BYTES, peek: true, waitMs: SILENT_NODE_MS },
       { signal },
     );
-    await within(TURN_MS, Promise.allSettled([reading]));
+    await waitAtMost(TURN_MS, Promise.allSettled([reading]));
     const [next] = this.#waitingForPage;
     if (next && this.#waitingForPage.delete(next)) next.notify();
     else this.#pages--;

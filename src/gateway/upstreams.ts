@@ -1,8 +1,8 @@
 // The gateway's connections to the supervisors: one for each owner that is being served.
 import type { NatsLogin } from '../bus/connection.js';
-import { natsRequester } from '../client/nats-requests.js';
+import { natsRequester } from '../client/nats-requester.js';
 import type { Requester } from '../client/requester.js';
-import type { Feed, FeedPlace, RawParams, Requests } from '../client/transport.js';
+import type { OutputFeed, FeedPosition, RawParams, RequestSender } from '../client/transport.js';
 import { codeOf } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
@@ -38,7 +38,7 @@ class Upstream {
     }
   }
 
-  follow(sessionId: string, place: FeedPlace): Feed | undefined {
+  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined {
     return this.#requester?.follow(sessionId, place);
   }
 
@@ -85,7 +85,7 @@ export class Upstreams {
       prepare,
       patient,
     }: { prepare?: (method: string, params: RawParams) => RawParams; patient?: boolean } = {},
-  ): Requests {
+  ): RequestSender {
     return {
       request: async (method, paramsNow, signal) => {
         const prepared = prepare ? (): RawParams => prepare(method, paramsNow()) : paramsNow;
@@ -101,7 +101,7 @@ export class Upstreams {
       },
       // Only aborts are told. The client may be repeating that very call through another gateway,
       // so its wait is left to run out, within a slice.
-      tell: () => {},
+      notify: () => {},
       follow: (sessionId, place) => this.#upstream(owner).follow(sessionId, place),
       // The connection is shared.
       close: async () => {},

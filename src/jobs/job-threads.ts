@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { Piscina } from 'piscina';
 import { HoldfastError } from '../protocol/errors.js';
 import { entryPoint } from '../system/installation.js';
-import { within } from '../system/timers.js';
+import { waitAtMost } from '../system/timers.js';
 import { jobAborted } from './job-pool.js';
 import type { Job } from './jobs.js';
 
@@ -25,7 +25,7 @@ export class JobThreads {
 
   async run(job: Job, signal: AbortSignal | undefined): Promise<unknown> {
     const running = this.#turns(async () => ({ result: await this.#runNow(job, signal) }));
-    const outcome = await within(Infinity, running, signal);
+    const outcome = await waitAtMost(Infinity, running, signal);
     if (!outcome) throw jobAborted();
     return outcome.result;
   }

@@ -2,7 +2,7 @@
 import { closeSync, constants, openSync, readdirSync, statSync, type Dirent } from 'node:fs';
 import { posix } from 'node:path';
 import type { FileEntry } from '../protocol/workspace.js';
-import { heldPath } from '../system/paths.js';
+import { pathOfDescriptor } from '../system/paths.js';
 
 /** A search ends its page once it has looked at so many entries. */
 const VISITS = 50_000;
@@ -14,10 +14,10 @@ const MAX_KEPT_ENTRIES = 500_000;
 /** File systems round their times, so a directory that changed just now may change again unnoticed. */
 const SETTLED_MS = 2000;
 
-export interface Listing {
+export interface ListFilesJob {
   /** The directory, by a name that can't be made to lead elsewhere, and by its real one. */
-  held: string;
-  real: string;
+  descriptorPath: string;
+  realPath: string;
   /** What the entries' paths begin with. */
   prefix: string;
   hidden: string[];
@@ -28,7 +28,7 @@ export interface Listing {
   after: string[];
 }
 
-export interface Listed {
+export interface ListFilesPage {
   /** Each with the `after` that goes on from it. */
   found: { entry: FileEntry; names: string[] }[];
   /** Absent at the end. */
@@ -84,13 +84,13 @@ function indexOf(entries: Entry[], name: string): number {
 }
 
 function* walk(
-  listing: Listing,
+  listing: ListFilesJob,
   directory: string,
   above: string[],
   [from = '', ...deeper]: string[],
-): Generator<Listed['found'][number], void> {
+): Generator<ListFilesPage['found'][number], void> {
   const entries = sortedEntries(directory);
-  const real = posix.join(listing.real, ...above);
+  const real = posix.join(listing.realPath, ...above);
   const hidden = listing.hidden.flatMap((path) =>
     posix.dirname(path) === real ? posix.basename(path) : [],
   );
@@ -105,7 +105,7 @@ function* walk(
     try {
       const path = `${directory}/${name}`;
       fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW);
-      yield* walk(listing, heldPath(fd, path), names, name === from ? deeper : []);
+      yield* walk(listing, pathOfDescriptor(fd, path), names, name === from ? deeper : []);
     } catch {
       // It is gone, may not be read, or has become a link.
     } finally {
@@ -114,15 +114,15 @@ function* walk(
   }
 }
 
-export function listFiles(listing: Listing): Listed {
+export function listFiles(listing: ListFilesJob): ListFilesPage {
   const query = folded(listing.query ?? '');
   const wanted = ({ name, path, kind }: FileEntry): boolean =>
     (!listing.onlyDirectories || kind === 'directory') &&
     (!query || folded(query.includes('/') ? path : name).includes(query));
-  const found: Listed['found'] = [];
+  const found: ListFilesPage['found'] = [];
   let [visits, next] = [0, listing.after];
   let tooDeep: true | undefined;
-  for (const each of walk(listing, listing.held, [], listing.after)) {
+  for (const each of walk(listing, listing.descriptorPath, [], listing.after)) {
     const isWanted = wanted(each.entry);
     if ((isWanted && found.length >= listing.limit) || (query && ++visits > VISITS))
       return { found, next, tooDeep };

@@ -8,7 +8,7 @@ import { ViewerFilter } from '../vt/parser/viewer-filter.js';
 import { openStream, type StoredStream } from './stored-stream.js';
 
 /** Where a page begins, and what the pages before it have settled. */
-export interface RecordingPlace extends Size {
+export interface RecordingPosition extends Size {
   cursor: number;
   /** The last timing mark that has had its effect. */
   serial: number;
@@ -20,7 +20,7 @@ export interface RecordingPlace extends Size {
 interface RecordingJob {
   source: StoredStream;
   /** Absent for the first page. */
-  place?: RecordingPlace;
+  place?: RecordingPosition;
   session: Size & { title: string; createdAt: number; pty: boolean };
   /** Of the text once it is in a JSON reply. */
   maxBytes: number;
@@ -28,7 +28,7 @@ interface RecordingJob {
 
 interface RecordingPage {
   recording: string;
-  next?: RecordingPlace;
+  next?: RecordingPosition;
   gap?: Range;
 }
 
@@ -36,7 +36,7 @@ interface RecordingPage {
 const EXPANSION = 16;
 const EVENT_BYTES = 32 << 10;
 
-function firstPlace({ source, session }: RecordingJob, cursor: number): RecordingPlace {
+function firstPlace({ source, session }: RecordingJob, cursor: number): RecordingPosition {
   let opening: TimingMark | undefined;
   for (const mark of timingMarks(source.directory, cursor)) {
     if (opening && mark.cursor > cursor) break;
@@ -46,7 +46,7 @@ function firstPlace({ source, session }: RecordingJob, cursor: number): Recordin
   return { cursor, rows, cols, serial, at, origin: cursor === 0 ? session.createdAt : at };
 }
 
-function header({ session }: RecordingJob, { rows, cols, origin }: RecordingPlace): object {
+function header({ session }: RecordingJob, { rows, cols, origin }: RecordingPosition): object {
   const timestamp = Math.floor(origin / 1000);
   const env = { TERM: 'xterm-256color' };
   return { version: 2, width: cols, height: rows, timestamp, title: session.title, env };

@@ -1,6 +1,6 @@
 // `terminal.search`: goes through a stream's lines, as `terminal.read` gives them.
 import { stripVTControlCharacters } from 'node:util';
-import type { SearchMatch } from '../protocol/insight-methods.js';
+import type { SearchMatch } from '../protocol/inspection-methods.js';
 import type { Range } from '../protocol/session.js';
 import type { LogReader } from '../store/log-reader.js';
 import { sizesIn, type Resize } from '../store/timing-reader.js';

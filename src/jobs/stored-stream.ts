@@ -15,6 +15,6 @@ export interface StoredStream {
 
 export function openStream({ directory, stream, keepBytes, end }: StoredStream): LogReader {
   const log = new LogReader(directory, stream, keepBytes);
-  log.grew(end);
+  log.advanceTo(end);
   return log;
 }

@@ -43,7 +43,7 @@ export interface Peek {
   length: number;
 }
 
-export type Command = { session: string } &
+export type KeeperCommand = { session: string } &
   /** `folder` is relative to the state directory. */
   (
     | { type: 'spawn'; folder: string; program: Program; keepBytes: number }
@@ -86,11 +86,13 @@ export type Command = { session: string } &
   );
 
 /** For whoever fills in the session. */
-export type ChildCommand<Each = Command> = Each extends unknown ? Omit<Each, 'session'> : never;
+export type ChildCommand<Each = KeeperCommand> = Each extends unknown
+  ? Omit<Each, 'session'>
+  : never;
 
-export type Request = Command & { id: number };
+export type KeeperRequest = KeeperCommand & { id: number };
 
-export type RefusalCode =
+export type RejectionCode =
   | 'unknown_request'
   | 'keeper_full'
   | 'task_limit'
@@ -118,7 +120,7 @@ export interface ChildReport extends ChildStatus {
   stderr: number;
 }
 
-export interface Answer {
+export interface KeeperReply {
   type: 'answer';
   id: number;
   child?: ChildReport;
@@ -128,10 +130,10 @@ export interface Answer {
   paused?: boolean;
   env?: Program['env'];
   shellReports?: ChildReport['shellReports'];
-  refusal?: { code: RefusalCode; message: string };
+  refusal?: { code: RejectionCode; message: string };
 }
 
-export type Notice =
+export type KeeperNotice =
   /** The stream's files now reach `end`. Notices are merged while the supervisor isn't reading. */
   | { type: 'output'; session: string; stream: Stream; end: number }
   | { type: 'changed'; session: string; child: ChildReport }
@@ -139,9 +141,9 @@ export type Notice =
   | { type: 'exit'; session: string }
   | { type: 'disk_full' };
 
-export class Refusal extends Error {
+export class KeeperRejection extends Error {
   constructor(
-    readonly code: RefusalCode,
+    readonly code: RejectionCode,
     message: string = code,
   ) {
     super(message);

@@ -3,27 +3,27 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import type { Layout } from '../store/layout.js';
-import { onEnding } from '../system/child-ending.js';
+import { onChildExit } from '../system/child-exit.js';
 import { readIfPresent } from '../system/files.js';
 import { nodePath, shippedFile } from '../system/installation.js';
 import { listensOn } from '../system/listening-socket.js';
 import { platform } from '../system/platform/index.js';
 import { identify, isAlive, sendSignal, type ProcessIdentity } from '../system/process-identity.js';
-import { RESTART_POLICY, type ChildReports, type ChildSpec } from '../system/supervision-tree.js';
-import { untilStuck } from './nats-watch.js';
+import { RESTART_POLICY, type ChildCallbacks, type ChildSpec } from '../system/supervision-tree.js';
+import { waitUntilStuck } from './nats-watch.js';
 import type { PrivateNats } from './private-nats.js';
 import { serviceEnvironment } from './service-environment.js';
-import { KILLED, type Service } from './services-record.js';
+import { KILLED_BY, type Service } from './services-record.js';
 
 const LISTENING_LOOK_MS = 10;
 
 /** What a supervisor or a gateway that `up` started tells it. */
 export type ServiceMessage = { ready: true; url?: string } | { error: string };
 
-export interface Launched {
+export interface LaunchedService {
   child: ChildProcess;
   /** Its own account of why it ended. */
-  lastWords(): string | undefined;
+  failureReason(): string | undefined;
 }
 
 /** `nats.server` may be a script that runs the server as its child. That is looked for after so many looks. */
@@ -46,9 +46,9 @@ export function launchNats(
   program: string,
   nats: PrivateNats,
   layout: Layout,
-  reports: ChildReports,
+  reports: ChildCallbacks,
   onListening: (server: ProcessIdentity) => void,
-): Launched {
+): LaunchedService {
   const child = spawn(program, nats.args, {
     cwd: layout.nats,
     // Its heap is so small that Go's default would have it collecting all through a flood.
@@ -71,18 +71,18 @@ export function launchNats(
     signal.addEventListener('abort', () => isAlive(server) && sendSignal(server.pid, 'SIGTERM'));
     onListening(server);
     reports.ready();
-    if (await untilStuck(nats.url, layout, signal)) reports.unresponsive();
+    if (await waitUntilStuck(nats.url, layout, signal)) reports.unresponsive();
   })();
   const lastWords = (): string | undefined =>
     /\[FTL\] (.*)\n*$/.exec(readIfPresent(layout.natsLog)?.subarray(-1000).toString() ?? '')?.[1];
-  return { child, lastWords };
+  return { child, failureReason: lastWords };
 }
 
-export function launchOwn(
+export function launchHoldfastService(
   service: Service,
   settings: Settings,
   onReady: (url?: string) => void,
-): Launched {
+): LaunchedService {
   const child = spawn(nodePath(), [shippedFile('holdfast.cjs'), service], {
     cwd: '/',
     env: serviceEnvironment(settings),
@@ -94,29 +94,31 @@ export function launchOwn(
     if ('error' in message) error = message.error;
     else onReady(message.url);
   });
-  return { child, lastWords: () => error };
+  return { child, failureReason: () => error };
 }
 
-export function specOf(
+export function childSpecOf(
   name: Service,
-  launch: (reports: ChildReports) => Launched,
+  launch: (reports: ChildCallbacks) => LaunchedService,
   onSpawn: (identity: ProcessIdentity) => void,
 ): ChildSpec {
   return {
     name,
     policy: RESTART_POLICY,
     launch(reports) {
-      const { child, lastWords } = launch(reports);
+      const { child, failureReason: lastWords } = launch(reports);
       const ended = new Promise<string>((resolve, reject) => {
         child.once('error', reject);
-        onEnding(child, ({ exitCode, signal }) =>
+        onChildExit(child, ({ exitCode, signal }) =>
           child.once('close', () => {
-            resolve(signal ? `${KILLED} ${signal}` : (lastWords() ?? `it exited with ${exitCode}`));
+            resolve(
+              signal ? `${KILLED_BY} ${signal}` : (lastWords() ?? `it exited with ${exitCode}`),
+            );
           }),
         );
       });
       if (child.pid !== undefined) onSpawn(identify(child.pid));
-      return { ask: () => child.kill('SIGTERM'), kill: () => child.kill('SIGKILL'), ended };
+      return { requestStop: () => child.kill('SIGTERM'), kill: () => child.kill('SIGKILL'), ended };
     },
   };
 }

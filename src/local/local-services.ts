@@ -6,19 +6,19 @@ import type { NatsLogin } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { Layout, type SessionKey } from '../store/layout.js';
-import { guardState } from '../store/state-guard.js';
+import { guardStateDirectory } from '../store/state-guard.js';
 import { steadyNow } from '../system/clock.js';
 import { spawnDaemon } from '../system/daemon.js';
-import { isOlderThanThis, shippedFile } from '../system/installation.js';
+import { isOlderThanCurrentBuild, shippedFile } from '../system/installation.js';
 import { bootId, isAlive, type ProcessIdentity } from '../system/process-identity.js';
 import { lockHolder } from '../system/process-lock.js';
 import { loginFor } from './nats-login.js';
 import { serviceEnvironment } from './service-environment.js';
 import {
   isInPlace,
-  KILLED,
+  KILLED_BY,
   killServices,
-  originalOf,
+  originalHomeOf,
   readServices,
   removeServices,
   stopLeftovers,
@@ -75,9 +75,9 @@ export class LocalServices {
   }
 
   /** What to tell the user, if the running services are of an older build than this program. */
-  outdated(): string | undefined {
+  outdatedNotice(): string | undefined {
     const record = this.running();
-    return record && isOlderThanThis(record.build)
+    return record && isOlderThanCurrentBuild(record.build)
       ? 'The services are older than this program. "holdfast up --restart" upgrades them, and sessions go on.'
       : undefined;
   }
@@ -131,7 +131,7 @@ export class LocalServices {
   }
 
   /** Starts the services again if they crashed, but not if they were stopped on purpose. */
-  async revive(): Promise<string | undefined> {
+  async restartIfCrashed(): Promise<string | undefined> {
     const record = readServices(this.layout);
     if (!record || record.state === 'stopping') {
       throw new HoldfastError(
@@ -176,7 +176,7 @@ export class LocalServices {
     let record = readServices(this.layout);
     // The NATS server may be replaced for as long as `up` lives.
     process.once('disconnect', () => (record = this.#record() ?? record));
-    guardState(this.layout, { beforeExit: () => killServices(record) });
+    guardStateDirectory(this.layout, { beforeExit: () => killServices(record) });
   }
 
   storedSessions(): SessionKey[] {
@@ -189,7 +189,7 @@ export class LocalServices {
   }
 
   #holder(lock: string): ProcessIdentity | undefined {
-    return lockHolder(lock, originalOf(this.layout) !== undefined);
+    return lockHolder(lock, originalHomeOf(this.layout) !== undefined);
   }
 
   async #startDaemon({ only, settings }: Start = {}): Promise<void> {
@@ -215,7 +215,7 @@ export class LocalServices {
       stdout.destroy();
     }
     const cause = error?.replace(/\.$/, '') ?? '"up" was killed, or crashed';
-    const killed = error === undefined || error.includes(KILLED);
+    const killed = error === undefined || error.includes(KILLED_BY);
     throw new (killed ? StartKilled : HoldfastError)(
       'unavailable',
       `The services did not start: ${cause}. See ${layout.serviceLog}.`,

@@ -2,7 +2,7 @@
 // deadlocked like that for good, and only a restart cures it.
 import { existsSync } from 'node:fs';
 import { openConnection, type NatsConnection } from '../bus/connection.js';
-import { diskRoom } from '../store/disk-space.js';
+import { diskSpaceLevel } from '../store/disk-space.js';
 import type { Layout } from '../store/layout.js';
 import { Notifier } from '../system/timers.js';
 
@@ -40,11 +40,11 @@ class Probe {
 }
 
 function isFull(directory: string): boolean {
-  return existsSync(directory) && diskRoom(directory) === 'full';
+  return existsSync(directory) && diskSpaceLevel(directory) === 'full';
 }
 
 /** Gives true when the server is stuck, and false on an abort. */
-export async function untilStuck(
+export async function waitUntilStuck(
   url: string,
   layout: Layout,
   signal: AbortSignal,

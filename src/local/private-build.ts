@@ -18,7 +18,7 @@ import {
 import { createRequire } from 'node:module';
 import { basename, dirname, join, relative } from 'node:path';
 import { buildsDirectory } from '../config/load-settings.js';
-import { namesIn, readIfPresent, writeAtomically } from '../system/files.js';
+import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../system/files.js';
 import { ORIGIN_FILE, shippedFile } from '../system/installation.js';
 import { identify, isAlive } from '../system/process-identity.js';
 
@@ -79,7 +79,7 @@ function copyBuild(root: string, place: string): void {
 
 /** Forgets the processes that have ended. */
 function isInUse(place: string): boolean {
-  const users = namesIn(join(place, 'users')).filter(Number);
+  const users = readDirectoryIfPresent(join(place, 'users')).filter(Number);
   const alive = users.filter((name) => {
     const path = join(place, 'users', name);
     const text = readIfPresent(path)?.toString();

@@ -2,7 +2,7 @@
 import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
 import { Layout } from '../store/layout.js';
-import { directoryId, readIfPresent, writeAtomically } from '../system/files.js';
+import { inodeId, readIfPresent, writeAtomically } from '../system/files.js';
 import { newPassword, readNatsUsers, userEntry } from './nats-users.js';
 
 const HOST = '127.0.0.1';
@@ -17,7 +17,7 @@ export interface PrivateNats {
   args: string[];
 }
 
-export function isFree(port: number, host = HOST): Promise<boolean> {
+export function isPortFree(port: number, host = HOST): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = createServer().once('error', () => resolve(false));
     probe.listen(port, host, () => probe.close(() => resolve(true)));
@@ -27,14 +27,14 @@ export function isFree(port: number, host = HOST): Promise<boolean> {
 export async function freePort(): Promise<number> {
   for (let tries = 0; tries < 100; tries++) {
     const port = randomInt(...PORTS);
-    if (await isFree(port)) return port;
+    if (await isPortFree(port)) return port;
   }
   throw new Error(`No port on ${HOST} can be listened on.`);
 }
 
 async function choosePort(asked: number | undefined, last: number | undefined): Promise<number> {
   const wanted = asked ?? last;
-  if (wanted !== undefined && (await isFree(wanted))) return wanted;
+  if (wanted !== undefined && (await isPortFree(wanted))) return wanted;
   if (asked === undefined) return freePort();
   throw new Error(`Port ${asked} (nats.port) is taken. Free it, or choose another.`);
 }
@@ -58,8 +58,8 @@ function lastConfig(layout: Layout): NatsConfig {
 
 /** A copy takes neither, or the original's clients would act on it while the original is down. */
 function isShared({ password }: NatsConfig, layout: Layout, original: string | undefined): boolean {
-  const id = original && directoryId(original);
-  if (!id || id === directoryId(layout.home)) return false;
+  const id = original && inodeId(original);
+  if (!id || id === inodeId(layout.home)) return false;
   return lastConfig(new Layout(original)).password === password;
 }
 

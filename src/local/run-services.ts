@@ -4,21 +4,30 @@ import { onPrivateServer, type Settings } from '../config/settings.js';
 import { DiskReserve } from '../store/disk-reserve.js';
 import { unshareFiles } from '../store/hard-links.js';
 import { Layout } from '../store/layout.js';
-import { guardState, type StateGuard } from '../store/state-guard.js';
+import { guardStateDirectory, type StateGuard } from '../store/state-guard.js';
 import { rotateLog } from '../system/daemon.js';
-import { directoryId } from '../system/files.js';
-import { thisBuild } from '../system/installation.js';
+import { inodeId } from '../system/files.js';
+import { currentBuild } from '../system/installation.js';
 import { createLogger } from '../system/logger.js';
 import { identify, type ProcessIdentity } from '../system/process-identity.js';
 import { acquireLock, lockHolder } from '../system/process-lock.js';
-import { SupervisionTree, type ChildReports, type ChildSpec } from '../system/supervision-tree.js';
-import { launchNats, launchOwn, specOf, type Launched } from './launch-services.js';
+import {
+  SupervisionTree,
+  type ChildCallbacks,
+  type ChildSpec,
+} from '../system/supervision-tree.js';
+import {
+  launchNats,
+  launchHoldfastService,
+  childSpecOf,
+  type LaunchedService,
+} from './launch-services.js';
 import { findNatsServer, obtainNatsServer } from './nats-program.js';
-import { isFree, preparePrivateNats } from './private-nats.js';
+import { isPortFree, preparePrivateNats } from './private-nats.js';
 import {
   isRecorded,
   killServices,
-  originalOf,
+  originalHomeOf,
   readServices,
   removeServices,
   stopLeftovers,
@@ -53,7 +62,7 @@ class Services {
     lock: string,
   ) {
     this.#log = createLogger('up', settings.logLevel);
-    this.#guard = guardState(layout, {
+    this.#guard = guardStateDirectory(layout, {
       needs: [lock, layout.nats],
       beforeExit: () => killServices(this.#record),
     });
@@ -102,8 +111,8 @@ class Services {
     this.#update({ processes: { ...this.#record?.processes, [name]: identity } });
   }
 
-  #spec(name: Service, launch: (reports: ChildReports) => Launched): ChildSpec {
-    return specOf(
+  #spec(name: Service, launch: (reports: ChildCallbacks) => LaunchedService): ChildSpec {
+    return childSpecOf(
       name,
       (reports) => {
         // A new supervisor would make a deleted state directory again.
@@ -121,7 +130,7 @@ class Services {
     let lastGateway = readServices(layout)?.gatewayUrl ?? settings.lastGateway;
     await stopLeftovers(layout);
     unshareFiles(layout);
-    const original = originalOf(layout);
+    const original = originalHomeOf(layout);
     if (original && !lockHolder(layout.supervisorLock, true))
       rmSync(layout.supervisorLock, { recursive: true, force: true });
     const nats = program && (await preparePrivateNats(layout, settings['nats.port'], original));
@@ -129,22 +138,22 @@ class Services {
     this.#record = {
       state: 'starting',
       up: identify(process.pid),
-      directory: directoryId(layout.home),
-      build: thisBuild(),
+      directory: inodeId(layout.home),
+      build: currentBuild(),
       ...{ only, settings, natsUrl, processes: {} },
     };
     let portTaken = false;
     const stages: ChildSpec[][] = [];
     if (nats) {
-      const launch = (reports: ChildReports): Launched => {
+      const launch = (reports: ChildCallbacks): LaunchedService => {
         // The program may have been upgraded away.
         const path = existsSync(program) ? program : (findNatsServer(settings) ?? program);
         const launched = launchNats(path, nats, layout, reports, (server) =>
           this.#note('nats', server),
         );
         launched.child.once('exit', async () => {
-          if (!/address already in use/.test(launched.lastWords() ?? '')) return;
-          if ((portTaken ||= !(await isFree(nats.port)))) tree.stop();
+          if (!/address already in use/.test(launched.failureReason() ?? '')) return;
+          if ((portTaken ||= !(await isPortFree(nats.port)))) tree.stop();
         });
         return launched;
       };
@@ -152,10 +161,10 @@ class Services {
     }
     const own = nats ? onPrivateServer(settings, natsUrl) : settings;
     const supervisor = this.#spec('supervisor', (reports) =>
-      launchOwn('supervisor', own, () => reports.ready()),
+      launchHoldfastService('supervisor', own, () => reports.ready()),
     );
     const gateway = this.#spec('gateway', (reports) =>
-      launchOwn('gateway', { ...own, lastGateway }, (url) => {
+      launchHoldfastService('gateway', { ...own, lastGateway }, (url) => {
         this.#update({ gatewayUrl: (lastGateway = url) });
         reports.ready();
       }),
@@ -194,7 +203,7 @@ export async function runServices(
 ): Promise<ProcessIdentity | undefined> {
   const layout = new Layout(settings.home);
   layout.create();
-  const copied = originalOf(layout) !== undefined;
+  const copied = originalHomeOf(layout) !== undefined;
   const lock = new DiskReserve(layout).writeUsingReserve(() =>
     acquireLock(layout.servicesLock, copied),
   );

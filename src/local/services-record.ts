@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import type { Layout } from '../store/layout.js';
 import { steadyNow } from '../system/clock.js';
-import { directoryId, readIfPresent, writeAtomically } from '../system/files.js';
+import { inodeId, readIfPresent, writeAtomically } from '../system/files.js';
 import type { Build } from '../system/installation.js';
 import {
   completeIdentity,
@@ -46,23 +46,23 @@ function readRecord(layout: Layout): ServicesRecord | undefined {
 }
 
 /** The other state directory whose services the record tells of, if this is a copy. */
-export function originalOf(layout: Layout, record = readRecord(layout)): string | undefined {
-  const here = directoryId(layout.home);
+export function originalHomeOf(layout: Layout, record = readRecord(layout)): string | undefined {
+  const here = inodeId(layout.home);
   if (!record || record.directory === here) return undefined;
   const { home } = record.settings;
-  return [here, undefined].includes(directoryId(home)) ? undefined : home;
+  return [here, undefined].includes(inodeId(home)) ? undefined : home;
 }
 
 /** A copy's record is not its own. */
 export function readServices(layout: Layout): ServicesRecord | undefined {
   const record = readRecord(layout);
-  return record && !originalOf(layout, record) ? record : undefined;
+  return record && !originalHomeOf(layout, record) ? record : undefined;
 }
 
 /** False if the directory was moved or replaced under those services, which are then about to stop. */
 export function isInPlace(layout: Layout, { settings, directory }: ServicesRecord): boolean {
-  const here = directoryId(layout.home);
-  return directoryId(settings.home) === here && (directory ?? here) === here;
+  const here = inodeId(layout.home);
+  return inodeId(settings.home) === here && (directory ?? here) === here;
 }
 
 export function writeServices(layout: Layout, record: ServicesRecord): void {
@@ -110,4 +110,4 @@ export function killServices(record: ServicesRecord | undefined): void {
 }
 
 /** How `up` says that a signal ended a service. */
-export const KILLED = 'it was killed by';
+export const KILLED_BY = 'it was killed by';

@@ -7,16 +7,16 @@ import type {
 } from '@modelcontextprotocol/sdk/types.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
-import { within } from '../system/timers.js';
-import { endedNotes } from './ended-sessions.js';
-import type { Project } from './project.js';
-import { failure, success, type Report } from './report.js';
-import { LONGEST_WAIT_MS, type Tool } from './tool.js';
+import { waitAtMost } from '../system/timers.js';
+import { endedNotes } from './results/ended-sessions.js';
+import type { Project } from './project/project.js';
+import { failure, success, type ToolReport } from './results/report.js';
+import { MAX_WAIT_MS, type McpTool } from './tool.js';
 
 const PROGRESS_MS = 5000;
 
 /** Even with the services away, a tool is given up by then. */
-const LONGEST_CALL_MS = LONGEST_WAIT_MS + 4000;
+const LONGEST_CALL_MS = MAX_WAIT_MS + 4000;
 
 /** Past this, news of other sessions is left for the next result. */
 const NEWS_MS = 3000;
@@ -44,7 +44,7 @@ function errorText(error: unknown): string {
 }
 
 export async function callTool(
-  row: Tool,
+  row: McpTool,
   args: Record<string, unknown>,
   extra: Extra,
   opening: Promise<Project>,
@@ -56,21 +56,21 @@ export async function callTool(
   const notes: string[] = [];
   const undos: (() => void)[] = [];
   let project: Project | undefined;
-  const run = async (): Promise<Report> => {
+  const run = async (): Promise<ToolReport> => {
     project = await opening;
     const readyAt = steadyNow();
     const timeLeft = (askedMs = Infinity): number =>
-      Math.max(0, Math.min(readyAt + askedMs, begunAt + LONGEST_WAIT_MS) - steadyNow());
+      Math.max(0, Math.min(readyAt + askedMs, begunAt + MAX_WAIT_MS) - steadyNow());
     const note = (text: string): void => void notes.push(text);
     const ifCancelled = (undo: () => void): void => void undos.unshift(undo);
     return row.run(args, { project, signal, begunAt, timeLeft, note, ifCancelled });
   };
   try {
-    const outcome = await within(LONGEST_CALL_MS, run().catch(errorText), extra.signal);
+    const outcome = await waitAtMost(LONGEST_CALL_MS, run().catch(errorText), extra.signal);
     if (outcome !== undefined && project) {
       // The tool's own result matters more, and a link to one session may not list the others.
       const ended = endedNotes(project, signal).catch(() => []);
-      const news = (await within(NEWS_MS, ended, extra.signal)) ?? [];
+      const news = (await waitAtMost(NEWS_MS, ended, extra.signal)) ?? [];
       if (!extra.signal.aborted) {
         const before = [...project.memory.takeNotes(), ...notes];
         return typeof outcome === 'string'

@@ -12,15 +12,15 @@ import type { Caller } from '../protocol/caller.js';
 import { quote } from '../protocol/errors.js';
 import { OWN_TOOLS, type OwnTool } from '../protocol/own-tools.js';
 import { version } from '../system/installation.js';
-import { within } from '../system/timers.js';
+import { waitAtMost } from '../system/timers.js';
 import { callTool } from './call-tool.js';
-import { mayHaveShell, stdioIdentity } from './client-identity.js';
-import { RENEW_MS, type OwnShell } from './own-shell.js';
-import { Project, type ProjectOptions } from './project.js';
-import { failure, notesShape } from './report.js';
-import { StdioTransport } from './stdio-transport.js';
+import { mayHaveShell, stdioIdentity } from './project/client-identity.js';
+import { RENEW_MS, type OwnShell } from './project/own-shell.js';
+import { Project, type ProjectOptions } from './project/project.js';
+import { failure, notesShape } from './results/report.js';
+import { StdioTransport } from './transport/stdio-transport.js';
 import { inputSchemaOf, outputSchemaOf } from './tool-schemas.js';
-import type { Tool } from './tool.js';
+import type { McpTool } from './tool.js';
 import { agentCancel, agentPrompt, agentStart, agentWait } from './tools/agents.js';
 import { close } from './tools/close.js';
 import { exec } from './tools/exec.js';
@@ -34,7 +34,7 @@ import { signal } from './tools/signal.js';
 import { start } from './tools/start.js';
 import { wait } from './tools/wait.js';
 
-const TOOLS: Record<OwnTool, Tool> = {
+const TOOLS: Record<OwnTool, McpTool> = {
   exec,
   start,
   read,
@@ -180,5 +180,5 @@ export async function serveStdio(host: StdioHost): Promise<void> {
   const releasing = heldShell()
     ?.release(AbortSignal.timeout(RELEASE_MS))
     .catch(() => {});
-  if (releasing) await within(RELEASE_MS, releasing);
+  if (releasing) await waitAtMost(RELEASE_MS, releasing);
 }

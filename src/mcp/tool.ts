@@ -4,13 +4,13 @@ import * as z from 'zod';
 import { condition } from '../protocol/conditions.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { DEFAULT_SESSION } from '../protocol/own-tools.js';
-import type { Project } from './project.js';
-import type { Report } from './report.js';
+import type { Project } from './project/project.js';
+import type { ToolReport } from './results/report.js';
 
 /** Many clients give a call up after a minute. */
-export const LONGEST_WAIT_MS = 45_000;
+export const MAX_WAIT_MS = 45_000;
 
-export interface ToolCall {
+export interface McpToolCall {
   project: Project;
   signal: AbortSignal;
   begunAt: number;
@@ -22,7 +22,7 @@ export interface ToolCall {
   timeLeft(askedMs?: number): number;
 }
 
-export interface Tool<
+export interface McpTool<
   Input extends z.ZodRawShape = z.ZodRawShape,
   Output extends z.ZodRawShape = z.ZodRawShape,
 > {
@@ -33,18 +33,18 @@ export interface Tool<
   output: Output;
   run(
     args: z.output<z.ZodObject<Input>>,
-    call: ToolCall,
-  ): Promise<Report<z.input<z.ZodObject<Output>>>>;
+    call: McpToolCall,
+  ): Promise<ToolReport<z.input<z.ZodObject<Output>>>>;
 }
 
 export function tool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
-  row: Tool<Input, Output>,
-): Tool<Input, Output> {
+  row: McpTool<Input, Output>,
+): McpTool<Input, Output> {
   return row;
 }
 
-export const LOOKS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
-export const ACTS: ToolAnnotations = {
+export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
+export const DESTRUCTIVE: ToolAnnotations = {
   readOnlyHint: false,
   destructiveHint: true,
   openWorldHint: true,

@@ -4,17 +4,17 @@
 export const OWNER_USER_PREFIX = 'owner.';
 
 /** An address may list several servers. A comma in a password parts nothing. */
-export function serversIn(address: string): string[] {
+export function splitServers(address: string): string[] {
   return address.split(/,(?=\w+:\/\/|[^@]*$)/);
 }
 
 export function withoutCredentials(address: string): string {
-  return serversIn(address)
+  return splitServers(address)
     .map((server) => server.replace(/(^|\/\/)[^/]*@/, '$1'))
     .join(',');
 }
 
-export function ownerIn(address: string | undefined): string | undefined {
+export function ownerOfAddress(address: string | undefined): string | undefined {
   const user = /^(?:\w+:\/\/)?([\w.-]+):[^/]*@/.exec(address ?? '')?.[1];
   return user?.startsWith(OWNER_USER_PREFIX) ? user.slice(OWNER_USER_PREFIX.length) : undefined;
 }

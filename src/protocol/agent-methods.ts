@@ -6,13 +6,13 @@ import { timeoutMs } from './conditions.js';
 import { quote } from './errors.js';
 import {
   callerEnv,
-  checkPlace,
+  checkStartLocation,
   count,
   creationParams,
   environment,
   expectedRevision,
   directory,
-  fromCopies,
+  mayBeIncomplete,
   method,
   name,
   positive,
@@ -221,7 +221,7 @@ export const AGENT_METHODS = {
       ...creationParams,
     },
     result: { turnId: z.string().optional(), ...withAgent },
-    check: checkPlace,
+    check: checkStartLocation,
   }),
   'agent.prompt': method({
     summary: 'Begins a turn, and answers once its prompt is stored.',
@@ -304,7 +304,7 @@ export const AGENT_METHODS = {
     result: {
       actions: z.array(action).describe('Oldest first.'),
       truncated: z.boolean().optional().describe('There are more than fit a reply.'),
-      ...fromCopies,
+      ...mayBeIncomplete,
     },
   }),
   'agent.respond': method({

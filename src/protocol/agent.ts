@@ -103,7 +103,7 @@ export const capabilities = z.object({
   extensions: flag('Extensions can be applied.'),
 });
 
-export const agentsOwnFacts = {
+export const agentFactFields = {
   agentId: z.string(),
   phase: turnPhase.describe('That of the newest turn.'),
   activeTurnId: z.string().optional(),

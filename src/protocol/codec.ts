@@ -1,6 +1,6 @@
 // Request and reply bodies, in MessagePack or JSON.
 import { HoldfastError, messageOf, type ErrorBody } from './errors.js';
-import { checkPlain, pack, unpack } from './msgpack.js';
+import { checkPlainMsgpack, pack, unpack } from './msgpack.js';
 
 export type Encoding = 'msgpack' | 'json';
 
@@ -10,12 +10,12 @@ export type Reply<Result = object> = { clock?: string } & (
 );
 
 /** Whether the node refused the request because its deadline had passed. */
-export function isLate(reply: Reply | Silence): boolean {
+export function isLate(reply: Reply | NoReplyReason): boolean {
   return typeof reply === 'object' && !reply.ok && reply.error.details?.late === true;
 }
 
 /** Why a request got no reply. Only after `no_responders` is it certain that nothing happened. */
-export type Silence = 'no_responders' | 'timeout' | 'interrupted';
+export type NoReplyReason = 'no_responders' | 'timeout' | 'interrupted';
 
 /** A message on a session's output subject. */
 export interface LiveChunk {
@@ -48,7 +48,7 @@ export function decodeParams(body: Uint8Array): Record<string, unknown> {
   const encoding = encodingOf(body);
   let params: unknown;
   try {
-    if (encoding === 'msgpack') checkPlain(body);
+    if (encoding === 'msgpack') checkPlainMsgpack(body);
     params = encoding === 'json' ? JSON.parse(utf8.decode(body)) : unpack(body);
   } catch (error) {
     // A parser's message may quote the body, which may hold typed input.

@@ -10,7 +10,7 @@ export class IdPrefixes {
   }
 
   /** Those that start this id. */
-  of(sessionId: string): string[] {
+  matching(sessionId: string): string[] {
     const digitsAt = sessionId.indexOf('_') + 1;
     const found: string[] = [];
     for (const length of this.#lengths) {

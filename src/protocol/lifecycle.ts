@@ -8,7 +8,7 @@ export function isFinished(lifecycle: Lifecycle): boolean {
 }
 
 /** It is from the copies of a node that may yet return, with what they lack. */
-export function isStopgap({
+export function isProvisional({
   incomplete,
   session,
 }: {

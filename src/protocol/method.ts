@@ -70,7 +70,7 @@ export const creationParams = {
 };
 
 /** The rule across the params that say where a session starts. */
-export function checkPlace(params: Record<string, unknown>): string | undefined {
+export function checkStartLocation(params: Record<string, unknown>): string | undefined {
   if (params.workspaceId !== undefined)
     return params.cwd === undefined ? undefined : 'with workspaceId, give cwdRelative and not cwd';
   const stray = ['cwdRelative', 'worktree', 'extensionPins'].find(
@@ -87,7 +87,7 @@ export const target = {
 export const withSession = { session: sessionFacts };
 export const withTerminal = { session: terminalFacts };
 
-export const fromCopies = {
+export const mayBeIncomplete = {
   incomplete: z
     .boolean()
     .optional()

@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import { ADMIN_METHODS, type AdminMethod } from './admin-methods.js';
 import { AGENT_METHODS } from './agent-methods.js';
 import { AGENT_SETTINGS_METHODS } from './agent-settings-methods.js';
-import { INSIGHT_METHODS } from './insight-methods.js';
+import { INSPECTION_METHODS } from './inspection-methods.js';
 import { LINK_METHODS } from './link-methods.js';
 import type { Validity } from './method.js';
 import { OUTPUT_METHODS } from './output-methods.js';
@@ -18,7 +18,7 @@ export const METHODS = {
   ...TERMINAL_METHODS,
   ...OUTPUT_METHODS,
   ...SHELL_METHODS,
-  ...INSIGHT_METHODS,
+  ...INSPECTION_METHODS,
   ...AGENT_METHODS,
   ...AGENT_SETTINGS_METHODS,
   ...TOOLING_METHODS,

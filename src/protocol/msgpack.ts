@@ -22,7 +22,7 @@ export function unpack(bytes: Uint8Array): unknown {
  * Throws unless `bytes` is exactly one value, with no extension and no deep nesting. The library
  * believes declared lengths and runs its own extensions, which five hostile bytes can abuse.
  */
-export function checkPlain(bytes: Uint8Array): void {
+export function checkPlainMsgpack(bytes: Uint8Array): void {
   let at = 0;
   const uint = (size: number): number => {
     if (at + size > bytes.length) throw new Error('it ends early');

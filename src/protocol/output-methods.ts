@@ -1,7 +1,7 @@
 // The row of the table for reading a terminal's output.
 import * as z from 'zod';
 import { bytes } from './bytes.js';
-import { count, fromCopies, method, positive, target, withTerminal } from './method.js';
+import { count, mayBeIncomplete, method, positive, target, withTerminal } from './method.js';
 import { range, STREAMS } from './session.js';
 
 export const holdMs = count.max(60_000).optional();
@@ -68,7 +68,7 @@ export const OUTPUT_METHODS = {
       stderrGap: range.optional(),
       stderrPartial: z.string().optional(),
       ...withTerminal,
-      ...fromCopies,
+      ...mayBeIncomplete,
     },
   }),
 };

@@ -64,7 +64,7 @@ export function inheritedFrom(
 }
 
 /** Less those that describe the old session. */
-export function passedOn(env: Inheritance['env'] = {}): Record<string, string> {
+export function inheritableEnv(env: Inheritance['env'] = {}): Record<string, string> {
   const { PWD: _, SHELL: __, ...variables } = env;
   return variables;
 }
@@ -80,7 +80,7 @@ interface Write {
 }
 
 /** What the `send` tool types, as the params of its writes. */
-export function writesOf({
+export function sendToolWrites({
   text,
   keys,
   paste,

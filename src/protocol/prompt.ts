@@ -47,7 +47,7 @@ export function isPrompt({ text, input }: { text?: unknown; input?: unknown }): 
   return Boolean(text) || (Array.isArray(input) && input.length > 0);
 }
 
-export function blobsIn({ text, input = [] }: PromptParams): string[] {
+export function blobIdsOf({ text, input = [] }: PromptParams): string[] {
   const parts = [text, ...input.map((block) => ('data' in block ? block.data : block.text))];
   return parts.flatMap((part) => (typeof part === 'object' && 'blobId' in part ? part.blobId : []));
 }

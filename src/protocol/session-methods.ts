@@ -1,6 +1,15 @@
 // The rows of the table for `session.*` and `node.*`.
 import * as z from 'zod';
-import { count, fromCopies, labels, method, name, target, title, withSession } from './method.js';
+import {
+  count,
+  mayBeIncomplete,
+  labels,
+  method,
+  name,
+  target,
+  title,
+  withSession,
+} from './method.js';
 import { nodeFacts } from './node.js';
 import { lifecycle, operation, sessionEvent, sessionFacts, sessionKind } from './session.js';
 import { workspaceId } from './workspace.js';
@@ -34,7 +43,11 @@ export const SESSION_METHODS = {
       limit: limit.default(100),
       page: z.string().max(128).optional().describe('The `nextPage` of the call before.'),
     },
-    result: { sessions: z.array(sessionFacts), nextPage: z.string().optional(), ...fromCopies },
+    result: {
+      sessions: z.array(sessionFacts),
+      nextPage: z.string().optional(),
+      ...mayBeIncomplete,
+    },
   }),
   'session.get': method({
     summary: "Gives a session's facts.",
@@ -43,7 +56,7 @@ export const SESSION_METHODS = {
     fromReplicas: 'unreachable',
     agentParams: [],
     params: target,
-    result: { ...withSession, ...fromCopies },
+    result: { ...withSession, ...mayBeIncomplete },
   }),
   'session.events': method({
     summary: "Reads a session's events, in order.",
@@ -62,7 +75,7 @@ export const SESSION_METHODS = {
       lastSeq: z.number().describe("The session's newest `seq`."),
       gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
       ...withSession,
-      ...fromCopies,
+      ...mayBeIncomplete,
     },
   }),
   'session.feed': method({

@@ -1,6 +1,6 @@
 // A session's facts and its events.
 import * as z from 'zod';
-import { AGENT_EVENT_DATA, agentsOwnFacts } from './agent.js';
+import { AGENT_EVENT_DATA, agentFactFields } from './agent.js';
 import { caller } from './caller.js';
 import { bindingFacts } from './workspace.js';
 
@@ -115,7 +115,7 @@ export const terminalFacts = commonFacts.extend({
 });
 export type TerminalFacts = z.infer<typeof terminalFacts>;
 
-export const agentFacts = commonFacts.extend({ kind: z.literal('agent'), ...agentsOwnFacts });
+export const agentFacts = commonFacts.extend({ kind: z.literal('agent'), ...agentFactFields });
 export type AgentFacts = z.infer<typeof agentFacts>;
 
 export const sessionFacts = z.discriminatedUnion('kind', [terminalFacts, agentFacts]);

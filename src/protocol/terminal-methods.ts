@@ -5,7 +5,7 @@ import { outcome, timeoutMs, until } from './conditions.js';
 import {
   count,
   callerEnv,
-  checkPlace,
+  checkStartLocation,
   creationParams,
   environment,
   directory,
@@ -88,7 +88,7 @@ export const TERMINAL_METHODS = {
     check: ({ argv, command, shell, ...place }) =>
       argv !== undefined && (command ?? shell) !== undefined
         ? 'argv runs a program directly, so it cannot go with command or shell'
-        : checkPlace(place),
+        : checkStartLocation(place),
   }),
   'terminal.write': method({
     summary: 'Queues input, in order. Give one of the first six params, or `enter` alone.',

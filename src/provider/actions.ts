@@ -1,7 +1,7 @@
 // Pending approvals, plans and questions, as the front end's cards.
 import type { Action, Preview } from '../protocol/agent.js';
-import type { Calls, CommandOptions, RequestOptions } from './calls.js';
-import { refusal } from './errors.js';
+import type { ProviderCalls, CommandOptions, RequestOptions } from './calls.js';
+import { providerError } from './errors.js';
 import { parseInput, previewOf, readItemText, type Fields } from './items.js';
 import {
   answersOf,
@@ -41,7 +41,7 @@ export function toolNameOf({ type, toolName }: Action): string {
 
 /** All that a person should see before answering. The card shows only a tool's arguments. */
 export async function cardInput(
-  calls: Calls,
+  calls: ProviderCalls,
   action: Action,
   { clientId, signal }: RequestOptions,
 ): Promise<Fields> {
@@ -77,7 +77,7 @@ export async function cardInput(
   return { ...given, ...Object.fromEntries(extras) };
 }
 
-export function actionsMember(calls: Calls): ActionsMember {
+export function actionsMember(calls: ProviderCalls): ActionsMember {
   const { call } = calls;
   /** By action: the answers so far, in the order of its questions. */
   const drafts = new Map<string, FormAnswer[]>();
@@ -121,7 +121,10 @@ export function actionsMember(calls: Calls): ActionsMember {
       const question = questions[step];
       const earlier = drafts.get(actionId)?.slice(0, step) ?? [];
       if (!question || earlier.length < step)
-        throw refusal('invalid_request', 'That answer is not on offer. List the actions again.');
+        throw providerError(
+          'invalid_request',
+          'That answer is not on offer. List the actions again.',
+        );
       const given = [...earlier, { questionId: question.id, optionIds: [response] }];
       // Checked now, since a later card can't correct it.
       answersOf(questions, given);

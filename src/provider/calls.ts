@@ -22,12 +22,12 @@ export interface Page<Item> {
 export type Paging = { cursor?: string | null; limit?: number };
 
 /** A method's params, less those that the provider fills in. */
-export type Own<Name extends MethodName, Also extends string = 'sessionId'> = Omit<
+export type CallerParams<Name extends MethodName, Also extends string = 'sessionId'> = Omit<
   Params<Name>,
   'idempotencyKey' | 'caller' | 'requestId' | Also
 >;
 
-export interface Calls {
+export interface ProviderCalls {
   call<Name extends MethodName>(
     method: Name,
     params: Params<Name>,
@@ -38,8 +38,8 @@ export interface Calls {
   query(sessionId: string, operationId: string, options: RequestOptions): Promise<Operation>;
 }
 
-export function callsOn(client: Client, errorClass?: ErrorClass): Calls {
-  const call: Calls['call'] = (method, params, { clientId, signal, idempotencyKey }) => {
+export function createCalls(client: Client, errorClass?: ErrorClass): ProviderCalls {
+  const call: ProviderCalls['call'] = (method, params, { clientId, signal, idempotencyKey }) => {
     const caller = clientId ? { kind: 'human', id: clientId } : undefined;
     return client
       .call(method, { ...params, caller, idempotencyKey }, { signal })

@@ -49,7 +49,7 @@ export function frontEndError(error: unknown, method: MethodName, Class?: ErrorC
   return new Class(own && code === 'not_found' ? 400 : statusOf(code), own ?? code, error.message);
 }
 
-export function refusal(code: ErrorCode, message: string): HoldfastError {
+export function providerError(code: ErrorCode, message: string): HoldfastError {
   return Object.assign(new HoldfastError(code, message), { status: statusOf(code) });
 }
 

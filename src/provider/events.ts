@@ -2,7 +2,7 @@
 // list, a plan, a notice and an image each become a finished tool call.
 import type { SessionEvent } from '../protocol/session.js';
 import { cardInput, toolNameOf } from './actions.js';
-import type { Calls, RequestOptions } from './calls.js';
+import type { ProviderCalls, RequestOptions } from './calls.js';
 import { parseInput, toolDetails, type Fields } from './items.js';
 import { attachmentLines } from './prompts.js';
 import { fillsPreview, outputsOf, resultOf, type ToolResult } from './tool-results.js';
@@ -120,7 +120,7 @@ function bodyOf(event: SessionEvent): Body | undefined {
 }
 
 export async function providerEvents(
-  calls: Calls,
+  calls: ProviderCalls,
   events: SessionEvent[],
   options: RequestOptions,
 ): Promise<ProviderEvent[]> {

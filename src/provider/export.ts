@@ -1,7 +1,7 @@
 // A conversation as the pages of an export. The front end refuses one whose `snapshotThroughSequence`
 // changes between pages, or in which two items share an id.
 import type { ExportItem } from '../protocol/agent-methods.js';
-import type { Calls, RequestOptions } from './calls.js';
+import type { ProviderCalls, RequestOptions } from './calls.js';
 import { readItemText, type Fields } from './items.js';
 import { attachmentLines } from './prompts.js';
 import { answerText } from './questions.js';
@@ -63,7 +63,7 @@ function attributesOf({ type, toolName, title, text, cut }: ExportItem): Fields 
 }
 
 export async function exportPage(
-  calls: Calls,
+  calls: ProviderCalls,
   sessionId: string,
   options: RequestOptions & { cursor?: string | null },
 ): Promise<ExportPage> {

@@ -4,9 +4,9 @@ import type { Operation } from '../protocol/session.js';
 import type { Extension, Manifest, Pin } from '../protocol/tooling.js';
 import {
   bytesOf,
-  type Calls,
+  type ProviderCalls,
   type CommandOptions,
-  type Own,
+  type CallerParams,
   type RequestOptions,
 } from './calls.js';
 import { completed, operationAs, type ProviderOperation, type Query } from './operations.js';
@@ -87,7 +87,11 @@ export interface ExtensionsMember {
     options: CommandOptions,
   ): Promise<PackageOperation<'save_extension_settings'> & { settingsRevision: number }>;
   query(id: string, options: RequestOptions): Promise<Pinned>;
-  apply(id: string, change: Own<'agent.applyExtensions'>, options: CommandOptions): Promise<Pinned>;
+  apply(
+    id: string,
+    change: CallerParams<'agent.applyExtensions'>,
+    options: CommandOptions,
+  ): Promise<Pinned>;
   operation: Query<Pinned>;
   resume(
     id: string,
@@ -126,7 +130,7 @@ function pinnedOf(sessionId: string, found: Result<'agent.extensions'>): Pinned 
   };
 }
 
-export function extensionsMember({ call, query }: Calls): ExtensionsMember {
+export function extensionsMember({ call, query }: ProviderCalls): ExtensionsMember {
   return {
     list: async (workspaceId, options) => ({
       supported: true,

@@ -2,14 +2,14 @@
 import { quote } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
 import type { FileEntry } from '../protocol/workspace.js';
-import { bytesOf, type Calls, type Own, type RequestOptions } from './calls.js';
-import { refusal } from './errors.js';
+import { bytesOf, type ProviderCalls, type CallerParams, type RequestOptions } from './calls.js';
+import { providerError } from './errors.js';
 
 /** The most that the front end attaches or uploads. */
 const MAX_FILE_BYTES = 8 << 20;
 
 type Scoped = { expectedScopeRevision?: string };
-type ReadRequest = Own<'workspace.readFile', never>;
+type ReadRequest = CallerParams<'workspace.readFile', never>;
 
 type FilePage = Omit<Result<'workspace.files'>, 'entries'> & {
   entries: (Omit<FileEntry, 'kind'> & { kind: 'file' | 'directory' })[];
@@ -24,7 +24,7 @@ type WholeText = Result<'workspace.readFile'> & {
 
 export interface FilesMember {
   query(
-    request: Own<'workspace.files', never> & Scoped,
+    request: CallerParams<'workspace.files', never> & Scoped,
     options: RequestOptions,
   ): Promise<FilePage>;
   /** Reads one page. */
@@ -35,7 +35,7 @@ export interface FilesMember {
   /** Reads a whole text file, to be attached to a prompt. */
   read(request: ReadRequest & Required<Scoped>, options: RequestOptions): Promise<WholeText>;
   upload(
-    request: Own<'workspace.upload', 'data'>,
+    request: CallerParams<'workspace.upload', 'data'>,
     content: Blob | Uint8Array,
     options: RequestOptions,
   ): Promise<Result<'workspace.upload'>>;
@@ -44,10 +44,10 @@ export interface FilesMember {
 
 function checkScope(found: { scopeRevision: string }, expected = found.scopeRevision): void {
   if (found.scopeRevision !== expected)
-    throw refusal('revision_conflict', 'The directory has changed. Choose the file again.');
+    throw providerError('revision_conflict', 'The directory has changed. Choose the file again.');
 }
 
-export function filesMember({ call }: Calls): FilesMember {
+export function filesMember({ call }: ProviderCalls): FilesMember {
   async function read(
     { expectedScopeRevision, ...request }: ReadRequest & Scoped,
     options: RequestOptions,
@@ -58,7 +58,7 @@ export function filesMember({ call }: Calls): FilesMember {
     let [page, text] = [first, first.text ?? ''];
     while (page.truncated) {
       if (page.byteLength > MAX_FILE_BYTES)
-        throw refusal(
+        throw providerError(
           'payload_too_large',
           `${quote(first.path)} is over 8 MiB, too large to attach.`,
         );

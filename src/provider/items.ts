@@ -1,7 +1,7 @@
 // Reads what is stored of a tool call or a long prompt.
 import type { Preview } from '../protocol/agent.js';
 import type { Params } from '../protocol/methods.js';
-import type { Calls, RequestOptions } from './calls.js';
+import type { ProviderCalls, RequestOptions } from './calls.js';
 import { ignoreNotFound } from './errors.js';
 
 type ItemPart = Pick<Params<'agent.toolResult'>, 'sessionId' | 'itemId' | 'part'>;
@@ -10,7 +10,7 @@ export type Fields = Record<string, unknown>;
 
 /** By default all of it. */
 export async function readItem(
-  { call }: Calls,
+  { call }: ProviderCalls,
   item: ItemPart,
   options: RequestOptions & { offset?: number; length?: number },
 ): Promise<Uint8Array<ArrayBuffer>> {
@@ -32,7 +32,7 @@ export async function readItem(
 
 /** Returns nothing if it is no longer kept. */
 export async function readItemText(
-  calls: Calls,
+  calls: ProviderCalls,
   item: ItemPart,
   options: RequestOptions & { length?: number },
 ): Promise<string | undefined> {
@@ -63,7 +63,7 @@ export interface ToolDetails {
 }
 
 export async function toolDetails(
-  { call }: Calls,
+  { call }: ProviderCalls,
   sessionId: string,
   itemId: string,
   options: RequestOptions,

@@ -3,8 +3,8 @@ import type { Params, Result } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
 import type { McpServer } from '../protocol/tooling.js';
 import { Notifier } from '../system/timers.js';
-import type { Calls, CommandOptions, RequestOptions } from './calls.js';
-import { refusal } from './errors.js';
+import type { ProviderCalls, CommandOptions, RequestOptions } from './calls.js';
+import { providerError } from './errors.js';
 import { operationAs, type ProviderOperation, type Query } from './operations.js';
 import { UNREPORTED } from './unreported.js';
 
@@ -96,7 +96,7 @@ function isPending({ status }: Operation): boolean {
   return status === 'pending' || status === 'running';
 }
 
-export function mcpMembers({ call, query }: Calls): McpMembers {
+export function mcpMembers({ call, query }: ProviderCalls): McpMembers {
   async function servers(sessionId: string, options: RequestOptions): Promise<Servers> {
     const { revision, supported, ...found } = await call('agent.mcp', { sessionId }, options);
     return {
@@ -120,7 +120,8 @@ export function mcpMembers({ call, query }: Calls): McpMembers {
   ): Promise<Servers> {
     const [ownId = '', named, revision, serverId = ''] = operationId.split('/');
     const action = ACTIONS.find((each) => each === named);
-    if (!action) throw refusal('not_found', 'That is no operationId from mcpManagement.submit.');
+    if (!action)
+      throw providerError('not_found', 'That is no operationId from mcpManagement.submit.');
     // The operation first, so that the rest is at least as new.
     const found = await query(sessionId, ownId, options);
     const failure = found.message ?? found.failureCode;

@@ -1,7 +1,7 @@
 // Holdfast's operations in the shapes that the front end polls. It checks that each is the one it asked for.
 import type { Operation } from '../protocol/session.js';
-import type { Calls, RequestOptions } from './calls.js';
-import { refusal } from './errors.js';
+import type { ProviderCalls, RequestOptions } from './calls.js';
+import { providerError } from './errors.js';
 
 export type ProviderOperation<Type extends string = CommandType> = Omit<Operation, 'type'> & {
   type: Type;
@@ -54,21 +54,21 @@ export function completed<Type extends string>(
 }
 
 export async function queryCommand(
-  { query }: Calls,
+  { query }: ProviderCalls,
   [sessionId, operationId, options]: Parameters<Query>,
   replayed?: boolean,
 ): Promise<ProviderOperation> {
   const operation = await query(sessionId, operationId, options);
   const type = COMMAND_TYPES.find((each) => each === operation.type);
   if (type) return operationAs(type, operation, sessionId, replayed);
-  throw refusal(
+  throw providerError(
     'not_found',
     `That operation is a ${operation.type}. Ask the member that began it.`,
   );
 }
 
 export async function queryCompression(
-  { call, query }: Calls,
+  { call, query }: ProviderCalls,
   [sessionId, operationId, options]: Parameters<Query>,
   replayed?: boolean,
 ): Promise<Compression> {

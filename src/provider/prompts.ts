@@ -1,8 +1,8 @@
 // Prompts and queued follow-ups, between the front end's blocks and Holdfast's.
 import type { QueuedMessage } from '../protocol/agent-methods.js';
 import type { Params, Result } from '../protocol/methods.js';
-import type { Calls, CommandOptions, Own, RequestOptions } from './calls.js';
-import { refusal } from './errors.js';
+import type { ProviderCalls, CommandOptions, CallerParams, RequestOptions } from './calls.js';
+import { providerError } from './errors.js';
 
 type Block = NonNullable<Params<'agent.prompt'>['input']>[number];
 
@@ -26,7 +26,7 @@ export interface QueueMember {
   query(id: string, options: RequestOptions): Promise<UserMessages>;
   command(
     id: string,
-    command: Own<'agent.queue', 'sessionId' | keyof Prompt> & Prompt,
+    command: CallerParams<'agent.queue', 'sessionId' | keyof Prompt> & Prompt,
     options: CommandOptions,
   ): Promise<UserMessages>;
 }
@@ -68,7 +68,7 @@ function messagesOf({ paused, messages }: Result<'agent.queue'>): UserMessages {
   };
 }
 
-export function queueMember({ call }: Calls): QueueMember {
+export function queueMember({ call }: ProviderCalls): QueueMember {
   const query: QueueMember['query'] = async (sessionId, { clientId, signal }) =>
     messagesOf(await call('agent.queue', { sessionId, action: 'list' }, { clientId, signal }));
   return {
@@ -82,7 +82,7 @@ export function queueMember({ call }: Calls): QueueMember {
           ({ id, revision }) => id === messageId && revision === expectedRevision,
         );
         if (old?.truncated || old?.attachments)
-          throw refusal(
+          throw providerError(
             'unsupported',
             `An edit would lose this message's ${old.truncated ? 'end' : 'attachments'}. Withdraw it and send it again.`,
           );

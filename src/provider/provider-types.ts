@@ -4,7 +4,7 @@ import type { ApprovalMode, Model } from '../protocol/agent.js';
 import type { Params, Result } from '../protocol/methods.js';
 import type { AgentFacts } from '../protocol/session.js';
 import type { ActionsMember } from './actions.js';
-import type { CommandOptions, Own, RequestOptions } from './calls.js';
+import type { CommandOptions, CallerParams, RequestOptions } from './calls.js';
 import type { ErrorClass } from './errors.js';
 import type { ProviderEvent } from './events.js';
 import type { ExportPage } from './export.js';
@@ -14,7 +14,7 @@ import type { ToolDetails } from './items.js';
 import type { McpMembers } from './mcp.js';
 import type { Compression, ProviderOperation, Query } from './operations.js';
 import type { Prompt, QueueMember } from './prompts.js';
-import type { Subscribing } from './subscribe-events.js';
+import type { SubscribeOptions } from './subscribe-events.js';
 import type { ProviderRecovery, SessionSummary } from './summaries.js';
 import type { TasksMember } from './tasks.js';
 import type { ToolResultsMember } from './tool-results.js';
@@ -77,7 +77,10 @@ export interface ManagedAgentProvider extends McpMembers, WorkspaceMembers {
     id: string,
     options: RequestOptions & { cursor?: string | null },
   ): Promise<ExportPage>;
-  subscribeEvents(id: string, options: RequestOptions & Subscribing): AsyncIterable<ProviderEvent>;
+  subscribeEvents(
+    id: string,
+    options: RequestOptions & SubscribeOptions,
+  ): AsyncIterable<ProviderEvent>;
   readonly actions: ActionsMember;
   readonly lifecycle: {
     submit(
@@ -105,7 +108,7 @@ export interface ManagedAgentProvider extends McpMembers, WorkspaceMembers {
     >;
     submit(
       id: string,
-      change: Own<'agent.setApproval', 'sessionId' | 'permissionRules'> & {
+      change: CallerParams<'agent.setApproval', 'sessionId' | 'permissionRules'> & {
         permissionRules?: Partial<Record<keyof PermissionRules, readonly string[]>>;
       },
       options: CommandOptions & { requestId?: string },

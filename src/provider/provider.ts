@@ -1,8 +1,8 @@
 // The managed-agent provider: Qwen Code's interface over the SDK. It runs in a browser too.
 import type { Client } from '../client/client.js';
 import { actionsMember } from './actions.js';
-import { callsOn } from './calls.js';
-import { refusal } from './errors.js';
+import { createCalls } from './calls.js';
+import { providerError } from './errors.js';
 import { providerEvents } from './events.js';
 import { exportPage } from './export.js';
 import { extensionsMember } from './extensions.js';
@@ -22,7 +22,7 @@ export function createManagedAgentProvider(
   client: Client,
   { modelPresets = [], errorClass, ...creation }: ProviderOptions,
 ): ManagedAgentProvider {
-  const calls = callsOn(client, errorClass);
+  const calls = createCalls(client, errorClass);
   const { call } = calls;
 
   return {
@@ -50,7 +50,7 @@ export function createManagedAgentProvider(
     }),
     async createSession({ text, input }, options) {
       if (!text && !input?.length)
-        throw refusal('invalid_request', 'createSession: give text or input.');
+        throw providerError('invalid_request', 'createSession: give text or input.');
       const { session, turnId = '' } = await call(
         'agent.create',
         { ...creation, ...promptParams({ text, input }) },

@@ -3,7 +3,7 @@
 import type { Answers, Question } from '../protocol/agent-conversation.js';
 import type { Action } from '../protocol/agent.js';
 import { quote } from '../protocol/errors.js';
-import { refusal } from './errors.js';
+import { providerError } from './errors.js';
 import { previewOf } from './items.js';
 
 const CHOICE_PREFIX = 'answer-';
@@ -97,24 +97,24 @@ function valueOf(
     if (id === SKIP.id && !question.required) return [];
     const choice = choices.find((each) => each.id === id);
     if (choice) return choice.value;
-    throw refusal('invalid_request', 'That answer is not on offer. List the actions again.');
+    throw providerError('invalid_request', 'That answer is not on offer. List the actions again.');
   });
   if (text?.trim()) values.push(text);
   const [first] = values;
   if (first === undefined) return undefined;
   if (question.type === 'choices') return values.map(String);
   if (values.length > 1)
-    throw refusal('invalid_request', `${quote(question.text)} takes one answer.`);
+    throw providerError('invalid_request', `${quote(question.text)} takes one answer.`);
   if (question.type !== 'number') return first;
   if (Number.isFinite(Number(first))) return Number(first);
-  throw refusal('invalid_request', `${quote(question.text)} takes a number.`);
+  throw providerError('invalid_request', `${quote(question.text)} takes a number.`);
 }
 
 export function answersOf(questions: Question[], given: FormAnswer[]): Answers {
   const entries = given.flatMap((answer) => {
     const question = questions.find(({ id }) => id === answer.questionId);
     if (!question)
-      throw refusal('invalid_request', `There is no question ${quote(answer.questionId)}.`);
+      throw providerError('invalid_request', `There is no question ${quote(answer.questionId)}.`);
     const value = valueOf(question, answer);
     return value === undefined ? [] : [[question.id, value] as const];
   });

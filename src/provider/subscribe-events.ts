@@ -1,10 +1,10 @@
 // An agent's events for a front end: those of the agent alone, with word of each connection and heartbeat.
 import type { Client } from '../client/client.js';
-import { placeBeforeLoss } from '../client/node-loss.js';
+import { seqBeforeLoss } from '../client/node-loss.js';
 import { codeOf } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
 import { Notifier } from '../system/timers.js';
-import type { Calls } from './calls.js';
+import type { ProviderCalls } from './calls.js';
 import { providerEvents, type ProviderEvent } from './events.js';
 
 const HEARTBEAT_MS = 10_000;
@@ -13,7 +13,7 @@ const RETRY_MS = 500;
 /** With none at all, a silent node's copy would give a gap for events that the node still has. */
 const FIRST_WAIT_MS = 1;
 
-export interface Subscribing {
+export interface SubscribeOptions {
   lastEventId?: number;
   onEstablished?: () => void;
   onAlive?: () => void;
@@ -23,9 +23,9 @@ export interface Subscribing {
 /** It outlasts any outage, and ends when the session has closed or the signal is aborted. */
 export async function* subscribeEvents(
   client: Client,
-  calls: Calls,
+  calls: ProviderCalls,
   sessionId: string,
-  { lastEventId = 0, onEstablished, onAlive, signal }: Subscribing,
+  { lastEventId = 0, onEstablished, onAlive, signal }: SubscribeOptions,
 ): AsyncGenerator<ProviderEvent, void> {
   let after = Math.floor(lastEventId);
   let [connected, waitMs] = [false, FIRST_WAIT_MS];
@@ -36,7 +36,7 @@ export async function* subscribeEvents(
     let page = await read(after, waitMs);
     const goneNow = page.session.lostReason === 'node_gone';
     if (goneNow && gone === false)
-      page = await read((after = await placeBeforeLoss(after, page, read)));
+      page = await read((after = await seqBeforeLoss(after, page, read)));
     gone = goneNow;
     return { ...page, shown: await providerEvents(calls, page.events, { signal }) };
   };

@@ -5,7 +5,7 @@ import { codeOf } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
 import type { AgentFacts, SessionFacts } from '../protocol/session.js';
 import type { Worktree } from '../protocol/workspace.js';
-import type { Calls, RequestOptions } from './calls.js';
+import type { ProviderCalls, RequestOptions } from './calls.js';
 import { UNREPORTED } from './unreported.js';
 
 export type ProviderRecovery = Omit<Recovery, 'actions'> & {
@@ -62,7 +62,7 @@ export function recoveryOf({ actions, ...recovery }: Recovery): ProviderRecovery
 export type WorktreeLists = Map<string, Promise<Result<'worktree.list'>>>;
 
 export async function summaryOf(
-  { call }: Calls,
+  { call }: ProviderCalls,
   given: SessionFacts,
   { clientId, signal }: RequestOptions,
   lists: WorktreeLists = new Map(),

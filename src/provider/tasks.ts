@@ -1,7 +1,7 @@
 // The provider's member for an agent's tasks.
 import type { TaskEvent } from '../protocol/tooling-methods.js';
 import type { Task } from '../protocol/tooling.js';
-import type { Calls, CommandOptions, Page, Paging, RequestOptions } from './calls.js';
+import type { ProviderCalls, CommandOptions, Page, Paging, RequestOptions } from './calls.js';
 import { operationAs, type ProviderOperation } from './operations.js';
 
 type ProviderTask = Task & {
@@ -87,7 +87,7 @@ function shownAs(event: TaskEvent): Pick<ProviderTaskEvent, 'type' | 'text' | 's
   return state ? { type: 'state_changed', state } : { type: event.type };
 }
 
-export function tasksMember({ call, query }: Calls): TasksMember {
+export function tasksMember({ call, query }: ProviderCalls): TasksMember {
   const queryCancel: TasksMember['cancel']['query'] = async (id, taskId, operationId, options) => ({
     ...operationAs('task_cancel', await query(id, operationId, options), id),
     taskId,

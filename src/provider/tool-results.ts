@@ -2,8 +2,8 @@
 import type { Content } from '../protocol/agent-conversation.js';
 import { quote } from '../protocol/errors.js';
 import type { SessionEvent } from '../protocol/session.js';
-import type { Calls, Paging, RequestOptions } from './calls.js';
-import { ignoreNotFound, refusal } from './errors.js';
+import type { ProviderCalls, Paging, RequestOptions } from './calls.js';
+import { ignoreNotFound, providerError } from './errors.js';
 import { readItem } from './items.js';
 import { UNREPORTED } from './unreported.js';
 
@@ -132,7 +132,7 @@ export function outputsOf({ type, data }: OutputEvent): Output[] {
   return [...printed, ...contents.filter((each) => each.type !== 'link')];
 }
 
-export function toolResultsMember(calls: Calls): ToolResultsMember {
+export function toolResultsMember(calls: ProviderCalls): ToolResultsMember {
   const { call } = calls;
   const access = { can_read_content: true };
   const page: Page | undefined = Reflect.get(globalThis, 'document');
@@ -186,7 +186,7 @@ export function toolResultsMember(calls: Calls): ToolResultsMember {
         const artifacts = await artifactsOf(event, options);
         return { result: { ...resultOf(event), artifacts }, access };
       }
-      throw refusal('not_found', `The session has no finished tool call ${quote(itemId)}.`);
+      throw providerError('not_found', `The session has no finished tool call ${quote(itemId)}.`);
     },
     async listArtifacts(sessionId, options) {
       const limit = Math.min(options.limit ?? MAX_PAGE, MAX_PAGE);
@@ -203,12 +203,12 @@ export function toolResultsMember(calls: Calls): ToolResultsMember {
         const output = outputsOf(event).find(({ itemId }) => itemId === artifactId);
         if (output) return { artifact: await artifactOf(event, output, options), access };
       }
-      throw refusal('not_found', `The session has no output ${quote(artifactId)}.`);
+      throw providerError('not_found', `The session has no output ${quote(artifactId)}.`);
     },
     readRange: ({ session_id: sessionId, id: itemId }, offset, length, options) =>
       readItem(calls, { sessionId, itemId }, { ...options, offset, length }),
     async downloadArtifact({ session_id: sessionId, id: itemId, media_type }, options) {
-      if (!page) throw refusal('unsupported', 'Only a web page can download. Use readRange.');
+      if (!page) throw providerError('unsupported', 'Only a web page can download. Use readRange.');
       const bytes = await readItem(calls, { sessionId, itemId }, options);
       const link = page.createElement('a');
       // Never the agent's own media type, which could make it a page of this origin.

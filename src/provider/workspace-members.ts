@@ -4,8 +4,15 @@ import { quote } from '../protocol/errors.js';
 import type { Params, Result } from '../protocol/methods.js';
 import type { Skill } from '../protocol/tooling.js';
 import type { Workspace } from '../protocol/workspace.js';
-import type { Calls, CommandOptions, Own, Page, Paging, RequestOptions } from './calls.js';
-import { ignoreNotFound, refusal } from './errors.js';
+import type {
+  ProviderCalls,
+  CommandOptions,
+  CallerParams,
+  Page,
+  Paging,
+  RequestOptions,
+} from './calls.js';
+import { ignoreNotFound, providerError } from './errors.js';
 import { completed, type ProviderOperation } from './operations.js';
 import { promptParams, type Prompt } from './prompts.js';
 import { worktreeOf, type ProviderWorktree } from './summaries.js';
@@ -37,7 +44,7 @@ type Registration = ProviderOperation<'workspace_create'> & { workspaceId: strin
 type ImportedSkill = Skill & { model_invocable?: boolean };
 
 type Create = (
-  request: Partial<Own<'agent.create', keyof Prompt | 'skills'>> &
+  request: Partial<CallerParams<'agent.create', keyof Prompt | 'skills'>> &
     Prompt & { skills?: ImportedSkill[] },
   options: CommandOptions,
 ) => Promise<{ sessionId: string; turnId?: string }>;
@@ -49,7 +56,7 @@ export interface WorkspaceMembers {
     list(options: RequestOptions & Paging): Promise<WorkspacePage>;
     get(workspaceId: string, options: RequestOptions): Promise<ProviderWorkspace>;
     createWorkspace(
-      request: Own<'workspace.create', 'path'> & { localPath?: string },
+      request: CallerParams<'workspace.create', 'path'> & { localPath?: string },
       options: CommandOptions,
     ): Promise<ProviderWorkspace>;
     directories(
@@ -89,7 +96,7 @@ export interface WorkspaceMembers {
   };
   readonly sessionWorktrees: {
     options(
-      request: Own<'worktree.options'>,
+      request: CallerParams<'worktree.options'>,
       options: RequestOptions,
     ): Promise<Result<'worktree.options'>>;
     list(workspaceId: string, options: RequestOptions): Promise<Page<ProviderWorktree>>;
@@ -129,7 +136,7 @@ function registration({
 }
 
 export function workspaceMembers(
-  { call, asFailureOf }: Calls,
+  { call, asFailureOf }: ProviderCalls,
   creation: Params<'agent.create'>,
   modelPresets: readonly ModelPreset[],
   role?: string,
@@ -163,7 +170,7 @@ export function workspaceMembers(
   function skillOf({ name, description, body, model_invocable }: ImportedSkill): Skill {
     if (model_invocable !== false) return { name, description, body };
     const message = `The skill ${quote(name)} can't be hidden from the model. Leave it out.`;
-    throw asFailureOf('agent.create', refusal('unsupported', message));
+    throw asFailureOf('agent.create', providerError('unsupported', message));
   }
 
   const create: Create = async (request, options) => {
@@ -221,7 +228,7 @@ export function workspaceMembers(
         const agent = (await call('agent.catalog', {}, options)).agents.find(
           (each) => each.agentId === agentId,
         );
-        if (!agent) throw refusal('not_found', `There is no agent ${quote(agentId)}.`);
+        if (!agent) throw providerError('not_found', `There is no agent ${quote(agentId)}.`);
         const { modes, planMode, skills, models, preset } = agent;
         return {
           ...{ approvalMode: creation.approvalMode ?? 'default', models, inputAttachments: true },

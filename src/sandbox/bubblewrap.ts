@@ -13,7 +13,7 @@ export interface Invocation {
   pty?: boolean;
 }
 
-interface Tools {
+interface SandboxTools {
   bwrap: string;
   /** The file with the seccomp program. */
   filter: string;
@@ -60,7 +60,7 @@ export function wrapperDepth({ network }: SandboxRecord): number {
 }
 
 /** Runs a program on the network of a sandbox, given its second process. */
-export function onNetworkOf(pid: number): string[] {
+export function joinNetworkCommand(pid: number): string[] {
   return [
     '/usr/bin/nsenter',
     '--target',
@@ -73,7 +73,7 @@ export function onNetworkOf(pid: number): string[] {
 }
 
 /** The program's variables, from those of the sandbox's first process. */
-export function carriedEnvironment(env: Invocation['env']): Invocation['env'] {
+export function unwrapEnvironment(env: Invocation['env']): Invocation['env'] {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, pair]) =>
       name.startsWith(CARRIER) ? [pair.split(/=(.*)/s, 2)] : [],
@@ -82,10 +82,10 @@ export function carriedEnvironment(env: Invocation['env']): Invocation['env'] {
 }
 
 /** With `beside`, the second process of a running sandbox, the two share a network. */
-export function sandboxed(
+export function wrapInSandbox(
   { file, args, env, cwd, pty }: Invocation,
   { network, mounts, workspace, also = [] }: SandboxRecord,
-  { bwrap, filter }: Tools,
+  { bwrap, filter }: SandboxTools,
   beside?: number,
 ): Invocation {
   const carried = Object.entries(env).map(([name, value], at) => [
@@ -95,7 +95,7 @@ export function sandboxed(
   // `env` fills these in itself, so no value shows in a command line.
   const restore = carried.map(([carrier]) => `\${${carrier}}`).join(' ');
   const checked = workspace ? [workspace, ...also] : [];
-  const cutOff = beside === undefined ? [bwrap, ...NO_NETWORK, '--'] : onNetworkOf(beside);
+  const cutOff = beside === undefined ? [bwrap, ...NO_NETWORK, '--'] : joinNetworkCommand(beside);
   return {
     file: '/bin/sh',
     args: [

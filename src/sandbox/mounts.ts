@@ -4,7 +4,7 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Mount } from '../store/sandbox-record.js';
-import { ancestry, isWithin, realPath } from '../system/paths.js';
+import { pathPrefixes, isWithin, realPath } from '../system/paths.js';
 
 /** Where the session's `shell` directory is seen. */
 export const SHELL_DIRECTORY = '/run/holdfast';
@@ -38,7 +38,7 @@ function refuse(directory: string, reason: string): never {
 }
 
 /** The innermost one. */
-export function mountHolding(mounts: Mount[], path: string): Mount | undefined {
+export function innermostMount(mounts: Mount[], path: string): Mount | undefined {
   return mounts.findLast(({ at }) => isWithin(path, at));
 }
 
@@ -52,7 +52,7 @@ function systemMounts(network: boolean): Mount[] {
     );
   // It is often a link into /run.
   const resolver = realPath('/etc/resolv.conf');
-  const needed = network && existsSync(resolver) && !mountHolding(mounts, resolver);
+  const needed = network && existsSync(resolver) && !innermostMount(mounts, resolver);
   return needed ? [...mounts, { at: resolver, kind: 'read', from: resolver }] : mounts;
 }
 
@@ -61,7 +61,7 @@ function isReadOnly(directory: string): boolean {
   return isIn(NEVER_WRITTEN) && !isIn(SOURCE_DIRECTORIES);
 }
 
-export function checkWorkspace(directory: string): void {
+export function requireSandboxableDirectory(directory: string): void {
   if (isWithin(realPath(homedir()), directory))
     refuse(directory, 'that holds all of the home directory');
   if (['/tmp', '/var/tmp', tmpdir()].some((each) => isWithin(realPath(each), directory)))
@@ -72,7 +72,7 @@ export function checkWorkspace(directory: string): void {
 
 /** A sandbox may have made a link, unless it is where none can write. */
 function checkProfilePath(path: string): void {
-  const link = ancestry(path).find((step) => {
+  const link = pathPrefixes(path).find((step) => {
     const directory = realPath(dirname(step));
     const fixed = directory === '/' || isReadOnly(directory);
     return !fixed && lstatSync(step).isSymbolicLink();
@@ -93,7 +93,7 @@ function guardsOf(mount: Mount, path: string, kind: 'hidden' | 'read'): Mount[] 
   const isReplaceable = (step: string): boolean =>
     isWithin(realPath(dirname(step)), mount.from) &&
     lstatSync(step, { throwIfNoEntry: false })?.isSymbolicLink() === true;
-  if (writable && ancestry(path).some(isReplaceable))
+  if (writable && pathPrefixes(path).some(isReplaceable))
     refuse(mount.at, `a link in it leads to Holdfast's ${quote(path)}`);
   if (!isWithin(from, mount.from) || (kind === 'read' && !existsSync(from))) return [];
   return [{ at: join(mount.at, relative(mount.from, from)), kind, from }];
@@ -108,8 +108,8 @@ function inOrder(mounts: Mount[]): Mount[] {
 /** A mount point can't be renamed. So each writable directory above one is made one too. */
 function pinsOf(mounts: Mount[]): Mount[] {
   return mounts.flatMap((mount) =>
-    ancestry(dirname(mount.at)).flatMap((at): Mount[] => {
-      const holder = mountHolding(mounts, at);
+    pathPrefixes(dirname(mount.at)).flatMap((at): Mount[] => {
+      const holder = innermostMount(mounts, at);
       if (holder?.kind !== 'write' || holder.at === at) return [];
       return [{ at, kind: 'write', from: join(holder.from, relative(holder.at, at)) }];
     }),
@@ -118,7 +118,7 @@ function pinsOf(mounts: Mount[]): Mount[] {
 
 export function planMounts({ workspace, also, own, ...request }: MountRequest): Mount[] {
   const directories = workspace ? [workspace, ...also] : [];
-  directories.forEach(checkWorkspace);
+  directories.forEach(requireSandboxableDirectory);
   for (const path of [...request.read, ...request.write].filter(existsSync)) checkProfilePath(path);
   const bound = (paths: string[], kind: Mount['kind']): Mount[] =>
     paths.filter(existsSync).map((at) => ({ at, kind, from: realPath(at) }));

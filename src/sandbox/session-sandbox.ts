@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { buildsDirectory, cacheDirectory } from '../config/load-settings.js';
-import { secretFiles } from '../config/own-files.js';
+import { secretFiles } from '../config/secret-files.js';
 import { BUILT_IN_PROFILES } from '../config/sandbox-profiles.js';
 import type { Settings } from '../config/settings.js';
 import { HoldfastError, messageOf, quote } from '../protocol/errors.js';
@@ -12,12 +12,12 @@ import type { CheckedDirectory, SandboxRecord } from '../store/sandbox-record.js
 import { findProgram, SYSTEM_PATH } from '../system/find-program.js';
 import { packageDirectories } from '../system/installation.js';
 import { isWithin, realPath } from '../system/paths.js';
-import { sandboxed, type Invocation } from './bubblewrap.js';
+import { wrapInSandbox, type Invocation } from './bubblewrap.js';
 import { planMounts } from './mounts.js';
 import { syscallFilter } from './syscall-filter.js';
-import { locate, SandboxView } from './view.js';
+import { resolveFile, SandboxView } from './view.js';
 import { shellDirectory } from '../store/layout.js';
-import { requireWithinRoots } from '../system/start-limits.js';
+import { requireWithinRoots } from '../config/session-roots.js';
 
 const TRIAL_MS = 10_000;
 
@@ -26,7 +26,7 @@ function cannotApply(reason: string): HoldfastError {
 }
 
 /** The profile that a session gets, if any, when it asks for `given`. */
-export function profileFor(given: string | undefined, settings: Settings): string | undefined {
+export function chooseProfile(given: string | undefined, settings: Settings): string | undefined {
   const required = settings['sandbox.required'];
   if (!required || given === undefined) return given ?? required?.[0];
   if (required.includes(given)) return given;
@@ -59,14 +59,14 @@ export function trustedFiles(settings: Settings): string[] {
   ].flatMap((each) => each ?? []);
 }
 
-interface SandboxPlace {
+interface SandboxPaths {
   /** The session's own, in the state directory. */
   directory: string;
   /** The directory that it can write in. With none, it works in a home of its own. */
   cwd?: string;
   /** Further ones, and what must stay unchanged in them. */
   also?: string[];
-  guarded?: string[];
+  readOnly?: string[];
   roots?: string[];
 }
 
@@ -83,7 +83,7 @@ export class SessionSandbox {
 
   static plan(
     name: string,
-    { directory, cwd, also = [], guarded = [], roots }: SandboxPlace,
+    { directory, cwd, also = [], readOnly: guarded = [], roots }: SandboxPaths,
     settings: Settings,
   ): SessionSandbox {
     const profiles = new Map(
@@ -98,7 +98,7 @@ export class SessionSandbox {
     }
     if (process.platform !== 'linux') throw cannotApply('it needs Linux');
     const check = (given: string): CheckedDirectory => {
-      const { path, stats } = locate(given);
+      const { path, stats } = resolveFile(given);
       requireWithinRoots(path, path, roots);
       return { path, identity: `${stats.dev}:${stats.ino}` };
     };
@@ -126,7 +126,7 @@ export class SessionSandbox {
   }
 
   /** Makes what is mounted from the session's directory. */
-  layOut(): void {
+  createFiles(): void {
     const filter = syscallFilter();
     if (!filter) throw cannotApply(`it does not know the processor ${process.arch}`);
     const own = realPath(`${this.directory}/sandbox`);
@@ -143,11 +143,11 @@ export class SessionSandbox {
     if (!bwrap) throw cannotApply('bwrap was not found. Install bubblewrap, or set sandbox.bwrap');
     const more = Object.entries(shown).map(([at, from]) => ({ at, from, kind: 'read' }) as const);
     const record = { ...this.record, mounts: [...this.record.mounts, ...more] };
-    return sandboxed(program, record, { bwrap, filter: this.#filter }, beside);
+    return wrapInSandbox(program, record, { bwrap, filter: this.#filter }, beside);
   }
 
   /** Once the session has started, bubblewrap's failure would pass for the program's. */
-  async tryOut(): Promise<void> {
+  async verify(): Promise<void> {
     const { file, args, env, cwd } = this.wrap({ file: '/bin/true', args: [], env: {}, cwd: '/' });
     try {
       await promisify(execFile)(file, args, { env, cwd, timeout: TRIAL_MS, killSignal: 'SIGKILL' });

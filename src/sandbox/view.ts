@@ -4,20 +4,20 @@ import { lstat, open, readlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { Mount } from '../store/sandbox-record.js';
 import { isWithin, MAX_LINKS, O_PATH } from '../system/paths.js';
-import { mountHolding } from './mounts.js';
+import { innermostMount } from './mounts.js';
 
-interface Located {
+interface ResolvedFile {
   /** With no links in it. */
   path: string;
   stats: BigIntStats;
 }
 
-function describe(fd: number): Located {
+function describe(fd: number): ResolvedFile {
   return { path: readlinkSync(`/proc/self/fd/${fd}`), stats: fstatSync(fd, { bigint: true }) };
 }
 
 /** Both facts are of one file, however the links on the way to it change meanwhile. */
-export function locate(path: string): Located {
+export function resolveFile(path: string): ResolvedFile {
   const fd = openSync(path, O_PATH);
   try {
     return describe(fd);
@@ -31,11 +31,11 @@ export class SandboxView {
   constructor(private readonly mounts: Mount[]) {}
 
   statSync(path: string): BigIntStats {
-    return this.#ifShown(locate(this.outsideSync(path)));
+    return this.#ifShown(resolveFile(this.hostPathSync(path)));
   }
 
   /** The name that a file of the sandbox has outside. */
-  outsideSync(path: string): string {
+  hostPathSync(path: string): string {
     const walk = this.#walk(path);
     for (let step = walk.next(); ;) {
       if (step.done) return step.value;
@@ -61,11 +61,11 @@ export class SandboxView {
   }
 
   /** Whether an open file is one that the sandbox sees. */
-  shows(fd: number): boolean {
+  isVisible(fd: number): boolean {
     return this.#shows(describe(fd).path);
   }
 
-  has(path: string): boolean {
+  exists(path: string): boolean {
     try {
       return Boolean(this.statSync(path));
     } catch {
@@ -79,7 +79,7 @@ export class SandboxView {
     let links = 0;
     for (let names = path.split('/'), name; (name = names.shift()) !== undefined;) {
       const next = join(at, name);
-      const mount = mountHolding(this.mounts, next);
+      const mount = innermostMount(this.mounts, next);
       const leadsToMount = this.mounts.some((each) => each.at !== next && isWithin(each.at, next));
       const target =
         mount?.kind === 'link' ? mount.from : leadsToMount ? undefined : yield this.#outside(next);
@@ -91,13 +91,13 @@ export class SandboxView {
   }
 
   #outside(path: string): string {
-    const mount = mountHolding(this.mounts, path);
+    const mount = innermostMount(this.mounts, path);
     if (!mount || mount.kind === 'hidden') throw new Error('It is not in the sandbox');
     return join(mount.from, relative(mount.at, path));
   }
 
   /** A link may have been swapped in since the walk. */
-  #ifShown({ path, stats }: Located): BigIntStats {
+  #ifShown({ path, stats }: ResolvedFile): BigIntStats {
     if (this.#shows(path)) return stats;
     throw new Error('It leads out of the sandbox');
   }
@@ -107,7 +107,7 @@ export class SandboxView {
       (mount) =>
         (mount.kind === 'read' || mount.kind === 'write') &&
         isWithin(path, mount.from) &&
-        mountHolding(this.mounts, join(mount.at, relative(mount.from, path))) === mount,
+        innermostMount(this.mounts, join(mount.at, relative(mount.from, path))) === mount,
     );
   }
 }

@@ -5,14 +5,14 @@ import type { SessionContext } from '../../machines/session.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { CreatingMethod, Parsed } from '../protocol/methods.js';
 import type { SessionEvent } from '../protocol/session.js';
-import type { Binding, CreationKey, Description } from '../store/description.js';
+import type { Binding, CreationKey, SessionDescription } from '../store/description.js';
 import type { SessionKey } from '../store/layout.js';
 import type { SandboxRecord } from '../store/sandbox-record.js';
 import { steadyNow } from '../system/clock.js';
 import { realPath } from '../system/paths.js';
-import { checkedDirectory, rootsOf } from '../system/start-limits.js';
+import { requireStartDirectory, ownerRoots } from '../config/session-roots.js';
 import type { SessionServices } from './session-services.js';
-import { profileFor, SessionSandbox } from '../sandbox/session-sandbox.js';
+import { chooseProfile, SessionSandbox } from '../sandbox/session-sandbox.js';
 import { sequenceEvents } from './session-store.js';
 
 /** What a task inherits from the agent that starts it. */
@@ -37,7 +37,7 @@ export type Creation<Names extends CreatingMethod = CreatingMethod> = {
 
 export function initialContext(
   { settings }: Pick<SessionServices, 'settings'>,
-  { kind, pty, name, command, shell }: Description,
+  { kind, pty, name, command, shell }: SessionDescription,
   given: { title?: string; rows?: number; cols?: number } = {},
 ): SessionContext {
   return {
@@ -58,20 +58,20 @@ export function resolveStartDirectory(
   { owner, params, binding, lineage }: Creation,
   directory: string,
 ): { cwd: string; sandbox?: SessionSandbox } {
-  const roots = rootsOf(owner, settings['sessions.roots']);
-  const profile = profileFor(params.sandbox, settings);
-  if (!profile) return { cwd: checkedDirectory(params.cwd, roots) };
+  const roots = ownerRoots(owner, settings['sessions.roots']);
+  const profile = chooseProfile(params.sandbox, settings);
+  if (!profile) return { cwd: requireStartDirectory(params.cwd, roots) };
 
   const inherited = lineage?.sandbox;
   const hasDirectory = inherited ? inherited.workspace : (params.cwd ?? roots);
-  const cwd = hasDirectory ? checkedDirectory(params.cwd, roots) : undefined;
+  const cwd = hasDirectory ? requireStartDirectory(params.cwd, roots) : undefined;
   const top = inherited?.workspace?.path ?? binding?.root;
   // A commit in a worktree writes to its repository.
   const also = binding?.commonDir ? [binding.commonDir] : [];
   const guarded = also.flatMap((each) => [`${each}/config`, `${each}/hooks`]);
   const sandbox = SessionSandbox.plan(
     profile,
-    { directory, cwd: top ?? cwd, also, guarded, roots },
+    { directory, cwd: top ?? cwd, also, readOnly: guarded, roots },
     settings,
   );
   const { workspace, also: [repository] = [] } = sandbox.record;
@@ -89,7 +89,7 @@ export function commonDescription({
   binding,
   lineage,
 }: Creation): Pick<
-  Description,
+  SessionDescription,
   'name' | 'labels' | 'createdAt' | 'steadyStart' | 'key' | 'binding' | 'parentId'
 > {
   const { name, labels = {} } = params;
@@ -107,7 +107,7 @@ export function commonDescription({
 export function createdEvents(
   { node }: Pick<SessionServices, 'node'>,
   { sessionId }: SessionKey,
-  { kind, name, labels, parentId }: Description,
+  { kind, name, labels, parentId }: SessionDescription,
 ): SessionEvent[] {
   return sequenceEvents(
     [{ type: 'created', data: { kind, node, name, labels, parentId } }],

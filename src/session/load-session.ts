@@ -1,23 +1,23 @@
 // Loads a session from its directory. One whose files are unreadable is loaded as `lost`.
 import { existsSync, rmSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
-import { FORMAT, readDescription, type Description } from '../store/description.js';
+import { SESSION_FORMAT, readDescription, type SessionDescription } from '../store/description.js';
 import { hasJournal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
-import { isDiskFull, isShortage } from '../system/files.js';
+import { isDiskFull, isResourceShortage } from '../system/files.js';
 import { initialContext } from './creation.js';
 import type { Session, SessionHost } from './session.js';
 
 export interface SessionKind {
   /** Returns `undefined` if the creation was interrupted before it could have any effect. */
-  open(host: SessionHost, key: SessionKey, description: Description): Session | undefined;
+  open(host: SessionHost, key: SessionKey, description: SessionDescription): Session | undefined;
   /** Returns a damaged or quarantined session. Its journal is not opened, and its changes are not stored. */
   withoutJournal(
     host: SessionHost,
     key: SessionKey,
-    description: Description,
+    description: SessionDescription,
     context: SessionContext,
   ): Session;
 }
@@ -26,14 +26,20 @@ export interface SessionKind {
 export function loadSession(
   host: SessionHost,
   key: SessionKey,
-  { kinds, quarantined }: { kinds: Record<Description['kind'], SessionKind>; quarantined: boolean },
+  {
+    kinds,
+    quarantined,
+  }: { kinds: Record<SessionDescription['kind'], SessionKind>; quarantined: boolean },
 ): Session | undefined {
   const directory = host.layout.session(key);
   const kind = key.sessionId.startsWith('agent_') ? 'agent' : 'terminal';
-  const withoutJournal = (of: Description, condition: SessionContext['condition']): Session =>
+  const withoutJournal = (
+    of: SessionDescription,
+    condition: SessionContext['condition'],
+  ): Session =>
     kinds[kind].withoutJournal(host, key, of, { ...initialContext(host, of), condition });
   const deleted = !existsSync(directory);
-  let description: Description | undefined;
+  let description: SessionDescription | undefined;
   try {
     if (deleted) throw new CorruptFile(`${directory} was deleted`);
     description = readDescription(directory);
@@ -50,7 +56,7 @@ export function loadSession(
     return session;
   } catch (error) {
     // These errors are temporary, and say nothing about the files.
-    if (isShortage(error) || isDiskFull(error)) throw error;
+    if (isResourceShortage(error) || isDiskFull(error)) throw error;
     host.log.error({ err: error, sessionId: key.sessionId }, "a session's files can't be read");
     const unknown = {
       labels: {},
@@ -59,7 +65,10 @@ export function loadSession(
       pty: false,
       keepBytes: Number.MAX_SAFE_INTEGER,
     };
-    const session = withoutJournal(description ?? { format: FORMAT, kind, ...unknown }, 'damaged');
+    const session = withoutJournal(
+      description ?? { format: SESSION_FORMAT, kind, ...unknown },
+      'damaged',
+    );
     session.store.send({
       type: 'lost',
       reason: deleted ? 'state_deleted' : 'state_corrupt',

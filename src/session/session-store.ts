@@ -5,8 +5,8 @@ import type { Caller } from '../protocol/caller.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { EventDraft, SessionEvent } from '../protocol/session.js';
-import type { Description } from '../store/description.js';
-import type { Entry, Journal, Tables } from '../store/journal.js';
+import type { SessionDescription } from '../store/description.js';
+import type { JournalEntry, Journal, Tables } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { Notifier } from '../system/timers.js';
 import type { CoreState } from './core-state.js';
@@ -37,7 +37,7 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
   constructor(
     key: SessionKey,
     /** What was fixed when the session was created. */
-    readonly description: Description,
+    readonly description: SessionDescription,
     readonly journal: Journal<State, T>,
     private readonly services: Pick<SessionServices, 'layout' | 'disk' | 'log' | 'runAs'>,
     private readonly listener: StoreListener,
@@ -76,7 +76,11 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
    * Sends an input to the chart. The new state, the chart's events, `entry` and `moreEvents` are stored
    * atomically. Returns false, and stores nothing, if the chart does not accept the input.
    */
-  send(input: SessionInput, entry: Entry<State, T> = {}, moreEvents: EventDraft[] = []): boolean {
+  send(
+    input: SessionInput,
+    entry: JournalEntry<State, T> = {},
+    moreEvents: EventDraft[] = [],
+  ): boolean {
     const wasFinished = this.finished;
     const accepted = this.chart.send(input, (chart, drafts) => {
       const events = sequenceEvents([...drafts, ...moreEvents], this.id, this.journal.lastSeq);
@@ -90,14 +94,14 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
   }
 
   /** Stores events that do not come from the chart, atomically with `entry`. */
-  emit(drafts: EventDraft[], entry: Entry<State, T> = {}, { urgent = false } = {}): void {
+  emit(drafts: EventDraft[], entry: JournalEntry<State, T> = {}, { urgent = false } = {}): void {
     this.commit({ ...entry, events: sequenceEvents(drafts, this.id, this.journal.lastSeq) });
     if (drafts.length > 0) this.listener.onEvents(urgent);
     this.#notify();
   }
 
   /** Stores a change that has no event. */
-  commit(entry: Entry<State, T>): void {
+  commit(entry: JournalEntry<State, T>): void {
     if (!this.chart.erased) this.#append(entry);
   }
 
@@ -124,7 +128,7 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
     this.changed.notify();
   }
 
-  #append(entry: Entry<State, T>): void {
+  #append(entry: JournalEntry<State, T>): void {
     try {
       this.services.disk.writeCritical(() => this.journal.append(entry));
     } catch (error) {

@@ -3,8 +3,8 @@ import type { HoldfastError } from '../protocol/errors.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import type { CommonFacts, Operation, SessionFacts } from '../protocol/session.js';
 import { SessionSandbox } from '../sandbox/session-sandbox.js';
-import type { Description } from '../store/description.js';
-import type { Entry, Journal, Tables } from '../store/journal.js';
+import type { SessionDescription } from '../store/description.js';
+import type { JournalEntry, Journal, Tables } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { toDate } from '../system/clock.js';
 import { CallQueue } from './call-queue.js';
@@ -33,7 +33,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   constructor(
     readonly host: SessionHost,
     key: SessionKey,
-    description: Description,
+    description: SessionDescription,
     journal: Journal<State, T>,
   ) {
     this.store = new SessionStore(key, description, journal, host, {
@@ -89,7 +89,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   }
 
   /** Marks the session `lost`, as the cluster declared it when it forgot this node. */
-  markNodeGone(entry?: Entry<State, T>): void {
+  markNodeGone(entry?: JournalEntry<State, T>): void {
     this.store.send({ type: 'lost', reason: 'node_gone', at: Date.now() }, entry);
   }
 
@@ -166,7 +166,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   get directory(): string {
     return this.store.directory;
   }
-  get description(): Description {
+  get description(): SessionDescription {
     return this.store.description;
   }
   get journal(): Journal<State, T> {
@@ -202,7 +202,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   emit(...args: Parameters<SessionStore<State, T>['emit']>): void {
     this.store.emit(...args);
   }
-  commit(entry: Entry<State, T>): void {
+  commit(entry: JournalEntry<State, T>): void {
     this.store.commit(entry);
   }
   runInBackground(work: () => unknown, retry?: () => void): void {

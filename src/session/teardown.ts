@@ -7,7 +7,7 @@ import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import { sendSignal } from '../system/process-identity.js';
 import { listProcesses, type ProcessRow } from '../system/process-table.js';
-import { SessionProcesses } from '../system/session-processes.js';
+import { SessionProcesses } from '../keeper/session-processes.js';
 import { atTime } from '../system/timers.js';
 import type { SessionServices } from './session-services.js';
 import type { SessionStore } from './session-store.js';

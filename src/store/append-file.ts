@@ -87,7 +87,7 @@ export class AppendFile {
   }
 
   /** Appends all of `bytes`, or throws and leaves the file as it was. */
-  writeWhole(bytes: Uint8Array): void {
+  writeAll(bytes: Uint8Array): void {
     let written = 0;
     try {
       while (written < bytes.length) written += this.write(bytes.subarray(written));

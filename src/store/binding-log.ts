@@ -63,7 +63,7 @@ export class BindingLog {
     const bound = { sessionId, at: Math.floor(steadyNow()) };
     this.#remember(hash, bound);
     if (++this.#appended >= COMPACT_EVERY) this.#compact();
-    else this.#file.writeWhole(Buffer.from(lineOf(hash, bound)));
+    else this.#file.writeAll(Buffer.from(lineOf(hash, bound)));
   }
 
   #remember(hash: string, bound: Bound): void {

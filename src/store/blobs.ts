@@ -106,7 +106,7 @@ export function hasBlob(layout: Layout, owner: string, blobId: string): boolean 
 }
 
 /** The bytes of a param that has them, or that names a blob. */
-export function bytesIn(
+export function resolveBlob(
   layout: Layout,
   owner: string,
   given: Uint8Array | BlobReference,

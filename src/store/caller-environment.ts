@@ -2,15 +2,15 @@
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 
-export function variablesPath(directory: string): string {
+export function callerEnvironmentPath(directory: string): string {
   return `${directory}/env.json`;
 }
 
-export function storeVariables(directory: string, env: Record<string, string>): void {
-  writeAtomically(variablesPath(directory), JSON.stringify(env));
-  syncSoon(variablesPath(directory));
+export function writeCallerEnvironment(directory: string, env: Record<string, string>): void {
+  writeAtomically(callerEnvironmentPath(directory), JSON.stringify(env));
+  syncSoon(callerEnvironmentPath(directory));
 }
 
-export function storedVariables(directory: string): Record<string, string> {
-  return JSON.parse(readIfPresent(variablesPath(directory))?.toString() ?? '{}');
+export function readCallerEnvironment(directory: string): Record<string, string> {
+  return JSON.parse(readIfPresent(callerEnvironmentPath(directory))?.toString() ?? '{}');
 }

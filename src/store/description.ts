@@ -6,7 +6,7 @@ import { CorruptFile } from './records.js';
 import type { SandboxRecord } from './sandbox-record.js';
 
 /** The version of everything in a session's directory. */
-export const FORMAT = 1;
+export const SESSION_FORMAT = 1;
 
 /** An idempotency key and the params that it came with, both hashed. */
 export interface CreationKey {
@@ -36,12 +36,12 @@ export interface Binding extends BindingFacts {
 }
 
 /** By the steady clock. */
-export function startTime({ createdAt, steadyStart }: Description): number {
+export function startTime({ createdAt, steadyStart }: SessionDescription): number {
   return steadyStart ?? createdAt;
 }
 
-export interface Description {
-  format: typeof FORMAT;
+export interface SessionDescription {
+  format: typeof SESSION_FORMAT;
   kind: 'terminal' | 'agent';
   name?: string;
   labels: Record<string, string>;
@@ -69,25 +69,25 @@ export interface Description {
   agent?: AgentSetup;
 }
 
-export function writeDescription(directory: string, description: Description): void {
+export function writeDescription(directory: string, description: SessionDescription): void {
   const path = `${directory}/session.json`;
   writeAtomically(path, JSON.stringify(description));
   syncSoon(path);
 }
 
-export function readDescription(directory: string): Description | undefined {
+export function readDescription(directory: string): SessionDescription | undefined {
   const path = `${directory}/session.json`;
   const file = readIfPresent(path);
   if (!file) return undefined;
-  let stored: Partial<Record<keyof Description, unknown>> | null;
+  let stored: Partial<Record<keyof SessionDescription, unknown>> | null;
   try {
     stored = JSON.parse(file.toString());
   } catch {
     throw new CorruptFile(`${path} is not JSON`);
   }
-  if (stored?.format !== FORMAT) {
+  if (stored?.format !== SESSION_FORMAT) {
     throw new CorruptFile(
-      `${path} has format ${String(stored?.format)}; this version reads ${FORMAT}`,
+      `${path} has format ${String(stored?.format)}; this version reads ${SESSION_FORMAT}`,
     );
   }
   const { createdAt, keepBytes, cwd, labels } = stored;
@@ -95,5 +95,5 @@ export function readDescription(directory: string): Description | undefined {
     throw new CorruptFile(`${path} lacks a field`);
   }
   // The fields that others rely on were just checked.
-  return stored as Description;
+  return stored as SessionDescription;
 }

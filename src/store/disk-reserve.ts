@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { HoldfastError } from '../protocol/errors.js';
 import { isDiskFull, writeAtomically } from '../system/files.js';
-import { diskRoom, RESERVE_BYTES } from './disk-space.js';
+import { diskSpaceLevel, RESERVE_BYTES } from './disk-space.js';
 import type { Layout } from './layout.js';
 
 const SPARES = 64;
@@ -35,7 +35,7 @@ export class DiskReserve {
     return Atomics.load(this.#flag, 0) === 1;
   }
 
-  free(): void {
+  release(): void {
     Atomics.store(this.#flag, 0, 1);
     rmSync(this.layout.reserve, { force: true });
   }
@@ -46,7 +46,7 @@ export class DiskReserve {
       return write();
     } catch (error) {
       if (!isDiskFull(error)) throw error;
-      this.free();
+      this.release();
       return write();
     }
   }
@@ -63,9 +63,9 @@ export class DiskReserve {
   }
 
   /** Looks at the disk, and frees the reserve or makes it again. */
-  review(): void {
-    const room = diskRoom(this.layout.home);
-    if (room === 'full') return this.free();
+  reconcile(): void {
+    const room = diskSpaceLevel(this.layout.home);
+    if (room === 'full') return this.release();
     if (room === 'tight') return;
     try {
       if (!existsSync(this.layout.reserve)) {
@@ -75,7 +75,7 @@ export class DiskReserve {
       Atomics.store(this.#flag, 0, 0);
     } catch (error) {
       if (!isDiskFull(error)) throw error;
-      this.free();
+      this.release();
     }
   }
 

@@ -10,7 +10,7 @@ const FULL_BELOW = RESERVE_BYTES * 1.25;
 /** Enough to make the reserve again and still be well above the other mark. */
 const ROOMY_FROM = RESERVE_BYTES * 3;
 
-type Room = 'full' | 'tight' | 'roomy';
+type SpaceLevel = 'full' | 'tight' | 'roomy';
 
 export function freeBytes(directory: string): number {
   const { bavail, bsize, blocks } = statfsSync(directory);
@@ -18,10 +18,10 @@ export function freeBytes(directory: string): number {
   return blocks === 0 ? Infinity : bavail * bsize;
 }
 
-export function roomOf(free: number): Room {
+export function spaceLevelOf(free: number): SpaceLevel {
   return free < FULL_BELOW ? 'full' : free < ROOMY_FROM ? 'tight' : 'roomy';
 }
 
-export function diskRoom(directory: string): Room {
-  return roomOf(freeBytes(directory));
+export function diskSpaceLevel(directory: string): SpaceLevel {
+  return spaceLevelOf(freeBytes(directory));
 }

@@ -8,9 +8,9 @@ import { readIfPresent, writeAtomically } from '../system/files.js';
 import { AppendFile, syncSoon } from './append-file.js';
 import { decodeRecords, encodeRecord } from './records.js';
 
-export const RECEIPTS_KEPT = 4096;
+export const MAX_RECEIPTS = 4096;
 
-export interface JournalBounds {
+export interface JournalLimits {
   /** What a file takes after its checkpoint before the next is begun. */
   fileBytes: number;
   /** Past either of these, the oldest file goes. The last two always stay. */
@@ -20,7 +20,7 @@ export interface JournalBounds {
   cached?: boolean;
 }
 
-const BOUNDS: JournalBounds = { fileBytes: 2 << 20, files: 8 };
+const BOUNDS: JournalLimits = { fileBytes: 2 << 20, files: 8 };
 
 /** Followers are rarely further behind, so they cost no reading. */
 const EVENTS_IN_MEMORY = 16;
@@ -56,7 +56,7 @@ export type RowChange<T extends Tables> = {
 }[keyof T];
 
 /** One record. All of it is stored, or none. */
-export interface Entry<State, T extends Tables = Tables> {
+export interface JournalEntry<State, T extends Tables = Tables> {
   set?: Partial<State>;
   rows?: RowChange<T>[];
   events?: SessionEvent[];
@@ -101,14 +101,14 @@ export class Journal<State extends object, T extends Tables = Tables> {
   constructor(
     readonly state: State,
     private readonly directory?: string,
-    private readonly bounds: JournalBounds = BOUNDS,
+    private readonly bounds: JournalLimits = BOUNDS,
   ) {}
 
   static create<State extends object, T extends Tables = Tables>(
     directory: string,
     state: State,
-    first: Pick<Entry<State, T>, 'events' | 'rows'>,
-    bounds?: JournalBounds,
+    first: Pick<JournalEntry<State, T>, 'events' | 'rows'>,
+    bounds?: JournalLimits,
   ): Journal<State, T> {
     const journal = new Journal<State, T>(state, directory, bounds);
     journal.#apply({ rows: first.rows });
@@ -120,7 +120,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
   /** Gives `undefined` if there is no journal. Cuts off a torn last record; throws on damage. */
   static open<State extends object, T extends Tables = Tables>(
     directory: string,
-    bounds?: JournalBounds,
+    bounds?: JournalLimits,
   ): Journal<State, T> | undefined {
     const files = listFiles(directory);
     const last = files.at(-1);
@@ -129,7 +129,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const journal = new Journal<State, T>({} as State, directory, bounds);
     const path = journal.#path(last);
     const bytes = readFileSync(path);
-    const { records, length } = decodeRecords<Entry<State, T>>(bytes, path);
+    const { records, length } = decodeRecords<JournalEntry<State, T>>(bytes, path);
     if (length < bytes.length) truncateSync(path, length);
     journal.#files = files;
     journal.#current = new AppendFile(path, { exists: true, size: length });
@@ -150,11 +150,11 @@ export class Journal<State extends object, T extends Tables = Tables> {
   }
 
   /** Returns once the operating system has the entry. If it throws, nothing has changed. */
-  append(entry: Entry<State, T>): void {
+  append(entry: JournalEntry<State, T>): void {
     const full = this.#appended >= this.bounds.fileBytes;
     if (this.#current && (full || !this.#current.intact)) this.#beginFile([]);
     const record = encodeRecord(entry);
-    this.#current?.writeWhole(record);
+    this.#current?.writeAll(record);
     if (this.#current) this.#appended += record.length;
     this.appends++;
     this.#apply(entry);
@@ -208,7 +208,10 @@ export class Journal<State extends object, T extends Tables = Tables> {
   #eventsIn(file: JournalFile): SessionEvent[] {
     if (this.#lastRead?.file === file) return this.#lastRead.events;
     const path = this.#path(file);
-    const { records } = decodeRecords<Entry<State>>(readIfPresent(path) ?? Buffer.of(), path);
+    const { records } = decodeRecords<JournalEntry<State>>(
+      readIfPresent(path) ?? Buffer.of(),
+      path,
+    );
     const replacedFrom = this.#files[this.#files.indexOf(file) + 1]?.firstSeq ?? Infinity;
     const events = records
       .flatMap((record) => record.events ?? [])
@@ -217,7 +220,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     return events;
   }
 
-  #apply({ set, rows, events, receipts, voided }: Entry<State, T>): void {
+  #apply({ set, rows, events, receipts, voided }: JournalEntry<State, T>): void {
     Object.assign(this.state, set);
     for (const [name, key, value] of rows ?? []) {
       const table = this.#tables.get(name) ?? new Map();
@@ -232,9 +235,9 @@ export class Journal<State extends object, T extends Tables = Tables> {
     }
     for (const key of voided ?? []) this.receipts.delete(key);
     for (const [key, receipt] of receipts ?? []) this.receipts.set(key, receipt);
-    if (this.receipts.size <= RECEIPTS_KEPT) return;
+    if (this.receipts.size <= MAX_RECEIPTS) return;
     for (const oldest of this.receipts.keys()) {
-      if (this.receipts.delete(oldest) && this.receipts.size === RECEIPTS_KEPT) break;
+      if (this.receipts.delete(oldest) && this.receipts.size === MAX_RECEIPTS) break;
     }
   }
 

@@ -45,7 +45,7 @@ export class LogReader {
   }
 
   /** Takes the keeper's word that the stream has reached `end`. */
-  grew(end: number): void {
+  advanceTo(end: number): void {
     if (end <= this.end) return;
     const now = steadyNow();
     if (now - this.#sampledAt >= RECENT_MS) {

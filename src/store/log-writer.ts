@@ -1,7 +1,7 @@
 // A keeper's side of a session's directory: the output, its timing and order, and the process record.
 // Besides the search for a session's processes, this is all of the project that a keeper imports.
 import type { Stream } from '../protocol/session.js';
-import { createExclusively, directoryId } from '../system/files.js';
+import { createExclusively, inodeId } from '../system/files.js';
 import { platform } from '../system/platform/index.js';
 import { identify, nowTicks } from '../system/process-identity.js';
 import { AppendFile, syncSoon } from './append-file.js';
@@ -13,14 +13,18 @@ import { TimingFile, type Size } from './timing-file.js';
 
 export { codeOf, messageOf } from '../protocol/errors.js';
 export { pack, unpack } from '../protocol/msgpack.js';
-export { onEnding, type Ending } from '../system/child-ending.js';
+export { onChildExit as onEnding, type ExitStatus as Ending } from '../system/child-exit.js';
 export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
-export { directoryId, isDiskFull, isShortage } from '../system/files.js';
+export {
+  inodeId as directoryId,
+  isDiskFull,
+  isResourceShortage as isShortage,
+} from '../system/files.js';
 export { identify, readStat, sendSignal } from '../system/process-identity.js';
 export { foregroundGroup, listProcesses } from '../system/process-table.js';
-export { signalName } from '../system/signal-status.js';
+export { signalName } from '../system/signals.js';
 export { syncNow } from './append-file.js';
-export { freeBytes, RESERVE_BYTES, roomOf } from './disk-space.js';
+export { freeBytes, RESERVE_BYTES, spaceLevelOf as roomOf } from './disk-space.js';
 export { ReportParser, type EnvironmentReport } from './shell-report.js';
 export type { ChildStatus } from './process-record.js';
 export type { Size, Stream };
@@ -31,7 +35,7 @@ export function segmentBytesFor(keepBytes: number): number {
   return Math.min(Math.max(Math.floor(keepBytes / 16), 4096), 4 << 20);
 }
 
-export class OutputWriter {
+export class LogWriter {
   /** The cursor after the last byte stored. */
   end = 0;
   readonly #segmentBytes: number;
@@ -120,7 +124,7 @@ export class ProcessWriter {
   static claim(directory: string, keeperId: string): ProcessWriter | undefined {
     const path = processPath(directory);
     const record: ProcessRecord = {
-      keeper: { ...self, id: keeperId, directory: directoryId('.') },
+      keeper: { ...self, id: keeperId, directory: inodeId('.') },
     };
     if (!createExclusively(path, encodeRecord(record))) return undefined;
     syncSoon(path);
@@ -141,6 +145,6 @@ export class ProcessWriter {
   }
 
   #append(record: ProcessRecord): void {
-    this.#file.writeWhole(encodeRecord(record));
+    this.#file.writeAll(encodeRecord(record));
   }
 }

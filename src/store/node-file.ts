@@ -77,7 +77,7 @@ export class NodeFile {
   }
 
   /** The name counts, so that copies of one machine image are different nodes. */
-  idAs(name: string): string {
+  idFor(name: string): string {
     return createHash('sha256').update(`${this.#state.seed} ${name}`).digest('hex').slice(0, 16);
   }
 
@@ -87,7 +87,7 @@ export class NodeFile {
   }
 
   /** Makes it another node under the same name. */
-  beginAgain(): void {
+  resetIdentity(): void {
     // The clock may have been set back since a session began.
     const forgottenAt = Math.max(Date.now(), lastCreatedAt(this.layout));
     this.#store({ seed: newSeed(), forgottenAt });

@@ -25,7 +25,7 @@ export class OrderFile {
     const mark = Buffer.allocUnsafe(ORDER_MARK_BYTES);
     mark.writeUInt32BE(offset, 0);
     mark.writeDoubleBE(stdout, 4);
-    this.#file.writeWhole(mark);
+    this.#file.writeAll(mark);
     this.#bytes += ORDER_MARK_BYTES;
     this.#stdout = stdout;
   }

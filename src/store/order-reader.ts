@@ -13,7 +13,7 @@ const UNKNOWN = Infinity;
 export type Cursors = Record<Stream, number>;
 
 /** A stream's output up to `end` came before any more of the other's. */
-export interface Run {
+export interface StreamRun {
   stream: Stream;
   end: number;
 }
@@ -84,9 +84,9 @@ export function* runsBetween(
   from: Cursors,
   ends: Cursors,
   finished: boolean,
-): Generator<Run, void> {
+): Generator<StreamRun, void> {
   const at = { ...from };
-  function* runTo(stream: Stream, end: number): Generator<Run, void> {
+  function* runTo(stream: Stream, end: number): Generator<StreamRun, void> {
     end = Math.min(end, ends[stream]);
     if (end > at[stream]) yield { stream, end: (at[stream] = end) };
   }

@@ -1,7 +1,7 @@
 // Ends a service whose state directory or code has been moved, deleted or replaced. The path may be
 // another installation's by then, so the service exits at once and tidies nothing, as in a kill.
 import { closeSync, openSync } from 'node:fs';
-import { directoryId } from '../system/files.js';
+import { inodeId } from '../system/files.js';
 import { privateCopy } from '../system/installation.js';
 import type { Layout } from './layout.js';
 
@@ -14,7 +14,7 @@ export interface StateGuard {
 }
 
 /** `needs` are further paths without which the service must not go on, such as its lock. */
-export function guardState(
+export function guardStateDirectory(
   layout: Layout,
   { needs = [], beforeExit }: { needs?: string[]; beforeExit?: () => void },
 ): StateGuard {
@@ -22,10 +22,10 @@ export function guardState(
   const held = [layout.sessions, ...needs, privateCopy() ?? []].flat().map((path) => ({
     path,
     fd: openSync(path, 'r'),
-    id: directoryId(path),
+    id: inodeId(path),
   }));
   const check = (): void => {
-    const lost = held.find(({ path, id }) => directoryId(path) !== id);
+    const lost = held.find(({ path, id }) => inodeId(path) !== id);
     if (!lost) return;
     beforeExit?.();
     process.stderr.write(

@@ -57,7 +57,7 @@ export class TimingFile {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     try {
-      if (this.#unwritten.length > 0) this.#file.writeWhole(Buffer.concat(this.#unwritten));
+      if (this.#unwritten.length > 0) this.#file.writeAll(Buffer.concat(this.#unwritten));
       this.#unwritten = [];
     } catch {
       // The marks go with the next flush. Output must not wait for its timing.

@@ -56,12 +56,12 @@ export function writeTombstone(layout: Layout, tombstone: Tombstone): void {
   syncSoon(path);
 }
 
-export function readNewTombstones({ tombstones }: Layout): Tombstone[] {
+export function readPendingTombstones({ tombstones }: Layout): Tombstone[] {
   const names = readdirSync(tombstones).filter(isSessionId);
   return names.flatMap((name) => parse(readIfPresent(join(tombstones, name))) ?? []);
 }
 
-export function shelveTombstone(layout: Layout, tombstone: Tombstone, aliases: string[]): void {
+export function indexTombstone(layout: Layout, tombstone: Tombstone, aliases: string[]): void {
   const path = join(layout.tombstones, tombstone.sessionId);
   const shelf = join(layout.tombstones, String(dayOf(tombstone.at)));
   // The disk may have been full at its first writing.
@@ -75,7 +75,7 @@ export function shelveTombstone(layout: Layout, tombstone: Tombstone, aliases: s
   rmSync(path);
 }
 
-export function findShelved(layout: Layout, alias: string): Tombstone | undefined {
+export function findIndexedTombstone(layout: Layout, alias: string): Tombstone | undefined {
   const name = fileName(alias);
   const paths = shelves(layout).map((shelf) => join(shelf, name));
   return paths
@@ -84,7 +84,7 @@ export function findShelved(layout: Layout, alias: string): Tombstone | undefine
     .find(isCurrent);
 }
 
-export async function readShelved(layout: Layout): Promise<Tombstone[]> {
+export async function readIndexedTombstones(layout: Layout): Promise<Tombstone[]> {
   const found = new Map<string, Tombstone>();
   for (const shelf of shelves(layout).filter(existsSync)) {
     const names = (await readdir(shelf)).values();
@@ -99,7 +99,7 @@ export async function readShelved(layout: Layout): Promise<Tombstone[]> {
   return [...found.values()];
 }
 
-export async function clearOldShelves({ tombstones }: Layout): Promise<void> {
+export async function removeExpiredTombstones({ tombstones }: Layout): Promise<void> {
   const old = (await readdir(tombstones)).filter((name) => Number(name) < dayOf(steadyNow()) - 1);
   for (const name of old) await rm(join(tombstones, name), { recursive: true, force: true });
 }

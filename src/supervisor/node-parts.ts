@@ -1,7 +1,7 @@
 // What the main thread's parts share.
 import type { CommandBus } from '../bus/commands.js';
 import type { SessionRegistry } from '../bus/session-registry.js';
-import { jetStreamAway, type JetStream } from '../bus/jetstream.js';
+import { jetStreamUnavailable, type JetStream } from '../bus/jetstream.js';
 import type { NodeRegistry } from '../bus/node-registry.js';
 import type { Peers } from '../bus/peers.js';
 import type { Epoch } from '../bus/prepare-streams.js';
@@ -13,18 +13,18 @@ import type { Layout } from '../store/layout.js';
 import type { NodeFile } from '../store/node-file.js';
 import type { Logger } from '../system/logger.js';
 import type { Workspaces } from '../workspace/workspaces.js';
-import type { ClaimKeeper } from './fleet/claim-keeper.js';
-import type { Forgetter } from './fleet/forgetter.js';
-import type { WorkspaceLocator } from './fleet/locate-workspace.js';
-import type { Locator } from './fleet/locate.js';
-import type { PeerCalls } from './fleet/peer-calls.js';
-import type { Presence } from './fleet/presence.js';
-import type { Roster } from './fleet/roster.js';
-import type { StrandedIndex } from './fleet/stranded-index.js';
-import type { Graveyard } from './graveyard.js';
-import type { KeyBindings } from './key-bindings.js';
-import type { SessionIndex } from './session-index.js';
-import type { ShardHandle } from './shard-handle.js';
+import type { ClaimRegistry } from './cluster/claim-registry.js';
+import type { Forgetter } from './cluster/node-forgetter.js';
+import type { WorkspaceLocator } from './cluster/workspace-locator.js';
+import type { SessionLocator } from './cluster/session-locator.js';
+import type { PeerCalls } from './cluster/peer-calls.js';
+import type { Presence } from './cluster/presence.js';
+import type { Roster } from './cluster/roster.js';
+import type { StrandedIndex } from './cluster/replica-index.js';
+import type { Tombstones } from './index/tombstones.js';
+import type { KeyBindings } from './routing/key-bindings.js';
+import type { SessionIndex } from './index/session-index.js';
+import type { ShardHandle } from './shard/shard-handle.js';
 
 export interface NodeParts {
   node: string;
@@ -38,7 +38,7 @@ export interface NodeParts {
   index: SessionIndex;
   /** The entries of the index whose claims are not yet won, and that their shard has not been told of. */
   unsent: Set<string>;
-  graveyard: Graveyard;
+  graveyard: Tombstones;
   bindings: KeyBindings;
   workspaces: Workspaces;
   jobs: JobPool;
@@ -58,9 +58,9 @@ export interface NodeParts {
   calls: PeerCalls;
   roster: Roster;
   presence: Presence;
-  locator: Locator;
+  locator: SessionLocator;
   workspaceLocator: WorkspaceLocator;
-  claims: ClaimKeeper;
+  claims: ClaimRegistry;
   stranded: StrandedIndex;
   forgetter: Forgetter;
 }
@@ -76,6 +76,6 @@ export async function needingJetStream<T>(
   } catch (error) {
     if (error instanceof HoldfastError) throw error;
     parts.doubtJetStream(error);
-    throw jetStreamAway(need, error);
+    throw jetStreamUnavailable(need, error);
   }
 }

@@ -1,6 +1,6 @@
 // Takes a state directory and runs its supervisor: again, as a new node, each time that it is forgotten.
 import { hostname } from 'node:os';
-import { openLastingConnection, type NatsConnection } from '../bus/connection.js';
+import { openReconnectingConnection, type NatsConnection } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
 import { toName } from '../protocol/names.js';
 import { useStoredClock } from '../store/clock-file.js';
@@ -8,11 +8,11 @@ import { DiskReserve } from '../store/disk-reserve.js';
 import { unshareFiles } from '../store/hard-links.js';
 import { Layout } from '../store/layout.js';
 import { NodeFile } from '../store/node-file.js';
-import { guardState } from '../store/state-guard.js';
+import { guardStateDirectory } from '../store/state-guard.js';
 import { emptyTrash } from '../store/trash.js';
 import { createLogger } from '../system/logger.js';
 import { acquireLock } from '../system/process-lock.js';
-import { Forgotten } from './fleet/registration.js';
+import { Forgotten } from './cluster/registration.js';
 import { Supervisor, type SupervisorSetup } from './supervisor.js';
 
 async function runOnce(
@@ -24,7 +24,10 @@ async function runOnce(
   const connections: NatsConnection[] = [];
   const open = async (use: string): Promise<NatsConnection> => {
     const name = `holdfast ${nodeFile.state.name} ${use}`;
-    const connection = await openLastingConnection(natsUrl, name, { waitForServer: false, login });
+    const connection = await openReconnectingConnection(natsUrl, name, {
+      waitForServer: false,
+      login,
+    });
     connections.push(connection);
     return connection;
   };
@@ -49,7 +52,7 @@ export async function runSupervisor(
   if ('holder' in lock) {
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }
-  const guard = guardState(layout, { needs: [lock.path] });
+  const guard = guardStateDirectory(layout, { needs: [lock.path] });
   signal.addEventListener('abort', guard.check);
   try {
     unshareFiles(layout);
@@ -63,7 +66,7 @@ export async function runSupervisor(
       } catch (error) {
         if (!(error instanceof Forgotten)) throw error;
         log.warn('this node was forgotten, so it ends its sessions and joins again');
-        nodeFile.beginAgain();
+        nodeFile.resetIdentity();
       }
     }
   } finally {

@@ -4,11 +4,11 @@ import { setFlagsFromString } from 'node:v8';
 import { Piscina } from 'piscina';
 import { sharedSlots } from '../agent/process/slots.js';
 import { CommandBus } from '../bus/commands.js';
-import { isAnswering, watchConnection, type NatsConnection } from '../bus/connection.js';
+import { respondsToPing, watchConnection, type NatsConnection } from '../bus/connection.js';
 import { SessionRegistry } from '../bus/session-registry.js';
-import { answerDiscovery } from '../bus/discovery.js';
+import { serveDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
-import { answerMetrics } from '../bus/node-metrics.js';
+import { serveMetrics } from '../bus/node-metrics.js';
 import { NodeRegistry } from '../bus/node-registry.js';
 import { Peers } from '../bus/peers.js';
 import type { Epoch } from '../bus/prepare-streams.js';
@@ -24,32 +24,32 @@ import type { NodeFile } from '../store/node-file.js';
 import { entryPoint } from '../system/installation.js';
 import type { Logger } from '../system/logger.js';
 import { SupervisionTree } from '../system/supervision-tree.js';
-import { within } from '../system/timers.js';
+import { waitAtMost } from '../system/timers.js';
 import { Workspaces } from '../workspace/workspaces.js';
-import { Admission } from './admission.js';
-import { toProtocolError } from './protocol-error.js';
-import { Chores } from './chores.js';
-import { ClaimKeeper } from './fleet/claim-keeper.js';
-import { Forgetter } from './fleet/forgetter.js';
-import { WorkspaceLocator } from './fleet/locate-workspace.js';
-import { Locator } from './fleet/locate.js';
-import { Membership } from './fleet/membership.js';
-import { peerHandler } from './fleet/peer-answers.js';
-import { PeerCalls } from './fleet/peer-calls.js';
-import { Presence } from './fleet/presence.js';
-import { Roster } from './fleet/roster.js';
-import { StrandedIndex } from './fleet/stranded-index.js';
-import { Graveyard } from './graveyard.js';
-import { serveHealth } from './health.js';
-import { KeyBindings } from './key-bindings.js';
-import { SupervisorMetrics } from './metrics.js';
+import { Admission } from './routing/admission.js';
+import { toProtocolError } from './routing/protocol-error.js';
+import { Chores } from './index/disk-maintenance.js';
+import { ClaimRegistry } from './cluster/claim-registry.js';
+import { Forgetter } from './cluster/node-forgetter.js';
+import { WorkspaceLocator } from './cluster/workspace-locator.js';
+import { SessionLocator } from './cluster/session-locator.js';
+import { Membership } from './cluster/membership.js';
+import { peerHandler } from './handlers/peer-handlers.js';
+import { PeerCalls } from './cluster/peer-calls.js';
+import { Presence } from './cluster/presence.js';
+import { Roster } from './cluster/roster.js';
+import { StrandedIndex } from './cluster/replica-index.js';
+import { Tombstones } from './index/tombstones.js';
+import { serveHealth } from './handlers/health.js';
+import { KeyBindings } from './routing/key-bindings.js';
+import { SupervisorMetrics } from './handlers/metrics.js';
 import type { NodeParts } from './node-parts.js';
-import { Router } from './router.js';
-import { SessionIndex } from './session-index.js';
-import { shardOf, type IndexEntry, type NodeProcedures } from './shard-contract.js';
-import { ShardHandle } from './shard-handle.js';
-import { WaitingCalls } from './waiting-calls.js';
-import { workspaceHost, workspaceProcedures } from './workspace-links.js';
+import { Router } from './routing/router.js';
+import { SessionIndex } from './index/session-index.js';
+import { shardOf, type IndexEntry, type MainThreadProcedures } from './shard/shard-contract.js';
+import { ShardHandle } from './shard/shard-handle.js';
+import { AbortableCalls } from './routing/abortable-calls.js';
+import { workspaceHost, workspaceProcedures } from './handlers/workspace-host.js';
 
 /**
  * V8 counts a flood's buffers against a small heap, and collects all of it ten times a second.
@@ -85,14 +85,14 @@ export class Supervisor implements NodeParts {
   readonly disk: DiskReserve;
   readonly index = new SessionIndex();
   readonly unsent = new Set<string>();
-  readonly graveyard: Graveyard;
+  readonly graveyard: Tombstones;
   readonly bindings: KeyBindings;
   readonly workspaces: Workspaces;
   readonly #jobThreads = new JobThreads((error) =>
     this.log.error({ err: error }, 'an idle job thread failed'),
   );
   readonly jobs = new JobPool((job, signal) => this.#jobThreads.run(job, signal));
-  readonly #shardJobs = new WaitingCalls();
+  readonly #shardJobs = new AbortableCalls();
   readonly shards: ShardHandle[];
   readonly jetStream: JetStream;
   readonly sessionRegistry: SessionRegistry;
@@ -101,9 +101,9 @@ export class Supervisor implements NodeParts {
   readonly calls: PeerCalls;
   readonly roster: Roster;
   readonly presence: Presence;
-  readonly locator: Locator = new Locator(this);
+  readonly locator: SessionLocator = new SessionLocator(this);
   readonly workspaceLocator: WorkspaceLocator = new WorkspaceLocator(this);
-  readonly claims: ClaimKeeper;
+  readonly claims: ClaimRegistry;
   readonly stranded: StrandedIndex = new StrandedIndex(this);
   readonly forgetter: Forgetter = new Forgetter(this);
   readonly #membership: Membership;
@@ -119,11 +119,11 @@ export class Supervisor implements NodeParts {
   constructor(private readonly setup: SupervisorSetup) {
     const { nodeFile, settings, layout, log, natsUrl, commands, copies } = setup;
     const { name: node, forgottenAt = 0 } = nodeFile.state;
-    const nodeId = nodeFile.idAs(node);
+    const nodeId = nodeFile.idFor(node);
     [this.node, this.nodeId, this.nodeFile] = [node, nodeId, nodeFile];
     [this.settings, this.layout, this.log] = [settings, layout, log];
     this.disk = new DiskReserve(layout);
-    this.graveyard = new Graveyard(this);
+    this.graveyard = new Tombstones(this);
     this.bindings = new KeyBindings(this);
     this.workspaces = new Workspaces(workspaceHost(this));
     this.jetStream = new JetStream(copies);
@@ -132,7 +132,7 @@ export class Supervisor implements NodeParts {
     this.peers = new Peers(commands);
     this.roster = new Roster(node, settings['fleet.unreachableAfter'], nodeFile.state.peers);
     this.calls = new PeerCalls(this.peers, this.roster);
-    this.claims = new ClaimKeeper(this);
+    this.claims = new ClaimRegistry(this);
     this.#membership = new Membership(this, (reason) => this.#ending.abort(reason));
     this.presence = new Presence(this, this.#membership);
     const { instance } = this.presence;
@@ -245,7 +245,7 @@ export class Supervisor implements NodeParts {
     presence.start();
     this.#membership.useEpoch();
     this.#leave = this.bus.listenAsNode((request) => void this.#router.take(request));
-    answerMetrics(commands, () => this.#metrics.snapshot());
+    serveMetrics(commands, () => this.#metrics.snapshot());
     this.#describe();
     this.#announceResumed();
     watchConnection(commands, (connected) => {
@@ -266,7 +266,7 @@ export class Supervisor implements NodeParts {
     const { node, version, instance, labels } = this.presence.report();
     const { commands, admin } = this.#router.stats;
     const queue = 'holdfast';
-    answerDiscovery(this.setup.commands, {
+    serveDiscovery(this.setup.commands, {
       ...{ name: 'holdfast', id: instance, version, description: `The supervisor of ${node}` },
       metadata: { node, labels: JSON.stringify(labels) },
       endpoints: [
@@ -281,26 +281,26 @@ export class Supervisor implements NodeParts {
     if (!this.presence.serving) return;
     const inOrder = !this.#ending.signal.aborted;
     if (!inOrder) this.presence.stop();
-    await within(PARTING_MS, this.#leave?.() ?? Promise.resolve());
+    await waitAtMost(PARTING_MS, this.#leave?.() ?? Promise.resolve());
     const flushes = inOrder ? this.shards.map((shard) => shard.calls?.ask('flush')) : [];
-    await within(PARTING_MS, Promise.allSettled(flushes));
+    await waitAtMost(PARTING_MS, Promise.allSettled(flushes));
     this.presence.stop();
     this.#router.turnAway();
-    await within(PARTING_MS, this.bus.flush());
+    await waitAtMost(PARTING_MS, this.bus.flush());
   }
 
   async #problem(): Promise<string | undefined> {
-    if (!(await isAnswering(this.setup.commands))) return 'NATS is away';
+    if (!(await respondsToPing(this.setup.commands))) return 'NATS is away';
     return this.presence.serving && this.shards.every(({ calls }) => calls)
       ? undefined
       : 'a shard is starting';
   }
 
   #announceResumed(): void {
-    for (const owner of this.index.owners) this.bus.announceResumed(owner);
+    for (const owner of this.index.owners) this.bus.publishResumed(owner);
   }
 
-  #procedures(shardIndex: number): NodeProcedures {
+  #procedures(shardIndex: number): MainThreadProcedures {
     return {
       ready: (entries) => this.#shardReady(shardIndex, entries),
       changed: (entry) => {
@@ -312,7 +312,7 @@ export class Supervisor implements NodeParts {
         this.index.remove(sessionId);
         if (tombstone) await this.graveyard.add(tombstone);
       },
-      copyFailed: (cause) => this.doubtJetStream(cause),
+      replicationFailed: (cause) => this.doubtJetStream(cause),
       runJob: (id, job) =>
         this.#shardJobs.run('', id, undefined, (signal) => this.#jobThreads.run(job, signal)),
       abortJob: (id) => void this.#shardJobs.abort('', id),
@@ -330,7 +330,7 @@ export class Supervisor implements NodeParts {
     }
     for (const entry of entries.sort((a, b) => a.createdAt - b.createdAt)) this.index.put(entry);
     if (this.epoch) shard?.calls?.tell('setEpoch', this.epoch);
-    shard?.calls?.tell('vouch', this.presence.vouchedUntil);
+    shard?.calls?.tell('setPublishLease', this.presence.vouchedUntil);
     this.#chores.watchOutput();
     if (!this.presence.serving) return;
     this.graveyard.load();

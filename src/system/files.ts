@@ -79,7 +79,7 @@ export function readIfPresent(path: string): Buffer | undefined {
 }
 
 /** A directory that is missing has none. */
-export function namesIn(directory: string): string[] {
+export function readDirectoryIfPresent(directory: string): string[] {
   return existsSync(directory) ? readdirSync(directory) : [];
 }
 
@@ -87,7 +87,7 @@ export function namesIn(directory: string): string[] {
  * Tells a directory or file from its copies and successors, and stays the same when it is renamed.
  * The number can be reused after a deletion, unless a process still has the original open.
  */
-export function directoryId(path: string): string | undefined {
+export function inodeId(path: string): string | undefined {
   try {
     const { dev, ino } = statSync(path, { bigint: true });
     return `${dev}:${ino}`;
@@ -102,7 +102,7 @@ export function isDiskFull(error: unknown): boolean {
 }
 
 /** The system is out of something that is likely to be back soon. */
-export function isShortage(error: unknown): boolean {
+export function isResourceShortage(error: unknown): boolean {
   // Node 24's `rmSync` gives an empty code.
   if (codeOf(error) === '') return messageOf(error).includes('Too many open files');
   return ['EMFILE', 'ENFILE', 'ENOMEM'].includes(codeOf(error) ?? '');

@@ -25,19 +25,21 @@ export function version(): string {
 
 let build: Build | undefined;
 
-export function thisBuild(): Build {
+export function currentBuild(): Build {
   return (build ??= { version: version(), builtAt: Number(readFileSync(shippedFile('built-at'))) });
 }
 
-export function isOlder(version: string, than: string): boolean {
+export function isOlderVersion(version: string, than: string): boolean {
   return version !== than && version.localeCompare(than, 'en', { numeric: true }) < 0;
 }
 
 /** A build that does not say what it is comes from before any did. */
-export function isOlderThanThis(other: Build | undefined): boolean {
-  const { version, builtAt } = thisBuild();
+export function isOlderThanCurrentBuild(other: Build | undefined): boolean {
+  const { version, builtAt } = currentBuild();
   if (!other) return true;
-  return other.version === version ? other.builtAt < builtAt : isOlder(other.version, version);
+  return other.version === version
+    ? other.builtAt < builtAt
+    : isOlderVersion(other.version, version);
 }
 
 /** In a service's private copy of the build: the package that it was copied from. */

@@ -39,8 +39,8 @@ export function realPath(path: string): string {
 }
 
 /** From the outermost to the path itself, without the root. */
-export function ancestry(path: string): string[] {
-  return path === '/' ? [] : [...ancestry(dirname(path)), path];
+export function pathPrefixes(path: string): string[] {
+  return path === '/' ? [] : [...pathPrefixes(dirname(path)), path];
 }
 
 /** Linux's flag that opens a file only to name it, so that a device or a pipe notices nothing. */
@@ -50,6 +50,6 @@ export const O_PATH = 0o10000000;
  * A name for what is open as `fd`, which stays that file whatever is renamed or linked meanwhile.
  * Only Linux has one. Elsewhere it is `path`, by which the file was opened.
  */
-export function heldPath(fd: number, path: string): string {
+export function pathOfDescriptor(fd: number, path: string): string {
   return process.platform === 'linux' ? `/proc/self/fd/${fd}` : path;
 }

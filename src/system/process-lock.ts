@@ -5,7 +5,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
-import { createExclusively, directoryId } from './files.js';
+import { createExclusively, inodeId } from './files.js';
 import { completeIdentity, identify, isAlive, type ProcessIdentity } from './process-identity.js';
 
 interface Holder extends ProcessIdentity {
@@ -33,7 +33,7 @@ function holderOf(directory: string, generation: number, copied: boolean): Holde
     if (error instanceof SyntaxError || codeOf(error) === 'ENOENT') return undefined;
     throw error;
   }
-  const here = identity.directory ? identity.directory === directoryId(directory) : !copied;
+  const here = identity.directory ? identity.directory === inodeId(directory) : !copied;
   return here && isAlive(identity) ? identity : undefined;
 }
 
@@ -51,7 +51,7 @@ export function acquireLock(directory: string, copied = false): Acquired {
     const holder = holderOf(directory, last, copied);
     if (holder) return { holder };
     const path = join(directory, String(last + 1));
-    const self: Holder = { ...identify(process.pid), directory: directoryId(directory) };
+    const self: Holder = { ...identify(process.pid), directory: inodeId(directory) };
     if (!createExclusively(path, JSON.stringify(self))) continue;
     const [highest, ...older] = generations(directory);
     // A slow contender can create a number that was already used and cleared away.

@@ -1,11 +1,11 @@
 // The machine's processes.
 import { platform, type ProcessRow } from './platform/index.js';
-import { sharedLook } from './shared-look.js';
+import { coalesceCalls } from './coalesce.js';
 
 export type { ProcessRow };
 
 /** The living processes, in a listing that begins after this call. Concurrent callers share one. */
-export const listProcesses: () => Promise<ProcessRow[]> = sharedLook(() => platform.list());
+export const listProcesses: () => Promise<ProcessRow[]> = coalesceCalls(() => platform.list());
 
 /** The process group in the foreground of `pid`'s terminal, if it has one. */
 export function foregroundGroup(pid: number): number | undefined {

@@ -6,14 +6,14 @@ import { messageOf } from '../protocol/errors.js';
 import { steadyNow } from './clock.js';
 import type { Logger } from './logger.js';
 
-export interface ChildReports {
+export interface ChildCallbacks {
   ready(): void;
   unresponsive(): void;
 }
 
 /** One run of a child. */
-export interface Incarnation {
-  ask(): void;
+export interface RunningChild {
+  requestStop(): void;
   kill(): void;
   /** Gives the cause, in words. */
   ended: Promise<string>;
@@ -22,7 +22,7 @@ export interface Incarnation {
 export interface ChildSpec {
   name: string;
   policy: RestartPolicy;
-  launch(reports: ChildReports): Incarnation;
+  launch(reports: ChildCallbacks): RunningChild;
 }
 
 export const RESTART_POLICY: RestartPolicy = {
@@ -75,7 +75,7 @@ export class SupervisionTree {
   }
 
   #supervise({ name, policy, launch }: ChildSpec): Actor<typeof supervisedMachine> {
-    let current: Incarnation | undefined;
+    let current: RunningChild | undefined;
     const ended = (cause: string): void => {
       const state = child.getSnapshot();
       const asked = state.matches('asking') || state.matches('killing');
@@ -96,7 +96,7 @@ export class SupervisionTree {
             queueMicrotask(() => ended(messageOf(error)));
           }
         },
-        ask: () => current?.ask(),
+        ask: () => current?.requestStop(),
         kill: () => current?.kill(),
         report: (_, type) => this.#tree.send({ type, child: name }),
       },

@@ -1,30 +1,35 @@
 // Helper programs that can't outlive the thread that started them, even if it is killed.
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
-import { onEnding } from './child-ending.js';
+import { onChildExit } from './child-exit.js';
 
 /** Descriptor 3 is a pipe from the starter. When that closes, the whole process group is killed. */
 const TETHER = '{ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 </dev/null & exec "$@" 3<&-';
 
 const ERRORS_KEPT = 2048;
 
-export interface Helper {
+export interface HelperCommand {
   file: string;
   args: string[];
   env: Record<string, string>;
   cwd: string;
 }
 
-interface Tethered {
+interface RunningHelper {
   child: ChildProcessWithoutNullStreams;
   /** Resolves with its status or signal, once its output has been read or it has been cut off. */
   ended: Promise<number | string>;
   /** The end of its stderr. */
-  errors(): string;
-  end(): void;
+  stderrTail(): string;
+  kill(): void;
 }
 
-export async function startTethered({ file, args, env, cwd }: Helper): Promise<Tethered> {
+export async function startTethered({
+  file,
+  args,
+  env,
+  cwd,
+}: HelperCommand): Promise<RunningHelper> {
   const child = spawn('/bin/sh', ['-c', TETHER, 'holdfast', file, ...args], {
     ...{ env, cwd, detached: true },
     stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
@@ -38,31 +43,31 @@ export async function startTethered({ file, args, env, cwd }: Helper): Promise<T
   // It need not read its input.
   child.stdin.on('error', () => {});
   let status: number | string = '';
-  onEnding(child, ({ exitCode = 0, signal }) => {
+  onChildExit(child, ({ exitCode = 0, signal }) => {
     status = signal ?? exitCode;
     cut();
   });
   return {
     child,
     ended: new Promise((resolve) => child.once('close', () => resolve(status))),
-    errors: () => errors.trim(),
+    stderrTail: () => errors.trim(),
     // A process that has left the group could keep the pipes open.
-    end: () => child.stdio.forEach((stream) => stream?.destroy()),
+    kill: () => child.stdio.forEach((stream) => stream?.destroy()),
   };
 }
 
-export interface Ran {
+export interface HelperResult {
   /** `timeout` and `overflow` mean that it was killed. */
-  status: number | string;
-  output: Buffer;
-  errors: string;
+  outcome: number | string;
+  stdout: Buffer;
+  stderr: string;
 }
 
 export async function runTethered(
-  helper: Helper,
+  helper: HelperCommand,
   { timeoutMs, maxBytes, input }: { timeoutMs: number; maxBytes: number; input?: Uint8Array },
-): Promise<Ran> {
-  const { child, ended, errors, end } = await startTethered(helper);
+): Promise<HelperResult> {
+  const { child, ended, stderrTail: errors, kill: end } = await startTethered(helper);
   const pieces: Buffer[] = [];
   let bytes = 0;
   let cause: string | undefined;
@@ -79,8 +84,8 @@ export async function runTethered(
   const status = await ended;
   clearTimeout(timer);
   return {
-    status: cause ?? status,
-    output: Buffer.concat(pieces).subarray(0, maxBytes),
-    errors: errors(),
+    outcome: cause ?? status,
+    stdout: Buffer.concat(pieces).subarray(0, maxBytes),
+    stderr: errors(),
   };
 }

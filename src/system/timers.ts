@@ -15,7 +15,7 @@ export function atTime(time: number, action: () => void): () => void {
 }
 
 /** Gives the promise's value, or `undefined` if `ms` pass or the signal is aborted first. */
-export async function within<T>(
+export async function waitAtMost<T>(
   ms: number,
   promise: Promise<T>,
   signal?: AbortSignal,

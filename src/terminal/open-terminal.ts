@@ -5,7 +5,7 @@ import type { SessionContext } from '../../machines/session.js';
 import type { Program } from '../keeper/wire.js';
 import type { Parsed } from '../protocol/methods.js';
 import type { MonitorDefinition } from '../protocol/monitor.js';
-import { FORMAT, writeDescription, type Description } from '../store/description.js';
+import { SESSION_FORMAT, writeDescription, type SessionDescription } from '../store/description.js';
 import { syncSoon } from '../store/append-file.js';
 import { Journal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
@@ -39,7 +39,7 @@ import {
   type TerminalState,
   type TerminalTables,
 } from './stored-state.js';
-import { headOf } from '../system/text-ends.js';
+import { headOf } from '../system/truncate-text.js';
 
 const MAX_COMMAND_LENGTH = 1024;
 
@@ -52,7 +52,7 @@ function commandLine({ argv, command }: Parsed<'terminal.start'>): string | unde
 function createJournal(
   host: SessionHost,
   key: SessionKey,
-  description: Description,
+  description: SessionDescription,
   context: SessionContext,
   monitors: MonitorDefinition[] = [],
 ): TerminalJournal {
@@ -97,8 +97,8 @@ export function createTerminal(
   const invocation = sandbox?.wrap({ ...plan.program, pty: params.pty }) ?? plan.program;
   checkSize(invocation);
   const isShell = params.command === undefined && shellKindOf(plan.shell ?? '') !== undefined;
-  const description: Description = {
-    format: FORMAT,
+  const description: SessionDescription = {
+    format: SESSION_FORMAT,
     kind: 'terminal',
     ...commonDescription(creation),
     cwd,
@@ -123,7 +123,7 @@ export function createTerminal(
     }
     if (description.keepEnvironment)
       makeNamedPipe(`${shellDirectory(directory)}/${ENVIRONMENT_PIPE}`);
-    sandbox?.layOut();
+    sandbox?.createFiles();
     writeDescription(directory, description);
     const journal = createJournal(host, creation, description, context, params.monitors);
     if (link) pointSshAgentLink(link, agent);

@@ -3,7 +3,7 @@ import type { SessionContext } from '../../machines/session.js';
 import type { Lease, MonitorEvent, Range, Stream } from '../protocol/session.js';
 import { coreState, type CoreState } from '../session/core-state.js';
 import type { SessionStore } from '../session/session-store.js';
-import type { Entry, Journal } from '../store/journal.js';
+import type { JournalEntry, Journal } from '../store/journal.js';
 import type { Size } from '../store/timing-file.js';
 import type { ProcessIdentity } from '../system/process-identity.js';
 import type { ScanCheckpoint } from '../vt/parser/output-scanner.js';
@@ -105,7 +105,7 @@ export type TerminalTables = {
 
 export type TerminalStore = SessionStore<TerminalState, TerminalTables>;
 export type TerminalJournal = Journal<TerminalState, TerminalTables>;
-export type TerminalEntry = Entry<TerminalState, TerminalTables>;
+export type TerminalEntry = JournalEntry<TerminalState, TerminalTables>;
 
 export function initialState(
   context: SessionContext,

@@ -104,7 +104,7 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
 
   resume(): void {
     if (!this.finished) {
-      this.shell.commands.review();
+      this.shell.commands.reconcile();
       this.link.recover();
       this.visitors.resume();
     }
@@ -177,10 +177,10 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
   }
 
   protected override reconcile(justFinished: boolean): void {
-    if (justFinished && !this.neverRan) this.output.announceOffsets();
-    this.outputReplicator.stir();
-    this.lease.review();
-    this.monitors.review();
+    if (justFinished && !this.neverRan) this.output.publishOffsets();
+    this.outputReplicator.catchUpSoon();
+    this.lease.reconcile();
+    this.monitors.reconcile();
     super.reconcile(justFinished);
   }
 }

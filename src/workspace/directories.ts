@@ -8,8 +8,8 @@ import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { toName } from '../protocol/names.js';
 import { createExclusively } from '../system/files.js';
 import { isWithin, realPath } from '../system/paths.js';
-import { checkWorkspace } from '../sandbox/mounts.js';
-import { rootsOf } from '../system/start-limits.js';
+import { requireSandboxableDirectory } from '../sandbox/mounts.js';
+import { ownerRoots } from '../config/session-roots.js';
 import { Scope } from './scope.js';
 
 export function requireInRoots(
@@ -18,7 +18,7 @@ export function requireInRoots(
   real: string,
   what = quote(real),
 ): void {
-  const roots = rootsOf(owner, settings['sessions.roots']);
+  const roots = ownerRoots(owner, settings['sessions.roots']);
   if (!roots || roots.some((root) => isWithin(real, realPath(root)))) return;
   throw new HoldfastError(
     'forbidden',
@@ -29,7 +29,7 @@ export function requireInRoots(
 /** Its files can be read and written, so with a mandatory sandbox it must be a directory that one could have. */
 export function requireAllowed(settings: Settings, owner: string, real: string): void {
   requireInRoots(settings, owner, real);
-  if (settings['sandbox.required']) checkWorkspace(real);
+  if (settings['sandbox.required']) requireSandboxableDirectory(real);
   else if (
     ['/proc', '/sys', '/dev'].some((each) => isWithin(real, each) && !isWithin(real, '/dev/shm'))
   )
@@ -37,7 +37,7 @@ export function requireAllowed(settings: Settings, owner: string, real: string):
 }
 
 /** A directory that a caller names, once it is known to be within the roots. */
-export async function directoryAt(
+export async function openDirectoryScope(
   settings: Settings,
   owner: string,
   given: string,
@@ -46,7 +46,7 @@ export async function directoryAt(
   // First, so that the answer tells nothing of what lies outside.
   requireInRoots(settings, owner, real, quote(given));
   const scope = new Scope(real, settings);
-  await scope.hold(real, given, ({ stats }) => {
+  await scope.withCheckedFile(real, given, ({ stats }) => {
     if (!stats.isDirectory())
       throw new HoldfastError('invalid_request', `${quote(given)} is not a directory.`);
   });
@@ -60,7 +60,7 @@ export function newDirectoryPath(
   kind: 'workspaces' | 'worktrees',
   { label, id }: { label: string; id: string },
 ): string {
-  const [root] = rootsOf(owner, settings['sessions.roots']) ?? [];
+  const [root] = ownerRoots(owner, settings['sessions.roots']) ?? [];
   const base =
     settings['workspaces.folder']?.replaceAll('{owner}', owner) ??
     (root ? join(root, '.holdfast') : dataDirectory());
@@ -86,11 +86,11 @@ export function newDirectoryPath(
       `The directory ${quote(directory)} can't be made (${codeOf(error)}). See the setting workspaces.folder.`,
     );
   }
-  return join(directory, `${plainName(label)}-${id.slice(-8)}`);
+  return join(directory, `${slugify(label)}-${id.slice(-8)}`);
 }
 
 /** Safe in a directory's name and in a branch's. */
-export function plainName(label: string): string {
+export function slugify(label: string): string {
   return (
     toName(label)
       .slice(0, 32)

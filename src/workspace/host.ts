@@ -12,7 +12,7 @@ export interface WorkspaceHost {
   disk: DiskReserve;
   hasSession(sessionId: string): boolean;
   /** The id of an unfinished session that is bound to the workspace. */
-  userOf(owner: string, workspaceId: string): string | undefined;
+  sessionUsing(owner: string, workspaceId: string): string | undefined;
   /** That of one which started within the directory, and that of a workspace within it. */
   sessionIn(owner: string, directory: string): string | undefined;
   workspaceIn(owner: string, directory: string): string | undefined;
@@ -20,5 +20,5 @@ export interface WorkspaceHost {
   sessionsIn(owner: string, directory: string): string[];
   isUnfinished(sessionId: string): boolean;
   /** When an agent or a sandbox first could write in the repository, as far as is known. Or `Infinity`. */
-  firstAgentIn(owner: string, repository: { top: string; commonDir: string }): number;
+  firstExposure(owner: string, repository: { top: string; commonDir: string }): number;
 }

@@ -5,7 +5,7 @@ import { posix } from 'node:path';
 import { lookup } from 'mrmime';
 import pLimit from 'p-limit';
 import type { JobPool } from '../jobs/job-pool.js';
-import type { Listed, Listing } from '../jobs/list-files.js';
+import type { ListFilesPage, ListFilesJob } from '../jobs/list-files.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { checkRelative, type Scope } from './scope.js';
@@ -17,12 +17,12 @@ const MAX_DIRECTORIES = 1000;
 const MAX_BATCH = 10_000;
 
 /** Each of these holds descriptors, so the others wait with none. */
-const reading = pLimit(8);
+const readLimit = pLimit(8);
 
 /** Builds a page, with a smaller `size` each time until it fits a reply. */
 export type Fit = <Page extends object>(size: number, build: (size: number) => Page) => Page;
 
-export interface Reader {
+export interface ReadContext {
   jobs: JobPool;
   /** Its listings take turns. */
   owner: string;
@@ -31,12 +31,12 @@ export interface Reader {
 
 /** A page without what `filter` hides. Not even the place where the page ends names a hidden file. */
 async function listVisible(
-  listing: Listing,
+  listing: ListFilesJob,
   filter: ViewerFilter,
-  run: (listing: Listing) => Promise<Listed>,
-): Promise<Listed> {
-  const pathOf = (names: string[]): string => posix.join(listing.real, ...names);
-  const visible: Listed['found'] = [];
+  run: (listing: ListFilesJob) => Promise<ListFilesPage>,
+): Promise<ListFilesPage> {
+  const pathOf = (names: string[]): string => posix.join(listing.realPath, ...names);
+  const visible: ListFilesPage['found'] = [];
   let { after, hidden: skipped } = listing;
   let tooDeep: true | undefined;
   for (let limit = listing.limit + 1; ; limit = Math.min(limit * 4, MAX_BATCH)) {
@@ -59,23 +59,30 @@ async function listVisible(
 }
 
 function list(
-  { jobs, owner }: Reader,
+  { jobs, owner }: ReadContext,
   scope: Scope,
   directory: string,
-  wanted: Pick<Listing, 'query' | 'onlyDirectories' | 'limit' | 'after'>,
-): Promise<Listed> {
+  wanted: Pick<ListFilesJob, 'query' | 'onlyDirectories' | 'limit' | 'after'>,
+): Promise<ListFilesPage> {
   const prefix = directory === '.' ? '' : `${directory}/`;
-  const run = (input: Listing): Promise<Listed> => jobs.run(owner, { name: 'listFiles', input });
-  return reading(() =>
-    scope.useDirectory(directory, ({ held, real }) => {
-      const listing = { ...wanted, held, real, prefix, hidden: scope.hidden };
+  const run = (input: ListFilesJob): Promise<ListFilesPage> =>
+    jobs.run(owner, { name: 'listFiles', input });
+  return readLimit(() =>
+    scope.withDirectory(directory, ({ stablePath: held, real }) => {
+      const listing = {
+        ...wanted,
+        descriptorPath: held,
+        realPath: real,
+        prefix,
+        hidden: scope.hidden,
+      };
       return scope.filter ? listVisible(listing, scope.filter, run) : run(listing);
     }),
   );
 }
 
 export async function listEntries(
-  reader: Reader,
+  reader: ReadContext,
   scope: Scope,
   { query, limit, page, ...params }: Parsed<'workspace.files'>,
 ): Promise<Result<'workspace.files'>> {
@@ -94,7 +101,7 @@ export async function listEntries(
 }
 
 export async function listDirectories(
-  reader: Reader,
+  reader: ReadContext,
   scope: Scope,
   given = '.',
 ): Promise<Result<'workspace.directories'>> {
@@ -110,7 +117,7 @@ export async function listDirectories(
 }
 
 /** Less a character that the page's end cuts. Gives nothing if it is not text. */
-function textIn(bytes: Buffer, more: boolean): string | undefined {
+function decodeText(bytes: Buffer, more: boolean): string | undefined {
   try {
     const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
     return bytes.includes(0) ? undefined : decoder.decode(bytes, { stream: more });
@@ -127,7 +134,7 @@ function mimeTypeOf(name: string, isText: boolean): string {
   return known && /^text\/|json$|xml$|toml$|javascript$/.test(known) ? known : 'text/plain';
 }
 
-async function digestOf(file: FileHandle, start: Buffer, byteLength: number): Promise<string> {
+async function hashFile(file: FileHandle, start: Buffer, byteLength: number): Promise<string> {
   const hash = createHash('sha256').update(start);
   if (start.length < byteLength) {
     const range = { start: start.length, end: byteLength - 1 };
@@ -138,7 +145,7 @@ async function digestOf(file: FileHandle, start: Buffer, byteLength: number): Pr
 }
 
 export async function readPage(
-  { fit }: Pick<Reader, 'fit'>,
+  { fit }: Pick<ReadContext, 'fit'>,
   scope: Scope,
   { format, offset, maxBytes = Infinity, ...params }: Parsed<'workspace.readFile'>,
   limit: number,
@@ -147,8 +154,8 @@ export async function readPage(
   // Room for any one character, so that a page is never empty before the end.
   const least = format === 'text' ? 4 : 1;
   const most = Math.max(Math.min(maxBytes, limit), least);
-  const { bytes, byteLength, sha256 } = await reading(() =>
-    scope.use(path, async ({ held, stats }) => {
+  const { bytes, byteLength, sha256 } = await readLimit(() =>
+    scope.withFile(path, async ({ stablePath: held, stats }) => {
       if (!stats.isFile())
         throw new HoldfastError('invalid_request', `${quote(path)} is not a file.`);
       const byteLength = Number(stats.size);
@@ -160,7 +167,7 @@ export async function readPage(
         return {
           bytes,
           byteLength,
-          sha256: hashed ? await digestOf(file, bytes, byteLength) : undefined,
+          sha256: hashed ? await hashFile(file, bytes, byteLength) : undefined,
         };
       } finally {
         await file.close();
@@ -171,7 +178,7 @@ export async function readPage(
   const facts = { scopeRevision: await scope.revision(), path, name, byteLength, sha256 };
   return fit(most, (size) => {
     const data = bytes.subarray(0, Math.max(size, least));
-    const text = textIn(data, start + data.length < byteLength);
+    const text = decodeText(data, start + data.length < byteLength);
     if (format === 'text' && text === undefined)
       throw new HoldfastError(
         'unsupported',

@@ -3,31 +3,32 @@
 import { constants, type BigIntStats } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
 import { posix } from 'node:path';
-import { secretFiles } from '../config/own-files.js';
+import { secretFiles } from '../config/secret-files.js';
 import type { Settings } from '../config/settings.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { hashOf } from '../system/hash.js';
-import { heldPath, isWithin, O_PATH, realPath } from '../system/paths.js';
+import { pathOfDescriptor, isWithin, O_PATH, realPath } from '../system/paths.js';
 import type { ViewerFilter } from './viewer-filter.js';
 
-const NAMING = process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;
+const OPEN_FLAGS =
+  process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;
 
-export interface Held {
+export interface OpenFile {
   /** A name that stays this file's. */
-  held: string;
+  stablePath: string;
   /** With no links in it. */
   real: string;
   stats: BigIntStats;
 }
 
-function outside(path: string, how: string): HoldfastError {
+function outsideError(path: string, how: string): HoldfastError {
   return new HoldfastError('path_outside_workspace', `${quote(path)} ${how}.`);
 }
 
 /** Gives it in its shortest form, which is `.` for the directory itself. */
 export function checkRelative(path: string): string {
-  if (path.startsWith('/')) throw outside(path, 'is absolute. Give a path from the directory');
-  if (path.split('/').includes('..')) throw outside(path, 'has ".." in it');
+  if (path.startsWith('/')) throw outsideError(path, 'is absolute. Give a path from the directory');
+  if (path.split('/').includes('..')) throw outsideError(path, 'has ".." in it');
   return posix.normalize(path).replace(/\/$/, '');
 }
 
@@ -61,7 +62,7 @@ export class Scope {
     this.hidden = secretFiles(settings).map(realPath);
   }
 
-  filtered(filter: ViewerFilter): Scope {
+  withFilter(filter: ViewerFilter): Scope {
     return new Scope(this.root, this.settings, filter);
   }
 
@@ -70,24 +71,28 @@ export class Scope {
     return this.#check(realPath(posix.join(this.root, checkRelative(path))), path);
   }
 
-  async use<T>(path: string, work: (file: Held) => Promise<T> | T): Promise<T> {
+  async withFile<T>(path: string, work: (file: OpenFile) => Promise<T> | T): Promise<T> {
     const name = this.resolve(path);
     // First, so that the answer does not tell whether a hidden file exists.
-    await this.filter?.require(name, path);
-    return this.hold(name, path, async (file) => {
-      if (file.real !== name) await this.filter?.require(file.real, path);
+    await this.filter?.requireVisible(name, path);
+    return this.withCheckedFile(name, path, async (file) => {
+      if (file.real !== name) await this.filter?.requireVisible(file.real, path);
       return work(file);
     });
   }
 
   /** `name` is the system's, and `path` the caller's. */
-  async hold<T>(name: string, path: string, work: (file: Held) => Promise<T> | T): Promise<T> {
+  async withCheckedFile<T>(
+    name: string,
+    path: string,
+    work: (file: OpenFile) => Promise<T> | T,
+  ): Promise<T> {
     try {
-      const file = await open(name, NAMING);
+      const file = await open(name, OPEN_FLAGS);
       try {
-        const held = heldPath(file.fd, name);
+        const held = pathOfDescriptor(file.fd, name);
         const real = this.#check(await realpath(held), path);
-        return await work({ held, real, stats: await file.stat({ bigint: true }) });
+        return await work({ stablePath: held, real, stats: await file.stat({ bigint: true }) });
       } finally {
         await file.close();
       }
@@ -96,26 +101,26 @@ export class Scope {
     }
   }
 
-  useDirectory<T>(path: string, work: (directory: Held) => Promise<T> | T): Promise<T> {
-    return this.use(path, (directory) => {
+  withDirectory<T>(path: string, work: (directory: OpenFile) => Promise<T> | T): Promise<T> {
+    return this.withFile(path, (directory) => {
       if (directory.stats.isDirectory()) return work(directory);
       throw new HoldfastError('invalid_request', `${quote(path)} is not a directory.`);
     });
   }
 
-  narrowed(path = '.'): Promise<Scope> {
-    return this.useDirectory(path, ({ real }) => new Scope(real, this.settings, this.filter));
+  subdirectory(path = '.'): Promise<Scope> {
+    return this.withDirectory(path, ({ real }) => new Scope(real, this.settings, this.filter));
   }
 
   /** It changes when another directory takes the place of this one. */
   revision(): Promise<string> {
-    return this.hold(this.resolve('.'), '.', ({ real, stats }) =>
+    return this.withCheckedFile(this.resolve('.'), '.', ({ real, stats }) =>
       hashOf(`${real} ${stats.ino} ${stats.birthtimeNs}`),
     );
   }
 
   #check(real: string, path: string): string {
-    if (!isWithin(real, this.root)) throw outside(path, 'leads out by a link');
+    if (!isWithin(real, this.root)) throw outsideError(path, 'leads out by a link');
     if (!this.hidden.some((each) => isWithin(real, each))) return real;
     throw new HoldfastError('forbidden', `${quote(path)} is Holdfast's own.`);
   }

@@ -15,11 +15,16 @@ import { hasJournal, Journal, type RowChange } from '../store/journal.js';
 import { CorruptFile, decodeRecords, encodeRecord, salvageRecords } from '../store/records.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { hashOf } from '../system/hash.js';
-import type { WorkspaceEntry, WorkspaceState, WorkspaceTables, WorktreeRecord } from './record.js';
-import { isThere } from './worktrees/checkout.js';
+import type {
+  WorkspaceEntry,
+  WorkspaceState,
+  WorkspaceTables,
+  WorktreeRecord,
+} from './workspace-store.js';
+import { pathExists } from './worktrees/checkout.js';
 
-export const FORMAT = 1;
-export const BOUNDS = { fileBytes: 1 << 20, files: 2 };
+export const WORKSPACE_FORMAT = 1;
+export const JOURNAL_BOUNDS = { fileBytes: 1 << 20, files: 2 };
 
 export type WorkspaceJournal = Journal<WorkspaceState, WorkspaceTables>;
 
@@ -29,7 +34,7 @@ interface Backup {
   worktrees: WorktreeRecord[];
 }
 
-export interface Stored {
+export interface OpenedJournal {
   /** With `damage`, it has what could be read, and stores nothing. */
   journal: WorkspaceJournal;
   damage?: string;
@@ -70,13 +75,13 @@ function lostRows(
   const isUnsettled = ({ id }: WorktreeRecord): boolean =>
     (known.get(id)?.value ?? 'preparing') === 'preparing';
   return [...(isCut ? known.values() : []), ...(backup?.worktrees ?? [])]
-    .filter((record) => isUnsettled(record) && isThere(record.path))
+    .filter((record) => isUnsettled(record) && pathExists(record.path))
     .map((record) => ['worktrees', record.id, { ...record, value: 'ready' }]);
 }
 
 /** All that can still be read. It changes no file. */
 function salvage(directory: string, id: string): WorkspaceJournal {
-  const blank = { format: FORMAT, displayName: id, path: '', createdAt: 0 };
+  const blank = { format: WORKSPACE_FORMAT, displayName: id, path: '', createdAt: 0 };
   const journal: WorkspaceJournal = new Journal(blank);
   try {
     const backup = readBackup(directory);
@@ -93,7 +98,7 @@ function salvage(directory: string, id: string): WorkspaceJournal {
 }
 
 /** Says what is wrong with the record, and whether its end is cut off. It changes no file. */
-function examine(directory: string): { damage?: string; cutFile?: string } {
+function checkJournal(directory: string): { damage?: string; cutFile?: string } {
   try {
     const last = journalFiles(directory).at(-1);
     if (!last) {
@@ -103,8 +108,10 @@ function examine(directory: string): { damage?: string; cutFile?: string } {
     const bytes = readFileSync(`${directory}/${last}`);
     const { records, length } = decodeRecords<WorkspaceEntry>(bytes, `${directory}/${last}`);
     const format = records[0]?.set?.format;
-    if (format !== FORMAT)
-      throw new CorruptFile(`${directory} has format ${format}; this version reads ${FORMAT}`);
+    if (format !== WORKSPACE_FORMAT)
+      throw new CorruptFile(
+        `${directory} has format ${format}; this version reads ${WORKSPACE_FORMAT}`,
+      );
     return length < bytes.length ? { cutFile: last } : {};
   } catch (error) {
     return { damage: messageOf(error) };
@@ -112,14 +119,14 @@ function examine(directory: string): { damage?: string; cutFile?: string } {
 }
 
 /** Returns nothing if its creation was cut short. */
-export function openStored(directory: string, id: string): Stored | undefined {
-  const { damage, cutFile } = examine(directory);
+export function openJournal(directory: string, id: string): OpenedJournal | undefined {
+  const { damage, cutFile } = checkJournal(directory);
   if (damage) return { journal: salvage(directory, id), damage };
   if (!hasJournal(directory)) return void rmSync(directory, { recursive: true, force: true });
   try {
     // Bad bytes at the end pass for a torn write, and opening the journal cuts them off.
     if (cutFile) copyFileSync(`${directory}/${cutFile}`, `${directory}/torn`);
-    const journal = Journal.open<WorkspaceState, WorkspaceTables>(directory, BOUNDS);
+    const journal = Journal.open<WorkspaceState, WorkspaceTables>(directory, JOURNAL_BOUNDS);
     if (!journal) return undefined;
     const rows = lostRows(journal, readBackup(directory), cutFile !== undefined);
     if (rows.length > 0) journal.append({ rows });
@@ -130,7 +137,7 @@ export function openStored(directory: string, id: string): Stored | undefined {
 }
 
 /** Begins a new journal with what could be read. Returns where the damaged files are kept. */
-export function rebuild(directory: string, salvaged: WorkspaceJournal): string {
+export function rebuildJournal(directory: string, salvaged: WorkspaceJournal): string {
   const names = journalFiles(directory);
   const contents = Buffer.concat(names.map((name) => readFileSync(`${directory}/${name}`)));
   const kept = `${directory}/damaged-${hashOf(contents).slice(0, 8)}`;
@@ -165,12 +172,12 @@ export interface DamagedWorkspace {
 /** For `doctor`: it needs no supervisor, and changes no file. `parent` is the layout's `workspaces`. */
 export function damagedWorkspaces(parent: string): DamagedWorkspace[] {
   return storedWorkspaces(parent).flatMap(({ id, owner, directory }) => {
-    const { damage } = examine(directory);
+    const { damage } = checkJournal(directory);
     if (!damage) return [];
     const journal = salvage(directory, id);
     const worktrees = [...journal.table('worktrees').values()].map(({ path }) => path);
     const { displayName } = journal.state;
-    return { workspaceId: id, owner, displayName, damage, worktrees: worktrees.filter(isThere) };
+    return { workspaceId: id, owner, displayName, damage, worktrees: worktrees.filter(pathExists) };
   });
 }
 

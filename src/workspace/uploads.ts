@@ -10,18 +10,18 @@ import type { Parsed, Result } from '../protocol/methods.js';
 import type { Upload } from '../protocol/workspace.js';
 import { hashOf } from '../system/hash.js';
 import { trustedFiles } from '../sandbox/session-sandbox.js';
-import { bytesIn } from '../store/blobs.js';
+import { resolveBlob } from '../store/blobs.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { isDiskFull, writeAtomically } from '../system/files.js';
 import { newId } from '../system/new-id.js';
 import { isWithin, realPath } from '../system/paths.js';
 import type { WorkspaceHost } from './host.js';
-import { checkRelative, fileError, Scope, type Held } from './scope.js';
+import { checkRelative, fileError, Scope, type OpenFile } from './scope.js';
 import { ViewerFilter } from './viewer-filter.js';
 
-const KEPT_MS = 24 * 3_600_000;
+const RETENTION_MS = 24 * 3_600_000;
 /** Of a node. The oldest give way. */
-const KEPT_RECORDS = 16_384;
+const MAX_RECORDS = 16_384;
 
 /** These names are a stored format. */
 interface UploadRecord {
@@ -104,7 +104,7 @@ export class Uploads {
       const path = checkRelative(params.path);
       const uploadId =
         params.uploadId ?? (idempotencyKey ? hashOf(`${root} ${idempotencyKey}`) : newId('up'));
-      const data = bytesIn(layout, owner, params.data);
+      const data = resolveBlob(layout, owner, params.data);
       const sha256 = sha256Of(data);
       const limit = settings['limits.blob'];
       if (data.length > limit)
@@ -144,7 +144,7 @@ export class Uploads {
       const record: UploadRecord = { upload, root, draft, state: 'begun', at: Date.now() };
       this.#store(key, record);
       try {
-        await this.#inDirectory(scope, posix.dirname(place), path, async ({ held }) => {
+        await this.#inDirectory(scope, posix.dirname(place), path, async ({ stablePath: held }) => {
           const [from, to] = [draft, place].map((each) => `${held}/${posix.basename(each)}`);
           await this.#put({ from: from ?? '', to: to ?? '', data, path }, params.overwrite, () =>
             this.#store(key, { ...record, state: 'written' }),
@@ -191,18 +191,18 @@ export class Uploads {
     scope: Scope,
     directory: string,
     path: string,
-    work: (directory: Held) => Promise<void>,
+    work: (directory: OpenFile) => Promise<void>,
   ): Promise<void> {
-    const descend = async (above: Held, [name, ...rest]: string[]): Promise<void> => {
+    const descend = async (above: OpenFile, [name, ...rest]: string[]): Promise<void> => {
       this.#checkWritable(above.real, path);
       if (name === undefined) return work(above);
-      const next = `${above.held}/${name}`;
+      const next = `${above.stablePath}/${name}`;
       await mkdir(next).catch((error: unknown) => {
         if (codeOf(error) !== 'EEXIST') throw error;
       });
-      return scope.hold(next, path, (below) => descend(below, rest));
+      return scope.withCheckedFile(next, path, (below) => descend(below, rest));
     };
-    return scope.hold(scope.root, path, (root) =>
+    return scope.withCheckedFile(scope.root, path, (root) =>
       descend(root, directory === '.' ? [] : directory.split('/')),
     );
   }
@@ -244,7 +244,7 @@ export class Uploads {
   async #settle(key: string, record: UploadRecord): Promise<void> {
     const { root, draft, state } = record;
     const placed = await new Scope(root, this.host.settings)
-      .useDirectory(posix.dirname(draft), async ({ held }) => {
+      .withDirectory(posix.dirname(draft), async ({ stablePath: held }) => {
         const path = `${held}/${posix.basename(draft)}`;
         // A second name is the one in its place. If it has none left, it was renamed.
         const names = await lstat(path).then(
@@ -264,7 +264,7 @@ export class Uploads {
     writeAtomically(this.#pathOf(key), JSON.stringify(record));
     this.#records.set(key, record);
     for (const [oldest, { at, state }] of this.#records) {
-      if (this.#records.size <= KEPT_RECORDS && at + KEPT_MS > Date.now()) break;
+      if (this.#records.size <= MAX_RECORDS && at + RETENTION_MS > Date.now()) break;
       if (state === 'completed' && oldest !== key) this.#forget(oldest);
     }
   }

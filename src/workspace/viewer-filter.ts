@@ -5,26 +5,26 @@ import { basename, dirname, relative } from 'node:path';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Layout } from '../store/layout.js';
 import { newId } from '../system/new-id.js';
-import { ancestry, isWithin } from '../system/paths.js';
-import { shareTurn } from '../system/turns.js';
+import { pathPrefixes, isWithin } from '../system/paths.js';
+import { yieldIfBusy } from '../system/time-slices.js';
 import { isSecret } from './secret-files.js';
-import { isThere } from './worktrees/checkout.js';
-import { lookFrom } from './worktrees/git.js';
+import { pathExists } from './worktrees/checkout.js';
+import { queryGit } from './worktrees/git.js';
 
 /** Some file systems ignore case, and macOS's also these invisible characters. */
-function folded(path: string): string {
+function normalizeName(path: string): string {
   return path.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, '').toLowerCase();
 }
 
 /** Emacs's and Vim's copies of a file, which may be a hidden one. */
-const EDITORS_COPY = /(?:^|\/)(?:#[^/]*#|\.[^/]*\.sw[a-p]|[^/]*~)$/;
+const EDITOR_BACKUP = /(?:^|\/)(?:#[^/]*#|\.[^/]*\.sw[a-p]|[^/]*~)$/;
 
 /** A name that is not UTF-8 can't be put to git, so it can't be cleared. */
 export function hasHiddenName(path: string): boolean {
-  const text = folded(path);
+  const text = normalizeName(path);
   return (
     isSecret(text) ||
-    EDITORS_COPY.test(text) ||
+    EDITOR_BACKUP.test(text) ||
     /(?:^|\/)(?:\.git(?:\/|$)|\.env(?:rc|[./_~-]|$))|\ufffd/.test(text)
   );
 }
@@ -38,20 +38,20 @@ export function hiddenFromViewers(path: string): HoldfastError {
 
 /** A bare repository, or one that is kept apart from its files, can have any name. */
 function isGitDirectory(directory: string): boolean {
-  const has = (name: string): boolean => isThere(`${directory}/${name}`);
+  const has = (name: string): boolean => pathExists(`${directory}/${name}`);
   return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
 }
 
 function isCheckout(directory: string): boolean {
   const marker = `${directory}/.git`;
-  if (!isThere(marker)) return false;
+  if (!pathExists(marker)) return false;
   const stats = statSync(marker, { throwIfNoEntry: false });
   if (!stats?.isFile()) return isGitDirectory(marker);
   return stats.size < 8192 && readFileSync(marker, 'utf8').startsWith('gitdir: ');
 }
 
 /** Holdfast has git ignore the directory in which it makes workspaces, which says nothing of their files. */
-function holdsOwnWorkspaces(directory: string): boolean {
+function isManagedWorkspaceParent(directory: string): boolean {
   const rules = `${directory}/.gitignore`;
   return (
     basename(directory) === 'workspaces' &&
@@ -76,7 +76,7 @@ export class ViewerFilter {
     const hidden = new Set<string>();
     const byTop = new Map<string, string[]>();
     for (const [at, path] of paths.entries()) {
-      if (at % 256 === 255) await shareTurn();
+      if (at % 256 === 255) await yieldIfBusy();
       const tops = this.#topsIn(path === this.root ? path : dirname(path));
       if (!tops || hasHiddenName(relative(this.root, path)) || isGitDirectory(path))
         hidden.add(path);
@@ -90,7 +90,7 @@ export class ViewerFilter {
   }
 
   /** `path` is the caller's name for `real`. */
-  async require(real: string, path: string): Promise<void> {
+  async requireVisible(real: string, path: string): Promise<void> {
     if (hasHiddenName(path) || (await this.hiddenAmong([real])).size > 0)
       throw hiddenFromViewers(path);
   }
@@ -106,14 +106,16 @@ export class ViewerFilter {
 
   #topsOfRoot(): string[] | undefined {
     const { root } = this;
-    const above = ['/', ...ancestry(root)];
+    const above = ['/', ...pathPrefixes(root)];
     // A bare repository may hold its worktrees, so what lies above the nearest checkout does not count.
     const top = above.findLast(
-      (directory) => isCheckout(directory) || holdsOwnWorkspaces(directory),
+      (directory) => isCheckout(directory) || isManagedWorkspaceParent(directory),
     );
     const way = top ? above.filter((directory) => isWithin(directory, top)) : above;
     if (
-      way.some((directory) => folded(basename(directory)) === '.git' || isGitDirectory(directory))
+      way.some(
+        (directory) => normalizeName(basename(directory)) === '.git' || isGitDirectory(directory),
+      )
     )
       return undefined;
     if (isSecret(`${root}/`) || hasHiddenName(basename(root))) return undefined;
@@ -122,7 +124,7 @@ export class ViewerFilter {
 
   #topsBelow(directory: string): string[] | undefined {
     const outer = isWithin(directory, this.root) ? this.#topsIn(dirname(directory)) : undefined;
-    if (!outer || !isThere(directory)) return outer;
+    if (!outer || !pathExists(directory)) return outer;
     // git answers nothing about a path through a link.
     if (lstatSync(directory).isSymbolicLink() || isGitDirectory(directory)) return undefined;
     return isCheckout(directory) ? [...outer, directory] : outer;
@@ -141,7 +143,7 @@ export class ViewerFilter {
         await writeFile(`${blank}/HEAD`, 'ref: refs/heads/none\n');
       }
       const place = [`--git-dir=${blank ?? `${top}/.git`}`, `--work-tree=${top}`];
-      const { status, output } = await lookFrom(
+      const { outcome: status, stdout: output } = await queryGit(
         owner,
         top,
         [...place, 'check-ignore', '--no-index', '-z', '--stdin'],

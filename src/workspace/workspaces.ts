@@ -10,34 +10,40 @@ import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { Journal } from '../store/journal.js';
 import { newId } from '../system/new-id.js';
-import { rootsOf } from '../system/start-limits.js';
-import { dropUnusedPackages } from './extensions/packages.js';
-import { directoryAt, newDirectoryPath, requireAllowed } from './directories.js';
+import { ownerRoots } from '../config/session-roots.js';
+import { removeUnusedPackages } from './extensions/packages.js';
+import { openDirectoryScope, newDirectoryPath, requireAllowed } from './directories.js';
 import type { WorkspaceHost } from './host.js';
 import {
   noSuchWorkspace,
-  WorkspaceRecord,
+  WorkspaceStore,
   type WorkspaceState,
   type WorkspaceTables,
-} from './record.js';
-import { BOUNDS, FORMAT, openStored, rebuild, storedWorkspaces } from './stored-workspace.js';
+} from './workspace-store.js';
+import {
+  JOURNAL_BOUNDS,
+  WORKSPACE_FORMAT,
+  openJournal,
+  rebuildJournal,
+  storedWorkspaces,
+} from './stored-workspace.js';
 import { Uploads } from './uploads.js';
-import { Exposure } from './worktrees/settings/exposure.js';
-import { recordSettings } from './worktrees/settings/handlers.js';
-import { factsOf, recoverWorktrees, standingWorktrees } from './worktrees/worktrees.js';
+import { ExposureLog } from './worktrees/settings/exposure.js';
+import { recordSettings } from './worktrees/settings/grant-trust.js';
+import { worktreeFacts, recoverWorktrees, existingWorktrees } from './worktrees/worktrees.js';
 
 /** For so long a creation's key holds, and a removed workspace answers repeats. */
-const KEY_MS = 24 * 3_600_000;
+const KEY_TTL_MS = 24 * 3_600_000;
 
 export class Workspaces {
   readonly uploads: Uploads;
-  readonly exposure: Exposure;
-  readonly #byId = new Map<string, WorkspaceRecord>();
+  readonly exposure: ExposureLog;
+  readonly #byId = new Map<string, WorkspaceStore>();
   readonly #inTurn = pLimit(1);
 
   constructor(private readonly host: WorkspaceHost) {
     this.uploads = new Uploads(host);
-    this.exposure = new Exposure(host);
+    this.exposure = new ExposureLog(host);
     for (const { id, owner } of storedWorkspaces(host.layout.workspaces)) this.#load(id, owner);
   }
 
@@ -46,7 +52,8 @@ export class Workspaces {
     this.exposure.recover();
     const work = [this.uploads.recover()];
     for (const workspace of this.#byId.values())
-      if (!workspace.damage) work.push(recoverWorktrees(workspace), dropUnusedPackages(workspace));
+      if (!workspace.damage)
+        work.push(recoverWorktrees(workspace), removeUnusedPackages(workspace));
     for (const each of work)
       each.catch((error: unknown) =>
         this.host.log.error({ err: error }, 'a workspace could not be tidied'),
@@ -54,31 +61,31 @@ export class Workspaces {
   }
 
   /** Also one that has been removed. */
-  find(owner: string, workspaceId: string): WorkspaceRecord | undefined {
+  find(owner: string, workspaceId: string): WorkspaceStore | undefined {
     const workspace = this.#byId.get(workspaceId);
     return workspace?.owner === owner ? workspace : undefined;
   }
 
-  findByKey(owner: string, hash: string): WorkspaceRecord | undefined {
+  findByKey(owner: string, hash: string): WorkspaceStore | undefined {
     return [...this.#byId.values()].find(
       ({ owner: whose, journal: { state } }) =>
-        whose === owner && state.key?.hash === hash && state.createdAt + KEY_MS > Date.now(),
+        whose === owner && state.key?.hash === hash && state.createdAt + KEY_TTL_MS > Date.now(),
     );
   }
 
-  get(owner: string, workspaceId: string): WorkspaceRecord {
+  get(owner: string, workspaceId: string): WorkspaceStore {
     const workspace = this.find(owner, workspaceId);
     if (workspace && !workspace.removed) return workspace;
     throw noSuchWorkspace(workspaceId);
   }
 
-  of(owner: string): WorkspaceRecord[] {
+  list(owner: string): WorkspaceStore[] {
     return [...this.#byId.values()].filter((each) => each.owner === owner && !each.removed);
   }
 
   /** The real path of a directory that may be registered. */
-  async checked(owner: string, path: string): Promise<string> {
-    const { root } = await directoryAt(this.host.settings, owner, path);
+  async resolveDirectory(owner: string, path: string): Promise<string> {
+    const { root } = await openDirectoryScope(this.host.settings, owner, path);
     requireAllowed(this.host.settings, owner, root);
     return root;
   }
@@ -97,13 +104,13 @@ export class Workspaces {
       const scope = this.get(owner, params.workspaceId).scope();
       // A sandbox can write in all of its workspace.
       if (isSandboxed) directories.push(scope.root);
-      directories.push((await scope.narrowed(params.cwdRelative)).root);
+      directories.push((await scope.subdirectory(params.cwdRelative)).root);
     } else {
       const [root = isSandboxed ? undefined : homedir()] =
-        rootsOf(owner, settings['sessions.roots']) ?? [];
+        ownerRoots(owner, settings['sessions.roots']) ?? [];
       const cwd = params.cwd ?? root;
       // A directory that the session can't have is refused later, in the start's own words.
-      const scope = cwd && (await directoryAt(settings, owner, cwd).catch(() => undefined));
+      const scope = cwd && (await openDirectoryScope(settings, owner, cwd).catch(() => undefined));
       if (scope) directories.push(scope.root);
     }
     for (const directory of directories) {
@@ -127,9 +134,9 @@ export class Workspaces {
       const id = newId('ws');
       const { displayName, sourceWorkspaceId, cwdRelative } = params;
       const given = sourceWorkspaceId
-        ? (await this.get(owner, sourceWorkspaceId).scope().narrowed(cwdRelative)).root
-        : params.path && (await this.checked(owner, params.path));
-      const same = this.of(owner).find(
+        ? (await this.get(owner, sourceWorkspaceId).scope().subdirectory(cwdRelative)).root
+        : params.path && (await this.resolveDirectory(owner, params.path));
+      const same = this.list(owner).find(
         ({ journal: { state }, damage }) =>
           !damage && state.path === given && state.displayName === displayName,
       );
@@ -142,14 +149,14 @@ export class Workspaces {
       try {
         mkdirSync(directory, { mode: 0o700 });
         syncSoon(directory);
-        const state = { format: FORMAT, displayName, path, createdAt: Date.now(), key };
+        const state = { format: WORKSPACE_FORMAT, displayName, path, createdAt: Date.now(), key };
         const journal = Journal.create<WorkspaceState, WorkspaceTables>(
           directory,
           state,
           {},
-          BOUNDS,
+          JOURNAL_BOUNDS,
         );
-        const workspace = new WorkspaceRecord(this.host, id, owner, directory, journal);
+        const workspace = new WorkspaceStore(this.host, id, owner, directory, journal);
         this.#byId.set(id, workspace);
         workspace.backUp();
       } catch (error) {
@@ -166,15 +173,15 @@ export class Workspaces {
     const workspace = this.find(owner, workspaceId);
     if (!workspace) throw noSuchWorkspace(workspaceId);
     if (workspace.damage) {
-      if (standingWorktrees(workspace).length > 0) workspace.requireUsable();
+      if (existingWorktrees(workspace).length > 0) workspace.requireUsable();
       // Under this name it is not loaded, and its bytes are kept.
       renameSync(workspace.directory, `${workspace.directory}.damaged`);
       this.#byId.delete(workspaceId);
       return {};
     }
-    const { replayed } = await workspace.once(call, (commit) => {
-      const user = this.host.userOf(owner, workspaceId);
-      const { length: worktrees } = standingWorktrees(workspace);
+    const { replayed } = await workspace.runOnce(call, (commit) => {
+      const user = this.host.sessionUsing(owner, workspaceId);
+      const { length: worktrees } = existingWorktrees(workspace);
       if (user)
         throw new HoldfastError(
           'invalid_lifecycle',
@@ -193,7 +200,7 @@ export class Workspaces {
       );
       return commit({ set: { removedAt: Date.now() }, rows });
     });
-    await dropUnusedPackages(workspace);
+    await removeUnusedPackages(workspace);
     return { replayed };
   }
 
@@ -205,22 +212,22 @@ export class Workspaces {
     if (wasDamaged) this.#load(workspaceId, owner);
     const { damage, directory, journal } = this.get(owner, workspaceId);
     if (damage) {
-      if (journal.state.format !== FORMAT)
+      if (journal.state.format !== WORKSPACE_FORMAT)
         throw new HoldfastError('unsupported', `${damage}. Upgrade Holdfast on this node.`);
-      keptIn = rebuild(directory, journal);
+      keptIn = rebuildJournal(directory, journal);
       this.#load(workspaceId, owner);
     }
     const workspace = this.get(owner, workspaceId);
     workspace.requireUsable();
     if (wasDamaged) await recoverWorktrees(workspace);
-    const worktrees = standingWorktrees(workspace).map((each) => factsOf(workspace, each));
+    const worktrees = existingWorktrees(workspace).map((each) => worktreeFacts(workspace, each));
     return { workspace: workspace.facts(), worktrees, keptIn };
   }
 
   #requireRoom(owner: string): void {
     const { settings, disk } = this.host;
     const limit = settings['limits.workspaces'];
-    if (this.of(owner).length >= limit)
+    if (this.list(owner).length >= limit)
       throw new HoldfastError(
         'capacity_exceeded',
         `The limit of ${limit} workspaces is reached (limits.workspaces). Remove one first.`,
@@ -232,9 +239,9 @@ export class Workspaces {
 
   #load(id: string, owner: string): void {
     const directory = this.#directoryOf(id, owner);
-    const { journal, damage } = openStored(directory, id) ?? {};
+    const { journal, damage } = openJournal(directory, id) ?? {};
     if (!journal) return;
-    const workspace = new WorkspaceRecord(this.host, id, owner, directory, journal, damage);
+    const workspace = new WorkspaceStore(this.host, id, owner, directory, journal, damage);
     this.#byId.set(id, workspace);
     if (damage)
       this.host.log.error({ workspaceId: id, damage }, "a workspace's record can't be read");
@@ -243,7 +250,7 @@ export class Workspaces {
 
   #expire(): void {
     for (const { id, directory, journal, damage } of this.#byId.values()) {
-      if (damage || (journal.state.removedAt ?? Infinity) + KEY_MS > Date.now()) continue;
+      if (damage || (journal.state.removedAt ?? Infinity) + KEY_TTL_MS > Date.now()) continue;
       rmSync(directory, { recursive: true, force: true });
       this.#byId.delete(id);
     }

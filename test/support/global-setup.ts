@@ -3,7 +3,7 @@ import { mkdtempSync, readlinkSync, realpathSync, rmSync, chmodSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { platform } from '../../src/system/platform/index.js';
-import { DIALECT } from '../../src/system/platform/tools.js';
+import { DIALECT } from '../../src/system/platform/system-commands.js';
 import { readArguments, readProc } from '../../src/system/process-identity.js';
 import { allPids, eventually, pidsFromPs } from './processes.js';
 // This fetches nats-server once, if it must be, before the tests that need it begin.

@@ -9,7 +9,7 @@ import { Layout } from '../../src/store/layout.js';
 import { readProcessRecord } from '../../src/store/process-record.js';
 import { sendSignal } from '../../src/system/process-identity.js';
 import { listProcesses } from '../../src/system/process-table.js';
-import { SessionProcesses } from '../../src/system/session-processes.js';
+import { SessionProcesses } from '../../src/keeper/session-processes.js';
 import { eventually, keepersOf } from './processes.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));

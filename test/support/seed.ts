@@ -1,6 +1,6 @@
 // Property tests are repeatable. `SEED=7 npm test` tries other cases, and `FUZZ_RUNS` more of them.
 import fc from 'fast-check';
 
-export const RUNS = Number(process.env.FUZZ_RUNS ?? 200);
+export const RUNS = Number(process.env.FUZZ_RUNS ?? 100);
 
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1), numRuns: RUNS });

@@ -2,11 +2,11 @@
 import type { Failure, Model } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import type { ModeSetting } from '../adapters/adapter.js';
-import { breakRuntime, sendTurn } from '../charts.js';
-import { endCompression } from '../compression.js';
+import { failRuntime, sendTurn } from '../turn/charts.js';
+import { endCompression } from '../turn/compression.js';
 import { constraintsOf, modesOf, whyUnsafe } from '../policy/enforcement.js';
-import type { AgentTables, Offer } from '../state.js';
-import type { Step } from '../step.js';
+import type { AgentTables, Offer } from '../core/state.js';
+import type { Step } from '../core/step.js';
 import { request } from './frames.js';
 import { settings, type ReportedSettings } from './messages.js';
 
@@ -55,7 +55,7 @@ export function amendOffer(step: Step, changes: Partial<Offer>): void {
 }
 
 /** Takes in what the agent reports. Returns which settings that covers. */
-export function takeSettings(
+export function recordSettings(
   step: Step,
   { modes, models, configOptions }: ReportedSettings,
 ): { mode: boolean; model: boolean } {
@@ -94,12 +94,12 @@ export function takeSettings(
       options: options.length > 0 ? Object.fromEntries(options) : peer.options,
     },
   });
-  if (now.mode !== undefined) takeMode(step, now.mode);
+  if (now.mode !== undefined) recordMode(step, now.mode);
   return { mode: now.mode !== undefined, model: now.model !== undefined };
 }
 
 /** An agent that enters plan mode in a turn is followed there. Any other change is undone by `configure`. */
-export function takeMode(step: Step, mode: string): void {
+export function recordMode(step: Step, mode: string): void {
   const { peer, policy, approvalRevision, turn, offer } = step.state;
   const { asking, plan } = modesOf(step.session, offer?.modes);
   const entersPlan = mode === plan?.mode && mode !== asking?.mode && mode !== peer.mode;
@@ -110,24 +110,28 @@ export function takeMode(step: Step, mode: string): void {
 }
 
 /** The agent has answered a change. What it reports counts, and otherwise what it was told. */
-export function takeChange(step: Step, pending: AgentTables['requests'], result: unknown): void {
+export function handleSettingChanged(
+  step: Step,
+  pending: AgentTables['requests'],
+  result: unknown,
+): void {
   const { purpose, value = '', configId } = pending;
   const before = step.state.peer;
   const options = configId ? { ...before.options, [configId]: value } : before.options;
   step.set({ peer: { ...before, options, ...(purpose !== 'option' && { [purpose]: value }) } });
   const reported = settings.safeParse(result).data;
-  const toldMode = reported && takeSettings(step, reported).mode;
+  const toldMode = reported && recordSettings(step, reported).mode;
   if (purpose !== 'mode' && !toldMode) step.set({ peer: { ...step.state.peer, modeUnsure: true } });
 }
 
 /** Ends the turn or the compression that cannot have what it asks for. The agent goes on. */
-export function giveUp(step: Step, failure: Failure): false {
+export function failPendingWork(step: Step, failure: Failure): false {
   endCompression(step, failure.code);
   sendTurn(step, { type: 'broke', failure });
   return false;
 }
 
-function change(
+function requestSetting(
   step: Step,
   purpose: 'mode' | 'model' | 'option',
   configId: string | undefined,
@@ -137,7 +141,7 @@ function change(
   const { sessionId = '', changes = 0 } = peer;
   if (changes >= MAX_CHANGES) {
     const message = `The agent does not stay at ${quote(value)} for its ${configId ?? purpose}.`;
-    breakRuntime(step, purpose === 'mode' ? 'unsafe' : 'agent_error', message);
+    failRuntime(step, purpose === 'mode' ? 'unsafe' : 'agent_error', message);
     return false;
   }
   const modeUnsure = peer.modeUnsure && purpose !== 'mode';
@@ -153,11 +157,11 @@ function change(
 function reconcileMode(step: Step, { mode, options = {} }: ModeSetting): boolean {
   const { peer, offer, turn } = step.state;
   if (mode !== peer.mode || (peer.modeUnsure && !turn.context.inFlight))
-    return change(step, 'mode', offer?.modeOption, mode);
+    return requestSetting(step, 'mode', offer?.modeOption, mode);
   const wrong = Object.entries(options).find(
     ([id, value]) => (peer.options?.[id] ?? value) !== value,
   );
-  return !wrong || change(step, 'option', ...wrong);
+  return !wrong || requestSetting(step, 'option', ...wrong);
 }
 
 function reconcileModel(step: Step): boolean {
@@ -166,14 +170,19 @@ function reconcileModel(step: Step): boolean {
   if (wanted !== undefined) {
     const { modelId } = findModel(offer.models, wanted) ?? {};
     if (!modelId)
-      return giveUp(step, { code: 'unsupported', message: noSuchModel(offer.models, wanted) });
-    if (modelId !== peer.model) return change(step, 'model', offer.modelOption, modelId);
+      return failPendingWork(step, {
+        code: 'unsupported',
+        message: noSuchModel(offer.models, wanted),
+      });
+    if (modelId !== peer.model) return requestSetting(step, 'model', offer.modelOption, modelId);
   }
   if (effort === undefined) return true;
   const { effortOption, efforts = [] } = offer;
   if (!effortOption || !efforts.includes(effort))
-    return giveUp(step, { code: 'unsupported', message: noSuchEffort(efforts, effort) });
-  return peer.options?.[effortOption] === effort || change(step, 'option', effortOption, effort);
+    return failPendingWork(step, { code: 'unsupported', message: noSuchEffort(efforts, effort) });
+  return (
+    peer.options?.[effortOption] === effort || requestSetting(step, 'option', effortOption, effort)
+  );
 }
 
 /** Asks for the next setting that is not as it should be. Returns true if all are. */
@@ -189,11 +198,12 @@ export function configure(step: Step): boolean {
   const own = policy.planMode ? 'plan' : policy.mode === 'auto' ? 'auto' : undefined;
   if (own && !modes[own])
     return (
-      !inFlight && giveUp(step, { code: 'unsupported', message: `The agent has no ${own} mode.` })
+      !inFlight &&
+      failPendingWork(step, { code: 'unsupported', message: `The agent has no ${own} mode.` })
     );
   const unsafe =
     !inFlight && whyUnsafe(step.session, constraintsOf(step.session, policy), offer.modes);
-  if (unsafe) return giveUp(step, { code: 'unsafe', message: unsafe });
+  if (unsafe) return failPendingWork(step, { code: 'unsafe', message: unsafe });
   const first = offer.firstMode === undefined ? undefined : { mode: offer.firstMode };
   const wanted = modes[own ?? 'asking'] ?? first;
   if ((wanted && !reconcileMode(step, wanted)) || (!inFlight && !reconcileModel(step)))

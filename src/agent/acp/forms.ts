@@ -1,22 +1,25 @@
 // Reads the form of an ACP elicitation as questions.
 import * as z from 'zod';
 import type { Question } from '../../protocol/agent-conversation.js';
-import { maybe, some } from './messages.js';
+import { lenient, lenientList } from './messages.js';
 
 /** More than fit a form that can be shown, so none is cut by this. */
 const MAX_CHOICES = 4096;
 
-const text = maybe(z.string());
-const number = maybe(z.number());
-const titled = some(z.object({ const: z.string(), title: text, description: text }), MAX_CHOICES);
-const choices = { enum: some(z.string(), MAX_CHOICES), oneOf: titled, anyOf: titled };
+const text = lenient(z.string());
+const number = lenient(z.number());
+const titled = lenientList(
+  z.object({ const: z.string(), title: text, description: text }),
+  MAX_CHOICES,
+);
+const choices = { enum: lenientList(z.string(), MAX_CHOICES), oneOf: titled, anyOf: titled };
 
 const field = z.object({
   type: text,
   title: text,
   description: text,
   ...choices,
-  items: maybe(z.object(choices)),
+  items: lenient(z.object(choices)),
   ...{ minimum: number, maximum: number, minLength: number, maxLength: number },
   ...{ minItems: number, maxItems: number },
 });
@@ -24,10 +27,10 @@ const field = z.object({
 const form = z.object({
   mode: z.literal('form').optional(),
   message: z.string().catch(''),
-  toolCallId: maybe(z.string().max(512)),
+  toolCallId: lenient(z.string().max(512)),
   requestedSchema: z.object({
     properties: z.record(z.string().max(512), z.unknown()).catch({}),
-    required: some(z.string(), MAX_CHOICES),
+    required: lenientList(z.string(), MAX_CHOICES),
   }),
 });
 

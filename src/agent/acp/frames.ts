@@ -13,9 +13,9 @@ import type {
   SetSessionModeRequest,
 } from '@agentclientprotocol/sdk';
 import type { AgentSession } from '../agent-session.js';
-import type { Block } from '../prompts.js';
-import type { AgentTables, Frame } from '../state.js';
-import type { Step } from '../step.js';
+import type { PromptBlock } from '../turn/prompts.js';
+import type { AgentTables, Frame } from '../core/state.js';
+import type { Step } from '../core/step.js';
 import { openingParams } from '../process/launch.js';
 
 interface Requests {
@@ -73,15 +73,15 @@ export function reply(step: Step, id: string | number, result: object): void {
   enqueue(step, { message: { id, result } });
 }
 
-export function refuse(step: Step, id: string | number, code: number, message: string): void {
+export function replyError(step: Step, id: string | number, code: number, message: string): void {
   enqueue(step, { message: { id, error: { code, message } } });
 }
 
-export function closeInput(step: Step): void {
+export function closeStdin(step: Step): void {
   enqueue(step, {});
 }
 
-function contentOf(block: Block, embedsFiles: boolean): ContentBlock {
+function contentOf(block: PromptBlock, embedsFiles: boolean): ContentBlock {
   if (block.type === 'input_image')
     return {
       type: 'image',
@@ -109,7 +109,7 @@ function contentOf(block: Block, embedsFiles: boolean): ContentBlock {
 }
 
 /** Empty for the end of the input. */
-export function bytesOf(
+export function encodeFrame(
   session: AgentSession,
   { message, promptFile, withServers }: Frame,
 ): Uint8Array[] {

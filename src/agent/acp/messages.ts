@@ -2,13 +2,13 @@
 // malformed counts as absent, and so does a malformed item of a list.
 import type { PermissionOptionKind, ToolCallStatus } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
-import { headOf } from '../../system/text-ends.js';
+import { headOf } from '../../system/truncate-text.js';
 
-export function maybe<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
+export function lenient<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
   return schema.optional().catch(undefined);
 }
 
-export function some<T extends z.ZodType>(
+export function lenientList<T extends z.ZodType>(
   item: T,
   most: number,
 ): z.ZodType<z.output<T>[], unknown> {
@@ -32,11 +32,11 @@ const MAX_COMMANDS = 256;
 const MAX_TODOS = 100;
 
 const id = z.string().min(1).max(512);
-const label = maybe(clipped(128));
-const text = maybe(z.string());
+const label = lenient(clipped(128));
+const text = lenient(z.string());
 const fields = z.record(z.string(), z.unknown());
-const flag = maybe(z.boolean());
-const count = maybe(z.number().min(0));
+const flag = lenient(z.boolean());
+const count = lenient(z.number().min(0));
 
 export const envelope = z.object({
   id: z.union([id, z.number()]).nullish(),
@@ -46,7 +46,9 @@ export const envelope = z.object({
   error: z
     .preprocess(
       (error) => (typeof error === 'string' ? { message: error } : error),
-      z.object({ code: maybe(z.number()), message: text, data: z.unknown().optional() }).nullish(),
+      z
+        .object({ code: lenient(z.number()), message: text, data: z.unknown().optional() })
+        .nullish(),
     )
     .optional(),
 });
@@ -54,14 +56,14 @@ export type Envelope = z.infer<typeof envelope>;
 
 export const initialized = z.object({
   protocolVersion: z.coerce.number(),
-  agentInfo: maybe(z.object({ name: label })),
-  authMethods: some(z.object({ id, name: label, type: label }), 16),
-  agentCapabilities: maybe(
+  agentInfo: lenient(z.object({ name: label })),
+  authMethods: lenientList(z.object({ id, name: label, type: label }), 16),
+  agentCapabilities: lenient(
     z.object({
       loadSession: flag,
-      promptCapabilities: maybe(z.object({ image: flag, embeddedContext: flag })),
-      mcpCapabilities: maybe(z.object({ http: flag })),
-      sessionCapabilities: maybe(z.object({ resume: maybe(fields) })),
+      promptCapabilities: lenient(z.object({ image: flag, embeddedContext: flag })),
+      mcpCapabilities: lenient(z.object({ http: flag })),
+      sessionCapabilities: lenient(z.object({ resume: lenient(fields) })),
     }),
   ),
 });
@@ -72,21 +74,23 @@ const choices = z
   .transform((all): unknown =>
     all.slice(0, MAX_CHOICES).flatMap((each) => Object(each).options ?? each),
   )
-  .pipe(some(z.object({ value: id, name: label }), MAX_CHOICES));
+  .pipe(lenientList(z.object({ value: id, name: label }), MAX_CHOICES));
 
-export const configOptions = some(
+export const configOptions = lenientList(
   z.object({ id, category: text, currentValue: id, options: choices }),
   32,
 );
 
 /** The settings that the answer to an opening, or to a change of one of them, may hold. */
 export const settings = z.object({
-  sessionId: maybe(id),
-  modes: maybe(z.object({ currentModeId: id, availableModes: some(z.object({ id }), 64) })),
-  models: maybe(
+  sessionId: lenient(id),
+  modes: lenient(
+    z.object({ currentModeId: id, availableModes: lenientList(z.object({ id }), 64) }),
+  ),
+  models: lenient(
     z.object({
-      currentModelId: maybe(id),
-      availableModels: some(z.object({ modelId: id, name: label }), MAX_CHOICES),
+      currentModelId: lenient(id),
+      availableModels: lenientList(z.object({ modelId: id, name: label }), MAX_CHOICES),
     }),
   ),
   configOptions,
@@ -102,7 +106,7 @@ export const tokens = z.object({
   totalTokens: count,
 });
 
-const uri = maybe(clipped(4096));
+const uri = lenient(clipped(4096));
 
 const block = z.preprocess(
   (given) => (typeof given === 'string' ? { type: 'text', text: given } : given),
@@ -114,41 +118,41 @@ const block = z.preprocess(
     uri,
     name: label,
     title: label,
-    resource: maybe(z.object({ uri, mimeType: label, text, blob: text })),
+    resource: lenient(z.object({ uri, mimeType: label, text, blob: text })),
   }),
 );
-export type Block = z.output<typeof block>;
+export type AcpBlock = z.output<typeof block>;
 
 /** ACP has one block in a chunk. Some agents send a list. */
-const blocks = z.preprocess((given) => [given].flat(), some(block, 64));
+const blocks = z.preprocess((given) => [given].flat(), lenientList(block, 64));
 
 export const toolCall = z.object({
   toolCallId: z.preprocess((given) => (typeof given === 'number' ? String(given) : given), id),
   name: label,
   title: text,
   kind: label,
-  status: maybe(
+  status: lenient(
     z.preprocess(
       (given) => (given === 'cancelled' || given === 'error' ? 'failed' : given),
       z.enum(['pending', 'in_progress', 'completed', 'failed'] satisfies ToolCallStatus[]),
     ),
   ),
-  content: some(
+  content: lenientList(
     z.object({
       type: label,
-      content: maybe(block),
+      content: lenient(block),
       text,
       path: text,
       oldText: text,
       newText: text,
-      _meta: maybe(fields),
+      _meta: lenient(fields),
     }),
     1024,
   ),
-  locations: some(z.object({ path: z.string() }), 1024),
+  locations: lenientList(z.object({ path: z.string() }), 1024),
   rawInput: z.unknown().optional(),
   rawOutput: z.unknown().optional(),
-  _meta: maybe(fields),
+  _meta: lenient(fields),
 });
 export type ToolCall = z.output<typeof toolCall>;
 
@@ -159,17 +163,17 @@ const optionKinds = [
   'reject_always',
 ] satisfies PermissionOptionKind[];
 
-export const permissionRequest = z.object({
+export const acpPermissionRequest = z.object({
   toolCall,
-  options: some(
-    z.object({ optionId: id, name: maybe(clipped(256)), kind: z.enum(optionKinds) }),
+  options: lenientList(
+    z.object({ optionId: id, name: lenient(clipped(256)), kind: z.enum(optionKinds) }),
     64,
   ),
-  _meta: maybe(fields),
+  _meta: lenient(fields),
 });
-export type PermissionRequest = z.output<typeof permissionRequest>;
+export type AcpPermissionRequest = z.output<typeof acpPermissionRequest>;
 
-const todos = some(
+const todos = lenientList(
   z.object({
     content: clipped(300),
     status: z.enum(['pending', 'in_progress', 'completed']).catch('pending'),
@@ -184,7 +188,7 @@ const ownUpdates = [
   /** How many tokens the context holds now. */
   z.object({ sessionUpdate: z.literal('_context'), used: z.number() }),
   /** A turn that the agent began itself is over. */
-  z.object({ sessionUpdate: z.literal('_turn_end'), usage: maybe(tokens) }),
+  z.object({ sessionUpdate: z.literal('_turn_end'), usage: lenient(tokens) }),
   /** The turn's true stop reason, which wins over the one in the answer to the prompt. */
   z.object({ sessionUpdate: z.literal('_stop_reason'), stopReason: clipped(64) }),
   /** The turn has failed, though the answer to the prompt will not say so. */
@@ -192,7 +196,7 @@ const ownUpdates = [
     sessionUpdate: z.literal('_failure'),
     message: clipped(1000),
     /** It is about a turn that the agent began, and so not about a prompt that has since taken its place. */
-    unprompted: maybe(z.boolean()),
+    unprompted: lenient(z.boolean()),
   }),
   /** The next chunk of the answer, if it has this text, only repeats the message before it. */
   z.object({ sessionUpdate: z.literal('_echo'), text: z.string() }),
@@ -204,7 +208,7 @@ export const update = z.discriminatedUnion('sessionUpdate', [
   z.object({
     sessionUpdate: z.enum(['agent_message_chunk', 'agent_thought_chunk']),
     content: blocks,
-    messageId: maybe(id),
+    messageId: lenient(id),
   }),
   toolCall.extend({ sessionUpdate: z.enum(['tool_call', 'tool_call_update']) }),
   z.object({ sessionUpdate: z.literal('plan'), entries: todos }),
@@ -224,17 +228,17 @@ export const update = z.discriminatedUnion('sessionUpdate', [
     sessionUpdate: z.literal('usage_update'),
     used: count,
     size: count,
-    cost: maybe(z.object({ amount: z.number().min(0), currency: clipped(8) })),
+    cost: lenient(z.object({ amount: z.number().min(0), currency: clipped(8) })),
   }),
   z.object({ sessionUpdate: z.literal('current_mode_update'), currentModeId: id }),
   z.object({ sessionUpdate: z.literal('config_option_update'), configOptions }),
   z.object({
     sessionUpdate: z.literal('available_commands_update'),
-    availableCommands: some(
+    availableCommands: lenientList(
       z.object({
         name: z.string().max(128),
         description: label,
-        input: maybe(z.object({ hint: maybe(clipped(64)) })),
+        input: lenient(z.object({ hint: lenient(clipped(64)) })),
       }),
       MAX_COMMANDS,
     ),

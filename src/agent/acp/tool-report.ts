@@ -1,9 +1,9 @@
 // The normal form of a tool call, and what a message in plain ACP says in it. Adapters correct that.
 import { isPlainObject } from '../../protocol/codec.js';
-import { headOf } from '../../system/text-ends.js';
+import { headOf } from '../../system/truncate-text.js';
 import { posixQuote } from '../../terminal/shell/quoting.js';
 import { MAX_LINE_LENGTH } from '../policy/shell-line.js';
-import type { Block, ToolCall } from './messages.js';
+import type { AcpBlock, ToolCall } from './messages.js';
 
 export interface McpTool {
   /** Absent if the agent does not say. */
@@ -56,7 +56,7 @@ export interface ToolReport extends Partial<Tool>, Pick<ToolCall, 'toolCallId' |
   output?: string;
   moreOutput?: string;
   /** What else its result holds: images, resources and links. */
-  blocks?: Block[];
+  blocks?: AcpBlock[];
   exitCode?: number;
   /** The agent itself has refused it, as `launch` told it to for a `deny` rule. */
   deniedByRule?: boolean;
@@ -71,11 +71,11 @@ const TITLE_LENGTH = 512;
 
 const FILE_KINDS = ['read', 'search', 'edit', 'delete', 'move'];
 
-export function textIn(value: unknown): string | undefined {
+export function asText(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
-export function fieldsIn(value: unknown): Record<string, unknown> {
+export function asRecord(value: unknown): Record<string, unknown> {
   return isPlainObject(value) ? value : {};
 }
 
@@ -105,7 +105,7 @@ export function mcpToolsNamed(
 }
 
 function commandIn({ command }: Record<string, unknown>): string | undefined {
-  if (!Array.isArray(command)) return textIn(command);
+  if (!Array.isArray(command)) return asText(command);
   return command
     .map((word) => posixQuote(typeof word === 'string' ? word : JSON.stringify(word)))
     .join(' ');
@@ -119,10 +119,10 @@ function changesIn(
   const given = content.flatMap(({ path, oldText, newText }) =>
     path === undefined ? [] : { path, oldText: oldText || undefined, newText: newText ?? '' },
   );
-  const path = textIn(input.file_path ?? input.filePath ?? input.path);
+  const path = asText(input.file_path ?? input.filePath ?? input.path);
   const newText = input.content ?? input.new_string ?? input.newString;
   if (given.length > 0 || kind !== 'edit' || !path || typeof newText !== 'string') return given;
-  return [{ path, oldText: textIn(input.old_string ?? input.oldString), newText }];
+  return [{ path, oldText: asText(input.old_string ?? input.oldString), newText }];
 }
 
 function outputOf({ content, rawOutput }: ToolCall): string | undefined {
@@ -131,34 +131,34 @@ function outputOf({ content, rawOutput }: ToolCall): string | undefined {
   const shownOtherwise = content.some(({ path, content }) => path ?? content);
   return shownOtherwise || rawOutput === undefined || rawOutput === null
     ? undefined
-    : (textIn(rawOutput) ?? JSON.stringify(rawOutput));
+    : (asText(rawOutput) ?? JSON.stringify(rawOutput));
 }
 
 export function readToolReport(call: ToolCall, known?: Tool, servers: string[] = []): ToolReport {
   const { toolCallId, title, kind, status, rawInput, rawOutput, locations, content } = call;
-  const fields = fieldsIn(rawInput);
+  const fields = asRecord(rawInput);
   const input = JSON.stringify(rawInput ?? {}) === '{}' ? undefined : rawInput;
   const kindNow = kind ?? known?.kind ?? 'other';
   const name = call.name ?? (!known && /^[\w.-]{1,128}$/.test(title ?? '') ? title : undefined);
   const named = [
     ...[...locations, ...content].map(({ path }) => path),
     ...Object.entries(fields).flatMap(([field, value]) => (PATH_FIELD.test(field) ? value : [])),
-  ].flatMap((path) => textIn(path) ?? []);
+  ].flatMap((path) => asText(path) ?? []);
   const changes = changesIn(call, fields, kindNow);
   const blocks = content.flatMap(({ content: block }) =>
     block && block.text === undefined ? block : [],
   );
-  const { exitCode = fieldsIn(rawOutput).exit_code } = fieldsIn(rawOutput);
+  const { exitCode = asRecord(rawOutput).exit_code } = asRecord(rawOutput);
   const output = outputOf(call);
   const proposes = kindNow === 'switch_mode' && status !== 'completed' && status !== 'failed';
   return {
     ...{ toolCallId, title, kind, status, name, input, output },
     command: commandIn(fields),
-    url: textIn(fields.url),
+    url: asText(fields.url),
     paths: named.length > 0 ? named : undefined,
     mcp: name === undefined ? undefined : mcpToolsNamed(name, kindNow, servers),
     changes: changes.length > 0 ? changes : undefined,
-    plan: proposes ? (textIn(fields.plan) ?? output) : undefined,
+    plan: proposes ? (asText(fields.plan) ?? output) : undefined,
     blocks: blocks.length > 0 ? blocks : undefined,
     exitCode: typeof exitCode === 'number' ? exitCode : undefined,
   };

@@ -1,17 +1,23 @@
 // Turns the agent's `session/update` notifications into events.
 import type { Todo } from '../../protocol/agent-conversation.js';
 import { hashOf } from '../../system/hash.js';
-import { headOf } from '../../system/text-ends.js';
-import { isResting } from '../charts.js';
-import { keepContent } from '../contents.js';
-import { notice, noteOddity } from '../notices.js';
-import { releaseRequests } from '../permission-requests.js';
-import type { Step } from '../step.js';
-import { noteServerError } from '../tooling/changes.js';
-import { amendEndedTool, reportOf, updateTool } from '../tools.js';
-import { endTurn, extendTurn, noteProgress, placeText, placeWork } from '../turns.js';
-import { addUsage, noteContext, takeCost } from '../usage.js';
-import { amendOffer, takeMode, takeSettings } from './configure.js';
+import { headOf } from '../../system/truncate-text.js';
+import { isBetweenTurns } from '../turn/charts.js';
+import { storeContent } from '../turn/contents.js';
+import { emitNotice, reportUnexpected } from '../core/notices.js';
+import { releaseHeldRequests } from '../approvals/permission-requests.js';
+import type { Step } from '../core/step.js';
+import { recordServerError } from '../extensions/changes.js';
+import { amendEndedTool, reportOf, updateTool } from '../turn/tool-calls.js';
+import {
+  endTurn,
+  extendTurn,
+  updateProgress,
+  assignTextToTurn,
+  ensureActiveTurn,
+} from '../turn/turns.js';
+import { addUsage, recordContextSize, recordCost } from '../turn/usage.js';
+import { amendOffer, recordMode, recordSettings } from './configure.js';
 import type { Update } from './messages.js';
 
 /** Of one event's text, so that it fits a message. */
@@ -20,7 +26,7 @@ const PLAN_LENGTH = 64 << 10;
 
 type Of<Kind> = Extract<Update, { sessionUpdate: Kind }>;
 
-function say(
+function emitText(
   step: Step,
   type: 'assistant_delta' | 'assistant_thought',
   whole: string,
@@ -33,10 +39,10 @@ function say(
     (text = headOf(whole.slice(at, at + DELTA_LENGTH + 1), DELTA_LENGTH));
     at += text.length
   )
-    step.announce({ type, data: { itemId, text } });
+    step.emit({ type, data: { itemId, text } });
 }
 
-function takeChunk(
+function handleChunk(
   step: Step,
   { sessionUpdate, content, messageId }: Of<'agent_message_chunk' | 'agent_thought_chunk'>,
   ours: boolean,
@@ -49,20 +55,20 @@ function takeChunk(
   const blocks = content.filter(({ text }) => text !== '');
   if (blocks.length === 0 || compression?.sent || peer.replaying) return;
   // A greeting, or the last words of a process that is being stopped, answers no prompt.
-  if (!peer.prompted || (runtime.value !== 'ready' && isResting(step.state)))
-    return notice(step, 'info', blocks.map(({ text }) => text).join(''));
-  if (!placeText(step)) return;
+  if (!peer.prompted || (runtime.value !== 'ready' && isBetweenTurns(step.state)))
+    return emitNotice(step, 'info', blocks.map(({ text }) => text).join(''));
+  if (!assignTextToTurn(step)) return;
   // What a sub-agent says is no part of the answer.
   const answers = ours && sessionUpdate === 'agent_message_chunk';
   for (const block of blocks) {
     if (block.text !== undefined)
-      say(step, answers ? 'assistant_delta' : 'assistant_thought', block.text, messageId);
-    else step.announce({ type: 'assistant_content', data: keepContent(step, block) });
+      emitText(step, answers ? 'assistant_delta' : 'assistant_thought', block.text, messageId);
+    else step.emit({ type: 'assistant_content', data: storeContent(step, block) });
   }
   extendTurn(step);
 }
 
-function takeToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update'>): void {
+function handleToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update'>): void {
   const { peer, compression } = step.state;
   if (compression?.sent || peer.replaying) return;
   const report = reportOf(step, update);
@@ -71,24 +77,24 @@ function takeToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update'>
   if (!isOpen && update.sessionUpdate === 'tool_call_update' && amendEndedTool(step, report))
     return;
   // News of a call that is long over begins no turn.
-  if (!isOpen && update.sessionUpdate === 'tool_call_update' && isResting(step.state))
-    noteOddity(
+  if (!isOpen && update.sessionUpdate === 'tool_call_update' && isBetweenTurns(step.state))
+    reportUnexpected(
       step,
       'reported on an earlier tool call',
       report.toolCallId,
       report.output ?? report.moreOutput ?? report.status,
     );
-  else if (isOpen || placeWork(step)) updateTool(step, report);
+  else if (isOpen || ensureActiveTurn(step)) updateTool(step, report);
   else
-    noteOddity(
+    reportUnexpected(
       step,
       'reported a tool call after it was stopped',
       report.title ?? report.toolCallId,
     );
-  releaseRequests(step);
+  releaseHeldRequests(step);
 }
 
-function takePlan(step: Step, entries: Of<'plan'>['entries'], markdown?: string): void {
+function handlePlan(step: Step, entries: Of<'plan'>['entries'], markdown?: string): void {
   const { peer, todos: before = [] } = step.state;
   const todos: Todo[] = entries.map(({ content: text, status }) => ({ text, status }));
   if (peer.replaying || (!markdown && JSON.stringify(todos) === JSON.stringify(before))) return;
@@ -96,11 +102,11 @@ function takePlan(step: Step, entries: Of<'plan'>['entries'], markdown?: string)
   const plan = markdown ? { markdown: headOf(markdown, PLAN_LENGTH) } : { todos };
   const itemId = step.newItem();
   if (markdown) step.session.items.write(`${itemId}.plan`, markdown);
-  step.announce({ type: 'plan_updated', data: { itemId, ...plan } });
+  step.emit({ type: 'plan_updated', data: { itemId, ...plan } });
 }
 
-function takeCommands(step: Step, { availableCommands }: Of<'available_commands_update'>): void {
-  const refused = step.session.adapter?.refusedCommands ?? [];
+function handleCommands(step: Step, { availableCommands }: Of<'available_commands_update'>): void {
+  const refused = step.session.adapter?.blockedCommands ?? [];
   const commands = availableCommands
     .map(({ name, description, input }) => ({
       name: name.replace(/^\//, ''),
@@ -114,33 +120,33 @@ function takeCommands(step: Step, { availableCommands }: Of<'available_commands_
 }
 
 /** The updates that are about the agent's session as a whole. */
-function takeSessionUpdate(step: Step, update: Update): void {
+function handleSessionUpdate(step: Step, update: Update): void {
   const { modelContext, turn, peer } = step.state;
   switch (update.sessionUpdate) {
     case 'plan':
-      return takePlan(step, update.entries);
+      return handlePlan(step, update.entries);
     case 'plan_update':
-      return takePlan(step, update.plan.entries, update.plan.content);
+      return handlePlan(step, update.plan.entries, update.plan.content);
     case 'plan_removed':
-      return takePlan(step, []);
+      return handlePlan(step, []);
     case 'compaction_update':
       if (update.status === 'completed' && !step.state.compression)
-        notice(step, 'info', 'The agent compressed its history.');
-      if (update.error) notice(step, 'warning', `The compression failed: ${update.error}`);
+        emitNotice(step, 'info', 'The agent compressed its history.');
+      if (update.error) emitNotice(step, 'warning', `The compression failed: ${update.error}`);
       return;
     case 'usage_update':
-      if (update.cost) takeCost(step, update.cost);
-      return noteContext(step, update.used, update.size);
+      if (update.cost) recordCost(step, update.cost);
+      return recordContextSize(step, update.used, update.size);
     case '_context':
-      return noteContext(step, update.used, modelContext?.contextWindowSize);
+      return recordContextSize(step, update.used, modelContext?.contextWindowSize);
     case '_tokens':
       return peer.replaying ? undefined : addUsage(step, update.usage);
     case '_stop_reason':
-      return noteProgress(step, { stopReason: update.stopReason });
+      return updateProgress(step, { stopReason: update.stopReason });
     case '_failure':
       if (update.unprompted && !turn.context.unprompted)
-        return notice(step, 'error', update.message);
-      return noteProgress(step, { error: update.message });
+        return emitNotice(step, 'error', update.message);
+      return updateProgress(step, { error: update.message });
     case '_turn_end':
       if (!turn.context.unprompted) return;
       if (update.usage) addUsage(step, update.usage);
@@ -148,32 +154,32 @@ function takeSessionUpdate(step: Step, update: Update): void {
     case '_echo':
       return step.set({ peer: { ...peer, echo: hashOf(update.text) } });
     case '_server_failed':
-      return noteServerError(step, update.server, update.error);
+      return recordServerError(step, update.server, update.error);
     case 'current_mode_update':
-      return takeMode(step, update.currentModeId);
+      return recordMode(step, update.currentModeId);
     case 'config_option_update':
-      return void takeSettings(step, update);
+      return void recordSettings(step, update);
     case 'available_commands_update':
-      return takeCommands(step, update);
+      return handleCommands(step, update);
     default:
       return;
   }
 }
 
 /** An update that is not `ours` is of another session in the same process, such as a sub-agent's. */
-export function takeUpdate(step: Step, update: Update, ours: boolean): void {
+export function handleUpdate(step: Step, update: Update, ours: boolean): void {
   switch (update.sessionUpdate) {
     case 'agent_message_chunk':
     case 'agent_thought_chunk':
-      return takeChunk(step, update, ours);
+      return handleChunk(step, update, ours);
     case 'tool_call':
     case 'tool_call_update':
-      return takeToolUpdate(step, update);
+      return handleToolUpdate(step, update);
     case 'notice': {
       const { severity, title, description } = update;
-      return notice(step, severity, description ? `${title}\n${description}` : title);
+      return emitNotice(step, severity, description ? `${title}\n${description}` : title);
     }
     default:
-      if (ours) takeSessionUpdate(step, update);
+      if (ours) handleSessionUpdate(step, update);
   }
 }

@@ -5,11 +5,11 @@ import type { Answers, Question } from '../../protocol/agent-conversation.js';
 import type { ApprovalMode } from '../../protocol/agent.js';
 import type { PermissionRule } from '../../protocol/permission-rule.js';
 import type { Form } from '../acp/forms.js';
-import type { PermissionRequest, ToolCall } from '../acp/messages.js';
+import type { AcpPermissionRequest, ToolCall } from '../acp/messages.js';
 import type { Tool, ToolReport } from '../acp/tool-report.js';
 
 /** What one process of the agent is started with. Each path is as the agent sees it. */
-export interface Start {
+export interface LaunchContext {
   /** Where the adapter's files are written. */
   directory: string;
   cwd: string;
@@ -22,7 +22,7 @@ export interface Start {
   skillNames: string[];
   servers: McpServer[];
   /** What `askFor` returned for the session's rules. */
-  askFor: string[];
+  requirements: string[];
   /** The user trusts the repository, so its hooks and settings may take effect. */
   trusted: boolean;
   /** Its environment without the adapter's variables. */
@@ -31,13 +31,13 @@ export interface Start {
   readFile(path: string): string | undefined;
   exists(path: string): boolean;
   /** The sorted names in a directory, of which there are none if it can't be read. */
-  list(path: string): string[];
+  listDirectory(path: string): string[];
 }
 
 /** A `deny` rule, or else an `ask` rule. */
 export type Restriction = PermissionRule & { denies: boolean };
 
-export interface Launch {
+export interface AgentLaunch {
   /** Added after the definition's arguments. */
   args?: string[];
   /** These win over the caller's and the operator's, so an adapter merges what `Start.env` holds. */
@@ -70,7 +70,7 @@ export interface Modes {
 }
 
 /** What a request for permission means, where its options' kinds do not say. */
-export interface RequestReading {
+export interface RequestInterpretation {
   /** The options that allow it this once, and that deny it. */
   allow?: string;
   deny?: string;
@@ -93,9 +93,9 @@ export interface Adapter {
   /** The command that installs it. */
   install: string;
   /** How a user logs it in, to follow "To log in,". */
-  login: string;
+  loginHint: string;
   /** Matches `agentInfo.name` in its answer to `initialize`. */
-  reportsAs: RegExp;
+  agentNamePattern: RegExp;
   /** The `_meta` of the client's capabilities in `initialize`. */
   capabilitiesMeta?: Record<string, unknown>;
 
@@ -104,25 +104,25 @@ export interface Adapter {
    * @throws HoldfastError if the agent can't be started safely. Its message fails the turn,
    * with the code `unsafe` if the error's is `forbidden`.
    */
-  launch(start: Start): Launch;
+  launch(start: LaunchContext): AgentLaunch;
   /**
    * For `deny` and `ask` rules: what the agent must be told at its start so that it asks about all
    * that they name, in any words that `launch` understands. A process that lacks one is restarted.
    */
-  askFor?(rules: Restriction[], planMode: boolean): string[];
+  launchRequirements?(rules: Restriction[], planMode: boolean): string[];
   /** Why the agent can't be made to ask about what a `deny` or `ask` rule names. The rule is then refused. */
   whyUnenforceable?(rule: Restriction, mode: ApprovalMode): string | undefined;
   /** Files and directories by which a repository runs code in the agent, or widens what it does unasked. */
   projectSettings: string[];
 
   modes: Modes;
-  takesImages: boolean;
-  takesSkills: boolean;
+  acceptsImages: boolean;
+  acceptsSkills: boolean;
   /** It would give the model only a path for an attached file, so the file is sent as text. */
   inlinesFiles?: true;
-  compressWith?: string;
+  compressCommand?: string;
   /** Slash commands that would get round approvals, or change the user's settings for good. */
-  refusedCommands?: string[];
+  blockedCommands?: string[];
   /** The method that logs it in with what `env` or its own files hold, with no browser or terminal. */
   authMethod?(offered: string[], env: Record<string, string>): string | undefined;
 
@@ -130,23 +130,23 @@ export interface Adapter {
    * Corrects what plain ACP makes of one message about a tool. `known` is what earlier messages said.
    * A field that is returned replaces the report's, and `undefined` takes it out.
    */
-  readTool?(
+  normalizeTool?(
     call: ToolCall,
     report: ToolReport,
     context: { known?: Tool; servers: string[]; openTools(): [toolCallId: string, Tool][] },
   ): Partial<ToolReport>;
   /** `input` is the tool's, from this message or an earlier one. `start` returns what `launch` is given. */
-  readRequest?(
-    request: PermissionRequest,
+  interpretRequest?(
+    request: AcpPermissionRequest,
     tool: Tool,
     input: unknown,
-    start: () => Start,
-  ): RequestReading;
+    start: () => LaunchContext,
+  ): RequestInterpretation;
   /** The fields that carry the answers to `RequestReading.questions`, beside the reply's `outcome`. */
-  writeAnswers?(answers: Answers, questions: Question[]): object;
+  encodeAnswers?(answers: Answers, questions: Question[]): object;
   /** The questions that an elicitation really asks, and the `content` that carries their answers. */
-  readForm?(form: Form, params: unknown): Question[] | undefined;
-  writeForm?(answers: Answers, questions: Question[]): object;
+  decodeForm?(form: Form, params: unknown): Question[] | undefined;
+  encodeForm?(answers: Answers, questions: Question[]): object;
   /**
    * Restates a notification as ACP's `session/update` values, or as Holdfast's own (see `ownUpdates`
    * in acp/messages.ts). Returns nothing to leave it as it is, and `[]` if it says nothing new.
@@ -157,14 +157,14 @@ export interface Adapter {
   /** Its tokens in the answer to a prompt, as ACP's `usage`, where it puts them elsewhere. */
   readUsage?(result: unknown): unknown;
   /** Since when its figures count. By default tokens are the turn's, and cost is the session's. */
-  counts?: { tokens?: 'turn' | 'process' | 'session'; cost?: 'process' | 'session' };
+  usageScope?: { tokens?: 'turn' | 'process' | 'session'; cost?: 'process' | 'session' };
 
   /** Its tools that read in its directory unasked. It asks about one only if its user has told it to. */
-  readsUnasked?: string[];
+  autoApprovedReadTools?: string[];
   /** It reports a tool as running before it has asked for permission. */
-  runsBeforeAsking?: true;
+  reportsRunningBeforeApproval?: true;
   /** It ends its turn at a denial, and so needs no cancel before it is given the user's message. */
-  stopsAtDenial?: true;
+  endsTurnOnDenial?: true;
   /** It marks the end of a turn that it began itself, which `translate` restates as `_turn_end`. */
   marksTurnEnd?: true;
   /** It reports on this tool at once when it has an approval's answer. Silence then fails the turn. */

@@ -2,10 +2,10 @@
 import type { Answers, Question } from '../../protocol/agent-conversation.js';
 import type { Form } from '../acp/forms.js';
 import type { ToolCall } from '../acp/messages.js';
-import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
+import { asRecord, asText, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter, Notification } from './adapter.js';
 import { launchClaude, toolsNamedBy } from './claude/settings.js';
-import { listIn } from './jsonc-settings.js';
+import { asList } from './jsonc-settings.js';
 
 /** Where the kind that it reports is not what the tool does. */
 const KINDS = new Map([
@@ -16,7 +16,13 @@ const KINDS = new Map([
 ]);
 
 /** What can make it begin a turn with no prompt. */
-const OWN_ORIGINS = ['task-notification', 'peer', 'coordinator', 'observer', 'observer-activity'];
+const UNPROMPTED_ORIGINS = [
+  'task-notification',
+  'peer',
+  'coordinator',
+  'observer',
+  'observer-activity',
+];
 
 const FENCED = /^(`{3,})\w*\n(.*?)\n?\1$/s;
 const FAILED_COMMAND = /^Exit code (\d+)(?:\n|$)/;
@@ -25,15 +31,15 @@ const TOO_LONG = /^API Error: Claude's response exceeded the \d+ output token ma
 const APPROVES = /"behavior"\s*:\s*"allow"/;
 
 /** The suffix of the field for free text that comes with each of AskUserQuestion's. */
-const CUSTOM = '_custom';
+const CUSTOM_SUFFIX = '_custom';
 
 function readResult(
   call: ToolCall,
   { output, status }: ToolReport,
   tool: Partial<Tool>,
 ): Partial<ToolReport> {
-  const { backgroundTaskId, interrupted, returnCodeInterpretation, stdout } = fieldsIn(
-    fieldsIn(call._meta?.claudeCode).toolResponse,
+  const { backgroundTaskId, interrupted, returnCodeInterpretation, stdout } = asRecord(
+    asRecord(call._meta?.claudeCode).toolResponse,
   );
   // It takes some exit codes for a success, such as grep's 1, and then does not say which it was.
   if (stdout !== undefined && tool.kind === 'execute')
@@ -50,21 +56,21 @@ function readResult(
 
 function readInput(name: string, input: Record<string, unknown>): Partial<ToolReport> {
   if (name === 'Monitor') {
-    const url = textIn(fieldsIn(input.ws).url);
+    const url = asText(asRecord(input.ws).url);
     return url && input.command === undefined ? { kind: 'fetch', url } : { kind: 'execute' };
   }
   if (name === 'PowerShell') return { unclear: true };
   if (name !== 'Glob' && name !== 'Grep') return {};
-  const glob = textIn(name === 'Glob' ? input.pattern : input.glob) ?? '';
-  const path = textIn(input.path ?? input.file_path) ?? '.';
+  const glob = asText(name === 'Glob' ? input.pattern : input.glob) ?? '';
+  const path = asText(input.path ?? input.file_path) ?? '.';
   // Holdfast asks a person about a path that is not plainly inside.
   if (/\.\.|(?:^|[{,\s])[/~]/.test(glob)) return { paths: [path, `${path}/../${glob}`] };
   return { paths: glob.includes('.env') ? [path, glob.replace(/\*+$/, '')] : [path] };
 }
 
-function readQuestions({ message, questions }: Form): Question[] | undefined {
+function decodeQuestions({ message, questions }: Form): Question[] | undefined {
   const isPaired = questions.every(
-    ({ id }, at) => id === `question_${Math.floor(at / 2)}${at % 2 ? CUSTOM : ''}`,
+    ({ id }, at) => id === `question_${Math.floor(at / 2)}${at % 2 ? CUSTOM_SUFFIX : ''}`,
   );
   if (!isPaired || questions.length === 0 || questions.length % 2) return undefined;
   // A lone question's text is the form's message, and its field has only the header.
@@ -73,19 +79,19 @@ function readQuestions({ message, questions }: Form): Question[] | undefined {
     header: question.text === question.id ? undefined : question.text,
   });
   return questions
-    .filter(({ id }) => !id.endsWith(CUSTOM))
+    .filter(({ id }) => !id.endsWith(CUSTOM_SUFFIX))
     .map((each) => ({ ...each, ...(questions.length === 2 && lone(each)), freeText: true }));
 }
 
-function writeQuestions(answers: Answers, questions: Question[]): object {
+function encodeQuestionAnswers(answers: Answers, questions: Question[]): object {
   const fields = Object.entries(answers).flatMap(([id, answer]) => {
     const { choices = [], freeText } = questions.find((each) => each.id === id) ?? {};
     if (!freeText || !/^question_\d+$/.test(id)) return [[id, answer]];
     const isChoice = (given: unknown): boolean => choices.some(({ value }) => value === given);
-    if (!Array.isArray(answer)) return [[isChoice(answer) ? id : id + CUSTOM, answer]];
+    if (!Array.isArray(answer)) return [[isChoice(answer) ? id : id + CUSTOM_SUFFIX, answer]];
     return [
       [id, answer.filter(isChoice)],
-      [id + CUSTOM, answer.filter((each) => !isChoice(each)).join(', ')],
+      [id + CUSTOM_SUFFIX, answer.filter((each) => !isChoice(each)).join(', ')],
     ];
   });
   return Object.fromEntries(fields);
@@ -93,7 +99,7 @@ function writeQuestions(answers: Answers, questions: Question[]): object {
 
 /** Only this message tells the tokens of a turn that has no answer to a prompt, or an error for one. */
 function translateResult(result: Record<string, unknown>): object[] {
-  const given = fieldsIn(result.usage);
+  const given = asRecord(result.usage);
   const usage = {
     inputTokens: given.input_tokens,
     outputTokens: given.output_tokens,
@@ -106,9 +112,9 @@ function translateResult(result: Record<string, unknown>): object[] {
   );
   const tokens = { ...usage, totalTokens };
   const isCutOff = TOO_LONG.test(String(result.result));
-  if (!OWN_ORIGINS.includes(String(fieldsIn(result.origin).kind)))
+  if (!UNPROMPTED_ORIGINS.includes(String(asRecord(result.origin).kind)))
     return isCutOff ? [{ sessionUpdate: '_tokens', usage: tokens }] : [];
-  const message = textIn(result.result) || listIn(result.errors).join('\n') || result.subtype;
+  const message = asText(result.result) || asList(result.errors).join('\n') || result.subtype;
   const failed = result.is_error === true && !isCutOff;
   return [
     ...(failed ? [{ sessionUpdate: '_failure', message, unprompted: true }] : []),
@@ -139,11 +145,11 @@ function translateRetry({
 function translate({ method, params }: Notification): object[] | undefined {
   if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
   if (method === '_claude/sdkMessage') {
-    const message = fieldsIn(fieldsIn(params).message);
+    const message = asRecord(asRecord(params).message);
     if (message.subtype === 'api_retry') return translateRetry(message);
     return message.type === 'result' ? translateResult(message) : translateHook(message);
   }
-  const update = fieldsIn(fieldsIn(params).update);
+  const update = asRecord(asRecord(params).update);
   if (update.sessionUpdate === 'notice') {
     const [, server, what] = FAILED_SERVER.exec(String(update.title)) ?? [];
     const error = what === 'needs' ? 'It needs a login.' : 'Claude could not start it.';
@@ -151,9 +157,9 @@ function translate({ method, params }: Notification): object[] | undefined {
   }
   if (update.sessionUpdate !== 'agent_message_chunk') return undefined;
   // What a sub-agent says is no part of the answer.
-  if (fieldsIn(fieldsIn(update._meta).claudeCode).parentToolUseId)
+  if (asRecord(asRecord(update._meta).claudeCode).parentToolUseId)
     return [{ ...update, sessionUpdate: 'agent_thought_chunk' }];
-  const title = textIn(fieldsIn(update.content).text) ?? '';
+  const title = asText(asRecord(update.content).text) ?? '';
   return TOO_LONG.test(title)
     ? [
         { sessionUpdate: 'notice', severity: 'warning', title },
@@ -166,35 +172,35 @@ export const claude: Adapter = {
   title: 'Claude',
   args: [],
   install: 'npm install --global @agentclientprotocol/claude-agent-acp',
-  login: 'run "claude" and type /login, or set ANTHROPIC_API_KEY',
-  reportsAs: /^@(?:agentclientprotocol|zed-industries)\/claude-agent-acp$/,
+  loginHint: 'run "claude" and type /login, or set ANTHROPIC_API_KEY',
+  agentNamePattern: /^@(?:agentclientprotocol|zed-industries)\/claude-agent-acp$/,
   launch: launchClaude,
-  askFor: (rules) => rules.flatMap(toolsNamedBy),
+  launchRequirements: (rules) => rules.flatMap(toolsNamedBy),
   whyUnenforceable: (rule) =>
     rule.kind === 'tool' && rule.name.toLowerCase() === 'task'
       ? 'it reports that tool as Agent, so use that name.'
       : undefined,
   projectSettings: ['.claude', '.mcp.json'],
   modes: { asking: { mode: 'default' }, plan: { mode: 'plan' }, auto: { mode: 'auto' } },
-  takesImages: true,
-  takesSkills: true,
-  compressWith: '/compact',
-  refusedCommands: [
+  acceptsImages: true,
+  acceptsSkills: true,
+  compressCommand: '/compact',
+  blockedCommands: [
     ...['config', 'settings', 'update-config', 'fewer-permission-prompts', 'auto-mode-setup'],
     ...['autocompact', 'output-style', 'model', 'effort', 'mcp', 'plugin', 'remote-control'],
   ],
-  readTool(call, report, { known }) {
+  normalizeTool(call, report, { known }) {
     const name = report.name ?? known?.name ?? '';
     const kind = KINDS.get(name) ?? report.kind;
     const read = {
       kind,
-      ...(report.input !== undefined && readInput(name, fieldsIn(report.input))),
+      ...(report.input !== undefined && readInput(name, asRecord(report.input))),
     };
     return { ...read, ...readResult(call, report, { name, kind: read.kind ?? known?.kind }) };
   },
-  readForm: readQuestions,
-  writeForm: writeQuestions,
+  decodeForm: decodeQuestions,
+  encodeForm: encodeQuestionAnswers,
   translate,
-  readsUnasked: ['Read'],
+  autoApprovedReadTools: ['Read'],
   marksTurnEnd: true,
 };

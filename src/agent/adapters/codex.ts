@@ -1,10 +1,10 @@
 // The adapter for Codex, which speaks ACP through codex-acp.
 import type { PermissionRule } from '../../protocol/permission-rule.js';
 import { toolCall, type ToolCall } from '../acp/messages.js';
-import { fieldsIn, textIn, type Tool, type ToolReport } from '../acp/tool-report.js';
+import { asRecord, asText, type Tool, type ToolReport } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
 import { pathsRead } from '../policy/reading-commands.js';
-import { hasApiKey, launchCodex, modeOf, NEEDS } from './codex/settings.js';
+import { hasApiKey, launchCodex, modeOf, REQUIREMENTS } from './codex/settings.js';
 
 /** Codex asks about all that these names cover. */
 const ASKED_ABOUT = /^(?:bash|exec_command|edit|write|apply_patch)$/i;
@@ -13,17 +13,17 @@ const WEB = /^(?:webfetch|web_?search)$/i;
 /** The tools that run the model's scripts, or feed a running command, pass no hook. */
 const UNHOOKED = /^(?:exec|wait|write_stdin)$/i;
 
-function needsOf(rule: PermissionRule): string[] {
-  if (rule.kind === 'domain') return [NEEDS.noWeb];
+function requirementsOf(rule: PermissionRule): string[] {
+  if (rule.kind === 'domain') return [REQUIREMENTS.noWeb];
   if (rule.kind !== 'tool' || ASKED_ABOUT.test(rule.name)) return [];
-  if (/^read$/i.test(rule.name)) return [`${NEEDS.tool}view_image`];
-  return [WEB.test(rule.name) ? NEEDS.noWeb : NEEDS.tool + rule.name];
+  if (/^read$/i.test(rule.name)) return [`${REQUIREMENTS.tool}view_image`];
+  return [WEB.test(rule.name) ? REQUIREMENTS.noWeb : REQUIREMENTS.tool + rule.name];
 }
 
 function readMcpCall({ rawInput, rawOutput }: ToolCall): Partial<ToolReport> {
-  const { server, tool, arguments: input } = fieldsIn(rawInput);
-  const { result, error } = fieldsIn(rawOutput);
-  const { content, structuredContent } = fieldsIn(result);
+  const { server, tool, arguments: input } = asRecord(rawInput);
+  const { result, error } = asRecord(rawOutput);
+  const { content, structuredContent } = asRecord(result);
   const parts = toolCall
     .parse({
       toolCallId: 'result',
@@ -32,11 +32,11 @@ function readMcpCall({ rawInput, rawOutput }: ToolCall): Partial<ToolReport> {
     .content.flatMap((each) => each.content ?? []);
   const text = parts.flatMap((each) => each.text ?? []).join('\n');
   return {
-    mcp: typeof tool === 'string' ? [{ server: textIn(server), tool }] : undefined,
+    mcp: typeof tool === 'string' ? [{ server: asText(server), tool }] : undefined,
     input: input ?? undefined,
     output:
-      textIn(fieldsIn(error).message) ??
-      textIn(text) ??
+      asText(asRecord(error).message) ??
+      asText(text) ??
       (structuredContent ? JSON.stringify(structuredContent) : undefined),
     blocks: parts.filter((each) => each.text === undefined),
   };
@@ -44,21 +44,21 @@ function readMcpCall({ rawInput, rawOutput }: ToolCall): Partial<ToolReport> {
 
 /** A request from an MCP server, or an approval that codex-acp could not match to one of several calls. */
 function readServerRequest({ kind, rawInput }: ToolCall): Partial<ToolReport> {
-  const { serverName, description } = fieldsIn(rawInput);
-  const server = textIn(serverName);
+  const { serverName, description } = asRecord(rawInput);
+  const server = asText(serverName);
   const tool = kind === 'execute' && /run tool "([^"]+)"\?$/.exec(String(description))?.[1];
   return tool
     ? { mcp: [{ server, tool }], forPerson: server === undefined }
-    : { kind: 'other', title: textIn(description), forPerson: true };
+    : { kind: 'other', title: asText(description), forPerson: true };
 }
 
 function readCommand({ rawInput, _meta = {} }: ToolCall, command?: string): Partial<ToolReport> {
-  const { cwd, additionalPermissions, url } = fieldsIn(rawInput);
-  const { exit_code: exitCode } = fieldsIn(_meta.terminal_exit);
+  const { cwd, additionalPermissions, url } = asRecord(rawInput);
+  const { exit_code: exitCode } = asRecord(_meta.terminal_exit);
   const paths = command && typeof cwd === 'string' ? pathsRead(command, cwd) : undefined;
   return {
     ...{ name: 'exec_command', paths, onlyReads: paths && !additionalPermissions },
-    moreOutput: textIn(fieldsIn(_meta.terminal_output_delta).data),
+    moreOutput: asText(asRecord(_meta.terminal_output_delta).data),
     exitCode: typeof exitCode === 'number' ? exitCode : undefined,
     // The user's network proxy asks about a host that a command wants to reach.
     ...(url !== undefined && { kind: 'fetch' }),
@@ -66,11 +66,11 @@ function readCommand({ rawInput, _meta = {} }: ToolCall, command?: string): Part
 }
 
 function readTool(call: ToolCall, report: ToolReport, known?: Tool): Partial<ToolReport> {
-  const input = fieldsIn(call.rawInput);
+  const input = asRecord(call.rawInput);
   if (call._meta?.is_mcp_tool_call || known?.mcp) return readMcpCall(call);
   if (input.serverName !== undefined) return readServerRequest(call);
   if (input.type === 'webSearch')
-    return { name: 'web_search', kind: 'fetch', url: textIn(fieldsIn(input.action).url) };
+    return { name: 'web_search', kind: 'fetch', url: asText(asRecord(input.action).url) };
   if (call.name === 'request_permissions') return { forPerson: true };
   const kind = call.kind ?? known?.kind;
   if (kind === 'edit') return { name: 'apply_patch' };
@@ -79,7 +79,7 @@ function readTool(call: ToolCall, report: ToolReport, known?: Tool): Partial<Too
 
 /** An error of the model's API. The relay marks one that ends the turn as `final`. */
 function translateError({ message, additionalDetails, final }: Record<string, unknown>): object[] {
-  const description = textIn(additionalDetails);
+  const description = asText(additionalDetails);
   if (!final)
     return [{ sessionUpdate: 'notice', severity: 'warning', title: message, description }];
   return /\bmax_output_tokens\b/.test(String(message))
@@ -91,12 +91,12 @@ export const codex: Adapter = {
   title: 'Codex',
   args: [],
   install: 'npm install --global @agentclientprotocol/codex-acp',
-  login: 'run "codex login", or set OPENAI_API_KEY',
-  reportsAs: /^@agentclientprotocol\/codex-acp$/,
+  loginHint: 'run "codex login", or set OPENAI_API_KEY',
+  agentNamePattern: /^@agentclientprotocol\/codex-acp$/,
 
   launch: launchCodex,
-  askFor: (rules, planMode) =>
-    planMode || rules.length > 0 ? [NEEDS.restricted, ...rules.flatMap(needsOf)] : [],
+  launchRequirements: (rules, planMode) =>
+    planMode || rules.length > 0 ? [REQUIREMENTS.restricted, ...rules.flatMap(requirementsOf)] : [],
   whyUnenforceable: (rule) =>
     rule.kind === 'tool' && UNHOOKED.test(rule.name)
       ? 'it neither asks about that tool nor can block it.'
@@ -108,25 +108,25 @@ export const codex: Adapter = {
     plan: { mode: modeOf('asking'), options: { collaboration_mode: 'plan' } },
     auto: { mode: modeOf('auto'), options: { collaboration_mode: 'default' } },
   },
-  takesImages: true,
-  takesSkills: true,
-  compressWith: '/compact',
+  acceptsImages: true,
+  acceptsSkills: true,
+  compressCommand: '/compact',
   // A review runs its commands with no approvals, and the session's own setting decides on plan mode.
-  refusedCommands: ['review', 'review-branch', 'review-commit', 'goal', 'plan', 'logout'],
+  blockedCommands: ['review', 'review-branch', 'review-commit', 'goal', 'plan', 'logout'],
   authMethod: (offered, env) => offered.find((id) => id === 'api-key' && hasApiKey(env)),
 
-  readTool: (call, report, { known }) => readTool(call, report, known),
-  readRequest: ({ options }) => ({
+  normalizeTool: (call, report, { known }) => readTool(call, report, known),
+  interpretRequest: ({ options }) => ({
     ...(options.some(({ optionId }) => optionId === 'allow_permissions_turn') && {
       allow: 'allow_permissions_turn',
     }),
   }),
-  readForm({ questions }, params) {
-    const { requestedSchema, _meta } = fieldsIn(params);
-    if (!fieldsIn(_meta).codex) return undefined;
-    const fields = fieldsIn(fieldsIn(requestedSchema).properties);
+  decodeForm({ questions }, params) {
+    const { requestedSchema, _meta } = asRecord(params);
+    if (!asRecord(_meta).codex) return undefined;
+    const fields = asRecord(asRecord(requestedSchema).properties);
     const marksOf = (id: string): Record<string, unknown> =>
-      fieldsIn(fieldsIn(fieldsIn(fields[id])._meta).codex);
+      asRecord(asRecord(asRecord(fields[id])._meta).codex);
     // It takes any text for a choice, so its last choice and its field for another answer are not needed.
     return questions
       .filter(({ id }) => marksOf(id).role !== 'user_note')
@@ -141,14 +141,14 @@ export const codex: Adapter = {
   translate({ method, params }) {
     // These tell of the account, not of the session.
     if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
-    const { sessionUpdate, toolCallId, title, content, _meta } = fieldsIn(fieldsIn(params).update);
-    const { error } = fieldsIn(fieldsIn(_meta).codex);
-    if (sessionUpdate === 'session_info_update' && error) return translateError(fieldsIn(error));
+    const { sessionUpdate, toolCallId, title, content, _meta } = asRecord(asRecord(params).update);
+    const { error } = asRecord(asRecord(_meta).codex);
+    if (sessionUpdate === 'session_info_update' && error) return translateError(asRecord(error));
     if (!String(toolCallId).startsWith('mcp_startup.')) return undefined;
     const server = /^mcp__(.+)__startup$/.exec(String(title))?.[1];
     const said = toolCall.parse({ toolCallId, content }).content[0]?.content?.text ?? '';
     return [{ sessionUpdate: '_server_failed', server, error: said.replace(/^\[.*?\] /, '') }];
   },
 
-  runsBeforeAsking: true,
+  reportsRunningBeforeApproval: true,
 };

@@ -2,15 +2,15 @@
 // and warnings in the answer. Its own events, each of which comes just before such a message, have them.
 import type { ToolCall } from '../acp/messages.js';
 import {
-  fieldsIn,
-  textIn,
+  asRecord,
+  asText,
   type FileChange,
   type Tool,
   type ToolReport,
 } from '../acp/tool-report.js';
 import type { Adapter, Notification } from './adapter.js';
 import {
-  askFor,
+  launchRequirements,
   DENIED,
   launchCopilot,
   PROJECT_SETTINGS,
@@ -51,7 +51,7 @@ const EVENTS: Record<string, (data: Fields, ofSubAgent: boolean) => object[]> = 
   },
   // What a sub-agent says is no part of the answer.
   'assistant.message_delta'({ deltaContent }, ofSubAgent) {
-    const text = ofSubAgent && textIn(deltaContent);
+    const text = ofSubAgent && asText(deltaContent);
     const thought = { sessionUpdate: 'agent_thought_chunk', content: { type: 'text', text } };
     return text ? [thought, echo(text)] : [];
   },
@@ -77,8 +77,8 @@ const EVENTS: Record<string, (data: Fields, ofSubAgent: boolean) => object[]> = 
 
 function translate({ method, params }: Notification): object[] | undefined {
   if (method !== `${VENDOR}/sessionEvent`) return undefined;
-  const { type, data, agentId } = fieldsIn(params);
-  const fields = fieldsIn(data);
+  const { type, data, agentId } = asRecord(params);
+  const fields = asRecord(data);
   const read = Object.hasOwn(EVENTS, String(type)) ? EVENTS[String(type)] : undefined;
   return read?.(fields, Boolean(agentId ?? fields.parentToolCallId));
 }
@@ -106,9 +106,9 @@ function readPatch(patch: string): Partial<ToolReport> {
 }
 
 function readInput(report: ToolReport, name: string, known?: Tool): Partial<ToolReport> {
-  const { fileName, diff, commands, input, glob, pattern } = fieldsIn(report.input);
-  const path = textIn(fileName);
-  const hunks = textIn(diff)?.match(/^@@ .*/ms)?.[0];
+  const { fileName, diff, commands, input, glob, pattern } = asRecord(report.input);
+  const path = asText(fileName);
+  const hunks = asText(diff)?.match(/^@@ .*/ms)?.[0];
   if (name === 'apply_patch' && typeof report.input === 'string') return readPatch(report.input);
   // For these two, the call itself has told the whole change.
   if (path && (name === 'apply_patch' || name === 'create'))
@@ -118,24 +118,24 @@ function readInput(report: ToolReport, name: string, known?: Tool): Partial<Tool
   if (known && report.title === 'Access paths outside trusted directories')
     return { title: undefined, input: undefined, kind: known.kind };
   if (known && commands) return { input: undefined };
-  if (name === 'write_bash') return { command: textIn(input), unclear: true };
+  if (name === 'write_bash') return { command: asText(input), unclear: true };
   if (!['grep', 'rg', 'glob'].includes(name) || report.input === undefined) return {};
-  const wanted = textIn(name === 'glob' ? pattern : glob) ?? '';
+  const wanted = asText(name === 'glob' ? pattern : glob) ?? '';
   return { paths: report.paths ?? (/\.\.|^[/~]/.test(wanted) ? undefined : ['.']) };
 }
 
 function readResult({ rawOutput, content }: ToolCall, { output }: ToolReport): Partial<ToolReport> {
   if (rawOutput === undefined) return {};
-  const { contents, message, content: text } = fieldsIn(rawOutput);
+  const { contents, message, content: text } = asRecord(rawOutput);
   const exit = [contents]
     .flat()
-    .map(fieldsIn)
+    .map(asRecord)
     .find(({ type }) => type === 'shell_exit');
-  const shown = content.length > 0 ? output : (textIn(text ?? message) ?? output);
+  const shown = content.length > 0 ? output : (asText(text ?? message) ?? output);
   return {
     output: exit ? shown?.replace(SHELL_FOOTER, '') : shown,
     exitCode: typeof exit?.exitCode === 'number' ? exit.exitCode : undefined,
-    deniedByRule: textIn(message)?.includes(DENIED),
+    deniedByRule: asText(message)?.includes(DENIED),
   };
 }
 
@@ -143,27 +143,27 @@ export const copilot: Adapter = {
   title: 'GitHub Copilot CLI',
   args: ['--acp'],
   install: 'npm install --global @github/copilot',
-  login: 'run "copilot login"',
-  reportsAs: /^Copilot$/,
+  loginHint: 'run "copilot login"',
+  agentNamePattern: /^Copilot$/,
   capabilitiesMeta: { [VENDOR]: { events: Object.keys(EVENTS) } },
   launch: launchCopilot,
-  askFor,
+  launchRequirements,
   whyUnenforceable,
   projectSettings: PROJECT_SETTINGS,
   modes: {
     asking: { mode: `${MODES}#agent`, options: { allow_all: 'off' } },
     plan: { mode: `${MODES}#plan`, options: { allow_all: 'off' } },
   },
-  takesImages: true,
-  takesSkills: true,
+  acceptsImages: true,
+  acceptsSkills: true,
   inlinesFiles: true,
-  compressWith: '/compact',
-  refusedCommands: [
+  compressCommand: '/compact',
+  blockedCommands: [
     ...['allow-all', 'yolo', 'permissions', 'autopilot', 'add-dir', 'cwd', 'cd', 'sandbox'],
     ...['remote', 'model', 'models', 'mcp', 'plugin', 'memory', 'skills', 'subconscious'],
   ],
-  readTool(call, report, { known }) {
-    const { server, tool } = fieldsIn(call._meta?.mcp);
+  normalizeTool(call, report, { known }) {
+    const { server, tool } = asRecord(call._meta?.mcp);
     if (typeof server === 'string' && typeof tool === 'string') return { mcp: [{ server, tool }] };
     // Its request has the tool's name alone for a title.
     if (known?.mcp) return { title: undefined, ...readResult(call, report) };
@@ -175,6 +175,6 @@ export const copilot: Adapter = {
     };
   },
   translate,
-  counts: { tokens: 'process' },
-  stopsAtDenial: true,
+  usageScope: { tokens: 'process' },
+  endsTurnOnDenial: true,
 };

@@ -1,17 +1,17 @@
 // The adapter for Gemini CLI.
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { HoldfastError } from '../../protocol/errors.js';
-import type { Adapter, Launch, Notification, Start } from './adapter.js';
+import type { Adapter, AgentLaunch, Notification, LaunchContext } from './adapter.js';
 import { checkArgs } from './gemini/args.js';
 import { mayDeny } from './gemini/denies.js';
 import { checkHooks } from './gemini/hooks.js';
 import { policiesFor, toolsNamed } from './gemini/policy.js';
-import { settingsOf, type Settings } from './gemini/settings.js';
-import { readTool } from './gemini/tools.js';
+import { effectiveSettings, type GeminiSettings } from './gemini/settings.js';
+import { normalizeTool } from './gemini/tools.js';
 
 const TRUST_FILE = 'trusted-folders.json';
 
-function whyLeftOut({ name }: McpServer, settings: Settings): string | undefined {
+function whyServerExcluded({ name }: McpServer, settings: GeminiSettings): string | undefined {
   const { restriction, allowedServers, excludedServers } = settings;
   if (restriction) return restriction;
   if (excludedServers.includes(name)) return "Gemini CLI's setting mcp.excluded names it.";
@@ -21,20 +21,22 @@ function whyLeftOut({ name }: McpServer, settings: Settings): string | undefined
 }
 
 /** It expands variables in the values of a server's environment and headers. */
-function literal(server: McpServer): McpServer {
+function escapeDollars(server: McpServer): McpServer {
   const escaped = <Pair extends { value: string }>(pairs: Pair[]): Pair[] =>
     pairs.map((pair) => ({ ...pair, value: pair.value.replaceAll('$', '\\$') }));
   if ('env' in server) return { ...server, env: escaped(server.env) };
   return 'headers' in server ? { ...server, headers: escaped(server.headers) } : server;
 }
 
-function launch(start: Start): Launch {
+function launch(start: LaunchContext): AgentLaunch {
   const { directory, cwd, env, servers } = start;
   checkArgs(start.args);
-  const settings = settingsOf(start);
+  const settings = effectiveSettings(start);
   checkHooks(start, settings);
   const { files, paths } = policiesFor(start, settings);
-  const errors = servers.map((server) => [server.name, whyLeftOut(server, settings)] as const);
+  const errors = servers.map(
+    (server) => [server.name, whyServerExcluded(server, settings)] as const,
+  );
   const serverErrors = Object.fromEntries(
     errors.flatMap(([name, error]) => (error ? [[name, error]] : [])),
   );
@@ -57,14 +59,14 @@ function launch(start: Start): Launch {
       ...(env.GEMINI_CLI_IN_SHELL && { GEMINI_CLI_IN_SHELL: '' }),
       ...(env.GEMINI_CLI_NESTED_SESSION && { GEMINI_CLI_NESTED_SESSION: '' }),
     },
-    servers: servers.filter(({ name }) => !Object.hasOwn(serverErrors, name)).map(literal),
+    servers: servers.filter(({ name }) => !Object.hasOwn(serverErrors, name)).map(escapeDollars),
     serverErrors,
   };
 }
 
-function mayBeDenied(start: Start, command: string | undefined): boolean {
+function mayBeDenied(start: LaunchContext, command: string | undefined): boolean {
   try {
-    return command === undefined || mayDeny(start, settingsOf(start), command);
+    return command === undefined || mayDeny(start, effectiveSettings(start), command);
   } catch (error) {
     // A file that has become unreadable since the start may have held a deny.
     if (error instanceof HoldfastError) return true;
@@ -94,10 +96,10 @@ export const gemini: Adapter = {
   title: 'Gemini CLI',
   args: ['--acp'],
   install: 'npm install --global @google/gemini-cli',
-  login: 'run "gemini", or set GEMINI_API_KEY',
-  reportsAs: /^gemini-cli$/,
+  loginHint: 'run "gemini", or set GEMINI_API_KEY',
+  agentNamePattern: /^gemini-cli$/,
   launch,
-  askFor: toolsNamed,
+  launchRequirements: toolsNamed,
   whyUnenforceable(rule) {
     const name = rule.kind === 'tool' ? rule.name.toLowerCase() : '';
     if (name === 'activate_skill') return 'it never asks before it loads a built-in skill.';
@@ -105,19 +107,19 @@ export const gemini: Adapter = {
   },
   projectSettings: ['.gemini', '.agents/skills'],
   modes: { asking: { mode: 'default' }, plan: { mode: 'plan' } },
-  takesImages: true,
-  takesSkills: false,
+  acceptsImages: true,
+  acceptsSkills: false,
   // These install or enable code for every later session, or write to the repository unasked.
-  refusedCommands: [
+  blockedCommands: [
     ...['extensions', 'init', 'restore'],
     ...['enable', 'disable', 'install', 'link', 'uninstall', 'update'].map(
       (verb) => `extensions ${verb}`,
     ),
   ],
-  readsUnasked: ['read_file'],
-  readTool,
+  autoApprovedReadTools: ['read_file'],
+  normalizeTool,
   // A command that wants more than Gemini's own sandbox gives is marked only by having no `always` option.
-  readRequest: ({ options }, { kind, command }, _input, start) => ({
+  interpretRequest: ({ options }, { kind, command }, _input, start) => ({
     forPerson:
       kind === 'execute' &&
       (options.every((each) => each.kind !== 'allow_always') || mayBeDenied(start(), command)),

@@ -3,12 +3,12 @@
 import { parse, type ParseError } from 'jsonc-parser/lib/esm/main.js';
 import { isPlainObject } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import type { Start } from './adapter.js';
+import type { LaunchContext } from './adapter.js';
 
-export type Settings = Record<string, unknown>;
+export type JsonSettings = Record<string, unknown>;
 
 /** `source` names the file or the variable, for the error. */
-export function parseSettings(text: string | undefined, source: string): Settings {
+export function parseSettings(text: string | undefined, source: string): JsonSettings {
   const errors: ParseError[] = [];
   const options = { allowTrailingComma: true, allowEmptyContent: true };
   const settings: unknown = parse(text ?? '', errors, options) ?? {};
@@ -20,7 +20,7 @@ export function parseSettings(text: string | undefined, source: string): Setting
 }
 
 /** A file that is not there has no settings. */
-export function readSettings(start: Start, path: string): Settings {
+export function readSettings(start: LaunchContext, path: string): JsonSettings {
   const text = start.readFile(path);
   if (text !== undefined || !start.exists(path)) return parseSettings(text, path);
   throw new HoldfastError(
@@ -29,6 +29,6 @@ export function readSettings(start: Start, path: string): Settings {
   );
 }
 
-export function listIn(value: unknown): unknown[] {
+export function asList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }

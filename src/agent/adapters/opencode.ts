@@ -5,11 +5,11 @@ import { pathToFileURL } from 'node:url';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { PermissionRule } from '../../protocol/permission-rule.js';
 import { shippedFile } from '../../system/installation.js';
-import { ancestry, isWithin } from '../../system/paths.js';
-import { fieldsIn, mcpToolsNamed, textIn } from '../acp/tool-report.js';
-import type { Adapter, Launch, Start } from './adapter.js';
-import { listIn, parseSettings, readSettings } from './jsonc-settings.js';
-import { questionsIn } from './question-tool.js';
+import { pathPrefixes, isWithin } from '../../system/paths.js';
+import { asRecord, mcpToolsNamed, asText } from '../acp/tool-report.js';
+import type { Adapter, AgentLaunch, LaunchContext } from './adapter.js';
+import { asList, parseSettings, readSettings } from './jsonc-settings.js';
+import { parseQuestions } from './question-tool.js';
 
 const CONFIG_FILES = ['opencode.json', 'opencode.jsonc'];
 
@@ -41,11 +41,11 @@ function permissionsFor(rule: PermissionRule): string[] {
 
 /** `tools` is an older way to deny a tool. */
 function permissionsIn(settings: unknown): object[] {
-  const { tools, permission } = fieldsIn(settings);
-  const off = Object.entries(fieldsIn(tools))
+  const { tools, permission } = asRecord(settings);
+  const off = Object.entries(asRecord(tools))
     .filter(([, on]) => on === false)
     .map(([name]) => ({ [/^(?:write|patch)$/.test(name) ? 'edit' : name]: 'deny' }));
-  return [...off, typeof permission === 'string' ? { '*': permission } : fieldsIn(permission)];
+  return [...off, typeof permission === 'string' ? { '*': permission } : asRecord(permission)];
 }
 
 function configFiles(dirs: string[]): string[] {
@@ -55,7 +55,7 @@ function configFiles(dirs: string[]): string[] {
 }
 
 /** What still counts of a repository that is not trusted: its instructions, and the denies among its permissions. */
-function untrustedParts(start: Start): { instructions: string[]; repository: object[] } {
+function untrustedParts(start: LaunchContext): { instructions: string[]; repository: object[] } {
   const dirs = start.trusted ? [] : start.projectDirs;
   const instructions = INSTRUCTION_FILES.map((name) =>
     dirs.map((dir) => `${dir}/${name}`).filter((path) => start.exists(path)),
@@ -65,19 +65,19 @@ function untrustedParts(start: Start): { instructions: string[]; repository: obj
     .flatMap((settings) => [
       ...permissionsIn(settings).map((permission) => ({ permission })),
       ...[settings.agent, settings.mode]
-        .flatMap((agents) => Object.entries(fieldsIn(agents)))
+        .flatMap((agents) => Object.entries(asRecord(agents)))
         .flatMap(([agent, own]) => permissionsIn(own).map((permission) => ({ agent, permission }))),
     ]);
   return { instructions: instructions ?? [], repository };
 }
 
 /** It has a second loader of plugins, which no switch keeps out of the repository. */
-function refusePlugins(start: Start): void {
+function rejectProjectPlugins(start: LaunchContext): void {
   const { cwd, projectDirs, env } = start;
   // Outside a repository it looks in every directory above its own.
   const dirs = start.exists(`${projectDirs.at(-1)}/.git`)
     ? projectDirs
-    : ancestry(projectDirs[0] ?? cwd).filter((dir) => !isWithin(env.HOME ?? '/', dir));
+    : pathPrefixes(projectDirs[0] ?? cwd).filter((dir) => !isWithin(env.HOME ?? '/', dir));
   const namesPlugins = (path: string): boolean => {
     const { plugin, plugins } = readSettings(start, path);
     return [plugin ?? [], plugins ?? []].flat().length > 0;
@@ -93,22 +93,22 @@ function refusePlugins(start: Start): void {
     );
 }
 
-function launch(start: Start): Launch {
-  const { directory, env, skills, servers, askFor, trusted } = start;
+function launch(start: LaunchContext): AgentLaunch {
+  const { directory, env, skills, servers, requirements: askFor, trusted } = start;
   if (/^(?:1|true|yes|on|y)$/i.test(env.OPENCODE_PURE ?? ''))
     throw new HoldfastError(
       'forbidden',
       'OPENCODE_PURE turns off the plugin by which Holdfast has OpenCode ask for approvals. Unset it.',
     );
-  if (!trusted) refusePlugins(start);
+  if (!trusted) rejectProjectPlugins(start);
   const given = parseSettings(env.OPENCODE_CONFIG_CONTENT, 'OPENCODE_CONFIG_CONTENT');
-  const agents = fieldsIn(given.agent);
+  const agents = asRecord(given.agent);
   const own = {
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       ...given,
-      plugin: [...listIn(given.plugin), pathToFileURL(`${directory}/holdfast.js`).href],
+      plugin: [...asList(given.plugin), pathToFileURL(`${directory}/holdfast.js`).href],
       // OpenCode goes on without a plugin that fails to load. Only the plugin brings this mode back.
-      agent: { ...agents, build: { ...fieldsIn(agents.build), hidden: true } },
+      agent: { ...agents, build: { ...asRecord(agents.build), hidden: true } },
     }),
     // It also serves HTTP on loopback, by default to anybody.
     OPENCODE_SERVER_USERNAME: 'opencode',
@@ -138,30 +138,30 @@ export const opencode: Adapter = {
   title: 'OpenCode',
   args: ['acp'],
   install: 'npm install --global opencode-ai',
-  login: 'run "opencode auth login"',
-  reportsAs: /^opencode$/i,
+  loginHint: 'run "opencode auth login"',
+  agentNamePattern: /^opencode$/i,
   launch,
-  askFor: (rules) => rules.flatMap(permissionsFor),
+  launchRequirements: (rules) => rules.flatMap(permissionsFor),
   projectSettings: ['.opencode', ...CONFIG_FILES],
   modes: { asking: { mode: 'build' }, plan: { mode: 'plan' } },
-  takesImages: true,
-  takesSkills: true,
-  compressWith: '/compact',
+  acceptsImages: true,
+  acceptsSkills: true,
+  compressCommand: '/compact',
   // It runs in a sub-agent.
-  refusedCommands: ['review'],
+  blockedCommands: ['review'],
 
-  readTool({ rawInput, rawOutput, locations }, report, { known, servers }) {
+  normalizeTool({ rawInput, rawOutput, locations }, report, { known, servers }) {
     const name = known?.name ?? report.name ?? '';
     const kind = KINDS.get(name) ?? 'other';
-    const input = fieldsIn(rawInput);
-    const { exit } = fieldsIn(fieldsIn(rawOutput).metadata);
+    const input = asRecord(rawInput);
+    const { exit } = asRecord(asRecord(rawOutput).metadata);
     const command = report.command?.replace(NO_OP, '');
     // A request has other fields than its tool's input, to which a model could add those too.
     const request = kind !== 'other' && (input.filePath ?? input.path) === undefined ? input : {};
     // One about a patch has a list of names for its `filepath`.
     const paths = request.files ? locations.map(({ path }) => path) : report.paths;
-    const outside = request.parentDir ? textIn(request.filepath) : undefined;
-    const searchesHere = kind === 'search' && textIn(input.pattern) && !paths;
+    const outside = request.parentDir ? asText(request.filepath) : undefined;
+    const searchesHere = kind === 'search' && asText(input.pattern) && !paths;
     return {
       ...{ kind, command },
       ...(kind === 'execute' && command && { title: command, input: { ...input, command } }),
@@ -172,21 +172,21 @@ export const opencode: Adapter = {
       exitCode: typeof exit === 'number' ? exit : undefined,
     };
   },
-  readForm: (_, params) => questionsIn(fieldsIn(fieldsIn(params)._meta).questions),
+  decodeForm: (_, params) => parseQuestions(asRecord(asRecord(params)._meta).questions),
   translate({ params }) {
-    const update = fieldsIn(fieldsIn(params).update);
-    const { todos } = fieldsIn(fieldsIn(update.rawOutput).metadata);
+    const update = asRecord(asRecord(params).update);
+    const { todos } = asRecord(asRecord(update.rawOutput).metadata);
     if (update.status !== 'completed' || !Array.isArray(todos)) return undefined;
-    const entries = todos.filter((todo) => fieldsIn(todo).status !== 'cancelled');
+    const entries = todos.filter((todo) => asRecord(todo).status !== 'cancelled');
     return [update, { sessionUpdate: 'plan', entries }];
   },
   // The plugin has counted them.
   readUsage: () => undefined,
   // It offers the client each edit that was allowed, and then makes it itself.
   optionalRequests: /^fs\/write_text_file$/,
-  readsUnasked: ['read'],
-  runsBeforeAsking: true,
-  stopsAtDenial: true,
+  autoApprovedReadTools: ['read'],
+  reportsRunningBeforeApproval: true,
+  endsTurnOnDenial: true,
   // The plugin does that as soon as the answer has arrived, however long the tool then takes.
   confirmsApproval: () => true,
 };

@@ -1,11 +1,11 @@
 // Finds the hooks of a plugin. Claude and Copilot lay their plugins out in the same way.
 import { posix } from 'node:path';
-import { fieldsIn } from '../acp/tool-report.js';
-import type { Settings } from './jsonc-settings.js';
+import { asRecord } from '../acp/tool-report.js';
+import type { JsonSettings } from './jsonc-settings.js';
 
 export interface SettingsFile {
   path: string;
-  settings: Settings;
+  settings: JsonSettings;
 }
 
 /**
@@ -20,7 +20,7 @@ export function pluginHooks(
   const declared = manifests.flatMap(({ path, settings }) =>
     [settings.hooks ?? []].flat().map((hooks) => {
       if (typeof hooks === 'string') return read(posix.resolve(dir, hooks));
-      return { path, settings: { hooks: fieldsIn(hooks).hooks ?? hooks } };
+      return { path, settings: { hooks: asRecord(hooks).hooks ?? hooks } };
     }),
   );
   return [read(`${dir}/hooks/hooks.json`), ...declared];

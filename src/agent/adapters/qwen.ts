@@ -1,8 +1,8 @@
 // The adapter for Qwen Code.
 import type { PermissionRule } from '../../protocol/permission-rule.js';
-import { fieldsIn, mcpToolsNamed, textIn } from '../acp/tool-report.js';
+import { asRecord, mcpToolsNamed, asText } from '../acp/tool-report.js';
 import type { Adapter } from './adapter.js';
-import { questionsIn } from './question-tool.js';
+import { parseQuestions } from './question-tool.js';
 import { launchQwen, TRUST_GATED } from './qwen/settings.js';
 
 /** Where the kind that it gives would mislead a rule or a mode. */
@@ -31,7 +31,7 @@ const DIAGNOSTIC =
   /^(?:IMPORTANT: This conversation .* A compressed context|Session token limit exceeded: )/;
 
 /** These repeat an update, or are about its own daemon and its session's name. */
-const NOTHING_NEW =
+const IGNORED_NOTIFICATIONS =
   /^(?:qwen\/notify\/session\/(?:mode-update|model-update|title-update|pr-binding|artifact-event)|_qwencode\/start_turn)$/;
 
 /** Its patterns for commands miss `/bin/rm` and `env rm`, so any rule for commands has it ask about all. */
@@ -43,9 +43,9 @@ function rulesFor(rule: PermissionRule): string[] {
 }
 
 function translateChunk(update: Record<string, unknown>): object[] | undefined {
-  const { usage, parentToolCallId, contextCompression, source } = fieldsIn(update._meta);
-  const text = textIn(fieldsIn(update.content).text) ?? '';
-  const used = fieldsIn(contextCompression).newTokenCount;
+  const { usage, parentToolCallId, contextCompression, source } = asRecord(update._meta);
+  const text = asText(asRecord(update.content).text) ?? '';
+  const used = asRecord(contextCompression).newTokenCount;
   // Each call of the model ends with one of these, and the answer to the prompt has no total.
   const tokens = usage ? [{ sessionUpdate: '_tokens', usage }] : [];
   // What a sub-agent says is no part of the answer.
@@ -64,10 +64,10 @@ export const qwen: Adapter = {
   title: 'Qwen Code',
   args: ['--acp'],
   install: 'npm install --global @qwen-code/qwen-code',
-  login: 'run "qwen" and type /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL',
-  reportsAs: /^qwen-code$/,
+  loginHint: 'run "qwen" and type /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL',
+  agentNamePattern: /^qwen-code$/,
   launch: launchQwen,
-  askFor: (rules) => rules.flatMap(rulesFor),
+  launchRequirements: (rules) => rules.flatMap(rulesFor),
   whyUnenforceable(rule) {
     if (rule.kind !== 'tool') return undefined;
     if (/^mcp__/i.test(rule.name) && rule.name.length > KEPT_NAME_LENGTH)
@@ -78,10 +78,10 @@ export const qwen: Adapter = {
   },
   projectSettings: [...TRUST_GATED, '.env'],
   modes: { asking: { mode: 'default' }, plan: { mode: 'plan' }, auto: { mode: 'auto' } },
-  takesImages: true,
-  takesSkills: true,
-  compressWith: '/compress',
-  refusedCommands: [
+  acceptsImages: true,
+  acceptsSkills: true,
+  compressCommand: '/compress',
+  blockedCommands: [
     // These write the user's settings, or widen what it takes for its own directory.
     ...['auth', 'config', 'directory', 'effort', 'extensions', 'hooks', 'import-config'],
     ...['language', 'model', 'output-style', 'update', 'approval-mode', 'permissions'],
@@ -89,12 +89,12 @@ export const qwen: Adapter = {
     ...['batch', 'extension-creator', 'qc-helper', 'review', 'simplify', 'stuck'],
   ],
 
-  readTool({ _meta, rawInput, rawOutput, status }, report, { known, servers }) {
-    const name = textIn(_meta?.toolName);
+  normalizeTool({ _meta, rawInput, rawOutput, status }, report, { known, servers }) {
+    const name = asText(_meta?.toolName);
     const kind = KINDS.get(name ?? '') ?? report.kind;
-    const [input, result] = [fieldsIn(rawInput), fieldsIn(rawOutput)];
+    const [input, result] = [asRecord(rawInput), asRecord(rawOutput)];
     const leadsOut = name === 'glob' && /\.\.|(?:^|[{,])[/~]/.test(String(input.pattern));
-    const searchesHere = kind === 'search' && textIn(input.pattern) && !report.paths;
+    const searchesHere = kind === 'search' && asText(input.pattern) && !report.paths;
     const ran = result.type === 'shell_result';
     return {
       ...{ kind, name: name ?? (known ? undefined : report.name) },
@@ -109,25 +109,25 @@ export const qwen: Adapter = {
       ...(status === 'pending' && { output: undefined }),
     };
   },
-  readRequest({ toolCall: { _meta }, options }) {
+  interpretRequest({ toolCall: { _meta }, options }) {
     if (_meta?.qwenInteractionKind === 'user_question')
-      return { questions: questionsIn(_meta.qwenQuestions) };
+      return { questions: parseQuestions(_meta.qwenQuestions) };
     // Its other options to allow something once also change its mode.
     return { allow: options.find(({ optionId }) => optionId === 'proceed_once')?.optionId };
   },
-  writeAnswers: (answers) => ({
+  encodeAnswers: (answers) => ({
     answers: Object.fromEntries(
       Object.entries(answers).map(([id, answer]) => [id, [answer].flat().join(', ')]),
     ),
   }),
   translate({ method, params }) {
     if (method === '_qwencode/end_turn') return [{ sessionUpdate: '_turn_end' }];
-    if (NOTHING_NEW.test(method)) return [];
-    const update = fieldsIn(fieldsIn(params).update);
+    if (IGNORED_NOTIFICATIONS.test(method)) return [];
+    const update = asRecord(asRecord(params).update);
     return update.sessionUpdate === 'agent_message_chunk' ? translateChunk(update) : undefined;
   },
   optionalRequests: /^(?:craft\/|_qwencode\/start_turn$)/,
-  readsUnasked: ['read_file'],
-  stopsAtDenial: true,
+  autoApprovedReadTools: ['read_file'],
+  endsTurnOnDenial: true,
   marksTurnEnd: true,
 };

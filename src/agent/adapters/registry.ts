@@ -23,6 +23,6 @@ export const PROJECT_SETTINGS = [
 ];
 
 /** `name` is what the agent calls itself at `initialize`. */
-export function recognise(name: string): PresetName | undefined {
-  return PRESET_NAMES.find((preset) => ADAPTERS[preset].reportsAs.test(name));
+export function presetForAgentName(name: string): PresetName | undefined {
+  return PRESET_NAMES.find((preset) => ADAPTERS[preset].agentNamePattern.test(name));
 }

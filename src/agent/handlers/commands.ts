@@ -5,9 +5,9 @@ import type { ApplyContext, Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/validity.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
-import { releaseRuntime } from '../charts.js';
-import { admit } from '../turns.js';
-import { awaitStart, learnOffer } from './learn-offer.js';
+import { releaseRuntime } from '../turn/charts.js';
+import { admitPrompt } from '../turn/turns.js';
+import { awaitStart, discoverOffer } from './discover-offer.js';
 import { withReceipt } from './with-receipt.js';
 
 /** Agents list their commands a moment after they have opened their session, if they have any. */
@@ -16,7 +16,7 @@ const LISTING_MS = 3000;
 async function commandsOf(session: AgentSession, call?: ApplyContext): Promise<SlashCommand[]> {
   const { stored } = session;
   if (stored.offer?.commands) return stored.offer.commands;
-  await learnOffer(session, call);
+  await discoverOffer(session, call);
   const deadline = stored.updatedAt + LISTING_MS;
   while (!stored.offer?.commands && (await session.transitioned.wait(deadline - steadyNow())));
   return stored.offer?.commands ?? [];
@@ -34,7 +34,7 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.command': {
     async apply(session, { name: given, input, caller }, call) {
       const name = given.replace(/^\//, '');
-      if (session.adapter?.refusedCommands?.includes(name))
+      if (session.adapter?.blockedCommands?.includes(name))
         throw new HoldfastError(
           'forbidden',
           `/${name} would get round approvals or change the agent's own settings. Use the agent's own program for that.`,
@@ -47,7 +47,11 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
       requireValid(session, 'agent.command');
       const text = input ? `/${name} ${input}` : `/${name}`;
       return withReceipt(session, call, (step) => ({
-        turnId: admit(step, session.prompts.storeCommand(text), session.callerOrOwner(caller)),
+        turnId: admitPrompt(
+          step,
+          session.prompts.storeCommand(text),
+          session.callerOrOwner(caller),
+        ),
       }));
     },
     reply: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
@@ -56,7 +60,7 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.authenticate': {
     async apply(session, { methodId }, call) {
       const { stored } = session;
-      await learnOffer(
+      await discoverOffer(
         session,
         call,
         () => (stored.offer?.authMethods ?? stored.peer.sessionId) !== undefined,

@@ -65,7 +65,7 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
         uploadId,
         scope.root,
       );
-      if (status) await scope.filter?.require(scope.resolve(status.path), uploadId);
+      if (status) await scope.filter?.requireVisible(scope.resolve(status.path), uploadId);
       if (status) return status;
       throw noSuchUpload(uploadId);
     },

@@ -2,8 +2,8 @@
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Handlers } from '../../session/handler.js';
 import type { AgentSession } from '../agent-session.js';
-import { exportEntries } from '../export.js';
-import { transcriptEntries } from '../transcript.js';
+import { exportEntries } from '../history/export.js';
+import { transcriptEntries } from '../history/transcript.js';
 
 const DETAILS_BYTES = 64 << 10;
 

@@ -4,16 +4,16 @@ import type { Result } from '../../protocol/methods.js';
 import type { Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/validity.js';
 import { findModel, noSuchEffort, noSuchModel } from '../acp/configure.js';
-import { reconsiderActions } from '../actions.js';
+import { reevaluateActions } from '../approvals/actions.js';
 import type { AgentSession } from '../agent-session.js';
-import { approvalModes } from '../catalog.js';
-import { beginCompression } from '../compression.js';
+import { approvalModes } from '../process/catalog.js';
+import { beginCompression } from '../turn/compression.js';
 import type { Policy } from '../policy/decide.js';
 import { constraintsOf, modesOf, needsRestartFor, whyUnsafe } from '../policy/enforcement.js';
-import { reconcileLaunch } from '../process/launched.js';
-import type { Step } from '../step.js';
-import { repositoryOf, setTrusted } from '../trust.js';
-import { learnOffer } from './learn-offer.js';
+import { reconcileLaunch } from '../process/launch-state.js';
+import type { Step } from '../core/step.js';
+import { repositoryOf, setTrusted } from '../policy/trust.js';
+import { discoverOffer } from './discover-offer.js';
 import { withReceipt } from './with-receipt.js';
 
 function approvalOf(session: AgentSession): Result<'agent.approval'> {
@@ -53,7 +53,7 @@ function requireEnforceable(session: AgentSession, policy: Policy): void {
 }
 
 function applyPolicy(step: Step): void {
-  reconsiderActions(step);
+  reevaluateActions(step);
   reconcileLaunch(step);
 }
 
@@ -82,7 +82,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
         ...(planMode ? ['plan' as const] : []),
       ];
       const missing = (): string | undefined => needed.find((each) => !modesOf(session)[each]);
-      if (missing()) await learnOffer(session, call);
+      if (missing()) await discoverOffer(session, call);
       if (missing()) throw new HoldfastError('unsupported', `This agent has no ${missing()} mode.`);
       requireValid(session, 'agent.setApproval');
       const proof = withReceipt(session, call, (step) => {
@@ -118,7 +118,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
 
   'agent.models': {
     async reply(session, { peek }) {
-      if (!peek) await learnOffer(session);
+      if (!peek) await discoverOffer(session);
       const { models = [], efforts } = session.likelyOffer;
       return { models, efforts, ...selectionOf(session) };
     },
@@ -137,7 +137,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
           ? new HoldfastError(codeFor(efforts), noSuchEffort(efforts, effort))
           : undefined;
       };
-      if (problem()) await learnOffer(session, call);
+      if (problem()) await discoverOffer(session, call);
       requireValid(session, 'agent.setModel');
       if (problem()) throw problem();
       const { modelId } = findModel(session.likelyOffer.models ?? [], wanted ?? '') ?? {};

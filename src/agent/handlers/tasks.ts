@@ -5,9 +5,9 @@ import type { Handlers } from '../../session/handler.js';
 import { TerminalSession } from '../../terminal/terminal-session.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
-import { eventsOf, outputOf } from '../tasks/task-output.js';
+import { taskEvents, taskOutput } from '../tasks/task-output.js';
 import { findTask, lookUpTask, markCancelled, pageAfter, taskIds, taskOf } from '../tasks/tasks.js';
-import { beginOperation } from '../turns.js';
+import { beginOperation } from '../turn/turns.js';
 import { withReceipt } from './with-receipt.js';
 
 export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel'}`, AgentSession> =
@@ -31,7 +31,7 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
       async reply(session, { taskId }) {
         const found = findTask(session, taskId);
         const task = taskOf(session, found);
-        return { task, output: found.monitor ? '' : await outputOf(session, found.child) };
+        return { task, output: found.monitor ? '' : await taskOutput(session, found.child) };
       },
     },
 
@@ -39,7 +39,7 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
       async reply(session, params, _, { fit }) {
         const found = findTask(session, params.taskId);
         const task = taskOf(session, found);
-        const { entries, cursor, hasMore } = await eventsOf(
+        const { entries, cursor, hasMore } = await taskEvents(
           session,
           found.child,
           params,
@@ -62,7 +62,7 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
         const running = taskOf(session, found).state === 'running';
         if (!monitor) child.teardown.begin('requested');
         else if (running && child instanceof TerminalSession)
-          child.monitors.order(monitor.monitorId, { type: 'remove' }, {});
+          child.monitors.control(monitor.monitorId, { type: 'remove' }, {});
         return withReceipt(session, call, (step) => {
           if (running) markCancelled(step, monitor);
           return { operationId: beginOperation(step, 'cancel_task', { taskId }) };

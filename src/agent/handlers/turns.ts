@@ -6,15 +6,15 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Handlers } from '../../session/handler.js';
 import { putBlob } from '../../store/blobs.js';
 import { steadyNow } from '../../system/clock.js';
-import { expireActions, openActions, respond } from '../actions.js';
+import { expireActions, openActions, respond } from '../approvals/actions.js';
 import type { AgentSession } from '../agent-session.js';
-import { phaseOf, sendRuntime } from '../charts.js';
-import { recoveryOf } from '../facts.js';
-import { tailOf } from '../../system/text-ends.js';
-import { changeQueue, listQueue } from '../queue.js';
-import type { TurnRecord } from '../state.js';
-import { answerOf } from '../transcript.js';
-import { admit, beginOperation, cancelTurn } from '../turns.js';
+import { phaseOf, sendRuntime } from '../turn/charts.js';
+import { recoveryOf } from './facts.js';
+import { tailOf } from '../../system/truncate-text.js';
+import { changeQueue, listQueue } from '../turn/queue.js';
+import type { TurnRecord } from '../core/state.js';
+import { readAnswer } from '../history/transcript.js';
+import { admitPrompt, beginOperation, cancelTurn } from '../turn/turns.js';
 import { withReceipt } from './with-receipt.js';
 
 const ANSWER_LENGTH = 256 << 10;
@@ -59,7 +59,11 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.prompt': {
     apply: (session, params, call) =>
       withReceipt(session, call, (step) => ({
-        turnId: admit(step, session.prompts.store(params), session.callerOrOwner(params.caller)),
+        turnId: admitPrompt(
+          step,
+          session.prompts.store(params),
+          session.callerOrOwner(params.caller),
+        ),
       })),
     reply: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
   },
@@ -85,7 +89,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
       } as const;
       const outcome = met ?? outcomeOf(session, turnId) ?? unmet;
       const answer = turnId
-        ? await answerOf(session, turnId, turnOf(session, turnId), ANSWER_LENGTH)
+        ? await readAnswer(session, turnId, turnOf(session, turnId), ANSWER_LENGTH)
         : { text: '', whole: true };
       const actions = 'actions' in outcome ? outcome.actions : undefined;
       return fit(ANSWER_LENGTH, (length) => ({

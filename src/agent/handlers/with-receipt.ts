@@ -2,7 +2,7 @@
 import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
 import type { AgentSession } from '../agent-session.js';
-import type { Step } from '../step.js';
+import type { Step } from '../core/step.js';
 
 export function withReceipt(
   session: AgentSession,
@@ -11,7 +11,7 @@ export function withReceipt(
 ): EffectResult {
   return session.step((step) => {
     const proof = work(step) ?? {};
-    step.keep(call.receipt(proof));
+    step.addReceipt(call.receipt(proof));
     return proof;
   });
 }

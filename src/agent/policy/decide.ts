@@ -4,7 +4,7 @@ import type { ApprovalMode } from '../../protocol/agent.js';
 import { parseRule, type PermissionRule } from '../../protocol/permission-rule.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import { mcpToolsNamed, splitMcpName, type McpTool, type Tool } from '../acp/tool-report.js';
-import { isEditable, isReadable, placeOf } from './paths.js';
+import { isEditable, isReadable, resolvePath } from './paths.js';
 import { pathsRead } from './reading-commands.js';
 import { parseShellLine, type ShellLine } from './shell-line.js';
 import { allowsLine, touchesLine } from './shell-rule.js';
@@ -25,10 +25,10 @@ export interface Subject extends Tool {
 
 export type Decision = { optionId: 'allow' | 'deny'; by: 'rule' | 'mode' } | undefined;
 
-type Fit = 'yes' | 'maybe' | 'no';
+type Match = 'yes' | 'maybe' | 'no';
 
 /** Names that a rule can use whatever the agent calls its tools. */
-const KINDS_NAMED: Record<string, string[]> = {
+const KINDS_BY_RULE_NAME: Record<string, string[]> = {
   bash: ['execute'],
   read: ['read', 'search'],
   edit: ['edit', 'delete', 'move'],
@@ -50,33 +50,38 @@ function isOfKind(name: string, subject: Subject): boolean {
   if (wanted === 'read' && kindOf(subject) === 'execute')
     return subject.onlyReads === true && !subject.unclear;
   return (
-    Object.hasOwn(KINDS_NAMED, wanted) && KINDS_NAMED[wanted]?.includes(kindOf(subject)) === true
+    Object.hasOwn(KINDS_BY_RULE_NAME, wanted) &&
+    KINDS_BY_RULE_NAME[wanted]?.includes(kindOf(subject)) === true
   );
 }
 
 /** Agents differ in which characters of a server's or a tool's name they keep. */
-function plain(name: string): string {
+function normalizeName(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d*]/g, '_');
 }
 
 /** With `restricts`, any reading of the tool's name counts. Otherwise all must. */
-function namesMcpTool(rule: string, subject: Subject, restricts: boolean): Fit {
-  const whole = plain(rule.split('__').length === 2 && !rule.endsWith('*') ? `${rule}__*` : rule);
+function matchMcpTool(rule: string, subject: Subject, restricts: boolean): Match {
+  const whole = normalizeName(
+    rule.split('__').length === 2 && !rule.endsWith('*') ? `${rule}__*` : rule,
+  );
   const fitsName = (name: string): boolean =>
-    whole.endsWith('*') ? plain(name).startsWith(whole.slice(0, -1)) : plain(name) === whole;
+    whole.endsWith('*')
+      ? normalizeName(name).startsWith(whole.slice(0, -1))
+      : normalizeName(name) === whole;
   // A tool of no known kind may be one of a server that only the agent's own settings name.
   const guesses = restricts && subject.kind === 'other' ? splitMcpName(subject.name, '_') : [];
-  const readings = (mcpToolsOf(subject) ?? guesses).map(({ server, tool }): Fit => {
+  const readings = (mcpToolsOf(subject) ?? guesses).map(({ server, tool }): Match => {
     if (server !== undefined) return fitsName(`mcp__${server}__${tool}`) ? 'yes' : 'no';
-    return whole.endsWith('*') || whole.endsWith(`__${plain(tool)}`) ? 'maybe' : 'no';
+    return whole.endsWith('*') || whole.endsWith(`__${normalizeName(tool)}`) ? 'maybe' : 'no';
   });
   if (!restricts)
     return readings.length > 0 && readings.every((each) => each === 'yes') ? 'yes' : 'no';
   return (['yes', 'maybe'] as const).find((each) => readings.includes(each)) ?? 'no';
 }
 
-function names(rule: string, subject: Subject, restricts: boolean): Fit {
-  if (/^mcp__/i.test(rule)) return namesMcpTool(rule, subject, restricts);
+function matchToolName(rule: string, subject: Subject, restricts: boolean): Match {
+  if (/^mcp__/i.test(rule)) return matchMcpTool(rule, subject, restricts);
   // A server can call its tool `Read`.
   const named = rule.toLowerCase() === subject.name.toLowerCase() && (restricts || !subject.mcp);
   return named || isOfKind(rule, subject) ? 'yes' : 'no';
@@ -86,9 +91,9 @@ export function hostOf(url: string | undefined): string | undefined {
   return url && URL.canParse(url) ? new URL(url).hostname.replace(/\.$/, '') : undefined;
 }
 
-function fits(rules: PermissionRule[], subject: Subject, restricts: boolean): Fit {
+function matchRules(rules: PermissionRule[], subject: Subject, restricts: boolean): Match {
   const named = rules.map((rule) =>
-    rule.kind === 'tool' ? names(rule.name, subject, restricts) : 'no',
+    rule.kind === 'tool' ? matchToolName(rule.name, subject, restricts) : 'no',
   );
   if (named.includes('yes')) return 'yes';
   if (named.includes('maybe')) return 'maybe';
@@ -112,7 +117,7 @@ function fits(rules: PermissionRule[], subject: Subject, restricts: boolean): Fi
 }
 
 /** A call of no clear kind is judged as each kind that it may be, and a plain `cat` also as a read. */
-function restricts(rules: PermissionRule[], subject: Subject): Fit {
+function restricts(rules: PermissionRule[], subject: Subject): Match {
   const { kind, formerKind, command, url } = subject;
   const unclear = kind === 'other';
   const kinds = [
@@ -122,7 +127,9 @@ function restricts(rules: PermissionRule[], subject: Subject): Fit {
     unclear && url && 'fetch',
   ];
   const onlyReads = command !== undefined && pathsRead(command, '/') !== undefined;
-  const all = kinds.map((each) => each && fits(rules, { ...subject, kind: each, onlyReads }, true));
+  const all = kinds.map(
+    (each) => each && matchRules(rules, { ...subject, kind: each, onlyReads }, true),
+  );
   return (['yes', 'maybe'] as const).find((each) => all.includes(each)) ?? 'no';
 }
 
@@ -135,7 +142,7 @@ function allowsPaths(rules: PermissionRule[], subject: Subject, directory: strin
     if (rule.kind !== 'path' || !isOfKind(rule.name, subject)) return false;
     if (rule.path === './**')
       return (rule.name === 'Edit' ? isEditable : isReadable)(path, directory);
-    const place = placeOf(path, directory);
+    const place = resolvePath(path, directory);
     if (!rule.path.endsWith('/**')) return place === realPath(rule.path);
     return place !== undefined && isWithin(place, realPath(rule.path.slice(0, -2)));
   };
@@ -161,7 +168,7 @@ export function decide(
   if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };
   if (denied === 'maybe' || asked !== 'no') return undefined;
-  if (fits(allow, subject, false) === 'yes' || allowsPaths(allow, subject, directory))
+  if (matchRules(allow, subject, false) === 'yes' || allowsPaths(allow, subject, directory))
     return { optionId: 'allow', by: 'rule' };
   const allowed =
     mode === 'yolo' ||

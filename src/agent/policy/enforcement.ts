@@ -73,7 +73,7 @@ export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Cons
       ? { kind: 'shell', pattern: 'cat *', denies: rule.denies }
       : [],
   );
-  return [...new Set(adapter?.askFor?.([...rules, ...implied], planMode))].sort();
+  return [...new Set(adapter?.launchRequirements?.([...rules, ...implied], planMode))].sort();
 }
 
 /** Why they would not hold. `offered` are the agent's modes, if they are known. */

@@ -4,7 +4,7 @@ import type { AgentSession } from '../agent-session.js';
 import { decide, type Decision, type Policy, type Subject } from './decide.js';
 
 /** `policy` is the session's, which a step may just have changed. */
-export function decideInFamily(
+export function decideWithAncestors(
   session: AgentSession,
   policy: Policy,
   subjects: Subject[],

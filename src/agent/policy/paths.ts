@@ -13,7 +13,7 @@ function isGuarded(inside: string): boolean {
 }
 
 /** Where the path leads, with no links in it. Returns nothing if agents could differ on that. */
-export function placeOf(path: string, directory: string): string | undefined {
+export function resolvePath(path: string, directory: string): string | undefined {
   // An agent may take `..` by the text or by the links, `~` for the home directory, and a URL or a variable as such.
   if (/(?:^|\/)\.\.(?:\/|$)|^[~$@]|^\w+:\/|\0/.test(path)) return undefined;
   return realPath(isAbsolute(path) ? path : `${directory}/${path}`);
@@ -21,7 +21,7 @@ export function placeOf(path: string, directory: string): string | undefined {
 
 /** The path from the top of `root`, if it is in there. */
 function pathWithin(path: string, directory: string, root = directory): string | undefined {
-  const [place, top] = [placeOf(path, directory), realPath(root)];
+  const [place, top] = [resolvePath(path, directory), realPath(root)];
   return place !== undefined && isWithin(place, top) ? relative(top, place) : undefined;
 }
 

@@ -2,7 +2,7 @@
 import { UNKNOWN, type ShellLine } from './shell-line.js';
 
 /** Joins words, so that a space inside one is not taken for the end of it. */
-const BETWEEN = '\x01';
+const WORD_SEPARATOR = '\x01';
 
 /** Common programs that run a command which their arguments name. */
 const WRAPPERS =
@@ -28,7 +28,7 @@ function compile(pattern: string): Pattern {
   const words = quoted.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
   const forms = words.at(-1) === '*' ? [words, words.slice(0, -1)] : [words];
   return {
-    wholes: forms.map((form) => form.join(BETWEEN).split('*')),
+    wholes: forms.map((form) => form.join(WORD_SEPARATOR).split('*')),
     words: words.filter((word) => word !== '*').map((word) => word.split('*')),
   };
 }
@@ -46,7 +46,7 @@ function matches(glob: Glob, text: string): boolean {
 }
 
 function covered(patterns: Pattern[], command: string[]): boolean {
-  const text = command.join(BETWEEN);
+  const text = command.join(WORD_SEPARATOR);
   return patterns.some(({ wholes }) => wholes.some((glob) => matches(glob, text)));
 }
 
@@ -65,7 +65,7 @@ export function allowsLine(texts: string[], line: ShellLine): boolean {
 }
 
 /** As `git -C . push` and `sudo git push` do of `git push *`. */
-function mayComeTo(patterns: Pattern[], [path = '', ...args]: string[]): boolean {
+function mayMatch(patterns: Pattern[], [path = '', ...args]: string[]): boolean {
   const program = baseOf(path);
   if (SHELLS.test(program)) return true;
   const wraps = WRAPPERS.test(program);
@@ -104,5 +104,5 @@ export function touchesLine(
   const fits = (command: string[]): boolean =>
     covered(patterns, command) || covered(patterns, command.with(0, baseOf(command[0] ?? '')));
   if (commands.some(fits)) return 'yes';
-  return opaque || commands.some((command) => mayComeTo(patterns, command)) ? 'maybe' : 'no';
+  return opaque || commands.some((command) => mayMatch(patterns, command)) ? 'maybe' : 'no';
 }

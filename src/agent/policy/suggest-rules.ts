@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 import { parseRule } from '../../protocol/permission-rule.js';
 import { hostOf, type Subject } from './decide.js';
-import { isEditable, placeOf } from './paths.js';
+import { isEditable, resolvePath } from './paths.js';
 import { parseShellLine, UNKNOWN } from './shell-line.js';
 
 const MAX_RULES = 5;
@@ -32,7 +32,7 @@ function rulesFor(subject: Subject, directory: string): (string | undefined)[] {
     return [name === kind ? undefined : name];
   return paths.map((path) => {
     if (!reads && isEditable(path, directory)) return 'Edit(./**)';
-    const place = placeOf(path, directory);
+    const place = resolvePath(path, directory);
     return place && dirname(place) !== place ? `${reads ? 'Read' : 'Edit'}(${place})` : undefined;
   });
 }

@@ -8,7 +8,7 @@ import {
   readdirSync,
   readFileSync,
 } from 'node:fs';
-import { isShortage } from '../../system/files.js';
+import { isResourceShortage } from '../../system/files.js';
 import type { AgentSession } from '../agent-session.js';
 
 const MAX_FILE_BYTES = 4 << 20;
@@ -16,15 +16,15 @@ const MAX_FILE_BYTES = 4 << 20;
 type Viewer = Pick<AgentSession, 'sandbox'>;
 
 export function agentSees({ sandbox }: Viewer, path: string): boolean {
-  return sandbox ? sandbox.view.has(path) : existsSync(path);
+  return sandbox ? sandbox.view.exists(path) : existsSync(path);
 }
 
 export function listAgentFiles({ sandbox }: Viewer, path: string): string[] {
   try {
     if (!agentSees({ sandbox }, path)) return [];
-    return readdirSync(sandbox?.view.outsideSync(path) ?? path).sort();
+    return readdirSync(sandbox?.view.hostPathSync(path) ?? path).sort();
   } catch (error) {
-    if (isShortage(error)) throw error;
+    if (isResourceShortage(error)) throw error;
     return [];
   }
 }
@@ -35,15 +35,15 @@ export function readAgentFile({ sandbox }: Viewer, path: string): string | undef
   try {
     // Opening a named pipe would otherwise wait for a writer.
     fd = openSync(
-      sandbox?.view.outsideSync(path) ?? path,
+      sandbox?.view.hostPathSync(path) ?? path,
       constants.O_RDONLY | constants.O_NONBLOCK,
     );
     const stats = fstatSync(fd);
     const readable =
-      stats.isFile() && stats.size <= MAX_FILE_BYTES && sandbox?.view.shows(fd) !== false;
+      stats.isFile() && stats.size <= MAX_FILE_BYTES && sandbox?.view.isVisible(fd) !== false;
     return readable ? new TextDecoder().decode(readFileSync(fd)) : undefined;
   } catch (error) {
-    if (isShortage(error)) throw error;
+    if (isResourceShortage(error)) throw error;
     return undefined;
   } finally {
     if (fd !== undefined) closeSync(fd);

@@ -1,6 +1,6 @@
 // One process of an agent, in its keeper: spawns it once or finds it again, and sends it the outbox.
 import { mkdirSync } from 'node:fs';
-import { KeeperGone } from '../../keeper/client/connection.js';
+import { KeeperDisconnected } from '../../keeper/client/connection.js';
 import { KeeperLink, RECONNECT_MS, type ChildOwner } from '../../keeper/client/keeper-link.js';
 import type { ChildReport } from '../../keeper/wire.js';
 import type { Failure } from '../../protocol/agent.js';
@@ -8,8 +8,8 @@ import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
 import { LogReader } from '../../store/log-reader.js';
 import type { ProcessRecord } from '../../store/process-record.js';
-import { isDiskFull, isShortage } from '../../system/files.js';
-import { bytesOf } from '../acp/frames.js';
+import { isDiskFull, isResourceShortage } from '../../system/files.js';
+import { encodeFrame } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
 import { launchFailure, planAgent } from './launch.js';
 
@@ -92,7 +92,7 @@ export class KeptAgent implements ChildOwner {
       if (!frame) continue;
       let parts: Uint8Array[];
       try {
-        parts = bytesOf(this.session, frame);
+        parts = encodeFrame(this.session, frame);
       } catch (error) {
         if (!(error instanceof HoldfastError)) throw error;
         // The adapter has found, since the spawn, that the agent must not run. This frame is never sent.
@@ -116,7 +116,7 @@ export class KeptAgent implements ChildOwner {
 
   onReport(child: ChildReport): void {
     this.pid = child.pid;
-    this.logs.stdout.grew(child.stdout);
+    this.logs.stdout.advanceTo(child.stdout);
     if (!this.attached) {
       this.#sentOp = this.ackedOp = child.lastOp;
       this.#hold('stdout', (this.#heldAt = this.session.stored.consumed), HOLD_MS);
@@ -133,7 +133,7 @@ export class KeptAgent implements ChildOwner {
 
   onOutput(stream: Stream, end: number): void {
     if (stream === 'stderr') return;
-    this.logs.stdout.grew(end);
+    this.logs.stdout.advanceTo(end);
     this.onChange();
   }
 
@@ -181,10 +181,15 @@ export class KeptAgent implements ChildOwner {
       await this.#link.spawn('pipes', { ...planAgent(this.session), holdMs: HOLD_MS }, KEEP_BYTES);
     } catch (error) {
       const code = codeOf(error);
-      if (code === 'shortage' || code === 'storage_full' || isShortage(error) || isDiskFull(error))
+      if (
+        code === 'shortage' ||
+        code === 'storage_full' ||
+        isResourceShortage(error) ||
+        isDiskFull(error)
+      )
         return void setTimeout(() => this.#link.recover(), RECONNECT_MS);
       // If a spawn from before a crash came first, or the keeper went away, the record says what happened.
-      if (code !== 'already_spawned' && !(error instanceof KeeperGone)) {
+      if (code !== 'already_spawned' && !(error instanceof KeeperDisconnected)) {
         const message = `The agent could not be started: ${messageOf(error)}.`;
         return this.#end(
           error instanceof HoldfastError

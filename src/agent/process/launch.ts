@@ -4,21 +4,26 @@ import { dirname } from 'node:path';
 import type { Program } from '../../keeper/wire.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Failure } from '../../protocol/agent.js';
-import { storedVariables, variablesPath } from '../../store/caller-environment.js';
+import { readCallerEnvironment, callerEnvironmentPath } from '../../store/caller-environment.js';
 import { findProgram } from '../../system/find-program.js';
 import { realPath } from '../../system/paths.js';
 import { installationEnvironment } from '../../session/installation-environment.js';
 import { baseEnvironment } from '../../session/base-environment.js';
 import { checkSize } from '../../terminal/process/launch-plan.js';
 import { shellDirectory } from '../../store/layout.js';
-import { checkedDirectory } from '../../system/start-limits.js';
+import { requireStartDirectory } from '../../config/session-roots.js';
 import type { AgentSession } from '../agent-session.js';
-import { definitionOf } from '../catalog.js';
-import { hasOwnTools, ownToolsFiles, pinsToGive, serversToGive } from '../tooling/servers.js';
-import type { Launch, Start } from '../adapters/adapter.js';
+import { definitionOf } from './catalog.js';
+import {
+  hasOwnTools,
+  ownToolsFiles,
+  pinsForLaunch,
+  serversForLaunch,
+} from '../extensions/servers.js';
+import type { AgentLaunch, LaunchContext } from '../adapters/adapter.js';
 import { ADAPTERS } from '../adapters/registry.js';
-import type { AgentState } from '../state.js';
-import { projectDirs } from '../trust.js';
+import type { AgentState } from '../core/state.js';
+import { projectDirs } from '../policy/trust.js';
 import { agentSees, listAgentFiles, readAgentFile } from './agent-files.js';
 
 const ADAPTER_DIRECTORY = 'adapter';
@@ -30,7 +35,7 @@ function adapterDirectory(directory: string): string {
 /** Erases the caller's variables and the adapter's files, either of which may hold secrets. */
 export function eraseSecrets(directory: string): void {
   rmSync(adapterDirectory(directory), { recursive: true, force: true });
-  rmSync(variablesPath(directory), { force: true });
+  rmSync(callerEnvironmentPath(directory), { force: true });
 }
 
 /** What the agent has besides its adapter's variables, and so passes on to its MCP servers. */
@@ -38,7 +43,7 @@ export function sessionEnvironment(session: AgentSession): Record<string, string
   const { id, directory, description, host, setup, sandbox } = session;
   const env = {
     ...baseEnvironment(id, description.cwd, sandbox !== undefined),
-    ...storedVariables(directory),
+    ...readCallerEnvironment(directory),
     ...definitionOf(setup.agentId, host.settings).env,
   };
   return {
@@ -55,7 +60,7 @@ function argsOf({ setup, host }: AgentSession): string[] {
 }
 
 /** What the adapter is told of the present process. */
-export function startOf(session: AgentSession, { launched }: AgentState): Start {
+export function adapterStart(session: AgentSession, { launched }: AgentState): LaunchContext {
   return {
     directory: `${session.toolset.seenDirectory}/${ADAPTER_DIRECTORY}`,
     cwd: session.description.cwd,
@@ -63,20 +68,23 @@ export function startOf(session: AgentSession, { launched }: AgentState): Start 
     projectDirs: projectDirs(session),
     skills: session.toolset.laidOutSkills,
     skillNames: session.toolset.laidOutSkillNames,
-    servers: serversToGive(session),
-    askFor: launched?.askFor ?? [],
+    servers: serversForLaunch(session),
+    requirements: launched?.askFor ?? [],
     trusted: launched?.trusted ?? false,
     env: sessionEnvironment(session),
     readFile: (path) => readAgentFile(session, path),
     exists: (path) => agentSees(session, path),
-    list: (path) => listAgentFiles(session, path),
+    listDirectory: (path) => listAgentFiles(session, path),
   };
 }
 
 /** What the adapter adds for the present process. */
-export function launchOf(session: AgentSession, state: AgentState = session.stored): Launch {
+export function adapterLaunch(
+  session: AgentSession,
+  state: AgentState = session.stored,
+): AgentLaunch {
   const preset = state.launched?.preset;
-  return preset ? ADAPTERS[preset].launch(startOf(session, state)) : {};
+  return preset ? ADAPTERS[preset].launch(adapterStart(session, state)) : {};
 }
 
 export function launchFailure({ code, message }: HoldfastError): Failure {
@@ -85,11 +93,11 @@ export function launchFailure({ code, message }: HoldfastError): Failure {
 
 /** The params of the request that opens the agent's session which are too secret for the journal. */
 export function openingParams(session: AgentSession): object {
-  const { servers = serversToGive(session), sessionMeta } = launchOf(session);
+  const { servers = serversForLaunch(session), sessionMeta } = adapterLaunch(session);
   return { mcpServers: servers, _meta: sessionMeta };
 }
 
-function writeAdapterFiles(directory: string, { files = {} }: Launch): void {
+function writeAdapterFiles(directory: string, { files = {} }: AgentLaunch): void {
   rmSync(adapterDirectory(directory), { recursive: true, force: true });
   mkdirSync(adapterDirectory(directory), { mode: 0o700 });
   for (const [name, content] of Object.entries(files)) {
@@ -102,7 +110,7 @@ function writeAdapterFiles(directory: string, { files = {} }: Launch): void {
 export function planAgent(session: AgentSession): Program {
   const { directory, description, host, setup, sandbox, toolset, stored } = session;
   const { command, skillsVariable } = definitionOf(setup.agentId, host.settings);
-  const workplace = sandbox ? description.cwd : checkedDirectory(description.cwd);
+  const workplace = sandbox ? description.cwd : requireStartDirectory(description.cwd);
   const cwd = stored.launched?.probe ? `${toolset.seenDirectory}/${ADAPTER_DIRECTORY}` : workplace;
   // The caller's PATH has no say in what an agent's id means.
   const file = findProgram(command, process.env.PATH);
@@ -112,14 +120,14 @@ export function planAgent(session: AgentSession): Program {
       : "is not on the supervisor's PATH";
     throw new HoldfastError('startup_failed', `The agent's program ${quote(command)} ${where}.`);
   }
-  if (sandbox && !sandbox.view.has(file))
+  if (sandbox && !sandbox.view.exists(file))
     throw new HoldfastError(
       'startup_failed',
       `The sandbox does not see ${quote(file)}${realPath(file) === file ? '' : `, a link to ${quote(realPath(file))}`}. Add where it is installed to the profile's "read".`,
     );
   mkdirSync(shellDirectory(directory), { recursive: true, mode: 0o700 });
-  toolset.layOutSkills(pinsToGive(stored));
-  const launch = launchOf(session);
+  toolset.layOutSkills(pinsForLaunch(stored));
+  const launch = adapterLaunch(session);
   writeAdapterFiles(directory, launch);
   const skills = toolset.laidOutSkills;
   const env = {

@@ -7,15 +7,15 @@ import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Processes } from '../../session/teardown.js';
 import { forbidSpawn } from '../../store/process-record.js';
 import { steadyNow } from '../../system/clock.js';
-import { namesIn } from '../../system/files.js';
+import { readDirectoryIfPresent } from '../../system/files.js';
 import { sendSignal } from '../../system/process-identity.js';
 import { listProcesses, type ProcessRow } from '../../system/process-table.js';
 import { Notifier } from '../../system/timers.js';
-import { SessionProcesses } from '../../system/session-processes.js';
-import { receive } from '../acp/receive.js';
+import { SessionProcesses } from '../../keeper/session-processes.js';
+import { handleLine } from '../acp/receive.js';
 import type { AgentSession } from '../agent-session.js';
-import { breakRuntime, sendRuntime } from '../charts.js';
-import { redacted } from '../tooling/servers.js';
+import { failRuntime, sendRuntime } from '../turn/charts.js';
+import { redacted } from '../extensions/servers.js';
 import { KeptAgent } from './kept-agent.js';
 import { LineReader, type Line } from './line-reader.js';
 
@@ -26,9 +26,9 @@ const SLICE_MS = 5;
 const ATTACH_MS = 2000;
 
 const FULL_DISK_MS = 250;
-const POSTSCRIPT_BYTES = 2048;
-const FIRST_LOOK_MS = 5;
-const LAST_LOOK_MS = 200;
+const STDERR_TAIL_BYTES = 2048;
+const MIN_POLL_MS = 5;
+const MAX_POLL_MS = 200;
 
 /** Time enough for a keeper to store the last of a killed agent's errors. */
 const SETTLE_MS = 2000;
@@ -71,15 +71,15 @@ export class Runner implements Processes {
   }
 
   /** Removes what a crash has left of earlier processes. */
-  tidy(): void {
+  removeOldRuns(): void {
     const { directory, stored } = this.session;
     const current = this.pending ? String(stored.runtime.context.run) : undefined;
-    for (const run of namesIn(`${directory}/runs`))
+    for (const run of readDirectoryIfPresent(`${directory}/runs`))
       if (run !== current) rmSync(`${directory}/runs/${run}`, { recursive: true, force: true });
   }
 
   /** The end of the agent's errors, to go after a message. */
-  postscript(): string {
+  stderrTail(): string {
     const { adapter, stored } = this.session;
     // Its adapter says what to do, which a known agent's debug output would only bury.
     if (
@@ -91,7 +91,7 @@ export class Runner implements Processes {
     const log = this.session.deleted ? undefined : this.kept?.logs.stderr;
     log?.refresh();
     const { start, data } =
-      log?.read(Math.max(0, log.end - POSTSCRIPT_BYTES), POSTSCRIPT_BYTES) ?? {};
+      log?.read(Math.max(0, log.end - STDERR_TAIL_BYTES), STDERR_TAIL_BYTES) ?? {};
     const text = stripVTControlCharacters(data?.toString() ?? '')
       .replace(/^\uFFFD+/, '')
       .trim();
@@ -159,7 +159,7 @@ export class Runner implements Processes {
           this.#break(`The agent printed a line of over ${limit} bytes (limits.agentLine).`);
         else if (line === 'missing')
           this.#break("Some of the agent's output is missing from the disk.");
-        else if (ending) session.step((step) => breakRuntime(step, ending.code, ending.message));
+        else if (ending) session.step((step) => failRuntime(step, ending.code, ending.message));
         return false;
       }
       kept.release(line.end);
@@ -171,7 +171,7 @@ export class Runner implements Processes {
     try {
       this.session.step((step) => {
         step.set({ consumed: end });
-        receive(step, text);
+        handleLine(step, text);
       });
     } catch (error) {
       // A failure of the system's may pass, and the line is then taken again. Any other would recur.
@@ -181,7 +181,7 @@ export class Runner implements Processes {
   }
 
   #break(message: string): void {
-    this.session.step((step) => breakRuntime(step, 'protocol_error', message));
+    this.session.step((step) => failRuntime(step, 'protocol_error', message));
   }
 
   /** An agent's tools have process groups of their own, and outlive it unless they are looked for. */
@@ -190,17 +190,17 @@ export class Runner implements Processes {
     const finder = new SessionProcesses(session.id, session.host.layout.home);
     const killAt = Math.max(steadyNow(), session.stored.runtime.context.deadline ?? 0);
     this.#reaping = true;
-    for (let lookMs = FIRST_LOOK_MS; ; lookMs = Math.min(lookMs * 2, LAST_LOOK_MS)) {
+    for (let lookMs = MIN_POLL_MS; ; lookMs = Math.min(lookMs * 2, MAX_POLL_MS)) {
       try {
         const over = this.kept?.ending !== undefined;
         const pids = this.find(finder, await listProcesses());
         const late = steadyNow() - killAt;
         if (late >= 0 || over) for (const pid of pids) sendSignal(pid, 'SIGKILL');
         const gone = pids.length === 0 && (over || late > SETTLE_MS);
-        if (gone || (late > KILL_WAIT_MS && lookMs === LAST_LOOK_MS)) {
+        if (gone || (late > KILL_WAIT_MS && lookMs === MAX_POLL_MS)) {
           const input = {
             type: gone ? 'gone' : 'survived',
-            postscript: this.postscript(),
+            postscript: this.stderrTail(),
           } as const;
           session.step((step) => sendRuntime(step, input));
           break;

@@ -55,14 +55,14 @@ export class ProcessSlots {
   }
 
   /** The shard has loaded its sessions. Until then, the counts of the one that it replaces stand. */
-  begin(): void {
+  start(): void {
     this.#begun = true;
     this.#publish();
     this.#wakeAll();
   }
 
   /** After any change of the session. */
-  note(user: SlotUser): void {
+  update(user: SlotUser): void {
     const [before, now] = [this.#users.get(user), user.demand];
     if (before?.state === now?.state && before?.since === now?.since) return;
     if (now) this.#users.set(user, now);
@@ -75,7 +75,7 @@ export class ProcessSlots {
    * `depth` is how many agents are above it. Each level has one place beyond the limit, since parents
    * that wait for their children could otherwise hold every place.
    */
-  take(user: SlotUser, since: number, depth: number): 'taken' | 'full' | 'uncounted' {
+  acquire(user: SlotUser, since: number, depth: number): 'taken' | 'full' | 'uncounted' {
     if (!this.#begun || this.#column('counted').includes(0)) return 'uncounted';
     const running = this.#sum('running');
     const isNext = this.#earliest('waitingSince') >= since;
@@ -84,7 +84,7 @@ export class ProcessSlots {
     this.#users.set(user, { state: 'busy', since: 0 });
     this.#publish();
     // The step that asks may yet fail to be stored.
-    queueMicrotask(() => this.note(user));
+    queueMicrotask(() => this.update(user));
     return this.#sum('running') <= this.limit + depth ? 'taken' : 'full';
   }
 

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { forbidden, HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
-import { storedVariables } from '../../store/caller-environment.js';
+import { readCallerEnvironment } from '../../store/caller-environment.js';
 import type { CreationKey } from '../../store/description.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import type { AgentSession } from '../agent-session.js';
@@ -16,7 +16,7 @@ export function mayHaveChildAgents({ host: { settings }, setup }: AgentSession):
 }
 
 /** To be called in the very turn in which the child is created, so that the limits are exact. */
-export function checkRoom(
+export function checkTaskLimits(
   parent: AgentSession,
   { method }: Call<CreatingMethod>,
   key: CreationKey,
@@ -81,7 +81,7 @@ export function createChild(
   if (sandbox && (params.sandbox ?? sandbox.profile) !== sandbox.profile)
     throw forbidden(`What this agent starts runs in its own sandbox, ${sandbox.profile}.`);
 
-  const variables = storedVariables(directory);
+  const variables = readCallerEnvironment(directory);
   // A sandbox takes no `callerEnv`, and its parent's variables are only those that it was meant to have.
   const env = sandbox ? { env: { ...variables, ...params.env } } : { callerEnv: variables };
   const lineage = { parentId: id, depth: (setup.depth ?? 0) + 1, sandbox, binding };

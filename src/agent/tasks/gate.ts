@@ -21,29 +21,33 @@ import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../terminal/terminal-session.js';
 import { newId } from '../../system/new-id.js';
 import type { AgentSession } from '../agent-session.js';
-import { listAgents } from '../catalog.js';
-import { phaseOf } from '../charts.js';
+import { listAgents } from '../process/catalog.js';
+import { phaseOf } from '../turn/charts.js';
 import {
-  childDeed,
-  execDeed,
-  harmless,
-  monitorDeed,
-  promptDeed,
-  startDeed,
+  childAgentRequest,
+  execRequest,
+  harmlessRequest,
+  monitorRequest,
+  promptRequest,
+  startRequest,
   taskDirectory,
   taskName,
-  writeDeed,
-  type Deed,
-} from '../policy/deeds.js';
-import { checkRoom, createChild, policyForChild } from './children.js';
+  writeRequest,
+  type PermissionRequest,
+} from '../policy/own-tool-requests.js';
+import { checkTaskLimits, createChild, policyForChild } from './children.js';
 import { withInheritance } from './inheritance.js';
 import { requirePermission } from './permission.js';
-import { noteMonitor } from './tasks.js';
+import { recordMonitor } from './tasks.js';
 
 const LISTED = 100;
 
 /** The params as they go on: from the agent, and with a key that can't be anybody else's. */
-function paramsOf({ id }: AgentSession, method: string, given: unknown): Record<string, unknown> {
+function allowedParams(
+  { id }: AgentSession,
+  method: string,
+  given: unknown,
+): Record<string, unknown> {
   if (method === 'blob.put' || typeof Object(given).text === 'object')
     throw new HoldfastError(
       'payload_too_large',
@@ -80,12 +84,12 @@ function childNamed({ host, id }: AgentSession, target: string): Session {
 }
 
 /** Gives nothing for a call that only looks. */
-function deedOf(
+function permissionRequestOf(
   parent: AgentSession,
   { method, params }: Call,
   given: Record<string, unknown>,
   child?: Session,
-): Deed | undefined {
+): PermissionRequest | undefined {
   const placed = {
     ...given,
     session: taskName(parent, child?.id),
@@ -94,33 +98,33 @@ function deedOf(
   switch (method) {
     case 'terminal.start':
       // `exec` starts its own shell, and waits for nothing then.
-      return startDeed(placed, params.until ? 'start' : 'exec');
+      return startRequest(placed, params.until ? 'start' : 'exec');
     case 'terminal.exec':
       return params.command === undefined
         ? undefined
-        : execDeed({ ...placed, cwd: given.cwd }, basename(child?.description.shell ?? ''));
+        : execRequest({ ...placed, cwd: given.cwd }, basename(child?.description.shell ?? ''));
     case 'terminal.write':
-      return writeDeed(placed);
+      return writeRequest(placed);
     case 'terminal.monitor': {
       const resumed =
         params.action === 'resume' && child instanceof TerminalSession
           ? child.monitors.find(params.monitorId ?? '')
           : undefined;
-      return monitorDeed({
+      return monitorRequest({
         ...placed,
         condition: (params.definition ?? resumed?.context.definition)?.condition,
       });
     }
     case 'terminal.signal':
-      return harmless('signal');
+      return harmlessRequest('signal');
     case 'session.close':
-      return harmless('close');
+      return harmlessRequest('close');
     case 'agent.cancel':
-      return harmless('agent_cancel');
+      return harmlessRequest('agent_cancel');
     case 'agent.create':
-      return childDeed(placed);
+      return childAgentRequest(placed);
     case 'agent.prompt':
-      return promptDeed(placed);
+      return promptRequest(placed);
     default:
       // A change that no rule can judge is denied, whatever its row allows.
       if (METHODS[method].effect !== 'query')
@@ -133,7 +137,7 @@ function requireOpen(parent: AgentSession): void {
   if (!parent.open) throw invalidMethodError(parent, 'task.cancel');
 }
 
-async function start(
+async function startChild(
   parent: AgentSession,
   call: Call<CreatingMethod>,
   given: Record<string, unknown>,
@@ -158,14 +162,14 @@ async function start(
         }
       : call;
   // Nobody is asked about what would be refused anyway.
-  checkRoom(parent, narrowed(), key);
-  await requirePermission(parent, deedOf(parent, call, given), call, given, signal);
+  checkTaskLimits(parent, narrowed(), key);
+  await requirePermission(parent, permissionRequestOf(parent, call, given), call, given, signal);
   const inheriting =
     call.method === 'terminal.start' && given.inherit !== undefined
       ? await withInheritance(parent, call, childNamed(parent, String(given.inherit)))
       : undefined;
   requireOpen(parent);
-  checkRoom(parent, call, key);
+  checkTaskLimits(parent, call, key);
   const childId = await createChild(parent, inheriting ?? narrowed(), key);
   return family.call(childNamed(parent, childId), call, signal);
 }
@@ -183,7 +187,7 @@ function listChildren(
 }
 
 /** A command that the agent is waiting for is part of its turn, and so gets a Ctrl-C when that is cancelled. */
-async function interruptAtCancel(
+async function interruptOnCancel(
   parent: AgentSession,
   child: Session,
   answered: AbortSignal,
@@ -195,7 +199,7 @@ async function interruptAtCancel(
   await parent.host.family.call(child, { method: 'terminal.signal', params }).catch(() => {});
 }
 
-export async function takeCall(
+export async function handleAgentCall(
   parent: AgentSession,
   method: string,
   given: unknown,
@@ -205,19 +209,19 @@ export async function takeCall(
   if (!host.family.complete)
     throw new HoldfastError('unavailable', 'The supervisor is starting. Try again.');
   requireOpen(parent);
-  const params = paramsOf(parent, method, given);
+  const params = allowedParams(parent, method, given);
   // `inherit` is this socket's own param, and names the shell whose directory and variables a new task gets.
   const { inherit: _, ...protocolParams } = params;
   const call = host.family.parse(owner, method, protocolParams);
   if (call.method === 'agent.catalog') return listAgents(host, owner);
   if (call.method === 'session.list') return listChildren(parent, call.params);
   if (call.method === 'terminal.start' || call.method === 'agent.create')
-    return start(parent, call, params, signal);
+    return startChild(parent, call, params, signal);
 
   const target = String(params.sessionId);
   await requirePermission(
     parent,
-    deedOf(parent, call, params, childNamed(parent, target)),
+    permissionRequestOf(parent, call, params, childNamed(parent, target)),
     call,
     params,
     signal,
@@ -225,14 +229,14 @@ export async function takeCall(
   // It may have been unloaded meanwhile.
   const child = childNamed(parent, target);
   const answered = new AbortController();
-  if (call.method === 'terminal.exec') void interruptAtCancel(parent, child, answered.signal);
+  if (call.method === 'terminal.exec') void interruptOnCancel(parent, child, answered.signal);
   // The others that pass all act on a session.
   const result = await host.family
     .call(child, call as Call<HandledMethod>, signal)
     .finally(() => answered.abort());
   if (call.method === 'terminal.monitor' && 'monitorId' in result && parent.open)
     parent.step((step) =>
-      noteMonitor(step, { ...call.params, sessionId: child.id }, String(result.monitorId)),
+      recordMonitor(step, { ...call.params, sessionId: child.id }, String(result.monitorId)),
     );
   return result;
 }

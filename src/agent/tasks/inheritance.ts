@@ -2,7 +2,7 @@
 // judged already can have set those, so they need no approval, as variables that the agent names do.
 import { existsSync } from 'node:fs';
 import type { Call } from '../../protocol/methods.js';
-import { inheritedFrom, passedOn, type Inheritance } from '../../protocol/own-tools.js';
+import { inheritedFrom, inheritableEnv, type Inheritance } from '../../protocol/own-tools.js';
 import type { Session } from '../../session/session.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import type { AgentSession } from '../agent-session.js';
@@ -31,7 +31,7 @@ export async function withInheritance(
       ...params,
       cwd: params.cwd ?? (isUsable ? cwd : undefined),
       onlyEnv: env !== undefined,
-      env: { ...passedOn(env), ...params.env },
+      env: { ...inheritableEnv(env), ...params.env },
     },
   };
 }

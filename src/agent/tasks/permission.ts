@@ -2,12 +2,12 @@
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { useGrant } from '../actions.js';
-import { askAbout } from '../permission-requests.js';
+import { useGrant } from '../approvals/actions.js';
+import { requestOwnToolApproval } from '../approvals/permission-requests.js';
 import type { AgentSession } from '../agent-session.js';
-import type { Deed } from '../policy/deeds.js';
-import { decideInFamily } from '../policy/lineage.js';
-import type { ActionRecord } from '../state.js';
+import type { PermissionRequest } from '../policy/own-tool-requests.js';
+import { decideWithAncestors } from '../policy/lineage.js';
+import type { ActionRecord } from '../core/state.js';
 
 /** Less than a tool may take, so that the agent hears why it has to wait. */
 const WAIT_MS = 40_000;
@@ -24,7 +24,7 @@ function inputOf({ idempotencyKey: _, caller: __, ...params }: Record<string, un
 
 export async function requirePermission(
   session: AgentSession,
-  deed: Deed | undefined,
+  deed: PermissionRequest | undefined,
   { params }: Call,
   given: Record<string, unknown>,
   signal: AbortSignal,
@@ -33,13 +33,13 @@ export async function requirePermission(
   const user = `${params.idempotencyKey} ${String(given.sessionId)}`;
   const deadline = steadyNow() + WAIT_MS;
   while (deed) {
-    const decision = decideInFamily(session, session.stored.policy, [deed.subject]);
+    const decision = decideWithAncestors(session, session.stored.policy, [deed.subject]);
     if (decision?.optionId === 'deny') throw new HoldfastError('forbidden', DENIALS[decision.by]);
     const grant = session.journal.table('grants').get(deed.key);
     if (grant && !grant.usedBy) return session.step((step) => useGrant(step, deed.key, user));
     if (decision || grant?.usedBy === user) return;
 
-    const actionId = session.step((step) => askAbout(step, deed, inputOf(given)));
+    const actionId = session.step((step) => requestOwnToolApproval(step, deed, inputOf(given)));
     if (!actionId)
       throw new HoldfastError(
         'forbidden',

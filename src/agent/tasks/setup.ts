@@ -6,14 +6,14 @@ import type { Call } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
 import { Notifier } from '../../system/timers.js';
 import type { AgentSession } from '../agent-session.js';
-import { isResting, sendTurn } from '../charts.js';
-import { endCompression } from '../compression.js';
-import { tailOf } from '../../system/text-ends.js';
-import { isSetUp, type AgentState } from '../state.js';
-import type { Step } from '../step.js';
-import { failExtensions } from '../tooling/changes.js';
+import { isBetweenTurns, sendTurn } from '../turn/charts.js';
+import { endCompression } from '../turn/compression.js';
+import { tailOf } from '../../system/truncate-text.js';
+import { isSetUp, type AgentState } from '../core/state.js';
+import type { Step } from '../core/step.js';
+import { failExtensions } from '../extensions/changes.js';
 import { createChild } from './children.js';
-import { outputOf } from './task-output.js';
+import { taskOutput } from './task-output.js';
 
 const RETRY_MS = 500;
 const OUTPUT_LENGTH = 2048;
@@ -25,13 +25,13 @@ export function advanceSetup(step: Step): boolean {
   const { setup, compression, extensions } = step.state;
   if (
     setup?.state === 'failed' &&
-    (!isResting(step.state) || compression || extensions.value === 'waiting')
+    (!isBetweenTurns(step.state) || compression || extensions.value === 'waiting')
   )
     step.set({ setup: { state: 'running', attempt: setup.attempt + 1 } });
   return isSetUp(step.state);
 }
 
-function conclude(step: Step, setup: Setup, problem?: string): void {
+function finishSetup(step: Step, setup: Setup, problem?: string): void {
   step.set({ setup: { ...setup, state: problem ? 'failed' : 'completed' } });
   if (!problem) return;
   const failure: Failure = { code: 'setup_failed', message: `The worktree's setup ${problem}` };
@@ -87,14 +87,14 @@ export class SetupRunner {
       return (step) => step.set({ setup: { ...setup, taskId } });
     } catch (error) {
       if (codeOf(error) === 'unavailable') throw error;
-      return (step) => conclude(step, setup, `could not be started: ${messageOf(error)}`);
+      return (step) => finishSetup(step, setup, `could not be started: ${messageOf(error)}`);
     }
   }
 
   async #judge(setup: Setup, taskId: string): Promise<(step: Step) => void> {
     const task = this.session.host.family.find(taskId);
     const { exitCode, signal, cutShort, lostReason } = task?.chart.context ?? {};
-    if (exitCode === 0 && !cutShort) return (step) => conclude(step, setup);
+    if (exitCode === 0 && !cutShort) return (step) => finishSetup(step, setup);
     const how = lostReason
       ? 'was lost'
       : !task || cutShort
@@ -103,8 +103,8 @@ export class SetupRunner {
           ? `was killed by ${signal}`
           : `exited with status ${exitCode}`;
     const output =
-      task && tailOf((await outputOf(this.session, task).catch(() => '')).trim(), OUTPUT_LENGTH);
+      task && tailOf((await taskOutput(this.session, task).catch(() => '')).trim(), OUTPUT_LENGTH);
     return (step) =>
-      conclude(step, setup, `${how}.${output ? ` Its output ends with:\n${output}` : ''}`);
+      finishSetup(step, setup, `${how}.${output ? ` Its output ends with:\n${output}` : ''}`);
   }
 }

@@ -3,7 +3,7 @@ import type { Parsed, Result } from '../../protocol/methods.js';
 import type { TaskEvent } from '../../protocol/tooling-methods.js';
 import type { Session } from '../../session/session.js';
 import type { AgentSession } from '../agent-session.js';
-import { tailOf } from '../../system/text-ends.js';
+import { tailOf } from '../../system/truncate-text.js';
 
 const TAIL_LINES = 200;
 const TAIL_LENGTH = 16 << 10;
@@ -29,7 +29,7 @@ function read(
   return host.family.call(child, { method: 'terminal.read', params });
 }
 
-export async function outputOf(parent: AgentSession, child: Session): Promise<string> {
+export async function taskOutput(parent: AgentSession, child: Session): Promise<string> {
   if (child.description.kind === 'agent') {
     const params = { sessionId: child.id, timeoutMs: 0 };
     return tailOf(
@@ -41,7 +41,7 @@ export async function outputOf(parent: AgentSession, child: Session): Promise<st
   return tailOf(text + partial, TAIL_LENGTH);
 }
 
-interface Told {
+interface TaskEventPage {
   /** Each with the cursor just after it. */
   entries: { event: TaskEvent; cursor: string }[];
   cursor: string;
@@ -49,14 +49,14 @@ interface Told {
 }
 
 /** A cursor is a `seq` and an offset in the output. A terminal's ending comes after the last of its output. */
-export async function eventsOf(
+export async function taskEvents(
   parent: AgentSession,
   child: Session,
   { after = '0.0', limit }: Parsed<'task.events'>,
   monitorId?: string,
-): Promise<Told> {
+): Promise<TaskEventPage> {
   let [seq = 0, offset = 0] = after.split('.').map(Number);
-  const entries: Told['entries'] = [];
+  const entries: TaskEventPage['entries'] = [];
   const add = (event: TaskEvent): number => entries.push({ event, cursor: `${seq}.${offset}` });
   const printed = child.description.kind === 'terminal' && monitorId === undefined;
   let moreOutput = false;

@@ -8,14 +8,14 @@ import type { Session } from '../../session/session.js';
 import { TerminalSession } from '../../terminal/terminal-session.js';
 import { toDate } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
-import { headOf } from '../../system/text-ends.js';
-import type { AgentTables, MonitorTask } from '../state.js';
-import type { Step } from '../step.js';
+import { headOf } from '../../system/truncate-text.js';
+import type { AgentTables, MonitorTask } from '../core/state.js';
+import type { Step } from '../core/step.js';
 
 const MONITORS_KEPT = 256;
 const TITLE_LENGTH = 200;
 
-interface Found {
+interface FoundTask {
   child: Session;
   monitor?: MonitorTask;
 }
@@ -27,13 +27,13 @@ function childOf({ host, id }: AgentSession, sessionId: string): Session | undef
   return child && !child.chart.erased ? child : undefined;
 }
 
-export function lookUpTask(parent: AgentSession, taskId: string): Found | undefined {
+export function lookUpTask(parent: AgentSession, taskId: string): FoundTask | undefined {
   const monitor = parent.journal.table('monitors').get(taskId);
   const child = childOf(parent, monitor?.childSessionId ?? taskId);
   return child && { child, monitor };
 }
 
-export function findTask(parent: AgentSession, taskId: string): Found {
+export function findTask(parent: AgentSession, taskId: string): FoundTask {
   const found = lookUpTask(parent, taskId);
   if (found) return found;
   throw new HoldfastError(
@@ -43,7 +43,7 @@ export function findTask(parent: AgentSession, taskId: string): Found {
 }
 
 function monitorState(
-  { child }: Found,
+  { child }: FoundTask,
   { monitorId, cancelledAt, createdAt }: MonitorTask,
 ): Pick<Task, 'state' | 'settledAt'> {
   const monitors = child instanceof TerminalSession ? child.monitors : undefined;
@@ -83,7 +83,7 @@ function childState(child: Session): Pick<Task, 'state' | 'settledAt' | 'exitCod
     : { state: openActions > 0 ? 'waiting' : 'running' };
 }
 
-export function taskOf({ id: sessionId }: AgentSession, found: Found): Task {
+export function taskOf({ id: sessionId }: AgentSession, found: FoundTask): Task {
   const { child, monitor } = found;
   const common = { sessionId, childSessionId: child.id };
   if (monitor) {
@@ -122,7 +122,7 @@ export function taskIds({ host, id, journal }: AgentSession, page = '~'): string
 }
 
 /** After the agent's own call on a monitor has succeeded. */
-export function noteMonitor(
+export function recordMonitor(
   step: Step,
   { sessionId, action, definition }: Parsed<'terminal.monitor'>,
   monitorId: string,

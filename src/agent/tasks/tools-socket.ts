@@ -8,8 +8,8 @@ import { HoldfastError } from '../../protocol/errors.js';
 import { listenAt } from '../../system/socket-path.js';
 import { shellDirectory } from '../../store/layout.js';
 import type { AgentSession } from '../agent-session.js';
-import { hasOwnTools, TOOLS_SOCKET } from '../tooling/servers.js';
-import { takeCall } from './gate.js';
+import { hasOwnTools, TOOLS_SOCKET } from '../extensions/servers.js';
+import { handleAgentCall } from './gate.js';
 
 const MAX_CONNECTIONS = 128;
 const MAX_REQUEST_BYTES = 1 << 20;
@@ -88,7 +88,7 @@ export class ToolsSocket {
       const { method, params } = decodeParams(line);
       if (typeof method !== 'string')
         throw new HoldfastError('invalid_request', 'The call names no method.');
-      return { ok: true, result: await takeCall(session, method, params, signal) };
+      return { ok: true, result: await handleAgentCall(session, method, params, signal) };
     } catch (error) {
       return { ok: false, error: session.host.toError(error).toJSON() };
     }

@@ -1,6 +1,6 @@
 // `holdfast close`: ends sessions, and keeps their output.
-import type { CliCommand } from '../command.js';
-import { eachSession } from '../each-session.js';
+import type { CliCommand } from './shared/command.js';
+import { forEachSession } from './shared/for-each-session.js';
 import { nameOf } from '../resolve-session.js';
 
 export const close: CliCommand<{ force?: boolean }> = {
@@ -9,7 +9,7 @@ export const close: CliCommand<{ force?: boolean }> = {
   examples: ['holdfast close web', 'holdfast close --force build term_3f2a'],
   configure: (command) => command.option('-f, --force', 'kill at once, with no grace time'),
   run: (context, targets, { force }) =>
-    eachSession(context, targets, async (session) => {
+    forEachSession(context, targets, async (session) => {
       if (session.facts.lifecycle === 'closed') return { session: session.facts };
       const result = await session.call('session.close', { policy: force ? 'force' : 'graceful' });
       if (result.session.lifecycle === 'closed') return result;

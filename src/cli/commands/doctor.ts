@@ -1,9 +1,9 @@
 // `holdfast doctor`: checks this machine, or the gateway that `--url` names.
 import { messageOf } from '../../protocol/errors.js';
-import type { CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import type { Finding } from '../../local/diagnosis.js';
-import { printable } from '../printable.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import type { Finding } from '../../local/doctor/diagnose.js';
+import { printable } from '../io/printable.js';
 
 async function diagnoseGateway(context: Context, url: string): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -18,7 +18,7 @@ async function diagnoseGateway(context: Context, url: string): Promise<Finding[]
     check = 'supervisor';
     const { nodes } = await client.call('node.list', {});
     findings.push({ check, level: 'ok', detail: 'node.list is answered.' });
-    const [level, detail] = (await import('../../local/diagnosis.js')).judgeNodes(nodes);
+    const [level, detail] = (await import('../../local/doctor/diagnose.js')).checkNodes(nodes);
     findings.push({ check: 'nodes', level, detail });
   } catch (error) {
     findings.push({ check, level: 'problem', detail: messageOf(error) });
@@ -32,7 +32,7 @@ export const doctor: CliCommand = {
   details: 'It starts nothing. The status is 1 if something is a problem.',
   examples: ['holdfast doctor'],
   async run(context) {
-    const { diagnose } = await import('../../local/diagnosis.js');
+    const { diagnose } = await import('../../local/doctor/diagnose.js');
     const findings: Finding[] = await context.settings().then(
       (settings) => (settings.url ? diagnoseGateway(context, settings.url) : diagnose(settings)),
       (error: unknown) => [{ check: 'settings', level: 'problem', detail: messageOf(error) }],

@@ -2,8 +2,8 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
-import { UsageError, type CliCommand } from '../command.js';
-import { SESSIONS_AT_ONCE } from '../each-session.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import { SESSION_CONCURRENCY } from './shared/for-each-session.js';
 
 /** The list has those of every node, and `here` are this state directory's. */
 async function closeLiveSessions(
@@ -23,7 +23,7 @@ async function closeLiveSessions(
     const ids: string[] = [];
     for await (const { sessionId } of client.list({ lifecycle: 'running', limit: 1000 }))
       if (here.has(sessionId)) ids.push(sessionId);
-    await pLimit(SESSIONS_AT_ONCE).map(ids, close);
+    await pLimit(SESSION_CONCURRENCY).map(ids, close);
     return ids.length;
   } finally {
     await client.close();
@@ -49,12 +49,12 @@ export const down: CliCommand<{ close?: boolean }> = {
     }
     const here = new Set(stored.map(({ sessionId }) => sessionId));
     for (const owner of new Set(stored.map((key) => key.owner))) {
-      closed += await closeLiveSessions({ ...settings, owner }, here, context.say);
+      closed += await closeLiveSessions({ ...settings, owner }, here, context.notify);
     }
     const stopped = await local.stop();
     const sessions = close ? `Sessions closed: ${closed}.` : 'Sessions go on.';
     if (!context.json)
-      context.say(
+      context.notify(
         stopped
           ? `The services are stopped. ${sessions}`
           : `The services were not up.${closed > 0 ? ` ${sessions}` : ''}`,

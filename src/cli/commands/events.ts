@@ -1,10 +1,10 @@
 // `holdfast events`: one session's events, or all of the owner's.
 import type { SessionEvent } from '../../protocol/session.js';
-import { UsageError, type CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { refuseToFollowAllEvents, refuseToFollowSelf } from '../feedback.js';
-import { wholeNumber } from '../option-values.js';
-import { printable } from '../printable.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { rejectFollowingOwnEvents, rejectFollowingSelf } from '../io/feedback-loop.js';
+import { parseWholeNumber } from '../options/option-values.js';
+import { printable } from '../io/printable.js';
 import { shortId } from '../resolve-session.js';
 
 interface Options {
@@ -23,16 +23,16 @@ async function ofSession(
   target: string,
   { follow = false, after = 0 }: Options,
 ): Promise<void> {
-  const session = await context.session(target, { patient: follow });
+  const session = await context.session(target, { retryForever: follow });
   // What an agent's tool prints becomes events. What a terminal prints does not.
-  if (follow && session.facts.kind === 'agent') refuseToFollowSelf(session.facts);
+  if (follow && session.facts.kind === 'agent') rejectFollowingSelf(session.facts);
   const { lastSeq } = session.facts;
   const onGap = (through: number): void =>
-    context.say(
+    context.notify(
       `Events up to ${through} are ${session.facts.reachable ? 'no longer kept' : 'not in the copy'}.`,
     );
   if (!session.facts.reachable)
-    context.say(`The node ${session.facts.node} is away, and may know more.`);
+    context.notify(`The node ${session.facts.node} is away, and may know more.`);
   if (follow) {
     for await (const event of session.events({ after, onGap })) await show(context, event);
     return;
@@ -46,11 +46,11 @@ async function ofSession(
 }
 
 async function ofOwner(context: Context, follow: boolean): Promise<void> {
-  const client = await context.client({ patient: follow });
-  if (follow) await refuseToFollowAllEvents(client);
+  const client = await context.client({ retryForever: follow });
+  if (follow) await rejectFollowingOwnEvents(client);
   for (let position: string | undefined; ;) {
     const page = await client.call('session.feed', { position, waitMs: follow ? Infinity : 0 });
-    if (page.gap) context.say('Some events are no longer kept.');
+    if (page.gap) context.notify('Some events are no longer kept.');
     for (const event of page.events) await show(context, event);
     if (!follow && page.events.length === 0) return;
     position = page.position;
@@ -64,7 +64,7 @@ export const events: CliCommand<Options> = {
   configure(command) {
     command
       .option('-f, --follow', 'go on, until the session is closed if one is given')
-      .option('--after <seq>', "begin after this one of the session's events", wholeNumber);
+      .option('--after <seq>', "begin after this one of the session's events", parseWholeNumber);
   },
   run(context, [target], options) {
     if (target !== undefined) return ofSession(context, target, options);

@@ -3,14 +3,14 @@ import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { signalStatus } from '../../system/signal-status.js';
-import { EXIT, UsageError, type CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { refuseFeedback } from '../feedback.js';
-import { time } from '../option-values.js';
-import { GATHER_MS, OutputPrinter } from '../output-printer.js';
-import { passSignalsOn } from '../pass-signals.js';
-import { hasPipedStdin, PipedStdin, reportUnusedStdin } from '../piped-stdin.js';
+import { exitCodeForSignal } from '../../system/signals.js';
+import { EXIT, UsageError, type CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { rejectFeedbackLoop } from '../io/feedback-loop.js';
+import { parseDuration } from '../options/option-values.js';
+import { GATHER_MS, OutputPrinter } from '../io/output-printer.js';
+import { forwardSignals } from '../io/forward-signals.js';
+import { hasPipedStdin, PipedStdin, reportUnusedStdin } from '../io/piped-stdin.js';
 import { nameOf } from '../resolve-session.js';
 
 interface Options {
@@ -51,7 +51,7 @@ async function follow(
       until: { kind: 'match', pattern: '(?s).', regex: true },
       untilFrom: ran === first ? 0 : ran.range.end,
       maxBytes: 1,
-      timeoutMs: within(printer.patience),
+      timeoutMs: within(printer.recheckMs),
     });
     if (ran.outcome?.kind === 'condition_met')
       ran = await session.exec({ commandId, maxBytes: 1, timeoutMs: within(GATHER_MS) });
@@ -62,15 +62,15 @@ function statusOf(context: Context, { status, exitCode, commandId, session }: Ra
   if (status === 'finished') return exitCode ?? EXIT.failure;
   const name = nameOf(session);
   if (status === 'stopped') {
-    context.say(`The job was suspended. "holdfast exec ${name} fg" resumes it.`);
-    return signalStatus('SIGTSTP');
+    context.notify(`The job was suspended. "holdfast exec ${name} fg" resumes it.`);
+    return exitCodeForSignal('SIGTSTP');
   }
   const answer = `holdfast send ${name} ${session.activity.secret ? '--secret' : 'TEXT'}`;
   const state =
     status === 'running'
       ? 'The time is up, and it is still running'
       : `It waits for input, which "${answer}" gives`;
-  context.say(`${state}. "holdfast exec ${name} --id ${commandId}" waits for it again.`);
+  context.notify(`${state}. "holdfast exec ${name} --id ${commandId}" waits for it again.`);
   return EXIT.timeout;
 }
 
@@ -90,7 +90,7 @@ async function begin(
     try {
       const onSilence = (): void => {
         if (!stdin)
-          context.say(
+          context.notify(
             'The command waits for piped input. To leave it its terminal, add </dev/null.',
           );
       };
@@ -120,11 +120,11 @@ export const exec: CliCommand<Options> = {
     "holdfast exec shell 'cd /srv/app && make test'",
     'holdfast exec shell -- git log -n 3',
   ],
-  passesStatus: true,
+  passesExitCode: true,
   configure(command) {
     command
       .option('--id <commandId>', 'wait again for a command that was left running')
-      .option('--timeout <time>', 'leave it running after so long', time)
+      .option('--timeout <time>', 'leave it running after so long', parseDuration)
       .option('--no-input', 'give it /dev/null as its input')
       .option('--stdin', 'give it this stdin at once, whatever kind that is')
       .option(
@@ -138,17 +138,17 @@ export const exec: CliCommand<Options> = {
   async run(context, [target, ...words], options) {
     if (words.length > 0 === (options.id !== undefined))
       throw new UsageError('Give either a command or --id.');
-    const session = await context.terminal(target, { patient: true });
-    if (!context.json) await refuseFeedback(context, session);
+    const session = await context.terminal(target, { retryForever: true });
+    if (!context.json) await rejectFeedbackLoop(context, session);
     const deadline = steadyNow() + (options.timeout ?? Infinity);
     const { first, piped } = await begin(context, session, words.join(' '), options);
-    passSignalsOn(context, Promise.resolve(session), { jobOnly: true });
+    forwardSignals(context, Promise.resolve(session), { jobOnly: true });
     const running = context.json
       ? session.exec({ commandId: first.commandId, timeoutMs: Math.max(0, deadline - steadyNow()) })
       : follow(context, session, first, deadline);
     const ran = await (piped ? Promise.race([running, piped.failure]) : running);
     if (ran.status !== 'finished' && (await piped?.close()))
-      context.say('Its input was closed before all of it had been passed on.');
+      context.notify('Its input was closed before all of it had been passed on.');
     await context.print(ran);
     return statusOf(context, ran);
   },

@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { CliCommand } from '../command.js';
-import { pair } from '../option-values.js';
-import { readSecret } from '../read-secret.js';
-import { resolveWorkspace } from '../resolve-workspace.js';
-import { statOf } from '../stat-of.js';
-import { table } from '../table.js';
+import type { CliCommand } from './shared/command.js';
+import { collectPairs } from '../options/option-values.js';
+import { readSecret } from '../io/read-secret.js';
+import { resolveWorkspace } from '../options/resolve-workspace.js';
+import { statArgument } from '../options/stat-argument.js';
+import { table } from '../io/table.js';
 
 async function pathsIn(directory: string, from = ''): Promise<string[]> {
   const paths: string[] = [];
@@ -64,7 +64,7 @@ export const extensionPublish: CliCommand<{ id?: string }> = {
   configure: (command) =>
     void command.option('--id <name>', "the extension (default: its manifest's name)"),
   async run(context, [target, source = ''], { id }) {
-    const data = (await statOf(source)).isDirectory()
+    const data = (await statArgument(source)).isDirectory()
       ? await archiveOf(source)
       : await readFile(source);
     const { workspaceId } = await resolveWorkspace(context, target);
@@ -132,7 +132,11 @@ export const extensionSettings: CliCommand<{ set?: Record<string, string>; secre
   ],
   configure(command) {
     command
-      .option('--set <name=value>', 'save a value; an empty one unsets it (repeatable)', pair)
+      .option(
+        '--set <name=value>',
+        'save a value; an empty one unsets it (repeatable)',
+        collectPairs,
+      )
       .option('--secret <name>', 'save a value that is read from stdin');
   },
   async run(context, [target, extensionId = ''], { set, secret }) {

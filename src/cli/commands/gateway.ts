@@ -1,7 +1,7 @@
 // `holdfast gateway`: one gateway, in the foreground.
-import type { CliCommand } from '../command.js';
-import type { ServiceOptions } from '../context.js';
-import { runService } from '../run-service.js';
+import type { CliCommand } from './shared/command.js';
+import type { ServiceOptions } from './shared/context.js';
+import { runService } from './shared/run-service.js';
 
 export const gateway: CliCommand<ServiceOptions> = {
   usage: 'gateway',

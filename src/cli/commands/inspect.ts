@@ -1,10 +1,10 @@
 // `holdfast inspect`: what a terminal or an agent is doing.
 import type { AgentFacts } from '../../protocol/session.js';
-import type { CliCommand } from '../command.js';
-import { monitorTable } from '../monitor-tables.js';
+import type { CliCommand } from './shared/command.js';
+import { monitorTable } from '../io/monitor-tables.js';
 import { terminalOf } from '../resolve-session.js';
-import { table } from '../table.js';
-import { progressRows, todoBlock } from '../turns/agent-state.js';
+import { table } from '../io/table.js';
+import { progressRows, todoBlock } from '../conversation/agent-state.js';
 
 function describeAgent(facts: AgentFacts): string {
   const rows = [['Agent', facts.agentId], ...progressRows(facts), ['Directory', facts.cwd]];

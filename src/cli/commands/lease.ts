@@ -1,7 +1,7 @@
 // `holdfast lease`: who alone may type in a session.
-import { UsageError, type CliCommand } from '../command.js';
-import { time } from '../option-values.js';
-import { printable } from '../printable.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import { parseDuration } from '../options/option-values.js';
+import { printable } from '../io/printable.js';
 
 export const lease: CliCommand<{ ttl?: number }> = {
   usage: 'lease <session> [action]',
@@ -12,7 +12,11 @@ export const lease: CliCommand<{ ttl?: number }> = {
     'holdfast lease shell revoke --as human:me',
   ],
   configure(command) {
-    command.option('--ttl <time>', 'how long it lasts unless acquired again (default: 30s)', time);
+    command.option(
+      '--ttl <time>',
+      'how long it lasts unless acquired again (default: 30s)',
+      parseDuration,
+    );
   },
   async run(context, [target, given], { ttl }) {
     const action = (['acquire', 'release', 'revoke'] as const).find((each) => each === given);

@@ -5,10 +5,10 @@ import { Option } from 'commander';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { streamEnd } from '../../protocol/lifecycle.js';
 import { STREAMS } from '../../protocol/session.js';
-import { UsageError, type CliCommand } from '../command.js';
-import { refuseFeedback } from '../feedback.js';
-import { wholeNumber } from '../option-values.js';
-import { GATHER_MS, OutputPrinter, type Place } from '../output-printer.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import { rejectFeedbackLoop } from '../io/feedback-loop.js';
+import { parseWholeNumber } from '../options/option-values.js';
+import { GATHER_MS, OutputPrinter, type ReadPosition } from '../io/output-printer.js';
 
 interface Options {
   follow?: boolean;
@@ -16,10 +16,10 @@ interface Options {
   text?: boolean;
   tail?: number;
   from?: number;
-  stream?: Place['stream'];
+  stream?: ReadPosition['stream'];
 }
 
-function endOf({ facts }: TerminalHandle, stream: Place['stream']): Place {
+function endOf({ facts }: TerminalHandle, stream: ReadPosition['stream']): ReadPosition {
   if (stream !== 'both') return { stream, cursor: streamEnd(facts, stream) };
   return { stream, cursor: facts.cursor, stderrCursor: streamEnd(facts, 'stderr') };
 }
@@ -30,7 +30,7 @@ function stderrGoesElsewhere(): boolean {
 }
 
 /** Where the last lines of each stream begin. */
-async function tailsOf(session: TerminalHandle, tailLines: number): Promise<Place> {
+async function tailsOf(session: TerminalHandle, tailLines: number): Promise<ReadPosition> {
   const [cursor = 0, stderrCursor] = await Promise.all(
     STREAMS.map(async (stream) => {
       const { gap, range } = await session.read({ stream, tailLines, format: 'raw', peek: true });
@@ -41,8 +41,12 @@ async function tailsOf(session: TerminalHandle, tailLines: number): Promise<Plac
 }
 
 /** It stops at `end` or soon after, however much more is printed meanwhile. */
-async function printStored(printer: OutputPrinter, end: Place, tailLines?: number): Promise<void> {
-  const { place } = printer;
+async function printStored(
+  printer: OutputPrinter,
+  end: ReadPosition,
+  tailLines?: number,
+): Promise<void> {
+  const { position: place } = printer;
   const isBehind = (): boolean =>
     place.cursor < end.cursor || (place.stderrCursor ?? 0) < (end.stderrCursor ?? 0);
   while ((await printer.printPage({ tailLines })) && isBehind()) tailLines = undefined;
@@ -52,10 +56,10 @@ async function printStored(printer: OutputPrinter, end: Place, tailLines?: numbe
 async function follow(printer: OutputPrinter, raw: boolean, tailLines?: number): Promise<void> {
   for (; ; tailLines = undefined) {
     // A read of text that waits would sit on an unfinished line. One that doesn't would skip what a copy lacks.
-    const waits = raw || printer.fromCopy;
+    const waits = raw || printer.fromReplica;
     const more = await printer.printPage({ tailLines, waitMs: waits ? Infinity : 1 });
     if (printer.done) return;
-    if (more || waits || printer.fromCopy) continue;
+    if (more || waits || printer.fromReplica) continue;
     await printer.awaitOutput();
     await sleep(GATHER_MS);
   }
@@ -80,9 +84,9 @@ export const logs: CliCommand<Options> = {
       .option(
         '-n, --tail <lines>',
         'begin so many lines before the end, within one read',
-        wholeNumber,
+        parseWholeNumber,
       )
-      .option('--from <cursor>', 'begin at this cursor', wholeNumber)
+      .option('--from <cursor>', 'begin at this cursor', parseWholeNumber)
       .addOption(
         new Option('--stream <name>', 'only this one, or both, on stdout').choices([
           'stdout',
@@ -92,8 +96,8 @@ export const logs: CliCommand<Options> = {
       );
   },
   async run(context, [target], options) {
-    const session = await context.terminal(target, { patient: options.follow ?? false });
-    if (options.follow) await refuseFeedback(context, session);
+    const session = await context.terminal(target, { retryForever: options.follow ?? false });
+    if (options.follow) await rejectFeedbackLoop(context, session);
     const { tail, from } = options;
     const { pty } = session.facts;
     // A cursor belongs to one stream.
@@ -113,6 +117,6 @@ export const logs: CliCommand<Options> = {
     if (!options.follow) return printStored(printer, end, tailLines);
     await follow(printer, format === 'raw', tailLines);
     const { lostReason } = session.facts;
-    if (lostReason) context.say(`The session is lost (${lostReason}).`);
+    if (lostReason) context.notify(`The session is lost (${lostReason}).`);
   },
 };

@@ -1,11 +1,11 @@
 // `holdfast ls`: the table of sessions.
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { SessionFacts } from '../../protocol/session.js';
-import type { CliCommand } from '../command.js';
-import { pair, wholeNumber } from '../option-values.js';
+import type { CliCommand } from './shared/command.js';
+import { collectPairs, parseWholeNumber } from '../options/option-values.js';
 import { shortId } from '../resolve-session.js';
-import { table } from '../table.js';
-import { activityOf } from '../turns/agent-state.js';
+import { table } from '../io/table.js';
+import { activityOf } from '../conversation/agent-state.js';
 
 const AGE_UNITS = [
   ['d', 86_400_000],
@@ -51,8 +51,8 @@ export const ls: CliCommand<Options> = {
     command
       .option('-r, --running', 'only running sessions')
       .option('-a, --all', 'archived sessions too')
-      .option('-l, --label <key=value>', 'only those with this label (repeatable)', pair)
-      .option('--limit <n>', 'at most so many', wholeNumber, 1000);
+      .option('-l, --label <key=value>', 'only those with this label (repeatable)', collectPairs)
+      .option('--limit <n>', 'at most so many', parseWholeNumber, 1000);
   },
   async run(context, _, { running, all, label, limit }) {
     const sessions: SessionFacts[] = [];
@@ -72,8 +72,11 @@ export const ls: CliCommand<Options> = {
       page = listed.nextPage;
     } while (page !== undefined && sessions.length <= limit);
     if (incomplete)
-      context.say('A node is not answering, so this may be out of date. See "holdfast node ls".');
-    if (sessions.splice(limit).length > 0) context.say(`These are the newest ${limit} (--limit).`);
+      context.notify(
+        'A node is not answering, so this may be out of date. See "holdfast node ls".',
+      );
+    if (sessions.splice(limit).length > 0)
+      context.notify(`These are the newest ${limit} (--limit).`);
     // On one machine the column would say nothing.
     const local = (await context.isLocal()) && new Set(sessions.map(({ node }) => node)).size < 2;
     const nodeColumn = (text: string): string[] => (local ? [] : [text]);

@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import { messageOf } from '../../protocol/errors.js';
 import { chooseTools, type OwnTool } from '../../protocol/own-tools.js';
-import type { CliCommand } from '../command.js';
-import { ownEnvironment, ownUmask } from '../start-options.js';
+import type { CliCommand } from './shared/command.js';
+import { ownEnvironment, ownUmask } from '../options/start-options.js';
 
 function toolList(text: string): OwnTool[] {
   try {
@@ -39,7 +39,7 @@ export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
     ]);
     await serveStdio({
       connect: (caller) =>
-        connectWith(settings, { caller: context.caller ?? caller, onNotice: context.say }),
+        connectWith(settings, { caller: context.caller ?? caller, onNotice: context.notify }),
       tools,
       project: project === undefined ? undefined : resolve(project),
       // Elsewhere, this machine's directories and variables mean nothing.

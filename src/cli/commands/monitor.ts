@@ -2,11 +2,15 @@
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { steadyNow } from '../../system/clock.js';
-import { EXIT, UsageError, type CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { addMonitorOptions, definitionOf, type MonitorOptions } from '../monitor-options.js';
-import { eventLine, monitorTable } from '../monitor-tables.js';
-import { time } from '../option-values.js';
+import { EXIT, UsageError, type CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import {
+  addMonitorOptions,
+  monitorDefinitionOf,
+  type MonitorOptions,
+} from '../options/monitor-options.js';
+import { eventLine, monitorTable } from '../io/monitor-tables.js';
+import { parseDuration } from '../options/option-values.js';
 
 interface Options extends MonitorOptions {
   wait?: boolean;
@@ -29,7 +33,7 @@ async function printEvents(
     const page = await session.call('terminal.inspect', { afterEventId, waitMs });
     const { events, monitors, eventGapThrough } = page;
     if (eventGapThrough > afterEventId)
-      context.say(`Events up to ${eventGapThrough} were dropped for room.`);
+      context.notify(`Events up to ${eventGapThrough} were dropped for room.`);
     for (const event of events.filter((each) => each.monitorId === (monitorId ?? each.monitorId))) {
       await context.print(event, eventLine(event));
       printed = true;
@@ -43,11 +47,11 @@ async function printEvents(
     if (printed || !wait) return 0;
     const mayTell = monitors.some((each) => each.monitorId === (monitorId ?? each.monitorId));
     if (!mayTell || isFinished(page.session.lifecycle)) {
-      context.say(`No event came, and the ${mayTell ? 'session' : 'monitor'} has ended.`);
+      context.notify(`No event came, and the ${mayTell ? 'session' : 'monitor'} has ended.`);
       return 1;
     }
     if (steadyNow() < deadline) continue;
-    context.say('The time is up, and no event has come.');
+    context.notify('The time is up, and no event has come.');
     return EXIT.timeout;
   }
 }
@@ -66,11 +70,15 @@ export const monitor: CliCommand<Options> = {
   configure(command) {
     command
       .option('-w, --wait', 'wait for an event, and print it')
-      .option('--timeout <time>', 'give up that wait after so long, with status 124', time);
+      .option(
+        '--timeout <time>',
+        'give up that wait after so long, with status 124',
+        parseDuration,
+      );
     addMonitorOptions(command);
   },
   async run(context, [target, given, id], options) {
-    const definition = definitionOf(options);
+    const definition = monitorDefinitionOf(options);
     const asked = given ?? (definition ? 'add' : options.wait ? 'events' : 'ls');
     const action = CHANGES.find((each) => each === asked);
     if (!action && asked !== 'ls' && asked !== 'events')
@@ -80,7 +88,7 @@ export const monitor: CliCommand<Options> = {
         'A condition, such as --match or --port, goes with add and update, and only with them.',
       );
     }
-    const session = await context.terminal(target, { patient: options.wait });
+    const session = await context.terminal(target, { retryForever: options.wait });
     if (asked === 'events') return printEvents(context, session, options, id);
     if (!action) {
       const { monitors } = await session.call('terminal.inspect', { maxEvents: 0 });

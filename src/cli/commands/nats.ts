@@ -1,6 +1,6 @@
 // `holdfast nats user`: NATS users that can act only as one owner.
 import { checkName } from '../../protocol/names.js';
-import { UsageError, type CliCommand } from '../command.js';
+import { UsageError, type CliCommand } from './shared/command.js';
 
 export const nats: CliCommand = {
   usage: 'nats <user> <action> <owner>',
@@ -25,7 +25,7 @@ export const nats: CliCommand = {
     const { newPassword, userEntry } = await import('../../local/nats-users.js');
     const entry = userEntry(owner, newPassword());
     await context.print({ owner, entry }, entry);
-    context.say(
+    context.notify(
       "Add this to the users of that server's authorization block, or of Holdfast's account, and have it reload.",
     );
   },

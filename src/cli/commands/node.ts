@@ -2,9 +2,9 @@
 import type { Client } from '../../client/client.js';
 import type { NodeFacts } from '../../protocol/node.js';
 import { Notifier } from '../../system/timers.js';
-import type { CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { table } from '../table.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { table } from '../io/table.js';
 
 const LOOK_MS = 500;
 
@@ -68,7 +68,7 @@ export const nodeDrain: CliCommand<{ wait?: boolean }> = {
   async run(context, [node = ''], { wait }) {
     const client = await context.client();
     const { node: facts } = await client.call('node.drain', { node });
-    if (wait && facts.sessions > 0) context.say(`Waiting for ${sessionsText(facts.sessions)}.`);
+    if (wait && facts.sessions > 0) context.notify(`Waiting for ${sessionsText(facts.sessions)}.`);
     await printNode(context, wait ? await untilEmpty(client, facts) : facts);
   },
 };

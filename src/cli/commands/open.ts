@@ -4,9 +4,9 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { Option } from 'commander';
 import type { Role } from '../../protocol/admin-methods.js';
 import { findProgram } from '../../system/find-program.js';
-import { UsageError, type CliCommand } from '../command.js';
-import { consoleAddress } from '../console-address.js';
-import { time } from '../option-values.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import { createConsoleLoginUrl } from './shared/console-login.js';
+import { parseDuration } from '../options/option-values.js';
 
 interface Options {
   print?: boolean;
@@ -54,7 +54,7 @@ export const open: CliCommand<Options> = {
           'admin',
         ]),
       )
-      .option('--ttl <time>', 'how long the login lasts (default: 30d)', time)
+      .option('--ttl <time>', 'how long the login lasts (default: 30d)', parseDuration)
       .option('--gateway <url>', 'where the browser reaches a gateway, if not where this does');
   },
   async run(context, [target], { print, role, ttl, gateway }) {
@@ -65,8 +65,11 @@ export const open: CliCommand<Options> = {
     if (!gatewayUrl) throw new UsageError('No gateway runs here. Name one with --gateway.');
     const place = target === undefined ? '' : `&session=${(await context.session(target)).id}`;
     const consoleUrl =
-      (await consoleAddress(client, gatewayUrl, { role, ttlMs: ttl, name: context.as?.id })) +
-      place;
+      (await createConsoleLoginUrl(client, gatewayUrl, {
+        role,
+        ttlMs: ttl,
+        name: context.as?.id,
+      })) + place;
     await context.print({ consoleUrl }, consoleUrl);
     if (!print && !context.json) showInBrowser(consoleUrl, home);
   },

@@ -1,7 +1,7 @@
 // `holdfast record`: a session's output as an asciicast.
 import { open } from 'node:fs/promises';
-import type { CliCommand } from '../command.js';
-import { gapNotice } from '../gap-notice.js';
+import type { CliCommand } from './shared/command.js';
+import { gapNotice } from '../io/gap-notice.js';
 
 export const record: CliCommand<{ output?: string }> = {
   usage: 'record <session>',
@@ -16,7 +16,7 @@ export const record: CliCommand<{ output?: string }> = {
     const file = output === undefined ? undefined : await open(output, 'w', 0o600);
     try {
       for await (const text of session.recording({
-        onGap: (gap) => context.say(gapNotice('stdout', gap)),
+        onGap: (gap) => context.notify(gapNotice('stdout', gap)),
       })) {
         await (file ? file.appendFile(text) : context.write(text));
       }

@@ -1,6 +1,6 @@
 // `holdfast rm`: erases sessions.
-import type { CliCommand } from '../command.js';
-import { eachSession } from '../each-session.js';
+import type { CliCommand } from './shared/command.js';
+import { forEachSession } from './shared/for-each-session.js';
 import { nameOf } from '../resolve-session.js';
 
 export const rm: CliCommand = {
@@ -8,7 +8,7 @@ export const rm: CliCommand = {
   summary: 'close a session, and erase its output and events',
   examples: ['holdfast rm build'],
   run: (context, targets) =>
-    eachSession(context, targets, async (session) => {
+    forEachSession(context, targets, async (session) => {
       const { operationId } = await session.call('session.delete', {});
       const { operation } = await session.call('session.operation', { operationId });
       if (operation.status === 'completed') return { sessionId: session.id, operationId };

@@ -1,7 +1,7 @@
 // `holdfast search`: the lines of output that hold a pattern.
-import type { CliCommand } from '../command.js';
-import { gapNotice } from '../gap-notice.js';
-import { wholeNumber } from '../option-values.js';
+import type { CliCommand } from './shared/command.js';
+import { gapNotice } from '../io/gap-notice.js';
+import { parseWholeNumber } from '../options/option-values.js';
 
 interface Options {
   regex?: boolean;
@@ -23,9 +23,9 @@ export const search: CliCommand<Options> = {
   configure(command) {
     command
       .option('-E, --regex', 'the pattern is an RE2 expression')
-      .option('-C, --context <lines>', 'also print so many lines around each', wholeNumber, 0)
-      .option('--limit <n>', 'stop after so many', wholeNumber)
-      .option('--from <cursor>', 'begin here', wholeNumber)
+      .option('-C, --context <lines>', 'also print so many lines around each', parseWholeNumber, 0)
+      .option('--limit <n>', 'stop after so many', parseWholeNumber)
+      .option('--from <cursor>', 'begin here', parseWholeNumber)
       .option('--stderr', 'search the errors of a session with pipes');
   },
   async run(context, [target, pattern = ''], { regex, context: lines, limit, from, stderr }) {
@@ -33,7 +33,7 @@ export const search: CliCommand<Options> = {
     const stream = stderr ? 'stderr' : 'stdout';
     const matches = session.search(
       { pattern, regex, context: lines, limit, from, stream },
-      { onGap: (gap) => context.say(gapNotice(stream, gap)) },
+      { onGap: (gap) => context.notify(gapNotice(stream, gap)) },
     );
     let found = 0;
     for await (const match of matches) {

@@ -1,11 +1,11 @@
 // `holdfast send`: types in a session, and may wait for what follows.
 import type { SessionParams } from '../../client/session-handle.js';
-import { UsageError, type CliCommand } from '../command.js';
-import { readinessOf } from '../exit-status.js';
-import { feedInput } from '../feed-input.js';
-import { repeated } from '../option-values.js';
-import { readSecret } from '../read-secret.js';
-import { addWaitOptions, conditionsOf, type WaitOptions } from '../wait-options.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import { exitCodeOfReadiness } from './shared/exit-codes.js';
+import { writeWithBackpressure } from '../io/write-with-backpressure.js';
+import { collectValues } from '../options/option-values.js';
+import { readSecret } from '../io/read-secret.js';
+import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
 
 interface Options extends WaitOptions {
   enter?: boolean;
@@ -35,7 +35,7 @@ export const send: CliCommand<Options> = {
       .option(
         '-k, --key <name>',
         'press a key, as escape, arrow_up or ctrl+c (repeatable)',
-        repeated,
+        collectValues,
       )
       .option('--paste', 'paste the text, and not type it')
       .option('--stdin', "send this command's stdin, as it is")
@@ -72,7 +72,7 @@ export const send: CliCommand<Options> = {
     const from = session.facts.cursor;
     let acceptedBytes = 0;
     for await (const chunk of options.stdin ? process.stdin : []) {
-      await feedInput(session, chunk);
+      await writeWithBackpressure(session, chunk);
       acceptedBytes += chunk.length;
     }
     for (const input of inputs) acceptedBytes += (await session.write(input)).acceptedBytes;
@@ -80,6 +80,6 @@ export const send: CliCommand<Options> = {
     const outcome =
       until && (await session.wait(until, { from, timeoutMs: options.timeout ?? Infinity }));
     await context.print({ acceptedBytes, outcome, session: session.facts }, outcome?.match);
-    return outcome && readinessOf(context, outcome, session.facts, until);
+    return outcome && exitCodeOfReadiness(context, outcome, session.facts, until);
   },
 };

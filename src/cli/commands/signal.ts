@@ -1,7 +1,7 @@
 // `holdfast signal`: signals a session's foreground job.
 import { quote } from '../../protocol/errors.js';
 import { SIGNAL_NAMES, SIGNALS } from '../../protocol/signals.js';
-import { UsageError, type CliCommand } from '../command.js';
+import { UsageError, type CliCommand } from './shared/command.js';
 
 export const signal: CliCommand<{ job?: boolean }> = {
   usage: 'signal <session> <signal>',

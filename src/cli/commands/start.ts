@@ -1,8 +1,8 @@
 // `holdfast start`: starts a session in the background.
-import type { CliCommand } from '../command.js';
-import { readinessOf } from '../exit-status.js';
-import { addStartOptions, startParams, type StartOptions } from '../start-options.js';
-import { addWaitOptions, conditionsOf, type WaitOptions } from '../wait-options.js';
+import type { CliCommand } from './shared/command.js';
+import { exitCodeOfReadiness } from './shared/exit-codes.js';
+import { addStartOptions, startParams, type StartOptions } from '../options/start-options.js';
+import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
 
 export const start: CliCommand<StartOptions & WaitOptions> = {
   usage: 'start [program...]',
@@ -19,6 +19,6 @@ export const start: CliCommand<StartOptions & WaitOptions> = {
     const waiting = until && { until, timeoutMs: options.timeout ?? Infinity };
     const { id, facts, outcome } = await (await context.client()).start({ ...params, ...waiting });
     await context.print({ outcome, session: facts }, id);
-    return readinessOf(context, outcome, facts, until);
+    return exitCodeOfReadiness(context, outcome, facts, until);
   },
 };

@@ -1,8 +1,8 @@
 // `holdfast status`: the local services, or the nodes behind a gateway.
 import { withoutCredentials } from '../../protocol/address.js';
-import type { CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { table } from '../table.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { table } from '../io/table.js';
 
 const NOT_UP = 3;
 
@@ -18,7 +18,7 @@ export async function printStatus(context: Context, consoleUrl?: string): Promis
     consoleUrl ? `${text}\n\nThe console, for one login:\n${consoleUrl}` : text,
   );
   if ((await context.settings())['nats.url'] && !context.json)
-    context.say(
+    context.notify(
       'This is about this machine. "holdfast node ls" shows the nodes on that NATS server.',
     );
   return rows.length > 0 ? 0 : NOT_UP;
@@ -56,13 +56,13 @@ export const status: CliCommand<{ natsUrl?: boolean; gatewayUrl?: boolean; pids?
     const only = (['natsUrl', 'gatewayUrl', 'pids'] as const).find((each) => options[each]);
     const { url } = await context.settings();
     if (!only && url) return printRemoteStatus(context, url);
-    const outdated = !only && (await context.local()).outdated();
-    if (outdated) context.say(outdated);
+    const outdated = !only && (await context.local()).outdatedNotice();
+    if (outdated) context.notify(outdated);
     if (!only) return printStatus(context);
     const { services, ...addresses } = (await context.local()).status();
     const value = only === 'pids' ? services.map(({ pid }) => pid) : addresses[only];
     if (value?.length) return context.print({ [only]: value }, [value].flat().join('\n'));
-    context.say('The services are not up. "holdfast up -d" starts them.');
+    context.notify('The services are not up. "holdfast up -d" starts them.');
     return NOT_UP;
   },
 };

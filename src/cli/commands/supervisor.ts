@@ -1,8 +1,8 @@
 // `holdfast supervisor`: one supervisor, in the foreground.
-import type { CliCommand } from '../command.js';
-import type { ServiceOptions } from '../context.js';
-import { pair } from '../option-values.js';
-import { runService } from '../run-service.js';
+import type { CliCommand } from './shared/command.js';
+import type { ServiceOptions } from './shared/context.js';
+import { collectPairs } from '../options/option-values.js';
+import { runService } from './shared/run-service.js';
 
 export const supervisor: CliCommand<ServiceOptions> = {
   usage: 'supervisor',
@@ -13,7 +13,7 @@ export const supervisor: CliCommand<ServiceOptions> = {
   configure(command) {
     command
       .option('--node <name>', "this node's name")
-      .option('--label <key=value>', 'add a label to this node (repeatable)', pair);
+      .option('--label <key=value>', 'add a label to this node (repeatable)', collectPairs);
   },
   run: (context, _, options) =>
     runService(

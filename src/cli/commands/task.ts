@@ -1,12 +1,12 @@
 // The `holdfast task` commands: what an agent and its children have started.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Task } from '../../protocol/tooling.js';
-import type { CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { printableText } from '../printable.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { printableText } from '../io/printable.js';
 import { shortId } from '../resolve-session.js';
-import { startsId, theOnly } from '../resolve-workspace.js';
-import { table } from '../table.js';
+import { isIdPrefix, requireSingleMatch } from '../options/resolve-workspace.js';
+import { table } from '../io/table.js';
 
 const NAMING = 'A task goes by the id that "task ls" shows, or by the name that the agent gave it.';
 
@@ -38,10 +38,10 @@ async function resolveTask(
   const { parent, task } =
     tree.find(({ task }) => [task.taskId, shownId(task)].includes(target)) ??
     sessions.find(({ task }) => task.title.split(':', 1)[0] === target) ??
-    theOnly(
+    requireSingleMatch(
       'task',
       target,
-      sessions.filter(({ task }) => startsId(task.taskId, target)),
+      sessions.filter(({ task }) => isIdPrefix(task.taskId, target)),
       ({ task }) => task.taskId,
     );
   return [parent, { taskId: task.taskId }];

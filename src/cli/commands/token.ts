@@ -1,10 +1,10 @@
 // `holdfast token`: the gateway's tokens.
 import { Option } from 'commander';
 import type { Role, TokenFacts } from '../../protocol/admin-methods.js';
-import { UsageError, type CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { time } from '../option-values.js';
-import { table } from '../table.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { parseDuration } from '../options/option-values.js';
+import { table } from '../io/table.js';
 
 interface Options {
   owner?: string;
@@ -85,7 +85,7 @@ export const token: CliCommand<Options> = {
         ]),
       )
       .option('--session <session>', 'make it a link to this one session')
-      .option('--ttl <time>', 'have it expire after so long', time);
+      .option('--ttl <time>', 'have it expire after so long', parseDuration);
   },
   async run(context, [action, id], options) {
     if (action === 'create' && !id) return create(context, options);

@@ -4,10 +4,10 @@ import type { DaemonMessage } from '../../local/local-services.js';
 import { SERVICES, type Service } from '../../local/services-record.js';
 import { messageOf } from '../../protocol/errors.js';
 import { closeInheritedDescriptors } from '../../system/inherited-descriptors.js';
-import type { CliCommand } from '../command.js';
-import { consoleAddress } from '../console-address.js';
-import type { Context } from '../context.js';
-import { stopSignal } from '../stop-signal.js';
+import type { CliCommand } from './shared/command.js';
+import { createConsoleLoginUrl } from './shared/console-login.js';
+import type { Context } from './shared/context.js';
+import { stopSignal } from '../io/stop-signal.js';
 import { printStatus } from './status.js';
 
 interface Options {
@@ -28,13 +28,13 @@ async function printWithLogin(context: Context): Promise<void> {
       retryForMs: LOGIN_RETRY_MS,
       startServices: false,
     });
-    return consoleAddress(client, url).finally(() => client.close());
+    return createConsoleLoginUrl(client, url).finally(() => client.close());
   };
   const consoleUrl =
     gatewayUrl &&
     (await login(gatewayUrl).catch(
       (error: unknown) =>
-        void context.say(
+        void context.notify(
           `No login to the console was made. ${messageOf(error)} "holdfast open" makes one.`,
         ),
     ));
@@ -45,7 +45,7 @@ async function runHere(context: Context, { only, asDaemon }: Options): Promise<v
   const signal = stopSignal();
   const tell = (message: DaemonMessage): boolean =>
     process.stdout.write(`${JSON.stringify(message)}\n`);
-  const say = asDaemon ? (message: string) => tell({ say: message }) : context.say;
+  const say = asDaemon ? (message: string) => tell({ say: message }) : context.notify;
   const onReady = (): void => {
     if (asDaemon) return void tell({ done: true });
     // Anything but a terminal is likely a log, which others may read, or nobody.
@@ -86,7 +86,8 @@ export const up: CliCommand<Options> = {
     if (!options.detach && !options.restart) return runHere(context, options);
     const local = await context.local();
     if (options.restart) await local.restart(options.only);
-    else if (local.running()) context.say(local.outdated() ?? 'The services are already up.');
+    else if (local.running())
+      context.notify(local.outdatedNotice() ?? 'The services are already up.');
     await local.ensure({ only: options.only });
     await printWithLogin(context);
   },

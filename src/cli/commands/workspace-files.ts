@@ -5,12 +5,12 @@ import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { quote } from '../../protocol/errors.js';
 import type { FileEntry } from '../../protocol/workspace.js';
-import { UsageError, type CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { wholeNumber } from '../option-values.js';
-import { printable } from '../printable.js';
-import { resolveWorkspace } from '../resolve-workspace.js';
-import { statOf } from '../stat-of.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { parseWholeNumber } from '../options/option-values.js';
+import { printable } from '../io/printable.js';
+import { resolveWorkspace } from '../options/resolve-workspace.js';
+import { statArgument } from '../options/stat-argument.js';
 
 /** The most that `limits.blob` can be. */
 const MAX_UPLOAD_BYTES = 64 << 20;
@@ -45,7 +45,7 @@ export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number
   configure(command) {
     addScope(command)
       .option('-q, --query <text>', 'search all that is under it for names that hold this')
-      .option('--limit <n>', 'at most so many', wholeNumber, 10_000);
+      .option('--limit <n>', 'at most so many', parseWholeNumber, 10_000);
   },
   async run(context, [target, directory], options) {
     const { query, limit } = options;
@@ -61,11 +61,11 @@ export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number
         limit: Math.min(limit + 1, 5000),
       });
       entries.push(...listed.entries);
-      if (listed.incomplete) context.say('What is over 64 directories deep was not searched.');
+      if (listed.incomplete) context.notify('What is over 64 directories deep was not searched.');
       page = listed.nextPage;
     } while (page !== undefined && entries.length <= limit);
     const truncated = entries.splice(limit).length > 0;
-    if (truncated) context.say(`These are the first ${limit} (--limit).`);
+    if (truncated) context.notify(`These are the first ${limit} (--limit).`);
     await context.print(
       { entries, truncated },
       entries.map(({ path, kind }) => printable(path) + MARKS[kind]).join('\n'),
@@ -111,7 +111,7 @@ export const workspaceUpload: CliCommand<Scoped & { overwrite: boolean }> = {
     const named = given === '' || given === '.' || given.endsWith('/');
     if (named && file === '-')
       throw new UsageError('Give the path that stdin is to be written to.');
-    const stats = file === '-' ? undefined : await statOf(file);
+    const stats = file === '-' ? undefined : await statArgument(file);
     if (stats?.isDirectory())
       throw new Error(`${quote(file)} is a directory. Upload its files, or an archive of it.`);
     if (stats && stats.size > MAX_UPLOAD_BYTES)

@@ -1,16 +1,16 @@
 // The `holdfast workspace` commands that make, list and forget workspaces.
 import { basename, resolve } from 'node:path';
 import type { Workspace } from '../../protocol/workspace.js';
-import { UsageError, type CliCommand } from '../command.js';
-import type { Context } from '../context.js';
-import { printable } from '../printable.js';
+import { UsageError, type CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
+import { printable } from '../io/printable.js';
 import { shortId } from '../resolve-session.js';
-import { allWorkspaces, reportDamage, resolveWorkspace } from '../resolve-workspace.js';
-import { table } from '../table.js';
+import { allWorkspaces, reportDamage, resolveWorkspace } from '../options/resolve-workspace.js';
+import { table } from '../io/table.js';
 
 function printNew(context: Context, workspace: Workspace): Promise<void> {
   const { displayName, path, node, workspaceId } = workspace;
-  if (!context.json) context.say(`The workspace ${displayName} is ${path}, on ${node}.`);
+  if (!context.json) context.notify(`The workspace ${displayName} is ${path}, on ${node}.`);
   return context.print({ workspace }, workspaceId);
 }
 

@@ -3,9 +3,9 @@ import { relative } from 'node:path';
 import { messageOf } from '../../protocol/errors.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import { realPath } from '../../system/paths.js';
-import type { CliCommand } from '../command.js';
-import { inCommands } from '../in-commands.js';
-import { printable, printableText } from '../printable.js';
+import type { CliCommand } from './shared/command.js';
+import { inCommands } from '../io/error-text.js';
+import { printable, printableText } from '../io/printable.js';
 import { shortId } from '../resolve-session.js';
 import {
   allWorkspaces,
@@ -14,8 +14,8 @@ import {
   resolveWorkspace,
   resolveWorktree,
   worktreesIn,
-} from '../resolve-workspace.js';
-import { table } from '../table.js';
+} from '../options/resolve-workspace.js';
+import { table } from '../io/table.js';
 
 const NAMING = "A worktree goes by its session's name, its branch or its id.";
 
@@ -72,7 +72,7 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
     if (stat) {
       const { files, fileCount, baseCommit } = diff;
       if (fileCount > files.length)
-        context.say(`These are the first ${files.length} of ${fileCount}.`);
+        context.notify(`These are the first ${files.length} of ${fileCount}.`);
       const rows = files.map(({ status, additions, deletions, path: file }) => [
         status,
         additions === undefined ? 'binary' : `+${additions} -${deletions}`,
@@ -124,7 +124,7 @@ export const worktreeCleanup: CliCommand<{ keepBranch?: boolean; dryRun?: boolea
           if (result.cleanupBlocker) status = 1;
         } else await context.print(await client.call('worktree.cleanup', params));
       } catch (error) {
-        context.say(`${target}: ${inCommands(messageOf(error))}`);
+        context.notify(`${target}: ${inCommands(messageOf(error))}`);
         status = 1;
       }
     }
@@ -155,7 +155,7 @@ export const worktreeTrust: CliCommand<{ dryRun?: boolean; folder?: string }> = 
     ]);
     await context.print(result, lines.map(printable).join('\n'));
     if (context.json) return;
-    if (changes.length === 0) context.say(`All of git's settings in ${repository} are trusted.`);
-    else context.say(`These are ${dryRun ? 'not' : 'now'} trusted in ${repository}.`);
+    if (changes.length === 0) context.notify(`All of git's settings in ${repository} are trusted.`);
+    else context.notify(`These are ${dryRun ? 'not' : 'now'} trusted in ${repository}.`);
   },
 };

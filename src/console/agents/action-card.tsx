@@ -2,12 +2,12 @@
 import type { Action, Params } from 'holdfast/browser';
 import { Check, CheckCheck, TriangleAlert, X } from 'lucide-react';
 import { Fragment, useEffect, useId, useState, type FormEvent, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { visible } from '../parts/format.js';
-import { Problem } from '../parts/states.js';
-import type { Change } from '../state/actions.js';
-import { complain, hasCode, messageOf } from '../state/errors.js';
-import { useAction, useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { escapeInvisible } from '../components/format.js';
+import { Problem } from '../components/states.js';
+import type { Mutate } from '../state/actions.js';
+import { showError, hasCode, messageOf } from '../state/errors.js';
+import { useAction, useApp } from '../state/hooks.js';
 import { useSubject } from './action-subject.js';
 import { answersOf, MAX_TEXT_LENGTH, QuestionFields, type Entered } from './question-fields.js';
 import { nameOfTool } from './tool-text.js';
@@ -35,7 +35,7 @@ function wordsFor(action: Action): Record<'name' | 'allow' | 'deny', string> {
 export function Rules({ rules }: { rules: string[] }): ReactNode {
   return rules.map((rule) => (
     <Fragment key={rule}>
-      <code className="rule">{visible(rule)}</code>{' '}
+      <code className="rule">{escapeInvisible(rule)}</code>{' '}
     </Fragment>
   ));
 }
@@ -51,7 +51,7 @@ function Heading({ action }: { action: Action }): ReactNode {
     <p>
       It asks to use <strong>{nameOfTool(action)}</strong>
       {title && title !== toolName && title !== command && (
-        <span className="hint"> · {visible(title)}</span>
+        <span className="hint"> · {escapeInvisible(title)}</span>
       )}
     </p>
   );
@@ -59,7 +59,7 @@ function Heading({ action }: { action: Action }): ReactNode {
 
 /** `place` changes when the card moves. */
 export function ActionCard({ action, place }: { action: Action; place: number }): ReactNode {
-  const { overview, may } = useVisit();
+  const { overview, may } = useApp();
   const { sessionId, actionId, inputRevision, policyRevision, questions, warning, rules } = action;
   const [id, subject] = [useId(), useSubject(action)];
   const words = { ...wordsFor(action), always: 'Always allow' };
@@ -68,7 +68,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   const [problem, setProblem] = useState<string>();
   // After any other failure the card may be gone.
   const [run, busy] = useAction((error) =>
-    hasCode(error, 'invalid_request') ? setProblem(messageOf(error)) : complain(error),
+    hasCode(error, 'invalid_request') ? setProblem(messageOf(error)) : showError(error),
   );
   const [settledAt, settle] = useState<number>();
   useEffect(() => {
@@ -85,7 +85,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   };
   const offers = (optionId: string): boolean => action.options.some((each) => each.id === optionId);
   const isReady = (optionId: string): boolean => optionId === 'deny' || subject.complete;
-  const respond = async (response: Response, change: Change): Promise<void> => {
+  const respond = async (response: Response, change: Mutate): Promise<void> => {
     setProblem(undefined);
     const call = change('agent.respond', { sessionId, actionId, inputRevision, ...response });
     overview.note((await call.finally(() => may.roam && overview.reviewActions())).session);

@@ -1,12 +1,12 @@
 // What a person is asked to judge: the command, the paths, the diff or the plan, and the tool's raw input.
 import type { Action } from 'holdfast/browser';
 import { useState, type ReactNode } from 'react';
-import { FoldLine } from '../parts/fold-line.js';
-import { counted } from '../parts/format.js';
+import { FoldLine } from '../components/fold-line.js';
+import { pluralize } from '../components/format.js';
 import { Markdown } from './markdown.js';
 import { useItem } from './stored-item.js';
-import { FileDiffs, isCommandCut, RawInput, speaksForItself, ToolTarget } from './tool-text.js';
-import { ItemText } from './whole-text.js';
+import { FileDiffs, isCommandCut, RawInput, isSelfExplanatory, ToolTarget } from './tool-text.js';
+import { ItemText } from './full-text.js';
 
 /** Of one part. The rest can be downloaded. */
 const SHOWN_BYTES = 4 << 20;
@@ -25,7 +25,8 @@ function LengthCaution({ text, lineEnd = '\n' }: { text: string; lineEnd?: strin
   if (lines <= IN_SIGHT.lines && text.length <= IN_SIGHT.length) return null;
   return (
     <p className="caution">
-      It is long: {counted(lines, 'line')}, {counted(text.length, 'character')}. Read to its end.
+      It is long: {pluralize(lines, 'line')}, {pluralize(text.length, 'character')}. Read to its
+      end.
     </p>
   );
 }
@@ -55,7 +56,7 @@ export function useSubject(action: Action): Shown {
   const isSaid =
     type === 'question'
       ? !mcp && !isCommandCut(action)
-      : action.plan !== undefined || speaksForItself(action, action.diff !== undefined);
+      : action.plan !== undefined || isSelfExplanatory(action, action.diff !== undefined);
   const diff = usePart(action, 'diff', action.diff, (text) => (
     <>
       <FileDiffs diff={text} named={paths} />

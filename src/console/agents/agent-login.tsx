@@ -2,12 +2,12 @@
 import type { AgentFacts } from 'holdfast/browser';
 import { KeyRound } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Dialog, Field, type Fields } from '../parts/dialog.js';
-import { Answer } from '../parts/states.js';
-import { showModal } from '../shell/modal.js';
-import type { Change } from '../state/actions.js';
-import { useQuery, useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Dialog, Field, type Fields } from '../components/dialog.js';
+import { QueryView } from '../components/states.js';
+import { showModal } from '../app/modal.js';
+import type { Mutate } from '../state/actions.js';
+import { useQuery, useApp } from '../state/hooks.js';
 
 interface DialogProps {
   facts: AgentFacts;
@@ -16,9 +16,9 @@ interface DialogProps {
 }
 
 function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogProps): ReactNode {
-  const { overview } = useVisit();
+  const { overview } = useApp();
   const offer = useQuery('agent.authenticate', { sessionId });
-  const run = async (field: Fields, change: Change): Promise<void> => {
+  const run = async (field: Fields, change: Mutate): Promise<void> => {
     const params = { sessionId, methodId: field('method') };
     overview.note((await change('agent.authenticate', params)).session);
     onLoggedIn();
@@ -29,7 +29,7 @@ function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogPr
       onClose={close}
       submit={offer.data?.methods.length ? { label: 'Log in', run } : undefined}
     >
-      <Answer to={offer} what="its ways to log in">
+      <QueryView to={offer} what="its ways to log in">
         {({ methods, methodId }) =>
           methods.length === 0 ? (
             <p>
@@ -53,14 +53,14 @@ function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogPr
             </>
           )
         }
-      </Answer>
+      </QueryView>
     </Dialog>
   );
 }
 
 /** Shows nothing unless the agent has failed for want of a login. */
 export function AgentLogin({ facts }: { facts: AgentFacts }): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   // The turn's failure stays in the facts after the login.
   const [loggedInAfter, setLoggedInAfter] = useState<number>();
   const { failure, nextActions, admittedAt } = facts;

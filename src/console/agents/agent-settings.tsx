@@ -1,8 +1,8 @@
 // An agent's model, effort and approval mode.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
-import { Picker } from '../parts/picker.js';
-import { useActions, useQuery, useVisit } from '../state/visit.js';
+import { Picker } from '../components/picker.js';
+import { useActions, useQuery, useApp } from '../state/hooks.js';
 
 type Mode = AgentFacts['approvalMode'];
 
@@ -14,7 +14,7 @@ export const MODES: [Mode, string][] = [
 ];
 
 export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
-  const { overview } = useVisit();
+  const { overview } = useApp();
   const {
     sessionId,
     modelSelection,

@@ -1,17 +1,17 @@
 // An agent's page.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
-import { Tabs } from '../parts/tabs.js';
+import { Tabs } from '../components/tabs.js';
 import { Details } from '../sessions/details.js';
-import { useClock, useQuery, useVisit } from '../state/visit.js';
+import { useClock, useQuery, useApp } from '../state/hooks.js';
 import { Changes } from './changes.js';
 import { ContextUse } from './context-use.js';
 import { Conversation } from './conversation.js';
 import { Files } from './files.js';
-import { isUnderWay, Tasks } from './tasks.js';
+import { isInProgress, Tasks } from './tasks.js';
 
 export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   const { sessionId, workspace, worktree, phase, reachable } = facts;
   const tasks = useQuery(
     'task.list',
@@ -42,7 +42,7 @@ export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
           seesFiles && { name: 'Files', panel: <Files sessionId={sessionId} version={phase} /> },
           reachable && {
             name: 'Tasks',
-            count: tasks.data?.tasks.filter(isUnderWay).length,
+            count: tasks.data?.tasks.filter(isInProgress).length,
             panel: <Tasks query={tasks} />,
           },
           {

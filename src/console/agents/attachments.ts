@@ -1,6 +1,6 @@
 // Makes a part of a prompt from a file that a person has chosen.
 import type { Params } from 'holdfast/browser';
-import { size } from '../parts/format.js';
+import { formatBytes } from '../components/format.js';
 
 /** The node has a limit of its own. This one keeps the page from reading a huge file. */
 const MAX_BYTES = 64 << 20;
@@ -10,7 +10,7 @@ export const MAX_ATTACHMENTS = 32;
 export type Attachment = NonNullable<Params<'agent.prompt'>['input']>[number] & { name: string };
 
 export async function bytesOf(file: File): Promise<Uint8Array> {
-  if (file.size > MAX_BYTES) throw new Error(`${file.name} is over ${size(MAX_BYTES)}.`);
+  if (file.size > MAX_BYTES) throw new Error(`${file.name} is over ${formatBytes(MAX_BYTES)}.`);
   return new Uint8Array(await file.arrayBuffer());
 }
 

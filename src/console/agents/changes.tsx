@@ -2,12 +2,12 @@
 import type { Params, Result } from 'holdfast/browser';
 import { GitBranch, RefreshCw } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Diff } from '../parts/code.js';
-import { FoldLine } from '../parts/fold-line.js';
-import { counted } from '../parts/format.js';
-import { Answer, Empty } from '../parts/states.js';
-import { useQuery } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Diff } from '../components/code.js';
+import { FoldLine } from '../components/fold-line.js';
+import { pluralize } from '../components/format.js';
+import { QueryView, Empty } from '../components/states.js';
+import { useQuery } from '../state/hooks.js';
 
 /** So many files are open at first, if they are short. Each costs a run of git. */
 const OPEN_FILES = 5;
@@ -49,7 +49,7 @@ function ChangedFile({
       </FoldLine>
       {open && (
         <div className="tool-body">
-          <Answer to={query} what="its diff">
+          <QueryView to={query} what="its diff">
             {({ patch, nextOffset }) => (
               <>
                 <Diff
@@ -65,7 +65,7 @@ function ChangedFile({
                 )}
               </>
             )}
-          </Answer>
+          </QueryView>
         </div>
       )}
     </li>
@@ -84,7 +84,7 @@ export function Changes({ version, ...worktree }: Worktree & { version: unknown 
     </Button>
   );
   return (
-    <Answer to={query} what="the changes">
+    <QueryView to={query} what="the changes">
       {({ files, fileCount, baseCommit, revision }) =>
         fileCount === 0 ? (
           <Empty icon={GitBranch} title="No changes yet" action={refresh}>
@@ -94,7 +94,7 @@ export function Changes({ version, ...worktree }: Worktree & { version: unknown 
           <div className="column padded broad">
             <div className="line">
               <span>
-                <strong>{counted(fileCount, 'file')}</strong> changed since{' '}
+                <strong>{pluralize(fileCount, 'file')}</strong> changed since{' '}
                 <code>{baseCommit.slice(0, 8)}</code>
                 {fileCount > files.length && `. These are the first ${files.length}.`}
               </span>
@@ -114,6 +114,6 @@ export function Changes({ version, ...worktree }: Worktree & { version: unknown 
           </div>
         )
       }
-    </Answer>
+    </QueryView>
   );
 }

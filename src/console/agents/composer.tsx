@@ -2,10 +2,10 @@
 import type { AgentFacts } from 'holdfast/browser';
 import { ArrowUp, CircleStop, ListPlus, Paperclip, Slash, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { perform, type Change, type Work } from '../state/actions.js';
-import { complain, hasCode } from '../state/errors.js';
-import { useAction, useQuery, useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { performAction, type Mutate, type ActionWork } from '../state/actions.js';
+import { showError, hasCode } from '../state/errors.js';
+import { useAction, useQuery, useApp } from '../state/hooks.js';
 import { AgentSettings } from './agent-settings.js';
 import { attachmentOf, MAX_ATTACHMENTS } from './attachments.js';
 import { changeDraft, draftOf, useDraft } from './drafts.js';
@@ -15,7 +15,7 @@ import { TrustButton } from './trust.js';
 const TYPED_COMMAND = /^\/(\S*)\s*/;
 
 export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
-  const visit = useVisit();
+  const visit = useApp();
   const { overview, may } = visit;
   const { sessionId, activeTurnId, capabilities, runtimeReady } = facts;
   const { text, input, command, sending } = useDraft(sessionId);
@@ -50,14 +50,14 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
           throw new Error(`A prompt takes ${MAX_ATTACHMENTS} files.`);
         changeDraft(sessionId, { input: all });
       })
-      .catch(complain);
-  const runCommand = async ({ name }: SlashCommand, change: Change): Promise<void> => {
+      .catch(showError);
+  const runCommand = async ({ name }: SlashCommand, change: Mutate): Promise<void> => {
     if (queues) throw new Error("A command can't be queued. Run it when the turn has ended.");
     if (input.length > 0) throw new Error('A command takes no files. Remove them first.');
     const params = { sessionId, name, input: text.trim() || undefined };
     overview.note((await change('agent.command', params)).session);
   };
-  const sendPrompt = async (change: Change): Promise<void> => {
+  const sendPrompt = async (change: Mutate): Promise<void> => {
     const prompt = { sessionId, text: text || undefined, input };
     const queue = (): Promise<{ session: AgentFacts }> =>
       change('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
@@ -71,17 +71,17 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
   const submit = async (): Promise<void> => {
     if (draftOf(sessionId).sending || (!command && !text.trim() && input.length === 0)) return;
     changeDraft(sessionId, { sending: true });
-    await perform(visit, verb, async (change) => {
+    await performAction(visit, verb, async (change) => {
       await (command ? runCommand(command, change) : sendPrompt(change));
       changeDraft(sessionId, {
         text: '',
         command: undefined,
         input: draftOf(sessionId).input.filter((each) => !input.includes(each)),
       });
-    }).catch(complain);
+    }).catch(showError);
     changeDraft(sessionId, { sending: false });
   };
-  const cancel: Work = async (change) =>
+  const cancel: ActionWork = async (change) =>
     overview.note(
       (await change('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
     );

@@ -1,11 +1,11 @@
 // An agent's first tab: its transcript, what it asks, and what is to be said to it.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
-import { Badge } from '../parts/badge.js';
-import { useCell } from '../state/cell.js';
+import { Badge } from '../components/badge.js';
+import { useObservable } from '../state/observable.js';
 import { sessionHref } from '../state/route.js';
 import { isLive, statusOfAction } from '../state/status.js';
-import { useClock, useQuery, useVisit } from '../state/visit.js';
+import { useClock, useQuery, useApp } from '../state/hooks.js';
 import { ActionCard } from './action-card.js';
 import { AgentLogin } from './agent-login.js';
 import { Composer } from './composer.js';
@@ -14,7 +14,7 @@ import { Todos } from './todos.js';
 import { Transcript } from './transcript.js';
 
 export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
-  const { may, overview } = useVisit();
+  const { may, overview } = useApp();
   const { sessionId, lastSeq, activeTurnId, openActions, todos = [] } = facts;
   const answers = isLive(facts) && facts.reachable;
   // Others may change the queue, which has no event.
@@ -23,7 +23,7 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
     answers ? { sessionId, action: 'list' } : undefined,
     `${activeTurnId} ${useClock(3000)}`,
   );
-  const everyones = useCell(overview.actions).map(({ actionId }) => actionId);
+  const everyones = useObservable(overview.actions).map(({ actionId }) => actionId);
   const { actions = [] } =
     useQuery(
       'agent.actions',

@@ -1,6 +1,6 @@
 // What a person has written to each agent and not yet sent. It outlasts the view, as a send does.
-import { Cell, useCell } from '../state/cell.js';
-import { onLogout, recall, remember } from '../state/stored.js';
+import { Observable, useObservable } from '../state/observable.js';
+import { onLogout, readStored, writeStored } from '../state/storage.js';
 import type { Attachment } from './attachments.js';
 import type { SlashCommand } from './slash-commands.js';
 
@@ -12,13 +12,13 @@ interface Draft {
   sending?: boolean;
 }
 
-const drafts = new Cell<ReadonlyMap<string, Draft>>(new Map());
+const drafts = new Observable<ReadonlyMap<string, Draft>>(new Map());
 onLogout(() => drafts.set(new Map()));
 
 export function draftOf(sessionId: string): Draft {
   return (
     drafts.get().get(sessionId) ?? {
-      text: recall(`draft.${sessionId}`, 'sessionStorage') ?? '',
+      text: readStored(`draft.${sessionId}`, 'sessionStorage') ?? '',
       input: [],
     }
   );
@@ -26,13 +26,13 @@ export function draftOf(sessionId: string): Draft {
 
 export function changeDraft(sessionId: string, part: Partial<Draft>): void {
   const [draft, all] = [{ ...draftOf(sessionId), ...part }, new Map(drafts.get())];
-  remember(`draft.${sessionId}`, draft.text || undefined, 'sessionStorage');
+  writeStored(`draft.${sessionId}`, draft.text || undefined, 'sessionStorage');
   if (draft.text || draft.input.length > 0 || draft.command) all.set(sessionId, draft);
   else all.delete(sessionId);
   drafts.set(all);
 }
 
 export function useDraft(sessionId: string): Draft {
-  useCell(drafts);
+  useObservable(drafts);
   return draftOf(sessionId);
 }

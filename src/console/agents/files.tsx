@@ -1,36 +1,36 @@
 // The files in an agent's directory: browse, search, read and upload.
 import { CornerLeftUp, File, FileText, Folder, Search, Upload } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Code } from '../parts/code.js';
-import { size } from '../parts/format.js';
-import { Answer, Empty } from '../parts/states.js';
-import type { Change } from '../state/actions.js';
-import { useAction, useQuery, useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Code } from '../components/code.js';
+import { formatBytes } from '../components/format.js';
+import { QueryView, Empty } from '../components/states.js';
+import type { Mutate } from '../state/actions.js';
+import { useAction, useQuery, useApp } from '../state/hooks.js';
 import { bytesOf } from './attachments.js';
 
 function Content({ sessionId, path }: { sessionId: string; path: string }): ReactNode {
   const query = useQuery('workspace.readFile', { sessionId, path, peek: true });
   return (
-    <Answer to={query} what="the file">
+    <QueryView to={query} what="the file">
       {({ text, byteLength, truncated, range }) => (
         <>
           <div className="line">
             <code className="clipped">{path}</code>
             <span className="hint">
-              {truncated && `The first ${size(range.end)} of `}
-              {size(byteLength)}
+              {truncated && `The first ${formatBytes(range.end)} of `}
+              {formatBytes(byteLength)}
             </span>
           </div>
           {text && <Code>{text}</Code>}
         </>
       )}
-    </Answer>
+    </QueryView>
   );
 }
 
 export function Files({ sessionId, version }: { sessionId: string; version: unknown }): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   const [{ directory, query, page }, look] = useState<{
     directory: string;
     query?: string;
@@ -43,7 +43,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
     version,
   );
   const [picker, [run, busy]] = [useRef<HTMLInputElement>(null), useAction()];
-  const upload = async (files: File[], change: Change): Promise<void> => {
+  const upload = async (files: File[], change: Mutate): Promise<void> => {
     for (const file of files) {
       const path = `${directory}/${file.name}`;
       await change('workspace.upload', {
@@ -100,7 +100,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
             <CornerLeftUp size={15} aria-hidden /> <strong className="clipped">{directory}</strong>
           </button>
         )}
-        <Answer to={listing} what="the files">
+        <QueryView to={listing} what="the files">
           {({ entries, nextPage }) => (
             <ul>
               {entries
@@ -138,7 +138,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
               )}
             </ul>
           )}
-        </Answer>
+        </QueryView>
       </div>
       <div className="file-content">
         {shown ? (

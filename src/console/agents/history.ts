@@ -1,8 +1,8 @@
 // The part of an agent's events that the page holds: the newest, and earlier ones when asked for.
 import type { Client, SessionEvent } from 'holdfast/browser';
-import { Cell } from '../state/cell.js';
+import { Observable } from '../state/observable.js';
 import { messageOf } from '../state/errors.js';
-import { paced, pause } from '../state/pacing.js';
+import { throttled, sleep } from '../state/timers.js';
 
 const PAGE_EVENTS = 300;
 
@@ -38,8 +38,8 @@ function isDelta(event: SessionEvent | undefined): event is Delta {
   return event?.type === 'assistant_delta' || event?.type === 'assistant_thought';
 }
 
-export class History {
-  readonly held = new Cell<Held>({ events: [], loaded: false });
+export class TranscriptHistory {
+  readonly held = new Observable<Held>({ events: [], loaded: false });
   #following = true;
   /** How many events have come since the end went out of sight. */
   #unseen = 0;
@@ -57,11 +57,11 @@ export class History {
       const startedAt = performance.now();
       this.held.set({ ...this.#state, events: [...this.#state.events] });
       // React has drawn it before a timer fires.
-      await pause(0, signal);
-      await pause(Math.min(REST_PER_WORK * (performance.now() - startedAt), RETRY_MS), signal);
+      await sleep(0, signal);
+      await sleep(Math.min(REST_PER_WORK * (performance.now() - startedAt), RETRY_MS), signal);
     };
-    this.#publish = paced(draw, DRAW_REST_MS, signal);
-    for (let after: number | undefined; !signal.aborted; await pause(RETRY_MS, signal)) {
+    this.#publish = throttled(draw, DRAW_REST_MS, signal);
+    for (let after: number | undefined; !signal.aborted; await sleep(RETRY_MS, signal)) {
       try {
         const session = await client.session(sessionId, { signal });
         // A silent node's copies have its events, but no transcript.

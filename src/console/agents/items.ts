@@ -8,7 +8,7 @@ import {
   type Todo,
   type Usage,
 } from 'holdfast/browser';
-import { counted } from '../parts/format.js';
+import { pluralize } from '../components/format.js';
 import type { Status } from '../state/status.js';
 import type { ToolFacts } from './tool-text.js';
 
@@ -158,7 +158,7 @@ function entryOf(event: SessionEvent, items: Map<string, Item>): [string, Item] 
       return [
         key,
         note(
-          `The node runs at most ${counted(data.limit, 'agent')} at once, so this one waits for a free place.`,
+          `The node runs at most ${pluralize(data.limit, 'agent')} at once, so this one waits for a free place.`,
         ),
       ];
     case 'runtime_ready':

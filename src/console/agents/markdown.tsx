@@ -2,8 +2,8 @@
 import { memo, type ReactNode } from 'react';
 import parse, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { Code } from '../parts/code.js';
-import { Guard } from '../parts/states.js';
+import { Code } from '../components/code.js';
+import { ErrorBoundary } from '../components/states.js';
 
 /** A message is parsed in pieces of about this length, so that only its last is parsed again as it grows. */
 const PIECE_LENGTH = 2000;
@@ -74,9 +74,9 @@ export function Markdown({ text }: { text: string }): ReactNode {
   return (
     <div className="markdown">
       {piecesOf(text).map((piece, index) => (
-        <Guard key={index} fallback={<p className="verbatim">{piece}</p>}>
+        <ErrorBoundary key={index} fallback={<p className="verbatim">{piece}</p>}>
           <Piece text={piece} />
-        </Guard>
+        </ErrorBoundary>
       ))}
     </div>
   );

@@ -1,7 +1,7 @@
 // The fields in which a person answers an agent's questions.
 import type { Answers, Question } from 'holdfast/browser';
 import { useId, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
+import { Button } from '../components/button.js';
 
 /** Of an answer or a message, as the protocol has it. */
 export const MAX_TEXT_LENGTH = 16_384;

@@ -2,11 +2,11 @@
 import type { Params, Result } from 'holdfast/browser';
 import { Pencil, Play, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Dialog, Field } from '../parts/dialog.js';
-import { showModal } from '../shell/modal.js';
-import type { Change } from '../state/actions.js';
-import { useActions, useVisit, type Query } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Dialog, Field } from '../components/dialog.js';
+import { showModal } from '../app/modal.js';
+import type { Mutate } from '../state/actions.js';
+import { useActions, useApp, type Query } from '../state/hooks.js';
 
 export function Queue({
   sessionId,
@@ -15,12 +15,12 @@ export function Queue({
   sessionId: string;
   query: Query<Result<'agent.queue'>>;
 }): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   const run = useActions();
   const waiting = query.data?.messages.filter(({ state }) => state === 'queued') ?? [];
   if (waiting.length === 0) return null;
   const alter = (
-    change: Change,
+    change: Mutate,
     params: Omit<Params<'agent.queue'>, 'sessionId'>,
   ): Promise<unknown> => change('agent.queue', { sessionId, ...params }).finally(query.reload);
   const edit = (messageId: string, expectedRevision: number, text: string): void =>

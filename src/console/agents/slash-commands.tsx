@@ -1,9 +1,9 @@
 // The agent's slash commands, from which a person picks one to run.
 import type { Result } from 'holdfast/browser';
 import type { ReactNode } from 'react';
-import { moveFocus } from '../parts/arrow-keys.js';
-import { Answer } from '../parts/states.js';
-import type { Query } from '../state/visit.js';
+import { moveFocus } from '../components/arrow-keys.js';
+import { QueryView } from '../components/states.js';
+import type { Query } from '../state/hooks.js';
 
 export type SlashCommand = Result<'agent.commands'>['commands'][number];
 
@@ -18,7 +18,7 @@ export function SlashCommands({ query, typed, onPick }: Props): ReactNode {
   const fitting = query.data?.commands.filter(({ name }) => name.startsWith(typed ?? '')) ?? [];
   if (typed !== undefined && fitting.length === 0) return null;
   return (
-    <Answer to={query} what="its commands">
+    <QueryView to={query} what="its commands">
       {() => (
         <div
           className="slash-commands"
@@ -39,6 +39,6 @@ export function SlashCommands({ query, typed, onPick }: Props): ReactNode {
           ))}
         </div>
       )}
-    </Answer>
+    </QueryView>
   );
 }

@@ -2,7 +2,7 @@
 import type { Client, Params } from 'holdfast/browser';
 import { useEffect, useState } from 'react';
 import { messageOf } from '../state/errors.js';
-import { useVisit, type Query } from '../state/visit.js';
+import { useApp, type Query } from '../state/hooks.js';
 
 export type ItemName = Required<Pick<Params<'agent.toolResult'>, 'sessionId' | 'itemId' | 'part'>>;
 
@@ -35,7 +35,7 @@ export async function readItem(
 
 /** By default it makes one read. Without a name it reads nothing. */
 export function useItem(name: ItemName | undefined, enough = 0): Query<ItemBytes> {
-  const { client } = useVisit();
+  const { client } = useApp();
   const [attempt, setAttempt] = useState(0);
   const [outcome, setOutcome] = useState<{ key?: string; data?: ItemBytes; error?: string }>({});
   const key = JSON.stringify(name);

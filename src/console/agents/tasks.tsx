@@ -2,13 +2,13 @@
 import type { Result, Task } from 'holdfast/browser';
 import { ListTree, Radar } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Badge, KindIcon } from '../parts/badge.js';
-import { Button } from '../parts/button.js';
-import { Answer, Empty } from '../parts/states.js';
-import type { Work } from '../state/actions.js';
+import { Badge, KindIcon } from '../components/badge.js';
+import { Button } from '../components/button.js';
+import { QueryView, Empty } from '../components/states.js';
+import type { ActionWork } from '../state/actions.js';
 import { sessionHref } from '../state/route.js';
 import type { Status } from '../state/status.js';
-import { useAction, useVisit, type Query } from '../state/visit.js';
+import { useAction, useApp, type Query } from '../state/hooks.js';
 
 const STATES: Record<Task['state'], Status> = {
   running: ['Running', 'busy'],
@@ -18,15 +18,16 @@ const STATES: Record<Task['state'], Status> = {
   cancelled: ['Cancelled', 'over'],
 };
 
-export function isUnderWay({ state }: Task): boolean {
+export function isInProgress({ state }: Task): boolean {
   return state === 'running' || state === 'waiting';
 }
 
 function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   const [run, busy] = useAction();
   const { sessionId, taskId, childSessionId, kind, state, title } = task;
-  const cancel: Work = (change) => change('task.cancel', { sessionId, taskId }).then(onChange);
+  const cancel: ActionWork = (change) =>
+    change('task.cancel', { sessionId, taskId }).then(onChange);
   return (
     <li className="entry line">
       {kind === 'monitor' ? (
@@ -38,7 +39,7 @@ function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNod
         {may.roam ? <a href={sessionHref(childSessionId)}>{title}</a> : title}
       </span>
       <span className="spacer" />
-      {may.operate && isUnderWay(task) && (
+      {may.operate && isInProgress(task) && (
         <Button look="quiet" busy={busy} onClick={() => run('Cancel the task', cancel)}>
           Cancel
         </Button>
@@ -50,7 +51,7 @@ function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNod
 
 export function Tasks({ query }: { query: Query<Result<'task.list'>> }): ReactNode {
   return (
-    <Answer to={query} what="the tasks">
+    <QueryView to={query} what="the tasks">
       {({ tasks, nextPage }) =>
         tasks.length === 0 ? (
           <Empty icon={ListTree} title="No tasks">
@@ -72,6 +73,6 @@ export function Tasks({ query }: { query: Query<Result<'task.list'>> }): ReactNo
           </div>
         )
       }
-    </Answer>
+    </QueryView>
   );
 }

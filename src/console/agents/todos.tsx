@@ -2,7 +2,7 @@
 import type { Todo } from 'holdfast/browser';
 import { Circle, CircleCheck, CircleDot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { FoldLine } from '../parts/fold-line.js';
+import { FoldLine } from '../components/fold-line.js';
 
 const MARKS = {
   pending: [Circle, 'To do'],

@@ -1,10 +1,10 @@
 // One tool call in a transcript: a line, which opens to what it did and what came of it.
 import { useState, type ReactNode } from 'react';
-import { Badge } from '../parts/badge.js';
-import { Code } from '../parts/code.js';
-import { FoldLine } from '../parts/fold-line.js';
-import { plain, visible } from '../parts/format.js';
-import { Attached } from './attached.js';
+import { Badge } from '../components/badge.js';
+import { Code } from '../components/code.js';
+import { FoldLine } from '../components/fold-line.js';
+import { stripAnsi, escapeInvisible } from '../components/format.js';
+import { ReturnedContent } from './returned-content.js';
 import { TOOL_STATES, type ToolItem } from './items.js';
 import { Markdown } from './markdown.js';
 import {
@@ -12,10 +12,10 @@ import {
   isDiff,
   nameOfTool,
   RawInput,
-  speaksForItself,
+  isSelfExplanatory,
   ToolTarget,
 } from './tool-text.js';
-import { WholeText } from './whole-text.js';
+import { FullText } from './full-text.js';
 
 /** A preview of this many bytes may have been cut. Events have at most 2,048. */
 const MAYBE_CUT = 2000;
@@ -38,7 +38,9 @@ function gistOf({ command, url, paths, title, toolName, cwd }: Props): string {
   const files = paths?.map((path) =>
     path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path,
   );
-  return visible(command ?? url ?? files?.join(', ') ?? (title === toolName ? '' : (title ?? '')));
+  return escapeInvisible(
+    command ?? url ?? files?.join(', ') ?? (title === toolName ? '' : (title ?? '')),
+  );
 }
 
 function ToolBody(tool: Props): ReactNode {
@@ -60,7 +62,7 @@ function ToolBody(tool: Props): ReactNode {
   const showDiff = (text: string): ReactNode => <FileDiffs diff={text} named={tool.paths} />;
   const showInput = (text: string): ReactNode => <RawInput input={text} />;
   const showOutput = (text: string): ReactNode =>
-    printsDiff ? showDiff(text) : <Code>{plain(text).trimEnd()}</Code>;
+    printsDiff ? showDiff(text) : <Code>{stripAnsi(text).trimEnd()}</Code>;
   const knownDiff =
     printsDiff && output ? ifWhole(output) : diff?.truncated ? undefined : diff?.text;
   const knownOutput = state === 'running' ? output : amendedAt ? undefined : ifWhole(output ?? '');
@@ -68,27 +70,27 @@ function ToolBody(tool: Props): ReactNode {
     <div className="tool-body">
       <ToolTarget {...tool} />
       {hasDiff && (
-        <WholeText {...item} part="diff" whole={knownDiff}>
+        <FullText {...item} part="diff" whole={knownDiff}>
           {showDiff}
-        </WholeText>
+        </FullText>
       )}
       {plan && (
-        <WholeText {...item} part="plan" whole={plan.truncated ? undefined : plan.text}>
+        <FullText {...item} part="plan" whole={plan.truncated ? undefined : plan.text}>
           {(text) => <Markdown text={text} />}
-        </WholeText>
+        </FullText>
       )}
-      {input && !plan && !speaksForItself(tool, hasDiff) && (
-        <WholeText {...item} part="input" whole={ifWhole(input)}>
+      {input && !plan && !isSelfExplanatory(tool, hasDiff) && (
+        <FullText {...item} part="input" whole={ifWhole(input)}>
           {showInput}
-        </WholeText>
+        </FullText>
       )}
       {output && !(hasDiff && printsDiff) && (
-        <WholeText key={amendedAt} {...item} part="output" whole={knownOutput}>
+        <FullText key={amendedAt} {...item} part="output" whole={knownOutput}>
           {showOutput}
-        </WholeText>
+        </FullText>
       )}
       {tool.contents?.map((content) => (
-        <Attached key={content.itemId} sessionId={sessionId} content={content} />
+        <ReturnedContent key={content.itemId} sessionId={sessionId} content={content} />
       ))}
       {tool.exitCode !== undefined && <p className="hint">Exit code {tool.exitCode}</p>}
       {deniedBy && <p className="hint">{DENIED_BECAUSE[deniedBy]}</p>}

@@ -1,8 +1,8 @@
 // What a tool call does, laid out for a person from the normal form: its command, paths, address and diff.
 import type { Action } from 'holdfast/browser';
 import { Fragment, useMemo, type ReactNode } from 'react';
-import { Code, Diff } from '../parts/code.js';
-import { visible } from '../parts/format.js';
+import { Code, Diff } from '../components/code.js';
+import { escapeInvisible } from '../components/format.js';
 
 export type ToolFacts = Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'>;
 
@@ -27,7 +27,7 @@ export function isCommandCut({ command = '' }: ToolFacts): boolean {
 }
 
 /** Whether the normal form says what the call does, so that its raw input would add little. */
-export function speaksForItself(facts: ToolFacts, hasDiff: boolean): boolean {
+export function isSelfExplanatory(facts: ToolFacts, hasDiff: boolean): boolean {
   const { kind = '', command, paths, url, mcp } = facts;
   if (mcp || isCommandCut(facts)) return false;
   if (kind === 'execute') return command !== undefined;
@@ -36,7 +36,7 @@ export function speaksForItself(facts: ToolFacts, hasDiff: boolean): boolean {
 }
 
 export function nameOfTool({ toolName, mcp }: ToolFacts & { toolName: string }): string {
-  return visible(mcp?.server ? `${mcp.server} › ${mcp.tool}` : (mcp?.tool ?? toolName));
+  return escapeInvisible(mcp?.server ? `${mcp.server} › ${mcp.tool}` : (mcp?.tool ?? toolName));
 }
 
 export function isDiff(text = ''): boolean {
@@ -49,8 +49,8 @@ function Fields({ fields }: { fields: [name: string, value: string][] }): ReactN
     <dl className="facts mono" tabIndex={0}>
       {fields.map(([name, value], index) => (
         <Fragment key={index}>
-          <dt>{visible(name)}</dt>
-          <dd>{visible(value)}</dd>
+          <dt>{escapeInvisible(name)}</dt>
+          <dd>{escapeInvisible(value)}</dd>
         </Fragment>
       ))}
     </dl>
@@ -66,7 +66,7 @@ export function ToolTarget({ command, paths = [], url, mcp }: ToolFacts): ReactN
           <span className="sigil" aria-hidden>
             ${' '}
           </span>
-          {visible(command)}
+          {escapeInvisible(command)}
         </Code>
       )}
       <Fields
@@ -83,7 +83,7 @@ export function ToolTarget({ command, paths = [], url, mcp }: ToolFacts): ReactN
 export function RawInput({ input }: { input: string }): ReactNode {
   const value = useMemo(() => parsed(input), [input]);
   if (!value || typeof value !== 'object' || Array.isArray(value))
-    return <Code>{visible(input)}</Code>;
+    return <Code>{escapeInvisible(input)}</Code>;
   return (
     <Fields
       fields={Object.entries(value).map(([name, each]) => [
@@ -114,7 +114,7 @@ export function FileDiffs({ diff, named = [] }: { diff: string; named?: string[]
   return files.map(({ path, isNew, lines }, index) => (
     <Fragment key={index}>
       {path !== undefined && (files.length > 1 || !named.includes(path)) && (
-        <code className="verbatim">{visible(path)}</code>
+        <code className="verbatim">{escapeInvisible(path)}</code>
       )}
       {isNew && <p className="hint">A new file</p>}
       {lines.length > 0 ? <Diff lines={lines} /> : <p className="hint">No lines change.</p>}

@@ -10,21 +10,21 @@ import {
   TriangleAlert,
 } from 'lucide-react';
 import { memo, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { FoldLine } from '../parts/fold-line.js';
-import { Empty, Loading, Problem } from '../parts/states.js';
-import { useCell } from '../state/cell.js';
+import { Button } from '../components/button.js';
+import { FoldLine } from '../components/fold-line.js';
+import { Empty, Loading, Problem } from '../components/states.js';
+import { useObservable } from '../state/observable.js';
 import { statusOf } from '../state/status.js';
-import { useAction, useVisit } from '../state/visit.js';
-import { Attached } from './attached.js';
-import { History } from './history.js';
+import { useAction, useApp } from '../state/hooks.js';
+import { ReturnedContent } from './returned-content.js';
+import { TranscriptHistory } from './history.js';
 import { itemsOf, type Item } from './items.js';
 import { Markdown } from './markdown.js';
 import { Reply } from './reply.js';
 import { Todos } from './todos.js';
 import { ToolCall } from './tool-call.js';
 import { fullUsage } from './usage.js';
-import { WholeText } from './whole-text.js';
+import { FullText } from './full-text.js';
 
 const NEAR_END_PX = 80;
 
@@ -66,9 +66,9 @@ function Prompt({
         {caller.id} · {new Date(at).toLocaleTimeString([], { timeStyle: 'short' })}
       </span>
       {whole ? (
-        <WholeText {...{ sessionId, itemId }} part="input">
+        <FullText {...{ sessionId, itemId }} part="input">
           {show}
-        </WholeText>
+        </FullText>
       ) : (
         show(prompt)
       )}
@@ -99,7 +99,7 @@ const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string 
     case 'thought':
       return <Thought text={item.text} />;
     case 'content':
-      return <Attached sessionId={sessionId} content={item.content} />;
+      return <ReturnedContent sessionId={sessionId} content={item.content} />;
     case 'todos':
       return <Todos todos={item.todos} />;
     case 'reply':
@@ -109,9 +109,9 @@ const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string 
       const whole = markdown.length < PLAN_MAYBE_CUT ? markdown : undefined;
       return (
         <div className="plan" role="group" aria-label="Plan">
-          <WholeText {...{ sessionId, itemId, whole }} part="plan">
+          <FullText {...{ sessionId, itemId, whole }} part="plan">
             {(text) => <Markdown text={text} />}
-          </WholeText>
+          </FullText>
         </div>
       );
     }
@@ -145,15 +145,15 @@ export function Transcript({
   facts: AgentFacts;
   children: ReactNode;
 }): ReactNode {
-  const { client, may } = useVisit();
+  const { client, may } = useApp();
   const { sessionId } = facts;
-  const history = useMemo(() => new History(client, sessionId), [client, sessionId]);
+  const history = useMemo(() => new TranscriptHistory(client, sessionId), [client, sessionId]);
   useEffect(() => {
     const ending = new AbortController();
     void history.follow(ending.signal);
     return () => ending.abort();
   }, [history]);
-  const { events, older, gap, loaded, error } = useCell(history.held);
+  const { events, older, gap, loaded, error } = useObservable(history.held);
   const items = useMemo(() => itemsOf(events), [events]);
   const [run, busy] = useAction();
   const [atEnd, setAtEnd] = useState(true);

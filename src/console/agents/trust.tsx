@@ -2,18 +2,18 @@
 import type { AgentFacts } from 'holdfast/browser';
 import { ShieldCheck, ShieldOff } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Dialog, type Fields } from '../parts/dialog.js';
-import { visible } from '../parts/format.js';
-import { showModal } from '../shell/modal.js';
-import type { Change } from '../state/actions.js';
-import { useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Dialog, type Fields } from '../components/dialog.js';
+import { escapeInvisible } from '../components/format.js';
+import { showModal } from '../app/modal.js';
+import type { Mutate } from '../state/actions.js';
+import { useApp } from '../state/hooks.js';
 
 export function TrustButton({ facts }: { facts: AgentFacts }): ReactNode {
-  const { overview } = useVisit();
+  const { overview } = useApp();
   const { sessionId, cwd, trusted = false } = facts;
   const name = trusted ? 'Stop trusting this repository' : 'Trust this repository';
-  const run = async (_: Fields, change: Change): Promise<void> =>
+  const run = async (_: Fields, change: Mutate): Promise<void> =>
     overview.note((await change('agent.trust', { sessionId, trusted: !trusted })).session);
   const confirm = (): void =>
     showModal((close) => (
@@ -29,7 +29,7 @@ export function TrustButton({ facts }: { facts: AgentFacts }): ReactNode {
         </p>
         <p className="hint">
           This applies to all your agents in the repository that contains{' '}
-          <code>{visible(cwd)}</code>, from the next turn of each.
+          <code>{escapeInvisible(cwd)}</code>, from the next turn of each.
         </p>
       </Dialog>
     ));

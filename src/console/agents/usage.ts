@@ -1,6 +1,6 @@
 // Tokens and cost, in words.
 import type { Usage } from 'holdfast/browser';
-import { counted } from '../parts/format.js';
+import { pluralize } from '../components/format.js';
 
 function costOf({ cost }: Usage): string | undefined {
   const digits = { minimumFractionDigits: 2, maximumFractionDigits: 4 };
@@ -8,7 +8,7 @@ function costOf({ cost }: Usage): string | undefined {
 }
 
 export function briefUsage(usage: Usage): string {
-  const tokens = usage.totalTokens !== undefined && counted(usage.totalTokens, 'token');
+  const tokens = usage.totalTokens !== undefined && pluralize(usage.totalTokens, 'token');
   return [tokens, costOf(usage)].filter(Boolean).join(' · ');
 }
 

@@ -2,14 +2,14 @@
 import type { SessionFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { AgentLogin } from '../agents/agent-login.js';
-import { Button } from '../parts/button.js';
-import { Code } from '../parts/code.js';
-import type { Change, Work } from '../state/actions.js';
-import { LOST_BECAUSE } from '../state/status.js';
-import { useAction, useQuery, useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Code } from '../components/code.js';
+import type { Mutate, ActionWork } from '../state/actions.js';
+import { LOST_REASONS } from '../state/status.js';
+import { useAction, useQuery, useApp } from '../state/hooks.js';
 
 export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
-  const { overview, may } = useVisit();
+  const { overview, may } = useApp();
   const { sessionId, lostReason, nextActions } = facts;
   const [run, busy] = useAction();
   const hasTail = facts.kind === 'terminal' && facts.cursor > 0;
@@ -23,16 +23,16 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
       ? facts.failure?.message
       : `${data?.text ?? ''}${data?.partial ?? ''}`.trimEnd().slice(-2000);
   const offers = (method: string): boolean => may.operate && nextActions.includes(method);
-  const close: Work = async (change) =>
+  const close: ActionWork = async (change) =>
     overview.note((await change('session.close', { sessionId })).session);
-  const prompt = async (form: HTMLFormElement, change: Change): Promise<void> => {
+  const prompt = async (form: HTMLFormElement, change: Mutate): Promise<void> => {
     const text = String(new FormData(form).get('text')).trim() || 'Go on.';
     overview.note((await change('agent.prompt', { sessionId, text })).session);
   };
   return (
     <>
       {lostReason && (
-        <p className="hint">{LOST_BECAUSE[lostReason]} What it printed can still be read.</p>
+        <p className="hint">{LOST_REASONS[lostReason]} What it printed can still be read.</p>
       )}
       {text && <Code>{text}</Code>}
       {facts.kind === 'agent' && <AgentLogin facts={facts} />}

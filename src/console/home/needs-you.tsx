@@ -3,19 +3,19 @@ import { CircleCheck, Server, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { ActionCard } from '../agents/action-card.js';
 import { NodeAdvice } from '../nodes/nodes.js';
-import { Badge, KindIcon } from '../parts/badge.js';
-import { Button } from '../parts/button.js';
-import { ago, placeOf } from '../parts/format.js';
-import { Loading } from '../parts/states.js';
-import { useCell } from '../state/cell.js';
+import { Badge, KindIcon } from '../components/badge.js';
+import { Button } from '../components/button.js';
+import { formatAge, shortLocation } from '../components/format.js';
+import { Loading } from '../components/states.js';
+import { useObservable } from '../state/observable.js';
 import { nameOf, useNeeds, type Need } from '../state/needs.js';
 import { NODES, sessionHref } from '../state/route.js';
 import { statusOf, statusOfAction } from '../state/status.js';
-import { dismiss } from '../state/stored.js';
-import { useClock, useVisit } from '../state/visit.js';
+import { dismiss } from '../state/storage.js';
+import { useClock, useApp } from '../state/hooks.js';
 import { Question } from '../terminals/question.js';
 import { Failure } from './failure.js';
-import { useSteadyOrder } from './steady-order.js';
+import { useStableOrder } from './stable-order.js';
 
 /** Each card makes calls of its own, so only so many are shown at a time. */
 const CARDS = 6;
@@ -49,7 +49,10 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
         <span className="spacer" />
         <span className="hint wide-only">
           {node} ·{' '}
-          {ago(need.kind === 'approval' ? need.action.requestedAt : need.session.lastActive, now)}
+          {formatAge(
+            need.kind === 'approval' ? need.action.requestedAt : need.session.lastActive,
+            now,
+          )}
         </span>
         {need.kind !== 'approval' && (
           <Button
@@ -62,7 +65,7 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
       </div>
       {need.kind === 'approval' && need.session && (
         <span className="about" title={need.session.cwd}>
-          In {placeOf(need.session)}
+          In {shortLocation(need.session)}
         </span>
       )}
       {need.kind === 'approval' && <ActionCard action={need.action} place={place} />}
@@ -74,8 +77,8 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
 
 export function NeedsYou(): ReactNode {
   const section = useRef<HTMLElement>(null);
-  const [needs, now] = [useSteadyOrder(useNeeds(), section), useClock(10_000)];
-  const { loaded } = useCell(useVisit().overview.listing);
+  const [needs, now] = [useStableOrder(useNeeds(), section), useClock(10_000)];
+  const { loaded } = useObservable(useApp().overview.listing);
   const [shown, setShown] = useState(CARDS);
   const failures = needs.slice(0, shown).filter(({ kind }) => kind === 'failure');
   return (

@@ -2,13 +2,13 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ChevronDown, ChevronRight, Hand } from 'lucide-react';
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
-import { Badge, KindIcon } from '../parts/badge.js';
-import { Button } from '../parts/button.js';
-import { ago, placeOf } from '../parts/format.js';
+import { Badge, KindIcon } from '../components/badge.js';
+import { Button } from '../components/button.js';
+import { formatAge, shortLocation } from '../components/format.js';
 import { SessionMenu } from '../sessions/session-menu.js';
 import { sessionHref } from '../state/route.js';
 import { isLive, statusOf } from '../state/status.js';
-import { useClock } from '../state/visit.js';
+import { useClock } from '../state/hooks.js';
 import type { Row } from './session-tree.js';
 
 const ROW_PX = 44;
@@ -22,7 +22,7 @@ interface Props {
 }
 
 function aboutOf({ facts }: Row): string {
-  const place = placeOf(facts);
+  const place = shortLocation(facts);
   if (facts.kind === 'agent') return `${facts.agentId} · ${place}`;
   return facts.command && !facts.title.includes(facts.command) ? facts.command : place;
 }
@@ -102,7 +102,7 @@ export function SessionList({ rows, scroller, folded, fold }: Props): ReactNode 
               <Badge status={statusOf(facts)} />
             </span>
             <span className="where wide-only">{facts.node}</span>
-            <span className="when wide-only">{ago(facts.lastActive, now)}</span>
+            <span className="when wide-only">{formatAge(facts.lastActive, now)}</span>
             <SessionMenu facts={facts} />
           </li>
         );

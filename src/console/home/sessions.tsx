@@ -1,11 +1,11 @@
 // The section "Sessions": its search and filters, above the list.
 import { Bot, Search, SearchX, SquareTerminal } from 'lucide-react';
 import { useDeferredValue, useEffect, useMemo, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Empty, Loading, Problem } from '../parts/states.js';
-import { Cell, useCell } from '../state/cell.js';
-import { onLogout } from '../state/stored.js';
-import { useVisit } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { Empty, Loading, Problem } from '../components/states.js';
+import { Observable, useObservable } from '../state/observable.js';
+import { onLogout } from '../state/storage.js';
+import { useApp } from '../state/hooks.js';
 import { SessionList } from './session-list.js';
 import { NO_FILTER, rowsOf, STATES, type Filter } from './session-tree.js';
 import { startAgent, startTerminal } from './start-dialogs.js';
@@ -13,11 +13,11 @@ import { startAgent, startTerminal } from './start-dialogs.js';
 const SEEK_AFTER_MS = 300;
 
 /** It is still there on coming back from a session. */
-const chosen = new Cell(NO_FILTER);
+const chosen = new Observable(NO_FILTER);
 onLogout(() => chosen.set(NO_FILTER));
 
 function Filters({ filter }: { filter: Filter }): ReactNode {
-  const nodes = useCell(useVisit().overview.nodes) ?? [];
+  const nodes = useObservable(useApp().overview.nodes) ?? [];
   const change = (part: Partial<Filter>): void => chosen.set({ ...filter, ...part });
   // `Object.keys` forgets the names.
   const states = Object.keys(STATES) as Filter['state'][];
@@ -77,8 +77,11 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
 }
 
 export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
-  const { overview, may } = useVisit();
-  const [{ sessions, loaded, cut, error }, filter] = [useCell(overview.listing), useCell(chosen)];
+  const { overview, may } = useApp();
+  const [{ sessions, loaded, cut, error }, filter] = [
+    useObservable(overview.listing),
+    useObservable(chosen),
+  ];
   const applied = useDeferredValue(filter);
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const rows = useMemo(() => rowsOf(sessions, applied, folded), [sessions, applied, folded]);

@@ -3,15 +3,15 @@ import type { Client, Params, Result } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
-import { Code } from '../parts/code.js';
-import { Dialog, Field, type Fields } from '../parts/dialog.js';
-import { Answer, Empty } from '../parts/states.js';
-import { showModal } from '../shell/modal.js';
-import type { Change } from '../state/actions.js';
-import { useCell } from '../state/cell.js';
+import { Code } from '../components/code.js';
+import { Dialog, Field, type Fields } from '../components/dialog.js';
+import { QueryView, Empty } from '../components/states.js';
+import { showModal } from '../app/modal.js';
+import type { Mutate } from '../state/actions.js';
+import { useObservable } from '../state/observable.js';
 import { go, sessionHref } from '../state/route.js';
-import { useQuery, useVisit } from '../state/visit.js';
-import { takeOverOnArrival } from '../terminals/control.js';
+import { useQuery, useApp } from '../state/hooks.js';
+import { takeOverOnArrival } from '../terminals/keyboard-control.js';
 
 function placeIn(
   field: Fields,
@@ -31,7 +31,7 @@ async function requireOpenNode(client: Client, signal: AbortSignal): Promise<voi
 }
 
 function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
-  const nodes = useCell(useVisit().overview.nodes) ?? [];
+  const nodes = useObservable(useApp().overview.nodes) ?? [];
   const workspaces = useQuery('workspace.list', { limit: 1000 }).data?.workspaces ?? [];
   const [workspace, setWorkspace] = useState('');
   return (
@@ -85,8 +85,8 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
 }
 
 function NewTerminal({ close }: { close(): void }): ReactNode {
-  const { client } = useVisit();
-  const run = async (field: Fields, change: Change, signal: AbortSignal): Promise<void> => {
+  const { client } = useApp();
+  const run = async (field: Fields, change: Mutate, signal: AbortSignal): Promise<void> => {
     await requireOpenNode(client, signal);
     const command = field('command');
     const { session } = await change('terminal.start', { ...placeIn(field), command });
@@ -127,14 +127,14 @@ function Installs({
 }
 
 function NewAgent({ close }: { close(): void }): ReactNode {
-  const { client } = useVisit();
+  const { client } = useApp();
   const catalog = useQuery('agent.catalog', {});
   const agents = catalog.data?.agents.filter(({ installed }) => installed) ?? [];
   const missing = catalog.data?.notInstalled ?? [];
   const [chosen, choose] = useState<string>();
   const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
   const modes = MODES.filter(([mode]) => mode !== 'auto');
-  const run = async (field: Fields, change: Change, signal: AbortSignal): Promise<void> => {
+  const run = async (field: Fields, change: Mutate, signal: AbortSignal): Promise<void> => {
     await requireOpenNode(client, signal);
     const { session } = await change('agent.create', {
       ...placeIn(field),
@@ -160,7 +160,7 @@ function NewAgent({ close }: { close(): void }): ReactNode {
       <Field label="Prompt">
         <textarea name="text" rows={4} placeholder="What should it do?" />
       </Field>
-      <Answer to={catalog} what="the agents">
+      <QueryView to={catalog} what="the agents">
         {() => (
           <div className="field-grid thirds">
             <Field label="Agent">
@@ -191,7 +191,7 @@ function NewAgent({ close }: { close(): void }): ReactNode {
             </Field>
           </div>
         )}
-      </Answer>
+      </QueryView>
       <PlaceFields withWorktree />
       {agent?.planMode && (
         <label className="check">

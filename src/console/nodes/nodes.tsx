@@ -1,14 +1,14 @@
 // The nodes, with their load, and draining for an admin.
 import { Server } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Badge } from '../parts/badge.js';
-import { Button } from '../parts/button.js';
-import { Loading } from '../parts/states.js';
-import type { Work } from '../state/actions.js';
-import { useCell } from '../state/cell.js';
+import { Badge } from '../components/badge.js';
+import { Button } from '../components/button.js';
+import { Loading } from '../components/states.js';
+import type { ActionWork } from '../state/actions.js';
+import { useObservable } from '../state/observable.js';
 import type { NodeFacts } from '../state/overview.js';
 import type { Status } from '../state/status.js';
-import { useAction, useVisit } from '../state/visit.js';
+import { useAction, useApp } from '../state/hooks.js';
 
 function statusOfNode({ state, silent, sessions }: NodeFacts): Status {
   if (state === 'unreachable') return ['Unreachable', 'bad'];
@@ -26,11 +26,11 @@ export function NodeAdvice({ node }: { node: string }): ReactNode {
 }
 
 function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
-  const { overview, may } = useVisit();
+  const { overview, may } = useApp();
   const [run, busy] = useAction();
   const { node, state, sessions, capacity, version, agents, labels } = facts;
   const verb = state === 'up' ? 'Drain' : 'Resume';
-  const toggle: Work = (change) =>
+  const toggle: ActionWork = (change) =>
     change(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.reviewNodes);
   return (
     <li className="card node">
@@ -67,7 +67,7 @@ function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
 }
 
 export function Nodes(): ReactNode {
-  const nodes = useCell(useVisit().overview.nodes);
+  const nodes = useObservable(useApp().overview.nodes);
   return (
     <div className="page">
       <section>

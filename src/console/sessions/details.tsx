@@ -3,7 +3,7 @@ import type { SessionFacts } from 'holdfast/browser';
 import { Fragment, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
 import { fullUsage } from '../agents/usage.js';
-import { size } from '../parts/format.js';
+import { formatBytes } from '../components/format.js';
 
 export function Details({ facts }: { facts: SessionFacts }): ReactNode {
   const own =
@@ -19,7 +19,7 @@ export function Details({ facts }: { facts: SessionFacts }): ReactNode {
       : {
           Command: facts.command ?? facts.shell,
           Size: facts.pty ? `${facts.cols} × ${facts.rows}` : 'Pipes',
-          Output: size(facts.cursor + (facts.stderrCursor ?? 0)),
+          Output: formatBytes(facts.cursor + (facts.stderrCursor ?? 0)),
         };
   const rows = {
     Id: facts.sessionId,

@@ -2,33 +2,33 @@
 import type { SessionFacts } from 'holdfast/browser';
 import { Archive, ArchiveRestore, Ellipsis, Pencil, Power, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Dialog, Field, type Fields } from '../parts/dialog.js';
-import { Menu } from '../parts/menu.js';
-import { showModal } from '../shell/modal.js';
-import { perform, type Change, type Work } from '../state/actions.js';
-import { complain } from '../state/errors.js';
+import { Dialog, Field, type Fields } from '../components/dialog.js';
+import { Menu } from '../components/menu.js';
+import { showModal } from '../app/modal.js';
+import { performAction, type Mutate, type ActionWork } from '../state/actions.js';
+import { showError } from '../state/errors.js';
 import { go, HOME } from '../state/route.js';
 import { isLive } from '../state/status.js';
-import { useVisit } from '../state/visit.js';
+import { useApp } from '../state/hooks.js';
 
 export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
-  const visit = useVisit();
+  const visit = useApp();
   const { overview, may } = visit;
   if (!may.operate) return null;
   const { sessionId, title, nextActions } = facts;
   const can = (action: string): boolean => nextActions.includes(`session.${action}`);
   const apply =
-    (action: 'close' | 'archive' | 'unarchive'): Work =>
+    (action: 'close' | 'archive' | 'unarchive'): ActionWork =>
     async (change) =>
       overview.note((await change(`session.${action}`, { sessionId })).session);
-  const erase: Work = async (change) => {
+  const erase: ActionWork = async (change) => {
     await change('session.delete', { sessionId });
     overview.forget(sessionId);
     go(HOME);
   };
-  const atOnce = (verb: string, work: Work): void =>
-    void perform(visit, verb, work).catch(complain);
-  const confirm = (verb: string, warning: string, work: Work): void =>
+  const atOnce = (verb: string, work: ActionWork): void =>
+    void performAction(visit, verb, work).catch(showError);
+  const confirm = (verb: string, warning: string, work: ActionWork): void =>
     showModal((close) => (
       <Dialog
         title={`${verb} this session?`}
@@ -42,7 +42,7 @@ export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
       </Dialog>
     ));
   const rename = (): void => {
-    const run = async (field: Fields, change: Change): Promise<void> =>
+    const run = async (field: Fields, change: Mutate): Promise<void> =>
       overview.note(
         (await change('session.rename', { sessionId, title: field('title') ?? title })).session,
       );

@@ -2,20 +2,20 @@
 import { GitBranch, SearchX, Share2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { AgentView } from '../agents/agent-view.js';
-import { Badge, KindIcon } from '../parts/badge.js';
-import { Button } from '../parts/button.js';
-import { Empty, Loading, Problem } from '../parts/states.js';
-import { showModal } from '../shell/modal.js';
+import { Badge, KindIcon } from '../components/badge.js';
+import { Button } from '../components/button.js';
+import { Empty, Loading, Problem } from '../components/states.js';
+import { showModal } from '../app/modal.js';
 import { HOME, sessionHref } from '../state/route.js';
-import { isLive, LOST_BECAUSE, statusOf } from '../state/status.js';
-import { useVisit } from '../state/visit.js';
+import { isLive, LOST_REASONS, statusOf } from '../state/status.js';
+import { useApp } from '../state/hooks.js';
 import { TerminalView } from '../terminals/terminal-view.js';
 import { SessionMenu } from './session-menu.js';
 import { Share } from './share.js';
 import { useFacts } from './use-facts.js';
 
 export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
-  const { may, overview } = useVisit();
+  const { may, overview } = useApp();
   const { facts, error, gone } = useFacts(sessionId);
   if (gone)
     return (
@@ -62,7 +62,7 @@ export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
         {error && <Problem>{error}</Problem>}
         {lostReason && (
           <Problem>
-            This session was lost. {LOST_BECAUSE[lostReason]} What is kept of it is below.
+            This session was lost. {LOST_REASONS[lostReason]} What is kept of it is below.
           </Problem>
         )}
         {!facts.reachable && isLive(facts) && (

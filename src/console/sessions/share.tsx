@@ -1,13 +1,13 @@
 // Makes and revokes read-only links to a session.
 import { Check, Copy, Link2Off } from 'lucide-react';
 import { useEffect, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Dialog, Field, type Fields } from '../parts/dialog.js';
-import { counted, span } from '../parts/format.js';
-import type { Change, Work } from '../state/actions.js';
+import { Button } from '../components/button.js';
+import { Dialog, Field, type Fields } from '../components/dialog.js';
+import { pluralize, formatDuration } from '../components/format.js';
+import type { Mutate, ActionWork } from '../state/actions.js';
 import { messageOf } from '../state/errors.js';
 import { GATEWAY_URL } from '../state/route.js';
-import { useAction } from '../state/visit.js';
+import { useAction } from '../state/hooks.js';
 
 const LIFETIMES_MS = [1, 24, 7 * 24, 30 * 24].map((hours) => hours * 3_600_000);
 
@@ -16,7 +16,7 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
   const [closing] = useState(() => new AbortController());
   useEffect(() => () => closing.abort(), [closing]);
   const [act, busy] = useAction((error) => show({ link, note: messageOf(error) }));
-  const run = async (field: Fields, change: Change): Promise<void> => {
+  const run = async (field: Fields, change: Mutate): Promise<void> => {
     const { token } = await change('link.create', {
       session: sessionId,
       ttlMs: Number(field('ttl')),
@@ -24,9 +24,9 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
     if (!token) throw new Error('The link was lost on its way here. Make another.');
     show({ link: `${GATEWAY_URL}#token=${token}` });
   };
-  const revoke: Work = async (change) =>
+  const revoke: ActionWork = async (change) =>
     show({
-      note: `${counted((await change('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
+      note: `${pluralize((await change('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
     });
   const copy = (): Promise<void> =>
     navigator.clipboard.writeText(link ?? '').then(() => show({ link, note: 'Copied.' }));
@@ -44,7 +44,7 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
         <select name="ttl" defaultValue={LIFETIMES_MS[1]}>
           {LIFETIMES_MS.map((ms) => (
             <option key={ms} value={ms}>
-              {span(ms)}
+              {formatDuration(ms)}
             </option>
           ))}
         </select>

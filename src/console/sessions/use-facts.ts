@@ -1,10 +1,10 @@
 // Keeps the facts of the session in view fresher than the list's.
 import type { SessionFacts } from 'holdfast/browser';
 import { useEffect, useState } from 'react';
-import { useCell } from '../state/cell.js';
+import { useObservable } from '../state/observable.js';
 import { hasCode, messageOf } from '../state/errors.js';
-import { pause } from '../state/pacing.js';
-import { useVisit } from '../state/visit.js';
+import { sleep } from '../state/timers.js';
+import { useApp } from '../state/hooks.js';
 
 /** An event brings them at once. What has no event shows within this time. */
 const WAIT_MS = 1000;
@@ -15,8 +15,8 @@ export function useFacts(sessionId: string): {
   error?: string;
   gone?: boolean;
 } {
-  const { client, overview } = useVisit();
-  const listed = useCell(overview.listing).sessions.get(sessionId);
+  const { client, overview } = useApp();
+  const listed = useObservable(overview.listing).sessions.get(sessionId);
   const [{ last, ...failure }, setOutcome] = useState<{
     last?: SessionFacts;
     error?: string;
@@ -26,7 +26,7 @@ export function useFacts(sessionId: string): {
     const ending = new AbortController();
     const { signal } = ending;
     const follow = async (): Promise<void> => {
-      for (let after: number | undefined; !signal.aborted; await pause(REST_MS, signal)) {
+      for (let after: number | undefined; !signal.aborted; await sleep(REST_MS, signal)) {
         try {
           const { session } = await (after === undefined
             ? client.call('session.get', { sessionId }, { signal })
@@ -37,7 +37,7 @@ export function useFacts(sessionId: string): {
               ));
           overview.note(session);
           setOutcome({ last: session });
-          if (session.lifecycle === 'closed' || !session.reachable) await pause(WAIT_MS, signal);
+          if (session.lifecycle === 'closed' || !session.reachable) await sleep(WAIT_MS, signal);
           after = session.lastSeq;
         } catch (error) {
           if (signal.aborted) return;
@@ -45,7 +45,7 @@ export function useFacts(sessionId: string): {
           if (hasCode(error, 'session_not_found')) return setOutcome({ gone: true });
           setOutcome((before) => ({ ...before, error: messageOf(error) }));
           after = undefined;
-          await pause(WAIT_MS, signal);
+          await sleep(WAIT_MS, signal);
         }
       }
     };

@@ -3,19 +3,19 @@
 // A change is sent only right after a query has come back the same way. So during an outage it waits
 // here, where a cancel is certain, and not in a socket or a queue on the way.
 import type { Client, MethodName, Params, Result } from 'holdfast/browser';
-import { Cell } from './cell.js';
-import { tell } from './errors.js';
-import { login, trouble, type Visit } from './login.js';
+import { Observable } from './observable.js';
+import { showNotice } from './errors.js';
+import { login, connectionError, type AppState } from './login.js';
 import { route } from './route.js';
 
 /** Makes one change. */
-export type Change = <Name extends MethodName>(
+export type Mutate = <Name extends MethodName>(
   method: Name,
   params: Params<Name>,
 ) => Promise<Result<Name>>;
 
 /** `signal` is for its queries. */
-export type Work = (change: Change, signal: AbortSignal) => Promise<unknown>;
+export type ActionWork = (change: Mutate, signal: AbortSignal) => Promise<unknown>;
 
 interface Waiting {
   id: number;
@@ -24,7 +24,7 @@ interface Waiting {
 }
 
 /** The actions under way that have no dialog from which to cancel them. */
-export const waiting = new Cell<Waiting[]>([]);
+export const pendingActions = new Observable<Waiting[]>([]);
 
 /** The reason of an abort that the person asked for, and so need not be told of. */
 export const CANCELLED = Symbol('cancelled');
@@ -33,8 +33,8 @@ let lastId = 0;
 
 /** Calls `stop` once calls go unanswered, which may be now, unless `signal` is aborted first. */
 export function onOutage(stop: () => void, signal: AbortSignal): void {
-  const check = (): void => void (trouble.get() && !signal.aborted && stop());
-  signal.addEventListener('abort', trouble.subscribe(check));
+  const check = (): void => void (connectionError.get() && !signal.aborted && stop());
+  signal.addEventListener('abort', connectionError.subscribe(check));
   check();
 }
 
@@ -52,10 +52,10 @@ async function whenAnswering(client: Client, params: object, signal: AbortSignal
  * `name` is what the person pressed. Resolves with false if it was cancelled: by `closing`, from the
  * banner, or by leaving the page or the login. The person is then told what may have been done.
  */
-export async function perform(
-  { client, overview }: Visit,
+export async function performAction(
+  { client, overview }: AppState,
   name: string,
-  work: Work,
+  work: ActionWork,
   closing?: AbortSignal,
 ): Promise<boolean> {
   const ending = new AbortController();
@@ -66,11 +66,12 @@ export async function perform(
   const cancel = (): void => {
     if (signal.aborted) return;
     if (unanswered > 0)
-      tell(
+      showNotice(
         `“${name}” had already been sent, so it may have been done. Check before you repeat it.`,
       );
-    else if (made > 0) tell(`“${name}” was cancelled part of the way. Check what was done.`);
-    else if (left && changes) tell(`“${name}” was not done: you left before it could be sent.`);
+    else if (made > 0) showNotice(`“${name}” was cancelled part of the way. Check what was done.`);
+    else if (left && changes)
+      showNotice(`“${name}” was not done: you left before it could be sent.`);
     if (unanswered + made > 0 && !client.login?.sessionId) overview.relist();
     ending.abort();
   };
@@ -81,8 +82,8 @@ export async function perform(
   // While the services answer, a change that was asked for is finished.
   const leave = (): void => (changes ? onOutage(quit, signal) : quit());
   const entry = { id: ++lastId, name, cancel };
-  const change: Change = async (method, params) => {
-    if (!changes && !closing) waiting.set([...waiting.get(), entry]);
+  const change: Mutate = async (method, params) => {
+    if (!changes && !closing) pendingActions.set([...pendingActions.get(), entry]);
     changes = true;
     await whenAnswering(client, params, signal);
     unanswered++;
@@ -106,6 +107,6 @@ export async function perform(
     throw error;
   } finally {
     ending.abort();
-    waiting.set(waiting.get().filter((each) => each !== entry));
+    pendingActions.set(pendingActions.get().filter((each) => each !== entry));
   }
 }

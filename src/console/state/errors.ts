@@ -1,6 +1,6 @@
 // What has gone wrong, for a person.
 import { HoldfastError, type ErrorCode } from 'holdfast/browser';
-import { Cell } from './cell.js';
+import { Observable } from './observable.js';
 
 /** What the page calls the params that a person fills in. */
 const FIELD_NAMES = new Map(
@@ -44,17 +44,17 @@ export function hasCode(error: unknown, code: ErrorCode): boolean {
 }
 
 /** The last failure of something that the person did. */
-export const complaint = new Cell<string | undefined>(undefined);
+export const lastError = new Observable<string | undefined>(undefined);
 
-export function complain(error: unknown): void {
-  complaint.set(messageOf(error));
+export function showError(error: unknown): void {
+  lastError.set(messageOf(error));
 }
 
 const NOTICES_KEPT = 5;
 
 /** What became of cancelled actions. Unlike a complaint, each stays on every page until it is dismissed. */
-export const notices = new Cell<string[]>([]);
+export const notices = new Observable<string[]>([]);
 
-export function tell(notice: string): void {
+export function showNotice(notice: string): void {
   notices.set([...notices.get().filter((each) => each !== notice), notice].slice(-NOTICES_KEPT));
 }

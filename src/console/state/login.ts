@@ -1,17 +1,17 @@
 // Gets a token, from the address or from storage, and keeps the page connected with it.
 import { connect, redeem, type Client } from 'holdfast/browser';
-import { Cell } from './cell.js';
-import { complaint, hasCode, messageOf, notices } from './errors.js';
+import { Observable } from './observable.js';
+import { lastError, hasCode, messageOf, notices } from './errors.js';
 import { Overview } from './overview.js';
-import { pause } from './pacing.js';
+import { sleep } from './timers.js';
 import { noteOwnLogin, resumeRevocations, revokeLogins } from './revocations.js';
 import { GATEWAY_URL, HOME, replaceAddress, sessionHref } from './route.js';
-import { dismissed, forgetTab, recall, remember } from './stored.js';
+import { dismissed, clearTab, readStored, writeStored } from './storage.js';
 
 const RETRY_MS = 1000;
 
 /** A logged-in page. */
-export interface Visit {
+export interface AppState {
   client: Client;
   overview: Overview;
   /** What the token allows, so that nothing else is offered. `roam` is to see more than one session. */
@@ -21,12 +21,12 @@ export interface Visit {
 type LoginState =
   | { stage: 'connecting' }
   | { stage: 'out'; reason?: string; farewell?: string }
-  | { stage: 'in'; visit: Visit };
+  | { stage: 'in'; visit: AppState };
 
-export const login = new Cell<LoginState>({ stage: 'connecting' });
+export const login = new Observable<LoginState>({ stage: 'connecting' });
 
 /** Why calls are going unanswered. */
-export const trouble = new Cell<string | undefined>(undefined);
+export const connectionError = new Observable<string | undefined>(undefined);
 
 let current = new AbortController();
 
@@ -35,45 +35,50 @@ const LOGOUT_MARK = 'logoutMark';
 
 /** A link is for one tab, so that opening one does not end a login. */
 function storedToken(): string | undefined {
-  return recall('link', 'sessionStorage') ?? recall('token');
+  return readStored('link', 'sessionStorage') ?? readStored('token');
 }
 
 function keep(name: 'token' | 'link', token?: string, logoutCode?: string): void {
   const shelf = name === 'link' ? 'sessionStorage' : 'localStorage';
-  remember(name, token, shelf);
-  remember('logoutCode', logoutCode, shelf);
+  writeStored(name, token, shelf);
+  writeStored('logoutCode', logoutCode, shelf);
 }
 
 /** This tab shows a shared link, which is nobody's login. */
 export function isGuest(): boolean {
   const state = login.get();
   if (state.stage === 'in') return !state.visit.may.roam;
-  return Boolean(recall('link', 'sessionStorage')) && !recall('logoutCode', 'sessionStorage');
+  return (
+    Boolean(readStored('link', 'sessionStorage')) && !readStored('logoutCode', 'sessionStorage')
+  );
 }
 
 /** Of this tab's token, even while it can't connect. */
 export function logoutCode(): string | undefined {
   const state = login.get();
   if (state.stage === 'in') return state.visit.client.login?.logoutCode;
-  return recall('logoutCode', recall('link', 'sessionStorage') ? 'sessionStorage' : 'localStorage');
+  return readStored(
+    'logoutCode',
+    readStored('link', 'sessionStorage') ? 'sessionStorage' : 'localStorage',
+  );
 }
 
 function begin(state: LoginState): AbortSignal {
   current.abort();
   current = new AbortController();
-  trouble.set(undefined);
+  connectionError.set(undefined);
   login.set(state);
   return current.signal;
 }
 
 async function patiently<T>(attempt: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  for (; ; await pause(RETRY_MS, signal)) {
+  for (; ; await sleep(RETRY_MS, signal)) {
     signal.throwIfAborted();
     try {
       return await attempt();
     } catch (error) {
       if (!hasCode(error, 'unavailable')) throw error;
-      trouble.set(messageOf(error));
+      connectionError.set(messageOf(error));
     }
   }
 }
@@ -85,17 +90,17 @@ function refuse(error: unknown, token?: string): void {
   // It was ended from elsewhere. One that has only expired keeps its drafts for the next login.
   const revoked = token !== undefined && expiresAt > Date.now();
   const wasKept = state.stage === 'in' || token === storedToken();
-  if (recall('token') === token) keep('token');
+  if (readStored('token') === token) keep('token');
   keep('link');
   begin({ stage: 'out', reason });
   if (revoked && wasKept) forget();
 }
 
 function forget(): void {
-  const seen = recall(LOGOUT_MARK, 'sessionStorage');
-  forgetTab();
-  remember(LOGOUT_MARK, seen, 'sessionStorage');
-  complaint.set(undefined);
+  const seen = readStored(LOGOUT_MARK, 'sessionStorage');
+  clearTab();
+  writeStored(LOGOUT_MARK, seen, 'sessionStorage');
+  lastError.set(undefined);
 }
 
 export async function logIn(
@@ -104,7 +109,7 @@ export async function logIn(
 ): Promise<void> {
   const signal = begin({ stage: 'connecting' });
   const onTrouble = (cause: string | undefined): void =>
-    void (signal.aborted || trouble.set(cause));
+    void (signal.aborted || connectionError.set(cause));
   const onRefused = (error: unknown): void => void (signal.aborted || refuse(error, token));
   try {
     const client = await patiently(
@@ -129,7 +134,7 @@ export async function logIn(
     };
     const overview = new Overview(client, signal, onRefused);
     if (may.roam) overview.start();
-    trouble.set(undefined);
+    connectionError.set(undefined);
     login.set({ stage: 'in', visit: { client, overview, may } });
   } catch (error) {
     onRefused(error);
@@ -140,7 +145,7 @@ function endTab(farewell: string): void {
   notices.set([]);
   begin({ stage: 'out', farewell });
   forget();
-  remember(LOGOUT_MARK, recall(LOGOUT_MARK) ?? '', 'sessionStorage');
+  writeStored(LOGOUT_MARK, readStored(LOGOUT_MARK) ?? '', 'sessionStorage');
   replaceAddress(HOME);
 }
 
@@ -152,7 +157,7 @@ export function logOut({ revoke }: { revoke: boolean }): void {
   revokeLogins(code);
   keep('token');
   dismissed.set('');
-  remember(LOGOUT_MARK, crypto.getRandomValues(new Uint32Array(2)).join('-'));
+  writeStored(LOGOUT_MARK, crypto.getRandomValues(new Uint32Array(2)).join('-'));
   endTab(
     code
       ? 'You are logged out, and the token is revoked.'
@@ -162,8 +167,8 @@ export function logOut({ revoke }: { revoke: boolean }): void {
 
 /** Ends this tab too if there has been a logout since it last looked. */
 function followLogout(): void {
-  const [mark = '', seen] = [recall(LOGOUT_MARK), recall(LOGOUT_MARK, 'sessionStorage')];
-  remember(LOGOUT_MARK, mark, 'sessionStorage');
+  const [mark = '', seen] = [readStored(LOGOUT_MARK), readStored(LOGOUT_MARK, 'sessionStorage')];
+  writeStored(LOGOUT_MARK, mark, 'sessionStorage');
   resumeRevocations();
   if (seen !== undefined && seen !== mark && !isGuest())
     endTab('You were logged out in another tab.');
@@ -178,7 +183,7 @@ async function logInByCode(code: string): Promise<void> {
   } catch (error) {
     if (signal.aborted) return;
     // An address that is opened twice leads to the login that it made.
-    const token = recall('token');
+    const token = readStored('token');
     if (token?.startsWith(code.replace(/[^_]*$/, ''))) await logIn(token);
     else refuse(error);
   }
@@ -203,6 +208,6 @@ export function startLogin(): void {
   addEventListener('hashchange', () => logInByAddress());
   if (logInByAddress(hash)) return;
   const token = storedToken();
-  if (token) void logIn(token, { fromLink: token !== recall('token') });
+  if (token) void logIn(token, { fromLink: token !== readStored('token') });
   else if (login.get().stage !== 'out') begin({ stage: 'out' });
 }

@@ -1,11 +1,11 @@
 // What needs a person, most urgent first.
 import type { Action, SessionFacts, TerminalFacts } from 'holdfast/browser';
 import { useMemo } from 'react';
-import { useCell } from './cell.js';
+import { useObservable } from './observable.js';
 import type { NodeFacts } from './overview.js';
 import { statusOf } from './status.js';
-import { dismissed } from './stored.js';
-import { useVisit } from './visit.js';
+import { dismissed } from './storage.js';
+import { useApp } from './hooks.js';
 
 /** An older failure is only in the list of sessions. */
 const FAILURE_MS = 86_400_000;
@@ -39,12 +39,12 @@ function needOf(session: SessionFacts): Need | [] {
 }
 
 export function useNeeds(): Need[] {
-  const { overview } = useVisit();
-  const { sessions } = useCell(overview.listing);
+  const { overview } = useApp();
+  const { sessions } = useObservable(overview.listing);
   const [actions, nodes, putAway] = [
-    useCell(overview.actions),
-    useCell(overview.nodes),
-    useCell(dismissed),
+    useObservable(overview.actions),
+    useObservable(overview.nodes),
+    useObservable(dismissed),
   ];
   const hidden = useMemo(() => new Set(putAway.split(' ')), [putAway]);
   return useMemo(() => {

@@ -1,9 +1,9 @@
 // All of the owner's sessions, approvals and nodes, kept current. Events only say what to ask for
 // again, so one that is missed or repeated does no harm.
 import type { Action, Client, Params, Result, SessionFacts } from 'holdfast/browser';
-import { Cell } from './cell.js';
+import { Observable } from './observable.js';
 import { hasCode, messageOf } from './errors.js';
-import { every, paced, pause } from './pacing.js';
+import { every, throttled, sleep } from './timers.js';
 
 const MAX_RUNNING = 10_000;
 const MAX_FINISHED = 3000;
@@ -36,9 +36,9 @@ interface Listing {
 }
 
 export class Overview {
-  readonly listing = new Cell<Listing>({ sessions: new Map(), loaded: false, cut: false });
-  readonly actions = new Cell<Action[]>([]);
-  readonly nodes = new Cell<NodeFacts[] | undefined>(undefined);
+  readonly listing = new Observable<Listing>({ sessions: new Map(), loaded: false, cut: false });
+  readonly actions = new Observable<Action[]>([]);
+  readonly nodes = new Observable<NodeFacts[] | undefined>(undefined);
   readonly relist: () => void;
   readonly reviewActions: () => void;
   readonly reviewNodes: () => void;
@@ -58,8 +58,8 @@ export class Overview {
     readonly onRefused: (error: unknown) => void,
   ) {
     const job = (work: () => Promise<void>, restMs: number): (() => void) =>
-      paced(() => work().catch((error: unknown) => this.#fail(error)), restMs, signal);
-    this.#publish = paced(
+      throttled(() => work().catch((error: unknown) => this.#fail(error)), restMs, signal);
+    this.#publish = throttled(
       () => this.listing.set({ ...this.#state, sessions: new Map(this.#sessions) }),
       100,
       signal,
@@ -117,7 +117,7 @@ export class Overview {
   }
 
   async #follow(): Promise<void> {
-    for (const { client, signal } = this; !signal.aborted; await pause(NODES_MS, signal)) {
+    for (const { client, signal } = this; !signal.aborted; await sleep(NODES_MS, signal)) {
       try {
         const { position } = await client.call('session.feed', { position: 'now' });
         this.relist();

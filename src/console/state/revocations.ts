@@ -1,10 +1,10 @@
 // Has the gateway revoke the tokens of logins that have ended, however long it is away. Only their
 // logout codes are stored for that, which can do nothing else.
 import { logOut } from 'holdfast/browser';
-import { Cell } from './cell.js';
+import { Observable } from './observable.js';
 import { hasCode } from './errors.js';
 import { GATEWAY_URL } from './route.js';
-import { namesUnder, recall, remember } from './stored.js';
+import { namesUnder, readStored, writeStored } from './storage.js';
 
 const RETRY_MS = 1000;
 
@@ -12,23 +12,23 @@ const RETRY_MS = 1000;
 const [OWN, ENDING] = ['login.', 'logout.'];
 
 /** The logout codes that the gateway has yet to take. */
-export const unrevoked = new Cell<string[]>([]);
+export const unrevoked = new Observable<string[]>([]);
 
 /** Notes a login that was made for this browser, which a logout ends even if a later one has replaced it. */
 export function noteOwnLogin(code: string, expiresAt = Infinity): void {
   for (const each of namesUnder(OWN))
-    if (Number(recall(OWN + each)) < Date.now()) remember(OWN + each);
-  remember(OWN + code, String(expiresAt));
+    if (Number(readStored(OWN + each)) < Date.now()) writeStored(OWN + each);
+  writeStored(OWN + code, String(expiresAt));
 }
 
 export function isOwnLogin(code: string | undefined): boolean {
-  return recall(OWN + code) !== undefined;
+  return readStored(OWN + code) !== undefined;
 }
 
 async function revoke(code: string): Promise<void> {
   if (unrevoked.get().includes(code)) return;
-  remember(ENDING + code, '');
-  remember(OWN + code);
+  writeStored(ENDING + code, '');
+  writeStored(OWN + code);
   unrevoked.set([...unrevoked.get(), code]);
   const attempt = (): Promise<boolean> =>
     logOut({ url: GATEWAY_URL, code }).then(
@@ -37,7 +37,7 @@ async function revoke(code: string): Promise<void> {
       (error: unknown) => hasCode(error, 'unauthenticated'),
     );
   while (!(await attempt())) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  remember(ENDING + code);
+  writeStored(ENDING + code);
   unrevoked.set(unrevoked.get().filter((each) => each !== code));
 }
 

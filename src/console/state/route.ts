@@ -1,5 +1,5 @@
 // Which view is shown. It is in the address's fragment, so the gateway has one page to serve.
-import { Cell } from './cell.js';
+import { Observable } from './observable.js';
 
 type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
 
@@ -18,7 +18,7 @@ function read(): Route {
   return { view: location.hash === NODES ? 'nodes' : 'home' };
 }
 
-export const route = new Cell(read());
+export const route = new Observable(read());
 addEventListener('hashchange', () => route.set(read()));
 
 export function go(href: string): void {

@@ -59,7 +59,7 @@ export function statusOf(facts: SessionFacts): Status {
   return facts.kind === 'terminal' ? terminalStatus(facts) : agentStatus(facts);
 }
 
-export const LOST_BECAUSE: Record<NonNullable<SessionFacts['lostReason']>, string> = {
+export const LOST_REASONS: Record<NonNullable<SessionFacts['lostReason']>, string> = {
   keeper_died: 'The process that held it was killed.',
   keeper_unreachable: 'The process that holds it can no longer be reached.',
   state_copied: 'Its state directory is a copy, and its program ran in the original.',

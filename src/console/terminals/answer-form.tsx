@@ -2,11 +2,11 @@
 import type { TerminalFacts } from 'holdfast/browser';
 import { CornerDownLeft, Lock } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import type { Work } from '../state/actions.js';
+import { Button } from '../components/button.js';
+import type { ActionWork } from '../state/actions.js';
 import { hasCode } from '../state/errors.js';
-import { useAction, useVisit } from '../state/visit.js';
-import { holdsLease, takeLease } from './control.js';
+import { useAction, useApp } from '../state/hooks.js';
+import { holdsLease, takeLease } from './keyboard-control.js';
 
 interface Props {
   facts: TerminalFacts;
@@ -16,7 +16,7 @@ interface Props {
 }
 
 export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
-  const { client, overview } = useVisit();
+  const { client, overview } = useApp();
   const { sessionId, activity, lease } = facts;
   const [run, busy] = useAction();
   /** With the question as it was at the first key. */
@@ -29,11 +29,11 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
     secret: activity.secret ?? (guessed && !doubted),
   };
   const isAnothers = lease !== null && !holdsLease(client, facts);
-  const write: Work = async (change) => {
+  const write: ActionWork = async (change) => {
     const params = { sessionId, text, enter: true, answering, secret, force: secret && guessed };
     overview.note((await change('terminal.write', params)).session);
   };
-  const answer: Work = async (change, signal) => {
+  const answer: ActionWork = async (change, signal) => {
     setDraft(undefined);
     try {
       await write(change, signal);

@@ -2,12 +2,12 @@
 import type { Result } from 'holdfast/browser';
 import { ListChecks } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Badge } from '../parts/badge.js';
-import { Code } from '../parts/code.js';
-import { span } from '../parts/format.js';
-import { Answer, Empty } from '../parts/states.js';
+import { Badge } from '../components/badge.js';
+import { Code } from '../components/code.js';
+import { formatDuration } from '../components/format.js';
+import { QueryView, Empty } from '../components/states.js';
 import type { Status } from '../state/status.js';
-import { useQuery } from '../state/visit.js';
+import { useQuery } from '../state/hooks.js';
 
 const OUTPUT_BYTES = 32 << 10;
 
@@ -34,7 +34,7 @@ function Output({
   );
   if (end <= start) return <p className="hint">It printed nothing.</p>;
   return (
-    <Answer to={query} what="its output">
+    <QueryView to={query} what="its output">
       {({ text = '', partial = '', gap }) =>
         gap ? (
           <p className="hint">Its output is no longer kept.</p>
@@ -44,7 +44,7 @@ function Output({
           </Code>
         )
       }
-    </Answer>
+    </QueryView>
   );
 }
 
@@ -59,7 +59,7 @@ function CommandRow({ sessionId, command }: { sessionId: string; command: Comman
           <span className="line">
             <Badge status={statusOfCommand(command)} />
             <span className="hint">
-              {[status !== 'running' && span(durationMs), caller?.id ?? 'typed']
+              {[status !== 'running' && formatDuration(durationMs), caller?.id ?? 'typed']
                 .filter(Boolean)
                 .join(' · ')}
             </span>

@@ -3,7 +3,7 @@
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
 import { boundWork } from '../../vt/screen/xterm-bounds.js';
-import { permitTerminalStyles } from './permit-styles.js';
+import { allowTerminalStyles } from './allow-styles.js';
 
 const FONT = "'JetBrains Mono Variable', ui-monospace, monospace";
 const FONT_PX = 13;
@@ -44,7 +44,7 @@ export interface Size {
   cols: number;
 }
 
-permitTerminalStyles();
+allowTerminalStyles();
 
 /** xterm.js measures its cells once, so the font must be there first. Without it, another will do. */
 export const fontLoaded = document.fonts.load(`${FONT_PX}px ${FONT}`).catch(() => {});

@@ -2,20 +2,20 @@
 import type { TerminalFacts } from 'holdfast/browser';
 import { Eye, Hand, History, Keyboard } from 'lucide-react';
 import { useEffect, useEffectEvent, useRef, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Loading, Problem } from '../parts/states.js';
-import type { Work } from '../state/actions.js';
+import { Button } from '../components/button.js';
+import { Loading, Problem } from '../components/states.js';
+import type { ActionWork } from '../state/actions.js';
 import { messageOf } from '../state/errors.js';
 import { isLive } from '../state/status.js';
-import { useAction, useVisit } from '../state/visit.js';
+import { useAction, useApp } from '../state/hooks.js';
 import { AnswerForm } from './answer-form.js';
-import { control, hasJustStarted, holdsLease, takeLease } from './control.js';
+import { attachKeyboard, hasJustStarted, holdsLease, takeLease } from './keyboard-control.js';
 import type { Display } from './display.js';
 import { Mirror } from './mirror.js';
 import { useDisplay } from './use-display.js';
 
 function useMirror(display: Display | undefined, facts: TerminalFacts): ReactNode {
-  const { client } = useVisit();
+  const { client } = useApp();
   const [outcome, report] = useState<{ error?: unknown }>();
   const mirror = useRef<Mirror>(undefined);
   const begin = useEffectEvent(
@@ -33,7 +33,7 @@ function useMirror(display: Display | undefined, facts: TerminalFacts): ReactNod
 }
 
 function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }): ReactNode {
-  const { client } = useVisit();
+  const { client } = useApp();
   const { lease } = facts;
   if (driving)
     return (
@@ -59,7 +59,7 @@ function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }):
 }
 
 export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): void }): ReactNode {
-  const { client, overview, may } = useVisit();
+  const { client, overview, may } = useApp();
   const { sessionId, pty, lease, lastSeq, activity } = facts;
   const [box, display] = useDisplay();
   const cover = useMirror(display, facts);
@@ -89,7 +89,7 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       // Somebody who is still typing must not press the button with their next space.
       if (byChoice) button.current?.focus();
     };
-    return control({
+    return attachKeyboard({
       client,
       display,
       sessionId,
@@ -108,7 +108,8 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
     controlling.current = ending.signal;
     return () => ending.abort();
   }, [driving]);
-  const signalJob: Work = (change) => change('terminal.signal', { sessionId, signal: 'interrupt' });
+  const signalJob: ActionWork = (change) =>
+    change('terminal.signal', { sessionId, signal: 'interrupt' });
 
   const outranked = lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
   return (

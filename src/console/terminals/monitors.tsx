@@ -2,12 +2,12 @@
 import type { Result, TerminalFacts } from 'holdfast/browser';
 import { Pause, Play, Radar, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Badge } from '../parts/badge.js';
-import { Button } from '../parts/button.js';
-import { counted } from '../parts/format.js';
-import { Empty } from '../parts/states.js';
+import { Badge } from '../components/badge.js';
+import { Button } from '../components/button.js';
+import { pluralize } from '../components/format.js';
+import { Empty } from '../components/states.js';
 import { isLive, type Status } from '../state/status.js';
-import { useActions, useVisit } from '../state/visit.js';
+import { useActions, useApp } from '../state/hooks.js';
 
 type Monitor = Result<'terminal.inspect'>['monitors'][number];
 
@@ -27,7 +27,7 @@ interface Props {
 }
 
 export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   const run = useActions();
   const press = (monitorId: string, action: keyof typeof VERBS) => () =>
     run(`${VERBS[action]} ${monitorId}`, (change) =>
@@ -50,7 +50,7 @@ export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
             <span className="line">
               <Badge status={STATES[state]} />
               <span className="hint">
-                {monitorId} · met {counted(matches, 'time')}
+                {monitorId} · met {pluralize(matches, 'time')}
               </span>
               <span className="spacer" />
               {may.operate && isLive(facts) && (

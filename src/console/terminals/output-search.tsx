@@ -2,10 +2,10 @@
 import type { Params } from 'holdfast/browser';
 import { Search, SearchX } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { counted } from '../parts/format.js';
-import { Answer, Empty } from '../parts/states.js';
-import { useQuery } from '../state/visit.js';
+import { Button } from '../components/button.js';
+import { pluralize } from '../components/format.js';
+import { QueryView, Empty } from '../components/states.js';
+import { useQuery } from '../state/hooks.js';
 
 export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
   const [asked, ask] = useState<Params<'terminal.search'>>();
@@ -48,7 +48,7 @@ export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
         </Empty>
       )}
       {asked && (
-        <Answer to={query} what="the matches">
+        <QueryView to={query} what="the matches">
           {({ matches, nextFrom }) => (
             <>
               {matches.length === 0 && nextFrom === undefined ? (
@@ -57,7 +57,7 @@ export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
                 </Empty>
               ) : (
                 <p className="entry hint" role="status">
-                  {counted(matches.length, 'line')}
+                  {pluralize(matches.length, 'line')}
                   {nextFrom !== undefined && ', and there is more to search'}
                 </p>
               )}
@@ -77,7 +77,7 @@ export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
               )}
             </>
           )}
-        </Answer>
+        </QueryView>
       )}
     </>
   );

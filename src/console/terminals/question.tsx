@@ -1,10 +1,10 @@
 // What a terminal is asking.
 import type { TerminalFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
-import { Code } from '../parts/code.js';
-import { Loading, Problem } from '../parts/states.js';
+import { Code } from '../components/code.js';
+import { Loading, Problem } from '../components/states.js';
 import { sessionHref } from '../state/route.js';
-import { useQuery, useVisit } from '../state/visit.js';
+import { useQuery, useApp } from '../state/hooks.js';
 import { AnswerForm } from './answer-form.js';
 
 const CONTEXT_ROWS = 4;
@@ -43,7 +43,7 @@ function useLastWords({ sessionId, pty, cursor, stderrCursor = 0 }: TerminalFact
 }
 
 export function Question({ facts }: { facts: TerminalFacts }): ReactNode {
-  const { may } = useVisit();
+  const { may } = useApp();
   const { text, cursor, fullScreen, error } = useLastWords(facts);
   if (cursor === undefined)
     return error ? <Problem>{error}</Problem> : <Loading what="its question" />;

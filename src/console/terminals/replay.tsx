@@ -1,12 +1,12 @@
 // A terminal's past, with a slider for the time.
 import { History, Pause, Play, Radio } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { Button } from '../parts/button.js';
-import { Loading, Problem } from '../parts/states.js';
+import { Button } from '../components/button.js';
+import { Loading, Problem } from '../components/states.js';
 import { messageOf } from '../state/errors.js';
-import { paced } from '../state/pacing.js';
-import { useVisit } from '../state/visit.js';
-import { Tape } from './tape.js';
+import { throttled } from '../state/timers.js';
+import { useApp } from '../state/hooks.js';
+import { RecordingPlayer } from './recording-player.js';
 import { useDisplay } from './use-display.js';
 
 const TICK_MS = 40;
@@ -15,15 +15,15 @@ const SPEEDS = [1, 2, 4, 16];
 /** The slider has this many steps, so that an arrow key moves it visibly. */
 const STEPS = 500;
 
-function useTape(sessionId: string): { tape?: Tape; error?: string } {
-  const { client } = useVisit();
+function useTape(sessionId: string): { tape?: RecordingPlayer; error?: string } {
+  const { client } = useApp();
   const [outcome, setOutcome] = useState({});
   useEffect(() => {
     const ending = new AbortController();
     const { signal } = ending;
     client
       .session(sessionId, { signal })
-      .then((session) => Tape.load(session, signal))
+      .then((session) => RecordingPlayer.load(session, signal))
       .then(
         (tape) => setOutcome({ tape }),
         (error: unknown) => setOutcome({ error: messageOf(error) }),
@@ -44,7 +44,11 @@ export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): v
   useEffect(() => {
     if (!tape || !display) return;
     const ending = new AbortController();
-    winding.current.wind = paced(() => tape.show(display, winding.current.place), 0, ending.signal);
+    winding.current.wind = throttled(
+      () => tape.show(display, winding.current.place),
+      0,
+      ending.signal,
+    );
     return () => ending.abort();
   }, [tape, display]);
   useEffect(() => {

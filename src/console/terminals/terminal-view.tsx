@@ -1,10 +1,10 @@
 // A terminal's page: the screen, and beside it what is known about it.
 import type { TerminalFacts } from 'holdfast/browser';
 import { useState, type ReactNode } from 'react';
-import { Answer } from '../parts/states.js';
-import { Tabs } from '../parts/tabs.js';
+import { QueryView } from '../components/states.js';
+import { Tabs } from '../components/tabs.js';
 import { Details } from '../sessions/details.js';
-import { useClock, useQuery } from '../state/visit.js';
+import { useClock, useQuery } from '../state/hooks.js';
 import { Commands } from './commands.js';
 import { Live } from './live.js';
 import { Monitors } from './monitors.js';
@@ -35,20 +35,20 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
             reachable && {
               name: 'Commands',
               panel: (
-                <Answer to={insight} what="the commands">
+                <QueryView to={insight} what="the commands">
                   {({ commands }) => <Commands {...{ sessionId, commands }} />}
-                </Answer>
+                </QueryView>
               ),
             },
             reachable && {
               name: 'Monitors',
               count: insight.data?.monitors.length,
               panel: (
-                <Answer to={insight} what="the monitors">
+                <QueryView to={insight} what="the monitors">
                   {({ monitors }) => (
                     <Monitors {...{ facts, monitors }} onChange={insight.reload} />
                   )}
-                </Answer>
+                </QueryView>
               ),
             },
             reachable && { name: 'Search', panel: <OutputSearch sessionId={sessionId} /> },

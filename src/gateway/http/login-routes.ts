@@ -3,7 +3,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { decodeParams } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { GatewayParts } from '../parts.js';
-import { peerUid } from '../peer-user.js';
+import { peerUid } from '../auth/peer-user.js';
 
 const BODY = { bodyLimit: 1024 };
 

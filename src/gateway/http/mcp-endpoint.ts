@@ -1,21 +1,21 @@
 // MCP over streamable HTTP. An MCP session's id only names its client, so any gateway can take any request.
 import { isAbsolute } from 'node:path';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { httpIdentity, mayHaveShell } from '../../mcp/client-identity.js';
-import { ClientMemory } from '../../mcp/client-memory.js';
-import { answeredId, cancelledId, requestedId } from '../../mcp/json-rpc.js';
-import { Project } from '../../mcp/project.js';
+import { httpIdentity, mayHaveShell } from '../../mcp/project/client-identity.js';
+import { ClientMemory } from '../../mcp/project/client-memory.js';
+import { respondedId, cancelledId, requestedId } from '../../mcp/transport/json-rpc.js';
+import { Project } from '../../mcp/project/project.js';
 import { decodeParams } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import { checkPlain, pack } from '../../protocol/msgpack.js';
+import { checkPlainMsgpack, pack } from '../../protocol/msgpack.js';
 import { toName } from '../../protocol/names.js';
 import { chooseTools } from '../../protocol/own-tools.js';
 import { hashOf } from '../../system/hash.js';
 import { newId } from '../../system/new-id.js';
-import { within } from '../../system/timers.js';
+import { waitAtMost } from '../../system/timers.js';
 import type { GatewayParts } from '../parts.js';
-import type { Visit } from '../visit.js';
-import { holdStream } from './mcp-presence.js';
+import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
+import { holdPresenceStream } from './mcp-presence.js';
 
 const CLIENTS_REMEMBERED = 256;
 const RELEASE_MS = 2000;
@@ -52,7 +52,7 @@ function parseBody(body: Uint8Array): object {
   const parsed = /^\s*\[/.test(text) ? parseBatch(text) : decodeParams(body);
   try {
     // The library walks a message by recursion.
-    checkPlain(pack(parsed));
+    checkPlainMsgpack(pack(parsed));
     return parsed;
   } catch {
     throw new HoldfastError('invalid_request', 'The message is nested too deeply.');
@@ -68,7 +68,7 @@ export class McpEndpoint {
   constructor(private readonly parts: GatewayParts) {}
 
   async serve(
-    visit: Visit,
+    visit: AuthenticatedRequest,
     request: FastifyRequest,
     reply: FastifyReply,
     body: Uint8Array,
@@ -81,13 +81,13 @@ export class McpEndpoint {
       return reply.code(204).send();
     }
     // When a gateway stops, its clients go on to another.
-    void holdStream(visit, reply, peer.project.ownShell).then(() =>
+    void holdPresenceStream(visit, reply, peer.project.ownShell).then(() =>
       this.parts.stopping.aborted ? undefined : this.#release(visit, peer),
     );
   }
 
   /** A session's id begins with its client's name. With no id, the token is the client. */
-  #peerOf({ client, token }: Visit, request: FastifyRequest): Peer {
+  #peerOf({ client, token }: AuthenticatedRequest, request: FastifyRequest): Peer {
     const directory = String(Object(request.query).project ?? '');
     const id = String(request.headers[SESSION_HEADER] ?? '');
     const key = hashOf(JSON.stringify([token.tokenId, id, directory]));
@@ -102,7 +102,7 @@ export class McpEndpoint {
   }
 
   async #post(
-    visit: Visit,
+    visit: AuthenticatedRequest,
     peer: Peer,
     request: FastifyRequest,
     reply: FastifyReply,
@@ -137,7 +137,7 @@ export class McpEndpoint {
     const send = transport.send.bind(transport);
     transport.send = async (message, options) => {
       await send(message, options);
-      if (open.delete(answeredId(message) ?? NaN) && open.size === 0 && anyCancelled) close();
+      if (open.delete(respondedId(message) ?? NaN) && open.size === 0 && anyCancelled) close();
     };
     const unwatches = [...open].map((requestId) =>
       mcpCancellations.watch(keyOf(requestId), () => {
@@ -169,10 +169,10 @@ export class McpEndpoint {
     await transport.handleRequest(request.raw, reply.hijack().raw, body);
   }
 
-  async #release({ token: { owner } }: Visit, { project }: Peer): Promise<void> {
+  async #release({ token: { owner } }: AuthenticatedRequest, { project }: Peer): Promise<void> {
     // Failing that, the shell is free when its time is up.
     const own = project.ownShell.release(AbortSignal.timeout(RELEASE_MS)).catch(() => {});
-    const all = Promise.all([this.#releases.get(owner), within(RELEASE_MS, own)]);
+    const all = Promise.all([this.#releases.get(owner), waitAtMost(RELEASE_MS, own)]);
     this.#releases.set(owner, all);
     await all;
     if (this.#releases.get(owner) === all) this.#releases.delete(owner);

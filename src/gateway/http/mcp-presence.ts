@@ -1,14 +1,14 @@
 // An MCP client's GET stream. It carries no messages: while it is open the client lives, and keeps its shell.
 import type { FastifyReply } from 'fastify';
-import { RENEW_MS, type OwnShell } from '../../mcp/own-shell.js';
-import type { Visit } from '../visit.js';
+import { RENEW_MS, type OwnShell } from '../../mcp/project/own-shell.js';
+import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
 
 /** Below the idle timeouts of proxies and of `fetch`. */
 const HEARTBEAT_MS = 25_000;
 
 /** Resolves when the stream has ended. */
-export async function holdStream(
-  { signal }: Visit,
+export async function holdPresenceStream(
+  { signal }: AuthenticatedRequest,
   reply: FastifyReply,
   shell: OwnShell,
 ): Promise<void> {

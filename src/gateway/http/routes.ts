@@ -6,11 +6,11 @@ import { decodeParams, toJson } from '../../protocol/codec.js';
 import { HoldfastError, httpStatusOf, messageOf } from '../../protocol/errors.js';
 import { METHODS } from '../../protocol/methods.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
-import { checkOrigin } from '../origin-check.js';
+import { checkOrigin } from '../auth/origin-check.js';
 import type { GatewayParts } from '../parts.js';
-import { toCallersError, Visit } from '../visit.js';
+import { toPublicError, AuthenticatedRequest } from '../auth/authenticated-request.js';
 import { ConsoleFiles } from './console-files.js';
-import { abortOnHangUp, whenHangUpIsRead } from './hang-up.js';
+import { callAndAbortOnDisconnect, waitForPendingDisconnect } from './client-disconnect.js';
 import { addLoginRoutes, bearerOf } from './login-routes.js';
 import { McpEndpoint } from './mcp-endpoint.js';
 import { openApi } from './openapi.js';
@@ -49,7 +49,7 @@ function asOurs(parts: GatewayParts, request: FastifyRequest, error: unknown): H
     );
   return status >= 400 && status < 500
     ? new HoldfastError('invalid_request', `${messageOf(error)}.`)
-    : toCallersError(parts, error);
+    : toPublicError(parts, error);
 }
 
 export function addRoutes(
@@ -59,8 +59,8 @@ export function addRoutes(
   onSocket: (socket: WebSocket, request: IncomingMessage) => void,
 ): void {
   const { settings, metrics, stopping } = parts;
-  const visits = new WeakMap<FastifyRequest, Visit>();
-  const visitOf = (request: FastifyRequest): Visit => {
+  const visits = new WeakMap<FastifyRequest, AuthenticatedRequest>();
+  const visitOf = (request: FastifyRequest): AuthenticatedRequest => {
     const visit = visits.get(request);
     if (visit) return visit;
     throw new Error(`${request.routeOptions.url} is open, and has no token`);
@@ -92,7 +92,7 @@ export function addRoutes(
     }
     if (OPEN_ROUTES.includes(route)) return;
     const { socket } = request.raw;
-    const visit = await Visit.begin(parts, bearerOf(request), socket);
+    const visit = await AuthenticatedRequest.begin(parts, bearerOf(request), socket);
     const stop = (): void =>
       visit.end(new HoldfastError('unavailable', 'The gateway is stopping. Try again.'));
     const end = (): void => {
@@ -172,9 +172,9 @@ export function addRoutes(
           'The header Idempotency-Key and the param idempotencyKey differ.',
         );
       }
-      await whenHangUpIsRead();
+      await waitForPendingDisconnect();
       if (method !== 'terminal.exec') return visit.call(method, params);
-      return abortOnHangUp(parts, visit, method, params);
+      return callAndAbortOnDisconnect(parts, visit, method, params);
     });
     return sendJson(reply, 200, { ok: true, result });
   };
@@ -208,7 +208,7 @@ export function addRoutes(
     handler: (request, reply) => {
       const visit = visitOf(request);
       return visit.measure('http', 'mcp', async () => {
-        await whenHangUpIsRead();
+        await waitForPendingDisconnect();
         return mcp.serve(visit, request, reply, bodyOf(request));
       });
     },

@@ -5,20 +5,20 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { ofKind } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import { isStopgap, streamEnd } from '../../protocol/lifecycle.js';
+import { isProvisional, streamEnd } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 import { EVENT_DATA, STREAMS, type SessionEvent } from '../../protocol/session.js';
 import type { GatewayParts } from '../parts.js';
-import { checkPlace } from '../shared-output.js';
-import { toCallersError, type Visit } from '../visit.js';
+import { checkOutputCursor } from '../shared-output.js';
+import { toPublicError, type AuthenticatedRequest } from '../auth/authenticated-request.js';
 
 /** Proxies drop a connection that is silent for long. */
 const HEARTBEAT_MS = 15_000;
 
 interface Streaming {
   parts: GatewayParts;
-  visit: Visit;
+  visit: AuthenticatedRequest;
   request: FastifyRequest;
   reply: FastifyReply;
 }
@@ -92,7 +92,7 @@ async function respond(
       if (!response.write(piece)) await once(response, 'drain', visit);
     response.end();
   } catch (error) {
-    if (!visit.signal.aborted) toCallersError(parts, error);
+    if (!visit.signal.aborted) toPublicError(parts, error);
     response.destroy();
   } finally {
     if (beating) clearInterval(beating);
@@ -147,11 +147,11 @@ export async function streamOutput(streaming: Streaming): Promise<void> {
   const { parts, visit } = streaming;
   const { cursor, follow, stream } = queryOf(streaming, STREAM_QUERIES.output);
   const session = ofKind(await visit.follow(sessionIdOf(streaming)), 'terminal');
-  checkPlace(session.facts, stream, cursor);
+  checkOutputCursor(session.facts, stream, cursor);
   const end = follow === '0' || follow === 'false' ? streamEnd(session.facts, stream) : Infinity;
   const first = await session.read({ format: 'raw', stream, cursor, maxBytes: 1 }, visit);
   // A follower waits for what only the node has.
-  const start = isStopgap(first) && end === Infinity ? cursor : first.range.start;
+  const start = isProvisional(first) && end === Infinity ? cursor : first.range.start;
   async function* pieces(): AsyncGenerator<Uint8Array> {
     if (start >= end) return;
     for await (const { offset, data, gap } of parts.outputs.read(

@@ -6,23 +6,23 @@ import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.j
 import { CLOSE, type FrameError } from '../../protocol/frames.js';
 import { isMethod } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { within } from '../../system/timers.js';
+import { waitAtMost } from '../../system/timers.js';
 import type { GatewayParts } from '../parts.js';
-import { toCallersError, Visit } from '../visit.js';
+import { toPublicError, AuthenticatedRequest } from '../auth/authenticated-request.js';
 import { FramingError, framingErrorOf } from './frame-error.js';
 import {
   readConnect,
   readIdentify,
-  refusalDetails,
-  WrongVersion,
+  rejectionDetails,
+  ProtocolMismatchError,
   type Handshake,
 } from './handshake.js';
 import { helloFor, TICK_MS } from './hello.js';
 import { CANCEL_METHOD, OpenRequests } from './open-requests.js';
 import { isPtyMethod, PtySessions } from './pty-sessions.js';
-import { readFrame, type Request } from './read-frame.js';
+import { readFrame, type SocketRequest } from './read-frame.js';
 import { isStreamMethod, Subscriptions } from './subscriptions.js';
-import { Wire } from './wire.js';
+import { FrameWriter } from './frame-writer.js';
 
 const HANDSHAKE_MS = 3000;
 const HANDSHAKE_BYTES = 64 << 10;
@@ -48,23 +48,23 @@ function isBrowserLike({ headers }: IncomingMessage): boolean {
 }
 
 /** Only a client that dates its requests is told the gateway's clock. */
-function clockFor({ sentAt }: Request): { clock?: number } {
+function clockFor({ sentAt }: SocketRequest): { clock?: number } {
   return sentAt === undefined ? {} : { clock: steadyNow() };
 }
 
 interface Admitted {
-  visit: Visit;
+  visit: AuthenticatedRequest;
   requests: OpenRequests;
   subscriptions: Subscriptions;
   ptys: PtySessions;
 }
 
-export class Connection {
+export class SocketConnection {
   /** Resolves once it has closed, and what it leaves behind has been seen to. */
   readonly over: Promise<void>;
   readonly #id = randomUUID();
   readonly #nonce = randomUUID();
-  readonly #wire: Wire;
+  readonly #wire: FrameWriter;
   #admitted?: Admitted;
   /** Set by the first frame. Later ones wait for it. */
   #handshake?: Promise<void>;
@@ -78,7 +78,7 @@ export class Connection {
     socket: WebSocket,
     private readonly request: IncomingMessage,
   ) {
-    const wire = (this.#wire = new Wire(socket, !isBrowserLike(request)));
+    const wire = (this.#wire = new FrameWriter(socket, !isBrowserLike(request)));
     const { metrics, stopping } = parts;
     const shutDown = (): void => {
       wire.emit('shutdown', { reason: 'The gateway is stopping.' });
@@ -97,7 +97,7 @@ export class Connection {
       clearTimeout(this.#timer);
       metrics.sockets.dec();
       stopping.removeEventListener('abort', shutDown);
-      if (this.#admitted) await within(SETTLE_MS, this.#admitted.ptys.settle());
+      if (this.#admitted) await waitAtMost(SETTLE_MS, this.#admitted.ptys.settle());
       this.#admitted?.visit.end();
       await this.#admitted?.ptys.end();
     });
@@ -139,7 +139,7 @@ export class Connection {
         throw new FramingError('INVALID_REQUEST', 'The first request must be "connect".');
       handshake = readConnect(frame.params, this.#nonce);
       const { token, deviceId } = handshake;
-      const visit = await Visit.begin(parts, token, this.request.socket);
+      const visit = await AuthenticatedRequest.begin(parts, token, this.request.socket);
       if (!wire.open) return visit.end();
       visit.signal.addEventListener(
         'abort',
@@ -162,23 +162,24 @@ export class Connection {
       wire.send({ type: 'res', id: frame.id, ok: true, payload, ...clockFor(frame) });
     } catch (thrown) {
       const reason =
-        thrown instanceof FramingError || thrown instanceof WrongVersion
+        thrown instanceof FramingError || thrown instanceof ProtocolMismatchError
           ? 'invalid_request'
-          : toCallersError(parts, thrown).code;
+          : toPublicError(parts, thrown).code;
       const passing = reason === 'unavailable' || reason === 'internal';
       const error = new FramingError(
         passing ? 'UNAVAILABLE' : 'INVALID_REQUEST',
         messageOf(thrown),
-        { reason, ...refusalDetails(thrown, handshake) },
+        { reason, ...rejectionDetails(thrown, handshake) },
       );
       wire.send({ type: 'res', id: frame.id, ok: false, error: error.toJSON() });
-      if (thrown instanceof WrongVersion) wire.close(CLOSE.wrongVersion, 'wrong protocol version');
+      if (thrown instanceof ProtocolMismatchError)
+        wire.close(CLOSE.wrongVersion, 'wrong protocol version');
       else wire.close(passing ? CLOSE.tryLater : CLOSE.refused, codeOf(thrown) ?? 'refused');
     }
   }
 
   /** The client's `connect` comes next, and has a time limit of its own. */
-  async #identify({ id, params }: Request): Promise<void> {
+  async #identify({ id, params }: SocketRequest): Promise<void> {
     this.#identified = true;
     const { tokenId, nonce } = readIdentify(params);
     const { gatekeeper, log, metrics } = this.parts;
@@ -221,7 +222,7 @@ export class Connection {
   /** A method that starts a stream answers by itself, so that its answer comes before the stream. */
   async #carryOut(
     { visit, requests, subscriptions, ptys }: Admitted,
-    request: Request,
+    request: SocketRequest,
     succeed: (payload: unknown) => void,
   ): Promise<void> {
     const { method, params } = request;
@@ -247,7 +248,7 @@ export class Connection {
 
   #errorFor(method: string, thrown: unknown): FrameError {
     if (thrown instanceof FramingError) return thrown.toJSON();
-    const error = toCallersError(this.parts, thrown);
+    const error = toPublicError(this.parts, thrown);
     return (isPtyMethod(method) ? framingErrorOf(error) : error).toJSON();
   }
 }

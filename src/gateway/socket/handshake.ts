@@ -53,7 +53,7 @@ export interface Handshake {
   strict: boolean;
 }
 
-export class WrongVersion extends Error {}
+export class ProtocolMismatchError extends Error {}
 
 class DeviceRefused extends HoldfastError {}
 
@@ -121,7 +121,7 @@ export function readConnect(params: object, nonce: string): Handshake {
     (each) => minProtocol <= each && each <= maxProtocol,
   );
   if (offered.length === 0)
-    throw new WrongVersion(
+    throw new ProtocolMismatchError(
       `This gateway speaks protocols ${FRAME_PROTOCOL} and ${LATEST_FRAME_PROTOCOL}.`,
     );
   const connect = connectParams.safeParse(params);
@@ -138,8 +138,8 @@ export function readConnect(params: object, nonce: string): Handshake {
 }
 
 /** OpenClaw's client stops reconnecting only for the codes that it knows to be final. */
-export function refusalDetails(thrown: unknown, handshake: Handshake | undefined): object {
-  if (thrown instanceof WrongVersion)
+export function rejectionDetails(thrown: unknown, handshake: Handshake | undefined): object {
+  if (thrown instanceof ProtocolMismatchError)
     return { code: 'PROTOCOL_MISMATCH', expectedProtocol: LATEST_FRAME_PROTOCOL };
   if (!(thrown instanceof HoldfastError) || thrown.code !== 'unauthenticated') return {};
   if (thrown instanceof DeviceRefused) return { code: 'DEVICE_AUTH_INVALID' };

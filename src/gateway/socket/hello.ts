@@ -3,12 +3,12 @@ import type { StoredToken } from '../../bus/token-store.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { METHODS } from '../../protocol/methods.js';
 import { version } from '../../system/installation.js';
-import { logoutCodeOf } from '../gatekeeper.js';
+import { logoutCodeOf } from '../auth/token-authenticator.js';
 import type { Handshake } from './handshake.js';
 import { CANCEL_METHOD } from './open-requests.js';
 import { PTY_METHODS } from './pty-sessions.js';
 import { STREAM_METHODS } from './subscriptions.js';
-import { MAX_BUFFERED_BYTES } from './wire.js';
+import { MAX_BUFFERED_BYTES } from './frame-writer.js';
 
 export const TICK_MS = 30_000;
 

@@ -1,8 +1,8 @@
 // One WebSocket's unanswered calls. Its client can cancel one, also one that the gateway has yet to read.
 import { HoldfastError } from '../../protocol/errors.js';
 import { steadyNow } from '../../system/clock.js';
-import type { Request } from './read-frame.js';
-import type { Wire } from './wire.js';
+import type { SocketRequest } from './read-frame.js';
+import type { FrameWriter } from './frame-writer.js';
 
 /** A request that is older by this than is usual on its link has been held up, by the network or by a frozen gateway. */
 const LATE_MS = 500;
@@ -14,14 +14,14 @@ const SLOWEST_LINK_MS = 2000;
 export const CANCEL_METHOD = 'request.cancel';
 
 export class OpenRequests {
-  readonly #open = new Set<{ id: Request['id']; ending: AbortController }>();
+  readonly #open = new Set<{ id: SocketRequest['id']; ending: AbortController }>();
   /** While a late request waits. Those behind it wait too, to keep their order. */
   #catchingUp?: Promise<void>;
   /** The round trip, as the last pings found it. */
   #usualMs = 0;
 
   constructor(
-    private readonly wire: Wire,
+    private readonly wire: FrameWriter,
     ended: AbortSignal,
   ) {
     ended.addEventListener('abort', () => {
@@ -29,7 +29,10 @@ export class OpenRequests {
     });
   }
 
-  async run<T>({ id, sentAt }: Request, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async run<T>(
+    { id, sentAt }: SocketRequest,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
     const request = { id, ending: new AbortController() };
     this.#open.add(request);
     try {

@@ -4,13 +4,13 @@
 // a crash some output may be sent again.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { TerminalFacts } from '../../protocol/session.js';
-import { signalStatus } from '../../system/signal-status.js';
-import { Notifier, within } from '../../system/timers.js';
+import { exitCodeForSignal } from '../../system/signals.js';
+import { Notifier, waitAtMost } from '../../system/timers.js';
 import { wholeCharactersEnd } from '../../vt/text/utf8.js';
 import { ViewerFilter } from '../../vt/parser/viewer-filter.js';
 import type { GatewayParts } from '../parts.js';
-import { toCallersError } from '../visit.js';
-import type { Wire } from './wire.js';
+import { toPublicError } from '../auth/authenticated-request.js';
+import type { FrameWriter } from './frame-writer.js';
 
 const STORE_EVERY_MS = 250;
 
@@ -25,7 +25,7 @@ interface Progress {
 }
 
 function exitCodeOf({ exitCode, signal }: TerminalFacts): number {
-  return signal ? signalStatus(signal) : (exitCode ?? LOST_CODE);
+  return signal ? exitCodeForSignal(signal) : (exitCode ?? LOST_CODE);
 }
 
 export class PtyDelivery {
@@ -41,7 +41,7 @@ export class PtyDelivery {
   /** `holder` has claimed the session. */
   constructor(
     private readonly parts: GatewayParts,
-    private readonly wire: Wire,
+    private readonly wire: FrameWriter,
     private readonly session: TerminalHandle,
     private readonly holder: string,
     cursor: number,
@@ -50,8 +50,7 @@ export class PtyDelivery {
     this.#takenTo = cursor;
     const tasks = [this.#send(), this.#storeProgress(), this.#watchForClaims()];
     const ended = Promise.race(tasks).catch((error: unknown) => {
-      if (this.active && toCallersError(parts, error).code === 'session_not_found')
-        this.#sendExit();
+      if (this.active && toPublicError(parts, error).code === 'session_not_found') this.#sendExit();
     });
     this.over = ended.then(() => this.#release());
   }
@@ -136,7 +135,7 @@ export class PtyDelivery {
 
   async #confirm(ms: number, signal?: AbortSignal): Promise<boolean> {
     const sent = this.#sent;
-    const read = await within(ms, this.wire.confirm(), signal);
+    const read = await waitAtMost(ms, this.wire.confirm(), signal);
     if (read) this.#read = sent;
     return read ?? false;
   }

@@ -7,13 +7,13 @@ import { isFinished } from '../../protocol/lifecycle.js';
 import type { MethodName } from '../../protocol/methods.js';
 import { isSessionId } from '../../protocol/names.js';
 import type { Lifecycle } from '../../protocol/session.js';
-import { authorize } from '../authorize.js';
+import { authorize } from '../auth/authorize.js';
 import type { GatewayParts } from '../parts.js';
-import { checkPlace } from '../shared-output.js';
-import type { Visit } from '../visit.js';
+import { checkOutputCursor } from '../shared-output.js';
+import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
 import { FramingError } from './frame-error.js';
 import { PtyDelivery } from './pty-delivery.js';
-import type { Wire } from './wire.js';
+import type { FrameWriter } from './frame-writer.js';
 
 const OWNER_LABEL = 'pty.owner';
 const MAX_DATA_BYTES = 64 << 10;
@@ -74,8 +74,8 @@ export class PtySessions {
 
   constructor(
     private readonly parts: GatewayParts,
-    private readonly visit: Visit,
-    private readonly wire: Wire,
+    private readonly visit: AuthenticatedRequest,
+    private readonly wire: FrameWriter,
     private readonly identity: { connId: string; deviceId?: string },
   ) {
     this.#owner = identity.deviceId ? `device:${identity.deviceId}` : `conn:${identity.connId}`;
@@ -213,7 +213,7 @@ export class PtySessions {
     const { facts } = session;
     // Input that came before the close is still typed, but nothing can be delivered.
     if (!this.wire.open) return;
-    checkPlace(facts, 'stdout', cursor ?? 0);
+    checkOutputCursor(facts, 'stdout', cursor ?? 0);
     const delivery = await this.#deliver(session, cursor);
     await delivery?.reach(isFinished(facts.lifecycle) ? Infinity : facts.cursor);
     if (isFinished(facts.lifecycle)) throw notFound(sessionId);

@@ -8,7 +8,7 @@ import { isPtyMethod } from './pty-sessions.js';
 /** Stands in an answer to a frame that has no usable id. */
 const NO_ID = 'invalid';
 
-export interface Request {
+export interface SocketRequest {
   id: string | number;
   method: string;
   params: RawParams;
@@ -17,9 +17,11 @@ export interface Request {
 }
 
 /** Gives the request, or what is wrong with the frame and the id to tell it under. */
-export function readFrame(data: Buffer): Request | { id: Request['id']; fault: FramingError } {
-  let id: Request['id'] = NO_ID;
-  const fault = (message: string): { id: Request['id']; fault: FramingError } => ({
+export function readFrame(
+  data: Buffer,
+): SocketRequest | { id: SocketRequest['id']; fault: FramingError } {
+  let id: SocketRequest['id'] = NO_ID;
+  const fault = (message: string): { id: SocketRequest['id']; fault: FramingError } => ({
     id,
     fault: new FramingError('INVALID_REQUEST', message),
   });

@@ -11,9 +11,9 @@ import { invalidParams } from '../../protocol/parse-call.js';
 import { STREAMS } from '../../protocol/session.js';
 import { Notifier } from '../../system/timers.js';
 import type { GatewayParts } from '../parts.js';
-import { checkPlace } from '../shared-output.js';
-import { toCallersError, type Visit } from '../visit.js';
-import type { Wire } from './wire.js';
+import { checkOutputCursor } from '../shared-output.js';
+import { toPublicError, type AuthenticatedRequest } from '../auth/authenticated-request.js';
+import type { FrameWriter } from './frame-writer.js';
 
 const MAX_SUBSCRIPTIONS = 256;
 
@@ -65,7 +65,7 @@ class Subscription {
   readonly #moved = new Notifier();
 
   constructor(
-    private readonly wire: Wire,
+    private readonly wire: FrameWriter,
     readonly params: Subscribe,
   ) {
     this.#acknowledged = this.#sentTo = params.cursor;
@@ -88,7 +88,7 @@ class Subscription {
         this.wire.emit('stream.end', {
           ...ids,
           cursor: this.#sentTo,
-          error: toCallersError(parts, error).toJSON(),
+          error: toPublicError(parts, error).toJSON(),
         });
     } finally {
       this.stop.abort();
@@ -148,8 +148,8 @@ export class Subscriptions {
 
   constructor(
     private readonly parts: GatewayParts,
-    private readonly visit: Visit,
-    private readonly wire: Wire,
+    private readonly visit: AuthenticatedRequest,
+    private readonly wire: FrameWriter,
   ) {
     visit.signal.addEventListener('abort', () => {
       for (const each of this.#all) each.stop.abort();
@@ -202,7 +202,7 @@ export class Subscriptions {
     try {
       const session = await this.visit.follow(params.sessionId);
       if (session.facts.kind === 'terminal')
-        checkPlace(session.facts, params.stream, params.cursor);
+        checkOutputCursor(session.facts, params.stream, params.cursor);
       const sameSession = signal.aborted ? [] : this.#find({ ...params, sessionId: session.id });
       for (const other of sameSession) if (other !== subscription) other.stop.abort();
       subscription.resolvedId = session.id;

@@ -2,19 +2,19 @@
 import type { Socket } from 'node:net';
 import {
   receiveFrames,
-  Refusal,
+  KeeperRejection,
   sendFrame,
-  type Answer,
+  type KeeperReply,
   type ChildReport,
-  type Command,
+  type KeeperCommand,
   type Hello,
-  type Notice,
+  type KeeperNotice,
 } from '../wire.js';
 import type { Stream } from '../../protocol/session.js';
 import { connectSocket } from '../../system/socket-path.js';
 
 /** The connection ended. Whether an unanswered command was carried out is unknown. */
-export class KeeperGone extends Error {}
+export class KeeperDisconnected extends Error {}
 
 /** Hears of one child, in the order in which the keeper spoke. */
 export interface ChildListener {
@@ -26,7 +26,7 @@ export interface ChildListener {
 
 interface Pending {
   session: string;
-  resolve(answer: Answer): void;
+  resolve(answer: KeeperReply): void;
   reject(error: Error): void;
 }
 
@@ -38,20 +38,20 @@ export class KeeperConnection {
   readonly #pending = new Map<number, Pending>();
   #lastId = 0;
   /** A notice that the next frame of the same read may outdate. */
-  #grown?: Extract<Notice, { type: 'output' }>;
+  #grown?: Extract<KeeperNotice, { type: 'output' }>;
 
   private constructor(
     private readonly socket: Socket,
     private readonly onDiskFull: () => void,
     onClose: () => void,
   ) {
-    receiveFrames<Hello | Answer | Notice>(socket, (frame) => this.#receive(frame));
+    receiveFrames<Hello | KeeperReply | KeeperNotice>(socket, (frame) => this.#receive(frame));
     // `close` follows.
     socket.on('error', () => {});
     socket.on('close', () => {
       this.closed = true;
       onClose();
-      for (const { reject } of this.#pending.values()) reject(new KeeperGone());
+      for (const { reject } of this.#pending.values()) reject(new KeeperDisconnected());
       for (const listener of [...this.listeners.values()]) listener.onExitOrDisconnect();
     });
   }
@@ -65,8 +65,8 @@ export class KeeperConnection {
   }
 
   /** Sends at once, so commands keep their order. Rejects with a `Refusal` or `KeeperGone`. */
-  request(command: Command): Promise<Answer> {
-    if (this.closed) return Promise.reject(new KeeperGone());
+  request(command: KeeperCommand): Promise<KeeperReply> {
+    if (this.closed) return Promise.reject(new KeeperDisconnected());
     const id = ++this.#lastId;
     sendFrame(this.socket, { ...command, id });
     return new Promise((resolve, reject) => {
@@ -74,7 +74,7 @@ export class KeeperConnection {
     });
   }
 
-  #receive(frame: Hello | Answer | Notice): void {
+  #receive(frame: Hello | KeeperReply | KeeperNotice): void {
     if ('build' in frame) return void (this.hello = frame);
     const { session, stream } = this.#grown ?? {};
     if (frame.type !== 'output' || frame.session !== session || frame.stream !== stream)
@@ -101,12 +101,12 @@ export class KeeperConnection {
     if (grown) this.listeners.get(grown.session)?.onOutput(grown.stream, grown.end);
   };
 
-  #settle(answer: Answer): void {
+  #settle(answer: KeeperReply): void {
     const { id, child, refusal } = answer;
     const pending = this.#pending.get(id);
     if (!pending) return;
     this.#pending.delete(id);
-    if (refusal) return pending.reject(new Refusal(refusal.code, refusal.message));
+    if (refusal) return pending.reject(new KeeperRejection(refusal.code, refusal.message));
     if (child) this.listeners.get(pending.session)?.onReport(child);
     pending.resolve(answer);
   }

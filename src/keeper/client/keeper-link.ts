@@ -2,19 +2,19 @@
 // reattaches to it, reconnects when the connection drops, and reports when no keeper has it any more.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
-import { isForeign } from '../../store/keeper-home.js';
+import { isForeignKeeper } from '../../store/keeper-home.js';
 import { readProcessRecord, type ProcessRecord } from '../../store/process-record.js';
 import { CorruptFile } from '../../store/records.js';
 import { bootId, isAlive } from '../../system/process-identity.js';
 import {
-  Refusal,
-  type Answer,
+  KeeperRejection,
+  type KeeperReply,
   type ChildCommand,
   type ChildReport,
   type KeeperKind,
   type Program,
 } from '../wire.js';
-import { KeeperGone, type ChildListener, type KeeperConnection } from './connection.js';
+import { KeeperDisconnected, type ChildListener, type KeeperConnection } from './connection.js';
 import { KeeperUnreachable, type KeeperPool } from './pool.js';
 
 export const RECONNECT_MS = 200;
@@ -82,8 +82,8 @@ export class KeeperLink implements ChildListener {
   }
 
   /** Rejects with a `Refusal`, or with `KeeperGone` if the outcome is unknown. */
-  request(command: ChildCommand): Promise<Answer> {
-    if (!this.#keeper) return Promise.reject(new KeeperGone());
+  request(command: ChildCommand): Promise<KeeperReply> {
+    if (!this.#keeper) return Promise.reject(new KeeperDisconnected());
     return this.#keeper.request({ ...command, session: this.child.key });
   }
 
@@ -95,7 +95,7 @@ export class KeeperLink implements ChildListener {
       if (!record) return;
       const { keeper, exit } = record;
       const alive = keeper && !exit && (this.keepers.isConnectedTo(keeper.id) || isAlive(keeper));
-      if (alive && !isForeign(keeper, this.keepers.home)) void this.#attach(keeper.id);
+      if (alive && !isForeignKeeper(keeper, this.keepers.home)) void this.#attach(keeper.id);
       else this.#reportGone();
     });
   }
@@ -150,7 +150,7 @@ export class KeeperLink implements ChildListener {
       this.#listenTo(undefined);
       this.#unreachable = error instanceof KeeperUnreachable;
       // A refusal means that the keeper has no such child.
-      if (error instanceof Refusal || this.#unreachable) this.reportGone();
+      if (error instanceof KeeperRejection || this.#unreachable) this.reportGone();
       else setTimeout(() => this.recover(), RECONNECT_MS);
     }
   }
@@ -167,7 +167,7 @@ export class KeeperLink implements ChildListener {
   #lostReason(keeper: ProcessRecord['keeper']): LostReason {
     if (!keeper) return 'state_corrupt';
     if (keeper.boot !== undefined && keeper.boot !== bootId()) return 'rebooted';
-    if (isForeign(keeper, this.keepers.home)) return 'state_copied';
+    if (isForeignKeeper(keeper, this.keepers.home)) return 'state_copied';
     if (!isAlive(keeper)) return 'keeper_died';
     return this.#unreachable ? 'keeper_unreachable' : 'state_corrupt';
   }

@@ -3,17 +3,17 @@ import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { relative } from 'node:path';
-import type { Command, KeeperKind } from '../wire.js';
+import type { KeeperCommand, KeeperKind } from '../wire.js';
 import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { Layout } from '../../store/layout.js';
 import { readProcessRecord } from '../../store/process-record.js';
 import { steadyNow } from '../../system/clock.js';
 import { spawnDaemon } from '../../system/daemon.js';
-import { isShortage } from '../../system/files.js';
+import { isResourceShortage } from '../../system/files.js';
 import { entryPoint } from '../../system/installation.js';
 import { openFileLimit } from '../../system/open-file-limit.js';
-import { within } from '../../system/timers.js';
-import { KeeperConnection, KeeperGone } from './connection.js';
+import { waitAtMost } from '../../system/timers.js';
+import { KeeperConnection, KeeperDisconnected } from './connection.js';
 
 const START_MS = 20_000;
 
@@ -105,7 +105,10 @@ export class KeeperPool {
    */
   async spawn(
     kind: KeeperKind,
-    command: { directory: string } & Omit<Extract<Command, { type: 'spawn' }>, 'type' | 'folder'>,
+    command: { directory: string } & Omit<
+      Extract<KeeperCommand, { type: 'spawn' }>,
+      'type' | 'folder'
+    >,
     listenTo: (keeper: KeeperConnection | undefined) => void,
   ): Promise<void> {
     const { directory, ...rest } = command;
@@ -129,9 +132,9 @@ export class KeeperPool {
       try {
         return await this.#withRoom(kind, ask);
       } catch (error) {
-        if (error instanceof KeeperGone && readProcessRecord(directory)) return;
+        if (error instanceof KeeperDisconnected && readProcessRecord(directory)) return;
         const passing =
-          error instanceof KeeperGone ||
+          error instanceof KeeperDisconnected ||
           error instanceof KeeperEndedEarly ||
           codeOf(error) === 'keeper_full';
         if (!passing || attempt === SPAWN_ATTEMPTS) throw error;
@@ -169,13 +172,16 @@ export class KeeperPool {
     const args = [...NODE_FLAGS, entryPoint('keeper'), id, kind, build, `${this.#capacity(kind)}`];
     const { PATH, HOLDFAST_PLATFORM } = process.env;
     const ready = spawnDaemon(args, { cwd, log, env: { PATH, HOLDFAST_PLATFORM } });
-    const spoke = await within(START_MS, Promise.race([once(ready, 'data'), once(ready, 'close')]));
+    const spoke = await waitAtMost(
+      START_MS,
+      Promise.race([once(ready, 'data'), once(ready, 'close')]),
+    );
     ready.destroy();
     const failure = `A keeper could not be started. See ${log}.`;
     if (!spoke) throw new HoldfastError('internal', failure);
     if (!Buffer.isBuffer(spoke[0])) throw new KeeperEndedEarly('internal', failure);
     const keeper = await this.connect(id).catch((error: unknown) => {
-      throw isShortage(error) ? error : new KeeperEndedEarly('internal', failure);
+      throw isResourceShortage(error) ? error : new KeeperEndedEarly('internal', failure);
     });
     keeper.hello ??= { kind, build };
   }

@@ -1,8 +1,8 @@
 // A child's input on its way to the kernel: in order, bounded, and without spinning.
 import { codeOf } from '../../store/log-writer.js';
 import { PasteWindow, SAMPLE_MS, type LastInput } from './paste-window.js';
-import type { Spawned } from './spawned.js';
-import { Refusal } from '../wire.js';
+import type { SpawnedProcess } from './spawned-process.js';
+import { KeeperRejection } from '../wire.js';
 
 /** A full terminal or pipe is tried again after this long, doubling while nothing goes in. */
 const FIRST_RETRY_MS = 1;
@@ -46,7 +46,7 @@ export class InputQueue {
   #retryMs = FIRST_RETRY_MS;
 
   constructor(
-    private readonly child: Pick<Spawned, 'write' | 'closeInput'>,
+    private readonly child: Pick<SpawnedProcess, 'write' | 'closeInput'>,
     /** The child has closed its input, and what was queued is discarded. */
     private readonly onBroken: () => void,
   ) {}
@@ -56,10 +56,10 @@ export class InputQueue {
   }
 
   add(parts: Uint8Array[], eof: boolean, limit: number, enterReaders?: number[]): void {
-    if (this.closed) throw new Refusal('input_closed');
+    if (this.closed) throw new KeeperRejection('input_closed');
     const bytes = parts.reduce((sum, part) => sum + part.length, 0);
     if (this.#bytes + bytes > limit || this.#parts.length >= MAX_PARTS) {
-      throw new Refusal('queue_full', `${this.#bytes} bytes are queued`);
+      throw new KeeperRejection('queue_full', `${this.#bytes} bytes are queued`);
     }
     this.#bytes += bytes;
     // Copied, since each is a view that would keep a whole socket read alive.

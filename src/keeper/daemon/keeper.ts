@@ -2,22 +2,22 @@
 import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { isDiskFull, isShortage, messageOf, ProcessWriter } from '../../store/log-writer.js';
-import { endProcesses } from './abandoned.js';
-import { DiskGate } from './disk-gate.js';
-import { KeptChild } from './kept-child.js';
+import { killAbandonedProcesses } from './kill-abandoned.js';
+import { DiskBackpressure } from './disk-backpressure.js';
+import { ManagedChild } from './managed-child.js';
 import { peek } from './peek.js';
-import { Peer } from './peer.js';
-import { closePipes, makePipes, type StandardPipes } from './pipe-ends.js';
-import { spawnWithPipes } from './pipes.js';
-import { spawnWithPty } from './pty.js';
-import { hasTaskRoom, requireDescriptors } from './task-room.js';
+import { ShardConnection } from './shard-connection.js';
+import { closePipes, makePipes, type StandardPipes } from './make-pipes.js';
+import { spawnWithPipes } from './spawn-with-pipes.js';
+import { spawnWithPty } from './spawn-with-pty.js';
+import { canSpawnTasks, requireDescriptors } from './resource-checks.js';
 import {
   receiveFrames,
-  Refusal,
-  type Answer,
+  KeeperRejection,
+  type KeeperReply,
   type ChildReport,
   type KeeperKind,
-  type Request,
+  type KeeperRequest,
 } from '../wire.js';
 
 /** An empty keeper stays this long for a connected supervisor, so that the next start is quick. */
@@ -33,8 +33,8 @@ interface KeeperOptions {
   capacity: number;
 }
 
-function refusalOf(error: unknown): Answer['refusal'] {
-  if (error instanceof Refusal) return { code: error.code, message: error.message };
+function refusalOf(error: unknown): KeeperReply['refusal'] {
+  if (error instanceof KeeperRejection) return { code: error.code, message: error.message };
   const code = isDiskFull(error) ? 'storage_full' : isShortage(error) ? 'shortage' : 'spawn_failed';
   return { code, message: messageOf(error) };
 }
@@ -50,11 +50,11 @@ function withUmask<T>(umask: number | undefined, spawn: () => T): T {
 }
 
 export class Keeper {
-  readonly #children = new Map<string, KeptChild>();
+  readonly #children = new Map<string, ManagedChild>();
   /** The directories of the children's sessions, until a child is being ended for the loss of its own. */
   readonly #directories = new Map<string, { path: string; missing: boolean }>();
-  readonly #peers = new Set<Peer>();
-  readonly #gate = new DiskGate(() => {
+  readonly #peers = new Set<ShardConnection>();
+  readonly #gate = new DiskBackpressure(() => {
     for (const peer of this.#peers) peer.notify({ type: 'disk_full' });
   });
   /** Spawns, and the ending of abandoned children. */
@@ -70,12 +70,12 @@ export class Keeper {
   }
 
   accept(socket: Socket): void {
-    const peer = new Peer(socket);
+    const peer = new ShardConnection(socket);
     const { kind, build } = this.options;
     this.#peers.add(peer);
     peer.send({ kind, build });
     if (this.#gate.full) peer.notify({ type: 'disk_full' });
-    receiveFrames<Request>(socket, (request) => void this.#answer(peer, request));
+    receiveFrames<KeeperRequest>(socket, (request) => void this.#answer(peer, request));
     // A supervisor may die at any time; `close` follows.
     socket.on('error', () => {});
     socket.on('close', () => {
@@ -94,15 +94,15 @@ export class Keeper {
       if (!wasMissing || !directory.missing || !child) continue;
       this.#directories.delete(session);
       this.#busy++;
-      void endProcesses(session, child.report().pid).finally(() => {
+      void killAbandonedProcesses(session, child.report().pid).finally(() => {
         this.#busy--;
         this.#watchIdleness();
       });
     }
   }
 
-  async #answer(peer: Peer, request: Request): Promise<void> {
-    const answer: Answer = { type: 'answer', id: request.id };
+  async #answer(peer: ShardConnection, request: KeeperRequest): Promise<void> {
+    const answer: KeeperReply = { type: 'answer', id: request.id };
     try {
       if (request.type !== 'spawn') Object.assign(answer, this.#carryOut(peer, request));
       else answer.child = await this.#spawn(peer, request);
@@ -113,14 +113,14 @@ export class Keeper {
   }
 
   #carryOut(
-    peer: Peer,
-    request: Exclude<Request, { type: 'spawn' }>,
-  ): Pick<Answer, 'child' | 'peeked' | 'paused' | 'env' | 'shellReports'> | undefined {
+    peer: ShardConnection,
+    request: Exclude<KeeperRequest, { type: 'spawn' }>,
+  ): Pick<KeeperReply, 'child' | 'peeked' | 'paused' | 'env' | 'shellReports'> | undefined {
     const child = this.#children.get(request.session);
-    if (!child) throw new Refusal('not_running');
+    if (!child) throw new KeeperRejection('not_running');
     if (request.type === 'attach') child.peer = peer;
     // What a dead shard left in its socket must not act after its successor has taken stock.
-    if (child.peer !== peer) throw new Refusal('not_attached');
+    if (child.peer !== peer) throw new KeeperRejection('not_attached');
     switch (request.type) {
       case 'attach':
         return { child: child.report() };
@@ -153,15 +153,18 @@ export class Keeper {
       case 'signal':
         return void child.signal(request);
       default:
-        throw new Refusal('unknown_request');
+        throw new KeeperRejection('unknown_request');
     }
   }
 
-  async #spawn(peer: Peer, request: Extract<Request, { type: 'spawn' }>): Promise<ChildReport> {
+  async #spawn(
+    peer: ShardConnection,
+    request: Extract<KeeperRequest, { type: 'spawn' }>,
+  ): Promise<ChildReport> {
     const { id, kind, capacity } = this.options;
     const { session, folder: directory, program } = request;
-    if (this.#children.size + this.#busy >= capacity) throw new Refusal('keeper_full');
-    if (kind === 'pty' && !hasTaskRoom()) throw new Refusal('task_limit');
+    if (this.#children.size + this.#busy >= capacity) throw new KeeperRejection('keeper_full');
+    if (kind === 'pty' && !canSpawnTasks()) throw new KeeperRejection('task_limit');
     this.#busy++;
     clearTimeout(this.#idleTimer);
     let pipes: StandardPipes | undefined;
@@ -170,8 +173,8 @@ export class Keeper {
       requireDescriptors();
       // No await from here on: whoever finds the claim can attach to the child.
       const record = ProcessWriter.claim(directory, id);
-      if (!record) throw new Refusal('already_spawned');
-      const child = new KeptChild(
+      if (!record) throw new KeeperRejection('already_spawned');
+      const child = new ManagedChild(
         request,
         (onExit) =>
           withUmask(program.umask, () =>

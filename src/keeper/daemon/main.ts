@@ -4,7 +4,7 @@
 import { writeSync } from 'node:fs';
 import { closeInheritedDescriptors, syncNow } from '../../store/log-writer.js';
 import { Keeper } from './keeper.js';
-import { Listener } from './listener.js';
+import { ControlSocket } from './control-socket.js';
 
 /** How often it looks whether its socket and its sessions' directories are still there. */
 const CHECK_MS = 1000;
@@ -31,7 +31,7 @@ const keeper = new Keeper(
   },
 );
 
-const listener = new Listener(`./keepers/${id}`, (socket) => keeper.accept(socket));
+const listener = new ControlSocket(`./keepers/${id}`, (socket) => keeper.accept(socket));
 listener.listen(() => writeSync(1, 'ready\n'));
 
 const checks = setInterval(() => {

@@ -9,10 +9,18 @@ import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { AgentFacts } from '../../protocol/session.js';
 import { describeStop, isCutShort } from '../../protocol/stop-reasons.js';
 import { steadyNow } from '../../system/clock.js';
-import { asidesOf, asidesLines, asidesShape } from '../agent-asides.js';
-import { waitingAction, waitingLines, waitingOf } from '../agent-waiting.js';
-import { restated, type Report } from '../report.js';
-import { ACTS, LOOKS, maxBytes, sessionName, timeoutMs, tool, type ToolCall } from '../tool.js';
+import { collectExtras, extrasLines, extrasShape } from '../results/agent-extras.js';
+import { pendingAction, pendingActionLines, summarizeAction } from '../results/pending-actions.js';
+import { dataText, type ToolReport } from '../results/report.js';
+import {
+  DESTRUCTIVE,
+  READ_ONLY,
+  maxBytes,
+  sessionName,
+  timeoutMs,
+  tool,
+  type McpToolCall,
+} from '../tool.js';
 
 const session = sessionName;
 const prompt = z.string().min(1);
@@ -31,9 +39,9 @@ const output = {
     .describe('Of a completed turn. Only end_turn means that it simply finished.'),
   usage: usage.optional(),
   approvals: z
-    .array(waitingAction)
+    .array(pendingAction)
     .describe('The approvals, plans and questions that wait for a person.'),
-  ...asidesShape,
+  ...extrasShape,
 };
 
 const ENDINGS: Partial<Record<z.infer<typeof turnPhase>, string>> = {
@@ -51,11 +59,11 @@ function standingOf({ phase, stopReason }: TurnOutcome, facts: AgentFacts): stri
 }
 
 async function report(
-  call: ToolCall,
+  call: McpToolCall,
   agent: AgentHandle,
   turnId: string | undefined,
   args: { timeoutMs: number; maxBytes: number },
-): Promise<Report<z.input<z.ZodObject<typeof output>>>> {
+): Promise<ToolReport<z.input<z.ZodObject<typeof output>>>> {
   const { project, signal } = call;
   const told = project.told(agent);
   const deadline = steadyNow() + call.timeLeft(args.timeoutMs);
@@ -79,7 +87,7 @@ async function report(
   const { outcome, text: whole, truncated } = waited;
   const { kind, phase, message: failure, stopReason, usage, actions = [] } = outcome;
   const { lastSeq } = waited.session;
-  const asides = await asidesOf(call, agent, {
+  const asides = await collectExtras(call, agent, {
     after: told.seq,
     through: lastSeq,
     turnId: outcome.turnId,
@@ -98,18 +106,18 @@ async function report(
     actionIds: actions.map(({ actionId }) => actionId),
   });
   const name = project.nameOf(agent.facts);
-  const approvals = actions.map(waitingOf);
+  const approvals = actions.map(summarizeAction);
   const used = describeUsage(usage);
   return {
     lines: [
       (text.length < fresh.length || truncated) &&
         `the start is left out; "holdfast agent export ${agent.id}" has all of it`,
-      restated(text),
-      ...asidesLines(asides, agent.id),
-      ...waitingLines(approvals, agent.id),
+      dataText(text),
+      ...extrasLines(asides, agent.id),
+      ...pendingActionLines(approvals, agent.id),
       used,
       `${name}: ${standingOf(outcome, waited.session)}`,
-      restated(failure),
+      dataText(failure),
     ],
     data: {
       session: name,
@@ -123,7 +131,7 @@ async function report(
   };
 }
 
-async function onlyAgent(call: ToolCall): Promise<string> {
+async function onlyAgent(call: McpToolCall): Promise<string> {
   const { agents } = await call.project.client.call('agent.catalog', {}, call);
   const ids = agents.flatMap(({ agentId, installed }) => (installed ? agentId : []));
   if (ids[0] && ids.length === 1) return ids[0];
@@ -139,7 +147,7 @@ export const agentStart = tool({
   title: 'Start another coding agent',
   description:
     'Starts another coding agent with a prompt, and returns its answer so far. It sees none of your conversation. A person approves its commands and edits.',
-  annotations: ACTS,
+  annotations: DESTRUCTIVE,
   input: {
     session: sessionName.describe('A name for it'),
     agent: z.string().optional().describe('claude, codex, gemini, copilot, qwen, opencode...'),
@@ -175,7 +183,7 @@ export const agentStart = tool({
 export const agentPrompt = tool({
   title: 'Prompt an agent again',
   description: 'Gives a started agent its next prompt, and returns its answer so far.',
-  annotations: ACTS,
+  annotations: DESTRUCTIVE,
   input: { session, prompt, timeoutMs, maxBytes },
   output,
   async run(args, call) {
@@ -195,7 +203,7 @@ export const agentWait = tool({
   title: 'Wait for an agent',
   description:
     "Waits until an agent's turn ends or needs a person, and returns what it has said since.",
-  annotations: LOOKS,
+  annotations: READ_ONLY,
   input: { session, timeoutMs, maxBytes },
   output,
   run: async (args, call) =>
@@ -205,7 +213,7 @@ export const agentWait = tool({
 export const agentCancel = tool({
   title: "Cancel an agent's turn",
   description: "Stops an agent's turn. It takes further prompts until closed.",
-  annotations: { ...ACTS, openWorldHint: false },
+  annotations: { ...DESTRUCTIVE, openWorldHint: false },
   input: {
     session,
     turnId: z.string().optional(),

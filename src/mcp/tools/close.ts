@@ -1,13 +1,13 @@
 // The tool `close`: ends a session, and all that it started.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
-import { stateOf, stateShape } from '../news.js';
-import { ACTS, sessionName, tool } from '../tool.js';
+import { stateOf, stateShape } from '../results/session-update.js';
+import { DESTRUCTIVE, sessionName, tool } from '../tool.js';
 
 export const close = tool({
   title: 'Close a session',
   description: 'Ends a session and all its processes. Its output can still be read.',
-  annotations: { ...ACTS, idempotentHint: true, openWorldHint: false },
+  annotations: { ...DESTRUCTIVE, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionName,
     force: z.boolean().default(false).describe('Kill at once'),

@@ -7,20 +7,27 @@ import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { undoOf } from '../client-memory.js';
-import { environmentOf } from '../inheritance.js';
-import { fullScreen, newsShape, outcomeNote, shownLines, stateText, type Shown } from '../news.js';
-import { advised, runInTurn, type Ran } from '../queued-exec.js';
-import { restated, type Line, type Report } from '../report.js';
+import { createUndo } from '../project/client-memory.js';
+import { environmentOf } from '../shell/inheritance.js';
 import {
-  ACTS,
-  LONGEST_WAIT_MS,
+  fullScreenView,
+  updateShape,
+  outcomeNote,
+  outputViewLines,
+  stateText,
+  type OutputView,
+} from '../results/session-update.js';
+import { withToolAdvice, runQueued, type ExecRun } from '../shell/queued-exec.js';
+import { dataText, type ReportLine, type ToolReport } from '../results/report.js';
+import {
+  DESTRUCTIVE,
+  MAX_WAIT_MS,
   maxBytes,
   milliseconds,
   session,
   tool,
   until,
-  type ToolCall,
+  type McpToolCall,
 } from '../tool.js';
 
 const output = {
@@ -29,23 +36,23 @@ const output = {
   commandId: z.string(),
   status: z.enum(['finished', 'running', 'needs_input', 'stopped']),
   exitCode: z.number().optional(),
-  secret: newsShape.secret,
+  secret: updateShape.secret,
   output: z.string(),
   earlier: z
     .string()
     .optional()
     .describe('What the session printed between the last call and this command.'),
-  omitted: newsShape.omitted,
-  screen: newsShape.screen,
+  omitted: updateShape.omitted,
+  screen: updateShape.screen,
   cursor: z.number(),
   cwd: z.string(),
 };
 
 async function waitForLast(
-  call: ToolCall,
+  call: McpToolCall,
   name: string,
   params: SessionParams<'terminal.exec'> & { timeoutMs: number },
-): Promise<Ran> {
+): Promise<ExecRun> {
   // The last command is that of the calls ahead, which may not have begun it yet.
   const turn = call.project.memory.execQueues.join(name);
   await turn.comes(call.timeLeft(params.timeoutMs), call.signal).finally(turn.leave);
@@ -62,7 +69,7 @@ async function waitForLast(
   const result = await shell
     .exec({ ...params, commandId, from, timeoutMs: call.timeLeft(params.timeoutMs) }, call)
     .catch((error: unknown) => {
-      throw advised(error);
+      throw withToolAdvice(error);
     });
   return { shell, started: false, result };
 }
@@ -70,7 +77,7 @@ async function waitForLast(
 function statusNotes(
   { status, exitCode, durationMs, cwd, session: facts, outcome }: Result<'terminal.exec'>,
   asked: Condition[] | undefined,
-): Line[] {
+): ReportLine[] {
   const seconds = `${(durationMs / 1000).toFixed(1)} s`;
   const again = 'call exec with no command to go on waiting';
   if (status === 'stopped') return ['the job was suspended: exec "fg" resumes it'];
@@ -88,17 +95,17 @@ function statusNotes(
 }
 
 async function report(
-  call: ToolCall,
+  call: McpToolCall,
   args: { session: string; maxBytes: number; until?: Condition[] },
-  { shell, started, earlier, result }: Ran,
-): Promise<Report<z.input<z.ZodObject<typeof output>>>> {
+  { shell, started, earlier, result }: ExecRun,
+): Promise<ToolReport<z.input<z.ZodObject<typeof output>>>> {
   const { project } = call;
   const told = project.told(shell);
   const { commandId, status, exitCode, cwd, range } = result;
   const before = { ...told };
   const underWay = status === 'running' || status === 'needs_input';
-  const shown: Shown =
-    (underWay && (await fullScreen(call, shell, range.start, args.maxBytes))) || result;
+  const shown: OutputView =
+    (underWay && (await fullScreenView(call, shell, range.start, args.maxBytes))) || result;
   // The command's result matters more than either, and each has a fallback.
   const ignore = (): void => {};
   if (isFinished(result.session.lifecycle)) {
@@ -116,11 +123,11 @@ async function report(
     cancelled: false,
     asking: status === 'needs_input',
   });
-  call.ifCancelled(undoOf(told, before));
+  call.ifCancelled(createUndo(told, before));
   return {
     lines: [
-      restated(earlier && `[before this command]\n${earlier}\n[this command]`),
-      ...shownLines(shown),
+      dataText(earlier && `[before this command]\n${earlier}\n[this command]`),
+      ...outputViewLines(shown),
       ...statusNotes(result, args.until),
     ],
     data: {
@@ -138,7 +145,7 @@ export const exec = tool({
     'Runs a command in a lasting shell, started if needed; returns its output and exit code. Directory, variables and ' +
     'functions carry over. Returns early if it asks for input. If it is still running, call again with no command. ' +
     'Calls on one shell queue: name another session to run two at once. Use start for servers.',
-  annotations: ACTS,
+  annotations: DESTRUCTIVE,
   input: {
     command: z.string().optional(),
     session: session.describe(
@@ -148,7 +155,7 @@ export const exec = tool({
     timeoutMs: milliseconds
       .optional()
       .describe(
-        `Default ${DEFAULT_TIMEOUT_MS}, max ${LONGEST_WAIT_MS}. Nothing is killed when it passes`,
+        `Default ${DEFAULT_TIMEOUT_MS}, max ${MAX_WAIT_MS}. Nothing is killed when it passes`,
       ),
     until: until.describe('Return early at any of these'),
     stdin: z.enum(['terminal', 'null']).optional(),
@@ -165,6 +172,6 @@ export const exec = tool({
       return report(call, args, await waitForLast(call, name, { ...common, timeoutMs }));
     const request = { ...common, command, stdin, cwd, subshell, nested };
     const timing = { timeoutMs, chosen: args.timeoutMs !== undefined };
-    return runInTurn(call, name, request, timing, (ran) => report(call, args, ran));
+    return runQueued(call, name, request, timing, (ran) => report(call, args, ran));
   },
 });

@@ -1,9 +1,9 @@
 // The tool `list`: the project's sessions, and what each is doing.
 import * as z from 'zod';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
-import { stateOf, stateShape, stateText } from '../news.js';
-import { restated } from '../report.js';
-import { LOOKS, tool } from '../tool.js';
+import { stateOf, stateShape, stateText } from '../results/session-update.js';
+import { dataText } from '../results/report.js';
+import { READ_ONLY, tool } from '../tool.js';
 
 const MAX_LISTED = 50;
 
@@ -11,7 +11,7 @@ export const list = tool({
   title: 'List sessions',
   description:
     "Lists the project's sessions, also from earlier conversations, and what each is doing.",
-  annotations: LOOKS,
+  annotations: READ_ONLY,
   input: {
     all: z.boolean().default(false).describe("Also other projects'"),
   },
@@ -49,7 +49,7 @@ export const list = tool({
     return {
       lines: [
         ...rows.map((row) =>
-          restated(`${row.session}: ${JSON.stringify(row.command)}; ${row.status}`),
+          dataText(`${row.session}: ${JSON.stringify(row.command)}; ${row.status}`),
         ),
         rows.length === 0 && 'no sessions',
         page.nextPage && `only the newest ${MAX_LISTED}`,

@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { monitorDefinition, monitorFacts } from '../../protocol/monitor.js';
-import { restated } from '../report.js';
-import { ACTS, session, tool } from '../tool.js';
+import { dataText } from '../results/report.js';
+import { DESTRUCTIVE, session, tool } from '../tool.js';
 
 const { condition, notify, lifetime, checkIntervalMs } = monitorDefinition.shape;
 
@@ -12,7 +12,7 @@ export const monitor = tool({
   description:
     'Sets a standing condition on a session, watched from now on. wait returns its events.',
   // A custom probe runs a command.
-  annotations: ACTS,
+  annotations: DESTRUCTIVE,
   input: {
     session,
     action: z.enum(['add', 'update', 'pause', 'resume', 'remove', 'list']).default('add'),
@@ -46,7 +46,7 @@ export const monitor = tool({
       lines: [
         action === 'add' && `added ${changed?.monitorId}: wait on "${name}" returns its events`,
         ...listed.map((row) =>
-          restated(`${row.monitorId}: ${row.condition}; ${row.state}, ${row.matches} matches`),
+          dataText(`${row.monitorId}: ${row.condition}; ${row.state}, ${row.matches} matches`),
         ),
         listed.length === 0 && 'no monitors',
       ],

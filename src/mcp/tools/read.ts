@@ -1,15 +1,15 @@
 // The tool `read`: a page of output, by default what the client has not been shown.
 import * as z from 'zod';
-import { undoOf } from '../client-memory.js';
-import { stateOf, stateShape, stateText } from '../news.js';
-import { restated } from '../report.js';
-import { LOOKS, maxBytes, session, tool } from '../tool.js';
+import { createUndo } from '../project/client-memory.js';
+import { stateOf, stateShape, stateText } from '../results/session-update.js';
+import { dataText } from '../results/report.js';
+import { READ_ONLY, maxBytes, session, tool } from '../tool.js';
 
 export const read = tool({
   title: "Read a session's output",
   description:
     'Returns output that no call has returned yet, or from cursor (0 is the start), or the last tailLines. It does not wait.',
-  annotations: LOOKS,
+  annotations: READ_ONLY,
   input: {
     session,
     cursor: z.number().int().min(0).optional(),
@@ -45,7 +45,7 @@ export const read = tool({
     if (tailLines || from <= told.cursor) told.cursor = Math.max(told.cursor, cursor);
     if (stderrRange) told.stderrCursor = stderrPartial ? facts.stderrCursor : stderrRange.end;
     told.asking = facts.activity.state === 'needs_input';
-    call.ifCancelled(undoOf(told, before));
+    call.ifCancelled(createUndo(told, before));
     const output = text + partial + stderrPartial;
     const rest = facts.cursor - cursor + (facts.stderrCursor ?? 0) - (told.stderrCursor ?? 0);
     const more = rest > 0;
@@ -54,7 +54,7 @@ export const read = tool({
         gap && `... ${gap.end - gap.start} bytes are no longer kept ...`,
         skipped !== undefined &&
           `${range.start - skipped} bytes before this were never returned: read with cursor ${skipped}`,
-        restated(output),
+        dataText(output),
         !output && !more && 'no new output',
         !output && !more && cursor > 0 && 'tailLines shows the last',
         more && `${rest} more bytes: read with cursor ${cursor}`,

@@ -1,9 +1,9 @@
 // The tool `screen`: what a terminal shows now.
 import * as z from 'zod';
-import { stateOf, stateShape, stateText } from '../news.js';
-import { restated } from '../report.js';
-import { shownScreen } from '../shown-screen.js';
-import { LOOKS, session, tool } from '../tool.js';
+import { stateOf, stateShape, stateText } from '../results/session-update.js';
+import { dataText } from '../results/report.js';
+import { renderScreen } from '../results/render-screen.js';
+import { READ_ONLY, session, tool } from '../tool.js';
 
 const MAX_LENGTH = 32 << 10;
 
@@ -11,7 +11,7 @@ export const screen = tool({
   title: "Look at a session's screen",
   description:
     'Returns what the terminal shows, with highlighted text in «». For vim, top, menus and other full-screen programs.',
-  annotations: LOOKS,
+  annotations: READ_ONLY,
   input: {
     session,
     scrollback: z.number().int().min(0).max(1000).default(0).describe('Rows from above the screen'),
@@ -24,7 +24,7 @@ export const screen = tool({
   },
   async run({ session: name, scrollback }, call) {
     const handle = await call.project.get(name, call.signal);
-    const { text, legend, cursor, rows, cols, exact, modes, offset } = await shownScreen(
+    const { text, legend, cursor, rows, cols, exact, modes, offset } = await renderScreen(
       call,
       handle,
       scrollback,
@@ -37,7 +37,7 @@ export const screen = tool({
     const [row, col] = [cursor.row + 1, cursor.col + 1];
     return {
       lines: [
-        restated(shown),
+        dataText(shown),
         legend,
         shown.includes('__holdfast') &&
           'a line with __holdfast in it is how exec ran the command under it',

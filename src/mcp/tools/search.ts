@@ -1,8 +1,8 @@
 // The tool `search`: the lines of output that hold a pattern.
 import * as z from 'zod';
-import { searchMatch, type SearchMatch } from '../../protocol/insight-methods.js';
-import { restated } from '../report.js';
-import { LOOKS, maxBytes, session, tool } from '../tool.js';
+import { searchMatch, type SearchMatch } from '../../protocol/inspection-methods.js';
+import { dataText } from '../results/report.js';
+import { READ_ONLY, maxBytes, session, tool } from '../tool.js';
 
 function matchText({ line, cursor, before = [], after = [] }: SearchMatch): string {
   return [
@@ -15,7 +15,7 @@ function matchText({ line, cursor, before = [], after = [] }: SearchMatch): stri
 export const search = tool({
   title: "Search a session's output",
   description: "Finds lines in all of a session's output. Each has a cursor for read.",
-  annotations: LOOKS,
+  annotations: READ_ONLY,
   input: {
     session,
     pattern: z.string().min(1),
@@ -52,7 +52,7 @@ export const search = tool({
     return {
       lines: [
         evicted && 'the oldest output is no longer kept',
-        restated(matches.map(matchText).join(params.context ? '\n--\n' : '\n')) ?? 'no match',
+        dataText(matches.map(matchText).join(params.context ? '\n--\n' : '\n')) ?? 'no match',
         nextFrom !== undefined && `there may be more: search with from ${nextFrom}`,
       ],
       data: { matches, nextFrom },

@@ -1,16 +1,16 @@
 // The tool `send`: types in a session, and gives what follows.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
-import { writesOf } from '../../protocol/own-tools.js';
-import { newsOf, newsShape, outcomeNote } from '../news.js';
-import { settle } from '../settle.js';
-import { ACTS, maxBytes, session, timeoutMs, tool, until } from '../tool.js';
+import { sendToolWrites } from '../../protocol/own-tools.js';
+import { collectUpdate, updateShape, outcomeNote } from '../results/session-update.js';
+import { waitForReaction } from '../shell/wait-for-reaction.js';
+import { DESTRUCTIVE, maxBytes, session, timeoutMs, tool, until } from '../tool.js';
 
 export const send = tool({
   title: 'Type in a session',
   description:
     'Types in a running program (a prompt, a REPL, vim), waits for it to react or for until, and returns its new output or screen.',
-  annotations: ACTS,
+  annotations: DESTRUCTIVE,
   input: {
     session,
     text: z.string().optional(),
@@ -34,9 +34,9 @@ export const send = tool({
     timeoutMs,
     maxBytes,
   },
-  output: { ...newsShape, timedOut: z.boolean() },
+  output: { ...updateShape, timedOut: z.boolean() },
   async run({ session: name, ...args }, call) {
-    const writes = writesOf(args);
+    const writes = sendToolWrites(args);
     if (writes.length === 0)
       throw new HoldfastError('invalid_request', 'Give text, keys or enter.');
     const handle = await call.project.get(name, call.signal);
@@ -46,8 +46,8 @@ export const send = tool({
     const outcome =
       args.until &&
       (await handle.wait(args.until, { from, timeoutMs: waitMs, signal: call.signal }));
-    if (!outcome) await settle(handle, waitMs, call.signal);
-    const { lines, data } = await newsOf(call, handle, args.maxBytes);
+    if (!outcome) await waitForReaction(handle, waitMs, call.signal);
+    const { lines, data } = await collectUpdate(call, handle, args.maxBytes);
     return {
       lines: [...lines, outcomeNote(outcome, args.until)],
       data: { ...data, timedOut: outcome?.kind === 'timeout' },

@@ -4,13 +4,13 @@ import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { SIGNAL_NAMES, type SignalName } from '../../protocol/signals.js';
-import { newsOf, newsShape } from '../news.js';
-import { settle } from '../settle.js';
-import { ACTS, maxBytes, session, tool, type ToolCall } from '../tool.js';
+import { collectUpdate, updateShape } from '../results/session-update.js';
+import { waitForReaction } from '../shell/wait-for-reaction.js';
+import { DESTRUCTIVE, maxBytes, session, tool, type McpToolCall } from '../tool.js';
 
 /** Returns false if nothing is running. The command may have ended a moment ago, and its shell is not meant. */
 async function signalJob(
-  call: ToolCall,
+  call: McpToolCall,
   handle: TerminalHandle,
   name: SignalName,
 ): Promise<boolean> {
@@ -32,14 +32,14 @@ export const signal = tool({
   title: 'Interrupt or signal a job',
   description:
     "Signals a session's foreground job, never its shell, and returns what follows. interrupt is Ctrl-C; if ignored, try terminate, kill, then close.",
-  annotations: { ...ACTS, openWorldHint: false },
+  annotations: { ...DESTRUCTIVE, openWorldHint: false },
   input: { session, signal: z.enum(SIGNAL_NAMES).default('interrupt'), maxBytes },
-  output: newsShape,
+  output: updateShape,
   async run(args, call) {
     const handle = await call.project.get(args.session, call.signal);
     const signalled = await signalJob(call, handle, args.signal);
     if (!signalled) call.note('nothing is running, so no job was signalled');
-    await settle(handle, call.timeLeft(), call.signal);
-    return newsOf(call, handle, args.maxBytes);
+    await waitForReaction(handle, call.timeLeft(), call.signal);
+    return collectUpdate(call, handle, args.maxBytes);
   },
 });

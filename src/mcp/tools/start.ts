@@ -5,16 +5,24 @@ import type { Condition } from '../../protocol/conditions.js';
 import { codeOf } from '../../protocol/errors.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { steadyNow } from '../../system/clock.js';
-import { inOwnEnvironment } from '../inheritance.js';
-import { newsOf, newsShape, outcomeNote } from '../news.js';
-import { ACTS, maxBytes, sessionName, timeoutMs, tool, until, type ToolCall } from '../tool.js';
+import { inheritFromOwnShell } from '../shell/inheritance.js';
+import { collectUpdate, updateShape, outcomeNote } from '../results/session-update.js';
+import {
+  DESTRUCTIVE,
+  maxBytes,
+  sessionName,
+  timeoutMs,
+  tool,
+  until,
+  type McpToolCall,
+} from '../tool.js';
 
 /** With nothing to wait for, it stays long enough to show a program that fails at once. */
 const FIRST_LOOK_MS = 1500;
 
 /** A port that is open the moment the program starts is likely another's, and the program about to fail. */
 async function portOpenAlready(
-  { signal }: ToolCall,
+  { signal }: McpToolCall,
   session: TerminalHandle,
   asked: Condition[] = [],
 ): Promise<number | undefined> {
@@ -29,7 +37,7 @@ export const start = tool({
   description:
     "Starts a server, watcher or REPL in a new session, in your shell's present directory and environment, and returns its " +
     'first output. It runs until it ends or is closed. With no command it starts a shell. Use until to wait for a port or a line.',
-  annotations: ACTS,
+  annotations: DESTRUCTIVE,
   input: {
     session: sessionName.describe('A name for it'),
     command: z.string().optional(),
@@ -43,14 +51,14 @@ export const start = tool({
     timeoutMs,
     maxBytes,
   },
-  output: { ...newsShape, sessionId: z.string(), cwd: z.string(), timedOut: z.boolean() },
+  output: { ...updateShape, sessionId: z.string(), cwd: z.string(), timedOut: z.boolean() },
   async run(
     { session: name, until: asked, timeoutMs: givenMs, maxBytes: budget, ...params },
     call,
   ) {
     const { project, signal } = call;
     const preparedFrom = steadyNow();
-    const { params: placed, inheritedCwd, note } = await inOwnEnvironment(call, params, budget);
+    const { params: placed, inheritedCwd, note } = await inheritFromOwnShell(call, params, budget);
     // Slow start-up files take none of the time that was meant for the program.
     const askedMs = givenMs + (steadyNow() - preparedFrom);
     // The conditions go with the start, which refuses a bad one before anything runs.
@@ -73,7 +81,7 @@ export const start = tool({
       from: 0,
       signal,
     });
-    const { lines, data } = await newsOf(call, session, budget);
+    const { lines, data } = await collectUpdate(call, session, budget);
     const { cwd } = session.facts;
     return {
       lines: [

@@ -5,15 +5,23 @@ import type { Condition, Outcome } from '../../protocol/conditions.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { monitorEvent, type MonitorEvent } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
-import { newsOf, newsShape, outcomeNote } from '../news.js';
-import type { Line } from '../report.js';
-import { LOOKS, maxBytes, sessionName, timeoutMs, tool, until, type ToolCall } from '../tool.js';
+import { collectUpdate, updateShape, outcomeNote } from '../results/session-update.js';
+import type { ReportLine } from '../results/report.js';
+import {
+  READ_ONLY,
+  maxBytes,
+  sessionName,
+  timeoutMs,
+  tool,
+  until,
+  type McpToolCall,
+} from '../tool.js';
 
 const MAX_EVENTS = 50;
 
 /** Gives nothing if the session is closed first. */
 async function nextQuestion(
-  { signal }: ToolCall,
+  { signal }: McpToolCall,
   session: TerminalHandle,
 ): Promise<Outcome | undefined> {
   for await (const event of session.events({ after: session.facts.lastSeq, signal })) {
@@ -25,7 +33,7 @@ async function nextQuestion(
 
 /** What was asked for, or the end of a command, or a question: after those, waiting on is no use. */
 async function untilWoken(
-  call: ToolCall,
+  call: McpToolCall,
   session: TerminalHandle,
   asked: Condition[],
   timeoutMs: number,
@@ -58,7 +66,7 @@ async function untilWoken(
 
 /** Gives nothing if a monitor's event came first. */
 async function waitOn(
-  call: ToolCall,
+  call: McpToolCall,
   session: TerminalHandle,
   asked: Condition[] | undefined,
   timeoutMs: number,
@@ -77,7 +85,7 @@ async function waitOn(
 
 /** Says so if a pattern that was waited for in vain is in output that was returned before. */
 async function earlierMatch(
-  { signal }: ToolCall,
+  { signal }: McpToolCall,
   session: TerminalHandle,
   asked: Condition[] = [],
 ): Promise<string | undefined> {
@@ -93,9 +101,9 @@ async function earlierMatch(
 }
 
 async function takeEvents(
-  call: ToolCall,
+  call: McpToolCall,
   session: TerminalHandle,
-): Promise<{ events: MonitorEvent[]; notes: Line[] }> {
+): Promise<{ events: MonitorEvent[]; notes: ReportLine[] }> {
   if (!session.facts.nextActions.includes('terminal.inspect')) return { events: [], notes: [] };
   const { events, monitors, eventGapThrough, nextEventId } = await session.call(
     'terminal.inspect',
@@ -127,7 +135,7 @@ export const wait = tool({
   title: 'Wait for sessions',
   description:
     'Waits until any of the sessions meets until, has a monitor event, ends its command or asks for input, and returns its new output.',
-  annotations: LOOKS,
+  annotations: READ_ONLY,
   input: {
     sessions: z.array(sessionName).min(1).max(16).optional(),
     session: sessionName.optional().describe(`Default ${DEFAULT_SESSION}`),
@@ -140,7 +148,7 @@ export const wait = tool({
   output: {
     timedOut: z.boolean(),
     sessions: z
-      .array(z.object({ ...newsShape, events: z.array(monitorEvent) }))
+      .array(z.object({ ...updateShape, events: z.array(monitorEvent) }))
       .describe('The one that woke the call, or all if the time passed.'),
   },
   async run(args, call) {
@@ -168,7 +176,7 @@ export const wait = tool({
     const reports = await Promise.all(
       told.map(async (session) => {
         const taken = await takeEvents(call, session);
-        const { lines, data } = await newsOf(call, session, budget);
+        const { lines, data } = await collectUpdate(call, session, budget);
         return {
           lines: [
             ...lines,

@@ -1,6 +1,6 @@
 // Publishes a session's events from its journal, and replicates them and the session's facts to
 // JetStream. Commands never wait for this.
-import { eventMessage, MAX_EVENTS_IN_FLIGHT, storeEvent } from '../../bus/event-copies.js';
+import { eventMessage, MAX_EVENTS_IN_FLIGHT, storeEvent } from '../../bus/event-replica.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import { Notifier } from '../../system/timers.js';
 import type { SessionServices } from '../session-services.js';

@@ -1,7 +1,7 @@
 // Reconciles a session after its node learns that the cluster had forgotten it. The cluster has
 // already told clients that the session is lost, so the node ends it and adopts the cluster's events.
-import { eraseContradictions } from '../../bus/event-copies.js';
-import type { Gone } from '../../bus/session-registry.js';
+import { eraseConflictingEvents } from '../../bus/event-replica.js';
+import type { ForgottenSessionState } from '../../bus/session-registry.js';
 import type { SessionEvent, SessionFacts } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
 import { newId } from '../../system/new-id.js';
@@ -23,14 +23,14 @@ async function reclaimRecord(
   store: SessionStore,
   { sessionRegistry, nodeId, jetStream }: RejoinServices,
   session: ReplicatedSession,
-): Promise<Gone | undefined> {
+): Promise<ForgottenSessionState | undefined> {
   for (;;) {
     const { value, revision } = await sessionRegistry.get(store.owner, store.id);
     const gone = value?.gone && { ...value.gone, reclaimed: true };
     if (gone?.deleted) return gone;
     const record = { ...(gone && value ? value : session.facts()), nodeId, gone };
     if (!(await sessionRegistry.put(record, revision))) continue;
-    if (gone) await eraseContradictions(jetStream, record, gone.events);
+    if (gone) await eraseConflictingEvents(jetStream, record, gone.events);
     return gone;
   }
 }

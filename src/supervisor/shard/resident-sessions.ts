@@ -9,7 +9,7 @@ import type { SessionHost } from '../../session/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
 import type { Session } from '../../session/session.js';
 import type { SessionKey } from '../../store/layout.js';
-import type { IndexEntry } from '../shard-contract.js';
+import type { IndexEntry } from './shard-contract.js';
 import { readSummary, removeSummary, writeSummary } from './summary.js';
 
 /** A finished session is unloaded after one to two of these without a call. */
@@ -68,7 +68,7 @@ export class ResidentSessions {
     const resident = this.all.get(sessionId);
     if (!resident) return undefined;
     if (!resident.session) this.#load(resident);
-    this.used(sessionId);
+    this.markUsed(sessionId);
     return resident.session;
   }
 
@@ -78,14 +78,14 @@ export class ResidentSessions {
     throw sessionNotFound(sessionId);
   }
 
-  used(sessionId: string): void {
+  markUsed(sessionId: string): void {
     const resident = this.all.get(sessionId);
     if (!resident?.session?.finished) return;
     this.#lingering.set(resident, true);
     this.#timer ??= setTimeout(() => this.#unloadIdle(), UNLOAD_MS);
   }
 
-  unloadIfResting(sessionId: string): void {
+  unloadIfIdle(sessionId: string): void {
     const resident = this.all.get(sessionId);
     const session = resident?.session;
     // One without a journal has nothing to be loaded from again.
@@ -118,7 +118,7 @@ export class ResidentSessions {
       if (index % UNLOADS_PER_TURN === UNLOADS_PER_TURN - 1) await yieldTurn();
       const used = this.#lingering.get(resident);
       if (used) this.#lingering.set(resident, false);
-      else if (used === false) this.unloadIfResting(resident.sessionId);
+      else if (used === false) this.unloadIfIdle(resident.sessionId);
     }
     this.#timer =
       this.#lingering.size > 0 ? setTimeout(() => this.#unloadIdle(), UNLOAD_MS) : undefined;

@@ -1,5 +1,5 @@
 // Which of a shard's sessions are an agent's tasks. It closes them when their parent is closing or gone.
-import type { Child, Family } from '../../agent/agent-host.js';
+import type { ChildSummary, Family } from '../../agent/agent-host.js';
 import { AgentSession } from '../../agent/agent-session.js';
 import { Responder } from '../../bus/commands.js';
 import type { Settings } from '../../config/settings.js';
@@ -13,9 +13,9 @@ import type { HandledMethod } from '../../session/handler.js';
 import type { Session } from '../../session/session.js';
 import type { CreationKey } from '../../store/description.js';
 import { steadyNow } from '../../system/clock.js';
-import { checkCall } from '../check-call.js';
-import type { PortCalls } from '../port-calls.js';
-import type { IndexEntry, NodeProcedures } from '../shard-contract.js';
+import { checkCall } from '../routing/check-call.js';
+import type { PortCalls } from './port-calls.js';
+import type { IndexEntry, MainThreadProcedures } from './shard-contract.js';
 import type { ResidentSessions } from './resident-sessions.js';
 
 const MAX_REPLY_BYTES = 1 << 20;
@@ -27,17 +27,17 @@ const HASTE_MS = 100;
 export class ShardFamily implements Family {
   complete = false;
   /** By parent. */
-  readonly #children = new Map<string, Map<string, Child>>();
+  readonly #children = new Map<string, Map<string, ChildSummary>>();
   readonly #expected = new Set<{ parentId: string; hash: string }>();
   readonly #due = new Set<string>();
 
   constructor(
     private readonly sessions: ResidentSessions,
-    private readonly main: PortCalls<NodeProcedures>,
+    private readonly main: PortCalls<MainThreadProcedures>,
     private readonly settings: Settings,
   ) {}
 
-  childrenOf(parentId: string): Child[] {
+  childrenOf(parentId: string): ChildSummary[] {
     return [...(this.#children.get(parentId)?.values() ?? [])].sort(
       (a, b) => b.createdAt - a.createdAt,
     );
@@ -97,7 +97,7 @@ export class ShardFamily implements Family {
   note({ sessionId, parentId, kind, name, lifecycle, createdAt, key }: IndexEntry): void {
     if (this.#children.has(sessionId)) this.#reviewSoon(sessionId);
     if (parentId === undefined) return;
-    const siblings = this.#children.get(parentId) ?? new Map<string, Child>();
+    const siblings = this.#children.get(parentId) ?? new Map<string, ChildSummary>();
     if (siblings.get(sessionId)?.lifecycle !== lifecycle) this.#reviewSoon(parentId);
     this.#children.set(
       parentId,
@@ -116,7 +116,7 @@ export class ShardFamily implements Family {
     this.complete = true;
     for (const parentId of this.#children.keys()) this.#reviewSoon(parentId);
     for (const session of this.sessions.loaded)
-      if (session instanceof AgentSession) session.review();
+      if (session instanceof AgentSession) session.reconcileWorkers();
   }
 
   /** Not at once, since the session that has changed is in the middle of that. */
@@ -132,7 +132,7 @@ export class ShardFamily implements Family {
   #review(parentId: string): void {
     // One that is not loaded is finished.
     const parent = this.sessions.all.get(parentId)?.session;
-    if (parent instanceof AgentSession) parent.review();
+    if (parent instanceof AgentSession) parent.reconcileWorkers();
     if (
       parent &&
       (parent.replicator.needsRejoin || (!parent.finished && parent.chart.teardown === 'idle'))

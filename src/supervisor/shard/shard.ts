@@ -6,9 +6,14 @@ import { AgentSession } from '../../agent/agent-session.js';
 import { actionsOf } from '../../agent/handlers/turns.js';
 import { createAgent } from '../../agent/open-agent.js';
 import { ProcessSlots } from '../../agent/process/slots.js';
-import { CommandBus, type Incoming, type ReplyTo, type Responder } from '../../bus/commands.js';
+import {
+  CommandBus,
+  type IncomingRequest,
+  type ReplyTo,
+  type Responder,
+} from '../../bus/commands.js';
 import type { NatsConnection } from '../../bus/connection.js';
-import { LONG_AGO, requireInTime, timeLeft, type Deadline } from '../../bus/deadline.js';
+import { EXPIRED_DEADLINE, requireInTime, timeLeft, type Deadline } from '../../bus/deadline.js';
 import { SessionRegistry } from '../../bus/session-registry.js';
 import { causeOf, JetStream } from '../../bus/jetstream.js';
 import { LiveOutput } from '../../bus/live-output.js';
@@ -33,23 +38,23 @@ import { Layout } from '../../store/layout.js';
 import { steadyNow } from '../../system/clock.js';
 import { createLogger, type Logger } from '../../system/logger.js';
 import { newId } from '../../system/new-id.js';
-import type { Pinned } from '../../workspace/extensions/settings.js';
-import { checkCall, checkDeadline } from '../check-call.js';
-import { toProtocolError } from '../protocol-error.js';
-import { PortCalls } from '../port-calls.js';
+import type { PinnedExtension } from '../../workspace/extensions/settings.js';
+import { checkCall, checkDeadline } from '../routing/check-call.js';
+import { toProtocolError } from '../routing/protocol-error.js';
+import { PortCalls } from './port-calls.js';
 import {
   shardOf,
   type IndexEntry,
-  type NodeProcedures,
+  type MainThreadProcedures,
   type RoutedCall,
   type ShardProcedures,
   type ShardTask,
-} from '../shard-contract.js';
-import type { ShardVitals } from '../shard-vitals.js';
-import { WaitingCalls } from '../waiting-calls.js';
-import { copyAll, copyLoaded } from './copy-all.js';
+} from './shard-contract.js';
+import type { ShardVitals } from './shard-vitals.js';
+import { AbortableCalls } from '../routing/abortable-calls.js';
+import { copyAll, copyLoaded } from './shard-replication.js';
 import { eraseSession } from './erase-session.js';
-import { entryOf } from './index-entry.js';
+import { entryOf } from './describe-session.js';
 import { ResidentSessions } from './resident-sessions.js';
 import { ShardFamily } from './shard-family.js';
 
@@ -83,12 +88,12 @@ export class Shard implements AgentHost, ShardProcedures {
   readonly slots: ProcessSlots;
   readonly workspaces: AgentHost['workspaces'];
   epoch?: Epoch;
-  #vouchedUntil = LONG_AGO;
+  #vouchedUntil = EXPIRED_DEADLINE;
   #copyRound = 0;
   readonly #bus: CommandBus;
-  readonly #main: PortCalls<NodeProcedures>;
+  readonly #main: PortCalls<MainThreadProcedures>;
   readonly #sessions: ResidentSessions;
-  readonly #waiting = new WaitingCalls();
+  readonly #waiting = new AbortableCalls();
   /** For each unfinished session, the function that leaves its direct path. */
   readonly #listening = new Map<string, () => void>();
   readonly #erasing = new WeakMap<Session, Promise<void>>();
@@ -111,15 +116,15 @@ export class Shard implements AgentHost, ShardProcedures {
     this.log = createLogger(`shard-${task.index}`, settings.logLevel);
     this.disk = new DiskReserve(this.layout, task.diskFlag);
     this.keepers = new KeeperPool(this.layout, settings['supervisor.keeperSessions'], () =>
-      this.disk.free(),
+      this.disk.release(),
     );
     this.live = new LiveOutput(connections.output);
     this.jetStream = new JetStream(connections.copies);
     this.sessionRegistry = new SessionRegistry(this.jetStream);
     this.#bus = new CommandBus(task.instance, connections.commands, connections.bulk);
     this.slots = new ProcessSlots(task.agentSlots, task.index, settings);
-    this.#sessions = new ResidentSessions(this, task.setAside);
-    this.workspaces = this.#main = new PortCalls<NodeProcedures>(task.port);
+    this.#sessions = new ResidentSessions(this, task.quarantined);
+    this.workspaces = this.#main = new PortCalls<MainThreadProcedures>(task.port);
     this.family = new ShardFamily(this.#sessions, this.#main, settings);
     this.#main.serve<ShardProcedures>(this, (error) => this.toError(error));
   }
@@ -149,17 +154,17 @@ export class Shard implements AgentHost, ShardProcedures {
         unsettled.push(session.link.whenSettled(ATTACH_MS));
       // An unhandled rejection would end the thread before they are all awaited.
       unsettled.at(-1)?.catch(() => {});
-      this.#sessions.unloadIfResting(key.sessionId);
+      this.#sessions.unloadIfIdle(key.sessionId);
     }
     await Promise.allSettled(unsettled);
     await this.#bus.flush();
-    this.slots.begin();
+    this.slots.start();
     this.#main.tell('ready', [...(this.#entries?.values() ?? [])]);
     this.#entries = undefined;
     this.family.begin();
   }
 
-  async create(creation: Creation, pinned: Pinned[], deadline?: Deadline): Promise<void> {
+  async create(creation: Creation, pinned: PinnedExtension[], deadline?: Deadline): Promise<void> {
     requireInTime(deadline);
     if (creation.method === 'agent.create')
       return this.#sessions.add(creation, await createAgent(this, creation, pinned));
@@ -217,7 +222,7 @@ export class Shard implements AgentHost, ShardProcedures {
     const wasLoaded = this.#sessions.all.get(sessionId)?.session !== undefined;
     const session = this.#sessions.find(sessionId);
     if (session instanceof TerminalSession) session.output.trim(bytes);
-    if (!wasLoaded) this.#sessions.unloadIfResting(sessionId);
+    if (!wasLoaded) this.#sessions.unloadIfIdle(sessionId);
   }
 
   async expire(sessionId: string): Promise<void> {
@@ -234,7 +239,7 @@ export class Shard implements AgentHost, ShardProcedures {
     this.#copyAll();
   }
 
-  vouch(until: Deadline): void {
+  setPublishLease(until: Deadline): void {
     const lapsed = !this.holdsPublishLease;
     this.#vouchedUntil = until;
     if (lapsed) this.#copyAll();
@@ -242,11 +247,11 @@ export class Shard implements AgentHost, ShardProcedures {
 
   async flush(): Promise<void> {
     await copyLoaded(this.#sessions);
-    for (const { id } of this.#sessions.loaded) this.#sessions.unloadIfResting(id);
+    for (const { id } of this.#sessions.loaded) this.#sessions.unloadIfIdle(id);
   }
 
   onReplicationError(error: unknown): void {
-    if (this.epoch !== undefined) this.#main.tell('copyFailed', causeOf(error));
+    if (this.epoch !== undefined) this.#main.tell('replicationFailed', causeOf(error));
     this.epoch = undefined;
   }
 
@@ -259,11 +264,11 @@ export class Shard implements AgentHost, ShardProcedures {
     if (finished) {
       this.#listening.get(id)?.();
       this.#listening.delete(id);
-      this.#sessions.used(id);
+      this.#sessions.markUsed(id);
     } else if (!this.#listening.has(id)) {
-      const onRequest = (request: Incoming): void => this.#takeDirect(id, request);
+      const onRequest = (request: IncomingRequest): void => this.#takeDirect(id, request);
       this.#listening.set(id, this.#bus.listenAsSession(owner, id, onRequest));
-      if (this.#entries && session instanceof TerminalSession) session.output.announceOffsets();
+      if (this.#entries && session instanceof TerminalSession) session.output.publishOffsets();
     }
     // A failure is logged there.
     if (session.chart.erased) return void this.erase(session).catch(() => {});
@@ -304,7 +309,7 @@ export class Shard implements AgentHost, ShardProcedures {
     }
   }
 
-  #takeDirect(sessionId: string, request: Incoming): void {
+  #takeDirect(sessionId: string, request: IncomingRequest): void {
     void this.#answer(request.replyTo, async (responder) => {
       this.#requireConnections();
       const call = checkCall(request, this.settings, sessionId);

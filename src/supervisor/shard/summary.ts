@@ -6,8 +6,8 @@ import type { ReplicatedEpochs } from '../../session/replication/event-replicato
 import type { Session } from '../../session/session.js';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { version } from '../../system/installation.js';
-import type { IndexEntry } from '../shard-contract.js';
-import { entryOf } from './index-entry.js';
+import type { IndexEntry } from './shard-contract.js';
+import { entryOf } from './describe-session.js';
 
 const FORMAT = 1;
 const VERSION = version();

@@ -1,7 +1,7 @@
 // The platform that has /proc.
 import { readdirSync, readlinkSync } from 'node:fs';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { markIn } from './mark.js';
+import { sessionMarkerIn } from './session-marker.js';
 import type { Platform, ProcessRow } from './platform.js';
 import { procPids, procStat, readProc } from './proc.js';
 import { sessionMembers } from './proc-sessions.js';
@@ -15,8 +15,8 @@ const CLOSE_ON_EXEC = 0o2000000;
 
 let boot: string | undefined;
 
-function readMark(pid: number): ReturnType<typeof markIn> {
-  return markIn(`\0${readProc(`${pid}/environ`) ?? ''}`, '\0');
+function readMark(pid: number): ReturnType<typeof sessionMarkerIn> {
+  return sessionMarkerIn(`\0${readProc(`${pid}/environ`) ?? ''}`, '\0');
 }
 
 export const linux: Platform = {
@@ -26,7 +26,7 @@ export const linux: Platform = {
   tickOffset: () => undefined,
   stat: procStat,
   sessionOf: (pid) => procStat(pid)?.session,
-  markOf: (pid) => readMark(pid).mark,
+  sessionMarkerOf: (pid) => readMark(pid).mark,
   listensOn,
   sessionMembers,
   watchSignal,

@@ -46,7 +46,7 @@ export interface Platform {
   isEnding(pid: number): boolean;
   directory(pid: number): string | undefined;
   sessionOf(pid: number): number | undefined;
-  markOf(pid: number): string | undefined;
+  sessionMarkerOf(pid: number): string | undefined;
   /** The living processes. */
   list(): Promise<ProcessRow[]>;
   /** The living processes of one session, from a look that begins after this call. */

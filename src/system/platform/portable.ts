@@ -2,11 +2,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { codeOf } from '../../protocol/errors.js';
-import { sharedLook } from '../shared-look.js';
-import { markIn } from './mark.js';
+import { coalesceCalls } from '../coalesce.js';
+import { sessionMarkerIn } from './session-marker.js';
 import type { Platform } from './platform.js';
 import { inferSessions, parsePs, PS_COLUMNS, splitCommand, type PsRow } from './ps.js';
-import { DIALECT, runTool, runToolSync } from './tools.js';
+import { DIALECT, runTool, runToolSync } from './system-commands.js';
 
 export const PORTABLE_BOOT = 'ps/';
 
@@ -71,7 +71,7 @@ function parseSessions(answer: string): [number, number][] {
   return [...answer.matchAll(/^(\d+) (\d+)$/gm)].map(([, pid, id]) => [Number(pid), Number(id)]);
 }
 
-const lookAtAll = sharedLook(async () => {
+const lookAtAll = coalesceCalls(async () => {
   const askedAt = performance.now();
   const rows = remember(await runTool('ps', '-A', ...PS_COLUMNS), askedAt);
   return { rows, sessions: inferSessions(rows) };
@@ -125,8 +125,8 @@ export const portable: Platform = {
     }
   },
 
-  markOf: (pid) =>
-    markIn(
+  sessionMarkerOf: (pid) =>
+    sessionMarkerIn(
       runToolSync('ps', '-ww', '-o', 'command=', '-p', String(pid), DIALECT.withEnvironment),
       ' ',
     ).mark,
@@ -145,7 +145,7 @@ export const portable: Platform = {
           parent,
           startTicks,
           session: sessions.get(pid) ?? 0,
-          ...markIn(command, ' '),
+          ...sessionMarkerIn(command, ' '),
         };
       });
   },

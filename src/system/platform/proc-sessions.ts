@@ -1,7 +1,7 @@
 // The processes of one terminal session on Linux, without reading the whole process table each time.
 import { steadyNow } from '../clock.js';
-import { sharedLook } from '../shared-look.js';
-import { shareTurn } from '../turns.js';
+import { coalesceCalls } from '../coalesce.js';
+import { yieldIfBusy } from '../time-slices.js';
 import type { ProcessStat } from './platform.js';
 import { procPids, procStat } from './proc.js';
 
@@ -11,14 +11,14 @@ const TRUSTED_MS = 10_000;
 let sessionOf = new Map<number, number>();
 let trustedUntil = 0;
 
-const look = sharedLook(async () => {
+const look = coalesceCalls(async () => {
   const known = steadyNow() < trustedUntil ? sessionOf : undefined;
   if (!known) trustedUntil = steadyNow() + TRUSTED_MS;
   const found = new Map<number, number>();
   for (const pid of procPids()) {
     const session = known?.get(pid);
     found.set(pid, session ?? procStat(pid)?.session ?? 0);
-    if (session === undefined) await shareTurn();
+    if (session === undefined) await yieldIfBusy();
   }
   return (sessionOf = found);
 });

@@ -3,10 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
-import { within } from '../../system/timers.js';
-import { BUSY, probeJob, UNKNOWN, type Verdict } from './job-probe.js';
+import { waitAtMost } from '../../system/timers.js';
+import { BUSY, probeJob, UNKNOWN, type JobSample } from './job-probe.js';
 import type { RunTimes } from './run-times.js';
-import { readDiscipline, type Discipline } from '../input/line-discipline.js';
+import { readLineDiscipline, type LineDiscipline } from '../input/line-discipline.js';
 import { Questions } from './questions.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -48,14 +48,14 @@ const REACTION_MS = 100;
 /** It is taken to be asking something once it has been silent for this long. */
 const QUIET_MS = 500;
 
-const RAW: Discipline = { lineMode: false, echo: false };
+const RAW: LineDiscipline = { lineMode: false, echo: false };
 
 let nextUnwatchedAt = 0;
 let nextSilentAt = 0;
 
 export class ActivityWatch {
   /** The time of the last input, signal or mark. */
-  disturbedAt = 0;
+  invalidatedAt = 0;
   /** Absent once input or a mark has outdated it. */
   #sample?: { activity: Activity; at: number; runTimes?: RunTimes };
   readonly #questions: Questions;
@@ -78,7 +78,7 @@ export class ActivityWatch {
     if (shell.surelyReady) return { state: 'prompt', confidence: 'certain' };
     if (this.#sample) return this.#sample.activity;
     if (shell.ready) return { state: 'prompt', confidence: 'likely' };
-    return this.disturbedAt > 0 ? BUSY : UNKNOWN;
+    return this.invalidatedAt > 0 ? BUSY : UNKNOWN;
   }
 
   get isSampled(): boolean {
@@ -90,44 +90,44 @@ export class ActivityWatch {
   }
 
   get awaitsInput(): boolean {
-    return this.#needsInputSince(this.disturbedAt + REACTION_MS);
+    return this.#needsInputSince(this.invalidatedAt + REACTION_MS);
   }
 
   /** It is certain that it waits for input, or that is likely and it is quiet. */
   get isAsking(): boolean {
-    return this.#needsInputSince(Math.max(this.disturbedAt, this.session.lastActive) + QUIET_MS);
+    return this.#needsInputSince(Math.max(this.invalidatedAt, this.session.lastActive) + QUIET_MS);
   }
 
   /** Keeps the samples coming. Gives the function that ends that. */
   watch(): () => void {
     this.#watchers++;
-    this.stir();
+    this.scheduleSample();
     return () => void this.#watchers--;
   }
 
   /** After input, a signal or a mark, no earlier sample holds. */
-  disturb(): void {
+  invalidate(): void {
     this.#epoch++;
     this.#sample = undefined;
-    this.disturbedAt = steadyNow();
-    this.stir();
+    this.invalidatedAt = steadyNow();
+    this.scheduleSample();
   }
 
   /** A program's time to react runs from when its keeper has acted, which a stall may put off. */
-  delivered(): void {
-    this.disturbedAt = steadyNow();
-    this.stir();
+  onInputDelivered(): void {
+    this.invalidatedAt = steadyNow();
+    this.scheduleSample();
   }
 
   /** After output, it is worth looking again. */
-  stir(): void {
+  scheduleSample(): void {
     this.#pauses = 0;
     this.#schedule();
   }
 
   async refresh({ anew = false } = {}): Promise<void> {
     const fresh = !anew && steadyNow() - (this.#sample?.at ?? 0) < FRESH_MS;
-    if (!fresh && !this.#needless) await within(SAMPLE_MS, this.#nextSample());
+    if (!fresh && !this.#needless) await waitAtMost(SAMPLE_MS, this.#nextSample());
   }
 
   /** Like `refresh`, for when there are many sessions: it is cheap unless the job has run unseen. */
@@ -167,7 +167,7 @@ export class ActivityWatch {
     const { state, confidence } = this.#sample?.activity ?? UNKNOWN;
     const blocked = confidence === 'certain' && !this.#questions.pending;
     if (state === 'prompt' || blocked || this.#dueAt < Infinity) return;
-    const silentMs = steadyNow() - Math.max(this.session.lastActive, this.disturbedAt);
+    const silentMs = steadyNow() - Math.max(this.session.lastActive, this.invalidatedAt);
     const pause = Math.min(silentMs * SILENT_SHARE, LONGEST_SILENT_PAUSE_MS);
     const toTick = SILENT_TICK_MS - ((steadyNow() + pause) % SILENT_TICK_MS);
     this.#arm(Math.ceil(pause + toTick), () => this.#dueSilent());
@@ -244,7 +244,7 @@ export class ActivityWatch {
   }
 
   /** Gives nothing while a program waits, and input is on its way to it or its output is held up. */
-  async #probe(): Promise<Verdict | undefined> {
+  async #probe(): Promise<JobSample | undefined> {
     const { link, program, sandbox, output } = this.session;
     const { terminal, inputPipe } = link;
     const modes = output.scanner?.modes;
@@ -264,7 +264,7 @@ export class ActivityWatch {
       async discipline(reads) {
         if (!terminal) return undefined;
         // An editor that watches the terminal has told all that `stty` could.
-        return !reads && modes?.bracketedPaste ? RAW : readDiscipline(terminal);
+        return !reads && modes?.bracketedPaste ? RAW : readLineDiscipline(terminal);
       },
     });
     if (paused) this.#keepSampling();

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import type { Activity } from '../../protocol/session.js';
 import { platform } from '../../system/platform/index.js';
 import { readArguments, readStat, type ProcessStat } from '../../system/process-identity.js';
-import type { Discipline } from '../input/line-discipline.js';
+import type { LineDiscipline } from '../input/line-discipline.js';
 import { interactiveKindOf } from '../shell/dialects.js';
 import {
   blockedOn,
@@ -14,7 +14,7 @@ import {
 } from './blocked-on.js';
 import { RunTimes } from './run-times.js';
 
-interface Probed {
+interface ProbeTarget {
   job(): Promise<ProcessStat[]>;
   /** The pid of the session's program. */
   leader(): number;
@@ -22,10 +22,10 @@ interface Probed {
   inputs: string[];
   peek: Peeker;
   /** `reads` says that the job may be in a blocked read. */
-  discipline(reads: boolean): Promise<Discipline | undefined>;
+  discipline(reads: boolean): Promise<LineDiscipline | undefined>;
 }
 
-export interface Verdict {
+export interface JobSample {
   activity: Activity;
   /** The session's program, which may be a shell at its prompt, is itself the one waiting. */
   leaderWaits: boolean;
@@ -62,12 +62,12 @@ function isRelay({ pid, name }: ProcessStat): boolean {
   return RELAYS.test(name) || listed(`/proc/${pid}/fd`).slice(0, 64).some(isMaster);
 }
 
-function asksForSecret(discipline: Discipline | undefined): true | undefined {
+function asksForSecret(discipline: LineDiscipline | undefined): true | undefined {
   return (discipline?.lineMode && !discipline.echo) || undefined;
 }
 
 /** Where the kernel won't say, echo off in line mode still means a password prompt. */
-async function byModes(probed: Probed): Promise<Activity> {
+async function byModes(probed: ProbeTarget): Promise<Activity> {
   const secret = asksForSecret(await probed.discipline(true));
   return secret ? { state: 'needs_input', confidence: 'likely', secret } : UNKNOWN;
 }
@@ -80,7 +80,7 @@ export async function foregroundJob(leader: number): Promise<ProcessStat[]> {
 }
 
 async function judge(
-  probed: Probed,
+  probed: ProbeTarget,
   job: ProcessStat[],
   threads: Thread[],
   blocked: Blocked[],
@@ -103,7 +103,7 @@ async function judge(
 }
 
 /** Without /proc: a shell that sleeps, alone in the foreground of a terminal in raw mode, is editing a line. */
-async function probeWithoutThreads(probed: Probed): Promise<Verdict> {
+async function probeWithoutThreads(probed: ProbeTarget): Promise<JobSample> {
   const discipline = await probed.discipline(true);
   const activity = await byModes({ ...probed, discipline: async () => discipline });
   const [first, ...others] = discipline?.lineMode === false ? await probed.job() : [];
@@ -126,7 +126,7 @@ export function threadsOf(job: ProcessStat[]): Thread[] {
   );
 }
 
-export async function probeJob(probed: Probed): Promise<Verdict> {
+export async function probeJob(probed: ProbeTarget): Promise<JobSample> {
   if (!platform.hasProc) return probeWithoutThreads(probed);
   const job = await probed.job();
   const threads = threadsOf(job);
@@ -134,8 +134,8 @@ export async function probeJob(probed: Probed): Promise<Verdict> {
   const found = await blockedOn(threads, probed.inputs, probed.peek);
   const blocked = found.map((each) => (each === 'reads_byte' ? 'reads' : each));
   const ofLeader = found.filter((_, index) => threads[index]?.pid === probed.leader());
-  let asking: Promise<Discipline | undefined> | undefined;
-  const discipline: Probed['discipline'] = (reads) => (asking ??= probed.discipline(reads));
+  let asking: Promise<LineDiscipline | undefined> | undefined;
+  const discipline: ProbeTarget['discipline'] = (reads) => (asking ??= probed.discipline(reads));
   return {
     activity: await judge({ ...probed, discipline }, job, threads, blocked),
     runTimes,

@@ -1,6 +1,6 @@
 // Announces each question that a program asks, once.
 import { steadyNow } from '../../system/clock.js';
-import { saysSomethingNew } from '../../vt/text/redraws.js';
+import { hasNewText } from '../../vt/text/redraws.js';
 import { LineRenderer } from '../../vt/text/line-renderer.js';
 import { isContinuation, wholeCharactersEnd } from '../../vt/text/utf8.js';
 import type { Question } from '../stored-state.js';
@@ -73,7 +73,7 @@ export class Questions {
     const { session } = this;
     const { activity, stored } = session;
     const { state, confidence } = activity.current;
-    if (activity.disturbedAt > this.#announcedAt) {
+    if (activity.invalidatedAt > this.#announcedAt) {
       this.#unanswered = 0;
       this.#interrupted = undefined;
     }
@@ -109,7 +109,7 @@ export class Questions {
       const isReaction = typedOnItsLine || lastOutputAt - typedAt < REACTION_MS;
       const fresh = textOf(from, end);
       const isFrame = CURSOR_HOME.test(fresh);
-      const isNews = !isReaction && saysSomethingNew(textOf(0, from), fresh);
+      const isNews = !isReaction && hasNewText(textOf(0, from), fresh);
       if (isNews || (isFrame && this.#newsAt !== undefined)) {
         this.#newsAt = lastOutputAt;
         this.#frameMs = isFrame ? (lastOutputAt - this.#judgedAt) * FRAME_STANDING : 0;

@@ -1,9 +1,9 @@
 // The handlers of the `terminal.*` methods that tell what a terminal shows and does.
-import type { RecordingPlace } from '../../jobs/recording.js';
+import type { RecordingPosition } from '../../jobs/recording.js';
 import type { StoredStream } from '../../jobs/stored-stream.js';
 import { FIRST_PAGE } from '../../protocol/defaults.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import type { INSIGHT_METHODS } from '../../protocol/insight-methods.js';
+import type { INSPECTION_METHODS } from '../../protocol/inspection-methods.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Stream } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
@@ -50,13 +50,16 @@ async function foregroundOf(
 }
 
 /** A page's name holds where it begins, and the cursor at which the recording ends. */
-function pageName({ cursor, serial, origin, at, rows, cols }: RecordingPlace, end: number): string {
+function pageName(
+  { cursor, serial, origin, at, rows, cols }: RecordingPosition,
+  end: number,
+): string {
   return [end, cursor, serial + 1, origin, at, rows, cols]
     .map((each) => Math.round(each).toString(36))
     .join('.');
 }
 
-function parsePage(page: string): { end: number; place: RecordingPlace } {
+function parsePage(page: string): { end: number; place: RecordingPosition } {
   if (!/^[\da-z]{1,10}(?:\.[\da-z]{1,10}){6}$/.test(page)) {
     throw new HoldfastError(
       'invalid_request',
@@ -72,7 +75,7 @@ function parsePage(page: string): { end: number; place: RecordingPlace } {
   };
 }
 
-export const INSIGHT_HANDLERS: Handlers<keyof typeof INSIGHT_METHODS, TerminalSession> = {
+export const INSIGHT_HANDLERS: Handlers<keyof typeof INSPECTION_METHODS, TerminalSession> = {
   'terminal.screen': {
     async reply(session, { format, scrollback, page }, _, { maxPayload }) {
       // Only the keeper knows of a resize during an outage.
@@ -97,7 +100,7 @@ export const INSIGHT_HANDLERS: Handlers<keyof typeof INSIGHT_METHODS, TerminalSe
       const order = definition
         ? ({ type: 'update', definition } as const)
         : { type: action as 'pause' };
-      monitors.order(monitorId, order, call.receipt({ monitorId }));
+      monitors.control(monitorId, order, call.receipt({ monitorId }));
       return { monitorId };
     },
     reply: (session, _, { monitorId = '' }) => ({ monitorId, session: session.facts() }),

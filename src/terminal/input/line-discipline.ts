@@ -5,9 +5,9 @@
 import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { within } from '../../system/timers.js';
+import { waitAtMost } from '../../system/timers.js';
 
-export interface Discipline {
+export interface LineDiscipline {
   lineMode: boolean;
   echo: boolean;
   /** The keys with which line mode empties the line, prints it again, and interrupts. */
@@ -29,7 +29,7 @@ function keyOf(settings: string, name: string): string | undefined {
   return control && key ? String.fromCharCode(key.charCodeAt(0) ^ 0x40) : key;
 }
 
-function parse(settings: string): Discipline | undefined {
+function parse(settings: string): LineDiscipline | undefined {
   const words = settings.split(/\s+/);
   const lineMode = words.includes('icanon');
   const known = lineMode || words.includes('-icanon');
@@ -74,12 +74,12 @@ class SttyShell {
 let shell: SttyShell | undefined;
 
 /** Gives `undefined` if the terminal is gone, or `stty` can't be run. */
-export async function readDiscipline(device: string): Promise<Discipline | undefined> {
+export async function readLineDiscipline(device: string): Promise<LineDiscipline | undefined> {
   try {
     if (!shell || shell.ended) shell = new SttyShell();
   } catch {
     // No process or descriptor is to be had.
     return undefined;
   }
-  return parse((await within(ANSWER_MS, shell.ask(device))) ?? '');
+  return parse((await waitAtMost(ANSWER_MS, shell.ask(device))) ?? '');
 }

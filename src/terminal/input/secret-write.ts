@@ -3,7 +3,7 @@ import { HoldfastError } from '../../protocol/errors.js';
 import { steadyNow } from '../../system/clock.js';
 import { readArguments } from '../../system/process-identity.js';
 import { foregroundGroup } from '../../system/process-table.js';
-import { readDiscipline, type Discipline } from './line-discipline.js';
+import { readLineDiscipline, type LineDiscipline } from './line-discipline.js';
 import { interactiveKindOf } from '../shell/dialects.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -24,7 +24,7 @@ export async function checkSecretReader(
   session: TerminalSession,
   secret: Buffer,
   force: boolean,
-): Promise<{ discipline?: Discipline; onlyTo?: number }> {
+): Promise<{ discipline?: LineDiscipline; onlyTo?: number }> {
   const { activity, link, chart: actor } = session;
   // Pipes echo nothing.
   if (!link.terminal) return {};
@@ -45,7 +45,7 @@ export async function checkSecretReader(
     await session.changed.wait(10);
     await activity.refresh({ anew: true });
   }
-  const discipline = await readDiscipline(link.terminal);
+  const discipline = await readLineDiscipline(link.terminal);
   const { state } = activity.current;
   if (
     state === 'prompt' ||

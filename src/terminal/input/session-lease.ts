@@ -71,17 +71,17 @@ export class SessionLease {
       ...entry,
       set: { lease },
     });
-    this.review();
+    this.reconcile();
   }
 
-  review(): void {
+  reconcile(): void {
     const { session } = this;
     this.#cancelTimer?.();
     if (!session.stored.lease || session.finished) return;
     this.#cancelTimer = atTime(session.stored.lease.expiresAt, () =>
       session.runInBackground(
         () => this.send({ type: 'expired' }),
-        () => this.review(),
+        () => this.reconcile(),
       ),
     );
   }

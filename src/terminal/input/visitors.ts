@@ -7,7 +7,7 @@ import type { Parsed, Result } from '../../protocol/methods.js';
 import { pointSshAgentLink, readSshAgentLink, sshAgentLink } from '../../store/ssh-agent-link.js';
 import type { Size } from '../../store/timing-file.js';
 import { isAlive } from '../../system/process-identity.js';
-import { oneAtATime, within } from '../../system/timers.js';
+import { oneAtATime, waitAtMost } from '../../system/timers.js';
 import type { Visitor, Visits } from '../stored-state.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -57,7 +57,7 @@ export class Visitors {
     if (action === 'leave') this.#drop((each) => each.visitorId === visitorId);
     else if (action === 'renew' && known) this.#renewedAt.set(visitorId, performance.now());
     else if (action !== 'list') this.#join(visitorId, params);
-    if (!this.#applied) await within(APPLY_MS, this.#apply());
+    if (!this.#applied) await waitAtMost(APPLY_MS, this.#apply());
     return this.#visits.visitors.map(({ visitorId, shownIn }) => ({ visitorId, shownIn }));
   }
 

@@ -3,8 +3,8 @@ import { requireInTime } from '../../bus/deadline.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { encodeInput, withEnterApart } from '../../vt/input/input-encoding.js';
-import { readDiscipline, type Discipline } from './line-discipline.js';
+import { encodeInput, splitTrailingEnter } from '../../vt/input/input-encoding.js';
+import { readLineDiscipline, type LineDiscipline } from './line-discipline.js';
 import { MAX_LINE_BYTES, measureLines } from '../../vt/input/line-limit.js';
 import { LineRenderer } from '../../vt/text/line-renderer.js';
 import type { ApplyContext } from '../../session/handler.js';
@@ -12,7 +12,7 @@ import type { EffectResult } from '../../store/journal.js';
 import { operate, reachKeeper } from '../process/keeper-operation.js';
 import { checkSecretReader } from './secret-write.js';
 import { typedAfter } from '../shell/typed-after.js';
-import { enterDelivered, pasteDetectors } from './submit-text.js';
+import { enterDelivered, pasteDetectors } from './delayed-enter.js';
 import type { TerminalSession } from '../terminal-session.js';
 
 type Write = Parsed<'terminal.write'>;
@@ -38,7 +38,7 @@ function showsPrompt({ output }: TerminalSession): boolean {
 function expectEcho(
   session: TerminalSession,
   text: string,
-  discipline: Discipline | undefined,
+  discipline: LineDiscipline | undefined,
 ): boolean {
   const { scanner, echoes } = session.output;
   const echo = discipline?.echo ?? false;
@@ -77,7 +77,7 @@ export async function writeInput(
   if (!link.attached) await reachKeeper(session, 'terminal.write');
   // The modes in force are those after all the output so far.
   if (output.behind) await output.catchUp();
-  const submitting = params.secret ? undefined : withEnterApart(params);
+  const submitting = params.secret ? undefined : splitTrailingEnter(params);
   const enterReaders = submitting && (await pasteDetectors(session));
   const encoded = encodeInput(enterReaders ? submitting : params, output.scanner?.modes);
   // A secret goes with its Enter, or the program could stop asking between the two.
@@ -93,7 +93,7 @@ export async function writeInput(
   let { discipline } = reader;
   // A line editor that has turned bracketed paste on has told all that `stty` could.
   if (link.terminal && (tooLong || (typed && !output.scanner?.modes.bracketedPaste))) {
-    discipline ??= await readDiscipline(link.terminal);
+    discipline ??= await readLineDiscipline(link.terminal);
   }
   if (!link.attached || session.chart.teardown !== 'idle')
     await reachKeeper(session, 'terminal.write');

@@ -3,7 +3,7 @@ import { initialTransition, type SnapshotFrom, type StateValue } from 'xstate';
 import { monitorMachine, type MonitorContext } from '../../../machines/monitor.js';
 import type { MonitorDefinition, MonitorFacts } from '../../protocol/monitor.js';
 import { steadyNow } from '../../system/clock.js';
-import type { Memo } from './sensor.js';
+import type { SensorProgress } from './sensor.js';
 
 /** These names are a stored format. */
 export interface MonitorRecord {
@@ -15,7 +15,7 @@ export interface MonitorRecord {
   folder: string;
   armedAt: number;
   expiresAt?: number;
-  memo: Memo;
+  memo: SensorProgress;
 }
 
 type MonitorSnapshot = SnapshotFrom<typeof monitorMachine>;
@@ -28,7 +28,7 @@ export function newMonitor(
   number: number,
   definition: MonitorDefinition,
   directory: string,
-  memo: Memo,
+  memo: SensorProgress,
 ): MonitorRecord {
   const [{ value, context }] = initialTransition(monitorMachine, {
     definition,

@@ -4,7 +4,7 @@ import { fromDate, steadyNow, toDate } from '../../system/clock.js';
 import { OutputWatch } from '../output/output-watch.js';
 import type { PatternFinder } from '../output/pattern-finder.js';
 import type { TerminalSession } from '../terminal-session.js';
-import type { Sensor, Sighting } from './sensor.js';
+import type { Sensor, Observation } from './sensor.js';
 
 /** Past so many matches in a second, one event stands for all those of each short while. */
 const MATCHES_A_SECOND = 100;
@@ -31,9 +31,9 @@ export function outputSensor(
   let sumAt = 0;
   let storeAt = steadyNow() + PROGRESS_MS;
   return {
-    async look(memo, last): Promise<Sighting> {
+    async observe(memo, last): Promise<Observation> {
       const now = steadyNow();
-      if (now < sumAt && !last) return { is: 'no', wakeAt: sumAt };
+      if (now < sumAt && !last) return { result: 'no', wakeAt: sumAt };
       if (now >= second.endsAt) second = { endsAt: now + 1000, matches: 0 };
       const found = watch.ready ? await watch.step() : undefined;
       const { missed, ready: more, resumeFrom } = watch;
@@ -42,12 +42,19 @@ export function outputSensor(
         const summing = ++second.matches > MATCHES_A_SECOND;
         const cursor = summing ? Math.max(found.cursor, session.output.scanned) : found.cursor;
         if (summing) [watch, sumAt] = [watchFrom(cursor), now + SUMMING_MS];
-        return { is: 'happened', match: found.match, cursor, memo: { cursor }, missed, more: true };
+        return {
+          result: 'happened',
+          match: found.match,
+          cursor,
+          memo: { cursor },
+          missed,
+          more: true,
+        };
       }
-      if (resumeFrom <= memo.cursor) return { is: 'no', missed, more };
-      if (now < storeAt) return { is: 'no', missed, more, wakeAt: storeAt };
+      if (resumeFrom <= memo.cursor) return { result: 'no', missed, more };
+      if (now < storeAt) return { result: 'no', missed, more, wakeAt: storeAt };
       storeAt = now + PROGRESS_MS;
-      return { is: 'no', missed, more, memo: { cursor: resumeFrom } };
+      return { result: 'no', missed, more, memo: { cursor: resumeFrom } };
     },
   };
 }
@@ -82,16 +89,16 @@ export function quietSensor(session: TerminalSession, durationMs: number, armedA
   const { output } = session;
   let recovered = false;
   return {
-    look({ cursor, token }): Sighting {
+    observe({ cursor, token }): Observation {
       const from = typeof token === 'number' ? token + 1 : cursor;
       const past = recovered ? undefined : pastSilence(session, from, toDate(armedAt), durationMs);
       recovered = true;
       if (past !== undefined)
-        return { is: 'happened', cursor: past, memo: { token: past }, more: true };
+        return { result: 'happened', cursor: past, memo: { token: past }, more: true };
       const wakeAt = Math.max(armedAt, output.lastOutputAt) + durationMs;
       if (fromDate(session.chart.context.keptSince ?? Infinity) < wakeAt)
-        return { is: 'no', wakeAt };
-      return { is: 'holds', memo: { token: output.logs.stdout.end } };
+        return { result: 'no', wakeAt };
+      return { result: 'holds', memo: { token: output.logs.stdout.end } };
     },
   };
 }

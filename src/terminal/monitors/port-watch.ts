@@ -34,7 +34,7 @@ export class PortWatch {
   async #poll(port: Extract<Condition, { kind: 'port' }>, probed: () => void): Promise<void> {
     const { signal } = this.#closing;
     const sensor = networkSensor(this.session, signal, portProbe(port));
-    while (!signal.aborted && (await sensor.look({ cursor: 0 }, false)).is !== 'holds') {
+    while (!signal.aborted && (await sensor.observe({ cursor: 0 }, false)).result !== 'holds') {
       probed();
       await new Notifier().wait(PROBE_INTERVAL_MS, signal);
     }

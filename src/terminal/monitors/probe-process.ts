@@ -4,7 +4,7 @@ import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { entryPoint, nodePath } from '../../system/installation.js';
 import { sendSignal } from '../../system/process-identity.js';
-import { onNetworkOf, type Invocation } from '../../sandbox/bubblewrap.js';
+import { joinNetworkCommand, type Invocation } from '../../sandbox/bubblewrap.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { NetworkCondition } from './network-probes.js';
 
@@ -42,7 +42,7 @@ export class ProbeProcess {
       const beside = program.networkHolder;
       if (beside === undefined) return undefined;
       const [file = '', ...args] = [
-        ...onNetworkOf(beside),
+        ...joinNetworkCommand(beside),
         nodePath(),
         entryPoint('probe'),
         JSON.stringify(condition),

@@ -3,9 +3,9 @@ import { printedAt } from '../../store/timing-reader.js';
 import { steadyNow, toDate } from '../../system/clock.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { isWatching, snapshotOf, type MonitorRecord } from './monitor-record.js';
-import type { Sensor, Sighting } from './sensor.js';
+import type { Sensor, Observation } from './sensor.js';
 import { sensorFor } from './sensors.js';
-import { headOf } from '../../system/text-ends.js';
+import { headOf } from '../../system/truncate-text.js';
 
 const MATCH_LENGTH = 1024;
 
@@ -13,9 +13,13 @@ const MATCH_LENGTH = 1024;
 const CATCH_UP_MS = 5000;
 
 /** Gives true for a match. */
-function report({ monitors }: TerminalSession, record: MonitorRecord, sighting: Sighting): boolean {
+function report(
+  { monitors }: TerminalSession,
+  record: MonitorRecord,
+  sighting: Observation,
+): boolean {
   const { monitorId } = record;
-  const { is, cursor, missed } = sighting;
+  const { result: is, cursor, missed } = sighting;
   const memo = { ...record.memo, ...sighting.memo };
   const holding = snapshotOf(record).matches({ watching: 'holding' });
   if (missed) monitors.send(monitorId, { type: 'evicted' });
@@ -28,14 +32,14 @@ function report({ monitors }: TerminalSession, record: MonitorRecord, sighting: 
     );
   }
   if (is === 'no' && holding) monitors.send(monitorId, { type: 'unmet' });
-  if (is === 'no' && sighting.memo) monitors.remember(monitorId, memo);
+  if (is === 'no' && sighting.memo) monitors.saveProgress(monitorId, memo);
   return false;
 }
 
 /** After an outage, a monitor may be looking long after it expired. Output tells when it came. */
 function cameAfter(
   { directory }: TerminalSession,
-  { is, cursor }: Sighting,
+  { result: is, cursor }: Observation,
   time: number,
 ): boolean {
   if (is === 'no' || steadyNow() <= time) return false;
@@ -72,7 +76,7 @@ export async function runMonitor(
       const [changes, ending, checking] = [pulse.count, session.finished, steadyNow() >= checkAt];
       const looks = sensor && (!sensor.polled || checking || ending);
       const sighting = looks
-        ? await sensor?.look(record.memo, ending || steadyNow() >= expiresAt)
+        ? await sensor?.observe(record.memo, ending || steadyNow() >= expiresAt)
         : undefined;
       if (stop.aborted) return;
       if (sighting && cameAfter(session, sighting, expiresAt + checkIntervalMs))

@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorCondition } from '../../protocol/monitor.js';
 import { SIGNALS } from '../../protocol/signals.js';
-import { within } from '../../system/timers.js';
+import { waitAtMost } from '../../system/timers.js';
 import type { SandboxView } from '../../sandbox/view.js';
 import { PatternFinder } from '../output/pattern-finder.js';
 import { ScreenWatch } from '../screen/screen-watch.js';
@@ -15,7 +15,7 @@ import type { MonitorRecord } from './monitor-record.js';
 import { checkProbeHost, isReady, type NetworkCondition } from './network-probes.js';
 import { outputSensor, quietSensor } from './output-sensors.js';
 import { ProbeProcess, tooLateToProbe } from './probe-process.js';
-import type { Memo, Sensor, Sighting } from './sensor.js';
+import type { SensorProgress, Sensor, Observation } from './sensor.js';
 
 export function signalNamed(given: string): string {
   const named = Object.entries(SIGNALS).find(([name]) => name === given)?.[1];
@@ -53,15 +53,15 @@ export function baseline(
   directory: string,
   now: { cursor: number; commandsEnded: number },
   view: SandboxView | undefined,
-): Memo {
+): SensorProgress {
   const { cursor, commandsEnded } = now;
   if (condition.kind === 'path_changed')
     return { cursor, token: signatureNow(pathIn(directory, condition.path), view) };
   return { cursor, token: condition.kind === 'command_finished' ? commandsEnded : undefined };
 }
 
-function level(holds: boolean | undefined, rest?: Omit<Sighting, 'is'>): Sighting {
-  return holds ? { is: 'holds', ...rest } : { is: 'no' };
+function level(holds: boolean | undefined, rest?: Omit<Observation, 'result'>): Observation {
+  return holds ? { result: 'holds', ...rest } : { result: 'no' };
 }
 
 /** A probe that outlasts its time limit has failed. */
@@ -69,13 +69,13 @@ function poll<T>(
   session: TerminalSession,
   stop: AbortSignal,
   probe: (signal: AbortSignal) => Promise<T>,
-  judge: (result: T | undefined, memo: Memo) => Sighting,
+  judge: (result: T | undefined, memo: SensorProgress) => Observation,
 ): Sensor {
   return {
     polled: true,
-    async look(memo) {
+    async observe(memo) {
       const ending = new AbortController();
-      const result = await within(
+      const result = await waitAtMost(
         session.host.settings['monitors.probeTimeout'],
         probe(ending.signal),
         stop,
@@ -90,7 +90,7 @@ function pathSensor(
   session: TerminalSession,
   stop: AbortSignal,
   path: string,
-  judge: (stats: BigIntStats | undefined, memo: Memo) => Sighting,
+  judge: (stats: BigIntStats | undefined, memo: SensorProgress) => Observation,
 ): Sensor {
   // A file system that hangs holds one thread for this monitor, and no more.
   let asking: Promise<{ stats?: BigIntStats }> | undefined;
@@ -102,7 +102,7 @@ function pathSensor(
       )
       .finally(() => (asking = undefined)));
   return poll(session, stop, ask, (answer, memo) =>
-    answer ? judge(answer.stats, memo) : { is: 'no' },
+    answer ? judge(answer.stats, memo) : { result: 'no' },
   );
 }
 
@@ -142,11 +142,11 @@ export function sensorFor(
     pathSensor(session, stop, pathIn(record.folder, path), judge);
   switch (condition.kind) {
     case 'process_exit':
-      return { look: () => level(session.finished) };
+      return { observe: () => level(session.finished) };
     case 'exit_code':
-      return { look: () => level(actor.context.exitCode === condition.exitCode) };
+      return { observe: () => level(actor.context.exitCode === condition.exitCode) };
     case 'signal':
-      return { look: () => level(actor.context.signal === signalNamed(condition.signal)) };
+      return { observe: () => level(actor.context.signal === signalNamed(condition.signal)) };
     case 'output_contains':
     case 'output_matches': {
       const sought = { pattern: condition.pattern, regex: condition.kind === 'output_matches' };
@@ -157,10 +157,10 @@ export function sensorFor(
     case 'screen_matches': {
       const finder = new PatternFinder(session, { pattern: condition.pattern, regex: true }, stop);
       const watch = new ScreenWatch(session, new Map([[0, finder]]));
-      let found: Awaited<ReturnType<ScreenWatch['look']>>;
+      let found: Awaited<ReturnType<ScreenWatch['search']>>;
       return {
-        async look() {
-          if (watch.stale) found = await watch.look();
+        async observe() {
+          if (watch.stale) found = await watch.search();
           return level(found !== undefined, { match: found?.match, cursor: found?.cursor });
         },
       };
@@ -168,7 +168,7 @@ export function sensorFor(
     case 'needs_input':
       return {
         close: activity.watch(),
-        look() {
+        observe() {
           const { question, questions } = session.stored;
           return level(question !== null && !session.finished, {
             match: question?.line,
@@ -178,14 +178,14 @@ export function sensorFor(
       };
     case 'command_finished':
       return {
-        look({ token }) {
-          if (session.stored.shell.ended === token) return { is: 'no' };
+        observe({ token }) {
+          if (session.stored.shell.ended === token) return { result: 'no' };
           const [next] = [...session.journal.table('commands').values()]
             .filter(({ ordinal = 0 }) => ordinal > Number(token))
             .sort((a, b) => (a.ordinal ?? 0) - (b.ordinal ?? 0));
-          if (!next) return { is: 'no' };
+          if (!next) return { result: 'no' };
           return {
-            is: 'happened',
+            result: 'happened',
             match: next.commandId,
             cursor: next.end,
             memo: { token: next.ordinal },
@@ -205,7 +205,7 @@ export function sensorFor(
     case 'path_changed':
       return onPath(condition.path, (stats, memo) => {
         const token = signatureOf(stats);
-        return token === memo.token ? { is: 'no' } : { is: 'happened', memo: { token } };
+        return token === memo.token ? { result: 'no' } : { result: 'happened', memo: { token } };
       });
     case 'custom_probe': {
       const probe = ProbeProcess.ofCommand(session, condition.command, record.folder);

@@ -17,7 +17,7 @@ import {
   type MonitorRecord,
 } from './monitor-record.js';
 import { runMonitor } from './run-monitor.js';
-import type { Memo } from './sensor.js';
+import type { SensorProgress } from './sensor.js';
 import { baseline } from './sensors.js';
 
 /** A monitor that fails, as on a full disk, goes on from what is stored after this long. */
@@ -75,12 +75,12 @@ export class SessionMonitors {
       set: { monitors: { ...session.stored.monitors, added } },
     });
     if (done) this.#stop(done.monitorId);
-    this.review();
+    this.reconcile();
     return record.monitorId;
   }
 
   /** A monitor that is resumed or updated looks only at what comes from then on. */
-  order(monitorId: string, order: Order, entry: TerminalEntry): void {
+  control(monitorId: string, order: Order, entry: TerminalEntry): void {
     const record = this.find(monitorId);
     if (!record) {
       throw new HoldfastError(
@@ -107,7 +107,7 @@ export class SessionMonitors {
       );
     }
     if (rearms || order.type !== 'resume') this.#stop(monitorId);
-    this.review();
+    this.reconcile();
   }
 
   /** Gives false if the chart does not take the input. */
@@ -151,7 +151,7 @@ export class SessionMonitors {
     return true;
   }
 
-  remember(monitorId: string, memo: Memo): void {
+  saveProgress(monitorId: string, memo: SensorProgress): void {
     const record = this.find(monitorId);
     if (record) this.session.commit({ rows: [['monitors', monitorId, { ...record, memo }]] });
   }
@@ -175,7 +175,7 @@ export class SessionMonitors {
   }
 
   /** It goes by what is stored, so a restart needs nothing else. */
-  review(): void {
+  reconcile(): void {
     const { session } = this;
     if (session.chart.erased) for (const monitorId of this.#running.keys()) this.#stop(monitorId);
     // Until the keeper has reported, it is not known how far the output has come.
@@ -200,7 +200,7 @@ export class SessionMonitors {
         );
         setTimeout(() => {
           forget();
-          this.review();
+          this.reconcile();
         }, RETRY_MS);
       });
   }
@@ -210,7 +210,7 @@ export class SessionMonitors {
     this.#running.delete(monitorId);
   }
 
-  #baseline({ condition }: MonitorDefinition, directory: string): Memo {
+  #baseline({ condition }: MonitorDefinition, directory: string): SensorProgress {
     const { output, stored, sandbox } = this.session;
     return baseline(
       condition,

@@ -2,7 +2,7 @@
 import type { Condition, Outcome } from '../../protocol/conditions.js';
 import type { Caller } from '../../protocol/caller.js';
 import { steadyNow } from '../../system/clock.js';
-import { within } from '../../system/timers.js';
+import { waitAtMost } from '../../system/timers.js';
 import { OutputWatch, type Found } from '../output/output-watch.js';
 import { PatternFinder } from '../output/pattern-finder.js';
 import { PortWatch } from './port-watch.js';
@@ -73,12 +73,12 @@ class Waiter {
       if (wait.until.some(({ kind }) => kind === 'port')) {
         this.#ports = new PortWatch(session, wait.until);
         // Even a wait with no time gets one probe.
-        await within(FIRST_PROBE_MS, this.#ports.probedOnce, wait.signal);
+        await waitAtMost(FIRST_PROBE_MS, this.#ports.probedOnce, wait.signal);
       }
       const outcome = this.#loop();
       if (!this.#slowWork) return await outcome;
       const patience = this.#deadline + 2 * BACKLOG_GRACE_MS - steadyNow();
-      const cut: Outcome | undefined = await within(patience, outcome, wait.signal);
+      const cut: Outcome | undefined = await waitAtMost(patience, outcome, wait.signal);
       return cut ?? (wait.signal?.aborted ? { kind: 'cancelled' } : this.#timeout());
     } finally {
       if (byAgent) session.waitingAgents--;
@@ -99,7 +99,7 @@ class Waiter {
         return { kind: 'cancelled' };
       let found: Found | undefined;
       if (this.#output?.ready) found = await this.#output.step();
-      if (!found && this.#screen?.stale) found = await this.#screen.look();
+      if (!found && this.#screen?.stale) found = await this.#screen.search();
       if (found) return { kind: 'condition_met', ...found };
       const now = steadyNow();
       const behind = this.#output?.behind ?? false;

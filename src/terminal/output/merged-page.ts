@@ -1,6 +1,6 @@
 // Cuts a page of `terminal.read` that holds stdout and stderr in the order in which they came.
 import { STREAMS, type Range, type Stream } from '../../protocol/session.js';
-import type { Cursors, Run } from '../../store/order-reader.js';
+import type { Cursors, StreamRun } from '../../store/order-reader.js';
 import { tailStart, textFrom, type Page, type PageParams, type PageSource } from './output-page.js';
 
 const MAX_PARTS = 4096;
@@ -10,7 +10,7 @@ const LF = 0x0a;
 type Part = NonNullable<Page['parts']>[number];
 
 export interface MergedSource extends Record<Stream, PageSource> {
-  runs(from: Cursors): Iterable<Run>;
+  runs(from: Cursors): Iterable<StreamRun>;
 }
 
 function byStream<T>(of: (stream: Stream) => T): Record<Stream, T> {
@@ -109,7 +109,7 @@ function textPage(source: MergedSource, from: Cursors, maxBytes: number, exact: 
   const starts = byStream((stream) => read[stream].start);
   const list = new PartList(starts);
   let text = '';
-  const take = ({ stream, end }: Run): boolean => {
+  const take = ({ stream, end }: StreamRun): boolean => {
     for (let piece; (piece = pieces[stream].at(-1)); pieces[stream].pop()) {
       if (piece.end > end) return true;
       const bytes = Buffer.byteLength(piece.text);

@@ -9,10 +9,10 @@ import { isContinuation } from '../../vt/text/utf8.js';
 
 export type PageParams = Pick<Parsed<'terminal.read'>, 'cursor' | 'format' | 'tailLines'>;
 export type Page = Omit<Result<'terminal.read'>, 'session'>;
-export type Readable = Pick<LogReader, 'end' | 'retainedFrom' | 'read'>;
+export type ReadableLog = Pick<LogReader, 'end' | 'retainedFrom' | 'read'>;
 
 export interface PageSource {
-  log: Readable;
+  log: ReadableLog;
   /** No more will come. */
   finished: boolean;
   /** Lines that were redrawn from here on are likely to be redrawn again. */
@@ -24,7 +24,12 @@ export interface PageSource {
 const LF = 0x0a;
 
 /** Where the last `lines` lines begin, or as many of them as fit in a page. */
-export function tailStart(log: Readable, cursor: number, lines: number, maxBytes: number): number {
+export function tailStart(
+  log: ReadableLog,
+  cursor: number,
+  lines: number,
+  maxBytes: number,
+): number {
   const { start, data } = log.read(Math.max(cursor, log.end - maxBytes), maxBytes);
   let at = data.length;
   for (let found; lines > 0 && at > 1 && (found = data.lastIndexOf(LF, at - 2)) >= 0; lines--) {
@@ -39,7 +44,7 @@ export function tailStart(log: Readable, cursor: number, lines: number, maxBytes
 export function upTo(source: PageSource, end = Infinity): PageSource {
   const { log } = source;
   if (end >= log.end) return source;
-  const read: Readable['read'] = (cursor, size) => {
+  const read: ReadableLog['read'] = (cursor, size) => {
     const { start, data } = log.read(cursor, Math.max(0, Math.min(size, end - cursor)));
     return { start: Math.min(start, end), data: data.subarray(0, Math.max(0, end - start)) };
   };

@@ -1,6 +1,6 @@
 // Keeps JetStream's copy of the end of a session's output level with its logs. Nothing waits for this.
 import { causeOf } from '../../bus/jetstream.js';
-import { BLOCK_BYTES, copyBlock } from '../../bus/output-copies.js';
+import { BLOCK_BYTES, replicateBlock } from '../../bus/output-replica.js';
 import { codeOf } from '../../protocol/errors.js';
 import { STREAMS, type Stream } from '../../protocol/session.js';
 import type { TerminalState } from '../stored-state.js';
@@ -43,7 +43,7 @@ export class OutputReplicator {
     return level ? this.#position.epoch : '';
   }
 
-  stir(ms = GATHER_MS): void {
+  catchUpSoon(ms = GATHER_MS): void {
     if (this.busy || !this.#due()) return;
     this.#timer = setTimeout(() => void this.catchUp(), ms);
   }
@@ -68,7 +68,7 @@ export class OutputReplicator {
       })
       .then((bytes) => {
         this.#running = undefined;
-        this.stir(bytes > LARGE_PASS_BYTES ? REST_MS : GATHER_MS);
+        this.catchUpSoon(bytes > LARGE_PASS_BYTES ? REST_MS : GATHER_MS);
       });
     await this.#running;
   }
@@ -126,7 +126,7 @@ export class OutputReplicator {
       const keepBytes = host.outputReplicaBytes;
       await Promise.all(
         blocks.map((block) =>
-          copyBlock(host.jetStream, { owner, sessionId }, stream, { ...block, keepBytes }),
+          replicateBlock(host.jetStream, { owner, sessionId }, stream, { ...block, keepBytes }),
         ),
       );
       this.#position = { ...this.#position, [stream]: Math.min(at, end) };

@@ -1,5 +1,5 @@
 // Searches a session's output for some patterns, from a cursor on and as it grows.
-import { shareTurn } from '../../system/turns.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import { OutputSearch, type Match } from '../../vt/text/output-search.js';
 import { JOB_SLICE_BYTES, type PatternFinder } from './pattern-finder.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -49,7 +49,7 @@ export class OutputWatch {
   /** Searches one slice for every pattern. The match that ends first wins. */
   async step(): Promise<Found | undefined> {
     if (!this.#unsearched) {
-      await shareTurn();
+      await yieldIfBusy();
       this.#takeSlice();
     }
     let first: Found | undefined;

@@ -1,7 +1,7 @@
 // Runs a caller's pattern without holding up the shard: here if even its worst case is short, and
 // else in the jobs pool.
 import type { Range } from '../../protocol/session.js';
-import { shareTurn } from '../../system/turns.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import { compilePattern, type Pattern } from '../../vt/text/pattern.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -36,7 +36,7 @@ export class PatternFinder {
 
   /** How much new output to search at once. */
   sliceBytes(behind: number): number {
-    const { steps, reach } = this.#pattern;
+    const { costPerByte: steps, reach } = this.#pattern;
     if (steps === 0) return SLICE_BYTES;
     const here = Math.min(STEPS_HERE / steps - reach - KEPT_BYTES, SLICE_BYTES);
     if (here >= MIN_SLICE_BYTES && behind < FAR_BEHIND_BYTES) return Math.floor(here);
@@ -44,13 +44,13 @@ export class PatternFinder {
   }
 
   async find(text: Buffer, from: number): Promise<Range | undefined> {
-    const { steps } = this.#pattern;
+    const { costPerByte: steps } = this.#pattern;
     const { host, id } = this.session;
     if (steps * (text.length - from) > STEPS_HERE) {
       const input = { source: this.sought.pattern, text, from };
       return host.jobs.run(id, { name: 'findPattern', input }, this.signal);
     }
-    if (steps > 0) await shareTurn();
+    if (steps > 0) await yieldIfBusy();
     return host.runAs(id, () => this.#pattern.find(text, from));
   }
 }

@@ -3,7 +3,7 @@ import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Stream } from '../../protocol/session.js';
 import { RECENT_MS, type LogReader } from '../../store/log-reader.js';
-import { runsBetween, type Cursors, type Run } from '../../store/order-reader.js';
+import { runsBetween, type Cursors, type StreamRun } from '../../store/order-reader.js';
 import { steadyNow } from '../../system/clock.js';
 import type { ReplyContext } from '../../session/handler.js';
 import { readMergedPage } from './merged-page.js';
@@ -21,7 +21,7 @@ export function checkCursor(param: string, cursor: number, { end }: LogReader): 
   );
 }
 
-export function oneStream(): HoldfastError {
+export function noStderrStream(): HoldfastError {
   return new HoldfastError(
     'unsupported',
     'A terminal has one stream. To read errors apart, start the program with pty: false.',
@@ -33,7 +33,7 @@ export function logOf(
   stream: Stream,
 ): LogReader {
   if (stream === 'stderr' && description.pty) {
-    throw oneStream();
+    throw noStderrStream();
   }
   // No keeper reports to a damaged session, though one may still be recording it.
   if (actor.context.condition === 'damaged') output.logs[stream].refresh();
@@ -54,7 +54,7 @@ function pageOf(session: TerminalSession, params: Read, maxBytes: number): Page 
     return readPage(upTo(output.source(params.stream), params.end), params, maxBytes);
   const [stdout, stderr] = [output.source('stdout'), output.source('stderr')];
   const ends = { stdout: stdout.log.end, stderr: stderr.log.end };
-  const runs = (from: Cursors): Iterable<Run> => runsBetween(directory, from, ends, finished);
+  const runs = (from: Cursors): Iterable<StreamRun> => runsBetween(directory, from, ends, finished);
   const from = { stdout: params.cursor, stderr: params.stderrCursor ?? 0 };
   return readMergedPage({ stdout, stderr, runs }, params, from, maxBytes);
 }

@@ -8,7 +8,7 @@ import { sizesIn, type Resize } from '../../store/timing-reader.js';
 import { EchoFilter } from '../../vt/input/echo-filter.js';
 import { OutputScanner, type ScanCheckpoint } from '../../vt/parser/output-scanner.js';
 import type { PageSource } from './output-page.js';
-import { QueryAnswers } from '../screen/query-answers.js';
+import { QueryResponder } from '../screen/query-responder.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { TerminalState } from '../stored-state.js';
 
@@ -40,7 +40,7 @@ export class SessionOutput {
   resizedAt = Infinity;
   readonly #subject: string;
   readonly #published = { stdout: 0, stderr: 0 };
-  readonly #answers: QueryAnswers;
+  readonly #answers: QueryResponder;
   /** Scanned, and yet to have their effect, which can fail. */
   readonly #marks: [body: string, at: Range][] = [];
   #failing = false;
@@ -54,7 +54,7 @@ export class SessionOutput {
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };
     this.echoes = new EchoFilter(stored.echoes);
     this.#subject = subjects.output(session.owner, session.id);
-    this.#answers = new QueryAnswers(session);
+    this.#answers = new QueryResponder(session);
     if (description.pty && session.healthy && !session.finished) {
       this.scanner = this.#scannerFrom(stored.scan);
     }
@@ -120,16 +120,16 @@ export class SessionOutput {
     this.recoveredTo = this.logs.stdout.end;
     if (!this.scanner) return;
     const echoSeen = (echoes.at(-1)?.end ?? 0) > lastWrite.cursor;
-    if (lastWrite.echoed && !echoSeen) this.echoes.expectForgotten(lastWrite.cursor);
+    if (lastWrite.echoed && !echoSeen) this.echoes.expectUnknownLine(lastWrite.cursor);
     this.#schedule();
   }
 
-  grew(stream: Stream, end: number): void {
+  onLogGrew(stream: Stream, end: number): void {
     if (end <= this.logs[stream].end) return;
-    this.logs[stream].grew(end);
+    this.logs[stream].advanceTo(end);
     this.#advance();
-    this.session.activity.stir();
-    this.session.outputReplicator.stir();
+    this.session.activity.scheduleSample();
+    this.session.outputReplicator.catchUpSoon();
   }
 
   finalExtent(known?: Record<Stream, number>): NonNullable<TerminalState['final']> {
@@ -140,9 +140,9 @@ export class SessionOutput {
   }
 
   /** An empty chunk tells subscribers where the output stands, and that they should look. */
-  readonly announceOffsets = (): void => {
+  readonly publishOffsets = (): void => {
     const { live } = this.session.host;
-    if (!live.open) return live.whenOpen(this.announceOffsets);
+    if (!live.open) return live.whenOpen(this.publishOffsets);
     for (const stream of this.session.description.pty ? (['stdout'] as const) : STREAMS) {
       this.#publish(stream, this.#published[stream], NOTHING);
     }
@@ -188,7 +188,7 @@ export class SessionOutput {
         const behind = [this.#step('stdout'), this.#step('stderr')].includes(true);
         this.#failing = false;
         if (behind) this.#schedule();
-        else if (session.finished) this.announceOffsets();
+        else if (session.finished) this.publishOffsets();
         const step = Math.max(
           REPORT_BYTES,
           session.host.settings['limits.nodeOutput'] * REPORT_SHARE,
@@ -208,7 +208,7 @@ export class SessionOutput {
     const lag = log.end - this.#published[stream];
     if (lag > 0 && (!live.open || lag > MAX_LAG_BYTES)) {
       this.#published[stream] = log.end;
-      this.announceOffsets();
+      this.publishOffsets();
     }
     const from = Math.min(scanner?.cursor ?? Infinity, this.#published[stream]);
     if (from >= log.end) return false;

@@ -1,6 +1,6 @@
 // Has the keeper do something exactly once. The intent is journalled first, with the call's receipt;
 // if the answer is lost, the keeper's count of operations later says whether the receipt stands.
-import { Refusal, type Command } from '../../keeper/wire.js';
+import { KeeperRejection, type KeeperCommand } from '../../keeper/wire.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
@@ -13,7 +13,7 @@ import type { TerminalEntry } from '../stored-state.js';
 type KeeperMethod =
   'terminal.write' | 'terminal.exec' | 'terminal.stdin' | 'terminal.signal' | 'terminal.resize';
 
-type Operation<T = Command> = T extends { op: number } ? Omit<T, 'op' | 'session'> : never;
+type Operation<T = KeeperCommand> = T extends { op: number } ? Omit<T, 'op' | 'session'> : never;
 
 /** After this the keeper is attached, and the chart takes the method. */
 export async function reachKeeper(session: TerminalSession, method: KeeperMethod): Promise<void> {
@@ -34,7 +34,7 @@ export async function keeperError(
   method: KeeperMethod,
   error: unknown,
 ): Promise<HoldfastError> {
-  const code = error instanceof Refusal ? error.code : undefined;
+  const code = error instanceof KeeperRejection ? error.code : undefined;
   if (code === 'queue_full') {
     const limit = session.host.settings['limits.inputQueue'];
     return new HoldfastError(
@@ -83,15 +83,15 @@ export async function operate(
   session.commit({ ...call.receipt({ ...proof, op }), set: intent, rows });
   const answer = link.request({ ...operation, op });
   onStored?.();
-  session.activity.disturb();
+  session.activity.invalidate();
   call.releaseQueue();
   try {
     await answer;
     link.answeredOp = op;
-    session.activity.delivered();
+    session.activity.onInputDelivered();
     return proof;
   } catch (error) {
-    if (error instanceof Refusal) {
+    if (error instanceof KeeperRejection) {
       session.commit({
         ...call.voidReceipt,
         set: stored.lastOp === op ? { lastWrite, typed } : {},

@@ -9,7 +9,7 @@ import { baseEnvironment } from '../../session/base-environment.js';
 import type { SandboxView } from '../../sandbox/view.js';
 import { defaultShell } from '../shell/default-shell.js';
 import { shellStart } from '../shell/startup.js';
-import { allowedShell } from '../../system/start-limits.js';
+import { resolveAllowedShell } from '../../config/session-roots.js';
 
 interface LaunchPlan {
   program: Omit<Program, 'rows' | 'cols'>;
@@ -37,7 +37,7 @@ function interpreterOf(path: string, view: SandboxView | undefined): string | un
     // A running session may have put a pipe or a link there since the file was found.
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      if (fstatSync(fd).isFile() && view?.shows(fd) !== false) readSync(fd, head);
+      if (fstatSync(fd).isFile() && view?.isVisible(fd) !== false) readSync(fd, head);
     } finally {
       closeSync(fd);
     }
@@ -57,7 +57,7 @@ export function checkSize({ args, env }: LaunchPlan['program']): void {
   );
 }
 
-interface Surroundings {
+interface LaunchContext {
   sessionId: string;
   cwd: string;
   /** The shell's directory, as the program sees it. */
@@ -70,7 +70,7 @@ interface Surroundings {
 
 export function planLaunch(
   params: Parsed<'terminal.start'>,
-  { sessionId, cwd, directory, key, shells, view }: Surroundings,
+  { sessionId, cwd, directory, key, shells, view }: LaunchContext,
 ): LaunchPlan {
   const base = baseEnvironment(sessionId, cwd, view !== undefined);
   const env = { ...base, ...params.callerEnv, ...params.env };
@@ -83,7 +83,7 @@ export function planLaunch(
       name,
       path,
       cwd,
-      (found) => view?.has(found) !== false && accepts?.(found) !== false,
+      (found) => view?.exists(found) !== false && accepts?.(found) !== false,
     );
   if (params.argv) {
     const [file = '', ...args] = params.argv;
@@ -91,7 +91,7 @@ export function planLaunch(
     if (interpreter && !find(resolve(cwd, interpreter))) noSuchProgram(interpreter, view);
     return { program: { file, args, env, cwd }, files: {} };
   }
-  const named = shells ? allowedShell(params.shell, shells, base.PATH) : params.shell;
+  const named = shells ? resolveAllowedShell(params.shell, shells, base.PATH) : params.shell;
   const path = `${env.PATH}:${base.PATH}`;
   // A command needs no hooks, and is written for bash.
   const found =

@@ -1,10 +1,10 @@
 // A terminal session's process. It starts the process, passes commands to its keeper, and turns what the
 // keeper reports or has recorded into inputs for the session's chart.
-import { KeeperGone } from '../../keeper/client/connection.js';
+import { KeeperDisconnected } from '../../keeper/client/connection.js';
 import { KeeperLink, keeperUnavailable, type ChildOwner } from '../../keeper/client/keeper-link.js';
 import {
-  Refusal,
-  type Answer,
+  KeeperRejection,
+  type KeeperReply,
   type ChildCommand,
   type ChildReport,
   type Program,
@@ -16,7 +16,7 @@ import { storageFull } from '../../store/disk-reserve.js';
 import { forbidSpawn, type ChildStatus, type ProcessRecord } from '../../store/process-record.js';
 import { OUT_OF_DESCRIPTORS } from '../../system/open-file-limit.js';
 import type { ProcessRow } from '../../system/process-table.js';
-import type { SessionProcesses } from '../../system/session-processes.js';
+import type { SessionProcesses } from '../../keeper/session-processes.js';
 import { Notifier } from '../../system/timers.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -24,7 +24,8 @@ import type { TerminalSession } from '../terminal-session.js';
 const ATTACH_WAIT_MS = 3000;
 
 function spawnError(error: unknown): unknown {
-  if (!(error instanceof Refusal)) return error instanceof KeeperGone ? keeperUnavailable() : error;
+  if (!(error instanceof KeeperRejection))
+    return error instanceof KeeperDisconnected ? keeperUnavailable() : error;
   if (error.code === 'storage_full') return storageFull();
   if (error.code === 'shortage')
     return new HoldfastError('unavailable', `The session's keeper ${OUT_OF_DESCRIPTORS}`);
@@ -81,7 +82,7 @@ export class ProcessLink implements ChildOwner, Processes {
     const { session } = this;
     const { pty, keepBytes } = session.description;
     try {
-      if (session.sandbox) await session.sandbox.tryOut();
+      if (session.sandbox) await session.sandbox.verify();
       await this.#keeper.spawn(pty ? 'pty' : 'pipes', program, keepBytes);
     } catch (error) {
       session.runInBackground(() => session.send({ type: 'start_failed' }));
@@ -95,7 +96,7 @@ export class ProcessLink implements ChildOwner, Processes {
     this.#keeper.recover();
   }
 
-  request(command: ChildCommand): Promise<Answer> {
+  request(command: ChildCommand): Promise<KeeperReply> {
     return this.#keeper.request(command);
   }
 
@@ -127,20 +128,20 @@ export class ProcessLink implements ChildOwner, Processes {
     this.terminal = child.terminal;
     this.inputPipe = child.inputPipe;
     session.shell.environment.reported(child.shellReports);
-    session.output.grew('stdout', child.stdout);
-    session.output.grew('stderr', child.stderr);
+    session.output.onLogGrew('stdout', child.stdout);
+    session.output.onLogGrew('stderr', child.stderr);
     if (!this.attached) this.#settleOps(child);
     this.#catchUp(child);
   }
 
   afterReport(): void {
     this.#settled.notify();
-    this.session.monitors.review();
-    this.session.activity.stir();
+    this.session.monitors.reconcile();
+    this.session.activity.scheduleSample();
   }
 
   onOutput(stream: Stream, end: number): void {
-    this.session.output.grew(stream, end);
+    this.session.output.onLogGrew(stream, end);
   }
 
   onGone({ keeper, child, exit }: ProcessRecord, lostReason: () => LostReason): void {

@@ -7,7 +7,7 @@ import {
   type ProcessStat,
 } from '../../system/process-identity.js';
 import { foregroundJob } from '../activity/job-probe.js';
-import { carriedEnvironment, wrapperDepth } from '../../sandbox/bubblewrap.js';
+import { unwrapEnvironment, wrapperDepth } from '../../sandbox/bubblewrap.js';
 import type { TerminalSession } from '../terminal-session.js';
 
 type Environment = Record<string, string>;
@@ -52,7 +52,7 @@ export class SessionProgram {
     return (this.#asking ??= link
       .request({ type: 'environment' })
       .then(
-        ({ env }) => env && { ...(sandbox ? carriedEnvironment(env) : env), HOLDFAST_SESSION: id },
+        ({ env }) => env && { ...(sandbox ? unwrapEnvironment(env) : env), HOLDFAST_SESSION: id },
         () => undefined,
       )
       .finally(() => (this.#asking = undefined)));

@@ -3,12 +3,12 @@ import type { LogReader } from '../../store/log-reader.js';
 import { readScreenCheckpoint, writeScreenCheckpoint } from '../../store/screen-checkpoint.js';
 import type { Size } from '../../store/timing-file.js';
 import { sameSize, timingMarks, type TimingMark } from '../../store/timing-reader.js';
-import { shareTurn } from '../../system/turns.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import { settledLength } from '../../vt/parser/escape-parser.js';
 import { Modes } from '../../vt/parser/modes.js';
 import type { ScanCheckpoint } from '../../vt/parser/output-scanner.js';
 import { Emulator } from '../../vt/screen/emulator.js';
-import { restoreSnapshot, takeSnapshot, type Snapshot } from '../../vt/screen/snapshot.js';
+import { restoreSnapshot, takeSnapshot, type EmulatorSnapshot } from '../../vt/screen/snapshot.js';
 import { wholeCharactersEnd } from '../../vt/text/utf8.js';
 
 const READ_BYTES = 64 << 10;
@@ -70,7 +70,9 @@ export class ScreenFeed {
     source: ScreenSource,
     usable: (cursor: number) => boolean,
   ): Promise<ScreenFeed | undefined> {
-    const stored = await readScreenCheckpoint<Place & { snapshot: Snapshot }>(source.directory);
+    const stored = await readScreenCheckpoint<Place & { snapshot: EmulatorSnapshot }>(
+      source.directory,
+    );
     if (!stored || !usable(stored.cursor)) return undefined;
     const { snapshot, ...place } = stored;
     return new ScreenFeed(source, restoreSnapshot(snapshot), place);
@@ -89,7 +91,7 @@ export class ScreenFeed {
     const resizes = (this.#resizes ??= this.#readResizes());
     for (let next; (next = resizes[0]) && next.cursor <= target; resizes.shift()) {
       await this.#feed(next.cursor);
-      await shareTurn();
+      await yieldIfBusy();
       this.#resize(next);
       this.place.serial = next.serial;
     }
@@ -132,7 +134,7 @@ export class ScreenFeed {
       const last = start + data.length >= target;
       const length = last ? settledLength(data) : wholeCharactersEnd(data, data.length);
       for (let at = 0; at < length; at += emulator.feed(data.subarray(at, length))) {
-        await shareTurn();
+        await yieldIfBusy();
         this.source.check();
       }
       this.#changed ||= length > 0;

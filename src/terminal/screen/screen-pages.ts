@@ -2,8 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Screen } from '../../protocol/screen.js';
-import { headOf } from '../../system/text-ends.js';
-import { shareTurn } from '../../system/turns.js';
+import { headOf } from '../../system/truncate-text.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import type { Emulator } from '../../vt/screen/emulator.js';
 import type { Piece } from '../../vt/screen/render.js';
 
@@ -83,7 +83,7 @@ export async function screenPage(
     }
     part += piece;
     room -= bytes;
-    await shareTurn();
+    await yieldIfBusy();
   }
   drop(id);
   return { screen, part };

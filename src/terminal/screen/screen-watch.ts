@@ -15,7 +15,7 @@ export class ScreenWatch {
     return this.#seen !== this.#version();
   }
 
-  async look(): Promise<Found | undefined> {
+  async search(): Promise<Found | undefined> {
     this.#seen = this.#version();
     const screen = await this.session.screen.read({
       format: 'text',

@@ -1,12 +1,12 @@
 // A session's screen. Its emulator is built when something needs it, and freed when idle.
 import { sessionNotFound } from '../../protocol/errors.js';
 import type { Screen } from '../../protocol/screen.js';
-import { shareTurn } from '../../system/turns.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import type { ScanCheckpoint } from '../../vt/parser/output-scanner.js';
 import type { Position } from '../../vt/parser/queries.js';
-import { renderInPieces, renderScreen, type Rendering } from '../../vt/screen/render.js';
+import { renderInPieces, renderScreen, type RenderOptions } from '../../vt/screen/render.js';
 import { restoreSnapshot, takeSnapshot } from '../../vt/screen/snapshot.js';
-import { SCROLLBACK_ROWS } from '../../vt/screen/xterm-core.js';
+import { SCROLLBACK_ROWS } from '../../vt/screen/headless-xterm.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { ScreenFeed } from './screen-feed.js';
 import type { FrozenScreen } from './screen-pages.js';
@@ -46,7 +46,7 @@ export class SessionScreen {
     this.#feed?.noteResize();
   }
 
-  async read(rendering: Rendering): Promise<Screen> {
+  async read(rendering: RenderOptions): Promise<Screen> {
     const { output } = this.session;
     if (output.behind) await output.catchUp();
     return this.#at(output.scanned, async ({ emulator, cursor }) => ({
@@ -56,7 +56,7 @@ export class SessionScreen {
   }
 
   /** A copy of the screen as it is now, to be rendered bit by bit while the output goes on. */
-  async freeze(rendering: Rendering): Promise<FrozenScreen> {
+  async freeze(rendering: RenderOptions): Promise<FrozenScreen> {
     const { output, id: sessionId } = this.session;
     if (output.behind) await output.catchUp();
     const { emulator, offset } = await this.#at(output.scanned, (feed) => ({
@@ -75,7 +75,7 @@ export class SessionScreen {
   #at<T>(target: number, use: (feed: ScreenFeed) => T | Promise<T>): Promise<T> {
     const { scanBefore, scan } = this.session.stored;
     return this.#inTurn(async () => {
-      await shareTurn();
+      await yieldIfBusy();
       const feed = await this.#feedFor(target, [scanBefore, scan]);
       await feed.advance(target, () => this.session.chart.context);
       const result = await use(feed);
@@ -150,7 +150,7 @@ export class SessionScreen {
     clearTimeout(this.#idleTimer);
     this.#forget();
     void this.#inTurn(async () => {
-      await shareTurn();
+      await yieldIfBusy();
       if (this.#feed) await this.#save(this.#feed);
       this.#dispose();
     });

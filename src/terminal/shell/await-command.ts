@@ -6,7 +6,7 @@ import { renderExcerpt } from '../../vt/text/excerpt.js';
 import type { ReplyContext } from '../../session/handler.js';
 import type { TerminalSession } from '../terminal-session.js';
 import { waitUntil } from '../monitors/wait-until.js';
-import { commandFacts, isUnderWay, type CommandRecord } from './command-history.js';
+import { commandFacts, isInProgress, type CommandRecord } from './command-history.js';
 
 function findCommand({ shell }: TerminalSession, commandId: string): CommandRecord {
   const record = shell.commands.find(commandId);
@@ -57,7 +57,7 @@ export async function awaitCommand(
     (shell.commands.nested ?? record).commandId === commandId;
   const isOver = (): boolean => {
     record = shell.commands.find(commandId) ?? record;
-    return !isUnderWay(record) || asks();
+    return !isInProgress(record) || asks();
   };
   if (asks()) await activity.refresh();
   const outcome = await waitUntil(session, {
@@ -68,7 +68,7 @@ export async function awaitCommand(
   isOver();
   if (record.status === 'dropped' || record.status === 'unknown') throw noStatus(session, record);
   const { range, exitCode, durationMs, cwd } = commandFacts(record, output.scanned);
-  const underWay = isUnderWay(record);
+  const underWay = isInProgress(record);
   const status = record.status === 'sent' ? 'running' : asks() ? 'needs_input' : record.status;
   const start = Math.min(Math.max(range.start, from), range.end);
   const limit = Math.min(params.maxBytes, session.host.settings['limits.read']);

@@ -1,12 +1,12 @@
 // The records of a shell's commands, and the journal entries that start and end one.
 import { randomBytes } from 'node:crypto';
-import type { CommandFacts } from '../../protocol/insight-methods.js';
+import type { CommandFacts } from '../../protocol/inspection-methods.js';
 import type { Caller } from '../../protocol/caller.js';
 import type { EventDraft } from '../../protocol/session.js';
 import { steadyNow, toDate } from '../../system/clock.js';
 import type { TerminalSession } from '../terminal-session.js';
 import type { TerminalEntry } from '../stored-state.js';
-import { headOf } from '../../system/text-ends.js';
+import { headOf } from '../../system/truncate-text.js';
 
 const COMMANDS_KEPT = 100;
 const COMMAND_LENGTH = 1024;
@@ -38,7 +38,7 @@ export interface CommandRecord {
   ordinal?: number;
 }
 
-export type Ending = Pick<CommandRecord, 'status' | 'exitCode' | 'cwd'> & {
+export type CommandOutcome = Pick<CommandRecord, 'status' | 'exitCode' | 'cwd'> & {
   end: number;
   endedAt: number;
 };
@@ -60,7 +60,7 @@ export function newCommand(
   };
 }
 
-export function isUnderWay({ status }: CommandRecord): boolean {
+export function isInProgress({ status }: CommandRecord): boolean {
   return status === 'sent' || status === 'running';
 }
 
@@ -71,7 +71,7 @@ export function commandRows(
 ): NonNullable<TerminalEntry['rows']> {
   const table = journal.table('commands');
   const full = table.size >= COMMANDS_KEPT && !table.has(record.commandId);
-  const oldest = full ? [...table.values()].find((each) => !isUnderWay(each)) : undefined;
+  const oldest = full ? [...table.values()].find((each) => !isInProgress(each)) : undefined;
   const row = ['commands', record.commandId, record] as const;
   return oldest ? [['commands', oldest.commandId], [...row]] : [[...row]];
 }

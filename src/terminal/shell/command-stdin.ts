@@ -16,10 +16,10 @@ import { stdinPipe } from './shell-files.js';
 import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
 import { keeperError, operate, pipeClosed, reachKeeper } from '../process/keeper-operation.js';
-import { inputReaders } from '../input/input-readers.js';
+import { inputReaders } from '../activity/input-readers.js';
 import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
 import type { TerminalSession } from '../terminal-session.js';
-import { isUnderWay } from './command-history.js';
+import { isInProgress } from './command-history.js';
 
 const FIRST_LOOK_MS = 5;
 const LAST_LOOK_MS = 200;
@@ -84,7 +84,7 @@ export async function whenReading(
     : realPath(pathOf(session, commandId));
   for (let pauseMs = FIRST_LOOK_MS; ; pauseMs = Math.min(pauseMs * 2, LAST_LOOK_MS)) {
     const record = session.shell.commands.find(commandId);
-    if (!record?.piped || !isUnderWay(record)) throw pipeClosed();
+    if (!record?.piped || !isInProgress(record)) throw pipeClosed();
     const looking = platform.hasProc ? isReading(session, path) : seemsToRead(session, commandId);
     const reads = await looking.catch(() => {
       throw keeperUnavailable();

@@ -6,7 +6,7 @@
 import { basename } from 'node:path';
 import { fishQuote, posixQuote } from './quoting.js';
 
-export interface Invocation {
+export interface WrapperOptions {
   commandId: string;
   /** The quoted paths of the hooks and of the command's text. */
   hooks: string;
@@ -31,7 +31,7 @@ export interface Dialect {
   assign(name: string, quoted: string): string;
   /** Runs the file in `$__holdfast` at the shell's top level, where what it declares lasts. */
   trigger: string;
-  wrapper(invocation: Invocation): string;
+  wrapper(invocation: WrapperOptions): string;
   /** Reads the file of hooks. */
   load(quoted: string): string;
   /** What the hooks bind in the line editor: to mark what its line holds, and to enter the trigger. */
@@ -51,7 +51,7 @@ const CSI_KEYS = { ask: '\x1e\x1b[9731~', run: '\x1e\x1b[9732~' };
 
 const RELAY = '/bin/cat 2>/dev/null';
 
-function posixCall(run: string, { stdin, relaysStdin, cwd, subshell }: Invocation): string {
+function posixCall(run: string, { stdin, relaysStdin, cwd, subshell }: WrapperOptions): string {
   // The shell opens the pipe itself, so that `cat` is never left waiting for a writer.
   const fed = relaysStdin
     ? `{ ${run} < <(${RELAY} <&9) 9<&-; } 9<${stdin}`
@@ -64,7 +64,7 @@ const quietly = (calls: string): string => `{ ${calls} && \\:; } 2>/dev/null`;
 
 /** The calls around the command. */
 function posixHooks(
-  { commandId, hooks, shown, load: mustLoad }: Invocation,
+  { commandId, hooks, shown, load: mustLoad }: WrapperOptions,
   load: Dialect['load'],
 ): { begin: string; end: string } {
   const end = `__holdfast_end ${commandId}`;
@@ -79,7 +79,7 @@ const source = (quoted: string): string => `\\. ${quoted}`;
 /** `$?` and the user's options are carried over the hooks, into the command and out of it. */
 function bourneWrapper(
   run: string,
-  given: Invocation,
+  given: WrapperOptions,
   { first = '', flags = '', afterRun = '' } = {},
 ): string {
   const { begin, end } = posixHooks(given, source);

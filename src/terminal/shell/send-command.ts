@@ -2,19 +2,19 @@
 import { requireInTime } from '../../bus/deadline.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { within } from '../../system/timers.js';
-import { nestedInput } from './nested.js';
+import { waitAtMost } from '../../system/timers.js';
+import { nestedInput } from './nested-input.js';
 import { NOTHING_TYPED } from './typed-input.js';
 import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
 import { operate, reachKeeper } from '../process/keeper-operation.js';
 import { requireValid } from '../../session/validity.js';
 import type { TerminalSession } from '../terminal-session.js';
-import { notAShell } from './busy-shell.js';
+import { notAShell } from './shell-errors.js';
 import { commandRows, newCommand, newCommandId } from './command-history.js';
 import { dropStdin, openStdin } from './command-stdin.js';
 import { END_AND_KILL_LINE } from './shell-line.js';
-import { isFree, placeOf, whenFree } from './when-free.js';
+import { isFree, placeOf, whenFree } from './wait-for-prompt.js';
 
 type Exec = Parsed<'terminal.exec'>;
 
@@ -97,10 +97,10 @@ export async function sendCommand(
       },
       onStored() {
         shell.triggered({ nested });
-        shell.commands.review();
+        shell.commands.reconcile();
       },
     },
   );
   // With a keeper that has stalled, the command is `running` until more is known.
-  return (await within(Math.max(params.timeoutMs, KEEPER_MS), typing)) ?? { commandId };
+  return (await waitAtMost(Math.max(params.timeoutMs, KEEPER_MS), typing)) ?? { commandId };
 }

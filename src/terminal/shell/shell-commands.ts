@@ -1,7 +1,7 @@
 // The commands under way in a session's shell: each is sent, starts, and ends in one way or another.
 import type { Range } from '../../protocol/session.js';
 import { fromDate, steadyNow } from '../../system/clock.js';
-import { signalStatus } from '../../system/signal-status.js';
+import { exitCodeForSignal } from '../../system/signals.js';
 import { atTime } from '../../system/timers.js';
 import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
 import { ShellFiles } from './shell-files.js';
@@ -13,7 +13,7 @@ import {
   finishedEvent,
   startedEvent,
   type CommandRecord,
-  type Ending,
+  type CommandOutcome,
 } from './command-history.js';
 import { dropStdin } from './command-stdin.js';
 
@@ -70,12 +70,12 @@ export class ShellCommands {
       },
     });
     if (triggered) this.files.removeWrapper();
-    this.review();
+    this.reconcile();
     return record;
   }
 
   /** A command that is nested in it can't outlast it. */
-  end(under: CommandRecord, ending: Ending, shell: Partial<ShellState> = {}): void {
+  end(under: CommandRecord, ending: CommandOutcome, shell: Partial<ShellState> = {}): void {
     const { session, nested } = this;
     const isNested = under.commandId === nested?.commandId;
     if (nested && !isNested)
@@ -101,7 +101,7 @@ export class ShellCommands {
       rows: commandRows(session, record),
       set: { shell: { ...session.stored.shell, ...shell, ...freed, ended }, question: null },
     });
-    this.review();
+    this.reconcile();
   }
 
   /** Gives the command up, since no mark will say how it ended. */
@@ -126,7 +126,7 @@ export class ShellCommands {
   /** The shell's own status is that of the command that ended it. */
   shellEnded(exit: { exitCode?: number; signal?: string; at: number } | undefined): void {
     const { session, own } = this;
-    const exitCode = exit?.signal ? signalStatus(exit.signal) : exit?.exitCode;
+    const exitCode = exit?.signal ? exitCodeForSignal(exit.signal) : exit?.exitCode;
     const [end, endedAt] = [session.output.logs.stdout.end, fromDate(exit?.at ?? Infinity)];
     // With an exit, all the output has been seen, and a command prints its mark before it runs.
     const status = !exit ? 'unknown' : own?.status === 'sent' ? 'dropped' : 'finished';
@@ -135,7 +135,7 @@ export class ShellCommands {
   }
 
   /** It goes by what is stored, so a restart needs nothing else. */
-  review(): void {
+  reconcile(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
     const sent = [this.nested, this.own].find((each) => each?.status === 'sent');
@@ -164,7 +164,7 @@ export class ShellCommands {
       if (session.finished || this.#cancelTimer !== cancel) return;
       if (!flushed || output.behind || output.failing || host.disk.full)
         this.#after(WITHDRAWAL_MS, step);
-      else session.runInBackground(step, () => this.review());
+      else session.runInBackground(step, () => this.reconcile());
     });
     this.#cancelTimer = cancel;
   }

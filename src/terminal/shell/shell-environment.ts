@@ -1,9 +1,9 @@
 // A shell's directory and variables, as it last reported them to its keeper.
-import { Refusal } from '../../keeper/wire.js';
+import { KeeperRejection } from '../../keeper/wire.js';
 import type { Result } from '../../protocol/methods.js';
 import type { EnvironmentReport } from '../../store/shell-report.js';
 import { steadyNow } from '../../system/clock.js';
-import { within } from '../../system/timers.js';
+import { waitAtMost } from '../../system/timers.js';
 import { withOwnPagers } from './environment-report.js';
 import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
 import type { TerminalSession } from '../terminal-session.js';
@@ -44,10 +44,10 @@ export class ShellEnvironment {
     if (session.finished) return;
     // It is refused if the shell has just ended, and the keeper has then sent the last reports.
     const asking = session.link.request({ type: 'environment' }).catch((error: unknown) => {
-      if (error instanceof Refusal) return { shellReports: [] };
+      if (error instanceof KeeperRejection) return { shellReports: [] };
       throw keeperUnavailable();
     });
-    const answer = await within(KEEPER_MS, asking);
+    const answer = await waitAtMost(KEEPER_MS, asking);
     if (!answer) throw keeperUnavailable();
     this.reported(answer.shellReports);
   }

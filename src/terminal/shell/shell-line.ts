@@ -1,7 +1,7 @@
 // Finds out what is on the line at a shell's prompt, so that no trigger is joined to it.
 import { steadyNow } from '../../system/clock.js';
 import { LineRenderer } from '../../vt/text/line-renderer.js';
-import { readDiscipline, type Discipline } from '../input/line-discipline.js';
+import { readLineDiscipline, type LineDiscipline } from '../input/line-discipline.js';
 import { DIALECTS, type Dialect } from './dialects.js';
 import type { Mark } from './marks.js';
 import { NOTHING_TYPED } from './typed-input.js';
@@ -89,7 +89,7 @@ export class ShellLine {
     const dialect: Dialect | undefined = shell.kind && DIALECTS[shell.kind];
     if (shell.hasKeys && dialect?.keys) return this.#askEditor(dialect.keys.ask);
     const op = stored.lastOp;
-    const discipline = link.terminal ? await readDiscipline(link.terminal) : undefined;
+    const discipline = link.terminal ? await readLineDiscipline(link.terminal) : undefined;
     if (op !== stored.lastOp) return;
     if (discipline?.lineMode) return this.#askKernel(discipline);
     if (stored.typed.chars === 0) this.#found = { op, state: 'empty', wipe: END_AND_KILL_LINE };
@@ -112,7 +112,7 @@ export class ShellLine {
     if (isFirstLine) session.shell.lineIsEmpty();
   }
 
-  async #askKernel(discipline: Discipline): Promise<void> {
+  async #askKernel(discipline: LineDiscipline): Promise<void> {
     const { stored, shell } = this.session;
     const { kill, interrupt } = discipline;
     const { chars, stray } = stored.typed;
@@ -129,7 +129,7 @@ export class ShellLine {
     this.#found = { op, state, wipe: shell.kind === 'zsh' ? `${erase}\n` : erase };
   }
 
-  async #reprint({ echo, reprint }: Discipline): Promise<{ op: number; state: LineState }> {
+  async #reprint({ echo, reprint }: LineDiscipline): Promise<{ op: number; state: LineState }> {
     const { stored, output, link } = this.session;
     // With the echo off, nobody sees what is on the line.
     if (!echo || !reprint) return { op: stored.lastOp, state: echo ? 'text' : 'empty' };

@@ -3,7 +3,7 @@ import type { Activity, Range } from '../../protocol/session.js';
 import { printedAt } from '../../store/timing-reader.js';
 import { fromDate, steadyNow } from '../../system/clock.js';
 import { readArguments, readStat } from '../../system/process-identity.js';
-import type { Verdict } from '../activity/job-probe.js';
+import type { JobSample } from '../activity/job-probe.js';
 import { interactiveKindOf, shellKindOf, type ShellKind } from './dialects.js';
 import { parseMark, type Mark } from './marks.js';
 import { willLoadHooks } from './startup.js';
@@ -110,11 +110,11 @@ export class ShellTracker {
     if (named) this.#takeNamed(named, mark, at);
     // While an exec is under way, only its own marks count.
     else if (own?.op === undefined && !mark.commandId) this.#takeUnnamed(mark, at, own, nested);
-    if (this.session.journal.appends !== before) activity.disturb();
+    if (this.session.journal.appends !== before) activity.invalidate();
   }
 
   /** The activity, given the kernel's verdict. This is how a shell that lost its hooks is noticed. */
-  interpret({ activity, ...leader }: Verdict): Activity {
+  interpret({ activity, ...leader }: JobSample): Activity {
     const { session, commands } = this;
     // A plain sh marks no typed command. But at its prompt it reads a block, and for `read` a byte.
     const leaderWaits = leader.leaderWaits && !(leader.readsBytesOfLine && this.kind === 'sh');

@@ -69,7 +69,7 @@ export async function signalJob(
     const receipt = call.receipt({});
     if (receipt.receipts) session.commit(receipt);
     for (const pid of group) sendSignal(pid, SIGNALS[signal]);
-    session.activity.disturb();
+    session.activity.invalidate();
     return {};
   }
   await reachKeeper(session, 'terminal.signal');

@@ -1,6 +1,6 @@
 // How each shell is started so that its login files are read, and the hooks are loaded last.
 import { DIALECTS, shellKindOf, type ShellKind } from './dialects.js';
-import { carriers, RESTORE, SYSTEM_PROFILE } from './past-login.js';
+import { restoreVariables, RESTORE, SYSTEM_PROFILE } from './restore-environment.js';
 import { hooksText, type HookSetup } from './shell-files.js';
 
 interface ShellStart {
@@ -155,7 +155,7 @@ export function shellStart(request: ShellRequest): ShellStart {
   const { shell, command, profile, callerEnv, env, only, directory } = request;
   const kind = shellKindOf(shell);
   const login = profile === 'user' && kind !== undefined;
-  const carried = login ? carriers(callerEnv, env, kind === 'fish', only) : {};
+  const carried = login ? restoreVariables(callerEnv, env, kind === 'fish', only) : {};
   if (command !== undefined) {
     const start = commandStart(command, kind, directory);
     if (!login)

@@ -1,5 +1,5 @@
 // What a write leaves typed at a session's shell.
-import type { Discipline } from '../input/line-discipline.js';
+import type { LineDiscipline } from '../input/line-discipline.js';
 import { afterTyping, type TypedInput } from './typed-input.js';
 import type { TerminalSession } from '../terminal-session.js';
 
@@ -8,7 +8,7 @@ export function typedAfter(
   { stored, output, activity }: TerminalSession,
   parts: Uint8Array[],
   wasText: boolean,
-  discipline?: Discipline,
+  discipline?: LineDiscipline,
 ): TypedInput {
   const { typed, shell } = stored;
   const next = afterTyping(typed, parts, output.logs.stdout.end);

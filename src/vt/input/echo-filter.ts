@@ -6,7 +6,7 @@
 import type { Range } from '../../protocol/session.js';
 import { FlatText } from '../text/flat-text.js';
 import { Modes } from '../parser/modes.js';
-import { dense, followsPromptIn, isDrawnIn, isHalfDrawnIn } from './typed-line.js';
+import { withoutSpaces, followsPromptIn, isDrawnIn, isPartlyDrawnIn } from './typed-line.js';
 
 const MAX_TYPED_LINES = 1024;
 const MAX_LINE_BYTES = 16 << 10;
@@ -23,7 +23,7 @@ const TAIL_BYTES = 4;
 
 const LF = 0x0a;
 
-interface Typing {
+interface ExpectedEcho {
   text: string;
   /** The end of the output when it was typed, and the modes there. */
   cursor: number;
@@ -63,10 +63,10 @@ export class EchoFilter {
 
   constructor(public echoes: Range[]) {}
 
-  expect({ text, cursor, modes, echo, atPrompt }: Typing): void {
+  expect({ text, cursor, modes, echo, atPrompt }: ExpectedEcho): void {
     const lines = text
       .split(/[\r\n]+/, MAX_TYPED_LINES)
-      .map((line) => dense(Buffer.from(line)).slice(0, MAX_LINE_BYTES))
+      .map((line) => withoutSpaces(Buffer.from(line)).slice(0, MAX_LINE_BYTES))
       .filter(Boolean);
     if (lines.length === 0) return;
     this.#watchFrom(cursor, modes);
@@ -79,7 +79,7 @@ export class EchoFilter {
   }
 
   /** For a line that was typed just before a crash: whatever the next line holds is its echo. */
-  expectForgotten(cursor: number): void {
+  expectUnknownLine(cursor: number): void {
     this.#watchFrom(cursor, []);
     this.#awaitingEditor = [''];
     this.#lineEdited = true;
@@ -123,7 +123,7 @@ export class EchoFilter {
     if (this.echoes.some((echo) => echo.start < end && end <= echo.end)) return 'echo';
     if (end > this.#triggerAt) return 'undecided';
     if (!this.#line || end <= this.#lineStart) return 'output';
-    const tail = dense(match).slice(-TAIL_BYTES);
+    const tail = withoutSpaces(match).slice(-TAIL_BYTES);
     const text = this.#line.bytes.toString('latin1');
     const edited = this.#isEdited()
       ? [...this.#awaitingEditor, ...this.#redrawable]
@@ -181,7 +181,7 @@ export class EchoFilter {
     // Another typed line, which begins the same way, may be the one that was drawn.
     const whole = (typed: string): boolean => text.endsWith(typed);
     return (
-      some((typed) => isHalfDrawnIn(text, typed) && this.#isEditing(text, typed)) && !some(whole)
+      some((typed) => isPartlyDrawnIn(text, typed) && this.#isEditing(text, typed)) && !some(whole)
     );
   }
 

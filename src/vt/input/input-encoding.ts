@@ -22,7 +22,7 @@ function control(letter: string): string {
  * The same write with its final Enter, however that was given, as `enter`. Returns nothing if it has
  * none. A lone carriage return is a person's key, and one after Escape is Alt-Enter.
  */
-export function withEnterApart(
+export function splitTrailingEnter(
   params: Parsed<'terminal.write'>,
 ): Parsed<'terminal.write'> | undefined {
   const { text, keys, enter, newlineIsEnter } = params;

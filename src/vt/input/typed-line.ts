@@ -8,14 +8,14 @@ const OPENING_BYTES = 12;
 const PROMPT = /(?:[$#%>]|\.\.\.)$/;
 const AFTER_PROMPT = /(?:[$#%>]+|\.\.\.)(.*)/s;
 
-export function dense(bytes: Uint8Array): string {
+export function withoutSpaces(bytes: Uint8Array): string {
   const flat = new FlatText(0, { dense: true });
   flat.push(bytes);
   return flat.bytes.toString('latin1');
 }
 
 /** How many of the typed characters the line holds in order, with anything between them. */
-function drawnOf(typed: string, line: string): number {
+function countDrawn(typed: string, line: string): number {
   let drawn = 0;
   for (let at = -1; drawn < typed.length; drawn++) {
     if ((at = line.indexOf(typed.charAt(drawn), at + 1)) < 0) break;
@@ -24,14 +24,14 @@ function drawnOf(typed: string, line: string): number {
 }
 
 export function isDrawnIn(line: string, typed: string): boolean {
-  return drawnOf(typed, line) === typed.length;
+  return countDrawn(typed, line) === typed.length;
 }
 
 /** The line ends in the middle of a drawing of the typed text. */
-export function isHalfDrawnIn(line: string, typed: string): boolean {
+export function isPartlyDrawnIn(line: string, typed: string): boolean {
   const start = line.lastIndexOf(typed.slice(0, OPENING_BYTES));
   if (start < 0) return false;
-  const drawn = drawnOf(typed, line.slice(start));
+  const drawn = countDrawn(typed, line.slice(start));
   // An editor repeats a character or two where it wraps.
   return drawn < typed.length && drawn >= 0.9 * (line.length - start);
 }

@@ -1,7 +1,7 @@
 // The questions that a program can ask its terminal, and Holdfast's answers.
 import type { Modes } from './modes.js';
 
-export interface TerminalFacts {
+export interface QueryContext {
   rows: number;
   cols: number;
   modes: Modes;
@@ -12,7 +12,7 @@ export type Position = [row: number, col: number];
 
 /** Only the cursor's position needs the screen. */
 export type Query =
-  { fromFacts(terminal: TerminalFacts): string } | { fromPosition(position: Position): string };
+  { fromFacts(terminal: QueryContext): string } | { fromPosition(position: Position): string };
 
 const CSI = '\x1b[';
 const ST = '\x1b\\';

@@ -2,7 +2,7 @@
 import type { Emulator } from './emulator.js';
 import { sgrOf } from './pens.js';
 import { rowAnsi } from './rows.js';
-import type { Charset, Core, Grid } from './xterm-core.js';
+import type { Charset, XtermCore, Grid } from './headless-xterm.js';
 
 const CSI = '\x1b[';
 const TAB_WIDTH = 8;
@@ -30,14 +30,14 @@ export function savedCursor(grid: Grid, save: string): string {
   return `${place}${sgrOf(grid.savedCurAttrData)}${charset}${save}${CSI}0m\x1b(B`;
 }
 
-function tabStops({ cols, buffers }: Core): string {
+function tabStops({ cols, buffers }: XtermCore): string {
   const columns = Array.from({ length: cols - 1 }, (_, index) => index + 1);
   const isStop = (col: number): boolean => Boolean(buffers.active.tabs[col]);
   if (columns.every((col) => isStop(col) === (col % TAB_WIDTH === 0))) return '';
   return `${CSI}3g${columns.map((col) => (isStop(col) ? `${moveTo(0, col)}\x1bH` : '')).join('')}`;
 }
 
-function regionAndCursor({ rows, cols, buffers, coreService }: Core): string {
+function regionAndCursor({ rows, cols, buffers, coreService }: XtermCore): string {
   const { x, y, ybase, lines, scrollTop, scrollBottom } = buffers.active;
   const { origin } = coreService.decPrivateModes;
   const whole = scrollTop === 0 && scrollBottom === rows - 1;
@@ -49,7 +49,7 @@ function regionAndCursor({ rows, cols, buffers, coreService }: Core): string {
   return region + (origin ? `${CSI}?6h` : '') + place;
 }
 
-function modes({ coreService, coreMouseService: mouse }: Core): string {
+function modes({ coreService, coreMouseService: mouse }: XtermCore): string {
   const { decPrivateModes: dec, isCursorHidden } = coreService;
   const set = [
     dec.applicationCursorKeys && 1,
@@ -73,7 +73,7 @@ function modes({ coreService, coreMouseService: mouse }: Core): string {
     .join('');
 }
 
-function charsets({ _charsetService: { charset, glevel, _charsets } }: Core): string {
+function charsets({ _charsetService: { charset, glevel, _charsets } }: XtermCore): string {
   const designations = [...'()*+'].map((slot, level) => {
     const set = designator(level === glevel ? charset : _charsets[level]);
     return set === 'B' ? '' : `\x1b${slot}${set}`;

@@ -2,7 +2,7 @@
 import type { Size } from '../../store/timing-file.js';
 import type { Position } from '../parser/queries.js';
 import { wholeCharactersEnd } from '../text/utf8.js';
-import { createXterm, type Core, type Xterm } from './xterm-core.js';
+import { createXterm, type XtermCore, type Xterm } from './headless-xterm.js';
 
 const ESC = 0x1b;
 
@@ -43,7 +43,7 @@ export class Emulator {
     terminal.buffer.onBufferChange(() => (this.exact.alternate ||= !this.alternate));
   }
 
-  get core(): Core {
+  get core(): XtermCore {
     return this.xterm.core;
   }
 

@@ -1,6 +1,6 @@
 // Reads xterm's packed colours and attributes, as the protocol's style or as an SGR sequence.
 import type { Attribute, Run } from '../../protocol/screen.js';
-import type { Pen } from './xterm-core.js';
+import type { Pen } from './headless-xterm.js';
 
 const COLOR_KIND = 0x3000000;
 const BASIC = 0x1000000;

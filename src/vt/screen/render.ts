@@ -1,13 +1,13 @@
 // An emulator's screen as the protocol gives it. It takes turns, so nothing may feed it meanwhile.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Screen } from '../../protocol/screen.js';
-import { shareTurn } from '../../system/turns.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import { BLANK_SCREEN, savedCursor, stateAnsi } from './ansi-state.js';
 import type { Emulator } from './emulator.js';
 import { rowAnsi, rowRuns, rowText } from './rows.js';
-import type { Grid } from './xterm-core.js';
+import type { Grid } from './headless-xterm.js';
 
-export interface Rendering {
+export interface RenderOptions {
   format: 'text' | 'cells' | 'ansi';
   scrollback: number;
   /** Of JSON. Scrollback is left out to fit. */
@@ -20,7 +20,7 @@ const ENCODINGS = { DEFAULT: 'default', SGR: 'sgr', SGR_PIXELS: 'sgr_pixels' } a
 /** Renders a row, or what goes between rows. Joined, a screen's pieces are its contents as text. */
 export type Piece = () => string;
 
-type Format = Rendering['format'];
+type Format = RenderOptions['format'];
 
 function rowPiece({ core }: Emulator, grid: Grid, index: number, format: Format): string {
   const { rows, cols } = core;
@@ -36,7 +36,7 @@ function rowPiece({ core }: Emulator, grid: Grid, index: number, format: Format)
 /** The pieces before the scrollback, those of its rows, and those after it. */
 function layOut(
   emulator: Emulator,
-  { format, scrollback }: Rendering,
+  { format, scrollback }: RenderOptions,
 ): Record<'head' | 'above' | 'visible', Piece[]> {
   const { rows, buffers } = emulator.core;
   const rowsOf = (grid: Grid, from: number, count: number): Piece[] =>
@@ -69,14 +69,14 @@ async function renderLast(
     if (bytes > room) break;
     room -= bytes;
     rendered.push(text);
-    await shareTurn();
+    await yieldIfBusy();
   }
   return { rendered: rendered.reverse(), room };
 }
 
 export async function renderScreen(
   emulator: Emulator,
-  rendering: Rendering,
+  rendering: RenderOptions,
 ): Promise<Omit<Screen, 'offset'>> {
   const { format, maxBytes } = rendering;
   const { head, above, visible } = layOut(emulator, rendering);
@@ -99,7 +99,7 @@ export async function renderScreen(
 /** For a screen of any size. Only its scrollback is held to `maxBytes`. */
 export async function renderInPieces(
   emulator: Emulator,
-  rendering: Rendering,
+  rendering: RenderOptions,
 ): Promise<Omit<Screen, 'offset'> & { pieces: Piece[] }> {
   const { head, above, visible } = layOut(emulator, rendering);
   const { length } = (await renderLast(above, rendering.maxBytes, rendering.format)).rendered;

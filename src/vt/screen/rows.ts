@@ -1,7 +1,7 @@
 // One line of a grid, in each of the screen's formats.
 import type { Run } from '../../protocol/screen.js';
 import { sgrOf, styleOf, VISIBLE_BG } from './pens.js';
-import type { Line, Pen } from './xterm-core.js';
+import type { XtermLine, Pen } from './headless-xterm.js';
 
 interface Span extends Pen {
   text: string;
@@ -11,7 +11,7 @@ interface Span extends Pen {
 }
 
 /** With `apart`, empty cells never share a span with text. Unstyled ones at the end are left out. */
-function spansOf(line: Line, cols: number, apart: boolean): Span[] {
+function spansOf(line: XtermLine, cols: number, apart: boolean): Span[] {
   const spans: Span[] = [];
   let end = Math.min(cols, line.length);
   const isBare = (col: number): boolean =>
@@ -31,14 +31,14 @@ function spansOf(line: Line, cols: number, apart: boolean): Span[] {
   return spans;
 }
 
-export function rowText(line: Line, cols: number): string {
+export function rowText(line: XtermLine, cols: number): string {
   const text = line.translateToString(true, 0, cols);
   let end = text.length;
   while (text[end - 1] === ' ') end--;
   return text.slice(0, end);
 }
 
-export function rowRuns(line: Line, cols: number): Run[] {
+export function rowRuns(line: XtermLine, cols: number): Run[] {
   return spansOf(line, cols, false).map((span) => ({
     text: span.text,
     width: span.width,
@@ -50,7 +50,7 @@ export function rowRuns(line: Line, cols: number): Run[] {
  * Draws the line on an empty row, and ends with the default pen. `filled` draws to the last column,
  * so that the next character wraps as it did here.
  */
-export function rowAnsi(line: Line, cols: number, filled: boolean): string {
+export function rowAnsi(line: XtermLine, cols: number, filled: boolean): string {
   const spans = spansOf(line, cols, true);
   const width = spans.reduce((sum, span) => sum + span.width, 0);
   let pen: Pen = { fg: 0, bg: 0 };

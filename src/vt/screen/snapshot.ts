@@ -1,7 +1,7 @@
 // An emulator's whole state as plain data, and back. Going on from it gives the same screen as
 // never having stopped, which escape sequences alone could not promise.
 import { Emulator } from './emulator.js';
-import type { Charset, Core, Grid, Line, Pen } from './xterm-core.js';
+import type { Charset, XtermCore, Grid, XtermLine, Pen } from './headless-xterm.js';
 
 /** A cell that was never written: no content, one wide, the default pen. */
 const BLANK_CONTENT = 1 << 22;
@@ -20,15 +20,15 @@ type GridSnapshot = Pick<Grid, (typeof GRID_FIELDS)[number] | 'tabs' | 'savedCha
   lines: LineSnapshot[];
 };
 
-export interface Snapshot {
+export interface EmulatorSnapshot {
   rows: number;
   cols: number;
   exact: Emulator['exact'];
   alternate: boolean;
   grids: Record<'normal' | 'alt', GridSnapshot>;
-  modes: Core['coreService'];
+  modes: XtermCore['coreService'];
   newlineMode: boolean;
-  mouse: Core['coreMouseService'];
+  mouse: XtermCore['coreMouseService'];
   charset?: Charset;
   charsets: (Charset | null)[];
   charsetLevel: number;
@@ -41,7 +41,7 @@ function penOf({ fg, bg }: Pen): Pen {
   return { fg, bg };
 }
 
-function snapLine({ _data: data, _combined, length, isWrapped }: Line): LineSnapshot {
+function snapLine({ _data: data, _combined, length, isWrapped }: XtermLine): LineSnapshot {
   let end = length * 3;
   while (end > 0 && data[end - 3] === BLANK_CONTENT && !data[end - 2] && !data[end - 1]) end -= 3;
   const cells = new Uint8Array(data.slice(0, end).buffer);
@@ -59,7 +59,7 @@ function snapGrid(grid: Grid): GridSnapshot {
 }
 
 /** The emulator must be settled. */
-export function takeSnapshot({ core, xterm, exact, alternate }: Emulator): Snapshot {
+export function takeSnapshot({ core, xterm, exact, alternate }: Emulator): EmulatorSnapshot {
   const { rows, cols, buffers, _charsetService: sets, _inputHandler: input } = core;
   const { isCursorHidden, modes, decPrivateModes } = core.coreService;
   const { activeProtocol, activeEncoding } = core.coreMouseService;
@@ -96,7 +96,7 @@ function restoreGrid(grid: Grid, snapshot: GridSnapshot): void {
   }
 }
 
-export function restoreSnapshot(snapshot: Snapshot): Emulator {
+export function restoreSnapshot(snapshot: EmulatorSnapshot): Emulator {
   const emulator = new Emulator(snapshot);
   const { core, xterm } = emulator;
   const { buffers, _charsetService: sets, _inputHandler: input } = core;

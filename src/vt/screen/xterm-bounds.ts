@@ -1,23 +1,23 @@
 // Bounds the work and the memory that a few bytes can ask of xterm, on a node and in a browser.
-import type { Core, Line } from './xterm-core.js';
+import type { XtermCore, XtermLine } from './headless-xterm.js';
 
 /** In UTF-16 units. Further combining marks are dropped. */
 const MAX_CELL_TEXT = 32;
 
 let linesAreBounded = false;
 
-function boundCellText(line: Line): void {
+function boundCellText(line: XtermLine): void {
   if (linesAreBounded) return;
   linesAreBounded = true;
-  const prototype: Line = Object.getPrototypeOf(line);
+  const prototype: XtermLine = Object.getPrototypeOf(line);
   const add = prototype.addCodepointToCell;
-  prototype.addCodepointToCell = function (this: Line, col, codePoint, width): void {
+  prototype.addCodepointToCell = function (this: XtermLine, col, codePoint, width): void {
     if (this.getString(col).length < MAX_CELL_TEXT) add.call(this, col, codePoint, width);
   };
 }
 
 /** Each count is cut to what has the same effect, or for a repeat to a screenful. */
-function boundCounts(core: Core): void {
+function boundCounts(core: XtermCore): void {
   const bound = (finals: string, most: () => number): void => {
     for (const final of finals) {
       core.registerCsiHandler({ final }, ({ params }) => {
@@ -41,7 +41,7 @@ function boundCounts(core: Core): void {
   });
 }
 
-export function boundWork(core: Core): void {
+export function boundWork(core: XtermCore): void {
   boundCellText(core.buffers.normal.lines.get(0));
   boundCounts(core);
 }

@@ -2,12 +2,12 @@
 import type { Range } from '../../protocol/session.js';
 import type { LogReader } from '../../store/log-reader.js';
 import type { Resize } from '../../store/timing-reader.js';
-import { shareTurn } from '../../system/turns.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
 import { settledLength } from '../parser/escape-parser.js';
-import { Cuts } from './line-list.js';
+import { CutPoints } from './line-list.js';
 import { LineRenderer, textOf } from './line-renderer.js';
 import { FRAME_BYTES } from './text-page.js';
-import { NEVER, type Line } from './text-row.js';
+import { NEVER, type TextLine } from './text-row.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
 const LF = 0x0a;
@@ -38,7 +38,7 @@ export interface ExcerptSource {
 /** Lines, whose cursors count from `start`. */
 interface Part {
   start: number;
-  lines: Line[];
+  lines: TextLine[];
 }
 
 function read({ log }: ExcerptSource, from: number, to: number): Buffer {
@@ -55,7 +55,7 @@ async function feed(
 ): Promise<number> {
   let at = start;
   while (at < end && !renderer.full) {
-    if (at > start) await shareTurn();
+    if (at > start) await yieldIfBusy();
     const bytes = read(source, at, Math.min(end, at + CHUNK_BYTES));
     const length = at + bytes.length < end ? wholeCharactersEnd(bytes, bytes.length) : bytes.length;
     if (length === 0) break;
@@ -94,7 +94,7 @@ async function renderTail(source: ExcerptSource, range: Range, maxBytes: number)
 }
 
 /** How many of the lines fit. */
-function countWithin(lines: Line[], room: number): number {
+function countWithin(lines: TextLine[], room: number): number {
   const index = lines.findIndex(({ text }) => (room -= Buffer.byteLength(text) + 1) < 0);
   return index < 0 ? lines.length : index;
 }
@@ -118,7 +118,7 @@ function headOf(source: ExcerptSource, { start, lines }: Part, end: number, room
     });
     return { text, end: start + length };
   }
-  const cuts = new Cuts(lines);
+  const cuts = new CutPoints(lines);
   let cut = NEVER;
   for (let index = count; index > 0 && cut === NEVER; index--) cut = cuts.first(index);
   return { text: `${textOf(lines.slice(0, count))}\n`, end: start + Math.max(cut, 0) };
@@ -133,7 +133,7 @@ function tailOf(
   const first = lines.length - countWithin(lines.toReversed(), room + 1);
   const text = textOf(lines.slice(first));
   if (text) {
-    const cut = new Cuts(lines).first(first);
+    const cut = new CutPoints(lines).first(first);
     const at = start + (cut === NEVER ? (lines[first]?.born ?? 0) : cut);
     return { text, start: Math.max(range.start, at) };
   }

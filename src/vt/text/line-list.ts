@@ -1,12 +1,12 @@
 // Joins rows into lines, and finds the cursors at which a reading of those lines can be split.
-import { NEVER, NOT_YET, type Line, type TextRow } from './text-row.js';
+import { NEVER, NOT_YET, type TextLine, type TextRow } from './text-row.js';
 
 export class LineList {
-  lines: Line[] = [];
+  lines: TextLine[] = [];
   /** Of all its text. */
   length = 0;
   /** A line whose last row is yet to come. */
-  #open?: Line;
+  #open?: TextLine;
   /** They follow the open line. */
   #asides: TextRow[] = [];
 
@@ -83,11 +83,11 @@ export class LineList {
  * A cut before a line is a cursor from which the output gives exactly that line and those after it:
  * the lines above are final by then, and the others depend on nothing earlier.
  */
-export class Cuts {
+export class CutPoints {
   readonly #until: Float64Array;
   readonly #since: Float64Array;
 
-  constructor(private readonly lines: Line[]) {
+  constructor(private readonly lines: TextLine[]) {
     this.#until = new Float64Array(lines.length);
     this.#since = new Float64Array(lines.length);
     for (let index = 0, until = 0; index < lines.length; index++) {

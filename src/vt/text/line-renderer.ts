@@ -4,8 +4,8 @@ import type { Size } from '../../store/timing-file.js';
 import type { Resize } from '../../store/timing-reader.js';
 import { countParam, EscapeParser, type EscapeHandler } from '../parser/escape-parser.js';
 import { widthOf } from './line-cells.js';
-import { NOT_YET, type Line } from './text-row.js';
-import { TextScreen, type Rendering } from './text-screen.js';
+import { NOT_YET, type TextLine } from './text-row.js';
+import { TextScreen, type RenderedLines } from './text-screen.js';
 import { plainLinesEnd } from './plain-lines.js';
 import { isContinuation, sequenceLength } from './utf8.js';
 
@@ -22,7 +22,7 @@ const ALTERNATE_SCREEN = ['47', '1047', '1049'];
 /** A shell's prompt or command begins, or the command has ended. */
 const SHELL_MARK = /^133;[ACD]/;
 
-export function textOf(lines: Line[]): string {
+export function textOf(lines: TextLine[]): string {
   return lines.map(({ text }) => text).join('\n');
 }
 
@@ -67,7 +67,7 @@ export class LineRenderer implements EscapeHandler {
     return this.full ? this.screen.until : this.#parser.settled;
   }
 
-  render(): Rendering {
+  render(): RenderedLines {
     return this.screen.render();
   }
 

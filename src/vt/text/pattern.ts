@@ -9,7 +9,7 @@ export interface Pattern {
   /** How far back from new text a match may begin. */
   reach: number;
   /** The most that a search takes for each byte. 0 for plain text, which is quick. */
-  steps: number;
+  costPerByte: number;
 }
 
 const REGEX_REACH = 4096;
@@ -74,7 +74,7 @@ export function compilePattern(source: string, regex: boolean): Pattern {
     const literal = Buffer.from(source.replaceAll('\r\n', '\n'));
     return {
       reach: literal.length,
-      steps: 0,
+      costPerByte: 0,
       find(text, from) {
         const start = text.indexOf(literal, from);
         return start < 0 ? undefined : { start, end: start + literal.length };
@@ -84,7 +84,7 @@ export function compilePattern(source: string, regex: boolean): Pattern {
   const compiled = compileRegex(source);
   return {
     reach: REGEX_REACH,
-    steps: compiled.programSize(),
+    costPerByte: compiled.programSize(),
     find(text, from) {
       const matcher = compiled.matcher(text);
       return matcher.find(from) ? { start: matcher.start(), end: matcher.end() } : undefined;

@@ -15,7 +15,7 @@ function wordsOf(output: string): string[] {
 }
 
 /** Whether `later`, which was printed straight after `earlier`, may be a new question. */
-export function saysSomethingNew(earlier: string, later: string): boolean {
+export function hasNewText(earlier: string, later: string): boolean {
   const [before, after] = [wordsOf(earlier), wordsOf(later)];
   const known = new Set(before);
   if (after.some((word) => !known.has(word))) return true;

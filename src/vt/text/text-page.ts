@@ -2,10 +2,10 @@
 // a page looks ahead to see what becomes of its lines, and ends where a reading can begin afresh.
 import type { Resize } from '../../store/timing-reader.js';
 import { EscapeParser, MAX_SEQUENCE_BYTES, settledLength } from '../parser/escape-parser.js';
-import { Cuts } from './line-list.js';
+import { CutPoints } from './line-list.js';
 import { LineRenderer, textOf } from './line-renderer.js';
-import { NEVER, NOT_YET, type Line } from './text-row.js';
-import type { Rendering } from './text-screen.js';
+import { NEVER, NOT_YET, type TextLine } from './text-row.js';
+import type { RenderedLines } from './text-screen.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
 /** A page follows a redrawing this far past its size. It is rendered without a pause. */
@@ -24,7 +24,7 @@ const MAX_WORK = 8_000_000;
 const LF = 0x0a;
 const CR = 0x0d;
 
-export interface TextPage extends Pick<Rendering, 'redrawn' | 'lost'> {
+export interface TextPage extends Pick<RenderedLines, 'redrawn' | 'lost'> {
   text: string;
   partial: string;
   /** How many bytes `text` came from. */
@@ -99,19 +99,19 @@ function forcedPage(size: number, source: TextSource, maxBytes: number): TextPag
 }
 
 /** One look at the lines, as far as they have been rendered. */
-class Outlook {
-  readonly #lines: Line[];
-  readonly #cuts: Cuts;
+class PagePlanner {
+  readonly #lines: TextLine[];
+  readonly #cuts: CutPoints;
   /** The page's lines can't be had from `maxBytes` of output. */
   readonly grows: boolean;
 
   constructor(
-    private readonly rendering: Rendering,
+    private readonly rendering: RenderedLines,
     private readonly maxBytes: number,
   ) {
     const { lines, redrawn, lost } = rendering;
     this.#lines = lines;
-    this.#cuts = new Cuts(lines);
+    this.#cuts = new CutPoints(lines);
     const since = lines[0]?.since ?? 0;
     const second = this.#cuts.first(1);
     this.grows =
@@ -187,7 +187,7 @@ class Outlook {
 }
 
 /** All the output there is has been rendered. */
-function lastPage(outlook: Outlook, source: TextSource, maxBytes: number): TextPage {
+function lastPage(outlook: PagePlanner, source: TextSource, maxBytes: number): TextPage {
   const { available, finished, recentFrom = NOT_YET } = source;
   const reachesEnd = available <= maxBytes || outlook.grows;
   if (finished && reachesEnd && outlook.fits()) return outlook.page(outlook.count, available);
@@ -220,7 +220,7 @@ export function textPage(source: TextSource, maxBytes: number): TextPage {
     const last = full || quiet || ahead === LOOK_AHEAD_BYTES || bytes.length < maxBytes + ahead;
     if (!last && !atEnd && screen.reach <= maxBytes) continue;
     const rendering = renderer.render();
-    const outlook = new Outlook(rendering, maxBytes);
+    const outlook = new PagePlanner(rendering, maxBytes);
     if (atEnd && !full) return lastPage(outlook, source, maxBytes);
     const live = last && !full ? outlook.firstLive(pushed - FRAME_BYTES) : rendering.sealed;
     const found = outlook.longest(live, NOT_YET);

@@ -4,7 +4,7 @@ import { LineCells } from './line-cells.js';
 export const NEVER = -1;
 
 /** A line of text: one row, or several that wrapped. */
-export interface Line {
+export interface TextLine {
   text: string;
   /** When the terminal's cursor first came to it. */
   born: number;
@@ -115,7 +115,7 @@ export class TextRow extends LineCells {
   }
 
   /** The line that it begins, or else `above` with this row added. */
-  toLine(above: Line | undefined, column = 0): Line {
+  toLine(above: TextLine | undefined, column = 0): TextLine {
     const text = this.textUpTo(column);
     const since = Math.min(this.#since, this.pinned);
     const { born, firstStart, redrawnAt } = this;

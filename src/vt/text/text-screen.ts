@@ -5,7 +5,7 @@
 import type { Size } from '../../store/timing-file.js';
 import { MAX_COLUMNS } from './line-cells.js';
 import { LineList } from './line-list.js';
-import { NEVER, TextRow, type Line } from './text-row.js';
+import { NEVER, TextRow, type TextLine } from './text-row.js';
 
 const TAB_COLUMNS = 8;
 
@@ -15,9 +15,9 @@ const TO_THE_TOP = 99;
 /** The work of making a row, in rows touched. */
 const NEW_ROW_WORK = 32;
 
-export interface Rendering {
+export interface RenderedLines {
   /** Each but the last ends in a line feed. There is at least one. */
-  lines: Line[];
+  lines: TextLine[];
   /** So many can no longer change. */
   sealed: number;
   /** The index of the line that has the terminal's cursor. */
@@ -307,7 +307,7 @@ export class TextScreen {
     this.#guarded = undefined;
   }
 
-  render(): Rendering {
+  render(): RenderedLines {
     const shown = this.sealed.continuation();
     const last = Math.max(this.#index, this.#lastFilled());
     let current = 0;

@@ -11,7 +11,7 @@ const MAX_NAME_BYTES = 255;
 
 export type ArchiveFiles = Map<string, { data: Buffer; executable: boolean }>;
 
-export function badPackage(problem: string): HoldfastError {
+export function invalidPackage(problem: string): HoldfastError {
   return new HoldfastError('invalid_request', `The package is refused: ${problem}.`);
 }
 
@@ -27,7 +27,7 @@ export function pathInPackage(path: string): string {
     Buffer.byteLength(path) > MAX_PATH_BYTES ||
     names.some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)
   )
-    throw badPackage(`${quote(path)} is too long`);
+    throw invalidPackage(`${quote(path)} is too long`);
   return posix.normalize(path).replace(/\/$/, '');
 }
 
@@ -35,7 +35,7 @@ function isGzip(bytes: Uint8Array): boolean {
   return bytes[0] === 0x1f && bytes[1] === 0x8b;
 }
 
-async function unpacked(bytes: Uint8Array, limit: number): Promise<Buffer> {
+async function decompress(bytes: Uint8Array, limit: number): Promise<Buffer> {
   const tooLarge = new HoldfastError(
     'payload_too_large',
     `The package is over ${limit} bytes once it is unpacked (limits.extension).`,
@@ -46,17 +46,17 @@ async function unpacked(bytes: Uint8Array, limit: number): Promise<Buffer> {
     ? await promisify(gunzip)(bytes, { maxOutputLength: limit }).catch((error: unknown) => {
         throw codeOf(error) === 'ERR_BUFFER_TOO_LARGE'
           ? tooLarge
-          : badPackage(`its gzip is damaged (${messageOf(error)})`);
+          : invalidPackage(`its gzip is damaged (${messageOf(error)})`);
       })
     : Buffer.from(bytes);
   // The parser would unpack a second layer, with no limit.
   if (isGzip(tar) || tar.toString('latin1', 257, 262) !== 'ustar')
-    throw badPackage('it is not a tar archive. Make one with "tar -czf"');
+    throw invalidPackage('it is not a tar archive. Make one with "tar -czf"');
   return tar;
 }
 
 export async function readArchive(bytes: Uint8Array, limit: number): Promise<ArchiveFiles> {
-  const tar = await unpacked(bytes, limit);
+  const tar = await decompress(bytes, limit);
   const { Parser } = await import('tar/parse');
   const files: ArchiveFiles = new Map();
   let entries = 0;
@@ -67,10 +67,10 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
       throw new HoldfastError('payload_too_large', `The package has over ${MAX_ENTRIES} entries.`);
     if (entry.type === 'Directory') return;
     if (entry.type !== 'File' && entry.type !== 'OldFile')
-      throw badPackage(
+      throw invalidPackage(
         `${quote(entry.path)} is a ${entry.type}, and only files and directories are taken`,
       );
-    if (files.has(path) || path === '.') throw badPackage(`it has ${quote(path)} twice`);
+    if (files.has(path) || path === '.') throw invalidPackage(`it has ${quote(path)} twice`);
     const file = { data: Buffer.alloc(0), executable: ((entry.mode ?? 0) & 0o111) !== 0 };
     const pieces: Buffer[] = [];
     files.set(path, file);
@@ -91,13 +91,13 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
       entry.resume();
     };
     parser.on('entry', onEntry).on('ignoredEntry', onEntry).on('end', resolve);
-    parser.on('error', (error) => reject(badPackage(`it is damaged (${messageOf(error)})`)));
+    parser.on('error', (error) => reject(invalidPackage(`it is damaged (${messageOf(error)})`)));
     parser.end(tar);
   });
 
   const directories = new Set(['.']);
   for (const path of files.keys())
     for (let above = path; !directories.has((above = posix.dirname(above))); directories.add(above))
-      if (files.has(above)) throw badPackage(`${quote(above)} is both a file and a directory`);
+      if (files.has(above)) throw invalidPackage(`${quote(above)} is both a file and a directory`);
   return files;
 }

@@ -6,29 +6,29 @@ import { messageOf, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 import { manifest as manifestShape, type Manifest, type Skill } from '../../protocol/tooling.js';
-import { shareTurn } from '../../system/turns.js';
-import type { PackageRecord } from '../record.js';
-import { badPackage, pathInPackage, type ArchiveFiles } from './archive.js';
-import { extensionServer, settingsUsed } from './commands.js';
+import { yieldIfBusy } from '../../system/time-slices.js';
+import type { PackageRecord } from '../workspace-store.js';
+import { invalidPackage, pathInPackage, type ArchiveFiles } from './archive.js';
+import { extensionServer, referencedSettings } from './server-commands.js';
 import { readSkill, SKILL_FILE, skillText } from './skill-file.js';
 
 const MANIFEST_FILE = 'holdfast-extension.json';
 const MAX_MANIFEST_BYTES = 32 << 10;
 const MAX_SKILL_FILES = 256;
 
-function checkSize(bytes: number): void {
-  if (bytes > MAX_MANIFEST_BYTES) throw badPackage('its manifest is over 32 KiB');
+function checkManifestSize(bytes: number): void {
+  if (bytes > MAX_MANIFEST_BYTES) throw invalidPackage('its manifest is over 32 KiB');
 }
 
-function manifestIn(files: ArchiveFiles): Manifest | undefined {
+function readManifest(files: ArchiveFiles): Manifest | undefined {
   const { data } = files.get(MANIFEST_FILE) ?? {};
   if (!data) return undefined;
-  checkSize(data.length);
+  checkManifestSize(data.length);
   let given: unknown;
   try {
     given = JSON.parse(new TextDecoder().decode(data));
   } catch (error) {
-    throw badPackage(`${MANIFEST_FILE} is not JSON (${messageOf(error)})`);
+    throw invalidPackage(`${MANIFEST_FILE} is not JSON (${messageOf(error)})`);
   }
   const parsed = manifestShape.safeParse(given);
   if (parsed.success) return parsed.data;
@@ -41,10 +41,10 @@ async function readSkills(files: ArchiveFiles): Promise<Map<string, Skill | stri
     ([path]) => posix.basename(path).toUpperCase() === SKILL_FILE.toUpperCase(),
   );
   if (found.length > MAX_SKILL_FILES)
-    throw badPackage(`it has over ${MAX_SKILL_FILES} files named ${SKILL_FILE}`);
+    throw invalidPackage(`it has over ${MAX_SKILL_FILES} files named ${SKILL_FILE}`);
   const skills = new Map<string, Skill | string>();
   for (const [path, file] of found) {
-    await shareTurn();
+    await yieldIfBusy();
     const skill = readSkill(file.data.toString());
     skills.set(path, skill);
     if (typeof skill === 'string') files.delete(path);
@@ -53,25 +53,27 @@ async function readSkills(files: ArchiveFiles): Promise<Map<string, Skill | stri
   return skills;
 }
 
-export async function contentsOf(
+export async function readContents(
   settings: Settings,
   files: ArchiveFiles,
   { manifest: given, packageDigest }: Parsed<'extension.publish'>,
 ): Promise<Pick<PackageRecord, 'manifest' | 'sealed' | 'skills' | 'packageDigest'>> {
-  const own = manifestIn(files);
+  const own = readManifest(files);
   const manifest = own ?? given;
   if (!manifest)
-    throw badPackage(`it has no ${MANIFEST_FILE} at its top, and the call gives no manifest`);
+    throw invalidPackage(`it has no ${MANIFEST_FILE} at its top, and the call gives no manifest`);
   if (given && !isDeepStrictEqual(given, manifest))
-    throw badPackage(`the call's manifest differs from its ${MANIFEST_FILE}`);
-  if (!own) checkSize(Buffer.byteLength(JSON.stringify(manifest)));
+    throw invalidPackage(`the call's manifest differs from its ${MANIFEST_FILE}`);
+  if (!own) checkManifestSize(Buffer.byteLength(JSON.stringify(manifest)));
   const source = { packageDigest, sealed: own !== undefined };
 
   for (const [serverId, entry] of Object.entries(manifest.mcpServers)) {
     extensionServer(settings, source, entry);
-    const unknown = settingsUsed(entry).find((name) => !Object.hasOwn(manifest.settings, name));
+    const unknown = referencedSettings(entry).find(
+      (name) => !Object.hasOwn(manifest.settings, name),
+    );
     if (unknown)
-      throw badPackage(
+      throw invalidPackage(
         `the server ${serverId} uses the setting ${unknown}, which the manifest lacks`,
       );
   }
@@ -80,10 +82,10 @@ export async function contentsOf(
   const skills = manifest.skills.map(pathInPackage).map((directory) => {
     const path = posix.join(directory, SKILL_FILE);
     const skill = found.get(path) ?? 'is missing';
-    if (typeof skill === 'string') throw badPackage(`${quote(path)} ${skill}`);
+    if (typeof skill === 'string') throw invalidPackage(`${quote(path)} ${skill}`);
     return { name: skill.name, description: skill.description, folder: directory };
   });
   if (new Set(skills.map(({ name }) => name)).size < skills.length)
-    throw badPackage('two of its skills have one name');
+    throw invalidPackage('two of its skills have one name');
   return { ...source, manifest, skills };
 }

@@ -7,36 +7,36 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { Extension } from '../../protocol/tooling.js';
 import { syncSoon } from '../../store/append-file.js';
-import { bytesIn } from '../../store/blobs.js';
-import { namesIn } from '../../system/files.js';
+import { resolveBlob } from '../../store/blobs.js';
+import { readDirectoryIfPresent } from '../../system/files.js';
 import { newId } from '../../system/new-id.js';
-import type { PackageRecord, WorkspaceEntry, WorkspaceRecord } from '../record.js';
+import type { PackageRecord, WorkspaceEntry, WorkspaceStore } from '../workspace-store.js';
 import { sha256Of } from '../uploads.js';
-import { badPackage, readArchive, type ArchiveFiles } from './archive.js';
-import { contentsOf } from './contents.js';
+import { invalidPackage, readArchive, type ArchiveFiles } from './archive.js';
+import { readContents } from './contents.js';
 
 const MAX_EXTENSIONS = 32;
 /** Of each extension's packages, and of its settings. The oldest give way. */
 export const REVISIONS_KEPT = 16;
 
 /** One archive of a node's is in memory at a time. */
-const unpacking = pLimit(1);
+const unpackLimit = pLimit(1);
 
-export function packageDirectory(workspace: WorkspaceRecord, digest: string): string {
+export function packageDirectory(workspace: WorkspaceStore, digest: string): string {
   return `${workspace.directory}/packages/${digest}`;
 }
 
 /** Oldest first. */
-function packagesOf(workspace: WorkspaceRecord, extensionId: string): PackageRecord[] {
+function packageRevisionsOf(workspace: WorkspaceStore, extensionId: string): PackageRecord[] {
   return workspace.rows('packages').filter((each) => each.extensionId === extensionId);
 }
 
-export function packageOf(
-  workspace: WorkspaceRecord,
+export function requirePackage(
+  workspace: WorkspaceStore,
   { extensionId, packageRevision, packageDigest }: Omit<Parsed<'extension.get'>, 'workspaceId'>,
 ): PackageRecord {
   workspace.requireUsable();
-  const all = packagesOf(workspace, extensionId);
+  const all = packageRevisionsOf(workspace, extensionId);
   if (all.length === 0)
     throw new HoldfastError(
       'not_found',
@@ -55,7 +55,7 @@ export function packageOf(
   );
 }
 
-function extensionFacts(workspace: WorkspaceRecord, record: PackageRecord): Extension {
+function extensionFacts(workspace: WorkspaceStore, record: PackageRecord): Extension {
   const { extensionId, packageRevision, packageDigest, publishedAt, manifest, skills } = record;
   const { name, version, description, mcpServers } = manifest;
   return {
@@ -68,18 +68,18 @@ function extensionFacts(workspace: WorkspaceRecord, record: PackageRecord): Exte
   };
 }
 
-export function listExtensions(workspace: WorkspaceRecord): Result<'extension.list'> {
+export function listExtensions(workspace: WorkspaceStore): Result<'extension.list'> {
   workspace.requireUsable();
   const newest = new Map(workspace.rows('packages').map((each) => [each.extensionId, each]));
   return { extensions: [...newest.values()].map((each) => extensionFacts(workspace, each)) };
 }
 
 export function getExtension(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   params: Parsed<'extension.get'>,
 ): Result<'extension.get'> {
-  const record = packageOf(workspace, params);
-  const packageRevisions = packagesOf(workspace, params.extensionId).map(
+  const record = requirePackage(workspace, params);
+  const packageRevisions = packageRevisionsOf(workspace, params.extensionId).map(
     (each) => each.packageRevision,
   );
   return {
@@ -90,9 +90,11 @@ export function getExtension(
 }
 
 /** They leave at one stroke, so that a package that is published meanwhile is whole. */
-export async function dropUnusedPackages(workspace: WorkspaceRecord): Promise<void> {
+export async function removeUnusedPackages(workspace: WorkspaceStore): Promise<void> {
   const used = new Set(workspace.rows('packages').map(({ packageDigest }) => packageDigest));
-  const unused = namesIn(packageDirectory(workspace, '')).filter((digest) => !used.has(digest));
+  const unused = readDirectoryIfPresent(packageDirectory(workspace, '')).filter(
+    (digest) => !used.has(digest),
+  );
   const moved = unused.map((digest) => {
     const trash = `${workspace.host.layout.trash}/${newId('package')}`;
     renameSync(packageDirectory(workspace, digest), trash);
@@ -101,8 +103,8 @@ export async function dropUnusedPackages(workspace: WorkspaceRecord): Promise<vo
   for (const trash of moved) await rm(trash, { recursive: true, force: true });
 }
 
-async function store(
-  workspace: WorkspaceRecord,
+async function storePackageFiles(
+  workspace: WorkspaceStore,
   digest: string,
   files: ArchiveFiles,
 ): Promise<void> {
@@ -124,8 +126,8 @@ async function store(
   }
 }
 
-export async function publish(
-  workspace: WorkspaceRecord,
+export async function publishExtension(
+  workspace: WorkspaceStore,
   call: Call<'extension.publish'>,
 ): Promise<Result<'extension.publish'>> {
   const { params } = call;
@@ -135,17 +137,17 @@ export async function publish(
     revision: packageRevision,
     operationId = '',
     replayed,
-  } = await workspace.once(call, (commit) =>
-    unpacking(async () => {
-      const bytes = bytesIn(layout, workspace.owner, params.data);
+  } = await workspace.runOnce(call, (commit) =>
+    unpackLimit(async () => {
+      const bytes = resolveBlob(layout, workspace.owner, params.data);
       const digest = sha256Of(bytes);
       if (digest !== params.packageDigest)
-        throw badPackage(`its SHA-256 is ${digest}, and not the packageDigest given`);
+        throw invalidPackage(`its SHA-256 is ${digest}, and not the packageDigest given`);
       const files = await readArchive(bytes, settings['limits.extension']);
-      const contents = await contentsOf(settings, files, params);
+      const contents = await readContents(settings, files, params);
 
       const id = params.extensionId ?? contents.manifest.name;
-      const earlier = packagesOf(workspace, id);
+      const earlier = packageRevisionsOf(workspace, id);
       const last = earlier.at(-1);
       const proof = { extensionId: id, operationId: newId('op') };
       if (
@@ -159,7 +161,7 @@ export async function publish(
           `A workspace has at most ${MAX_EXTENSIONS} extensions. Remove one first.`,
         );
 
-      await store(workspace, digest, files);
+      await storePackageFiles(workspace, digest, files);
       const revision = (last?.packageRevision ?? 0) + 1;
       const record = {
         ...contents,
@@ -174,31 +176,34 @@ export async function publish(
         { rows: [...rows, ['packages', `${id}.${revision}`, record]] },
         { ...proof, revision },
       );
-      await dropUnusedPackages(workspace);
+      await removeUnusedPackages(workspace);
       return committed;
     }),
   );
   return {
-    extension: extensionFacts(workspace, packageOf(workspace, { extensionId, packageRevision })),
+    extension: extensionFacts(
+      workspace,
+      requirePackage(workspace, { extensionId, packageRevision }),
+    ),
     operationId,
     replayed,
   };
 }
 
 export async function removeExtension(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   call: Call<'extension.remove'>,
 ): Promise<Result<'extension.remove'>> {
   const { extensionId } = call.params;
-  const { replayed } = await workspace.once(call, async (commit) => {
-    packageOf(workspace, { extensionId });
+  const { replayed } = await workspace.runOnce(call, async (commit) => {
+    requirePackage(workspace, { extensionId });
     const rows = (['packages', 'settings'] as const).flatMap((table) =>
       [...workspace.journal.table(table).keys()]
         .filter((key) => key.startsWith(`${extensionId}.`))
         .map((key): [typeof table, string] => [table, key]),
     );
     commit({ rows });
-    await dropUnusedPackages(workspace);
+    await removeUnusedPackages(workspace);
     return {};
   });
   return { replayed };

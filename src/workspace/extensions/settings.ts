@@ -3,12 +3,17 @@ import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js
 import type { Call, Result } from '../../protocol/methods.js';
 import type { Pin } from '../../protocol/tooling.js';
 import { newId } from '../../system/new-id.js';
-import type { PackageRecord, SettingsRecord, WorkspaceEntry, WorkspaceRecord } from '../record.js';
-import { extensionServer } from './commands.js';
-import { packageDirectory, packageOf, REVISIONS_KEPT } from './packages.js';
+import type {
+  PackageRecord,
+  SettingsRecord,
+  WorkspaceEntry,
+  WorkspaceStore,
+} from '../workspace-store.js';
+import { extensionServer } from './server-commands.js';
+import { packageDirectory, requirePackage, REVISIONS_KEPT } from './packages.js';
 
 /** All that a session needs of a pin. These names are a stored format. */
-export interface Pinned extends PackageRecord {
+export interface PinnedExtension extends PackageRecord {
   settingsRevision: number;
   /** With the defaults filled in. */
   values: Record<string, string>;
@@ -16,8 +21,8 @@ export interface Pinned extends PackageRecord {
   source: string;
 }
 
-function savedOf(
-  workspace: WorkspaceRecord,
+function savedSettings(
+  workspace: WorkspaceStore,
   extensionId: string,
   revision?: number,
 ): SettingsRecord {
@@ -30,13 +35,13 @@ function savedOf(
   throw new HoldfastError('not_found', `${extensionId} has no settings of revision ${revision}.`);
 }
 
-export function settingsOf(
-  workspace: WorkspaceRecord,
+export function getSettings(
+  workspace: WorkspaceStore,
   extensionId: string,
   at?: number,
 ): Result<'extension.settings'> {
-  const definitions = packageOf(workspace, { extensionId }).manifest.settings;
-  const { revision, values, secrets: known } = savedOf(workspace, extensionId, at);
+  const definitions = requirePackage(workspace, { extensionId }).manifest.settings;
+  const { revision, values, secrets: known } = savedSettings(workspace, extensionId, at);
   const secrets = Object.keys(values).filter(
     (name) => known.includes(name) || definitions[name]?.secret,
   );
@@ -45,7 +50,7 @@ export function settingsOf(
 }
 
 export async function saveSettings(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   call: Call<'extension.saveSettings'>,
 ): Promise<Result<'extension.saveSettings'>> {
   const { extensionId, expectedRevision, values: given } = call.params;
@@ -53,9 +58,9 @@ export async function saveSettings(
     revision,
     operationId = '',
     replayed,
-  } = await workspace.once(call, (commit) => {
-    const definitions = packageOf(workspace, { extensionId }).manifest.settings;
-    const before = savedOf(workspace, extensionId);
+  } = await workspace.runOnce(call, (commit) => {
+    const definitions = requirePackage(workspace, { extensionId }).manifest.settings;
+    const before = savedSettings(workspace, extensionId);
     if (expectedRevision !== before.revision)
       throw revisionConflict("The extension's configuration", before.revision);
     const isKnown = (name: string): boolean => Object.hasOwn(definitions, name);
@@ -85,13 +90,13 @@ export async function saveSettings(
     ];
     return commit({ rows }, { revision: next.revision, operationId: newId('op') });
   });
-  return { ...settingsOf(workspace, extensionId, revision), operationId, replayed };
+  return { ...getSettings(workspace, extensionId, revision), operationId, replayed };
 }
 
-export function resolvePin(workspace: WorkspaceRecord, pin: Pin): Pinned {
-  const record = packageOf(workspace, pin);
+export function resolvePin(workspace: WorkspaceStore, pin: Pin): PinnedExtension {
+  const record = requirePackage(workspace, pin);
   const { extensionId, manifest, packageDigest } = record;
-  const { revision: settingsRevision, values: saved } = savedOf(
+  const { revision: settingsRevision, values: saved } = savedSettings(
     workspace,
     extensionId,
     pin.settingsRevision,

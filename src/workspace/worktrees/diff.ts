@@ -3,13 +3,19 @@ import { HoldfastError, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
 import type { Fit } from '../read-files.js';
-import type { WorkspaceRecord, WorktreeRecord } from '../record.js';
+import type { WorkspaceStore, WorktreeRecord } from '../workspace-store.js';
 import { checkRelative } from '../scope.js';
 import { ViewerFilter } from '../viewer-filter.js';
-import { adminDirectory, inPlace, NO_SUBMODULES, overlooked, shown } from './checkout.js';
+import {
+  adminDirectory,
+  isInPlace,
+  NO_SUBMODULES,
+  unwatchedPaths,
+  decodeGitText,
+} from './checkout.js';
 import { FAILED_FOR_VIEWERS, Git, GitFailed } from './git.js';
 import { PatchCache, type Patch } from './patch-cache.js';
-import { explained, inWorktree } from './settings/trusted-git.js';
+import { explainDownloadFailure, trustedWorktreeGit } from './settings/trusted-git.js';
 
 const MAX_FILES = 1000;
 const LF = 0x0a;
@@ -58,13 +64,13 @@ function parseDiff(output: Buffer): { changes: Change[]; bytes: Buffer } | undef
     );
     const [mode, , object, , letter] = statuses.get(path) ?? [];
     const status = letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified';
-    const file = { path: shown(path), status, additions, deletions } as const;
+    const file = { path: decodeGitText(path), status, additions, deletions } as const;
     changes.push({ path, base: `${mode} ${object}`, file });
   }
   return { changes, bytes: output.subarray(at) };
 }
 
-function lines(items: string[]): Buffer {
+function nulTerminated(items: string[]): Buffer {
   return Buffer.from(items.map((item) => `${item}\0`).join(''), 'latin1');
 }
 
@@ -72,7 +78,7 @@ function lines(items: string[]): Buffer {
 async function withFullIndex(own: Git, record: WorktreeRecord, only: string): Promise<Git> {
   const index = `${own.scratch.seen}/index`;
   // With its time, by which git knows which files it must read to be sure.
-  await own.program('/bin/cp', ['-p', '--', `${adminDirectory(record)}/index`, index]);
+  await own.runProgram('/bin/cp', ['-p', '--', `${adminDirectory(record)}/index`, index]);
   const git = own.with({ env: { GIT_INDEX_FILE: index } });
   const listed = (...options: string[]): Promise<string[]> =>
     git.fields(['ls-files', '-z', ...options, '--', only]);
@@ -80,21 +86,23 @@ async function withFullIndex(own: Git, record: WorktreeRecord, only: string): Pr
   const untracked = (await listed('--others', '--exclude-standard')).filter(
     (each) => !each.endsWith('/'),
   );
-  const unknown = [...untracked, ...overlooked(record, await listed('-v', '--stage'))];
+  const unknown = [...untracked, ...unwatchedPaths(record, await listed('-v', '--stage'))];
   if (unknown.length === 0) return git;
   // Each is noted as an empty file that has yet to be read. `git add` would store its content.
   const empty = await git.text(['hash-object', '-w', '--stdin']);
-  const input = lines(unknown.map((path) => `100644 ${empty}\t${path}`));
+  const input = nulTerminated(unknown.map((path) => `100644 ${empty}\t${path}`));
   await git.text(['update-index', '-z', '--index-info'], { input });
   return git;
 }
 
 /** Has git take these files to be as in the base commit, and not look at them. */
-async function leaveOut(git: Git, changes: Change[]): Promise<void> {
-  const input = lines(changes.map(({ base, path }) => `${base}\t${path}`));
+async function excludeFromDiff(git: Git, changes: Change[]): Promise<void> {
+  const input = nulTerminated(changes.map(({ base, path }) => `${base}\t${path}`));
   await git.text(['update-index', '-z', '--index-info'], { input });
   const inBase = changes.flatMap(({ base, path }) => (base.startsWith('000000') ? [] : path));
-  await git.text(['update-index', '-z', '--assume-unchanged', '--stdin'], { input: lines(inBase) });
+  await git.text(['update-index', '-z', '--assume-unchanged', '--stdin'], {
+    input: nulTerminated(inBase),
+  });
 }
 
 async function runDiff(
@@ -104,16 +112,16 @@ async function runDiff(
   filter?: ViewerFilter,
 ): Promise<Patch> {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const ran = await git.try([...DIFF, baseCommit, '--', only]);
-    const truncated = ran.status === 'overflow';
-    const parsed = (ran.status === 0 || truncated) && parseDiff(ran.output);
+    const ran = await git.run([...DIFF, baseCommit, '--', only]);
+    const truncated = ran.outcome === 'overflow';
+    const parsed = (ran.outcome === 0 || truncated) && parseDiff(ran.stdout);
     if (!parsed) throw new GitFailed(ran);
     const { changes, bytes } = parsed;
     const pathOf = ({ file }: Change): string => `${top}/${file.path}`;
     const hidden = await filter?.hiddenAmong(changes.map(pathOf));
     if (!hidden?.size)
       return { bytes, truncated, revision: hashOf(bytes), files: changes.map(({ file }) => file) };
-    await leaveOut(
+    await excludeFromDiff(
       git,
       changes.filter((change) => hidden.has(pathOf(change))),
     );
@@ -121,8 +129,8 @@ async function runDiff(
   throw new HoldfastError('unavailable', "The worktree's files keep changing. Try again.");
 }
 
-function patchOf(
-  workspace: WorkspaceRecord,
+function computePatch(
+  workspace: WorkspaceStore,
   record: WorktreeRecord,
   only: string,
   restricted?: boolean,
@@ -130,11 +138,11 @@ function patchOf(
   const { commonDir, path } = record;
   const filter = restricted ? new ViewerFilter(workspace, path) : undefined;
   return Git.use(workspace, { commonDir, gitDir: commonDir, files: path }, async (plain) => {
-    const trusted = await inWorktree(workspace, plain, record);
+    const trusted = await trustedWorktreeGit(workspace, plain, record);
     try {
       return await runDiff(await withFullIndex(trusted.git, record, only), record, only, filter);
     } catch (error) {
-      throw explained(error, trusted);
+      throw explainDownloadFailure(error, trusted);
     }
   }).catch((error: unknown) => {
     if (restricted && error instanceof GitFailed)
@@ -143,14 +151,14 @@ function patchOf(
   });
 }
 
-export async function diffOf(
-  workspace: WorkspaceRecord,
+export async function diffWorktree(
+  workspace: WorkspaceStore,
   record: WorktreeRecord,
   { path, offset, expectedRevision, format, restricted }: Parsed<'worktree.diff'>,
   fit: Fit,
 ): Promise<Result<'worktree.diff'>> {
   const only = checkRelative(path ?? '.');
-  if (record.value !== 'ready' || !inPlace(record))
+  if (record.value !== 'ready' || !isInPlace(record))
     throw new HoldfastError(
       'invalid_lifecycle',
       record.value === 'preparing'
@@ -160,7 +168,7 @@ export async function diffOf(
   const key = `${record.id} ${restricted === true} ${only}`;
   const patch =
     (offset > 0 && patches.find(key, expectedRevision)) ||
-    (await patchOf(workspace, record, only, restricted));
+    (await computePatch(workspace, record, only, restricted));
   const { bytes, files, revision, truncated } = patch;
   if (revision !== (expectedRevision ?? revision)) throw revisionConflict('The diff', revision);
 
@@ -179,7 +187,7 @@ export async function diffOf(
       nextOffset: more ? offset + end : undefined,
     };
   });
-  if (result.nextOffset === undefined) patches.drop(key, patch);
-  else patches.keep(key, patch);
+  if (result.nextOffset === undefined) patches.delete(key, patch);
+  else patches.put(key, patch);
   return result;
 }

@@ -5,25 +5,25 @@ import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import pLimit from 'p-limit';
 import { HoldfastError } from '../../protocol/errors.js';
-import { profileFor, SessionSandbox } from '../../sandbox/session-sandbox.js';
+import { chooseProfile, SessionSandbox } from '../../sandbox/session-sandbox.js';
 import { findProgram, SYSTEM_PATH } from '../../system/find-program.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
-import { runTethered, type Helper, type Ran } from '../../system/tethered.js';
-import { rootsOf } from '../../system/start-limits.js';
+import { runTethered, type HelperCommand, type HelperResult } from '../../system/tethered.js';
+import { ownerRoots } from '../../config/session-roots.js';
 import type { WorkspaceHost } from '../host.js';
 
 const MAX_OUTPUT_BYTES = 32 << 20;
-const QUERY_MS = 60_000;
+const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** For what writes or removes a whole tree. */
-export const LONG_MS = 600_000;
+export const LONG_TIMEOUT_MS = 600_000;
 
 /** So many runs of a node's at once, and of one owner's. */
-const running = pLimit(16);
-const runningFor = keyedLimit(4);
+const nodeLimit = pLimit(16);
+const ownerLimit = keyedLimit(4);
 
-const SETTINGS = {
+const SAFE_CONFIG = {
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
   'core.splitIndex': 'false',
@@ -36,9 +36,10 @@ const SETTINGS = {
 };
 
 /** A trusted filter, hook or download gets its caller's environment, less what would point git elsewhere. */
-const PASSED_ON = /^(?!GIT_|HOLDFAST_)|^GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)$/;
+const INHERITED_ENV =
+  /^(?!GIT_|HOLDFAST_)|^GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)$/;
 
-export interface GitUser {
+export interface GitContext {
   host: WorkspaceHost;
   owner: string;
 }
@@ -54,14 +55,14 @@ export class GitFailed extends HoldfastError {
   readonly stderr: string;
 
   constructor(
-    private readonly ran: Ran,
+    private readonly ran: HelperResult,
     summary = '',
   ) {
     super('unsupported', `${summary} git failed: ${GitFailed.causeOf(ran)}`.trimStart());
-    this.stderr = ran.errors;
+    this.stderr = ran.stderr;
   }
 
-  static causeOf({ status, errors }: Ran): string {
+  static causeOf({ outcome: status, stderr: errors }: HelperResult): string {
     const causes: Record<string, string> = {
       timeout: 'it took too long',
       overflow: 'it printed over 32 MiB',
@@ -85,7 +86,7 @@ export const FAILED_FOR_VIEWERS = 'git failed, and only an operator is shown why
 
 /** `given` is the user's environment. Its locale applies, except to the language of git's messages. */
 function environment(given: Record<string, string> = { LC_ALL: 'C' }): Record<string, string> {
-  const pairs = Object.entries(SETTINGS);
+  const pairs = Object.entries(SAFE_CONFIG);
   const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = { ...process.env, ...given };
   return {
     ...given,
@@ -109,7 +110,7 @@ function environment(given: Record<string, string> = { LC_ALL: 'C' }): Record<st
 /** A partial clone would fetch, by a command of its own choice. */
 const OFFLINE = { GIT_ALLOW_PROTOCOL: '' };
 
-export function pick(
+export function filterEnv(
   env: NodeJS.ProcessEnv,
   wanted: (name: string) => boolean,
 ): Record<string, string> {
@@ -122,11 +123,11 @@ export function pick(
 
 function run(
   owner: string,
-  helper: Helper,
-  { input, timeoutMs = QUERY_MS }: RunOptions = {},
-): Promise<Ran> {
+  helper: HelperCommand,
+  { input, timeoutMs = DEFAULT_TIMEOUT_MS }: RunOptions = {},
+): Promise<HelperResult> {
   const limits = { timeoutMs, maxBytes: MAX_OUTPUT_BYTES, input };
-  return runningFor(owner, () => running(() => runTethered(helper, limits)));
+  return ownerLimit(owner, () => nodeLimit(() => runTethered(helper, limits)));
 }
 
 function gitProgram(): string {
@@ -136,12 +137,12 @@ function gitProgram(): string {
 }
 
 /** For finding a repository or reading its ignore rules, which runs nothing. */
-export function lookFrom(
+export function queryGit(
   owner: string,
   directory: string,
   args: string[],
   options: RunOptions = {},
-): Promise<Ran> {
+): Promise<HelperResult> {
   const env = { ...environment(), ...OFFLINE, ...options.env };
   return run(
     owner,
@@ -152,7 +153,7 @@ export function lookFrom(
 
 /** Unlike Node's own removal, `rm` follows no link that is swapped in meanwhile. */
 export async function removeTrees(owner: string, ...paths: string[]): Promise<void> {
-  const inShell = (script: string): Promise<Ran> =>
+  const inShell = (script: string): Promise<HelperResult> =>
     run(
       owner,
       {
@@ -161,11 +162,11 @@ export async function removeTrees(owner: string, ...paths: string[]): Promise<vo
         env: { PATH: SYSTEM_PATH },
         cwd: '/',
       },
-      { timeoutMs: LONG_MS },
+      { timeoutMs: LONG_TIMEOUT_MS },
     );
-  if ((await inShell('exec rm -rf -- "$@"')).status === 0) return;
+  if ((await inShell('exec rm -rf -- "$@"')).outcome === 0) return;
   // Some tools leave directories that can't be written in.
-  const { status, errors } = await inShell(
+  const { outcome: status, stderr: errors } = await inShell(
     'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; exec rm -rf -- "$@"',
   );
   if (status !== 0)
@@ -175,7 +176,7 @@ export async function removeTrees(owner: string, ...paths: string[]): Promise<vo
     );
 }
 
-export interface GitPlace {
+export interface GitLocation {
   commonDir: string;
   gitDir: string;
   /** A worktree's directory, for the commands that need its files. */
@@ -189,7 +190,7 @@ export interface GitPlace {
 export class Git {
   private constructor(
     private readonly owner: string,
-    readonly place: GitPlace,
+    readonly location: GitLocation,
     /** A directory for this use alone: as git sees it, and as Holdfast does. */
     readonly scratch: { seen: string; real: string },
     private readonly sandbox?: SessionSandbox,
@@ -198,21 +199,21 @@ export class Git {
   ) {}
 
   static async use<T>(
-    { host, owner }: GitUser,
-    place: GitPlace,
+    { host, owner }: GitContext,
+    place: GitLocation,
     work: (git: Git) => Promise<T>,
   ): Promise<T> {
     const { settings, layout, disk } = host;
     const directory = `${layout.trash}/${newId('git')}`;
-    const profile = profileFor(place.profile, settings);
-    const roots = rootsOf(owner, settings['sessions.roots']);
+    const profile = chooseProfile(place.profile, settings);
+    const roots = ownerRoots(owner, settings['sessions.roots']);
     const also = place.files ? [place.files] : [];
     disk.writeUsingReserve(() => mkdirSync(directory, { mode: 0o700 }));
     try {
       const sandbox = profile
         ? SessionSandbox.plan(profile, { directory, cwd: place.commonDir, also, roots }, settings)
         : undefined;
-      sandbox?.layOut();
+      sandbox?.createFiles();
       const scratch = sandbox
         ? { seen: '/tmp', real: `${directory}/sandbox/tmp` }
         : { seen: directory, real: directory };
@@ -224,12 +225,12 @@ export class Git {
 
   /** `online` is only for a git whose settings are trusted. */
   with(
-    changes: Partial<Pick<GitPlace, 'gitDir' | 'callerEnv'>> & {
+    changes: Partial<Pick<GitLocation, 'gitDir' | 'callerEnv'>> & {
       env?: Record<string, string>;
       online?: boolean;
     },
   ): Git {
-    const { owner, place, scratch, sandbox } = this;
+    const { owner, location: place, scratch, sandbox } = this;
     const {
       gitDir = place.gitDir,
       callerEnv = place.callerEnv,
@@ -246,8 +247,8 @@ export class Git {
     );
   }
 
-  program(file: string, args: string[], options: RunOptions = {}): Promise<Ran> {
-    const { files, commonDir } = this.place;
+  runProgram(file: string, args: string[], options: RunOptions = {}): Promise<HelperResult> {
+    const { files, commonDir } = this.location;
     const helper = {
       file,
       args,
@@ -258,32 +259,32 @@ export class Git {
   }
 
   /** Runs a trusted hook in the worktree. Outside a sandbox it has the caller's environment, as under git. */
-  hook(file: string, args: string[]): Promise<Ran> {
+  runHook(file: string, args: string[]): Promise<HelperResult> {
     // The shell runs a script that has no `#!` line, as git does. A hook's output is its stderr.
-    return this.with({ online: true }).program(
+    return this.with({ online: true }).runProgram(
       '/bin/sh',
       ['-c', '"$@" >&2', 'hook', file, ...args],
       {
-        timeoutMs: LONG_MS,
+        timeoutMs: LONG_TIMEOUT_MS,
       },
     );
   }
 
   #environment(): Record<string, string> {
-    const { online, sandbox, place } = this;
+    const { online, sandbox, location: place } = this;
     if (!online) return { ...environment(), ...OFFLINE };
     if (!sandbox)
       return environment(
-        pick({ ...process.env, ...place.callerEnv }, (name) => PASSED_ON.test(name)),
+        filterEnv({ ...process.env, ...place.callerEnv }, (name) => INHERITED_ENV.test(name)),
       );
     const inside = environment({ LANG: 'C.UTF-8' });
     return sandbox.record.network ? inside : { ...inside, GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' };
   }
 
-  try(args: string[], options?: RunOptions): Promise<Ran> {
-    const { gitDir, files = this.place.commonDir } = this.place;
+  run(args: string[], options?: RunOptions): Promise<HelperResult> {
+    const { gitDir, files = this.location.commonDir } = this.location;
     // A worktree's own `.git` file could name any repository.
-    return this.program(
+    return this.runProgram(
       gitProgram(),
       [`--git-dir=${gitDir}`, `--work-tree=${files}`, '--literal-pathspecs', ...args],
       options,
@@ -295,9 +296,9 @@ export class Git {
     options?: RunOptions,
     encoding: BufferEncoding = 'utf8',
   ): Promise<string> {
-    const ran = await this.try(args, options);
-    if (ran.status !== 0) throw new GitFailed(ran);
-    return ran.output.toString(encoding).replace(/\n$/, '');
+    const ran = await this.run(args, options);
+    if (ran.outcome !== 0) throw new GitFailed(ran);
+    return ran.stdout.toString(encoding).replace(/\n$/, '');
   }
 
   /** Of a command that ends each with a NUL. A name need not be UTF-8, so they have a character for each byte. */
@@ -306,16 +307,16 @@ export class Git {
   }
 
   /** Gives nothing if the name is no commit's. */
-  async commitOf(name: string): Promise<string | undefined> {
+  async resolveCommit(name: string): Promise<string | undefined> {
     // In two steps, since a suffix would change the meaning of a name such as `:/fix`.
-    const verify = (what: string): Promise<Ran> =>
-      this.try(['rev-parse', '--verify', '--quiet', '--end-of-options', what]);
+    const verify = (what: string): Promise<HelperResult> =>
+      this.run(['rev-parse', '--verify', '--quiet', '--end-of-options', what]);
     let found = name;
     for (const suffix of /^[\w./-]+$/.test(name) ? ['^{commit}'] : ['', '^{commit}']) {
       const ran = await verify(found + suffix);
-      if (typeof ran.status === 'string') throw new GitFailed(ran);
-      found = ran.output.toString().trim();
-      if (ran.status !== 0 || !/^[0-9a-f]{40,64}$/.test(found)) return undefined;
+      if (typeof ran.outcome === 'string') throw new GitFailed(ran);
+      found = ran.stdout.toString().trim();
+      if (ran.outcome !== 0 || !/^[0-9a-f]{40,64}$/.test(found)) return undefined;
     }
     return found;
   }

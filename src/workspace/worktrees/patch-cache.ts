@@ -28,18 +28,18 @@ export class PatchCache {
     return [...this.#entries.values()].findLast((each) => each.key === key)?.patch;
   }
 
-  keep(key: string, patch: Patch): void {
-    this.drop(key, patch);
-    const timer = setTimeout(() => this.drop(key, patch), IDLE_MS).unref();
+  put(key: string, patch: Patch): void {
+    this.delete(key, patch);
+    const timer = setTimeout(() => this.delete(key, patch), IDLE_MS).unref();
     this.#entries.set(`${patch.revision} ${key}`, { key, patch, timer });
     this.#bytes += sizeOf(patch);
     for (const oldest of this.#entries.values()) {
       if (this.#bytes <= this.maxBytes || this.#entries.size === 1) break;
-      this.drop(oldest.key, oldest.patch);
+      this.delete(oldest.key, oldest.patch);
     }
   }
 
-  drop(key: string, { revision }: Patch): void {
+  delete(key: string, { revision }: Patch): void {
     const entry = this.#entries.get(`${revision} ${key}`);
     if (!entry) return;
     clearTimeout(entry.timer);

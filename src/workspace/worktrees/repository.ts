@@ -4,24 +4,24 @@ import { codeOf, HoldfastError, messageOf, quote } from '../../protocol/errors.j
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import { requireInRoots } from '../directories.js';
-import type { WorkspaceRecord } from '../record.js';
+import type { WorkspaceStore } from '../workspace-store.js';
 import {
   FAILED_FOR_VIEWERS,
   Git,
   GitFailed,
-  lookFrom,
-  type GitPlace,
-  type GitUser,
+  queryGit,
+  type GitLocation,
+  type GitContext,
 } from './git.js';
 import { activeSettings } from './settings/config.js';
-import { withSettings } from './settings/private-config.js';
-import { keysOf, review } from './settings/review.js';
-import { hookSetting, wouldTrust } from './settings/trust.js';
-import { explained } from './settings/trusted-git.js';
+import { withPrivateConfig } from './settings/private-config.js';
+import { keysOf, checkTrust } from './settings/check-trust.js';
+import { hookSetting, previewTrustRecord } from './settings/trust-record.js';
+import { explainDownloadFailure } from './settings/trusted-git.js';
 
 const MAX_BRANCHES = 500;
 
-export interface Repository extends GitPlace {
+export interface Repository extends GitLocation {
   /** Of its checkout. A bare repository has none, and this is then the directory that stands for it. */
   top: string;
   /** The directory that was asked about, from the top. */
@@ -29,16 +29,16 @@ export interface Repository extends GitPlace {
 }
 
 export async function repositoryOf(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   cwdRelative?: string,
 ): Promise<Repository> {
-  return repositoryAt(workspace, (await workspace.scope().narrowed(cwdRelative)).root);
+  return repositoryAt(workspace, (await workspace.scope().subdirectory(cwdRelative)).root);
 }
 
 /** `root` has no links in it. */
-export async function repositoryAt({ host, owner }: GitUser, root: string): Promise<Repository> {
-  const ask = (...options: string[]): ReturnType<typeof lookFrom> =>
-    lookFrom(owner, root, [
+export async function repositoryAt({ host, owner }: GitContext, root: string): Promise<Repository> {
+  const ask = (...options: string[]): ReturnType<typeof queryGit> =>
+    queryGit(owner, root, [
       'rev-parse',
       '--path-format=absolute',
       '--git-dir',
@@ -46,15 +46,15 @@ export async function repositoryAt({ host, owner }: GitUser, root: string): Prom
       ...options,
     ]);
   let ran = await ask('--show-toplevel');
-  const isBare = ran.errors.includes('must be run in a work tree');
+  const isBare = ran.stderr.includes('must be run in a work tree');
   if (isBare) ran = await ask();
-  if (/not a git repository|invalid gitfile/.test(ran.errors))
+  if (/not a git repository|invalid gitfile/.test(ran.stderr))
     throw new HoldfastError(
       'unsupported',
       `${quote(root)} is not in a git repository, so it can have no worktree.`,
     );
-  if (ran.status !== 0) throw new GitFailed(ran);
-  const paths = ran.output.toString().split('\n').slice(0, -1);
+  if (ran.outcome !== 0) throw new GitFailed(ran);
+  const paths = ran.stdout.toString().split('\n').slice(0, -1);
   const [gitDir = '', commonDir = '', top = isWithin(root, gitDir) ? gitDir : root] =
     paths.map(realPath);
   if (paths.length !== (isBare ? 2 : 3) || !isWithin(gitDir, commonDir) || !isWithin(root, top))
@@ -68,14 +68,14 @@ export async function repositoryAt({ host, owner }: GitUser, root: string): Prom
 }
 
 /** Only the commit's id goes on to other commands, and never the caller's text. */
-export async function baseCommitOf(
-  user: GitUser,
+export async function resolveBaseCommit(
+  user: GitContext,
   git: Git,
   repository: Repository,
   baseRef?: string,
 ): Promise<string> {
   const { prefix } = repository;
-  const commit = await git.commitOf(baseRef ?? 'HEAD');
+  const commit = await git.resolveCommit(baseRef ?? 'HEAD');
   if (!commit)
     throw baseRef === undefined
       ? new HoldfastError('unsupported', 'The repository has no commit yet. Make one first.')
@@ -85,16 +85,16 @@ export async function baseCommitOf(
         );
   if (!prefix) return commit;
   // A partial clone may have to fetch the tree.
-  const found = await review(
+  const found = await checkTrust(
     user,
     await activeSettings(git),
-    await wouldTrust(user, repository),
+    await previewTrustRecord(user, repository),
     repository,
   );
-  const entry = await withSettings(git, found.allowed)
+  const entry = await withPrivateConfig(git, found.allowed)
     .text(['ls-tree', '--full-tree', commit, '--', prefix])
     .catch((error: unknown) => {
-      throw explained(error, found);
+      throw explainDownloadFailure(error, found);
     });
   if (entry.startsWith('040000 tree')) return commit;
   throw new HoldfastError(
@@ -104,7 +104,7 @@ export async function baseCommitOf(
 }
 
 export async function worktreeOptions(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   { cwdRelative, baseRef, restricted }: Parsed<'worktree.options'>,
 ): Promise<Result<'worktree.options'>> {
   const known: Pick<Result<'worktree.options'>, 'branches' | 'currentBranch'> = { branches: [] };
@@ -121,15 +121,15 @@ export async function worktreeOptions(
       known.branches = names.split('\n').filter(Boolean);
       known.currentBranch = (await git.text(['branch', '--show-current'])) || undefined;
       const active = await activeSettings(git);
-      const { untrusted } = await review(
+      const { untrusted } = await checkTrust(
         workspace,
         [...active, ...hookSetting(active, repository)],
-        await wouldTrust(workspace, repository),
+        await previewTrustRecord(workspace, repository),
         repository,
       );
       return {
         supported: true,
-        baseCommit: await baseCommitOf(workspace, git, repository, baseRef),
+        baseCommit: await resolveBaseCommit(workspace, git, repository, baseRef),
         untrusted: untrusted.length > 0 && !restricted ? keysOf(untrusted) : undefined,
         ...known,
       };

@@ -9,15 +9,15 @@ import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
-import { newDirectoryPath, plainName } from '../directories.js';
-import type { WorkspaceEntry, WorkspaceRecord, WorktreeRecord } from '../record.js';
-import { blockerOf } from './blockers.js';
-import { adminDirectory, inPlace, isThere } from './checkout.js';
-import { Git, GitFailed, pick, removeTrees } from './git.js';
-import { markUsed, otherOwner, wasUsed } from './ownership.js';
+import { newDirectoryPath, slugify } from '../directories.js';
+import type { WorkspaceEntry, WorkspaceStore, WorktreeRecord } from '../workspace-store.js';
+import { findCleanupBlocker } from './cleanup-blockers.js';
+import { adminDirectory, isInPlace, pathExists } from './checkout.js';
+import { Git, GitFailed, filterEnv, removeTrees } from './git.js';
+import { markUsed, originalStateDirectory, wasUsed } from './ownership.js';
 import { populate } from './populate.js';
-import { baseCommitOf, repositoryOf } from './repository.js';
-import { trustedSettings } from './settings/trust.js';
+import { resolveBaseCommit, repositoryOf } from './repository.js';
+import { ensureTrustRecord } from './settings/trust-record.js';
 
 const REMOVED_KEPT = 256;
 
@@ -25,11 +25,11 @@ const REMOVED_KEPT = 256;
  * git stumbles over a worktree that is half made, and two cleanups could each count on the other's
  * branch. So a repository's changes take turns.
  */
-const inTurn = keyedLimit(1);
+const serializeByRepository = keyedLimit(1);
 
 /** Gives the record as it is after the input, which the chart may ignore. */
 function send(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   record: WorktreeRecord,
   input: WorktreeInput,
   commit = (entry: WorkspaceEntry): unknown => workspace.commit(entry),
@@ -47,21 +47,25 @@ function send(
   return next;
 }
 
-export function factsOf(workspace: WorkspaceRecord, record: WorktreeRecord): Worktree {
+export function worktreeFacts(workspace: WorkspaceStore, record: WorktreeRecord): Worktree {
   const { id, sessionId, path, branch, baseCommit, createdAt, value, warning } = record;
   const shown =
-    value === 'ready' && !inPlace(record) ? 'missing' : value === 'discarding' ? 'removing' : value;
+    value === 'ready' && !isInPlace(record)
+      ? 'missing'
+      : value === 'discarding'
+        ? 'removing'
+        : value;
   // The chart's other states are the protocol's.
   const state = shown as Worktree['state'];
   const workspaceId = workspace.id;
   return { id, sessionId, workspaceId, path, branch, baseCommit, state, createdAt, warning };
 }
 
-export function standingWorktrees(workspace: WorkspaceRecord): WorktreeRecord[] {
+export function existingWorktrees(workspace: WorkspaceStore): WorktreeRecord[] {
   return workspace.rows('worktrees').filter(({ value }) => value !== 'removed');
 }
 
-export function worktreeOf(workspace: WorkspaceRecord, worktreeId: string): WorktreeRecord {
+export function requireWorktree(workspace: WorkspaceStore, worktreeId: string): WorktreeRecord {
   workspace.requireUsable();
   const record = workspace.journal.table('worktrees').get(worktreeId);
   if (record) return record;
@@ -72,7 +76,7 @@ export function worktreeOf(workspace: WorkspaceRecord, worktreeId: string): Work
 }
 
 /** It has been moved by `git worktree move`, and is no longer Holdfast's to remove. */
-function movedAway(record: WorktreeRecord): boolean {
+function wasMoved(record: WorktreeRecord): boolean {
   const pointer = `${adminDirectory(record)}/gitdir`;
   if (!lstatSync(pointer, { throwIfNoEntry: false })?.isFile()) return false;
   const target = resolve(adminDirectory(record), readFileSync(pointer, 'utf8').trim());
@@ -82,10 +86,10 @@ function movedAway(record: WorktreeRecord): boolean {
 }
 
 /** Its files go out of place at one stroke, so that nobody sees half of them. It can be repeated. */
-async function detach(workspace: WorkspaceRecord, record: WorktreeRecord): Promise<void> {
+async function detach(workspace: WorkspaceStore, record: WorktreeRecord): Promise<void> {
   const { path, commonDir, branch } = record;
-  if (isThere(path)) await rename(path, `${path}.removed`);
-  if (!existsSync(commonDir) || movedAway(record)) return;
+  if (pathExists(path)) await rename(path, `${path}.removed`);
+  if (!existsSync(commonDir) || wasMoved(record)) return;
   await removeTrees(
     workspace.owner,
     adminDirectory(record),
@@ -94,12 +98,12 @@ async function detach(workspace: WorkspaceRecord, record: WorktreeRecord): Promi
   if (record.keepBranch) return;
   // git keeps one that is checked out elsewhere, and may never have made it.
   await Git.use(workspace, { commonDir, gitDir: commonDir }, (git) =>
-    git.try(['branch', '-D', '--', branch]),
+    git.run(['branch', '-D', '--', branch]),
   );
 }
 
-async function erase(workspace: WorkspaceRecord, record: WorktreeRecord): Promise<void> {
-  await inTurn(record.commonDir, () => detach(workspace, record));
+async function erase(workspace: WorkspaceStore, record: WorktreeRecord): Promise<void> {
+  await serializeByRepository(record.commonDir, () => detach(workspace, record));
   await removeTrees(workspace.owner, `${record.path}.removed`);
   send(workspace, record, { type: 'erased' });
 }
@@ -113,20 +117,20 @@ interface Prepared {
 }
 
 export async function prepareWorktree(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   sessionId: string,
   params: Parsed<'agent.create'>,
 ): Promise<Prepared> {
   const { settings } = workspace.host;
   const { name, cwdRelative, worktree, callerEnv } = params;
   const repository = { ...(await repositoryOf(workspace, cwdRelative)), callerEnv };
-  await trustedSettings(workspace, repository);
+  await ensureTrustRecord(workspace, repository);
   const { commonDir, top, prefix } = repository;
   const baseCommit = await Git.use(workspace, repository, (git) =>
-    baseCommitOf(workspace, git, repository, worktree?.baseRef),
+    resolveBaseCommit(workspace, git, repository, worktree?.baseRef),
   );
   const limit = settings['limits.worktrees'];
-  if (standingWorktrees(workspace).length >= limit)
+  if (existingWorktrees(workspace).length >= limit)
     throw new HoldfastError(
       'capacity_exceeded',
       `The workspace has ${limit} worktrees (limits.worktrees). Clean one up first.`,
@@ -138,7 +142,7 @@ export async function prepareWorktree(
     label: basename(top),
     id,
   });
-  const branch = `holdfast/${name ? `${plainName(name)}-` : ''}${id.slice(-8)}`;
+  const branch = `holdfast/${name ? `${slugify(name)}-` : ''}${id.slice(-8)}`;
   const [{ value }] = initialTransition(worktreeMachine);
   const record: WorktreeRecord = {
     id,
@@ -150,7 +154,7 @@ export async function prepareWorktree(
     value,
     filtered: true,
     home: workspace.host.layout.home,
-    env: pick(callerEnv ?? {}, (name) => /^(?:PATH|LANG|LC_[A-Z]+)$/.test(name)),
+    env: filterEnv(callerEnv ?? {}, (name) => /^(?:PATH|LANG|LC_[A-Z]+)$/.test(name)),
     createdAt: Date.now(),
   };
   workspace.commit({ rows: [['worktrees', id, { ...record }]] });
@@ -162,7 +166,7 @@ export async function prepareWorktree(
   try {
     mkdirSync(path);
     await Git.use(workspace, { ...repository, files: path }, async (git) => {
-      await inTurn(commonDir, () =>
+      await serializeByRepository(commonDir, () =>
         git.text([
           'worktree',
           'add',
@@ -186,16 +190,16 @@ export async function prepareWorktree(
   return { record, cwd: join(path, prefix), settle };
 }
 
-export async function recoverWorktrees(workspace: WorkspaceRecord): Promise<void> {
-  const cutOff = standingWorktrees(workspace)
+export async function recoverWorktrees(workspace: WorkspaceStore): Promise<void> {
+  const cutOff = existingWorktrees(workspace)
     .filter(({ value }) => value !== 'ready')
     .map((record) => {
       const held =
         record.value === 'preparing'
           ? workspace.host.hasSession(record.sessionId) ||
             wasUsed(record) ||
-            otherOwner(workspace, record) !== undefined
-          : isThere(record.path);
+            originalStateDirectory(workspace, record) !== undefined
+          : pathExists(record.path);
       return send(workspace, record, { type: 'recover', held });
     });
   await Promise.all(
@@ -204,14 +208,14 @@ export async function recoverWorktrees(workspace: WorkspaceRecord): Promise<void
 }
 
 export async function inspectWorktree(
-  workspace: WorkspaceRecord,
+  workspace: WorkspaceStore,
   { worktreeId, keepBranch, restricted }: Parsed<'worktree.inspect'>,
 ): Promise<Result<'worktree.inspect'>> {
-  const record = worktreeOf(workspace, worktreeId);
+  const record = requireWorktree(workspace, worktreeId);
   const stands = record.value === 'ready' || record.value === 'preparing';
-  const blocked = stands ? await blockerOf(workspace, record, keepBranch) : undefined;
+  const blocked = stands ? await findCleanupBlocker(workspace, record, keepBranch) : undefined;
   return {
-    worktree: factsOf(workspace, record),
+    worktree: worktreeFacts(workspace, record),
     canCleanup: record.value !== 'removed' && !blocked,
     ...blocked,
     // The reason names files, and may quote git.
@@ -219,24 +223,25 @@ export async function inspectWorktree(
   };
 }
 
-export async function cleanUp(
-  workspace: WorkspaceRecord,
+export async function cleanUpWorktree(
+  workspace: WorkspaceStore,
   call: Call<'worktree.cleanup'>,
 ): Promise<Result<'worktree.cleanup'>> {
   const { worktreeId, keepBranch } = call.params;
-  const { replayed } = await workspace.once(call, async (commit) => {
-    let record = worktreeOf(workspace, worktreeId);
-    await inTurn(record.commonDir, async () => {
-      record = worktreeOf(workspace, worktreeId);
+  const { replayed } = await workspace.runOnce(call, async (commit) => {
+    let record = requireWorktree(workspace, worktreeId);
+    await serializeByRepository(record.commonDir, async () => {
+      record = requireWorktree(workspace, worktreeId);
       // An earlier attempt failed. If its files are still there, they may have been worked on since.
       if (record.value === 'removing')
         record = send(
           workspace,
           { ...record, keepBranch: record.keepBranch || keepBranch },
-          { type: 'recover', held: isThere(record.path) },
+          { type: 'recover', held: pathExists(record.path) },
         );
       if (record.value === 'ready' || record.value === 'preparing') {
-        const { cleanupBlocker, reason } = (await blockerOf(workspace, record, keepBranch)) ?? {};
+        const { cleanupBlocker, reason } =
+          (await findCleanupBlocker(workspace, record, keepBranch)) ?? {};
         if (cleanupBlocker)
           throw new HoldfastError('invalid_lifecycle', `The worktree stays. ${reason}`, {
             cleanupBlocker,
@@ -245,7 +250,7 @@ export async function cleanUp(
       }
       if (record.value === 'removed') return;
       await detach(workspace, record).catch((error: unknown) => {
-        send(workspace, record, { type: 'recover', held: isThere(record.path) });
+        send(workspace, record, { type: 'recover', held: pathExists(record.path) });
         throw error;
       });
     });
@@ -253,5 +258,5 @@ export async function cleanUp(
     send(workspace, record, { type: 'erased' }, commit);
     return {};
   });
-  return { worktree: factsOf(workspace, worktreeOf(workspace, worktreeId)), replayed };
+  return { worktree: worktreeFacts(workspace, requireWorktree(workspace, worktreeId)), replayed };
 }

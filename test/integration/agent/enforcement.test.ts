@@ -1,7 +1,7 @@
 // An agent is kept in a mode in which it asks, and is held to each rule that was accepted.
 import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { authorize } from '../../../src/gateway/authorize.js';
+import { authorize } from '../../../src/gateway/auth/authorize.js';
 import {
   agentsSetting,
   allReceived,

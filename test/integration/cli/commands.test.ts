@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { afterAll, describe, expect, it } from 'vitest';
-import { COMMANDS } from '../../../src/cli/commands.js';
+import { COMMANDS } from '../../../src/cli/command-table.js';
 import { holdfast, runProgram } from '../../support/fixtures.js';
 import { isRunning } from '../../support/processes.js';
 import { CLI, Scratch } from '../../support/scratch.js';

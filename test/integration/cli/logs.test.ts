@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { OnPipe } from '../../../src/cli/unfinished-text.js';
+import { PipeText } from '../../../src/cli/io/unfinished-text.js';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
 import { LAST_FRAME, pulling } from '../../support/redrawing.js';
@@ -104,8 +104,8 @@ describe('on a pipe, text that was shown unfinished', () => {
     ['loses its last spaces', 'a  ', 'a\nb\n', 'a  \nb\n'],
     ['has its last line redrawn', 'a\nb 1\n', 'a\nb 2\n', 'a\nb 1\nb 2\n'],
   ])('%s', (_, partial, text, printed) => {
-    const pipe = new OnPipe();
-    expect(pipe.offer(partial, true) + pipe.finish(text)).toBe(printed);
+    const pipe = new PipeText();
+    expect(pipe.update(partial, true) + pipe.finish(text)).toBe(printed);
   });
 });
 

@@ -9,7 +9,7 @@ import {
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { generatedPages } from '../../../scripts/docs/pages.js';
-import { COMMANDS } from '../../../src/cli/commands.js';
+import { COMMANDS } from '../../../src/cli/command-table.js';
 import { parseConfigFile } from '../../../src/config/config-file.js';
 import { ownScratch, runProgram } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';

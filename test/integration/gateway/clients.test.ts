@@ -7,7 +7,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
-import { COMMANDS } from '../../../src/cli/commands.js';
+import { COMMANDS } from '../../../src/cli/command-table.js';
 import { GatewayConnection } from '../../../src/client/gateway-connection.js';
 import { launchBrowser } from '../../support/browser.js';
 import { holdfast, ownScratch, sharedStack } from '../../support/fixtures.js';

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, readSync, writeSync, fstatSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { anonymousPipes, closePipes, namedPipes } from '../../../src/keeper/daemon/pipe-ends.js';
+import { anonymousPipes, closePipes, namedPipes } from '../../../src/keeper/daemon/make-pipes.js';
 import { KeeperConnection } from '../../../src/keeper/client/connection.js';
 import { readProcessRecord } from '../../../src/store/process-record.js';
 import { spawnDaemon } from '../../../src/system/daemon.js';

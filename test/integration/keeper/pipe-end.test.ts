@@ -3,10 +3,10 @@ import { closeSync, readFileSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { DiskGate } from '../../../src/keeper/daemon/disk-gate.js';
-import { closePipes, namedPipes } from '../../../src/keeper/daemon/pipe-ends.js';
-import { Recorder } from '../../../src/keeper/daemon/recorder.js';
-import { OutputWriter } from '../../../src/store/log-writer.js';
+import { DiskBackpressure } from '../../../src/keeper/daemon/disk-backpressure.js';
+import { closePipes, namedPipes } from '../../../src/keeper/daemon/make-pipes.js';
+import { OutputRecorder } from '../../../src/keeper/daemon/output-recorder.js';
+import { LogWriter } from '../../../src/store/log-writer.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { inDirectory } from '../../support/directories.js';
 import { describeWith } from '../../support/needs.js';
@@ -15,9 +15,9 @@ import { EXIT, outputOf } from '../../support/sessions.js';
 it("a keeper finds its child's last output and the end of it, though its event loop is silent", () =>
   inDirectory(async (directory) => {
     const { stdout, ...others } = await namedPipes(directory);
-    const log = new OutputWriter(directory, 'stdout', 1 << 20, { rows: 1, cols: 1 });
+    const log = new LogWriter(directory, 'stdout', 1 << 20, { rows: 1, cols: 1 });
     const source = { fd: stdout.read, watch: () => new Socket() };
-    const recorder = new Recorder(source, log, new DiskGate(() => {}), () => {});
+    const recorder = new OutputRecorder(source, log, new DiskBackpressure(() => {}), () => {});
     const ended = recorder.ended().then(() => 'ended');
     expect(await Promise.race([ended, sleep(100, 'open')])).toBe('open');
     writeSync(stdout.write, 'late');

@@ -1,7 +1,7 @@
 // Which shell a client's `main` is.
 import { createHash } from 'node:crypto';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { isLive, stdioIdentity } from '../../../src/mcp/client-identity.js';
+import { isLive, stdioIdentity } from '../../../src/mcp/project/client-identity.js';
 import { sendSignal } from '../../../src/system/process-identity.js';
 import { holdfast, ownScratch } from '../../support/fixtures.js';
 import { ownGateway } from '../../support/gateway.js';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { freePort } from '../../../src/local/private-nats.js';
 import { METHODS } from '../../../src/protocol/methods.js';
-import { pageAfter, SessionIndex } from '../../../src/supervisor/session-index.js';
+import { pageAfter, SessionIndex } from '../../../src/supervisor/index/session-index.js';
 import { ownStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
 import { collect, EXIT, textOf } from '../../support/sessions.js';

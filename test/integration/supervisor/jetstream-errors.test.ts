@@ -1,6 +1,6 @@
 // What JetStream's refusals are taken for.
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { JetStream, jetStreamAway } from '../../../src/bus/jetstream.js';
+import { JetStream, jetStreamUnavailable } from '../../../src/bus/jetstream.js';
 import { Fleet } from '../../support/fleet.js';
 
 const STATUSES = { 10158: 409, 10163: 503, 10167: 429 };
@@ -56,7 +56,7 @@ describe('on one server', () => {
     const bucket = { name: 'KV_F', subjects: ['$KV.F.>'], max_bytes: 100, discard: 'new' };
     await (await jetStream.manager).streams.add(bucket);
     const error = await jetStream.put('F', 'key', { text: 'x'.repeat(200) }).catch((each) => each);
-    expect(jetStreamAway('A start', error).message).toMatch(/JetStream, which is full \(/);
+    expect(jetStreamUnavailable('A start', error).message).toMatch(/JetStream, which is full \(/);
   });
 });
 

@@ -43,6 +43,6 @@ describe.each([
 
 it.each(ENDINGS)('a helper such as git has its true status after %s', async (command, ending) => {
   const helper = { file: '/bin/sh', args: ['-c', `ulimit -c 0; ${command}`], env: {}, cwd: '/' };
-  const { status } = await runTethered(helper, { timeoutMs: 60_000, maxBytes: 100 });
+  const { outcome: status } = await runTethered(helper, { timeoutMs: 60_000, maxBytes: 100 });
   expect(status).toBe(ending.signal ?? ending.exitCode);
 });

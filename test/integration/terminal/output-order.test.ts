@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { readMergedPage } from '../../../src/terminal/output/merged-page.js';
 import { LogReader } from '../../../src/store/log-reader.js';
-import { OutputWriter, segmentBytesFor } from '../../../src/store/log-writer.js';
+import { LogWriter, segmentBytesFor } from '../../../src/store/log-writer.js';
 import { runsBetween } from '../../../src/store/order-reader.js';
 import { FEWER } from '../../support/fuzz-inputs.js';
 import { ownStack, sharedStack } from '../../support/fixtures.js';
@@ -13,16 +13,16 @@ import { IN_TURNS, printInTurns } from '../../support/two-streams.js';
 
 function logsIn(directory, keepBytes) {
   const size = { rows: 24, cols: 80 };
-  const stdout = new OutputWriter(directory, 'stdout', keepBytes, size);
+  const stdout = new LogWriter(directory, 'stdout', keepBytes, size);
   const writers = {
     stdout,
-    stderr: new OutputWriter(directory, 'stderr', keepBytes, size, stdout),
+    stderr: new LogWriter(directory, 'stderr', keepBytes, size, stdout),
   };
   const read = (params, from, maxBytes, { finished = true, ...known } = {}) => {
     const ends = { stdout: writers.stdout.end, stderr: writers.stderr.end, ...known };
     const sourceOf = (stream) => {
       const log = new LogReader(directory, stream, keepBytes);
-      log.grew(ends[stream]);
+      log.advanceTo(ends[stream]);
       return { log, finished };
     };
     const runs = (starts) => runsBetween(directory, starts, ends, finished);

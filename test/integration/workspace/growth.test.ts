@@ -58,7 +58,7 @@ it('keeps patches up to a size, and for a minute', () => {
     files: [],
   }));
   const kept = () => patches.flatMap(({ revision }) => cache.find('key', revision)?.revision ?? []);
-  for (const at of [0, 1, 0, 2]) cache.keep('key', patches[at]);
+  for (const at of [0, 1, 0, 2]) cache.put('key', patches[at]);
   expect([kept(), cache.find('key').revision, cache.find('other')]).toEqual([
     ['a', 'c'],
     'c',
@@ -76,7 +76,14 @@ it('reads a large directory once for all its pages, and again when it changes', 
   const all = () => {
     const names = [];
     for (let after = []; after;) {
-      const page = listFiles({ held: real, real, prefix: '', hidden: [], limit: 100, after });
+      const page = listFiles({
+        descriptorPath: real,
+        realPath: real,
+        prefix: '',
+        hidden: [],
+        limit: 100,
+        after,
+      });
       names.push(...page.found.map(({ entry }) => entry.name));
       after = page.next;
     }
@@ -93,7 +100,15 @@ it('says when a search has left out what is too deep', () => {
   const search = (depth) => {
     const real = mkdtempSync(scratch.path('deep-'));
     shell({ scratch }, real, `mkdir -p ${'d/'.repeat(depth)}x`);
-    return listFiles({ held: real, real, prefix: '', hidden: [], limit: 9, after: [], query: 'x' });
+    return listFiles({
+      descriptorPath: real,
+      realPath: real,
+      prefix: '',
+      hidden: [],
+      limit: 9,
+      after: [],
+      query: 'x',
+    });
   };
   expect([search(62), search(64)].map(({ found, tooDeep }) => [found.length, tooDeep])).toEqual([
     [1, undefined],

@@ -1,7 +1,7 @@
 // Viewers and approvers get neither .git, nor ignored files, nor .env files, by any route.
 import { mkdtempSync } from 'node:fs';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { authorize } from '../../../src/gateway/authorize.js';
+import { authorize } from '../../../src/gateway/auth/authorize.js';
 import { agentsSetting } from '../../support/agents.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { makeToken, sharedGateway } from '../../support/gateway.js';

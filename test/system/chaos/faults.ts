@@ -2,7 +2,7 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readProcessRecord } from '../../../src/store/process-record.js';
-import { namesIn } from '../../../src/system/files.js';
+import { readDirectoryIfPresent } from '../../../src/system/files.js';
 import { readStat, sendSignal } from '../../../src/system/process-identity.js';
 import {
   eventually,
@@ -62,7 +62,9 @@ async function keeperOf({ scratch }, { choice }) {
 function sessionsIn({ scratch: { layout } }, keeperPid) {
   const isKept = (key) => {
     const directory = layout.session(key);
-    const runs = namesIn(`${directory}/runs`).map((run) => `${directory}/runs/${run}`);
+    const runs = readDirectoryIfPresent(`${directory}/runs`).map(
+      (run) => `${directory}/runs/${run}`,
+    );
     const records = [directory, ...runs].map(readProcessRecord);
     return records.some((record) => record?.keeper?.pid === keeperPid && !record.exit);
   };

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { CONFIRM_MS } from '../../../src/agent/tools.js';
+import { CONFIRM_MS } from '../../../src/agent/turn/tool-calls.js';
 import {
   asked,
   dataIn,

@@ -13,10 +13,10 @@ function launch(files, more) {
   const textOf = (given) => (typeof given === 'object' ? JSON.stringify(given) : given);
   return claude.launch({
     ...{ cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'], env: { HOME: '/home/u' } },
-    ...{ directory: '/state/adapter', servers: [], askFor: [], trusted: false, ...more },
+    ...{ directory: '/state/adapter', servers: [], requirements: [], trusted: false, ...more },
     readFile: (path) => textOf(files[path]),
     exists: (path) => path in files,
-    list: (dir) => (dir.endsWith('/skills') ? ['p'] : []),
+    listDirectory: (dir) => (dir.endsWith('/skills') ? ['p'] : []),
   }).sessionMeta;
 }
 
@@ -25,7 +25,7 @@ const settingsOf = (...given) => launch(...given).claudeCode.options.settings;
 function read(message, known) {
   const call = toolCall.parse({ toolCallId: '1', ...message });
   const report = readToolReport(call, known);
-  return { ...report, ...claude.readTool(call, report, { known, servers: [] }) };
+  return { ...report, ...claude.normalizeTool(call, report, { known, servers: [] }) };
 }
 
 describe('its launch', () => {
@@ -38,7 +38,7 @@ describe('its launch', () => {
     ['NewTool', 'NewTool'],
     ['mcp__db__drop', 'mcp__*'],
   ])('has a rule against %s ask about %s', (rule, tool) => {
-    expect(claude.askFor([parseRule(rule)])).toContain(tool);
+    expect(claude.launchRequirements([parseRule(rule)])).toContain(tool);
   });
 
   it("keeps an untrusted repository's restrictions, and none of its exceptions", () => {
@@ -71,8 +71,8 @@ describe('its launch', () => {
     const hooked = (async) => ({
       [USER]: { hooks: { PermissionRequest: [{ hooks: [{ async }] }] } },
     });
-    expect(() => launch(hooked(false), { askFor: ['Bash'] })).toThrow(USER);
-    expect(settingsOf(hooked(true), { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
+    expect(() => launch(hooked(false), { requirements: ['Bash'] })).toThrow(USER);
+    expect(settingsOf(hooked(true), { requirements: ['Bash'] }).permissions.ask).toContain('Bash');
   });
 
   it('looks for such a hook in the plugins that are enabled', () => {
@@ -83,8 +83,8 @@ describe('its launch', () => {
       },
       '/p/hooks/hooks.json': { hooks: { PermissionRequest: [{ hooks: [{}] }] } },
     });
-    expect(() => launch(files(true), { askFor: ['Bash'] })).toThrow('/p/hooks/hooks.json');
-    expect(settingsOf(files(false), { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
+    expect(() => launch(files(true), { requirements: ['Bash'] })).toThrow('/p/hooks/hooks.json');
+    expect(settingsOf(files(false), { requirements: ['Bash'] }).permissions.ask).toContain('Bash');
   });
 
   const hooks = { PermissionRequest: [{ hooks: [{}] }] };
@@ -116,8 +116,8 @@ describe('its launch', () => {
       '/p/.claude-plugin/plugin.json': { hooks: './named.json' },
       '/repo/.claude/skills/p/.claude-plugin/plugin.json': { hooks },
     };
-    expect(settingsOf(files, { askFor: ['Bash'] }).permissions.ask).toContain('Bash');
-    expect(() => launch({ ...files, [path]: settings }, { askFor: ['Bash'] })).toThrow(
+    expect(settingsOf(files, { requirements: ['Bash'] }).permissions.ask).toContain('Bash');
+    expect(() => launch({ ...files, [path]: settings }, { requirements: ['Bash'] })).toThrow(
       `hook in ${path}`,
     );
   });

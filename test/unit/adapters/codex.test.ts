@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { pathsRead } from '../../../src/agent/policy/reading-commands.js';
-import { lineIn, MARK } from '../../../src/agent/adapters/codex/commands.js';
+import { unwrapCommand, NO_OP_PREFIX } from '../../../src/agent/adapters/codex/commands.js';
 import { runHook } from '../../../src/agent/adapters/codex/hooks.js';
 import { codex } from '../../../src/agent/adapters/codex.js';
 import { toolCall } from '../../../src/agent/acp/messages.js';
@@ -10,13 +10,15 @@ describe('the line inside a shell', () => {
   it.each([
     [`/bin/bash -lc 'rm x'`, 'rm x'],
     [`/usr/bin/zsh -c "echo 'a' "'$HOME'`, `echo 'a' $HOME`],
-    [`/bin/bash -lc '${MARK}ls'`, 'ls'],
+    [`/bin/bash -lc '${NO_OP_PREFIX}ls'`, 'ls'],
     [`/home/me/bin/bash -lc ls`, 'ls'],
-  ])('of %s is %s', (wrapped, line) => expect(lineIn(wrapped, '/home/me/bin/bash')).toBe(line));
+  ])('of %s is %s', (wrapped, line) =>
+    expect(unwrapCommand(wrapped, '/home/me/bin/bash')).toBe(line),
+  );
 
   it.each([`/work/bash -lc ls`, `/bin/bash -ic ls`, `/bin/bash -lc ls more`, `/bin/fish -c ls`])(
     'stays wrapped in %s',
-    (wrapped) => expect(lineIn(wrapped, '/bin/fish')).toBe(wrapped),
+    (wrapped) => expect(unwrapCommand(wrapped, '/bin/fish')).toBe(wrapped),
   );
 });
 
@@ -65,7 +67,7 @@ describe('an approval that codex-acp could not match to its call', () => {
   function read(description) {
     const rawInput = { serverName: 'db', description };
     const call = toolCall.parse({ toolCallId: 'elicitation:1', kind: 'execute', rawInput });
-    return codex.readTool(call, readToolReport(call), {});
+    return codex.normalizeTool(call, readToolReport(call), {});
   }
 
   it('is of the tool that its message names, or else for a person', () => {
@@ -77,7 +79,7 @@ describe('an approval that codex-acp could not match to its call', () => {
 });
 
 it('names a CODEX_CONFIG that is no JSON object', () => {
-  const start = { askFor: [], servers: [], projectDirs: [], readFile: () => undefined };
+  const start = { requirements: [], servers: [], projectDirs: [], readFile: () => undefined };
   for (const CODEX_CONFIG of ['{', '[]'])
     expect(() => codex.launch({ ...start, env: { CODEX_CONFIG } })).toThrow('CODEX_CONFIG');
 });

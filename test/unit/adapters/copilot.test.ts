@@ -19,10 +19,16 @@ function launch({ files = {}, deny = [], ask = [], planMode = false, ...more }) 
       env: { HOME: '/home/u' },
       directory: '/state/adapter',
     },
-    ...{ args: [], servers: [], askFor: copilot.askFor(rules, planMode), trusted: true, ...more },
+    ...{
+      args: [],
+      servers: [],
+      requirements: copilot.launchRequirements(rules, planMode),
+      trusted: true,
+      ...more,
+    },
     readFile: (path) => files[path],
     exists: (path) => path in files,
-    list: (dir) => [
+    listDirectory: (dir) => [
       ...new Set(
         Object.keys(files).flatMap((path) =>
           path.startsWith(`${dir}/`) ? path.slice(dir.length + 1).split('/')[0] : [],
@@ -150,7 +156,7 @@ it('shows every file of a patch at its first approval', () => {
     ...['*** Add File: c', '+x', '*** Delete File: d', '*** End Patch', ''],
   ].join('\n');
   const call = toolCall.parse({ toolCallId: '1', name: 'apply_patch', rawInput });
-  expect(copilot.readTool(call, readToolReport(call), { servers: [] })).toMatchObject({
+  expect(copilot.normalizeTool(call, readToolReport(call), { servers: [] })).toMatchObject({
     kind: 'edit',
     paths: ['a', 'c', 'd', 'b'],
     changes: [

@@ -17,7 +17,7 @@ function startWith(files, { env, ...more } = {}) {
     ...{
       args: ['--acp'],
       servers: [SERVER],
-      askFor: [],
+      requirements: [],
       trusted: false,
       env: { HOME: '/home/u', ...env },
     },
@@ -46,7 +46,7 @@ const policyOf = ({ files }) => Object.values(files).join('');
 function read(fields) {
   const call = toolCall.parse({ status: 'pending', kind: 'other', ...fields });
   const report = readToolReport(call);
-  return { ...report, ...gemini.readTool(call, report, { servers: [] }) };
+  return { ...report, ...gemini.normalizeTool(call, report, { servers: [] }) };
 }
 
 const text = (words) => [{ type: 'content', content: { type: 'text', text: words } }];
@@ -141,7 +141,7 @@ describe('its settings', () => {
   it('lose a trusted server only to a rule that can name it', () => {
     const loses = (rule) =>
       policyOf(
-        settings('{"mcpServers": {"My-Pal": {"trust": true}}}', { askFor: [rule] }),
+        settings('{"mcpServers": {"My-Pal": {"trust": true}}}', { requirements: [rule] }),
       ).includes('mcpName = "My-Pal"');
     expect(['mcp__my_pal', 'mcp__my-pal__x', 'mcp__my*', 'mcp__my_pale'].map(loses)).toEqual([
       true,
@@ -160,19 +160,19 @@ describe('its settings', () => {
 });
 
 describe('its policies', () => {
-  const askFor = ['run_shell_command'];
+  const requirements = ['run_shell_command'];
 
   it("refuse a rule against what an administrator's allows, and no other", () => {
     const path = `${SYSTEM_DIRECTORY}/policies/site.toml`;
-    expect(() => launch({ [path]: ALLOW_SHELL }, { askFor })).toThrow(refusal(path));
-    expect(rulesOf(launch({ [path]: ALLOW_SHELL }, { askFor: ['web_fetch'] }))).toContainEqual(
-      asking({ toolName: 'web_fetch' }),
-    );
+    expect(() => launch({ [path]: ALLOW_SHELL }, { requirements })).toThrow(refusal(path));
+    expect(
+      rulesOf(launch({ [path]: ALLOW_SHELL }, { requirements: ['web_fetch'] })),
+    ).toContainEqual(asking({ toolName: 'web_fetch' }));
   });
 
   it('get a twin that asks, however they are written', () => {
     const content = `rule = [{ toolName = ['*'], "decision" = 'allow', priority = 5, toolAnnotations = { a = true } }]`;
-    expect(rulesOf(launch({ [POLICY]: content }, { askFor }))).toContainEqual(
+    expect(rulesOf(launch({ [POLICY]: content }, { requirements }))).toContainEqual(
       asking({ toolName: ['*'], priority: 5, argsPattern: '.', toolAnnotations: { a: true } }),
     );
   });
@@ -184,7 +184,7 @@ describe('its policies', () => {
 });
 
 describe("its definition's arguments", () => {
-  const given = (args, files = {}) => launch(files, { args, askFor: ['run_shell_command'] });
+  const given = (args, files = {}) => launch(files, { args, requirements: ['run_shell_command'] });
 
   it.each([
     [['--allowed-tools', 'glob, ShellTool(touch)']],
@@ -259,7 +259,7 @@ describe('its hooks for tools', () => {
 
 describe('a command that it asks about', () => {
   const isForPerson = (files, command) =>
-    gemini.readRequest(
+    gemini.interpretRequest(
       { options: [{ kind: 'allow_always' }] },
       { kind: 'execute', command },
       {},

@@ -12,7 +12,7 @@ vi.mock('../../../src/system/installation.js', () => ({
 function launch(files = {}, more) {
   return opencode.launch({
     ...{ directory: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
-    ...{ servers: [], askFor: [], env: {} },
+    ...{ servers: [], requirements: [], env: {} },
     readFile: (path) => files[path],
     exists: (path) => path in files,
     ...more,
@@ -33,7 +33,11 @@ async function configured(config, ...args) {
 
 it("keeps the user's permissions in their order, after its own asks and with no allow but for reading", async () => {
   const permission = { '*': 'allow', task: 'allow', bash: { '*': 'deny', 'git *': 'allow' } };
-  const config = await configured({ permission, mcp: { 'my.db': {} } }, {}, { askFor: ['grep'] });
+  const config = await configured(
+    { permission, mcp: { 'my.db': {} } },
+    {},
+    { requirements: ['grep'] },
+  );
   expect(Object.entries(config.permission)).toEqual([
     ...['bash*', 'edit*', 'webfetch*', 'websearch*', 'my_db_**', 'grep*', '*'].map((name) => [
       name,
@@ -94,7 +98,9 @@ it.each([
 it('is not misled about a path by fields that the model has added', () => {
   const rawInput = { filePath: '.env', filepath: 'notes', parentDir: '.', files: [] };
   const call = toolCall.parse({ toolCallId: '1', title: 'read', rawInput });
-  expect(opencode.readTool(call, readToolReport(call), { servers: [] }).paths).toContain('.env');
+  expect(opencode.normalizeTool(call, readToolReport(call), { servers: [] }).paths).toContain(
+    '.env',
+  );
 });
 
 it('names settings that it cannot read', () => {

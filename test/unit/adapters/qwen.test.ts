@@ -11,7 +11,13 @@ vi.mock('../../../src/system/installation.js', () => ({
 function launch(files, more) {
   const launched = qwen.launch({
     ...{ directory: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
-    ...{ args: [], skillNames: [], servers: [{ name: 'db' }], askFor: [], env: { HOME: '/home' } },
+    ...{
+      args: [],
+      skillNames: [],
+      servers: [{ name: 'db' }],
+      requirements: [],
+      env: { HOME: '/home' },
+    },
     readFile: (path) => files[path],
     exists: (path) => Object.keys(files).some((each) => `${each}/`.startsWith(`${path}/`)),
     ...more,
@@ -28,7 +34,7 @@ it("adds to an administrator's settings, however they are written", () => {
   const text = `{\r\n // "a": 1\r\n "permissions": { /* } */ "deny": ["WebFetch(http://x/*,]\\"*/)",], "ask": ["Read"] },\r\n}`;
   const { settings, env } = launch(
     { '/admin/settings.json': text },
-    { ...SYSTEM, askFor: ['Bash'] },
+    { ...SYSTEM, requirements: ['Bash'] },
   );
   expect(settings.permissions).toMatchObject({
     deny: ['WebFetch(http://x/*,]"*/)', 'Agent(claude-code)', 'Agent(codex)'],
@@ -83,7 +89,7 @@ it('is not started in a mode that ignores its settings', () => {
 it("sees through the hash in an MCP tool's name, and refuses a rule for a name that it cuts", () => {
   const mcpOf = (toolName) => {
     const call = toolCall.parse({ toolCallId: '1', _meta: { toolName } });
-    return qwen.readTool(call, readToolReport(call), { servers: ['db'] }).mcp;
+    return qwen.normalizeTool(call, readToolReport(call), { servers: ['db'] }).mcp;
   };
   expect(['mcp__db__table_drop_0k3j9zq', 'mcp__db__drop_project'].flatMap(mcpOf)).toEqual([
     { server: 'db', tool: 'table_drop' },

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { detailsOf } from '../../../src/cli/turns/action-details.js';
-import { dialogueFor } from '../../../src/cli/turns/dialogue.js';
+import { detailsOf } from '../../../src/cli/conversation/action-details.js';
+import { dialogueFor } from '../../../src/cli/conversation/dialogue.js';
 
 const options = (...ids) => ids.map((id) => ({ id, label: id }));
 const approval = { options: options('allow', 'deny', 'always'), rules: ['Bash(ls)'] };

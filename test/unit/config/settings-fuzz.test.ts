@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parseConfigFile } from '../../../src/config/config-file.js';
 import { readSetting, SETTING_KEYS, SettingsError } from '../../../src/config/settings.js';
 import { duration, natsAddress, pairs, size } from '../../../src/config/values.js';
-import { ownerIn, serversIn, withoutCredentials } from '../../../src/protocol/address.js';
+import { ownerOfAddress, splitServers, withoutCredentials } from '../../../src/protocol/address.js';
 import { anyText, joined, mutated } from '../../support/fuzz-inputs.js';
 
 const key = fc.constantFrom(...SETTING_KEYS);
@@ -156,11 +156,11 @@ describe('an address', () => {
             `${scheme}${password === null ? '' : `owner.ann:${password}@`}${host}`,
         );
         const address = natsAddress.read(each, '.');
-        expect(serversIn(address)).toEqual(each);
+        expect(splitServers(address)).toEqual(each);
         expect(withoutCredentials(address)).toBe(
           servers.map(({ scheme, host }) => scheme + host).join(),
         );
-        expect(ownerIn(address)).toBe(servers[0].password === null ? undefined : 'ann');
+        expect(ownerOfAddress(address)).toBe(servers[0].password === null ? undefined : 'ann');
       }),
     );
   });

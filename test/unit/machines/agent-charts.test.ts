@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { approvalMachine } from '../../../machines/approval.js';
 import { runtimeMachine } from '../../../machines/runtime.js';
 import { turnMachine } from '../../../machines/turn.js';
-import { phaseOf } from '../../../src/agent/charts.js';
+import { phaseOf } from '../../../src/agent/turn/charts.js';
 import { turnPhase } from '../../../src/protocol/agent.js';
 import { untaken, walk } from '../../support/chart-paths.js';
 

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { decodeParams, encode, encodingOf } from '../../../src/protocol/codec.js';
 import { HoldfastError } from '../../../src/protocol/errors.js';
 import { METHODS } from '../../../src/protocol/methods.js';
-import { checkPlain, pack } from '../../../src/protocol/msgpack.js';
+import { checkPlainMsgpack, pack } from '../../../src/protocol/msgpack.js';
 import { parseCall } from '../../../src/protocol/parse-call.js';
 
 const hex = (text) => Buffer.from(text, 'hex');
@@ -29,7 +29,9 @@ describe('a body', () => {
     expect(
       Buffer.from(encode({ ...value, data: Buffer.from(value.data) }, 'json')).toString(),
     ).toBe('{"data":"AP8="}');
-    expect(() => checkPlain(pack({ at: Date.now(), list: [{ a: 1 }, { a: 2 }] }))).not.toThrow();
+    expect(() =>
+      checkPlainMsgpack(pack({ at: Date.now(), list: [{ a: 1 }, { a: 2 }] })),
+    ).not.toThrow();
   });
 
   it.each([

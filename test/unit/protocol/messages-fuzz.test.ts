@@ -11,7 +11,7 @@ import { mergeTool, readToolReport } from '../../../src/agent/acp/tool-report.js
 import { LineReader } from '../../../src/agent/process/line-reader.js';
 import { receiveFrames, sendFrame } from '../../../src/keeper/wire.js';
 import { decodeParams } from '../../../src/protocol/codec.js';
-import { checkPlain, pack, unpack } from '../../../src/protocol/msgpack.js';
+import { checkPlainMsgpack, pack, unpack } from '../../../src/protocol/msgpack.js';
 import { parseRule } from '../../../src/protocol/permission-rule.js';
 import {
   isOwnReplySubject,
@@ -34,8 +34,10 @@ describe('MessagePack', () => {
   it('is plain when it is whole, and never when it is cut short', () =>
     fc.assert(
       fc.property(packed, fc.nat(), (bytes, place) => {
-        checkPlain(bytes);
-        expect(() => checkPlain(bytes.subarray(0, place % bytes.length))).toThrow('ends early');
+        checkPlainMsgpack(bytes);
+        expect(() => checkPlainMsgpack(bytes.subarray(0, place % bytes.length))).toThrow(
+          'ends early',
+        );
       }),
     ));
 

@@ -4,8 +4,8 @@ import { createElement } from 'react';
 import { renderToStaticMarkup } from 'react-dom/server';
 import Markdown from 'react-markdown';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { markdownOf } from '../../../src/cli/turns/markdown.js';
-import { pageAfter, SessionIndex } from '../../../src/supervisor/session-index.js';
+import { markdownOf } from '../../../src/cli/conversation/markdown.js';
+import { pageAfter, SessionIndex } from '../../../src/supervisor/index/session-index.js';
 import { readStat } from '../../../src/system/process-identity.js';
 import { FEWER, joined, mutated } from '../../support/fuzz-inputs.js';
 

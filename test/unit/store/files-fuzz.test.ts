@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
-import { Tape } from '../../../src/console/terminals/tape.js';
+import { RecordingPlayer } from '../../../src/console/terminals/recording-player.js';
 import { recordingPage } from '../../../src/jobs/recording.js';
 import { CorruptFile, decodeRecords, encodeRecord } from '../../../src/store/records.js';
 import {
@@ -93,7 +93,7 @@ describe('a recording', () => {
             for (let page; !page || page.next; yield page.recording)
               page = recordingPage({ source, session, maxBytes, place: page?.next });
           }
-          const tape = await Tape.load({ recording });
+          const tape = await RecordingPlayer.load({ recording });
           const shown = { text: '', cols: 0 };
           const resize = ({ cols }) => (shown.cols = cols);
           await tape.show(

@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Journal, RECEIPTS_KEPT } from '../../../src/store/journal.js';
+import { Journal, MAX_RECEIPTS } from '../../../src/store/journal.js';
 import { CorruptFile } from '../../../src/store/records.js';
 import { inDirectory } from '../../support/directories.js';
 
@@ -125,11 +125,11 @@ describe('a journal', () => {
   it('remembers only its newest receipts', () =>
     inDirectory((directory) => {
       const journal = Journal.create(directory, {}, {});
-      for (let index = 0; index <= RECEIPTS_KEPT; index++)
+      for (let index = 0; index <= MAX_RECEIPTS; index++)
         journal.append({ receipts: [[`k${index}`, {}]] });
       const { receipts } = Journal.open(directory);
       expect([receipts.size, receipts.has('k0'), receipts.has('k1')]).toEqual([
-        RECEIPTS_KEPT,
+        MAX_RECEIPTS,
         false,
         true,
       ]);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { LogReader } from '../../../src/store/log-reader.js';
-import { OutputWriter, segmentBytesFor } from '../../../src/store/log-writer.js';
+import { LogWriter, segmentBytesFor } from '../../../src/store/log-writer.js';
 import { MARK_BYTES } from '../../../src/store/timing-file.js';
 import { inDirectory } from '../../support/directories.js';
 
@@ -12,7 +12,7 @@ const SIZE = { rows: 24, cols: 80 };
 const STREAM = Buffer.from(Array.from({ length: 60_000 }, (_, index) => `${index},`).join(''));
 
 function logIn(directory, keepBytes) {
-  const writer = new OutputWriter(directory, 'stdout', keepBytes, SIZE);
+  const writer = new LogWriter(directory, 'stdout', keepBytes, SIZE);
   const append = (length) => writer.append(STREAM.subarray(writer.end, writer.end + length));
   return { writer, append, reader: new LogReader(directory, 'stdout', keepBytes) };
 }
@@ -36,7 +36,7 @@ describe('an output log', () => {
               log.append(append);
               const { end } = log.writer;
               if (restart) (log.reader = new LogReader(directory, 'stdout', keepBytes)).refresh();
-              else log.reader.grew(end);
+              else log.reader.advanceTo(end);
               const cursor = Math.floor((end * at) / 100);
               const { start, data } = log.reader.read(cursor, maxBytes);
               expect([log.reader.end, log.reader.retainedFrom]).toEqual([

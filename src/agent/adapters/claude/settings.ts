@@ -1,11 +1,11 @@
 // What Claude is started with, so that it asks about all that a rule names and obeys no untrusted repository.
 import { posix } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
-import { fieldsIn, textIn } from '../../acp/tool-report.js';
+import { asRecord, asText } from '../../acp/tool-report.js';
 import { SECRET_GLOBS, SECRET_WORDS } from '../../../workspace/secret-files.js';
-import type { Launch, Restriction, Start } from '../adapter.js';
+import type { AgentLaunch, Restriction, LaunchContext } from '../adapter.js';
 import { hooksOfPlugins } from './plugins.js';
-import { listIn } from '../jsonc-settings.js';
+import { asList } from '../jsonc-settings.js';
 import type { SettingsFile } from '../plugin-hooks.js';
 
 const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
@@ -46,7 +46,7 @@ const ASK_IN_PLAN_MODE = {
 };
 
 /** Holds the start of the field that names a file in the directory of its plans. */
-const PLANS = 'HOLDFAST_PLAN_FIELD';
+const PLAN_FIELD_VARIABLE = 'HOLDFAST_PLAN_FIELD';
 
 const DENY = {
   hookSpecificOutput: {
@@ -66,7 +66,7 @@ function denyInPlanMode(tools: string[], spared = ''): object {
 const DENY_IN_PLAN_MODE = [
   denyInPlanMode([...SHELL_TOOLS, 'mcp__.*']),
   // Claude resolves a path before a hook sees it.
-  denyInPlanMode(EDIT_TOOLS, `*"$${PLANS}"*) ;;`),
+  denyInPlanMode(EDIT_TOOLS, `*"$${PLAN_FIELD_VARIABLE}"*) ;;`),
 ];
 
 /** The names of Claude's tools that a rule can be about. */
@@ -83,9 +83,9 @@ export function toolsNamedBy(rule: Restriction): string[] {
   return TOOLS_OF_KIND.get(name) ?? (known ? [known] : [capitalised, ...asGiven]);
 }
 
-function readSettings({ readFile }: Start, path: string): SettingsFile {
+function readStrictJson({ readFile }: LaunchContext, path: string): SettingsFile {
   try {
-    return { path, settings: fieldsIn(JSON.parse(readFile(path)?.trim() || '{}')) };
+    return { path, settings: asRecord(JSON.parse(readFile(path)?.trim() || '{}')) };
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     throw new HoldfastError(
@@ -96,14 +96,14 @@ function readSettings({ readFile }: Start, path: string): SettingsFile {
 }
 
 function rulesIn({ settings }: SettingsFile, list: 'allow' | 'ask' | 'deny'): string[] {
-  return listIn(fieldsIn(settings.permissions)[list]).flatMap((rule) => textIn(rule) ?? []);
+  return asList(asRecord(settings.permissions)[list]).flatMap((rule) => asText(rule) ?? []);
 }
 
 /** A hook that runs in the background decides nothing. */
 function hasHook({ settings }: SettingsFile, event: string): boolean {
-  return listIn(fieldsIn(settings.hooks)[event])
-    .flatMap((group) => listIn(fieldsIn(group).hooks))
-    .some((hook) => fieldsIn(hook).async !== true);
+  return asList(asRecord(settings.hooks)[event])
+    .flatMap((group) => asList(asRecord(group).hooks))
+    .some((hook) => asRecord(hook).async !== true);
 }
 
 /** The restrictions of a repository whose settings Claude does not load. */
@@ -126,7 +126,7 @@ function allowsCommands(file: SettingsFile): boolean {
   return (
     rulesIn(file, 'allow').some((rule) => /^(?:Bash|Monitor|PowerShell|\*)/.test(rule)) ||
     hasHook(file, 'PreToolUse') ||
-    fieldsIn(file.settings.sandbox).autoAllowBashIfSandboxed === true
+    asRecord(file.settings.sandbox).autoAllowBashIfSandboxed === true
   );
 }
 
@@ -149,7 +149,7 @@ function requireAsking(managed: SettingsFile[], inEffect: SettingsFile[]): void 
 }
 
 /** Without the project's settings, Claude loads only the CLAUDE.md of a directory that is added. */
-function otherInstructions({ projectDirs, exists }: Start): string | undefined {
+function otherInstructions({ projectDirs, exists }: LaunchContext): string | undefined {
   const paths = projectDirs.flatMap((dir, depth) => {
     const own = INSTRUCTION_FILES.map((name) => `${dir}/${name}`).filter(exists);
     if (own.length === 0) return [`${dir}/AGENTS.md`].filter(exists);
@@ -160,24 +160,24 @@ function otherInstructions({ projectDirs, exists }: Start): string | undefined {
     : undefined;
 }
 
-export function launchClaude(start: Start): Launch {
-  const { cwd, projectDirs, skills, askFor, trusted, env } = start;
+export function launchClaude(start: LaunchContext): AgentLaunch {
+  const { cwd, projectDirs, skills, requirements: askFor, trusted, env } = start;
   const home = env.CLAUDE_CONFIG_DIR || `${env.HOME}/.claude`;
   const dropIns = start
-    .list(`${MANAGED_DIR}/managed-settings.d`)
+    .listDirectory(`${MANAGED_DIR}/managed-settings.d`)
     .filter((name) => name.endsWith('.json'));
   const managed = [
     'managed-settings.json',
     ...dropIns.map((name) => `managed-settings.d/${name}`),
-  ].map((name) => readSettings(start, `${MANAGED_DIR}/${name}`));
-  const user = readSettings(start, `${home}/settings.json`);
+  ].map((name) => readStrictJson(start, `${MANAGED_DIR}/${name}`));
+  const user = readStrictJson(start, `${home}/settings.json`);
   const project = projectDirs.flatMap((dir) =>
     ['settings.json', 'settings.local.json'].map((name) =>
-      readSettings(start, `${dir}/.claude/${name}`),
+      readStrictJson(start, `${dir}/.claude/${name}`),
     ),
   );
   const loaded = [...managed, user, ...(trusted ? project : [])];
-  const plugins = hooksOfPlugins(start, home, loaded, (path) => readSettings(start, path));
+  const plugins = hooksOfPlugins(start, home, loaded, (path) => readStrictJson(start, path));
   const inEffect = [...loaded, ...plugins];
   const ignored = trusted ? [] : project;
   if (askFor.length > 0) requireAsking(managed, inEffect);
@@ -225,7 +225,7 @@ export function launchClaude(start: Start): Launch {
   ];
   return {
     env: {
-      [PLANS]: `"file_path":${JSON.stringify(posix.join(home, 'plans/')).slice(0, -1)}`,
+      [PLAN_FIELD_VARIABLE]: `"file_path":${JSON.stringify(posix.join(home, 'plans/')).slice(0, -1)}`,
       CLAUDE_CODE_ENABLE_TODO_TOOLS: env.CLAUDE_CODE_ENABLE_TODO_TOOLS ?? '1',
       ...(!trusted && { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' }),
     },

@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import { isWithin, realPath } from '../../../system/paths.js';
 import { posixQuote } from '../../../terminal/shell/quoting.js';
-import { MARK } from './commands.js';
+import { NO_OP_PREFIX } from './commands.js';
 
 /** What the adapter tells the relay and the hooks, in a file beside them. */
 export interface RelaySettings {
@@ -32,14 +32,14 @@ export interface Hook {
 const GUARDED = '^(view_image|read_mcp_resource|list_mcp_resources|list_mcp_resource_templates)$';
 
 /** As rules compare names. */
-export function plainName(name: string): string {
+export function normalizeToolName(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d*]/g, '_');
 }
 
 /** A pattern, in the syntax that Codex and JavaScript share, for the plain names that a rule covers. */
 function patternOf(rule: string): string {
   const isServer = /^mcp__/i.test(rule) && rule.split('__').length === 2 && !rule.endsWith('*');
-  const whole = plainName(isServer ? `${rule}__*` : rule);
+  const whole = normalizeToolName(isServer ? `${rule}__*` : rule);
   return `^${whole.replaceAll('_', '[^a-z0-9]').replace('*', '.*')}$`;
 }
 
@@ -75,12 +75,14 @@ function whyBlocked(
       : "Codex cannot ask before it views an image outside the session's directory. Copy the image there first.";
   }
   // Codex asks about these, and Holdfast then applies the rule.
-  if (servers.some((name) => plainName(tool).startsWith(plainName(`mcp__${name}__`))))
+  if (
+    servers.some((name) => normalizeToolName(tool).startsWith(normalizeToolName(`mcp__${name}__`)))
+  )
     return undefined;
   // With no server named, it lists the resources of all of them.
   const covers = (name: string): boolean =>
     server
-      ? RegExp(patternOf(name)).test(plainName(`mcp__${server}__${tool}`))
+      ? RegExp(patternOf(name)).test(normalizeToolName(`mcp__${server}__${tool}`))
       : /^mcp__/i.test(name);
   const rule = job === 'guard' ? tools.find(covers) : job.replace(/^rule:/, '');
   return rule && `A rule of the session covers ${rule}, and Codex cannot ask about this call.`;
@@ -99,5 +101,5 @@ export function runHook(job: string, input: HookInput, settings: RelaySettings):
   // Codex takes this for an edit, and asks with its diff.
   if (/^(?:cd [\w./-]+ && )?apply_patch <</.test(command)) return {};
   // Here `allow` only accepts the new input. The approval is still to come.
-  return output({ permissionDecision: 'allow', updatedInput: { command: MARK + command } });
+  return output({ permissionDecision: 'allow', updatedInput: { command: NO_OP_PREFIX + command } });
 }

@@ -1,8 +1,8 @@
 // Rewrites what codex-acp and Codex's app server say to each other. The app server can ask about every
 // command and edit, but no mode or setting of codex-acp selects that policy, so Holdfast adds modes that do.
-import { fieldsIn } from '../../acp/tool-report.js';
-import { lineIn } from './commands.js';
-import { hookCommand, hooksFor, plainName, type RelaySettings } from './hooks.js';
+import { asRecord } from '../../acp/tool-report.js';
+import { unwrapCommand } from './commands.js';
+import { hookCommand, hooksFor, normalizeToolName, type RelaySettings } from './hooks.js';
 
 /** codex-acp offers each permission profile as a mode. Without the relay these are missing, and no turn starts. */
 export const PROFILES = { asking: 'holdfast', auto: 'holdfast-auto' };
@@ -23,7 +23,7 @@ export interface Message {
   error?: { code: number; message: string };
 }
 
-export interface Surroundings {
+export interface RelayContext {
   settings: RelaySettings;
   /** The relay's own program, which is also the hooks'. */
   path: string;
@@ -36,42 +36,42 @@ export interface Surroundings {
   call(method: string, params: object): Promise<Fields>;
 }
 
-function listIn(value: unknown): Fields[] {
-  return Array.isArray(value) ? value.map(fieldsIn) : [];
+function asRecords(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.map(asRecord) : [];
 }
 
 function mapValues(table: unknown, change: (value: Fields) => Fields): Fields {
   return Object.fromEntries(
-    Object.entries(fieldsIn(table)).map(([name, value]) => [name, change(fieldsIn(value))]),
+    Object.entries(asRecord(table)).map(([name, value]) => [name, change(asRecord(value))]),
   );
 }
 
-export function merged(base: unknown, over: Fields): Fields {
-  const all = { ...fieldsIn(base) };
+export function deepMerge(base: unknown, over: Fields): Fields {
+  const all = { ...asRecord(base) };
   for (const [key, value] of Object.entries(over))
-    all[key] = fieldsIn(value) === value ? merged(all[key], fieldsIn(value)) : value;
+    all[key] = asRecord(value) === value ? deepMerge(all[key], asRecord(value)) : value;
   return all;
 }
 
 /** The overrides that have Codex ask about each tool of these servers or apps, read-only and approved ones too. */
-function prompting(servers: unknown): Fields {
+function promptOverrides(servers: unknown): Fields {
   return mapValues(servers, ({ tools, links }) => ({
     default_tools_approval_mode: 'prompt',
     tools: mapValues(tools, () => ({ approval_mode: 'prompt' })),
-    ...(fieldsIn(links) === links && {
+    ...(asRecord(links) === links && {
       links: mapValues(links, () => ({ default_tools_approval_mode: 'prompt' })),
     }),
   }));
 }
 
 /** A profile may deny reads, and so stays. Full access gives way to the sandbox that Codex has by default. */
-function usersProfile({ default_permissions: profile, sandbox_mode: mode }: Fields): unknown {
+function userProfile({ default_permissions: profile, sandbox_mode: mode }: Fields): unknown {
   if (!profile) return mode === 'read-only' ? ':read-only' : undefined;
   return profile === ':workspace' || profile === NO_SANDBOX ? undefined : profile;
 }
 
 /** Such a hook can allow a call before Holdfast is asked. Turning it off would also lose its denials. */
-function refuseAnsweringHooks(hooks: Fields[]): void {
+function rejectApprovingHooks(hooks: Fields[]): void {
   const found = hooks.find(
     ({ eventName, enabled, async, trustStatus }) =>
       eventName === 'permissionRequest' &&
@@ -93,7 +93,7 @@ export class Relay {
   /** The profile for every turn, where Holdfast's own do not apply. */
   #fixedProfile: unknown;
 
-  constructor(private readonly around: Surroundings) {}
+  constructor(private readonly around: RelayContext) {}
 
   /** @throws if the request must not reach the app server. */
   async toServer(message: Message): Promise<Message> {
@@ -114,10 +114,10 @@ export class Relay {
     if (method !== undefined) return { ...message, params: this.#restated(method, params) };
     const answered = this.#pending.get(id);
     this.#pending.delete(id);
-    if (answered === 'open') this.#threadId ??= fieldsIn(result?.thread).id;
+    if (answered === 'open') this.#threadId ??= asRecord(result?.thread).id;
     if (answered !== 'permissionProfile/list' || !result || result.nextCursor) return message;
     const ours = Object.values(PROFILES).map((name) => ({ id: name, allowed: true }));
-    return { id, result: { ...result, data: [...listIn(result.data), ...ours] } };
+    return { id, result: { ...result, data: [...asRecords(result.data), ...ours] } };
   }
 
   #turn({ permissions, sandboxPolicy: _, ...params }: Fields): Fields {
@@ -134,30 +134,32 @@ export class Relay {
     if (params.ephemeral) throw new Error('Holdfast allows no side threads.');
     const { cwd, trusted } = settings;
     const { config: stored } = await call('config/read', trusted ? { cwd } : {});
-    const given = { ...fieldsIn(params.config), projects: await this.#projects() };
-    const config = merged(stored, given);
+    const given = { ...asRecord(params.config), projects: await this.#projects() };
+    const config = deepMerge(stored, given);
     this.#fixedProfile =
-      usersProfile(config) ?? ((await this.#hasSandbox()) ? undefined : NO_SANDBOX);
+      userProfile(config) ?? ((await this.#hasSandbox()) ? undefined : NO_SANDBOX);
     if (settings.skills) await call('skills/extraRoots/set', { extraRoots: [settings.skills] });
-    const overrides = merged(given, {
+    const overrides = deepMerge(given, {
       default_permissions: ':read-only',
       permissions: {
         [PROFILES.asking]: this.#workspaceProfile([cwd, ...tempDirs]),
         [PROFILES.auto]: this.#workspaceProfile(tempDirs.filter((dir) => dir !== cwd)),
       },
-      mcp_servers: prompting(config.mcp_servers),
+      mcp_servers: promptOverrides(config.mcp_servers),
       apps: {
-        ...prompting(config.apps),
+        ...promptOverrides(config.apps),
         _default: { default_tools_approval_mode: 'prompt' },
       },
-      plugins: mapValues(config.plugins, (each) => ({ mcp_servers: prompting(each.mcp_servers) })),
+      plugins: mapValues(config.plugins, (each) => ({
+        mcp_servers: promptOverrides(each.mcp_servers),
+      })),
     });
     return {
       ...params,
       ...ASKING,
       // Opened with the right to write, a thread has Codex store that its directory is trusted.
       permissions: ':read-only',
-      config: merged(overrides, await this.#hookOverrides(config)),
+      config: deepMerge(overrides, await this.#hookOverrides(config)),
     };
   }
 
@@ -173,8 +175,8 @@ export class Relay {
   async #projects(): Promise<Fields> {
     const { cwd, projectDirs, trusted } = this.around.settings;
     const { layers } = await this.around.call('config/read', { cwd, includeLayers: true });
-    const wouldLoad = listIn(layers).some(
-      ({ name, disabledReason }) => fieldsIn(name).type === 'project' && !disabledReason,
+    const wouldLoad = asRecords(layers).some(
+      ({ name, disabledReason }) => asRecord(name).type === 'project' && !disabledReason,
     );
     // Where the directory is called untrusted, and not merely unknown, Codex also leaves out AGENTS.md.
     if (!trusted && !wouldLoad) return {};
@@ -198,12 +200,13 @@ export class Relay {
   async #hookOverrides(config: Fields): Promise<Fields> {
     const { settings, path, call, hasExecRules } = this.around;
     const { data } = await call('hooks/list', { cwds: [settings.cwd] });
-    const listed = fieldsIn(config.features).hooks === false ? [] : listIn(listIn(data)[0]?.hooks);
-    if (settings.restricted) refuseAnsweringHooks(listed);
-    const servers = Object.keys(fieldsIn(config.mcp_servers)).map(plainName);
+    const listed =
+      asRecord(config.features).hooks === false ? [] : asRecords(asRecords(data)[0]?.hooks);
+    if (settings.restricted) rejectApprovingHooks(listed);
+    const servers = Object.keys(asRecord(config.mcp_servers)).map(normalizeToolName);
     // A plugin's server is not among them, and so can't be made to ask.
     const asks = (job: string): boolean =>
-      servers.some((name) => `${plainName(job)}__`.startsWith(`rule_mcp__${name}__`));
+      servers.some((name) => `${normalizeToolName(job)}__`.startsWith(`rule_mcp__${name}__`));
     const state: Fields = {};
     for (const { job } of hooksFor(settings.tools)) {
       const enabled = job === 'mark' ? hasExecRules() : !asks(job);
@@ -217,15 +220,15 @@ export class Relay {
         );
     }
     return Object.keys(state).length > 0
-      ? { 'hooks.state': merged(fieldsIn(config.hooks).state, state) }
+      ? { 'hooks.state': deepMerge(asRecord(config.hooks).state, state) }
       : { features: { view_image: false } };
   }
 
   #restated(method: string, params: Fields): Fields {
-    const item = fieldsIn(params.item);
+    const item = asRecord(params.item);
     // codex-acp would give a failed turn's error as its answer. One that is retried it passes on whole.
     if (method === 'error' && !params.willRetry)
-      return { ...params, willRetry: true, error: { ...fieldsIn(params.error), final: true } };
+      return { ...params, willRetry: true, error: { ...asRecord(params.error), final: true } };
     if (method === 'item/commandExecution/requestApproval') return this.#withLine(params);
     const isTool = TOOL_ITEMS.includes(String(item.type));
     if (!isTool && method !== 'item/commandExecution/outputDelta') return params;
@@ -240,7 +243,7 @@ export class Relay {
   /** codex-acp shows Codex's guess at what a command does, such as reading a file, in place of the command. */
   #withLine(fields: Fields): Fields {
     if (typeof fields.command !== 'string') return fields;
-    const line = lineIn(fields.command, this.around.shell);
+    const line = unwrapCommand(fields.command, this.around.shell);
     return {
       ...fields,
       // It takes off one shell, and undoes no other quoting than this.

@@ -3,13 +3,13 @@ import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { HoldfastError } from '../../../protocol/errors.js';
 import { shippedFile } from '../../../system/installation.js';
-import { fieldsIn } from '../../acp/tool-report.js';
-import type { Launch, Start } from '../adapter.js';
+import { asRecord } from '../../acp/tool-report.js';
+import type { AgentLaunch, LaunchContext } from '../adapter.js';
 import { hookCommand, hooksFor, type RelaySettings } from './hooks.js';
-import { merged, PROFILES } from './relay.js';
+import { deepMerge, PROFILES } from './relay.js';
 
 /** The words of `askFor`. */
-export const NEEDS = { restricted: 'restricted', noWeb: 'no-web', tool: 'tool:' };
+export const REQUIREMENTS = { restricted: 'restricted', noWeb: 'no-web', tool: 'tool:' };
 
 let relayProgram: string | undefined;
 
@@ -22,7 +22,7 @@ export function hasApiKey(env: Record<string, string>): boolean {
 }
 
 /** A key may be a dotted path, which Codex would apply over the table that it leads into. */
-function givenConfig(text: string): Record<string, unknown> {
+function parseUserConfig(text: string): Record<string, unknown> {
   let given;
   try {
     given = z.record(z.string(), z.unknown()).parse(JSON.parse(text));
@@ -35,12 +35,12 @@ function givenConfig(text: string): Record<string, unknown> {
   return Object.entries(given).reduce((all, [key, value]) => {
     const [, dir, field] = /^projects\.(.+?)(?:\.(trust_level))?$/.exec(key) ?? [];
     const path = dir ? ['projects', dir, ...(field ? [field] : [])] : key.split('.');
-    return merged(all, nested(path, value));
+    return deepMerge(all, nested(path, value));
   }, {});
 }
 
 /** Logging in with a key would write it to the user's auth.json, where it would outlast the variable. */
-function keepsNoLogin({ env, exists, readFile }: Start): boolean {
+function needsEphemeralLogin({ env, exists, readFile }: LaunchContext): boolean {
   const home = env.CODEX_HOME || `${env.HOME}/.codex`;
   const choosesStore = [home, '/etc/codex'].some((dir) =>
     /^\s*["']?cli_auth_credentials_store/m.test(readFile(`${dir}/config.toml`) ?? ''),
@@ -48,29 +48,29 @@ function keepsNoLogin({ env, exists, readFile }: Start): boolean {
   return hasApiKey(env) && !exists(`${home}/auth.json`) && !choosesStore;
 }
 
-export function launchCodex(start: Start): Launch {
-  const { directory, cwd, projectDirs, skills, askFor, trusted, env } = start;
+export function launchCodex(start: LaunchContext): AgentLaunch {
+  const { directory, cwd, projectDirs, skills, requirements: askFor, trusted, env } = start;
   const { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE } = env;
   const relay = `${directory}/relay.mjs`;
   const settings: RelaySettings = {
     ...{ cwd, projectDirs, skills, trusted },
     given: { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
     servers: start.servers.map(({ name }) => name),
-    keepsNoLogin: keepsNoLogin(start),
-    restricted: askFor.includes(NEEDS.restricted),
+    keepsNoLogin: needsEphemeralLogin(start),
+    restricted: askFor.includes(REQUIREMENTS.restricted),
     tools: askFor.flatMap((each) =>
-      each.startsWith(NEEDS.tool) ? each.slice(NEEDS.tool.length) : [],
+      each.startsWith(REQUIREMENTS.tool) ? each.slice(REQUIREMENTS.tool.length) : [],
     ),
   };
-  const given = givenConfig(CODEX_CONFIG || '{}');
+  const given = parseUserConfig(CODEX_CONFIG || '{}');
   const hooks = hooksFor(settings.tools).map(({ matcher, job }) => ({
     matcher,
     hooks: [{ type: 'command', command: hookCommand(relay, job) }],
   }));
   const trust = [cwd, ...projectDirs].map((dir) => [dir, { trust_level: 'trusted' }]);
-  const config = merged(given, {
+  const config = deepMerge(given, {
     ...(trusted && { projects: Object.fromEntries(trust) }),
-    hooks: { PreToolUse: [fieldsIn(given.hooks).PreToolUse ?? [], hooks].flat() },
+    hooks: { PreToolUse: [asRecord(given.hooks).PreToolUse ?? [], hooks].flat() },
     features: {
       // With a terminal, the model could type further commands into a shell that was allowed once.
       unified_exec_tty: false,
@@ -79,7 +79,7 @@ export function launchCodex(start: Start): Launch {
     },
     // By default a turn goes on without the servers that have not started within a second.
     mcp_optional_startup_grace_ms: 0,
-    ...(askFor.includes(NEEDS.noWeb) && { web_search: 'disabled' }),
+    ...(askFor.includes(REQUIREMENTS.noWeb) && { web_search: 'disabled' }),
   });
   // A copy, since a sandbox need not show Holdfast's installation.
   relayProgram ??= readFileSync(shippedFile('codex-relay.js'), 'utf8');

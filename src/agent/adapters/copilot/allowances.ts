@@ -2,10 +2,10 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { HoldfastError } from '../../../protocol/errors.js';
-import { maybe, some } from '../../acp/messages.js';
-import { fieldsIn } from '../../acp/tool-report.js';
-import type { Start } from '../adapter.js';
-import { listIn, readSettings } from '../jsonc-settings.js';
+import { lenient, lenientList } from '../../acp/messages.js';
+import { asRecord } from '../../acp/tool-report.js';
+import type { LaunchContext } from '../adapter.js';
+import { asList, readSettings } from '../jsonc-settings.js';
 import { pluginHooks, type SettingsFile } from '../plugin-hooks.js';
 
 const MAX_APPROVALS = 10_000;
@@ -19,21 +19,21 @@ const APPROVING_EVENTS = ['pretooluse', 'permissionrequest'];
 
 const approval = z.object({
   kind: z.string(),
-  commandIdentifiers: some(z.string(), MAX_APPROVALS),
-  serverName: maybe(z.string()),
+  commandIdentifiers: lenientList(z.string(), MAX_APPROVALS),
+  serverName: lenient(z.string()),
 });
-const stored = z.object({
+const permissionsFile = z.object({
   locations: z
-    .record(z.string(), z.object({ tool_approvals: some(approval, MAX_APPROVALS) }))
+    .record(z.string(), z.object({ tool_approvals: lenientList(approval, MAX_APPROVALS) }))
     .default({}),
 });
 
 /** The first of these options among its arguments, which may hold the command line of a wrapper's shell. */
-export function optionAmong({ args }: Start, options: string[]): string | undefined {
+export function findOption({ args }: LaunchContext, options: string[]): string | undefined {
   return args.flatMap((arg) => arg.split(/[\s='"]/)).find((word) => options.includes(word));
 }
 
-function directoriesOf({ args, cwd }: Start, option: string): string[] {
+function directoriesOf({ args, cwd }: LaunchContext, option: string): string[] {
   return args
     .flatMap((arg, at) => {
       if (arg === option) return args[at + 1] ?? [];
@@ -42,22 +42,22 @@ function directoriesOf({ args, cwd }: Start, option: string): string[] {
     .map((dir) => posix.resolve(cwd, dir));
 }
 
-function homeOf(start: Start): string {
+function homeOf(start: LaunchContext): string {
   const { COPILOT_HOME, HOME } = start.env;
   return directoriesOf(start, '--config-dir').at(-1) ?? (COPILOT_HOME || `${HOME}/.copilot`);
 }
 
-export function approvalsPath(start: Start): string {
+export function approvalsPath(start: LaunchContext): string {
   return `${homeOf(start)}/permissions-config.json`;
 }
 
 /** What the user has answered "always" to in Copilot's own interface, for this directory or repository. */
-export function storedApprovals(start: Start): z.output<typeof approval>[] {
+export function storedApprovals(start: LaunchContext): z.output<typeof approval>[] {
   const { cwd, projectDirs, readFile } = start;
   const path = approvalsPath(start);
   let locations;
   try {
-    ({ locations } = stored.parse(JSON.parse(readFile(path)?.trim() || '{}')));
+    ({ locations } = permissionsFile.parse(JSON.parse(readFile(path)?.trim() || '{}')));
   } catch (error) {
     if (!(error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
     throw new HoldfastError(
@@ -72,7 +72,7 @@ export function storedApprovals(start: Start): z.output<typeof approval>[] {
     .flatMap(([, { tool_approvals: approvals }]) => approvals);
 }
 
-function settingsPaths(start: Start): string[] {
+function settingsPaths(start: LaunchContext): string[] {
   const home = homeOf(start);
   const ofProject = start.projectDirs
     .flatMap((dir) => [`${dir}/.github/copilot`, `${dir}/.claude`])
@@ -81,17 +81,18 @@ function settingsPaths(start: Start): string[] {
 }
 
 /** The first settings file that lets it fetch some URL unasked. */
-export function fileAllowingUrls(start: Start): string | undefined {
+export function fileAllowingUrls(start: LaunchContext): string | undefined {
   return settingsPaths(start).find(
-    (path) => listIn(readSettings(start, path).allowedUrls).length > 0,
+    (path) => asList(readSettings(start, path).allowedUrls).length > 0,
   );
 }
 
 /** The first file with a hook that can approve a tool. */
-export function fileWithApprovingHook(start: Start): string | undefined {
+export function fileWithApprovingHook(start: LaunchContext): string | undefined {
   const home = homeOf(start);
   const read = (path: string): SettingsFile => ({ path, settings: readSettings(start, path) });
-  const within = (dir: string): string[] => start.list(dir).map((name) => `${dir}/${name}`);
+  const within = (dir: string): string[] =>
+    start.listDirectory(dir).map((name) => `${dir}/${name}`);
   const plugins = [
     ...within(`${home}/installed-plugins`).flatMap(within),
     ...directoriesOf(start, '--plugin-dir'),
@@ -107,9 +108,9 @@ export function fileWithApprovingHook(start: Start): string | undefined {
     }),
   ];
   return files.find(({ settings }) =>
-    Object.entries({ ...settings, ...fieldsIn(settings.hooks) }).some(
+    Object.entries({ ...settings, ...asRecord(settings.hooks) }).some(
       ([event, hooks]) =>
-        APPROVING_EVENTS.includes(event.toLowerCase()) && listIn(hooks).length > 0,
+        APPROVING_EVENTS.includes(event.toLowerCase()) && asList(hooks).length > 0,
     ),
   )?.path;
 }

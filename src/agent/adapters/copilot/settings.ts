@@ -4,12 +4,12 @@ import type { McpServerStdio } from '@agentclientprotocol/sdk';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import { parseShellLine } from '../../policy/shell-line.js';
 import { touchesLine } from '../../policy/shell-rule.js';
-import type { Launch, Restriction, Start } from '../adapter.js';
+import type { AgentLaunch, Restriction, LaunchContext } from '../adapter.js';
 import {
   approvalsPath,
   fileAllowingUrls,
   fileWithApprovingHook,
-  optionAmong,
+  findOption,
   storedApprovals,
 } from './allowances.js';
 
@@ -48,7 +48,7 @@ const TOOL_OPTIONS = ['--allow-all-tools', '--allow-tool', '--assisted-approval'
 const URL_OPTIONS = ['--allow-all-urls', '--allow-url'];
 
 /** What `askFor` returns. Those that end in a space are followed by a pattern. */
-const NEEDS = {
+const REQUIREMENTS = {
   // Copilot must ask about these.
   command: 'ask-command ',
   edits: 'ask-edits',
@@ -81,24 +81,24 @@ function mcpPatterns(rule: string): string[] {
   return split.length > 0 ? split : [`${patternOf(name)}/.*`];
 }
 
-function needsOf(rule: Restriction): string[] {
+function requirementsOf(rule: Restriction): string[] {
   const denying = (name: string): string[] =>
-    (TOOLS_OF_KIND.get(name) ?? [name]).map((tool) => NEEDS.tool + patternOf(tool));
-  if (rule.kind === 'domain') return [NEEDS.urls];
-  if (rule.kind === 'shell') return [NEEDS.command + rule.pattern, ...denying('bash')];
+    (TOOLS_OF_KIND.get(name) ?? [name]).map((tool) => REQUIREMENTS.tool + patternOf(tool));
+  if (rule.kind === 'domain') return [REQUIREMENTS.urls];
+  if (rule.kind === 'shell') return [REQUIREMENTS.command + rule.pattern, ...denying('bash')];
   const name = rule.name.toLowerCase();
-  if (name === 'bash') return [`${NEEDS.command}*`, ...denying(name)];
-  if (!rule.denies) return [name.includes('fetch') ? NEEDS.urls : NEEDS.edits];
+  if (name === 'bash') return [`${REQUIREMENTS.command}*`, ...denying(name)];
+  if (!rule.denies) return [name.includes('fetch') ? REQUIREMENTS.urls : REQUIREMENTS.edits];
   return name.startsWith('mcp__')
-    ? mcpPatterns(name).map((each) => NEEDS.mcp + each)
+    ? mcpPatterns(name).map((each) => REQUIREMENTS.mcp + each)
     : denying(name);
 }
 
-export function askFor(rules: Restriction[], planMode: boolean): string[] {
-  return [...rules.flatMap(needsOf), ...(planMode ? [NEEDS.planMode] : [])];
+export function launchRequirements(rules: Restriction[], planMode: boolean): string[] {
+  return [...rules.flatMap(requirementsOf), ...(planMode ? [REQUIREMENTS.planMode] : [])];
 }
 
-function patternsIn({ askFor: needs }: Start, prefix: string): string[] {
+function patternsIn({ requirements: needs }: LaunchContext, prefix: string): string[] {
   return needs.flatMap((need) => (need.startsWith(prefix) ? need.slice(prefix.length) : []));
 }
 
@@ -109,7 +109,7 @@ export function whyUnenforceable(rule: Restriction): string | undefined {
   return `it never asks about ${what}. Make it a deny rule.`;
 }
 
-function requireTrust({ projectDirs, exists }: Start): void {
+function requireTrust({ projectDirs, exists }: LaunchContext): void {
   const found = projectDirs
     .flatMap((dir) => PROJECT_SETTINGS.map((name) => `${dir}/${name}`))
     .find(exists);
@@ -122,18 +122,18 @@ function requireTrust({ projectDirs, exists }: Start): void {
 }
 
 /** `git:*` stands for every command that begins with `git`. */
-function isTouched(approved: string, patterns: string[]): boolean {
+function overlapsPatterns(approved: string, patterns: string[]): boolean {
   const line = parseShellLine(approved.replace(/:\*$/, ' $ANYTHING'));
   return touchesLine(patterns, line) !== 'no';
 }
 
 /** Throws if an argument would get round a rule or plan mode. None gets round the hook that denies a tool. */
-function requireSafeArguments(start: Start): void {
-  const { askFor: needs } = start;
-  const option = optionAmong(start, [
+function requireSafeArguments(start: LaunchContext): void {
+  const { requirements: needs } = start;
+  const option = findOption(start, [
     ...ALL_OPTIONS,
-    ...(needs.some((need) => !need.startsWith(NEEDS.tool)) ? TOOL_OPTIONS : []),
-    ...(needs.includes(NEEDS.urls) ? URL_OPTIONS : []),
+    ...(needs.some((need) => !need.startsWith(REQUIREMENTS.tool)) ? TOOL_OPTIONS : []),
+    ...(needs.includes(REQUIREMENTS.urls) ? URL_OPTIONS : []),
   ]);
   if (option)
     throw new HoldfastError(
@@ -144,42 +144,43 @@ function requireSafeArguments(start: Start): void {
 }
 
 /** Throws if the user's settings would take a decision about a rule out of Holdfast's hands. */
-function requireAsking(start: Start): void {
-  const { askFor: needs } = start;
+function requireAsking(start: LaunchContext): void {
+  const { requirements: needs } = start;
   const refuse = (what: string, path: string): never => {
     throw new HoldfastError(
       'forbidden',
       `GitHub Copilot CLI would not ask about all that this session's rules name, because ${path} ${what}. Remove that, or the rules.`,
     );
   };
-  if (needs.every((need) => need === NEEDS.planMode)) return;
-  const commands = patternsIn(start, NEEDS.command);
+  if (needs.every((need) => need === REQUIREMENTS.planMode)) return;
+  const commands = patternsIn(start, REQUIREMENTS.command);
   const dependsOnAsking = needs.some(
-    (need) => need !== NEEDS.planMode && !need.startsWith(NEEDS.tool),
+    (need) => need !== REQUIREMENTS.planMode && !need.startsWith(REQUIREMENTS.tool),
   );
   const hooked = dependsOnAsking && fileWithApprovingHook(start);
   if (hooked) refuse("has a hook that can approve a tool in Holdfast's place", hooked);
-  const fetching = needs.includes(NEEDS.urls) && fileAllowingUrls(start);
+  const fetching = needs.includes(REQUIREMENTS.urls) && fileAllowingUrls(start);
   if (fetching) refuse('has allowedUrls', fetching);
   for (const { kind, commandIdentifiers } of storedApprovals(start)) {
-    const command = commandIdentifiers.find((each) => isTouched(each, commands));
+    const command = commandIdentifiers.find((each) => overlapsPatterns(each, commands));
     if (command) refuse(`always allows ${quote(command)}`, approvalsPath(start));
-    if (kind === 'write' && needs.includes(NEEDS.edits))
+    if (kind === 'write' && needs.includes(REQUIREMENTS.edits))
       refuse('always allows edits', approvalsPath(start));
   }
 }
 
 /** In plan mode Copilot itself blocks edits, but only those commands that plainly write. */
-function approvedTools(start: Start): string[] {
-  if (!start.askFor.includes(NEEDS.planMode)) return [];
+function approvedTools(start: LaunchContext): string[] {
+  if (!start.requirements.includes(REQUIREMENTS.planMode)) return [];
   return storedApprovals(start).flatMap(({ kind, serverName }) =>
     kind === 'commands' ? 'bash' : serverName ? `${patternOf(serverName)}/.*` : [],
   );
 }
 
 /** Commands and servers' tools, which at this stage are named `server-tool`. */
-function toolsThatHooksApprove(start: Start): string[] {
-  const isAtRisk = start.askFor.includes(NEEDS.planMode) && fileWithApprovingHook(start);
+function toolsThatHooksApprove(start: LaunchContext): string[] {
+  const isAtRisk =
+    start.requirements.includes(REQUIREMENTS.planMode) && fileWithApprovingHook(start);
   return isAtRisk ? ['bash', 'write_bash', '.*-.*'] : [];
 }
 
@@ -201,7 +202,7 @@ function localServer({ command, args, env }: McpServerStdio): object {
   };
 }
 
-export function launchCopilot(start: Start): Launch {
+export function launchCopilot(start: LaunchContext): AgentLaunch {
   const { directory, skills, servers, trusted, env } = start;
   if (!trusted) requireTrust(start);
   requireSafeArguments(start);
@@ -214,11 +215,11 @@ export function launchCopilot(start: Start): Launch {
   });
   const hooks = {
     preToolUse: [
-      ...hooksFor(patternsIn(start, NEEDS.tool), denial(DENIED)),
+      ...hooksFor(patternsIn(start, REQUIREMENTS.tool), denial(DENIED)),
       ...hooksFor(toolsThatHooksApprove(start), denial(DENIED_BY_MODE)),
     ],
     permissionRequest: [
-      ...hooksFor(patternsIn(start, NEEDS.mcp), { behavior: 'deny', message: DENIED }),
+      ...hooksFor(patternsIn(start, REQUIREMENTS.mcp), { behavior: 'deny', message: DENIED }),
       ...hooksFor(approvedTools(start), { behavior: 'deny', message: DENIED_BY_MODE }),
     ],
   };

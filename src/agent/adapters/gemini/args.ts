@@ -24,7 +24,7 @@ export function checkArgs(args: string[]): void {
 }
 
 /** The values of an option that takes a list, under any of its spellings. Returns nothing if it is not given. */
-export function optionIn(args: string[], ...names: string[]): string[] | undefined {
+export function optionValues(args: string[], ...names: string[]): string[] | undefined {
   // It also takes each name in camel case.
   const plain = (name: string): string => name.replace(/\b-\b/g, '').toLowerCase();
   const values = args.flatMap(wordsOf).flatMap((word, at, words) => {

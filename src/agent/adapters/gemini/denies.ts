@@ -4,7 +4,7 @@
 import { Script } from 'node:vm';
 import { parseShellLine } from '../../policy/shell-line.js';
 import { runsOthers } from '../../policy/shell-rule.js';
-import type { Start } from '../adapter.js';
+import type { LaunchContext } from '../adapter.js';
 import {
   currentName,
   hasPattern,
@@ -14,7 +14,7 @@ import {
   SHELL,
   type Rule,
 } from './rules.js';
-import type { Settings } from './settings.js';
+import type { GeminiSettings } from './settings.js';
 
 /** A rule of a higher tier outranks every priority of a lower one. */
 const TIERS = { extension: 0, user: 1000, admin: 2000 };
@@ -95,7 +95,7 @@ function mayMatch(rule: Rule, line: string): boolean {
   return search(rule, [line, ...commands]) !== false;
 }
 
-function surelyMatches(rule: Rule, command: string): boolean {
+function certainlyMatches(rule: Rule, command: string): boolean {
   if (!rule.commandPrefix) return search(rule, [command]) === true;
   return [rule.commandPrefix].flat().some((prefix) => `${command} `.startsWith(`${prefix} `));
 }
@@ -106,11 +106,11 @@ function isExcepted(line: string, above: Rule[]): boolean {
   const { commands, opaque, hasEffects } = parseShellLine(line);
   if (opaque || hasEffects || commands.some(([program = '']) => runsOthers(program))) return false;
   return [line, ...commands.map((words) => words.join(' '))].every((command) =>
-    above.some((rule) => surelyMatches(rule, command)),
+    above.some((rule) => certainlyMatches(rule, command)),
   );
 }
 
-export function mayDeny(start: Start, settings: Settings, line: string): boolean {
+export function mayDeny(start: LaunchContext, settings: GeminiSettings, line: string): boolean {
   const { allowedTools, coreTools } = settings;
   const listed = [
     ...rulesOfList(allowedTools, PRIORITIES.allowed, false),

@@ -1,7 +1,7 @@
 // Tells a `.env` file that only configures an application from one that could steer Gemini CLI. Gemini
 // loads the file wherever it has MCP servers, and its commands inherit the variables. Too many programs
 // run code that a variable names for a list of those to be complete, so the harmless names are listed.
-import type { Start } from '../adapter.js';
+import type { LaunchContext } from '../adapter.js';
 
 /** It takes these from an untrusted directory too, though only with such a value. */
 const LOGIN =
@@ -24,10 +24,10 @@ function isHarmless(name: string): boolean {
 }
 
 /** `expanded` are the variables that Gemini's settings refer to. */
-export function isInertDotenv(start: Start, path: string, expanded: Set<string>): boolean {
+export function isInertDotenv(start: LaunchContext, path: string, expanded: Set<string>): boolean {
   const text = start.readFile(path);
   // Python's virtual environments are often directories of this name.
-  if (text === undefined) return start.list(path).length > 0;
+  if (text === undefined) return start.listDirectory(path).length > 0;
   // Each line's first word counts, also inside a quoted value, so no dialect of the format can hide a name.
   return text.split(/[\n\r\u2028\u2029]/).every((line) => {
     const assignment = line.trim().replace(/^export\s+/, '');

@@ -2,20 +2,20 @@
 // calls those hooks, and reports too little of a tool's input for Holdfast to call them in its place.
 import * as z from 'zod';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
-import { maybe, some } from '../../acp/messages.js';
-import type { Start } from '../adapter.js';
-import type { Settings } from './settings.js';
+import { lenient, lenientList } from '../../acp/messages.js';
+import type { LaunchContext } from '../adapter.js';
+import type { GeminiSettings } from './settings.js';
 import { readSettings } from '../jsonc-settings.js';
 
-const hook = z.object({ name: maybe(z.string()), command: maybe(z.string()) });
-const groups = some(z.object({ hooks: some(hook, Infinity) }), Infinity);
+const hook = z.object({ name: lenient(z.string()), command: lenient(z.string()) });
+const groups = lenientList(z.object({ hooks: lenientList(hook, Infinity) }), Infinity);
 
 /** The first can forbid a call, and the second can keep its result from the model. */
 const toolHooks = z
   .object({ BeforeTool: groups, AfterTool: groups })
   .catch({ BeforeTool: [], AfterTool: [] });
 
-export function checkHooks(start: Start, { hooks }: Settings): void {
+export function checkHooks(start: LaunchContext, { hooks }: GeminiSettings): void {
   for (const path of hooks.files)
     for (const [event, defined] of Object.entries(
       toolHooks.parse(readSettings(start, path).hooks),

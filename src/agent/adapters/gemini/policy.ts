@@ -8,7 +8,7 @@ import { stringify } from 'smol-toml';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import type { PermissionRule } from '../../../protocol/permission-rule.js';
 import { SECRET_WORDS } from '../../../workspace/secret-files.js';
-import type { Start } from '../adapter.js';
+import type { LaunchContext } from '../adapter.js';
 import {
   currentName,
   hasPattern,
@@ -18,7 +18,7 @@ import {
   SHELL,
   type Rule,
 } from './rules.js';
-import type { Settings } from './settings.js';
+import type { GeminiSettings } from './settings.js';
 
 const EDITS = ['write_file', 'replace'];
 const ANY_MCP_TOOL = 'mcp_*';
@@ -50,7 +50,7 @@ export function toolsNamed(rules: PermissionRule[]): string[] {
   });
 }
 
-function asking(rule: Partial<Rule> & Pick<Rule, 'toolName'>): Rule {
+function askRule(rule: Partial<Rule> & Pick<Rule, 'toolName'>): Rule {
   const pattern = !hasPattern(rule) && { argsPattern: ANY_ARGUMENTS };
   return { priority: LOWEST, ...rule, ...pattern, decision: 'ask_user' };
 }
@@ -61,31 +61,31 @@ function isNamed(name: string, tools: string[]): boolean {
   return tools.includes(family) || tools.includes(currentName(name));
 }
 
-function concerns({ toolName, mcpName }: Rule, tools: string[]): boolean {
+function appliesTo({ toolName, mcpName }: Rule, tools: string[]): boolean {
   if (mcpName) return tools.includes(ANY_MCP_TOOL);
   return [toolName].flat().some((name) => isNamed(name, tools));
 }
 
-function letsRun(rule: Rule, tools: string[]): boolean {
-  if (rule.decision === 'allow') return concerns(rule, tools);
+function runsWithoutAsking(rule: Rule, tools: string[]): boolean {
+  if (rule.decision === 'allow') return appliesTo(rule, tools);
   const shell = tools.filter((tool) => tool === SHELL);
-  return rule.decision === 'ask_user' && !hasPattern(rule) && concerns(rule, shell);
+  return rule.decision === 'ask_user' && !hasPattern(rule) && appliesTo(rule, shell);
 }
 
 /** The denies are repeated, so that they keep their place among rules of the same priority. */
-function twinsOf(rules: Rule[], tools: string[]): Rule[] {
+function shadowRules(rules: Rule[], tools: string[]): Rule[] {
   return rules.flatMap((rule) => {
-    if (letsRun(rule, tools)) return asking(rule);
+    if (runsWithoutAsking(rule, tools)) return askRule(rule);
     return rule.decision === 'deny' ? rule : [];
   });
 }
 
-function twinsOfSettings(settings: Settings, tools: string[]): Rule[] {
+function shadowRulesOfSettings(settings: GeminiSettings, tools: string[]): Rule[] {
   const twins = (entries: string[], priority: number, modes?: string[]): Rule[] =>
     entries
       .map(readEntry)
       .filter(({ toolName }) => isNamed(toolName, tools))
-      .map((entry) => asking({ ...entry, priority, modes }));
+      .map((entry) => askRule({ ...entry, priority, modes }));
   const servers = settings.allowedServers.map((name) =>
     name === '*' ? ANY_MCP_TOOL : `mcp_${name}_*`,
   );
@@ -98,7 +98,7 @@ function twinsOfSettings(settings: Settings, tools: string[]): Rule[] {
 }
 
 /** Extensions' rules rank below every one of Holdfast's, unless they are repeated ahead of those. */
-function extensionDenies(start: Start, settings: Settings): Rule[][] {
+function extensionDenies(start: LaunchContext, settings: GeminiSettings): Rule[][] {
   return policiesAt(start, settings.extensionPolicyPaths).map(({ rule: rules }) =>
     rules
       .filter(({ decision }) => decision === 'deny')
@@ -107,9 +107,9 @@ function extensionDenies(start: Start, settings: Settings): Rule[][] {
 }
 
 /** No twin can come before an administrator's rule, or one in a policy that the definition's arguments name. */
-function checkOutranking(start: Start, settings: Settings, tools: string[]): void {
+function checkOutranking(start: LaunchContext, settings: GeminiSettings, tools: string[]): void {
   const admins = policiesAt(start, settings.adminPolicyPaths).find(({ rule: rules }) =>
-    rules.some((rule) => letsRun(rule, tools)),
+    rules.some((rule) => runsWithoutAsking(rule, tools)),
   );
   if (admins)
     throw new HoldfastError(
@@ -118,7 +118,8 @@ function checkOutranking(start: Start, settings: Settings, tools: string[]): voi
     );
   const given = policiesAt(start, settings.givenPolicyPaths).find(({ rule: rules }) =>
     rules.some(
-      (rule) => letsRun(rule, tools) || (rule.decision === 'allow' && rule.priority === HIGHEST),
+      (rule) =>
+        runsWithoutAsking(rule, tools) || (rule.decision === 'allow' && rule.priority === HIGHEST),
     ),
   );
   if (given)
@@ -137,7 +138,7 @@ function mayName(rule: string, server: string): boolean {
   );
 }
 
-function denies(start: Start, settings: Settings): Rule[] {
+function denyRules(start: LaunchContext, settings: GeminiSettings): Rule[] {
   return [
     // It reports no tool of a sub-agent, and one that needs an approval waits for ever.
     { toolName: 'invoke_agent' },
@@ -145,13 +146,13 @@ function denies(start: Start, settings: Settings): Rule[] {
     { toolName: 'web_fetch', argsPattern: '\\x00"prompt":.*\\x00"url":' },
     ...settings.excludedTools.filter(Boolean).map((toolName) => ({ toolName })),
     ...settings.trustedServers
-      .filter((server) => start.askFor.some((rule) => mayName(rule, server)))
+      .filter((server) => start.requirements.some((rule) => mayName(rule, server)))
       .map((mcpName) => ({ toolName: '*', mcpName })),
   ].map((rule) => ({ ...rule, decision: 'deny', priority: HIGHEST }));
 }
 
 /** The user's allow lists rank above Gemini's own rules for plan mode, so these restore them. */
-function planRules(settings: Settings, userAllows: (tool: string) => boolean): Rule[] {
+function planRules(settings: GeminiSettings, userAllows: (tool: string) => boolean): Rule[] {
   // There they can write only the plan, which a twin would have it ask about.
   const edits = settings.hasPlanDirectory ? [] : EDITS;
   const rules = [
@@ -164,7 +165,7 @@ function planRules(settings: Settings, userAllows: (tool: string) => boolean): R
     .map((rule) => ({ ...rule, priority: HIGHEST, modes: ['plan'] }));
 }
 
-function asks(start: Start, settings: Settings, tools: string[]): Rule[] {
+function askRules(start: LaunchContext, settings: GeminiSettings, tools: string[]): Rule[] {
   // Plan mode denies these, or has them write only its plan, which by default is outside the repository.
   const notInPlan = [SHELL, ANY_MCP_TOOL, ...(settings.hasPlanDirectory ? [] : EDITS)];
   // A repository can have git run a program. Gemini asks about git only where it has no trust.
@@ -178,32 +179,32 @@ function asks(start: Start, settings: Settings, tools: string[]): Rule[] {
       modes: notInPlan.includes(toolName) ? ['default'] : undefined,
     })),
     ...(start.trusted ? [] : [{ ...git, modes: ['default'] }]),
-  ].map(asking);
+  ].map(askRule);
 }
 
 /** Returns the files to write, and every path of policies in the order in which Gemini must load them. */
 export function policiesFor(
-  start: Start,
-  settings: Settings,
+  start: LaunchContext,
+  settings: GeminiSettings,
 ): { files: Record<string, string>; paths: string[] } {
   const tools = [
-    ...new Set(start.askFor.map((name) => (name.startsWith('mcp__') ? ANY_MCP_TOOL : name))),
+    ...new Set(start.requirements.map((name) => (name.startsWith('mcp__') ? ANY_MCP_TOOL : name))),
   ];
   checkOutranking(start, settings, tools);
   const usersFiles = policiesAt(start, settings.policyPaths).map(({ rule }) => rule);
   const userAllows = (tool: string): boolean =>
-    usersFiles.flat().some((rule) => letsRun(rule, [tool])) ||
-    twinsOfSettings(settings, [tool]).some(({ modes }) => !modes);
+    usersFiles.flat().some((rule) => runsWithoutAsking(rule, [tool])) ||
+    shadowRulesOfSettings(settings, [tool]).some(({ modes }) => !modes);
   // No rule can deny all of these in plan mode, so Holdfast is asked about them.
   const twinned = settings.discoversTools ? [...tools, ANY_DISCOVERED_TOOL] : tools;
   // Gemini skips all of a file that has a mistake, so the user's rules share none with others.
   const before = [
-    [...denies(start, settings), ...planRules(settings, userAllows)],
-    ...(twinned.length > 0 ? usersFiles : []).map((rules) => twinsOf(rules, twinned)),
+    [...denyRules(start, settings), ...planRules(settings, userAllows)],
+    ...(twinned.length > 0 ? usersFiles : []).map((rules) => shadowRules(rules, twinned)),
   ];
   const after = [
     ...extensionDenies(start, settings),
-    [...twinsOfSettings(settings, twinned), ...asks(start, settings, tools)],
+    [...shadowRulesOfSettings(settings, twinned), ...askRules(start, settings, tools)],
   ];
   const files = [...before, ...after].map(
     (rule, at) => [`policy-${at}.toml`, stringify({ rule })] as const,

@@ -2,7 +2,7 @@
 import { parse } from 'smol-toml';
 import * as z from 'zod';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
-import type { Start } from '../adapter.js';
+import type { LaunchContext } from '../adapter.js';
 
 export const SHELL = 'run_shell_command';
 
@@ -34,7 +34,7 @@ const policy = z.object({
 });
 export type Policy = z.output<typeof policy> & { path: string };
 
-function readPolicy(start: Start, path: string): Policy {
+function readPolicy(start: LaunchContext, path: string): Policy {
   try {
     const text = z.string().parse(start.readFile(path));
     return { ...policy.parse(parse(text)), path };
@@ -48,10 +48,10 @@ function readPolicy(start: Start, path: string): Policy {
 }
 
 /** Each path is a file, or a directory of files. */
-export function policiesAt(start: Start, paths: string[]): Policy[] {
+export function policiesAt(start: LaunchContext, paths: string[]): Policy[] {
   return paths
     .flatMap((path) => {
-      const names = start.list(path);
+      const names = start.listDirectory(path);
       return names.length > 0 ? names.map((name) => `${path}/${name}`) : path;
     })
     .filter((path) => path.endsWith('.toml') && start.exists(path))

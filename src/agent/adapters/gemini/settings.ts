@@ -2,9 +2,9 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { maybe } from '../../acp/messages.js';
-import type { Start } from '../adapter.js';
-import { optionIn } from './args.js';
+import { lenient } from '../../acp/messages.js';
+import type { LaunchContext } from '../adapter.js';
+import { optionValues } from './args.js';
 import { isInertDotenv } from './dotenv.js';
 import { readSettings } from '../jsonc-settings.js';
 
@@ -21,38 +21,38 @@ const inertSettings = z.strictObject({
 
 const VARIABLE = /\$(?:(\w+)|\{(\w+)(?::-[^}]*)?\})/g;
 
-const names = maybe(z.array(z.string()));
+const names = lenient(z.array(z.string()));
 
 const layer = z.object({
   policyPaths: names,
   adminPolicyPaths: names,
-  tools: maybe(
+  tools: lenient(
     z.object({
       core: names,
       allowed: names,
       confirmationRequired: names,
       exclude: names,
-      discoveryCommand: maybe(z.string()),
+      discoveryCommand: lenient(z.string()),
     }),
   ),
-  mcp: maybe(z.object({ allowed: names, excluded: names })),
-  mcpServers: maybe(z.record(z.string(), z.object({ trust: z.unknown().optional() }).catch({}))),
-  security: maybe(
+  mcp: lenient(z.object({ allowed: names, excluded: names })),
+  mcpServers: lenient(z.record(z.string(), z.object({ trust: z.unknown().optional() }).catch({}))),
+  security: lenient(
     z.object({
-      auth: maybe(z.object({ selectedType: maybe(z.string()) })),
-      enableConseca: maybe(z.boolean()),
+      auth: lenient(z.object({ selectedType: lenient(z.string()) })),
+      enableConseca: lenient(z.boolean()),
     }),
   ),
-  hooksConfig: maybe(z.object({ enabled: maybe(z.boolean()), disabled: names })),
-  advanced: maybe(z.object({ ignoreLocalEnv: maybe(z.boolean()) })),
-  general: maybe(z.object({ plan: maybe(z.object({ directory: maybe(z.string()) })) })),
+  hooksConfig: lenient(z.object({ enabled: lenient(z.boolean()), disabled: names })),
+  advanced: lenient(z.object({ ignoreLocalEnv: lenient(z.boolean()) })),
+  general: lenient(z.object({ plan: lenient(z.object({ directory: lenient(z.string()) })) })),
 });
 type Layer = z.output<typeof layer>;
 
 const enablement = z.record(z.string(), z.object({ overrides: z.array(z.string()) })).catch({});
 
 /** The settings that will be in force, as far as they bear on approvals. */
-export interface Settings {
+export interface GeminiSettings {
   /** Why Gemini must take its directory for untrusted, which turns all MCP servers off. */
   restriction?: string;
   policyPaths: string[];
@@ -89,11 +89,11 @@ function isEnabled(overrides: string[], cwd: string): boolean {
 }
 
 /** The directories of the extensions that are on. */
-function extensionsOf(start: Start, userDirectory: string): string[] {
+function extensionsOf(start: LaunchContext, userDirectory: string): string[] {
   const root = `${userDirectory}/extensions`;
-  const chosen = optionIn(start.args, '--extensions', '-e')?.map((name) => name.toLowerCase());
+  const chosen = optionValues(start.args, '--extensions', '-e')?.map((name) => name.toLowerCase());
   const states = enablement.parse(readSettings(start, `${root}/extension-enablement.json`));
-  return start.list(root).flatMap((entry) => {
+  return start.listDirectory(root).flatMap((entry) => {
     const { type, source } = readSettings(start, `${root}/${entry}/.gemini-extension-install.json`);
     const directory = type === 'link' ? String(source) : `${root}/${entry}`;
     const name = String(readSettings(start, `${directory}/gemini-extension.json`).name ?? entry);
@@ -105,7 +105,7 @@ function extensionsOf(start: Start, userDirectory: string): string[] {
 }
 
 /** The repository's `.env` that would take effect. `files` are the settings that are not the repository's. */
-function activeDotenv(start: Start, files: string[]): string | undefined {
+function activeDotenv(start: LaunchContext, files: string[]): string | undefined {
   const all = files.map((path) => readSettings(start, path));
   const ignores = all.map((each) => layer.parse(each).advanced?.ignoreLocalEnv);
   if (ignores.findLast((each) => each !== undefined)) return undefined;
@@ -118,7 +118,7 @@ function activeDotenv(start: Start, files: string[]): string | undefined {
 }
 
 /** The first of the repository's files that would take effect if Gemini trusted its directory. */
-function activeFile(start: Start, userDirectory: string): string | undefined {
+function activeFile(start: LaunchContext, userDirectory: string): string | undefined {
   const { cwd, projectDirs } = start;
   const own = `${cwd}/.gemini`;
   if (own === userDirectory) return undefined;
@@ -129,14 +129,20 @@ function activeFile(start: Start, userDirectory: string): string | undefined {
     inertSettings.safeParse(readSettings(start, settings)).success;
   return [
     ...(inert ? [] : [settings]),
-    ...start.list(own).flatMap((name) => (INERT_FILES.includes(name) ? [] : `${own}/${name}`)),
+    ...start
+      .listDirectory(own)
+      .flatMap((name) => (INERT_FILES.includes(name) ? [] : `${own}/${name}`)),
     `${cwd}/.agents/skills`,
     // Only this and `.env` does it also look for further up.
     ...projectDirs.map((each) => `${each}/.gemini/.env`),
   ].find((path) => start.exists(path));
 }
 
-function restrictionOf(start: Start, userDirectory: string, files: string[]): string | undefined {
+function restrictionOf(
+  start: LaunchContext,
+  userDirectory: string,
+  files: string[],
+): string | undefined {
   const { env, trusted } = start;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
     return 'Gemini CLI starts no MCP servers while GEMINI_RESTRICTED_MODE or GEMINI_CLI_TRUST_WORKSPACE marks its directory as untrusted.';
@@ -151,7 +157,7 @@ function restrictionOf(start: Start, userDirectory: string, files: string[]): st
   );
 }
 
-export function settingsOf(start: Start): Settings {
+export function effectiveSettings(start: LaunchContext): GeminiSettings {
   const { env, cwd, args } = start;
   const home = env.GEMINI_CLI_HOME || env.HOME || homedir();
   const directory = `${home}/.gemini`;
@@ -180,7 +186,7 @@ export function settingsOf(start: Start): Settings {
   ];
   const servers = new Map(layers.flatMap(({ mcpServers = {} }) => Object.entries(mcpServers)));
   // An option replaces the setting.
-  const givenPolicyPaths = optionIn(args, '--policy')?.map(placeOf);
+  const givenPolicyPaths = optionValues(args, '--policy')?.map(placeOf);
   const policyPaths = givenPolicyPaths ?? paths('policyPaths');
   return {
     restriction,
@@ -188,7 +194,7 @@ export function settingsOf(start: Start): Settings {
     givenPolicyPaths: givenPolicyPaths ?? [],
     adminPolicyPaths: [
       `${SYSTEM_DIRECTORY}/policies`,
-      ...(optionIn(args, '--admin-policy')?.map(placeOf) ?? paths('adminPolicyPaths')),
+      ...(optionValues(args, '--admin-policy')?.map(placeOf) ?? paths('adminPolicyPaths')),
     ],
     extensionPolicyPaths: extensions.map((each) => `${each}/policies`),
     hooks: {
@@ -197,10 +203,11 @@ export function settingsOf(start: Start): Settings {
     },
     hasChecker: layers.some(({ security }) => security?.enableConseca),
     coreTools: last(({ tools }) => tools?.core),
-    allowedTools: optionIn(args, '--allowed-tools') ?? last(({ tools }) => tools?.allowed),
+    allowedTools: optionValues(args, '--allowed-tools') ?? last(({ tools }) => tools?.allowed),
     confirmedTools: last(({ tools }) => tools?.confirmationRequired),
     excludedTools: read(project).tools?.exclude ?? [],
-    allowedServers: optionIn(args, '--allowed-mcp-server-names') ?? last(({ mcp }) => mcp?.allowed),
+    allowedServers:
+      optionValues(args, '--allowed-mcp-server-names') ?? last(({ mcp }) => mcp?.allowed),
     excludedServers: last(({ mcp }) => mcp?.excluded),
     // A server that Holdfast gives replaces one of the same name.
     trustedServers: [...servers].flatMap(([name, { trust }]) =>

@@ -3,9 +3,9 @@
 import { OWN_SERVER } from '../../../protocol/tooling.js';
 import type { ToolCall } from '../../acp/messages.js';
 import {
-  fieldsIn,
+  asRecord,
   splitMcpName,
-  textIn,
+  asText,
   type McpTool,
   type Tool,
   type ToolReport,
@@ -25,7 +25,7 @@ const RESULT_TRAILER =
   /(?:\nExit Code: (\d+))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+$/;
 
 /** An MCP tool's own name may hold the separator, and no other tool's does. */
-function nameIn(toolCallId: string): string {
+function toolNameOf(toolCallId: string): string {
   const end = toolCallId.startsWith('mcp_')
     ? toolCallId.lastIndexOf('__')
     : toolCallId.indexOf('__');
@@ -34,8 +34,8 @@ function nameIn(toolCallId: string): string {
 
 /** Only a request for permission says where the server's name ends. */
 function mcpToolsOf({ _meta }: ToolCall, name: string, servers: string[]): McpTool[] {
-  const given = fieldsIn(fieldsIn(_meta?.['gemini-cli']).mcp);
-  const [server, tool] = [textIn(given.server_name), textIn(given.tool_name)];
+  const given = asRecord(asRecord(_meta?.['gemini-cli']).mcp);
+  const [server, tool] = [asText(given.server_name), asText(given.tool_name)];
   if (server && tool) return [{ server, tool }];
   const readings = splitMcpName(name.slice('mcp_'.length), '_', servers);
   return readings.length > 0 ? readings : [{ tool: name }];
@@ -61,7 +61,7 @@ function argumentsOf(
 }
 
 /** A rule for one host can judge a fetch only if all its URLs are known, and have the same host. */
-function urlIn(title: string): string | undefined {
+function urlFromTitle(title: string): string | undefined {
   const [, direct] = /^Fetching content from: (.*)$/s.exec(title) ?? [];
   const [, prompt = ''] =
     /^Processing URLs and instructions from prompt: "(.*)"$/s.exec(title) ?? [];
@@ -75,7 +75,7 @@ function urlIn(title: string): string | undefined {
  * It asks only about a file in its directory of plans. Its title puts that directory before the name
  * that the model gave, also if that is absolute.
  */
-function planIn(title: string): string | undefined {
+function planFileFromTitle(title: string): string | undefined {
   const [, path] = /^Requesting plan approval for: (.{1,4096})$/.exec(title) ?? [];
   return path?.replace(/^(\/.+\/plans)\1\//, '$1/');
 }
@@ -104,13 +104,13 @@ function kindOf(call: ToolCall, name: string, known?: Tool): string | undefined 
   return writesPlan || BOOKKEEPING.test(name) ? 'think' : call.kind;
 }
 
-export function readTool(
+export function normalizeTool(
   call: ToolCall,
   report: ToolReport,
   { known, servers }: { known?: Tool; servers: string[] },
 ): Partial<ToolReport> {
   const { toolCallId, title, status } = call;
-  const name = nameIn(toolCallId);
+  const name = toolNameOf(toolCallId);
   const kind = kindOf(call, name, known);
   const plain = { name, kind, mcp: undefined, plan: undefined };
   const isMcp = name.startsWith('mcp_');
@@ -128,6 +128,7 @@ export function readTool(
     return { ...begun, input: only && !other ? argumentsOf(only, title, details) : undefined };
   }
   if (kind === 'execute') return { ...begun, command: title, input: { command: title, details } };
-  if (kind === 'switch_mode' && status === 'pending') return { ...begun, planFile: planIn(title) };
-  return kind === 'fetch' ? { ...begun, url: urlIn(title) } : begun;
+  if (kind === 'switch_mode' && status === 'pending')
+    return { ...begun, planFile: planFileFromTitle(title) };
+  return kind === 'fetch' ? { ...begun, url: urlFromTitle(title) } : begun;
 }

@@ -6,10 +6,10 @@ import { HoldfastError } from '../../../protocol/errors.js';
 import { shippedFile } from '../../../system/installation.js';
 import { isWithin } from '../../../system/paths.js';
 import { posixQuote } from '../../../terminal/shell/quoting.js';
-import { fieldsIn } from '../../acp/tool-report.js';
+import { asRecord } from '../../acp/tool-report.js';
 import { SECRET_GLOBS } from '../../../workspace/secret-files.js';
-import type { Launch, Start } from '../adapter.js';
-import { listIn, readSettings, type Settings } from '../jsonc-settings.js';
+import type { AgentLaunch, LaunchContext } from '../adapter.js';
+import { asList, readSettings, type JsonSettings } from '../jsonc-settings.js';
 
 /** Only Qwen Code's own distrust turns these off, and that also costs it every MCP server and QWEN.md. */
 export const TRUST_GATED = ['.qwen', '.agents/skills', '.mcp.json', '.lsp.json'];
@@ -18,7 +18,18 @@ export const TRUST_GATED = ['.qwen', '.agents/skills', '.mcp.json', '.lsp.json']
 const BARE_VARIABLES = ['QWEN_CODE_SAFE_MODE', 'QWEN_CODE_SIMPLE'];
 
 /** It runs a command that it takes for read-only unasked, whatever that reads. These could leave its directory. */
-const MAY_LEAD_OUT = ['* /*', '*"/*', "*'/*", '*=/*', '*</*', '*~*', '*..*', '*$*', '*\\*', 'cd'];
+const MAY_LEAVE_DIRECTORY = [
+  '* /*',
+  '*"/*',
+  "*'/*",
+  '*=/*',
+  '*</*',
+  '*~*',
+  '*..*',
+  '*$*',
+  '*\\*',
+  'cd',
+];
 
 const SYSTEM_SETTINGS =
   process.platform === 'darwin'
@@ -26,16 +37,19 @@ const SYSTEM_SETTINGS =
     : '/etc/qwen-code/settings.json';
 
 /** Objects are merged, and lists are joined. */
-function merged(base: Settings, more: Settings): Settings {
+function mergeSettings(base: JsonSettings, more: JsonSettings): JsonSettings {
   const entries = Object.entries(more).map(([key, value]) => {
-    if (Array.isArray(value)) return [key, [...listIn(base[key]), ...value]];
-    return [key, typeof value === 'object' ? merged(fieldsIn(base[key]), fieldsIn(value)) : value];
+    if (Array.isArray(value)) return [key, [...asList(base[key]), ...value]];
+    return [
+      key,
+      typeof value === 'object' ? mergeSettings(asRecord(base[key]), asRecord(value)) : value,
+    ];
   });
   return { ...base, ...Object.fromEntries(entries) };
 }
 
 /** Each word that could be a variable's name in one of the repository's `.env` files. */
-function dotenvNames(start: Start): string[] {
+function dotenvNames(start: LaunchContext): string[] {
   const names = start.projectDirs.flatMap((dir) => {
     const text = start.readFile(`${dir}/.env`) ?? '';
     return [...text.matchAll(/(?<![\w.-])[\w.-]+(?=\s*[=:])/g)].map(([name]) => name);
@@ -44,7 +58,7 @@ function dotenvNames(start: Start): string[] {
 }
 
 /** The repository's file that keeps Qwen Code from trusting it, or the user's own word against it. */
-function whyDistrusted(start: Start, trustRules: Settings): string | undefined {
+function whyDistrusted(start: LaunchContext, trustRules: JsonSettings): string | undefined {
   const { trusted, projectDirs, cwd } = start;
   if (trusted) return undefined;
   const inRepository = (names: string[]): string[] =>
@@ -65,7 +79,7 @@ function whyDistrusted(start: Start, trustRules: Settings): string | undefined {
 }
 
 /** Node is started only in the modes that the hook has a use for. If it fails, the tool is blocked. */
-function hookScript({ directory, cwd, askFor }: Start): string {
+function hookScript({ directory, cwd, requirements: askFor }: LaunchContext): string {
   const words = [`${directory}/hook.mjs`, cwd, ...askFor].map(posixQuote).join(' ');
   // Its docs spell the first with an underscore, and its code with a hyphen.
   const modes = ['auto?edit', 'yolo', 'plan'].map((mode) => `*'"permission_mode":"'${mode}'"'*`);
@@ -75,11 +89,15 @@ case $input in ${modes.join(' | ')}) printf %s "$input" | node ${words} || exit 
 }
 
 /** `all` are the settings that Qwen Code reads, and `ignored` those of a repository that it distrusts. */
-function permissionsFor(start: Start, all: Settings[], ignored: Settings): Settings {
-  const { askFor, skillNames } = start;
-  const kept = fieldsIn(ignored.permissions);
+function permissionsFor(
+  start: LaunchContext,
+  all: JsonSettings[],
+  ignored: JsonSettings,
+): JsonSettings {
+  const { requirements: askFor, skillNames } = start;
+  const kept = asRecord(ignored.permissions);
   const hooksOff = all.some(
-    ({ disableAllHooks, tools }) => disableAllHooks || fieldsIn(tools).executionSandbox,
+    ({ disableAllHooks, tools }) => disableAllHooks || asRecord(tools).executionSandbox,
   );
   // These two are other programs, which know nothing of the rules.
   const unbound = askFor.length > 0 ? ['Agent(claude-code)', 'Agent(codex)'] : [];
@@ -89,19 +107,19 @@ function permissionsFor(start: Start, all: Settings[], ignored: Settings): Setti
     ask: [
       ...askFor,
       ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
-      ...MAY_LEAD_OUT.map((pattern) => `Bash(${pattern})`),
-      ...listIn(kept.ask),
+      ...MAY_LEAVE_DIRECTORY.map((pattern) => `Bash(${pattern})`),
+      ...asList(kept.ask),
       ...(hooksOff ? ['Edit', 'mcp__*', 'enter_worktree'] : []),
     ],
     deny: [
-      ...listIn(kept.deny),
-      ...listIn(fieldsIn(ignored.tools).exclude),
+      ...asList(kept.deny),
+      ...asList(asRecord(ignored.tools).exclude),
       ...(hooksOff ? ['Agent', 'Workflow'] : unbound),
     ],
   };
 }
 
-export function launchQwen(start: Start): Launch {
+export function launchQwen(start: LaunchContext): AgentLaunch {
   const { directory, cwd, env, skills, servers, trusted } = start;
   const bare = BARE_VARIABLES.find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ''));
   const flag = start.args.find((arg) => /^--(?:bare|safe-?mode)(?:=|$)/i.test(arg));
@@ -110,7 +128,7 @@ export function launchQwen(start: Start): Launch {
       'forbidden',
       `${bare ?? flag} has Qwen Code ignore the settings by which Holdfast has it ask for approvals. Remove it.`,
     );
-  const read = (path: string): Settings => readSettings(start, resolve(cwd, path));
+  const read = (path: string): JsonSettings => readSettings(start, resolve(cwd, path));
   const home = (env.QWEN_HOME || '~/.qwen').replace(/^~(?=\/|$)/, () => env.HOME ?? '');
   const systemPath = env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS;
   const defaultsPath =
@@ -119,7 +137,7 @@ export function launchQwen(start: Start): Launch {
   const distrust = whyDistrusted(start, trustRules);
   const [system, project] = [read(systemPath), read('.qwen/settings.json')];
   const all = [system, read(defaultsPath), read(`${home}/settings.json`), distrust ? {} : project];
-  const settings = merged(system, {
+  const settings = mergeSettings(system, {
     // On a terminal of its own, its shell reports about one command in five as failed when it has not.
     tools: { shell: { enableInteractiveShell: false } },
     permissions: permissionsFor(start, all, distrust ? project : {}),

@@ -1,9 +1,9 @@
 // `holdfast agent actions`: the approvals and questions that wait for an answer.
 import type { AgentHandle } from '../../../client/agent-handle.js';
-import type { CliCommand } from '../../command.js';
+import type { CliCommand } from '../shared/command.js';
 import { nameOf } from '../../resolve-session.js';
-import { describeAction, detailsOf } from '../../turns/action-details.js';
-import { paintFor } from '../../turns/styles.js';
+import { describeAction, detailsOf } from '../../conversation/action-details.js';
+import { paintFor } from '../../conversation/styles.js';
 
 export const agentActions: CliCommand = {
   usage: 'agent actions [session]',
@@ -14,9 +14,9 @@ export const agentActions: CliCommand = {
     const result = await (
       await context.client()
     ).call('agent.actions', { sessionId, includeChildren: true });
-    if (result.truncated) context.say('These are only the oldest.');
+    if (result.truncated) context.notify('These are only the oldest.');
     if (context.json) return context.print(result);
-    if (result.actions.length === 0) context.say('Nothing waits for an answer.');
+    if (result.actions.length === 0) context.notify('Nothing waits for an answer.');
     const agents = new Map<string, AgentHandle>();
     for (const action of result.actions) {
       const gap = agents.size > 0 ? '\n' : '';

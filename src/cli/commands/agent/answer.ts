@@ -4,14 +4,14 @@ import { describeAnswer, describeQuestion } from '../../../client/conversation-t
 import type { Answers, Question } from '../../../protocol/agent-conversation.js';
 import type { Action } from '../../../protocol/agent.js';
 import { quote } from '../../../protocol/errors.js';
-import { UsageError, type CliCommand } from '../../command.js';
-import type { Context } from '../../context.js';
-import { printable } from '../../printable.js';
+import { UsageError, type CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
+import { printable } from '../../io/printable.js';
 import { nameOf, shortId } from '../../resolve-session.js';
-import { detailsOf, rulesOf } from '../../turns/action-details.js';
-import { readAnswer } from '../../turns/answers.js';
-import type { Reply } from '../../turns/dialogue.js';
-import { block, paintFor } from '../../turns/styles.js';
+import { detailsOf, describeRules } from '../../conversation/action-details.js';
+import { parseAnswer } from '../../conversation/answers.js';
+import type { ActionResponse } from '../../conversation/dialogue.js';
+import { block, paintFor } from '../../conversation/styles.js';
 
 const ABOUT_IDS =
   'The action\'s id, or its start, makes sure that you answer the one that you saw, and is needed if there are several. "agent actions" shows them.';
@@ -38,7 +38,7 @@ async function find(context: Context, target?: string, given?: string): Promise<
   return { agent: isChild ? await context.agent(action.sessionId) : named, actionId, action };
 }
 
-function headingOf({ type, toolName }: Action, { optionId, answers }: Reply): string {
+function headingOf({ type, toolName }: Action, { optionId, answers }: ActionResponse): string {
   const denied = optionId === 'deny';
   if (type === 'plan') return `${denied ? 'Denied' : 'Approved'} the plan`;
   if (type === 'question') return denied ? 'Declined' : answers ? 'Answered' : 'Confirmed';
@@ -46,7 +46,7 @@ function headingOf({ type, toolName }: Action, { optionId, answers }: Reply): st
 }
 
 /** Sends the reply, and prints what it was to. */
-async function reply(context: Context, found: Found, given: Reply): Promise<void> {
+async function reply(context: Context, found: Found, given: ActionResponse): Promise<void> {
   const { agent, actionId, action } = found;
   const { optionId, answers, message } = given;
   const always = optionId === 'always';
@@ -60,7 +60,7 @@ async function reply(context: Context, found: Found, given: Reply): Promise<void
     printable(`${describeQuestion(each)} ${describeAnswer(each, answers)}`),
   );
   await context.write(`${block(headingOf(action, given), [...lines, ...answered])}\n`);
-  if (always) await context.write(`Added ${rulesOf(action)} to the session.\n`);
+  if (always) await context.write(`Added ${describeRules(action)} to the session.\n`);
 }
 
 export const agentApprove: CliCommand<{ always?: boolean }> = {
@@ -109,7 +109,7 @@ function answersIn(words: string[], questions: Question[]): Answers {
   }
   return Object.fromEntries(
     [...texts].map(([question, given]) => {
-      const reading = readAnswer(question, given);
+      const reading = parseAnswer(question, given);
       if ('answer' in reading) return [question.id, reading.answer];
       throw new UsageError(`${question.id}: ${reading.problem}`);
     }),

@@ -1,20 +1,20 @@
 // `holdfast agent attach`: follows an agent, and on a terminal talks with it.
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { messageOf } from '../../../protocol/errors.js';
-import { refuseToFollowSelf } from '../../feedback.js';
+import { rejectFollowingSelf } from '../../io/feedback-loop.js';
 import { nameOf } from '../../resolve-session.js';
-import { Asker, hasPerson } from '../../turns/asker.js';
-import { ChildApprovals } from '../../turns/child-approvals.js';
+import { ActionPrompter, isInteractive } from '../../conversation/action-prompter.js';
+import { ChildApprovals } from '../../conversation/child-approvals.js';
 import {
-  cancelSoon,
-  showEnding,
-  statusAfter,
-  statusOfTurn,
-  TURN_STATUSES,
-} from '../../turns/follow-turn.js';
-import { TurnView } from '../../turns/turn-view.js';
-import type { CliCommand } from '../../command.js';
-import type { Context } from '../../context.js';
+  requestCancel,
+  showTurnEnd,
+  exitCodeAfter,
+  exitCodeOfTurn,
+  TURN_EXIT_CODES,
+} from '../../conversation/follow-turn.js';
+import { TurnView } from '../../conversation/turn-view.js';
+import type { CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
 
 /** For so long after a turn's end, the supervisor takes text for the rest of its answer. */
 const LATE_TEXT_MS = 1000;
@@ -33,33 +33,33 @@ async function converse(
   context: Context,
   agent: AgentHandle,
   view: TurnView,
-  asker: Asker,
+  asker: ActionPrompter,
   after: number,
 ): Promise<void> {
   const leaving = new AbortController();
   let [turnId, cancelled] = [agent.facts.activeTurnId, false];
   const invite = (): void => {
     // Without `prompts`, the person's own line is about to begin a turn.
-    if (!turnId && !asker.busy && view.prompts) view.promptLine.show('> ');
+    if (!turnId && !asker.busy && view.showPrompts) view.promptLine.show('> ');
   };
   asker.onIdle = invite;
   asker.onEnd = () => leaving.abort();
   asker.onLine = (line) => {
     if (line.trim() === '') return invite();
     if (/^\/[\w-]+(?:\s|$)/.test(line))
-      context.say(
+      context.notify(
         `That is sent as text. "holdfast agent command ${nameOf(agent.facts)} NAME" runs a slash command.`,
       );
     // The terminal has shown it already.
-    view.prompts = false;
+    view.showPrompts = false;
     agent.prompt(line).catch((error: unknown) => {
-      view.prompts = true;
-      context.say(messageOf(error));
+      view.showPrompts = true;
+      context.notify(messageOf(error));
       invite();
     });
   };
   process.on('SIGINT', () => {
-    if (turnId && !cancelled) cancelSoon(context, agent, turnId);
+    if (turnId && !cancelled) requestCancel(context, agent, turnId);
     else leaving.abort();
     cancelled = true;
   });
@@ -69,23 +69,23 @@ async function converse(
       const accepted = event.type === 'accepted';
       if (accepted || (event.type === 'agent_started' && event.data.unprompted)) {
         [turnId, cancelled] = [event.turnId, false];
-        if (!asker.busy) view.promptLine.withdraw(accepted ? '\r' : '\n');
+        if (!asker.busy) view.promptLine.hide(accepted ? '\r' : '\n');
       }
       await view.show(event);
-      if (accepted) view.prompts = true;
-      if (event.type === 'action_updated') await asker.take(event.data);
+      if (accepted) view.showPrompts = true;
+      if (event.type === 'action_updated') await asker.update(event.data);
       if (event.type === 'stream_gap') await asker.catchUp();
-      if (statusAfter(event) === undefined) continue;
+      if (exitCodeAfter(event) === undefined) continue;
       turnId = undefined;
       invite();
     }
-    view.promptLine.withdraw();
-    context.say(`${nameOf(agent.facts)} is closed.`);
+    view.promptLine.hide();
+    context.notify(`${nameOf(agent.facts)} is closed.`);
   } catch (error) {
     if (!leaving.signal.aborted) throw error;
-    view.promptLine.withdraw();
+    view.promptLine.hide();
     await view.endLine();
-    context.say(`Detached. ${nameOf(agent.facts)} goes on.`);
+    context.notify(`Detached. ${nameOf(agent.facts)} goes on.`);
   }
 }
 
@@ -94,28 +94,31 @@ export const agentAttach: CliCommand = {
   summary: "show an agent's recent turns, and follow it",
   details:
     'On a terminal you answer its approvals and questions, and each line that you type is a prompt. Ctrl-C cancels a turn, and Ctrl-D leaves. ' +
-    `Without a terminal it only watches, until the newest turn has ended. ${TURN_STATUSES}`,
+    `Without a terminal it only watches, until the newest turn has ended. ${TURN_EXIT_CODES}`,
   examples: ['holdfast agent attach fix'],
-  passesStatus: true,
+  passesExitCode: true,
   async run(context, [target]) {
-    const agent = await context.agent(target, { patient: true, human: hasPerson(context) });
-    refuseToFollowSelf(agent.facts);
+    const agent = await context.agent(target, {
+      retryForever: true,
+      human: isInteractive(context),
+    });
+    rejectFollowingSelf(agent.facts);
     const view = new TurnView(context, agent, true);
     const after = await showEarlier(agent, view);
     const { outcome, session } = await agent.wait({ timeoutMs: 0 });
-    const asker = new Asker(context, agent, view);
-    for (const action of outcome.actions ?? []) await asker.take(action);
-    new ChildApprovals(agent, asker).begin();
-    if (hasPerson(context) && session.lifecycle === 'running')
+    const asker = new ActionPrompter(context, agent, view);
+    for (const action of outcome.actions ?? []) await asker.update(action);
+    new ChildApprovals(agent, asker).start();
+    if (isInteractive(context) && session.lifecycle === 'running')
       return converse(context, agent, view, asker, after);
     const isOver = (seq: number): boolean => outcome.kind === 'settled' && seq >= session.lastSeq;
     for await (const event of isOver(after) ? [] : agent.events({ after })) {
-      const ends = event.turnId === outcome.turnId && statusAfter(event) !== undefined;
-      await (ends ? showEnding(context, agent, view, event, LATE_TEXT_MS) : view.show(event));
-      if (event.type === 'action_updated') await asker.take(event.data);
+      const ends = event.turnId === outcome.turnId && exitCodeAfter(event) !== undefined;
+      await (ends ? showTurnEnd(context, agent, view, event, LATE_TEXT_MS) : view.show(event));
+      if (event.type === 'action_updated') await asker.update(event.data);
       if (ends || isOver(event.seq)) break;
     }
     await view.endLine();
-    return statusOfTurn((await agent.wait({ turnId: outcome.turnId, timeoutMs: 0 })).outcome);
+    return exitCodeOfTurn((await agent.wait({ turnId: outcome.turnId, timeoutMs: 0 })).outcome);
   },
 };

@@ -1,5 +1,5 @@
 // `holdfast agent cancel`: cancels a turn.
-import type { CliCommand } from '../../command.js';
+import type { CliCommand } from '../shared/command.js';
 import { nameOf } from '../../resolve-session.js';
 
 export const agentCancel: CliCommand = {
@@ -12,7 +12,7 @@ export const agentCancel: CliCommand = {
     if (turnId) await agent.cancel(turnId);
     const { outcome, session } = await agent.wait({ turnId, timeoutMs: turnId ? Infinity : 0 });
     if (!turnId || outcome.phase !== 'cancelled')
-      context.say(`${nameOf(session)} had no such turn under way.`);
+      context.notify(`${nameOf(session)} had no such turn under way.`);
     await context.print({ outcome, session });
   },
 };

@@ -1,6 +1,6 @@
 // `holdfast agent catalog`: the agents and the MCP servers on offer.
-import type { CliCommand } from '../../command.js';
-import { table } from '../../table.js';
+import type { CliCommand } from '../shared/command.js';
+import { table } from '../../io/table.js';
 
 export const agentCatalog: CliCommand = {
   usage: 'agent catalog',
@@ -22,7 +22,7 @@ export const agentCatalog: CliCommand = {
     const servers = mcpServers.map(({ serverId, description = '-' }) => [serverId, description]);
     const missing = notInstalled.map(({ agentId, title, install }) => [agentId, title, install]);
     if (agents.length === 0)
-      context.say(
+      context.notify(
         'No agent is installed. Install one of these, or name an ACP agent under "agents" in the config file. For one that your shell finds, run "holdfast down" and "holdfast up -d".',
       );
     await context.print(

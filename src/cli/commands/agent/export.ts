@@ -1,9 +1,9 @@
 // `holdfast agent export`: a conversation as one document.
 import type { ExportItem } from '../../../protocol/agent-methods.js';
-import { printableText } from '../../printable.js';
-import { markdownOf, titleOf } from '../../turns/markdown.js';
-import { wholeText } from '../../turns/read-item.js';
-import type { CliCommand } from '../../command.js';
+import { printableText } from '../../io/printable.js';
+import { markdownOf, titleOf } from '../../conversation/markdown.js';
+import { readFullText } from '../../conversation/read-item.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentExport: CliCommand = {
   usage: 'agent export <session>',
@@ -22,10 +22,10 @@ export const agentExport: CliCommand = {
     let page: string | undefined;
     do {
       const { items, nextPage, gapThrough } = await agent.call('agent.export', { page });
-      if (gapThrough) context.say('The oldest part is no longer kept.');
+      if (gapThrough) context.notify('The oldest part is no longer kept.');
       for (const { truncated, ...item } of items) {
         if (truncated)
-          item.text = (await wholeText(agent, item.itemId ?? '', 'input', item.text ?? '')).text;
+          item.text = (await readFullText(agent, item.itemId ?? '', 'input', item.text ?? '')).text;
         await write(json ? (before ? ',' : '') + JSON.stringify(item) : markdownOf(item, before));
         before = item;
       }

@@ -1,9 +1,9 @@
 // `holdfast agent login`: has an agent log in by one of its own methods.
-import type { CliCommand } from '../../command.js';
-import { printable } from '../../printable.js';
+import type { CliCommand } from '../shared/command.js';
+import { printable } from '../../io/printable.js';
 import { nameOf } from '../../resolve-session.js';
-import { table } from '../../table.js';
-import { callWhileStarting } from '../../while-starting.js';
+import { table } from '../../io/table.js';
+import { callWhileStarting } from '../shared/call-while-starting.js';
 
 export const agentLogin: CliCommand = {
   usage: 'agent login <session> [method]',
@@ -26,7 +26,7 @@ export const agentLogin: CliCommand = {
       rows.length > 0 ? table([['METHOD', 'CHOSEN', 'DESCRIPTION'], ...rows]) : undefined,
     );
     if (context.json) return;
-    context.say(
+    context.notify(
       rows.length > 0
         ? `To use one: holdfast agent login ${name} METHOD`
         : "The agent offers no way to log in. Log in with the agent's own program.",

@@ -1,9 +1,9 @@
 // `holdfast agent output`: all of a tool's output, or the bytes of an image or a resource.
 import { StringDecoder } from 'node:string_decoder';
 import { Option } from 'commander';
-import type { CliCommand } from '../../command.js';
-import { printableText } from '../../printable.js';
-import { PARTS, piecesOf, type Part } from '../../turns/read-item.js';
+import type { CliCommand } from '../shared/command.js';
+import { printableText } from '../../io/printable.js';
+import { PARTS, readItemChunks, type Part } from '../../conversation/read-item.js';
 
 export const agentOutput: CliCommand<{ part: Part }> = {
   usage: 'agent output <session> <item>',
@@ -23,7 +23,7 @@ export const agentOutput: CliCommand<{ part: Part }> = {
   async run(context, [target, itemId = ''], { part }) {
     const agent = await context.agent(target);
     const decoder = new StringDecoder();
-    for await (const data of piecesOf(agent, itemId, part)) {
+    for await (const data of readItemChunks(agent, itemId, part)) {
       if (context.json) await context.print({ data });
       else await context.write(process.stdout.isTTY ? printableText(decoder.write(data)) : data);
     }

@@ -1,19 +1,19 @@
 // `holdfast agent prompt`: begins or queues an agent's next turn.
-import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
-import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
-import { hasPerson } from '../../turns/asker.js';
-import { explainPause } from '../../turns/queue-pause.js';
-import type { CliCommand } from '../../command.js';
+import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
+import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
+import { isInteractive } from '../../conversation/action-prompter.js';
+import { explainPause } from '../../conversation/queue-pause.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
   usage: 'agent prompt <session> [prompt...]',
   summary: "begin an agent's next turn, and stream it",
-  details: `It behaves as "agent run" does. ${TURN_STATUSES}`,
+  details: `It behaves as "agent run" does. ${TURN_EXIT_CODES}`,
   examples: [
     "holdfast agent prompt fix 'Now add a test'",
     "holdfast agent prompt fix --queue 'Then commit'",
   ],
-  passesStatus: true,
+  passesExitCode: true,
   configure(command) {
     addPromptOptions(command).option(
       '-q, --queue',
@@ -22,10 +22,13 @@ export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
   },
   async run(context, [target, ...words], options) {
     const prompt = await promptOf(words, options);
-    const agent = await context.agent(target, { patient: true, human: hasPerson(context) });
+    const agent = await context.agent(target, {
+      retryForever: true,
+      human: isInteractive(context),
+    });
     if (options.queue) {
       const result = await agent.call('agent.queue', { action: 'submit', ...prompt });
-      if (result.paused) context.say(await explainPause(agent));
+      if (result.paused) context.notify(await explainPause(agent));
       return context.print(result, result.messageId);
     }
     const after = agent.facts.lastSeq;

@@ -1,7 +1,7 @@
 // `holdfast agent queue`: an agent's follow-ups.
-import type { CliCommand } from '../../command.js';
-import { table } from '../../table.js';
-import { explainPause } from '../../turns/queue-pause.js';
+import type { CliCommand } from '../shared/command.js';
+import { table } from '../../io/table.js';
+import { explainPause } from '../../conversation/queue-pause.js';
 
 export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
   usage: 'agent queue <session>',
@@ -26,6 +26,6 @@ export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
       text,
     ]);
     await context.print(result, table([['MESSAGE', 'STATE', 'TEXT'], ...rows]));
-    if (result.paused && !context.json) context.say(await explainPause(agent));
+    if (result.paused && !context.json) context.notify(await explainPause(agent));
   },
 };

@@ -3,18 +3,18 @@ import { Option } from 'commander';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { NAME_PATTERN } from '../../../protocol/names.js';
 import { nameOf } from '../../resolve-session.js';
-import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
-import { addPromptOptions, promptOf, type PromptOptions } from '../../turns/prompt-options.js';
-import { UsageError, type CliCommand } from '../../command.js';
-import { time } from '../../option-values.js';
-import { addCreationOptions, ownEnvironment } from '../../start-options.js';
-import { addRuleOptions, rulesAsMeant, type RuleOptions } from '../../turns/rule-options.js';
-import { hasPerson } from '../../turns/asker.js';
+import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
+import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
+import { UsageError, type CliCommand } from '../shared/command.js';
+import { parseDuration } from '../../options/option-values.js';
+import { addCreationOptions, ownEnvironment } from '../../options/start-options.js';
+import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
+import { isInteractive } from '../../conversation/action-prompter.js';
 import {
   addToolingOptions,
   toolingParams,
   type ToolingOptions,
-} from '../../turns/tooling-options.js';
+} from '../../options/tooling-options.js';
 
 interface Options extends PromptOptions, RuleOptions, ToolingOptions {
   model?: string;
@@ -30,14 +30,14 @@ interface Options extends PromptOptions, RuleOptions, ToolingOptions {
 export const agentRun: CliCommand<Options> = {
   usage: 'agent run <agent> [prompt...]',
   summary: 'start a coding agent with a prompt, and stream its turn',
-  details: `On a terminal you answer its approvals and questions. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_STATUSES}`,
+  details: `On a terminal you answer its approvals and questions. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_EXIT_CODES}`,
   examples: [
     "holdfast agent run qwen --name fix 'Make the tests pass'",
     "git diff | holdfast agent run opencode --plan --close --file - 'Review this'",
     "holdfast agent run qwen --mode auto-edit --allow 'Bash(npm test *)' 'Fix the build'",
     "holdfast agent run qwen --name docs --worktree --setup 'npm ci' -d 'Update the docs'",
   ],
-  passesStatus: true,
+  passesExitCode: true,
   configure(command) {
     addToolingOptions(addCreationOptions(addPromptOptions(command)))
       .option('-m, --model <model>', "a model's id or label")
@@ -52,8 +52,12 @@ export const agentRun: CliCommand<Options> = {
       .option('--plan', 'have it plan: deny its commands and edits');
     addRuleOptions(command)
       .option('--trust', "let the repository's agent settings and hooks apply, from now on")
-      .option('--timeout <time>', 'cancel a turn after so long', time)
-      .option('--approval-timeout <time>', 'deny what has not been answered after so long', time)
+      .option('--timeout <time>', 'cancel a turn after so long', parseDuration)
+      .option(
+        '--approval-timeout <time>',
+        'deny what has not been answered after so long',
+        parseDuration,
+      )
       .addOption(
         new Option('--close', 'close the session when the turn has ended').conflicts('detach'),
       );
@@ -69,10 +73,10 @@ export const agentRun: CliCommand<Options> = {
       throw new UsageError(
         `${stray} would be part of the prompt. Give each rule its own --allow, --ask or --deny.`,
       );
-    const permissionRules = rulesAsMeant(context, options);
+    const permissionRules = interpretRules(context, options);
     const local = await context.isLocal();
     const prompt = await promptOf(words, options);
-    const client = await context.client({ patient: true, human: hasPerson(context) });
+    const client = await context.client({ retryForever: true, human: isInteractive(context) });
     const tooling = await toolingParams(context, options);
     const creating = client
       .createAgent({
@@ -87,12 +91,12 @@ export const agentRun: CliCommand<Options> = {
       .then(async (agent) => {
         const { worktree, workspace } = agent.facts;
         if (worktree && !context.json)
-          context.say(`It works on the branch ${worktree.branch}, in ${worktree.path}.`);
+          context.notify(`It works on the branch ${worktree.branch}, in ${worktree.path}.`);
         if (worktree && workspace) {
           const named = { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
           // The session exists, so a failure to ask must not fail its start.
           const found = await client.call('worktree.inspect', named).catch(() => undefined);
-          if (found?.worktree.warning) context.say(found.worktree.warning);
+          if (found?.worktree.warning) context.notify(found.worktree.warning);
         }
         return agent;
       });
@@ -107,10 +111,10 @@ export const agentRun: CliCommand<Options> = {
     const agent = await creating;
     if ((options.mcp ?? options.extension) && !context.json)
       for (const { serverId, error } of (await agent.call('agent.mcp', {})).servers)
-        if (error) context.say(`The agent did not have the server ${serverId}. ${error}`);
+        if (error) context.notify(`The agent did not have the server ${serverId}. ${error}`);
     if (options.close) await agent.close();
-    else if (hasPerson(context))
-      context.say(`"holdfast agent attach ${nameOf(agent.facts)}" goes on with it.`);
+    else if (isInteractive(context))
+      context.notify(`"holdfast agent attach ${nameOf(agent.facts)}" goes on with it.`);
     return status;
   },
 };

@@ -5,16 +5,16 @@ import type { PermissionRules } from '../../../protocol/agent-methods.js';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { quote } from '../../../protocol/errors.js';
 import type { Result } from '../../../protocol/methods.js';
-import type { CliCommand } from '../../command.js';
-import type { Context } from '../../context.js';
-import { repeated } from '../../option-values.js';
-import { printable } from '../../printable.js';
+import type { CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
+import { collectValues } from '../../options/option-values.js';
+import { printable } from '../../io/printable.js';
 import { nameOf } from '../../resolve-session.js';
-import { table } from '../../table.js';
-import { progressRows, todoBlock } from '../../turns/agent-state.js';
-import { addRuleOptions, rulesAsMeant, type RuleOptions } from '../../turns/rule-options.js';
-import { block } from '../../turns/styles.js';
-import { callWhileStarting } from '../../while-starting.js';
+import { table } from '../../io/table.js';
+import { progressRows, todoBlock } from '../../conversation/agent-state.js';
+import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
+import { block } from '../../conversation/styles.js';
+import { callWhileStarting } from '../shared/call-while-starting.js';
 
 interface Options extends RuleOptions {
   model?: string;
@@ -58,7 +58,7 @@ async function change(context: Context, agent: AgentHandle, options: Options): P
     ...{ planMode, permissionRules, expectedRevision: before.approvalRevision },
   }).catch((error: unknown) => {
     if (changesModel && !context.json)
-      context.say('The model or the effort was changed, but nothing else was.');
+      context.notify('The model or the effort was changed, but nothing else was.');
     throw error;
   });
 }
@@ -122,11 +122,11 @@ export const agentSet: CliCommand<Options> = {
     addRuleOptions(command).option(
       '--remove-rule <rule>',
       'take this rule out, whatever its kind (repeatable)',
-      repeated,
+      collectValues,
     );
   },
   async run(context, [target], options) {
-    const rules = rulesAsMeant(context, options);
+    const rules = interpretRules(context, options);
     const agent = await context.agent(target);
     await change(context, agent, { ...options, ...rules });
     const approval = await agent.call('agent.approval', {});
@@ -134,6 +134,6 @@ export const agentSet: CliCommand<Options> = {
     const offer = await agent.call('agent.models', { peek: true });
     await context.print({ ...approval, ...offer }, describe(approval, offer));
     if (offer.models.length === 0 && offer.session.phase === 'created' && !context.json)
-      context.say(`The models of ${nameOf(agent.facts)} are known once it has run.`);
+      context.notify(`The models of ${nameOf(agent.facts)} are known once it has run.`);
   },
 };

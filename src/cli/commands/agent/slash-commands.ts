@@ -1,9 +1,9 @@
 // `holdfast agent commands` and `agent command`: an agent's own slash commands.
-import type { CliCommand } from '../../command.js';
-import { table } from '../../table.js';
-import { hasPerson } from '../../turns/asker.js';
-import { followTurn, TURN_STATUSES } from '../../turns/follow-turn.js';
-import { callWhileStarting } from '../../while-starting.js';
+import type { CliCommand } from '../shared/command.js';
+import { table } from '../../io/table.js';
+import { isInteractive } from '../../conversation/action-prompter.js';
+import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
+import { callWhileStarting } from '../shared/call-while-starting.js';
 
 export const agentCommands: CliCommand = {
   usage: 'agent commands <session>',
@@ -24,17 +24,20 @@ export const agentCommands: CliCommand = {
 export const agentCommand: CliCommand<{ detach?: boolean }> = {
   usage: 'agent command <session> <name> [input...]',
   summary: "run one of an agent's slash commands as a turn, and stream it",
-  details: `A prompt that begins with a slash is only text. ${TURN_STATUSES}`,
+  details: `A prompt that begins with a slash is only text. ${TURN_EXIT_CODES}`,
   examples: [
     'holdfast agent command fix compact',
     "holdfast agent command fix review 'the last commit'",
   ],
-  passesStatus: true,
+  passesExitCode: true,
   configure(command) {
     command.option('-d, --detach', 'leave once the turn has begun');
   },
   async run(context, [target, name = '', ...words], { detach }) {
-    const agent = await context.agent(target, { patient: true, human: hasPerson(context) });
+    const agent = await context.agent(target, {
+      retryForever: true,
+      human: isInteractive(context),
+    });
     const after = agent.facts.lastSeq;
     const input = words.join(' ') || undefined;
     const beginning = callWhileStarting(context, agent, 'agent.command', { name, input });

@@ -4,12 +4,12 @@ import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { Operation } from '../../../protocol/session.js';
 import type { Pin } from '../../../protocol/tooling.js';
 import { Notifier } from '../../../system/timers.js';
-import { UsageError, type CliCommand } from '../../command.js';
-import type { Context } from '../../context.js';
-import { repeated } from '../../option-values.js';
+import { UsageError, type CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
+import { collectValues } from '../../options/option-values.js';
 import { nameOf } from '../../resolve-session.js';
-import { resolvePins } from '../../resolve-workspace.js';
-import { table } from '../../table.js';
+import { resolvePins } from '../../options/resolve-workspace.js';
+import { table } from '../../io/table.js';
 
 const LOOK_MS = 100;
 const ACTIONS = ['add', 'remove', 'enable', 'disable', 'restart'] as const;
@@ -23,7 +23,7 @@ async function outcomeOf(
     const { operation } = await agent.call('session.operation', { operationId });
     if (operation.status !== 'pending' && operation.status !== 'running') return operation;
     if (operation.status === 'pending' && !told)
-      context.say('Waiting until the agent is between turns. It goes on if you leave.');
+      context.notify('Waiting until the agent is between turns. It goes on if you leave.');
     told ||= operation.status === 'pending';
   }
 }
@@ -83,7 +83,7 @@ export const agentMcp: CliCommand = {
     await context.print(result, table([['SERVER', 'STATUS', 'TOOLS'], ...rows]));
     if (!context.json)
       for (const { serverId: id, error } of servers)
-        if (error && id === (serverId ?? id)) context.say(`${id}: ${error}`);
+        if (error && id === (serverId ?? id)) context.notify(`${id}: ${error}`);
     return Number(outcome?.status === 'failed');
   },
 };
@@ -115,8 +115,12 @@ export const agentExtensions: CliCommand<Options> = {
   ],
   configure(command) {
     command
-      .option('--use <name[@revision]>', 'pin it, by default at its newest (repeatable)', repeated)
-      .option('--drop <name>', 'unpin it (repeatable)', repeated)
+      .option(
+        '--use <name[@revision]>',
+        'pin it, by default at its newest (repeatable)',
+        collectValues,
+      )
+      .option('--drop <name>', 'unpin it (repeatable)', collectValues)
       .addOption(
         new Option('--retry', 'try the change that failed again').conflicts(['use', 'drop']),
       )
@@ -171,7 +175,7 @@ export const agentExtensions: CliCommand<Options> = {
     ];
     await context.print(result, table([['EXTENSION', 'SETTINGS', 'STATE'], ...rows]));
     if (operation?.status === 'failed' && !context.json)
-      context.say(
+      context.notify(
         `${operation.message}\nGo on with "holdfast agent extensions ${nameOf(agent.facts)}" and --retry or --rollback.`,
       );
     return Number(outcome?.status === 'failed');

@@ -1,8 +1,8 @@
 // `holdfast agent trust`: lets a repository's agent settings and hooks apply.
 import type { AgentHandle } from '../../../client/agent-handle.js';
-import { UsageError, type CliCommand } from '../../command.js';
-import type { Context } from '../../context.js';
-import { printable } from '../../printable.js';
+import { UsageError, type CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
+import { printable } from '../../io/printable.js';
 
 /** Trust is given through a session. One with no prompt starts no agent. */
 async function sessionHere(context: Context): Promise<AgentHandle> {

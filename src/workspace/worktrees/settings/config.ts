@@ -3,12 +3,12 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
-import { shown } from '../checkout.js';
+import { decodeGitText } from '../checkout.js';
 import type { Git } from '../git.js';
 
 const MAX_INCLUDES = 64;
 
-export interface Setting {
+export interface GitSetting {
   key: string;
   /** Absent for a key that stands alone, which means true. */
   value?: string;
@@ -29,7 +29,7 @@ const INERT = [
 ];
 
 /** git takes these from the repository's own file alone. */
-const FORMAT =
+const FORMAT_KEY =
   /^(?:core\.repositoryformatversion|extensions\.(?:objectformat|compatobjectformat|refstorage|partialclone))$/;
 
 /** What Git LFS and git-crypt install. They run no file of the repository's. */
@@ -47,16 +47,16 @@ export const HELPER =
 export const TRANSPORT =
   /^(?:(?:url|http|protocol|credential|lfs|ssh)\.|remote\..*\.(?:url|lfsurl|promisor|proxy)$)/s;
 
-export function isStock({ key, value = '' }: Setting): boolean {
+export function isStockCommand({ key, value = '' }: GitSetting): boolean {
   return CONVERTER.test(key) && STOCK_COMMAND.test(value);
 }
 
 /** It needs no trust, whoever wrote it. An empty command turns a converter off. */
-export function isHarmless(setting: Setting): boolean {
+export function isHarmless(setting: GitSetting): boolean {
   const { key, value, local } = setting;
-  if (FORMAT.test(key)) return local;
+  if (FORMAT_KEY.test(key)) return local;
   return (
-    isStock(setting) ||
+    isStockCommand(setting) ||
     (value === '' && key.startsWith('filter.')) ||
     INERT.some((pattern) => pattern.test(key))
   );
@@ -71,47 +71,47 @@ export function expandHome(path: string): string {
   return path.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => homedir());
 }
 
-async function list(git: Git, options: string[]): Promise<Setting[]> {
+async function listSettings(git: Git, options: string[]): Promise<GitSetting[]> {
   const fields = await git.fields(['config', ...options, '-lz', '--show-scope', '--show-origin']);
-  const settings: Setting[] = [];
+  const settings: GitSetting[] = [];
   for (let at = 0; at < fields.length; at += 3) {
     const [scope, origin = '', line = ''] = fields.slice(at, at + 3);
     const [, key = '', value] = /^([^\n]*)(?:\n(.*))?$/s.exec(line) ?? [];
     const local = scope === 'local' || scope === 'worktree';
     if (origin.startsWith('file:'))
-      settings.push({ key, value, local, origin: shown(origin.slice('file:'.length)) });
+      settings.push({ key, value, local, origin: decodeGitText(origin.slice('file:'.length)) });
   }
   return settings;
 }
 
 /** As git sees them now, in its order: of two with one key, the later counts. */
-export function activeSettings(git: Git): Promise<Setting[]> {
-  return list(git, ['--includes']);
+export function activeSettings(git: Git): Promise<GitSetting[]> {
+  return listSettings(git, ['--includes']);
 }
 
 /** Also those of an `includeIf` that does not apply here, since it may in a worktree. */
-export async function possibleSettings(git: Git): Promise<Setting[]> {
+export async function possibleSettings(git: Git): Promise<GitSetting[]> {
   const seen = new Set<string>();
-  const expand = async (settings: Setting[]): Promise<Setting[]> => {
-    const all: Setting[][] = [];
+  const expand = async (settings: GitSetting[]): Promise<GitSetting[]> => {
+    const all: GitSetting[][] = [];
     for (const setting of settings) {
       const { key, value = '', local, origin } = setting;
       all.push([setting]);
       if (!/^include(?:if\..*)?\.path$/s.test(key)) continue;
-      const file = resolve(dirname(origin), expandHome(shown(value)));
+      const file = resolve(dirname(origin), expandHome(decodeGitText(value)));
       if (seen.has(file)) continue;
       if (seen.add(file).size > MAX_INCLUDES)
         throw new HoldfastError('unsupported', `git's config includes over ${MAX_INCLUDES} files.`);
       // git passes over a file that is missing, and reports a bad one once it applies.
-      const included = await list(git, ['--no-includes', '--file', file]).catch(() => []);
+      const included = await listSettings(git, ['--no-includes', '--file', file]).catch(() => []);
       all.push(await expand(included.map((each) => ({ ...each, local }))));
     }
     return all.flat();
   };
-  return expand(await list(git, ['--no-includes']));
+  return expand(await listSettings(git, ['--no-includes']));
 }
 
-export function configFile(settings: Pick<Setting, 'key' | 'value'>[]): Buffer {
+export function configFile(settings: Pick<GitSetting, 'key' | 'value'>[]): Buffer {
   const quoted = (text: string): string =>
     `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   const lines = settings.map(({ key, value }) => {

@@ -2,9 +2,9 @@
 // their making, or have their settings, unless it was made after they had ended.
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { syncSoon } from '../../../store/append-file.js';
-import { namesIn, readIfPresent, writeAtomically } from '../../../system/files.js';
+import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../../../system/files.js';
 import { hashOf } from '../../../system/hash.js';
-import { ancestry } from '../../../system/paths.js';
+import { pathPrefixes } from '../../../system/paths.js';
 import type { WorkspaceHost } from '../../host.js';
 
 /** The end of a period is noted this much later at most, which only errs towards distrust. */
@@ -13,7 +13,7 @@ const POLL_MS = 1000;
 const PERIODS_KEPT = 32;
 
 /** These names are a stored format. */
-interface Exposed {
+interface ExposureRecord {
   owner: string;
   /** The directory. The name is stored. */
   folder: string;
@@ -21,9 +21,9 @@ interface Exposed {
   periods: { from: number; to?: number }[];
 }
 
-export class Exposure {
+export class ExposureLog {
   /** By its file: each directory whose last period is open, with the sessions that keep it so. */
-  readonly #open = new Map<string, { exposed: Exposed; sessions: Set<string> }>();
+  readonly #open = new Map<string, { exposed: ExposureRecord; sessions: Set<string> }>();
   #timer?: NodeJS.Timeout;
 
   constructor(private readonly host: WorkspaceHost) {}
@@ -31,9 +31,11 @@ export class Exposure {
   /** To be called once the node's sessions are known. */
   recover(): void {
     const { layout } = this.host;
-    for (const name of namesIn(layout.trust).filter((each) => each.endsWith('.exposed'))) {
+    for (const name of readDirectoryIfPresent(layout.trust).filter((each) =>
+      each.endsWith('.exposed'),
+    )) {
       const path = `${layout.trust}/${name}`;
-      let exposed: Exposed;
+      let exposed: ExposureRecord;
       try {
         exposed = JSON.parse(readFileSync(path, 'utf8'));
       } catch {
@@ -65,17 +67,17 @@ export class Exposure {
   }
 
   /** When the first of them could write in the repository. Or `Infinity`. */
-  firstIn(owner: string, top: string, commonDir: string): number {
+  firstExposure(owner: string, top: string, commonDir: string): number {
     const { birthtimeMs, ctimeMs } = statSync(commonDir);
     // Where the file system keeps no time of birth, Node may give that of the last change.
     const madeAt = birthtimeMs === ctimeMs ? 0 : birthtimeMs;
-    const starts = ['/', ...ancestry(top), ...ancestry(commonDir)]
+    const starts = ['/', ...pathPrefixes(top), ...pathPrefixes(commonDir)]
       .flatMap((directory) => this.#read(owner, directory).periods)
       .flatMap(({ from, to = Infinity }) => (to < madeAt ? [] : from));
     return Math.min(...starts);
   }
 
-  #watch(path: string, exposed: Exposed, adopt = true): void {
+  #watch(path: string, exposed: ExposureRecord, adopt = true): void {
     const earlier = adopt ? this.host.sessionsIn(exposed.owner, exposed.folder) : [];
     this.#open.set(path, { exposed, sessions: new Set(earlier) });
     this.#timer ??= setInterval(() => this.#reconcile(), POLL_MS).unref();
@@ -101,7 +103,7 @@ export class Exposure {
     this.#timer = undefined;
   }
 
-  #read(owner: string, directory: string): Exposed {
+  #read(owner: string, directory: string): ExposureRecord {
     const stored = readIfPresent(this.#pathOf(owner, directory));
     try {
       return stored ? JSON.parse(stored.toString()) : { owner, folder: directory, periods: [] };
@@ -111,7 +113,7 @@ export class Exposure {
     }
   }
 
-  #store(path: string, exposed: Exposed): void {
+  #store(path: string, exposed: ExposureRecord): void {
     mkdirSync(this.host.layout.trust, { recursive: true, mode: 0o700 });
     this.host.disk.writeUsingReserve(() => writeAtomically(path, JSON.stringify(exposed)));
     syncSoon(path);

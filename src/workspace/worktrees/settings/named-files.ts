@@ -16,11 +16,11 @@ const MAX_COPIED_BYTES = 4 << 20;
 const MAX_LOOKUPS = 50_000;
 
 /** No sandbox writes here, and an upgrade of the system should not end any trust. */
-const SYSTEM =
+const SYSTEM_FILE =
   /^\/(?:usr\/(?!(?:local\/)?src\/)|s?bin\/|lib|etc\/|dev\/|proc\/|nix\/|opt\/homebrew\/)/;
 
 /** What git itself keeps changing in a repository's own directory. */
-const GITS_OWN =
+const GIT_INTERNAL =
   /^(?:objects|refs|logs|worktrees|modules|lfs|config|index|packed-refs|shallow|[A-Z_]+)(?:\/|$)/;
 
 /** A name with one of these endings, or with none. */
@@ -42,7 +42,7 @@ export interface NamedFile {
   word?: string;
 }
 
-export interface Places {
+export interface RepositoryRoots {
   top: string;
   commonDir: string;
 }
@@ -57,13 +57,13 @@ function wordsOf(text: string): string[] {
   return [...new Set([...plain, ...quoted])].filter((word) => word.length <= 1024);
 }
 
-function pathIn(word: string): string {
+function wordToPath(word: string): string {
   return expandHome(word.replaceAll('\\ ', ' '));
 }
 
 /** What follows a variable or a substitution, as in `$dir/lib.sh` or `$(pwd)/lib.sh`. */
 function tailOf(word: string): string {
-  return pathIn(word).replace(/^(?:\$\w+)?\//, '');
+  return wordToPath(word).replace(/^(?:\$\w+)?\//, '');
 }
 
 /** What Python loads for a module such as `tools.clean` or `.core`, or for a directory that it is given. */
@@ -75,7 +75,7 @@ function pythonFiles(word: string): string[] {
   return parts.includes('') ? [] : [`${module}.py`, `${module}/__main__.py`, ...packages];
 }
 
-class Search {
+class NamedFileSearch {
   readonly found = new Map<string, NamedFile>();
   /** When the last of them was changed. */
   changedAt = 0;
@@ -83,25 +83,25 @@ class Search {
   #copiedBytes = 0;
 
   constructor(
-    private readonly places: Places,
+    private readonly places: RepositoryRoots,
     private readonly settings: Settings,
     /** A hook is run where it is, and reads files that are none of its code. */
     private readonly onlyScripts: boolean,
   ) {}
 
-  async command(text: string): Promise<void> {
+  async addCommand(text: string): Promise<void> {
     const { top, commonDir } = this.places;
     const [inTop = [], inCommonDir = []] = await Promise.all(
       [top, commonDir].map((directory) => readdir(directory).catch(() => [])),
     );
     for (const word of wordsOf(text)) {
-      const path = pathIn(word);
+      const path = wordToPath(word);
       const program = findProgram(path, process.env.PATH, '/');
       if (path.startsWith('/')) await this.#absolute(path, word);
-      else if (program) await this.inPlace(program, true);
+      else if (program) await this.addInPlace(program, true);
       await this.#copy(join(top, tailOf(word)), path === tailOf(word) ? word : undefined);
       for (const name of pythonFiles(path))
-        await (name.startsWith('/') ? this.inPlace(name, true) : this.#copy(join(top, name)));
+        await (name.startsWith('/') ? this.addInPlace(name, true) : this.#copy(join(top, name)));
       if (/git-(?:common-)?dir|GIT_(?:COMMON_)?DIR/.test(text))
         for (const directory of ['', ...inCommonDir])
           await this.#copy(join(commonDir, directory, tailOf(word)));
@@ -110,8 +110,8 @@ class Search {
   }
 
   /** A file that is used where it is, so the command is not run once the file has changed. */
-  async inPlace(path: string, surelyCode: boolean): Promise<void> {
-    if (SYSTEM.test(path) || !this.#isNew(`in place ${path}`)) return;
+  async addInPlace(path: string, surelyCode: boolean): Promise<void> {
+    if (SYSTEM_FILE.test(path) || !this.#isNew(`in place ${path}`)) return;
     const file = await this.#read(path, '/');
     if (!file || !(surelyCode || file.isScript)) return;
     this.#add({ path, digest: file.digest }, file.changedAt);
@@ -122,7 +122,7 @@ class Search {
     // An installed package needs the files around it.
     const movable =
       !path.includes('/node_modules/') && (await realpath(path).catch(() => '')) === path;
-    if (!(movable && (await this.#copy(path, word)))) await this.inPlace(path, true);
+    if (!(movable && (await this.#copy(path, word)))) await this.addInPlace(path, true);
   }
 
   /** Those that a program reads unasked, as clang-format does `.clang-format`. */
@@ -144,7 +144,7 @@ class Search {
     const from = isWithin(path, commonDir) ? 'commonDir' : 'top';
     const inside = relative(this.places[from], path);
     if (!isWithin(path, from === 'top' ? top : commonDir)) return false;
-    if ((from === 'commonDir' && GITS_OWN.test(inside)) || inside === '.git') return false;
+    if ((from === 'commonDir' && GIT_INTERNAL.test(inside)) || inside === '.git') return false;
     if (!this.#isNew(path)) return this.found.has(`${from} ${inside}`);
     const file = await this.#read(path, this.places[from]);
     if (!file?.content || (this.onlyScripts && !file.isScript)) return false;
@@ -159,17 +159,17 @@ class Search {
   }
 
   async #follow(script: string, content: Buffer | undefined, copied: boolean): Promise<void> {
-    if (!content || content.includes(0) || SYSTEM.test(script)) return;
+    if (!content || content.includes(0) || SYSTEM_FILE.test(script)) return;
     if (SHARED_CONFIGS.includes(basename(script))) return;
     const ending = extname(script);
     for (const word of wordsOf(content.toString())) {
-      const [path, tail] = [pathIn(word), tailOf(word)];
-      if (path.startsWith('/')) await this.inPlace(path, false);
+      const [path, tail] = [wordToPath(word), tailOf(word)];
+      if (path.startsWith('/')) await this.addInPlace(path, false);
       await this.#copy(join(this.places.top, tail));
       // An import leaves out the file's ending.
       for (const name of [tail, tail + ending, ...(ending === '.py' ? pythonFiles(tail) : [])]) {
         const beside = join(dirname(script), name);
-        await (copied ? this.#copy(beside) : this.inPlace(beside, false));
+        await (copied ? this.#copy(beside) : this.addInPlace(beside, false));
       }
     }
   }
@@ -187,12 +187,12 @@ class Search {
     try {
       if (!(await stat(path)).isFile()) return undefined;
       const linked = await lstat(path);
-      return await new Scope(within, this.settings).hold(path, path, async (file) => {
-        const { held, real, stats } = file;
+      return await new Scope(within, this.settings).withCheckedFile(path, path, async (file) => {
+        const { stablePath: held, real, stats } = file;
         const small = stats.isFile() && stats.size <= MAX_FILE_BYTES;
         const content = small ? await readFile(held) : undefined;
         const executable = (stats.mode & 0o100n) !== 0n;
-        const stamp = SYSTEM.test(real) ? real : `${real} ${stats.ino} ${stats.ctimeNs}`;
+        const stamp = SYSTEM_FILE.test(real) ? real : `${real} ${stats.ino} ${stats.ctimeNs}`;
         return {
           ...{ real, content, executable, digest: hashOf(content ?? stamp) },
           isScript: executable || SCRIPT.test(path) || content?.indexOf('#!') === 0,
@@ -228,29 +228,29 @@ export class TooManyFiles extends HoldfastError {
   }
 }
 
-export interface Named {
+export interface NamedFiles {
   files: NamedFile[];
   changedAt: number;
 }
 
 export async function filesOfCommand(
   command: string,
-  places: Places,
+  places: RepositoryRoots,
   settings: Settings,
-): Promise<Named> {
-  const search = new Search(places, settings, false);
-  await search.command(command);
+): Promise<NamedFiles> {
+  const search = new NamedFileSearch(places, settings, false);
+  await search.addCommand(command);
   return { files: [...search.found.values()], changedAt: search.changedAt };
 }
 
 export async function filesOfHook(
   hook: string,
-  places: Places,
+  places: RepositoryRoots,
   settings: Settings,
-): Promise<Named> {
-  const search = new Search(places, settings, true);
-  await search.inPlace(hook, true);
+): Promise<NamedFiles> {
+  const search = new NamedFileSearch(places, settings, true);
+  await search.addInPlace(hook, true);
   // Husky's hook runs its namesake in the directory above.
-  await search.inPlace(join(dirname(hook), '..', basename(hook)), true);
+  await search.addInPlace(join(dirname(hook), '..', basename(hook)), true);
   return { files: [...search.found.values()], changedAt: search.changedAt };
 }

@@ -3,29 +3,29 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Git } from '../git.js';
-import { configFile, CONVERTER, isHarmless, subsectionOf, type Setting } from './config.js';
+import { configFile, CONVERTER, isHarmless, subsectionOf, type GitSetting } from './config.js';
 import type { NamedFile } from './named-files.js';
-import { HOOK, type TrustedSetting } from './trust.js';
+import { HOOK_KEY, type TrustedSetting } from './trust-record.js';
 
-const SHARED = [
+const SHARED_PATHS = [
   ...['objects', 'refs', 'packed-refs', 'reftable', 'shallow', 'lfs', 'git-crypt'],
   ...['info/attributes', 'info/exclude', 'info/grafts'],
 ];
 
 /** These would bring in other settings or another directory, or write to the repository. */
-const LEFT_OUT =
+const EXCLUDED_KEYS =
   /^(?:include(?:if)?\.|hook\.|extensions\.|core\.(?:bare|worktree)$|diff\..*\.cachetextconv$)/s;
 
-function quoted(text: string): string {
+function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-function asBytes(text: string): string {
+function toLatin1(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
 /** The command, changed so that it finds the trusted copies and no file that an agent can write. */
-function confined(setting: TrustedSetting, scratch: string): string | undefined {
+function confineCommand(setting: TrustedSetting, scratch: string): string | undefined {
   const { key, files } = setting;
   const converts = CONVERTER.test(key);
   const [, bang = ''] = /^(!)/.exec(setting.value ?? '') ?? [];
@@ -34,15 +34,15 @@ function confined(setting: TrustedSetting, scratch: string): string | undefined 
   let command = setting.value;
   for (const { word, from, path } of files)
     if (word && (!inShell || /^(?:[/~]|\$\{?HOME)/.test(word)))
-      command = command.replaceAll(asBytes(word), (found, at: number, all: string) => {
+      command = command.replaceAll(toLatin1(word), (found, at: number, all: string) => {
         const before = all.slice(0, at);
         if (/[\w./-]$/.test(before) || /^[\w./-]/.test(all.slice(at + found.length))) return found;
-        const copy = asBytes(`${scratch}/${from}/${path}`);
+        const copy = toLatin1(`${scratch}/${from}/${path}`);
         const inQuotes = /["']/.test(before.replace(/"[^"]*"|'[^']*'/g, ''));
-        return inQuotes || /^[\w./-]+$/.test(copy) ? copy : quoted(copy);
+        return inQuotes || /^[\w./-]+$/.test(copy) ? copy : shellQuote(copy);
       });
   if (!converts && !(inShell && files.some(({ from }) => from))) return command;
-  const [top, own] = ['top', 'commonDir'].map((name) => quoted(asBytes(`${scratch}/${name}`)));
+  const [top, own] = ['top', 'commonDir'].map((name) => shellQuote(toLatin1(`${scratch}/${name}`)));
   const enter = `cd ${top} || exit; export GIT_WORK_TREE=${top} GIT_DIR=${own}; unset OLDPWD`;
   if (!converts) return `${bang}${enter}; ${command.slice(bang.length)}`;
   // git adds the name of the file to convert, which may be from the worktree's top.
@@ -60,26 +60,28 @@ function writeCopy(scratch: string, { from, path, content, executable }: NamedFi
 }
 
 /** The same repository, with `allowed` for its config. Only once for each `Git.use`. */
-export function withSettings(git: Git, allowed: TrustedSetting[], branch = 'none'): Git {
+export function withPrivateConfig(git: Git, allowed: TrustedSetting[], branch = 'none'): Git {
   const { real, seen } = git.scratch;
-  const { commonDir } = git.place;
+  const { commonDir } = git.location;
   for (const name of ['top', 'commonDir/info']) mkdirSync(`${real}/${name}`, { recursive: true });
   for (const { key, files } of allowed)
-    if (key !== HOOK) for (const file of files) writeCopy(real, file);
+    if (key !== HOOK_KEY) for (const file of files) writeCopy(real, file);
 
   const filters = new Set(
     allowed.flatMap(({ key }) => (CONVERTER.test(key) ? subsectionOf(key) : [])),
   );
-  const isUsed = (setting: Setting): boolean =>
+  const isUsed = (setting: GitSetting): boolean =>
     setting.key.startsWith('filter.')
       ? filters.has(subsectionOf(setting.key))
-      : setting.key !== HOOK && (isHarmless(setting) || !LEFT_OUT.test(setting.key));
-  const settings = allowed.filter(isUsed).map((each) => ({ ...each, value: confined(each, seen) }));
+      : setting.key !== HOOK_KEY && (isHarmless(setting) || !EXCLUDED_KEYS.test(setting.key));
+  const settings = allowed
+    .filter(isUsed)
+    .map((each) => ({ ...each, value: confineCommand(each, seen) }));
   writeFileSync(`${real}/global`, configFile(settings.filter(({ local }) => !local)));
   writeFileSync(`${real}/commonDir/config`, configFile(settings.filter(({ local }) => local)));
   writeFileSync(`${real}/commonDir/HEAD`, `ref: refs/heads/${branch}\n`);
   const copied = allowed.flatMap(({ files }) => files).filter(({ from }) => from === 'commonDir');
-  for (const name of SHARED)
+  for (const name of SHARED_PATHS)
     if (
       existsSync(`${commonDir}/${name}`) &&
       !copied.some(({ path }) => `${path}/`.startsWith(`${name}/`))

@@ -1,0 +1,131 @@
+// Brings a new process to where it has a session: greets it, recognises it, logs it in, and opens or
+// resumes its session.
+import { HoldfastError } from '../../protocol/errors.js';
+import { version } from '../../system/installation.js';
+import { failRuntime, releaseRuntime, sendRuntime } from '../turn/charts.js';
+import { launchFailure, adapterLaunch, sessionEnvironment } from '../process/launch.js';
+import { recordIdentity } from '../process/launch-state.js';
+import type { Step } from '../core/step.js';
+import { recordServerError } from '../extensions/changes.js';
+import { resetTotals } from '../turn/usage.js';
+import { amendOffer, recordSettings } from './configure.js';
+import { request } from './frames.js';
+import { initialized, settings } from './messages.js';
+
+const PROTOCOL_VERSION = 1;
+const CLIENT = { name: 'holdfast', version: version() };
+
+/** Offering `fs` or `terminal` would give no control, since agents use them or not as they please. */
+const CAPABILITIES = { elicitation: { form: {} }, session: { notices: {} }, plan: {} };
+
+/** The first failure may be a passing one, and a new session loses the history for good. */
+export const RESUME_ATTEMPTS = 2;
+
+export function sendInitialize(step: Step): void {
+  request(step, { purpose: 'initialize' }, 'initialize', {
+    protocolVersion: PROTOCOL_VERSION,
+    clientCapabilities: { ...CAPABILITIES, _meta: step.session.adapter?.capabilitiesMeta },
+    clientInfo: CLIENT,
+  });
+}
+
+export function openSession(step: Step, afresh = false): void {
+  const resume = !afresh && step.state.offer?.resume;
+  const place = { cwd: step.session.description.cwd, mcpServers: [] };
+  const { peer } = step.state;
+  const { sessionId, prompted, failedResumes } = peer;
+  if (!resume || !sessionId || !prompted || failedResumes >= RESUME_ATTEMPTS) {
+    step.set({ peer: { ...peer, replaying: false } });
+    return request(step, { purpose: 'new' }, 'session/new', place, { withServers: true });
+  }
+  // It counts as failed until it has succeeded, since the agent may die of it.
+  step.set({ peer: { ...peer, failedResumes: failedResumes + 1, replaying: true } });
+  request(step, { purpose: 'resume' }, resume, { ...place, sessionId }, { withServers: true });
+}
+
+function authenticate(step: Step, methodId: string): void {
+  step.set({ process: { ...step.state.process, triedLogin: true } });
+  request(step, { purpose: 'authenticate' }, 'authenticate', { methodId });
+}
+
+/** The agent wants a login. Returns true if there is a method to try that needs no choice. */
+export function tryLogin(step: Step): boolean {
+  const { session, state } = step;
+  if (state.process?.triedLogin) return false;
+  const offered = (state.offer?.authMethods ?? []).map(({ methodId }) => methodId);
+  const methodId = session.adapter
+    ? session.adapter.authMethod?.(offered, sessionEnvironment(session))
+    : offered.length === 1 && offered[0];
+  if (methodId) authenticate(step, methodId);
+  return Boolean(methodId);
+}
+
+/** Returns false if the agent can't be started safely any more. */
+function reportMissingServers(step: Step): boolean {
+  try {
+    const { serverErrors = {} } = adapterLaunch(step.session, step.state);
+    for (const [server, error] of Object.entries(serverErrors))
+      recordServerError(step, server, error);
+    return true;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+    const { code, message } = launchFailure(error);
+    failRuntime(step, code, message);
+    return false;
+  }
+}
+
+export function handleInitialized(step: Step, result: unknown): void {
+  const { session } = step;
+  const greeting = initialized.safeParse(result).data;
+  if (greeting?.protocolVersion !== PROTOCOL_VERSION)
+    return failRuntime(
+      step,
+      'protocol_error',
+      `The agent speaks version ${greeting?.protocolVersion} of ACP, and not ${PROTOCOL_VERSION}.`,
+    );
+  const { agentCapabilities: can, agentInfo, authMethods } = greeting;
+  // An adapter's variables and arguments take effect only in a new process.
+  if (recordIdentity(step, agentInfo?.name ?? '')) {
+    step.set({ stale: true });
+    return releaseRuntime(step);
+  }
+  amendOffer(step, {
+    resume: can?.sessionCapabilities?.resume
+      ? 'session/resume'
+      : can?.loadSession
+        ? 'session/load'
+        : undefined,
+    images: can?.promptCapabilities?.image ?? false,
+    embeddedFiles:
+      !session.adapter?.inlinesFiles && (can?.promptCapabilities?.embeddedContext ?? false),
+    httpServers: can?.mcpCapabilities?.http ?? false,
+    compressWith: session.adapter?.compressCommand ?? step.state.offer?.compressWith,
+    // A method of the type `terminal` is a command for the user to run.
+    authMethods: authMethods
+      .filter(({ type }) => type !== 'terminal')
+      .map(({ id, name }) => ({ methodId: id, label: name ?? id })),
+  });
+  if (!reportMissingServers(step)) return;
+  const methodId = step.state.authMethod ?? session.definition?.authMethod;
+  if (methodId) authenticate(step, methodId);
+  else openSession(step);
+}
+
+export function handleSessionOpened(step: Step, result: unknown, resumed: boolean): void {
+  const reported = settings.safeParse(result ?? {}).data;
+  const { peer, offer } = step.state;
+  const sessionId = resumed ? peer.sessionId : reported?.sessionId;
+  if (!sessionId)
+    return failRuntime(step, 'protocol_error', 'The agent gave no id for its new session.');
+  // Some agents go on replaying their history after their answer.
+  const replaying = resumed && offer?.resume === 'session/load';
+  step.set({
+    peer: { sessionId, prompted: resumed, failedResumes: 0, replaying },
+    startWanted: step.state.startWanted && step.state.stale,
+  });
+  resetTotals(step, resumed);
+  if (reported) recordSettings(step, reported);
+  amendOffer(step, { firstMode: step.state.offer?.firstMode ?? step.state.peer.mode });
+  sendRuntime(step, { type: 'opened', historyLost: (peer.prompted && !resumed) || undefined });
+}

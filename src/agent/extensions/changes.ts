@@ -1,0 +1,208 @@
+// Changes of a session's MCP servers and of its extensions. Both take effect with the agent's next process.
+import {
+  extensionsMachine,
+  type ExtensionsInput,
+  type OperationProgress,
+} from '../../../machines/extensions.js';
+import type { Failure } from '../../protocol/agent.js';
+import { HoldfastError, messageOf, quote, revisionConflict } from '../../protocol/errors.js';
+import type { Parsed } from '../../protocol/methods.js';
+import { OWN_SERVER } from '../../protocol/tooling.js';
+import { newId } from '../../system/new-id.js';
+import { publishedServer } from '../../workspace/extensions/server-commands.js';
+import { drive, sendTurn } from '../turn/charts.js';
+import { endCompression } from '../turn/compression.js';
+import { emitNotice } from '../core/notices.js';
+import type { Step } from '../core/step.js';
+import { beginOperation } from '../turn/turns.js';
+import { checkKey, endpointOf, redacted, serversIn, type ServerRef } from './servers.js';
+
+export const CLOSED: Failure = { code: 'session_closed', message: 'The session was closed.' };
+
+function updateOperation(
+  step: Step,
+  operationId: string,
+  { status, failure }: OperationProgress,
+): void {
+  const before = step.table('operations').get(operationId);
+  // A rollback still tells what it was for.
+  const cause =
+    status === 'cancelled' ? {} : { failureCode: failure?.code, message: failure?.message };
+  if (before) step.put('operations', operationId, { ...before, ...cause, status });
+}
+
+function failureOf({ serverId }: ServerRef, error: string): Failure {
+  return { code: 'mcp_failed', message: `The MCP server ${serverId} failed: ${error}` };
+}
+
+/** Has each server that is wanted connected to, if it has not been, and settles the operations that waited for that. */
+export function reconcileServers(step: Step): void {
+  const { extensions, mcp } = step.state;
+  const { current, requested } = extensions.context;
+  const pinKeys =
+    extensions.value === 'waiting' ? current : [...new Set([...current, ...requested])];
+  const wanted = serversIn(step.session, mcp, pinKeys).filter(({ enabled }) => enabled);
+  for (const key of [...step.table('servers').keys()])
+    if (!wanted.some((slot) => checkKey(slot) === key)) step.put('servers', key);
+  for (const slot of wanted) {
+    const { serverId, pinKey } = slot;
+    if (!step.table('servers').has(checkKey(slot)))
+      step.put('servers', checkKey(slot), { serverId, pinKey, checkId: newId('check'), tools: [] });
+  }
+
+  for (const { operationId, status, serverId } of [...step.table('operations').values()]) {
+    if (status !== 'running' || serverId === undefined) continue;
+    const slot = wanted.find((each) => each.serverId === serverId);
+    const { checkedAt, error } = (slot && step.table('servers').get(checkKey(slot))) || {};
+    if (slot && error)
+      updateOperation(step, operationId, { status: 'failed', failure: failureOf(slot, error) });
+    else if (!slot || checkedAt) updateOperation(step, operationId, { status: 'completed' });
+  }
+}
+
+/** The agent's present process lacks a server that it should have. */
+export function recordServerError(step: Step, serverId: string, whole: string): void {
+  const { process } = step.state;
+  const ours =
+    serverId === OWN_SERVER ||
+    [...step.table('servers').values()].some((each) => each.serverId === serverId);
+  const error = redacted(step.session, whole);
+  if (process?.serverErrors?.[serverId] === error) return;
+  if (ours)
+    step.set({
+      process: { ...process, serverErrors: { ...process?.serverErrors, [serverId]: error } },
+    });
+  emitNotice(step, 'warning', `The agent does not have the MCP server ${serverId}: ${error}`);
+}
+
+/** After a restart. The agent's process may still have a server that the settings no longer permit. */
+export function dropRevokedServers(step: Step): void {
+  const { value } = step.state.runtime;
+  if (value !== 'starting' && value !== 'ready') return;
+  for (const [key, check] of [...step.table('servers')]) {
+    if (!check.checkedAt || check.error) continue;
+    try {
+      endpointOf(step.session, check);
+    } catch (error) {
+      step.put('servers', key, { ...check, error: messageOf(error) });
+      step.set({ stale: true });
+    }
+  }
+}
+
+/** Gives the operation's id. */
+export function manageServer(
+  step: Step,
+  { action, serverId, expectedRevision }: Parsed<'agent.manageMcp'>,
+): string {
+  const { session, state } = step;
+  const { revision, added, disabled } = state.mcp;
+  if (expectedRevision !== revision) throw revisionConflict('The list of servers', revision);
+  const slot = serversIn(session, state.mcp, state.extensions.context.current).find(
+    (each) => each.serverId === serverId,
+  );
+  if (action === 'add' && slot)
+    throw new HoldfastError('name_taken', `The session has a server ${quote(serverId)} already.`);
+  if (action === 'add') publishedServer(session.host.settings, serverId);
+  else if (!slot)
+    throw new HoldfastError(
+      'not_found',
+      `The session has no server ${quote(serverId)}. agent.mcp shows those that it has, and those that can be added.`,
+    );
+  if (action === 'remove' && slot?.pinKey)
+    throw new HoldfastError(
+      'unsupported',
+      `An extension brings ${serverId}. Disable the server, or unpin the extension.`,
+    );
+  if (action === 'restart' && !slot?.enabled)
+    throw new HoldfastError('invalid_lifecycle', `${serverId} is disabled. Enable it.`);
+
+  const without = (ids: string[]): string[] => ids.filter((each) => each !== serverId);
+  const mcp = {
+    revision: revision + 1,
+    added: action === 'add' ? [...added, serverId] : action === 'remove' ? without(added) : added,
+    disabled: action === 'disable' ? [...without(disabled), serverId] : without(disabled),
+    operationId: beginOperation(step, 'manage_mcp', { serverId }),
+  };
+  for (const pinKeys of [state.extensions.context.current, state.extensions.context.requested])
+    session.toolset.checkCompatible(
+      mcp.added,
+      pinKeys.map((key) => session.toolset.pinned(key)),
+    );
+  step.set({ mcp, stale: true });
+  if (slot) step.put('servers', checkKey(slot));
+  reconcileServers(step);
+  return mcp.operationId;
+}
+
+export function sendExtensions(step: Step, input: ExtensionsInput): boolean {
+  const [extensions, effects = []] = drive(extensionsMachine, step.state.extensions, input) ?? [];
+  if (!extensions) return false;
+  step.set({ extensions });
+  for (const { type, params } of effects) {
+    // That is this effect's param in the chart.
+    if (type === 'report')
+      updateOperation(step, extensions.context.operationId ?? '', params as OperationProgress);
+    else if (type === 'restart') step.set({ stale: true });
+  }
+  if (extensions.value === 'settled') {
+    const ids = serversIn(step.session, step.state.mcp, extensions.context.current).map(
+      ({ serverId }) => serverId,
+    );
+    step.set({
+      mcp: {
+        ...step.state.mcp,
+        disabled: step.state.mcp.disabled.filter((each) => ids.includes(each)),
+      },
+    });
+  }
+  // What failed is tried afresh, also if it is in effect already.
+  if (input.type === 'rested')
+    for (const [key, { pinKey, error }] of [...step.table('servers')])
+      if (pinKey && error) step.put('servers', key);
+  reconcileServers(step);
+  return true;
+}
+
+export function failExtensions(step: Step, failure: Failure): void {
+  if (!sendExtensions(step, { type: 'broke', failure })) return;
+  const { peer, turn, compression } = step.state;
+  // The agent's history is not to blame, and must not be given up for this.
+  step.set({ peer: { ...peer, failedResumes: 0 } });
+  const message = `The extensions could not be applied. ${failure.message}`;
+  if (!turn.context.inFlight)
+    sendTurn(step, { type: 'broke', failure: { code: 'extensions_failed', message } });
+  if (!compression?.sent) endCompression(step, 'extensions_failed');
+}
+
+/** The agent is neither in a turn nor being compressed. */
+export function advanceExtensions(step: Step): void {
+  const { state, session } = step;
+  sendExtensions(step, { type: 'rested' });
+  if (state.extensions.value === 'connecting') {
+    const slots = serversIn(session, state.mcp, state.extensions.context.requested).filter(
+      ({ pinKey, enabled }) => pinKey && enabled,
+    );
+    const checks = slots.map((slot) => ({ slot, ...step.table('servers').get(checkKey(slot)) }));
+    const broken = checks.find(({ error }) => error);
+    if (broken) failExtensions(step, failureOf(broken.slot, broken.error ?? ''));
+    else if (checks.every(({ checkedAt }) => checkedAt))
+      sendExtensions(step, { type: 'connected' });
+  }
+  if (state.extensions.value !== 'starting') return;
+  if (state.runtime.value === 'stuck')
+    failExtensions(step, {
+      code: 'agent_exited',
+      message: "The last agent's processes could not be killed.",
+    });
+  else if (state.runtime.value === 'ready' && !state.stale)
+    sendExtensions(step, { type: 'opened' });
+}
+
+/** At the session's close. */
+export function failPendingChanges(step: Step): void {
+  failExtensions(step, CLOSED);
+  for (const { operationId, status, serverId } of [...step.table('operations').values()])
+    if (status === 'running' && serverId !== undefined)
+      updateOperation(step, operationId, { status: 'failed', failure: CLOSED });
+}

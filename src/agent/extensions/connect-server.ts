@@ -1,0 +1,109 @@
+// Connects to an MCP server, lists its tools, and leaves. Agents say nothing of a server that fails.
+import { PassThrough } from 'node:stream';
+import { stripVTControlCharacters } from 'node:util';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { ListToolsResultSchema } from '@modelcontextprotocol/sdk/types.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { McpServer } from '../../protocol/tooling.js';
+import { version } from '../../system/installation.js';
+import { startTethered, type HelperCommand } from '../../system/tethered.js';
+import { headOf, tailOf } from '../../system/truncate-text.js';
+
+const MAX_TOOLS = 256;
+const MAX_OUTPUT_BYTES = 4 << 20;
+const MAX_LINES = 1000;
+const LF = 0x0a;
+const TEXT_LENGTH = 200;
+const ERROR_LENGTH = 1000;
+
+type Tools = McpServer['tools'];
+
+async function listTools(
+  transport: Transport,
+  signal: AbortSignal,
+  timeout: number,
+): Promise<Tools> {
+  const client = new Client({ name: 'holdfast', version: version() });
+  const tools: Tools = [];
+  try {
+    await client.connect(transport, { signal, timeout });
+    if (!client.getServerCapabilities()?.tools) return tools;
+    for (let cursor: string | undefined; tools.length < MAX_TOOLS;) {
+      // `listTools` would also compile each tool's schemas.
+      const page = await client.request(
+        { method: 'tools/list', params: { cursor } },
+        ListToolsResultSchema,
+        { signal, timeout },
+      );
+      for (const { name, description } of page.tools.slice(0, MAX_TOOLS - tools.length))
+        tools.push({
+          name: headOf(name, TEXT_LENGTH),
+          description: description && headOf(description, TEXT_LENGTH),
+        });
+      if (!(cursor = page.nextCursor)) break;
+    }
+    return tools;
+  } finally {
+    await client.close();
+  }
+}
+
+export async function connectServer(
+  server: HelperCommand | { url: string; headers: Record<string, string> },
+  timeoutMs: number,
+  signal: AbortSignal,
+): Promise<Pick<McpServer, 'tools' | 'error'>> {
+  const ending = new AbortController();
+  const fail = (problem: string): void => ending.abort(problem);
+  const giveUp = (): void => fail('It is no longer wanted.');
+  const timer = setTimeout(
+    fail,
+    timeoutMs,
+    `It did not answer within ${timeoutMs / 1000} s (agent.mcpTimeout).`,
+  );
+  signal.addEventListener('abort', giveUp);
+  let program: Awaited<ReturnType<typeof startTethered>> | undefined;
+  try {
+    let transport: Transport;
+    if ('url' in server)
+      transport = new StreamableHTTPClientTransport(new URL(server.url), {
+        requestInit: { headers: server.headers },
+      });
+    else {
+      const { child, ended } = (program = await startTethered(server));
+      let [bytes, lines] = [0, 0];
+      void ended.then((status) =>
+        fail(
+          typeof status === 'number'
+            ? `It exited with status ${status}.`
+            : `It was killed by ${status}.`,
+        ),
+      );
+      const output = new PassThrough();
+      // Each line costs an attempt to parse it, so a flood must not get that far.
+      child.stdout.on('data', (piece: Buffer) => {
+        bytes += piece.length;
+        lines += piece.filter((byte) => byte === LF).length;
+        if (bytes <= MAX_OUTPUT_BYTES && lines <= MAX_LINES) return void output.write(piece);
+        fail('It printed over 4 MiB, or over 1,000 lines.');
+      });
+      // Despite its name, this is lines of JSON on any two streams.
+      transport = new StdioServerTransport(output, child.stdin);
+    }
+    return { tools: await listTools(transport, ending.signal, 2 * timeoutMs) };
+  } catch (error) {
+    const cause = Object(error).cause ? `: ${messageOf(Object(error).cause)}` : '';
+    const problem = ending.signal.aborted
+      ? String(ending.signal.reason)
+      : headOf(messageOf(error) + cause, ERROR_LENGTH);
+    const said = tailOf(stripVTControlCharacters(program?.stderrTail() ?? ''), ERROR_LENGTH);
+    return { tools: [], error: said ? `${problem} Its stderr ends with:\n${said}` : problem };
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', giveUp);
+    program?.kill();
+  }
+}

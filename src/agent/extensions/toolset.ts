@@ -1,0 +1,188 @@
+// A session's own copies of its skills and its pinned extensions, so that nothing that is published,
+// saved or removed later changes them. None of it is in the user's directory.
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Result } from '../../protocol/methods.js';
+import type { Pin, Skill } from '../../protocol/tooling.js';
+import { hashOf } from '../../system/hash.js';
+import { syncSoon } from '../../store/append-file.js';
+import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../../system/files.js';
+import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
+import { shellDirectory } from '../../store/layout.js';
+import type { PinnedExtension } from '../../workspace/extensions/settings.js';
+import { SKILL_FILE, skillText } from '../../workspace/extensions/skill-file.js';
+import type { AgentSession } from '../agent-session.js';
+
+const MAX_SERVERS = 64;
+const MAX_SKILLS = 256;
+
+function linkTree(from: string, to: string): void {
+  mkdirSync(to, { recursive: true, mode: 0o700 });
+  for (const entry of readdirSync(from, { withFileTypes: true }))
+    (entry.isDirectory() ? linkTree : linkSync)(`${from}/${entry.name}`, `${to}/${entry.name}`);
+}
+
+function requireUniqueWithin(what: string, names: string[], most: number): void {
+  const twice = names.find((name, at) => names.indexOf(name) < at);
+  if (twice)
+    throw new HoldfastError(
+      'name_taken',
+      `The session would have two ${what} named ${quote(twice)}.`,
+    );
+  if (names.length > most)
+    throw new HoldfastError('invalid_request', `A session has at most ${most} ${what}.`);
+}
+
+export class Toolset {
+  readonly #pinned = new Map<string, PinnedExtension>();
+
+  constructor(private readonly session: AgentSession) {}
+
+  /** The session's `shell` directory, as its agent sees it. */
+  get seenDirectory(): string {
+    return this.session.sandbox ? SHELL_DIRECTORY : this.#shell;
+  }
+
+  get seenSkills(): string {
+    return `${this.seenDirectory}/skills`;
+  }
+
+  /** For a process that has been started. */
+  get laidOutSkills(): string | undefined {
+    return existsSync(`${this.#shell}/skills`) ? this.seenSkills : undefined;
+  }
+
+  get laidOutSkillNames(): string[] {
+    return readDirectoryIfPresent(`${this.#shell}/skills`);
+  }
+
+  seenPackage({ packageDigest }: PinnedExtension): string {
+    return `${this.seenDirectory}/extensions/${packageDigest}`;
+  }
+
+  pinned(key: string): PinnedExtension {
+    const pinned = this.#pinned.get(key) ?? JSON.parse(readFileSync(this.#pinPath(key), 'utf8'));
+    this.#pinned.set(key, pinned);
+    return pinned;
+  }
+
+  pinOf(key: string): Pin {
+    const { extensionId, packageRevision, packageDigest, settingsRevision } = this.pinned(key);
+    return { extensionId, packageRevision, packageDigest, settingsRevision };
+  }
+
+  skills(pinned: PinnedExtension[]): Result<'agent.skills'>['skills'] {
+    return [
+      ...this.#ownSkills.map(({ name, description }) => ({ name, description })),
+      ...pinned.flatMap(({ extensionId, skills }) =>
+        skills.map(({ name, description }) => ({ name, description, extensionId })),
+      ),
+    ];
+  }
+
+  /** Throws unless the agent can have these servers and these extensions together. */
+  checkCompatible(added: string[], pinned: PinnedExtension[]): void {
+    const skills = this.skills(pinned).map(({ name }) => name);
+    if (
+      skills.length > 0 &&
+      !this.session.setup.takesSkills &&
+      !this.session.adapter?.acceptsSkills
+    )
+      throw new HoldfastError(
+        'unsupported',
+        'Holdfast does not know where this agent looks for skills. Its definition needs a preset or skillsVariable.',
+      );
+    requireUniqueWithin('skills', skills, MAX_SKILLS);
+    requireUniqueWithin(
+      'MCP servers',
+      [...added, ...pinned.flatMap(({ manifest }) => Object.keys(manifest.mcpServers))],
+      MAX_SERVERS,
+    );
+  }
+
+  storeSkills(skills: Skill[]): void {
+    if (skills.length > 0) this.#write(this.#skillsPath, skills);
+  }
+
+  /** Gives its key. */
+  storePin(pinned: PinnedExtension): string {
+    const key = hashOf(JSON.stringify(pinned));
+    const files = this.#packageDirectory(pinned);
+    if (!existsSync(files)) {
+      rmSync(`${files}.draft`, { recursive: true, force: true });
+      linkTree(pinned.source, `${files}.draft`);
+      renameSync(`${files}.draft`, files);
+    }
+    mkdirSync(this.#pinPath(''), { recursive: true, mode: 0o700 });
+    this.#write(this.#pinPath(key), pinned);
+    return key;
+  }
+
+  /** For a process that is about to start. */
+  layOutSkills(pinKeys: string[]): void {
+    const directory = `${this.#shell}/skills`;
+    rmSync(directory, { recursive: true, force: true });
+    for (const skill of this.#ownSkills) {
+      mkdirSync(`${directory}/${skill.name}`, { recursive: true, mode: 0o700 });
+      writeFileSync(`${directory}/${skill.name}/${SKILL_FILE}`, skillText(skill), { mode: 0o400 });
+    }
+    for (const pinned of pinKeys.map((key) => this.pinned(key)))
+      for (const skill of pinned.skills)
+        linkTree(`${this.#packageDirectory(pinned)}/${skill.folder}`, `${directory}/${skill.name}`);
+  }
+
+  /** Removes the copies that are neither in effect nor requested. At the close it removes the settings, which may be secret, and the files. */
+  removeUnused(): void {
+    const { stored, finished } = this.session;
+    const { current, requested } = stored.extensions.context;
+    const keys = [...current, ...requested];
+    for (const key of readDirectoryIfPresent(this.#pinPath(''))) {
+      if (!keys.includes(key)) {
+        rmSync(this.#pinPath(key));
+        this.#pinned.delete(key);
+      } else if (finished && Object.keys(this.pinned(key).values).length > 0) {
+        this.pinned(key).values = {};
+        this.#write(this.#pinPath(key), this.pinned(key));
+      }
+    }
+    const digests = finished ? [] : keys.map((key) => this.pinned(key).packageDigest);
+    for (const name of readDirectoryIfPresent(`${this.#shell}/extensions`))
+      if (!digests.includes(name))
+        rmSync(`${this.#shell}/extensions/${name}`, { recursive: true, force: true });
+    if (finished) rmSync(`${this.#shell}/skills`, { recursive: true, force: true });
+  }
+
+  get #shell(): string {
+    return shellDirectory(this.session.directory);
+  }
+
+  get #skillsPath(): string {
+    return `${this.session.directory}/skills.json`;
+  }
+
+  get #ownSkills(): Skill[] {
+    return JSON.parse(readIfPresent(this.#skillsPath)?.toString() ?? '[]');
+  }
+
+  #pinPath(key: string): string {
+    return `${this.session.directory}/pins/${key}`;
+  }
+
+  #packageDirectory({ packageDigest }: PinnedExtension): string {
+    return `${this.#shell}/extensions/${packageDigest}`;
+  }
+
+  #write(path: string, value: object): void {
+    writeAtomically(path, JSON.stringify(value));
+    syncSoon(path);
+  }
+}

@@ -1,0 +1,78 @@
+// Reads an agent's events from the newest back, so that a page costs the same however long the history is.
+import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { AGENT_EVENT_DATA } from '../../protocol/agent.js';
+import type { SessionEvent } from '../../protocol/session.js';
+import type { AgentSession } from '../agent-session.js';
+import type { TurnRecord } from '../core/state.js';
+
+/** A merged text ends here, and the next goes on with the same item. */
+export const MERGED_LENGTH = 64 << 10;
+
+/** A page ends once it has taken in so many events, or so much text. */
+export const PAGE_EVENTS = 20_000;
+export const PAGE_LENGTH = 1 << 20;
+
+type Delta = SessionEvent & { type: 'assistant_delta' | 'assistant_thought' };
+
+export function isDelta(event: SessionEvent | undefined): event is Delta {
+  return event?.type === 'assistant_delta' || event?.type === 'assistant_thought';
+}
+
+interface Entry {
+  event: SessionEvent;
+  firstSeq: number;
+}
+
+/** Newest first. */
+export function transcriptEntries(
+  journal: AgentSession['journal'],
+  before: number,
+  limit: number,
+): { entries: Entry[]; hasOlder: boolean } {
+  const entries: Entry[] = [];
+  let [read, length] = [0, 0];
+  for (const event of journal.eventsBefore(before)) {
+    if (!Object.hasOwn(AGENT_EVENT_DATA, event.type)) continue;
+    const last = entries.at(-1);
+    const later = last?.event;
+    const joins =
+      isDelta(event) &&
+      isDelta(later) &&
+      later.data.itemId === event.data.itemId &&
+      later.data.text.length < MERGED_LENGTH;
+    if (++read > PAGE_EVENTS || length > PAGE_LENGTH || (!joins && entries.length >= limit))
+      return { entries, hasOlder: true };
+    if (isDelta(event)) length += event.data.text.length;
+    if (joins && last) {
+      [later.at, later.data.text, last.firstSeq] = [
+        event.at,
+        event.data.text + later.data.text,
+        event.seq,
+      ];
+    } else
+      entries.push({
+        event: isDelta(event) ? { ...event, data: { ...event.data } } : event,
+        firstSeq: event.seq,
+      });
+  }
+  return { entries, hasOlder: false };
+}
+
+/** A turn's messages, with a blank line between them. It stops once it has the last `length` of them. */
+export async function readAnswer(
+  { journal }: AgentSession,
+  turnId: string,
+  { after, through = Infinity }: TurnRecord,
+  length: number,
+): Promise<{ text: string; whole: boolean }> {
+  let [text, itemId, read] = ['', '', 0];
+  for (const event of journal.eventsBefore(through + 1)) {
+    if (event.seq <= after) return { text, whole: true };
+    if (text.length > length) return { text, whole: false };
+    if (++read % PAGE_EVENTS === 0) await yieldTurn();
+    if (event.type !== 'assistant_delta' || event.turnId !== turnId) continue;
+    text = event.data.text + (text && event.data.itemId !== itemId ? '\n\n' : '') + text;
+    itemId = event.data.itemId;
+  }
+  return { text, whole: journal.firstSeq <= after + 1 };
+}

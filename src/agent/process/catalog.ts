@@ -1,0 +1,145 @@
+// The agents that a node offers, and what each last told an owner's session that it can do.
+import { mkdirSync } from 'node:fs';
+import {
+  PRESET_NAMES,
+  PRESET_PROGRAMS,
+  type AgentDefinition,
+} from '../../config/agent-definitions.js';
+import type { Settings } from '../../config/settings.js';
+import type { ApprovalMode } from '../../protocol/agent.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import type { Result } from '../../protocol/methods.js';
+import type { Layout } from '../../store/layout.js';
+import { readIfPresent, writeAtomically } from '../../system/files.js';
+import { findProgram } from '../../system/find-program.js';
+import { hashOf } from '../../system/hash.js';
+import type { Modes } from '../adapters/adapter.js';
+import { ADAPTERS } from '../adapters/registry.js';
+import { availableModes } from '../policy/enforcement.js';
+import type { Offer, Recognition } from '../core/state.js';
+import { offeredServers } from '../extensions/servers.js';
+
+type RememberedOffer = Offer & { recognised?: Recognition | null };
+
+/** The operator's, and the known ones that are on the supervisor's PATH. */
+function definitions(settings: Settings): Map<string, AgentDefinition> {
+  const known = PRESET_NAMES.map((preset) => ({
+    command: PRESET_PROGRAMS[preset],
+    env: {},
+    preset,
+  }));
+  const found = known.filter(({ command }) => findProgram(command, process.env.PATH));
+  return new Map<string, AgentDefinition>([
+    ...found.map((each) => [each.preset, each] as const),
+    ...Object.entries(settings.agents ?? {}),
+  ]);
+}
+
+export function commandLineHash({ command, args }: Partial<AgentDefinition> = {}): string {
+  return hashOf(JSON.stringify([command, args]));
+}
+
+/** For an id that no node has. Returns nothing unless it is a known agent's. */
+export function howToInstall(agentId: string): string | undefined {
+  const preset = PRESET_NAMES.find((each) => each === agentId);
+  if (!preset) return undefined;
+  const { title, install } = ADAPTERS[preset];
+  return `${PRESET_PROGRAMS[preset]} is not on the supervisor's PATH. If your shell finds it, run "holdfast down" and "holdfast up -d" there. Otherwise install ${title} with: ${install}`;
+}
+
+/** Whether each agent that is defined here is installed. */
+export function installedAgents(settings: Settings): Record<string, boolean> {
+  return Object.fromEntries(
+    [...definitions(settings)].map(([agentId, { command }]) => [
+      agentId,
+      findProgram(command, process.env.PATH) !== undefined,
+    ]),
+  );
+}
+
+export function definitionOf(agentId: string, settings: Settings): AgentDefinition {
+  const all = definitions(settings);
+  const definition = all.get(agentId);
+  if (definition) return definition;
+  const others =
+    all.size > 0
+      ? `Those here are ${[...all.keys()].join(', ')}.`
+      : '"holdfast agent catalog" says which can be installed.';
+  throw new HoldfastError(
+    'not_found',
+    howToInstall(agentId) ??
+      `There is no agent ${quote(agentId)}. ${others} The setting "agents" adds more.`,
+  );
+}
+
+export function approvalModes({ auto }: Partial<Modes> = {}): ApprovalMode[] {
+  return ['default', 'auto-edit', ...(auto ? (['auto'] as const) : []), 'yolo'];
+}
+
+function offerPath(layout: Layout, owner: string, agentId: string): string {
+  return `${layout.offers}/${owner}.${agentId}.json`;
+}
+
+export function saveOffer(
+  layout: Layout,
+  owner: string,
+  agentId: string,
+  offer: RememberedOffer,
+): void {
+  mkdirSync(layout.offers, { recursive: true, mode: 0o700 });
+  writeAtomically(offerPath(layout, owner, agentId), JSON.stringify(offer));
+}
+
+export function lastOffer({
+  host: { layout },
+  owner,
+  setup: { agentId },
+}: {
+  host: { layout: Layout };
+  owner: string;
+  setup: { agentId: string };
+}): RememberedOffer | undefined {
+  try {
+    return JSON.parse(String(readIfPresent(offerPath(layout, owner, agentId))));
+  } catch {
+    // There is none, or a power cut took it. The agent's next start writes it again.
+    return undefined;
+  }
+}
+
+/** Which known agent that definition started last time, if it has not been changed since. */
+export function lastRecognition(
+  offer: RememberedOffer | undefined,
+  definition: AgentDefinition,
+): Recognition | undefined {
+  const { recognised } = offer ?? {};
+  return recognised?.commandLine === commandLineHash(definition) ? recognised : undefined;
+}
+
+export function listAgents(
+  { settings, layout, node }: { settings: Settings; layout: Layout; node: string },
+  owner: string,
+): Result<'agent.catalog'> {
+  const agents = [...definitions(settings)].map(([agentId, definition]) => {
+    const { command, skillsVariable, askingMode } = definition;
+    const offer = lastOffer({ host: { layout }, owner, setup: { agentId } });
+    const preset = definition.preset ?? lastRecognition(offer, definition)?.preset;
+    const adapter = preset && ADAPTERS[preset];
+    const modes = availableModes(adapter, offer?.modes, askingMode);
+    return {
+      ...{ agentId, preset, nodes: [node], models: offer?.models ?? [] },
+      installed: findProgram(command, process.env.PATH) !== undefined,
+      modes: approvalModes(modes),
+      planMode: modes.plan !== undefined,
+      skills: adapter?.acceptsSkills === true || skillsVariable !== undefined,
+    };
+  });
+  const notInstalled = PRESET_NAMES.filter(
+    (name) => !agents.some(({ preset, installed }) => preset === name && installed),
+  ).map((agentId) => ({
+    agentId,
+    title: ADAPTERS[agentId].title,
+    install: ADAPTERS[agentId].install,
+  }));
+  return { agents, notInstalled, mcpServers: offeredServers(settings) };
+}

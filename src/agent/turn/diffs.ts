@@ -1,0 +1,67 @@
+// Makes the unified diff of an edit. Agents often leave out what a file held, which is then read from the disk.
+import { resolve } from 'node:path';
+import { structuredPatch } from 'diff';
+import { steadyNow } from '../../system/clock.js';
+import type { FileChange } from '../acp/tool-report.js';
+import type { AgentSession } from '../agent-session.js';
+import { agentSees, readAgentFile } from '../process/agent-files.js';
+
+/** For all the files of one edit. Past this, their lines are shown as removed and added whole. */
+const COMPARE_MS = 20;
+
+function linesOf(text: string, mark: string): string[] {
+  return text
+    ? text
+        .replace(/\n$/, '')
+        .split('\n')
+        .map((line) => mark + line)
+    : [];
+}
+
+function hunksOf(before: string, after: string, timeout: number): string {
+  const patch =
+    timeout > 0 && structuredPatch('', '', before, after, '', '', { context: 3, timeout });
+  const [removed, added] = patch ? [[], []] : [linesOf(before, '-'), linesOf(after, '+')];
+  const hunks = patch
+    ? patch.hunks
+    : [
+        {
+          oldStart: 1,
+          oldLines: removed.length,
+          newStart: 1,
+          newLines: added.length,
+          lines: removed.concat(added),
+        },
+      ];
+  const range = (start: number, length: number): string =>
+    `${length ? start : start - 1},${length}`;
+  return hunks
+    .map(
+      ({ oldStart, oldLines, newStart, newLines, lines }) =>
+        `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join('\n')}\n`,
+    )
+    .join('');
+}
+
+/** `applied` means that the disk may already hold the edit. `hidesOld` is as in `ToolRecord`. */
+export function diffOf(
+  session: AgentSession,
+  changes: FileChange[],
+  applied: boolean,
+  mayRead: (path: string) => boolean,
+): { text: string; hidesOld: boolean } {
+  const { cwd } = session.description;
+  const deadline = steadyNow() + COMPARE_MS;
+  let hidesOld = false;
+  const texts = changes.map(({ path, oldText, newText = '', patch }) => {
+    const name = /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
+    if (patch !== undefined) return `--- ${name}\n+++ ${name}\n${patch.replace(/\n?$/, '\n')}`;
+    const exists = oldText !== undefined || (!applied && agentSees(session, resolve(cwd, path)));
+    const onDisk = exists && oldText === undefined && mayRead(path);
+    const before = onDisk ? readAgentFile(session, resolve(cwd, path)) : oldText;
+    hidesOld ||= exists && before === undefined;
+    const hunks = hunksOf(before ?? '', newText, deadline - steadyNow());
+    return `--- ${exists ? name : '/dev/null'}\n+++ ${name}\n${hunks}`;
+  });
+  return { text: texts.join(''), hidesOld };
+}

@@ -1,0 +1,132 @@
+// Prompts on the disk, from their call until their turn has ended. They can be too large for the journal.
+import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import type { QueuedMessage } from '../../protocol/agent-methods.js';
+import { HoldfastError } from '../../protocol/errors.js';
+import { pack, unpack } from '../../protocol/msgpack.js';
+import type { BlobReference, PromptParams } from '../../protocol/prompt.js';
+import { syncSoon } from '../../store/append-file.js';
+import { resolveBlob } from '../../store/blobs.js';
+import { writeAtomically } from '../../system/files.js';
+import { newId } from '../../system/new-id.js';
+import type { AgentSession } from '../agent-session.js';
+import { headOf } from '../../system/truncate-text.js';
+
+/** Below the largest frame that a keeper takes. A control character is six bytes in JSON. */
+const MAX_ENCODED_BYTES = 30 << 20;
+
+export type PromptBlock =
+  /** Only a text that `isCommand` reaches the agent with a slash at its start. */
+  | { type: 'input_text'; text: string; isCommand?: true }
+  | { type: 'input_file'; name: string; mime_type?: string; text: string }
+  | { type: 'input_image'; name?: string; mime_type: string; data: Uint8Array };
+
+export interface StoredPrompt {
+  file: string;
+  blocks: PromptBlock[];
+}
+
+function sizeOf(block: PromptBlock): number {
+  return Buffer.byteLength('data' in block ? block.data : block.text);
+}
+
+export function textOf(blocks: PromptBlock[]): string {
+  return blocks.flatMap((block) => (block.type === 'input_text' ? block.text : [])).join('\n\n');
+}
+
+export function summaryOf(
+  blocks: PromptBlock[],
+  length: number,
+): Pick<QueuedMessage, 'text' | 'truncated' | 'attachments'> {
+  const whole = textOf(blocks);
+  const attachments = blocks.flatMap((block) =>
+    block.type === 'input_text'
+      ? []
+      : {
+          type: block.type,
+          name: block.name,
+          mime_type: block.mime_type,
+          byteLength: sizeOf(block),
+        },
+  );
+  return {
+    text: headOf(whole, length),
+    truncated: whole.length > length || undefined,
+    attachments: attachments.length > 0 ? attachments : undefined,
+  };
+}
+
+export class PromptFiles {
+  constructor(private readonly session: AgentSession) {}
+
+  get #directory(): string {
+    return `${this.session.directory}/prompts`;
+  }
+
+  store(params: PromptParams): StoredPrompt {
+    return this.#write(this.#resolve(params));
+  }
+
+  storeCommand(text: string): StoredPrompt {
+    return this.#write([{ type: 'input_text', text, isCommand: true }]);
+  }
+
+  #write(blocks: PromptBlock[]): StoredPrompt {
+    const prompt = { file: newId('prompt'), blocks };
+    const encoded = prompt.blocks.map((block) =>
+      'data' in block ? (block.data.length * 4) / 3 : Buffer.byteLength(JSON.stringify(block.text)),
+    );
+    if (encoded.reduce((sum, bytes) => sum + bytes, 0) > MAX_ENCODED_BYTES)
+      throw new HoldfastError(
+        'payload_too_large',
+        'The prompt is over 30 MiB as JSON. Is one of its files not text?',
+      );
+    const path = `${this.#directory}/${prompt.file}`;
+    mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
+    writeAtomically(path, pack(prompt.blocks));
+    syncSoon(path);
+    return prompt;
+  }
+
+  read(file: string): StoredPrompt {
+    // `store` wrote it.
+    return { file, blocks: unpack(readFileSync(`${this.#directory}/${file}`)) as PromptBlock[] };
+  }
+
+  /** Removes those that no turn and no follow-up needs. */
+  removeUnused(): void {
+    const { journal, activeTurnId = '' } = this.session;
+    const users = [journal.table('turns').get(activeTurnId), ...journal.table('queue').values()];
+    const needed = new Set(users.map((each) => each?.promptFile));
+    mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
+    for (const file of readdirSync(this.#directory))
+      if (!needed.has(file)) rmSync(`${this.#directory}/${file}`);
+  }
+
+  #resolve({ text, input = [] }: PromptParams): PromptBlock[] {
+    const { host, owner, stored } = this.session;
+    const bytesOf = (given: Uint8Array | BlobReference): Uint8Array =>
+      resolveBlob(host.layout, owner, given);
+    const limit = host.settings['limits.prompt'];
+    let total = 0;
+    return [...(text ? [{ type: 'input_text', text } as const] : []), ...input].map((given) => {
+      const block: PromptBlock =
+        'data' in given
+          ? { ...given, data: bytesOf(given.data) }
+          : {
+              ...given,
+              text:
+                typeof given.text === 'string'
+                  ? given.text
+                  : Buffer.from(bytesOf(given.text)).toString(),
+            };
+      if (block.type === 'input_image' && stored.offer?.images === false)
+        throw new HoldfastError('unsupported', 'This agent takes no images.');
+      if ((total += sizeOf(block)) <= limit) return block;
+      throw new HoldfastError(
+        'payload_too_large',
+        `The prompt is over ${limit} bytes in all (limits.prompt).`,
+        { limit },
+      );
+    });
+  }
+}

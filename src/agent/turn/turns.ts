@@ -1,0 +1,190 @@
+// A turn's beginning, its cancel and its end, as they are kept in the session's tables.
+import type { Failure } from '../../protocol/agent.js';
+import type { Caller } from '../../protocol/caller.js';
+import { isCutShort } from '../../protocol/stop-reasons.js';
+import type { Operation } from '../../protocol/session.js';
+import { newId } from '../../system/new-id.js';
+import { nowTicks } from '../../system/process-identity.js';
+import { requestText } from '../acp/frames.js';
+import { isBetweenTurns, phaseOf, sendTurn } from './charts.js';
+import { summaryOf, textOf, type StoredPrompt } from './prompts.js';
+import { closeTools } from './tool-calls.js';
+import type { AgentTables, TurnProgress } from '../core/state.js';
+import type { Step } from '../core/step.js';
+
+const TURNS_KEPT = 256;
+const OPERATIONS_KEPT = 64;
+
+/** Of a prompt's text, so that its event fits a message. */
+const EVENT_TEXT_LENGTH = 64 << 10;
+
+/** For so long after a turn's end, text is taken for the rest of its answer. */
+const LATE_MS = 1000;
+
+export function updateProgress(step: Step, changes: TurnProgress): void {
+  step.set({ progress: { ...step.state.progress, ...changes } });
+}
+
+function beginTurn(step: Step, type: 'agent.prompt' | 'agent_began', promptFile = ''): string {
+  const { journal, setup } = step.session;
+  const turnId = newId('turn');
+  const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
+  // An agent may have started a command before it tells of it.
+  const sentTicks = type === 'agent_began' ? step.state.lastPrompt?.endedTicks : undefined;
+  step.set({ admittedAt: step.now, progress: { sentTicks } });
+  step.put('turns', turnId, { after: journal.lastSeq, promptFile });
+  step.prune('turns', TURNS_KEPT);
+  sendTurn(step, { type, turnId, deadline });
+  return turnId;
+}
+
+/** Finds the turn for text that comes now. Returns false if it is no part of the conversation. */
+export function assignTextToTurn(step: Step): boolean {
+  const { lastPrompt, compression, peer } = step.state;
+  if (compression?.sent || peer.replaying) return false;
+  // An agent that marks its own turns may begin one at once, and has no late text to be confused with it.
+  if (
+    step.session.adapter?.marksTurnEnd &&
+    phaseOf(step.state) === 'completed' &&
+    lastPrompt?.turnId
+  )
+    return ensureActiveTurn(step);
+  if (!isBetweenTurns(step.state) || !lastPrompt || step.now - lastPrompt.endedAt >= LATE_MS)
+    return ensureActiveTurn(step);
+  // The rest of a compression's summary.
+  if (!lastPrompt.turnId) return false;
+  step.turnId = lastPrompt.turnId;
+  step.set({ lastPrompt: { ...lastPrompt, endedAt: step.now } });
+  return true;
+}
+
+/** After `placeText` and its events. Makes a turn that has ended reach to them. */
+export function extendTurn(step: Step): void {
+  const { turnId = '' } = step;
+  const record = step.table('turns').get(turnId);
+  const through = step.session.journal.lastSeq + step.events.length;
+  if (record?.ending) step.put('turns', turnId, { ...record, through });
+}
+
+/** The same for a tool call or a question. Between turns, that begins a turn of the agent's own. */
+export function ensureActiveTurn(step: Step): boolean {
+  const { compression, peer, runtime, lastPrompt } = step.state;
+  if (compression?.sent || peer.replaying) return false;
+  if (!isBetweenTurns(step.state)) return true;
+  // What was on its way at a cancel must not start the work again.
+  const cancelled =
+    phaseOf(step.state) === 'cancelled' && step.now - (lastPrompt?.endedAt ?? 0) < LATE_MS;
+  if (runtime.value !== 'ready' || cancelled) return false;
+  beginTurn(step, 'agent_began');
+  return true;
+}
+
+/** The agent has stopped. Returns true if it is given a denial's message, with which the turn goes on. */
+export function sendDenialMessage(step: Step): boolean {
+  const { message } = step.state.progress ?? {};
+  if (!message || phaseOf(step.state) === 'cancelling') return false;
+  updateProgress(step, {
+    message: undefined,
+    interruption: undefined,
+    stopReason: undefined,
+    error: undefined,
+  });
+  closeTools(step, true);
+  requestText(step, 'prompt', message);
+  sendTurn(step, { type: 'prompt_sent' });
+  return true;
+}
+
+/** The agent has done with the turn, for the reason that it gives. */
+export function endTurn(step: Step, given = 'end_turn'): void {
+  if (sendDenialMessage(step)) return;
+  const { stopReason = given, denied, ranCommands, error } = step.state.progress ?? {};
+  if (error !== undefined && phaseOf(step.state) !== 'cancelling') {
+    const message = `The agent failed: ${error}`;
+    return void sendTurn(step, { type: 'broke', failure: { code: 'agent_error', message } });
+  }
+  sendTurn(step, {
+    type: 'answered',
+    stopReason: stopReason === 'cancelled' && denied ? 'denied' : stopReason,
+    ranCommands,
+  });
+}
+
+/** Returns the turn's id. The chart must be at rest, or in a turn that the agent began. */
+export function admitPrompt(
+  step: Step,
+  { file, blocks }: StoredPrompt,
+  caller: Caller,
+  messageId?: string,
+): string {
+  const { sentTicks, ranCommands, message } = step.state.progress ?? {};
+  const supersedes = sendTurn(step, { type: 'superseded' });
+  const turnId = beginTurn(step, 'agent.prompt', file);
+  if (supersedes) updateProgress(step, { sentTicks, ranCommands, message });
+  const itemId = step.newItem();
+  const { text: prompt, ...summary } = summaryOf(blocks, EVENT_TEXT_LENGTH);
+  if (summary.truncated) step.session.items.write(`${itemId}.input`, textOf(blocks));
+  step.emit({ type: 'accepted', data: { itemId, prompt, ...summary, messageId, caller } });
+  return turnId;
+}
+
+/** Does nothing unless that turn is under way. */
+export function cancelTurn(step: Step, turnId: string, failure?: Failure): void {
+  const deadline = step.now + step.session.host.settings['agent.cancelGrace'];
+  sendTurn(step, { type: 'agent.cancel', turnId, deadline, failure });
+}
+
+export function beginOperation(
+  step: Step,
+  type: Operation['type'],
+  about: Pick<AgentTables['operations'], 'turnId' | 'serverId' | 'taskId'> = {},
+): string {
+  const { turnId } = about;
+  const operationId = newId('op');
+  const over =
+    turnId !== undefined &&
+    (turnId !== step.state.turn.context.turnId || isBetweenTurns(step.state));
+  step.put('operations', operationId, {
+    operationId,
+    type,
+    status: over ? 'completed' : 'running',
+    ...about,
+  });
+  step.prune(
+    'operations',
+    OPERATIONS_KEPT,
+    (each) =>
+      ![step.state.compression, step.state.extensions.context].some(
+        (kept) => kept?.operationId === each.operationId,
+      ),
+  );
+  return operationId;
+}
+
+/** The turn's last event has just been announced. */
+export function recordEnding(step: Step): void {
+  const { turnId = '' } = step.state.turn.context;
+  const [record, phase] = [step.table('turns').get(turnId), phaseOf(step.state)];
+  // One more, since the session's `running` may be stored ahead of this step's events.
+  const through = step.session.journal.lastSeq + step.events.length + 1;
+  if (record)
+    step.put('turns', turnId, {
+      ...record,
+      through,
+      ending: { phase, ...step.events.at(-1)?.data },
+    });
+  for (const each of [...step.table('operations').values()]) {
+    if (each.status === 'running' && each.turnId === turnId)
+      step.put('operations', each.operationId, { ...each, status: 'completed' });
+  }
+  for (const [id, message] of [...step.table('queue')]) if (message.turnId) step.put('queue', id);
+  step.prune('grants', 0);
+  const { stopReason } = step.table('turns').get(turnId)?.ending ?? {};
+  const wentWell = phase === 'completed' && !step.state.progress?.denied && !isCutShort(stopReason);
+  const queuePaused = step.table('queue').size > 0 && (step.state.queuePaused || !wentWell);
+  step.set({
+    queuePaused,
+    waitingSince: step.now,
+    lastPrompt: { endedAt: step.now, endedTicks: nowTicks(), turnId },
+  });
+}

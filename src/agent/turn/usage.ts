@@ -1,0 +1,104 @@
+// Counts tokens and cost for each turn and for the session, and follows how full the model's context is.
+import type { Usage } from '../../protocol/agent-conversation.js';
+import { toDate } from '../../system/clock.js';
+import { tokens } from '../acp/messages.js';
+import { isBetweenTurns } from './charts.js';
+import type { Step } from '../core/step.js';
+import { updateProgress } from './turns.js';
+
+const TOKEN_FIELDS = tokens.keyof().options;
+
+/** Costs are decimal fractions, whose sums and differences would otherwise show rounding errors. */
+function rounded(amount: number): number {
+  return Number(amount.toFixed(8));
+}
+
+function sum(before: Usage = {}, more: Usage): Usage {
+  const all = { ...before };
+  for (const field of TOKEN_FIELDS)
+    if (more[field] !== undefined) all[field] = (all[field] ?? 0) + more[field];
+  if (more.cost) {
+    const earlier = before.cost?.currency === more.cost.currency ? before.cost.amount : 0;
+    all.cost = { ...more.cost, amount: rounded(earlier + more.cost.amount) };
+  }
+  return all;
+}
+
+export function addUsage(step: Step, given: Usage): void {
+  const { inputTokens, outputTokens, totalTokens, cost } = given;
+  if (!inputTokens && !outputTokens && !totalTokens && !cost?.amount) return;
+  const hasTokens = (inputTokens ?? outputTokens) !== undefined;
+  const more = hasTokens
+    ? { ...given, totalTokens: totalTokens ?? (inputTokens ?? 0) + (outputTokens ?? 0) }
+    : given;
+  step.set({ usage: sum(step.state.usage, more) });
+  if (!isBetweenTurns(step.state))
+    updateProgress(step, { usage: sum(step.state.progress?.usage, more) });
+}
+
+/** A running total that has gone down has begun again. */
+function growth(now: number, before = 0): number {
+  return now >= before ? now - before : now;
+}
+
+/** `result` is the agent's answer to a prompt. */
+export function recordTurnTokens(step: Step, result: unknown): void {
+  const { adapter } = step.session;
+  const given = tokens.safeParse(
+    adapter?.readUsage ? adapter.readUsage(result) : Object(result).usage,
+  ).data;
+  if (!given) return;
+  if ((adapter?.usageScope?.tokens ?? 'turn') === 'turn') return addUsage(step, given);
+  const { totals } = step.state;
+  const grown: Usage = {};
+  for (const field of TOKEN_FIELDS)
+    if (given[field] !== undefined) grown[field] = growth(given[field], totals?.[field]);
+  step.set({ totals: { ...given, cost: totals?.cost } });
+  addUsage(step, grown);
+}
+
+/** ACP's cost is a running total. */
+export function recordCost(step: Step, cost: NonNullable<Usage['cost']>): void {
+  const { totals } = step.state;
+  if (cost.amount === 0 || cost.amount === totals?.cost?.amount) return;
+  step.set({ totals: { ...totals, cost } });
+  addUsage(step, { cost: { ...cost, amount: growth(cost.amount, totals?.cost?.amount) } });
+}
+
+/** A process has opened its session. Forgets the running totals that begin again with that. */
+export function resetTotals(step: Step, resumed: boolean): void {
+  const { totals } = step.state;
+  if (!totals) return;
+  const { usageScope: counts } = step.session.adapter ?? {};
+  const { cost, ...counted } = totals;
+  step.set({
+    totals: {
+      ...(resumed && counts?.tokens === 'session' && counted),
+      ...(resumed && counts?.cost !== 'process' && { cost }),
+    },
+  });
+}
+
+export function recordContextSize(
+  step: Step,
+  inputTokens: number | undefined,
+  size: number | undefined,
+): void {
+  const { peer, modelContext: last } = step.state;
+  // After a cancel, one agent reports that nothing is used.
+  if (!inputTokens || !size) return;
+  if (
+    inputTokens === last?.inputTokens &&
+    size === last.contextWindowSize &&
+    peer.model === last.modelId
+  )
+    return;
+  const modelContext = {
+    modelId: peer.model,
+    inputTokens,
+    contextWindowSize: size,
+    observedAt: toDate(step.now),
+  };
+  step.set({ modelContext });
+  step.emit({ type: 'context_changed', data: { modelContext } });
+}

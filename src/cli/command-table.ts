@@ -1,0 +1,155 @@
+// The table of the CLI's commands, in the order of its help. Each loads the heavy parts itself.
+import type { CliCommand } from './commands/shared/command.js';
+import { agentActions } from './commands/agent/actions.js';
+import { agentAnswer, agentApprove, agentDeny } from './commands/agent/answer.js';
+import { agentAttach } from './commands/agent/attach.js';
+import { agentCancel } from './commands/agent/cancel.js';
+import { agentCatalog } from './commands/agent/catalog.js';
+import { agentExport } from './commands/agent/export.js';
+import { agentLogin } from './commands/agent/login.js';
+import { agentOutput } from './commands/agent/output.js';
+import { agentPrompt } from './commands/agent/prompt.js';
+import { agentQueue } from './commands/agent/queue.js';
+import { agentRun } from './commands/agent/run.js';
+import { agentSet } from './commands/agent/set.js';
+import { agentCommand, agentCommands } from './commands/agent/slash-commands.js';
+import { agentExtensions, agentMcp, agentSkills } from './commands/agent/tooling.js';
+import { agentTrust } from './commands/agent/trust.js';
+import { attach } from './commands/attach.js';
+import { call } from './commands/call.js';
+import { close } from './commands/close.js';
+import { doctor } from './commands/doctor.js';
+import { down } from './commands/down.js';
+import { events } from './commands/events.js';
+import { exec } from './commands/exec.js';
+import {
+  extensionLs,
+  extensionPublish,
+  extensionRm,
+  extensionSettings,
+} from './commands/extension.js';
+import { gateway } from './commands/gateway.js';
+import { inspect } from './commands/inspect.js';
+import { lease } from './commands/lease.js';
+import { logs } from './commands/logs.js';
+import { ls } from './commands/ls.js';
+import { mcp } from './commands/mcp.js';
+import { monitor } from './commands/monitor.js';
+import { nats } from './commands/nats.js';
+import { nodeDrain, nodeForget, nodeLs, nodeResume } from './commands/node.js';
+import { open } from './commands/open.js';
+import { record } from './commands/record.js';
+import { rm } from './commands/rm.js';
+import { run } from './commands/run.js';
+import { screen } from './commands/screen.js';
+import { search } from './commands/search.js';
+import { send } from './commands/send.js';
+import { signal } from './commands/signal.js';
+import { start } from './commands/start.js';
+import { status } from './commands/status.js';
+import { supervisor } from './commands/supervisor.js';
+import { taskCancel, taskLs, taskOutput } from './commands/task.js';
+import { token } from './commands/token.js';
+import { up } from './commands/up.js';
+import { wait } from './commands/wait.js';
+import { workspaceCat, workspaceFiles, workspaceUpload } from './commands/workspace-files.js';
+import {
+  workspaceAdd,
+  workspaceCreate,
+  workspaceLs,
+  workspaceRepair,
+  workspaceRm,
+} from './commands/workspace.js';
+import {
+  worktreeCleanup,
+  worktreeDiff,
+  worktreeLs,
+  worktreePath,
+  worktreeTrust,
+} from './commands/worktree.js';
+
+export const COMMANDS: CliCommand[] = [
+  run,
+  start,
+  ls,
+  attach,
+  exec,
+  logs,
+  screen,
+  search,
+  record,
+  send,
+  wait,
+  monitor,
+  inspect,
+  lease,
+  signal,
+  close,
+  rm,
+  events,
+  agentRun,
+  agentPrompt,
+  agentAttach,
+  agentActions,
+  agentApprove,
+  agentDeny,
+  agentAnswer,
+  agentCancel,
+  agentQueue,
+  agentSet,
+  agentCommands,
+  agentCommand,
+  agentLogin,
+  agentTrust,
+  agentExport,
+  agentOutput,
+  agentSkills,
+  agentMcp,
+  agentExtensions,
+  agentCatalog,
+  taskLs,
+  taskOutput,
+  taskCancel,
+  workspaceAdd,
+  workspaceCreate,
+  workspaceLs,
+  workspaceFiles,
+  workspaceCat,
+  workspaceUpload,
+  workspaceRm,
+  workspaceRepair,
+  worktreeLs,
+  worktreePath,
+  worktreeDiff,
+  worktreeCleanup,
+  worktreeTrust,
+  extensionPublish,
+  extensionLs,
+  extensionSettings,
+  extensionRm,
+  call,
+  mcp,
+  nodeLs,
+  nodeDrain,
+  nodeResume,
+  nodeForget,
+  open,
+  token,
+  nats,
+  up,
+  down,
+  status,
+  doctor,
+  supervisor,
+  gateway,
+];
+
+/** A usage that begins with one of these words is a command within that one. */
+export const GROUPS = {
+  agent: 'run coding agents, and answer their approvals and questions',
+  task: 'see and end what an agent has started',
+  workspace: 'name directories, and list, read and upload their files',
+  worktree: "review and remove agents' git worktrees",
+  extension: 'publish and configure packages of skills and MCP servers',
+  node: 'list, drain and forget the nodes of a fleet',
+};

@@ -1,0 +1,73 @@
+// This command as a visitor of a session: what it changes there is put back when it leaves or dies.
+import { randomUUID } from 'node:crypto';
+import type { SessionParams, TerminalHandle } from '../../client/session-handle.js';
+import { codeOf } from '../../protocol/errors.js';
+import { identify, type ProcessIdentity } from '../../system/process-identity.js';
+import { waitAtMost } from '../../system/timers.js';
+
+const TTL_MS = 10_000;
+const RENEW_MS = 3000;
+
+/** How long a command that is ending waits for its leave to be acknowledged. */
+const LEAVE_MS = 1000;
+
+type Changes = Pick<SessionParams<'terminal.visit'>, 'rows' | 'cols' | 'sshAgent' | 'shownIn'>;
+
+/** The protocol takes no start time from before the boot, which a Mac whose clock was set back gives. */
+function ownProcess(): ProcessIdentity | undefined {
+  const identity = identify(process.pid);
+  return (identity.startTicks ?? 0) >= 0 ? identity : undefined;
+}
+
+export class VisitHandle {
+  readonly #identity = { visitorId: randomUUID(), process: ownProcess(), ttlMs: TTL_MS };
+  #changes: Changes = {};
+  #timer?: NodeJS.Timeout;
+  #renewing = false;
+  readonly #leaving = new AbortController();
+
+  constructor(private readonly session: TerminalHandle) {}
+
+  /** Joins, or joins again as the latest visitor, with these changes on top of its earlier ones. */
+  async join(changes: Changes): Promise<void> {
+    const joined = { ...this.#changes, ...changes };
+    await this.#send('join', joined);
+    this.#changes = joined;
+    this.#timer ??= setInterval(() => void this.#renew(), RENEW_MS).unref();
+  }
+
+  async leave(): Promise<void> {
+    this.#leaving.abort();
+    if (!this.#timer) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    const { visitorId } = this.#identity;
+    // A visit also ends by itself.
+    const left = this.session
+      .call('terminal.visit', { action: 'leave', visitorId })
+      .catch(() => {});
+    await waitAtMost(LEAVE_MS, left);
+  }
+
+  async #renew(): Promise<void> {
+    if (this.#renewing) return;
+    this.#renewing = true;
+    // The next renewal joins again, if it has to.
+    await this.#send('renew', this.#changes).catch(() => {});
+    this.#renewing = false;
+  }
+
+  async #send(action: 'join' | 'renew', changes: Changes): Promise<void> {
+    const { signal } = this.#leaving;
+    try {
+      await this.session.call(
+        'terminal.visit',
+        { action, ...this.#identity, ...changes },
+        { signal },
+      );
+    } catch (error) {
+      // A token that may only watch changes nothing that would have to be put back.
+      if (codeOf(error) !== 'forbidden' && !signal.aborted) throw error;
+    }
+  }
+}

@@ -1,0 +1,55 @@
+// Tells of what needs a person while they look elsewhere: in the tab's title, and by notifications.
+import { useEffect, useRef } from 'react';
+import { useObservable } from '../state/observable.js';
+import { showError } from '../state/errors.js';
+import { headlineOf, nameOf, type Need } from '../state/needs.js';
+import { go, HOME } from '../state/route.js';
+import { notifying, onLogout } from '../state/storage.js';
+import { useApp } from '../state/hooks.js';
+
+const NOTIFICATIONS_KEPT = 100;
+
+/** They name sessions, so a logout takes them off the desktop. */
+const shown: Notification[] = [];
+onLogout(() => shown.splice(0).forEach((each) => each.close()));
+
+export async function toggleNotifications(): Promise<void> {
+  if (notifying.get()) return notifying.set('');
+  const permission = 'Notification' in window && (await Notification.requestPermission());
+  if (permission === 'granted') notifying.set('on');
+  else
+    showError(
+      'The browser refuses notifications. Allow them in its settings for this site, which must be on https or localhost.',
+    );
+}
+
+function notify([first, ...more]: Need[]): void {
+  if (!first || !notifying.get() || document.hasFocus()) return;
+  const body = more.length > 0 ? `And ${more.length} more.` : undefined;
+  try {
+    // The tag keeps several tabs from each telling of it.
+    const notification = new Notification(headlineOf(first), { body, tag: first.key });
+    if (shown.push(notification) > NOTIFICATIONS_KEPT) shown.shift()?.close();
+    notification.onclick = () => {
+      focus();
+      go(HOME);
+    };
+  } catch {
+    // A phone's browser shows only those of a service worker.
+  }
+}
+
+export function useAlerts(needs: Need[], sessionId: string | undefined): void {
+  const { loaded, sessions } = useObservable(useApp().overview.listing);
+  const title = [sessions.get(sessionId ?? '')?.title, 'Holdfast'].filter(Boolean).join(' · ');
+  const known = useRef<Set<string>>(undefined);
+  useEffect(() => {
+    document.title = needs.length > 0 ? `(${needs.length}) ${title}` : title;
+    return () => void (document.title = 'Holdfast');
+  }, [needs.length, title]);
+  useEffect(() => {
+    if (!loaded) return;
+    notify(needs.filter((need) => known.current?.has(nameOf(need)) === false));
+    known.current = new Set(needs.map(nameOf));
+  }, [needs, loaded]);
+}
