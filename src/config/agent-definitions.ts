@@ -1,12 +1,12 @@
-// The value of the setting `agents`.
-import { isPlainObject } from '../protocol/codec.js';
-import { quote } from '../protocol/errors.js';
-import { mapOf, pairs, path, type ValueKind } from './values.js';
+// The `agents` setting: agent definitions and the built-in presets.
+import * as z from 'zod/mini';
+import { processText, program, readDefinition, type Problems } from './definitions.js';
+import { mapOf, pairs, type Schema, type ValueKind } from './values.js';
 
 export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'copilot', 'qwen', 'opencode'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
 
-/** The name by which each is on the PATH. */
+/** Each preset's program name on the PATH. */
 export const PRESET_PROGRAMS: Record<PresetName, string> = {
   claude: 'claude-agent-acp',
   codex: 'codex-acp',
@@ -18,67 +18,59 @@ export const PRESET_PROGRAMS: Record<PresetName, string> = {
 
 export interface AgentDefinition {
   command: string;
-  /** By default the preset's. */
+  /** Defaults to the preset's arguments. */
   args?: string[];
   env: Record<string, string>;
   preset?: PresetName;
-  /** The variable in which it takes a directory of skills. */
+  /** The environment variable that tells the agent where its skills directory is. */
   skillsVariable?: string;
-  /** The id of the mode in which it asks before it acts. */
+  /** The id of the mode in which the agent asks for permission before it acts. */
   askingMode?: string;
-  /** The id of the method by which it is logged in at each start. */
+  /** The id of the authentication method to use at each start. */
   authMethod?: string;
 }
 
-export function isText(given: unknown): given is string {
-  return typeof given === 'string' && !given.includes('\0');
+function agentSchema(directory: string): Schema<AgentDefinition> {
+  const fields = z.strictObject({
+    command: z.nullish(program(directory)),
+    args: z.optional(z.array(processText())),
+    env: z.prefault(pairs.schema(directory), {}),
+    preset: z.optional(z.enum(PRESET_NAMES)),
+    skillsVariable: z.optional(z.string().check(z.regex(/^\w+$/))),
+    askingMode: z.optional(processText()),
+    authMethod: z.optional(processText()),
+  });
+  return z
+    .pipe(
+      fields,
+      z.transform((agent) => ({
+        ...agent,
+        command: agent.command ?? (agent.preset ? PRESET_PROGRAMS[agent.preset] : ''),
+      })),
+    )
+    .check(z.refine(({ command }) => command !== ''));
 }
 
-/** A name is left for the PATH, and a path is made absolute. */
-export function programIn(given: unknown, directory: string): string | undefined {
-  if (!isText(given) || given === '') return undefined;
-  return given.includes('/') ? path.read(given, directory) : given;
-}
+const PROBLEMS: Problems = {
+  notAMap: 'must be a map with command or preset',
+  fields: {
+    command: "has a command that is not a program's name or path",
+    args: 'has args that are not a list, such as [--acp]',
+    env: `has an env that is not ${pairs.expected}`,
+    preset: `has a preset that is not one of ${PRESET_NAMES.join(', ')}`,
+    skillsVariable: "has a skillsVariable that is not an environment variable's name",
+    askingMode: "has an askingMode that is not a mode's id",
+    authMethod: "has an authMethod that is not a method's id",
+  },
+  incomplete: 'needs a command, or a preset',
+};
 
-/** Gives what is wrong with it, if anything is. */
+/** Returns the definition, or a description of its problem. */
 export function readAgent(given: unknown, directory: string): AgentDefinition | string {
-  if (!isPlainObject(given)) return 'must be a map with command or preset';
-  const {
-    command: named,
-    args,
-    env: variables = {},
-    preset: presetName,
-    skillsVariable,
-    askingMode,
-    authMethod,
-    ...others
-  } = given;
-  const [unknown] = Object.keys(others);
-  if (unknown !== undefined)
-    return `has ${quote(unknown)}, which is not command, args, env, preset, skillsVariable, askingMode or authMethod`;
-  const preset = PRESET_NAMES.find((each) => each === presetName);
-  if (preset !== presetName) return `has a preset that is not one of ${PRESET_NAMES.join(', ')}`;
-  const command = programIn(named ?? (preset && PRESET_PROGRAMS[preset]), directory);
-  if (!command) return 'needs a command, or a preset';
-  const env = pairs.read(variables, directory);
-  if (!env) return `has an env that is not ${pairs.expected}`;
-  if (skillsVariable !== undefined && !(isText(skillsVariable) && /^\w+$/.test(skillsVariable)))
-    return "has a skillsVariable that is not a variable's name";
-  if (askingMode !== undefined && !isText(askingMode))
-    return "has an askingMode that is not a mode's id";
-  if (authMethod !== undefined && !isText(authMethod))
-    return "has an authMethod that is not a method's id";
-  const definition = { command, env, preset, skillsVariable, askingMode, authMethod };
-  if (args === undefined) return definition;
-  return Array.isArray(args) && args.every(isText)
-    ? { ...definition, args }
-    : 'has args that are not a list, such as [--acp]';
+  return readDefinition(agentSchema(directory), given, PROBLEMS);
 }
 
 export const agentDefinitions: ValueKind<Record<string, AgentDefinition>> = mapOf(
   `command, and any of args (a list), env (a map), skillsVariable, askingMode, authMethod and preset (${PRESET_NAMES.join(', ')})`,
-  (given, directory) => {
-    const read = readAgent(given, directory);
-    return typeof read === 'string' ? undefined : read;
-  },
+  agentSchema,
 );

@@ -1,4 +1,4 @@
-// The gateway's certificate and key, checked so that an error names the setting at fault.
+// Loads the gateway's TLS certificate and key. Errors name the setting at fault.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
@@ -8,14 +8,14 @@ import { SettingsError, type Settings } from './settings.js';
 export interface Certificate {
   cert: Buffer;
   key: Buffer;
-  /** Whether it is valid for a host name or an address. */
+  /** Whether the certificate is valid for a host name or an IP address. */
   covers(host: string): boolean;
 }
 
-function read<T>(
+function readPem<T>(
   setting: string,
   path: string,
-  what: string,
+  expected: string,
   parse: (pem: Buffer) => T,
 ): [Buffer, T] {
   let pem: Buffer;
@@ -27,7 +27,7 @@ function read<T>(
   try {
     return [pem, parse(pem)];
   } catch {
-    throw new SettingsError(`${setting} is ${path}, which is not ${what} in PEM`);
+    throw new SettingsError(`${setting} is ${path}, which is not ${expected} in PEM`);
   }
 }
 
@@ -36,13 +36,13 @@ export function gatewayCertificate(settings: Settings): Certificate | undefined 
   if (!certPath && !keyPath) return undefined;
   if (!certPath || !keyPath)
     throw new SettingsError('TLS needs both gateway.cert and gateway.key.');
-  const [cert, parsed] = read(
+  const [cert, parsed] = readPem(
     'gateway.cert',
     certPath,
     'a certificate',
     (pem) => new X509Certificate(pem),
   );
-  const [key, privateKey] = read('gateway.key', keyPath, 'an unencrypted key', createPrivateKey);
+  const [key, privateKey] = readPem('gateway.key', keyPath, 'an unencrypted key', createPrivateKey);
   if (!parsed.checkPrivateKey(privateKey))
     throw new SettingsError(`gateway.key is ${keyPath}, which is not the key of ${certPath}`);
   const covers = (host: string): boolean =>

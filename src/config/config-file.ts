@@ -1,4 +1,4 @@
-// Reads the YAML config file. Every error names the file, the line and the key.
+// Parses the YAML config file. Errors name the file, the line and the key.
 import { dirname } from 'node:path';
 import { isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLMap } from 'yaml';
 import { messageOf, quote } from '../protocol/errors.js';
@@ -9,30 +9,30 @@ import { readSetting, SETTING_KEYS, SettingsError, type SettingKey } from './set
 
 export type PartialSettings = Partial<Record<SettingKey, unknown>>;
 
-/** The settings whose entries are read one at a time, so that an error names the entry and its line. */
+/**
+ * Settings whose entries are validated one by one, so that an error names the entry and its line.
+ */
 const DEFINITIONS = [
   ['agents', readAgent],
   ['mcpServers', readMcpServer],
 ] as const;
 
-/** Windows tools save UTF-16, with a mark that says so. */
 function decode(bytes: Buffer, path: string): string {
-  const mark = bytes.toString('hex', 0, 2);
-  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
-  const line = text.split('\n').findIndex((each) => /^[^#]*[\uFFFD\0]/.test(each)) + 1;
-  if (line > 0)
-    throw new SettingsError(`${path}:${line}: this is not UTF-8. Save the file as that`);
-  return text;
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    // The decoder's error has no position or other detail to pass on.
+    throw new SettingsError(`${path}: the config file is not UTF-8 text. Save it as UTF-8.`);
+  }
 }
 
 function suggestion(key: string): string {
-  const plain = (text: string): string => text.toLowerCase().replace(/[^a-z.]/g, '');
-  const last = (text: string): string | undefined => plain(text).split('.').at(-1);
-  const like =
-    SETTING_KEYS.find((known) => plain(known) === plain(key)) ??
-    SETTING_KEYS.find((known) => last(known) === last(key));
-  if (like) return `Did you mean ${like}?`;
+  const normalize = (text: string): string => text.toLowerCase().replace(/[^a-z.]/g, '');
+  const lastSegment = (text: string): string | undefined => normalize(text).split('.').at(-1);
+  const similar =
+    SETTING_KEYS.find((known) => normalize(known) === normalize(key)) ??
+    SETTING_KEYS.find((known) => lastSegment(known) === lastSegment(key));
+  if (similar) return `Did you mean ${similar}?`;
   const section = key.slice(0, key.indexOf('.') + 1);
   const siblings = SETTING_KEYS.filter((known) => known.startsWith(section));
   const names = siblings.map((known) => known.slice(section.length).split('.')[0]);
@@ -40,66 +40,68 @@ function suggestion(key: string): string {
 }
 
 export function parseConfigFile(bytes: Buffer, path: string): PartialSettings {
+  // YAML counts a lone CR as a line break, but the library does not.
+  const text = decode(bytes, path).replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
-  // Every scalar stays text, so that a node named 007 or a label of 1.10 is not made a number.
+  // The failsafe schema keeps scalars as text, so a node named 007 or a label 1.10 stays intact.
   const options = { lineCounter, prettyErrors: false, schema: 'failsafe', uniqueKeys: false };
-  // The library's own warnings quote the file, which may hold a secret.
-  const document = parseDocument(decode(bytes, path), { ...options, logLevel: 'error' });
-  const at = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;
+  // The library's warnings are silenced because they quote the file, which may contain a secret.
+  const document = parseDocument(text, { ...options, logLevel: 'error' });
+  const locate = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;
   const [error] = document.errors;
-  if (error) throw new SettingsError(`${at(error.pos[0])}: not valid YAML: ${error.message}`);
+  if (error) throw new SettingsError(`${locate(error.pos[0])}: not valid YAML: ${error.message}`);
 
   const given: PartialSettings = {};
   const isEmpty = (node: unknown): boolean =>
     !isNode(node) ||
     (isScalar(node) && node.type === 'PLAIN' && /^(?:|~|null)$/.test(node.source ?? ''));
-  const valueOf = (node: unknown, where: string): unknown => {
+  const valueOf = (node: unknown, source: string): unknown => {
     try {
       const value: unknown = isNode(node) ? node.toJS(document) : node;
-      // This throws if an alias has made the value hold itself.
+      // This throws if a YAML alias has made the value circular.
       JSON.stringify(value);
       return value;
     } catch (cause) {
-      throw new SettingsError(`${where}: ${messageOf(cause).split('\n', 1)[0]}`);
+      throw new SettingsError(`${source}: ${messageOf(cause).split('\n', 1)[0]}`);
     }
   };
   const readMap = (map: YAMLMap, prefix: string): void => {
     for (const { key: keyNode, value } of map.items) {
       const name = prefix + String(keyNode);
-      const line = at(isNode(keyNode) ? keyNode.range?.[0] : 0);
+      const line = locate(isNode(keyNode) ? keyNode.range?.[0] : 0);
       const [section, read] = DEFINITIONS.find(([each]) => each === name.split('.')[0]) ?? [];
       if (name === section && isMap(value)) {
         readMap(value, `${section}.`);
         continue;
       }
       if (section && read && name !== section) {
-        const [id, where] = [name.slice(section.length + 1), `${line}: ${name}`];
+        const [id, source] = [name.slice(section.length + 1), `${line}: ${name}`];
         if (Object.hasOwn(given[section] ?? {}, id))
-          throw new SettingsError(`${where} is set twice`);
+          throw new SettingsError(`${source} is set twice`);
         if (!NAME_PATTERN.test(id))
-          throw new SettingsError(`${where}: its id must be ${NAME_RULE}`);
-        const definition = read(valueOf(value, where), dirname(path));
-        if (typeof definition === 'string') throw new SettingsError(`${where} ${definition}`);
+          throw new SettingsError(`${source}: its id must be ${NAME_RULE}`);
+        const definition = read(valueOf(value, source), dirname(path));
+        if (typeof definition === 'string') throw new SettingsError(`${source} ${definition}`);
         given[section] = { ...Object(given[section]), [id]: definition };
         continue;
       }
       const key = SETTING_KEYS.find((known) => known === name);
       const isSection = SETTING_KEYS.some((known) => known.startsWith(`${name}.`));
-      const where = `${line}: ${name}`;
+      const source = `${line}: ${name}`;
       if (!key && !isSection) {
         throw new SettingsError(`${line}: ${quote(name)} is not a setting. ${suggestion(name)}`);
       }
       if (isEmpty(value)) continue;
-      if (key && key in given) throw new SettingsError(`${where} is set twice`);
-      if (key) given[key] = readSetting(key, valueOf(value, where), where, dirname(path));
+      if (key && key in given) throw new SettingsError(`${source} is set twice`);
+      if (key) given[key] = readSetting(key, valueOf(value, source), source, dirname(path));
       else if (isMap(value)) readMap(value, `${name}.`);
-      else throw new SettingsError(`${where} must hold settings. ${suggestion(`${name}.`)}`);
+      else throw new SettingsError(`${source} must hold settings. ${suggestion(`${name}.`)}`);
     }
   };
   const { contents } = document;
   if (isMap(contents)) readMap(contents, '');
   else if (!isEmpty(contents)) {
-    throw new SettingsError(`${at(contents?.range[0])}: expected settings, as "key: value"`);
+    throw new SettingsError(`${locate(contents?.range[0])}: expected settings, as "key: value"`);
   }
   return given;
 }

@@ -1,23 +1,26 @@
-// Tells a client inside a session which installation runs that session. It holds no secret.
+// `HOLDFAST_INSTALLATION`, which tells a client that runs inside a session which installation owns
+// that session. It contains no secrets.
 import { withoutCredentials } from '../protocol/address.js';
 import type { PartialSettings } from './config-file.js';
 import { SettingsError } from './settings.js';
 
 export const INSTALLATION_VARIABLE = 'HOLDFAST_INSTALLATION';
 
-/** Sessions outlive upgrades, so these fields only ever grow. */
+/** Sessions outlive upgrades, so fields may be added but never renamed or removed. */
 export interface Installation {
   home: string;
-  /** The id of `home`, which tells a session's processes from those of its namesake in a copy. */
+  /**
+   * The inode id of `home`. It distinguishes a session's processes from those of a copied state.
+   */
   directory?: string;
   owner: string;
   config?: string;
-  /** The NATS server's address, without credentials, and the authority behind its certificate. */
+  /** The NATS server's address, without credentials, and the path of its CA certificate. */
   nats?: string;
   ca?: string;
-  /** `up` runs it, so its state directory says where the server is now. */
+  /** True if `up` runs the server. The state directory then has the server's current address. */
   local?: boolean;
-  /** The session's `HOME` and `XDG_STATE_HOME`. Whoever changes one means another installation. */
+  /** The session's `HOME` and `XDG_STATE_HOME`. Changing either selects another installation. */
   roots?: string;
 }
 
@@ -32,7 +35,7 @@ export function enclosingInstallation(): Installation | undefined {
   try {
     parsed = JSON.parse(text);
   } catch {
-    // It is refused below.
+    // Invalid JSON is reported below, like a missing field.
   }
   const { home, owner, ...rest } = parsed ?? {};
   if (rest.roots !== undefined && rest.roots !== homeRootsOf(process.env)) return undefined;
@@ -40,7 +43,10 @@ export function enclosingInstallation(): Installation | undefined {
   throw new SettingsError(`${INSTALLATION_VARIABLE} is not as Holdfast set it. Unset it.`);
 }
 
-/** Has the config file's settings lead to the installation. Its address may have the credentials. */
+/**
+ * Points the config file's settings at the installation. The file's `nats.url` is kept if it names
+ * the same server, because it may carry the credentials.
+ */
 export function applyInstallation(settings: PartialSettings, installation: Installation): void {
   const { home, owner, nats, ca, local } = installation;
   const configured = settings['nats.url'];

@@ -1,5 +1,5 @@
-// Gathers the settings: flags first, then `HOLDFAST_*` variables, then the installation whose session
-// this runs in, then the file, then the defaults.
+// Loads the settings. In order of precedence: flags, `HOLDFAST_*` environment variables, the
+// installation that owns the enclosing session, the config file, and the defaults.
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
@@ -20,15 +20,15 @@ import {
 
 interface SettingSources {
   config?: string;
-  /** Each with the name under which it was given. */
+  /** `name` is the flag as the user typed it, for error messages. */
   flags?: Partial<Record<SettingKey, { name: string; value: unknown }>>;
 }
 
-/** Carries all the settings to a service that Holdfast starts, so that it reads no file again. */
+/** The environment variable that passes resolved settings to a service that Holdfast starts. */
 export const INHERITED_SETTINGS = 'HOLDFAST_INHERITED_SETTINGS';
 
-/** Whoever gives one of these, or a config file, has chosen an installation. */
-const PLACES = ['home', 'nats.url', 'url'] as const;
+/** Setting one of these, or naming a config file, selects an installation explicitly. */
+const INSTALLATION_KEYS = ['home', 'nats.url', 'url'] as const;
 
 function xdgDirectory(variable: string, fallback: string): string {
   const given = process.env[variable];
@@ -43,7 +43,7 @@ export function dataDirectory(): string {
   return xdgDirectory('XDG_DATA_HOME', '.local/share');
 }
 
-/** No owner's name has a dot, so no owner's workspaces are here. */
+/** Owner names can't contain a dot, so this never collides with an owner's workspaces. */
 export function buildsDirectory(): string {
   return join(dataDirectory(), '.builds');
 }
@@ -53,22 +53,22 @@ export function configDirectory(): string {
 }
 
 async function readConfig(
-  named: string | undefined,
+  explicitPath: string | undefined,
 ): Promise<PartialSettings & Pick<Settings, 'configFile'>> {
-  const path = resolve(named ?? join(configDirectory(), 'config.yaml'));
+  const path = resolve(explicitPath ?? join(configDirectory(), 'config.yaml'));
   let bytes: Buffer | undefined;
   try {
     bytes = readIfPresent(path);
   } catch (error) {
     throw new SettingsError(`${path}: the config file can't be read: ${messageOf(error)}`);
   }
-  if (!bytes && named) throw new SettingsError(`${path}: there is no such config file`);
+  if (!bytes && explicitPath) throw new SettingsError(`${path}: there is no such config file`);
   // The YAML parser is slow to load, and most commands run without a file.
   if (!bytes) return {};
   return { ...(await import('./config-file.js')).parseConfigFile(bytes, path), configFile: path };
 }
 
-function checkedTogether(settings: Settings): Settings {
+function checkRequiredProfiles(settings: Settings): Settings {
   const known = Object.keys({ ...BUILT_IN_PROFILES, ...settings['sandbox.profiles'] });
   const unknown = settings['sandbox.required']?.find((profile) => !known.includes(profile));
   if (unknown === undefined) return settings;
@@ -80,27 +80,28 @@ function checkedTogether(settings: Settings): Settings {
 export async function loadSettings({ config, flags }: SettingSources = {}): Promise<Settings> {
   const inherited = process.env[INHERITED_SETTINGS];
   if (inherited) return JSON.parse(inherited);
-  const named = config ?? (process.env.HOLDFAST_CONFIG || undefined);
-  const chosen =
-    named ?? PLACES.find((key) => flags?.[key]?.value ?? process.env[envVariableFor(key)]);
-  const enclosing = chosen ? undefined : enclosingInstallation();
-  // A session may outlive the file that its supervisor read.
-  const itsConfig =
+  const explicitPath = config ?? (process.env.HOLDFAST_CONFIG || undefined);
+  const isExplicit =
+    explicitPath ??
+    INSTALLATION_KEYS.find((key) => flags?.[key]?.value ?? process.env[envVariableFor(key)]);
+  const enclosing = isExplicit ? undefined : enclosingInstallation();
+  // The supervisor's config file may have been deleted since the session started.
+  const enclosingConfig =
     enclosing?.config && existsSync(enclosing.config) ? enclosing.config : undefined;
-  const settings = await readConfig(named ?? itsConfig);
+  const settings = await readConfig(explicitPath ?? enclosingConfig);
   if (enclosing) applyInstallation(settings, enclosing);
   for (const key of SETTING_KEYS) {
     const flag = flags?.[key];
     const variable = process.env[envVariableFor(key)];
-    const { initial } = SETTINGS[key];
+
     if (flag?.value !== undefined) settings[key] = readSetting(key, flag.value, flag.name);
     else if (variable) settings[key] = readSetting(key, variable, envVariableFor(key));
-    else if (initial) settings[key] ??= readSetting(key, initial, key);
+    else if (SETTINGS[key].defaultText) settings[key] ??= SETTINGS[key].defaultValue();
   }
-  // A flag for one way to the services wins over a variable or a file that names the other.
+  // `--nats` overrides a gateway `url` that comes from the environment or the file.
   if (flags?.['nats.url']?.value !== undefined && flags.url?.value === undefined)
     delete settings.url;
   settings.home ??= xdgDirectory('XDG_STATE_HOME', '.local/state');
-  // Each value was read by its own key's kind.
-  return checkedTogether(settings as Settings);
+  // Each value was validated by the schema of its key.
+  return checkRequiredProfiles(settings as Settings);
 }

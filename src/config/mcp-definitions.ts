@@ -1,8 +1,8 @@
-// The value of the setting `mcpServers`.
+// The `mcpServers` setting: MCP servers that run as a local command, or are reached by URL.
+import * as z from 'zod/mini';
 import { isPlainObject } from '../protocol/codec.js';
-import { quote } from '../protocol/errors.js';
-import { isText, programIn } from './agent-definitions.js';
-import { listOf, mapOf, matching, pairs, type ValueKind } from './values.js';
+import { processText, program, readDefinition, type Problems } from './definitions.js';
+import { listOf, mapOf, matching, pairs, type Schema, type ValueKind } from './values.js';
 
 export type McpEndpoint =
   | { command: string; args: string[]; env: Record<string, string> }
@@ -10,49 +10,69 @@ export type McpEndpoint =
 
 export type McpDefinition = McpEndpoint & {
   description?: string;
-  /** The variables that an extension may set. */
+  /** The environment variables that an extension may set. */
   configurable?: string[];
 };
 
-const FIELDS = {
-  command: ['command', 'args', 'env', 'configurable', 'description'],
-  url: ['url', 'headers', 'description'],
+const variableNames = listOf(matching(/^[A-Za-z_]\w*$/, "an environment variable's name"));
+
+/** Treats a missing field and a JSON `null` alike. */
+function orEmpty<T>(schema: Schema<T>, empty: T): Schema<T> {
+  return z.pipe(
+    z.nullish(schema),
+    z.transform((value) => value ?? empty),
+  );
+}
+
+function commandSchema(directory: string): Schema<McpDefinition> {
+  return z.strictObject({
+    command: program(directory),
+    args: z.prefault(z.array(processText()), []),
+    env: orEmpty(pairs.schema(directory), {}),
+    configurable: orEmpty(variableNames.schema(directory), []),
+    description: z.optional(processText()),
+  });
+}
+
+function urlSchema(directory: string): Schema<McpDefinition> {
+  return z.strictObject({
+    url: processText().check(
+      z.regex(/^https?:\/\//),
+      z.refine((url) => URL.canParse(url)),
+    ),
+    headers: orEmpty(pairs.schema(directory), {}),
+    description: z.optional(processText()),
+  });
+}
+
+const NO_ENDPOINT = 'needs a command, or a url';
+const BAD_DESCRIPTION = 'has a description that is not text';
+
+const COMMAND_PROBLEMS: Problems['fields'] = {
+  command: NO_ENDPOINT,
+  args: 'has args that are not a list, such as [--stdio]',
+  env: `has an env that is not ${pairs.expected}`,
+  configurable: `has a configurable that is not ${variableNames.expected}`,
+  description: BAD_DESCRIPTION,
 };
 
-const variableNames = listOf(matching(/^[A-Za-z_]\w*$/, "a variable's name"));
+const URL_PROBLEMS: Problems['fields'] = {
+  url: 'has a url that is not an address such as https://host/mcp',
+  headers: `has headers that are not ${pairs.expected}`,
+  description: BAD_DESCRIPTION,
+};
 
-/** Gives what is wrong with it, if anything is. */
+/** Returns the definition, or a description of its problem. */
 export function readMcpServer(given: unknown, directory: string): McpDefinition | string {
-  if (!isPlainObject(given)) return 'must be a map with command or url';
-  const known = FIELDS['url' in given ? 'url' : 'command'];
-  const unknown = Object.keys(given).find((field) => !known.includes(field));
-  if (unknown !== undefined)
-    return `has ${quote(unknown)}, which is not one of ${known.join(', ')}`;
-  const { url, args = [], description } = given;
-  if (description !== undefined && !isText(description))
-    return 'has a description that is not text';
-  const [env, headers] = [given.env, given.headers].map((each) =>
-    pairs.read(each ?? {}, directory),
-  );
-  if (!env || !headers)
-    return `has ${env ? 'headers that are' : 'an env that is'} not ${pairs.expected}`;
-  if (url !== undefined)
-    return isText(url) && /^https?:\/\//.test(url) && URL.canParse(url)
-      ? { url, headers, description }
-      : 'has a url that is not an address such as https://host/mcp';
-  const command = programIn(given.command, directory);
-  if (!command) return 'needs a command, or a url';
-  if (!Array.isArray(args) || !args.every(isText))
-    return 'has args that are not a list, such as [--stdio]';
-  const configurable = variableNames.read(given.configurable ?? [], directory);
-  if (!configurable) return `has a configurable that is not ${variableNames.expected}`;
-  return { command, args, env, configurable, description };
+  const hasUrl = isPlainObject(given) && 'url' in given;
+  return readDefinition(hasUrl ? urlSchema(directory) : commandSchema(directory), given, {
+    notAMap: 'must be a map with command or url',
+    fields: hasUrl ? URL_PROBLEMS : COMMAND_PROBLEMS,
+    incomplete: NO_ENDPOINT,
+  });
 }
 
 export const mcpDefinitions: ValueKind<Record<string, McpDefinition>> = mapOf(
   'command with any of args, env and configurable, or url with any headers',
-  (given, directory) => {
-    const read = readMcpServer(given, directory);
-    return typeof read === 'string' ? undefined : read;
-  },
+  (directory) => z.union([commandSchema(directory), urlSchema(directory)]),
 );

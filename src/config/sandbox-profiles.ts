@@ -1,5 +1,5 @@
-// The value of the setting `sandbox.profiles`.
-import { isPlainObject } from '../protocol/codec.js';
+// The `sandbox.profiles` setting, and the built-in profiles.
+import * as z from 'zod/mini';
 import { flag, listOf, mapOf, path, type ValueKind } from './values.js';
 
 export interface SandboxProfile {
@@ -13,16 +13,12 @@ export const BUILT_IN_PROFILES: Record<string, SandboxProfile> = {
   online: { network: true, read: [], write: [] },
 };
 
-function profileOf(given: unknown, directory: string): SandboxProfile | undefined {
-  if (!isPlainObject(given)) return undefined;
-  const { network: on = false, read: readable = [], write: writable = [], ...unknown } = given;
-  const network = flag.read(on, directory);
-  const [read, write] = [readable, writable].map((each) => listOf(path).read(each, directory));
-  const valid = network !== undefined && read && write && Object.keys(unknown).length === 0;
-  return valid ? { network, read, write } : undefined;
-}
-
 export const sandboxProfiles: ValueKind<Record<string, SandboxProfile>> = mapOf(
   'any of network (true or false), read and write (lists of paths)',
-  profileOf,
+  (directory) =>
+    z.strictObject({
+      network: z.prefault(flag.schema(directory), false),
+      read: z.prefault(listOf(path).schema(directory), []),
+      write: z.prefault(listOf(path).schema(directory), []),
+    }),
 );

@@ -1,8 +1,8 @@
-// The files of Holdfast's that neither a sandbox nor a workspace may expose.
+// Lists Holdfast's own files that neither a sandbox nor a workspace may expose.
 import { configDirectory } from './load-settings.js';
 import type { Settings } from './settings.js';
 
-/** Its state, its config and its keys. */
+/** The state directory, the config and the private keys. */
 export function secretFiles(settings: Settings): string[] {
   const keys = (['nats.nkey', 'nats.creds', 'nats.key', 'gateway.key'] as const).map(
     (key) => settings[key],

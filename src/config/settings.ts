@@ -1,4 +1,4 @@
-// Every setting: its kind, its default and its meaning. The reference page is made from this.
+// The table of settings: each one's kind, default and description. It generates the reference page.
 import { agentDefinitions } from './agent-definitions.js';
 import { mcpDefinitions } from './mcp-definitions.js';
 import { sandboxProfiles } from './sandbox-profiles.js';
@@ -14,23 +14,29 @@ import {
   pairs,
   path,
   size,
-  someOf,
+  nonEmptyListOf,
+  type ScalarKind,
   type ValueKind,
 } from './values.js';
 
-interface Setting<T, Initial> {
+interface Setting<T, DefaultText> {
   kind: ValueKind<T>;
-  /** As it would be written in the file. Without one, `about` says what happens. */
-  initial: Initial;
-  about: string;
+  /** The default as written in the file. If there is none, `description` says what happens. */
+  defaultText: DefaultText;
+  defaultValue(): T | undefined;
+  description: string;
 }
 
-function withDefault<T>(kind: ValueKind<T>, initial: string, about: string): Setting<T, string> {
-  return { kind, initial, about };
+function withDefault<T>(
+  kind: ScalarKind<T>,
+  defaultText: string,
+  description: string,
+): Setting<T, string> {
+  return { kind, defaultText, defaultValue: () => kind.convert(defaultText), description };
 }
 
-function optional<T>(kind: ValueKind<T>, about: string): Setting<T, undefined> {
-  return { kind, initial: undefined, about };
+function optional<T>(kind: ValueKind<T>, description: string): Setting<T, undefined> {
+  return { kind, defaultText: undefined, defaultValue: () => undefined, description };
 }
 
 const MIB = 1 << 20;
@@ -51,30 +57,30 @@ export const SETTINGS = {
   detachKey: withDefault(
     matching(/^(?:ctrl[+-]|c-|\^)[@-_a-z]$/i, 'a control key such as ctrl+\\ or ctrl+]'),
     'ctrl+\\',
-    'Leaves `attach` and `run`.',
+    'The key that detaches from `attach` and `run`.',
   ),
   url: optional(
     matching(
       /^(?:http|ws)s?:\/\/[^\s/?#@]+(?:\/[^\s?#]*)?$/,
       'an address such as https://host:7433',
     ),
-    'A gateway for clients to use, and not NATS.',
+    'The gateway that clients connect to, instead of NATS.',
   ),
-  token: optional(matching(/^\S+$/, 'a token'), 'The token for that gateway.'),
+  token: optional(matching(/^\S+$/, 'a token'), 'The token for the gateway in `url`.'),
   'nats.url': optional(
     natsAddress,
-    "An outside NATS server with JetStream, or several of one cluster, with the first one's credentials. Without it, Holdfast runs a private one.",
+    'An external NATS server with JetStream, or several servers of one cluster. Credentials come from the first address. By default Holdfast runs a private server.',
   ),
-  'nats.nkey': optional(path, "A file with a user's seed, to log in to that server."),
-  'nats.creds': optional(path, "A user's credentials file, likewise."),
+  'nats.nkey': optional(path, 'An NKey seed file, to log in to the NATS server.'),
+  'nats.creds': optional(path, 'A credentials file, to log in to the NATS server.'),
   'nats.ca': optional(
     path,
-    "The authority that signed that server's certificate. It turns TLS on.",
+    "The CA certificate that signed the NATS server's certificate. Setting it turns TLS on.",
   ),
-  'nats.cert': optional(path, 'A client certificate for that server.'),
-  'nats.key': optional(path, "That certificate's key."),
+  'nats.cert': optional(path, 'A client certificate for the NATS server.'),
+  'nats.key': optional(path, 'The private key of `nats.cert`.'),
   'nats.server': optional(path, 'The `nats-server` program for the private server.'),
-  'nats.fetch': withDefault(flag, 'true', 'Whether a missing `nats-server` is fetched.'),
+  'nats.fetch': withDefault(flag, 'true', 'Whether to download `nats-server` if it is missing.'),
   'nats.port': optional(
     count(1, 65_535),
     "The private server's port. By default a free one, kept across restarts.",
@@ -82,66 +88,66 @@ export const SETTINGS = {
   'nats.eventStreamSize': withDefault(
     size(MIB),
     '256MiB',
-    "The size of JetStream's copy of the events. The oldest give way. It is raised to this, and never lowered.",
+    'The size of the JetStream stream that replicates events. The oldest are evicted. An existing stream is enlarged to this size, but never shrunk.',
   ),
   'nats.directorySize': withDefault(
     size(MIB),
     '256MiB',
-    'Likewise for the directory, which must hold every session that the cluster keeps.',
+    'The size of the session directory in JetStream, which must hold every session that the cluster keeps. It is enlarged, but never shrunk.',
   ),
   'nats.outputCopy': optional(
     size(0, 1024 * MIB),
-    "How much of the end of each session's output is copied to JetStream; 0 is none. By default 8MiB, and 0 on the private server.",
+    "How much of each session's latest output is replicated to JetStream; 0 turns this off. By default 8MiB, and 0 on the private server.",
   ),
   'nats.outputStreamSize': withDefault(
     size(MIB),
     '1GiB',
-    'The size of all those copies together. The oldest give way. It too is only ever raised.',
+    'The total size of replicated output. The oldest is evicted. The stream is enlarged, but never shrunk.',
   ),
   'nats.replicas': withDefault(
     count(1, 5),
     '1',
-    'How many servers of a NATS cluster hold each stream. Streams with fewer are raised to it.',
+    'How many servers of a NATS cluster hold each stream. Streams with fewer replicas are raised to this number.',
   ),
   'fleet.unreachableAfter': withDefault(
     duration(500),
     '15s',
-    'A node that is silent for so long is `unreachable`. Give every node the same.',
+    'A node that has not reported for this long is `unreachable`. Use the same value on every node.',
   ),
   'fleet.forgetAfter': optional(
     duration(500),
-    'A node that has been unreachable for so long is forgotten. By default only `node.forget` does that.',
+    'A node that has been unreachable for this long is forgotten. By default only `node.forget` does that.',
   ),
   'fleet.replace': withDefault(
     flag,
     'false',
-    'Whether a supervisor with a new state directory may forget the silent node whose name it has, though that has unfinished sessions.',
+    'Whether a supervisor with a new state directory may forget an unreachable node of the same name, even if that node has unfinished sessions.',
   ),
   'gateway.host': withDefault(host, '127.0.0.1', 'The address that the gateway listens on.'),
   'gateway.port': optional(
     count(0, 65_535),
-    'Its port; 0 is a free one. By default 7433, or a free one if that is taken.',
+    "The gateway's port; 0 picks a free one. By default 7433, or a free one if that is taken.",
   ),
-  'gateway.cert': optional(path, 'Its TLS certificate, in PEM.'),
-  'gateway.key': optional(path, "That certificate's key."),
+  'gateway.cert': optional(path, "The gateway's TLS certificate, in PEM."),
+  'gateway.key': optional(path, 'The private key of `gateway.cert`.'),
   'gateway.hosts': optional(
     listOf(host),
-    'Names by which it is reached, besides `localhost`, addresses and `gateway.host`.',
+    'Host names that the gateway accepts, besides `localhost`, IP addresses and `gateway.host`.',
   ),
   'gateway.origins': optional(
     listOf(matching(/^https?:\/\/[^\s/]+$/, 'an origin such as https://app.example.com')),
-    'Web pages that may use it, besides its own.',
+    'Web origins that may use the gateway, besides its own.',
   ),
   'gateway.connections': withDefault(count(1, 1e6), '4096', 'The most connections to one gateway.'),
   'gateway.failedLogins': withDefault(
     count(1, 1e9),
     '30',
-    'Wrong tokens from one address in a minute.',
+    'The most failed logins from one address per minute.',
   ),
   'gateway.ptyIdle': withDefault(
     duration(1),
     '30m',
-    'A session of `pty.create` closes after so long with no input or output.',
+    'A session of `pty.create` closes after this long with no input or output.',
   ),
   'supervisor.healthPort': optional(
     count(1, 65_535),
@@ -149,12 +155,12 @@ export const SETTINGS = {
   ),
   'supervisor.shards': optional(
     count(1, 64),
-    'Worker threads. By default half of the cores, from 1 to 8.',
+    'The number of shard threads. By default half of the cores, from 1 to 8.',
   ),
   'supervisor.shardMemory': withDefault(
     size(128 * MIB),
     '1GiB',
-    'A shard whose heap passes this is replaced.',
+    'A shard whose heap exceeds this is replaced.',
   ),
   'supervisor.shardTimeout': withDefault(
     duration(500),
@@ -172,11 +178,11 @@ export const SETTINGS = {
     'How long a graceful close waits before it kills.',
   ),
   'sessions.roots': optional(
-    someOf(path),
-    "The directories within which sessions may start and workspaces may lie; the first is the default. `{owner}` stands for the owner's name. By default any.",
+    nonEmptyListOf(path),
+    "The directories that sessions and workspaces must be inside; the first is the default. `{owner}` stands for the owner's name. By default any.",
   ),
   'sessions.shells': optional(
-    someOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
+    nonEmptyListOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
     'The shells that `shell` may name; the first is the default. By default any.',
   ),
   'sandbox.profiles': optional(
@@ -184,7 +190,7 @@ export const SETTINGS = {
     '[Sandbox profiles](security.md#the-sandbox), besides `offline` and `online`. In a variable, as JSON.',
   ),
   'sandbox.required': optional(
-    someOf(name),
+    nonEmptyListOf(name),
     'Every session must use one of these profiles; the first is the default.',
   ),
   'sandbox.bwrap': optional(
@@ -193,22 +199,22 @@ export const SETTINGS = {
   ),
   agents: optional(
     agentDefinitions,
-    '[The agents on offer](agents.md#setting-agents-up), besides the six known ones that are on the PATH. In a variable, as JSON.',
+    '[The available agents](agents.md#setting-agents-up), besides the six known ones that are on the PATH. In a variable, as JSON.',
   ),
   'agent.startTimeout': withDefault(
     duration(1),
     '60s',
-    'An agent that is starting must answer each request within this.',
+    'How long an agent may take to reply to each request during start-up.',
   ),
   'agent.cancelGrace': withDefault(
     duration(1),
     '10s',
-    'An agent that goes on for so long after a cancel is killed, with its tools.',
+    'An agent that keeps running for this long after a cancel is killed, with its tools.',
   ),
   'agent.idleTimeout': withDefault(
     duration(1),
     '10m',
-    "An agent's process is ended after so long without a turn, and resumed for the next.",
+    "An agent's process is ended after this long without a turn, and resumed for the next.",
   ),
   mcpServers: optional(
     mcpDefinitions,
@@ -233,60 +239,88 @@ export const SETTINGS = {
     'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',
   ),
   'monitors.probeTimeout': withDefault(duration(1), '5s', 'A probe that takes longer has failed.'),
-  'limits.sessions': withDefault(count(1, 1e6), '2048', 'Live sessions on a node.'),
-  'limits.sessionsPerOwner': withDefault(count(1, 1e6), '256', "One owner's, on a node."),
+  'limits.sessions': withDefault(count(1, 1e6), '2048', 'The most live sessions on a node.'),
+  'limits.sessionsPerOwner': withDefault(
+    count(1, 1e6),
+    '256',
+    'The most live sessions per owner on a node.',
+  ),
   'limits.agentProcesses': optional(
     count(1, 1e6),
-    "[Agents' processes](agents.md#how-many-run-at-once) on a node. By default one for each GiB of its memory, and at least 2.",
+    'The most [agent processes](agents.md#how-many-run-at-once) on a node. By default one for each GiB of its memory, and at least 2.',
   ),
   'limits.tasks': withDefault(
     count(0, 1024),
     '16',
-    "One agent's unfinished terminals and child agents. With 0, agents get none of Holdfast's tools.",
+    "The most unfinished terminals and child agents per agent. With 0, agents get none of Holdfast's tools.",
   ),
-  'limits.taskDepth': withDefault(
-    count(0, 16),
-    '2',
-    'How many generations of child agents there may be.',
+  'limits.taskDepth': withDefault(count(0, 16), '2', 'The maximum nesting depth of child agents.'),
+  'limits.workspaces': withDefault(
+    count(1, 4096),
+    '256',
+    'The most workspaces per owner on a node.',
   ),
-  'limits.workspaces': withDefault(count(1, 4096), '256', "One owner's, on a node."),
-  'limits.worktrees': withDefault(count(1, 1024), '256', "One workspace's."),
+  'limits.worktrees': withDefault(count(1, 1024), '256', 'The most worktrees per workspace.'),
   'limits.extension': withDefault(
     size(1024, 1024 * MIB),
     '32MiB',
-    "An extension's archive, once it is unpacked.",
+    "The maximum unpacked size of an extension's archive.",
   ),
-  'limits.defaultRows': withDefault(count(1, 65_535), '24', 'Of a new terminal.'),
-  'limits.defaultCols': withDefault(count(1, 65_535), '80', 'Of a new terminal.'),
-  'limits.terminalSize': withDefault(count(1, 65_535), '1000', 'The most rows, or columns.'),
-  'limits.write': withDefault(size(1, 16 * MIB), '256KiB', 'One write.'),
-  'limits.command': withDefault(size(1, 16 * MIB), '256KiB', 'One `command` or `argv`.'),
-  'limits.inputQueue': withDefault(size(1), '4MiB', 'Input queued for one session.'),
-  'limits.read': withDefault(size(1, 16 * MIB), '512KiB', 'One read.'),
-  'limits.pattern': withDefault(size(1, MIB), '4KiB', 'One pattern.'),
-  'limits.prompt': withDefault(size(1, 16 * MIB), '8MiB', 'One prompt, with its attachments.'),
+  'limits.defaultRows': withDefault(count(1, 65_535), '24', 'The height of a new terminal.'),
+  'limits.defaultCols': withDefault(count(1, 65_535), '80', 'The width of a new terminal.'),
+  'limits.terminalSize': withDefault(
+    count(1, 65_535),
+    '1000',
+    'The most rows, and the most columns, that a terminal may have.',
+  ),
+  'limits.write': withDefault(size(1, 16 * MIB), '256KiB', 'The maximum size of one write.'),
+  'limits.command': withDefault(
+    size(1, 16 * MIB),
+    '256KiB',
+    'The maximum size of one `command` or `argv`.',
+  ),
+  'limits.inputQueue': withDefault(
+    size(1),
+    '4MiB',
+    'The most input that may be queued for one session.',
+  ),
+  'limits.read': withDefault(size(1, 16 * MIB), '512KiB', 'The maximum size of one read.'),
+  'limits.pattern': withDefault(
+    size(1, MIB),
+    '4KiB',
+    'The maximum size of a search or wait pattern.',
+  ),
+  'limits.prompt': withDefault(
+    size(1, 16 * MIB),
+    '8MiB',
+    'The maximum size of one prompt, with its attachments.',
+  ),
   'limits.blob': withDefault(
     size(1, 64 * MIB),
     '8MiB',
-    "One blob, and so one upload or one extension's archive.",
+    "The maximum size of one blob, and so of an upload or an extension's archive.",
   ),
-  'limits.agentLine': withDefault(size(1024, 32 * MIB), '16MiB', 'One message from an agent.'),
-  'limits.wait': withDefault(duration(1), '24h', 'One wait.'),
-  'limits.monitors': withDefault(count(1, 1024), '32', "A session's monitors."),
+  'limits.agentLine': withDefault(
+    size(1024, 32 * MIB),
+    '16MiB',
+    'The maximum size of one message from an agent.',
+  ),
+  'limits.wait': withDefault(duration(1), '24h', 'The maximum duration of one wait.'),
+  'limits.monitors': withDefault(count(1, 1024), '32', 'The most monitors per session.'),
   'limits.monitorEvents': withDefault(
     count(1, 65_536),
     '1024',
-    "A session's unacknowledged monitor events. The oldest give way.",
+    'The most unacknowledged monitor events per session. The oldest are dropped.',
   ),
   'limits.sessionOutput': withDefault(
     size(1024),
     '256MiB',
-    'Output kept for each stream of a session. An agent keeps as much of its events, and again of its tool calls. It is fixed when the session starts.',
+    'Output kept for each stream of a session. An agent session also keeps this much of its events, and this much of its tool calls. The limit is fixed when the session starts.',
   ),
   'limits.nodeOutput': withDefault(
     size(1024),
     '10GiB',
-    'Output kept on a node. Finished sessions give way first, then the largest log.',
+    'Output kept on a node. Output of finished sessions is evicted first, then that of the largest log.',
   ),
   'limits.retention': withDefault(
     duration(1),
@@ -298,18 +332,21 @@ export const SETTINGS = {
 export type SettingKey = keyof typeof SETTINGS;
 
 export type Settings = {
-  [Key in SettingKey]: (typeof SETTINGS)[Key] extends Setting<infer T, infer Initial>
-    ? T | Exclude<Initial, string>
+  [Key in SettingKey]: (typeof SETTINGS)[Key] extends Setting<infer T, infer DefaultText>
+    ? T | Exclude<DefaultText, string>
     : never;
 } & {
   home: string;
-  /** The file that these were read from, if it exists. */
+  /** The config file that was read, if any. */
   configFile?: string;
-  /** From `up`: where the gateway listened before it died, so that its clients can come back. */
+  /** Set by `up`: the gateway's address before it crashed, so that its clients can reconnect. */
   lastGateway?: string;
-  /** For a service: `up` has recorded the NATS server's address in the state directory. */
+  /** Set for a service: `up` has recorded the NATS server's address in the state directory. */
   localServices?: boolean;
-  /** `nats.url` is the private server of this state directory, which is verified before each login. */
+  /**
+   * Set if `nats.url` is this state directory's private server, which is verified before each
+   * login.
+   */
   privateHome?: string;
 };
 
@@ -317,7 +354,7 @@ export function outputCopyBytes(settings: Settings): number {
   return settings['nats.outputCopy'] ?? 8 * MIB;
 }
 
-/** That server shares the node's disk, so a copy of the output there would outlast nothing. */
+/** Output replication is off by default: the private server shares the node's disk. */
 export function onPrivateServer(settings: Settings, natsUrl: string): Settings {
   return {
     ...settings,
@@ -327,7 +364,7 @@ export function onPrivateServer(settings: Settings, natsUrl: string): Settings {
   };
 }
 
-// `Object.keys` forgets the keys' type.
+// `Object.keys` widens the keys to `string`.
 export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
 
 /** `limits.sessionOutput` is `HOLDFAST_LIMITS_SESSION_OUTPUT`. */
@@ -335,22 +372,25 @@ export function envVariableFor(key: SettingKey): string {
   return `HOLDFAST_${key.replace(/[A-Z]/g, '_$&').replace('.', '_').toUpperCase()}`;
 }
 
-/** A setting is wrong. The message says where it was given. */
+/** An invalid setting. The message names the flag, variable or file that it came from. */
 export class SettingsError extends Error {}
 
-/** `where` names the setting as it was given: a flag, a variable, or a key with its file and line. */
+/**
+ * Validates one value. `source` names it in errors: a flag, a variable, or a file, line and key.
+ * Relative paths resolve against `directory`.
+ */
 export function readSetting(
   key: SettingKey,
   given: unknown,
-  where: string,
+  source: string,
   directory = '.',
 ): unknown {
   const { kind } = SETTINGS[key];
   const value = kind.read(given, directory);
   if (value !== undefined) return value;
-  // These may hold a secret.
+  // These values may contain a secret, so the error does not repeat them.
   const shown = ['nats.url', 'url', 'token', 'agents', 'mcpServers'].includes(key)
     ? ''
     : `, not ${JSON.stringify(given).slice(0, 100)}`;
-  throw new SettingsError(`${where} must be ${kind.expected}${shown}`);
+  throw new SettingsError(`${source} must be ${kind.expected}${shown}`);
 }

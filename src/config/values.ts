@@ -1,168 +1,214 @@
-// The kinds of value that a setting can have. Each reads YAML's values and a variable's text alike.
+// The kinds of value that a setting can have, as zod schemas. Each kind accepts both a YAML value and
+// the text of a flag or an environment variable.
+//
+// Every CLI command loads the settings, so start-up time matters here: this uses zod/mini, and builds
+// a schema only when the user has given a value for it.
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { isPlainObject } from '../protocol/codec.js';
+import * as z from 'zod/mini';
 import { splitServers } from '../protocol/address.js';
+import { isPlainObject } from '../protocol/codec.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 
+export type Schema<T> = z.ZodMiniType<T>;
+
 export interface ValueKind<T> {
-  /** Completes "must be …". */
+  /** Completes the error message "<setting> must be …". */
   expected: string;
-  /** Gives `undefined` for a value of another kind. Paths are relative to `directory`. */
+  /** Relative paths resolve against `directory`. */
+  schema(directory: string): Schema<T>;
+  /** Returns `undefined` if the schema rejects the value. */
   read(given: unknown, directory: string): T | undefined;
 }
 
-function scalar(given: unknown): string | undefined {
+/** A kind that is written as a single word, and so can have a default. */
+export interface ScalarKind<T> extends ValueKind<T> {
+  /** Converts text without validating it, so that a default costs no schema. */
+  convert(text: string): T;
+}
+
+function kind<T>(expected: string, schema: ValueKind<T>['schema']): ValueKind<T> {
+  return { expected, schema, read: (given, directory) => schema(directory).safeParse(given).data };
+}
+
+/** Normalises a value, then validates the result. */
+function preprocess<T>(normalize: (given: unknown) => unknown, schema: Schema<T>): Schema<T> {
+  return z.pipe(z.transform(normalize), schema);
+}
+
+/** JSON may hold a number or a boolean where YAML and the environment hold text. */
+function textOf(given: unknown): string | undefined {
   return ['string', 'number', 'boolean'].includes(typeof given) ? String(given).trim() : undefined;
 }
 
-export function matching(pattern: RegExp, expected: string): ValueKind<string> {
-  return {
-    expected,
-    read(given) {
-      const value = scalar(given);
-      return value !== undefined && pattern.test(value) ? value : undefined;
-    },
+function scalarKind<T>(
+  expected: string,
+  convert: (text: string) => T,
+  schema: () => Schema<T>,
+): ScalarKind<T> {
+  const normalize = (given: unknown): T | undefined => {
+    const text = textOf(given);
+    return text === undefined ? undefined : convert(text);
   };
+  return { ...kind(expected, () => preprocess(normalize, schema())), convert };
+}
+
+export function matching(pattern: RegExp, expected: string): ScalarKind<string> {
+  return scalarKind(expected, String, () => z.string().check(z.regex(pattern)));
 }
 
 export const name = matching(NAME_PATTERN, NAME_RULE);
 
-export const path: ValueKind<string> = {
-  expected: 'a path',
-  read(given, directory) {
-    const value = scalar(given)?.replace(/^~(?=\/|$)/, () => homedir());
-    return value ? resolve(directory, value) : undefined;
-  },
+export const host = matching(/^(?:[\w.-]+|[\da-f:.]+)$/i, 'a host name or an address');
+
+/** Expands a leading `~`, and makes the path absolute. */
+export function resolvePath(text: string, directory: string): string {
+  return resolve(
+    directory,
+    text.trim().replace(/^~(?=\/|$)/, () => homedir()),
+  );
+}
+
+export const path: ValueKind<string> = kind('a path', (directory) =>
+  z.pipe(
+    preprocess(textOf, z.string().check(z.minLength(1))),
+    z.transform((text) => resolvePath(text, directory)),
+  ),
+);
+
+const FLAG_WORDS = { truthy: ['true', 'yes', 'on', '1'], falsy: ['false', 'no', 'off', '0'] };
+
+export const flag: ScalarKind<boolean> = {
+  ...kind('true or false', () => preprocess(textOf, z.stringbool(FLAG_WORDS))),
+  convert: (text) => FLAG_WORDS.truthy.includes(text),
 };
 
-export const flag: ValueKind<boolean> = {
-  expected: 'true or false',
-  read(given) {
-    const value = scalar(given) ?? '';
-    if (/^(?:true|yes|on|1)$/i.test(value)) return true;
-    return /^(?:false|no|off|0)$/i.test(value) ? false : undefined;
-  },
-};
+/** Multiplies a number by the factor of its unit. Returns NaN for any other text. */
+function parseQuantity(text: string, units: ReadonlyMap<string, number>): number {
+  const [, digits, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/i.exec(text) ?? [];
+  // A fraction without a unit is ambiguous: 2.048 may mean 2048.
+  if (unit === '' && digits?.includes('.')) return NaN;
+  return Number(digits) * (units.get(unit.toLowerCase()) ?? NaN);
+}
 
-function measured(
-  units: Record<string, number>,
+function quantity(
+  units: ReadonlyMap<string, number>,
   min: number,
   max: number,
   expected: string,
-): ValueKind<number> {
-  return {
+): ScalarKind<number> {
+  return scalarKind(
     expected,
-    read(given) {
-      const [, digits, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/i.exec(scalar(given) ?? '') ?? [];
-      const factor = Object.hasOwn(units, unit.toLowerCase()) ? units[unit.toLowerCase()] : NaN;
-      const value = Number(digits) * (factor ?? NaN);
-      // Without a unit a fraction is a mistake: 2.048 may well mean 2048.
-      if (unit === '' && digits?.includes('.')) return undefined;
-      return value >= min && value <= max ? Math.round(value) : undefined;
-    },
-  };
+    (text) => parseQuantity(text, units),
+    () => z.number().check(z.gte(min), z.lte(max), z.overwrite(Math.round)),
+  );
 }
 
-export function count(min: number, max: number): ValueKind<number> {
-  return measured({ '': 1 }, min, max, `a whole number from ${min} to ${max}`);
+const NO_UNIT = new Map([['', 1]]);
+
+export function count(min: number, max: number): ScalarKind<number> {
+  return quantity(NO_UNIT, min, max, `a whole number from ${min} to ${max}`);
 }
 
-const SIZE_UNITS = {
-  ...{ '': 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12 },
-  ...{ kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30, tib: 2 ** 40 },
-};
+const SIZE_UNITS = new Map(
+  Object.entries({
+    ...{ '': 1, b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12 },
+    ...{ kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30, tib: 2 ** 40 },
+  }),
+);
 
-export function size(min: number, max = Number.MAX_SAFE_INTEGER): ValueKind<number> {
+/** A size in bytes. */
+export function size(min: number, max = Number.MAX_SAFE_INTEGER): ScalarKind<number> {
   const bounds = max === Number.MAX_SAFE_INTEGER ? `at least ${min}` : `${min} to ${max}`;
-  return measured(SIZE_UNITS, min, max, `a size such as 512KiB or 2GB (${bounds} bytes)`);
+  return quantity(SIZE_UNITS, min, max, `a size such as 512KiB or 2GB (${bounds} bytes)`);
 }
 
-const TIME_UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const TIME_UNITS = new Map(
+  Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }),
+);
 
-/** In milliseconds. A unit is required, since a bare number could mean either that or seconds. */
-export function duration(minMs = 0): ValueKind<number> {
-  const least = minMs > 0 ? `, of at least ${minMs}ms` : '';
-  const expected = `a time with its unit, such as 500ms, 30s, 5m, 2h or 7d${least}`;
-  return measured(TIME_UNITS, minMs, Number.MAX_SAFE_INTEGER, expected);
+/** A duration in ms. The unit is required, because a bare number could mean ms or seconds. */
+export function duration(minMs = 0): ScalarKind<number> {
+  const minimum = minMs > 0 ? `, of at least ${minMs}ms` : '';
+  const expected = `a time with its unit, such as 500ms, 30s, 5m, 2h or 7d${minimum}`;
+  return quantity(TIME_UNITS, minMs, Number.MAX_SAFE_INTEGER, expected);
 }
 
-export const pairs: ValueKind<Record<string, string>> = {
-  expected: 'a map of names to text, or KEY=VALUE,KEY=VALUE',
-  read(given) {
-    if (Array.isArray(given)) return undefined;
-    const entries =
-      typeof given === 'object' && given !== null
-        ? Object.entries(given)
-        : (scalar(given) ?? '').split(',').map((pair) => pair.split(/=(.*)/s));
-    const read = entries.map(([key, value]) => [key?.trim(), scalar(value)]);
-    return read.every(([key, value]) => key && value !== undefined)
-      ? Object.fromEntries(read)
-      : undefined;
-  },
-};
+/** Validates a map as a list of entries, because `z.record` silently drops a `__proto__` key. */
+function mapFromEntries<T>(key: Schema<string>, value: Schema<T>): Schema<Record<string, T>> {
+  return z.pipe(
+    z.array(z.tuple([key, value])),
+    z.transform((entries) => Object.fromEntries(entries)),
+  );
+}
+
+export const pairs: ValueKind<Record<string, string>> = kind(
+  'a map of names to text, or KEY=VALUE,KEY=VALUE',
+  () =>
+    preprocess(
+      (given) =>
+        isPlainObject(given)
+          ? Object.entries(given)
+          : textOf(given)
+              ?.split(',')
+              .map((pair) => pair.split(/=(.*)/s, 2)),
+      mapFromEntries(z.string().check(z.trim(), z.minLength(1)), preprocess(textOf, z.string())),
+    ),
+);
 
 export function listOf<T>(item: ValueKind<T>): ValueKind<T[]> {
-  return {
-    expected: `a list, or items with commas between them, each ${item.expected}`,
-    read(given, directory) {
-      const items = Array.isArray(given) ? given : scalar(given)?.split(',');
-      const read = items?.map((each) => item.read(each, directory));
-      return read?.every((each) => each !== undefined) ? read : undefined;
-    },
-  };
+  return kind(`a list, or items with commas between them, each ${item.expected}`, (directory) =>
+    preprocess(
+      (given) => (Array.isArray(given) ? given : textOf(given)?.split(',')),
+      z.array(item.schema(directory)),
+    ),
+  );
 }
 
-/** For a limit, where an empty list could be meant as either none or any. */
-export function someOf<T>(item: ValueKind<T>): ValueKind<T[]> {
+/** For an allowlist, where an empty list could mean either "none" or "any". */
+export function nonEmptyListOf<T>(item: ValueKind<T>): ValueKind<T[]> {
   const list = listOf(item);
-  return {
-    expected: `${list.expected}, and not empty`,
-    read(given, directory) {
-      const items = list.read(given, directory);
-      return items?.length ? items : undefined;
-    },
-  };
+  return kind(`${list.expected}, and not empty`, (directory) =>
+    list.schema(directory).check(z.minLength(1)),
+  );
 }
 
-/** Several servers come out with commas between them. */
-export const natsAddress: ValueKind<string> = {
-  expected: 'an address such as nats://user:password@host:4222, or a list of them',
-  read(given) {
-    const servers = [given]
-      .flat()
-      .flatMap((each) => splitServers(scalar(each)?.replace(/,\s+/g, ',') ?? ''));
-    const valid = servers.every((each) => /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/.test(each));
-    return valid && servers.length > 0 ? servers.join(',') : undefined;
-  },
-};
+const NATS_SERVER = /^(?:(?:nats|tls):\/\/)?[^\s/]+\/?$/;
 
-export const host = matching(/^(?:[\w.-]+|[\da-f:.]+)$/i, 'a host name or an address');
+function serverList(given: unknown): string[] {
+  return [given].flat().flatMap((each) => splitServers(textOf(each)?.replace(/,\s+/g, ',') ?? ''));
+}
 
-function fromJson(text: string): unknown {
+/** One server or several. The result joins them with commas. */
+export const natsAddress: ValueKind<string> = kind(
+  'an address such as nats://user:password@host:4222, or a list of them',
+  () =>
+    z.pipe(
+      preprocess(serverList, z.array(z.string().check(z.regex(NATS_SERVER))).check(z.minLength(1))),
+      z.transform((servers) => servers.join(',')),
+    ),
+);
+
+/** Returns the entries of a map, which an environment variable holds as JSON. */
+function entriesOf(given: unknown): [string, unknown][] | undefined {
   try {
-    return JSON.parse(text);
+    const map: unknown = typeof given === 'string' ? JSON.parse(given) : given;
+    return isPlainObject(map) ? Object.entries(map) : undefined;
   } catch {
-    // The setting's own message says what is expected.
+    // The JSON parser's message would quote the value, which may contain a secret.
     return undefined;
   }
 }
 
-/** Names, each with a map of its own. A variable holds it as JSON. */
+/** A map from names to definitions. `fields` describes a definition in error messages. */
 export function mapOf<T>(
   fields: string,
-  readOne: ValueKind<T>['read'],
+  definition: ValueKind<T>['schema'],
 ): ValueKind<Record<string, T>> {
-  return {
-    expected: `a map of names, each to ${fields}`,
-    read(given, directory) {
-      const map = typeof given === 'string' ? fromJson(given) : given;
-      if (!isPlainObject(map)) return undefined;
-      const read = Object.entries(map).map(([key, each]) => [
-        key,
-        NAME_PATTERN.test(key) && readOne(each, directory),
-      ]);
-      return read.every(([, value]) => value) ? Object.fromEntries(read) : undefined;
-    },
-  };
+  return kind(`a map of names, each to ${fields}`, (directory) =>
+    preprocess(
+      entriesOf,
+      mapFromEntries(z.string().check(z.regex(NAME_PATTERN)), definition(directory)),
+    ),
+  );
 }

@@ -1,5 +1,5 @@
-// Gives heavy jobs their turns. A session has one job under way at a time, so that it can't take the
-// node's threads from the others.
+// Queues heavy jobs by session. Each session runs one job at a time, so it can't occupy all of the
+// node's job threads.
 import { HoldfastError } from '../protocol/errors.js';
 import type { Job, JobName, JobResult } from './jobs.js';
 
@@ -8,29 +8,29 @@ export function jobAborted(): HoldfastError {
 }
 
 export class JobPool {
-  readonly #lastOf = new Map<string, Promise<unknown>>();
+  readonly #lastJobBySession = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly runInThread: (job: Job, signal: AbortSignal | undefined) => Promise<unknown>,
   ) {}
 
-  /** An abort ends the job, and rejects. */
+  /** Aborting `signal` cancels the job and rejects the promise. */
   run<Name extends JobName>(
     sessionId: string,
     job: Job<Name>,
     signal?: AbortSignal,
   ): Promise<JobResult<Name>> {
-    const before = this.#lastOf.get(sessionId) ?? Promise.resolve();
-    const result = before.then(() => {
+    const previous = this.#lastJobBySession.get(sessionId) ?? Promise.resolve();
+    const result = previous.then(() => {
       if (signal?.aborted) throw jobAborted();
-      // It is what the job of that name returned.
+      // The thread returns the result of `JOBS[job.name]`.
       return this.runInThread(job, signal) as Promise<JobResult<Name>>;
     });
     const forget = (): void => {
-      if (this.#lastOf.get(sessionId) === last) this.#lastOf.delete(sessionId);
+      if (this.#lastJobBySession.get(sessionId) === last) this.#lastJobBySession.delete(sessionId);
     };
     const last: Promise<void> = result.then(forget, forget);
-    this.#lastOf.set(sessionId, last);
+    this.#lastJobBySession.set(sessionId, last);
     return result;
   }
 }

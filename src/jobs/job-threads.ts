@@ -1,4 +1,4 @@
-// The node's threads for heavy jobs, which the main thread and all shards share.
+// The node's thread pool for heavy jobs, shared by the main thread and all shards.
 import pLimit from 'p-limit';
 import { Piscina } from 'piscina';
 import { HoldfastError } from '../protocol/errors.js';
@@ -7,31 +7,31 @@ import { waitAtMost } from '../system/timers.js';
 import { jobAborted } from './job-pool.js';
 import type { Job } from './jobs.js';
 
-/** They are started as they are needed, and end when idle. */
+/** Threads start on demand, and exit when idle. */
 const MAX_THREADS = 16;
 const IDLE_MS = 30_000;
 const HEAP_MB = 256;
 
-/** Jobs keep themselves to about a second. Only a costly pattern on a huge screen comes near this. */
-const JOB_MS = 20_000;
+/** Jobs limit themselves to about a second. Only a costly pattern on a huge screen nears this. */
+const JOB_TIMEOUT_MS = 20_000;
 
 export class JobThreads {
   #pool?: Piscina;
-  /** Jobs queue here and not in the pool, so that their time counts from when they have a thread. */
-  readonly #turns = pLimit(MAX_THREADS);
-  readonly #underWay = new Set<AbortController>();
+  /** Jobs queue here, not in piscina, so that the timeout starts only when a job has a thread. */
+  readonly #limit = pLimit(MAX_THREADS);
+  readonly #inProgress = new Set<AbortController>();
 
   constructor(private readonly onError: (error: Error) => void) {}
 
   async run(job: Job, signal: AbortSignal | undefined): Promise<unknown> {
-    const running = this.#turns(async () => ({ result: await this.#runNow(job, signal) }));
+    const running = this.#limit(async () => ({ result: await this.#runNow(job, signal) }));
     const outcome = await waitAtMost(Infinity, running, signal);
     if (!outcome) throw jobAborted();
     return outcome.result;
   }
 
   async close(): Promise<void> {
-    this.#turns.clearQueue();
+    this.#limit.clearQueue();
     await this.#pool?.destroy();
   }
 
@@ -45,32 +45,32 @@ export class JobThreads {
       resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
     }).on('error', (error) => {
       this.onError(error);
-      // A job stays in the queue if the thread that was to take it has failed to start.
-      for (const ending of this.#underWay) ending.abort(noThread());
+      // If a thread fails to start, piscina leaves its job queued forever.
+      for (const controller of this.#inProgress) controller.abort(threadUnavailable());
     });
-    const ending = new AbortController();
-    const end = (): void => ending.abort();
-    const timer = setTimeout(end, JOB_MS);
-    signal?.addEventListener('abort', end);
-    this.#underWay.add(ending);
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const timer = setTimeout(abort, JOB_TIMEOUT_MS);
+    signal?.addEventListener('abort', abort);
+    this.#inProgress.add(controller);
     try {
-      return await this.#pool.run(job, { signal: ending.signal });
+      return await this.#pool.run(job, { signal: controller.signal });
     } catch (error) {
       if (signal?.aborted) throw jobAborted();
-      if (!ending.signal.aborted) throw error;
-      if (ending.signal.reason instanceof HoldfastError) throw ending.signal.reason;
+      if (!controller.signal.aborted) throw error;
+      if (controller.signal.reason instanceof HoldfastError) throw controller.signal.reason;
       throw new HoldfastError(
         'capacity_exceeded',
-        `The work took over ${JOB_MS / 1000} s, and was given up. Use a simpler pattern.`,
+        `The work took over ${JOB_TIMEOUT_MS / 1000} s, and was aborted. Use a simpler pattern.`,
       );
     } finally {
-      this.#underWay.delete(ending);
+      this.#inProgress.delete(controller);
       clearTimeout(timer);
-      signal?.removeEventListener('abort', end);
+      signal?.removeEventListener('abort', abort);
     }
   }
 }
 
-function noThread(): HoldfastError {
+function threadUnavailable(): HoldfastError {
   return new HoldfastError('unavailable', 'The node could not start a thread. Try again.');
 }

@@ -1,4 +1,4 @@
-// The table of heavy jobs. They run in threads of their own, on what is on the disk or given to them.
+// The table of heavy jobs. They run in job threads, and use only their input and the disk.
 import type { Range } from '../protocol/session.js';
 import { compilePattern } from '../vt/text/pattern.js';
 import { listFiles } from './list-files.js';

@@ -1,39 +1,40 @@
-// One page of a directory's entries, or of a search through the tree under it.
+// Lists one page of a directory's entries, or of a search by name through its tree.
 import { closeSync, constants, openSync, readdirSync, statSync, type Dirent } from 'node:fs';
 import { posix } from 'node:path';
 import type { FileEntry } from '../protocol/workspace.js';
 import { pathOfDescriptor } from '../system/paths.js';
 
-/** A search ends its page once it has looked at so many entries. */
-const VISITS = 50_000;
+/** A search ends its page after visiting this many entries. */
+const MAX_VISITS = 50_000;
 const MAX_DEPTH = 64;
 
-/** The sorted entries of a directory with more than so many are kept for its next page. */
-const LARGE = 2000;
-const MAX_KEPT_ENTRIES = 500_000;
-/** File systems round their times, so a directory that changed just now may change again unnoticed. */
+/** A directory with more entries than this is cached, sorted, for its next page. */
+const MIN_CACHED_ENTRIES = 2000;
+const MAX_CACHED_ENTRIES = 500_000;
+/** Timestamps are coarse, so a directory changed this recently could change again undetected. */
 const SETTLED_MS = 2000;
 
 export interface ListFilesJob {
-  /** The directory, by a name that can't be made to lead elsewhere, and by its real one. */
+  /** A path to the open directory that a rename or a symlink can't redirect. */
   descriptorPath: string;
   realPath: string;
-  /** What the entries' paths begin with. */
+  /** Prepended to each entry's path. */
   prefix: string;
+  /** Real paths to leave out. */
   hidden: string[];
   query?: string;
   onlyDirectories?: boolean;
   limit: number;
-  /** The names on the way to the last entry that has been looked at. */
+  /** The path components of the last entry that the previous page visited. */
   after: string[];
 }
 
 export interface ListFilesPage {
-  /** Each with the `after` that goes on from it. */
+  /** `names` is the `after` value that resumes after the entry. */
   found: { entry: FileEntry; names: string[] }[];
-  /** Absent at the end. */
+  /** The `after` value for the next page. Absent on the last page. */
   next?: string[];
-  /** The search passed over a directory that is too deep. */
+  /** The search skipped a directory that is deeper than `MAX_DEPTH`. */
   tooDeep?: true;
 }
 
@@ -44,29 +45,29 @@ function kindOf(entry: Dirent): FileEntry['kind'] {
   return entry.isFile() ? 'file' : entry.isSymbolicLink() ? 'symlink' : 'other';
 }
 
-/** Systems differ in whether an accent is a character of its own. */
-function folded(text: string): string {
+/** Normalises case and accents, which some file systems store as separate characters. */
+function foldForSearch(text: string): string {
   return text.normalize('NFC').toLowerCase();
 }
 
-/** By a directory's identity and the time of its last change. The oldest first. */
-const kept = new Map<string, Entry[]>();
+/** Keyed by the directory's inode and ctime, oldest first. */
+const cache = new Map<string, Entry[]>();
 
 function sortedEntries(directory: string): Entry[] {
   const { dev, ino, ctimeNs, ctimeMs } = statSync(directory, { bigint: true });
   const version = `${dev} ${ino} ${ctimeNs}`;
-  const known = kept.get(version);
-  if (known) return known;
+  const cached = cache.get(version);
+  if (cached) return cached;
   const isSettled = Date.now() - Number(ctimeMs) > SETTLED_MS;
   const entries = readdirSync(directory, { withFileTypes: true })
     .map((each) => ({ name: each.name, kind: kindOf(each) }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
-  if (entries.length <= LARGE || !isSettled) return entries;
-  kept.set(version, entries);
-  let total = [...kept.values()].reduce((sum, { length }) => sum + length, 0);
-  for (const [oldest, { length }] of kept) {
-    if (total <= MAX_KEPT_ENTRIES) break;
-    kept.delete(oldest);
+  if (entries.length <= MIN_CACHED_ENTRIES || !isSettled) return entries;
+  cache.set(version, entries);
+  let total = [...cache.values()].reduce((sum, { length }) => sum + length, 0);
+  for (const [oldest, { length }] of cache) {
+    if (total <= MAX_CACHED_ENTRIES) break;
+    cache.delete(oldest);
     total -= length;
   }
   return entries;
@@ -86,18 +87,18 @@ function indexOf(entries: Entry[], name: string): number {
 function* walk(
   listing: ListFilesJob,
   directory: string,
-  above: string[],
+  parents: string[],
   [from = '', ...deeper]: string[],
 ): Generator<ListFilesPage['found'][number], void> {
   const entries = sortedEntries(directory);
-  const real = posix.join(listing.realPath, ...above);
+  const real = posix.join(listing.realPath, ...parents);
   const hidden = listing.hidden.flatMap((path) =>
     posix.dirname(path) === real ? posix.basename(path) : [],
   );
   for (let at = indexOf(entries, from), each; (each = entries[at]); at++) {
     const { name, kind } = each;
     if (name === '.git' || hidden.includes(name)) continue;
-    const names = [...above, name];
+    const names = [...parents, name];
     const entry = { path: listing.prefix + names.join('/'), name, kind };
     if (name !== from) yield { entry, names };
     if (!listing.query || entry.kind !== 'directory' || names.length >= MAX_DEPTH) continue;
@@ -107,7 +108,7 @@ function* walk(
       fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW);
       yield* walk(listing, pathOfDescriptor(fd, path), names, name === from ? deeper : []);
     } catch {
-      // It is gone, may not be read, or has become a link.
+      // Skip a directory that was deleted, is unreadable, or was replaced by a symlink.
     } finally {
       if (fd !== undefined) closeSync(fd);
     }
@@ -115,18 +116,18 @@ function* walk(
 }
 
 export function listFiles(listing: ListFilesJob): ListFilesPage {
-  const query = folded(listing.query ?? '');
-  const wanted = ({ name, path, kind }: FileEntry): boolean =>
+  const query = foldForSearch(listing.query ?? '');
+  const matches = ({ name, path, kind }: FileEntry): boolean =>
     (!listing.onlyDirectories || kind === 'directory') &&
-    (!query || folded(query.includes('/') ? path : name).includes(query));
+    (!query || foldForSearch(query.includes('/') ? path : name).includes(query));
   const found: ListFilesPage['found'] = [];
   let [visits, next] = [0, listing.after];
   let tooDeep: true | undefined;
   for (const each of walk(listing, listing.descriptorPath, [], listing.after)) {
-    const isWanted = wanted(each.entry);
-    if ((isWanted && found.length >= listing.limit) || (query && ++visits > VISITS))
+    const isMatch = matches(each.entry);
+    if ((isMatch && found.length >= listing.limit) || (query && ++visits > MAX_VISITS))
       return { found, next, tooDeep };
-    if (isWanted) found.push(each);
+    if (isMatch) found.push(each);
     if (query && each.entry.kind === 'directory' && each.names.length >= MAX_DEPTH) tooDeep = true;
     next = each.names;
   }

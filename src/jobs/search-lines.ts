@@ -1,4 +1,4 @@
-// `terminal.search`: goes through a stream's lines, as `terminal.read` gives them.
+// The job behind `terminal.search`: searches a stream's lines, rendered as `terminal.read` does.
 import { stripVTControlCharacters } from 'node:util';
 import type { SearchMatch } from '../protocol/inspection-methods.js';
 import type { Range } from '../protocol/session.js';
@@ -26,43 +26,43 @@ interface LinesFound {
 /** A longer line is searched in parts. */
 const PAGE_BYTES = 64 << 10;
 
-const SHOWN_LENGTH = 1024;
+const MAX_LINE_LENGTH = 1024;
 
-/** After this long, or this much text, the caller is told where to go on. */
+/** After this much time or result text, the search stops and returns `nextFrom`. */
 const SEARCH_MS = 1000;
 const RESULT_LENGTH = 1 << 20;
 
-interface Line {
+interface SearchLine {
   text: string;
-  /** Lines that were redrawn in turns share the cursor of the first of them. */
+  /** Lines that were redrawn together share the cursor of the first one. */
   cursor: number;
 }
 
 interface Output {
   log: LogReader;
-  /** The terminal's sizes, by the log's cursors. */
+  /** The terminal's sizes, with absolute cursors. */
   sizes: Resize[];
 }
 
 // eslint-disable-next-line no-control-regex -- these are escape sequences
 const MOVES_UP = /\x1b(?:\[\d*[AFu]|[M8])/;
 
-/** The first line that was printed whole and is wanted, whatever was later drawn over it. */
-function printedLine(bytes: Buffer, isWanted: (text: string) => boolean): string | undefined {
+/** Returns the first matching line as it was printed, even if a later redraw overwrote it. */
+function findPrintedLine(bytes: Buffer, matches: (text: string) => boolean): string | undefined {
   if (!MOVES_UP.test(bytes.toString('latin1'))) return undefined;
   return stripVTControlCharacters(bytes.toString())
     .split(/\r*\n/)
     .slice(0, -1)
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
-    .find(isWanted);
+    .find(matches);
 }
 
-/** With `isWanted`, a page that has no such line also gives one that a redrawing has covered. */
+/** Yields rendered lines. If none on a page `matches`, also yields a match that was overwritten. */
 function* linesOf(
   { log, sizes }: Output,
   from: number,
-  isWanted?: (text: string) => boolean,
-): Generator<Line, void> {
+  matches?: (text: string) => boolean,
+): Generator<SearchLine, void> {
   for (let next = from; next < log.end;) {
     const { start, data } = log.read(next, 1);
     const page = textPage(
@@ -76,9 +76,9 @@ function* linesOf(
     );
     let cursor = start;
     const lines = [...page.lines()];
-    const covered = isWanted && printedLine(log.read(start, page.length).data, isWanted);
-    if (covered && !lines.some(({ text }) => isWanted(text.replace(/\n$/, ''))))
-      yield { text: covered, cursor };
+    const overwritten = matches && findPrintedLine(log.read(start, page.length).data, matches);
+    if (overwritten && !lines.some(({ text }) => matches(text.replace(/\n$/, ''))))
+      yield { text: overwritten, cursor };
     for (const { text, cut } of lines) {
       if (cut < page.length) cursor = Math.max(cursor, start + cut);
       yield { text: text.endsWith('\n') ? text.slice(0, -1) : text, cursor };
@@ -99,13 +99,15 @@ function openOutput(source: StoredStream, from: number): Output {
   return { log: openStream(source), sizes: sizesFrom(sizes, -start) };
 }
 
-function shown(text: string, around = 0): string {
-  if (text.length <= SHOWN_LENGTH) return text;
-  const start = Math.max(0, Math.min(around - SHOWN_LENGTH / 4, text.length - SHOWN_LENGTH));
-  return text.slice(start, start + SHOWN_LENGTH).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
+function clip(text: string, around = 0): string {
+  if (text.length <= MAX_LINE_LENGTH) return text;
+  const start = Math.max(0, Math.min(around - MAX_LINE_LENGTH / 4, text.length - MAX_LINE_LENGTH));
+  return text
+    .slice(start, start + MAX_LINE_LENGTH)
+    .replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
 }
 
-/** Gives where in the line the pattern is found, or -1. */
+/** Returns a function that finds the pattern's index in a line, or -1. */
 function locator({ pattern, regex }: LineSearch): (text: string) => number {
   if (!regex) return (text) => text.indexOf(pattern);
   const compiled = compilePattern(pattern, true);
@@ -127,45 +129,49 @@ export function searchLines(search: LineSearch): LinesFound {
   };
   const deadline = performance.now() + SEARCH_MS;
   const before: string[] = [];
-  /** The matches that still lack lines after them. */
-  let open: string[][] = [];
-  let room = RESULT_LENGTH;
-  let over = false;
-  // The lines before `from` are only context, and the first of them may be the end of one.
+  /** The `after` lists of the matches that still need context lines. */
+  let awaitingContext: string[][] = [];
+  let remainingLength = RESULT_LENGTH;
+  let stopped = false;
+  // Lines before `from` serve only as context.
   for (const { text, cursor } of context > 0 ? linesBefore(output, start) : []) {
-    if (cursor < start) before.push(shown(text));
+    if (cursor < start) before.push(clip(text));
   }
-  let spent = false;
+  let limitReached = false;
   let previous = -1;
   for (const { text, cursor } of linesOf(output, start, (each) => locate(each) >= 0)) {
-    // The next search can begin only at a cursor of its own.
-    over ||= spent && cursor > previous;
+    // Stop only where the cursor advances, so that `nextFrom` does not repeat a line.
+    stopped ||= limitReached && cursor > previous;
     previous = cursor;
-    if (over) found.nextFrom ??= cursor;
-    open = open.filter((after) => after.push(shown(text)) < context);
-    if (over && open.length === 0) break;
-    if (over) continue;
+    if (stopped) found.nextFrom ??= cursor;
+    awaitingContext = awaitingContext.filter((after) => after.push(clip(text)) < context);
+    if (stopped && awaitingContext.length === 0) break;
+    if (stopped) continue;
     before.splice(0, before.length - context);
     const at = locate(text);
     if (at >= 0) {
       const after: string[] = [];
       found.matches.push({
-        line: shown(text, at),
+        line: clip(text, at),
         cursor,
         ...(context > 0 && { before: [...before], after }),
       });
-      if (context > 0) open.push(after);
-      room -= Math.min(text.length, SHOWN_LENGTH) + 2 * before.join('').length;
+      if (context > 0) awaitingContext.push(after);
+      remainingLength -= Math.min(text.length, MAX_LINE_LENGTH) + 2 * before.join('').length;
     }
-    if (context > 0) before.push(shown(text));
-    spent = found.matches.length >= limit || room < 0 || performance.now() > deadline;
+    if (context > 0) before.push(clip(text));
+    limitReached =
+      found.matches.length >= limit || remainingLength < 0 || performance.now() > deadline;
   }
   return found;
 }
 
-function linesBefore(output: Output, cursor: number): Line[] {
+function linesBefore(output: Output, cursor: number): SearchLine[] {
   const from = Math.max(0, cursor - PAGE_BYTES);
-  const lines: Line[] = [];
-  for (const line of linesOf(output, from)) if (line.cursor >= cursor || !lines.push(line)) break;
+  const lines: SearchLine[] = [];
+  for (const line of linesOf(output, from)) {
+    if (line.cursor >= cursor) break;
+    lines.push(line);
+  }
   return from > 0 ? lines.slice(1) : lines;
 }

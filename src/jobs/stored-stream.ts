@@ -1,4 +1,4 @@
-// One of a session's output streams, as a job finds it on the disk.
+// Describes a session's output stream so that a job thread can read it from disk.
 import type { Stream } from '../protocol/session.js';
 import { LogReader } from '../store/log-reader.js';
 import type { Size } from '../store/timing-file.js';
@@ -7,9 +7,9 @@ export interface StoredStream {
   directory: string;
   stream: Stream;
   keepBytes: number;
-  /** The job looks no further. */
+  /** The job reads no further than this cursor. */
   end: number;
-  /** The terminal's size now. Absent with pipes. */
+  /** The terminal's current size. Absent with pipes. */
   size?: Size;
 }
 

@@ -6,7 +6,7 @@ import { platform } from '../system/platform/index.js';
 import { bootId } from '../system/process-identity.js';
 import type { ProcessRow } from '../system/process-table.js';
 
-/** No process with a later `startTicks` is sure to have started before the exit. */
+/** Returns the highest `startTicks` that proves that a process started before the exit. */
 function lastTicksBefore(exit: ChildExit | undefined): number {
   if (exit?.ticks === undefined) return -Infinity;
   const setBack = (exit.tickOffset ?? 0) - (platform.tickOffset() ?? 0);
@@ -16,7 +16,7 @@ function lastTicksBefore(exit: ChildExit | undefined): number {
 type Grouped = Map<number | string | undefined, ProcessRow[]>;
 type Index = Record<'pid' | 'parent' | 'session' | 'mark', Grouped>;
 
-/** Sessions that close together share a table, so each pays only for its own processes. */
+/** Sessions that close together share one table. Indexing it once keeps each lookup cheap. */
 const indexes = new WeakMap<ProcessRow[], Index>();
 
 function indexOf(table: ProcessRow[]): Index {
@@ -38,50 +38,57 @@ function indexOf(table: ProcessRow[]): Index {
 }
 
 export class SessionProcesses {
-  /** Those found before, with their start times, since their ancestors may have gone since. */
-  readonly #known = new Map<number, number>();
+  /** Start times by pid. A process stays in the session even after its ancestors have exited. */
+  readonly #previouslyFound = new Map<number, number>();
 
-  /** `home` is the state directory. A copy of it names the same sessions, but owns none of their processes. */
+  /**
+   * `home` is the state directory. A copy has the same session ids, but owns none of the processes.
+   */
   constructor(
     private readonly sessionId: string,
     private readonly home: string,
   ) {}
 
-  /** `unreaped` is a keeper's word that its child's pid is still that child's. Parents come first. */
+  /**
+   * Returns pids, parents first. Set `unreaped` if the keeper has not yet reaped the child, which
+   * guarantees that the child's pid has not been reused.
+   */
   find(table: ProcessRow[], { keeper, child, exit }: ProcessRecord, unreaped: boolean): number[] {
     if (keeper && isForeignKeeper(keeper, this.home)) return [];
     const index = indexOf(table);
     const rows = (field: keyof Index, value: number | string | undefined): ProcessRow[] =>
       index[field].get(value) ?? [];
-    const own = inodeId(this.home);
-    const isMarked = ({ mark, directory = own }: ProcessRow): boolean =>
-      mark === this.sessionId && directory === own;
+    const homeId = inodeId(this.home);
+    const isMarked = ({ mark, directory = homeId }: ProcessRow): boolean =>
+      mark === this.sessionId && directory === homeId;
     const sameBoot = child?.boot === bootId();
-    // A child that ended at once has no start time, nor has one that version 0.1.0 started on macOS.
-    const isTimed = sameBoot && child.startTicks !== undefined;
+    // No start time is recorded for a child that exited at once, or by version 0.1.0 on macOS.
+    const hasStartTime = sameBoot && child.startTicks !== undefined;
     const isLeader = ({ pid, startTicks }: ProcessRow): boolean =>
-      pid === child?.pid && (isTimed ? startTicks === child.startTicks : unreaped);
-    const isKnown = ({ pid, startTicks }: ProcessRow): boolean =>
-      this.#known.get(pid) === startTicks;
-    // A pid is not reused while any process is in the session of that number. So one that was in
-    // it before the leader's exit, or is known to be ours, vouches for all that are in it now.
+      pid === child?.pid && (hasStartTime ? startTicks === child.startTicks : unreaped);
+    const wasFoundBefore = ({ pid, startTicks }: ProcessRow): boolean =>
+      this.#previouslyFound.get(pid) === startTicks;
+    // The kernel does not reuse a pid while a Unix session with that id has members. So one member
+    // that predates the leader's exit, or is known to be ours, proves that all members are ours.
     const isReused = !rows('pid', child?.pid).every(isLeader);
     const inSession = isReused ? [] : rows('session', child?.pid);
     const exitTicks = sameBoot && inSession.length > 0 ? lastTicksBefore(exit) : -Infinity;
-    const vouches = (row: ProcessRow): boolean =>
-      isMarked(row) || isLeader(row) || isKnown(row) || row.startTicks <= exitTicks;
+    const provesOwnership = (row: ProcessRow): boolean =>
+      isMarked(row) || isLeader(row) || wasFoundBefore(row) || row.startTicks <= exitTicks;
     const found = new Set([
       ...rows('pid', child?.pid).filter(isLeader),
-      ...(inSession.some(vouches) ? inSession : []),
+      ...(inSession.some(provesOwnership) ? inSession : []),
       ...rows('mark', this.sessionId).filter(isMarked),
-      ...[...this.#known.keys()].flatMap((pid) => rows('pid', pid)).filter(isKnown),
+      ...[...this.#previouslyFound.keys()]
+        .flatMap((pid) => rows('pid', pid))
+        .filter(wasFoundBefore),
     ]);
     for (const row of found) {
-      // A supervisor that was started from inside the session spares itself.
+      // A supervisor that was started from inside the session must not kill itself.
       if (row.pid === process.pid) found.delete(row);
       else for (const each of rows('parent', row.pid)) found.add(each);
     }
-    for (const { pid, startTicks } of found) this.#known.set(pid, startTicks);
+    for (const { pid, startTicks } of found) this.#previouslyFound.set(pid, startTicks);
     return [...found].map(({ pid }) => pid);
   }
 }

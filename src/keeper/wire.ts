@@ -1,18 +1,16 @@
 // The protocol between supervisors and keepers: MessagePack frames, each after a 4-byte length.
 //
-// Running keepers outlive upgrades, so this only ever grows. Both sides ignore fields and notices
-// that they don't know, and a keeper answers an unknown request with `unknown_request`.
+// Running keepers outlive upgrades, so fields and strings may be added but never renamed or
+// removed. Both sides ignore unknown fields and notices, and a keeper rejects an unknown request
+// with `unknown_request`.
 import type { Socket } from 'node:net';
-import {
-  pack,
-  unpack,
-  type ChildStatus,
-  type EnvironmentReport,
-  type Size,
-  type Stream,
-} from '../store/log-writer.js';
+import { pack, unpack } from '../protocol/msgpack.js';
+import type { Stream } from '../protocol/session.js';
+import type { ChildStatus } from '../store/process-record.js';
+import type { EnvironmentReport } from '../store/shell-report.js';
+import type { Size } from '../store/timing-file.js';
 
-/** Above the largest write that the settings allow. */
+/** Larger than the largest write that the settings allow. */
 const MAX_FRAME_BYTES = 32 << 20;
 
 export type KeeperKind = 'pty' | 'pipes';
@@ -20,7 +18,7 @@ export type KeeperKind = 'pty' | 'pipes';
 /** A keeper's first frame on each connection. */
 export interface Hello {
   kind: KeeperKind;
-  /** Tells which code the keeper runs. New sessions go only to keepers of the current build. */
+  /** A hash of the keeper's code. New sessions go only to keepers of the current build. */
   build: string;
 }
 
@@ -30,13 +28,13 @@ export interface Program extends Size {
   env: Record<string, string>;
   cwd: string;
   umask?: number;
-  /** A `hold` of each stream from its first byte. */
+  /** Starts each stream with a `hold` at cursor 0 for this long. */
   holdMs?: number;
-  /** The named pipe on which it reports its variables, within the session's directory. */
+  /** The named pipe on which a shell reports its environment, relative to the session directory. */
   reportPipe?: string;
 }
 
-/** Part of a file under /proc. */
+/** A byte range of a file under /proc. */
 export interface Peek {
   path: string;
   at?: number;
@@ -44,32 +42,38 @@ export interface Peek {
 }
 
 export type KeeperCommand = { session: string } &
-  /** `folder` is relative to the state directory. */
+  /** `folder` is the child's directory, relative to the state directory. */
   (
     | { type: 'spawn'; folder: string; program: Program; keepBytes: number }
-    /** From now on, only this connection's commands for the session count. */
+    /** Fences off other connections: only this one may send commands for the session. */
     | { type: 'attach' }
-    /** Each part reaches the child in a write of its own. */
+    /** Queues input. Each part is a separate `write` call. `op` makes the command idempotent. */
     | {
         type: 'write';
         op: number;
         parts: Uint8Array[];
         eof?: boolean;
         queueLimit: number;
-        /** It is refused unless this process group has the terminal, and no input is queued. */
+        /**
+         * Reject the write unless this process group is in the foreground and no input is queued.
+         */
         onlyTo?: number;
-        /** The last part is Enter, and waits until these processes can't take it for part of a paste. */
+        /**
+         * The last part is Enter. Delay it until these processes can't mistake it for part of a
+         * paste.
+         */
         enterReaders?: number[];
       }
-    /** Begins or gives up feeding a named pipe in the session's directory. A repeat changes nothing. */
+    /** Opens or closes the write end of a command's stdin pipe. Idempotent. */
     | { type: 'pipe'; path: string; open: boolean }
+    /** Queues input for a pipe that `pipe` has opened. */
     | { type: 'feed'; op: number; path: string; data: Uint8Array; eof: boolean; queueLimit: number }
-    /** Input that answers the output before `cursor`. It is dropped if that is no longer recent. */
+    /** The reply to a terminal query that ends at `cursor`. Dropped if that output is too old. */
     | { type: 'reply'; data: Uint8Array; cursor: number }
-    /** Stores the output and the timing that are batched. */
+    /** Writes batched output and timing marks to disk. */
     | { type: 'flush' }
     | { type: 'peek'; peeks: Peek[] }
-    /** Asks for the variables that the child was spawned with, and those that it has reported. */
+    /** Requests the child's initial environment, and the environments that it has reported. */
     | { type: 'environment' }
     | {
         type: 'signal';
@@ -77,15 +81,15 @@ export type KeeperCommand = { session: string } &
         signal: string;
         group?: number;
         discardInput: boolean;
-        /** If `group` has ended, the child does not get the signal in its place. */
+        /** If `group` has exited, do not signal the child instead. */
         jobOnly?: boolean;
       }
-    /** For `ms`, the child is paused sooner than have its output from `cursor` on evicted. */
+    /** Backpressure: for `ms`, pause the child rather than evict its output from `cursor` on. */
     | { type: 'hold'; stream: Stream; cursor: number; ms: number }
     | { type: 'resize'; rows?: number; cols?: number }
   );
 
-/** For whoever fills in the session. */
+/** A command without its `session`, which `KeeperLink` fills in. */
 export type ChildCommand<Each = KeeperCommand> = Each extends unknown
   ? Omit<Each, 'session'>
   : never;
@@ -99,7 +103,7 @@ export type RejectionCode =
   | 'already_spawned'
   | 'spawn_failed'
   | 'storage_full'
-  /** It is out of descriptors or memory. */
+  /** The keeper is out of descriptors or memory. */
   | 'shortage'
   | 'not_running'
   | 'not_attached'
@@ -108,11 +112,11 @@ export type RejectionCode =
   | 'pipe_closed'
   | 'input_closed';
 
-/** A running child, as given in the answer to `spawn`, `attach` and `resize`. */
+/** The status of a running child, sent in replies to `spawn`, `attach` and `resize`. */
 export interface ChildReport extends ChildStatus {
   pid: number;
   terminal?: string;
-  /** With pipes: the name that /proc gives to its stdin. */
+  /** With pipes: the name of the child's stdin in /proc, such as `pipe:[123]`. */
   inputPipe?: string;
   /** With a `reportPipe`: the last reports, oldest first. */
   shellReports?: EnvironmentReport[];
@@ -124,20 +128,23 @@ export interface KeeperReply {
   type: 'answer';
   id: number;
   child?: ChildReport;
-  /** For `peek`: what was read, how much input has yet to reach the kernel, and whether output waits there. */
+  /**
+   * For `peek`: the bytes read, the input still queued, and whether reading of output is paused.
+   */
   peeked?: { contents: (Uint8Array | null)[]; queued: number; paused?: boolean };
-  /** For `flush`: output may still be waiting in the kernel. */
+  /** For `flush`: reading is paused, so the kernel may hold more output. */
   paused?: boolean;
   env?: Program['env'];
   shellReports?: ChildReport['shellReports'];
+  /** Present if the keeper rejected the request. */
   refusal?: { code: RejectionCode; message: string };
 }
 
 export type KeeperNotice =
-  /** The stream's files now reach `end`. Notices are merged while the supervisor isn't reading. */
+  /** The stream is stored up to `end`. These notices are coalesced if the supervisor is slow. */
   | { type: 'output'; session: string; stream: Stream; end: number }
   | { type: 'changed'; session: string; child: ChildReport }
-  /** The exit is in the process record, after all the output. The keeper has forgotten the child. */
+  /** All output and the exit are stored, and the keeper has dropped the child. */
   | { type: 'exit'; session: string }
   | { type: 'disk_full' };
 
@@ -158,7 +165,7 @@ export function sendFrame(socket: Socket, message: object): void {
   socket.write(frame);
 }
 
-/** Bytes that are no frame end the connection. */
+/** Calls `onFrame` for each frame. Invalid data closes the connection. */
 export function receiveFrames<Frame>(socket: Socket, onFrame: (frame: Frame) => void): void {
   let chunks: Buffer[] = [];
   let buffered = 0;

@@ -1,4 +1,4 @@
-// The command line that runs a program in a sandbox.
+// Builds the bubblewrap command line that runs a program in a sandbox.
 import { existsSync, statSync } from 'node:fs';
 import type { Mount, SandboxRecord } from '../store/sandbox-record.js';
 import { interactiveKindOf } from '../terminal/shell/dialects.js';
@@ -9,34 +9,50 @@ export interface Invocation {
   args: string[];
   env: Record<string, string>;
   cwd: string;
-  /** It runs in a terminal. */
+  /** The program runs on a PTY. */
   pty?: boolean;
 }
 
 interface SandboxTools {
   bwrap: string;
-  /** The file with the seccomp program. */
+  /** The path of the compiled seccomp filter. */
   filter: string;
 }
 
-/** The program's variables travel under these names, so that one like LD_PRELOAD acts only inside. */
-const CARRIER = 'HOLDFAST_CARRIED_';
+/**
+ * The program's environment is passed under this prefix, so that a variable such as LD_PRELOAD
+ * takes effect only inside the sandbox.
+ */
+const ENV_PREFIX = 'HOLDFAST_CARRIED_';
 
-/** bubblewrap is in the program's process group, and would die of a signal that the program traps. */
-const OUTSIDE = `trap '' HUP INT QUIT TERM USR1 USR2; exec 9<"$1"; shift; exec "$@"`;
+/**
+ * Opens the seccomp filter as descriptor 9, and ignores signals: bubblewrap shares the program's
+ * process group, and would otherwise die from a signal that the program traps.
+ */
+const OUTER_SCRIPT = `trap '' HUP INT QUIT TERM USR1 USR2; exec 9<"$1"; shift; exec "$@"`;
 
-/** A link may have taken the directory's place between its check and its mount. */
-const INSIDE = `while [ "$1" != -- ]; do
+/**
+ * Verifies each directory's inode, in case a symlink replaced it between the check and the mount.
+ */
+const INNER_SCRIPT = `while [ "$1" != -- ]; do
   if [ "$(stat -c %d:%i -- "$1")" != "$2" ]; then
     echo "The sandbox's directory has been replaced." >&2; exit 126
   fi; shift 2
 done; shift; exec "$@"`;
 
 /**
- * dash ends with status 2 if it can't hand the terminal back to the process group that it began in,
- * and that one is outside. So bash first makes it a group of its own.
+ * dash exits with code 2 if it can't return the terminal to its original process group, which is
+ * outside the sandbox. So bash first creates a new group for it.
  */
-const OWN_GROUP = ['/bin/bash', '--norc', '--noprofile', '-i', '-c', 'exec "$@"', 'sandbox'];
+const NEW_PROCESS_GROUP = [
+  '/bin/bash',
+  '--norc',
+  '--noprofile',
+  '-i',
+  '-c',
+  'exec "$@"',
+  'sandbox',
+];
 
 const ISOLATION = [
   ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
@@ -44,7 +60,10 @@ const ISOLATION = [
   ...['--proc', '/proc', '--dev', '/dev'],
 ];
 
-/** The network is cut off in a layer of its own, since only that one can be entered later. */
+/**
+ * The network is unshared by a separate outer bubblewrap, because only that one can be joined
+ * later.
+ */
 const NO_NETWORK = ['--unshare-user', '--unshare-net', '--die-with-parent', '--dev-bind', '/', '/'];
 
 function mountArguments({ at, kind, from }: Mount): string[] {
@@ -54,12 +73,12 @@ function mountArguments({ at, kind, from }: Mount): string[] {
   return isFile ? ['--ro-bind', '/dev/null', at] : ['--tmpfs', at, '--remount-ro', at];
 }
 
-/** How many processes of bubblewrap stand above the program, the session's first one included. */
+/** The number of bubblewrap processes above the program, including the session's first process. */
 export function wrapperDepth({ network }: SandboxRecord): number {
   return network ? 2 : 3;
 }
 
-/** Runs a program on the network of a sandbox, given its second process. */
+/** The command prefix that joins a sandbox's network. `pid` is the sandbox's second process. */
 export function joinNetworkCommand(pid: number): string[] {
   return [
     '/usr/bin/nsenter',
@@ -72,34 +91,37 @@ export function joinNetworkCommand(pid: number): string[] {
   ];
 }
 
-/** The program's variables, from those of the sandbox's first process. */
+/** Recovers the program's environment from that of the sandbox's first process. */
 export function unwrapEnvironment(env: Invocation['env']): Invocation['env'] {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, pair]) =>
-      name.startsWith(CARRIER) ? [pair.split(/=(.*)/s, 2)] : [],
+      name.startsWith(ENV_PREFIX) ? [pair.split(/=(.*)/s, 2)] : [],
     ),
   );
 }
 
-/** With `beside`, the second process of a running sandbox, the two share a network. */
+/**
+ * With `networkPid`, the second process of a running sandbox, the two sandboxes share a network.
+ */
 export function wrapInSandbox(
   { file, args, env, cwd, pty }: Invocation,
   { network, mounts, workspace, also = [] }: SandboxRecord,
   { bwrap, filter }: SandboxTools,
-  beside?: number,
+  networkPid?: number,
 ): Invocation {
-  const carried = Object.entries(env).map(([name, value], at) => [
-    CARRIER + at,
+  const wrappedEnv = Object.entries(env).map(([name, value], at) => [
+    ENV_PREFIX + at,
     `${name}=${value}`,
   ]);
-  // `env` fills these in itself, so no value shows in a command line.
-  const restore = carried.map(([carrier]) => `\${${carrier}}`).join(' ');
+  // `env -S` expands these itself, so no value appears in a command line.
+  const restore = wrappedEnv.map(([wrappedName]) => `\${${wrappedName}}`).join(' ');
   const checked = workspace ? [workspace, ...also] : [];
-  const cutOff = beside === undefined ? [bwrap, ...NO_NETWORK, '--'] : joinNetworkCommand(beside);
+  const networkWrapper =
+    networkPid === undefined ? [bwrap, ...NO_NETWORK, '--'] : joinNetworkCommand(networkPid);
   return {
     file: '/bin/sh',
     args: [
-      ...['-c', OUTSIDE, 'sandbox', filter, ...(network ? [] : cutOff)],
+      ...['-c', OUTER_SCRIPT, 'sandbox', filter, ...(network ? [] : networkWrapper)],
       ...[
         bwrap,
         ...ISOLATION,
@@ -113,23 +135,23 @@ export function wrapInSandbox(
       ...[
         '/bin/sh',
         '-c',
-        INSIDE,
+        INNER_SCRIPT,
         'sandbox',
         ...checked.flatMap(({ path, identity }) => [path, identity]),
         '--',
       ],
       ...(pty && interactiveKindOf([file, ...args]) === 'sh' && existsSync('/bin/bash')
-        ? OWN_GROUP
+        ? NEW_PROCESS_GROUP
         : []),
       ...['/usr/bin/env', '--default-signal', '-S', `-i -- ${restore}`],
-      // `env` would take it for a variable.
+      // `env` would parse a file name that contains `=` as an assignment.
       ...(file.includes('=') ? ['/usr/bin/nice', '-n', '0', '--'] : []),
       ...[file, ...args],
     ],
     env: {
       PATH: SYSTEM_PATH,
       HOLDFAST_SESSION: env.HOLDFAST_SESSION ?? '',
-      ...Object.fromEntries(carried),
+      ...Object.fromEntries(wrappedEnv),
     },
     cwd: '/',
   };

@@ -1,4 +1,5 @@
-// A session's sandbox: chosen by the operator's settings, laid out in its directory, and tried before use.
+// A session's sandbox: chooses the profile, plans the mounts, creates the files, and verifies that
+// bubblewrap works.
 import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -19,13 +20,13 @@ import { resolveFile, SandboxView } from './view.js';
 import { shellDirectory } from '../store/layout.js';
 import { requireWithinRoots } from '../config/session-roots.js';
 
-const TRIAL_MS = 10_000;
+const VERIFY_TIMEOUT_MS = 10_000;
 
 function cannotApply(reason: string): HoldfastError {
   return new HoldfastError('startup_failed', `The sandbox can't be applied: ${reason}.`);
 }
 
-/** The profile that a session gets, if any, when it asks for `given`. */
+/** Returns the profile to use, if any, for a session that requests `given`. */
 export function chooseProfile(given: string | undefined, settings: Settings): string | undefined {
   const required = settings['sandbox.required'];
   if (!required || given === undefined) return given ?? required?.[0];
@@ -37,7 +38,7 @@ export function chooseProfile(given: string | undefined, settings: Settings): st
 }
 
 function findBubblewrap(settings: Settings): string | undefined {
-  // The supervisor's own PATH may hold a directory that a sandbox can write in.
+  // The supervisor's PATH is not used, because it may include a directory that a sandbox can write.
   return findProgram(settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
 }
 
@@ -60,11 +61,11 @@ export function trustedFiles(settings: Settings): string[] {
 }
 
 interface SandboxPaths {
-  /** The session's own, in the state directory. */
+  /** The session's directory in the state directory. */
   directory: string;
-  /** The directory that it can write in. With none, it works in a home of its own. */
+  /** The directory that the session can write in. Without one, it works in a private home. */
   cwd?: string;
-  /** Further ones, and what must stay unchanged in them. */
+  /** Further writable directories. `readOnly` lists the paths within them that must not change. */
   also?: string[];
   readOnly?: string[];
   roots?: string[];
@@ -83,7 +84,7 @@ export class SessionSandbox {
 
   static plan(
     name: string,
-    { directory, cwd, also = [], readOnly: guarded = [], roots }: SandboxPaths,
+    { directory, cwd, also = [], readOnly = [], roots }: SandboxPaths,
     settings: Settings,
   ): SessionSandbox {
     const profiles = new Map(
@@ -102,14 +103,14 @@ export class SessionSandbox {
       requireWithinRoots(path, path, roots);
       return { path, identity: `${stats.dev}:${stats.ino}` };
     };
-    const [workspace, ...others] = cwd === undefined ? [] : [cwd, ...also].map(check);
+    const [workspace, ...extraDirectories] = cwd === undefined ? [] : [cwd, ...also].map(check);
     const real = realPath(directory);
     const mounts = planMounts({
       ...profile,
       workspace: workspace?.path,
-      also: others.map(({ path }) => path),
+      also: extraDirectories.map(({ path }) => path),
       secrets: secretFiles(settings),
-      trusted: [...trustedFiles(settings), ...guarded],
+      trusted: [...trustedFiles(settings), ...readOnly],
       own: {
         home: `${real}/sandbox/home`,
         tmp: `${real}/sandbox/tmp`,
@@ -119,13 +120,13 @@ export class SessionSandbox {
     const { network } = profile;
     const record = { profile: name, network, mounts, workspace };
     return new SessionSandbox(
-      others.length > 0 ? { ...record, also: others } : record,
+      extraDirectories.length > 0 ? { ...record, also: extraDirectories } : record,
       directory,
       settings,
     );
   }
 
-  /** Makes what is mounted from the session's directory. */
+  /** Creates the private directories to be mounted, and the seccomp filter. */
   createFiles(): void {
     const filter = syscallFilter();
     if (!filter) throw cannotApply(`it does not know the processor ${process.arch}`);
@@ -134,34 +135,50 @@ export class SessionSandbox {
     for (const each of [own, shellDirectory(this.directory), ...directories])
       mkdirSync(each, { recursive: true, mode: 0o700 });
     writeFileSync(`${shellDirectory(this.directory)}/scratch`, '', { mode: 0o600 });
-    writeFileSync(this.#filter, filter, { mode: 0o600 });
+    writeFileSync(this.#filterPath, filter, { mode: 0o600 });
   }
 
-  /** See `sandboxed`. `shown` are files that this program alone is to see, by their places inside. */
-  wrap(program: Invocation, beside?: number, shown: Record<string, string> = {}): Invocation {
+  /**
+   * Wraps a program with `wrapInSandbox`. `extraFiles` maps sandbox paths to host files that only
+   * this program sees.
+   */
+  wrap(
+    program: Invocation,
+    networkPid?: number,
+    extraFiles: Record<string, string> = {},
+  ): Invocation {
     const bwrap = findBubblewrap(this.settings);
     if (!bwrap) throw cannotApply('bwrap was not found. Install bubblewrap, or set sandbox.bwrap');
-    const more = Object.entries(shown).map(([at, from]) => ({ at, from, kind: 'read' }) as const);
-    const record = { ...this.record, mounts: [...this.record.mounts, ...more] };
-    return wrapInSandbox(program, record, { bwrap, filter: this.#filter }, beside);
+    const extraMounts = Object.entries(extraFiles).map(
+      ([at, from]) => ({ at, from, kind: 'read' }) as const,
+    );
+    const record = { ...this.record, mounts: [...this.record.mounts, ...extraMounts] };
+    return wrapInSandbox(program, record, { bwrap, filter: this.#filterPath }, networkPid);
   }
 
-  /** Once the session has started, bubblewrap's failure would pass for the program's. */
+  /**
+   * Runs a trivial program first, because later a bubblewrap failure would look like the program's.
+   */
   async verify(): Promise<void> {
     const { file, args, env, cwd } = this.wrap({ file: '/bin/true', args: [], env: {}, cwd: '/' });
     try {
-      await promisify(execFile)(file, args, { env, cwd, timeout: TRIAL_MS, killSignal: 'SIGKILL' });
+      await promisify(execFile)(file, args, {
+        env,
+        cwd,
+        timeout: VERIFY_TIMEOUT_MS,
+        killSignal: 'SIGKILL',
+      });
     } catch (error) {
       const { stderr, killed } = Object(error);
-      const said = String(stderr ?? messageOf(error))
+      const firstLine = String(stderr ?? messageOf(error))
         .trim()
         .split('\n')[0]
         ?.replace(/\.$/, '');
-      throw cannotApply(killed ? 'bwrap did not finish' : said || 'bwrap failed');
+      throw cannotApply(killed ? 'bwrap did not finish' : firstLine || 'bwrap failed');
     }
   }
 
-  get #filter(): string {
+  get #filterPath(): string {
     return `${this.directory}/sandbox/filter`;
   }
 }

@@ -1,5 +1,5 @@
-// The seccomp program of a sandbox. It refuses faked terminal input, and the user's key ring, which
-// no namespace hides.
+// Compiles a sandbox's seccomp filter. It blocks injection of terminal input, and access to the
+// user's keyring, which no namespace isolates.
 import { constants } from 'node:os';
 
 const ARCHITECTURES: Record<string, { id: number; ioctl: number; keyRing: number[] }> = {
@@ -8,9 +8,9 @@ const ARCHITECTURES: Record<string, { id: number; ioctl: number; keyRing: number
 };
 
 /** TIOCSTI and TIOCLINUX. */
-const FAKING_REQUESTS = [0x5412, 0x541c];
+const INPUT_INJECTION_IOCTLS = [0x5412, 0x541c];
 
-/** x64's calls under their 32-bit numbers begin here. */
+/** The x32 ABI's system call numbers start here. They would bypass the checks below. */
 const X32_CALLS = 0x40000000;
 
 const [LOAD, IF_EQUAL, IF_AT_LEAST, RETURN] = [0x20, 0x15, 0x35, 0x06];
@@ -19,19 +19,19 @@ const [ALLOW, FAIL] = [0x7fff0000, 0x00050000 + constants.errno.EPERM];
 
 type Jump = 'allow' | 'fail';
 
-interface Step {
+interface Instruction {
   code: number;
   value: number;
   yes?: Jump;
   no?: Jump;
 }
 
-/** Gives nothing on a processor whose call numbers are not known here. */
+/** Returns the BPF program, or `undefined` on an unsupported architecture. */
 export function syscallFilter(): Buffer | undefined {
   const architecture = ARCHITECTURES[process.arch];
   if (!architecture) return undefined;
-  const failOn = (value: number): Step => ({ code: IF_EQUAL, value, yes: 'fail' });
-  const steps: Step[] = [
+  const failOn = (value: number): Instruction => ({ code: IF_EQUAL, value, yes: 'fail' });
+  const instructions: Instruction[] = [
     { code: LOAD, value: OFFSETS.architecture },
     { code: IF_EQUAL, value: architecture.id, no: 'fail' },
     { code: LOAD, value: OFFSETS.call },
@@ -39,14 +39,14 @@ export function syscallFilter(): Buffer | undefined {
     ...architecture.keyRing.map(failOn),
     { code: IF_EQUAL, value: architecture.ioctl, no: 'allow' },
     { code: LOAD, value: OFFSETS.secondArgument },
-    ...FAKING_REQUESTS.map(failOn),
+    ...INPUT_INJECTION_IOCTLS.map(failOn),
     { code: RETURN, value: ALLOW },
     { code: RETURN, value: FAIL },
   ];
-  const program = Buffer.alloc(8 * steps.length);
-  steps.forEach(({ code, value, yes, no }, index) => {
+  const program = Buffer.alloc(8 * instructions.length);
+  instructions.forEach(({ code, value, yes, no }, index) => {
     const skipped = (to?: Jump): number =>
-      to ? steps.length - index - (to === 'fail' ? 2 : 3) : 0;
+      to ? instructions.length - index - (to === 'fail' ? 2 : 3) : 0;
     program.writeUInt16LE(code, 8 * index);
     program.set([skipped(yes), skipped(no)], 8 * index + 2);
     program.writeUInt32LE(value, 8 * index + 4);

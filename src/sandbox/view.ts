@@ -1,4 +1,4 @@
-// Looks at a sandbox's files from outside it, and sees no more than it does.
+// Inspects a sandbox's files from the host, seeing only what the sandbox itself can see.
 import { closeSync, fstatSync, lstatSync, openSync, readlinkSync, type BigIntStats } from 'node:fs';
 import { lstat, open, readlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
@@ -7,7 +7,7 @@ import { isWithin, MAX_LINKS, O_PATH } from '../system/paths.js';
 import { innermostMount } from './mounts.js';
 
 interface ResolvedFile {
-  /** With no links in it. */
+  /** The path with symlinks resolved. */
   path: string;
   stats: BigIntStats;
 }
@@ -16,7 +16,7 @@ function describe(fd: number): ResolvedFile {
   return { path: readlinkSync(`/proc/self/fd/${fd}`), stats: fstatSync(fd, { bigint: true }) };
 }
 
-/** Both facts are of one file, however the links on the way to it change meanwhile. */
+/** Reads the path and the stats from one descriptor, so a symlink race can't make them disagree. */
 export function resolveFile(path: string): ResolvedFile {
   const fd = openSync(path, O_PATH);
   try {
@@ -26,15 +26,15 @@ export function resolveFile(path: string): ResolvedFile {
   }
 }
 
-/** Its methods throw for what the sandbox would not find. */
+/** The methods that take a path throw if the sandbox would not find it. */
 export class SandboxView {
   constructor(private readonly mounts: Mount[]) {}
 
   statSync(path: string): BigIntStats {
-    return this.#ifShown(resolveFile(this.hostPathSync(path)));
+    return this.#requireVisible(resolveFile(this.hostPathSync(path)));
   }
 
-  /** The name that a file of the sandbox has outside. */
+  /** Translates a path in the sandbox to its host path. */
   hostPathSync(path: string): string {
     const walk = this.#walk(path);
     for (let step = walk.next(); ;) {
@@ -54,7 +54,7 @@ export class SandboxView {
     }
     const file = await open(step.value, O_PATH);
     try {
-      return this.#ifShown(describe(file.fd));
+      return this.#requireVisible(describe(file.fd));
     } finally {
       await file.close();
     }
@@ -62,18 +62,22 @@ export class SandboxView {
 
   /** Whether an open file is one that the sandbox sees. */
   isVisible(fd: number): boolean {
-    return this.#shows(describe(fd).path);
+    return this.#isPathVisible(describe(fd).path);
   }
 
   exists(path: string): boolean {
     try {
       return Boolean(this.statSync(path));
     } catch {
+      // The path is missing, or not visible in the sandbox.
       return false;
     }
   }
 
-  /** Follows links as the sandbox would. It yields each name outside, and is told its target if it is a link. */
+  /**
+   * Resolves a path as the sandbox would. It yields each component's host path, and the caller
+   * sends back the target if that is a symlink. So the sync and async methods share one algorithm.
+   */
   *#walk(path: string): Generator<string, string, string | undefined> {
     let at = '/';
     let links = 0;
@@ -82,27 +86,27 @@ export class SandboxView {
       const mount = innermostMount(this.mounts, next);
       const leadsToMount = this.mounts.some((each) => each.at !== next && isWithin(each.at, next));
       const target =
-        mount?.kind === 'link' ? mount.from : leadsToMount ? undefined : yield this.#outside(next);
+        mount?.kind === 'link' ? mount.from : leadsToMount ? undefined : yield this.#hostPath(next);
       if (target === undefined) at = next;
-      else if (++links > MAX_LINKS) throw new Error('It is a loop of links');
+      else if (++links > MAX_LINKS) throw new Error('The path has too many levels of symlinks');
       else [at, names] = [target.startsWith('/') ? '/' : at, [...target.split('/'), ...names]];
     }
-    return this.#outside(at);
+    return this.#hostPath(at);
   }
 
-  #outside(path: string): string {
+  #hostPath(path: string): string {
     const mount = innermostMount(this.mounts, path);
-    if (!mount || mount.kind === 'hidden') throw new Error('It is not in the sandbox');
+    if (!mount || mount.kind === 'hidden') throw new Error('The path is not in the sandbox');
     return join(mount.from, relative(mount.at, path));
   }
 
-  /** A link may have been swapped in since the walk. */
-  #ifShown({ path, stats }: ResolvedFile): BigIntStats {
-    if (this.#shows(path)) return stats;
-    throw new Error('It leads out of the sandbox');
+  /** A symlink may have been swapped in since the walk. */
+  #requireVisible({ path, stats }: ResolvedFile): BigIntStats {
+    if (this.#isPathVisible(path)) return stats;
+    throw new Error('The path leads out of the sandbox');
   }
 
-  #shows(path: string): boolean {
+  #isPathVisible(path: string): boolean {
     return this.mounts.some(
       (mount) =>
         (mount.kind === 'read' || mount.kind === 'write') &&

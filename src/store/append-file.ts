@@ -1,4 +1,4 @@
-// Appending to files, and getting them onto the disk soon after without waiting for it.
+// Append-only files, with a batched background fsync shortly after each write.
 import {
   close,
   closeSync,
@@ -14,10 +14,10 @@ import {
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 
-/** Half of the promised second. The other half is the disk's. */
+/** Data is promised to be durable within a second. The other half is left for the fsync itself. */
 const SYNC_DELAY_MS = 500;
 
-const PATHS_AT_ONCE = 8;
+const SYNC_CONCURRENCY = 8;
 
 const dirtyFiles = new Set<AppendFile>();
 const dirtyPaths = new Set<string>();
@@ -35,16 +35,16 @@ async function syncDirty(): Promise<void> {
   const paths = [...dirtyPaths];
   dirtyFiles.clear();
   dirtyPaths.clear();
-  // A failed sync can't be retried to any effect, and the file may simply have been erased.
+  // Failures are ignored: retrying fsync recovers nothing, and the file may have been deleted.
   const syncPaths = async (): Promise<void> => {
     for (let path; (path = paths.pop());) {
       await Promise.allSettled([promisify(open)(path, 'r').then(syncAndClose)]);
     }
   };
-  await Promise.allSettled([...files, ...Array.from({ length: PATHS_AT_ONCE }, syncPaths)]);
+  await Promise.allSettled([...files, ...Array.from({ length: SYNC_CONCURRENCY }, syncPaths)]);
 }
 
-/** Resolves once everything written so far is on the disk. Rounds never overlap. */
+/** Resolves once everything written so far is on disk. Sync rounds never overlap. */
 export function syncNow(): Promise<unknown> {
   return (syncing = syncing.then(syncDirty));
 }
@@ -53,13 +53,13 @@ function schedule(): void {
   timer ??= setTimeout(syncNow, SYNC_DELAY_MS).unref();
 }
 
-/** For a file or directory that was just made: syncs it, and its entry in the directory above. */
+/** Schedules an fsync of a new file or directory, and of its parent directory. */
 export function syncSoon(path: string): void {
   dirtyPaths.add(path).add(dirname(path));
   schedule();
 }
 
-/** It holds a descriptor only from a write to the next sync, so an idle session holds none. */
+/** The descriptor is open only from a write until the next sync, so an idle session holds none. */
 export class AppendFile {
   #fd?: number;
   #exists: boolean;
@@ -73,13 +73,13 @@ export class AppendFile {
     this.#size = exists ? size : 0;
   }
 
-  /** False if somebody has deleted, emptied or restored the file since the last sync. */
+  /** False if the file was deleted, truncated or restored externally since the last sync. */
   get intact(): boolean {
     if (this.#fd !== undefined || !this.#exists || this.#size === undefined) return true;
     return statSync(this.path, { throwIfNoEntry: false })?.size === this.#size;
   }
 
-  /** May write fewer bytes than given, as on a disk that is nearly full. */
+  /** Returns the number of bytes written, which may be short on a nearly full disk. */
   write(bytes: Uint8Array): number {
     const written = writeSync(this.#open(), bytes);
     if (this.#size !== undefined) this.#size += written;
@@ -98,7 +98,7 @@ export class AppendFile {
     }
   }
 
-  /** Frees the descriptor at once. The next sync opens the file again, if it is still there. */
+  /** Closes the descriptor immediately. The next sync reopens the file, if it still exists. */
   close(): void {
     if (this.#fd === undefined) return;
     closeSync(this.#fd);
@@ -107,6 +107,7 @@ export class AppendFile {
     syncSoon(this.path);
   }
 
+  /** Syncs and closes the descriptor. The next write reopens the file. */
   async release(): Promise<void> {
     const fd = this.#fd;
     this.#fd = undefined;
@@ -115,7 +116,7 @@ export class AppendFile {
 
   #open(): number {
     if (this.#fd !== undefined) return this.#fd;
-    // A file that was erased in the meantime must not come back.
+    // Without O_CREAT, a file that was deleted in the meantime is not recreated.
     const flags = constants.O_WRONLY | constants.O_APPEND | (this.#exists ? 0 : constants.O_CREAT);
     this.#fd = openSync(this.path, flags, 0o600);
     if (!this.#exists) dirtyPaths.add(dirname(this.path));

@@ -1,6 +1,7 @@
-// Which session each idempotency key meant, for the calls that gave a name. A stored format.
+// The `key-bindings` file: the session that each idempotency key resolved to, for calls that
+// addressed a session by name.
 //
-// One line for each: the hash of the owner, the name and the key; the session's id; the steady time.
+// Each line holds a hash of the owner, name and key, then the session id, then the steady time.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { BINDING_MS } from '../protocol/defaults.js';
@@ -10,30 +11,30 @@ import { readIfPresent, writeAtomically } from '../system/files.js';
 import { AppendFile, syncSoon } from './append-file.js';
 import type { Layout } from './layout.js';
 
-/** As many as a session keeps receipts for, so that one session's writes displace no other's keys. */
-const KEPT_PER_SESSION = 4096;
-const KEPT = 65_536;
+/** Matches a session's receipt limit, so that one busy session can't evict other sessions' keys. */
+const MAX_PER_SESSION = 4096;
+const MAX_BINDINGS = 65_536;
 
-/** The log is cut down to the above when it has grown by so many. */
+/** The log is compacted to the limits above after this many appends. */
 const COMPACT_EVERY = 32_768;
 
-interface Bound {
+interface KeyBinding {
   sessionId: string;
   at: number;
 }
 
-/** The newline comes first, so that a torn line does not spoil the next. */
-function lineOf(hash: string, { sessionId, at }: Bound): string {
+/** The newline comes first, so that a torn line does not corrupt the next one. */
+function lineOf(hash: string, { sessionId, at }: KeyBinding): string {
   return `\n${hash} ${sessionId} ${at};`;
 }
 
-function isCurrent({ at }: Bound): boolean {
+function isCurrent({ at }: KeyBinding): boolean {
   return at + BINDING_MS > steadyNow();
 }
 
 export class BindingLog {
   /** Oldest first. */
-  #bound = new Map<string, Bound>();
+  #bindings = new Map<string, KeyBinding>();
   #file: AppendFile;
   #appended = 0;
 
@@ -46,39 +47,39 @@ export class BindingLog {
       if (isSessionId(sessionId)) this.#remember(hash, { sessionId, at: Number(at) });
     }
     this.#prune();
-    this.#appended = lines.length - this.#bound.size;
+    this.#appended = lines.length - this.#bindings.size;
   }
 
   get hashes(): Iterable<string> {
-    return this.#bound.keys();
+    return this.#bindings.keys();
   }
 
   get(hash: string): string | undefined {
-    const bound = this.#bound.get(hash);
-    return bound && isCurrent(bound) ? bound.sessionId : undefined;
+    const binding = this.#bindings.get(hash);
+    return binding && isCurrent(binding) ? binding.sessionId : undefined;
   }
 
-  /** If it throws, as on a full disk, the binding still holds until the supervisor ends. */
+  /** If the write throws, as on a full disk, the binding still holds in memory. */
   add(hash: string, sessionId: string): void {
-    const bound = { sessionId, at: Math.floor(steadyNow()) };
-    this.#remember(hash, bound);
+    const binding = { sessionId, at: Math.floor(steadyNow()) };
+    this.#remember(hash, binding);
     if (++this.#appended >= COMPACT_EVERY) this.#compact();
-    else this.#file.writeAll(Buffer.from(lineOf(hash, bound)));
+    else this.#file.writeAll(Buffer.from(lineOf(hash, binding)));
   }
 
-  #remember(hash: string, bound: Bound): void {
-    this.#bound.delete(hash);
-    this.#bound.set(hash, bound);
+  #remember(hash: string, binding: KeyBinding): void {
+    this.#bindings.delete(hash);
+    this.#bindings.set(hash, binding);
   }
 
   #prune(): void {
     const counts = new Map<string, number>();
-    const newest = [...this.#bound].reverse().filter(([, bound]) => {
-      const count = (counts.get(bound.sessionId) ?? 0) + 1;
-      counts.set(bound.sessionId, count);
-      return count <= KEPT_PER_SESSION && isCurrent(bound);
+    const newest = [...this.#bindings].reverse().filter(([, binding]) => {
+      const count = (counts.get(binding.sessionId) ?? 0) + 1;
+      counts.set(binding.sessionId, count);
+      return count <= MAX_PER_SESSION && isCurrent(binding);
     });
-    this.#bound = new Map(newest.slice(0, KEPT).reverse());
+    this.#bindings = new Map(newest.slice(0, MAX_BINDINGS).reverse());
   }
 
   #compact(): void {
@@ -86,7 +87,7 @@ export class BindingLog {
     this.#appended = 0;
     this.#prune();
     this.#file.close();
-    const lines = [...this.#bound].map(([hash, bound]) => lineOf(hash, bound));
+    const lines = [...this.#bindings].map(([hash, binding]) => lineOf(hash, binding));
     writeAtomically(path, lines.join(''), { flush: true });
     syncSoon(path);
     this.#file = new AppendFile(path, { exists: true });

@@ -1,4 +1,5 @@
-// Large inputs, sent in pieces ahead of the call that uses them. Any thread may take any piece.
+// Blobs: large inputs that are uploaded in chunks before the call that uses them. All state is on
+// disk, so any thread can handle any chunk.
 import {
   closeSync,
   constants,
@@ -19,11 +20,11 @@ import type { BlobReference } from '../protocol/prompt.js';
 import { readIfPresent } from '../system/files.js';
 import type { Layout } from './layout.js';
 
-const KEPT_MS = 3_600_000;
+const RETENTION_MS = 3_600_000;
 
-/** Of one owner. The oldest give way. */
-const KEPT_BLOBS = 1024;
-const KEPT_BYTES = 256 << 20;
+/** Limits per owner. The oldest blobs are evicted first. */
+const MAX_BLOBS = 1024;
+const MAX_BYTES = 256 << 20;
 
 function sizeOf(path: string): number | undefined {
   return statSync(path, { throwIfNoEntry: false })?.size;
@@ -36,7 +37,7 @@ function prune(directory: string): void {
   });
   let bytes = 0;
   for (const [index, { name, size, at }] of files.sort((a, b) => b.at - a.at).entries()) {
-    if ((bytes += size) > KEPT_BYTES || index >= KEPT_BLOBS || at + KEPT_MS < Date.now())
+    if ((bytes += size) > MAX_BYTES || index >= MAX_BLOBS || at + RETENTION_MS < Date.now())
       rmSync(`${directory}/${name}`, { force: true });
   }
 }
@@ -52,7 +53,7 @@ export function putBlob(
   limit: number,
 ): Result<'blob.put'> {
   const directory = `${layout.blobs}/${owner}`;
-  const [path, draft, end] = [
+  const [path, partial, end] = [
     `${directory}/${blobId}`,
     `${directory}/${blobId}.part`,
     offset + data.length,
@@ -63,25 +64,26 @@ export function putBlob(
       `A blob, and so an upload or a file of a prompt, has at most ${limit} bytes (limits.blob).`,
       { limit },
     );
-  const whole = sizeOf(path);
-  if (whole !== undefined) {
-    // Whoever sends it again is about to use it.
+  const completeSize = sizeOf(path);
+  if (completeSize !== undefined) {
+    // A client that resends a blob is about to use it, so postpone its expiry.
     utimesSync(path, new Date(), new Date());
-    if (readIfPresent(path)?.subarray(offset, end).equals(data)) return { byteLength: whole };
+    if (readIfPresent(path)?.subarray(offset, end).equals(data))
+      return { byteLength: completeSize };
     throw new HoldfastError(
       'invalid_request',
       `The blob ${quote(blobId)} is complete, with other bytes. Use a new blobId.`,
     );
   }
-  const sent = sizeOf(draft) ?? 0;
+  const sent = sizeOf(partial) ?? 0;
   if (offset > sent)
     throw new HoldfastError(
       'invalid_request',
-      `"offset" is ${offset}, but the blob has ${sent} bytes. Go on from there.`,
+      `"offset" is ${offset}, but the blob has ${sent} bytes. Resume from that offset.`,
       { byteLength: sent },
     );
   mkdirSync(directory, { recursive: true, mode: 0o700 });
-  const fd = openSync(draft, constants.O_WRONLY | constants.O_CREAT, 0o600);
+  const fd = openSync(partial, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
     for (let done = 0; done < data.length;)
       done += writeSync(fd, data, done, data.length - done, offset + done);
@@ -89,7 +91,7 @@ export function putBlob(
   } finally {
     closeSync(fd);
   }
-  if (final) renameSync(draft, path);
+  if (final) renameSync(partial, path);
   prune(directory);
   return { byteLength: final ? end : Math.max(sent, end) };
 }
@@ -105,7 +107,7 @@ export function hasBlob(layout: Layout, owner: string, blobId: string): boolean 
   return existsSync(`${layout.blobs}/${owner}/${blobId}`);
 }
 
-/** The bytes of a param that has them, or that names a blob. */
+/** Returns the bytes of a param that is either inline data or a reference to a blob. */
 export function resolveBlob(
   layout: Layout,
   owner: string,

@@ -1,4 +1,5 @@
-// The environment that an agent session's caller gave it. It is erased when the session ends.
+// `env.json`: the environment that the caller gave an agent session. It is deleted when the session
+// ends.
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 

@@ -1,4 +1,5 @@
-// When this boot began, by the steady clock. It is stored, so that deadlines outlast a restart.
+// The `clock` file: the steady clock's origin for this boot, stored so that deadlines survive a
+// restart.
 import { uptime } from 'node:os';
 import { anchorClock } from '../system/clock.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
@@ -10,12 +11,12 @@ function sinceBoot(): number {
   return uptime() * 1000;
 }
 
-/** Sets this thread's steady clock by the state directory's. The supervisor's main thread comes first. */
+/** Anchors this thread's steady clock. The main thread must call this first, to write the file. */
 export function useStoredClock(layout: Layout): void {
   const [stored, boot] = readIfPresent(layout.clock)?.toString().split('\n') ?? [];
-  const known = boot === String(bootId());
-  const bootedAt = known ? Number(stored) : Math.round(Date.now() - sinceBoot());
-  if (!known)
+  const isCurrentBoot = boot === String(bootId());
+  const bootedAt = isCurrentBoot ? Number(stored) : Math.round(Date.now() - sinceBoot());
+  if (!isCurrentBoot)
     new DiskReserve(layout).writeUsingReserve(() =>
       writeAtomically(layout.clock, `${bootedAt}\n${bootId()}`),
     );

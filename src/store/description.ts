@@ -1,14 +1,15 @@
-// What a session is, fixed at its creation. The environment is left out, since it may hold secrets.
+// `session.json`: the properties of a session that are fixed at creation. It omits the environment,
+// which may contain secrets.
 import type { BindingFacts } from '../protocol/workspace.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 import { CorruptFile } from './records.js';
 import type { SandboxRecord } from './sandbox-record.js';
 
-/** The version of everything in a session's directory. */
+/** The format version of everything in a session's directory. */
 export const SESSION_FORMAT = 1;
 
-/** An idempotency key and the params that it came with, both hashed. */
+/** Hashes of the idempotency key and of the params that created the session. */
 export interface CreationKey {
   hash: string;
   fingerprint: string;
@@ -19,23 +20,25 @@ export interface AgentSetup {
   preset?: 'claude' | 'codex' | 'gemini' | 'copilot' | 'qwen' | 'opencode';
   approvalTimeoutMs: number;
   turnTimeoutMs?: number;
-  /** Its directory at the start, with no links in it. */
+  /** The working directory at creation, with symlinks resolved. */
   realCwd?: string;
+  /** Whether the agent supports skills. */
   takesSkills?: boolean;
-  /** How many agents are above it. */
+  /** The number of ancestor agents. */
   depth?: number;
-  /** Its worktree's. */
+  /** The command that sets up the session's worktree. */
   setupCommand?: string;
 }
 
+/** The workspace, and optionally the worktree, that a session belongs to. */
 export interface Binding extends BindingFacts {
   /** The workspace's directory, or the worktree's. */
   root: string;
-  /** The worktree's repository. */
+  /** For a worktree: its repository's git directory. */
   commonDir?: string;
 }
 
-/** By the steady clock. */
+/** The creation time by the steady clock. */
 export function startTime({ createdAt, steadyStart }: SessionDescription): number {
   return steadyStart ?? createdAt;
 }
@@ -46,7 +49,7 @@ export interface SessionDescription {
   name?: string;
   labels: Record<string, string>;
   createdAt: number;
-  /** The same moment by the steady clock. The first release did not store it. */
+  /** `createdAt` by the steady clock. Absent from sessions that the first release stored. */
   steadyStart?: number;
   key?: CreationKey;
   cwd: string;
@@ -55,13 +58,15 @@ export interface SessionDescription {
   shell?: string;
   command?: string;
   pty: boolean;
-  /** The output kept of each stream. */
+  /** How much output is retained per stream. */
   keepBytes: number;
-  /** With a terminal: what tells its shell's marks from any that a program prints. */
+  /**
+   * With a PTY: the key that distinguishes the shell's OSC 133 marks from those a program prints.
+   */
   markKey?: string;
-  /** It was started as a shell with hooks. */
+  /** The session is a shell with Holdfast's hooks installed. */
   hooked?: boolean;
-  /** Its hooks report its variables. */
+  /** The hooks report the shell's environment. */
   keepEnvironment?: boolean;
   sandbox?: SandboxRecord;
   idleTimeoutMs?: number;
@@ -94,6 +99,6 @@ export function readDescription(directory: string): SessionDescription | undefin
   if (typeof createdAt !== 'number' || typeof keepBytes !== 'number' || !cwd || !labels) {
     throw new CorruptFile(`${path} lacks a field`);
   }
-  // The fields that others rely on were just checked.
+  // The fields that readers depend on are checked above.
   return stored as SessionDescription;
 }

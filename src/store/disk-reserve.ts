@@ -1,6 +1,7 @@
-// A file that is freed when the disk fills, so that sessions can still be closed and deleted.
-// A program that is still filling the disk takes that room, so there are also small spare files, each
-// freed just before a write that needs it. Every thread has one of these, on the same flag.
+// Reserved disk space that is released when the disk fills, so that sessions can still be closed
+// and deleted. A program that keeps writing can consume the released space, so there are also small
+// spare files, each deleted just before a write that needs it. Each thread has its own DiskReserve,
+// and they share one "full" flag.
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { HoldfastError } from '../protocol/errors.js';
@@ -11,13 +12,13 @@ import type { Layout } from './layout.js';
 const SPARES = 64;
 const SPARE_BYTES = 8 << 10;
 
-/** So that a write that can't fit leaves some for others. */
+/** Stops a write that can never fit from using up all the spares. */
 const SPARES_PER_WRITE = 8;
 
 export function storageFull(): HoldfastError {
   return new HoldfastError(
     'storage_full',
-    "The node's disk is full. Free some space or delete sessions; paused ones then go on.",
+    "The node's disk is full. Free some space or delete sessions; paused sessions then resume.",
   );
 }
 
@@ -40,7 +41,7 @@ export class DiskReserve {
     rmSync(this.layout.reserve, { force: true });
   }
 
-  /** Runs a write. If it finds the disk full, it is tried once more in the freed space. */
+  /** Runs a write. If the disk is full, releases the reserve and retries once. */
   writeUsingReserve<T>(write: () => T): T {
     try {
       return write();
@@ -51,7 +52,9 @@ export class DiskReserve {
     }
   }
 
-  /** As `spend`, and then with spares: for the writes without which no session could be ended. */
+  /**
+   * Like `writeUsingReserve`, but also uses spares. For writes that are needed to end a session.
+   */
   writeCritical<T>(write: () => T): T {
     for (let freed = 0; ; freed++) {
       try {
@@ -62,7 +65,7 @@ export class DiskReserve {
     }
   }
 
-  /** Looks at the disk, and frees the reserve or makes it again. */
+  /** Checks the free space, and releases or recreates the reserve. */
   reconcile(): void {
     const room = diskSpaceLevel(this.layout.home);
     if (room === 'full') return this.release();
@@ -92,7 +95,7 @@ export class DiskReserve {
     return false;
   }
 
-  /** The first to be freed is the last to be made, and so tells whether any is missing. */
+  /** Spare 0 is deleted first and created last, so if it exists, all of them do. */
   #makeSpares(): void {
     if (existsSync(this.#spare(0))) return;
     mkdirSync(this.layout.spares, { recursive: true, mode: 0o700 });

@@ -1,12 +1,12 @@
-// Tells whether a call that repeats an idempotency key is the same call.
+// Fingerprints a call, to detect an idempotency key that is reused for a different call.
 import { isPlainObject } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { METHODS, type Call } from '../protocol/methods.js';
 import { INPUT_PARAMS } from '../protocol/terminal-methods.js';
 import { hashOf } from '../system/hash.js';
 
-/** A retry may differ in these. */
-const LEFT_OUT = new Set<string>([
+/** A retry may differ in these params. */
+const IGNORED_PARAMS = new Set<string>([
   'sessionId',
   'idempotencyKey',
   'requestId',
@@ -15,7 +15,7 @@ const LEFT_OUT = new Set<string>([
 ]);
 
 /** Typed input may be a secret, so not even its hash is kept. */
-const LEFT_OUT_OF_WRITES = new Set<string>([...LEFT_OUT, ...INPUT_PARAMS]);
+const IGNORED_WRITE_PARAMS = new Set<string>([...IGNORED_PARAMS, ...INPUT_PARAMS]);
 
 function canonical(_key: string, value: unknown): unknown {
   if (!isPlainObject(value)) return value;
@@ -26,9 +26,9 @@ function canonical(_key: string, value: unknown): unknown {
 }
 
 export function fingerprintOf({ method, params }: Call): string {
-  const leftOut = METHODS[method].secretInput ? LEFT_OUT_OF_WRITES : LEFT_OUT;
-  const compared = Object.entries(params).filter(([name]) => !leftOut.has(name));
-  // A stream of writes has nothing to compare but the method, and so costs no hash.
+  const ignored = METHODS[method].secretInput ? IGNORED_WRITE_PARAMS : IGNORED_PARAMS;
+  const compared = Object.entries(params).filter(([name]) => !ignored.has(name));
+  // Writes usually have nothing left to compare, so the hot path needs no hash.
   if (compared.length === 0) return method;
   return hashOf(method + JSON.stringify(Object.fromEntries(compared), canonical));
 }

@@ -1,10 +1,13 @@
-// Gives a state directory files of its own, after a copy that was made with hard links (`cp -al`).
-// Journals and JetStream's files are appended to in place, so the copy would write into the original.
+// Breaks the hard links in a state directory that was copied with `cp -al`. Journals and JetStream
+// files are appended to in place, so the copy would otherwise write into the original.
 import { constants, copyFileSync, lstatSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Layout } from './layout.js';
 
-/** Only one keeper writes output and a process record, a lock is known by its file, and a sandbox's links are its own. */
+/**
+ * These stay linked: only the original keeper writes output and process records, a lock is
+ * identified by its inode, and links inside a sandbox belong to the sandbox.
+ */
 const LEFT_SHARED = /^(?:std(?:out|err)\..*|sandbox|trash|locks|process)$/;
 
 function isShared(path: string): boolean {
@@ -26,7 +29,10 @@ function unshareBelow(directory: string, last: string): void {
   }
 }
 
-/** One file stands for all, and so goes last. No service may be writing. */
+/**
+ * The reserve file shows whether the work is needed, so it is unshared last. No service may be
+ * running.
+ */
 export function unshareFiles(layout: Layout): void {
   if (!isShared(layout.reserve)) return;
   unshareBelow(layout.home, layout.reserve);

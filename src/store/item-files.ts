@@ -1,4 +1,5 @@
-// The inputs and outputs of an agent's tool calls, a file each. The oldest give way to a limit.
+// The inputs and outputs of an agent's tool calls, one file each. The oldest are evicted when the
+// total exceeds a limit.
 import {
   appendFileSync,
   closeSync,
@@ -16,11 +17,11 @@ import { codeOf } from '../protocol/errors.js';
 import { writeAtomically } from '../system/files.js';
 import { syncSoon } from './append-file.js';
 
-/** The least that a file takes of the disk. */
+/** The minimum disk space that a file occupies. */
 const BLOCK_BYTES = 4096;
 
 export class ItemFiles {
-  /** By name, oldest first. It is learnt from the disk at the first write. */
+  /** File sizes by name, oldest first. Loaded from disk at the first write. */
   #sizes?: Map<string, number>;
   #bytes = 0;
 
@@ -35,12 +36,12 @@ export class ItemFiles {
     this.#account(sizes, name, Buffer.byteLength(content));
   }
 
-  /** Adds to a file that is known to have `offset` bytes, so a repeat changes nothing. Returns its new size. */
+  /** Appends at `offset`, truncating first, so a repeat is idempotent. Returns the new size. */
   writeAt(name: string, offset: number, text: string): number {
     const sizes = (this.#sizes ??= this.#list());
     const data = Buffer.from(text);
     if (offset + data.length > this.keepBytes) return offset;
-    // One that has given way to newer files is begun again.
+    // A file that was evicted starts again from empty.
     const start = sizes.has(name) ? offset : 0;
     const fd = openSync(`${this.directory}/${name}`, 'a', 0o600);
     try {
@@ -91,7 +92,7 @@ export class ItemFiles {
     }
   }
 
-  /** Its start, up to a whole character. */
+  /** Returns the start of a file as text, cut at a character boundary. */
   head(name: string, maxBytes: number): { text: string; byteLength: number } | undefined {
     const found = this.read(name, 0, maxBytes);
     return found && { text: new StringDecoder().write(found.data), byteLength: found.byteLength };

@@ -1,7 +1,7 @@
 // A session's journal: its events, its command receipts, and the state that rebuilds its actor.
 //
-// It is a series of files, `journal.<index>.<first seq>`. Each opens with a checkpoint, so recovery
-// reads only the last one, and the oldest can be dropped.
+// The journal is a series of files named `journal.<index>.<first seq>`. Each starts with a
+// checkpoint, so recovery reads only the last file, and the oldest files can be deleted.
 import { readdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import type { SessionEvent } from '../protocol/session.js';
 import { readIfPresent, writeAtomically } from '../system/files.js';
@@ -11,28 +11,28 @@ import { decodeRecords, encodeRecord } from './records.js';
 export const MAX_RECEIPTS = 4096;
 
 export interface JournalLimits {
-  /** What a file takes after its checkpoint before the next is begun. */
+  /** A new file starts once this many bytes follow the checkpoint. */
   fileBytes: number;
-  /** Past either of these, the oldest file goes. The last two always stay. */
+  /** The oldest file is deleted beyond `files` or `bytes`. The last two files are always kept. */
   files: number;
   bytes?: number;
-  /** The events of the last two files stay in memory, and those of the older one that was last read. */
+  /** Cache the events of the last two files, and of the older file that was read most recently. */
   cached?: boolean;
 }
 
-const BOUNDS: JournalLimits = { fileBytes: 2 << 20, files: 8 };
+const DEFAULT_LIMITS: JournalLimits = { fileBytes: 2 << 20, files: 8 };
 
-/** Followers are rarely further behind, so they cost no reading. */
+/** Subscribers are rarely further behind than this, so serving them needs no disk read. */
 const EVENTS_IN_MEMORY = 16;
 
 const NO_ROWS: unknown = new Map();
 
-/** Proof that a command with an idempotency key was taken. */
+/** Proof that a command with an idempotency key was accepted. */
 export interface Receipt {
   fingerprint: string;
-  /** The keeper operation that carries it out. The receipt is void if the keeper did not. */
+  /** The keeper operation that executes the command. The receipt is void if it never ran. */
   op?: number;
-  /** Where its wait looks from. */
+  /** The output cursor from which the command's wait searches. */
   cursor?: number;
   acceptedBytes?: number;
   operationId?: string;
@@ -44,10 +44,10 @@ export interface Receipt {
   revision?: number;
 }
 
-/** What a repeated call is answered from. */
+/** The data from which the reply to a repeated call is built. */
 export type EffectResult = Omit<Receipt, 'fingerprint'>;
 
-/** State that grows and changes a row at a time. Its tables keep their rows in order of arrival. */
+/** State that changes one row at a time. Each table keeps its rows in insertion order. */
 export type Tables = Record<string, object>;
 
 /** A row without a value is removed. */
@@ -55,20 +55,20 @@ export type RowChange<T extends Tables> = {
   [Name in keyof T]: [table: Name, key: string, value?: T[Name]];
 }[keyof T];
 
-/** One record. All of it is stored, or none. */
+/** One journal record, stored atomically. */
 export interface JournalEntry<State, T extends Tables = Tables> {
   set?: Partial<State>;
   rows?: RowChange<T>[];
   events?: SessionEvent[];
   receipts?: [key: string, receipt: Receipt][];
-  /** Keys whose receipts are withdrawn. */
+  /** The idempotency keys whose receipts are withdrawn. */
   voided?: string[];
 }
 
 interface JournalFile {
   index: number;
   firstSeq: number;
-  /** Once it is complete, and has been looked at. */
+  /** The file's size, cached once the file is complete. */
   bytes?: number;
 }
 
@@ -88,86 +88,90 @@ export function hasJournal(directory: string): boolean {
 export class Journal<State extends object, T extends Tables = Tables> {
   readonly receipts = new Map<string, Receipt>();
   lastSeq = 0;
-  /** How many entries it has taken since it was opened. */
+  /** The number of entries appended since the journal was opened. */
   appends = 0;
   readonly #tables = new Map<PropertyKey, Map<string, object>>();
   #files: JournalFile[] = [];
   #current?: AppendFile;
-  #appended = 0;
+  #bytesSinceCheckpoint = 0;
   #recent: SessionEvent[] = [];
   #lastRead?: { file: JournalFile; events: SessionEvent[] };
 
-  /** Without a directory nothing is stored. That serves a session whose journal must be left alone. */
+  /**
+   * Without a directory the journal is in-memory only, for a session whose files must not change.
+   */
   constructor(
     readonly state: State,
     private readonly directory?: string,
-    private readonly bounds: JournalLimits = BOUNDS,
+    private readonly limits: JournalLimits = DEFAULT_LIMITS,
   ) {}
 
   static create<State extends object, T extends Tables = Tables>(
     directory: string,
     state: State,
     first: Pick<JournalEntry<State, T>, 'events' | 'rows'>,
-    bounds?: JournalLimits,
+    limits?: JournalLimits,
   ): Journal<State, T> {
-    const journal = new Journal<State, T>(state, directory, bounds);
+    const journal = new Journal<State, T>(state, directory, limits);
     journal.#apply({ rows: first.rows });
-    journal.#beginFile(first.events ?? []);
+    journal.#startFile(first.events ?? []);
     journal.#apply({ events: first.events });
     return journal;
   }
 
-  /** Gives `undefined` if there is no journal. Cuts off a torn last record; throws on damage. */
+  /**
+   * Returns `undefined` if there is no journal. Truncates a torn last record; throws on corruption.
+   */
   static open<State extends object, T extends Tables = Tables>(
     directory: string,
-    bounds?: JournalLimits,
+    limits?: JournalLimits,
   ): Journal<State, T> | undefined {
     const files = listFiles(directory);
     const last = files.at(-1);
     if (!last) return undefined;
-    // The checkpoint, which is always there, fills in the state.
-    const journal = new Journal<State, T>({} as State, directory, bounds);
+    // The first record is always a checkpoint, which fills in the state.
+    const journal = new Journal<State, T>({} as State, directory, limits);
     const path = journal.#path(last);
     const bytes = readFileSync(path);
     const { records, length } = decodeRecords<JournalEntry<State, T>>(bytes, path);
     if (length < bytes.length) truncateSync(path, length);
     journal.#files = files;
     journal.#current = new AppendFile(path, { exists: true, size: length });
-    journal.#appended = length - bytes.readUInt32BE(0);
+    journal.#bytesSinceCheckpoint = length - bytes.readUInt32BE(0);
     journal.lastSeq = last.firstSeq - 1;
     for (const entry of records) journal.#apply(entry);
     return journal;
   }
 
-  /** The oldest event that is still kept. */
+  /** The `seq` of the oldest retained event. */
   get firstSeq(): number {
     return this.#files[0]?.firstSeq ?? this.lastSeq + 1;
   }
 
   table<Name extends keyof T>(name: Name): ReadonlyMap<string, T[Name]> {
-    // Only changes of that table's type go into it.
+    // `RowChange` ensures that a table holds only rows of its own type.
     return (this.#tables.get(name) ?? NO_ROWS) as ReadonlyMap<string, T[Name]>;
   }
 
-  /** Returns once the operating system has the entry. If it throws, nothing has changed. */
+  /** Returns once the entry is written, before the fsync. If this throws, nothing has changed. */
   append(entry: JournalEntry<State, T>): void {
-    const full = this.#appended >= this.bounds.fileBytes;
-    if (this.#current && (full || !this.#current.intact)) this.#beginFile([]);
+    const full = this.#bytesSinceCheckpoint >= this.limits.fileBytes;
+    if (this.#current && (full || !this.#current.intact)) this.#startFile([]);
     const record = encodeRecord(entry);
     this.#current?.writeAll(record);
-    if (this.#current) this.#appended += record.length;
+    if (this.#current) this.#bytesSinceCheckpoint += record.length;
     this.appends++;
     this.#apply(entry);
   }
 
-  /** Stores nothing from now on, since its directory is gone. */
+  /** Stops writing to disk. For a session whose directory has been deleted. */
   detach(): void {
     this.#current = undefined;
   }
 
-  /** Puts `events` in the place of all from `firstSeq` on, and stores `set` with them. */
+  /** Replaces all events from `firstSeq` on with `events`, and applies `set` in the same record. */
   rewrite(firstSeq: number, events: SessionEvent[], set: Partial<State>): void {
-    this.#beginFile(events, firstSeq, set);
+    this.#startFile(events, firstSeq, set);
     const replaced = this.#files.slice(0, -1).filter((file) => file.firstSeq >= firstSeq);
     for (const file of replaced) rmSync(this.#path(file), { force: true });
     this.#files = this.#files.filter((file) => !replaced.includes(file));
@@ -177,7 +181,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     this.#apply({ set, events });
   }
 
-  /** The next events after `after` that are kept, from one file at a time. */
+  /** Returns up to `limit` retained events after `after`, from at most one file. */
   readEvents(after: number, limit: number): SessionEvent[] {
     const next = Math.max(after + 1, this.firstSeq);
     if (next > this.lastSeq) return [];
@@ -185,12 +189,12 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const inMemory = next >= (this.#recent[0]?.seq ?? Infinity);
     const events = inMemory || !file ? this.#recent : this.#eventsIn(file);
     const from = next - (events[0]?.seq ?? next);
-    // A rewrite can begin past the end of what there was.
+    // A rewrite can leave a gap in the sequence numbers. Skip to the next file.
     const later = from >= events.length && this.#files.find(({ firstSeq }) => firstSeq > next);
     return later ? this.readEvents(later.firstSeq - 1, limit) : events.slice(from, from + limit);
   }
 
-  /** The events before `before` that are kept, newest first. */
+  /** Yields the retained events before `before`, newest first. */
   *eventsBefore(before: number): Generator<SessionEvent, void> {
     for (let seq = Math.min(before - 1, this.lastSeq); seq >= this.firstSeq;) {
       const file = this.#files.findLast(({ firstSeq }) => firstSeq <= seq);
@@ -216,7 +220,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     const events = records
       .flatMap((record) => record.events ?? [])
       .filter(({ seq }) => seq < replacedFrom);
-    if (this.bounds.cached && file !== this.#files.at(-1)) this.#lastRead = { file, events };
+    if (this.limits.cached && file !== this.#files.at(-1)) this.#lastRead = { file, events };
     return events;
   }
 
@@ -229,7 +233,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
       else table.delete(key);
     }
     if (events?.length) {
-      if (this.bounds.cached) for (const event of events) this.#recent.push(event);
+      if (this.limits.cached) for (const event of events) this.#recent.push(event);
       else this.#recent = [...this.#recent, ...events].slice(-EVENTS_IN_MEMORY);
       this.lastSeq += events.length;
     }
@@ -241,7 +245,7 @@ export class Journal<State extends object, T extends Tables = Tables> {
     }
   }
 
-  #beginFile(events: SessionEvent[], firstSeq = this.lastSeq + 1, change?: Partial<State>): void {
+  #startFile(events: SessionEvent[], firstSeq = this.lastSeq + 1, change?: Partial<State>): void {
     const file = { index: (this.#files.at(-1)?.index ?? 0) + 1, firstSeq };
     const path = this.#path(file);
     const rows = [...this.#tables].flatMap(([name, table]) =>
@@ -253,21 +257,21 @@ export class Journal<State extends object, T extends Tables = Tables> {
       receipts: [...this.receipts],
       events,
     };
-    // A file that a power cut left empty would hide the good one before it.
+    // Later files are flushed first: one left empty by a power cut would hide its predecessor.
     const record = encodeRecord(checkpoint);
     writeAtomically(path, record, { flush: file.index > 1 });
     syncSoon(path);
     this.#current = new AppendFile(path, { exists: true, size: record.length });
-    this.#appended = 0;
+    this.#bytesSinceCheckpoint = 0;
     const keptFrom = this.#files.at(-1)?.firstSeq ?? 0;
-    if (this.bounds.cached) this.#recent = this.#recent.filter(({ seq }) => seq >= keptFrom);
+    if (this.limits.cached) this.#recent = this.#recent.filter(({ seq }) => seq >= keptFrom);
     this.#files.push(file);
     for (const old of this.#files.splice(0, this.#excessFiles()))
       rmSync(this.#path(old), { force: true });
   }
 
   #excessFiles(): number {
-    const { files, bytes: limit } = this.bounds;
+    const { files, bytes: limit } = this.limits;
     const complete = limit === undefined ? [] : this.#files.slice(0, -1);
     let bytes = 0;
     // One record can make a file far larger than `fileBytes`.

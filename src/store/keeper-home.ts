@@ -1,4 +1,5 @@
-// Which state directory a recorded keeper works for. A copy's records name the original's processes.
+// Detects keepers that belong to another state directory. The process records in a copied state
+// directory still name the original's keepers.
 import { dirname } from 'node:path';
 import { inodeId } from '../system/files.js';
 import { bootId, isAlive, readDirectory } from '../system/process-identity.js';
@@ -6,16 +7,19 @@ import type { ProcessRecord } from './process-record.js';
 
 type Keeper = NonNullable<ProcessRecord['keeper']>;
 
-/** The first keepers did not record it, and work in its `keepers` directory. */
+/**
+ * The earliest keepers did not record their state directory. They run in its `keepers`
+ * subdirectory.
+ */
 function directoryOf(keeper: Keeper): string | undefined {
   if (keeper.directory) return keeper.directory;
   const cwd = isAlive(keeper) ? readDirectory(keeper.pid) : undefined;
   return cwd && inodeId(cwd) && inodeId(dirname(cwd));
 }
 
-/** Its children are not to be attached to or signalled from `home`. */
+/** If true, the supervisor of `home` must not attach to or signal this keeper's children. */
 export function isForeignKeeper(keeper: Keeper, home: string): boolean {
-  // A device's number can change at a reboot.
+  // Device numbers can change at a reboot, so inode ids are compared only within one boot.
   const directory = (keeper.boot ?? bootId()) === bootId() && directoryOf(keeper);
   return Boolean(directory) && directory !== inodeId(home);
 }

@@ -1,4 +1,4 @@
-// Where everything is in the state directory.
+// The paths of everything in the state directory.
 import { chmodSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isSessionId, NAME_PATTERN } from '../protocol/names.js';
@@ -10,9 +10,9 @@ export interface SessionKey {
 
 export class Layout {
   readonly sessions: string;
-  /** One small file for each deleted session, for as long as its keys and operation matter. */
+  /** One small file per deleted session, kept while its idempotency keys and operations matter. */
   readonly tombstones: string;
-  /** A session's directory is moved here to be erased, so that a crash leaves no half of one. */
+  /** Session directories are moved here before deletion, so a crash leaves no partial session. */
   readonly trash: string;
   readonly keepers: string;
   readonly nats: string;
@@ -20,10 +20,10 @@ export class Layout {
   readonly logs: string;
   readonly sshAgents: string;
   readonly blobs: string;
-  /** What each agent last said that it can do. */
+  /** The models and modes that each agent last reported. */
   readonly offers: string;
   readonly trust: string;
-  /** Their records and their extensions. Their files are elsewhere. */
+  /** Workspace journals and extensions. The user's files are elsewhere. */
   readonly workspaces: string;
   readonly uploads: string;
   readonly reserve: string;
@@ -84,7 +84,7 @@ export class Layout {
     chmodSync(this.home, 0o700);
   }
 
-  /** The owner is in the name, so that a session with no readable file still has one. */
+  /** The name includes the owner, so that a session with corrupt files still has a known owner. */
   session({ sessionId, owner }: SessionKey): string {
     return join(this.sessions, `${sessionId}.${owner}`);
   }

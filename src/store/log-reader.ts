@@ -1,4 +1,4 @@
-// Reads one output stream by cursor, while its keeper appends to it and evicts from it.
+// Reads one output stream by cursor, while its keeper appends to it and evicts old segments.
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { codeOf } from '../protocol/errors.js';
 import type { Stream } from '../protocol/session.js';
@@ -6,7 +6,7 @@ import { fromDate, steadyNow } from '../system/clock.js';
 import { removeSegment, segmentPath, segmentStarts } from './segments.js';
 
 interface Page {
-  /** Later than the cursor asked for, if that is no longer kept. */
+  /** Later than the requested cursor if that output has been evicted. */
   start: number;
   data: Buffer;
 }
@@ -19,10 +19,10 @@ export class LogReader {
   end = 0;
   /** When the last output was stored, by the steady clock. */
   lastOutputAt = 0;
-  #starts: number[] = [];
-  /** Nothing before this is on the disk. */
-  #floor = 0;
-  /** The stream's end at `#sampledAt`, and `RECENT_MS` or more before that. */
+  #segmentStarts: number[] = [];
+  /** The cursor of the first byte that is still on disk. */
+  #firstOnDisk = 0;
+  /** The stream's end at `#sampledAt`, and at least `RECENT_MS` before that. */
   #sample = 0;
   #olderSample = 0;
   #sampledAt = 0;
@@ -34,17 +34,17 @@ export class LogReader {
   ) {}
 
   get retainedFrom(): number {
-    return Math.min(this.end, Math.max(this.#floor, this.end - this.keepBytes));
+    return Math.min(this.end, Math.max(this.#firstOnDisk, this.end - this.keepBytes));
   }
 
-  /** The output before this cursor is no longer recent. */
+  /** The cursor from which the output counts as recent. */
   get recentFrom(): number {
     const now = steadyNow();
     if (now - this.lastOutputAt >= RECENT_MS) return this.end;
     return now - this.#sampledAt >= RECENT_MS ? this.#sample : this.#olderSample;
   }
 
-  /** Takes the keeper's word that the stream has reached `end`. */
+  /** Records the keeper's notice that the stream has reached `end`. */
   advanceTo(end: number): void {
     if (end <= this.end) return;
     const now = steadyNow();
@@ -56,12 +56,14 @@ export class LogReader {
     this.lastOutputAt = now;
   }
 
-  /** Learns the stream's extent from the disk. `atLeast` is an end that it is known to have had. */
+  /**
+   * Reads the stream's extent from disk. `atLeast` is a cursor that it is known to have reached.
+   */
   refresh(atLeast = 0): void {
     this.end = Math.max(this.end, atLeast);
     for (;;) {
-      this.#list();
-      const last = this.#starts.at(-1);
+      this.#listSegments();
+      const last = this.#segmentStarts.at(-1);
       if (last === undefined) return;
       const stat = statSync(segmentPath(this.directory, this.stream, last), {
         throwIfNoEntry: false,
@@ -73,7 +75,7 @@ export class LogReader {
     }
   }
 
-  /** Gives all the bytes asked for, unless the stream ends or some are missing from the disk. */
+  /** Returns `maxBytes` bytes, or fewer if the stream ends or a segment is missing. */
   read(cursor: number, maxBytes: number, into?: Buffer): Page {
     let start = Math.max(cursor, this.retainedFrom);
     for (;;) {
@@ -81,34 +83,36 @@ export class LogReader {
       const data = into?.subarray(0, length) ?? Buffer.allocUnsafe(length);
       let filled = this.#fill(data, start, 0);
       if (filled < data.length) {
-        this.#list();
+        this.#listSegments();
         filled = this.#fill(data, start, filled);
       }
       if (filled > 0 || data.length === 0) return { start, data: data.subarray(0, filled) };
-      // The keeper has just evicted these bytes, or a power cut took them.
-      start = Math.min(this.end, this.#starts.find((next) => next > start) ?? Infinity);
+      // These bytes were just evicted, or lost in a power cut. Skip to the next segment.
+      start = Math.min(this.end, this.#segmentStarts.find((next) => next > start) ?? Infinity);
     }
   }
 
-  /** Evicts the oldest segments until `bytes` are freed. A keeper's last segment is spared. */
+  /**
+   * Evicts the oldest segments until `bytes` are freed. A running session keeps its last segment.
+   */
   trim(bytes: number, { finished }: { finished: boolean }): void {
-    this.#list();
+    this.#listSegments();
     const target = this.retainedFrom + bytes;
-    for (const start of finished ? this.#starts : this.#starts.slice(0, -1)) {
+    for (const start of finished ? this.#segmentStarts : this.#segmentStarts.slice(0, -1)) {
       if (start < target) removeSegment(this.directory, this.stream, start);
     }
-    this.#list();
+    this.#listSegments();
   }
 
-  #list(): void {
-    this.#starts = segmentStarts(this.directory, this.stream);
-    this.#floor = this.#starts[0] ?? this.end;
+  #listSegments(): void {
+    this.#segmentStarts = segmentStarts(this.directory, this.stream);
+    this.#firstOnDisk = this.#segmentStarts[0] ?? this.end;
   }
 
   #fill(data: Buffer, cursor: number, filled: number): number {
     while (filled < data.length) {
       const at = cursor + filled;
-      const start = this.#starts.findLast((each) => each <= at);
+      const start = this.#segmentStarts.findLast((each) => each <= at);
       const count = start === undefined ? 0 : this.#readSegment(start, at, data.subarray(filled));
       if (count === 0) break;
       filled += count;

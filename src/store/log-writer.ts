@@ -1,36 +1,11 @@
-// A keeper's side of a session's directory: the output, its timing and order, and the process record.
-// Besides the search for a session's processes, this is all of the project that a keeper imports.
+// Writes one output stream in a keeper: its segment files, with their timing and order marks.
 import type { Stream } from '../protocol/session.js';
-import { createExclusively, inodeId } from '../system/files.js';
-import { platform } from '../system/platform/index.js';
-import { identify, nowTicks } from '../system/process-identity.js';
-import { AppendFile, syncSoon } from './append-file.js';
+import { AppendFile } from './append-file.js';
 import { OrderFile } from './order-file.js';
-import { processPath, type ChildExit, type ProcessRecord } from './process-record.js';
-import { encodeRecord } from './records.js';
 import { orderPath, removeSegment, segmentPath, timingPath } from './segments.js';
 import { TimingFile, type Size } from './timing-file.js';
 
-export { codeOf, messageOf } from '../protocol/errors.js';
-export { pack, unpack } from '../protocol/msgpack.js';
-export { onChildExit as onEnding, type ExitStatus as Ending } from '../system/child-exit.js';
-export { closeInheritedDescriptors } from '../system/inherited-descriptors.js';
-export {
-  inodeId as directoryId,
-  isDiskFull,
-  isResourceShortage as isShortage,
-} from '../system/files.js';
-export { identify, readStat, sendSignal } from '../system/process-identity.js';
-export { foregroundGroup, listProcesses } from '../system/process-table.js';
-export { signalName } from '../system/signals.js';
-export { syncNow } from './append-file.js';
-export { freeBytes, RESERVE_BYTES, spaceLevelOf as roomOf } from './disk-space.js';
-export { ReportParser, type EnvironmentReport } from './shell-report.js';
-export type { ChildStatus } from './process-record.js';
-export type { Size, Stream };
-export { platform };
-
-/** Output is evicted by the segment, so the disk holds up to one more than the limit. */
+/** Output is evicted in whole segments, so the disk holds up to one segment more than the limit. */
 export function segmentBytesFor(keepBytes: number): number {
   return Math.min(Math.max(Math.floor(keepBytes / 16), 4096), 4 << 20);
 }
@@ -39,8 +14,8 @@ export class LogWriter {
   /** The cursor after the last byte stored. */
   end = 0;
   readonly #segmentBytes: number;
-  /** Where the segments before the present one begin. */
-  readonly #earlier: number[] = [];
+  /** The start cursors of the retained segments before the current one. */
+  readonly #earlierStarts: number[] = [];
   #start = 0;
   #segment: AppendFile;
   #timing: TimingFile;
@@ -51,16 +26,16 @@ export class LogWriter {
     private readonly stream: Stream,
     readonly keepBytes: number,
     private size: Size,
-    /** For stderr: the stream among which its place is marked. */
+    /** For stderr: the stdout log, whose position is recorded to preserve the interleaving. */
     private readonly stdout?: { end: number },
   ) {
     this.#segmentBytes = segmentBytesFor(keepBytes);
     [this.#segment, this.#timing] = this.#filesAt(0);
   }
 
-  /** If this throws, `end` tells how many of the bytes were stored. */
+  /** If this throws, `end` shows how many of the bytes were stored. */
   append(bytes: Uint8Array): void {
-    // Bytes that somebody has deleted or rolled back are a gap, and later ones keep their cursors.
+    // If the segment was deleted or rolled back externally, leave a gap so that cursors stay valid.
     if (!this.#segment.intact) this.#nextSegment();
     for (let done = 0; done < bytes.length;) {
       if (this.end === this.#start + this.#segmentBytes) this.#nextSegment();
@@ -74,8 +49,8 @@ export class LogWriter {
       this.end += written;
       done += written;
     }
-    for (let oldest; (oldest = this.#earlier[0]) !== undefined; this.#earlier.shift()) {
-      if ((this.#earlier[1] ?? this.#start) > this.end - this.keepBytes) break;
+    for (let oldest; (oldest = this.#earlierStarts[0]) !== undefined; this.#earlierStarts.shift()) {
+      if ((this.#earlierStarts[1] ?? this.#start) > this.end - this.keepBytes) break;
       removeSegment(this.directory, this.stream, oldest);
     }
   }
@@ -83,7 +58,7 @@ export class LogWriter {
   resize(size: Size): void {
     this.size = size;
     this.#timing.mark(this.end - this.#start, size);
-    // A screen is rebuilt with the sizes that it finds here.
+    // Flush at once, because screens are rebuilt from the sizes in the timing file.
     this.#timing.flush();
   }
 
@@ -92,12 +67,12 @@ export class LogWriter {
   }
 
   #nextSegment(): void {
-    // With a small limit a flood passes through thousands of segments between two syncs.
+    // Close eagerly: with a small limit, a flood can fill thousands of segments between two syncs.
     this.#timing.close();
     this.#segment.close();
     this.#order?.close();
     this.#order = undefined;
-    if (this.end > this.#start) this.#earlier.push(this.#start);
+    if (this.end > this.#start) this.#earlierStarts.push(this.#start);
     this.#start = this.end;
     [this.#segment, this.#timing] = this.#filesAt(this.end);
   }
@@ -107,44 +82,5 @@ export class LogWriter {
       new AppendFile(segmentPath(this.directory, this.stream, start), { exists: false }),
       new TimingFile(timingPath(this.directory, this.stream, start), this.#segmentBytes),
     ];
-  }
-}
-
-const self = identify(process.pid);
-
-export class ProcessWriter {
-  readonly #file: AppendFile;
-  #child: ProcessRecord['child'];
-
-  private constructor(path: string) {
-    this.#file = new AppendFile(path, { exists: true });
-  }
-
-  /** Only one claim of a directory ever succeeds, which is what makes a spawn act once. */
-  static claim(directory: string, keeperId: string): ProcessWriter | undefined {
-    const path = processPath(directory);
-    const record: ProcessRecord = {
-      keeper: { ...self, id: keeperId, directory: inodeId('.') },
-    };
-    if (!createExclusively(path, encodeRecord(record))) return undefined;
-    syncSoon(path);
-    return new ProcessWriter(path);
-  }
-
-  started(pid: number, terminal?: string): void {
-    // What the exit repeats, should the process table be out of reach just now.
-    this.#child = { pid, boot: self.boot, terminal };
-    this.#child = { ...identify(pid), terminal };
-    this.#append({ child: this.#child });
-  }
-
-  /** Repeats `child`, in case that could not be written at the start. */
-  exited(exit: Omit<ChildExit, 'ticks' | 'tickOffset'>): void {
-    const times = { ticks: nowTicks(), tickOffset: platform.tickOffset() };
-    this.#append({ child: this.#child, exit: { ...exit, ...times } });
-  }
-
-  #append(record: ProcessRecord): void {
-    this.#file.writeAll(encodeRecord(record));
   }
 }

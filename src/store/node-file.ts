@@ -1,4 +1,4 @@
-// Who this state directory is in a cluster, and what it must remember about that. A stored format.
+// `node.json`: this state directory's identity in a cluster, and what it remembers of the cluster.
 import { createHash, randomBytes } from 'node:crypto';
 import { messageOf } from '../protocol/errors.js';
 import { NAME_PATTERN } from '../protocol/names.js';
@@ -10,15 +10,16 @@ import { CorruptFile } from './records.js';
 
 interface NodeState {
   name: string;
+  /** Random. Together with the name, it determines the node's id. */
   seed: string;
-  /** A name that it has given up, and that the cluster may still list. */
+  /** The node's previous name, which the cluster may still list. */
   formerName?: string;
   draining?: boolean;
-  /** When it last found that it had been forgotten. Its sessions from before then are over. */
+  /** When the node last learned that it had been forgotten. Older sessions count as lost. */
   forgottenAt?: number;
-  /** The epoch in which its claims are in place. */
+  /** The epoch for which the node's claims have been written to JetStream. */
   claimsIn?: string;
-  /** The names of the other nodes, for a start at which the registry can't be read. */
+  /** The other nodes' names, for starting up while the registry is unavailable. */
   peers?: string[];
 }
 
@@ -46,7 +47,7 @@ function lastCreatedAt(layout: Layout): number {
     try {
       last = Math.max(last, readDescription(layout.session(key))?.createdAt ?? 0);
     } catch (error) {
-      // That session is lost already.
+      // A session with a corrupt description is already lost.
       if (!(error instanceof CorruptFile)) throw error;
     }
   }
@@ -56,7 +57,7 @@ function lastCreatedAt(layout: Layout): number {
 export class NodeFile {
   #state: NodeState;
 
-  /** `fallback` is stored, since a laptop's host name changes with its network. */
+  /** `fallback` is stored on first use, because a laptop's host name changes with its network. */
   constructor(
     private readonly layout: Layout,
     given: string | undefined,
@@ -76,7 +77,7 @@ export class NodeFile {
     return this.#state;
   }
 
-  /** The name counts, so that copies of one machine image are different nodes. */
+  /** The id depends on the name, so that clones of one machine image are different nodes. */
   idFor(name: string): string {
     return createHash('sha256').update(`${this.#state.seed} ${name}`).digest('hex').slice(0, 16);
   }
@@ -86,9 +87,9 @@ export class NodeFile {
       this.#store(change);
   }
 
-  /** Makes it another node under the same name. */
+  /** Gives the node a new id under the same name, after the cluster has forgotten it. */
   resetIdentity(): void {
-    // The clock may have been set back since a session began.
+    // The clock may have been set back since a session was created.
     const forgottenAt = Math.max(Date.now(), lastCreatedAt(this.layout));
     this.#store({ seed: newSeed(), forgottenAt });
   }

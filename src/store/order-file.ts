@@ -1,7 +1,7 @@
-// Where a segment of stderr belongs among the stdout of a session with pipes.
+// Writes the file that records how a stderr segment interleaves with stdout, for sessions on pipes.
 //
-// A mark is 12 bytes, big-endian: an offset in the segment (u32), and a cursor of stdout (f64).
-// stderr from that offset up to the next mark's came when stdout had reached that cursor.
+// A mark is 12 bytes, big-endian: an offset in the segment (u32) and a stdout cursor (f64). The
+// stderr from that offset to the next mark's arrived when stdout had reached that cursor.
 import { AppendFile } from './append-file.js';
 
 export const ORDER_MARK_BYTES = 12;
@@ -19,7 +19,7 @@ export class OrderFile {
     this.#file = new AppendFile(path, { exists: false });
   }
 
-  /** Written ahead of the output, so that no reader finds output without its mark. */
+  /** Call this before writing the output, so that readers never find output without its mark. */
   mark(offset: number, stdout: number): void {
     if (stdout === this.#stdout || this.#bytes + ORDER_MARK_BYTES > this.maxBytes) return;
     const mark = Buffer.allocUnsafe(ORDER_MARK_BYTES);

@@ -1,18 +1,18 @@
-// Reads the order in which a session's stdout and stderr came.
+// Reconstructs the order in which a session's stdout and stderr arrived.
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { codeOf } from '../protocol/errors.js';
 import type { Stream } from '../protocol/session.js';
 import { ORDER_MARK_BYTES } from './order-file.js';
 import { orderPath, segmentPath, segmentStarts } from './segments.js';
 
-const MARKS_AT_ONCE = 512;
+const MARKS_PER_READ = 512;
 
-/** Of stderr that has no mark: it follows all the stdout that there is. */
+/** The stdout position of unmarked stderr, which is ordered after all stdout. */
 const UNKNOWN = Infinity;
 
 export type Cursors = Record<Stream, number>;
 
-/** A stream's output up to `end` came before any more of the other's. */
+/** This stream's output up to `end` arrived before any further output of the other stream. */
 export interface StreamRun {
   stream: Stream;
   end: number;
@@ -32,12 +32,12 @@ function openIfPresent(path: string): number | undefined {
   }
 }
 
-/** The last mark that is not past the offset, and those after it. */
+/** Yields the last mark at or before `offset`, found by binary search, and all later marks. */
 function* marksFrom(path: string, offset: number): Generator<Mark, void> {
   const fd = openIfPresent(path);
   if (fd === undefined) return;
   try {
-    const block = Buffer.allocUnsafe(MARKS_AT_ONCE * ORDER_MARK_BYTES);
+    const block = Buffer.allocUnsafe(MARKS_PER_READ * ORDER_MARK_BYTES);
     const load = (index: number, count: number): number =>
       readSync(fd, block, 0, count * ORDER_MARK_BYTES, index * ORDER_MARK_BYTES);
     let index = 0;
@@ -47,7 +47,7 @@ function* marksFrom(path: string, offset: number): Generator<Mark, void> {
       if (block.readUInt32BE(0) <= offset) index = middle;
       else past = middle;
     }
-    for (let length; (length = load(index, MARKS_AT_ONCE)) >= ORDER_MARK_BYTES;) {
+    for (let length; (length = load(index, MARKS_PER_READ)) >= ORDER_MARK_BYTES;) {
       for (let at = 0; at + ORDER_MARK_BYTES <= length; at += ORDER_MARK_BYTES, index++)
         yield { offset: block.readUInt32BE(at), stdout: block.readDoubleBE(at + 4) };
     }
@@ -56,8 +56,8 @@ function* marksFrom(path: string, offset: number): Generator<Mark, void> {
   }
 }
 
-/** The stretches of stderr on the disk past a cursor: where each ends, and how much stdout came before. */
-function* stretchesFrom(directory: string, cursor: number): Generator<Cursors, void> {
+/** Yields each span of stderr after `cursor`: its end, and the stdout cursor when it arrived. */
+function* stderrSpansFrom(directory: string, cursor: number): Generator<Cursors, void> {
   const starts = segmentStarts(directory, 'stderr');
   for (const [index, start] of starts.entries()) {
     const path = segmentPath(directory, 'stderr', start);
@@ -68,7 +68,7 @@ function* stretchesFrom(directory: string, cursor: number): Generator<Cursors, v
       const at = start + mark.offset;
       if (at >= end) break;
       if (at > Math.max(cursor, start)) yield { stdout, stderr: (cursor = at) };
-      // A power cut can leave any bytes in a file.
+      // A power cut can leave garbage in the file.
       stdout = Number.isSafeInteger(mark.stdout) ? mark.stdout : UNKNOWN;
     }
     yield { stdout, stderr: (cursor = end) };
@@ -76,8 +76,8 @@ function* stretchesFrom(directory: string, cursor: number): Generator<Cursors, v
 }
 
 /**
- * The runs from one pair of cursors to another. The disk may be ahead of `ends` while the session runs,
- * and then they stop at the first output that `ends` lacks.
+ * Yields the runs between two pairs of cursors. While the session is running, the disk may be ahead
+ * of `ends`. The runs then stop at the first output beyond `ends`, to preserve the order.
  */
 export function* runsBetween(
   directory: string,
@@ -90,7 +90,7 @@ export function* runsBetween(
     end = Math.min(end, ends[stream]);
     if (end > at[stream]) yield { stream, end: (at[stream] = end) };
   }
-  for (const { stdout, stderr } of stretchesFrom(directory, from.stderr)) {
+  for (const { stdout, stderr } of stderrSpansFrom(directory, from.stderr)) {
     yield* runTo('stdout', stdout);
     if (!finished && stdout > ends.stdout && stdout !== UNKNOWN) return;
     yield* runTo('stderr', stderr);

@@ -1,14 +1,15 @@
-// What a keeper has recorded of a session's process. It outlives the keeper and the supervisor.
+// The `process` file: what a keeper has recorded about a child. It outlives the keeper and the
+// supervisor.
 import { createExclusively, readIfPresent } from '../system/files.js';
 import type { ProcessIdentity } from '../system/process-identity.js';
 import { decodeRecords, encodeRecord } from './records.js';
 
-/** What has been done to a child: all that a supervisor needs to settle what it had in flight. */
+/** The operations applied to a child. A restarted supervisor reconciles its receipts with this. */
 export interface ChildStatus {
-  /** Operations are numbered from 1. Those up to this one were carried out, unless refused. */
+  /** Operations are numbered from 1. All up to this one ran, except those in `refusedOps`. */
   lastOp: number;
   refusedOps: number[];
-  /** All the queued input ever thrown away, in bytes. */
+  /** The total bytes of queued input that were discarded. */
   discarded: number;
   inputClosed: boolean;
   rows: number;
@@ -21,7 +22,7 @@ export interface ChildExit {
   exitCode?: number;
   signal?: string;
   at: number;
-  /** The same moment, in the unit of a process's `startTicks`. */
+  /** `at`, in the unit of a process's `startTicks`. */
   ticks?: number;
   /** The platform's `tickOffset()` at that moment. */
   tickOffset?: number;
@@ -33,7 +34,7 @@ export interface ChildExit {
 
 /** The file's records, merged: `keeper` before the fork, `child` after it, `exit` at the end. */
 export interface ProcessRecord {
-  /** Absent if a supervisor wrote the file, to keep a start that it gave up from ever happening. */
+  /** Absent if a supervisor created the file to fence off an abandoned spawn. */
   keeper?: ProcessIdentity & { id: string; directory?: string };
   child?: ProcessIdentity & { terminal?: string };
   exit?: ChildExit;
@@ -49,7 +50,7 @@ export function readProcessRecord(directory: string): ProcessRecord | undefined 
   return file && Object.assign({}, ...decodeRecords<ProcessRecord>(file, path).records);
 }
 
-/** After this, a spawn that is on its way to a keeper either has its record, or never happens. */
+/** Fences off a spawn in flight: afterwards it has either been recorded, or can never happen. */
 export function forbidSpawn(directory: string): void {
   createExclusively(processPath(directory), encodeRecord({}));
 }

@@ -4,7 +4,7 @@ import { pack, unpack } from '../protocol/msgpack.js';
 
 const HEADER_BYTES = 8;
 
-/** A stored file is damaged, or from a later version. It must be left as it is. */
+/** A stored file is corrupt, or was written by a later version. It must not be modified. */
 export class CorruptFile extends Error {}
 
 export function encodeRecord(value: unknown): Buffer {
@@ -26,15 +26,15 @@ function bodyAt(file: Buffer, at: number): Buffer | undefined {
 }
 
 /**
- * Gives the whole records, and the bytes that they take. Bad bytes at the end are a torn write and
- * are left out. Bad bytes before a good record are damage. So is a bad first record, since every
- * such file is created with one.
+ * Returns the valid records and their total length. Invalid bytes at the end are a torn write, and
+ * are ignored. Invalid bytes before a valid record are corruption, and so is an invalid first
+ * record, because these files are created atomically with one.
  */
 export function decodeRecords<T>(file: Buffer, path: string): { records: T[]; length: number } {
   const records: T[] = [];
   let at = 0;
   for (let body; (body = bodyAt(file, at)); at += HEADER_BYTES + body.length) {
-    // The checksum says that this is what the file's writer put there.
+    // The checksum matches, so the record is what the file's writer stored.
     records.push(unpack(body) as T);
   }
   let damaged = at === 0;
@@ -45,12 +45,12 @@ export function decodeRecords<T>(file: Buffer, path: string): { records: T[]; le
   return { records, length: at };
 }
 
-/** Every whole record of a damaged file, also those after the damage. */
+/** Returns every valid record of a corrupt file, including those after the corruption. */
 export function salvageRecords<T>(file: Buffer): T[] {
   const records: T[] = [];
   for (let at = 0; at < file.length;) {
     const body = bodyAt(file, at);
-    // The checksum says that this is what the file's writer put there.
+    // The checksum matches, so the record is what the file's writer stored.
     if (body) records.push(unpack(body) as T);
     at += body ? HEADER_BYTES + body.length : 1;
   }

@@ -1,27 +1,27 @@
-// A session's sandbox, as its description stores it, so that a probe can be put in one just like it.
+// The stored form of a session's sandbox, from which an identical one can be built for a probe.
 
 export interface Mount {
-  /** Its place in the sandbox. */
+  /** The path inside the sandbox. */
   at: string;
-  /** `hidden` covers what would be seen there. */
+  /** `hidden` masks whatever would otherwise be visible at that path. */
   kind: 'read' | 'write' | 'link' | 'hidden';
-  /** Its place outside, with no links in it. For a link: its target. */
+  /** The host path, with symlinks resolved. For a `link`: its target. */
   from: string;
 }
 
 export interface CheckedDirectory {
   path: string;
-  /** Its device and inode. */
+  /** `device:inode` at the time of the check. */
   identity: string;
 }
 
 export interface SandboxRecord {
   profile: string;
   network: boolean;
-  /** Outer ones first. */
+  /** Parents come before their children. */
   mounts: Mount[];
-  /** The starting directory as it was when it was checked, unless that is the sandbox's own home. */
+  /** The starting directory. Absent if the session starts in the sandbox's own home. */
   workspace?: CheckedDirectory;
-  /** Likewise, for a worktree's repository. */
+  /** Further writable directories, such as a worktree's repository. */
   also?: CheckedDirectory[];
 }

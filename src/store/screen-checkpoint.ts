@@ -1,5 +1,5 @@
-// A session's `screen` file: the emulator's state at a cursor, as deflated MessagePack.
-// It only saves work, so one that is missing, damaged or of another version is passed over.
+// A session's `screen` file: the emulator's state at a cursor, as deflated MessagePack. It is only
+// a cache, so a file that is missing, corrupt or of another version is ignored.
 import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { deflate, inflate } from 'node:zlib';
@@ -9,7 +9,7 @@ import { writeAtomically } from '../system/files.js';
 const VERSION = 1;
 
 export async function writeScreenCheckpoint(directory: string, checkpoint: object): Promise<void> {
-  // The packer's buffer is used again while the deflating runs.
+  // Copy the bytes, because the packer reuses its buffer while `deflate` runs.
   const packed = Buffer.from(pack({ version: VERSION, checkpoint }));
   writeAtomically(`${directory}/screen`, await promisify(deflate)(packed, { level: 1 }));
 }
@@ -18,14 +18,14 @@ export async function readScreenCheckpoint<Checkpoint>(
   directory: string,
 ): Promise<Checkpoint | undefined> {
   try {
-    // Inflating checks the file's checksum, so this is what was written.
+    // `inflate` verifies a checksum, so the content is what was written.
     const stored = unpack(await promisify(inflate)(await readFile(`${directory}/screen`))) as {
       version: number;
       checkpoint: Checkpoint;
     };
     return stored.version === VERSION ? stored.checkpoint : undefined;
   } catch {
-    // The screen is built from the output instead.
+    // The caller rebuilds the screen from the output instead.
     return undefined;
   }
 }

@@ -1,4 +1,4 @@
-// The names of an output stream's files. Each segment is named for the cursor of its first byte.
+// Names and lists an output stream's segment files. Each is named for the cursor of its first byte.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Stream } from '../protocol/session.js';
@@ -16,7 +16,7 @@ export function orderPath(directory: string, start: number): string {
 }
 
 export function segmentStarts(directory: string, stream: Stream): number[] {
-  // A deleted session has none. If the whole state directory has moved, that is not known.
+  // A deleted session has no segments. If the whole state directory has moved, the read throws.
   if (!existsSync(directory) && existsSync(dirname(directory))) return [];
   return readdirSync(directory)
     .filter((name) => name.startsWith(`${stream}.`))

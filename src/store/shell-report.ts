@@ -1,13 +1,14 @@
-// The format in which a shell reports its directory and exported variables: the output of `env -0`.
+// Parses the reports in which a shell sends its working directory and environment, as `env -0`
+// output.
 
-/** The last entry of a report. Its value is the directory. */
+/** The name of a report's last entry, whose value is the working directory. */
 export const REPORT_END = 'HOLDFAST_REPORT_END';
 
-/** Of a larger report, only the directory is kept. */
+/** If a report is larger, only its working directory is kept. */
 const MAX_REPORT_BYTES = 1 << 20;
 
-/** These belong to one shell, or to one session. */
-const NOT_CARRIED =
+/** Variables that are specific to one shell or session, and must not be restored in another. */
+const EXCLUDED_VARIABLES =
   /^(?:_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|HOLDFAST_SESSION|HOLDFAST_INSTALLATION|__holdfast.*)$/;
 
 export interface EnvironmentReport {
@@ -35,7 +36,7 @@ export class ReportParser {
       } else if (
         name &&
         fits &&
-        !NOT_CARRIED.test(name) &&
+        !EXCLUDED_VARIABLES.test(name) &&
         !/holdfast=\w+;by=|__holdfast/.test(value)
       )
         this.#entries.push([name, value]);

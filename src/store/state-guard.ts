@@ -1,5 +1,5 @@
-// Ends a service whose state directory or code has been moved, deleted or replaced. The path may be
-// another installation's by then, so the service exits at once and tidies nothing, as in a kill.
+// Kills a service whose state directory or code has been moved, deleted or replaced. The path may
+// belong to another installation by then, so the service stops at once, without cleaning up.
 import { closeSync, openSync } from 'node:fs';
 import { inodeId } from '../system/files.js';
 import { privateCopy } from '../system/installation.js';
@@ -13,12 +13,12 @@ export interface StateGuard {
   stop(): void;
 }
 
-/** `needs` are further paths without which the service must not go on, such as its lock. */
+/** `needs` lists further paths that the service must not outlive, such as its lock. */
 export function guardStateDirectory(
   layout: Layout,
   { needs = [], beforeExit }: { needs?: string[]; beforeExit?: () => void },
 ): StateGuard {
-  // While a file is open, no other gets its id.
+  // Holding each path open prevents the reuse of its inode.
   const held = [layout.sessions, ...needs, privateCopy() ?? []].flat().map((path) => ({
     path,
     fd: openSync(path, 'r'),
@@ -31,7 +31,7 @@ export function guardStateDirectory(
     process.stderr.write(
       `holdfast: ${lost.path} was moved, deleted or replaced, so this service stops.\n`,
     );
-    // An exit would wait for the threads, which may still write.
+    // `process.exit` would wait for worker threads, which may still be writing.
     process.kill(process.pid, 'SIGKILL');
   };
   const timer = setInterval(check, CHECK_MS).unref();

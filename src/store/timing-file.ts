@@ -1,7 +1,7 @@
-// When a segment's bytes were printed, and at what size.
+// Writes a segment's timing file: when its bytes were printed, and at what terminal size.
 //
-// A mark is 16 bytes, big-endian: the offset in the segment (u32), the time (f64), rows and columns
-// (u16 each). Output from that offset on came at that time, on a terminal of that size.
+// A mark is 16 bytes, big-endian: the offset in the segment (u32), the time (f64), then rows and
+// columns (u16 each). It applies to the output from that offset on.
 import { AppendFile } from './append-file.js';
 
 export const MARK_BYTES = 16;
@@ -9,7 +9,7 @@ export const MARK_BYTES = 16;
 /** Output closer together than this shares a mark. */
 const RESOLUTION_MS = 5;
 
-/** Marks are written this long after they are made, so that an echo costs no second write. */
+/** Marks are buffered for this long, so that echoing a keystroke does not cost a second write. */
 const FLUSH_DELAY_MS = 250;
 
 export interface Size {
@@ -25,7 +25,7 @@ export class TimingFile {
   #unwritten: Buffer[] = [];
   #timer?: NodeJS.Timeout;
 
-  /** Output is marked up to half of `maxBytes`, which leaves the rest to resizes. */
+  /** Output marks may use half of `maxBytes`. The rest is reserved for resizes. */
   constructor(path: string, maxBytes: number) {
     this.#file = new AppendFile(path, { exists: false });
     this.#maxBytes = maxBytes;
@@ -60,7 +60,7 @@ export class TimingFile {
       if (this.#unwritten.length > 0) this.#file.writeAll(Buffer.concat(this.#unwritten));
       this.#unwritten = [];
     } catch {
-      // The marks go with the next flush. Output must not wait for its timing.
+      // The next flush retries these marks. Output must not be blocked by its timing.
     }
   }
 }

@@ -5,13 +5,16 @@ import { segmentStarts, timingPath } from './segments.js';
 import { MARK_BYTES, type Size } from './timing-file.js';
 
 export interface TimingMark extends Size {
-  /** Grows from mark to mark. A segment has fewer marks than bytes, so it is its start plus an index. */
+  /**
+   * Strictly increasing: the segment's start plus the mark's index. A segment has fewer marks than
+   * bytes, so serials of different segments never collide.
+   */
   serial: number;
   cursor: number;
   at: number;
 }
 
-/** All the marks of the segment that holds `from`, and of those after it. */
+/** Yields all marks of the segment that contains `from`, and of later segments. */
 export function* timingMarks(
   directory: string,
   from: number,
@@ -39,7 +42,7 @@ export interface Resize extends Size {
   cursor: number;
 }
 
-/** The size at `start` and each change of it before `end`, with cursors that count from `start`. */
+/** Returns the size at `start` and each resize before `end`. Cursors are relative to `start`. */
 export function sizesIn(directory: string, { start, end }: Range, sizeNow: Size): Resize[] {
   const sizes: Resize[] = [];
   for (const { cursor, rows, cols } of timingMarks(directory, start)) {

@@ -1,7 +1,8 @@
-// What is left of a deleted session: enough to answer for its delete, and to honour its keys.
+// Tombstone files: what is kept of a deleted session so that repeated calls stay idempotent.
 //
-// A new tombstone is `<id>`. Once its copies in JetStream are purged it is shelved in the directory of its
-// day, under the hash of each name by which it is looked for, and needs no memory.
+// A pending tombstone is stored as `<id>`. Once the session's data in JetStream is purged, the
+// tombstone is indexed: hard-linked as `<day>/<hash>` for each alias that it can be looked up by.
+// An indexed tombstone uses no memory.
 import { createHash } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { readdir, readFile, rm } from 'node:fs/promises';
@@ -15,21 +16,21 @@ import type { CreationKey } from './description.js';
 import type { Layout, SessionKey } from './layout.js';
 
 const DAY_MS = 86_400_000;
-const READS_AT_ONCE = 8;
+const READ_CONCURRENCY = 8;
 
 export interface Tombstone extends SessionKey {
-  /** By the steady clock. */
+  /** The time of deletion, by the steady clock. */
   at: number;
   name?: string;
   key?: CreationKey;
   operations: Operation[];
-  /** The idempotency keys of its deletes, each with its operation's id. */
+  /** The idempotency key and operation id of each delete call. */
   deleteKeys: [key: string, operationId: string][];
 }
 
 const dayOf = (time: number): number => Math.floor(time / DAY_MS);
 
-function shelves({ tombstones }: Layout): string[] {
+function currentDayDirectories({ tombstones }: Layout): string[] {
   const today = dayOf(steadyNow());
   return [today, today - 1].map((day) => join(tombstones, String(day)));
 }
@@ -42,7 +43,7 @@ function parse(bytes: Buffer | undefined): Tombstone | undefined {
   try {
     return bytes && JSON.parse(bytes.toString());
   } catch {
-    // One that a power cut emptied costs only the answer to a repeated delete.
+    // A power cut emptied the file. Only the reply to a repeated delete is lost.
     return undefined;
   }
 }
@@ -63,11 +64,11 @@ export function readPendingTombstones({ tombstones }: Layout): Tombstone[] {
 
 export function indexTombstone(layout: Layout, tombstone: Tombstone, aliases: string[]): void {
   const path = join(layout.tombstones, tombstone.sessionId);
-  const shelf = join(layout.tombstones, String(dayOf(tombstone.at)));
-  // The disk may have been full at its first writing.
+  const dayDirectory = join(layout.tombstones, String(dayOf(tombstone.at)));
+  // The first write may have failed on a full disk.
   if (!existsSync(path)) writeTombstone(layout, tombstone);
-  mkdirSync(shelf, { recursive: true, mode: 0o700 });
-  for (const link of aliases.map((alias) => join(shelf, fileName(alias)))) {
+  mkdirSync(dayDirectory, { recursive: true, mode: 0o700 });
+  for (const link of aliases.map((alias) => join(dayDirectory, fileName(alias)))) {
     rmSync(link, { force: true });
     linkSync(path, link);
     syncSoon(link);
@@ -77,7 +78,7 @@ export function indexTombstone(layout: Layout, tombstone: Tombstone, aliases: st
 
 export function findIndexedTombstone(layout: Layout, alias: string): Tombstone | undefined {
   const name = fileName(alias);
-  const paths = shelves(layout).map((shelf) => join(shelf, name));
+  const paths = currentDayDirectories(layout).map((dayDirectory) => join(dayDirectory, name));
   return paths
     .filter(existsSync)
     .map((path) => parse(readIfPresent(path)))
@@ -86,15 +87,15 @@ export function findIndexedTombstone(layout: Layout, alias: string): Tombstone |
 
 export async function readIndexedTombstones(layout: Layout): Promise<Tombstone[]> {
   const found = new Map<string, Tombstone>();
-  for (const shelf of shelves(layout).filter(existsSync)) {
-    const names = (await readdir(shelf)).values();
-    const readOn = async (): Promise<void> => {
+  for (const dayDirectory of currentDayDirectories(layout).filter(existsSync)) {
+    const names = (await readdir(dayDirectory)).values();
+    const readRemaining = async (): Promise<void> => {
       for (const name of names) {
-        const tombstone = parse(await readFile(join(shelf, name)));
+        const tombstone = parse(await readFile(join(dayDirectory, name)));
         if (isCurrent(tombstone)) found.set(tombstone.sessionId, tombstone);
       }
     };
-    await Promise.all(Array.from({ length: READS_AT_ONCE }, readOn));
+    await Promise.all(Array.from({ length: READ_CONCURRENCY }, readRemaining));
   }
   return [...found.values()];
 }

@@ -1,4 +1,4 @@
-// Erasing a directory so that a crash leaves no half of one in its place.
+// Deletes session directories crash-safely, by first renaming them into the trash directory.
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import type { Layout, SessionKey } from './layout.js';
 import { sshAgentLink } from './ssh-agent-link.js';
 
-/** A sandbox's home may hold directories that are read-only, or deeper than a path can say. */
+/** Falls back to `chmod` and `rm`: a sandbox's home may have read-only or very deep directories. */
 async function removeTree(path: string): Promise<void> {
   try {
     await rm(path, { recursive: true, force: true });
@@ -16,13 +16,13 @@ async function removeTree(path: string): Promise<void> {
   }
 }
 
-/** Takes the directory out of `sessions` before it returns, and then removes its files. */
+/** Moves the directory out of `sessions` synchronously, then deletes its files. */
 export function eraseDirectory(layout: Layout, key: SessionKey): Promise<void> {
-  const doomed = join(layout.trash, key.sessionId);
+  const trashed = join(layout.trash, key.sessionId);
   rmSync(sshAgentLink(layout, key.sessionId), { force: true });
-  // An earlier attempt may have got this far.
-  if (existsSync(layout.session(key))) renameSync(layout.session(key), doomed);
-  return removeTree(doomed);
+  // An earlier attempt may have moved it already.
+  if (existsSync(layout.session(key))) renameSync(layout.session(key), trashed);
+  return removeTree(trashed);
 }
 
 export async function emptyTrash(layout: Layout): Promise<void> {

@@ -1,4 +1,4 @@
-// How a child process ended, including by a signal that Node has no name for.
+// Reports how a child process exited, including by a signal that Node has no name for.
 import type { ChildProcess } from 'node:child_process';
 import { platform } from './platform/index.js';
 import { signalName } from './signals.js';
@@ -8,7 +8,7 @@ export interface ExitStatus {
   signal?: string;
 }
 
-export function onChildExit(child: ChildProcess, listener: (ending: ExitStatus) => void): void {
+export function onChildExit(child: ChildProcess, listener: (status: ExitStatus) => void): void {
   const unnamedSignal = platform.watchSignal(child.pid);
   child.once('exit', (exitCode, named) => {
     const number = exitCode === 0 ? unnamedSignal() : undefined;

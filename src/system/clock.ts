@@ -1,9 +1,11 @@
-// The steady clock, by which every duration and deadline is counted.
+// The steady clock: a monotonic clock that measures every duration and deadline.
 //
-// It reads like `Date.now()`, and equals it until somebody sets the machine's clock. From then on
-// the two differ by the skew. Dates that users see, and files' times, are not steady: convert them.
+// It equals `Date.now()` until the system clock is set. After that the two differ by the skew.
+// Dates shown to users and file timestamps are wall-clock times: use `toDate` and `fromDate`.
 
-/** Smaller steps are followed. macOS gives its uptime in whole seconds. */
+/**
+ * Smaller clock changes do not count as skew, because macOS reports its uptime in whole seconds.
+ */
 const STEP_MS = 1000;
 
 let elapsed = (): number => performance.now();
@@ -17,8 +19,8 @@ function measureSkew(): void {
 }
 
 /**
- * Makes this thread's clock read `bootedAt + sinceBoot()`. Threads and processes that do so agree
- * with each other, so they can share and store deadlines, and they count a suspend too.
+ * Makes this thread's clock read `bootedAt + sinceBoot()`. Anchored threads and processes agree
+ * with each other, so they can share and store deadlines. Time spent suspended counts too.
  */
 export function anchorClock(bootedAt: number, sinceBoot: () => number): void {
   [origin, elapsed] = [bootedAt, sinceBoot];
@@ -28,13 +30,14 @@ export function anchorClock(bootedAt: number, sinceBoot: () => number): void {
 export function steadyNow(): number {
   const date = Date.now();
   const offset = date - performance.now();
+  // Fast path: the wall clock has not jumped relative to the process's monotonic timer.
   if (Math.abs(offset - wallOffset) <= STEP_MS) return date - skew;
   wallOffset = offset;
   measureSkew();
   return Date.now() - skew;
 }
 
-/** How far the machine's clock has been set forward, in ms. */
+/** How far the system clock has been set forward, in ms. */
 export function clockSkew(): number {
   steadyNow();
   return skew;
@@ -44,7 +47,10 @@ export function toDate(steady: number): number {
   return steady + clockSkew();
 }
 
-/** For a date in the past. One from before the last step is off by that step, but is never in the future. */
+/**
+ * Converts a past date to steady time. A date from before the last clock change is off by that
+ * change, but the result is never in the future.
+ */
 export function fromDate(date: number): number {
   return Math.min(date - clockSkew(), steadyNow());
 }

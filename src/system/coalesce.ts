@@ -1,16 +1,16 @@
-// Lets concurrent callers share one costly look, without giving any an answer from before its call.
+// Lets concurrent callers share one expensive operation without getting a stale result.
 
-/** Looks never overlap: callers that come during one share the next. */
-export function coalesceCalls<T>(look: () => Promise<T>): () => Promise<T> {
+/** Runs never overlap. Callers that arrive during a run share the next one. */
+export function coalesceCalls<T>(run: () => Promise<T>): () => Promise<T> {
   let current: Promise<unknown> = Promise.resolve();
   let next: Promise<T> | undefined;
   return () => {
     if (next) return next;
     next = current.then(() => {
       next = undefined;
-      return look();
+      return run();
     });
-    // A failure belongs to that look's callers.
+    // The callers of this run receive its failure. The next run must still start.
     current = next.catch(() => {});
     return next;
   };

@@ -1,4 +1,5 @@
-// Starts a Node process that belongs to nobody: it has no terminal, and is not this one's child.
+// Starts a detached Node process, with no terminal and not a child of this one, and rotates its
+// log.
 import { spawn } from 'node:child_process';
 import { closeSync, copyFileSync, openSync, statSync, truncateSync } from 'node:fs';
 import type { Readable } from 'node:stream';
@@ -6,7 +7,7 @@ import { nodePath } from './installation.js';
 
 const MAX_LOG_BYTES = 8 << 20;
 
-/** Keeps one older copy. The file is emptied in place, since processes hold it open. */
+/** Keeps one older copy. The file is truncated in place, because processes hold it open. */
 export function rotateLog(path: string): void {
   try {
     if (statSync(path).size < MAX_LOG_BYTES) return;
@@ -16,11 +17,13 @@ export function rotateLog(path: string): void {
       truncateSync(path);
     }
   } catch {
-    // There is no log yet, or no room for its copy.
+    // There is no log yet, or no space for the copy.
   }
 }
 
-/** Gives its stdout, on which it can say that it is ready. Its stderr is appended to `log`. */
+/**
+ * Returns the daemon's stdout, on which it can report readiness. Its stderr is appended to `log`.
+ */
 export function spawnDaemon(
   args: string[],
   { cwd, env, log }: { cwd: string; env: NodeJS.ProcessEnv; log: string },
@@ -36,7 +39,7 @@ export function spawnDaemon(
     });
     const { stdout } = shell;
     shell.on('error', (error) => stdout?.destroy(error));
-    // Node gives a child no streams only when it is out of descriptors.
+    // Node omits a child's streams only when it has run out of file descriptors.
     if (!stdout)
       throw Object.assign(new Error('No process can be started: there are too many open files.'), {
         code: 'EMFILE',

@@ -1,4 +1,4 @@
-// Small files that appear whole or not at all, readable by their owner alone.
+// File helpers: atomic owner-only writes, reads of optional files, and error classification.
 import {
   existsSync,
   linkSync,
@@ -15,7 +15,7 @@ import {
 import { threadId } from 'node:worker_threads';
 import { codeOf, messageOf } from '../protocol/errors.js';
 
-/** It looks first, since the error for a missing file costs several times the look. */
+/** Checks first, because throwing for a missing file costs several times as much as the check. */
 export function removeIfPresent(path: string): void {
   try {
     if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
@@ -24,43 +24,44 @@ export function removeIfPresent(path: string): void {
   }
 }
 
-/** An empty one goes even when there is no descriptor to list it with. */
+/** Tries `rmdir` first, which works on an empty directory even when descriptors have run out. */
 export function removeDirectory(path: string): void {
   try {
     rmdirSync(path);
   } catch {
+    // The directory is not empty, or does not exist.
     rmSync(path, { recursive: true, force: true });
   }
 }
 
-function withDraft<T>(
+function withTemporaryFile<T>(
   path: string,
   content: string | Uint8Array,
-  place: (draft: string) => T,
+  commit: (temporary: string) => T,
   flush = false,
 ): T {
-  const draft = `${path}.${process.pid}-${threadId}.tmp`;
+  const temporary = `${path}.${process.pid}-${threadId}.tmp`;
   try {
-    writeFileSync(draft, content, { mode: 0o600, flush });
-    return place(draft);
+    writeFileSync(temporary, content, { mode: 0o600, flush });
+    return commit(temporary);
   } finally {
-    removeIfPresent(draft);
+    removeIfPresent(temporary);
   }
 }
 
-/** With `flush`, the content is on the disk before the name is. */
+/** With `flush`, the content reaches the disk before the rename does. */
 export function writeAtomically(
   path: string,
   content: string | Uint8Array,
   { flush = false } = {},
 ): void {
-  withDraft(path, content, (draft) => renameSync(draft, path), flush);
+  withTemporaryFile(path, content, (temporary) => renameSync(temporary, path), flush);
 }
 
 /** Gives false, and changes nothing, if the file exists. */
 export function createExclusively(path: string, content: string | Uint8Array): boolean {
   try {
-    withDraft(path, content, (draft) => linkSync(draft, path));
+    withTemporaryFile(path, content, (temporary) => linkSync(temporary, path));
     return true;
   } catch (error) {
     if (codeOf(error) === 'EEXIST') return false;
@@ -68,7 +69,7 @@ export function createExclusively(path: string, content: string | Uint8Array): b
   }
 }
 
-/** Only a missing file gives `undefined`. One that can't be read throws. */
+/** Returns `undefined` only if the file is missing. Any other read error is thrown. */
 export function readIfPresent(path: string): Buffer | undefined {
   try {
     return readFileSync(path);
@@ -78,14 +79,14 @@ export function readIfPresent(path: string): Buffer | undefined {
   }
 }
 
-/** A directory that is missing has none. */
+/** Returns the names of the entries, or an empty list if the directory is missing. */
 export function readDirectoryIfPresent(directory: string): string[] {
   return existsSync(directory) ? readdirSync(directory) : [];
 }
 
 /**
- * Tells a directory or file from its copies and successors, and stays the same when it is renamed.
- * The number can be reused after a deletion, unless a process still has the original open.
+ * Returns `device:inode`, which survives a rename and distinguishes a file or directory from a copy
+ * or replacement. An inode can be reused after deletion, unless a process still has it open.
  */
 export function inodeId(path: string): string | undefined {
   try {
@@ -101,9 +102,9 @@ export function isDiskFull(error: unknown): boolean {
   return codeOf(error) === 'ENOSPC' || codeOf(error) === 'EDQUOT';
 }
 
-/** The system is out of something that is likely to be back soon. */
+/** Whether the system ran out of descriptors or memory, which is usually temporary. */
 export function isResourceShortage(error: unknown): boolean {
-  // Node 24's `rmSync` gives an empty code.
+  // In Node 24, errors from `rmSync` have an empty code.
   if (codeOf(error) === '') return messageOf(error).includes('Too many open files');
   return ['EMFILE', 'ENFILE', 'ENOMEM'].includes(codeOf(error) ?? '');
 }

@@ -1,5 +1,5 @@
-// A process that outlives its starter must not hold the starter's stray descriptors: one may be a
-// pipe that somebody is reading to its end, and sessions would inherit it.
+// Closes descriptors leaked by the parent process. One of them may be a pipe whose reader is
+// waiting for EOF, and every session would inherit it.
 import { closeSync } from 'node:fs';
 import { platform } from './platform/index.js';
 

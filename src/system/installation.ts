@@ -1,4 +1,4 @@
-// This build: its version and its entry points, which all sit in one directory with this code.
+// The running build: its version and its entry points, which sit beside this code in dist/.
 import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { findProgram } from './find-program.js';
@@ -16,11 +16,11 @@ export function entryPoint(name: 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-
   return shippedFile(`${name}.js`);
 }
 
-let known: string | undefined;
+let cachedVersion: string | undefined;
 
 export function version(): string {
   const manifest = (): string => readFileSync(shippedFile('../package.json'), 'utf8');
-  return (known ??= String(JSON.parse(manifest()).version));
+  return (cachedVersion ??= String(JSON.parse(manifest()).version));
 }
 
 let build: Build | undefined;
@@ -33,7 +33,7 @@ export function isOlderVersion(version: string, than: string): boolean {
   return version !== than && version.localeCompare(than, 'en', { numeric: true }) < 0;
 }
 
-/** A build that does not say what it is comes from before any did. */
+/** `undefined` counts as older, because the first releases did not report their build. */
 export function isOlderThanCurrentBuild(other: Build | undefined): boolean {
   const { version, builtAt } = currentBuild();
   if (!other) return true;
@@ -42,10 +42,10 @@ export function isOlderThanCurrentBuild(other: Build | undefined): boolean {
     : isOlderVersion(other.version, version);
 }
 
-/** In a service's private copy of the build: the package that it was copied from. */
+/** A file in a service's private copy of the build. It holds the path of the original package. */
 export const ORIGIN_FILE = 'origin';
 
-/** The directory of that copy, if this code runs from one. */
+/** Returns the private copy's directory, if this code runs from one. */
 export function privateCopy(): string | undefined {
   return existsSync(shippedFile(`../${ORIGIN_FILE}`)) ? shippedFile('..') : undefined;
 }
@@ -55,7 +55,10 @@ export function packageDirectories(): string[] {
   return copy ? [copy, readFileSync(copy + ORIGIN_FILE, 'utf8')] : [shippedFile('..')];
 }
 
-/** A version manager may have removed this process's Node. Linux still has it, for as long as it runs. */
+/**
+ * Returns a Node executable. A version manager may have removed the one that this process started
+ * from, but on Linux /proc keeps it available while the process runs.
+ */
 export function nodePath(): string {
   if (existsSync(process.execPath)) return process.execPath;
   const running = findProgram(`/proc/${process.pid}/exe`);

@@ -1,4 +1,4 @@
-// The services' log: one JSON object a line, on stderr.
+// The services' logger: one JSON object per line, on stderr.
 import { writeSync } from 'node:fs';
 import { pino, type Logger } from 'pino';
 
@@ -10,7 +10,7 @@ export function createLogger(name: string, level: string): Logger {
       try {
         writeSync(2, line);
       } catch {
-        // A full disk or a closed pipe costs the line, and must not stop the service.
+        // Drop the line: a full disk or a closed pipe must not stop the service.
       }
     },
   };

@@ -1,4 +1,4 @@
-// Makes a named pipe, which Node can't.
+// Creates a named pipe with `mkfifo`, because Node has no API for it.
 import { execFileSync } from 'node:child_process';
 
 export function makeNamedPipe(path: string): void {

@@ -1,4 +1,4 @@
-// Ids that nobody else will make: a prefix, and 32 hex digits.
+// Generates unique ids: a prefix and 32 random hex digits.
 import { randomBytes } from 'node:crypto';
 
 export function newId(prefix: string): string {

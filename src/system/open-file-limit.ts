@@ -4,9 +4,10 @@ import { execFileSync } from 'node:child_process';
 let limit: number | undefined;
 
 export function openFileLimit(): number {
-  // "unlimited" is no number.
+  // "unlimited" parses as NaN.
   return (limit ??= Number(execFileSync('/bin/sh', ['-c', 'ulimit -n'])) || Infinity);
 }
 
+/** Completes an error message that begins with its subject, such as "The node ". */
 export const OUT_OF_DESCRIPTORS =
   'has too many open files (ulimit -n), or is out of memory. Raise the limit, or try again.';

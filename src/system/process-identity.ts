@@ -1,4 +1,4 @@
-// Tells a process from a later one that got its pid: by boot and start time.
+// Identifies a process by pid, boot and start time, so that a reused pid is never mistaken for it.
 import { statSync } from 'node:fs';
 import { codeOf } from '../protocol/errors.js';
 import { platform, platformOfBoot, type ProcessStat } from './platform/index.js';
@@ -17,12 +17,12 @@ export const {
 
 export interface ProcessIdentity {
   pid: number;
-  /** Both are absent in what version 0.1.0 recorded on macOS. */
+  /** `boot` and `startTicks` are absent from records that version 0.1.0 wrote on macOS. */
   boot?: string;
   startTicks?: number;
 }
 
-/** The command lines of the processes that Holdfast records, other than sessions' programs. */
+/** Matches the command line of a keeper, a Holdfast service or the private NATS server. */
 const OWN_COMMAND = /^(?:hf-keeper|holdfast [a-z]+$|.*\bnats-server\S* .*nats\.conf)/;
 
 export function identify(pid: number): ProcessIdentity {
@@ -30,7 +30,7 @@ export function identify(pid: number): ProcessIdentity {
   return { pid, boot: bootId(), startTicks: readStat(pid, { fresh })?.startTicks };
 }
 
-/** Gives false if the target is gone or out of reach. A negative pid is a process group. */
+/** Returns false if the target has exited or may not be signalled. A negative pid is a group. */
 export function sendSignal(pid: number, signal: string | 0): boolean {
   try {
     return process.kill(pid, signal);
@@ -40,21 +40,21 @@ export function sendSignal(pid: number, signal: string | 0): boolean {
   }
 }
 
-/** With only a pid to go by, it is taken to live if that is now a keeper's or a service's. */
+/** An identity with only a pid counts as alive if that pid belongs to a keeper or a service. */
 export function isAlive({ pid, boot, startTicks }: ProcessIdentity): boolean {
   if (boot === undefined)
     return readStat(pid)?.zombie === false && OWN_COMMAND.test(readArguments(pid)?.join(' ') ?? '');
-  const recorder = platformOfBoot(boot);
-  const stat = boot === recorder.bootId() ? recorder.stat(pid) : undefined;
+  const recordedOn = platformOfBoot(boot);
+  const stat = boot === recordedOn.bootId() ? recordedOn.stat(pid) : undefined;
   if (stat?.startTicks === startTicks) return stat?.zombie === false;
-  // What is remembered may be of the pid's previous holder.
-  const isOutdated = stat !== undefined && stat.startTicks < (startTicks ?? -Infinity);
-  return isOutdated && recorder.stat(pid, { fresh: true })?.startTicks === startTicks;
+  // The cached entry may describe an earlier process with the same pid.
+  const isStale = stat !== undefined && stat.startTicks < (startTicks ?? -Infinity);
+  return isStale && recordedOn.stat(pid, { fresh: true })?.startTicks === startTicks;
 }
 
 /**
- * Completes an identity that is only a pid, from the file that holds it. A process that started after
- * the file was written is another, even if it is a service of another installation.
+ * Adds the boot and start time to a pid-only identity that was read from `file`. A process that
+ * started after the file was written never matches, even if it is another installation's service.
  */
 export function completeIdentity(identity: ProcessIdentity, file: string): ProcessIdentity {
   const { pid, boot } = identity;

@@ -1,7 +1,7 @@
-// A lock that lasts as long as its process, however that ends.
+// A file lock that is held until its process exits, however it exits.
 //
-// The lock is a directory of numbered files, and the highest names the holder. A dead holder's file is
-// never replaced: the next number is created, which only one contender can do.
+// The lock is a directory of numbered files, and the highest number names the holder. A dead
+// holder's file is never replaced. Contenders race to create the next number, and only one can win.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
@@ -9,7 +9,7 @@ import { createExclusively, inodeId } from './files.js';
 import { completeIdentity, identify, isAlive, type ProcessIdentity } from './process-identity.js';
 
 interface Holder extends ProcessIdentity {
-  /** The lock's own directory. In a copy of that, nobody holds the lock. */
+  /** The inode id of the lock directory, so that a copy of the directory counts as unlocked. */
   directory?: string;
 }
 
@@ -29,15 +29,18 @@ function holderOf(directory: string, generation: number, copied: boolean): Holde
     const file = join(directory, String(generation));
     identity = completeIdentity(JSON.parse(readFileSync(file, 'utf8')), file);
   } catch (error) {
-    // It was released, superseded, or emptied by a power cut.
+    // The file was emptied by a release or a power cut, or removed by a later holder.
     if (error instanceof SyntaxError || codeOf(error) === 'ENOENT') return undefined;
     throw error;
   }
-  const here = identity.directory ? identity.directory === inodeId(directory) : !copied;
-  return here && isAlive(identity) ? identity : undefined;
+  const sameDirectory = identity.directory ? identity.directory === inodeId(directory) : !copied;
+  return sameDirectory && isAlive(identity) ? identity : undefined;
 }
 
-/** `copied` decides for a lock of format 1, which does not name its directory. */
+/**
+ * `copied` says whether the state directory is a copy. It matters only for locks of stored format
+ * 1, which don't record their directory.
+ */
 export function lockHolder(directory: string, copied = false): ProcessIdentity | undefined {
   return holderOf(directory, generations(directory)[0] ?? 0, copied);
 }
@@ -54,7 +57,7 @@ export function acquireLock(directory: string, copied = false): Acquired {
     const self: Holder = { ...identify(process.pid), directory: inodeId(directory) };
     if (!createExclusively(path, JSON.stringify(self))) continue;
     const [highest, ...older] = generations(directory);
-    // A slow contender can create a number that was already used and cleared away.
+    // A slow contender can recreate a number that was already used and removed.
     if (highest !== last + 1) continue;
     for (const generation of older) rmSync(join(directory, String(generation)), { force: true });
     return { path, release: () => writeFileSync(path, '') };

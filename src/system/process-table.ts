@@ -1,10 +1,12 @@
-// The machine's processes.
+// Queries on the machine's process table.
 import { platform, type ProcessRow } from './platform/index.js';
 import { coalesceCalls } from './coalesce.js';
 
 export type { ProcessRow };
 
-/** The living processes, in a listing that begins after this call. Concurrent callers share one. */
+/**
+ * Lists live processes, from a scan that starts after this call. Concurrent callers share a scan.
+ */
 export const listProcesses: () => Promise<ProcessRow[]> = coalesceCalls(() => platform.list());
 
 /** The process group in the foreground of `pid`'s terminal, if it has one. */

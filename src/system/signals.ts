@@ -1,9 +1,9 @@
-// A signal's name, and the status that a shell gives for a death by it.
+// Signal names, and the exit code that a shell reports for a process killed by a signal.
 import { constants } from 'node:os';
 
 const SIGNAL_BASE = 128;
 
-/** A signal with no name of its own is `SIG` and its number. */
+/** An unnamed signal is `SIG` followed by its number. */
 export function signalName(number: number): string {
   const named = Object.entries(constants.signals).find(([, value]) => value === number);
   return named?.[0] ?? `SIG${number}`;

@@ -1,4 +1,4 @@
-// Runs the supervision charts over real children: a supervisor's shards, or the services of `up`.
+// Drives the supervision charts for real children: a supervisor's shards, or the services of `up`.
 import { createActor, toPromise, waitFor, type Actor } from 'xstate';
 import { supervisedMachine, type RestartPolicy } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
@@ -11,11 +11,11 @@ export interface ChildCallbacks {
   unresponsive(): void;
 }
 
-/** One run of a child. */
+/** One run of a child, from launch to exit. */
 export interface RunningChild {
   requestStop(): void;
   kill(): void;
-  /** Gives the cause, in words. */
+  /** Resolves with a readable cause when the child has exited. */
   ended: Promise<string>;
 }
 
@@ -36,9 +36,9 @@ export const RESTART_POLICY: RestartPolicy = {
 };
 
 export class SupervisionTree {
-  /** Gives false if the tree stopped before every child was ready. */
+  /** Resolves with false if the tree stopped before every child was ready. */
   readonly started: Promise<boolean>;
-  /** Gives the cause, if a child was given up. */
+  /** Resolves when the tree has stopped: with the cause, if a child failed permanently. */
   readonly stopped: Promise<string | undefined>;
   readonly #tree: Actor<typeof supervisionMachine>;
   readonly #causes = new Map<string, string>();
@@ -48,13 +48,13 @@ export class SupervisionTree {
     private readonly log: Logger,
   ) {
     const children = new Map(stages.flat().map((spec) => [spec.name, this.#supervise(spec)]));
-    const tell = (names: string[], type: 'start' | 'stop'): void => {
+    const sendTo = (names: string[], type: 'start' | 'stop'): void => {
       for (const name of names) children.get(name)?.send({ type });
     };
     const machine = supervisionMachine.provide({
       actions: {
-        startChildren: ({ context }) => tell(context.awaited, 'start'),
-        stopChildren: ({ context }) => tell(context.awaited, 'stop'),
+        startChildren: ({ context }) => sendTo(context.awaited, 'start'),
+        stopChildren: ({ context }) => sendTo(context.awaited, 'stop'),
       },
     });
     const input = stages.map((stage) => stage.map(({ name }) => name));
@@ -62,8 +62,8 @@ export class SupervisionTree {
     this.#tree.start();
     this.started = waitFor(
       this.#tree,
-      (now) => now.matches('running') || now.status === 'done',
-    ).then((now) => now.matches('running'));
+      (snapshot) => snapshot.matches('running') || snapshot.status === 'done',
+    ).then((snapshot) => snapshot.matches('running'));
     this.stopped = toPromise(this.#tree).then(() => {
       const { failedChild } = this.#tree.getSnapshot().context;
       return failedChild && `${failedChild} was given up: ${this.#causes.get(failedChild)}`;
@@ -78,8 +78,8 @@ export class SupervisionTree {
     let current: RunningChild | undefined;
     const ended = (cause: string): void => {
       const state = child.getSnapshot();
-      const asked = state.matches('asking') || state.matches('killing');
-      if (!asked) this.log.warn({ child: name, cause }, 'a child ended');
+      const wasStopped = state.matches('asking') || state.matches('killing');
+      if (!wasStopped) this.log.warn({ child: name, cause }, 'a child ended');
       this.#causes.set(name, cause);
       child.send({ type: 'ended', at: steadyNow() });
     };

@@ -1,12 +1,12 @@
-// Helper programs that can't outlive the thread that started them, even if it is killed.
+// Runs helper programs that are killed when the thread that started them dies, even by SIGKILL.
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { onChildExit } from './child-exit.js';
 
-/** Descriptor 3 is a pipe from the starter. When that closes, the whole process group is killed. */
+/** Descriptor 3 is a pipe from the parent. When it closes, the whole process group is killed. */
 const TETHER = '{ read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 </dev/null & exec "$@" 3<&-';
 
-const ERRORS_KEPT = 2048;
+const STDERR_TAIL_LENGTH = 2048;
 
 export interface HelperCommand {
   file: string;
@@ -17,9 +17,8 @@ export interface HelperCommand {
 
 interface RunningHelper {
   child: ChildProcessWithoutNullStreams;
-  /** Resolves with its status or signal, once its output has been read or it has been cut off. */
+  /** Resolves with the exit code or signal name, once the output has been read or abandoned. */
   ended: Promise<number | string>;
-  /** The end of its stderr. */
   stderrTail(): string;
   kill(): void;
 }
@@ -35,29 +34,29 @@ export async function startTethered({
     stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
   });
   await once(child, 'spawn');
-  let errors = '';
-  const cut = (): void => void child.stdio[3]?.destroy();
+  let stderr = '';
+  const cutTether = (): void => void child.stdio[3]?.destroy();
   child.stderr
     .setEncoding('utf8')
-    .on('data', (text) => (errors = (errors + text).slice(-ERRORS_KEPT)));
-  // It need not read its input.
+    .on('data', (text) => (stderr = (stderr + text).slice(-STDERR_TAIL_LENGTH)));
+  // The helper may exit without reading its stdin.
   child.stdin.on('error', () => {});
-  let status: number | string = '';
+  let outcome: number | string = '';
   onChildExit(child, ({ exitCode = 0, signal }) => {
-    status = signal ?? exitCode;
-    cut();
+    outcome = signal ?? exitCode;
+    cutTether();
   });
   return {
     child,
-    ended: new Promise((resolve) => child.once('close', () => resolve(status))),
-    stderrTail: () => errors.trim(),
-    // A process that has left the group could keep the pipes open.
+    ended: new Promise((resolve) => child.once('close', () => resolve(outcome))),
+    stderrTail: () => stderr.trim(),
+    // Closes every pipe, because a process that has left the group could keep them open.
     kill: () => child.stdio.forEach((stream) => stream?.destroy()),
   };
 }
 
 export interface HelperResult {
-  /** `timeout` and `overflow` mean that it was killed. */
+  /** The exit code, a signal name, or `timeout` or `overflow` if a limit killed the helper. */
   outcome: number | string;
   stdout: Buffer;
   stderr: string;
@@ -67,25 +66,25 @@ export async function runTethered(
   helper: HelperCommand,
   { timeoutMs, maxBytes, input }: { timeoutMs: number; maxBytes: number; input?: Uint8Array },
 ): Promise<HelperResult> {
-  const { child, ended, stderrTail: errors, kill: end } = await startTethered(helper);
-  const pieces: Buffer[] = [];
+  const { child, ended, stderrTail, kill } = await startTethered(helper);
+  const chunks: Buffer[] = [];
   let bytes = 0;
   let cause: string | undefined;
-  const stop = (why: string): void => {
-    cause ??= why;
-    end();
+  const stop = (reason: string): void => {
+    cause ??= reason;
+    kill();
   };
   const timer = setTimeout(stop, timeoutMs, 'timeout');
   child.stdin.end(input);
-  child.stdout.on('data', (piece: Buffer) => {
-    pieces.push(piece);
-    if ((bytes += piece.length) > maxBytes) stop('overflow');
+  child.stdout.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    if ((bytes += chunk.length) > maxBytes) stop('overflow');
   });
-  const status = await ended;
+  const outcome = await ended;
   clearTimeout(timer);
   return {
-    outcome: cause ?? status,
-    stdout: Buffer.concat(pieces).subarray(0, maxBytes),
-    stderr: errors(),
+    outcome: cause ?? outcome,
+    stdout: Buffer.concat(chunks).subarray(0, maxBytes),
+    stderr: stderrTail(),
   };
 }

@@ -1,35 +1,37 @@
-// Shares a thread among long pieces of work. In each round of the event loop they get a moment
-// between them, and one that has had to queue gets a turn. So however many there are, a request or
-// an echo waits for little.
+// Cooperative scheduling of long computations on one thread. In each tick of the event loop they
+// share a 1 ms slice, and one queued computation gets a slice of its own. However many are running,
+// a request or an echo is delayed only briefly.
 
-const TURN_MS = 1;
+const SLICE_MS = 1;
 
 const waiting: (() => void)[] = [];
 
-/** Absent while no turn is under way. */
-let turnEndsAt: number | undefined;
+/** `undefined` between slices. */
+let sliceEndsAt: number | undefined;
 
-function endTurn(): void {
-  turnEndsAt = undefined;
+function endSlice(): void {
+  sliceEndsAt = undefined;
 }
 
-function scheduleTurn(): void {
+function scheduleSlice(): void {
   setImmediate(() => {
-    turnEndsAt = performance.now() + TURN_MS;
+    sliceEndsAt = performance.now() + SLICE_MS;
     waiting.shift()?.();
-    if (waiting.length > 0) scheduleTurn();
+    if (waiting.length > 0) scheduleSlice();
   });
-  setImmediate(endTurn);
+  setImmediate(endSlice);
 }
 
-/** To be awaited before each small step. It gives nothing while the turn lasts. */
+/**
+ * Await this before each small step. It returns `undefined` while the current slice has time left.
+ */
 export function yieldIfBusy(): Promise<void> | undefined {
-  if (turnEndsAt === undefined) {
-    turnEndsAt = performance.now() + TURN_MS;
-    setImmediate(endTurn);
+  if (sliceEndsAt === undefined) {
+    sliceEndsAt = performance.now() + SLICE_MS;
+    setImmediate(endSlice);
   }
-  if (performance.now() < turnEndsAt) return undefined;
+  if (performance.now() < sliceEndsAt) return undefined;
   return new Promise((resolve) => {
-    if (waiting.push(resolve) === 1) scheduleTurn();
+    if (waiting.push(resolve) === 1) scheduleSlice();
   });
 }

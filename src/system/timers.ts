@@ -1,9 +1,9 @@
-// Waiting that can be cut short, and deadlines further off than `setTimeout` can count.
+// Abortable waits, and deadlines beyond the range of `setTimeout`.
 import { steadyNow } from './clock.js';
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-/** Runs `action` once the steady clock has reached `time`. Gives the function that cancels it. */
+/** Runs `action` once the steady clock reaches `time`. Returns a function that cancels it. */
 export function atTime(time: number, action: () => void): () => void {
   let timer: NodeJS.Timeout;
   const arm = (): void => {
@@ -14,23 +14,23 @@ export function atTime(time: number, action: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-/** Gives the promise's value, or `undefined` if `ms` pass or the signal is aborted first. */
+/** Resolves with the promise's value, or `undefined` if `ms` pass or the signal aborts first. */
 export async function waitAtMost<T>(
   ms: number,
   promise: Promise<T>,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  const over = new Notifier();
+  const settled = new Notifier();
   try {
-    return await Promise.race([promise, over.wait(ms, signal).then(() => undefined)]);
+    return await Promise.race([promise, settled.wait(ms, signal).then(() => undefined)]);
   } finally {
-    over.notify();
+    settled.notify();
   }
 }
 
-/** Something that happens again and again, and that any number of callers can wait for. */
+/** A repeating event that any number of callers can wait for. */
 export class Notifier {
-  /** How often it has fired, by which work that awaits other things can tell that it missed one. */
+  /** The number of notifications so far. Compare it across an `await` to detect a missed one. */
   count = 0;
   readonly #waiting = new Set<() => void>();
 
@@ -39,26 +39,27 @@ export class Notifier {
     if (this.#waiting.size > 0) for (const wake of [...this.#waiting]) wake();
   }
 
-  /** Resolves at the next `fire`, after `ms`, or on an abort. Gives true for a `fire`. */
+  /** Resolves with true at the next `notify`, or with false after `ms` or on an abort. */
   wait(ms = Infinity, signal?: AbortSignal): Promise<boolean> {
     if (signal?.aborted) return Promise.resolve(false);
     return new Promise((resolve) => {
-      const settle = (fired: boolean): void => {
+      const settle = (notified: boolean): void => {
         clearTimeout(timer);
-        signal?.removeEventListener('abort', giveUp);
+        signal?.removeEventListener('abort', stopWaiting);
         this.#waiting.delete(wake);
-        resolve(fired);
+        resolve(notified);
       };
       const wake = (): void => settle(true);
-      const giveUp = (): void => settle(false);
-      const timer = ms === Infinity ? undefined : setTimeout(giveUp, Math.min(ms, MAX_TIMEOUT_MS));
-      signal?.addEventListener('abort', giveUp);
+      const stopWaiting = (): void => settle(false);
+      const timer =
+        ms === Infinity ? undefined : setTimeout(stopWaiting, Math.min(ms, MAX_TIMEOUT_MS));
+      signal?.addEventListener('abort', stopWaiting);
       this.#waiting.add(wake);
     });
   }
 }
 
-/** Gives a function that runs `work` one at a time. Each call is served by a run that begins after it. */
+/** Serialises `work`. Each call of the result is served by a run that starts after that call. */
 export function oneAtATime(work: () => Promise<void>): () => Promise<void> {
   let running = Promise.resolve();
   let next: Promise<void> | undefined;

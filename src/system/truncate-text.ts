@@ -1,4 +1,4 @@
-// The ends of long texts, cut between characters.
+// Truncates text to its start or its end without splitting a surrogate pair.
 
 export function headOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, '');

@@ -13,32 +13,32 @@ import {
 import type { Stream } from '../../protocol/session.js';
 import { connectSocket } from '../../system/socket-path.js';
 
-/** The connection ended. Whether an unanswered command was carried out is unknown. */
+/** The connection closed. A command that got no reply may or may not have been executed. */
 export class KeeperDisconnected extends Error {}
 
-/** Hears of one child, in the order in which the keeper spoke. */
+/** Receives one child's notices, in the order in which the keeper sent them. */
 export interface ChildListener {
   onReport(child: ChildReport): void;
   onOutput(stream: Stream, end: number): void;
-  /** The child has exited or the connection has ended. The process record tells which. */
+  /** The child exited or the connection closed. The process record shows which. */
   onExitOrDisconnect(): void;
 }
 
 interface Pending {
   session: string;
-  resolve(answer: KeeperReply): void;
+  resolve(reply: KeeperReply): void;
   reject(error: Error): void;
 }
 
 export class KeeperConnection {
   readonly listeners = new Map<string, ChildListener>();
-  /** Absent until the keeper has spoken. */
+  /** Absent until the keeper's first frame arrives. */
   hello?: Hello;
   closed = false;
   readonly #pending = new Map<number, Pending>();
   #lastId = 0;
-  /** A notice that the next frame of the same read may outdate. */
-  #grown?: Extract<KeeperNotice, { type: 'output' }>;
+  /** An output notice, held until the end of the current read in case a later one supersedes it. */
+  #pendingOutput?: Extract<KeeperNotice, { type: 'output' }>;
 
   private constructor(
     private readonly socket: Socket,
@@ -46,7 +46,7 @@ export class KeeperConnection {
     onClose: () => void,
   ) {
     receiveFrames<Hello | KeeperReply | KeeperNotice>(socket, (frame) => this.#receive(frame));
-    // `close` follows.
+    // The `close` event follows, and handles the failure.
     socket.on('error', () => {});
     socket.on('close', () => {
       this.closed = true;
@@ -64,7 +64,7 @@ export class KeeperConnection {
     return new KeeperConnection(await connectSocket(path), onDiskFull, onClose);
   }
 
-  /** Sends at once, so commands keep their order. Rejects with a `Refusal` or `KeeperGone`. */
+  /** Sends synchronously, to keep order. Rejects with `KeeperRejection` or `KeeperDisconnected`. */
   request(command: KeeperCommand): Promise<KeeperReply> {
     if (this.closed) return Promise.reject(new KeeperDisconnected());
     const id = ++this.#lastId;
@@ -76,17 +76,18 @@ export class KeeperConnection {
 
   #receive(frame: Hello | KeeperReply | KeeperNotice): void {
     if ('build' in frame) return void (this.hello = frame);
-    const { session, stream } = this.#grown ?? {};
+    const { session, stream } = this.#pendingOutput ?? {};
     if (frame.type !== 'output' || frame.session !== session || frame.stream !== stream)
-      this.#tellGrowth();
+      this.#flushOutputNotice();
     switch (frame.type) {
       case 'output':
-        if (!this.#grown) queueMicrotask(this.#tellGrowth);
-        return void (this.#grown = frame);
+        if (!this.#pendingOutput) queueMicrotask(this.#flushOutputNotice);
+        return void (this.#pendingOutput = frame);
       case 'changed':
         return this.listeners.get(frame.session)?.onReport(frame.child);
       case 'exit':
-        // Whoever awaits an earlier answer goes first: the write that ended a program precedes its end.
+        // Deferred so that earlier replies settle first: a write resolves before the exit it
+        // caused.
         return void setImmediate(() => this.listeners.get(frame.session)?.onExitOrDisconnect());
       case 'disk_full':
         return this.onDiskFull();
@@ -95,19 +96,19 @@ export class KeeperConnection {
     }
   }
 
-  readonly #tellGrowth = (): void => {
-    const grown = this.#grown;
-    this.#grown = undefined;
-    if (grown) this.listeners.get(grown.session)?.onOutput(grown.stream, grown.end);
+  readonly #flushOutputNotice = (): void => {
+    const notice = this.#pendingOutput;
+    this.#pendingOutput = undefined;
+    if (notice) this.listeners.get(notice.session)?.onOutput(notice.stream, notice.end);
   };
 
-  #settle(answer: KeeperReply): void {
-    const { id, child, refusal } = answer;
+  #settle(reply: KeeperReply): void {
+    const { id, child, refusal } = reply;
     const pending = this.#pending.get(id);
     if (!pending) return;
     this.#pending.delete(id);
     if (refusal) return pending.reject(new KeeperRejection(refusal.code, refusal.message));
     if (child) this.listeners.get(pending.session)?.onReport(child);
-    pending.resolve(answer);
+    pending.resolve(reply);
   }
 }

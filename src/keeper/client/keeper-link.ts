@@ -45,6 +45,8 @@ export interface ChildOwner {
   onGone(record: ProcessRecord, lostReason: () => LostReason): void;
 }
 
+type Keepers = Pick<KeeperPool, 'home' | 'spawn' | 'connect' | 'isConnectedTo' | 'removeSocket'>;
+
 export class KeeperLink implements ChildListener {
   #keeper?: KeeperConnection;
   #attached = false;
@@ -54,7 +56,7 @@ export class KeeperLink implements ChildListener {
   constructor(
     /** `key` names the child to its keeper. `directory` holds its process record and its output. */
     private readonly child: { key: string; directory: string },
-    private readonly keepers: KeeperPool,
+    private readonly keepers: Keepers,
     private readonly owner: ChildOwner,
   ) {}
 
@@ -81,7 +83,7 @@ export class KeeperLink implements ChildListener {
     );
   }
 
-  /** Rejects with a `Refusal`, or with `KeeperGone` if the outcome is unknown. */
+  /** Rejects with `KeeperRejection`, or with `KeeperDisconnected` if the outcome is unknown. */
   request(command: ChildCommand): Promise<KeeperReply> {
     if (!this.#keeper) return Promise.reject(new KeeperDisconnected());
     return this.#keeper.request({ ...command, session: this.child.key });
@@ -149,7 +151,7 @@ export class KeeperLink implements ChildListener {
     } catch (error) {
       this.#listenTo(undefined);
       this.#unreachable = error instanceof KeeperUnreachable;
-      // A refusal means that the keeper has no such child.
+      // A rejection means that the keeper has no such child.
       if (error instanceof KeeperRejection || this.#unreachable) this.reportGone();
       else setTimeout(() => this.recover(), RECONNECT_MS);
     }

@@ -1,4 +1,5 @@
-// The keepers that a shard talks to. It starts another when none of this build has room.
+// A shard's connections to keepers. Starts a new keeper when none of the current build has
+// capacity.
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
@@ -17,27 +18,29 @@ import { KeeperConnection, KeeperDisconnected } from './connection.js';
 
 const START_MS = 20_000;
 
-/** Other starts must not queue up behind a keeper that takes longer than this over a spawn. */
+/** A keeper whose spawn takes longer than this gets no further spawns until it replies. */
 const STALL_MS = 3000;
 
-/** An idle keeper may end just as it is given a child, and one that is shared may be full. */
+/**
+ * An idle keeper may exit just as it is sent a spawn, and one shared with other shards may be full.
+ */
 const SPAWN_ATTEMPTS = 8;
 
 /** A small heap makes a keeper quick to fork. */
 const NODE_FLAGS = ['--max-semi-space-size=2'];
 
-/** A child's pipes or terminal, and the files of its output while it prints. */
+/** The child's PTY or pipes, plus its open output files. */
 const DESCRIPTORS_PER_CHILD = { pty: 5, pipes: 8 };
 const OWN_DESCRIPTORS = 48;
 
-/** A keeper makes a missing socket again within a second. One that has not after this long never will. */
+/** A keeper recreates a missing socket within a second. After this long it is assumed not to. */
 const UNREACHABLE_MS = 8000;
 
-/** A keeper lives, but its socket is gone for good. */
+/** The keeper is running, but its socket is permanently gone. */
 export class KeeperUnreachable extends Error {}
 
-/** A keeper ended before it had a child. It may have been killed, so another is tried. */
-class KeeperEndedEarly extends HoldfastError {}
+/** The keeper exited before its first spawn. It may have been killed, so another is started. */
+class KeeperExitedEarly extends HoldfastError {}
 
 export class KeeperPool {
   readonly #build = createHash('sha256')
@@ -45,14 +48,14 @@ export class KeeperPool {
     .digest('hex')
     .slice(0, 16);
   readonly #connections = new Map<string, Promise<KeeperConnection>>();
-  /** Those that may take new sessions. */
+  /** The keepers that may accept new sessions. */
   readonly #candidates = new Set<KeeperConnection>();
-  /** Since when each keeper's socket has been missing or dead. */
-  readonly #socketless = new Map<string, number>();
+  /** By keeper id: when connecting to its socket first failed. */
+  readonly #socketMissingSince = new Map<string, number>();
   readonly #starting = new Map<KeeperKind, Promise<unknown>>();
 
   constructor(
-    private readonly layout: Layout,
+    private readonly layout: Pick<Layout, 'home' | 'keeperLog' | 'keeperSocket'>,
     private readonly sessionsPerKeeper: number,
     private readonly onDiskFull: () => void,
   ) {}
@@ -79,29 +82,32 @@ export class KeeperPool {
       this.onDiskFull,
       forget,
     ).then(
-      (opened) => (this.#socketless.delete(keeperId), opened),
-      (error: unknown) => Promise.reject(this.#judge(keeperId, error)),
+      (opened) => (this.#socketMissingSince.delete(keeperId), opened),
+      (error: unknown) => Promise.reject(this.#classifyConnectError(keeperId, error)),
     );
     this.#connections.set(keeperId, connection);
     connection.then((opened) => this.#candidates.add((client = opened)), forget);
     return connection;
   }
 
-  #judge(keeperId: string, error: unknown): unknown {
+  #classifyConnectError(keeperId: string, error: unknown): unknown {
     if (!['ENOENT', 'ECONNREFUSED', 'ENOTSOCK'].includes(codeOf(error) ?? '')) return error;
-    const since = this.#socketless.get(keeperId) ?? steadyNow();
-    this.#socketless.set(keeperId, since);
+    const since = this.#socketMissingSince.get(keeperId) ?? steadyNow();
+    this.#socketMissingSince.set(keeperId, since);
     return steadyNow() - since > UNREACHABLE_MS ? new KeeperUnreachable() : error;
   }
 
   #capacity(kind: KeeperKind): number {
-    const room = Math.floor((openFileLimit() - OWN_DESCRIPTORS) / DESCRIPTORS_PER_CHILD[kind]);
-    return Math.max(1, Math.min(this.sessionsPerKeeper, room));
+    const byDescriptors = Math.floor(
+      (openFileLimit() - OWN_DESCRIPTORS) / DESCRIPTORS_PER_CHILD[kind],
+    );
+    return Math.max(1, Math.min(this.sessionsPerKeeper, byDescriptors));
   }
 
   /**
-   * Has a keeper spawn a child. `listenTo` hears of each keeper that is tried, and of each that did not
-   * answer with a child. If the last had claimed the spawn, its record tells the rest.
+   * Spawns a child in a keeper. `listenTo` is called with each keeper that is tried, and with
+   * `undefined` when that attempt fails. If a keeper disconnects after claiming the spawn, this
+   * resolves, and the process record has the outcome.
    */
   async spawn(
     kind: KeeperKind,
@@ -113,7 +119,7 @@ export class KeeperPool {
   ): Promise<void> {
     const { directory, ...rest } = command;
     const folder = relative(this.layout.home, directory);
-    const ask = async (keeper: KeeperConnection): Promise<void> => {
+    const requestSpawn = async (keeper: KeeperConnection): Promise<void> => {
       listenTo(keeper);
       const stalled = setTimeout(() => this.#candidates.delete(keeper), STALL_MS);
       try {
@@ -122,7 +128,7 @@ export class KeeperPool {
           if (!keeper.closed) this.#candidates.add(keeper);
         });
       } catch (error) {
-        // Another shard uses it too.
+        // Another shard has filled this keeper.
         if (codeOf(error) === 'keeper_full') this.#candidates.delete(keeper);
         listenTo(undefined);
         throw error;
@@ -130,20 +136,25 @@ export class KeeperPool {
     };
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#withRoom(kind, ask);
+        return await this.#withAvailableKeeper(kind, requestSpawn);
       } catch (error) {
         if (error instanceof KeeperDisconnected && readProcessRecord(directory)) return;
-        const passing =
+        const isTransient =
           error instanceof KeeperDisconnected ||
-          error instanceof KeeperEndedEarly ||
+          error instanceof KeeperExitedEarly ||
           codeOf(error) === 'keeper_full';
-        if (!passing || attempt === SPAWN_ATTEMPTS) throw error;
+        if (!isTransient || attempt === SPAWN_ATTEMPTS) throw error;
       }
     }
   }
 
-  /** Hands a keeper with room to `use`, in the same turn, so that the room is still there. */
-  async #withRoom<T>(kind: KeeperKind, use: (keeper: KeeperConnection) => Promise<T>): Promise<T> {
+  /**
+   * Calls `use` in the same tick as the capacity check, so that no other spawn can take the slot.
+   */
+  async #withAvailableKeeper<T>(
+    kind: KeeperKind,
+    use: (keeper: KeeperConnection) => Promise<T>,
+  ): Promise<T> {
     for (;;) {
       for (const keeper of this.#candidates) {
         const fits = keeper.hello?.kind === kind && keeper.hello.build === this.#build;
@@ -159,9 +170,9 @@ export class KeeperPool {
     }
   }
 
-  /** Clears away the socket of a keeper that has died. */
+  /** Removes the socket of a dead keeper. */
   removeSocket(keeperId: string): void {
-    this.#socketless.delete(keeperId);
+    this.#socketMissingSince.delete(keeperId);
     rmSync(this.layout.keeperSocket(keeperId), { force: true });
   }
 
@@ -172,16 +183,16 @@ export class KeeperPool {
     const args = [...NODE_FLAGS, entryPoint('keeper'), id, kind, build, `${this.#capacity(kind)}`];
     const { PATH, HOLDFAST_PLATFORM } = process.env;
     const ready = spawnDaemon(args, { cwd, log, env: { PATH, HOLDFAST_PLATFORM } });
-    const spoke = await waitAtMost(
+    const firstEvent = await waitAtMost(
       START_MS,
       Promise.race([once(ready, 'data'), once(ready, 'close')]),
     );
     ready.destroy();
     const failure = `A keeper could not be started. See ${log}.`;
-    if (!spoke) throw new HoldfastError('internal', failure);
-    if (!Buffer.isBuffer(spoke[0])) throw new KeeperEndedEarly('internal', failure);
+    if (!firstEvent) throw new HoldfastError('internal', failure);
+    if (!Buffer.isBuffer(firstEvent[0])) throw new KeeperExitedEarly('internal', failure);
     const keeper = await this.connect(id).catch((error: unknown) => {
-      throw isResourceShortage(error) ? error : new KeeperEndedEarly('internal', failure);
+      throw isResourceShortage(error) ? error : new KeeperExitedEarly('internal', failure);
     });
     keeper.hello ??= { kind, build };
   }

@@ -1,10 +1,13 @@
-// The writing end of the named pipe that one command of a shell has as its stdin. The keeper holds
-// it, so that a restart of the supervisor is no end of file.
+// The write end of the named pipe that is a shell command's stdin. The keeper holds it, so that a
+// supervisor restart does not cause EOF.
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
-import { codeOf } from '../../store/log-writer.js';
+import { codeOf } from '../../protocol/errors.js';
 import { InputQueue } from './input-queue.js';
 
-/** A program that opens /dev/stdin after the end of file waits for a writer, for at most this long. */
+/**
+ * A program that opens /dev/stdin after EOF blocks until there is a writer. So after EOF the pipe
+ * is briefly reopened at this interval.
+ */
 const REOPEN_MS = 50;
 
 export class CommandPipe {
@@ -18,14 +21,14 @@ export class CommandPipe {
         write: (bytes) => writeSync((this.#fd ??= this.#open()), bytes),
         closeInput: () => this.#close(),
       },
-      // A command need not read all of its input.
+      // A command may exit without reading all of its input.
       () => {},
     );
-    // The shell waits in its `open` for this first write.
+    // The shell blocks in `open` until this empty write opens the other end.
     this.queue.add([new Uint8Array()], false, 0);
   }
 
-  /** For when the command is over. */
+  /** Call this when the command has finished. */
   dispose(): void {
     this.queue.closed = true;
     this.queue.discard();
@@ -36,7 +39,7 @@ export class CommandPipe {
     try {
       return openSync(this.path, constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
     } catch (error) {
-      // The shell has yet to open it for reading.
+      // The shell has not opened the read end yet. EAGAIN makes the queue retry.
       if (codeOf(error) === 'ENXIO') throw Object.assign(new Error(), { code: 'EAGAIN' });
       throw error;
     }
@@ -50,7 +53,8 @@ export class CommandPipe {
       try {
         this.#fd = this.#open();
       } catch (error) {
-        // The pipe is removed when its command ends. Otherwise nobody is reading it just now.
+        // ENOENT means that the command has finished. Other errors mean that there is no reader
+        // now.
         if (codeOf(error) === 'ENOENT') return;
       }
       this.#close();

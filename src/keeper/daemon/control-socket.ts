@@ -1,15 +1,15 @@
-// A keeper's socket. It is made again if somebody deletes or replaces it.
+// The Unix socket on which a keeper listens. It is recreated if it is deleted or replaced.
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { dirname } from 'node:path';
-import { directoryId } from '../../store/log-writer.js';
+import { inodeId } from '../../system/files.js';
 
 export class ControlSocket {
   readonly #sockets = new Set<Socket>();
   #server?: Server;
   #fileId?: string;
 
-  /** A relative path is short enough for a socket, wherever the state directory is. */
+  /** `path` is relative, so it fits a socket address however deep the state directory is. */
   constructor(
     private readonly path: string,
     private readonly accept: (socket: Socket) => void,
@@ -21,14 +21,14 @@ export class ControlSocket {
       this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket)));
       this.accept(socket);
     }).listen(this.path, () => {
-      this.#fileId = directoryId(this.path);
+      this.#fileId = inodeId(this.path);
       onListening?.();
     });
   }
 
   repair(): void {
-    if (this.#fileId && directoryId(this.path) === this.#fileId) return;
-    // A state directory that is being deleted must not get new files.
+    if (this.#fileId && inodeId(this.path) === this.#fileId) return;
+    // Do not create files in a state directory that is being deleted.
     if (!existsSync('sessions')) return;
     this.#server?.close();
     mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });

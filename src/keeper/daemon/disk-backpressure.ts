@@ -1,53 +1,55 @@
-// Holds a keeper's children back while their output can't be stored.
-import { freeBytes, isDiskFull, messageOf, RESERVE_BYTES, roomOf } from '../../store/log-writer.js';
+// Tracks whether the disk is full, so that a keeper stops reading output that it can't store.
+import { messageOf } from '../../protocol/errors.js';
+import { freeBytes, RESERVE_BYTES, spaceLevelOf } from '../../store/disk-space.js';
+import { isDiskFull } from '../../system/files.js';
 
-/** Little enough that no keeper eats far into a reserve that was freed for the supervisor. */
+/** Small enough that a keeper can't consume much of the reserve before it notices. */
 const CHECK_EVERY_BYTES = 256 << 10;
 
 const RETRY_MS = 250;
 
 export class DiskBackpressure {
-  /** The disk is full, and no child's output is to be read. */
+  /** While this is true, no child's output may be read. */
   full = false;
-  #unchecked = 0;
+  #bytesSinceCheck = 0;
   readonly #waiting = new Set<() => void>();
   #timer?: NodeJS.Timeout;
-  #lastFault = '';
+  #lastError = '';
 
   constructor(private readonly onFull: () => void) {}
 
   stored(bytes: number): void {
-    if ((this.#unchecked += bytes) < CHECK_EVERY_BYTES) return;
-    this.#unchecked = 0;
-    if (roomOf(this.#free()) === 'full') this.#close();
+    if ((this.#bytesSinceCheck += bytes) < CHECK_EVERY_BYTES) return;
+    this.#bytesSinceCheck = 0;
+    if (spaceLevelOf(this.#freeBytes()) === 'full') this.#markFull();
   }
 
   failed(error: unknown): void {
-    if (isDiskFull(error)) return this.#close();
-    const fault = messageOf(error);
-    if (fault !== this.#lastFault) console.error(`${new Date().toISOString()} ${fault}`);
-    this.#lastFault = fault;
+    if (isDiskFull(error)) return this.#markFull();
+    const message = messageOf(error);
+    if (message !== this.#lastError) console.error(`${new Date().toISOString()} ${message}`);
+    this.#lastError = message;
   }
 
-  /** What is left is for journals, without which no session could be deleted. */
+  /** Whether the remaining space must be left to journals, which are needed to delete a session. */
   reserveIsLow(): boolean {
-    return this.full && this.#free() < RESERVE_BYTES / 2;
+    return this.full && this.#freeBytes() < RESERVE_BYTES / 2;
   }
 
-  /** Calls `retry` once, when it is worth trying again. */
+  /** Calls `retry` once, after a delay, when the disk is not full. */
   wait(retry: () => void): void {
     this.#waiting.add(retry);
     this.#timer ??= setTimeout(() => this.#poll(), RETRY_MS);
   }
 
-  #close(): void {
+  #markFull(): void {
     if (!this.full) this.onFull();
     this.full = true;
     this.#timer ??= setTimeout(() => this.#poll(), RETRY_MS);
   }
 
   #poll(): void {
-    this.full &&= roomOf(this.#free()) !== 'roomy';
+    this.full &&= spaceLevelOf(this.#freeBytes()) !== 'roomy';
     this.#timer = this.full ? setTimeout(() => this.#poll(), RETRY_MS) : undefined;
     if (this.full) return;
     const waiting = [...this.#waiting];
@@ -55,12 +57,12 @@ export class DiskBackpressure {
     for (const retry of waiting) retry();
   }
 
-  #free(): number {
+  #freeBytes(): number {
     try {
-      // A keeper's working directory is in the state directory.
+      // A keeper's working directory is the state directory.
       return freeBytes('.');
     } catch {
-      // The writes themselves will tell.
+      // Assume that there is space. If there is none, the writes fail with ENOSPC.
       return Infinity;
     }
   }

@@ -1,53 +1,54 @@
-// A child's input on its way to the kernel: in order, bounded, and without spinning.
-import { codeOf } from '../../store/log-writer.js';
+// A bounded, ordered queue of a child's input. It retries with backoff when the kernel's buffer is
+// full.
+import { codeOf } from '../../protocol/errors.js';
 import { PasteWindow, SAMPLE_MS, type LastInput } from './paste-window.js';
 import type { SpawnedProcess } from './spawned-process.js';
 import { KeeperRejection } from '../wire.js';
 
-/** A full terminal or pipe is tried again after this long, doubling while nothing goes in. */
+/** The retry delay for a full terminal or pipe. It doubles while writes make no progress. */
 const FIRST_RETRY_MS = 1;
 const LAST_RETRY_MS = 64;
 
 /**
- * A write's next part waits for the child to print something, or for this long. Many programs take
- * text and Enter for a paste if they get them in one read.
+ * Between the parts of a write, wait until the child prints or this time passes. Many programs
+ * treat text and Enter as a paste if both arrive in one read.
  */
 const PART_PAUSE_MS = 25;
 
-/** With this many parts behind it, the input is a burst anyway, and pauses would only pile up. */
+/** With more parts queued, the input is a burst anyway, and pauses would only add up. */
 const BURST_PARTS = 16;
 
-/** Each part costs more memory than its bytes. */
+/** Bounds the per-part memory overhead, which the byte limit does not count. */
 const MAX_PARTS = 65_536;
 
-/** Ctrl-C and Esc, alone, are how a program is stopped. They do not wait behind a held Enter. */
+/** A lone Ctrl-C or Esc interrupts a program, so it must not wait behind a delayed Enter. */
 const STOP_KEYS = [0x03, 0x1b];
 
 interface Part {
-  /** What is left to write, of `size` bytes. */
+  /** The unwritten remainder. `size` is the original length. */
   bytes: Uint8Array;
   size: number;
   pauseFirst: boolean;
-  /** It is an Enter that these processes might take for part of a paste. */
+  /** Set if the part is an Enter that these processes might mistake for part of a paste. */
   readers?: number[];
 }
 
 export class InputQueue {
-  /** No more input is taken. */
+  /** No more input is accepted. */
   closed = false;
   discarded = 0;
   #parts: Part[] = [];
   #bytes = 0;
   #timer?: NodeJS.Timeout;
   #pausing = false;
-  /** Nothing is written until it has passed. */
-  #window?: PasteWindow;
+  /** While this is set, writing waits for the window to pass. */
+  #pasteWindow?: PasteWindow;
   #lastInput: LastInput = { at: -Infinity, bytes: 0, echoed: false };
   #retryMs = FIRST_RETRY_MS;
 
   constructor(
     private readonly child: Pick<SpawnedProcess, 'write' | 'closeInput'>,
-    /** The child has closed its input, and what was queued is discarded. */
+    /** Called when the child has closed its stdin, after the queue has been discarded. */
     private readonly onBroken: () => void,
   ) {}
 
@@ -62,21 +63,21 @@ export class InputQueue {
       throw new KeeperRejection('queue_full', `${this.#bytes} bytes are queued`);
     }
     this.#bytes += bytes;
-    // Copied, since each is a view that would keep a whole socket read alive.
+    // Copy each part, because a view would keep the whole socket buffer alive.
     for (const [index, part] of parts.entries()) {
       const readers = index === parts.length - 1 ? enterReaders : undefined;
       const pauseFirst = index > 0 || readers !== undefined;
       this.#parts.push({ bytes: Buffer.from(part), size: part.length, pauseFirst, readers });
     }
     this.closed = eof;
-    const interrupts = this.#window && bytes === 1 && STOP_KEYS.includes(parts[0]?.[0] ?? 0);
+    const interrupts = this.#pasteWindow && bytes === 1 && STOP_KEYS.includes(parts[0]?.[0] ?? 0);
     if (interrupts) for (const part of this.#parts) part.readers = undefined;
     if (!this.#timer || interrupts || this.#parts.length > BURST_PARTS) this.#drain();
   }
 
   childPrinted(): void {
     this.#lastInput.echoed = true;
-    this.#window?.childPrinted();
+    this.#pasteWindow?.childPrinted();
     if (this.#pausing) this.#drain();
   }
 
@@ -91,7 +92,7 @@ export class InputQueue {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#pausing = false;
-    this.#window = undefined;
+    this.#pasteWindow = undefined;
     for (let part; (part = this.#parts[0]);) {
       const burst = this.#parts.length > BURST_PARTS;
       if (part.pauseFirst && !burst) {
@@ -106,7 +107,7 @@ export class InputQueue {
       try {
         written = this.child.write(part.bytes);
       } catch (error) {
-        if (codeOf(error) !== 'EAGAIN') return this.#break();
+        if (codeOf(error) !== 'EAGAIN') return this.#onWriteFailed();
         this.#drainIn(this.#retryMs);
         this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
         return;
@@ -130,14 +131,14 @@ export class InputQueue {
   }
 
   #drainAfter(window: PasteWindow): void {
-    this.#window = window;
+    this.#pasteWindow = window;
     this.#timer = setTimeout(
       () => (window.hasPassed() ? this.#drain() : this.#drainAfter(window)),
       SAMPLE_MS,
     );
   }
 
-  #break(): void {
+  #onWriteFailed(): void {
     this.closed = true;
     this.discard();
     this.onBroken();

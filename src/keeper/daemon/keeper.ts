@@ -1,7 +1,9 @@
-// A keeper's children and connections, and the commands that pass between them.
+// The core of a keeper: accepts connections from shards, and dispatches their commands to children.
 import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { isDiskFull, isShortage, messageOf, ProcessWriter } from '../../store/log-writer.js';
+import { messageOf } from '../../protocol/errors.js';
+import { ProcessWriter } from '../../store/process-writer.js';
+import { isDiskFull, isResourceShortage } from '../../system/files.js';
 import { killAbandonedProcesses } from './kill-abandoned.js';
 import { DiskBackpressure } from './disk-backpressure.js';
 import { ManagedChild } from './managed-child.js';
@@ -20,11 +22,11 @@ import {
   type KeeperRequest,
 } from '../wire.js';
 
-/** An empty keeper stays this long for a connected supervisor, so that the next start is quick. */
+/** An empty keeper stays this long while a supervisor is connected, so the next spawn is quick. */
 const LINGER_MS = 10_000;
 
-/** Each session's directory is looked for at every so-manieth check. One that is missing twice is gone. */
-const CHECKS_PER_LOOK = 3;
+/** Session directories are scanned on every third check. Missing twice in a row means deleted. */
+const CHECKS_PER_SCAN = 3;
 
 interface KeeperOptions {
   id: string;
@@ -33,32 +35,36 @@ interface KeeperOptions {
   capacity: number;
 }
 
-function refusalOf(error: unknown): KeeperReply['refusal'] {
+function rejectionOf(error: unknown): KeeperReply['refusal'] {
   if (error instanceof KeeperRejection) return { code: error.code, message: error.message };
-  const code = isDiskFull(error) ? 'storage_full' : isShortage(error) ? 'shortage' : 'spawn_failed';
+  const code = isDiskFull(error)
+    ? 'storage_full'
+    : isResourceShortage(error)
+      ? 'shortage'
+      : 'spawn_failed';
   return { code, message: messageOf(error) };
 }
 
 function withUmask<T>(umask: number | undefined, spawn: () => T): T {
   if (umask === undefined) return spawn();
-  const own = process.umask(umask);
+  const previous = process.umask(umask);
   try {
     return spawn();
   } finally {
-    process.umask(own);
+    process.umask(previous);
   }
 }
 
 export class Keeper {
   readonly #children = new Map<string, ManagedChild>();
-  /** The directories of the children's sessions, until a child is being ended for the loss of its own. */
+  /** Each child's session directory. The entry is removed once the child is found abandoned. */
   readonly #directories = new Map<string, { path: string; missing: boolean }>();
-  readonly #peers = new Set<ShardConnection>();
-  readonly #gate = new DiskBackpressure(() => {
-    for (const peer of this.#peers) peer.notify({ type: 'disk_full' });
+  readonly #shards = new Set<ShardConnection>();
+  readonly #disk = new DiskBackpressure(() => {
+    for (const shard of this.#shards) shard.notify({ type: 'disk_full' });
   });
-  /** Spawns, and the ending of abandoned children. */
-  #busy = 0;
+  /** The number of spawns and kills in progress. */
+  #pendingTasks = 0;
   #checks = 0;
   #idleTimer: NodeJS.Timeout;
 
@@ -70,57 +76,59 @@ export class Keeper {
   }
 
   accept(socket: Socket): void {
-    const peer = new ShardConnection(socket);
+    const shard = new ShardConnection(socket);
     const { kind, build } = this.options;
-    this.#peers.add(peer);
-    peer.send({ kind, build });
-    if (this.#gate.full) peer.notify({ type: 'disk_full' });
-    receiveFrames<KeeperRequest>(socket, (request) => void this.#answer(peer, request));
-    // A supervisor may die at any time; `close` follows.
+    this.#shards.add(shard);
+    shard.send({ kind, build });
+    if (this.#disk.full) shard.notify({ type: 'disk_full' });
+    receiveFrames<KeeperRequest>(socket, (request) => void this.#handle(shard, request));
+    // A supervisor may die at any time. The `close` event follows, and cleans up.
     socket.on('error', () => {});
     socket.on('close', () => {
-      this.#peers.delete(peer);
-      for (const child of this.#children.values()) if (child.peer === peer) child.peer = undefined;
-      this.#watchIdleness();
+      this.#shards.delete(shard);
+      for (const child of this.#children.values())
+        if (child.shard === shard) child.shard = undefined;
+      this.#scheduleIdleExit();
     });
   }
 
-  endAbandoned(): void {
-    if (++this.#checks % CHECKS_PER_LOOK !== 0) return;
+  /** Kills the children whose session directories have been deleted. Call this periodically. */
+  killAbandoned(): void {
+    if (++this.#checks % CHECKS_PER_SCAN !== 0) return;
     for (const [session, directory] of this.#directories) {
       const wasMissing = directory.missing;
       directory.missing = !statSync(directory.path, { throwIfNoEntry: false });
       const child = this.#children.get(session);
       if (!wasMissing || !directory.missing || !child) continue;
       this.#directories.delete(session);
-      this.#busy++;
+      this.#pendingTasks++;
       void killAbandonedProcesses(session, child.report().pid).finally(() => {
-        this.#busy--;
-        this.#watchIdleness();
+        this.#pendingTasks--;
+        this.#scheduleIdleExit();
       });
     }
   }
 
-  async #answer(peer: ShardConnection, request: KeeperRequest): Promise<void> {
-    const answer: KeeperReply = { type: 'answer', id: request.id };
+  async #handle(shard: ShardConnection, request: KeeperRequest): Promise<void> {
+    const reply: KeeperReply = { type: 'answer', id: request.id };
     try {
-      if (request.type !== 'spawn') Object.assign(answer, this.#carryOut(peer, request));
-      else answer.child = await this.#spawn(peer, request);
+      if (request.type !== 'spawn') Object.assign(reply, this.#execute(shard, request));
+      else reply.child = await this.#spawn(shard, request);
     } catch (error) {
-      answer.refusal = refusalOf(error);
+      reply.refusal = rejectionOf(error);
     }
-    peer.send(answer);
+    shard.send(reply);
   }
 
-  #carryOut(
-    peer: ShardConnection,
+  #execute(
+    shard: ShardConnection,
     request: Exclude<KeeperRequest, { type: 'spawn' }>,
   ): Pick<KeeperReply, 'child' | 'peeked' | 'paused' | 'env' | 'shellReports'> | undefined {
     const child = this.#children.get(request.session);
     if (!child) throw new KeeperRejection('not_running');
-    if (request.type === 'attach') child.peer = peer;
-    // What a dead shard left in its socket must not act after its successor has taken stock.
-    if (child.peer !== peer) throw new KeeperRejection('not_attached');
+    if (request.type === 'attach') child.shard = shard;
+    // Fencing: commands buffered from a dead shard must not run after its successor has attached.
+    if (child.shard !== shard) throw new KeeperRejection('not_attached');
     switch (request.type) {
       case 'attach':
         return { child: child.report() };
@@ -158,20 +166,22 @@ export class Keeper {
   }
 
   async #spawn(
-    peer: ShardConnection,
+    shard: ShardConnection,
     request: Extract<KeeperRequest, { type: 'spawn' }>,
   ): Promise<ChildReport> {
     const { id, kind, capacity } = this.options;
     const { session, folder: directory, program } = request;
-    if (this.#children.size + this.#busy >= capacity) throw new KeeperRejection('keeper_full');
+    if (this.#children.size + this.#pendingTasks >= capacity)
+      throw new KeeperRejection('keeper_full');
     if (kind === 'pty' && !canSpawnTasks()) throw new KeeperRejection('task_limit');
-    this.#busy++;
+    this.#pendingTasks++;
     clearTimeout(this.#idleTimer);
     let pipes: StandardPipes | undefined;
     try {
       if (kind === 'pipes') pipes = await makePipes(directory);
       requireDescriptors();
-      // No await from here on: whoever finds the claim can attach to the child.
+      // No `await` from here on, so that a shard that sees the claim can always attach to the
+      // child.
       const record = ProcessWriter.claim(directory, id);
       if (!record) throw new KeeperRejection('already_spawned');
       const child = new ManagedChild(
@@ -181,14 +191,14 @@ export class Keeper {
             pipes ? spawnWithPipes(program, pipes, onExit) : spawnWithPty(program, onExit),
           ),
         record,
-        this.#gate,
+        this.#disk,
         () => {
           this.#children.delete(session);
           this.#directories.delete(session);
-          this.#watchIdleness();
+          this.#scheduleIdleExit();
         },
       );
-      child.peer = peer;
+      child.shard = shard;
       this.#children.set(session, child);
       this.#directories.set(session, {
         path: directory.replace(/\/runs\/\d+$/, ''),
@@ -199,14 +209,14 @@ export class Keeper {
       if (pipes) closePipes(pipes);
       throw error;
     } finally {
-      this.#busy--;
-      this.#watchIdleness();
+      this.#pendingTasks--;
+      this.#scheduleIdleExit();
     }
   }
 
-  #watchIdleness(): void {
+  #scheduleIdleExit(): void {
     clearTimeout(this.#idleTimer);
-    if (this.#children.size + this.#busy > 0) return;
-    this.#idleTimer = setTimeout(this.onIdle, this.#peers.size > 0 ? LINGER_MS : 0);
+    if (this.#children.size + this.#pendingTasks > 0) return;
+    this.#idleTimer = setTimeout(this.onIdle, this.#shards.size > 0 ? LINGER_MS : 0);
   }
 }

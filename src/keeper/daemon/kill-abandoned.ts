@@ -1,24 +1,25 @@
-// Ends a child whose session's directory was deleted. No supervisor can know of it any more.
+// Kills the processes of a child whose session directory was deleted. No supervisor can find them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { identify, listProcesses, sendSignal } from '../../store/log-writer.js';
+import { identify, sendSignal } from '../../system/process-identity.js';
+import { listProcesses } from '../../system/process-table.js';
 import { SessionProcesses } from '../session-processes.js';
 
 const GRACE_MS = 3000;
-const LOOK_MS = 200;
+const POLL_MS = 200;
 
-/** A process that the kernel holds can outlast any signal. */
-const GIVE_UP_MS = 10_000;
+/** A process in uninterruptible sleep can survive any signal. */
+const TIMEOUT_MS = 10_000;
 
-/** `key` is a session's id, and for an agent the number of its run after a dot. */
+/** `key` is the session id. For an agent it is followed by a dot and the run number. */
 export async function killAbandonedProcesses(key: string, pid: number): Promise<void> {
   const finder = new SessionProcesses(key.replace(/\..*/, ''), '.');
   const record = { child: identify(pid) };
-  for (let waitedMs = 0; waitedMs < GIVE_UP_MS; waitedMs += LOOK_MS) {
+  for (let waitedMs = 0; waitedMs < TIMEOUT_MS; waitedMs += POLL_MS) {
     const pids = finder.find(await listProcesses(), record, waitedMs === 0);
     if (pids.length === 0) return;
     const signals = waitedMs === 0 ? ['SIGHUP', 'SIGTERM', 'SIGCONT'] : [];
     if (waitedMs >= GRACE_MS) signals.push('SIGKILL');
     for (const signal of signals) for (const each of pids) sendSignal(each, signal);
-    await sleep(LOOK_MS);
+    await sleep(POLL_MS);
   }
 }

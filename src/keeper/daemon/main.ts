@@ -1,40 +1,42 @@
-// The keeper process: `keeper.js ID KIND BUILD CAPACITY`, started in the state directory.
-// All its paths are relative to that, so it follows a move.
-// It is bundled whole and loads nothing later, so it survives the removal of its installation.
+// The keeper's entry point: `keeper.js ID KIND BUILD CAPACITY`, run in the state directory. Its
+// paths are relative, so it keeps working if that directory moves. It is one bundle and loads
+// nothing later, so it also survives the removal of its installation.
 import { writeSync } from 'node:fs';
-import { closeInheritedDescriptors, syncNow } from '../../store/log-writer.js';
+import { syncNow } from '../../store/append-file.js';
+import { closeInheritedDescriptors } from '../../system/inherited-descriptors.js';
 import { Keeper } from './keeper.js';
 import { ControlSocket } from './control-socket.js';
 
-/** How often it looks whether its socket and its sessions' directories are still there. */
+/** How often the keeper checks that its socket and its session directories still exist. */
 const CHECK_MS = 1000;
 
 const [id = '', kind, build = '', capacity] = process.argv.slice(2);
 
-// Neither `pkill holdfast` nor `pkill node` is a wish to end every session.
+// A title that neither `pkill holdfast` nor `pkill node` matches, since that would end every
+// session.
 process.title = 'hf-keeper';
 
 closeInheritedDescriptors();
 
-// Its log may be on a full disk.
+// The log may be on a full disk.
 process.stderr.on('error', () => {});
 
-// A fault in handling one child must not take the others' terminals with it.
+// An error in handling one child must not close the other children's terminals.
 process.on('uncaughtException', (error) => console.error(new Date().toISOString(), error));
 
 const keeper = new Keeper(
   { id, kind: kind === 'pipes' ? 'pipes' : 'pty', build, capacity: Number(capacity) },
   () => {
     clearInterval(checks);
-    listener.close();
+    controlSocket.close();
     void syncNow().then(() => process.exit(0));
   },
 );
 
-const listener = new ControlSocket(`./keepers/${id}`, (socket) => keeper.accept(socket));
-listener.listen(() => writeSync(1, 'ready\n'));
+const controlSocket = new ControlSocket(`./keepers/${id}`, (socket) => keeper.accept(socket));
+controlSocket.listen(() => writeSync(1, 'ready\n'));
 
 const checks = setInterval(() => {
-  keeper.endAbandoned();
-  listener.repair();
+  keeper.killAbandoned();
+  controlSocket.repair();
 }, CHECK_MS);

@@ -1,11 +1,11 @@
-// Makes real pipes, which Node has no call for.
+// Creates real pipes for a child's stdio, which Node has no API for.
 //
-// Node gives a child sockets instead, and a program can't open those again as /dev/stdin or
-// /dev/stderr, as scripts often do.
+// Node uses sockets instead, and a program can't reopen those as /dev/stdin or /dev/stderr, as
+// scripts often do.
 import { execFile, spawn } from 'node:child_process';
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { platform } from '../../store/log-writer.js';
+import { platform } from '../../system/platform/index.js';
 
 export interface Pipe {
   read: number;
@@ -14,7 +14,10 @@ export interface Pipe {
 
 export type StandardPipes = Record<'stdin' | 'stdout' | 'stderr', Pipe>;
 
-/** A shell makes three pipes, says which process holds them as 5, 6 and 7, and waits to be let go. */
+/**
+ * A script that creates three pipes as descriptors 5, 6 and 7, prints the pid that holds them, and
+ * waits for its stdin to close. Meanwhile the pipes can be opened through /proc.
+ */
 const HOLD_PIPES = `exec 3<&0
 : | { exec 5<&0; : | { exec 6<&0; : | {
   exec 7<&0; read -r pid _ </proc/self/stat; echo "$pid"; read -r _ <&3
@@ -48,12 +51,12 @@ export async function anonymousPipes(): Promise<StandardPipes> {
     });
     return openEnds((index) => `/proc/${pid}/fd/${5 + index}`);
   } finally {
-    // It has no streams if it could not be spawned.
+    // `stdin` is missing if the spawn failed.
     holder.stdin?.destroy();
   }
 }
 
-/** Second best on Linux, where opening /dev/stdin blocks once a named pipe's writer has closed. */
+/** Only a fallback on Linux, where opening /dev/stdin blocks after a named pipe's writer closes. */
 export async function namedPipes(directory: string): Promise<StandardPipes> {
   const pathOf = (index: number): string => `${directory}/pipe.${index}`;
   const paths = [0, 1, 2].map(pathOf);

@@ -1,4 +1,5 @@
-// Moves one stream of a child's output to its log: at once when it is sparse, in batches in a flood.
+// Copies one stream of a child's output to its log: immediately when output is sparse, and in
+// batches during a flood.
 import { readSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { LogWriter } from '../../store/log-writer.js';
@@ -8,26 +9,30 @@ import type { OutputDescriptor } from './spawned-process.js';
 const BATCH_BYTES = 128 << 10;
 const BATCH_MS = 2;
 
-/** After a batch this large the next may take longer to fill, since each wakes three processes. */
+/** After a batch this large, the next may wait longer, because each batch wakes three processes. */
 const SUSTAINED_BYTES = 16 << 10;
 const SUSTAINED_BATCH_MS = 8;
 
-/** A read this large means that more is coming: a terminal gives at most 4 KiB at a time. */
+/** A read this large means that more is coming: a PTY returns at most 4 KiB per read. */
 const FLOOD_READ_BYTES = 2048;
 
-/** So many small reads in `BATCH_MS` are a flood too. */
+/** More small reads than this within `BATCH_MS` also count as a flood. */
 const SMALL_READS_PER_BATCH = 4;
 
-/** After input, so many more go out at once: an echo, a short command's output and the prompt. */
+/**
+ * After input, this many reads skip batching: the echo, a short command's output and the prompt.
+ */
 const READS_AFTER_INPUT = 12;
 
-/** More than any kernel buffer holds. Past it, the output is a background job's and is let go. */
+/**
+ * More than any kernel buffer holds. Output beyond this is from a background job, and is dropped.
+ */
 const MAX_DRAIN_BYTES = 2 << 20;
 
-/** Every read is stored or copied before the next, so all children share it. */
+/** Shared by all children, because each read is stored or copied before the next. */
 const readBuffer = Buffer.allocUnsafeSlow(64 << 10);
 
-/** After the exit, the stream's end is looked for this often. */
+/** After the exit, the stream is polled for EOF at this interval. */
 const END_POLL_MS = 5;
 
 const SPARE_BATCHES = 8;
@@ -43,26 +48,27 @@ export class OutputRecorder {
   #batchMs = BATCH_MS;
   #timer?: NodeJS.Timeout;
   #smallReads = 0;
-  #awaitedReads = 0;
+  #unbatchedReads = 0;
   #countedSince = 0;
-  /** Reading stops at this cursor, for a reader that is behind. */
-  #heldAt = Infinity;
+  /** Backpressure: reading pauses at this cursor, for a reader that has fallen behind. */
+  #pauseAt = Infinity;
   #holdTimer?: NodeJS.Timeout;
+  /** Reading is paused because output could not be stored. */
   #stalled = false;
 
   constructor(
     private readonly source: OutputDescriptor,
     readonly log: LogWriter,
-    private readonly gate: DiskBackpressure,
+    private readonly disk: DiskBackpressure,
     private readonly onStored: () => void,
     sibling?: OutputRecorder,
   ) {
     if (sibling) [this.#sibling, sibling.#sibling] = [sibling, this];
     this.#socket = source.watch({
       buffer: readBuffer,
-      callback: (length) => this.#takeRead(length),
+      callback: (length) => this.#onRead(length),
     });
-    // An error ends the stream as its end does. The child's exit tells the rest.
+    // A read error is treated as EOF. The child's exit status reports any failure.
     this.#socket.on('error', () => {}).resume();
     this.#closed = new Promise((resolve) => this.#socket.once('close', resolve));
   }
@@ -71,25 +77,28 @@ export class OutputRecorder {
     return this.#batched > 0;
   }
 
-  /** The child may have printed more than has been read. */
+  /** While this is true, the kernel may hold output that has not been read. */
   get paused(): boolean {
     return this.#stalled || this.#isHeld();
   }
 
-  /** Half of the limit is left for what is already on its way. */
+  /**
+   * For `ms`, pauses reading before the output at `cursor` would be evicted. It pauses at half of
+   * the retention limit, to leave room for output in flight.
+   */
   hold(cursor: number, ms: number): void {
     clearTimeout(this.#holdTimer);
-    this.#heldAt = ms > 0 ? cursor + this.log.keepBytes / 2 : Infinity;
+    this.#pauseAt = ms > 0 ? cursor + this.log.keepBytes / 2 : Infinity;
     if (ms > 0) this.#holdTimer = setTimeout(() => this.hold(0, 0), ms);
-    if (!this.gate.full) this.#retry();
+    if (!this.disk.full) this.#retry();
   }
 
   expectEcho(): void {
-    this.#awaitedReads = READS_AFTER_INPUT;
+    this.#unbatchedReads = READS_AFTER_INPUT;
     this.#batchMs = BATCH_MS;
   }
 
-  /** Stores what is batched. Gives false if some of it is still unstored. */
+  /** Stores the batch. Returns false if part of it could not be stored. */
   flush(): boolean {
     clearTimeout(this.#timer);
     this.#timer = undefined;
@@ -105,19 +114,19 @@ export class OutputRecorder {
   }
 
   /**
-   * Resolves once nothing can write to the stream any more. kqueue does not report that of a named
-   * pipe, though a read does, so this reads until then.
+   * Resolves at EOF. This polls, because kqueue does not report EOF on a named pipe, but a read
+   * does.
    */
   ended(): Promise<unknown> {
     const poll = setInterval(() => {
       const length = this.paused ? undefined : this.#readNow();
       if (length === 0) this.#socket.destroy();
-      else if (length && !this.#takeRead(length)) this.#socket.pause();
+      else if (length && !this.#onRead(length)) this.#socket.pause();
     }, END_POLL_MS);
     return this.#closed.finally(() => clearInterval(poll));
   }
 
-  /** After the exit: stores what the kernel still holds, and closes. Gives false to be called again. */
+  /** After the exit: drains the kernel's buffer and closes. Returns false if it must be retried. */
   finish(): boolean {
     for (let drained = 0; this.flush();) {
       const length = drained < MAX_DRAIN_BYTES ? this.#readNow() : 0;
@@ -127,7 +136,7 @@ export class OutputRecorder {
       }
       drained += length;
       this.#flushSibling();
-      this.#add(readBuffer.subarray(0, length));
+      this.#addToBatch(readBuffer.subarray(0, length));
     }
     return false;
   }
@@ -140,7 +149,7 @@ export class OutputRecorder {
     this.log.flushTiming();
   }
 
-  /** 0 at the end, and nothing if the kernel holds no more just now. */
+  /** Returns the number of bytes read: 0 at EOF, or `undefined` if no data is available now. */
   #readNow(): number | undefined {
     try {
       return this.#socket.destroyed ? 0 : readSync(this.source.fd, readBuffer);
@@ -150,47 +159,47 @@ export class OutputRecorder {
     }
   }
 
-  /** What was read first is stored first, so that the stored order is the order of arrival. */
+  /** Stores the other stream's batch first, so that the stored order is the order of arrival. */
   #flushSibling(): void {
     const sibling = this.#sibling;
-    if (sibling?.unstored && !sibling.#stalled && !this.gate.full) sibling.flush();
+    if (sibling?.unstored && !sibling.#stalled && !this.disk.full) sibling.flush();
   }
 
-  /** Gives false to stop the reading, which in time blocks the child. */
-  #takeRead(length: number): boolean {
-    return this.#take(readBuffer.subarray(0, length)) && !this.#isHeld();
+  /** Returns false to pause reading, which eventually blocks the child. */
+  #onRead(length: number): boolean {
+    return this.#record(readBuffer.subarray(0, length)) && !this.#isHeld();
   }
 
-  #take(bytes: Buffer): boolean {
+  #record(bytes: Buffer): boolean {
     this.#flushSibling();
-    if (this.gate.full) {
-      this.#add(bytes);
+    if (this.disk.full) {
+      this.#addToBatch(bytes);
       return this.#stall();
     }
     if (!this.#batch && this.#isSparse(bytes.length)) {
       const stored = this.#store(bytes);
       if (stored === bytes.length) return true;
-      this.#add(bytes.subarray(stored));
+      this.#addToBatch(bytes.subarray(stored));
       return this.#stall();
     }
-    this.#add(bytes);
+    this.#addToBatch(bytes);
     if (this.#batched >= BATCH_BYTES) return this.flush();
     this.#timer ??= setTimeout(() => this.flush(), this.#batchMs);
     return true;
   }
 
   #isHeld(): boolean {
-    return this.log.end + this.#batched >= this.#heldAt;
+    return this.log.end + this.#batched >= this.#pauseAt;
   }
 
   #isSparse(length: number): boolean {
     const now = performance.now();
     if (now - this.#countedSince > BATCH_MS) [this.#countedSince, this.#smallReads] = [now, 0];
     if (length >= FLOOD_READ_BYTES) return false;
-    return this.#awaitedReads-- > 0 || this.#smallReads++ < SMALL_READS_PER_BATCH;
+    return this.#unbatchedReads-- > 0 || this.#smallReads++ < SMALL_READS_PER_BATCH;
   }
 
-  #add(bytes: Buffer): void {
+  #addToBatch(bytes: Buffer): void {
     this.#batch ??= spareBatches.pop() ?? Buffer.allocUnsafeSlow(BATCH_BYTES + readBuffer.length);
     this.#batched += bytes.copy(this.#batch, this.#batched);
   }
@@ -200,11 +209,11 @@ export class OutputRecorder {
     try {
       this.log.append(bytes);
     } catch (error) {
-      this.gate.failed(error);
+      this.disk.failed(error);
     }
     const stored = this.log.end - before;
     if (stored > 0) this.onStored();
-    this.gate.stored(stored);
+    this.disk.stored(stored);
     return stored;
   }
 
@@ -213,7 +222,7 @@ export class OutputRecorder {
     this.#timer = undefined;
     this.#stalled = true;
     this.#socket.pause();
-    this.gate.wait(this.#retry);
+    this.disk.wait(this.#retry);
     return false;
   }
 

@@ -1,31 +1,34 @@
-// Tells when a program will no longer take Enter for a line break within the text before it.
+// Decides when Enter can be sent without a program treating it as a line break in pasted text.
 //
-// Such a program goes by the time between the moments at which it handles two keys, which on a busy
-// machine has little to do with when they were written. So only time that it spends asleep counts.
+// Such programs detect a paste by the time between handling two keys. On a busy machine that has
+// little to do with when the keys were written, so only time that the program spends asleep counts.
 import { readdirSync } from 'node:fs';
-import { platform } from '../../store/log-writer.js';
+import { platform } from '../../system/platform/index.js';
 import { peek } from './peek.js';
 
 export const SAMPLE_MS = 20;
 
-/** Samples that must find it asleep before Enter. The longest window known is 120 ms. */
+/** The idle samples needed before Enter. The longest known paste window is 120 ms. */
 const BEFORE_ENTER = 9;
 
-/** And after Enter, which would be taken for a paste if it were read with the text that follows. */
+/** The idle samples needed after Enter, so that it is not read together with the next text. */
 const AFTER_ENTER = 2;
 
-/** Behind a relay, output is the only sign of work. It counts for less, since a spinner never stops. */
+/**
+ * Behind a relay such as ssh, output is the only sign of work. A sample with output still counts a
+ * little, because a spinner never stops printing.
+ */
 const WEIGHT_WHILE_PRINTING = 1 / 3;
 
-/** Until the text has been echoed it may not have arrived. Not all text is echoed. */
+/** Text may not have arrived until it is echoed. Not all text is echoed, so the wait is bounded. */
 const ECHO_MS = 500;
 
-/** A program that never sleeps gets Enter after this much processor time. Some redraw for every key. */
+/** A program that never sleeps gets Enter after this much CPU time. Some redraw for every key. */
 const CPU_MS = 2000;
 const CPU_MS_PER_BYTE = 50;
 const MS_PER_TICK = 10;
 
-/** However little of a processor it gets. */
+/** The upper bound on the wait, however little CPU time the program gets. */
 const LONGEST_MS = 600_000;
 
 const MAX_THREADS = 128;
@@ -35,7 +38,7 @@ function threadsOf(pid: number): string[] {
   try {
     return readdirSync(`/proc/${pid}/task`).map((tid) => `${pid}/task/${tid}`);
   } catch {
-    // It has ended.
+    // The process has exited.
     return [];
   }
 }
@@ -45,6 +48,7 @@ function sample(pids: number[]): { working: boolean; cpuMs: number } {
   for (const thread of pids.flatMap(threadsOf).slice(0, MAX_THREADS)) {
     const line = Buffer.from(peek({ path: `${thread}/stat`, length: 512 }) ?? []).toString();
     const fields = line.slice(line.lastIndexOf(')') + 2).split(' ');
+    // Fields of proc(5): the state comes first, and 11 and 12 are the user and system CPU time.
     total.working ||= fields[0] === 'R' || fields[0] === 'D';
     total.cpuMs += (Number(fields[11] ?? 0) + Number(fields[12] ?? 0)) * MS_PER_TICK;
   }
@@ -55,7 +59,7 @@ function sample(pids: number[]): { working: boolean; cpuMs: number } {
 export interface LastInput {
   at: number;
   bytes: number;
-  /** The child has printed since. */
+  /** The child has printed something since this input. */
   echoed: boolean;
 }
 
@@ -76,7 +80,7 @@ export class PasteWindow {
     this.#printed = true;
   }
 
-  /** To be asked every `SAMPLE_MS`. */
+  /** Takes a sample. Call this every `SAMPLE_MS`. */
   hasPassed(): boolean {
     const { at, bytes, echoed } = this.input;
     const age = performance.now() - at;

@@ -1,61 +1,66 @@
-// Whether the system would allow a few more processes, threads and descriptors.
+// Checks before a spawn that the system allows a few more processes, threads and descriptors.
 //
-// node-pty starts a thread after each fork. If the fork took the last place, that throws where
-// JavaScript can't catch it, and the keeper aborts with all of its terminals.
+// node-pty starts a thread after each fork. If the fork used the last task slot, that throws a
+// native exception that JavaScript can't catch, and the keeper aborts with all of its terminals.
 import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs';
 
-/** The child, its thread, and some for others who fork in the same moment. */
-const NEEDED = 8;
+/** The child, node-pty's thread, and a margin for concurrent forks. */
+const TASKS_NEEDED = 8;
 
 /** A terminal's two sides, the process record, and the first segment with its timing. */
 const DESCRIPTORS = 5;
 
-function read(path: string): string {
+function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, 'latin1');
   } catch {
-    // There is no such limit here, or the process has ended.
+    // The system has no such limit, or the process has exited.
     return '';
   }
 }
 
-/** This process's control group and those above it, in either version's layout. */
-const GROUPS = [...read('/proc/self/cgroup').matchAll(/^\d+:(pids|):(.*)$/gm)].flatMap(
+/** This process's cgroup and its ancestors that have a pids controller, in cgroup v1 or v2. */
+const CGROUPS = [...readOrEmpty('/proc/self/cgroup').matchAll(/^\d+:(pids|):(.*)$/gm)].flatMap(
   ([, controller, path = '']) =>
     path
       .split('/')
       .map(
         (_, depth, names) => `/sys/fs/cgroup/${controller}${names.slice(0, depth + 1).join('/')}`,
       )
-      .filter((group) => read(`${group}/pids.max`) !== ''),
+      .filter((group) => readOrEmpty(`${group}/pids.max`) !== ''),
 );
 
-function groupsHaveRoom(): boolean {
-  // An unlimited group says "max", which is no number and so fails the comparison.
+function withinCgroupLimits(): boolean {
+  // An unlimited cgroup says "max", which parses as NaN and so fails the comparison.
   const free = (group: string): number =>
-    parseInt(read(`${group}/pids.max`)) - parseInt(read(`${group}/pids.current`));
-  return !GROUPS.some((group) => free(group) < NEEDED);
+    parseInt(readOrEmpty(`${group}/pids.max`)) - parseInt(readOrEmpty(`${group}/pids.current`));
+  return !CGROUPS.some((group) => free(group) < TASKS_NEEDED);
 }
 
-function userHasRoom(): boolean {
+function withinUserLimit(): boolean {
   const uid = process.getuid?.();
-  const limit = Number(/^Max processes\s+(\d+)/m.exec(read('/proc/self/limits'))?.[1] ?? Infinity);
-  const everybodys = Number(/\/(\d+)/.exec(read('/proc/loadavg'))?.[1] ?? 0);
-  if (uid === 0 || everybodys + NEEDED <= limit) return true;
-  let own = 0;
+  const limit = Number(
+    /^Max processes\s+(\d+)/m.exec(readOrEmpty('/proc/self/limits'))?.[1] ?? Infinity,
+  );
+  const systemTasks = Number(/\/(\d+)/.exec(readOrEmpty('/proc/loadavg'))?.[1] ?? 0);
+  if (uid === 0 || systemTasks + TASKS_NEEDED <= limit) return true;
+  let userTasks = 0;
   for (const pid of readdirSync('/proc').filter(Number)) {
     const [, owner, threads] =
-      /^Uid:\s+(\d+)[^]*^Threads:\s+(\d+)/m.exec(read(`/proc/${pid}/status`)) ?? [];
-    if (Number(owner) === uid) own += Number(threads);
+      /^Uid:\s+(\d+)[^]*^Threads:\s+(\d+)/m.exec(readOrEmpty(`/proc/${pid}/status`)) ?? [];
+    if (Number(owner) === uid) userTasks += Number(threads);
   }
-  return own + NEEDED <= limit;
+  return userTasks + TASKS_NEEDED <= limit;
 }
 
 export function canSpawnTasks(): boolean {
-  return groupsHaveRoom() && userHasRoom();
+  return withinCgroupLimits() && withinUserLimit();
 }
 
-/** Throws the system's error. A start that is refused before its fork can safely be tried again. */
+/**
+ * Throws EMFILE or ENFILE unless `count` descriptors are free. Failing before the fork is safe to
+ * retry.
+ */
 export function requireDescriptors(count = DESCRIPTORS): void {
   const fd = openSync('/dev/null', 'r');
   try {

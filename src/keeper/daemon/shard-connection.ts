@@ -1,32 +1,33 @@
-// A keeper's connection to one shard. A shard that stops reading costs one notice for each stream.
+// A keeper's connection to one shard. If the shard stops reading, output notices are coalesced to
+// one per stream, so that memory stays bounded.
 import type { Socket } from 'node:net';
 import { sendFrame, type KeeperReply, type Hello, type KeeperNotice } from '../wire.js';
 
 export class ShardConnection {
-  readonly #held = new Map<string, KeeperNotice>();
+  readonly #coalesced = new Map<string, KeeperNotice>();
 
   constructor(private readonly socket: Socket) {
-    socket.on('drain', () => this.#release());
+    socket.on('drain', () => this.#flushCoalesced());
   }
 
   send(message: Hello | KeeperReply): void {
-    this.#release();
+    this.#flushCoalesced();
     this.#write(message);
   }
 
   notify(notice: KeeperNotice): void {
     if (notice.type === 'output' && this.socket.writableNeedDrain) {
-      this.#held.set(notice.session + notice.stream, notice);
+      this.#coalesced.set(notice.session + notice.stream, notice);
       return;
     }
-    this.#release();
+    this.#flushCoalesced();
     this.#write(notice);
   }
 
-  #release(): void {
-    if (this.#held.size === 0) return;
-    for (const notice of this.#held.values()) this.#write(notice);
-    this.#held.clear();
+  #flushCoalesced(): void {
+    if (this.#coalesced.size === 0) return;
+    for (const notice of this.#coalesced.values()) this.#write(notice);
+    this.#coalesced.clear();
   }
 
   #write(message: object): void {

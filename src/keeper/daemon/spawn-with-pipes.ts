@@ -1,11 +1,12 @@
-// Starts a child on pipes. A keeper that holds PTYs never does: the child would inherit them.
+// Spawns a child on pipes. A keeper that holds PTYs never does this: the child would inherit them.
 import { spawn, type StdioOptions } from 'node:child_process';
 import { closeSync, fstatSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
-import { onEnding, platform } from '../../store/log-writer.js';
+import { onChildExit, type ExitStatus } from '../../system/child-exit.js';
+import { platform } from '../../system/platform/index.js';
 import type { Pipe, StandardPipes } from './make-pipes.js';
-import type { Ending, OutputDescriptor, SpawnedProcess } from './spawned-process.js';
+import type { OutputDescriptor, SpawnedProcess } from './spawned-process.js';
 import type { Program } from '../wire.js';
 
 function source(fd: number): OutputDescriptor {
@@ -20,7 +21,7 @@ function source(fd: number): OutputDescriptor {
 
 type Input = Pick<SpawnedProcess, 'write' | 'closeInput' | 'inputPipe'>;
 
-/** The most that waits in Node's own buffer, where a queue's bound does not count it. */
+/** Bounds the data in Node's own buffer, which the input queue's limit does not count. */
 const SOCKET_WRITE_BYTES = 64 << 10;
 
 function pipeInput({ write: fd }: Pipe): Input {
@@ -36,37 +37,37 @@ function pipeInput({ write: fd }: Pipe): Input {
 }
 
 function socketInput(socket: Writable): Input {
-  // The next write tells of it.
+  // The next write reports the failure.
   socket.on('error', () => {});
   return {
     write(bytes) {
       if (socket.writableLength > 0 && socket.writable)
         throw Object.assign(new Error('the socket is full'), { code: 'EAGAIN' });
-      const piece = bytes.subarray(0, SOCKET_WRITE_BYTES);
-      if (socket.writable) socket.write(piece);
+      const chunk = bytes.subarray(0, SOCKET_WRITE_BYTES);
+      if (socket.writable) socket.write(chunk);
       if (!socket.writable) throw new Error('the child has closed its stdin');
-      return piece.length;
+      return chunk.length;
     },
     closeInput: () => void socket.end(),
   };
 }
 
-/** Takes the pipes over, unless it throws. */
+/** Takes ownership of the pipes, unless it throws. */
 export function spawnWithPipes(
   { file, args, env, cwd }: Program,
   { stdin, stdout, stderr }: StandardPipes,
-  onExit: (ending: Ending) => void,
+  onExit: (exit: ExitStatus) => void,
 ): SpawnedProcess {
-  // A child with an event loop would never see a named pipe end, so there it gets Node's socket. On
-  // macOS that can be opened as /dev/stdin too.
+  // With kqueue, a child's event loop would never see EOF on a named pipe, so stdin is Node's
+  // socket. macOS can reopen a socket as /dev/stdin.
   const input = platform.reportsFifoEnd ? stdin.read : 'pipe';
   const stdio: StdioOptions = [input, stdout.write, stderr.write];
-  // Detached, it leads a session and a process group, as a terminal's first process does.
+  // `detached` makes the child a session and group leader, like a terminal's first process.
   const child = spawn(file, args, { env, cwd, stdio, detached: true });
-  // The missing pid has told of the failure by the time that this comes.
+  // A failed spawn is detected synchronously below, by the missing pid.
   child.on('error', () => {});
   if (child.pid === undefined) throw new Error(`the system could not run ${file}`);
-  onEnding(child, onExit);
+  onChildExit(child, onExit);
   for (const fd of [stdin.read, stdout.write, stderr.write]) closeSync(fd);
   if (child.stdin) closeSync(stdin.write);
   const writer = child.stdin ? socketInput(child.stdin) : pipeInput(stdin);

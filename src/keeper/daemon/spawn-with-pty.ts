@@ -1,14 +1,15 @@
-// The one place that touches node-pty.
+// Spawns a child on a PTY. This is the only file that uses node-pty.
 //
-// Its public `spawn` loses a program's last output and spins on a full terminal, so this takes the
-// descriptor from its native `fork`. That is no public API, which is why the version is pinned.
+// node-pty's public `spawn` loses a program's last output and busy-loops on a full terminal, so
+// this uses the descriptor from its native `fork`. That API is private, so the version is pinned.
 import { closeSync, constants, existsSync, openSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { ReadStream } from 'node:tty';
-import { signalName } from '../../store/log-writer.js';
-import type { Ending, SpawnedProcess } from './spawned-process.js';
+import type { ExitStatus } from '../../system/child-exit.js';
+import { signalName } from '../../system/signals.js';
+import type { SpawnedProcess } from './spawned-process.js';
 import type { Program } from '../wire.js';
 
 interface Native {
@@ -31,7 +32,7 @@ interface Native {
 const require = createRequire(import.meta.url);
 const native: Native = require('node-pty').native;
 
-/** Only macOS runs it. */
+/** node-pty's spawn helper, which only macOS uses. */
 const helperPath =
   ['build/Release', `prebuilds/${process.platform}-${process.arch}`]
     .map((directory) => join(dirname(require.resolve('node-pty')), '..', directory, 'spawn-helper'))
@@ -39,25 +40,26 @@ const helperPath =
 
 const SAME_USER = -1;
 
-export function spawnWithPty(program: Program, onExit: (ending: Ending) => void): SpawnedProcess {
+export function spawnWithPty(program: Program, onExit: (exit: ExitStatus) => void): SpawnedProcess {
   const { file, args, cwd, cols, rows } = program;
   const env = Object.entries(program.env).map(([name, value]) => `${name}=${value}`);
   const { pid, fd, pty } = native.fork(
     ...([file, args, env, cwd, cols, rows, SAME_USER, SAME_USER, true, helperPath] as const),
     (exitCode, signal) => onExit(signal ? { signal: signalName(signal) } : { exitCode }),
   );
-  // While this side is open too, the master never sees a hang-up that would hide unread output.
+  // Keep the slave open, so that the master never sees a hang-up that would discard unread output.
   let slave: number;
   try {
     slave = openSync(pty, constants.O_RDWR | constants.O_NOCTTY);
   } catch (error) {
-    // The hang-up ends the child. It may have run, so this must not pass for a shortage to wait out.
+    // Closing the master kills the child. It may already have run, so the error is wrapped to stop
+    // callers from retrying it as a resource shortage.
     closeSync(fd);
     throw new Error(`its terminal could not be opened (${String(error)})`, { cause: error });
   }
   let master: Socket | undefined;
   const masterFd = (): number => {
-    // The number may already belong to another child.
+    // After the close, the descriptor number may belong to another child.
     if (master?.destroyed) throw new Error('the terminal is closed');
     return fd;
   };
@@ -68,7 +70,7 @@ export function spawnWithPty(program: Program, onExit: (ending: Ending) => void)
       stdout: {
         fd,
         watch(onread) {
-          // Node passes `onread` on, though its types don't say so.
+          // Node supports `onread` here, though its types omit it.
           const options = { onread, readable: true };
           return (master = new ReadStream(fd, options));
         },

@@ -1,26 +1,26 @@
-// What a keeper holds of a child, whether that has a PTY or pipes.
+// The interface to a spawned child, whether it runs on a PTY or on pipes.
 import type { OnReadOpts, Socket } from 'node:net';
-import type { Ending, Size, Stream } from '../../store/log-writer.js';
-
-export type { Ending };
+import type { Stream } from '../../protocol/session.js';
+import type { Size } from '../../store/timing-file.js';
+import type { ExitStatus } from '../../system/child-exit.js';
 
 export interface OutputDescriptor {
   fd: number;
-  /** Gives the descriptor to the event loop. Destroying the socket closes it. */
+  /** Registers the descriptor with the event loop. Destroying the socket closes the descriptor. */
   watch(onread: OnReadOpts): Socket;
 }
 
 export interface SpawnedProcess {
   pid: number;
-  /** The terminal's device. */
+  /** With a PTY: the device's path. */
   terminal?: string;
-  /** With pipes: the name that /proc gives to its stdin. */
+  /** With pipes: the name of the child's stdin in /proc. */
   inputPipe?: string;
   sources: Partial<Record<Stream, OutputDescriptor>>;
-  /** Takes what it can without blocking. Throws EAGAIN if that is nothing. */
+  /** Writes without blocking, and returns the byte count. Throws EAGAIN if nothing fits. */
   write(bytes: Uint8Array): number;
   closeInput(): void;
   resize(size: Size): void;
-  /** Closes what the sources' sockets don't. */
+  /** Closes the descriptors that the sources' sockets don't own. */
   dispose(): void;
 }

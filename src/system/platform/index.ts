@@ -1,4 +1,4 @@
-// Chooses the platform. `HOLDFAST_PLATFORM=portable` runs macOS's on Linux, where it can be tested.
+// Selects the platform. `HOLDFAST_PLATFORM=portable` runs the macOS code on Linux, for testing.
 import { linux } from './linux.js';
 import type { Platform } from './platform.js';
 import { portable, PORTABLE_BOOT } from './portable.js';
@@ -10,7 +10,7 @@ const ON_LINUX = process.platform === 'linux';
 export const platform: Platform =
   ON_LINUX && process.env.HOLDFAST_PLATFORM !== 'portable' ? linux : portable;
 
-/** The one whose `bootId()` this was. On Linux, the processes of one installation may differ in theirs. */
+/** Returns the platform that produced a boot id. On Linux, one installation may mix both. */
 export function platformOfBoot(boot: string): Platform {
   return ON_LINUX && !boot.startsWith(PORTABLE_BOOT) ? linux : portable;
 }

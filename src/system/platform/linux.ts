@@ -1,6 +1,6 @@
-// The platform that has /proc.
+// The Linux platform, implemented with /proc.
 import { readdirSync, readlinkSync } from 'node:fs';
-import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { sessionMarkerIn } from './session-marker.js';
 import type { Platform, ProcessRow } from './platform.js';
 import { procPids, procStat, readProc } from './proc.js';
@@ -8,14 +8,14 @@ import { sessionMembers } from './proc-sessions.js';
 import { listensOn } from './proc-sockets.js';
 import { watchSignal } from './wait-status.js';
 
-/** About a millisecond's work, after which the thread's other sessions get a turn. */
-const PROCESSES_PER_TURN = 32;
+/** About 1 ms of work, after which the thread's other sessions get to run. */
+const PROCESSES_PER_TICK = 32;
 
 const CLOSE_ON_EXEC = 0o2000000;
 
 let boot: string | undefined;
 
-function readMark(pid: number): ReturnType<typeof sessionMarkerIn> {
+function readSessionMarker(pid: number): ReturnType<typeof sessionMarkerIn> {
   return sessionMarkerIn(`\0${readProc(`${pid}/environ`) ?? ''}`, '\0');
 }
 
@@ -26,12 +26,12 @@ export const linux: Platform = {
   tickOffset: () => undefined,
   stat: procStat,
   sessionOf: (pid) => procStat(pid)?.session,
-  sessionMarkerOf: (pid) => readMark(pid).mark,
+  sessionMarkerOf: (pid) => readSessionMarker(pid).mark,
   listensOn,
   sessionMembers,
   watchSignal,
 
-  /** It also changes when a container is replaced, since its first process is new. */
+  /** Includes the start time of process 1, so the id also changes when a container is replaced. */
   bootId: () =>
     (boot ??= `${readProc('sys/kernel/random/boot_id')?.trim()}/${procStat(1)?.startTicks}`),
 
@@ -42,7 +42,7 @@ export const linux: Platform = {
 
   arguments: (pid) => readProc(`${pid}/cmdline`)?.replace(/\0+$/, '').split('\0'),
 
-  /** A process gives up its memory a moment before it is a zombie. */
+  /** An exiting process releases its memory, and so its `cmdline`, just before it is a zombie. */
   isEnding(pid) {
     if (readProc(`${pid}/cmdline`)) return false;
     const stat = procStat(pid);
@@ -53,7 +53,7 @@ export const linux: Platform = {
     try {
       return readlinkSync(`/proc/${pid}/cwd`);
     } catch {
-      // It is gone or hidden.
+      // The process has exited, or is not ours to inspect.
       return undefined;
     }
   },
@@ -61,15 +61,16 @@ export const linux: Platform = {
   async list() {
     const rows: ProcessRow[] = [];
     for (const [index, pid] of procPids().entries()) {
-      if (index % PROCESSES_PER_TURN === 0) await yieldTurn();
+      if (index % PROCESSES_PER_TICK === 0) await nextTick();
       const stat = procStat(pid);
-      // The kernel's own threads are in no session.
-      if (stat && !stat.zombie && stat.session !== 0) rows.push({ ...stat, ...readMark(pid) });
+      // Kernel threads have session 0.
+      if (stat && !stat.zombie && stat.session !== 0)
+        rows.push({ ...stat, ...readSessionMarker(pid) });
     }
     return rows;
   },
 
-  /** Node marks all that it opens itself, so whatever lacks the mark was inherited. */
+  /** Node sets close-on-exec on everything that it opens, so any other descriptor was inherited. */
   inheritedDescriptors: () =>
     readdirSync('/proc/self/fd')
       .map(Number)

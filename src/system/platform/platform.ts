@@ -1,19 +1,19 @@
-// All that Holdfast asks of the operating system about processes and pipes.
+// The interface for everything that Holdfast asks the operating system about processes and pipes.
 
 export interface ProcessStat {
   pid: number;
   name: string;
-  /** `R` runs, `S` sleeps, `T` is stopped. */
+  /** `R` is running, `S` is sleeping and `T` is stopped. */
   state: string;
   parent: number;
   group: number;
-  /** The process group that has its terminal, or a number below 1. */
+  /** The foreground process group of its terminal, or a number below 1 if there is none. */
   foreground: number;
-  /** When it started, in hundredths of a second. Comparable within one boot and one platform. */
+  /** The start time, in hundredths of a second. Comparable only within one boot and platform. */
   startTicks: number;
-  /** Changes when it runs another program. 0 if that is hidden. */
+  /** A value that changes on `exec`. 0 if the system hides it. */
   image: number;
-  /** It is known to have run no program since its fork. */
+  /** True if the process is known not to have called `exec` since it was forked. */
   onlyForked: boolean;
   zombie: boolean;
 }
@@ -23,44 +23,48 @@ export interface ProcessRow {
   parent: number;
   session: number;
   startTicks: number;
-  /** The value of `HOLDFAST_SESSION` that it was started with. */
+  /** The value of `HOLDFAST_SESSION` in the process's initial environment. */
   mark?: string;
-  /** With a mark: the id of the state directory whose supervisor gave it. A copy has the same sessions. */
+  /** With `mark`: the inode id of the state directory. A copied one has the same session ids. */
   directory?: string;
 }
 
 export interface Platform {
   /** Changes at a reboot. */
   bootId(): string;
-  /** The present, in the unit of `startTicks`. */
+  /** The current time, in the unit of `startTicks`. */
   nowTicks(): number | undefined;
-  /** A process's `startTicks` can be this much less than `nowTicks()` was at its start. */
+  /** How much lower a process's `startTicks` can be than `nowTicks()` was when it started. */
   readonly tickError: number;
-  /** Falls when the clock that `startTicks` come from is set back. Absent if it can't be set. */
+  /** Decreases when the clock behind `startTicks` is set back. `undefined` if it can't be set. */
   tickOffset(): number | undefined;
 
-  /** Where asking is dear, an answer up to 2 s old is given unless `fresh` is set. */
+  /** Where lookups are expensive, the result may be up to 2 s old unless `fresh` is set. */
   stat(pid: number, options?: { fresh: boolean }): ProcessStat | undefined;
   arguments(pid: number): string[] | undefined;
-  /** It is gone, or is about to be a zombie. */
+  /** Whether the process has exited or is about to become a zombie. */
   isEnding(pid: number): boolean;
+  /** The process's working directory. */
   directory(pid: number): string | undefined;
   sessionOf(pid: number): number | undefined;
   sessionMarkerOf(pid: number): string | undefined;
-  /** The living processes. */
+  /** Lists all live processes. */
   list(): Promise<ProcessRow[]>;
-  /** The living processes of one session, from a look that begins after this call. */
+  /** Lists the live processes of one Unix session, from a scan that starts after this call. */
   sessionMembers(leader: number): Promise<ProcessStat[]>;
-  /** On a TCP port of 127.0.0.1. */
+  /** Whether the process is listening on a TCP port of 127.0.0.1. */
   listensOn(pid: number, port: number): Promise<boolean>;
 
-  /** Those above 2 that a child would inherit. */
+  /** The descriptors above 2 that a child process would inherit. */
   inheritedDescriptors(): number[];
-  /** For a new child. Returns what to ask, within its `exit` event, for a signal that Node can't name. */
+  /**
+   * Call this right after a spawn. Call the returned function inside the child's `exit` event to
+   * get the number of a fatal signal that Node can't name.
+   */
   watchSignal(pid: number | undefined): () => number | undefined;
 
-  /** /proc tells what each thread is blocked on, and reading it costs next to nothing. */
+  /** Whether /proc is available to show, cheaply, what each thread is blocked on. */
   readonly hasProc: boolean;
-  /** An event loop is told when a named pipe's last writer closes it. kqueue never is. */
+  /** Whether the event loop is notified when a named pipe's last writer closes. kqueue is not. */
   readonly reportsFifoEnd: boolean;
 }

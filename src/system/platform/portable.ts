@@ -1,4 +1,5 @@
-// The platform that has no /proc, as macOS. It asks `ps`, `sysctl` and `lsof`, and remembers answers.
+// The platform for systems without /proc, such as macOS. It runs `ps`, `sysctl` and `lsof`, and
+// caches the results.
 import { existsSync, readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { codeOf } from '../../protocol/errors.js';
@@ -10,38 +11,41 @@ import { DIALECT, runTool, runToolSync } from './system-commands.js';
 
 export const PORTABLE_BOOT = 'ps/';
 
-/** No system goes through all of its pids in this time, so a pid that exists is still the same process's. */
-const TRUSTED_MS = 2000;
+/** No system cycles through all pids this fast, so a cached pid that exists is the same process. */
+const CACHE_MS = 2000;
 
-/** A change of the date by more than this is a step, after which Linux dates process 1 anew. */
+/** If the clock is set by more than this, Linux reports a new start date for process 1. */
 const STEP_MS = 500;
 
-/** The system call is the only source of session ids, and macOS's own Perl can make it. */
+/**
+ * Only the `getsid` system call reports session ids, and the Perl that ships with macOS can make
+ * it.
+ */
 const GETSID = `print "$_ ", syscall(${DIALECT.getsid}, $_ + 0), "\\n" for @ARGV`;
 
 const INHERITED = 'for fd; do if [ -e "/dev/fd/$fd" ]; then echo "$fd"; fi; done';
 
-/** The oldest first, so that those past their time can be dropped from the front. */
-const remembered = new Map<number, { row: PsRow; at: number }>();
+/** Ordered oldest first, so that expired entries can be dropped from the front. */
+const cache = new Map<number, { row: PsRow; at: number }>();
 let boot: string | undefined;
 let origin: { date: number; wallOffset: number } | undefined;
 
 const wallOffset = (): number => Date.now() - performance.now();
 
-/** `askedAt` is when `ps` was started. */
-function remember(table: string, askedAt: number): PsRow[] {
+/** Parses and caches the output of `ps`. `startedAt` is when `ps` was started. */
+function cacheRows(table: string, startedAt: number): PsRow[] {
   const { rows, origin: date } = parsePs(table);
   const at = performance.now();
   origin = { date, wallOffset: wallOffset() };
-  for (const [pid, entry] of remembered) {
-    if (at - entry.at < TRUSTED_MS) break;
-    remembered.delete(pid);
+  for (const [pid, entry] of cache) {
+    if (at - entry.at < CACHE_MS) break;
+    cache.delete(pid);
   }
   for (const row of rows) {
-    // A slow listing must not replace a later answer.
-    if ((remembered.get(row.pid)?.at ?? 0) > askedAt) continue;
-    remembered.delete(row.pid);
-    remembered.set(row.pid, { row, at });
+    // A slow listing must not overwrite a newer result.
+    if ((cache.get(row.pid)?.at ?? 0) > startedAt) continue;
+    cache.delete(row.pid);
+    cache.set(row.pid, { row, at });
   }
   return rows;
 }
@@ -55,11 +59,11 @@ function exists(pid: number): boolean {
 }
 
 function stat(pid: number, { fresh } = { fresh: false }): PsRow | undefined {
-  if (!exists(pid)) return void remembered.delete(pid);
-  const known = remembered.get(pid);
-  if (known && !fresh && performance.now() - known.at < TRUSTED_MS) return known.row;
+  if (!exists(pid)) return void cache.delete(pid);
+  const cached = cache.get(pid);
+  if (cached && !fresh && performance.now() - cached.at < CACHE_MS) return cached.row;
   const table = runToolSync('ps', '-p', pid === 1 ? '1' : `1,${pid}`, ...PS_COLUMNS);
-  return remember(table, Infinity).find((row) => row.pid === pid);
+  return cacheRows(table, Infinity).find((row) => row.pid === pid);
 }
 
 function nowTicks(): number {
@@ -67,17 +71,17 @@ function nowTicks(): number {
   return Math.round((Date.now() - (origin?.date ?? 0)) / 10);
 }
 
-function parseSessions(answer: string): [number, number][] {
-  return [...answer.matchAll(/^(\d+) (\d+)$/gm)].map(([, pid, id]) => [Number(pid), Number(id)]);
+function parseSessions(output: string): [number, number][] {
+  return [...output.matchAll(/^(\d+) (\d+)$/gm)].map(([, pid, id]) => [Number(pid), Number(id)]);
 }
 
-const lookAtAll = coalesceCalls(async () => {
-  const askedAt = performance.now();
-  const rows = remember(await runTool('ps', '-A', ...PS_COLUMNS), askedAt);
+const scanAll = coalesceCalls(async () => {
+  const startedAt = performance.now();
+  const rows = cacheRows(await runTool('ps', '-A', ...PS_COLUMNS), startedAt);
   return { rows, sessions: inferSessions(rows) };
 });
 
-/** `lsof` writes what is not printable ASCII as `\xNN`, `\n` or `^A`. Some versions double a backslash. */
+/** `lsof` escapes non-printable bytes as `\xNN`, `\n` or `^A`. Some versions double backslashes. */
 function unescapeName(name: string): string {
   const controls: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
   const bytes = name.replace(/\\(?:x([\da-f]{2})|([bfnrt\\]))/g, (_, hex?: string, letter = '') =>
@@ -89,7 +93,7 @@ function unescapeName(name: string): string {
 export const portable: Platform = {
   hasProc: false,
   reportsFifoEnd: false,
-  // `ps` gives whole seconds, and on Linux rounds twice.
+  // `ps` reports whole seconds, and on Linux it rounds twice.
   tickError: 200,
   nowTicks,
   tickOffset: () => nowTicks() - Math.round(uptime() * 100),
@@ -111,7 +115,7 @@ export const portable: Platform = {
       const name = /^n(\/.*)$/m.exec(fields)?.[1];
       return name && [unescapeName(name), name].find(existsSync);
     } catch {
-      // The callers have another directory to fall back on.
+      // `lsof` is missing or failed. Callers treat the directory as unknown.
       return undefined;
     }
   },
@@ -120,7 +124,7 @@ export const portable: Platform = {
     try {
       return parseSessions(runToolSync('perl', '-e', GETSID, String(pid)))[0]?.[1];
     } catch {
-      // There is no Perl.
+      // Perl is not installed, so the session is unknown.
       return undefined;
     }
   },
@@ -134,7 +138,7 @@ export const portable: Platform = {
   async list() {
     const { rows } = parsePs(await runTool('ps', '-A', ...PS_COLUMNS, DIALECT.withEnvironment));
     const pids = rows.map(({ pid }) => String(pid));
-    // Without Perl, only a job that has outlived its shell is missed.
+    // Without Perl, sessions are inferred, which misses only a job that has outlived its shell.
     const exact = await runTool('perl', '-e', GETSID, ...pids).catch(() => '');
     const sessions = new Map([...inferSessions(rows), ...parseSessions(exact)]);
     return rows
@@ -151,7 +155,7 @@ export const portable: Platform = {
   },
 
   async sessionMembers(leader) {
-    const { rows, sessions } = await lookAtAll();
+    const { rows, sessions } = await scanAll();
     return rows
       .filter(({ pid, zombie }) => sessions.get(pid) === leader && !zombie)
       .sort((a, b) => a.pid - b.pid);
@@ -162,7 +166,7 @@ export const portable: Platform = {
     return Number(await runTool('lsof', '-wnPt', '-a', '-p', String(pid), ...socket)) === pid;
   },
 
-  /** Node can't read a descriptor's flags, so a child says which it got. */
+  /** Node can't read a descriptor's flags, so a child shell reports which ones it inherited. */
   inheritedDescriptors() {
     const open = readdirSync('/dev/fd').filter((fd) => Number(fd) > 2);
     const inherited = runToolSync('/bin/sh', '-c', INHERITED, 'sh', ...open);

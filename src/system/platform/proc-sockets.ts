@@ -1,4 +1,4 @@
-// Whether a process listens on a TCP port of 127.0.0.1, by Linux's /proc.
+// Uses /proc to find out whether a process is listening on a TCP port of 127.0.0.1.
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { endianness } from 'node:os';
 
@@ -8,7 +8,9 @@ const LISTEN = '0A';
 /** Every line of /proc/net/tcp is this long. */
 const LINE_BYTES = 150;
 
-/** Listeners come first, and the kernel takes milliseconds over the rest, so it is read by the line. */
+/**
+ * Reads line by line: listeners come first, and the kernel needs milliseconds to format the rest.
+ */
 function inodeListeningOn(port: number): string | undefined {
   const address = `${LOOPBACK}:${port.toString(16).toUpperCase().padStart(4, '0')}`;
   const buffer = Buffer.alloc(LINE_BYTES);

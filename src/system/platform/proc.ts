@@ -5,7 +5,9 @@ import type { ProcessStat } from './platform.js';
 
 const PF_FORKNOEXEC = 0x40;
 
-/** A file under /proc, unless its process is gone or hidden. */
+/**
+ * Returns a file under /proc, or `undefined` if its process has exited or is not ours to inspect.
+ */
 export function readProc(path: string): string | undefined {
   try {
     return readFileSync(`/proc/${path}`, 'utf8');
@@ -22,7 +24,7 @@ export function procPids(): number[] {
 export function procStat(pid: number): (ProcessStat & { session: number }) | undefined {
   const line = readProc(`${pid}/stat`);
   if (!line) return undefined;
-  // The program's name comes first, in brackets, and may hold anything.
+  // The command name is in parentheses and may contain anything. `fields[0]` is field 3 of proc(5).
   const fields = line.slice(line.lastIndexOf(')') + 2).split(' ');
   return {
     pid,
@@ -33,10 +35,10 @@ export function procStat(pid: number): (ProcessStat & { session: number }) | und
     session: Number(fields[3]),
     foreground: Number(fields[5]),
     startTicks: Number(fields[19]),
-    // Where its stack begins.
+    // The start address of the stack, which is randomised on each `exec`.
     image: Number(fields[25]),
     onlyForked: (Number(fields[6]) & PF_FORKNOEXEC) !== 0,
-    // A process whose first thread has ended looks like a zombie while its other threads run.
+    // A process whose main thread has exited shows as a zombie while its other threads still run.
     zombie: 'ZX'.includes(fields[0] ?? '') && Number(fields[17]) <= 1,
   };
 }

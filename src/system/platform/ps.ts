@@ -1,10 +1,10 @@
-// What `ps` is asked, and what its answer means.
+// The columns requested from `ps`, and the parser for its output.
 import type { ProcessStat } from './platform.js';
 
 export interface PsRow extends ProcessStat {
   leadsSession: boolean;
   terminal?: string;
-  /** Its arguments, joined by spaces. Its environment follows, if that was asked for. */
+  /** The arguments joined by spaces, followed by the environment if that was requested. */
   command: string;
 }
 
@@ -22,9 +22,9 @@ function hash(text: string): number {
 }
 
 /**
- * Start times count from that of process 1, which must be among the rows. macOS stores the date at
- * the fork, and Linux works it out from the present date. The difference is fixed on both, whatever
- * is done to the clock. `origin` is that process's date, in ms.
+ * Start times are relative to that of process 1, which must be in the table. macOS stores the date
+ * at the fork and Linux derives it from the current date, but on both the difference survives a
+ * clock change. `origin` is the start date of process 1, in ms.
  */
 export function parsePs(table: string): { rows: PsRow[]; origin: number } {
   const lines = [...table.matchAll(LINE)];
@@ -42,9 +42,9 @@ export function parsePs(table: string): { rows: PsRow[]; origin: number } {
       group: Number(group),
       foreground: Number(foreground),
       name: command.split(' ', 1).join('').replace(/^.*\//, ''),
-      // macOS calls a long sleep idle.
+      // macOS reports a long sleep as `I`, for idle.
       state: flags.charAt(0).replace('I', 'S'),
-      // Linux marks with `l` one whose other threads still run.
+      // Linux adds `l` if the process still has running threads.
       zombie: flags.startsWith('Z') && !flags.includes('l'),
       leadsSession: flags.includes('s'),
       terminal: terminal.startsWith('?') ? undefined : terminal,
@@ -57,7 +57,10 @@ export function parsePs(table: string): { rows: PsRow[]; origin: number } {
   return { rows, origin };
 }
 
-/** `ps` loses the bounds of arguments. All up to the next option is taken for one, as a path with spaces is. */
+/**
+ * Guesses the argument boundaries, which `ps` loses. All text up to the next option counts as one
+ * argument, so that a path with spaces stays whole.
+ */
 export function splitCommand(command: string): string[] {
   return command.split(/ (?=-)/).flatMap((part) => {
     const space = part.indexOf(' ');
@@ -66,8 +69,9 @@ export function splitCommand(command: string): string[] {
 }
 
 /**
- * macOS's `ps` has no session ids. A process is in the session of its terminal's leader, or of its
- * group's leader. Failing both, its group stands for its session, as it does where no job control is.
+ * Infers session ids, which macOS's `ps` lacks. A process belongs to the session of its terminal's
+ * leader, or else of its group's leader. Otherwise its group id is used, which is correct wherever
+ * there is no job control.
  */
 export function inferSessions(rows: PsRow[]): Map<number, number> {
   const byPid = new Map(rows.map((row) => [row.pid, row]));

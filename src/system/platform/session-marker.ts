@@ -1,9 +1,9 @@
-// The variables by which a process is known to belong to a session.
+// Parses the environment variables that mark a process as belonging to a Holdfast session.
 import type { ProcessRow } from './platform.js';
 
 /**
- * `environment` has a NUL or a space before each variable. The last match counts, since `ps` puts the
- * arguments first, and those may hold the same words.
+ * `environment` has `separator` before each variable. The last match wins, because `ps` prints the
+ * arguments first and they may contain the same text.
  */
 export function sessionMarkerIn(
   environment: string,

@@ -1,7 +1,7 @@
-// Runs the system's own programs for the portable platform, and knows how they differ on Linux.
+// Runs `ps`, `lsof` and similar commands for the portable platform, and holds their OS differences.
 import { execFile, spawnSync } from 'node:child_process';
 
-/** On Linux they stand in for macOS's, for testing. */
+/** The Linux values let the portable platform be tested there. */
 export const DIALECT: { bootName: string; withEnvironment: string; getsid?: number } =
   process.platform === 'linux'
     ? {
@@ -11,7 +11,7 @@ export const DIALECT: { bootName: string; withEnvironment: string; getsid?: numb
       }
     : { bootName: 'kern.bootsessionuuid', withEnvironment: '-E', getsid: 310 };
 
-/** Nothing of the user's locale, time zone or PATH changes what they print. */
+/** A fixed environment, so that the user's locale, time zone and PATH don't affect the output. */
 const OPTIONS = {
   env: { PATH: '/bin:/usr/bin:/sbin:/usr/sbin', LC_ALL: 'C', TZ: 'UTC0' },
   cwd: '/',
@@ -21,9 +21,9 @@ const OPTIONS = {
   killSignal: 'SIGKILL',
 } as const;
 
-/** `ps` and `lsof` exit with 1 when no process matches. Any other failure must not pass for that. */
-function isAnswer(status: unknown, stderr: string): boolean {
-  return status === 0 || (status === 1 && stderr === '');
+/** `ps` and `lsof` exit with 1, silently, when no process matches. Anything else is a failure. */
+function succeeded(exitCode: unknown, stderr: string): boolean {
+  return exitCode === 0 || (exitCode === 1 && stderr === '');
 }
 
 function failure(file: string, stderr: string): Error {
@@ -33,16 +33,16 @@ function failure(file: string, stderr: string): Error {
 }
 
 export function runToolSync(file: string, ...args: string[]): string {
-  const { error, status, stdout, stderr } = spawnSync(file, args, OPTIONS);
+  const { error, status: exitCode, stdout, stderr } = spawnSync(file, args, OPTIONS);
   if (error) throw error;
-  if (!isAnswer(status, stderr)) throw failure(file, stderr);
+  if (!succeeded(exitCode, stderr)) throw failure(file, stderr);
   return stdout;
 }
 
 export function runTool(file: string, ...args: string[]): Promise<string> {
   return new Promise((resolve, reject) => {
     execFile(file, args, OPTIONS, (error, stdout, stderr) => {
-      if (isAnswer(error ? error.code : 0, stderr)) resolve(stdout);
+      if (succeeded(error ? error.code : 0, stderr)) resolve(stdout);
       else reject(typeof error?.code === 'string' ? error : failure(file, stderr));
     });
   });

@@ -1,8 +1,9 @@
-// Finds, on Linux, the signal that ended a child when Node has no name for it.
+// Finds, on Linux, the signal that killed a child when Node has no name for it.
 //
-// Node reports a death by a real-time signal as exit code 0, and has no call for waitpid. libuv
-// keeps the wait status in its handle, so that is read through /proc/self/mem. A shell in
-// between would change the child's pid and environment, and could not tell `exit 162` from signal 34.
+// Node reports death by a real-time signal as exit code 0, and does not expose waitpid. libuv keeps
+// the wait status in its process handle, so this reads it through /proc/self/mem. A wrapper shell
+// would change the child's pid and environment, and could not distinguish `exit 162` from signal
+// 34.
 import { openSync, readSync } from 'node:fs';
 
 const WORD_BYTES = ['arm', 'ia32'].includes(process.arch) ? 4 : 8;
@@ -14,14 +15,14 @@ const UV_PROCESS = 10;
 
 const SIGNAL_MASK = 0x7f;
 
-/** Ends the walk if the list is not what it is taken for. */
+/** Stops the walk if the memory does not have the expected layout. */
 const MAX_HANDLES = 1 << 16;
 
 let memory: number | undefined;
 let loopAddress: number | undefined;
 
 function findLoop(): number {
-  // Else the report looks up the name of each socket's peer.
+  // Otherwise the report does a DNS lookup for each socket's peer.
   Object.assign(process.report, { excludeNetwork: true });
   // Node's types leave the report's fields out.
   const { libuv } = process.report.getReport() as { libuv: { type: string; address: string }[] };
@@ -44,7 +45,7 @@ function pointerAt(address: number): number {
   return Number(pointer[0]);
 }
 
-/** The handles form a ring, which is walked from the newest. */
+/** Walks libuv's circular list of handles, newest first. */
 function waitStatus(pid: number): number | undefined {
   const ring = (loopAddress ??= findLoop()) + LOOP_HANDLES * WORD_BYTES;
   let link = ring;
@@ -56,18 +57,20 @@ function waitStatus(pid: number): number | undefined {
   return undefined;
 }
 
-/** The result must be called within the child's `exit` event, after which libuv frees the handle. */
+/**
+ * Call the returned function inside the child's `exit` event. libuv frees the handle after that.
+ */
 export function watchSignal(pid: number | undefined): () => number | undefined {
   try {
     memory ??= openSync('/proc/self/mem', 'r');
   } catch {
-    // It is opened ahead only in case descriptors run out, and is tried again at the exit.
+    // The early open only guards against running out of descriptors. It is retried at the exit.
   }
   return () => {
     try {
       return pid && (waitStatus(pid) ?? 0) & SIGNAL_MASK;
     } catch {
-      // A process with file capabilities may not read its own memory. Node's word stands.
+      // A process with file capabilities can't read its own memory, so Node's exit code is used.
       return undefined;
     }
   };

@@ -1,8 +1,9 @@
-// Finds the echo of typed text in the output, so that a wait for `DONE` is not met by the typing of
-// `echo DONE`. What was typed stays in memory; only the echoes' ranges are stored.
+// Finds the echo of typed text in the output, so that typing `echo DONE` does not satisfy a wait
+// for `DONE`. The typed text stays in memory; only the ranges of the echoes are stored.
 //
-// The kernel echoes exactly, and once. A line editor draws the text after its prompt, perhaps many
-// times and in pieces. Text typed before a shell is ready gets both.
+// There are two kinds of echo. The kernel echoes exactly, and once. A line editor such as readline
+// draws the text after its prompt, possibly several times and in pieces. Text typed before a shell
+// is ready gets both kinds.
 import type { Range } from '../../protocol/session.js';
 import { FlatText } from '../text/flat-text.js';
 import { Modes } from '../parser/modes.js';
@@ -10,27 +11,29 @@ import { withoutSpaces, followsPromptIn, isDrawnIn, isPartlyDrawnIn } from './ty
 
 const MAX_TYPED_LINES = 1024;
 const MAX_LINE_BYTES = 16 << 10;
-const ECHOES_KEPT = 64;
+const MAX_ECHOES = 64;
 
-/** Only so many of the oldest and the newest typed lines are looked for in each line of output. */
+/** Each output line is compared only with this many of the oldest and newest typed lines. */
 const LOOKAHEAD = 8;
 
-/** After this much output with no echo in it, none is expected any more. */
-const PATIENCE_BYTES = 64 << 10;
+/** After this much output without an echo, the filter stops expecting one. */
+const ECHO_WINDOW_BYTES = 64 << 10;
 
-/** How much of a match's end must be in the typed text for the match to be in doubt. */
+/** A match may be an echo if the typed text contains this many of its last bytes. */
 const TAIL_BYTES = 4;
 
 const LF = 0x0a;
 
 interface ExpectedEcho {
   text: string;
-  /** The end of the output when it was typed, and the modes there. */
+  /**
+   * The end of the output when the text was typed. `modes` are the terminal modes at that point.
+   */
   cursor: number;
   modes: number[];
   /** The kernel is echoing. */
   echo: boolean;
-  /** The program draws its own input, and shows a prompt. */
+  /** The program is showing a prompt, and draws its own input. */
   atPrompt: boolean;
 }
 
@@ -40,7 +43,7 @@ function findNear(queue: string[], test: (typed: string) => boolean): number {
   );
 }
 
-/** Takes the first line that passes off the queue, with those before it, whose turn is past. */
+/** Dequeues and returns the first line that passes `test`, discarding the lines before it. */
 function takeFirst(queue: string[], test: (typed: string) => boolean): string | undefined {
   return queue.splice(0, findNear(queue, test) + 1).at(-1);
 }
@@ -48,17 +51,20 @@ function takeFirst(queue: string[], test: (typed: string) => boolean): string | 
 export class EchoFilter {
   #awaitingKernel: string[] = [];
   #awaitingEditor: string[] = [];
-  /** Drawn once by an editor that is still open, and so may draw them again. */
+  /** Lines that a still-active editor has drawn once, and may draw again. */
   #redrawable: string[] = [];
-  /** Absent while no echo is expected. */
+  /** The current line of output. Absent while no echo is expected. */
   #line?: FlatText;
   #lineStart = 0;
-  /** How much of the line the kernel's echoes have taken. */
-  #lineUsed = 0;
+  /** How much of the current line has been matched to kernel echoes. */
+  #matchedLength = 0;
   #lineEdited = false;
   #modes = new Modes();
-  #giveUpAt = 0;
-  /** From here on, the output is the echo of an exec's trigger, if its command then starts. */
+  #stopAt = 0;
+  /**
+   * Output from this cursor on is the echo of the line that triggers an exec, if the command
+   * starts.
+   */
   #triggerAt = Infinity;
 
   constructor(public echoes: Range[]) {}
@@ -70,15 +76,15 @@ export class EchoFilter {
       .filter(Boolean);
     if (lines.length === 0) return;
     this.#watchFrom(cursor, modes);
-    // A full-screen program has no lines to speak of, so only an exact copy counts there.
+    // A full-screen program has no line structure, so only an exact copy counts as an echo.
     const { alternateScreen } = this.#modes;
-    const added = (queue: string[]): string[] => [...queue, ...lines].slice(-MAX_TYPED_LINES);
-    if (echo || alternateScreen) this.#awaitingKernel = added(this.#awaitingKernel);
+    const withLines = (queue: string[]): string[] => [...queue, ...lines].slice(-MAX_TYPED_LINES);
+    if (echo || alternateScreen) this.#awaitingKernel = withLines(this.#awaitingKernel);
     else this.#lineEdited ||= atPrompt;
-    if (!alternateScreen) this.#awaitingEditor = added(this.#awaitingEditor);
+    if (!alternateScreen) this.#awaitingEditor = withLines(this.#awaitingEditor);
   }
 
-  /** For a line that was typed just before a crash: whatever the next line holds is its echo. */
+  /** For a line typed just before a crash, whose text is lost: treats the next line as its echo. */
   expectUnknownLine(cursor: number): void {
     this.#watchFrom(cursor, []);
     this.#awaitingEditor = [''];
@@ -89,15 +95,18 @@ export class EchoFilter {
     this.#triggerAt = cursor;
   }
 
-  /** `echo` is all up to the command's first mark. Without it, the command never started. */
+  /**
+   * `echo` is the output before the command's first mark. It is absent if the command never
+   * started.
+   */
   endTrigger(echo?: Range): void {
     this.#triggerAt = Infinity;
     if (!echo) return;
     this.#stop();
-    this.#note(echo);
+    this.#addEcho(echo);
   }
 
-  /** Gives true if `echoes` has changed. */
+  /** Consumes output that starts at `cursor`. Returns true if `echoes` has changed. */
   push(output: Uint8Array, cursor: number): boolean {
     const before = this.echoes;
     if (this.#line && cursor > this.#line.cursor) this.#stop();
@@ -109,31 +118,31 @@ export class EchoFilter {
       at = end;
       const text = line.bytes.toString('latin1');
       this.#findKernelEchoes(line, text);
-      if (text.length >= MAX_LINE_BYTES || (end === lineEnd && !this.#onlyWraps(text))) {
+      if (text.length >= MAX_LINE_BYTES || (end === lineEnd && !this.#isSoftWrap(text))) {
         this.#endLine(line, text);
       }
       const expected = [this.#awaitingKernel, this.#awaitingEditor, this.#redrawable];
-      if (line.cursor > this.#giveUpAt || expected.every(({ length }) => !length)) this.#stop();
+      if (line.cursor > this.#stopAt || expected.every(({ length }) => !length)) this.#stop();
     }
     return this.echoes !== before;
   }
 
-  /** Judges a match by where it ends. `undecided` holds only until its line does. */
+  /** Classifies a match by where it ends. `undecided` is resolved once its line is complete. */
   judge(match: Uint8Array, end: number): 'echo' | 'output' | 'undecided' {
     if (this.echoes.some((echo) => echo.start < end && end <= echo.end)) return 'echo';
     if (end > this.#triggerAt) return 'undecided';
     if (!this.#line || end <= this.#lineStart) return 'output';
     const tail = withoutSpaces(match).slice(-TAIL_BYTES);
     const text = this.#line.bytes.toString('latin1');
-    const edited = this.#isEdited()
+    const edited = this.#isEditorActive()
       ? [...this.#awaitingEditor, ...this.#redrawable]
       : this.#awaitingEditor.filter((typed) => followsPromptIn(text, typed, true));
-    const doubted = (typed: string): boolean => typed === '' || typed.includes(tail);
-    return [...this.#awaitingKernel, ...edited].some(doubted) ? 'undecided' : 'output';
+    const mayBeEcho = (typed: string): boolean => typed === '' || typed.includes(tail);
+    return [...this.#awaitingKernel, ...edited].some(mayBeEcho) ? 'undecided' : 'output';
   }
 
   #watchFrom(cursor: number, modes: number[]): void {
-    this.#giveUpAt = cursor + PATIENCE_BYTES;
+    this.#stopAt = cursor + ECHO_WINDOW_BYTES;
     if (this.#line) return;
     this.#modes = new Modes(modes);
     this.#line = new FlatText(cursor, { dense: true, onCsi: (...csi) => this.#onCsi(...csi) });
@@ -142,7 +151,7 @@ export class EchoFilter {
 
   #beginLine(cursor: number): void {
     this.#lineStart = cursor;
-    this.#lineUsed = 0;
+    this.#matchedLength = 0;
     this.#lineEdited = false;
   }
 
@@ -153,50 +162,51 @@ export class EchoFilter {
     this.#line = undefined;
   }
 
-  /** Most line editors turn bracketed paste on while they read a line, and off when they have it. */
-  #isEdited(): boolean {
+  /** Most line editors turn bracketed paste on while they read a line, and off afterwards. */
+  #isEditorActive(): boolean {
     return this.#lineEdited || (this.#modes.bracketedPaste && !this.#modes.alternateScreen);
   }
 
-  /** Whether an editor drew `typed` in this line. One that gives no sign is known by its prompt. */
-  #isEditing(text: string, typed: string): boolean {
-    return this.#isEdited() || followsPromptIn(text, typed);
+  /** An editor that does not use bracketed paste is recognised by its prompt. */
+  #isDrawnByEditor(text: string, typed: string): boolean {
+    return this.#isEditorActive() || followsPromptIn(text, typed);
   }
 
   #onCsi(params: string, final: string): void {
-    // The editor has gone back up, to draw its line again.
+    // The editor moved the cursor up to redraw its line.
     if (final === 'A' && this.#redrawable.length > 0) this.#lineEdited = true;
-    const wasEdited = this.#isEdited();
+    const wasEditorActive = this.#isEditorActive();
     this.#modes.csi(params, final);
-    if (!wasEdited || this.#isEdited()) return;
-    // bash closes its editor after the line's end, and zsh before it.
+    if (!wasEditorActive || this.#isEditorActive()) return;
+    // bash turns bracketed paste off after the line feed, and zsh before it.
     if (this.#line?.length) this.#lineEdited = true;
     else this.#redrawable = [];
   }
 
-  /** An editor goes on to the next row of a long line with a line feed too, which does not end it. */
-  #onlyWraps(text: string): boolean {
+  /** Whether a line feed only wraps a long line that an editor is still drawing. */
+  #isSoftWrap(text: string): boolean {
     const some = (test: (typed: string) => boolean): boolean =>
       findNear(this.#awaitingEditor, test) >= 0 || this.#redrawable.some(test);
-    // Another typed line, which begins the same way, may be the one that was drawn.
-    const whole = (typed: string): boolean => text.endsWith(typed);
+    // The drawn text may instead be all of another typed line that has the same prefix.
+    const isComplete = (typed: string): boolean => text.endsWith(typed);
     return (
-      some((typed) => isPartlyDrawnIn(text, typed) && this.#isEditing(text, typed)) && !some(whole)
+      some((typed) => isPartlyDrawnIn(text, typed) && this.#isDrawnByEditor(text, typed)) &&
+      !some(isComplete)
     );
   }
 
   #findKernelEchoes(line: FlatText, text: string): void {
-    const next = (typed: string): boolean => text.includes(typed, this.#lineUsed);
+    const next = (typed: string): boolean => text.includes(typed, this.#matchedLength);
     for (let found; (found = takeFirst(this.#awaitingKernel, next));) {
-      const start = text.indexOf(found, this.#lineUsed);
-      this.#lineUsed = start + found.length;
-      this.#noteCopy(line, start, found);
+      const start = text.indexOf(found, this.#matchedLength);
+      this.#matchedLength = start + found.length;
+      this.#addExactEcho(line, start, found);
     }
   }
 
   #endLine(line: FlatText, text: string): void {
-    if (this.#lineUsed > 0 && this.#lineUsed === text.length) {
-      this.#note({ start: line.cursorAt(text.length - 1), end: line.cursor });
+    if (this.#matchedLength > 0 && this.#matchedLength === text.length) {
+      this.#addEcho({ start: line.cursorAt(text.length - 1), end: line.cursor });
     } else this.#findEditorEchoes(line, text);
     line.dropFirst(line.length);
     this.#beginLine(line.cursor);
@@ -204,23 +214,26 @@ export class EchoFilter {
 
   #findEditorEchoes(line: FlatText, text: string): void {
     const drawn = (typed: string): boolean =>
-      this.#isEditing(text, typed) && isDrawnIn(text, typed);
+      this.#isDrawnByEditor(text, typed) && isDrawnIn(text, typed);
     const found = takeFirst(this.#awaitingEditor, drawn);
     if (found !== undefined) {
       this.#redrawable = [...this.#redrawable, found].slice(-2 * LOOKAHEAD);
-      return this.#note({ start: this.#lineStart, end: line.cursor });
+      return this.#addEcho({ start: this.#lineStart, end: line.cursor });
     }
-    if (!this.#isEdited() && text !== '') this.#redrawable = [];
+    if (!this.#isEditorActive() && text !== '') this.#redrawable = [];
     for (const typed of this.#redrawable) {
-      if (typed && text.includes(typed)) this.#noteCopy(line, text.indexOf(typed), typed);
+      if (typed && text.includes(typed)) this.#addExactEcho(line, text.indexOf(typed), typed);
     }
   }
 
-  #noteCopy(line: FlatText, start: number, typed: string): void {
-    this.#note({ start: line.cursorAt(start), end: line.cursorAt(start + typed.length - 1) + 1 });
+  #addExactEcho(line: FlatText, start: number, typed: string): void {
+    this.#addEcho({
+      start: line.cursorAt(start),
+      end: line.cursorAt(start + typed.length - 1) + 1,
+    });
   }
 
-  #note(echo: Range): void {
+  #addEcho(echo: Range): void {
     const last = this.echoes.at(-1);
     const touches = last && echo.start <= last.end && echo.end >= last.start;
     this.echoes = touches
@@ -228,7 +241,7 @@ export class EchoFilter {
           start: Math.min(last.start, echo.start),
           end: Math.max(last.end, echo.end),
         })
-      : [...this.echoes, echo].slice(-ECHOES_KEPT);
-    this.#giveUpAt = Math.max(this.#giveUpAt, echo.end + PATIENCE_BYTES);
+      : [...this.echoes, echo].slice(-MAX_ECHOES);
+    this.#stopAt = Math.max(this.#stopAt, echo.end + ECHO_WINDOW_BYTES);
   }
 }

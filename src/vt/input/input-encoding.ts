@@ -1,4 +1,4 @@
-// The bytes that a write sends.
+// Encodes the params of `terminal.write` as the bytes to send to the program.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { controlCharacter, encodeKey } from './keys.js';
@@ -6,7 +6,7 @@ import type { Modes } from '../parser/modes.js';
 
 const CTRL_D = '\x04';
 
-/** Pasted text loses its escape characters, so that nothing in it can end the bracket. */
+/** Escape characters are removed from pasted text, so that it can't end the paste early. */
 function bracketed(text: string): string {
   // eslint-disable-next-line no-control-regex -- these are the characters to be removed
   return `\x1b[200~${text.replace(/\x1b\[20[01]~/g, '').replace(/[\x1b\x9b]/g, '')}\x1b[201~`;
@@ -19,8 +19,9 @@ function control(letter: string): string {
 }
 
 /**
- * The same write with its final Enter, however that was given, as `enter`. Returns nothing if it has
- * none. A lone carriage return is a person's key, and one after Escape is Alt-Enter.
+ * Rewrites a write so that its trailing Enter, in whatever form, becomes `enter: true`. Returns
+ * `undefined` if there is none. A lone carriage return is an interactive keystroke, and one after
+ * Escape is Alt-Enter, so neither counts.
  */
 export function splitTrailingEnter(
   params: Parsed<'terminal.write'>,
@@ -37,12 +38,12 @@ export function splitTrailingEnter(
   return undefined;
 }
 
-/** `modes` is absent for a session with pipes. Enter is a part of its own. */
+/** `modes` is absent for a session on pipes. Enter is returned as a separate part. */
 export function encodeInput(params: Parsed<'terminal.write'>, modes?: Modes): Uint8Array[] {
   const { text, paste, keys, controls, data, eof, enter } = params;
   const key = (name: string): string => {
     const sent = encodeKey(name, modes?.applicationCursor);
-    // No terminal is there to turn Enter into a line's end.
+    // With pipes there is no line discipline to turn Enter into a newline.
     return !modes && sent === '\r' ? '\n' : sent;
   };
   let input: string | Uint8Array = data ?? text ?? '';

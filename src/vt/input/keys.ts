@@ -38,7 +38,7 @@ const OTHER_SPELLINGS = new Map(
   }),
 );
 
-/** What Ctrl and this character give, if anything. */
+/** Returns the control character for Ctrl plus `character`, if there is one. */
 export function controlCharacter(character: string): string | undefined {
   if (/^[@-_a-z]$/.test(character)) return String.fromCharCode(character.charCodeAt(0) & 0x1f);
   return new Map([

@@ -1,13 +1,14 @@
-// In line mode the kernel silently drops what a line holds past its limit. This sees that coming.
+// Measures input lines. In canonical mode the kernel silently drops whatever exceeds its line
+// limit.
 
-/** The bytes that a line can hold before its end. */
+/** The most bytes that a line can hold, not counting its terminator. */
 export const MAX_LINE_BYTES = process.platform === 'linux' ? 4095 : 1023;
 
-/** Line feed, return, and Ctrl with C, D, U, Z and backslash: each ends or empties the line. */
+/** LF, CR, Ctrl-C, Ctrl-D, Ctrl-U, Ctrl-Z and Ctrl-\: each one ends or clears the line. */
 const ENDS_LINE = new Set([0x0a, 0x0d, 0x03, 0x04, 0x15, 0x1a, 0x1c]);
 const ERASE = 0x7f;
 
-/** Given the bytes already on the line, gives the longest that a line gets, and what is left on it. */
+/** `pending` is the length of the unfinished line. Returns its new value, and the longest line. */
 export function measureLines(
   pending: number,
   parts: Uint8Array[],

@@ -1,4 +1,4 @@
-// Splits a terminal's output into runs of text and escape sequences, wherever its chunks are cut.
+// A streaming parser that splits terminal output into runs of text and escape sequences.
 import { wholeCharactersEnd } from '../text/utf8.js';
 
 const ESC = 0x1b;
@@ -7,13 +7,15 @@ const CAN = 0x18;
 const SUB = 0x1a;
 const BACKSLASH = 0x5c;
 
-/** Longer parameters mean nothing, and are not kept. */
+/** Longer parameters are meaningless, and are truncated. */
 const MAX_PARAMS_LENGTH = 64;
 
-/** Of a string's body, no more is kept. A shell's mark, with a directory or a command in it, fits. */
+/**
+ * A string's body is truncated here. A shell mark with a directory or a command in it still fits.
+ */
 export const MAX_BODY_BYTES = 16 << 10;
 
-/** A sequence is given up at this length, so that a stray opener can't hide all that follows. */
+/** A sequence is abandoned at this length, so that a stray opener can't hide all later output. */
 export const MAX_SEQUENCE_BYTES = 1 << 20;
 
 export interface EscapeHandler {
@@ -21,7 +23,7 @@ export interface EscapeHandler {
   text?(bytes: Uint8Array, start: number, end: number, cursor: number): void;
   /** `ESC [ params final`, with any private marker and intermediates left in `params`. */
   csi?(params: string, final: string, cursorAfter: number, start: number): void;
-  /** `ESC final`. With intermediates, as when a character set is chosen, `final` is empty. */
+  /** `ESC final`. `final` is empty if there were intermediates, as in a character set selection. */
   escape?(final: string, cursorAfter: number): void;
   /** `ESC opener body terminator`, where `]` opens an OSC, `P` a DCS and `_` an APC. */
   string?(opener: string, body: string, cursorAfter: number, start: number): void;
@@ -34,7 +36,7 @@ enum State {
   Csi,
   /** OSC, DCS, APC, PM or SOS, up to its terminator. */
   String,
-  /** After an ESC in a string, which ends it or begins another sequence. */
+  /** After an ESC inside a string, which either terminates it or starts another sequence. */
   StringEscape,
 }
 
@@ -51,7 +53,7 @@ export class EscapeParser {
     public cursor = 0,
   ) {}
 
-  /** The last cursor that is not inside a sequence. */
+  /** The latest cursor that is not inside an unfinished sequence. */
   get settled(): number {
     return this.#state === State.Ground ? this.cursor : this.#sequenceStart;
   }
@@ -75,7 +77,7 @@ export class EscapeParser {
     this.cursor += bytes.length;
   }
 
-  /** Gives false if the byte broke the sequence off, and belongs to what follows. */
+  /** Returns false if the byte aborted the sequence, and must be parsed again in the new state. */
   #step(byte: number, cursorAfter: number): boolean {
     if (this.#state === State.String) {
       if (byte === ESC) this.#state = State.StringEscape;
@@ -125,12 +127,12 @@ export class EscapeParser {
   }
 }
 
-/** The first parameter of a sequence that counts something, where 0 and none both mean 1. */
+/** Parses the first parameter as a count, where both 0 and a missing value mean 1. */
 export function countParam(params: string): number {
   return Math.max(1, parseInt(params, 10) || 1);
 }
 
-/** How many of the bytes lie before an unfinished sequence or character at their end. */
+/** Returns the length of `bytes` without any unfinished sequence or character at the end. */
 export function settledLength(bytes: Uint8Array): number {
   const parser = new EscapeParser({});
   parser.push(bytes);

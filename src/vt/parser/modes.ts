@@ -1,4 +1,4 @@
-// The DEC private modes that a program has set.
+// Tracks the DEC private modes that a program has set.
 
 const APPLICATION_CURSOR = 1;
 const WRAPAROUND = 7;
@@ -10,20 +10,20 @@ const SYNCHRONIZED_OUTPUT = 2026;
 
 const ALTERNATE_SCREENS = [47, 1047, 1049];
 
-/** Setting or resetting one of a group resets the others. */
-const GROUPS = [ALTERNATE_SCREENS, [9, 1000, 1002, 1003], [1006, 1016]];
+/** Screens, mouse protocols and mouse encodings. Changing one mode resets the rest of its group. */
+const EXCLUSIVE_GROUPS = [ALTERNATE_SCREENS, [9, 1000, 1002, 1003], [1006, 1016]];
 
-/** A soft reset undoes these, and leaves the groups. */
-const SINGLES = [
+/** A soft reset restores these to their defaults, and does not affect the groups. */
+const INDEPENDENT_MODES = [
   ...[APPLICATION_CURSOR, WRAPAROUND, CURSOR_VISIBLE, APPLICATION_KEYPAD],
   ...[FOCUS_EVENTS, BRACKETED_PASTE, SYNCHRONIZED_OUTPUT],
 ];
 
-const SET_AT_FIRST = [WRAPAROUND, CURSOR_VISIBLE];
+const ON_BY_DEFAULT = [WRAPAROUND, CURSOR_VISIBLE];
 
 const GROUP_OF = new Map([
-  ...SINGLES.map((mode): [number, number[]] => [mode, [mode]]),
-  ...GROUPS.flatMap((group) => group.map((mode): [number, number[]] => [mode, group])),
+  ...INDEPENDENT_MODES.map((mode): [number, number[]] => [mode, [mode]]),
+  ...EXCLUSIVE_GROUPS.flatMap((group) => group.map((mode): [number, number[]] => [mode, group])),
 ]);
 
 export class Modes {
@@ -45,17 +45,19 @@ export class Modes {
     return ALTERNATE_SCREENS.some((mode) => this.#changed.has(mode));
   }
 
-  /** Gives `undefined` for a mode that is not followed. */
+  /** Returns `undefined` for a mode that is not tracked. */
   isSet(mode: number): boolean | undefined {
-    return GROUP_OF.has(mode) ? this.#changed.has(mode) !== SET_AT_FIRST.includes(mode) : undefined;
+    return GROUP_OF.has(mode)
+      ? this.#changed.has(mode) !== ON_BY_DEFAULT.includes(mode)
+      : undefined;
   }
 
-  /** Those that differ from a new terminal's. */
+  /** Lists the modes that differ from their defaults. */
   list(): number[] {
     return [...this.#changed];
   }
 
-  /** What puts a new terminal in these modes. */
+  /** Returns the escape sequences that put a new terminal in these modes. */
   sequences(): string {
     return this.list()
       .map((mode) => `\x1b[?${mode}${this.isSet(mode) ? 'h' : 'l'}`)
@@ -63,7 +65,8 @@ export class Modes {
   }
 
   csi(params: string, final: string): void {
-    if (final === 'p' && params === '!') for (const mode of SINGLES) this.#changed.delete(mode);
+    if (final === 'p' && params === '!')
+      for (const mode of INDEPENDENT_MODES) this.#changed.delete(mode);
     if ((final !== 'h' && final !== 'l') || !params.startsWith('?')) return;
     for (const mode of params.slice(1).split(';')) this.#set(Number(mode), final === 'h');
   }
@@ -77,6 +80,6 @@ export class Modes {
     const group = GROUP_OF.get(mode);
     if (!group) return;
     for (const each of group) this.#changed.delete(each);
-    if (on !== SET_AT_FIRST.includes(mode)) this.#changed.add(mode);
+    if (on !== ON_BY_DEFAULT.includes(mode)) this.#changed.add(mode);
   }
 }

@@ -1,5 +1,5 @@
-// Follows a terminal's modes and title, and picks out its queries and its shell's marks.
-// It sees every byte, so it only looks at escape sequences.
+// Scans output for mode changes, the title, terminal queries and shell marks (OSC 133). It runs on
+// all output, so it inspects only escape sequences.
 import type { Range } from '../../protocol/session.js';
 import { EscapeParser, type EscapeHandler } from './escape-parser.js';
 import { Modes } from './modes.js';
@@ -7,7 +7,7 @@ import { csiQuery, escapeQuery, stringQuery, type Query } from './queries.js';
 
 export const MAX_TITLE_LENGTH = 1024;
 
-/** A cursor between sequences, and what is in force there. */
+/** A cursor between sequences, with the modes and title in effect there. */
 export interface ScanCheckpoint {
   cursor: number;
   modes: number[];
@@ -16,7 +16,7 @@ export interface ScanCheckpoint {
 
 interface ScanListener {
   query(query: Query, cursorAfter: number): void;
-  /** What follows `133;` in an OSC. */
+  /** `body` is the text after `133;`. */
   mark(body: string, at: Range): void;
 }
 
@@ -38,7 +38,7 @@ export class OutputScanner implements EscapeHandler {
     return this.#parser.cursor;
   }
 
-  /** The last cursor that is not inside a sequence. */
+  /** The latest cursor that is not inside an unfinished sequence. */
   get settled(): number {
     return this.#parser.settled;
   }
@@ -54,12 +54,12 @@ export class OutputScanner implements EscapeHandler {
   csi(params: string, final: string, cursorAfter: number): void {
     if (final === 'm') return;
     this.modes.csi(params, final);
-    this.#ask(csiQuery(params, final), cursorAfter);
+    this.#reportQuery(csiQuery(params, final), cursorAfter);
   }
 
   escape(final: string, cursorAfter: number): void {
     this.modes.escape(final);
-    this.#ask(escapeQuery(final), cursorAfter);
+    this.#reportQuery(escapeQuery(final), cursorAfter);
   }
 
   string(opener: string, body: string, end: number, start: number): void {
@@ -67,10 +67,10 @@ export class OutputScanner implements EscapeHandler {
       this.listener?.mark(body.slice(4), { start, end });
     else if (opener === ']' && /^[02];/.test(body))
       this.#title = body.slice(2, 2 + MAX_TITLE_LENGTH);
-    else this.#ask(stringQuery(opener, body), end);
+    else this.#reportQuery(stringQuery(opener, body), end);
   }
 
-  #ask(query: Query | undefined, cursorAfter: number): void {
+  #reportQuery(query: Query | undefined, cursorAfter: number): void {
     if (query) this.listener?.query(query, cursorAfter);
   }
 }

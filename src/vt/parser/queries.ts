@@ -1,4 +1,4 @@
-// The questions that a program can ask its terminal, and Holdfast's answers.
+// Recognises the queries that a program can send to its terminal, and builds Holdfast's replies.
 import type { Modes } from './modes.js';
 
 export interface QueryContext {
@@ -10,32 +10,32 @@ export interface QueryContext {
 /** The cursor's row and column, from 0. */
 export type Position = [row: number, col: number];
 
-/** Only the cursor's position needs the screen. */
+/** Builds a query's reply. Only a cursor position report needs the emulator. */
 export type Query =
   { fromFacts(terminal: QueryContext): string } | { fromPosition(position: Position): string };
 
 const CSI = '\x1b[';
 const ST = '\x1b\\';
 
-/** Nothing is drawn, so these only keep a program from dividing by zero. */
+/** Nothing is displayed, so the pixel sizes only keep programs from dividing by zero. */
 const CELL_HEIGHT = 16;
 const CELL_WIDTH = 8;
 
 /** The foreground, background and cursor of a dark theme. */
 const SPECIAL_COLORS: Record<number, number> = { 10: 0xffffff, 11: 0x000000, 12: 0xffffff };
 
-/** xterm's. */
+/** xterm's default palette. */
 const BASIC_COLORS = [
   0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5, 0x7f7f7f,
   0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
 ];
 
-function fixed(answer: string): Query {
-  return { fromFacts: () => answer };
+function fixed(reply: string): Query {
+  return { fromFacts: () => reply };
 }
 
-/** A terminal without the feature says nothing, and a viewer's own must not speak for it. */
-const UNANSWERED = fixed('');
+/** An unsupported query gets no reply, but is recognised so that it is filtered out for viewers. */
+const NO_REPLY = fixed('');
 
 const DEVICE_ATTRIBUTES = fixed(`${CSI}?1;2c`);
 const VERSION = fixed(`${CSI}>0;276;0c`);
@@ -57,11 +57,11 @@ const CSI_QUERIES = new Map<string, Query>([
   ['19t', { fromFacts: ({ rows, cols }) => `${CSI}9;${rows};${cols}t` }],
 ]);
 
-/** Other reports, the window's place and title, graphics limits, and keyboard protocols. */
+/** Unsupported: other reports, window position and title, graphics limits, keyboard protocols. */
 const OTHER_CSI_QUERY =
   /^(?:=0?c|\?[\d;]+[nS]|(?:1[1345]|2[01])(?:;\d+)?t|\?u|[01]?x|\d*\$[uw]|[\d;]*\*y)$/;
 
-/** A terminal passes over parameters that a query does not need, and answers it all the same. */
+/** Queries with surplus parameters, which terminals ignore and reply to anyway. */
 const PADDED_QUERY = /^(?:>?[\d;:]*c|\??[56][;:][\d;:]*n|\??[\d;:]*\$p)$/;
 
 function modeQuery(marker: string, mode: number): Query {
@@ -78,8 +78,8 @@ export function csiQuery(params: string, final: string): Query | undefined {
   const sequence = params.replace(/\b0+(?=\d)/g, '').replace(/(?:;0?)+$/, '') + final;
   const [, marker = '', mode] = /^(\??)(\d{1,5})\$p$/.exec(sequence) ?? [];
   if (mode) return modeQuery(marker, Number(mode));
-  const asks = OTHER_CSI_QUERY.test(sequence) || PADDED_QUERY.test(sequence);
-  return CSI_QUERIES.get(sequence) ?? (asks ? UNANSWERED : undefined);
+  const isQuery = OTHER_CSI_QUERY.test(sequence) || PADDED_QUERY.test(sequence);
+  return CSI_QUERIES.get(sequence) ?? (isQuery ? NO_REPLY : undefined);
 }
 
 export function escapeQuery(final: string): Query | undefined {
@@ -113,8 +113,8 @@ function colorQuery(body: string): Query {
 export function stringQuery(opener: string, body: string): Query | undefined {
   const request = opener === 'P' && /^[\d;:]*([$+])q/.exec(body)?.[1];
   if (request) return fixed(`\x1bP0${request}r${ST}`);
-  if (opener === '_' && /^G[^;]*a=q/.test(body)) return UNANSWERED;
+  if (opener === '_' && /^G[^;]*a=q/.test(body)) return NO_REPLY;
   if (opener !== ']' || !/^(?:[45]|1\d|2[12]|5[02]);(?:.*[;=])?\?(?:;|$)/.test(body))
     return undefined;
-  return /^(?:4|1[012]);/.test(body) ? colorQuery(body) : UNANSWERED;
+  return /^(?:4|1[012]);/.test(body) ? colorQuery(body) : NO_REPLY;
 }

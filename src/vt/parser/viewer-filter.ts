@@ -1,24 +1,24 @@
-// Takes out of a session's output what must not reach a viewer's own terminal: the queries, which
-// Holdfast has answered; the keyboard protocols, which it does not speak; and its shell's marks.
+// Removes from a session's output what must not reach a viewer's terminal: queries, which Holdfast
+// has already replied to; keyboard protocols, which it does not support; and its own shell marks.
 import type { Range } from '../../protocol/session.js';
 import { EscapeParser, MAX_BODY_BYTES, type EscapeHandler } from './escape-parser.js';
 import { Modes } from './modes.js';
 import { csiQuery, escapeQuery, stringQuery } from './queries.js';
 
-/** The last two make a terminal report its size or its theme unasked. */
+/** Modes 2048 and 2031 make a terminal send unsolicited size and theme reports. */
 const KEYBOARD_OR_REPORTS = /^(?:>[\d;]*m|\?[\d;]*m|[<=>][\d;]*u|\?(?:2048|2031)h)$/;
 
 const CANCEL = Uint8Array.of(0x18);
 
 export class ViewerFilter implements EscapeHandler {
-  /** Those that the viewer's terminal is in. */
+  /** The modes that the filtered output has set in the viewer's terminal. */
   readonly modes = new Modes();
   readonly #parser = new EscapeParser(this);
-  /** A sequence that is unfinished, and may yet be one to take out. */
+  /** An unfinished sequence, held back because it may have to be removed. */
   #held: Uint8Array = new Uint8Array();
-  #unwanted: (Range & { breaksOff: boolean })[] = [];
-  /** Where the last text or whole sequence ended. */
-  #wholeTo = 0;
+  #toRemove: (Range & { abortsPrevious: boolean })[] = [];
+  /** The end of the last text or complete sequence. */
+  #completeUpTo = 0;
 
   get heldBytes(): number {
     return this.#held.length;
@@ -33,12 +33,12 @@ export class ViewerFilter implements EscapeHandler {
     this.#held = Buffer.from(all.subarray(end));
     const kept: Uint8Array[] = [];
     let at = 0;
-    for (const range of this.#unwanted.splice(0)) {
-      // Its beginning has gone out already.
+    for (const range of this.#toRemove.splice(0)) {
+      // The start of this sequence has already been sent.
       if (range.start < base) continue;
       kept.push(all.subarray(at, range.start - base));
-      // The sequence that it broke off must not go on into what follows.
-      if (range.breaksOff) kept.push(CANCEL);
+      // The removed sequence aborted an earlier one, which must not continue into what follows.
+      if (range.abortsPrevious) kept.push(CANCEL);
       at = range.end - base;
     }
     return kept.length > 0 ? Buffer.concat([...kept, all.subarray(at, end)]) : all.subarray(0, end);
@@ -46,26 +46,26 @@ export class ViewerFilter implements EscapeHandler {
 
   csi(params: string, final: string, end: number, start: number): void {
     this.modes.csi(params, final);
-    const unwanted = csiQuery(params, final) ?? KEYBOARD_OR_REPORTS.test(params + final);
-    this.#note({ start, end }, unwanted);
+    const remove = csiQuery(params, final) ?? KEYBOARD_OR_REPORTS.test(params + final);
+    this.#record({ start, end }, remove);
   }
 
   escape(final: string, end: number): void {
     this.modes.escape(final);
-    this.#note({ start: end - 2, end }, escapeQuery(final));
+    this.#record({ start: end - 2, end }, escapeQuery(final));
   }
 
   string(opener: string, body: string, end: number, start: number): void {
-    const unwanted = stringQuery(opener, body) ?? (opener === ']' && /^133;.*holdfast=/.test(body));
-    this.#note({ start, end }, unwanted);
+    const remove = stringQuery(opener, body) ?? (opener === ']' && /^133;.*holdfast=/.test(body));
+    this.#record({ start, end }, remove);
   }
 
   text(_bytes: Uint8Array, start: number, end: number, cursor: number): void {
-    this.#wholeTo = cursor + end - start;
+    this.#completeUpTo = cursor + end - start;
   }
 
-  #note(range: Range, unwanted: unknown): void {
-    if (unwanted) this.#unwanted.push({ ...range, breaksOff: range.start > this.#wholeTo });
-    this.#wholeTo = range.end;
+  #record(range: Range, remove: unknown): void {
+    if (remove) this.#toRemove.push({ ...range, abortsPrevious: range.start > this.#completeUpTo });
+    this.#completeUpTo = range.end;
   }
 }

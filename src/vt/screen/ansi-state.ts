@@ -1,8 +1,9 @@
-// The sequences that give a real terminal what an emulator holds besides its rows.
+// Builds the escape sequences that restore an emulator's cursor, modes and other state in a
+// terminal.
 import type { Emulator } from './emulator.js';
 import { sgrOf } from './pens.js';
 import { rowAnsi } from './rows.js';
-import type { Charset, XtermCore, Grid } from './headless-xterm.js';
+import type { Charset, XtermCore, Grid } from './xterm-internals.js';
 
 const CSI = '\x1b[';
 const TAB_WIDTH = 8;
@@ -11,19 +12,19 @@ const MOUSE_MODES = { NONE: 0, X10: 9, VT200: 1000, DRAG: 1002, ANY: 1003 };
 const MOUSE_ENCODINGS = { DEFAULT: 0, SGR: 1006, SGR_PIXELS: 1016 };
 const CURSOR_SHAPES = { block: 2, underline: 4, bar: 6 };
 
-/** Undoes whatever would disturb the drawing, and clears the screen. */
+/** Resets every mode that would affect the drawing of rows, and clears the screen. */
 export const BLANK_SCREEN = `${CSI}0m${CSI}?6l${CSI}r${CSI}4l${CSI}?7h\x0f\x1b(B${CSI}H${CSI}2J`;
 
 function moveTo(row: number, col: number): string {
   return `${CSI}${row + 1};${col + 1}H`;
 }
 
-/** Only the line-drawing set is restored. The national ones are all but extinct. */
+/** Only the line-drawing set is restored. The national character sets are obsolete. */
 function designator(charset: Charset | undefined): string {
   return charset?.q === '─' ? '0' : 'B';
 }
 
-/** Ends by saving the cursor, with `save`. */
+/** Restores a grid's saved cursor: moves there, and stores it with the sequence `save`. */
 export function savedCursor(grid: Grid, save: string): string {
   const place = moveTo(Math.max(0, grid.savedY - grid.ybase), grid.savedX);
   const charset = `\x1b(${designator(grid.savedCharset)}`;
@@ -81,7 +82,7 @@ function charsets({ _charsetService: { charset, glevel, _charsets } }: XtermCore
   return designations.join('') + (['', '\x0e', '\x1bn', '\x1bo'][glevel] ?? '');
 }
 
-/** To follow the rows of the active grid. */
+/** Send this after the rows of the active grid. */
 export function stateAnsi({ core, xterm }: Emulator): string {
   const { _windowTitle: title, _curAttrData: pen } = core._inputHandler;
   return [

@@ -1,28 +1,32 @@
-// One terminal's screen, fed in pieces that each take a bounded time.
-import type { Size } from '../../store/timing-file.js';
+// One terminal's screen, emulated by xterm and fed in pieces that each take a bounded time.
+import type { Size } from '../size.js';
 import type { Position } from '../parser/queries.js';
 import { wholeCharactersEnd } from '../text/utf8.js';
-import { createXterm, type XtermCore, type Xterm } from './headless-xterm.js';
+import { createXterm, type Xterm } from './headless-xterm.js';
+import type { XtermCore } from './xterm-internals.js';
 
 const ESC = 0x1b;
 
-/** xterm would open a sequence at some of these. The scanner, like tmux, takes them for nothing. */
+/**
+ * xterm starts a sequence at some C1 controls. The scanner and tmux ignore them, so this does too.
+ */
 function isC1Control(bytes: Uint8Array, at: number): boolean {
   return bytes[at] === 0xc2 && ((bytes[at + 1] ?? 0) & 0xe0) === 0x80;
 }
 
-/** In cells touched, at worst. A sequence can touch them all, and another byte a row or a column. */
+/** The worst-case cells touched per piece. A sequence can touch all; a byte, a row or a column. */
 const PIECE_COST = 100_000;
 
-/** However small the screen, a reset builds much anew. */
+/** A reset rebuilds a lot of state, however small the screen is. */
 const MIN_SEQUENCE_COST = 4000;
 
 /** A piece holds at least one character. */
 const MIN_PIECE_BYTES = 4;
 
 export class Emulator {
+  /** `xterm` and `core` are for the files in this directory only. */
   readonly xterm: Xterm;
-  /** Whether each grid is what all of the output would have made it. */
+  /** Whether each grid is known to match what the complete output would have produced. */
   exact = { normal: true, alternate: true };
 
   constructor(size: Size) {
@@ -47,6 +51,17 @@ export class Emulator {
     return this.xterm.core;
   }
 
+  get size(): Size {
+    const { rows, cols } = this.core;
+    return { rows, cols };
+  }
+
+  /** The number of cells in both grids, including scrollback. */
+  get cellCount(): number {
+    const { cols, buffers } = this.core;
+    return (buffers.normal.lines.length + buffers.alt.lines.length) * cols;
+  }
+
   get alternate(): boolean {
     return this.core.buffers.active === this.core.buffers.alt;
   }
@@ -55,7 +70,7 @@ export class Emulator {
     return this.exact[this.alternate ? 'alternate' : 'normal'];
   }
 
-  /** It is between sequences. */
+  /** Whether the parser is between escape sequences. */
   get settled(): boolean {
     return this.core._inputHandler._parser.currentState === 0;
   }
@@ -65,14 +80,16 @@ export class Emulator {
     return [y, Math.min(x, this.core.cols - 1)];
   }
 
-  /** As a program is told it, which in origin mode is from the top of the scroll region. */
+  /** The position to report to a program. In origin mode it is relative to the scroll region. */
   get reportedPosition(): Position {
     const [row, col] = this.position;
     const { origin } = this.core.coreService.decPrivateModes;
     return [Math.max(0, row - (origin ? this.core.buffers.active.scrollTop : 0)), col];
   }
 
-  /** Takes the first of the bytes, and gives how many. They must end with a whole character. */
+  /**
+   * Consumes a prefix of `bytes`, and returns its length. `bytes` must end with a whole character.
+   */
   feed(bytes: Uint8Array): number {
     const { rows, cols } = this.core;
     if (isC1Control(bytes, 0)) return 2;
@@ -82,7 +99,7 @@ export class Emulator {
       if (isC1Control(bytes, end)) break;
       cost += bytes[end] === ESC ? sequenceCost : rows + cols;
     }
-    // xterm can misread a character that comes in two parts.
+    // xterm can misread a character that is split across two writes.
     if (end < bytes.length) end = wholeCharactersEnd(bytes, end) || end;
     this.write(bytes.subarray(0, end));
     return end;
@@ -92,10 +109,15 @@ export class Emulator {
     try {
       this.core._inputHandler.parse(data);
     } catch {
-      // Odd sequences can trip xterm up. The rest of the piece is lost to the screen.
+      // Unusual sequences can make xterm throw. The rest of the piece is lost, so the grid is
+      // inexact.
       this.core._inputHandler._parser.currentState = 0;
       this.exact[this.alternate ? 'alternate' : 'normal'] = false;
     }
+  }
+
+  setTitle(title: string): void {
+    this.core._inputHandler._windowTitle = title;
   }
 
   resize({ rows, cols }: Size): void {

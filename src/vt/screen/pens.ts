@@ -1,6 +1,7 @@
-// Reads xterm's packed colours and attributes, as the protocol's style or as an SGR sequence.
+// Converts a pen, which is xterm's packed colours and attributes, to a protocol style or SGR
+// sequence.
 import type { Attribute, Run } from '../../protocol/screen.js';
-import type { Pen } from './headless-xterm.js';
+import type { Pen } from './xterm-internals.js';
 
 const COLOR_KIND = 0x3000000;
 const BASIC = 0x1000000;
@@ -18,7 +19,9 @@ const ATTRIBUTES: [name: Attribute, half: keyof Pen, bit: number, sgr: number][]
   ['overline', 'bg', 1 << 30, 53],
 ];
 
-/** The bits of `bg` that show. The others say that a cell is protected or has a styled underline. */
+/**
+ * The visible bits of `bg`. The others mark a cell as protected, or as having a styled underline.
+ */
 export const VISIBLE_BG = ~(3 << 28);
 
 function colorOf(packed: number): Run['fg'] {

@@ -1,23 +1,24 @@
-// An emulator's screen as the protocol gives it. It takes turns, so nothing may feed it meanwhile.
+// Renders an emulator's screen in the protocol's formats. Rendering yields to the event loop, so
+// nothing may feed the emulator until it has finished.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Screen } from '../../protocol/screen.js';
 import { yieldIfBusy } from '../../system/time-slices.js';
 import { BLANK_SCREEN, savedCursor, stateAnsi } from './ansi-state.js';
 import type { Emulator } from './emulator.js';
 import { rowAnsi, rowRuns, rowText } from './rows.js';
-import type { Grid } from './headless-xterm.js';
+import type { Grid } from './xterm-internals.js';
 
 export interface RenderOptions {
   format: 'text' | 'cells' | 'ansi';
   scrollback: number;
-  /** Of JSON. Scrollback is left out to fit. */
+  /** The limit on the JSON-encoded size. Scrollback is dropped to fit. */
   maxBytes: number;
 }
 
 const MOUSE = { NONE: 'none', X10: 'x10', VT200: 'vt200', DRAG: 'drag', ANY: 'any' } as const;
 const ENCODINGS = { DEFAULT: 'default', SGR: 'sgr', SGR_PIXELS: 'sgr_pixels' } as const;
 
-/** Renders a row, or what goes between rows. Joined, a screen's pieces are its contents as text. */
+/** Lazily renders a row or a separator. A screen's contents are its pieces concatenated. */
 export type Piece = () => string;
 
 type Format = RenderOptions['format'];
@@ -33,62 +34,69 @@ function rowPiece({ core }: Emulator, grid: Grid, index: number, format: Format)
   return rowAnsi(line, cols, wraps) + (last || wraps ? '' : '\r\n');
 }
 
-/** The pieces before the scrollback, those of its rows, and those after it. */
+/** Returns the pieces of the preamble, of the scrollback, and of the visible screen. */
 function layOut(
   emulator: Emulator,
   { format, scrollback }: RenderOptions,
-): Record<'head' | 'above' | 'visible', Piece[]> {
+): Record<'head' | 'history' | 'visible', Piece[]> {
   const { rows, buffers } = emulator.core;
   const rowsOf = (grid: Grid, from: number, count: number): Piece[] =>
     Array.from({ length: count }, (_, at) => () => rowPiece(emulator, grid, from + at, format));
   const grid = format === 'ansi' ? buffers.normal : buffers.active;
   const kept = Math.min(scrollback, grid.ybase);
-  const [above, visible] = [rowsOf(grid, grid.ybase - kept, kept), rowsOf(grid, grid.ybase, rows)];
-  if (format === 'text') return { head: [], above, visible };
-  if (format === 'cells') return { head: [() => '['], above, visible: [...visible, () => ']'] };
+  const [history, visible] = [
+    rowsOf(grid, grid.ybase - kept, kept),
+    rowsOf(grid, grid.ybase, rows),
+  ];
+  if (format === 'text') return { head: [], history, visible };
+  if (format === 'cells') return { head: [() => '['], history, visible: [...visible, () => ']'] };
   const enter = (): string => `${savedCursor(buffers.normal, '\x1b[?1049h')}\x1b[H\x1b[2J`;
-  const over = emulator.alternate ? [enter, ...rowsOf(buffers.alt, buffers.alt.ybase, rows)] : [];
+  const alternateGrid = emulator.alternate
+    ? [enter, ...rowsOf(buffers.alt, buffers.alt.ybase, rows)]
+    : [];
   return {
     head: [() => BLANK_SCREEN],
-    above,
-    visible: [...visible, ...over, () => stateAnsi(emulator)],
+    history,
+    visible: [...visible, ...alternateGrid, () => stateAnsi(emulator)],
   };
 }
 
-/** Renders as many of the last pieces as fit. Returns them, and the room that is left. */
+/**
+ * Renders as many of the last pieces as fit in `budget` bytes, and returns the remaining budget.
+ */
 async function renderLast(
   pieces: Piece[],
-  room: number,
+  budget: number,
   format: Format,
-): Promise<{ rendered: string[]; room: number }> {
+): Promise<{ rendered: string[]; budget: number }> {
   const rendered: string[] = [];
   for (const piece of pieces.toReversed()) {
     const text = piece();
     // Cells are JSON already.
     const bytes = Buffer.byteLength(format === 'cells' ? text : JSON.stringify(text));
-    if (bytes > room) break;
-    room -= bytes;
+    if (bytes > budget) break;
+    budget -= bytes;
     rendered.push(text);
     await yieldIfBusy();
   }
-  return { rendered: rendered.reverse(), room };
+  return { rendered: rendered.reverse(), budget };
 }
 
 export async function renderScreen(
   emulator: Emulator,
-  rendering: RenderOptions,
+  options: RenderOptions,
 ): Promise<Omit<Screen, 'offset'>> {
-  const { format, maxBytes } = rendering;
-  const { head, above, visible } = layOut(emulator, rendering);
-  const shown = await renderLast(visible, maxBytes, format);
-  if (shown.rendered.length < visible.length) {
+  const { format, maxBytes } = options;
+  const { head, history, visible } = layOut(emulator, options);
+  const screen = await renderLast(visible, maxBytes, format);
+  if (screen.rendered.length < visible.length) {
     throw new HoldfastError(
       'payload_too_large',
       'In this format the screen does not fit in one reply. Ask for it in pages, from the page "first".',
     );
   }
-  const { rendered } = await renderLast(above, shown.room, format);
-  const contents = [...head.map((piece) => piece()), ...rendered, ...shown.rendered].join('');
+  const { rendered } = await renderLast(history, screen.budget, format);
+  const contents = [...head.map((piece) => piece()), ...rendered, ...screen.rendered].join('');
   return {
     ...stateOf(emulator),
     scrollback: rendered.length,
@@ -96,14 +104,14 @@ export async function renderScreen(
   };
 }
 
-/** For a screen of any size. Only its scrollback is held to `maxBytes`. */
+/** For paging a screen of any size. `maxBytes` limits only the scrollback. */
 export async function renderInPieces(
   emulator: Emulator,
-  rendering: RenderOptions,
+  options: RenderOptions,
 ): Promise<Omit<Screen, 'offset'> & { pieces: Piece[] }> {
-  const { head, above, visible } = layOut(emulator, rendering);
-  const { length } = (await renderLast(above, rendering.maxBytes, rendering.format)).rendered;
-  const pieces = [...head, ...above.slice(above.length - length), ...visible];
+  const { head, history, visible } = layOut(emulator, options);
+  const { length } = (await renderLast(history, options.maxBytes, options.format)).rendered;
+  const pieces = [...head, ...history.slice(history.length - length), ...visible];
   return { ...stateOf(emulator), scrollback: length, pieces };
 }
 

@@ -1,27 +1,27 @@
-// One line of a grid, in each of the screen's formats.
+// Renders one row of a grid as text, as styled runs, or as ANSI.
 import type { Run } from '../../protocol/screen.js';
 import { sgrOf, styleOf, VISIBLE_BG } from './pens.js';
-import type { XtermLine, Pen } from './headless-xterm.js';
+import type { XtermLine, Pen } from './xterm-internals.js';
 
 interface Span extends Pen {
   text: string;
   width: number;
-  /** It was erased or never written, which is not the same as holding spaces. */
+  /** The cells were erased or never written, which differs from containing spaces. */
   empty: boolean;
 }
 
-/** With `apart`, empty cells never share a span with text. Unstyled ones at the end are left out. */
-function spansOf(line: XtermLine, cols: number, apart: boolean): Span[] {
+/** Groups cells by style, without trailing blanks. `splitEmpty` separates empty cells from text. */
+function spansOf(line: XtermLine, cols: number, splitEmpty: boolean): Span[] {
   const spans: Span[] = [];
   let end = Math.min(cols, line.length);
-  const isBare = (col: number): boolean =>
+  const isUnstyledEmpty = (col: number): boolean =>
     line.getWidth(col) === 1 && !line.getString(col) && !line.getFg(col) && !line.getBg(col);
-  while (end > 0 && isBare(end - 1)) end--;
+  while (end > 0 && isUnstyledEmpty(end - 1)) end--;
   for (let col = 0, span: Span | undefined; col < end;) {
     const content = line.getString(col);
     const width = content ? Math.max(1, line.getWidth(col)) : 1;
     const [fg, bg, empty] = [line.getFg(col), line.getBg(col) & VISIBLE_BG, content === ''];
-    if (span?.fg !== fg || span.bg !== bg || (apart && span.empty !== empty)) {
+    if (span?.fg !== fg || span.bg !== bg || (splitEmpty && span.empty !== empty)) {
       spans.push((span = { fg, bg, empty, text: '', width: 0 }));
     }
     span.text += content || ' ';
@@ -47,8 +47,8 @@ export function rowRuns(line: XtermLine, cols: number): Run[] {
 }
 
 /**
- * Draws the line on an empty row, and ends with the default pen. `filled` draws to the last column,
- * so that the next character wraps as it did here.
+ * Draws the line on an empty row, and resets the style. `filled` pads to the last column, so that
+ * the next character wraps as it did in the emulator.
  */
 export function rowAnsi(line: XtermLine, cols: number, filled: boolean): string {
   const spans = spansOf(line, cols, true);

@@ -1,13 +1,13 @@
-// An emulator's whole state as plain data, and back. Going on from it gives the same screen as
-// never having stopped, which escape sequences alone could not promise.
+// Saves an emulator's complete state as plain data, and restores it. Unlike replaying escape
+// sequences, this resumes exactly. Snapshots are stored on disk, so the field names are fixed.
 import { Emulator } from './emulator.js';
-import type { Charset, XtermCore, Grid, XtermLine, Pen } from './headless-xterm.js';
+import type { Charset, XtermCore, Grid, XtermLine, Pen } from './xterm-internals.js';
 
 /** A cell that was never written: no content, one wide, the default pen. */
 const BLANK_CONTENT = 1 << 22;
 
 interface LineSnapshot {
-  /** Three 32-bit numbers a cell, in the machine's byte order, less the blank cells at the end. */
+  /** Three 32-bit numbers per cell, in native byte order, without trailing blank cells. */
   cells: Uint8Array;
   combined: Record<number, string>;
   wrapped: boolean;
@@ -41,37 +41,37 @@ function penOf({ fg, bg }: Pen): Pen {
   return { fg, bg };
 }
 
-function snapLine({ _data: data, _combined, length, isWrapped }: XtermLine): LineSnapshot {
+function snapshotLine({ _data: data, _combined, length, isWrapped }: XtermLine): LineSnapshot {
   let end = length * 3;
   while (end > 0 && data[end - 3] === BLANK_CONTENT && !data[end - 2] && !data[end - 1]) end -= 3;
   const cells = new Uint8Array(data.slice(0, end).buffer);
   return { cells, combined: { ..._combined }, wrapped: isWrapped };
 }
 
-function snapGrid(grid: Grid): GridSnapshot {
+function snapshotGrid(grid: Grid): GridSnapshot {
   const { x, y, ybase, scrollTop, scrollBottom, savedX, savedY, savedCharset, lines } = grid;
   return {
     ...{ x, y, ybase, scrollTop, scrollBottom, savedX, savedY, savedCharset },
     tabs: { ...grid.tabs },
     savedPen: penOf(grid.savedCurAttrData),
-    lines: Array.from({ length: lines.length }, (_, index) => snapLine(lines.get(index))),
+    lines: Array.from({ length: lines.length }, (_, index) => snapshotLine(lines.get(index))),
   };
 }
 
-/** The emulator must be settled. */
+/** The emulator must be between escape sequences. */
 export function takeSnapshot({ core, xterm, exact, alternate }: Emulator): EmulatorSnapshot {
-  const { rows, cols, buffers, _charsetService: sets, _inputHandler: input } = core;
+  const { rows, cols, buffers, _charsetService: charsetService, _inputHandler: input } = core;
   const { isCursorHidden, modes, decPrivateModes } = core.coreService;
   const { activeProtocol, activeEncoding } = core.coreMouseService;
   return {
     ...{ rows, cols, alternate, exact: { ...exact } },
-    grids: { normal: snapGrid(buffers.normal), alt: snapGrid(buffers.alt) },
+    grids: { normal: snapshotGrid(buffers.normal), alt: snapshotGrid(buffers.alt) },
     modes: structuredClone({ isCursorHidden, modes, decPrivateModes }),
     newlineMode: xterm.terminal.options.convertEol ?? false,
     mouse: { activeProtocol, activeEncoding },
-    charset: sets.charset,
-    charsets: Array.from(sets._charsets, (each) => each ?? null),
-    charsetLevel: sets.glevel,
+    charset: charsetService.charset,
+    charsets: Array.from(charsetService._charsets, (each) => each ?? null),
+    charsetLevel: charsetService.glevel,
     pen: penOf(input._curAttrData),
     titles: [...input._windowTitleStack, input._windowTitle],
     joinState: input._parser.precedingJoinState,
@@ -99,7 +99,7 @@ function restoreGrid(grid: Grid, snapshot: GridSnapshot): void {
 export function restoreSnapshot(snapshot: EmulatorSnapshot): Emulator {
   const emulator = new Emulator(snapshot);
   const { core, xterm } = emulator;
-  const { buffers, _charsetService: sets, _inputHandler: input } = core;
+  const { buffers, _charsetService: charsetService, _inputHandler: input } = core;
   if (snapshot.alternate) buffers.activateAltBuffer();
   restoreGrid(buffers.normal, snapshot.grids.normal);
   restoreGrid(buffers.alt, snapshot.grids.alt);
@@ -107,9 +107,9 @@ export function restoreSnapshot(snapshot: EmulatorSnapshot): Emulator {
   Object.assign(core.coreService, snapshot.modes);
   Object.assign(core.coreMouseService, snapshot.mouse);
   xterm.terminal.options.convertEol = snapshot.newlineMode;
-  sets.charset = snapshot.charset;
-  sets._charsets = snapshot.charsets.map((each) => each ?? undefined);
-  sets.glevel = snapshot.charsetLevel;
+  charsetService.charset = snapshot.charset;
+  charsetService._charsets = snapshot.charsets.map((each) => each ?? undefined);
+  charsetService.glevel = snapshot.charsetLevel;
   Object.assign(input._curAttrData, snapshot.pen);
   input._windowTitleStack = snapshot.titles.slice(0, -1);
   input._windowTitle = snapshot.titles.at(-1) ?? '';

@@ -1,5 +1,5 @@
-// Bounds the work and the memory that a few bytes can ask of xterm, on a node and in a browser.
-import type { XtermCore, XtermLine } from './headless-xterm.js';
+// Bounds the work and memory that a few bytes of output can cost xterm, on a node and in a browser.
+import { coreOf, type XtermCore, type XtermLine } from './xterm-internals.js';
 
 /** In UTF-16 units. Further combining marks are dropped. */
 const MAX_CELL_TEXT = 32;
@@ -16,13 +16,15 @@ function boundCellText(line: XtermLine): void {
   };
 }
 
-/** Each count is cut to what has the same effect, or for a repeat to a screenful. */
+/**
+ * Clamps each count to the largest value that has an effect, and a repeat count to one screenful.
+ */
 function boundCounts(core: XtermCore): void {
-  const bound = (finals: string, most: () => number): void => {
+  const bound = (finals: string, max: () => number): void => {
     for (const final of finals) {
       core.registerCsiHandler({ final }, ({ params }) => {
-        params[0] = Math.min(params[0] ?? 0, most());
-        // xterm's own handler comes next.
+        params[0] = Math.min(params[0] ?? 0, max());
+        // Returning false lets xterm's own handler run next.
         return false;
       });
     }
@@ -32,15 +34,21 @@ function boundCounts(core: XtermCore): void {
   bound('b', () => {
     const { lines, ybase, x, y } = core.buffers.active;
     const line = lines.get(ybase + y);
-    // All of a cell's text is repeated, and in insert mode each character moves the rest of its row.
+    // A repeat copies all of a cell's text, and in insert mode each character shifts the row.
     const units = Math.max(1, ...[x - 1, x - 2].map((col) => line.getString(col).length));
-    const most = core.coreService.modes.insertMode
+    const max = core.coreService.modes.insertMode
       ? core.cols
       : Math.min(core.rows * core.cols, 4096);
-    return Math.ceil(most / units);
+    return Math.ceil(max / units);
   });
 }
 
+/** `terminal` is a headless or a browser `Terminal`. */
+export function limitXtermWork(terminal: object): void {
+  boundWork(coreOf(terminal));
+}
+
+// TEMPORARY: exported until the console calls limitXtermWork.
 export function boundWork(core: XtermCore): void {
   boundCellText(core.buffers.normal.lines.get(0));
   boundCounts(core);

@@ -1,7 +1,7 @@
-// A range of output as text within a size. If it is too long, its head and its tail are kept.
+// Renders a range of output as text within a size limit. If it is too long, keeps the head and
+// tail.
 import type { Range } from '../../protocol/session.js';
-import type { LogReader } from '../../store/log-reader.js';
-import type { Resize } from '../../store/timing-reader.js';
+import type { Resize } from '../size.js';
 import { yieldIfBusy } from '../../system/time-slices.js';
 import { settledLength } from '../parser/escape-parser.js';
 import { CutPoints } from './line-list.js';
@@ -12,31 +12,38 @@ import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
 const LF = 0x0a;
 
-/** So much is rendered from each end at most. Only redrawing gets that far before the text is full. */
-const MAX_END_BYTES = 64 << 20;
+/**
+ * The most output rendered from each end. Only heavy redrawing gets this far without filling the
+ * text.
+ */
+const MAX_RENDERED_BYTES = 64 << 20;
 const CHUNK_BYTES = 16 << 10;
 
-/** In cells and rows touched. Real programs stay below two for each byte. */
-const MAX_WORK = 2 * MAX_END_BYTES;
+/** Measured in cells and rows touched. Real programs stay below two per byte. */
+const MAX_WORK = 2 * MAX_RENDERED_BYTES;
 
-/** An unfinished sequence at the end is looked for within this. */
+/** How far from the end to search for the start of an unfinished sequence. */
 const LOOK_BACK_BYTES = 4096;
 
 interface Excerpt {
   text: string;
-  /** Left out for its length, or because it is no longer kept. */
+  /** Output that was omitted to fit, or that has been evicted. */
   omitted?: Range;
   end: number;
 }
 
 export interface ExcerptSource {
-  log: Pick<LogReader, 'retainedFrom' | 'read'>;
-  /** Absent with pipes. */
+  log: {
+    readonly retainedFrom: number;
+    /** `start` is later than `cursor` if that output has been evicted. */
+    read(cursor: number, maxBytes: number): { start: number; data: Buffer };
+  };
+  /** Returns the terminal's sizes within a range. Absent with pipes. */
   sizesIn?(range: Range): Resize[];
 }
 
-/** Lines, whose cursors count from `start`. */
-interface Part {
+/** Rendered lines, whose cursors are relative to `start`. */
+interface RenderedPart {
   start: number;
   lines: TextLine[];
 }
@@ -46,7 +53,9 @@ function read({ log }: ExcerptSource, from: number, to: number): Buffer {
   return page?.start === from ? page.data : Buffer.alloc(0);
 }
 
-/** Gives how far it got. `keep` is how much of the text's end is wanted, if not all. */
+/**
+ * Returns the cursor that it reached. With `keep`, only that much of the text's end is retained.
+ */
 async function feed(
   source: ExcerptSource,
   renderer: LineRenderer,
@@ -66,53 +75,67 @@ async function feed(
   return at;
 }
 
-/** Where the first line or else character begins that `bytes` have from its start. */
-function firstStart(bytes: Buffer): number {
+/** Returns the offset of the first line start in `bytes`, or else of the first whole character. */
+function firstBoundary(bytes: Buffer): number {
   const whole = bytes.findIndex((byte) => !isContinuation(byte));
   return bytes.subarray(0, -1).indexOf(LF) + 1 || (whole < 0 ? bytes.length : whole);
 }
 
-/** Looks further back until the text fills `maxBytes`. */
-async function renderTail(source: ExcerptSource, range: Range, maxBytes: number): Promise<Part> {
+/** Renders the end of the range, starting further back until the text fills `maxBytes`. */
+async function renderTail(
+  source: ExcerptSource,
+  range: Range,
+  maxBytes: number,
+): Promise<RenderedPart> {
   const { end } = range;
-  let tail: Part = { start: end, lines: [] };
-  for (let size = maxBytes; ; size = Math.min(size * 8, MAX_END_BYTES)) {
+  let tail: RenderedPart = { start: end, lines: [] };
+  for (let size = maxBytes; ; size = Math.min(size * 8, MAX_RENDERED_BYTES)) {
     const floor = Math.min(end, Math.max(range.start, source.log.retainedFrom));
     let start = Math.max(floor, end - size);
-    const last = start === floor || size >= MAX_END_BYTES;
+    const last = start === floor || size >= MAX_RENDERED_BYTES;
     if (start !== range.start)
-      start += firstStart(read(source, start, Math.min(end, start + maxBytes)));
+      start += firstBoundary(read(source, start, Math.min(end, start + maxBytes)));
     const renderer = new LineRenderer(Infinity, source.sizesIn?.({ start, end }), MAX_WORK);
     const reached = await feed(source, renderer, { start, end }, maxBytes + 1);
     if (reached < end || renderer.full) return tail;
     const { lines } = renderer.render();
     tail = { start, lines };
-    // Its first lines may be what is left of a frame, and then they are past the room.
+    // The first lines may be the remains of a frame, but then they fall outside the budget.
     const length = lines.reduce((sum, { text }) => sum + Buffer.byteLength(text) + 1, 0);
     if (last || length > maxBytes * 0.75) return tail;
   }
 }
 
 /** How many of the lines fit. */
-function countWithin(lines: TextLine[], room: number): number {
-  const index = lines.findIndex(({ text }) => (room -= Buffer.byteLength(text) + 1) < 0);
+function countWithin(lines: TextLine[], budget: number): number {
+  const index = lines.findIndex(({ text }) => (budget -= Buffer.byteLength(text) + 1) < 0);
   return index < 0 ? lines.length : index;
 }
 
-/** Part of one long line. Cursor moves can make text longer than its bytes, and then fewer are taken. */
-function fitted(room: number, take: (bytes: number) => Buffer): { text: string; length: number } {
-  for (let size = room; ; size >>= 1) {
+/**
+ * Fits part of one long line. Cursor moves can expand the text, so the input is halved as needed.
+ */
+function fitLongLine(
+  budget: number,
+  take: (bytes: number) => Buffer,
+): { text: string; length: number } {
+  for (let size = budget; ; size >>= 1) {
     const bytes = take(size);
-    const renderer = new LineRenderer(room).push(bytes);
+    const renderer = new LineRenderer(budget).push(bytes);
     const text = textOf(renderer.render().lines);
-    if (!renderer.full && Buffer.byteLength(text) <= room) return { text, length: bytes.length };
+    if (!renderer.full && Buffer.byteLength(text) <= budget) return { text, length: bytes.length };
   }
 }
 
-function headOf(source: ExcerptSource, { start, lines }: Part, end: number, room: number): Excerpt {
-  const count = countWithin(lines.slice(0, -1), room);
+function cutHead(
+  source: ExcerptSource,
+  { start, lines }: RenderedPart,
+  end: number,
+  budget: number,
+): Excerpt {
+  const count = countWithin(lines.slice(0, -1), budget);
   if (count === 0) {
-    const { text, length } = fitted(room, (size) => {
+    const { text, length } = fitLongLine(budget, (size) => {
       const bytes = read(source, start, Math.min(end, start + size));
       return bytes.subarray(0, bytes.lastIndexOf(LF) + 1 || settledLength(bytes));
     });
@@ -124,34 +147,34 @@ function headOf(source: ExcerptSource, { start, lines }: Part, end: number, room
   return { text: `${textOf(lines.slice(0, count))}\n`, end: start + Math.max(cut, 0) };
 }
 
-function tailOf(
+function cutTail(
   source: ExcerptSource,
-  { start, lines }: Part,
+  { start, lines }: RenderedPart,
   range: Range,
-  room: number,
+  budget: number,
 ): { text: string; start: number } {
-  const first = lines.length - countWithin(lines.toReversed(), room + 1);
+  const first = lines.length - countWithin(lines.toReversed(), budget + 1);
   const text = textOf(lines.slice(first));
   if (text) {
     const cut = new CutPoints(lines).first(first);
-    const at = start + (cut === NEVER ? (lines[first]?.born ?? 0) : cut);
+    const at = start + (cut === NEVER ? (lines[first]?.reachedAt ?? 0) : cut);
     return { text, start: Math.max(range.start, at) };
   }
-  const part = fitted(room, (size) => {
+  const part = fitLongLine(budget, (size) => {
     const from = Math.max(range.start, source.log.retainedFrom, range.end - size);
     const bytes = read(source, from, range.end);
-    return bytes.subarray(firstStart(bytes));
+    return bytes.subarray(firstBoundary(bytes));
   });
   return { text: part.text, start: range.end - part.length };
 }
 
-function notice(bytes: number): string {
+function omissionNotice(bytes: number): string {
   return `[... ${bytes} bytes left out ...]\n`;
 }
 
 /**
- * Renders what an excerpt of up to `maxBytes` needs, and gives the function that cuts it. Unless the
- * range is `complete`, it is cut back to before an unfinished character or sequence.
+ * Renders enough for an excerpt of up to `maxBytes`, and returns a function that cuts it to a given
+ * size. Unless the range is `complete`, an unfinished character or sequence at its end is excluded.
  */
 export async function renderExcerpt(
   source: ExcerptSource,
@@ -164,10 +187,10 @@ export async function renderExcerpt(
     end -= last.length - settledLength(last);
   }
   if (start === end) return () => ({ text: '', end });
-  const roomIn = (size: number): number => size - notice(end - start).length - 1;
-  // Whoever leaves no room for a notice is only asking how the command stands.
-  const most = roomIn(maxBytes) > 0 ? MAX_END_BYTES : FRAME_BYTES;
-  const range = { start, end: Math.min(end, start + most) };
+  const budgetFor = (size: number): number => size - omissionNotice(end - start).length - 1;
+  // A caller that leaves no room even for the notice only wants the command's status.
+  const maxRendered = budgetFor(maxBytes) > 0 ? MAX_RENDERED_BYTES : FRAME_BYTES;
+  const range = { start, end: Math.min(end, start + maxRendered) };
   const renderer = new LineRenderer(maxBytes, source.sizesIn?.(range), MAX_WORK);
   const reached = await feed(source, renderer, range);
   const { lines, sealed } = renderer.render();
@@ -179,21 +202,22 @@ export async function renderExcerpt(
   );
   const head = { start, lines: isWhole || live < 0 ? lines : lines.slice(0, live + 1) };
   const rest = { start: renderer.full ? start : reached, end };
-  const tail = isWhole || roomIn(maxBytes) <= 0 ? head : await renderTail(source, rest, maxBytes);
+  const tail =
+    isWhole || budgetFor(maxBytes) <= 0 ? head : await renderTail(source, rest, maxBytes);
   return (size) => {
     if (whole !== undefined && Buffer.byteLength(whole) <= size) return { text: whole, end };
-    const room = roomIn(size);
-    if (room <= 0) return { text: '', omitted: { start, end }, end };
-    const first = headOf(source, head, end, room >> 1);
-    const last = tailOf(
+    const budget = budgetFor(size);
+    if (budget <= 0) return { text: '', omitted: { start, end }, end };
+    const first = cutHead(source, head, end, budget >> 1);
+    const last = cutTail(
       source,
       tail,
       { start: first.end, end },
-      room - Buffer.byteLength(first.text),
+      budget - Buffer.byteLength(first.text),
     );
-    const joint = `${/[^\n]$/.test(first.text) ? '\n' : ''}${notice(last.start - first.end)}`;
+    const separator = `${/[^\n]$/.test(first.text) ? '\n' : ''}${omissionNotice(last.start - first.end)}`;
     return {
-      text: first.text + joint + last.text,
+      text: first.text + separator + last.text,
       omitted: { start: first.end, end: last.start },
       end,
     };

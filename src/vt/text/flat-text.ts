@@ -1,18 +1,18 @@
-// Output as one run of UTF-8 to search, with each byte's cursor.
+// Flattens output to searchable UTF-8 without escape sequences, and maps each byte to its cursor.
 //
-// Unlike rendered lines it keeps what was overwritten, each frame on a line of its own, so that what
-// a search finds does not depend on how the output was cut into chunks.
+// Unlike rendered lines it keeps overwritten text, with each frame on its own line. So search
+// results do not depend on how the output was split into chunks.
 import { countParam, EscapeParser, type EscapeHandler } from '../parser/escape-parser.js';
 import { isContinuation } from './utf8.js';
 
 const LF = 0x0a;
 const SPACE = 0x20;
 
-/** The most spaces that one cursor move stands for. */
+/** The most spaces that one cursor move expands to. */
 const MAX_GAP = 80;
 
 interface Options {
-  /** Leave out spaces and line ends, which terminals add and move as they wrap a line. */
+  /** Omit spaces and line ends, which terminals add and move when they wrap a line. */
   dense?: boolean;
   onCsi?: (params: string, final: string) => void;
 }
@@ -21,7 +21,7 @@ export class FlatText implements EscapeHandler {
   length = 0;
   #bytes: Buffer = Buffer.allocUnsafe(256);
   #cursors = new Float64Array(this.#bytes.length);
-  #returned = false;
+  #afterCarriageReturn = false;
   readonly #parser: EscapeParser;
 
   constructor(
@@ -60,13 +60,13 @@ export class FlatText implements EscapeHandler {
     for (let at = start; at < end; at++) {
       const byte = bytes[at] ?? 0;
       if (byte > SPACE ? byte !== 0x7f : !dense && (byte === SPACE || byte === 0x09)) {
-        if (this.#returned) this.#endFrame(cursor + at - start - 1);
+        if (this.#afterCarriageReturn) this.#endFrame(cursor + at - start - 1);
         this.#add(byte, cursor + at - start);
       } else if (dense) continue;
-      else if (byte === 0x0d) this.#returned = true;
+      else if (byte === 0x0d) this.#afterCarriageReturn = true;
       else if (byte === 0x08) this.#backspace();
       else if (byte === LF) {
-        this.#returned = false;
+        this.#afterCarriageReturn = false;
         this.#add(LF, cursor + at - start);
       }
     }
@@ -75,16 +75,16 @@ export class FlatText implements EscapeHandler {
   csi(params: string, final: string, cursorAfter: number): void {
     this.options.onCsi?.(params, final);
     if (this.options.dense) return;
-    if (final === 'G' && countParam(params) === 1) this.#returned = true;
+    if (final === 'G' && countParam(params) === 1) this.#afterCarriageReturn = true;
     if (final !== 'C') return;
-    if (this.#returned) this.#endFrame(cursorAfter - 1);
+    if (this.#afterCarriageReturn) this.#endFrame(cursorAfter - 1);
     for (let gap = Math.min(countParam(params), MAX_GAP); gap > 0; gap--) {
       this.#add(SPACE, cursorAfter - 1);
     }
   }
 
   #endFrame(cursor: number): void {
-    this.#returned = false;
+    this.#afterCarriageReturn = false;
     if (this.length > 0 && this.#bytes[this.length - 1] !== LF) this.#add(LF, cursor);
   }
 

@@ -1,25 +1,27 @@
 // The cells of one row of a terminal, which can be overwritten, erased and shifted.
 import { eastAsianWidth } from 'get-east-asian-width';
 
-/** Stands in each further cell of a wide character or a tab. */
+/** The placeholder in the extra cells of a wide character or a tab. */
 const FILLER = '';
 
-/** The cursor moves no further right than this over blank cells, and longer rows aren't shifted. */
+/** The cursor can't move past this over blank cells, and longer rows are not shifted. */
 export const MAX_COLUMNS = 1000;
 
-/** A longer row is taken apart when it is overwritten, so that no small change copies all of it. */
+/**
+ * A longer row is split into cells when overwritten, so that a small edit does not copy all of it.
+ */
 const MAX_SPLICED_LENGTH = 200;
 
 const FIRST_COMBINING_CHARACTER = 0x300;
 const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
 
-/** One more than the width of each character of the first two planes that has been seen. */
+/** A cache of width + 1 for code points of the first two Unicode planes. 0 means not cached. */
 const widths = new Uint8Array(0x20000);
 
 export function widthOf(codePoint: number): number {
   if (codePoint < FIRST_COMBINING_CHARACTER) return 1;
-  const known = widths[codePoint];
-  if (known) return known - 1;
+  const cached = widths[codePoint];
+  if (cached) return cached - 1;
   const width = ZERO_WIDTH.test(String.fromCodePoint(codePoint)) ? 0 : eastAsianWidth(codePoint);
   widths[codePoint] = width + 1;
   return width;
@@ -28,7 +30,7 @@ export function widthOf(codePoint: number): number {
 export class LineCells {
   /** In cells. */
   length = 0;
-  /** The row's text, unless it has been taken apart into `#cells`. Most rows never are. */
+  /** The row's text, unless the row has been split into `#cells`. Most rows never are. */
   #text = '';
   #cells?: string[];
 
@@ -42,34 +44,34 @@ export class LineCells {
     } else if (!this.#cells && this.length <= MAX_SPLICED_LENGTH) {
       this.#text = this.#text.slice(0, column) + run + this.#text.slice(end);
     } else {
-      const cells = this.#open(column, end);
+      const cells = this.#editableCells(column, end);
       for (let at = 0; at < run.length; at++) cells[column + at] = run.charAt(at);
     }
     if (end > this.length) this.length = end;
   }
 
   put(column: number, character: string, width: number): void {
-    const cells = this.#open(column, column + width);
+    const cells = this.#editableCells(column, column + width);
     cells[column] = character;
     for (let at = 1; at < width; at++) cells[column + at] = FILLER;
     this.length = cells.length;
   }
 
-  /** Adds what takes no room to the character before the column. */
+  /** Appends a zero-width character to the character before `column`. */
   attach(column: number, character: string): void {
-    const cells = this.#open(Math.max(column, this.length), Infinity);
+    const cells = this.#editableCells(Math.max(column, this.length), Infinity);
     let at = column - 1;
     while (cells[at] === FILLER) at--;
     cells[at] += character;
     this.length = cells.length;
   }
 
-  /** Blanks at the row's end are not kept. */
+  /** Blanks a range of cells. Trailing blanks are dropped. */
   blank(start: number, end: number): void {
     if (start >= this.length) return;
     if (end < this.length) return this.write(start, ' '.repeat(Math.min(end - start, MAX_COLUMNS)));
     if (start === 0) [this.#text, this.#cells] = ['', undefined];
-    else if (this.#cells) this.#open(start, end).length = start;
+    else if (this.#cells) this.#editableCells(start, end).length = start;
     else this.#text = this.#text.slice(0, start);
     this.length = start;
   }
@@ -77,7 +79,7 @@ export class LineCells {
   /** Moves the rest of the row right by `by` cells, or left if that is negative. */
   shift(column: number, by: number): void {
     if (column >= this.length || this.length > MAX_COLUMNS) return;
-    const cells = this.#open(column, column - Math.min(by, 0));
+    const cells = this.#editableCells(column, column - Math.min(by, 0));
     if (by < 0) cells.splice(column, -by);
     else cells.splice(column, 0, ...' '.repeat(Math.min(by, MAX_COLUMNS)));
     this.length = cells.length;
@@ -87,16 +89,16 @@ export class LineCells {
     return this.#cells ? this.#cells.join('') : this.#text;
   }
 
-  /** The cells, reaching at least to `start`, with no character that straddles either edge. */
-  #open(start: number, end: number): string[] {
+  /** Returns the cells, padded to `start`. A wide character that straddles an edge is blanked. */
+  #editableCells(start: number, end: number): string[] {
     const cells = (this.#cells ??= this.#text.split(''));
     while (cells.length < start) cells.push(' ');
-    if (start < cells.length) this.#split(cells, start);
-    if (end < cells.length) this.#split(cells, end);
+    if (start < cells.length) this.#blankWideCharacterAt(cells, start);
+    if (end < cells.length) this.#blankWideCharacterAt(cells, end);
     return cells;
   }
 
-  #split(cells: string[], edge: number): void {
+  #blankWideCharacterAt(cells: string[], edge: number): void {
     if (cells[edge] !== FILLER) return;
     let at = edge;
     while (cells[at] === FILLER) at--;

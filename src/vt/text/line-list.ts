@@ -1,45 +1,45 @@
-// Joins rows into lines, and finds the cursors at which a reading of those lines can be split.
+// Joins rows into lines, and finds the cursors at which those lines can be split into pages.
 import { NEVER, NOT_YET, type TextLine, type TextRow } from './text-row.js';
 
 export class LineList {
   lines: TextLine[] = [];
-  /** Of all its text. */
+  /** The total length of the text. */
   length = 0;
-  /** A line whose last row is yet to come. */
+  /** A wrapped line whose last row has not been added yet. */
   #open?: TextLine;
-  /** They follow the open line. */
-  #asides: TextRow[] = [];
+  /** Status lines, which are placed after the open line. */
+  #statusLines: TextRow[] = [];
 
-  /** An empty list that goes on where this one is. */
+  /** Returns an empty list that continues this list's open line. */
   continuation(): LineList {
     const next = new LineList();
-    [next.#open, next.#asides] = [this.#open, [...this.#asides]];
+    [next.#open, next.#statusLines] = [this.#open, [...this.#statusLines]];
     return next;
   }
 
-  /** `column` is that of the terminal's cursor, if it is in the row. */
+  /** `column` is the terminal cursor's column, if the cursor is in this row. */
   add(row: TextRow, column?: number): void {
-    // A reading that began in the line above would take this row for a blank one.
-    if (!row.known && !row.asides) return this.dependOn(row.born);
+    // Rendering from the line above would mistake this row for a blank one.
+    if (!row.known && !row.statusLines) return this.dependOn(row.reachedAt);
     const before = this.#open?.text.length ?? 0;
     this.#open = row.toLine(this.#open, column);
     this.length += this.#open.text.length - before;
-    if (row.asides) this.#asides.push(...row.asides.values());
+    if (row.statusLines) this.#statusLines.push(...row.statusLines.values());
     if (!row.wraps) this.endLine();
   }
 
-  /** The lines so far depend on the output at a cursor, by way of a row that is not among them. */
+  /** Records that the lines so far depend on the output at `cursor`, through an unlisted row. */
   dependOn(cursor: number): void {
     const last = this.lines.at(-1);
     if (last) last.since = Math.min(last.since, cursor);
   }
 
-  /** A whole line that is the output from `start` to `end`. */
+  /** Adds a complete line that is exactly the output from `start` to `end`. */
   addPlain(text: string, start: number, end: number): void {
     this.length += text.length + 1;
     this.lines.push({
       text,
-      born: start,
+      reachedAt: start,
       firstStart: start,
       previousStart: NEVER,
       lastStart: start,
@@ -54,16 +54,16 @@ export class LineList {
     this.lines.push(this.#open);
     this.length++;
     this.#open = undefined;
-    if (this.#asides.length === 0) return;
-    for (const aside of this.#asides.splice(0)) {
-      const line = aside.toLine(undefined);
+    if (this.#statusLines.length === 0) return;
+    for (const statusLine of this.#statusLines.splice(0)) {
+      const line = statusLine.toLine(undefined);
       if (!line.text) continue;
       this.lines.push({ ...line, firstStart: NEVER, previousStart: NEVER, lastStart: NEVER });
       this.length += line.text.length + 1;
     }
   }
 
-  /** Drops the oldest text, down to no less than `length`. */
+  /** Drops the oldest text, keeping at least `length` characters. */
   keepLast(length: number): void {
     let count = 0;
     for (const { text } of this.lines) {
@@ -80,8 +80,8 @@ export class LineList {
 }
 
 /**
- * A cut before a line is a cursor from which the output gives exactly that line and those after it:
- * the lines above are final by then, and the others depend on nothing earlier.
+ * A cut point before a line is a cursor from which rendering produces exactly that line and the
+ * following ones: the lines above are final by then, and the rest depend on no earlier output.
  */
 export class CutPoints {
   readonly #until: Float64Array;
@@ -99,22 +99,23 @@ export class CutPoints {
     }
   }
 
+  /** Returns the earliest cut point before a line, or `NEVER`. */
   first(index: number): number {
     const line = this.lines[index];
     if (!line) return NEVER;
-    if (this.#holds(index, line.firstStart)) return line.firstStart;
-    if (this.#holds(index, line.previousStart)) return line.previousStart;
-    return this.#holds(index, line.lastStart) ? line.lastStart : NEVER;
+    if (this.#isValid(index, line.firstStart)) return line.firstStart;
+    if (this.#isValid(index, line.previousStart)) return line.previousStart;
+    return this.#isValid(index, line.lastStart) ? line.lastStart : NEVER;
   }
 
-  /** The last one that is not past `most`. */
-  last(index: number, most: number): number {
+  /** Returns the latest cut point before a line that is not past `limit`, or `NEVER`. */
+  last(index: number, limit: number): number {
     const line = this.lines[index];
     const starts = line ? [line.lastStart, line.previousStart, line.firstStart] : [];
-    return starts.find((start) => start <= most && this.#holds(index, start)) ?? NEVER;
+    return starts.find((start) => start <= limit && this.#isValid(index, start)) ?? NEVER;
   }
 
-  #holds(index: number, start: number): boolean {
+  #isValid(index: number, start: number): boolean {
     return start >= (this.#until[index] ?? 0) && start <= (this.#since[index] ?? 0);
   }
 }

@@ -1,7 +1,7 @@
-// Turns output into lines as a person would have seen them, with what was redrawn as its last frame.
+// Renders output as the lines that a person would have seen. Redrawn text appears as its last
+// frame.
 import { isAscii, isUtf8 } from 'node:buffer';
-import type { Size } from '../../store/timing-file.js';
-import type { Resize } from '../../store/timing-reader.js';
+import type { Resize, Size } from '../size.js';
 import { countParam, EscapeParser, type EscapeHandler } from '../parser/escape-parser.js';
 import { widthOf } from './line-cells.js';
 import { NOT_YET, type TextLine } from './text-row.js';
@@ -14,19 +14,19 @@ const REPLACEMENT = 0xfffd;
 /** The smallest code point that needs each length. Anything lower is an overlong encoding. */
 const SMALLEST = [0, 0, 0x80, 0x800, 0x10000];
 
-/** Pipes have no size. What draws on them all the same is meant for some terminal further on. */
+/** Pipes have no size. A program that redraws on a pipe is targeting a terminal of unknown size. */
 const UNBOUNDED: Size = { rows: 100, cols: 1 << 30 };
 
 const ALTERNATE_SCREEN = ['47', '1047', '1049'];
 
-/** A shell's prompt or command begins, or the command has ended. */
+/** OSC 133: a prompt starts, a command starts, or a command ends. */
 const SHELL_MARK = /^133;[ACD]/;
 
 export function textOf(lines: TextLine[]): string {
   return lines.map(({ text }) => text).join('\n');
 }
 
-/** Its cursors count from the first byte pushed. */
+/** All cursors are relative to the first byte pushed. */
 export class LineRenderer implements EscapeHandler {
   readonly screen: TextScreen;
   readonly #parser = new EscapeParser(this);
@@ -36,7 +36,7 @@ export class LineRenderer implements EscapeHandler {
   #latin1 = '';
 
   constructor(
-    /** Cursor moves can make text longer than its bytes. Once it is too long, the rest is ignored. */
+    /** Once the text exceeds this, further output is ignored. Cursor moves can expand the text. */
     private readonly maxLength = Infinity,
     /** The terminal's size at the start, and each change of it. */
     sizes: Resize[] = [],
@@ -83,7 +83,7 @@ export class LineRenderer implements EscapeHandler {
     const { screen } = this;
     const offset = cursor - start;
     let [runEnd, plainEnd] = [start, start];
-    for (let at = start; at < end && this.#begin(offset + at, offset + at + 1);) {
+    for (let at = start; at < end && this.#beginUnit(offset + at, offset + at + 1);) {
       const byte = bytes[at] ?? 0;
       if (byte >= 0x80) at = this.#putCharacter(bytes, at, end);
       else if (byte >= 0x20 && byte < 0x7f) {
@@ -95,7 +95,7 @@ export class LineRenderer implements EscapeHandler {
         screen.lineFeed();
         if (++at <= plainEnd || end - at <= screen.height || !screen.isInNewRow) continue;
         plainEnd = plainLinesEnd(this.#bytes, at, Math.min(end, this.#nextResize - offset));
-        at = this.#skipRows(at, plainEnd, offset);
+        at = this.#addPlainLines(at, plainEnd, offset);
       } else {
         at++;
         if (byte === 0x0d) screen.carriageReturn();
@@ -106,7 +106,7 @@ export class LineRenderer implements EscapeHandler {
   }
 
   csi(params: string, final: string, cursorAfter: number, start: number): void {
-    if (final === 'm' || !this.#begin(start, cursorAfter)) return;
+    if (final === 'm' || !this.#beginUnit(start, cursorAfter)) return;
     const { screen } = this;
     if (params.startsWith('?') && (final === 'h' || final === 'l'))
       return this.#setModes(params.slice(1).split(';'), final === 'h');
@@ -169,7 +169,7 @@ export class LineRenderer implements EscapeHandler {
   }
 
   escape(final: string, cursorAfter: number): void {
-    if (!final || !this.#begin(cursorAfter - 2, cursorAfter)) return;
+    if (!final || !this.#beginUnit(cursorAfter - 2, cursorAfter)) return;
     const { screen } = this;
     if (final === '7') screen.save();
     else if (final === '8') screen.restore();
@@ -180,7 +180,7 @@ export class LineRenderer implements EscapeHandler {
   }
 
   string(opener: string, body: string, cursorAfter: number, start: number): void {
-    if (opener === ']' && SHELL_MARK.test(body) && this.#begin(start, cursorAfter))
+    if (opener === ']' && SHELL_MARK.test(body) && this.#beginUnit(start, cursorAfter))
       this.screen.sealAbove();
   }
 
@@ -188,8 +188,11 @@ export class LineRenderer implements EscapeHandler {
     return this.#resizes.at(-1)?.cursor ?? NOT_YET;
   }
 
-  /** Plain lines that a screenful of others follows need no cells. Gives where they end. */
-  #skipRows(start: number, end: number, offset: number): number {
+  /**
+   * Fast path: plain lines followed by a screenful of others can't be redrawn, so they need no
+   * cells. Returns the offset after the lines that it added.
+   */
+  #addPlainLines(start: number, end: number, offset: number): number {
     const { screen } = this;
     const latin1 = this.#latin1;
     for (let rows = screen.height; rows > 0 && end > start; rows--)
@@ -212,8 +215,8 @@ export class LineRenderer implements EscapeHandler {
     return start;
   }
 
-  /** Gives false if the output from `at` to `until` is to be ignored. */
-  #begin(at: number, until: number): boolean {
+  /** Starts applying the output from `at` to `until`. Returns false if the renderer is full. */
+  #beginUnit(at: number, until: number): boolean {
     if (this.full) return false;
     const { screen } = this;
     screen.at = at;
@@ -241,7 +244,8 @@ export class LineRenderer implements EscapeHandler {
     const scalar = codePoint <= 0x10ffff && (codePoint < 0xd800 || codePoint > 0xdfff);
     if (!whole || !scalar) codePoint = REPLACEMENT;
     this.screen.until = this.screen.at + at - start;
-    // The C1 controls show as nothing, and would be escape sequences to whoever prints the text.
+    // Drop C1 controls: they are invisible, and a terminal that prints this text would execute
+    // them.
     if (codePoint >= 0xa0) this.screen.put(String.fromCodePoint(codePoint), widthOf(codePoint));
     return at;
   }

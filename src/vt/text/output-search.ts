@@ -1,4 +1,4 @@
-// Looks for one pattern in output as it comes, across chunks and escape sequences.
+// Searches streaming output for one pattern, across chunks and escape sequences, skipping echoes.
 import type { Range } from '../../protocol/session.js';
 import type { EchoFilter } from '../input/echo-filter.js';
 import { FlatText } from './flat-text.js';
@@ -11,22 +11,23 @@ export interface Match {
 }
 
 interface Finder {
+  /** How far before new text a match may start. */
   reach: number;
   find(text: Buffer, from: number): Range | undefined | Promise<Range | undefined>;
 }
 
-/** Text is dropped in steps of this size, and so much is always kept. */
+/** Old text is dropped in steps of this size, and this much extra is always kept. */
 const SLACK_BYTES = 1024;
 
 export class OutputSearch {
   #text: FlatText;
   /** Where the search begins in the text. Anything before it is only context, for `^` and `\b`. */
   #from = 0;
-  /** Where it began in the output, until text is dropped. */
+  /** The cursor at which the search began. Cleared once any text has been dropped. */
   #start?: number;
   /** A match that may yet turn out to be an echo. */
-  #doubtful?: Match;
-  /** Where the last match that was given ends. */
+  #possibleEcho?: Match;
+  /** The end of the last match that was returned. */
   #matchedTo = -1;
 
   constructor(
@@ -47,7 +48,7 @@ export class OutputSearch {
     return this.#text.cursor;
   }
 
-  /** A new search from here finds all that this one still could. */
+  /** A cursor from which a new search finds everything that this one still could. */
   get resumeFrom(): number {
     if (this.#start !== undefined) return this.#start;
     const { bytes } = this.#text;
@@ -56,7 +57,7 @@ export class OutputSearch {
     return index < 0 ? this.cursor : this.#text.cursorAt(index);
   }
 
-  /** Output that was evicted before it was searched is passed over. */
+  /** If `cursor` is past the expected one, output was evicted and the search restarts there. */
   push(output: Uint8Array, cursor: number): void {
     if (cursor !== this.cursor) {
       this.#text = new FlatText(cursor);
@@ -66,20 +67,20 @@ export class OutputSearch {
     this.#text.push(output);
   }
 
-  /** The next match in what has been pushed. Nothing may be pushed until it has resolved. */
+  /** Returns the next match in the pushed output. Do not push until this has resolved. */
   async next(): Promise<Match | undefined> {
-    const found = this.#settleDoubt() ?? (await this.#search());
+    const found = this.#resolvePossibleEcho() ?? (await this.#search());
     if (found) this.#matchedTo = found.cursor;
-    else this.#forget();
+    else this.#dropOldText();
     return found;
   }
 
-  #settleDoubt(): Match | undefined {
-    const doubtful = this.#doubtful;
-    if (!doubtful) return undefined;
-    const verdict = this.echoes.judge(Buffer.from(doubtful.match), doubtful.cursor);
-    if (verdict !== 'undecided') this.#doubtful = undefined;
-    return verdict === 'output' ? doubtful : undefined;
+  #resolvePossibleEcho(): Match | undefined {
+    const candidate = this.#possibleEcho;
+    if (!candidate) return undefined;
+    const origin = this.echoes.judge(Buffer.from(candidate.match), candidate.cursor);
+    if (origin !== 'undecided') this.#possibleEcho = undefined;
+    return origin === 'output' ? candidate : undefined;
   }
 
   async #search(): Promise<Match | undefined> {
@@ -94,16 +95,16 @@ export class OutputSearch {
       from = Math.max(range.end, range.start + 1);
       if (cursor <= this.#matchedTo) continue;
       const found = { match: matched.toString(), cursor };
-      const verdict = this.echoes.judge(matched, cursor);
-      if (verdict === 'undecided') this.#doubtful ??= found;
-      if (verdict !== 'output') continue;
+      const origin = this.echoes.judge(matched, cursor);
+      if (origin === 'undecided') this.#possibleEcho ??= found;
+      if (origin !== 'output') continue;
       this.#from = range.end;
       return found;
     }
     return undefined;
   }
 
-  #forget(): void {
+  #dropOldText(): void {
     const { bytes } = this.#text;
     let count = bytes.length - this.pattern.reach - SLACK_BYTES;
     if (count < SLACK_BYTES) return;

@@ -1,4 +1,4 @@
-// A caller's pattern, compiled to search UTF-8 in time linear in its length.
+// Compiles a user's literal or RE2 pattern into a search that runs in time linear in the text.
 import { RE2JS } from 're2js';
 import { HoldfastError, messageOf, quote } from '../../protocol/errors.js';
 import type { Range } from '../../protocol/session.js';
@@ -6,9 +6,9 @@ import type { Range } from '../../protocol/session.js';
 export interface Pattern {
   /** The first match that starts at `from` or later. */
   find(text: Buffer, from: number): Range | undefined;
-  /** How far back from new text a match may begin. */
+  /** How far before new text a match may start. */
   reach: number;
-  /** The most that a search takes for each byte. 0 for plain text, which is quick. */
+  /** The worst-case steps per byte searched. 0 for a literal, which is always fast. */
   costPerByte: number;
 }
 
@@ -17,14 +17,14 @@ const REGEX_REACH = 4096;
 /** A search costs up to its text's length times this many steps. */
 const MAX_PROGRAM_SIZE = 8192;
 
-/** In characters: a few milliseconds of compiling. */
+/** Limits the characters that case folding visits, to a few milliseconds of compiling. */
 const MAX_FOLDING = 70_000;
 const CLASS_COST = 1000;
 
-const RECENT_KEPT = 32;
+const MAX_CACHED = 32;
 
-/** Too large an expression takes seconds even to compile, so its size is first overestimated. */
-function sizeAtMost(source: string): number {
+/** An upper bound, computed first because a huge expression takes seconds just to compile. */
+function estimateProgramSize(source: string): number {
   let length = source.length;
   let factor = 1;
   // An empty `\Q\E` may stand between a group and its count.
@@ -35,8 +35,8 @@ function sizeAtMost(source: string): number {
   return length * factor;
 }
 
-/** Ignoring case, the compiler goes through each character of a range, and of a Unicode class. */
-function foldingAtMost(source: string): number {
+/** An upper bound. When ignoring case, the compiler visits each character of a range or class. */
+function estimateFoldingCost(source: string): number {
   const classes = source.match(/\\p/gi)?.length ?? 0;
   if (!/\(\?[a-z-]*i/i.test(source)) return classes * CLASS_COST;
   let characters = classes * CLASS_COST * 8;
@@ -46,18 +46,19 @@ function foldingAtMost(source: string): number {
   return characters;
 }
 
-/** A wait that goes in slices gives the same expression again and again. */
-const recent = new Map<string, RE2JS>();
+/** A long wait is sent as many short calls, each with the same expression. */
+const cache = new Map<string, RE2JS>();
 
 function compileRegex(source: string): RE2JS {
   let problem = 'it repeats too much, or ignores case over too wide a range';
   try {
     const cheap =
-      sizeAtMost(source) <= 8 * MAX_PROGRAM_SIZE && foldingAtMost(source) <= MAX_FOLDING;
-    const regex = recent.get(source) ?? (cheap && RE2JS.compile(source, RE2JS.MULTILINE));
+      estimateProgramSize(source) <= 8 * MAX_PROGRAM_SIZE &&
+      estimateFoldingCost(source) <= MAX_FOLDING;
+    const regex = cache.get(source) ?? (cheap && RE2JS.compile(source, RE2JS.MULTILINE));
     if (regex && regex.programSize() <= MAX_PROGRAM_SIZE) {
-      if (recent.size >= RECENT_KEPT) recent.clear();
-      recent.set(source, regex);
+      if (cache.size >= MAX_CACHED) cache.clear();
+      cache.set(source, regex);
       return regex;
     }
   } catch (error) {

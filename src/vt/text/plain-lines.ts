@@ -1,6 +1,6 @@
-// Finds output that is its own text, apart from the carriage return before each line feed.
+// Finds runs of output that need no rendering, apart from turning CRLF into LF.
 
-/** Where the whole lines from `start` on end that have no control character, C1 included, but tabs. */
+/** Returns the end of the complete lines from `start` that have no control character but tabs. */
 export function plainLinesEnd(bytes: Uint8Array, start: number, end: number): number {
   let linesEnd = start;
   for (let at = start; at < end; at++) {

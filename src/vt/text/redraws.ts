@@ -1,4 +1,4 @@
-// Tells output that says something new from a redraw, a spinner or a counter.
+// Distinguishes new text from a redraw, a spinner or a counter.
 
 /* eslint-disable no-control-regex -- these are escape sequences */
 const SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*|[ -/]*[0-~])/g;
@@ -14,13 +14,13 @@ function wordsOf(output: string): string[] {
   return text.match(/\p{L}{2,}/gu) ?? [];
 }
 
-/** Whether `later`, which was printed straight after `earlier`, may be a new question. */
+/** Whether `later`, which was printed directly after `earlier`, may be a new prompt. */
 export function hasNewText(earlier: string, later: string): boolean {
   const [before, after] = [wordsOf(earlier), wordsOf(later)];
   const known = new Set(before);
   if (after.some((word) => !known.has(word))) return true;
   if (after.length === 0) return false;
-  // A question that is asked again has old words: on a line of its own, or in place of others.
+  // A repeated prompt has no new words, but appears on a new line or replaces other words.
   const onNewLine = !MOVES_UP.test(later) && (later.includes('\n') || earlier.endsWith('\n'));
   return onNewLine || after.at(-1) !== before.at(-1);
 }

@@ -1,6 +1,7 @@
-// Cuts output into pages of text. Joined, the pages are the text of the whole, wherever they are cut:
-// a page looks ahead to see what becomes of its lines, and ends where a reading can begin afresh.
-import type { Resize } from '../../store/timing-reader.js';
+// Splits rendered output into pages. The pages concatenate to the same text wherever they are cut:
+// each page looks ahead to see whether its lines are redrawn, and ends at a cursor from which
+// rendering can restart.
+import type { Resize } from '../size.js';
 import { EscapeParser, MAX_SEQUENCE_BYTES, settledLength } from '../parser/escape-parser.js';
 import { CutPoints } from './line-list.js';
 import { LineRenderer, textOf } from './line-renderer.js';
@@ -8,17 +9,19 @@ import { NEVER, NOT_YET, type TextLine } from './text-row.js';
 import type { RenderedLines } from './text-screen.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
-/** A page follows a redrawing this far past its size. It is rendered without a pause. */
+/** How far past its size a page follows a redraw. This much is rendered without yielding. */
 export const LOOK_AHEAD_BYTES = 4 << 20;
-const FIRST_LOOK_BYTES = 4096;
+const INITIAL_LOOK_AHEAD_BYTES = 4096;
 
-/** What has not been drawn over for so many bytes is taken for done. */
+/** A line that has not been redrawn for this many bytes counts as final. */
 export const FRAME_BYTES = 256 << 10;
 
-/** Lines that can't be split between pages may take a page this far past its size. */
+/** Lines that can't be split between pages may exceed the page size by this much. */
 const SLACK_LENGTH = 64 << 10;
 
-/** Three bytes can touch every row. A page ends sooner than touch more cells and rows than this. */
+/**
+ * A page ends early once it has touched this many cells and rows. Three bytes can touch every row.
+ */
 const MAX_WORK = 8_000_000;
 
 const LF = 0x0a;
@@ -26,26 +29,27 @@ const CR = 0x0d;
 
 export interface TextPage extends Pick<RenderedLines, 'redrawn' | 'lost'> {
   text: string;
+  /** The lines after `text` that may still change. */
   partial: string;
   /** How many bytes `text` came from. */
   length: number;
-  /** Each line of `text`, with its end, and the cursor at which a reading gives it first, or NEVER. */
+  /** Each line of `text`, with its newline, and its first cut point or `NEVER`. */
   lines(): { text: string; cut: number }[];
-  /** With `partial`, it has all the output that there is. */
+  /** Whether `text` and `partial` together cover all available output. */
   atEnd: boolean;
 }
 
-/** Its cursors count from the page's start. */
+/** The output to be paged. All cursors are relative to the page's start. */
 export interface TextSource {
   /** Up to `maxBytes` from the page's start. */
   read(maxBytes: number): Uint8Array;
   /** How many bytes there are from the page's start. */
   available: number;
-  /** No more will come. */
+  /** No more output will arrive. */
   finished: boolean;
   /** Absent with pipes. */
   sizes?: Resize[];
-  /** Lines that were redrawn from here on are likely to be redrawn again. */
+  /** Lines that were redrawn at or after this cursor are likely to be redrawn again. */
   recentFrom?: number;
 }
 
@@ -67,7 +71,7 @@ function asText(bytes: Uint8Array, source: TextSource, maxBytes: number): TextPa
   return wholePage(text, length, length === source.available);
 }
 
-/** The length of the character or sequence that `bytes` open with; 0 if it is unfinished. */
+/** Returns the length of the first character or sequence in `bytes`, or 0 if it is unfinished. */
 function firstUnitLength(bytes: Uint8Array): number {
   const parser = new EscapeParser({});
   while (parser.settled === 0 && parser.cursor < bytes.length) {
@@ -79,11 +83,11 @@ function firstUnitLength(bytes: Uint8Array): number {
   return end === bytes.length ? wholeCharactersEnd(bytes, end) : end;
 }
 
-/** For a line that is longer than the page, or a redrawing that is longer than the look ahead. */
+/** Cuts without a cut point: for a line longer than the page, or a redraw beyond the look-ahead. */
 function forcedPage(size: number, source: TextSource, maxBytes: number): TextPage {
   const window = source.read(size);
   const settled = window.subarray(0, settledLength(window));
-  // Cut at a line's or a frame's start if there is one, so that neither is halved.
+  // Prefer the start of a line or of a frame, so that neither is split.
   const start = settled.lastIndexOf(LF) + 1 || Math.max(settled.lastIndexOf(CR), 0);
   const cut = settledLength(window.subarray(0, start)) || settled.length;
   if (cut > 0) return asText(window.subarray(0, cut), source, maxBytes);
@@ -98,12 +102,12 @@ function forcedPage(size: number, source: TextSource, maxBytes: number): TextPag
   return wholePage('', 0, true);
 }
 
-/** One look at the lines, as far as they have been rendered. */
+/** Chooses where a page ends, given the lines rendered so far. */
 class PagePlanner {
   readonly #lines: TextLine[];
   readonly #cuts: CutPoints;
-  /** The page's lines can't be had from `maxBytes` of output. */
-  readonly grows: boolean;
+  /** Whether the page's lines depend on more than `maxBytes` of output. */
+  readonly needsMoreOutput: boolean;
 
   constructor(
     private readonly rendering: RenderedLines,
@@ -114,14 +118,14 @@ class PagePlanner {
     this.#cuts = new CutPoints(lines);
     const since = lines[0]?.since ?? 0;
     const second = this.#cuts.first(1);
-    this.grows =
+    this.needsMoreOutput =
       (since > maxBytes && since !== NOT_YET) ||
       (second === NEVER && lines.length > 1) ||
       ((second === NEVER || second > maxBytes) && (redrawn || lost)) ||
-      lines.some(({ born, redrawnAt }) => born <= maxBytes && redrawnAt >= maxBytes);
+      lines.some(({ reachedAt, redrawnAt }) => reachedAt <= maxBytes && redrawnAt >= maxBytes);
   }
 
-  /** The index of the first line that may yet change: the cursor's, or one redrawn from `from` on. */
+  /** The first line that may still change: the cursor's line, or one redrawn at or after `from`. */
   firstLive(from: number): number {
     const { sealed, current } = this.rendering;
     let index = sealed;
@@ -136,17 +140,18 @@ class PagePlanner {
     return length <= this.maxBytes;
   }
 
-  /** The longest page that leaves out the line `live`, and ends no later than `most`. */
-  longest(live: number, most: number): { count: number; length: number } | undefined {
+  /** Finds the longest page that ends before line `live`, and no later than cursor `limit`. */
+  longest(live: number, limit: number): { count: number; length: number } | undefined {
     let count = 0;
     for (let size = 0; count < live; count++)
       if ((size += (this.#lines[count]?.text.length ?? 0) + 1) > this.maxBytes) break;
-    if (!this.grows) most = Math.min(most, this.maxBytes);
+    if (!this.needsMoreOutput) limit = Math.min(limit, this.maxBytes);
     const endBefore = (index: number): number => {
       const first = this.#cuts.first(index);
-      // A follower is not to render every frame again at each read.
-      const skips = first === 0 || (this.#lines[index]?.redrawnAt ?? NEVER) > first;
-      return skips ? this.#cuts.last(index, most) : first <= most ? first : NEVER;
+      // For a redrawn line, use the latest cut point, so a follower does not render old frames
+      // again.
+      const skipsOldFrames = first === 0 || (this.#lines[index]?.redrawnAt ?? NEVER) > first;
+      return skipsOldFrames ? this.#cuts.last(index, limit) : first <= limit ? first : NEVER;
     };
     for (let index = count; index > 0; index--)
       if (endBefore(index) > 0) return { count: index, length: endBefore(index) };
@@ -175,7 +180,10 @@ class PagePlanner {
     };
   }
 
-  /** `most` for a page that must leave the next reading the move that shows a line to be live. */
+  /**
+   * Returns the `limit` that leaves the last redraw of line `live` to the next page, so that the
+   * next page also sees the line as changing.
+   */
   movedAt(live: number, from: number): number {
     const { redrawnAt = NEVER } = this.#lines[live] ?? {};
     return redrawnAt >= from ? redrawnAt : NOT_YET;
@@ -186,29 +194,34 @@ class PagePlanner {
   }
 }
 
-/** All the output there is has been rendered. */
-function lastPage(outlook: PagePlanner, source: TextSource, maxBytes: number): TextPage {
+/** Builds the page when all available output has been rendered. */
+function lastPage(planner: PagePlanner, source: TextSource, maxBytes: number): TextPage {
   const { available, finished, recentFrom = NOT_YET } = source;
-  const reachesEnd = available <= maxBytes || outlook.grows;
-  if (finished && reachesEnd && outlook.fits()) return outlook.page(outlook.count, available);
+  const reachesEnd = available <= maxBytes || planner.needsMoreOutput;
+  if (finished && reachesEnd && planner.fits()) return planner.page(planner.count, available);
   const from = finished ? NOT_YET : Math.max(0, recentFrom);
-  const live = finished ? outlook.count - 1 : outlook.firstLive(from);
-  const found = outlook.longest(live, outlook.movedAt(live, from));
+  const live = finished ? planner.count - 1 : planner.firstLive(from);
+  const found = planner.longest(live, planner.movedAt(live, from));
   const { count = 0, length = 0 } = found ?? {};
-  const shows =
-    !finished && reachesEnd && (outlook.fits() || (count === live && outlook.fits(count)));
-  // A line that is redrawn in place keeps its start, while the page has room for it.
-  const stays =
-    shows && count === 0 && available < maxBytes && outlook.movedAt(0, from) === NOT_YET;
-  if (found && !stays) return outlook.page(count, length, shows);
-  if (shows && (available < maxBytes || outlook.grows)) return outlook.page(0, 0, true);
-  return forcedPage(outlook.grows ? available : maxBytes, source, maxBytes);
+  const includesPartial =
+    !finished && reachesEnd && (planner.fits() || (count === live && planner.fits(count)));
+  // A line that is redrawn in place keeps its start cursor for as long as it fits in the page.
+  const keepsStart =
+    includesPartial && count === 0 && available < maxBytes && planner.movedAt(0, from) === NOT_YET;
+  if (found && !keepsStart) return planner.page(count, length, includesPartial);
+  if (includesPartial && (available < maxBytes || planner.needsMoreOutput))
+    return planner.page(0, 0, true);
+  return forcedPage(planner.needsMoreOutput ? available : maxBytes, source, maxBytes);
 }
 
 export function textPage(source: TextSource, maxBytes: number): TextPage {
   const renderer = rendererFor(source, maxBytes);
   const { screen } = renderer;
-  for (let pushed = 0, ahead = FIRST_LOOK_BYTES; ; ahead = Math.min(ahead * 4, LOOK_AHEAD_BYTES)) {
+  for (
+    let pushed = 0, ahead = INITIAL_LOOK_AHEAD_BYTES;
+    ;
+    ahead = Math.min(ahead * 4, LOOK_AHEAD_BYTES)
+  ) {
     const bytes = source.read(maxBytes + ahead);
     const atEnd = bytes.length >= source.available;
     const end = atEnd && source.finished ? bytes.length : wholeCharactersEnd(bytes, bytes.length);
@@ -216,16 +229,16 @@ export function textPage(source: TextSource, maxBytes: number): TextPage {
     pushed = end;
     const { full } = renderer;
     const quiet = pushed - Math.max(maxBytes, screen.rewrittenAt) >= FRAME_BYTES;
-    // The bytes after a short read are missing from the disk.
+    // A short read means that the following bytes are missing from the disk.
     const last = full || quiet || ahead === LOOK_AHEAD_BYTES || bytes.length < maxBytes + ahead;
     if (!last && !atEnd && screen.reach <= maxBytes) continue;
     const rendering = renderer.render();
-    const outlook = new PagePlanner(rendering, maxBytes);
-    if (atEnd && !full) return lastPage(outlook, source, maxBytes);
-    const live = last && !full ? outlook.firstLive(pushed - FRAME_BYTES) : rendering.sealed;
-    const found = outlook.longest(live, NOT_YET);
-    if (found) return outlook.page(found.count, found.length);
-    if (last || !outlook.grows)
-      return forcedPage(outlook.grows ? pushed : maxBytes, source, maxBytes);
+    const planner = new PagePlanner(rendering, maxBytes);
+    if (atEnd && !full) return lastPage(planner, source, maxBytes);
+    const live = last && !full ? planner.firstLive(pushed - FRAME_BYTES) : rendering.sealed;
+    const found = planner.longest(live, NOT_YET);
+    if (found) return planner.page(found.count, found.length);
+    if (last || !planner.needsMoreOutput)
+      return forcedPage(planner.needsMoreOutput ? pushed : maxBytes, source, maxBytes);
   }
 }

@@ -1,21 +1,27 @@
-// One row of rendered text, with the record of which output it came from. Positions are cursors.
+// One row of rendered text, with the range of output that it depends on.
+//
+// Every time and position here is an output cursor, that is, a byte offset. "The cursor" in
+// comments is the terminal's cursor.
 import { LineCells } from './line-cells.js';
 
+/** Below any cursor: the event has not happened. */
 export const NEVER = -1;
 
 /** A line of text: one row, or several that wrapped. */
 export interface TextLine {
   text: string;
-  /** When the terminal's cursor first came to it. */
-  born: number;
-  /** Some of the times at which the terminal's cursor was at its left edge, oldest first. */
+  /** When the cursor first reached the line. */
+  reachedAt: number;
+  /**
+   * Three of the times when the cursor was at the left edge, oldest first: candidate cut points.
+   */
   firstStart: number;
   previousStart: number;
   lastStart: number;
-  /** Its text depends on no output before `since`, and on none from `until` on. */
+  /** The text depends only on the output from `since` up to `until`. */
   since: number;
   until: number;
-  /** When the terminal's cursor last came back up to it. */
+  /** When the cursor last moved back up to the line. */
   redrawnAt: number;
 }
 
@@ -23,31 +29,31 @@ export interface TextLine {
 export const NOT_YET = (1 << 30) - 1;
 
 export class TextRow extends LineCells {
-  /** Its line goes on in the next row. */
+  /** The line continues in the next row. */
   wraps = false;
-  /** False for a row above the first one, whose text is elsewhere, until it is written or erased. */
+  /** False for a row above the first rendered one, until the row is written or erased. */
   known = true;
-  /** It began at an absolute position, so the blanks before its text mean nothing. */
+  /** The row began at an absolute position, so its leading blanks are meaningless. */
   fragment = false;
-  /** What was written at other places of the screen while the cursor was saved here, by place. */
-  asides?: Map<string, TextRow>;
+  /** Status lines drawn elsewhere on the screen while the cursor was saved here, by position. */
+  statusLines?: Map<string, TextRow>;
   firstStart = NEVER;
   redrawnAt = NEVER;
-  /** The cursor came to be here by way of the output at this cursor. */
-  pinned = NOT_YET;
+  /** The earliest output that determined how the cursor reached this row. */
+  positionSince = NOT_YET;
   #previousStart = NEVER;
   #lastStart = NEVER;
   #written = false;
-  /** So many cells from the left edge have been written since `#lastStart`. */
+  /** How many cells from the left edge have been written since `#lastStart`. */
   #covered = NEVER;
   #since = NOT_YET;
   #until = 0;
 
-  constructor(public born: number) {
+  constructor(public reachedAt: number) {
     super();
   }
 
-  /** The cursor is at its left edge. */
+  /** Records that the cursor is at the left edge. */
   enter(at: number): void {
     if (this.#written) this.#previousStart = this.#lastStart;
     if (this.firstStart === NEVER) this.firstStart = at;
@@ -55,7 +61,7 @@ export class TextRow extends LineCells {
     this.#lastStart = at;
   }
 
-  /** Takes note of output from `at` to `until` that has filled the cells from `start` to `end`. */
+  /** Records that the output from `at` to `until` filled the cells from `start` to `end`. */
   wrote(start: number, end: number, at: number, until: number): void {
     if (start === 0) {
       this.enter(at);
@@ -78,20 +84,20 @@ export class TextRow extends LineCells {
   changed(until: number): void {
     this.known = true;
     this.#until = until;
-    // Nothing is left of an earlier frame.
+    // The row has been completely overwritten, so it no longer depends on earlier frames.
     if (this.#covered >= this.length) {
       this.#since = this.#lastStart;
       this.wraps = false;
     }
   }
 
-  /** The cursor's place here, at `until`, follows from the output at `since`. */
-  pin(since: number, until: number): void {
-    this.pinned = Math.min(this.pinned, since);
+  /** Records that the cursor's position here, at `until`, depends on the output at `since`. */
+  addDependency(since: number, until: number): void {
+    this.positionSince = Math.min(this.positionSince, since);
     this.#until = until;
   }
 
-  /** It has changed places, so no reading can begin with it as it was. */
+  /** Records that the row or its cells shifted, which invalidates its cut points. */
   moved(until: number): void {
     this.firstStart = this.#previousStart = this.#lastStart = this.#covered = NEVER;
     this.#until = until;
@@ -102,7 +108,7 @@ export class TextRow extends LineCells {
     this.wraps = false;
   }
 
-  /** Spaces that only wiped earlier text are left out, unless they lie before `column`. */
+  /** Trailing spaces that only erased earlier text are dropped, unless they are before `column`. */
   textUpTo(column: number): string {
     let text = this.toString();
     if (!this.wraps && this.#covered < this.length) {
@@ -114,14 +120,14 @@ export class TextRow extends LineCells {
     return this.fragment ? text.trimStart() : text;
   }
 
-  /** The line that it begins, or else `above` with this row added. */
+  /** Returns the line that this row starts, or `above` extended by this row. */
   toLine(above: TextLine | undefined, column = 0): TextLine {
     const text = this.textUpTo(column);
-    const since = Math.min(this.#since, this.pinned);
-    const { born, firstStart, redrawnAt } = this;
+    const since = Math.min(this.#since, this.positionSince);
+    const { reachedAt, firstStart, redrawnAt } = this;
     return {
       text: above ? above.text + text : text,
-      born: above ? above.born : born,
+      reachedAt: above ? above.reachedAt : reachedAt,
       firstStart: above ? above.firstStart : firstStart,
       previousStart: above ? above.previousStart : this.#previousStart,
       lastStart: above ? above.lastStart : this.#lastStart,

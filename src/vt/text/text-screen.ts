@@ -1,34 +1,36 @@
-// The rows that a terminal's cursor can still reach, and the finished lines above them.
+// The screen model for rendering text: the rows that the cursor can still reach, and the "sealed"
+// lines above them, which can no longer change.
 //
-// Unlike an emulator it begins anywhere in the output, so it does not know where on the screen it is.
-// It follows relative moves only. Whatever needs more seals the text so far, and goes on below it.
-import type { Size } from '../../store/timing-file.js';
+// Unlike an emulator it can start anywhere in the output, so it does not know its absolute
+// position, and follows only relative moves. Any other move seals the text so far, and continues
+// below it.
+import type { Size } from '../size.js';
 import { MAX_COLUMNS } from './line-cells.js';
 import { LineList } from './line-list.js';
 import { NEVER, TextRow, type TextLine } from './text-row.js';
 
 const TAB_COLUMNS = 8;
 
-/** A move up by so many rows, and by more than the screen has, means "to the top". */
+/** Moving up by at least this many rows, and by a full screen, means "go to the top". */
 const TO_THE_TOP = 99;
 
-/** The work of making a row, in rows touched. */
+/** The cost of creating a row, in the units of `work`. */
 const NEW_ROW_WORK = 32;
 
 export interface RenderedLines {
-  /** Each but the last ends in a line feed. There is at least one. */
+  /** Never empty. Every line except the last is followed by a newline. */
   lines: TextLine[];
-  /** So many can no longer change. */
+  /** How many of the first lines can no longer change. */
   sealed: number;
   /** The index of the line that has the terminal's cursor. */
   current: number;
   /** The cursor has moved up. */
   redrawn: boolean;
-  /** It went back to a place that the output so far does not tell. */
+  /** The cursor was restored to a position that was saved before the rendered output. */
   lost: boolean;
 }
 
-function areAlike(one: string, other: string): boolean {
+function areSimilar(one: string, other: string): boolean {
   let same = 0;
   for (let at = 0; at < one.length; at++) if (one[at] === other[at]) same++;
   return same * 2 >= one.length;
@@ -36,52 +38,52 @@ function areAlike(one: string, other: string): boolean {
 
 export class TextScreen {
   readonly sealed = new LineList();
-  /** The cursors before and after the output that is being applied. */
+  /** `at` and `until` are the output offsets before and after the unit being applied. */
   at = 0;
   until = 0;
-  /** It equals the width while a wrap is pending. */
+  /** Equal to the width while a wrap is pending. */
   column = 0;
   autoWrap = true;
-  /** When the cursor last went back over any text. */
+  /** The output offset at which the cursor last moved back over text. */
   rewrittenAt = NEVER;
-  /** About how many cells and rows the moves have touched, which their bytes don't tell. */
+  /** An estimate of the cells and rows touched, which the byte count does not reflect. */
   work = 0;
   #redrawn = false;
-  #lost = false;
+  #positionUnknown = false;
   #size: Size;
   #rows: TextRow[] = [];
   #index = 0;
-  /** `#rows[#index]`, or an aside. */
+  /** The cursor's row: `#rows[#index]`, or a status line. The constructor sets it in `#restart`. */
   #row!: TextRow;
   #saved?: { row: TextRow; column: number; at: number };
-  /** Where the aside is that has not been drawn in yet. */
-  #asidePlace?: string;
-  #hidden?: { row: TextRow; at: number };
-  /** A command's unfinished last line, which shares its row with a shell's prompt. */
-  #guarded?: { row: TextRow; length: number };
+  /** The position of a status line that has not been written to yet. */
+  #pendingStatusPosition?: string;
+  #cursorHiddenAt?: { row: TextRow; at: number };
+  /** A command's last line, if it had no newline and so shares its row with the shell's prompt. */
+  #unfinishedLine?: { row: TextRow; length: number };
   /** The first row of a wrapped line, after a carriage return in its last. */
   #frameTop?: TextRow;
 
   constructor(size: Size) {
     this.#size = size;
-    this.#begin(0);
+    this.#restart(0);
   }
 
-  /** Later output can change no row that was born before this. */
+  /** Later output can't change any row that was reached before this offset. */
   get reach(): number {
-    return this.#rows[0]?.born ?? 0;
+    return this.#rows[0]?.reachedAt ?? 0;
   }
 
   get height(): number {
     return this.#size.rows;
   }
 
-  /** The last output led to a new row, at the bottom. */
+  /** Whether the last output moved the cursor to a new bottom row. */
   get isInNewRow(): boolean {
-    return this.#row.born === this.until && this.#row === this.#rows.at(-1);
+    return this.#row.reachedAt === this.until && this.#row === this.#rows.at(-1);
   }
 
-  /** Each character of `run` is one byte of output and takes one cell. It stops at the row's end. */
+  /** Writes ASCII text up to the end of the row. Returns the number of characters written. */
   write(run: string): number {
     if (this.column >= this.#size.cols) this.#wrap();
     const count = this.autoWrap ? Math.min(run.length, this.#size.cols - this.column) : run.length;
@@ -102,7 +104,7 @@ export class TextScreen {
     this.#advance(width);
   }
 
-  /** It stays a tab in the text, unless it passes over other text. */
+  /** A tab is kept in the text, unless it moves over existing text. */
   tab(): void {
     const stop = this.column - (this.column % TAB_COLUMNS) + TAB_COLUMNS;
     const width = Math.min(stop, this.#size.cols - 1) - this.column;
@@ -124,8 +126,8 @@ export class TextScreen {
   }
 
   carriageReturn(): void {
-    // A line editor prints one cell and returns, to force a wrap.
-    if (this.#row.length > 1 && !this.#isAside) {
+    // Ignore one-cell rows: a line editor prints one cell and a carriage return to force a wrap.
+    if (this.#row.length > 1 && !this.#isInStatusLine) {
       let top = this.#index;
       while (this.#rows[top - 1]?.wraps) top--;
       this.work += this.#index - top;
@@ -135,40 +137,40 @@ export class TextScreen {
   }
 
   lineFeed(column = 0): void {
-    this.#leaveAside();
+    this.#leaveStatusLine();
     this.#row.unwrap();
     this.column = column;
     this.down(1);
   }
 
   down(count: number): void {
-    this.#leaveAside();
+    this.#leaveStatusLine();
     count = Math.min(count, this.#size.rows);
     this.work += count + Math.max(0, this.#index + count - this.#rows.length) * NEW_ROW_WORK;
     for (; count > 0; count--) this.#stepDown(this.until);
     this.moveTo(this.column);
   }
 
-  /** With `scrolls`, a terminal that is at its top makes room there. */
+  /** `scrolls` is for a reverse index, which scrolls the screen if the cursor is at the top. */
   up(count: number, scrolls = false): void {
-    this.#leaveAside();
+    this.#leaveStatusLine();
     const rows = this.#rows;
-    const room = this.#index + this.#size.rows - rows.length;
+    const rowsAbove = this.#index + this.#size.rows - rows.length;
     if (count >= Math.max(TO_THE_TOP, this.#size.rows)) return this.seal();
-    if (count > room) {
-      // How far it gets depends on how far down it has been.
-      const since = (rows.at(-1)?.born ?? 0) - 1;
-      for (const row of rows) row.pin(since, this.until);
+    if (count > rowsAbove) {
+      // The move stops at the top of the screen, whose position depends on the lowest row reached.
+      const since = (rows.at(-1)?.reachedAt ?? 0) - 1;
+      for (const row of rows) row.addDependency(since, this.until);
       this.work += rows.length;
       if (scrolls) return this.seal(this.until);
-      count = room;
+      count = rowsAbove;
     }
     for (; this.#index < count; this.#index++) {
       this.sealed.endLine();
       this.work += NEW_ROW_WORK;
       rows.unshift(Object.assign(new TextRow(this.reach), { known: false }));
     }
-    this.#goBack(this.#index - count);
+    this.#moveUpTo(this.#index - count);
     this.moveTo(this.column);
   }
 
@@ -177,17 +179,19 @@ export class TextScreen {
     this.#beforeChange(start);
     if (end < this.#row.length) this.work += end - start;
     this.#row.erase(start, end, this.until);
-    if (start === 0 && end === Infinity && !this.#isAside) this.#detach();
+    if (start === 0 && end === Infinity && !this.#isInStatusLine) this.#breakWrap();
   }
 
   eraseBelow(): void {
     this.erase(this.column, Infinity);
-    if (this.#isAside) return;
+    if (this.#isInStatusLine) return;
     this.work += 2 * this.#rows.length;
-    if (this.#guarded && this.#rows.indexOf(this.#guarded.row) > this.#index) this.#rescue();
+    if (this.#unfinishedLine && this.#rows.indexOf(this.#unfinishedLine.row) > this.#index)
+      this.#preserveUnfinishedLine();
     for (const row of this.#rows.slice(this.#index + 1)) row.erase(0, Infinity, this.until);
-    for (const { asides } of this.#rows) {
-      for (const place of asides?.keys() ?? []) if (this.#isBottom(place)) asides?.delete(place);
+    for (const { statusLines } of this.#rows) {
+      for (const place of statusLines?.keys() ?? [])
+        if (this.#isBottom(place)) statusLines?.delete(place);
     }
   }
 
@@ -202,25 +206,25 @@ export class TextScreen {
 
   /** Inserts blank rows at the cursor, or removes rows there if `by` is negative. */
   shiftRows(by: number): void {
-    this.#leaveAside();
-    this.#rescue();
+    this.#leaveStatusLine();
+    this.#preserveUnfinishedLine();
     const rows = this.#rows;
     const count = Math.min(Math.abs(by), this.#size.rows);
-    const { born } = this.#row;
+    const { reachedAt } = this.#row;
     this.work += count * NEW_ROW_WORK + 4 * rows.length;
-    const blank = Array.from({ length: count }, () => new TextRow(born));
+    const blank = Array.from({ length: count }, () => new TextRow(reachedAt));
     const below = rows.splice(this.#index);
     const shifted = by > 0 ? [...blank, ...below] : [...below.slice(count), ...blank];
     while (shifted.length > below.length && shifted.at(-1)?.length === 0) shifted.pop();
     for (const row of shifted) {
-      row.born = born;
+      row.reachedAt = reachedAt;
       row.moved(this.until);
-      // Which rows are where depends on all that was drawn since.
-      row.pin(born, this.until);
+      // The positions of these rows depend on everything drawn since.
+      row.addDependency(reachedAt, this.until);
     }
     rows.push(...shifted);
-    this.#goBack(this.#index);
-    this.#detach();
+    this.#moveUpTo(this.#index);
+    this.#breakWrap();
     // A terminal would push the last rows off its bottom.
     while (rows.length > this.#size.rows && this.#index > 0) this.#scroll();
     if (rows.length > this.#size.rows) this.seal(this.until);
@@ -228,7 +232,7 @@ export class TextScreen {
   }
 
   save(): void {
-    this.#leaveAside();
+    this.#leaveStatusLine();
     this.#saved = { row: this.#row, column: this.column, at: this.at };
   }
 
@@ -237,74 +241,78 @@ export class TextScreen {
     const index = saved ? this.#rows.indexOf(saved.row) : -1;
     this.work += this.#rows.length;
     if (!saved || index < 0) {
-      // The frames that follow go back to the same place.
+      // Save this position, because later frames will restore to the same place.
       this.seal();
       this.save();
-      this.#lost = true;
-      return this.#row.pin(this.at, this.until);
+      this.#positionUnknown = true;
+      return this.#row.addDependency(this.at, this.until);
     }
-    saved.row.pin(saved.at, this.until);
+    saved.row.addDependency(saved.at, this.until);
     saved.row.known = this.#redrawn = true;
-    if (index < this.#index) this.#goBack(index);
+    if (index < this.#index) this.#moveUpTo(index);
     else [this.#index, this.#row] = [index, saved.row];
     this.moveTo(saved.column);
   }
 
-  /** An absolute move. Straight after a save it draws a status line, as apt does. */
+  /** An absolute move. Directly after a cursor save it starts a status line, as in apt's output. */
   jump(row: number, column: number): void {
     const saved = this.#saved;
     const host = this.#rows[this.#index];
-    if (!saved || saved.row !== host || !(this.#isAside || saved.column === this.column)) {
+    if (!saved || saved.row !== host || !(this.#isInStatusLine || saved.column === this.column)) {
       this.seal();
     } else {
-      this.#asidePlace = `${row};${column}`;
-      host.pin(saved.at, this.until);
+      this.#pendingStatusPosition = `${row};${column}`;
+      host.addDependency(saved.at, this.until);
       host.redrawnAt = this.rewrittenAt = this.at;
       this.#row = new TextRow(this.at);
-      if ((host.asides?.size ?? 0) >= this.#size.rows) this.#leaveAside();
+      if ((host.statusLines?.size ?? 0) >= this.#size.rows) this.#leaveStatusLine();
     }
     this.#row.fragment = column > 0;
     this.column = Math.min(column, this.#size.cols - 1, MAX_COLUMNS);
   }
 
-  /** Programs hide the cursor before their first frame, which is the only warning of a second. */
+  /**
+   * Programs hide the cursor before their first frame, which is the only hint of a coming redraw.
+   */
   hideCursor(hidden: boolean): void {
     this.work += this.#rows.length;
-    // Some hide it again below each frame.
-    if (hidden && this.#hidden && this.#rows.includes(this.#hidden.row)) return;
-    this.#hidden = hidden ? { row: this.#row, at: this.at } : undefined;
+    // Some programs hide it again below each frame.
+    if (hidden && this.#cursorHiddenAt && this.#rows.includes(this.#cursorHiddenAt.row)) return;
+    this.#cursorHiddenAt = hidden ? { row: this.#row, at: this.at } : undefined;
   }
 
-  /** Puts all the text out of reach, and goes on in a new line, which a reading from `at` gives too. */
+  /** Seals all the text, and continues on a new line whose cut point is `at`. */
   seal(at = this.at): void {
     const rows = this.#rows.slice(0, Math.max(this.#index, this.#lastFilled() + 1));
     for (const row of rows) this.sealed.add(row);
     this.work += this.#rows.length * 4;
     this.sealed.endLine();
-    for (const { pinned } of this.#rows.slice(rows.length)) this.sealed.dependOn(pinned);
-    this.#begin(at);
+    for (const { positionSince } of this.#rows.slice(rows.length))
+      this.sealed.dependOn(positionSince);
+    this.#restart(at);
   }
 
-  /** The same, but the cursor stays in its line if that is the last. */
+  /** Like `seal`, but if the cursor is in the last line, that line stays editable. */
   sealAbove(): void {
-    if (this.#isAside || this.#lastFilled() > this.#index || !this.#row.known) return this.seal();
+    if (this.#isInStatusLine || this.#lastFilled() > this.#index || !this.#row.known)
+      return this.seal();
     const row = this.#row;
     const isBlank = row.toString().trim() === '';
-    // zsh and fish leave an unfinished line by wrapping it with spaces.
-    if (isBlank && this.column === 0) this.#detach();
+    // zsh and fish end an unfinished line by padding it with spaces until it wraps.
+    if (isBlank && this.column === 0) this.#breakWrap();
     for (const above of this.#rows.slice(0, this.#index)) this.sealed.add(above);
     this.#rows = [row];
     this.#index = 0;
     this.#saved = this.#frameTop = undefined;
-    this.#guarded = isBlank ? undefined : { row, length: row.length };
+    this.#unfinishedLine = isBlank ? undefined : { row, length: row.length };
   }
 
-  /** Terminals differ in how they wrap their rows anew, and so in what a later move reaches. */
+  /** Seals the rows above, because terminals differ in how they reflow them on a resize. */
   resize(size: Size): void {
     this.sealAbove();
     this.#size = size;
     this.column = Math.min(this.column, size.cols);
-    this.#guarded = undefined;
+    this.#unfinishedLine = undefined;
   }
 
   render(): RenderedLines {
@@ -316,18 +324,24 @@ export class TextScreen {
       if (index === this.#index) current = first;
       shown.add(row, row === this.#row ? this.column : 0);
       const line = shown.lines[first];
-      if (line && row === this.#hidden?.row)
-        line.redrawnAt = Math.max(line.redrawnAt, this.#hidden.at);
+      if (line && row === this.#cursorHiddenAt?.row)
+        line.redrawnAt = Math.max(line.redrawnAt, this.#cursorHiddenAt.at);
     }
     shown.endLine();
-    for (const { pinned } of this.#rows.slice(last + 1)) shown.dependOn(pinned);
+    for (const { positionSince } of this.#rows.slice(last + 1)) shown.dependOn(positionSince);
     if (shown.lines.length <= current) shown.add(new TextRow(this.until));
     const sealed = this.sealed.lines.length;
     const lines = this.sealed.lines.concat(shown.lines);
-    return { lines, sealed, current: sealed + current, redrawn: this.#redrawn, lost: this.#lost };
+    return {
+      lines,
+      sealed,
+      current: sealed + current,
+      redrawn: this.#redrawn,
+      lost: this.#positionUnknown,
+    };
   }
 
-  get #isAside(): boolean {
+  get #isInStatusLine(): boolean {
     return this.#row !== this.#rows[this.#index];
   }
 
@@ -338,26 +352,28 @@ export class TextScreen {
   #lastFilled(): number {
     return this.#rows.findLastIndex(
       (row) =>
-        row.toString().trim() || [...(row.asides?.values() ?? [])].some(({ length }) => length),
+        row.toString().trim() ||
+        [...(row.statusLines?.values() ?? [])].some(({ length }) => length),
     );
   }
 
-  #begin(at: number, row = new TextRow(at)): void {
+  #restart(at: number, row = new TextRow(at)): void {
     row.firstStart = at;
     this.#rows = [(this.#row = row)];
     this.#index = this.column = 0;
-    this.#saved = this.#frameTop = this.#guarded = undefined;
+    this.#saved = this.#frameTop = this.#unfinishedLine = undefined;
   }
 
-  /** What goes on from an aside was no status line, but an absolute move like any other. */
-  #leaveAside(): void {
-    if (!this.#isAside) return;
+  /** If output continues past a status line, the jump was an ordinary absolute move after all. */
+  #leaveStatusLine(): void {
+    if (!this.#isInStatusLine) return;
     const { column } = this;
-    const aside = this.#row;
-    const { asides } = this.#rows[this.#index] ?? {};
-    for (const [place, row] of asides ?? []) if (row === aside) asides?.delete(place);
+    const statusLine = this.#row;
+    const { statusLines } = this.#rows[this.#index] ?? {};
+    for (const [place, row] of statusLines ?? [])
+      if (row === statusLine) statusLines?.delete(place);
     this.seal();
-    this.#begin(aside.born, aside);
+    this.#restart(statusLine.reachedAt, statusLine);
     this.column = column;
   }
 
@@ -372,41 +388,42 @@ export class TextScreen {
 
   #beforeChange(column: number): void {
     const row = this.#row;
-    if (this.#asidePlace !== undefined) this.#placeAside(this.#asidePlace);
+    if (this.#pendingStatusPosition !== undefined) this.#addStatusLine(this.#pendingStatusPosition);
     if (column >= row.length) return;
     this.rewrittenAt = this.at;
-    if (row === this.#guarded?.row && column < this.#guarded.length) this.#rescue();
+    if (row === this.#unfinishedLine?.row && column < this.#unfinishedLine.length)
+      this.#preserveUnfinishedLine();
   }
 
-  /** It replaces what was drawn at that place: in the bottom row, whenever that was. */
-  #placeAside(place: string): void {
-    this.#asidePlace = undefined;
+  /** Replaces the status line at that position. In the bottom row it replaces all earlier ones. */
+  #addStatusLine(place: string): void {
+    this.#pendingStatusPosition = undefined;
     const host = this.#rows[this.#index];
-    if (!host || !this.#isAside) return;
+    if (!host || !this.#isInStatusLine) return;
     this.work += this.#rows.length;
-    if (this.#isBottom(place)) for (const { asides } of this.#rows) asides?.delete(place);
-    (host.asides ??= new Map()).set(place, this.#row);
+    if (this.#isBottom(place)) for (const { statusLines } of this.#rows) statusLines?.delete(place);
+    (host.statusLines ??= new Map()).set(place, this.#row);
   }
 
-  /** A prompt that is drawn over a command's output leaves that output a line of its own. */
-  #rescue(): void {
-    if (!this.#guarded) return;
-    const { row, length } = this.#guarded;
-    this.#guarded = undefined;
+  /** Before a prompt overwrites a command's unfinished line, seals that output as its own line. */
+  #preserveUnfinishedLine(): void {
+    if (!this.#unfinishedLine) return;
+    const { row, length } = this.#unfinishedLine;
+    this.#unfinishedLine = undefined;
     row.erase(length, Infinity, this.until);
     this.sealed.add(row);
-    const blank = new TextRow(row.born);
+    const blank = new TextRow(row.reachedAt);
     this.#rows[this.#rows.indexOf(row)] = blank;
     if (row === this.#row) this.#row = blank;
   }
 
   /** The cursor's row no longer continues the one above. */
-  #detach(): void {
+  #breakWrap(): void {
     if (this.#index > 0) this.#rows[this.#index - 1]?.unwrap();
     else this.sealed.endLine();
   }
 
-  #goBack(index: number): void {
+  #moveUpTo(index: number): void {
     this.#index = index;
     this.#row = this.#rows[index] ?? this.#row;
     this.#row.redrawnAt = this.rewrittenAt = this.at;
@@ -425,26 +442,31 @@ export class TextScreen {
     const top = this.#rows.shift();
     if (!top) return;
     this.#index--;
-    if (top === this.#guarded?.row) this.#guarded = undefined;
+    if (top === this.#unfinishedLine?.row) this.#unfinishedLine = undefined;
     this.sealed.add(top);
   }
 
   #wrap(): void {
     if (!this.autoWrap) return;
-    this.#leaveAside();
+    this.#leaveStatusLine();
     const row = this.#row;
     const top = this.#frameTop;
     const index = top ? this.#rows.indexOf(top) : -1;
-    // A bar that is too wide returns only to its last row. Each frame would leave the others behind.
+    // A progress bar wider than the screen returns only to the start of its last row, which would
+    // leave the other rows of every frame behind. Drop the previous frame's rows.
     if (
       top &&
       index >= 0 &&
-      top !== this.#guarded?.row &&
-      areAlike(top.toString(), row.toString())
+      top !== this.#unfinishedLine?.row &&
+      areSimilar(top.toString(), row.toString())
     ) {
       this.#rows.splice(index, this.#index - index);
       this.#index = index;
-      [row.born, row.firstStart, row.redrawnAt] = [top.born, top.firstStart, top.redrawnAt];
+      [row.reachedAt, row.firstStart, row.redrawnAt] = [
+        top.reachedAt,
+        top.firstStart,
+        top.redrawnAt,
+      ];
     }
     row.wraps = true;
     this.column = 0;

@@ -54,7 +54,7 @@ const write = (op, text, more) => ({
 });
 
 describe('a keeper', () => {
-  it('acts once on a spawn or a write that is repeated, and tells which operations it refused', async () => {
+  it('runs a repeated spawn or write only once, and reports the operations that it rejected', async () => {
     const { client, spawn, output } = await keeperWithCat();
     await failsWith(client.request(spawn), 'already_spawned');
     await Promise.all([client.request(write(1, 'a')), client.request(write(1, 'a'))]);
@@ -67,7 +67,7 @@ describe('a keeper', () => {
     expect(await output()).toBe('ab');
   });
 
-  it('refuses what an earlier connection sends once another has attached', async () => {
+  it('fences off an earlier connection once another has attached', async () => {
     const { client, connect, output } = await keeperWithCat();
     const successor = await connect();
     await successor.request({ type: 'attach', session });
@@ -76,7 +76,7 @@ describe('a keeper', () => {
     expect(await output()).toBe('fresh');
   });
 
-  it('says its kind and build first, and outlasts requests that it does not know and bytes that are no frame', async () => {
+  it('sends its kind and build first, and survives unknown requests and invalid frames', async () => {
     const { client, connect, output } = await keeperWithCat();
     expect(client.hello).toEqual({ kind: 'pipes', build: 'b' });
     await failsWith(client.request({ type: 'from_a_later_version', session }), 'unknown_request');
@@ -87,7 +87,7 @@ describe('a keeper', () => {
     expect(await output()).toBe('still here');
   });
 
-  it('ends once it has neither a child nor a supervisor', async () => {
+  it('exits once it has neither a child nor a supervisor', async () => {
     const { client, output, home } = await keeperWithCat();
     await client.request(write(1, 'x', { eof: true }));
     await output();
@@ -98,7 +98,7 @@ describe('a keeper', () => {
 });
 
 describe('pipes', () => {
-  it.each([anonymousPipes, namedPipes])('from $name are three real ones', (make) =>
+  it.each([anonymousPipes, namedPipes])('from $name are three real FIFOs', (make) =>
     inDirectory(async (directory) => {
       const pipes = await make(directory);
       for (const [name, pipe] of Object.entries(pipes)) writeSync(pipe.write, name);

@@ -12,7 +12,7 @@ import { inDirectory } from '../../support/directories.js';
 import { describeWith } from '../../support/needs.js';
 import { EXIT, outputOf } from '../../support/sessions.js';
 
-it("a keeper finds its child's last output and the end of it, though its event loop is silent", () =>
+it("a keeper reads its child's last output and EOF without any event loop notification", () =>
   inDirectory(async (directory) => {
     const { stdout, ...others } = await namedPipes(directory);
     const log = new LogWriter(directory, 'stdout', 1 << 20, { rows: 1, cols: 1 });
@@ -34,7 +34,7 @@ it("a keeper finds its child's last output and the end of it, though its event l
 describe('on the portable platform', () => {
   const stack = sharedStack({ env: { HOLDFAST_PLATFORM: 'portable' } });
 
-  /** Counts its input as a program with an event loop does on macOS: a named pipe never ends. */
+  /** Counts its stdin. On macOS such a program would never see EOF on a named pipe. */
   const COUNT = `
     const { dev } = fs.fstatSync(0);
     const named = fs.fstatSync(0).isFIFO() && dev === fs.statSync(".").dev;

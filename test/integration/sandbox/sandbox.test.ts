@@ -38,7 +38,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
   const newDirectory = () => mkdtempSync(stack.scratch.path('work-'));
   const shell = (sandbox = 'offline', params) =>
     stack.shell('bash', { sandbox, cwd: newDirectory(), ...params });
-  const statusOf = async (session, command) => (await session.exec(command)).exitCode;
+  const exitCodeOf = async (session, command) => (await session.exec(command)).exitCode;
   const printed = async (session, command) => (await session.exec(command)).output.trim();
   const monitor = async (session, condition) =>
     (
@@ -64,22 +64,24 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     it('writes in its directory, and nowhere else outside', async () => {
       const { cwd, sandbox } = session.facts;
       expect(sandbox).toBe(profile);
-      expect(await statusOf(session, 'echo made > file && touch ~/own /tmp/own ../beside')).toBe(0);
+      expect(await exitCodeOf(session, 'echo made > file && touch ~/own /tmp/own ../beside')).toBe(
+        0,
+      );
       expect(readFileSync(`${cwd}/file`, 'utf8')).toBe('made\n');
       expect(
         [`${stack.scratch.user}/own`, stack.scratch.path('beside')].filter(existsSync),
       ).toEqual([]);
       for (const path of ['/usr/x', '/etc/x', '/x', '/run/holdfast/hooks'])
         expect(await printed(session, `touch ${path}`)).toContain('Read-only');
-      expect(await statusOf(session, 'mount -o remount,rw /usr')).not.toBe(0);
-      expect(await statusOf(session, 'unshare --user true')).not.toBe(0);
+      expect(await exitCodeOf(session, 'mount -o remount,rw /usr')).not.toBe(0);
+      expect(await exitCodeOf(session, 'unshare --user true')).not.toBe(0);
     });
 
     it("can't see Holdfast's state, its sockets or other processes", async () => {
       const { home, layout } = stack.scratch;
       const [socket] = readdirSync(layout.keepers);
       expect(await printed(session, `ls ${home}`)).toContain('No such file');
-      expect(await statusOf(session, `test -e ${layout.keepers}/${socket}`)).toBe(1);
+      expect(await exitCodeOf(session, `test -e ${layout.keepers}/${socket}`)).toBe(1);
       expect(
         await printed(
           session,
@@ -88,18 +90,18 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
       ).toBe('');
       const processes = await printed(session, 'ps -e -o comm=');
       expect(processes.split('\n')).toEqual(['bwrap', 'bash', 'ps']);
-      expect(await statusOf(session, `kill -0 ${other.facts.pid}`)).toBe(1);
+      expect(await exitCodeOf(session, `kill -0 ${other.facts.pid}`)).toBe(1);
       expect(await printed(session, 'ls /proc/self/fd | xargs')).toBe('0 1 2 3');
     });
 
-    it("can't fake terminal input", async () => {
+    it("can't inject terminal input", async () => {
       const script = 'import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b"x")';
       expect(await printed(session, `python3 -c '${script}'`)).toContain('PermissionError');
     });
 
     it("reaches the host's loopback only if it is online", async () => {
-      const status = await statusOf(session, `(: </dev/tcp/127.0.0.1/${stack.nats.port})`);
-      expect(status).toBe(profile === 'online' ? 0 : 1);
+      const exitCode = await exitCodeOf(session, `(: </dev/tcp/127.0.0.1/${stack.nats.port})`);
+      expect(exitCode).toBe(profile === 'online' ? 0 : 1);
     });
 
     it('has monitors that see what it sees', async () => {
@@ -139,7 +141,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
       await own.delete();
     });
 
-    it('hands Ctrl-C and other signals to a program that traps them', async () => {
+    it('delivers Ctrl-C and other signals to a program that traps them', async () => {
       const script =
         'trap "echo interrupted" INT; trap "echo asked; exit 7" TERM; echo ready; while :; do sleep 0.05; done';
       const program = await stack.sh(script, { sandbox: profile, cwd: newDirectory() });
@@ -177,7 +179,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     },
   );
 
-  it('is known to wait for a password, and takes one', async () => {
+  it('is detected waiting for a password, and accepts one', async () => {
     const argv = ['python3', '-c', 'import getpass; print(len(getpass.getpass()))'];
     const session = await stack.client.start({
       argv,
@@ -194,7 +196,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     await seen(session, '7');
   });
 
-  it('gets its variables as they were given, and keeps them from bubblewrap and from command lines', async () => {
+  it('gets its environment unchanged, without exposing it to bubblewrap or in command lines', async () => {
     const env = { 'ODD-NAME': ' a  "b" ${HOME} \\n\n#', LD_PRELOAD: '/missing.so', EMPTY: '' };
     const session = await stack.client.start({
       argv: ['env', '-0'],
@@ -219,7 +221,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     expect(allPids().filter((pid) => readProc(`${pid}/cmdline`)?.includes(secret))).toEqual([]);
   });
 
-  it('leaves no process behind, however that hides', async () => {
+  it('leaves no process behind, even a detached one with an empty environment', async () => {
     const hidden = () =>
       allPids().filter((pid) => readProc(`${pid}/cmdline`) === 'sleep\x006002\0');
     const session = await shell();
@@ -244,7 +246,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     );
   });
 
-  it('is refused a directory that would undo it, and a profile that does not exist', async () => {
+  it('rejects a directory that would defeat the sandbox, and an unknown profile', async () => {
     const { home, user, directory } = stack.scratch;
     const cache = `${user}/.cache/holdfast`;
     mkdirSync(cache, { recursive: true });
@@ -267,11 +269,14 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
   it("can't change Holdfast's code in its own directory", async () => {
     const session = await shell('offline', { cwd: ROOT });
     expect(
-      await statusOf(session, 'test -w docs && ! test -w dist/keeper.js && ! test -w node_modules'),
+      await exitCodeOf(
+        session,
+        'test -w docs && ! test -w dist/keeper.js && ! test -w node_modules',
+      ),
     ).toBe(0);
   });
 
-  it('is what the CLI starts with --sandbox, without the variables of its caller', async () => {
+  it('is started by the CLI with --sandbox, and does not inherit the environment', async () => {
     const env = { AMBIENT: 'leaked' };
     const script = 'echo $$ $AMBIENT $GIVEN; exit 3';
     const scratch = ownScratch();
@@ -285,7 +290,7 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
     expect((await run()).stdout).toMatch(/^\d+ leaked given\n$/);
   });
 
-  it("is not given a profile's path that has become a link", async () => {
+  it("rejects a profile's path that has become a symlink", async () => {
     symlinkSync(newDirectory(), `${stack.scratch.user}/planted`);
     await failsWith(shell('linked'), 'forbidden', 'is a link');
   });
@@ -302,7 +307,7 @@ describeWith(['bwrap'], "the operator's limits", () => {
     return stack.start();
   }
 
-  it('hold sessions to roots, shells and a sandbox, which hides state and config even in its own directory', async () => {
+  it('restrict roots, shells and sandboxes, and hide state and config inside the working directory', async () => {
     const stack = await stackWith(`
       sessions: { roots: ['../../{owner}'], shells: [sh, bash] }
       sandbox: { required: [offline] }`);

@@ -5,7 +5,7 @@ import { EXIT, seen } from '../../support/sessions.js';
 
 const stack = sharedStack();
 
-/** It has no mark, and ignores the hang-up. */
+/** A process without the session marker that ignores SIGHUP. */
 const ORPHAN = `env -i /bin/sh -c 'trap "" HUP; echo "pid $$."; exec sleep 600 >&- 2>&- <&-'`;
 
 async function orphanOf(session) {
@@ -15,7 +15,7 @@ async function orphanOf(session) {
 it.each([
   ['lives', false],
   ['has exited', true],
-])('a close ends an orphan in a group of its own, when its shell %s', async (_, exits) => {
+])('closing kills an orphan in its own process group, when its shell %s', async (_, exits) => {
   const [shell, other] = await Promise.all([stack.shell(), stack.shell()]);
   for (const each of [shell, other])
     await each.write({ text: `bash --norc -c 'set -m; "$@" &' - ${ORPHAN}`, enter: true });
@@ -27,7 +27,7 @@ it.each([
   await other.close();
 });
 
-it('a close ends the orphans of programs that ended at once', async () => {
+it('closing kills the orphans of programs that exited immediately', async () => {
   const start = () => stack.sh(`trap '' HUP; ${ORPHAN} &`, { pty: false, until: EXIT });
   const sessions = await Promise.all(Array.from({ length: 8 }, start));
   const orphans = await Promise.all(sessions.map(orphanOf));

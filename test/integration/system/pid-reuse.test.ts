@@ -13,10 +13,10 @@ import { CLI, Scratch } from '../../support/scratch.js';
 const UNSHARE = ['--user', '--map-root-user', '--pid', '--fork', '--mount-proc', '--kill-child'];
 const NEXT_PID = '/proc/sys/kernel/ns_last_pid';
 
-/** Longer than a start time's resolution. No real machine goes through its pids as quickly. */
+/** Longer than the resolution of start times. No real machine cycles through its pids this fast. */
 const WRAP_MS = 2500;
 
-/** `run` gives what a line prints in the namespace's first process. */
+/** Starts a pid namespace. `run` executes a line in its first process, and returns the output. */
 function machine() {
   const scratch = new Scratch({ env: { HOLDFAST_SUPERVISOR_SHARDS: '1' } });
   const shell = spawn('unshare', [...UNSHARE, 'bash', '--norc'], {
@@ -42,7 +42,7 @@ function machine() {
 
 const bare = ({ boot: _boot, startTicks: _ticks, ...rest }) => rest;
 
-/** Leaves the records as version 0.1.0 wrote them on macOS. */
+/** Strips the records down to what version 0.1.0 wrote on macOS. */
 function keepOnlyPids(layout) {
   const strip = (path) => {
     const text = readFileSync(path, 'utf8');
@@ -65,38 +65,41 @@ describeIf(works, 'a pid namespace', 'when pids are reused', () => {
   it.each([
     ['whole records', () => {}],
     ['records that hold only pids', keepOnlyPids],
-  ])('no stranger is signalled, nor one in its group or session, with %s', async (_, edit) => {
-    const { layout, run, hf } = machine();
-    await hf('start --name terminal -- sleep 600');
-    await hf('start --name piped --no-pty -- sleep 600');
-    const { up, processes } = JSON.parse(readFileSync(layout.services, 'utf8'));
-    const records = layout.storedSessions().map((key) => readProcessRecord(layout.session(key)));
-    const kept = records.flatMap(({ keeper, child }) => [keeper, child]);
-    const pids = [up, ...Object.values(processes), ...kept].map(({ pid }) => pid);
-    await run(`kill -STOP ${pids.join(' ')}; kill -KILL ${pids.join(' ')}`);
-    edit(layout);
-    await sleep(WRAP_MS);
-    // Each leads a session with a second member. One leaves that behind as an orphan.
-    for (const pid of pids.toSorted((a, b) => a - b)) {
-      const rest = pid === records[0].child.pid ? 'exit' : 'exec sleep 601';
-      const member = `read go <go; sleep 601 & ${rest}`;
-      const start = `[ -p go ] || mkfifo go; echo ${pid - 1} >${NEXT_PID}; setsid sh -c '${member}' >/dev/null 2>&1 & echo $!`;
-      expect(await run(start)).toBe(String(pid));
-    }
-    await run(`echo 30000 >${NEXT_PID}; exec 5<>go; printf '\\n%.0s' ${pids.join(' ')} >&5`);
-    const strangers = () => run(`pgrep -r S,R -fx 'sleep 601' | wc -l`).then(Number);
-    await expect.poll(strangers).toBe(2 * pids.length - 1);
+  ])(
+    'unrelated processes with those pids, groups or sessions are not signalled, with %s',
+    async (_, edit) => {
+      const { layout, run, hf } = machine();
+      await hf('start --name terminal -- sleep 600');
+      await hf('start --name piped --no-pty -- sleep 600');
+      const { up, processes } = JSON.parse(readFileSync(layout.services, 'utf8'));
+      const records = layout.storedSessions().map((key) => readProcessRecord(layout.session(key)));
+      const kept = records.flatMap(({ keeper, child }) => [keeper, child]);
+      const pids = [up, ...Object.values(processes), ...kept].map(({ pid }) => pid);
+      await run(`kill -STOP ${pids.join(' ')}; kill -KILL ${pids.join(' ')}`);
+      edit(layout);
+      await sleep(WRAP_MS);
+      // Each impostor leads a session with a second member. One exits, leaving that member an orphan.
+      for (const pid of pids.toSorted((a, b) => a - b)) {
+        const rest = pid === records[0].child.pid ? 'exit' : 'exec sleep 601';
+        const member = `read go <go; sleep 601 & ${rest}`;
+        const start = `[ -p go ] || mkfifo go; echo ${pid - 1} >${NEXT_PID}; setsid sh -c '${member}' >/dev/null 2>&1 & echo $!`;
+        expect(await run(start)).toBe(String(pid));
+      }
+      await run(`echo 30000 >${NEXT_PID}; exec 5<>go; printf '\\n%.0s' ${pids.join(' ')} >&5`);
+      const impostors = () => run(`pgrep -r S,R -fx 'sleep 601' | wc -l`).then(Number);
+      await expect.poll(impostors).toBe(2 * pids.length - 1);
 
-    await hf('up --detach');
-    const listed = await hf('ls');
-    expect(listed.match(/lost/g), listed).toHaveLength(2);
-    await hf('close --force terminal piped');
-    expect((await hf('ls --all')).match(/closed/g)).toHaveLength(2);
-    await hf('down');
-    expect(await strangers()).toBe(2 * pids.length - 1);
-  });
+      await hf('up --detach');
+      const listed = await hf('ls');
+      expect(listed.match(/lost/g), listed).toHaveLength(2);
+      await hf('close --force terminal piped');
+      expect((await hf('ls --all')).match(/closed/g)).toHaveLength(2);
+      await hf('down');
+      expect(await impostors()).toBe(2 * pids.length - 1);
+    },
+  );
 
-  it('services and keepers that are recorded only by their pids are still known', async () => {
+  it('services and keepers that are recorded only by their pids are still recognised', async () => {
     const { layout, run, hf } = machine();
     await hf('start --name kept -- cat');
     await hf(`start --name tree -c '(trap "" HUP; env -i sleep 601 &); sleep 601'`);

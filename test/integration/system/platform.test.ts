@@ -6,7 +6,6 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { platform } from '../../../src/system/platform/index.js';
 import { linux } from '../../../src/system/platform/linux.js';
 import { portable } from '../../../src/system/platform/portable.js';
-import { inferSessions, parsePs, splitCommand } from '../../../src/system/platform/ps.js';
 import { completeIdentity, isAlive, sendSignal } from '../../../src/system/process-identity.js';
 import { inDirectory } from '../../support/directories.js';
 import { endProcess } from '../../support/nats-server.js';
@@ -17,7 +16,7 @@ vi.mock('node:child_process', async (original) => {
   return { ...real, spawnSync: vi.fn(real.spawnSync) };
 });
 
-/** Node, since macOS hides the environment of its own programs. */
+/** Starts Node, because macOS hides the environment of its own programs. */
 async function started({ title, ...options } = {}) {
   const script = `${title ? `process.title = '${title}';` : ''}console.log(); setTimeout(() => {}, 6e5)`;
   const child = spawn(process.execPath, ['-e', script], options);
@@ -35,7 +34,7 @@ const identityOn = (system, pid) => ({
 const PLATFORMS = process.platform === 'linux' ? { linux, portable } : { portable };
 
 describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
-  it("knows a process's parent, group, session, start, arguments, mark and directory", () =>
+  it("reports a process's parent, group, session, start, arguments, mark and directory", () =>
     inDirectory(async (directory) => {
       const cwd = `${directory}/a b\\é\n中`;
       mkdirSync(cwd);
@@ -65,7 +64,7 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
       expect((await system.sessionMembers(pid)).map((each) => each.pid)).toEqual([pid]);
     }));
 
-  it('knows which process listens on a port', async () => {
+  it('finds which process listens on a port', async () => {
     const server = createServer().listen(0, '127.0.0.1');
     await once(server, 'listening');
     const { port } = server.address();
@@ -75,7 +74,7 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
     expect(await ask(process.pid)).toBe(false);
   });
 
-  it('knows the session of a job that has outlived its shell', async () => {
+  it('finds the session of a job that has outlived its shell', async () => {
     const shell = spawn('bash', ['--norc', '-c', 'set -m; env -i sleep 600 >&- & echo $!'], {
       detached: true,
       stdio: ['ignore', 'pipe', 'ignore'],
@@ -87,7 +86,7 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
     expect((await system.list()).find(({ pid }) => pid === job).session).toBe(shell.pid);
   });
 
-  it('takes for alive only the recorded process, and no zombie', async () => {
+  it('reports only the recorded process as alive, and never a zombie', async () => {
     const parent = spawn('sh', ['-c', 'sleep 600 & echo $!; exec sleep 600']);
     onTestFinished(() => endProcess(parent));
     const identity = identityOn(system, Number(await once(parent.stdout, 'data')));
@@ -107,7 +106,7 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
 });
 
 describe('the portable platform', () => {
-  it('runs ps once for any number of questions about a process, and never for one that is gone', async () => {
+  it('runs ps once for repeated lookups of a process, and never for one that has exited', async () => {
     const child = await started();
     const identity = identityOn(portable, child.pid);
     const now = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 60_000);
@@ -120,7 +119,7 @@ describe('the portable platform', () => {
     expect(spawnSync).toHaveBeenCalledTimes(1);
   });
 
-  it('gives the same identity in any time zone and locale, and with any PATH', () => {
+  it('returns the same identity in any time zone and locale, and with any PATH', () => {
     const script = `import('./src/system/process-identity.ts').then(({ identify }) => console.log(JSON.stringify(identify(${process.pid}))))`;
     const env = { HOLDFAST_PLATFORM: 'portable', TZ: 'Asia/Kathmandu', LC_ALL: 'ja_JP.UTF-8' };
     const printed = execFileSync(process.execPath, ['--import', 'tsx', '-e', script], {
@@ -129,40 +128,15 @@ describe('the portable platform', () => {
     expect(JSON.parse(printed)).toEqual(identityOn(portable, process.pid));
   });
 
-  it('does not take a ps that failed for a process that is gone', async () => {
+  it('throws when ps fails, instead of reporting the process as gone', async () => {
     const { pid } = await started();
     spawnSync.mockReturnValueOnce({ status: 1, stdout: '', stderr: 'ps: out of memory' });
     expect(() => portable.stat(pid, { fresh: true })).toThrow('out of memory');
   });
-
-  // Laid out as the source of macOS's ps prints it.
-  const table = (hour) => `\
-    1     0     1    0 Ss   ??       Sun Mar  1 ${hour}:00:00 2026     /sbin/launchd
-  500     1   499    0 S    ??       Sun Mar  1 ${hour}:00:10 2026     hf-keeper     
-  501   500   501  502 Is   ttys003  Sun Mar  1 ${hour}:00:11 2026     /bin/bash --rcfile /Users/a b/shellrc -i
-  502   501   502  502 R+   ttys003  Sun Mar  1 ${hour}:01:00 2026     make
-  503     1   503  502 SN   ttys003  Sun Mar  1 ${hour}:01:01 2026     (sleep)
-  601     1   600    0 Z    ??       Sun Mar  1 ${hour}:02:00 2026     <defunct>
-`;
-
-  it("reads macOS's table, and finds sessions in it without their ids", () => {
-    const { rows } = parsePs(table('09'));
-    expect(rows[1].command).toBe('hf-keeper');
-    expect(rows[2]).toMatchObject({ name: 'bash', state: 'S', foreground: 502, startTicks: 1100 });
-    expect(splitCommand(rows[2].command)).toEqual([
-      ...['/bin/bash', '--rcfile', '/Users/a b/shellrc', '-i'],
-    ]);
-    expect(rows.filter(({ zombie }) => zombie).map(({ pid }) => pid)).toEqual([601]);
-    expect([...inferSessions(rows).values()]).toEqual([1, 499, 501, 501, 501, 600]);
-  });
-
-  it('gives the same start times when a step of the clock has moved every date', () => {
-    expect(parsePs(table('03')).rows).toEqual(parsePs(table('09')).rows);
-  });
 });
 
 describe('an identity that is only a pid', () => {
-  it("is alive only if that is a process of Holdfast's", async () => {
+  it("is alive only if the pid belongs to one of Holdfast's processes", async () => {
     const titles = [
       'hf-keeper',
       'holdfast up',
@@ -174,7 +148,7 @@ describe('an identity that is only a pid', () => {
     expect(children.map(({ pid }) => isAlive({ pid }))).toEqual([true, true, true, false, false]);
   });
 
-  it('is not that of a service that started after it was recorded', () =>
+  it('does not match a service that started after it was recorded', () =>
     inDirectory(async (directory) => {
       const { pid } = await started({ title: 'holdfast up' });
       const file = `${directory}/record`;

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { parseConfigFile } from '../../../src/config/config-file.js';
 import { loadSettings } from '../../../src/config/load-settings.js';
+import { readSetting, SETTING_KEYS, SETTINGS } from '../../../src/config/settings.js';
 import { inDirectory } from '../../support/directories.js';
 
 const parse = (text) => parseConfigFile(Buffer.from(text), '/etc/hf/config.yaml');
@@ -29,7 +30,7 @@ describe('the config file', () => {
       '\ufeffnode: a\r\nowner: b\r\n',
       { node: 'a', owner: 'b' },
     ],
-    ['saved as UTF-16', Buffer.from('\ufeffnode: a\r\n', 'utf16le'), { node: 'a' }],
+    ['saved with CR line ends', 'node: a\rowner: b\r', { node: 'a', owner: 'b' }],
   ])('may be %s', (_, text, settings) => {
     expect(parse(text)).toEqual(settings);
   });
@@ -52,9 +53,15 @@ describe('the config file', () => {
     ['node: [a]\n', ':1: node must be 1 to 63 letters'],
     ['node: a\n\tlimits: b\n', ':2: not valid YAML'],
     ['- node\n', ':1: expected settings'],
-    [Buffer.from('node: a\nhome: /caf\xe9\n', 'latin1'), ':2: this is not UTF-8'],
-  ])('%j is refused by key and line', (text, message) => {
+  ])('%j is rejected with its key and line', (text, message) => {
     expect(() => parse(text)).toThrow(`/etc/hf/config.yaml${message}`);
+  });
+
+  it.each([
+    ['UTF-16', Buffer.from('\ufeffnode: a\r\n', 'utf16le')],
+    ['Latin-1', Buffer.from('node: a\nhome: /caf\xe9\n', 'latin1')],
+  ])('is rejected in %s, with advice to save it as UTF-8', (_, bytes) => {
+    expect(() => parse(bytes)).toThrow('/etc/hf/config.yaml: the config file is not UTF-8 text');
   });
 
   it('does not repeat a password in an error', () => {
@@ -71,7 +78,7 @@ describe('the settings', () => {
   });
   afterEach(() => void vi.unstubAllEnvs());
 
-  it('come from flags, then variables, then the file, then the defaults', () =>
+  it('come from flags, then the environment, then the file, then the defaults', () =>
     inDirectory(async (directory) => {
       mkdirSync(`${directory}/.config/holdfast`, { recursive: true });
       writeFileSync(
@@ -94,7 +101,7 @@ describe('the settings', () => {
       expect((await loadSettings()).home).toBe('/var/state/holdfast');
     }));
 
-  it('name the variable or the file at fault', async () => {
+  it('name the environment variable or the file in an error', async () => {
     await expect(loadSettings({ config: '/no/such.yaml' })).rejects.toThrow(
       '/no/such.yaml: there is no such config file',
     );
@@ -105,10 +112,45 @@ describe('the settings', () => {
   });
 });
 
+it('every default equals its text as validated by the schema', () => {
+  for (const key of SETTING_KEYS.filter((each) => SETTINGS[each].defaultText))
+    expect(SETTINGS[key].defaultValue(), key).toBe(
+      readSetting(key, SETTINGS[key].defaultText, key),
+    );
+});
+
+describe('JSON in an environment variable', () => {
+  const read = (key, value) => readSetting(key, JSON.stringify(value), 'VARIABLE', '/etc');
+
+  it('defines agents, MCP servers and sandbox profiles, with defaults filled in', () => {
+    expect(read('agents', { a: { preset: 'codex', env: { N: 1 } } })).toEqual({
+      a: { command: 'codex-acp', preset: 'codex', env: { N: '1' } },
+    });
+    expect(read('mcpServers', { a: { command: 'a', env: null }, b: { url: 'http://b' } })).toEqual({
+      a: { command: 'a', args: [], env: {}, configurable: [] },
+      b: { url: 'http://b', headers: {} },
+    });
+    expect(read('sandbox.profiles', { a: {}, b: { network: true, read: 'x,/y' } })).toEqual({
+      a: { network: false, read: [], write: [] },
+      b: { network: true, read: ['/etc/x', '/y'], write: [] },
+    });
+  });
+
+  it.each([
+    ['agents', { a: {} }],
+    ['agents', { 'not a name': { command: 'a' } }],
+    ['mcpServers', { a: { url: 'http://a', command: 'a' } }],
+    ['sandbox.profiles', { a: { netwrok: true } }],
+    ['sandbox.profiles', []],
+  ])('rejects %s of %j, and says what is expected', (key, value) => {
+    expect(() => read(key, value)).toThrow('VARIABLE must be a map of names, each to ');
+  });
+});
+
 describe('an agent in the config file', () => {
   const read = (text) => parseConfigFile(Buffer.from(text), '/etc/config.yaml').agents;
 
-  it('has its command found from the file, or from its preset', () => {
+  it('resolves its command relative to the file, or takes it from its preset', () => {
     expect(
       read('agents.a: { command: bin/a, args: [--port, 80] }\nagents:\n  b: { preset: qwen }'),
     ).toEqual({
@@ -122,7 +164,7 @@ describe('an agent in the config file', () => {
     ['{ preset: qwn }', 'has a preset'],
     ['{ env: { KEY: secret } }', 'needs a command'],
     ['{ command: x, args: --acp }', 'has args'],
-  ])('is refused as %s, by its line and its fault', (value, fault) => {
+  ])('is rejected as %s, with its line and the problem', (value, fault) => {
     expect(() => read(`agents:\n  a: ${value}`)).toThrow(`config.yaml:2: agents.a ${fault}`);
   });
 });
@@ -147,7 +189,7 @@ describe('an MCP server', () => {
     ['{ env: { KEY: secret } }', 'needs a command'],
     ['{ command: x, env: [a] }', 'has an env'],
     ['{ command: x, configurable: [a-b] }', 'has a configurable'],
-  ])('is refused as %s, by its line and its fault', (value, fault) => {
+  ])('is rejected as %s, with its line and the problem', (value, fault) => {
     expect(() => read(`mcpServers:\n  a: ${value}`)).toThrow(
       `config.yaml:2: mcpServers.a ${fault}`,
     );

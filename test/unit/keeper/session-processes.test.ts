@@ -12,7 +12,7 @@ const find = (table, record = { child }) =>
   new SessionProcesses('term_x', '/').find(table, record, false);
 
 describe("a session's processes", () => {
-  it('are its leader, its terminal session, its descendants and whatever has its mark', () => {
+  it('are its leader, its terminal session, its descendants and any process with its marker', () => {
     expect(find([row(A, { session: LEADER }), row(B), leader])).toEqual([LEADER, A]);
     expect(find([row(B, { parent: A }), row(A, { parent: LEADER }), leader])).toEqual([
       LEADER,
@@ -22,18 +22,18 @@ describe("a session's processes", () => {
     expect(find([row(A, { mark: 'term_x' }), row(B, { mark: 'term_y' })])).toEqual([A]);
   });
 
-  it('do not include a process that got its pid later, or in another boot', () => {
+  it('do not include a process that reused its pid, in this boot or another', () => {
     expect(find([row(LEADER), row(A, { session: LEADER, parent: LEADER })])).toEqual([]);
     expect(find([leader], { child: { ...child, boot: 'earlier' } })).toEqual([]);
   });
 
-  it("include those left in its terminal session only if one dates from before the leader's exit", () => {
+  it("include the rest of its Unix session only if a member started before the leader's exit", () => {
     const left = [row(A, { session: LEADER }), row(B, { session: LEADER, startTicks: 9000 })];
     expect(find(left, { child, exit: { ticks: 2000 } })).toEqual([A, B]);
     expect(find(left, { child, exit: { ticks: 1999 } })).toEqual([]);
   });
 
-  it('do not include an orphan that a clock which was set back dates from before the exit', () => {
+  it('do not include an orphan that seems older than the exit only because the clock was set back', () => {
     const exit = { ticks: 3000, tickOffset: platform.tickOffset() ?? 0 };
     const left = [row(A, { session: LEADER })];
     expect(find(left, { child, exit })).toEqual([A]);
@@ -48,7 +48,7 @@ describe("a session's processes", () => {
     expect(find([row(LEADER), row(A, { session: LEADER })], record)).toEqual([]);
   });
 
-  it('are none of those of the state directory that this one is a copy of', () => {
+  it('do not include those of the original, in a copied state directory', () => {
     const marked = (pid, directory) => row(pid, { mark: 'term_x', directory });
     expect(find([marked(A, inodeId('/')), marked(B, '1:1')])).toEqual([A]);
     expect(find([leader], { child, keeper: { ...child, directory: '1:1' } })).toEqual([]);
@@ -65,7 +65,7 @@ describe("a session's processes", () => {
     expect(reads).toBeLessThan(50 * table.length);
   });
 
-  it('still include a descendant after its ancestors have gone', () => {
+  it('still include a descendant after its ancestors have exited', () => {
     const processes = new SessionProcesses('term_x', '/');
     processes.find([leader, row(A, { parent: LEADER })], { child }, false);
     expect(processes.find([row(A)], { child }, false)).toEqual([A]);

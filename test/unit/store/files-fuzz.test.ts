@@ -18,7 +18,7 @@ afterAll(() => rmSync(directory, { recursive: true }));
 const value = fc.record({ text: anyText, count: fc.nat() }, { noNullPrototype: true });
 
 describe('a file of records', () => {
-  it('with any damage is refused, or gives only records that were written, in order', () => {
+  it('after any corruption, throws or returns only written records in order', () => {
     const files = fc
       .array(value, { minLength: 1, maxLength: 5 })
       .chain((values) =>
@@ -45,7 +45,7 @@ describe('a file of records', () => {
 });
 
 describe("a screen's checkpoint", () => {
-  it('with any damage is passed over, or is what was written', () =>
+  it('after any corruption, is ignored or reads back unchanged', () =>
     fc.assert(
       fc.asyncProperty(value, fc.nat(), fc.nat(7), async (checkpoint, place, bit) => {
         await writeScreenCheckpoint(directory, checkpoint);
@@ -60,7 +60,7 @@ describe("a screen's checkpoint", () => {
 });
 
 describe('a recording', () => {
-  it("plays all the output on the console's tape, wherever its marks, its pages and a torn mark fall", () => {
+  it('replays all output in the console, for any timing marks, page size and torn last mark', () => {
     const marks = fc.array(fc.tuple(fc.nat(), fc.nat(10_000), fc.integer({ min: 79, max: 81 })));
     const printed = joined(fc.constantFrom(...SHOWN));
     return fc.assert(

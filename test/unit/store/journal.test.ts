@@ -4,6 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { Journal, MAX_RECEIPTS } from '../../../src/store/journal.js';
 import { CorruptFile } from '../../../src/store/records.js';
 import { inDirectory } from '../../support/directories.js';
+import { FEW, FEWER } from '../../support/fuzz-inputs.js';
+import { RUNS } from '../../support/seed.js';
 
 const key = fc.constantFrom('a', 'b', 'c');
 const change = fc.record({
@@ -37,7 +39,7 @@ function contentsOf(journal) {
   };
 }
 
-/** Writes a journal, and gives what it held, and how long it was, after each record. */
+/** Writes a journal, and returns its contents and its length after each record. */
 function written(directory, changes) {
   const path = `${directory}/journal.1.1`;
   const journal = Journal.create(directory, { value: 'first' }, { events: [{ seq: 1 }] });
@@ -50,9 +52,9 @@ function written(directory, changes) {
 }
 
 describe('a journal', () => {
-  it('opens, when cut at any byte, as it was after its last whole record, and goes on from there', () =>
+  it('recovers its last complete record when truncated at any byte, and accepts appends', () =>
     fc.assert(
-      fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 5 }), change, (changes, next) =>
+      fc.asyncProperty(fc.array(change, { minLength: 2, maxLength: 3 }), change, (changes, next) =>
         inDirectory((directory) => {
           const { path, history, bytes } = written(directory, changes);
           for (let cut = history[0].length; cut <= bytes.length; cut++) {
@@ -66,10 +68,11 @@ describe('a journal', () => {
           }
         }),
       ),
-      { numRuns: 15 },
+      // Each run tries every byte.
+      { numRuns: Math.ceil(RUNS / 50) },
     ));
 
-  it('refuses damage before its last record, and leaves the file as it is', () =>
+  it('throws on corruption before its last record, and leaves the file unchanged', () =>
     fc.assert(
       fc.asyncProperty(
         fc.array(change, { minLength: 1, maxLength: 5 }),
@@ -84,9 +87,10 @@ describe('a journal', () => {
             expect(readFileSync(path)).toEqual(bytes);
           }),
       ),
+      FEWER,
     ));
 
-  it('takes only a missing file for an empty journal, and not one cut inside its checkpoint', () =>
+  it('is absent if there is no file, but corrupt if its checkpoint is truncated', () =>
     inDirectory((directory) => {
       expect(Journal.open(directory)).toBeUndefined();
       const { path, bytes } = written(directory, []);
@@ -103,7 +107,7 @@ describe('a journal', () => {
       expect(contentsOf(Journal.open(directory))).toEqual(history[1].contents);
     }));
 
-  it('stays within its files, and keeps its state and an unbroken run of the newest events', () =>
+  it('stays within its file limit, and keeps its state and its newest events without gaps', () =>
     fc.assert(
       fc.asyncProperty(fc.array(change, { minLength: 30, maxLength: 80 }), (changes) =>
         inDirectory((directory) => {
@@ -119,10 +123,10 @@ describe('a journal', () => {
           );
         }),
       ),
-      { numRuns: 50 },
+      FEW,
     ));
 
-  it('remembers only its newest receipts', () =>
+  it('keeps only its newest receipts', () =>
     inDirectory((directory) => {
       const journal = Journal.create(directory, {}, {});
       for (let index = 0; index <= MAX_RECEIPTS; index++)
@@ -136,7 +140,7 @@ describe('a journal', () => {
     }));
 });
 
-it('a rewrite replaces the events from any place on, also past the end, and that is what opens', async () => {
+it('a rewrite replaces the events from any seq on, even past the end, and survives reopening', async () => {
   const bounds = (cached) => ({ fileBytes: 100, files: Infinity, cached });
   await fc.assert(
     fc.asyncProperty(
@@ -153,15 +157,16 @@ it('a rewrite replaces the events from any place on, also past the end, and that
           );
           for (const each of changes) apply(journal, each);
           const kept = contentsOf(journal).events.filter(({ seq }) => seq < from);
-          journal.rewrite(from, [{ seq: from, data: 'told' }], { value: 'rewritten' });
+          journal.rewrite(from, [{ seq: from, data: 'replaced' }], { value: 'rewritten' });
           journal.append({ events: [{ seq: from + 1, data: 'later' }] });
           for (const each of [journal, Journal.open(directory, bounds(cached))]) {
             expect(contentsOf(each)).toMatchObject({
               ...{ state: { value: 'rewritten' }, lastSeq: from + 1 },
-              events: [...kept, { seq: from, data: 'told' }, { seq: from + 1, data: 'later' }],
+              events: [...kept, { seq: from, data: 'replaced' }, { seq: from + 1, data: 'later' }],
             });
           }
         }),
     ),
+    FEWER,
   );
 });

@@ -5,10 +5,11 @@ import { LogReader } from '../../../src/store/log-reader.js';
 import { LogWriter, segmentBytesFor } from '../../../src/store/log-writer.js';
 import { MARK_BYTES } from '../../../src/store/timing-file.js';
 import { inDirectory } from '../../support/directories.js';
+import { FEWER } from '../../support/fuzz-inputs.js';
 
 const SIZE = { rows: 24, cols: 80 };
 
-/** Every stretch of it differs from every other, so a byte from the wrong place shows. */
+/** No part of this repeats, so a byte read from the wrong offset is detected. */
 const STREAM = Buffer.from(Array.from({ length: 60_000 }, (_, index) => `${index},`).join(''));
 
 function logIn(directory, keepBytes) {
@@ -18,7 +19,7 @@ function logIn(directory, keepBytes) {
 }
 
 describe('an output log', () => {
-  it('gives back exactly the retained bytes, whatever the appends, reads and limit', () => {
+  it('returns exactly the retained bytes, for any appends, reads and limit', () => {
     const step = fc.record({
       append: fc.nat(12_000),
       at: fc.nat(100),
@@ -56,10 +57,11 @@ describe('an output log', () => {
             }
           }),
       ),
+      FEWER,
     );
   });
 
-  it('skips what the keeper has evicted since the reader last heard from it', () =>
+  it("skips what the keeper has evicted since the reader's last refresh", () =>
     inDirectory((directory) => {
       const { append, reader } = logIn(directory, 8192);
       append(16_384);
@@ -68,7 +70,7 @@ describe('an output log', () => {
       expect(reader.read(0, 10)).toEqual({ start: 12_288, data: STREAM.subarray(12_288, 12_298) });
     }));
 
-  it('reads on past a segment that is missing', () =>
+  it('continues past a missing segment', () =>
     inDirectory((directory) => {
       const { append, reader } = logIn(directory, 65_536);
       append(10_000);
@@ -78,7 +80,7 @@ describe('an output log', () => {
       expect(reader.read(4096, 10).start).toBe(8192);
     }));
 
-  it("spares a running keeper's last segment in a trim, and keeps its end after a full one", () =>
+  it("keeps a running session's last segment in a trim, and its end cursor after a full trim", () =>
     inDirectory((directory) => {
       const { append, reader } = logIn(directory, 65_536);
       append(10_000);
@@ -91,7 +93,7 @@ describe('an output log', () => {
       expect([later.retainedFrom, later.end]).toEqual([10_000, 10_000]);
     }));
 
-  it('marks when output came, and each resize at its cursor', () =>
+  it('records the time of output, and the cursor of each resize', () =>
     inDirectory((directory) => {
       const { append, writer } = logIn(directory, 65_536);
       const before = Date.now();

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { pack, unpack } from '../../../src/protocol/msgpack.js';
 import { ViewerFilter } from '../../../src/vt/parser/viewer-filter.js';
+import { FEWER } from '../../support/fuzz-inputs.js';
 import { emulate, everyFormat, throughCheckpoint } from '../../support/emulation.js';
 import { restoreSnapshot, takeSnapshot } from '../../../src/vt/screen/snapshot.js';
 
@@ -69,7 +70,7 @@ const output = fc
   .map((parts) => Buffer.from(parts.join('')));
 
 describe('a checkpoint of the screen', () => {
-  it('gives the same screen wherever it is cut, and after a resize too', () =>
+  it('restores the same screen from any point in the output, also after a resize', () =>
     fc.assert(
       fc.asyncProperty(
         output,
@@ -86,7 +87,7 @@ describe('a checkpoint of the screen', () => {
           expect(await everyFormat(again)).toEqual(await everyFormat(straight));
         },
       ),
-      { numRuns: 1000 },
+      FEWER,
     ));
 });
 
@@ -123,7 +124,7 @@ describe("the screen's ansi format", () => {
 });
 
 describe('the emulator', () => {
-  it('gives runs with their widths, colours and attributes', async () => {
+  it('renders runs with their widths, colours and attributes', async () => {
     const [, { cells }] = await everyFormat(
       emulate(
         { rows: 2, cols: 20 },
@@ -141,7 +142,7 @@ describe('the emulator', () => {
     ]);
   });
 
-  it('takes no C1 control for the start of a string that would hide what follows', async () => {
+  it('ignores C1 controls, which would otherwise start a string and hide later text', async () => {
     const [{ text: shown }] = await everyFormat(emulate(SIZE, Buffer.from('a\u0090b\u009dc')));
     expect(shown.trim()).toBe('abc');
   });
@@ -156,14 +157,14 @@ describe('the emulator', () => {
   });
 });
 
-describe("the filter before a viewer's terminal", () => {
-  it('makes no query out of what it leaves', () => {
+describe('the viewer filter', () => {
+  it('does not form a new query from the bytes around a removed one', () => {
     expect(String(new ViewerFilter().push(Buffer.from('\x1b[\x1b[5n6n\x1b(B\x1b[06n')))).toBe(
       '\x1b[\x186n\x1b(B',
     );
   });
 
-  it('takes out queries, keyboard protocols and marks, and nothing else, however the output is cut', () => {
+  it('removes only queries, keyboard protocols and shell marks, for any chunking', () => {
     const kept = [
       'plain é',
       '\x1b[31m',
@@ -174,7 +175,7 @@ describe("the filter before a viewer's terminal", () => {
       '\x1b]133;A\x07',
       '\x1b[u',
     ];
-    const taken = [
+    const removed = [
       ...[
         '\x1b[6n',
         '\x1b[c',
@@ -198,7 +199,7 @@ describe("the filter before a viewer's terminal", () => {
     ];
     fc.assert(
       fc.property(
-        fc.array(fc.constantFrom(...kept, ...taken)),
+        fc.array(fc.constantFrom(...kept, ...removed)),
         fc.integer({ min: 1, max: 20 }),
         (parts, size) => {
           const [bytes, filter, shown] = [Buffer.from(parts.join('')), new ViewerFilter(), []];

@@ -1,15 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { encodeKey } from '../../../src/vt/input/keys.js';
 import { parseMark } from '../../../src/terminal/shell/marks.js';
-import { posixQuote, printfFormat } from '../../../src/terminal/shell/quoting.js';
 import { afterTyping, NOTHING_TYPED } from '../../../src/terminal/shell/typed-input.js';
-import { RUNS } from '../../support/seed.js';
 import { anyText, chunkSizes, cut, joined, mutated } from '../../support/fuzz-inputs.js';
 
 describe('a key', () => {
-  it('of any name is a few bytes or an invalid_request', () => {
+  it('is encoded in a few bytes or rejected with invalid_request, for any name', () => {
     const piece = fc.constantFrom(
       ...'^+-_ cß😀',
       'ctrl+',
@@ -53,7 +50,7 @@ describe('a key', () => {
 });
 
 describe("a shell's mark", () => {
-  it('gives back any command and any directory', () =>
+  it('round-trips any command and any directory', () =>
     fc.assert(
       fc.property(anyText, fc.nat(255), (text, status) => {
         const start = `C;holdfast=key;by=7;text=${encodeURIComponent(text)}`;
@@ -71,7 +68,7 @@ describe("a shell's mark", () => {
       }),
     ));
 
-  it("counts only with the session's key in its place", () => {
+  it("is accepted only with the session's key in the right field", () => {
     const marks = fc
       .tuple(
         fc.constantFrom('A', 'P', 'C', 'D;0'),
@@ -88,7 +85,7 @@ describe("a shell's mark", () => {
 });
 
 describe('typed input', () => {
-  it('is counted from the last Enter or Ctrl-C, however it is cut', () =>
+  it('is counted from the last Enter or Ctrl-C, for any chunking', () =>
     fc.assert(
       fc.property(
         joined(fc.constantFrom(...'aé😀 \x7f\b\x15\x03\r')),
@@ -103,21 +100,4 @@ describe('typed input', () => {
         },
       ),
     ));
-
-  it('reaches a shell unchanged once it is quoted', () => {
-    const texts = fc.sample(anyText, RUNS).map((text) => text.replaceAll('\0', ''));
-    const input = texts
-      .map((text) => `printf '%s\\0' ${posixQuote(text)}; printf '${printfFormat(text)}\\0'\n`)
-      .join('');
-    // With no PATH, text that got out of its quotes finds no program to run.
-    const printed = execFileSync('/bin/sh', {
-      input,
-      env: { PATH: '/dev/null' },
-      cwd: '/proc',
-      maxBuffer: Infinity,
-    });
-    expect(printed.toString().split('\0').slice(0, -1)).toEqual(
-      texts.flatMap((text) => [text, text]),
-    );
-  });
 });

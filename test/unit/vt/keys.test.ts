@@ -41,7 +41,7 @@ describe('a key', () => {
   });
 
   it.each(['', 'hello', 'f13', 'ctrl+', 'ctrl+1', 'hyper+a', 'constructor'])(
-    'named %j is refused',
+    'named %j is rejected',
     (name) => {
       expect(() => encodeKey(name)).toThrow('is not a key');
     },

@@ -48,7 +48,7 @@ function scan(chunks, from = START) {
   const scanner = new OutputScanner(from, {
     query(query, end) {
       const facts = { rows: 24, cols: 80, modes: scanner.modes };
-      found.push({ end, answer: query.fromFacts?.(facts) ?? query.fromPosition([0, 0]) });
+      found.push({ end, reply: query.fromFacts?.(facts) ?? query.fromPosition([0, 0]) });
     },
     mark: (mark, range) => found.push({ mark, ...range }),
   });
@@ -74,7 +74,7 @@ describe('the escape parser', () => {
     return { sequences, text: text.join(), settled: parser.settled };
   }
 
-  it('finds the same text and sequences at the same cursors, however the output is cut', () =>
+  it('finds the same text and sequences at the same cursors, for any chunking', () =>
     fc.assert(
       fc.property(output, chunkSizes, (bytes, sizes) => {
         expect(parse(cut(bytes, sizes))).toEqual(parse([bytes]));
@@ -104,16 +104,16 @@ describe('the scanner', () => {
       }),
     ));
 
-  it('gives answers that draw no further answer, should the program echo them', () =>
+  it('produces replies that trigger no further reply if the program echoes them', () =>
     fc.assert(
       fc.property(output, (bytes) => {
-        const answers = scan([bytes]).found.map(({ answer = '' }) => answer);
-        const { found } = scan([Buffer.from(answers.join(''))]);
-        expect(found.filter(({ answer }) => answer)).toEqual([]);
+        const replies = scan([bytes]).found.map(({ reply = '' }) => reply);
+        const { found } = scan([Buffer.from(replies.join(''))]);
+        expect(found.filter(({ reply }) => reply)).toEqual([]);
       }),
     ));
 
-  it('follows the modes as xterm does, and can put a new terminal in them', () =>
+  it('tracks modes as xterm does, and can restore them in a new terminal', () =>
     fc.assert(
       fc.property(joined(modeChange, 12), (text) => {
         const scanner = new OutputScanner(START);
@@ -128,7 +128,7 @@ describe('the scanner', () => {
 });
 
 describe("a viewer's output", () => {
-  it('draws no reply from xterm, whatever parameters a sequence has', () => {
+  it('triggers no reply from xterm, whatever parameters a sequence has', () => {
     const sequence = fc
       .tuple(
         fc.constantFrom('[', '[', '[?', '[>', 'P'),
@@ -145,11 +145,11 @@ describe("a viewer's output", () => {
   });
 
   it.each(['[6;1n', '[6:1n', '[0;1c', '[?1;2$p', 'P1$qm\x1b\\'])(
-    'lacks the query %j, whose spare parameter a terminal passes over',
+    'omits the query %j, whose surplus parameter a terminal would ignore',
     (rest) => expect(filtered([Buffer.from(`a\x1b${rest}b`)]).toString()).toBe('ab'),
   );
 
-  it('is the same however it is cut, and holds no query and none of our marks', () =>
+  it('is the same for any chunking, and contains no query and no Holdfast mark', () =>
     fc.assert(
       fc.property(output, chunkSizes, (bytes, sizes) => {
         const shown = filtered(cut(bytes, sizes));
@@ -161,7 +161,7 @@ describe("a viewer's output", () => {
       }),
     ));
 
-  it('loses only its queries, and draws no reply from xterm', () =>
+  it('loses only its queries, and triggers no reply from xterm', () =>
     fc.assert(
       fc.property(fc.array(fc.constantFrom(...SHOWN, ...QUERIES)), chunkSizes, (pieces, sizes) => {
         const shown = filtered(cut(Buffer.from(pieces.join('')), sizes));
@@ -218,18 +218,18 @@ describe('flat text', () => {
     return { text: flat.bytes.toString('latin1'), cursors };
   }
 
-  it('is the same however it is cut, and each cursor leads to its byte', () =>
+  it('is the same for any chunking, and each cursor points to its byte', () =>
     fc.assert(
       fc.property(output, chunkSizes, fc.boolean(), (bytes, sizes, dense) => {
         const { text, cursors } = flatten(cut(bytes, sizes), dense);
         expect({ text, cursors }).toEqual(flatten([bytes], dense));
         expect(cursors).toEqual(cursors.toSorted((a, b) => a - b));
-        const astray = (cursor, at) => text[at] > ' ' && bytes[cursor] !== text.charCodeAt(at);
-        expect(cursors.filter(astray)).toEqual([]);
+        const isMisplaced = (cursor, at) => text[at] > ' ' && bytes[cursor] !== text.charCodeAt(at);
+        expect(cursors.filter(isMisplaced)).toEqual([]);
       }),
     ));
 
-  it('never takes back a finished line', () =>
+  it('never changes a finished line', () =>
     fc.assert(
       fc.property(output, joined(fc.constantFrom(...'a\b\b\r\x80\xc3\xa9'), 8), (before, after) => {
         const finished = [before, Buffer.from('\x18\n')];
@@ -238,12 +238,12 @@ describe('flat text', () => {
       }),
     ));
 
-  it('keeps the end of a line when a stray byte after it is rubbed out', () =>
+  it('keeps the end of a line when a stray byte after it is backspaced over', () =>
     expect(flatten([Buffer.from('a\n\x80\bb', 'latin1')]).text).toBe('a\nb'));
 });
 
 describe('an excerpt', () => {
-  it('fits its size, holds no control character, and says what it leaves out', () =>
+  it('fits its size, contains no control character, and reports what it omits', () =>
     fc.assert(
       fc.asyncProperty(output, fc.nat(200), fc.boolean(), async (bytes, size, complete) => {
         const range = { start: 0, end: bytes.length };
@@ -262,7 +262,7 @@ describe('an excerpt', () => {
 describe('an echo', () => {
   const typed = fc.stringMatching(/^[a-c][a-c ]{0,20}[a-c]$/);
 
-  it("is found where the kernel put it, and the program's own copy is output", () =>
+  it("is recognised from the kernel, while the program's own copy counts as output", () =>
     fc.assert(
       fc.property(typed, chunkSizes, (text, sizes) => {
         const filter = new EchoFilter([]);
@@ -272,10 +272,10 @@ describe('an echo', () => {
           filter.push(chunk, cursor);
           cursor += chunk.length;
         }
-        const verdicts = [text.length, cursor - 2].map((end) =>
+        const origins = [text.length, cursor - 2].map((end) =>
           filter.judge(Buffer.from(text), end),
         );
-        expect(verdicts).toEqual(['echo', 'output']);
+        expect(origins).toEqual(['echo', 'output']);
       }),
     ));
 
@@ -303,7 +303,7 @@ describe('an echo', () => {
     );
   });
 
-  it('is drawn in a line that holds its characters in order', () =>
+  it('counts as drawn in a line that contains its characters in order', () =>
     fc.assert(
       fc.property(typed, fc.stringMatching(/^[a-c]{1,5}$/), (line, text) => {
         expect(isDrawnIn(line, text)).toBe(new RegExp([...text].join('.*')).test(line));

@@ -24,7 +24,7 @@ async function search(output, pattern, { size = Infinity, typing, from = 0 } = {
   return { resumeFrom: searching.resumeFrom };
 }
 
-/** Every size of chunk gives the same. `|` marks where the match must end. */
+/** Checks every chunk size. `|` marks where the match must end. */
 async function expectFound(marked, pattern, typing) {
   const output = marked.replace('|', '');
   const cursor = marked.includes('|') ? Buffer.byteLength(marked.split('|')[0]) : undefined;
@@ -76,7 +76,7 @@ describe('a search of the output', () => {
     );
   });
 
-  it('does not take the start of its window for the start of a line', async () => {
+  it('does not mistake the start of its window for the start of a line', async () => {
     expect((await search(`y${'x'.repeat(50_000)}`, /^x/, { size: 1000 })).cursor).toBeUndefined();
   });
 
@@ -88,7 +88,7 @@ describe('a search of the output', () => {
     `(${'a'.repeat(500)}){1000}`,
     'a{1000}'.repeat(500),
     `(${'(|a)'.repeat(250)})\\Q\\E{1000}`,
-  ])('refuses the expression of case %#', (source) => {
+  ])('rejects invalid or too costly expression %#', (source) => {
     expect(() => compilePattern(source, true)).toThrow('not a usable RE2 expression');
   });
 });
@@ -132,9 +132,9 @@ describe('the echo of typed text', () => {
       'a DONE\r\nb DONE\r\nDONE|\r\n',
       { text: 'a DONE\nb DONE', echo: true },
     ],
-  ])('is passed over %s', (_, marked, typing) => expectFound(marked, 'DONE', typing));
+  ])('is skipped when echoed %s', (_, marked, typing) => expectFound(marked, 'DONE', typing));
 
-  it('is passed over with its line end, and by an expression that begins in the prompt', async () => {
+  it('is skipped with its line end, and for a match that starts in the prompt', async () => {
     await expectFound('echo DONE\r\nDONE\r\n|', 'DONE\n', { text: 'echo DONE', echo: true });
     await expectFound(`${on}$ echo DONE\r\n${off}\rDONE|\r\n`, /.*DONE/, { text: 'echo DONE' });
   });
@@ -156,7 +156,7 @@ describe('the scanner', () => {
     }
   });
 
-  it('forgets its modes at a reset', () => {
+  it('clears its modes at a reset', () => {
     const scanner = new OutputScanner({ cursor: 0, modes: [1, 2004] });
     scanner.push(Buffer.from('\x1bc'));
     expect(scanner.modes.list()).toEqual([]);

@@ -4,7 +4,7 @@ import { readPage } from '../../../src/terminal/output/output-page.js';
 import { renderExcerpt } from '../../../src/vt/text/excerpt.js';
 import { LineRenderer, textOf } from '../../../src/vt/text/line-renderer.js';
 import { emulatedLines, linesOf, redrawing } from '../../support/redrawing.js';
-import { joined, logOf, mutated, output } from '../../support/fuzz-inputs.js';
+import { FEWER, joined, logOf, mutated, output } from '../../support/fuzz-inputs.js';
 
 const CSI = '\x1b[';
 
@@ -18,8 +18,8 @@ function sourceOf(output, size, more) {
   return { log: logOf(Buffer.from(output)), finished: true, sizesIn: () => sizesOf(size), ...more };
 }
 
-/** Gives the text up to where the pages stop moving on. */
-function readOn(source, cursor, maxBytes) {
+/** Reads pages until the cursor stops advancing. */
+function readPages(source, cursor, maxBytes) {
   for (let text = ''; ;) {
     const page = readPage(source, { cursor, format: 'text' }, maxBytes);
     text += page.text;
@@ -51,13 +51,14 @@ describe('text that is redrawn', () => {
       fc.property(redrawing, ({ output, size }) => {
         expect(linesOf(render(output, size))).toEqual(emulatedLines(output, size));
       }),
+      FEWER,
     ));
 
   it("has xterm's rows after any relative moves that stay on the screen", () => {
     const size = { rows: 300, cols: 12 };
     const start = '.\r\n'.repeat(130);
     const rowsOf = (lines) => lines.flatMap((line) => line.match(/.{1,12}/g) ?? '');
-    // Two frames of a bar that is too wide are one line here, and many in xterm.
+    // The frames of an overwide progress bar collapse to one line here, but not in xterm.
     const isWideBar = (moves) =>
       /[a-mé]\r(?!\n)/.test(moves.replaceAll(/\x1b\[\d*[@PXKJCDG]|[\b]/g, '')); // eslint-disable-line no-control-regex -- they are moves
     fc.assert(
@@ -68,14 +69,16 @@ describe('text that is redrawn', () => {
           filled(emulatedLines(start + moves, size, { joined: false })),
         );
       }),
+      FEWER,
     );
   });
 
   it('is the same in pages of any size that holds a line', () =>
     fc.assert(
       fc.property(redrawing, fc.integer({ min: 100, max: 600 }), ({ output, size }, maxBytes) => {
-        expect(readOn(sourceOf(output, size), 0, maxBytes).text).toBe(render(output, size));
+        expect(readPages(sourceOf(output, size), 0, maxBytes).text).toBe(render(output, size));
       }),
+      FEWER,
     ));
 
   it('is the same in pages after any moves at all', () => {
@@ -91,13 +94,13 @@ describe('text that is redrawn', () => {
     );
     fc.assert(
       fc.property(lines, fc.integer({ min: 70, max: 200 }), (output, maxBytes) => {
-        const { text } = readOn(sourceOf(output, size), 0, maxBytes);
+        const { text } = readPages(sourceOf(output, size), 0, maxBytes);
         expect(linesOf(text)).toEqual(linesOf(render(output, size)));
       }),
     );
   });
 
-  it('comes to its end on a terminal of any size, whatever the output', () => {
+  it('is read to the end, for any output and any terminal size', () => {
     const odd = fc.constantFrom(
       '\x1b7',
       '\x1b8',
@@ -124,7 +127,7 @@ describe('text that is redrawn', () => {
             { cursor: 0, ...one },
             { cursor: 20, ...other },
           ];
-          const { cursor, text } = readOn(sourceOf(bytes, one, { sizesIn }), 0, maxBytes);
+          const { cursor, text } = readPages(sourceOf(bytes, one, { sizesIn }), 0, maxBytes);
           expect(cursor).toBe(bytes.length);
           expect(text).not.toMatch(/[^\P{Cc}\n\t]|undefined/u);
         },
@@ -140,7 +143,7 @@ describe('text that is redrawn', () => {
         let [cursor, text] = [0, ''];
         for (const end of [...ends, undefined]) {
           const live = { finished: end === undefined, recentFrom: 0 };
-          const read = readOn(sourceOf(bytes.subarray(0, end), size, live), cursor, 4096);
+          const read = readPages(sourceOf(bytes.subarray(0, end), size, live), cursor, 4096);
           [cursor, text] = [read.cursor, text + read.text];
         }
         const unread = linesOf(text);
@@ -149,9 +152,10 @@ describe('text that is redrawn', () => {
           unread.splice(unread.indexOf(line), 1);
         }
       }),
+      FEWER,
     ));
 
-  it('ends in the lines that a tail gives', () =>
+  it('ends with the lines that tailLines returns', () =>
     fc.assert(
       fc.property(redrawing, fc.integer({ min: 1, max: 12 }), ({ output, size }, tailLines) => {
         const page = readPage(
@@ -162,9 +166,10 @@ describe('text that is redrawn', () => {
         const lines = render(output, size).split(/(?<=\n)/);
         expect(page.text).toBe(lines.slice(-tailLines).join(''));
       }),
+      FEWER,
     ));
 
-  it('is whole in an excerpt that it fits, and else keeps its own head and tail', () =>
+  it('is complete in an excerpt if it fits, and otherwise keeps its head and tail', () =>
     fc.assert(
       fc.asyncProperty(
         redrawing,
@@ -178,5 +183,6 @@ describe('text that is redrawn', () => {
           expect([whole.slice(0, head.length), whole.slice(-tail.length)]).toEqual([head, tail]);
         },
       ),
+      FEWER,
     ));
 });

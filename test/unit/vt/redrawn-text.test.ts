@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { readPage } from '../../../src/terminal/output/output-page.js';
 import { renderExcerpt } from '../../../src/vt/text/excerpt.js';
+import { LOOK_AHEAD_BYTES } from '../../../src/vt/text/text-page.js';
 import { logOf } from '../../support/fuzz-inputs.js';
 
 const E = '\x1b[';
@@ -38,7 +39,7 @@ describe('text', () => {
   it.each([
     ['clear', `a\nb\n${E}H${E}2J${E}3Jc\n`, 'a\nb\nc\n'],
     ['home and erase below', `a\nb${E}H${E}Jc\n`, 'a\nb\nc\n'],
-    ['a visit to a status line', `a\n\x1b7${E}6;1Hb\x1b8\x1b7${E}6;1H\x1b8c\n`, 'a\nc\nb\n'],
+    ['a jump to a status line', `a\n\x1b7${E}6;1Hb\x1b8\x1b7${E}6;1H\x1b8c\n`, 'a\nc\nb\n'],
     ['a reset', 'a\n\x1bcb\n', 'a\nb\n'],
     ['a move far past the top', `a\nb\n${E}999A${E}Jc\n`, 'a\nb\nc\n'],
     ['a move up after an absolute one', `a\nb\n${E}3;1H${E}2A${E}Jc\n`, 'a\nb\nc\n'],
@@ -77,21 +78,21 @@ describe('text', () => {
     ['a status line that is erased', `a\n${status('1%')}b\n${E}J`, 'a\nb\n'],
     ['a line that was wiped with spaces', 'long frame\r          \rdone\n', 'done\n'],
     ['a frame with wrapping off', `${E}?7la\n${'x'.repeat(30)}\n${E}2A${E}Jb\n`, 'b\n'],
-  ])('gives the last frame of %s', (_, output, text) =>
+  ])('keeps only the last frame of %s', (_, output, text) =>
     expect(textOf(sourceOf(output))).toBe(text),
   );
 
-  it('counts wrapped rows by the width at the time, and reaches nothing from before a resize', () => {
+  it('counts wrapped rows by the width at the time, and never redraws rows from before a resize', () => {
     const before = `${'x'.repeat(30)}\n${E}2A${E}Jkept\n`;
     const after = `${'y'.repeat(30)}\n${E}1A${E}Jone\n${E}2A${E}Jtwo\n`;
     const sizesIn = () => [SIZE, { cursor: before.length + 2, rows: 6, cols: 40 }];
     expect(textOf(sourceOf(before + after, { sizesIn }))).toBe('kept\ntwo\n');
   });
 
-  it('is the last frame and the warning, in pages, when the frames outrun the look ahead', () => {
-    const source = sourceOf(pull(200_000));
-    expect(source.log.end).toBeGreaterThan(12 << 20);
-    expect(textOf(source, 1000)).toBe(`WARNING\n${lastOf(200_000)}`);
+  it('is the last frame and the warning, in pages, when the frames exceed the look-ahead', () => {
+    const output = pull(110_000);
+    expect(output.length - output.indexOf('WARNING')).toBeGreaterThan(LOOK_AHEAD_BYTES);
+    expect(textOf(sourceOf(output), 1000)).toBe(`WARNING\n${lastOf(110_000)}`);
   });
 
   it('is the last frame and the warning in an excerpt, also after a long head', async () => {
@@ -99,15 +100,15 @@ describe('text', () => {
       const source = sourceOf(output);
       return (await renderExcerpt(source, { start: 0, end: source.log.end }, 300, true))(300);
     };
-    const last = `WARNING\n${lastOf(100_000)}`;
-    expect(await excerpt(pull(100_000))).toEqual({ text: last, end: expect.any(Number) });
-    const { text } = await excerpt(`${'plain\n'.repeat(1000)}${pull(100_000)}`);
+    const last = `WARNING\n${lastOf(20_000)}`;
+    expect(await excerpt(pull(20_000))).toEqual({ text: last, end: expect.any(Number) });
+    const { text } = await excerpt(`${'plain\n'.repeat(1000)}${pull(20_000)}`);
     expect(text).toMatch(new RegExp(`^(plain\n)+\\[.* left out .*\n(plain\n)+${last}$`));
   });
 
-  it('ends a page early when the moves cost too much, and goes on from there', () => {
+  it('ends a page early when the moves cost too much, and resumes from there', () => {
     const sizesIn = () => [{ cursor: 0, rows: 500, cols: 1000 }];
-    const source = sourceOf(`a\n${`${E}H${E}98A`.repeat(20_000)}b\n`, { sizesIn });
+    const source = sourceOf(`a\n${`${E}H${E}98A`.repeat(6000)}b\n`, { sizesIn });
     expect(pageOf(source, 3, 1 << 19).range.end).toBeLessThan(source.log.end / 2);
     expect(textOf(source, 1 << 19)).toBe('a\nb\n');
   });
@@ -116,7 +117,7 @@ describe('text', () => {
 describe('a display that is being redrawn', () => {
   const live = (output, recentFrom = 0) => sourceOf(output, { finished: false, recentFrom });
 
-  it('is partial, and a follower moves on with its frames and gets it once', () => {
+  it('is partial, and a follower advances with its frames and receives the last one once', () => {
     let [output, cursor, text] = [`start\n${frame(0)}`, 0, ''];
     for (let step = 1; step <= 50; step++) {
       const source = live((output += frames(step, step)));

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { textPage } from '../../../src/vt/text/text-page.js';
+import { RUNS } from '../../support/seed.js';
 
 function pageOf(bytes, cursor, maxBytes, finished) {
   const read = (size) => bytes.subarray(cursor, cursor + size);
@@ -56,7 +57,7 @@ describe('text pages', () => {
     ['backspaces', 'abc\b\bX\n', 'aXc\n'],
     ['a backspace at the margin', '\b\ba\n', 'a\n'],
     ["a manual's overstrike", 'b\bb_\bu\n', 'bu\n'],
-    ['a wide character rubbed out', 'a漢\b\b\x1b[Kb\n', 'ab\n'],
+    ['an erased wide character', 'a漢\b\b\x1b[Kb\n', 'ab\n'],
     ['an emoji overwritten', '🙂 50%\r🙃 99%\n', '🙃 99%\n'],
     ['cursor moves for spaces', 'a\x1b[3Cb\n', 'a   b\n'],
     ['an insertion and a deletion', 'acd\b\b\x1b[@b\x1b[P\n', 'abd\n'],
@@ -104,11 +105,11 @@ describe('text pages', () => {
         });
         for (const { end } of pages) expect([...places, bytes.length]).toContain(end);
       }),
-      { numRuns: 1000 },
+      { numRuns: 2 * RUNS },
     );
   });
 
-  it('get through any bytes at all, and hold no control character', () => {
+  it('accept arbitrary bytes, and contain no control character', () => {
     const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from('\x1b[]\r\n\b@PCK9')));
     fc.assert(
       fc.property(
@@ -120,16 +121,16 @@ describe('text pages', () => {
           );
         },
       ),
-      { numRuns: 1000 },
+      { numRuns: 2 * RUNS },
     );
   });
 
-  it('stay near their size when cursor moves blow the text up', () => {
+  it('stay near their size when cursor moves expand the text', () => {
     const { text } = pageOf(Buffer.from('\x1b[999Cx\n'.repeat(10_000)), 0, 50_000, true);
     expect(text.length).toBeLessThan(52_000);
   });
 
-  it('come back to text after a sequence that never ends', () => {
+  it('resume showing text after a sequence that never ends', () => {
     const bytes = Buffer.from(`\x1b]0;${'x'.repeat(1 << 20)}\nafter\n`);
     expect(readAll(bytes, 65_536).text).toBe('xxxx\nafter\n');
   });

@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { readStat } from '../../../src/system/process-identity.js';
 import { eventually } from '../../support/processes.js';
 
-it('tells a process that was only forked from one that has run a program', async () => {
+it('distinguishes a process that was only forked from one that has called exec', async () => {
   const shell = spawn('bash', ['--norc', '-c', '(echo $BASHPID; read x; exec cat); :']);
   onTestFinished(() => void shell.stdin.end());
   const pid = Number(await once(shell.stdout, 'data'));
