@@ -1,7 +1,7 @@
 // The `agents` setting: agent definitions and the built-in presets.
 import * as z from 'zod/mini';
 import { processText, program, readDefinition, type Problems } from './definitions.js';
-import { mapOf, pairs, type Schema, type ValueKind } from './values.js';
+import { mapOf, pairs, type Schema, type SchemaKind } from './schemas.js';
 
 export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'copilot', 'qwen', 'opencode'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
@@ -70,7 +70,7 @@ export function readAgent(given: unknown, directory: string): AgentDefinition | 
   return readDefinition(agentSchema(directory), given, PROBLEMS);
 }
 
-export const agentDefinitions: ValueKind<Record<string, AgentDefinition>> = mapOf(
+export const agentDefinitions: SchemaKind<Record<string, AgentDefinition>> = mapOf(
   `command, and any of args (a list), env (a map), skillsVariable, askingMode, authMethod and preset (${PRESET_NAMES.join(', ')})`,
   agentSchema,
 );

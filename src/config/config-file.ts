@@ -5,7 +5,8 @@ import { messageOf, quote } from '../protocol/errors.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 import { readAgent } from './agent-definitions.js';
 import { readMcpServer } from './mcp-definitions.js';
-import { readSetting, SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
+import { readSetting } from './read-setting.js';
+import { SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
 
 export type PartialSettings = Partial<Record<SettingKey, unknown>>;
 

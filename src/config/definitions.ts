@@ -2,7 +2,8 @@
 import * as z from 'zod/mini';
 import { isPlainObject } from '../protocol/codec.js';
 import { quote } from '../protocol/errors.js';
-import { resolvePath, type Schema } from './values.js';
+import type { Schema } from './schemas.js';
+import { resolvePath } from './values.js';
 
 /** Text that can be passed to a process, and so contains no NUL. */
 export function processText(): z.ZodMiniString<string> {

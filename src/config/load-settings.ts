@@ -9,7 +9,6 @@ import type { PartialSettings } from './config-file.js';
 import { enclosingInstallation, applyInstallation } from './enclosing-installation.js';
 import { BUILT_IN_PROFILES } from './sandbox-profiles.js';
 import {
-  readSetting,
   SETTING_KEYS,
   SETTINGS,
   SettingsError,
@@ -77,6 +76,14 @@ function checkRequiredProfiles(settings: Settings): Settings {
   );
 }
 
+/** The fast path, which reads valid text of a scalar kind without loading zod. */
+function readScalar(key: SettingKey, given: unknown): unknown {
+  const { kind } = SETTINGS[key];
+  return typeof kind !== 'function' && typeof given === 'string'
+    ? kind.read(given, '.')
+    : undefined;
+}
+
 export async function loadSettings({ config, flags }: SettingSources = {}): Promise<Settings> {
   const inherited = process.env[INHERITED_SETTINGS];
   if (inherited) return JSON.parse(inherited);
@@ -92,16 +99,21 @@ export async function loadSettings({ config, flags }: SettingSources = {}): Prom
   if (enclosing) applyInstallation(settings, enclosing);
   for (const key of SETTING_KEYS) {
     const flag = flags?.[key];
-    const variable = process.env[envVariableFor(key)];
-
-    if (flag?.value !== undefined) settings[key] = readSetting(key, flag.value, flag.name);
-    else if (variable) settings[key] = readSetting(key, variable, envVariableFor(key));
-    else if (SETTINGS[key].defaultText) settings[key] ??= SETTINGS[key].defaultValue();
+    const source = flag?.value === undefined ? envVariableFor(key) : flag.name;
+    const given = flag?.value ?? (process.env[source] || undefined);
+    if (given === undefined) {
+      const { defaultText } = SETTINGS[key];
+      if (defaultText) settings[key] ??= readScalar(key, defaultText);
+    } else {
+      settings[key] =
+        readScalar(key, given) ??
+        (await import('./read-setting.js')).readSetting(key, given, source);
+    }
   }
   // `--nats` overrides a gateway `url` that comes from the environment or the file.
   if (flags?.['nats.url']?.value !== undefined && flags.url?.value === undefined)
     delete settings.url;
   settings.home ??= xdgDirectory('XDG_STATE_HOME', '.local/state');
-  // Each value was validated by the schema of its key.
+  // Each value was validated by the kind of its key.
   return checkRequiredProfiles(settings as Settings);
 }

@@ -2,7 +2,8 @@
 import * as z from 'zod/mini';
 import { isPlainObject } from '../protocol/codec.js';
 import { processText, program, readDefinition, type Problems } from './definitions.js';
-import { listOf, mapOf, matching, pairs, type Schema, type ValueKind } from './values.js';
+import { listOf, mapOf, pairs, type Schema, type SchemaKind } from './schemas.js';
+import { matching } from './values.js';
 
 export type McpEndpoint =
   | { command: string; args: string[]; env: Record<string, string> }
@@ -72,7 +73,7 @@ export function readMcpServer(given: unknown, directory: string): McpDefinition 
   });
 }
 
-export const mcpDefinitions: ValueKind<Record<string, McpDefinition>> = mapOf(
+export const mcpDefinitions: SchemaKind<Record<string, McpDefinition>> = mapOf(
   'command with any of args, env and configurable, or url with any headers',
   (directory) => z.union([commandSchema(directory), urlSchema(directory)]),
 );

@@ -1,6 +1,4 @@
-// The `sandbox.profiles` setting, and the built-in profiles.
-import * as z from 'zod/mini';
-import { flag, listOf, mapOf, path, type ValueKind } from './values.js';
+// The shape of a sandbox profile, and the built-in profiles.
 
 export interface SandboxProfile {
   network: boolean;
@@ -12,13 +10,3 @@ export const BUILT_IN_PROFILES: Record<string, SandboxProfile> = {
   offline: { network: false, read: [], write: [] },
   online: { network: true, read: [], write: [] },
 };
-
-export const sandboxProfiles: ValueKind<Record<string, SandboxProfile>> = mapOf(
-  'any of network (true or false), read and write (lists of paths)',
-  (directory) =>
-    z.strictObject({
-      network: z.prefault(flag.schema(directory), false),
-      read: z.prefault(listOf(path).schema(directory), []),
-      write: z.prefault(listOf(path).schema(directory), []),
-    }),
-);

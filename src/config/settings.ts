@@ -1,42 +1,38 @@
 // The table of settings: each one's kind, default and description. It generates the reference page.
-import { agentDefinitions } from './agent-definitions.js';
-import { mcpDefinitions } from './mcp-definitions.js';
-import { sandboxProfiles } from './sandbox-profiles.js';
+import type { SchemaKind } from './schemas.js';
+import type { STRUCTURED_KINDS } from './structured-kinds.js';
 import {
   count,
   duration,
   flag,
   host,
-  listOf,
   matching,
   name,
   natsAddress,
-  pairs,
   path,
   size,
-  nonEmptyListOf,
-  type ScalarKind,
   type ValueKind,
 } from './values.js';
 
+type Kind<T> = ValueKind<T> | ((kinds: typeof STRUCTURED_KINDS) => SchemaKind<T>);
+
 interface Setting<T, DefaultText> {
-  kind: ValueKind<T>;
+  kind: Kind<T>;
   /** The default as written in the file. If there is none, `description` says what happens. */
   defaultText: DefaultText;
-  defaultValue(): T | undefined;
   description: string;
 }
 
 function withDefault<T>(
-  kind: ScalarKind<T>,
+  kind: ValueKind<T>,
   defaultText: string,
   description: string,
 ): Setting<T, string> {
-  return { kind, defaultText, defaultValue: () => kind.convert(defaultText), description };
+  return { kind, defaultText, description };
 }
 
-function optional<T>(kind: ValueKind<T>, description: string): Setting<T, undefined> {
-  return { kind, defaultText: undefined, defaultValue: () => undefined, description };
+function optional<T>(kind: Kind<T>, description: string): Setting<T, undefined> {
+  return { kind, defaultText: undefined, description };
 }
 
 const MIB = 1 << 20;
@@ -48,7 +44,7 @@ export const SETTINGS = {
   ),
   owner: optional(name, "Whose sessions a client acts on. By default the user's name."),
   node: optional(name, "This node's name. By default the host's name at the first start."),
-  labels: optional(pairs, "This node's labels, for `nodeLabels`."),
+  labels: optional((kinds) => kinds.pairs, "This node's labels, for `nodeLabels`."),
   logLevel: withDefault(
     matching(/^(?:debug|info|warn|error|silent)$/, 'debug, info, warn, error or silent'),
     'info',
@@ -131,11 +127,12 @@ export const SETTINGS = {
   'gateway.cert': optional(path, "The gateway's TLS certificate, in PEM."),
   'gateway.key': optional(path, 'The private key of `gateway.cert`.'),
   'gateway.hosts': optional(
-    listOf(host),
+    (kinds) => kinds.listOf(host),
     'Host names that the gateway accepts, besides `localhost`, IP addresses and `gateway.host`.',
   ),
   'gateway.origins': optional(
-    listOf(matching(/^https?:\/\/[^\s/]+$/, 'an origin such as https://app.example.com')),
+    (kinds) =>
+      kinds.listOf(matching(/^https?:\/\/[^\s/]+$/, 'an origin such as https://app.example.com')),
     'Web origins that may use the gateway, besides its own.',
   ),
   'gateway.connections': withDefault(count(1, 1e6), '4096', 'The most connections to one gateway.'),
@@ -178,19 +175,19 @@ export const SETTINGS = {
     'How long a graceful close waits before it kills.',
   ),
   'sessions.roots': optional(
-    nonEmptyListOf(path),
+    (kinds) => kinds.nonEmptyListOf(path),
     "The directories that sessions and workspaces must be inside; the first is the default. `{owner}` stands for the owner's name. By default any.",
   ),
   'sessions.shells': optional(
-    nonEmptyListOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
+    (kinds) => kinds.nonEmptyListOf(matching(/^\/|^[^/]+$/, 'a name or an absolute path')),
     'The shells that `shell` may name; the first is the default. By default any.',
   ),
   'sandbox.profiles': optional(
-    sandboxProfiles,
+    (kinds) => kinds.sandboxProfiles,
     '[Sandbox profiles](security.md#the-sandbox), besides `offline` and `online`. In a variable, as JSON.',
   ),
   'sandbox.required': optional(
-    nonEmptyListOf(name),
+    (kinds) => kinds.nonEmptyListOf(name),
     'Every session must use one of these profiles; the first is the default.',
   ),
   'sandbox.bwrap': optional(
@@ -198,7 +195,7 @@ export const SETTINGS = {
     "bubblewrap's program. By default `bwrap` in `/usr/local/bin`, `/usr/bin` or `/bin`.",
   ),
   agents: optional(
-    agentDefinitions,
+    (kinds) => kinds.agentDefinitions,
     '[The available agents](agents.md#setting-agents-up), besides the six known ones that are on the PATH. In a variable, as JSON.',
   ),
   'agent.startTimeout': withDefault(
@@ -217,7 +214,7 @@ export const SETTINGS = {
     "An agent's process is ended after this long without a turn, and resumed for the next.",
   ),
   mcpServers: optional(
-    mcpDefinitions,
+    (kinds) => kinds.mcpDefinitions,
     '[The MCP servers](tools.md#mcp-servers) that sessions may add. In a variable, as JSON.',
   ),
   'agent.mcpTimeout': withDefault(
@@ -226,7 +223,7 @@ export const SETTINGS = {
     'An MCP server that takes longer to list its tools has failed.',
   ),
   'extensions.trusted': optional(
-    listOf(matching(/^(?:[0-9a-f]{64}|all)$/, 'a SHA-256 in lower case, or all')),
+    (kinds) => kinds.listOf(matching(/^(?:[0-9a-f]{64}|all)$/, 'a SHA-256 in lower case, or all')),
     '[The packages](tools.md#what-an-extension-may-run) that may run commands of their own. By default none.',
   ),
   'workspaces.folder': optional(
@@ -235,7 +232,7 @@ export const SETTINGS = {
   ),
 
   'monitors.hosts': optional(
-    listOf(host),
+    (kinds) => kinds.listOf(host),
     'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',
   ),
   'monitors.probeTimeout': withDefault(duration(1), '5s', 'A probe that takes longer has failed.'),
@@ -374,23 +371,3 @@ export function envVariableFor(key: SettingKey): string {
 
 /** An invalid setting. The message names the flag, variable or file that it came from. */
 export class SettingsError extends Error {}
-
-/**
- * Validates one value. `source` names it in errors: a flag, a variable, or a file, line and key.
- * Relative paths resolve against `directory`.
- */
-export function readSetting(
-  key: SettingKey,
-  given: unknown,
-  source: string,
-  directory = '.',
-): unknown {
-  const { kind } = SETTINGS[key];
-  const value = kind.read(given, directory);
-  if (value !== undefined) return value;
-  // These values may contain a secret, so the error does not repeat them.
-  const shown = ['nats.url', 'url', 'token', 'agents', 'mcpServers'].includes(key)
-    ? ''
-    : `, not ${JSON.stringify(given).slice(0, 100)}`;
-  throw new SettingsError(`${source} must be ${kind.expected}${shown}`);
-}

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parseConfigFile } from '../../../src/config/config-file.js';
-import { readSetting, SETTING_KEYS, SettingsError } from '../../../src/config/settings.js';
-import { duration, natsAddress, pairs, size } from '../../../src/config/values.js';
+import { readSetting } from '../../../src/config/read-setting.js';
+import { SETTING_KEYS, SettingsError } from '../../../src/config/settings.js';
+import { duration, size } from '../../../src/config/values.js';
 import { ownerOfAddress, splitServers, withoutCredentials } from '../../../src/protocol/address.js';
 import { anyText, joined, mutated } from '../../support/fuzz-inputs.js';
 
@@ -136,7 +137,9 @@ describe('a value', () => {
           const text = Object.entries(map)
             .map((pair) => pair.join('='))
             .join(',');
-          expect(pairs.read(text, '.')).toEqual(pairs.read(map, '.'));
+          expect(readSetting('labels', text, 'labels')).toEqual(
+            readSetting('labels', map, 'labels'),
+          );
         },
       ),
     ));
@@ -155,7 +158,7 @@ describe('an address', () => {
           ({ scheme, password, host }) =>
             `${scheme}${password === null ? '' : `owner.ann:${password}@`}${host}`,
         );
-        const address = natsAddress.read(each, '.');
+        const address = readSetting('nats.url', each, 'nats.url');
         expect(splitServers(address)).toEqual(each);
         expect(withoutCredentials(address)).toBe(
           servers.map(({ scheme, host }) => scheme + host).join(),

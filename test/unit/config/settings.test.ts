@@ -2,7 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { parseConfigFile } from '../../../src/config/config-file.js';
 import { loadSettings } from '../../../src/config/load-settings.js';
-import { readSetting, SETTING_KEYS, SETTINGS } from '../../../src/config/settings.js';
+import { readSetting } from '../../../src/config/read-setting.js';
+import { SETTING_KEYS, SETTINGS } from '../../../src/config/settings.js';
 import { inDirectory } from '../../support/directories.js';
 
 const parse = (text) => parseConfigFile(Buffer.from(text), '/etc/hf/config.yaml');
@@ -101,6 +102,21 @@ describe('the settings', () => {
       expect((await loadSettings()).home).toBe('/var/state/holdfast');
     }));
 
+  it('have a valid default wherever the table gives one', async () => {
+    const settings = await loadSettings({ config: '/dev/null' });
+    for (const key of SETTING_KEYS.filter((each) => SETTINGS[each].defaultText))
+      expect(settings[key], key).toBe(readSetting(key, SETTINGS[key].defaultText, key));
+  });
+
+  it('accept lists and maps in environment variables', async () => {
+    vi.stubEnv('HOLDFAST_LABELS', 'zone=a, url=b=c');
+    vi.stubEnv('HOLDFAST_GATEWAY_HOSTS', 'one, two');
+    expect(await loadSettings({ config: '/dev/null' })).toMatchObject({
+      labels: { zone: 'a', url: 'b=c' },
+      'gateway.hosts': ['one', 'two'],
+    });
+  });
+
   it('name the environment variable or the file in an error', async () => {
     await expect(loadSettings({ config: '/no/such.yaml' })).rejects.toThrow(
       '/no/such.yaml: there is no such config file',
@@ -110,13 +126,6 @@ describe('the settings', () => {
       'HOLDFAST_LIMITS_SESSION_OUTPUT must be a size',
     );
   });
-});
-
-it('every default equals its text as validated by the schema', () => {
-  for (const key of SETTING_KEYS.filter((each) => SETTINGS[each].defaultText))
-    expect(SETTINGS[key].defaultValue(), key).toBe(
-      readSetting(key, SETTINGS[key].defaultText, key),
-    );
 });
 
 describe('JSON in an environment variable', () => {
