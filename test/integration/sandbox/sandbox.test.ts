@@ -12,7 +12,7 @@ import { createServer } from 'node:net';
 import { basename } from 'node:path';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { readProc } from '../../../src/system/process-identity.js';
-import { holdfast, ownScratch, ownStack, runProgram, sharedStack } from '../../support/fixtures.js';
+import { holdfast, ownStack, runProgram, sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
 import { allPids, eventually } from '../../support/processes.js';
 import { ROOT } from '../../support/scratch.js';
@@ -279,9 +279,13 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
   it('is started by the CLI with --sandbox, and does not inherit the environment', async () => {
     const env = { AMBIENT: 'leaked' };
     const script = 'echo $$ $AMBIENT $GIVEN; exit 3';
-    const scratch = ownScratch();
+    const { scratch, nats } = stack;
     const run = (...more) =>
-      holdfast(scratch, ['run', ...more, '-e', 'GIVEN=given', '--clean', '-c', script], { env });
+      holdfast(
+        scratch,
+        ['run', '--nats', nats.url, ...more, '-e', 'GIVEN=given', '--clean', '-c', script],
+        { env },
+      );
     const cwd = mkdtempSync(scratch.path('work-'));
     expect(await run('--sandbox', 'offline', '--cwd', cwd)).toMatchObject({
       stdout: '2 given\n',
@@ -365,13 +369,15 @@ describeWith(['bwrap'], "the operator's limits", () => {
     expect(planted.facts.shell).toMatch(/\/bin\/bash$/);
   });
 
-  it.each([
-    ['is missing', undefined, 'Install bubblewrap'],
-    ['fails', '#!/bin/sh\necho "bwrap: no permission" >&2; exit 1', 'bwrap: no permission'],
-  ])('leave no session when bubblewrap %s', async (_, script, cause) => {
+  it('leave no session when bubblewrap is missing or fails', async () => {
     const stack = await ownStack({ settings: { SANDBOX_BWRAP: '~/bwrap' } });
-    if (script) writeFileSync(`${stack.scratch.user}/bwrap`, script, { mode: 0o755 });
-    await failsWith(stack.client.start({ sandbox: 'online' }), 'startup_failed', cause);
+    const start = () => stack.client.start({ sandbox: 'online' });
+    await failsWith(start(), 'startup_failed', 'Install bubblewrap');
+    expect(readdirSync(stack.scratch.layout.sessions)).toEqual([]);
+
+    const script = '#!/bin/sh\necho "bwrap: no permission" >&2; exit 1';
+    writeFileSync(`${stack.scratch.user}/bwrap`, script, { mode: 0o755 });
+    await failsWith(start(), 'startup_failed', 'bwrap: no permission');
     expect(readdirSync(stack.scratch.layout.sessions)).toEqual([]);
   });
 });

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, it, onTestFinished } from 'vitest';
+import { it } from 'vitest';
 import { processPath, readProcessRecord } from '../../../src/store/process-record.js';
 import { encodeRecord } from '../../../src/store/records.js';
 import { describeIf } from '../../support/needs.js';
@@ -17,7 +17,7 @@ const NEXT_PID = '/proc/sys/kernel/ns_last_pid';
 const WRAP_MS = 2500;
 
 /** Starts a pid namespace. `run` executes a line in its first process, and returns the output. */
-function machine() {
+function machine(onTestFinished) {
   const scratch = new Scratch({ env: { HOLDFAST_SUPERVISOR_SHARDS: '1' } });
   const shell = spawn('unshare', [...UNSHARE, 'bash', '--norc'], {
     env: scratch.env,
@@ -62,13 +62,13 @@ function keepOnlyPids(layout) {
 const works = spawnSync('unshare', [...UNSHARE, 'sh', '-c', `echo 9 >${NEXT_PID}`]).status === 0;
 
 describeIf(works, 'a pid namespace', 'when pids are reused', () => {
-  it.each([
+  it.concurrent.for([
     ['whole records', () => {}],
     ['records that hold only pids', keepOnlyPids],
   ])(
     'unrelated processes with those pids, groups or sessions are not signalled, with %s',
-    async (_, edit) => {
-      const { layout, run, hf } = machine();
+    async ([, edit], { expect, onTestFinished }) => {
+      const { layout, run, hf } = machine(onTestFinished);
       await hf('start --name terminal -- sleep 600');
       await hf('start --name piped --no-pty -- sleep 600');
       const { up, processes } = JSON.parse(readFileSync(layout.services, 'utf8'));
@@ -99,17 +99,20 @@ describeIf(works, 'a pid namespace', 'when pids are reused', () => {
     },
   );
 
-  it('services and keepers that are recorded only by their pids are still recognised', async () => {
-    const { layout, run, hf } = machine();
-    await hf('start --name kept -- cat');
-    await hf(`start --name tree -c '(trap "" HUP; env -i sleep 601 &); sleep 601'`);
-    await expect.poll(() => run(`pgrep -cfx 'sleep 601'`)).toBe('2');
-    keepOnlyPids(layout);
-    await hf('down');
-    expect(await run(`pgrep -f '^holdfast |nats-server'`)).toBe('');
-    await hf('send kept adopted');
-    await expect.poll(() => hf('logs kept')).toBe('adopted\nadopted');
-    await hf('close --force tree');
-    expect(await run(`pgrep -cfx 'sleep 601'`)).toBe('0');
-  });
+  it.concurrent(
+    'services and keepers that are recorded only by their pids are still recognised',
+    async ({ expect, onTestFinished }) => {
+      const { layout, run, hf } = machine(onTestFinished);
+      await hf('start --name kept -- cat');
+      await hf(`start --name tree -c '(trap "" HUP; env -i sleep 601 &); sleep 601'`);
+      await expect.poll(() => run(`pgrep -cfx 'sleep 601'`)).toBe('2');
+      keepOnlyPids(layout);
+      await hf('down');
+      expect(await run(`pgrep -f '^holdfast |nats-server'`)).toBe('');
+      await hf('send kept adopted');
+      await expect.poll(() => hf('logs kept')).toBe('adopted\nadopted');
+      await hf('close --force tree');
+      expect(await run(`pgrep -cfx 'sleep 601'`)).toBe('0');
+    },
+  );
 });
