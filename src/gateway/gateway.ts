@@ -1,15 +1,10 @@
-// A gateway: puts its parts together, listens, and stops in order.
+// Assembles a gateway from its components, starts listening, and shuts down in order.
 import { setMaxListeners } from 'node:events';
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyInstance } from 'fastify';
-import {
-  respondsToPing,
-  openReconnectingConnection,
-  watchConnection,
-  type NatsConnection,
-} from '../bus/connection.js';
+import { respondsToPing, openReconnectingConnection, watchConnection } from '../bus/connection.js';
 import { serveDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
 import { TokenStore } from '../bus/token-store.js';
@@ -21,33 +16,43 @@ import { version } from '../system/installation.js';
 import { createLogger } from '../system/logger.js';
 import { newId } from '../system/new-id.js';
 import { waitAtMost } from '../system/timers.js';
+import { AuthenticatedRequest, type Authenticate } from './auth/authenticated-request.js';
 import { FailedLogins } from './auth/failed-logins.js';
 import { TokenAuthenticator } from './auth/token-authenticator.js';
-import { addRoutes } from './http/routes.js';
+import { healthChecks } from './health.js';
+import { addConsoleRoutes } from './http/console-files.js';
+import { addLoginRoutes } from './http/login-routes.js';
 import { McpCancellations } from './http/mcp-cancellations.js';
+import { addMcpRoute } from './http/mcp-endpoint.js';
+import { addMethodRoutes } from './http/method-routes.js';
+import { addRequestHooks } from './http/request-hooks.js';
+import { addStatusRoutes } from './http/status-routes.js';
+import { addStreamRoutes } from './http/streams.js';
 import { GatewayMetrics } from './metrics.js';
-import type { GatewayParts } from './parts.js';
 import { SharedOutputs } from './shared-output.js';
 import { SocketConnection } from './socket/connection.js';
 import { Upstreams } from './upstreams.js';
 
 const DEFAULT_PORT = 7433;
 
-/** For a request to arrive whole. Its answer may take as long as it waits. */
+/** The time allowed to receive a request. The response has no limit, since a call may wait. */
 const REQUEST_MS = 30_000;
 const KEEP_ALIVE_MS = 30_000;
 
-const READY_MS = 2000;
 const STOP_MS = 4000;
 
+/**
+ * Listens and returns the gateway's URL. With no port configured, it prefers the last run's port,
+ * and falls back to any free one.
+ */
 async function listen(
   app: FastifyInstance,
   settings: Settings,
   https: Certificate | undefined,
 ): Promise<string> {
-  const { 'gateway.host': host, 'gateway.port': asked, lastGateway } = settings;
+  const { 'gateway.host': host, 'gateway.port': configuredPort, lastGateway } = settings;
   const lastPort = Number(lastGateway && new URL(lastGateway).port) || undefined;
-  const ports = asked ? [asked] : [lastPort ?? asked ?? DEFAULT_PORT, 0];
+  const ports = configuredPort ? [configuredPort] : [lastPort ?? configuredPort ?? DEFAULT_PORT, 0];
   await app.ready();
   for (const [index, port] of ports.entries()) {
     try {
@@ -60,48 +65,18 @@ async function listen(
       });
     }
   }
-  const everywhere = host === '0.0.0.0' || host === '::';
+  const allInterfaces = host === '0.0.0.0' || host === '::';
   const names = [
-    everywhere ? '127.0.0.1' : host,
+    allInterfaces ? '127.0.0.1' : host,
     'localhost',
     ...(settings['gateway.hosts'] ?? []),
   ];
   const name = names.find((each) => https?.covers(each)) ?? names[0] ?? host;
-  const shown = isIPv6(name) ? `[${name}]` : name;
-  return `${https ? 'https' : 'http'}://${shown}:${Object(app.server.address()).port}`;
+  const urlHost = isIPv6(name) ? `[${name}]` : name;
+  return `${https ? 'https' : 'http'}://${urlHost}:${Object(app.server.address()).port}`;
 }
 
-/** `live` is the gateway's own health, and `ready` whether it could serve a call. */
-function healthChecks(
-  nats: NatsConnection,
-  tokens: TokenStore,
-  upstreams: Upstreams,
-): Parameters<typeof addRoutes>[2] {
-  const passes = async (check: Promise<unknown>): Promise<boolean> =>
-    (await waitAtMost(
-      READY_MS,
-      check.then(
-        () => true,
-        () => false,
-      ),
-    )) ?? false;
-  const live = async (): Promise<string | undefined> =>
-    (await respondsToPing(nats)) ? undefined : 'NATS is away';
-  const ready = async (): Promise<string | undefined> => {
-    const away = await live();
-    if (away) return away;
-    if (
-      !(await passes(
-        upstreams.of('holdfast').request('node.list', () => ({}), AbortSignal.timeout(READY_MS)),
-      ))
-    )
-      return 'no supervisor answers';
-    return (await passes(tokens.get('0'))) ? undefined : 'JetStream is away';
-  };
-  return { live, ready };
-}
-
-/** Runs until `signal` is aborted. Throws if it can't begin. */
+/** Runs until `signal` is aborted. Throws if the gateway cannot start. */
 export async function runGateway(
   settings: Settings,
   natsUrl: string,
@@ -110,7 +85,7 @@ export async function runGateway(
 ): Promise<void> {
   const log = createLogger('gateway', settings.logLevel);
   const https = gatewayCertificate(settings);
-  // Its types differ by server, though nothing here depends on that.
+  // Fastify's instance type differs between HTTP and HTTPS, in ways that nothing here uses.
   const app = fastify({
     ...(https && { https: { cert: https.cert, key: https.key } }),
     bodyLimit: MAX_FRAME_BYTES,
@@ -125,39 +100,46 @@ export async function runGateway(
     login: settings,
   });
   const tokens = new TokenStore(new JetStream(nats));
-  const gatekeeper = new TokenAuthenticator(
+  const authenticator = new TokenAuthenticator(
     tokens,
     new FailedLogins(settings['gateway.failedLogins']),
   );
   const upstreams = new Upstreams(natsUrl, settings);
   const metrics = new GatewayMetrics(nats);
   const outputs = new SharedOutputs(upstreams, metrics);
-  const parts: GatewayParts = {
-    settings,
-    log,
-    metrics,
-    gatekeeper,
-    upstreams,
+  const authenticate: Authenticate = (token, socket) =>
+    AuthenticatedRequest.begin({ authenticator, upstreams, metrics, log }, token, socket);
+  const socketDependencies = {
+    authenticate,
+    authenticator,
     outputs,
-    mcpCancellations: new McpCancellations(nats),
+    metrics,
+    log,
     stopping: signal,
+    ptyIdleMs: settings['gateway.ptyIdle'],
   };
   const connections = new Set<SocketConnection>();
   setMaxListeners(0, signal);
   watchConnection(nats, (connected) => {
-    log[connected ? 'info' : 'warn'](connected ? 'NATS is back' : 'NATS is away');
-    if (connected) void gatekeeper.review();
+    log[connected ? 'info' : 'warn'](connected ? 'reconnected to NATS' : 'disconnected from NATS');
+    if (connected) void authenticator.reconcile();
   });
   try {
     await app.register(websocket, {
       options: { maxPayload: MAX_FRAME_BYTES, perMessageDeflate: false },
-      // The library has begun to close the socket, with the code that fits.
+      // Nothing to do: `ws` is already closing the socket with the appropriate code.
       errorHandler: () => {},
     });
-    addRoutes(app, parts, healthChecks(nats, tokens, upstreams), (socket, request) => {
-      const connection = new SocketConnection(parts, socket, request);
+    addRequestHooks(app, { settings, authenticate, metrics, log, stopping: signal });
+    addLoginRoutes(app, authenticator, log);
+    addStatusRoutes(app, healthChecks(nats, tokens, upstreams), metrics);
+    addMethodRoutes(app, upstreams, settings);
+    addStreamRoutes(app, outputs, log);
+    addMcpRoute(app, { cancellations: new McpCancellations(nats), log, stopping: signal });
+    addConsoleRoutes(app, (socket, request) => {
+      const connection = new SocketConnection(socketDependencies, socket, request);
       connections.add(connection);
-      void connection.over.then(() => connections.delete(connection));
+      void connection.closed.then(() => connections.delete(connection));
     });
     const url = await listen(app, settings, https);
     if (!https && !/^(?:127\.|::1$|localhost$)/.test(settings['gateway.host'])) {
@@ -173,9 +155,9 @@ export async function runGateway(
     log.info({ url }, 'the gateway is ready');
     onReady(url);
     if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
-    await waitAtMost(STOP_MS, Promise.all([...connections].map(({ over }) => over)));
+    await waitAtMost(STOP_MS, Promise.all([...connections].map(({ closed }) => closed)));
   } finally {
-    gatekeeper.close();
+    authenticator.close();
     await waitAtMost(STOP_MS, app.close());
     await Promise.all([upstreams.close(), nats.close()]);
   }

@@ -1,4 +1,5 @@
-// The gateway's Prometheus metrics, served together with the supervisors'. No label names an owner.
+// The gateway's Prometheus metrics, served together with the supervisors'. No label holds an
+// owner's name.
 import {
   AggregatorRegistry,
   collectDefaultMetrics,
@@ -13,8 +14,8 @@ import { isMethod } from '../protocol/methods.js';
 
 const PREFIX = 'holdfast_gateway_';
 
-/** Any other name is a caller's own, and must not make a new series. */
-const OWN_METHODS =
+/** The gateway's own methods. Other unknown names come from clients and must not create series. */
+const GATEWAY_METHODS =
   /^(?:pty\.(?:create|write|resize|kill|list)|stream\.(?:subscribe|unsubscribe|ack)|request\.cancel|mcp)$/;
 
 interface NodeMetrics {
@@ -24,22 +25,25 @@ interface NodeMetrics {
 
 export class GatewayMetrics {
   readonly #registry = new Registry();
-  readonly refusals = new Counter({
-    ...this.#named('refusals_total', 'Requests refused for their token or origin.'),
+  readonly rejections = new Counter({
+    ...this.#options('refusals_total', 'Requests rejected for their token or origin.'),
     labelNames: ['code'],
   });
-  readonly sockets = new Gauge(this.#named('websockets', 'Open WebSocket connections.'));
+  readonly sockets = new Gauge(this.#options('websockets', 'Open WebSocket connections.'));
   readonly readers = new Gauge(
-    this.#named('output_readers', "Clients that follow a session's output."),
+    this.#options('output_readers', "Clients that follow a session's output."),
   );
+  /** Set by `SharedOutputs`, and read at each scrape. */
   sharedBytes = (): number => 0;
-  readonly #shared = new Gauge(this.#named('shared_output_bytes', 'Output held for them.'));
+  readonly #shared = new Gauge(
+    this.#options('shared_output_bytes', 'Output buffered for those clients.'),
+  );
   readonly #calls = new Counter({
-    ...this.#named('calls_total', 'Calls, by their error code or "ok".'),
+    ...this.#options('calls_total', 'Calls, by their error code or "ok".'),
     labelNames: ['transport', 'method', 'code'],
   });
   readonly #seconds = new Histogram({
-    ...this.#named('call_seconds', 'How long calls took, their waits included.'),
+    ...this.#options('call_seconds', 'How long calls took, their waits included.'),
     labelNames: ['method'],
     buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
   });
@@ -51,13 +55,15 @@ export class GatewayMetrics {
     return this.#registry.contentType;
   }
 
-  noteCall(transport: string, name: string, code: string, ms: number): void {
-    const method = isMethod(name) || OWN_METHODS.test(name) ? name : 'unknown';
+  recordCall(transport: string, name: string, code: string, ms: number): void {
+    const method = isMethod(name) || GATEWAY_METHODS.test(name) ? name : 'unknown';
     this.#calls.inc({ transport, method, code });
     this.#seconds.observe({ method }, ms / 1000);
   }
 
-  /** The process's own figures are measured only from the first scrape on, since that costs wake-ups. */
+  /**
+   * Process metrics are collected only from the first scrape on, since collecting costs wake-ups.
+   */
   async text(): Promise<string> {
     if (!this.#collectingDefaults)
       collectDefaultMetrics({
@@ -76,7 +82,7 @@ export class GatewayMetrics {
     return `${await this.#registry.metrics()}${await AggregatorRegistry.aggregate(nodes).metrics()}`;
   }
 
-  #named(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+  #options(name: string, help: string): { name: string; help: string; registers: Registry[] } {
     return { name: PREFIX + name, help, registers: [this.#registry] };
   }
 }

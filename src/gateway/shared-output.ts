@@ -1,5 +1,6 @@
-// Sessions' output for any number of clients. One follower of each stream keeps its last chunks, at
-// the pace of the quickest client. A client that is further behind reads the log, a page at a time.
+// Fans a session's output out to any number of clients. One follower per stream buffers the latest
+// chunks, at the pace of the fastest client. A client that is further behind reads the session's
+// log, one page at a time.
 import { createClient } from '../client/client.js';
 import type { OutputChunk } from '../client/follow-output.js';
 import { ofKind, type TerminalHandle } from '../client/session-handle.js';
@@ -11,27 +12,31 @@ import { Notifier, waitAtMost } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
 import type { Upstreams } from './upstreams.js';
 
-/** Of one stream, and of all together. The newest chunk of each is always kept. */
-const KEPT_BYTES = 4 << 20;
-const ALL_KEPT_BYTES = 64 << 20;
-const KEPT_CHUNKS = 256;
+/** Buffer limits for one stream and for all streams. A stream's newest chunk is always kept. */
+const MAX_STREAM_BYTES = 4 << 20;
+const MAX_TOTAL_BYTES = 64 << 20;
+const MAX_STREAM_CHUNKS = 256;
 
-/** The follower gets at most this far ahead of the quickest client. */
-const AHEAD_BYTES = 512 << 10;
+/** Backpressure: the follower stays at most this far ahead of the fastest client. */
+const READ_AHEAD_BYTES = 512 << 10;
 
 const PAGE_BYTES = 128 << 10;
 
-/** More clients than this that are behind take turns at the log. */
-const PAGES_AT_ONCE = 8;
+/** The most log reads that run at once. Further clients queue for a slot. */
+const MAX_CONCURRENT_PAGES = 8;
 
-/** A read that takes longer is waiting for a service, and gives up its turn. */
-const TURN_MS = 500;
+/** A read that takes longer is waiting for an unavailable service, so it gives up its slot. */
+const SLOT_TIMEOUT_MS = 500;
 
-const SILENT_NODE_MS = 2000;
+const UNREACHABLE_NODE_WAIT_MS = 2000;
 
+/** Throws unless `stream` exists and `cursor` is within it. */
 export function checkOutputCursor(facts: TerminalFacts, stream: Stream, cursor: number): void {
   if (stream === 'stderr' && facts.pty)
-    throw new HoldfastError('unsupported', 'A terminal has one stream.');
+    throw new HoldfastError(
+      'unsupported',
+      'A terminal has one stream. Only a session with pipes has stderr.',
+    );
   const end = streamEnd(facts, stream);
   if (cursor > end && facts.reachable)
     throw new HoldfastError('cursor_gap', `"cursor" is ${cursor}, but the output ends at ${end}.`, {
@@ -39,31 +44,31 @@ export function checkOutputCursor(facts: TerminalFacts, stream: Stream, cursor: 
     });
 }
 
-interface Budget {
+interface ByteCounter {
   bytes: number;
 }
 
 class Follower {
   readers = 0;
-  /** The chunks, which have no holes between them, run from `start` to `end`. */
+  /** The buffered chunks are contiguous, and run from `start` to `end`. */
   start: number;
   end: number;
-  over?: { error?: unknown };
+  outcome?: { error?: unknown };
   readonly changed = new Notifier();
   readonly #chunks: OutputChunk[] = [];
   readonly #stop = new AbortController();
-  readonly #taken = new Notifier();
+  readonly #progress = new Notifier();
   #furthest: number;
 
   constructor(
     open: (signal: AbortSignal) => Promise<TerminalHandle>,
     stream: Stream,
     cursor: number,
-    private readonly budget: Budget,
+    private readonly buffered: ByteCounter,
   ) {
     this.start = this.end = this.#furthest = cursor;
-    const finish = (over: Follower['over']): void => {
-      this.over = over;
+    const finish = (outcome: Follower['outcome']): void => {
+      this.outcome = outcome;
       this.changed.notify();
     };
     this.#follow(open, stream).then(
@@ -72,7 +77,7 @@ class Follower {
     );
   }
 
-  /** The rest of the chunk that holds the cursor. */
+  /** Returns the part of a buffered chunk from `cursor` on. */
   at(cursor: number): OutputChunk | undefined {
     const chunk =
       cursor < this.end ? this.#chunks.findLast(({ offset }) => offset <= cursor) : undefined;
@@ -81,11 +86,12 @@ class Follower {
       : { offset: cursor, data: chunk.data.subarray(cursor - chunk.offset) };
   }
 
+  /** Records a reader's progress, which may let the follower read on. */
   reached(cursor: number): void {
     if (cursor <= this.#furthest) return;
     this.#furthest = cursor;
-    this.#taken.notify();
-    // A client that is alone needs nothing that it has had.
+    this.#progress.notify();
+    // A single reader never needs a chunk twice.
     if (this.readers === 1) this.#dropWhile(({ offset, data }) => offset + data.length <= cursor);
   }
 
@@ -110,42 +116,48 @@ class Follower {
         this.start = offset;
       }
       if (data.length > 0) this.#chunks.push({ offset, data });
-      this.budget.bytes += data.length;
+      this.buffered.bytes += data.length;
       this.end = offset + data.length;
-      const crowded = (): boolean =>
-        this.end - this.start > KEPT_BYTES ||
-        this.budget.bytes > ALL_KEPT_BYTES ||
-        this.#chunks.length > KEPT_CHUNKS;
-      this.#dropWhile(() => this.#chunks.length > 1 && crowded());
+      const isOverLimit = (): boolean =>
+        this.end - this.start > MAX_STREAM_BYTES ||
+        this.buffered.bytes > MAX_TOTAL_BYTES ||
+        this.#chunks.length > MAX_STREAM_CHUNKS;
+      this.#dropWhile(() => this.#chunks.length > 1 && isOverLimit());
       this.changed.notify();
-      while (this.end - this.#furthest > AHEAD_BYTES && (await this.#taken.wait(Infinity, signal)));
+      while (
+        this.end - this.#furthest > READ_AHEAD_BYTES &&
+        (await this.#progress.wait(Infinity, signal))
+      );
     }
   }
 
   #dropWhile(test: (oldest: OutputChunk) => boolean): void {
     for (let oldest; (oldest = this.#chunks[0]) && test(oldest); this.#chunks.shift()) {
-      this.budget.bytes -= oldest.data.length;
+      this.buffered.bytes -= oldest.data.length;
       this.start = oldest.offset + oldest.data.length;
     }
   }
 }
 
+export type OutputReader = Pick<SharedOutputs, 'read'>;
+
 export class SharedOutputs {
   readonly #followers = new Map<string, Follower>();
-  readonly #budget: Budget = { bytes: 0 };
-  #pages = 0;
+  readonly #buffered: ByteCounter = { bytes: 0 };
+  #activePages = 0;
   readonly #waitingForPage = new Set<Notifier>();
 
   constructor(
-    private readonly upstreams: Upstreams,
-    private readonly metrics: GatewayMetrics,
+    private readonly upstreams: Pick<Upstreams, 'of'>,
+    private readonly metrics: Pick<GatewayMetrics, 'readers' | 'sharedBytes'>,
   ) {
-    metrics.sharedBytes = () => this.#budget.bytes;
+    metrics.sharedBytes = () => this.#buffered.bytes;
   }
 
   /**
-   * Every byte from `cursor` on, once and in order, until the session has finished. The caller has
-   * been allowed to read `session`. Clients at the same place are given the very same chunks.
+   * Yields every byte from `cursor` on, once and in order, until the session has finished. The
+   * caller must already be authorized to read `session`. Clients at the same offset get the same
+   * chunk objects, so each chunk is encoded once.
    */
   async *read(
     session: TerminalHandle,
@@ -155,9 +167,10 @@ export class SharedOutputs {
   ): AsyncGenerator<OutputChunk, void> {
     const key = `${session.facts.owner} ${session.id} ${stream}`;
     const existing = this.#followers.get(key);
-    // One that a slow client has held back is left to that client.
-    const fits = existing && !existing.over?.error && cursor <= existing.end + AHEAD_BYTES;
-    const follower = fits ? existing : this.#follow(session, stream);
+    // A follower that a slow client has held far back is left to that client.
+    const isReusable =
+      existing && !existing.outcome?.error && cursor <= existing.end + READ_AHEAD_BYTES;
+    const follower = isReusable ? existing : this.#follow(session, stream);
     this.#followers.set(key, follower);
     follower.readers++;
     this.metrics.readers.inc();
@@ -167,13 +180,13 @@ export class SharedOutputs {
         follower.reached(cursor);
         const chunk =
           cursor < follower.start
-            ? await this.#page(session, stream, cursor, signal)
+            ? await this.#readPage(session, stream, cursor, signal)
             : follower.at(cursor);
         if (chunk) {
           cursor = chunk.offset + chunk.data.length;
           if (chunk.data.length > 0 || chunk.gap) yield chunk;
-        } else if (follower.over?.error) throw follower.over.error;
-        else if (follower.over) return;
+        } else if (follower.outcome?.error) throw follower.outcome.error;
+        else if (follower.outcome) return;
         else await follower.changed.wait(Infinity, signal);
       }
     } finally {
@@ -188,40 +201,48 @@ export class SharedOutputs {
     const prepare = (method: string, params: RawParams): RawParams =>
       method === 'terminal.read' ? { ...params, peek: true } : params;
     const client = createClient(
-      this.upstreams.of(facts.owner, { patient: true, prepare }),
+      this.upstreams.of(facts.owner, { retryForever: true, prepare }),
       facts.owner,
     );
     return new Follower(
       (signal) => client.session(id, { signal }).then((session) => ofKind(session, 'terminal')),
       stream,
       streamEnd(facts, stream),
-      this.#budget,
+      this.#buffered,
     );
   }
 
-  async #page(
+  async #readPage(
     session: TerminalHandle,
     stream: Stream,
     cursor: number,
     signal: AbortSignal,
   ): Promise<OutputChunk> {
-    const turn = new Notifier();
-    if (this.#pages < PAGES_AT_ONCE) this.#pages++;
+    const slot = new Notifier();
+    if (this.#activePages < MAX_CONCURRENT_PAGES) this.#activePages++;
     else {
-      this.#waitingForPage.add(turn);
-      await turn.wait(Infinity, signal);
-      // It is still there only if it was not given a turn.
-      if (this.#waitingForPage.delete(turn)) signal.throwIfAborted();
+      this.#waitingForPage.add(slot);
+      await slot.wait(Infinity, signal);
+      // A waiter that is still queued was woken by the abort, and has no slot to give back.
+      if (this.#waitingForPage.delete(slot)) signal.throwIfAborted();
     }
-    // With a wait, a silent node's copy gives no gap for what the node still has.
+    // `waitMs` waits for an unreachable node. Without it, a replica would report a gap for output
+    // that the node still has.
     const reading = session.read(
-      { format: 'raw', stream, cursor, maxBytes: PAGE_BYTES, peek: true, waitMs: SILENT_NODE_MS },
+      {
+        format: 'raw',
+        stream,
+        cursor,
+        maxBytes: PAGE_BYTES,
+        peek: true,
+        waitMs: UNREACHABLE_NODE_WAIT_MS,
+      },
       { signal },
     );
-    await waitAtMost(TURN_MS, Promise.allSettled([reading]));
+    await waitAtMost(SLOT_TIMEOUT_MS, Promise.allSettled([reading]));
     const [next] = this.#waitingForPage;
     if (next && this.#waitingForPage.delete(next)) next.notify();
-    else this.#pages--;
+    else this.#activePages--;
     const { data = new Uint8Array(), range, gap } = await reading;
     return { offset: range.start, data, ...(gap && { gap }) };
   }

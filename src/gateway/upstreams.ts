@@ -1,4 +1,4 @@
-// The gateway's connections to the supervisors: one for each owner that is being served.
+// The gateway's NATS connections to the supervisors: one for each owner being served.
 import type { NatsLogin } from '../bus/connection.js';
 import { natsRequester } from '../client/nats-requester.js';
 import type { Requester } from '../client/requester.js';
@@ -7,12 +7,12 @@ import { codeOf } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
 
-/** Long enough for a supervisor's restart. After that the caller hears `unavailable`. */
+/** Long enough for a supervisor to restart. After that, the caller gets `unavailable`. */
 const RETRY_FOR_MS = 10_000;
 const RETRY_MS = 250;
 const IDLE_MS = 60_000;
 
-/** It connects when it is needed, and lets go when nothing has used it for a while. */
+/** One owner's connection. It opens on first use, and closes after `IDLE_MS` without a request. */
 class Upstream {
   #opening?: Promise<Requester>;
   #requester?: Requester;
@@ -48,12 +48,12 @@ class Upstream {
   }
 
   #connect(): Promise<Requester> {
-    return (this.#opening ??= this.#openPatiently()
+    return (this.#opening ??= this.#openWithRetries()
       .then((requester) => (this.#requester = requester))
       .finally(() => (this.#opening = undefined)));
   }
 
-  async #openPatiently(): Promise<Requester> {
+  async #openWithRetries(): Promise<Requester> {
     for (const giveUpAt = steadyNow() + RETRY_FOR_MS; ; await new Notifier().wait(RETRY_MS)) {
       try {
         return await this.open();
@@ -78,13 +78,16 @@ export class Upstreams {
     private readonly login: NatsLogin,
   ) {}
 
-  /** `prepare` sees each request first. With `patient`, one is repeated until its signal is aborted. */
+  /**
+   * Returns an owner's view of the shared connection. `prepare` checks and rewrites each request's
+   * params. With `retryForever`, a request is retried until its signal is aborted.
+   */
   of(
     owner: string,
     {
       prepare,
-      patient,
-    }: { prepare?: (method: string, params: RawParams) => RawParams; patient?: boolean } = {},
+      retryForever,
+    }: { prepare?: (method: string, params: RawParams) => RawParams; retryForever?: boolean } = {},
   ): RequestSender {
     return {
       request: async (method, paramsNow, signal) => {
@@ -93,17 +96,17 @@ export class Upstreams {
           try {
             return await this.#upstream(owner).request(method, prepared, signal);
           } catch (error) {
-            if (!patient || !signal || codeOf(error) !== 'unavailable') throw error;
+            if (!retryForever || !signal || codeOf(error) !== 'unavailable') throw error;
             await new Notifier().wait(RETRY_MS, signal);
             signal.throwIfAborted();
           }
         }
       },
-      // Only aborts are told. The client may be repeating that very call through another gateway,
-      // so its wait is left to run out, within a slice.
+      // The SDK sends only aborts this way, and they are dropped: the client may be retrying the
+      // same call through another gateway. The abandoned wait times out shortly by itself.
       notify: () => {},
       follow: (sessionId, place) => this.#upstream(owner).follow(sessionId, place),
-      // The connection is shared.
+      // The connection is shared with other requests, so it stays open.
       close: async () => {},
     };
   }

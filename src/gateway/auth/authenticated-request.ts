@@ -1,4 +1,5 @@
-// One use of a token: a request, or a connection. All that it asks of the sessions is authorised here.
+// One authenticated use of a token: an HTTP request or a WebSocket connection. Every call made for
+// the token is authorized here, including those of streams and MCP tools.
 import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
@@ -10,93 +11,115 @@ import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { Params } from '../../protocol/methods.js';
 import { checkMethod, parseParams } from '../../protocol/parse-call.js';
 import { isAdminName } from '../../protocol/subjects.js';
+import type { Logger } from '../../system/logger.js';
+import type { GatewayMetrics } from '../metrics.js';
+import type { Upstreams } from '../upstreams.js';
 import { authorize } from './authorize.js';
-import type { GatewayParts } from '../parts.js';
+import type { TokenAuthenticator } from './token-authenticator.js';
 
-/** The protocol's error for whatever was thrown. */
-export function toPublicError({ log }: GatewayParts, error: unknown): HoldfastError {
-  if (error instanceof HoldfastError) return error;
-  log.error({ err: error }, 'a request failed');
-  return new HoldfastError('internal', 'The gateway failed. See its log.');
+interface Dependencies {
+  authenticator: Pick<TokenAuthenticator, 'authenticate' | 'watch' | 'logOut'>;
+  upstreams: Pick<Upstreams, 'of'>;
+  metrics: Pick<GatewayMetrics, 'recordCall' | 'rejections'>;
+  log: Logger;
 }
+
+/** Throws `unauthenticated` unless the token is valid. The caller must `end` the result. */
+export type Authenticate = (
+  token: string | undefined,
+  socket: Socket,
+) => Promise<AuthenticatedRequest>;
 
 export class AuthenticatedRequest {
   readonly client: Client;
-  /** For following a session, which outlasts any outage. */
-  readonly patient: Client;
-  readonly #ending = new AbortController();
+  /** Retries through any outage. Used for following a session. */
+  readonly retryingClient: Client;
+  readonly #controller = new AbortController();
   readonly #unwatch: () => void;
-  /** Settles once the answer to its own logout has gone out. */
-  #logoutAnswered?: Promise<void>;
+  /**
+   * Set during a logout, so that the revocation does not close the connection before the reply is
+   * sent.
+   */
+  #logoutReplied?: Promise<void>;
 
   private constructor(
-    private readonly parts: GatewayParts,
+    private readonly deps: Dependencies,
     readonly token: StoredToken,
   ) {
     const { owner } = token;
     const prepare = (method: string, params: RawParams): RawParams =>
       authorize(token, checkMethod(method), params);
-    this.client = createClient(parts.upstreams.of(owner, { prepare }), owner);
-    this.patient = createClient(parts.upstreams.of(owner, { prepare, patient: true }), owner);
-    const refuse = (): void =>
+    this.client = createClient(deps.upstreams.of(owner, { prepare }), owner);
+    this.retryingClient = createClient(
+      deps.upstreams.of(owner, { prepare, retryForever: true }),
+      owner,
+    );
+    const endUnauthenticated = (): void =>
       this.end(new HoldfastError('unauthenticated', 'The token has been revoked, or has expired.'));
-    this.#unwatch = parts.gatekeeper.watch(token, () =>
-      this.#logoutAnswered ? void this.#logoutAnswered.then(refuse) : refuse(),
+    this.#unwatch = deps.authenticator.watch(token, () =>
+      this.#logoutReplied
+        ? void this.#logoutReplied.then(endUnauthenticated)
+        : endUnauthenticated(),
     );
     setMaxListeners(0, this.signal);
   }
 
   static async begin(
-    parts: GatewayParts,
+    deps: Dependencies,
     token: string | undefined,
     socket: Socket,
   ): Promise<AuthenticatedRequest> {
     try {
-      return new AuthenticatedRequest(parts, await parts.gatekeeper.admit(token, socket));
+      return new AuthenticatedRequest(deps, await deps.authenticator.authenticate(token, socket));
     } catch (error) {
-      parts.metrics.refusals.inc({ code: codeOf(error) });
+      deps.metrics.rejections.inc({ code: codeOf(error) });
       if (codeOf(error) === 'unauthenticated' && token)
-        parts.log.warn({ address: socket.remoteAddress }, 'a token was refused');
+        deps.log.warn({ address: socket.remoteAddress }, 'a token was rejected');
       throw error;
     }
   }
 
-  /** Aborted, with a `HoldfastError`, when the visit ends. */
+  /** Aborted with a `HoldfastError` when the request ends or the token stops being valid. */
   get signal(): AbortSignal {
-    return this.#ending.signal;
+    return this.#controller.signal;
   }
 
   end(reason = new HoldfastError('unavailable', 'The connection has ended.')): void {
     this.#unwatch();
-    this.#ending.abort(reason);
+    this.#controller.abort(reason);
   }
 
-  /** A method of the table, with params as they came from outside. `signal` must end with the visit. */
-  async call(name: string, given: RawParams, signal = this.signal): Promise<unknown> {
+  /**
+   * Calls a protocol method with unvalidated params. `signal` must abort when `this.signal` does.
+   */
+  async call(name: string, params: RawParams, signal = this.signal): Promise<unknown> {
     const method = checkMethod(name);
-    const logsOut = method === 'token.revoke' && given.tokenId === this.token.tokenId;
-    if (!logsOut) authorize(this.token, method, given);
-    parseParams(method, given);
+    const isLogout = method === 'token.revoke' && params.tokenId === this.token.tokenId;
+    if (!isLogout) authorize(this.token, method, params);
+    parseParams(method, params);
     signal.throwIfAborted();
-    // They have just been checked.
-    return logsOut
+    // `parseParams` has just validated the params.
+    return isLogout
       ? this.#logOut()
-      : this.client.call(method, given as Params<typeof method>, { signal });
+      : this.client.call(method, params as Params<typeof method>, { signal });
   }
 
-  /** The session that a stream is to follow. If the services are away, this says so. */
+  /**
+   * Returns a handle for a stream to follow. Throws `unavailable` during an outage, which the
+   * retrying client alone would wait out.
+   */
   async follow(sessionId: unknown): Promise<SessionHandle> {
     await this.call('session.get', { sessionId });
-    return this.patient.session(String(sessionId), this);
+    return this.retryingClient.session(String(sessionId), this);
   }
 
-  /** Counts, times and logs a piece of work. Neither params nor results are ever logged. */
+  /** Runs a call, records its metrics, and logs it. Params and results are never logged. */
   async measure<T>(
     transport: 'http' | 'websocket',
     method: string,
     work: () => Promise<T>,
   ): Promise<T> {
-    const { metrics, log } = this.parts;
+    const { metrics, log } = this.deps;
     const startedAt = performance.now();
     let code = 'ok';
     try {
@@ -107,22 +130,22 @@ export class AuthenticatedRequest {
     } finally {
       const ms = performance.now() - startedAt;
       const { tokenId, owner } = this.token;
-      metrics.noteCall(transport, method, code, ms);
+      metrics.recordCall(transport, method, code, ms);
       log[code === 'forbidden' || isAdminName(method) ? 'info' : 'debug'](
         { transport, method: method.slice(0, 64), owner, tokenId, code, ms: Math.round(ms) },
-        'a call',
+        'call finished',
       );
     }
   }
 
-  /** The gateway does it itself, so it needs no supervisor. */
+  /** The gateway revokes the token itself, so a logout works without a supervisor. */
   async #logOut(): Promise<object> {
-    const revoking = this.parts.gatekeeper.logOut(this.token);
-    const answered = Promise.allSettled([revoking]).then(async () => {
+    const revoking = this.deps.authenticator.logOut(this.token);
+    const replied = Promise.allSettled([revoking]).then(async () => {
       await setImmediate();
-      if (this.#logoutAnswered === answered) this.#logoutAnswered = undefined;
+      if (this.#logoutReplied === replied) this.#logoutReplied = undefined;
     });
-    this.#logoutAnswered = answered;
+    this.#logoutReplied = replied;
     await revoking;
     return {};
   }

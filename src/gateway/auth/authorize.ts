@@ -1,10 +1,13 @@
-// What a token may do. It goes by the table of methods, so a new method is guarded by what its row says.
+// Decides what a token may call. The rules read the method table, so a new method is guarded by the
+// traits in its row.
 import type { RawParams } from '../../client/transport.js';
 import type { TokenFacts } from '../../protocol/admin-methods.js';
 import { forbidden } from '../../protocol/errors.js';
 import { METHODS, type MethodName } from '../../protocol/methods.js';
 
-/** Gives the params to send on, or throws. */
+/**
+ * Returns the params to forward to the supervisor. Throws `forbidden` if the token may not call.
+ */
 export function authorize(
   { role, sessionId, caller }: TokenFacts,
   method: MethodName,
@@ -12,8 +15,8 @@ export function authorize(
 ): RawParams {
   const {
     effect,
-    hasSideEffects: meddles,
-    isReadOnly: onlyLooks,
+    hasSideEffects,
+    isReadOnly,
     forApprovers,
     notForSharing,
     beyondSession,
@@ -23,29 +26,34 @@ export function authorize(
     throw forbidden(`${method} needs a token with the role admin.`);
   if (sessionId !== undefined && !('sessionId' in schema.shape && params.sessionId === sessionId)) {
     throw forbidden(
-      `This token is a link to the session ${sessionId}, and reaches only that, by its id.`,
+      `This token is a link to the session ${sessionId}, and can only access that session, by its id.`,
     );
   }
   if (sessionId !== undefined && beyondSession)
-    throw forbidden(`${method} affects other sessions too, and this token is a link to one.`);
+    throw forbidden(
+      `${method} affects other sessions too, and this token is a link to a single session.`,
+    );
   if (role === 'operator' || role === 'admin' || (role === 'approver' && forApprovers))
     return { ...params, caller };
-  if ((effect !== 'query' && !onlyLooks?.(params)) || meddles === true)
+  if ((effect !== 'query' && !isReadOnly?.(params)) || hasSideEffects === true)
     throw forbidden(`${method} changes something, and this token's role is ${role}.`);
   if (notForSharing && sessionId !== undefined)
     throw forbidden(`${method} shows more than the session, and this link's role is ${role}.`);
-  const meddling = meddles?.find((param) => params[param] !== undefined && params[param] !== null);
-  if (meddling)
+  const forbiddenParam = hasSideEffects?.find(
+    (param) => params[param] !== undefined && params[param] !== null,
+  );
+  if (forbiddenParam)
     throw forbidden(
-      `${method}: "${meddling}" changes something, and this token's role is ${role}.`,
+      `${method}: "${forbiddenParam}" changes something, and this token's role is ${role}.`,
     );
-  // A wait's key is stored, where enough of them would push out the receipts of others.
+  // The token is read-only from here on. Its idempotency key is dropped: a wait stores a receipt
+  // for each key, and enough of those would evict other callers' receipts.
   return {
     ...params,
     caller,
     idempotencyKey: undefined,
     ...('peek' in schema.shape && { peek: true }),
-    // A node that is too old to know this param refuses the call, and so shows nothing.
+    // A node that does not know `restricted` rejects the call, so this fails closed.
     ...('restricted' in schema.shape && { restricted: true }),
   };
 }

@@ -1,22 +1,22 @@
-// Counts each address's wrong tokens, a minute at a time.
+// Rate-limits failed logins by client address, in fixed windows of one minute.
 import { steadyNow } from '../../system/clock.js';
 
 const WINDOW_MS = 60_000;
 
-/** Further addresses share one count. */
+/** Addresses beyond this many share one counter, which bounds memory. */
 const MAX_ADDRESSES = 10_000;
 
 export class FailedLogins {
   readonly #counts = new Map<string, number>();
   #windowEndsAt = 0;
 
-  constructor(private readonly allowed: number) {}
+  constructor(private readonly maxFailures: number) {}
 
-  isSpent(address: string): boolean {
-    return (this.#counts.get(this.#keyOf(address)) ?? 0) >= this.allowed;
+  isBlocked(address: string): boolean {
+    return (this.#counts.get(this.#keyOf(address)) ?? 0) >= this.maxFailures;
   }
 
-  note(address: string): void {
+  record(address: string): void {
     const key = this.#keyOf(address);
     this.#counts.set(key, (this.#counts.get(key) ?? 0) + 1);
   }

@@ -1,31 +1,36 @@
-// Keeps web pages out: foreign ones by their Origin, and those that point their own name here by the Host.
+// Rejects requests from foreign web pages by their Origin header, and DNS rebinding by Host.
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import type { Settings } from '../../config/settings.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 
-function parsed(url: string): URL | undefined {
+export type OriginSettings = Pick<Settings, 'gateway.host' | 'gateway.hosts' | 'gateway.origins'>;
+
+function parseUrl(url: string): URL | undefined {
   return URL.canParse(url) ? new URL(url) : undefined;
 }
 
-/** Gives the Origin if it is another site's that the operator allows. */
+/**
+ * Returns the Origin of an allowed cross-origin request, or undefined if the request is not
+ * cross-origin. Throws `forbidden` for an unknown host name or origin.
+ */
 export function checkOrigin(
   { host = '', origin }: IncomingHttpHeaders,
-  settings: Settings,
+  settings: OriginSettings,
 ): string | undefined {
-  const name = parsed(`http://${host}`)?.hostname.replace(/^\[(.*)\]$/, '$1') ?? '';
+  const name = parseUrl(`http://${host}`)?.hostname.replace(/^\[(.*)\]$/, '$1') ?? '';
   const names = ['localhost', settings['gateway.host'], ...(settings['gateway.hosts'] ?? [])];
   if (!isIP(name) && !names.some((each) => each.toLowerCase() === name)) {
     throw new HoldfastError(
       'forbidden',
-      `This gateway does not go by the name ${quote(host)}. List it in gateway.hosts.`,
+      `This gateway does not accept the host name ${quote(host)}. List it in gateway.hosts.`,
     );
   }
   if (origin === undefined) return undefined;
-  const page = parsed(origin);
-  // Behind a proxy that ends TLS, the page's scheme is not this server's.
-  if (page && page.host === parsed(`${page.protocol}//${host}`)?.host) return undefined;
-  if (page && settings['gateway.origins']?.some((each) => parsed(each)?.origin === page.origin))
+  const page = parseUrl(origin);
+  // The scheme is not compared: behind a proxy that terminates TLS, the page's differs from ours.
+  if (page && page.host === parseUrl(`${page.protocol}//${host}`)?.host) return undefined;
+  if (page && settings['gateway.origins']?.some((each) => parseUrl(each)?.origin === page.origin))
     return origin;
   throw new HoldfastError(
     'forbidden',

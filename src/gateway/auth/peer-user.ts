@@ -1,22 +1,25 @@
-// Which Unix user is at the other end of a loopback connection. Only Linux tells.
+// Finds the Unix user at the other end of a loopback connection. This works only on Linux.
 import { readFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { endianness } from 'node:os';
 
 const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'];
 
-/** The kernel may skip a row while other sockets come and go. */
-const READS = 3;
+/** The kernel may skip a row while other sockets open and close, so each table is read again. */
+const READ_ATTEMPTS = 3;
 
-const known = new WeakMap<Socket, number>();
+const uidBySocket = new WeakMap<Socket, number>();
 
 function hex(bytes: number[]): string {
   const words = Buffer.from(bytes);
   return (endianness() === 'LE' ? words.swap32() : words).toString('hex').toUpperCase();
 }
 
-/** The ways in which the tables write one end of a connection. None, unless it is on loopback. */
-function spellings(address = '', port = 0): string[] {
+/**
+ * Returns the ways in which /proc/net/tcp and tcp6 write a loopback endpoint, and none for any
+ * other address.
+ */
+function procEndpoints(address = '', port = 0): string[] {
   const zeros = (count: number): number[] => Array<number>(count).fill(0);
   const v4 = /^(?:::ffff:)?(127(?:\.\d+){3})$/.exec(address)?.[1]?.split('.').map(Number);
   const v6 = address === '::1' ? [[...zeros(15), 1]] : [];
@@ -25,22 +28,23 @@ function spellings(address = '', port = 0): string[] {
 }
 
 export function isLoopback({ remoteAddress }: Socket): boolean {
-  return spellings(remoteAddress).length > 0;
+  return procEndpoints(remoteAddress).length > 0;
 }
 
 export async function peerUid(socket: Socket): Promise<number | undefined> {
-  const theirs = spellings(socket.remoteAddress, socket.remotePort);
-  const ours = spellings(socket.localAddress, socket.localPort);
-  if (theirs.length === 0 || ours.length === 0) return undefined;
-  // After the two ends come the state, three counters, the uid, a timeout, and an inode that is 0 once closed.
+  const remote = procEndpoints(socket.remoteAddress, socket.remotePort);
+  const local = procEndpoints(socket.localAddress, socket.localPort);
+  if (remote.length === 0 || local.length === 0) return undefined;
+  // The columns after the two endpoints: the state, three counters, the uid, a timeout, and the
+  // inode, which is 0 once the socket has closed.
   const row = new RegExp(
-    ` (?:${theirs.join('|')}) (?:${ours.join('|')})(?: +\\S+){4} +(\\d+) +\\S+ +[1-9]`,
+    ` (?:${remote.join('|')}) (?:${local.join('|')})(?: +\\S+){4} +(\\d+) +\\S+ +[1-9]`,
   );
-  for (let read = 0; read < READS * TABLES.length && !known.has(socket); read++) {
-    // A system without that table tells nothing.
+  for (let read = 0; read < READ_ATTEMPTS * TABLES.length && !uidBySocket.has(socket); read++) {
+    // The table is missing on other platforms, and tcp6 on a kernel without IPv6.
     const table = await readFile(TABLES[read % TABLES.length] ?? '', 'latin1').catch(() => '');
     const uid = row.exec(table)?.[1];
-    if (uid !== undefined) known.set(socket, Number(uid));
+    if (uid !== undefined) uidBySocket.set(socket, Number(uid));
   }
-  return known.get(socket);
+  return uidBySocket.get(socket);
 }

@@ -1,4 +1,4 @@
-// Checks tokens, and tells those who use one when it has been revoked or has expired.
+// Authenticates tokens, and notifies a token's watchers when it is revoked or expires.
 import { timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { jetStreamUnavailable } from '../../bus/jetstream.js';
@@ -17,19 +17,20 @@ import { atTime } from '../../system/timers.js';
 import type { FailedLogins } from './failed-logins.js';
 import { isLoopback, peerUid } from './peer-user.js';
 
-/** While JetStream is away, a token that was found good this recently is taken to be so still. */
-const TRUSTED_MS = 3_600_000;
-const TOKENS_REMEMBERED = 10_000;
+/** While JetStream is unavailable, a token that was verified this recently is still accepted. */
+const CACHE_TRUST_MS = 3_600_000;
+const MAX_CACHED_TOKENS = 10_000;
 
-/** A revocation that was missed, as during a reconnect, is noticed within this. */
-const REVIEW_MS = 30_000;
+/** A missed revocation, for example during a reconnect, is noticed within this interval. */
+const RECONCILE_MS = 30_000;
 
-/** It revokes the token and can do nothing else, so a browser may keep it after it has forgotten the token. */
+/** A logout code can only revoke its token, so a browser may keep it after dropping the token. */
 export function logoutCodeOf(token: StoredToken): string {
   return `logout_${token.tokenId}_${signWith(token, 'logout')}`;
 }
 
-async function requireOwnUser({ uid }: StoredToken, socket: Socket): Promise<void> {
+/** A browser login is bound to the Unix user who redeemed its code. */
+async function requireBoundUser({ uid }: StoredToken, socket: Socket): Promise<void> {
   if (uid === undefined) return;
   const peer = await peerUid(socket);
   if (peer === uid) return;
@@ -45,50 +46,55 @@ async function requireOwnUser({ uid }: StoredToken, socket: Socket): Promise<voi
 }
 
 export class TokenAuthenticator {
-  readonly #known = new Map<string, { token: StoredToken; checkedAt: number }>();
-  /** Each with its token's hash, since a link's id passes to a later link. */
-  readonly #users = new Map<string, Map<() => void, string>>();
-  /** The lookups under way, which a revocation must not slip past. */
+  readonly #cache = new Map<string, { token: StoredToken; checkedAt: number }>();
+  /** Each token id's `onEnd` callbacks. Each has its token's hash, because link ids are reused. */
+  readonly #watchers = new Map<string, Map<() => void, string>>();
+  /**
+   * Lookups in progress. A revocation marks them, so a stale reply cannot admit a revoked token.
+   */
   readonly #lookups = new Set<{ tokenId: string; revoked: boolean }>();
-  readonly #reviews = setInterval(() => void this.review(), REVIEW_MS);
+  readonly #reconcileTimer = setInterval(() => void this.reconcile(), RECONCILE_MS);
 
   constructor(
-    private readonly store: TokenStore,
+    private readonly store: Pick<TokenStore, 'get' | 'watch' | 'redeem' | 'revokeIf'>,
     private readonly failures: FailedLogins,
   ) {
-    store.watch((tokenId) => this.#revoked(tokenId));
+    store.watch((tokenId) => this.#handleRevoked(tokenId));
   }
 
-  async admit(given: string | undefined, socket: Socket): Promise<StoredToken> {
+  async authenticate(presented: string | undefined, socket: Socket): Promise<StoredToken> {
     const { remoteAddress: address = '' } = socket;
-    if (!given)
+    if (!presented)
       throw new HoldfastError(
         'unauthenticated',
         'A token is needed, over HTTP in "Authorization: Bearer". "holdfast token create" makes one.',
       );
-    const tokenId = tokenIdOf(given) ?? '';
-    const known = this.#known.get(tokenId)?.token;
-    // One client's wrong token must not lock out those who share its address.
-    if (!(known && isTokenOf(given, known))) this.#checkFailures(address);
+    const tokenId = tokenIdOf(presented) ?? '';
+    const cached = this.#cache.get(tokenId)?.token;
+    // A cached valid token skips the rate limit, so one client's failures cannot lock out others at
+    // the same address.
+    if (!(cached && isTokenOf(presented, cached))) this.#checkRateLimit(address);
     let token = tokenId ? await this.#lookUp(tokenId) : undefined;
-    if (token?.uid !== undefined && isTokenOf(given, token)) {
-      await requireOwnUser(token, socket);
-      // Nothing was watching for a revocation meanwhile.
+    if (token?.uid !== undefined && isTokenOf(presented, token)) {
+      await requireBoundUser(token, socket);
+      // The token may have been revoked during the uid check.
       token = await this.#lookUp(tokenId);
     }
-    if (token && isTokenOf(given, token)) return token;
-    throw this.#refuse(address);
+    if (token && isTokenOf(presented, token)) return token;
+    throw this.#reject(address);
   }
 
-  /** Shows a client that this gateway has its token's hash, before the client sends the token. */
+  /**
+   * Returns proof that this gateway knows the token's hash. Clients ask before sending the token.
+   */
   async identify(tokenId: string, nonce: string, address: string): Promise<string> {
-    if (!this.#known.has(tokenId)) this.#checkFailures(address);
+    if (!this.#cache.has(tokenId)) this.#checkRateLimit(address);
     const token = await this.#lookUp(tokenId);
-    if (!token) throw this.#refuse(address);
+    if (!token) throw this.#reject(address);
     return signWith(token, identityText(nonce));
   }
 
-  /** Every gateway hears of it, and ends what uses the token. */
+  /** Revokes the token. Every gateway is notified and ends the requests that use it. */
   async logOut(token: StoredToken): Promise<void> {
     if (token.sessionId)
       throw forbidden("A link may be shared, so only its session's owner can revoke it.");
@@ -97,104 +103,108 @@ export class TokenAuthenticator {
 
   async logOutByCode(code: string, address: string): Promise<void> {
     const tokenId = /^logout_([0-9a-f]{12})_[0-9a-f]{64}$/.exec(code)?.[1] ?? '';
-    const fits = (token: StoredToken): boolean =>
+    const matchesCode = (token: StoredToken): boolean =>
       timingSafeEqual(Buffer.from(logoutCodeOf(token)), Buffer.from(code));
-    const known = this.#known.get(tokenId)?.token;
-    if (!(known && fits(known))) this.#checkFailures(address);
-    if (tokenId && (await this.#revokeIf(tokenId, fits))) return;
-    this.failures.note(address);
-    throw new HoldfastError('unauthenticated', 'The code is wrong, or its token has long ended.');
+    const cached = this.#cache.get(tokenId)?.token;
+    if (!(cached && matchesCode(cached))) this.#checkRateLimit(address);
+    if (tokenId && (await this.#revokeIf(tokenId, matchesCode))) return;
+    this.failures.record(address);
+    throw new HoldfastError('unauthenticated', 'The code is wrong, or its token no longer exists.');
   }
 
-  /** With `uid`, the token works only for that Unix user. */
+  /** Exchanges a one-time code for a token. With `uid`, the token works only for that Unix user. */
   async redeem(code: string, address: string, uid?: number): Promise<string> {
-    this.#checkFailures(address);
+    this.#checkRateLimit(address);
     const token = await this.store.redeem(code, uid).catch((error: unknown) => {
       throw jetStreamUnavailable('A login', error);
     });
     if (token) return token;
-    this.failures.note(address);
+    this.failures.record(address);
     throw new HoldfastError(
       'unauthenticated',
       'The code is wrong, used or expired. "holdfast open" makes another.',
     );
   }
 
-  /** Calls `onEnd` if the token stops being valid. Gives the function that withdraws it. */
+  /** Calls `onEnd` when the token stops being valid. Returns a function that stops watching. */
   watch({ tokenId, hash, expiresAt }: StoredToken, onEnd: () => void): () => void {
-    const users = this.#users.get(tokenId) ?? new Map<() => void, string>();
-    this.#users.set(tokenId, users.set(onEnd, hash));
+    const watchers = this.#watchers.get(tokenId) ?? new Map<() => void, string>();
+    this.#watchers.set(tokenId, watchers.set(onEnd, hash));
     let cancel: (() => void) | undefined;
-    // An expiry is a date, so this waits again after a clock is set back. `review` sees one set forward.
+    // The expiry is wall-clock time, so the timer is re-armed if the clock was set back.
+    // `reconcile` catches a clock that was set forward.
     const awaitExpiry = (date: number): void => {
-      const left = date - Date.now();
-      cancel = atTime(steadyNow() + left, () => (date > Date.now() ? awaitExpiry(date) : onEnd()));
+      const remainingMs = date - Date.now();
+      cancel = atTime(steadyNow() + remainingMs, () =>
+        date > Date.now() ? awaitExpiry(date) : onEnd(),
+      );
     };
     if (expiresAt !== undefined) awaitExpiry(expiresAt);
     return () => {
       cancel?.();
-      if (users.delete(onEnd) && users.size === 0) this.#users.delete(tokenId);
+      if (watchers.delete(onEnd) && watchers.size === 0) this.#watchers.delete(tokenId);
     };
   }
 
-  async review(): Promise<void> {
-    // What can't be looked up now is looked up next time.
-    for (const tokenId of [...this.#users.keys()]) await this.#lookUp(tokenId).catch(() => {});
+  /** Re-reads every watched token from the store, to catch missed revocations. */
+  async reconcile(): Promise<void> {
+    // A failed lookup is retried by the next reconcile.
+    for (const tokenId of [...this.#watchers.keys()]) await this.#lookUp(tokenId).catch(() => {});
   }
 
   close(): void {
-    clearInterval(this.#reviews);
+    clearInterval(this.#reconcileTimer);
   }
 
-  #refuse(address: string): HoldfastError {
-    this.failures.note(address);
+  #reject(address: string): HoldfastError {
+    this.failures.record(address);
     return new HoldfastError('unauthenticated', 'The token is wrong, revoked or expired.');
   }
 
-  async #revokeIf(tokenId: string, isMeant: (token: StoredToken) => boolean): Promise<boolean> {
-    const revoked = await this.store.revokeIf(tokenId, isMeant).catch((error: unknown) => {
+  async #revokeIf(tokenId: string, matches: (token: StoredToken) => boolean): Promise<boolean> {
+    const revoked = await this.store.revokeIf(tokenId, matches).catch((error: unknown) => {
       throw jetStreamUnavailable('Logging out', error);
     });
-    if (revoked) this.#revoked(tokenId);
+    if (revoked) this.#handleRevoked(tokenId);
     return revoked;
   }
 
-  #checkFailures(address: string): void {
-    if (this.failures.isSpent(address))
+  #checkRateLimit(address: string): void {
+    if (this.failures.isBlocked(address))
       throw new HoldfastError(
         'capacity_exceeded',
         'Too many wrong tokens have come from this address. Try again in a minute.',
       );
   }
 
-  /** Gives the token if it is valid. */
+  /** Returns the token if it is valid, and ends its watchers if not. */
   async #lookUp(tokenId: string): Promise<StoredToken | undefined> {
     const lookup = { tokenId, revoked: false };
     this.#lookups.add(lookup);
     let token: StoredToken | undefined;
     try {
       token = await this.store.get(tokenId);
-      this.#known.delete(tokenId);
-      if (token) this.#known.set(tokenId, { token, checkedAt: steadyNow() });
+      this.#cache.delete(tokenId);
+      if (token) this.#cache.set(tokenId, { token, checkedAt: steadyNow() });
     } catch (error) {
-      const known = this.#known.get(tokenId);
-      if (!known || known.checkedAt + TRUSTED_MS < steadyNow())
+      const cached = this.#cache.get(tokenId);
+      if (!cached || cached.checkedAt + CACHE_TRUST_MS < steadyNow())
         throw jetStreamUnavailable('A new token', error);
-      ({ token } = known);
+      ({ token } = cached);
     } finally {
       this.#lookups.delete(lookup);
     }
-    const [oldest = ''] = this.#known.keys();
-    if (this.#known.size > TOKENS_REMEMBERED) this.#known.delete(oldest);
-    if (!token || !isValid(token) || lookup.revoked) return void this.#revoked(tokenId);
-    for (const [onEnd, hash] of [...(this.#users.get(tokenId) ?? [])])
+    const [oldest = ''] = this.#cache.keys();
+    if (this.#cache.size > MAX_CACHED_TOKENS) this.#cache.delete(oldest);
+    if (!token || !isValid(token) || lookup.revoked) return void this.#handleRevoked(tokenId);
+    for (const [onEnd, hash] of [...(this.#watchers.get(tokenId) ?? [])])
       if (hash !== token.hash) onEnd();
     return token;
   }
 
-  #revoked(tokenId: string): void {
-    this.#known.delete(tokenId);
+  #handleRevoked(tokenId: string): void {
+    this.#cache.delete(tokenId);
     for (const lookup of this.#lookups) lookup.revoked ||= lookup.tokenId === tokenId;
-    for (const [onEnd] of [...(this.#users.get(tokenId) ?? [])]) onEnd();
+    for (const [onEnd] of [...(this.#watchers.get(tokenId) ?? [])]) onEnd();
   }
 }

@@ -1,41 +1,45 @@
-// Keeps the call of an HTTP client that has hung up from being carried out later.
+// Keeps a call from running after its HTTP client has disconnected.
 import { setImmediate } from 'node:timers/promises';
 import type { RawParams } from '../../client/transport.js';
 import { newId } from '../../system/new-id.js';
-import type { GatewayParts } from '../parts.js';
+import type { Upstreams } from '../upstreams.js';
 import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
 
-/** After that long the command's own wait has ended. */
+/** There is no point in retrying the abort for longer: the command's own wait has ended by then. */
 const ABORT_MS = 10_000;
 
 /**
- * A request that has waited in a frozen gateway's socket may have the connection's end right behind
- * it. That takes one more read, and only the second of these turns is sure to come after one.
+ * Lets the event loop read a disconnect that has already arrived. If the gateway was frozen, a
+ * request and the end of its connection may both be waiting in the socket. Seeing the end takes one
+ * more read, and only the second of these ticks is certain to follow a read.
  */
 export async function waitForPendingDisconnect(): Promise<void> {
   await setImmediate();
   await setImmediate();
 }
 
-/** For a call that waits on its node before it acts, as a command waits for its shell's prompt. */
+/**
+ * Makes a call, and aborts it on its node if the client disconnects. For calls that wait before
+ * they act, as `terminal.exec` waits for the shell's prompt.
+ */
 export async function callAndAbortOnDisconnect(
-  { upstreams }: GatewayParts,
-  visit: AuthenticatedRequest,
+  upstreams: Pick<Upstreams, 'of'>,
+  auth: AuthenticatedRequest,
   method: string,
   params: RawParams,
 ): Promise<unknown> {
-  // A client's own id may also name its repeat of the call, so that client aborts it itself.
-  if (params.requestId !== undefined && params.requestId !== null)
-    return visit.call(method, params);
+  // A client that chose its own `requestId` may reuse it for a retry, which an abort from here
+  // would cancel. Such a client sends its own aborts.
+  if (params.requestId !== undefined && params.requestId !== null) return auth.call(method, params);
   const requestId = newId('http');
   try {
-    return await visit.call(method, { ...params, requestId });
+    return await auth.call(method, { ...params, requestId });
   } catch (error) {
-    if (visit.signal.aborted)
+    if (auth.signal.aborted)
       upstreams
-        .of(visit.token.owner)
+        .of(auth.token.owner)
         .request('session.abort', () => ({ requestId }), AbortSignal.timeout(ABORT_MS))
-        // A node that is away has no waits.
+        // The abort fails only if the node is unreachable, and then it has no wait to abort.
         .catch(() => {});
     throw error;
   }

@@ -1,42 +1,46 @@
-// The routes that begin and end a login. Each checks its own credential.
+// `POST /login` and `POST /logout`. Both are public routes that check their own credential.
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { decodeParams } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import type { GatewayParts } from '../parts.js';
+import type { Logger } from '../../system/logger.js';
 import { peerUid } from '../auth/peer-user.js';
+import type { TokenAuthenticator } from '../auth/token-authenticator.js';
+import { bearerOf, bodyOf } from './messages.js';
 
-const BODY = { bodyLimit: 1024 };
+const SMALL_BODY = { bodyLimit: 1024 };
 
-/** Whoever listens on that port while the gateway is down can be such a page's server. */
+/**
+ * While the gateway is down, any local user could listen on its port and serve such a page, which
+ * could read the stored token. So a token for such a page is bound to the browser's Unix user.
+ */
 const LOCAL_PAGE = /^http:\/\/(?:localhost|127(?:\.\d+){3}|\[::1\])(?::\d+)?$/;
 
-export function bearerOf({ headers }: FastifyRequest): string | undefined {
-  return /^Bearer +(\S+) *$/i.exec(headers.authorization ?? '')?.[1];
+function codeIn(request: FastifyRequest): string {
+  const { code } = decodeParams(bodyOf(request));
+  if (typeof code === 'string') return code;
+  throw new HoldfastError('invalid_request', 'The body needs a "code", as a string.');
 }
 
 export function addLoginRoutes(
   app: FastifyInstance,
-  { gatekeeper, log }: GatewayParts,
-  bodyOf: (request: FastifyRequest) => Uint8Array,
+  authenticator: Pick<TokenAuthenticator, 'authenticate' | 'redeem' | 'logOut' | 'logOutByCode'>,
+  log: Logger,
 ): void {
-  const codeIn = (request: FastifyRequest): string => {
-    const { code } = decodeParams(bodyOf(request));
-    if (typeof code === 'string') return code;
-    throw new HoldfastError('invalid_request', 'Give the "code".');
-  };
-
-  app.post('/login', BODY, async (request) => {
+  app.post('/login', SMALL_BODY, async (request) => {
     const code = codeIn(request);
     const isLocalPage = LOCAL_PAGE.test(request.headers.origin ?? '');
     const uid = isLocalPage ? await peerUid(request.raw.socket) : undefined;
-    return { ok: true, result: { token: await gatekeeper.redeem(code, request.ip, uid) } };
+    return { ok: true, result: { token: await authenticator.redeem(code, request.ip, uid) } };
   });
 
-  app.post('/logout', BODY, async (request) => {
-    // A request with neither is told that it needs a token.
+  app.post('/logout', SMALL_BODY, async (request) => {
+    // A request with neither a code nor a token takes the second branch, which asks for a token.
     if (bodyOf(request).length > 0 && !bearerOf(request))
-      await gatekeeper.logOutByCode(codeIn(request), request.ip);
-    else await gatekeeper.logOut(await gatekeeper.admit(bearerOf(request), request.raw.socket));
+      await authenticator.logOutByCode(codeIn(request), request.ip);
+    else
+      await authenticator.logOut(
+        await authenticator.authenticate(bearerOf(request), request.raw.socket),
+      );
     log.info({ address: request.ip }, 'a token was revoked by a logout');
     return { ok: true, result: {} };
   });

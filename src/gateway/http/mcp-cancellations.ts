@@ -1,24 +1,26 @@
-// Takes an MCP client's cancellation to the request that it names, on whichever gateway is serving that.
+// Routes an MCP client's cancellation to the request that it names, on whichever gateway is serving
+// that request.
 import type { NatsConnection } from '../../bus/connection.js';
 import { subjects } from '../../protocol/subjects.js';
 
 export class McpCancellations {
-  readonly #open = new Map<string, () => void>();
+  readonly #watchers = new Map<string, () => void>();
 
   constructor(private readonly nats: NatsConnection) {
     nats.subscribe(subjects.mcpCancel, {
-      callback: (error, message) => error ?? this.#open.get(message.string())?.(),
+      callback: (error, message) => error ?? this.#watchers.get(message.string())?.(),
     });
   }
 
-  /** Returns the function that ends the watch. */
+  /** Returns a function that stops watching. */
   watch(key: string, onCancel: () => void): () => void {
-    this.#open.set(key, onCancel);
-    return () => void (this.#open.get(key) === onCancel && this.#open.delete(key));
+    this.#watchers.set(key, onCancel);
+    return () => void (this.#watchers.get(key) === onCancel && this.#watchers.delete(key));
   }
 
+  /** Cancels a local request directly, and otherwise asks the other gateways. */
   cancel(key: string): void {
-    const onCancel = this.#open.get(key);
+    const onCancel = this.#watchers.get(key);
     if (onCancel) onCancel();
     else this.nats.publish(subjects.mcpCancel, key);
   }

@@ -1,6 +1,7 @@
-// MCP over streamable HTTP. An MCP session's id only names its client, so any gateway can take any request.
+// `/mcp`: MCP over streamable HTTP. An MCP session id only identifies the client and has no state
+// behind it, so any gateway can serve any request.
 import { isAbsolute } from 'node:path';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { httpIdentity, mayHaveShell } from '../../mcp/project/client-identity.js';
 import { ClientMemory } from '../../mcp/project/client-memory.js';
 import { respondedId, cancelledId, requestedId } from '../../mcp/transport/json-rpc.js';
@@ -11,28 +12,39 @@ import { checkPlainMsgpack, pack } from '../../protocol/msgpack.js';
 import { toName } from '../../protocol/names.js';
 import { chooseTools } from '../../protocol/own-tools.js';
 import { hashOf } from '../../system/hash.js';
+import type { Logger } from '../../system/logger.js';
 import { newId } from '../../system/new-id.js';
 import { waitAtMost } from '../../system/timers.js';
-import type { GatewayParts } from '../parts.js';
 import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
+import { waitForPendingDisconnect } from './client-disconnect.js';
+import type { McpCancellations } from './mcp-cancellations.js';
 import { holdPresenceStream } from './mcp-presence.js';
+import { bodyOf } from './messages.js';
+import { authOf } from './request-hooks.js';
 
-const CLIENTS_REMEMBERED = 256;
+const MAX_CACHED_CLIENTS = 256;
 const RELEASE_MS = 2000;
 const SESSION_HEADER = 'mcp-session-id';
 
-/** The client that a request is from. */
+interface Dependencies {
+  cancellations: Pick<McpCancellations, 'watch' | 'cancel'>;
+  log: Logger;
+  /** Aborted when the gateway begins to stop. */
+  stopping: AbortSignal;
+}
+
+/** The MCP client that sent a request. */
 interface Peer {
   key: string;
   project: Project;
-  /** It gave an MCP session's id, and its token can start a shell. */
+  /** The client sent an MCP session id, and its token may start a shell. */
   hasSession: boolean;
 }
 
 function notJson(): HoldfastError {
   return new HoldfastError(
     'invalid_request',
-    'The body must be a JSON-RPC message, or an array of some.',
+    'The body must be a JSON-RPC message, or an array of messages.',
   );
 }
 
@@ -41,17 +53,17 @@ function parseBatch(text: string): unknown[] {
     const batch: unknown[] = JSON.parse(text);
     if (batch.length > 0) return batch;
   } catch {
-    // A parser's message may quote the body, which may hold typed input.
+    // The parser's message is dropped because it may quote the body, which may hold typed input.
   }
   throw notJson();
 }
 
-/** One message, or a batch. */
+/** Parses one JSON-RPC message or a batch. */
 function parseBody(body: Uint8Array): object {
   const text = new TextDecoder().decode(body);
   const parsed = /^\s*\[/.test(text) ? parseBatch(text) : decodeParams(body);
   try {
-    // The library walks a message by recursion.
+    // The MCP SDK walks messages recursively, so deep nesting would overflow its stack.
     checkPlainMsgpack(pack(parsed));
     return parsed;
   } catch {
@@ -59,34 +71,40 @@ function parseBody(body: Uint8Array): object {
   }
 }
 
-export class McpEndpoint {
-  /** What each client has been shown. Another gateway goes on from the furthest read instead. */
+class McpEndpoint {
+  /**
+   * An LRU cache of what each client has been shown. Without an entry, as on another gateway,
+   * output continues from the session's furthest read.
+   */
   readonly #memories = new Map<string, ClientMemory>();
-  /** By owner: the shells that are being released, for which a client that has restarted at once must wait. */
+  /** Shell releases in progress, by owner. A client that restarts at once waits for these. */
   readonly #releases = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly parts: GatewayParts) {}
+  constructor(private readonly deps: Dependencies) {}
 
   async serve(
-    visit: AuthenticatedRequest,
+    auth: AuthenticatedRequest,
     request: FastifyRequest,
     reply: FastifyReply,
     body: Uint8Array,
   ): Promise<void> {
-    const peer = this.#peerOf(visit, request);
-    if (request.method === 'POST') return this.#post(visit, peer, request, reply, parseBody(body));
+    const peer = this.#peerOf(auth, request);
+    if (request.method === 'POST') return this.#post(auth, peer, request, reply, parseBody(body));
     if (!peer.hasSession) return reply.code(405).header('allow', 'POST').send();
     if (request.method === 'DELETE') {
-      await this.#release(visit, peer);
+      await this.#release(auth, peer);
       return reply.code(204).send();
     }
-    // When a gateway stops, its clients go on to another.
-    void holdPresenceStream(visit, reply, peer.project.ownShell).then(() =>
-      this.parts.stopping.aborted ? undefined : this.#release(visit, peer),
+    // The shell is not released when the gateway stops, because the client will move to another.
+    void holdPresenceStream(auth, reply, peer.project.ownShell).then(() =>
+      this.deps.stopping.aborted ? undefined : this.#release(auth, peer),
     );
   }
 
-  /** A session's id begins with its client's name. With no id, the token is the client. */
+  /**
+   * An MCP session id starts with the client's name. Without an id, the token identifies the
+   * client.
+   */
   #peerOf({ client, token }: AuthenticatedRequest, request: FastifyRequest): Peer {
     const directory = String(Object(request.query).project ?? '');
     const id = String(request.headers[SESSION_HEADER] ?? '');
@@ -102,14 +120,15 @@ export class McpEndpoint {
   }
 
   async #post(
-    visit: AuthenticatedRequest,
+    auth: AuthenticatedRequest,
     peer: Peer,
     request: FastifyRequest,
     reply: FastifyReply,
     body: object,
   ): Promise<void> {
-    const { mcpCancellations, log } = this.parts;
+    const { cancellations, log } = this.deps;
     const { tools } = Object(request.query);
+    // Loaded on first use, since most gateways never serve MCP.
     const [{ createMcpServer }, { StreamableHTTPServerTransport }] = await Promise.all([
       import('../../mcp/server.js'),
       import('@modelcontextprotocol/sdk/server/streamableHttp.js'),
@@ -117,7 +136,7 @@ export class McpEndpoint {
     const server = createMcpServer({
       tools: tools === undefined ? undefined : chooseTools(String(tools)),
       project: async () => {
-        await this.#releases.get(visit.token.owner);
+        await this.#releases.get(auth.token.owner);
         return peer.project;
       },
     });
@@ -126,12 +145,13 @@ export class McpEndpoint {
     const close = (): void =>
       void server
         .close()
-        .catch((error: unknown) => log.warn({ err: error }, 'an MCP request did not end well'));
-    if (visit.signal.aborted) return close();
+        .catch((error: unknown) => log.warn({ err: error }, 'closing an MCP request failed'));
+    if (auth.signal.aborted) return close();
 
     const messages: unknown[] = [body].flat();
     const keyOf = (id: unknown): string => hashOf(JSON.stringify([peer.key, id]));
-    // The library ends a response when all its requests are answered, and a cancelled one never is.
+    // The MCP SDK ends a response once all its requests have replies. A cancelled request never
+    // gets one, so the response is closed here.
     const open = new Set(messages.flatMap((each) => requestedId(each) ?? []));
     let anyCancelled = false;
     const send = transport.send.bind(transport);
@@ -140,7 +160,7 @@ export class McpEndpoint {
       if (open.delete(respondedId(message) ?? NaN) && open.size === 0 && anyCancelled) close();
     };
     const unwatches = [...open].map((requestId) =>
-      mcpCancellations.watch(keyOf(requestId), () => {
+      cancellations.watch(keyOf(requestId), () => {
         if (!open.delete(requestId)) return;
         anyCancelled = true;
         transport.onmessage?.({
@@ -151,14 +171,14 @@ export class McpEndpoint {
         if (open.size === 0) close();
       }),
     );
-    visit.signal.addEventListener('abort', () => {
+    auth.signal.addEventListener('abort', () => {
       for (const unwatch of unwatches) unwatch();
       close();
     });
     for (const message of messages) {
       const { method, params } = Object(message);
       const cancelled = cancelledId(message);
-      if (cancelled !== undefined) mcpCancellations.cancel(keyOf(cancelled));
+      if (cancelled !== undefined) cancellations.cancel(keyOf(cancelled));
       if (method !== 'initialize') continue;
       const { name } = Object(Object(params).clientInfo);
       reply.raw.setHeader(
@@ -170,20 +190,35 @@ export class McpEndpoint {
   }
 
   async #release({ token: { owner } }: AuthenticatedRequest, { project }: Peer): Promise<void> {
-    // Failing that, the shell is free when its time is up.
-    const own = project.ownShell.release(AbortSignal.timeout(RELEASE_MS)).catch(() => {});
-    const all = Promise.all([this.#releases.get(owner), waitAtMost(RELEASE_MS, own)]);
-    this.#releases.set(owner, all);
-    await all;
-    if (this.#releases.get(owner) === all) this.#releases.delete(owner);
+    // If the release fails, the shell becomes free when its assignment expires.
+    const release = project.ownShell.release(AbortSignal.timeout(RELEASE_MS)).catch(() => {});
+    const allReleases = Promise.all([this.#releases.get(owner), waitAtMost(RELEASE_MS, release)]);
+    this.#releases.set(owner, allReleases);
+    await allReleases;
+    if (this.#releases.get(owner) === allReleases) this.#releases.delete(owner);
   }
 
   #memoryOf(key: string): ClientMemory {
     const memory = this.#memories.get(key) ?? new ClientMemory();
     const [oldest = ''] = this.#memories.keys();
-    const hasRoom = this.#memories.size < CLIENTS_REMEMBERED || this.#memories.has(key);
+    const hasRoom = this.#memories.size < MAX_CACHED_CLIENTS || this.#memories.has(key);
     this.#memories.delete(hasRoom ? key : oldest);
     this.#memories.set(key, memory);
     return memory;
   }
+}
+
+export function addMcpRoute(app: FastifyInstance, dependencies: Dependencies): void {
+  const endpoint = new McpEndpoint(dependencies);
+  app.route({
+    method: ['POST', 'GET', 'DELETE'],
+    url: '/mcp',
+    handler: (request, reply) => {
+      const auth = authOf(request);
+      return auth.measure('http', 'mcp', async () => {
+        await waitForPendingDisconnect();
+        return endpoint.serve(auth, request, reply, bodyOf(request));
+      });
+    },
+  });
 }

@@ -1,4 +1,4 @@
-// The gateway's OpenAPI description, from the table of methods.
+// Builds the gateway's OpenAPI document from the method table.
 import * as z from 'zod';
 import { ERROR_CODES } from '../../protocol/errors.js';
 import { METHODS } from '../../protocol/methods.js';
@@ -18,7 +18,8 @@ const EVENT = {
   },
 };
 
-const REPLACED = new Map<unknown, object>([
+/** Explicit JSON Schemas for the zod types that do not convert well. */
+const SCHEMA_OVERRIDES = new Map<unknown, object>([
   [bytes, BYTES],
   [bytesParam, BYTES],
   [sessionEvent, EVENT],
@@ -27,7 +28,11 @@ const REPLACED = new Map<unknown, object>([
 const failure = z.object({
   ok: z.literal(false),
   error: z.object({
-    code: z.string().describe(`One of ${Object.keys(ERROR_CODES).join(', ')}, or a later one.`),
+    code: z
+      .string()
+      .describe(
+        `One of ${Object.keys(ERROR_CODES).join(', ')}, or a code added in a later version.`,
+      ),
     message: z.string(),
     retryable: z.boolean(),
     details: z.record(z.string(), z.unknown()).optional(),
@@ -39,7 +44,7 @@ function schemaOf(type: z.ZodType): z.core.JSONSchema.JSONSchema {
     io: 'input',
     unrepresentable: 'any',
     override({ zodSchema, jsonSchema }) {
-      const replacement = REPLACED.get(zodSchema);
+      const replacement = SCHEMA_OVERRIDES.get(zodSchema);
       if (replacement) Object.assign(jsonSchema, { anyOf: undefined }, replacement);
     },
   });
@@ -59,14 +64,14 @@ function stream(
   summary: string,
   query: z.ZodType,
   type: string,
-  ofSession = true,
+  hasSessionId = true,
 ): object {
   const inQuery = Object.entries(schemaOf(query).properties ?? {}).map(([name, schema]) => ({
     name,
     in: 'query',
     schema,
   }));
-  const inPath = ofSession
+  const inPath = hasSessionId
     ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }]
     : [];
   return {

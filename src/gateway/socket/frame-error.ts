@@ -1,4 +1,5 @@
-// The errors of the framing and of the `pty.*` methods, whose codes are in capitals.
+// Errors of the WebSocket framing and of the `pty.*` methods, which use OpenClaw's upper-case
+// codes.
 import type { ErrorCode, HoldfastError } from '../../protocol/errors.js';
 import type { FrameError } from '../../protocol/frames.js';
 
@@ -45,7 +46,7 @@ const FRAMING_CODES: Partial<Record<ErrorCode, FramingCode>> = {
   cursor_gap: 'INVALID_PARAMS',
 };
 
-/** `details.reason` keeps the protocol's own code. */
+/** Converts a protocol error. `details.reason` keeps the protocol's own code. */
 export function framingErrorOf({ code, message }: HoldfastError): FramingError {
   return new FramingError(
     FRAMING_CODES[code] ?? 'UNAVAILABLE',

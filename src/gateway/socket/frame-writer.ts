@@ -1,43 +1,48 @@
-// The sending side of one WebSocket: frames in the client's encoding, and how far it has read them.
+// The sending side of one WebSocket: encodes frames, applies backpressure, and uses pings to learn
+// how far the client has read.
 import type { WebSocket } from 'ws';
 import { toJson, type Encoding } from '../../protocol/codec.js';
 import { CLOSE, type ServerFrame } from '../../protocol/frames.js';
 import { pack } from '../../protocol/msgpack.js';
 import { Notifier } from '../../system/timers.js';
 
-/** Streams wait while this much is unsent. */
+/** Streams pause while this many bytes are unsent. */
 const STREAM_BYTES = 128 << 10;
 
-/** No more requests are read while this much is. */
+/** No more requests are read while this many bytes are unsent. */
 const PAUSE_BYTES = 4 << 20;
 
-/** Answers to requests that were read before can pass that. Past this, the connection is ended. */
+/**
+ * Replies to requests already read can exceed `PAUSE_BYTES`. Past this, the connection is closed.
+ */
 export const MAX_BUFFERED_BYTES = 32 << 20;
 
-/** A client that does not answer a close is cut off after this long. */
+/** A client that does not complete the close handshake is disconnected after this long. */
 const CLOSE_MS = 1000;
 
-/** The code of a connection that ended with no close from the client. */
-const ABNORMAL = 1006;
+/** The close code of a connection that ended without a close frame from the client. */
+const ABNORMAL_CLOSURE = 1006;
 
 export class FrameWriter {
   encoding: Encoding = 'json';
   readonly #flushed = new Notifier();
-  /** By the number in each ping that is unanswered. */
+  /** The pings that await a pong, by ping number. */
   readonly #pings = new Map<number, (read: boolean) => void>();
   #lastPing = 0;
-  /** Once it has closed: whether the client had read all that was sent. */
+  /** Set on close: whether the client had read everything that was sent. */
   #closedCleanly?: boolean;
-  #closedHere = false;
+  #closedByGateway = false;
 
-  /** `readsToTheEnd`: the client still takes what arrives after it has begun to close. */
+  /**
+   * `readsToTheEnd` is true if the client still processes messages after it has started to close.
+   */
   constructor(
     private readonly socket: WebSocket,
     readsToTheEnd: boolean,
   ) {
     socket.on('pong', (data) => this.#settlePings(Number(data), true));
     socket.on('close', (code) => {
-      this.#closedCleanly = code !== ABNORMAL && (readsToTheEnd || this.#closedHere);
+      this.#closedCleanly = code !== ABNORMAL_CLOSURE && (readsToTheEnd || this.#closedByGateway);
       this.#settlePings(Infinity, this.#closedCleanly);
       this.#flushed.notify();
     });
@@ -52,11 +57,11 @@ export class FrameWriter {
   }
 
   encode(frame: ServerFrame): Buffer {
-    // The packer's buffer is used again.
+    // The packer reuses its buffer, so the result is copied.
     return this.encoding === 'json' ? Buffer.from(toJson(frame)) : Buffer.from(pack(frame));
   }
 
-  /** Gives false if the connection is closing. */
+  /** Returns false if the connection is closing. */
   send(frame: ServerFrame | Buffer): boolean {
     const { socket } = this;
     if (!this.open) return false;
@@ -66,7 +71,7 @@ export class FrameWriter {
       this.#onFlushed,
     );
     if (socket.bufferedAmount > MAX_BUFFERED_BYTES)
-      this.close(CLOSE.refused, 'too many answers are unread');
+      this.close(CLOSE.refused, 'too many unread replies');
     else if (socket.bufferedAmount > PAUSE_BYTES) socket.pause();
     return true;
   }
@@ -75,14 +80,16 @@ export class FrameWriter {
     return this.send({ type: 'event', event, payload });
   }
 
-  /** Calls `send` once there is room, and before anything else can take it. Streams that wait take turns. */
+  /** Waits for room in the send buffer, and calls `send` before another stream can fill it. */
   async withRoom(signal: AbortSignal, send: () => void): Promise<void> {
     while (this.backedUp && this.open && (await this.#flushed.wait(Infinity, signal)));
     signal.throwIfAborted();
     send();
   }
 
-  /** Resolves with true once the client has read all that was sent, or with false if it never will. */
+  /**
+   * Resolves with true once the client has read everything sent so far, or false if it never will.
+   */
   confirm(): Promise<boolean> {
     if (this.#closedCleanly !== undefined) return Promise.resolve(this.#closedCleanly);
     const number = ++this.#lastPing;
@@ -92,7 +99,7 @@ export class FrameWriter {
 
   close(code: number, reason: string): void {
     const { socket } = this;
-    this.#closedHere ||= this.open;
+    this.#closedByGateway ||= this.open;
     socket.close(code, reason);
     socket.resume();
     const timer = setTimeout(() => socket.terminate(), CLOSE_MS);
@@ -105,7 +112,9 @@ export class FrameWriter {
     this.#flushed.notify();
   };
 
-  /** A client may answer only the last of several pings. */
+  /**
+   * A client may reply to only the last of several pings, so a pong settles the earlier ones too.
+   */
   #settlePings(upTo: number, read: boolean): void {
     for (const [number, resolve] of this.#pings)
       if (number <= upTo && this.#pings.delete(number)) resolve(read);

@@ -1,4 +1,4 @@
-// A WebSocket's first request: its protocol version, its token, and the proof of its device's key.
+// Parses a WebSocket's handshake: the protocol version, the token, and the device's signature.
 import { createHash, createPublicKey, verify } from 'node:crypto';
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -7,7 +7,7 @@ import { invalidParams } from '../../protocol/parse-call.js';
 
 const CLOCK_SKEW_MS = 120_000;
 
-/** What a client that names no role signs for. */
+/** The role that a client signs when its request names none. */
 const DEFAULT_ROLE = 'operator';
 
 const versions = z.object({ minProtocol: z.number(), maxProtocol: z.number() });
@@ -43,29 +43,35 @@ const identifyParams = z.object({
 type Connect = z.infer<typeof connectParams>;
 
 export interface Handshake {
-  /** It is yet to be checked. */
+  /** Not verified yet. */
   token?: string;
   deviceId?: string;
   protocol: number;
-  /** OpenClaw's name for what the client is, which grants nothing. */
+  /** OpenClaw's name for the kind of client. It grants no permissions. */
   role: string;
-  /** The client is OpenClaw's own, or as new, and so may refuse a hello with fields that it does not know. */
+  /**
+   * The client is OpenClaw's or a similarly recent one, and may reject a hello with unknown fields.
+   */
   strict: boolean;
 }
 
 export class ProtocolMismatchError extends Error {}
 
-class DeviceRefused extends HoldfastError {}
+class DeviceProofError extends HoldfastError {}
 
-function refusal(problem: string): HoldfastError {
-  return new DeviceRefused('unauthenticated', `The device's proof is refused: ${problem}.`);
+function invalidProof(problem: string): HoldfastError {
+  return new DeviceProofError(
+    'unauthenticated',
+    `The device's signature was rejected: ${problem}.`,
+  );
 }
 
+/** Returns every text that a valid client may have signed, in OpenClaw's formats v2 and v3. */
 function signedTexts(
   { client, role, scopes, auth }: Connect,
   device: NonNullable<Connect['device']>,
 ): string[] {
-  const tidy = (text?: string | null): string =>
+  const normalize = (text?: string | null): string =>
     (text ?? '').trim().replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   const roles = typeof role === 'string' ? [role] : [DEFAULT_ROLE, ''];
   return roles.flatMap((each) => {
@@ -81,22 +87,23 @@ function signedTexts(
     ];
     return [
       ['v2', ...common].join('|'),
-      ['v3', ...common, tidy(client.platform), tidy(client.deviceFamily)].join('|'),
+      ['v3', ...common, normalize(client.platform), normalize(client.deviceFamily)].join('|'),
     ];
   });
 }
 
-function provenDevice(connect: Connect, nonce: string): string | undefined {
+/** Returns the device's id if its signature is valid, or undefined if the client sent no device. */
+function verifyDevice(connect: Connect, nonce: string): string | undefined {
   const { device } = connect;
   if (!device) return undefined;
   if (!/^[\w-]{43}$/.test(device.publicKey))
-    throw refusal('publicKey is not 32 bytes in unpadded base64url');
+    throw invalidProof('publicKey is not 32 bytes in unpadded base64url');
   const raw = Buffer.from(device.publicKey, 'base64url');
   if (createHash('sha256').update(raw).digest('hex') !== device.id)
-    throw refusal('id is not the hash of publicKey');
-  if (device.nonce !== nonce) throw refusal("nonce is not this connection's");
+    throw invalidProof('id is not the hash of publicKey');
+  if (device.nonce !== nonce) throw invalidProof("nonce is not this connection's");
   if (Math.abs(Date.now() - device.signedAt) > CLOCK_SKEW_MS)
-    throw refusal('signedAt is not within two minutes');
+    throw invalidProof('signedAt is not within two minutes');
   const key = createPublicKey({
     format: 'jwk',
     key: { kty: 'OKP', crv: 'Ed25519', x: raw.toString('base64url') },
@@ -104,7 +111,7 @@ function provenDevice(connect: Connect, nonce: string): string | undefined {
   const signature = Buffer.from(device.signature, 'base64url');
   if (signedTexts(connect, device).some((text) => verify(null, Buffer.from(text), key, signature)))
     return device.id;
-  throw refusal('the signature is wrong');
+  throw invalidProof('the signature is wrong');
 }
 
 export function readIdentify(params: object): z.infer<typeof identifyParams> {
@@ -117,31 +124,33 @@ export function readConnect(params: object, nonce: string): Handshake {
   const range = versions.safeParse(params);
   if (!range.success) throw invalidParams('connect', range.error);
   const { minProtocol, maxProtocol } = range.data;
-  const offered = [FRAME_PROTOCOL, LATEST_FRAME_PROTOCOL].filter(
+  const supported = [FRAME_PROTOCOL, LATEST_FRAME_PROTOCOL].filter(
     (each) => minProtocol <= each && each <= maxProtocol,
   );
-  if (offered.length === 0)
+  if (supported.length === 0)
     throw new ProtocolMismatchError(
       `This gateway speaks protocols ${FRAME_PROTOCOL} and ${LATEST_FRAME_PROTOCOL}.`,
     );
   const connect = connectParams.safeParse(params);
   if (!connect.success) throw invalidParams('connect', connect.error);
   const { auth, caps, role } = connect.data;
-  const strict = caps !== undefined || !offered.includes(FRAME_PROTOCOL);
+  const strict = caps !== undefined || !supported.includes(FRAME_PROTOCOL);
   return {
     token: auth?.token ?? undefined,
-    deviceId: provenDevice(connect.data, nonce),
-    protocol: strict ? Math.max(...offered) : FRAME_PROTOCOL,
+    deviceId: verifyDevice(connect.data, nonce),
+    protocol: strict ? Math.max(...supported) : FRAME_PROTOCOL,
     role: role || DEFAULT_ROLE,
     strict,
   };
 }
 
-/** OpenClaw's client stops reconnecting only for the codes that it knows to be final. */
+/**
+ * OpenClaw's client stops reconnecting only when `details.code` is one that it knows to be final.
+ */
 export function rejectionDetails(thrown: unknown, handshake: Handshake | undefined): object {
   if (thrown instanceof ProtocolMismatchError)
     return { code: 'PROTOCOL_MISMATCH', expectedProtocol: LATEST_FRAME_PROTOCOL };
   if (!(thrown instanceof HoldfastError) || thrown.code !== 'unauthenticated') return {};
-  if (thrown instanceof DeviceRefused) return { code: 'DEVICE_AUTH_INVALID' };
+  if (thrown instanceof DeviceProofError) return { code: 'DEVICE_AUTH_INVALID' };
   return { code: handshake && !handshake.token ? 'AUTH_TOKEN_MISSING' : 'AUTH_TOKEN_MISMATCH' };
 }

@@ -1,4 +1,4 @@
-// The answer to a WebSocket's `connect`, in the shape of OpenClaw's `hello-ok`.
+// Builds the reply to a WebSocket's `connect`, in the shape of OpenClaw's `hello-ok`.
 import type { StoredToken } from '../../bus/token-store.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { METHODS } from '../../protocol/methods.js';
@@ -28,7 +28,7 @@ const POLICY = {
 
 const ALL_SCOPES = ['operator.read', 'operator.approvals', 'operator.write', 'operator.admin'];
 
-/** Each role in OpenClaw's words, by which its clients decide what to offer. */
+/** Each role as OpenClaw scopes, from which OpenClaw's clients decide which actions to offer. */
 const SCOPES: Record<StoredToken['role'], string[]> = {
   viewer: ALL_SCOPES.slice(0, 1),
   approver: ALL_SCOPES.slice(0, 2),
@@ -54,7 +54,8 @@ export function helloFor(
     features: FEATURES,
     auth: { role, scopes: SCOPES[token.role] },
     snapshot: {
-      // Holdfast tells nobody who else is connected, and has its health checks over HTTP.
+      // OpenClaw's schema requires these. Holdfast reports no presence, and serves health over
+      // HTTP.
       ...{ presence: [], health: {}, stateVersion: { presence: 0, health: 0 } },
       uptimeMs: Math.round(performance.now()),
       ...(!strict && loginOf(token, deviceId)),

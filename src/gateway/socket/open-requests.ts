@@ -1,31 +1,36 @@
-// One WebSocket's unanswered calls. Its client can cancel one, also one that the gateway has yet to read.
+// Tracks one WebSocket's requests in progress, so that the client can cancel them. A request that
+// arrives late first waits for a ping's round trip, so that a cancel sent behind it is read before
+// the request runs.
 import { HoldfastError } from '../../protocol/errors.js';
 import { steadyNow } from '../../system/clock.js';
 import type { SocketRequest } from './read-frame.js';
 import type { FrameWriter } from './frame-writer.js';
 
-/** A request that is older by this than is usual on its link has been held up, by the network or by a frozen gateway. */
+/**
+ * A request that is this much older than the usual round trip was delayed, by the network or by a
+ * frozen gateway.
+ */
 const LATE_MS = 500;
 
-/** One slow ping may have been held up too. Two show that the link is slow. */
+/** One slow ping may have been delayed too. Two slow pings mean that the link is slow. */
 const MAX_PINGS = 2;
-const SLOWEST_LINK_MS = 2000;
+const MAX_ROUND_TRIP_MS = 2000;
 
 export const CANCEL_METHOD = 'request.cancel';
 
 export class OpenRequests {
-  readonly #open = new Set<{ id: SocketRequest['id']; ending: AbortController }>();
-  /** While a late request waits. Those behind it wait too, to keep their order. */
+  readonly #inProgress = new Set<{ id: SocketRequest['id']; controller: AbortController }>();
+  /** Set while a late request waits. Later requests wait too, which keeps their order. */
   #catchingUp?: Promise<void>;
-  /** The round trip, as the last pings found it. */
-  #usualMs = 0;
+  /** The round trip that the last pings measured. */
+  #roundTripMs = 0;
 
   constructor(
-    private readonly wire: FrameWriter,
+    private readonly writer: Pick<FrameWriter, 'open' | 'confirm'>,
     ended: AbortSignal,
   ) {
     ended.addEventListener('abort', () => {
-      for (const { ending } of this.#open) ending.abort(ended.reason);
+      for (const { controller } of this.#inProgress) controller.abort(ended.reason);
     });
   }
 
@@ -33,26 +38,26 @@ export class OpenRequests {
     { id, sentAt }: SocketRequest,
     work: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
-    const request = { id, ending: new AbortController() };
-    this.#open.add(request);
+    const request = { id, controller: new AbortController() };
+    this.#inProgress.add(request);
     try {
-      if (sentAt !== undefined && Math.abs(steadyNow() - sentAt) > this.#usualMs + LATE_MS)
+      if (sentAt !== undefined && Math.abs(steadyNow() - sentAt) > this.#roundTripMs + LATE_MS)
         this.#catchUp();
       if (this.#catchingUp) {
         await this.#catchingUp;
-        if (!this.wire.open) throw new HoldfastError('unavailable', 'The connection has ended.');
+        if (!this.writer.open) throw new HoldfastError('unavailable', 'The connection has ended.');
       }
-      return await work(request.ending.signal);
+      return await work(request.controller.signal);
     } finally {
-      this.#open.delete(request);
+      this.#inProgress.delete(request);
     }
   }
 
-  /** Returns whether a request of that id was unanswered. */
+  /** Returns whether a request with that id was in progress. */
   cancel(id: unknown): boolean {
-    const found = [...this.#open].filter((each) => each.id === id);
-    for (const { ending } of found)
-      ending.abort(
+    const found = [...this.#inProgress].filter((each) => each.id === id);
+    for (const { controller } of found)
+      controller.abort(
         new HoldfastError(
           'cancelled',
           'The request was cancelled. If it had reached its node, it may have taken effect.',
@@ -61,18 +66,20 @@ export class OpenRequests {
     return found.length > 0;
   }
 
-  /** A pong comes after all that the client has sent so far, so a cancel or a close is read first. */
+  /**
+   * A pong arrives after everything that the client sent earlier, including any cancel or close.
+   */
   #catchUp(): void {
     const ping = async (): Promise<void> => {
-      let quickestMs = SLOWEST_LINK_MS;
+      let fastestMs = MAX_ROUND_TRIP_MS;
       for (let pings = 0; pings < MAX_PINGS; pings++) {
         const pingedAt = steadyNow();
-        if (!(await this.wire.confirm())) return;
+        if (!(await this.writer.confirm())) return;
         const tookMs = steadyNow() - pingedAt;
-        quickestMs = Math.min(quickestMs, tookMs);
-        if (tookMs <= this.#usualMs + LATE_MS) break;
+        fastestMs = Math.min(fastestMs, tookMs);
+        if (tookMs <= this.#roundTripMs + LATE_MS) break;
       }
-      this.#usualMs = quickestMs;
+      this.#roundTripMs = fastestMs;
     };
     const done = Promise.all([this.#catchingUp, ping()]).then(() => {
       if (this.#catchingUp === done) this.#catchingUp = undefined;

@@ -1,23 +1,26 @@
-// Sends one session's `pty.output` and `pty.exit` to one connection, until another takes it over.
+// Sends one session's `pty.output` and `pty.exit` to one connection, until another connection
+// claims the session.
 //
-// The session stores how far the client's socket is known to have read, which a ping tells. So after
-// a crash some output may be sent again.
+// The session stores how far the client has read, as confirmed by pings. Delivery is therefore at
+// least once: after a crash, some output may be sent again.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { TerminalFacts } from '../../protocol/session.js';
+import type { Logger } from '../../system/logger.js';
 import { exitCodeForSignal } from '../../system/signals.js';
 import { Notifier, waitAtMost } from '../../system/timers.js';
 import { wholeCharactersEnd } from '../../vt/text/utf8.js';
 import { ViewerFilter } from '../../vt/parser/viewer-filter.js';
-import type { GatewayParts } from '../parts.js';
-import { toPublicError } from '../auth/authenticated-request.js';
+import { toPublicError } from '../public-error.js';
+import type { OutputReader } from '../shared-output.js';
 import type { FrameWriter } from './frame-writer.js';
 
 const STORE_EVERY_MS = 250;
 
-/** Well within the time that a claim gives this holder to let go. */
+/** Well within the time that a new claim gives the current holder to release. */
 const CONFIRM_MS = 250;
 
-const LOST_CODE = 1;
+/** The exit code reported for a lost session, which has none. */
+const LOST_EXIT_CODE = 1;
 
 interface Progress {
   cursor: number;
@@ -25,34 +28,37 @@ interface Progress {
 }
 
 function exitCodeOf({ exitCode, signal }: TerminalFacts): number {
-  return signal ? exitCodeForSignal(signal) : (exitCode ?? LOST_CODE);
+  return signal ? exitCodeForSignal(signal) : (exitCode ?? LOST_EXIT_CODE);
 }
 
 export class PtyDelivery {
-  /** Resolves once it has stopped, and stored how far it came. */
-  readonly over: Promise<void>;
+  /** Resolves once the delivery has stopped and stored its progress. */
+  readonly stopped: Promise<void>;
   #sent: Progress;
-  #read: Progress;
-  /** The output before this has been sent, or is held back as half a character or sequence. */
-  #takenTo: number;
+  #confirmed: Progress;
+  /**
+   * Output before this offset has been sent, or is held back as a partial character or sequence.
+   */
+  #consumedTo: number;
   readonly #stop = new AbortController();
-  readonly #moved = new Notifier();
+  readonly #progress = new Notifier();
 
-  /** `holder` has claimed the session. */
+  /** `holder` must already have claimed the session, with `terminal.delivery`. */
   constructor(
-    private readonly parts: GatewayParts,
-    private readonly wire: FrameWriter,
+    private readonly deps: { outputs: OutputReader; log: Logger },
+    private readonly writer: Pick<FrameWriter, 'emit' | 'withRoom' | 'confirm'>,
     private readonly session: TerminalHandle,
     private readonly holder: string,
     cursor: number,
   ) {
-    this.#sent = this.#read = { cursor, ended: false };
-    this.#takenTo = cursor;
+    this.#sent = this.#confirmed = { cursor, ended: false };
+    this.#consumedTo = cursor;
     const tasks = [this.#send(), this.#storeProgress(), this.#watchForClaims()];
     const ended = Promise.race(tasks).catch((error: unknown) => {
-      if (this.active && toPublicError(parts, error).code === 'session_not_found') this.#sendExit();
+      if (this.active && toPublicError(deps.log, error).code === 'session_not_found')
+        this.#sendExit();
     });
-    this.over = ended.then(() => this.#release());
+    this.stopped = ended.then(() => this.#release());
   }
 
   get active(): boolean {
@@ -63,66 +69,66 @@ export class PtyDelivery {
     this.#stop.abort();
   }
 
-  /** Resolves once the output up to there has been sent, or never will be. */
-  async reach(cursor: number): Promise<void> {
+  /** Resolves once the output up to `cursor` has been sent, or the delivery has ended. */
+  async waitUntilSent(cursor: number): Promise<void> {
     while (
-      this.#takenTo < cursor &&
+      this.#consumedTo < cursor &&
       !this.#sent.ended &&
-      (await this.#moved.wait(Infinity, this.#stop.signal))
+      (await this.#progress.wait(Infinity, this.#stop.signal))
     );
   }
 
   async #send(): Promise<void> {
-    const { wire, session } = this;
+    const { writer, session } = this;
     const { signal } = this.#stop;
     const sessionId = session.id;
     const filter = new ViewerFilter();
-    let carried: Uint8Array = new Uint8Array();
+    let partial: Uint8Array = new Uint8Array();
     const emit = (bytes: Uint8Array, cursor: number): Promise<void> =>
-      wire.withRoom(signal, () => {
+      writer.withRoom(signal, () => {
         const data = Buffer.from(bytes).toString();
         if (!data) return;
-        if (wire.emit('pty.output', { sessionId, data, cursor }))
+        if (writer.emit('pty.output', { sessionId, data, cursor }))
           this.#sent = { cursor, ended: false };
         else this.stop();
       });
-    for await (const { offset, data, gap } of this.parts.outputs.read(
+    for await (const { offset, data, gap } of this.deps.outputs.read(
       session,
       'stdout',
-      this.#takenTo,
+      this.#consumedTo,
       signal,
     )) {
-      const bytes = carried.length > 0 && !gap ? Buffer.concat([carried, data]) : data;
-      const whole = wholeCharactersEnd(bytes, bytes.length);
-      carried = Buffer.from(bytes.subarray(whole));
-      const shown = filter.push(bytes.subarray(0, whole));
-      await emit(shown, offset + data.length - carried.length - filter.heldBytes);
-      this.#takenTo = offset + data.length;
-      this.#moved.notify();
+      const bytes = partial.length > 0 && !gap ? Buffer.concat([partial, data]) : data;
+      const completeEnd = wholeCharactersEnd(bytes, bytes.length);
+      partial = Buffer.from(bytes.subarray(completeEnd));
+      const filtered = filter.push(bytes.subarray(0, completeEnd));
+      await emit(filtered, offset + data.length - partial.length - filter.heldBytes);
+      this.#consumedTo = offset + data.length;
+      this.#progress.notify();
     }
-    await emit(carried, this.#takenTo);
+    await emit(partial, this.#consumedTo);
     await session.refresh({ signal });
     this.#sendExit();
-    // However slow the client is, the exit must not be stored as unsent while it is on its way.
+    // No timeout: storing the exit as unsent while it is in flight would deliver it twice.
     await this.#confirm(Infinity, signal);
   }
 
   #sendExit(): void {
     const { id: sessionId, facts } = this.session;
-    if (!this.#sent.ended && this.wire.emit('pty.exit', { sessionId, code: exitCodeOf(facts) }))
-      this.#sent = { cursor: this.#takenTo, ended: true };
-    this.#moved.notify();
+    if (!this.#sent.ended && this.writer.emit('pty.exit', { sessionId, code: exitCodeOf(facts) }))
+      this.#sent = { cursor: this.#consumedTo, ended: true };
+    this.#progress.notify();
   }
 
   async #storeProgress(): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
-      if (this.#read === this.#sent) await this.#moved.wait(Infinity, signal);
+      if (this.#confirmed === this.#sent) await this.#progress.wait(Infinity, signal);
       await new Notifier().wait(STORE_EVERY_MS, signal);
       if (signal.aborted || !(await this.#confirm(Infinity, signal))) return;
       await this.session.call(
         'terminal.delivery',
-        { action: 'advance', holder: this.holder, ...this.#read },
+        { action: 'advance', holder: this.holder, ...this.#confirmed },
         { signal },
       );
     }
@@ -133,19 +139,20 @@ export class PtyDelivery {
     while ((await this.session.call('terminal.delivery', watch, this.#stop)).held);
   }
 
+  /** Pings the client. Returns true if the client has read everything sent so far. */
   async #confirm(ms: number, signal?: AbortSignal): Promise<boolean> {
     const sent = this.#sent;
-    const read = await waitAtMost(ms, this.wire.confirm(), signal);
-    if (read) this.#read = sent;
+    const read = await waitAtMost(ms, this.writer.confirm(), signal);
+    if (read) this.#confirmed = sent;
     return read ?? false;
   }
 
   async #release(): Promise<void> {
     this.stop();
-    if (this.#read !== this.#sent) await this.#confirm(CONFIRM_MS);
-    // If this is lost, the next claim waits a moment, and some output is sent again.
+    if (this.#confirmed !== this.#sent) await this.#confirm(CONFIRM_MS);
+    // If the release fails, the next claim waits briefly, and some output is sent again.
     await this.session
-      .call('terminal.delivery', { action: 'release', holder: this.holder, ...this.#read })
+      .call('terminal.delivery', { action: 'release', holder: this.holder, ...this.#confirmed })
       .catch(() => {});
   }
 }

@@ -1,5 +1,5 @@
-// The `pty.*` methods of one connection. Their sessions are ordinary terminals, with a label that
-// says which device or connection they belong to.
+// The `pty.*` methods of one connection. Their sessions are ordinary terminals, labelled with the
+// device or connection that owns them.
 import { ofKind, requireKind, type TerminalHandle } from '../../client/session-handle.js';
 import type { RawParams } from '../../client/transport.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
@@ -7,9 +7,9 @@ import { isFinished } from '../../protocol/lifecycle.js';
 import type { MethodName } from '../../protocol/methods.js';
 import { isSessionId } from '../../protocol/names.js';
 import type { Lifecycle } from '../../protocol/session.js';
+import type { Logger } from '../../system/logger.js';
 import { authorize } from '../auth/authorize.js';
-import type { GatewayParts } from '../parts.js';
-import { checkOutputCursor } from '../shared-output.js';
+import { checkOutputCursor, type OutputReader } from '../shared-output.js';
 import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
 import { FramingError } from './frame-error.js';
 import { PtyDelivery } from './pty-delivery.js';
@@ -18,8 +18,8 @@ import type { FrameWriter } from './frame-writer.js';
 const OWNER_LABEL = 'pty.owner';
 const MAX_DATA_BYTES = 64 << 10;
 
-/** A token may call each if it may call this method. */
-const GUARDED_AS = {
+/** A token may call a `pty.*` method if it may call the corresponding protocol method. */
+const AUTHORIZED_AS = {
   'pty.create': 'terminal.start',
   'pty.write': 'terminal.write',
   'pty.resize': 'terminal.resize',
@@ -27,12 +27,12 @@ const GUARDED_AS = {
   'pty.list': 'session.list',
 } satisfies Record<string, MethodName>;
 
-type PtyMethod = keyof typeof GUARDED_AS;
+type PtyMethod = keyof typeof AUTHORIZED_AS;
 
-export const PTY_METHODS = Object.keys(GUARDED_AS);
+export const PTY_METHODS = Object.keys(AUTHORIZED_AS);
 
 export function isPtyMethod(method: string): method is PtyMethod {
-  return Object.hasOwn(GUARDED_AS, method);
+  return Object.hasOwn(AUTHORIZED_AS, method);
 }
 
 function notFound(sessionId: string): FramingError {
@@ -40,13 +40,13 @@ function notFound(sessionId: string): FramingError {
 }
 
 function sizeOf({ cols, rows }: RawParams): { cols?: number; rows?: number } {
-  const whole = (size: unknown): number | undefined =>
+  const toInteger = (size: unknown): number | undefined =>
     typeof size === 'number' && Number.isFinite(size) ? Math.floor(size) : undefined;
-  return { cols: whole(cols), rows: whole(rows) };
+  return { cols: toInteger(cols), rows: toInteger(rows) };
 }
 
-function textOf(given: unknown): string | undefined {
-  return typeof given === 'string' && given.trim() !== '' ? given : undefined;
+function nonBlank(value: unknown): string | undefined {
+  return typeof value === 'string' && value.trim() !== '' ? value : undefined;
 }
 
 function dataOf({ data }: RawParams): string {
@@ -60,90 +60,101 @@ function dataOf({ data }: RawParams): string {
 function cursorOf({ cursor }: RawParams): number | undefined {
   if (cursor === undefined || cursor === null) return undefined;
   if (typeof cursor === 'number' && Number.isSafeInteger(cursor) && cursor >= 0) return cursor;
-  throw new FramingError('INVALID_PARAMS', '"cursor" must be one that pty.output gave.');
+  throw new FramingError('INVALID_PARAMS', '"cursor" must be a cursor from a pty.output event.');
+}
+
+export interface PtyDependencies {
+  outputs: OutputReader;
+  log: Logger;
+  /** The idle timeout of the terminals that `pty.create` starts. */
+  ptyIdleMs: number;
 }
 
 export class PtySessions {
   readonly #owner: string;
   readonly #deliveries = new Map<string, PtyDelivery>();
-  /** For each session, its last call, which the next waits for. */
+  /** The last call on each session. The next call waits for it, which keeps calls in order. */
   readonly #lastCalls = new Map<string, Promise<unknown>>();
-  /** Creations and writes. */
-  readonly #underWay = new Set<Promise<unknown>>();
+  /** Creates and writes in progress. */
+  readonly #inProgress = new Set<Promise<unknown>>();
   #hasCreated = false;
 
   constructor(
-    private readonly parts: GatewayParts,
-    private readonly visit: AuthenticatedRequest,
-    private readonly wire: FrameWriter,
+    private readonly deps: PtyDependencies,
+    private readonly auth: Pick<AuthenticatedRequest, 'token' | 'client' | 'follow' | 'signal'>,
+    private readonly writer: FrameWriter,
     private readonly identity: { connId: string; deviceId?: string },
   ) {
     this.#owner = identity.deviceId ? `device:${identity.deviceId}` : `conn:${identity.connId}`;
   }
 
-  async take(
+  async handle(
     method: PtyMethod,
     params: RawParams,
-    succeed: (payload: object) => void,
+    reply: (payload: object) => void,
   ): Promise<void> {
-    const sessionId = textOf(params.sessionId)?.trim();
-    authorize(this.visit.token, GUARDED_AS[method], { sessionId });
-    if (method === 'pty.list') return succeed({ sessions: await this.#list(['running']) });
-    if (method === 'pty.create') return this.#track(this.#create(params, succeed));
+    const sessionId = nonBlank(params.sessionId)?.trim();
+    authorize(this.auth.token, AUTHORIZED_AS[method], { sessionId });
+    if (method === 'pty.list') return reply({ sessions: await this.#list(['running']) });
+    if (method === 'pty.create') return this.#track(this.#create(params, reply));
     if (!sessionId) throw new FramingError('INVALID_PARAMS', '"sessionId" is required.');
     const data = method === 'pty.write' ? dataOf(params) : '';
     const cursor = method === 'pty.kill' ? undefined : cursorOf(params);
-    // Unlike a delivery's, these calls give up when the services stay away.
-    const { client } = this.visit;
+    // Unlike a delivery's client, this one gives up if the services stay unavailable.
+    const { client } = this.auth;
     let writing: Promise<unknown> | undefined;
-    await this.#inTurn(sessionId, async () => {
+    await this.#serialize(sessionId, async () => {
       await (method === 'pty.kill'
         ? this.#requireRunning(sessionId)
         : this.#takeOver(sessionId, cursor));
       if (method === 'pty.kill') await client.call('session.close', { sessionId });
       else if (method === 'pty.resize')
         await client.call('terminal.resize', { sessionId, ...sizeOf(params) });
-      // The client keeps writes in order, and merges those that queue up.
+      // The write is awaited outside the queue: the SDK keeps writes in order and merges queued
+      // ones.
       else if (data)
         writing = this.#track(client.call('terminal.write', { sessionId, text: data }));
     });
     await writing;
-    succeed({ ok: true });
+    reply({ ok: true });
   }
 
-  /** Resolves once the calls that have been received are carried out. */
-  async settle(): Promise<void> {
+  /** Resolves once every call received so far has finished. */
+  async drain(): Promise<void> {
     await Promise.allSettled(this.#lastCalls.values());
-    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled(this.#inProgress);
   }
 
-  /** A connection's sessions close with it. A device's stay. */
+  /** Stops the deliveries. A connection's sessions close with it, while a device's stay open. */
   async end(): Promise<void> {
     for (const delivery of this.#deliveries.values()) delivery.stop();
-    await this.settle();
-    await Promise.all([...this.#deliveries.values()].map((each) => (each.stop(), each.over)));
+    await this.drain();
+    await Promise.all([...this.#deliveries.values()].map((each) => (each.stop(), each.stopped)));
     if (this.identity.deviceId || !this.#hasCreated) return;
     try {
-      // A shell that has exited may have left jobs behind.
+      // Exited sessions are closed too, because their shells may have left background jobs.
       const open = await this.#list(['running', 'exited', 'lost']);
       await Promise.allSettled(
-        open.map(({ sessionId }) => this.visit.client.call('session.close', { sessionId })),
+        open.map(({ sessionId }) => this.auth.client.call('session.close', { sessionId })),
       );
     } catch (error) {
-      this.parts.log.warn({ err: error }, "a connection's terminals are left to their idle time");
+      this.deps.log.warn(
+        { err: error },
+        "closing a connection's terminals failed; they will close when idle",
+      );
     }
   }
 
   #track<T>(work: Promise<T>): Promise<T> {
-    const forget = (): boolean => this.#underWay.delete(work);
-    this.#underWay.add(work);
+    const forget = (): boolean => this.#inProgress.delete(work);
+    this.#inProgress.add(work);
     work.then(forget, forget);
     return work;
   }
 
-  #inTurn(sessionId: string, work: () => Promise<void>): Promise<void> {
-    const before = this.#lastCalls.get(sessionId);
-    const done = before ? before.then(work) : work();
+  #serialize(sessionId: string, work: () => Promise<void>): Promise<void> {
+    const previous = this.#lastCalls.get(sessionId);
+    const done = previous ? previous.then(work) : work();
     const forget = (): void =>
       void (this.#lastCalls.get(sessionId) === last && this.#lastCalls.delete(sessionId));
     const last: Promise<void> = done.then(forget, forget);
@@ -159,40 +170,41 @@ export class PtySessions {
       kind: 'terminal',
       limit: 1000,
     } as const;
-    for await (const facts of this.visit.client.list(filter)) {
+    for await (const facts of this.auth.client.list(filter)) {
       const { sessionId, createdAt, lastActive, cols, rows } = requireKind(facts, 'terminal');
       sessions.push({ sessionId, createdAt, lastActive, cols, rows });
     }
     return sessions;
   }
 
-  async #create(params: RawParams, succeed: (payload: object) => void): Promise<void> {
+  async #create(params: RawParams, reply: (payload: object) => void): Promise<void> {
     this.#hasCreated = true;
-    const { id: sessionId, facts } = await this.visit.client
+    const { id: sessionId, facts } = await this.auth.client
       .start({
         ...sizeOf(params),
-        cwd: textOf(params.cwd),
-        shell: textOf(params.shell),
+        cwd: nonBlank(params.cwd),
+        shell: nonBlank(params.shell),
         labels: { [OWNER_LABEL]: this.#owner },
-        idleTimeoutMs: this.parts.settings['gateway.ptyIdle'],
+        idleTimeoutMs: this.deps.ptyIdleMs,
       })
       .catch((error: unknown) => {
-        // The token may create, so what is forbidden is its directory or its shell.
+        // The token's role has been checked, so `forbidden` here is about the directory or the
+        // shell.
         throw error instanceof HoldfastError && error.code === 'forbidden'
           ? new FramingError('INVALID_PARAMS', error.message)
           : error;
       });
-    succeed({ sessionId, cwd: facts.cwd, shell: facts.shell });
-    // If this fails, the client's next write or resize begins the delivery.
-    await this.#inTurn(
+    reply({ sessionId, cwd: facts.cwd, shell: facts.shell });
+    // If this fails, the client's next write or resize starts the delivery.
+    await this.#serialize(
       sessionId,
-      async () => void (await this.#deliver(await this.#own(sessionId), 0)),
+      async () => void (await this.#deliver(await this.#getOwned(sessionId), 0)),
     ).catch(() => {});
   }
 
-  async #own(sessionId: string): Promise<TerminalHandle> {
+  async #getOwned(sessionId: string): Promise<TerminalHandle> {
     if (!isSessionId(sessionId)) throw notFound(sessionId);
-    const session = await this.visit.follow(sessionId);
+    const session = await this.auth.follow(sessionId);
     const owner = session.facts.labels[OWNER_LABEL];
     if (owner === this.#owner) return ofKind(session, 'terminal');
     if (owner === undefined || isFinished(session.facts.lifecycle)) throw notFound(sessionId);
@@ -200,41 +212,43 @@ export class PtySessions {
   }
 
   async #requireRunning(sessionId: string): Promise<void> {
-    const session = await this.#own(sessionId);
+    const session = await this.#getOwned(sessionId);
     if (isFinished(session.facts.lifecycle)) throw notFound(sessionId);
   }
 
-  /** Makes this connection the one that gets the session's events, and first sends what it has missed. */
+  /** Claims the session's delivery for this connection, and waits until missed output is sent. */
   async #takeOver(sessionId: string, cursor: number | undefined): Promise<void> {
     const current = this.#deliveries.get(sessionId);
-    if (current && (current.active || !this.wire.open)) return;
-    await current?.over;
-    const session = await this.#own(sessionId);
+    if (current && (current.active || !this.writer.open)) return;
+    await current?.stopped;
+    const session = await this.#getOwned(sessionId);
     const { facts } = session;
-    // Input that came before the close is still typed, but nothing can be delivered.
-    if (!this.wire.open) return;
+    // Input received before the close is still written, but there is nowhere to deliver output.
+    if (!this.writer.open) return;
     checkOutputCursor(facts, 'stdout', cursor ?? 0);
     const delivery = await this.#deliver(session, cursor);
-    await delivery?.reach(isFinished(facts.lifecycle) ? Infinity : facts.cursor);
+    await delivery?.waitUntilSent(isFinished(facts.lifecycle) ? Infinity : facts.cursor);
     if (isFinished(facts.lifecycle)) throw notFound(sessionId);
   }
 
-  /** Gives nothing if all has been delivered, the exit included. */
+  /**
+   * Starts a delivery. Returns undefined if everything, including the exit, was already delivered.
+   */
   async #deliver(
     session: TerminalHandle,
     from: number | undefined,
   ): Promise<PtyDelivery | undefined> {
     const { id: sessionId } = session;
     const holder = this.identity.connId;
-    const { cursor, ended } = await this.visit.client.call(
+    const { cursor, ended } = await this.auth.client.call(
       'terminal.delivery',
       { sessionId, action: 'claim', holder },
-      this.visit,
+      this.auth,
     );
     if (ended && (from ?? cursor) >= cursor) return undefined;
-    const delivery = new PtyDelivery(this.parts, this.wire, session, holder, from ?? cursor);
+    const delivery = new PtyDelivery(this.deps, this.writer, session, holder, from ?? cursor);
     this.#deliveries.set(sessionId, delivery);
-    void delivery.over.then(
+    void delivery.stopped.then(
       () => this.#deliveries.get(sessionId) === delivery && this.#deliveries.delete(sessionId),
     );
     return delivery;

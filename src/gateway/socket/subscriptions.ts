@@ -1,4 +1,4 @@
-// The `stream.*` methods: a session's output and events, pushed in order and without holes.
+// The `stream.*` methods, which push a session's output and events in order and without gaps.
 import * as z from 'zod';
 import type { OutputChunk } from '../../client/follow-output.js';
 import { ofKind, type SessionHandle } from '../../client/session-handle.js';
@@ -9,31 +9,37 @@ import type { OutputPayload } from '../../protocol/frames.js';
 import { count, name, positive } from '../../protocol/method.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 import { STREAMS } from '../../protocol/session.js';
+import type { Logger } from '../../system/logger.js';
 import { Notifier } from '../../system/timers.js';
-import type { GatewayParts } from '../parts.js';
-import { checkOutputCursor } from '../shared-output.js';
-import { toPublicError, type AuthenticatedRequest } from '../auth/authenticated-request.js';
+import type { AuthenticatedRequest } from '../auth/authenticated-request.js';
+import { toPublicError } from '../public-error.js';
+import { checkOutputCursor, type OutputReader } from '../shared-output.js';
 import type { FrameWriter } from './frame-writer.js';
 
 const MAX_SUBSCRIPTIONS = 256;
 
-const named = { sessionId: name, subscriptionId: z.string().min(1).max(64).optional() };
+const subscriptionKey = { sessionId: name, subscriptionId: z.string().min(1).max(64).optional() };
 
 const PARAMS = {
   'stream.subscribe': z.strictObject({
-    ...named,
+    ...subscriptionKey,
     cursor: count.default(0),
     after: count.default(0),
     stream: z.enum(STREAMS).default('stdout'),
     events: z.boolean().default(true),
     window: positive.optional(),
   }),
-  'stream.unsubscribe': z.strictObject(named),
-  'stream.ack': z.strictObject({ ...named, cursor: count }),
+  'stream.unsubscribe': z.strictObject(subscriptionKey),
+  'stream.ack': z.strictObject({ ...subscriptionKey, cursor: count }),
 };
 
+interface Dependencies {
+  outputs: OutputReader;
+  log: Logger;
+}
+
 type StreamMethod = keyof typeof PARAMS;
-type Subscribe = z.output<(typeof PARAMS)['stream.subscribe']>;
+type SubscribeParams = z.output<(typeof PARAMS)['stream.subscribe']>;
 
 export const STREAM_METHODS = Object.keys(PARAMS);
 
@@ -44,61 +50,61 @@ export function isStreamMethod(method: string): method is StreamMethod {
 function parse<Schema extends z.ZodType>(
   method: string,
   schema: Schema,
-  given: RawParams,
+  rawParams: RawParams,
 ): z.output<Schema> {
   const parsed = schema.safeParse(
-    Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)),
+    Object.fromEntries(Object.entries(rawParams).filter(([, value]) => value !== null)),
   );
   if (parsed.success) return parsed.data;
   throw invalidParams(method, parsed.error);
 }
 
-/** Clients that are given the same chunk are sent the same bytes, which are made and held once. */
-const framesOf = new WeakMap<OutputChunk, Partial<Record<Encoding, Buffer>>>();
+/** Encoded frames by chunk, so that a chunk sent to many clients is encoded and held only once. */
+const encodedFrames = new WeakMap<OutputChunk, Partial<Record<Encoding, Buffer>>>();
 
 class Subscription {
   readonly stop = new AbortController();
-  /** The id that its `sessionId`, which may be a name, turned out to mean. */
+  /** The session's id, once `params.sessionId` (which may be a name) has been resolved. */
   resolvedId?: string;
   #acknowledged: number;
   #sentTo: number;
-  readonly #moved = new Notifier();
+  readonly #ackReceived = new Notifier();
 
   constructor(
-    private readonly wire: FrameWriter,
-    readonly params: Subscribe,
+    private readonly writer: FrameWriter,
+    readonly params: SubscribeParams,
   ) {
     this.#acknowledged = this.#sentTo = params.cursor;
   }
 
   acknowledge(cursor: number): void {
     this.#acknowledged = Math.max(this.#acknowledged, cursor);
-    this.#moved.notify();
+    this.#ackReceived.notify();
   }
 
-  async run(parts: GatewayParts, session: SessionHandle): Promise<void> {
+  async run(deps: Dependencies, session: SessionHandle): Promise<void> {
     const { subscriptionId, events } = this.params;
     const ids = { sessionId: session.id, subscriptionId };
     try {
-      const output = this.#sendOutput(parts, session);
+      const output = this.#sendOutput(deps, session);
       await Promise.all([output, events && this.#sendEvents(session, output)]);
-      this.wire.emit('stream.end', { ...ids, cursor: this.#sentTo });
+      this.writer.emit('stream.end', { ...ids, cursor: this.#sentTo });
     } catch (error) {
       if (!this.stop.signal.aborted)
-        this.wire.emit('stream.end', {
+        this.writer.emit('stream.end', {
           ...ids,
           cursor: this.#sentTo,
-          error: toPublicError(parts, error).toJSON(),
+          error: toPublicError(deps.log, error).toJSON(),
         });
     } finally {
       this.stop.abort();
     }
   }
 
-  async #sendOutput({ outputs }: GatewayParts, session: SessionHandle): Promise<void> {
-    const { wire, stop } = this;
+  async #sendOutput({ outputs }: Dependencies, session: SessionHandle): Promise<void> {
+    const { writer, stop } = this;
     const { subscriptionId, stream, cursor, window = Infinity } = this.params;
-    // An agent has only events.
+    // An agent session has events but no output stream.
     if (session.facts.kind === 'agent') return;
     for await (const chunk of outputs.read(
       ofKind(session, 'terminal'),
@@ -112,32 +118,33 @@ class Subscription {
         stream: stream === 'stderr' ? stream : undefined,
         ...chunk,
       };
-      const frames = (subscriptionId === undefined && framesOf.get(chunk)) || {};
-      if (subscriptionId === undefined) framesOf.set(chunk, frames);
-      await wire.withRoom(stop.signal, () => {
-        const frame = (frames[wire.encoding] ??= wire.encode({
+      const frames = (subscriptionId === undefined && encodedFrames.get(chunk)) || {};
+      if (subscriptionId === undefined) encodedFrames.set(chunk, frames);
+      await writer.withRoom(stop.signal, () => {
+        const frame = (frames[writer.encoding] ??= writer.encode({
           type: 'event',
           event: 'session.output',
           payload,
         }));
-        if (!wire.send(frame)) stop.abort();
+        if (!writer.send(frame)) stop.abort();
       });
       this.#sentTo = chunk.offset + chunk.data.length;
+      // Backpressure: wait for `stream.ack` while a full window is unacknowledged.
       while (
         this.#sentTo - this.#acknowledged >= window &&
-        (await this.#moved.wait(Infinity, stop.signal))
+        (await this.#ackReceived.wait(Infinity, stop.signal))
       );
     }
   }
 
   async #sendEvents(session: SessionHandle, output: Promise<void>): Promise<void> {
-    const { wire, stop } = this;
+    const { writer, stop } = this;
     const { subscriptionId, after } = this.params;
     for await (const event of session.events({ after, signal: stop.signal })) {
-      // The end is told after the last byte.
+      // The end of the session is reported only after its last byte.
       if (event.type === 'exited' || event.type === 'lost') await output;
-      await wire.withRoom(stop.signal, () =>
-        wire.emit('session.event', { ...event, subscriptionId }),
+      await writer.withRoom(stop.signal, () =>
+        writer.emit('session.event', { ...event, subscriptionId }),
       );
     }
   }
@@ -147,29 +154,29 @@ export class Subscriptions {
   readonly #all = new Set<Subscription>();
 
   constructor(
-    private readonly parts: GatewayParts,
-    private readonly visit: AuthenticatedRequest,
-    private readonly wire: FrameWriter,
+    private readonly deps: Dependencies,
+    private readonly auth: Pick<AuthenticatedRequest, 'signal' | 'follow'>,
+    private readonly writer: FrameWriter,
   ) {
-    visit.signal.addEventListener('abort', () => {
+    auth.signal.addEventListener('abort', () => {
       for (const each of this.#all) each.stop.abort();
     });
   }
 
-  async take(
+  async handle(
     method: StreamMethod,
-    given: RawParams,
-    succeed: (payload: object) => void,
+    rawParams: RawParams,
+    reply: (payload: object) => void,
   ): Promise<void> {
     if (method === 'stream.subscribe')
-      return this.#subscribe(parse(method, PARAMS[method], given), succeed);
-    const params = parse(method, PARAMS[method], given);
+      return this.#subscribe(parse(method, PARAMS[method], rawParams), reply);
+    const params = parse(method, PARAMS[method], rawParams);
     const found = this.#find(params);
     for (const each of found) {
       if ('cursor' in params) each.acknowledge(Number(params.cursor));
       else each.stop.abort();
     }
-    succeed({ subscribed: found.length > 0 });
+    reply({ subscribed: found.length > 0 });
   }
 
   #find({
@@ -186,28 +193,28 @@ export class Subscriptions {
     );
   }
 
-  /** It takes the place of an earlier one with the same ids. */
-  async #subscribe(params: Subscribe, succeed: (payload: object) => void): Promise<void> {
+  /** Replaces any earlier subscription with the same session and subscription id. */
+  async #subscribe(params: SubscribeParams, reply: (payload: object) => void): Promise<void> {
     for (const earlier of this.#find(params)) earlier.stop.abort();
     if (this.#all.size >= MAX_SUBSCRIPTIONS) {
       throw new HoldfastError(
         'capacity_exceeded',
-        `A connection has at most ${MAX_SUBSCRIPTIONS} subscriptions.`,
+        `A connection has at most ${MAX_SUBSCRIPTIONS} subscriptions. Unsubscribe from one first.`,
       );
     }
-    const subscription = new Subscription(this.wire, params);
+    const subscription = new Subscription(this.writer, params);
     const { signal } = subscription.stop;
     this.#all.add(subscription);
     signal.addEventListener('abort', () => this.#all.delete(subscription));
     try {
-      const session = await this.visit.follow(params.sessionId);
+      const session = await this.auth.follow(params.sessionId);
       if (session.facts.kind === 'terminal')
         checkOutputCursor(session.facts, params.stream, params.cursor);
       const sameSession = signal.aborted ? [] : this.#find({ ...params, sessionId: session.id });
       for (const other of sameSession) if (other !== subscription) other.stop.abort();
       subscription.resolvedId = session.id;
-      succeed({ session: session.facts });
-      if (!signal.aborted) void subscription.run(this.parts, session);
+      reply({ session: session.facts });
+      if (!signal.aborted) void subscription.run(this.deps, session);
     } catch (error) {
       subscription.stop.abort();
       throw error;
