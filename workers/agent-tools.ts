@@ -1,5 +1,5 @@
-// The MCP server that a hosted agent starts, for Holdfast's own tools. It runs beside the agent, in its
-// sandbox if it has one, and is trusted with nothing: the supervisor judges each call.
+// The MCP server through which a hosted agent uses Holdfast's own tools. The agent starts it,
+// inside the agent's sandbox if there is one. It is untrusted: the supervisor authorizes each call.
 import { createClient } from '../src/client/client.js';
 import { Requester, requesterOptions } from '../src/client/requester.js';
 import { SocketTransport } from '../src/client/socket-transport.js';

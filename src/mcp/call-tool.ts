@@ -1,4 +1,5 @@
-// What every call of a tool has in common: its deadline, its progress, its errors, and the news that goes with any result.
+// Runs one tool call, with what all calls share: the deadline, progress notifications, error text,
+// cancellation, and notes about sessions that have ended.
 import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
 import type {
   CallToolResult,
@@ -11,80 +12,84 @@ import { waitAtMost } from '../system/timers.js';
 import { endedNotes } from './results/ended-sessions.js';
 import type { Project } from './project/project.js';
 import { failure, success, type ToolReport } from './results/report.js';
+import { withoutValidMethods } from './server-messages.js';
 import { MAX_WAIT_MS, type McpTool } from './tool.js';
 
 const PROGRESS_MS = 5000;
 
-/** Even with the services away, a tool is given up by then. */
-const LONGEST_CALL_MS = MAX_WAIT_MS + 4000;
+/** A call fails after this long, even if the services are unavailable. */
+const MAX_CALL_MS = MAX_WAIT_MS + 4000;
 
-/** Past this, news of other sessions is left for the next result. */
-const NEWS_MS = 3000;
+/** If finding ended sessions takes longer than this, their notes wait for the next result. */
+const ENDED_NOTES_TIMEOUT_MS = 3000;
 
-const NO_ANSWER =
-  'Holdfast has not answered in time. What was asked may have been done: look before you repeat it.';
+const TIMEOUT_MESSAGE =
+  'Holdfast did not reply in time. The call may have taken effect: check before you repeat it.';
 
 type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
-/** Returns the function that stops it. */
-function reportProgress(extra: Extra, begunAt: number): () => void {
+/**
+ * Sends progress notifications if the client asked for them. Returns a function that stops them.
+ */
+function reportProgress(extra: Extra, startedAt: number): () => void {
   const progressToken = extra._meta?.progressToken;
   if (progressToken === undefined) return () => {};
   const timer = setInterval(() => {
-    const progress = Math.round((steadyNow() - begunAt) / 1000);
+    const progress = Math.round((steadyNow() - startedAt) / 1000);
     const params = { progressToken, progress, message: 'Still running.' };
-    // The client may have gone.
+    // The client may have disconnected.
     extra.sendNotification({ method: 'notifications/progress', params }).catch(() => {});
   }, PROGRESS_MS);
   return () => clearInterval(timer);
 }
 
 function errorText(error: unknown): string {
-  return `${codeOf(error) ?? 'error'}: ${messageOf(error).replace(/ Valid now: .*/, '')}`;
+  return `${codeOf(error) ?? 'error'}: ${withoutValidMethods(messageOf(error))}`;
 }
 
 export async function callTool(
-  row: McpTool,
+  tool: McpTool,
   args: Record<string, unknown>,
   extra: Extra,
-  opening: Promise<Project>,
+  openingProject: Promise<Project>,
 ): Promise<CallToolResult> {
-  const begunAt = steadyNow();
-  const ending = new AbortController();
-  const { signal } = ending;
-  const stopReporting = reportProgress(extra, begunAt);
+  const startedAt = steadyNow();
+  const controller = new AbortController();
+  const { signal } = controller;
+  const stopReporting = reportProgress(extra, startedAt);
   const notes: string[] = [];
   const undos: (() => void)[] = [];
   let project: Project | undefined;
   const run = async (): Promise<ToolReport> => {
-    project = await opening;
+    project = await openingProject;
     const readyAt = steadyNow();
     const timeLeft = (askedMs = Infinity): number =>
-      Math.max(0, Math.min(readyAt + askedMs, begunAt + MAX_WAIT_MS) - steadyNow());
+      Math.max(0, Math.min(readyAt + askedMs, startedAt + MAX_WAIT_MS) - steadyNow());
     const note = (text: string): void => void notes.push(text);
-    const ifCancelled = (undo: () => void): void => void undos.unshift(undo);
-    return row.run(args, { project, signal, begunAt, timeLeft, note, ifCancelled });
+    const onCancel = (undo: () => void): void => void undos.unshift(undo);
+    return tool.run(args, { project, signal, startedAt, timeLeft, note, onCancel });
   };
   try {
-    const outcome = await waitAtMost(LONGEST_CALL_MS, run().catch(errorText), extra.signal);
+    const outcome = await waitAtMost(MAX_CALL_MS, run().catch(errorText), extra.signal);
     if (outcome !== undefined && project) {
-      // The tool's own result matters more, and a link to one session may not list the others.
+      // A failure is ignored: the tool's own result matters more, and a link's token may not list
+      // other sessions.
       const ended = endedNotes(project, signal).catch(() => []);
-      const news = (await waitAtMost(NEWS_MS, ended, extra.signal)) ?? [];
+      const endNotes = (await waitAtMost(ENDED_NOTES_TIMEOUT_MS, ended, extra.signal)) ?? [];
       if (!extra.signal.aborted) {
-        const before = [...project.memory.takeNotes(), ...notes];
+        const leadingNotes = [...project.memory.takeNotes(), ...notes];
         return typeof outcome === 'string'
-          ? failure(outcome, [...before, ...news])
-          : success({ ...outcome, lines: [...before, ...outcome.lines, ...news] });
+          ? failure(outcome, [...leadingNotes, ...endNotes])
+          : success({ ...outcome, lines: [...leadingNotes, ...outcome.lines, ...endNotes] });
       }
     }
     if (extra.signal.aborted) {
       for (const undo of undos) undo();
-      for (const note of notes) project?.memory.leaveNote(note);
+      for (const note of notes) project?.memory.deferNote(note);
     }
-    return failure(typeof outcome === 'string' ? outcome : NO_ANSWER, notes);
+    return failure(typeof outcome === 'string' ? outcome : TIMEOUT_MESSAGE, notes);
   } finally {
     stopReporting();
-    ending.abort();
+    controller.abort();
   }
 }

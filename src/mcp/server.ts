@@ -1,4 +1,4 @@
-// The MCP server: the table of tools, and the project that a client's calls act on.
+// The MCP server: lists the tools, dispatches calls to them, and serves one client over stdio.
 import { fileURLToPath } from 'node:url';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import {
@@ -52,39 +52,41 @@ const TOOLS: Record<OwnTool, McpTool> = {
   agent_cancel: agentCancel,
 };
 
-/** Each is given only if the tools that it names are. */
+/** Each sentence is included only if the tools that it names are enabled. */
 const INSTRUCTIONS: [OwnTool[], string][] = [
-  [[], 'Holdfast gives you terminals that last. Each result holds only output that is new.'],
+  [[], 'Holdfast gives you persistent terminals. Each result holds only output that is new.'],
   [['exec'], 'Use exec for shell commands: it returns the true exit code.'],
-  [['send'], 'When a program asks for input, send answers.'],
+  [['send'], 'When a program asks for input, reply with send.'],
   [['start'], 'Use start for servers and other long programs.'],
   [['wait'], 'Use wait, not sleep or repeated reads, to learn when something has happened.'],
   [['close'], 'Close what you no longer need.'],
 ];
 
-const ROOTS_MS = 2000;
+const ROOTS_TIMEOUT_MS = 2000;
 const RELEASE_MS = 1000;
-const PROBLEMS_LENGTH = 1000;
+const MAX_PROBLEMS_LENGTH = 1000;
 
 type Server = McpServer['server'];
 
 interface ServerOptions {
-  /** By default all. */
+  /** Defaults to all tools. */
   tools?: readonly OwnTool[];
-  /** For an agent that Holdfast hosts, which may not see Holdfast's files. */
+  /** Passed in for a hosted agent, whose sandbox may hide Holdfast's package.json. */
   version?: string;
   project(server: Server): Promise<Project>;
 }
 
 interface StdioHost extends Pick<ProjectOptions, 'startParams'>, Pick<ServerOptions, 'tools'> {
   connect(caller: Caller): Promise<Client>;
-  /** By default the client's first root, or else this process's directory. */
+  /** Defaults to the client's first root, or else this process's directory. */
   project?: string;
-  /** For an agent that Holdfast hosts: what its names end in, and Holdfast's version. */
+  /**
+   * For an agent that Holdfast hosts: the suffix of its sessions' names, and Holdfast's version.
+   */
   hosted?: { suffix: string; version: string };
 }
 
-function listed(name: OwnTool): ListedTool {
+function describeTool(name: OwnTool): ListedTool {
   const { title, description, annotations, input, output } = TOOLS[name];
   return {
     ...{ name, title, description, annotations },
@@ -93,7 +95,9 @@ function listed(name: OwnTool): ListedTool {
   };
 }
 
-/** The library's own table of tools would send each schema whole, and as draft-07. */
+/**
+ * Uses low-level handlers, because the MCP SDK's tool registry would send full draft-07 schemas.
+ */
 export function createMcpServer({ tools = OWN_TOOLS, ...options }: ServerOptions): Server {
   const instructions = INSTRUCTIONS.filter(([named]) => named.every((each) => tools.includes(each)))
     .map(([, sentence]) => sentence)
@@ -103,17 +107,15 @@ export function createMcpServer({ tools = OWN_TOOLS, ...options }: ServerOptions
     { instructions },
   );
   server.registerCapabilities({ tools: {} });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(listed) }));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(describeTool) }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }, extra) => {
     const name = tools.find((each) => each === params.name);
     if (!name)
       return failure(`There is no tool ${quote(params.name)}. The tools are ${tools.join(', ')}.`);
     const { data, error } = z.strictObject(TOOLS[name].input).safeParse(params.arguments ?? {});
     if (data) return callTool(TOOLS[name], data, extra, options.project(server));
-    const problems = z.prettifyError(error).slice(0, PROBLEMS_LENGTH);
-    return failure(
-      `invalid_request: Nothing was done, since these arguments are wrong:\n${problems}`,
-    );
+    const problems = z.prettifyError(error).slice(0, MAX_PROBLEMS_LENGTH);
+    return failure(`invalid_request: Nothing was done. These arguments are invalid:\n${problems}`);
   });
   return server;
 }
@@ -121,10 +123,10 @@ export function createMcpServer({ tools = OWN_TOOLS, ...options }: ServerOptions
 async function rootOf(server: Server): Promise<string | undefined> {
   if (!server.getClientCapabilities()?.roots) return undefined;
   try {
-    const { roots } = await server.listRoots(undefined, { timeout: ROOTS_MS });
+    const { roots } = await server.listRoots(undefined, { timeout: ROOTS_TIMEOUT_MS });
     return roots[0] && fileURLToPath(roots[0].uri).replace(/(?<=.)\/$/, '');
   } catch {
-    // It does not answer, or its root is not a directory here.
+    // The client did not reply, or its root is not a local path. The caller has a default.
     return undefined;
   }
 }
@@ -142,14 +144,15 @@ async function openProject(server: Server, host: StdioHost): Promise<Project> {
   });
 }
 
-/** Resolves when the client has gone. */
+/** Resolves when the client has disconnected. */
 export async function serveStdio(host: StdioHost): Promise<void> {
   let opening: Promise<Project> | undefined;
   let project: Project | undefined;
   const server = createMcpServer({
     tools: host.tools,
     version: host.hosted?.version,
-    // The services are not started until a tool needs them, and a failure is tried again.
+    // Connects on the first tool call, which may start the services. A failure is retried next
+    // call.
     project: (connected) =>
       (opening ??= openProject(connected, host).then(
         (opened) => (project = opened),
@@ -162,7 +165,7 @@ export async function serveStdio(host: StdioHost): Promise<void> {
   await server.connect(new StdioTransport());
   const heldShell = (): OwnShell | undefined =>
     project?.memory.shellName ? project.ownShell : undefined;
-  // If the services are away, the next renewal or call makes up for this one.
+  // A failed renewal is made up for by the next renewal or call.
   const renewing = setInterval(
     () =>
       void heldShell()
@@ -176,7 +179,7 @@ export async function serveStdio(host: StdioHost): Promise<void> {
   });
   clearInterval(renewing);
   await server.close();
-  // Failing that, the shell is free when this process is seen to be gone, or its time is up.
+  // If the release fails, the shell is free once this process exits or its assignment expires.
   const releasing = heldShell()
     ?.release(AbortSignal.timeout(RELEASE_MS))
     .catch(() => {});

@@ -1,5 +1,6 @@
-// The JSON Schemas that `tools/list` sends. An input schema is in every conversation, so it says only what
-// a model needs in order to call the tool. Calls are checked against the whole zod schema.
+// The JSON Schemas that `tools/list` sends. Input schemas use up context in every conversation, so
+// they keep only what a model needs to call the tool. Calls are validated against the full zod
+// schemas.
 import * as z from 'zod';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -15,8 +16,8 @@ function propertiesOf({ properties = {} }: Schema): [string, Schema][] {
   );
 }
 
-/** A union by `kind` becomes one object, whose description says which kinds take which fields. */
-function merged(variants: Schema[]): Schema {
+/** Flattens a union on `kind` into one object, whose description lists each kind's fields. */
+function flattenUnion(variants: Schema[]): Schema {
   const kinds: string[] = [];
   const kindsByFields = new Map<string, string[]>();
   const properties: Record<string, Schema> = { kind: { type: 'string', enum: kinds } };
@@ -30,7 +31,7 @@ function merged(variants: Schema[]): Schema {
       .join();
     if (fields) kindsByFields.set(fields, [...(kindsByFields.get(fields) ?? []), kind]);
   }
-  const uses = [...kindsByFields].map(([fields, some]) => `${some.join('|')}(${fields})`);
+  const uses = [...kindsByFields].map(([fields, sharing]) => `${sharing.join('|')}(${fields})`);
   return { type: 'object', description: uses.join(' '), properties, required: ['kind'] };
 }
 
@@ -38,8 +39,8 @@ function compact(schema: Schema): Schema {
   const { type, description, items, required, additionalProperties: values } = schema;
   const variants = schema.oneOf ?? schema.anyOf;
   if (variants) {
-    const one = merged(variants);
-    return { ...one, description: [description, one.description].filter(Boolean).join(' ') };
+    const flat = flattenUnion(variants);
+    return { ...flat, description: [description, flat.description].filter(Boolean).join(' ') };
   }
   const properties = propertiesOf(schema).map(([name, each]) => [name, compact(each)]);
   return {
@@ -58,7 +59,7 @@ export function inputSchemaOf(input: z.ZodObject): ObjectSchema {
   return { ...compact(z.toJSONSchema(input, { io: 'input' })), type: 'object' };
 }
 
-/** It names no draft, since clients differ in which they refuse. It means the same in each. */
+/** Omits `$schema`, since clients reject different drafts. The schema means the same in all. */
 export function outputSchemaOf(output: z.ZodObject): ObjectSchema {
   return { ...z.toJSONSchema(output), $schema: undefined, type: 'object' };
 }

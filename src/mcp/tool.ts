@@ -1,4 +1,4 @@
-// What a row of the table of MCP tools holds, and the params that several share.
+// The definition of an MCP tool, the context of one call, and the params that tools share.
 import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { condition } from '../protocol/conditions.js';
@@ -7,18 +7,18 @@ import { DEFAULT_SESSION } from '../protocol/own-tools.js';
 import type { Project } from './project/project.js';
 import type { ToolReport } from './results/report.js';
 
-/** Many clients give a call up after a minute. */
+/** Many clients time a call out after a minute. */
 export const MAX_WAIT_MS = 45_000;
 
 export interface McpToolCall {
   project: Project;
   signal: AbortSignal;
-  begunAt: number;
-  /** Adds a note that opens the result, and that an error keeps too. */
+  startedAt: number;
+  /** Adds a note at the start of the result. The note is kept even if the call fails. */
   note(text: string): void;
-  /** Runs if the client cancels the call, and so never sees its result. The last one given runs first. */
-  ifCancelled(undo: () => void): void;
-  /** What is left of the time that was asked for, or of the most that a call may take. */
+  /** Registers an undo that runs if the client cancels the call. Undos run in reverse order. */
+  onCancel(undo: () => void): void;
+  /** Returns what is left of `askedMs`, capped by what is left of `MAX_WAIT_MS`. */
   timeLeft(askedMs?: number): number;
 }
 
@@ -37,10 +37,11 @@ export interface McpTool<
   ): Promise<ToolReport<z.input<z.ZodObject<Output>>>>;
 }
 
+/** Exists only to infer the types of `run` from `input` and `output`. */
 export function tool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
-  row: McpTool<Input, Output>,
+  definition: McpTool<Input, Output>,
 ): McpTool<Input, Output> {
-  return row;
+  return definition;
 }
 
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
@@ -54,7 +55,8 @@ export const sessionName = z
   .string()
   .regex(/^[\w-]{1,48}$/, 'must be 1 to 48 letters, digits, "_" or "-"');
 
-// Descriptions are in every conversation. A param that several tools share has one only where it says most.
+// Descriptions use up context, so a shared param is described only in the tool where that helps
+// most.
 export const session = sessionName.default(DEFAULT_SESSION);
 
 export const milliseconds = z.number().int().min(0);

@@ -1,4 +1,5 @@
-// Who an MCP client is, as a shell's assignee, and whether the assignee of another shell still lives.
+// The identity under which an MCP client is assigned a shell, and whether another shell's assignee
+// is still alive.
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import type { Login } from '../../client/client.js';
@@ -8,17 +9,19 @@ import { newId } from '../../system/new-id.js';
 import { platform } from '../../system/platform/index.js';
 import { bootId, identify, isAlive } from '../../system/process-identity.js';
 
-/** Its JSON is stored with a session, so these names are a stored format. */
+/** Stored with a session as JSON, so these field names are a stored format. */
 const clientIdentity = z.object({
-  /** The client's name for itself, which a restart keeps. */
+  /** The name that the client reports, which is the same after it restarts. */
   client: z.string(),
-  /** Of one run of the client. */
+  /** Unique to one run of the client. */
   id: z.string(),
-  /** Over stdio: the server's process, which lives as long as its client. */
+  /**
+   * Over stdio, these three identify the MCP server's process, which lives as long as its client.
+   */
   machine: z.string().optional(),
   pid: z.number().int().min(1).optional(),
   startTicks: z.number().optional(),
-  /** The Unix session of the client's process. A restart in the same terminal keeps it. */
+  /** The Unix session id of the client's process. A restart in the same terminal keeps it. */
   terminal: z.number().optional(),
 });
 export type ClientIdentity = z.infer<typeof clientIdentity>;
@@ -27,12 +30,12 @@ function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }
 
-/** Among the processes with one such value, a pid means one process. */
+/** Identifies this boot of this machine, the scope within which a pid can be looked up. */
 function thisMachine(): string {
   return digest(bootId());
 }
 
-/** A token that can start no shell has none of its own. */
+/** Whether the login may start a shell. A direct NATS client has no login, and may. */
 export function mayHaveShell(login: Login | undefined): boolean {
   return !login || (['operator', 'admin'].includes(login.role) && login.sessionId === undefined);
 }
@@ -52,12 +55,15 @@ export function identityOf({ assignee }: Assignment): ClientIdentity | undefined
   try {
     return clientIdentity.parse(JSON.parse(assignee));
   } catch {
-    // Any caller may assign a session, to any string.
+    // `session.assign` accepts any string, so the assignee need not be an MCP client.
     return undefined;
   }
 }
 
-/** A process on this machine is looked up, so it may be suspended for days, or killed and restarted at once. */
+/**
+ * A process on this machine is checked directly, so it keeps its shell while suspended and frees it
+ * as soon as it is killed. Any other client is alive until its assignment expires.
+ */
 export function isLive(assignment: Assignment): boolean {
   const { machine, pid, startTicks } = identityOf(assignment) ?? {};
   if (assignment.expiresAt === 0) return false;

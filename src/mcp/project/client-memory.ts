@@ -1,87 +1,90 @@
-// What the server remembers of one client between its calls. None of it has to survive a restart.
+// What the MCP server remembers about one client between calls. It is safe to lose in a restart.
 import type { Inheritance } from '../../protocol/own-tools.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { ExecQueues } from './exec-queues.js';
 
-const SESSIONS_REMEMBERED = 1024;
-const NOTES_KEPT = 16;
+const MAX_SESSIONS = 1024;
+const MAX_NOTES = 16;
 
-/** What the client has been told of a session. */
+/** What has been reported to the client about one session. */
 export interface ReportedState {
-  /** The output before this. */
+  /** The end of the output reported so far. */
   cursor: number;
-  /** With pipes, the same for stderr. */
+  /** The same for stderr, in a session with pipes. */
   stderrCursor?: number;
-  /** A command that it knows to be under way, and has yet to hear the end of. */
+  /** A command that was reported as running, and whose end has not been reported yet. */
   commandId?: string;
-  /** When `exec` first returned with that command still under way. */
+  /** When `exec` first returned with that command still running. */
   leftRunningAt?: number;
-  /** It cancelled an `exec`, and so has yet to hear how a command ended whose id is not known. */
+  /** The client cancelled an `exec`, so a command with an unknown id has an unreported end. */
   cancelled?: boolean;
-  /** It knows that the program waits for input. A question need not come with any output. */
-  asking?: boolean;
-  /** It was last shown a full-screen program. */
+  /** The client knows that the program waits for input. A program may wait without printing. */
+  awaitsInput?: boolean;
+  /** The last result showed a full-screen program. */
   fullScreen?: boolean;
-  /** Of an agent: the turn whose answer `cursor` is in, and the approvals that were open. */
+  /** For an agent: the turn whose reply `cursor` points into, and the actions that were pending. */
   turnId?: string;
   actionIds?: string[];
-  /** Of an agent: its events up to this one. */
+  /** For an agent: the last event reported. */
   seq?: number;
 }
 
-/** Returns what puts `told` back as it was `before`, unless another call has moved it on meanwhile. */
-export function createUndo(told: ReportedState, before: ReportedState): () => void {
-  const { cursor } = told;
+/** Returns a function that restores `reported` to `before`, unless another call has advanced it. */
+export function createUndo(reported: ReportedState, before: ReportedState): () => void {
+  const { cursor } = reported;
   return () => {
-    if (told.cursor === cursor)
-      Object.assign(told, { commandId: undefined, asking: undefined }, before);
+    if (reported.cursor === cursor)
+      Object.assign(reported, { commandId: undefined, awaitsInput: undefined }, before);
   };
 }
 
-function dropOldest(kept: Map<string, unknown> | Set<string>, most: number): void {
-  for (const oldest of kept.keys()) {
-    if (kept.size <= most) return;
-    kept.delete(oldest);
+function dropOldest(entries: Map<string, unknown> | Set<string>, maxSize: number): void {
+  for (const oldest of entries.keys()) {
+    if (entries.size <= maxSize) return;
+    entries.delete(oldest);
   }
 }
 
 export class ClientMemory {
   readonly createdAt = Date.now();
   readonly execQueues = new ExecQueues();
-  /** The full name of its own shell, once it is known to have one. */
+  /** The full name of the client's own shell, once known. */
   shellName?: string;
-  /** The project's sessions that were running at its last call. */
+  /** The project's sessions that were running at the client's last call. */
   readonly running = new Set<string>();
-  /** Of the last shell that ended, for its replacement. The supervisor keeps it only for a while. */
+  /**
+   * The environment of the last shell that ended, for its replacement. The supervisor keeps it only
+   * briefly.
+   */
   lastEnvironment?: { sessionId: string; environment: Inheritance };
-  readonly #told = new Map<string, ReportedState>();
-  readonly #knownEnds = new Set<string>();
+  readonly #reported = new Map<string, ReportedState>();
+  readonly #reportedEnds = new Set<string>();
   readonly #notes: string[] = [];
 
-  /** After a restart of this process, it goes on from the session's furthest read. */
-  told(facts: SessionFacts): ReportedState {
+  /** Returns the session's mutable record. A new record starts at the session's furthest read. */
+  reported(facts: SessionFacts): ReportedState {
     const { sessionId } = facts;
-    const told = this.#told.get(sessionId) ?? {
+    const reported = this.#reported.get(sessionId) ?? {
       cursor: facts.kind === 'agent' ? 0 : (facts.unread?.start ?? facts.cursor),
     };
-    this.#told.delete(sessionId);
-    this.#told.set(sessionId, told);
-    dropOldest(this.#told, SESSIONS_REMEMBERED);
-    return told;
+    this.#reported.delete(sessionId);
+    this.#reported.set(sessionId, reported);
+    dropOldest(this.#reported, MAX_SESSIONS);
+    return reported;
   }
 
-  /** Notes that the client is being told of a session's end. Returns whether that is news. */
-  tellEnd(sessionId: string): boolean {
-    const isNews = !this.#knownEnds.has(sessionId);
-    this.#knownEnds.add(sessionId);
+  /** Records that a session's end is being reported. Returns false if it was reported before. */
+  markEndReported(sessionId: string): boolean {
+    const isNew = !this.#reportedEnds.has(sessionId);
+    this.#reportedEnds.add(sessionId);
     this.running.delete(sessionId);
-    dropOldest(this.#knownEnds, SESSIONS_REMEMBERED);
-    return isNews;
+    dropOldest(this.#reportedEnds, MAX_SESSIONS);
+    return isNew;
   }
 
-  /** For the next result, since a cancelled call has none. */
-  leaveNote(note: string): void {
-    if (this.#notes.push(note) > NOTES_KEPT) this.#notes.shift();
+  /** Saves a note for the next result, since a cancelled call has no result of its own. */
+  deferNote(note: string): void {
+    if (this.#notes.push(note) > MAX_NOTES) this.#notes.shift();
   }
 
   takeNotes(): string[] {

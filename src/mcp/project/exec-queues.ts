@@ -1,13 +1,13 @@
-// Gives one client's parallel `exec` calls on a shell their turns, in the order of arrival.
+// Queues one client's parallel `exec` calls for each shell, in order of arrival.
 import { HoldfastError } from '../../protocol/errors.js';
 import { waitAtMost } from '../../system/timers.js';
 
 const MAX_QUEUED = 256;
 
 export interface QueueSlot {
-  /** False if the time passed, or the signal was aborted, before the calls ahead had ended. */
-  comes(timeoutMs: number, signal: AbortSignal): Promise<boolean>;
-  /** To be called in any case. */
+  /** Waits for the calls ahead. Resolves with false on a timeout or an abort. */
+  waitForFront(timeoutMs: number, signal: AbortSignal): Promise<boolean>;
+  /** Must be called exactly once, whether or not the wait succeeded. */
   leave(): void;
 }
 
@@ -23,11 +23,11 @@ export class ExecQueues {
       );
     this.#byShell.set(shell, queue);
     let begin = (): void => {};
-    const first = new Promise<true>((resolve) => (begin = () => resolve(true)));
+    const reachedFront = new Promise<true>((resolve) => (begin = () => resolve(true)));
     queue.push(begin);
     return {
-      comes: async (timeoutMs, signal) =>
-        queue[0] === begin || ((await waitAtMost(timeoutMs, first, signal)) ?? false),
+      waitForFront: async (timeoutMs, signal) =>
+        queue[0] === begin || ((await waitAtMost(timeoutMs, reachedFront, signal)) ?? false),
       leave: () => {
         queue.splice(queue.indexOf(begin), 1);
         if (queue.length === 0) this.#byShell.delete(shell);

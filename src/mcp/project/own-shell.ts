@@ -1,5 +1,6 @@
-// Which of a project's shells is a client's `main`. The shells are numbered, and each is assigned to one
-// client. The supervisor stores that, so servers and gateways agree on it with no state of their own.
+// Decides which of a project's shells is a client's `main`. The shells are numbered, and each is
+// assigned to one client. The supervisor stores the assignments, so MCP servers and gateways agree
+// on them without state of their own.
 import type { Client } from '../../client/client.js';
 import type { SessionHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
@@ -8,18 +9,20 @@ import type { Assignment, SessionFacts } from '../../protocol/session.js';
 import { identityOf, isLive, type ClientIdentity } from './client-identity.js';
 import type { ClientMemory } from './client-memory.js';
 
-/** How long a client counts as live after its last sign of life, unless its process can be looked up. */
-const ASSIGNED_MS = 10 * 60_000;
+/** How long an assignment lasts without renewal, when the client's process cannot be checked. */
+const ASSIGNMENT_TTL_MS = 10 * 60_000;
 export const RENEW_MS = 3 * 60_000;
 
-/** A shell is started with its first assignee as a label, so that it is never without one. */
+/** A shell starts with its first assignee as a label, so that it is never briefly unassigned. */
 function assignmentOf({ assignment, labels, createdAt }: SessionFacts): Assignment | undefined {
   const { assignee } = labels;
-  return assignment ?? (assignee ? { assignee, expiresAt: createdAt + ASSIGNED_MS } : undefined);
+  return (
+    assignment ?? (assignee ? { assignee, expiresAt: createdAt + ASSIGNMENT_TTL_MS } : undefined)
+  );
 }
 
 export async function findSession(
-  client: Client,
+  client: Pick<Client, 'session'>,
   name: string,
   signal: AbortSignal,
 ): Promise<SessionHandle | undefined> {
@@ -35,11 +38,13 @@ export class OwnShell {
   readonly #firstName: string;
   readonly #assignee: string;
 
-  /** With no identity, as for a hosted agent or a viewer, `main` is simply the project's first shell. */
+  /**
+   * Without an identity, as for a hosted agent or a viewer, `main` is the project's first shell.
+   */
   constructor(
-    private readonly client: Client,
+    private readonly client: Pick<Client, 'session' | 'list' | 'call'>,
     private readonly project: { suffix: string; labels: Record<string, string> },
-    private readonly memory: ClientMemory,
+    private readonly memory: Pick<ClientMemory, 'shellName'>,
     private readonly identity: ClientIdentity | undefined,
   ) {
     this.#firstName = DEFAULT_SESSION + project.suffix;
@@ -47,17 +52,20 @@ export class OwnShell {
     if (!identity) memory.shellName = this.#firstName;
   }
 
-  /** For the session that is to be it. */
+  /** The labels for a session that is started as this client's `main`. */
   get labels(): Record<string, string> {
     return this.identity ? { shell: DEFAULT_SESSION, assignee: this.#assignee } : {};
   }
 
-  /** Whether that is the name of some client's `main`. */
+  /** Whether `name` is the full name of any client's `main`. */
   isShellName(name: string | undefined): boolean {
     return name === this.#firstName || name?.replace(/-\d+$/, '') === this.#firstName;
   }
 
-  /** Takes over a shell that its client has left, if need be. With no `session`, the name is free for a new one. */
+  /**
+   * Finds this client's shell, taking over an abandoned one if necessary. If the result has no
+   * `session`, its `name` is free for a new shell.
+   */
   async find(signal: AbortSignal): Promise<{ name: string; session?: SessionHandle }> {
     const { client, memory, identity } = this;
     const known = memory.shellName;
@@ -67,32 +75,32 @@ export class OwnShell {
         return { name: known, session };
       memory.shellName = undefined;
     }
-    const { shells, freeName } = await this.#survey(signal);
+    const { shells, freeName } = await this.#listShells(signal);
     const ranked = [...shells]
       .map(([name, facts]) => ({ name, facts, rank: this.#rank(facts) }))
       .filter(({ rank }) => rank > 0)
       .sort((a, b) => b.rank - a.rank || b.facts.lastActive - a.facts.lastActive);
     for (const { name, facts } of ranked) {
-      if (!(await this.#assign(facts, ASSIGNED_MS, signal))) continue;
+      if (!(await this.#assign(facts, ASSIGNMENT_TTL_MS, signal))) continue;
       memory.shellName = name;
       return { name, session: await findSession(client, name, signal) };
     }
     return { name: freeName };
   }
 
-  /** Tells other clients that this one still lives. */
+  /** Extends the assignment, which shows other clients that this client is alive. */
   renew(signal: AbortSignal): Promise<void> {
-    return this.#reassign(ASSIGNED_MS, signal);
+    return this.#reassign(ASSIGNMENT_TTL_MS, signal);
   }
 
-  /** Lets the client's next run have the shell at once. */
+  /** Ends the assignment, so that the client's next run can take the shell at once. */
   release(signal: AbortSignal): Promise<void> {
     return this.#reassign(0, signal);
   }
 
   async #reassign(ttlMs: number, signal: AbortSignal): Promise<void> {
     if (!this.identity) return;
-    for (const facts of (await this.#survey(signal)).shells.values())
+    for (const facts of (await this.#listShells(signal)).shells.values())
       if (this.#isOwn(facts)) await this.#assign(facts, ttlMs, signal);
   }
 
@@ -102,11 +110,14 @@ export class OwnShell {
 
   async #isStillOwn({ facts }: SessionHandle, signal: AbortSignal): Promise<boolean> {
     if (!this.#isOwn(facts)) return false;
-    const fresh = (assignmentOf(facts)?.expiresAt ?? 0) > Date.now() + ASSIGNED_MS - RENEW_MS;
-    return fresh || this.#assign(facts, ASSIGNED_MS, signal);
+    const fresh = (assignmentOf(facts)?.expiresAt ?? 0) > Date.now() + ASSIGNMENT_TTL_MS - RENEW_MS;
+    return fresh || this.#assign(facts, ASSIGNMENT_TTL_MS, signal);
   }
 
-  /** Higher for a shell that is more likely to be this client's. 0 if it must not take the shell. */
+  /**
+   * Higher for a shell that is more likely to be this client's, and 0 for one that it must not
+   * take.
+   */
   #rank(facts: SessionFacts): number {
     const assignment = assignmentOf(facts);
     if (!assignment) return 1;
@@ -116,9 +127,9 @@ export class OwnShell {
     return last.machine === own.machine && last.terminal === own.terminal ? 3 : 2;
   }
 
-  /** Returns false if another client got there first. */
+  /** Assigns by compare-and-set. Returns false if another client won. */
   async #assign(facts: SessionFacts, ttlMs: number, signal: AbortSignal): Promise<boolean> {
-    // Its node is away or its files are damaged, which the tool is about to report.
+    // The node is unreachable or the session's files are damaged, which the tool will report.
     if (!facts.nextActions.includes('session.assign')) return true;
     const params = { assignee: this.#assignee, replacing: assignmentOf(facts)?.assignee, ttlMs };
     const { sessionId } = facts;
@@ -130,8 +141,11 @@ export class OwnShell {
     return this.#isOwn(session);
   }
 
-  /** The newest session of each name. The list finds those that run beyond a number that has become free. */
-  async #survey(
+  /**
+   * Returns the newest session for each shell name, and the first free name. The listing finds
+   * running shells whose numbers come after a free one.
+   */
+  async #listShells(
     signal: AbortSignal,
   ): Promise<{ shells: Map<string, SessionFacts>; freeName: string }> {
     const shells = new Map<string, SessionFacts>();

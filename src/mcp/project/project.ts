@@ -1,4 +1,5 @@
-// One project's sessions, as one MCP client sees them: by short names, and with what it has been shown.
+// One project's sessions as one MCP client sees them. It maps the client's short names to sessions,
+// and starts sessions with the project's labels.
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { agentHandle, type AgentHandle } from '../../client/agent-handle.js';
@@ -19,25 +20,25 @@ import { ClientMemory, type ReportedState } from './client-memory.js';
 import { OwnShell, findSession } from './own-shell.js';
 
 /** Wide enough that few lines wrap. */
-const SIZE = { rows: 40, cols: 120 };
+const DEFAULT_SIZE = { rows: 40, cols: 120 };
 
 export type StartParams = Params<'terminal.start'>;
 
 export interface ProjectOptions {
   directory: string;
-  /** What a session that starts in that directory is given. */
+  /** Returns the default params for a session that starts in `cwd`. */
   startParams(cwd: string): StartParams;
-  /** Without it, the client has no shell of its own. */
+  /** Without an identity, the client has no shell of its own. */
   identity?: ClientIdentity;
   memory?: ClientMemory;
-  /** For an agent that Holdfast hosts: what its names end in. */
+  /** For an agent that Holdfast hosts: the suffix of its sessions' names. */
   hostedSuffix?: string;
 }
 
 export class Project {
   readonly memory: ClientMemory;
   readonly ownShell: OwnShell;
-  /** All its sessions have these. */
+  /** The labels on all of the project's sessions. */
   readonly labels: Record<string, string>;
   readonly hosted: boolean;
   readonly #suffix: string;
@@ -56,15 +57,15 @@ export class Project {
     this.ownShell = new OwnShell(client, { suffix, labels: this.labels }, memory, identity);
   }
 
-  /** Another project's session goes by its id, and so does another client's shell. */
+  /** Returns the short name, or the id for another project's session or another client's shell. */
   nameOf({ name, sessionId }: SessionFacts): string {
     if (this.ownShell.isShellName(name))
       return name === this.memory.shellName ? DEFAULT_SESSION : sessionId;
     return name?.endsWith(this.#suffix) ? name.slice(0, -this.#suffix.length) : sessionId;
   }
 
-  told({ facts }: CommonHandle<SessionFacts>): ReportedState {
-    return this.memory.told(facts);
+  reported({ facts }: CommonHandle<SessionFacts>): ReportedState {
+    return this.memory.reported(facts);
   }
 
   async find(name: string, signal: AbortSignal): Promise<SessionHandle | undefined> {
@@ -72,43 +73,45 @@ export class Project {
       name === DEFAULT_SESSION
         ? (await this.ownShell.find(signal)).session
         : await findSession(this.client, isSessionId(name) ? name : name + this.#suffix, signal);
-    if (session) this.told(session);
+    if (session) this.reported(session);
     return session;
   }
 
-  async get(name: string, signal: AbortSignal): Promise<TerminalHandle> {
-    return ofKind(await this.any(name, signal), 'terminal');
+  async terminal(name: string, signal: AbortSignal): Promise<TerminalHandle> {
+    return ofKind(await this.session(name, signal), 'terminal');
   }
 
   async agent(name: string, signal: AbortSignal): Promise<AgentHandle> {
-    return agentHandle(await this.any(name, signal));
+    return agentHandle(await this.session(name, signal));
   }
 
-  async any(name: string, signal: AbortSignal): Promise<SessionHandle> {
+  async session(name: string, signal: AbortSignal): Promise<SessionHandle> {
     const session = await this.find(name, signal);
     if (session) return session;
     throw new HoldfastError(
       'session_not_found',
       name === DEFAULT_SESSION
         ? `You have no session ${quote(name)} yet: exec starts it. The list tool shows the project's sessions.`
-        : `This project has no session ${quote(name)}. The list tool shows those that it has.`,
+        : `This project has no session ${quote(name)}. The list tool shows its sessions.`,
     );
   }
 
-  /** Where a session starts, and with which of the server's variables. `cwd` is from the project's directory. */
-  placeOf(cwd: string | undefined): StartParams {
+  /**
+   * Returns a new session's directory and default environment. `cwd` is relative to the project.
+   */
+  startParamsFor(cwd: string | undefined): StartParams {
     return { cwd, ...this.options.startParams(resolve(this.options.directory, cwd ?? '.')) };
   }
 
-  /** `params` have their place already. */
+  /** `params` must already include the result of `startParamsFor`. */
   async start(name: string, params: StartParams, signal: AbortSignal): ReturnType<Client['start']> {
-    const { command, rows = SIZE.rows, cols = SIZE.cols } = params;
+    const { command, rows = DEFAULT_SIZE.rows, cols = DEFAULT_SIZE.cols } = params;
     const title = command ? `${name}: ${command.slice(0, 200)}` : name;
     const keepEnvironment = command === undefined || undefined;
-    const session = await this.#named(name, signal, (naming) =>
+    const session = await this.#createNamed(name, signal, (naming) =>
       this.client.start({ ...params, ...naming, title, rows, cols, keepEnvironment }, { signal }),
     );
-    this.told(session).cursor = 0;
+    this.reported(session).cursor = 0;
     return session;
   }
 
@@ -117,13 +120,14 @@ export class Project {
     params: Params<'agent.create'>,
     signal: AbortSignal,
   ): ReturnType<Client['createAgent']> {
-    const { cwd, callerEnv } = this.placeOf(params.cwd);
-    return this.#named(name, signal, (naming) =>
+    const { cwd, callerEnv } = this.startParamsFor(params.cwd);
+    return this.#createNamed(name, signal, (naming) =>
       this.client.createAgent({ ...params, ...naming, cwd, callerEnv, title: name }, { signal }),
     );
   }
 
-  async #named<T extends { id: string }>(
+  /** Calls `create` with the full name and the labels for a short name. */
+  async #createNamed<T extends { id: string }>(
     name: string,
     signal: AbortSignal,
     create: (naming: { name: string; labels: Record<string, string> }) => Promise<T>,
@@ -139,11 +143,11 @@ export class Project {
         return session;
       } catch (error) {
         if (codeOf(error) !== 'name_taken') throw error;
-        // Another client has just taken the number that was free.
+        // Another client has just taken the free shell number, so try the next.
         if (own && !own.session) continue;
         throw new HoldfastError(
           'name_taken',
-          `The session ${quote(name)} is running already. Close it, or use another name.`,
+          `The session ${quote(name)} is already running. Close it, or use another name.`,
         );
       }
     }

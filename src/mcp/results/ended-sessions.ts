@@ -1,14 +1,14 @@
-// Notes for any result, on those of the project's sessions that have ended without the client being told.
+// Builds the "meanwhile" notes, which report the project's sessions that ended since the last call.
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Lifecycle, SessionFacts } from '../../protocol/session.js';
-import { stateText } from './session-update.js';
+import { stateText } from './session-state.js';
 import { findSession } from '../project/own-shell.js';
 import type { Project } from '../project/project.js';
 
-/** A client that has just connected is told of what ended up to this long before. */
+/** A newly connected client hears about sessions that ended up to this long before. */
 const RECENT_MS = 60_000;
 
-/** A session that was seen running is followed to its end. These bound the search for the others. */
+/** Limits for the two listings. A session once seen running is tracked to its end regardless. */
 const RUNNING_WATCHED = 100;
 const ENDED_SEARCHED = 20;
 
@@ -32,16 +32,18 @@ async function newlyEnded(project: Project, signal: AbortSignal): Promise<Sessio
   return [
     ...followed.flatMap((session) => session?.facts ?? []),
     ...ended.filter(({ endedAt = 0 }) => endedAt >= memory.createdAt - RECENT_MS),
-  ].filter(({ lifecycle, sessionId }) => isFinished(lifecycle) && memory.tellEnd(sessionId));
+  ].filter(
+    ({ lifecycle, sessionId }) => isFinished(lifecycle) && memory.markEndReported(sessionId),
+  );
 }
 
 export async function endedNotes(project: Project, signal: AbortSignal): Promise<string[]> {
-  // What goes by its id here is another client's shell, and that client's concern.
+  // Skips other clients' shells, which are the only sessions in the project shown by id.
   const ended = (await newlyEnded(project, signal)).filter(
     (facts) => project.nameOf(facts) !== facts.sessionId,
   );
   const notes = ended.slice(0, MAX_NAMED).map((facts) => {
-    const hint = facts.kind === 'terminal' && facts.unread ? '; read gives its last output' : '';
+    const hint = facts.kind === 'terminal' && facts.unread ? '; read returns its last output' : '';
     return `meanwhile, ${project.nameOf(facts)}: ${stateText(facts)}${hint}`;
   });
   const more = ended.length - notes.length;

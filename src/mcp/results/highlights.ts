@@ -1,12 +1,13 @@
-// A screen as text in which what stands out is marked, so that a model sees which row of a menu is selected.
+// Renders a screen as text with its highlights marked, so that a model can see which row of a menu
+// is selected.
 import type { Run } from '../../protocol/screen.js';
 
-/** A background on fewer rows than this is no panel. */
-const PANEL_ROWS = 3;
+/** A background must cover at least this many rows to count as the screen's main background. */
+const MAIN_BACKGROUND_ROWS = 3;
 
 type Row = Run[];
 
-function inkOf({ text }: Run): number {
+function visibleLength({ text }: Run): number {
   return text.replaceAll(' ', '').length;
 }
 
@@ -14,34 +15,42 @@ function plainText(row: Row): string {
   return row.map(({ text }) => text).join('');
 }
 
-/** The background that a run shows. Inverse video has its foreground there. */
-function groundOf({ fg, bg, attributes }: Run): string {
+/** The background that a run displays. In inverse video, that is its foreground colour. */
+function backgroundOf({ fg, bg, attributes }: Run): string {
   return attributes?.includes('inverse') ? `inverse ${fg}` : String(bg ?? '');
 }
 
-/** The background under most of the text, as in a dialog or an editor with a theme. */
-function panelOf(rows: Row[]): string | undefined {
-  const grounds = new Map<string, { ink: number; rows: Set<Row> }>();
+/**
+ * The background behind most of the text, as in a dialog or a themed editor. It is no highlight.
+ */
+function mainBackgroundOf(rows: Row[]): string | undefined {
+  const backgrounds = new Map<string, { length: number; rows: Set<Row> }>();
   for (const row of rows) {
     for (const run of row) {
-      const ground = grounds.get(groundOf(run)) ?? { ink: 0, rows: new Set() };
-      grounds.set(groundOf(run), { ink: ground.ink + inkOf(run), rows: ground.rows.add(row) });
+      const background = backgrounds.get(backgroundOf(run)) ?? { length: 0, rows: new Set() };
+      backgrounds.set(backgroundOf(run), {
+        length: background.length + visibleLength(run),
+        rows: background.rows.add(row),
+      });
     }
   }
-  const [most] = [...grounds].sort(([, a], [, b]) => b.ink - a.ink);
-  return most && most[1].rows.size >= PANEL_ROWS ? most[0] : undefined;
+  const [largest] = [...backgrounds].sort(([, a], [, b]) => b.length - a.length);
+  return largest && largest[1].rows.size >= MAIN_BACKGROUND_ROWS ? largest[0] : undefined;
 }
 
-/** The colour and weight of all of a row's letters and digits, if they have but one. */
-function penOf(row: Row): string | undefined {
-  const pens = row
+/** The colour and attributes of a row's letters and digits, or undefined if they vary. */
+function styleOf(row: Row): string | undefined {
+  const styles = row
     .filter(({ text }) => /[\p{L}\p{N}]/u.test(text))
     .map(({ fg, attributes = [] }) => [fg, ...attributes].join(' ').trim());
-  return pens.every((pen) => pen === pens[0]) ? pens[0] : undefined;
+  return styles.every((style) => style === styles[0]) ? styles[0] : undefined;
 }
 
-/** Some menus only colour the selected row. It is the odd one among adjacent rows whose words start in one column. */
-function oddRows(rows: Row[]): Row[] {
+/**
+ * Finds selected rows in menus that only colour them. A list is a run of adjacent rows whose text
+ * starts in the same column, and its selected row is the only one with a different style.
+ */
+function selectedByColour(rows: Row[]): Row[] {
   const lists: Row[][] = [];
   let column = -1;
   for (const row of rows) {
@@ -50,42 +59,50 @@ function oddRows(rows: Row[]): Row[] {
     if ((column = start) >= 0) lists.at(-1)?.push(row);
   }
   return lists.flatMap((list) => {
-    const pens = list.map(penOf);
-    const isQuiet = (pen: string | undefined): boolean => pen === '' || pen === 'dim';
+    const styles = list.map(styleOf);
+    const isPlain = (style: string | undefined): boolean => style === '' || style === 'dim';
     const usual =
-      pens.find((pen, at) => at > 0 && pen === pens[at - 1]) ?? pens.find(isQuiet) ?? pens[0];
-    const odd = list.filter((_, at) => pens[at] !== usual);
-    const [only] = odd;
-    return only && odd.length === 1 && penOf(only) && !isQuiet(penOf(only)) ? odd : [];
+      styles.find((style, at) => at > 0 && style === styles[at - 1]) ??
+      styles.find(isPlain) ??
+      styles[0];
+    const outliers = list.filter((_, at) => styles[at] !== usual);
+    const [only] = outliers;
+    return only && outliers.length === 1 && styleOf(only) && !isPlain(styleOf(only))
+      ? outliers
+      : [];
   });
 }
 
-function marked(row: Row, standsOut: (run: Run) => boolean): string {
-  const spans: { text: string; ground?: string }[] = [];
+function markRow(row: Row, isHighlighted: (run: Run) => boolean): string {
+  const spans: { text: string; background?: string }[] = [];
   for (const run of row) {
-    const ground = standsOut(run) ? groundOf(run) : undefined;
+    const background = isHighlighted(run) ? backgroundOf(run) : undefined;
     const last = spans.at(-1);
-    if (last && last.ground === ground) last.text += run.text;
-    else spans.push({ text: run.text, ground });
+    if (last && last.background === background) last.text += run.text;
+    else spans.push({ text: run.text, background });
   }
   return spans
-    .map(({ text, ground }) => (ground === undefined ? text : text.replace(/\S(?:.*\S)?/, '«$&»')))
+    .map(({ text, background }) =>
+      background === undefined ? text : text.replace(/\S(?:.*\S)?/, '«$&»'),
+    )
     .join('')
     .replace(/(?<! ) +$/, '');
 }
 
-/** Colour alone counts only if the program is `choosing`, since logs and listings have colours too. */
+/**
+ * Text colour alone counts only if `awaitsInput` is true, since logs and listings use colour too.
+ */
 export function markHighlights(
   rows: Row[],
-  choosing: boolean,
+  awaitsInput: boolean,
 ): { text: string; hasMarks: boolean } {
-  const panel = panelOf(rows);
-  const hasOwnGround = (run: Run): boolean => ![panel, ''].includes(groundOf(run));
-  const odd = new Set(choosing ? oddRows(rows) : []);
-  const standsOut = (row: Row): ((run: Run) => boolean) =>
-    odd.has(row) && !row.some(hasOwnGround) ? () => true : hasOwnGround;
+  const mainBackground = mainBackgroundOf(rows);
+  const hasOwnBackground = (run: Run): boolean => ![mainBackground, ''].includes(backgroundOf(run));
+  const outliers = new Set(awaitsInput ? selectedByColour(rows) : []);
+  const isHighlighted = (row: Row): ((run: Run) => boolean) =>
+    outliers.has(row) && !row.some(hasOwnBackground) ? () => true : hasOwnBackground;
   return {
-    text: rows.map((row) => marked(row, standsOut(row))).join('\n'),
-    hasMarks: rows.some((row) => row.filter(standsOut(row)).some(inkOf)),
+    text: rows.map((row) => markRow(row, isHighlighted(row))).join('\n'),
+    hasMarks: rows.some((row) => row.filter(isHighlighted(row)).some(visibleLength)),
   };
 }

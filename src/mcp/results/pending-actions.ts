@@ -1,4 +1,4 @@
-// The actions for which an agent waits on a person, in brief, for the model that handed it the work.
+// Summarizes an agent's pending approvals, plans and questions for the model that started it.
 import * as z from 'zod';
 import { describeQuestion } from '../../client/conversation-text.js';
 import type { Action, Preview } from '../../protocol/agent.js';
@@ -21,14 +21,14 @@ export const pendingAction = z.object({
   questions: z.array(z.string()).optional(),
   warning: z.string().optional(),
 });
-type Waiting = z.infer<typeof pendingAction>;
+type PendingAction = z.infer<typeof pendingAction>;
 
-/** What is cut ends in an ellipsis. */
+/** Truncated text ends with an ellipsis. */
 export function truncate(text: string, length = LINE_LENGTH): string {
   return text.length > length ? `${headOf(text, length)}…` : text;
 }
 
-function briefPreview({ text, truncated }: Preview, length: number): string {
+function truncatePreview({ text, truncated }: Preview, length: number): string {
   return truncate(truncated ? `${text}…` : text, length);
 }
 
@@ -46,7 +46,7 @@ function questionsOf({ type, title, toolName, questions = [] }: Action): string[
   ].map((line) => truncate(line));
 }
 
-export function summarizeAction(action: Action): Waiting {
+export function summarizeAction(action: Action): PendingAction {
   const {
     actionId,
     type = 'approval',
@@ -59,17 +59,17 @@ export function summarizeAction(action: Action): Waiting {
   } = action;
   return {
     ...{ actionId, type, toolName, warning },
-    input: briefPreview(inputPreview, LINE_LENGTH),
+    input: truncatePreview(inputPreview, LINE_LENGTH),
     command: command && truncate(command),
-    diff: diff && briefPreview(diff, DIFF_LENGTH),
-    plan: plan && briefPreview(plan, PLAN_LENGTH),
+    diff: diff && truncatePreview(diff, DIFF_LENGTH),
+    plan: plan && truncatePreview(plan, PLAN_LENGTH),
     questions: questionsOf(action),
   };
 }
 
-function linesOf(action: Waiting): ReportLine[] {
+function linesOf(action: PendingAction): ReportLine[] {
   const { type, toolName, input, command, diff, plan, questions = [], warning } = action;
-  const opening = {
+  const headings = {
     approval: [`it asks to use ${toolName}${diff && !command ? '' : `: ${command ?? input}`}`],
     plan: ['it proposes a plan', dataText(plan ?? input)],
     question: [
@@ -78,13 +78,16 @@ function linesOf(action: Waiting): ReportLine[] {
       dataText(command),
     ],
   };
-  return [...opening[type], dataText(diff), warning && `warning: ${warning}`];
+  return [...headings[type], dataText(diff), warning && `warning: ${warning}`];
 }
 
-export function pendingActionLines(actions: Waiting[], sessionId: string): ReportLine[] {
+export function pendingActionLines(actions: PendingAction[], sessionId: string): ReportLine[] {
   const [first] = actions;
   if (!first) return [];
-  const how =
+  const subcommand =
     first.type === 'question' ? `attach ${sessionId}` : `approve ${sessionId} ${first.actionId}`;
-  return [...actions.flatMap(linesOf), `a person must answer, as with "holdfast agent ${how}"`];
+  return [
+    ...actions.flatMap(linesOf),
+    `a person must answer, as with "holdfast agent ${subcommand}"`,
+  ];
 }

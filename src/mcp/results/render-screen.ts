@@ -1,4 +1,4 @@
-// A session's screen as the tools give it: text, with what is highlighted marked.
+// Fetches a terminal's screen as the tools return it: text, with highlights marked.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Screen } from '../../protocol/screen.js';
 import { markHighlights } from './highlights.js';
@@ -13,7 +13,7 @@ export async function renderScreen(
   scrollback = 0,
 ): Promise<Screen & { text: string; legend: ReportLine }> {
   const styled = await session.screen({ format: 'cells', scrollback }, call);
-  const choosing = session.facts.activity.state === 'needs_input';
-  const { text, hasMarks } = markHighlights(styled.cells ?? [], choosing);
+  const awaitsInput = session.facts.activity.state === 'needs_input';
+  const { text, hasMarks } = markHighlights(styled.cells ?? [], awaitsInput);
   return { ...styled, text: text.trimEnd(), legend: hasMarks && LEGEND };
 }

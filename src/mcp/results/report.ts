@@ -1,10 +1,13 @@
-// A tool's result, as text and as structured content. Some clients show a model only the one and some only
-// the other, so a tool writes its sentences once, and they go in both.
+// Builds a tool's result as both text and structured content. Some clients show the model only the
+// text and others only the structured content, so a tool writes each note once and it goes in both.
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 
-/** A string is a note. The text has it in brackets, and the structured content in `notes`. */
-export type ReportLine = string | { restated: string } | false | undefined;
+/**
+ * A string is a note, which appears in brackets in the text and under `notes` in the structured
+ * content. Falsy lines are dropped.
+ */
+export type ReportLine = string | { dataText: string } | false | undefined;
 
 export interface ToolReport<Data = Record<string, unknown>> {
   lines: ReportLine[];
@@ -15,16 +18,16 @@ export const notesShape = {
   notes: z.array(z.string()).optional().describe('Warnings, hints and the status, in words.'),
 };
 
-/** Text that only lays out fields of the data, and so needs no note. */
+/** Marks text that only repeats fields of the data, so it is left out of `notes`. */
 export function dataText(text: string | false | undefined): ReportLine {
-  return text ? { restated: text } : undefined;
+  return text ? { dataText: text } : undefined;
 }
 
 export function renderLines(lines: ReportLine[]): string {
   return lines
     .flatMap((line) => {
       if (!line) return [];
-      return typeof line === 'string' ? `[${line}]` : line.restated.replace(/\n$/, '');
+      return typeof line === 'string' ? `[${line}]` : line.dataText.replace(/\n$/, '');
     })
     .join('\n');
 }
@@ -33,12 +36,12 @@ export function success({ lines, data }: ToolReport): CallToolResult {
   const notes = lines.filter((line) => line && typeof line === 'string');
   return {
     content: [{ type: 'text', text: renderLines(lines) }],
-    // The notes come first, since a client may cut a long result.
+    // The notes come first, since a client may truncate a long result.
     structuredContent: notes.length > 0 ? { notes, ...data } : data,
   };
 }
 
-/** It has no structured content, which clients would hold to the output schema, so all show its text. */
+/** A failure has no structured content, which clients would validate against the output schema. */
 export function failure(message: string, notes: ReportLine[] = []): CallToolResult {
   return {
     isError: true,

@@ -1,4 +1,5 @@
-// The directory and the variables that a new session takes from a shell: one that it replaces, or the client's own.
+// Works out the directory and environment that a new session inherits, either from the shell that
+// it replaces or from the client's own shell.
 import { basename } from 'node:path';
 import { ofKind, type TerminalHandle } from '../../client/session-handle.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -13,13 +14,16 @@ import type { Project, StartParams } from '../project/project.js';
 import type { ReportLine } from '../results/report.js';
 import type { McpToolCall } from '../tool.js';
 
-/** For start-up files, after which a command goes ahead without what they would have added. */
-const START_UP_MS = 10_000;
+/** The time allowed for startup files. After that, the command starts without what they export. */
+const STARTUP_TIMEOUT_MS = 10_000;
 
-/** A shell that was started only to be asked ends by itself if this process dies meanwhile. */
+/** The maximum runtime of a scratch shell, so that it ends even if this process dies first. */
 const SCRATCH_SHELL_MS = 60_000;
 
-/** Returns nothing for a shell that was closed, which is how to get a fresh one, or that can't be asked. */
+/**
+ * Returns undefined for a program, for a shell that cannot report its environment, and for a closed
+ * shell, since closing is how a client gets a fresh one.
+ */
 export async function environmentOf(
   { project: { memory }, signal }: McpToolCall,
   shell: TerminalHandle,
@@ -34,7 +38,7 @@ export async function environmentOf(
   return environment;
 }
 
-/** What the caller gave wins over what is inherited. */
+/** Merges inherited settings into start params. The caller's own params take precedence. */
 export function withInheritance(
   project: Project,
   given: StartParams,
@@ -42,56 +46,69 @@ export function withInheritance(
   { cwd, env }: Partial<Inheritance>,
 ): StartParams {
   if (project.hosted) {
-    // The supervisor takes no variables on trust from an agent, so it looks them up itself.
+    // The supervisor does not trust an agent's environment, so it reads the shell's itself.
     const inherit = shell && (cwd ?? env) ? { inherit: shell.id } : {};
-    return { ...given, ...(given.cwd !== undefined && project.placeOf(given.cwd)), ...inherit };
+    return {
+      ...given,
+      ...(given.cwd !== undefined && project.startParamsFor(given.cwd)),
+      ...inherit,
+    };
   }
-  const place = project.placeOf(given.cwd ?? cwd);
-  const placed = { ...given, ...place, node: (cwd ?? env) ? shell?.facts.node : undefined };
-  if (!env) return placed;
-  const variables = inheritableEnv(env);
-  // A shell of another kind has start-up files of its own, which must get their say.
+  const location = project.startParamsFor(given.cwd ?? cwd);
+  const located = { ...given, ...location, node: (cwd ?? env) ? shell?.facts.node : undefined };
+  if (!env) return located;
+  const passedEnv = inheritableEnv(env);
+  // A different kind of shell has its own startup files, which must be able to override.
   const isOtherShell =
     given.command === undefined &&
     !given.sandbox &&
     basename(given.shell ?? 'bash') !== basename(shell?.facts.shell ?? '');
   return isOtherShell
-    ? { ...placed, callerEnv: variables }
-    : { ...placed, callerEnv: undefined, onlyEnv: true, env: { ...variables, ...given.env } };
+    ? { ...located, callerEnv: passedEnv }
+    : { ...located, callerEnv: undefined, onlyEnv: true, env: { ...passedEnv, ...given.env } };
 }
 
-/** After a restart of the supervisor, only the shell's next prompt tells its variables. */
-async function refreshed(
+/**
+ * Runs an empty command, since after a supervisor restart only a new prompt reports the
+ * environment.
+ */
+async function refreshEnvironment(
   call: McpToolCall,
   shell: TerminalHandle,
   maxBytes: number,
 ): Promise<Inheritance | undefined> {
-  const told = call.project.told(shell);
+  const reported = call.project.reported(shell);
   const earlier = await collectEarlierOutput(call, shell, maxBytes);
   if (earlier) call.note(`${DEFAULT_SESSION} has printed: ${earlier}`);
-  const { range } = await shell.exec({ command: '', timeoutMs: call.timeLeft(START_UP_MS) }, call);
-  told.cursor = Math.max(told.cursor, range.end);
+  const { range } = await shell.exec(
+    { command: '', timeoutMs: call.timeLeft(STARTUP_TIMEOUT_MS) },
+    call,
+  );
+  reported.cursor = Math.max(reported.cursor, range.end);
   await shell.wait(
     { kind: 'prompt' },
-    { timeoutMs: call.timeLeft(START_UP_MS), signal: call.signal },
+    { timeoutMs: call.timeLeft(STARTUP_TIMEOUT_MS), signal: call.signal },
   );
   return environmentOf(call, shell);
 }
 
-/** What .bashrc and its like export. Only an interactive shell reads those, and a command's shell is not one. */
-async function startUpVariables(
+/**
+ * Reads what .bashrc and similar files export, from a scratch shell. Only interactive shells read
+ * those files, and a `command` runs in a non-interactive one.
+ */
+async function startupEnvironment(
   call: McpToolCall,
   { cwd, callerEnv, umask, node, shell }: StartParams,
 ): Promise<Inheritance['env']> {
-  // It takes no signal, so that there is always a session to delete.
+  // No abort signal, so that the start always returns a session for `finally` to delete.
   const scratch = await call.project.client.start({
     ...{ cwd, callerEnv, umask, node, shell },
     keepEnvironment: true,
     maxRuntimeMs: SCRATCH_SHELL_MS,
   });
   try {
-    const waiting = { timeoutMs: START_UP_MS, signal: call.signal };
-    await scratch.wait([{ kind: 'prompt' }, { kind: 'input' }], waiting);
+    const waitOptions = { timeoutMs: STARTUP_TIMEOUT_MS, signal: call.signal };
+    await scratch.wait([{ kind: 'prompt' }, { kind: 'input' }], waitOptions);
     return (await scratch.call('terminal.environment', {}, call)).env;
   } finally {
     await scratch.close({ policy: 'force' });
@@ -99,12 +116,15 @@ async function startUpVariables(
   }
 }
 
-function unlessRefused(error: unknown): undefined {
+function ignoreHoldfastError(error: unknown): undefined {
   if (error instanceof HoldfastError) return undefined;
   throw error;
 }
 
-/** The params of the tool `start`, with the directory and the variables of the client's shell. */
+/**
+ * Returns the params for the `start` tool, with the directory and environment of the client's
+ * shell.
+ */
 export async function inheritFromOwnShell(
   call: McpToolCall,
   given: StartParams,
@@ -113,24 +133,24 @@ export async function inheritFromOwnShell(
   const { project, signal } = call;
   const found = await project.find(DEFAULT_SESSION, signal);
   const shell = found?.facts.kind === 'terminal' ? ofKind(found, 'terminal') : undefined;
-  let present = shell && (await environmentOf(call, shell));
-  if (shell?.facts.activity.state === 'prompt' && present && !present.env && !project.hosted)
-    present = (await refreshed(call, shell, maxBytes).catch(unlessRefused)) ?? present;
-  // A hosted agent's tasks are in its sandbox, if it has one, without asking for that.
+  let current = shell && (await environmentOf(call, shell));
+  if (shell?.facts.activity.state === 'prompt' && current && !current.env && !project.hosted)
+    current =
+      (await refreshEnvironment(call, shell, maxBytes).catch(ignoreHoldfastError)) ?? current;
+  // A hosted agent's tasks run in the agent's sandbox even when they name none.
   const target = project.hosted ? { sandbox: given.sandbox ?? shell?.facts.sandbox } : given;
-  const inherited = shell && present ? inheritedFrom(shell.facts, present, target) : {};
+  const inherited = shell && current ? inheritedFrom(shell.facts, current, target) : {};
   let params = withInheritance(project, given, shell, inherited);
   if (given.command !== undefined && !inherited.env && !given.sandbox && !project.hosted) {
-    // If it is refused, the start itself says why.
-    const env = await startUpVariables(call, params).catch(unlessRefused);
+    // If the scratch shell is rejected, the real start will be too, and reports why.
+    const env = await startupEnvironment(call, params).catch(ignoreHoldfastError);
     params = withInheritance(project, given, shell, { ...inherited, env });
-    if (!env)
-      call.note('it lacks what .bashrc and its like export, since no shell could report that');
+    if (!env) call.note('it lacks what .bashrc and similar files export: no shell could report it');
   }
-  const why = present?.env ? "which don't cross the edge of a sandbox" : 'which are not known now';
+  const why = current?.env ? "which don't cross a sandbox boundary" : 'which are not known now';
   return {
     params,
     inheritedCwd: given.cwd === undefined ? inherited.cwd : undefined,
-    note: present && !inherited.env && `it lacks the variables of ${DEFAULT_SESSION}, ${why}`,
+    note: current && !inherited.env && `it lacks the variables of ${DEFAULT_SESSION}, ${why}`,
   };
 }

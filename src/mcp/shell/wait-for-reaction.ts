@@ -1,12 +1,14 @@
-// Waits for a program to have reacted to input or a signal, when the caller has named no condition.
+// Waits for a program to react to input or a signal, when the caller has given no condition.
 import type { TerminalHandle } from '../../client/session-handle.js';
 
 const QUIET_MS = 2000;
-const LONGEST_MS = 10_000;
+const MAX_REACTION_MS = 10_000;
 
-/** A shell marks its prompt just before it draws it. */
-const DRAWN_MS = 30;
-const LONGEST_DRAWING_MS = 250;
+/**
+ * A shell sends its prompt marker just before it draws the prompt, so wait for a short silence too.
+ */
+const DRAW_QUIET_MS = 30;
+const MAX_DRAW_MS = 250;
 
 export async function waitForReaction(
   session: TerminalHandle,
@@ -16,12 +18,12 @@ export async function waitForReaction(
   await session.wait(
     [{ kind: 'prompt' }, { kind: 'input' }, { kind: 'quiet', durationMs: QUIET_MS }],
     {
-      timeoutMs: Math.min(timeoutMs, LONGEST_MS),
+      timeoutMs: Math.min(timeoutMs, MAX_REACTION_MS),
       signal,
     },
   );
   await session.wait(
-    { kind: 'quiet', durationMs: DRAWN_MS },
-    { timeoutMs: Math.min(timeoutMs, LONGEST_DRAWING_MS), signal },
+    { kind: 'quiet', durationMs: DRAW_QUIET_MS },
+    { timeoutMs: Math.min(timeoutMs, MAX_DRAW_MS), signal },
   );
 }

@@ -1,4 +1,5 @@
-// The four tools that hand work to another coding agent. None of them answers an approval or a question.
+// The four tools that delegate work to another coding agent. None of them can answer an approval or
+// a question.
 import * as z from 'zod';
 import type { AgentHandle } from '../../client/agent-handle.js';
 import { describeUsage } from '../../client/conversation-text.js';
@@ -36,7 +37,7 @@ const output = {
   stopReason: z
     .string()
     .optional()
-    .describe('Of a completed turn. Only end_turn means that it simply finished.'),
+    .describe('Why a completed turn stopped. Only end_turn is a normal finish.'),
   usage: usage.optional(),
   approvals: z
     .array(pendingAction)
@@ -44,18 +45,18 @@ const output = {
   ...extrasShape,
 };
 
-const ENDINGS: Partial<Record<z.infer<typeof turnPhase>, string>> = {
+const PHASE_LABELS: Partial<Record<z.infer<typeof turnPhase>, string>> = {
   created: 'no turn yet',
   completed: 'completed',
   failed: 'failed',
   cancelled: 'cancelled',
 };
 
-function standingOf({ phase, stopReason }: TurnOutcome, facts: AgentFacts): string {
+function describeStatus({ phase, stopReason }: TurnOutcome, facts: AgentFacts): string {
   const stop = describeStop(stopReason);
   if (stop) return `${isCutShort(stopReason) ? 'cut short' : 'stopped'}. ${stop}`;
-  const doing = facts.waitingForProcess ? 'waiting for a free agent process' : 'still working';
-  return ENDINGS[phase] ?? `${doing}; call agent_wait to go on`;
+  const status = facts.waitingForProcess ? 'waiting for a free agent process' : 'still working';
+  return PHASE_LABELS[phase] ?? `${status}; call agent_wait again`;
 }
 
 async function report(
@@ -65,12 +66,12 @@ async function report(
   args: { timeoutMs: number; maxBytes: number },
 ): Promise<ToolReport<z.input<z.ZodObject<typeof output>>>> {
   const { project, signal } = call;
-  const told = project.told(agent);
+  const reported = project.reported(agent);
   const deadline = steadyNow() + call.timeLeft(args.timeoutMs);
   let waited = await agent.wait({ turnId, timeoutMs: Math.max(0, deadline - steadyNow()), signal });
-  // An approval that has been told of is no news, and only a person can settle it.
+  // Keep waiting past approvals that were already reported, since only a person can answer them.
   while (
-    waited.outcome.actions?.every(({ actionId }) => told.actionIds?.includes(actionId)) &&
+    waited.outcome.actions?.every(({ actionId }) => reported.actionIds?.includes(actionId)) &&
     steadyNow() < deadline
   ) {
     await agent.call(
@@ -84,39 +85,39 @@ async function report(
       signal,
     });
   }
-  const { outcome, text: whole, truncated } = waited;
+  const { outcome, text: fullText, truncated } = waited;
   const { kind, phase, message: failure, stopReason, usage, actions = [] } = outcome;
   const { lastSeq } = waited.session;
   const asides = await collectExtras(call, agent, {
-    after: told.seq,
+    after: reported.seq,
     through: lastSeq,
     turnId: outcome.turnId,
   });
-  const fresh = whole
-    .slice(told.turnId === outcome.turnId && !truncated ? told.cursor : 0)
+  const unreported = fullText
+    .slice(reported.turnId === outcome.turnId && !truncated ? reported.cursor : 0)
     .replace(/^\n\n/, '');
-  const text = Buffer.from(fresh)
+  const text = Buffer.from(unreported)
     .subarray(-args.maxBytes)
     .toString()
     .replace(/^\uFFFD+/, '');
-  Object.assign(told, {
+  Object.assign(reported, {
     turnId: outcome.turnId,
-    cursor: whole.length,
+    cursor: fullText.length,
     seq: lastSeq,
     actionIds: actions.map(({ actionId }) => actionId),
   });
   const name = project.nameOf(agent.facts);
   const approvals = actions.map(summarizeAction);
-  const used = describeUsage(usage);
+  const usageText = describeUsage(usage);
   return {
     lines: [
-      (text.length < fresh.length || truncated) &&
+      (text.length < unreported.length || truncated) &&
         `the start is left out; "holdfast agent export ${agent.id}" has all of it`,
       dataText(text),
       ...extrasLines(asides, agent.id),
       ...pendingActionLines(approvals, agent.id),
-      used,
-      `${name}: ${standingOf(outcome, waited.session)}`,
+      usageText,
+      `${name}: ${describeStatus(outcome, waited.session)}`,
       dataText(failure),
     ],
     data: {
@@ -182,7 +183,7 @@ export const agentStart = tool({
 
 export const agentPrompt = tool({
   title: 'Prompt an agent again',
-  description: 'Gives a started agent its next prompt, and returns its answer so far.',
+  description: 'Sends a started agent its next prompt, and returns its answer so far.',
   annotations: DESTRUCTIVE,
   input: { session, prompt, timeoutMs, maxBytes },
   output,
@@ -192,7 +193,7 @@ export const agentPrompt = tool({
       if (codeOf(error) !== 'turn_active') throw error;
       throw new HoldfastError(
         'turn_active',
-        'It is still in a turn. Call agent_wait or agent_cancel first.',
+        'The agent is still in a turn. Call agent_wait or agent_cancel first.',
       );
     });
     return report(call, agent, turnId, args);
@@ -212,7 +213,7 @@ export const agentWait = tool({
 
 export const agentCancel = tool({
   title: "Cancel an agent's turn",
-  description: "Stops an agent's turn. It takes further prompts until closed.",
+  description: "Stops an agent's turn. It accepts more prompts until closed.",
   annotations: { ...DESTRUCTIVE, openWorldHint: false },
   input: {
     session,

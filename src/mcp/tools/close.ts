@@ -1,7 +1,7 @@
-// The tool `close`: ends a session, and all that it started.
+// The `close` tool: ends a session and every process that it started.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
-import { stateOf, stateShape } from '../results/session-update.js';
+import { stateOf, stateShape } from '../results/session-state.js';
 import { DESTRUCTIVE, sessionName, tool } from '../tool.js';
 
 export const close = tool({
@@ -14,7 +14,7 @@ export const close = tool({
   },
   output: stateShape,
   async run({ session: name, force }, call) {
-    const handle = await call.project.any(name, call.signal);
+    const handle = await call.project.session(name, call.signal);
     const isClosed = (): boolean => handle.facts.lifecycle === 'closed';
     if (!isClosed()) await handle.close({ policy: force ? 'force' : 'graceful' }, call);
     if (!isClosed())

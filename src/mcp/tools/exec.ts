@@ -1,4 +1,4 @@
-// The tool `exec`: runs a command in a lasting shell, which it starts if need be.
+// The `exec` tool: runs a command in a persistent shell, which it starts if necessary.
 import * as z from 'zod';
 import type { SessionParams } from '../../client/session-handle.js';
 import type { Condition } from '../../protocol/conditions.js';
@@ -9,12 +9,11 @@ import type { Result } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
 import { createUndo } from '../project/client-memory.js';
 import { environmentOf } from '../shell/inheritance.js';
+import { outcomeNote, stateText } from '../results/session-state.js';
 import {
   fullScreenView,
   updateShape,
-  outcomeNote,
   outputViewLines,
-  stateText,
   type OutputView,
 } from '../results/session-update.js';
 import { withToolAdvice, runQueued, type ExecRun } from '../shell/queued-exec.js';
@@ -53,19 +52,19 @@ async function waitForLast(
   name: string,
   params: SessionParams<'terminal.exec'> & { timeoutMs: number },
 ): Promise<ExecRun> {
-  // The last command is that of the calls ahead, which may not have begun it yet.
-  const turn = call.project.memory.execQueues.join(name);
-  await turn.comes(call.timeLeft(params.timeoutMs), call.signal).finally(turn.leave);
-  const shell = await call.project.get(name, call.signal);
+  // Wait for the queued calls first, since the last command may be one that has not started yet.
+  const slot = call.project.memory.execQueues.join(name);
+  await slot.waitForFront(call.timeLeft(params.timeoutMs), call.signal).finally(slot.leave);
+  const shell = await call.project.terminal(name, call.signal);
   const { commands } = await shell.call('terminal.inspect', { maxEvents: 0 }, call);
-  // An empty one only had the shell report its variables.
+  // Skip the empty commands that are run only to refresh the shell's environment.
   const commandId = commands.findLast(({ command, caller }) => command || !caller)?.commandId;
   if (!commandId)
     throw new HoldfastError(
       'not_found',
       'This shell has run no command to wait for. Give a command.',
     );
-  const from = call.project.told(shell).cursor;
+  const from = call.project.reported(shell).cursor;
   const result = await shell
     .exec({ ...params, commandId, from, timeoutMs: call.timeLeft(params.timeoutMs) }, call)
     .catch((error: unknown) => {
@@ -76,16 +75,16 @@ async function waitForLast(
 
 function statusNotes(
   { status, exitCode, durationMs, cwd, session: facts, outcome }: Result<'terminal.exec'>,
-  asked: Condition[] | undefined,
+  conditions: Condition[] | undefined,
 ): ReportLine[] {
   const seconds = `${(durationMs / 1000).toFixed(1)} s`;
-  const again = 'call exec with no command to go on waiting';
+  const waitHint = 'call exec with no command to keep waiting';
   if (status === 'stopped') return ['the job was suspended: exec "fg" resumes it'];
-  if (status === 'needs_input') return [`${stateText(facts)}. Answer with send, or ${again}`];
+  if (status === 'needs_input') return [`${stateText(facts)}. Answer with send, or ${waitHint}`];
   if (status === 'running') {
     return [
-      outcome?.kind === 'condition_met' && outcomeNote(outcome, asked),
-      `still running after ${seconds}: ${again}, or signal to interrupt it`,
+      outcome?.kind === 'condition_met' && outcomeNote(outcome, conditions),
+      `still running after ${seconds}: ${waitHint}, or signal to interrupt it`,
     ];
   }
   const ended = isFinished(facts.lifecycle)
@@ -100,41 +99,42 @@ async function report(
   { shell, started, earlier, result }: ExecRun,
 ): Promise<ToolReport<z.input<z.ZodObject<typeof output>>>> {
   const { project } = call;
-  const told = project.told(shell);
+  const reported = project.reported(shell);
   const { commandId, status, exitCode, cwd, range } = result;
-  const before = { ...told };
-  const underWay = status === 'running' || status === 'needs_input';
-  const shown: OutputView =
-    (underWay && (await fullScreenView(call, shell, range.start, args.maxBytes))) || result;
-  // The command's result matters more than either, and each has a fallback.
+  const before = { ...reported };
+  const isRunning = status === 'running' || status === 'needs_input';
+  const view: OutputView =
+    (isRunning && (await fullScreenView(call, shell, range.start, args.maxBytes))) || result;
+  // The two calls below are best effort: the command's result matters more, and each has a
+  // fallback.
   const ignore = (): void => {};
   if (isFinished(result.session.lifecycle)) {
-    project.memory.tellEnd(shell.id);
+    project.memory.markEndReported(shell.id);
     await environmentOf(call, shell).catch(ignore);
   }
-  // The exec only peeked, since it might have been cancelled. This moves the session's furthest read.
+  // The exec only peeked, in case it was cancelled. This read advances the session's furthest read.
   if (range.end > 0)
     await shell.read({ format: 'raw', cursor: range.end - 1, maxBytes: 1 }, call).catch(ignore);
   call.signal.throwIfAborted();
-  Object.assign(told, {
-    cursor: Math.max(told.cursor, range.end),
-    commandId: underWay ? commandId : undefined,
-    leftRunningAt: told.commandId === commandId ? told.leftRunningAt : steadyNow(),
+  Object.assign(reported, {
+    cursor: Math.max(reported.cursor, range.end),
+    commandId: isRunning ? commandId : undefined,
+    leftRunningAt: reported.commandId === commandId ? reported.leftRunningAt : steadyNow(),
     cancelled: false,
-    asking: status === 'needs_input',
+    awaitsInput: status === 'needs_input',
   });
-  call.ifCancelled(createUndo(told, before));
+  call.onCancel(createUndo(reported, before));
   return {
     lines: [
       dataText(earlier && `[before this command]\n${earlier}\n[this command]`),
-      ...outputViewLines(shown),
+      ...outputViewLines(view),
       ...statusNotes(result, args.until),
     ],
     data: {
       ...{ session: args.session, started, commandId, status, exitCode, earlier },
-      ...{ output: shown.output, omitted: shown.omitted, screen: shown.screen, cwd },
+      ...{ output: view.output, omitted: view.omitted, screen: view.screen, cwd },
       secret: result.session.activity.secret,
-      cursor: told.cursor,
+      cursor: reported.cursor,
     },
   };
 }
@@ -142,8 +142,8 @@ async function report(
 export const exec = tool({
   title: 'Run a shell command',
   description:
-    'Runs a command in a lasting shell, started if needed; returns its output and exit code. Directory, variables and ' +
-    'functions carry over. Returns early if it asks for input. If it is still running, call again with no command. ' +
+    'Runs a command in a persistent shell, started if needed; returns its output and exit code. Directory, variables and ' +
+    'functions persist. Returns early if it asks for input. If it is still running, call again with no command. ' +
     'Calls on one shell queue: name another session to run two at once. Use start for servers.',
   annotations: DESTRUCTIVE,
   input: {
@@ -154,9 +154,7 @@ export const exec = tool({
     cwd: z.string().min(1).optional().describe("For this command only, from the shell's directory"),
     timeoutMs: milliseconds
       .optional()
-      .describe(
-        `Default ${DEFAULT_TIMEOUT_MS}, max ${MAX_WAIT_MS}. Nothing is killed when it passes`,
-      ),
+      .describe(`Default ${DEFAULT_TIMEOUT_MS}, max ${MAX_WAIT_MS}. A timeout kills nothing`),
     until: until.describe('Return early at any of these'),
     stdin: z.enum(['terminal', 'null']).optional(),
     subshell: z.boolean().optional().describe('Keep none of its changes'),
@@ -171,7 +169,7 @@ export const exec = tool({
     if (command === undefined)
       return report(call, args, await waitForLast(call, name, { ...common, timeoutMs }));
     const request = { ...common, command, stdin, cwd, subshell, nested };
-    const timing = { timeoutMs, chosen: args.timeoutMs !== undefined };
-    return runQueued(call, name, request, timing, (ran) => report(call, args, ran));
+    const timing = { timeoutMs, isExplicit: args.timeoutMs !== undefined };
+    return runQueued(call, name, request, timing, (run) => report(call, args, run));
   },
 });

@@ -1,7 +1,7 @@
-// The tool `list`: the project's sessions, and what each is doing.
+// The `list` tool: shows the project's sessions, and what each is doing.
 import * as z from 'zod';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
-import { stateOf, stateShape, stateText } from '../results/session-update.js';
+import { stateOf, stateShape, stateText } from '../results/session-state.js';
 import { dataText } from '../results/report.js';
 import { READ_ONLY, tool } from '../tool.js';
 
@@ -27,7 +27,7 @@ export const list = tool({
   },
   async run({ all }, call) {
     const { client, labels, ownShell } = call.project;
-    // Until then it is not known which of the shells is this client's.
+    // Finds this client's shell first, so that it is listed as `main`.
     await call.project.find(DEFAULT_SESSION, call.signal);
     const page = await client.call(
       'session.list',
@@ -37,13 +37,13 @@ export const list = tool({
     const names = new Set<string>();
     const rows = page.sessions.map((facts) => {
       const state = stateOf(call, facts);
-      // A name means its newest session.
+      // A name refers to its newest session, so older ones are listed by id.
       const session = names.has(state.session) ? facts.sessionId : state.session;
       names.add(session);
       const command =
         facts.kind === 'agent' ? facts.agentId : (facts.command ?? facts.shell)?.slice(0, 100);
-      const isOthers = ownShell.isShellName(facts.name) && state.session === facts.sessionId;
-      const status = stateText(facts) + (isOthers ? "; another client's shell" : '');
+      const isOtherClients = ownShell.isShellName(facts.name) && state.session === facts.sessionId;
+      const status = stateText(facts) + (isOtherClients ? "; another client's shell" : '');
       return { ...state, session, sessionId: facts.sessionId, command, status };
     });
     return {

@@ -1,23 +1,23 @@
-// The tool `monitor`: a terminal's standing conditions, whose events `wait` takes.
+// The `monitor` tool: manages a terminal's monitors, whose events `wait` returns.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { monitorDefinition, monitorFacts } from '../../protocol/monitor.js';
 import { dataText } from '../results/report.js';
 import { DESTRUCTIVE, session, tool } from '../tool.js';
 
-const { condition, notify, lifetime, checkIntervalMs } = monitorDefinition.shape;
+const { condition: conditionSchema, notify, lifetime, checkIntervalMs } = monitorDefinition.shape;
 
 export const monitor = tool({
   title: 'Watch for something in the background',
   description:
     'Sets a standing condition on a session, watched from now on. wait returns its events.',
-  // A custom probe runs a command.
+  // Not read-only, because a custom probe runs a command.
   annotations: DESTRUCTIVE,
   input: {
     session,
     action: z.enum(['add', 'update', 'pause', 'resume', 'remove', 'list']).default('add'),
     monitorId: z.string().optional(),
-    condition: condition.optional(),
+    condition: conditionSchema.optional(),
     notify,
     lifetime,
     checkIntervalMs,
@@ -26,15 +26,15 @@ export const monitor = tool({
     monitorId: z.string().optional(),
     monitors: z.array(monitorFacts.omit({ definition: true }).extend({ condition: z.string() })),
   },
-  async run({ session: name, action, monitorId: given, condition: watched, ...rest }, call) {
-    if ((action === 'add' || action === 'update') && !watched)
+  async run({ session: name, action, monitorId, condition, ...rest }, call) {
+    if ((action === 'add' || action === 'update') && !condition)
       throw new HoldfastError('invalid_request', `To ${action} a monitor, give a condition.`);
-    const handle = await call.project.get(name, call.signal);
-    const definition = watched && { condition: watched, ...rest };
+    const handle = await call.project.terminal(name, call.signal);
+    const definition = condition && { condition, ...rest };
     const changed =
       action === 'list'
         ? undefined
-        : await handle.call('terminal.monitor', { action, monitorId: given, definition }, call);
+        : await handle.call('terminal.monitor', { action, monitorId, definition }, call);
     const { monitors } = await handle.call('terminal.inspect', { maxEvents: 0 }, call);
     const listed = monitors.map(
       ({ monitorId, state, matches, definition: { condition: each } }) => ({

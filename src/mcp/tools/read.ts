@@ -1,7 +1,7 @@
-// The tool `read`: a page of output, by default what the client has not been shown.
+// The `read` tool: returns a page of output, by default the output not yet reported to the client.
 import * as z from 'zod';
 import { createUndo } from '../project/client-memory.js';
-import { stateOf, stateShape, stateText } from '../results/session-update.js';
+import { stateOf, stateShape, stateText } from '../results/session-state.js';
 import { dataText } from '../results/report.js';
 import { READ_ONLY, maxBytes, session, tool } from '../tool.js';
 
@@ -22,12 +22,13 @@ export const read = tool({
     cursor: z.number().describe('Where this page ends.'),
     more: z.boolean().describe('There is output past it.'),
   },
-  async run({ session: name, cursor: asked, tailLines, maxBytes: budget }, call) {
-    const handle = await call.project.get(name, call.signal);
-    const told = call.project.told(handle);
-    const from = asked ?? (tailLines ? 0 : told.cursor);
-    // With pipes, stderr comes in its place among the lines. It goes on from the last read, or from the start.
-    const stderrCursor = asked === 0 || tailLines ? 0 : (told.stderrCursor ?? 0);
+  async run({ session: name, cursor: requestedCursor, tailLines, maxBytes: budget }, call) {
+    const handle = await call.project.terminal(name, call.signal);
+    const reported = call.project.reported(handle);
+    const from = requestedCursor ?? (tailLines ? 0 : reported.cursor);
+    // With pipes, stderr is interleaved with stdout. It continues from the last read, or from the
+    // start.
+    const stderrCursor = requestedCursor === 0 || tailLines ? 0 : (reported.stderrCursor ?? 0);
     const streams = handle.facts.pty ? {} : ({ stream: 'both', stderrCursor } as const);
     const {
       text = '',
@@ -40,14 +41,14 @@ export const read = tool({
     } = await handle.read({ cursor: from, tailLines, maxBytes: budget, ...streams }, call);
     const isWhole = !stderrRange && facts.cursor - range.start < budget;
     const cursor = partial || isWhole ? facts.cursor : range.end;
-    const before = { ...told };
-    const skipped = tailLines && told.cursor < range.start ? told.cursor : undefined;
-    if (tailLines || from <= told.cursor) told.cursor = Math.max(told.cursor, cursor);
-    if (stderrRange) told.stderrCursor = stderrPartial ? facts.stderrCursor : stderrRange.end;
-    told.asking = facts.activity.state === 'needs_input';
-    call.ifCancelled(createUndo(told, before));
+    const before = { ...reported };
+    const skipped = tailLines && reported.cursor < range.start ? reported.cursor : undefined;
+    if (tailLines || from <= reported.cursor) reported.cursor = Math.max(reported.cursor, cursor);
+    if (stderrRange) reported.stderrCursor = stderrPartial ? facts.stderrCursor : stderrRange.end;
+    reported.awaitsInput = facts.activity.state === 'needs_input';
+    call.onCancel(createUndo(reported, before));
     const output = text + partial + stderrPartial;
-    const rest = facts.cursor - cursor + (facts.stderrCursor ?? 0) - (told.stderrCursor ?? 0);
+    const rest = facts.cursor - cursor + (facts.stderrCursor ?? 0) - (reported.stderrCursor ?? 0);
     const more = rest > 0;
     return {
       lines: [

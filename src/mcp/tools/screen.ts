@@ -1,6 +1,6 @@
-// The tool `screen`: what a terminal shows now.
+// The `screen` tool: returns what a terminal currently shows.
 import * as z from 'zod';
-import { stateOf, stateShape, stateText } from '../results/session-update.js';
+import { stateOf, stateShape, stateText } from '../results/session-state.js';
 import { dataText } from '../results/report.js';
 import { renderScreen } from '../results/render-screen.js';
 import { READ_ONLY, session, tool } from '../tool.js';
@@ -19,20 +19,20 @@ export const screen = tool({
   output: {
     ...stateShape,
     screen: z.string(),
-    row: z.number().describe("The cursor's, from 1."),
+    row: z.number().describe('Cursor row, from 1.'),
     col: z.number(),
   },
   async run({ session: name, scrollback }, call) {
-    const handle = await call.project.get(name, call.signal);
+    const handle = await call.project.terminal(name, call.signal);
     const { text, legend, cursor, rows, cols, exact, modes, offset } = await renderScreen(
       call,
       handle,
       scrollback,
     );
-    // What a full-screen program printed means nothing as lines.
-    const told = call.project.told(handle);
-    if (modes.alternateScreen && told.fullScreen) told.cursor = offset;
-    told.asking = handle.facts.activity.state === 'needs_input';
+    // A full-screen program's output is meaningless as lines, so the screen counts as reporting it.
+    const reported = call.project.reported(handle);
+    if (modes.alternateScreen && reported.fullScreen) reported.cursor = offset;
+    reported.awaitsInput = handle.facts.activity.state === 'needs_input';
     const shown = text.slice(-MAX_LENGTH);
     const [row, col] = [cursor.row + 1, cursor.col + 1];
     return {
@@ -41,7 +41,7 @@ export const screen = tool({
         legend,
         shown.includes('__holdfast') &&
           'a line with __holdfast in it is how exec ran the command under it',
-        !exact && 'some output was passed over, so parts may be missing',
+        !exact && 'some output was skipped, so parts may be missing',
         `${name}: ${stateText(handle.facts)}; ${rows} rows of ${cols}, cursor at row ${row}, column ${col}`,
       ],
       data: { ...stateOf(call, handle.facts), screen: shown, row, col },

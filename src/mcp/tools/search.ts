@@ -1,4 +1,4 @@
-// The tool `search`: the lines of output that hold a pattern.
+// The `search` tool: finds the lines of output that match a pattern.
 import * as z from 'zod';
 import { searchMatch, type SearchMatch } from '../../protocol/inspection-methods.js';
 import { dataText } from '../results/report.js';
@@ -30,7 +30,7 @@ export const search = tool({
     nextFrom: z.number().optional().describe('Set if output is left to search.'),
   },
   async run({ session: name, maxBytes: budget, limit, from, ...params }, call) {
-    const handle = await call.project.get(name, call.signal);
+    const handle = await call.project.terminal(name, call.signal);
     const matches: SearchMatch[] = [];
     let nextFrom: number | undefined = from;
     let evicted = false;
@@ -44,9 +44,9 @@ export const search = tool({
       evicted ||= page.gap !== undefined;
       nextFrom = page.nextFrom;
     }
-    let room = budget;
+    let bytesLeft = budget;
     const overAt = matches.findIndex(
-      (match, index) => (room -= Buffer.byteLength(matchText(match))) < 0 && index > 0,
+      (match, index) => (bytesLeft -= Buffer.byteLength(matchText(match))) < 0 && index > 0,
     );
     if (overAt >= 0) nextFrom = matches.splice(overAt)[0]?.cursor;
     return {

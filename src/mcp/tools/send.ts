@@ -1,8 +1,9 @@
-// The tool `send`: types in a session, and gives what follows.
+// The `send` tool: types in a session, and returns the output that follows.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
 import { sendToolWrites } from '../../protocol/own-tools.js';
-import { collectUpdate, updateShape, outcomeNote } from '../results/session-update.js';
+import { outcomeNote } from '../results/session-state.js';
+import { collectUpdate, updateShape } from '../results/session-update.js';
 import { waitForReaction } from '../shell/wait-for-reaction.js';
 import { DESTRUCTIVE, maxBytes, session, timeoutMs, tool, until } from '../tool.js';
 
@@ -39,7 +40,7 @@ export const send = tool({
     const writes = sendToolWrites(args);
     if (writes.length === 0)
       throw new HoldfastError('invalid_request', 'Give text, keys or enter.');
-    const handle = await call.project.get(name, call.signal);
+    const handle = await call.project.terminal(name, call.signal);
     const from = handle.facts.cursor;
     for (const write of writes) await handle.write(write, call);
     const waitMs = call.timeLeft(args.timeoutMs);

@@ -1,4 +1,4 @@
-// The tool `signal`: signals the foreground job, and gives what follows.
+// The `signal` tool: signals the foreground job, and returns the output that follows.
 import * as z from 'zod';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
@@ -8,7 +8,9 @@ import { collectUpdate, updateShape } from '../results/session-update.js';
 import { waitForReaction } from '../shell/wait-for-reaction.js';
 import { DESTRUCTIVE, maxBytes, session, tool, type McpToolCall } from '../tool.js';
 
-/** Returns false if nothing is running. The command may have ended a moment ago, and its shell is not meant. */
+/**
+ * Returns false if no job is running. The shell is spared, since the command may have just ended.
+ */
 async function signalJob(
   call: McpToolCall,
   handle: TerminalHandle,
@@ -36,7 +38,7 @@ export const signal = tool({
   input: { session, signal: z.enum(SIGNAL_NAMES).default('interrupt'), maxBytes },
   output: updateShape,
   async run(args, call) {
-    const handle = await call.project.get(args.session, call.signal);
+    const handle = await call.project.terminal(args.session, call.signal);
     const signalled = await signalJob(call, handle, args.signal);
     if (!signalled) call.note('nothing is running, so no job was signalled');
     await waitForReaction(handle, call.timeLeft(), call.signal);

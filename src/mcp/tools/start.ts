@@ -1,4 +1,4 @@
-// The tool `start`: starts a program in a session of its own.
+// The `start` tool: starts a program in a session of its own.
 import * as z from 'zod';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition } from '../../protocol/conditions.js';
@@ -6,7 +6,8 @@ import { codeOf } from '../../protocol/errors.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { steadyNow } from '../../system/clock.js';
 import { inheritFromOwnShell } from '../shell/inheritance.js';
-import { collectUpdate, updateShape, outcomeNote } from '../results/session-update.js';
+import { outcomeNote } from '../results/session-state.js';
+import { collectUpdate, updateShape } from '../results/session-update.js';
 import {
   DESTRUCTIVE,
   maxBytes,
@@ -17,16 +18,18 @@ import {
   type McpToolCall,
 } from '../tool.js';
 
-/** With nothing to wait for, it stays long enough to show a program that fails at once. */
-const FIRST_LOOK_MS = 1500;
+/** Without a condition, the call waits this long so that it shows a program that fails at once. */
+const DEFAULT_WAIT_MS = 1500;
 
-/** A port that is open the moment the program starts is likely another's, and the program about to fail. */
+/**
+ * Returns an awaited port that is open as the program starts. Another program probably holds it.
+ */
 async function portOpenAlready(
   { signal }: McpToolCall,
   session: TerminalHandle,
-  asked: Condition[] = [],
+  conditions: Condition[] = [],
 ): Promise<number | undefined> {
-  const ports = asked.filter((each) => each.kind === 'port');
+  const ports = conditions.filter((each) => each.kind === 'port');
   if (ports.length === 0) return undefined;
   const { index = -1 } = await session.wait(ports, { timeoutMs: 0, signal });
   return ports[index]?.port;
@@ -35,7 +38,7 @@ async function portOpenAlready(
 export const start = tool({
   title: 'Start a program in a session of its own',
   description:
-    "Starts a server, watcher or REPL in a new session, in your shell's present directory and environment, and returns its " +
+    "Starts a server, watcher or REPL in a new session, in your shell's current directory and environment, and returns its " +
     'first output. It runs until it ends or is closed. With no command it starts a shell. Use until to wait for a port or a line.',
   annotations: DESTRUCTIVE,
   input: {
@@ -53,31 +56,36 @@ export const start = tool({
   },
   output: { ...updateShape, sessionId: z.string(), cwd: z.string(), timedOut: z.boolean() },
   async run(
-    { session: name, until: asked, timeoutMs: givenMs, maxBytes: budget, ...params },
+    { session: name, until: conditions, timeoutMs: givenMs, maxBytes: budget, ...params },
     call,
   ) {
     const { project, signal } = call;
     const preparedFrom = steadyNow();
-    const { params: placed, inheritedCwd, note } = await inheritFromOwnShell(call, params, budget);
-    // Slow start-up files take none of the time that was meant for the program.
+    const {
+      params: startParams,
+      inheritedCwd,
+      note,
+    } = await inheritFromOwnShell(call, params, budget);
+    // Time spent in slow startup files does not count against the caller's timeout.
     const askedMs = givenMs + (steadyNow() - preparedFrom);
-    // The conditions go with the start, which refuses a bad one before anything runs.
-    const first: Condition[] = [{ kind: 'started' }, ...(asked ?? [])];
+    // The conditions are sent with the start, so that an invalid one is rejected before anything
+    // runs.
+    const startConditions: Condition[] = [{ kind: 'started' }, ...(conditions ?? [])];
     const session = await project
-      .start(name, { ...placed, until: first, timeoutMs: call.timeLeft() }, signal)
+      .start(name, { ...startParams, until: startConditions, timeoutMs: call.timeLeft() }, signal)
       .catch((error: unknown) => {
         if (inheritedCwd && codeOf(error) !== 'name_taken')
           call.note(`with no cwd it starts in ${inheritedCwd}, where ${DEFAULT_SESSION} is`);
         throw error;
       });
-    const taken = await portOpenAlready(call, session, asked);
-    if (taken)
+    const takenPort = await portOpenAlready(call, session, conditions);
+    if (takenPort)
       await session.wait(
         { kind: 'exit' },
-        { timeoutMs: Math.min(call.timeLeft(askedMs), FIRST_LOOK_MS), signal },
+        { timeoutMs: Math.min(call.timeLeft(askedMs), DEFAULT_WAIT_MS), signal },
       );
-    const outcome = await session.wait(asked ?? [{ kind: 'prompt' }, { kind: 'input' }], {
-      timeoutMs: Math.min(call.timeLeft(askedMs), asked ? Infinity : FIRST_LOOK_MS),
+    const outcome = await session.wait(conditions ?? [{ kind: 'prompt' }, { kind: 'input' }], {
+      timeoutMs: Math.min(call.timeLeft(askedMs), conditions ? Infinity : DEFAULT_WAIT_MS),
       from: 0,
       signal,
     });
@@ -88,15 +96,15 @@ export const start = tool({
         `started "${name}" in ${cwd}`,
         note,
         ...lines,
-        asked && outcomeNote(outcome, asked),
-        taken !== undefined &&
-          `port ${taken} was open from the start, so another program may have it`,
+        conditions && outcomeNote(outcome, conditions),
+        takenPort !== undefined &&
+          `port ${takenPort} was open from the start, so another program may have it`,
       ],
       data: {
         ...data,
         sessionId: session.id,
         cwd,
-        timedOut: asked !== undefined && outcome.kind === 'timeout',
+        timedOut: conditions !== undefined && outcome.kind === 'timeout',
       },
     };
   },

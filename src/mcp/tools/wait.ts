@@ -1,11 +1,13 @@
-// The tool `wait`: waits on several sessions at once, for the first that has news.
+// The `wait` tool: waits on several sessions at once, and returns the first with something to
+// report.
 import * as z from 'zod';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Condition, Outcome } from '../../protocol/conditions.js';
 import { DEFAULT_SESSION } from '../../protocol/own-tools.js';
 import { monitorEvent, type MonitorEvent } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
-import { collectUpdate, updateShape, outcomeNote } from '../results/session-update.js';
+import { outcomeNote } from '../results/session-state.js';
+import { collectUpdate, updateShape } from '../results/session-update.js';
 import type { ReportLine } from '../results/report.js';
 import {
   READ_ONLY,
@@ -19,7 +21,7 @@ import {
 
 const MAX_EVENTS = 50;
 
-/** Gives nothing if the session is closed first. */
+/** Waits until the program certainly needs input again. Returns undefined if the session closes. */
 async function nextQuestion(
   { signal }: McpToolCall,
   session: TerminalHandle,
@@ -31,51 +33,52 @@ async function nextQuestion(
   return undefined;
 }
 
-/** What was asked for, or the end of a command, or a question: after those, waiting on is no use. */
-async function untilWoken(
+/** Waits for the caller's conditions, the end of a command, or a question, whichever is first. */
+async function waitForOutcome(
   call: McpToolCall,
   session: TerminalHandle,
-  asked: Condition[],
+  wanted: Condition[],
   timeoutMs: number,
 ): Promise<Outcome> {
-  const told = call.project.told(session);
+  const reported = call.project.reported(session);
   const { activity, activeMonitors, cursor } = session.facts;
-  const particular = asked.length > 0 || activeMonitors > 0;
-  const atPrompt = activity.state === 'prompt' && !told.commandId;
-  const asking = activity.state === 'needs_input' && told.asking && told.cursor >= cursor;
-  const until: Condition[] = [...asked, { kind: particular && atPrompt ? 'exit' : 'prompt' }];
+  const isSpecific = wanted.length > 0 || activeMonitors > 0;
+  const atPrompt = activity.state === 'prompt' && !reported.commandId;
+  const awaitsInput =
+    activity.state === 'needs_input' && reported.awaitsInput && reported.cursor >= cursor;
+  const until: Condition[] = [...wanted, { kind: isSpecific && atPrompt ? 'exit' : 'prompt' }];
   const deadline = steadyNow() + timeoutMs;
   const waitFor = (conditions: Condition[]): Promise<Outcome> =>
     session.wait(conditions, {
-      from: told.cursor,
+      from: reported.cursor,
       timeoutMs: Math.max(0, deadline - steadyNow()),
       signal: call.signal,
     });
-  const pastThisQuestion = async (): Promise<Outcome> => {
+  const waitPastQuestion = async (): Promise<Outcome> => {
     const waited = waitFor(until);
     const question = nextQuestion(call, session).catch(() => undefined);
     return (await Promise.race([waited, question])) ?? waited;
   };
-  if (particular && asking) return pastThisQuestion();
+  if (isSpecific && awaitsInput) return waitPastQuestion();
   const outcome = await waitFor([...until, { kind: 'input' }]);
-  // A server may well watch its terminal for keys, and that is no question.
-  const doubtful =
-    particular && outcome.index === until.length && session.facts.activity.confidence !== 'certain';
-  return doubtful ? pastThisQuestion() : outcome;
+  // A server may poll its terminal for keys, so only a certain question ends a specific wait.
+  const isUncertain =
+    isSpecific && outcome.index === until.length && session.facts.activity.confidence !== 'certain';
+  return isUncertain ? waitPastQuestion() : outcome;
 }
 
-/** Gives nothing if a monitor's event came first. */
+/** Returns undefined if a monitor event came first. */
 async function waitOn(
   call: McpToolCall,
   session: TerminalHandle,
-  asked: Condition[] | undefined,
+  wanted: Condition[] | undefined,
   timeoutMs: number,
 ): Promise<Outcome | undefined> {
-  const outcome = untilWoken(call, session, asked ?? [], timeoutMs);
+  const outcome = waitForOutcome(call, session, wanted ?? [], timeoutMs);
   const inspected = session.call('terminal.inspect', { waitMs: timeoutMs, maxEvents: 1 }, call);
   return Promise.race([
     outcome,
-    // A session whose node was forgotten has no monitors to ask, and its wait says that it is lost.
+    // Inspecting fails if the session's node was forgotten. The other wait then reports it as lost.
     inspected.then(
       ({ events }) => (events.length > 0 ? undefined : outcome),
       () => outcome,
@@ -83,13 +86,13 @@ async function waitOn(
   ]);
 }
 
-/** Says so if a pattern that was waited for in vain is in output that was returned before. */
+/** After a timeout, returns a note if an awaited pattern is in output that was returned earlier. */
 async function earlierMatch(
   { signal }: McpToolCall,
   session: TerminalHandle,
-  asked: Condition[] = [],
+  wanted: Condition[] = [],
 ): Promise<string | undefined> {
-  const patterns = asked.filter(({ kind }) => kind === 'match');
+  const patterns = wanted.filter(({ kind }) => kind === 'match');
   const outcome =
     patterns.length > 0
       ? await session.wait(patterns, { from: 0, timeoutMs: 0, signal })
@@ -113,7 +116,7 @@ async function takeEvents(
   const last = events.at(-1)?.eventId;
   if (last === undefined) return { events, notes: [] };
   await session.call('terminal.inspect', { acknowledgeEventId: last, maxEvents: 0 }, call);
-  const told = events.map(({ monitorId, reason, state, match }) => {
+  const eventNotes = events.map(({ monitorId, reason, state, match }) => {
     const condition = monitors.find((each) => each.monitorId === monitorId)?.definition.condition;
     const what = condition ? ` (${Object.values(condition).join(' ').slice(0, 100)})` : '';
     const detail =
@@ -125,7 +128,7 @@ async function takeEvents(
     events,
     notes: [
       eventGapThrough > 0 && 'older events were dropped',
-      ...told,
+      ...eventNotes,
       more > 0 && `${more} more events: call wait again`,
     ],
   };
@@ -149,13 +152,13 @@ export const wait = tool({
     timedOut: z.boolean(),
     sessions: z
       .array(z.object({ ...updateShape, events: z.array(monitorEvent) }))
-      .describe('The one that woke the call, or all if the time passed.'),
+      .describe('The one that woke the call, or all after a timeout.'),
   },
   async run(args, call) {
     const names = [...new Set([...(args.sessions ?? []), ...(args.session ? [args.session] : [])])];
     const sessions = await Promise.all(
       (names.length > 0 ? names : [DEFAULT_SESSION]).map((name) =>
-        call.project.get(name, call.signal),
+        call.project.terminal(name, call.signal),
       ),
     );
     const others = new AbortController();
@@ -165,16 +168,16 @@ export const wait = tool({
       session,
       outcome: await waitOn(racing, session, args.until, waitMs),
     }));
-    // One session's timeout must not hide what another has to tell.
+    // One session's timeout must not hide another's result.
     const woken = waits.map(async (each) => {
       const result = await each;
       return result.outcome?.kind === 'timeout' ? (await Promise.all(waits), undefined) : result;
     });
     const first = await Promise.race(woken).finally(() => others.abort());
-    const told = first ? [first.session] : sessions;
-    const budget = Math.max(256, Math.floor(args.maxBytes / told.length));
+    const toReport = first ? [first.session] : sessions;
+    const budget = Math.max(256, Math.floor(args.maxBytes / toReport.length));
     const reports = await Promise.all(
-      told.map(async (session) => {
+      toReport.map(async (session) => {
         const taken = await takeEvents(call, session);
         const { lines, data } = await collectUpdate(call, session, budget);
         return {
@@ -192,7 +195,7 @@ export const wait = tool({
       lines: [
         ...reports.flatMap(({ lines }) => lines),
         timedOut
-          ? 'the time passed: call wait again to go on'
+          ? 'timed out: call wait again to continue'
           : outcomeNote(first?.outcome, args.until),
       ],
       data: { timedOut, sessions: reports.map(({ data }) => data) },

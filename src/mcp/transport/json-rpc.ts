@@ -1,7 +1,8 @@
-// Which request a JSON-RPC message settles. Both transports must know when a batch has no open request left.
+// Extracts request ids from JSON-RPC messages. Both transports use them to tell when a batch has no
+// open request left.
 import type { RequestId } from '@modelcontextprotocol/sdk/types.js';
 
-/** The library's limit over HTTP. */
+/** The same limit that the MCP SDK applies over HTTP. */
 export const MAX_BATCH = 100;
 
 function asId(id: unknown): RequestId | undefined {

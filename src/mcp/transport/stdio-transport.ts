@@ -1,4 +1,5 @@
-// MCP on stdin and stdout, a line for each message or batch. The library's own transport takes no batches.
+// MCP over stdin and stdout, with one line for each message or batch. The MCP SDK's own stdio
+// transport does not accept batches.
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import {
   ErrorCode,
@@ -12,17 +13,17 @@ import { respondedId, cancelledId, MAX_BATCH } from './json-rpc.js';
 const MAX_LINE_BYTES = 10 << 20;
 const LF = 0x0a;
 
-/** Its responses go out as one array, once none of its requests is open. */
+/** A batch's responses are sent as one array, once none of its requests is open. */
 interface Batch {
   open: Set<RequestId>;
   responses: object[];
 }
 
-function refusal(code: ErrorCode, message: string): object {
+function errorResponse(code: ErrorCode, message: string): object {
   return { jsonrpc: '2.0', id: null, error: { code, message } };
 }
 
-const NOT_A_MESSAGE = refusal(ErrorCode.InvalidRequest, 'That is not a JSON-RPC message.');
+const NOT_A_MESSAGE = errorResponse(ErrorCode.InvalidRequest, 'That is not a JSON-RPC message.');
 
 export class StdioTransport implements Transport {
   onmessage?: Transport['onmessage'];
@@ -32,11 +33,11 @@ export class StdioTransport implements Transport {
   readonly #batches = new Map<RequestId, Batch>();
 
   async start(): Promise<void> {
-    process.stdin.on('data', this.#take);
+    process.stdin.on('data', this.#onData);
   }
 
   async close(): Promise<void> {
-    process.stdin.off('data', this.#take).pause();
+    process.stdin.off('data', this.#onData).pause();
     this.onclose?.();
   }
 
@@ -48,7 +49,7 @@ export class StdioTransport implements Transport {
     process.stdout.write(`${JSON.stringify(value)}\n`);
   }
 
-  readonly #take = (chunk: Buffer): void => {
+  readonly #onData = (chunk: Buffer): void => {
     for (let start = 0; start < chunk.length;) {
       const lineEnd = chunk.indexOf(LF, start);
       const piece = chunk.subarray(start, lineEnd < 0 ? undefined : lineEnd);
@@ -56,7 +57,7 @@ export class StdioTransport implements Transport {
       if (lineEnd < 0) return;
       const line = Buffer.concat(this.#pieces.splice(0)).toString();
       if (this.#bytes > MAX_LINE_BYTES)
-        this.#write(refusal(ErrorCode.InvalidRequest, 'The message is over 10 MiB.'));
+        this.#write(errorResponse(ErrorCode.InvalidRequest, 'The message is over 10 MiB.'));
       else if (line.trim()) this.#receiveLine(line);
       this.#bytes = 0;
       start = lineEnd + 1;
@@ -68,7 +69,7 @@ export class StdioTransport implements Transport {
     try {
       value = JSON.parse(line);
     } catch {
-      return this.#write(refusal(ErrorCode.ParseError, 'The line is not JSON.'));
+      return this.#write(errorResponse(ErrorCode.ParseError, 'The line is not JSON.'));
     }
     if (Array.isArray(value)) return this.#receiveBatch(value);
     const { data } = JSONRPCMessageSchema.safeParse(value);
@@ -79,7 +80,7 @@ export class StdioTransport implements Transport {
   #receiveBatch(values: unknown[]): void {
     if (values.length === 0 || values.length > MAX_BATCH)
       return this.#write(
-        refusal(ErrorCode.InvalidRequest, `A batch has 1 to ${MAX_BATCH} messages.`),
+        errorResponse(ErrorCode.InvalidRequest, `A batch has 1 to ${MAX_BATCH} messages.`),
       );
     const messages = values.flatMap((each) => JSONRPCMessageSchema.safeParse(each).data ?? []);
     const batch = {
@@ -96,7 +97,7 @@ export class StdioTransport implements Transport {
     this.onmessage?.(message);
   }
 
-  /** Returns false unless the request is an open one of a batch. */
+  /** Closes a request of a batch. Returns false if `id` is not an open request of any batch. */
   #settle(id: RequestId | undefined, response?: object): boolean {
     const batch = id === undefined ? undefined : this.#batches.get(id);
     if (id === undefined || !batch) return false;
