@@ -1,4 +1,5 @@
-// Pending approvals, plans and questions, as the front end's cards.
+// The provider's `actions` member: shows pending approvals, plans and questions as the front end's
+// cards, and sends the responses.
 import type { Action, Preview } from '../protocol/agent.js';
 import type { ProviderCalls, CommandOptions, RequestOptions } from './calls.js';
 import { providerError } from './errors.js';
@@ -12,13 +13,16 @@ import {
   type QuestionCard,
 } from './questions.js';
 
-/** Of each of an action's input, diff and plan. */
+/** The most that a card shows of each of an action's input, diff and plan. */
 const CARD_BYTES = 1 << 20;
 
-/** Forms that are partly answered. The oldest is forgotten, and begins again. */
+/**
+ * The most partly answered forms kept. Past this, the oldest form starts again from its first
+ * question.
+ */
 const MAX_DRAFTS = 64;
 
-/** The front end knows a plan by this name. */
+/** The tool name by which the front end recognizes a plan. */
 const PLAN_TOOL = 'exit_plan_mode';
 
 /** The front end orders cards by `createdAt`. */
@@ -39,7 +43,10 @@ export function toolNameOf({ type, toolName }: Action): string {
   return type === 'plan' ? PLAN_TOOL : toolName;
 }
 
-/** All that a person should see before answering. The card shows only a tool's arguments. */
+/**
+ * Returns everything that a person should see before responding, as tool arguments, since a card
+ * shows nothing else.
+ */
 export async function cardInput(
   calls: ProviderCalls,
   action: Action,
@@ -53,7 +60,7 @@ export async function cardInput(
     }));
     return { title, questions: asked };
   }
-  const whole = async (part: 'input' | 'diff' | 'plan', head?: Preview): Promise<string> => {
+  const fullText = async (part: 'input' | 'diff' | 'plan', head?: Preview): Promise<string> => {
     if (!head?.truncated) return head?.text ?? '';
     const options = { clientId, signal, length: CARD_BYTES };
     const text = await readItemText(calls, { sessionId, itemId, part }, options);
@@ -61,25 +68,28 @@ export async function cardInput(
     return `${text ?? head.text}${isCut ? `\n[Cut: it has ${head.byteLength} bytes in all]` : ''}`;
   };
   const [input, diff, plan] = await Promise.all([
-    whole('input', action.inputPreview),
-    whole('diff', action.diff),
-    whole('plan', action.plan),
+    fullText('input', action.inputPreview),
+    fullText('diff', action.diff),
+    fullText('plan', action.plan),
   ]);
-  const given = parseInput(input) ?? (input ? { input } : { title });
-  // The card of a plan shows nothing but the plan.
-  if (type === 'plan' && plan) return { ...given, plan: warning ? `${warning}\n\n${plan}` : plan };
-  // The card prints JSON, where only a list has a line for each line.
+  const provided = parseInput(input) ?? (input ? { input } : { title });
+  // A plan's card shows only the `plan` argument, so the warning goes into it.
+  if (type === 'plan' && plan)
+    return { ...provided, plan: warning ? `${warning}\n\n${plan}` : plan };
+  // The card prints JSON, so the diff is split into an array to keep one line per row.
   const added = Object.entries({ warning, diff: diff && diff.split('\n'), plan });
-  // An argument of the same name is never hidden, and never hides one of these.
+  // If the tool has an argument of the same name, both are shown, so neither can hide the other.
   const extras = added.flatMap(([name, value]) =>
-    value && value !== given[name] ? [[name in given ? `${name} (Holdfast)` : name, value]] : [],
+    value && value !== provided[name]
+      ? [[name in provided ? `${name} (Holdfast)` : name, value]]
+      : [],
   );
-  return { ...given, ...Object.fromEntries(extras) };
+  return { ...provided, ...Object.fromEntries(extras) };
 }
 
 export function actionsMember(calls: ProviderCalls): ActionsMember {
   const { call } = calls;
-  /** By action: the answers so far, in the order of its questions. */
+  /** The answers so far for each action, in the order of its questions. */
   const drafts = new Map<string, FormAnswer[]>();
 
   async function cardOf(action: Action, options: RequestOptions): Promise<Card> {
@@ -109,10 +119,10 @@ export function actionsMember(calls: ProviderCalls): ActionsMember {
     async respond(action, response, options) {
       const { sessionId, inputRevision, policyRevision, questions = [] } = action;
       const [actionId = '', stepText = '0'] = action.actionId.split('.');
-      const send = async (optionId: string, given?: FormAnswer[]): Promise<void> => {
-        const answers = given && answersOf(questions, given);
+      const send = async (optionId: string, provided?: FormAnswer[]): Promise<void> => {
+        const answers = provided && answersOf(questions, provided);
         const params = { sessionId, actionId, inputRevision, policyRevision, answers };
-        // Holdfast refuses any other option by name.
+        // The supervisor validates the option, and rejects an unknown one.
         await call('agent.respond', { ...params, optionId: optionId as 'allow' }, options);
       };
       if (typeof response !== 'string') return send('allow', response.answers);
@@ -123,13 +133,13 @@ export function actionsMember(calls: ProviderCalls): ActionsMember {
       if (!question || earlier.length < step)
         throw providerError(
           'invalid_request',
-          'That answer is not on offer. List the actions again.',
+          'That answer is not one of the options. List the actions again.',
         );
-      const given = [...earlier, { questionId: question.id, optionIds: [response] }];
-      // Checked now, since a later card can't correct it.
-      answersOf(questions, given);
-      if (given.length === questions.length) return send('allow', given);
-      drafts.set(actionId, given);
+      const provided = [...earlier, { questionId: question.id, optionIds: [response] }];
+      // Validated now, since a later card cannot correct this answer.
+      answersOf(questions, provided);
+      if (provided.length === questions.length) return send('allow', provided);
+      drafts.set(actionId, provided);
       for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
     },
   };

@@ -1,11 +1,11 @@
-// What the provider's members have in common: their last argument, and how they call.
+// What the provider's members share: the types of their options, and the way they call the SDK.
 import type { Client } from '../client/client.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
 import { frontEndError, type ErrorClass } from './errors.js';
 
 export interface RequestOptions {
-  /** Names the person who calls. Through a gateway the token does. */
+  /** Identifies the person who calls. Through a gateway, the token does that instead. */
   clientId?: string;
   signal?: AbortSignal;
 }
@@ -21,7 +21,7 @@ export interface Page<Item> {
 
 export type Paging = { cursor?: string | null; limit?: number };
 
-/** A method's params, less those that the provider fills in. */
+/** A method's params, without those that the provider fills in. */
 export type CallerParams<Name extends MethodName, Also extends string = 'sessionId'> = Omit<
   Params<Name>,
   'idempotencyKey' | 'caller' | 'requestId' | Also
@@ -33,12 +33,13 @@ export interface ProviderCalls {
     params: Params<Name>,
     options: RequestOptions & { idempotencyKey?: string },
   ): Promise<Result<Name>>;
-  /** For a refusal of the provider's own, where the front end looks at the error's class. */
+  /** Converts one of the provider's own errors as if `method` had failed with it. */
   asFailureOf(method: MethodName, error: Error): unknown;
+  /** Returns an operation's current state. */
   query(sessionId: string, operationId: string, options: RequestOptions): Promise<Operation>;
 }
 
-export function createCalls(client: Client, errorClass?: ErrorClass): ProviderCalls {
+export function createCalls(client: Pick<Client, 'call'>, errorClass?: ErrorClass): ProviderCalls {
   const call: ProviderCalls['call'] = (method, params, { clientId, signal, idempotencyKey }) => {
     const caller = clientId ? { kind: 'human', id: clientId } : undefined;
     return client

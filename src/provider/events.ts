@@ -1,5 +1,5 @@
-// An agent's events as the front end reads them. It draws only messages and tool calls, so a to-do
-// list, a plan, a notice and an image each become a finished tool call.
+// Converts an agent's events for the front end. The front end renders only messages and tool calls,
+// so to-do lists, plans, notices and images each become a finished tool call.
 import type { SessionEvent } from '../protocol/session.js';
 import { cardInput, toolNameOf } from './actions.js';
 import type { ProviderCalls, RequestOptions } from './calls.js';
@@ -7,7 +7,7 @@ import { parseInput, toolDetails, type Fields } from './items.js';
 import { attachmentLines } from './prompts.js';
 import { fillsPreview, outputsOf, resultOf, type ToolResult } from './tool-results.js';
 
-const UNCHANGED = [
+const PASSED_THROUGH = [
   ...['runtime_starting', 'runtime_ready', 'runtime_released', 'runtime_failed', 'agent_started'],
   ...['assistant_thought', 'assistant_delta', 'action_updated', 'context_changed'],
   ...['cancelling', 'cancelled', 'completed', 'failed'],
@@ -16,7 +16,7 @@ const UNCHANGED = [
 type DataOf<Type> = Extract<SessionEvent, { type: Type }>['data'];
 
 interface ToolFields {
-  /** Absent if the arguments are long. The front end then asks `toolDetails` for them. */
+  /** Absent if the arguments are long. The front end then fetches them with `toolDetails`. */
   input?: Fields;
   output?: string;
   /** A to-do list as JSON, which the front end pins above the conversation. */
@@ -27,7 +27,7 @@ interface ToolFields {
 
 type ToolType = 'tool_requested' | 'tool_started' | 'tool_result_updated' | 'tool_completed';
 
-type Kinds = { [Type in (typeof UNCHANGED)[number]]: { type: Type; data: DataOf<Type> } } & {
+type Kinds = { [Type in (typeof PASSED_THROUGH)[number]]: { type: Type; data: DataOf<Type> } } & {
   [Type in ToolType]: { type: Type; data: DataOf<Type> & ToolFields };
 } & {
   accepted: {
@@ -40,7 +40,10 @@ type Kinds = { [Type in (typeof UNCHANGED)[number]]: { type: Type; data: DataOf<
 type Body = Kinds[keyof Kinds];
 
 export type ProviderEvent = Body & {
-  /** The sequence number. The `tool_requested` just before a new action, or a question's answers, has half a step less. */
+  /**
+   * The event's `seq`. The extra `tool_requested` that precedes a new action or a question's
+   * answers has `seq - 0.5`.
+   */
   id: number;
   at: number;
   sessionId: string;
@@ -48,7 +51,12 @@ export type ProviderEvent = Body & {
   turnId: string;
 };
 
-function row(itemId: string, toolName: string, fields: ToolFields, failed = false): Body {
+function finishedToolCall(
+  itemId: string,
+  toolName: string,
+  fields: ToolFields,
+  failed = false,
+): Body {
   const data = { itemId, toolCallId: itemId, toolName, failed, cancelled: false, ...fields };
   return { type: 'tool_completed', data };
 }
@@ -59,10 +67,10 @@ function inputFields(preview?: string): ToolFields {
   return input && Object.keys(input).length > 0 ? { input } : {};
 }
 
-function isUnchanged(
+function isPassedThrough(
   event: SessionEvent,
-): event is Extract<SessionEvent, { type: (typeof UNCHANGED)[number] }> {
-  return UNCHANGED.some((type) => type === event.type);
+): event is Extract<SessionEvent, { type: (typeof PASSED_THROUGH)[number] }> {
+  return PASSED_THROUGH.some((type) => type === event.type);
 }
 
 function bodyOf(event: SessionEvent): Body | undefined {
@@ -84,20 +92,20 @@ function bodyOf(event: SessionEvent): Body | undefined {
     case 'tool_completed': {
       const { preview: output } = event.data;
       const truncated = fillsPreview(output ?? '');
-      // With a result the front end says that output was saved, and offers to show it.
+      // Given a `result`, the front end says that output was saved and offers to show it.
       const result =
         outputsOf(event).length > 0 || event.data.deniedBy ? resultOf(event) : undefined;
       return { type: event.type, data: { ...event.data, output, truncated, result } };
     }
     case 'plan_updated': {
       const { itemId, markdown, todos = [] } = event.data;
-      if (markdown) return row(itemId, 'plan', { output: markdown });
+      if (markdown) return finishedToolCall(itemId, 'plan', { output: markdown });
       const list = todos.map(({ text, status }, at) => ({
         id: `${at + 1}`,
         content: text,
         status,
       }));
-      return row(itemId, 'todo_write', {
+      return finishedToolCall(itemId, 'todo_write', {
         input: { todos: list },
         todoSnapshot: JSON.stringify(list),
       });
@@ -105,17 +113,26 @@ function bodyOf(event: SessionEvent): Body | undefined {
     case 'notice': {
       const { itemId, level, text } = event.data;
       const fields = { input: { description: text }, output: text };
-      return row(itemId, level === 'info' ? 'notice' : level, fields, level === 'error');
+      return finishedToolCall(
+        itemId,
+        level === 'info' ? 'notice' : level,
+        fields,
+        level === 'error',
+      );
     }
     case 'assistant_content': {
       const { itemId, type, name, uri, mimeType } = event.data;
       const description = [name, uri, mimeType].filter(Boolean).join(' ');
       const result = type === 'link' ? undefined : resultOf(event);
-      return row(itemId, type, { input: { description }, output: description, result });
+      return finishedToolCall(itemId, type, {
+        input: { description },
+        output: description,
+        result,
+      });
     }
     default:
-      // Taken apart, an event's type and data no longer tell the compiler that they belong together.
-      return isUnchanged(event) ? ({ type: event.type, data: event.data } as Body) : undefined;
+      // The compiler loses the link between an event's type and its data once they are separated.
+      return isPassedThrough(event) ? ({ type: event.type, data: event.data } as Body) : undefined;
   }
 }
 
@@ -127,8 +144,8 @@ export async function providerEvents(
   const all: ProviderEvent[] = [];
   for (const event of events) {
     const { seq: id, at, sessionId, turnId = '' } = event;
-    // The card shows the arguments of the tool's row, which may be cut, or older than the request.
-    // Nothing else would show a question's answers.
+    // A card shows the arguments from its tool's row, which may be truncated or older than the
+    // request, so the row is sent again in full. This also shows a question's answers.
     if (
       event.type === 'action_updated' &&
       (event.data.state === 'requested' || event.data.answers)
@@ -139,7 +156,7 @@ export async function providerEvents(
       all.push({ id: id - 0.5, at, sessionId, turnId, type: 'tool_requested', data });
     }
     const body = bodyOf(event);
-    // The row of an edit shows nothing but its diff.
+    // An edit's row shows only its diff, so the diff is fetched here.
     if (body?.type === 'tool_completed' && body.data.hasDiff)
       body.data.input =
         (await toolDetails(calls, sessionId, body.data.itemId, options)).input ?? undefined;

@@ -1,4 +1,4 @@
-// A conversation as the pages of an export. The front end refuses one whose `snapshotThroughSequence`
+// Exports a conversation as pages. The front end rejects an export whose `snapshotThroughSequence`
 // changes between pages, or in which two items share an id.
 import type { ExportItem } from '../protocol/agent-methods.js';
 import type { ProviderCalls, RequestOptions } from './calls.js';
@@ -6,7 +6,7 @@ import { readItemText, type Fields } from './items.js';
 import { attachmentLines } from './prompts.js';
 import { answerText } from './questions.js';
 
-/** Those of the item's page, since Holdfast's export does not number its items. */
+/** The range of the item's whole page, since Holdfast's export does not number its items. */
 interface Sequences {
   firstSequence: number;
   lastSequence: number;
@@ -67,6 +67,7 @@ export async function exportPage(
   sessionId: string,
   options: RequestOptions & { cursor?: string | null },
 ): Promise<ExportPage> {
+  // A cursor is `<page>-<last seq when the export began>`.
   const [page, pinned] = options.cursor?.split('-') ?? [];
   const through = pinned
     ? Number(pinned)
@@ -87,7 +88,7 @@ export async function exportPage(
       const text = await readItemText(calls, prompt, options);
       if (text) Object.assign(item, { text, truncated: undefined });
     }
-    // A long text comes as several items with one id.
+    // A long text arrives as several items with one id, so those get generated ids.
     const isUnique = item.itemId && type !== 'thought' && role !== 'assistant';
     const itemId = (isUnique && item.itemId) || `${item.itemId ?? type}.${page ?? 0}.${index}`;
     const content = paragraphsOf(item).flatMap((text, part) => {
@@ -99,7 +100,7 @@ export async function exportPage(
       ...{ attributes: attributesOf(item), createdAt: at, updatedAt: at },
     });
   }
-  // An agent that keeps talking must not keep the export going.
+  // The export stops at the pinned sequence number, even if the agent keeps producing events.
   const hasMore = lastSequence < through;
   const nextCursor = hasMore ? `${found.nextPage}-${through}` : null;
   return { items, snapshotThroughSequence: through, nextCursor, hasMore };

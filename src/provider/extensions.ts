@@ -1,4 +1,5 @@
-// The provider's member for a workspace's extensions, and those that a session has pinned.
+// The provider's `extensions` member: a workspace's extensions, and those that a session has
+// pinned.
 import type { Params, Result } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
 import type { Extension, Manifest, Pin } from '../protocol/tooling.js';
@@ -12,7 +13,7 @@ import {
 import { completed, operationAs, type ProviderOperation, type Query } from './operations.js';
 import { UNREPORTED } from './unreported.js';
 
-/** A failed apply waits to be tried again or rolled back, and a rollback ends as `cancelled`. */
+/** A failed apply waits for a retry or a rollback. A rollback ends with the status `cancelled`. */
 const APPLY_STATES = {
   pending: 'preparing',
   running: 'preparing',
@@ -31,7 +32,7 @@ type Pinned = Omit<Result<'agent.extensions'>, 'operation' | 'replayed'> & {
   };
 };
 
-/** The front end's type requires these. Holdfast's packages have no compiler and no target. */
+/** The front end's type requires these, but Holdfast's packages have no compiler and no target. */
 const PLACEHOLDERS = {
   schemaVersion: UNREPORTED,
   compilerVersion: UNREPORTED,
@@ -190,12 +191,12 @@ export function extensionsMember({ call, query }: ProviderCalls): ExtensionsMemb
     query: async (sessionId, options) =>
       pinnedOf(sessionId, await call('agent.extensions', { sessionId }, options)),
     async apply(sessionId, { expectedConfigRevision, extensions }, options) {
-      // What `list` returns will do for a pin.
+      // Callers may pass whole entries from `list`, so only the pin's fields are sent.
       const params = { sessionId, expectedConfigRevision, extensions: extensions.map(pinOf) };
       return pinnedOf(sessionId, await call('agent.applyExtensions', params, options));
     },
     async operation(sessionId, operationId, options) {
-      // The operation first, so that the rest is at least as new.
+      // The operation is read first, so that the rest of the result is at least as new.
       const operation = await query(sessionId, operationId, options);
       const found = await call('agent.extensions', { sessionId }, options);
       return pinnedOf(sessionId, { ...found, operation });

@@ -1,11 +1,12 @@
-// The provider's member for the files of a workspace or a session.
+// The provider's `workspaceFiles` member: lists, reads and uploads a workspace's or a session's
+// files.
 import { quote } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
 import type { FileEntry } from '../protocol/workspace.js';
 import { bytesOf, type ProviderCalls, type CallerParams, type RequestOptions } from './calls.js';
 import { providerError } from './errors.js';
 
-/** The most that the front end attaches or uploads. */
+/** The largest file that the front end attaches or uploads. */
 const MAX_FILE_BYTES = 8 << 20;
 
 type Scoped = { expectedScopeRevision?: string };
@@ -73,7 +74,7 @@ export function filesMember({ call }: ProviderCalls): FilesMember {
     async query({ expectedScopeRevision, query, ...rest }, options) {
       const request = { ...rest, query: query || undefined };
       let found = await call('workspace.files', request, options);
-      // A search may return an empty page and go on, and the front end asks only once.
+      // A search may return an empty page with more to come, and the front end asks only once.
       while (found.entries.length === 0 && found.nextPage)
         found = await call('workspace.files', { ...request, page: found.nextPage }, options);
       checkScope(found, expectedScopeRevision);
@@ -83,9 +84,9 @@ export function filesMember({ call }: ProviderCalls): FilesMember {
       }));
       return { ...found, entries, maxUploadBytes: MAX_FILE_BYTES };
     },
-    // One function serves both overloads. A text file that is read from its start has a `sha256`.
+    // One function serves both overloads. A text file read from its start always has a `sha256`.
     read: read as FilesMember['read'],
-    // The front end uploads whatever is dropped on it, and counts on a refusal if the name is taken.
+    // The front end uploads any dropped file, and relies on an error if the name is taken.
     upload: async ({ overwrite = false, ...request }, content, options) =>
       call('workspace.upload', { ...request, overwrite, data: await bytesOf(content) }, options),
     queryUpload: (uploadId, options) => call('workspace.uploadStatus', { uploadId }, options),

@@ -1,4 +1,4 @@
-// The exports of `holdfast/provider`. All of them are kept for good.
+// The exports of `holdfast/provider`. They are public API, so none may be removed or renamed.
 export type { CommandOptions, RequestOptions } from './calls.js';
 export type { ProviderEvent } from './events.js';
 export type { ProviderOperation } from './operations.js';

@@ -1,4 +1,4 @@
-// Reads what is stored of a tool call or a long prompt.
+// Reads the stored content of an item: a tool call's input, output, diff or plan, or a long prompt.
 import type { Preview } from '../protocol/agent.js';
 import type { Params } from '../protocol/methods.js';
 import type { ProviderCalls, RequestOptions } from './calls.js';
@@ -8,7 +8,7 @@ type ItemPart = Pick<Params<'agent.toolResult'>, 'sessionId' | 'itemId' | 'part'
 
 export type Fields = Record<string, unknown>;
 
-/** By default all of it. */
+/** Reads the whole part, unless `offset` or `length` limits it. */
 export async function readItem(
   { call }: ProviderCalls,
   item: ItemPart,
@@ -30,7 +30,7 @@ export async function readItem(
   return bytes;
 }
 
-/** Returns nothing if it is no longer kept. */
+/** Returns undefined if the item is empty or has been evicted. */
 export async function readItemText(
   calls: ProviderCalls,
   item: ItemPart,
@@ -40,13 +40,14 @@ export async function readItemText(
   return bytes?.length ? new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes) : undefined;
 }
 
-/** A tool's arguments, unless their JSON is cut. */
+/** Parses a tool's arguments. Returns undefined if their JSON was truncated. */
 export function parseInput(json: string): Fields | undefined {
   try {
     const input: unknown = JSON.parse(json);
     const isObject = typeof input === 'object' && input !== null && !Array.isArray(input);
     return isObject ? { ...input } : { input };
   } catch {
+    // A preview is cut at a byte limit, so invalid JSON is expected.
     return undefined;
   }
 }
@@ -56,7 +57,7 @@ export function previewOf(text: string): Preview {
 }
 
 export interface ToolDetails {
-  /** With an edit's diff as `patch`, which the front end draws. */
+  /** Includes an edit's diff as `patch`, which the front end renders. */
   input: Fields | null;
   output: string | null;
   truncated: boolean;
@@ -68,13 +69,13 @@ export async function toolDetails(
   itemId: string,
   options: RequestOptions,
 ): Promise<ToolDetails> {
-  // The front end asks about every row, also those of which nothing is stored.
+  // The front end asks about every row, including rows with nothing stored.
   const found = await call('agent.toolDetails', { sessionId, itemId }, options).catch(
     ignoreNotFound,
   );
   if (!found) return { input: null, output: null, truncated: false };
   const { input, output, diff, plan = '', truncated } = found;
-  const given = input ? (parseInput(input) ?? { input }) : null;
+  const parsed = input ? (parseInput(input) ?? { input }) : null;
   const patch = truncated ? `${diff}\n[This diff may be cut]` : diff;
-  return { input: diff ? { patch, ...given } : given, output: output || plan, truncated };
+  return { input: diff ? { patch, ...parsed } : parsed, output: output || plan, truncated };
 }

@@ -1,4 +1,4 @@
-// The provider's members for a session's MCP servers.
+// The provider's `mcp` and `mcpManagement` members, for a session's MCP servers.
 import type { Params, Result } from '../protocol/methods.js';
 import type { Operation } from '../protocol/session.js';
 import type { McpServer } from '../protocol/tooling.js';
@@ -8,20 +8,20 @@ import { providerError } from './errors.js';
 import { operationAs, type ProviderOperation, type Query } from './operations.js';
 import { UNREPORTED } from './unreported.js';
 
-/** The front end does not poll a change, so `submit` waits up to ten seconds for it to end. */
+/** The front end does not poll a change, so `submit` waits up to ten seconds for it to finish. */
 const POLL_MS = 200;
 const POLLS = 50;
 
 const ACTIONS = ['add', 'remove', 'enable', 'disable', 'restart', 'reload', 'edit'] as const;
 
-/** The operator's definitions have no versions, and are not shown to clients. */
+/** The operator's server definitions have no versions, and are not shown to clients. */
 const UNVERSIONED = { serverRevision: UNREPORTED, definitionDigest: UNREPORTED };
 
-/** An empty schema would read as a tool without parameters. */
+/** An empty schema would suggest a tool with no parameters. */
 const NO_SCHEMA = { $comment: "Holdfast does not report this tool's parameters." };
 
 interface Change {
-  /** `reload` and `edit` restart the server, with the operator's present definition. */
+  /** `reload` and `edit` restart the server with the operator's current definition. */
   action: (typeof ACTIONS)[number];
   serverId: string;
 }
@@ -33,15 +33,15 @@ type McpOperation = ProviderOperation<'manage_mcp'> &
     error?: { code: string };
   };
 
-type Offered = Result<'agent.mcp'>['availableServers'][number];
+type AvailableServer = Result<'agent.mcp'>['availableServers'][number];
 
 interface Servers {
   sessionId: string;
   revision: number;
   supported: boolean;
   servers: (McpServer & typeof UNVERSIONED & { state: 'enabled' | 'disabled' })[];
-  availableServers: (Offered & typeof UNVERSIONED & { transport: typeof UNREPORTED })[];
-  /** From `submit` and `operation`. */
+  availableServers: (AvailableServer & typeof UNVERSIONED & { transport: typeof UNREPORTED })[];
+  /** Set only by `submit` and `operation`. */
   operation?: McpOperation;
 }
 
@@ -113,17 +113,20 @@ export function mcpMembers({ call, query }: ProviderCalls): McpMembers {
     };
   }
 
-  /** The front end checks what an operation was for. Holdfast does not say, so its id does. */
+  /**
+   * The front end checks an operation's action, revision and server. Holdfast does not store those,
+   * so `submit` encodes them in the operation id.
+   */
   async function withOperation(
     [sessionId, operationId, options]: Parameters<Query>,
     replayed?: boolean,
   ): Promise<Servers> {
-    const [ownId = '', named, revision, serverId = ''] = operationId.split('/');
-    const action = ACTIONS.find((each) => each === named);
+    const [holdfastId = '', actionName, revision, serverId = ''] = operationId.split('/');
+    const action = ACTIONS.find((each) => each === actionName);
     if (!action)
-      throw providerError('not_found', 'That is no operationId from mcpManagement.submit.');
-    // The operation first, so that the rest is at least as new.
-    const found = await query(sessionId, ownId, options);
+      throw providerError('not_found', 'That operationId did not come from mcpManagement.submit.');
+    // The operation is read first, so that the rest of the result is at least as new.
+    const found = await query(sessionId, holdfastId, options);
     const failure = found.message ?? found.failureCode;
     const operation: McpOperation = {
       ...operationAs('manage_mcp', found, sessionId, replayed),
@@ -145,10 +148,10 @@ export function mcpMembers({ call, query }: ProviderCalls): McpMembers {
     mcpManagement: {
       query: servers,
       async submit(sessionId, { action, serverId, expectedRevision }, options) {
-        const own = action === 'reload' || action === 'edit' ? 'restart' : action;
+        const holdfastAction = action === 'reload' || action === 'edit' ? 'restart' : action;
         const { operationId, replayed } = await call(
           'agent.manageMcp',
-          { sessionId, action: own, serverId, expectedRevision },
+          { sessionId, action: holdfastAction, serverId, expectedRevision },
           options,
         );
         for (let polls = 0; polls < POLLS; polls++) {

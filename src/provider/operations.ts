@@ -1,14 +1,15 @@
-// Holdfast's operations in the shapes that the front end polls. It checks that each is the one it asked for.
+// Converts Holdfast's operations to the shapes that the front end polls. The front end checks that
+// each has the type and session that it asked for.
 import type { Operation } from '../protocol/session.js';
 import type { ProviderCalls, RequestOptions } from './calls.js';
 import { providerError } from './errors.js';
 
 export type ProviderOperation<Type extends string = CommandType> = Omit<Operation, 'type'> & {
   type: Type;
-  /** Empty for a workspace's. */
+  /** Empty for a workspace's operation. */
   sessionId: string;
   replayed: boolean;
-  /** The front end's words for stored, and acted on. */
+  /** The front end's terms for "stored" and "acted on". */
   admissionStage: 'java_durable' | 'harness_confirmed';
   deliveryState: 'pending' | 'confirmed';
 };
@@ -45,7 +46,7 @@ export function operationAs<Type extends string>(
   };
 }
 
-/** For a change that is over when its call is answered. */
+/** The operation for a change that has already finished when its call returns. */
 export function completed<Type extends string>(
   type: Type,
   { operationId, replayed }: { operationId: string; replayed?: boolean },
@@ -63,7 +64,7 @@ export async function queryCommand(
   if (type) return operationAs(type, operation, sessionId, replayed);
   throw providerError(
     'not_found',
-    `That operation is a ${operation.type}. Ask the member that began it.`,
+    `That operation is a ${operation.type}. Query it through the member that started it.`,
   );
 }
 
@@ -72,7 +73,8 @@ export async function queryCompression(
   [sessionId, operationId, options]: Parameters<Query>,
   replayed?: boolean,
 ): Promise<Compression> {
-  // The session first: if the operation still runs afterwards, this is the revision that it began at.
+  // The session is read first: if the operation is still running afterwards, this is the revision
+  // at which it began.
   const { session } = await call('session.get', { sessionId }, options);
   const operation = await query(sessionId, operationId, options);
   const { status, compactionRevision } = operation;

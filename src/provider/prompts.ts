@@ -1,4 +1,4 @@
-// Prompts and queued follow-ups, between the front end's blocks and Holdfast's.
+// Converts prompts and queued follow-ups between the front end's blocks and Holdfast's.
 import type { QueuedMessage } from '../protocol/agent-methods.js';
 import type { Params, Result } from '../protocol/methods.js';
 import type { ProviderCalls, CommandOptions, CallerParams, RequestOptions } from './calls.js';
@@ -14,10 +14,10 @@ export interface Prompt {
 export interface UserMessages {
   paused: boolean;
   messages: (Omit<QueuedMessage, 'state'> & {
-    /** Its place in the queue. */
+    /** The message's position in the queue, from 1. */
     sequence: number;
     state: 'queued' | 'claimed';
-    /** Its text, cut if `truncated`, and then the name of each attachment. */
+    /** The text (cut if `truncated`), followed by the name of each attachment. */
     input: { type: 'text' | 'resource'; text: string }[];
   })[];
 }
@@ -31,14 +31,17 @@ export interface QueueMember {
   ): Promise<UserMessages>;
 }
 
-/** With attachments the front end sends its text twice: as `text`, and at the start of `input`. */
+/**
+ * With attachments, the front end sends the text both as `text` and at the start of `input`. This
+ * drops the duplicate.
+ */
 export function promptParams({ text, input }: Prompt): Pick<Params<'agent.prompt'>, keyof Prompt> {
   const blocks = input?.map((block): Block => {
     if (block.type === 'input_file' || block.type === 'input_image') return block;
     return { type: 'input_text', text: block.text };
   });
   const first = blocks?.[0]?.type === 'input_text' && blocks[0].text;
-  // After a blank line the block may go on to list the attached files.
+  // After a blank line, the block may continue with a list of the attached files.
   const repeated =
     typeof first === 'string' &&
     typeof text === 'string' &&
@@ -76,7 +79,7 @@ export function queueMember({ call }: ProviderCalls): QueueMember {
     async command(sessionId, command, options) {
       const { text, input, ...rest } = command;
       const { action, messageId, expectedRevision } = rest;
-      // The edit box holds only what was listed, and saving it would drop the rest.
+      // The edit box holds only the listed text, so saving it would drop the rest of the message.
       if (action === 'edit' && text === undefined && input?.length === 1) {
         const old = (await query(sessionId, options)).messages.find(
           ({ id, revision }) => id === messageId && revision === expectedRevision,

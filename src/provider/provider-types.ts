@@ -1,4 +1,4 @@
-// The provider's members, in the shapes that a front end is written against.
+// The provider's public interface, in the shapes that Qwen Code's front end is written against.
 import type { PermissionRules } from '../protocol/agent-methods.js';
 import type { ApprovalMode, Model } from '../protocol/agent.js';
 import type { Params, Result } from '../protocol/methods.js';
@@ -20,14 +20,16 @@ import type { TasksMember } from './tasks.js';
 import type { ToolResultsMember } from './tool-results.js';
 import type { ModelPreset, WorkspaceMembers } from './workspace-members.js';
 
-/** What `createSession` creates with. */
+/** The params with which `createSession` creates each agent. */
 export type ProviderOptions = Omit<
   Params<'agent.create'>,
   'text' | 'input' | 'name' | 'idempotencyKey' | 'caller' | 'requestId'
 > & {
-  /** For a front end to offer before any session has told of its models. */
+  /** Models for the front end to offer before any session has reported the agent's own. */
   modelPresets?: readonly ModelPreset[];
-  /** The front end's own class of HTTP error. Failed calls then throw it, with the front end's codes. */
+  /**
+   * The front end's HTTP error class. If set, failed calls throw it, with the front end's codes.
+   */
   errorClass?: ErrorClass;
 };
 
@@ -46,7 +48,7 @@ interface Approval {
 type ModelSelection = AgentFacts['modelSelection'];
 
 export interface ManagedAgentProvider extends McpMembers, WorkspaceMembers {
-  /** A name for this provider's owner, agent and place, under which a front end can store things. */
+  /** A key for the front end's storage, unique to this provider's owner, agent and directory. */
   readonly storageKey: string;
   readonly canCancel: true;
   readonly titleSearch: true;

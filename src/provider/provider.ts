@@ -1,4 +1,5 @@
-// The managed-agent provider: Qwen Code's interface over the SDK. It runs in a browser too.
+// Assembles the managed-agent provider, which implements Qwen Code's interface on top of the SDK.
+// It also runs in a browser.
 import type { Client } from '../client/client.js';
 import { actionsMember } from './actions.js';
 import { createCalls } from './calls.js';
@@ -20,15 +21,15 @@ import { workspaceMembers } from './workspace-members.js';
 
 export function createManagedAgentProvider(
   client: Client,
-  { modelPresets = [], errorClass, ...creation }: ProviderOptions,
+  { modelPresets = [], errorClass, ...createParams }: ProviderOptions,
 ): ManagedAgentProvider {
   const calls = createCalls(client, errorClass);
   const { call } = calls;
 
   return {
     ...mcpMembers(calls),
-    ...workspaceMembers(calls, creation, modelPresets, client.login?.role),
-    storageKey: `holdfast:${client.owner}:${creation.agentId}:${creation.workspaceId ?? creation.cwd ?? ''}`,
+    ...workspaceMembers(calls, createParams, modelPresets, client.login?.role),
+    storageKey: `holdfast:${client.owner}:${createParams.agentId}:${createParams.workspaceId ?? createParams.cwd ?? ''}`,
     canCancel: true,
     titleSearch: true,
     exportConsistency: 'live',
@@ -53,7 +54,7 @@ export function createManagedAgentProvider(
         throw providerError('invalid_request', 'createSession: give text or input.');
       const { session, turnId = '' } = await call(
         'agent.create',
-        { ...creation, ...promptParams({ text, input }) },
+        { ...createParams, ...promptParams({ text, input }) },
         options,
       );
       return { sessionId: session.sessionId, turnId };

@@ -1,5 +1,6 @@
-// An agent's questions. One card serves both kinds of front end: one that draws a form reads its
-// `questions`, and one that has only buttons reads its `inputPreview` and `options`.
+// Converts an agent's questions to cards, and responses to answers. One card serves two kinds of
+// front end: those that render a form read `questions`, and those with only buttons read
+// `inputPreview` and `options`.
 import type { Answers, Question } from '../protocol/agent-conversation.js';
 import type { Action } from '../protocol/agent.js';
 import { quote } from '../protocol/errors.js';
@@ -44,7 +45,10 @@ function choicesOf({ type, choices = [] }: Question): Choice[] {
   return offered.map((choice, index) => ({ ...choice, id: CHOICE_PREFIX + index }));
 }
 
-/** With buttons, `step` is the question that is asked. Each has an id of its own, since an answered id is hidden. */
+/**
+ * `step` is the question that the buttons answer. Each step gets its own `actionId`, because the
+ * front end hides an id once it has been answered.
+ */
 export function questionCard(action: Action, step: number): Action | QuestionCard {
   const { actionId, title, options } = action;
   const questions = (action.questions ?? []).map((question, index) => {
@@ -62,13 +66,13 @@ export function questionCard(action: Action, step: number): Action | QuestionCar
   const question = questions[step];
   if (!question || !options.some(({ id }) => id === 'allow')) return action;
   const needsTyping = questions.some((each) => each.required && each.options.length === 0);
-  const place = questions.length > 1 ? ` (${step + 1} of ${questions.length})` : '';
+  const progress = questions.length > 1 ? ` (${step + 1} of ${questions.length})` : '';
   const lines = needsTyping
     ? [
         ...questions.map(({ prompt }) => prompt),
         "This needs a typed answer: use Holdfast's console.",
       ]
-    : [question.prompt + place];
+    : [question.prompt + progress];
   const buttons = question.options.map(({ id, label, description }) => ({
     id,
     label: description ? `${label}: ${description}` : label,
@@ -78,7 +82,7 @@ export function questionCard(action: Action, step: number): Action | QuestionCar
     kind: 'question',
     questions,
     actionId: step > 0 ? `${actionId}.${step}` : actionId,
-    // It matches no row of the transcript, so that the card shows the preview.
+    // This id matches no row of the transcript, which makes the card show `inputPreview`.
     functionCallId: actionId,
     inputPreview: previewOf(lines.join('\n')),
     options: [
@@ -97,7 +101,10 @@ function valueOf(
     if (id === SKIP.id && !question.required) return [];
     const choice = choices.find((each) => each.id === id);
     if (choice) return choice.value;
-    throw providerError('invalid_request', 'That answer is not on offer. List the actions again.');
+    throw providerError(
+      'invalid_request',
+      'That answer is not one of the options. List the actions again.',
+    );
   });
   if (text?.trim()) values.push(text);
   const [first] = values;
@@ -121,7 +128,7 @@ export function answersOf(questions: Question[], given: FormAnswer[]): Answers {
   return Object.fromEntries(entries);
 }
 
-/** An answer in the words that the person saw. */
+/** Returns an answer using the labels that the person saw. */
 export function answerText(question: Question, answers: Answers = {}): string | undefined {
   if (!Object.hasOwn(answers, question.id)) return undefined;
   const choices = choicesOf(question);

@@ -1,4 +1,4 @@
-// An agent's events for a front end: those of the agent alone, with word of each connection and heartbeat.
+// Streams one agent's events to the front end, with callbacks for each connection and heartbeat.
 import type { Client } from '../client/client.js';
 import { seqBeforeLoss } from '../client/node-loss.js';
 import { codeOf } from '../protocol/errors.js';
@@ -10,7 +10,10 @@ import { providerEvents, type ProviderEvent } from './events.js';
 const HEARTBEAT_MS = 10_000;
 const RETRY_MS = 500;
 
-/** With none at all, a silent node's copy would give a gap for events that the node still has. */
+/**
+ * Must be above zero: without a wait, an unreachable node's replica would report a gap for events
+ * that the node still has.
+ */
 const FIRST_WAIT_MS = 1;
 
 export interface SubscribeOptions {
@@ -20,25 +23,27 @@ export interface SubscribeOptions {
   signal?: AbortSignal;
 }
 
-/** It outlasts any outage, and ends when the session has closed or the signal is aborted. */
+/** Retries through any outage. Ends when the session has closed or the signal is aborted. */
 export async function* subscribeEvents(
-  client: Client,
+  client: Pick<Client, 'closed'>,
   calls: ProviderCalls,
   sessionId: string,
   { lastEventId = 0, onEstablished, onAlive, signal }: SubscribeOptions,
 ): AsyncGenerator<ProviderEvent, void> {
   let after = Math.floor(lastEventId);
   let [connected, waitMs] = [false, FIRST_WAIT_MS];
-  let gone: boolean | undefined;
+  let wasNodeGone: boolean | undefined;
   const read = (from: number, ms?: number): Promise<Result<'session.events'>> =>
     calls.call('session.events', { sessionId, after: from, waitMs: ms }, { signal });
-  const next = async (): Promise<Result<'session.events'> & { shown: ProviderEvent[] }> => {
+  const next = async (): Promise<Result<'session.events'> & { converted: ProviderEvent[] }> => {
     let page = await read(after, waitMs);
-    const goneNow = page.session.lostReason === 'node_gone';
-    if (goneNow && gone === false)
+    const isNodeGone = page.session.lostReason === 'node_gone';
+    // The node was forgotten since the last page, so its `lost` event may reuse a `seq` already
+    // read.
+    if (isNodeGone && wasNodeGone === false)
       page = await read((after = await seqBeforeLoss(after, page, read)));
-    gone = goneNow;
-    return { ...page, shown: await providerEvents(calls, page.events, { signal }) };
+    wasNodeGone = isNodeGone;
+    return { ...page, converted: await providerEvents(calls, page.events, { signal }) };
   };
   while (!signal?.aborted) {
     const page = await next().catch((error: unknown) => {
@@ -51,10 +56,10 @@ export async function* subscribeEvents(
     }
     if (!connected) onEstablished?.();
     onAlive?.();
-    const { events, shown, gapThrough, session, lastSeq } = page;
+    const { events, converted, gapThrough, session, lastSeq } = page;
     if (gapThrough !== undefined)
       yield { id: gapThrough, at: Date.now(), type: 'stream_gap', sessionId, turnId: '' };
-    yield* shown.filter(({ id }) => id !== lastEventId || Number.isInteger(id));
+    yield* converted.filter(({ id }) => id !== lastEventId || Number.isInteger(id));
     after = events.at(-1)?.seq ?? gapThrough ?? after;
     if (session.lifecycle === 'closed' && after >= lastSeq) return;
     [connected, waitMs] = [true, HEARTBEAT_MS];

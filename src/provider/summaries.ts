@@ -1,4 +1,4 @@
-// A session's facts, its recovery and its worktree, as the front end reads them.
+// Converts a session's facts, recovery state and worktree to the front end's shapes.
 import { requireKind } from '../client/session-handle.js';
 import type { ModelContext, Recovery } from '../protocol/agent.js';
 import { codeOf } from '../protocol/errors.js';
@@ -15,7 +15,7 @@ export type ProviderRecovery = Omit<Recovery, 'actions'> & {
 
 export type ProviderWorktree = Omit<Worktree, 'state'> & {
   state: Exclude<Worktree['state'], 'missing'> | 'failed';
-  /** In a summary, the session's. Elsewhere the worktree's whole path, which is outside the workspace. */
+  /** In a summary, the session's directory. Elsewhere, the worktree's absolute path. */
   cwdRelative: string;
   operationId: string;
   revision: number;
@@ -25,14 +25,16 @@ export type SessionSummary = Omit<AgentFacts, 'recovery' | 'worktree' | 'modelCo
   lastSequence: number;
   lifecycleStatus: 'active' | 'closed' | 'archived';
   planModeSupported: boolean;
-  /** The present mode, since Holdfast keeps no other. The front end checks it just after creation. */
+  /**
+   * The current mode, since Holdfast keeps no other. The front end checks it just after creation.
+   */
   initialApprovalMode: AgentFacts['approvalMode'];
   recovery: ProviderRecovery;
   worktree?: ProviderWorktree;
   modelContext?: ModelContext & { modelId: string };
 };
 
-/** In the order of its life, so that its place here serves as a revision. */
+/** In lifecycle order, so that a state's position can serve as a revision. */
 const WORKTREE_STATES = ['preparing', 'ready', 'missing', 'removing', 'removed'];
 
 export function worktreeOf(worktree: Worktree): ProviderWorktree {
@@ -58,7 +60,7 @@ export function recoveryOf({ actions, ...recovery }: Recovery): ProviderRecovery
   };
 }
 
-/** By workspace. A page of summaries shares it, and so lists each workspace's worktrees once. */
+/** A cache by workspace, shared by a page of summaries so that each workspace is listed once. */
 export type WorktreeLists = Map<string, Promise<Result<'worktree.list'>>>;
 
 export async function summaryOf(
@@ -71,7 +73,7 @@ export async function summaryOf(
   const { sessionId, createdAt, capabilities, modelContext, modelSelection, worktree } = facts;
   const running = facts.lifecycle === 'running';
   const workspaceId = facts.workspace?.workspaceId ?? '';
-  // Only a finished session's can have been removed. The summary must not fail with its workspace.
+  // Only a finished session's worktree can be removed. A failed listing must not fail the summary.
   let removed = false;
   if (worktree && !running) {
     const list =
@@ -91,7 +93,7 @@ export async function summaryOf(
     lifecycleStatus: facts.archived ? 'archived' : running ? 'active' : 'closed',
     planModeSupported: capabilities.planMode,
     initialApprovalMode: facts.approvalMode,
-    // Always there, since the front end shows the last one that it saw until it gets another.
+    // Always set, since the front end keeps showing the last recovery state until it gets another.
     recovery: recoveryOf(
       facts.recovery ?? {
         state: 'ready',

@@ -1,4 +1,4 @@
-// The provider's member for an agent's tasks.
+// The provider's `tasks` member: the terminals, monitors and child agents that an agent started.
 import type { TaskEvent } from '../protocol/tooling-methods.js';
 import type { Task } from '../protocol/tooling.js';
 import type { ProviderCalls, CommandOptions, Page, Paging, RequestOptions } from './calls.js';
@@ -15,12 +15,12 @@ type ProviderTaskEvent = TaskEvent & {
   projectionVersion: 1;
   sessionId: string;
   taskId: string;
-  /** Tells it from the others. Follow a task by the page's `nextCursor`. */
+  /** Only a unique key. To follow a task, use the page's `nextCursor`. */
   cursor: string;
   createdAt: number;
-  /** Of `output`. */
+  /** Set for `output` events. */
   text?: string;
-  /** Of `state_changed`. */
+  /** Set for `state_changed` events. */
   state?: Task['state'];
 };
 
@@ -36,7 +36,7 @@ export interface TasksMember {
     taskId: string,
     options: RequestOptions,
   ): Promise<ProviderTask & { output: string }>;
-  /** `nextCursor` is always there, to follow the task from. */
+  /** `nextCursor` is always set, so that the caller can keep following the task. */
   listEvents(
     id: string,
     taskId: string,
@@ -60,14 +60,14 @@ function taskOf(task: Task): ProviderTask {
   return { ...task, startedAt: task.createdAt, artifactRefs: [], actionCapabilities };
 }
 
-/** What a child agent's event makes of the task's state. */
+/** Returns the task state that a child agent's event implies, if any. */
 function stateAfter({ type, data }: TaskEvent): Task['state'] | undefined {
   if (type === 'completed' || type === 'failed' || type === 'cancelled') return type;
   if (type === 'action_updated') return data.state === 'requested' ? 'waiting' : 'running';
   return type === 'agent_started' ? 'running' : undefined;
 }
 
-/** The front end draws a box for each event, so the pieces of one message are joined. */
+/** The front end renders a box for each event, so the deltas of one message are joined. */
 function joinDeltas(events: TaskEvent[]): TaskEvent[] {
   const joined: TaskEvent[] = [];
   for (const event of events) {
@@ -80,7 +80,7 @@ function joinDeltas(events: TaskEvent[]): TaskEvent[] {
   return joined;
 }
 
-function shownAs(event: TaskEvent): Pick<ProviderTaskEvent, 'type' | 'text' | 'state'> {
+function frontEndFields(event: TaskEvent): Pick<ProviderTaskEvent, 'type' | 'text' | 'state'> {
   if (event.type === 'output' || event.type === 'assistant_delta')
     return { type: 'output', text: String(event.data.text) };
   const state = stateAfter(event);
@@ -107,7 +107,7 @@ export function tasksMember({ call, query }: ProviderCalls): TasksMember {
       const params = { sessionId, taskId, limit: options.limit, after };
       const { events, cursor, hasMore } = await call('task.events', params, options);
       const data = joinDeltas(events).map((event, index): ProviderTaskEvent => ({
-        ...{ ...event, ...shownAs(event), sessionId, taskId },
+        ...{ ...event, ...frontEndFields(event), sessionId, taskId },
         schemaVersion: 1,
         projectionVersion: 1,
         cursor: `${after ?? ''}+${index}`,
@@ -117,9 +117,9 @@ export function tasksMember({ call, query }: ProviderCalls): TasksMember {
     },
     cancel: {
       async submit(sessionId, taskId, options) {
-        const begun = await call('task.cancel', { sessionId, taskId }, options);
-        const operation = await queryCancel(sessionId, taskId, begun.operationId, options);
-        return { ...operation, replayed: begun.replayed ?? false };
+        const started = await call('task.cancel', { sessionId, taskId }, options);
+        const operation = await queryCancel(sessionId, taskId, started.operationId, options);
+        return { ...operation, replayed: started.replayed ?? false };
       },
       query: queryCancel,
     },

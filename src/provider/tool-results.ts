@@ -1,4 +1,5 @@
-// Tools' outputs for the front end's outputs panel, where each stored output is an artifact.
+// The provider's `toolResults` member, for the front end's outputs panel. Each stored tool output
+// is an artifact.
 import type { Content } from '../protocol/agent-conversation.js';
 import { quote } from '../protocol/errors.js';
 import type { SessionEvent } from '../protocol/session.js';
@@ -7,19 +8,22 @@ import { ignoreNotFound, providerError } from './errors.js';
 import { readItem } from './items.js';
 import { UNREPORTED } from './unreported.js';
 
-/** The most that one call reads of a transcript. */
+/** The most events that one `agent.transcript` call returns. */
 const SCAN_EVENTS = 1000;
 const MAX_PAGE = 100;
 
-/** Holdfast keeps no digest of an output, and a list must not download all that it names. */
+/**
+ * Holdfast stores no digests, and a listing must not download every output, so only small outputs
+ * get one.
+ */
 const MAX_DIGESTED_BYTES = 64 << 10;
 
-/** An event has the first 2,048 bytes of an output, less a character that would be split. */
+/** An event holds the first 2,048 bytes of an output, minus any character that would be split. */
 const FULL_PREVIEW_BYTES = 2048 - 3;
 
 export interface Artifact {
   object: 'agent.artifact';
-  /** The id of the item whose output it is. */
+  /** The id of the item that produced the output. */
   id: string;
   session_id: string;
   result_id: string;
@@ -52,9 +56,9 @@ type Readable<Body> = Body & { access: { can_read_content: boolean } };
 type ReadableArtifact = Readable<{ artifact: Artifact }>;
 
 export interface ToolResultsMember {
-  /** True in a page. */
+  /** True in a browser. */
   readonly canDownload: boolean;
-  /** By default all of the output. */
+  /** Reads the whole output, unless `offset` or `length` limits it. */
   read(
     id: string,
     itemId: string,
@@ -86,13 +90,13 @@ export interface ToolResultsMember {
 type OutputEvent = Extract<SessionEvent, { type: 'tool_completed' | 'assistant_content' }>;
 type Output = Pick<Content, 'itemId' | 'mimeType'>;
 
-/** What is used of the DOM, whose types this project's code is compiled without. */
-interface Page {
+/** The part of the DOM's `document` used here. This code is compiled without the DOM's types. */
+interface DownloadDocument {
   createElement(tag: 'a'): { href: string; download: string; click(): void };
 }
 
 async function sha256Of(bytes: Uint8Array): Promise<string> {
-  // Only a secure context has it.
+  // `crypto.subtle` exists only in a secure context.
   if (!crypto.subtle) return UNREPORTED;
   const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', new Uint8Array(bytes)));
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
@@ -105,7 +109,7 @@ export function fillsPreview(preview: string): boolean {
 export function resultOf(event: OutputEvent): ToolResult {
   const { itemId } = event.data;
   const tool = event.type === 'tool_completed' ? event.data : undefined;
-  const endings = [
+  const statuses = [
     [tool?.deniedBy, 'not_started'],
     [tool?.cancelled, 'cancelled'],
     [tool?.failed || tool?.exitCode, 'error'],
@@ -116,7 +120,7 @@ export function resultOf(event: OutputEvent): ToolResult {
     turn_id: event.turnId ?? '',
     item_id: itemId,
     projection_revision: 1,
-    execution_status: endings.find(([holds]) => holds)?.[1] ?? 'success',
+    execution_status: statuses.find(([applies]) => applies)?.[1] ?? 'success',
     capture_status:
       outputsOf(event).length === 0 ? null : tool?.unknownOutcome ? 'partial' : 'complete',
     capture_scope: 'tool_native',
@@ -135,7 +139,7 @@ export function outputsOf({ type, data }: OutputEvent): Output[] {
 export function toolResultsMember(calls: ProviderCalls): ToolResultsMember {
   const { call } = calls;
   const access = { can_read_content: true };
-  const page: Page | undefined = Reflect.get(globalThis, 'document');
+  const document: DownloadDocument | undefined = Reflect.get(globalThis, 'document');
 
   async function* newestFirst(
     sessionId: string,
@@ -157,19 +161,19 @@ export function toolResultsMember(calls: ProviderCalls): ToolResultsMember {
     options: RequestOptions,
   ): Promise<Artifact> {
     const params = { sessionId, itemId, maxBytes: MAX_DIGESTED_BYTES };
-    const kept = await call('agent.toolResult', params, options).catch(ignoreNotFound);
-    const byteLength = kept?.byteLength ?? 0;
+    const stored = await call('agent.toolResult', params, options).catch(ignoreNotFound);
+    const byteLength = stored?.byteLength ?? 0;
     return {
       object: 'agent.artifact',
       id: itemId,
       session_id: sessionId,
       result_id: data.itemId,
       revision: String(byteLength),
-      sha256: kept?.data.length === byteLength ? await sha256Of(kept.data) : UNREPORTED,
+      sha256: stored?.data.length === byteLength ? await sha256Of(stored.data) : UNREPORTED,
       stream_role: 'stdout',
       byte_length: byteLength,
       media_type: mimeType,
-      availability: kept ? 'available' : 'unavailable',
+      availability: stored ? 'available' : 'unavailable',
       created_at: at,
     };
   }
@@ -178,7 +182,7 @@ export function toolResultsMember(calls: ProviderCalls): ToolResultsMember {
     Promise.all(outputsOf(event).map((output) => artifactOf(event, output, options)));
 
   return {
-    canDownload: page !== undefined,
+    canDownload: document !== undefined,
     read: (sessionId, itemId, options) => readItem(calls, { sessionId, itemId }, options),
     async getResult(sessionId, itemId, options) {
       for await (const event of newestFirst(sessionId, options)) {
@@ -208,13 +212,14 @@ export function toolResultsMember(calls: ProviderCalls): ToolResultsMember {
     readRange: ({ session_id: sessionId, id: itemId }, offset, length, options) =>
       readItem(calls, { sessionId, itemId }, { ...options, offset, length }),
     async downloadArtifact({ session_id: sessionId, id: itemId, media_type }, options) {
-      if (!page) throw providerError('unsupported', 'Only a web page can download. Use readRange.');
+      if (!document)
+        throw providerError('unsupported', 'Only a web page can download. Use readRange.');
       const bytes = await readItem(calls, { sessionId, itemId }, options);
-      const link = page.createElement('a');
-      // Never the agent's own media type, which could make it a page of this origin.
+      const link = document.createElement('a');
+      // Never the agent's own media type, which could make the blob a page of this origin.
       link.href = URL.createObjectURL(new Blob([bytes], { type: 'application/octet-stream' }));
-      const ending = /^(?:image|audio)\/(\w+)$/.exec(media_type)?.[1];
-      link.download = `${itemId}.${ending ?? (media_type.startsWith('text/') ? 'txt' : 'bin')}`;
+      const extension = /^(?:image|audio)\/(\w+)$/.exec(media_type)?.[1];
+      link.download = `${itemId}.${extension ?? (media_type.startsWith('text/') ? 'txt' : 'bin')}`;
       link.click();
       setTimeout(() => URL.revokeObjectURL(link.href));
     },

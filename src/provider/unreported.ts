@@ -1,4 +1,4 @@
-// What the provider returns where the front end's types require a value that Holdfast does not report.
+// The placeholder for values that the front end's types require but Holdfast does not report.
 
-/** The front end prints it as it is. As `never` it passes for any of the values that those types list. */
+/** The front end prints it as is. The cast to `never` lets it stand in for any type. */
 export const UNREPORTED = '?' as never;

@@ -1,4 +1,4 @@
-// The provider's members for workspaces and their worktrees.
+// The provider's `workspaceBinding` and `sessionWorktrees` members.
 import type { ApprovalMode, Model } from '../protocol/agent.js';
 import { quote } from '../protocol/errors.js';
 import type { Params, Result } from '../protocol/methods.js';
@@ -24,12 +24,12 @@ export type ProviderWorkspace = Omit<Workspace, 'state'> & {
   defaultCwdRelative: '.';
 };
 
-/** By default a preset is of the provider's own agent. */
+/** `agentId` defaults to the provider's own agent. */
 export type ModelPreset = Pick<Model, 'label'> & { modelId?: string; agentId?: string };
 
 type WorkspacePage = Page<ProviderWorkspace> & {
   supported: true;
-  /** The one that the provider was created with. */
+  /** The workspace that the provider was created with. */
   defaultWorkspace: ProviderWorkspace | null;
 } & Record<
     | 'canCreateWorkspace'
@@ -76,7 +76,7 @@ export interface WorkspaceMembers {
         boolean
       >
     >;
-    /** It begins no turn. */
+    /** Creates a session without starting a turn. */
     createEmpty: Create;
     createSession: Create;
     readonly registration: {
@@ -113,8 +113,10 @@ export interface WorkspaceMembers {
   };
 }
 
-/** A request that names another place takes none of these from the provider's own settings. */
-const OF_THE_PLACE = [
+/**
+ * A request for another directory or workspace inherits none of these from the provider's options.
+ */
+const LOCATION_PARAMS = [
   'cwd',
   'workspaceId',
   'cwdRelative',
@@ -124,7 +126,10 @@ const OF_THE_PLACE = [
   'nodeLabels',
 ];
 
-/** A registration is over when it is answered, so its operation is named for what it made. */
+/**
+ * A registration has finished when its call returns, so its operation id is derived from the
+ * workspace id.
+ */
 function registration({
   workspace: { workspaceId },
   replayed,
@@ -137,18 +142,18 @@ function registration({
 
 export function workspaceMembers(
   { call, asFailureOf }: ProviderCalls,
-  creation: Params<'agent.create'>,
+  createParams: Params<'agent.create'>,
   modelPresets: readonly ModelPreset[],
   role?: string,
 ): WorkspaceMembers {
-  // Only a gateway's client has a role.
+  // Only a client that connects through a gateway has a role.
   const canCreate = role !== 'viewer' && role !== 'approver';
   const presets = modelPresets.map((each) => ({
     ...each,
-    agentId: each.agentId ?? creation.agentId,
+    agentId: each.agentId ?? createParams.agentId,
   }));
 
-  function shown({ state, ...workspace }: Workspace): ProviderWorkspace {
+  function workspaceOf({ state, ...workspace }: Workspace): ProviderWorkspace {
     const usable = canCreate && state === 'ready';
     return {
       ...workspace,
@@ -160,13 +165,13 @@ export function workspaceMembers(
   }
 
   async function defaultWorkspace(options: RequestOptions): Promise<ProviderWorkspace | null> {
-    const { workspaceId } = creation;
+    const { workspaceId } = createParams;
     if (!workspaceId || !canCreate) return null;
     const found = await call('workspace.get', { workspaceId }, options).catch(ignoreNotFound);
-    return found?.workspace.state === 'ready' ? shown(found.workspace) : null;
+    return found?.workspace.state === 'ready' ? workspaceOf(found.workspace) : null;
   }
 
-  /** The front end's skills have more fields, which Holdfast would refuse. */
+  /** Drops the front end's extra skill fields, which Holdfast would reject. */
   function skillOf({ name, description, body, model_invocable }: ImportedSkill): Skill {
     if (model_invocable !== false) return { name, description, body };
     const message = `The skill ${quote(name)} can't be hidden from the model. Leave it out.`;
@@ -180,13 +185,13 @@ export function workspaceMembers(
       skills: request.skills?.map(skillOf),
     }).filter(([, value]) => value !== undefined);
     const elsewhere =
-      (request.workspaceId ?? request.cwd ?? creation.workspaceId) !== creation.workspaceId;
-    const defaults = Object.entries(creation).filter(
-      ([name]) => !elsewhere || !OF_THE_PLACE.includes(name),
+      (request.workspaceId ?? request.cwd ?? createParams.workspaceId) !== createParams.workspaceId;
+    const defaults = Object.entries(createParams).filter(
+      ([name]) => !elsewhere || !LOCATION_PARAMS.includes(name),
     );
     const { session, turnId } = await call(
       'agent.create',
-      { agentId: creation.agentId, ...Object.fromEntries([...defaults, ...given]) },
+      { agentId: createParams.agentId, ...Object.fromEntries([...defaults, ...given]) },
       options,
     );
     return { sessionId: session.sessionId, turnId };
@@ -194,7 +199,7 @@ export function workspaceMembers(
 
   return {
     workspaceBinding: {
-      agentId: creation.agentId,
+      agentId: createParams.agentId,
       modelPresets: presets,
       async list(options) {
         const { limit, cursor } = options;
@@ -204,7 +209,7 @@ export function workspaceMembers(
           options,
         );
         return {
-          data: workspaces.map(shown),
+          data: workspaces.map(workspaceOf),
           nextCursor: nextPage,
           supported: true,
           defaultWorkspace: await defaultWorkspace(options),
@@ -215,9 +220,9 @@ export function workspaceMembers(
         };
       },
       get: async (workspaceId, options) =>
-        shown((await call('workspace.get', { workspaceId }, options)).workspace),
+        workspaceOf((await call('workspace.get', { workspaceId }, options)).workspace),
       createWorkspace: async ({ localPath: path, ...request }, options) =>
-        shown((await call('workspace.create', { ...request, path }, options)).workspace),
+        workspaceOf((await call('workspace.create', { ...request, path }, options)).workspace),
       directories: (request, options) =>
         call(
           'workspace.directories',
@@ -231,7 +236,11 @@ export function workspaceMembers(
         if (!agent) throw providerError('not_found', `There is no agent ${quote(agentId)}.`);
         const { modes, planMode, skills, models, preset } = agent;
         return {
-          ...{ approvalMode: creation.approvalMode ?? 'default', models, inputAttachments: true },
+          ...{
+            approvalMode: createParams.approvalMode ?? 'default',
+            models,
+            inputAttachments: true,
+          },
           ...{ planModeSupported: planMode, skillsSupported: skills },
           availableApprovalModes: modes.filter((mode) => mode !== 'auto'),
           // The front end locks its composer if this is false while a preset names a model.

@@ -1,4 +1,4 @@
-// An approval, a question or a plan that waits for a person, with the answers that it takes.
+// The card for a pending approval, question or plan, with the controls to respond to it.
 import type { Action, Params } from 'holdfast/browser';
 import { Check, CheckCheck, TriangleAlert, X } from 'lucide-react';
 import { Fragment, useEffect, useId, useState, type FormEvent, type ReactNode } from 'react';
@@ -12,7 +12,10 @@ import { useSubject } from './action-subject.js';
 import { answersOf, MAX_TEXT_LENGTH, QuestionFields, type Entered } from './question-fields.js';
 import { nameOfTool } from './tool-text.js';
 
-/** A card that has just come or moved under the pointer takes no click for this long. */
+/**
+ * A card that has just appeared or moved ignores clicks for this long, so none lands on it by
+ * accident.
+ */
 const SETTLE_MS = 500;
 
 type Response = Pick<
@@ -20,7 +23,7 @@ type Response = Pick<
   'optionId' | 'answers' | 'message' | 'policyRevision'
 >;
 
-function wordsFor(action: Action): Record<'name' | 'allow' | 'deny', string> {
+function labelsFor(action: Action): Record<'name' | 'allow' | 'deny', string> {
   if (action.type === 'plan')
     return { name: 'Approval of a plan', allow: 'Approve the plan', deny: 'Keep planning' };
   if (action.type === 'question')
@@ -57,40 +60,40 @@ function Heading({ action }: { action: Action }): ReactNode {
   );
 }
 
-/** `place` changes when the card moves. */
+/** `place` is the card's position. A change restarts the delay during which clicks are ignored. */
 export function ActionCard({ action, place }: { action: Action; place: number }): ReactNode {
-  const { overview, may } = useApp();
+  const { overview, can } = useApp();
   const { sessionId, actionId, inputRevision, policyRevision, questions, warning, rules } = action;
   const [id, subject] = [useId(), useSubject(action)];
-  const words = { ...wordsFor(action), always: 'Always allow' };
+  const labels = { ...labelsFor(action), always: 'Always allow' };
   const [entered, setEntered] = useState<Record<number, Entered>>({});
   const [message, setMessage] = useState<string>();
   const [problem, setProblem] = useState<string>();
-  // After any other failure the card may be gone.
+  // Other errors go to a toast, since the card may have disappeared by then.
   const [run, busy] = useAction((error) =>
     hasCode(error, 'invalid_request') ? setProblem(messageOf(error)) : showError(error),
   );
-  const [settledAt, settle] = useState<number>();
+  const [settledAt, setSettledAt] = useState<number>();
   useEffect(() => {
-    const timer = setTimeout(() => settle(place), SETTLE_MS);
+    const timer = setTimeout(() => setSettledAt(place), SETTLE_MS);
     return () => clearTimeout(timer);
   }, [place]);
   const settling = settledAt !== place;
 
   const responses: Record<Response['optionId'], Response> = {
     allow: { optionId: 'allow', answers: questions && answersOf(questions, entered) },
-    // The rules that it adds are those that were shown.
+    // `policyRevision` ensures that the rules added are the rules that were shown.
     always: { optionId: 'always', policyRevision },
     deny: { optionId: 'deny', message: message?.trim() || undefined },
   };
   const offers = (optionId: string): boolean => action.options.some((each) => each.id === optionId);
   const isReady = (optionId: string): boolean => optionId === 'deny' || subject.complete;
-  const respond = async (response: Response, change: Mutate): Promise<void> => {
+  const respond = async (response: Response, mutate: Mutate): Promise<void> => {
     setProblem(undefined);
-    const call = change('agent.respond', { sessionId, actionId, inputRevision, ...response });
-    overview.note((await call.finally(() => may.roam && overview.reviewActions())).session);
+    const call = mutate('agent.respond', { sessionId, actionId, inputRevision, ...response });
+    overview.note((await call.finally(() => can.browse && overview.refreshActions())).session);
   };
-  // Each answer has a form of its own, so that Enter in the message of a denial can't approve.
+  // Each response has its own form, so that Enter in a denial's message cannot approve.
   const formOf = (
     optionId: Response['optionId'],
   ): { id: string; onSubmit(event: FormEvent): void } => ({
@@ -98,18 +101,18 @@ export function ActionCard({ action, place }: { action: Action; place: number })
     onSubmit(event) {
       event.preventDefault();
       if (offers(optionId) && isReady(optionId))
-        run(words[optionId], (change) => respond(responses[optionId], change));
+        run(labels[optionId], (mutate) => respond(responses[optionId], mutate));
     },
   });
   const submitOf = (optionId: Response['optionId']): Parameters<typeof Button>[0] => ({
     type: 'submit',
     form: id + optionId,
     busy: busy || settling || !isReady(optionId),
-    // A key has no `detail`, and stays with its button wherever that moves.
+    // Key presses have no `detail`. They are allowed, since the focus moves with the button.
     onClick: (event) => settling && event.detail > 0 && event.preventDefault(),
   });
   return (
-    <div className="approval" role="group" aria-label={words.name}>
+    <div className="approval" role="group" aria-label={labels.name}>
       <Heading action={action} />
       {subject.view}
       <form {...formOf('allow')} className="stack">
@@ -118,8 +121,8 @@ export function ActionCard({ action, place }: { action: Action; place: number })
             key={at}
             question={question}
             entered={entered[at]}
-            disabled={!may.approve || !offers('allow')}
-            onChange={(now) => setEntered({ ...entered, [at]: now })}
+            disabled={!can.approve || !offers('allow')}
+            onChange={(changed) => setEntered({ ...entered, [at]: changed })}
           />
         ))}
       </form>
@@ -129,29 +132,29 @@ export function ActionCard({ action, place }: { action: Action; place: number })
         </p>
       )}
       {problem && <Problem>{problem}</Problem>}
-      {may.approve && (
+      {can.approve && (
         <div className="line wraps actions">
           {offers('allow') && (
             <Button look="primary" icon={Check} {...submitOf('allow')}>
-              {words.allow}
+              {labels.allow}
             </Button>
           )}
           {offers('always') && (
             <form {...formOf('always')}>
               <Button icon={CheckCheck} aria-describedby={`${id}rules`} {...submitOf('always')}>
-                {words.always}
+                {labels.always}
               </Button>
             </form>
           )}
           {offers('deny') && (
             <form {...formOf('deny')} className="line wraps actions denial">
               <Button icon={X} {...submitOf('deny')}>
-                {words.deny}
+                {labels.deny}
               </Button>
               {message === undefined ? (
                 <Button
                   look="quiet"
-                  aria-label={`${words.deny} with a message`}
+                  aria-label={`${labels.deny} with a message`}
                   onClick={() => setMessage('')}
                 >
                   with a message…
@@ -171,7 +174,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
           )}
         </div>
       )}
-      {may.approve && offers('always') && rules && (
+      {can.approve && offers('always') && rules && (
         <p id={`${id}rules`} className="hint">
           “Always allow” adds to this session: <Rules rules={rules} />
         </p>

@@ -1,4 +1,5 @@
-// What a person is asked to judge: the command, the paths, the diff or the plan, and the tool's raw input.
+// Shows what an action asks a person to approve: the command, paths, diff or plan, and the tool's
+// raw input.
 import type { Action } from 'holdfast/browser';
 import { useState, type ReactNode } from 'react';
 import { FoldLine } from '../components/fold-line.js';
@@ -8,21 +9,21 @@ import { useItem } from './stored-item.js';
 import { FileDiffs, isCommandCut, RawInput, isSelfExplanatory, ToolTarget } from './tool-text.js';
 import { ItemText } from './full-text.js';
 
-/** Of one part. The rest can be downloaded. */
+/** The most that is shown of one part. The rest can be downloaded. */
 const SHOWN_BYTES = 4 << 20;
 
-/** Past either of these, some of a text is likely to be scrolled out of sight. */
-const IN_SIGHT = { lines: 16, length: 1000 };
+/** A text past either limit is probably partly scrolled out of view. */
+const VISIBLE_LIMITS = { lines: 16, length: 1000 };
 
-interface Shown {
+interface Subject {
   view: ReactNode;
-  /** None of it is still to be read from the node. */
+  /** Everything has been loaded from the node. Approving is disabled until then. */
   complete: boolean;
 }
 
-function LengthCaution({ text, lineEnd = '\n' }: { text: string; lineEnd?: string }): ReactNode {
+function LengthWarning({ text, lineEnd = '\n' }: { text: string; lineEnd?: string }): ReactNode {
   const lines = text.trimEnd().split(lineEnd).length;
-  if (lines <= IN_SIGHT.lines && text.length <= IN_SIGHT.length) return null;
+  if (lines <= VISIBLE_LIMITS.lines && text.length <= VISIBLE_LIMITS.length) return null;
   return (
     <p className="caution">
       It is long: {pluralize(lines, 'line')}, {pluralize(text.length, 'character')}. Read to its
@@ -31,13 +32,13 @@ function LengthCaution({ text, lineEnd = '\n' }: { text: string; lineEnd?: strin
   );
 }
 
-/** Shows the preview if that is whole, and otherwise reads the part. */
+/** Shows the preview if it is complete, and otherwise loads the full part. */
 function usePart(
   { sessionId, itemId }: Action,
   part: 'input' | 'diff' | 'plan',
   preview: Action['diff'],
   show: (text: string) => ReactNode,
-): Shown {
+): Subject {
   const name = { sessionId, itemId, part };
   const item = useItem(preview?.truncated ? name : undefined, SHOWN_BYTES);
   if (!preview?.truncated) return { view: preview && show(preview.text), complete: true };
@@ -47,20 +48,20 @@ function usePart(
   };
 }
 
-export function useSubject(action: Action): Shown {
+export function useSubject(action: Action): Subject {
   const { type, title = '', command, paths, mcp, inputPreview } = action;
-  const [unfolded, setUnfolded] = useState(false);
-  // A form's preview is its own words, which the card has already.
+  const [expanded, setExpanded] = useState(false);
+  // A question's preview may only repeat its title, which the card already shows.
   const hasInput =
     inputPreview.text !== '' && !(type === 'question' && inputPreview.text === title);
-  const isSaid =
+  const isExplained =
     type === 'question'
       ? !mcp && !isCommandCut(action)
       : action.plan !== undefined || isSelfExplanatory(action, action.diff !== undefined);
   const diff = usePart(action, 'diff', action.diff, (text) => (
     <>
       <FileDiffs diff={text} named={paths} />
-      <LengthCaution text={text} />
+      <LengthWarning text={text} />
     </>
   ));
   const plan = usePart(action, 'plan', action.plan, (text) => (
@@ -71,11 +72,11 @@ export function useSubject(action: Action): Shown {
   const input = usePart(
     action,
     'input',
-    hasInput && (unfolded || !isSaid) ? inputPreview : undefined,
+    hasInput && (expanded || !isExplained) ? inputPreview : undefined,
     (text) => (
       <>
         <RawInput input={text} />
-        <LengthCaution text={text} lineEnd={'\\n'} />
+        <LengthWarning text={text} lineEnd={'\\n'} />
       </>
     ),
   );
@@ -85,13 +86,13 @@ export function useSubject(action: Action): Shown {
       {isCommandCut(action) ? (
         <p className="caution">That is only the start of the command. All of it is below.</p>
       ) : (
-        command && <LengthCaution text={command} />
+        command && <LengthWarning text={command} />
       )}
       {diff.view}
       {plan.view}
-      {hasInput && isSaid && (
+      {hasInput && isExplained && (
         <div className="thought">
-          <FoldLine open={unfolded} onChange={setUnfolded}>
+          <FoldLine open={expanded} onChange={setExpanded}>
             Raw input
           </FoldLine>
         </div>
@@ -99,5 +100,5 @@ export function useSubject(action: Action): Shown {
       {input.view}
     </>
   );
-  return { view, complete: diff.complete && plan.complete && (isSaid || input.complete) };
+  return { view, complete: diff.complete && plan.complete && (isExplained || input.complete) };
 }

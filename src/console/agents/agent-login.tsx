@@ -1,4 +1,4 @@
-// Has an agent that is not logged in use one of its own ways to log in.
+// Lets a person log an agent in, with one of the agent's own login methods.
 import type { AgentFacts } from 'holdfast/browser';
 import { KeyRound } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -17,19 +17,19 @@ interface DialogProps {
 
 function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogProps): ReactNode {
   const { overview } = useApp();
-  const offer = useQuery('agent.authenticate', { sessionId });
-  const run = async (field: Fields, change: Mutate): Promise<void> => {
+  const loginMethods = useQuery('agent.authenticate', { sessionId });
+  const run = async (field: Fields, mutate: Mutate): Promise<void> => {
     const params = { sessionId, methodId: field('method') };
-    overview.note((await change('agent.authenticate', params)).session);
+    overview.note((await mutate('agent.authenticate', params)).session);
     onLoggedIn();
   };
   return (
     <Dialog
       title="Log the agent in"
       onClose={close}
-      submit={offer.data?.methods.length ? { label: 'Log in', run } : undefined}
+      submit={loginMethods.data?.methods.length ? { label: 'Log in', run } : undefined}
     >
-      <QueryView to={offer} what="its ways to log in">
+      <QueryView to={loginMethods} what="the login methods">
         {({ methods, methodId }) =>
           methods.length === 0 ? (
             <p>
@@ -58,27 +58,27 @@ function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogPr
   );
 }
 
-/** Shows nothing unless the agent has failed for want of a login. */
+/** Renders nothing unless the agent's last turn failed with `auth_required`. */
 export function AgentLogin({ facts }: { facts: AgentFacts }): ReactNode {
-  const { may } = useApp();
-  // The turn's failure stays in the facts after the login.
+  const { can } = useApp();
+  // The failure stays in the session's facts after a login, so the login is remembered here.
   const [loggedInAfter, setLoggedInAfter] = useState<number>();
   const { failure, nextActions, admittedAt } = facts;
-  if (failure?.code !== 'auth_required' || !may.operate) return null;
+  if (failure?.code !== 'auth_required' || !can.operate) return null;
   if (loggedInAfter === admittedAt)
     return (
       <p className="note" role="status">
         The agent is logged in. Send your prompt again.
       </p>
     );
-  const choose = (): void =>
+  const openDialog = (): void =>
     showModal((close) => (
       <LoginDialog facts={facts} close={close} onLoggedIn={() => setLoggedInAfter(admittedAt)} />
     ));
   return (
     nextActions.includes('agent.authenticate') && (
       <div className="line">
-        <Button icon={KeyRound} onClick={choose}>
+        <Button icon={KeyRound} onClick={openDialog}>
           Log the agent in
         </Button>
       </div>

@@ -1,4 +1,4 @@
-// An agent's model, effort and approval mode.
+// The pickers for an agent's model, effort, approval mode and plan mode.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Picker } from '../components/picker.js';
@@ -25,7 +25,7 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
     runtimeReady,
     activeTurnId,
   } = facts;
-  // A model's levels of effort are known once a turn has used it.
+  // A model's effort levels are known only after a turn has used it, so each turn refetches them.
   const { models = [], efforts = [] } =
     useQuery('agent.models', { sessionId, peek: true }, `${runtimeReady} ${activeTurnId}`).data ??
     {};
@@ -33,15 +33,15 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
     ?.availableApprovalModes ?? [approvalMode];
   const run = useActions();
   const setApproval = (name: string, part: { approvalMode?: Mode; planMode?: boolean }): void =>
-    run(name, async (change) => {
+    run(name, async (mutate) => {
       const params = { sessionId, approvalMode, ...part, expectedRevision: approvalRevision };
-      overview.note((await change('agent.setApproval', params)).session);
+      overview.note((await mutate('agent.setApproval', params)).session);
     });
   const { modelId = '', effort = '', revision } = modelSelection;
   const setModel = (name: string, part: { modelId: string } | { effort: string }): void =>
-    run(name, async (change) => {
+    run(name, async (mutate) => {
       const params = { sessionId, ...part, expectedRevision: revision };
-      overview.note((await change('agent.setModel', params)).session);
+      overview.note((await mutate('agent.setModel', params)).session);
     });
   return (
     <>

@@ -1,4 +1,4 @@
-// An agent's page.
+// The page of an agent session, with its tabs.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Tabs } from '../components/tabs.js';
@@ -11,14 +11,14 @@ import { Files } from './files.js';
 import { isInProgress, Tasks } from './tasks.js';
 
 export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
-  const { may } = useApp();
+  const { can } = useApp();
   const { sessionId, workspace, worktree, phase, reachable } = facts;
   const tasks = useQuery(
     'task.list',
     reachable ? { sessionId } : undefined,
     `${phase} ${useClock(3000)}`,
   );
-  const seesFiles = reachable && (may.operate || (may.roam && workspace !== undefined));
+  const seesFiles = reachable && (can.operate || (can.browse && workspace !== undefined));
   return (
     <div className="agent-view">
       <ContextUse facts={facts} />
@@ -27,7 +27,7 @@ export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
         tabs={[
           { name: 'Conversation', panel: <Conversation facts={facts} /> },
           reachable &&
-            may.roam &&
+            can.browse &&
             workspace &&
             worktree && {
               name: 'Changes',

@@ -1,8 +1,8 @@
-// Makes a part of a prompt from a file that a person has chosen.
+// Converts a file that a person has chosen into a prompt attachment.
 import type { Params } from 'holdfast/browser';
 import { formatBytes } from '../components/format.js';
 
-/** The node has a limit of its own. This one keeps the page from reading a huge file. */
+/** Keeps the page from reading a huge file into memory. The node has its own limit. */
 const MAX_BYTES = 64 << 20;
 
 export const MAX_ATTACHMENTS = 32;
@@ -14,12 +14,12 @@ export async function bytesOf(file: File): Promise<Uint8Array> {
   return new Uint8Array(await file.arrayBuffer());
 }
 
-export async function attachmentOf(file: File, takesImages: boolean): Promise<Attachment> {
+export async function attachmentOf(file: File, acceptsImages: boolean): Promise<Attachment> {
   const name = file.name.slice(0, 256) || 'pasted';
   const data = await bytesOf(file);
   if (/^image\/(?:png|jpeg|gif|webp)$/.test(file.type)) {
-    if (takesImages) return { type: 'input_image', name, mime_type: file.type, data };
-    throw new Error('This agent takes no images, or has not yet said that it does.');
+    if (acceptsImages) return { type: 'input_image', name, mime_type: file.type, data };
+    throw new Error('This agent does not accept images, or has not reported yet that it does.');
   }
   try {
     return {

@@ -1,4 +1,4 @@
-// All the work in an agent's worktree, file by file.
+// The Changes tab: the diff of an agent's worktree, file by file.
 import type { Params, Result } from 'holdfast/browser';
 import { GitBranch, RefreshCw } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -9,7 +9,7 @@ import { pluralize } from '../components/format.js';
 import { QueryView, Empty } from '../components/states.js';
 import { useQuery } from '../state/hooks.js';
 
-/** So many files are open at first, if they are short. Each costs a run of git. */
+/** This many files start expanded, if their diffs are short. Each one costs a run of git. */
 const OPEN_FILES = 5;
 const SHORT_LINES = 300;
 
@@ -60,7 +60,7 @@ function ChangedFile({
                 />
                 {nextOffset !== undefined && (
                   <p className="hint">
-                    This is its start. <code>holdfast worktree diff</code> gives all of it.
+                    The diff is truncated. <code>holdfast worktree diff</code> shows all of it.
                   </p>
                 )}
               </>

@@ -1,4 +1,4 @@
-// Where a person writes to an agent. During a turn, what they send is queued behind it.
+// The prompt box of an agent. A prompt sent during a turn is queued as a follow-up.
 import type { AgentFacts } from 'holdfast/browser';
 import { ArrowUp, CircleStop, ListPlus, Paperclip, Slash, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
@@ -15,19 +15,19 @@ import { TrustButton } from './trust.js';
 const TYPED_COMMAND = /^\/(\S*)\s*/;
 
 export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
-  const visit = useApp();
-  const { overview, may } = visit;
+  const app = useApp();
+  const { overview, can } = app;
   const { sessionId, activeTurnId, capabilities, runtimeReady } = facts;
   const { text, input, command, sending } = useDraft(sessionId);
-  // A turn that the agent began itself gives way to a prompt.
-  const queues = activeTurnId !== undefined && !capabilities.canSend;
+  // A turn that the agent started by itself still accepts a prompt, so nothing is queued behind it.
+  const willQueue = activeTurnId !== undefined && !capabilities.canSend;
   const [listing, setListing] = useState(false);
   const typed = listing || command ? undefined : TYPED_COMMAND.exec(text)?.[1];
-  const suggests = listing || typed !== undefined;
-  // Typing a slash starts no agent.
+  const showsCommands = listing || typed !== undefined;
+  // Typing a slash only peeks, so that it does not start the agent's process.
   const commands = useQuery(
     'agent.commands',
-    suggests ? { sessionId, peek: !listing } : undefined,
+    showsCommands ? { sessionId, peek: !listing } : undefined,
     runtimeReady,
   );
   const field = useRef<HTMLTextAreaElement>(null);
@@ -47,32 +47,32 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
       .then((more) => {
         const all = [...draftOf(sessionId).input, ...more];
         if (all.length > MAX_ATTACHMENTS)
-          throw new Error(`A prompt takes ${MAX_ATTACHMENTS} files.`);
+          throw new Error(`A prompt can have at most ${MAX_ATTACHMENTS} files. Remove some.`);
         changeDraft(sessionId, { input: all });
       })
       .catch(showError);
-  const runCommand = async ({ name }: SlashCommand, change: Mutate): Promise<void> => {
-    if (queues) throw new Error("A command can't be queued. Run it when the turn has ended.");
-    if (input.length > 0) throw new Error('A command takes no files. Remove them first.');
+  const runCommand = async ({ name }: SlashCommand, mutate: Mutate): Promise<void> => {
+    if (willQueue) throw new Error("A command can't be queued. Run it when the turn has ended.");
+    if (input.length > 0) throw new Error('A command cannot have attachments. Remove them first.');
     const params = { sessionId, name, input: text.trim() || undefined };
-    overview.note((await change('agent.command', params)).session);
+    overview.note((await mutate('agent.command', params)).session);
   };
-  const sendPrompt = async (change: Mutate): Promise<void> => {
+  const sendPrompt = async (mutate: Mutate): Promise<void> => {
     const prompt = { sessionId, text: text || undefined, input };
     const queue = (): Promise<{ session: AgentFacts }> =>
-      change('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
+      mutate('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
     const begin = (): Promise<{ session: AgentFacts }> =>
-      // Somebody else may just have begun a turn.
-      change('agent.prompt', prompt).catch((error: unknown) =>
+      // Another client may have just started a turn.
+      mutate('agent.prompt', prompt).catch((error: unknown) =>
         hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
       );
-    overview.note((await (queues ? queue() : begin())).session);
+    overview.note((await (willQueue ? queue() : begin())).session);
   };
   const submit = async (): Promise<void> => {
     if (draftOf(sessionId).sending || (!command && !text.trim() && input.length === 0)) return;
     changeDraft(sessionId, { sending: true });
-    await performAction(visit, verb, async (change) => {
-      await (command ? runCommand(command, change) : sendPrompt(change));
+    await performAction(app, verb, async (mutate) => {
+      await (command ? runCommand(command, mutate) : sendPrompt(mutate));
       changeDraft(sessionId, {
         text: '',
         command: undefined,
@@ -81,13 +81,13 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
     }).catch(showError);
     changeDraft(sessionId, { sending: false });
   };
-  const cancel: ActionWork = async (change) =>
+  const cancel: ActionWork = async (mutate) =>
     overview.note(
-      (await change('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
+      (await mutate('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
     );
   const [verb, placeholder] = command
     ? ['Run', command.hint ?? command.description]
-    : queues
+    : willQueue
       ? ['Queue', 'Queue a follow-up…']
       : ['Send', 'Write a prompt…'];
   return (
@@ -103,7 +103,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         attach(event.dataTransfer.files);
       }}
     >
-      {suggests && <SlashCommands query={commands} typed={typed} onPick={pick} />}
+      {showsCommands && <SlashCommands query={commands} typed={typed} onPick={pick} />}
       {(command || input.length > 0) && (
         <div className="line wraps">
           {command && (
@@ -171,7 +171,7 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
           aria-expanded={listing}
           onClick={() => setListing(!listing)}
         />
-        {may.roam && <TrustButton facts={facts} />}
+        {can.browse && <TrustButton facts={facts} />}
         <AgentSettings facts={facts} />
         <span className="spacer" />
         {capabilities.canCancel && (

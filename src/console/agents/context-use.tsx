@@ -1,4 +1,4 @@
-// What an agent has used: the session's tokens and cost, and how full its context is.
+// Shows an agent's token usage and cost, and how full its context window is.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { briefUsage, fullUsage } from './usage.js';

@@ -1,4 +1,4 @@
-// An agent's first tab: its transcript, what it asks, and what is to be said to it.
+// The Conversation tab: an agent's transcript, pending actions, queue and prompt box.
 import type { AgentFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
@@ -14,21 +14,21 @@ import { Todos } from './todos.js';
 import { Transcript } from './transcript.js';
 
 export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
-  const { may, overview } = useApp();
+  const { can, overview } = useApp();
   const { sessionId, lastSeq, activeTurnId, openActions, todos = [] } = facts;
-  const answers = isLive(facts) && facts.reachable;
-  // Others may change the queue, which has no event.
+  const isAvailable = isLive(facts) && facts.reachable;
+  // Polled, because other clients can change the queue and that emits no event.
   const queue = useQuery(
     'agent.queue',
-    answers ? { sessionId, action: 'list' } : undefined,
+    isAvailable ? { sessionId, action: 'list' } : undefined,
     `${activeTurnId} ${useClock(3000)}`,
   );
-  const everyones = useObservable(overview.actions).map(({ actionId }) => actionId);
+  const allActionIds = useObservable(overview.actions).map(({ actionId }) => actionId);
   const { actions = [] } =
     useQuery(
       'agent.actions',
-      answers ? { sessionId, includeChildren: may.roam } : undefined,
-      `${openActions && lastSeq} ${everyones}`,
+      isAvailable ? { sessionId, includeChildren: can.browse } : undefined,
+      `${openActions && lastSeq} ${allActionIds}`,
     ).data ?? {};
   const { sessions } = overview.listing.get();
   return (
@@ -52,7 +52,7 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
       <div className="column">
         {todos.length > 0 && <Todos todos={todos} current />}
         <Queue sessionId={sessionId} query={queue} />
-        {may.operate && answers && <Composer facts={facts} onQueued={queue.reload} />}
+        {can.operate && isAvailable && <Composer facts={facts} onQueued={queue.reload} />}
       </div>
     </div>
   );

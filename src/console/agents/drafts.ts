@@ -1,4 +1,4 @@
-// What a person has written to each agent and not yet sent. It outlasts the view, as a send does.
+// The unsent prompt for each agent. A draft outlives its view, and so does a send in progress.
 import { Observable, useObservable } from '../state/observable.js';
 import { onLogout, readStored, writeStored } from '../state/storage.js';
 import type { Attachment } from './attachments.js';
@@ -7,7 +7,7 @@ import type { SlashCommand } from './slash-commands.js';
 interface Draft {
   text: string;
   input: Attachment[];
-  /** It was picked, and `text` is its input. */
+  /** The chosen slash command. `text` is then the command's input. */
   command?: SlashCommand;
   sending?: boolean;
 }

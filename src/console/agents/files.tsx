@@ -1,4 +1,4 @@
-// The files in an agent's directory: browse, search, read and upload.
+// The Files tab: browses, searches, reads and uploads the files in an agent's directory.
 import { CornerLeftUp, File, FileText, Folder, Search, Upload } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -30,23 +30,23 @@ function Content({ sessionId, path }: { sessionId: string; path: string }): Reac
 }
 
 export function Files({ sessionId, version }: { sessionId: string; version: unknown }): ReactNode {
-  const { may } = useApp();
-  const [{ directory, query, page }, look] = useState<{
+  const { can } = useApp();
+  const [{ directory, query, page }, setLocation] = useState<{
     directory: string;
     query?: string;
     page?: string;
   }>({ directory: '.' });
-  const [shown, show] = useState<string>();
+  const [openPath, setOpenPath] = useState<string>();
   const listing = useQuery(
     'workspace.files',
     { sessionId, directory, query, page, peek: true },
     version,
   );
   const [picker, [run, busy]] = [useRef<HTMLInputElement>(null), useAction()];
-  const upload = async (files: File[], change: Mutate): Promise<void> => {
+  const upload = async (files: File[], mutate: Mutate): Promise<void> => {
     for (const file of files) {
       const path = `${directory}/${file.name}`;
-      await change('workspace.upload', {
+      await mutate('workspace.upload', {
         sessionId,
         path,
         data: await bytesOf(file),
@@ -67,10 +67,12 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
               placeholder="Find a file"
               maxLength={256}
               value={query ?? ''}
-              onChange={({ target }) => look({ directory, query: target.value || undefined })}
+              onChange={({ target }) =>
+                setLocation({ directory, query: target.value || undefined })
+              }
             />
           </label>
-          {may.operate && (
+          {can.operate && (
             <Button
               icon={Upload}
               label="Upload to this directory"
@@ -86,7 +88,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
             onChange={({ target }) => {
               const files = [...(target.files ?? [])];
               target.value = '';
-              run('Upload', (change) => upload(files, change));
+              run('Upload', (mutate) => upload(files, mutate));
             }}
           />
         </div>
@@ -95,7 +97,7 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
             type="button"
             className="fold-line"
             aria-label={`Up from ${directory}`}
-            onClick={() => look({ directory: directory.replace(/\/?[^/]*$/, '') || '.' })}
+            onClick={() => setLocation({ directory: directory.replace(/\/?[^/]*$/, '') || '.' })}
           >
             <CornerLeftUp size={15} aria-hidden /> <strong className="clipped">{directory}</strong>
           </button>
@@ -110,9 +112,9 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
                     <button
                       type="button"
                       className="fold-line"
-                      aria-current={path === shown}
+                      aria-current={path === openPath}
                       onClick={() =>
-                        kind === 'directory' ? look({ directory: path }) : show(path)
+                        kind === 'directory' ? setLocation({ directory: path }) : setOpenPath(path)
                       }
                     >
                       {kind === 'directory' ? (
@@ -126,12 +128,12 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
                 ))}
               {entries.length === 0 && !nextPage && (
                 <li className="panel hint">
-                  {query ? 'No name holds that. Try fewer letters.' : 'This directory is empty.'}
+                  {query ? 'No file name matches. Try fewer letters.' : 'This directory is empty.'}
                 </li>
               )}
               {nextPage && (
                 <li className="panel">
-                  <Button onClick={() => look({ directory, query, page: nextPage })}>
+                  <Button onClick={() => setLocation({ directory, query, page: nextPage })}>
                     Next page
                   </Button>
                 </li>
@@ -141,8 +143,8 @@ export function Files({ sessionId, version }: { sessionId: string; version: unkn
         </QueryView>
       </div>
       <div className="file-content">
-        {shown ? (
-          <Content sessionId={sessionId} path={shown} />
+        {openPath ? (
+          <Content sessionId={sessionId} path={openPath} />
         ) : (
           <Empty icon={FileText} title="No file is open">
             Choose one from the list to read it.

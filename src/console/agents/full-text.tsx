@@ -1,4 +1,4 @@
-// Shows a stored item as text, and offers as a file what is too long for the page.
+// Shows a stored item as text, and offers a download if it is too long for the page.
 import { Download } from 'lucide-react';
 import { useMemo, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -58,7 +58,7 @@ export function ItemText({
   );
 }
 
-/** `whole` is the text itself, if an event has had all of it. */
+/** Pass `whole` if an event already carried the full text. Otherwise the text is fetched. */
 export function FullText({
   whole,
   children,

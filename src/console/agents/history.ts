@@ -1,4 +1,4 @@
-// The part of an agent's events that the page holds: the newest, and earlier ones when asked for.
+// The window of an agent's events that the page holds: the newest, plus earlier pages on request.
 import type { Client, SessionEvent } from 'holdfast/browser';
 import { Observable } from '../state/observable.js';
 import { messageOf } from '../state/errors.js';
@@ -6,27 +6,27 @@ import { throttled, sleep } from '../state/timers.js';
 
 const PAGE_EVENTS = 300;
 
-/** The oldest are let go past this many, or past the second while a person reads further up. */
+/** The most events held while following the end, and while the person has scrolled up. */
 const FOLLOWING_EVENTS = PAGE_EVENTS;
 const READING_EVENTS = 20_000;
 
-/** While a person reads further up, no more than this many new ones are drawn below. */
+/** While the person has scrolled up, at most this many new events are rendered below. */
 const UNSEEN_EVENTS = 100;
 
-/** A longer message goes on in another piece, so that each is quick to draw. */
+/** Deltas are merged up to this length, so that each merged event stays quick to render. */
 const MERGED_LENGTH = 64 << 10;
 
-/** After each drawing the page rests for this long, and for so many times what the drawing took. */
-const DRAW_REST_MS = 40;
-const REST_PER_WORK = 5;
+/** After each render the page pauses for this long, plus this multiple of the render's duration. */
+const RENDER_PAUSE_MS = 40;
+const PAUSE_FACTOR = 5;
 const RETRY_MS = 2000;
 
-interface Held {
-  /** An item's deltas are one event. */
+interface EventWindow {
+  /** Consecutive deltas of one item are merged into one event. */
   events: SessionEvent[];
-  /** What to ask for to get the events before these. */
+  /** The cursor for the events before these. */
   older?: string;
-  /** Those before these are no longer kept. */
+  /** Earlier events have been evicted. */
   gap?: boolean;
   loaded: boolean;
   error?: string;
@@ -39,11 +39,11 @@ function isDelta(event: SessionEvent | undefined): event is Delta {
 }
 
 export class TranscriptHistory {
-  readonly held = new Observable<Held>({ events: [], loaded: false });
+  readonly view = new Observable<EventWindow>({ events: [], loaded: false });
   #following = true;
-  /** How many events have come since the end went out of sight. */
+  /** How many events have arrived since the end scrolled out of view. */
   #unseen = 0;
-  #state: Held = { events: [], loaded: false };
+  #state: EventWindow = { events: [], loaded: false };
   #publish = (): void => {};
 
   constructor(
@@ -53,18 +53,18 @@ export class TranscriptHistory {
 
   async follow(signal: AbortSignal): Promise<void> {
     const { client, sessionId } = this;
-    const draw = async (): Promise<void> => {
+    const render = async (): Promise<void> => {
       const startedAt = performance.now();
-      this.held.set({ ...this.#state, events: [...this.#state.events] });
-      // React has drawn it before a timer fires.
+      this.view.set({ ...this.#state, events: [...this.#state.events] });
+      // React renders before a timer fires, so the elapsed time includes the render.
       await sleep(0, signal);
-      await sleep(Math.min(REST_PER_WORK * (performance.now() - startedAt), RETRY_MS), signal);
+      await sleep(Math.min(PAUSE_FACTOR * (performance.now() - startedAt), RETRY_MS), signal);
     };
-    this.#publish = throttled(draw, DRAW_REST_MS, signal);
+    this.#publish = throttled(render, RENDER_PAUSE_MS, signal);
     for (let after: number | undefined; !signal.aborted; await sleep(RETRY_MS, signal)) {
       try {
         const session = await client.session(sessionId, { signal });
-        // A silent node's copies have its events, but no transcript.
+        // An unreachable node's replica serves events, but not `agent.transcript`.
         if (after === undefined && !session.facts.reachable)
           after = Math.max(0, session.facts.lastSeq - READING_EVENTS);
         if (after === undefined) {
@@ -92,8 +92,8 @@ export class TranscriptHistory {
     }
   }
 
-  /** To be told whether the end is in sight. */
-  look(atEnd: boolean): void {
+  /** Call this on each scroll, with whether the end of the transcript is in view. */
+  onScroll(atEnd: boolean): void {
     this.#following = atEnd;
     if (!atEnd || this.#unseen === 0) return;
     this.#unseen = 0;
@@ -115,7 +115,7 @@ export class TranscriptHistory {
     });
   }
 
-  #set(part: Partial<Held>): void {
+  #set(part: Partial<EventWindow>): void {
     this.#state = { ...this.#state, ...part };
     this.#publish();
   }
@@ -134,10 +134,10 @@ export class TranscriptHistory {
         data: { ...last.data, text: last.data.text + event.data.text },
       };
     else if (events.push(event) && !this.#following) this.#unseen++;
-    const most = this.#following ? FOLLOWING_EVENTS : READING_EVENTS;
-    if (events.length <= most) return this.#unseen > UNSEEN_EVENTS ? undefined : this.#publish();
-    // A merged event has the `seq` of its last part, so that is where the earlier ones end.
-    const dropped = events.splice(0, events.length - most + PAGE_EVENTS / 3);
+    const limit = this.#following ? FOLLOWING_EVENTS : READING_EVENTS;
+    if (events.length <= limit) return this.#unseen > UNSEEN_EVENTS ? undefined : this.#publish();
+    // A merged event has the `seq` of its last delta, so the dropped events end exactly there.
+    const dropped = events.splice(0, events.length - limit + PAGE_EVENTS / 3);
     this.#set({ older: String((dropped.at(-1)?.seq ?? 0) + 1), gap: false });
   }
 }

@@ -1,4 +1,4 @@
-// Turns an agent's events into the things that its transcript shows.
+// Folds an agent's events into the items that its transcript shows.
 import {
   describeStop,
   isCutShort,
@@ -25,12 +25,12 @@ export interface ToolItem
       'itemId' | 'toolName' | 'title' | 'hasDiff' | 'exitCode' | 'contents' | 'deniedBy'
     > {
   type: 'tool';
-  /** The starts of its input and output, or while it runs the end of its output. */
+  /** Previews: the start of the input and output, or the end of the output while the tool runs. */
   input?: string;
   output?: string;
-  /** The `seq` of output that came after its end. */
+  /** The `seq` of output that arrived after the tool call ended. */
   amendedAt?: number;
-  /** What a person was last asked about it. */
+  /** The last action that asked a person about this tool call. */
   action?: Action;
   state: keyof typeof TOOL_STATES;
 }
@@ -76,7 +76,7 @@ function isAboutTool(event: SessionEvent): event is ToolEvent {
   return event.type === 'action_updated' || event.type.startsWith('tool_');
 }
 
-/** An event leaves out the facts that it does not know. */
+/** Merges an event into its tool call's item. An event omits the fields that it does not change. */
 function toolAfter(event: ToolEvent, items: Map<string, Item>): ToolItem {
   const { type, data, seq } = event;
   const known = items.get(data.itemId);
@@ -95,7 +95,7 @@ function toolAfter(event: ToolEvent, items: Map<string, Item>): ToolItem {
     case 'action_updated':
       return {
         ...{ ...tool, action: data, state: isOpen ? stateAfter(data) : tool.state },
-        // A question's preview may be its own words, which are not the tool's input.
+        // A question's preview may be the question's text, which is not the tool's input.
         input: data.type === 'question' ? tool.input : data.inputPreview.text,
         hasDiff: data.diff ? true : tool.hasDiff,
       };
@@ -120,7 +120,7 @@ function endKey({ turnId }: SessionEvent): string {
   return `end of ${turnId}`;
 }
 
-/** With its key. An item that has the key of an earlier one takes its place. */
+/** Returns an event's item with its key. An item replaces any earlier item with the same key. */
 function entryOf(event: SessionEvent, items: Map<string, Item>): [string, Item] | undefined {
   const { type, data, at } = event;
   const key = String(event.seq);
@@ -147,8 +147,8 @@ function entryOf(event: SessionEvent, items: Map<string, Item>): [string, Item] 
     case 'notice':
       return [key, { type: 'notice', level: data.level, text: data.text }];
     case 'action_updated': {
-      const saysMore = data.type === 'question' || data.message || data.optionId === 'always';
-      return saysMore && data.state !== 'requested'
+      const hasReply = data.type === 'question' || data.message || data.optionId === 'always';
+      return hasReply && data.state !== 'requested'
         ? [key, { type: 'reply', action: data }]
         : undefined;
     }
@@ -158,7 +158,7 @@ function entryOf(event: SessionEvent, items: Map<string, Item>): [string, Item] 
       return [
         key,
         note(
-          `The node runs at most ${pluralize(data.limit, 'agent')} at once, so this one waits for a free place.`,
+          `The node runs at most ${pluralize(data.limit, 'agent')} at once, so this one waits for a free slot.`,
         ),
       ];
     case 'runtime_ready':
@@ -191,7 +191,7 @@ export function itemsOf(events: SessionEvent[]): Map<string, Item> {
     if (isAboutTool(event)) items.set(event.data.itemId, toolAfter(event, items));
     const entry = entryOf(event, items);
     if (entry) items.set(...entry);
-    // The rest of an answer may come just after its turn's end, which is still shown last.
+    // The last deltas may arrive just after the turn's end, which must still be shown last.
     const end = event.type.startsWith('assistant_') && items.get(endKey(event));
     if (!end) continue;
     items.delete(endKey(event));

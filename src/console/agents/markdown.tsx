@@ -1,24 +1,24 @@
-// An agent's Markdown. HTML in it stays text, and an image is only a link, so nothing is fetched.
+// Renders an agent's Markdown. HTML stays text and an image becomes a link, so nothing is fetched.
 import { memo, type ReactNode } from 'react';
 import parse, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { Code } from '../components/code.js';
 import { ErrorBoundary } from '../components/states.js';
 
-/** A message is parsed in pieces of about this length, so that only its last is parsed again as it grows. */
+/** A message is parsed in pieces of about this length, so only the last is reparsed as it grows. */
 const PIECE_LENGTH = 2000;
 
-/** The parser's time grows with the square of each of these. A piece that is past one is shown as it is. */
-const MOST = { length: 16 << 10, marks: 600, nesting: 40, cells: 10_000 };
+/** Parsing time is quadratic in each of these. A piece past any limit is shown as plain text. */
+const LIMITS = { length: 16 << 10, marks: 600, nesting: 40, cells: 10_000 };
 
-/** So are further pieces, once one drawing has spent this long on parsing. */
-const PARSING_MS = 2000;
+/** Once one render has spent this long parsing, further pieces are shown as plain text too. */
+const PARSE_BUDGET_MS = 2000;
 
 let spentMs = 0;
 
 const PLUGINS = [remarkGfm];
 
-/** Only an address with a safe scheme can be followed. */
+/** Only a URL with a safe scheme becomes a link. */
 export function Link({ href, children }: { href?: string; children?: ReactNode }): ReactNode {
   if (!/^(?:https?:\/\/|mailto:)/i.test(href ?? '')) return <span title={href}>{children}</span>;
   return (
@@ -37,7 +37,7 @@ const COMPONENTS: Components = {
   h1: 'h2',
 };
 
-/** Cuts before a paragraph that is in no list, quote or fence. */
+/** Splits only before a paragraph that is outside any list, quote or code fence. */
 function piecesOf(text: string): string[] {
   const pieces: string[] = [];
   let [start, fence] = [0, ''];
@@ -49,20 +49,21 @@ function piecesOf(text: string): string[] {
   return [...pieces, text.slice(start)];
 }
 
-function isTame(text: string): boolean {
-  if (text.length > MOST.length) return false;
+function isCheapToParse(text: string): boolean {
+  if (text.length > LIMITS.length) return false;
   const lines = text.split('\n');
   const count = (within: string, pattern: RegExp): number => within.match(pattern)?.length ?? 0;
-  const most = (measure: (line: string) => number): number => Math.max(...lines.map(measure));
+  const maxPerLine = (measure: (line: string) => number): number => Math.max(...lines.map(measure));
   return (
-    count(text, /[*~[\]]|(?<![a-z\d])_|_(?![a-z\d])/gi) <= MOST.marks &&
-    most((line) => count(/^[-+*>\d.)\s]*/.exec(line)?.[0] ?? '', />|[-+*.)]\s/g)) <= MOST.nesting &&
-    most((line) => count(line, /\|/g)) * lines.length <= MOST.cells
+    count(text, /[*~[\]]|(?<![a-z\d])_|_(?![a-z\d])/gi) <= LIMITS.marks &&
+    maxPerLine((line) => count(/^[-+*>\d.)\s]*/.exec(line)?.[0] ?? '', />|[-+*.)]\s/g)) <=
+      LIMITS.nesting &&
+    maxPerLine((line) => count(line, /\|/g)) * lines.length <= LIMITS.cells
   );
 }
 
 const Piece = memo(function Piece({ text }: { text: string }): ReactNode {
-  if (spentMs > PARSING_MS || !isTame(text)) return <p className="verbatim">{text}</p>;
+  if (spentMs > PARSE_BUDGET_MS || !isCheapToParse(text)) return <p className="verbatim">{text}</p>;
   const startedAt = performance.now();
   const parsed = parse({ children: text, remarkPlugins: PLUGINS, components: COMPONENTS });
   setTimeout(() => (spentMs = 0));

@@ -1,12 +1,12 @@
-// The fields in which a person answers an agent's questions.
+// The form fields in which a person answers an agent's questions.
 import type { Answers, Question } from 'holdfast/browser';
 import { useId, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 
-/** Of an answer or a message, as the protocol has it. */
+/** The protocol's limit for an answer or a message. */
 export const MAX_TEXT_LENGTH = 16_384;
 
-/** What has been entered for one question. `picked` are places among its choices. */
+/** The input for one question. `picked` holds indexes into its choices. */
 export interface Entered {
   picked: number[];
   text: string;
@@ -25,7 +25,7 @@ function choicesOf({ type, choices = [] }: Question): NonNullable<Question['choi
 
 function answerOf(question: Question, entered = NOTHING): Answers[string] | undefined {
   const values = choicesOf(question)
-    .filter((_, place) => entered.picked.includes(place))
+    .filter((_, index) => entered.picked.includes(index))
     .map(({ value }) => value);
   const all = [...values, ...entered.text.split('\n').flatMap((line) => line.trim() || [])];
   if (all.length === 0) return undefined;
@@ -34,11 +34,11 @@ function answerOf(question: Question, entered = NOTHING): Answers[string] | unde
   return question.type === 'choices' ? all : all[0];
 }
 
-/** `entered` is by the questions' places. A question that is left empty has no answer. */
+/** `entered` is keyed by question index. A question that is left empty gets no answer. */
 export function answersOf(questions: Question[], entered: Record<number, Entered>): Answers {
   return Object.fromEntries(
-    questions.flatMap((question, place) => {
-      const answer = answerOf(question, entered[place]);
+    questions.flatMap((question, index) => {
+      const answer = answerOf(question, entered[index]);
       return answer === undefined ? [] : [[question.id, answer]];
     }),
   );
@@ -59,20 +59,20 @@ export function QuestionFields({
 }: Props): ReactNode {
   const id = useId();
   const { text, header, type, freeText, required } = question;
-  const [choices, several] = [choicesOf(question), type === 'choices'];
-  const pick = (place: number, checked: boolean): void => {
-    const others = entered.picked.filter((each) => each !== place);
-    if (several) onChange({ ...entered, picked: checked ? [...others, place] : others });
-    else onChange({ picked: [place], text: '' });
+  const [choices, isMultiple] = [choicesOf(question), type === 'choices'];
+  const pick = (index: number, checked: boolean): void => {
+    const others = entered.picked.filter((each) => each !== index);
+    if (isMultiple) onChange({ ...entered, picked: checked ? [...others, index] : others });
+    else onChange({ picked: [index], text: '' });
   };
-  const writing = {
+  const textProps = {
     value: entered.text,
     maxLength: MAX_TEXT_LENGTH,
     autoComplete: 'off',
     onChange: ({ target }: { target: { value: string } }): void =>
-      onChange({ picked: several ? entered.picked : [], text: target.value }),
+      onChange({ picked: isMultiple ? entered.picked : [], text: target.value }),
   };
-  const only = { ...writing, 'aria-labelledby': id, required };
+  const soleInputProps = { ...textProps, 'aria-labelledby': id, required };
   return (
     <fieldset className="question" disabled={disabled}>
       <legend>
@@ -80,15 +80,15 @@ export function QuestionFields({
         <span id={id} className="verbatim">
           {text}
         </span>
-        {several && choices.length > 0 && <span className="hint"> Choose any.</span>}
+        {isMultiple && choices.length > 0 && <span className="hint"> Choose any.</span>}
       </legend>
-      {choices.map(({ label, description }, place) => (
-        <label key={place} className="choice">
+      {choices.map(({ label, description }, index) => (
+        <label key={index} className="choice">
           <input
-            type={several ? 'checkbox' : 'radio'}
+            type={isMultiple ? 'checkbox' : 'radio'}
             name={id}
-            checked={entered.picked.includes(place)}
-            onChange={({ target }) => pick(place, target.checked)}
+            checked={entered.picked.includes(index)}
+            onChange={({ target }) => pick(index, target.checked)}
           />
           <span>
             {label}{' '}
@@ -97,14 +97,16 @@ export function QuestionFields({
         </label>
       ))}
       {choices.length > 0 && freeText && (
-        <input {...writing} aria-label="Something else" placeholder="Something else…" />
+        <input {...textProps} aria-label="Something else" placeholder="Something else…" />
       )}
-      {choices.length === 0 && several && (
-        <textarea {...only} rows={3} placeholder="One on each line" />
+      {choices.length === 0 && isMultiple && (
+        <textarea {...soleInputProps} rows={3} placeholder="One on each line" />
       )}
-      {choices.length === 0 && type === 'number' && <input {...only} type="number" step="any" />}
-      {choices.length === 0 && !several && type !== 'number' && <input {...only} />}
-      {!required && !several && entered.picked.length > 0 && (
+      {choices.length === 0 && type === 'number' && (
+        <input {...soleInputProps} type="number" step="any" />
+      )}
+      {choices.length === 0 && !isMultiple && type !== 'number' && <input {...soleInputProps} />}
+      {!required && !isMultiple && entered.picked.length > 0 && (
         <Button look="quiet" onClick={() => onChange(NOTHING)}>
           Clear the choice
         </Button>

@@ -1,4 +1,4 @@
-// The follow-ups that wait for their turn.
+// An agent's queued follow-ups, with controls to edit, withdraw and resume them.
 import type { Params, Result } from 'holdfast/browser';
 import { Pencil, Play, X } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -15,14 +15,14 @@ export function Queue({
   sessionId: string;
   query: Query<Result<'agent.queue'>>;
 }): ReactNode {
-  const { may } = useApp();
+  const { can } = useApp();
   const run = useActions();
   const waiting = query.data?.messages.filter(({ state }) => state === 'queued') ?? [];
   if (waiting.length === 0) return null;
-  const alter = (
-    change: Mutate,
+  const updateQueue = (
+    mutate: Mutate,
     params: Omit<Params<'agent.queue'>, 'sessionId'>,
-  ): Promise<unknown> => change('agent.queue', { sessionId, ...params }).finally(query.reload);
+  ): Promise<unknown> => mutate('agent.queue', { sessionId, ...params }).finally(query.reload);
   const edit = (messageId: string, expectedRevision: number, text: string): void =>
     showModal((close) => (
       <Dialog
@@ -30,8 +30,13 @@ export function Queue({
         onClose={close}
         submit={{
           label: 'Save',
-          run: (field, change) =>
-            alter(change, { action: 'edit', messageId, expectedRevision, text: field('text') }),
+          run: (field, mutate) =>
+            updateQueue(mutate, {
+              action: 'edit',
+              messageId,
+              expectedRevision,
+              text: field('text'),
+            }),
         }}
       >
         <Field label="Prompt">
@@ -44,10 +49,10 @@ export function Queue({
       <div className="line hint">
         {query.data?.paused ? 'Queued, and paused after a denial or an unfinished turn' : 'Queued'}
         <span className="spacer" />
-        {query.data?.paused && may.operate && (
+        {query.data?.paused && can.operate && (
           <Button
             icon={Play}
-            onClick={() => run('Resume', (change) => alter(change, { action: 'resume' }))}
+            onClick={() => run('Resume', (mutate) => updateQueue(mutate, { action: 'resume' }))}
           >
             Resume
           </Button>
@@ -60,8 +65,8 @@ export function Queue({
               {[text, ...attachments.map(({ name }) => name)].filter(Boolean).join(' · ')}
             </span>
             <span className="spacer" />
-            {/* An edit replaces the whole message, so it is offered only for one that is all here. */}
-            {may.operate && !truncated && attachments.length === 0 && (
+            {/* An edit replaces the whole message, so it is offered only if the whole message is here. */}
+            {can.operate && !truncated && attachments.length === 0 && (
               <Button
                 look="quiet"
                 icon={Pencil}
@@ -69,13 +74,15 @@ export function Queue({
                 onClick={() => edit(id, revision, text)}
               />
             )}
-            {may.operate && (
+            {can.operate && (
               <Button
                 look="quiet"
                 icon={X}
                 label="Withdraw"
                 onClick={() =>
-                  run('Withdraw', (change) => alter(change, { action: 'withdraw', messageId: id }))
+                  run('Withdraw', (mutate) =>
+                    updateQueue(mutate, { action: 'withdraw', messageId: id }),
+                  )
                 }
               />
             )}

@@ -1,10 +1,10 @@
-// What a person has told an agent on a card, as the transcript keeps it: answers, a message, or new rules.
+// Shows a person's response to an action in the transcript: answers, a message, or new rules.
 import type { Action, Answers, Question } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Rules } from './action-card.js';
 import { nameOfTool } from './tool-text.js';
 
-function inWords({ choices }: Question, answer: Answers[string] | undefined): string {
+function formatAnswer({ choices }: Question, answer: Answers[string] | undefined): string {
   if (answer === undefined) return 'No answer';
   if (typeof answer === 'boolean') return answer ? 'Yes' : 'No';
   return [answer]
@@ -35,7 +35,7 @@ export function Reply({ action }: { action: Action }): ReactNode {
       {questions.map((question, index) => (
         <p key={index} className="verbatim">
           <span className="hint">{question.text}</span>{' '}
-          {optionId === 'allow' && inWords(question, given.get(question.id))}
+          {optionId === 'allow' && formatAnswer(question, given.get(question.id))}
         </p>
       ))}
       {message && <p className="verbatim">{message}</p>}

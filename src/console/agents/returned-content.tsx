@@ -1,4 +1,4 @@
-// An image, a sound, a resource or a link that an agent or its tool has returned.
+// Shows an image, audio clip, resource or link that an agent or one of its tools returned.
 import type { Content } from 'holdfast/browser';
 import { Link as LinkIcon, Paperclip } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
@@ -13,16 +13,18 @@ import { DownloadItem, FullText } from './full-text.js';
 /** A larger image can only be downloaded. */
 const MAX_IMAGE_BYTES = 8 << 20;
 
-/** An image is scaled down to this on its longer side, which bounds the memory that it keeps. */
+/** An image is scaled down to this many pixels on its longer side, which bounds its memory. */
 const MAX_IMAGE_PX = 1600;
 
 const RASTER_TYPE = /^image\/(?:png|jpeg|gif|webp|avif|bmp)$/;
 const TEXT_TYPE = /^text\/|json|xml|yaml|toml|script/;
 
-const NOUNS = { image: 'Image', audio: 'Audio', resource: 'Resource', link: 'Link' };
+const TYPE_LABELS = { image: 'Image', audio: 'Audio', resource: 'Resource', link: 'Link' };
 
-/** On a canvas the agent's bytes are only pixels, and the page's policy need allow no address for them. */
-function Pixels({ bytes, label }: { bytes: BlobPart; label: string }): ReactNode {
+/**
+ * Draws on a canvas, so untrusted bytes become only pixels and the CSP need not allow `blob:` URLs.
+ */
+function ImageCanvas({ bytes, label }: { bytes: BlobPart; label: string }): ReactNode {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [broken, setBroken] = useState(false);
   useEffect(() => {
@@ -39,10 +41,10 @@ function Pixels({ bytes, label }: { bytes: BlobPart; label: string }): ReactNode
   return <canvas ref={canvas} width={0} height={0} role="img" aria-label={label} />;
 }
 
-function Picture({ name, label }: { name: ItemName; label: string }): ReactNode {
+function StoredImage({ name, label }: { name: ItemName; label: string }): ReactNode {
   return (
     <QueryView to={useItem(name, MAX_IMAGE_BYTES)} what="the image">
-      {({ bytes }) => <Pixels bytes={bytes} label={label} />}
+      {({ bytes }) => <ImageCanvas bytes={bytes} label={label} />}
     </QueryView>
   );
 }
@@ -56,7 +58,7 @@ export function ReturnedContent({
 }): ReactNode {
   const [reading, setReading] = useState(false);
   const { type, itemId, uri, mimeType, byteLength = 0 } = content;
-  const label = escapeInvisible(content.name ?? uri ?? NOUNS[type]);
+  const label = escapeInvisible(content.name ?? uri ?? TYPE_LABELS[type]);
   if (type === 'link')
     return (
       <p className="attached-link">
@@ -72,7 +74,7 @@ export function ReturnedContent({
     `${itemId}.${/\/(\w+)/.exec(mimeType ?? '')?.[1] ?? 'bin'}`;
   return (
     <div className="attached" role="group" aria-label={label}>
-      {isImage && byteLength <= MAX_IMAGE_BYTES && <Picture name={name} label={label} />}
+      {isImage && byteLength <= MAX_IMAGE_BYTES && <StoredImage name={name} label={label} />}
       <div className="line wraps">
         <Paperclip size={14} aria-hidden />
         <span>{label}</span>

@@ -1,4 +1,4 @@
-// The agent's slash commands, from which a person picks one to run.
+// The list of an agent's slash commands, from which a person picks one to run.
 import type { Result } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { moveFocus } from '../components/arrow-keys.js';
@@ -9,14 +9,14 @@ export type SlashCommand = Result<'agent.commands'>['commands'][number];
 
 interface Props {
   query: Query<Result<'agent.commands'>>;
-  /** What follows the slash of a prompt, if the list was not asked for. */
+  /** The text typed after the slash. Undefined if the list was opened with its button. */
   typed?: string;
   onPick(command: SlashCommand): void;
 }
 
 export function SlashCommands({ query, typed, onPick }: Props): ReactNode {
-  const fitting = query.data?.commands.filter(({ name }) => name.startsWith(typed ?? '')) ?? [];
-  if (typed !== undefined && fitting.length === 0) return null;
+  const matching = query.data?.commands.filter(({ name }) => name.startsWith(typed ?? '')) ?? [];
+  if (typed !== undefined && matching.length === 0) return null;
   return (
     <QueryView to={query} what="its commands">
       {() => (
@@ -27,11 +27,11 @@ export function SlashCommands({ query, typed, onPick }: Props): ReactNode {
           onKeyDown={(event) => moveFocus(event, 'ArrowUp', 'ArrowDown')}
         >
           <p className="hint">
-            {fitting.length === 0
+            {matching.length === 0
               ? 'This agent has no commands.'
               : 'Pick a command to run it. What you only type is sent as a prompt.'}
           </p>
-          {fitting.map((command, index) => (
+          {matching.map((command, index) => (
             <button key={index} type="button" className="fold-line" onClick={() => onPick(command)}>
               <strong className="mono">/{command.name}</strong>
               <span className="hint clipped">{command.description}</span>

@@ -1,4 +1,4 @@
-// Reads what a node stores of a prompt, a tool call or an attachment, of which events have only the start.
+// Reads the stored content of a prompt, tool call or attachment. Events carry only a preview.
 import type { Client, Params } from 'holdfast/browser';
 import { useEffect, useState } from 'react';
 import { messageOf } from '../state/errors.js';
@@ -8,15 +8,15 @@ export type ItemName = Required<Pick<Params<'agent.toolResult'>, 'sessionId' | '
 
 export interface ItemBytes {
   bytes: Uint8Array<ArrayBuffer>;
-  /** Of the whole item. */
+  /** The size of the whole item, which may be more than `bytes` holds. */
   byteLength: number;
 }
 
-/** It stops after the read that reaches `enough` bytes. */
+/** Stops after the read that reaches `minBytes`. */
 export async function readItem(
   client: Client,
   name: ItemName,
-  enough: number,
+  minBytes: number,
   signal?: AbortSignal,
 ): Promise<ItemBytes> {
   const reads: Uint8Array<ArrayBuffer>[] = [];
@@ -28,25 +28,25 @@ export async function readItem(
     );
     reads.push(new Uint8Array(data));
     offset = range.end;
-    if (data.length === 0 || offset >= Math.min(enough, byteLength))
+    if (data.length === 0 || offset >= Math.min(minBytes, byteLength))
       return { bytes: new Uint8Array(await new Blob(reads).arrayBuffer()), byteLength };
   }
 }
 
-/** By default it makes one read. Without a name it reads nothing. */
-export function useItem(name: ItemName | undefined, enough = 0): Query<ItemBytes> {
+/** Makes one read by default. Reads nothing if `name` is undefined. */
+export function useItem(name: ItemName | undefined, minBytes = 0): Query<ItemBytes> {
   const { client } = useApp();
   const [attempt, setAttempt] = useState(0);
   const [outcome, setOutcome] = useState<{ key?: string; data?: ItemBytes; error?: string }>({});
   const key = JSON.stringify(name);
   useEffect(() => {
     if (key === undefined) return;
-    const ending = new AbortController();
-    readItem(client, JSON.parse(key), enough, ending.signal).then(
+    const controller = new AbortController();
+    readItem(client, JSON.parse(key), minBytes, controller.signal).then(
       (data) => setOutcome({ key, data }),
-      (error: unknown) => ending.signal.aborted || setOutcome({ key, error: messageOf(error) }),
+      (error: unknown) => controller.signal.aborted || setOutcome({ key, error: messageOf(error) }),
     );
-    return () => ending.abort();
-  }, [client, key, enough, attempt]);
+    return () => controller.abort();
+  }, [client, key, minBytes, attempt]);
   return { ...(outcome.key === key && outcome), reload: () => setAttempt(attempt + 1) };
 }

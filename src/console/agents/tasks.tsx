@@ -1,4 +1,4 @@
-// The terminals, monitors and agents that an agent has started.
+// The Tasks tab: the terminals, monitors and agents that an agent has started.
 import type { Result, Task } from 'holdfast/browser';
 import { ListTree, Radar } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -23,11 +23,11 @@ export function isInProgress({ state }: Task): boolean {
 }
 
 function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNode {
-  const { may } = useApp();
+  const { can } = useApp();
   const [run, busy] = useAction();
   const { sessionId, taskId, childSessionId, kind, state, title } = task;
-  const cancel: ActionWork = (change) =>
-    change('task.cancel', { sessionId, taskId }).then(onChange);
+  const cancel: ActionWork = (mutate) =>
+    mutate('task.cancel', { sessionId, taskId }).then(onChange);
   return (
     <li className="entry line">
       {kind === 'monitor' ? (
@@ -36,10 +36,10 @@ function TaskRow({ task, onChange }: { task: Task; onChange(): void }): ReactNod
         <KindIcon kind={kind === 'child_agent' ? 'agent' : 'terminal'} />
       )}
       <span className="clipped">
-        {may.roam ? <a href={sessionHref(childSessionId)}>{title}</a> : title}
+        {can.browse ? <a href={sessionHref(childSessionId)}>{title}</a> : title}
       </span>
       <span className="spacer" />
-      {may.operate && isInProgress(task) && (
+      {can.operate && isInProgress(task) && (
         <Button look="quiet" busy={busy} onClick={() => run('Cancel the task', cancel)}>
           Cancel
         </Button>

@@ -1,4 +1,4 @@
-// An agent's to-do list.
+// Shows an agent's to-do list.
 import type { Todo } from 'holdfast/browser';
 import { Circle, CircleCheck, CircleDot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -10,7 +10,7 @@ const MARKS = {
   completed: [CircleCheck, 'Done'],
 } as const;
 
-/** The `current` one is open while there is work left in it, unless the window is a phone's. */
+/** The `current` list starts expanded while it has unfinished items, except on a phone. */
 export function Todos({ todos, current }: { todos: Todo[]; current?: boolean }): ReactNode {
   const [chosen, choose] = useState<boolean>();
   const done = todos.filter(({ status }) => status === 'completed').length;

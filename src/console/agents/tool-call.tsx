@@ -1,4 +1,4 @@
-// One tool call in a transcript: a line, which opens to what it did and what came of it.
+// One tool call in a transcript: a summary line that expands to its input and output.
 import { useState, type ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
 import { Code } from '../components/code.js';
@@ -17,10 +17,10 @@ import {
 } from './tool-text.js';
 import { FullText } from './full-text.js';
 
-/** A preview of this many bytes may have been cut. Events have at most 2,048. */
+/** A preview of this many bytes may have been truncated, since events hold at most 2,048. */
 const MAYBE_CUT = 2000;
 
-const DENIED_BECAUSE = {
+const DENIAL_REASONS = {
   rule: 'A rule denied it.',
   mode: "The session's mode denied it.",
   answer: 'A person denied it.',
@@ -29,12 +29,12 @@ const DENIED_BECAUSE = {
 
 type Props = ToolItem & { sessionId: string; cwd: string };
 
-function ifWhole(preview: string): string | undefined {
+function ifComplete(preview: string): string | undefined {
   return new TextEncoder().encode(preview).length < MAYBE_CUT ? preview : undefined;
 }
 
-/** What the tool is used on, in a line. */
-function gistOf({ command, url, paths, title, toolName, cwd }: Props): string {
+/** A one-line summary of the tool's command, URL or paths. */
+function summaryOf({ command, url, paths, title, toolName, cwd }: Props): string {
   const files = paths?.map((path) =>
     path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path,
   );
@@ -57,15 +57,16 @@ function ToolBody(tool: Props): ReactNode {
   } = tool;
   const { diff, plan } = action ?? {};
   const item = { sessionId, itemId };
-  // An edit that has printed nothing has its diff for its output.
+  // An edit that printed nothing has its diff as its output.
   const printsDiff = tool.command === undefined && isDiff(output);
   const showDiff = (text: string): ReactNode => <FileDiffs diff={text} named={tool.paths} />;
   const showInput = (text: string): ReactNode => <RawInput input={text} />;
   const showOutput = (text: string): ReactNode =>
     printsDiff ? showDiff(text) : <Code>{stripAnsi(text).trimEnd()}</Code>;
   const knownDiff =
-    printsDiff && output ? ifWhole(output) : diff?.truncated ? undefined : diff?.text;
-  const knownOutput = state === 'running' ? output : amendedAt ? undefined : ifWhole(output ?? '');
+    printsDiff && output ? ifComplete(output) : diff?.truncated ? undefined : diff?.text;
+  const knownOutput =
+    state === 'running' ? output : amendedAt ? undefined : ifComplete(output ?? '');
   return (
     <div className="tool-body">
       <ToolTarget {...tool} />
@@ -80,7 +81,7 @@ function ToolBody(tool: Props): ReactNode {
         </FullText>
       )}
       {input && !plan && !isSelfExplanatory(tool, hasDiff) && (
-        <FullText {...item} part="input" whole={ifWhole(input)}>
+        <FullText {...item} part="input" whole={ifComplete(input)}>
           {showInput}
         </FullText>
       )}
@@ -93,13 +94,13 @@ function ToolBody(tool: Props): ReactNode {
         <ReturnedContent key={content.itemId} sessionId={sessionId} content={content} />
       ))}
       {tool.exitCode !== undefined && <p className="hint">Exit code {tool.exitCode}</p>}
-      {deniedBy && <p className="hint">{DENIED_BECAUSE[deniedBy]}</p>}
+      {deniedBy && <p className="hint">{DENIAL_REASONS[deniedBy]}</p>}
       <p className="hint if-alone">The agent gave no input or output for it.</p>
     </div>
   );
 }
 
-function opensByItself({ state, output, hasDiff, contents, action }: ToolItem): boolean {
+function startsExpanded({ state, output, hasDiff, contents, action }: ToolItem): boolean {
   if (state === 'asking' || state === 'questioning') return false;
   if (action?.plan || contents) return true;
   return state === 'running' ? Boolean(output) : state === 'done' && (hasDiff ?? isDiff(output));
@@ -107,13 +108,13 @@ function opensByItself({ state, output, hasDiff, contents, action }: ToolItem): 
 
 export function ToolCall(tool: Props): ReactNode {
   const [chosen, choose] = useState<boolean>();
-  const open = chosen ?? opensByItself(tool);
+  const open = chosen ?? startsExpanded(tool);
   const { state, exitCode } = tool;
   return (
     <div className="tool">
       <FoldLine open={open} onChange={choose}>
         <strong>{nameOfTool(tool)}</strong>
-        <code>{gistOf(tool)}</code>
+        <code>{summaryOf(tool)}</code>
         <Badge
           status={state === 'failed' && exitCode ? [`Exit ${exitCode}`, 'bad'] : TOOL_STATES[state]}
         />

@@ -1,4 +1,4 @@
-// What a tool call does, laid out for a person from the normal form: its command, paths, address and diff.
+// Renders the normalized fields of a tool call: its command, paths, URL and diff.
 import type { Action } from 'holdfast/browser';
 import { Fragment, useMemo, type ReactNode } from 'react';
 import { Code, Diff } from '../components/code.js';
@@ -6,18 +6,21 @@ import { escapeInvisible } from '../components/format.js';
 
 export type ToolFacts = Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'>;
 
-/** Events have 16,384 characters of a command, or one fewer where that would split a pair. */
+/** Events hold 16,384 characters of a command, or one fewer to avoid splitting a surrogate pair. */
 const COMMAND_MAYBE_CUT = 16_383;
 
-/** After the first, a file's header is told from changed lines that look like one by what follows it. */
+/**
+ * Matches a file's header in a diff. Past the first, the lines that follow tell a real header from
+ * changed lines that look like one.
+ */
 const FILE_HEADER =
   /(?:(?<![^])|(?<=\n)(?=.*\n.*\n(?:@@ |--- |$)))--- (?:(.*)\n\+\+\+ \1|\/dev\/null\n\+\+\+ (.*))\n/g;
 
-function parsed(json: string): unknown {
+function parseJson(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {
-    // It is only the start of the input.
+    // A truncated input is not valid JSON, and is shown as text.
     return undefined;
   }
 }
@@ -26,7 +29,7 @@ export function isCommandCut({ command = '' }: ToolFacts): boolean {
   return command.length >= COMMAND_MAYBE_CUT;
 }
 
-/** Whether the normal form says what the call does, so that its raw input would add little. */
+/** Whether the normalized fields fully describe the call, so that its raw input adds little. */
 export function isSelfExplanatory(facts: ToolFacts, hasDiff: boolean): boolean {
   const { kind = '', command, paths, url, mcp } = facts;
   if (mcp || isCommandCut(facts)) return false;
@@ -79,9 +82,9 @@ export function ToolTarget({ command, paths = [], url, mcp }: ToolFacts): ReactN
   );
 }
 
-/** Every field is shown, and none is interpreted. */
+/** Shows every field, without interpreting any. */
 export function RawInput({ input }: { input: string }): ReactNode {
-  const value = useMemo(() => parsed(input), [input]);
+  const value = useMemo(() => parseJson(input), [input]);
   if (!value || typeof value !== 'object' || Array.isArray(value))
     return <Code>{escapeInvisible(input)}</Code>;
   return (
@@ -108,7 +111,9 @@ function filesIn(diff: string): { path?: string; isNew: boolean; lines: string[]
   ];
 }
 
-/** A unified diff of any number of files. The name of an only file is left out if it is among those `named`. */
+/**
+ * Shows a unified diff of any number of files. A single file's name is omitted if it is in `named`.
+ */
 export function FileDiffs({ diff, named = [] }: { diff: string; named?: string[] }): ReactNode {
   const files = useMemo(() => filesIn(diff), [diff]);
   return files.map(({ path, isNew, lines }, index) => (

@@ -1,4 +1,4 @@
-// An agent's conversation. It scrolls from the bottom, so the browser keeps the end in sight.
+// An agent's transcript. It is laid out from the bottom, so the browser keeps the end in view.
 import type { AgentFacts } from 'holdfast/browser';
 import {
   ArrowDown,
@@ -28,7 +28,7 @@ import { FullText } from './full-text.js';
 
 const NEAR_END_PX = 80;
 
-/** A plan of this length may have been cut. Events have at most 65,536 characters. */
+/** A plan of this length may have been truncated, since events hold at most 65,536 characters. */
 const PLAN_MAYBE_CUT = 65_535;
 
 const NOTICES = {
@@ -86,7 +86,9 @@ function Prompt({
   );
 }
 
-/** An item's fields are plain values or parts of events, so one that has not changed is not drawn again. */
+/**
+ * An item's fields are primitives or parts of events, so `memo` skips items that have not changed.
+ */
 const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string }): ReactNode {
   const { sessionId } = item;
   switch (item.type) {
@@ -145,15 +147,15 @@ export function Transcript({
   facts: AgentFacts;
   children: ReactNode;
 }): ReactNode {
-  const { client, may } = useApp();
+  const { client, can } = useApp();
   const { sessionId } = facts;
   const history = useMemo(() => new TranscriptHistory(client, sessionId), [client, sessionId]);
   useEffect(() => {
-    const ending = new AbortController();
-    void history.follow(ending.signal);
-    return () => ending.abort();
+    const controller = new AbortController();
+    void history.follow(controller.signal);
+    return () => controller.abort();
   }, [history]);
-  const { events, older, gap, loaded, error } = useObservable(history.held);
+  const { events, older, gap, loaded, error } = useObservable(history.view);
   const items = useMemo(() => itemsOf(events), [events]);
   const [run, busy] = useAction();
   const [atEnd, setAtEnd] = useState(true);
@@ -169,7 +171,7 @@ export function Transcript({
         tabIndex={0}
         onScroll={({ currentTarget }) => {
           const near = currentTarget.scrollTop > -NEAR_END_PX;
-          history.look(near);
+          history.onScroll(near);
           setAtEnd(near);
         }}
       >
@@ -183,7 +185,7 @@ export function Transcript({
           {!loaded && !error && <Loading what="the transcript" />}
           {loaded && items.size === 0 && (
             <Empty icon={MessageSquare} title="No turns yet">
-              {may.operate && facts.capabilities.queue
+              {can.operate && facts.capabilities.queue
                 ? 'Write a prompt below to begin.'
                 : 'Its prompts and answers will show here.'}
             </Empty>

@@ -1,4 +1,4 @@
-// Trusting an agent's repository, after which the hooks in its settings run.
+// The button that trusts an agent's repository, which lets the hooks in its settings run.
 import type { AgentFacts } from 'holdfast/browser';
 import { ShieldCheck, ShieldOff } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -13,8 +13,8 @@ export function TrustButton({ facts }: { facts: AgentFacts }): ReactNode {
   const { overview } = useApp();
   const { sessionId, cwd, trusted = false } = facts;
   const name = trusted ? 'Stop trusting this repository' : 'Trust this repository';
-  const run = async (_: Fields, change: Mutate): Promise<void> =>
-    overview.note((await change('agent.trust', { sessionId, trusted: !trusted })).session);
+  const run = async (_: Fields, mutate: Mutate): Promise<void> =>
+    overview.note((await mutate('agent.trust', { sessionId, trusted: !trusted })).session);
   const confirm = (): void =>
     showModal((close) => (
       <Dialog

@@ -1,4 +1,4 @@
-// Tokens and cost, in words.
+// Formats token usage and cost.
 import type { Usage } from 'holdfast/browser';
 import { pluralize } from '../components/format.js';
 

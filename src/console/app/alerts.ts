@@ -1,4 +1,4 @@
-// Tells of what needs a person while they look elsewhere: in the tab's title, and by notifications.
+// Alerts a person who is looking elsewhere, through the tab's title and desktop notifications.
 import { useEffect, useRef } from 'react';
 import { useObservable } from '../state/observable.js';
 import { showError } from '../state/errors.js';
@@ -9,7 +9,7 @@ import { useApp } from '../state/hooks.js';
 
 const NOTIFICATIONS_KEPT = 100;
 
-/** They name sessions, so a logout takes them off the desktop. */
+/** Notifications name sessions, so a logout closes them. */
 const shown: Notification[] = [];
 onLogout(() => shown.splice(0).forEach((each) => each.close()));
 
@@ -27,7 +27,7 @@ function notify([first, ...more]: Need[]): void {
   if (!first || !notifying.get() || document.hasFocus()) return;
   const body = more.length > 0 ? `And ${more.length} more.` : undefined;
   try {
-    // The tag keeps several tabs from each telling of it.
+    // The tag keeps several tabs from each showing the same notification.
     const notification = new Notification(headlineOf(first), { body, tag: first.key });
     if (shown.push(notification) > NOTIFICATIONS_KEPT) shown.shift()?.close();
     notification.onclick = () => {
@@ -35,7 +35,8 @@ function notify([first, ...more]: Need[]): void {
       go(HOME);
     };
   } catch {
-    // A phone's browser shows only those of a service worker.
+    // Mobile browsers allow notifications only from a service worker. The title still shows the
+    // count.
   }
 }
 

@@ -1,4 +1,4 @@
-// The frame around every view: the top bar, the connection's state, and the shortcuts.
+// The frame around every view: the top bar, the reconnecting banner, and the shortcuts.
 import { LoaderCircle } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Home } from '../home/home.js';
@@ -44,14 +44,15 @@ function Reconnecting(): ReactNode {
 
 export function App(): ReactNode {
   const linked = useApp().client.login?.sessionId;
-  const place = useObservable(route);
-  const sessionId = linked ?? (place.view === 'session' ? place.sessionId : undefined);
-  const page = sessionId ?? place.view;
+  const currentRoute = useObservable(route);
+  const sessionId =
+    linked ?? (currentRoute.view === 'session' ? currentRoute.sessionId : undefined);
+  const page = sessionId ?? currentRoute.view;
   const main = useRef<HTMLElement>(null);
   const firstPage = useRef<string>(page);
   useShortcuts();
   useEffect(() => {
-    // What had the focus has gone with the last view.
+    // The focused element was removed with the previous view.
     if (page !== firstPage.current && !main.current?.contains(document.activeElement))
       main.current?.focus();
     if (page !== firstPage.current) firstPage.current = '';
@@ -64,12 +65,12 @@ export function App(): ReactNode {
       <main ref={main} key={page} tabIndex={-1}>
         <ErrorBoundary
           fallback={
-            <Problem retry={() => location.reload()}>This view could not be drawn.</Problem>
+            <Problem retry={() => location.reload()}>This view could not be displayed.</Problem>
           }
         >
           {sessionId ? (
             <SessionPage sessionId={sessionId} />
-          ) : place.view === 'nodes' ? (
+          ) : currentRoute.view === 'nodes' ? (
             <Nodes />
           ) : (
             <Home />

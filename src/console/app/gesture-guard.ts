@@ -1,19 +1,19 @@
-// Makes one gesture one action, on every page: the second half of a double click or a double tap
-// presses nothing, and a held key does not go on to whatever takes the focus.
+// Ensures that one gesture triggers one action. The second half of a double click or double tap
+// presses nothing, and a held key does not repeat into whatever takes the focus next.
 
-/** The browser counts a mouse's clicks, but not everywhere a finger's. */
+/** Browsers count mouse clicks, but not all of them count taps, so repeats are also timed here. */
 const DOUBLE_MS = 500;
 const SLOP_PX = { mouse: 4, finger: 30 };
 
 const CONTROLS = 'button, a, summary, label, select, [type=checkbox], [type=radio]';
 
-/** A double click selects text in these, though they may be inside a label. */
+/** A double click selects text in these, even when they are inside a label. */
 const FIELDS = 'textarea, input:not([type=checkbox], [type=radio])';
 
-/** People press these again on purpose. */
+/** Controls that people press repeatedly on purpose. */
 const REPEATING = '[data-repeats], [type=checkbox], label:has([type=checkbox])';
 
-/** These only move, so they may repeat wherever the focus goes. */
+/** Navigation keys, which may repeat wherever the focus goes. */
 const MOVING_KEYS = /^(?:Tab|Arrow\w+|Page\w+|Home|End)$/;
 
 function swallow(event: Event): void {
@@ -36,7 +36,7 @@ function guardClicks(): void {
   const onDown = (press: PointerEvent): void =>
     void (repeated = isNearLast(press) && press.timeStamp - (last?.timeStamp ?? 0) < DOUBLE_MS);
   const onMouse = (event: MouseEvent): void => {
-    // A click that a key or a script makes has no count.
+    // A click made by a key or a script has a `detail` of 0.
     if (event.detail === 0 || event.button !== 0) return;
     if (!repeated && event.detail === 1) firstTarget = event.target;
     else if (event.target === firstTarget && isWithin(event, REPEATING)) return;
@@ -66,7 +66,7 @@ function guardKeys(): void {
   addEventListener('keydown', onKey, true);
 }
 
-/** Its listeners must be the window's first. */
+/** Call this before any other listener is added to the window. */
 export function guardGestures(): void {
   guardClicks();
   guardKeys();

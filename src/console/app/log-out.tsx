@@ -1,4 +1,4 @@
-// Asks what logging out should do to a token that others may be using, and says how it went.
+// Asks whether a logout should revoke a token that others may be using, and shows the outcome.
 import type { ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { Dialog } from '../components/dialog.js';
@@ -8,7 +8,7 @@ import { isGuest, logOut, logoutCode } from '../state/login.js';
 import { isOwnLogin, unrevoked } from '../state/revocations.js';
 import { showModal } from './modal.js';
 
-/** A pasted token may also be a program's. */
+/** A pasted token may also be in use by a program, so revoking it needs confirmation. */
 export function needsChoice(): boolean {
   const code = logoutCode();
   return !isGuest() && code !== undefined && !isOwnLogin(code);

@@ -1,4 +1,4 @@
-// Shows the console to those who are logged in, and to others how to get in.
+// Shows the console once the page is logged in, and the login form until then.
 import { useEffect, useState, type ReactNode } from 'react';
 import icon from '../icon.svg';
 import { Button } from '../components/button.js';
@@ -19,7 +19,13 @@ import { App } from './app.js';
 import { LogoutStatus, LogoutChoice, needsChoice } from './log-out.js';
 import { Toasts } from './toasts.js';
 
-function LoginForm({ reason, farewell }: { reason?: string; farewell?: string }): ReactNode {
+function LoginForm({
+  reason,
+  logoutMessage,
+}: {
+  reason?: string;
+  logoutMessage?: string;
+}): ReactNode {
   return (
     <form
       className="fields"
@@ -29,7 +35,7 @@ function LoginForm({ reason, farewell }: { reason?: string; farewell?: string })
         if (!logInByAddress(given)) void logIn(given);
       }}
     >
-      <LogoutStatus>{farewell}</LogoutStatus>
+      <LogoutStatus>{logoutMessage}</LogoutStatus>
       {reason && <Problem>{reason}</Problem>}
       <p>Run this on the machine where Holdfast runs, and follow the address that it prints.</p>
       <pre className="code">holdfast open</pre>
@@ -44,8 +50,8 @@ function LoginForm({ reason, farewell }: { reason?: string; farewell?: string })
   );
 }
 
-/** For a page that has a token, and can't connect with it. */
-function WayOut(): ReactNode {
+/** Lets a page log out even though it cannot connect with its token. */
+function OfflineLogout(): ReactNode {
   const [choosing, setChoosing] = useState(false);
   if (choosing) return <LogoutChoice />;
   return (
@@ -65,7 +71,7 @@ export function LoginGate(): ReactNode {
   useEffect(() => void (document.documentElement.dataset.theme = chosenTheme), [chosenTheme]);
   if (state.stage === 'in')
     return (
-      <AppContext value={state.visit}>
+      <AppContext value={state.app}>
         <App />
       </AppContext>
     );
@@ -76,7 +82,7 @@ export function LoginGate(): ReactNode {
           <img src={icon} alt="" width={28} height={28} /> Holdfast
         </h1>
         {state.stage === 'out' ? (
-          <LoginForm reason={state.reason} farewell={state.farewell} />
+          <LoginForm reason={state.reason} logoutMessage={state.logoutMessage} />
         ) : (
           <Loading what="the console" />
         )}
@@ -85,7 +91,7 @@ export function LoginGate(): ReactNode {
             {cause} This page keeps trying. “holdfast status” shows whether the services are up.
           </Problem>
         )}
-        {cause && <WayOut />}
+        {cause && <OfflineLogout />}
       </div>
       <Toasts />
     </main>

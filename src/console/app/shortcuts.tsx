@@ -1,4 +1,4 @@
-// Single keys that work wherever the person is not typing.
+// Single-key shortcuts, which work whenever the person is not typing in a field.
 import { Fragment, useEffect } from 'react';
 import { startAgent, startTerminal } from '../home/start-dialogs.js';
 import { Dialog } from '../components/dialog.js';
@@ -22,12 +22,12 @@ export function showShortcuts(mayOperate: boolean): void {
   showModal((close) => (
     <Dialog title="Keyboard" onClose={close}>
       <dl className="facts">
-        {KEYS.filter(([, , needs]) => mayOperate || !needs).map(([key, does]) => (
+        {KEYS.filter(([, , needs]) => mayOperate || !needs).map(([key, description]) => (
           <Fragment key={key}>
             <dt>
               <kbd>{key}</kbd>
             </dt>
-            <dd>{does}</dd>
+            <dd>{description}</dd>
           </Fragment>
         ))}
       </dl>
@@ -36,28 +36,29 @@ export function showShortcuts(mayOperate: boolean): void {
 }
 
 export function useShortcuts(): void {
-  const { may } = useApp();
+  const { can } = useApp();
   useEffect(() => {
     const actions: Record<string, (() => void) | false> = {
       h: () => go(HOME),
       '/': () => document.querySelector<HTMLElement>('input[type=search]')?.focus(),
-      t: may.operate && startTerminal,
-      a: may.operate && startAgent,
-      '?': () => showShortcuts(may.operate),
+      t: can.operate && startTerminal,
+      a: can.operate && startAgent,
+      '?': () => showShortcuts(can.operate),
     };
     let lastTypedAt = -Infinity;
     const onKey = (event: KeyboardEvent): void => {
       const { key, target, ctrlKey, metaKey, altKey } = event;
       const typing = target instanceof Element && target.closest('input, textarea, select, dialog');
-      const action = may.roam && !(typing || ctrlKey || metaKey || altKey) && actions[key];
-      // If a field goes while somebody types in it, the rest of their line must not start a command.
-      const runsOn = /^[at]$/.test(key) && event.timeStamp - lastTypedAt < TYPING_PAUSE_MS;
-      if (key.length === 1 && (!action || runsOn)) lastTypedAt = event.timeStamp;
-      if (!action || runsOn) return;
+      const action = can.browse && !(typing || ctrlKey || metaKey || altKey) && actions[key];
+      // If a field disappears while someone types in it, the rest of their text must not open a
+      // dialog.
+      const isStrayTyping = /^[at]$/.test(key) && event.timeStamp - lastTypedAt < TYPING_PAUSE_MS;
+      if (key.length === 1 && (!action || isStrayTyping)) lastTypedAt = event.timeStamp;
+      if (!action || isStrayTyping) return;
       event.preventDefault();
       action();
     };
     addEventListener('keydown', onKey, true);
     return () => removeEventListener('keydown', onKey, true);
-  }, [may]);
+  }, [can]);
 }

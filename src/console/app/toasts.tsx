@@ -1,4 +1,4 @@
-// The last failure, and what became of cancelled actions.
+// The toasts: the last error, and notices about cancelled actions.
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -16,14 +16,14 @@ function Toast({ message, dismiss }: { message: string; dismiss(): void }): Reac
 }
 
 export function Toasts(): ReactNode {
-  const [failure, told] = [useObservable(lastError), useObservable(notices)];
+  const [failure, messages] = [useObservable(lastError), useObservable(notices)];
   return (
     <div className="toasts">
-      {told.map((notice) => (
+      {messages.map((notice) => (
         <Toast
           key={notice}
           message={notice}
-          dismiss={() => notices.set(told.filter((each) => each !== notice))}
+          dismiss={() => notices.set(messages.filter((each) => each !== notice))}
         />
       ))}
       {failure && <Toast message={failure} dismiss={() => lastError.set(undefined)} />}

@@ -14,7 +14,7 @@ import { askToLogOut } from './log-out.js';
 import { showShortcuts } from './shortcuts.js';
 
 export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
-  const { client, may } = useApp();
+  const { client, can } = useApp();
   const [needs, { view }, notifies, chosenTheme] = [
     useNeeds(),
     useObservable(route),
@@ -27,7 +27,7 @@ export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
       <span className="brand">
         <img src={icon} alt="" width={22} height={22} /> <span>Holdfast</span>
       </span>
-      {may.roam && (
+      {can.browse && (
         <nav aria-label="Views">
           <a href={HOME} aria-current={view === 'home' ? 'page' : undefined}>
             Sessions
@@ -44,8 +44,8 @@ export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
         </nav>
       )}
       <span className="spacer" />
-      {!may.operate && <span className="chip">{may.approve ? 'Approvals only' : 'Read-only'}</span>}
-      {may.roam && (
+      {!can.operate && <span className="chip">{can.approve ? 'Approvals only' : 'Read-only'}</span>}
+      {can.browse && (
         <Button
           look="quiet"
           icon={notifies ? Bell : BellOff}
@@ -74,8 +74,12 @@ export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
             icon: Monitor,
             pick: () => theme.set(''),
           },
-          may.roam && { name: 'Keyboard', icon: Keyboard, pick: () => showShortcuts(may.operate) },
-          { name: may.roam ? 'Log out' : 'Leave this link', icon: LogOut, pick: askToLogOut },
+          can.browse && {
+            name: 'Keyboard',
+            icon: Keyboard,
+            pick: () => showShortcuts(can.operate),
+          },
+          { name: can.browse ? 'Log out' : 'Leave this link', icon: LogOut, pick: askToLogOut },
         ]}
       />
     </header>

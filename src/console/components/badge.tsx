@@ -1,4 +1,4 @@
-// A state as a coloured dot and a word, and a session's kind as an icon.
+// The status badge (a coloured dot and a label), and the icon for a session's kind.
 import type { SessionFacts } from 'holdfast/browser';
 import { Bot, SquareTerminal } from 'lucide-react';
 import type { ReactNode } from 'react';

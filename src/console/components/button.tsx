@@ -1,13 +1,13 @@
-// The one button.
+// The console's button.
 import type { LucideIcon } from 'lucide-react';
 import type { ComponentProps, ReactNode } from 'react';
 
 interface Props extends ComponentProps<'button'> {
   icon?: LucideIcon;
-  /** The name of a button that has only its icon. */
+  /** The accessible name and tooltip of an icon-only button. */
   label?: string;
   look?: 'primary' | 'quiet' | 'danger';
-  /** Unlike a disabled one, it keeps the focus. */
+  /** Looks disabled but, unlike `disabled`, keeps the focus. */
   busy?: boolean;
 }
 

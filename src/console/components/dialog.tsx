@@ -1,4 +1,4 @@
-// A modal form. The browser keeps the focus in it, and closes it on Escape.
+// A modal form. The browser traps the focus in it, and closes it on Escape.
 import { X } from 'lucide-react';
 import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { CANCELLED, type Mutate, type ActionWork } from '../state/actions.js';
@@ -14,18 +14,21 @@ export type Fields = (name: string) => string | undefined;
 interface Props {
   title: string;
   onClose(): void;
-  /** `run` is given the fields by their names. The dialog closes once it has succeeded, unless it `stays`. Closing it cancels the action. */
+  /**
+   * `run` reads the fields by name. The dialog closes when `run` succeeds, unless `stays` is set.
+   * Closing the dialog cancels the action.
+   */
   submit?: {
     label: string;
     danger?: boolean;
     stays?: boolean;
-    run(field: Fields, change: Mutate, signal: AbortSignal): Promise<unknown>;
+    run(field: Fields, mutate: Mutate, signal: AbortSignal): Promise<unknown>;
   };
   children: ReactNode;
 }
 
-/** One stray Escape must not throw that away. */
-function hasWriting(dialog: HTMLElement): boolean {
+/** Whether a textarea has been edited. One stray Escape must not discard that text. */
+function hasEditedText(dialog: HTMLElement): boolean {
   return [...dialog.querySelectorAll('textarea')].some(
     ({ value, defaultValue }) => value !== defaultValue,
   );
@@ -38,7 +41,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   const [closing] = useState(() => new AbortController());
   const cause = useObservable(connectionError);
   useEffect(() => () => closing.abort(), [closing]);
-  // The dialog's `close` event comes later, and an action must not go out meanwhile.
+  // Aborts first: the dialog's `close` event fires later, and no action may be sent meanwhile.
   const close = (): void => {
     closing.abort(CANCELLED);
     ref.current?.close();
@@ -51,9 +54,9 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
     if (!submit || closing.signal.aborted) return;
     const fields = new FormData(form);
     const field: Fields = (name) => String(fields.get(name) ?? '').trim() || undefined;
-    const work: ActionWork = async (change, signal) => {
+    const work: ActionWork = async (mutate, signal) => {
       setError(undefined);
-      await submit.run(field, change, signal);
+      await submit.run(field, mutate, signal);
       if (!submit.stays) ref.current?.close();
     };
     run(submit.label, work, closing.signal);
@@ -64,7 +67,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
       aria-labelledby={titleId}
       onClose={onClose}
       onCancel={(event) =>
-        event.cancelable && hasWriting(event.currentTarget)
+        event.cancelable && hasEditedText(event.currentTarget)
           ? event.preventDefault()
           : closing.abort(CANCELLED)
       }
@@ -84,7 +87,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
         </div>
         <div className="fields">{children}</div>
         {error && <Problem>{error}</Problem>}
-        {busy && cause && <Problem>{cause} It is tried until you cancel.</Problem>}
+        {busy && cause && <Problem>{cause} Retrying until you cancel.</Problem>}
         {submit && (
           <div className="dialog-foot">
             <Button onClick={close}>{submit.stays ? 'Done' : 'Cancel'}</Button>

@@ -1,4 +1,4 @@
-// Saves bytes as a file. They are never given a type that a browser would show.
+// Saves bytes as a file. The blob never gets a media type that a browser would render.
 
 export function download(name: string, parts: (string | Uint8Array)[]): void {
   const bytes = parts.map((part) => (typeof part === 'string' ? part : new Uint8Array(part)));

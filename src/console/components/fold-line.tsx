@@ -1,4 +1,4 @@
-// A line that opens and closes what is under it.
+// A line that expands and collapses the content under it.
 import { ChevronRight } from 'lucide-react';
 import type { ReactNode } from 'react';
 

@@ -1,4 +1,4 @@
-// Numbers and callers' text, as they are shown.
+// Formats numbers and untrusted text for display.
 import type { SessionFacts } from 'holdfast/browser';
 
 export function formatDuration(ms: number): string {
@@ -21,7 +21,7 @@ export function pluralize(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** Spells out the characters that would hide or reorder what a person is judging. */
+/** Escapes the characters that could hide or reorder text that a person is approving. */
 export function escapeInvisible(text: string): string {
   return text.replace(
     /(?![\n\t])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu,
@@ -29,13 +29,13 @@ export function escapeInvisible(text: string): string {
   );
 }
 
-/** A program's output without its colours and other sequences. */
+/** Removes colours and other CSI sequences from a program's output. */
 export function stripAnsi(text: string): string {
   // eslint-disable-next-line no-control-regex -- they are escape sequences
   return text.replace(/\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n)/g, '');
 }
 
-/** Where a session works, in short. */
+/** A session's branch, or the last part of its directory. */
 export function shortLocation({ worktree, cwd }: SessionFacts): string {
   return worktree?.branch ?? cwd.replace(/^.+\/(?=.)/, '…/');
 }

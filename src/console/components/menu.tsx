@@ -1,4 +1,4 @@
-// A button with a menu. As a popover, the menu is not clipped by a list that scrolls.
+// A button with a menu. The menu is a popover, so a scrolling list does not clip it.
 import type { LucideIcon } from 'lucide-react';
 import { useId, useRef, useState, type ReactNode } from 'react';
 import { moveFocus } from './arrow-keys.js';
@@ -6,14 +6,14 @@ import { Button } from './button.js';
 
 const ITEM_PX = 36;
 
-/** A menu's least width and its margin, which a button near the left edge must leave room for. */
+/** A menu's minimum width plus its margin, which is kept free near the left edge. */
 const WIDTH_PX = 188;
 
 interface MenuItem {
   name: string;
   icon: LucideIcon;
   danger?: boolean;
-  /** Makes it one of several choices. */
+  /** If set, the item is a radio item. */
   checked?: boolean;
   pick(): void;
 }
@@ -21,7 +21,7 @@ interface MenuItem {
 interface Props {
   label: string;
   icon?: LucideIcon;
-  /** What its button shows. */
+  /** The content of the menu's button. */
   children?: ReactNode;
   heading?: string;
   items: (MenuItem | false)[];
@@ -36,7 +36,7 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
   const [open, setOpen] = useState(false);
   const offered = items.flatMap((item) => item || []);
   if (offered.length === 0) return null;
-  const place = ({ style }: HTMLElement): void => {
+  const position = ({ style }: HTMLElement): void => {
     const { top = 0, bottom = 0, right = 0 } = button.current?.getBoundingClientRect() ?? {};
     const fits = bottom + (offered.length + 1) * ITEM_PX < innerHeight;
     const fromRight = `${Math.max(8, document.documentElement.clientWidth - Math.max(right, WIDTH_PX))}px`;
@@ -68,7 +68,7 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
         popover="auto"
         role="menu"
         aria-label={label}
-        onBeforeToggle={({ currentTarget }) => place(currentTarget)}
+        onBeforeToggle={({ currentTarget }) => position(currentTarget)}
         onToggle={({ newState, currentTarget }) => {
           setOpen(newState === 'open');
           if (newState !== 'open') return;

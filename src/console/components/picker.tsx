@@ -1,5 +1,5 @@
-// A list whose choice takes effect at once. It is a menu, since a `select` changes its value with
-// every arrow key and letter, and keeps the last of those even when its list is closed by Escape.
+// A dropdown whose choice takes effect at once. It is a menu because a `select` changes its value
+// on every arrow key and letter, and keeps that value even when closed with Escape.
 import { Check, ChevronDown } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Menu } from './menu.js';
@@ -7,7 +7,7 @@ import { Menu } from './menu.js';
 interface Props<Value> {
   label: string;
   value: Value;
-  /** What to show for a value that is none of the choices. */
+  /** The label for a value that is not among the choices. */
   unlisted: string;
   choices: [value: Value, name: string][];
   onPick(value: Value, name: string): void;

@@ -1,4 +1,4 @@
-// What stands in for content that is absent, on its way, or has failed.
+// Placeholders for content that is empty, loading or failed.
 import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-react';
 import { Component, type ReactNode } from 'react';
 import type { Query } from '../state/hooks.js';
@@ -47,22 +47,23 @@ export function Problem({
   );
 }
 
-interface AnswerProps<Data> {
+interface QueryViewProps<Data> {
   to: Query<Data>;
   what: string;
   children: (data: Data) => ReactNode;
 }
 
+/** Renders a query's data, or else its error or a loading indicator. */
 export function QueryView<Data>({
   to: { data, error, reload },
   what,
   children,
-}: AnswerProps<Data>): ReactNode {
+}: QueryViewProps<Data>): ReactNode {
   if (error) return <Problem retry={reload}>{error}</Problem>;
   return data ? children(data) : <Loading what={what} />;
 }
 
-/** Shows `fallback` if drawing its children fails, so that odd content can't blank the page. */
+/** Shows `fallback` if rendering its children throws, so that bad content cannot blank the page. */
 export class ErrorBoundary extends Component<{ fallback: ReactNode; children: ReactNode }> {
   override state = { failed: false };
 

@@ -1,4 +1,4 @@
-// Tabs, of which only the chosen one is drawn.
+// Tabs. Only the selected tab's panel is rendered.
 import { useId, useState, type ReactNode } from 'react';
 import { moveFocus } from './arrow-keys.js';
 

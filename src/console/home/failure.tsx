@@ -1,4 +1,4 @@
-// Why a session failed, and the ways on from there.
+// Shows why a session failed, with controls to prompt it again or close it.
 import type { SessionFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { AgentLogin } from '../agents/agent-login.js';
@@ -9,7 +9,7 @@ import { LOST_REASONS } from '../state/status.js';
 import { useAction, useQuery, useApp } from '../state/hooks.js';
 
 export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
-  const { overview, may } = useApp();
+  const { overview, can } = useApp();
   const { sessionId, lostReason, nextActions } = facts;
   const [run, busy] = useAction();
   const hasTail = facts.kind === 'terminal' && facts.cursor > 0;
@@ -22,12 +22,12 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
     facts.kind === 'agent'
       ? facts.failure?.message
       : `${data?.text ?? ''}${data?.partial ?? ''}`.trimEnd().slice(-2000);
-  const offers = (method: string): boolean => may.operate && nextActions.includes(method);
-  const close: ActionWork = async (change) =>
-    overview.note((await change('session.close', { sessionId })).session);
-  const prompt = async (form: HTMLFormElement, change: Mutate): Promise<void> => {
+  const offers = (method: string): boolean => can.operate && nextActions.includes(method);
+  const close: ActionWork = async (mutate) =>
+    overview.note((await mutate('session.close', { sessionId })).session);
+  const prompt = async (form: HTMLFormElement, mutate: Mutate): Promise<void> => {
     const text = String(new FormData(form).get('text')).trim() || 'Go on.';
-    overview.note((await change('agent.prompt', { sessionId, text })).session);
+    overview.note((await mutate('agent.prompt', { sessionId, text })).session);
   };
   return (
     <>
@@ -41,7 +41,7 @@ export function Failure({ facts }: { facts: SessionFacts }): ReactNode {
           className="line actions"
           onSubmit={(event) => {
             event.preventDefault();
-            run('Prompt', (change) => prompt(event.currentTarget, change));
+            run('Prompt', (mutate) => prompt(event.currentTarget, mutate));
           }}
         >
           {offers('agent.prompt') && (

@@ -1,9 +1,9 @@
-// The first page: what needs a person, and then every session.
+// The home page: the "Needs you" section, followed by the list of sessions.
 import { useLayoutEffect, useState, type ReactNode } from 'react';
 import { NeedsYou } from './needs-you.js';
 import { Sessions } from './sessions.js';
 
-/** It is still so on coming back from a session. */
+/** Kept outside React, so that the scroll position is restored on returning from a session. */
 let scrolledTo = 0;
 
 export function Home(): ReactNode {

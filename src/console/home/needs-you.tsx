@@ -1,4 +1,4 @@
-// "Needs you": approvals, questions and failures, each with the means to answer it.
+// The "Needs you" section: approvals, questions and failures, each with controls to respond.
 import { CircleCheck, Server, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { ActionCard } from '../agents/action-card.js';
@@ -17,7 +17,7 @@ import { Question } from '../terminals/question.js';
 import { Failure } from './failure.js';
 import { useStableOrder } from './stable-order.js';
 
-/** Each card makes calls of its own, so only so many are shown at a time. */
+/** Each card makes its own calls, so only this many are shown at first. */
 const CARDS = 6;
 
 function NeedCard({ need, now, place }: { need: Need; now: number; place: number }): ReactNode {
@@ -111,7 +111,7 @@ export function NeedsYou(): ReactNode {
           <CircleCheck size={16} aria-hidden />
           <span>
             <strong>Nothing needs you.</strong> Approvals, questions and failures will show here.
-            Turn on the bell to be told of them.
+            Turn on the bell to get notifications.
           </span>
         </p>
       )}

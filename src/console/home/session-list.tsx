@@ -1,4 +1,4 @@
-// The rows of sessions. Only those in sight are drawn.
+// The virtualized list of sessions, which renders only the rows in view.
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ChevronDown, ChevronRight, Hand } from 'lucide-react';
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
@@ -21,7 +21,7 @@ interface Props {
   fold(sessionId: string): void;
 }
 
-function aboutOf({ facts }: Row): string {
+function subtitleOf({ facts }: Row): string {
   const place = shortLocation(facts);
   if (facts.kind === 'agent') return `${facts.agentId} · ${place}`;
   return facts.command && !facts.title.includes(facts.command) ? facts.command : place;
@@ -40,7 +40,7 @@ function onArrow(event: KeyboardEvent): void {
 export function SessionList({ rows, scroller, folded, fold }: Props): ReactNode {
   const [list, now] = [useRef<HTMLUListElement>(null), useClock(10_000)];
   const [scrollMargin, setScrollMargin] = useState(0);
-  // What lies above the list changes its height.
+  // The sections above the list change height, which moves the list within the scroller.
   useLayoutEffect(() => {
     const topOf = (element: Element | null): number => element?.getBoundingClientRect().top ?? 0;
     const observer = new ResizeObserver(() =>
@@ -92,7 +92,7 @@ export function SessionList({ rows, scroller, folded, fold }: Props): ReactNode 
             </span>
             <KindIcon kind={facts.kind} />
             <a href={sessionHref(sessionId)}>{title || sessionId}</a>
-            <span className="about wide-only">{aboutOf(row)}</span>
+            <span className="about wide-only">{subtitleOf(row)}</span>
             {facts.kind === 'terminal' && facts.lease && (
               <span className="chip wide-only" title="Holds the lease">
                 <Hand size={12} aria-hidden /> {facts.lease.caller.id}

@@ -1,4 +1,4 @@
-// Which sessions the list shows, and in what order: newest first, with children under their parents.
+// Filters and orders the session list: newest first, with children under their parents.
 import type { SessionFacts } from 'holdfast/browser';
 import { isLive, statusOf } from '../state/status.js';
 
@@ -25,40 +25,40 @@ export interface Row {
   children: number;
 }
 
-function wordsOf(facts: SessionFacts): string {
+function searchTextOf(facts: SessionFacts): string {
   const { sessionId, name, title, node, cwd, labels, worktree } = facts;
-  const own = facts.kind === 'agent' ? facts.agentId : facts.command;
+  const program = facts.kind === 'agent' ? facts.agentId : facts.command;
   const pairs = Object.entries(labels).map((pair) => pair.join('='));
-  return [sessionId, name, title, node, cwd, own, worktree?.branch, ...pairs]
+  return [sessionId, name, title, node, cwd, program, worktree?.branch, ...pairs]
     .join('\n')
     .toLowerCase();
 }
 
-/** A parent that does not fit is shown for the sake of a child that does. */
+/** A parent that does not match the filter is still shown if one of its children does. */
 export function rowsOf(
   sessions: ReadonlyMap<string, SessionFacts>,
   { text, state, kind, node }: Filter,
   folded: ReadonlySet<string>,
 ): Row[] {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  const fits = (facts: SessionFacts): boolean =>
+  const matches = (facts: SessionFacts): boolean =>
     STATES[state](facts) &&
     facts.kind === (kind || facts.kind) &&
     facts.node === (node || facts.node) &&
-    words.every((word) => wordsOf(facts).includes(word));
-  const families = new Map<string | undefined, SessionFacts[]>();
+    words.every((word) => searchTextOf(facts).includes(word));
+  const childrenByParent = new Map<string | undefined, SessionFacts[]>();
   for (const facts of [...sessions.values()].sort((a, b) => b.createdAt - a.createdAt)) {
     const parentId = sessions.get(facts.parentId ?? '')?.sessionId;
-    if (!families.get(parentId)?.push(facts)) families.set(parentId, [facts]);
+    if (!childrenByParent.get(parentId)?.push(facts)) childrenByParent.set(parentId, [facts]);
   }
-  const below = (parentId: string | undefined, depth: number): Row[] =>
-    (families.get(parentId) ?? []).flatMap((facts) => {
-      const rows = below(facts.sessionId, depth + 1);
-      if (rows.length === 0 && !fits(facts)) return [];
+  const rowsUnder = (parentId: string | undefined, depth: number): Row[] =>
+    (childrenByParent.get(parentId) ?? []).flatMap((facts) => {
+      const rows = rowsUnder(facts.sessionId, depth + 1);
+      if (rows.length === 0 && !matches(facts)) return [];
       return [
         { facts, depth, children: rows.length },
         ...(folded.has(facts.sessionId) ? [] : rows),
       ];
     });
-  return below(undefined, 0);
+  return rowsUnder(undefined, 0);
 }

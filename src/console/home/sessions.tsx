@@ -1,4 +1,4 @@
-// The section "Sessions": its search and filters, above the list.
+// The "Sessions" section: the search box and filters, above the list.
 import { Bot, Search, SearchX, SquareTerminal } from 'lucide-react';
 import { useDeferredValue, useEffect, useMemo, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -10,16 +10,16 @@ import { SessionList } from './session-list.js';
 import { NO_FILTER, rowsOf, STATES, type Filter } from './session-tree.js';
 import { startAgent, startTerminal } from './start-dialogs.js';
 
-const SEEK_AFTER_MS = 300;
+const SEARCH_DEBOUNCE_MS = 300;
 
-/** It is still there on coming back from a session. */
-const chosen = new Observable(NO_FILTER);
-onLogout(() => chosen.set(NO_FILTER));
+/** Kept outside React, so that the filter is restored on returning from a session. */
+const currentFilter = new Observable(NO_FILTER);
+onLogout(() => currentFilter.set(NO_FILTER));
 
 function Filters({ filter }: { filter: Filter }): ReactNode {
   const nodes = useObservable(useApp().overview.nodes) ?? [];
-  const change = (part: Partial<Filter>): void => chosen.set({ ...filter, ...part });
-  // `Object.keys` forgets the names.
+  const update = (part: Partial<Filter>): void => currentFilter.set({ ...filter, ...part });
+  // `Object.keys` widens the keys to `string`.
   const states = Object.keys(STATES) as Filter['state'][];
   return (
     <div className="filters">
@@ -31,7 +31,7 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
           placeholder="Title, command, directory or label"
           maxLength={200}
           value={filter.text}
-          onChange={({ target }) => change({ text: target.value })}
+          onChange={({ target }) => update({ text: target.value })}
           onKeyDown={(event) => {
             if (event.key !== 'ArrowDown') return;
             event.preventDefault();
@@ -45,7 +45,7 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
             key={state}
             type="button"
             aria-pressed={state === filter.state}
-            onClick={() => change({ state })}
+            onClick={() => update({ state })}
           >
             {state}
           </button>
@@ -54,7 +54,7 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
       <select
         aria-label="Kind"
         value={filter.kind}
-        onChange={({ target }) => change({ kind: target.value })}
+        onChange={({ target }) => update({ kind: target.value })}
       >
         <option value="">Any kind</option>
         <option value="agent">Agents</option>
@@ -64,7 +64,7 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
         <select
           aria-label="Node"
           value={filter.node}
-          onChange={({ target }) => change({ node: target.value })}
+          onChange={({ target }) => update({ node: target.value })}
         >
           <option value="">Any node</option>
           {nodes.map(({ node }) => (
@@ -77,23 +77,26 @@ function Filters({ filter }: { filter: Filter }): ReactNode {
 }
 
 export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
-  const { overview, may } = useApp();
-  const [{ sessions, loaded, cut, error }, filter] = [
+  const { overview, can } = useApp();
+  const [{ sessions, loaded, truncated, error }, filter] = [
     useObservable(overview.listing),
-    useObservable(chosen),
+    useObservable(currentFilter),
   ];
   const applied = useDeferredValue(filter);
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const rows = useMemo(() => rowsOf(sessions, applied, folded), [sessions, applied, folded]);
   const [archived, titleQuery] = [
     filter.state === 'Archived',
-    (cut && filter.text.trim()) || undefined,
+    (truncated && filter.text.trim()) || undefined,
   ];
   useEffect(() => {
-    const sought = { titleQuery, archiveState: archived ? 'archived' : 'unarchived' } as const;
+    const serverFilter = {
+      titleQuery,
+      archiveState: archived ? 'archived' : 'unarchived',
+    } as const;
     const timer = setTimeout(
-      () => overview.seek(archived || titleQuery ? sought : undefined),
-      titleQuery ? SEEK_AFTER_MS : 0,
+      () => overview.seek(archived || titleQuery ? serverFilter : undefined),
+      titleQuery ? SEARCH_DEBOUNCE_MS : 0,
     );
     return () => clearTimeout(timer);
   }, [overview, archived, titleQuery]);
@@ -108,12 +111,12 @@ export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
         <h2 id="sessions">Sessions</h2>
         {rows.length > 0 && <span className="count">{rows.length.toLocaleString('en')}</span>}
         <span className="spacer" />
-        {may.operate && (
+        {can.operate && (
           <Button icon={SquareTerminal} onClick={startTerminal}>
             New terminal
           </Button>
         )}
-        {may.operate && (
+        {can.operate && (
           <Button icon={Bot} look="primary" onClick={startAgent}>
             New agent
           </Button>
@@ -128,7 +131,7 @@ export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
           <Loading what="the sessions" />
         ) : unfiltered ? (
           <Empty icon={SquareTerminal} title="No sessions yet">
-            {may.operate ? (
+            {can.operate ? (
               <>
                 Start a terminal or an agent above, or run <code>holdfast run -- make</code> in a
                 shell.
@@ -140,14 +143,14 @@ export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
         ) : (
           <Empty
             icon={SearchX}
-            title="No session fits"
-            action={<Button onClick={() => chosen.set(NO_FILTER)}>Clear the filters</Button>}
+            title="No matching sessions"
+            action={<Button onClick={() => currentFilter.set(NO_FILTER)}>Clear the filters</Button>}
           >
             Try other words, or another state.
           </Empty>
         )}
       </div>
-      {cut && (
+      {truncated && (
         <p className="hint">
           Only the newest are listed. A search finds older ones by their title.
         </p>

@@ -1,4 +1,4 @@
-// The forms that start a terminal or an agent.
+// The dialogs that start a terminal or an agent.
 import type { Client, Params, Result } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -13,7 +13,7 @@ import { go, sessionHref } from '../state/route.js';
 import { useQuery, useApp } from '../state/hooks.js';
 import { takeOverOnArrival } from '../terminals/keyboard-control.js';
 
-function placeIn(
+function locationFrom(
   field: Fields,
 ): Pick<Params<'terminal.start'>, 'title' | 'node' | 'cwd' | 'workspaceId' | 'cwdRelative'> {
   const workspaceId = field('workspace');
@@ -23,14 +23,14 @@ function placeIn(
   return { ...place, title: field('title') };
 }
 
-/** A start would wait for a node, and could come long after the person has given up on it. */
+/** Fails fast if no node is up. A start would wait, and could run long after the person gave up. */
 async function requireOpenNode(client: Client, signal: AbortSignal): Promise<void> {
   const { nodes } = await client.call('node.list', {}, { signal });
   if (nodes.every(({ state }) => state !== 'up'))
-    throw new Error('No node takes new sessions now. Resume one under Nodes.');
+    throw new Error('No node is accepting new sessions. Resume one under Nodes.');
 }
 
-function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
+function LocationFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
   const nodes = useObservable(useApp().overview.nodes) ?? [];
   const workspaces = useQuery('workspace.list', { limit: 1000 }).data?.workspaces ?? [];
   const [workspace, setWorkspace] = useState('');
@@ -55,7 +55,7 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
         <Field label="Directory">
           <input
             name="directory"
-            placeholder={workspace ? "The workspace's top" : 'The home directory'}
+            placeholder={workspace ? "The workspace's root" : 'The home directory'}
             autoCapitalize="off"
             spellCheck={false}
           />
@@ -72,7 +72,7 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
       {withWorktree && !workspace && (
         <p className="hint">
           For a git worktree of its own, choose a workspace. <code>holdfast workspace add</code>{' '}
-          makes one of a repository.
+          creates one from a repository.
         </p>
       )}
       {withWorktree && workspace && (
@@ -86,10 +86,10 @@ function PlaceFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
 
 function NewTerminal({ close }: { close(): void }): ReactNode {
   const { client } = useApp();
-  const run = async (field: Fields, change: Mutate, signal: AbortSignal): Promise<void> => {
+  const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
     await requireOpenNode(client, signal);
     const command = field('command');
-    const { session } = await change('terminal.start', { ...placeIn(field), command });
+    const { session } = await mutate('terminal.start', { ...locationFrom(field), command });
     if (!command) takeOverOnArrival(session.sessionId);
     go(sessionHref(session.sessionId));
   };
@@ -104,12 +104,12 @@ function NewTerminal({ close }: { close(): void }): ReactNode {
           spellCheck={false}
         />
       </Field>
-      <PlaceFields />
+      <LocationFields />
     </Dialog>
   );
 }
 
-function Installs({
+function InstallCommands({
   agents,
 }: {
   agents: NonNullable<Result<'agent.catalog'>['notInstalled']>;
@@ -134,10 +134,10 @@ function NewAgent({ close }: { close(): void }): ReactNode {
   const [chosen, choose] = useState<string>();
   const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
   const modes = MODES.filter(([mode]) => mode !== 'auto');
-  const run = async (field: Fields, change: Mutate, signal: AbortSignal): Promise<void> => {
+  const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
     await requireOpenNode(client, signal);
-    const { session } = await change('agent.create', {
-      ...placeIn(field),
+    const { session } = await mutate('agent.create', {
+      ...locationFrom(field),
       ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
       approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
       planMode: field('plan') !== undefined,
@@ -152,7 +152,7 @@ function NewAgent({ close }: { close(): void }): ReactNode {
         <Empty icon={Bot} title="No agent is installed">
           Run one of these commands on a node, and log in with that agent's own program.
         </Empty>
-        <Installs agents={missing} />
+        <InstallCommands agents={missing} />
       </Dialog>
     );
   return (
@@ -192,7 +192,7 @@ function NewAgent({ close }: { close(): void }): ReactNode {
           </div>
         )}
       </QueryView>
-      <PlaceFields withWorktree />
+      <LocationFields withWorktree />
       {agent?.planMode && (
         <label className="check">
           <input type="checkbox" name="plan" /> Only plan: deny its commands and edits
@@ -207,7 +207,7 @@ function NewAgent({ close }: { close(): void }): ReactNode {
           <summary className="hint">
             Not installed: {missing.map(({ title }) => title).join(', ')}
           </summary>
-          <Installs agents={missing} />
+          <InstallCommands agents={missing} />
         </details>
       )}
     </Dialog>

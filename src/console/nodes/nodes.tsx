@@ -1,4 +1,4 @@
-// The nodes, with their load, and draining for an admin.
+// The Nodes page: each node's state and load, with drain and resume for an admin.
 import { Server } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
@@ -26,12 +26,12 @@ export function NodeAdvice({ node }: { node: string }): ReactNode {
 }
 
 function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
-  const { overview, may } = useApp();
+  const { overview, can } = useApp();
   const [run, busy] = useAction();
   const { node, state, sessions, capacity, version, agents, labels } = facts;
   const verb = state === 'up' ? 'Drain' : 'Resume';
-  const toggle: ActionWork = (change) =>
-    change(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.reviewNodes);
+  const toggle: ActionWork = (mutate) =>
+    mutate(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.refreshNodes);
   return (
     <li className="card node">
       <div className="line">
@@ -39,7 +39,7 @@ function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
         <h2>{node}</h2>
         <Badge status={statusOfNode(facts)} />
         <span className="spacer" />
-        {may.administer && state !== 'unreachable' && (
+        {can.administer && state !== 'unreachable' && (
           <Button busy={busy} onClick={() => run(verb, toggle)}>
             {verb}
           </Button>
@@ -74,7 +74,7 @@ export function Nodes(): ReactNode {
         <div className="section-head">
           <h1>Nodes</h1>
           <p className="hint">
-            A node that is draining takes no new sessions. Those that it has go on.
+            A draining node accepts no new sessions. Its existing sessions keep running.
           </p>
         </div>
         {nodes ? (

@@ -1,4 +1,4 @@
-// A session's plain facts.
+// The Details tab: a table of a session's facts.
 import type { SessionFacts } from 'holdfast/browser';
 import { Fragment, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
@@ -6,7 +6,7 @@ import { fullUsage } from '../agents/usage.js';
 import { formatBytes } from '../components/format.js';
 
 export function Details({ facts }: { facts: SessionFacts }): ReactNode {
-  const own =
+  const kindRows =
     facts.kind === 'agent'
       ? {
           Agent: facts.agentId,
@@ -24,7 +24,7 @@ export function Details({ facts }: { facts: SessionFacts }): ReactNode {
   const rows = {
     Id: facts.sessionId,
     Name: facts.name,
-    ...own,
+    ...kindRows,
     Directory: facts.cwd,
     Branch: facts.worktree?.branch,
     Node: facts.node,

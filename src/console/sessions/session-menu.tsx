@@ -1,4 +1,4 @@
-// What can be done to a session of either kind: rename, close, archive and delete.
+// The actions menu of a terminal or an agent: rename, close, archive and delete.
 import type { SessionFacts } from 'holdfast/browser';
 import { Archive, ArchiveRestore, Ellipsis, Pencil, Power, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -12,28 +12,28 @@ import { isLive } from '../state/status.js';
 import { useApp } from '../state/hooks.js';
 
 export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
-  const visit = useApp();
-  const { overview, may } = visit;
-  if (!may.operate) return null;
+  const app = useApp();
+  const { overview, can } = app;
+  if (!can.operate) return null;
   const { sessionId, title, nextActions } = facts;
-  const can = (action: string): boolean => nextActions.includes(`session.${action}`);
+  const allows = (action: string): boolean => nextActions.includes(`session.${action}`);
   const apply =
     (action: 'close' | 'archive' | 'unarchive'): ActionWork =>
-    async (change) =>
-      overview.note((await change(`session.${action}`, { sessionId })).session);
-  const erase: ActionWork = async (change) => {
-    await change('session.delete', { sessionId });
+    async (mutate) =>
+      overview.note((await mutate(`session.${action}`, { sessionId })).session);
+  const remove: ActionWork = async (mutate) => {
+    await mutate('session.delete', { sessionId });
     overview.forget(sessionId);
     go(HOME);
   };
-  const atOnce = (verb: string, work: ActionWork): void =>
-    void performAction(visit, verb, work).catch(showError);
+  const runNow = (verb: string, work: ActionWork): void =>
+    void performAction(app, verb, work).catch(showError);
   const confirm = (verb: string, warning: string, work: ActionWork): void =>
     showModal((close) => (
       <Dialog
         title={`${verb} this session?`}
         onClose={close}
-        submit={{ label: verb, danger: true, run: (_, change, signal) => work(change, signal) }}
+        submit={{ label: verb, danger: true, run: (_, mutate, signal) => work(mutate, signal) }}
       >
         <p>
           <strong>{title}</strong>
@@ -42,9 +42,9 @@ export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
       </Dialog>
     ));
   const rename = (): void => {
-    const run = async (field: Fields, change: Mutate): Promise<void> =>
+    const run = async (field: Fields, mutate: Mutate): Promise<void> =>
       overview.note(
-        (await change('session.rename', { sessionId, title: field('title') ?? title })).session,
+        (await mutate('session.rename', { sessionId, title: field('title') ?? title })).session,
       );
     showModal((close) => (
       <Dialog title="Rename" onClose={close} submit={{ label: 'Rename', run }}>
@@ -67,33 +67,34 @@ export function SessionMenu({ facts }: { facts: SessionFacts }): ReactNode {
           'Its processes and its tasks are ended. What it printed stays readable.',
           apply('close'),
         )
-      : atOnce('Close', apply('close'));
+      : runNow('Close', apply('close'));
   return (
     <Menu
       label={`Actions for ${title}`}
       icon={Ellipsis}
       items={[
-        can('rename') && { name: 'Rename', icon: Pencil, pick: rename },
-        can('close') && facts.lifecycle !== 'closed' && { name: 'Close', icon: Power, pick: end },
-        can('archive') &&
+        allows('rename') && { name: 'Rename', icon: Pencil, pick: rename },
+        allows('close') &&
+          facts.lifecycle !== 'closed' && { name: 'Close', icon: Power, pick: end },
+        allows('archive') &&
           !facts.archived && {
             name: 'Archive',
             icon: Archive,
-            pick: () => atOnce('Archive', apply('archive')),
+            pick: () => runNow('Archive', apply('archive')),
           },
-        can('unarchive') &&
+        allows('unarchive') &&
           facts.archived && {
             name: 'Unarchive',
             icon: ArchiveRestore,
-            pick: () => atOnce('Unarchive', apply('unarchive')),
+            pick: () => runNow('Unarchive', apply('unarchive')),
           },
-        can('delete') && {
+        allows('delete') && {
           ...{ name: 'Delete', icon: Trash2, danger: true },
           pick: () =>
             confirm(
               'Delete',
               "Its processes are ended, and its output and history are erased. This can't be undone.",
-              erase,
+              remove,
             ),
         },
       ]}

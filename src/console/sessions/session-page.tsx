@@ -1,4 +1,4 @@
-// One session: its heading, and the view for its kind.
+// A session's page: its heading, and the view for its kind.
 import { GitBranch, SearchX, Share2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { AgentView } from '../agents/agent-view.js';
@@ -15,16 +15,16 @@ import { Share } from './share.js';
 import { useFacts } from './use-facts.js';
 
 export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
-  const { may, overview } = useApp();
+  const { can, overview } = useApp();
   const { facts, error, gone } = useFacts(sessionId);
   if (gone)
     return (
       <Empty
         icon={SearchX}
         title="There is no such session"
-        action={may.roam && <a href={HOME}>See all sessions</a>}
+        action={can.browse && <a href={HOME}>See all sessions</a>}
       >
-        It was deleted, or its time to be kept has run out.
+        It was deleted, or its retention period has ended.
       </Empty>
     );
   if (!facts) return error ? <Problem>{error}</Problem> : <Loading what="the session" />;
@@ -33,7 +33,7 @@ export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
     <div className="session">
       <div className="session-head">
         <div className="line">
-          {parentId && may.roam && (
+          {parentId && can.browse && (
             <a className="parent wide-only" href={sessionHref(parentId)}>
               {overview.listing.get().sessions.get(parentId)?.title ?? 'Its parent'}
             </a>
@@ -47,7 +47,7 @@ export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
             {node} · {worktree && <GitBranch size={12} aria-hidden />} {worktree?.branch ?? cwd}
           </span>
           <span className="spacer" />
-          {may.operate && may.roam && (
+          {can.operate && can.browse && (
             <Button
               icon={Share2}
               onClick={() =>
@@ -66,7 +66,7 @@ export function SessionPage({ sessionId }: { sessionId: string }): ReactNode {
           </Problem>
         )}
         {!facts.reachable && isLive(facts) && (
-          <Problem>The node {node} is not answering. This view goes on when it is back.</Problem>
+          <Problem>The node {node} is not answering. This view resumes when it is back.</Problem>
         )}
       </div>
       {facts.kind === 'agent' ? <AgentView facts={facts} /> : <TerminalView facts={facts} />}

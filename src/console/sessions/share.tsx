@@ -1,4 +1,4 @@
-// Makes and revokes read-only links to a session.
+// The Share dialog, which creates and revokes read-only links to a session.
 import { Check, Copy, Link2Off } from 'lucide-react';
 import { useEffect, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -16,17 +16,17 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
   const [closing] = useState(() => new AbortController());
   useEffect(() => () => closing.abort(), [closing]);
   const [act, busy] = useAction((error) => show({ link, note: messageOf(error) }));
-  const run = async (field: Fields, change: Mutate): Promise<void> => {
-    const { token } = await change('link.create', {
+  const run = async (field: Fields, mutate: Mutate): Promise<void> => {
+    const { token } = await mutate('link.create', {
       session: sessionId,
       ttlMs: Number(field('ttl')),
     });
-    if (!token) throw new Error('The link was lost on its way here. Make another.');
+    if (!token) throw new Error('The reply with the link was lost. Make another link.');
     show({ link: `${GATEWAY_URL}#token=${token}` });
   };
-  const revoke: ActionWork = async (change) =>
+  const revoke: ActionWork = async (mutate) =>
     show({
-      note: `${pluralize((await change('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
+      note: `${pluralize((await mutate('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
     });
   const copy = (): Promise<void> =>
     navigator.clipboard.writeText(link ?? '').then(() => show({ link, note: 'Copied.' }));

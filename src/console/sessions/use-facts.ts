@@ -1,4 +1,4 @@
-// Keeps the facts of the session in view fresher than the list's.
+// Keeps the open session's facts fresher than the session list does.
 import type { SessionFacts } from 'holdfast/browser';
 import { useEffect, useState } from 'react';
 import { useObservable } from '../state/observable.js';
@@ -6,9 +6,9 @@ import { hasCode, messageOf } from '../state/errors.js';
 import { sleep } from '../state/timers.js';
 import { useApp } from '../state/hooks.js';
 
-/** An event brings them at once. What has no event shows within this time. */
+/** An event refreshes the facts at once. Changes that emit no event show within this time. */
 const WAIT_MS = 1000;
-const REST_MS = 100;
+const MIN_INTERVAL_MS = 100;
 
 export function useFacts(sessionId: string): {
   facts?: SessionFacts;
@@ -23,10 +23,10 @@ export function useFacts(sessionId: string): {
     gone?: boolean;
   }>({});
   useEffect(() => {
-    const ending = new AbortController();
-    const { signal } = ending;
+    const controller = new AbortController();
+    const { signal } = controller;
     const follow = async (): Promise<void> => {
-      for (let after: number | undefined; !signal.aborted; await sleep(REST_MS, signal)) {
+      for (let after: number | undefined; !signal.aborted; await sleep(MIN_INTERVAL_MS, signal)) {
         try {
           const { session } = await (after === undefined
             ? client.call('session.get', { sessionId }, { signal })
@@ -41,7 +41,7 @@ export function useFacts(sessionId: string): {
           after = session.lastSeq;
         } catch (error) {
           if (signal.aborted) return;
-          if (hasCode(error, 'unauthenticated')) return overview.onRefused(error);
+          if (hasCode(error, 'unauthenticated')) return overview.onUnauthenticated(error);
           if (hasCode(error, 'session_not_found')) return setOutcome({ gone: true });
           setOutcome((before) => ({ ...before, error: messageOf(error) }));
           after = undefined;
@@ -50,7 +50,7 @@ export function useFacts(sessionId: string): {
       }
     };
     void follow();
-    return () => ending.abort();
+    return () => controller.abort();
   }, [client, overview, sessionId]);
   return { ...failure, facts: listed?.sessionId === sessionId ? listed : last };
 }

@@ -1,56 +1,63 @@
-// Carries out what a person has asked for, such that cancelled means not done.
+// Runs the actions that a person triggers, so that a cancelled action is known not to have run.
 //
-// A change is sent only right after a query has come back the same way. So during an outage it waits
-// here, where a cancel is certain, and not in a socket or a queue on the way.
+// A mutation is sent only right after a query has succeeded over the same path. During an outage it
+// therefore waits in the page, where cancelling is certain, and not in a socket or a queue.
 import type { Client, MethodName, Params, Result } from 'holdfast/browser';
 import { Observable } from './observable.js';
 import { showNotice } from './errors.js';
 import { login, connectionError, type AppState } from './login.js';
 import { route } from './route.js';
 
-/** Makes one change. */
+/** Calls a method that changes something, once the services are reachable. */
 export type Mutate = <Name extends MethodName>(
   method: Name,
   params: Params<Name>,
 ) => Promise<Result<Name>>;
 
-/** `signal` is for its queries. */
-export type ActionWork = (change: Mutate, signal: AbortSignal) => Promise<unknown>;
+/** The body of an action. Its queries should use `signal`. */
+export type ActionWork = (mutate: Mutate, signal: AbortSignal) => Promise<unknown>;
 
-interface Waiting {
+interface PendingAction {
   id: number;
   name: string;
   cancel(): void;
 }
 
-/** The actions under way that have no dialog from which to cancel them. */
-export const pendingActions = new Observable<Waiting[]>([]);
+/** The actions in progress that have no dialog from which to cancel them. */
+export const pendingActions = new Observable<PendingAction[]>([]);
 
-/** The reason of an abort that the person asked for, and so need not be told of. */
+/** The abort reason when the person cancelled on purpose, and so needs no notice. */
 export const CANCELLED = Symbol('cancelled');
 
 let lastId = 0;
 
-/** Calls `stop` once calls go unanswered, which may be now, unless `signal` is aborted first. */
+/**
+ * Calls `stop` when the connection is in error, which may be at once, unless `signal` aborts first.
+ */
 export function onOutage(stop: () => void, signal: AbortSignal): void {
   const check = (): void => void (connectionError.get() && !signal.aborted && stop());
   signal.addEventListener('abort', connectionError.subscribe(check));
   check();
 }
 
-async function whenAnswering(client: Client, params: object, signal: AbortSignal): Promise<void> {
+async function waitUntilReachable(
+  client: Client,
+  params: object,
+  signal: AbortSignal,
+): Promise<void> {
   const { sessionId } = Object(params);
   const query = sessionId
     ? client.call('session.get', { sessionId }, { signal })
     : client.call('node.list', {}, { signal });
-  // A refusal is an answer too, and the change will get its own.
+  // An error reply also proves that the path works. The mutation will get its own error.
   await query.catch(() => {});
   signal.throwIfAborted();
 }
 
 /**
- * `name` is what the person pressed. Resolves with false if it was cancelled: by `closing`, from the
- * banner, or by leaving the page or the login. The person is then told what may have been done.
+ * Runs an action. `name` is the label that the person pressed. Resolves with false if the action
+ * was cancelled: by `closing`, from the banner, or by leaving the page or logging out. A notice
+ * then says what may have been done.
  */
 export async function performAction(
   { client, overview }: AppState,
@@ -58,55 +65,57 @@ export async function performAction(
   work: ActionWork,
   closing?: AbortSignal,
 ): Promise<boolean> {
-  const ending = new AbortController();
-  const { signal } = ending;
-  let [unanswered, made, left] = [0, 0, false];
-  // Work that only reads has nothing to report or to cancel.
-  let changes = false;
+  const controller = new AbortController();
+  const { signal } = controller;
+  let [inFlight, completed, hasLeft] = [0, 0, false];
+  // An action that only reads has nothing to report or to cancel.
+  let hasMutated = false;
   const cancel = (): void => {
     if (signal.aborted) return;
-    if (unanswered > 0)
+    if (inFlight > 0)
       showNotice(
         `“${name}” had already been sent, so it may have been done. Check before you repeat it.`,
       );
-    else if (made > 0) showNotice(`“${name}” was cancelled part of the way. Check what was done.`);
-    else if (left && changes)
+    else if (completed > 0)
+      showNotice(`“${name}” was cancelled part of the way. Check what was done.`);
+    else if (hasLeft && hasMutated)
       showNotice(`“${name}” was not done: you left before it could be sent.`);
-    if (unanswered + made > 0 && !client.login?.sessionId) overview.relist();
-    ending.abort();
+    if (inFlight + completed > 0 && !client.login?.sessionId) overview.relist();
+    controller.abort();
   };
   const quit = (): void => {
-    left = true;
+    hasLeft = true;
     cancel();
   };
-  // While the services answer, a change that was asked for is finished.
-  const leave = (): void => (changes ? onOutage(quit, signal) : quit());
+  // After a navigation, a mutation is still completed unless there is an outage.
+  const leave = (): void => (hasMutated ? onOutage(quit, signal) : quit());
   const entry = { id: ++lastId, name, cancel };
-  const change: Mutate = async (method, params) => {
-    if (!changes && !closing) pendingActions.set([...pendingActions.get(), entry]);
-    changes = true;
-    await whenAnswering(client, params, signal);
-    unanswered++;
-    const result = await client.call(method, params, { signal }).finally(() => unanswered--);
-    made++;
+  const mutate: Mutate = async (method, params) => {
+    if (!hasMutated && !closing) pendingActions.set([...pendingActions.get(), entry]);
+    hasMutated = true;
+    await waitUntilReachable(client, params, signal);
+    inFlight++;
+    const result = await client.call(method, params, { signal }).finally(() => inFlight--);
+    completed++;
     return result;
   };
 
   const onClosing = (): void => (closing?.reason === CANCELLED ? cancel() : quit());
   closing?.addEventListener('abort', onClosing, { signal });
-  const warn = (event: Event): void => void (changes && unanswered === 0 && event.preventDefault());
+  const warn = (event: Event): void =>
+    void (hasMutated && inFlight === 0 && event.preventDefault());
   addEventListener('beforeunload', warn, { signal });
   addEventListener('pagehide', quit, { signal });
   signal.addEventListener('abort', route.subscribe(leave));
   signal.addEventListener('abort', login.subscribe(quit));
   try {
-    await work(change, signal);
+    await work(mutate, signal);
     return true;
   } catch (error) {
     if (signal.aborted) return false;
     throw error;
   } finally {
-    ending.abort();
+    controller.abort();
     pendingActions.set(pendingActions.get().filter((each) => each !== entry));
   }
 }

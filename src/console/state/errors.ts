@@ -1,8 +1,8 @@
-// What has gone wrong, for a person.
+// Rewords errors for a person, and holds the errors and notices that the toasts show.
 import { HoldfastError, type ErrorCode } from 'holdfast/browser';
 import { Observable } from './observable.js';
 
-/** What the page calls the params that a person fills in. */
+/** The labels that the page uses for the params that a person fills in. */
 const FIELD_NAMES = new Map(
   Object.entries({
     ...{ cwd: 'The directory', cwdRelative: 'The directory', path: "The file's name" },
@@ -11,31 +11,31 @@ const FIELD_NAMES = new Map(
   }),
 );
 
-/** A message that begins with its method's name is about the call, in the protocol's terms. */
-const ABOUT_CALL = /^[a-z]+\.\w+(?::| is not valid:) /;
+/** A message that starts with a method's name is worded for programs, and is rewritten. */
+const METHOD_PREFIX = /^[a-z]+\.\w+(?::| is not valid:) /;
 
-/** A last sentence that sends a program to another method. */
-const NEXT_CALL = / (?:See [a-z]+\.\w+|[a-z]+\.\w+ shows those that exist)\.$/;
+/** A closing sentence that refers a program to another method. */
+const METHOD_HINT = / (?:See [a-z]+\.\w+|[a-z]+\.\w+ shows those that exist)\.$/;
 
-function inPageTerms({ code, message, details = {} }: HoldfastError): string {
+function rewordForPerson({ code, message, details = {} }: HoldfastError): string {
   if (code === 'revision_conflict' && 'revision' in details)
     return 'That has just been changed elsewhere. Look at it again, and then try again.';
-  if (!ABOUT_CALL.test(message))
+  if (!METHOD_PREFIX.test(message))
     return message
-      .replace(NEXT_CALL, '')
+      .replace(METHOD_HINT, '')
       .replace('a "cwd"', 'a directory')
       .replace('"cwd"', 'the directory');
   if (code === 'invalid_lifecycle')
-    return `That can't be done now: ${message.replace(ABOUT_CALL, '').replace(/ Valid now: .*/, '')}`;
+    return `That can't be done now: ${message.replace(METHOD_PREFIX, '').replace(/ Valid now: .*/, '')}`;
   const [param = ''] = String(details.param).split('.');
   const field = FIELD_NAMES.get(param) ?? 'What was entered';
   if (code === 'payload_too_large') return `${field} is too long. Shorten it and try again.`;
-  if (code !== 'invalid_request') return message.replace(ABOUT_CALL, '');
+  if (code !== 'invalid_request') return message.replace(METHOD_PREFIX, '');
   return `${field} is too long or not valid. Change it and try again.`;
 }
 
 export function messageOf(error: unknown): string {
-  if (error instanceof HoldfastError) return inPageTerms(error);
+  if (error instanceof HoldfastError) return rewordForPerson(error);
   return error instanceof Error ? error.message : String(error);
 }
 
@@ -43,7 +43,7 @@ export function hasCode(error: unknown, code: ErrorCode): boolean {
   return error instanceof HoldfastError && error.code === code;
 }
 
-/** The last failure of something that the person did. */
+/** The last error from an action of the person's. */
 export const lastError = new Observable<string | undefined>(undefined);
 
 export function showError(error: unknown): void {
@@ -52,7 +52,7 @@ export function showError(error: unknown): void {
 
 const NOTICES_KEPT = 5;
 
-/** What became of cancelled actions. Unlike a complaint, each stays on every page until it is dismissed. */
+/** The outcomes of cancelled actions. Unlike `lastError`, each stays until it is dismissed. */
 export const notices = new Observable<string[]>([]);
 
 export function showNotice(notice: string): void {

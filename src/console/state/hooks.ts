@@ -1,4 +1,4 @@
-// Gives components the logged-in page, and ways to call the services from them.
+// The React hooks through which components get the app's state, run queries and perform actions.
 import type { MethodName, Params, Result } from 'holdfast/browser';
 import { createContext, useContext, useEffect, useRef, useState } from 'react';
 import { performAction, type ActionWork } from './actions.js';
@@ -11,8 +11,8 @@ const QUERY_REST_MS = 300;
 export const AppContext = createContext<AppState | undefined>(undefined);
 
 export function useApp(): AppState {
-  const visit = useContext(AppContext);
-  if (visit) return visit;
+  const app = useContext(AppContext);
+  if (app) return app;
   throw new Error('This view needs a login.');
 }
 
@@ -22,7 +22,10 @@ export interface Query<Data> {
   reload(): void;
 }
 
-/** Asks again when `version` changes, and shows the last answer meanwhile. Without params it asks nothing. */
+/**
+ * Refetches when `version` changes, and keeps the last result meanwhile. Idle if `params` is
+ * undefined.
+ */
 export function useQuery<Name extends MethodName>(
   method: Name,
   params: Params<Name> | undefined,
@@ -30,58 +33,61 @@ export function useQuery<Name extends MethodName>(
 ): Query<Result<Name>> {
   const { client } = useApp();
   const key = JSON.stringify(params);
-  const [answer, setAnswer] = useState<{ key?: string; data?: Result<Name>; error?: string }>({});
-  const ask = useRef(() => {});
+  const [result, setResult] = useState<{ key?: string; data?: Result<Name>; error?: string }>({});
+  const refetch = useRef(() => {});
   useEffect(() => {
     if (key === undefined) return;
-    const ending = new AbortController();
-    const { signal } = ending;
+    const controller = new AbortController();
+    const { signal } = controller;
     const call = (): Promise<unknown> =>
       client.call(method, JSON.parse(key), { signal }).then(
-        (data) => setAnswer({ key, data }),
-        (error: unknown) => signal.aborted || setAnswer({ key, error: messageOf(error) }),
+        (data) => setResult({ key, data }),
+        (error: unknown) => signal.aborted || setResult({ key, error: messageOf(error) }),
       );
-    ask.current = throttled(call, QUERY_REST_MS, signal);
-    return () => ending.abort();
+    refetch.current = throttled(call, QUERY_REST_MS, signal);
+    return () => controller.abort();
   }, [client, method, key]);
-  useEffect(() => ask.current(), [key, version]);
-  return { ...(answer.key === key && answer), reload: () => ask.current() };
+  useEffect(() => refetch.current(), [key, version]);
+  return { ...(result.key === key && result), reload: () => refetch.current() };
 }
 
-/** Performs one action at a time, under the name of what was pressed. Its failure goes to `onError`, by default the page's toast. */
+/**
+ * Runs one action at a time. `name` is the label that was pressed. Errors go to `onError`, by
+ * default a toast.
+ */
 export function useAction(
   onError: (error: unknown) => void = showError,
 ): [run: (name: string, work: ActionWork, closing?: AbortSignal) => void, busy: boolean] {
-  const visit = useApp();
+  const app = useApp();
   const [busy, setBusy] = useState(false);
   const running = useRef(false);
-  const mark = (now: boolean): void => setBusy((running.current = now));
+  const setRunning = (value: boolean): void => setBusy((running.current = value));
   const run = (name: string, work: ActionWork, closing?: AbortSignal): void => {
     if (running.current) return;
-    mark(true);
+    setRunning(true);
     lastError.set(undefined);
-    void performAction(visit, name, work, closing)
+    void performAction(app, name, work, closing)
       .catch(onError)
-      .finally(() => mark(false));
+      .finally(() => setRunning(false));
   };
   return [run, busy];
 }
 
-/** For the rows of a list, whose actions need not wait for each other. */
+/** Like `useAction`, but actions may overlap, as those on different rows of a list do. */
 export function useActions(): (name: string, work: ActionWork) => void {
-  const visit = useApp();
+  const app = useApp();
   return (name, work) => {
     lastError.set(undefined);
-    performAction(visit, name, work).catch(showError);
+    performAction(app, name, work).catch(showError);
   };
 }
 
-/** The time, anew every `ms`. */
+/** Returns the current time, and re-renders every `ms`. */
 export function useClock(ms: number): number {
-  const [now, setNow] = useState(Date.now);
+  const [time, setTime] = useState(Date.now);
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), ms);
+    const timer = setInterval(() => setTime(Date.now()), ms);
     return () => clearInterval(timer);
   }, [ms]);
-  return now;
+  return time;
 }

@@ -1,4 +1,4 @@
-// Gets a token, from the address or from storage, and keeps the page connected with it.
+// The login state: gets a token from the URL or from storage, connects with it, and logs out.
 import { connect, redeem, type Client } from 'holdfast/browser';
 import { Observable } from './observable.js';
 import { lastError, hasCode, messageOf, notices } from './errors.js';
@@ -10,60 +10,64 @@ import { dismissed, clearTab, readStored, writeStored } from './storage.js';
 
 const RETRY_MS = 1000;
 
-/** A logged-in page. */
+/** What a logged-in page's components share. */
 export interface AppState {
   client: Client;
   overview: Overview;
-  /** What the token allows, so that nothing else is offered. `roam` is to see more than one session. */
-  may: Record<'approve' | 'operate' | 'administer' | 'roam', boolean>;
+  /** What the token allows, so that the page offers nothing else. `browse` is false for a link. */
+  can: Record<'approve' | 'operate' | 'administer' | 'browse', boolean>;
 }
 
 type LoginState =
   | { stage: 'connecting' }
-  | { stage: 'out'; reason?: string; farewell?: string }
-  | { stage: 'in'; visit: AppState };
+  | { stage: 'out'; reason?: string; logoutMessage?: string }
+  | { stage: 'in'; app: AppState };
 
 export const login = new Observable<LoginState>({ stage: 'connecting' });
 
-/** Why calls are going unanswered. */
+/** Set while calls get no reply, with the cause. */
 export const connectionError = new Observable<string | undefined>(undefined);
 
 let current = new AbortController();
 
-/** Changes with each logout in this browser. A tab that was asleep or closed meanwhile tells by its own copy. */
+/**
+ * A storage key whose value changes with each logout in this browser. A tab that missed the logout
+ * detects it by comparing the value with its own copy.
+ */
 const LOGOUT_MARK = 'logoutMark';
 
-/** A link is for one tab, so that opening one does not end a login. */
+/** A link's token is stored per tab, so that opening a link does not replace a login. */
 function storedToken(): string | undefined {
   return readStored('link', 'sessionStorage') ?? readStored('token');
 }
 
-function keep(name: 'token' | 'link', token?: string, logoutCode?: string): void {
-  const shelf = name === 'link' ? 'sessionStorage' : 'localStorage';
-  writeStored(name, token, shelf);
-  writeStored('logoutCode', logoutCode, shelf);
+function storeToken(name: 'token' | 'link', token?: string, logoutCode?: string): void {
+  const storage = name === 'link' ? 'sessionStorage' : 'localStorage';
+  writeStored(name, token, storage);
+  writeStored('logoutCode', logoutCode, storage);
 }
 
-/** This tab shows a shared link, which is nobody's login. */
+/** Whether this tab shows a shared link, as opposed to a person's login. */
 export function isGuest(): boolean {
   const state = login.get();
-  if (state.stage === 'in') return !state.visit.may.roam;
+  if (state.stage === 'in') return !state.app.can.browse;
   return (
     Boolean(readStored('link', 'sessionStorage')) && !readStored('logoutCode', 'sessionStorage')
   );
 }
 
-/** Of this tab's token, even while it can't connect. */
+/** Returns the logout code of this tab's token, even while the tab cannot connect. */
 export function logoutCode(): string | undefined {
   const state = login.get();
-  if (state.stage === 'in') return state.visit.client.login?.logoutCode;
+  if (state.stage === 'in') return state.app.client.login?.logoutCode;
   return readStored(
     'logoutCode',
     readStored('link', 'sessionStorage') ? 'sessionStorage' : 'localStorage',
   );
 }
 
-function begin(state: LoginState): AbortSignal {
+/** Enters a state, and aborts the previous state's connection. Returns the new state's signal. */
+function enter(state: LoginState): AbortSignal {
   current.abort();
   current = new AbortController();
   connectionError.set(undefined);
@@ -71,7 +75,10 @@ function begin(state: LoginState): AbortSignal {
   return current.signal;
 }
 
-async function patiently<T>(attempt: () => Promise<T>, signal: AbortSignal): Promise<T> {
+async function retryWhileUnavailable<T>(
+  attempt: () => Promise<T>,
+  signal: AbortSignal,
+): Promise<T> {
   for (; ; await sleep(RETRY_MS, signal)) {
     signal.throwIfAborted();
     try {
@@ -83,20 +90,20 @@ async function patiently<T>(attempt: () => Promise<T>, signal: AbortSignal): Pro
   }
 }
 
-function refuse(error: unknown, token?: string): void {
+function handleLoginError(error: unknown, token?: string): void {
   const [state, reason] = [login.get(), messageOf(error)];
-  if (!hasCode(error, 'unauthenticated')) return void begin({ stage: 'out', reason });
-  const { expiresAt = Infinity } = (state.stage === 'in' && state.visit.client.login) || {};
-  // It was ended from elsewhere. One that has only expired keeps its drafts for the next login.
+  if (!hasCode(error, 'unauthenticated')) return void enter({ stage: 'out', reason });
+  const { expiresAt = Infinity } = (state.stage === 'in' && state.app.client.login) || {};
+  // A revoked token's drafts are erased. An expired token's drafts are kept for the next login.
   const revoked = token !== undefined && expiresAt > Date.now();
-  const wasKept = state.stage === 'in' || token === storedToken();
-  if (readStored('token') === token) keep('token');
-  keep('link');
-  begin({ stage: 'out', reason });
-  if (revoked && wasKept) forget();
+  const wasStored = state.stage === 'in' || token === storedToken();
+  if (readStored('token') === token) storeToken('token');
+  storeToken('link');
+  enter({ stage: 'out', reason });
+  if (revoked && wasStored) clearLoginData();
 }
 
-function forget(): void {
+function clearLoginData(): void {
   const seen = readStored(LOGOUT_MARK, 'sessionStorage');
   clearTab();
   writeStored(LOGOUT_MARK, seen, 'sessionStorage');
@@ -107,89 +114,92 @@ export async function logIn(
   token: string,
   { fromLink = false, fromCode = false } = {},
 ): Promise<void> {
-  const signal = begin({ stage: 'connecting' });
+  const signal = enter({ stage: 'connecting' });
   const onTrouble = (cause: string | undefined): void =>
     void (signal.aborted || connectionError.set(cause));
-  const onRefused = (error: unknown): void => void (signal.aborted || refuse(error, token));
+  const onUnauthenticated = (error: unknown): void =>
+    void (signal.aborted || handleLoginError(error, token));
   try {
-    const client = await patiently(
+    const client = await retryWhileUnavailable(
       () => connect({ url: GATEWAY_URL, token, retryForMs: Infinity, onTrouble }),
       signal,
     );
-    // Else a logout that this tab has yet to hear of would be undone by storing the token.
-    followLogout();
+    // Checked first, or storing the token would undo a logout that this tab has not seen yet.
+    syncLogout();
     if (signal.aborted) return await client.close();
     signal.addEventListener('abort', () => void client.close());
     const { role = 'viewer', sessionId, logoutCode: code, expiresAt } = client.login ?? {};
     const forThisTab = fromLink || sessionId !== undefined;
-    if (!forThisTab) keep('link');
-    keep(forThisTab ? 'link' : 'token', token, code);
+    if (!forThisTab) storeToken('link');
+    storeToken(forThisTab ? 'link' : 'token', token, code);
     if (fromCode && code) noteOwnLogin(code, expiresAt);
     if (sessionId) replaceAddress(sessionHref(sessionId));
-    const may = {
+    const can = {
       approve: role !== 'viewer',
       operate: role === 'operator' || role === 'admin',
       administer: role === 'admin',
-      roam: sessionId === undefined,
+      browse: sessionId === undefined,
     };
-    const overview = new Overview(client, signal, onRefused);
-    if (may.roam) overview.start();
+    const overview = new Overview(client, signal, onUnauthenticated);
+    if (can.browse) overview.start();
     connectionError.set(undefined);
-    login.set({ stage: 'in', visit: { client, overview, may } });
+    login.set({ stage: 'in', app: { client, overview, can } });
   } catch (error) {
-    onRefused(error);
+    onUnauthenticated(error);
   }
 }
 
-function endTab(farewell: string): void {
+function logOutTab(logoutMessage: string): void {
   notices.set([]);
-  begin({ stage: 'out', farewell });
-  forget();
+  enter({ stage: 'out', logoutMessage });
+  clearLoginData();
   writeStored(LOGOUT_MARK, readStored(LOGOUT_MARK) ?? '', 'sessionStorage');
   replaceAddress(HOME);
 }
 
-/** Ends the login in every tab, and revokes it. A pasted token is left valid unless `revoke` is set. */
+/** Ends the login in every tab. A pasted token is revoked only if `revoke` is set. */
 export function logOut({ revoke }: { revoke: boolean }): void {
   if (isGuest())
-    return endTab('This tab has forgotten the link. It still works for all who have it.');
+    return logOutTab('This tab has forgotten the link. It still works for all who have it.');
   const code = revoke ? logoutCode() : undefined;
   revokeLogins(code);
-  keep('token');
+  storeToken('token');
   dismissed.set('');
   writeStored(LOGOUT_MARK, crypto.getRandomValues(new Uint32Array(2)).join('-'));
-  endTab(
+  logOutTab(
     code
       ? 'You are logged out, and the token is revoked.'
       : 'This browser has forgotten the token. It stays valid until it is revoked or expires.',
   );
 }
 
-/** Ends this tab too if there has been a logout since it last looked. */
-function followLogout(): void {
+/** Logs this tab out if another tab has logged out since the last check. */
+function syncLogout(): void {
   const [mark = '', seen] = [readStored(LOGOUT_MARK), readStored(LOGOUT_MARK, 'sessionStorage')];
   writeStored(LOGOUT_MARK, mark, 'sessionStorage');
   resumeRevocations();
   if (seen !== undefined && seen !== mark && !isGuest())
-    endTab('You were logged out in another tab.');
+    logOutTab('You were logged out in another tab.');
 }
 
 async function logInByCode(code: string): Promise<void> {
-  const signal = begin({ stage: 'connecting' });
+  const signal = enter({ stage: 'connecting' });
   try {
-    const token = await patiently(() => redeem({ url: GATEWAY_URL, code }), signal);
+    const token = await retryWhileUnavailable(() => redeem({ url: GATEWAY_URL, code }), signal);
     signal.throwIfAborted();
     await logIn(token, { fromCode: true });
   } catch (error) {
     if (signal.aborted) return;
-    // An address that is opened twice leads to the login that it made.
+    // A login URL that is opened twice has a used code, so reuse the token that the code produced.
     const token = readStored('token');
     if (token?.startsWith(code.replace(/[^_]*$/, ''))) await logIn(token);
-    else refuse(error);
+    else handleLoginError(error);
   }
 }
 
-/** Takes a code or a token out of the address, at once. Gives whether there was one. */
+/**
+ * Removes a code or token from the URL at once, and logs in with it. Returns whether there was one.
+ */
 export function logInByAddress(fragment = location.hash): boolean {
   const given = new URLSearchParams(fragment.replace(/^[^#]*#/, ''));
   const [code, token, session] = ['code', 'token', 'session'].map((name) => given.get(name));
@@ -200,14 +210,14 @@ export function logInByAddress(fragment = location.hash): boolean {
 }
 
 export function startLogin(): void {
-  // A logout that this tab missed takes it home.
+  // Read first, because a missed logout replaces the URL.
   const { hash } = location;
-  followLogout();
-  addEventListener('storage', ({ key }) => key?.endsWith(LOGOUT_MARK) && followLogout());
-  addEventListener('pageshow', ({ persisted }) => persisted && followLogout());
+  syncLogout();
+  addEventListener('storage', ({ key }) => key?.endsWith(LOGOUT_MARK) && syncLogout());
+  addEventListener('pageshow', ({ persisted }) => persisted && syncLogout());
   addEventListener('hashchange', () => logInByAddress());
   if (logInByAddress(hash)) return;
   const token = storedToken();
   if (token) void logIn(token, { fromLink: token !== readStored('token') });
-  else if (login.get().stage !== 'out') begin({ stage: 'out' });
+  else if (login.get().stage !== 'out') enter({ stage: 'out' });
 }

@@ -1,4 +1,4 @@
-// What needs a person, most urgent first.
+// Derives what needs a person's attention, most urgent first.
 import type { Action, SessionFacts, TerminalFacts } from 'holdfast/browser';
 import { useMemo } from 'react';
 import { useObservable } from './observable.js';
@@ -7,10 +7,10 @@ import { statusOf } from './status.js';
 import { dismissed } from './storage.js';
 import { useApp } from './hooks.js';
 
-/** An older failure is only in the list of sessions. */
+/** Older failures appear only in the list of sessions. */
 const FAILURE_MS = 86_400_000;
 
-/** A key names one occasion, so that a new question or failure comes back after a dismissal. */
+/** A key identifies one occurrence, so a new question or failure shows again after a dismissal. */
 export type Need = { key: string } & (
   | { kind: 'approval'; action: Action; session?: SessionFacts }
   | { kind: 'input'; session: TerminalFacts }
@@ -26,27 +26,27 @@ function needOf(session: SessionFacts): Need | [] {
       kind: 'input',
       session,
     };
-  // An agent hears of its own commands' statuses.
-  const isAgents = session.parentId && lifecycle === 'exited';
+  // A task's exit code goes to its parent agent, so it needs no person.
+  const isFinishedTask = session.parentId && lifecycle === 'exited';
   if (
     tone !== 'bad' ||
-    isAgents ||
+    isFinishedTask ||
     (lifecycle === 'exited' && session.lastActive + FAILURE_MS < Date.now())
   )
     return [];
-  const occasion = session.kind === 'agent' ? session.admittedAt : lifecycle;
-  return { key: `${sessionId}:${occasion}`, kind: 'failure', session };
+  const occurrence = session.kind === 'agent' ? session.admittedAt : lifecycle;
+  return { key: `${sessionId}:${occurrence}`, kind: 'failure', session };
 }
 
 export function useNeeds(): Need[] {
   const { overview } = useApp();
   const { sessions } = useObservable(overview.listing);
-  const [actions, nodes, putAway] = [
+  const [actions, nodes, dismissedKeys] = [
     useObservable(overview.actions),
     useObservable(overview.nodes),
     useObservable(dismissed),
   ];
-  const hidden = useMemo(() => new Set(putAway.split(' ')), [putAway]);
+  const hidden = useMemo(() => new Set(dismissedKeys.split(' ')), [dismissedKeys]);
   return useMemo(() => {
     const others = [...sessions.values()]
       .sort((a, b) => a.createdAt - b.createdAt)
@@ -68,7 +68,7 @@ export function useNeeds(): Need[] {
   }, [sessions, actions, nodes, hidden]);
 }
 
-/** A terminal that goes from one question to the next is still one need. */
+/** A card's identity. A terminal that moves from one question to the next keeps its card. */
 export function nameOf(need: Need): string {
   return need.kind === 'input' ? need.session.sessionId : need.key;
 }

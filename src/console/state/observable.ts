@@ -1,4 +1,4 @@
-// A value that lives outside React, and that components follow.
+// A value that lives outside React, and a hook that subscribes a component to it.
 import { useSyncExternalStore } from 'react';
 
 export class Observable<Value> {
@@ -19,6 +19,6 @@ export class Observable<Value> {
   }
 }
 
-export function useObservable<Value>(cell: Observable<Value>): Value {
-  return useSyncExternalStore(cell.subscribe, cell.get);
+export function useObservable<Value>(observable: Observable<Value>): Value {
+  return useSyncExternalStore(observable.subscribe, observable.get);
 }

@@ -1,5 +1,5 @@
-// All of the owner's sessions, approvals and nodes, kept current. Events only say what to ask for
-// again, so one that is missed or repeated does no harm.
+// Keeps all of the owner's sessions, pending actions and nodes current. Events only trigger a
+// refetch, so a missed or repeated event does no harm.
 import type { Action, Client, Params, Result, SessionFacts } from 'holdfast/browser';
 import { Observable } from './observable.js';
 import { hasCode, messageOf } from './errors.js';
@@ -7,17 +7,20 @@ import { every, throttled, sleep } from './timers.js';
 
 const MAX_RUNNING = 10_000;
 const MAX_FINISHED = 3000;
-const MAX_SOUGHT = 1000;
+const MAX_SEARCH_RESULTS = 1000;
 
-/** Some changes have no event: output, archiving, a deletion, the end of a wait for input. */
+/**
+ * Polling covers changes that emit no event: output, archiving, deletion, and a wait for input
+ * ending.
+ */
 const RELIST_MS = 15_000;
 const NODES_MS = 3000;
 const WAITING_MS = 2000;
 
-/** With more sessions than this to ask about, a listing is quicker. */
-const MAX_SINGLY = 50;
+/** With more stale sessions than this, one listing is faster than fetching each. */
+const MAX_SINGLE_FETCHES = 50;
 
-const NEWS = [
+const REFRESH_EVENTS = [
   ...['created', 'running', 'exited', 'lost', 'closed', 'renamed', 'lease_changed', 'input'],
   ...['command_started', 'command_finished', 'needs_input', 'accepted', 'agent_started'],
   ...['runtime_failed', 'action_updated', 'cancelling', 'cancelled', 'completed', 'failed'],
@@ -30,32 +33,36 @@ type Filter = Params<'session.list'>;
 interface Listing {
   sessions: ReadonlyMap<string, SessionFacts>;
   loaded: boolean;
-  /** There are more than are held. */
-  cut: boolean;
+  /** There are more sessions than the page holds. */
+  truncated: boolean;
   error?: string;
 }
 
 export class Overview {
-  readonly listing = new Observable<Listing>({ sessions: new Map(), loaded: false, cut: false });
+  readonly listing = new Observable<Listing>({
+    sessions: new Map(),
+    loaded: false,
+    truncated: false,
+  });
   readonly actions = new Observable<Action[]>([]);
   readonly nodes = new Observable<NodeFacts[] | undefined>(undefined);
   readonly relist: () => void;
-  readonly reviewActions: () => void;
-  readonly reviewNodes: () => void;
+  readonly refreshActions: () => void;
+  readonly refreshNodes: () => void;
   readonly #sessions = new Map<string, SessionFacts>();
   readonly #stale = new Set<string>();
-  /** Those heard of since the listing under way began, which it must not undo. */
-  readonly #fresher = new Set<string>();
+  /** Sessions updated since the current listing began. The listing must not overwrite them. */
+  readonly #updatedSinceListing = new Set<string>();
   readonly #publish: () => void;
   readonly #refresh: () => void;
-  #state: Omit<Listing, 'sessions'> = { loaded: false, cut: false };
-  #sought?: Filter;
+  #state: Omit<Listing, 'sessions'> = { loaded: false, truncated: false };
+  #searchFilter?: Filter;
 
   constructor(
     private readonly client: Client,
     private readonly signal: AbortSignal,
-    /** Is told if the token has stopped being valid. */
-    readonly onRefused: (error: unknown) => void,
+    /** Called when the token is no longer valid. */
+    readonly onUnauthenticated: (error: unknown) => void,
   ) {
     const job = (work: () => Promise<void>, restMs: number): (() => void) =>
       throttled(() => work().catch((error: unknown) => this.#fail(error)), restMs, signal);
@@ -66,39 +73,40 @@ export class Overview {
     );
     this.relist = job(() => this.#list(), 500);
     this.#refresh = job(() => this.#getStale(), 100);
-    this.reviewActions = job(
+    this.refreshActions = job(
       async () => this.actions.set((await client.call('agent.actions', {})).actions),
       50,
     );
-    this.reviewNodes = job(() => this.#getNodes(), 100);
+    this.refreshNodes = job(() => this.#getNodes(), 100);
   }
 
   start(): void {
     const { signal } = this;
-    const ifSeen = (): void => void (document.hidden || this.relist());
-    every(RELIST_MS, ifSeen, signal);
-    document.addEventListener('visibilitychange', ifSeen, { signal });
-    every(NODES_MS, this.reviewNodes, signal);
-    every(WAITING_MS, () => this.#reviewWaiting(), signal);
-    this.reviewNodes();
-    // The feed needs JetStream, and the list does not.
+    const relistIfVisible = (): void => void (document.hidden || this.relist());
+    every(RELIST_MS, relistIfVisible, signal);
+    document.addEventListener('visibilitychange', relistIfVisible, { signal });
+    every(NODES_MS, this.refreshNodes, signal);
+    every(WAITING_MS, () => this.#refreshWaiting(), signal);
+    this.refreshNodes();
+    // Listed at once, because the feed needs JetStream and a listing does not.
     this.relist();
     void this.#follow();
   }
 
-  /** Also holds the sessions that fit this, however old they are. */
+  /** Also loads the sessions that match `filter`, however old they are. */
   seek(filter: Filter | undefined): void {
-    this.#sought = filter;
+    this.#searchFilter = filter;
     if (filter) this.relist();
   }
 
+  /** Stores facts that a call has just returned. */
   note(facts: SessionFacts): void {
-    this.#fresher.add(facts.sessionId);
+    this.#updatedSinceListing.add(facts.sessionId);
     this.#put(facts);
   }
 
   forget(sessionId: string): void {
-    this.#fresher.add(sessionId);
+    this.#updatedSinceListing.add(sessionId);
     this.#sessions.delete(sessionId);
     this.#publish();
   }
@@ -111,7 +119,7 @@ export class Overview {
   }
 
   #fail(error: unknown): void {
-    if (hasCode(error, 'unauthenticated')) return this.onRefused(error);
+    if (hasCode(error, 'unauthenticated')) return this.onUnauthenticated(error);
     this.#state = { ...this.#state, error: messageOf(error) };
     this.#publish();
   }
@@ -121,9 +129,13 @@ export class Overview {
       try {
         const { position } = await client.call('session.feed', { position: 'now' });
         this.relist();
-        for await (const { events, gap } of client.feed({ position, types: NEWS, limit: 1000 })) {
+        for await (const { events, gap } of client.feed({
+          position,
+          types: REFRESH_EVENTS,
+          limit: 1000,
+        })) {
           if (gap) this.relist();
-          if (events.some(({ type }) => type === 'action_updated')) this.reviewActions();
+          if (events.some(({ type }) => type === 'action_updated')) this.refreshActions();
           for (const { sessionId } of events) this.#stale.add(sessionId);
           this.#refresh();
         }
@@ -134,36 +146,38 @@ export class Overview {
   }
 
   async #list(): Promise<void> {
-    this.#fresher.clear();
-    this.reviewActions();
+    this.#updatedSinceListing.clear();
+    this.refreshActions();
     const listed = new Set<string>();
-    const take = async (filter: Filter, most: number): Promise<boolean> => {
+    const load = async (filter: Filter, limit: number): Promise<boolean> => {
       for await (const facts of this.client.list({ ...filter, limit: 500 })) {
-        if (most-- === 0) return true;
+        if (limit-- === 0) return true;
         listed.add(facts.sessionId);
-        if (!this.#fresher.has(facts.sessionId)) this.#put(facts);
+        if (!this.#updatedSinceListing.has(facts.sessionId)) this.#put(facts);
       }
       return false;
     };
-    // In this order, a session that ends meanwhile is in one of the two.
-    const cuts = [
-      await take({ lifecycle: ['created', 'running'] }, MAX_RUNNING),
-      await take({ lifecycle: ['exited', 'lost', 'closed'] }, MAX_FINISHED),
+    // In this order, a session that ends between the two listings appears in at least one.
+    const truncations = [
+      await load({ lifecycle: ['created', 'running'] }, MAX_RUNNING),
+      await load({ lifecycle: ['exited', 'lost', 'closed'] }, MAX_FINISHED),
     ];
-    if (this.#sought) cuts.push(await take(this.#sought, MAX_SOUGHT));
+    if (this.#searchFilter) truncations.push(await load(this.#searchFilter, MAX_SEARCH_RESULTS));
     for (const sessionId of this.#sessions.keys())
-      if (!listed.has(sessionId) && !this.#fresher.has(sessionId)) this.#sessions.delete(sessionId);
-    this.#state = { loaded: true, cut: cuts.includes(true) };
+      if (!listed.has(sessionId) && !this.#updatedSinceListing.has(sessionId))
+        this.#sessions.delete(sessionId);
+    this.#state = { loaded: true, truncated: truncations.includes(true) };
     this.#publish();
   }
 
   async #getStale(): Promise<void> {
     const stale = [...this.#stale];
     this.#stale.clear();
-    if (stale.length > MAX_SINGLY) return this.relist();
+    if (stale.length > MAX_SINGLE_FETCHES) return this.relist();
     const get = async (sessionId: string): Promise<void> => {
       try {
-        // One whose node is restarting must not hold up the others. A listing will bring it.
+        // A session on a restarting node must not delay the others. The next listing will include
+        // it.
         const signal = AbortSignal.timeout(WAITING_MS);
         this.note((await this.client.call('session.get', { sessionId }, { signal })).session);
       } catch (error) {
@@ -174,18 +188,19 @@ export class Overview {
     await Promise.all(stale.map(get));
   }
 
-  #reviewWaiting(): void {
+  #refreshWaiting(): void {
     const waiting = [...this.#sessions.values()].filter(
       (each) => each.kind === 'terminal' && each.reachable && each.activity.state === 'needs_input',
     );
-    for (const { sessionId } of waiting.slice(0, MAX_SINGLY / 2)) this.#stale.add(sessionId);
+    for (const { sessionId } of waiting.slice(0, MAX_SINGLE_FETCHES / 2))
+      this.#stale.add(sessionId);
     this.#refresh();
   }
 
   async #getNodes(): Promise<void> {
     const { nodes } = await this.client.call('node.list', {});
-    const statesOf = (some: NodeFacts[]): string =>
-      some.map(({ state, silent }) => `${state} ${silent}`).join();
+    const statesOf = (list: NodeFacts[]): string =>
+      list.map(({ state, silent }) => `${state} ${silent}`).join();
     if (statesOf(nodes) !== statesOf(this.nodes.get() ?? nodes)) this.relist();
     this.nodes.set(nodes);
   }

@@ -1,4 +1,4 @@
-// Which view is shown. It is in the address's fragment, so the gateway has one page to serve.
+// The current view. It is kept in the URL's fragment, so the gateway serves only one page.
 import { Observable } from './observable.js';
 
 type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
@@ -25,7 +25,7 @@ export function go(href: string): void {
   location.hash = href;
 }
 
-/** The address that it replaces leaves the history. */
+/** Navigates and removes the current URL from the history. */
 export function replaceAddress(href: string): void {
   history.replaceState(null, '', href);
   route.set(read());

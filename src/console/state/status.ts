@@ -1,4 +1,4 @@
-// A session's state in a few words.
+// Summarizes a session's state as a label and a tone, for badges.
 import {
   isCutShort,
   type Action,

@@ -1,52 +1,60 @@
-// What this browser remembers. A browser may refuse all storage, and the console then forgets.
+// The console's browser storage. If the browser blocks storage, nothing is persisted.
 import { Observable } from './observable.js';
 
-type Shelf = 'localStorage' | 'sessionStorage';
+type StorageName = 'localStorage' | 'sessionStorage';
 
-export function readStored(name: string, shelf: Shelf = 'localStorage'): string | undefined {
+export function readStored(
+  name: string,
+  storage: StorageName = 'localStorage',
+): string | undefined {
   try {
-    return window[shelf].getItem(`holdfast.${name}`) ?? undefined;
+    return window[storage].getItem(`holdfast.${name}`) ?? undefined;
   } catch {
+    // Storage is blocked, so nothing is stored.
     return undefined;
   }
 }
 
-export function writeStored(name: string, value?: string, shelf: Shelf = 'localStorage'): void {
+export function writeStored(
+  name: string,
+  value?: string,
+  storage: StorageName = 'localStorage',
+): void {
   try {
-    if (value === undefined) window[shelf].removeItem(`holdfast.${name}`);
-    else window[shelf].setItem(`holdfast.${name}`, value);
+    if (value === undefined) window[storage].removeItem(`holdfast.${name}`);
+    else window[storage].setItem(`holdfast.${name}`, value);
   } catch {
-    // See above.
+    // Storage is blocked or full. The console works without it.
   }
 }
 
-/** The names that begin with `prefix`, without it. */
-export function namesUnder(prefix: string, shelf: Shelf = 'localStorage'): string[] {
+/** Returns the stored names that start with `prefix`, with the prefix removed. */
+export function namesUnder(prefix: string, storage: StorageName = 'localStorage'): string[] {
   const start = `holdfast.${prefix}`;
   try {
-    const keys = Object.keys(window[shelf]).filter((key) => key.startsWith(start));
+    const keys = Object.keys(window[storage]).filter((key) => key.startsWith(start));
     return keys.map((key) => key.slice(start.length));
   } catch {
-    // See above.
+    // Storage is blocked, so nothing is stored.
     return [];
   }
 }
 
-const forgetters: (() => void)[] = [];
+const logoutHandlers: (() => void)[] = [];
 
-/** For what a module keeps in memory of a person's work. */
-export function onLogout(forget: () => void): void {
-  forgetters.push(forget);
+/** Registers a function that clears a module's in-memory user data on logout. */
+export function onLogout(handler: () => void): void {
+  logoutHandlers.push(handler);
 }
 
-/** Erases all that this tab holds of a login. */
+/** Erases everything that this tab holds for a login. */
 export function clearTab(): void {
   for (const name of namesUnder('', 'sessionStorage'))
     writeStored(name, undefined, 'sessionStorage');
-  for (const forget of forgetters) forget();
+  for (const handler of logoutHandlers) handler();
 }
 
-/** It is the same in every tab. */
+/** A stored value that is kept in sync across tabs. */
 class Preference extends Observable<string> {
   constructor(private readonly name: string) {
     super(readStored(name) ?? '');
@@ -62,7 +70,7 @@ class Preference extends Observable<string> {
 export const theme = new Preference('theme');
 export const notifying = new Preference('notifying');
 
-/** The keys of what has been put away from "Needs you", with spaces between them. */
+/** The keys dismissed from "Needs you", separated by spaces. */
 export const dismissed = new Preference('dismissed');
 
 const DISMISSED_KEPT = 5000;

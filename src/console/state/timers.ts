@@ -1,4 +1,4 @@
-// Loops and delays that end with a signal.
+// Delays, throttling and intervals that end when a signal aborts.
 
 /** Resolves early on an abort. */
 export function sleep(ms: number, signal: AbortSignal): Promise<void> {
@@ -13,7 +13,10 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   });
 }
 
-/** Gives a function that has `work` run soon. Runs never overlap, and are `restMs` apart. `work` must not fail. */
+/**
+ * Returns a function that schedules `work`. Runs never overlap, and are at least `restMs` apart.
+ * `work` must not throw.
+ */
 export function throttled(work: () => unknown, restMs: number, signal: AbortSignal): () => void {
   let [wanted, running] = [false, false];
   const run = async (): Promise<void> => {

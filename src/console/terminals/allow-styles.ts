@@ -1,5 +1,6 @@
-// xterm.js writes style elements and style attributes, and has no option for a page whose policy
-// forbids them. These two changes let its own through, and no markup gains by them.
+// Lets xterm.js work under the page's Content Security Policy. It writes style elements and style
+// attributes, and has no option for a nonce. These two patches apply only to elements made by
+// script, so injected markup gains nothing.
 
 export function allowTerminalStyles(): void {
   const nonce = document.querySelector<HTMLElement>('meta[name=style-nonce]')?.nonce ?? '';
@@ -7,7 +8,7 @@ export function allowTerminalStyles(): void {
   document.createElement = (tag: string, options?: ElementCreationOptions): never => {
     const element = create(tag, options);
     if (tag === 'style') element.nonce = nonce;
-    // One signature stands for all the overloads.
+    // The cast lets one signature stand for all the overloads.
     return element as never;
   };
   HTMLSpanElement.prototype.setAttribute = function (name, value) {

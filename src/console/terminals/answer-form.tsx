@@ -1,4 +1,4 @@
-// A line with which to answer a terminal's question. It goes to that question or nowhere.
+// The input for answering a terminal's question. The answer is dropped if the question has changed.
 import type { TerminalFacts } from 'holdfast/browser';
 import { CornerDownLeft, Lock } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -10,7 +10,7 @@ import { holdsLease, takeLease } from './keyboard-control.js';
 
 interface Props {
   facts: TerminalFacts;
-  /** Where the output that the person sees ends. */
+  /** The end of the output that the person can see, which identifies the question. */
   cursor: number;
   likelySecret?: boolean;
 }
@@ -19,29 +19,29 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
   const { client, overview } = useApp();
   const { sessionId, activity, lease } = facts;
   const [run, busy] = useAction();
-  /** With the question as it was at the first key. */
+  /** Captures the question as it was at the first keystroke. */
   const [draft, setDraft] = useState<{ text: string; answering: number; secret: boolean }>();
-  const [doubted, setDoubted] = useState(false);
+  const [notSecret, setNotSecret] = useState(false);
   const guessed = Boolean(likelySecret) && !activity.secret;
   const { text, answering, secret } = draft ?? {
     text: '',
     answering: cursor,
-    secret: activity.secret ?? (guessed && !doubted),
+    secret: activity.secret ?? (guessed && !notSecret),
   };
-  const isAnothers = lease !== null && !holdsLease(client, facts);
-  const write: ActionWork = async (change) => {
+  const isLeasedByOther = lease !== null && !holdsLease(client, facts);
+  const write: ActionWork = async (mutate) => {
     const params = { sessionId, text, enter: true, answering, secret, force: secret && guessed };
-    overview.note((await change('terminal.write', params)).session);
+    overview.note((await mutate('terminal.write', params)).session);
   };
-  const answer: ActionWork = async (change, signal) => {
+  const answer: ActionWork = async (mutate, signal) => {
     setDraft(undefined);
     try {
-      await write(change, signal);
+      await write(mutate, signal);
     } catch (error) {
-      if (!isAnothers || !hasCode(error, 'lease_conflict')) throw error;
-      await takeLease(client, change, facts);
-      // If the release fails, the lease runs out by itself.
-      await write(change, signal).finally(() =>
+      if (!isLeasedByOther || !hasCode(error, 'lease_conflict')) throw error;
+      await takeLease(client, mutate, facts);
+      // If the release fails, the lease expires by itself.
+      await write(mutate, signal).finally(() =>
         client.call('terminal.lease', { sessionId, action: 'release' }).catch(() => {}),
       );
     }
@@ -71,9 +71,9 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
         <label className="check">
           <input
             type="checkbox"
-            checked={!doubted}
+            checked={!notSecret}
             onChange={() => {
-              setDoubted(!doubted);
+              setNotSecret(!notSecret);
               setDraft(undefined);
             }}
           />
@@ -85,9 +85,9 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
         look="primary"
         icon={secret ? Lock : CornerDownLeft}
         busy={busy}
-        title={isAnothers ? `This ends the lease of ${lease.caller.id}.` : undefined}
+        title={isLeasedByOther ? `This ends the lease of ${lease.caller.id}.` : undefined}
       >
-        {isAnothers ? 'Take over and send' : 'Send'}
+        {isLeasedByOther ? 'Take over and send' : 'Send'}
       </Button>
     </form>
   );

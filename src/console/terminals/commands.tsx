@@ -1,4 +1,4 @@
-// The commands that a terminal's shell has run, newest first, each with its output.
+// The Commands tab: the commands that a shell has run, newest first, each with its output.
 import type { Result } from 'holdfast/browser';
 import { ListChecks } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -81,8 +81,8 @@ export function Commands({
   if (commands.length === 0)
     return (
       <Empty icon={ListChecks} title="No commands">
-        Those that are run at a bash, zsh or fish prompt, or by <code>holdfast exec</code>, show
-        here with their statuses.
+        Commands run at a bash, zsh or fish prompt, or by <code>holdfast exec</code>, show here with
+        their exit codes.
       </Empty>
     );
   return (

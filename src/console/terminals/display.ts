@@ -1,5 +1,5 @@
-// A terminal on the page. It has its session's size, with the type made smaller if need be, and it
-// answers no query, since Holdfast has done that.
+// An xterm.js terminal on the page. It has its session's size, and shrinks the font to fit. It does
+// not reply to terminal queries, since Holdfast already has.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
 import { boundWork } from '../../vt/screen/xterm-bounds.js';
@@ -15,7 +15,7 @@ const SCROLLBACK_ROWS = 5000;
 /** xterm.js yields to the page only between writes. */
 const WRITE_BYTES = 16 << 10;
 
-/** It is dark in both themes, since programs that ask are told so. */
+/** Dark in both page themes, since Holdfast tells programs that the background is dark. */
 const THEME = {
   background: '#0c0e12',
   foreground: '#eceff4',
@@ -46,7 +46,9 @@ export interface Size {
 
 allowTerminalStyles();
 
-/** xterm.js measures its cells once, so the font must be there first. Without it, another will do. */
+/**
+ * xterm.js measures its cells once, so the font must load first. If it fails, a fallback is used.
+ */
 export const fontLoaded = document.fonts.load(`${FONT_PX}px ${FONT}`).catch(() => {});
 
 function ignoreQueries({ parser }: Terminal): void {
@@ -66,17 +68,20 @@ export class Display {
     ...{ scrollback: SCROLLBACK_ROWS, minimumContrastRatio: 4.5, disableStdin: true },
     ...{ allowProposedApi: true, logLevel: 'off' },
   });
-  /** Hears that the room for it has changed. */
-  onRoom?: () => void;
-  /** Until this is set, keys are the page's, so that Tab goes on. */
-  takesKey?: (event: KeyboardEvent) => boolean;
+  /** Called when the available space changes. */
+  onResize?: () => void;
+  /**
+   * Decides which keys go to the terminal. While unset, keys go to the page, so Tab moves the
+   * focus.
+   */
+  acceptsKey?: (event: KeyboardEvent) => boolean;
   readonly #observer = new ResizeObserver(() => {
     this.#scale();
-    this.onRoom?.();
+    this.onResize?.();
   });
-  /** A cell's size with the largest type. */
+  /** A cell's size at the full font size. */
   #cell?: { width: number; height: number };
-  /** Even the smallest type does not fit. */
+  /** The terminal does not fit even at the smallest font size. */
   #overflows = false;
   #closed = false;
 
@@ -88,14 +93,14 @@ export class Display {
     boundWork(Reflect.get(terminal, '_core'));
     terminal.open(box);
     this.#observer.observe(box);
-    terminal.onCursorMove(() => this.#keepCursorInSight());
+    terminal.onCursorMove(() => this.#keepCursorInView());
     terminal.attachCustomKeyEventHandler(
-      (event) => this.takesKey?.(event) ?? event.key.startsWith('Page'),
+      (event) => this.acceptsKey?.(event) ?? event.key.startsWith('Page'),
     );
   }
 
-  /** The size that would fill its place. */
-  get room(): Size {
+  /** The size that would fill the available space. */
+  get availableSize(): Size {
     const { clientWidth, clientHeight } = this.box;
     const { width, height } = this.#measure();
     return {
@@ -104,7 +109,7 @@ export class Display {
     };
   }
 
-  /** Resolves once it has been taken in. */
+  /** Resolves once xterm.js has processed the data. */
   write(data: Uint8Array | string): Promise<void> {
     if (this.#closed) return Promise.resolve();
     for (let at = 0; at < data.length; at += WRITE_BYTES)
@@ -112,7 +117,7 @@ export class Display {
     return new Promise((resolve) => this.terminal.write('', resolve));
   }
 
-  /** Takes effect after what has been written. */
+  /** Takes effect after all earlier writes. */
   resize({ rows, cols }: Size): void {
     if (this.#closed) return;
     this.terminal.write('', () => {
@@ -122,9 +127,10 @@ export class Display {
     });
   }
 
-  /** Empties it, and gives it a size. */
+  /** Clears the terminal and sets its size. */
   restart(size: Size): void {
-    // A cancel ends any sequence that was cut off, and the reset leaves the cursor as it was.
+    // CAN aborts any partial sequence. The reset does not show a hidden cursor, so that is
+    // explicit.
     void this.write('\x18\x1bc\x1b[?25h');
     this.resize(size);
   }
@@ -144,16 +150,20 @@ export class Display {
   }
 
   #scale(): void {
-    const { terminal, room } = this;
-    const share = Math.min(1, room.cols / terminal.cols, room.rows / terminal.rows);
-    // Heights are rounded up to whole pixels, so smaller type needs a little more room than its share.
-    const fontSize = share === 1 ? FONT_PX : Math.floor(FONT_PX * share * 1.9) / 2;
+    const { terminal, availableSize } = this;
+    const scale = Math.min(
+      1,
+      availableSize.cols / terminal.cols,
+      availableSize.rows / terminal.rows,
+    );
+    // Row heights round up to whole pixels, so a smaller font needs slightly more than its share.
+    const fontSize = scale === 1 ? FONT_PX : Math.floor(FONT_PX * scale * 1.9) / 2;
     terminal.options.fontSize = Math.max(SMALLEST_FONT_PX, fontSize);
     this.#overflows = fontSize < SMALLEST_FONT_PX;
-    this.#keepCursorInSight();
+    this.#keepCursorInView();
   }
 
-  #keepCursorInSight(): void {
+  #keepCursorInView(): void {
     if (!this.#overflows) return;
     const { box, terminal } = this;
     box.scrollTop =

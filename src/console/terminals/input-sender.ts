@@ -1,11 +1,11 @@
-// Sends what a person types. Once they have left the keys, what an outage holds up is dropped.
+// Sends a person's keystrokes. After they give up control, input delayed by an outage is dropped.
 import type { Client, Params } from 'holdfast/browser';
 import { onOutage } from '../state/actions.js';
 import { showNotice } from '../state/errors.js';
 
 export class InputSender {
   readonly #dropping = new AbortController();
-  #unanswered = 0;
+  #inFlight = 0;
   #ended = false;
 
   constructor(
@@ -16,16 +16,16 @@ export class InputSender {
 
   readonly send = (input: Partial<Params<'terminal.write'>>): void => {
     const { signal } = this.#dropping;
-    this.#unanswered++;
+    this.#inFlight++;
     void this.client
       .call('terminal.write', { ...input, sessionId: this.sessionId }, { signal })
       .catch((error: unknown) => signal.aborted || this.onError(error))
-      .finally(() => --this.#unanswered === 0 && this.#ended && this.#dropping.abort());
+      .finally(() => --this.#inFlight === 0 && this.#ended && this.#dropping.abort());
   };
 
   end(): void {
     this.#ended = true;
-    if (this.#unanswered === 0) return;
+    if (this.#inFlight === 0) return;
     const drop = (): void => {
       this.#dropping.abort();
       showNotice('The last keys that you typed were dropped. The first of them may have arrived.');

@@ -1,4 +1,5 @@
-// A person at a terminal's keys: holds its lease, sends what they type, and fits it to their window.
+// Gives a person control of a terminal: holds its lease, sends their keystrokes, and fits the
+// terminal to their window.
 import type { Client, TerminalFacts } from 'holdfast/browser';
 import type { Mutate } from '../state/actions.js';
 import { showError, hasCode } from '../state/errors.js';
@@ -6,24 +7,26 @@ import { every, throttled } from '../state/timers.js';
 import type { Display } from './display.js';
 import { InputSender } from './input-sender.js';
 
-/** So a page that has gone lets go within half a minute. */
+/** Short, so that a closed page loses the lease within half a minute. */
 const LEASE_MS = 30_000;
 const RENEW_MS = 10_000;
 const RESIZE_REST_MS = 200;
 
-/** A terminal sends these by itself, and at once when a program asks for them. */
+/** xterm.js sends these by itself, as soon as a program enables focus reporting. */
 const FOCUS_REPORTS = ['\x1b[I', '\x1b[O'];
 
-let arrivingAt: string | undefined;
+let justStartedId: string | undefined;
 
-/** Whoever starts a shell means to type in it. */
+/**
+ * Takes control when the session's page opens, since whoever starts a shell wants to type in it.
+ */
 export function takeOverOnArrival(sessionId: string): void {
-  arrivingAt = sessionId;
+  justStartedId = sessionId;
 }
 
 export function hasJustStarted(sessionId: string): boolean {
-  const was = arrivingAt === sessionId;
-  arrivingAt = undefined;
+  const was = justStartedId === sessionId;
+  justStartedId = undefined;
   return was;
 }
 
@@ -37,30 +40,30 @@ export function holdsLease({ login }: Client, { lease }: TerminalFacts): boolean
 
 export async function takeLease(
   client: Client,
-  change: Mutate,
+  mutate: Mutate,
   facts: TerminalFacts,
 ): Promise<TerminalFacts> {
   const { sessionId, lease } = facts;
   if (lease && !holdsLease(client, facts))
-    await change('terminal.lease', { sessionId, action: 'revoke' });
-  return (await change('terminal.lease', { sessionId, action: 'acquire', ttlMs: LEASE_MS }))
+    await mutate('terminal.lease', { sessionId, action: 'revoke' });
+  return (await mutate('terminal.lease', { sessionId, action: 'acquire', ttlMs: LEASE_MS }))
     .session;
 }
 
-interface Parties {
+interface Options {
   client: Client;
   display: Display;
   sessionId: string;
-  /** Else it has pipes, where no terminal turns Enter into a new line. */
+  /** False for a session with pipes, where no terminal driver turns Enter into a newline. */
   pty: boolean;
-  /** The person has just started it, so their window's size is its own, and is not put back. */
+  /** The person just started the session, so a resize is permanent instead of a visitor's. */
   owned: boolean;
   onFacts(facts: TerminalFacts): void;
-  /** The person has left, or the lease has gone to another. */
+  /** Called when the person gives control back, or loses the lease to someone else. */
   onEnd(byChoice: boolean): void;
 }
 
-/** The lease has been taken. Gives the function that gives it back. */
+/** The caller must already hold the lease. Returns a function that detaches and releases it. */
 export function attachKeyboard({
   client,
   display,
@@ -69,10 +72,10 @@ export function attachKeyboard({
   owned,
   onFacts,
   onEnd,
-}: Parties): () => void {
+}: Options): () => void {
   const { terminal } = display;
-  const ending = new AbortController();
-  const { signal } = ending;
+  const controller = new AbortController();
+  const { signal } = controller;
   const fail = (error: unknown): void => {
     if (!hasCode(error, 'invalid_lifecycle')) showError(error);
     if (hasCode(error, 'lease_conflict')) onEnd(false);
@@ -84,7 +87,7 @@ export function attachKeyboard({
       .call(
         'terminal.lease',
         { sessionId, action, ttlMs: LEASE_MS },
-        // By then the lease has ended by itself, and a release could only end a later one.
+        // After `LEASE_MS` the lease has expired, and a late release could only end a newer one.
         { signal: action === 'acquire' ? signal : AbortSignal.timeout(LEASE_MS) },
       )
       .then(({ session }) => onFacts(session));
@@ -99,7 +102,7 @@ export function attachKeyboard({
       send({ data: Uint8Array.from(bytes, (each) => each.charCodeAt(0)) }),
     ),
   ];
-  // As a `paste`, it can't end its own bracket.
+  // Sent as `paste`, so that pasted text cannot end its own bracketed paste.
   const onPaste = (event: ClipboardEvent): void => {
     const paste = event.clipboardData?.getData('text/plain');
     event.stopPropagation();
@@ -107,63 +110,65 @@ export function attachKeyboard({
     if (paste) send({ paste });
   };
   terminal.element?.addEventListener('paste', onPaste, { capture: true, signal });
-  display.takesKey = ({ type, key, ctrlKey, shiftKey }) => {
+  display.acceptsKey = ({ type, key, ctrlKey, shiftKey }) => {
     if (ctrlKey && key === '\\' && type === 'keydown') onEnd(true);
     const forBrowser =
       key === '\\' || (shiftKey && /^[cv]$/i.test(key)) || (key === 'c' && terminal.hasSelection());
     if (ctrlKey && key === 'c' && type === 'keyup') terminal.clearSelection();
     return !(ctrlKey && forBrowser);
   };
-  // A page that is not served securely has no `randomUUID`.
+  // `crypto.randomUUID` exists only in a secure context.
   const visitorId = crypto.getRandomValues(new Uint32Array(4)).join('-');
-  const visit = async (action: 'join' | 'renew' | 'leave'): Promise<void> => {
+  const updateVisitor = async (action: 'join' | 'renew' | 'leave'): Promise<void> => {
     if (!pty || owned) return;
     const params = { sessionId, action, visitorId, ttlMs: LEASE_MS };
     const { session } = await (action === 'leave'
       ? client.call('terminal.visit', params)
-      : client.call('terminal.visit', { ...params, ...display.room }, { signal }));
+      : client.call('terminal.visit', { ...params, ...display.availableSize }, { signal }));
     onFacts(session);
   };
   const fit = async (): Promise<void> => {
-    const { room } = display;
-    if (!owned) await visit('join');
-    else if (pty && (room.rows !== terminal.rows || room.cols !== terminal.cols))
-      onFacts((await client.call('terminal.resize', { sessionId, ...room }, { signal })).session);
+    const { availableSize } = display;
+    if (!owned) await updateVisitor('join');
+    else if (pty && (availableSize.rows !== terminal.rows || availableSize.cols !== terminal.cols))
+      onFacts(
+        (await client.call('terminal.resize', { sessionId, ...availableSize }, { signal })).session,
+      );
   };
   const renew = async (): Promise<void> => {
     await lease('acquire');
-    // As for `fit`.
-    await visit('renew').catch(() => {});
+    // As with `fit`, a failure only leaves the size as it is.
+    await updateVisitor('renew').catch(() => {});
   };
-  // An operator may have bounded the size. The terminal then stays as it is.
-  display.onRoom = throttled(() => fit().catch(() => {}), RESIZE_REST_MS, signal);
-  display.onRoom();
+  // A resize fails if the operator has limited the size. The terminal then keeps its size.
+  display.onResize = throttled(() => fit().catch(() => {}), RESIZE_REST_MS, signal);
+  display.onResize();
   every(
     RENEW_MS,
     throttled(() => renew().catch((error: unknown) => signal.aborted || fail(error)), 0, signal),
     signal,
   );
-  // The tabs of one login have one lease, and the last to take over has the keys.
+  // All tabs of one login share a lease, so the tab that took over last gets the keyboard.
   const tabs = new BroadcastChannel(`${sessionId} ${client.login?.caller.id}`);
-  let handedOn = false;
+  let handedOver = false;
   tabs.onmessage = () => {
-    handedOn = true;
+    handedOver = true;
     onEnd(false);
   };
   tabs.postMessage('taken');
-  // Both end by themselves too. The lease may have lapsed, and be another's by now.
+  // Errors are ignored: the visit and the lease both expire, and the lease may be another's by now.
   const release = (): void =>
-    void Promise.allSettled([visit('leave'), ...(handedOn ? [] : [lease('release')])]);
+    void Promise.allSettled([updateVisitor('leave'), ...(handedOver ? [] : [lease('release')])]);
   addEventListener('pagehide', release, { signal });
   terminal.options.disableStdin = false;
   terminal.focus();
 
   return () => {
-    ending.abort();
+    controller.abort();
     typing.end();
     tabs.close();
     for (const listener of listeners) listener.dispose();
-    Object.assign(display, { takesKey: undefined, onRoom: undefined });
+    Object.assign(display, { acceptsKey: undefined, onResize: undefined });
     terminal.options.disableStdin = true;
     release();
   };

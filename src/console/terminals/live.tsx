@@ -1,4 +1,4 @@
-// The live terminal, with who may type in it.
+// The live view of a terminal, with the bar that shows and changes who controls it.
 import type { TerminalFacts } from 'holdfast/browser';
 import { Eye, Hand, History, Keyboard } from 'lucide-react';
 import { useEffect, useEffectEvent, useRef, useState, type ReactNode } from 'react';
@@ -19,23 +19,29 @@ function useMirror(display: Display | undefined, facts: TerminalFacts): ReactNod
   const [outcome, report] = useState<{ error?: unknown }>();
   const mirror = useRef<Mirror>(undefined);
   const begin = useEffectEvent(
-    (on: Display) => (mirror.current = new Mirror(client, on, facts, report)),
+    (target: Display) => (mirror.current = new Mirror(client, target, facts, report)),
   );
   useEffect(() => {
-    const made = display && begin(display);
-    return () => made?.stop();
+    const created = display && begin(display);
+    return () => created?.stop();
   }, [display]);
-  useEffect(() => mirror.current?.review(facts), [facts]);
+  useEffect(() => mirror.current?.update(facts), [facts]);
   if (!outcome) return <Loading what="the screen" />;
   return outcome.error ? (
     <Problem retry={() => mirror.current?.attach()}>{messageOf(outcome.error)}</Problem>
   ) : null;
 }
 
-function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }): ReactNode {
+function LeaseStatus({
+  facts,
+  hasControl,
+}: {
+  facts: TerminalFacts;
+  hasControl: boolean;
+}): ReactNode {
   const { client } = useApp();
   const { lease } = facts;
-  if (driving)
+  if (hasControl)
     return (
       <>
         <Keyboard size={15} aria-hidden /> <strong>You have control.</strong>
@@ -59,23 +65,23 @@ function Holder({ facts, driving }: { facts: TerminalFacts; driving: boolean }):
 }
 
 export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): void }): ReactNode {
-  const { client, overview, may } = useApp();
+  const { client, overview, can } = useApp();
   const { sessionId, pty, lease, lastSeq, activity } = facts;
   const [box, display] = useDisplay();
-  const cover = useMirror(display, facts);
+  const overlay = useMirror(display, facts);
   const button = useRef<HTMLButtonElement>(null);
   const [run, busy] = useAction();
   /** The session's `lastSeq` when the lease was taken. */
   const [takenAt, setTakenAt] = useState<number>();
-  const offered = may.operate && isLive(facts) && facts.reachable;
-  const driving =
-    takenAt !== undefined && offered && (lastSeq <= takenAt || holdsLease(client, facts));
-  if (takenAt !== undefined && !driving) setTakenAt(undefined);
+  const canTakeOver = can.operate && isLive(facts) && facts.reachable;
+  const hasControl =
+    takenAt !== undefined && canTakeOver && (lastSeq <= takenAt || holdsLease(client, facts));
+  if (takenAt !== undefined && !hasControl) setTakenAt(undefined);
 
   const [owned, setOwned] = useState(false);
   const takeOver = (asOwner = false): void =>
-    run('Take over', async (change) => {
-      const taken = await takeLease(client, change, facts);
+    run('Take over', async (mutate) => {
+      const taken = await takeLease(client, mutate, facts);
       overview.note(taken);
       setOwned(asOwner);
       setTakenAt(taken.lastSeq);
@@ -83,10 +89,10 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
   const arrive = useEffectEvent(() => hasJustStarted(sessionId) && takeOver(true));
   useEffect(() => void arrive(), []);
   useEffect(() => {
-    if (!driving || !display) return;
+    if (!hasControl || !display) return;
     const onEnd = (byChoice: boolean): void => {
       setTakenAt(undefined);
-      // Somebody who is still typing must not press the button with their next space.
+      // After a lost lease the button is not focused, or the person's next space would press it.
       if (byChoice) button.current?.focus();
     };
     return attachKeyboard({
@@ -98,27 +104,27 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       onEnd,
       onFacts: (fresh) => overview.note(fresh),
     });
-  }, [driving, display, client, overview, sessionId, pty, owned]);
+  }, [hasControl, display, client, overview, sessionId, pty, owned]);
   const [interrupt, interrupting] = useAction();
-  /** Aborted when control ends, after which the job that was meant may be another. */
+  /** Aborted when control ends, since a later interrupt could hit a different job. */
   const controlling = useRef<AbortSignal>(undefined);
   useEffect(() => {
-    if (!driving) return;
-    const ending = new AbortController();
-    controlling.current = ending.signal;
-    return () => ending.abort();
-  }, [driving]);
-  const signalJob: ActionWork = (change) =>
-    change('terminal.signal', { sessionId, signal: 'interrupt' });
+    if (!hasControl) return;
+    const controller = new AbortController();
+    controlling.current = controller.signal;
+    return () => controller.abort();
+  }, [hasControl]);
+  const signalJob: ActionWork = (mutate) =>
+    mutate('terminal.signal', { sessionId, signal: 'interrupt' });
 
-  const outranked = lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
+  const isHeldByPerson = lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
   return (
-    <div className={driving ? 'screen-card driving' : 'screen-card'}>
+    <div className={hasControl ? 'screen-card driving' : 'screen-card'}>
       <div className="screen-bar">
         <span className="holder" role="status">
-          <Holder facts={facts} driving={driving} />
+          <LeaseStatus facts={facts} hasControl={hasControl} />
         </span>
-        {driving ? (
+        {hasControl ? (
           <Button
             look="quiet"
             busy={interrupting}
@@ -134,23 +140,23 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
             </Button>
           )
         )}
-        {offered && !outranked && (
+        {canTakeOver && !isHeldByPerson && (
           <Button
             ref={button}
             icon={Hand}
-            look={driving ? undefined : 'primary'}
+            look={hasControl ? undefined : 'primary'}
             busy={busy}
-            onClick={driving ? () => setTakenAt(undefined) : () => takeOver()}
+            onClick={hasControl ? () => setTakenAt(undefined) : () => takeOver()}
           >
-            {driving ? 'Give back' : 'Take over'}
+            {hasControl ? 'Give back' : 'Take over'}
           </Button>
         )}
       </div>
       <div className="screen">
         <div ref={box} className="screen-box" />
-        {cover && <div className="screen-cover">{cover}</div>}
+        {overlay && <div className="screen-cover">{overlay}</div>}
       </div>
-      {offered && activity.secret && (
+      {canTakeOver && activity.secret && (
         <div className="screen-bar">
           <AnswerForm facts={facts} cursor={facts.cursor} />
         </div>

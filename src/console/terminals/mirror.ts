@@ -1,35 +1,35 @@
-// Keeps a display showing a session: its screen, and then every byte after that.
+// Mirrors a session onto a display: first its current screen, then all later output.
 import type { Client, SessionHandle, TerminalFacts } from 'holdfast/browser';
 import type { Display, Size } from './display.js';
 
 const SCROLLBACK_ROWS = 1000;
 
-/** Further behind than this, it goes on from the present screen. The log still has everything. */
+/** If the display falls further behind than this, it skips to the current screen. */
 const BEHIND_BYTES = 4 << 20;
 
-/** Pipes have no screen, and a silent node's copy has none, so they are shown from this far back. */
+/** Sessions with pipes and replicas have no screen, so they are shown from this many bytes back. */
 const TAIL_BYTES = 256 << 10;
 
-/** xterm.js discards what it is given once 50 MB are waiting, and the largest screens are larger. */
+/** xterm.js discards writes once 50 MB are queued, and the largest screens exceed that. */
 const DRAW_LENGTH = 4 << 20;
 
 export class Mirror {
   #attempt = new AbortController();
-  /** How far the output has been shown, and with a screen at what size. */
+  /** The offset shown so far and, when mirroring a screen, the screen's size. */
   #shown?: Partial<Size> & { cursor: number };
 
   constructor(
     private readonly client: Client,
     private readonly display: Display,
     private facts: TerminalFacts,
-    /** Hears that it is attached, or why it has stopped. */
+    /** Called once attached, or with the error that stopped the mirror. */
     private readonly report: (outcome: { error?: unknown }) => void,
   ) {
     this.attach();
   }
 
-  /** To be given the session's facts as they change. */
-  review(facts: TerminalFacts): void {
+  /** Call this whenever the session's facts change. */
+  update(facts: TerminalFacts): void {
     const [before, shown] = [this.facts, this.#shown];
     this.facts = facts;
     const resized = shown?.rows && (facts.rows !== shown.rows || facts.cols !== shown.cols);
@@ -85,7 +85,7 @@ export class Mirror {
   async #followTail(session: SessionHandle, signal: AbortSignal): Promise<void> {
     const { display, facts } = this;
     display.terminal.options.convertEol = !facts.pty;
-    display.restart(facts.pty ? facts : display.room);
+    display.restart(facts.pty ? facts : display.availableSize);
     this.report({});
     const shown = (this.#shown = { cursor: 0 });
     const follow = async (stream: 'stdout' | 'stderr', end: number): Promise<void> => {

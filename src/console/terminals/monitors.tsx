@@ -1,4 +1,4 @@
-// A terminal's monitors.
+// The Monitors tab: a terminal's monitors, with controls to pause, resume and remove them.
 import type { Result, TerminalFacts } from 'holdfast/browser';
 import { Pause, Play, Radar, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -27,11 +27,11 @@ interface Props {
 }
 
 export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
-  const { may } = useApp();
+  const { can } = useApp();
   const run = useActions();
   const press = (monitorId: string, action: keyof typeof VERBS) => () =>
-    run(`${VERBS[action]} ${monitorId}`, (change) =>
-      change('terminal.monitor', { sessionId: facts.sessionId, monitorId, action }).then(onChange),
+    run(`${VERBS[action]} ${monitorId}`, (mutate) =>
+      mutate('terminal.monitor', { sessionId: facts.sessionId, monitorId, action }).then(onChange),
     );
   if (monitors.length === 0)
     return (
@@ -53,7 +53,7 @@ export function Monitors({ facts, monitors, onChange }: Props): ReactNode {
                 {monitorId} · met {pluralize(matches, 'time')}
               </span>
               <span className="spacer" />
-              {may.operate && isLive(facts) && (
+              {can.operate && isLive(facts) && (
                 <>
                   {state === 'paused' && (
                     <Button

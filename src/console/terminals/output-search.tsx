@@ -1,4 +1,4 @@
-// Searches all the output that a terminal has kept, and not just what the page has.
+// The Search tab: searches all of a terminal's stored output, not only what the page holds.
 import type { Params } from 'holdfast/browser';
 import { Search, SearchX } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -8,8 +8,8 @@ import { QueryView, Empty } from '../components/states.js';
 import { useQuery } from '../state/hooks.js';
 
 export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
-  const [asked, ask] = useState<Params<'terminal.search'>>();
-  const query = useQuery('terminal.search', asked, asked);
+  const [search, setSearch] = useState<Params<'terminal.search'>>();
+  const query = useQuery('terminal.search', search, search);
   return (
     <>
       <form
@@ -18,7 +18,7 @@ export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
         onSubmit={(event) => {
           event.preventDefault();
           const fields = new FormData(event.currentTarget);
-          ask({
+          setSearch({
             sessionId,
             pattern: String(fields.get('pattern')),
             regex: fields.has('regex'),
@@ -42,17 +42,17 @@ export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
         </label>
         <button type="submit" hidden />
       </form>
-      {!asked && (
+      {!search && (
         <Empty icon={Search} title="Search everything that it printed">
           Type some text and press Enter. Case matters.
         </Empty>
       )}
-      {asked && (
+      {search && (
         <QueryView to={query} what="the matches">
           {({ matches, nextFrom }) => (
             <>
               {matches.length === 0 && nextFrom === undefined ? (
-                <Empty icon={SearchX} title="No line holds that">
+                <Empty icon={SearchX} title="No matching lines">
                   Case matters. As a regex, <code>(?i)</code> at the start ignores it.
                 </Empty>
               ) : (
@@ -72,7 +72,9 @@ export function OutputSearch({ sessionId }: { sessionId: string }): ReactNode {
               </ul>
               {nextFrom !== undefined && (
                 <div className="panel">
-                  <Button onClick={() => ask({ ...asked, from: nextFrom })}>Search further</Button>
+                  <Button onClick={() => setSearch({ ...search, from: nextFrom })}>
+                    Search further
+                  </Button>
                 </div>
               )}
             </>

@@ -1,4 +1,4 @@
-// What a terminal is asking.
+// Shows the question that a terminal is asking, with the form to answer it.
 import type { TerminalFacts } from 'holdfast/browser';
 import type { ReactNode } from 'react';
 import { Code } from '../components/code.js';
@@ -11,11 +11,14 @@ const CONTEXT_ROWS = 4;
 const FULL_SCREEN_ROWS = 12;
 const SHOWN_LENGTH = 2000;
 
-/** Through `ssh`, only its words tell a password prompt from any other. */
+/** Behind `ssh`, only the prompt's wording shows that it asks for a password. */
 const ASKS_SECRET = /pass(?:word|phrase)[^\n]*:\s*$/i;
 
-/** Of a program with pipes, the end of each stream. `cursor` is where the text ends. */
-function useLastWords({ sessionId, pty, cursor, stderrCursor = 0 }: TerminalFacts): {
+/**
+ * Returns the screen's text or, with pipes, the end of each stream. `cursor` is where the text
+ * ends.
+ */
+function useLatestText({ sessionId, pty, cursor, stderrCursor = 0 }: TerminalFacts): {
   text: string;
   cursor?: number;
   fullScreen?: boolean;
@@ -43,8 +46,8 @@ function useLastWords({ sessionId, pty, cursor, stderrCursor = 0 }: TerminalFact
 }
 
 export function Question({ facts }: { facts: TerminalFacts }): ReactNode {
-  const { may } = useApp();
-  const { text, cursor, fullScreen, error } = useLastWords(facts);
+  const { can } = useApp();
+  const { text, cursor, fullScreen, error } = useLatestText(facts);
   if (cursor === undefined)
     return error ? <Problem>{error}</Problem> : <Loading what="its question" />;
   const rows = text.split('\n').filter((row) => row.trim());
@@ -65,7 +68,7 @@ export function Question({ facts }: { facts: TerminalFacts }): ReactNode {
           of it.
         </p>
       ) : (
-        may.operate && (
+        can.operate && (
           <AnswerForm facts={facts} cursor={cursor} likelySecret={ASKS_SECRET.test(shown)} />
         )
       )}

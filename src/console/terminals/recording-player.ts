@@ -1,17 +1,17 @@
-// A recording, loaded, and a display wound to any moment of it.
+// Loads a session's recording, and shows any moment of it on a display.
 import type { SessionHandle } from 'holdfast/browser';
 import type { Display, Size } from './display.js';
 
-/** Winding back plays all from the start, so a longer recording is cut. */
+/** Seeking back replays from the start, so a longer recording is truncated. */
 const MAX_LENGTH = 16 << 20;
 const MAX_EVENTS = 200_000;
 
-/** A longer pause is shortened to this, or an hour's silence would take up the whole slider. */
-const LONGEST_PAUSE_MS = 2000;
+/** Longer pauses are shortened to this, so that an idle hour does not fill the slider. */
+const MAX_PAUSE_MS = 2000;
 
 interface Frame {
-  /** On the slider, and by the clock. */
-  place: number;
+  /** `position` is the time on the slider, and `at` is the wall-clock time. */
+  position: number;
   at: number;
   text?: string;
   size?: Size;
@@ -21,35 +21,35 @@ export class RecordingPlayer {
   readonly #frames: Frame[] = [];
   #size: Size = { rows: 24, cols: 80 };
   #startedAt = 0;
-  /** How many frames the display has had. */
+  /** How many frames the display has received. */
   #played = Infinity;
-  /** Its start is no longer kept, or its end did not fit. */
-  lacks: { start?: boolean; end?: boolean } = {};
+  /** Whether the recording's start was evicted, or its end was truncated. */
+  missing: { start?: boolean; end?: boolean } = {};
 
   static async load(session: SessionHandle, signal: AbortSignal): Promise<RecordingPlayer> {
-    const tape = new RecordingPlayer();
+    const player = new RecordingPlayer();
     let length = 0;
     for await (const page of session.recording({
       signal,
-      onGap: () => (tape.lacks.start = true),
+      onGap: () => (player.missing.start = true),
     })) {
-      if ((tape.lacks.end = length > MAX_LENGTH || tape.#frames.length > MAX_EVENTS)) break;
+      if ((player.missing.end = length > MAX_LENGTH || player.#frames.length > MAX_EVENTS)) break;
       length += page.length;
-      for (const line of page.split('\n')) if (line) tape.#add(JSON.parse(line));
+      for (const line of page.split('\n')) if (line) player.#add(JSON.parse(line));
     }
-    return tape;
+    return player;
   }
 
   get length(): number {
-    return this.#frames.at(-1)?.place ?? 0;
+    return this.#frames.at(-1)?.position ?? 0;
   }
 
-  clockAt(place: number): number {
-    return this.#frames[this.#countTo(place) - 1]?.at ?? this.#startedAt;
+  clockAt(position: number): number {
+    return this.#frames[this.#countTo(position) - 1]?.at ?? this.#startedAt;
   }
 
-  async show(display: Display, place: number): Promise<void> {
-    const count = this.#countTo(place);
+  async show(display: Display, position: number): Promise<void> {
+    const count = this.#countTo(position);
     if (count < this.#played) {
       display.restart(this.#size);
       this.#played = 0;
@@ -66,11 +66,11 @@ export class RecordingPlayer {
     await display.write(unwritten);
   }
 
-  #countTo(place: number): number {
-    return this.#frames.findLastIndex((frame) => frame.place <= place) + 1;
+  #countTo(position: number): number {
+    return this.#frames.findLastIndex((frame) => frame.position <= position) + 1;
   }
 
-  /** A line of asciicast v2. */
+  /** Adds one line of asciicast v2. */
   #add(
     line: [number, string, string] | { width: number; height: number; timestamp: number },
   ): void {
@@ -83,9 +83,13 @@ export class RecordingPlayer {
     }
     const [seconds, code, data] = line;
     const at = this.#startedAt + Math.round(seconds * 1000);
-    const last = this.#frames.at(-1) ?? { place: 1, at: this.#startedAt };
-    const place = last.place + Math.min(at - last.at, LONGEST_PAUSE_MS);
+    const last = this.#frames.at(-1) ?? { position: 1, at: this.#startedAt };
+    const position = last.position + Math.min(at - last.at, MAX_PAUSE_MS);
     const [cols = 0, rows = 0] = code === 'r' ? data.split('x').map(Number) : [];
-    this.#frames.push({ place, at, ...(code === 'r' ? { size: { cols, rows } } : { text: data }) });
+    this.#frames.push({
+      position,
+      at,
+      ...(code === 'r' ? { size: { cols, rows } } : { text: data }),
+    });
   }
 }

@@ -1,4 +1,4 @@
-// A terminal's past, with a slider for the time.
+// Replays a terminal's recording, with a time slider.
 import { History, Pause, Play, Radio } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -15,68 +15,68 @@ const SPEEDS = [1, 2, 4, 16];
 /** The slider has this many steps, so that an arrow key moves it visibly. */
 const STEPS = 500;
 
-function useTape(sessionId: string): { tape?: RecordingPlayer; error?: string } {
+function usePlayer(sessionId: string): { player?: RecordingPlayer; error?: string } {
   const { client } = useApp();
   const [outcome, setOutcome] = useState({});
   useEffect(() => {
-    const ending = new AbortController();
-    const { signal } = ending;
+    const controller = new AbortController();
+    const { signal } = controller;
     client
       .session(sessionId, { signal })
       .then((session) => RecordingPlayer.load(session, signal))
       .then(
-        (tape) => setOutcome({ tape }),
+        (player) => setOutcome({ player }),
         (error: unknown) => setOutcome({ error: messageOf(error) }),
       );
-    return () => ending.abort();
+    return () => controller.abort();
   }, [client, sessionId]);
   return outcome;
 }
 
 export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): void }): ReactNode {
-  const [[box, display], { tape, error }] = [useDisplay(), useTape(sessionId)];
-  const [share, setShare] = useState(1);
+  const [[box, display], { player, error }] = [useDisplay(), usePlayer(sessionId)];
+  const [fraction, setFraction] = useState(1);
   const [wantsPlay, setPlaying] = useState(false);
   const [speed, setSpeed] = useState(1);
-  const length = tape?.length ?? 0;
-  const [place, playing] = [share * length, wantsPlay && share < 1];
-  const winding = useRef({ place, wind: () => {} });
+  const length = player?.length ?? 0;
+  const [position, playing] = [fraction * length, wantsPlay && fraction < 1];
+  const seeking = useRef({ position, seek: () => {} });
   useEffect(() => {
-    if (!tape || !display) return;
-    const ending = new AbortController();
-    winding.current.wind = throttled(
-      () => tape.show(display, winding.current.place),
+    if (!player || !display) return;
+    const controller = new AbortController();
+    seeking.current.seek = throttled(
+      () => player.show(display, seeking.current.position),
       0,
-      ending.signal,
+      controller.signal,
     );
-    return () => ending.abort();
-  }, [tape, display]);
+    return () => controller.abort();
+  }, [player, display]);
   useEffect(() => {
-    winding.current.place = place;
-    winding.current.wind();
-  }, [place, tape, display]);
+    seeking.current.position = position;
+    seeking.current.seek();
+  }, [position, player, display]);
   useEffect(() => {
     if (!playing) return;
     const timer = setInterval(
-      () => setShare((before) => Math.min(1, before + (TICK_MS * speed) / length)),
+      () => setFraction((before) => Math.min(1, before + (TICK_MS * speed) / length)),
       TICK_MS,
     );
     return () => clearInterval(timer);
   }, [playing, speed, length]);
   const toggle = (): void => {
-    if (share === 1) setShare(0);
+    if (fraction === 1) setFraction(0);
     setPlaying(!playing);
   };
-  const clock = tape && new Date(tape.clockAt(place)).toLocaleTimeString();
+  const clock = player && new Date(player.clockAt(position)).toLocaleTimeString();
   return (
     <div className="screen-card">
       <div className="screen-bar">
         <span className="holder">
           <History size={15} aria-hidden /> <strong>Replay.</strong>
           <span>
-            {tape?.lacks.start && 'Its start is no longer kept. '}
-            {tape?.lacks.end
-              ? 'Only its first part fits here. “holdfast record” gives all of it.'
+            {player?.missing.start && 'Its start is no longer kept. '}
+            {player?.missing.end
+              ? 'Only its first part fits here. “holdfast record” exports all of it.'
               : 'Long pauses are shortened.'}
           </span>
         </span>
@@ -86,13 +86,13 @@ export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): v
       </div>
       <div className="screen">
         <div ref={box} className="screen-box" />
-        {!tape && (
+        {!player && (
           <div className="screen-cover">
             {error ? <Problem>{error}</Problem> : <Loading what="the recording" />}
           </div>
         )}
       </div>
-      {tape && (
+      {player && (
         <div className="screen-bar">
           <Button
             look="quiet"
@@ -105,10 +105,10 @@ export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): v
             aria-label="Time"
             aria-valuetext={clock}
             max={STEPS}
-            value={Math.round(share * STEPS)}
+            value={Math.round(fraction * STEPS)}
             onChange={({ target }) => {
               setPlaying(false);
-              setShare(target.valueAsNumber / STEPS);
+              setFraction(target.valueAsNumber / STEPS);
             }}
           />
           <time>{clock}</time>

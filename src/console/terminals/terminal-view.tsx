@@ -1,4 +1,4 @@
-// A terminal's page: the screen, and beside it what is known about it.
+// The page of a terminal session: its screen, with tabs beside it.
 import type { TerminalFacts } from 'holdfast/browser';
 import { useState, type ReactNode } from 'react';
 import { QueryView } from '../components/states.js';
@@ -14,9 +14,9 @@ import { Replay } from './replay.js';
 export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
   const { sessionId, lastSeq, activeMonitors, reachable } = facts;
   const [replaying, setReplaying] = useState(false);
-  // A monitor's pause has no event.
+  // Also polled, because pausing a monitor emits no event.
   const version = `${lastSeq} ${activeMonitors} ${useClock(5000)}`;
-  const insight = useQuery(
+  const inspection = useQuery(
     'terminal.inspect',
     reachable ? { sessionId, maxEvents: 0 } : undefined,
     version,
@@ -35,18 +35,18 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
             reachable && {
               name: 'Commands',
               panel: (
-                <QueryView to={insight} what="the commands">
+                <QueryView to={inspection} what="the commands">
                   {({ commands }) => <Commands {...{ sessionId, commands }} />}
                 </QueryView>
               ),
             },
             reachable && {
               name: 'Monitors',
-              count: insight.data?.monitors.length,
+              count: inspection.data?.monitors.length,
               panel: (
-                <QueryView to={insight} what="the monitors">
+                <QueryView to={inspection} what="the monitors">
                   {({ monitors }) => (
-                    <Monitors {...{ facts, monitors }} onChange={insight.reload} />
+                    <Monitors {...{ facts, monitors }} onChange={inspection.reload} />
                   )}
                 </QueryView>
               ),

@@ -1,4 +1,4 @@
-// Puts a terminal in a component, for as long as that is drawn.
+// A hook that creates a `Display` for as long as its component is mounted.
 import { useEffect, useRef, useState, type RefObject } from 'react';
 import { Display, fontLoaded } from './display.js';
 
@@ -6,9 +6,9 @@ export function useDisplay(): [box: RefObject<HTMLDivElement | null>, display?: 
   const box = useRef<HTMLDivElement>(null);
   const [display, setDisplay] = useState<Display>();
   useEffect(() => {
-    let made: Display | undefined;
-    void fontLoaded.then(() => box.current && setDisplay((made = new Display(box.current))));
-    return () => made?.close();
+    let created: Display | undefined;
+    void fontLoaded.then(() => box.current && setDisplay((created = new Display(box.current))));
+    return () => created?.close();
   }, []);
   return [box, display];
 }
