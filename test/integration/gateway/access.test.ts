@@ -1,3 +1,4 @@
+// What each kind of token, and each web page, may do through a gateway.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { get } from 'node:http';
@@ -21,7 +22,10 @@ const gateway = sharedGateway(stack, {
   HOLDFAST_GATEWAY_ORIGINS: 'https://app.test',
 });
 
-/** Written out, so that a wrong row of the table can't open a method to viewers unnoticed. */
+/**
+ * Spelled out, so that a wrong row in the method table cannot open a method to viewers
+ * unnoticed.
+ */
 const FOR_VIEWERS = [
   ...['task.list', 'task.get', 'task.events', 'agent.skills', 'agent.mcp', 'agent.extensions'],
   ...['list', 'get', 'directories', 'files', 'readFile', 'uploadStatus'].map(
@@ -62,7 +66,7 @@ const FOR_VIEWERS = [
 
 const FOR_APPROVERS = [...FOR_VIEWERS, 'agent.respond'];
 
-describe('every method', () => {
+describe('authorization', () => {
   const tokens = {};
   const sockets = {};
   let target, linked;
@@ -71,11 +75,11 @@ describe('every method', () => {
       stack.sh('echo ready; cat', { title: 'private' }),
       stack.sh('cat'),
     ]);
-    const kinds = {
+    const tokenParams = {
       ...{ revoked: {}, operator: {}, viewer: { role: 'viewer' }, approver: { role: 'approver' } },
       ...{ link: { sessionId: linked.id }, stranger: { owner: 'other' } },
     };
-    for (const [kind, params] of Object.entries(kinds)) {
+    for (const [kind, params] of Object.entries(tokenParams)) {
       tokens[kind] = await makeToken(stack, params);
       sockets[kind] = await gateway.connected(tokens[kind]);
     }
@@ -89,7 +93,7 @@ describe('every method', () => {
   describe.each(Object.keys(METHODS))('%s', (method) => {
     const ofSession = 'sessionId' in METHODS[method].params.shape && !method.startsWith('token.');
     const params = () => ({ ...(ofSession && { sessionId: target.id }), ...VALID_PARAMS[method] });
-    /** The replies over HTTP and over a WebSocket. */
+    /** Calls the method over HTTP and over a WebSocket, and returns both replies. */
     const replies = (kind) =>
       Promise.all([
         gateway.post(tokens[kind], method, params()),
@@ -97,7 +101,7 @@ describe('every method', () => {
       ]);
     const codes = async (kind) => (await replies(kind)).map(({ error }) => error?.code);
 
-    it('is refused with no token, or a revoked one', async () => {
+    it('is rejected without a token, and with a revoked token', async () => {
       METHODS[method].params.parse(params());
       for (const token of [undefined, tokens.revoked])
         expect(await gateway.post(token, method, params())).toMatchObject({
@@ -110,7 +114,7 @@ describe('every method', () => {
       expect(await socket.closed).toBe(1008);
     });
 
-    it('is open to a viewer and an approver only if it is listed, and closed to a link to another session', async () => {
+    it('is allowed for viewers and approvers only if listed, and never for a link to another session', async () => {
       for (const [role, listed] of [
         ['viewer', FOR_VIEWERS],
         ['approver', FOR_APPROVERS],
@@ -120,7 +124,7 @@ describe('every method', () => {
       expect(await codes('link')).toEqual(['forbidden', 'forbidden']);
     });
 
-    it("gives another owner nothing of this one's", async () => {
+    it('reveals nothing to another owner', async () => {
       for (const { error, ...reply } of await replies('stranger')) {
         if (method.startsWith('token.')) expect(error.code).toBe('forbidden');
         else if (ofSession && method !== 'session.abort')
@@ -130,7 +134,7 @@ describe('every method', () => {
     });
   });
 
-  it('that streams is guarded likewise', async () => {
+  it('applies to the streaming routes, subscriptions and pty methods', async () => {
     for (const route of ['output', 'events']) {
       const statuses = [undefined, tokens.revoked, tokens.link, tokens.stranger].map(
         async (token) => (await gateway.fetch(`/v1/sessions/${target.id}/${route}`, token)).status,
@@ -152,7 +156,7 @@ describe('every method', () => {
         );
   });
 
-  it('that a viewer may call does not let it hold a program up, or acknowledge for others', async () => {
+  it('stops a viewer from applying backpressure or acknowledging monitor events', async () => {
     for (const [method, params] of [
       ['terminal.read', { holdMs: 1000 }],
       ['terminal.inspect', { acknowledgeEventId: 1 }],
@@ -164,13 +168,13 @@ describe('every method', () => {
     }
   });
 
-  it("that a viewer calls leaves a session's output unread", async () => {
+  it('leaves output unread when a viewer reads it', async () => {
     const session = await stack.sh('echo ready; cat');
     await gateway.post(tokens.viewer, 'terminal.read', { sessionId: session.id });
     expect((await session.refresh()).unread).toEqual({ start: 0, end: 7 });
   });
 
-  it("lets an approver answer an agent, in its token's name, and a viewer follow it and list its queue", async () => {
+  it("lets an approver respond to an agent under its token's id, and a viewer follow it and list its queue", async () => {
     const agent = await newAgent(stack, { text: script(shell('make')) });
     const unstarted = await newAgent(stack);
     expect(
@@ -188,7 +192,7 @@ describe('every method', () => {
     expect(decided().data.decidedBy.id).toBe(tokens.approver.split('_')[1]);
   });
 
-  it("works on a link's own session, as the token's caller whatever the call claims", async () => {
+  it("lets a link act on its own session, as the token's caller whatever the params claim", async () => {
     const caller = { kind: 'human', id: 'somebody' };
     const { result } = await gateway.post(tokens.link, 'terminal.lease', {
       sessionId: linked.id,
@@ -200,7 +204,7 @@ describe('every method', () => {
 });
 
 describe('a token', () => {
-  it('is needed for all but the health checks, and is not taken from a query', async () => {
+  it('is required by the API routes but not the health checks, and is not accepted in a query string', async () => {
     for (const path of [
       '/metrics',
       '/openapi.json',
@@ -214,7 +218,7 @@ describe('a token', () => {
       expect((await gateway.fetch(path)).status).toBe(200);
   });
 
-  it('is stored nowhere', () => {
+  it('is never written to disk or logs', () => {
     const holders = (text) =>
       execFileSync('sh', ['-c', 'grep -rlF "$0" . | wc -l', text], {
         cwd: stack.scratch.directory,
@@ -251,7 +255,7 @@ describe('a token', () => {
     expect((await gateway.post(token, 'session.list')).status).toBe(401);
   });
 
-  it("can't be guessed at for long, and guesses lock no known client out", async () => {
+  it('is rate-limited after wrong guesses, which do not lock out a known client', async () => {
     const strict = await ownGateway(stack, { HOLDFAST_GATEWAY_FAILED_LOGINS: '3' });
     const statusWith = async (token) => (await strict.post(token, 'session.list')).status;
     const statuses = [await statusWith(gateway.token)];
@@ -263,14 +267,14 @@ describe('a token', () => {
 
 describe('a web page', () => {
   it.each(['https://evil.test', 'null', 'http://127.0.0.1:1'])(
-    'from %s is refused, even with a token',
+    'from %s is rejected, even with a token',
     async (origin) => {
       expect((await gateway.post(gateway.token, 'session.list', {}, { origin })).status).toBe(403);
       await expect(gateway.socket({ origin })).rejects.toThrow('403');
     },
   );
 
-  it('that points its own name at the gateway is refused', async () => {
+  it('is rejected if it uses DNS rebinding', async () => {
     const headers = {
       host: 'evil.test',
       origin: 'http://evil.test',
@@ -283,7 +287,7 @@ describe('a web page', () => {
     expect(response.resume().statusCode).toBe(403);
   });
 
-  it("is let in if it is the gateway's own, or listed", async () => {
+  it("is allowed from the gateway's own origin and from a listed origin", async () => {
     for (const origin of [gateway.url, 'https://app.test'])
       await (await gateway.socket({ origin })).ok('connect', connectParams(gateway.token));
     const preflight = await gateway.fetch('/v1/session.list', undefined, {

@@ -1,77 +1,88 @@
-// A call whose caller has given up is not carried out when the services come back.
+// A call that its caller has cancelled must not run when the services come back.
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { connectGateway } from '../../../src/client/connect-gateway.js';
-import { ownStack, sharedStack } from '../../support/fixtures.js';
+import { sharedStack } from '../../support/fixtures.js';
 import { makeToken, ownGateway, sharedGateway } from '../../support/gateway.js';
 import { OUTAGES } from '../../support/outages.js';
 import { seen, textOf } from '../../support/sessions.js';
+import { Stack } from '../../support/stack.js';
 import { TcpProxy } from '../../support/tcp-proxy.js';
 
-/** Above the longest pause between a gateway's retries, so one that went on would have been made. */
+/**
+ * Longer than the gateway's longest pause between retries, so a wrongly retried call would have
+ * run.
+ */
 const RETRIES_MS = 1500;
 
-/** Above the time after which a request is late, at a gateway or at a node. */
+/** Longer than the delay after which a gateway or a node treats a request as late. */
 const LATE_MS = 2500;
 
-it.each(Object.keys(OUTAGES))(
-  'drops what the SDK aborts and an HTTP client hangs up on while %s, and carries out the rest',
-  async (outage) => {
-    const stack = await ownStack();
-    const gateway = await ownGateway(stack);
-    const token = await makeToken(stack);
-    const client = await stack.connect({ nats: undefined, url: gateway.url, token });
-    const session = await stack.sh('stty -echo; echo ready; cat', { title: 'kept' });
-    const sessionId = session.id;
-    await client.session(sessionId);
-    const [begin, end] = OUTAGES[outage](stack, gateway);
-    await begin();
+describe('an outage', () => {
+  // Not `sharedStack`, which fails if the supervisor logs an error, as it may in an outage.
+  let stack;
+  beforeAll(() => (stack = new Stack()).start());
+  afterAll(() => stack.stop());
 
-    const signal = AbortSignal.timeout(500);
-    const given = [
-      ['session.delete', { sessionId }],
-      ['session.rename', { sessionId, title: 'renamed' }],
-      ['terminal.write', { sessionId, text: 'unwanted\n' }],
-      ['terminal.start', { command: 'true' }],
-    ].flatMap(([method, params]) => [
-      client.call(method, params, { signal }),
-      gateway.fetch(`/v1/${method}`, token, {
-        method: 'POST',
-        body: JSON.stringify(params),
-        signal,
-      }),
-    ]);
-    const wanted = client.call('terminal.write', { sessionId, text: 'wanted\n' });
-    for (const { status } of await Promise.allSettled(given)) expect(status).toBe('rejected');
-    await sleep(LATE_MS);
-    await end();
+  it.each(Object.keys(OUTAGES))(
+    'drops aborted SDK calls and disconnected HTTP calls while %s, and runs the other calls',
+    async (outage) => {
+      const gateway = await ownGateway(stack);
+      const token = await makeToken(stack);
+      const client = await stack.connect({ nats: undefined, url: gateway.url, token });
+      const session = await stack.sh('stty -echo; echo ready; cat', { title: 'kept' });
+      const sessionId = session.id;
+      onTestFinished(() => Promise.all([client.close(), session.delete()]));
+      await client.session(sessionId);
+      const [begin, end] = OUTAGES[outage](stack, gateway);
+      await begin();
 
-    await wanted;
-    await seen(session, 'wanted');
-    await sleep(RETRIES_MS);
-    expect((await stack.client.call('session.list', {})).sessions).toMatchObject([
-      { title: 'kept', lifecycle: 'running' },
-    ]);
-    expect(await textOf(session)).toBe('ready\nwanted\n');
-  },
-);
+      const signal = AbortSignal.timeout(500);
+      const cancelled = [
+        ['session.delete', { sessionId }],
+        ['session.rename', { sessionId, title: 'renamed' }],
+        ['terminal.write', { sessionId, text: 'unwanted\n' }],
+        ['terminal.start', { command: 'true' }],
+      ].flatMap(([method, params]) => [
+        client.call(method, params, { signal }),
+        gateway.fetch(`/v1/${method}`, token, {
+          method: 'POST',
+          body: JSON.stringify(params),
+          signal,
+        }),
+      ]);
+      const wanted = client.call('terminal.write', { sessionId, text: 'wanted\n' });
+      for (const { status } of await Promise.allSettled(cancelled)) expect(status).toBe('rejected');
+      await sleep(LATE_MS);
+      await end();
+
+      await wanted;
+      await seen(session, 'wanted');
+      await sleep(RETRIES_MS);
+      expect((await stack.client.call('session.list', {})).sessions).toMatchObject([
+        { title: 'kept', lifecycle: 'running' },
+      ]);
+      expect(await textOf(session)).toBe('ready\nwanted\n');
+    },
+  );
+});
 
 describe('a gateway', () => {
   const stack = sharedStack();
   const gateway = sharedGateway(stack);
 
-  it('does not carry out what a stalled network delivers after its client has aborted or closed', async () => {
+  it('does not run requests that a stalled network delivers after the client aborted or closed', async () => {
     const proxy = await new TcpProxy().start(new URL(gateway.url).port);
     onTestFinished(() => proxy.stop());
     const login = { nats: undefined, url: proxy.url.replace('nats', 'http'), token: gateway.token };
     const [aborting, closing] = await Promise.all([stack.connect(login), stack.connect(login)]);
     const session = await stack.sh('cat');
     const params = { sessionId: session.id };
-    // Else the gateway would first have to connect to NATS, and read the cancel meanwhile.
+    // Warms up the gateway's NATS connection. Connecting would give it time to read the cancel.
     await aborting.call('session.rename', { ...params, title: 'warm' });
     proxy.stall();
     const calls = Promise.allSettled([
@@ -87,7 +98,7 @@ describe('a gateway', () => {
     expect(await session.refresh()).toMatchObject({ title: 'alive', lifecycle: 'running' });
   });
 
-  it('stops pinging a client whose link is always slow', async () => {
+  it('stops pinging a client whose connection is always slow', async () => {
     const proxy = await new TcpProxy().start(new URL(gateway.url).port);
     onTestFinished(() => proxy.stop());
     proxy.delayMs = 300;
@@ -101,7 +112,7 @@ describe('a gateway', () => {
     expect(pings).toBeLessThan(8);
   });
 
-  it("ends a plain client's request at request.cancel", async () => {
+  it('cancels a request when a plain WebSocket client sends request.cancel', async () => {
     const [socket, { id }] = await Promise.all([gateway.connected(gateway.token), stack.sh('cat')]);
     const waiting = socket.request('terminal.wait', { sessionId: id, until: { kind: 'exit' } });
     expect(await socket.ok('request.cancel', { id: 'r2' })).toEqual({ cancelled: true });
@@ -109,7 +120,7 @@ describe('a gateway', () => {
     expect(await socket.ok('request.cancel', { id: 'r2' })).toEqual({ cancelled: false });
   });
 
-  it("does not run a command that was waiting for its shell's prompt when its HTTP client hung up", async () => {
+  it('does not run a command that was waiting for a prompt when its HTTP client disconnected', async () => {
     const [gate, made] = ['gate', 'made'].map((name) => stack.scratch.path(name));
     const rc = `while [ ! -e ${gate} ]; do sleep 0.05; done`;
     const session = await stack.shell('bash', { profile: 'user', env: { HOME: home(rc) } });
@@ -118,11 +129,11 @@ describe('a gateway', () => {
     socket.write(
       `POST /v1/terminal.exec HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\nContent-Length: ${body.length}\r\n\r\n${body}`,
     );
-    // Both pauses together are within the request's deadline, which would else refuse it anyway.
+    // The two pauses stay within the request's deadline, which would otherwise reject it anyway.
     await sleep(400);
     expect(await text(socket.end())).toBe('');
     await sleep(400);
-    // This follows the gateway's abort to the shard.
+    // This reaches the shard after the gateway's own abort does.
     await gateway.post(gateway.token, 'session.abort', { requestId: 'none' });
     writeFileSync(gate, '');
     await sleep(RETRIES_MS);
@@ -130,9 +141,10 @@ describe('a gateway', () => {
     expect(existsSync(made)).toBe(false);
   });
 
-  function home(startUp) {
+  function home(startupScript) {
     const directory = mkdtempSync(stack.scratch.path('home-'));
-    for (const name of ['.bashrc', '.bash_profile']) writeFileSync(`${directory}/${name}`, startUp);
+    for (const name of ['.bashrc', '.bash_profile'])
+      writeFileSync(`${directory}/${name}`, startupScript);
     return directory;
   }
 });

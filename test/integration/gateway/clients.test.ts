@@ -1,4 +1,4 @@
-// The product's own clients, and the official MCP client, through a gateway.
+// The SDK, the CLI and the official MCP client, each through a gateway.
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -23,7 +23,7 @@ const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
 describe('the SDK', () => {
-  it('loses and doubles nothing while its gateway is killed again and again', async () => {
+  it('neither loses nor duplicates data while its gateway is killed repeatedly', async () => {
     const front = await ownGateway(stack);
     const client = await stack.connect({ nats: undefined, url: front.url, token: gateway.token });
     const session = await client.start({ argv: ['cat'], pty: false });
@@ -40,7 +40,7 @@ describe('the SDK', () => {
     expectSameBytes(await output, numbers(600));
   });
 
-  it('takes a flood whole, and ends a wait that is aborted', async () => {
+  it('receives a large output intact, and ends an aborted wait', async () => {
     const client = await stack.connect({ nats: undefined, url: gateway.url, token: gateway.token });
     expectSameBytes(
       await outputOf(await client.start({ command: 'seq 2000000', pty: false })),
@@ -53,7 +53,7 @@ describe('the SDK', () => {
     await expect(waiting).rejects.toMatchObject({ name: 'TimeoutError' });
   });
 
-  it('says why it cannot connect', async () => {
+  it('reports why it cannot connect', async () => {
     await failsWith(
       stack.connect({ nats: undefined, url: gateway.url, token: 'hf_wrong' }),
       'unauthenticated',
@@ -71,10 +71,10 @@ describe('the SDK', () => {
 });
 
 describe('the CLI', () => {
-  /** These run services, on the machine where they are typed. */
+  /** These commands run services on the local machine, so they have no `--url`. */
   const LOCAL = ['up', 'down', 'supervisor', 'gateway', 'nats'];
 
-  it('has every command work with --url, and starts nothing where it runs', async () => {
+  it('runs every command with --url, and starts no local service', async () => {
     const scratch = ownScratch();
     const login = [
       '--url',
@@ -236,7 +236,7 @@ describe('/mcp', () => {
     return (name, given) => client.callTool({ name, arguments: given });
   }
 
-  it('gives an agent the same shell at any gateway', async () => {
+  it('reaches the same shell through any gateway', async () => {
     const [one, two] = await Promise.all(
       [gateway, await ownGateway(stack)].map((front) => agent(front, gateway.token, 'test.one')),
     );
@@ -247,7 +247,7 @@ describe('/mcp', () => {
     expect((await two('exec', { command: 'echo $x' })).structuredContent.output).toBe('7\n');
   });
 
-  it("holds a viewer's tools to reading, and another owner's to its own", async () => {
+  it('limits a viewer to reading, and another owner to its own sessions', async () => {
     const viewer = await agent(gateway, await makeToken(stack, { role: 'viewer' }));
     expect(await viewer('exec', { command: 'true' })).toMatchObject({
       isError: true,
@@ -260,7 +260,7 @@ describe('/mcp', () => {
 });
 
 describeWith(['chromium'], 'the SDK in a browser', () => {
-  it("drives a shell from a listed site's page, and from no other", async () => {
+  it('drives a shell from a listed origin, and is rejected from any other', async () => {
     const site = createServer(({ url }, response) =>
       url === '/sdk.js'
         ? response
@@ -308,16 +308,16 @@ describeWith(['chromium'], 'the SDK in a browser', () => {
   });
 });
 
-describe('a mistake', () => {
-  it("in the gateway's address, or a token without one, is named", async () => {
-    const said = async (...args) =>
+describe('configuration errors', () => {
+  it('reports a wrong gateway URL, and a token without a URL', async () => {
+    const stderrOf = async (...args) =>
       (await holdfast(stack.scratch, ['ls', '--token', gateway.token, ...args])).stderr;
-    expect(await said()).toContain('Give --url too');
-    expect(await said('--url', gateway.url.replace('http', 'https'))).toContain('Try http://');
-    expect(await said('--url', `${gateway.url}/v1`)).toContain('no route after it');
+    expect(await stderrOf()).toContain('Give --url too');
+    expect(await stderrOf('--url', gateway.url.replace('http', 'https'))).toContain('Try http://');
+    expect(await stderrOf('--url', `${gateway.url}/v1`)).toContain('no route after it');
   });
 
-  it('in the settings of the gateway or the sandbox is found by doctor', async () => {
+  it('doctor finds wrong gateway and sandbox settings', async () => {
     const doctor = async (env) => {
       const { status, stdout, stderr } = await holdfast(ownScratch(), ['doctor'], { env });
       expect(status).toBe(1);
@@ -333,7 +333,7 @@ describe('a mistake', () => {
   });
 });
 
-it("tells a feed of errors of its stream's end, so that its reader need not wait to ask", async () => {
+it("sends an empty chunk at the end of stderr, so that the feed's reader does not wait for a timeout", async () => {
   const login = { token: gateway.token, openSocket: (url) => new WebSocket(url) };
   const connection = await GatewayConnection.open(gateway.url, login);
   const { id } = await stack.sh('true', { pty: false });

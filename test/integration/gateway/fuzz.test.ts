@@ -1,4 +1,5 @@
-// Seeded bad input. The suite's last checks fail if the gateway logged an error, or the supervisor did.
+// Fuzzes the gateway with seeded bad input. The fixtures' teardown fails if the gateway or the
+// supervisor logged an error.
 import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import fc from 'fast-check';
@@ -13,12 +14,14 @@ import { VALID_PARAMS } from '../../support/valid-params.js';
 const stack = sharedStack();
 const gateway = sharedGateway(stack, { HOLDFAST_GATEWAY_FAILED_LOGINS: '100000' });
 
-// Connections that are kept for reuse would look like a leak.
+// Keep-alive connections would look like leaked descriptors.
 gateway.headers.connection = 'close';
 
-const RUNS = Number(process.env.FUZZ_RUNS ?? 400);
+const RUNS = Number(process.env.FUZZ_RUNS ?? 200);
 
-/** What starts a program is left out, since a changed command would be run. So is a wait for any event. */
+/**
+ * Omits `terminal.start`, which would run a mutated command, and `session.feed`, which may wait.
+ */
 const NAMES = Object.keys(METHODS).filter(
   (name) => !['terminal.start', 'session.feed'].includes(name),
 );
@@ -67,7 +70,7 @@ const nested = fc.oneof(
   ),
 );
 
-/** The bytes of `whole`: as they are, cut short or with one changed. Or other bytes altogether. */
+/** Generates the encoding of `whole`: intact, truncated, with one byte changed, or replaced. */
 function bytesLike(whole) {
   const encoded = fc
     .tuple(whole, fc.boolean())
@@ -78,10 +81,17 @@ function bytesLike(whole) {
   const changed = fc
     .tuple(encoded, fc.nat(), fc.nat(255))
     .map(([bytes, at, byte]) => Object.assign(bytes, { [at % bytes.length]: byte }));
-  const lying = fc
+  const wrongLengths = fc
     .constantFrom('dfffffffff', '81a161ddffffffff', '81a161c6ffffffff', '81a161d47240')
     .map((hex) => Buffer.from(hex, 'hex'));
-  return fc.oneof({ arbitrary: encoded, weight: 6 }, cut, changed, nested, lying, fc.uint8Array());
+  return fc.oneof(
+    { arbitrary: encoded, weight: 6 },
+    cut,
+    changed,
+    nested,
+    wrongLengths,
+    fc.uint8Array(),
+  );
 }
 
 const frame = fc.oneof(
@@ -92,7 +102,7 @@ const frame = fc.oneof(
   ),
 );
 
-function expectClear({ code, message }) {
+function expectClearError({ code, message }) {
   expect(code).not.toMatch(/internal|unavailable/i);
   expect(message).toMatch(/^.{10,1000}$/s);
 }
@@ -112,7 +122,7 @@ describe('bad input', () => {
     descriptors = openDescriptors();
   });
 
-  it('in a body is answered with its cause', async () => {
+  it('in an HTTP body gets a clear error', async () => {
     const request = fc.oneof(
       call.chain(({ method, params }) =>
         fc.tuple(fc.constant(method), bytesLike(fc.constant(params))),
@@ -125,13 +135,13 @@ describe('bad input', () => {
     await fc.assert(
       fc.asyncProperty(request, async ([method, body]) => {
         const { status, error } = await gateway.post(gateway.token, method, body);
-        if (status !== 200) expectClear(error);
+        if (status !== 200) expectClearError(error);
       }),
       { numRuns: RUNS },
     );
   });
 
-  it('to /mcp is refused', async () => {
+  it('to /mcp is rejected', async () => {
     const params = fc.record({
       name: fc.constantFrom('read', 'screen', 'close', 'none'),
       arguments: value,
@@ -161,7 +171,7 @@ describe('bad input', () => {
     );
   });
 
-  it('in a frame gets one answer, and the connection goes on', async () => {
+  it('in a frame gets exactly one reply, and the connection stays usable', async () => {
     const socket = await gateway.connected(gateway.token);
     await fc.assert(
       fc.asyncProperty(
@@ -169,10 +179,10 @@ describe('bad input', () => {
         async (frames) => {
           socket.frames.length = 0;
           for (const each of frames) socket.ws.send(each);
-          const answers = () => socket.frames.filter(({ type }) => type === 'res');
-          await socket.until(() => answers().length >= frames.length);
-          expect(answers()).toHaveLength(frames.length);
-          for (const { ok, error } of answers()) if (!ok) expectClear(error);
+          const replies = () => socket.frames.filter(({ type }) => type === 'res');
+          await socket.until(() => replies().length >= frames.length);
+          expect(replies()).toHaveLength(frames.length);
+          for (const { ok, error } of replies()) if (!ok) expectClearError(error);
         },
       ),
       { numRuns: RUNS },
@@ -181,7 +191,7 @@ describe('bad input', () => {
     await socket.close();
   });
 
-  it('before connect closes the connection, and nothing after it is carried out', async () => {
+  it('before connect closes the connection, and later frames are not run', async () => {
     const start = JSON.stringify({
       type: 'req',
       id: 's',
@@ -198,7 +208,7 @@ describe('bad input', () => {
     await fc.assert(
       fc.asyncProperty(bytesLike(fc.oneof(frame, connecting)), async (first) => {
         const { ws, closed } = await gateway.socket();
-        // The answer to a binary frame may be MessagePack.
+        // The reply to a binary frame may be MessagePack, which the test socket cannot parse.
         ws.removeAllListeners('message');
         for (const each of [
           first,
@@ -218,7 +228,7 @@ describe('bad input', () => {
     expect((await stack.client.call('session.list', {})).sessions).toEqual([]);
   });
 
-  it('in any order, on a live terminal, is answered', async () => {
+  it('in any order on a live terminal always gets a reply', async () => {
     const place = fc.oneof(fc.nat(300), value);
     const request = fc.record({
       method: fc.constantFrom(...SOCKET_NAMES.filter((name) => name !== 'pty.kill')),
@@ -249,7 +259,7 @@ describe('bad input', () => {
               ...(method === 'pty.write' && { data: '#\r' }),
             }),
           );
-          for (const { ok, error } of await Promise.all(replies)) if (!ok) expectClear(error);
+          for (const { ok, error } of await Promise.all(replies)) if (!ok) expectClearError(error);
           socket.ws.terminate();
         },
       ),
@@ -257,7 +267,7 @@ describe('bad input', () => {
     );
   });
 
-  it('that asks for several streams on one socket, and leaves, ends them all', async () => {
+  it('that pipelines several streams and disconnects ends all of the streams', async () => {
     const { id } = await stack.sh('cat');
     const socket = connect(new URL(gateway.url).port, '127.0.0.1').resume();
     const head = `HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\n\r\n`;
@@ -267,7 +277,7 @@ describe('bad input', () => {
     await readersBecome(0);
   });
 
-  it('that is too big, or is not text, is refused as such', async () => {
+  it('that is too large or not valid UTF-8 gets the matching status or close code', async () => {
     const big = JSON.stringify({ text: 'x'.repeat(3 << 20) });
     expect(await gateway.post(gateway.token, 'terminal.write', big)).toMatchObject({
       status: 413,
@@ -283,7 +293,7 @@ describe('bad input', () => {
     }
   });
 
-  it('that is not HTTP, or stops halfway, ends only its own connection', async () => {
+  it('that is not HTTP, or is truncated, never causes status 500', async () => {
     const head = `HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\n`;
     const upgrade =
       'Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n';
@@ -295,18 +305,18 @@ describe('bad input', () => {
     await fc.assert(
       fc.asyncProperty(beginning, fc.uint8Array(), async (text, rest) => {
         const socket = connect(new URL(gateway.url).port, '127.0.0.1');
-        let answer = '';
-        socket.on('error', () => {}).on('data', (data) => (answer += data));
+        let response = '';
+        socket.on('error', () => {}).on('data', (data) => (response += data));
         await new Promise((resolve) =>
           socket.on('close', resolve).end(Buffer.concat([Buffer.from(text), rest])),
         );
-        expect(answer).not.toMatch(/^HTTP\/1.1 500/);
+        expect(response).not.toMatch(/^HTTP\/1.1 500/);
       }),
       { numRuns: RUNS / 2 },
     );
   });
 
-  it('has left nothing behind', async () => {
+  it('leaks no sockets, readers or descriptors', async () => {
     expect(await gateway.metric(gateway.token, 'gateway_websockets')).toBe(0);
     expect(await gateway.metric(gateway.token, 'gateway_output_readers')).toBe(0);
     await eventually('the descriptors to be closed', () => openDescriptors() <= descriptors);

@@ -1,4 +1,4 @@
-// One-time codes, links that an owner makes, and the console's files.
+// One-time login codes, share links, and the console's static files.
 import { describe, expect, it } from 'vitest';
 import { JetStream } from '../../../src/bus/jetstream.js';
 import { TokenStore } from '../../../src/bus/token-store.js';
@@ -22,7 +22,7 @@ const statusWith = async (token, method = 'node.list', params) =>
   (await gateway.post(token, method, params)).status;
 
 describe('a one-time code', () => {
-  it('is no token, and gives one to the first of those who ask at once, on any gateway', async () => {
+  it('is not a token, and is redeemed only once across concurrent requests to several gateways', async () => {
     const code = await makeToken(stack, { oneTime: true, role: 'viewer' });
     expect(await statusWith(code)).toBe(401);
     const fronts = [gateway, await ownGateway(stack)];
@@ -39,7 +39,7 @@ describe('a one-time code', () => {
     expect((await redeem(token)).status).toBe(401);
   });
 
-  it('is refused once it has expired or been revoked, from another site, and after too many guesses', async () => {
+  it('is rejected when expired, revoked, sent from another origin, or rate-limited', async () => {
     const [old, revoked, good] = await Promise.all(
       [1, 2, 3].map(() => makeToken(stack, { oneTime: true })),
     );
@@ -58,7 +58,7 @@ describe('a one-time code', () => {
 });
 
 describe('a link', () => {
-  it("reads one session of its maker's, eight at most, until they are revoked", async () => {
+  it('reads only its session, is limited to eight per session, and stops working when revoked', async () => {
     const [{ id: session }, other] = await Promise.all([stack.sh('cat'), stack.sh('cat')]);
     const { call } = stack.client;
     const links = await Promise.all(
@@ -95,7 +95,7 @@ describe('a link', () => {
   });
 });
 
-it("serves the console's files without a token, and no others", async () => {
+it("serves the console's files without a token, and no other files", async () => {
   const page = await (await gateway.fetch('/')).text();
   const script = await gateway.fetch(/src="\.(\S+\.js)"/.exec(page)[1]);
   expect([script.status, script.headers.get('content-type')]).toEqual([

@@ -1,4 +1,4 @@
-// Logging out, and what keeps a token from others on its gateway's machine.
+// Logging out, and protecting a token from other users of the gateway's machine.
 import { once } from 'node:events';
 import { uptime } from 'node:os';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -23,7 +23,7 @@ const store = () => new TokenStore(new JetStream(stack.raw));
 const post = (path, { token, code, front = gateway, headers }) =>
   front.fetch(path, token, { method: 'POST', body: code && JSON.stringify({ code }), headers });
 
-const WAYS = {
+const LOGOUT_METHODS = {
   async 'POST /logout'(token) {
     expect((await post('/logout', { token })).status).toBe(200);
   },
@@ -54,7 +54,7 @@ const WAYS = {
 };
 
 describe('logging out', () => {
-  it.each(Object.keys(WAYS))(
+  it.each(Object.keys(LOGOUT_METHODS))(
     'by %s ends the sockets and streams of any role, on every gateway',
     async (way) => {
       const session = await stack.sh('cat');
@@ -63,7 +63,7 @@ describe('logging out', () => {
         const socket = await other.connected(token);
         const stream = await other.fetch(`/v1/sessions/${session.id}/events`, token);
         const cut = expect(stream.text()).rejects.toThrow();
-        await WAYS[way](token);
+        await LOGOUT_METHODS[way](token);
         expect(await socket.closed).toBe(1008);
         await cut;
         expect(await statusWith(token)).toBe(401);
@@ -72,7 +72,7 @@ describe('logging out', () => {
     },
   );
 
-  it('is refused to a link, a wrong code and no credential', async () => {
+  it('is rejected for a link, a wrong code and no credential', async () => {
     const { token: link } = await stack.client.call('link.create', {
       session: (await stack.sh('cat')).id,
     });
@@ -88,7 +88,7 @@ describe('logging out', () => {
     expect(await statusWith(gateway.token)).toBe(200);
   });
 
-  it('needs no supervisor, and does not claim success without NATS', async () => {
+  it('works without a supervisor, and fails without NATS', async () => {
     const own = await ownStack();
     const front = await ownGateway(own);
     const [first, second] = [await makeToken(own), await makeToken(own)];
@@ -101,41 +101,41 @@ describe('logging out', () => {
   });
 });
 
-describe("what listens on a dead gateway's port", () => {
-  const ANSWERS = {
-    'makes a proof up': [{ ok: true, payload: { proof: '0'.repeat(64) } }, 'not its gateway'],
-    'knows no identify': [
+describe("an impostor on a dead gateway's port", () => {
+  const IMPOSTOR_REPLIES = {
+    'sends a false proof': [{ ok: true, payload: { proof: '0'.repeat(64) } }, 'not its gateway'],
+    'does not support identify': [
       { ok: false, error: { code: 'INVALID_REQUEST', message: 'No.' } },
       'older gateway',
     ],
   };
 
-  it.each(Object.keys(ANSWERS))('is not sent the token if it %s', async (kind) => {
-    const [answer, cause] = ANSWERS[kind];
+  it.each(Object.keys(IMPOSTOR_REPLIES))('is not sent the token if it %s', async (kind) => {
+    const [reply, cause] = IMPOSTOR_REPLIES[kind];
     const front = await ownGateway(stack);
     const client = await stack.connect({
       ...{ nats: undefined, url: front.url, token: gateway.token, retryForMs: 500 },
     });
     await front.kill();
-    const heard = [];
+    const received = [];
     const mock = new WebSocketServer({ host: '127.0.0.1', port: new URL(front.url).port });
     onTestFinished(() => mock.close());
     mock.on('connection', (socket) =>
       socket.on('message', (data) => {
-        heard.push(unpack(data));
-        socket.send(Buffer.from(pack({ type: 'res', id: heard.at(-1).id, ...answer })));
+        received.push(unpack(data));
+        socket.send(Buffer.from(pack({ type: 'res', id: received.at(-1).id, ...reply })));
       }),
     );
     await once(mock, 'listening');
     await expect(client.call('node.list', {})).rejects.toThrow(cause);
     await expect(clientOf(gateway.token, front)).rejects.toThrow(cause);
-    expect(new Set(heard.map(({ method }) => method))).toEqual(new Set(['identify']));
-    expect(JSON.stringify(heard)).not.toContain(gateway.token.split('_')[2]);
+    expect(new Set(received.map(({ method }) => method))).toEqual(new Set(['identify']));
+    expect(JSON.stringify(received)).not.toContain(gateway.token.split('_')[2]);
   });
 });
 
 describeIf(process.platform === 'linux', 'Linux', 'a login', () => {
-  it("of a local page works only for its browser's Unix user, and a program's for anyone", async () => {
+  it("from a local page works only for the browser's Unix user, while a program's is not bound", async () => {
     const redeem = async (headers) => {
       const code = await makeToken(stack, { oneTime: true });
       return (await (await post('/login', { code, headers })).json()).result.token;
@@ -149,7 +149,7 @@ describeIf(process.platform === 'linux', 'Linux', 'a login', () => {
     await failsWith(clientOf(token, other), 'unauthenticated', 'only for the user');
   });
 
-  it('code ends after ten minutes of real time, though the clock was set back', async () => {
+  it('code expires after ten minutes of uptime, even if the clock was set back', async () => {
     const code = await makeToken(stack, { oneTime: true });
     const stored = await store().get(idOf(code));
     expect(stored.codeUptime.until - uptime() * 1000).toBeGreaterThan(500_000);

@@ -1,4 +1,5 @@
-// One suite, over each way in. Its clients are plain ones, so each way is seen as it is on the wire.
+// Calls every method over each transport. The clients share no code with the SDK, so this tests the
+// wire format.
 import { rmSync } from 'node:fs';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { METHODS } from '../../../src/protocol/methods.js';
@@ -21,8 +22,8 @@ import { newRepository, packageOf } from '../../support/workspaces.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() } });
 const gateway = sharedGateway(stack);
 
-/** Each gives a function from a method and its params to the protocol's reply. */
-const WAYS = {
+/** Each returns a function that calls a method and resolves with the protocol's reply. */
+const TRANSPORTS = {
   NATS: (owner) => async (method, params) =>
     METHODS[method].effect === 'admin'
       ? (
@@ -41,13 +42,13 @@ const WAYS = {
   },
 };
 
-describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
-  const owner = way.toLowerCase();
+describe.each(Object.keys(TRANSPORTS))('the methods over %s', (transport) => {
+  const owner = transport.toLowerCase();
   const called = new Set();
-  let ask;
+  let request;
   beforeAll(
     async () =>
-      void (ask = await WAYS[way](
+      void (request = await TRANSPORTS[transport](
         owner,
         await makeToken(stack, { owner, role: 'admin', name: owner }),
       )),
@@ -55,9 +56,9 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
 
   async function call(method, params = {}) {
     called.add(method);
-    const { result, error } = await ask(method, params);
+    const { result, error } = await request(method, params);
     expect(error).toBeUndefined();
-    // JSON has bytes as base64.
+    // JSON encodes bytes as base64, which the result's schema does not accept.
     if (!result.data) METHODS[method].result.parse(result);
     return result;
   }
@@ -71,7 +72,7 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     return (method, rest) => call(method, { sessionId: session.sessionId, ...rest });
   }
 
-  it('run a program, and give its bytes, its status and its events', async () => {
+  it('run a program, and return its output, exit code and events', async () => {
     const on = await start({ command: 'head -c 3; exit 4', pty: false });
     const data = Buffer.from([0, 255, 10]).toString('base64');
     expect(await on('terminal.write', { data, until: EXIT })).toMatchObject({
@@ -118,7 +119,7 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect((await on('terminal.environment')).cwd).toBe('/usr');
   });
 
-  it('keep leases, monitors and deliveries', async () => {
+  it('manage leases, monitors and deliveries', async () => {
     const on = await start({ command: 'cat' });
     expect((await on('terminal.lease', { action: 'acquire' })).session.lease.caller.id).toBe(owner);
     const { monitorId } = await on('terminal.monitor', {
@@ -154,11 +155,13 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     expect((await on('session.archive')).session.archived).toBe(true);
     expect((await on('session.unarchive')).session.archived).toBe(false);
     await on('session.delete');
-    expect((await ask('session.get', { sessionId: 'named' })).error.code).toBe('session_not_found');
+    expect((await request('session.get', { sessionId: 'named' })).error.code).toBe(
+      'session_not_found',
+    );
     expect((await call('node.list')).nodes).toHaveLength(1);
   });
 
-  it('act once for a key', async () => {
+  it('are idempotent for a key', async () => {
     const params = { argv: ['cat'], pty: false, idempotencyKey: 'start' };
     const { sessionId } = (await call('terminal.start', params)).session;
     expect(await call('terminal.start', params)).toMatchObject({
@@ -168,14 +171,14 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     const write = { sessionId, text: 'once', idempotencyKey: 'write' };
     await call('terminal.write', write);
     expect((await call('terminal.write', write)).replayed).toBe(true);
-    expect((await ask('terminal.write', { ...write, enter: true })).error.code).toBe(
+    expect((await request('terminal.write', { ...write, enter: true })).error.code).toBe(
       'idempotency_conflict',
     );
     await call('terminal.write', { sessionId, eof: true, until: EXIT });
     expect((await call('terminal.read', { sessionId, format: 'raw' })).data).toBe(btoa('once'));
   });
 
-  it('time a wait out, and abort one', async () => {
+  it('time out a wait, and abort a wait', async () => {
     const on = await start({ command: 'sleep 600' });
     expect((await on('terminal.wait', { until: match('never'), timeoutMs: 20 })).outcome.kind).toBe(
       'timeout',
@@ -235,7 +238,7 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     await call('session.delete', { sessionId: session.sessionId });
   });
 
-  it('keep a workspace, with its files, its extensions, a worktree and a task', async () => {
+  it('manage a workspace, with its files, its extensions, a worktree and a task', async () => {
     const workspace = await newRepository({ scratch: stack.scratch, client: { call } });
     const { call: on, path } = workspace;
     expect([
@@ -306,7 +309,7 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
     await on('workspace.remove');
   });
 
-  it('make, list and revoke tokens', async () => {
+  it('create, list and revoke tokens', async () => {
     const { sessionId: linked } = (await call('terminal.start', { argv: ['true'] })).session;
     expect((await call('link.create', { session: linked })).token).toMatch(/^hf_/);
     expect(await call('link.revoke', { session: linked })).toEqual({ revoked: 1 });
@@ -339,8 +342,8 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
       'invalid_request',
       'timeoutMs',
     ],
-  ])('refuse a bad %s (%#)', async (method, params, code, cause) => {
-    expect(await ask(method, params)).toMatchObject({
+  ])('reject a bad %s (%#)', async (method, params, code, cause) => {
+    expect(await request(method, params)).toMatchObject({
       ok: false,
       error: { code, retryable: false, message: expect.stringContaining(cause) },
     });
@@ -351,7 +354,7 @@ describe.each(Object.keys(WAYS))('the methods over %s', (way) => {
   });
 });
 
-it('takes a prompt of 8 MiB in one request over HTTP, from a link to its session', async () => {
+it('accepts an 8 MiB prompt in one HTTP request, from a link to the session', async () => {
   const agent = await newAgent(stack);
   const data = Buffer.alloc((8 << 20) - 4, 'image').toString('base64');
   const params = {

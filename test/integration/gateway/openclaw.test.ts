@@ -1,4 +1,5 @@
-// OpenClaw's own client against a gateway. Every frame that it gets is held to OpenClaw's schemas.
+// Runs OpenClaw's own client against a gateway, and validates every frame that it receives against
+// OpenClaw's schemas.
 import {
   createHash,
   createPublicKey,
@@ -10,7 +11,7 @@ import { readFileSync } from 'node:fs';
 import { GatewayClient } from '@openclaw/gateway-client';
 import * as schemas from '@openclaw/gateway-protocol/schema';
 import { Ajv } from 'ajv';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { makeCertificate } from '../../support/certificate.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { makeToken, ownGateway, revoke, sharedGateway } from '../../support/gateway.js';
@@ -22,26 +23,26 @@ const stack = sharedStack();
 const gateway = sharedGateway(stack);
 const ajv = new Ajv({ strict: false, allErrors: true });
 
-function faultsIn(name, value) {
+function schemaErrors(name, value) {
   return ajv.validate(schemas[`${name}Schema`], value) ? [] : [`${name}: ${ajv.errorsText()}`];
 }
 
 const PAYLOADS = { tick: 'TickEvent', shutdown: 'ShutdownEvent' };
 
-function faultsOf(frame) {
+function frameErrors(frame) {
   if (frame.type === 'event')
     return [
-      ...faultsIn('EventFrame', frame),
-      ...(PAYLOADS[frame.event] ? faultsIn(PAYLOADS[frame.event], frame.payload) : []),
+      ...schemaErrors('EventFrame', frame),
+      ...(PAYLOADS[frame.event] ? schemaErrors(PAYLOADS[frame.event], frame.payload) : []),
     ];
   const isHello = frame.payload?.type === 'hello-ok';
   return [
-    ...faultsIn('ResponseFrame', frame),
-    ...(isHello ? faultsIn('HelloOk', frame.payload) : []),
+    ...schemaErrors('ResponseFrame', frame),
+    ...(isHello ? schemaErrors('HelloOk', frame.payload) : []),
   ];
 }
 
-/** The options by which the client proves a new Ed25519 key. */
+/** Returns client options that sign the handshake with a new Ed25519 key. */
 function newDevice() {
   const { publicKey: publicKeyPem, privateKey: privateKeyPem } = generateKeyPairSync('ed25519', {
     publicKeyEncoding: { type: 'spki', format: 'pem' },
@@ -58,46 +59,51 @@ function newDevice() {
   };
 }
 
-function start({ url = gateway.url, ...options } = {}) {
-  const heard = { hellos: [], events: [], errors: [], pauses: [], frames: [] };
+function start({ url = gateway.url, ...options } = {}, onFinished = onTestFinished) {
+  const received = { hellos: [], events: [], errors: [], pauses: [], frames: [] };
   const client = new GatewayClient({
     url: url.replace('http', 'ws'),
     token: gateway.token,
-    onHelloOk: (hello) => heard.hellos.push(hello),
-    onEvent: (event) => heard.events.push(event),
-    onConnectError: (error) => heard.errors.push(error),
-    onReconnectPaused: ({ detailCode }) => heard.pauses.push(detailCode),
+    onHelloOk: (hello) => received.hellos.push(hello),
+    onEvent: (event) => received.events.push(event),
+    onConnectError: (error) => received.errors.push(error),
+    onReconnectPaused: ({ detailCode }) => received.pauses.push(detailCode),
     ...options,
   });
-  // It has no hook for raw frames.
+  // The client has no hook for raw frames, so its socket factory is wrapped.
   const createSocket = client.createSocket.bind(client);
   client.createSocket = (handlers) =>
     createSocket({
       ...handlers,
       message(text) {
-        heard.frames.push(JSON.parse(text));
+        received.frames.push(JSON.parse(text));
         handlers.message(text);
       },
     });
   client.start();
-  onTestFinished(async () => {
+  onFinished(async () => {
     await client.stopAndWait({ timeoutMs: 30_000 });
-    expect(heard.frames).not.toEqual([]);
-    expect(heard.frames.flatMap(faultsOf)).toEqual([]);
+    expect(received.frames).not.toEqual([]);
+    expect(received.frames.flatMap(frameErrors)).toEqual([]);
   });
   const payloads = (name) =>
-    heard.events.filter(({ event }) => event === name).map(({ payload }) => payload);
+    received.events.filter(({ event }) => event === name).map(({ payload }) => payload);
   const text = () =>
     payloads('pty.output')
       .map(({ data }) => data)
       .join('');
   return {
-    ...{ ...heard, payloads, text },
+    ...{ ...received, payloads, text },
     request: (method, params) => client.request(method, params),
-    hello: (count = 1) => eventually('a hello', () => heard.hellos[count - 1], 60_000),
+    hello: (count = 1) => eventually('a hello', () => received.hellos[count - 1], 60_000),
     sees: (part) => eventually(part, () => text().includes(part)),
   };
 }
+
+// The first tick comes after 30 s, so this client connects early and idles while other tests run.
+let idleClient, stopIdleClient;
+beforeAll(() => void (idleClient = start({}, (stop) => (stopIdleClient = stop))));
+afterAll(() => stopIdleClient());
 
 async function shellOf(client, params) {
   const { sessionId } = await client.request('pty.create', { shell: '/bin/sh', ...params });
@@ -115,8 +121,8 @@ describe.each([
   ['with a device key', newDevice],
 ])('%s', (_, identity) => {
   it.each([
-    ['as it is', 4, {}],
-    ['held to protocol 3', 3, { minProtocol: 3, maxProtocol: 3 }],
+    ['with its defaults', 4, {}],
+    ['limited to protocol 3', 3, { minProtocol: 3, maxProtocol: 3 }],
     ['as a node host', 4, { role: 'node', mode: 'node', clientName: 'node-host', scopes: [] }],
     ['as a probe', 4, { mode: 'probe', platform: ' Linux ', deviceFamily: 'İPad' }],
   ])('connects %s, and gets protocol %i', async (_, protocol, options) => {
@@ -150,7 +156,7 @@ describe.each([
     await expect(other.type('x')).rejects.toMatchObject({ gatewayCode: 'NOT_FOUND' });
   });
 
-  it('connects again by itself when the gateway is restarted', async () => {
+  it('reconnects when the gateway restarts', async () => {
     const own = await ownGateway(stack);
     const client = start({ ...identity(), url: own.url });
     await client.hello();
@@ -163,7 +169,7 @@ describe.each([
   });
 });
 
-it("a device's terminal outlasts a killed gateway, and what it printed meanwhile comes once", async () => {
+it("a device's terminal survives a killed gateway, and missed output arrives exactly once", async () => {
   const own = await ownGateway(stack);
   const client = start({ ...newDevice(), url: own.url });
   await client.hello();
@@ -181,7 +187,7 @@ it("a device's terminal outlasts a killed gateway, and what it printed meanwhile
   expect(client.text().match(/[a-z]+2\b/g)).toEqual(['early2', 'missed2', 'later2']);
 });
 
-it("is told its token's rights, whatever scopes it asks for", async () => {
+it("reports the token's scopes, whatever scopes the client asks for", async () => {
   const client = start({ token: await makeToken(stack, { role: 'viewer' }) });
   expect((await client.hello()).auth.scopes).toEqual(['operator.read']);
   await expect(client.request('pty.create', {})).rejects.toMatchObject({
@@ -193,26 +199,25 @@ it.each([
   ['no token', { token: undefined }, 'AUTH_TOKEN_MISSING'],
   ['a wrong token', { token: 'wrong' }, 'AUTH_TOKEN_MISMATCH'],
   ['an unknown protocol', { minProtocol: 5, maxProtocol: 5 }, 'PROTOCOL_MISMATCH'],
-])('stops trying with %s', async (_, options, code) => {
+])('stops reconnecting with %s', async (_, options, code) => {
   const { pauses } = start(options);
   await expect.poll(() => pauses).toEqual([code]);
 });
 
-it('is told that a device proof is wrong', async () => {
+it('reports an invalid device signature', async () => {
   const { deviceIdentity, hostDeps } = newDevice();
   const { privateKeyPem } = newDevice().deviceIdentity;
   const { errors } = start({ deviceIdentity: { ...deviceIdentity, privateKeyPem }, hostDeps });
   await expect.poll(() => errors[0]?.details?.code).toBe('DEVICE_AUTH_INVALID');
 });
 
-it('gets the ticks without which it would drop an idle connection', async () => {
-  const client = start();
-  const { tickIntervalMs } = (await client.hello()).policy;
-  await eventually('a tick', () => client.payloads('tick')[0], 2 * tickIntervalMs);
-  expect(client.hellos).toHaveLength(1);
+it('sends the ticks that keep an idle client connected', async () => {
+  const { tickIntervalMs } = (await idleClient.hello()).policy;
+  await eventually('a tick', () => idleClient.payloads('tick')[0], 2 * tickIntervalMs);
+  expect(idleClient.hellos).toHaveLength(1);
 });
 
-it('stops trying once its token is revoked', async () => {
+it('stops reconnecting once the token is revoked', async () => {
   const token = await makeToken(stack);
   const client = start({ token });
   await client.hello();

@@ -1,4 +1,4 @@
-// What an operator sees of a gateway: its port, TLS, description, health, metrics and log.
+// Operating a gateway: its port, TLS, OpenAPI document, health checks, metrics and log.
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -26,7 +26,7 @@ describe('a gateway', () => {
     expect(JSON.stringify(paths).match(/"\$ref":"(?!#\/components\/)[^"]*"/g)).toBeNull();
   });
 
-  it('takes an Idempotency-Key', async () => {
+  it('honours the Idempotency-Key header', async () => {
     const start = (params) =>
       gateway.post(gateway.token, 'terminal.start', params, { 'idempotency-key': 'k' });
     const { sessionId } = (await start({ argv: ['true'] })).result.session;
@@ -38,7 +38,7 @@ describe('a gateway', () => {
     expect((await start({ argv: ['true'], idempotencyKey: 'other' })).status).toBe(400);
   });
 
-  it("counts calls, serves the supervisor's figures, and logs no params", async () => {
+  it("counts calls, serves the supervisor's metrics, and logs no params", async () => {
     const before = await gateway.metric(gateway.token, 'supervisor_stored_sessions');
     await gateway.post(gateway.token, 'terminal.start', { command: 'echo confidential' });
     await gateway.post(gateway.token, 'made.up');
@@ -58,7 +58,7 @@ describe('a gateway', () => {
     expect(gateway.log).not.toContain('confidential');
   });
 
-  it('fails if the port that was asked for is taken', async () => {
+  it('fails to start if its configured port is in use', async () => {
     const taken = createServer().listen(0, '127.0.0.1');
     onTestFinished(() => void taken.close());
     await once(taken, 'listening');
@@ -72,7 +72,7 @@ describe('a gateway', () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining('EADDRINUSE')]);
   });
 
-  it('and a supervisor are unhealthy while NATS is away, and well when it is back', async () => {
+  it('and its supervisor are unhealthy while NATS is down, and recover when it is back', async () => {
     const port = await freePort();
     const own = await ownStack({ settings: { SUPERVISOR_HEALTH_PORT: port } });
     const [front, token] = await Promise.all([ownGateway(own), makeToken(own)]);
@@ -94,12 +94,12 @@ describe('a gateway', () => {
     await eventually('health', async () => (await statuses()) === '200,200,200');
     expect((await front.post(token, 'session.list')).status).toBe(200);
     await own.killSupervisor();
-    expect(await (await front.fetch('/readyz')).text()).toBe('no supervisor answers\n');
+    expect(await (await front.fetch('/readyz')).text()).toBe('no supervisor responds\n');
   });
 });
 
 describeWith(['openssl'], 'a gateway with a certificate', () => {
-  it('serves clients that trust it, and no others', async () => {
+  it('serves only clients that trust the certificate', async () => {
     const { cert, key } = makeCertificate(stack.scratch);
     const secure = await ownGateway(stack, {
       HOLDFAST_GATEWAY_CERT: cert,

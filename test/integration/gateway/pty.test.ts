@@ -1,3 +1,4 @@
+// The WebSocket handshake, and the `pty.*` methods with their delivery of output.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { ownStack, sharedStack } from '../../support/fixtures.js';
@@ -8,7 +9,7 @@ import {
   ownGateway,
   sharedGateway,
 } from '../../support/gateway.js';
-import { eventually, kill } from '../../support/processes.js';
+import { eventually, isRunning, kill } from '../../support/processes.js';
 import { eventOf, EXIT, expectSameBytes, outputOf, seen } from '../../support/sessions.js';
 
 const stack = sharedStack({ settings: { SUPERVISOR_KEEPER_SESSIONS: 1 } });
@@ -25,8 +26,26 @@ async function terminal(socket, params) {
   };
 }
 
+/**
+ * Starts a background job and a foreground job, and returns their pids. Both ignore SIGHUP, so
+ * neither ends just because the shell or the terminal goes away.
+ */
+async function startJobs(socket, { sessionId, type }) {
+  const job = `sh -c 'trap "" HUP; echo "job=$$;"; exec sleep 600'`;
+  await type(`${job} & ${job}\r`);
+  const pids = () =>
+    [...socket.ptyText(sessionId).matchAll(/job=(\d+);/g)].map(([, pid]) => Number(pid));
+  await socket.until(() => pids().length === 2);
+  expect(pids().map(isRunning)).toEqual([true, true]);
+  return pids();
+}
+
+function jobsEnd(pids) {
+  return eventually('the jobs to end', () => !pids.some(isRunning));
+}
+
 describe('the handshake', () => {
-  it('begins with a challenge, and ends with a hello', async () => {
+  it('starts with a challenge and ends with a hello', async () => {
     const socket = await gateway.connected(gateway.token);
     expect(socket.frames[0]).toEqual({
       type: 'event',
@@ -53,7 +72,7 @@ describe('the handshake', () => {
   });
 
   it.each(['v2', 'v3'])(
-    'takes a %s proof of a device, and ignores unknown fields',
+    'accepts a %s device signature, and ignores unknown fields',
     async (version) => {
       const [socket, device, params] = [
         await gateway.socket(),
@@ -93,13 +112,13 @@ describe('the handshake', () => {
       'no signature',
       (device, params, nonce) => ({ ...device.prove(params, nonce), signature: '' }),
     ],
-  ])('refuses a proof with %s', async (_, proof) => {
+  ])('rejects a device signature with %s', async (_, proof) => {
     const [socket, params] = [await gateway.socket(), connectParams(gateway.token)];
     const { error } = await socket.request('connect', {
       ...params,
       device: proof(new Device(), params, socket.nonce),
     });
-    expect(error.message).toContain("The device's proof is refused");
+    expect(error.message).toContain("The device's signature was rejected");
     expect(await socket.closed).toBe(1008);
   });
 
@@ -124,7 +143,7 @@ describe('the handshake', () => {
     expect(socket.frames.filter(({ ok }) => ok)).toEqual([]);
   });
 
-  it('gives protocol 3, with the login, to a plain client that would take 4 too', async () => {
+  it('negotiates protocol 3, with the login details, for a plain client that also accepts 4', async () => {
     const params = { ...connectParams(gateway.token), maxProtocol: 4 };
     expect(await (await gateway.socket()).ok('connect', params)).toMatchObject({
       protocol: 3,
@@ -132,7 +151,7 @@ describe('the handshake', () => {
     });
   });
 
-  it('does not wait for a silent client', async () => {
+  it('times out if the client sends nothing', async () => {
     expect(await (await gateway.socket()).closed).toBe(1008);
   });
 });
@@ -183,11 +202,11 @@ describe('the pty methods', () => {
     const socket = await gateway.connected(gateway.token);
     expect(
       await socket.ok('pty.create', { cols: null, rows: '9', cwd: 5, shell: [] }),
-    ).toMatchObject({ cwd: stack.scratch.user });
+    ).toMatchObject({ cwd: stack.scratch.user, shell: expect.stringMatching(/sh$/) });
     expect((await socket.ok('pty.list')).sessions).toMatchObject([{ cols: 80, rows: 24 }]);
   });
 
-  it('give each error its code', async () => {
+  it('return the right code for each error', async () => {
     const [socket, other] = await Promise.all([
       gateway.connected(gateway.token),
       gateway.connected(gateway.token, new Device()),
@@ -220,7 +239,7 @@ describe('the pty methods', () => {
     await socket.ok('pty.write', { sessionId, data: '#\n'.repeat(32_768) });
   });
 
-  it('say when a limit is reached, and when no supervisor answers', async () => {
+  it('report a reached limit and an unavailable supervisor', async () => {
     const small = await ownStack({ settings: { LIMITS_SESSIONS_PER_OWNER: 1 } });
     const socket = await (await ownGateway(small)).connected(await makeToken(small));
     const { sessionId } = await socket.ok('pty.create', { shell: 'sh' });
@@ -235,7 +254,7 @@ describe('the pty methods', () => {
     await socket.sees(sessionId, '42');
   });
 
-  it('tell of the exit after the last output, and never split a character', async () => {
+  it('send the exit after the last output, and never split a character', async () => {
     const socket = await gateway.connected(gateway.token);
     const { sessionId, type } = await terminal(socket);
     await type(
@@ -246,7 +265,7 @@ describe('the pty methods', () => {
     expect(socket.ptyText(sessionId).includes(`€${'😀é\r\n'.repeat(100_000)}`)).toBe(true);
   });
 
-  it('give 128 plus a signal, and 1 for a session that is lost', async () => {
+  it('report exit code 128 plus the signal, and 1 for a lost session', async () => {
     const socket = await gateway.connected(gateway.token);
     const [killed, lost] = [await terminal(socket), await terminal(socket)];
     await killed.type('kill -KILL $$\r');
@@ -255,24 +274,29 @@ describe('the pty methods', () => {
     expect((await socket.event('pty.exit', lost.sessionId)).code).toBe(1);
   });
 
-  it("close a connection's terminals with it", async () => {
+  it("close a connection's terminals when it closes, and end their jobs", async () => {
     const socket = await gateway.connected(gateway.token);
-    const { session } = await terminal(socket);
-    expect((await session.exec('echo ordinary')).output).toBe('ordinary\n');
+    const pty = await terminal(socket);
+    expect((await pty.session.exec('echo ordinary')).output).toBe('ordinary\n');
+    const jobs = await startJobs(socket, pty);
     socket.ws.terminate();
-    await eventOf(session, 'closed');
+    await eventOf(pty.session, 'closed');
+    await jobsEnd(jobs);
   });
 
-  it('close a terminal that has exited too, and so end its jobs', async () => {
+  it('close a terminal whose shell has exited too, and end the jobs that it left', async () => {
     const socket = await gateway.connected(gateway.token);
-    const { session, type } = await terminal(socket);
-    await type('exit\r');
+    const pty = await terminal(socket);
+    const jobs = await startJobs(socket, pty);
+    await kill((await pty.session.refresh()).pid);
     await socket.event('pty.exit');
+    expect(jobs.map(isRunning)).toEqual([true, true]);
     await socket.close();
-    await eventOf(session, 'closed');
+    await eventOf(pty.session, 'closed');
+    await jobsEnd(jobs);
   });
 
-  it('tell of the exit of a terminal that is deleted', async () => {
+  it('send the exit of a deleted terminal exactly once', async () => {
     const socket = await gateway.connected(gateway.token);
     for (let round = 0; round < 5; round++) {
       const { sessionId, session, type } = await terminal(socket);
@@ -283,7 +307,7 @@ describe('the pty methods', () => {
     }
   });
 
-  it('type a burst of writes whole, also when the connection closes behind it', async () => {
+  it('write all of a burst of input, even if the connection closes right after it', async () => {
     const socket = await gateway.connected(gateway.token, new Device());
     const { sessionId, session, type } = await terminal(socket);
     await type(`stty -echo; echo "re"ady; head -3000 | tr -d '\\n' | wc -c\r`);
@@ -296,7 +320,7 @@ describe('the pty methods', () => {
     await seen(session, '9000');
   });
 
-  it('close an idle terminal, though its gateway is gone', async () => {
+  it('close an idle terminal even after its gateway has died', async () => {
     const brief = await ownGateway(stack, { HOLDFAST_GATEWAY_PTY_IDLE: '1s' });
     const { session } = await terminal(await brief.connected(gateway.token, new Device()));
     await brief.kill();
@@ -307,26 +331,27 @@ describe('the pty methods', () => {
 describe("a device's terminal", () => {
   const COUNT = 'for i in $(seq 300); do echo "line $i é"; sleep 0.003; done; echo "the" "end"\r';
 
-  /** The shell's marks are for Holdfast alone. */
-  async function shownBy(session) {
-    // eslint-disable-next-line no-control-regex
+  /** Returns the session's output without the shell markers, which clients never see. */
+  async function visibleOutput(session) {
+    // eslint-disable-next-line no-control-regex -- the markers are escape sequences
     return String(await outputOf(session)).replaceAll(/\x1b\]133;[^\x07]*\x07/g, '');
   }
 
-  /** Resolves once the session has stored that the socket read what it has so far. */
+  /** Resolves once the session has stored that the socket has read everything received so far. */
   function acknowledged(socket, { session }) {
     const { cursor } = socket.events('pty.output').at(-1);
-    const look = () => session.call('terminal.delivery', { action: 'watch', holder: 'onlooker' });
-    return eventually('the delivery to be stored', async () => (await look()).cursor >= cursor);
+    const delivery = () =>
+      session.call('terminal.delivery', { action: 'watch', holder: 'onlooker' });
+    return eventually('the delivery to be stored', async () => (await delivery()).cursor >= cursor);
   }
 
-  async function expectWhole(socket, { sessionId, session, type }, earlier) {
+  async function expectCompleteOutput(socket, { sessionId, session, type }, earlier) {
     await type('exit\r', socket);
     await socket.event('pty.exit');
-    expectSameBytes(earlier + socket.ptyText(sessionId), await shownBy(session));
+    expectSameBytes(earlier + socket.ptyText(sessionId), await visibleOutput(session));
   }
 
-  it('gives exactly the missed output through a second gateway, from the cursor, after the first was killed', async () => {
+  it('resumes exactly from the cursor through a second gateway, after the first is killed', async () => {
     const [first, device] = [await ownGateway(stack), new Device()];
     const before = await first.connected(gateway.token, device);
     const pty = await terminal(before);
@@ -342,7 +367,7 @@ describe("a device's terminal", () => {
       cursor: before.events('pty.output').at(-1).cursor,
     });
     expect(after.ptyText(pty.sessionId)).toContain('the end');
-    await expectWhole(after, pty, before.ptyText(pty.sessionId));
+    await expectCompleteOutput(after, pty, before.ptyText(pty.sessionId));
   });
 
   it('loses nothing after a crash when no cursor is given', async () => {
@@ -356,14 +381,14 @@ describe("a device's terminal", () => {
     const after = await gateway.connected(gateway.token, device);
     await pty.type('exit\r', after);
     await after.event('pty.exit');
-    const [whole, later] = [await shownBy(pty.session), after.ptyText(pty.sessionId)];
+    const [whole, later] = [await visibleOutput(pty.session), after.ptyText(pty.sessionId)];
     expect(whole.endsWith(later)).toBe(true);
     expect(before.ptyText(pty.sessionId).length + later.length).toBeGreaterThanOrEqual(
       whole.length,
     );
   });
 
-  it('is exact with no cursor after a clean close, and after its gateway was asked to stop', async () => {
+  it('resumes exactly without a cursor, after a clean close and after a graceful shutdown', async () => {
     const [second, device] = [await ownGateway(stack), new Device()];
     const one = await gateway.connected(gateway.token, device);
     const pty = await terminal(one);
@@ -376,7 +401,7 @@ describe("a device's terminal", () => {
     await second.kill('SIGTERM');
     expect(await two.closed).toBe(1001);
     expect(two.events('shutdown')).toEqual([{ reason: expect.any(String) }]);
-    await expectWhole(
+    await expectCompleteOutput(
       await gateway.connected(gateway.token, device),
       pty,
       one.ptyText(pty.sessionId) + two.ptyText(pty.sessionId),
@@ -403,7 +428,7 @@ describe("a device's terminal", () => {
     expect(one.events('pty.exit')).toEqual([]);
   });
 
-  it('sends again what a stalled connection had not read when another took over', async () => {
+  it('resends what a stalled connection had not read when another takes over', async () => {
     const device = new Device();
     const stalled = await gateway.connected(gateway.token, device);
     const pty = await terminal(stalled);
@@ -432,7 +457,7 @@ describe("a device's terminal", () => {
     expect(socket.events('pty.exit')).toHaveLength(1);
   });
 
-  it("does not take a browser's close for proof that it has read all", async () => {
+  it("does not treat a browser's close as proof that it read everything", async () => {
     const [device, params] = [new Device(), connectParams(gateway.token)];
     const page = await gateway.socket({ origin: gateway.url, autoPong: false });
     await page.ok('connect', { ...params, device: device.prove(params, page.nonce) });
@@ -440,11 +465,11 @@ describe("a device's terminal", () => {
     await pty.type('echo $((6 * 7))\r');
     await page.sees(pty.sessionId, '42');
     await page.close();
-    await expectWhole(await gateway.connected(gateway.token, device), pty, '');
+    await expectCompleteOutput(await gateway.connected(gateway.token, device), pty, '');
   });
 
   it.each(['exited', 'closed'])(
-    'gives its last output and its exit to a device that finds it %s',
+    'sends its last output and its exit to a device that reconnects after it has %s',
     async (state) => {
       const device = new Device();
       const before = await gateway.connected(gateway.token, device);

@@ -1,3 +1,4 @@
+// Streaming through a gateway: WebSocket subscriptions, server-sent events and raw output.
 import { describe, expect, it } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
 import { ownGateway, sharedGateway } from '../../support/gateway.js';
@@ -21,7 +22,7 @@ describe('stream.subscribe', () => {
     return Buffer.concat(chunks);
   }
 
-  it('gives old output and new with no hole, across a crash, and then the exit', async () => {
+  it('sends stored and live output without gaps across a supervisor crash, and then the exit', async () => {
     const session = await piped('echo ready; read go; seq 100000; read go; echo end; exit 5');
     const socket = await gateway.connected(gateway.token);
     await socket.ok('stream.subscribe', { sessionId: session.id, cursor: 2, after: 1 });
@@ -40,7 +41,7 @@ describe('stream.subscribe', () => {
     expect(events.at(-1).type).toBe('closed');
   });
 
-  it('says what was evicted, and refuses a cursor past the end', async () => {
+  it('reports evicted output, and rejects a cursor past the end', async () => {
     const session = await piped('head -c 9000000 /dev/zero', { until: EXIT });
     const socket = await gateway.connected(gateway.token);
     expect(
@@ -53,7 +54,7 @@ describe('stream.subscribe', () => {
     expect(received(socket, session.id, gap.end)).toHaveLength(9_000_000 - gap.end);
   });
 
-  it('holds back one session within its window, and no other', async () => {
+  it('applies its window to one subscription without blocking another', async () => {
     const [held, other] = await Promise.all([
       piped('seq 400000', { until: EXIT }),
       piped('seq 400000', { until: EXIT }),
@@ -101,7 +102,7 @@ describe('server-sent events', () => {
   }
   const resuming = (id) => ({ headers: { 'last-event-id': id } });
 
-  it("give a session's events, go on from Last-Event-ID at another gateway, and end with it", async () => {
+  it("stream a session's events, resume from Last-Event-ID on another gateway, and end when it closes", async () => {
     const [first, session] = await Promise.all([ownGateway(stack), piped('sleep 600')]);
     const path = `/v1/sessions/${session.id}/events`;
     const before = messagesOf(await first.fetch(path, gateway.token));
@@ -119,7 +120,7 @@ describe('server-sent events', () => {
     expect((await gateway.fetch(path, gateway.token, resuming(rest.at(-1).id))).status).toBe(204);
   });
 
-  it("give all the owner's events and no other's, and go on from any of them", async () => {
+  it("stream only the owner's events, and resume from an event's id", async () => {
     const { position } = await stack.client.call('session.feed', {});
     const path = `/v1/events?types=created&position=${position}`;
     const live = messagesOf(await gateway.fetch(path, gateway.token));
@@ -138,7 +139,7 @@ describe('raw output', () => {
     gateway.fetch(`/v1/sessions/${session.id}/output?${query}`, gateway.token);
   const bytesOf = async (response) => Buffer.from(await response.arrayBuffer());
 
-  it('is what there is, or with follow all that there will be', async () => {
+  it('returns the output so far, or with follow everything until the session ends', async () => {
     const session = await piped(`echo ready; read go; printf '\\377'; seq 100000; echo bad >&2`);
     expect(await (await get(session, 'cursor=1&follow=0')).text()).toBe('eady\n');
     const following = await get(session, 'cursor=&follow=');
@@ -150,14 +151,14 @@ describe('raw output', () => {
     expect(await (await get(session, 'stream=stderr')).text()).toBe('bad\n');
   });
 
-  it('says where it begins when the start has been evicted', async () => {
+  it('reports its start cursor when earlier output was evicted', async () => {
     const response = await get(await piped('head -c 9000000 /dev/zero', { until: EXIT }), '');
     const start = Number(response.headers.get('holdfast-cursor'));
     expect(start).toBeGreaterThan(0);
     expect(await bytesOf(response)).toHaveLength(9_000_000 - start);
   });
 
-  it('lets go when its reader does', async () => {
+  it('stops following when the client disconnects', async () => {
     const response = await get(await piped('cat'), 'follow=1');
     expect(await readers()).toBe(1);
     await response.body.cancel();
@@ -168,7 +169,7 @@ describe('raw output', () => {
     ['cursor=-1', 'invalid_request', 'cursor'],
     ['folow=1', 'invalid_request', 'folow'],
     ['cursor=99', 'cursor_gap', 'ends at 0'],
-  ])('refuses %s', async (query, code, cause) => {
+  ])('rejects %s', async (query, code, cause) => {
     const { error } = await (await get(await piped('true'), query)).json();
     expect(error).toMatchObject({ code, message: expect.stringContaining(cause) });
   });

@@ -1,29 +1,28 @@
+// What the agent tools report about the agent that they started.
 import { expect, it } from 'vitest';
 import { EVERYTHING, plan, SETUP_FORM, write } from '../cli/conversation-steps.js';
-import { holdfast, ownScratch } from '../../support/fixtures.js';
-import { mcpClient } from '../../support/mcp-client.js';
 import { agentsSetting, own, script } from '../../support/scripted.js';
+import { sharedProjects } from './projects.js';
 
-const newScratch = () => ownScratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
+const { cli, newProject } = sharedProjects({ http: false, settings: { AGENTS: agentsSetting() } });
 
-it('reports what waits for a person, and then all that the agent sent, once', async () => {
-  const scratch = newScratch();
-  const { call } = await mcpClient(scratch);
+it('reports pending actions, and then everything that the agent sent, exactly once', async () => {
+  const { call } = await newProject('stdio').connect();
   const session = 'helper';
   const prompt = script(write('a.txt', 'new\n'), SETUP_FORM, plan('# Do it'), ...EVERYTHING);
   const editing = await call('agent_start', { session, prompt });
-  const answering = async (verb, ...args) => {
-    await holdfast(scratch, ['agent', verb, editing.sessionId, ...args]);
+  const respondWith = async (verb, ...args) => {
+    await cli(`agent ${verb}`, editing.sessionId, ...args);
     return call('agent_wait', { session });
   };
   expect(editing.text).toMatch(/^\[it asks to use write_file\]\n--- [^]*\n\+new\n\[a person must/);
 
-  const asking = await answering('approve');
+  const asking = await respondWith('approve');
   expect(asking.approvals).toMatchObject([{ type: 'question' }]);
   expect(asking.text).toContain('- Set the service up\n- Database (Postgres | SQLite)\n');
-  expect((await answering('deny')).text).toContain('[it proposes a plan]\n# Do it\n');
+  expect((await respondWith('deny')).text).toContain('[it proposes a plan]\n# Do it\n');
 
-  const done = await answering('approve');
+  const done = await respondWith('approve');
   expect(done).toMatchObject({ stopReason: 'max_tokens', usage: { totalTokens: 1500 } });
   expect(done.text.split('\n')).toEqual([
     'half of an answer',
@@ -40,20 +39,12 @@ it('reports what waits for a person, and then all that the agent sent, once', as
   expect((await call('list')).text).toContain('last turn was cut short');
 });
 
-it('reports the same to a hosted agent, about its child', async () => {
-  const scratch = newScratch();
+it('reports the same to a hosted agent about its child', async () => {
   const start = own('agent_start', {
     session: 'helper',
     agent: 'scripted',
     prompt: script(...EVERYTHING),
   });
-  const { stdout } = await holdfast(scratch, [
-    'agent',
-    'run',
-    'scripted',
-    '--mode',
-    'yolo',
-    script(start),
-  ]);
+  const { stdout } = await cli('agent run', 'scripted', '--mode', 'yolo', script(start));
   expect(stdout).toMatch(/Low on credit[^]*\[>\] Build[^]*\[helper: cut short/);
 });

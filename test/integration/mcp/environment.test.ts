@@ -1,4 +1,4 @@
-// Where a command or a new session runs, and with which variables.
+// The directory and environment in which the MCP tools run a command or start a session.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
@@ -16,8 +16,8 @@ const { stack, newProject } = sharedProjects();
 const SHELLS = ['bash', 'zsh', 'fish', 'dash'];
 const ODD = "it's a \\ dir";
 
-/** A client whose shell is in the project's directory `ODD`, with `WORD` exported. */
-async function settledIn(transport, params) {
+/** Returns a client whose shell is in the project's subdirectory `ODD`, with `WORD` exported. */
+async function clientInOddDirectory(transport, params) {
   const project = newProject(transport);
   const oddPath = `${project.directory}/${ODD}`;
   mkdirSync(`${oddPath}/deeper`, { recursive: true });
@@ -40,11 +40,15 @@ const run = async ({ call }, command, params) =>
   (await call('start', { session: 'job', command, until: [EXIT], ...params })).output;
 
 describe.each(TRANSPORTS)('over %s', (transport) => {
+  // Shells differ independently of the transport, so stdio, where each client costs a process, gets
+  // only the default shell and one other.
+  const shells = transport === 'http' ? SHELLS : ['bash', 'fish'];
+
   describeWith(SHELLS, 'in each shell', () => {
-    it.each(SHELLS)(
-      'start begins where %s is, and exec takes cwd for one command',
+    it.each(shells)(
+      "start inherits the directory of %s, and exec's cwd applies to one command",
       async (shell) => {
-        const client = await settledIn(transport, { shell });
+        const client = await clientInOddDirectory(transport, { shell });
         const { oddPath, directory, printed } = client;
         expect(await run(client, 'pwd; echo "$WORD"')).toBe(`${oddPath}\ntwo\nlines\n`);
         expect(
@@ -61,10 +65,10 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       },
     );
 
-    it.each(SHELLS)(
-      'a replacement of %s has its program, size, directory and variables',
+    it.each(shells)(
+      'a replacement for %s has the same program, size, directory and environment',
       async (shell) => {
-        const { call, killShell, oddPath } = await settledIn(transport, {
+        const { call, killShell, oddPath } = await clientInOddDirectory(transport, {
           shell,
           rows: 21,
           cols: 77,
@@ -80,16 +84,21 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     );
   });
 
-  describeWith(SHELLS, 'a call that is queued behind the end of its shell', () => {
-    it.each([
-      ['fish', 'exit 3'],
-      ['dash', 'exit 3'],
-      ['bash', 'exec false'],
-      ['zsh', 'exec false'],
-    ])('runs in the replacement of %s', async (shell, ending) => {
-      const { call, printed, gate, open, touch, touched, oddPath } = await settledIn(transport, {
-        shell,
-      });
+  describeWith(SHELLS, 'a call queued behind a command that ends the shell', () => {
+    it.each(
+      [
+        ['fish', 'exit 3'],
+        ['dash', 'exit 3'],
+        ['bash', 'exec false'],
+        ['zsh', 'exec false'],
+      ].filter(([shell]) => shells.includes(shell)),
+    )('runs in the replacement for %s', async (shell, ending) => {
+      const { call, printed, gate, open, touch, touched, oddPath } = await clientInOddDirectory(
+        transport,
+        {
+          shell,
+        },
+      );
       const last = call('exec', { command: `${touch('begun')}; sh -c '${gate('go')}'; ${ending}` });
       await touched('begun');
       const next = printed('pwd; echo "$WORD"');
@@ -100,8 +109,8 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     });
   });
 
-  it('a shell that a strict preamble ends is replaced as it was at its death', async () => {
-    const { call, oddPath } = await settledIn(transport, { shell: 'dash' });
+  it('a shell ended by set -e is replaced with its final directory and environment', async () => {
+    const { call, oddPath } = await clientInOddDirectory(transport, { shell: 'dash' });
     const ended = await call('exec', {
       command: 'set -eu; local=1; cd deeper; export LAST=1; false',
     });
@@ -111,8 +120,9 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     );
   });
 
-  it('a command is not run in another directory than the one that has gone', async () => {
-    const { attempt, printed, killShell, oddPath, touch, exists } = await settledIn(transport);
+  it("a command is not run elsewhere when its shell's directory has been deleted", async () => {
+    const { attempt, printed, killShell, oddPath, touch, exists } =
+      await clientInOddDirectory(transport);
     rmSync(oddPath, { recursive: true });
     expect((await attempt('start', { session: 'job', command: touch('ran') })).text).toMatch(
       /with no cwd it starts in .*where main is/,
@@ -125,8 +135,8 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect([exists('ran'), await printed('echo "$WORD"')]).toEqual([false, 'two\nlines\n']);
   });
 
-  it('closing a shell gives a fresh one', async () => {
-    const { call, oddPath } = await settledIn(transport);
+  it('the replacement for a closed shell inherits nothing', async () => {
+    const { call, oddPath } = await clientInOddDirectory(transport);
     await call('close', { session: 'main' });
     const { output, cwd, notes } = await call('exec', { command: 'echo "${WORD-unset}"' });
     expect([output, cwd === oddPath, notes[0]]).toEqual([
@@ -137,8 +147,8 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   describeWith(['bwrap'], 'a sandbox', () => {
-    it('gets no variables from a shell outside it', async () => {
-      const client = await settledIn(transport);
+    it('inherits no environment from a shell outside it', async () => {
+      const client = await clientInOddDirectory(transport);
       const { output, notes } = await client.call('start', {
         session: 'job',
         command: 'pwd; echo "${WORD-unset}"',
@@ -151,8 +161,8 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       ]);
     });
 
-    it('gives nothing to a session outside it, and holds its replacement', async () => {
-      const client = await settledIn(transport, { sandbox: 'offline' });
+    it('passes nothing to a session outside it, and also contains its replacement', async () => {
+      const client = await clientInOddDirectory(transport, { sandbox: 'offline' });
       const { call, printed, killShell, oddPath, directory, touch, exists } = client;
       const outside = await run(client, 'pwd; echo "${WORD-unset}"');
       expect([outside.includes(ODD), outside.endsWith('unset\n')]).toEqual([false, true]);
@@ -182,7 +192,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       expect((await fetch(`http://127.0.0.1:${port}/`)).status).toBe(200);
     });
 
-    it("warns of a port that is another program's", async () => {
+    it('warns if another program already has the port', async () => {
       const { call } = await newProject(transport).connect();
       const stale = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
       onTestFinished(() => stale.close());
@@ -194,7 +204,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 });
 
-it('start finds what .bashrc adds to PATH before any exec, and leaves no shell behind', async () => {
+it('start sees what .bashrc adds to PATH before any exec, and deletes its scratch shell', async () => {
   const scratch = ownScratch();
   mkdirSync(`${scratch.user}/tools`);
   writeFileSync(`${scratch.user}/tools/mine`, '#!/bin/sh\necho found\n', { mode: 0o755 });
@@ -208,7 +218,7 @@ it('start finds what .bashrc adds to PATH before any exec, and leaves no shell b
   expect((await client.call('list', { all: true })).sessions).toMatchObject([{ session: 'job' }]);
 });
 
-it("start has the shell's variables after a restart of the services", async () => {
+it("start inherits the shell's environment after the services restart", async () => {
   const scratch = ownScratch();
   const client = await mcpClient(scratch);
   await client.printed('export WORD=kept');
@@ -220,7 +230,7 @@ it("start has the shell's variables after a restart of the services", async () =
 
 describe('a client', () => {
   it('starts a command without a variable that its shell has unset', async () => {
-    const client = await settledIn('stdio');
+    const client = await clientInOddDirectory('stdio');
     const home = `${client.directory}/home`;
     mkdirSync(home);
     writeFileSync(`${home}/.profile`, 'export FROM_PROFILE=1\n');
@@ -228,13 +238,13 @@ describe('a client', () => {
     expect(await run(client, 'echo "<$FROM_PROFILE>"')).toBe('<>\n');
   });
 
-  it('waits, with no command, for the one that it gave just before', async () => {
-    const { call } = await settledIn('stdio');
+  it('waits for its previous command when exec has no command', async () => {
+    const { call } = await clientInOddDirectory('stdio');
     const both = [call('exec', { command: 'sleep 0.3; exit 9' }), call('exec', {})];
     expect((await Promise.all(both)).map(({ exitCode }) => exitCode)).toEqual([9, 9]);
   });
 
-  it("reads a piped session's stderr among its stdout, once", async () => {
+  it("reads a piped session's stderr interleaved with stdout, exactly once", async () => {
     const { call } = await newProject('stdio').connect();
     const { id } = await stack.sh('echo one; sleep 0.2; echo two >&2; sleep 0.2; echo three', {
       pty: false,

@@ -1,4 +1,4 @@
-// The tools' directories and variables for an agent that Holdfast hosts, whose rules judge each call.
+// Directory and environment inheritance for a hosted agent, whose rules apply to each tool call.
 import { expect, it } from 'vitest';
 import { agentsSetting, asked, newAgent, own, script, turn } from '../../support/agents.js';
 import { sharedStack } from '../../support/fixtures.js';
@@ -7,7 +7,7 @@ import { EXIT } from '../../support/sessions.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const exec = (command, more) => own('exec', { command, ...more });
 
-it('passes directory and variables to a start and to a replacement, with no approval for those', async () => {
+it('passes the directory and environment to a new session and a replacement, with no extra approval', async () => {
   const allow = ['mkdir *', 'cd *', 'export *', 'pwd', 'printenv *', 'exec false'].map(
     (each) => `Bash(${each})`,
   );
@@ -30,13 +30,13 @@ it('passes directory and variables to a start and to a replacement, with no appr
   expect(text).toContain('This one has its directory and exported variables');
 });
 
-it("judges exec's cwd as a cd, and shows it to the person who is asked", async () => {
+it("checks exec's cwd as a cd command, and shows it in the approval", async () => {
   const agent = await newAgent(stack, { permissionRules: { allow: ['Bash(pwd)'] } });
   await agent.prompt(script(exec('pwd'), exec('pwd', { cwd: "/it's" })));
   expect((await asked(agent)).command).toBe(`cd '/it'\\''s' && pwd`);
 });
 
-it('tells it of a task that has died', async () => {
+it('tells the agent when one of its tasks has exited', async () => {
   const agent = await newAgent(stack, { approvalMode: 'yolo' });
   await turn(agent, script(own('start', { session: 'web', command: 'read x; exit 3' })));
   const [{ taskId }] = (await agent.call('task.list', {})).tasks;

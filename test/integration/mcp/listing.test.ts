@@ -1,4 +1,4 @@
-// What `tools/list` sends, and the JSON-RPC around it.
+// The result of `tools/list`, and JSON-RPC batches.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
@@ -15,7 +15,7 @@ const { stack, gateway, newProject } = sharedProjects();
 
 const WAITING = 'timeoutMs maxBytes';
 
-/** Arguments only ever grow. */
+/** Arguments are public API: they may be added, but never removed or renamed. */
 const ARGUMENTS = {
   exec: `command session cwd until stdin subshell nested ${WAITING}`,
   start: `session command shell cwd env sandbox rows cols until ${WAITING}`,
@@ -38,7 +38,7 @@ const bytesOf = (value) => Buffer.byteLength(JSON.stringify(value));
 const namesOf = (tools) => tools.map(({ name }) => name);
 
 describe.each(TRANSPORTS)('the list of tools over %s', (transport) => {
-  it('is under 12 kB of a conversation, with no tool over 4 kB, and names no draft', async () => {
+  it('is under 11.5 kB, with no tool over 4 kB, and names no JSON Schema draft', async () => {
     const { tools } = await newProject(transport).connect();
     const shown = tools.map(({ name, description, inputSchema }) => ({
       name,
@@ -77,7 +77,7 @@ describe.each(TRANSPORTS)('the list of tools over %s', (transport) => {
     }
   });
 
-  it('leaves out limits that a call is still held to', async () => {
+  it('omits limits that calls are still validated against', async () => {
     const { attempt } = await newProject(transport).connect();
     for (const [args, cause] of [
       [{ maxBytes: 1 }, /256[^]*maxBytes/],
@@ -91,7 +91,7 @@ describe.each(TRANSPORTS)('the list of tools over %s', (transport) => {
     }
   });
 
-  it('has only the tools that were chosen', async () => {
+  it('has only the selected tools', async () => {
     const project = newProject(transport);
     const { tools, attempt, printed, client } = await (transport === 'http'
       ? httpMcpClient(gateway, { project: project.directory, tools: 'read,exec' })
@@ -103,7 +103,7 @@ describe.each(TRANSPORTS)('the list of tools over %s', (transport) => {
   });
 });
 
-it('refuses to choose a tool that there is not', async () => {
+it('rejects the selection of an unknown tool', async () => {
   const { status, stderr } = await holdfast(stack.scratch, ['mcp', '--tools', 'exec,run']);
   expect([status > 0, stderr]).toEqual([true, expect.stringContaining('no tool "run"')]);
   await expect(httpMcpClient(gateway, { tools: 'run' })).rejects.toThrow('There is no tool');
@@ -116,7 +116,10 @@ describe('a batch', () => {
   const outputsOf = (responses) =>
     Object.fromEntries(responses.map(({ id, result }) => [id, result.structuredContent?.output]));
 
-  /** Each returns a function that sends a message and, unless told not to, returns what answers it. */
+  /**
+   * Each returns a function that sends a message and, unless `expectsReply` is false, returns the
+   * reply.
+   */
   const SENDERS = {
     stdio({ directory }) {
       const login = ['--nats', stack.nats.url, '--owner', OWNER];
@@ -124,9 +127,9 @@ describe('a batch', () => {
       const child = spawn(process.execPath, [CLI, 'mcp', ...login], { cwd: directory, env });
       onTestFinished(() => child.stdin.end() && once(child, 'exit'));
       const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-      return async (message, answered = true) => {
+      return async (message, expectsReply = true) => {
         child.stdin.write(`${JSON.stringify(message)}\n`);
-        return answered && JSON.parse((await lines.next()).value);
+        return expectsReply && JSON.parse((await lines.next()).value);
       };
     },
     http:
@@ -148,7 +151,7 @@ describe('a batch', () => {
   };
 
   it.each(TRANSPORTS)(
-    'is answered over %s, less the requests that are cancelled',
+    'over %s gets responses for all but its cancelled requests',
     async (transport) => {
       const project = newProject(transport);
       const send = SENDERS[transport](project);

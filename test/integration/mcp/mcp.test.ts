@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+// The MCP tools end to end, over stdio.
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { LocalServices } from '../../../src/local/local-services.js';
 import { freePort } from '../../../src/local/private-nats.js';
@@ -9,12 +10,18 @@ import { kill } from '../../support/processes.js';
 import { ROOT } from '../../support/scratch.js';
 import { agentsSetting, script, shell } from '../../support/scripted.js';
 import { match, numbers } from '../../support/sessions.js';
+import { sharedProjects } from './projects.js';
+
+const { stack, cli, newProject } = sharedProjects({
+  http: false,
+  settings: { AGENTS: agentsSetting() },
+});
 
 describeWith(
   ['git', 'python3', 'vim'],
   'an agent with only the MCP tools, and no service started',
   () => {
-    it("does a day's work, and goes on in the same shell after the server and the supervisor are killed", async () => {
+    it('completes a realistic workflow, and keeps its shell after the server and the services are killed', async () => {
       const scratch = ownScratch();
       const { call, pid } = await mcpClient(scratch);
       expect(new LocalServices({ home: scratch.home }).status().natsUrl).toBeUndefined();
@@ -62,8 +69,8 @@ describeWith(
         screen: expect.stringContaining('1 + 1, 3'),
       });
       expect((await call('send', { text: ':%s/3/2/' })).screen).toContain('1 + 1, 2');
-      await call('send', { text: 'Go# mended', keys: ['escape'] });
-      expect((await call('screen')).screen).toContain('\n# mended\n');
+      await call('send', { text: 'Go# fixed', keys: ['escape'] });
+      expect((await call('screen')).screen).toContain('\n# fixed\n');
       expect(await call('send', { text: ':wq' })).toMatchObject({
         state: 'prompt',
         finished: { exitCode: 0 },
@@ -133,8 +140,8 @@ describeWith(
 const gate = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
 
 describe('the MCP tools', () => {
-  it('are annotated and documented, keep to a budget, and never repeat output', async () => {
-    const { call, attempt, tools } = await mcpClient(ownScratch());
+  it('are annotated and documented, respect maxBytes, and never repeat output', async () => {
+    const { call, attempt, tools } = await newProject('stdio').connect();
     const page = readFileSync(`${ROOT}docs/mcp.md`, 'utf8');
     expect(tools.map(({ name }) => name).join(' ')).toBe(
       'exec start read screen send wait search monitor signal list close agent_start agent_prompt agent_wait agent_cancel',
@@ -198,8 +205,8 @@ describe('the MCP tools', () => {
     expect((await call('exec', { command: 'true' })).text).toContain('its variables are gone');
   });
 
-  it('lose neither what came before a full-screen program nor the status of a command left running', async () => {
-    const { call } = await mcpClient(ownScratch());
+  it('report output that preceded a full-screen program, and the exit code of a command left running', async () => {
+    const { call } = await newProject('stdio').connect();
     const full = await call('exec', {
       command: `echo before; printf '\\033[?1049h\\033[Hfull'; read x; printf '\\033[?1049l'`,
     });
@@ -212,14 +219,14 @@ describe('the MCP tools', () => {
     );
   });
 
-  it("keep two projects' shells of one name apart, and take the client's root for the project", async () => {
-    const scratch = ownScratch();
-    const [one, two] = ['one', 'two'].map((name) => scratch.path(name));
-    for (const directory of [one, two]) mkdirSync(directory);
+  it("keep same-named shells of two projects apart, and use the client's root as the project", async () => {
+    const [one, two] = [newProject('stdio').directory, newProject('stdio').directory];
+    // An owner of its own, so that listing all projects finds no other test's sessions.
+    const args = ['--nats', stack.nats.url, '--owner', 'two-projects'];
     const clients = [
-      await mcpClient(scratch, { cwd: one }),
-      await mcpClient(scratch, { cwd: one, root: two }),
-      await mcpClient(scratch, { cwd: two }),
+      await mcpClient(stack.scratch, { args, cwd: one }),
+      await mcpClient(stack.scratch, { args, cwd: one, root: two }),
+      await mcpClient(stack.scratch, { args, cwd: two }),
     ];
     const outputs = [];
     for (const { call } of clients)
@@ -233,9 +240,9 @@ describe('the MCP tools', () => {
     ]).toEqual([1, 2]);
   });
 
-  it('wake a wait on several sessions for the one that ends its command, and send progress meanwhile', async () => {
-    const scratch = ownScratch();
-    const { call } = await mcpClient(scratch);
+  it('end a wait on several sessions when one finishes its command, and send progress meanwhile', async () => {
+    const { connect, open } = newProject('stdio');
+    const { call } = await connect();
     await call('exec', {
       session: 'slow',
       command: 'sleep 600',
@@ -247,7 +254,7 @@ describe('the MCP tools', () => {
       command: `${gate('go')}; echo done; false`,
       until: [{ kind: 'started' }],
     });
-    const onprogress = () => mkdirSync(`${scratch.user}/go`, { recursive: true });
+    const onprogress = () => open('go');
     const { sessions } = await call(
       'wait',
       { sessions: ['slow', 'quick'], timeoutMs: 3_600_000 },
@@ -259,9 +266,8 @@ describe('the MCP tools', () => {
   });
 });
 
-it('hands work to another agent, whose approvals it leaves to a person', async () => {
-  const scratch = ownScratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
-  const { call, attempt } = await mcpClient(scratch);
+it('delegates to another agent, and leaves its approvals to a person', async () => {
+  const { call, attempt } = await newProject('stdio').connect();
   const session = 'helper';
   const started = await call('agent_start', {
     session,
@@ -274,7 +280,7 @@ it('hands work to another agent, whose approvals it leaves to a person', async (
   });
   expect((await attempt('agent_prompt', { session, prompt: 'x' })).text).toContain('agent_wait');
   const waiting = call('agent_wait', { session });
-  await holdfast(scratch, ['agent', 'approve', started.sessionId]);
+  await cli('agent approve', started.sessionId);
   expect((await waiting).text).toBe('second\n[helper: completed]');
   expect(
     await call('agent_prompt', { session, prompt: script({ gate: 'never' }), timeoutMs: 10 }),

@@ -1,6 +1,6 @@
-// One stack and gateway for a file of tests, in which each test has a project of its own.
+// One stack and gateway shared by a file of MCP tests, in which each test has its own project.
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
-import { sharedStack } from '../../support/fixtures.js';
+import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { httpMcpClient, mcpClient } from '../../support/mcp-client.js';
 import { eventually } from '../../support/processes.js';
@@ -8,9 +8,13 @@ import { OWNER } from '../../support/stack.js';
 
 export const TRANSPORTS = ['stdio', 'http'];
 
-export function sharedProjects(options) {
+/** With `http: false` no gateway is started. Other options go to the stack. */
+export function sharedProjects({ http = true, ...options } = {}) {
   const stack = sharedStack(options);
-  const gateway = sharedGateway(stack);
+  const gateway = http ? sharedGateway(stack) : undefined;
+  /** Runs a CLI command against the stack. */
+  const cli = (command, ...args) =>
+    holdfast(stack.scratch, [...command.split(' '), '--nats', stack.nats.url, ...args]);
   function newProject(transport) {
     const directory = mkdtempSync(stack.scratch.path('project-'));
     const connect = async (more = {}) => {
@@ -21,12 +25,12 @@ export function sharedProjects(options) {
     const exists = (name) => existsSync(`${directory}/${name}`);
     return {
       ...{ directory, connect, exists },
-      /** A command that lasts until `open` is called with that name. */
+      /** A shell command that blocks until `open` is called with the same name. */
       gate: (name) => `until [ -e ${directory}/${name} ]; do sleep 0.05; done`,
       open: (name) => writeFileSync(`${directory}/${name}`, ''),
       touch: (name) => `touch ${directory}/${name}`,
       touched: (name) => eventually(name, () => exists(name)),
     };
   }
-  return { stack, gateway, newProject };
+  return { stack, gateway, cli, newProject };
 }

@@ -1,29 +1,26 @@
-// When a program's question wakes the tool `wait`.
-import { writeFileSync } from 'node:fs';
+// When a program that asks for input ends the `wait` tool.
 import { expect, it } from 'vitest';
-import { holdfast, ownScratch } from '../../support/fixtures.js';
-import { mcpClient } from '../../support/mcp-client.js';
-import { match } from '../../support/sessions.js';
+import { INPUT, match } from '../../support/sessions.js';
+import { sharedProjects } from './projects.js';
 
-/** `asks` and `answer` go round the MCP server, which so learns nothing from them. */
+const { stack, newProject } = sharedProjects({ http: false });
+
+/** `asks` and `answer` bypass the MCP server, so that it learns nothing from them. */
 async function setUp() {
-  const scratch = ownScratch();
-  const { call } = await mcpClient(scratch);
-  const beside = async (command, ...args) => {
-    const [{ sessionId }] = (await call('list')).sessions;
-    expect((await holdfast(scratch, [command, sessionId, ...args])).status).toBe(0);
-  };
+  const { connect, gate, open } = newProject('stdio');
+  const { call } = await connect();
+  const shell = async () => stack.client.session((await call('list')).sessions[0].sessionId);
   return {
     call,
-    gate: (name) => `until [ -e ${scratch.path(name)} ]; do sleep 0.05; done`,
-    open: (name) => writeFileSync(scratch.path(name), ''),
-    asks: () => beside('wait', '--input'),
-    answer: () => beside('send', 'yes'),
+    gate,
+    open,
+    asks: async () => expect((await (await shell()).wait(INPUT)).kind).toBe('condition_met'),
+    answer: async () => (await shell()).write({ text: 'yes', enter: true }),
   };
 }
 
 it.each(['before', 'during'])(
-  'a silent question that comes %s a wait ends it, and so does the end of the command',
+  'a question with no output that comes %s a wait ends it, and so does the end of the command',
   async (when) => {
     const { call, gate, open, asks } = await setUp();
     const until = [match('Listening')];
@@ -52,25 +49,28 @@ it.each(['before', 'during'])(
   },
 );
 
-it.each(['read', 'screen'])('a question is news unless %s has shown it', async (tool) => {
-  const { call, gate, open, asks, answer } = await setUp();
-  const until = [match('never')];
-  const shows = (state) => expect.poll(async () => (await call(tool)).state).toBe(state);
-  await call('exec', { command: `read -s a; ${gate('b')}; read -s b; ${gate('c')}; read -s c` });
-  await answer();
-  await shows('busy');
-  open('b');
-  await asks();
-  expect((await call('wait', { until })).timedOut).toBe(false);
+it.each(['read', 'screen'])(
+  'a question ends a wait unless %s has already shown it',
+  async (tool) => {
+    const { call, gate, open, asks, answer } = await setUp();
+    const until = [match('never')];
+    const shows = (state) => expect.poll(async () => (await call(tool)).state).toBe(state);
+    await call('exec', { command: `read -s a; ${gate('b')}; read -s b; ${gate('c')}; read -s c` });
+    await answer();
+    await shows('busy');
+    open('b');
+    await asks();
+    expect((await call('wait', { until })).timedOut).toBe(false);
 
-  await answer();
-  await shows('busy');
-  open('c');
-  await shows('needs_input');
-  expect((await call('wait', { until, timeoutMs: 100 })).timedOut).toBe(true);
-});
+    await answer();
+    await shows('busy');
+    open('c');
+    await shows('needs_input');
+    expect((await call('wait', { until, timeoutMs: 100 })).timedOut).toBe(true);
+  },
+);
 
-it('a wait goes past a question that is known, and ends at the next', async () => {
+it('a wait skips a question that was already reported, and ends at the next', async () => {
   const { call, answer } = await setUp();
   await call('exec', { command: `read a; read -p 'Overwrite? ' b` });
   const waiting = call('wait', { until: [match('never')] });

@@ -1,4 +1,4 @@
-// `exec` calls that meet a busy shell, or are cancelled, and signals that come too late.
+// `exec` calls that find the shell busy or are cancelled, and signals that arrive too late.
 import { describe, expect, it } from 'vitest';
 import { ownGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
@@ -24,10 +24,10 @@ function cancellable(client, args) {
 }
 
 describe.each(TRANSPORTS)('over %s', (transport) => {
-  /** A call that is answered after it has arrived shows that those before it have arrived too. */
+  /** Once a later call has its reply, the earlier calls have reached the server too. */
   const arrived = ({ call }) => call('list');
 
-  it('parallel first calls start one shell, and each gets its own output and status', async () => {
+  it('parallel first calls start one shell, and each gets its own output and exit code', async () => {
     const { call } = await newProject(transport).connect();
     const numbers = [0, 1, 2, 3, 4, 5, 6, 7];
     const results = await Promise.all(
@@ -44,7 +44,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect((await call('list')).sessions).toHaveLength(1);
   });
 
-  it('calls run in order of arrival, except one whose time passes or that is cancelled', async () => {
+  it('calls run in order of arrival, except those that time out or are cancelled', async () => {
     const { connect, gate, open, touch, touched, exists } = newProject(transport);
     const client = await connect();
     const first = client.printed(`${touch('begun')}; ${gate('go')}; order=1`);
@@ -53,7 +53,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     await arrived(client);
     const cancel = cancellable(client, { command: touch('cancelled') });
     expect(await client.attempt('exec', { command: touch('late'), timeoutMs: 200 })).toMatchObject(
-      notRun('time passed'),
+      notRun('timed out'),
     );
     const third = client.printed('echo ${order}3');
     await cancel();
@@ -65,7 +65,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect(['cancelled', 'late'].filter(exists)).toEqual([]);
   });
 
-  it('a call waits for a command that was left running, and reports how that ended', async () => {
+  it('a call waits for a command that was left running, and reports its exit code', async () => {
     const { connect, gate, open, touch, exists } = newProject(transport);
     const client = await connect();
     await client.call('exec', { command: `${gate('go')}; echo built; (exit 2)`, until: STARTED });
@@ -82,7 +82,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect(exists('late')).toBe(false);
   });
 
-  it('a call behind a question fails, and is not typed as the answer', async () => {
+  it('a call queued behind a question fails, and is not typed as the answer', async () => {
     const { connect, gate, open, touch, touched } = newProject(transport);
     const client = await connect();
     const asking = client.call('exec', {
@@ -110,7 +110,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect(outputs.sort()).toEqual(['1\n', '2\n', '3\n', '4\n']);
   });
 
-  it('a cancelled exec leaves its output for read, and its status for the next exec', async () => {
+  it('a cancelled exec leaves its output for read, and its exit code for the next exec', async () => {
     const { connect, gate, open, touch, touched } = newProject(transport);
     const client = await connect();
     for (const next of ['read', 'exec']) {
@@ -136,8 +136,9 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   describeWith(['zsh', 'fish', 'dash'], 'a signal that comes after the command has ended', () => {
-    it.each(['bash', 'zsh', 'fish', 'dash'])(
-      'says that nothing is running, and spares %s',
+    // Shells differ independently of the transport, and each stdio client costs a process.
+    it.each(transport === 'http' ? ['bash', 'zsh', 'fish', 'dash'] : ['bash'])(
+      'reports that nothing is running, and does not signal %s',
       async (shell) => {
         const { call, printed } = await newProject(transport).connect();
         const { sessionId } = await call('start', { session: 'main', shell });
@@ -160,7 +161,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     );
   });
 
-  it('a signal to a session that has ended says that nothing is running', async () => {
+  it('a signal to an ended session reports that nothing is running', async () => {
     const { call } = await newProject(transport).connect();
     await call('start', { session: 'job', command: 'exit 5', until: [{ kind: 'exit' }] });
     expect(await call('signal', { session: 'job', signal: 'kill' })).toMatchObject({
@@ -170,7 +171,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 });
 
-it("a cancellation that reaches another gateway ends the call, and that gateway's read has the output", async () => {
+it('a cancellation sent to another gateway ends the call, and a read there returns the output', async () => {
   const { connect, gate, open, touch, touched, exists } = newProject('http');
   const second = await ownGateway(stack);
   const route = (message) => (message?.params?.name === 'exec' ? gateway : second);

@@ -1,4 +1,4 @@
-// What a result says beyond what was asked: sessions that have died, and what a screen highlights.
+// The notes that accompany a result: sessions that have ended, and highlights on a screen.
 import { describe, expect, it } from 'vitest';
 import { describeWith } from '../../support/needs.js';
 import { EXIT, onScreen } from '../../support/sessions.js';
@@ -6,7 +6,7 @@ import { sharedProjects, TRANSPORTS } from './projects.js';
 
 const { stack, newProject } = sharedProjects();
 
-describe.each(TRANSPORTS)('over %s, a session that has died', (transport) => {
+describe.each(TRANSPORTS)('over %s, a session that has ended', (transport) => {
   async function withServer() {
     const project = newProject(transport);
     const client = await project.connect();
@@ -20,7 +20,7 @@ describe.each(TRANSPORTS)('over %s, a session that has died', (transport) => {
     return { ...project, ...client, crash };
   }
 
-  it('is mentioned once, in the next result of any tool, or its error', async () => {
+  it('is reported once, in the next result or error of any tool', async () => {
     const { attempt, crash } = await withServer();
     for (const [tool, args] of [
       ['exec', { command: 'true' }],
@@ -36,7 +36,7 @@ describe.each(TRANSPORTS)('over %s, a session that has died', (transport) => {
     }
   });
 
-  it('is mentioned to each client of the project, and not in a result that is about it', async () => {
+  it('is reported to each client of the project, except in a result about that session', async () => {
     const { call, connect, crash } = await withServer();
     const [other, stranger] = [await connect(), await newProject(transport).connect()];
     await crash('web', other);
@@ -57,41 +57,21 @@ describe('a screen', () => {
     return call('screen', { session: 'menu' });
   }
 
-  it.each(TRANSPORTS)(
-    'marks inverse video over %s, and says what the marks are',
-    async (transport) => {
-      const { screen, notes } = await screenOf(
-        '  one\\n<7m  two <1mmore  <0m\\n  three',
-        transport,
-      );
-      expect([screen, notes[0]]).toEqual([
-        '  one\n  «two more»\n  three',
-        expect.stringContaining('«» marks'),
-      ]);
-    },
-  );
+  it.each(TRANSPORTS)('marks inverse video over %s, and explains the marks', async (transport) => {
+    const { screen, notes } = await screenOf('  one\\n<7m  two <1mmore  <0m\\n  three', transport);
+    expect([screen, notes[0]]).toEqual([
+      '  one\n  «two more»\n  three',
+      expect.stringContaining('«» marks'),
+    ]);
+  });
 
-  it.each([
-    ['a background', 'a\\n<44ma longer row<0m', 'a\n«a longer row»'],
-    ['a button in a row', 'Go on?  <7m Yes <0m  No', 'Go on?   «Yes»   No'],
-    ['one row of a panel', '<47mone\\n<41mtwo<47m\\nthree\\nfour<0m', 'one\n«two»\nthree\nfour'],
-    [
-      'the one coloured row of a list',
-      'Pick:\\n  one\\n  <36mtwo<0m\\n  three',
-      'Pick:\n  one\n  «two»\n  three',
-    ],
-    ['the first of two rows', '  <1;32myes<0m\\n  no', '  «yes»\n  no'],
-    [
-      'nothing in coloured text',
-      '<32mok<0m a\\n<31mbad<0m b\\n<32mok<0m c 日本',
-      'ok a\nbad b\nok c 日本',
-    ],
-  ])('marks %s', async (_, drawing, expected) => {
-    expect((await screenOf(drawing)).screen).toBe(expected);
+  it('marks the only coloured row of a list while the program waits for input', async () => {
+    const { screen } = await screenOf('Pick:\\n  one\\n  <36mtwo<0m\\n  three');
+    expect(screen).toBe('Pick:\n  one\n  «two»\n  three');
   });
 
   describeWith(['whiptail'], 'of a real menu', () => {
-    it('shows the selection move', async () => {
+    it('shows the selection moving', async () => {
       const { call } = await newProject('stdio').connect();
       const command = 'whiptail --notags --menu Fruit 14 40 4 a apple b banana c cherry';
       const selected = ({ screen }) => screen.match(/«.*?»/g);

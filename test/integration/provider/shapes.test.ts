@@ -1,4 +1,4 @@
-// What Qwen Code's panel reads from the provider, and what it sends.
+// The exact shapes that Qwen Code's panel reads from the provider, and sends to it.
 import { writeFileSync } from 'node:fs';
 import { createManagedAgentProvider } from 'holdfast/provider';
 import { beforeAll, expect, it, onTestFinished, vi } from 'vitest';
@@ -32,8 +32,8 @@ import {
 } from '../../support/workspaces.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() } });
-const look = { clientId: 'tab' };
-const command = () => ({ ...look, idempotencyKey: String(Math.random()) });
+const asTab = { clientId: 'tab' };
+const command = () => ({ ...asTab, idempotencyKey: String(Math.random()) });
 const FILE = { type: 'input_file', name: 'notes.txt', mime_type: 'text/plain', text: 'noted' };
 let provider;
 
@@ -44,7 +44,7 @@ beforeAll(() => {
   });
 });
 
-async function begin(text, more) {
+async function startSession(text, more) {
   const { sessionId: id, turnId } = await provider.workspaceBinding.createSession(
     { text, ...more },
     command(),
@@ -53,13 +53,13 @@ async function begin(text, more) {
 }
 
 async function dataOf(id, wanted) {
-  const { events } = await provider.getTranscript(id, look);
+  const { events } = await provider.getTranscript(id, asTab);
   return events.flatMap(({ type, data }) => (type === wanted ? data : []));
 }
 
 async function card(id, agent) {
   await asked(agent);
-  return (await provider.actions.listPending(id, look))[0];
+  return (await provider.actions.listPending(id, asTab))[0];
 }
 
 const press = (action, label) =>
@@ -69,14 +69,14 @@ const press = (action, label) =>
     command(),
   );
 
-// First, since Holdfast learns an agent's models from its first session.
+// Must run first, since Holdfast learns an agent's models from its first session.
 it('lets a preset choose the model of an agent that has never run', async () => {
   const supported = async (modelPresets) => {
     const { workspaceBinding } = createManagedAgentProvider(stack.client, {
       agentId: 'scripted',
       modelPresets,
     });
-    return (await workspaceBinding.getSessionOptions('scripted', look)).modelSelectionSupported;
+    return (await workspaceBinding.getSessionOptions('scripted', asTab)).modelSelectionSupported;
   };
   expect([await supported([]), await supported([{ label: 'Large', modelId: 'large' }])]).toEqual([
     false,
@@ -84,8 +84,8 @@ it('lets a preset choose the model of an agent that has never run', async () => 
   ]);
 });
 
-it('shows a prompt as blocks, and sends a text once that comes with its attachments too', async () => {
-  const { id, agent } = await begin('hello', {
+it('returns a prompt as blocks, and does not duplicate text that is sent with attachments', async () => {
+  const { id, agent } = await startSession('hello', {
     input: [{ type: 'text', text: 'hello\n\nFiles' }, FILE],
   });
   await ended(agent);
@@ -103,9 +103,9 @@ it('shows a prompt as blocks, and sends a text once that comes with its attachme
   ]);
 });
 
-it("gives a tool's input, output and result, and says which output is cut", async () => {
+it("returns a tool's input, output and result, and marks truncated output", async () => {
   const steps = [shell('small'), shell('large', { output: 5000 })];
-  const { id, turnId, agent } = await begin(script(...steps), { approvalMode: 'yolo' });
+  const { id, turnId, agent } = await startSession(script(...steps), { approvalMode: 'yolo' });
   await ended(agent);
   expect((await dataOf(id, 'tool_started')).map(({ input }) => input)).toEqual([
     { command: 'small' },
@@ -117,9 +117,9 @@ it("gives a tool's input, output and result, and says which output is cut", asyn
     ...{ session_id: id, turn_id: turnId, item_id: small.itemId, projection_revision: 1 },
     ...{ execution_status: 'success', delivery_status: 'committed', artifacts: [] },
   });
-  const first = await provider.toolResults.listArtifacts(id, { ...look, limit: 1 });
+  const first = await provider.toolResults.listArtifacts(id, { ...asTab, limit: 1 });
   const second = await provider.toolResults.listArtifacts(id, {
-    ...look,
+    ...asTab,
     cursor: first.nextCursor,
   });
   expect([first, second]).toMatchObject([
@@ -128,11 +128,11 @@ it("gives a tool's input, output and result, and says which output is cut", asyn
   ]);
 });
 
-it('puts all of a long edit on its card, with its diff, and resumes between the card and its action', async () => {
+it('shows a long edit in full on its card, and resumes a subscription between the row and its action', async () => {
   const content = `${'line\n'.repeat(3000)}the end\n`;
-  const { id, agent } = await begin(script(write('long.txt', content)));
+  const { id, agent } = await startSession(script(write('long.txt', content)));
   const action = await card(id, agent);
-  const { events } = await provider.getTranscript(id, look);
+  const { events } = await provider.getTranscript(id, asTab);
   const [row, requested] = events.slice(-2);
   expect(row).toMatchObject({
     ...{ id: requested.id - 0.5, type: 'tool_requested' },
@@ -149,25 +149,27 @@ it('puts all of a long edit on its card, with its diff, and resumes between the 
   await ended(agent);
   expect((await dataOf(id, 'tool_completed'))[0].result.execution_status).toBe('not_started');
   await agent.close();
-  const resumed = await collect(provider.subscribeEvents(id, { ...look, lastEventId: row.id }));
+  const resumed = await collect(provider.subscribeEvents(id, { ...asTab, lastEventId: row.id }));
   expect(resumed[0]).toEqual(requested);
 });
 
-it('names a plan as the panel knows it', async () => {
-  const { id, agent } = await begin(script(plan('# Steps')), { planMode: true });
+it("uses the panel's tool name for a plan", async () => {
+  const { id, agent } = await startSession(script(plan('# Steps')), { planMode: true });
   expect(JSON.parse((await card(id, agent)).inputPreview.text)).toEqual({
     toolName: 'exit_plan_mode',
     input: { plan: '# Steps' },
   });
-  expect(await provider.getSession(id, look)).toMatchObject({
+  expect(await provider.getSession(id, asTab)).toMatchObject({
     planModeSupported: true,
     recovery: { state: 'ready', nextTurnAllowed: false },
   });
 });
 
-it('asks a form one card at a time, and answers it after the last', async () => {
+it('asks a form one card at a time, and submits it after the last', async () => {
   const { db, checks, tls, note } = SETUP_FORM.ask.params.requestedSchema.properties;
-  const { id, agent } = await begin(script(form('Set up', { db, checks, tls, note }, ['db'])));
+  const { id, agent } = await startSession(
+    script(form('Set up', { db, checks, tls, note }, ['db'])),
+  );
   const ids = new Set();
   for (const label of ['SQLite', 'types', 'No', 'Skip']) {
     const action = await card(id, agent);
@@ -181,8 +183,8 @@ it('asks a form one card at a time, and answers it after the last', async () => 
   });
 });
 
-it('gives a whole form, takes all its answers at once, and shows them afterwards', async () => {
-  const { id, agent } = await begin(script(SETUP_FORM));
+it('returns a whole form, accepts all its answers at once, and shows them afterwards', async () => {
+  const { id, agent } = await startSession(script(SETUP_FORM));
   const action = await card(id, agent);
   expect(action).toMatchObject({
     ...{ kind: 'question', createdAt: action.requestedAt },
@@ -197,7 +199,7 @@ it('gives a whole form, takes all its answers at once, and shows them afterwards
       { id: 'note', required: false, allowText: true },
     ],
   });
-  expect((await provider.getSession(id, look)).phase).toBe('agent_running');
+  expect((await provider.getSession(id, asTab)).phase).toBe('agent_running');
   const [db, checks, , tls] = action.questions;
   const pick = ({ id, options }, ...places) => ({
     questionId: id,
@@ -223,18 +225,18 @@ it('gives a whole form, takes all its answers at once, and shows them afterwards
     undefined,
   ]);
   expect((await dataOf(id, 'tool_completed'))[0].result).toBeUndefined();
-  const { items } = await provider.exportSnapshot(id, look);
+  const { items } = await provider.exportSnapshot(id, asTab);
   expect(items.find(({ type }) => type === 'question').content[1].text).toBe('Database: SQLite');
 });
 
-it("leaves long arguments to toolDetails, and gives an edit's diff and a command's failure", async () => {
+it("leaves long arguments to toolDetails, and returns an edit's diff and a command's failure", async () => {
   const long = 'x'.repeat(3000);
   const steps = [shell(long), write('b.txt', 'one\n'), ranCommand('make', 'no rule', 2)];
-  const { id, agent } = await begin(script(...steps), { approvalMode: 'yolo' });
+  const { id, agent } = await startSession(script(...steps), { approvalMode: 'yolo' });
   await ended(agent);
   const [started] = await dataOf(id, 'tool_started');
   expect(started.input).toBeUndefined();
-  expect((await provider.toolDetails.get(id, started.itemId, look)).input).toEqual({
+  expect((await provider.toolDetails.get(id, started.itemId, asTab)).input).toEqual({
     command: long,
   });
   const [, edit, make] = await dataOf(id, 'tool_completed');
@@ -245,17 +247,17 @@ it("leaves long arguments to toolDetails, and gives an edit's diff and a command
   expect(make.result.execution_status).toBe('error');
 });
 
-it('gives a true value, or else a question mark', async () => {
+it('returns a question mark for values that Holdfast does not report', async () => {
   const workspace = await newWorkspace(stack);
   const { workspaceId } = workspace;
   await publish(workspace, { name: 'kit', skills: ['a'] }, { 'a/SKILL.md': skillFile('a', '') });
-  expect((await provider.extensions.list(workspaceId, look)).extensions).toMatchObject([
+  expect((await provider.extensions.list(workspaceId, asTab)).extensions).toMatchObject([
     { byteLength: '?', manifest: { target: { platform: '?', arch: '?' } } },
   ]);
   const steps = [shell('small'), shell('large', { output: 40_000 })];
-  const { id, agent } = await begin(script(...steps), { approvalMode: 'yolo' });
+  const { id, agent } = await startSession(script(...steps), { approvalMode: 'yolo' });
   await ended(agent);
-  const { data } = await provider.toolResults.listArtifacts(id, look);
+  const { data } = await provider.toolResults.listArtifacts(id, asTab);
   expect(data.map(({ artifact }) => [artifact.byte_length, artifact.sha256])).toEqual([
     [80_000, '?'],
     [4, sha256('done')],
@@ -266,7 +268,7 @@ it('gives a true value, or else a question mark', async () => {
   ).toMatchObject({
     ...{ transport: '?', serverRevision: '?', definitionDigest: '?' },
   });
-  expect((await provider.mcp.list(id, look)).servers[0].tools[0].input_schema).toEqual({
+  expect((await provider.mcp.list(id, asTab)).servers[0].tools[0].input_schema).toEqual({
     $comment: expect.stringContaining('does not report'),
   });
 });
@@ -276,13 +278,13 @@ it("lists a workspace's worktrees once for a page of sessions", async () => {
   for (let count = 0; count < 2; count++) await newWorktree(repository);
   const call = vi.spyOn(stack.client, 'call');
   onTestFinished(() => call.mockRestore());
-  const { sessions } = await provider.listSessions(look);
+  const { sessions } = await provider.listSessions(asTab);
   expect(sessions.flatMap(({ worktree }) => worktree?.state ?? [])).toEqual(['ready', 'ready']);
   expect(call.mock.calls.filter(([method]) => method === 'worktree.list')).toHaveLength(1);
 });
 
-it('offers no button but one to decline, for a form that needs typing', async () => {
-  const { id, agent } = await begin(script(SETUP_FORM));
+it('offers only a decline button for a form that needs typed input', async () => {
+  const { id, agent } = await startSession(script(SETUP_FORM));
   expect(await card(id, agent)).toMatchObject({
     options: [{ id: 'deny' }],
     inputPreview: { text: expect.stringContaining('console') },
@@ -290,7 +292,7 @@ it('offers no button but one to decline, for a form that needs typing', async ()
 });
 
 it('shows a to-do list, a plan and an image as tool calls', async () => {
-  const { id, agent } = await begin(script(...EVERYTHING));
+  const { id, agent } = await startSession(script(...EVERYTHING));
   await ended(agent);
   const rows = Object.fromEntries(
     (await dataOf(id, 'tool_completed')).map((row) => [row.toolName, row]),
@@ -302,19 +304,19 @@ it('shows a to-do list, a plan and an image as tool calls', async () => {
   });
   expect(JSON.parse(rows.todo_write.todoSnapshot)).toEqual(rows.todo_write.input.todos);
   expect(rows.plan.output).toBe('# Steps\n1. Fix it');
-  expect(await provider.toolDetails.get(id, rows.todo_write.itemId, look)).toEqual({
+  expect(await provider.toolDetails.get(id, rows.todo_write.itemId, asTab)).toEqual({
     input: null,
     output: null,
     truncated: false,
   });
   expect(
-    (await provider.toolResults.getResult(id, rows.image.itemId, look)).result.artifacts,
+    (await provider.toolResults.getResult(id, rows.image.itemId, asTab)).result.artifacts,
   ).toMatchObject([{ media_type: 'image/png', byte_length: 7 }]);
-  expect((await provider.getSession(id, look)).modelContext.modelId).toEqual(expect.any(String));
+  expect((await provider.getSession(id, asTab)).modelContext.modelId).toEqual(expect.any(String));
 });
 
-it('lists a running follow-up as claimed, and refuses an edit that would lose part of one', async () => {
-  const { id, agent } = await begin('first');
+it('lists a running follow-up as claimed, and rejects an edit that would lose content', async () => {
+  const { id, agent } = await startSession('first');
   await ended(agent);
   const send = (change) =>
     provider.userMessages.command(id, change, { idempotencyKey: String(Math.random()) });
@@ -326,7 +328,7 @@ it('lists a running follow-up as claimed, and refuses an edit that would lose pa
     [text('c'.repeat(5000))],
   ])
     await send({ action: 'submit', input });
-  const [running, plain, ...partial] = (await provider.userMessages.query(id, look)).messages;
+  const [running, plain, ...partial] = (await provider.userMessages.query(id, asTab)).messages;
   expect([running.state, partial[0].input[1]]).toEqual([
     'claimed',
     { type: 'resource', text: '[Attached: notes.txt]' },
@@ -337,22 +339,22 @@ it('lists a running follow-up as claimed, and refuses an edit that would lose pa
   for (const message of partial) await failsWith(edit(message), 'unsupported', 'Withdraw');
 });
 
-it('shows at once the model and the mode that a session was created with', async () => {
-  const { id } = await begin('x', { modelId: 'large', approvalMode: 'auto-edit' });
-  expect(await provider.getSession(id, look)).toMatchObject({
+it("reports a new session's model and approval mode at once", async () => {
+  const { id } = await startSession('x', { modelId: 'large', approvalMode: 'auto-edit' });
+  expect(await provider.getSession(id, asTab)).toMatchObject({
     initialApprovalMode: 'auto-edit',
     modelSelection: { modelId: 'large' },
   });
 });
 
-it("throws the front end's class of error, with its codes", async () => {
+it("throws the front end's error class, with its codes", async () => {
   class HttpError extends Error {
     constructor(status, code, message) {
       super(message);
       Object.assign(this, { status, code });
     }
   }
-  const { id, agent } = await begin('x');
+  const { id, agent } = await startSession('x');
   await ended(agent);
   const { approvalChange, modelChange, workspaceBinding } = createManagedAgentProvider(
     stack.client,
@@ -380,21 +382,21 @@ it("throws the front end's class of error, with its codes", async () => {
   ]);
 });
 
-it('marks a refusal with a 4xx status', async () => {
-  const { id } = await begin(script({ gate: 'never' }));
+it('sets a 4xx status on a rejected call', async () => {
+  const { id } = await startSession(script({ gate: 'never' }));
   const gone = `agent_${'0'.repeat(32)}`;
   await expect(provider.submitPrompt(id, { text: 'x' }, command())).rejects.toMatchObject({
     code: 'turn_active',
     status: 409,
   });
-  await expect(collect(provider.subscribeEvents(gone, look))).rejects.toMatchObject({
+  await expect(collect(provider.subscribeEvents(gone, asTab))).rejects.toMatchObject({
     status: 404,
   });
 });
 
-it("gives a child agent's task its capabilities, its states and its words", async () => {
+it("reports a child agent task's capabilities, states and text", async () => {
   const prompt = script({ say: 'a' }, { say: 'b' }, { gate: 'never' });
-  const { id, agent } = await begin(
+  const { id, agent } = await startSession(
     script(own('agent_start', { session: 'child', prompt, timeoutMs: 0 })),
     {
       approvalMode: 'yolo',
@@ -404,7 +406,7 @@ it("gives a child agent's task its capabilities, its states and its words", asyn
   const {
     data: [task],
     hasMore,
-  } = await provider.tasks.list(id, look);
+  } = await provider.tasks.list(id, asTab);
   expect([task, hasMore]).toMatchObject([
     { kind: 'child_agent', actionCapabilities: ['read_output', 'cancel'], artifactRefs: [] },
     false,
@@ -412,7 +414,7 @@ it("gives a child agent's task its capabilities, its states and its words", asyn
   const { taskId } = task;
   await nextEvent(await stack.client.agent(taskId), 'assistant_delta');
   await provider.tasks.cancel.submit(id, taskId, command());
-  const { data } = await provider.tasks.listEvents(id, taskId, look);
+  const { data } = await provider.tasks.listEvents(id, taskId, asTab);
   expect(new Set(data.map(({ cursor }) => cursor)).size).toBe(data.length);
   const common = { sessionId: id, taskId, createdAt: expect.any(Number) };
   expect(data.filter(({ text, state }) => text ?? state)).toMatchObject([
@@ -420,21 +422,21 @@ it("gives a child agent's task its capabilities, its states and its words", asyn
     { ...common, type: 'output', text: 'ab' },
     { ...common, type: 'state_changed' },
   ]);
-  expect((await provider.tasks.get(id, taskId, look)).actionCapabilities).toEqual(['read_output']);
+  expect((await provider.tasks.get(id, taskId, asTab)).actionCapabilities).toEqual(['read_output']);
 });
 
-it('exports every page under one sequence number, with distinct ids and a long prompt whole', async () => {
+it('exports all pages with one sequence number, distinct ids, and a long prompt in full', async () => {
   const steps = Array.from({ length: 150 }, (_, at) => [
     { say: `part ${at}` },
     shell('x', { unasked: true }),
   ]);
   const prompt = script(...steps.flat(), { say: 'x'.repeat(200_000) });
-  const { id, agent } = await begin(prompt);
+  const { id, agent } = await startSession(prompt);
   await ended(agent);
-  const { lastSequence } = await provider.getSession(id, look);
-  const first = await provider.exportSnapshot(id, look);
+  const { lastSequence } = await provider.getSession(id, asTab);
+  const first = await provider.exportSnapshot(id, asTab);
   await provider.renameSession(id, 'Renamed meanwhile', command());
-  const last = await provider.exportSnapshot(id, { ...look, cursor: first.nextCursor });
+  const last = await provider.exportSnapshot(id, { ...asTab, cursor: first.nextCursor });
   expect([first, last]).toMatchObject(
     [true, false].map((hasMore) => ({ hasMore, snapshotThroughSequence: lastSequence })),
   );
@@ -452,7 +454,7 @@ it('exports every page under one sequence number, with distinct ids and a long p
   ]);
 });
 
-it('offers its workspace and its presets, takes imported skills, and reads a file whole', async () => {
+it('offers its default workspace and presets, accepts imported skills, and reads a whole file', async () => {
   const { workspaceId } = await newWorkspace(stack);
   const { workspaceBinding: binding, workspaceFiles: files } = createManagedAgentProvider(
     stack.client,
@@ -461,33 +463,33 @@ it('offers its workspace and its presets, takes imported skills, and reads a fil
     },
   );
   expect(binding.modelPresets).toEqual([{ agentId: 'scripted', modelId: 'large', label: 'Large' }]);
-  const listed = await binding.list(look);
+  const listed = await binding.list(asTab);
   expect(listed).toMatchObject({
     defaultWorkspace: { workspaceId, state: 'active', canSelectDirectory: true },
     ...{ canCreateWorkspace: true, canSelectDirectory: true, canImportLocalDirectory: true },
     supportsApprovalModeSelection: true,
   });
-  expect((await binding.registration.listNodes(look)).supported).toBe(true);
+  expect((await binding.registration.listNodes(asTab)).supported).toBe(true);
   const place = { workspaceId, cwdRelative: '.' };
   const skills = [
     { name: 'a', description: 'A.', body: 'b', base_directory: '.', model_invocable: true },
   ];
   const { sessionId } = await binding.createEmpty({ ...place, skills }, command());
-  expect((await provider.skills.list(sessionId, look)).skills).toMatchObject([{ name: 'a' }]);
+  expect((await provider.skills.list(sessionId, asTab)).skills).toMatchObject([{ name: 'a' }]);
 
   const text = 'é'.repeat(1 << 20);
   writeFileSync(`${listed.defaultWorkspace.path}/large.txt`, text);
-  const page = await files.query({ ...place, directory: '.', query: '' }, look);
+  const page = await files.query({ ...place, directory: '.', query: '' }, asTab);
   expect(page.maxUploadBytes).toBe(8 << 20);
   const read = (expectedScopeRevision) =>
-    files.read({ ...place, path: 'large.txt', expectedScopeRevision }, look);
+    files.read({ ...place, path: 'large.txt', expectedScopeRevision }, asTab);
   expect((await read(page.scopeRevision)).text === text).toBe(true);
   await failsWith(read('another'), 'revision_conflict');
   await failsWith(
-    files.upload({ ...place, path: 'large.txt', uploadId: 'u' }, new Blob(['x']), look),
+    files.upload({ ...place, path: 'large.txt', uploadId: 'u' }, new Blob(['x']), asTab),
     'name_taken',
   );
-  expect(await binding.directories({ localPath: '' }, look)).toEqual(
-    await binding.directories({ localPath: '~' }, look),
+  expect(await binding.directories({ localPath: '' }, asTab)).toEqual(
+    await binding.directories({ localPath: '~' }, asTab),
   );
 });
