@@ -1,9 +1,9 @@
-// A NATS server's address: as it may be shown or logged, and whose it is.
+// Parses NATS server addresses: splits a list, strips credentials and finds the owner.
 
 /** The NATS user `owner.NAME` can act only as that owner. */
 export const OWNER_USER_PREFIX = 'owner.';
 
-/** An address may list several servers. A comma in a password parts nothing. */
+/** An address may list several servers. A comma inside a password is not a separator. */
 export function splitServers(address: string): string[] {
   return address.split(/,(?=\w+:\/\/|[^@]*$)/);
 }

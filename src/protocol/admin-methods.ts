@@ -1,4 +1,4 @@
-// The rows of the table that only an operator may call. They travel on `holdfast.admin.<method>`.
+// The methods that only an operator may call. They are sent on `holdfast.admin.<method>`.
 import * as z from 'zod';
 import { method, name, positive } from './method.js';
 import { isSessionId } from './names.js';
@@ -12,8 +12,8 @@ export const tokenFacts = z.object({
   tokenId: z.string(),
   owner: z.string(),
   role,
-  caller: caller.describe('Who its calls come from.'),
-  sessionId: z.string().optional().describe('The only session that it reaches.'),
+  caller: caller.describe('The caller that requests made with the token are attributed to.'),
+  sessionId: z.string().optional().describe('If set, the only session that the token can access.'),
   createdAt: z.number(),
   expiresAt: z.number().optional(),
 });
@@ -21,53 +21,65 @@ export type TokenFacts = z.infer<typeof tokenFacts>;
 
 export const ADMIN_METHODS = {
   'node.drain': method({
-    summary: 'Has a node take no new sessions, also after a restart. Its sessions go on.',
+    summary:
+      'Stops a node from accepting new sessions, even after a restart. Its existing sessions keep running.',
     effect: 'admin',
     params: { node: name },
     result: { node: nodeFacts },
   }),
   'node.resume': method({
-    summary: 'Undoes `node.drain`.',
+    summary: 'Lets a drained node accept new sessions again.',
     effect: 'admin',
     params: { node: name },
     result: { node: nodeFacts },
   }),
   'node.forget': method({
     summary:
-      'Gives up a node that is stopped or unreachable. Its unfinished sessions become `lost`, and if it returns it ends them.',
+      'Removes a stopped or unreachable node from the cluster. Its unfinished sessions become `lost`, and if the node comes back it ends them.',
     effect: 'admin',
     params: { node: name },
-    result: { lost: z.number().describe('How many sessions that made `lost`.') },
+    result: { lost: z.number().describe('The number of sessions that became `lost`.') },
   }),
   'token.create': method({
-    summary: 'Makes a token for the gateway. Only its hash is kept.',
+    summary: "Creates a gateway token. Only the token's hash is stored.",
     effect: 'admin',
     params: {
       owner: name,
       role: role.default('operator'),
-      as: caller.shape.kind.default('agent').describe("The kind of its calls' `caller`."),
-      name: caller.shape.id.optional().describe("That caller's id. By default the token's."),
+      as: caller.shape.kind
+        .default('agent')
+        .describe('The `caller.kind` of requests made with the token.'),
+      name: caller.shape.id
+        .optional()
+        .describe("The `caller.id` of requests made with the token. Defaults to the token's id."),
       sessionId: name
         .refine(isSessionId, 'must be a session id')
         .optional()
-        .describe('Makes it a link to one session.'),
-      ttlMs: positive.optional().describe('By default it lasts until it is revoked.'),
+        .describe('Restricts the token to one session, which makes it a link.'),
+      ttlMs: positive
+        .optional()
+        .describe("The token's lifetime. By default it is valid until revoked."),
       oneTime: z
         .boolean()
         .optional()
         .describe(
-          'Gives a code in its place, which `POST /login` swaps for the token: once, within ten minutes.',
+          'Returns a login code instead of the token. `POST /login` exchanges the code for the token once, within ten minutes.',
         ),
     },
     result: {
-      token: z.string().optional().describe("Given once: a repeat of the call's key has none."),
+      token: z
+        .string()
+        .optional()
+        .describe(
+          'The secret token. It is returned only once: a retry with the same idempotency key omits it.',
+        ),
       ...tokenFacts.shape,
     },
     check: ({ role, sessionId }) =>
       role === 'admin' && sessionId ? 'a link to one session cannot be an admin' : undefined,
   }),
   'token.list': method({
-    summary: 'Lists the tokens that are valid.',
+    summary: 'Lists the valid tokens.',
     effect: 'admin',
     params: {
       owner: name.optional(),
@@ -75,18 +87,18 @@ export const ADMIN_METHODS = {
         .string()
         .regex(/^\d{1,15}$/)
         .optional()
-        .describe('The `nextPage` of the call before.'),
+        .describe('The `nextPage` of the previous call.'),
     },
     result: { tokens: z.array(tokenFacts), nextPage: z.string().optional() },
   }),
   'token.revoke': method({
     summary:
-      'Revokes a token, and ends the connections that use it. Through a gateway, any token but a link may [revoke itself](gateway.md#logging-out).',
+      'Revokes a token and closes the connections that use it. Through a gateway, any token except a link may [revoke itself](gateway.md#logging-out).',
     effect: 'admin',
     params: {
       tokenId: z
         .string()
-        .regex(/^[0-9a-f]{12}$/, 'must be the 12 hex digits that token.list gives'),
+        .regex(/^[0-9a-f]{12}$/, 'must be a token id (12 hex digits), as shown by token.list'),
     },
     result: {},
   }),

@@ -2,16 +2,19 @@
 import * as z from 'zod';
 
 export const question = z.object({
-  id: z.string().describe('Its key in `answers`.'),
+  id: z.string().describe("The question's key in `answers`."),
   text: z.string(),
-  header: z.string().optional().describe('A short label.'),
+  header: z.string().optional().describe('A short label for the question.'),
   type: z
     .enum(['text', 'choice', 'choices', 'number', 'boolean'])
-    .describe('`choice` takes one value, and `choices` a list of them.'),
+    .describe('The type of answer. `choice` accepts one value, and `choices` a list of values.'),
   choices: z
     .array(z.object({ value: z.string(), label: z.string(), description: z.string().optional() }))
     .optional(),
-  freeText: z.boolean().optional().describe('It also takes text that is none of its choices.'),
+  freeText: z
+    .boolean()
+    .optional()
+    .describe('Whether the answer may be text that is not among the choices.'),
   required: z.boolean(),
 });
 export type Question = z.infer<typeof question>;
@@ -23,7 +26,7 @@ export const answers = z
     z.string().max(512),
     z.union([answerText, z.number(), z.boolean(), z.array(answerText).max(64)]),
   )
-  .refine((given) => Object.keys(given).length <= 32, 'at most 32 answers are allowed');
+  .refine((value) => Object.keys(value).length <= 32, 'at most 32 answers are allowed');
 export type Answers = z.infer<typeof answers>;
 
 export const todo = z.object({
@@ -34,9 +37,16 @@ export type Todo = z.infer<typeof todo>;
 
 export const content = z.object({
   type: z.enum(['image', 'audio', 'resource', 'link']),
-  itemId: z.string().describe('Unless it is a link, `agent.toolResult` returns its bytes.'),
+  itemId: z
+    .string()
+    .describe(
+      "Pass this id to `agent.toolResult` to get the content's bytes. A link has no bytes.",
+    ),
   name: z.string().optional(),
-  uri: z.string().optional().describe("The agent's own text, with any scheme."),
+  uri: z
+    .string()
+    .optional()
+    .describe('The URI exactly as the agent sent it. It may have any scheme.'),
   mimeType: z.string().optional(),
   byteLength: z.number().optional(),
 });
@@ -58,17 +68,20 @@ export const toolFacts = {
   kind: z
     .string()
     .optional()
-    .describe("ACP's kind of tool: `execute`, `read`, `edit`, `fetch`, `other` and so on."),
-  command: z.string().optional().describe('Its first 16,384 characters.'),
+    .describe('The ACP tool kind: `execute`, `read`, `edit`, `fetch`, `other` and so on.'),
+  command: z
+    .string()
+    .optional()
+    .describe('The command that the tool runs, truncated to 16,384 characters.'),
   paths: z.array(z.string()).optional(),
   url: z.string().optional(),
   mcp: z.object({ server: z.string().optional(), tool: z.string() }).optional(),
 };
 
 export const slashCommand = z.object({
-  name: z.string().describe('Without the slash.'),
+  name: z.string().describe("The command's name, without the slash."),
   description: z.string().optional(),
-  hint: z.string().optional().describe('What input it takes.'),
+  hint: z.string().optional().describe('Describes the input that the command accepts.'),
 });
 export type SlashCommand = z.infer<typeof slashCommand>;
 

@@ -1,5 +1,5 @@
-// The types of an agent's own events.
-// Kept apart from the schemas, so that a client can use it without loading them.
+// The event types that only agent sessions emit. Separate from the schemas, so that clients can
+// import them without loading zod.
 
 export const AGENT_EVENT_TYPES = [
   'accepted',

@@ -1,4 +1,4 @@
-// The rows of the table for an agent's turns, actions and history, and `blob.put`.
+// The methods for an agent's turns, actions and history, and `blob.put`.
 import * as z from 'zod';
 import { action, approvalMode, attachment, decider, model, recovery, turnPhase } from './agent.js';
 import { answers, content, question, todo, toolFacts, usage } from './agent-conversation.js';
@@ -29,14 +29,14 @@ import { baseRef, workspaceId } from './workspace.js';
 export const withAgent = { session: agentFacts };
 export const id = z.string().min(1).max(128);
 export const modelId = z.string().min(1).max(256);
-const NO_PROMPT = 'give text or input';
+const PROMPT_REQUIRED = 'give text or input';
 
 export const MAX_RULES = 256;
 
-const NO_PATHS =
-  'can only allow, since a command can reach any file. Use a sandbox to keep files from an agent';
+const PATH_RULE_ONLY_ALLOWS =
+  'can only be an allow rule, since a command can reach any file. Use a sandbox to keep files from an agent';
 
-function ruleFor(list: 'allow' | 'restrict'): z.ZodString {
+function ruleSchema(list: 'allow' | 'restrict'): z.ZodString {
   return z
     .string()
     .max(512)
@@ -44,7 +44,7 @@ function ruleFor(list: 'allow' | 'restrict'): z.ZodString {
       const namesPath = /^(?:Read|Edit|Write)\(/.test(text);
       const problem =
         namesPath && list === 'restrict'
-          ? NO_PATHS
+          ? PATH_RULE_ONLY_ALLOWS
           : !parseRule(text) &&
             (namesPath
               ? 'needs a whole path with no ~, as in Read(/dir/file) or Edit(/dir/**)'
@@ -53,10 +53,10 @@ function ruleFor(list: 'allow' | 'restrict'): z.ZodString {
     });
 }
 
-const restrictions = z.array(ruleFor('restrict')).max(MAX_RULES).default([]);
+const restrictions = z.array(ruleSchema('restrict')).max(MAX_RULES).default([]);
 
 export const permissionRules = z.strictObject({
-  allow: z.array(ruleFor('allow')).max(MAX_RULES).default([]),
+  allow: z.array(ruleSchema('allow')).max(MAX_RULES).default([]),
   ask: restrictions,
   deny: restrictions,
 });
@@ -66,24 +66,29 @@ export const queuedMessage = z.object({
   id: z.string(),
   revision: z.number(),
   state: z.enum(['queued', 'running']),
-  text: z.string().describe('Its start, if `truncated`.'),
+  text: z.string().describe("The message's text, or only its beginning if `truncated` is set."),
   truncated: z.boolean().optional(),
   attachments: z.array(attachment).optional(),
-  turnId: z.string().optional().describe('Once it runs.'),
+  turnId: z.string().optional().describe('The turn that runs the message, once it has started.'),
 });
 export type QueuedMessage = z.infer<typeof queuedMessage>;
 
 export const turnOutcome = z.object({
   kind: z
     .enum(['settled', 'action', 'timeout', 'cancelled'])
-    .describe('The turn has ended; it waits for an answer; or the wait ran out, or was aborted.'),
-  turnId: z.string().optional().describe('Absent if there has been no turn.'),
+    .describe(
+      'Why the wait returned. `settled`: the turn ended. `action`: the turn needs an answer. `timeout`: the wait timed out. `cancelled`: the wait was aborted.',
+    ),
+  turnId: z.string().optional().describe('Absent if the session has had no turn.'),
   phase: turnPhase,
   stopReason: z.string().optional(),
-  code: z.string().optional().describe('Of the [failure](#failures).'),
+  code: z.string().optional().describe('The [failure code](#failures), if the turn failed.'),
   message: z.string().optional(),
   usage: usage.optional(),
-  actions: z.array(action).optional().describe('The oldest of them, as many as fit a reply.'),
+  actions: z
+    .array(action)
+    .optional()
+    .describe('The open actions, oldest first, as many as fit in one reply.'),
 });
 export type TurnOutcome = z.infer<typeof turnOutcome>;
 
@@ -93,31 +98,42 @@ export const exportItem = z.object({
       ...['message', 'thought', 'tool_call', 'turn_end'],
       ...['turn_start', 'content', 'plan', 'notice', 'question'],
     ] as const)
-    .describe('Only a turn that the agent began itself has a `turn_start`.'),
-  itemId: z.string().optional().describe('A long text may go on in the next page, under this id.'),
+    .describe(
+      "The item's type. Only a turn that the agent started without a prompt has a `turn_start`.",
+    ),
+  itemId: z
+    .string()
+    .optional()
+    .describe("The item's id. A long text may continue on the next page, under the same id."),
   turnId: z.string().optional(),
   at: z.number(),
   role: z.enum(['user', 'assistant']).optional(),
   text: z
     .string()
     .optional()
-    .describe("The message, the start of a tool's output, a plan, a notice, or a failure."),
+    .describe(
+      "The text of a message, plan, notice or failure, or the beginning of a tool's output.",
+    ),
   attachments: z.array(attachment).optional(),
   truncated: z
     .boolean()
     .optional()
-    .describe('It is the start of a prompt. `agent.toolResult` has all of it.'),
+    .describe(
+      'Set if `text` is only the beginning of a prompt. `agent.toolResult` returns the whole prompt.',
+    ),
   toolName: z.string().optional(),
   title: z.string().optional(),
-  input: z.string().optional().describe("The start of a tool's input."),
+  input: z.string().optional().describe("The beginning of the tool's input."),
   status: z.enum(['completed', 'failed', 'cancelled', 'denied', 'unknown']).optional(),
   deniedBy: decider.optional(),
   ...toolFacts,
-  diff: z.string().optional().describe("The start of an edit's diff."),
+  diff: z.string().optional().describe("The beginning of the edit's diff."),
   cut: z
     .array(z.enum(['input', 'output', 'diff']))
     .optional()
-    .describe('The parts of which it has only the start. `agent.toolResult` has all of them.'),
+    .describe(
+      'The parts of the tool call that are truncated here. `agent.toolResult` returns them in full.',
+    ),
   exitCode: z.number().optional(),
   contents: z.array(content).optional(),
   todos: z.array(todo).optional(),
@@ -142,7 +158,7 @@ const eventCursor = z.union(
 
 export const AGENT_METHODS = {
   'agent.catalog': method({
-    summary: 'Lists the agents on offer.',
+    summary: 'Lists the available agents.',
     effect: 'query',
     agentParams: [],
     params: {},
@@ -160,16 +176,22 @@ export const AGENT_METHODS = {
             skills: z.boolean(),
           }),
         )
-        .describe("Models are those that the owner's last session of that agent was offered."),
+        .describe(
+          "The available agents. `models` lists the models that the agent reported to the owner's most recent session of it.",
+        ),
       notInstalled: z
         .array(z.object({ agentId: z.string(), title: z.string(), install: z.string() }))
         .optional()
-        .describe('The known agents that no node has, each with the command that installs it.'),
-      mcpServers: z.array(offeredServer).describe('Those that the operator has published.'),
+        .describe(
+          'The supported agents that no node has installed, each with its install command.',
+        ),
+      mcpServers: z
+        .array(offeredServer)
+        .describe('The MCP servers that the operator has published.'),
     },
   }),
   'agent.create': method({
-    summary: 'Creates an agent session. With a prompt, its first turn begins.',
+    summary: 'Creates an agent session. If a prompt is given, starts the first turn.',
     effect: 'create',
     takesBlobs: true,
     agentParams: [
@@ -187,28 +209,40 @@ export const AGENT_METHODS = {
       agentId: name,
       cwd: directory,
       ...promptParams,
-      modelId: modelId
+      modelId: modelId.optional().describe("A model's id or label. By default the agent chooses."),
+      effort: modelId
         .optional()
-        .describe("A model's id or label. By default the agent's own choice."),
-      effort: modelId.optional().describe("One of the agent's levels of reasoning effort."),
+        .describe('The reasoning effort: one of the levels that the agent offers.'),
       trust: z
         .boolean()
         .optional()
-        .describe('Trusts its repository from now on, as `agent.trust` does.'),
+        .describe("Marks the session's repository as trusted from now on, like `agent.trust`."),
       approvalMode: approvalMode
         .refine((mode) => mode !== 'auto', "can't be auto at creation; agent.setApproval sets that")
         .default('default'),
       planMode: z.boolean().default(false),
       permissionRules: permissionRules.optional(),
-      env: environment.optional().describe("For the agent. The operator's variables win."),
+      env: environment
+        .optional()
+        .describe(
+          'Environment variables for the agent. Variables set by the operator take precedence.',
+        ),
       callerEnv,
       approvalTimeoutMs: positive
         .default(86_400_000)
-        .describe('An approval expires after so long.'),
-      turnTimeoutMs: positive.optional().describe('A turn is cancelled after so long.'),
+        .describe('How long an approval waits for an answer before it expires.'),
+      turnTimeoutMs: positive
+        .optional()
+        .describe('How long a turn may run before it is cancelled.'),
       skills: skills.optional(),
-      mcpServers: z.array(serverId).max(32).optional().describe("Ids of the operator's servers."),
-      extensionPins: pins.optional().describe("Of the workspace's extensions."),
+      mcpServers: z
+        .array(serverId)
+        .max(32)
+        .optional()
+        .describe("The ids of the operator's MCP servers to connect to the agent."),
+      extensionPins: pins
+        .optional()
+        .describe('The workspace extensions to use, each pinned to a revision.'),
       worktree: z
         .strictObject({
           baseRef: baseRef.optional(),
@@ -216,7 +250,7 @@ export const AGENT_METHODS = {
         })
         .optional()
         .describe(
-          'Gives it a git worktree and a branch. `setup` is a command that runs there first.',
+          'Runs the session in its own git worktree and branch. `setup` is a command that runs in the worktree first.',
         ),
       ...creationParams,
     },
@@ -224,33 +258,37 @@ export const AGENT_METHODS = {
     check: checkStartLocation,
   }),
   'agent.prompt': method({
-    summary: 'Begins a turn, and answers once its prompt is stored.',
+    summary: 'Starts a turn. Returns as soon as the prompt is stored.',
     effect: 'change',
     validWhen: 'open',
     takesBlobs: true,
     agentParams: ['text'],
     params: { ...target, ...promptParams },
     result: { turnId: z.string(), ...withAgent },
-    check: (params) => (isPrompt(params) ? undefined : NO_PROMPT),
+    check: (params) => (isPrompt(params) ? undefined : PROMPT_REQUIRED),
   }),
   'agent.wait': method({
-    summary: 'Waits until a turn has ended, or needs an answer.',
+    summary: 'Waits until a turn ends or needs an answer.',
     effect: 'query',
     validWhen: 'healthy',
     abortable: true,
     fromReplicas: 'forgotten',
     agentParams: ['turnId', 'timeoutMs'],
-    params: { ...target, turnId: id.optional().describe('By default the newest.'), timeoutMs },
+    params: {
+      ...target,
+      turnId: id.optional().describe('The turn to wait for. Defaults to the newest.'),
+      timeoutMs,
+    },
     result: {
       outcome: turnOutcome,
-      text: z.string().describe("The turn's answer so far."),
-      truncated: z.boolean().optional().describe('`text` is only the end of it.'),
+      text: z.string().describe("The agent's answer in this turn so far."),
+      truncated: z.boolean().optional().describe('Set if `text` holds only the end of the answer.'),
       ...withAgent,
     },
   }),
   'agent.cancel': method({
     summary:
-      'Cancels that turn, and never another. The operation completes when the turn has ended.',
+      'Cancels the given turn, and never a different one. The operation completes when the turn has ended.',
     effect: 'relief',
     validWhen: 'open',
     agentParams: ['turnId'],
@@ -258,7 +296,8 @@ export const AGENT_METHODS = {
     result: { operationId: z.string(), ...withAgent },
   }),
   'agent.queue': method({
-    summary: 'Lists or changes the follow-ups, which run in order as each turn completes.',
+    summary:
+      'Lists or changes the queue of follow-up prompts. They run in order, each when the previous turn completes.',
     effect: 'change',
     validWhen: 'open',
     takesBlobs: true,
@@ -266,32 +305,34 @@ export const AGENT_METHODS = {
     params: {
       ...target,
       action: z.enum(['list', 'submit', 'edit', 'withdraw', 'resume']),
-      messageId: id.optional().describe('To edit or withdraw.'),
+      messageId: id.optional().describe('The queued message to edit or withdraw.'),
       expectedRevision: expectedRevision.optional(),
       ...promptParams,
     },
     result: {
       paused: z
         .boolean()
-        .describe('A turn failed, was cancelled or cut short, or had a denial. `resume` goes on.'),
+        .describe(
+          'Whether the queue is paused, because a turn failed, was cancelled, was cut short or had a denial. The `resume` action continues it.',
+        ),
       messages: z.array(queuedMessage),
-      messageId: z.string().optional().describe('Of the one submitted.'),
+      messageId: z.string().optional().describe('The id of the submitted message.'),
       ...withAgent,
     },
     check({ action, messageId, ...prompt }) {
-      const [named, written] = [
+      const [needsId, needsPrompt] = [
         ['edit', 'withdraw'],
         ['submit', 'edit'],
-      ].map((some) => some.includes(String(action)));
-      if (named !== (messageId !== undefined))
-        return `${action} ${named ? 'needs' : 'takes no'} messageId`;
-      if (written === isPrompt(prompt)) return undefined;
-      return written ? NO_PROMPT : `${action} takes no text or input`;
+      ].map((actions) => actions.includes(String(action)));
+      if (needsId !== (messageId !== undefined))
+        return `${action} ${needsId ? 'needs' : 'takes no'} messageId`;
+      if (needsPrompt === isPrompt(prompt)) return undefined;
+      return needsPrompt ? PROMPT_REQUIRED : `${action} takes no text or input`;
     },
   }),
   'agent.actions': method({
     summary:
-      "Lists the approvals and questions that wait for an answer: a session's, or all of the owner's.",
+      "Lists the approvals and questions that await an answer, for one session or for all of the owner's sessions.",
     effect: 'query',
     validWhen: 'healthy',
     params: {
@@ -299,17 +340,20 @@ export const AGENT_METHODS = {
       includeChildren: z
         .boolean()
         .optional()
-        .describe('Also those of the sessions that it started.'),
+        .describe('Includes the actions of the sessions that this session started.'),
     },
     result: {
-      actions: z.array(action).describe('Oldest first.'),
-      truncated: z.boolean().optional().describe('There are more than fit a reply.'),
+      actions: z.array(action).describe('The open actions, oldest first.'),
+      truncated: z
+        .boolean()
+        .optional()
+        .describe('Set if there are more actions than fit in one reply.'),
       ...mayBeIncomplete,
     },
   }),
   'agent.respond': method({
     summary:
-      'Answers an approval or a question. The first answer wins, and the same one again is no error.',
+      'Answers an approval or a question. The first answer wins. Repeating the same answer is not an error.',
     effect: 'change',
     validWhen: 'open',
     forApprovers: true,
@@ -318,16 +362,24 @@ export const AGENT_METHODS = {
       actionId: id,
       optionId: z
         .enum(['allow', 'deny', 'always'])
-        .describe("`always` also adds the action's `rules` to the session."),
-      answers: answers.optional().describe("With `allow`, by the questions' ids."),
+        .describe(
+          'The decision. `always` allows the action and also adds its `rules` to the session.',
+        ),
+      answers: answers.optional().describe('The answers, keyed by question id. Only with `allow`.'),
       message: z
         .string()
         .min(1)
         .max(16_384)
         .optional()
-        .describe('With `deny`: the agent is given this at once, in the same turn.'),
-      inputRevision: count.optional().describe("Refused unless this is still the action's."),
-      policyRevision: id.optional().describe('Likewise.'),
+        .describe(
+          'A message that the agent receives immediately, in the same turn. Only with `deny`.',
+        ),
+      inputRevision: count
+        .optional()
+        .describe("The call is rejected unless this is still the action's `inputRevision`."),
+      policyRevision: id
+        .optional()
+        .describe("The call is rejected unless this is still the action's `policyRevision`."),
     },
     result: withAgent,
     check({ optionId, answers, message }) {
@@ -336,53 +388,64 @@ export const AGENT_METHODS = {
     },
   }),
   'agent.transcript': method({
-    summary: "Reads the agent's events a page at a time, from the newest page back.",
+    summary: "Reads an agent session's events one page at a time, starting with the newest page.",
     effect: 'query',
     validWhen: 'healthy',
     params: {
       ...target,
-      before: eventCursor.optional().describe('The `olderCursor` of the call before.'),
+      before: eventCursor.optional().describe('The `olderCursor` of the previous call.'),
       limit: positive.max(1000).default(100),
     },
     result: {
       events: z
         .array(sessionEvent)
-        .describe("Oldest first. An item's deltas are one event, with the last `seq`."),
+        .describe(
+          "The page's events, oldest first. An item's deltas are merged into one event, which has the `seq` of the last delta.",
+        ),
       olderCursor: z.string().optional(),
-      lastEventId: z.number().describe("The session's newest `seq`, from which to follow it."),
-      gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
+      lastEventId: z
+        .number()
+        .describe("The session's newest `seq`. Follow the session's events from here."),
+      gapThrough: z
+        .number()
+        .optional()
+        .describe('Events up to and including this `seq` are no longer retained.'),
     },
   }),
   'agent.export': method({
-    summary: 'Reads the messages and the finished tool calls, from the oldest page on.',
+    summary:
+      "Reads an agent session's messages and finished tool calls, starting with the oldest page.",
     effect: 'query',
     validWhen: 'healthy',
     params: {
       ...target,
-      page: eventCursor.optional().describe('The `nextPage` of the call before.'),
+      page: eventCursor.optional().describe('The `nextPage` of the previous call.'),
     },
     result: {
       items: z.array(exportItem),
       nextPage: z.string().optional(),
-      gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
+      gapThrough: z
+        .number()
+        .optional()
+        .describe('Events up to and including this `seq` are no longer retained.'),
     },
   }),
   'agent.toolDetails': method({
-    summary: "Gives a tool call's input, and the start of its output.",
+    summary: "Returns a tool call's input and the beginning of its output.",
     effect: 'query',
     validWhen: 'healthy',
     params: { ...target, itemId: id },
     result: {
-      input: z.string().describe('As JSON, unless it is cut.'),
+      input: z.string().describe("The tool's input. It is valid JSON unless truncated."),
       output: z.string(),
-      diff: z.string().optional().describe('Of an edit, in unified form.'),
+      diff: z.string().optional().describe('For an edit, its unified diff.'),
       plan: z.string().optional(),
       truncated: z.boolean(),
       outputBytes: z.number(),
     },
   }),
   'agent.toolResult': method({
-    summary: "Reads a tool call's whole output or input, or the text of a long prompt, by bytes.",
+    summary: "Reads a byte range of a tool call's full output or input, or of a long prompt.",
     effect: 'query',
     validWhen: 'healthy',
     params: {
@@ -391,14 +454,18 @@ export const AGENT_METHODS = {
       part: z
         .enum(['output', 'input', 'diff', 'plan'])
         .default('output')
-        .describe('A prompt is `input`, and an image or a resource `output`.'),
+        .describe(
+          'The part to read. Use `input` for a prompt, and `output` for an image or a resource.',
+        ),
       offset: count.default(0),
-      maxBytes: positive.optional().describe('At most, and by default, one read.'),
+      maxBytes: positive
+        .optional()
+        .describe('The most bytes to return. `limits.read` is both the default and the maximum.'),
     },
     result: { data: bytes, range, byteLength: z.number() },
   }),
   'agent.recovery': method({
-    summary: 'Tells whether the session can take a turn after a failure.',
+    summary: 'Reports whether the session can start a turn after a failure.',
     effect: 'query',
     validWhen: 'healthy',
     params: { ...target, turnId: id.optional() },
@@ -406,7 +473,7 @@ export const AGENT_METHODS = {
   }),
   'agent.recheck': method({
     summary:
-      "Looks again for a failed agent's processes, kills them, and answers as `agent.recovery`.",
+      "Searches again for a failed agent's leftover processes and kills them. Returns the same result as `agent.recovery`.",
     effect: 'relief',
     validWhen: 'open',
     slow: true,
@@ -415,18 +482,25 @@ export const AGENT_METHODS = {
   }),
   'blob.put': method({
     summary:
-      'Sends a piece of a large input, which a later call names as `{blobId}`. It is kept for an hour.',
+      'Uploads one chunk of a large input, which a later call refers to as `{blobId}`. A blob is kept for an hour.',
     effect: 'change',
     validWhen: 'open',
     params: {
       sessionId: target.sessionId
         .optional()
-        .describe('The session that it is for, if that exists.'),
-      workspaceId: workspaceId.optional().describe('Or else the workspace.'),
-      blobId: name.describe("The caller's own choice."),
-      offset: count.describe('No further than the bytes sent so far. A piece may be sent again.'),
+        .describe('The session that the blob is for, if the session already exists.'),
+      workspaceId: workspaceId
+        .optional()
+        .describe('The workspace that the blob is for, if there is no session.'),
+      blobId: name.describe('An id for the blob, chosen by the caller.'),
+      offset: count.describe(
+        'Where the chunk starts. It must not exceed the number of bytes sent so far. A chunk may be sent again.',
+      ),
       data: bytesParam,
-      final: z.boolean().optional().describe('The blob ends here, and can now be used.'),
+      final: z
+        .boolean()
+        .optional()
+        .describe('Marks the last chunk. The blob can be used afterwards.'),
     },
     result: { byteLength: z.number() },
   }),

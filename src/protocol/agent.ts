@@ -1,4 +1,4 @@
-// What agent sessions add to the protocol: their own facts, their actions and their events.
+// The schemas specific to agent sessions: their facts, actions and events.
 import * as z from 'zod';
 import { answers, content, question, todo, toolFacts, usage } from './agent-conversation.js';
 import type { AGENT_EVENT_TYPES } from './agent-event-types.js';
@@ -14,23 +14,23 @@ export const approvalMode = z.enum(['default', 'auto-edit', 'auto', 'yolo']);
 export type ApprovalMode = z.infer<typeof approvalMode>;
 
 export const FAILURE_CODES = {
-  agent_missing: 'Its program is not installed, or could not be started.',
-  auth_required: 'It is not logged in.',
-  start_timeout: 'It did not answer while it was starting.',
-  protocol_error: 'It broke the protocol, or printed a line over the limit.',
-  agent_exited: 'Its process ended.',
-  agent_lost: 'Its keeper died, the machine restarted, or its node was forgotten.',
-  agent_error: 'It answered with an error, as when its model refuses a request.',
-  unsupported: 'It lacks the model, the mode or the kind of attachment that was asked for.',
+  agent_missing: "The agent's program is not installed, or could not be started.",
+  auth_required: 'The agent is not logged in.',
+  start_timeout: 'The agent did not respond during startup.',
+  protocol_error: 'The agent violated the protocol, or printed a line that exceeds the size limit.',
+  agent_exited: "The agent's process exited.",
+  agent_lost: "The agent's keeper died, the machine restarted, or the node was forgotten.",
+  agent_error: 'The agent replied with an error, for example because its model refused a request.',
+  unsupported: 'The agent does not support the requested model, mode or attachment type.',
   unsafe:
-    "It can't be made to ask for approvals, to keep to a rule, or to ignore an untrusted repository's settings.",
-  rule_violated: 'It ran a tool that a `deny` rule names without asking, and was killed.',
-  approval_lost: "It did not act on an approval's answer, and was killed.",
-  cancel_ignored: 'It went on after a cancel, and was killed.',
-  turn_timeout: 'The turn outlasted `turnTimeoutMs`, or a compression its ten minutes.',
+    "The agent can't be made to ask for approvals, to obey a rule, or to ignore an untrusted repository's settings.",
+  rule_violated: 'The agent ran a tool that matches a `deny` rule without asking, and was killed.',
+  approval_lost: 'The agent did not act on the answer to an approval, and was killed.',
+  cancel_ignored: 'The agent kept working after a cancel, and was killed.',
+  turn_timeout: 'The turn exceeded `turnTimeoutMs`, or a compression exceeded ten minutes.',
   setup_failed: "The worktree's `setup` command failed. The next turn runs it again.",
   mcp_failed: 'Holdfast could not connect to an MCP server.',
-  extensions_failed: 'The extensions that the turn waited for could not be applied.',
+  extensions_failed: 'The extensions that the turn was waiting for could not be applied.',
   session_closed: 'The session was closed during the turn.',
 };
 
@@ -47,7 +47,7 @@ export interface Failure {
 
 export const modelSelection = z.object({
   modelId: z.string().optional(),
-  effort: z.string().optional().describe('How hard the model thinks, if the agent has a choice.'),
+  effort: z.string().optional().describe('The reasoning effort, if the agent offers a choice.'),
   revision: z.number(),
 });
 
@@ -70,18 +70,23 @@ export const recovery = z.object({
     'cleanup_pending',
     'operator_required',
   ]),
-  reasonCode: z.string().optional().describe('The code of the failure that it is about.'),
-  turnId: z.string().optional().describe('The newest turn.'),
+  reasonCode: z
+    .string()
+    .optional()
+    .describe('The code of the failure that the session is recovering from.'),
+  turnId: z.string().optional().describe('The id of the newest turn.'),
   nextTurnAllowed: z.boolean(),
-  actions: z.array(z.string()).describe('The methods that lead on from here.'),
+  actions: z
+    .array(z.string())
+    .describe('The methods that can move the session on from this state.'),
 });
 export type Recovery = z.infer<typeof recovery>;
 
-const flag = (about: string): z.ZodBoolean => z.boolean().describe(about);
+const flag = (description: string): z.ZodBoolean => z.boolean().describe(description);
 
 export const capabilities = z.object({
-  canSend: flag('`agent.prompt` would be taken.'),
-  canCancel: flag('A turn is active, and not yet being cancelled.'),
+  canSend: flag('`agent.prompt` would be accepted now.'),
+  canCancel: flag('A turn is active and is not already being cancelled.'),
   canRename: z.boolean(),
   sessionClose: z.boolean(),
   sessionArchive: z.boolean(),
@@ -89,53 +94,68 @@ export const capabilities = z.object({
   sessionDelete: z.boolean(),
   actions: flag('Approvals can be answered.'),
   queue: z.boolean(),
-  artifacts: flag("Tools' results can be read."),
+  artifacts: flag('Tool results can be read.'),
   modelChange: z.boolean(),
   contextCompression: z.boolean(),
   approvalModeChange: z.boolean(),
   planMode: z.boolean(),
-  inputAttachments: flag('It takes files.'),
+  inputAttachments: flag('The agent accepts file attachments.'),
   imageAttachments: z.boolean(),
-  childAgents: flag('It can start agents of its own.'),
-  tasks: flag('Its tasks can be listed.'),
-  workspaceTurns: flag('It is bound to a workspace, and takes turns there.'),
-  mcpManagement: flag('Its MCP servers can be changed.'),
+  childAgents: flag('The agent can start child agents.'),
+  tasks: flag("The agent's tasks can be listed."),
+  workspaceTurns: flag('The session is bound to a workspace and runs its turns there.'),
+  mcpManagement: flag("The session's MCP servers can be changed."),
   extensions: flag('Extensions can be applied.'),
 });
 
 export const agentFactFields = {
   agentId: z.string(),
-  phase: turnPhase.describe('That of the newest turn.'),
+  phase: turnPhase.describe('The phase of the newest turn.'),
   activeTurnId: z.string().optional(),
   runtimeState: z
     .enum(['unknown', 'starting', 'ready', 'failed'])
-    .describe("Of the agent's process. `unknown` means that none runs."),
+    .describe("The state of the agent's process. `unknown` means that no process is running."),
   runtimeReady: z.boolean(),
   waitingForProcess: z
     .boolean()
     .optional()
-    .describe('Its node runs as many agents as `limits.agentProcesses` allows.'),
+    .describe(
+      'Set while the agent waits to start because its node has reached `limits.agentProcesses`.',
+    ),
   admittedAt: z
     .number()
-    .describe("When the newest turn was admitted, or else the session's creation."),
+    .describe(
+      'When the newest turn was admitted. Before the first turn, when the session was created.',
+    ),
   updatedAt: z.number(),
-  openActions: z.number().describe('How many approvals and questions wait for an answer.'),
+  openActions: z.number().describe('The number of approvals and questions that await an answer.'),
   approvalMode,
   approvalRevision: z.number(),
   planMode: z.boolean(),
   modelSelection,
   modelContext: modelContext.optional(),
-  stopReason: z.string().optional().describe('Of the newest turn, if it completed.'),
-  usage: usage.optional().describe('The sum of all its turns.'),
-  todos: z.array(todo).optional().describe("The agent's present to-do list."),
-  trusted: z.boolean().optional().describe("Whether its repository's agent settings may apply."),
-  compactionRevision: z.number().describe('How often its history has been compressed on request.'),
-  failure: failure.optional().describe('Why the newest turn failed, or else the agent.'),
-  recovery: recovery.optional().describe('Absent while its state is `ready`.'),
+  stopReason: z.string().optional().describe('Why the newest turn stopped, if it completed.'),
+  usage: usage.optional().describe("The total usage of all the session's turns."),
+  todos: z.array(todo).optional().describe("The agent's current to-do list."),
+  trusted: z
+    .boolean()
+    .optional()
+    .describe('Whether the repository is trusted, so that its agent settings take effect.'),
+  compactionRevision: z
+    .number()
+    .describe('How many times the history has been compressed on request.'),
+  failure: failure
+    .optional()
+    .describe('Why the newest turn failed or, if it did not, why the agent failed.'),
+  recovery: recovery
+    .optional()
+    .describe(
+      'The progress of recovery from a failure. Absent while the recovery state is `ready`.',
+    ),
   setup: z
     .object({ state: z.enum(['running', 'completed', 'failed']), taskId: z.string().optional() })
     .optional()
-    .describe("Of its worktree's `setup` command."),
+    .describe("The state of the worktree's `setup` command."),
   capabilities,
 };
 
@@ -146,22 +166,36 @@ export const action = z.object({
   actionId: z.string(),
   sessionId: z.string(),
   turnId: z.string(),
-  itemId: z.string().describe("The tool call's. `agent.toolDetails` gives its whole input."),
-  functionCallId: z.string().describe("The agent's own id for that call."),
+  itemId: z
+    .string()
+    .describe("The tool call's item id. `agent.toolDetails` returns the call's full input."),
+  functionCallId: z.string().describe("The agent's own id for the tool call."),
   toolName: z.string(),
-  title: z.string().optional().describe("The agent's own words."),
+  title: z.string().optional().describe("The agent's own description of the tool call."),
   type: z
     .enum(['approval', 'question', 'plan'])
     .optional()
-    .describe('By default `approval`. Allowing a `plan` ends plan mode.'),
+    .describe("The action's type. Absent means `approval`. Allowing a `plan` ends plan mode."),
   ...toolFacts,
   diff: preview
     .optional()
-    .describe("A unified diff of the edit. `agent.toolResult`'s part `diff` has all of it."),
-  plan: preview.optional().describe('As Markdown. The part `plan` has all of it.'),
+    .describe(
+      "The beginning of the edit's unified diff. `agent.toolResult` with the part `diff` returns all of it.",
+    ),
+  plan: preview
+    .optional()
+    .describe(
+      'The beginning of the plan, as Markdown. `agent.toolResult` with the part `plan` returns all of it.',
+    ),
   questions: z.array(question).optional(),
-  warning: z.string().optional().describe('What else a person should know before answering.'),
-  rules: z.array(z.string()).optional().describe('The `allow` rules that `always` would add.'),
+  warning: z
+    .string()
+    .optional()
+    .describe('Anything else that a person should know before answering.'),
+  rules: z
+    .array(z.string())
+    .optional()
+    .describe('The `allow` rules that answering `always` would add.'),
   state: z.enum(['requested', 'decided', 'cancelled', 'expired']),
   inputRevision: z.number(),
   policyRevision: z.string(),
@@ -169,12 +203,14 @@ export const action = z.object({
   expiresAt: z.number(),
   options: z
     .array(z.object({ id: z.string(), label: z.string() }))
-    .describe('Those of `allow`, `deny` and `always` that it takes.'),
+    .describe('The answers that this action accepts, out of `allow`, `deny` and `always`.'),
   inputPreview: preview,
-  optionId: z.string().optional().describe('The answer.'),
+  optionId: z.string().optional().describe('The option that was chosen.'),
   answers: answers.optional(),
-  message: z.string().optional().describe('What the agent was told with a denial.'),
-  decidedBy: caller.optional().describe('Absent if a change of mode or rules decided it.'),
+  message: z.string().optional().describe('The message that was sent to the agent with a denial.'),
+  decidedBy: caller
+    .optional()
+    .describe('Who answered. Absent if a change of mode or rules decided the action.'),
 });
 export type Action = z.infer<typeof action>;
 
@@ -194,11 +230,14 @@ const tool = z.object({
   title: z.string().optional(),
   ...toolFacts,
   preview: z.string().optional(),
-  hasDiff: z.boolean().optional().describe('`agent.toolDetails` returns it.'),
+  hasDiff: z
+    .boolean()
+    .optional()
+    .describe('Whether the tool call has a diff, which `agent.toolDetails` returns.'),
 });
 const withUsage = { usage: usage.optional() };
 
-/** What decided on a tool that the agent asked about. */
+/** What decided a tool's permission request. */
 export const decider = z.enum(['rule', 'mode', 'answer', 'expiry']);
 export type Decider = z.infer<typeof decider>;
 

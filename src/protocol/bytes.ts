@@ -1,4 +1,4 @@
-// Bytes in params and results.
+// The schemas for binary data in params and results.
 import * as z from 'zod';
 
 export const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array);

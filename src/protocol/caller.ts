@@ -1,4 +1,4 @@
-// Who makes a call.
+// The schema for the person or agent that makes a call.
 import * as z from 'zod';
 
 export const caller = z.strictObject({

@@ -1,4 +1,4 @@
-// Request and reply bodies, in MessagePack or JSON.
+// Encodes and decodes request and reply bodies, in MessagePack or JSON.
 import { HoldfastError, messageOf, type ErrorBody } from './errors.js';
 import { checkPlainMsgpack, pack, unpack } from './msgpack.js';
 
@@ -9,7 +9,7 @@ export type Reply<Result = object> = { clock?: string } & (
   { ok: true; result: Result } | { ok: false; error: ErrorBody }
 );
 
-/** Whether the node refused the request because its deadline had passed. */
+/** Whether the node rejected the request because its deadline had passed. */
 export function isLate(reply: Reply | NoReplyReason): boolean {
   return typeof reply === 'object' && !reply.ok && reply.error.details?.late === true;
 }
@@ -51,7 +51,7 @@ export function decodeParams(body: Uint8Array): Record<string, unknown> {
     if (encoding === 'msgpack') checkPlainMsgpack(body);
     params = encoding === 'json' ? JSON.parse(utf8.decode(body)) : unpack(body);
   } catch (error) {
-    // A parser's message may quote the body, which may hold typed input.
+    // The parser's message may quote the body, which may contain a typed password.
     const cause = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
     const name = encoding === 'json' ? 'JSON' : 'MessagePack';
     throw new HoldfastError('invalid_request', `The body is not valid ${name}: ${cause}.`);

@@ -1,4 +1,4 @@
-// What a call can wait for, and how a wait ends.
+// The conditions that a call can wait for, and the outcome of a wait.
 import * as z from 'zod';
 import { DEFAULT_TIMEOUT_MS } from './defaults.js';
 import { count, positive } from './method.js';
@@ -6,7 +6,7 @@ import { exitStatus } from './session.js';
 
 export const timeoutMs = count
   .default(DEFAULT_TIMEOUT_MS)
-  .describe('A timeout is an outcome, not an error.');
+  .describe('How long to wait. A timeout is reported as an outcome, not as an error.');
 
 export const pattern = z.string().min(1, 'must not be empty');
 
@@ -15,37 +15,42 @@ export const endpoint = {
   port: positive.max(65_535),
 };
 
-const sought = { pattern, regex: z.boolean().optional() };
+const patternFields = { pattern, regex: z.boolean().optional() };
 
 export const condition = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('started') }).describe('The process has started.'),
-  z.strictObject({ kind: z.literal('exit') }).describe('It has ended.'),
+  z.strictObject({ kind: z.literal('exit') }).describe('The process has ended.'),
   z
     .strictObject({ kind: z.literal('quiet'), durationMs: positive })
-    .describe('Nothing was printed or written for that long.'),
+    .describe('There has been no output and no input for `durationMs`.'),
   z
-    .strictObject({ kind: z.literal('match'), ...sought })
-    .describe("The output's text holds the pattern. The echo of typed text does not count."),
-  z.strictObject({ kind: z.literal('screen'), ...sought }).describe('The screen shows it.'),
+    .strictObject({ kind: z.literal('match'), ...patternFields })
+    .describe("The output's text contains the pattern. The echo of typed text does not count."),
+  z
+    .strictObject({ kind: z.literal('screen'), ...patternFields })
+    .describe('The screen shows the pattern.'),
   z.strictObject({ kind: z.literal('prompt') }).describe('The shell is ready for a command.'),
-  z.strictObject({ kind: z.literal('input') }).describe('The foreground job waits for input.'),
+  z.strictObject({ kind: z.literal('input') }).describe('The foreground job is waiting for input.'),
   z
     .strictObject({ kind: z.literal('port'), ...endpoint, host: endpoint.host.unwrap().optional() })
-    .describe("The port takes a connection, by default on the session's `localhost`."),
+    .describe("The port accepts a connection. `host` defaults to the session's `localhost`."),
 ]);
 export type Condition = z.infer<typeof condition>;
 
 export const until = z.preprocess(
-  (given: Condition | Condition[]) => (Array.isArray(given) ? given : [given]),
+  (value: Condition | Condition[]) => (Array.isArray(value) ? value : [value]),
   z.array(condition).min(1).max(16),
 );
 
 export const outcome = z.object({
   kind: z.enum(['started', 'condition_met', 'exited', 'signal', 'lost', 'cancelled', 'timeout']),
-  index: z.number().optional().describe('Which condition was met.'),
+  index: z.number().optional().describe('The index of the condition that was met.'),
   match: z.string().optional().describe('The text that matched.'),
-  cursor: z.number().optional().describe("Just past the match, or the screen's `offset`."),
+  cursor: z
+    .number()
+    .optional()
+    .describe("The cursor just past the match. For a `screen` condition, the screen's `offset`."),
   ...exitStatus,
-  from: z.number().optional().describe('After a timeout: give it to the next wait.'),
+  from: z.number().optional().describe('Set after a timeout. Pass it as `from` to the next wait.'),
 });
 export type Outcome = z.infer<typeof outcome>;

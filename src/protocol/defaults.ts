@@ -1,12 +1,15 @@
-// Protocol constants. They are apart from the schemas, so that a client need not load those.
+// Protocol constants. Separate from the schemas, so that clients can import them without loading
+// zod.
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
-/** The `page` that begins a screen in pages. */
+/** The value of `page` that requests the first page of a screen. */
 export const FIRST_PAGE = 'first';
 
-/** How long after a client sends a request it may begin to take effect. */
+/** How long after being sent a request may still start to take effect. */
 export const DEADLINE_MS = 2000;
 
-/** How long the key of a call by name stays bound to the session that it first meant. */
+/**
+ * How long the idempotency key of a call by name stays bound to the session it first resolved to.
+ */
 export const BINDING_MS = 24 * 3_600_000;

@@ -3,31 +3,35 @@
 export const ERROR_CODES = {
   invalid_request: 'The body or a param is malformed, or the method is unknown.',
   unauthenticated: 'The credentials are missing or wrong.',
-  forbidden: 'The caller may not do this.',
-  path_outside_workspace: 'The path is absolute, has `..`, or leads out by a link.',
-  session_not_found: 'The owner has no such session.',
-  not_found: 'Something else that the call names does not exist.',
+  forbidden: 'The caller is not allowed to do this.',
+  path_outside_workspace:
+    'The path is absolute, contains `..`, or leaves the directory through a symbolic link.',
+  session_not_found: 'The owner has no session with that id or name.',
+  not_found: 'Something other than a session that the call refers to does not exist.',
   invalid_lifecycle:
-    "The method is not valid in the session's state (see `nextActions`), or in a workspace's or a worktree's.",
+    'The method is not valid in the current state of the session (see `nextActions`), workspace or worktree.',
   cursor_gap: 'The cursor is past the end of the output.',
-  screen_unavailable: 'The session has pipes, and so no screen.',
+  screen_unavailable: 'The session uses pipes instead of a terminal, so it has no screen.',
   lease_conflict: 'Another caller holds the lease.',
   terminal_busy:
-    'The shell is running a command, or has half of one typed; or nothing is asking for the secret.',
-  cancelled: '`session.abort` ended a search or a recording, which has no outcome to say so.',
-  turn_active: 'The agent is in a turn, or is being compressed.',
-  revision_conflict: 'What the call would change has changed since its revision.',
+    'The shell is running a command or has a partly typed one, or a secret was sent while no program is asking for one.',
+  cancelled:
+    '`session.abort` ended a search or a recording. These methods have no `outcome` in which to report that.',
+  turn_active: 'The agent is running a turn or compressing its history.',
+  revision_conflict: 'The target has changed since the revision that the call expects.',
   already_settled:
-    'The approval has another answer, or none is wanted any more; or the follow-up has begun.',
+    'The approval already has a different answer or no longer needs one, or the queued follow-up has already started.',
   name_taken:
-    'An unfinished session of the owner has that name; or a file, an MCP server or a skill does.',
-  idempotency_conflict: 'The key was used before with other params.',
-  payload_too_large: 'An input or a reply is over its limit.',
-  startup_failed: 'There is no such program or directory. No session is left behind.',
-  capacity_exceeded: 'A limit on sessions, monitors, queued input or calls is reached. Retryable.',
-  internal: 'A fault in Holdfast, or a session whose files cannot be read.',
-  unsupported: 'The session cannot do this, as when one with pipes is resized.',
-  unavailable: 'A service is away. Retryable.',
+    "The name is already used by one of the owner's unfinished sessions, or by a file, an MCP server or a skill.",
+  idempotency_conflict: 'The idempotency key was already used with different params.',
+  payload_too_large: 'An input or a reply exceeds its size limit.',
+  startup_failed: 'The program or the directory does not exist. No session is created.',
+  capacity_exceeded:
+    'A limit on sessions, monitors, queued input or calls has been reached. Retryable.',
+  internal: "Holdfast hit an internal error, or cannot read the session's files.",
+  unsupported:
+    'The session does not support this. For example, a session with pipes cannot be resized.',
+  unavailable: 'A service is unavailable. Retryable.',
   storage_full: "The node's disk is full. Reading, signalling, closing and deleting still work.",
 } as const;
 
@@ -90,7 +94,9 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-/** Quotes a caller's text for a message: short, and free of control characters. */
+/**
+ * Quotes user-supplied text for an error message, truncated and with control characters escaped.
+ */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
 }
@@ -102,7 +108,7 @@ export function forbidden(message: string): HoldfastError {
 export function revisionConflict(what: string, revision: number | string): HoldfastError {
   return new HoldfastError(
     'revision_conflict',
-    `${what} is at revision ${revision} by now. Look at it again, and give that.`,
+    `${what} has changed and is now at revision ${revision}. Read it again, and retry with that revision.`,
     { revision },
   );
 }

@@ -1,13 +1,15 @@
-// The WebSocket's frames. A text frame is JSON; a client that connects in a binary one gets MessagePack.
+// The gateway's WebSocket frames. Text frames are JSON. A client that connects with a binary frame
+// gets MessagePack.
 import type { Range, Stream } from './session.js';
 
-/** The versions of OpenClaw's gateway protocol. Their frames are the same. */
+/** The supported versions of OpenClaw's gateway protocol. Both use the same frames. */
 export const FRAME_PROTOCOL = 3;
 export const LATEST_FRAME_PROTOCOL = 4;
 
-/** Above the largest write, however it is escaped. */
+/** Large enough for the biggest write, however it is escaped. */
 export const MAX_FRAME_BYTES = 2 << 20;
 
+/** WebSocket close codes. */
 export const CLOSE = {
   goingAway: 1001,
   wrongVersion: 1002,
@@ -28,7 +30,7 @@ export type ServerFrame =
   | { type: 'res'; id: string | number; ok: false; error: FrameError; clock?: number }
   | { type: 'event'; event: string; payload?: unknown };
 
-/** What a gateway signs, with the token's hash as the key, to answer `identify`. */
+/** The text that a gateway signs to reply to `identify`. The key is the token's hash. */
 export function identityText(nonce: string): string {
   return `gateway|${nonce}`;
 }

@@ -1,4 +1,5 @@
-// Matches a session's id against many prefixes at once, each of the whole id or of its digits.
+// Matches a session id against many prefixes at once. A prefix applies to the whole id or to its
+// hex digits.
 
 export class IdPrefixes {
   readonly #prefixes: Set<string>;
@@ -9,7 +10,7 @@ export class IdPrefixes {
     this.#lengths = [...new Set(prefixes.map(({ length }) => length))];
   }
 
-  /** Those that start this id. */
+  /** Returns the prefixes that match the id. */
   matching(sessionId: string): string[] {
     const digitsAt = sessionId.indexOf('_') + 1;
     const found: string[] = [];

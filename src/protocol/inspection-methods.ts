@@ -1,4 +1,4 @@
-// The rows of the table for the `terminal.*` methods that tell what a terminal shows and does.
+// The `terminal.*` methods that inspect a terminal: its screen, commands, monitors and past output.
 import * as z from 'zod';
 import { pattern } from './conditions.js';
 import { count, method, positive, target, withTerminal } from './method.js';
@@ -9,30 +9,38 @@ import { monitorEvent, range, STREAMS } from './session.js';
 
 export const commandFacts = z.object({
   commandId: z.string(),
-  command: z.string().describe('Cut to 1,024 characters. Empty if the shell keeps it private.'),
-  caller: caller.optional().describe('Who gave it to `terminal.exec`. Absent if it was typed.'),
+  command: z
+    .string()
+    .describe(
+      'The command line, truncated to 1,024 characters. Empty if the shell keeps it private.',
+    ),
+  caller: caller
+    .optional()
+    .describe('Who ran the command with `terminal.exec`. Absent if it was typed.'),
   status: z.enum(['running', 'finished', 'stopped', 'unknown']),
   exitCode: z.number().optional(),
-  range: range.describe('Its output.'),
-  cwd: z.string().optional().describe("The shell's directory afterwards."),
+  range: range.describe("The cursor range of the command's output."),
+  cwd: z.string().optional().describe("The shell's working directory after the command."),
   startedAt: z.number(),
   durationMs: z.number(),
 });
 export type CommandFacts = z.infer<typeof commandFacts>;
 
 export const searchMatch = z.object({
-  line: z.string().describe('Cut to 1,024 characters around the match.'),
-  cursor: z.number().describe('Where the line starts.'),
+  line: z.string().describe('The matching line, truncated to 1,024 characters around the match.'),
+  cursor: z.number().describe('The cursor at which the line starts.'),
   before: z.array(z.string()).optional(),
   after: z.array(z.string()).optional(),
 });
 export type SearchMatch = z.infer<typeof searchMatch>;
 
-const gap = range.optional().describe('Output that is no longer kept, and was passed over.');
+const gap = range
+  .optional()
+  .describe('The range of output that was skipped because it is no longer retained.');
 
 export const INSPECTION_METHODS = {
   'terminal.screen': method({
-    summary: 'Gives what the terminal shows, after all the output stored before the call.',
+    summary: "Returns the terminal's screen. It reflects all output stored before the call.",
     effect: 'query',
     validWhen: 'notQuarantined',
     needsPty: true,
@@ -40,13 +48,15 @@ export const INSPECTION_METHODS = {
     params: {
       ...target,
       format: z.enum(['text', 'cells', 'ansi']).default('text'),
-      scrollback: count.default(0).describe('Rows from above the screen. 1,000 are kept.'),
+      scrollback: count
+        .default(0)
+        .describe('How many rows of scrollback to include. 1,000 are kept.'),
       page: z
         .string()
         .max(128)
         .optional()
         .describe(
-          "For a screen too large for one reply: `first`, and then each result's `nextPage`.",
+          "Pages a screen that is too large for one reply. Pass `first`, and then each result's `nextPage`.",
         ),
     },
     result: {
@@ -55,27 +65,35 @@ export const INSPECTION_METHODS = {
         .string()
         .optional()
         .describe(
-          'With `page`, in place of the contents. Joined, the parts are `text`, `ansi`, or `cells` as JSON.',
+          "With `page`, one part of the screen's contents. Concatenate the parts to get `text`, `ansi`, or `cells` as JSON.",
         ),
       nextPage: z.string().optional(),
       ...withTerminal,
     },
   }),
   'terminal.monitor': method({
-    summary: 'Adds or changes a standing condition, whose events are pushed and kept.',
+    summary:
+      'Adds or changes a monitor: a condition that is watched in the background. Its events are pushed and stored.',
     effect: 'change',
     validWhen: 'running',
     agentParams: ['action', 'monitorId', 'definition'],
     params: {
       ...target,
       action: z.enum(['add', 'update', 'pause', 'resume', 'remove']),
-      monitorId: z.string().min(1).max(64).optional().describe('For all but `add`.'),
-      definition: monitorDefinition.optional().describe('For `add` and `update`.'),
+      monitorId: z
+        .string()
+        .min(1)
+        .max(64)
+        .optional()
+        .describe('The monitor to change. Required for every action except `add`.'),
+      definition: monitorDefinition
+        .optional()
+        .describe('What to watch. Required for `add` and `update`.'),
     },
     result: { monitorId: z.string(), ...withTerminal },
     check({ action, monitorId, definition }) {
-      const needs = (param: string, needed: boolean, given: unknown): string | undefined =>
-        needed === (given !== undefined)
+      const needs = (param: string, needed: boolean, value: unknown): string | undefined =>
+        needed === (value !== undefined)
           ? undefined
           : `${String(action)} ${needed ? 'needs a' : 'takes no'} ${param}`;
       return (
@@ -85,7 +103,8 @@ export const INSPECTION_METHODS = {
     },
   }),
   'terminal.inspect': method({
-    summary: "Gives the foreground job, the shell's commands, the monitors and their events.",
+    summary:
+      "Returns a terminal's foreground job, recent shell commands, monitors and monitor events.",
     effect: 'query',
     validWhen: 'healthy',
     agentParams: ['afterEventId', 'acknowledgeEventId', 'maxEvents', 'waitMs'],
@@ -93,25 +112,29 @@ export const INSPECTION_METHODS = {
     params: {
       ...target,
       afterEventId: count.default(0),
-      acknowledgeEventId: count.optional().describe('Forgets the events up to this one.'),
+      acknowledgeEventId: count
+        .optional()
+        .describe('Discards the monitor events up to and including this id.'),
       maxEvents: count.max(1024).default(256),
-      waitMs: count.default(0).describe('How long to wait if there is no event to give.'),
+      waitMs: count.default(0).describe('How long to wait if there is no event to return.'),
     },
     result: {
       foreground: z
         .object({ pid: z.number(), command: z.string(), cwd: z.string().optional() })
         .nullable()
         .describe("The foreground job's first process."),
-      commands: z.array(commandFacts).describe('The last 100, oldest first.'),
+      commands: z.array(commandFacts).describe("The shell's last 100 commands, oldest first."),
       monitors: z.array(monitorFacts),
-      events: z.array(monitorEvent).describe('Those not acknowledged, oldest first.'),
-      eventGapThrough: z.number().describe('The last event that was dropped for room, or 0.'),
+      events: z.array(monitorEvent).describe('The unacknowledged monitor events, oldest first.'),
+      eventGapThrough: z
+        .number()
+        .describe('The id of the last event that was dropped to make room, or 0.'),
       nextEventId: z.number().describe('The id that the next event will get.'),
       ...withTerminal,
     },
   }),
   'terminal.search': method({
-    summary: 'Finds the lines of output that hold a pattern.',
+    summary: "Searches a terminal's output for lines that contain a pattern.",
     effect: 'query',
     validWhen: 'always',
     slow: true,
@@ -121,27 +144,41 @@ export const INSPECTION_METHODS = {
       ...target,
       pattern,
       regex: z.boolean().default(false),
-      context: count.max(20).default(0).describe('Lines to give before and after each match.'),
+      context: count
+        .max(20)
+        .default(0)
+        .describe('How many lines to return before and after each match.'),
       limit: positive.max(1000).default(100),
       from: count.default(0),
-      stream: z.enum(STREAMS).default('stdout').describe('`stderr` needs `pty: false`.'),
+      stream: z
+        .enum(STREAMS)
+        .default('stdout')
+        .describe('The stream to search. `stderr` requires a session with `pty: false`.'),
     },
     result: {
       matches: z.array(searchMatch),
-      nextFrom: z.number().optional().describe('Set if output is left to search: the next `from`.'),
+      nextFrom: z
+        .number()
+        .optional()
+        .describe('Set if output remains to be searched. Pass it as `from` to continue.'),
       gap,
       ...withTerminal,
     },
   }),
   'terminal.recording': method({
-    summary: 'Gives the output as asciicast v2, with its timing and resizes.',
+    summary: "Returns a terminal's output as an asciicast v2 recording, with timing and resizes.",
     effect: 'query',
     validWhen: 'always',
     slow: true,
     abortable: true,
-    params: { ...target, page: z.string().max(128).optional().describe("A result's `nextPage`.") },
+    params: {
+      ...target,
+      page: z.string().max(128).optional().describe('The `nextPage` of the previous call.'),
+    },
     result: {
-      recording: z.string().describe('Whole lines. The pages, joined, are one file.'),
+      recording: z
+        .string()
+        .describe('Whole lines of the recording. Concatenate the pages to get one file.'),
       nextPage: z.string().optional(),
       gap,
       ...withTerminal,

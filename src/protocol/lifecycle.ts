@@ -1,13 +1,17 @@
-// What a session's facts say of its state and its output.
-// Kept apart from the schemas, so that a client can use it without loading them.
+// Predicates on a session's facts. Separate from the schemas, so that clients can import them
+// without loading zod.
 import type { Lifecycle, SessionFacts, Stream, TerminalFacts } from './session.js';
 
-/** A finished session prints no more, has freed its name and no longer counts as live. */
+/** A finished session produces no more output, has released its name and does not count as live. */
 export function isFinished(lifecycle: Lifecycle): boolean {
   return lifecycle !== 'created' && lifecycle !== 'running';
 }
 
-/** It is from the copies of a node that may yet return, with what they lack. */
+/**
+ * Whether a result came from replicas while the session's node is unreachable. The node may still
+ * come back with more data. Once it is forgotten, the session can be deleted and the result is
+ * final.
+ */
 export function isProvisional({
   incomplete,
   session,
@@ -22,7 +26,7 @@ export function streamEnd(facts: TerminalFacts, stream: Stream): number {
   return stream === 'stdout' ? facts.cursor : (facts.stderrCursor ?? 0);
 }
 
-/** The session has finished, and a reader at these cursors has had all of its output. */
+/** Whether the session has finished and a reader at these cursors has read all of its output. */
 export function isReadToEnd(
   facts: TerminalFacts,
   {

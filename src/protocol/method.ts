@@ -1,4 +1,4 @@
-// What one row of the table of methods holds, and the params that several rows share.
+// Defines one row of the method table, and the params that several methods share.
 import * as z from 'zod';
 import { isSessionId } from './names.js';
 import { caller } from './caller.js';
@@ -13,25 +13,27 @@ export const count = z.number().int().min(0);
 export const positive = z.number().int().min(1);
 
 export const expectedRevision = count.describe(
-  'The call is refused if the revision is another by now.',
+  'The revision that the caller last saw. The call is rejected if the current revision differs.',
 );
 export const directory = systemText
   .min(1)
   .max(4096)
   .optional()
-  .describe("By default the home directory, or the operator's first root.");
+  .describe(
+    "The working directory. Defaults to the home directory, or to the first of the operator's roots.",
+  );
 
 export const environment = z.record(systemText.regex(/^[^=]+$/), systemText);
 
 export const callerEnv = environment
   .optional()
   .describe(
-    "The caller's own variables. Login files and `env` win over them, and a sandbox gets none of them.",
+    "The caller's own environment variables. Login files and `env` override them, and a sandbox receives none of them.",
   );
 
 export const labels = z
   .record(z.string().min(1).max(128), z.string().max(256))
-  .refine((given) => Object.keys(given).length <= 32, 'at most 32 labels are allowed');
+  .refine((value) => Object.keys(value).length <= 32, 'at most 32 labels are allowed');
 
 export const commonParams = {
   idempotencyKey: z
@@ -39,37 +41,45 @@ export const commonParams = {
     .min(1)
     .max(128)
     .optional()
-    .describe('A repeat has no second effect, and answers with `replayed: true`.'),
+    .describe(
+      'Makes retries safe. A call repeated with the same key has no second effect, and returns `replayed: true`.',
+    ),
   caller: caller
     .optional()
     .describe(
-      'Who is calling: by default an agent named like the owner. Over NATS it is taken on trust.',
+      'Who is calling. Defaults to an agent named after the owner. Over NATS it is not verified.',
     ),
   requestId: z
     .string()
     .min(1)
     .max(128)
     .optional()
-    .describe('Lets `session.abort` end this call while it waits.'),
+    .describe('An id that `session.abort` can use to end this call while it waits.'),
 };
 
 export const creationParams = {
   name: name
-    .refine((given) => !isSessionId(given), 'must not look like a session id')
+    .refine((value) => !isSessionId(value), 'must not look like a session id')
     .optional()
-    .describe("Unique among the owner's unfinished sessions."),
-  title: title.optional().describe('By default the name, or else the command or the prompt.'),
+    .describe("The session's name. It must be unique among the owner's unfinished sessions."),
+  title: title
+    .optional()
+    .describe("The session's title. Defaults to the name, or else to the command or the prompt."),
   labels: labels.optional(),
-  node: name.optional().describe('The node that must run it.'),
+  node: name.optional().describe('The node that must run the session.'),
   sandbox: name
     .optional()
-    .describe('The profile of a [sandbox](security.md#the-sandbox) to run it in.'),
-  nodeLabels: labels.optional().describe('Labels that its node must have.'),
-  workspaceId: workspaceId.optional().describe('Starts it in this workspace, in place of `cwd`.'),
-  cwdRelative: relativePath.optional().describe('A directory inside that workspace.'),
+    .describe('The [sandbox](security.md#the-sandbox) profile to run the session in.'),
+  nodeLabels: labels.optional().describe("Labels that the session's node must have."),
+  workspaceId: workspaceId
+    .optional()
+    .describe('Starts the session in this workspace. Use it instead of `cwd`.'),
+  cwdRelative: relativePath
+    .optional()
+    .describe('The working directory, relative to the workspace.'),
 };
 
-/** The rule across the params that say where a session starts. */
+/** Validates the params that say where a session starts. Returns the error message, if any. */
 export function checkStartLocation(params: Record<string, unknown>): string | undefined {
   if (params.workspaceId !== undefined)
     return params.cwd === undefined ? undefined : 'with workspaceId, give cwdRelative and not cwd';
@@ -81,7 +91,7 @@ export function checkStartLocation(params: Record<string, unknown>): string | un
 
 /** The param of a method that acts on one session. */
 export const target = {
-  sessionId: name.describe('Its id or its name. The direct NATS path takes only the id.'),
+  sessionId: name.describe("The session's id or name. The direct NATS path accepts only the id."),
 };
 
 export const withSession = { session: sessionFacts };
@@ -91,16 +101,18 @@ export const mayBeIncomplete = {
   incomplete: z
     .boolean()
     .optional()
-    .describe('A node [is away](operations.md#when-a-node-is-silent), and may know more.'),
+    .describe(
+      'Set if a node [is unreachable](operations.md#when-a-node-is-silent), so the result may be missing data.',
+    ),
 };
 
 const commonResult = { replayed: z.boolean().optional() };
 
 /**
  * - `query` changes nothing, and ignores an idempotency key.
- * - `change` and `create` act once for a key, and are refused while the disk is full.
- * - `relief` is a change that works on a full disk, since it is how room is made.
- * - `admin` is about no one owner, and is for operators.
+ * - `change` and `create` are idempotent for a key, and are rejected while the disk is full.
+ * - `relief` is a change that still works on a full disk, since it may be needed to free space.
+ * - `admin` concerns no single owner, and is for operators.
  */
 type Effect = 'query' | 'change' | 'relief' | 'create' | 'admin';
 
@@ -118,13 +130,15 @@ export type Validity = 'always' | 'notQuarantined' | 'healthy' | 'running' | 'op
 
 /** What the SDK needs to know about a method. */
 export interface ClientTraits {
-  /** It can take up to 30 s with no timeout param, as when it waits out a grace period or runs git. */
+  /**
+   * The call can take up to 30 s without a timeout param, e.g. for a grace period or to run git.
+   */
   slow?: true;
-  /** `session.abort` can end it, though it has no `until` or `waitMs`. */
+  /** `session.abort` can end the call, even though it has no `until` or `waitMs`. */
   abortable?: true;
-  /** It must not overtake an earlier `terminal.write` of the same client. */
+  /** The call must not overtake an earlier `terminal.write` from the same client. */
   afterWrites?: true;
-  /** Its params can exceed a NATS message, and are then uploaded with `blob.put`. */
+  /** The params can exceed one NATS message, and are then uploaded with `blob.put`. */
   takesBlobs?: true;
 }
 
@@ -132,23 +146,28 @@ export interface ClientTraits {
 interface Traits<Param = string> extends ClientTraits {
   summary: string;
   effect: Effect;
-  /** It is valid only in a session with a PTY. */
+  /** The method is valid only in a session with a PTY. */
   needsPty?: true;
   /** A query that affects other callers: always, or with these params. Viewers may not do that. */
   hasSideEffects?: true | Param[];
   /** A change that is read-only with some params, which viewers may then use. */
   isReadOnly?: (params: Record<string, unknown>) => boolean;
-  /** It shows more than the session itself, so a read-only link may not call it. */
+  /** The method reveals more than the session itself, so a read-only link may not call it. */
   notForSharing?: true;
-  /** It changes more than the session itself, so no link may call it. */
+  /** The method changes more than the session itself, so no link may call it. */
   beyondSession?: true;
   /** A change that the role `approver` may make. */
   forApprovers?: true;
-  /** A hosted agent may call it on its own tasks, with `sessionId` and these params only. */
+  /**
+   * A hosted agent may call the method on its own tasks, with `sessionId` and these params only.
+   */
   agentParams?: Param[];
-  /** Replicas answer it as soon as the session's node is `unreachable`, or only once that is `forgotten`. */
+  /**
+   * When replicas serve the call: once the session's node is `unreachable`, or only once it is
+   * `forgotten`.
+   */
   fromReplicas?: 'unreachable' | 'forgotten';
-  /** Its input may be a password, so not even a hash of that is stored. */
+  /** The input may be a password, so not even its hash is stored. */
   secretInput?: true;
 }
 
@@ -167,7 +186,7 @@ type Row<Params, Result, Valid> = Traits<NoInfer<keyof Params & string>> & {
   validWhen?: Valid;
   params: Params;
   result: Result;
-  /** A rule across params. Returns the error message, if they break it. */
+  /** Validates the params together. Returns the error message, if any. */
   check?: (params: Partial<Record<keyof Params, unknown>>) => string | undefined;
 };
 
@@ -185,9 +204,9 @@ export function method<
   Result,
   NoInfer<Valid>
 > {
-  const params = z.strictObject({ ...row.params, ...commonParams }).superRefine((given, issues) => {
-    // The generic shape hides from the compiler that `given` has these keys.
-    const message = check?.(given as Partial<Record<keyof Params, unknown>>);
+  const params = z.strictObject({ ...row.params, ...commonParams }).superRefine((value, issues) => {
+    // The generic shape hides from the compiler that `value` has these keys.
+    const message = check?.(value as Partial<Record<keyof Params, unknown>>);
     if (message) issues.addIssue({ code: 'custom', message });
   });
   const result = z.object({ ...row.result, ...commonResult });

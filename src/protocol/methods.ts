@@ -31,15 +31,15 @@ type Table = typeof METHODS;
 
 export type MethodName = keyof Table;
 
-/** Params as a caller gives them. */
+/** Params as a caller passes them. */
 export type Params<Name extends MethodName> = z.input<Table[Name]['params']>;
 
-/** Params as a handler gets them: checked, with the defaults filled in. */
+/** Params as a handler receives them: validated, with defaults filled in. */
 export type Parsed<Name extends MethodName> = z.output<Table[Name]['params']>;
 
 export type Result<Name extends MethodName> = z.output<Table[Name]['result']>;
 
-/** About a directory, which is a session's or a workspace's. */
+/** The methods on files, in either a session's directory or a workspace. */
 export type FileMethod = `workspace.${'files' | 'readFile' | 'upload' | 'uploadStatus'}`;
 
 /** The methods whose row has one of these values for `validWhen`. */
@@ -54,7 +54,7 @@ export type SessionMethod = MethodValid<Validity>;
 export type TerminalMethod = SessionMethod & `terminal.${string}`;
 export type AgentMethod = Exclude<SessionMethod, `${'session' | 'terminal'}.${string}`>;
 
-/** The methods that make a session. */
+/** The methods that create a session. */
 export type CreatingMethod = 'terminal.start' | 'agent.create';
 
 /** A method's name with its parsed params. */

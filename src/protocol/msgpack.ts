@@ -1,4 +1,4 @@
-// Plain MessagePack, as any language reads it: no extensions, and absent fields left out.
+// Plain MessagePack that any language can read: no extension types, and absent fields omitted.
 import { Packr } from 'msgpackr/pack';
 import { Unpackr } from 'msgpackr/unpack';
 
@@ -13,14 +13,14 @@ export function pack(value: unknown): Uint8Array {
   return packr.pack(value);
 }
 
-/** For bytes that Holdfast wrote. Check a caller's with `checkPlain` first. */
+/** Only for bytes that Holdfast wrote. Check untrusted bytes with `checkPlainMsgpack` first. */
 export function unpack(bytes: Uint8Array): unknown {
   return unpackr.unpack(bytes);
 }
 
 /**
- * Throws unless `bytes` is exactly one value, with no extension and no deep nesting. The library
- * believes declared lengths and runs its own extensions, which five hostile bytes can abuse.
+ * Throws unless `bytes` is exactly one value, with no extension types and no deep nesting. The
+ * library trusts declared lengths and runs its own extensions, which a five-byte input can abuse.
  */
 export function checkPlainMsgpack(bytes: Uint8Array): void {
   let at = 0;

@@ -1,4 +1,4 @@
-// The forms of names and ids. Each is safe as a subject token and as a file name.
+// The syntax of names and ids. Each is safe as a NATS subject token and as a file name.
 import { HoldfastError, quote } from './errors.js';
 
 export const NAME_PATTERN = /^[A-Za-z0-9_-]{1,63}$/;
@@ -15,7 +15,7 @@ export function checkName(what: string, name: string): string {
   throw new HoldfastError('invalid_request', `The ${what} ${quote(name)} must be ${NAME_RULE}.`);
 }
 
-/** The nearest valid name to a user's or a host's. */
+/** Converts arbitrary text, such as a user or host name, to the closest valid name. */
 export function toName(text: string): string {
   return text.replace(/[^A-Za-z0-9_-]/g, '_').slice(0, 63) || '_';
 }

@@ -1,4 +1,4 @@
-// The row of the table for reading a terminal's output.
+// The `terminal.read` method.
 import * as z from 'zod';
 import { bytes } from './bytes.js';
 import { count, mayBeIncomplete, method, positive, target, withTerminal } from './method.js';
@@ -8,7 +8,8 @@ export const holdMs = count.max(60_000).optional();
 
 export const OUTPUT_METHODS = {
   'terminal.read': method({
-    summary: 'Reads a page of output. Nothing is consumed; the next cursor is `range.end`.',
+    summary:
+      "Reads a page of a terminal's output. Reading consumes nothing. Continue from `range.end`.",
     effect: 'query',
     validWhen: 'always',
     fromReplicas: 'unreachable',
@@ -31,15 +32,23 @@ export const OUTPUT_METHODS = {
       stream: z
         .enum([...STREAMS, 'both'])
         .default('stdout')
-        .describe('`stderr` needs `pty: false`. `both` is in the order in which they came.'),
-      stderrCursor: count.optional().describe('With `both`, where `cursor` is that of stdout.'),
-      end: count.optional().describe('Read as if the output had come only so far.'),
-      maxBytes: positive.optional().describe('Of raw output. At most, and by default, one read.'),
-      tailLines: positive.optional().describe('Start at most this many lines before the end.'),
-      waitMs: count.default(0).describe('How long to wait if `range` would be empty.'),
-      peek: z.boolean().optional().describe("Leave the session's `unread` as it is."),
+        .describe(
+          'The stream to read. `stderr` requires a session with `pty: false`. `both` interleaves the streams in the order they were written.',
+        ),
+      stderrCursor: count
+        .optional()
+        .describe('With `both`, the stderr cursor. `cursor` then applies to stdout.'),
+      end: count.optional().describe('Reads as if the output ended at this cursor.'),
+      maxBytes: positive
+        .optional()
+        .describe(
+          'The most raw output to read, in bytes. `limits.read` is both the default and the maximum.',
+        ),
+      tailLines: positive.optional().describe('Starts at most this many lines before the end.'),
+      waitMs: count.default(0).describe('How long to wait for output if there is none to return.'),
+      peek: z.boolean().optional().describe("Leaves the session's `unread` range unchanged."),
       holdMs: holdMs.describe(
-        'For so long, pause the program sooner than evict output from `cursor` on. 0 lets go.',
+        'For this long, pauses the program instead of evicting output at or after `cursor`. 0 releases the hold.',
       ),
     },
     check({ stream, cursor, stderrCursor, end }) {
@@ -48,23 +57,30 @@ export const OUTPUT_METHODS = {
       return stderrCursor === undefined ? undefined : 'stderrCursor needs the stream "both"';
     },
     result: {
-      text: z.string().optional().describe('Whole lines, as a person would have seen them.'),
+      text: z
+        .string()
+        .optional()
+        .describe('Complete lines of output, as a person would have seen them.'),
       partial: z
         .string()
         .optional()
         .describe(
-          'Past `range.end`: the unfinished last line, or the lines that are being redrawn.',
+          'The text after `range.end`: the unfinished last line, or lines that are being redrawn.',
         ),
-      data: bytes.optional().describe('With `raw`: the exact bytes.'),
+      data: bytes.optional().describe('With `raw`, the exact bytes.'),
       range,
-      gap: range.optional().describe('Output before `range` that is no longer kept.'),
+      gap: range
+        .optional()
+        .describe('The range of output before `range` that is no longer retained.'),
       parts: z
         .array(z.object({ stream: z.enum(STREAMS), range, bytes: z.number() }))
         .optional()
         .describe(
-          'With `both`: how many bytes of `data`, or of `text` in UTF-8, are whose, in order.',
+          'With `both`, which stream each consecutive part of the result came from. `bytes` counts bytes of `data`, or of `text` in UTF-8.',
         ),
-      stderrRange: range.optional().describe('With `both`, where `range` is that of stdout.'),
+      stderrRange: range
+        .optional()
+        .describe('With `both`, the range read from stderr. `range` then applies to stdout.'),
       stderrGap: range.optional(),
       stderrPartial: z.string().optional(),
       ...withTerminal,

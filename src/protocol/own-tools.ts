@@ -1,8 +1,8 @@
-// What the server of an agent's own tools and the supervisor agree on. The server outlives an upgrade,
-// so this only ever grows.
+// The contract between the supervisor and the MCP server that gives an agent Holdfast's own tools.
+// A running server survives an upgrade, so changes here must be additive.
 //
-// Each call is one connection to the session's socket: a line of JSON, `{method, params}`, and then the
-// reply in MessagePack. Hanging up aborts the call.
+// Each call is one connection to the session's socket: a line of JSON, `{method, params}`, followed
+// by the reply in MessagePack. Closing the connection aborts the call.
 import { HoldfastError, quote } from './errors.js';
 
 export const OWN_TOOLS = [
@@ -24,7 +24,7 @@ export const OWN_TOOLS = [
 ] as const;
 export type OwnTool = (typeof OWN_TOOLS)[number];
 
-/** Reads a list such as `exec,read`. Returns the tools in their usual order. */
+/** Parses a list such as `exec,read`. Returns the tools in the order of `OWN_TOOLS`. */
 export function chooseTools(list: string): OwnTool[] {
   const names = list.split(',').map((name) => name.trim());
   const unknown = names.find((name) => !OWN_TOOLS.some((each) => each === name));
@@ -35,38 +35,41 @@ export function chooseTools(list: string): OwnTool[] {
   );
 }
 
-/** The names of an agent's tasks end so, which keeps them apart from its owner's and other agents'. */
+/**
+ * The suffix of an agent's task names, which keeps them distinct from the owner's and other agents'
+ * sessions.
+ */
 export function taskSuffix(parentId: string): string {
   return `-${parentId.slice(6, 16)}`;
 }
 
-/** The shell of a tool that names no session. */
+/** The shell that a tool call uses if it names no session. */
 export const DEFAULT_SESSION = 'main';
 
-/** A shell's directory and exported variables. */
+/** A shell's working directory and exported environment variables. */
 export interface Inheritance {
   cwd: string;
   env?: Record<string, string>;
 }
 
 /**
- * What a new session may take from a shell. A sandbox must not learn the variables outside it. What is in
- * one must not choose what runs outside, or which directory a sandbox may write in.
+ * What a new session may inherit from a shell. A sandbox must not see the environment outside it. A
+ * sandboxed shell must not influence what runs outside, or which directory a sandbox can write to.
  */
 export function inheritedFrom(
   shell: { cwd: string; sandbox?: string },
-  present: Inheritance,
+  current: Inheritance,
   next: { cwd?: string; sandbox?: string },
 ): Partial<Inheritance> {
-  if (!shell.sandbox) return { cwd: present.cwd, env: next.sandbox ? undefined : present.env };
+  if (!shell.sandbox) return { cwd: current.cwd, env: next.sandbox ? undefined : current.env };
   const isSameSandbox = next.sandbox === shell.sandbox && next.cwd === undefined;
-  return isSameSandbox ? { cwd: shell.cwd, env: present.env } : {};
+  return isSameSandbox ? { cwd: shell.cwd, env: current.env } : {};
 }
 
-/** Less those that describe the old session. */
+/** Drops the variables that describe the old session. */
 export function inheritableEnv(env: Inheritance['env'] = {}): Record<string, string> {
-  const { PWD: _, SHELL: __, ...variables } = env;
-  return variables;
+  const { PWD: _, SHELL: __, ...inherited } = env;
+  return inherited;
 }
 
 interface Write {
@@ -79,17 +82,18 @@ interface Write {
   force?: boolean;
 }
 
-/** What the `send` tool types, as the params of its writes. */
+/** Converts the `send` tool's input to the params of its `terminal.write` calls. */
 export function sendToolWrites({
   text,
   keys,
   paste,
   secret,
   force,
-  enter: given,
+  enter: explicitEnter,
 }: Omit<Write, 'paste' | 'newlineIsEnter'> & { paste?: boolean }): Write[] {
-  const enter = given ?? (text !== undefined && !keys && !/^[^\r\n]*[\r\n]$/.test(text));
-  const newlineIsEnter = (given === undefined && !enter && !keys && !paste && !secret) || undefined;
+  const enter = explicitEnter ?? (text !== undefined && !keys && !/^[^\r\n]*[\r\n]$/.test(text));
+  const newlineIsEnter =
+    (explicitEnter === undefined && !enter && !keys && !paste && !secret) || undefined;
   const typed = { ...(paste ? { paste: text } : { text }), enter, newlineIsEnter, secret, force };
   const first = text !== undefined ? [typed] : enter ? [{ enter }] : [];
   return keys ? [...first, { keys }] : first;

@@ -1,16 +1,19 @@
-// Turns a request's body into a typed call, or into an error that names the param at fault.
+// Parses a request body into a typed call, or throws an error that names the invalid param.
 import type * as z from 'zod';
 import { decodeParams, isPlainObject } from './codec.js';
 import { HoldfastError, quote } from './errors.js';
 import { isMethod, METHODS, type Call, type MethodName } from './methods.js';
 
-/** No params nest deeper: the body, `monitors`, a definition, its condition. */
+/** The deepest nesting of params: the body, `monitors`, a definition and its condition. */
 const PARAM_DEPTH = 4;
 
-/** Validating more would take seconds, if each were wrong. */
+/** Validating more values than this could take seconds, if all of them were invalid. */
 const MAX_VALUES = 20_000;
 
-/** `null` counts as absent. Gives the number of values, or stops early once that is too many. */
+/**
+ * Deletes null fields, which count as absent. Returns the number of values, stopping early past the
+ * limit.
+ */
 function dropNulls(value: unknown, depth: number): number {
   if (depth === 0 || !(Array.isArray(value) || isPlainObject(value))) return 0;
   if (Array.isArray(value) && value.length > MAX_VALUES) return value.length;
@@ -37,27 +40,27 @@ function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: strin
 export function checkMethod(method: string): MethodName {
   if (isMethod(method)) return method;
   const names = Object.keys(METHODS);
-  const alike = names.filter((name) => name.split('.')[0] === method.split('.')[0]);
+  const sameFamily = names.filter((name) => name.split('.')[0] === method.split('.')[0]);
   const families = new Set(names.map((name) => name.replace(/\..*/, '.*')));
-  const known = (alike.length > 0 ? alike : [...families]).join(', ');
+  const known = (sameFamily.length > 0 ? sameFamily : [...families]).join(', ');
   throw new HoldfastError('invalid_request', `${quote(method)} is not a method. Use: ${known}.`);
 }
 
-/** `sessionId` is the subject's, on the direct path. */
+/** On the direct path, `sessionId` comes from the NATS subject. */
 export function parseCall(method: string, body: Uint8Array, sessionId?: string): Call {
   return parseParams(checkMethod(method), decodeParams(body), sessionId);
 }
 
-/** It also takes the nulls out of `given`. */
+/** Deletes the null fields of `input` in place. */
 export function parseParams(
   method: MethodName,
-  given: Record<string, unknown>,
+  input: Record<string, unknown>,
   sessionId?: string,
 ): Call {
-  if (dropNulls(given, PARAM_DEPTH) > MAX_VALUES) {
+  if (dropNulls(input, PARAM_DEPTH) > MAX_VALUES) {
     throw new HoldfastError(
       'payload_too_large',
-      `${method}: the params hold over ${MAX_VALUES} values.`,
+      `${method}: the params contain more than ${MAX_VALUES} values.`,
     );
   }
   const schema = METHODS[method].params;
@@ -65,11 +68,14 @@ export function parseParams(
     if (!('sessionId' in schema.shape)) {
       throw new HoldfastError('invalid_request', `${method} must be sent on the "any" path.`);
     }
-    if ((given.sessionId ??= sessionId) !== sessionId) {
-      throw new HoldfastError('invalid_request', `${method}: "sessionId" is not the subject's.`);
+    if ((input.sessionId ??= sessionId) !== sessionId) {
+      throw new HoldfastError(
+        'invalid_request',
+        `${method}: "sessionId" does not match the session in the subject.`,
+      );
     }
   }
-  const parsed = schema.safeParse(given);
+  const parsed = schema.safeParse(input);
   // The schema was chosen by `method`, which the compiler cannot follow.
   if (parsed.success) return { method, params: parsed.data } as Call;
   throw invalidParams(method, parsed.error);

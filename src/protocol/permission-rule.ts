@@ -1,10 +1,10 @@
-// The syntax of a permission rule.
+// Parses permission rules.
 
 export type PermissionRule =
   | { kind: 'tool'; name: string }
   | { kind: 'shell'; pattern: string }
   | { kind: 'domain'; host: string }
-  /** Only under `allow`, since a command can reach any file. */
+  /** Valid only in `allow` rules, since a command can reach any file. */
   | { kind: 'path'; name: 'Read' | 'Edit'; path: string };
 
 export const RULE_FORMS =
@@ -14,7 +14,8 @@ export function parseRule(rule: string): PermissionRule | undefined {
   if (/^(?:[\w.-]+|mcp__[\w.-]*\*)$/.test(rule)) return { kind: 'tool', name: rule };
   const pattern = /^Bash\((\P{Cc}+)\)$/u.exec(rule)?.[1]?.trim();
   if (pattern === '*') return { kind: 'tool', name: 'Bash' };
-  // A pattern is held against one command's words, so with any of these it could never fit.
+  // A pattern is matched against the words of one command, so one with shell syntax could never
+  // match.
   if (/[;&|<>`]|\$\(|^\w+=/.test(pattern?.replace(/"[^"]*"|'[^']*'/g, '') ?? '')) return undefined;
   if (pattern) return { kind: 'shell', pattern };
   const [, name, path] =

@@ -1,4 +1,4 @@
-// What a prompt is made of, and the blobs that carry its large parts.
+// The schemas for prompts, and for the blobs that carry their large parts.
 import * as z from 'zod';
 import { name } from './method.js';
 import { bytesParam } from './bytes.js';
@@ -17,7 +17,7 @@ const fileName = z.string().min(1).max(256);
 const mimeType = z.string().regex(/^[\w.+-]{1,64}\/[\w.+-]{1,64}$/, 'must be a media type');
 
 export const inputBlock = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('input_text'), text: promptText }).describe('More text.'),
+  z.strictObject({ type: z.literal('input_text'), text: promptText }).describe('Additional text.'),
   z
     .strictObject({
       type: z.literal('input_file'),
@@ -37,8 +37,14 @@ export const inputBlock = z.discriminatedUnion('type', [
 ]);
 
 export const promptParams = {
-  text: promptText.optional().describe('Always text to the agent, even if it begins with `/`.'),
-  input: z.array(inputBlock).max(32).optional().describe('What follows the text.'),
+  text: promptText
+    .optional()
+    .describe('The prompt. It is sent as plain text even if it begins with `/`.'),
+  input: z
+    .array(inputBlock)
+    .max(32)
+    .optional()
+    .describe('Further blocks to send after `text`: text, files or images.'),
 };
 
 export type PromptParams = z.output<z.ZodObject<typeof promptParams>>;

@@ -1,10 +1,10 @@
-// What a terminal shows.
+// The schemas for a terminal's screen.
 import * as z from 'zod';
 
 const color = z
   .union([z.number(), z.string()])
   .optional()
-  .describe('A palette index, or `#rrggbb`. Absent for the default.');
+  .describe('A palette index, or `#rrggbb`. Absent for the default color.');
 
 export const attribute = z.enum([
   ...(['bold', 'dim', 'italic', 'underline', 'blink'] as const),
@@ -14,7 +14,7 @@ export type Attribute = z.infer<typeof attribute>;
 
 export const run = z.object({
   text: z.string(),
-  width: z.number().describe('In cells.'),
+  width: z.number().describe("The run's width in cells."),
   fg: color,
   bg: color,
   attributes: z.array(attribute).optional(),
@@ -44,14 +44,24 @@ export const screen = z.object({
       visible: z.boolean(),
       shape: z.enum(['block', 'underline', 'bar']),
     })
-    .describe('Counted from 0, at the top left of the visible rows.'),
+    .describe("The cursor's position, counted from 0 at the top left of the visible rows."),
   modes: screenModes,
-  title: z.string().describe('The one that the program set.'),
-  offset: z.number().describe('The cursor up to which it shows the output.'),
-  exact: z.boolean().describe('False if output was skipped, and the screen not cleared since.'),
-  scrollback: z.number().describe('How many of the rows given lie above the visible ones.'),
+  title: z.string().describe('The window title that the program set.'),
+  offset: z.number().describe('The output cursor up to which the screen has been rendered.'),
+  exact: z
+    .boolean()
+    .describe('False if some output was skipped and the screen has not been cleared since.'),
+  scrollback: z
+    .number()
+    .describe('How many of the returned rows are scrollback, above the visible rows.'),
   text: z.string().optional().describe('The rows, without trailing spaces, joined by `\\n`.'),
-  cells: z.array(z.array(run)).optional().describe('For each row, its runs of one style.'),
-  ansi: z.string().optional().describe('Restores the contents and modes in a real terminal.'),
+  cells: z
+    .array(z.array(run))
+    .optional()
+    .describe('For each row, its runs of text with the same style.'),
+  ansi: z
+    .string()
+    .optional()
+    .describe("Escape sequences that restore the screen's contents and modes in a real terminal."),
 });
 export type Screen = z.infer<typeof screen>;

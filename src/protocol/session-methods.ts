@@ -1,4 +1,4 @@
-// The rows of the table for `session.*` and `node.*`.
+// The `session.*` methods, and `node.list`.
 import * as z from 'zod';
 import {
   count,
@@ -15,7 +15,7 @@ import { lifecycle, operation, sessionEvent, sessionFacts, sessionKind } from '.
 import { workspaceId } from './workspace.js';
 
 const limit = z.number().int().min(1).max(1000);
-const waitMs = count.default(0).describe('How long to wait if there is nothing yet.');
+const waitMs = count.default(0).describe('How long to wait if there are no events yet.');
 const assignee = z.string().min(1).max(256);
 const withOperation = { ...withSession, operationId: z.string() };
 
@@ -29,19 +29,23 @@ export const SESSION_METHODS = {
       lifecycle: z
         .union([lifecycle, z.array(lifecycle).max(5)])
         .optional()
-        .describe('One, or any of several.'),
-      labels: labels.optional().describe('All of these must be present.'),
+        .describe('Only sessions in this lifecycle state, or in any of these states.'),
+      labels: labels.optional().describe('Only sessions that have all of these labels.'),
       parentId: name.optional(),
       workspaceId: workspaceId.optional(),
-      titleQuery: title.optional().describe('Text that the title holds, in any case.'),
+      titleQuery: title
+        .optional()
+        .describe('Only sessions whose title contains this text, ignoring case.'),
       idPrefixes: z
         .array(z.string().regex(/^(?:[a-z]{1,8}_)?[0-9a-f]{1,32}$/))
         .max(1000)
         .optional()
-        .describe('The id, or its digits, must start with one of these.'),
+        .describe(
+          'Only sessions whose id, or the hex part of it, starts with one of these prefixes.',
+        ),
       archiveState: z.enum(['unarchived', 'archived', 'all']).default('unarchived'),
       limit: limit.default(100),
-      page: z.string().max(128).optional().describe('The `nextPage` of the call before.'),
+      page: z.string().max(128).optional().describe('The `nextPage` of the previous call.'),
     },
     result: {
       sessions: z.array(sessionFacts),
@@ -50,7 +54,7 @@ export const SESSION_METHODS = {
     },
   }),
   'session.get': method({
-    summary: "Gives a session's facts.",
+    summary: "Returns a session's facts.",
     effect: 'query',
     validWhen: 'always',
     fromReplicas: 'unreachable',
@@ -66,28 +70,36 @@ export const SESSION_METHODS = {
     agentParams: ['after', 'limit', 'waitMs'],
     params: {
       ...target,
-      after: count.default(0).describe('The last `seq` seen.'),
+      after: count
+        .default(0)
+        .describe('Returns events after this `seq`: the last one that the caller has seen.'),
       limit: limit.default(256),
       waitMs,
     },
     result: {
       events: z.array(sessionEvent),
       lastSeq: z.number().describe("The session's newest `seq`."),
-      gapThrough: z.number().optional().describe('Events up to this one are no longer kept.'),
+      gapThrough: z
+        .number()
+        .optional()
+        .describe('Events up to and including this `seq` are no longer retained.'),
       ...withSession,
       ...mayBeIncomplete,
     },
   }),
   'session.feed': method({
-    summary: "Reads the events of all the owner's sessions: how a restarted client catches up.",
+    summary:
+      "Reads the events of all the owner's sessions. A client uses it to catch up after a restart.",
     effect: 'query',
     params: {
       position: z
         .string()
         .max(128)
         .optional()
-        .describe('From the call before, or `now`. Without it, the oldest event kept.'),
-      labels: labels.optional().describe('Only sessions with all of these.'),
+        .describe(
+          'The `position` from the previous call, or `now`. Defaults to the oldest retained event.',
+        ),
+      labels: labels.optional().describe('Only events of sessions that have all of these labels.'),
       types: z.array(z.string().max(64)).max(64).optional().describe('Only these event types.'),
       limit: limit.default(256),
       waitMs,
@@ -95,8 +107,15 @@ export const SESSION_METHODS = {
     result: {
       events: z.array(sessionEvent),
       positions: z.array(z.string()).describe('For each event, the position just after it.'),
-      position: z.string().describe('It moves on also when a filter leaves a page empty.'),
-      gap: z.boolean().optional().describe('Events after `position` may have been dropped.'),
+      position: z
+        .string()
+        .describe(
+          'The position to pass to the next call. It advances even if the filters leave the page empty.',
+        ),
+      gap: z
+        .boolean()
+        .optional()
+        .describe('Set if events after the requested `position` may have been dropped.'),
     },
   }),
   'session.rename': method({
@@ -108,7 +127,7 @@ export const SESSION_METHODS = {
   }),
   'session.assign': method({
     summary:
-      'Records which client a session belongs to, as [MCP](mcp.md#shells) does for shells. It bars no caller.',
+      'Records which client a session belongs to, as [MCP](mcp.md#shells) does for shells. The assignment does not block other callers.',
     effect: 'relief',
     validWhen: 'chart',
     params: {
@@ -116,13 +135,16 @@ export const SESSION_METHODS = {
       assignee,
       replacing: assignee
         .optional()
-        .describe('If the session has an assignee that is neither, the call changes nothing.'),
-      ttlMs: count.max(86_400_000).describe('0 releases it.'),
+        .describe(
+          'The assignee to replace. The call changes nothing if the session is assigned to anyone other than this one or `assignee`.',
+        ),
+      ttlMs: count.max(86_400_000).describe('How long the assignment lasts. 0 releases it.'),
     },
     result: withSession,
   }),
   'session.close': method({
-    summary: "Ends a session's processes, and answers once they are gone. It stays readable.",
+    summary:
+      "Ends a session's processes, and returns once they are gone. The session remains readable.",
     effect: 'relief',
     validWhen: 'chart',
     slow: true,
@@ -133,26 +155,29 @@ export const SESSION_METHODS = {
       policy: z
         .enum(['graceful', 'force'])
         .default('graceful')
-        .describe('`graceful` hangs up and terminates, and kills after the grace time.'),
+        .describe(
+          '`graceful` sends the hangup and terminate signals, and kills what remains after the grace period.',
+        ),
     },
     result: withOperation,
   }),
   'session.archive': method({
-    summary: 'Keeps a closed session past the retention time, and out of the default list.',
+    summary:
+      'Archives a closed session. It is kept beyond the retention period, and hidden from the default list.',
     effect: 'change',
     validWhen: 'chart',
     params: target,
     result: withOperation,
   }),
   'session.unarchive': method({
-    summary: 'Undoes `session.archive`. The retention time starts again.',
+    summary: 'Undoes `session.archive`. The retention period starts again.',
     effect: 'change',
     validWhen: 'chart',
     params: target,
     result: withOperation,
   }),
   'session.delete': method({
-    summary: 'Closes a session and erases its data, with the copies in JetStream.',
+    summary: 'Closes a session and erases its data, including its replicas in JetStream.',
     effect: 'relief',
     validWhen: 'chart',
     slow: true,
@@ -161,7 +186,7 @@ export const SESSION_METHODS = {
     result: { operationId: z.string() },
   }),
   'session.operation': method({
-    summary: 'Tells how an operation went, also after the session was deleted.',
+    summary: "Returns an operation's status, even after the session was deleted.",
     effect: 'query',
     validWhen: 'always',
     fromReplicas: 'forgotten',
@@ -169,7 +194,7 @@ export const SESSION_METHODS = {
     result: { operation },
   }),
   'session.abort': method({
-    summary: "Ends the owner's waiting calls that have this `requestId`.",
+    summary: "Aborts the owner's waiting calls that have this `requestId`.",
     effect: 'query',
     hasSideEffects: true,
     params: { sessionId: target.sessionId.optional() },
@@ -178,7 +203,7 @@ export const SESSION_METHODS = {
       params.requestId === undefined ? 'requestId is required' : undefined,
   }),
   'node.list': method({
-    summary: 'Lists the nodes, by name.',
+    summary: 'Lists the nodes, sorted by name.',
     effect: 'query',
     params: {},
     result: { nodes: z.array(nodeFacts) },

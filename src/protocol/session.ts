@@ -1,4 +1,4 @@
-// A session's facts and its events.
+// The schemas for a session's facts, events and operations.
 import * as z from 'zod';
 import { AGENT_EVENT_DATA, agentFactFields } from './agent.js';
 import { caller } from './caller.js';
@@ -32,8 +32,11 @@ export type CloseReason = z.infer<typeof closeReason>;
 const labels = z.record(z.string(), z.string());
 
 export const exitStatus = {
-  exitCode: z.number().optional().describe('Set if the process ended by itself.'),
-  signal: z.string().optional().describe('Set if a signal ended it, as `SIGKILL`.'),
+  exitCode: z.number().optional().describe('The exit code, if the process exited by itself.'),
+  signal: z
+    .string()
+    .optional()
+    .describe('The signal that ended the process, if one did, such as `SIGKILL`.'),
 };
 
 export const lease = z.object({ caller, expiresAt: z.number() });
@@ -41,55 +44,70 @@ export type Lease = z.infer<typeof lease>;
 
 export const assignment = z.object({
   assignee: z.string(),
-  expiresAt: z.number().describe('0 once it has been released.'),
+  expiresAt: z.number().describe('When the assignment expires. 0 once it has been released.'),
 });
 export type Assignment = z.infer<typeof assignment>;
 
 export const activity = z.object({
   state: z.enum(['busy', 'prompt', 'needs_input', 'unknown']),
   confidence: z.enum(['certain', 'likely']),
-  secret: z.boolean().optional().describe('It asks for a password.'),
+  secret: z.boolean().optional().describe('Set if the program is asking for a password.'),
 });
 export type Activity = z.infer<typeof activity>;
 
 export const monitorState = z.enum(['active', 'paused', 'matched', 'degraded']);
 
 export const monitorEvent = z.object({
-  eventId: z.number().describe('Counts from 1 in each session.'),
+  eventId: z.number().describe("The event's id. Ids start at 1 in each session."),
   monitorId: z.string(),
   reason: z.enum(['matched', 'state_changed', 'check', 'interval', 'expired', 'session_exit']),
-  state: monitorState.describe("The monitor's."),
-  lifecycle: lifecycle.describe("The session's."),
-  cursor: z.number().describe('Just past the match, or else the end of the output.'),
-  match: z.string().optional().describe("The text that matched, or the command's id."),
+  state: monitorState.describe("The monitor's state."),
+  lifecycle: lifecycle.describe("The session's lifecycle state."),
+  cursor: z.number().describe('The cursor just past the match, or else the end of the output.'),
+  match: z
+    .string()
+    .optional()
+    .describe('The text that matched, or the id of the command that finished.'),
   at: z.number(),
 });
 export type MonitorEvent = z.infer<typeof monitorEvent>;
 
 export const commonFacts = z.object({
-  sessionId: z.string().describe('`term_` or `agent_`, and 32 hex digits.'),
+  sessionId: z.string().describe('`term_` or `agent_`, followed by 32 hex digits.'),
   kind: sessionKind,
   owner: z.string(),
   node: z.string(),
   name: z.string().optional(),
   title: z.string(),
   labels,
-  parentId: z.string().optional().describe('The agent whose task it is.'),
-  assignment: assignment.optional().describe('The last that `session.assign` recorded.'),
+  parentId: z
+    .string()
+    .optional()
+    .describe('The agent session that started this session as a task.'),
+  assignment: assignment
+    .optional()
+    .describe('The most recent assignment that `session.assign` recorded.'),
   lifecycle,
   lostReason: lostReason.optional(),
   reachable: z
     .boolean()
-    .describe('False while its node is unreachable or forgotten, or it is set aside.'),
+    .describe(
+      "False while the session's node is unreachable or forgotten, or the session is quarantined.",
+    ),
   archived: z.boolean(),
   createdAt: z.number(),
-  endedAt: z.number().optional().describe('While it is `exited` or `lost`: since when.'),
-  lastActive: z.number().describe('The time of its last input or output.'),
-  lastSeq: z.number().describe('The `seq` of its last event.'),
-  nextActions: z.array(z.string()).describe('The methods that are valid now.'),
+  endedAt: z
+    .number()
+    .optional()
+    .describe('When the session ended. Set while it is `exited` or `lost`.'),
+  lastActive: z.number().describe("The time of the session's last input or output."),
+  lastSeq: z.number().describe("The `seq` of the session's last event."),
+  nextActions: z
+    .array(z.string())
+    .describe("The methods that are valid in the session's current state."),
   pid: z.number().optional(),
-  cwd: z.string().describe('The directory in which it started.'),
-  sandbox: z.string().optional().describe("Its sandbox's profile."),
+  cwd: z.string().describe('The directory in which the session started.'),
+  sandbox: z.string().optional().describe("The profile of the session's sandbox."),
   ...bindingFacts,
 });
 export type CommonFacts = z.infer<typeof commonFacts>;
@@ -97,21 +115,29 @@ export type CommonFacts = z.infer<typeof commonFacts>;
 export const terminalFacts = commonFacts.extend({
   kind: z.literal('terminal'),
   shell: z.string().optional(),
-  command: z.string().optional().describe('What it runs, cut to 1,024 characters.'),
+  command: z
+    .string()
+    .optional()
+    .describe('The command that the terminal runs, truncated to 1,024 characters.'),
   pty: z.boolean(),
   rows: z.number(),
   cols: z.number(),
   ...exitStatus,
-  cursor: z.number().describe('The end of the output.'),
-  retainedFrom: z.number().describe('The start of the output that is still kept.'),
-  stderrCursor: z.number().optional().describe('With pipes: the end of the errors.'),
-  unread: range.nullable().describe('The output past the furthest read.'),
+  cursor: z.number().describe('The cursor at the end of the output.'),
+  retainedFrom: z.number().describe('The cursor of the oldest output that is still retained.'),
+  stderrCursor: z
+    .number()
+    .optional()
+    .describe('For a session with pipes, the cursor at the end of stderr.'),
+  unread: range.nullable().describe('The range of output beyond the furthest read so far.'),
   activity: activity.describe('What the foreground job is doing.'),
   attention: z
     .enum(['background', 'agent_wait', 'user_takeover'])
-    .describe('A person holds the lease, or else an agent is waiting, or neither.'),
+    .describe(
+      '`user_takeover` if a person holds the lease, otherwise `agent_wait` if an agent is waiting on the terminal, otherwise `background`.',
+    ),
   lease: lease.nullable(),
-  activeMonitors: z.number().describe('Those that are watching.'),
+  activeMonitors: z.number().describe('The number of monitors that are currently watching.'),
 });
 export type TerminalFacts = z.infer<typeof terminalFacts>;
 
@@ -181,7 +207,10 @@ export const operation = z.object({
   ]),
   status: z.enum(['pending', 'running', 'completed', 'failed', 'cancelled', 'recovery_blocked']),
   failureCode: z.string().optional(),
-  message: z.string().optional().describe('The cause of that failure.'),
-  compactionRevision: z.number().optional().describe('After a compression.'),
+  message: z.string().optional().describe('Why the operation failed.'),
+  compactionRevision: z
+    .number()
+    .optional()
+    .describe("The session's `compactionRevision` after a compression."),
 });
 export type Operation = z.infer<typeof operation>;

@@ -1,4 +1,5 @@
-// Why an agent stopped, in words. Kept apart from the schemas, so that a client can use it without loading them.
+// Describes why an agent stopped. Separate from the schemas, so that clients can import it without
+// loading zod.
 
 const STOP_REASONS: Record<string, string> = {
   max_tokens: 'The answer was cut off at the token limit.',
@@ -8,7 +9,7 @@ const STOP_REASONS: Record<string, string> = {
   cancelled: 'The agent cancelled the turn itself.',
 };
 
-/** Returns nothing for a turn that simply ended. */
+/** Returns `undefined` for a turn that ended normally. */
 export function describeStop(stopReason = 'end_turn'): string | undefined {
   if (stopReason === 'end_turn') return undefined;
   return Object.hasOwn(STOP_REASONS, stopReason)
@@ -16,7 +17,7 @@ export function describeStop(stopReason = 'end_turn'): string | undefined {
     : `The agent stopped with the reason ${JSON.stringify(stopReason)}.`;
 }
 
-/** The agent ran into a limit, so its answer or its work is incomplete. */
+/** Whether the agent hit a limit, so that its answer or its work is incomplete. */
 export function isCutShort(stopReason: string | undefined): boolean {
   return stopReason === 'max_tokens' || stopReason === 'max_turn_requests';
 }

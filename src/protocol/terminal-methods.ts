@@ -1,4 +1,4 @@
-// The rows of the table for the `terminal.*` methods that start and drive a terminal.
+// The `terminal.*` methods that start and control a terminal.
 import * as z from 'zod';
 import { bytesParam } from './bytes.js';
 import { outcome, timeoutMs, until } from './conditions.js';
@@ -42,56 +42,76 @@ export const TERMINAL_METHODS = {
       'keepEnvironment',
     ],
     params: {
-      argv: z.array(systemText).min(1).max(16_384).optional().describe('Run directly.'),
-      command: systemText.optional().describe('Run by the shell.'),
+      argv: z
+        .array(systemText)
+        .min(1)
+        .max(16_384)
+        .optional()
+        .describe('A program and its arguments, run directly without a shell.'),
+      command: systemText.optional().describe('A command line for the shell to run.'),
       shell: systemText
         .min(1)
         .max(4096)
         .optional()
         .describe(
-          'By default bash, else sh. An interactive session prefers zsh to a bash before 4.4.',
+          'The shell to use. Defaults to bash, or sh if there is no bash. An interactive session prefers zsh to a bash older than 4.4.',
         ),
       profile: z
         .enum(['user', 'clean'])
         .default('user')
         .describe('Whether the shell reads its login files.'),
       cwd: directory,
-      env: environment.optional().describe('Wins over the base environment and the login files.'),
+      env: environment
+        .optional()
+        .describe('Environment variables. They override the base environment and the login files.'),
       callerEnv,
       onlyEnv: z
         .boolean()
         .optional()
-        .describe('Removes the variables that login files export and `env` lacks.'),
+        .describe('Removes the variables that login files export, unless they are in `env`.'),
       keepEnvironment: z
         .boolean()
         .optional()
-        .describe('Has an interactive shell report its variables, for `terminal.environment`.'),
-      umask: count.max(0o777).optional().describe("By default the supervisor's."),
-      pty: z.boolean().default(true).describe('False gives the program pipes.'),
+        .describe('Makes an interactive shell report its environment, for `terminal.environment`.'),
+      umask: count
+        .max(0o777)
+        .optional()
+        .describe("The file mode creation mask. Defaults to the supervisor's."),
+      pty: z
+        .boolean()
+        .default(true)
+        .describe('If false, the program gets pipes instead of a terminal.'),
       rows: size.optional(),
       cols: size.optional(),
       idleTimeoutMs: positive
         .optional()
-        .describe('Close it after so long with no input or output.'),
-      maxRuntimeMs: positive.optional().describe('Close it so long after its start.'),
-      holdMs: holdMs.describe("As `terminal.read`'s, from the first byte of each stream."),
+        .describe('Closes the session after this long without input or output.'),
+      maxRuntimeMs: positive.optional().describe('Closes the session this long after it starts.'),
+      holdMs: holdMs.describe(
+        'Like `holdMs` of `terminal.read`, applied from the first byte of each stream.',
+      ),
       monitors: z
         .array(monitorDefinition)
         .max(1024)
         .optional()
-        .describe('They watch from the first byte, as `mon_1`, `mon_2` and so on.'),
-      until: until.optional().describe('By default `started`.'),
+        .describe(
+          'Monitors that watch from the first byte of output. Their ids are `mon_1`, `mon_2` and so on.',
+        ),
+      until: until
+        .optional()
+        .describe('The condition to wait for before returning. Defaults to `started`.'),
       timeoutMs,
       ...creationParams,
     },
     result: { outcome, ...withTerminal },
-    check: ({ argv, command, shell, ...place }) =>
+    check: ({ argv, command, shell, ...location }) =>
       argv !== undefined && (command ?? shell) !== undefined
         ? 'argv runs a program directly, so it cannot go with command or shell'
-        : checkStartLocation(place),
+        : checkStartLocation(location),
   }),
   'terminal.write': method({
-    summary: 'Queues input, in order. Give one of the first six params, or `enter` alone.',
+    summary:
+      'Queues input to a terminal, in order. Pass exactly one of `text`, `paste`, `keys`, `controls`, `data` and `eof`, or `enter` alone.',
     effect: 'change',
     validWhen: 'chart',
     secretInput: true,
@@ -108,46 +128,69 @@ export const TERMINAL_METHODS = {
     ],
     params: {
       ...target,
-      text: z.string().optional().describe('Typed as it is.'),
-      paste: z.string().optional().describe('Bracketed, if the program asked for that.'),
-      keys: z.array(z.string().max(64)).optional().describe('Names, as `enter` or `ctrl+c`.'),
-      controls: z.array(z.string().max(1)).optional().describe('Letters: `["c"]` is Ctrl-C.'),
+      text: z.string().optional().describe('Text to type, unchanged.'),
+      paste: z
+        .string()
+        .optional()
+        .describe(
+          'Text to paste. It is sent as a bracketed paste if the program has enabled that mode.',
+        ),
+      keys: z
+        .array(z.string().max(64))
+        .optional()
+        .describe('Key names, such as `enter` or `ctrl+c`.'),
+      controls: z
+        .array(z.string().max(1))
+        .optional()
+        .describe('Control characters, as letters: `["c"]` is Ctrl-C.'),
       data: bytesParam.optional(),
-      eof: z.literal(true).optional().describe('Closes a pipe; types Ctrl-D in a terminal.'),
+      eof: z
+        .literal(true)
+        .optional()
+        .describe('Ends the input: closes the pipe, or types Ctrl-D in a terminal.'),
       enter: z
         .boolean()
         .optional()
-        .describe('Sends Enter afterwards, so that it is not taken for part of a paste.'),
+        .describe(
+          'Sends Enter after the input, separately, so that the program does not treat it as part of a paste.',
+        ),
       newlineIsEnter: z
         .boolean()
         .optional()
         .describe(
-          'A line feed that ends `text` is sent as Enter to a program that may tell them apart.',
+          'Sends a line feed at the end of `text` as Enter, if the program may distinguish the two.',
         ),
       secret: z
         .boolean()
         .optional()
-        .describe('Only for a program that reads a password. It is stored nowhere.'),
-      force: z.boolean().optional().describe('Allows a `secret` in raw mode, as through `ssh`.'),
+        .describe(
+          'Marks the input as a secret, which is never stored. Allowed only while a program is reading a password.',
+        ),
+      force: z
+        .boolean()
+        .optional()
+        .describe(
+          'Allows a `secret` while the terminal is in raw mode, for example through `ssh`.',
+        ),
       answering: count
         .optional()
         .describe(
-          'The `cursor`, plus any `stderrCursor`, at which a question was seen. It is `terminal_busy` unless the program still waits there.',
+          'The `cursor`, plus any `stderrCursor`, at which the caller saw a question. The call fails with `terminal_busy` unless the program is still waiting there.',
         ),
       until: until.optional(),
       timeoutMs,
     },
     result: { acceptedBytes: z.number(), outcome: outcome.optional(), ...withTerminal },
     check(params) {
-      const given = INPUT_PARAMS.filter((key) => params[key] !== undefined);
+      const inputs = INPUT_PARAMS.filter((key) => params[key] !== undefined);
       if (params.eof && params.enter) return 'enter cannot follow eof';
       if (params.force && !params.secret) return 'force goes only with secret';
-      if (given.length === 1 || (given.length === 0 && params.enter)) return undefined;
+      if (inputs.length === 1 || (inputs.length === 0 && params.enter)) return undefined;
       return `give exactly one of ${INPUT_PARAMS.join(', ')}`;
     },
   }),
   'terminal.wait': method({
-    summary: 'Waits until the first of its conditions is met, or the process ends.',
+    summary: 'Waits until one of the conditions is met, or the process ends.',
     effect: 'query',
     validWhen: 'notQuarantined',
     afterWrites: true,
@@ -157,25 +200,33 @@ export const TERMINAL_METHODS = {
       ...target,
       until,
       timeoutMs,
-      from: count.optional().describe('Where `match` looks from. By default the last write, or 0.'),
+      from: count
+        .optional()
+        .describe(
+          'The cursor from which a `match` condition searches. Defaults to the cursor of the last write, or 0.',
+        ),
     },
     result: { outcome, ...withTerminal },
   }),
   'terminal.lease': method({
-    summary: 'Takes, renews or gives up the sole right to write, exec and resize.',
+    summary:
+      'Acquires, renews or releases the lease: the exclusive right to write, exec and resize.',
     effect: 'change',
     validWhen: 'running',
     afterWrites: true,
     params: {
       ...target,
       action: z.enum(['acquire', 'release', 'revoke']),
-      ttlMs: positive.max(86_400_000).default(30_000).describe('For `acquire`, which also renews.'),
+      ttlMs: positive
+        .max(86_400_000)
+        .default(30_000)
+        .describe('How long the lease lasts. Used by `acquire`, which also renews.'),
     },
     result: withTerminal,
   }),
   'terminal.delivery': method({
     summary:
-      "Keeps track of the one consumer that the output is delivered to, as the gateway's `pty.*` methods do.",
+      "Tracks the single consumer that a terminal's output is delivered to. The gateway's `pty.*` methods use it.",
     effect: 'relief',
     validWhen: 'healthy',
     params: {
@@ -183,15 +234,22 @@ export const TERMINAL_METHODS = {
       action: z
         .enum(['claim', 'advance', 'release', 'watch'])
         .describe(
-          'A claim gives the last holder half a second to release. `watch` waits to be asked to.',
+          '`claim` gives the previous holder half a second to release. `watch` waits until the holder is asked to release.',
         ),
       holder: z.string().min(1).max(128),
-      cursor: count.optional().describe('For `advance` and `release`: how far delivery has come.'),
-      ended: z.boolean().optional().describe('Likewise: the exit has been delivered too.'),
-      waitMs: count.default(0).describe('For `watch`.'),
+      cursor: count
+        .optional()
+        .describe('For `advance` and `release`, the cursor up to which output has been delivered.'),
+      ended: z
+        .boolean()
+        .optional()
+        .describe('For `advance` and `release`, whether the exit has been delivered too.'),
+      waitMs: count.default(0).describe('How long `watch` waits.'),
     },
     result: {
-      held: z.boolean().describe('`holder` has it, and has not been asked to release it.'),
+      held: z
+        .boolean()
+        .describe('Whether `holder` holds the delivery and has not been asked to release it.'),
       cursor: z.number(),
       ended: z.boolean(),
       ...withTerminal,
@@ -199,7 +257,7 @@ export const TERMINAL_METHODS = {
   }),
   'terminal.visit': method({
     summary:
-      'Gives a terminal your size for as long as you look in. Its own size comes back when its last visitor has left or timed out.',
+      "Resizes a terminal to a visitor's size for the duration of the visit. The terminal's own size is restored when the last visitor leaves or times out.",
     effect: 'relief',
     validWhen: 'healthy',
     params: {
@@ -207,28 +265,34 @@ export const TERMINAL_METHODS = {
       action: z
         .enum(['join', 'renew', 'leave', 'list'])
         .describe(
-          'The latest to `join` has its size. `renew` takes the same params, and joins only if the visit has ended.',
+          'The terminal takes the size of the last visitor to `join`. `renew` has the same params, and joins only if the visit has ended.',
         ),
       visitorId: z
         .string()
         .min(1)
         .max(128)
         .optional()
-        .describe('Your own choice. For all but `list`.'),
+        .describe('An id chosen by the visitor. Required for every action except `list`.'),
       ttlMs: positive
         .max(3_600_000)
         .default(30_000)
-        .describe('It ends so long after the last call.'),
-      rows: size.optional().describe('The size is ignored while another caller holds the lease.'),
+        .describe("The visit ends this long after the visitor's last call."),
+      rows: size
+        .optional()
+        .describe(
+          "The visitor's height. The visitor's size is ignored while another caller holds the lease.",
+        ),
       cols: size.optional(),
       sshAgent: systemText
         .min(1)
         .max(4096)
         .optional()
-        .describe("A socket on the session's node, for its `SSH_AUTH_SOCK` to lead to."),
+        .describe(
+          "An ssh-agent socket on the session's node. The session's `SSH_AUTH_SOCK` is pointed at it.",
+        ),
       shownIn: name
         .optional()
-        .describe('The id of the session in which the visitor shows the output.'),
+        .describe('The id of the session in which the visitor displays the output.'),
       process: z
         .strictObject({
           pid: positive.max(2 ** 31 - 1),
@@ -236,7 +300,9 @@ export const TERMINAL_METHODS = {
           startTicks: count.optional(),
         })
         .optional()
-        .describe("The CLI's own process. On the session's node, its death ends the visit."),
+        .describe(
+          "Identifies the visiting CLI process. If it runs on the session's node, the visit ends when it dies.",
+        ),
     },
     result: {
       visitors: z.array(z.object({ visitorId: z.string(), shownIn: z.string().optional() })),
@@ -248,7 +314,8 @@ export const TERMINAL_METHODS = {
         : undefined,
   }),
   'terminal.resize': method({
-    summary: "Changes a terminal's own size, which outlasts its visitors. An omitted size stays.",
+    summary:
+      "Changes a terminal's own size, which remains after its visitors leave. An omitted dimension is unchanged.",
     effect: 'change',
     validWhen: 'open',
     needsPty: true,

@@ -1,4 +1,4 @@
-// The rows of the table for an agent's tasks, skills, MCP servers and extensions.
+// The methods for an agent's tasks, skills, MCP servers and extensions.
 import * as z from 'zod';
 import { count, expectedRevision, method, name, positive, target } from './method.js';
 import { largeBytes } from './prompt.js';
@@ -17,14 +17,18 @@ import {
 } from './tooling.js';
 import { workspaceId } from './workspace.js';
 
-const oneTask = { ...target, taskId: z.string().min(1).max(128) };
-const oneExtension = { workspaceId, extensionId: name };
-const supported = z.boolean().describe('It can be changed now.');
-const lastChange = operation.optional().describe("The newest change's, or this call's.");
+const taskParams = { ...target, taskId: z.string().min(1).max(128) };
+const extensionParams = { workspaceId, extensionId: name };
+const supported = z.boolean().describe('Whether the session accepts a change to this list now.');
+const lastChange = operation
+  .optional()
+  .describe('The operation of this call, or else of the most recent change.');
 
 export const taskEvent = z.object({
-  type: z.string().describe("`output`, with `text` and `range`, or an [event](#events)'s type."),
-  at: z.number().optional().describe('Absent for `output`.'),
+  type: z
+    .string()
+    .describe('Either `output`, whose `data` has `text` and `range`, or an [event](#events) type.'),
+  at: z.number().optional().describe('When the event happened. Absent for `output`.'),
   data: z.record(z.string(), z.unknown()),
 });
 export type TaskEvent = z.infer<typeof taskEvent>;
@@ -33,28 +37,32 @@ const servers = {
   revision: z.number(),
   supported,
   servers: z.array(mcpServer),
-  availableServers: z.array(offeredServer).describe("The operator's, on the session's node."),
+  availableServers: z
+    .array(offeredServer)
+    .describe("The MCP servers that the operator has published on the session's node."),
   operation: lastChange,
 };
 
 const pinned = {
   revision: z.number(),
   supported,
-  extensions: z.array(pin).describe('Those in effect.'),
+  extensions: z.array(pin).describe('The extensions in effect.'),
   requestedExtensions: z
     .array(pin)
-    .describe('Those of an apply that is under way or has failed; else the same.'),
+    .describe(
+      'The extensions of an apply that is in progress or has failed. Otherwise the same as `extensions`.',
+    ),
   operation: lastChange,
 };
 
 const settings = {
   extensionId: z.string(),
   revision: z.number(),
-  values: z.record(z.string(), z.string()).describe('Those that were saved, less the secret ones.'),
-  secrets: z.array(z.string()).describe('The secret ones that were saved, by name.'),
+  values: z.record(z.string(), z.string()).describe('The saved values, except for secrets.'),
+  secrets: z.array(z.string()).describe('The names of the saved secrets.'),
   definitions: manifest.shape.settings
     .unwrap()
-    .describe("As the newest package's manifest has them."),
+    .describe("The settings that the newest package's manifest defines."),
 };
 
 export const TOOLING_METHODS = {
@@ -67,51 +75,57 @@ export const TOOLING_METHODS = {
       limit: positive.max(100).default(100),
       page: z
         .string()
-        .regex(/^\d{1,15}-[\w-]{1,128}$/, 'must be the nextPage of the call before')
+        .regex(/^\d{1,15}-[\w-]{1,128}$/, 'must be the nextPage of the previous call')
         .optional(),
     },
     result: { tasks: z.array(task), nextPage: z.string().optional() },
   }),
 
   'task.get': method({
-    summary: 'Gives a task, with the end of its output.',
+    summary: 'Returns a task and the end of its output.',
     effect: 'query',
     validWhen: 'healthy',
-    params: oneTask,
-    result: { task, output: z.string().describe("For an agent: its last turn's answer.") },
+    params: taskParams,
+    result: {
+      task,
+      output: z
+        .string()
+        .describe("The end of the task's output. For a child agent, the answer of its last turn."),
+    },
   }),
 
   'task.events': method({
-    summary: "Reads a task's events and its output, from the start on.",
+    summary: "Reads a task's events and output, from the beginning.",
     effect: 'query',
     validWhen: 'healthy',
     params: {
-      ...oneTask,
+      ...taskParams,
       after: z
         .string()
-        .regex(/^\d{1,15}\.\d{1,16}$/, 'must be the cursor of the call before')
+        .regex(/^\d{1,15}\.\d{1,16}$/, 'must be the cursor of the previous call')
         .optional(),
       limit: positive.max(1000).default(256),
     },
     result: {
       events: z.array(taskEvent),
-      cursor: z.string().describe('The next `after`.'),
-      hasMore: z.boolean().describe('More can be read now.'),
+      cursor: z.string().describe('Pass it as `after` to the next call.'),
+      hasMore: z.boolean().describe('Whether more events can be read now.'),
       task,
     },
   }),
 
   'task.cancel': method({
-    summary: "Closes a task's session or removes its monitor, and answers once that is done.",
+    summary:
+      'Cancels a task by closing its session or removing its monitor. Returns once that is done.',
     effect: 'relief',
     validWhen: 'open',
     slow: true,
-    params: oneTask,
+    params: taskParams,
     result: { operationId: z.string(), task },
   }),
 
   'agent.skills': method({
-    summary: "Lists the session's own skills, and those of its extensions.",
+    summary: "Lists an agent session's skills, including those of its extensions.",
     effect: 'query',
     validWhen: 'healthy',
     params: target,
@@ -123,7 +137,7 @@ export const TOOLING_METHODS = {
   }),
 
   'agent.mcp': method({
-    summary: "Lists the session's MCP servers, with what came of connecting to each.",
+    summary: "Lists an agent session's MCP servers, with the connection status of each.",
     effect: 'query',
     validWhen: 'healthy',
     params: target,
@@ -131,7 +145,8 @@ export const TOOLING_METHODS = {
   }),
 
   'agent.manageMcp': method({
-    summary: 'Changes one, for the turns after this call. The operation fails if the server does.',
+    summary:
+      "Adds, removes, enables, disables or restarts one of the session's MCP servers, for later turns. The operation fails if the server fails.",
     effect: 'change',
     validWhen: 'open',
     params: {
@@ -144,7 +159,7 @@ export const TOOLING_METHODS = {
   }),
 
   'agent.extensions': method({
-    summary: 'Gives the extensions that the session has pinned.',
+    summary: 'Returns the extensions that the session has pinned.',
     effect: 'query',
     validWhen: 'healthy',
     params: target,
@@ -153,7 +168,7 @@ export const TOOLING_METHODS = {
 
   'agent.applyExtensions': method({
     summary:
-      'Replaces them all, between turns. They take effect once the agent has started with them.',
+      "Replaces all of the session's extensions, between turns. They take effect once the agent has started with them.",
     effect: 'change',
     validWhen: 'open',
     params: { ...target, extensions: pins, expectedConfigRevision: expectedRevision },
@@ -161,28 +176,36 @@ export const TOOLING_METHODS = {
   }),
 
   'agent.resumeExtensions': method({
-    summary: 'Tries a failed apply again, or rolls it back.',
+    summary: 'Retries a failed `agent.applyExtensions`, or rolls it back.',
     effect: 'change',
     validWhen: 'open',
     params: {
       ...target,
-      operationId: z.string().max(128).describe("The apply's."),
-      recoverPrevious: z.boolean().default(false).describe('Go back to the earlier extensions.'),
+      operationId: z.string().max(128).describe('The operation id of the failed apply.'),
+      recoverPrevious: z
+        .boolean()
+        .default(false)
+        .describe('Rolls back to the previous extensions instead of retrying.'),
     },
     result: { ...pinned, operationId: z.string(), session: agentFacts },
   }),
 
   'extension.publish': method({
-    summary: "Stores an archive as an extension's next package. No session changes.",
+    summary:
+      "Stores an archive as an extension's next package revision. Existing sessions are not affected.",
     effect: 'change',
     slow: true,
     takesBlobs: true,
     params: {
       workspaceId,
-      extensionId: name.optional().describe("By default the manifest's `name`."),
-      packageDigest: sha256.describe("The archive's."),
+      extensionId: name
+        .optional()
+        .describe("The extension's id. Defaults to the manifest's `name`."),
+      packageDigest: sha256.describe('The SHA-256 of the archive.'),
       data: largeBytes.describe('A tar archive, with or without gzip.'),
-      manifest: manifest.optional().describe("By default the archive's `holdfast-extension.json`."),
+      manifest: manifest
+        .optional()
+        .describe("The package's manifest. Defaults to the archive's `holdfast-extension.json`."),
     },
     result: { extension, operationId: z.string() },
   }),
@@ -195,34 +218,40 @@ export const TOOLING_METHODS = {
   }),
 
   'extension.get': method({
-    summary: 'Gives one package of an extension.',
+    summary: 'Returns one package revision of an extension.',
     effect: 'query',
     params: {
-      ...oneExtension,
-      packageRevision: count.optional().describe('By default the newest.'),
-      packageDigest: sha256.optional().describe("Refused unless it is that package's."),
+      ...extensionParams,
+      packageRevision: count.optional().describe('The revision to return. Defaults to the newest.'),
+      packageDigest: sha256
+        .optional()
+        .describe("The call is rejected unless this is the package's digest."),
     },
     result: {
       extension,
       manifest,
-      packageRevisions: z.array(z.number()).describe('Those that are kept.'),
+      packageRevisions: z
+        .array(z.number())
+        .describe('The package revisions that are still stored.'),
     },
   }),
 
   'extension.settings': method({
-    summary: "Gives an extension's newest settings.",
+    summary: "Returns an extension's newest settings.",
     effect: 'query',
-    params: oneExtension,
+    params: extensionParams,
     result: settings,
   }),
 
   'extension.saveSettings': method({
-    summary: 'Saves them as a new revision. No session changes.',
+    summary: "Saves an extension's settings as a new revision. Existing sessions are not affected.",
     effect: 'change',
     params: {
-      ...oneExtension,
+      ...extensionParams,
       expectedRevision,
-      values: settingValues.describe('Those left out stay as they are. Empty text unsets one.'),
+      values: settingValues.describe(
+        'The settings to change. Omitted settings keep their values, and an empty string unsets one.',
+      ),
     },
     result: { ...settings, operationId: z.string() },
   }),
@@ -230,7 +259,7 @@ export const TOOLING_METHODS = {
   'extension.remove': method({
     summary: 'Removes an extension. Sessions that have pinned it keep their copy.',
     effect: 'relief',
-    params: oneExtension,
+    params: extensionParams,
     result: {},
   }),
 };

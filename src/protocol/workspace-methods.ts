@@ -1,4 +1,4 @@
-// The rows of the table for `workspace.*` and `worktree.*`.
+// The `workspace.*` and `worktree.*` methods.
 import * as z from 'zod';
 import { count, method, name, positive, systemText, target } from './method.js';
 import { largeBytes } from './prompt.js';
@@ -19,32 +19,41 @@ import {
 
 const absolutePath = systemText.max(4096).regex(/^(?:\/|~(?:\/|$))/, 'must be absolute');
 const cwdRelative = relativePath.optional().describe('A directory inside the workspace.');
-const page = z.string().max(8192).optional().describe('The `nextPage` of the call before.');
+const page = z.string().max(8192).optional().describe('The `nextPage` of the previous call.');
 const nextPage = z.string().optional();
-const oneWorktree = { workspaceId, worktreeId };
+const worktreeParams = { workspaceId, worktreeId };
 
-const node = name.optional().describe('By default the one node that has that directory.');
+const node = name
+  .optional()
+  .describe('The node to use. Defaults to the only node that has the directory.');
 
-/** The directory whose files a call is about. */
+/** The params that select the directory that a file method works in. */
 const scope = {
-  sessionId: target.sessionId.optional().describe("An agent session, for that one's directory."),
-  workspaceId: workspaceId.optional().describe('Or else a workspace.'),
+  sessionId: target.sessionId.optional().describe("Uses this agent session's directory."),
+  workspaceId: workspaceId
+    .optional()
+    .describe("Uses this workspace's directory, instead of a session's."),
   cwdRelative,
 };
 
-const peek = z.boolean().optional().describe('Refuse a session that is bound to no workspace.');
+const peek = z
+  .boolean()
+  .optional()
+  .describe('Rejects the call if the session is not bound to a workspace.');
 const restricted = z
   .boolean()
   .optional()
   .describe(
-    "Give only [what a viewer gets](workspaces.md#what-a-viewer-gets). A viewer's token sets it.",
+    "Returns only [what a viewer may see](workspaces.md#what-a-viewer-gets). Always set for a viewer's token.",
   );
-const scopeRevision = z.string().describe('Names the directory, and not its contents.');
+const scopeRevision = z
+  .string()
+  .describe("Identifies the directory itself. It does not change with the directory's contents.");
 
 const keepBranch = z
   .boolean()
   .default(false)
-  .describe('Leave its branch, so that the commits on it are not lost.');
+  .describe("Keeps the worktree's branch, so that its commits are not lost.");
 
 function checkScope(params: Record<string, unknown>): string | undefined {
   if ((params.sessionId === undefined) === (params.workspaceId === undefined))
@@ -57,14 +66,18 @@ function checkScope(params: Record<string, unknown>): string | undefined {
 export const WORKSPACE_METHODS = {
   'workspace.create': method({
     summary:
-      "Makes an empty workspace, takes another's subdirectory, or registers a directory. The same directory and name again give the same workspace.",
+      'Creates a workspace from a new empty directory, a subdirectory of another workspace, or an existing directory. Registering the same directory and name again returns the same workspace.',
     effect: 'create',
     params: {
       displayName: z.string().trim().min(1).max(256),
       path: absolutePath.optional().describe('The directory to register.'),
-      node: node.describe('By default the one node that has `path`, or the least loaded.'),
+      node: node.describe(
+        "The workspace's node. Defaults to the only node that has `path`, or to the least loaded node.",
+      ),
       sourceWorkspaceId: workspaceId.optional(),
-      cwdRelative: relativePath.optional().describe('The subdirectory of that workspace to take.'),
+      cwdRelative: relativePath
+        .optional()
+        .describe('The subdirectory of the source workspace to use.'),
     },
     result: { workspace },
     check({ path, node, sourceWorkspaceId, cwdRelative }) {
@@ -81,12 +94,15 @@ export const WORKSPACE_METHODS = {
     result: {
       workspaces: z.array(workspace),
       nextPage,
-      incomplete: z.boolean().optional().describe("A silent node's are missing."),
+      incomplete: z
+        .boolean()
+        .optional()
+        .describe('Set if a node did not respond, so its workspaces are missing.'),
     },
   }),
 
   'workspace.get': method({
-    summary: 'Gives a workspace.',
+    summary: 'Returns a workspace.',
     effect: 'query',
     params: { workspaceId },
     result: { workspace },
@@ -94,7 +110,7 @@ export const WORKSPACE_METHODS = {
 
   'workspace.remove': method({
     summary:
-      'Forgets a workspace and its extensions, and leaves its files. It must have no unfinished session and no worktree.',
+      'Unregisters a workspace and removes its extensions. Its files are left in place. The workspace must have no unfinished sessions and no worktrees.',
     effect: 'relief',
     params: { workspaceId },
     result: {},
@@ -102,29 +118,34 @@ export const WORKSPACE_METHODS = {
 
   'workspace.repair': method({
     summary:
-      'Rebuilds the record of a `damaged` workspace from what can still be read. It leaves any other as it is.',
+      'Rebuilds the record of a `damaged` workspace from what is still readable. It does nothing to an undamaged workspace.',
     effect: 'relief',
     params: { workspaceId },
     result: {
       workspace,
       worktrees: z.array(worktree),
-      keptIn: z.string().optional().describe('The directory that now has the damaged files.'),
+      keptIn: z
+        .string()
+        .optional()
+        .describe('The directory in which the damaged files were saved.'),
     },
   }),
 
   'workspace.directories': method({
-    summary: 'Lists the directories in a directory, for choosing one.',
+    summary: 'Lists the subdirectories of a directory, for a directory picker.',
     effect: 'query',
     hasSideEffects: ['path'],
     params: {
       workspaceId: workspaceId.optional(),
       cwdRelative,
-      path: absolutePath.optional().describe("Or else any directory within the operator's roots."),
+      path: absolutePath
+        .optional()
+        .describe("Any directory within the operator's roots, instead of a workspace."),
       node,
       restricted,
     },
     result: {
-      root: z.string().describe("The workspace's path, or `path` without its links."),
+      root: z.string().describe("The workspace's path, or `path` with symbolic links resolved."),
       cwdRelative: z.string(),
       directories: z.array(z.object({ name: z.string(), cwdRelative: z.string() })),
       truncated: z.boolean(),
@@ -139,7 +160,7 @@ export const WORKSPACE_METHODS = {
 
   'workspace.checkDirectory': method({
     summary:
-      'Tells whether a directory could be registered, and fails as `workspace.create` would.',
+      'Checks whether a directory could be registered as a workspace. Fails with the same errors as `workspace.create`.',
     effect: 'query',
     hasSideEffects: true,
     params: { path: absolutePath, node },
@@ -147,7 +168,7 @@ export const WORKSPACE_METHODS = {
   }),
 
   'workspace.files': method({
-    summary: 'Lists a directory, or searches the names in all that is under it.',
+    summary: 'Lists a directory, or searches the whole tree under it by file name.',
     effect: 'query',
     validWhen: 'healthy',
     slow: true,
@@ -159,7 +180,9 @@ export const WORKSPACE_METHODS = {
         .string()
         .max(256)
         .optional()
-        .describe('Text that the name holds, in any case. With a `/` in it, that the path holds.'),
+        .describe(
+          'Searches for names that contain this text, ignoring case. If the text contains `/`, it is matched against the path.',
+        ),
       limit: positive.max(5000).default(500),
       page,
       peek,
@@ -168,12 +191,16 @@ export const WORKSPACE_METHODS = {
     result: {
       scopeRevision,
       directory: z.string(),
-      entries: z.array(fileEntry).describe('By name. A search may give an empty page, and go on.'),
-      truncated: z.boolean().describe('There is a `nextPage`.'),
+      entries: z
+        .array(fileEntry)
+        .describe(
+          'The entries, sorted by name. A search may return an empty page and still have a `nextPage`.',
+        ),
+      truncated: z.boolean().describe('Whether there is a `nextPage`.'),
       incomplete: z
         .boolean()
         .optional()
-        .describe('The search left out what is over 64 directories deep.'),
+        .describe('Set if the search skipped entries more than 64 directories deep.'),
       nextPage,
     },
     check: checkScope,
@@ -188,9 +215,14 @@ export const WORKSPACE_METHODS = {
     params: {
       ...scope,
       path: relativePath.min(1),
-      format: z.enum(['text', 'raw']).default('text').describe('`text` is for UTF-8 only.'),
+      format: z
+        .enum(['text', 'raw'])
+        .default('text')
+        .describe('The format of the result. `text` works only for UTF-8 files.'),
       offset: count.default(0),
-      maxBytes: positive.optional().describe('At most, and by default, one read.'),
+      maxBytes: positive
+        .optional()
+        .describe('The most bytes to return. `limits.read` is both the default and the maximum.'),
       peek,
       restricted,
     },
@@ -200,17 +232,22 @@ export const WORKSPACE_METHODS = {
       name: z.string(),
       mimeType: z.string(),
       text: z.string().optional(),
-      data: bytes.optional().describe('With `raw`.'),
+      data: bytes.optional().describe('With `raw`, the bytes that were read.'),
       range,
-      truncated: z.boolean().describe('There is more, from `range.end` on.'),
-      byteLength: z.number().describe('Of the whole file.'),
-      sha256: z.string().optional().describe('Likewise: at offset 0, for up to 256 MiB.'),
+      truncated: z.boolean().describe('Whether the file continues after `range.end`.'),
+      byteLength: z.number().describe('The size of the whole file.'),
+      sha256: z
+        .string()
+        .optional()
+        .describe(
+          'The SHA-256 of the whole file. Returned only at offset 0, for files of up to 256 MiB.',
+        ),
     },
     check: checkScope,
   }),
 
   'workspace.upload': method({
-    summary: 'Writes a file, whole or not at all. The directories on its path are made.',
+    summary: 'Writes a file atomically, creating its parent directories.',
     effect: 'change',
     validWhen: 'open',
     slow: true,
@@ -221,10 +258,18 @@ export const WORKSPACE_METHODS = {
       data: largeBytes,
       uploadId: name
         .optional()
-        .describe('A repeat writes nothing. By default one is made of `idempotencyKey`.'),
-      expectedScopeRevision: z.string().max(128).optional().describe('Refused if it is another.'),
-      sha256: sha256.optional().describe("Refused unless it is the data's."),
-      overwrite: z.boolean().default(true).describe('Whether a file of that name is replaced.'),
+        .describe(
+          'Identifies the upload, so that a retry writes nothing. By default it is derived from `idempotencyKey`.',
+        ),
+      expectedScopeRevision: z
+        .string()
+        .max(128)
+        .optional()
+        .describe("The call is rejected if the directory's `scopeRevision` differs."),
+      sha256: sha256
+        .optional()
+        .describe('The call is rejected unless this is the SHA-256 of `data`.'),
+      overwrite: z.boolean().default(true).describe('Whether to replace an existing file.'),
     },
     result: upload.shape,
     check: checkScope,
@@ -232,7 +277,7 @@ export const WORKSPACE_METHODS = {
 
   'workspace.uploadStatus': method({
     summary:
-      'Tells of an upload of the last day, once it is over. One that wrote nothing is `not_found`.',
+      'Returns an upload from the last 24 hours, waiting for it if it is in progress. Fails with `not_found` if the upload wrote nothing.',
     effect: 'query',
     validWhen: 'healthy',
     params: { uploadId: name, ...scope, restricted },
@@ -244,44 +289,47 @@ export const WORKSPACE_METHODS = {
   }),
 
   'worktree.options': method({
-    summary: 'Tells whether a worktree can be made there, and from what.',
+    summary:
+      'Reports whether a worktree can be created in a workspace, and from which commit and branches.',
     effect: 'query',
     slow: true,
     params: { workspaceId, cwdRelative, baseRef: baseRef.optional(), restricted },
     result: {
       supported: z.boolean(),
-      reason: z.string().optional().describe('Why not.'),
+      reason: z.string().optional().describe('Why a worktree cannot be created.'),
       baseCommit: z.string().optional(),
       currentBranch: z.string().optional(),
-      branches: z.array(z.string()).describe('The 500 with the newest commits.'),
+      branches: z.array(z.string()).describe('The 500 branches with the most recent commits.'),
       untrusted: z
         .array(z.string())
         .optional()
-        .describe("The keys of git's settings that are not used until `worktree.trust`."),
+        .describe('The git config keys that are ignored until `worktree.trust` is called.'),
     },
   }),
 
   'worktree.trust': method({
     summary:
-      "Trusts the repository's git settings and post-checkout hook as they are now, with the files that they name.",
+      "Trusts the repository's current git settings and post-checkout hook, and the files that they refer to.",
     effect: 'change',
     slow: true,
     params: {
       workspaceId,
       cwdRelative,
-      dryRun: z.boolean().optional().describe('Only list the changes.'),
+      dryRun: z.boolean().optional().describe('Lists the changes without trusting them.'),
       expectedRevision: z
         .string()
         .max(128)
         .optional()
-        .describe("A dry run's `revision`, so that only what was reviewed is trusted."),
+        .describe(
+          'The `revision` from a dry run. It ensures that only the reviewed settings are trusted.',
+        ),
     },
     result: {
-      repository: z.string().describe('Its top directory.'),
+      repository: z.string().describe("The repository's top-level directory."),
       revision: z.string(),
       changes: z
         .array(z.object({ key: z.string(), value: z.string(), files: z.array(z.string()) }))
-        .describe('The settings that run a command or steer a download, and were not trusted.'),
+        .describe('The previously untrusted settings that run a command or control a download.'),
     },
   }),
 
@@ -293,35 +341,40 @@ export const WORKSPACE_METHODS = {
   }),
 
   'worktree.inspect': method({
-    summary: 'Gives a worktree, and whether `worktree.cleanup` would remove it.',
+    summary: 'Returns a worktree, and whether `worktree.cleanup` would remove it.',
     effect: 'query',
     slow: true,
-    params: { ...oneWorktree, keepBranch, restricted },
+    params: { ...worktreeParams, keepBranch, restricted },
     result: {
       worktree,
       canCleanup: z.boolean(),
       cleanupBlocker: cleanupBlocker.optional(),
-      reason: z.string().optional().describe('The same in words, with the remedy.'),
+      reason: z.string().optional().describe('Explains `cleanupBlocker`, and how to resolve it.'),
     },
   }),
 
   'worktree.diff': method({
-    summary: 'Gives all the work since its base commit: committed, uncommitted and untracked.',
+    summary:
+      "Returns a worktree's changes since its base commit: committed, uncommitted and untracked.",
     effect: 'query',
     slow: true,
     params: {
-      ...oneWorktree,
-      path: relativePath.min(1).optional().describe('Only this file or directory.'),
-      offset: count.default(0).describe('In the patch: the `nextOffset` of the call before.'),
+      ...worktreeParams,
+      path: relativePath.min(1).optional().describe('Limits the diff to this file or directory.'),
+      offset: count
+        .default(0)
+        .describe('The offset in the patch: the `nextOffset` of the previous call.'),
       expectedRevision: z
         .string()
         .max(128)
         .optional()
-        .describe("That call's `revision`, so that the pages are of one patch."),
+        .describe(
+          'The `revision` of the previous call. It ensures that all pages belong to the same patch.',
+        ),
       format: z
         .enum(['text', 'raw'])
         .default('text')
-        .describe('`raw` gives the page as `data`, and an empty `patch`.'),
+        .describe('`raw` returns the page in `data`, and leaves `patch` empty.'),
       restricted,
     },
     result: {
@@ -332,29 +385,34 @@ export const WORKSPACE_METHODS = {
           z.object({
             path: z.string(),
             status: z.enum(['added', 'modified', 'deleted']),
-            additions: z.number().optional().describe('Absent for a binary file.'),
+            additions: z
+              .number()
+              .optional()
+              .describe('The number of added lines. Absent for a binary file.'),
             deletions: z.number().optional(),
           }),
         )
-        .describe('At offset 0: the first 1,000.'),
+        .describe('The first 1,000 changed files. Returned only at offset 0.'),
       fileCount: z.number(),
       patch: z
         .string()
         .describe(
-          "In git's format, with paths from the worktree's top. Bytes that are not UTF-8 become U+FFFD.",
+          "A page of the patch in git's format, with paths relative to the worktree's top directory. Bytes that are not UTF-8 become U+FFFD.",
         ),
-      data: bytes.optional().describe('With `raw`.'),
+      data: bytes.optional().describe("With `raw`, the page's exact bytes."),
       nextOffset: z.number().optional(),
-      truncated: z.boolean().describe('The patch is over 32 MiB, and is cut. Give `path`.'),
+      truncated: z
+        .boolean()
+        .describe('Set if the patch was truncated at 32 MiB. Use `path` to narrow the diff.'),
     },
   }),
 
   'worktree.cleanup': method({
     summary:
-      'Removes a worktree and its branch. While any work would be lost it is `invalid_lifecycle`, with `details.cleanupBlocker`.',
+      'Removes a worktree and its branch. If any work would be lost, fails with `invalid_lifecycle` and sets `details.cleanupBlocker`.',
     effect: 'relief',
     slow: true,
-    params: { ...oneWorktree, keepBranch },
+    params: { ...worktreeParams, keepBranch },
     result: { worktree },
   }),
 };

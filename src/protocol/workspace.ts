@@ -1,40 +1,47 @@
-// The shapes of workspaces, their files and their worktrees.
+// The schemas for workspaces, their files and their worktrees.
 import * as z from 'zod';
 import { systemText } from './text.js';
 
-function idOf(prefix: string, what: string): z.ZodString {
+function idSchema(prefix: string, what: string): z.ZodString {
   return z.string().regex(new RegExp(`^${prefix}_[0-9a-f]{32}$`), `must be ${what}'s id`);
 }
 
-export const workspaceId = idOf('ws', 'a workspace');
-export const worktreeId = idOf('wt', 'a worktree');
+export const workspaceId = idSchema('ws', 'a workspace');
+export const worktreeId = idSchema('wt', 'a worktree');
 
-/** Whether it stays inside is for the node to say, with an error of its own. */
+/** Not checked for `..` here: the node rejects such paths with `path_outside_workspace`. */
 export const relativePath = systemText.max(4096);
 
 export const baseRef = systemText
   .min(1)
   .max(1024)
   .refine((ref) => !ref.startsWith('-'), 'must not begin with "-"')
-  .describe("A branch, a tag or a commit. By default the repository's HEAD.");
+  .describe("The branch, tag or commit to start from. Defaults to the repository's HEAD.");
 
 export const workspace = z.object({
   workspaceId: z.string(),
   displayName: z.string(),
   node: z.string(),
-  path: z.string().describe('With no links in it.'),
+  path: z.string().describe("The workspace's directory, with symbolic links resolved."),
   state: z
     .enum(['ready', 'missing', 'damaged'])
     .describe(
-      "`missing`: its directory is gone. `damaged`: Holdfast's record of it can't be read.",
+      "`missing` means that the workspace's directory is gone. `damaged` means that Holdfast's record of the workspace can't be read.",
     ),
-  damage: z.string().optional().describe('With `damaged`: which file, and what is wrong with it.'),
+  damage: z
+    .string()
+    .optional()
+    .describe('If the state is `damaged`, the affected file and what is wrong with it.'),
   createdAt: z.number(),
 });
 export type Workspace = z.infer<typeof workspace>;
 
 export const fileEntry = z.object({
-  path: z.string().describe('From the directory that the call names.'),
+  path: z
+    .string()
+    .describe(
+      "The entry's path, relative to the session's or workspace's directory that the call selects.",
+    ),
   name: z.string(),
   kind: z.enum(['file', 'directory', 'symlink', 'other']),
 });
@@ -51,18 +58,20 @@ export type Upload = z.infer<typeof upload>;
 
 export const worktree = z.object({
   id: z.string(),
-  sessionId: z.string().describe('The session that it was made for.'),
+  sessionId: z.string().describe('The session that the worktree was created for.'),
   workspaceId: z.string(),
   path: z.string(),
   branch: z.string(),
   baseCommit: z.string(),
   state: z
     .enum(['preparing', 'ready', 'missing', 'removing', 'removed'])
-    .describe('`missing`: somebody else has removed its directory.'),
+    .describe(
+      "`missing` means that something other than Holdfast removed the worktree's directory.",
+    ),
   warning: z
     .string()
     .optional()
-    .describe('A filter is not installed, or its post-checkout hook was not run.'),
+    .describe('Set if a git filter is not installed, or the post-checkout hook was not run.'),
   createdAt: z.number(),
 });
 export type Worktree = z.infer<typeof worktree>;
@@ -79,7 +88,7 @@ export const cleanupBlocker = z.enum([
 ]);
 export type CleanupBlocker = z.infer<typeof cleanupBlocker>;
 
-/** What a session's facts say of the workspace and the worktree that it is bound to. */
+/** The fields of a session's facts that describe its workspace and worktree. */
 export const bindingFacts = {
   workspace: z.object({ workspaceId: z.string(), cwdRelative: z.string() }).optional(),
   worktree: worktree.pick({ id: true, path: true, branch: true, baseCommit: true }).optional(),
