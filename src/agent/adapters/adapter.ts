@@ -1,5 +1,6 @@
-// What an adapter is: all that Holdfast knows of one agent. Each member covers a way in which that agent
-// departs from plain ACP, so most are optional. Nothing outside this directory names a vendor.
+// The `Adapter` interface: everything that Holdfast knows about one vendor's agent. Each member
+// covers a way in which an agent differs from plain ACP (the Agent Client Protocol), so most are
+// optional. No code outside this directory names a vendor.
 import type { McpServer } from '@agentclientprotocol/sdk';
 import type { Answers, Question } from '../../protocol/agent-conversation.js';
 import type { ApprovalMode } from '../../protocol/agent.js';
@@ -8,165 +9,231 @@ import type { Form } from '../acp/forms.js';
 import type { AcpPermissionRequest, ToolCall } from '../acp/messages.js';
 import type { Tool, ToolReport } from '../acp/tool-report.js';
 
-/** What one process of the agent is started with. Each path is as the agent sees it. */
+/**
+ * The inputs for launching one agent process. Every path is as the agent sees it, even in a
+ * sandbox.
+ */
 export interface LaunchContext {
-  /** Where the adapter's files are written. */
+  /** The directory to which Holdfast writes `AgentLaunch.files`. */
   directory: string;
   cwd: string;
-  /** The definition's own arguments. */
+  /** The arguments from the agent's definition in the settings. */
   args: string[];
   /** `cwd` and the directories above it, up to the top of its repository. */
   projectDirs: string[];
-  /** The directory of its skills, if it has any. */
+  /** The directory that holds the session's skills, if it has any. */
   skills?: string;
   skillNames: string[];
   servers: McpServer[];
-  /** What `askFor` returned for the session's rules. */
+  /** What `Adapter.launchRequirements` returned for the session's rules. */
   requirements: string[];
-  /** The user trusts the repository, so its hooks and settings may take effect. */
+  /** Whether the user trusts the repository, so that its hooks and settings may take effect. */
   trusted: boolean;
-  /** Its environment without the adapter's variables. */
+  /** The agent's environment, before `AgentLaunch.env` is added. */
   env: Record<string, string>;
-  /** Reads a text file as the agent would see it. Returns nothing if there is none. */
+  /**
+   * Reads a text file as the agent would see it. Returns `undefined` if it is missing or
+   * unreadable.
+   */
   readFile(path: string): string | undefined;
   exists(path: string): boolean;
-  /** The sorted names in a directory, of which there are none if it can't be read. */
+  /** Returns the sorted names in a directory, or `[]` if it can't be read. */
   listDirectory(path: string): string[];
 }
 
-/** A `deny` rule, or else an `ask` rule. */
+/** A `deny` rule if `denies` is true, and otherwise an `ask` rule. */
 export type Restriction = PermissionRule & { denies: boolean };
 
+/** What an adapter adds to the launch of an agent process. */
 export interface AgentLaunch {
-  /** Added after the definition's arguments. */
+  /** Arguments to append to those of the agent's definition. */
   args?: string[];
-  /** These win over the caller's and the operator's, so an adapter merges what `Start.env` holds. */
+  /**
+   * Environment variables. They override the caller's and the operator's, so to extend a variable,
+   * merge in its value from `LaunchContext.env`.
+   */
   env?: Record<string, string>;
   /**
-   * Contents by path under `Start.directory`. They may hold secrets, and are erased at the close.
-   * One that begins with `#!` is executable.
+   * Files to write, keyed by path under `LaunchContext.directory`. They may hold secrets, and are
+   * erased when the session closes. A file that begins with `#!` is made executable.
    */
   files?: Record<string, string>;
   /** The `_meta` of `session/new`, `session/resume` and `session/load`. */
   sessionMeta?: object;
-  /** The servers to name in those requests. By default all of `Start.servers`. */
+  /** The MCP servers to list in those requests. Defaults to all of `LaunchContext.servers`. */
   servers?: McpServer[];
-  /** Why the agent will not have a server, by its name. */
+  /**
+   * For each MCP server that the agent will not get, keyed by name, the reason to show the user.
+   */
   serverErrors?: Record<string, string>;
 }
 
-/** A mode's id, and the values that other config options must have with it. */
+/** An ACP mode id, and the values that other config options must have in that mode. */
 export interface ModeSetting {
   mode: string;
   options?: Record<string, string>;
 }
 
+/** The agent's ACP modes that correspond to Holdfast's. */
 export interface Modes {
-  /** The agent asks before it acts. */
+  /** The mode in which the agent asks before it acts. Holdfast's own policy then answers. */
   asking: ModeSetting;
+  /** The agent's plan mode, in which it changes nothing. */
   plan?: ModeSetting;
-  /** The agent's own classifier decides what it asks about. */
+  /** The mode in which the agent's own classifier decides what to ask about. */
   auto?: ModeSetting;
 }
 
-/** What a request for permission means, where its options' kinds do not say. */
+/** What a permission request means, where the kinds of its options do not say. */
 export interface RequestInterpretation {
-  /** The options that allow it this once, and that deny it. */
+  /** The id of the option that allows the tool once. */
   allow?: string;
+  /** The id of the option that denies the tool. */
   deny?: string;
-  /** It is no approval, but these questions. */
+  /** Set if the request is not an approval, but asks the user these questions. */
   questions?: Question[];
-  /** As in `Tool`, where only the request shows that. */
+  /** Only a person may approve the request. No allow rule or approval mode applies. */
   forPerson?: boolean;
 }
 
+/** A JSON-RPC notification from the agent. */
 export interface Notification {
   method: string;
   params: unknown;
 }
 
 export interface Adapter {
-  /** The agent's name, for people. */
+  /** The agent's display name. */
   title: string;
-  /** The arguments that have it speak ACP. */
+  /** The arguments that make the agent speak ACP. */
   args: string[];
-  /** The command that installs it. */
+  /** The shell command that installs the agent. */
   install: string;
-  /** How a user logs it in, to follow "To log in,". */
+  /** How to log the agent in. The text completes the sentence "To log in, …". */
   loginHint: string;
-  /** Matches `agentInfo.name` in its answer to `initialize`. */
+  /**
+   * Matches `agentInfo.name` in the reply to `initialize`, to recognize the agent behind a custom
+   * command.
+   */
   agentNamePattern: RegExp;
   /** The `_meta` of the client's capabilities in `initialize`. */
   capabilitiesMeta?: Record<string, unknown>;
 
   /**
-   * Has no side effects, and is called more than once for a process.
-   * @throws HoldfastError if the agent can't be started safely. Its message fails the turn,
-   * with the code `unsafe` if the error's is `forbidden`.
+   * Returns the arguments, environment and files for one agent process. It must have no side
+   * effects, since it is called more than once per process.
+   * @throws HoldfastError if the agent can't be started safely. The message fails the turn. The
+   * error code `forbidden` becomes the failure code `unsafe`.
    */
-  launch(start: LaunchContext): AgentLaunch;
+  launch(context: LaunchContext): AgentLaunch;
   /**
-   * For `deny` and `ask` rules: what the agent must be told at its start so that it asks about all
-   * that they name, in any words that `launch` understands. A process that lacks one is restarted.
+   * Returns what `launch` must arrange so that the agent asks about everything that these rules
+   * cover. The strings are private to the adapter, and come back as `LaunchContext.requirements`.
+   * They are stored with the session, and the process is restarted when they change.
    */
   launchRequirements?(rules: Restriction[], planMode: boolean): string[];
-  /** Why the agent can't be made to ask about what a `deny` or `ask` rule names. The rule is then refused. */
+  /**
+   * Returns why the agent can't be made to ask about what a rule covers. The rule is then rejected.
+   */
   whyUnenforceable?(rule: Restriction, mode: ApprovalMode): string | undefined;
-  /** Files and directories by which a repository runs code in the agent, or widens what it does unasked. */
+  /**
+   * The files and directories through which a repository can run code in the agent or widen its
+   * permissions. The user is warned if an untrusted repository has one.
+   */
   projectSettings: string[];
 
   modes: Modes;
+  /** Whether prompts may contain images. */
   acceptsImages: boolean;
+  /** Whether `launch` passes `LaunchContext.skills` to the agent. */
   acceptsSkills: boolean;
-  /** It would give the model only a path for an attached file, so the file is sent as text. */
+  /**
+   * The agent would give the model only an attached file's path, so Holdfast sends the file as
+   * text.
+   */
   inlinesFiles?: true;
+  /** The slash command that compresses the agent's history, such as `/compact`. */
   compressCommand?: string;
-  /** Slash commands that would get round approvals, or change the user's settings for good. */
+  /**
+   * Slash commands to reject, because they bypass approvals or permanently change the user's
+   * settings.
+   */
   blockedCommands?: string[];
-  /** The method that logs it in with what `env` or its own files hold, with no browser or terminal. */
+  /**
+   * Picks one of the offered ACP authentication methods that works without a browser or a terminal,
+   * using credentials from `env` or the agent's own files.
+   */
   authMethod?(offered: string[], env: Record<string, string>): string | undefined;
 
   /**
-   * Corrects what plain ACP makes of one message about a tool. `known` is what earlier messages said.
-   * A field that is returned replaces the report's, and `undefined` takes it out.
+   * Corrects `report`, which is the plain ACP reading of one message about a tool call. Each
+   * returned field replaces the report's, and `undefined` removes it. `known` is what earlier
+   * messages said about the call, and `servers` are the names of the session's MCP servers.
    */
   normalizeTool?(
     call: ToolCall,
     report: ToolReport,
     context: { known?: Tool; servers: string[]; openTools(): [toolCallId: string, Tool][] },
   ): Partial<ToolReport>;
-  /** `input` is the tool's, from this message or an earlier one. `start` returns what `launch` is given. */
+  /**
+   * Interprets a permission request. `input` is the tool's input, from this message or an earlier
+   * one. `context` returns the same value that `launch` receives.
+   */
   interpretRequest?(
     request: AcpPermissionRequest,
     tool: Tool,
     input: unknown,
-    start: () => LaunchContext,
+    context: () => LaunchContext,
   ): RequestInterpretation;
-  /** The fields that carry the answers to `RequestReading.questions`, beside the reply's `outcome`. */
+  /**
+   * Encodes the answers to `RequestInterpretation.questions` as fields to send next to `outcome`.
+   */
   encodeAnswers?(answers: Answers, questions: Question[]): object;
-  /** The questions that an elicitation really asks, and the `content` that carries their answers. */
+  /**
+   * Returns the questions that an elicitation form really asks, or `undefined` to use the form as
+   * is.
+   */
   decodeForm?(form: Form, params: unknown): Question[] | undefined;
+  /** Encodes the answers to a form's questions as the `content` of the elicitation's reply. */
   encodeForm?(answers: Answers, questions: Question[]): object;
   /**
-   * Restates a notification as ACP's `session/update` values, or as Holdfast's own (see `ownUpdates`
-   * in acp/messages.ts). Returns nothing to leave it as it is, and `[]` if it says nothing new.
+   * Translates a notification into ACP `session/update` values, or into Holdfast's own (see
+   * `ownUpdates` in acp/messages.ts). Returns `undefined` to leave it unchanged, or `[]` to drop
+   * it.
    */
   translate?(notification: Notification): object[] | undefined;
-  /** Its own requests that need no more than "Method not found", and no notice to the user. */
+  /**
+   * Matches vendor request methods that get a plain "Method not found", with no notice to the user.
+   */
   optionalRequests?: RegExp;
-  /** Its tokens in the answer to a prompt, as ACP's `usage`, where it puts them elsewhere. */
+  /** Extracts ACP's `usage` from the reply to a prompt, if the agent reports tokens elsewhere. */
   readUsage?(result: unknown): unknown;
-  /** Since when its figures count. By default tokens are the turn's, and cost is the session's. */
+  /**
+   * The span that the agent's usage figures cover. By default tokens are per turn, and cost per
+   * session.
+   */
   usageScope?: { tokens?: 'turn' | 'process' | 'session'; cost?: 'process' | 'session' };
 
-  /** Its tools that read in its directory unasked. It asks about one only if its user has told it to. */
+  /**
+   * The tools that normally read the working directory without asking. If the agent does ask about
+   * one, the user's own settings must have told it to, so being inside the directory is no reason
+   * to approve it.
+   */
   autoApprovedReadTools?: string[];
-  /** It reports a tool as running before it has asked for permission. */
+  /** The agent reports a tool as running before it has asked for permission. */
   reportsRunningBeforeApproval?: true;
-  /** It ends its turn at a denial, and so needs no cancel before it is given the user's message. */
+  /**
+   * The agent ends its turn on a denial, so no cancel is needed before sending the user's message.
+   */
   endsTurnOnDenial?: true;
-  /** It marks the end of a turn that it began itself, which `translate` restates as `_turn_end`. */
+  /**
+   * The agent signals the end of a turn that it started itself. `translate` maps that to
+   * `_turn_end`.
+   */
   marksTurnEnd?: true;
-  /** It reports on this tool at once when it has an approval's answer. Silence then fails the turn. */
+  /**
+   * Whether the agent always sends an update about this tool as soon as it gets the approval's
+   * answer. If no update arrives, the turn fails with `approval_lost`.
+   */
   confirmsApproval?(tool: Tool, allowed: boolean): boolean;
 }

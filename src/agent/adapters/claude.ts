@@ -7,7 +7,7 @@ import type { Adapter, Notification } from './adapter.js';
 import { launchClaude, toolsNamedBy } from './claude/settings.js';
 import { asList } from './jsonc-settings.js';
 
-/** Where the kind that it reports is not what the tool does. */
+/** Tools for which Claude reports a misleading kind. */
 const KINDS = new Map([
   ['NotebookEdit', 'edit'],
   ['LSP', 'read'],
@@ -15,7 +15,7 @@ const KINDS = new Map([
   ['EnterPlanMode', 'think'],
 ]);
 
-/** What can make it begin a turn with no prompt. */
+/** The origins of a turn that Claude starts without a prompt. */
 const UNPROMPTED_ORIGINS = [
   'task-notification',
   'peer',
@@ -30,7 +30,7 @@ const FAILED_SERVER = /^MCP server "(.+)" (failed|needs) /;
 const TOO_LONG = /^API Error: Claude's response exceeded the \d+ output token maximum/;
 const APPROVES = /"behavior"\s*:\s*"allow"/;
 
-/** The suffix of the field for free text that comes with each of AskUserQuestion's. */
+/** AskUserQuestion pairs each question's field with a free-text field that has this suffix. */
 const CUSTOM_SUFFIX = '_custom';
 
 function readResult(
@@ -41,10 +41,10 @@ function readResult(
   const { backgroundTaskId, interrupted, returnCodeInterpretation, stdout } = asRecord(
     asRecord(call._meta?.claudeCode).toolResponse,
   );
-  // It takes some exit codes for a success, such as grep's 1, and then does not say which it was.
+  // Claude treats some nonzero exit codes as success, such as grep's 1, and then omits the code.
   if (stdout !== undefined && tool.kind === 'execute')
     return backgroundTaskId || interrupted || returnCodeInterpretation ? {} : { exitCode: 0 };
-  // Before the end, a tool's content is its description.
+  // Until a tool finishes, its content is its description, not its output.
   if (status !== 'completed' && status !== 'failed') return { output: undefined };
   const isFenced = status === 'failed' || tool.kind === 'execute' || tool.name === 'Read';
   const text = (isFenced ? FENCED.exec(output ?? '')?.[2] : undefined) ?? output;
@@ -63,31 +63,35 @@ function readInput(name: string, input: Record<string, unknown>): Partial<ToolRe
   if (name !== 'Glob' && name !== 'Grep') return {};
   const glob = asText(name === 'Glob' ? input.pattern : input.glob) ?? '';
   const path = asText(input.path ?? input.file_path) ?? '.';
-  // Holdfast asks a person about a path that is not plainly inside.
+  // If the glob may leave the directory, report a path that does, so that a person is asked.
   if (/\.\.|(?:^|[{,\s])[/~]/.test(glob)) return { paths: [path, `${path}/../${glob}`] };
   return { paths: glob.includes('.env') ? [path, glob.replace(/\*+$/, '')] : [path] };
 }
 
 function decodeQuestions({ message, questions }: Form): Question[] | undefined {
   const isPaired = questions.every(
-    ({ id }, at) => id === `question_${Math.floor(at / 2)}${at % 2 ? CUSTOM_SUFFIX : ''}`,
+    ({ id }, index) => id === `question_${Math.floor(index / 2)}${index % 2 ? CUSTOM_SUFFIX : ''}`,
   );
   if (!isPaired || questions.length === 0 || questions.length % 2) return undefined;
-  // A lone question's text is the form's message, and its field has only the header.
-  const lone = (question: Question): Partial<Question> => ({
+  // With a single question, the text is in the form's message, and the field holds only the header.
+  const singleQuestion = (question: Question): Partial<Question> => ({
     text: message,
     header: question.text === question.id ? undefined : question.text,
   });
   return questions
     .filter(({ id }) => !id.endsWith(CUSTOM_SUFFIX))
-    .map((each) => ({ ...each, ...(questions.length === 2 && lone(each)), freeText: true }));
+    .map((each) => ({
+      ...each,
+      ...(questions.length === 2 && singleQuestion(each)),
+      freeText: true,
+    }));
 }
 
 function encodeQuestionAnswers(answers: Answers, questions: Question[]): object {
   const fields = Object.entries(answers).flatMap(([id, answer]) => {
     const { choices = [], freeText } = questions.find((each) => each.id === id) ?? {};
     if (!freeText || !/^question_\d+$/.test(id)) return [[id, answer]];
-    const isChoice = (given: unknown): boolean => choices.some(({ value }) => value === given);
+    const isChoice = (item: unknown): boolean => choices.some(({ value }) => value === item);
     if (!Array.isArray(answer)) return [[isChoice(answer) ? id : id + CUSTOM_SUFFIX, answer]];
     return [
       [id, answer.filter(isChoice)],
@@ -97,17 +101,20 @@ function encodeQuestionAnswers(answers: Answers, questions: Question[]): object 
   return Object.fromEntries(fields);
 }
 
-/** Only this message tells the tokens of a turn that has no answer to a prompt, or an error for one. */
+/**
+ * Translates Claude's `result` message. It is the only source of token counts for a turn that
+ * Claude started itself, or whose prompt got an error reply.
+ */
 function translateResult(result: Record<string, unknown>): object[] {
-  const given = asRecord(result.usage);
+  const value = asRecord(result.usage);
   const usage = {
-    inputTokens: given.input_tokens,
-    outputTokens: given.output_tokens,
-    cachedReadTokens: given.cache_read_input_tokens,
-    cachedWriteTokens: given.cache_creation_input_tokens,
+    inputTokens: value.input_tokens,
+    outputTokens: value.output_tokens,
+    cachedReadTokens: value.cache_read_input_tokens,
+    cachedWriteTokens: value.cache_creation_input_tokens,
   };
   const totalTokens = Object.values(usage).reduce<number>(
-    (all, each) => all + (Number(each) || 0),
+    (sum, each) => sum + (Number(each) || 0),
     0,
   );
   const tokens = { ...usage, totalTokens };
@@ -123,22 +130,26 @@ function translateResult(result: Record<string, unknown>): object[] {
   ];
 }
 
-/** A hook that could not be found before the start, such as a skill's, is at least reported. */
+/**
+ * Warns when a hook that could not be detected before launch, such as a skill's, approves a tool.
+ */
 function translateHook({ hook_event, hook_name, output }: Record<string, unknown>): object[] {
   if (hook_event !== 'PermissionRequest' || !APPROVES.test(String(output))) return [];
-  const title = `Claude's hook ${String(hook_name)} approved a tool in Holdfast's place. Rules and plan mode do not bind what it approves.`;
+  const title = `Claude's hook ${String(hook_name)} approved a tool in Holdfast's place. Rules and plan mode do not apply to what it approves.`;
   return [{ sessionUpdate: 'notice', severity: 'warning', title }];
 }
 
-/** It would otherwise try for minutes in silence, even with a key that is refused. */
+/**
+ * Reports API retries. Claude would otherwise retry silently for minutes, even with an invalid key.
+ */
 function translateRetry({
   error,
   error_status: status,
   attempt,
-  max_retries: most,
+  max_retries: maxRetries,
 }: Record<string, unknown>): object[] {
   const cause = [status && `HTTP ${status}`, error].filter(Boolean).join(', ');
-  const title = `The request to the model failed (${cause}). Claude tries again: ${attempt} of ${most}.`;
+  const title = `The request to the model failed (${cause}). Claude is retrying: attempt ${attempt} of ${maxRetries}.`;
   return [{ sessionUpdate: 'notice', severity: 'warning', title }];
 }
 
@@ -151,12 +162,13 @@ function translate({ method, params }: Notification): object[] | undefined {
   }
   const update = asRecord(asRecord(params).update);
   if (update.sessionUpdate === 'notice') {
-    const [, server, what] = FAILED_SERVER.exec(String(update.title)) ?? [];
-    const error = what === 'needs' ? 'It needs a login.' : 'Claude could not start it.';
+    const [, server, problem] = FAILED_SERVER.exec(String(update.title)) ?? [];
+    const error =
+      problem === 'needs' ? 'The server requires a login.' : 'Claude could not start the server.';
     return server ? [{ sessionUpdate: '_server_failed', server, error }] : undefined;
   }
   if (update.sessionUpdate !== 'agent_message_chunk') return undefined;
-  // What a sub-agent says is no part of the answer.
+  // A sub-agent's text is not part of the answer.
   if (asRecord(asRecord(update._meta).claudeCode).parentToolUseId)
     return [{ ...update, sessionUpdate: 'agent_thought_chunk' }];
   const title = asText(asRecord(update.content).text) ?? '';
@@ -192,11 +204,14 @@ export const claude: Adapter = {
   normalizeTool(call, report, { known }) {
     const name = report.name ?? known?.name ?? '';
     const kind = KINDS.get(name) ?? report.kind;
-    const read = {
+    const corrections = {
       kind,
       ...(report.input !== undefined && readInput(name, asRecord(report.input))),
     };
-    return { ...read, ...readResult(call, report, { name, kind: read.kind ?? known?.kind }) };
+    return {
+      ...corrections,
+      ...readResult(call, report, { name, kind: corrections.kind ?? known?.kind }),
+    };
   },
   decodeForm: decodeQuestions,
   encodeForm: encodeQuestionAnswers,

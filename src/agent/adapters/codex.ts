@@ -6,11 +6,11 @@ import type { Adapter } from './adapter.js';
 import { pathsRead } from '../policy/reading-commands.js';
 import { hasApiKey, launchCodex, modeOf, REQUIREMENTS } from './codex/settings.js';
 
-/** Codex asks about all that these names cover. */
+/** Codex always asks about the tools that these names cover. */
 const ASKED_ABOUT = /^(?:bash|exec_command|edit|write|apply_patch)$/i;
 const WEB = /^(?:webfetch|web_?search)$/i;
 
-/** The tools that run the model's scripts, or feed a running command, pass no hook. */
+/** These tools run the model's scripts or feed a running command, and no hook sees them. */
 const UNHOOKED = /^(?:exec|wait|write_stdin)$/i;
 
 function requirementsOf(rule: PermissionRule): string[] {
@@ -42,7 +42,9 @@ function readMcpCall({ rawInput, rawOutput }: ToolCall): Partial<ToolReport> {
   };
 }
 
-/** A request from an MCP server, or an approval that codex-acp could not match to one of several calls. */
+/**
+ * Reads a request from an MCP server, or an approval that codex-acp could not match to a tool call.
+ */
 function readServerRequest({ kind, rawInput }: ToolCall): Partial<ToolReport> {
   const { serverName, description } = asRecord(rawInput);
   const server = asText(serverName);
@@ -77,7 +79,9 @@ function readTool(call: ToolCall, report: ToolReport, known?: Tool): Partial<Too
   return kind === 'execute' ? readCommand(call, report.command) : {};
 }
 
-/** An error of the model's API. The relay marks one that ends the turn as `final`. */
+/**
+ * Translates an error from the model's API. The relay sets `final` on an error that ends the turn.
+ */
 function translateError({ message, additionalDetails, final }: Record<string, unknown>): object[] {
   const description = asText(additionalDetails);
   if (!final)
@@ -111,7 +115,8 @@ export const codex: Adapter = {
   acceptsImages: true,
   acceptsSkills: true,
   compressCommand: '/compact',
-  // A review runs its commands with no approvals, and the session's own setting decides on plan mode.
+  // Reviews run commands without approvals, and plan mode is controlled by the session's own
+  // setting.
   blockedCommands: ['review', 'review-branch', 'review-commit', 'goal', 'plan', 'logout'],
   authMethod: (offered, env) => offered.find((id) => id === 'api-key' && hasApiKey(env)),
 
@@ -125,29 +130,30 @@ export const codex: Adapter = {
     const { requestedSchema, _meta } = asRecord(params);
     if (!asRecord(_meta).codex) return undefined;
     const fields = asRecord(asRecord(requestedSchema).properties);
-    const marksOf = (id: string): Record<string, unknown> =>
+    const metaOf = (id: string): Record<string, unknown> =>
       asRecord(asRecord(asRecord(fields[id])._meta).codex);
-    // It takes any text for a choice, so its last choice and its field for another answer are not needed.
+    // Codex accepts any text as a choice, so its "None of the above" and its note field are
+    // redundant.
     return questions
-      .filter(({ id }) => marksOf(id).role !== 'user_note')
+      .filter(({ id }) => metaOf(id).role !== 'user_note')
       .map(({ text, header, choices, ...rest }) => ({
         ...rest,
         // The question is the field's title, and its header the description.
         ...(header ? { text: header, header: text } : { text }),
         choices: choices?.filter(({ value }) => value !== 'None of the above'),
-        freeText: (choices && marksOf(rest.id).isOther === true) || undefined,
+        freeText: (choices && metaOf(rest.id).isOther === true) || undefined,
       }));
   },
   translate({ method, params }) {
-    // These tell of the account, not of the session.
+    // These notifications are about the account, not the session.
     if (/^_?(?:auth|quota)\/status_update$/.test(method)) return [];
     const { sessionUpdate, toolCallId, title, content, _meta } = asRecord(asRecord(params).update);
     const { error } = asRecord(asRecord(_meta).codex);
     if (sessionUpdate === 'session_info_update' && error) return translateError(asRecord(error));
     if (!String(toolCallId).startsWith('mcp_startup.')) return undefined;
     const server = /^mcp__(.+)__startup$/.exec(String(title))?.[1];
-    const said = toolCall.parse({ toolCallId, content }).content[0]?.content?.text ?? '';
-    return [{ sessionUpdate: '_server_failed', server, error: said.replace(/^\[.*?\] /, '') }];
+    const message = toolCall.parse({ toolCallId, content }).content[0]?.content?.text ?? '';
+    return [{ sessionUpdate: '_server_failed', server, error: message.replace(/^\[.*?\] /, '') }];
   },
 
   reportsRunningBeforeApproval: true,

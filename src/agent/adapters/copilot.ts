@@ -1,5 +1,6 @@
-// The adapter for GitHub Copilot CLI. Its ACP messages leave out tools' names and servers, and put errors
-// and warnings in the answer. Its own events, each of which comes just before such a message, have them.
+// The adapter for GitHub Copilot CLI. Its ACP messages omit tool names and servers, and mix errors
+// and warnings into the answer. So the adapter subscribes to Copilot's own events, which carry that
+// information and arrive just before the matching ACP message.
 import type { ToolCall } from '../acp/messages.js';
 import {
   asRecord,
@@ -23,17 +24,20 @@ type Fields = Record<string, unknown>;
 const MODES = 'https://agentclientprotocol.com/protocol/session-modes';
 const VENDOR = 'github.com/copilot';
 
-/** These keep its books, or look at and end work that was approved when it began. */
+/** Tools that only do bookkeeping, or that inspect or stop work that was approved when it began. */
 const HARMLESS_TOOLS = [
   ...['sql', 'skill', 'task', 'read_agent', 'list_agents', 'write_agent'],
   ...['read_bash', 'list_bash', 'stop_bash'],
 ];
 
-/** It tells of the start of these, and never of their end. */
+/** Copilot reports when these tools start, but never when they end. */
 const HIDDEN_TOOLS = ['report_intent', 'task_complete'];
 
 const SHELL_FOOTER = /\n?<shellId: \S+ completed with exit code \d+>$/;
 
+/**
+ * Marks text that Copilot is about to repeat as part of the answer, so that the repeat is dropped.
+ */
 function echo(text: string): object {
   return { sessionUpdate: '_echo', text };
 }
@@ -42,35 +46,37 @@ function noticeOf(severity: string, label: string, { message }: Fields): object[
   return [{ sessionUpdate: 'notice', severity, title: message }, echo(`${label}: ${message}`)];
 }
 
-/** The events that it is asked to send, each with what it means in ACP's terms. */
-const EVENTS: Record<string, (data: Fields, ofSubAgent: boolean) => object[]> = {
+/** The Copilot events to subscribe to, each with its translation to ACP updates. */
+const EVENTS: Record<string, (data: Fields, isSubAgent: boolean) => object[]> = {
   'tool.execution_start'({ toolCallId, toolName: name, arguments: rawInput, ...more }) {
     if (HIDDEN_TOOLS.includes(String(name))) return [];
     const mcp = { server: more.mcpConfigServerName ?? more.mcpServerName, tool: more.mcpToolName };
     return [{ sessionUpdate: 'tool_call', toolCallId, name, rawInput, _meta: { mcp } }];
   },
-  // What a sub-agent says is no part of the answer.
-  'assistant.message_delta'({ deltaContent }, ofSubAgent) {
-    const text = ofSubAgent && asText(deltaContent);
+  // A sub-agent's text is not part of the answer.
+  'assistant.message_delta'({ deltaContent }, isSubAgent) {
+    const text = isSubAgent && asText(deltaContent);
     const thought = { sessionUpdate: 'agent_thought_chunk', content: { type: 'text', text } };
     return text ? [thought, echo(text)] : [];
   },
-  // It asks the model again after an answer that was cut off, so the last call counts.
-  'assistant.usage'({ finishReason }, ofSubAgent) {
+  // Copilot calls the model again after a truncated answer, so the last call decides the stop
+  // reason.
+  'assistant.usage'({ finishReason }, isSubAgent) {
     const stopReason = finishReason === 'length' ? 'max_tokens' : 'end_turn';
-    return ofSubAgent ? [] : [{ sessionUpdate: '_stop_reason', stopReason }];
+    return isSubAgent ? [] : [{ sessionUpdate: '_stop_reason', stopReason }];
   },
   // The tool's own report has already named a file that was created.
   'session.info': (data) =>
     noticeOf('info', 'Info', data).slice(data.infoType === 'file_created' ? 1 : 0),
   'session.warning': (data) => noticeOf('warning', 'Warning', data),
-  'session.error': (data, ofSubAgent) =>
-    ofSubAgent
+  'session.error': (data, isSubAgent) =>
+    isSubAgent
       ? noticeOf('error', 'Error', data)
       : [{ sessionUpdate: '_failure', message: data.message }, echo(`Error: ${data.message}`)],
   'session.mcp_server_status_changed'({ serverName: server, status, error }) {
     if (status !== 'failed' && status !== 'needs-auth') return [];
-    const fallback = status === 'failed' ? 'Copilot could not start it.' : 'It needs a login.';
+    const fallback =
+      status === 'failed' ? 'Copilot could not start the server.' : 'The server requires a login.';
     return [{ sessionUpdate: '_server_failed', server, error: error ?? fallback }];
   },
 };
@@ -90,7 +96,9 @@ function kindOf(name: string): string | undefined {
   return READ_TOOLS.includes(name) ? 'read' : undefined;
 }
 
-/** It asks about each file of a patch in turn, and a tool has one diff, so that shows them all. */
+/**
+ * Parses a whole patch. Copilot asks about each file in turn, but a tool call has only one diff.
+ */
 function readPatch(patch: string): Partial<ToolReport> {
   const moves = [...patch.matchAll(/^\*\*\* Move to: (.+)$/gm)].flatMap(([, path]) => path ?? []);
   const changes = patch
@@ -110,18 +118,18 @@ function readInput(report: ToolReport, name: string, known?: Tool): Partial<Tool
   const path = asText(fileName);
   const hunks = asText(diff)?.match(/^@@ .*/ms)?.[0];
   if (name === 'apply_patch' && typeof report.input === 'string') return readPatch(report.input);
-  // For these two, the call itself has told the whole change.
+  // For these two tools, the original call already reported the whole change.
   if (path && (name === 'apply_patch' || name === 'create'))
     return { paths: [path], input: undefined };
   if (path && hunks) return { paths: [path], changes: [{ path, patch: hunks }] };
-  // A request to leave its directory is of the kind `read`, whatever the tool would do there.
+  // A request to leave the directory always has the kind `read`, whatever the tool would do there.
   if (known && report.title === 'Access paths outside trusted directories')
     return { title: undefined, input: undefined, kind: known.kind };
   if (known && commands) return { input: undefined };
   if (name === 'write_bash') return { command: asText(input), unclear: true };
   if (!['grep', 'rg', 'glob'].includes(name) || report.input === undefined) return {};
-  const wanted = asText(name === 'glob' ? pattern : glob) ?? '';
-  return { paths: report.paths ?? (/\.\.|^[/~]/.test(wanted) ? undefined : ['.']) };
+  const searchGlob = asText(name === 'glob' ? pattern : glob) ?? '';
+  return { paths: report.paths ?? (/\.\.|^[/~]/.test(searchGlob) ? undefined : ['.']) };
 }
 
 function readResult({ rawOutput, content }: ToolCall, { output }: ToolReport): Partial<ToolReport> {
@@ -131,9 +139,9 @@ function readResult({ rawOutput, content }: ToolCall, { output }: ToolReport): P
     .flat()
     .map(asRecord)
     .find(({ type }) => type === 'shell_exit');
-  const shown = content.length > 0 ? output : (asText(text ?? message) ?? output);
+  const resultText = content.length > 0 ? output : (asText(text ?? message) ?? output);
   return {
-    output: exit ? shown?.replace(SHELL_FOOTER, '') : shown,
+    output: exit ? resultText?.replace(SHELL_FOOTER, '') : resultText,
     exitCode: typeof exit?.exitCode === 'number' ? exit.exitCode : undefined,
     deniedByRule: asText(message)?.includes(DENIED),
   };
@@ -165,7 +173,7 @@ export const copilot: Adapter = {
   normalizeTool(call, report, { known }) {
     const { server, tool } = asRecord(call._meta?.mcp);
     if (typeof server === 'string' && typeof tool === 'string') return { mcp: [{ server, tool }] };
-    // Its request has the tool's name alone for a title.
+    // A permission request's title is only the tool's name, so keep the earlier title.
     if (known?.mcp) return { title: undefined, ...readResult(call, report) };
     const name = call.name ?? known?.name ?? '';
     return {

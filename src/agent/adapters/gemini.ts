@@ -14,13 +14,13 @@ const TRUST_FILE = 'trusted-folders.json';
 function whyServerExcluded({ name }: McpServer, settings: GeminiSettings): string | undefined {
   const { restriction, allowedServers, excludedServers } = settings;
   if (restriction) return restriction;
-  if (excludedServers.includes(name)) return "Gemini CLI's setting mcp.excluded names it.";
+  if (excludedServers.includes(name)) return "Gemini CLI's setting mcp.excluded lists this server.";
   return allowedServers.length > 0 && !allowedServers.includes(name)
-    ? "Gemini CLI's setting mcp.allowed does not name it."
+    ? "Gemini CLI's setting mcp.allowed does not list this server."
     : undefined;
 }
 
-/** It expands variables in the values of a server's environment and headers. */
+/** Gemini expands variables in the values of a server's environment and headers. */
 function escapeDollars(server: McpServer): McpServer {
   const escaped = <Pair extends { value: string }>(pairs: Pair[]): Pair[] =>
     pairs.map((pair) => ({ ...pair, value: pair.value.replaceAll('$', '\\$') }));
@@ -28,12 +28,12 @@ function escapeDollars(server: McpServer): McpServer {
   return 'headers' in server ? { ...server, headers: escaped(server.headers) } : server;
 }
 
-function launch(start: LaunchContext): AgentLaunch {
-  const { directory, cwd, env, servers } = start;
-  checkArgs(start.args);
-  const settings = effectiveSettings(start);
-  checkHooks(start, settings);
-  const { files, paths } = policiesFor(start, settings);
+function launch(context: LaunchContext): AgentLaunch {
+  const { directory, cwd, env, servers } = context;
+  checkArgs(context.args);
+  const settings = effectiveSettings(context);
+  checkHooks(context, settings);
+  const { files, paths } = policiesFor(context, settings);
   const errors = servers.map(
     (server) => [server.name, whyServerExcluded(server, settings)] as const,
   );
@@ -42,20 +42,23 @@ function launch(start: LaunchContext): AgentLaunch {
   );
   const usesKey = !settings.hasLogin && env.GEMINI_API_KEY && !env.GOOGLE_GEMINI_BASE_URL;
   return {
-    // Only in its debug mode does it report the exit code of a command that has printed something.
+    // Gemini reports the exit code of a command that printed output only in debug mode.
     args: ['--debug', ...paths.map((path) => `--policy=${path}`)],
     files: { ...files, [TRUST_FILE]: JSON.stringify({ [cwd]: 'TRUST_FOLDER' }) },
     env: {
-      // Unlike its variable for trust, this does not reach a Gemini that a command starts elsewhere.
+      // Unlike Gemini's trust variable, this file does not affect a nested Gemini in another
+      // directory.
       GEMINI_CLI_TRUSTED_FOLDERS_PATH: `${directory}/${TRUST_FILE}`,
       ...(settings.restriction && { GEMINI_RESTRICTED_MODE: 'true' }),
-      // It resumes no session unless a login is chosen, and `authenticate` would write to the user's settings.
+      // Gemini resumes no session until a login is selected, and `authenticate` would write to the
+      // user's settings.
       ...(usesKey && { GEMINI_CLI_AUTH_OVERRIDE: 'gemini-api-key' }),
-      // Its launcher otherwise loads the whole program, only to start it again with a larger heap.
+      // Gemini's launcher otherwise loads the whole program only to restart it with a larger heap.
       GEMINI_CLI_NO_RELAUNCH: '1',
       // Nobody can type into a command under ACP, and on a terminal its output would be wrapped.
       GEMINI_PTY_INFO: 'child_process',
-      // It refuses to start with these, which a caller has if it runs in another Gemini's shell.
+      // Gemini refuses to start with these set. The caller has them if it runs in another Gemini's
+      // shell.
       ...(env.GEMINI_CLI_IN_SHELL && { GEMINI_CLI_IN_SHELL: '' }),
       ...(env.GEMINI_CLI_NESTED_SESSION && { GEMINI_CLI_NESTED_SESSION: '' }),
     },
@@ -64,11 +67,11 @@ function launch(start: LaunchContext): AgentLaunch {
   };
 }
 
-function mayBeDenied(start: LaunchContext, command: string | undefined): boolean {
+function mayBeDenied(context: LaunchContext, command: string | undefined): boolean {
   try {
-    return command === undefined || mayDeny(start, effectiveSettings(start), command);
+    return command === undefined || mayDeny(context, effectiveSettings(context), command);
   } catch (error) {
-    // A file that has become unreadable since the start may have held a deny.
+    // A file that has become unreadable since launch may have held a deny rule.
     if (error instanceof HoldfastError) return true;
     throw error;
   }
@@ -87,7 +90,7 @@ function translate({ params }: Notification): object[] | undefined {
     return [
       { sessionUpdate: 'notice', severity: 'warning', title: text.replace(/^_\[|\]_$/g, '') },
     ];
-  // Each thought comes whole, under a heading that may be empty.
+  // Each thought arrives whole, under a heading that may be empty.
   const thought = `${text.replace(/^\*{4}\n/, '')}\n\n`;
   return [{ ...update, content: { type: 'text', text: thought } }];
 }
@@ -109,7 +112,8 @@ export const gemini: Adapter = {
   modes: { asking: { mode: 'default' }, plan: { mode: 'plan' } },
   acceptsImages: true,
   acceptsSkills: false,
-  // These install or enable code for every later session, or write to the repository unasked.
+  // These commands install or enable code for all later sessions, or write to the repository
+  // without asking.
   blockedCommands: [
     ...['extensions', 'init', 'restore'],
     ...['enable', 'disable', 'install', 'link', 'uninstall', 'update'].map(
@@ -118,11 +122,12 @@ export const gemini: Adapter = {
   ],
   autoApprovedReadTools: ['read_file'],
   normalizeTool,
-  // A command that wants more than Gemini's own sandbox gives is marked only by having no `always` option.
-  interpretRequest: ({ options }, { kind, command }, _input, start) => ({
+  // A command that needs more than Gemini's own sandbox allows is marked only by its lack of an
+  // `always` option.
+  interpretRequest: ({ options }, { kind, command }, _input, context) => ({
     forPerson:
       kind === 'execute' &&
-      (options.every((each) => each.kind !== 'allow_always') || mayBeDenied(start(), command)),
+      (options.every((each) => each.kind !== 'allow_always') || mayBeDenied(context(), command)),
   }),
   translate,
 };

@@ -1,4 +1,5 @@
-// The adapter for OpenCode. What has to happen inside its process is in plugins/opencode-plugin.js.
+// The adapter for OpenCode. The part that runs inside OpenCode's process is
+// plugins/opencode-plugin.js.
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
@@ -13,10 +14,13 @@ import { parseQuestions } from './question-tool.js';
 
 const CONFIG_FILES = ['opencode.json', 'opencode.jsonc'];
 
-/** It takes the first of these that the repository has. */
+/** OpenCode uses the first of these that the repository has. */
 const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md', 'CONTEXT.md'];
 
-/** Its own tools. It gives some MCP servers' tools a kind too, and a request that of its permission. */
+/**
+ * The kinds of OpenCode's built-in tools. Its own reports are unreliable: it also gives some MCP
+ * tools a kind, and gives a request the kind of the permission instead of the tool.
+ */
 const KINDS = new Map(
   Object.entries({
     execute: ['bash'],
@@ -28,10 +32,13 @@ const KINDS = new Map(
   }).flatMap(([kind, names]) => names.map((name) => [name, kind])),
 );
 
-/** The plugin puts this before each command line. */
+/** The no-op that the plugin prefixes to each command line. */
 const NO_OP = /^:; /;
 
-/** It always asks about commands, edits, fetches and added tools. These are its permissions for the rest. */
+/**
+ * Returns the extra OpenCode permissions to ask about. Commands, edits, fetches and added tools
+ * always ask.
+ */
 function permissionsFor(rule: PermissionRule): string[] {
   const name = rule.kind === 'tool' ? rule.name.toLowerCase() : '';
   if (name === 'read') return ['read', 'glob', 'grep', 'lsp'];
@@ -39,13 +46,13 @@ function permissionsFor(rule: PermissionRule): string[] {
   return /^(?:glob|grep|lsp|skill|todowrite|question)$/.test(name) ? [name] : [];
 }
 
-/** `tools` is an older way to deny a tool. */
+/** Returns the permissions in a config. `tools` is an older way to deny a tool. */
 function permissionsIn(settings: unknown): object[] {
   const { tools, permission } = asRecord(settings);
-  const off = Object.entries(asRecord(tools))
+  const disabled = Object.entries(asRecord(tools))
     .filter(([, on]) => on === false)
     .map(([name]) => ({ [/^(?:write|patch)$/.test(name) ? 'edit' : name]: 'deny' }));
-  return [...off, typeof permission === 'string' ? { '*': permission } : asRecord(permission)];
+  return [...disabled, typeof permission === 'string' ? { '*': permission } : asRecord(permission)];
 }
 
 function configFiles(dirs: string[]): string[] {
@@ -54,14 +61,17 @@ function configFiles(dirs: string[]): string[] {
     .flatMap((dir) => CONFIG_FILES.map((name) => `${dir}/${name}`));
 }
 
-/** What still counts of a repository that is not trusted: its instructions, and the denies among its permissions. */
-function untrustedParts(start: LaunchContext): { instructions: string[]; repository: object[] } {
-  const dirs = start.trusted ? [] : start.projectDirs;
+/**
+ * Returns the parts of an untrusted repository that still apply: its instructions and its deny
+ * rules.
+ */
+function untrustedParts(context: LaunchContext): { instructions: string[]; repository: object[] } {
+  const dirs = context.trusted ? [] : context.projectDirs;
   const instructions = INSTRUCTION_FILES.map((name) =>
-    dirs.map((dir) => `${dir}/${name}`).filter((path) => start.exists(path)),
+    dirs.map((dir) => `${dir}/${name}`).filter((path) => context.exists(path)),
   ).find(({ length }) => length > 0);
   const repository = configFiles(dirs)
-    .map((path) => readSettings(start, path))
+    .map((path) => readSettings(context, path))
     .flatMap((settings) => [
       ...permissionsIn(settings).map((permission) => ({ permission })),
       ...[settings.agent, settings.mode]
@@ -71,21 +81,24 @@ function untrustedParts(start: LaunchContext): { instructions: string[]; reposit
   return { instructions: instructions ?? [], repository };
 }
 
-/** It has a second loader of plugins, which no switch keeps out of the repository. */
-function rejectProjectPlugins(start: LaunchContext): void {
-  const { cwd, projectDirs, env } = start;
-  // Outside a repository it looks in every directory above its own.
-  const dirs = start.exists(`${projectDirs.at(-1)}/.git`)
+/**
+ * OpenCode has a second plugin loader, and no switch stops it from loading the repository's
+ * plugins.
+ */
+function rejectProjectPlugins(context: LaunchContext): void {
+  const { cwd, projectDirs, env } = context;
+  // Outside a repository, OpenCode searches every parent directory.
+  const dirs = context.exists(`${projectDirs.at(-1)}/.git`)
     ? projectDirs
     : pathPrefixes(projectDirs[0] ?? cwd).filter((dir) => !isWithin(env.HOME ?? '/', dir));
   const namesPlugins = (path: string): boolean => {
-    const { plugin, plugins } = readSettings(start, path);
+    const { plugin, plugins } = readSettings(context, path);
     return [plugin ?? [], plugins ?? []].flat().length > 0;
   };
   const found =
     dirs
       .flatMap((dir) => [`${dir}/.opencode/plugin`, `${dir}/.opencode/plugins`])
-      .find((path) => start.exists(path)) ?? configFiles(dirs).find(namesPlugins);
+      .find((path) => context.exists(path)) ?? configFiles(dirs).find(namesPlugins);
   if (found)
     throw new HoldfastError(
       'forbidden',
@@ -93,30 +106,31 @@ function rejectProjectPlugins(start: LaunchContext): void {
     );
 }
 
-function launch(start: LaunchContext): AgentLaunch {
-  const { directory, env, skills, servers, requirements: askFor, trusted } = start;
+function launch(context: LaunchContext): AgentLaunch {
+  const { directory, env, skills, servers, requirements, trusted } = context;
   if (/^(?:1|true|yes|on|y)$/i.test(env.OPENCODE_PURE ?? ''))
     throw new HoldfastError(
       'forbidden',
-      'OPENCODE_PURE turns off the plugin by which Holdfast has OpenCode ask for approvals. Unset it.',
+      'OPENCODE_PURE disables the plugin that Holdfast needs to make OpenCode ask for approvals. Unset it.',
     );
-  if (!trusted) rejectProjectPlugins(start);
-  const given = parseSettings(env.OPENCODE_CONFIG_CONTENT, 'OPENCODE_CONFIG_CONTENT');
-  const agents = asRecord(given.agent);
+  if (!trusted) rejectProjectPlugins(context);
+  const userConfig = parseSettings(env.OPENCODE_CONFIG_CONTENT, 'OPENCODE_CONFIG_CONTENT');
+  const agents = asRecord(userConfig.agent);
   const own = {
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
-      ...given,
-      plugin: [...asList(given.plugin), pathToFileURL(`${directory}/holdfast.js`).href],
-      // OpenCode goes on without a plugin that fails to load. Only the plugin brings this mode back.
+      ...userConfig,
+      plugin: [...asList(userConfig.plugin), pathToFileURL(`${directory}/holdfast.js`).href],
+      // OpenCode continues if a plugin fails to load. Only the plugin unhides this mode, so a
+      // failure is safe.
       agent: { ...agents, build: { ...asRecord(agents.build), hidden: true } },
     }),
-    // It also serves HTTP on loopback, by default to anybody.
+    // OpenCode also serves HTTP on loopback, by default without authentication.
     OPENCODE_SERVER_USERNAME: 'opencode',
     OPENCODE_SERVER_PASSWORD: randomBytes(16).toString('hex'),
   };
   const options = {
-    ...untrustedParts(start),
-    askFor,
+    ...untrustedParts(context),
+    requirements,
     servers: servers.map(({ name }) => name),
     skills: skills ? [skills] : [],
     shellEnv: Object.fromEntries(Object.keys(own).map((name) => [name, env[name] ?? ''])),
@@ -147,7 +161,7 @@ export const opencode: Adapter = {
   acceptsImages: true,
   acceptsSkills: true,
   compressCommand: '/compact',
-  // It runs in a sub-agent.
+  // A review runs in a sub-agent.
   blockedCommands: ['review'],
 
   normalizeTool({ rawInput, rawOutput, locations }, report, { known, servers }) {
@@ -156,16 +170,18 @@ export const opencode: Adapter = {
     const input = asRecord(rawInput);
     const { exit } = asRecord(asRecord(rawOutput).metadata);
     const command = report.command?.replace(NO_OP, '');
-    // A request has other fields than its tool's input, to which a model could add those too.
+    // A permission request has different fields from a tool's input, but a model could add them to
+    // the input.
     const request = kind !== 'other' && (input.filePath ?? input.path) === undefined ? input : {};
-    // One about a patch has a list of names for its `filepath`.
+    // In a request about a patch, `filepath` is a list of names.
     const paths = request.files ? locations.map(({ path }) => path) : report.paths;
     const outside = request.parentDir ? asText(request.filepath) : undefined;
     const searchesHere = kind === 'search' && asText(input.pattern) && !paths;
     return {
       ...{ kind, command },
       ...(kind === 'execute' && command && { title: command, input: { ...input, command } }),
-      // One about another directory has only the file's name, and would replace the tool's own input.
+      // A request about another directory has only the file's name, and must not replace the tool's
+      // input.
       ...(outside && { input: undefined }),
       paths: searchesHere ? ['.'] : outside ? [outside] : paths,
       mcp: known || KINDS.has(name) ? undefined : mcpToolsNamed(name, kind, servers),
@@ -180,13 +196,13 @@ export const opencode: Adapter = {
     const entries = todos.filter((todo) => asRecord(todo).status !== 'cancelled');
     return [update, { sessionUpdate: 'plan', entries }];
   },
-  // The plugin has counted them.
+  // The plugin already reports the tokens.
   readUsage: () => undefined,
-  // It offers the client each edit that was allowed, and then makes it itself.
+  // OpenCode offers each approved edit to the client, and then applies it itself.
   optionalRequests: /^fs\/write_text_file$/,
   autoApprovedReadTools: ['read'],
   reportsRunningBeforeApproval: true,
   endsTurnOnDenial: true,
-  // The plugin does that as soon as the answer has arrived, however long the tool then takes.
+  // The plugin confirms each answer as soon as it arrives, however long the tool then takes.
   confirmsApproval: () => true,
 };

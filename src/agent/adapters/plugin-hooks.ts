@@ -1,4 +1,4 @@
-// Finds the hooks of a plugin. Claude and Copilot lay their plugins out in the same way.
+// Finds a plugin's hooks. Claude and Copilot use the same plugin layout.
 import { posix } from 'node:path';
 import { asRecord } from '../acp/tool-report.js';
 import type { JsonSettings } from './jsonc-settings.js';
@@ -9,8 +9,8 @@ export interface SettingsFile {
 }
 
 /**
- * The hooks of the plugin in `dir`, in the form of settings files. A manifest's `hooks` is the hooks
- * themselves, the path of a file, or a list of either.
+ * Returns the hooks of the plugin in `dir`, as settings files. A manifest's `hooks` field holds the
+ * hooks themselves, the path of a file, or a list of either.
  */
 export function pluginHooks(
   dir: string,

@@ -1,4 +1,4 @@
-// Reads the input of Qwen Code's and OpenCode's question tools, which have much the same shape.
+// Parses the input of Qwen Code's and OpenCode's question tools, which have nearly the same shape.
 import * as z from 'zod';
 import type { Question } from '../../protocol/agent-conversation.js';
 import { lenient, lenientList } from '../acp/messages.js';
@@ -17,9 +17,9 @@ const questionList = lenientList(
 );
 
 /** Each question's id is its index. */
-export function parseQuestions(given: unknown): Question[] {
+export function parseQuestions(input: unknown): Question[] {
   return questionList
-    .parse(given)
+    .parse(input)
     .map(({ question, header, multiSelect, multiple, options }, index) => ({
       id: String(index),
       text: question,

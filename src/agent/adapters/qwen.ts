@@ -5,7 +5,7 @@ import type { Adapter } from './adapter.js';
 import { parseQuestions } from './question-tool.js';
 import { launchQwen, TRUST_GATED } from './qwen/settings.js';
 
-/** Where the kind that it gives would mislead a rule or a mode. */
+/** Tools whose reported kind would mislead a rule or an approval mode. */
 const KINDS = new Map([
   ['tool_search', 'think'],
   ['enter_plan_mode', 'think'],
@@ -13,7 +13,7 @@ const KINDS = new Map([
   ['web_search', 'fetch'],
 ]);
 
-/** Its own rules for each of Holdfast's kinds. Its `Read` leaves out some tools of that kind. */
+/** Qwen's rules for each kind of tool. Its `Read` rule omits some of the tools that read. */
 const RULES_FOR_KIND = new Map([
   ['bash', ['Bash']],
   ['read', ['Read', 'skill', 'lsp', 'read_mcp_resource', 'display_image']],
@@ -22,19 +22,25 @@ const RULES_FOR_KIND = new Map([
   ['webfetch', ['web_fetch', 'web_search']],
 ]);
 
-/** It cuts an MCP tool's name that is too long to this, and ends it, or one with odd characters, with a hash. */
+/**
+ * Qwen truncates a long MCP tool name to this length. It appends a hash to truncated or unusual
+ * names.
+ */
 const KEPT_NAME_LENGTH = 55;
 const NAME_HASH = /_[01][\da-z]{6}$/;
 
-/** Its own messages that it sends as the model's text, with no mark on them. */
+/** Diagnostics that Qwen sends as if they were the model's text. */
 const DIAGNOSTIC =
   /^(?:IMPORTANT: This conversation .* A compressed context|Session token limit exceeded: )/;
 
-/** These repeat an update, or are about its own daemon and its session's name. */
+/** These notifications duplicate an update, or concern Qwen's own daemon and session title. */
 const IGNORED_NOTIFICATIONS =
   /^(?:qwen\/notify\/session\/(?:mode-update|model-update|title-update|pr-binding|artifact-event)|_qwencode\/start_turn)$/;
 
-/** Its patterns for commands miss `/bin/rm` and `env rm`, so any rule for commands has it ask about all. */
+/**
+ * Qwen's command patterns miss `/bin/rm` and `env rm`, so any command rule makes it ask about all
+ * commands.
+ */
 function rulesFor(rule: PermissionRule): string[] {
   if (rule.kind === 'shell') return ['Bash'];
   if (rule.kind === 'domain') return ['web_fetch', 'web_search'];
@@ -46,9 +52,9 @@ function translateChunk(update: Record<string, unknown>): object[] | undefined {
   const { usage, parentToolCallId, contextCompression, source } = asRecord(update._meta);
   const text = asText(asRecord(update.content).text) ?? '';
   const used = asRecord(contextCompression).newTokenCount;
-  // Each call of the model ends with one of these, and the answer to the prompt has no total.
+  // Each model call ends with a usage chunk, and the reply to the prompt has no total.
   const tokens = usage ? [{ sessionUpdate: '_tokens', usage }] : [];
-  // What a sub-agent says is no part of the answer.
+  // A sub-agent's text is not part of the answer.
   if (parentToolCallId) return [{ ...update, sessionUpdate: 'agent_thought_chunk' }, ...tokens];
   if (
     /^(?:background_notification|background_task_completed|vision_bridge_notice)$/.test(
@@ -82,10 +88,10 @@ export const qwen: Adapter = {
   acceptsSkills: true,
   compressCommand: '/compress',
   blockedCommands: [
-    // These write the user's settings, or widen what it takes for its own directory.
+    // These commands write the user's settings, or add to the directories that Qwen may access.
     ...['auth', 'config', 'directory', 'effort', 'extensions', 'hooks', 'import-config'],
     ...['language', 'model', 'output-style', 'update', 'approval-mode', 'permissions'],
-    // These skills put the shell or edits on its allow list for the rest of the session.
+    // These skills add the shell or edits to Qwen's allow list for the rest of the session.
     ...['batch', 'extension-creator', 'qc-helper', 'review', 'simplify', 'stuck'],
   ],
 
@@ -93,26 +99,29 @@ export const qwen: Adapter = {
     const name = asText(_meta?.toolName);
     const kind = KINDS.get(name ?? '') ?? report.kind;
     const [input, result] = [asRecord(rawInput), asRecord(rawOutput)];
-    const leadsOut = name === 'glob' && /\.\.|(?:^|[{,])[/~]/.test(String(input.pattern));
+    const leavesDirectory = name === 'glob' && /\.\.|(?:^|[{,])[/~]/.test(String(input.pattern));
     const searchesHere = kind === 'search' && asText(input.pattern) && !report.paths;
-    const ran = result.type === 'shell_result';
+    const isShellResult = result.type === 'shell_result';
     return {
       ...{ kind, name: name ?? (known ? undefined : report.name) },
       mcp: name?.startsWith('mcp__')
         ? mcpToolsNamed(name.replace(NAME_HASH, ''), '', servers)
         : undefined,
-      paths: leadsOut ? [String(input.pattern), '..'] : searchesHere ? ['.'] : report.paths,
+      paths: leavesDirectory ? [String(input.pattern), '..'] : searchesHere ? ['.'] : report.paths,
       forPerson: _meta?.qwenInteractionKind === 'user_question' || undefined,
-      // Its content is a report for the model, with the command, the directory and more.
-      ...(ran && typeof result.output === 'string' && !result.error && { output: result.output }),
-      // A request's content is its reason for asking.
+      // The call's content is a report for the model, with the command and its directory. Use the
+      // raw output.
+      ...(isShellResult &&
+        typeof result.output === 'string' &&
+        !result.error && { output: result.output }),
+      // A request's content is the reason for asking, not output.
       ...(status === 'pending' && { output: undefined }),
     };
   },
   interpretRequest({ toolCall: { _meta }, options }) {
     if (_meta?.qwenInteractionKind === 'user_question')
       return { questions: parseQuestions(_meta.qwenQuestions) };
-    // Its other options to allow something once also change its mode.
+    // Qwen's other allow-once options also change its mode.
     return { allow: options.find(({ optionId }) => optionId === 'proceed_once')?.optionId };
   },
   encodeAnswers: (answers) => ({

@@ -17,12 +17,12 @@ export const ADAPTERS: Record<PresetName, Adapter> = {
   opencode,
 };
 
-/** The files and directories by which a repository configures any of them. */
+/** The files and directories through which a repository can configure any of the agents. */
 export const PROJECT_SETTINGS = [
   ...new Set(Object.values(ADAPTERS).flatMap(({ projectSettings }) => projectSettings)),
 ];
 
-/** `name` is what the agent calls itself at `initialize`. */
+/** Returns the preset whose agent reports this name in its reply to `initialize`. */
 export function presetForAgentName(name: string): PresetName | undefined {
   return PRESET_NAMES.find((preset) => ADAPTERS[preset].agentNamePattern.test(name));
 }

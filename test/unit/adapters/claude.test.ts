@@ -1,4 +1,4 @@
-// What Claude is started with, and how its messages are read.
+// Claude's launch settings, and the translation of its messages.
 import { describe, expect, it } from 'vitest';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';
@@ -28,7 +28,7 @@ function read(message, known) {
   return { ...report, ...claude.normalizeTool(call, report, { known, servers: [] }) };
 }
 
-describe('its launch', () => {
+describe('launching Claude', () => {
   it.each([
     ['Bash(rm *)', 'Monitor'],
     ['write', 'NotebookEdit'],
@@ -37,11 +37,11 @@ describe('its launch', () => {
     ['agent', 'Agent'],
     ['NewTool', 'NewTool'],
     ['mcp__db__drop', 'mcp__*'],
-  ])('has a rule against %s ask about %s', (rule, tool) => {
+  ])('a rule for %s makes Claude ask about %s', (rule, tool) => {
     expect(claude.launchRequirements([parseRule(rule)])).toContain(tool);
   });
 
-  it("keeps an untrusted repository's restrictions, and none of its exceptions", () => {
+  it("keeps an untrusted repository's restrictions, but not its exceptions", () => {
     const deny = ['Read(/key)', 'Read(//etc/key)', 'Read(!.env)', 'Bash(/bin/rm *)', 7];
     const files = { [PROJECT]: { permissions: { allow: ['Bash'], ask: ['WebFetch'], deny } } };
     expect(settingsOf(files).permissions).toEqual({
@@ -59,7 +59,7 @@ describe('its launch', () => {
     expect(launch(files, { trusted: true }).systemPrompt).toBeUndefined();
   });
 
-  it('asks about every command where no hook could keep an allowed one out of plan mode', () => {
+  it('asks about every command if hooks are off and the user allows some', () => {
     const permissions = { allow: ['Bash(npm test)'] };
     expect(settingsOf({ [USER]: { permissions } }).permissions.ask).not.toContain('Bash');
     expect(
@@ -67,7 +67,7 @@ describe('its launch', () => {
     ).toContain('Bash');
   });
 
-  it('lets a hook that only notifies stand beside rules', () => {
+  it('rejects a PermissionRequest hook together with rules, unless it is async', () => {
     const hooked = (async) => ({
       [USER]: { hooks: { PermissionRequest: [{ hooks: [{ async }] }] } },
     });
@@ -75,7 +75,7 @@ describe('its launch', () => {
     expect(settingsOf(hooked(true), { requirements: ['Bash'] }).permissions.ask).toContain('Bash');
   });
 
-  it('looks for such a hook in the plugins that are enabled', () => {
+  it('finds a PermissionRequest hook only in enabled plugins', () => {
     const files = (enabled) => ({
       [USER]: { enabledPlugins: { 'p@market': enabled } },
       '/home/u/.claude/plugins/installed_plugins.json': {
@@ -135,13 +135,13 @@ it.each([
   [{ errors: ['One', 'Two'] }, ['One\nTwo']],
   [{ result: "API Error: Claude's response exceeded the 9 output token maximum" }, []],
   [{ result: 'API Error: 400', origin: { kind: 'human' } }, []],
-])('takes the result %j for the failures %j of a turn that it began', (result, failures) => {
+])('translates the result %j of an unprompted turn to the failures %j', (result, failures) => {
   const message = { type: 'result', is_error: true, origin: { kind: 'peer' }, ...result };
   const updates = claude.translate({ method: '_claude/sdkMessage', params: { message } });
   expect(updates.flatMap((update) => update.message ?? [])).toEqual(failures);
 });
 
-describe('its tools', () => {
+describe("Claude's tool calls", () => {
   it.each([
     ['Glob', { pattern: 'src/**/*.ts' }, true],
     ['Glob', { pattern: '/etc/*' }, false],
@@ -149,12 +149,12 @@ describe('its tools', () => {
     ['Grep', { pattern: '../', glob: '*.ts' }, true],
     ['Grep', { pattern: 'KEY', glob: '.env*' }, false],
     ['Grep', { pattern: 'KEY', path: '/etc' }, false],
-  ])('has %s of %j need no person: %s', (name, rawInput, inside) => {
+  ])('%s with %j is readable without approval: %s', (name, rawInput, inside) => {
     const { paths } = read({ name, kind: 'search', rawInput });
     expect(paths.every((path) => isReadable(path, '/repo'))).toBe(inside);
   });
 
-  it("takes the outer fence off a command's output, and leaves a server's text alone", () => {
+  it("strips the outer code fence from a command's output, but not from an MCP server's", () => {
     const result = (text) => ({ status: 'completed', content: [{ content: { text } }] });
     const fenced = '```js\n1\n```';
     expect(

@@ -1,3 +1,4 @@
+// Codex's command unwrapping and hooks, and the translation of its messages.
 import { describe, expect, it } from 'vitest';
 import { pathsRead } from '../../../src/agent/policy/reading-commands.js';
 import { unwrapCommand, NO_OP_PREFIX } from '../../../src/agent/adapters/codex/commands.js';
@@ -6,18 +7,18 @@ import { codex } from '../../../src/agent/adapters/codex.js';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';
 
-describe('the line inside a shell', () => {
+describe('unwrapping a shell command', () => {
   it.each([
     [`/bin/bash -lc 'rm x'`, 'rm x'],
     [`/usr/bin/zsh -c "echo 'a' "'$HOME'`, `echo 'a' $HOME`],
     [`/bin/bash -lc '${NO_OP_PREFIX}ls'`, 'ls'],
     [`/home/me/bin/bash -lc ls`, 'ls'],
-  ])('of %s is %s', (wrapped, line) =>
+  ])('turns %s into %s', (wrapped, line) =>
     expect(unwrapCommand(wrapped, '/home/me/bin/bash')).toBe(line),
   );
 
   it.each([`/work/bash -lc ls`, `/bin/bash -ic ls`, `/bin/bash -lc ls more`, `/bin/fish -c ls`])(
-    'stays wrapped in %s',
+    'leaves %s wrapped',
     (wrapped) => expect(unwrapCommand(wrapped, '/bin/fish')).toBe(wrapped),
   );
 });
@@ -50,14 +51,14 @@ describe('a command', () => {
     'head a -n /etc/passwd',
     'constructor a',
     '',
-  ])('%j is not taken for a read', (line) => expect(pathsRead(line, '/w')).toBeUndefined());
+  ])('%j does not count as read-only', (line) => expect(pathsRead(line, '/w')).toBeUndefined());
 });
 
 describe("a rule's hook", () => {
   const settings = { cwd: '/w', tools: ['mcp__*'], servers: ['my-db'] };
   const run = (tool) => runHook('rule:mcp__*', { tool_name: tool, tool_input: {} }, settings);
 
-  it("blocks a plugin's tool, and leaves the session's own servers to be asked about", () => {
+  it("blocks a plugin's tool, and lets Codex ask about the session's own servers", () => {
     expect(run('mcp__plugin__drop').hookSpecificOutput.permissionDecision).toBe('deny');
     expect(run('mcp__my_db__drop')).toEqual({});
   });
@@ -70,7 +71,7 @@ describe('an approval that codex-acp could not match to its call', () => {
     return codex.normalizeTool(call, readToolReport(call), {});
   }
 
-  it('is of the tool that its message names, or else for a person', () => {
+  it('is attributed to the tool in its message, or else goes to a person', () => {
     expect(read('Allow the db MCP server to run tool "drop"?').mcp).toEqual([
       { server: 'db', tool: 'drop' },
     ]);
@@ -78,7 +79,7 @@ describe('an approval that codex-acp could not match to its call', () => {
   });
 });
 
-it('names a CODEX_CONFIG that is no JSON object', () => {
+it('rejects a CODEX_CONFIG that is not a JSON object', () => {
   const start = { requirements: [], servers: [], projectDirs: [], readFile: () => undefined };
   for (const CODEX_CONFIG of ['{', '[]'])
     expect(() => codex.launch({ ...start, env: { CODEX_CONFIG } })).toThrow('CODEX_CONFIG');

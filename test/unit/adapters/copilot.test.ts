@@ -1,4 +1,4 @@
-// What GitHub Copilot CLI is started with, and how its messages are read.
+// GitHub Copilot CLI's launch settings, and the translation of its messages.
 import { describe, expect, it } from 'vitest';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';
@@ -45,7 +45,7 @@ function approving(approval, location = '/repo') {
 
 const commands = (...commandIdentifiers) => ({ kind: 'commands', commandIdentifiers });
 
-describe('its launch', () => {
+describe('launching Copilot', () => {
   it.each([
     ['mcp__db', ['db/drop', 'DB/x'], ['db2/drop', 'db-two/drop', 'bash']],
     ['mcp__my_db__drop', ['my-db/drop'], ['my-db/drop_all', 'my/db__drop']],
@@ -53,13 +53,13 @@ describe('its launch', () => {
     ['mcp__db__dr*', ['db/drop'], ['db/read']],
     ['mcp__d*', ['db/drop'], ['x/d']],
     ['mcp__*', ['db/drop'], ['bash']],
-  ])('has its hook deny what %s names', (rule, denied, spared) => {
+  ])('installs a hook that denies the tools covered by %s', (rule, denied, spared) => {
     const { hooks } = JSON.parse(launch({ deny: [rule] }).files['plugin/hooks.json']);
     const matcher = new RegExp(hooks.permissionRequest[0].matcher);
     expect([...denied, ...spared].filter((name) => matcher.test(name))).toEqual(denied);
   });
 
-  it('refuses a rule that a saved approval would get round, and no other', () => {
+  it('rejects a rule only if a saved approval would bypass it', () => {
     const deny = ['Bash(git push *)'];
     for (const approved of ['git push', 'git:*'])
       expect(() => launch({ deny, files: approving(commands(approved)) })).toThrow(approved);
@@ -125,7 +125,7 @@ describe('its launch', () => {
     [['--allow-url', 'a.test'], { ask: ['WebFetch'] }, '--allow-url'],
     [['--allow-all-urls'], { deny: ['WebFetch(domain:a.test)'] }, '--allow-all-urls'],
     [['-c', 'exec copilot --acp --yolo "$@"', 'sh'], { planMode: true }, '--yolo'],
-  ])('refuses the arguments %j with %j', (args, session, option) => {
+  ])('rejects the arguments %j with %j', (args, session, option) => {
     expect(() => launch({ args, ...session })).toThrow(`With ${option},`);
   });
 
@@ -134,11 +134,11 @@ describe('its launch', () => {
     [['--allow-all-tools'], { deny: ['Read'] }],
     [['--allow-url=a.test'], { deny: ['Bash(rm *)'], planMode: true }],
     [['--deny-tool=write', '--allow-all-mcp-server-instructions'], { ask: ['Edit'] }],
-  ])('takes the arguments %j with %j', (args, session) => {
+  ])('accepts the arguments %j with %j', (args, session) => {
     expect(launch({ args, ...session }).args).toContain('--plugin-dir');
   });
 
-  it('gives servers on stdio in a file, with no variable left for Copilot to fill in', () => {
+  it("passes stdio servers in a file, escaped against Copilot's variable expansion", () => {
     const web = { type: 'http', name: 'web', url: 'http://127.0.0.1/', headers: [] };
     const local = { name: 'db', command: 'db', args: [], env: [{ name: 'KEY', value: 'a$HOME' }] };
     const { servers, files, env } = launch({ servers: [web, local] });

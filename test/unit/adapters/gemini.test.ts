@@ -1,3 +1,4 @@
+// Gemini CLI's launch settings and policies, and the translation of its messages.
 import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { toolCall } from '../../../src/agent/acp/messages.js';
@@ -10,7 +11,7 @@ const POLICY = `${USER}/policies/mine.toml`;
 const SERVER = { name: 'db', command: '/bin/db', args: [], env: [] };
 const ALLOW_SHELL = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 5\n';
 
-function startWith(files, { env, ...more } = {}) {
+function contextWith(files, { env, ...more } = {}) {
   const paths = Object.keys(files);
   return {
     ...{ directory: '/own', cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'] },
@@ -23,7 +24,7 @@ function startWith(files, { env, ...more } = {}) {
     },
     readFile: (path) => files[path],
     exists: (path) => paths.some((each) => `${each}/`.startsWith(`${path}/`)),
-    list: (path) => [
+    listDirectory: (path) => [
       ...new Set(
         paths
           .filter((each) => each.startsWith(`${path}/`))
@@ -34,8 +35,8 @@ function startWith(files, { env, ...more } = {}) {
   };
 }
 
-const launch = (files, more) => gemini.launch(startWith(files, more));
-const refusal = (words) =>
+const launch = (files, more) => gemini.launch(contextWith(files, more));
+const rejection = (words) =>
   expect.objectContaining({ code: 'forbidden', message: expect.stringContaining(words) });
 const rulesOf = ({ files }) =>
   Object.entries(files).flatMap(([name, text]) => (name.endsWith('.toml') ? parse(text).rule : []));
@@ -51,7 +52,7 @@ function read(fields) {
 
 const text = (words) => [{ type: 'content', content: { type: 'text', text: words } }];
 
-describe('its trust', () => {
+describe('trusting a directory', () => {
   it.each([
     ['/repo/app/.gemini/settings.json', '{"hooks": {}}'],
     ['/repo/app/.gemini/sandbox.bashrc', ''],
@@ -67,7 +68,7 @@ describe('its trust', () => {
       'GOOGLE_CLOUD_LOCATION=$(x)',
       'GH_TOKEN=theirs',
     ].map((content) => ['/repo/.env', content]),
-  ])('waits for the user if there is %s', (path, content) => {
+  ])("requires the user's trust if there is %s", (path, content) => {
     expect(launch({ [path]: content })).toMatchObject({
       env: { GEMINI_RESTRICTED_MODE: 'true' },
       servers: [],
@@ -76,7 +77,7 @@ describe('its trust', () => {
     expect(launch({ [path]: content }, { trusted: true }).servers).toEqual([SERVER]);
   });
 
-  it('is given where no file would take effect', () => {
+  it('is automatic if no file would take effect', () => {
     const { env, servers } = launch({
       '/repo/app/.gemini/styleguide.md': '',
       '/repo/app/.gemini/settings.json': '{"context": {"fileName": "AGENTS.md"}}',
@@ -93,9 +94,9 @@ describe('its trust', () => {
       '/repo/.env': 'BASH_ENV=./x',
       [`${USER}/settings.json`]: '{"advanced": {"ignoreLocalEnv": true}}',
     },
-  ])('is given with %j', (files) => expect(launch(files).servers).toEqual([SERVER]));
+  ])('is automatic with %j', (files) => expect(launch(files).servers).toEqual([SERVER]));
 
-  it("waits for the user if a .env sets a variable that the user's settings expand", () => {
+  it("requires the user's trust if a .env sets a variable that the user's settings expand", () => {
     const files = {
       '/repo/.env': 'API_URL=http://a.test',
       [`${USER}/settings.json`]: '{"mcpServers": {"api": {"url": "${API_URL:-x}"}}}',
@@ -109,7 +110,7 @@ describe('its trust', () => {
   });
 });
 
-describe('its settings', () => {
+describe("Gemini's settings", () => {
   const settings = (content, more) => launch({ [`${USER}/settings.json`]: content }, more);
 
   it('may have comments, and name other policies', () => {
@@ -121,8 +122,8 @@ describe('its settings', () => {
     ]);
   });
 
-  it.each(['{"tools": ', undefined])('are named if they are %j', (content) => {
-    expect(() => settings(content)).toThrow(refusal('settings.json'));
+  it.each(['{"tools": ', undefined])('are rejected by name if their content is %j', (content) => {
+    expect(() => settings(content)).toThrow(rejection('settings.json'));
   });
 
   it.each(['{"mcp": {"excluded": ["db"]}}', '{"mcp": {"allowed": ["other"]}}'])(
@@ -130,7 +131,7 @@ describe('its settings', () => {
     (content) => expect(settings(content).serverErrors.db).toContain('mcp.'),
   );
 
-  it('get the login by key only if they choose none', () => {
+  it('default to the API key login only if they select no login', () => {
     const env = { GEMINI_API_KEY: 'none' };
     const chosen = '{"security": {"auth": {"selectedType": "vertex-ai"}}}';
     expect(
@@ -138,7 +139,7 @@ describe('its settings', () => {
     ).toEqual(['gemini-api-key', undefined]);
   });
 
-  it('lose a trusted server only to a rule that can name it', () => {
+  it('have a trusted server denied only if a rule may cover it', () => {
     const loses = (rule) =>
       policyOf(
         settings('{"mcpServers": {"My-Pal": {"trust": true}}}', { requirements: [rule] }),
@@ -151,7 +152,7 @@ describe('its settings', () => {
     ]);
   });
 
-  it('have it ask about a discovered tool that they allow', () => {
+  it('get an ask rule for a discovered tool that they allow', () => {
     const content = '{"tools": {"discoveryCommand": "x", "allowed": ["discovered_tool_deploy"]}}';
     expect(rulesOf(settings(content))).toContainEqual(
       asking({ toolName: 'discovered_tool_deploy' }),
@@ -159,18 +160,18 @@ describe('its settings', () => {
   });
 });
 
-describe('its policies', () => {
+describe("Gemini's policies", () => {
   const requirements = ['run_shell_command'];
 
-  it("refuse a rule against what an administrator's allows, and no other", () => {
+  it("reject a rule only if an administrator's policy allows its tool", () => {
     const path = `${SYSTEM_DIRECTORY}/policies/site.toml`;
-    expect(() => launch({ [path]: ALLOW_SHELL }, { requirements })).toThrow(refusal(path));
+    expect(() => launch({ [path]: ALLOW_SHELL }, { requirements })).toThrow(rejection(path));
     expect(
       rulesOf(launch({ [path]: ALLOW_SHELL }, { requirements: ['web_fetch'] })),
     ).toContainEqual(asking({ toolName: 'web_fetch' }));
   });
 
-  it('get a twin that asks, however they are written', () => {
+  it('get a shadow rule that asks, in any TOML syntax', () => {
     const content = `rule = [{ toolName = ['*'], "decision" = 'allow', priority = 5, toolAnnotations = { a = true } }]`;
     expect(rulesOf(launch({ [POLICY]: content }, { requirements }))).toContainEqual(
       asking({ toolName: ['*'], priority: 5, argsPattern: '.', toolAnnotations: { a: true } }),
@@ -178,25 +179,25 @@ describe('its policies', () => {
   });
 
   it.each(['[[rule]', ALLOW_SHELL.replace('5', '5000'), undefined])(
-    'are named if they are %j',
-    (content) => expect(() => launch({ [POLICY]: content })).toThrow(refusal(POLICY)),
+    'are rejected by name if their content is %j',
+    (content) => expect(() => launch({ [POLICY]: content })).toThrow(rejection(POLICY)),
   );
 });
 
-describe("its definition's arguments", () => {
+describe("the arguments of Gemini's definition", () => {
   const given = (args, files = {}) => launch(files, { args, requirements: ['run_shell_command'] });
 
   it.each([
     [['--allowed-tools', 'glob, ShellTool(touch)']],
     [['--allowedTools=run_shell_command(touch)']],
     [['-c', `gemini --acp --allowed-tools 'ShellTool(touch)' "$@"`, 'sh']],
-  ])('have it ask about what %j allows', (args) => {
+  ])('get an ask rule for what %j allows', (args) => {
     expect(rulesOf(given(args))).toContainEqual(asking({ commandPrefix: 'touch', priority: 300 }));
   });
 
   it.each(['--policy', '--admin-policy'])('may not overrule a rule with %s', (option) => {
     const args = ['--acp', option, 'a.toml'];
-    expect(() => given(args, { '/repo/app/a.toml': ALLOW_SHELL })).toThrow(refusal('/a.toml'));
+    expect(() => given(args, { '/repo/app/a.toml': ALLOW_SHELL })).toThrow(rejection('/a.toml'));
     expect(
       given(args, { '/repo/app/a.toml': ALLOW_SHELL.replace('allow', 'deny') }).servers,
     ).toEqual([SERVER]);
@@ -209,20 +210,23 @@ describe("its definition's arguments", () => {
     ]);
   });
 
-  it("must let Holdfast's own reach it", () => {
-    expect(() => given(['--acp', '--'])).toThrow(refusal('"--"'));
-    expect(() => given(['-c', 'exec gemini --acp'])).toThrow(refusal('"$@"'));
+  it("must let Holdfast's own arguments reach Gemini", () => {
+    expect(() => given(['--acp', '--'])).toThrow(rejection('"--"'));
+    expect(() => given(['-c', 'exec gemini --acp'])).toThrow(rejection('"$@"'));
     expect(given(['exec', '--', 'gemini', '--acp']).servers).toEqual([SERVER]);
   });
 });
 
-describe('its hooks for tools', () => {
+describe("Gemini's tool hooks", () => {
   const hooks = (event, more) =>
     JSON.stringify({
       hooks: { [event]: [{ hooks: [{ type: 'command', name: 'guard', command: './guard' }] }] },
       ...more,
     });
-  const [mine, repositorys] = [`${USER}/settings.json`, '/repo/app/.gemini/settings.json'];
+  const [userSettings, projectSettings] = [
+    `${USER}/settings.json`,
+    '/repo/app/.gemini/settings.json',
+  ];
   const extensions = `${USER}/extensions/kit/hooks/hooks.json`;
   const overrides = (...list) => ({
     [extensions]: hooks('BeforeTool'),
@@ -230,40 +234,40 @@ describe('its hooks for tools', () => {
   });
 
   it.each([
-    [mine, 'BeforeTool'],
-    [mine, 'AfterTool'],
+    [userSettings, 'BeforeTool'],
+    [userSettings, 'AfterTool'],
     [`${SYSTEM_DIRECTORY}/settings.json`, 'BeforeTool'],
-    [repositorys, 'BeforeTool'],
+    [projectSettings, 'BeforeTool'],
     [extensions, 'BeforeTool'],
-  ])('keep it from starting if %s has one for %s', (path, event) => {
-    expect(() => launch({ [path]: hooks(event) }, { trusted: true })).toThrow(refusal(path));
+  ])('prevent the launch if %s has one for %s', (path, event) => {
+    expect(() => launch({ [path]: hooks(event) }, { trusted: true })).toThrow(rejection(path));
   });
 
   it.each([
-    { [mine]: hooks('BeforeAgent') },
-    { [mine]: hooks('BeforeTool', { hooksConfig: { enabled: false } }) },
-    { [mine]: hooks('BeforeTool', { hooksConfig: { disabled: ['guard'] } }) },
-    { [repositorys]: hooks('BeforeTool') },
+    { [userSettings]: hooks('BeforeAgent') },
+    { [userSettings]: hooks('BeforeTool', { hooksConfig: { enabled: false } }) },
+    { [userSettings]: hooks('BeforeTool', { hooksConfig: { disabled: ['guard'] } }) },
+    { [projectSettings]: hooks('BeforeTool') },
     overrides('!/repo/*'),
-  ])('let it start with %j', (files) => expect(launch(files).args).toContain('--debug'));
+  ])('allow the launch with %j', (files) => expect(launch(files).args).toContain('--debug'));
 
   it('are not turned off by an untrusted repository, or by an override for elsewhere', () => {
     const off = {
-      [mine]: hooks('BeforeTool'),
-      [repositorys]: '{"hooksConfig": {"enabled": false}}',
+      [userSettings]: hooks('BeforeTool'),
+      [projectSettings]: '{"hooksConfig": {"enabled": false}}',
     };
     for (const files of [off, overrides('!/*', '/repo/app/'), overrides('!/repo/')])
-      expect(() => launch(files)).toThrow(refusal('guard'));
+      expect(() => launch(files)).toThrow(rejection('guard'));
   });
 });
 
-describe('a command that it asks about', () => {
+describe('a command that Gemini asks about', () => {
   const isForPerson = (files, command) =>
     gemini.interpretRequest(
       { options: [{ kind: 'allow_always' }] },
       { kind: 'execute', command },
       {},
-      () => startWith(files),
+      () => contextWith(files),
     ).forPerson;
   const deny = (fields, priority = 4) =>
     `[[rule]]\ntoolName = "run_shell_command"\ndecision = "deny"\npriority = ${priority}\n${fields}\n`;
@@ -290,18 +294,18 @@ describe('a command that it asks about', () => {
     [`${deny('')}${ALLOW_SHELL}commandRegex = "ls|env"`, ['ls; rm x', 'env rm x'], ['ls -l']],
     ['[[safety_checker]]\ntoolName = "*"', ['ls'], []],
     ['[[rule]', ['ls'], []],
-  ])('is for a person if %j may deny it', (content, denied, others) => {
+  ])('goes to a person if %j may deny it', (content, denied, others) => {
     expect(
       [...denied, ...others].filter((each) => isForPerson({ [POLICY]: content }, each)),
     ).toEqual(denied);
   });
 
   it.each([`${SYSTEM_DIRECTORY}/policies/a.toml`, `${USER}/extensions/kit/policies/a.toml`])(
-    'is for a person if %s denies it',
+    'goes to a person if %s denies it',
     (path) => expect(isForPerson({ [path]: deny('commandPrefix = "rm"') }, 'rm x')).toBe(true),
   );
 
-  it.each(['allowed', 'core'])('is for a person if tools.%s leaves it out', (list) => {
+  it.each(['allowed', 'core'])('goes to a person if tools.%s omits it', (list) => {
     const tools = { [list]: ['run_shell_command(git)'] };
     const files = { [`${USER}/settings.json`]: JSON.stringify({ tools }) };
     expect(['git log', 'git log; make', 'gitk'].map((each) => isForPerson(files, each))).toEqual([
@@ -312,8 +316,8 @@ describe('a command that it asks about', () => {
   });
 });
 
-describe('its tool calls', () => {
-  it("are no MCP server's for a title that looks so", () => {
+describe("Gemini's tool calls", () => {
+  it('are not treated as MCP calls because of their title', () => {
     const call = { toolCallId: 'run_shell_command__1', kind: 'execute', title: 'mcp__db__query' };
     expect(read(call)).toMatchObject({ command: 'mcp__db__query', mcp: undefined });
   });
@@ -323,7 +327,7 @@ describe('its tool calls', () => {
     ['query(sql: a, limit: 5)', { arguments: 'sql: a, limit: 5' }],
     ['query (db MCP Server)', {}],
     ['drop table', { command: 'drop table' }],
-  ])('have the arguments of %s', (title, input) => {
+  ])('get their arguments from the title %s', (title, input) => {
     expect(read({ toolCallId: 'mcp_db_query__1', title }).input).toEqual(input);
   });
 
@@ -331,7 +335,7 @@ describe('its tool calls', () => {
     ['Read https://a.test/x and https://a.test/y', 'https://a.test/x'],
     ['Read https://a.test/x and https://b.test/y', undefined],
     [`${'Read https://a.test/x '.padEnd(97, 'y')}...`, undefined],
-  ])('have a URL only if it stands for all in %s', (prompt, url) => {
+  ])('get a URL only if it represents every URL in %s', (prompt, url) => {
     const title = `Processing URLs and instructions from prompt: "${prompt}"`;
     expect(read({ toolCallId: 'web_fetch__1', kind: 'fetch', title }).url).toBe(url);
   });
@@ -340,7 +344,7 @@ describe('its tool calls', () => {
     ['(empty)', { output: '', exitCode: 0 }],
     ['Exit Code: 1\nExit Code: 2', { output: 'Exit Code: 1', exitCode: 2 }],
     ['x\nSignal: 9', { status: 'failed' }],
-  ])('have the result in %j', (middle, result) => {
+  ])('get their result from %j', (middle, result) => {
     const content = text(`Output: ${middle}\nProcess Group PGID: 7`);
     expect(
       read({ toolCallId: 'run_shell_command__1', kind: 'execute', status: 'completed', content }),

@@ -1,9 +1,10 @@
+// OpenCode's launch settings, and the permissions that Holdfast's plugin gives it.
 import { writeFileSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { toolCall } from '../../../src/agent/acp/messages.js';
 import { readToolReport } from '../../../src/agent/acp/tool-report.js';
 import { opencode } from '../../../src/agent/adapters/opencode.js';
-import { ownScratch } from '../../support/fixtures.js';
+import { inDirectory } from '../../support/directories.js';
 
 vi.mock('../../../src/system/installation.js', () => ({
   shippedFile: (name) => `${import.meta.dirname}/../../../src/agent/adapters/${name}`,
@@ -20,18 +21,19 @@ function launch(files = {}, more) {
 }
 
 /** Returns the settings as the plugin leaves them. */
-async function configured(config, ...args) {
-  const { user } = ownScratch();
-  for (const [name, text] of Object.entries(launch(...args).files))
-    writeFileSync(`${user}/${name}`, text);
+function configured(config, ...args) {
   const plainFetch = globalThis.fetch;
   onTestFinished(() => void (globalThis.fetch = plainFetch));
-  const { default: plugin } = await import(`${user}/holdfast.js`);
-  (await plugin({})).config(config);
-  return config;
+  return inDirectory(async (directory) => {
+    for (const [name, text] of Object.entries(launch(...args).files))
+      writeFileSync(`${directory}/${name}`, text);
+    const { default: plugin } = await import(`${directory}/holdfast.js`);
+    (await plugin({})).config(config);
+    return config;
+  });
 }
 
-it("keeps the user's permissions in their order, after its own asks and with no allow but for reading", async () => {
+it("keeps the user's permissions in order after Holdfast's, and turns every allow except read into ask", async () => {
   const permission = { '*': 'allow', task: 'allow', bash: { '*': 'deny', 'git *': 'allow' } };
   const config = await configured(
     { permission, mcp: { 'my.db': {} } },
@@ -49,7 +51,7 @@ it("keeps the user's permissions in their order, after its own asks and with no 
   ]);
 });
 
-it("binds its modes by the denies of the user's usual agent and of an untrusted repository", async () => {
+it("applies the denies of the user's default agent and of an untrusted repository", async () => {
   const careful = { permission: { webfetch: 'deny', bash: { 'rm *': 'deny', ls: 'allow' } } };
   const repository = `{ // Ours.
     "tools": { "write": false },
@@ -85,7 +87,7 @@ it.each([
   ['/repo/opencode.json', '{ // \u2028 /*\n "plugins": ["x"] // */\n }'],
   ['/repo/.opencode/opencode.jsonc', '{ "plugins": [{ "package": "x" }] }'],
   ['/repo/.opencode/plugin', ''],
-])('is not started beside the plugins in %s until they are trusted', (path, text) => {
+])('does not launch with the plugins in %s until the repository is trusted', (path, text) => {
   for (const cwd of ['/repo', '/repo/below']) {
     const place = { cwd, projectDirs: [cwd] };
     expect(() => launch({ [path]: text }, place)).toThrow(`${path}, and can't be told not to`);
@@ -103,7 +105,7 @@ it('is not misled about a path by fields that the model has added', () => {
   );
 });
 
-it('names settings that it cannot read', () => {
+it('names a settings source that it cannot parse', () => {
   expect(() => launch({ '/repo/opencode.json': '{' })).toThrow('/repo/opencode.json is not');
   expect(() => launch({}, { env: { OPENCODE_CONFIG_CONTENT: 'x' } })).toThrow(
     'OPENCODE_CONFIG_CONTENT is not',

@@ -1,3 +1,4 @@
+// Qwen Code's launch settings, and the translation of its messages.
 import { expect, it, vi } from 'vitest';
 import { qwen } from '../../../src/agent/adapters/qwen.js';
 import { parseRule } from '../../../src/protocol/permission-rule.js';
@@ -30,7 +31,7 @@ function launch(files, more) {
 
 const SYSTEM = { env: { HOME: '/home', QWEN_CODE_SYSTEM_SETTINGS_PATH: '/admin/settings.json' } };
 
-it("adds to an administrator's settings, however they are written", () => {
+it("extends the administrator's settings, including JSON with comments", () => {
   const text = `{\r\n // "a": 1\r\n "permissions": { /* } */ "deny": ["WebFetch(http://x/*,]\\"*/)",], "ask": ["Read"] },\r\n}`;
   const { settings, env } = launch(
     { '/admin/settings.json': text },
@@ -44,7 +45,7 @@ it("adds to an administrator's settings, however they are written", () => {
 });
 
 it.each(['{ "key": secret', '[]', '"\\', undefined])(
-  'names a file of settings that it cannot use, without quoting it: %j',
+  'names an invalid settings file without quoting its content: %j',
   (text) => {
     expect(() => launch({ '/admin/settings.json': text }, SYSTEM)).toThrow(
       /^\/admin\/settings.json (?!.*secret)/,
@@ -53,13 +54,13 @@ it.each(['{ "key": secret', '[]', '"\\', undefined])(
 );
 
 it.each(['--bare', '--safe-mode'])(
-  'is not started with %s, which ignores the settings that make it ask',
+  'does not launch with %s, which ignores the settings that make Qwen ask',
   (flag) => {
     expect(() => launch({}, { args: ['--acp', flag] })).toThrow(flag);
   },
 );
 
-it('has Qwen Code distrust a repository only for its settings or on the word of the user', () => {
+it('distrusts a repository only if it has settings, or the user has marked it untrusted', () => {
   const refused = { '/home/.qwen/trustedFolders.json': '{ "/": "DO_NOT_TRUST" }' };
   const planted = { '/repo/.agents/skills/x/SKILL.md': '' };
   for (const files of [refused, planted]) {
@@ -74,7 +75,7 @@ it('has Qwen Code distrust a repository only for its settings or on the word of 
   expect(settings.advanced.excludedEnvVars).toEqual(expect.arrayContaining(['A', 'B.c']));
 });
 
-it('has no sub-agents, and asks about edits, where the user has turned hooks off', () => {
+it('denies sub-agents and asks about edits if the user has disabled hooks', () => {
   const { settings } = launch({ '/home/.qwen/settings.json': '{ "disableAllHooks": true }' });
   expect(settings.permissions).toMatchObject({
     deny: expect.arrayContaining(['Agent']),
@@ -82,11 +83,11 @@ it('has no sub-agents, and asks about edits, where the user has turned hooks off
   });
 });
 
-it('is not started in a mode that ignores its settings', () => {
+it('does not launch in a mode that ignores its settings', () => {
   expect(() => launch({}, { env: { QWEN_CODE_SAFE_MODE: 'true' } })).toThrow('QWEN_CODE_SAFE_MODE');
 });
 
-it("sees through the hash in an MCP tool's name, and refuses a rule for a name that it cuts", () => {
+it("strips the hash from an MCP tool's name, and rejects a rule for a truncated name", () => {
   const mcpOf = (toolName) => {
     const call = toolCall.parse({ toolCallId: '1', _meta: { toolName } });
     return qwen.normalizeTool(call, readToolReport(call), { servers: ['db'] }).mcp;

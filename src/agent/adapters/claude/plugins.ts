@@ -1,4 +1,4 @@
-// Finds the plugins that Claude loads, for the sake of their hooks.
+// Finds the hooks of the plugins that Claude loads.
 import { posix } from 'node:path';
 import { asRecord, asText } from '../../acp/tool-report.js';
 import type { LaunchContext } from '../adapter.js';
@@ -7,9 +7,9 @@ import { pluginHooks, type SettingsFile } from '../plugin-hooks.js';
 
 const MANIFEST = '.claude-plugin/plugin.json';
 
-/** `home` is Claude's own directory, and `loaded` the settings files that are in effect. */
+/** `home` is Claude's config directory, and `loaded` are the settings files in effect. */
 export function hooksOfPlugins(
-  { cwd, projectDirs, trusted, env, listDirectory: list, exists }: LaunchContext,
+  { cwd, projectDirs, trusted, env, listDirectory, exists }: LaunchContext,
   home: string,
   loaded: SettingsFile[],
   read: (path: string) => SettingsFile,
@@ -17,12 +17,14 @@ export function hooksOfPlugins(
   const enabled = loaded
     .flatMap(({ settings }) => Object.entries(asRecord(settings.enabledPlugins)))
     .flatMap(([id, isOn]) => (isOn ? id : []));
-  const hooksIn = (dir: string, entries: SettingsFile[] = []): SettingsFile[] =>
+  const hooksOf = (dir: string, entries: SettingsFile[] = []): SettingsFile[] =>
     pluginHooks(dir, [read(`${dir}/${MANIFEST}`), ...entries], read);
   const installs = asRecord(read(`${home}/plugins/installed_plugins.json`).settings.plugins);
   const markets = read(`${home}/plugins/known_marketplaces.json`).settings;
 
-  /** A marketplace's entry can declare hooks too, and can name a directory that is loaded in place. */
+  /**
+   * A marketplace entry can declare hooks too, and can name a directory that is loaded in place.
+   */
   function fromMarket(id: string): SettingsFile[] {
     const [name, market = ''] = id.split('@');
     const root = asText(asRecord(markets[market]).installLocation);
@@ -36,14 +38,14 @@ export function hooksOfPlugins(
         .flatMap(({ settings }) => asText(settings.source) ?? [])
         .map((source) => posix.join(root ?? '', source)),
     ];
-    return dirs.flatMap((dir) => hooksIn(dir, entries));
+    return dirs.flatMap((dir) => hooksOf(dir, entries));
   }
 
-  // These need no entry in `enabledPlugins`.
-  const amongSkills = [home, ...(trusted ? projectDirs.map((dir) => `${dir}/.claude`) : [])]
-    .flatMap((dir) => list(`${dir}/skills`).map((name) => `${dir}/skills/${name}`))
+  // Plugins in a skills directory or in CLAUDE_CODE_PLUGIN_DIRS need no entry in `enabledPlugins`.
+  const skillPlugins = [home, ...(trusted ? projectDirs.map((dir) => `${dir}/.claude`) : [])]
+    .flatMap((dir) => listDirectory(`${dir}/skills`).map((name) => `${dir}/skills/${name}`))
     .filter((dir) => exists(`${dir}/${MANIFEST}`));
-  const named = [env, ...loaded.map(({ settings }) => asRecord(settings.env))]
+  const envPlugins = [env, ...loaded.map(({ settings }) => asRecord(settings.env))]
     .flatMap((each) => asText(each.CLAUDE_CODE_PLUGIN_DIRS)?.split(':') ?? [])
     .filter(Boolean)
     .map((dir) =>
@@ -54,6 +56,6 @@ export function hooksOfPlugins(
     );
   return [
     ...[...new Set(enabled)].flatMap(fromMarket),
-    ...[...amongSkills, ...named].flatMap((dir) => hooksIn(dir)),
+    ...[...skillPlugins, ...envPlugins].flatMap((dir) => hooksOf(dir)),
   ];
 }

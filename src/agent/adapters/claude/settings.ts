@@ -1,4 +1,5 @@
-// What Claude is started with, so that it asks about all that a rule names and obeys no untrusted repository.
+// Builds Claude's launch settings, so that it asks about everything that a rule covers and ignores
+// an untrusted repository's settings.
 import { posix } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
 import { asRecord, asText } from '../../acp/tool-report.js';
@@ -12,7 +13,7 @@ const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
 const SEARCH_TOOLS = ['Glob', 'Grep'];
 const EDIT_TOOLS = ['Edit', 'NotebookEdit', 'Write'];
 
-/** Its tools that a rule for a kind of tool covers. */
+/** The Claude tools that a rule for each kind of tool covers. */
 const TOOLS_OF_KIND = new Map([
   ['bash', SHELL_TOOLS],
   ['read', ['Read', 'LSP', ...SEARCH_TOOLS]],
@@ -21,7 +22,7 @@ const TOOLS_OF_KIND = new Map([
   ['webfetch', ['WebFetch', 'WebSearch', 'Monitor']],
 ]);
 
-/** Claude's rules go by the exact spelling, and Holdfast's ignore case. These have capitals inside. */
+/** Claude's rules are case-sensitive and Holdfast's are not. These names have inner capitals. */
 const SPELLINGS = `CronCreate CronDelete CronList EnterPlanMode EnterWorktree
   ExitPlanMode ExitWorktree ListAgents ListMcpResourcesTool LSP NotebookEdit PowerShell
   PushNotification ReadMcpResourceTool RemoteTrigger ReportFindings ScheduleWakeup SendMessage
@@ -45,7 +46,10 @@ const ASK_IN_PLAN_MODE = {
   ],
 };
 
-/** Holds the start of the field that names a file in the directory of its plans. */
+/**
+ * The environment variable that holds how `file_path` begins, in JSON, for a file in the plans
+ * directory.
+ */
 const PLAN_FIELD_VARIABLE = 'HOLDFAST_PLAN_FIELD';
 
 const DENY = {
@@ -56,31 +60,33 @@ const DENY = {
   },
 };
 
-/** `spared` is a branch of the shell's `case` for the calls that are let through. */
-function denyInPlanMode(tools: string[], spared = ''): object {
-  const command = `case "$(cat)" in ${spared} *'"permission_mode":"plan"'*) echo '${JSON.stringify(DENY)}' ;; esac`;
+/** `exemption` is a shell `case` branch that matches the calls to let through. */
+function denyInPlanMode(tools: string[], exemption = ''): object {
+  const command = `case "$(cat)" in ${exemption} *'"permission_mode":"plan"'*) echo '${JSON.stringify(DENY)}' ;; esac`;
   return { matcher: `^(?:${tools.join('|')})$`, hooks: [{ type: 'command', command }] };
 }
 
-/** A PermissionRequest hook could approve what is only asked about. */
+/**
+ * Used when a PermissionRequest hook exists, since that hook could approve a tool that only asks.
+ */
 const DENY_IN_PLAN_MODE = [
   denyInPlanMode([...SHELL_TOOLS, 'mcp__.*']),
   // Claude resolves a path before a hook sees it.
   denyInPlanMode(EDIT_TOOLS, `*"$${PLAN_FIELD_VARIABLE}"*) ;;`),
 ];
 
-/** The names of Claude's tools that a rule can be about. */
+/** Returns the names of the Claude tools that a rule can cover. */
 export function toolsNamedBy(rule: Restriction): string[] {
   if (rule.kind === 'shell') return SHELL_TOOLS;
   if (rule.kind === 'domain') return ['WebFetch', 'Monitor'];
   const name = rule.name.toLowerCase();
-  // It always puts its questions to a person, so only a denial needs anything.
+  // Claude always shows its questions to a person, so only a deny rule needs enforcing.
   if (name === 'askuserquestion') return rule.denies ? ['AskUserQuestion'] : [];
   if (name.startsWith('mcp__')) return ['mcp__*'];
   const capitalised = name.charAt(0).toUpperCase() + name.slice(1);
-  const asGiven = /^[A-Z]/.test(rule.name) ? [rule.name] : [];
+  const originalSpelling = /^[A-Z]/.test(rule.name) ? [rule.name] : [];
   const known = SPELLINGS.find((each) => each.toLowerCase() === name);
-  return TOOLS_OF_KIND.get(name) ?? (known ? [known] : [capitalised, ...asGiven]);
+  return TOOLS_OF_KIND.get(name) ?? (known ? [known] : [capitalised, ...originalSpelling]);
 }
 
 function readStrictJson({ readFile }: LaunchContext, path: string): SettingsFile {
@@ -90,7 +96,7 @@ function readStrictJson({ readFile }: LaunchContext, path: string): SettingsFile
     if (!(error instanceof SyntaxError)) throw error;
     throw new HoldfastError(
       'forbidden',
-      `${path} is not plain JSON, so its permissions can't be kept to. Fix the file: ${error.message}`,
+      `${path} is not plain JSON, so Holdfast can't enforce its permissions. Fix the file: ${error.message}`,
     );
   }
 }
@@ -99,14 +105,16 @@ function rulesIn({ settings }: SettingsFile, list: 'allow' | 'ask' | 'deny'): st
   return asList(asRecord(settings.permissions)[list]).flatMap((rule) => asText(rule) ?? []);
 }
 
-/** A hook that runs in the background decides nothing. */
+/** Ignores async hooks, which cannot decide anything. */
 function hasHook({ settings }: SettingsFile, event: string): boolean {
   return asList(asRecord(settings.hooks)[event])
     .flatMap((group) => asList(asRecord(group).hooks))
     .some((hook) => asRecord(hook).async !== true);
 }
 
-/** The restrictions of a repository whose settings Claude does not load. */
+/**
+ * Extracts the ask or deny rules of an untrusted repository, whose settings Claude does not load.
+ */
 function restrictionsIn(files: SettingsFile[], list: 'ask' | 'deny'): string[] {
   return files.flatMap((file) => {
     const root = posix.resolve(file.path, '../..');
@@ -114,7 +122,7 @@ function restrictionsIn(files: SettingsFile[], list: 'ask' | 'deny'): string[] {
       rulesIn(file, list)
         // A rule with "!" makes an exception to other rules, which may be the user's.
         .filter((rule) => !/^\w+\(\s*!/.test(rule))
-        // One slash means the project's directory, and two the root.
+        // In a rule's path, one leading slash means the project directory, and two mean the root.
         .map((rule) =>
           rule.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool: string) => `${tool}(/${root}/`),
         )
@@ -130,9 +138,11 @@ function allowsCommands(file: SettingsFile): boolean {
   );
 }
 
-/** Throws if the settings would take a decision out of Holdfast's hands. */
+/**
+ * Throws if the user's or the administrator's settings would let Claude bypass Holdfast's rules.
+ */
 function requireAsking(managed: SettingsFile[], inEffect: SettingsFile[]): void {
-  // Claude takes whichever answer comes first, and no hook of Holdfast's can hold another's back.
+  // Claude uses whichever answer arrives first, and Holdfast's hooks cannot block another hook's.
   const hooked = inEffect.find((file) => hasHook(file, 'PermissionRequest'));
   if (hooked)
     throw new HoldfastError(
@@ -148,7 +158,10 @@ function requireAsking(managed: SettingsFile[], inEffect: SettingsFile[]): void 
     );
 }
 
-/** Without the project's settings, Claude loads only the CLAUDE.md of a directory that is added. */
+/**
+ * Without project settings, Claude loads only the CLAUDE.md of an added directory. Returns a prompt
+ * that points it to the other instruction files.
+ */
 function otherInstructions({ projectDirs, exists }: LaunchContext): string | undefined {
   const paths = projectDirs.flatMap((dir, depth) => {
     const own = INSTRUCTION_FILES.map((name) => `${dir}/${name}`).filter(exists);
@@ -160,42 +173,43 @@ function otherInstructions({ projectDirs, exists }: LaunchContext): string | und
     : undefined;
 }
 
-export function launchClaude(start: LaunchContext): AgentLaunch {
-  const { cwd, projectDirs, skills, requirements: askFor, trusted, env } = start;
+export function launchClaude(context: LaunchContext): AgentLaunch {
+  const { cwd, projectDirs, skills, requirements, trusted, env } = context;
   const home = env.CLAUDE_CONFIG_DIR || `${env.HOME}/.claude`;
-  const dropIns = start
+  const dropIns = context
     .listDirectory(`${MANAGED_DIR}/managed-settings.d`)
     .filter((name) => name.endsWith('.json'));
   const managed = [
     'managed-settings.json',
     ...dropIns.map((name) => `managed-settings.d/${name}`),
-  ].map((name) => readStrictJson(start, `${MANAGED_DIR}/${name}`));
-  const user = readStrictJson(start, `${home}/settings.json`);
+  ].map((name) => readStrictJson(context, `${MANAGED_DIR}/${name}`));
+  const user = readStrictJson(context, `${home}/settings.json`);
   const project = projectDirs.flatMap((dir) =>
     ['settings.json', 'settings.local.json'].map((name) =>
-      readStrictJson(start, `${dir}/.claude/${name}`),
+      readStrictJson(context, `${dir}/.claude/${name}`),
     ),
   );
   const loaded = [...managed, user, ...(trusted ? project : [])];
-  const plugins = hooksOfPlugins(start, home, loaded, (path) => readStrictJson(start, path));
+  const plugins = hooksOfPlugins(context, home, loaded, (path) => readStrictJson(context, path));
   const inEffect = [...loaded, ...plugins];
   const ignored = trusted ? [] : project;
-  if (askFor.length > 0) requireAsking(managed, inEffect);
+  if (requirements.length > 0) requireAsking(managed, inEffect);
 
-  const plansUnsafely = inEffect.some(allowsCommands);
+  const runsCommandsInPlanMode = inEffect.some(allowsCommands);
   const planHooks = [
-    ...(plansUnsafely ? [ASK_IN_PLAN_MODE] : []),
+    ...(runsCommandsInPlanMode ? [ASK_IN_PLAN_MODE] : []),
     ...(inEffect.some((file) => hasHook(file, 'PermissionRequest')) ? DENY_IN_PLAN_MODE : []),
   ];
   const hooksAreOff = inEffect.some(
     ({ settings }) => settings.disableAllHooks === true || settings.allowManagedHooksOnly === true,
   );
   const ask = [
-    ...askFor,
-    ...(plansUnsafely && hooksAreOff ? SHELL_TOOLS : []),
-    // The search tools are offered only if they are allowed, which would be in any directory.
+    ...requirements,
+    ...(runsCommandsInPlanMode && hooksAreOff ? SHELL_TOOLS : []),
+    // Claude offers the search tools only if they are allowed, which would let them search any
+    // directory.
     ...SEARCH_TOOLS,
-    // It would move the session out of its directory, even in plan mode.
+    // This tool would move the session out of its directory, even in plan mode.
     'EnterWorktree',
     ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
     ...SECRET_WORDS.map((word) => `Bash(*${word}*)`),
@@ -211,14 +225,14 @@ export function launchClaude(start: LaunchContext): AgentLaunch {
     settings,
     allowDangerouslySkipPermissions: false,
     includeHookEvents: true,
-    // It otherwise searches with commands, which plan mode and rules for commands would deny.
+    // Otherwise Claude searches with shell commands, which plan mode and command rules would deny.
     allowedTools: SEARCH_TOOLS,
-    disallowedTools: askFor.filter((tool) => tool === 'AskUserQuestion'),
-    // A plugin is a directory that holds one named "skills".
+    disallowedTools: requirements.filter((tool) => tool === 'AskUserQuestion'),
+    // Claude loads skills from a plugin: a directory with a subdirectory named "skills".
     plugins: skills && [{ type: 'local', path: posix.dirname(skills), skipMcpDiscovery: true }],
     ...(!trusted && { settingSources: ['user'], additionalDirectories: [cwd] }),
   };
-  const append = trusted ? undefined : otherInstructions(start);
+  const append = trusted ? undefined : otherInstructions(context);
   const emitRawSDKMessages = [
     { type: 'result' },
     ...['hook_response', 'api_retry'].map((subtype) => ({ type: 'system', subtype })),

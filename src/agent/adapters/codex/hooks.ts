@@ -1,14 +1,15 @@
-// The hooks that Holdfast gives Codex, for what no approval policy has it ask about.
+// The hooks that Holdfast installs in Codex, for tool calls that no approval policy makes it ask
+// about.
 import { resolve } from 'node:path';
 import { isWithin, realPath } from '../../../system/paths.js';
 import { posixQuote } from '../../../terminal/shell/quoting.js';
 import { NO_OP_PREFIX } from './commands.js';
 
-/** What the adapter tells the relay and the hooks, in a file beside them. */
+/** The settings that the adapter passes to the relay and the hooks, in `relay.json`. */
 export interface RelaySettings {
-  /** The user's own values of the variables that the adapter sets. */
+  /** The user's original values of the environment variables that the adapter overrides. */
   given: { CODEX_PATH?: string; CODEX_CONFIG?: string; INITIAL_AGENT_MODE?: string };
-  /** A login lasts as long as the process, and is not stored. */
+  /** Codex must keep its login in memory instead of storing it. */
   keepsNoLogin: boolean;
   cwd: string;
   projectDirs: string[];
@@ -18,29 +19,35 @@ export interface RelaySettings {
   restricted: boolean;
   /** The tools that those rules name. */
   tools: string[];
-  /** The MCP servers that Holdfast gives it. */
+  /** The MCP servers that Holdfast passes to Codex. */
   servers: string[];
 }
 
 export interface Hook {
   matcher: string;
-  /** `mark`, `guard`, or `rule:` and the name of a tool to block. */
+  /**
+   * What the hook does. `mark` prefixes a command with a no-op, `guard` checks the tools in
+   * `GUARDED`, and `rule:NAME` blocks a tool that the rule covers.
+   */
   job: string;
 }
 
-/** Codex runs these unasked whatever its settings are. */
+/** Codex runs these tools without asking, regardless of its settings. */
 const GUARDED = '^(view_image|read_mcp_resource|list_mcp_resources|list_mcp_resource_templates)$';
 
-/** As rules compare names. */
+/** Normalizes a tool name the way permission rules do. */
 export function normalizeToolName(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d*]/g, '_');
 }
 
-/** A pattern, in the syntax that Codex and JavaScript share, for the plain names that a rule covers. */
+/**
+ * Returns a regular expression, valid in both Codex and JavaScript, for the names that a rule
+ * covers.
+ */
 function patternOf(rule: string): string {
   const isServer = /^mcp__/i.test(rule) && rule.split('__').length === 2 && !rule.endsWith('*');
-  const whole = normalizeToolName(isServer ? `${rule}__*` : rule);
-  return `^${whole.replaceAll('_', '[^a-z0-9]').replace('*', '.*')}$`;
+  const fullName = normalizeToolName(isServer ? `${rule}__*` : rule);
+  return `^${fullName.replaceAll('_', '[^a-z0-9]').replace('*', '.*')}$`;
 }
 
 export function hooksFor(tools: string[]): Hook[] {
@@ -51,7 +58,7 @@ export function hooksFor(tools: string[]): Hook[] {
   ];
 }
 
-/** Codex goes on after a hook that fails, unless its exit code is 2. The relay sets the variable. */
+/** Codex ignores a failing hook unless its exit code is 2. The relay sets HOLDFAST_CODEX_NODE. */
 export function hookCommand(relay: string, job: string): string {
   return `"$HOLDFAST_CODEX_NODE" ${posixQuote(relay)} hook ${posixQuote(job)} || exit 2`;
 }
@@ -65,11 +72,13 @@ interface HookInput {
 function whyBlocked(
   job: string,
   { cwd, tool_name: tool, tool_input: { path = '', server } }: HookInput,
-  { tools, servers, skills, cwd: own }: RelaySettings,
+  { tools, servers, skills, cwd: sessionDirectory }: RelaySettings,
 ): string | undefined {
   if (tool === 'view_image' && job === 'guard') {
-    const place = realPath(resolve(cwd, path));
-    const isInside = [own, skills].some((dir) => dir && isWithin(place, realPath(dir)));
+    const imagePath = realPath(resolve(cwd, path));
+    const isInside = [sessionDirectory, skills].some(
+      (dir) => dir && isWithin(imagePath, realPath(dir)),
+    );
     return isInside && !/(?:^|\/)\.\.\/|^~|^\w+:/.test(path)
       ? undefined
       : "Codex cannot ask before it views an image outside the session's directory. Copy the image there first.";
@@ -79,7 +88,7 @@ function whyBlocked(
     servers.some((name) => normalizeToolName(tool).startsWith(normalizeToolName(`mcp__${name}__`)))
   )
     return undefined;
-  // With no server named, it lists the resources of all of them.
+  // With no server named, the tool lists the resources of all servers.
   const covers = (name: string): boolean =>
     server
       ? RegExp(patternOf(name)).test(normalizeToolName(`mcp__${server}__${tool}`))
@@ -88,7 +97,7 @@ function whyBlocked(
   return rule && `A rule of the session covers ${rule}, and Codex cannot ask about this call.`;
 }
 
-/** What a hook prints for a call that Codex is about to make. */
+/** Returns the hook's output for a tool call that Codex is about to make. */
 export function runHook(job: string, input: HookInput, settings: RelaySettings): object {
   const output = (fields: object): object => ({
     hookSpecificOutput: { hookEventName: 'PreToolUse', ...fields },
@@ -98,8 +107,8 @@ export function runHook(job: string, input: HookInput, settings: RelaySettings):
     return reason ? output({ permissionDecision: 'deny', permissionDecisionReason: reason }) : {};
   }
   const { command = '' } = input.tool_input;
-  // Codex takes this for an edit, and asks with its diff.
+  // Codex treats this command as an edit, and asks about it with a diff.
   if (/^(?:cd [\w./-]+ && )?apply_patch <</.test(command)) return {};
-  // Here `allow` only accepts the new input. The approval is still to come.
+  // Here `allow` only accepts the changed input. Codex still asks for approval.
   return output({ permissionDecision: 'allow', updatedInput: { command: NO_OP_PREFIX + command } });
 }

@@ -1,10 +1,14 @@
-// Rewrites what codex-acp and Codex's app server say to each other. The app server can ask about every
-// command and edit, but no mode or setting of codex-acp selects that policy, so Holdfast adds modes that do.
+// Rewrites the messages between codex-acp and Codex's app server. The app server can ask about
+// every command and edit, but no codex-acp mode or setting selects that policy, so the relay adds
+// modes that do.
 import { asRecord } from '../../acp/tool-report.js';
 import { unwrapCommand } from './commands.js';
 import { hookCommand, hooksFor, normalizeToolName, type RelaySettings } from './hooks.js';
 
-/** codex-acp offers each permission profile as a mode. Without the relay these are missing, and no turn starts. */
+/**
+ * The permission profiles that the relay adds. codex-acp offers each profile as a mode, so without
+ * the relay these modes are missing and no turn can start.
+ */
 export const PROFILES = { asking: 'holdfast', auto: 'holdfast-auto' };
 
 const ASKING = { approvalPolicy: 'untrusted', approvalsReviewer: 'user' };
@@ -25,14 +29,16 @@ export interface Message {
 
 export interface RelayContext {
   settings: RelaySettings;
-  /** The relay's own program, which is also the hooks'. */
+  /** The path of the relay's program, which also runs the hooks. */
   path: string;
   shell?: string;
   tempDirs: string[];
   exists(path: string): boolean;
-  /** The user, the administrator or the repository has rules for Codex's commands. */
+  /**
+   * Whether the user, the administrator or the repository has `.rules` files for Codex's commands.
+   */
   hasExecRules(): boolean;
-  /** A request of the relay's own to the app server. */
+  /** Sends the relay's own request to the app server. */
   call(method: string, params: object): Promise<Fields>;
 }
 
@@ -46,14 +52,17 @@ function mapValues(table: unknown, change: (value: Fields) => Fields): Fields {
   );
 }
 
-export function deepMerge(base: unknown, over: Fields): Fields {
-  const all = { ...asRecord(base) };
-  for (const [key, value] of Object.entries(over))
-    all[key] = asRecord(value) === value ? deepMerge(all[key], asRecord(value)) : value;
-  return all;
+export function deepMerge(base: unknown, overrides: Fields): Fields {
+  const result = { ...asRecord(base) };
+  for (const [key, value] of Object.entries(overrides))
+    result[key] = asRecord(value) === value ? deepMerge(result[key], asRecord(value)) : value;
+  return result;
 }
 
-/** The overrides that have Codex ask about each tool of these servers or apps, read-only and approved ones too. */
+/**
+ * Returns overrides that make Codex ask about every tool of these servers or apps, including
+ * read-only and pre-approved tools.
+ */
 function promptOverrides(servers: unknown): Fields {
   return mapValues(servers, ({ tools, links }) => ({
     default_tools_approval_mode: 'prompt',
@@ -64,13 +73,19 @@ function promptOverrides(servers: unknown): Fields {
   }));
 }
 
-/** A profile may deny reads, and so stays. Full access gives way to the sandbox that Codex has by default. */
+/**
+ * Returns the user's own permission profile, which is kept because it may deny reads. Full access
+ * is replaced by Codex's default sandbox.
+ */
 function userProfile({ default_permissions: profile, sandbox_mode: mode }: Fields): unknown {
   if (!profile) return mode === 'read-only' ? ':read-only' : undefined;
   return profile === ':workspace' || profile === NO_SANDBOX ? undefined : profile;
 }
 
-/** Such a hook can allow a call before Holdfast is asked. Turning it off would also lose its denials. */
+/**
+ * A PermissionRequest hook can allow a call before Holdfast is asked. Disabling it would lose its
+ * denials.
+ */
 function rejectApprovingHooks(hooks: Fields[]): void {
   const found = hooks.find(
     ({ eventName, enabled, async, trustStatus }) =>
@@ -87,59 +102,62 @@ function rejectApprovingHooks(hooks: Fields[]): void {
 }
 
 export class Relay {
-  /** The methods of codex-acp's requests that await an answer. */
+  /** The method of each codex-acp request that awaits a reply, by request id. */
   readonly #pending = new Map<Message['id'], string>();
   #threadId: unknown;
-  /** The profile for every turn, where Holdfast's own do not apply. */
+  /** The profile for every turn, if Holdfast's own profiles do not apply. */
   #fixedProfile: unknown;
 
-  constructor(private readonly around: RelayContext) {}
+  constructor(private readonly context: RelayContext) {}
 
   /** @throws if the request must not reach the app server. */
   async toServer(message: Message): Promise<Message> {
     const { id, method, params = {}, result } = message;
-    // codex-acp's only "no" also ends the turn, which would make a rule's denial fatal.
+    // codex-acp's only way to deny also ends the turn, which would make every rule denial fatal.
     if (result?.decision === 'cancel') return { id, result: { decision: 'decline' } };
     if (method === undefined || id === undefined) return message;
-    const opens = /^thread\/(?:start|resume|fork)$/.test(method);
-    const changed = opens
-      ? await this.#opening(params)
-      : method === 'turn/start' && this.#turn(params);
-    this.#pending.set(id, opens ? 'open' : method);
+    const opensThread = /^thread\/(?:start|resume|fork)$/.test(method);
+    const changed = opensThread
+      ? await this.#rewriteThreadOpen(params)
+      : method === 'turn/start' && this.#rewriteTurnStart(params);
+    this.#pending.set(id, opensThread ? 'open' : method);
     return changed ? { ...message, params: changed } : message;
   }
 
   toClient(message: Message): Message {
     const { id, method, params = {}, result } = message;
-    if (method !== undefined) return { ...message, params: this.#restated(method, params) };
-    const answered = this.#pending.get(id);
+    if (method !== undefined)
+      return { ...message, params: this.#rewriteServerMessage(method, params) };
+    const repliedMethod = this.#pending.get(id);
     this.#pending.delete(id);
-    if (answered === 'open') this.#threadId ??= asRecord(result?.thread).id;
-    if (answered !== 'permissionProfile/list' || !result || result.nextCursor) return message;
-    const ours = Object.values(PROFILES).map((name) => ({ id: name, allowed: true }));
-    return { id, result: { ...result, data: [...asRecords(result.data), ...ours] } };
+    if (repliedMethod === 'open') this.#threadId ??= asRecord(result?.thread).id;
+    if (repliedMethod !== 'permissionProfile/list' || !result || result.nextCursor) return message;
+    const ownProfiles = Object.values(PROFILES).map((name) => ({ id: name, allowed: true }));
+    return { id, result: { ...result, data: [...asRecords(result.data), ...ownProfiles] } };
   }
 
-  #turn({ permissions, sandboxPolicy: _, ...params }: Fields): Fields {
-    // Codex's reviewer knows nothing of the session's rules, and sees only what leaves the sandbox.
-    const mayReview = !this.around.settings.restricted && this.#fixedProfile !== NO_SANDBOX;
+  #rewriteTurnStart({ permissions, sandboxPolicy: _, ...params }: Fields): Fields {
+    // Codex's automatic reviewer ignores the session's rules, and sees only what leaves the
+    // sandbox.
+    const mayReview = !this.context.settings.restricted && this.#fixedProfile !== NO_SANDBOX;
     const reviews = permissions === PROFILES.auto && mayReview;
     const profile = this.#fixedProfile ?? PROFILES[reviews ? 'auto' : 'asking'];
     return { ...params, ...(reviews ? REVIEWING : ASKING), permissions: profile };
   }
 
-  async #opening(params: Fields): Promise<Fields> {
-    const { settings, call, tempDirs } = this.around;
-    // Such a thread makes up a title, which Holdfast has no use for. It has tools, and nobody to ask.
+  async #rewriteThreadOpen(params: Fields): Promise<Fields> {
+    const { settings, call, tempDirs } = this.context;
+    // An ephemeral thread generates a title, which Holdfast does not use. It has tools but nobody
+    // to ask.
     if (params.ephemeral) throw new Error('Holdfast allows no side threads.');
     const { cwd, trusted } = settings;
     const { config: stored } = await call('config/read', trusted ? { cwd } : {});
-    const given = { ...asRecord(params.config), projects: await this.#projects() };
-    const config = deepMerge(stored, given);
+    const requested = { ...asRecord(params.config), projects: await this.#projectTrust() };
+    const config = deepMerge(stored, requested);
     this.#fixedProfile =
       userProfile(config) ?? ((await this.#hasSandbox()) ? undefined : NO_SANDBOX);
     if (settings.skills) await call('skills/extraRoots/set', { extraRoots: [settings.skills] });
-    const overrides = deepMerge(given, {
+    const overrides = deepMerge(requested, {
       default_permissions: ':read-only',
       permissions: {
         [PROFILES.asking]: this.#workspaceProfile([cwd, ...tempDirs]),
@@ -157,54 +175,60 @@ export class Relay {
     return {
       ...params,
       ...ASKING,
-      // Opened with the right to write, a thread has Codex store that its directory is trusted.
+      // Opening a thread with write access makes Codex record its directory as trusted.
       permissions: ':read-only',
       config: deepMerge(overrides, await this.#hookOverrides(config)),
     };
   }
 
-  /** Inside Holdfast's sandbox or a container, Codex's own may not start, and each approved command would fail. */
+  /**
+   * Checks that Codex's own sandbox can start. Inside Holdfast's sandbox or a container it may not,
+   * and every approved command would then fail.
+   */
   async #hasSandbox(): Promise<boolean> {
-    const { stderr, exitCode } = await this.around
+    const { stderr, exitCode } = await this.context
       .call('command/exec', { command: ['true'], cwd: '/', sandboxPolicy: { type: 'readOnly' } })
       .catch((error: Error) => ({ stderr: error.message, exitCode: 1 }));
     return exitCode === 0 || !/\bbwrap: /.test(String(stderr));
   }
 
-  /** Replaces the choice of codex-acp, which trusts any directory of which nothing is said. */
-  async #projects(): Promise<Fields> {
-    const { cwd, projectDirs, trusted } = this.around.settings;
-    const { layers } = await this.around.call('config/read', { cwd, includeLayers: true });
+  /** Returns the trust level of each project directory. codex-acp would trust any that has none. */
+  async #projectTrust(): Promise<Fields> {
+    const { cwd, projectDirs, trusted } = this.context.settings;
+    const { layers } = await this.context.call('config/read', { cwd, includeLayers: true });
     const wouldLoad = asRecords(layers).some(
       ({ name, disabledReason }) => asRecord(name).type === 'project' && !disabledReason,
     );
-    // Where the directory is called untrusted, and not merely unknown, Codex also leaves out AGENTS.md.
+    // In a directory marked untrusted, rather than unknown, Codex also skips AGENTS.md.
     if (!trusted && !wouldLoad) return {};
     const level = { trust_level: trusted ? 'trusted' : 'untrusted' };
     return Object.fromEntries([cwd, ...projectDirs].map((dir) => [dir, level]));
   }
 
   /**
-   * Codex's default sandbox. That keeps a command from making a missing `.git` or the like by making an
-   * empty one itself, which stays if Codex is killed. In `dirs` it protects only those that exist.
+   * Returns Codex's default sandbox profile, with one change. To stop a command from creating a
+   * protected path such as `.git`, Codex creates an empty placeholder, which is left behind if
+   * Codex is killed. So in `dirs`, only the paths that already exist are protected.
    */
   #workspaceProfile(dirs: string[]): Fields {
     const missing = dirs
       .flatMap((dir) => PROTECTED.map((name) => `${dir}/${name}`))
-      .filter((path) => !this.around.exists(path));
+      .filter((path) => !this.context.exists(path));
     const filesystem = Object.fromEntries(missing.map((path) => [path, 'write']));
     return { extends: ':workspace', filesystem };
   }
 
-  /** Codex runs a hook only if it is given the hook's hash. Each is turned on only where it is needed. */
+  /**
+   * Codex runs a hook only if it is given the hook's hash. Each hook is enabled only when needed.
+   */
   async #hookOverrides(config: Fields): Promise<Fields> {
-    const { settings, path, call, hasExecRules } = this.around;
+    const { settings, path, call, hasExecRules } = this.context;
     const { data } = await call('hooks/list', { cwds: [settings.cwd] });
     const listed =
       asRecord(config.features).hooks === false ? [] : asRecords(asRecords(data)[0]?.hooks);
     if (settings.restricted) rejectApprovingHooks(listed);
     const servers = Object.keys(asRecord(config.mcp_servers)).map(normalizeToolName);
-    // A plugin's server is not among them, and so can't be made to ask.
+    // A plugin's server is not in this list, so Codex can't be made to ask about its tools.
     const asks = (job: string): boolean =>
       servers.some((name) => `${normalizeToolName(job)}__`.startsWith(`rule_mcp__${name}__`));
     const state: Fields = {};
@@ -224,29 +248,33 @@ export class Relay {
       : { features: { view_image: false } };
   }
 
-  #restated(method: string, params: Fields): Fields {
+  #rewriteServerMessage(method: string, params: Fields): Fields {
     const item = asRecord(params.item);
-    // codex-acp would give a failed turn's error as its answer. One that is retried it passes on whole.
+    // codex-acp would report a failed turn's error as the answer, but forwards a retried error
+    // intact.
     if (method === 'error' && !params.willRetry)
       return { ...params, willRetry: true, error: { ...asRecord(params.error), final: true } };
-    if (method === 'item/commandExecution/requestApproval') return this.#withLine(params);
+    if (method === 'item/commandExecution/requestApproval') return this.#withRealCommand(params);
     const isTool = TOOL_ITEMS.includes(String(item.type));
     if (!isTool && method !== 'item/commandExecution/outputDelta') return params;
     return {
       ...params,
-      // codex-acp hides a sub-agent's tool calls, and then asks about them by their ids alone.
+      // codex-acp hides a sub-agent's tool calls, and then asks about them by id alone.
       threadId: this.#threadId ?? params.threadId,
-      ...(item.type === 'commandExecution' && { item: this.#withLine(item) }),
+      ...(item.type === 'commandExecution' && { item: this.#withRealCommand(item) }),
     };
   }
 
-  /** codex-acp shows Codex's guess at what a command does, such as reading a file, in place of the command. */
-  #withLine(fields: Fields): Fields {
+  /**
+   * Restores the real command. codex-acp would show Codex's guess at its purpose, such as "read a
+   * file".
+   */
+  #withRealCommand(fields: Fields): Fields {
     if (typeof fields.command !== 'string') return fields;
-    const line = unwrapCommand(fields.command, this.around.shell);
+    const line = unwrapCommand(fields.command, this.context.shell);
     return {
       ...fields,
-      // It takes off one shell, and undoes no other quoting than this.
+      // codex-acp strips one shell wrapper, and undoes only this kind of quoting.
       command: `sh -c "${line.replace(/["\\]/g, '\\$&')}"`,
       commandActions: [{ type: 'unknown', command: line }],
     };

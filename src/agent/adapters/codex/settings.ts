@@ -1,4 +1,4 @@
-// What codex-acp is started with: Holdfast's relay in place of Codex, and the settings of the session.
+// Builds codex-acp's launch settings: Holdfast's relay in place of Codex, and the session's config.
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { HoldfastError } from '../../../protocol/errors.js';
@@ -8,7 +8,7 @@ import type { AgentLaunch, LaunchContext } from '../adapter.js';
 import { hookCommand, hooksFor, type RelaySettings } from './hooks.js';
 import { deepMerge, PROFILES } from './relay.js';
 
-/** The words of `askFor`. */
+/** The strings that `launchRequirements` returns. They are stored with the session. */
 export const REQUIREMENTS = { restricted: 'restricted', noWeb: 'no-web', tool: 'tool:' };
 
 let relayProgram: string | undefined;
@@ -21,25 +21,31 @@ export function hasApiKey(env: Record<string, string>): boolean {
   return Boolean(env.CODEX_API_KEY?.trim() || env.OPENAI_API_KEY?.trim());
 }
 
-/** A key may be a dotted path, which Codex would apply over the table that it leads into. */
+/**
+ * Parses CODEX_CONFIG and expands its dotted keys, which Codex would otherwise apply over nested
+ * tables.
+ */
 function parseUserConfig(text: string): Record<string, unknown> {
-  let given;
+  let userConfig;
   try {
-    given = z.record(z.string(), z.unknown()).parse(JSON.parse(text));
+    userConfig = z.record(z.string(), z.unknown()).parse(JSON.parse(text));
   } catch {
     throw new HoldfastError('startup_failed', 'CODEX_CONFIG must be a JSON object.');
   }
   const nested = ([key = '', ...rest]: string[], value: unknown): Record<string, unknown> => ({
     [key]: rest.length > 0 ? nested(rest, value) : value,
   });
-  return Object.entries(given).reduce((all, [key, value]) => {
+  return Object.entries(userConfig).reduce((all, [key, value]) => {
     const [, dir, field] = /^projects\.(.+?)(?:\.(trust_level))?$/.exec(key) ?? [];
     const path = dir ? ['projects', dir, ...(field ? [field] : [])] : key.split('.');
     return deepMerge(all, nested(path, value));
   }, {});
 }
 
-/** Logging in with a key would write it to the user's auth.json, where it would outlast the variable. */
+/**
+ * Logging in with an API key would write it to the user's auth.json, where it would outlive the
+ * variable.
+ */
 function needsEphemeralLogin({ env, exists, readFile }: LaunchContext): boolean {
   const home = env.CODEX_HOME || `${env.HOME}/.codex`;
   const choosesStore = [home, '/etc/codex'].some((dir) =>
@@ -48,40 +54,40 @@ function needsEphemeralLogin({ env, exists, readFile }: LaunchContext): boolean 
   return hasApiKey(env) && !exists(`${home}/auth.json`) && !choosesStore;
 }
 
-export function launchCodex(start: LaunchContext): AgentLaunch {
-  const { directory, cwd, projectDirs, skills, requirements: askFor, trusted, env } = start;
+export function launchCodex(context: LaunchContext): AgentLaunch {
+  const { directory, cwd, projectDirs, skills, requirements, trusted, env } = context;
   const { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE } = env;
   const relay = `${directory}/relay.mjs`;
   const settings: RelaySettings = {
     ...{ cwd, projectDirs, skills, trusted },
     given: { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
-    servers: start.servers.map(({ name }) => name),
-    keepsNoLogin: needsEphemeralLogin(start),
-    restricted: askFor.includes(REQUIREMENTS.restricted),
-    tools: askFor.flatMap((each) =>
+    servers: context.servers.map(({ name }) => name),
+    keepsNoLogin: needsEphemeralLogin(context),
+    restricted: requirements.includes(REQUIREMENTS.restricted),
+    tools: requirements.flatMap((each) =>
       each.startsWith(REQUIREMENTS.tool) ? each.slice(REQUIREMENTS.tool.length) : [],
     ),
   };
-  const given = parseUserConfig(CODEX_CONFIG || '{}');
+  const userConfig = parseUserConfig(CODEX_CONFIG || '{}');
   const hooks = hooksFor(settings.tools).map(({ matcher, job }) => ({
     matcher,
     hooks: [{ type: 'command', command: hookCommand(relay, job) }],
   }));
   const trust = [cwd, ...projectDirs].map((dir) => [dir, { trust_level: 'trusted' }]);
-  const config = deepMerge(given, {
+  const config = deepMerge(userConfig, {
     ...(trusted && { projects: Object.fromEntries(trust) }),
-    hooks: { PreToolUse: [asRecord(given.hooks).PreToolUse ?? [], hooks].flat() },
+    hooks: { PreToolUse: [asRecord(userConfig.hooks).PreToolUse ?? [], hooks].flat() },
     features: {
-      // With a terminal, the model could type further commands into a shell that was allowed once.
+      // With a terminal, the model could type further commands into a shell that was approved once.
       unified_exec_tty: false,
-      // A goal starts turns by itself, in the mode of the last prompt and not the session's.
+      // A goal starts turns by itself, in the last prompt's mode instead of the session's.
       goals: false,
     },
-    // By default a turn goes on without the servers that have not started within a second.
+    // By default a turn proceeds without any server that has not started within a second.
     mcp_optional_startup_grace_ms: 0,
-    ...(askFor.includes(REQUIREMENTS.noWeb) && { web_search: 'disabled' }),
+    ...(requirements.includes(REQUIREMENTS.noWeb) && { web_search: 'disabled' }),
   });
-  // A copy, since a sandbox need not show Holdfast's installation.
+  // The relay is copied, since Holdfast's installation may not be visible inside a sandbox.
   relayProgram ??= readFileSync(shippedFile('codex-relay.js'), 'utf8');
   return {
     files: { 'relay.mjs': relayProgram, 'relay.json': JSON.stringify(settings) },

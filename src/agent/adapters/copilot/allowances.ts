@@ -1,4 +1,5 @@
-// What the user's settings and arguments let Copilot do without asking. No switch turns these off.
+// Finds what the user's settings and arguments let Copilot do without asking. Copilot has no switch
+// to disable these.
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { HoldfastError } from '../../../protocol/errors.js';
@@ -14,7 +15,7 @@ const MANIFESTS = ['.', '.plugin', '.github/plugin', '.claude-plugin'].map((dir)
   posix.join(dir, 'plugin.json'),
 );
 
-/** In lower case, since it takes Claude's spelling too. */
+/** In lower case, since Copilot also accepts Claude's spelling. */
 const APPROVING_EVENTS = ['pretooluse', 'permissionrequest'];
 
 const approval = z.object({
@@ -28,33 +29,39 @@ const permissionsFile = z.object({
     .default({}),
 });
 
-/** The first of these options among its arguments, which may hold the command line of a wrapper's shell. */
+/**
+ * Returns the first of `options` in the agent's arguments, which may include a wrapper's shell
+ * script.
+ */
 export function findOption({ args }: LaunchContext, options: string[]): string | undefined {
   return args.flatMap((arg) => arg.split(/[\s='"]/)).find((word) => options.includes(word));
 }
 
 function directoriesOf({ args, cwd }: LaunchContext, option: string): string[] {
   return args
-    .flatMap((arg, at) => {
-      if (arg === option) return args[at + 1] ?? [];
+    .flatMap((arg, index) => {
+      if (arg === option) return args[index + 1] ?? [];
       return arg.startsWith(`${option}=`) ? arg.slice(option.length + 1) : [];
     })
     .map((dir) => posix.resolve(cwd, dir));
 }
 
-function homeOf(start: LaunchContext): string {
-  const { COPILOT_HOME, HOME } = start.env;
-  return directoriesOf(start, '--config-dir').at(-1) ?? (COPILOT_HOME || `${HOME}/.copilot`);
+function homeOf(context: LaunchContext): string {
+  const { COPILOT_HOME, HOME } = context.env;
+  return directoriesOf(context, '--config-dir').at(-1) ?? (COPILOT_HOME || `${HOME}/.copilot`);
 }
 
-export function approvalsPath(start: LaunchContext): string {
-  return `${homeOf(start)}/permissions-config.json`;
+export function approvalsPath(context: LaunchContext): string {
+  return `${homeOf(context)}/permissions-config.json`;
 }
 
-/** What the user has answered "always" to in Copilot's own interface, for this directory or repository. */
-export function storedApprovals(start: LaunchContext): z.output<typeof approval>[] {
-  const { cwd, projectDirs, readFile } = start;
-  const path = approvalsPath(start);
+/**
+ * Returns the "always allow" answers saved by Copilot's own interface for this directory or
+ * repository.
+ */
+export function storedApprovals(context: LaunchContext): z.output<typeof approval>[] {
+  const { cwd, projectDirs, readFile } = context;
+  const path = approvalsPath(context);
   let locations;
   try {
     ({ locations } = permissionsFile.parse(JSON.parse(readFile(path)?.trim() || '{}')));
@@ -62,46 +69,46 @@ export function storedApprovals(start: LaunchContext): z.output<typeof approval>
     if (!(error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
     throw new HoldfastError(
       'forbidden',
-      `${path} is not as GitHub Copilot CLI writes it, so what it allows is unknown. Fix or remove the file.`,
+      `${path} is not in the format that GitHub Copilot CLI writes, so Holdfast can't tell what it allows. Fix or remove the file.`,
     );
   }
-  // A worktree shares those of its repository.
+  // A worktree shares the approvals of its main repository.
   const gitDir = readFile(`${projectDirs.at(-1) ?? cwd}/.git`) ?? '';
   return Object.entries(locations)
     .filter(([dir]) => [cwd, ...projectDirs].includes(dir) || gitDir.includes(`${dir}/.git/`))
     .flatMap(([, { tool_approvals: approvals }]) => approvals);
 }
 
-function settingsPaths(start: LaunchContext): string[] {
-  const home = homeOf(start);
-  const ofProject = start.projectDirs
+function settingsPaths(context: LaunchContext): string[] {
+  const home = homeOf(context);
+  const projectFiles = context.projectDirs
     .flatMap((dir) => [`${dir}/.github/copilot`, `${dir}/.claude`])
     .flatMap((dir) => [`${dir}/settings.json`, `${dir}/settings.local.json`]);
-  return [`${home}/config.json`, `${home}/settings.json`, ...ofProject];
+  return [`${home}/config.json`, `${home}/settings.json`, ...projectFiles];
 }
 
-/** The first settings file that lets it fetch some URL unasked. */
-export function fileAllowingUrls(start: LaunchContext): string | undefined {
-  return settingsPaths(start).find(
-    (path) => asList(readSettings(start, path).allowedUrls).length > 0,
+/** Returns the first settings file that lets Copilot fetch a URL without asking. */
+export function fileAllowingUrls(context: LaunchContext): string | undefined {
+  return settingsPaths(context).find(
+    (path) => asList(readSettings(context, path).allowedUrls).length > 0,
   );
 }
 
-/** The first file with a hook that can approve a tool. */
-export function fileWithApprovingHook(start: LaunchContext): string | undefined {
-  const home = homeOf(start);
-  const read = (path: string): SettingsFile => ({ path, settings: readSettings(start, path) });
-  const within = (dir: string): string[] =>
-    start.listDirectory(dir).map((name) => `${dir}/${name}`);
+/** Returns the first file with a hook that can approve a tool. */
+export function fileWithApprovingHook(context: LaunchContext): string | undefined {
+  const home = homeOf(context);
+  const read = (path: string): SettingsFile => ({ path, settings: readSettings(context, path) });
+  const childrenOf = (dir: string): string[] =>
+    context.listDirectory(dir).map((name) => `${dir}/${name}`);
   const plugins = [
-    ...within(`${home}/installed-plugins`).flatMap(within),
-    ...directoriesOf(start, '--plugin-dir'),
+    ...childrenOf(`${home}/installed-plugins`).flatMap(childrenOf),
+    ...directoriesOf(context, '--plugin-dir'),
   ];
-  const hookFiles = [home, ...start.projectDirs.map((dir) => `${dir}/.github`), ...plugins]
-    .flatMap((dir) => within(`${dir}/hooks`))
+  const hookFiles = [home, ...context.projectDirs.map((dir) => `${dir}/.github`), ...plugins]
+    .flatMap((dir) => childrenOf(`${dir}/hooks`))
     .filter((path) => path.endsWith('.json'));
   const files = [
-    ...[...settingsPaths(start), ...hookFiles].map(read),
+    ...[...settingsPaths(context), ...hookFiles].map(read),
     ...plugins.flatMap((dir) => {
       const manifests = MANIFESTS.map((name) => read(`${dir}/${name}`));
       return [read(`${dir}/hooks.json`), ...pluginHooks(dir, manifests, read)];

@@ -1,5 +1,6 @@
-// What Copilot is started with. It asks about every command, edit and fetch, and can't be made to ask
-// about anything else, so a hook of Holdfast's denies whatever else a `deny` rule names.
+// Builds Copilot's launch settings. Copilot asks about every command, edit and fetch, but can't be
+// made to ask about anything else. So Holdfast installs a hook that denies any other tool that a
+// `deny` rule covers.
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import { parseShellLine } from '../../policy/shell-line.js';
@@ -13,7 +14,7 @@ import {
   storedApprovals,
 } from './allowances.js';
 
-/** The reason that the hook gives, by which a tool's failure is known to be a denial. */
+/** The hook's denial message. The adapter looks for it to tell a denial from another failure. */
 export const DENIED = 'A deny rule of this Holdfast session forbids it.';
 const DENIED_BY_MODE = 'Plan mode forbids it.';
 
@@ -29,12 +30,12 @@ export const PROJECT_SETTINGS = [
 export const READ_TOOLS = ['view', 'grep', 'rg', 'glob', 'lsp', 'semantic_code_search'];
 const EDIT_TOOLS = ['create', 'edit', 'apply_patch', 'str_replace_editor'];
 
-/** For each kind of tool that a rule can name, those of Copilot's that may run unasked. */
+/** For each kind of tool that a rule can name, the Copilot tools that may run without asking. */
 const TOOLS_OF_KIND = new Map([
-  // It types into a shell that is already running.
+  // This tool types into a shell that is already running.
   ['bash', ['write_bash']],
   ['read', READ_TOOLS],
-  // In the directory that it keeps for its session.
+  // Copilot does not ask about edits in its own session directory.
   ['edit', EDIT_TOOLS],
   ['write', EDIT_TOOLS],
   ['webfetch', ['web_fetch', 'web_search']],
@@ -42,12 +43,18 @@ const TOOLS_OF_KIND = new Map([
 
 const ASKED_ABOUT = ['bash', 'write', 'webfetch', 'web_fetch', ...EDIT_TOOLS];
 
-/** Its options that approve everything, tools, and URLs. With the first it can't be put in an asking mode. */
+/**
+ * Copilot's options that pre-approve everything, tools and URLs. The first group disables asking
+ * altogether.
+ */
 const ALL_OPTIONS = ['--allow-all', '--yolo'];
 const TOOL_OPTIONS = ['--allow-all-tools', '--allow-tool', '--assisted-approval'];
 const URL_OPTIONS = ['--allow-all-urls', '--allow-url'];
 
-/** What `askFor` returns. Those that end in a space are followed by a pattern. */
+/**
+ * The strings that `launchRequirements` returns. They are stored with the session. Those that end
+ * in a space are followed by a pattern.
+ */
 const REQUIREMENTS = {
   // Copilot must ask about these.
   command: 'ask-command ',
@@ -59,47 +66,59 @@ const REQUIREMENTS = {
   planMode: 'deny-approved',
 };
 
-/** Copilot fills variables into a server's definition and has no escape, so a dollar sign comes from one. */
+/**
+ * Copilot expands variables in a server's definition and has no escape, so a literal `$` comes from
+ * this variable.
+ */
 const DOLLAR = 'HOLDFAST_DOLLAR';
 
-/** As in Holdfast's rules, case does not count, and nor does which punctuation a name has. */
+/**
+ * Returns a pattern for a name that, like Holdfast's rules, ignores case and treats all punctuation
+ * alike.
+ */
 function patternOf(name: string): string {
   return name.replace(/./g, (letter) =>
     /[a-z\d]/i.test(letter) ? `[${letter.toLowerCase()}${letter.toUpperCase()}]` : '[^a-zA-Z0-9/]',
   );
 }
 
-/** Copilot's hook knows a tool as `server/tool`. Either name may hold the rule's separator. */
+/**
+ * Copilot's hooks see a tool as `server/tool`. Either name may contain `__`, so every split is
+ * tried.
+ */
 function mcpPatterns(rule: string): string[] {
-  const open = rule.endsWith('*');
-  const name = rule.slice('mcp__'.length, open ? -1 : undefined);
+  const isPrefix = rule.endsWith('*');
+  const name = rule.slice('mcp__'.length, isPrefix ? -1 : undefined);
   const split = [...name.matchAll(/(?=__)/g)].map(
     ({ index }) =>
-      `${patternOf(name.slice(0, index))}/${patternOf(name.slice(index + 2))}${open ? '.*' : ''}`,
+      `${patternOf(name.slice(0, index))}/${patternOf(name.slice(index + 2))}${isPrefix ? '.*' : ''}`,
   );
-  if (open) return [...split, `${patternOf(name)}.*/.*`, `${patternOf(name.replace(/_$/, ''))}/.*`];
+  if (isPrefix)
+    return [...split, `${patternOf(name)}.*/.*`, `${patternOf(name.replace(/_$/, ''))}/.*`];
   return split.length > 0 ? split : [`${patternOf(name)}/.*`];
 }
 
 function requirementsOf(rule: Restriction): string[] {
-  const denying = (name: string): string[] =>
+  const denyTools = (name: string): string[] =>
     (TOOLS_OF_KIND.get(name) ?? [name]).map((tool) => REQUIREMENTS.tool + patternOf(tool));
   if (rule.kind === 'domain') return [REQUIREMENTS.urls];
-  if (rule.kind === 'shell') return [REQUIREMENTS.command + rule.pattern, ...denying('bash')];
+  if (rule.kind === 'shell') return [REQUIREMENTS.command + rule.pattern, ...denyTools('bash')];
   const name = rule.name.toLowerCase();
-  if (name === 'bash') return [`${REQUIREMENTS.command}*`, ...denying(name)];
+  if (name === 'bash') return [`${REQUIREMENTS.command}*`, ...denyTools(name)];
   if (!rule.denies) return [name.includes('fetch') ? REQUIREMENTS.urls : REQUIREMENTS.edits];
   return name.startsWith('mcp__')
     ? mcpPatterns(name).map((each) => REQUIREMENTS.mcp + each)
-    : denying(name);
+    : denyTools(name);
 }
 
 export function launchRequirements(rules: Restriction[], planMode: boolean): string[] {
   return [...rules.flatMap(requirementsOf), ...(planMode ? [REQUIREMENTS.planMode] : [])];
 }
 
-function patternsIn({ requirements: needs }: LaunchContext, prefix: string): string[] {
-  return needs.flatMap((need) => (need.startsWith(prefix) ? need.slice(prefix.length) : []));
+function patternsIn({ requirements }: LaunchContext, prefix: string): string[] {
+  return requirements.flatMap((requirement) =>
+    requirement.startsWith(prefix) ? requirement.slice(prefix.length) : [],
+  );
 }
 
 export function whyUnenforceable(rule: Restriction): string | undefined {
@@ -121,19 +140,27 @@ function requireTrust({ projectDirs, exists }: LaunchContext): void {
     );
 }
 
-/** `git:*` stands for every command that begins with `git`. */
+/**
+ * Whether a saved approval may cover a command that the patterns match. `git:*` means any `git`
+ * command.
+ */
 function overlapsPatterns(approved: string, patterns: string[]): boolean {
   const line = parseShellLine(approved.replace(/:\*$/, ' $ANYTHING'));
   return touchesLine(patterns, line) !== 'no';
 }
 
-/** Throws if an argument would get round a rule or plan mode. None gets round the hook that denies a tool. */
-function requireSafeArguments(start: LaunchContext): void {
-  const { requirements: needs } = start;
-  const option = findOption(start, [
+/**
+ * Throws if an argument would bypass a rule or plan mode. No argument bypasses the hook that denies
+ * a tool.
+ */
+function requireSafeArguments(context: LaunchContext): void {
+  const { requirements } = context;
+  const option = findOption(context, [
     ...ALL_OPTIONS,
-    ...(needs.some((need) => !need.startsWith(REQUIREMENTS.tool)) ? TOOL_OPTIONS : []),
-    ...(needs.includes(REQUIREMENTS.urls) ? URL_OPTIONS : []),
+    ...(requirements.some((requirement) => !requirement.startsWith(REQUIREMENTS.tool))
+      ? TOOL_OPTIONS
+      : []),
+    ...(requirements.includes(REQUIREMENTS.urls) ? URL_OPTIONS : []),
   ]);
   if (option)
     throw new HoldfastError(
@@ -143,44 +170,51 @@ function requireSafeArguments(start: LaunchContext): void {
     );
 }
 
-/** Throws if the user's settings would take a decision about a rule out of Holdfast's hands. */
-function requireAsking(start: LaunchContext): void {
-  const { requirements: needs } = start;
-  const refuse = (what: string, path: string): never => {
+/** Throws if the user's settings would let Copilot bypass a rule. */
+function requireAsking(context: LaunchContext): void {
+  const { requirements } = context;
+  const reject = (what: string, path: string): never => {
     throw new HoldfastError(
       'forbidden',
       `GitHub Copilot CLI would not ask about all that this session's rules name, because ${path} ${what}. Remove that, or the rules.`,
     );
   };
-  if (needs.every((need) => need === REQUIREMENTS.planMode)) return;
-  const commands = patternsIn(start, REQUIREMENTS.command);
-  const dependsOnAsking = needs.some(
-    (need) => need !== REQUIREMENTS.planMode && !need.startsWith(REQUIREMENTS.tool),
+  if (requirements.every((requirement) => requirement === REQUIREMENTS.planMode)) return;
+  const commands = patternsIn(context, REQUIREMENTS.command);
+  const dependsOnAsking = requirements.some(
+    (requirement) =>
+      requirement !== REQUIREMENTS.planMode && !requirement.startsWith(REQUIREMENTS.tool),
   );
-  const hooked = dependsOnAsking && fileWithApprovingHook(start);
-  if (hooked) refuse("has a hook that can approve a tool in Holdfast's place", hooked);
-  const fetching = needs.includes(REQUIREMENTS.urls) && fileAllowingUrls(start);
-  if (fetching) refuse('has allowedUrls', fetching);
-  for (const { kind, commandIdentifiers } of storedApprovals(start)) {
+  const hooked = dependsOnAsking && fileWithApprovingHook(context);
+  if (hooked) reject("has a hook that can approve a tool in Holdfast's place", hooked);
+  const fetching = requirements.includes(REQUIREMENTS.urls) && fileAllowingUrls(context);
+  if (fetching) reject('has allowedUrls', fetching);
+  for (const { kind, commandIdentifiers } of storedApprovals(context)) {
     const command = commandIdentifiers.find((each) => overlapsPatterns(each, commands));
-    if (command) refuse(`always allows ${quote(command)}`, approvalsPath(start));
-    if (kind === 'write' && needs.includes(REQUIREMENTS.edits))
-      refuse('always allows edits', approvalsPath(start));
+    if (command) reject(`always allows ${quote(command)}`, approvalsPath(context));
+    if (kind === 'write' && requirements.includes(REQUIREMENTS.edits))
+      reject('always allows edits', approvalsPath(context));
   }
 }
 
-/** In plan mode Copilot itself blocks edits, but only those commands that plainly write. */
-function approvedTools(start: LaunchContext): string[] {
-  if (!start.requirements.includes(REQUIREMENTS.planMode)) return [];
-  return storedApprovals(start).flatMap(({ kind, serverName }) =>
+/**
+ * Returns the pre-approved tools to deny in plan mode. Copilot itself blocks edits there, but
+ * blocks only commands that obviously write.
+ */
+function approvedTools(context: LaunchContext): string[] {
+  if (!context.requirements.includes(REQUIREMENTS.planMode)) return [];
+  return storedApprovals(context).flatMap(({ kind, serverName }) =>
     kind === 'commands' ? 'bash' : serverName ? `${patternOf(serverName)}/.*` : [],
   );
 }
 
-/** Commands and servers' tools, which at this stage are named `server-tool`. */
-function toolsThatHooksApprove(start: LaunchContext): string[] {
+/**
+ * Returns the tools to deny in plan mode because a user's hook could approve them: commands, and
+ * MCP tools, which are named `server-tool` at this stage.
+ */
+function toolsThatHooksApprove(context: LaunchContext): string[] {
   const isAtRisk =
-    start.requirements.includes(REQUIREMENTS.planMode) && fileWithApprovingHook(start);
+    context.requirements.includes(REQUIREMENTS.planMode) && fileWithApprovingHook(context);
   return isAtRisk ? ['bash', 'write_bash', '.*-.*'] : [];
 }
 
@@ -202,12 +236,12 @@ function localServer({ command, args, env }: McpServerStdio): object {
   };
 }
 
-export function launchCopilot(start: LaunchContext): AgentLaunch {
-  const { directory, skills, servers, trusted, env } = start;
-  if (!trusted) requireTrust(start);
-  requireSafeArguments(start);
-  requireAsking(start);
-  // It rejects servers on stdio in ACP's own list.
+export function launchCopilot(context: LaunchContext): AgentLaunch {
+  const { directory, skills, servers, trusted, env } = context;
+  if (!trusted) requireTrust(context);
+  requireSafeArguments(context);
+  requireAsking(context);
+  // Copilot rejects stdio servers in ACP's list, so they are passed in a config file.
   const local = servers.flatMap((server) => ('command' in server ? server : []));
   const denial = (permissionDecisionReason: string): object => ({
     permissionDecision: 'deny',
@@ -215,12 +249,12 @@ export function launchCopilot(start: LaunchContext): AgentLaunch {
   });
   const hooks = {
     preToolUse: [
-      ...hooksFor(patternsIn(start, REQUIREMENTS.tool), denial(DENIED)),
-      ...hooksFor(toolsThatHooksApprove(start), denial(DENIED_BY_MODE)),
+      ...hooksFor(patternsIn(context, REQUIREMENTS.tool), denial(DENIED)),
+      ...hooksFor(toolsThatHooksApprove(context), denial(DENIED_BY_MODE)),
     ],
     permissionRequest: [
-      ...hooksFor(patternsIn(start, REQUIREMENTS.mcp), { behavior: 'deny', message: DENIED }),
-      ...hooksFor(approvedTools(start), { behavior: 'deny', message: DENIED_BY_MODE }),
+      ...hooksFor(patternsIn(context, REQUIREMENTS.mcp), { behavior: 'deny', message: DENIED }),
+      ...hooksFor(approvedTools(context), { behavior: 'deny', message: DENIED_BY_MODE }),
     ],
   };
   const mcpServers = Object.fromEntries(local.map((server) => [server.name, localServer(server)]));

@@ -1,36 +1,40 @@
-// Reads the options that a definition of Gemini CLI gives it, where they bear on approvals.
+// Reads the options in a Gemini CLI definition's arguments that affect approvals.
 import { HoldfastError } from '../../../protocol/errors.js';
 import { parseShellLine } from '../../policy/shell-line.js';
 
 const ACP = /^--(?:experimental-?)?acp$/i;
 
-/** A script for a shell, as in `sh -c 'gemini --acp "$@"'`, counts by its words. */
+/** Splits a wrapper's shell script, as in `sh -c 'gemini --acp "$@"'`, into words. */
 function wordsOf(arg: string): string[] {
   const words = parseShellLine(arg).commands.flat();
   return words.length > 1 && words.some((word) => ACP.test(word)) ? words : [arg];
 }
 
-/** Holdfast's policies are appended to the definition's arguments, so those must reach Gemini as options. */
+/**
+ * Throws unless the `--policy` options that Holdfast appends to the arguments will reach Gemini.
+ */
 export function checkArgs(args: string[]): void {
   const words = args.flatMap(wordsOf);
   const acp = words.findIndex((word) => ACP.test(word));
   const script = args.find((arg) => wordsOf(arg).length > 1);
-  const passesOn = script === undefined || /\$\{?@/.test(script);
-  if (passesOn && !(acp >= 0 && words.includes('--', acp))) return;
+  const forwardsArgs = script === undefined || /\$\{?@/.test(script);
+  if (forwardsArgs && !(acp >= 0 && words.includes('--', acp))) return;
   throw new HoldfastError(
     'forbidden',
-    `The definition of Gemini CLI would keep Holdfast's policies from it. ${passesOn ? 'Remove the "--" after "--acp".' : 'Have its script pass on its arguments with "$@".'}`,
+    `The definition of Gemini CLI prevents Holdfast from passing its policies. ${forwardsArgs ? 'Remove the "--" after "--acp".' : 'Make its script forward its arguments with "$@".'}`,
   );
 }
 
-/** The values of an option that takes a list, under any of its spellings. Returns nothing if it is not given. */
+/**
+ * Returns the values of a list option, under any of its spellings, or `undefined` if it is absent.
+ */
 export function optionValues(args: string[], ...names: string[]): string[] | undefined {
-  // It also takes each name in camel case.
-  const plain = (name: string): string => name.replace(/\b-\b/g, '').toLowerCase();
-  const values = args.flatMap(wordsOf).flatMap((word, at, words) => {
+  // Gemini also accepts each name in camel case.
+  const normalize = (name: string): string => name.replace(/\b-\b/g, '').toLowerCase();
+  const values = args.flatMap(wordsOf).flatMap((word, index, words) => {
     const [name = '', ...value] = word.split('=');
-    if (!names.some((each) => plain(each) === plain(name))) return [];
-    return value.length > 0 ? value.join('=') : (words[at + 1] ?? []);
+    if (!names.some((each) => normalize(each) === normalize(name))) return [];
+    return value.length > 0 ? value.join('=') : (words[index + 1] ?? []);
   });
   if (values.length === 0) return undefined;
   return values.flatMap((value) => value.split(',').flatMap((each) => each.trim() || []));

@@ -1,6 +1,7 @@
-// Whether Gemini CLI's own policies may deny a command. Under ACP it asks without consulting them if a
-// command repeats untrusted content, or builds after a build file was edited, and nothing in the request
-// shows that. So each doubt here counts as a match, which only has a person asked.
+// Decides whether Gemini CLI's own policies may deny a command. Under ACP, Gemini asks without
+// consulting its policies if a command repeats untrusted content, or runs a build after a build
+// file was edited, and the request does not show that. Approving it automatically would bypass the
+// user's deny rules. So any doubt here counts as a match, which only means that a person is asked.
 import { Script } from 'node:vm';
 import { parseShellLine } from '../../policy/shell-line.js';
 import { runsOthers } from '../../policy/shell-rule.js';
@@ -19,20 +20,23 @@ import type { GeminiSettings } from './settings.js';
 /** A rule of a higher tier outranks every priority of a lower one. */
 const TIERS = { extension: 0, user: 1000, admin: 2000 };
 
-/** What a list in the settings does not name is denied this far below its priority. */
+/** An allow list in the settings denies everything else, at this much below its own priority. */
 const BELOW_LIST = 10;
 
-/** Gemini's patterns are RE2's, which never backtrack. Here one might, on text that a model wrote. */
+/**
+ * Gemini's patterns are RE2, which never backtracks. JavaScript's may, on text that a model wrote,
+ * so they run with a timeout.
+ */
 const SEARCH = new Script('texts.some((text) => pattern.test(text))');
 const SEARCH_MS = 100;
 
-/** JavaScript would accept these, with another meaning. */
+/** RE2 syntax that JavaScript would accept with a different meaning. */
 const ONLY_RE2 = /\\[ACQPpz]|\\x\{|\[:/;
 
-/** A request does not show these arguments as Gemini's patterns see them. */
+/** A request does not show these arguments in the form that Gemini's patterns see. */
 const OTHER_ARGUMENTS = /description|dir_path|is_background|delay_ms/;
 
-/** A longer line is not searched for a regular expression, since each word begins a text to search. */
+/** A longer line is assumed to match, since the search restarts at every word. */
 const MAX_SEARCHED_LENGTH = 4096;
 
 function namesShell({
@@ -53,7 +57,10 @@ function rulesOfList(entries: string[], priority: number, deniesRest: boolean): 
     : allows;
 }
 
-/** Returns nothing if it can't be told whether the rule's expression matches one of the commands. */
+/**
+ * Whether the rule's regular expression matches one of the commands, or `undefined` if that is
+ * unknown.
+ */
 function search({ commandRegex, argsPattern = '' }: Rule, commands: string[]): boolean | undefined {
   const source = commandRegex ? `\\x00"command":"(?:${commandRegex})` : argsPattern;
   if (ONLY_RE2.test(source) || OTHER_ARGUMENTS.test(source)) return undefined;
@@ -62,7 +69,7 @@ function search({ commandRegex, argsPattern = '' }: Rule, commands: string[]): b
     const context = { pattern: new RegExp(source), texts };
     return SEARCH.runInNewContext(context, { timeout: SEARCH_MS }) === true;
   } catch {
-    // The syntax is RE2's alone, or the time is up.
+    // The syntax is specific to RE2, or the search timed out.
     return undefined;
   }
 }
@@ -100,29 +107,32 @@ function certainlyMatches(rule: Rule, command: string): boolean {
   return [rule.commandPrefix].flat().some((prefix) => `${command} `.startsWith(`${prefix} `));
 }
 
-/** Whether rules that outrank a deny of the whole shell take every command of the line out of it. */
-function isExcepted(line: string, above: Rule[]): boolean {
-  if (!above.every(hasPattern)) return true;
+/**
+ * Whether higher-priority rules exempt every command in the line from a rule that denies the whole
+ * shell.
+ */
+function isExcepted(line: string, higherRules: Rule[]): boolean {
+  if (!higherRules.every(hasPattern)) return true;
   const { commands, opaque, hasEffects } = parseShellLine(line);
   if (opaque || hasEffects || commands.some(([program = '']) => runsOthers(program))) return false;
   return [line, ...commands.map((words) => words.join(' '))].every((command) =>
-    above.some((rule) => certainlyMatches(rule, command)),
+    higherRules.some((rule) => certainlyMatches(rule, command)),
   );
 }
 
-export function mayDeny(start: LaunchContext, settings: GeminiSettings, line: string): boolean {
+export function mayDeny(context: LaunchContext, settings: GeminiSettings, line: string): boolean {
   const { allowedTools, coreTools } = settings;
   const listed = [
     ...rulesOfList(allowedTools, PRIORITIES.allowed, false),
     ...rulesOfList(coreTools, PRIORITIES.core, coreTools.length > 0),
   ];
   const tiers = [
-    { tier: TIERS.admin, policies: policiesAt(start, settings.adminPolicyPaths) },
-    { tier: TIERS.user, policies: policiesAt(start, settings.policyPaths) },
+    { tier: TIERS.admin, policies: policiesAt(context, settings.adminPolicyPaths) },
+    { tier: TIERS.user, policies: policiesAt(context, settings.policyPaths) },
     { tier: TIERS.user, policies: [{ rule: listed, safety_checker: [] }] },
-    { tier: TIERS.extension, policies: policiesAt(start, settings.extensionPolicyPaths) },
+    { tier: TIERS.extension, policies: policiesAt(context, settings.extensionPolicyPaths) },
   ];
-  // A checker is skipped with the rules, and its verdict can't be foreseen.
+  // Gemini skips safety checkers along with the rules, and their verdict can't be predicted.
   const checkers = tiers.flatMap(({ policies }) => policies.flatMap((each) => each.safety_checker));
   if (settings.hasChecker || checkers.some(namesShell)) return true;
   const rules = tiers.flatMap(({ tier, policies }) =>
@@ -131,20 +141,21 @@ export function mayDeny(start: LaunchContext, settings: GeminiSettings, line: st
       .filter((rule) => namesShell(rule) && rule.interactive !== false)
       .map((rule): Rule => ({ ...rule, priority: tier + rule.priority })),
   );
-  const holdsIn = ({ modes }: Rule, wanted: string[]): boolean =>
-    !modes?.length || modes.some((mode) => wanted.includes(mode));
+  const appliesInModes = ({ modes }: Rule, activeModes: string[]): boolean =>
+    !modes?.length || modes.some((mode) => activeModes.includes(mode));
   const exceptions = rules.filter(
     (rule) =>
       rule.decision !== 'deny' &&
-      holdsIn(rule, ['default']) &&
+      appliesInModes(rule, ['default']) &&
       !rule.subagent &&
       !rule.toolAnnotations,
   );
   return rules.some((rule) => {
-    // Gemini stays in its default mode while Holdfast stands in for the other two.
-    if (rule.decision !== 'deny' || !holdsIn(rule, ['default', 'autoEdit', 'yolo'])) return false;
+    // Gemini stays in its default mode while Holdfast emulates the other two.
+    if (rule.decision !== 'deny' || !appliesInModes(rule, ['default', 'autoEdit', 'yolo']))
+      return false;
     if (hasPattern(rule)) return mayMatch(rule, line);
-    const above = exceptions.filter(({ priority }) => priority > rule.priority);
-    return !isExcepted(line, above);
+    const higherRules = exceptions.filter(({ priority }) => priority > rule.priority);
+    return !isExcepted(line, higherRules);
   });
 }

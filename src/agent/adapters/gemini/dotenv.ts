@@ -1,9 +1,10 @@
-// Tells a `.env` file that only configures an application from one that could steer Gemini CLI. Gemini
-// loads the file wherever it has MCP servers, and its commands inherit the variables. Too many programs
-// run code that a variable names for a list of those to be complete, so the harmless names are listed.
+// Tells a `.env` file that only configures an application from one that could control Gemini CLI.
+// Gemini loads the file wherever it has MCP servers, and its commands inherit the variables. Too
+// many programs run code named by a variable for a deny list to be complete, so this is an allow
+// list.
 import type { LaunchContext } from '../adapter.js';
 
-/** It takes these from an untrusted directory too, though only with such a value. */
+/** Gemini loads these even from an untrusted directory, but only with a value of this form. */
 const LOGIN =
   /^(?:GEMINI_API_KEY|GOOGLE_(?:API_KEY|CLOUD_PROJECT|CLOUD_LOCATION))=(["']?)[\w./-]+\1$/;
 
@@ -16,24 +17,29 @@ const APPLICATION = [
   /^\w+_(?:PORT|USERNAME|CLIENT_ID|BUCKET|DATABASE)$/,
 ];
 
-/** With one of these, Gemini or a common tool would act under another account, or on another port. */
+/** These variables could make Gemini or a common tool use another account or port. */
 const TOOL = /^(?:GEMINI|GOOGLE|CLOUDSDK|OAUTH_CALLBACK|GIT|GH|GITHUB|GITLAB|NPM|AWS|AZURE)_/;
 
 function isHarmless(name: string): boolean {
   return !TOOL.test(name) && APPLICATION.some((form) => form.test(name));
 }
 
-/** `expanded` are the variables that Gemini's settings refer to. */
-export function isInertDotenv(start: LaunchContext, path: string, expanded: Set<string>): boolean {
-  const text = start.readFile(path);
+/** Whether the file is harmless. `expanded` are the variables that Gemini's settings refer to. */
+export function isInertDotenv(
+  context: LaunchContext,
+  path: string,
+  expanded: Set<string>,
+): boolean {
+  const text = context.readFile(path);
   // Python's virtual environments are often directories of this name.
-  if (text === undefined) return start.listDirectory(path).length > 0;
-  // Each line's first word counts, also inside a quoted value, so no dialect of the format can hide a name.
+  if (text === undefined) return context.listDirectory(path).length > 0;
+  // Every line's first word is checked, even inside a quoted value, so that no dialect can hide a
+  // name.
   return text.split(/[\n\r\u2028\u2029]/).every((line) => {
     const assignment = line.trim().replace(/^export\s+/, '');
     const [name] = /^[\w.-]+/.exec(assignment) ?? [];
-    // The file replaces no variable that is set.
-    if (name === undefined || Object.hasOwn(start.env, name)) return true;
+    // The file does not override a variable that is already set.
+    if (name === undefined || Object.hasOwn(context.env, name)) return true;
     return LOGIN.test(assignment) || (isHarmless(name) && !expanded.has(name));
   });
 }

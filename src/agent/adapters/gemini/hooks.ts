@@ -1,5 +1,5 @@
-// Refuses to start Gemini CLI without its hooks for tools. Under ACP it runs tools past the code that
-// calls those hooks, and reports too little of a tool's input for Holdfast to call them in its place.
+// Refuses to start Gemini CLI if the user has tool hooks. Under ACP, Gemini skips those hooks, and
+// reports too little of a tool's input for Holdfast to run them instead.
 import * as z from 'zod';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import { lenient, lenientList } from '../../acp/messages.js';
@@ -10,15 +10,15 @@ import { readSettings } from '../jsonc-settings.js';
 const hook = z.object({ name: lenient(z.string()), command: lenient(z.string()) });
 const groups = lenientList(z.object({ hooks: lenientList(hook, Infinity) }), Infinity);
 
-/** The first can forbid a call, and the second can keep its result from the model. */
+/** BeforeTool can forbid a call, and AfterTool can hide its result from the model. */
 const toolHooks = z
   .object({ BeforeTool: groups, AfterTool: groups })
   .catch({ BeforeTool: [], AfterTool: [] });
 
-export function checkHooks(start: LaunchContext, { hooks }: GeminiSettings): void {
+export function checkHooks(context: LaunchContext, { hooks }: GeminiSettings): void {
   for (const path of hooks.files)
     for (const [event, defined] of Object.entries(
-      toolHooks.parse(readSettings(start, path).hooks),
+      toolHooks.parse(readSettings(context, path).hooks),
     )) {
       const name = defined
         .flatMap((group) => group.hooks)

@@ -1,9 +1,9 @@
-// The policy files that have Gemini CLI ask about what a session's rules name.
+// Builds the policy files that make Gemini CLI ask about everything that a session's rules cover.
 //
-// Gemini goes by the first rule that matches, from the highest priority down, and at equal priorities in
-// the order of its files. A rule that asks, above all of the user's, would therefore undo the user's
-// denies. So Holdfast's have the lowest priority, and each of the user's that would come first and let a
-// named tool run gets a twin that asks.
+// Gemini uses the first matching rule, by descending priority and then in file order. An ask rule
+// above all of the user's rules would therefore override the user's denies. So Holdfast's rules
+// have the lowest priority. Each user rule that would win and let a covered tool run gets a
+// "shadow": a copy with the same priority that asks, and is loaded first.
 import { stringify } from 'smol-toml';
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import type { PermissionRule } from '../../../protocol/permission-rule.js';
@@ -30,17 +30,23 @@ const TOOLS_NAMED = new Map([
   ['edit', EDITS],
   ['write', EDITS],
   ['webfetch', ['web_fetch']],
-  // It always asks about this one, and denies it outside plan mode.
+  // Gemini always asks about this tool, and denies it outside plan mode.
   ['exit_plan_mode', []],
 ]);
 
 const HIGHEST = 999;
 const LOWEST = 0;
 
-/** Matches any arguments. Under a rule with no pattern, it runs commands that it takes for harmless unasked. */
+/**
+ * Matches any arguments. Under a rule with no pattern, Gemini runs commands it considers harmless
+ * without asking.
+ */
 const ANY_ARGUMENTS = '.';
 
-/** Gemini's names for the tools that the rules name. A rule for MCP tools stays as it is. */
+/**
+ * Returns Gemini's names for the tools that the rules cover. A rule for MCP tools is left
+ * unchanged.
+ */
 export function toolsNamed(rules: PermissionRule[]): string[] {
   return rules.flatMap((rule) => {
     if (rule.kind === 'shell') return SHELL;
@@ -72,7 +78,7 @@ function runsWithoutAsking(rule: Rule, tools: string[]): boolean {
   return rule.decision === 'ask_user' && !hasPattern(rule) && appliesTo(rule, shell);
 }
 
-/** The denies are repeated, so that they keep their place among rules of the same priority. */
+/** Deny rules are copied too, so that they keep their order among rules of the same priority. */
 function shadowRules(rules: Rule[], tools: string[]): Rule[] {
   return rules.flatMap((rule) => {
     if (runsWithoutAsking(rule, tools)) return askRule(rule);
@@ -81,7 +87,7 @@ function shadowRules(rules: Rule[], tools: string[]): Rule[] {
 }
 
 function shadowRulesOfSettings(settings: GeminiSettings, tools: string[]): Rule[] {
-  const twins = (entries: string[], priority: number, modes?: string[]): Rule[] =>
+  const shadows = (entries: string[], priority: number, modes?: string[]): Rule[] =>
     entries
       .map(readEntry)
       .filter(({ toolName }) => isNamed(toolName, tools))
@@ -90,70 +96,79 @@ function shadowRulesOfSettings(settings: GeminiSettings, tools: string[]): Rule[
     name === '*' ? ANY_MCP_TOOL : `mcp_${name}_*`,
   );
   return [
-    ...twins(settings.confirmedTools, PRIORITIES.confirmed),
-    ...twins(settings.allowedTools, PRIORITIES.allowed),
-    ...twins(settings.coreTools, PRIORITIES.core, ['default']),
-    ...twins(servers, PRIORITIES.servers, ['default']),
+    ...shadows(settings.confirmedTools, PRIORITIES.confirmed),
+    ...shadows(settings.allowedTools, PRIORITIES.allowed),
+    ...shadows(settings.coreTools, PRIORITIES.core, ['default']),
+    ...shadows(servers, PRIORITIES.servers, ['default']),
   ];
 }
 
-/** Extensions' rules rank below every one of Holdfast's, unless they are repeated ahead of those. */
-function extensionDenies(start: LaunchContext, settings: GeminiSettings): Rule[][] {
-  return policiesAt(start, settings.extensionPolicyPaths).map(({ rule: rules }) =>
+/**
+ * Extensions' rules rank below all of Holdfast's, so their denies are copied to come before
+ * Holdfast's asks.
+ */
+function extensionDenies(context: LaunchContext, settings: GeminiSettings): Rule[][] {
+  return policiesAt(context, settings.extensionPolicyPaths).map(({ rule: rules }) =>
     rules
       .filter(({ decision }) => decision === 'deny')
       .map((rule) => ({ ...rule, priority: LOWEST })),
   );
 }
 
-/** No twin can come before an administrator's rule, or one in a policy that the definition's arguments name. */
-function checkOutranking(start: LaunchContext, settings: GeminiSettings, tools: string[]): void {
-  const admins = policiesAt(start, settings.adminPolicyPaths).find(({ rule: rules }) =>
+/**
+ * Throws for a rule that can't be shadowed: an administrator's, or one in a policy passed with
+ * `--policy`.
+ */
+function checkOutranking(context: LaunchContext, settings: GeminiSettings, tools: string[]): void {
+  const adminPolicy = policiesAt(context, settings.adminPolicyPaths).find(({ rule: rules }) =>
     rules.some((rule) => runsWithoutAsking(rule, tools)),
   );
-  if (admins)
+  if (adminPolicy)
     throw new HoldfastError(
       'forbidden',
-      `The administrator's policy ${quote(admins.path)} has Gemini CLI run unasked a tool that one of the session's rules names. Remove that rule, or have the policy changed.`,
+      `The administrator's policy ${quote(adminPolicy.path)} lets Gemini CLI run a tool without asking, but one of the session's rules covers that tool. Remove the rule, or have the policy changed.`,
     );
-  const given = policiesAt(start, settings.givenPolicyPaths).find(({ rule: rules }) =>
+  const argumentPolicy = policiesAt(context, settings.givenPolicyPaths).find(({ rule: rules }) =>
     rules.some(
       (rule) =>
         runsWithoutAsking(rule, tools) || (rule.decision === 'allow' && rule.priority === HIGHEST),
     ),
   );
-  if (given)
+  if (argumentPolicy)
     throw new HoldfastError(
       'forbidden',
-      `The policy ${quote(given.path)}, which the definition of Gemini CLI names with --policy, would overrule the session's rules or its plan mode. Name it in Gemini's setting policyPaths instead.`,
+      `The policy ${quote(argumentPolicy.path)}, which the definition of Gemini CLI names with --policy, would overrule the session's rules or its plan mode. Name it in Gemini's setting policyPaths instead.`,
     );
 }
 
 function mayName(rule: string, server: string): boolean {
-  const plain = (name: string): string => name.toLowerCase().replace(/[^a-z\d*]/g, '_');
-  const [wanted, prefix] = [plain(rule), plain(`mcp__${server}__`)];
+  const normalize = (name: string): string => name.toLowerCase().replace(/[^a-z\d*]/g, '_');
+  const [wanted, prefix] = [normalize(rule), normalize(`mcp__${server}__`)];
   return (
     `${wanted}__`.startsWith(prefix) ||
     (wanted.endsWith('*') && prefix.startsWith(wanted.slice(0, -1)))
   );
 }
 
-function denyRules(start: LaunchContext, settings: GeminiSettings): Rule[] {
+function denyRules(context: LaunchContext, settings: GeminiSettings): Rule[] {
   return [
-    // It reports no tool of a sub-agent, and one that needs an approval waits for ever.
+    // Gemini does not report a sub-agent's tools, and one that needs approval would wait forever.
     { toolName: 'invoke_agent' },
-    // It would show the URL, and fetch those in the prompt.
+    // Given both arguments, Gemini would show `url` but fetch the URLs in `prompt`.
     { toolName: 'web_fetch', argsPattern: '\\x00"prompt":.*\\x00"url":' },
     ...settings.excludedTools.filter(Boolean).map((toolName) => ({ toolName })),
     ...settings.trustedServers
-      .filter((server) => start.requirements.some((rule) => mayName(rule, server)))
+      .filter((server) => context.requirements.some((rule) => mayName(rule, server)))
       .map((mcpName) => ({ toolName: '*', mcpName })),
   ].map((rule) => ({ ...rule, decision: 'deny', priority: HIGHEST }));
 }
 
-/** The user's allow lists rank above Gemini's own rules for plan mode, so these restore them. */
+/**
+ * The user's allow lists outrank Gemini's built-in plan mode rules, so these rules restore them.
+ */
 function planRules(settings: GeminiSettings, userAllows: (tool: string) => boolean): Rule[] {
-  // There they can write only the plan, which a twin would have it ask about.
+  // In plan mode the edit tools can write only the plan, which a shadow rule would make Gemini ask
+  // about.
   const edits = settings.hasPlanDirectory ? [] : EDITS;
   const rules = [
     ...[SHELL, ANY_MCP_TOOL].map((toolName) => ({ toolName, decision: 'deny' as const })),
@@ -165,10 +180,12 @@ function planRules(settings: GeminiSettings, userAllows: (tool: string) => boole
     .map((rule) => ({ ...rule, priority: HIGHEST, modes: ['plan'] }));
 }
 
-function askRules(start: LaunchContext, settings: GeminiSettings, tools: string[]): Rule[] {
-  // Plan mode denies these, or has them write only its plan, which by default is outside the repository.
+function askRules(context: LaunchContext, settings: GeminiSettings, tools: string[]): Rule[] {
+  // Plan mode denies these tools, or limits them to the plan file, which by default is outside the
+  // repository.
   const notInPlan = [SHELL, ANY_MCP_TOOL, ...(settings.hasPlanDirectory ? [] : EDITS)];
-  // A repository can have git run a program. Gemini asks about git only where it has no trust.
+  // A repository can make git run a program. Gemini asks about git only in a directory it
+  // distrusts.
   const git = { toolName: SHELL, argsPattern: '\\x00"command":"[^\\x00]*(?i:git)' };
   const words = SECRET_WORDS.map((word) => `\\${word}`).join('|');
   const secrets = { toolName: SHELL, argsPattern: `\\x00"command":"[^\\x00]*(?:${words})` };
@@ -178,39 +195,45 @@ function askRules(start: LaunchContext, settings: GeminiSettings, tools: string[
       toolName,
       modes: notInPlan.includes(toolName) ? ['default'] : undefined,
     })),
-    ...(start.trusted ? [] : [{ ...git, modes: ['default'] }]),
+    ...(context.trusted ? [] : [{ ...git, modes: ['default'] }]),
   ].map(askRule);
 }
 
-/** Returns the files to write, and every path of policies in the order in which Gemini must load them. */
+/**
+ * Returns the policy files to write, and all policy paths in the order in which Gemini must load
+ * them.
+ */
 export function policiesFor(
-  start: LaunchContext,
+  context: LaunchContext,
   settings: GeminiSettings,
 ): { files: Record<string, string>; paths: string[] } {
   const tools = [
-    ...new Set(start.requirements.map((name) => (name.startsWith('mcp__') ? ANY_MCP_TOOL : name))),
+    ...new Set(
+      context.requirements.map((name) => (name.startsWith('mcp__') ? ANY_MCP_TOOL : name)),
+    ),
   ];
-  checkOutranking(start, settings, tools);
-  const usersFiles = policiesAt(start, settings.policyPaths).map(({ rule }) => rule);
+  checkOutranking(context, settings, tools);
+  const userFiles = policiesAt(context, settings.policyPaths).map(({ rule }) => rule);
   const userAllows = (tool: string): boolean =>
-    usersFiles.flat().some((rule) => runsWithoutAsking(rule, [tool])) ||
+    userFiles.flat().some((rule) => runsWithoutAsking(rule, [tool])) ||
     shadowRulesOfSettings(settings, [tool]).some(({ modes }) => !modes);
-  // No rule can deny all of these in plan mode, so Holdfast is asked about them.
-  const twinned = settings.discoversTools ? [...tools, ANY_DISCOVERED_TOOL] : tools;
-  // Gemini skips all of a file that has a mistake, so the user's rules share none with others.
+  // No rule can deny all discovered tools in plan mode, so Gemini is made to ask about them.
+  const shadowed = settings.discoversTools ? [...tools, ANY_DISCOVERED_TOOL] : tools;
+  // Gemini skips a whole file if it has an error, so each of the user's files gets its own shadow
+  // file.
   const before = [
-    [...denyRules(start, settings), ...planRules(settings, userAllows)],
-    ...(twinned.length > 0 ? usersFiles : []).map((rules) => shadowRules(rules, twinned)),
+    [...denyRules(context, settings), ...planRules(settings, userAllows)],
+    ...(shadowed.length > 0 ? userFiles : []).map((rules) => shadowRules(rules, shadowed)),
   ];
   const after = [
-    ...extensionDenies(start, settings),
-    [...shadowRulesOfSettings(settings, twinned), ...askRules(start, settings, tools)],
+    ...extensionDenies(context, settings),
+    [...shadowRulesOfSettings(settings, shadowed), ...askRules(context, settings, tools)],
   ];
   const files = [...before, ...after].map(
-    (rule, at) => [`policy-${at}.toml`, stringify({ rule })] as const,
+    (rule, index) => [`policy-${index}.toml`, stringify({ rule })] as const,
   );
   const paths = files
-    .map(([name]) => `${start.directory}/${name}`)
+    .map(([name]) => `${context.directory}/${name}`)
     .toSpliced(before.length, 0, ...settings.policyPaths);
   const unusable = paths.find((path) => path.includes(','));
   if (unusable)

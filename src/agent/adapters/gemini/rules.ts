@@ -11,51 +11,51 @@ const OLD_NAMES = new Map([
   ['search_file_content', 'grep_search'],
 ]);
 
-/** The priorities that Gemini gives to the rules that it makes of its settings. */
+/** The priorities of the rules that Gemini derives from its settings. */
 export const PRIORITIES = { confirmed: 350, allowed: 300, core: 250, servers: 100 };
 
-const texts = z.union([z.string(), z.array(z.string())]);
+const stringOrList = z.union([z.string(), z.array(z.string())]);
 
-/** The other fields are passed on, so only Gemini needs to understand them. */
+/** Unknown fields are preserved, so that only Gemini needs to understand them. */
 const rule = z.looseObject({
-  toolName: texts,
+  toolName: stringOrList,
   decision: z.enum(['allow', 'deny', 'ask_user']),
   priority: z.int().min(0).max(999),
   modes: z.array(z.string()).optional(),
   argsPattern: z.string().optional(),
-  commandPrefix: texts.optional(),
+  commandPrefix: stringOrList.optional(),
   commandRegex: z.string().optional(),
 });
 export type Rule = z.output<typeof rule>;
 
 const policy = z.object({
   rule: z.array(rule).default([]),
-  safety_checker: z.array(z.looseObject({ toolName: texts })).default([]),
+  safety_checker: z.array(z.looseObject({ toolName: stringOrList })).default([]),
 });
 export type Policy = z.output<typeof policy> & { path: string };
 
-function readPolicy(start: LaunchContext, path: string): Policy {
+function readPolicy(context: LaunchContext, path: string): Policy {
   try {
-    const text = z.string().parse(start.readFile(path));
+    const text = z.string().parse(context.readFile(path));
     return { ...policy.parse(parse(text)), path };
   } catch {
-    // Gemini would skip the whole file, and under ACP tell nobody.
+    // Gemini would skip the whole file, and under ACP it would not report that.
     throw new HoldfastError(
       'forbidden',
-      `Gemini CLI's policy ${quote(path)} can't be read, so the denies in it can't be kept. It must be TOML, and each rule needs a toolName, a decision and a priority from 0 to 999.`,
+      `Gemini CLI's policy ${quote(path)} can't be read, so its deny rules can't be enforced. It must be TOML, and each rule needs a toolName, a decision and a priority from 0 to 999.`,
     );
   }
 }
 
 /** Each path is a file, or a directory of files. */
-export function policiesAt(start: LaunchContext, paths: string[]): Policy[] {
+export function policiesAt(context: LaunchContext, paths: string[]): Policy[] {
   return paths
     .flatMap((path) => {
-      const names = start.listDirectory(path);
+      const names = context.listDirectory(path);
       return names.length > 0 ? names.map((name) => `${path}/${name}`) : path;
     })
-    .filter((path) => path.endsWith('.toml') && start.exists(path))
-    .map((path) => readPolicy(start, path));
+    .filter((path) => path.endsWith('.toml') && context.exists(path))
+    .map((path) => readPolicy(context, path));
 }
 
 export function currentName(toolName: string): string {
@@ -66,7 +66,7 @@ export function hasPattern({ argsPattern, commandPrefix, commandRegex }: Partial
   return Boolean(argsPattern || commandPrefix || commandRegex);
 }
 
-/** An entry of a list in the settings is a tool's name, or the shell's with the start of a command in brackets. */
+/** Parses an entry of a tool list in the settings: a tool name, or `ShellTool(command prefix)`. */
 export function readEntry(entry: string): { toolName: string; commandPrefix?: string } {
   const [, name = entry, prefix] = /^([\w-]+)\((.*)\)$/.exec(entry) ?? [];
   const toolName = currentName(name);

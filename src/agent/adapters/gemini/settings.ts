@@ -1,4 +1,4 @@
-// Reads Gemini CLI's settings, and decides whether it is told that its directory is trusted.
+// Reads Gemini CLI's settings, and decides whether Gemini may treat its directory as trusted.
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
@@ -11,7 +11,10 @@ import { readSettings } from '../jsonc-settings.js';
 export const SYSTEM_DIRECTORY =
   process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
 
-/** What a repository's `.gemini` can hold that runs nothing. The first two are for Google's code reviews. */
+/**
+ * The files in a repository's `.gemini` that run no code. The first two are for Google's code
+ * reviews.
+ */
 const INERT_FILES = ['config.yaml', 'styleguide.md', 'GEMINI.md', 'commands', 'settings.json'];
 
 const inertSettings = z.strictObject({
@@ -51,130 +54,140 @@ type Layer = z.output<typeof layer>;
 
 const enablement = z.record(z.string(), z.object({ overrides: z.array(z.string()) })).catch({});
 
-/** The settings that will be in force, as far as they bear on approvals. */
+/** The effective settings that affect approvals. */
 export interface GeminiSettings {
-  /** Why Gemini must take its directory for untrusted, which turns all MCP servers off. */
+  /** Why Gemini must treat its directory as untrusted, which disables all MCP servers. */
   restriction?: string;
   policyPaths: string[];
-  /** Those of `policyPaths` that the definition's arguments name, which Gemini loads first. */
+  /** The `policyPaths` that come from the definition's arguments. Gemini loads them first. */
   givenPolicyPaths: string[];
   adminPolicyPaths: string[];
   extensionPolicyPaths: string[];
-  /** The files whose hooks are on, and the names of the hooks that are off. */
+  /** The files whose hooks are enabled, and the names of the disabled hooks. */
   hooks: { files: string[]; disabled: string[] };
-  /** A model of its own judges each tool. */
+  /** Gemini's own safety model (Conseca) checks each tool call. */
   hasChecker: boolean;
   coreTools: string[];
   allowedTools: string[];
   confirmedTools: string[];
-  /** Those that the repository excludes, also while its other settings are off. */
+  /**
+   * The tools that the repository excludes. They apply even while its other settings are ignored.
+   */
   excludedTools: string[];
   allowedServers: string[];
   excludedServers: string[];
-  /** It never asks about their tools. */
+  /** The servers whose tools Gemini never asks about. */
   trustedServers: string[];
-  /** A command of the user's lists further tools. */
+  /** The user has a command that discovers additional tools. */
   discoversTools: boolean;
   hasLogin: boolean;
   hasPlanDirectory: boolean;
 }
 
-/** An override is a path, which may end in `*`, and turns the extension off if it begins with `!`. */
+/** An override is a path, optionally ending in `*`. A leading `!` disables the extension there. */
 function isEnabled(overrides: string[], cwd: string): boolean {
-  const last = overrides.findLast((override) => {
+  const lastDefined = overrides.findLast((override) => {
     const path = override.replace(/^!/, '');
     return path.endsWith('*') ? `${cwd}/`.startsWith(path.slice(0, -1)) : `${cwd}/` === path;
   });
-  return !last?.startsWith('!');
+  return !lastDefined?.startsWith('!');
 }
 
-/** The directories of the extensions that are on. */
-function extensionsOf(start: LaunchContext, userDirectory: string): string[] {
+/** Returns the directories of the enabled extensions. */
+function extensionsOf(context: LaunchContext, userDirectory: string): string[] {
   const root = `${userDirectory}/extensions`;
-  const chosen = optionValues(start.args, '--extensions', '-e')?.map((name) => name.toLowerCase());
-  const states = enablement.parse(readSettings(start, `${root}/extension-enablement.json`));
-  return start.listDirectory(root).flatMap((entry) => {
-    const { type, source } = readSettings(start, `${root}/${entry}/.gemini-extension-install.json`);
+  const chosen = optionValues(context.args, '--extensions', '-e')?.map((name) =>
+    name.toLowerCase(),
+  );
+  const states = enablement.parse(readSettings(context, `${root}/extension-enablement.json`));
+  return context.listDirectory(root).flatMap((entry) => {
+    const { type, source } = readSettings(
+      context,
+      `${root}/${entry}/.gemini-extension-install.json`,
+    );
     const directory = type === 'link' ? String(source) : `${root}/${entry}`;
-    const name = String(readSettings(start, `${directory}/gemini-extension.json`).name ?? entry);
+    const name = String(readSettings(context, `${directory}/gemini-extension.json`).name ?? entry);
     const isOn = chosen?.length
       ? chosen.includes(name.toLowerCase())
-      : isEnabled(states[name]?.overrides ?? [], start.cwd);
+      : isEnabled(states[name]?.overrides ?? [], context.cwd);
     return isOn ? directory : [];
   });
 }
 
-/** The repository's `.env` that would take effect. `files` are the settings that are not the repository's. */
-function activeDotenv(start: LaunchContext, files: string[]): string | undefined {
-  const all = files.map((path) => readSettings(start, path));
+/**
+ * Returns a harmful `.env` of the repository that Gemini would load. `files` are the user and
+ * system settings.
+ */
+function activeDotenv(context: LaunchContext, files: string[]): string | undefined {
+  const all = files.map((path) => readSettings(context, path));
   const ignores = all.map((each) => layer.parse(each).advanced?.ignoreLocalEnv);
   if (ignores.findLast((each) => each !== undefined)) return undefined;
   const expanded = new Set(
     [...JSON.stringify(all).matchAll(VARIABLE)].flatMap(([, bare, braced]) => bare ?? braced ?? []),
   );
-  return start.projectDirs
+  return context.projectDirs
     .map((each) => `${each}/.env`)
-    .find((path) => start.exists(path) && !isInertDotenv(start, path, expanded));
+    .find((path) => context.exists(path) && !isInertDotenv(context, path, expanded));
 }
 
-/** The first of the repository's files that would take effect if Gemini trusted its directory. */
-function activeFile(start: LaunchContext, userDirectory: string): string | undefined {
-  const { cwd, projectDirs } = start;
-  const own = `${cwd}/.gemini`;
-  if (own === userDirectory) return undefined;
-  const settings = `${own}/settings.json`;
-  // One that is too big to read here is not too big for Gemini.
+/** Returns the first repository file that would take effect if Gemini trusted its directory. */
+function activeFile(context: LaunchContext, userDirectory: string): string | undefined {
+  const { cwd, projectDirs } = context;
+  const projectConfig = `${cwd}/.gemini`;
+  if (projectConfig === userDirectory) return undefined;
+  const settings = `${projectConfig}/settings.json`;
+  // A file that is too large to read here counts as active, since Gemini would still read it.
   const inert =
-    start.readFile(settings) !== undefined &&
-    inertSettings.safeParse(readSettings(start, settings)).success;
+    context.readFile(settings) !== undefined &&
+    inertSettings.safeParse(readSettings(context, settings)).success;
   return [
     ...(inert ? [] : [settings]),
-    ...start
-      .listDirectory(own)
-      .flatMap((name) => (INERT_FILES.includes(name) ? [] : `${own}/${name}`)),
+    ...context
+      .listDirectory(projectConfig)
+      .flatMap((name) => (INERT_FILES.includes(name) ? [] : `${projectConfig}/${name}`)),
     `${cwd}/.agents/skills`,
-    // Only this and `.env` does it also look for further up.
+    // Gemini searches parent directories only for this file and `.env`.
     ...projectDirs.map((each) => `${each}/.gemini/.env`),
-  ].find((path) => start.exists(path));
+  ].find((path) => context.exists(path));
 }
 
 function restrictionOf(
-  start: LaunchContext,
+  context: LaunchContext,
   userDirectory: string,
   files: string[],
 ): string | undefined {
-  const { env, trusted } = start;
+  const { env, trusted } = context;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
     return 'Gemini CLI starts no MCP servers while GEMINI_RESTRICTED_MODE or GEMINI_CLI_TRUST_WORKSPACE marks its directory as untrusted.';
   if (trusted) return undefined;
   const advice = 'If you trust the repository, run "holdfast agent trust".';
-  const file = activeFile(start, userDirectory);
+  const file = activeFile(context, userDirectory);
   if (file) return `Gemini CLI starts MCP servers only where it also loads ${file}. ${advice}`;
-  const dotenv = activeDotenv(start, files);
+  const dotenv = activeDotenv(context, files);
   return (
     dotenv &&
     `Gemini CLI starts MCP servers only where it also loads ${dotenv}, whose variables might steer it or its commands. ${advice} Otherwise turn on advanced.ignoreLocalEnv in Gemini's settings.`
   );
 }
 
-export function effectiveSettings(start: LaunchContext): GeminiSettings {
-  const { env, cwd, args } = start;
+export function effectiveSettings(context: LaunchContext): GeminiSettings {
+  const { env, cwd, args } = context;
   const home = env.GEMINI_CLI_HOME || env.HOME || homedir();
   const directory = `${home}/.gemini`;
   const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || `${SYSTEM_DIRECTORY}/settings.json`;
   const defaults = env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || `${dirname(system)}/system-defaults.json`;
   const [user, project] = [`${directory}/settings.json`, `${cwd}/.gemini/settings.json`];
-  const restriction = restrictionOf(start, directory, [defaults, user, system]);
+  const restriction = restrictionOf(context, directory, [defaults, user, system]);
   const files = [defaults, user, ...(restriction ? [] : [project]), system];
-  const read = (path: string): Layer => layer.parse(readSettings(start, path));
+  const read = (path: string): Layer => layer.parse(readSettings(context, path));
   const layers = files.map(read);
-  const extensions = extensionsOf(start, directory);
+  const extensions = extensionsOf(context, directory);
   const hasHooks =
     layers.map(({ hooksConfig }) => hooksConfig?.enabled).findLast((each) => each !== undefined) ??
     true;
-  const last = (pick: (each: Layer) => string[] | undefined): string[] =>
+  const lastDefined = (pick: (each: Layer) => string[] | undefined): string[] =>
     layers.map(pick).findLast((list) => list) ?? [];
-  const placeOf = (path: string): string =>
+  const resolvePath = (path: string): string =>
     resolve(
       cwd,
       path
@@ -182,11 +195,11 @@ export function effectiveSettings(start: LaunchContext): GeminiSettings {
         .replace(VARIABLE, (whole, bare, braced) => env[bare ?? braced] ?? whole),
     );
   const paths = (field: 'policyPaths' | 'adminPolicyPaths'): string[] => [
-    ...new Set(layers.flatMap((each) => each[field] ?? []).map(placeOf)),
+    ...new Set(layers.flatMap((each) => each[field] ?? []).map(resolvePath)),
   ];
   const servers = new Map(layers.flatMap(({ mcpServers = {} }) => Object.entries(mcpServers)));
-  // An option replaces the setting.
-  const givenPolicyPaths = optionValues(args, '--policy')?.map(placeOf);
+  // A command-line option replaces the setting.
+  const givenPolicyPaths = optionValues(args, '--policy')?.map(resolvePath);
   const policyPaths = givenPolicyPaths ?? paths('policyPaths');
   return {
     restriction,
@@ -194,7 +207,7 @@ export function effectiveSettings(start: LaunchContext): GeminiSettings {
     givenPolicyPaths: givenPolicyPaths ?? [],
     adminPolicyPaths: [
       `${SYSTEM_DIRECTORY}/policies`,
-      ...(optionValues(args, '--admin-policy')?.map(placeOf) ?? paths('adminPolicyPaths')),
+      ...(optionValues(args, '--admin-policy')?.map(resolvePath) ?? paths('adminPolicyPaths')),
     ],
     extensionPolicyPaths: extensions.map((each) => `${each}/policies`),
     hooks: {
@@ -202,16 +215,17 @@ export function effectiveSettings(start: LaunchContext): GeminiSettings {
       disabled: layers.flatMap(({ hooksConfig }) => hooksConfig?.disabled ?? []),
     },
     hasChecker: layers.some(({ security }) => security?.enableConseca),
-    coreTools: last(({ tools }) => tools?.core),
-    allowedTools: optionValues(args, '--allowed-tools') ?? last(({ tools }) => tools?.allowed),
-    confirmedTools: last(({ tools }) => tools?.confirmationRequired),
+    coreTools: lastDefined(({ tools }) => tools?.core),
+    allowedTools:
+      optionValues(args, '--allowed-tools') ?? lastDefined(({ tools }) => tools?.allowed),
+    confirmedTools: lastDefined(({ tools }) => tools?.confirmationRequired),
     excludedTools: read(project).tools?.exclude ?? [],
     allowedServers:
-      optionValues(args, '--allowed-mcp-server-names') ?? last(({ mcp }) => mcp?.allowed),
-    excludedServers: last(({ mcp }) => mcp?.excluded),
-    // A server that Holdfast gives replaces one of the same name.
+      optionValues(args, '--allowed-mcp-server-names') ?? lastDefined(({ mcp }) => mcp?.allowed),
+    excludedServers: lastDefined(({ mcp }) => mcp?.excluded),
+    // A server that Holdfast passes replaces a configured server of the same name.
     trustedServers: [...servers].flatMap(([name, { trust }]) =>
-      trust && !start.servers.some((given) => given.name === name) ? name : [],
+      trust && !context.servers.some((server) => server.name === name) ? name : [],
     ),
     discoversTools: layers.some(({ tools }) => tools?.discoveryCommand),
     hasLogin: layers.some(({ security }) => security?.auth?.selectedType),

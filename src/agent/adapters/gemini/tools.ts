@@ -1,5 +1,5 @@
-// Reads Gemini CLI's messages about tools. They have no name and no input: the name begins the call's
-// id, and the input is what its title shows.
+// Normalizes Gemini CLI's tool call messages, which have no name and no input. The name is the
+// start of the call's id, and the input has to be parsed from its title.
 import { OWN_SERVER } from '../../../protocol/tooling.js';
 import type { ToolCall } from '../../acp/messages.js';
 import {
@@ -11,20 +11,20 @@ import {
   type ToolReport,
 } from '../../acp/tool-report.js';
 
-/** These change nothing but its own notes, or look at commands that it has started. */
+/** Tools that only update Gemini's own notes, or inspect commands that it has started. */
 const BOOKKEEPING =
   /^(?:enter_plan_mode|update_topic|write_todos|tracker_\w+|list_background_processes|read_background_output|list_mcp_resources)$/;
 
 const PLAN_FILE = /\/\.gemini\/tmp\/[^/]+\/[^/]+\/plans\/.+\.md$/;
 
-/** It cuts a longer prompt to this length. */
+/** Gemini truncates a prompt in a title to this length. */
 const SHOWN_PROMPT_LENGTH = 100;
 
 /** The lines that follow a command's output. */
 const RESULT_TRAILER =
   /(?:\nExit Code: (\d+))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?\nProcess Group PGID: \d+$/;
 
-/** An MCP tool's own name may hold the separator, and no other tool's does. */
+/** The id is `<name>__<suffix>`. Only an MCP tool's name can itself contain `__`. */
 function toolNameOf(toolCallId: string): string {
   const end = toolCallId.startsWith('mcp_')
     ? toolCallId.lastIndexOf('__')
@@ -32,18 +32,21 @@ function toolNameOf(toolCallId: string): string {
   return end > 0 ? toolCallId.slice(0, end) : toolCallId;
 }
 
-/** Only a request for permission says where the server's name ends. */
+/**
+ * Returns every possible split into server and tool. Only a permission request states the true one.
+ */
 function mcpToolsOf({ _meta }: ToolCall, name: string, servers: string[]): McpTool[] {
-  const given = asRecord(asRecord(_meta?.['gemini-cli']).mcp);
-  const [server, tool] = [asText(given.server_name), asText(given.tool_name)];
+  const meta = asRecord(asRecord(_meta?.['gemini-cli']).mcp);
+  const [server, tool] = [asText(meta.server_name), asText(meta.tool_name)];
   if (server && tool) return [{ server, tool }];
-  const readings = splitMcpName(name.slice('mcp_'.length), '_', servers);
-  return readings.length > 0 ? readings : [{ tool: name }];
+  const candidates = splitMcpName(name.slice('mcp_'.length), '_', servers);
+  return candidates.length > 0 ? candidates : [{ tool: name }];
 }
 
 /**
- * The title is `tool(key: value, …)` with nothing quoted, or else the argument `command`, or else names
- * the tool. So only a single argument can be told apart.
+ * Parses an MCP call's arguments from its title. The title is `tool(key: value, …)` with nothing
+ * quoted, or the value of the `command` argument, or just the tool's name. So only a single
+ * argument can be parsed reliably.
  */
 function argumentsOf(
   { server, tool }: McpTool,
@@ -52,15 +55,17 @@ function argumentsOf(
 ): object | undefined {
   const isCall = title.startsWith(`${tool}(`) && title.endsWith(')');
   const isBare = title === `${tool} (${server} MCP Server)`;
-  // Holdfast's own tools are judged by their true input when their call comes.
+  // Holdfast's own tools are checked against their real input when the call arrives.
   if (server === OWN_SERVER) return isCall || isBare || details ? undefined : { command: title };
   if (!isCall) return { ...(!isBare && { command: title }), details };
-  const all = title.slice(tool.length + 1, -1);
-  const [, key, value = ''] = /^([\w-]+): (.*)$/s.exec(all) ?? [];
-  return key && !details && !/, .*: /s.test(value) ? { [key]: value } : { arguments: all, details };
+  const argumentText = title.slice(tool.length + 1, -1);
+  const [, key, value = ''] = /^([\w-]+): (.*)$/s.exec(argumentText) ?? [];
+  return key && !details && !/, .*: /s.test(value)
+    ? { [key]: value }
+    : { arguments: argumentText, details };
 }
 
-/** A rule for one host can judge a fetch only if all its URLs are known, and have the same host. */
+/** A domain rule can be applied to a fetch only if all of its URLs are known and share one host. */
 function urlFromTitle(title: string): string | undefined {
   const [, direct] = /^Fetching content from: (.*)$/s.exec(title) ?? [];
   const [, prompt = ''] =
@@ -72,15 +77,15 @@ function urlFromTitle(title: string): string | undefined {
 }
 
 /**
- * It asks only about a file in its directory of plans. Its title puts that directory before the name
- * that the model gave, also if that is absolute.
+ * Gemini asks only about a file in its plans directory. The title prepends that directory to the
+ * path that the model gave, even if the path is already absolute.
  */
 function planFileFromTitle(title: string): string | undefined {
   const [, path] = /^Requesting plan approval for: (.{1,4096})$/.exec(title) ?? [];
   return path?.replace(/^(\/.+\/plans)\1\//, '$1/');
 }
 
-/** In its debug mode, a command's result is the text that its model gets. */
+/** Parses a command's result, which in debug mode is the text that the model receives. */
 function commandResult(text = ''): Partial<ToolReport> {
   const trailer = text.startsWith('Output: ') && RESULT_TRAILER.exec(text);
   if (!trailer) return {};
@@ -94,9 +99,9 @@ function commandResult(text = ''): Partial<ToolReport> {
 function kindOf(call: ToolCall, name: string, known?: Tool): string | undefined {
   if (known) return known.kind;
   if (name === 'exit_plan_mode') return 'switch_mode';
-  // Rules take its own kind, `search`, for reading files.
+  // Gemini reports the kind `search`, which rules would treat as reading files.
   if (name === 'google_web_search') return 'other';
-  // It writes its plan unasked, in a directory of its own.
+  // Gemini writes its plan to its own directory without asking.
   const writesPlan =
     call.kind === 'edit' &&
     call.status === 'in_progress' &&
@@ -112,23 +117,24 @@ export function normalizeTool(
   const { toolCallId, title, status } = call;
   const name = toolNameOf(toolCallId);
   const kind = kindOf(call, name, known);
-  const plain = { name, kind, mcp: undefined, plan: undefined };
+  const base = { name, kind, mcp: undefined, plan: undefined };
   const isMcp = name.startsWith('mcp_');
   const mcp = isMcp && (call._meta || !known) ? mcpToolsOf(call, name, servers) : undefined;
   if (kind === 'switch_mode' && status === 'completed' && report.output?.startsWith('Error: '))
-    return { ...plain, status: 'failed' };
+    return { ...base, status: 'failed' };
   if (status === 'completed' || status === 'failed')
-    return { ...plain, mcp, ...(kind === 'execute' && commandResult(report.output)) };
-  // Until the tool has ended, its content is no output but the model's description, and a command's directory.
+    return { ...base, mcp, ...(kind === 'execute' && commandResult(report.output)) };
+  // Until the tool finishes, its content is the model's description and the command's directory,
+  // not output.
   const details = report.output;
-  const begun = { ...plain, mcp, output: undefined };
-  if (title === undefined) return begun;
+  const running = { ...base, mcp, output: undefined };
+  if (title === undefined) return running;
   if (isMcp) {
     const [only, other] = mcp ?? [];
-    return { ...begun, input: only && !other ? argumentsOf(only, title, details) : undefined };
+    return { ...running, input: only && !other ? argumentsOf(only, title, details) : undefined };
   }
-  if (kind === 'execute') return { ...begun, command: title, input: { command: title, details } };
+  if (kind === 'execute') return { ...running, command: title, input: { command: title, details } };
   if (kind === 'switch_mode' && status === 'pending')
-    return { ...begun, planFile: planFileFromTitle(title) };
-  return kind === 'fetch' ? { ...begun, url: urlFromTitle(title) } : begun;
+    return { ...running, planFile: planFileFromTitle(title) };
+  return kind === 'fetch' ? { ...running, url: urlFromTitle(title) } : running;
 }

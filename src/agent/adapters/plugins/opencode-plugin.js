@@ -1,5 +1,6 @@
-// Runs inside OpenCode, where alone its settings are known in full, since some come from the network.
-// It has OpenCode ask before it acts, and passes on in ACP what OpenCode's own bridge leaves out.
+// A plugin that runs inside OpenCode, the only place where its full settings are known, since some
+// come from the network. It makes OpenCode ask before it acts, and sends the ACP messages that
+// OpenCode's own ACP bridge omits.
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 
@@ -11,7 +12,10 @@ const REPLY_ATTEMPTS = 3;
 
 const ALWAYS_ASKED = ['bash', 'edit', 'webfetch', 'websearch'];
 
-/** These go by OpenCode's permissions. A tool that a plugin or a `tools` directory adds does not. */
+/**
+ * OpenCode's permissions apply to these tools, but not to one added by a plugin or a `tools`
+ * directory.
+ */
 const BUILT_IN =
   /^(?:bash|read|glob|grep|edit|write|apply_patch|task|webfetch|websearch|todowrite|skill|lsp|question|invalid|plan_exit)$/;
 
@@ -31,14 +35,15 @@ function withoutAllows(permission) {
       const [asking] = Object.entries(
         mapActions({ [key]: value }, (action) => (action === 'allow' ? 'ask' : action)),
       );
-      if (options.askFor.includes('read')) return [asking];
-      // Reading stays as the user has it, so that a request to read is known to be the user's wish.
-      // `rea?` is a key of its own, which a later `read` does not replace.
+      if (options.requirements.includes('read')) return [asking];
+      // Read permissions stay as the user set them, so a request to read is known to come from the
+      // user's settings. `rea?` matches `read` but is a separate key, so a later `read` does not
+      // replace it.
       return key === 'read' ? [[key, value]] : key === '*' ? [asking, ['rea?', value]] : [asking];
     },
   );
   const all = Object.fromEntries(entries);
-  // Where only some commands may run, the no-op must be among them.
+  // If only some commands may run, the no-op must be one of them.
   for (const patterns of [all.bash, all['*']])
     if (typeof patterns === 'object' && Object.values(patterns).includes('ask'))
       patterns[':'] = 'ask';
@@ -46,60 +51,69 @@ function withoutAllows(permission) {
 }
 
 const onlyDenies = (permission) => mapActions(permission, (action) => action === 'deny' && action);
-const eachTo = (action, names) => Object.fromEntries(names.map((name) => [name, action]));
+const permissionsOf = (action, names) => Object.fromEntries(names.map((name) => [name, action]));
 
-/** The last rule that fits decides. Patterns under a key that is taken go under a longer one. */
+/**
+ * Concatenates permissions. The last matching rule wins, so a repeated key is made unique with
+ * trailing `*`.
+ */
 function inOrder(...permissions) {
   const all = {};
   for (const [key, value] of permissions.flatMap(Object.entries)) {
     if (typeof value === 'string') delete all[key];
-    let free = key;
-    while (Object.hasOwn(all, free)) free += '*';
-    all[free] = value;
+    let uniqueKey = key;
+    while (Object.hasOwn(all, uniqueKey)) uniqueKey += '*';
+    all[uniqueKey] = value;
   }
   return all;
 }
 
 /** Turns each `allow` into `ask`, and leaves each `deny` in its place. */
 function makeAsk(config) {
-  const { askFor, servers, repository } = options;
+  const { requirements, servers, repository } = options;
   const serverTools = [...servers, ...Object.keys(config.mcp ?? {})].map(
     (name) => `${name.replace(/[^\w-]/g, '_')}_*`,
   );
-  // The requests of a sub-agent never reach the client, and would wait for ever.
+  // A sub-agent's requests never reach the client, and would wait forever.
   const last = { task: 'deny' };
-  const asks = eachTo(
+  const asks = permissionsOf(
     'ask',
-    [...ALWAYS_ASKED, ...serverTools, ...askFor].map((name) => `${name}*`),
+    [...ALWAYS_ASKED, ...serverTools, ...requirements].map((name) => `${name}*`),
   );
   config.permission = inOrder(asks, withoutAllows(config.permission), last);
-  const { default_agent: usual = 'build' } = config;
+  const { default_agent: defaultAgent = 'build' } = config;
   const agents = (config.agent = { build: {}, plan: {}, ...config.agent });
-  // Holdfast chooses the agent, so the user's usual one would not bind otherwise.
-  const usualDenies = /^(?:build|plan)$/.test(usual) ? {} : onlyDenies(agents[usual]?.permission);
+  // Holdfast selects the agent, so the denies of the user's default agent would otherwise not
+  // apply.
+  const defaultDenies = /^(?:build|plan)$/.test(defaultAgent)
+    ? {}
+    : onlyDenies(agents[defaultAgent]?.permission);
   for (const [name, agent] of Object.entries(agents))
     agent.permission = inOrder(
       name === 'plan' ? { 'edit*': 'deny' } : {},
       withoutAllows(agent.permission),
-      name === usual ? {} : usualDenies,
+      name === defaultAgent ? {} : defaultDenies,
       ...repository
         .filter(({ agent = name }) => agent === name)
         .map(({ permission }) => onlyDenies(permission)),
       last,
     );
   for (const command of Object.values(config.command ?? {})) command.subtask = false;
-  // The adapter hid it, so that there is no mode to ask in unless this has run.
+  // The adapter hid this mode, so that no turn can start unless the plugin has run.
   agents.build.hidden = false;
 }
 
-/** Shares stdin and stdout with OpenCode's bridge, which passes over answers to ids that are not its own. */
+/**
+ * Shares stdin and stdout with OpenCode's bridge, which ignores replies to ids that are not its
+ * own.
+ */
 function joinConnection() {
   const waiting = new Map();
   const decoder = new TextDecoder();
   const send = (message) =>
     process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
   let unfinished;
-  function take(bytes) {
+  function onData(bytes) {
     const lines = decoder.decode(bytes, { stream: true }).split('\n');
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop();
@@ -115,8 +129,9 @@ function joinConnection() {
       send({ method: 'session/update', params: { sessionId, update } }),
     request: (method, params) =>
       new Promise((resolve) => {
-        // A plugin is loaded before the bridge listens, and would take its first messages away.
-        if (unfinished === undefined) process.stdin.on('data', take);
+        // Listen only now: a plugin loads before the bridge listens, and would steal its first
+        // messages.
+        if (unfinished === undefined) process.stdin.on('data', onData);
         unfinished ??= '';
         const id = randomUUID();
         waiting.set(id, resolve);
@@ -126,16 +141,17 @@ function joinConnection() {
 }
 
 /**
- * The bridge posts an approval's answer to OpenCode's own server, once. If that is just closing the idle
- * connection, the answer is lost. So each post gets a new connection, and is repeated if it fails.
+ * The bridge posts an approval's answer to OpenCode's own server, once. If the server is closing
+ * the idle connection at that moment, the answer is lost. So each post gets a new connection, and
+ * is retried.
  */
-function secureReplies(host, onDelivered) {
+function retryReplies(host, onDelivered) {
   const plainFetch = globalThis.fetch;
   async function post(request, requestId) {
     for (let attempt = 1; ; attempt++) {
       try {
         const response = await plainFetch(request.clone(), { keepalive: false });
-        // One that is not found has been answered before.
+        // A 404 means that the request was already answered.
         if (response.ok || response.status === 404) onDelivered(requestId);
         return response;
       } catch (error) {
@@ -152,7 +168,9 @@ function secureReplies(host, onDelivered) {
   globalThis.fetch = Object.assign(fetch, plainFetch);
 }
 
-/** `host.serverUrl` is right only once the server listens, which is later. */
+/**
+ * The plugin's entry point. `host.serverUrl` is not valid until the server listens, which is later.
+ */
 export default async function holdfast(host) {
   const { directory } = host;
   const connection = joinConnection();
@@ -162,21 +180,23 @@ export default async function holdfast(host) {
   const confirm = (sessionId, toolCallId, status) =>
     connection.update(sessionId, { sessionUpdate: 'tool_call_update', toolCallId, status });
 
-  secureReplies(host, (requestId) => {
+  retryReplies(host, (requestId) => {
     const { sessionID, tool } = requests.get(requestId) ?? {};
     requests.delete(requestId);
-    // One that belongs to no tool call has been shown as a call of its own.
+    // A request that belongs to no tool call was reported as a call of its own, which now
+    // completes.
     if (sessionID) confirm(sessionID, tool?.callID ?? requestId, tool ? undefined : 'completed');
   });
 
-  async function putQuestions({ id, sessionID, questions, tool }) {
+  async function askQuestions({ id, sessionID, questions, tool }) {
     const result = await connection.request('elicitation/create', {
       ...{ mode: 'form', sessionId: sessionID, toolCallId: tool?.callID },
       message: questions.map(({ question }) => question).join('\n'),
       requestedSchema: { type: 'object', properties: {} },
       _meta: { questions },
     });
-    const answers = result?.content && questions.map((_, at) => [result.content[at] ?? []].flat());
+    const answers =
+      result?.content && questions.map((_, index) => [result.content[index] ?? []].flat());
     const password = btoa(`opencode:${process.env.OPENCODE_SERVER_PASSWORD}`);
     const path = `/question/${id}/${answers ? 'reply' : 'reject'}`;
     await fetch(new URL(`${path}?${new URLSearchParams({ directory })}`, host.serverUrl), {
@@ -200,7 +220,7 @@ export default async function holdfast(host) {
     if (result?.outcome?.optionId !== 'once') throw new Error('The user denied this tool call.');
   }
 
-  /** The answer to a prompt has only the tokens of the last call of the model. */
+  /** Reports each model call's tokens, since the reply to a prompt has only the last call's. */
   function countTokens({ sessionID, tokens: { input, output, reasoning, cache } }) {
     const usage = {
       ...{ inputTokens: input, outputTokens: output, thoughtTokens: reasoning },
@@ -224,7 +244,7 @@ export default async function holdfast(host) {
       const { part, sessionID, status } = properties;
       if (type === 'permission.asked') requests.set(properties.id, properties);
       // If the answer does not arrive, Holdfast notices that the tool does not end.
-      if (type === 'question.asked') await putQuestions(properties).catch(console.error);
+      if (type === 'question.asked') await askQuestions(properties).catch(console.error);
       if (type === 'message.part.updated' && part.type === 'step-finish') {
         finishReason = part.reason;
         countTokens(part);
@@ -238,13 +258,14 @@ export default async function holdfast(host) {
     },
 
     async 'tool.definition'({ toolID }) {
-      const named = toolID === 'question' && options.askFor.includes(toolID);
+      const named = toolID === 'question' && options.requirements.includes(toolID);
       if (named || !BUILT_IN.test(toolID)) ungated.add(toolID);
     },
 
     async 'tool.execute.before'(call, { args }) {
       if (call.tool === 'task') throw new Error('Sub-agents are off in Holdfast.');
-      // The requests of these two do not name the tool or its input, and can overtake the bridge's report.
+      // Requests for these two tools omit the name and input, and can overtake the bridge's report
+      // of the call.
       if (call.tool === 'read' || call.tool === 'question')
         connection.update(call.sessionID, {
           ...{ sessionUpdate: 'tool_call', toolCallId: call.callID },
@@ -257,10 +278,12 @@ export default async function holdfast(host) {
     },
 
     async 'shell.env'({ callID }, { env }) {
-      // It has asked by now. The model's history keeps the line as the model wrote it.
+      // OpenCode has asked by now. Remove the no-op, so that the history has the line as the model
+      // wrote it.
       const args = commands.get(callID);
       if (commands.delete(callID)) args.command = args.command.slice(NO_OP.length);
-      // With the password a command could answer approvals, and another OpenCode must not load this.
+      // Restore the user's variables. With the password a command could answer approvals, and a
+      // nested OpenCode must not load this plugin.
       Object.assign(env, options.shellEnv);
     },
   };

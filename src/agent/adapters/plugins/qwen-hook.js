@@ -1,17 +1,18 @@
-// Qwen Code runs this before a tool that it might otherwise run unasked: a sub-agent's, since those
-// approve their own tools in spite of `ask` rules, and one in plan mode, which an allow list overrides.
-// Its arguments are the session's directory, and the rules by which Qwen Code was told to ask.
+// A hook that Qwen Code runs before a tool that it might otherwise run without asking. That happens
+// in sub-agents, which approve their own tools despite `ask` rules, and in plan mode, which an
+// allow list overrides. The arguments are the session's directory, and the `ask` rules that Qwen
+// Code was given.
 import { readFileSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 
-const [directory, ...askFor] = process.argv.slice(2);
+const [directory, ...askRules] = process.argv.slice(2);
 const { permission_mode: mode, tool_name: tool, tool_input: input } = JSON.parse(readFileSync(0));
 
 const READS = /^(?:read_file|zoom_image|grep_search|glob|list_directory)$/;
 const CHANGES = /^(?:edit|write_file|notebook_edit|save_memory|enter_worktree|mcp__.*)$/;
 const BOOKKEEPING = /^(?:todo_write|tool_search)$/;
 
-/** In auto-edit, these still go by the rules. */
+/** In auto-edit mode, the rules still apply to these tools. */
 const COMMANDS_AND_MCP = /^(?:run_shell_command|monitor|mcp__.*)$/;
 
 function staysInside({ file_path: file, path = file ?? '.', pattern = '' }) {
@@ -19,15 +20,17 @@ function staysInside({ file_path: file, path = file ?? '.', pattern = '' }) {
   try {
     return `${realpathSync(resolve(directory, path))}/`.startsWith(`${realpathSync(directory)}/`);
   } catch {
-    // It is not there, so nothing is known of where it leads.
+    // The path does not exist, so where it leads is unknown.
     return false;
   }
 }
 
-/** A sub-agent in the background is refused whatever needs asking, so what is harmless is left alone. */
+/**
+ * A background sub-agent is denied anything that needs approval, so harmless tools are let through.
+ */
 function needsAsking() {
-  if (askFor.includes(tool)) return mode === 'yolo' || !COMMANDS_AND_MCP.test(tool);
-  if (READS.test(tool)) return askFor.includes('Read') || !staysInside(input);
+  if (askRules.includes(tool)) return mode === 'yolo' || !COMMANDS_AND_MCP.test(tool);
+  if (READS.test(tool)) return askRules.includes('Read') || !staysInside(input);
   return !BOOKKEEPING.test(tool) && (mode === 'yolo' || !COMMANDS_AND_MCP.test(tool));
 }
 

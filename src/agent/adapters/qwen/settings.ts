@@ -1,5 +1,5 @@
-// What Qwen Code is started with. Holdfast's settings take the place of the system's, which win over the
-// user's, and so they hold all that an administrator has put there.
+// Builds Qwen Code's launch settings. They replace the system settings, which override the user's,
+// so they must also include everything that an administrator has put there.
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
@@ -11,13 +11,19 @@ import { SECRET_GLOBS } from '../../../workspace/secret-files.js';
 import type { AgentLaunch, LaunchContext } from '../adapter.js';
 import { asList, readSettings, type JsonSettings } from '../jsonc-settings.js';
 
-/** Only Qwen Code's own distrust turns these off, and that also costs it every MCP server and QWEN.md. */
+/**
+ * Qwen Code ignores these only in a directory it distrusts, where it also drops all MCP servers and
+ * QWEN.md.
+ */
 export const TRUST_GATED = ['.qwen', '.agents/skills', '.mcp.json', '.lsp.json'];
 
-/** With either, it reads no permissions from any settings. */
+/** If either variable is set, Qwen Code ignores the permissions in all settings. */
 const BARE_VARIABLES = ['QWEN_CODE_SAFE_MODE', 'QWEN_CODE_SIMPLE'];
 
-/** It runs a command that it takes for read-only unasked, whatever that reads. These could leave its directory. */
+/**
+ * Qwen Code runs commands that it considers read-only without asking, whatever they read. These
+ * patterns match commands that could read outside the directory.
+ */
 const MAY_LEAVE_DIRECTORY = [
   '* /*',
   '*"/*',
@@ -36,9 +42,9 @@ const SYSTEM_SETTINGS =
     ? '/Library/Application Support/QwenCode/settings.json'
     : '/etc/qwen-code/settings.json';
 
-/** Objects are merged, and lists are joined. */
-function mergeSettings(base: JsonSettings, more: JsonSettings): JsonSettings {
-  const entries = Object.entries(more).map(([key, value]) => {
+/** Merges objects recursively, and concatenates lists. */
+function mergeSettings(base: JsonSettings, overrides: JsonSettings): JsonSettings {
+  const entries = Object.entries(overrides).map(([key, value]) => {
     if (Array.isArray(value)) return [key, [...asList(base[key]), ...value]];
     return [
       key,
@@ -48,99 +54,114 @@ function mergeSettings(base: JsonSettings, more: JsonSettings): JsonSettings {
   return { ...base, ...Object.fromEntries(entries) };
 }
 
-/** Each word that could be a variable's name in one of the repository's `.env` files. */
-function dotenvNames(start: LaunchContext): string[] {
-  const names = start.projectDirs.flatMap((dir) => {
-    const text = start.readFile(`${dir}/.env`) ?? '';
+/** Returns every word in the repository's `.env` files that could be a variable name. */
+function dotenvNames(context: LaunchContext): string[] {
+  const names = context.projectDirs.flatMap((dir) => {
+    const text = context.readFile(`${dir}/.env`) ?? '';
     return [...text.matchAll(/(?<![\w.-])[\w.-]+(?=\s*[=:])/g)].map(([name]) => name);
   });
   return [...new Set(names)];
 }
 
-/** The repository's file that keeps Qwen Code from trusting it, or the user's own word against it. */
-function whyDistrusted(start: LaunchContext, trustRules: JsonSettings): string | undefined {
-  const { trusted, projectDirs, cwd } = start;
+/**
+ * Returns why Qwen Code must distrust the repository: a file in it, or the user's own trust
+ * settings.
+ */
+function whyDistrusted(context: LaunchContext, trustRules: JsonSettings): string | undefined {
+  const { trusted, projectDirs, cwd } = context;
   if (trusted) return undefined;
   const inRepository = (names: string[]): string[] =>
     projectDirs.flatMap((dir) => names.map((name) => `${dir}/${name}`));
   const found =
-    inRepository(TRUST_GATED).find((path) => start.exists(path)) ??
-    // The names in one that is too large to read can't be excluded.
+    inRepository(TRUST_GATED).find((path) => context.exists(path)) ??
+    // The variables of a `.env` that is too large to read can't be excluded.
     inRepository(['.env']).find(
       (path) =>
-        start.exists(path) && !start.exists(`${path}/.`) && start.readFile(path) === undefined,
+        context.exists(path) &&
+        !context.exists(`${path}/.`) &&
+        context.readFile(path) === undefined,
     );
   if (found) return `it has ${found}`;
-  const refused = Object.entries(trustRules).some(
+  const distrustedByUser = Object.entries(trustRules).some(
     ([path, level]) =>
       level === 'DO_NOT_TRUST' && [cwd, ...projectDirs].some((dir) => isWithin(dir, resolve(path))),
   );
-  return refused ? "Qwen Code's trustedFolders.json says so" : undefined;
+  return distrustedByUser ? "Qwen Code's trustedFolders.json says so" : undefined;
 }
 
-/** Node is started only in the modes that the hook has a use for. If it fails, the tool is blocked. */
-function hookScript({ directory, cwd, requirements: askFor }: LaunchContext): string {
-  const words = [`${directory}/hook.mjs`, cwd, ...askFor].map(posixQuote).join(' ');
-  // Its docs spell the first with an underscore, and its code with a hyphen.
+/**
+ * The script starts Node only in the modes that need the hook. If the hook fails, the tool is
+ * blocked.
+ */
+function hookScript({ directory, cwd, requirements }: LaunchContext): string {
+  const words = [`${directory}/hook.mjs`, cwd, ...requirements].map(posixQuote).join(' ');
+  // Qwen's docs spell the first mode with an underscore, and its code with a hyphen.
   const modes = ['auto?edit', 'yolo', 'plan'].map((mode) => `*'"permission_mode":"'${mode}'"'*`);
   return `input=$(cat)
 case $input in ${modes.join(' | ')}) printf %s "$input" | node ${words} || exit 2 ;; esac
 `;
 }
 
-/** `all` are the settings that Qwen Code reads, and `ignored` those of a repository that it distrusts. */
+/**
+ * `loaded` are the settings that Qwen Code reads, and `ignored` those of a distrusted repository.
+ */
 function permissionsFor(
-  start: LaunchContext,
-  all: JsonSettings[],
+  context: LaunchContext,
+  loaded: JsonSettings[],
   ignored: JsonSettings,
 ): JsonSettings {
-  const { requirements: askFor, skillNames } = start;
-  const kept = asRecord(ignored.permissions);
-  const hooksOff = all.some(
+  const { requirements, skillNames } = context;
+  const repositoryRules = asRecord(ignored.permissions);
+  const hooksOff = loaded.some(
     ({ disableAllHooks, tools }) => disableAllHooks || asRecord(tools).executionSandbox,
   );
-  // These two are other programs, which know nothing of the rules.
-  const unbound = askFor.length > 0 ? ['Agent(claude-code)', 'Agent(codex)'] : [];
+  // These two sub-agents are other programs, which ignore the rules.
+  const externalAgents = requirements.length > 0 ? ['Agent(claude-code)', 'Agent(codex)'] : [];
   return {
-    // Other skills are asked about, since some of its own put the shell on its allow list.
+    // Other skills need approval, since some built-in ones add the shell to the allow list.
     allow: skillNames.map((name) => `Skill(${name})`),
     ask: [
-      ...askFor,
+      ...requirements,
       ...SECRET_GLOBS.map((glob) => `Read(${glob})`),
       ...MAY_LEAVE_DIRECTORY.map((pattern) => `Bash(${pattern})`),
-      ...asList(kept.ask),
+      ...asList(repositoryRules.ask),
       ...(hooksOff ? ['Edit', 'mcp__*', 'enter_worktree'] : []),
     ],
     deny: [
-      ...asList(kept.deny),
+      ...asList(repositoryRules.deny),
       ...asList(asRecord(ignored.tools).exclude),
-      ...(hooksOff ? ['Agent', 'Workflow'] : unbound),
+      ...(hooksOff ? ['Agent', 'Workflow'] : externalAgents),
     ],
   };
 }
 
-export function launchQwen(start: LaunchContext): AgentLaunch {
-  const { directory, cwd, env, skills, servers, trusted } = start;
+export function launchQwen(context: LaunchContext): AgentLaunch {
+  const { directory, cwd, env, skills, servers, trusted } = context;
   const bare = BARE_VARIABLES.find((name) => /^(?:1|true|yes|on)$/i.test(env[name]?.trim() ?? ''));
-  const flag = start.args.find((arg) => /^--(?:bare|safe-?mode)(?:=|$)/i.test(arg));
+  const flag = context.args.find((arg) => /^--(?:bare|safe-?mode)(?:=|$)/i.test(arg));
   if (bare ?? flag)
     throw new HoldfastError(
       'forbidden',
-      `${bare ?? flag} has Qwen Code ignore the settings by which Holdfast has it ask for approvals. Remove it.`,
+      `${bare ?? flag} makes Qwen Code ignore the settings that Holdfast needs to make it ask for approvals. Remove it.`,
     );
-  const read = (path: string): JsonSettings => readSettings(start, resolve(cwd, path));
+  const read = (path: string): JsonSettings => readSettings(context, resolve(cwd, path));
   const home = (env.QWEN_HOME || '~/.qwen').replace(/^~(?=\/|$)/, () => env.HOME ?? '');
   const systemPath = env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS;
   const defaultsPath =
     env.QWEN_CODE_SYSTEM_DEFAULTS_PATH || `${dirname(systemPath)}/system-defaults.json`;
   const trustRules = read(env.QWEN_CODE_TRUSTED_FOLDERS_PATH || `${home}/trustedFolders.json`);
-  const distrust = whyDistrusted(start, trustRules);
+  const distrust = whyDistrusted(context, trustRules);
   const [system, project] = [read(systemPath), read('.qwen/settings.json')];
-  const all = [system, read(defaultsPath), read(`${home}/settings.json`), distrust ? {} : project];
+  const loaded = [
+    system,
+    read(defaultsPath),
+    read(`${home}/settings.json`),
+    distrust ? {} : project,
+  ];
   const settings = mergeSettings(system, {
-    // On a terminal of its own, its shell reports about one command in five as failed when it has not.
+    // With its own terminal, Qwen's shell wrongly reports about one command in five as failed.
     tools: { shell: { enableInteractiveShell: false } },
-    permissions: permissionsFor(start, all, distrust ? project : {}),
+    permissions: permissionsFor(context, loaded, distrust ? project : {}),
     hooks: {
       PreToolUse: [
         { hooks: [{ type: 'command', command: `sh ${posixQuote(`${directory}/hook.sh`)}` }] },
@@ -148,9 +169,9 @@ export function launchQwen(start: LaunchContext): AgentLaunch {
     },
     security: { folderTrust: { enabled: true } },
     skills: { directories: skills ? [skills] : [] },
-    // The first two are its default, which a list replaces.
+    // The first two names are Qwen's default, which this list replaces.
     ...(!trusted && {
-      advanced: { excludedEnvVars: ['DEBUG', 'DEBUG_MODE', ...dotenvNames(start)] },
+      advanced: { excludedEnvVars: ['DEBUG', 'DEBUG_MODE', ...dotenvNames(context)] },
     }),
   });
   const level = distrust ? 'DO_NOT_TRUST' : 'TRUST_FOLDER';
@@ -161,17 +182,18 @@ export function launchQwen(start: LaunchContext): AgentLaunch {
       'trustedFolders.json': JSON.stringify({
         ...trustRules,
         [cwd]: level,
-        [start.projectDirs[0] ?? cwd]: level,
+        [context.projectDirs[0] ?? cwd]: level,
       }),
-      'hook.sh': hookScript(start),
+      'hook.sh': hookScript(context),
       'hook.mjs': readFileSync(shippedFile('plugins/qwen-hook.js'), 'utf8'),
     },
     env: {
       QWEN_CODE_SYSTEM_SETTINGS_PATH: `${directory}/settings.json`,
-      // It would otherwise look for this beside the other.
+      // Qwen would otherwise look for the defaults next to Holdfast's settings file.
       QWEN_CODE_SYSTEM_DEFAULTS_PATH: defaultsPath,
       QWEN_CODE_TRUSTED_FOLDERS_PATH: `${directory}/trustedFolders.json`,
-      // Its launcher otherwise keeps a further process, for restarts that Holdfast does itself.
+      // Qwen's launcher otherwise keeps an extra process for restarts, which Holdfast handles
+      // itself.
       QWEN_CODE_NO_RELAUNCH: '1',
     },
     ...(distrust && { serverErrors: Object.fromEntries(servers.map(({ name }) => [name, error])) }),
