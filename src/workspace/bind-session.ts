@@ -1,21 +1,23 @@
-// Gives a new session its place in a workspace: its directory, its worktree and its extensions.
+// Binds a new session to a workspace: resolves its directory and its extensions, and creates its
+// worktree.
 import type { Call, CreatingMethod } from '../protocol/methods.js';
 import type { Binding } from '../store/description.js';
 import { resolvePin, type PinnedExtension } from './extensions/settings.js';
-import type { WorkspaceStore } from './workspace-store.js';
 import { checkRelative } from './scope.js';
-import { prepareWorktree } from './worktrees/worktrees.js';
+import { prepareWorktree, type WorktreeWorkspace } from './worktrees/worktrees.js';
 
 export interface BoundSession {
   binding: Binding;
   cwd: string;
   pinned: PinnedExtension[];
-  /** To be called once it is known whether the session exists. */
+  /**
+   * Call this once it is known whether the session was created. If not, the worktree is discarded.
+   */
   settle(created: boolean): Promise<void>;
 }
 
 export async function bindSession(
-  workspace: WorkspaceStore,
+  workspace: WorktreeWorkspace,
   sessionId: string,
   call: Call<CreatingMethod>,
 ): Promise<BoundSession> {

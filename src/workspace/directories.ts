@@ -1,4 +1,5 @@
-// The directories that may be workspaces, and those in which Holdfast makes its own.
+// Decides which directories may be workspaces, and where Holdfast creates new workspaces and
+// worktrees.
 import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -12,48 +13,58 @@ import { requireSandboxableDirectory } from '../sandbox/mounts.js';
 import { ownerRoots } from '../config/session-roots.js';
 import { Scope } from './scope.js';
 
+/** Throws unless `real` is inside the owner's `sessions.roots`. `subject` names it in the error. */
 export function requireInRoots(
   settings: Settings,
   owner: string,
   real: string,
-  what = quote(real),
+  subject = quote(real),
 ): void {
   const roots = ownerRoots(owner, settings['sessions.roots']);
   if (!roots || roots.some((root) => isWithin(real, realPath(root)))) return;
   throw new HoldfastError(
     'forbidden',
-    `${what} is not within ${roots.join(' or ')} (sessions.roots).`,
+    `${subject} is not within ${roots.join(' or ')} (sessions.roots).`,
   );
 }
 
-/** Its files can be read and written, so with a mandatory sandbox it must be a directory that one could have. */
+/**
+ * Throws unless the directory may be a workspace. A workspace's files can be read and written, so
+ * if sandboxing is mandatory, it must be a directory that a sandbox may mount.
+ */
 export function requireAllowed(settings: Settings, owner: string, real: string): void {
   requireInRoots(settings, owner, real);
   if (settings['sandbox.required']) requireSandboxableDirectory(real);
   else if (
     ['/proc', '/sys', '/dev'].some((each) => isWithin(real, each) && !isWithin(real, '/dev/shm'))
   )
-    throw new HoldfastError('forbidden', `${quote(real)} is the kernel's.`);
+    throw new HoldfastError(
+      'forbidden',
+      `${quote(real)} is a kernel file system, and can't be used as a workspace.`,
+    );
 }
 
-/** A directory that a caller names, once it is known to be within the roots. */
+/**
+ * Returns a scope for a directory that the caller names, after checking that it is inside the
+ * roots.
+ */
 export async function openDirectoryScope(
   settings: Settings,
   owner: string,
-  given: string,
+  path: string,
 ): Promise<Scope> {
-  const real = realPath(resolve(given.replace(/^~(?=\/|$)/, () => homedir())));
-  // First, so that the answer tells nothing of what lies outside.
-  requireInRoots(settings, owner, real, quote(given));
+  const real = realPath(resolve(path.replace(/^~(?=\/|$)/, () => homedir())));
+  // Check the roots first, so that the error reveals nothing about paths outside them.
+  requireInRoots(settings, owner, real, quote(path));
   const scope = new Scope(real, settings);
-  await scope.withCheckedFile(real, given, ({ stats }) => {
+  await scope.withCheckedFile(real, path, ({ stats }) => {
     if (!stats.isDirectory())
-      throw new HoldfastError('invalid_request', `${quote(given)} is not a directory.`);
+      throw new HoldfastError('invalid_request', `${quote(path)} is not a directory.`);
   });
   return scope;
 }
 
-/** A path for a new workspace's or worktree's directory, whose name is like `label` and ends as no other does. */
+/** Returns a unique path for a new workspace or worktree, and creates its parent directory. */
 export function newDirectoryPath(
   settings: Settings,
   owner: string,
@@ -74,22 +85,22 @@ export function newDirectoryPath(
   if (new Scope(directory, settings).hidden.some((each) => isWithin(directory, each)))
     throw new HoldfastError(
       'forbidden',
-      `${quote(directory)} is among Holdfast's own files. Give the setting workspaces.folder another place.`,
+      `${quote(directory)} is inside Holdfast's own files. Set workspaces.folder to another directory.`,
     );
   try {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
-    // The root may itself be a repository.
+    // The root may itself be a repository, which should not see these directories.
     createExclusively(join(directory, '.gitignore'), '*\n');
   } catch (error) {
     throw new HoldfastError(
       'startup_failed',
-      `The directory ${quote(directory)} can't be made (${codeOf(error)}). See the setting workspaces.folder.`,
+      `Can't create the directory ${quote(directory)} (${codeOf(error)}). Check the setting workspaces.folder.`,
     );
   }
   return join(directory, `${slugify(label)}-${id.slice(-8)}`);
 }
 
-/** Safe in a directory's name and in a branch's. */
+/** Converts a label to text that is safe in a directory name and in a branch name. */
 export function slugify(label: string): string {
   return (
     toName(label)

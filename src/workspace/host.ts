@@ -1,4 +1,4 @@
-// What workspaces need from their node.
+// What workspaces need from their node. Each module picks only the members that it uses.
 import type { Settings } from '../config/settings.js';
 import type { DiskReserve } from '../store/disk-reserve.js';
 import type { Layout } from '../store/layout.js';
@@ -11,14 +11,21 @@ export interface WorkspaceHost {
   log: Logger;
   disk: DiskReserve;
   hasSession(sessionId: string): boolean;
-  /** The id of an unfinished session that is bound to the workspace. */
-  sessionUsing(owner: string, workspaceId: string): string | undefined;
-  /** That of one which started within the directory, and that of a workspace within it. */
-  sessionIn(owner: string, directory: string): string | undefined;
-  workspaceIn(owner: string, directory: string): string | undefined;
-  /** The ids of all unfinished sessions that started within the directory. */
-  sessionsIn(owner: string, directory: string): string[];
   isUnfinished(sessionId: string): boolean;
-  /** When an agent or a sandbox first could write in the repository, as far as is known. Or `Infinity`. */
+  /** Returns the id of an unfinished session that is bound to the workspace. */
+  sessionUsing(owner: string, workspaceId: string): string | undefined;
+  /** Returns the id of an unfinished session that started inside the directory. */
+  sessionIn(owner: string, directory: string): string | undefined;
+  /** Returns the ids of all unfinished sessions that started inside the directory. */
+  sessionsIn(owner: string, directory: string): string[];
+  /** Returns the id of a workspace inside the directory. */
+  workspaceIn(owner: string, directory: string): string | undefined;
+  /** Returns the earliest known time at which an agent or a sandbox could write to the repository, or `Infinity`. */
   firstExposure(owner: string, repository: { top: string; commonDir: string }): number;
+}
+
+/** The owner that an operation acts for, with the members of the host that the operation uses. */
+export interface OwnerContext<Member extends keyof WorkspaceHost> {
+  owner: string;
+  host: Pick<WorkspaceHost, Member>;
 }

@@ -13,23 +13,26 @@ import type { ViewerFilter } from './viewer-filter.js';
 
 const MAX_HASHED_BYTES = 256 << 20;
 const MAX_DIRECTORIES = 1000;
-/** So many entries are put to git at once, to find those that a viewer gets. */
+/** The most entries to check against git's ignore rules at once, for a viewer. */
 const MAX_BATCH = 10_000;
 
-/** Each of these holds descriptors, so the others wait with none. */
+/** Limits concurrent reads, since each holds file descriptors. */
 const readLimit = pLimit(8);
 
-/** Builds a page, with a smaller `size` each time until it fits a reply. */
+/** Builds a page, retrying with a smaller `size` until it fits in one reply. */
 export type Fit = <Page extends object>(size: number, build: (size: number) => Page) => Page;
 
 export interface ReadContext {
   jobs: JobPool;
-  /** Its listings take turns. */
+  /** The job pool schedules listings fairly between owners. */
   owner: string;
   fit: Fit;
 }
 
-/** A page without what `filter` hides. Not even the place where the page ends names a hidden file. */
+/**
+ * Lists one page without the files that `filter` hides. The page token never names a hidden file
+ * either.
+ */
 async function listVisible(
   listing: ListFilesJob,
   filter: ViewerFilter,
@@ -42,8 +45,11 @@ async function listVisible(
   for (let limit = listing.limit + 1; ; limit = Math.min(limit * 4, MAX_BATCH)) {
     const { found, next, ...batch } = await run({ ...listing, after, hidden: skipped, limit });
     tooDeep ??= batch.tooDeep;
-    const way = (next ?? []).map((_, at, names) => pathOf(names.slice(0, at + 1)));
-    const hidden = await filter.hiddenAmong([...found.map(({ names }) => pathOf(names)), ...way]);
+    const tokenPaths = (next ?? []).map((_, index, names) => pathOf(names.slice(0, index + 1)));
+    const hidden = await filter.hiddenAmong([
+      ...found.map(({ names }) => pathOf(names)),
+      ...tokenPaths,
+    ]);
     visible.push(...found.filter(({ names }) => !hidden.has(pathOf(names))));
     if (visible.length > listing.limit)
       return {
@@ -51,10 +57,10 @@ async function listVisible(
         next: visible[listing.limit - 1]?.names,
         tooDeep,
       };
-    const barred = way.find((path) => hidden.has(path));
-    if (!next || (!barred && found.length < limit)) return { found: visible, next, tooDeep };
+    const hiddenParent = tokenPaths.find((path) => hidden.has(path));
+    if (!next || (!hiddenParent && found.length < limit)) return { found: visible, next, tooDeep };
     after = next;
-    skipped = barred ? [...listing.hidden, barred] : listing.hidden;
+    skipped = hiddenParent ? [...listing.hidden, hiddenParent] : listing.hidden;
   }
 }
 
@@ -62,16 +68,16 @@ function list(
   { jobs, owner }: ReadContext,
   scope: Scope,
   directory: string,
-  wanted: Pick<ListFilesJob, 'query' | 'onlyDirectories' | 'limit' | 'after'>,
+  options: Pick<ListFilesJob, 'query' | 'onlyDirectories' | 'limit' | 'after'>,
 ): Promise<ListFilesPage> {
   const prefix = directory === '.' ? '' : `${directory}/`;
   const run = (input: ListFilesJob): Promise<ListFilesPage> =>
     jobs.run(owner, { name: 'listFiles', input });
   return readLimit(() =>
-    scope.withDirectory(directory, ({ stablePath: held, real }) => {
+    scope.withDirectory(directory, ({ stablePath, real }) => {
       const listing = {
-        ...wanted,
-        descriptorPath: held,
+        ...options,
+        descriptorPath: stablePath,
         realPath: real,
         prefix,
         hidden: scope.hidden,
@@ -82,15 +88,15 @@ function list(
 }
 
 export async function listEntries(
-  reader: ReadContext,
+  context: ReadContext,
   scope: Scope,
   { query, limit, page, ...params }: Parsed<'workspace.files'>,
 ): Promise<Result<'workspace.files'>> {
   const directory = checkRelative(params.directory);
   const after = page ? Buffer.from(page, 'base64url').toString().split('/') : [];
-  const { found, next, tooDeep } = await list(reader, scope, directory, { query, limit, after });
+  const { found, next, tooDeep } = await list(context, scope, directory, { query, limit, after });
   const scopeRevision = await scope.revision();
-  return reader.fit(limit, (size) => {
+  return context.fit(limit, (size) => {
     const last = size < found.length ? found[size - 1]?.names : next;
     return {
       ...{ scopeRevision, directory, truncated: last !== undefined, incomplete: tooDeep },
@@ -101,14 +107,14 @@ export async function listEntries(
 }
 
 export async function listDirectories(
-  reader: ReadContext,
+  context: ReadContext,
   scope: Scope,
-  given = '.',
+  path = '.',
 ): Promise<Result<'workspace.directories'>> {
-  const cwdRelative = checkRelative(given);
-  const wanted = { onlyDirectories: true, limit: MAX_DIRECTORIES, after: [] };
-  const { found, next } = await list(reader, scope, cwdRelative, wanted);
-  return reader.fit(MAX_DIRECTORIES, (size) => ({
+  const cwdRelative = checkRelative(path);
+  const options = { onlyDirectories: true, limit: MAX_DIRECTORIES, after: [] };
+  const { found, next } = await list(context, scope, cwdRelative, options);
+  return context.fit(MAX_DIRECTORIES, (size) => ({
     ...{ root: scope.root, cwdRelative, truncated: next !== undefined || size < found.length },
     directories: found
       .slice(0, size)
@@ -116,7 +122,10 @@ export async function listDirectories(
   }));
 }
 
-/** Less a character that the page's end cuts. Gives nothing if it is not text. */
+/**
+ * Decodes UTF-8, dropping a character that is split by the page's end. Returns `undefined` for
+ * binary data.
+ */
 function decodeText(bytes: Buffer, more: boolean): string | undefined {
   try {
     const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
@@ -127,7 +136,7 @@ function decodeText(bytes: Buffer, more: boolean): string | undefined {
   }
 }
 
-/** An ending can mislead: `.ts` is registered as video. */
+/** The extension alone can mislead: `.ts` is registered as video. */
 function mimeTypeOf(name: string, isText: boolean): string {
   const known = lookup(name);
   if (!isText) return known ?? 'application/octet-stream';
@@ -151,18 +160,21 @@ export async function readPage(
   limit: number,
 ): Promise<Result<'workspace.readFile'>> {
   const path = checkRelative(params.path);
-  // Room for any one character, so that a page is never empty before the end.
-  const least = format === 'text' ? 4 : 1;
-  const most = Math.max(Math.min(maxBytes, limit), least);
+  // A page must fit any single character, or it could be empty before the end of the file.
+  const minBytes = format === 'text' ? 4 : 1;
+  const maxPageBytes = Math.max(Math.min(maxBytes, limit), minBytes);
   const { bytes, byteLength, sha256 } = await readLimit(() =>
-    scope.withFile(path, async ({ stablePath: held, stats }) => {
+    scope.withFile(path, async ({ stablePath, stats }) => {
       if (!stats.isFile())
         throw new HoldfastError('invalid_request', `${quote(path)} is not a file.`);
       const byteLength = Number(stats.size);
-      const file = await open(held, 'r');
+      const file = await open(stablePath, 'r');
       try {
-        const room = Buffer.alloc(Math.max(0, Math.min(most, byteLength - offset)));
-        const bytes = room.subarray(0, (await file.read(room, 0, room.length, offset)).bytesRead);
+        const buffer = Buffer.alloc(Math.max(0, Math.min(maxPageBytes, byteLength - offset)));
+        const bytes = buffer.subarray(
+          0,
+          (await file.read(buffer, 0, buffer.length, offset)).bytesRead,
+        );
         const hashed = offset === 0 && byteLength <= MAX_HASHED_BYTES;
         return {
           bytes,
@@ -176,8 +188,8 @@ export async function readPage(
   );
   const [name, start] = [posix.basename(path), Math.min(offset, byteLength)];
   const facts = { scopeRevision: await scope.revision(), path, name, byteLength, sha256 };
-  return fit(most, (size) => {
-    const data = bytes.subarray(0, Math.max(size, least));
+  return fit(maxPageBytes, (size) => {
+    const data = bytes.subarray(0, Math.max(size, minBytes));
     const text = decodeText(data, start + data.length < byteLength);
     if (format === 'text' && text === undefined)
       throw new HoldfastError(

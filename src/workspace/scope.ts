@@ -1,5 +1,5 @@
-// A directory that paths can't leave. What counts is where a file is once it is open, so a link that is
-// swapped in between a check and its use leads nowhere.
+// Confines file access to a directory. Paths are checked after the file is opened, so swapping in a
+// symbolic link between a check and its use cannot escape.
 import { constants, type BigIntStats } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
 import { posix } from 'node:path';
@@ -10,38 +10,43 @@ import { hashOf } from '../system/hash.js';
 import { pathOfDescriptor, isWithin, O_PATH, realPath } from '../system/paths.js';
 import type { ViewerFilter } from './viewer-filter.js';
 
+/** Opens any kind of file without reading it, and without blocking on a FIFO. */
 const OPEN_FLAGS =
   process.platform === 'linux' ? O_PATH : constants.O_RDONLY | constants.O_NONBLOCK;
 
 export interface OpenFile {
-  /** A name that stays this file's. */
+  /** A path that keeps referring to the open file, even if it is moved or replaced. */
   stablePath: string;
-  /** With no links in it. */
+  /** The file's path, with symbolic links resolved. */
   real: string;
   stats: BigIntStats;
 }
 
-function outsideError(path: string, how: string): HoldfastError {
-  return new HoldfastError('path_outside_workspace', `${quote(path)} ${how}.`);
+function outsideError(path: string, problem: string): HoldfastError {
+  return new HoldfastError('path_outside_workspace', `${quote(path)} ${problem}.`);
 }
 
-/** Gives it in its shortest form, which is `.` for the directory itself. */
+/** Validates and normalizes a relative path. The directory itself is `.`. */
 export function checkRelative(path: string): string {
-  if (path.startsWith('/')) throw outsideError(path, 'is absolute. Give a path from the directory');
-  if (path.split('/').includes('..')) throw outsideError(path, 'has ".." in it');
+  if (path.startsWith('/'))
+    throw outsideError(path, 'is absolute. Use a path relative to the directory');
+  if (path.split('/').includes('..')) throw outsideError(path, 'must not contain ".."');
   return posix.normalize(path).replace(/\/$/, '');
 }
 
-/** The protocol's error for one of the system's about a caller's path. */
+/**
+ * Converts a system error about a caller's path to a protocol error. Other errors are returned
+ * unchanged.
+ */
 export function fileError(error: unknown, path: string): unknown {
   const code = codeOf(error) ?? '';
   if (code === 'ENOENT') return new HoldfastError('not_found', `There is no ${quote(path)}.`);
   if (['EACCES', 'EPERM', 'EROFS'].includes(code))
-    return new HoldfastError('forbidden', `The system refuses ${quote(path)} (${code}).`);
+    return new HoldfastError('forbidden', `Access to ${quote(path)} is denied (${code}).`);
   const problems: Record<string, string> = {
     ENOTDIR: 'has a file where a directory should be',
     EISDIR: 'is a directory',
-    ELOOP: 'is a loop of links',
+    ELOOP: 'is a loop of symbolic links',
     ENAMETOOLONG: 'is too long for the system',
   };
   return problems[code]
@@ -50,13 +55,14 @@ export function fileError(error: unknown, path: string): unknown {
 }
 
 export class Scope {
+  /** Holdfast's own secret files, which no scope may access. */
   readonly hidden: string[];
 
-  /** `root` had no links in it when it was checked. */
+  /** `root` must already have its symbolic links resolved. */
   constructor(
     readonly root: string,
     private readonly settings: Settings,
-    /** For a viewer. */
+    /** Set for a viewer, who may not see every file. */
     readonly filter?: ViewerFilter,
   ) {
     this.hidden = secretFiles(settings).map(realPath);
@@ -66,33 +72,36 @@ export class Scope {
     return new Scope(this.root, this.settings, filter);
   }
 
-  /** Where the path leads now, whether or not there is a file. */
+  /** Returns the real path that `path` currently leads to, whether or not the file exists. */
   resolve(path: string): string {
     return this.#check(realPath(posix.join(this.root, checkRelative(path))), path);
   }
 
+  /** Opens a path that is relative to the root, for the duration of `work`. */
   async withFile<T>(path: string, work: (file: OpenFile) => Promise<T> | T): Promise<T> {
-    const name = this.resolve(path);
-    // First, so that the answer does not tell whether a hidden file exists.
-    await this.filter?.requireVisible(name, path);
-    return this.withCheckedFile(name, path, async (file) => {
-      if (file.real !== name) await this.filter?.requireVisible(file.real, path);
+    const absolute = this.resolve(path);
+    // Filter before opening, so that the error does not reveal whether a hidden file exists.
+    await this.filter?.requireVisible(absolute, path);
+    return this.withCheckedFile(absolute, path, async (file) => {
+      if (file.real !== absolute) await this.filter?.requireVisible(file.real, path);
       return work(file);
     });
   }
 
-  /** `name` is the system's, and `path` the caller's. */
+  /**
+   * Opens `absolute`, and checks that the open file is inside the scope. `path` names it in errors.
+   */
   async withCheckedFile<T>(
-    name: string,
+    absolute: string,
     path: string,
     work: (file: OpenFile) => Promise<T> | T,
   ): Promise<T> {
     try {
-      const file = await open(name, OPEN_FLAGS);
+      const file = await open(absolute, OPEN_FLAGS);
       try {
-        const held = pathOfDescriptor(file.fd, name);
-        const real = this.#check(await realpath(held), path);
-        return await work({ stablePath: held, real, stats: await file.stat({ bigint: true }) });
+        const stablePath = pathOfDescriptor(file.fd, absolute);
+        const real = this.#check(await realpath(stablePath), path);
+        return await work({ stablePath, real, stats: await file.stat({ bigint: true }) });
       } finally {
         await file.close();
       }
@@ -112,7 +121,7 @@ export class Scope {
     return this.withDirectory(path, ({ real }) => new Scope(real, this.settings, this.filter));
   }
 
-  /** It changes when another directory takes the place of this one. */
+  /** Identifies the root directory. The value changes if another directory replaces it. */
   revision(): Promise<string> {
     return this.withCheckedFile(this.resolve('.'), '.', ({ real, stats }) =>
       hashOf(`${real} ${stats.ino} ${stats.birthtimeNs}`),
@@ -120,8 +129,9 @@ export class Scope {
   }
 
   #check(real: string, path: string): string {
-    if (!isWithin(real, this.root)) throw outsideError(path, 'leads out by a link');
+    if (!isWithin(real, this.root))
+      throw outsideError(path, 'leads outside the directory through a symbolic link');
     if (!this.hidden.some((each) => isWithin(real, each))) return real;
-    throw new HoldfastError('forbidden', `${quote(path)} is Holdfast's own.`);
+    throw new HoldfastError('forbidden', `${quote(path)} is one of Holdfast's own files.`);
   }
 }

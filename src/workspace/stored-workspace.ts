@@ -1,5 +1,6 @@
-// Opens a workspace's stored record, and rebuilds one that is damaged. A worktree holds work that is
-// nowhere else, so the list of them is stored twice: in the journal, and in a small file beside it.
+// Opens a workspace's journal, and rebuilds a damaged one. A worktree holds work that exists
+// nowhere else, so the list of worktrees is stored twice: in the journal, and in a small backup
+// file next to it.
 import {
   copyFileSync,
   existsSync,
@@ -17,30 +18,29 @@ import { readIfPresent, writeAtomically } from '../system/files.js';
 import { hashOf } from '../system/hash.js';
 import type {
   WorkspaceEntry,
+  WorkspaceJournal,
   WorkspaceState,
   WorkspaceTables,
   WorktreeRecord,
-} from './workspace-store.js';
-import { pathExists } from './worktrees/checkout.js';
+} from './records.js';
+import { pathExists } from './path-exists.js';
 
 export const WORKSPACE_FORMAT = 1;
 export const JOURNAL_BOUNDS = { fileBytes: 1 << 20, files: 2 };
 
-export type WorkspaceJournal = Journal<WorkspaceState, WorkspaceTables>;
-
-/** These names are a stored format. */
+/** The field names are a stored format. */
 interface Backup {
   state: WorkspaceState;
   worktrees: WorktreeRecord[];
 }
 
 export interface OpenedJournal {
-  /** With `damage`, it has what could be read, and stores nothing. */
+  /** If `damage` is set, an in-memory journal of what could be read. */
   journal: WorkspaceJournal;
   damage?: string;
 }
 
-/** Oldest first. */
+/** Returns the names of the journal's files, oldest first. */
 function journalFiles(directory: string): string[] {
   const indexOf = (name: string): number => Number(name.split('.')[1]);
   return readdirSync(directory)
@@ -65,21 +65,24 @@ function readBackup(directory: string): Backup | undefined {
   return salvageRecords<Backup>(readIfPresent(`${directory}/worktrees`) ?? Buffer.alloc(0))[0];
 }
 
-/** The worktrees whose last records the journal has lost. None of them may be discarded as unfinished. */
+/**
+ * Returns rows that mark as ready the worktrees whose last records the journal has lost. Otherwise
+ * they would be discarded as unfinished.
+ */
 function lostRows(
   journal: WorkspaceJournal,
   backup: Backup | undefined,
-  isCut: boolean,
+  isTorn: boolean,
 ): RowChange<WorkspaceTables>[] {
   const known = journal.table('worktrees');
   const isUnsettled = ({ id }: WorktreeRecord): boolean =>
     (known.get(id)?.value ?? 'preparing') === 'preparing';
-  return [...(isCut ? known.values() : []), ...(backup?.worktrees ?? [])]
+  return [...(isTorn ? known.values() : []), ...(backup?.worktrees ?? [])]
     .filter((record) => isUnsettled(record) && pathExists(record.path))
     .map((record) => ['worktrees', record.id, { ...record, value: 'ready' }]);
 }
 
-/** All that can still be read. It changes no file. */
+/** Reads whatever is still readable into an in-memory journal. Changes no file. */
 function salvage(directory: string, id: string): WorkspaceJournal {
   const blank = { format: WORKSPACE_FORMAT, displayName: id, path: '', createdAt: 0 };
   const journal: WorkspaceJournal = new Journal(blank);
@@ -91,19 +94,24 @@ function salvage(directory: string, id: string): WorkspaceJournal {
         journal.append(entry);
     journal.append({ rows: lostRows(journal, backup, true) });
   } catch (error) {
-    // The files can't be read at all, which the caller reports.
+    // The files can't be read at all. The caller already reports that as damage.
     if (!codeOf(error)) throw error;
   }
   return journal;
 }
 
-/** Says what is wrong with the record, and whether its end is cut off. It changes no file. */
-function checkJournal(directory: string): { damage?: string; cutFile?: string } {
+/**
+ * Returns the journal's damage, or the name of its last file if that has a torn end. Changes no
+ * file.
+ */
+function checkJournal(directory: string): { damage?: string; tornFile?: string } {
   try {
     const last = journalFiles(directory).at(-1);
     if (!last) {
-      const wasMade = ['worktrees', 'packages'].some((name) => existsSync(`${directory}/${name}`));
-      return wasMade ? { damage: `${directory} has lost its journal` } : {};
+      const wasCreated = ['worktrees', 'packages'].some((name) =>
+        existsSync(`${directory}/${name}`),
+      );
+      return wasCreated ? { damage: `${directory} has lost its journal` } : {};
     }
     const bytes = readFileSync(`${directory}/${last}`);
     const { records, length } = decodeRecords<WorkspaceEntry>(bytes, `${directory}/${last}`);
@@ -112,23 +120,24 @@ function checkJournal(directory: string): { damage?: string; cutFile?: string } 
       throw new CorruptFile(
         `${directory} has format ${format}; this version reads ${WORKSPACE_FORMAT}`,
       );
-    return length < bytes.length ? { cutFile: last } : {};
+    return length < bytes.length ? { tornFile: last } : {};
   } catch (error) {
     return { damage: messageOf(error) };
   }
 }
 
-/** Returns nothing if its creation was cut short. */
+/** Returns `undefined` if the workspace's creation was interrupted. */
 export function openJournal(directory: string, id: string): OpenedJournal | undefined {
-  const { damage, cutFile } = checkJournal(directory);
+  const { damage, tornFile } = checkJournal(directory);
   if (damage) return { journal: salvage(directory, id), damage };
   if (!hasJournal(directory)) return void rmSync(directory, { recursive: true, force: true });
   try {
-    // Bad bytes at the end pass for a torn write, and opening the journal cuts them off.
-    if (cutFile) copyFileSync(`${directory}/${cutFile}`, `${directory}/torn`);
+    // Bad bytes at the end look like a torn write, and opening the journal truncates them. Keep a
+    // copy.
+    if (tornFile) copyFileSync(`${directory}/${tornFile}`, `${directory}/torn`);
     const journal = Journal.open<WorkspaceState, WorkspaceTables>(directory, JOURNAL_BOUNDS);
     if (!journal) return undefined;
-    const rows = lostRows(journal, readBackup(directory), cutFile !== undefined);
+    const rows = lostRows(journal, readBackup(directory), tornFile !== undefined);
     if (rows.length > 0) journal.append({ rows });
     return { journal };
   } catch (error) {
@@ -136,28 +145,31 @@ export function openJournal(directory: string, id: string): OpenedJournal | unde
   }
 }
 
-/** Begins a new journal with what could be read. Returns where the damaged files are kept. */
+/**
+ * Starts a new journal from what was salvaged. Returns the directory in which the damaged files are
+ * saved.
+ */
 export function rebuildJournal(directory: string, salvaged: WorkspaceJournal): string {
   const names = journalFiles(directory);
   const contents = Buffer.concat(names.map((name) => readFileSync(`${directory}/${name}`)));
-  const kept = `${directory}/damaged-${hashOf(contents).slice(0, 8)}`;
-  mkdirSync(kept, { recursive: true, mode: 0o700 });
-  for (const name of names) copyFileSync(`${directory}/${name}`, `${kept}/${name}`);
-  // A lost record may name a package, which would now be removed as unused.
+  const savedIn = `${directory}/damaged-${hashOf(contents).slice(0, 8)}`;
+  mkdirSync(savedIn, { recursive: true, mode: 0o700 });
+  for (const name of names) copyFileSync(`${directory}/${name}`, `${savedIn}/${name}`);
+  // A lost record may refer to a package, so save those that would now be deleted as unused.
   const used = new Set([...salvaged.table('packages').values()].map((each) => each.packageDigest));
   if (existsSync(`${directory}/packages`))
     for (const digest of readdirSync(`${directory}/packages`).filter((each) => !used.has(each)))
-      renameSync(`${directory}/packages/${digest}`, `${kept}/${digest}`);
+      renameSync(`${directory}/packages/${digest}`, `${savedIn}/${digest}`);
 
   const rows = (['worktrees', 'packages', 'settings'] as const).flatMap((table) =>
     [...salvaged.table(table)].map((row) => [table, ...row]),
   );
-  // A journal is read from its last file alone, so this one takes over at one stroke.
+  // Only a journal's last file is read, so writing this file switches over atomically.
   const next = `${directory}/journal.${Number(names.at(-1)?.split('.')[1] ?? 0) + 1}.1`;
   const checkpoint = { set: salvaged.state, rows, receipts: [...salvaged.receipts] };
   writeAtomically(next, encodeRecord(checkpoint), { flush: true });
   syncSoon(next);
-  return kept;
+  return savedIn;
 }
 
 export interface DamagedWorkspace {
@@ -165,11 +177,14 @@ export interface DamagedWorkspace {
   owner: string;
   displayName: string;
   damage: string;
-  /** The directories of the worktrees that it is still known to have. */
+  /** The directories of the worktrees that could be salvaged from the record. */
   worktrees: string[];
 }
 
-/** For `doctor`: it needs no supervisor, and changes no file. `parent` is the layout's `workspaces`. */
+/**
+ * Lists the damaged workspaces for `doctor`, without a supervisor and without changing any file.
+ * `parent` is the layout's `workspaces` directory.
+ */
 export function damagedWorkspaces(parent: string): DamagedWorkspace[] {
   return storedWorkspaces(parent).flatMap(({ id, owner, directory }) => {
     const { damage } = checkJournal(directory);

@@ -1,5 +1,6 @@
-// A node's uploads. Each is written beside its place and renamed into it, and has a record from before
-// the first byte, so that neither a repeat nor a crash leaves anything but one whole file or none.
+// A node's file uploads. Each is written to a temporary file next to its destination, and then
+// renamed. Its record is stored before the first byte, so after a retry or a crash there is one
+// complete file or none.
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { link, lstat, mkdir, open, rename, rm } from 'node:fs/promises';
@@ -20,16 +21,18 @@ import { checkRelative, fileError, Scope, type OpenFile } from './scope.js';
 import { ViewerFilter } from './viewer-filter.js';
 
 const RETENTION_MS = 24 * 3_600_000;
-/** Of a node. The oldest give way. */
+/** The most records that a node keeps. The oldest are dropped. */
 const MAX_RECORDS = 16_384;
 
-/** These names are a stored format. */
+/** The field names and states are a stored format. */
 interface UploadRecord {
   upload: Upload;
   root: string;
-  /** From the root. */
+  /** The temporary file, relative to `root`. */
   draft: string;
-  /** `written`: the draft is whole, so if it is gone, it is in its place. */
+  /**
+   * `written` means that the temporary file is complete, so if it is gone, it was moved into place.
+   */
   state: 'begun' | 'written' | 'completed';
   at: number;
 }
@@ -37,7 +40,7 @@ interface UploadRecord {
 export function noSuchUpload(uploadId: string): HoldfastError {
   return new HoldfastError(
     'not_found',
-    `There is no upload ${quote(uploadId)}. It has written nothing, or is over a day old.`,
+    `There is no upload ${quote(uploadId)}. It wrote nothing, or is more than a day old.`,
   );
 }
 
@@ -46,18 +49,21 @@ export function sha256Of(bytes: Uint8Array): string {
 }
 
 export class Uploads {
-  /** By `<owner>.<uploadId>`, oldest first. */
+  /** Keyed by `<owner>.<uploadId>`, oldest first. */
   readonly #records = new Map<string, UploadRecord>();
-  /** One at a time, so that few are in memory and a repeat finds the first settled. */
-  readonly #inTurn = pLimit(1);
+  /**
+   * Uploads run one at a time, to bound memory and so that a retry sees the outcome of the first
+   * attempt.
+   */
+  readonly #serialize = pLimit(1);
 
-  constructor(private readonly host: WorkspaceHost) {
+  constructor(private readonly host: Pick<WorkspaceHost, 'settings' | 'layout' | 'disk'>) {
     const stored = readdirSync(host.layout.uploads).flatMap((key): [string, UploadRecord][] => {
       try {
         if (!key.endsWith('.tmp'))
           return [[key, JSON.parse(readFileSync(this.#pathOf(key), 'utf8'))]];
       } catch {
-        // A power cut took it, and a repeat writes the file again.
+        // A power failure corrupted the record. A retry will write the file again.
       }
       this.#forget(key);
       return [];
@@ -66,25 +72,27 @@ export class Uploads {
       this.#records.set(key, record);
   }
 
-  /** Settles those that a crash cut off. */
+  /** Completes or rolls back the uploads that a crash interrupted. */
   recover(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       for (const [key, record] of this.#records)
-        if (record.state !== 'completed') await this.#settle(key, record);
+        if (record.state !== 'completed') await this.#resolveUnfinished(key, record);
     });
   }
 
-  /** It waits for those that came before it, so that "not found" is never followed by the file. */
+  /**
+   * Waits for earlier uploads first, so that a file never appears after "not found" was reported.
+   */
   status(
     owner: string,
     uploadId: string,
     root?: string,
     restricted?: boolean,
   ): Promise<Result<'workspace.uploadStatus'> | undefined> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const record = this.#records.get(`${owner}.${uploadId}`);
       if (record?.state !== 'completed' || record.root !== (root ?? record.root)) return undefined;
-      // Its hash and size would tell a viewer of a hidden file's content.
+      // The hash and size would reveal something about a hidden file to a viewer.
       const filter = restricted && new ViewerFilter({ host: this.host, owner }, record.root);
       const real = realPath(posix.join(record.root, record.upload.path));
       if (filter && (await filter.hiddenAmong([real])).size > 0) return undefined;
@@ -97,7 +105,7 @@ export class Uploads {
     root: string,
     params: Parsed<'workspace.upload'>,
   ): Promise<Result<'workspace.upload'>> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const { layout, settings, disk } = this.host;
       const { idempotencyKey, expectedScopeRevision } = params;
       const scope = new Scope(root, settings);
@@ -110,13 +118,13 @@ export class Uploads {
       if (data.length > limit)
         throw new HoldfastError(
           'payload_too_large',
-          `An upload has at most ${limit} bytes (limits.blob).`,
+          `The upload is larger than ${limit} bytes (limits.blob).`,
           { limit },
         );
       if (sha256 !== (params.sha256 ?? sha256))
         throw new HoldfastError(
           'invalid_request',
-          `The data's SHA-256 is ${sha256}, and not the one given.`,
+          `The data's SHA-256 is ${sha256}, which does not match the expected hash.`,
         );
 
       const key = `${owner}.${uploadId}`;
@@ -130,7 +138,7 @@ export class Uploads {
           return { ...earlier.upload, replayed: true };
         throw new HoldfastError(
           'idempotency_conflict',
-          'This id was used for another upload. Use a new one for each.',
+          'This id was already used for a different upload. Use a new id for each upload.',
         );
       }
       const scopeRevision = await scope.revision();
@@ -138,20 +146,21 @@ export class Uploads {
         throw revisionConflict('The directory', scopeRevision);
       if (disk.full) throw storageFull();
 
-      const place = this.#placeOf(scope, path, params.path);
-      const draft = posix.join(posix.dirname(place), `.holdfast-${newId('upload')}`);
+      const destination = this.#destinationOf(scope, path, params.path);
+      const draft = posix.join(posix.dirname(destination), `.holdfast-${newId('upload')}`);
       const upload = { scopeRevision, uploadId, path, sizeBytes: data.length, sha256 };
       const record: UploadRecord = { upload, root, draft, state: 'begun', at: Date.now() };
       this.#store(key, record);
       try {
-        await this.#inDirectory(scope, posix.dirname(place), path, async ({ stablePath: held }) => {
-          const [from, to] = [draft, place].map((each) => `${held}/${posix.basename(each)}`);
-          await this.#put({ from: from ?? '', to: to ?? '', data, path }, params.overwrite, () =>
+        await this.#inDirectory(scope, posix.dirname(destination), path, async ({ stablePath }) => {
+          const from = `${stablePath}/${posix.basename(draft)}`;
+          const to = `${stablePath}/${posix.basename(destination)}`;
+          await this.#writeFile({ from, to, data, path }, params.overwrite, () =>
             this.#store(key, { ...record, state: 'written' }),
           );
         });
       } catch (error) {
-        await this.#settle(key, record);
+        await this.#resolveUnfinished(key, record);
         if (isDiskFull(error))
           throw new HoldfastError('storage_full', "The directory's disk is full.");
         throw fileError(error, path);
@@ -161,13 +170,15 @@ export class Uploads {
     });
   }
 
-  /** From the root, with the links that stay inside followed. */
-  #placeOf(scope: Scope, path: string, given: string): string {
+  /**
+   * Returns the destination relative to the root, following the links that stay inside the root.
+   */
+  #destinationOf(scope: Scope, path: string, requestedPath: string): string {
     const real = scope.resolve(path);
-    if (real === scope.root || given.endsWith('/'))
+    if (real === scope.root || requestedPath.endsWith('/'))
       throw new HoldfastError(
         'invalid_request',
-        `${quote(given)} names a directory. Give the file's name too.`,
+        `${quote(requestedPath)} is a directory. Include the file name.`,
       );
     this.#checkWritable(posix.join(scope.root, path), path);
     this.#checkWritable(real, path);
@@ -176,58 +187,64 @@ export class Uploads {
 
   #checkWritable(real: string, path: string): void {
     const { settings } = this.host;
-    // A hook or a setting there has git run a command. Some file systems ignore case.
+    // A hook or a setting in .git makes git run a command. Some file systems ignore case.
     if (/\/\.git(?:\/|$)/i.test(real))
-      throw new HoldfastError('forbidden', `${quote(path)} is in .git, where nothing is uploaded.`);
+      throw new HoldfastError(
+        'forbidden',
+        `${quote(path)} is in .git, where uploads are not allowed.`,
+      );
     if (
       settings['sandbox.required'] &&
       trustedFiles(settings).some((each) => isWithin(real, realPath(each)))
     )
-      throw new HoldfastError('forbidden', `${quote(path)} is Holdfast's own.`);
+      throw new HoldfastError('forbidden', `${quote(path)} is one of Holdfast's own files.`);
   }
 
-  /** Makes each directory on the way from the one above it, which is held. */
+  /**
+   * Creates each parent through the open directory above it, so that a swapped link cannot redirect
+   * it.
+   */
   #inDirectory(
     scope: Scope,
     directory: string,
     path: string,
     work: (directory: OpenFile) => Promise<void>,
   ): Promise<void> {
-    const descend = async (above: OpenFile, [name, ...rest]: string[]): Promise<void> => {
-      this.#checkWritable(above.real, path);
-      if (name === undefined) return work(above);
-      const next = `${above.stablePath}/${name}`;
+    const descend = async (parent: OpenFile, [name, ...rest]: string[]): Promise<void> => {
+      this.#checkWritable(parent.real, path);
+      if (name === undefined) return work(parent);
+      const next = `${parent.stablePath}/${name}`;
       await mkdir(next).catch((error: unknown) => {
         if (codeOf(error) !== 'EEXIST') throw error;
       });
-      return scope.withCheckedFile(next, path, (below) => descend(below, rest));
+      return scope.withCheckedFile(next, path, (child) => descend(child, rest));
     };
     return scope.withCheckedFile(scope.root, path, (root) =>
       descend(root, directory === '.' ? [] : directory.split('/')),
     );
   }
 
-  async #put(
+  async #writeFile(
     { from, to, data, path }: { from: string; to: string; data: Uint8Array; path: string },
     overwrite: boolean,
     onWritten: () => void,
   ): Promise<void> {
     const exists = new HoldfastError(
       'name_taken',
-      `${quote(path)} exists, and "overwrite" is off.`,
+      `${quote(path)} already exists, and "overwrite" is off.`,
     );
-    const before = await lstat(to).catch((error: unknown) => {
+    const existing = await lstat(to).catch((error: unknown) => {
       if (codeOf(error) !== 'ENOENT') throw error;
     });
-    if (before && !before.isFile())
+    if (existing && !existing.isFile())
       throw new HoldfastError(
         'invalid_request',
-        `${quote(path)} is ${before.isDirectory() ? "a directory. Give the file's name too" : 'not a file'}.`,
+        `${quote(path)} is ${existing.isDirectory() ? 'a directory. Include the file name' : 'not a file'}.`,
       );
-    if (before && !overwrite) throw exists;
+    if (existing && !overwrite) throw exists;
     const file = await open(from, 'wx');
     try {
-      if (before) await file.chmod(before.mode & 0o777);
+      if (existing) await file.chmod(existing.mode & 0o777);
       await file.writeFile(data);
       await file.sync();
     } finally {
@@ -241,20 +258,25 @@ export class Uploads {
     await rm(from);
   }
 
-  async #settle(key: string, record: UploadRecord): Promise<void> {
+  /**
+   * Resolves an unfinished upload: marks it completed if the file reached its destination, or
+   * forgets it.
+   */
+  async #resolveUnfinished(key: string, record: UploadRecord): Promise<void> {
     const { root, draft, state } = record;
     const placed = await new Scope(root, this.host.settings)
-      .withDirectory(posix.dirname(draft), async ({ stablePath: held }) => {
-        const path = `${held}/${posix.basename(draft)}`;
-        // A second name is the one in its place. If it has none left, it was renamed.
-        const names = await lstat(path).then(
+      .withDirectory(posix.dirname(draft), async ({ stablePath }) => {
+        const path = `${stablePath}/${posix.basename(draft)}`;
+        // Two links mean that the file was linked into place, and none that it was renamed into
+        // place.
+        const linkCount = await lstat(path).then(
           ({ nlink }) => nlink,
           () => 0,
         );
         await rm(path, { force: true });
-        return state === 'written' && names !== 1;
+        return state === 'written' && linkCount !== 1;
       })
-      // Its directory was never made, or is gone.
+      // The directory was never created, or is gone.
       .catch(() => false);
     if (placed) this.#store(key, { ...record, state: 'completed' });
     else this.#forget(key);

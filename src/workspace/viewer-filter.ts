@@ -1,26 +1,27 @@
-// Decides which files of a workspace a viewer does not get: git's own, the ignored and the secret ones.
+// Decides which of a workspace's files are hidden from viewers: git's internal files, ignored files
+// and secrets.
 import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, relative } from 'node:path';
 import { HoldfastError, quote } from '../protocol/errors.js';
-import type { Layout } from '../store/layout.js';
 import { newId } from '../system/new-id.js';
 import { pathPrefixes, isWithin } from '../system/paths.js';
 import { yieldIfBusy } from '../system/time-slices.js';
 import { isSecret } from './secret-files.js';
-import { pathExists } from './worktrees/checkout.js';
+import { pathExists } from './path-exists.js';
 import { queryGit } from './worktrees/git.js';
+import type { OwnerContext } from './host.js';
 
-/** Some file systems ignore case, and macOS's also these invisible characters. */
+/** Some file systems ignore case, and macOS also ignores these invisible characters. */
 function normalizeName(path: string): string {
   return path.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, '').toLowerCase();
 }
 
-/** Emacs's and Vim's copies of a file, which may be a hidden one. */
+/** Emacs and Vim backup files, which may be copies of a hidden file. */
 const EDITOR_BACKUP = /(?:^|\/)(?:#[^/]*#|\.[^/]*\.sw[a-p]|[^/]*~)$/;
 
-/** A name that is not UTF-8 can't be put to git, so it can't be cleared. */
-export function hasHiddenName(path: string): boolean {
+/** A name that is not UTF-8 is hidden too, since it can't be checked against git's ignore rules. */
+function hasHiddenName(path: string): boolean {
   const text = normalizeName(path);
   return (
     isSecret(text) ||
@@ -29,14 +30,14 @@ export function hasHiddenName(path: string): boolean {
   );
 }
 
-export function hiddenFromViewers(path: string): HoldfastError {
+function hiddenFromViewers(path: string): HoldfastError {
   return new HoldfastError(
     'forbidden',
-    `Only an operator may read ${quote(path)}: viewers and approvers get no file that git ignores, no .env file and nothing in .git.`,
+    `Only an operator may read ${quote(path)}. Viewers and approvers can't read files that git ignores, .env files or anything in .git.`,
   );
 }
 
-/** A bare repository, or one that is kept apart from its files, can have any name. */
+/** Checks the contents, since a bare repository or a separate git directory can have any name. */
 function isGitDirectory(directory: string): boolean {
   const has = (name: string): boolean => pathExists(`${directory}/${name}`);
   return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
@@ -50,7 +51,10 @@ function isCheckout(directory: string): boolean {
   return stats.size < 8192 && readFileSync(marker, 'utf8').startsWith('gitdir: ');
 }
 
-/** Holdfast has git ignore the directory in which it makes workspaces, which says nothing of their files. */
+/**
+ * Holdfast puts an ignore-everything rule in the directory where it creates workspaces. That rule
+ * must not hide their files.
+ */
 function isManagedWorkspaceParent(directory: string): boolean {
   const rules = `${directory}/.gitignore`;
   return (
@@ -60,60 +64,69 @@ function isManagedWorkspaceParent(directory: string): boolean {
   );
 }
 
-/** For one call: it remembers what it has found out about directories. */
+/** Create one filter per call, since it caches what it learns about directories. */
 export class ViewerFilter {
-  /** For each directory, the tops whose ignore rules apply in it. Absent if all of it is hidden. */
-  readonly #tops = new Map<string, string[] | undefined>();
+  /**
+   * For each directory, the checkouts whose ignore rules apply in it, or `undefined` if it is
+   * entirely hidden.
+   */
+  readonly #ignoreRoots = new Map<string, string[] | undefined>();
 
-  /** `root` is the workspace's or the worktree's directory, with no links in it. */
+  /** `root` is the workspace's or worktree's directory, with symbolic links resolved. */
   constructor(
-    private readonly user: { owner: string; host: { layout: Layout } },
+    private readonly context: OwnerContext<'layout'>,
     private readonly root: string,
   ) {}
 
-  /** The paths are absolute, within the root, and need not exist. */
+  /**
+   * Returns the hidden paths. The paths must be absolute and inside the root, and need not exist.
+   */
   async hiddenAmong(paths: string[]): Promise<Set<string>> {
     const hidden = new Set<string>();
-    const byTop = new Map<string, string[]>();
-    for (const [at, path] of paths.entries()) {
-      if (at % 256 === 255) await yieldIfBusy();
-      const tops = this.#topsIn(path === this.root ? path : dirname(path));
-      if (!tops || hasHiddenName(relative(this.root, path)) || isGitDirectory(path))
+    const byIgnoreRoot = new Map<string, string[]>();
+    for (const [index, path] of paths.entries()) {
+      if (index % 256 === 255) await yieldIfBusy();
+      const ignoreRoots = this.#ignoreRootsOf(path === this.root ? path : dirname(path));
+      if (!ignoreRoots || hasHiddenName(relative(this.root, path)) || isGitDirectory(path))
         hidden.add(path);
       else
-        for (const top of tops.filter((each) => each !== path))
-          if (!byTop.get(top)?.push(path)) byTop.set(top, [path]);
+        for (const top of ignoreRoots.filter((each) => each !== path))
+          if (!byIgnoreRoot.get(top)?.push(path)) byIgnoreRoot.set(top, [path]);
     }
-    for (const [top, asked] of byTop)
-      for (const path of await this.#ignoredAmong(top, asked)) hidden.add(path);
+    for (const [top, candidates] of byIgnoreRoot)
+      for (const path of await this.#ignoredAmong(top, candidates)) hidden.add(path);
     return hidden;
   }
 
-  /** `path` is the caller's name for `real`. */
+  /** Throws if `real` is hidden. `path` is the name that the caller used for it. */
   async requireVisible(real: string, path: string): Promise<void> {
     if (hasHiddenName(path) || (await this.hiddenAmong([real])).size > 0)
       throw hiddenFromViewers(path);
   }
 
-  #topsIn(directory: string): string[] | undefined {
-    if (!this.#tops.has(directory))
-      this.#tops.set(
+  #ignoreRootsOf(directory: string): string[] | undefined {
+    if (!this.#ignoreRoots.has(directory))
+      this.#ignoreRoots.set(
         directory,
-        directory === this.root ? this.#topsOfRoot() : this.#topsBelow(directory),
+        directory === this.root
+          ? this.#findIgnoreRootsOfRoot()
+          : this.#findIgnoreRootsBelow(directory),
       );
-    return this.#tops.get(directory);
+    return this.#ignoreRoots.get(directory);
   }
 
-  #topsOfRoot(): string[] | undefined {
+  #findIgnoreRootsOfRoot(): string[] | undefined {
     const { root } = this;
-    const above = ['/', ...pathPrefixes(root)];
-    // A bare repository may hold its worktrees, so what lies above the nearest checkout does not count.
-    const top = above.findLast(
+    const ancestors = ['/', ...pathPrefixes(root)];
+    // A bare repository may contain its worktrees, so ignore everything above the nearest checkout.
+    const top = ancestors.findLast(
       (directory) => isCheckout(directory) || isManagedWorkspaceParent(directory),
     );
-    const way = top ? above.filter((directory) => isWithin(directory, top)) : above;
+    const insideCheckout = top
+      ? ancestors.filter((directory) => isWithin(directory, top))
+      : ancestors;
     if (
-      way.some(
+      insideCheckout.some(
         (directory) => normalizeName(basename(directory)) === '.git' || isGitDirectory(directory),
       )
     )
@@ -122,44 +135,46 @@ export class ViewerFilter {
     return [top && isCheckout(top) ? top : root];
   }
 
-  #topsBelow(directory: string): string[] | undefined {
-    const outer = isWithin(directory, this.root) ? this.#topsIn(dirname(directory)) : undefined;
+  #findIgnoreRootsBelow(directory: string): string[] | undefined {
+    const outer = isWithin(directory, this.root)
+      ? this.#ignoreRootsOf(dirname(directory))
+      : undefined;
     if (!outer || !pathExists(directory)) return outer;
-    // git answers nothing about a path through a link.
+    // git can't check a path that goes through a symbolic link.
     if (lstatSync(directory).isSymbolicLink() || isGitDirectory(directory)) return undefined;
     return isCheckout(directory) ? [...outer, directory] : outer;
   }
 
-  /** By the rules alone, so that a file which was added by force stays hidden. */
+  /** Uses the ignore rules only, and not the index, so that a force-added file stays hidden. */
   async #ignoredAmong(top: string, paths: string[]): Promise<string[]> {
-    const { owner, host } = this.user;
-    // The "./" keeps a leading colon from being read as a pathspec's magic.
+    const { owner, host } = this.context;
+    // The "./" prevents a leading colon from being parsed as pathspec magic.
     const byName = new Map(paths.map((path) => [`./${relative(top, path)}`, path]));
-    const blank = isCheckout(top) ? undefined : `${host.layout.trash}/${newId('git')}`;
+    const emptyGitDir = isCheckout(top) ? undefined : `${host.layout.trash}/${newId('git')}`;
     try {
-      if (blank) {
+      if (emptyGitDir) {
         for (const name of ['objects', 'refs'])
-          await mkdir(`${blank}/${name}`, { recursive: true });
-        await writeFile(`${blank}/HEAD`, 'ref: refs/heads/none\n');
+          await mkdir(`${emptyGitDir}/${name}`, { recursive: true });
+        await writeFile(`${emptyGitDir}/HEAD`, 'ref: refs/heads/none\n');
       }
-      const place = [`--git-dir=${blank ?? `${top}/.git`}`, `--work-tree=${top}`];
+      const locationArgs = [`--git-dir=${emptyGitDir ?? `${top}/.git`}`, `--work-tree=${top}`];
       const { outcome: status, stdout: output } = await queryGit(
         owner,
         top,
-        [...place, 'check-ignore', '--no-index', '-z', '--stdin'],
+        [...locationArgs, 'check-ignore', '--no-index', '-z', '--stdin'],
         {
           input: Buffer.from([...byName.keys()].map((name) => `${name}\0`).join('')),
           env: { GIT_FLUSH: '0' },
         },
       );
-      // git can't read the repository, so nothing in it is known to be fit to show.
+      // git can't read the repository, so treat everything as hidden.
       if (status !== 0 && status !== 1) return paths;
       return output
         .toString()
         .split('\0')
         .flatMap((name) => byName.get(name) ?? []);
     } finally {
-      if (blank) await rm(blank, { recursive: true, force: true });
+      if (emptyGitDir) await rm(emptyGitDir, { recursive: true, force: true });
     }
   }
 }

@@ -1,75 +1,24 @@
-// One workspace as its node stores it: a journal, with its worktrees, its extensions and its receipts.
+// One workspace's stored state: a journal of its worktrees, its extensions and its idempotency
+// receipts.
 import { statSync } from 'node:fs';
 import pLimit from 'p-limit';
-import type { StateValue } from 'xstate';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { METHODS, type Call } from '../protocol/methods.js';
-import type { Manifest } from '../protocol/tooling.js';
-import type { Workspace, Worktree } from '../protocol/workspace.js';
+import type { Workspace } from '../protocol/workspace.js';
 import { fingerprintOf, idempotencyConflict } from '../store/fingerprint.js';
-import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
-import type { JournalEntry, Journal, EffectResult } from '../store/journal.js';
+import type { EffectResult } from '../store/journal.js';
 import { realPath } from '../system/paths.js';
 import { requireAllowed } from './directories.js';
 import type { WorkspaceHost } from './host.js';
+import type { WorkspaceEntry, WorkspaceJournal, WorkspaceTables } from './records.js';
 import { Scope } from './scope.js';
 import { writeBackup } from './stored-workspace.js';
 
-/** These names, and those of the tables' rows, are a stored format. */
-export interface WorkspaceState {
-  format: number;
-  displayName: string;
-  path: string;
-  createdAt: number;
-  key?: CreationKey;
-  /** From then on it only answers repeats, for a day. */
-  removedAt?: number;
-}
+/** Stores a call's effect and its receipt in one journal record. Returns `result`. */
+type Commit = <Result extends EffectResult>(entry: WorkspaceEntry, result: Result) => Result;
 
-export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> {
-  value: StateValue;
-  /** The repository's own directory, which all its worktrees share. */
-  commonDir: string;
-  keepBranch?: boolean;
-  /** The state directory that made it. */
-  home?: string;
-  /** Its maker's `PATH` and locale, for git's filters. */
-  env?: Record<string, string>;
-  /** Absent if it was checked out without the repository's filters, and so must be compared without them. */
-  filtered?: true;
-}
-
-export interface PackageRecord {
-  extensionId: string;
-  packageRevision: number;
-  packageDigest: string;
-  manifest: Manifest;
-  /** The manifest is in the archive, so the digest covers it. */
-  sealed: boolean;
-  skills: { name: string; description: string; folder: string }[];
-  publishedAt: number;
-}
-
-export interface SettingsRecord {
-  extensionId: string;
-  revision: number;
-  values: Record<string, string>;
-  /** Once a package has called one secret, a later one can't have it shown. */
-  secrets: string[];
-}
-
-export type WorkspaceTables = {
-  worktrees: WorktreeRecord;
-  /** Both by `<extensionId>.<revision>`. */
-  packages: PackageRecord;
-  settings: SettingsRecord;
-};
-
-export type WorkspaceEntry = JournalEntry<WorkspaceState, WorkspaceTables>;
-
-/** Stores a call's effect and its receipt as one. */
-type Commit = (entry: WorkspaceEntry, proof?: EffectResult) => EffectResult;
+type StoreHost = Pick<WorkspaceHost, 'node' | 'settings' | 'log' | 'disk'>;
 
 export function noSuchWorkspace(workspaceId: string): HoldfastError {
   return new HoldfastError(
@@ -78,16 +27,23 @@ export function noSuchWorkspace(workspaceId: string): HoldfastError {
   );
 }
 
-export class WorkspaceStore {
-  readonly #inTurn = pLimit(1);
+/**
+ * The modules that operate on a workspace each declare the part of this class, and of `host`, that
+ * they use. `Host` must cover all of the modules that the workspace is passed to.
+ */
+export class WorkspaceStore<Host extends StoreHost = WorkspaceHost> {
+  readonly #serialize = pLimit(1);
 
   constructor(
-    readonly host: WorkspaceHost,
+    readonly host: Host,
     readonly id: string,
     readonly owner: string,
     readonly directory: string,
-    readonly journal: Journal<WorkspaceState, WorkspaceTables>,
-    /** Why its journal can't be read. That is left as it is, and `journal` has what could be salvaged. */
+    readonly journal: WorkspaceJournal,
+    /**
+     * Why the journal file can't be read. The file is left untouched, and `journal` holds what was
+     * salvaged.
+     */
     readonly damage?: string,
   ) {}
 
@@ -98,7 +54,7 @@ export class WorkspaceStore {
   facts(): Workspace {
     const { displayName, path, createdAt } = this.journal.state;
     const { id: workspaceId, damage } = this;
-    const state = damage ? 'damaged' : this.#inPlace ? 'ready' : 'missing';
+    const state = damage ? 'damaged' : this.#isInPlace ? 'ready' : 'missing';
     return { workspaceId, displayName, node: this.host.node, path, state, damage, createdAt };
   }
 
@@ -111,20 +67,26 @@ export class WorkspaceStore {
       );
   }
 
-  /** The operator's limits may have changed since it was made. */
+  /** Checks the directory at every use, since the operator's settings may have changed. */
   scope(): Scope {
     const { path } = this.journal.state;
     this.requireUsable();
     requireAllowed(this.host.settings, this.owner, path);
-    if (this.#inPlace) return new Scope(path, this.host.settings);
+    if (this.#isInPlace) return new Scope(path, this.host.settings);
     throw new HoldfastError(
       'not_found',
       `The workspace's directory, ${quote(path)}, is gone or has become a link.`,
     );
   }
 
+  table<Name extends keyof WorkspaceTables>(
+    name: Name,
+  ): ReadonlyMap<string, WorkspaceTables[Name]> {
+    return this.journal.table(name);
+  }
+
   rows<Name extends keyof WorkspaceTables>(table: Name): WorkspaceTables[Name][] {
-    return [...this.journal.table(table).values()];
+    return [...this.table(table).values()];
   }
 
   commit(entry: WorkspaceEntry): void {
@@ -132,41 +94,45 @@ export class WorkspaceStore {
     if (entry.rows?.some(([table]) => table === 'worktrees')) this.backUp();
   }
 
-  /** The journal has the change already, so a failure here is only logged. */
+  /** The change is already in the journal, so a failure here is only logged. */
   backUp(): void {
     try {
       writeBackup(this.directory, this.journal);
     } catch (error) {
-      this.host.log.warn({ err: error, workspaceId: this.id }, "a workspace's backup failed");
+      this.host.log.warn(
+        { err: error, workspaceId: this.id },
+        "failed to back up a workspace's worktree list",
+      );
     }
   }
 
-  /** Carries out changes one at a time, and each once for its key. */
-  runOnce(
+  /** Runs changes one at a time. A repeated idempotency key returns the stored result instead. */
+  runOnce<Result extends EffectResult>(
     call: Call,
-    work: (commit: Commit) => Promise<EffectResult> | EffectResult,
-  ): Promise<EffectResult & { replayed?: true }> {
+    work: (commit: Commit) => Promise<Result> | Result,
+  ): Promise<Result & { replayed?: true }> {
     const key = call.params.idempotencyKey;
     const fingerprint = key ? fingerprintOf(call) : '';
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const receipt = key && this.journal.receipts.get(key);
       if (receipt && receipt.fingerprint !== fingerprint) throw idempotencyConflict();
-      if (receipt) return { ...receipt, replayed: true as const };
+      // The fingerprint matches, so the receipt holds the result that this same call committed.
+      if (receipt) return { ...(receipt as EffectResult as Result), replayed: true as const };
       this.requireUsable();
       if (METHODS[call.method].effect === 'change' && this.host.disk.full) throw storageFull();
-      return work((entry, proof = {}) => {
-        this.commit({ ...entry, receipts: key ? [[key, { ...proof, fingerprint }]] : undefined });
-        return proof;
+      return work((entry, result) => {
+        this.commit({ ...entry, receipts: key ? [[key, { ...result, fingerprint }]] : undefined });
+        return result;
       });
     });
   }
 
-  get #inPlace(): boolean {
+  get #isInPlace(): boolean {
     const { path } = this.journal.state;
     try {
       return realPath(path) === path && statSync(path).isDirectory();
     } catch {
-      // It is gone, or out of reach.
+      // The directory is gone or inaccessible.
       return false;
     }
   }

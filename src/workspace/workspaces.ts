@@ -1,4 +1,4 @@
-// A node's workspaces: loading, making and removing them.
+// A node's workspaces: loads, creates, repairs and removes them.
 import { mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import pLimit from 'p-limit';
@@ -14,12 +14,8 @@ import { ownerRoots } from '../config/session-roots.js';
 import { removeUnusedPackages } from './extensions/packages.js';
 import { openDirectoryScope, newDirectoryPath, requireAllowed } from './directories.js';
 import type { WorkspaceHost } from './host.js';
-import {
-  noSuchWorkspace,
-  WorkspaceStore,
-  type WorkspaceState,
-  type WorkspaceTables,
-} from './workspace-store.js';
+import type { WorkspaceState, WorkspaceTables } from './records.js';
+import { noSuchWorkspace, WorkspaceStore } from './workspace-store.js';
 import {
   JOURNAL_BOUNDS,
   WORKSPACE_FORMAT,
@@ -32,14 +28,16 @@ import { ExposureLog } from './worktrees/settings/exposure.js';
 import { recordSettings } from './worktrees/settings/grant-trust.js';
 import { worktreeFacts, recoverWorktrees, existingWorktrees } from './worktrees/worktrees.js';
 
-/** For so long a creation's key holds, and a removed workspace answers repeats. */
+/**
+ * How long a creation's idempotency key is valid, and how long a removed workspace answers retries.
+ */
 const KEY_TTL_MS = 24 * 3_600_000;
 
 export class Workspaces {
   readonly uploads: Uploads;
   readonly exposure: ExposureLog;
   readonly #byId = new Map<string, WorkspaceStore>();
-  readonly #inTurn = pLimit(1);
+  readonly #serialize = pLimit(1);
 
   constructor(private readonly host: WorkspaceHost) {
     this.uploads = new Uploads(host);
@@ -47,7 +45,10 @@ export class Workspaces {
     for (const { id, owner } of storedWorkspaces(host.layout.workspaces)) this.#load(id, owner);
   }
 
-  /** Finishes or undoes what a crash cut off. To be called once the node's sessions are known. */
+  /**
+   * Completes or undoes the work that a crash interrupted. Call it once the node's sessions are
+   * known.
+   */
   recover(): void {
     this.exposure.recover();
     const work = [this.uploads.recover()];
@@ -56,11 +57,11 @@ export class Workspaces {
         work.push(recoverWorktrees(workspace), removeUnusedPackages(workspace));
     for (const each of work)
       each.catch((error: unknown) =>
-        this.host.log.error({ err: error }, 'a workspace could not be tidied'),
+        this.host.log.error({ err: error }, 'failed to recover a workspace'),
       );
   }
 
-  /** Also one that has been removed. */
+  /** Unlike `get`, also returns a removed workspace. */
   find(owner: string, workspaceId: string): WorkspaceStore | undefined {
     const workspace = this.#byId.get(workspaceId);
     return workspace?.owner === owner ? workspace : undefined;
@@ -68,8 +69,10 @@ export class Workspaces {
 
   findByKey(owner: string, hash: string): WorkspaceStore | undefined {
     return [...this.#byId.values()].find(
-      ({ owner: whose, journal: { state } }) =>
-        whose === owner && state.key?.hash === hash && state.createdAt + KEY_TTL_MS > Date.now(),
+      ({ owner: candidate, journal: { state } }) =>
+        candidate === owner &&
+        state.key?.hash === hash &&
+        state.createdAt + KEY_TTL_MS > Date.now(),
     );
   }
 
@@ -83,14 +86,17 @@ export class Workspaces {
     return [...this.#byId.values()].filter((each) => each.owner === owner && !each.removed);
   }
 
-  /** The real path of a directory that may be registered. */
+  /** Returns a directory's real path. Throws if it may not be a workspace. */
   async resolveDirectory(owner: string, path: string): Promise<string> {
     const { root } = await openDirectoryScope(this.host.settings, owner, path);
     requireAllowed(this.host.settings, owner, root);
     return root;
   }
 
-  /** To be called before any session starts. What an agent or a sandbox writes in git's settings is not trusted. */
+  /**
+   * Call this before any session starts. For an agent or a sandbox, it records the repository's
+   * current git settings as trusted, so that whatever the session writes there later is not.
+   */
   async beforeSession(
     owner: string,
     { sessionId, method, params }: Call<CreatingMethod> & { sessionId: string },
@@ -102,14 +108,15 @@ export class Workspaces {
     const directories: string[] = [];
     if (params.workspaceId) {
       const scope = this.get(owner, params.workspaceId).scope();
-      // A sandbox can write in all of its workspace.
+      // A sandbox can write anywhere in its workspace.
       if (isSandboxed) directories.push(scope.root);
       directories.push((await scope.subdirectory(params.cwdRelative)).root);
     } else {
       const [root = isSandboxed ? undefined : homedir()] =
         ownerRoots(owner, settings['sessions.roots']) ?? [];
       const cwd = params.cwd ?? root;
-      // A directory that the session can't have is refused later, in the start's own words.
+      // An invalid directory is rejected later, when the session starts, with a more specific
+      // error.
       const scope = cwd && (await openDirectoryScope(settings, owner, cwd).catch(() => undefined));
       if (scope) directories.push(scope.root);
     }
@@ -124,7 +131,7 @@ export class Workspaces {
     params: Parsed<'workspace.create'>,
     key?: CreationKey,
   ): Promise<Result<'workspace.create'>> {
-    return this.#inTurn(async () => {
+    return this.#serialize(async () => {
       const { settings } = this.host;
       const earlier = key && this.findByKey(owner, key.hash);
       if (earlier && earlier.journal.state.key?.fingerprint !== key.fingerprint)
@@ -133,19 +140,19 @@ export class Workspaces {
 
       const id = newId('ws');
       const { displayName, sourceWorkspaceId, cwdRelative } = params;
-      const given = sourceWorkspaceId
+      const existingPath = sourceWorkspaceId
         ? (await this.get(owner, sourceWorkspaceId).scope().subdirectory(cwdRelative)).root
         : params.path && (await this.resolveDirectory(owner, params.path));
-      const same = this.list(owner).find(
+      const duplicate = this.list(owner).find(
         ({ journal: { state }, damage }) =>
-          !damage && state.path === given && state.displayName === displayName,
+          !damage && state.path === existingPath && state.displayName === displayName,
       );
-      if (given && same) return { workspace: same.facts() };
-      this.#requireRoom(owner);
+      if (existingPath && duplicate) return { workspace: duplicate.facts() };
+      this.#requireCapacity(owner);
       const path =
-        given || newDirectoryPath(settings, owner, 'workspaces', { label: displayName, id });
+        existingPath || newDirectoryPath(settings, owner, 'workspaces', { label: displayName, id });
       const directory = this.#directoryOf(id, owner);
-      if (!given) mkdirSync(path);
+      if (!existingPath) mkdirSync(path);
       try {
         mkdirSync(directory, { mode: 0o700 });
         syncSoon(directory);
@@ -161,7 +168,7 @@ export class Workspaces {
         workspace.backUp();
       } catch (error) {
         rmSync(directory, { recursive: true, force: true });
-        if (!given) rmdirSync(path);
+        if (!existingPath) rmdirSync(path);
         throw error;
       }
       return { workspace: this.get(owner, id).facts() };
@@ -174,18 +181,18 @@ export class Workspaces {
     if (!workspace) throw noSuchWorkspace(workspaceId);
     if (workspace.damage) {
       if (existingWorktrees(workspace).length > 0) workspace.requireUsable();
-      // Under this name it is not loaded, and its bytes are kept.
+      // Renaming stops the workspace from being loaded, and keeps its data.
       renameSync(workspace.directory, `${workspace.directory}.damaged`);
       this.#byId.delete(workspaceId);
       return {};
     }
     const { replayed } = await workspace.runOnce(call, (commit) => {
-      const user = this.host.sessionUsing(owner, workspaceId);
+      const sessionId = this.host.sessionUsing(owner, workspaceId);
       const { length: worktrees } = existingWorktrees(workspace);
-      if (user)
+      if (sessionId)
         throw new HoldfastError(
           'invalid_lifecycle',
-          `The session ${user} runs in this workspace. Close it first.`,
+          `The session ${sessionId} is running in this workspace. Close it first.`,
         );
       if (worktrees > 0)
         throw new HoldfastError(
@@ -193,22 +200,19 @@ export class Workspaces {
           `The workspace has worktrees (${worktrees}). Clean them up first.`,
         );
       const rows = (['packages', 'settings'] as const).flatMap((table) =>
-        [...workspace.journal.table(table).keys()].map((key): [typeof table, string] => [
-          table,
-          key,
-        ]),
+        [...workspace.table(table).keys()].map((key): [typeof table, string] => [table, key]),
       );
-      return commit({ set: { removedAt: Date.now() }, rows });
+      return commit({ set: { removedAt: Date.now() }, rows }, {});
     });
     await removeUnusedPackages(workspace);
     return { replayed };
   }
 
-  /** Rebuilds a damaged record from what can be read of it. Any other is left as it is. */
+  /** Rebuilds a damaged record from what is still readable. Does nothing to an undamaged one. */
   async repair(owner: string, workspaceId: string): Promise<Result<'workspace.repair'>> {
     let keptIn: string | undefined;
     const wasDamaged = this.get(owner, workspaceId).damage !== undefined;
-    // The cause may have passed, or the user may have restored the files.
+    // Reload first: the cause may have been temporary, or the user may have restored the files.
     if (wasDamaged) this.#load(workspaceId, owner);
     const { damage, directory, journal } = this.get(owner, workspaceId);
     if (damage) {
@@ -224,7 +228,7 @@ export class Workspaces {
     return { workspace: workspace.facts(), worktrees, keptIn };
   }
 
-  #requireRoom(owner: string): void {
+  #requireCapacity(owner: string): void {
     const { settings, disk } = this.host;
     const limit = settings['limits.workspaces'];
     if (this.list(owner).length >= limit)
@@ -234,7 +238,7 @@ export class Workspaces {
         { limit },
       );
     if (disk.full) throw storageFull();
-    this.#expire();
+    this.#deleteExpired();
   }
 
   #load(id: string, owner: string): void {
@@ -244,11 +248,11 @@ export class Workspaces {
     const workspace = new WorkspaceStore(this.host, id, owner, directory, journal, damage);
     this.#byId.set(id, workspace);
     if (damage)
-      this.host.log.error({ workspaceId: id, damage }, "a workspace's record can't be read");
+      this.host.log.error({ workspaceId: id, damage }, "failed to read a workspace's record");
     else workspace.backUp();
   }
 
-  #expire(): void {
+  #deleteExpired(): void {
     for (const { id, directory, journal, damage } of this.#byId.values()) {
       if (damage || (journal.state.removedAt ?? Infinity) + KEY_TTL_MS > Date.now()) continue;
       rmSync(directory, { recursive: true, force: true });

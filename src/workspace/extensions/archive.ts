@@ -1,4 +1,5 @@
-// Reads an extension's archive into memory, and refuses one that could write anywhere but in its own directory.
+// Reads an extension's archive into memory, and rejects any archive that could write outside its
+// own directory.
 import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
@@ -12,16 +13,16 @@ const MAX_NAME_BYTES = 255;
 export type ArchiveFiles = Map<string, { data: Buffer; executable: boolean }>;
 
 export function invalidPackage(problem: string): HoldfastError {
-  return new HoldfastError('invalid_request', `The package is refused: ${problem}.`);
+  return new HoldfastError('invalid_request', `Invalid package: ${problem}.`);
 }
 
-/** Gives it in its shortest form, which is `.` for the top. */
+/** Validates and normalizes a path in a package. The package's root is `.`. */
 export function pathInPackage(path: string): string {
   const names = path.split('/');
   if (path.startsWith('/') || names.includes('..') || /[\\\0]/.test(path))
     throw new HoldfastError(
       'path_outside_workspace',
-      `The package is refused: ${quote(path)} leads out of it.`,
+      `Invalid package: the path ${quote(path)} leads outside the package.`,
     );
   if (
     Buffer.byteLength(path) > MAX_PATH_BYTES ||
@@ -38,7 +39,7 @@ function isGzip(bytes: Uint8Array): boolean {
 async function decompress(bytes: Uint8Array, limit: number): Promise<Buffer> {
   const tooLarge = new HoldfastError(
     'payload_too_large',
-    `The package is over ${limit} bytes once it is unpacked (limits.extension).`,
+    `The unpacked package is larger than ${limit} bytes (limits.extension).`,
     { limit },
   );
   if (bytes.length > limit) throw tooLarge;
@@ -49,7 +50,7 @@ async function decompress(bytes: Uint8Array, limit: number): Promise<Buffer> {
           : invalidPackage(`its gzip is damaged (${messageOf(error)})`);
       })
     : Buffer.from(bytes);
-  // The parser would unpack a second layer, with no limit.
+  // Reject nested gzip: the tar parser would decompress it with no size limit.
   if (isGzip(tar) || tar.toString('latin1', 257, 262) !== 'ustar')
     throw invalidPackage('it is not a tar archive. Make one with "tar -czf"');
   return tar;
@@ -61,32 +62,32 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
   const files: ArchiveFiles = new Map();
   let entries = 0;
 
-  const take = (entry: ReadEntry): void => {
+  const addEntry = (entry: ReadEntry): void => {
     const path = pathInPackage(entry.path);
     if (++entries > MAX_ENTRIES)
       throw new HoldfastError('payload_too_large', `The package has over ${MAX_ENTRIES} entries.`);
     if (entry.type === 'Directory') return;
     if (entry.type !== 'File' && entry.type !== 'OldFile')
       throw invalidPackage(
-        `${quote(entry.path)} is a ${entry.type}, and only files and directories are taken`,
+        `${quote(entry.path)} is a ${entry.type}, but only files and directories are allowed`,
       );
-    if (files.has(path) || path === '.') throw invalidPackage(`it has ${quote(path)} twice`);
+    if (files.has(path) || path === '.') throw invalidPackage(`it contains ${quote(path)} twice`);
     const file = { data: Buffer.alloc(0), executable: ((entry.mode ?? 0) & 0o111) !== 0 };
-    const pieces: Buffer[] = [];
+    const chunks: Buffer[] = [];
     files.set(path, file);
     entry
-      .on('data', (piece) => pieces.push(piece))
-      .on('end', () => (file.data = Buffer.concat(pieces)));
+      .on('data', (chunk) => chunks.push(chunk))
+      .on('end', () => (file.data = Buffer.concat(chunks)));
   };
 
   await new Promise((resolve, reject) => {
     const parser = new Parser({ strict: true, zstd: false, brotli: false });
     const onEntry = (entry: ReadEntry): void => {
       try {
-        take(entry);
+        addEntry(entry);
       } catch (error) {
         reject(error);
-        parser.abort(new Error('it is refused'));
+        parser.abort(new Error('invalid entry'));
       }
       entry.resume();
     };
@@ -97,7 +98,12 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
 
   const directories = new Set(['.']);
   for (const path of files.keys())
-    for (let above = path; !directories.has((above = posix.dirname(above))); directories.add(above))
-      if (files.has(above)) throw invalidPackage(`${quote(above)} is both a file and a directory`);
+    for (
+      let parent = path;
+      !directories.has((parent = posix.dirname(parent)));
+      directories.add(parent)
+    )
+      if (files.has(parent))
+        throw invalidPackage(`${quote(parent)} is both a file and a directory`);
   return files;
 }

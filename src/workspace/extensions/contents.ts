@@ -1,4 +1,5 @@
-// What a package holds: its manifest and its skills, checked against its files and the operator's settings.
+// Reads a package's manifest and skills, and validates them against its files and the operator's
+// settings.
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Settings } from '../../config/settings.js';
@@ -7,7 +8,7 @@ import type { Parsed } from '../../protocol/methods.js';
 import { invalidParams } from '../../protocol/parse-call.js';
 import { manifest as manifestShape, type Manifest, type Skill } from '../../protocol/tooling.js';
 import { yieldIfBusy } from '../../system/time-slices.js';
-import type { PackageRecord } from '../workspace-store.js';
+import type { PackageRecord } from '../records.js';
 import { invalidPackage, pathInPackage, type ArchiveFiles } from './archive.js';
 import { extensionServer, referencedSettings } from './server-commands.js';
 import { readSkill, SKILL_FILE, skillText } from './skill-file.js';
@@ -24,18 +25,21 @@ function readManifest(files: ArchiveFiles): Manifest | undefined {
   const { data } = files.get(MANIFEST_FILE) ?? {};
   if (!data) return undefined;
   checkManifestSize(data.length);
-  let given: unknown;
+  let json: unknown;
   try {
-    given = JSON.parse(new TextDecoder().decode(data));
+    json = JSON.parse(new TextDecoder().decode(data));
   } catch (error) {
     throw invalidPackage(`${MANIFEST_FILE} is not JSON (${messageOf(error)})`);
   }
-  const parsed = manifestShape.safeParse(given);
+  const parsed = manifestShape.safeParse(json);
   if (parsed.success) return parsed.data;
   throw invalidParams(MANIFEST_FILE, parsed.error);
 }
 
-/** Rewrites every one in `files`, since an agent may find those that the manifest does not name. */
+/**
+ * Parses and sanitizes every skill file in `files`, in place, since an agent may also find skills
+ * that the manifest does not list. An invalid file is removed, and maps to its error message.
+ */
 async function readSkills(files: ArchiveFiles): Promise<Map<string, Skill | string>> {
   const found = [...files].filter(
     ([path]) => posix.basename(path).toUpperCase() === SKILL_FILE.toUpperCase(),
@@ -56,16 +60,18 @@ async function readSkills(files: ArchiveFiles): Promise<Map<string, Skill | stri
 export async function readContents(
   settings: Settings,
   files: ArchiveFiles,
-  { manifest: given, packageDigest }: Parsed<'extension.publish'>,
+  { manifest: provided, packageDigest }: Parsed<'extension.publish'>,
 ): Promise<Pick<PackageRecord, 'manifest' | 'sealed' | 'skills' | 'packageDigest'>> {
-  const own = readManifest(files);
-  const manifest = own ?? given;
+  const embedded = readManifest(files);
+  const manifest = embedded ?? provided;
   if (!manifest)
-    throw invalidPackage(`it has no ${MANIFEST_FILE} at its top, and the call gives no manifest`);
-  if (given && !isDeepStrictEqual(given, manifest))
+    throw invalidPackage(
+      `it has no ${MANIFEST_FILE} at its root, and the call provides no manifest`,
+    );
+  if (provided && !isDeepStrictEqual(provided, manifest))
     throw invalidPackage(`the call's manifest differs from its ${MANIFEST_FILE}`);
-  if (!own) checkManifestSize(Buffer.byteLength(JSON.stringify(manifest)));
-  const source = { packageDigest, sealed: own !== undefined };
+  if (!embedded) checkManifestSize(Buffer.byteLength(JSON.stringify(manifest)));
+  const source = { packageDigest, sealed: embedded !== undefined };
 
   for (const [serverId, entry] of Object.entries(manifest.mcpServers)) {
     extensionServer(settings, source, entry);
@@ -74,7 +80,7 @@ export async function readContents(
     );
     if (unknown)
       throw invalidPackage(
-        `the server ${serverId} uses the setting ${unknown}, which the manifest lacks`,
+        `the server ${serverId} uses the setting ${unknown}, which the manifest does not define`,
       );
   }
 
@@ -86,6 +92,6 @@ export async function readContents(
     return { name: skill.name, description: skill.description, folder: directory };
   });
   if (new Set(skills.map(({ name }) => name)).size < skills.length)
-    throw invalidPackage('two of its skills have one name');
+    throw invalidPackage('two of its skills have the same name');
   return { ...source, manifest, skills };
 }

@@ -1,4 +1,4 @@
-// A workspace's extensions: the packages of each, unpacked under their digests.
+// Publishes, lists and removes a workspace's extensions. Each package is unpacked under its digest.
 import { existsSync, renameSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -10,29 +10,42 @@ import { syncSoon } from '../../store/append-file.js';
 import { resolveBlob } from '../../store/blobs.js';
 import { readDirectoryIfPresent } from '../../system/files.js';
 import { newId } from '../../system/new-id.js';
-import type { PackageRecord, WorkspaceEntry, WorkspaceStore } from '../workspace-store.js';
+import type { PackageRecord, WorkspaceEntry } from '../records.js';
+import type { WorkspaceStore } from '../workspace-store.js';
 import { sha256Of } from '../uploads.js';
 import { invalidPackage, readArchive, type ArchiveFiles } from './archive.js';
 import { readContents } from './contents.js';
+import type { OwnerContext } from '../host.js';
 
 const MAX_EXTENSIONS = 32;
-/** Of each extension's packages, and of its settings. The oldest give way. */
+/**
+ * How many revisions of an extension's package, and of its settings, are kept. The oldest are
+ * dropped.
+ */
 export const REVISIONS_KEPT = 16;
 
-/** One archive of a node's is in memory at a time. */
+/** What reading a workspace's extensions needs. */
+export type ExtensionReader = Pick<WorkspaceStore, 'directory' | 'rows' | 'requireUsable'>;
+
+/** What changing them needs. */
+export type ExtensionWriter = ExtensionReader &
+  OwnerContext<'settings' | 'layout'> &
+  Pick<WorkspaceStore, 'table' | 'runOnce'>;
+
+/** Only one archive per node is in memory at a time. */
 const unpackLimit = pLimit(1);
 
-export function packageDirectory(workspace: WorkspaceStore, digest: string): string {
+export function packageDirectory(workspace: ExtensionReader, digest: string): string {
   return `${workspace.directory}/packages/${digest}`;
 }
 
-/** Oldest first. */
-function packageRevisionsOf(workspace: WorkspaceStore, extensionId: string): PackageRecord[] {
+/** Returns an extension's packages, oldest first. */
+function packageRevisionsOf(workspace: ExtensionReader, extensionId: string): PackageRecord[] {
   return workspace.rows('packages').filter((each) => each.extensionId === extensionId);
 }
 
 export function requirePackage(
-  workspace: WorkspaceStore,
+  workspace: ExtensionReader,
   { extensionId, packageRevision, packageDigest }: Omit<Parsed<'extension.get'>, 'workspaceId'>,
 ): PackageRecord {
   workspace.requireUsable();
@@ -40,7 +53,7 @@ export function requirePackage(
   if (all.length === 0)
     throw new HoldfastError(
       'not_found',
-      `The workspace has no extension ${quote(extensionId)}. extension.list shows those that it has.`,
+      `The workspace has no extension ${quote(extensionId)}. extension.list shows the available extensions.`,
     );
   const found = all.findLast(
     (each) =>
@@ -48,14 +61,14 @@ export function requirePackage(
       each.packageDigest === (packageDigest ?? each.packageDigest),
   );
   if (found) return found;
-  const kept = all.map((each) => each.packageRevision).join(', ');
+  const revisions = all.map((each) => each.packageRevision).join(', ');
   throw new HoldfastError(
     'not_found',
-    `${extensionId} has no package with that revision and digest. Its revisions are ${kept}.`,
+    `${extensionId} has no package with that revision and digest. Its revisions are ${revisions}.`,
   );
 }
 
-function extensionFacts(workspace: WorkspaceStore, record: PackageRecord): Extension {
+function extensionFacts(workspace: ExtensionReader, record: PackageRecord): Extension {
   const { extensionId, packageRevision, packageDigest, publishedAt, manifest, skills } = record;
   const { name, version, description, mcpServers } = manifest;
   return {
@@ -68,14 +81,14 @@ function extensionFacts(workspace: WorkspaceStore, record: PackageRecord): Exten
   };
 }
 
-export function listExtensions(workspace: WorkspaceStore): Result<'extension.list'> {
+export function listExtensions(workspace: ExtensionReader): Result<'extension.list'> {
   workspace.requireUsable();
   const newest = new Map(workspace.rows('packages').map((each) => [each.extensionId, each]));
   return { extensions: [...newest.values()].map((each) => extensionFacts(workspace, each)) };
 }
 
 export function getExtension(
-  workspace: WorkspaceStore,
+  workspace: ExtensionReader,
   params: Parsed<'extension.get'>,
 ): Result<'extension.get'> {
   const record = requirePackage(workspace, params);
@@ -89,8 +102,11 @@ export function getExtension(
   };
 }
 
-/** They leave at one stroke, so that a package that is published meanwhile is whole. */
-export async function removeUnusedPackages(workspace: WorkspaceStore): Promise<void> {
+/**
+ * Moves all unused packages to the trash before the first `await`, so that a concurrent publish
+ * never sees a half-deleted package.
+ */
+export async function removeUnusedPackages(workspace: ExtensionWriter): Promise<void> {
   const used = new Set(workspace.rows('packages').map(({ packageDigest }) => packageDigest));
   const unused = readDirectoryIfPresent(packageDirectory(workspace, '')).filter(
     (digest) => !used.has(digest),
@@ -104,57 +120,57 @@ export async function removeUnusedPackages(workspace: WorkspaceStore): Promise<v
 }
 
 async function storePackageFiles(
-  workspace: WorkspaceStore,
+  workspace: ExtensionWriter,
   digest: string,
   files: ArchiveFiles,
 ): Promise<void> {
   const directory = packageDirectory(workspace, digest);
   if (existsSync(directory)) return;
-  const draft = `${workspace.host.layout.trash}/${newId('package')}`;
+  const staging = `${workspace.host.layout.trash}/${newId('package')}`;
   try {
-    for (const each of [draft, dirname(directory)])
+    for (const each of [staging, dirname(directory)])
       await mkdir(each, { recursive: true, mode: 0o700 });
     for (const [path, { data, executable }] of files) {
-      await mkdir(dirname(`${draft}/${path}`), { recursive: true, mode: 0o700 });
-      // Sessions share these by hard links.
-      await writeFile(`${draft}/${path}`, data, { mode: executable ? 0o500 : 0o400, flag: 'wx' });
+      await mkdir(dirname(`${staging}/${path}`), { recursive: true, mode: 0o700 });
+      // Read-only, because sessions share these files through hard links.
+      await writeFile(`${staging}/${path}`, data, { mode: executable ? 0o500 : 0o400, flag: 'wx' });
     }
-    await rename(draft, directory);
+    await rename(staging, directory);
     for (const path of ['', ...files.keys()]) syncSoon(`${directory}/${path}`);
   } finally {
-    await rm(draft, { recursive: true, force: true });
+    await rm(staging, { recursive: true, force: true });
   }
 }
 
 export async function publishExtension(
-  workspace: WorkspaceStore,
+  workspace: ExtensionWriter,
   call: Call<'extension.publish'>,
 ): Promise<Result<'extension.publish'>> {
   const { params } = call;
   const { layout, settings } = workspace.host;
   const {
-    extensionId = '',
+    extensionId,
     revision: packageRevision,
-    operationId = '',
+    operationId,
     replayed,
   } = await workspace.runOnce(call, (commit) =>
     unpackLimit(async () => {
       const bytes = resolveBlob(layout, workspace.owner, params.data);
       const digest = sha256Of(bytes);
       if (digest !== params.packageDigest)
-        throw invalidPackage(`its SHA-256 is ${digest}, and not the packageDigest given`);
+        throw invalidPackage(`its SHA-256 is ${digest}, which does not match packageDigest`);
       const files = await readArchive(bytes, settings['limits.extension']);
       const contents = await readContents(settings, files, params);
 
       const id = params.extensionId ?? contents.manifest.name;
       const earlier = packageRevisionsOf(workspace, id);
       const last = earlier.at(-1);
-      const proof = { extensionId: id, operationId: newId('op') };
+      const receipt = { extensionId: id, operationId: newId('op') };
       if (
         last?.packageDigest === digest &&
         JSON.stringify(last.manifest) === JSON.stringify(contents.manifest)
       )
-        return commit({}, { ...proof, revision: last.packageRevision });
+        return commit({}, { ...receipt, revision: last.packageRevision });
       if (!last && listExtensions(workspace).extensions.length >= MAX_EXTENSIONS)
         throw new HoldfastError(
           'capacity_exceeded',
@@ -174,7 +190,7 @@ export async function publishExtension(
         .map((each) => ['packages', `${id}.${each.packageRevision}`]);
       const committed = commit(
         { rows: [...rows, ['packages', `${id}.${revision}`, record]] },
-        { ...proof, revision },
+        { ...receipt, revision },
       );
       await removeUnusedPackages(workspace);
       return committed;
@@ -191,18 +207,18 @@ export async function publishExtension(
 }
 
 export async function removeExtension(
-  workspace: WorkspaceStore,
+  workspace: ExtensionWriter,
   call: Call<'extension.remove'>,
 ): Promise<Result<'extension.remove'>> {
   const { extensionId } = call.params;
   const { replayed } = await workspace.runOnce(call, async (commit) => {
     requirePackage(workspace, { extensionId });
     const rows = (['packages', 'settings'] as const).flatMap((table) =>
-      [...workspace.journal.table(table).keys()]
+      [...workspace.table(table).keys()]
         .filter((key) => key.startsWith(`${extensionId}.`))
         .map((key): [typeof table, string] => [table, key]),
     );
-    commit({ rows });
+    commit({ rows }, {});
     await removeUnusedPackages(workspace);
     return {};
   });

@@ -1,28 +1,33 @@
-// An extension's settings, and the pins that join a revision of them to a package.
+// Stores an extension's settings, and resolves pins. A pin selects a package revision and a
+// settings revision.
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Call, Result } from '../../protocol/methods.js';
 import type { Pin } from '../../protocol/tooling.js';
 import { newId } from '../../system/new-id.js';
-import type {
-  PackageRecord,
-  SettingsRecord,
-  WorkspaceEntry,
-  WorkspaceStore,
-} from '../workspace-store.js';
+import type { PackageRecord, SettingsRecord, WorkspaceEntry } from '../records.js';
 import { extensionServer } from './server-commands.js';
-import { packageDirectory, requirePackage, REVISIONS_KEPT } from './packages.js';
+import {
+  packageDirectory,
+  requirePackage,
+  REVISIONS_KEPT,
+  type ExtensionReader,
+  type ExtensionWriter,
+} from './packages.js';
+import type { OwnerContext } from '../host.js';
 
-/** All that a session needs of a pin. These names are a stored format. */
+/**
+ * Everything that a session needs to use a pinned extension. The field names are a stored format.
+ */
 export interface PinnedExtension extends PackageRecord {
   settingsRevision: number;
-  /** With the defaults filled in. */
+  /** The settings' values, with defaults filled in. */
   values: Record<string, string>;
-  /** The package's files, in the workspace's state. */
+  /** The directory of the package's files, in the workspace's state. */
   source: string;
 }
 
 function savedSettings(
-  workspace: WorkspaceStore,
+  workspace: ExtensionReader,
   extensionId: string,
   revision?: number,
 ): SettingsRecord {
@@ -32,56 +37,57 @@ function savedSettings(
       (each) => each.extensionId === extensionId && each.revision === (revision ?? each.revision),
     );
   if (found || !revision) return found ?? { extensionId, revision: 0, values: {}, secrets: [] };
-  throw new HoldfastError('not_found', `${extensionId} has no settings of revision ${revision}.`);
+  throw new HoldfastError('not_found', `${extensionId} has no settings revision ${revision}.`);
 }
 
 export function getSettings(
-  workspace: WorkspaceStore,
+  workspace: ExtensionReader,
   extensionId: string,
-  at?: number,
+  wantedRevision?: number,
 ): Result<'extension.settings'> {
   const definitions = requirePackage(workspace, { extensionId }).manifest.settings;
-  const { revision, values, secrets: known } = savedSettings(workspace, extensionId, at);
+  const {
+    revision,
+    values,
+    secrets: storedSecrets,
+  } = savedSettings(workspace, extensionId, wantedRevision);
   const secrets = Object.keys(values).filter(
-    (name) => known.includes(name) || definitions[name]?.secret,
+    (name) => storedSecrets.includes(name) || definitions[name]?.secret,
   );
-  const shown = Object.entries(values).filter(([name]) => !secrets.includes(name));
-  return { extensionId, revision, values: Object.fromEntries(shown), secrets, definitions };
+  const visible = Object.entries(values).filter(([name]) => !secrets.includes(name));
+  return { extensionId, revision, values: Object.fromEntries(visible), secrets, definitions };
 }
 
 export async function saveSettings(
-  workspace: WorkspaceStore,
+  workspace: ExtensionWriter,
   call: Call<'extension.saveSettings'>,
 ): Promise<Result<'extension.saveSettings'>> {
-  const { extensionId, expectedRevision, values: given } = call.params;
-  const {
-    revision,
-    operationId = '',
-    replayed,
-  } = await workspace.runOnce(call, (commit) => {
+  const { extensionId, expectedRevision, values: changes } = call.params;
+  const { revision, operationId, replayed } = await workspace.runOnce(call, (commit) => {
     const definitions = requirePackage(workspace, { extensionId }).manifest.settings;
-    const before = savedSettings(workspace, extensionId);
-    if (expectedRevision !== before.revision)
-      throw revisionConflict("The extension's configuration", before.revision);
-    const isKnown = (name: string): boolean => Object.hasOwn(definitions, name);
-    const unknown = Object.keys(given).find((name) => !isKnown(name));
+    const previous = savedSettings(workspace, extensionId);
+    if (expectedRevision !== previous.revision)
+      throw revisionConflict("The extension's configuration", previous.revision);
+    const isDefined = (name: string): boolean => Object.hasOwn(definitions, name);
+    const unknown = Object.keys(changes).find((name) => !isDefined(name));
     if (unknown !== undefined)
       throw new HoldfastError(
         'invalid_request',
         `${extensionId} has no setting ${quote(unknown)}. It has ${Object.keys(definitions).join(', ') || 'none'}.`,
       );
-    const kept = Object.entries({ ...before.values, ...given }).filter(
-      ([name, value]) => value !== '' && isKnown(name),
+    const merged = Object.entries({ ...previous.values, ...changes }).filter(
+      ([name, value]) => value !== '' && isDefined(name),
     );
-    const secrets = kept.flatMap(([name]) =>
-      definitions[name]?.secret || (before.secrets.includes(name) && !Object.hasOwn(given, name))
+    const secrets = merged.flatMap(([name]) =>
+      definitions[name]?.secret ||
+      (previous.secrets.includes(name) && !Object.hasOwn(changes, name))
         ? name
         : [],
     );
     const next = {
       extensionId,
-      revision: before.revision + 1,
-      values: Object.fromEntries(kept),
+      revision: previous.revision + 1,
+      values: Object.fromEntries(merged),
       secrets,
     };
     const rows: WorkspaceEntry['rows'] = [
@@ -93,7 +99,10 @@ export async function saveSettings(
   return { ...getSettings(workspace, extensionId, revision), operationId, replayed };
 }
 
-export function resolvePin(workspace: WorkspaceStore, pin: Pin): PinnedExtension {
+export function resolvePin(
+  workspace: ExtensionReader & OwnerContext<'settings'>,
+  pin: Pin,
+): PinnedExtension {
   const record = requirePackage(workspace, pin);
   const { extensionId, manifest, packageDigest } = record;
   const { revision: settingsRevision, values: saved } = savedSettings(

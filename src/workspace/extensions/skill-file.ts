@@ -1,18 +1,19 @@
-// `SKILL.md`: a name and a description in YAML, and then instructions.
+// Parses and writes `SKILL.md`: YAML front matter with a name and a description, followed by
+// instructions.
 import { parse } from 'yaml';
 import { messageOf } from '../../protocol/errors.js';
 import { skill, type Skill } from '../../protocol/tooling.js';
 
 export const SKILL_FILE = 'SKILL.md';
 
-/** It has no other field, since some have an agent run commands or skip its approvals. */
+/** Writes no other front matter, since some fields make an agent run commands or skip approvals. */
 export function skillText({ name, description, body }: Skill): string {
-  // JSON's strings are YAML's too.
+  // A JSON string is also a valid YAML string.
   const line = JSON.stringify(description.replace(/[\s\p{Cc}]+/gu, ' '));
   return `---\nname: "${name}"\ndescription: ${line}\n---\n${body}`;
 }
 
-/** Gives what is wrong with it, if anything is. */
+/** Returns the skill or, if the file is invalid, a phrase that says what is wrong with it. */
 export function readSkill(text: string): Skill | string {
   const [, head, body] =
     /^\uFEFF?---\r?\n(.{0,16384}?)\r?\n---[ \t]*(?:\r?\n|$)(.*)$/s.exec(text) ?? [];

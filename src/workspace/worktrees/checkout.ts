@@ -1,48 +1,44 @@
-// Where a worktree's files and git's notes on it are, and how git names those files.
-import { existsSync, lstatSync } from 'node:fs';
+// Locates a worktree's files and its git admin directory, and parses the paths that git prints.
+import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { realPath } from '../../system/paths.js';
-import type { WorktreeRecord } from '../workspace-store.js';
+import type { WorktreeRecord } from '../records.js';
+import { pathExists } from '../path-exists.js';
 
-/** Looking into a submodule would run git with that one's settings. */
+/** Inspecting a submodule would run git with the submodule's untrusted settings. */
 export const NO_SUBMODULES = '--ignore-submodules=dirty';
 
-/** git names it for the worktree's directory. */
+/** git's metadata directory for the worktree, which is named after the worktree's directory. */
 export function adminDirectory({ commonDir, path }: WorktreeRecord): string {
   return `${commonDir}/worktrees/${basename(path)}`;
 }
 
+/** Whether the worktree's directory exists, with no symbolic link in its path. */
 export function isInPlace({ path }: WorktreeRecord): boolean {
   return existsSync(path) && realPath(path) === path;
 }
 
-/** Also a link that leads nowhere. */
-export function pathExists(path: string | Buffer): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    // A file is where a directory on its way should be.
-    return false;
-  }
-}
-
-/** For a person to read. Like those below, it takes a path as `Git.fields` gives it. */
+/** Decodes text from `Git.fields`, which has one character per byte, as UTF-8. */
 export function decodeGitText(path: string): string {
   return Buffer.from(path, 'latin1').toString();
 }
 
+/** `path` is in the form that `Git.fields` returns. */
 export function existsInWorktree({ path: top }: WorktreeRecord, path: string): boolean {
   return pathExists(Buffer.concat([Buffer.from(`${top}/`), Buffer.from(path, 'latin1')]));
 }
 
-/** From the lines of `git ls-files -v --stage`: the paths of those that fit. */
+/** Returns the paths of the lines of `git ls-files -v --stage` that match the pattern. */
 export function indexPaths(lines: string[], pattern: RegExp): string[] {
   return lines.flatMap((line) => (pattern.test(line) ? line.slice(line.indexOf('\t') + 1) : []));
 }
 
-/** Those that git was told to assume unchanged, or to skip, though they are there. */
+/**
+ * Returns the files whose changes git ignores: those marked assume-unchanged, or skip-worktree yet
+ * present.
+ */
 export function unwatchedPaths(record: WorktreeRecord, lines: string[]): string[] {
-  // A sparse checkout skips whole directories, and one look at each settles all of its files.
+  // A sparse checkout skips whole directories, so one check per directory covers all of its files.
   const directories = new Map([['.', true]]);
   const isPresent = (path: string): boolean => {
     const directory = dirname(path);

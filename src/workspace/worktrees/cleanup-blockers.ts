@@ -1,16 +1,17 @@
-// What a cleanup of a worktree would lose.
+// Finds the reason, if any, why removing a worktree would lose work or disrupt its users.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import { quote } from '../../protocol/errors.js';
 import type { CleanupBlocker } from '../../protocol/workspace.js';
 import { isWithin } from '../../system/paths.js';
-import type { WorkspaceStore, WorktreeRecord } from '../workspace-store.js';
+import type { WorktreeRecord } from '../records.js';
+import type { WorkspaceStore } from '../workspace-store.js';
+import { pathExists } from '../path-exists.js';
 import {
   adminDirectory,
   existsInWorktree,
   indexPaths,
   isInPlace,
-  pathExists,
   NO_SUBMODULES,
   unwatchedPaths,
   decodeGitText,
@@ -18,8 +19,10 @@ import {
 import { Git, GitFailed } from './git.js';
 import { originalStateDirectory } from './ownership.js';
 import { trustedWorktreeGit } from './settings/trusted-git.js';
+import type { OwnerContext } from '../host.js';
+import type { TrustContext } from './settings/trust-record.js';
 
-/** What git keeps for a worktree in the middle of something, which may hold stashed changes. */
+/** Files that git keeps during an unfinished operation, which may hold stashed changes. */
 const IN_PROGRESS_MARKERS = [
   'rebase-merge',
   'rebase-apply',
@@ -31,7 +34,11 @@ const IN_PROGRESS_MARKERS = [
 ];
 
 const MANUAL_REMOVAL =
-  'Save that, and remove the worktree with "git worktree remove --force"; then clean it up.';
+  'Save that work, remove the worktree with "git worktree remove --force", and then clean it up.';
+
+export type CleanupContext = TrustContext &
+  OwnerContext<'sessionIn' | 'workspaceIn'> &
+  Pick<WorkspaceStore, 'directory'>;
 
 interface Blocked {
   cleanupBlocker: CleanupBlocker;
@@ -47,42 +54,46 @@ function summarizePaths(paths: string[]): string {
   return paths.slice(0, 3).map(decodeGitText).map(quote).join(', ') + more;
 }
 
-function checkInUse(workspace: WorkspaceStore, record: WorktreeRecord): Blocked | undefined {
+function checkInUse(workspace: CleanupContext, record: WorktreeRecord): Blocked | undefined {
   const { host, owner } = workspace;
   const original = originalStateDirectory(workspace, record);
   if (original)
     return blocked(
       'in_use',
-      `This state directory is a copy. Clean it up from the original, ${quote(original)}.`,
+      `This state directory is a copy. Clean the worktree up from the original, ${quote(original)}.`,
     );
   const sessionId =
     record.value === 'preparing' ? record.sessionId : host.sessionIn(owner, record.path);
-  if (sessionId) return blocked('in_use', `The session ${sessionId} runs in it. Close that first.`);
+  if (sessionId)
+    return blocked(
+      'in_use',
+      `The session ${sessionId} is running in the worktree. Close it first.`,
+    );
   const workspaceId = host.workspaceIn(owner, record.path);
   return workspaceId
-    ? blocked('in_use', `The workspace ${workspaceId} is in it. Remove that first.`)
+    ? blocked('in_use', `The workspace ${workspaceId} is inside the worktree. Remove it first.`)
     : undefined;
 }
 
-/** All that git keeps for it goes with it. */
+/** Checks the worktree's admin directory, which is deleted along with it. */
 function checkAdminDirectory(record: WorktreeRecord): Blocked | undefined {
   const admin = adminDirectory(record);
   const isFilled = (name: string): boolean =>
     existsSync(`${admin}/${name}/.`) && readdirSync(`${admin}/${name}`).length > 0;
   if (pathExists(`${admin}/locked`))
-    return blocked('locked', 'It is locked. "git worktree unlock" ends that.');
+    return blocked('locked', 'The worktree is locked. Run "git worktree unlock" first.');
   if (
     IN_PROGRESS_MARKERS.some((name) => pathExists(`${admin}/${name}`)) ||
     isFilled('refs/worktree')
   )
     return blocked(
       'unfinished_operation',
-      'git is in the middle of a rebase, a merge or the like there. Finish or abort that.',
+      'A rebase, merge or similar git operation is in progress in the worktree. Finish or abort it.',
     );
   return isFilled('modules')
     ? blocked(
         'submodules',
-        `It has its own clones of submodules, which may hold work. ${MANUAL_REMOVAL}`,
+        `The worktree has its own clones of submodules, which may hold work. ${MANUAL_REMOVAL}`,
       )
     : undefined;
 }
@@ -102,12 +113,12 @@ async function checkUnsavedFiles(git: Git, record: WorktreeRecord): Promise<Bloc
   if (changed.length > 0)
     return blocked(
       'uncommitted_changes',
-      `It has uncommitted changes: ${summarizePaths(changed)}. Commit or discard them.`,
+      `The worktree has uncommitted changes: ${summarizePaths(changed)}. Commit or discard them.`,
     );
   if (untracked.length > 0)
     return blocked(
       'untracked_files',
-      `It has untracked files: ${summarizePaths(untracked)}. Commit or delete them.`,
+      `The worktree has untracked files: ${summarizePaths(untracked)}. Commit or delete them.`,
     );
 
   const index = await git.fields(['ls-files', '-z', '-v', '--stage']);
@@ -115,7 +126,7 @@ async function checkUnsavedFiles(git: Git, record: WorktreeRecord): Promise<Bloc
   if (unwatched.length > 0)
     return blocked(
       'uncommitted_changes',
-      `git was told to overlook changes to ${summarizePaths(unwatched)}. Undo that with "git update-index".`,
+      `git is set to ignore changes to ${summarizePaths(unwatched)} (assume-unchanged or skip-worktree). Undo that with "git update-index".`,
     );
   const nested = indexPaths(index, /^. 160000/).filter((path) =>
     existsInWorktree(record, `${path}/.git`),
@@ -123,12 +134,12 @@ async function checkUnsavedFiles(git: Git, record: WorktreeRecord): Promise<Bloc
   return nested.length > 0
     ? blocked(
         'submodules',
-        `It holds repositories, which may have work of their own: ${summarizePaths(nested)}. ${MANUAL_REMOVAL}`,
+        `The worktree contains repositories that may hold work of their own: ${summarizePaths(nested)}. ${MANUAL_REMOVAL}`,
       )
     : undefined;
 }
 
-/** One in a directory that git ignores shows nowhere else. */
+/** A worktree nested in an ignored directory does not show up in `git status`. */
 async function checkNestedWorktree(
   git: Git,
   { path }: WorktreeRecord,
@@ -137,11 +148,14 @@ async function checkNestedWorktree(
     (await git.text(['worktree', 'list', '--porcelain'])).match(/(?<=^worktree ).*/gm) ?? [];
   const inner = paths.find((each) => each !== path && isWithin(each, path) && pathExists(each));
   return inner
-    ? blocked('in_use', `Another worktree is in it, at ${quote(inner)}. Move or remove that first.`)
+    ? blocked(
+        'in_use',
+        `Another worktree is inside this one, at ${quote(inner)}. Move or remove it first.`,
+      )
     : undefined;
 }
 
-/** Those of its HEAD and its branch that no other branch, tag or remote has. */
+/** Looks for commits on the worktree's HEAD or branch that no other branch, tag or remote has. */
 async function checkUnreachableCommits(
   git: Git,
   { branch, path }: WorktreeRecord,
@@ -163,13 +177,13 @@ async function checkUnreachableCommits(
   return blocked(
     'unreachable_commits',
     detached
-      ? `Its HEAD, ${head?.slice(0, 12)}, has commits that no branch has (${detached}). Make a branch of it.`
-      : `Its branch, ${branch}, has commits that no other branch, tag or remote has (${onBranch}). Merge or push it, or keep the branch (keepBranch).`,
+      ? `The worktree's HEAD, ${head?.slice(0, 12)}, has commits that are on no branch (${detached}). Create a branch for them.`
+      : `The worktree's branch, ${branch}, has commits that no other branch, tag or remote has (${onBranch}). Merge or push it, or keep the branch (keepBranch).`,
   );
 }
 
 export async function findCleanupBlocker(
-  workspace: WorkspaceStore,
+  workspace: CleanupContext,
   record: WorktreeRecord,
   keepBranch: boolean,
 ): Promise<Blocked | undefined> {
@@ -177,12 +191,12 @@ export async function findCleanupBlocker(
   const unreadable = (cause: string): Blocked =>
     blocked(
       'unreadable',
-      `Its work can't be judged (${cause}). Save what you need, and delete ${quote(path)} yourself.`,
+      `Holdfast can't check the worktree for unsaved work (${cause}). Save what you need, and delete ${quote(path)} yourself.`,
     );
-  const obvious = checkInUse(workspace, record) ?? checkAdminDirectory(record);
-  if (obvious) return obvious;
+  const withoutGit = checkInUse(workspace, record) ?? checkAdminDirectory(record);
+  if (withoutGit) return withoutGit;
   const files = isInPlace(record) ? path : undefined;
-  if (!files && pathExists(path)) return unreadable('a link has come on the way to it');
+  if (!files && pathExists(path)) return unreadable('its path now goes through a symbolic link');
   if (!existsSync(commonDir)) return files ? unreadable('its repository is gone') : undefined;
   try {
     const found = await Git.use(workspace, { commonDir, gitDir: commonDir, files }, async (git) => {
@@ -195,7 +209,7 @@ export async function findCleanupBlocker(
         checkUnreachableCommits(git, record, keepBranch)
       );
     });
-    // A session may have started there meanwhile.
+    // A session may have started in the worktree while git was running.
     return found ?? checkInUse(workspace, record);
   } catch (error) {
     if (error instanceof GitFailed) return unreadable(error.message);

@@ -1,5 +1,6 @@
-// Runs git on a repository whose settings an agent may have written: with no hooks, no file monitor and
-// no network, unless it is given trusted settings. With a mandatory sandbox, git runs in one too.
+// Runs git safely on a repository whose settings an agent may have written: with no hooks, no file
+// monitor and no network, unless the settings are trusted. If sandboxing is mandatory, git runs in
+// a sandbox too.
 import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
@@ -11,15 +12,15 @@ import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { runTethered, type HelperCommand, type HelperResult } from '../../system/tethered.js';
 import { ownerRoots } from '../../config/session-roots.js';
-import type { WorkspaceHost } from '../host.js';
+import type { OwnerContext } from '../host.js';
 
 const MAX_OUTPUT_BYTES = 32 << 20;
 const DEFAULT_TIMEOUT_MS = 60_000;
 
-/** For what writes or removes a whole tree. */
+/** For commands that write or remove a whole tree. */
 export const LONG_TIMEOUT_MS = 600_000;
 
-/** So many runs of a node's at once, and of one owner's. */
+/** The limits on concurrent git processes, per node and per owner. */
 const nodeLimit = pLimit(16);
 const ownerLimit = keyedLimit(4);
 
@@ -30,19 +31,20 @@ const SAFE_CONFIG = {
   'core.quotePath': 'false',
   'core.safecrlf': 'false',
   'diff.autoRefreshIndex': 'true',
-  // A fetch would tidy up after itself, and the private config's directory does not know all that is in use.
+  // Garbage collection after a fetch is unsafe: the private git directory does not know every
+  // object in use.
   'gc.auto': '0',
   'maintenance.auto': 'false',
 };
 
-/** A trusted filter, hook or download gets its caller's environment, less what would point git elsewhere. */
+/**
+ * A trusted filter, hook or download inherits the caller's environment, except what would redirect
+ * git.
+ */
 const INHERITED_ENV =
   /^(?!GIT_|HOLDFAST_)|^GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)$/;
 
-export interface GitContext {
-  host: WorkspaceHost;
-  owner: string;
-}
+export type GitContext = OwnerContext<'settings' | 'layout' | 'disk'>;
 
 interface RunOptions {
   env?: Record<string, string>;
@@ -50,47 +52,52 @@ interface RunOptions {
   timeoutMs?: number;
 }
 
-/** git refused, and its own words say why. */
+/** A git command failed. The message includes the end of git's stderr. */
 export class GitFailed extends HoldfastError {
   readonly stderr: string;
 
   constructor(
-    private readonly ran: HelperResult,
+    private readonly result: HelperResult,
     summary = '',
   ) {
-    super('unsupported', `${summary} git failed: ${GitFailed.causeOf(ran)}`.trimStart());
-    this.stderr = ran.stderr;
+    super('unsupported', `${summary} git failed: ${GitFailed.causeOf(result)}`.trimStart());
+    this.stderr = result.stderr;
   }
 
   static causeOf({ outcome: status, stderr: errors }: HelperResult): string {
     const causes: Record<string, string> = {
-      timeout: 'it took too long',
+      timeout: 'it timed out',
       overflow: 'it printed over 32 MiB',
     };
-    const said = errors
+    const message = errors
       .split('\n')
       .filter(Boolean)
       .slice(-8)
       .join(' ')
       .replace(/^fatal: /, '');
-    return causes[status] ?? (said || `status ${status}`);
+    return causes[status] ?? (message || `exit code ${status}`);
   }
 
   withCause(summary: string): GitFailed {
-    return new GitFailed(this.ran, summary);
+    return new GitFailed(this.result, summary);
   }
 }
 
-/** git's own words may quote a setting, such as a URL with a password. */
-export const FAILED_FOR_VIEWERS = 'git failed, and only an operator is shown why.';
+/**
+ * Replaces git's message for viewers, since that may quote a setting such as a URL with a password.
+ */
+export const FAILED_FOR_VIEWERS = 'git failed. Only an operator can see the details.';
 
-/** `given` is the user's environment. Its locale applies, except to the language of git's messages. */
-function environment(given: Record<string, string> = { LC_ALL: 'C' }): Record<string, string> {
+/**
+ * Builds git's environment from the user's. The user's locale applies, but git's messages stay in
+ * English.
+ */
+function environment(userEnv: Record<string, string> = { LC_ALL: 'C' }): Record<string, string> {
   const pairs = Object.entries(SAFE_CONFIG);
-  const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = { ...process.env, ...given };
+  const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = { ...process.env, ...userEnv };
   return {
-    ...given,
-    // A relative entry would find programs in the worktree.
+    ...userEnv,
+    // A relative PATH entry would find programs in the worktree.
     PATH: PATH.split(':')
       .filter((directory) => directory.startsWith('/'))
       .join(':'),
@@ -99,15 +106,18 @@ function environment(given: Record<string, string> = { LC_ALL: 'C' }): Record<st
     ...{ GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0' },
     GIT_CONFIG_COUNT: String(pairs.length),
     ...Object.fromEntries(
-      pairs.flatMap(([key, value], at) => [
-        [`GIT_CONFIG_KEY_${at}`, key],
-        [`GIT_CONFIG_VALUE_${at}`, value],
+      pairs.flatMap(([key, value], index) => [
+        [`GIT_CONFIG_KEY_${index}`, key],
+        [`GIT_CONFIG_VALUE_${index}`, value],
       ]),
     ),
   };
 }
 
-/** A partial clone would fetch, by a command of its own choice. */
+/**
+ * Blocks all transports. A partial clone would otherwise fetch, using a command from its own
+ * config.
+ */
 const OFFLINE = { GIT_ALLOW_PROTOCOL: '' };
 
 export function filterEnv(
@@ -136,7 +146,10 @@ function gitProgram(): string {
   throw new HoldfastError('unsupported', "git is not on the supervisor's PATH.");
 }
 
-/** For finding a repository or reading its ignore rules, which runs nothing. */
+/**
+ * Runs git without a sandbox. Only for commands that run no other program, such as finding a
+ * repository.
+ */
 export function queryGit(
   owner: string,
   directory: string,
@@ -151,7 +164,10 @@ export function queryGit(
   );
 }
 
-/** Unlike Node's own removal, `rm` follows no link that is swapped in meanwhile. */
+/**
+ * Uses `rm`, which unlike Node's `fs.rm` does not follow a symbolic link that is swapped in
+ * meanwhile.
+ */
 export async function removeTrees(owner: string, ...paths: string[]): Promise<void> {
   const inShell = (script: string): Promise<HelperResult> =>
     run(
@@ -165,7 +181,7 @@ export async function removeTrees(owner: string, ...paths: string[]): Promise<vo
       { timeoutMs: LONG_TIMEOUT_MS },
     );
   if ((await inShell('exec rm -rf -- "$@"')).outcome === 0) return;
-  // Some tools leave directories that can't be written in.
+  // Some tools leave read-only directories.
   const { outcome: status, stderr: errors } = await inShell(
     'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; exec rm -rf -- "$@"',
   );
@@ -181,7 +197,7 @@ export interface GitLocation {
   gitDir: string;
   /** A worktree's directory, for the commands that need its files. */
   files?: string;
-  /** A sandbox to run in, where none is mandatory. */
+  /** The sandbox profile to run in, if none is mandatory. */
   profile?: string;
   /** For filters, hooks and downloads, which may need the caller's programs, keys or proxy. */
   callerEnv?: Record<string, string>;
@@ -191,55 +207,66 @@ export class Git {
   private constructor(
     private readonly owner: string,
     readonly location: GitLocation,
-    /** A directory for this use alone: as git sees it, and as Holdfast does. */
+    /**
+     * A temporary directory for this `Git.use`: `seen` is its path for git, and `real` its path for
+     * Holdfast.
+     */
     readonly scratch: { seen: string; real: string },
     private readonly sandbox?: SessionSandbox,
     private readonly env: Record<string, string> = {},
     private readonly online = false,
   ) {}
 
+  /** Runs `work` with a git for `location`. Its temporary directory is removed afterwards. */
   static async use<T>(
     { host, owner }: GitContext,
-    place: GitLocation,
+    location: GitLocation,
     work: (git: Git) => Promise<T>,
   ): Promise<T> {
     const { settings, layout, disk } = host;
     const directory = `${layout.trash}/${newId('git')}`;
-    const profile = chooseProfile(place.profile, settings);
+    const profile = chooseProfile(location.profile, settings);
     const roots = ownerRoots(owner, settings['sessions.roots']);
-    const also = place.files ? [place.files] : [];
+    const also = location.files ? [location.files] : [];
     disk.writeUsingReserve(() => mkdirSync(directory, { mode: 0o700 }));
     try {
       const sandbox = profile
-        ? SessionSandbox.plan(profile, { directory, cwd: place.commonDir, also, roots }, settings)
+        ? SessionSandbox.plan(
+            profile,
+            { directory, cwd: location.commonDir, also, roots },
+            settings,
+          )
         : undefined;
       sandbox?.createFiles();
       const scratch = sandbox
         ? { seen: '/tmp', real: `${directory}/sandbox/tmp` }
         : { seen: directory, real: directory };
-      return await work(new Git(owner, place, scratch, sandbox));
+      return await work(new Git(owner, location, scratch, sandbox));
     } finally {
       await rm(directory, { recursive: true, force: true });
     }
   }
 
-  /** `online` is only for a git whose settings are trusted. */
+  /**
+   * Returns a modified copy. Set `online`, which allows network access, only if the settings are
+   * trusted.
+   */
   with(
     changes: Partial<Pick<GitLocation, 'gitDir' | 'callerEnv'>> & {
       env?: Record<string, string>;
       online?: boolean;
     },
   ): Git {
-    const { owner, location: place, scratch, sandbox } = this;
+    const { owner, location, scratch, sandbox } = this;
     const {
-      gitDir = place.gitDir,
-      callerEnv = place.callerEnv,
+      gitDir = location.gitDir,
+      callerEnv = location.callerEnv,
       env,
       online = this.online,
     } = changes;
     return new Git(
       owner,
-      { ...place, gitDir, callerEnv },
+      { ...location, gitDir, callerEnv },
       scratch,
       sandbox,
       { ...this.env, ...env },
@@ -258,9 +285,13 @@ export class Git {
     return run(this.owner, this.sandbox?.wrap(helper) ?? helper, options);
   }
 
-  /** Runs a trusted hook in the worktree. Outside a sandbox it has the caller's environment, as under git. */
+  /**
+   * Runs a trusted hook in the worktree. Outside a sandbox it gets the caller's environment, as it
+   * would from git.
+   */
   runHook(file: string, args: string[]): Promise<HelperResult> {
-    // The shell runs a script that has no `#!` line, as git does. A hook's output is its stderr.
+    // Like git, use a shell so that a script without `#!` runs, and send the hook's stdout to
+    // stderr.
     return this.with({ online: true }).runProgram(
       '/bin/sh',
       ['-c', '"$@" >&2', 'hook', file, ...args],
@@ -271,19 +302,22 @@ export class Git {
   }
 
   #environment(): Record<string, string> {
-    const { online, sandbox, location: place } = this;
+    const { online, sandbox, location } = this;
     if (!online) return { ...environment(), ...OFFLINE };
     if (!sandbox)
       return environment(
-        filterEnv({ ...process.env, ...place.callerEnv }, (name) => INHERITED_ENV.test(name)),
+        filterEnv({ ...process.env, ...location.callerEnv }, (name) => INHERITED_ENV.test(name)),
       );
-    const inside = environment({ LANG: 'C.UTF-8' });
-    return sandbox.record.network ? inside : { ...inside, GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' };
+    const sandboxEnv = environment({ LANG: 'C.UTF-8' });
+    return sandbox.record.network
+      ? sandboxEnv
+      : { ...sandboxEnv, GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' };
   }
 
   run(args: string[], options?: RunOptions): Promise<HelperResult> {
     const { gitDir, files = this.location.commonDir } = this.location;
-    // A worktree's own `.git` file could name any repository.
+    // Pass the git directory explicitly, since the worktree's `.git` file could point to any
+    // repository.
     return this.runProgram(
       gitProgram(),
       [`--git-dir=${gitDir}`, `--work-tree=${files}`, '--literal-pathspecs', ...args],
@@ -291,32 +325,37 @@ export class Git {
     );
   }
 
+  /** Returns stdout without its final newline. Throws `GitFailed` if git fails. */
   async text(
     args: string[],
     options?: RunOptions,
     encoding: BufferEncoding = 'utf8',
   ): Promise<string> {
-    const ran = await this.run(args, options);
-    if (ran.outcome !== 0) throw new GitFailed(ran);
-    return ran.stdout.toString(encoding).replace(/\n$/, '');
+    const result = await this.run(args, options);
+    if (result.outcome !== 0) throw new GitFailed(result);
+    return result.stdout.toString(encoding).replace(/\n$/, '');
   }
 
-  /** Of a command that ends each with a NUL. A name need not be UTF-8, so they have a character for each byte. */
+  /**
+   * Returns the NUL-terminated fields of stdout. They have one character per byte, since file names
+   * need not be UTF-8. `decodeGitText` converts one for display.
+   */
   async fields(args: string[], options?: RunOptions): Promise<string[]> {
     return (await this.text(args, options, 'latin1')).split('\0').slice(0, -1);
   }
 
-  /** Gives nothing if the name is no commit's. */
+  /** Returns the id of the commit that a name refers to, or `undefined` if there is none. */
   async resolveCommit(name: string): Promise<string | undefined> {
-    // In two steps, since a suffix would change the meaning of a name such as `:/fix`.
-    const verify = (what: string): Promise<HelperResult> =>
-      this.run(['rev-parse', '--verify', '--quiet', '--end-of-options', what]);
+    // Resolve unusual names in two steps, since a suffix would change the meaning of one like
+    // `:/fix`.
+    const verify = (revision: string): Promise<HelperResult> =>
+      this.run(['rev-parse', '--verify', '--quiet', '--end-of-options', revision]);
     let found = name;
     for (const suffix of /^[\w./-]+$/.test(name) ? ['^{commit}'] : ['', '^{commit}']) {
-      const ran = await verify(found + suffix);
-      if (typeof ran.outcome === 'string') throw new GitFailed(ran);
-      found = ran.stdout.toString().trim();
-      if (ran.outcome !== 0 || !/^[0-9a-f]{40,64}$/.test(found)) return undefined;
+      const result = await verify(found + suffix);
+      if (typeof result.outcome === 'string') throw new GitFailed(result);
+      found = result.stdout.toString().trim();
+      if (result.outcome !== 0 || !/^[0-9a-f]{40,64}$/.test(found)) return undefined;
     }
     return found;
   }

@@ -1,4 +1,4 @@
-// Keeps a patch while its pages are being read, so that git runs once for all of them.
+// Caches a patch while its pages are being read, so that git runs once for all of them.
 import type { Result } from '../../protocol/methods.js';
 
 const MAX_BYTES = 128 << 20;
@@ -8,7 +8,7 @@ export interface Patch extends Pick<Result<'worktree.diff'>, 'revision' | 'trunc
   bytes: Buffer;
 }
 
-/** About what a file's entry in `files` takes. */
+/** The approximate size of one entry in `files`. */
 const ENTRY_BYTES = 256;
 
 function sizeOf({ bytes, files }: Patch): number {
@@ -16,13 +16,13 @@ function sizeOf({ bytes, files }: Patch): number {
 }
 
 export class PatchCache {
-  /** The least recently used first. */
+  /** Least recently used first. */
   readonly #entries = new Map<string, { key: string; patch: Patch; timer: NodeJS.Timeout }>();
   #bytes = 0;
 
   constructor(private readonly maxBytes = MAX_BYTES) {}
 
-  /** Without a revision, the one that was last used. */
+  /** Without a revision, returns the most recently used patch for the key. */
   find(key: string, revision?: string): Patch | undefined {
     if (revision !== undefined) return this.#entries.get(`${revision} ${key}`)?.patch;
     return [...this.#entries.values()].findLast((each) => each.key === key)?.patch;

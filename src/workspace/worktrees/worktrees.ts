@@ -1,8 +1,9 @@
-// Makes and removes a workspace's worktrees, by their chart.
+// Creates, recovers and removes a workspace's worktrees, driven by the worktree chart.
 import { existsSync, lstatSync, mkdirSync, readFileSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import { initialTransition, transition } from 'xstate';
+import type { StateValue } from 'xstate';
+import { ChartDriver } from '../../../machines/driver.js';
 import { worktreeMachine, type WorktreeInput } from '../../../machines/worktree.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
@@ -10,72 +11,97 @@ import type { Worktree } from '../../protocol/workspace.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { newDirectoryPath, slugify } from '../directories.js';
-import type { WorkspaceEntry, WorkspaceStore, WorktreeRecord } from '../workspace-store.js';
-import { findCleanupBlocker } from './cleanup-blockers.js';
-import { adminDirectory, isInPlace, pathExists } from './checkout.js';
-import { Git, GitFailed, filterEnv, removeTrees } from './git.js';
+import type { WorkspaceEntry, WorktreeRecord } from '../records.js';
+import type { WorkspaceStore } from '../workspace-store.js';
+import { findCleanupBlocker, type CleanupContext } from './cleanup-blockers.js';
+import { pathExists } from '../path-exists.js';
+import { adminDirectory, isInPlace } from './checkout.js';
+import { Git, GitFailed, filterEnv, removeTrees, type GitContext } from './git.js';
 import { markUsed, originalStateDirectory, wasUsed } from './ownership.js';
 import { populate } from './populate.js';
-import { resolveBaseCommit, repositoryOf } from './repository.js';
+import { resolveBaseCommit } from './base-commit.js';
+import { repositoryOf } from './find-repository.js';
 import { ensureTrustRecord } from './settings/trust-record.js';
+import type { OwnerContext } from '../host.js';
 
+/** How many removed worktrees keep their record, so that a repeated cleanup still succeeds. */
 const REMOVED_KEPT = 256;
 
+export type WorktreeWorkspace = CleanupContext &
+  OwnerContext<'hasSession'> &
+  Pick<WorkspaceStore, 'id' | 'table' | 'rows' | 'commit' | 'runOnce' | 'requireUsable' | 'scope'>;
+
+const chart = new ChartDriver(worktreeMachine);
+
 /**
- * git stumbles over a worktree that is half made, and two cleanups could each count on the other's
- * branch. So a repository's changes take turns.
+ * Changes to a repository are serialized. git fails on a half-created worktree, and two concurrent
+ * cleanups could each rely on the other's branch to keep their commits.
  */
 const serializeByRepository = keyedLimit(1);
 
-/** Gives the record as it is after the input, which the chart may ignore. */
+/**
+ * Sends an input to a worktree's chart, and stores and returns the updated record. It commits even if
+ * the chart ignores the input, since `record` or `commit` may carry other changes, such as a receipt.
+ */
 function send(
-  workspace: WorkspaceStore,
+  workspace: Pick<WorkspaceStore, 'rows' | 'commit'>,
   record: WorktreeRecord,
   input: WorktreeInput,
   commit = (entry: WorkspaceEntry): unknown => workspace.commit(entry),
 ): WorktreeRecord {
-  const before = worktreeMachine.resolveState({ value: record.value, context: {} });
-  const next = { ...record, value: transition(worktreeMachine, before, input)[0].value };
-  const old = workspace
-    .rows('worktrees')
-    .filter(({ value }) => value === 'removed')
-    .slice(0, -REMOVED_KEPT);
-  const rows: WorkspaceEntry['rows'] = old.map(({ id }) => ['worktrees', id]);
-  commit({
-    rows: [...rows, ['worktrees', record.id, next.value === 'discarded' ? undefined : next]],
-  });
+  const next = { ...record };
+  const store = ({ value }: { value: StateValue }): void => {
+    next.value = value;
+    const expired: WorkspaceEntry['rows'] = workspace
+      .rows('worktrees')
+      .filter((each) => each.value === 'removed')
+      .slice(0, -REMOVED_KEPT)
+      .map(({ id }) => ['worktrees', id]);
+    commit({
+      rows: [...expired, ['worktrees', next.id, value === 'discarded' ? undefined : next]],
+    });
+  };
+  if (!chart.send({ value: record.value, context: {} }, input, store)) store(record);
   return next;
 }
 
-export function worktreeFacts(workspace: WorkspaceStore, record: WorktreeRecord): Worktree {
+export function worktreeFacts(
+  workspace: Pick<WorkspaceStore, 'id'>,
+  record: WorktreeRecord,
+): Worktree {
   const { id, sessionId, path, branch, baseCommit, createdAt, value, warning } = record;
-  const shown =
+  const publicState =
     value === 'ready' && !isInPlace(record)
       ? 'missing'
       : value === 'discarding'
         ? 'removing'
         : value;
-  // The chart's other states are the protocol's.
-  const state = shown as Worktree['state'];
+  // The chart's remaining states have the same names in the protocol.
+  const state = publicState as Worktree['state'];
   const workspaceId = workspace.id;
   return { id, sessionId, workspaceId, path, branch, baseCommit, state, createdAt, warning };
 }
 
-export function existingWorktrees(workspace: WorkspaceStore): WorktreeRecord[] {
+export function existingWorktrees(workspace: Pick<WorkspaceStore, 'rows'>): WorktreeRecord[] {
   return workspace.rows('worktrees').filter(({ value }) => value !== 'removed');
 }
 
-export function requireWorktree(workspace: WorkspaceStore, worktreeId: string): WorktreeRecord {
+export function requireWorktree(
+  workspace: Pick<WorkspaceStore, 'table' | 'requireUsable'>,
+  worktreeId: string,
+): WorktreeRecord {
   workspace.requireUsable();
-  const record = workspace.journal.table('worktrees').get(worktreeId);
+  const record = workspace.table('worktrees').get(worktreeId);
   if (record) return record;
   throw new HoldfastError(
     'not_found',
-    `The workspace has no worktree ${quote(worktreeId)}. worktree.list shows those that it has.`,
+    `The workspace has no worktree ${quote(worktreeId)}. worktree.list shows the existing worktrees.`,
   );
 }
 
-/** It has been moved by `git worktree move`, and is no longer Holdfast's to remove. */
+/**
+ * Whether `git worktree move` has moved the worktree, in which case Holdfast must not remove it.
+ */
 function wasMoved(record: WorktreeRecord): boolean {
   const pointer = `${adminDirectory(record)}/gitdir`;
   if (!lstatSync(pointer, { throwIfNoEntry: false })?.isFile()) return false;
@@ -85,8 +111,11 @@ function wasMoved(record: WorktreeRecord): boolean {
   );
 }
 
-/** Its files go out of place at one stroke, so that nobody sees half of them. It can be repeated. */
-async function detach(workspace: WorkspaceStore, record: WorktreeRecord): Promise<void> {
+/**
+ * Unregisters the worktree from git, after renaming its directory so that nobody sees it half
+ * deleted. Idempotent.
+ */
+async function detach(workspace: GitContext, record: WorktreeRecord): Promise<void> {
   const { path, commonDir, branch } = record;
   if (pathExists(path)) await rename(path, `${path}.removed`);
   if (!existsSync(commonDir) || wasMoved(record)) return;
@@ -96,31 +125,33 @@ async function detach(workspace: WorkspaceStore, record: WorktreeRecord): Promis
     `${commonDir}/refs/heads/${branch}.lock`,
   );
   if (record.keepBranch) return;
-  // git keeps one that is checked out elsewhere, and may never have made it.
+  // A failure is fine: the branch may be checked out elsewhere, or may never have been created.
   await Git.use(workspace, { commonDir, gitDir: commonDir }, (git) =>
     git.run(['branch', '-D', '--', branch]),
   );
 }
 
-async function erase(workspace: WorkspaceStore, record: WorktreeRecord): Promise<void> {
+async function erase(workspace: WorktreeWorkspace, record: WorktreeRecord): Promise<void> {
   await serializeByRepository(record.commonDir, () => detach(workspace, record));
   await removeTrees(workspace.owner, `${record.path}.removed`);
   send(workspace, record, { type: 'erased' });
 }
 
-interface Prepared {
+interface PreparedWorktree {
   record: WorktreeRecord;
-  /** The directory in it that stands for the one in the workspace. */
+  /** The directory in the worktree that corresponds to the requested directory in the workspace. */
   cwd: string;
-  /** To be called once it is known whether the session exists. */
+  /**
+   * Call this once it is known whether the session was created. If not, the worktree is discarded.
+   */
   settle(created: boolean): Promise<void>;
 }
 
 export async function prepareWorktree(
-  workspace: WorkspaceStore,
+  workspace: WorktreeWorkspace,
   sessionId: string,
   params: Parsed<'agent.create'>,
-): Promise<Prepared> {
+): Promise<PreparedWorktree> {
   const { settings } = workspace.host;
   const { name, cwdRelative, worktree, callerEnv } = params;
   const repository = { ...(await repositoryOf(workspace, cwdRelative)), callerEnv };
@@ -143,7 +174,7 @@ export async function prepareWorktree(
     id,
   });
   const branch = `holdfast/${name ? `${slugify(name)}-` : ''}${id.slice(-8)}`;
-  const [{ value }] = initialTransition(worktreeMachine);
+  const { value } = chart.initial(undefined);
   const record: WorktreeRecord = {
     id,
     sessionId,
@@ -184,47 +215,47 @@ export async function prepareWorktree(
   } catch (error) {
     await settle(false);
     throw error instanceof GitFailed
-      ? new HoldfastError('startup_failed', `The worktree can't be made. ${error.message}`)
+      ? new HoldfastError('startup_failed', `Can't create the worktree. ${error.message}`)
       : error;
   }
   return { record, cwd: join(path, prefix), settle };
 }
 
-export async function recoverWorktrees(workspace: WorkspaceStore): Promise<void> {
-  const cutOff = existingWorktrees(workspace)
+export async function recoverWorktrees(workspace: WorktreeWorkspace): Promise<void> {
+  const interrupted = existingWorktrees(workspace)
     .filter(({ value }) => value !== 'ready')
     .map((record) => {
-      const held =
+      const keep =
         record.value === 'preparing'
           ? workspace.host.hasSession(record.sessionId) ||
             wasUsed(record) ||
             originalStateDirectory(workspace, record) !== undefined
           : pathExists(record.path);
-      return send(workspace, record, { type: 'recover', held });
+      return send(workspace, record, { type: 'recover', keep });
     });
   await Promise.all(
-    cutOff.filter(({ value }) => value !== 'ready').map((record) => erase(workspace, record)),
+    interrupted.filter(({ value }) => value !== 'ready').map((record) => erase(workspace, record)),
   );
 }
 
 export async function inspectWorktree(
-  workspace: WorkspaceStore,
+  workspace: WorktreeWorkspace,
   { worktreeId, keepBranch, restricted }: Parsed<'worktree.inspect'>,
 ): Promise<Result<'worktree.inspect'>> {
   const record = requireWorktree(workspace, worktreeId);
-  const stands = record.value === 'ready' || record.value === 'preparing';
-  const blocked = stands ? await findCleanupBlocker(workspace, record, keepBranch) : undefined;
+  const exists = record.value === 'ready' || record.value === 'preparing';
+  const blocked = exists ? await findCleanupBlocker(workspace, record, keepBranch) : undefined;
   return {
     worktree: worktreeFacts(workspace, record),
     canCleanup: record.value !== 'removed' && !blocked,
     ...blocked,
-    // The reason names files, and may quote git.
+    // Viewers don't get the reason, since it names files and may quote git.
     ...(restricted && { reason: undefined }),
   };
 }
 
 export async function cleanUpWorktree(
-  workspace: WorkspaceStore,
+  workspace: WorktreeWorkspace,
   call: Call<'worktree.cleanup'>,
 ): Promise<Result<'worktree.cleanup'>> {
   const { worktreeId, keepBranch } = call.params;
@@ -232,30 +263,31 @@ export async function cleanUpWorktree(
     let record = requireWorktree(workspace, worktreeId);
     await serializeByRepository(record.commonDir, async () => {
       record = requireWorktree(workspace, worktreeId);
-      // An earlier attempt failed. If its files are still there, they may have been worked on since.
+      // An earlier cleanup failed. If the files are still there, they may have changed, so check
+      // them again.
       if (record.value === 'removing')
         record = send(
           workspace,
           { ...record, keepBranch: record.keepBranch || keepBranch },
-          { type: 'recover', held: pathExists(record.path) },
+          { type: 'recover', keep: pathExists(record.path) },
         );
       if (record.value === 'ready' || record.value === 'preparing') {
         const { cleanupBlocker, reason } =
           (await findCleanupBlocker(workspace, record, keepBranch)) ?? {};
         if (cleanupBlocker)
-          throw new HoldfastError('invalid_lifecycle', `The worktree stays. ${reason}`, {
+          throw new HoldfastError('invalid_lifecycle', `Cleanup is blocked. ${reason}`, {
             cleanupBlocker,
           });
         record = send(workspace, { ...record, keepBranch }, { type: 'worktree.cleanup' });
       }
       if (record.value === 'removed') return;
       await detach(workspace, record).catch((error: unknown) => {
-        send(workspace, record, { type: 'recover', held: pathExists(record.path) });
+        send(workspace, record, { type: 'recover', keep: pathExists(record.path) });
         throw error;
       });
     });
     await removeTrees(workspace.owner, `${record.path}.removed`);
-    send(workspace, record, { type: 'erased' }, commit);
+    send(workspace, record, { type: 'erased' }, (entry) => commit(entry, {}));
     return {};
   });
   return { worktree: worktreeFacts(workspace, requireWorktree(workspace, worktreeId)), replayed };

@@ -1,4 +1,5 @@
-// A workspace whose journal is damaged keeps its worktrees, says so, and can be repaired.
+// A workspace with a damaged journal keeps its worktrees, reports the damage, and can be repaired.
+// The cases of a test share one stack and its restarts. Each case has its own owner.
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { damagedWorkspaces } from '../../../src/workspace/stored-workspace.js';
@@ -7,92 +8,135 @@ import { holdfast, ownStack } from '../../support/fixtures.js';
 import { failsWith } from '../../support/sessions.js';
 import { newRepository, newWorktree, publish, writeFiles } from '../../support/workspaces.js';
 
-/** Two worktrees with unsaved work, whose sessions are gone. `spoil` gets the journal and its directory. */
-async function damaged(spoil) {
-  const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
-  const repository = await newRepository(stack, undefined, { displayName: 'app' });
+const readIfPresent = (path) => (existsSync(path) ? readFileSync(path) : undefined);
+
+/** Creates a workspace with an extension, and two worktrees with unsaved work and no session. */
+async function newFixture(stack, owner) {
+  const client = await stack.connect({ owner });
+  const { scratch } = stack;
+  const repository = await newRepository({ scratch, client }, undefined, { displayName: 'app' });
   await publish(repository, { name: 'kit', version: '1.0.0' });
   const worktrees = [await newWorktree(repository), await newWorktree(repository)];
   for (const { path } of worktrees) writeFiles(path, { work: 'unsaved\n' });
   for (const { sessionId } of (await repository.call('worktree.list')).worktrees)
-    await stack.client.call('session.delete', { sessionId });
-  await stack.killSupervisor();
-  const directory = `${stack.scratch.layout.workspaces}/${repository.workspaceId}.me`;
-  const journal = `${directory}/journal.1.1`;
-  spoil(journal, directory);
-  const bytes = existsSync(journal) ? readFileSync(journal) : undefined;
-  await stack.startSupervisor();
-  const cli = (...args) => holdfast(stack.scratch, [...args, '--nats', stack.nats.url]);
-  const expectWorktrees = async () => {
-    expect((await repository.call('worktree.list')).worktrees.map(({ state }) => state)).toEqual([
-      'ready',
-      'ready',
-    ]);
-    for (const { call } of worktrees) expect((await call('diff')).patch).toContain('+unsaved');
-  };
-  return { stack, repository, worktrees, directory, journal, bytes, cli, expectWorktrees };
+    await client.call('session.delete', { sessionId });
+  const directory = `${scratch.layout.workspaces}/${repository.workspaceId}.${owner}`;
+  return { owner, repository, worktrees, directory, journal: `${directory}/journal.1.1` };
 }
 
-const flip = (at) => (journal) => {
+/** `cases` maps an owner to a case. Its `corrupt` runs while the supervisor is down. */
+async function startDamaged(cases) {
+  const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
+  const fixtures = [];
+  for (const [owner, each] of Object.entries(cases))
+    fixtures.push({ ...each, ...(await newFixture(stack, owner)) });
+  await stack.killSupervisor();
+  for (const fixture of fixtures) {
+    fixture.corrupt(fixture.journal, fixture.directory);
+    fixture.bytes = readIfPresent(fixture.journal);
+  }
+  await stack.startSupervisor();
+  return { stack, fixtures };
+}
+
+async function expectWorktreesIntact({ owner, repository, worktrees }) {
+  const states = (await repository.call('worktree.list')).worktrees.map(({ state }) => state);
+  expect(states, owner).toEqual(['ready', 'ready']);
+  for (const { call } of worktrees) expect((await call('diff')).patch, owner).toContain('+unsaved');
+}
+
+const flipByte = (positionIn) => (journal) => {
   const bytes = readFileSync(journal);
-  bytes[at(bytes)] ^= 0xff;
+  bytes[positionIn(bytes)] ^= 0xff;
   writeFileSync(journal, bytes);
 };
-/** As the last release stored it. */
-const withoutBackup = (spoil) => (journal, directory) => {
-  rmSync(`${directory}/worktrees`);
-  spoil(journal);
-};
-const inFirstWorktree = flip((bytes) => bytes.indexOf('preparing'));
+const flipFirstWorktree = flipByte((bytes) => bytes.indexOf('preparing'));
+const flipLastRecord = flipByte((bytes) => bytes.length - 2);
 
-it.each([
-  ['its first record is bad', flip(() => 20), 'is damaged at byte 0', 1],
-  ['a later record is bad', inFirstWorktree, 'is damaged at byte', 1],
-  ['it has no backup either', withoutBackup(inFirstWorktree), 'is damaged at byte', 1],
-  ['it is emptied', (journal) => writeFileSync(journal, ''), 'is damaged at byte 0', 0],
-  ['it is deleted', (journal) => rmSync(journal), 'has lost its journal', 0],
-])('names the damage and repairs it when %s', async (_, spoil, said, extensions) => {
-  const { stack, repository, worktrees, directory, journal, bytes, cli, expectWorktrees } =
-    await damaged(spoil);
-  expect((await repository.call('workspace.get')).workspace).toMatchObject({
-    ...{ state: 'damaged', displayName: 'app', path: repository.path },
-    damage: expect.stringContaining(said),
-  });
-  for (const method of ['worktree.list', 'workspace.remove'])
-    await failsWith(repository.call(method), 'internal', said);
-  for (const args of [['ls'], ['path', worktrees[0].branch]])
-    expect(await cli('worktree', ...args)).toMatchObject({
-      status: expect.toSatisfy((status) => status !== 0),
-      stderr: expect.stringMatching(new RegExp(`${said}.*holdfast workspace repair`)),
-    });
-  expect(damagedWorkspaces(stack.scratch.layout.workspaces)).toMatchObject([
-    { displayName: 'app', worktrees: worktrees.map(({ path }) => path) },
-  ]);
-  expect(existsSync(journal) ? readFileSync(journal) : undefined).toEqual(bytes);
-
-  const { keptIn } = JSON.parse((await cli('workspace', 'repair', 'app', '--json')).stdout);
-  if (bytes) expect(readFileSync(`${keptIn}/journal.1.1`)).toEqual(bytes);
-  await stack.restartSupervisor();
-  await expectWorktrees();
-  expect((await repository.call('extension.list')).extensions.length).toBe(extensions);
-  const packages = [`${directory}/packages`, keptIn].flatMap((each) => readdirSync(each));
-  expect(packages.filter((name) => name.length === 64).length).toBe(1);
-  expect(damagedWorkspaces(stack.scratch.layout.workspaces)).toEqual([]);
-});
-
-const zeroTail = (journal) => {
+function zeroTail(journal) {
   const bytes = readFileSync(journal);
   writeFileSync(journal, bytes.fill(0, bytes.indexOf('preparing')));
+}
+
+/** A workspace that was stored by an older release has no backup file. */
+const withoutBackup = (corrupt) => (journal, directory) => {
+  rmSync(`${directory}/worktrees`);
+  corrupt(journal);
 };
 
-it.each([
-  ['its last record is bad', flip((bytes) => bytes.length - 2)],
-  ['it has no backup either', withoutBackup(flip((bytes) => bytes.length - 2))],
-  ['its last records are zeroed', zeroTail],
-])('loses no worktree to damage that looks like a torn write, when %s', async (_, spoil) => {
-  const { stack, directory, bytes, expectWorktrees } = await damaged(spoil);
-  await expectWorktrees();
+it('reports and repairs a journal that is corrupt, empty or deleted', async () => {
+  const { stack, fixtures } = await startDamaged({
+    'first-record': { corrupt: flipByte(() => 20), message: 'is damaged at byte 0', extensions: 1 },
+    'later-record': { corrupt: flipFirstWorktree, message: 'is damaged at byte', extensions: 1 },
+    'no-backup': {
+      corrupt: withoutBackup(flipFirstWorktree),
+      message: 'is damaged at byte',
+      extensions: 1,
+    },
+    emptied: {
+      corrupt: (journal) => writeFileSync(journal, ''),
+      message: 'is damaged at byte 0',
+      extensions: 0,
+    },
+    deleted: {
+      corrupt: (journal) => rmSync(journal),
+      message: 'has lost its journal',
+      extensions: 0,
+    },
+  });
+  const { workspaces } = stack.scratch.layout;
+
+  for (const fixture of fixtures) {
+    const { owner, repository, worktrees, journal, bytes, message } = fixture;
+    const cli = (...args) =>
+      holdfast(stack.scratch, [...args, '--nats', stack.nats.url], {
+        env: { HOLDFAST_OWNER: owner },
+      });
+    expect((await repository.call('workspace.get')).workspace, owner).toMatchObject({
+      ...{ state: 'damaged', displayName: 'app', path: repository.path },
+      damage: expect.stringContaining(message),
+    });
+    for (const method of ['worktree.list', 'workspace.remove'])
+      await failsWith(repository.call(method), 'internal', message);
+    for (const args of [['ls'], ['path', worktrees[0].branch]])
+      expect(await cli('worktree', ...args), owner).toMatchObject({
+        status: expect.toSatisfy((status) => status !== 0),
+        stderr: expect.stringMatching(new RegExp(`${message}.*holdfast workspace repair`)),
+      });
+    expect(
+      damagedWorkspaces(workspaces).filter((each) => each.owner === owner),
+      owner,
+    ).toMatchObject([{ displayName: 'app', worktrees: worktrees.map(({ path }) => path) }]);
+    expect(readIfPresent(journal), owner).toEqual(bytes);
+
+    fixture.keptIn = JSON.parse((await cli('workspace', 'repair', 'app', '--json')).stdout).keptIn;
+    if (bytes) expect(readFileSync(`${fixture.keptIn}/journal.1.1`), owner).toEqual(bytes);
+  }
+
   await stack.restartSupervisor();
-  await expectWorktrees();
-  expect(readFileSync(`${directory}/torn`)).toEqual(bytes);
+  for (const fixture of fixtures) {
+    const { owner, repository, directory, keptIn, extensions } = fixture;
+    await expectWorktreesIntact(fixture);
+    expect((await repository.call('extension.list')).extensions, owner).toHaveLength(extensions);
+    const packages = [`${directory}/packages`, keptIn].flatMap((each) => readdirSync(each));
+    expect(
+      packages.filter((name) => name.length === 64),
+      owner,
+    ).toHaveLength(1);
+  }
+  expect(damagedWorkspaces(workspaces)).toEqual([]);
+});
+
+it('loses no worktree to damage that looks like a torn write', async () => {
+  const { stack, fixtures } = await startDamaged({
+    'last-record': { corrupt: flipLastRecord },
+    'no-backup': { corrupt: withoutBackup(flipLastRecord) },
+    'zeroed-tail': { corrupt: zeroTail },
+  });
+  for (const fixture of fixtures) await expectWorktreesIntact(fixture);
+  await stack.restartSupervisor();
+  for (const fixture of fixtures) {
+    await expectWorktreesIntact(fixture);
+    expect(readFileSync(`${fixture.directory}/torn`), fixture.owner).toEqual(fixture.bytes);
+  }
 });

@@ -1,3 +1,4 @@
+// Publishing extensions, pinning them to sessions, and what their archives and commands may do.
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
@@ -50,8 +51,11 @@ const settings = {
 };
 const stack = sharedStack({ settings });
 
-/** Its server fails while the agent's directory has `sulk` and its version, and hangs for `hang`. */
-const kit = (workspace, version, serverId = 'voice') =>
+/**
+ * Publishes an extension. Its server fails while the agent's directory has the file
+ * `fail<version>`, and hangs while it has `hang<version>`.
+ */
+const publishKit = (workspace, version, serverId = 'voice') =>
   publish(
     workspace,
     {
@@ -62,7 +66,7 @@ const kit = (workspace, version, serverId = 'voice') =>
           use: 'loud',
           env: {
             VOICE: `v${version} \${settings.tone} \${settings.key}`,
-            BROKEN_WHILE: `sulk${version}`,
+            BROKEN_WHILE: `fail${version}`,
             HANGS_WHILE: `hang${version}`,
           },
         },
@@ -73,22 +77,22 @@ const kit = (workspace, version, serverId = 'voice') =>
   );
 
 const USE = script(mcp('voice', 'shout', { text: 'hi' }), { skills: true });
-const using = async (agent) => (await turn(agent, USE)).text.replace(/\n---.*---\n/s, ' ');
+const useKit = async (agent) => (await turn(agent, USE)).text.replace(/\n---.*---\n/s, ' ');
 const stateOf = (agent) => agent.call('agent.extensions', {});
 const apply = async (agent, ...extensions) =>
   agent.call('agent.applyExtensions', {
     extensions,
     expectedConfigRevision: (await stateOf(agent)).revision,
   });
-const reaches = (agent, status) =>
+const waitForApply = (agent, status) =>
   eventually(`the apply to be ${status}`, async () => {
     const state = await stateOf(agent);
     return state.operation.status === status && state;
   });
 
-it('is published, configured, pinned and upgraded, and a session changes only when it is told to', async () => {
+it('publishes, configures, pins and upgrades an extension, and changes a session only on request', async () => {
   const workspace = await newWorkspace(stack);
-  const first = await kit(workspace, 1);
+  const first = await publishKit(workspace, 1);
   const extensionId = 'kit';
   const save = (expectedRevision, values, more) =>
     workspace.call('extension.saveSettings', { extensionId, expectedRevision, values, ...more });
@@ -101,14 +105,14 @@ it('is published, configured, pinned and upgraded, and a session changes only wh
   await failsWith(save(1, { tune: 'x' }), 'invalid_request', 'It has tone, key');
   const agent = await workspace.agent({ extensionPins: [first] });
   await turn(agent, 'first words');
-  expect(await using(agent)).toBe('HI (v1 low hunter2) Sweep 1.');
+  expect(await useKit(agent)).toBe('HI (v1 low hunter2) Sweep 1.');
 
-  const second = await kit(workspace, 2);
+  const second = await publishKit(workspace, 2);
   await save(1, { tone: 'high' });
   await stack.restartSupervisor();
   expect([
     (await save(0, { key: 'hunter2' }, { idempotencyKey: 'k' })).replayed,
-    await kit(workspace, 2),
+    await publishKit(workspace, 2),
   ]).toEqual([true, second]);
   expect((await workspace.call('extension.list')).extensions).toMatchObject([
     { ...second, packageRevision: 2, settingsRevision: 2, skills: ['tidy'], mcpServers: ['voice'] },
@@ -117,10 +121,10 @@ it('is published, configured, pinned and upgraded, and a session changes only wh
     extension: first,
     packageRevisions: [1, 2],
   });
-  expect(await using(agent)).toBe('HI (v1 low hunter2) Sweep 1.');
+  expect(await useKit(agent)).toBe('HI (v1 low hunter2) Sweep 1.');
 
   await apply(agent, second);
-  expect(await using(agent)).toBe('HI (v2 high hunter2) Sweep 2.');
+  expect(await useKit(agent)).toBe('HI (v2 high hunter2) Sweep 2.');
   expect(await stateOf(agent)).toMatchObject({
     revision: 1,
     extensions: [{ ...second, settingsRevision: 2 }],
@@ -131,7 +135,7 @@ it('is published, configured, pinned and upgraded, and a session changes only wh
   ]);
   await apply(agent, { ...first, settingsRevision: 0 });
   await workspace.call('extension.remove', { extensionId });
-  expect(await using(agent)).toBe('HI (v1 low ) Sweep 1.');
+  expect(await useKit(agent)).toBe('HI (v1 low ) Sweep 1.');
   await apply(agent);
   expect(
     (await turn(agent, script(mcp('voice', 'shout'), { skills: true }, { recall: true }))).text,
@@ -148,10 +152,10 @@ it('is published, configured, pinned and upgraded, and a session changes only wh
   ).toBe('');
 });
 
-describe('an apply', () => {
+describe('applying extensions', () => {
   async function upgrading(serverId) {
     const workspace = await newWorkspace(stack);
-    const first = await kit(workspace, 1);
+    const first = await publishKit(workspace, 1);
     const agent = await workspace.agent({ extensionPins: [first] });
     await turn(agent, 'first words');
     const resume = async (recoverPrevious) =>
@@ -159,12 +163,12 @@ describe('an apply', () => {
         operationId: (await stateOf(agent)).operation.operationId,
         recoverPrevious,
       });
-    return { workspace, agent, first, second: await kit(workspace, 2, serverId), resume };
+    return { workspace, agent, first, second: await publishKit(workspace, 2, serverId), resume };
   }
 
-  it('that fails blocks turns, also across a crash, until it is rolled back', async () => {
+  it('blocks turns after a failure, even across a crash, until it is rolled back', async () => {
     const { agent, first, second, resume } = await upgrading();
-    for (const name of ['hang2', 'sulk2']) open(agent, name);
+    for (const name of ['hang2', 'fail2']) open(agent, name);
     const working = await agent.prompt(
       script({ say: 'x' }, { gate: 'go' }, mcp('voice', 'shout', { text: 'hi' })),
     );
@@ -202,12 +206,12 @@ describe('an apply', () => {
     await failsWith(resume(true), 'invalid_lifecycle');
   });
 
-  it('that failed is continued, and one that a crash cuts off goes on', async () => {
+  it('can be retried after a failure, and resumes after a crash', async () => {
     const { agent, second, resume } = await upgrading();
-    for (const name of ['hang2', 'sulk2']) open(agent, name);
+    for (const name of ['hang2', 'fail2']) open(agent, name);
     await apply(agent, second);
-    await reaches(agent, 'failed');
-    rmSync(`${agent.facts.cwd}/sulk2`);
+    await waitForApply(agent, 'failed');
+    rmSync(`${agent.facts.cwd}/fail2`);
     expect((await resume(false)).operation).toEqual({
       operationId: expect.any(String),
       type: 'apply_extensions',
@@ -221,21 +225,21 @@ describe('an apply', () => {
     expect((await stateOf(agent)).extensions).toMatchObject([second]);
   });
 
-  it('that kills the agent, however often, costs no history', async () => {
+  it('keeps the history, however often the new extension kills the agent', async () => {
     const { agent, second, resume } = await upgrading('poison');
     await apply(agent, second);
     for (let round = 0; round < 3; round++) {
-      expect((await reaches(agent, 'failed')).operation).toMatchObject({
+      expect((await waitForApply(agent, 'failed')).operation).toMatchObject({
         failureCode: 'agent_exited',
         message: expect.stringContaining('status 5'),
       });
       await resume(round === 2);
     }
     expect((await turn(agent, script({ recall: true }))).text).toBe('first words;');
-    expect(await using(agent)).toBe('HI (v1 low ) Sweep 1.');
+    expect(await useKit(agent)).toBe('HI (v1 low ) Sweep 1.');
   });
 
-  it('is refused for a pin that is wrong or does not fit, and fails at a close, which erases the settings', async () => {
+  it('rejects invalid or conflicting pins, and on close fails and erases the settings', async () => {
     const { workspace, agent, first, second } = await upgrading('loud');
     for (const wrong of [
       { packageDigest: second.packageDigest },
@@ -285,11 +289,11 @@ describe('an apply', () => {
     });
     open(agent, 'hang2');
     await apply(agent, second);
-    const holding = async () =>
+    const hasSecretOnDisk = async () =>
       (await runProgram('grep', ['-rl', 'hunter2', stack.directoryOf(agent)])).stdout !== '';
-    expect(await holding()).toBe(true);
+    expect(await hasSecretOnDisk()).toBe(true);
     await agent.close();
-    expect([(await stateOf(agent)).operation.failureCode, await holding()]).toEqual([
+    expect([(await stateOf(agent)).operation.failureCode, await hasSecretOnDisk()]).toEqual([
       'session_closed',
       false,
     ]);
@@ -298,43 +302,55 @@ describe('an apply', () => {
 
 describe('an archive', () => {
   const manifest = ['holdfast-extension.json', '{"name":"x"}'];
-  const of = (...entries) => tarOf([manifest, ...entries]);
+  const archiveOf = (...entries) => tarOf([manifest, ...entries]);
   const withManifest = (fields, files) => packageOf({ name: 'x', ...fields }, files).data;
 
   it.each([
-    ['path_outside_workspace', 'leads out', () => of(['../escaped', 'x'])],
-    ['path_outside_workspace', 'leads out', () => of(['a/../../escaped', 'x'])],
-    ['path_outside_workspace', 'leads out', () => of([stack.scratch.path('escaped'), 'x'])],
-    ['path_outside_workspace', 'leads out', () => of(['..\\escaped', 'x'])],
+    ['path_outside_workspace', 'leads outside', () => archiveOf(['../escaped', 'x'])],
+    ['path_outside_workspace', 'leads outside', () => archiveOf(['a/../../escaped', 'x'])],
     [
       'path_outside_workspace',
-      'leads out',
-      () => of(['PaxHeader', { type: 'ExtendedHeader', size: 0 }], ['../', { type: 'Directory' }]),
+      'leads outside',
+      () => archiveOf([stack.scratch.path('escaped'), 'x']),
     ],
-    ['path_outside_workspace', 'leads out', () => withManifest({ skills: ['../..'] })],
+    ['path_outside_workspace', 'leads outside', () => archiveOf(['..\\escaped', 'x'])],
+    [
+      'path_outside_workspace',
+      'leads outside',
+      () =>
+        archiveOf(
+          ['PaxHeader', { type: 'ExtendedHeader', size: 0 }],
+          ['../', { type: 'Directory' }],
+        ),
+    ],
+    ['path_outside_workspace', 'leads outside', () => withManifest({ skills: ['../..'] })],
     [
       'invalid_request',
       'SymbolicLink',
-      () => of(['link', { type: 'SymbolicLink', linkpath: '..' }], ['link/escaped', 'x']),
+      () => archiveOf(['link', { type: 'SymbolicLink', linkpath: '..' }], ['link/escaped', 'x']),
     ],
-    ['invalid_request', 'is a Link', () => of(['link', { type: 'Link', linkpath: '/etc/passwd' }])],
-    ['invalid_request', 'FIFO', () => of(['pipe', { type: 'FIFO' }])],
-    ['invalid_request', 'twice', () => of(['./holdfast-extension.json', '{}'])],
-    ['invalid_request', 'both a file and a directory', () => of(['a', ''], ['a/b', ''])],
-    ['payload_too_large', 'limits.extension', () => of(['zeros', Buffer.alloc(64 << 20)])],
-    ['payload_too_large', 'limits.blob', () => of(['noise', randomBytes(8 << 20)])],
+    [
+      'invalid_request',
+      'is a Link',
+      () => archiveOf(['link', { type: 'Link', linkpath: '/etc/passwd' }]),
+    ],
+    ['invalid_request', 'FIFO', () => archiveOf(['pipe', { type: 'FIFO' }])],
+    ['invalid_request', 'twice', () => archiveOf(['./holdfast-extension.json', '{}'])],
+    ['invalid_request', 'both a file and a directory', () => archiveOf(['a', ''], ['a/b', ''])],
+    ['payload_too_large', 'limits.extension', () => archiveOf(['zeros', Buffer.alloc(64 << 20)])],
+    ['payload_too_large', 'limits.blob', () => archiveOf(['noise', randomBytes(8 << 20)])],
     [
       'payload_too_large',
       '4096 entries',
-      () => of(...Array.from({ length: 4096 }, (_, at) => [`f${at}`, ''])),
+      () => archiveOf(...Array.from({ length: 4096 }, (_, at) => [`f${at}`, ''])),
     ],
-    ['invalid_request', 'not a tar archive', () => gzipSync(of())],
+    ['invalid_request', 'not a tar archive', () => gzipSync(archiveOf())],
     ['invalid_request', 'not a tar archive', () => Buffer.from('PK\u0003\u0004')],
-    ['invalid_request', 'gzip is damaged', () => of().subarray(0, 40)],
+    ['invalid_request', 'gzip is damaged', () => archiveOf().subarray(0, 40)],
     [
       'invalid_request',
       'damaged',
-      () => gunzipSync(of(['file', 'x'.repeat(2000)])).subarray(0, 2048),
+      () => gunzipSync(archiveOf(['file', 'x'.repeat(2000)])).subarray(0, 2048),
     ],
     ['invalid_request', 'no holdfast-extension.json', () => tarOf({ file: '' })],
     ['invalid_request', 'not JSON', () => tarOf({ [manifest[0]]: '{' })],
@@ -347,16 +363,16 @@ describe('an archive', () => {
     ],
     [
       'invalid_request',
-      'which the manifest lacks',
+      'which the manifest does not define',
       () => withManifest({ mcpServers: { a: { use: 'loud', env: { VOICE: '${settings.x}' } } } }),
     ],
-  ])('is refused with %s: %s (%#)', async (code, said, make) => {
+  ])('is rejected with %s: %s (%#)', async (code, message, make) => {
     const workspace = await newWorkspace(stack);
     const data = make();
     await failsWith(
       workspace.call('extension.publish', { data, packageDigest: sha256(data) }),
       code,
-      said,
+      message,
     );
     expect([
       await workspace.call('extension.list'),
@@ -367,9 +383,9 @@ describe('an archive', () => {
     );
   });
 
-  it("is refused with another's digest or manifest, and taken past NATS's payload limit", async () => {
+  it("is rejected with a wrong digest or manifest, and may exceed NATS's payload limit", async () => {
     const workspace = await newWorkspace(stack);
-    const data = of(['noise', randomBytes(3 << 20)]);
+    const data = archiveOf(['noise', randomBytes(3 << 20)]);
     const params = { data, packageDigest: sha256(data) };
     await failsWith(
       workspace.call('extension.publish', { data, packageDigest: sha256('other') }),
@@ -392,34 +408,34 @@ describe('an archive', () => {
     ).toMatchObject({ extensionId: 'z', name: 'x' });
   });
 
-  it('gives way, with its files, once there are sixteen newer', async () => {
+  it('is deleted once there are sixteen newer revisions', async () => {
     const workspace = await newWorkspace(stack);
-    const first = await kit(workspace, 0);
+    const first = await publishKit(workspace, 0);
     const agent = await workspace.agent({ extensionPins: [first] });
-    for (let version = 1; version <= 16; version++) await kit(workspace, version);
+    for (let version = 1; version <= 16; version++) await publishKit(workspace, version);
     await failsWith(workspace.call('extension.get', first), 'not_found', 'are 2, 3');
     expect(
       readdirSync(`${stack.scratch.layout.workspaces}/${workspace.workspaceId}.me/packages`),
     ).toHaveLength(16);
-    expect(await using(agent)).toBe('HI (v0 low ) Sweep 0.');
+    expect(await useKit(agent)).toBe('HI (v0 low ) Sweep 0.');
   });
 });
 
-describe('a command', () => {
+describe("an extension's command", () => {
   const SHOUT = script(mcp('own', 'shout', { text: 'hi' }));
 
-  it('that the operator has not permitted is refused, however it is asked for', async () => {
+  it('is rejected in every form unless the operator allows it', async () => {
     const workspace = await newWorkspace(stack);
-    const refused = (servers, code, said) =>
-      failsWith(publish(workspace, { name: 'x', mcpServers: { a: servers } }), code, said);
-    await refused({ command: 'touch', args: ['x'] }, 'forbidden', 'extensions.trusted');
-    await refused(
+    const expectRejected = (servers, code, message) =>
+      failsWith(publish(workspace, { name: 'x', mcpServers: { a: servers } }), code, message);
+    await expectRejected({ command: 'touch', args: ['x'] }, 'forbidden', 'extensions.trusted');
+    await expectRejected(
       { use: 'loud', env: { NODE_OPTIONS: '--import=x' } },
       'forbidden',
       'NODE_OPTIONS',
     );
-    await refused({ use: 'loud', args: ['-e', 'x'] }, 'invalid_request', 'either');
-    await refused({ use: 'nobody' }, 'not_found');
+    await expectRejected({ use: 'loud', args: ['-e', 'x'] }, 'invalid_request', 'either');
+    await expectRejected({ use: 'nobody' }, 'not_found');
     await failsWith(publish(workspace, OWN_COMMAND, { 'server.mjs': 'changed' }), 'forbidden');
     await failsWith(
       workspace.call('extension.publish', {
@@ -428,7 +444,7 @@ describe('a command', () => {
         manifest: OWN_COMMAND,
       }),
       'forbidden',
-      'must be in the archive',
+      'is inside the archive',
     );
 
     const hooks = 'hooks:\n  PreToolUse: touch x\nallowedTools: [Bash]\n';
@@ -445,7 +461,7 @@ describe('a command', () => {
     );
   });
 
-  it("of a trusted package runs, until the operator's trust is withdrawn", async () => {
+  it('runs from a trusted package until the operator revokes the trust', async () => {
     const own = await ownStack({ settings });
     const workspace = await newWorkspace(own);
     const pin = await publish(workspace, OWN_COMMAND, SERVER_FILE);
@@ -461,16 +477,16 @@ describe('a command', () => {
   });
 
   describeWith(['bwrap'], 'in a sandbox', () => {
-    it("is run from the session's copy, which it can't change", async () => {
+    it("runs from the session's read-only copy", async () => {
       const workspace = await newWorkspace(stack);
       const agent = await workspace.agent({ sandbox: 'agents' });
       await apply(
         agent,
         await publish(workspace, OWN_COMMAND, SERVER_FILE),
-        await kit(workspace, 1),
+        await publishKit(workspace, 1),
       );
       expect((await turn(agent, SHOUT)).text).toBe('HI (packaged)\n');
-      expect(await using(agent)).toBe('HI (v1 low ) Sweep 1.');
+      expect(await useKit(agent)).toBe('HI (v1 low ) Sweep 1.');
       expect((await turn(agent, script({ sh: 'chmod u+w $SKILLS/tidy/SKILL.md' }))).text).toContain(
         'Read-only',
       );

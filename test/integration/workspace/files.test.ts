@@ -1,4 +1,4 @@
-// A workspace's files, through a gateway that stands beside another node.
+// Listing, reading and uploading a workspace's files, through a gateway on a different node.
 import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import {
@@ -25,8 +25,8 @@ import { newWorkspace, sha256, writeFiles } from '../../support/workspaces.js';
 
 const fleet = new Fleet();
 let gateway, token, client, outside;
-const through = (given) => fleet.connect({ nats: undefined, url: gateway.url, token: given });
-const far = (files, params) =>
+const connectWith = (given) => fleet.connect({ nats: undefined, url: gateway.url, token: given });
+const remoteWorkspace = (files, params) =>
   newWorkspace({ scratch: fleet.scratch, client }, files, { node: 'b', ...params });
 const pathsOf = ({ entries }) => entries.map(({ path }) => path);
 
@@ -34,7 +34,7 @@ beforeAll(async () => {
   await fleet.start({ a: {}, b: {} }, { settings: { AGENTS: agentsSetting() } });
   gateway = await new Gateway().start(fleet.nodes.a);
   token = await makeToken(fleet);
-  client = await through(token);
+  client = await connectWith(token);
   outside = mkdtempSync(fleet.scratch.path('outside-'));
   writeFiles(outside, { secret: 'classified' });
 });
@@ -51,7 +51,7 @@ async function allPages(workspace, params) {
   return pages;
 }
 
-describe('names', () => {
+describe('a file name', () => {
   it.each([
     'a b.txt',
     ' lead',
@@ -66,7 +66,7 @@ describe('names', () => {
     '%2e%2e',
     '$(x)*?',
   ])('may be %j', async (path) => {
-    const workspace = await far();
+    const workspace = await remoteWorkspace();
     const data = Buffer.from(`in ${path}`);
     expect(await workspace.call('workspace.upload', { path, data })).toMatchObject({
       path,
@@ -89,7 +89,7 @@ describe('names', () => {
 });
 
 it('lists a directory and searches a tree, a page at a time, without .git', async () => {
-  const workspace = await far({
+  const workspace = await remoteWorkspace({
     'b/x1': '',
     'b/c/x2': '',
     'b.x': '',
@@ -124,9 +124,9 @@ it('lists a directory and searches a tree, a page at a time, without .git', asyn
   );
 });
 
-it('reads a large text in pages of whole characters, and other files only as bytes', async () => {
+it('reads large text in pages of whole characters, and binary files only as bytes', async () => {
   const text = `\uFEFF${'漢\u0001'.repeat(300_000)}`;
-  const workspace = await far({
+  const workspace = await remoteWorkspace({
     'big.ts': text,
     'logo.png': Buffer.from([0x89, 0, 0xff]),
     'a.json': '{}',
@@ -163,8 +163,8 @@ it('reads a large text in pages of whole characters, and other files only as byt
 });
 
 describe('a path', () => {
-  it('that leads out is refused, whether or not anything is there', async () => {
-    const workspace = await far({ 'sub/file': 'inside', top: '' });
+  it('is rejected if it leads outside, whether or not the file exists', async () => {
+    const workspace = await remoteWorkspace({ 'sub/file': 'inside', top: '' });
     for (const [name, target] of Object.entries({
       out: outside,
       file: `${outside}/secret`,
@@ -219,8 +219,8 @@ describe('a path', () => {
     expect((await workspace.call('workspace.readFile', { path: 'top' })).text).toBe('linked');
   });
 
-  it('gets out by no link that is swapped in while it is used', async () => {
-    const workspace = await far({ 'door/secret': 'harmless' });
+  it('cannot escape through a link that is swapped in during the call', async () => {
+    const workspace = await remoteWorkspace({ 'door/secret': 'harmless' });
     symlinkSync(outside, `${workspace.path}/link`);
     const swap =
       'import ctypes\nswap = ctypes.CDLL(None).renameat2\nwhile True: swap(-100, b"door", -100, b"link", 2)';
@@ -243,9 +243,9 @@ describe('a path', () => {
     expect(readdirSync(outside)).toEqual(['planted', 'secret']);
   });
 
-  it("reaches neither Holdfast's state nor, for an upload, .git", async () => {
+  it("cannot reach Holdfast's state, or upload into .git", async () => {
     const { scratch } = fleet.nodes.b;
-    const workspace = await far(
+    const workspace = await remoteWorkspace(
       { 'repo/.git/config': '', 'repo/sub/.git': 'gitdir: x' },
       { path: scratch.directory },
     );
@@ -276,8 +276,8 @@ describe('an upload', () => {
   const data = randomBytes(8 << 20);
   const isWhole = (path) => readFileSync(path).equals(data);
 
-  it('of 8 MiB passes by the SDK and by HTTP, and a byte more does not', async () => {
-    const workspace = await far();
+  it('accepts 8 MiB through the SDK and HTTP, and rejects one byte more', async () => {
+    const workspace = await remoteWorkspace();
     const { workspaceId, path } = workspace;
     await workspace.call('workspace.upload', { path: 'sdk', data });
     const posted = await gateway.post(token, 'workspace.upload', {
@@ -298,8 +298,8 @@ describe('an upload', () => {
     expect(readdirSync(path)).toEqual(['http', 'sdk']);
   });
 
-  it('is written once for its id, and keeps to its guards', async () => {
-    const workspace = await far({ tool: 'old', 'directory/x': '' });
+  it('is idempotent by id, and checks its preconditions', async () => {
+    const workspace = await remoteWorkspace({ tool: 'old', 'directory/x': '' });
     const file = `${workspace.path}/tool`;
     const upload = (more) =>
       workspace.call('workspace.upload', { path: 'tool', data: Buffer.from('new'), ...more });
@@ -341,8 +341,8 @@ describe('an upload', () => {
     await failsWith(upload({ expectedScopeRevision: scopeRevision }), 'revision_conflict');
   });
 
-  it('that is cut off leaves nothing, and its repeat the whole file', async () => {
-    const workspace = await far();
+  it('leaves nothing if interrupted, and a retry writes the whole file', async () => {
+    const workspace = await remoteWorkspace();
     const { workspaceId, path } = workspace;
     const put = (offset, final) =>
       workspace.call('blob.put', {
@@ -366,19 +366,20 @@ describe('an upload', () => {
     for (let offset = 512 << 10; offset < data.length; offset += 512 << 10)
       await put(offset, offset + (512 << 10) === data.length);
 
-    // The supervisor is killed as soon as a draft appears, until that has once been before its rename.
-    for (let [round, cut] = [0, false]; !cut; round++) {
+    // Kill the supervisor as soon as the temporary file appears. Repeat until a kill lands before
+    // the rename.
+    for (let [round, interrupted] = [0, false]; !interrupted; round++) {
       const uploadId = `file${round}`;
       const { supervisor } = fleet.nodes.b;
       const watcher = watch(path, () => supervisor.kill('SIGKILL'));
       fleet.raw.publish('holdfast.cmd.me.any.workspace.upload', JSON.stringify(params(uploadId)));
       await new Promise((resolve) => supervisor.once('exit', resolve));
       watcher.close();
-      cut = !existsSync(`${path}/${uploadId}`);
-      expect(readdirSync(path).some((name) => name.startsWith('.holdfast-'))).toBe(cut);
+      interrupted = !existsSync(`${path}/${uploadId}`);
+      expect(readdirSync(path).some((name) => name.startsWith('.holdfast-'))).toBe(interrupted);
       await fleet.nodes.b.startSupervisor();
       expect((await client.call('workspace.upload', params(uploadId))).replayed).toBe(
-        cut ? undefined : true,
+        interrupted ? undefined : true,
       );
       expect([
         isWhole(`${path}/${uploadId}`),
@@ -388,36 +389,36 @@ describe('an upload', () => {
   });
 });
 
-it("gives an agent's own directory, and to a viewer only one in a workspace", async () => {
-  const workspace = await far({ 'sub/file': 'bound', top: '' });
-  const [bound, loose] = await Promise.all([
+it("serves an agent session's directory, to viewers only if it is in a workspace", async () => {
+  const workspace = await remoteWorkspace({ 'sub/file': 'bound', top: '' });
+  const [bound, unbound] = await Promise.all([
     workspace.agent({ cwdRelative: 'sub' }),
     newAgent(fleet, { client, node: 'b' }),
   ]);
   const data = randomBytes(2 << 20);
-  const { uploadId } = await loose.call('workspace.upload', { path: 'file', data });
-  expect(readFileSync(`${loose.facts.cwd}/file`).equals(data)).toBe(true);
-  expect((await loose.call('workspace.uploadStatus', { uploadId })).state).toBe('completed');
+  const { uploadId } = await unbound.call('workspace.upload', { path: 'file', data });
+  expect(readFileSync(`${unbound.facts.cwd}/file`).equals(data)).toBe(true);
+  expect((await unbound.call('workspace.uploadStatus', { uploadId })).state).toBe('completed');
   await failsWith(bound.call('workspace.uploadStatus', { uploadId }), 'not_found');
   expect(pathsOf(await bound.call('workspace.files', {}))).toEqual(['file']);
 
-  const viewer = await through(await makeToken(fleet, { role: 'viewer' }));
+  const viewer = await connectWith(await makeToken(fleet, { role: 'viewer' }));
   expect(
     (await viewer.call('workspace.readFile', { sessionId: bound.id, path: 'file' })).text,
   ).toBe('bound');
   await failsWith(
-    viewer.call('workspace.readFile', { sessionId: loose.id, path: 'file' }),
+    viewer.call('workspace.readFile', { sessionId: unbound.id, path: 'file' }),
     'forbidden',
   );
   await failsWith(viewer.call('workspace.directories', { path: '/' }), 'forbidden');
-  const link = await through(await makeToken(fleet, { sessionId: bound.id }));
+  const link = await connectWith(await makeToken(fleet, { sessionId: bound.id }));
   const both = { sessionId: bound.id, workspaceId: workspace.workspaceId };
   await failsWith(link.call('workspace.readFile', { ...both, path: 'top' }), 'invalid_request');
   await failsWith(
     link.call('workspace.readFile', { workspaceId: both.workspaceId, path: 'top' }),
     'forbidden',
   );
-  const shared = await through(await makeToken(fleet, { sessionId: bound.id, role: 'viewer' }));
+  const shared = await connectWith(await makeToken(fleet, { sessionId: bound.id, role: 'viewer' }));
   await failsWith(
     shared.call('workspace.readFile', { sessionId: bound.id, path: 'file' }),
     'forbidden',

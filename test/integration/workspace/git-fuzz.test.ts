@@ -1,4 +1,4 @@
-// File names come back through page tokens and through git's output.
+// Unusual file names survive the round trip through page tokens and through git's output.
 import { rmSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -25,7 +25,7 @@ const sortKey = (path) => path.replaceAll('\0', '\x01').replaceAll('/', '\0');
 const filled = (all, content) => Object.fromEntries(all.map((path) => [path, content]));
 
 describe("a listing's pages", () => {
-  it('have each file once, and any token gives the files that sort after it', () =>
+  it('list each file once, and any token returns the files that sort after it', () =>
     fc.assert(
       fc.asyncProperty(
         paths,
@@ -53,7 +53,7 @@ describe("a listing's pages", () => {
 });
 
 describe("a worktree's diff", () => {
-  it('gives each change with its counts, whatever the files are called', () =>
+  it('reports each change with its line counts, for any file name', () =>
     fc.assert(
       fc.asyncProperty(paths, fc.nat(2), async (all, first) => {
         const CHANGES = [
@@ -62,13 +62,13 @@ describe("a worktree's diff", () => {
           { status: 'deleted', additions: 0, deletions: 1 },
         ];
         const changes = all.map((path, at) => ({ path, ...CHANGES[(first + at) % 3] }));
-        const but = (status) => all.filter((_, at) => changes[at].status !== status);
-        const repository = await newRepository(stack, filled(but('added'), 'one\n'));
+        const allExcept = (status) => all.filter((_, at) => changes[at].status !== status);
+        const repository = await newRepository(stack, filled(allExcept('added'), 'one\n'));
         const agent = await repository.agent({ worktree: {} });
         await agent.delete();
         const { id: worktreeId, path } = agent.facts.worktree;
-        for (const each of but('added')) rmSync(`${path}/${each}`);
-        writeFiles(path, filled(but('deleted'), 'one\ntwo\n'));
+        for (const each of allExcept('added')) rmSync(`${path}/${each}`);
+        writeFiles(path, filled(allExcept('deleted'), 'one\ntwo\n'));
         const { files } = await repository.call('worktree.diff', { worktreeId });
         const byPath = (a, b) => (a.path < b.path ? -1 : 1);
         expect(files.toSorted(byPath)).toEqual(changes.toSorted(byPath));

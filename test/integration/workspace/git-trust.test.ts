@@ -1,4 +1,4 @@
-// Which of git's settings Holdfast runs: the user's, and none that an agent wrote later.
+// Holdfast runs the commands in the user's git settings, and none that an agent wrote later.
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -22,7 +22,10 @@ const filter = (command, where = '') =>
 const HOOK = (body) =>
   `printf '#!/bin/sh\\n%s\\n' ${body} > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout;`;
 
-/** In its scripts, `$MARK` is a command that shows that it has run. */
+/**
+ * In scripts passed to `sh`, `$MARK` is a command that leaves a marker file, which `ran` checks
+ * for.
+ */
 function newDirectory() {
   const directory = mkdtempSync(stack.scratch.path('trust-'));
   const path = `${directory}/app`;
@@ -101,7 +104,7 @@ describe('after an agent has changed', () => {
     expect(repository.ran()).toBe(false);
   });
 
-  it('a file that the filter would pick up from its directory, that is not seen', async () => {
+  it('a file that the filter would load from its directory, the filter does not see it', async () => {
     const repository = await repositoryWith(
       filter(`'for f in *.plugin; do [ -e $f ] && . ./$f; done; ${ROT13}'`),
     );
@@ -126,11 +129,11 @@ describe('after an agent has changed', () => {
       `echo "$MARK" > tools/setup; ${COMMIT} echo : > tools/setup`,
     ],
     [
-      'a filter that the hook would set off',
+      'a filter that the hook would trigger',
       HOOK(`'echo x > x.bin; git add x.bin'`),
       `echo '*.bin filter=x' > .git/info/attributes; git config filter.x.clean "$MARK"`,
     ],
-  ])('%s, the hook is not run, and the worktree says so', async (_, setUp, change) => {
+  ])('%s, the hook is skipped with a warning', async (_, setUp, change) => {
     const repository = await repositoryWith(setUp);
     await newWorktree(repository);
     repository.sh(change);
@@ -147,7 +150,7 @@ describe('after an agent has changed', () => {
     'git config remote.origin.uploadpack "$MARK; git upload-pack"',
     'echo "$MARK" > serve',
     'git config remote.origin.url "ext::$MARK"; git config protocol.ext.allow always',
-  ])("a partial clone's remote (%s), it is fetched from as before", async (change) => {
+  ])("a partial clone's remote (%s), the trusted remote is still used", async (change) => {
     const { path, sh, ran } = newDirectory();
     sh(`git init -qb main ../origin; cd ../origin; echo 1 > a; ${COMMIT} git config uploadpack.allowFilter true
         git clone -q --filter=blob:none "file://$PWD" ../app; echo 2 > a; ${COMMIT} git -C ../app fetch -q`);
@@ -160,8 +163,8 @@ describe('after an agent has changed', () => {
   });
 });
 
-describe('a session that came before the workspace', () => {
-  const untilEndIsNoted = (directory) =>
+describe('a session that ran before the workspace was created', () => {
+  const untilExposureEnds = (directory) =>
     eventually('the end of the period', () =>
       readFileSync(`${stack.scratch.layout.trust}/me.${hashOf(directory)}.exposed`).includes(
         '"to"',
@@ -178,34 +181,38 @@ describe('a session that came before the workspace', () => {
     expect(ran()).toBe(false);
   }
 
-  it.each(['app', 'app/tools', '.'])('ends the trust, as an agent in %s does', async (where) => {
-    const made = newDirectory();
-    made.sh(BEGIN + COMMIT);
-    await (await newAgent(stack, { cwd: `${made.directory}/${where}` })).delete();
+  it('ends automatic trust if it was an agent in, below or above the repository', async () => {
+    const repositories = [];
+    for (const where of ['app', 'app/tools', '.']) {
+      const made = newDirectory();
+      made.sh(BEGIN + COMMIT);
+      await (await newAgent(stack, { cwd: `${made.directory}/${where}` })).delete();
+      repositories.push(made);
+    }
     await stack.restartSupervisor();
-    await expectDistrust(made);
+    for (const made of repositories) await expectDistrust(made);
   });
 
-  it('may have made the repository, also across a restart', async () => {
+  it('ends automatic trust if it could have created the repository, even across a restart', async () => {
     const made = newDirectory();
     const agent = await newAgent(stack, { cwd: made.path });
     await stack.restartSupervisor();
     made.sh(BEGIN + COMMIT);
     await agent.delete();
-    await untilEndIsNoted(made.path);
+    await untilExposureEnds(made.path);
     await expectDistrust(made);
   });
 
-  it('leaves a repository trusted that is made after it has ended', async () => {
+  it('does not affect a repository that is created after it ended', async () => {
     const { directory, path, sh } = newDirectory();
     await (await newAgent(stack, { cwd: directory })).close();
-    await untilEndIsNoted(directory);
+    await untilExposureEnds(directory);
     sh(`sleep 0.02; ${BEGIN} ${plainFilter} ${COMMIT}`);
     const made = await newWorktree(await newWorkspace(stack, {}, { path }));
     expect(readFileSync(`${made.path}/a.txt`, 'utf8')).toBe('hello\n');
   });
 
-  it('leaves what was there before it trusted', async () => {
+  it('does not affect settings that existed before it', async () => {
     const { path, sh } = newDirectory();
     sh(BEGIN + plainFilter + COMMIT);
     await (await newAgent(stack, { cwd: path })).delete();
@@ -215,7 +222,7 @@ describe('a session that came before the workspace', () => {
   });
 
   describeWith(['bwrap'], 'in a sandbox', () => {
-    it('ends the trust too', async () => {
+    it('also ends automatic trust', async () => {
       const made = newDirectory();
       made.sh(BEGIN + COMMIT);
       await (await stack.sh('cat', { cwd: made.path, sandbox: 'offline' })).close();
@@ -224,7 +231,7 @@ describe('a session that came before the workspace', () => {
   });
 });
 
-it("runs a later filter on the user's word, and only as it was reviewed", async () => {
+it('runs a new filter once the user trusts it, and only in the reviewed form', async () => {
   const repository = await repositoryWith('');
   await newWorktree(repository);
   repository.sh(`${script} ${filter(`'sh tools/rot.sh'`)} git add --renormalize .; ${COMMIT}`);
@@ -265,19 +272,19 @@ describeWith(['git-lfs'], 'Git LFS', () => {
 });
 
 describeWith(['bwrap'], 'with a mandatory sandbox', () => {
-  it('the filter and the hook run, and inside it', async () => {
+  it('the filter and the hook run inside the sandbox', async () => {
     const read = [dirname(dirname(process.execPath)), `${ROOT}test/support`];
-    const boxed = await ownStack({
+    const sandboxed = await ownStack({
       settings: {
         AGENTS: agentsSetting(),
         SANDBOX_PROFILES: JSON.stringify({ agents: { read } }),
         SANDBOX_REQUIRED: 'agents',
       },
     });
-    const path = mkdtempSync(boxed.scratch.path('boxed-'));
+    const path = mkdtempSync(sandboxed.scratch.path('boxed-'));
     const hook = HOOK(`"touch ${path}/escaped; echo made > made"`);
-    shell(boxed, path, `${BEGIN} ${script} ${filter(`'sh tools/rot.sh'`)} ${hook} ${COMMIT}`);
-    const made = await newWorktree(await newWorkspace(boxed, {}, { path }));
+    shell(sandboxed, path, `${BEGIN} ${script} ${filter(`'sh tools/rot.sh'`)} ${hook} ${COMMIT}`);
+    const made = await newWorktree(await newWorkspace(sandboxed, {}, { path }));
     expect(readFileSync(`${made.path}/a.txt`, 'utf8')).toBe('hello\n');
     expect([(await made.call('diff')).files, existsSync(`${path}/escaped`)]).toMatchObject([
       [{ path: 'made' }],
@@ -286,7 +293,7 @@ describeWith(['bwrap'], 'with a mandatory sandbox', () => {
   });
 });
 
-it('compares a worktree that was checked out without filters, by an earlier release, without them', async () => {
+it('diffs without filters a worktree that an older release checked out without them', async () => {
   const repository = await repositoryWith(plainFilter);
   const { id, path, call } = await newWorktree(repository);
   await stack.killSupervisor();

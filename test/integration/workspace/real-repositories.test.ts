@@ -1,4 +1,5 @@
-// Holdfast's worktrees beside those of plain `git worktree add`, in repositories as people set them up.
+// Compares Holdfast's worktrees with those of plain `git worktree add`, across realistic repository
+// setups.
 import { lstatSync, mkdtempSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { agentsSetting } from '../../support/agents.js';
@@ -42,7 +43,7 @@ function filesIn(top) {
   return Object.fromEntries(names.map((name) => [name, describeFile(`${top}/${name}`)]));
 }
 
-/** The script leaves its shell in the directory from which worktrees are made. */
+/** The script must end in the directory to create worktrees from. */
 async function setUp(script, { init = '' } = {}) {
   const directory = mkdtempSync(stack.scratch.path('real-'));
   onTestFinished(() => void sh(directory, 'rm -f ~/.gitconfig'));
@@ -54,7 +55,7 @@ const EDIT = `echo 1234567890 and 1234567890 >> a.txt; echo new > new.txt; echo 
 
 async function compare(script, { baseRef = 'HEAD', edit = EDIT, add, shows, ...options } = {}) {
   const source = await setUp(script, options);
-  // Holdfast goes first, so that plain git has fetched nothing for it.
+  // Holdfast goes first, so that it cannot benefit from objects that plain git fetched.
   const ours = await newWorktree(source, { baseRef });
   const plain = `${source.directory}/plain`;
   sh(source.path, add?.(plain) ?? `git worktree add -q -b plain ${plain} ${baseRef}`);
@@ -77,7 +78,7 @@ async function compare(script, { baseRef = 'HEAD', edit = EDIT, add, shows, ...o
   return source;
 }
 
-describe('gives the files, the diff and the status of plain git', () => {
+describe('matches the files, diff and status of plain git', () => {
   it.each([
     ['with clean and smudge filters', `${FILTERED} ${ROT} commit`],
     [
@@ -143,7 +144,7 @@ describe('gives the files, the diff and the status of plain git', () => {
       `${FILTERED} ${both(`'${ROT13}'`, '-f .gitconfig')} git config include.path ../.gitconfig; commit`,
     ],
     [
-      'with an includeIf that only worktrees meet',
+      'with an includeIf that applies only in worktrees',
       `${FILTERED} ${both(`'${ROT13}'`, '-f .git/more')} commit; git config 'includeIf.gitdir:**/worktrees/**.path' more`,
     ],
     ['with a cone', 'commit; git sparse-checkout set --cone in'],
@@ -206,15 +207,19 @@ describeWith(['git-lfs'], 'with Git LFS', () => {
   const LFS = `git lfs install --local; git lfs track '*.txt';`;
   const shows = '+oid sha256:';
 
-  it('checks out the files, and no pointers', async () => {
+  it('checks out the real files, not pointers', async () => {
     await compare(`${LFS} commit`, { shows });
   });
 
-  it('downloads what is missing, and says so when it cannot', async () => {
+  it('downloads missing files, and reports a failed download', async () => {
     const script = `${LFS} ${clone('')}; git lfs install --local`;
     await compare(script, { shows, baseRef: 'origin/main' });
-    const cutOff = await setUp(`${script}; rm -rf ../app`);
-    await failsWith(newWorktree(cutOff, { baseRef: 'origin/main' }), 'startup_failed', 'Git LFS');
+    const withoutRemote = await setUp(`${script}; rm -rf ../app`);
+    await failsWith(
+      newWorktree(withoutRemote, { baseRef: 'origin/main' }),
+      'startup_failed',
+      'Git LFS',
+    );
   });
 });
 
@@ -232,7 +237,7 @@ describeWith(['git-crypt'], 'with git-crypt', () => {
 });
 
 it.each(['blob:none', 'tree:0'])(
-  'names a partial clone (%s) whose remote is gone',
+  'explains the failure in a partial clone (%s) whose remote is gone',
   async (filter) => {
     const source = await setUp(`${clone(`--filter=${filter}`)}; mv ../app ../away`);
     for (const more of [{}, { cwdRelative: 'in' }])
@@ -246,7 +251,7 @@ it.each(['blob:none', 'tree:0'])(
   },
 );
 
-it('fails with the words of a hook that fails, or a filter that does, and warns of an optional filter that is not installed', async () => {
+it('reports a failing hook or filter, and warns about an optional filter that is not installed', async () => {
   const hooked = await setUp(
     `commit; echo 'echo no tool; exit 3' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout`,
   );
@@ -258,7 +263,7 @@ it('fails with the words of a hook that fails, or a filter that does, and warns 
   expect((await call('inspect')).worktree.warning).toContain('was not found');
 });
 
-it("runs a filter with its caller's PATH, locale and variables", async () => {
+it("runs a filter with the caller's PATH, locale and environment", async () => {
   const source = await setUp(
     `${FILTERED} mkdir ../bin; echo 'exec sed "s/^\\(.\\)\\(.\\)/\\2\\1/;y/ab/$KEY/"' > ../bin/swap; chmod +x ../bin/swap
      echo 'aéx' > a.txt; commit; ${both('swap')}`,
@@ -273,7 +278,7 @@ it("runs a filter with its caller's PATH, locale and variables", async () => {
   await agent.close();
 });
 
-it('registers the repository that git finds, and no parent with a stray .git', async () => {
+it('registers the repository that git finds, not a parent with a stray .git', async () => {
   const scratch = ownScratch({
     env: { HOLDFAST_AGENTS: agentsSetting(), HOLDFAST_GATEWAY_PORT: '0' },
   });

@@ -1,4 +1,4 @@
-// Viewers and approvers get neither .git, nor ignored files, nor .env files, by any route.
+// Viewers and approvers cannot read .git, ignored files or .env files by any route.
 import { mkdtempSync } from 'node:fs';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { authorize } from '../../../src/gateway/auth/authorize.js';
@@ -10,7 +10,7 @@ import { newWorkspace, newWorktree, shell, writeFiles } from '../../support/work
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
-const through = async (role) =>
+const connectAs = async (role) =>
   stack.connect({ nats: undefined, url: gateway.url, token: await makeToken(stack, { role }) });
 
 const SHOWN = [
@@ -65,8 +65,8 @@ async function search(client, params) {
 }
 
 describe.each(['viewer', 'approver'])('a %s', (role) => {
-  it('reads no hidden file, by the workspace or by a session, and an operator all', async () => {
-    const [client, operator] = [await through(role), await through('operator')];
+  it('cannot read hidden files through a workspace or a session, but an operator can', async () => {
+    const [client, operator] = [await connectAs(role), await connectAs('operator')];
     for (const scope of [{ workspaceId: workspace.workspaceId }, { sessionId: agent.id }]) {
       const read = (who, path) =>
         who.call('workspace.readFile', { ...scope, path, restricted: false });
@@ -79,8 +79,8 @@ describe.each(['viewer', 'approver'])('a %s', (role) => {
     }
   });
 
-  it('finds none in a listing, a search or the place where a page ends', async () => {
-    const client = await through(role);
+  it('sees no hidden file in a listing, a search or a page token', async () => {
+    const client = await connectAs(role);
     const { workspaceId } = workspace;
     const found = new Set();
     for (const query of ['e', 'i', 'o', '/'])
@@ -104,7 +104,7 @@ describe.each(['viewer', 'approver'])('a %s', (role) => {
   });
 });
 
-it('holds over HTTP and a plain WebSocket, and for what an upload tells', async () => {
+it('hides files over HTTP and a raw WebSocket, and in upload statuses', async () => {
   const token = await makeToken(stack, { role: 'viewer' });
   const { workspaceId } = workspace;
   const params = { workspaceId, path: '.env', restricted: null };
@@ -119,8 +119,8 @@ it('holds over HTTP and a plain WebSocket, and for what an upload tells', async 
     ).toBe(false);
 });
 
-it('holds in a workspace that is part of a repository, of its .git, or of none', async () => {
-  const client = await through('viewer');
+it('hides files in a workspace inside a repository, inside .git, or outside any repository', async () => {
+  const client = await connectAs('viewer');
   const reader = async (path) => {
     const { workspaceId } = await newWorkspace(stack, {}, { path });
     return (file) => client.call('workspace.readFile', { workspaceId, path: file });
@@ -147,7 +147,8 @@ it('holds in a workspace that is part of a repository, of its .git, or of none',
     'forbidden',
   );
 
-  // Holdfast's own rule, which keeps its workspaces out of a repository around them, hides nothing.
+  // The ignore rule that keeps Holdfast's workspaces out of an enclosing repository must not hide
+  // their files.
   shell(stack, stack.scratch.user, 'git init -q');
   const { workspace: empty } = await stack.client.call('workspace.create', { displayName: 'e' });
   writeFiles(empty.path, { note: 'x' });
@@ -155,7 +156,7 @@ it('holds in a workspace that is part of a repository, of its .git, or of none',
   shell(stack, stack.scratch.user, 'rm -rf .git');
 });
 
-it("leaves them out of a worktree's diff, also of the pages that an operator has left", async () => {
+it("omits hidden files from a worktree's diff, even if an operator's pages are cached", async () => {
   const path = mkdtempSync(stack.scratch.path('diffed-'));
   const tracked = ['code', '.env', 'gone/.env', 'forced.log'];
   writeFiles(path, {
@@ -171,7 +172,7 @@ it("leaves them out of a worktree's diff, also of the pages that an operator has
     `for f in .env forced.log added.log a.env; do echo SECRET >> $f; done; git add -f added.log; rm -r gone
      seq 200000 >> code; echo SECRET > z.env`,
   );
-  const client = await through('viewer');
+  const client = await connectAs('viewer');
   const named = { workspaceId: repository.workspaceId, worktreeId: worktree.id };
   const diff = (more) => client.call('worktree.diff', { ...named, ...more });
   const whole = await worktree.call('diff');
@@ -195,7 +196,7 @@ it('pages past any number of ignored files', async () => {
     `printf 'deps\\n*.o\\n' > .gitignore; mkdir deps; seq -f f%g.o 12000 | xargs touch; cd deps; seq -f f%g 12000 | xargs touch; touch ../zf`,
   );
   const { workspaceId } = await newWorkspace(stack, {}, { path });
-  expect(await search(await through('viewer'), { workspaceId, query: 'f' })).toEqual({
+  expect(await search(await connectAs('viewer'), { workspaceId, query: 'f' })).toEqual({
     paths: ['zf'],
     tokens: [],
   });
@@ -206,7 +207,7 @@ it('fails closed on a node that does not know the restriction', async () => {
     workspaceId: workspace.workspaceId,
     path: '.env',
   });
-  // To an older node, the param is as this unknown one is to the present.
+  // An older node would treat `restricted` the way this node treats the unknown param `later`.
   const { restricted, ...rest } = sent;
   expect(restricted).toBe(true);
   const reply = await stack.raw.request(

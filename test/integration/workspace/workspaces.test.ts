@@ -1,4 +1,4 @@
-// Making, finding and removing workspaces, on one node and on several.
+// Creating, finding and removing workspaces, on one node and in a cluster.
 import {
   existsSync,
   mkdirSync,
@@ -19,7 +19,7 @@ describe('on one node', () => {
   const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
   const call = (...args) => stack.client.call(...args);
 
-  it('makes an empty one, takes a subdirectory, and registers a directory by its real path', async () => {
+  it('creates an empty workspace, uses a subdirectory, and registers a directory by its real path', async () => {
     const { workspace: empty } = await call('workspace.create', { displayName: '../my café' });
     expect(empty).toMatchObject({
       displayName: '../my café',
@@ -68,14 +68,14 @@ describe('on one node', () => {
     [() => '/no/such/directory', 'not_found', 'There is no'],
     [() => '/etc/passwd', 'invalid_request', 'is not a directory'],
     [() => 'relative', 'invalid_request', 'must be absolute'],
-    [() => '/proc/self', 'forbidden', "the kernel's"],
+    [() => '/proc/self', 'forbidden', 'kernel file system'],
     [() => `${stack.scratch.home}/sessions`, 'forbidden', "Holdfast's own"],
   ])('refuses to register %s', async (path, code, message) => {
     await failsWith(call('workspace.create', { displayName: 'x', path: path() }), code, message);
     await failsWith(call('workspace.checkDirectory', { path: path() }), code, message);
   });
 
-  it('starts sessions in it, and is removed, but for its files, only once they have finished', async () => {
+  it('starts sessions in a workspace, and removes it only after they finish, keeping its files', async () => {
     const workspace = await newWorkspace(stack, { 'sub/file': '' });
     const { workspaceId, path } = workspace;
     symlinkSync('/tmp', `${path}/out`);
@@ -103,7 +103,7 @@ describe('on one node', () => {
     expect(existsSync(`${path}/sub/file`)).toBe(true);
   });
 
-  it('makes one for a key, also across a crash', async () => {
+  it('creates one workspace per idempotency key, even across a crash', async () => {
     const params = { displayName: 'once', idempotencyKey: 'once' };
     const [first, second] = await Promise.all([
       call('workspace.create', params),
@@ -119,7 +119,7 @@ describe('on one node', () => {
     );
   });
 
-  it('is missing while a link stands in the place of its directory', async () => {
+  it('reports a workspace as missing while its directory is replaced by a link', async () => {
     const workspace = await newWorkspace(stack);
     renameSync(workspace.path, `${workspace.path}.moved`);
     symlinkSync('/etc', workspace.path);
@@ -133,7 +133,7 @@ describe('on one node', () => {
   });
 });
 
-it("keeps within the operator's roots and limits, and leaves a damaged record as it is", async () => {
+it("enforces the operator's roots and limits, and leaves a damaged record untouched", async () => {
   const stack = await ownStack({
     settings: { SESSIONS_ROOTS: '~/work/{owner}', LIMITS_WORKSPACES: 2 },
   });
@@ -166,7 +166,7 @@ it("keeps within the operator's roots and limits, and leaves a damaged record as
   expect(existsSync(workspace.path)).toBe(true);
 });
 
-it('is found from every node of a fleet, and its sessions run on its own', async () => {
+it('finds a workspace from any node of a cluster, and runs its sessions on its node', async () => {
   const settings = { ...QUICK, AGENTS: agentsSetting() };
   const fleet = await ownFleet({ a: { SESSIONS_ROOTS: '~' }, b: {}, c: {} }, { settings });
   const { client } = fleet;

@@ -1,3 +1,4 @@
+// Creating, diffing and cleaning up worktrees, and their setup commands.
 import {
   appendFileSync,
   chmodSync,
@@ -32,7 +33,9 @@ import {
 const settings = { AGENTS: agentsSetting() };
 const stack = sharedStack({ settings });
 
-/** What git has besides its first branch and its own checkout. */
+/**
+ * Returns the branches and worktree admin directories that Holdfast has added to the repository.
+ */
 function extrasIn({ path }) {
   const admin = `${path}/.git/worktrees`;
   return [
@@ -43,7 +46,7 @@ function extrasIn({ path }) {
   ];
 }
 
-it('lets three agents edit one file, each by itself, and shows the work of each', async () => {
+it("isolates three agents that edit the same file, and shows each one's changes", async () => {
   const repository = await newRepository(stack);
   writeFiles(repository.path, { 'notes.txt': 'the original, unsaved\n' });
   const edits = [
@@ -90,7 +93,7 @@ it('lets three agents edit one file, each by itself, and shows the work of each'
   await failsWith(repository.call('workspace.remove'), 'invalid_lifecycle', 'worktrees (3)');
 });
 
-it('gives a diff of every kind of change, in pages, that git can apply, and leaves the index alone', async () => {
+it('returns a paged diff that git can apply, for every kind of change, without touching the index', async () => {
   const repository = await newRepository(stack, { gone: 'x\n', 'sub/kept': 'x\n', same: 'x\n' });
   const { path, call } = await newWorktree(repository);
   const long = `${'漢'.repeat(400_000)}\n`;
@@ -159,7 +162,7 @@ describe('a cleanup', () => {
     ],
     [
       'uncommitted_changes',
-      'overlook',
+      'assume-unchanged',
       ({ path }) => (
         git(path, 'update-index', '--assume-unchanged', 'notes.txt'),
         writeFiles(path, { 'notes.txt': 'hidden' })
@@ -185,7 +188,7 @@ describe('a cleanup', () => {
     ['unreachable_commits', 'Merge or push', ({ path }) => commitAll(path, { work: '' })],
     [
       'unreachable_commits',
-      'Its HEAD',
+      "The worktree's HEAD",
       ({ path }) => (git(path, 'checkout', '--detach'), commitAll(path, { work: '' })),
     ],
     [
@@ -223,7 +226,7 @@ describe('a cleanup', () => {
     ['in_use', 'The workspace', ({ path }) => newWorkspace(stack, {}, { path })],
     [
       'unreadable',
-      'a link',
+      'a symbolic link',
       ({ path }) => (renameSync(path, `${path}.moved`), symlinkSync(`${path}.moved`, path)),
     ],
     ['locked', 'unlock', ({ path }) => git(path, 'worktree', 'lock', path)],
@@ -232,25 +235,25 @@ describe('a cleanup', () => {
       'git failed',
       ({ path }) => writeFileSync(`${git(path, 'rev-parse', '--git-dir')}/index`, 'rubbish'),
     ],
-  ])('refuses for %s (%s, %#)', async (cleanupBlocker, said, spoil) => {
+  ])('is blocked by %s (%s, %#)', async (cleanupBlocker, message, prepare) => {
     const repository = await newRepository(stack);
     const worktree = await newWorktree(repository);
-    await spoil(worktree);
+    await prepare(worktree);
     const existed = existsSync(worktree.path);
     expect(await worktree.call('inspect')).toMatchObject({
       canCleanup: false,
       cleanupBlocker,
-      reason: expect.stringContaining(said),
+      reason: expect.stringContaining(message),
     });
     await expect(worktree.call('cleanup')).rejects.toMatchObject({
       code: 'invalid_lifecycle',
-      message: expect.stringContaining(said),
+      message: expect.stringContaining(message),
       details: { cleanupBlocker },
     });
     expect([existsSync(worktree.path), extrasIn(repository).length]).toEqual([existed, 2]);
   });
 
-  it('removes one that is clean, merged or gone, with its branch and what git ignores', async () => {
+  it('removes a clean, merged or missing worktree, with its branch and ignored files', async () => {
     const repository = await newRepository(stack);
     const all = await Promise.all([0, 1, 2].map(() => newWorktree(repository)));
     writeFiles(all[0].path, { 'ran/cache/file': '' });
@@ -273,7 +276,7 @@ describe('a cleanup', () => {
     await repository.call('workspace.remove');
   });
 
-  it('keeps a branch if it is asked to, and one that has been moved', async () => {
+  it('keeps the branch on request, and leaves a moved worktree alone', async () => {
     const repository = await newRepository(stack);
     const [kept, moved] = [await newWorktree(repository), await newWorktree(repository)];
     const commit = commitAll(kept.path, { work: '' });
@@ -287,7 +290,7 @@ describe('a cleanup', () => {
     expect(git(`${repository.path}.moved`, 'branch', '--show-current')).toBe(moved.branch);
   });
 
-  it('looks afresh after one that failed, and spares a worktree in an ignored directory', async () => {
+  it('checks again after a failed attempt, and spares a worktree nested in an ignored directory', async () => {
     const fragile = await ownStack({ settings });
     const { path, call } = await newWorktree(await newRepository(fragile));
     writeFiles(`${path}.removed`, { obstacle: '' });
@@ -297,7 +300,7 @@ describe('a cleanup', () => {
     await failsWith(call('cleanup'), 'invalid_lifecycle', 'Another worktree');
   });
 
-  it('of two at once that share their only commit removes one', async () => {
+  it('removes only one of two concurrently cleaned worktrees that share an unmerged commit', async () => {
     const repository = await newRepository(stack);
     const first = await newWorktree(repository);
     commitAll(first.path, { work: '' });
@@ -308,8 +311,8 @@ describe('a cleanup', () => {
   });
 });
 
-describe('its base', () => {
-  it('is any name of a commit, from the directory that the session asks for', async () => {
+describe("a worktree's base", () => {
+  it('may be any name of a commit, and the session starts in the requested subdirectory', async () => {
     const repository = await newRepository(stack, { 'sub/file': 'old' });
     git(repository.path, 'tag', '-am', 'Tag', 'v1');
     git(repository.path, 'branch', 'side');
@@ -333,11 +336,11 @@ describe('its base', () => {
     );
   });
 
-  it('is never taken for an option, and a refusal leaves nothing', async () => {
+  it('is never parsed as an option, and a rejected request leaves nothing behind', async () => {
     const repository = await newRepository(stack);
     const marker = stack.scratch.path('written');
     git(repository.path, 'update-ref', 'refs/heads/--detach', 'HEAD');
-    const refusals = {
+    const rejections = {
       invalid_request: ['--detach', '-b', `--output=${marker}`, '--help', '-', 'a\0b'],
       not_found: [
         `HEAD --output=${marker}`,
@@ -351,12 +354,12 @@ describe('its base', () => {
         'nothing',
       ],
     };
-    for (const [code, refs] of Object.entries(refusals))
+    for (const [code, refs] of Object.entries(rejections))
       for (const baseRef of refs) {
         await failsWith(repository.agent({ worktree: { baseRef } }), code);
         await failsWith(repository.call('worktree.options', { baseRef }), code);
       }
-    // This one fails only once the worktree is there.
+    // This request fails only after the worktree has been created.
     await failsWith(repository.agent({ worktree: {}, agentId: 'nobody' }), 'not_found', 'no agent');
     expect([
       existsSync(marker),
@@ -435,8 +438,8 @@ it("runs nothing that an agent has written into the repository's settings", asyn
   expect(existsSync(marker)).toBe(true);
 });
 
-describe('its setup', () => {
-  it("runs first and once, with the session's variables, across a crash", async () => {
+describe("a worktree's setup command", () => {
+  it("runs once before the first turn, with the session's environment, even across a crash", async () => {
     const repository = await newRepository(stack);
     const setup = 'echo "$GREETING" >> ran; echo waiting; until [ -e go ]; do sleep 0.02; done';
     const agent = await repository.agent({
@@ -480,7 +483,7 @@ describe('its setup', () => {
     expect((await turn(agent, 'second')).text).toBe('second');
   });
 
-  it('ends with a cancel of its task, and with its session', async () => {
+  it('ends when its task is cancelled or its session closes', async () => {
     const repository = await newRepository(stack);
     const agent = await repository.agent({ worktree: { setup: 'sleep 600' }, text: 'first' });
     const running = () =>
@@ -531,7 +534,7 @@ describe('a crash', () => {
       async () => (await repository.call('worktree.list')).worktrees.length === 0,
     );
 
-  it('while it is prepared leaves nothing, and the repeat makes one', async () => {
+  it("during a worktree's creation leaves nothing behind, and a retry succeeds", async () => {
     const { own, crash, repository } = await withSlowGit();
     const params = {
       agentId: 'scripted',
@@ -561,7 +564,7 @@ describe('a crash', () => {
     expect([second.id, extrasIn(repository).length]).toEqual([first.id, 2]);
   });
 
-  it('while it is removed is finished at the next start', async () => {
+  it("during a worktree's removal is completed at the next start", async () => {
     const { crash, repository } = await withSlowGit();
     const { id: worktreeId, path } = await newWorktree(repository);
     await crash('before', 'branch -D', 'worktree.cleanup', {
@@ -575,7 +578,7 @@ describe('a crash', () => {
 
 describeWith(['bwrap'], 'with a mandatory sandbox', () => {
   const read = [dirname(dirname(process.execPath)), `${ROOT}test/support`];
-  const boxed = sharedStack({
+  const sandboxed = sharedStack({
     settings: {
       ...settings,
       SANDBOX_PROFILES: JSON.stringify({ agents: { read } }),
@@ -584,7 +587,7 @@ describeWith(['bwrap'], 'with a mandatory sandbox', () => {
   });
 
   it("an agent and its tasks commit in their worktree, and change neither the original nor git's settings", async () => {
-    const repository = await newRepository(boxed, { 'sub/file': '' });
+    const repository = await newRepository(sandboxed, { 'sub/file': '' });
     const agent = await repository.agent({
       worktree: { setup: 'echo set > ../up' },
       cwdRelative: 'sub',
@@ -608,10 +611,10 @@ describeWith(['bwrap'], 'with a mandatory sandbox', () => {
     expect(extrasIn(repository)).toEqual([]);
   });
 
-  it('no directory that a sandbox could not have is a workspace', async () => {
-    for (const path of ['/etc', boxed.scratch.user])
+  it('a directory that a sandbox may not mount cannot be a workspace', async () => {
+    for (const path of ['/etc', sandboxed.scratch.user])
       await failsWith(
-        boxed.client.call('workspace.create', { displayName: 'x', path }),
+        sandboxed.client.call('workspace.create', { displayName: 'x', path }),
         'forbidden',
       );
   });

@@ -1,3 +1,4 @@
+// Walks every path of the extensions and worktree charts.
 import { expect, it } from 'vitest';
 import { extensionsMachine } from '../../../machines/extensions.js';
 import { worktreeMachine } from '../../../machines/worktree.js';
@@ -5,7 +6,7 @@ import { untaken, walk } from '../../support/chart-paths.js';
 
 const plain = (...types) => types.map((type) => ({ type }));
 
-it('changes the extensions in effect only once their servers have answered and the agent has started', () => {
+it('switches extensions only after their servers have connected and the agent has started', () => {
   const events = [
     ...['a', 'b'].map((key) => ({
       type: 'agent.applyExtensions',
@@ -41,10 +42,10 @@ it('changes the extensions in effect only once their servers have answered and t
   ).toEqual([]);
 });
 
-it('erases a worktree that has had a session only for a cleanup, and leaves none half made after a crash', () => {
+it('removes a used worktree only on cleanup, and leaves none half created after a crash', () => {
   const events = [
     ...plain('session_created', 'session_failed', 'worktree.cleanup', 'erased'),
-    ...[false, true].map((held) => ({ type: 'recover', held })),
+    ...[false, true].map((keep) => ({ type: 'recover', keep })),
   ];
   const check = ({ before, event, after }) => {
     if (before.value === 'ready')

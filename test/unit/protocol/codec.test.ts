@@ -5,11 +5,12 @@ import { HoldfastError } from '../../../src/protocol/errors.js';
 import { METHODS } from '../../../src/protocol/methods.js';
 import { checkPlainMsgpack, pack } from '../../../src/protocol/msgpack.js';
 import { parseCall } from '../../../src/protocol/parse-call.js';
+import { RUNS } from '../../support/seed.js';
 
 const hex = (text) => Buffer.from(text, 'hex');
 
-describe('a body', () => {
-  it('comes back as it went, in either encoding, and its MessagePack needs no extension', () => {
+describe('a request body', () => {
+  it('round-trips in both encodings, without MessagePack extensions', () => {
     const params = fc.dictionary(
       fc.string().filter((key) => key !== '__proto__'),
       fc.jsonValue({ maxDepth: 3 }),
@@ -23,7 +24,7 @@ describe('a body', () => {
     );
   });
 
-  it('has bytes as bin or base64, and leaves absent fields out', () => {
+  it('encodes bytes as bin or base64, and omits absent fields', () => {
     const value = { data: new Uint8Array([0, 255]), gap: undefined };
     expect(Buffer.from(encode(value, 'msgpack')).toString('hex')).toBe('81a464617461c40200ff');
     expect(
@@ -42,7 +43,7 @@ describe('a body', () => {
     ['deep nesting', `81a161${'91'.repeat(50_000)}01`, 'nested too deeply'],
     ['a second value', '8080', 'bytes follow it'],
     ['a list', '9101', 'one object'],
-  ])('with %s is refused', (_, bytes, cause) => {
+  ])('with %s is rejected', (_, bytes, cause) => {
     expect(() => decodeParams(hex(bytes))).toThrow(cause);
   });
 
@@ -52,7 +53,7 @@ describe('a body', () => {
     );
   });
 
-  it('of any bytes or any JSON is a call or an invalid_request, for every method', () => {
+  it('parses to a call or fails with invalid_request, for any content and any method', () => {
     const names = Object.values(METHODS).flatMap(({ params }) => Object.keys(params.shape));
     const json = fc.dictionary(fc.constantFrom(...names), fc.jsonValue({ maxDepth: 3 }), {
       maxKeys: 3,
@@ -71,7 +72,7 @@ describe('a body', () => {
           expect(error.code).toBe('invalid_request');
         }
       }),
-      { numRuns: 3000 },
+      { numRuns: RUNS * 8 },
     );
   });
 });

@@ -1,3 +1,5 @@
+// Property tests for the parsers of untrusted messages: MessagePack, keeper frames, subjects, rules
+// and ACP.
 import { EventEmitter } from 'node:events';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -31,7 +33,7 @@ describe('MessagePack', () => {
     })
     .map((value) => Buffer.from(pack(value)));
 
-  it('is plain when it is whole, and never when it is cut short', () =>
+  it('passes the check when complete, and fails it when truncated', () =>
     fc.assert(
       fc.property(packed, fc.nat(), (bytes, place) => {
         checkPlainMsgpack(bytes);
@@ -41,7 +43,7 @@ describe('MessagePack', () => {
       }),
     ));
 
-  it('with any damage is params or an invalid_request, and params only if the library reads it all', () =>
+  it('either decodes fully or fails with invalid_request when corrupted', () =>
     fc.assert(
       fc.property(mutated(packed, 1), (bytes) => {
         try {
@@ -55,7 +57,7 @@ describe('MessagePack', () => {
 });
 
 describe("a keeper's frames", () => {
-  it('arrive whole however they are cut, up to the first that is no frame', () => {
+  it('are reassembled from any chunking, up to the first invalid frame', () => {
     const frames = fc.array(fc.record({ id: fc.nat(), text: anyText }, { noNullPrototype: true }));
     const bad = fc.constantFrom(
       '',
@@ -86,7 +88,7 @@ describe("a keeper's frames", () => {
 });
 
 describe('a subject', () => {
-  it("gives back its owner and its method, and one owner's inbox is never another's", () => {
+  it('round-trips its owner and method, and inboxes never overlap between owners', () => {
     const name = fc.stringMatching(/^[ab_-]{1,3}$/);
     fc.assert(
       fc.property(
@@ -108,7 +110,7 @@ describe('a subject', () => {
 });
 
 describe('a permission rule', () => {
-  it('means all of what it says, or is refused', () => {
+  it('is either parsed completely or rejected', () => {
     const inside = joined(fc.constantFrom('git', 'A.b', ...' *;|"\')\n', '$('), 4);
     const rules = fc
       .tuple(fc.constantFrom(['Bash(', ')'], ['WebFetch(domain:', ')'], ['mcp__', '']), inside)
@@ -128,7 +130,7 @@ describe('a permission rule', () => {
 });
 
 describe("an agent's output", () => {
-  it('is the same lines however it is stored and read, up to one that is too long', () =>
+  it('yields the same lines for any chunking, up to a line that is too long', () =>
     fc.assert(
       fc.property(
         fc.array(anyText),
@@ -185,7 +187,7 @@ describe("an agent's output", () => {
     return mergeTool(undefined, readToolReport({ ...call, kind: 'edit' }));
   }
 
-  it('names a tool call to judge, whatever its other fields hold', () =>
+  it('yields a tool call that the policy can check, whatever its other fields contain', () =>
     fc.assert(
       fc.property(
         fields('name', 'title', 'kind', 'status', 'content', 'locations', 'rawOutput', '_meta'),
@@ -198,12 +200,12 @@ describe("an agent's output", () => {
       ),
     ));
 
-  it('may have an object for a word of a command', () =>
+  it('may contain an object as a word of a command', () =>
     expect(subjectIn({ rawInput: { command: ['rm', { toString: 0 }] } }).command).toMatch(
       /^'rm' /,
     ));
 
-  it('counts an optional field that is malformed as absent', () =>
+  it('treats a malformed optional field as absent', () =>
     fc.assert(
       fc.property(json, json, fields('messageId', '_meta'), (one, options, optional) => {
         initialized.parse({ protocolVersion: 1, agentCapabilities: { promptCapabilities: one } });

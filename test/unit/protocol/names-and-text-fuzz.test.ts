@@ -1,3 +1,4 @@
+// Property tests for text that others control: process names, page tokens and exported Markdown.
 import { readFileSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { createElement } from 'react';
@@ -10,7 +11,7 @@ import { readStat } from '../../../src/system/process-identity.js';
 import { FEWER, joined, mutated } from '../../support/fuzz-inputs.js';
 
 describe("a process's line in /proc", () => {
-  it('gives the same facts whatever the process calls itself', () => {
+  it('parses to the same fields for any process name', () => {
     const original = readFileSync('/proc/self/comm', 'utf8').trimEnd();
     onTestFinished(() => writeFileSync('/proc/self/comm', original));
     const { group, session, startTicks } = readStat(process.pid);
@@ -26,7 +27,7 @@ describe("a process's line in /proc", () => {
 });
 
 describe("a list's page token", () => {
-  it('is taken only in the form in which it is given', () => {
+  it('is accepted only in the format that Holdfast produces', () => {
     const place = fc.record({
       createdAt: fc.nat(),
       sessionId: fc.stringMatching(/^term_[0-9a-f]{32}$/),
@@ -42,7 +43,7 @@ describe("a list's page token", () => {
 });
 
 describe("an export's Markdown", () => {
-  it("lets nothing of a tool's out of its line or its fence", () => {
+  it("keeps a tool's title and output inside their line and code fence", () => {
     const text = joined(
       fc.constantFrom('```', '~~~', '\n', '\n', '# ', '<b>', '[a](b)', '![a](b)', ...'`*_\\\r a'),
       12,

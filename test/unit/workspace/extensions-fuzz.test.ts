@@ -1,3 +1,4 @@
+// Property tests for extension archives and skill files.
 import { posix } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
@@ -28,7 +29,7 @@ function tarOf(entries) {
   return Buffer.concat([...blocks, Buffer.alloc(1024)]);
 }
 
-/** Gives nothing if it is refused. */
+/** Returns `undefined` if the archive is rejected. */
 async function textsIn(bytes) {
   try {
     return [...(await readArchive(bytes, LIMIT))].map(([path, { data }]) => [path, String(data)]);
@@ -39,7 +40,7 @@ async function textsIn(bytes) {
 }
 
 describe('an archive', () => {
-  it('of any entries and any damage is refused, or has only files inside its directory', () => {
+  it('is rejected or has only files inside its directory, for any entries and any corruption', () => {
     const entry = fc.record({
       path: joined(
         fc.constantFrom('a', 'a', 'b/', 'a/', '/', '.', '../', './', '\\', '12', 'é'),
@@ -71,7 +72,7 @@ describe('an archive', () => {
     );
   });
 
-  it('in gzip gives its files, and with any damage those or none', () => {
+  it('yields its files from gzip, and after corruption either the same files or an error', () => {
     const entry = fc.record({
       path: fc.stringMatching(/^(?:dir\/)?[a-c1é]{1,4}$/),
       text: anyText,
@@ -96,7 +97,7 @@ describe('an archive', () => {
 });
 
 describe("a skill's file", () => {
-  it('gives back the skill, with its description on one line', () =>
+  it('round-trips, with the description on one line', () =>
     fc.assert(
       fc.property(fc.constantFrom('a-b', '007', 'null'), anyText, anyText, (name, about, text) => {
         const given = skill.parse({
@@ -109,7 +110,7 @@ describe("a skill's file", () => {
       }),
     ));
 
-  it('of any text is a valid skill with no other field, or says what is wrong', () => {
+  it('parses to a valid skill with no extra field, or to an error message', () => {
     const line = fc.constantFrom(
       'hooks: x\n',
       'name: [a]\n',

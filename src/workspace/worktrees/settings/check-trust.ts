@@ -1,6 +1,5 @@
-// Compares git's present settings with the trusted ones, and decides which git is given.
+// Compares git's current settings with the trusted ones, and decides which settings git may use.
 import { decodeGitText } from '../checkout.js';
-import type { GitContext } from '../git.js';
 import {
   CONVERTER,
   HELPER,
@@ -12,11 +11,12 @@ import {
 } from './config.js';
 import { TooManyFiles, type NamedFile, type RepositoryRoots } from './named-files.js';
 import { filesOfSetting, HOOK_KEY, type TrustRecord, type TrustedSetting } from './trust-record.js';
+import type { OwnerContext } from '../../host.js';
 
 export interface TrustCheck {
-  /** Where a setting has changed, this has the trusted value in its place. */
+  /** The settings that git may use. A changed setting is replaced by its trusted value. */
   allowed: TrustedSetting[];
-  /** Those that would run a command or steer a download, and are new or changed. */
+  /** The new or changed settings that would run a command or control a download. */
   untrusted: GitSetting[];
 }
 
@@ -28,14 +28,19 @@ export function keysOf(settings: GitSetting[]): string[] {
   return [...new Set(settings.map(({ key }) => decodeGitText(key)))];
 }
 
-/** Those of `files` that `others` does not have, with that content. */
+/**
+ * Returns the entries of `files` that are absent from `others`, or have different content there.
+ */
 export function missingFrom(others: NamedFile[], files: NamedFile[]): NamedFile[] {
   const nameOf = ({ from, path, digest }: NamedFile): string => `${from} ${path} ${digest}`;
   const known = new Set(others.map(nameOf));
   return files.filter((file) => !known.has(nameOf(file)));
 }
 
-/** A script may read a setting of its own, such as a password. */
+/**
+ * Whether a command or its scripts mention a config key. A script may read its own setting, such as
+ * a password.
+ */
 function mentionsKey({ value = '', files }: TrustedSetting, key: string): boolean {
   return (
     value.includes(key) ||
@@ -44,18 +49,18 @@ function mentionsKey({ value = '', files }: TrustedSetting, key: string): boolea
 }
 
 export async function checkTrust(
-  user: GitContext,
-  present: GitSetting[],
+  context: OwnerContext<'settings'>,
+  current: GitSetting[],
   trusted: TrustRecord,
-  places: RepositoryRoots,
+  roots: RepositoryRoots,
 ): Promise<TrustCheck> {
   const idOf = ({ key, value }: GitSetting): string => JSON.stringify([key, value]);
   const byValue = new Map(trusted.settings.map((each) => [idOf(each), each]));
   const byKey = new Map(trusted.settings.map((each) => [each.key, each]));
-  const stock = new Set(present.filter(isStockCommand).map(({ key }) => subsectionOf(key)));
-  const changed = present.filter((each) => !isHarmless(each) && !byValue.has(idOf(each)));
+  const stock = new Set(current.filter(isStockCommand).map(({ key }) => subsectionOf(key)));
+  const changed = current.filter((each) => !isHarmless(each) && !byValue.has(idOf(each)));
   const { allowed, untrusted }: TrustCheck = { allowed: [], untrusted: [] };
-  for (const setting of present) {
+  for (const setting of current) {
     const { key, local } = setting;
     if (
       isHarmless(setting) ||
@@ -68,14 +73,15 @@ export async function checkTrust(
     const known = same ?? byKey.get(key);
     let intact = same !== undefined;
     if (known) {
-      const now = await filesOfSetting(user, known, places).catch((error: unknown) => {
+      const currentFiles = await filesOfSetting(context, known, roots).catch((error: unknown) => {
         if (!(error instanceof TooManyFiles)) throw error;
       });
-      const altered = now && [
-        ...missingFrom(known.files, now.files),
-        ...missingFrom(now.files, known.files),
+      const altered = currentFiles && [
+        ...missingFrom(known.files, currentFiles.files),
+        ...missingFrom(currentFiles.files, known.files),
       ];
-      // A converter has its own copies of the repository's files. Any other file is run where it is.
+      // A converter runs with copies of the repository's files. Other files run in place, so must
+      // be unchanged.
       if (altered?.every(({ from }) => from && key !== HOOK_KEY)) allowed.push({ ...known, local });
       if (altered?.length !== 0) intact = false;
       if (CONVERTER.test(key) && changed.some((each) => mentionsKey(known, each.key)))

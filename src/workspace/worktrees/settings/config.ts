@@ -1,5 +1,5 @@
-// Reads and writes git's config, and says which settings can run a command. Keys and values have a
-// character for each byte, since they need not be UTF-8.
+// Reads and writes git config, and classifies the settings that can run a command. Keys and values
+// have one character per byte, since they need not be UTF-8.
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { HoldfastError } from '../../../protocol/errors.js';
@@ -10,15 +10,15 @@ const MAX_INCLUDES = 64;
 
 export interface GitSetting {
   key: string;
-  /** Absent for a key that stands alone, which means true. */
+  /** Absent for a key without a value, which means true. */
   value?: string;
-  /** It is the repository's, and not the user's or the system's. */
+  /** Whether the setting comes from the repository, rather than the user or the system. */
   local: boolean;
-  /** The file that has it. */
+  /** The config file that contains the setting. */
   origin: string;
 }
 
-/** These say how files and objects are stored or compared, and can run nothing. */
+/** Settings that control how files and objects are stored or compared, and can't run anything. */
 const INERT = [
   /^core\.(?:filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol|checkroundtripencoding)$/,
   /^core\.(?:excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone|sharedrepository)$/,
@@ -28,22 +28,25 @@ const INERT = [
   /^lfs\.(?:repositoryformatversion|fetchinclude|fetchexclude|skipdownloaderrors|.*\.(?:access|locksverify))$/s,
 ];
 
-/** git takes these from the repository's own file alone. */
+/** git reads these only from the repository's own config file. */
 const FORMAT_KEY =
   /^(?:core\.repositoryformatversion|extensions\.(?:objectformat|compatobjectformat|refstorage|partialclone))$/;
 
-/** What Git LFS and git-crypt install. They run no file of the repository's. */
+/** The commands that Git LFS and git-crypt install. They run no file from the repository. */
 const STOCK_COMMAND =
   /^(?:git-lfs (?:(?:clean|smudge(?: --skip)?) -- %f|filter-process(?: --skip)?)|(?:git-crypt|"git-crypt") (?:clean|smudge|diff)(?: --key-name=[\w-]+)?)$/;
 
-/** A command that converts a file's content. */
+/** Settings whose value is a command that converts a file's content. */
 export const CONVERTER = /^(?:filter\..*\.(?:clean|smudge|process)|diff\..*\.textconv)$/s;
 
-/** A command that git or Git LFS runs for a download, or that a hook's own use of git may run. */
+/**
+ * Settings whose value is a command that git or Git LFS runs for a download, or that a hook may
+ * trigger.
+ */
 export const HELPER =
   /^(?:core\.(?:sshcommand|askpass|gitproxy|alternaterefscommand)|credential\.(?:.*\.)?helper|remote\..*\.(?:uploadpack|vcs)|lfs\.(?:customtransfer\..*\.(?:path|args)|extension\..*\.(?:clean|smudge))|diff\.(?:external|.*\.command)|merge\..*\.driver|submodule\..*\.update)$/s;
 
-/** Where downloads come from, and how. */
+/** Settings that control where downloads come from, and how. */
 export const TRANSPORT =
   /^(?:(?:url|http|protocol|credential|lfs|ssh)\.|remote\..*\.(?:url|lfsurl|promisor|proxy)$)/s;
 
@@ -51,7 +54,9 @@ export function isStockCommand({ key, value = '' }: GitSetting): boolean {
   return CONVERTER.test(key) && STOCK_COMMAND.test(value);
 }
 
-/** It needs no trust, whoever wrote it. An empty command turns a converter off. */
+/**
+ * Whether a setting is safe no matter who wrote it. An empty filter command disables the filter.
+ */
 export function isHarmless(setting: GitSetting): boolean {
   const { key, value, local } = setting;
   if (FORMAT_KEY.test(key)) return local;
@@ -62,7 +67,7 @@ export function isHarmless(setting: GitSetting): boolean {
   );
 }
 
-/** The name between the first dot and the last: that of a filter, for one of its settings. */
+/** Returns the part of a key between the first and the last dot, such as a filter's name. */
 export function subsectionOf(key: string): string {
   return key.slice(key.indexOf('.') + 1, key.lastIndexOf('.'));
 }
@@ -74,8 +79,8 @@ export function expandHome(path: string): string {
 async function listSettings(git: Git, options: string[]): Promise<GitSetting[]> {
   const fields = await git.fields(['config', ...options, '-lz', '--show-scope', '--show-origin']);
   const settings: GitSetting[] = [];
-  for (let at = 0; at < fields.length; at += 3) {
-    const [scope, origin = '', line = ''] = fields.slice(at, at + 3);
+  for (let index = 0; index < fields.length; index += 3) {
+    const [scope, origin = '', line = ''] = fields.slice(index, index + 3);
     const [, key = '', value] = /^([^\n]*)(?:\n(.*))?$/s.exec(line) ?? [];
     const local = scope === 'local' || scope === 'worktree';
     if (origin.startsWith('file:'))
@@ -84,12 +89,15 @@ async function listSettings(git: Git, options: string[]): Promise<GitSetting[]> 
   return settings;
 }
 
-/** As git sees them now, in its order: of two with one key, the later counts. */
+/** Returns the settings in effect, in git's order. If a key is repeated, the last value wins. */
 export function activeSettings(git: Git): Promise<GitSetting[]> {
   return listSettings(git, ['--includes']);
 }
 
-/** Also those of an `includeIf` that does not apply here, since it may in a worktree. */
+/**
+ * Like `activeSettings`, but also follows each `includeIf` that does not apply here, since it may
+ * in a worktree.
+ */
 export async function possibleSettings(git: Git): Promise<GitSetting[]> {
   const seen = new Set<string>();
   const expand = async (settings: GitSetting[]): Promise<GitSetting[]> => {
@@ -102,7 +110,7 @@ export async function possibleSettings(git: Git): Promise<GitSetting[]> {
       if (seen.has(file)) continue;
       if (seen.add(file).size > MAX_INCLUDES)
         throw new HoldfastError('unsupported', `git's config includes over ${MAX_INCLUDES} files.`);
-      // git passes over a file that is missing, and reports a bad one once it applies.
+      // git ignores a missing file, and reports an invalid one only when it applies.
       const included = await listSettings(git, ['--no-includes', '--file', file]).catch(() => []);
       all.push(await expand(included.map((each) => ({ ...each, local }))));
     }
@@ -118,7 +126,7 @@ export function configFile(settings: Pick<GitSetting, 'key' | 'value'>[]): Buffe
     const [first, last] = [key.indexOf('.'), key.lastIndexOf('.')];
     const subsection = first < last ? ` ${quoted(subsectionOf(key))}` : '';
     const assigned = value === undefined ? '' : ` = ${quoted(value)}`;
-    // git lists a key that comes before any section, and makes no use of it.
+    // git lists a key that comes before any section, but never uses it.
     return first < 0
       ? ''
       : `[${key.slice(0, first)}${subsection}]\n${key.slice(last + 1)}${assigned}\n`;

@@ -1,5 +1,5 @@
-// When agents and sandboxes have worked in each directory. A repository under that directory may be of
-// their making, or have their settings, unless it was made after they had ended.
+// Records when agents and sandboxes have worked in each directory. They may have created or
+// reconfigured any repository under that directory, unless it was created after they ended.
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { syncSoon } from '../../../store/append-file.js';
 import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../../../system/files.js';
@@ -7,28 +7,36 @@ import { hashOf } from '../../../system/hash.js';
 import { pathPrefixes } from '../../../system/paths.js';
 import type { WorkspaceHost } from '../../host.js';
 
-/** The end of a period is noted this much later at most, which only errs towards distrust. */
+/** A period's end is recorded up to this late, which errs on the side of distrust. */
 const POLL_MS = 1000;
-/** The oldest two are joined. */
+/** Beyond this many periods, the oldest two are merged. */
 const PERIODS_KEPT = 32;
 
-/** These names are a stored format. */
+/** The field names are a stored format. */
 interface ExposureRecord {
   owner: string;
-  /** The directory. The name is stored. */
+  /** The directory. */
   folder: string;
-  /** Oldest first. The last has no end while a session works there. */
+  /** Oldest first. The last period has no end while a session is working in the directory. */
   periods: { from: number; to?: number }[];
 }
 
+type ExposureHost = Pick<WorkspaceHost, 'layout' | 'log' | 'disk' | 'sessionsIn' | 'isUnfinished'>;
+
 export class ExposureLog {
-  /** By its file: each directory whose last period is open, with the sessions that keep it so. */
+  /**
+   * The directories with an open period, keyed by record path, with the sessions that keep each
+   * open.
+   */
   readonly #open = new Map<string, { exposed: ExposureRecord; sessions: Set<string> }>();
   #timer?: NodeJS.Timeout;
 
-  constructor(private readonly host: WorkspaceHost) {}
+  constructor(private readonly host: ExposureHost) {}
 
-  /** To be called once the node's sessions are known. */
+  /**
+   * Resumes watching the periods that were open at shutdown. Call it once the node's sessions are
+   * known.
+   */
   recover(): void {
     const { layout } = this.host;
     for (const name of readDirectoryIfPresent(layout.trust).filter((each) =>
@@ -39,7 +47,7 @@ export class ExposureLog {
       try {
         exposed = JSON.parse(readFileSync(path, 'utf8'));
       } catch {
-        // `#read` takes it for a period without a start or an end.
+        // The record is damaged. `#read` treats it as a period with no start and no end.
         continue;
       }
       if (exposed.periods.at(-1)?.to === undefined && !this.#open.has(path))
@@ -51,6 +59,7 @@ export class ExposureLog {
     return this.#open.has(this.#pathOf(owner, directory));
   }
 
+  /** Records that a session is about to work in the directory. */
   enter(owner: string, directory: string, sessionId: string): void {
     const path = this.#pathOf(owner, directory);
     if (!this.#open.has(path)) {
@@ -66,14 +75,17 @@ export class ExposureLog {
     this.#open.get(path)?.sessions.add(sessionId);
   }
 
-  /** When the first of them could write in the repository. Or `Infinity`. */
+  /**
+   * Returns the earliest time at which an agent or a sandbox could write to the repository, or
+   * `Infinity`.
+   */
   firstExposure(owner: string, top: string, commonDir: string): number {
     const { birthtimeMs, ctimeMs } = statSync(commonDir);
-    // Where the file system keeps no time of birth, Node may give that of the last change.
-    const madeAt = birthtimeMs === ctimeMs ? 0 : birthtimeMs;
+    // If the file system has no birth time, Node may return the change time instead.
+    const createdAt = birthtimeMs === ctimeMs ? 0 : birthtimeMs;
     const starts = ['/', ...pathPrefixes(top), ...pathPrefixes(commonDir)]
       .flatMap((directory) => this.#read(owner, directory).periods)
-      .flatMap(({ from, to = Infinity }) => (to < madeAt ? [] : from));
+      .flatMap(({ from, to = Infinity }) => (to < createdAt ? [] : from));
     return Math.min(...starts);
   }
 
@@ -95,7 +107,10 @@ export class ExposureLog {
       try {
         this.#store(path, { ...exposed, periods });
       } catch (error) {
-        this.host.log.warn({ err: error }, "the end of an agent's work could not be noted");
+        this.host.log.warn(
+          { err: error },
+          "failed to record the end of an agent's access to a directory",
+        );
       }
     }
     if (this.#open.size > 0) return;
@@ -108,7 +123,7 @@ export class ExposureLog {
     try {
       return stored ? JSON.parse(stored.toString()) : { owner, folder: directory, periods: [] };
     } catch {
-      // It is damaged, so an agent may have been there at any time.
+      // The record is damaged, so assume that an agent has always had access.
       return { owner, folder: directory, periods: [{ from: 0 }] };
     }
   }

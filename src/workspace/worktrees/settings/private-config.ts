@@ -1,5 +1,6 @@
-// A private copy of a repository's own directory, with only the settings that are trusted. git is given
-// this whenever it reads or writes a worktree's files or may download, which is when it runs commands.
+// Builds a private stand-in for a repository's git directory, whose config has only trusted
+// settings. git uses it whenever it may run a configured command: when it reads or writes a
+// worktree's files, or downloads.
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Git } from '../git.js';
@@ -7,12 +8,13 @@ import { configFile, CONVERTER, isHarmless, subsectionOf, type GitSetting } from
 import type { NamedFile } from './named-files.js';
 import { HOOK_KEY, type TrustedSetting } from './trust-record.js';
 
+/** The private directory links to these paths in the real one. */
 const SHARED_PATHS = [
   ...['objects', 'refs', 'packed-refs', 'reftable', 'shallow', 'lfs', 'git-crypt'],
   ...['info/attributes', 'info/exclude', 'info/grafts'],
 ];
 
-/** These would bring in other settings or another directory, or write to the repository. */
+/** These settings would pull in other settings or another directory, or write to the repository. */
 const EXCLUDED_KEYS =
   /^(?:include(?:if)?\.|hook\.|extensions\.|core\.(?:bare|worktree)$|diff\..*\.cachetextconv$)/s;
 
@@ -24,7 +26,10 @@ function toLatin1(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-/** The command, changed so that it finds the trusted copies and no file that an agent can write. */
+/**
+ * Rewrites a command so that it uses the trusted copies of its files, and no file that an agent can
+ * write.
+ */
 function confineCommand(setting: TrustedSetting, scratch: string): string | undefined {
   const { key, files } = setting;
   const converts = CONVERTER.test(key);
@@ -34,21 +39,24 @@ function confineCommand(setting: TrustedSetting, scratch: string): string | unde
   let command = setting.value;
   for (const { word, from, path } of files)
     if (word && (!inShell || /^(?:[/~]|\$\{?HOME)/.test(word)))
-      command = command.replaceAll(toLatin1(word), (found, at: number, all: string) => {
-        const before = all.slice(0, at);
-        if (/[\w./-]$/.test(before) || /^[\w./-]/.test(all.slice(at + found.length))) return found;
+      command = command.replaceAll(toLatin1(word), (found, offset: number, all: string) => {
+        const before = all.slice(0, offset);
+        if (/[\w./-]$/.test(before) || /^[\w./-]/.test(all.slice(offset + found.length)))
+          return found;
         const copy = toLatin1(`${scratch}/${from}/${path}`);
         const inQuotes = /["']/.test(before.replace(/"[^"]*"|'[^']*'/g, ''));
         return inQuotes || /^[\w./-]+$/.test(copy) ? copy : shellQuote(copy);
       });
   if (!converts && !(inShell && files.some(({ from }) => from))) return command;
-  const [top, own] = ['top', 'commonDir'].map((name) => shellQuote(toLatin1(`${scratch}/${name}`)));
-  const enter = `cd ${top} || exit; export GIT_WORK_TREE=${top} GIT_DIR=${own}; unset OLDPWD`;
+  const [top, gitDir] = ['top', 'commonDir'].map((name) =>
+    shellQuote(toLatin1(`${scratch}/${name}`)),
+  );
+  const enter = `cd ${top} || exit; export GIT_WORK_TREE=${top} GIT_DIR=${gitDir}; unset OLDPWD`;
   if (!converts) return `${bang}${enter}; ${command.slice(bang.length)}`;
-  // git adds the name of the file to convert, which may be from the worktree's top.
+  // git appends the path of the file to convert, which may be relative to the worktree's top.
   if (key.endsWith('.textconv'))
     return `case $1 in /*) ;; *) set -- "$PWD/$1";; esac; ${enter}; ${command}`;
-  // git expands `%f` and `%%` in these two.
+  // git expands `%f` and `%%` in clean and smudge commands.
   return `${key.endsWith('.process') ? enter : enter.replaceAll('%', '%%')}; ${command}`;
 }
 
@@ -59,7 +67,10 @@ function writeCopy(scratch: string, { from, path, content, executable }: NamedFi
   writeFileSync(copy, Buffer.from(content, 'base64'), { mode: executable ? 0o700 : 0o600 });
 }
 
-/** The same repository, with `allowed` for its config. Only once for each `Git.use`. */
+/**
+ * Returns a git for the same repository, with `allowed` as its config. Call it at most once per
+ * `Git.use`.
+ */
 export function withPrivateConfig(git: Git, allowed: TrustedSetting[], branch = 'none'): Git {
   const { real, seen } = git.scratch;
   const { commonDir } = git.location;

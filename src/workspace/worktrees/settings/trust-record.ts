@@ -1,5 +1,6 @@
-// Which of a repository's git settings are the user's. They are recorded before the first agent or
-// sandbox gets to the repository, and again only when the user says so.
+// Stores which of a repository's git settings are trusted as the user's own. They are recorded
+// before the first agent or sandbox has access to the repository, and again only when the user
+// asks.
 import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { syncSoon } from '../../../store/append-file.js';
@@ -8,7 +9,7 @@ import { hashOf } from '../../../system/hash.js';
 import { keyedLimit } from '../../../system/keyed-limit.js';
 import { decodeGitText } from '../checkout.js';
 import { Git, type GitContext } from '../git.js';
-import type { Repository } from '../repository.js';
+import type { Repository } from '../find-repository.js';
 import {
   activeSettings,
   CONVERTER,
@@ -26,28 +27,34 @@ import {
   type NamedFile,
   type RepositoryRoots,
 } from './named-files.js';
+import type { OwnerContext } from '../../host.js';
 
-/** The hook is listed among the settings by this key, which no setting can have. */
+/** The key under which the hook is listed among the settings. No real setting can have it. */
 export const HOOK_KEY = 'post-checkout hook';
+
+export type TrustContext = GitContext & OwnerContext<'firstExposure'>;
 
 export interface TrustedSetting extends GitSetting {
   files: NamedFile[];
 }
 
-/** These names are a stored format. */
+/** The field names are a stored format. */
 export interface TrustRecord {
-  /** The checkout that they were read from. */
+  /** The checkout that the settings were read from. */
   top: string;
   settings: TrustedSetting[];
 }
 
 const serializeByPath = keyedLimit(1);
 
-function recordPath({ host, owner }: GitContext, commonDir: string): string {
+function recordPath({ host, owner }: OwnerContext<'layout'>, commonDir: string): string {
   return `${host.layout.trust}/${owner}.${hashOf(commonDir)}.git`;
 }
 
-/** The hook that `git worktree add` would run from that checkout, if there is one. */
+/**
+ * Returns the hook that `git worktree add` would run from this checkout as a setting, or `[]` if
+ * there is none.
+ */
 export function hookSetting(
   active: GitSetting[],
   { top, commonDir }: RepositoryRoots,
@@ -60,7 +67,7 @@ export function hookSetting(
   try {
     accessSync(path, constants.X_OK);
   } catch {
-    // git too passes over a hook that is not executable.
+    // git also ignores a hook that is missing or not executable.
     return [];
   }
   const value = Buffer.from(path).toString('latin1');
@@ -68,29 +75,32 @@ export function hookSetting(
 }
 
 export async function filesOfSetting(
-  { host }: GitContext,
+  { host }: OwnerContext<'settings'>,
   { key, value = '' }: GitSetting,
-  places: RepositoryRoots,
+  roots: RepositoryRoots,
 ): Promise<NamedFiles> {
-  if (key === HOOK_KEY) return filesOfHook(decodeGitText(value), places, host.settings);
+  if (key === HOOK_KEY) return filesOfHook(decodeGitText(value), roots, host.settings);
   if (!CONVERTER.test(key) && !HELPER.test(key)) return { files: [], changedAt: 0 };
-  return filesOfCommand(decodeGitText(value), places, host.settings);
+  return filesOfCommand(decodeGitText(value), roots, host.settings);
 }
 
-/** All that needs trust, as it is now. With `before`, only what has not been touched since then. */
+/**
+ * Returns every current setting that needs trust. With `before`, only those unchanged since that
+ * time.
+ */
 export async function snapshotSettings(
-  user: GitContext,
+  context: GitContext,
   repository: Repository,
   before?: number,
 ): Promise<TrustRecord> {
-  const all = await Git.use(user, repository, async (git) => [
+  const all = await Git.use(context, repository, async (git) => [
     ...(await possibleSettings(git)),
     ...hookSetting(await activeSettings(git), repository),
   ]);
   const settings: TrustedSetting[] = [];
   for (const setting of all.filter((each) => !isHarmless(each))) {
     try {
-      const { files, changedAt } = await filesOfSetting(user, setting, repository);
+      const { files, changedAt } = await filesOfSetting(context, setting, repository);
       const writtenAt = setting.local
         ? statSync(setting.origin, { throwIfNoEntry: false })?.ctimeMs
         : 0;
@@ -98,53 +108,67 @@ export async function snapshotSettings(
       const touchedAt = usesRepository ? Math.max(writtenAt ?? Infinity, changedAt) : 0;
       if (touchedAt <= (before ?? Infinity)) settings.push({ ...setting, files });
     } catch (error) {
-      // It stays untrusted, and whoever asks to trust it is told why.
+      // The setting stays untrusted. An explicit `worktree.trust` passes no `before`, and so gets
+      // the error.
       if (!(error instanceof TooManyFiles) || before === undefined) throw error;
     }
   }
   return { top: repository.top, settings };
 }
 
-export function writeTrustRecord(user: GitContext, commonDir: string, trusted: TrustRecord): void {
-  const path = recordPath(user, commonDir);
-  mkdirSync(user.host.layout.trust, { recursive: true, mode: 0o700 });
-  user.host.disk.writeUsingReserve(() => writeAtomically(path, JSON.stringify(trusted)));
+export function writeTrustRecord(
+  context: GitContext,
+  commonDir: string,
+  trusted: TrustRecord,
+): void {
+  const path = recordPath(context, commonDir);
+  mkdirSync(context.host.layout.trust, { recursive: true, mode: 0o700 });
+  context.host.disk.writeUsingReserve(() => writeAtomically(path, JSON.stringify(trusted)));
   syncSoon(path);
 }
 
-/** Records them if this is the first use of the repository. */
-export function ensureTrustRecord(user: GitContext, repository: Repository): Promise<TrustRecord> {
-  const path = recordPath(user, repository.commonDir);
+/** Returns the trusted settings, recording them first if this is the repository's first use. */
+export function ensureTrustRecord(
+  context: TrustContext,
+  repository: Repository,
+): Promise<TrustRecord> {
+  const path = recordPath(context, repository.commonDir);
   return serializeByPath(path, async () => {
-    const stored = readTrustRecord(user, repository.commonDir);
+    const stored = readTrustRecord(context, repository.commonDir);
     if (stored) return stored;
     const trusted = await snapshotSettings(
-      user,
+      context,
       repository,
-      user.host.firstExposure(user.owner, repository),
+      context.host.firstExposure(context.owner, repository),
     );
-    writeTrustRecord(user, repository.commonDir, trusted);
+    writeTrustRecord(context, repository.commonDir, trusted);
     return trusted;
   });
 }
 
-/** The same, and records nothing: the user may go on setting the repository up. */
+/**
+ * Like `ensureTrustRecord`, but stores nothing, since the user may still be setting up the
+ * repository.
+ */
 export async function previewTrustRecord(
-  user: GitContext,
+  context: TrustContext,
   repository: Repository,
 ): Promise<TrustRecord> {
   return (
-    readTrustRecord(user, repository.commonDir) ??
-    snapshotSettings(user, repository, user.host.firstExposure(user.owner, repository))
+    readTrustRecord(context, repository.commonDir) ??
+    snapshotSettings(context, repository, context.host.firstExposure(context.owner, repository))
   );
 }
 
-function readTrustRecord(user: GitContext, commonDir: string): TrustRecord | undefined {
-  const stored = readIfPresent(recordPath(user, commonDir));
+function readTrustRecord(
+  context: OwnerContext<'layout'>,
+  commonDir: string,
+): TrustRecord | undefined {
+  const stored = readIfPresent(recordPath(context, commonDir));
   try {
     return stored && JSON.parse(stored.toString());
   } catch {
-    // The record is damaged, so nothing is trusted until the user says so again.
+    // The record is damaged, so nothing is trusted until the user calls `worktree.trust` again.
     return { top: commonDir, settings: [] };
   }
 }

@@ -1,19 +1,19 @@
-// git as it is run on a worktree's files: with the settings that the user trusts.
+// Sets up git to work on a worktree's files with only the settings that the user trusts.
 import { HoldfastError, quote } from '../../../protocol/errors.js';
 import { readCallerEnvironment } from '../../../store/caller-environment.js';
-import type { WorktreeRecord } from '../../workspace-store.js';
+import type { WorktreeRecord } from '../../records.js';
 import { adminDirectory } from '../checkout.js';
-import { GitFailed, type Git, type GitContext } from '../git.js';
-import type { Repository } from '../repository.js';
+import { GitFailed, type Git } from '../git.js';
+import type { Repository } from '../find-repository.js';
 import { activeSettings, CONVERTER, type GitSetting } from './config.js';
 import { withPrivateConfig } from './private-config.js';
 import { keysOf, checkTrust, type TrustCheck } from './check-trust.js';
-import { ensureTrustRecord } from './trust-record.js';
+import { ensureTrustRecord, type TrustContext } from './trust-record.js';
 
 export const HOW_TO_TRUST =
-  'An agent may have written that. If it is yours, run "holdfast worktree trust".';
+  'An agent may have made that change. If it is yours, run "holdfast worktree trust".';
 
-export function summarizeKeys(settings: GitSetting[]): string {
+function summarizeKeys(settings: GitSetting[]): string {
   const keys = keysOf(settings);
   const more = keys.length > 3 ? ` and ${keys.length - 3} more` : '';
   return keys.slice(0, 3).map(quote).join(', ') + more;
@@ -23,32 +23,50 @@ export interface TrustedGit extends TrustCheck {
   git: Git;
 }
 
-/** `plain` is the repository's git. `source` is the checkout that the worktree is being made from. */
+/**
+ * `source` is the checkout that the worktree is being created from. It is absent for an existing
+ * worktree.
+ */
 export async function trustedWorktreeGit(
-  user: GitContext,
-  plain: Git,
+  context: TrustContext,
+  repositoryGit: Git,
   record: WorktreeRecord,
   source?: Repository,
 ): Promise<TrustedGit> {
   const { commonDir, branch, filtered } = record;
   const top = commonDir.replace(/\/\.git$/, '');
   const trusted = await ensureTrustRecord(
-    user,
+    context,
     source ?? { commonDir, gitDir: commonDir, top, prefix: '' },
   );
-  // The worktree's own `commondir` file could name any repository.
-  const git = plain.with({ gitDir: adminDirectory(record), env: { GIT_COMMON_DIR: commonDir } });
-  const present = (await activeSettings(git)).filter(
+  // Set the common directory explicitly, since the worktree's `commondir` file could point to any
+  // repository.
+  const git = repositoryGit.with({
+    gitDir: adminDirectory(record),
+    env: { GIT_COMMON_DIR: commonDir },
+  });
+  const current = (await activeSettings(git)).filter(
     ({ key, local }) => filtered || !local || !CONVERTER.test(key),
   );
-  const found = await checkTrust(user, present, trusted, source ?? { commonDir, top: trusted.top });
-  // An open session still has all that its caller gave it.
-  const session = user.host.layout.session({ sessionId: record.sessionId, owner: user.owner });
+  const trust = await checkTrust(
+    context,
+    current,
+    trusted,
+    source ?? { commonDir, top: trusted.top },
+  );
+  // While the session is open, its caller's full environment is still stored.
+  const session = context.host.layout.session({
+    sessionId: record.sessionId,
+    owner: context.owner,
+  });
   const callerEnv = source ? undefined : { ...record.env, ...readCallerEnvironment(session) };
-  return { ...found, git: withPrivateConfig(git.with({ callerEnv }), found.allowed, branch) };
+  return { ...trust, git: withPrivateConfig(git.with({ callerEnv }), trust.allowed, branch) };
 }
 
-/** Says why, if git failed for want of a download. git's own words rarely do. */
+/**
+ * Adds the cause to the error if git failed because of a download. git's own message rarely says
+ * so.
+ */
 export function explainDownloadFailure(
   error: unknown,
   { allowed, untrusted }: TrustCheck,
@@ -60,7 +78,7 @@ export function explainDownloadFailure(
   const cause = /Error downloading|smudge filter lfs failed/.test(error.stderr)
     ? 'Git LFS could not download a file.'
     : isPartial && /promisor|fetch|remote|unable to read|bad (?:tree )?object/.test(error.stderr)
-      ? 'The repository is a partial clone, and what it lacks could not be fetched from its remote.'
+      ? 'The repository is a partial clone, and missing objects could not be fetched from its remote.'
       : undefined;
   if (!cause) return error;
   const unused = untrusted.filter(({ key }) => !CONVERTER.test(key));

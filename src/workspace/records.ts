@@ -1,0 +1,67 @@
+// The records in a workspace's journal. Their field names are a stored format.
+import type { StateValue } from 'xstate';
+import type { Manifest } from '../protocol/tooling.js';
+import type { Worktree } from '../protocol/workspace.js';
+import type { CreationKey } from '../store/description.js';
+import type { Journal, JournalEntry } from '../store/journal.js';
+
+export interface WorkspaceState {
+  format: number;
+  displayName: string;
+  path: string;
+  createdAt: number;
+  key?: CreationKey;
+  /** A removed workspace is kept for a day, only to answer retries. */
+  removedAt?: number;
+}
+
+export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> {
+  /** The state of the worktree's chart. */
+  value: StateValue;
+  /** The repository's common git directory, which all its worktrees share. */
+  commonDir: string;
+  keepBranch?: boolean;
+  /** The state directory that created the worktree. */
+  home?: string;
+  /** The creating caller's `PATH` and locale, for git's filters. */
+  env?: Record<string, string>;
+  /**
+   * Absent if the worktree was checked out without the repository's filters. It must then be
+   * compared without them too.
+   */
+  filtered?: true;
+}
+
+export interface PackageRecord {
+  extensionId: string;
+  packageRevision: number;
+  packageDigest: string;
+  manifest: Manifest;
+  /** Whether the manifest is inside the archive, so that the digest covers it. */
+  sealed: boolean;
+  /** `folder` is the skill's directory in the package. */
+  skills: { name: string; description: string; folder: string }[];
+  publishedAt: number;
+}
+
+export interface SettingsRecord {
+  extensionId: string;
+  revision: number;
+  values: Record<string, string>;
+  /**
+   * The settings that were secret when saved. They stay hidden even if a later package says
+   * otherwise.
+   */
+  secrets: string[];
+}
+
+export type WorkspaceTables = {
+  worktrees: WorktreeRecord;
+  /** Packages and settings are keyed by `<extensionId>.<revision>`. */
+  packages: PackageRecord;
+  settings: SettingsRecord;
+};
+
+export type WorkspaceEntry = JournalEntry<WorkspaceState, WorkspaceTables>;
+
+export type WorkspaceJournal = Journal<WorkspaceState, WorkspaceTables>;
