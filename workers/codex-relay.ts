@@ -65,7 +65,9 @@ async function runRelay(): Promise<void> {
     // Restore the user's variables, so that a nested codex-acp does not use this session's relay.
     env: {
       ...process.env,
-      ...{ CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
+      CODEX_PATH,
+      CODEX_CONFIG,
+      INITIAL_AGENT_MODE,
       HOLDFAST_CODEX_NODE: process.execPath,
     },
   });
@@ -78,7 +80,10 @@ async function runRelay(): Promise<void> {
   const calls = new Map<Message['id'], (reply: Message) => void>();
   let lastCall = 0;
   const relay = new Relay({
-    ...{ settings, path, hasExecRules, shell: process.env.SHELL },
+    settings,
+    path,
+    hasExecRules,
+    shell: process.env.SHELL,
     tempDirs: ['/tmp', tmpdir()],
     exists: existsSync,
     async call(method, params) {

@@ -99,7 +99,10 @@ export async function listEntries(
   return context.fit(limit, (size) => {
     const last = size < found.length ? found[size - 1]?.names : next;
     return {
-      ...{ scopeRevision, directory, truncated: last !== undefined, incomplete: tooDeep },
+      scopeRevision,
+      directory,
+      truncated: last !== undefined,
+      incomplete: tooDeep,
       entries: found.slice(0, size).map(({ entry }) => entry),
       nextPage: last && Buffer.from(last.join('/')).toString('base64url'),
     };
@@ -115,7 +118,9 @@ export async function listDirectories(
   const options = { onlyDirectories: true, limit: MAX_DIRECTORIES, after: [] };
   const { found, next } = await list(context, scope, cwdRelative, options);
   return context.fit(MAX_DIRECTORIES, (size) => ({
-    ...{ root: scope.root, cwdRelative, truncated: next !== undefined || size < found.length },
+    root: scope.root,
+    cwdRelative,
+    truncated: next !== undefined || size < found.length,
     directories: found
       .slice(0, size)
       .map(({ entry }) => ({ name: entry.name, cwdRelative: entry.path })),
@@ -131,7 +136,7 @@ function decodeText(bytes: Buffer, more: boolean): string | undefined {
     const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
     return bytes.includes(0) ? undefined : decoder.decode(bytes, { stream: more });
   } catch {
-    // It is not UTF-8.
+    // The bytes are not valid UTF-8.
     return undefined;
   }
 }
@@ -198,9 +203,11 @@ export async function readPage(
       );
     const end = start + Buffer.byteLength(format === 'text' ? (text ?? '') : data);
     return {
-      ...{ ...facts, mimeType: mimeTypeOf(name, text !== undefined) },
+      ...facts,
+      mimeType: mimeTypeOf(name, text !== undefined),
       ...(format === 'text' ? { text } : { data }),
-      ...{ range: { start, end }, truncated: end < byteLength },
+      range: { start, end },
+      truncated: end < byteLength,
     };
   });
 }

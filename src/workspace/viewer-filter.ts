@@ -158,7 +158,7 @@ export class ViewerFilter {
         await writeFile(`${emptyGitDir}/HEAD`, 'ref: refs/heads/none\n');
       }
       const locationArgs = [`--git-dir=${emptyGitDir ?? `${top}/.git`}`, `--work-tree=${top}`];
-      const { outcome: status, stdout: output } = await queryGit(
+      const { outcome, stdout } = await queryGit(
         owner,
         top,
         [...locationArgs, 'check-ignore', '--no-index', '-z', '--stdin'],
@@ -168,8 +168,8 @@ export class ViewerFilter {
         },
       );
       // git can't read the repository, so treat everything as hidden.
-      if (status !== 0 && status !== 1) return paths;
-      return output
+      if (outcome !== 0 && outcome !== 1) return paths;
+      return stdout
         .toString()
         .split('\0')
         .flatMap((name) => byName.get(name) ?? []);

@@ -188,7 +188,7 @@ export class Workspaces {
     }
     const { replayed } = await workspace.runOnce(call, (commit) => {
       const sessionId = this.host.sessionUsing(owner, workspaceId);
-      const { length: worktrees } = existingWorktrees(workspace);
+      const worktrees = existingWorktrees(workspace).length;
       if (sessionId)
         throw new HoldfastError(
           'invalid_lifecycle',

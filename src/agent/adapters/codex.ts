@@ -59,7 +59,9 @@ function readCommand({ rawInput, _meta = {} }: ToolCall, command?: string): Part
   const { exit_code: exitCode } = asRecord(_meta.terminal_exit);
   const paths = command && typeof cwd === 'string' ? pathsRead(command, cwd) : undefined;
   return {
-    ...{ name: 'exec_command', paths, onlyReads: paths && !additionalPermissions },
+    name: 'exec_command',
+    paths,
+    onlyReads: paths && !additionalPermissions,
     moreOutput: asText(asRecord(_meta.terminal_output_delta).data),
     exitCode: typeof exitCode === 'number' ? exitCode : undefined,
     // The user's network proxy asks about a host that a command wants to reach.

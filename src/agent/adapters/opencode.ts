@@ -178,7 +178,8 @@ export const opencode: Adapter = {
     const outside = request.parentDir ? asText(request.filepath) : undefined;
     const searchesHere = kind === 'search' && asText(input.pattern) && !paths;
     return {
-      ...{ kind, command },
+      kind,
+      command,
       ...(kind === 'execute' && command && { title: command, input: { ...input, command } }),
       // A request about another directory has only the file's name, and must not replace the tool's
       // input.

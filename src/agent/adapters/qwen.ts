@@ -103,7 +103,8 @@ export const qwen: Adapter = {
     const searchesHere = kind === 'search' && asText(input.pattern) && !report.paths;
     const isShellResult = result.type === 'shell_result';
     return {
-      ...{ kind, name: name ?? (known ? undefined : report.name) },
+      kind,
+      name: name ?? (known ? undefined : report.name),
       mcp: name?.startsWith('mcp__')
         ? mcpToolsNamed(name.replace(NAME_HASH, ''), '', servers)
         : undefined,

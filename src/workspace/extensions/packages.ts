@@ -72,7 +72,13 @@ function extensionFacts(workspace: ExtensionReader, record: PackageRecord): Exte
   const { extensionId, packageRevision, packageDigest, publishedAt, manifest, skills } = record;
   const { name, version, description, mcpServers } = manifest;
   return {
-    ...{ extensionId, packageRevision, packageDigest, name, version, description, publishedAt },
+    extensionId,
+    packageRevision,
+    packageDigest,
+    name,
+    version,
+    description,
+    publishedAt,
     settingsRevision:
       workspace.rows('settings').findLast((each) => each.extensionId === extensionId)?.revision ??
       0,

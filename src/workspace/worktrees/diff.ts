@@ -202,7 +202,10 @@ export async function diffWorktree(
     // A line that is longer than the page is split at a character boundary.
     while (end > 1 && page[end - 1] !== LF && ((bytes[offset + end] ?? 0) & 0xc0) === 0x80) end--;
     return {
-      ...{ baseCommit: record.baseCommit, revision, truncated, fileCount: files.length },
+      baseCommit: record.baseCommit,
+      revision,
+      truncated,
+      fileCount: files.length,
       files: offset > 0 ? [] : files.slice(0, Math.ceil((MAX_FILES * size) / maxBytes)),
       patch: format === 'text' ? page.toString('utf8', 0, end) : '',
       data: format === 'raw' ? page.subarray(0, end) : undefined,

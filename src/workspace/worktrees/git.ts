@@ -64,18 +64,18 @@ export class GitFailed extends HoldfastError {
     this.stderr = result.stderr;
   }
 
-  static causeOf({ outcome: status, stderr: errors }: HelperResult): string {
+  static causeOf({ outcome, stderr }: HelperResult): string {
     const causes: Record<string, string> = {
       timeout: 'it timed out',
       overflow: 'it printed over 32 MiB',
     };
-    const message = errors
+    const message = stderr
       .split('\n')
       .filter(Boolean)
       .slice(-8)
       .join(' ')
       .replace(/^fatal: /, '');
-    return causes[status] ?? (message || `exit code ${status}`);
+    return causes[outcome] ?? (message || `exit code ${outcome}`);
   }
 
   withCause(summary: string): GitFailed {
@@ -101,9 +101,12 @@ function environment(userEnv: Record<string, string> = { LC_ALL: 'C' }): Record<
     PATH: PATH.split(':')
       .filter((directory) => directory.startsWith('/'))
       .join(':'),
-    ...{ HOME: homedir(), ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) },
-    ...{ LANGUAGE: 'en', LC_MESSAGES: 'C' },
-    ...{ GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0' },
+    HOME: homedir(),
+    ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }),
+    LANGUAGE: 'en',
+    LC_MESSAGES: 'C',
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
     GIT_CONFIG_COUNT: String(pairs.length),
     ...Object.fromEntries(
       pairs.flatMap(([key, value], index) => [
@@ -182,13 +185,13 @@ export async function removeTrees(owner: string, ...paths: string[]): Promise<vo
     );
   if ((await inShell('exec rm -rf -- "$@"')).outcome === 0) return;
   // Some tools leave read-only directories.
-  const { outcome: status, stderr: errors } = await inShell(
+  const { outcome, stderr } = await inShell(
     'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; exec rm -rf -- "$@"',
   );
-  if (status !== 0)
+  if (outcome !== 0)
     throw new HoldfastError(
       'internal',
-      `A worktree's files can't be removed: ${errors.split('\n').at(-1)}`,
+      `A worktree's files can't be removed: ${stderr.split('\n').at(-1)}`,
     );
 }
 

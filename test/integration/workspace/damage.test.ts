@@ -93,7 +93,9 @@ it('reports and repairs a journal that is corrupt, empty or deleted', async () =
         env: { HOLDFAST_OWNER: owner },
       });
     expect((await repository.call('workspace.get')).workspace, owner).toMatchObject({
-      ...{ state: 'damaged', displayName: 'app', path: repository.path },
+      state: 'damaged',
+      displayName: 'app',
+      path: repository.path,
       damage: expect.stringContaining(message),
     });
     for (const method of ['worktree.list', 'workspace.remove'])

@@ -39,8 +39,10 @@ beforeAll(async () => {
   );
   writeFiles(path, {
     ...Object.fromEntries([...SHOWN, ...HIDDEN].map((name) => [name, 'content'])),
-    ...{ '.gitignore': 'build/\n*.log\n!keep.log\n', '.git/info/exclude': 'excluded\n' },
-    ...{ 'nested/.gitignore': 'own\n', 'nested/.git/info/exclude': 'own-excluded\n' },
+    '.gitignore': 'build/\n*.log\n!keep.log\n',
+    '.git/info/exclude': 'excluded\n',
+    'nested/.gitignore': 'own\n',
+    'nested/.git/info/exclude': 'own-excluded\n',
   });
   writeFiles(stack.scratch.user, { '.config/git/ignore': 'by-user\n' });
   shell(

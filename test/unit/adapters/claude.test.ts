@@ -12,8 +12,14 @@ const PROJECT = '/repo/.claude/settings.json';
 function launch(files, more) {
   const textOf = (given) => (typeof given === 'object' ? JSON.stringify(given) : given);
   return claude.launch({
-    ...{ cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'], env: { HOME: '/home/u' } },
-    ...{ directory: '/state/adapter', servers: [], requirements: [], trusted: false, ...more },
+    cwd: '/repo/app',
+    projectDirs: ['/repo/app', '/repo'],
+    env: { HOME: '/home/u' },
+    directory: '/state/adapter',
+    servers: [],
+    requirements: [],
+    trusted: false,
+    ...more,
     readFile: (path) => textOf(files[path]),
     exists: (path) => path in files,
     listDirectory: (dir) => (dir.endsWith('/skills') ? ['p'] : []),

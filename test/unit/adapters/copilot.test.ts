@@ -13,19 +13,15 @@ function launch({ files = {}, deny = [], ask = [], planMode = false, ...more }) 
     denies: deny.includes(text),
   }));
   return copilot.launch({
-    ...{
-      cwd: '/repo',
-      projectDirs: ['/repo'],
-      env: { HOME: '/home/u' },
-      directory: '/state/adapter',
-    },
-    ...{
-      args: [],
-      servers: [],
-      requirements: copilot.launchRequirements(rules, planMode),
-      trusted: true,
-      ...more,
-    },
+    cwd: '/repo',
+    projectDirs: ['/repo'],
+    env: { HOME: '/home/u' },
+    directory: '/state/adapter',
+    args: [],
+    servers: [],
+    requirements: copilot.launchRequirements(rules, planMode),
+    trusted: true,
+    ...more,
     readFile: (path) => files[path],
     exists: (path) => path in files,
     listDirectory: (dir) => [

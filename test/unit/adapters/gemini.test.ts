@@ -14,14 +14,14 @@ const ALLOW_SHELL = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow
 function contextWith(files, { env, ...more } = {}) {
   const paths = Object.keys(files);
   return {
-    ...{ directory: '/own', cwd: '/repo/app', projectDirs: ['/repo/app', '/repo'] },
-    ...{
-      args: ['--acp'],
-      servers: [SERVER],
-      requirements: [],
-      trusted: false,
-      env: { HOME: '/home/u', ...env },
-    },
+    directory: '/own',
+    cwd: '/repo/app',
+    projectDirs: ['/repo/app', '/repo'],
+    args: ['--acp'],
+    servers: [SERVER],
+    requirements: [],
+    trusted: false,
+    env: { HOME: '/home/u', ...env },
     readFile: (path) => files[path],
     exists: (path) => paths.some((each) => `${each}/`.startsWith(`${path}/`)),
     listDirectory: (path) => [

@@ -12,8 +12,13 @@ vi.mock('../../../src/system/installation.js', () => ({
 
 function launch(files = {}, more) {
   return opencode.launch({
-    ...{ directory: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
-    ...{ servers: [], requirements: [], env: {} },
+    directory: '/adapter',
+    cwd: '/repo',
+    projectDirs: ['/repo'],
+    trusted: false,
+    servers: [],
+    requirements: [],
+    env: {},
     readFile: (path) => files[path],
     exists: (path) => path in files,
     ...more,
@@ -62,7 +67,9 @@ it("applies the denies of the user's default agent and of an untrusted repositor
     { '/repo/.opencode/opencode.jsonc': repository },
   );
   expect(agent.build.permission).toEqual({
-    ...{ webfetch: 'deny', edit: 'deny', task: 'deny' },
+    webfetch: 'deny',
+    edit: 'deny',
+    task: 'deny',
     bash: { 'rm *': 'deny' },
     'bash*': { 'git push *': 'deny' },
   });

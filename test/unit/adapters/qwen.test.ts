@@ -11,14 +11,15 @@ vi.mock('../../../src/system/installation.js', () => ({
 
 function launch(files, more) {
   const launched = qwen.launch({
-    ...{ directory: '/adapter', cwd: '/repo', projectDirs: ['/repo'], trusted: false },
-    ...{
-      args: [],
-      skillNames: [],
-      servers: [{ name: 'db' }],
-      requirements: [],
-      env: { HOME: '/home' },
-    },
+    directory: '/adapter',
+    cwd: '/repo',
+    projectDirs: ['/repo'],
+    trusted: false,
+    args: [],
+    skillNames: [],
+    servers: [{ name: 'db' }],
+    requirements: [],
+    env: { HOME: '/home' },
     readFile: (path) => files[path],
     exists: (path) => Object.keys(files).some((each) => `${each}/`.startsWith(`${path}/`)),
     ...more,

@@ -14,7 +14,7 @@ afterEach(() => void vi.useRealTimers());
 const list = (real, options) =>
   listFiles({
     descriptorPath: real,
-    real,
+    realPath: real,
     prefix: '',
     hidden: [],
     limit: 100,

@@ -59,7 +59,10 @@ export function launchCodex(context: LaunchContext): AgentLaunch {
   const { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE } = env;
   const relay = `${directory}/relay.mjs`;
   const settings: RelaySettings = {
-    ...{ cwd, projectDirs, skills, trusted },
+    cwd,
+    projectDirs,
+    skills,
+    trusted,
     given: { CODEX_PATH, CODEX_CONFIG, INITIAL_AGENT_MODE },
     servers: context.servers.map(({ name }) => name),
     keepsNoLogin: needsEphemeralLogin(context),

@@ -190,7 +190,9 @@ export default async function holdfast(host) {
 
   async function askQuestions({ id, sessionID, questions, tool }) {
     const result = await connection.request('elicitation/create', {
-      ...{ mode: 'form', sessionId: sessionID, toolCallId: tool?.callID },
+      mode: 'form',
+      sessionId: sessionID,
+      toolCallId: tool?.callID,
       message: questions.map(({ question }) => question).join('\n'),
       requestedSchema: { type: 'object', properties: {} },
       _meta: { questions },
@@ -223,8 +225,11 @@ export default async function holdfast(host) {
   /** Reports each model call's tokens, since the reply to a prompt has only the last call's. */
   function countTokens({ sessionID, tokens: { input, output, reasoning, cache } }) {
     const usage = {
-      ...{ inputTokens: input, outputTokens: output, thoughtTokens: reasoning },
-      ...{ cachedReadTokens: cache.read, cachedWriteTokens: cache.write },
+      inputTokens: input,
+      outputTokens: output,
+      thoughtTokens: reasoning,
+      cachedReadTokens: cache.read,
+      cachedWriteTokens: cache.write,
       totalTokens: input + output + reasoning + cache.read + cache.write,
     };
     connection.update(sessionID, { sessionUpdate: '_tokens', usage });
@@ -268,8 +273,10 @@ export default async function holdfast(host) {
       // of the call.
       if (call.tool === 'read' || call.tool === 'question')
         connection.update(call.sessionID, {
-          ...{ sessionUpdate: 'tool_call', toolCallId: call.callID },
-          ...{ title: call.tool, rawInput: args },
+          sessionUpdate: 'tool_call',
+          toolCallId: call.callID,
+          title: call.tool,
+          rawInput: args,
         });
       if (ungated.has(call.tool)) await askAbout(call, args);
       if (call.tool !== 'bash' || typeof args.command !== 'string') return;

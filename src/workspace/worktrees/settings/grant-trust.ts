@@ -40,7 +40,8 @@ export async function trustSettings(
   const changes = current.settings
     .filter((each) => untrusted.includes(each))
     .map(({ key, value = 'true', files }) => ({
-      ...{ key: decodeGitText(key), value: decodeGitText(value) },
+      key: decodeGitText(key),
+      value: decodeGitText(value),
       files: files.map(({ from, path }) => (from ? `${repository[from]}/${path}` : path)),
     }));
   const result = { repository: repository.top, revision, changes };

@@ -222,7 +222,10 @@ class NamedFileSearch {
         const executable = (stats.mode & 0o100n) !== 0n;
         const stamp = SYSTEM_FILE.test(real) ? real : `${real} ${stats.ino} ${stats.ctimeNs}`;
         return {
-          ...{ real, content, executable, digest: hashOf(content ?? stamp) },
+          real,
+          content,
+          executable,
+          digest: hashOf(content ?? stamp),
           isScript: executable || SCRIPT.test(path) || content?.indexOf('#!') === 0,
           changedAt: Math.max(linkStats.ctimeMs, Number(stats.ctimeMs)),
         };
