@@ -1,4 +1,5 @@
-// Who alone may type in a session. An event that the chart does not take is a `lease_conflict`.
+// The lease, which gives one caller the sole right to type in a session. An input that the chart
+// does not accept is a `lease_conflict`.
 import { assign, setup } from 'xstate';
 import type { Caller } from '../src/protocol/caller.js';
 import type { Lease } from '../src/protocol/session.js';
@@ -17,6 +18,7 @@ export const leaseMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as LeaseContext, events: {} as LeaseInput },
   actions: {
+    /** Accepts an input that changes nothing. */
     allow: () => {},
     grant: assign(({ event }) =>
       event.type === 'acquire'

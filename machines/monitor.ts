@@ -1,46 +1,46 @@
-// A monitor's life, and which of its steps its owner is told of.
+// A monitor's lifecycle, and which of its transitions emit an event.
 import { assign, setup } from 'xstate';
 import type { MonitorDefinition } from '../src/protocol/monitor.js';
 import type { MonitorEvent } from '../src/protocol/session.js';
 
 type Reason = MonitorEvent['reason'];
 
-export interface Telling {
-  /** Absent if the monitor's schedule does not cover the step. */
+interface MonitorEventParams {
+  /** Absent if the monitor's `notify` setting does not cover the transition. */
   reason?: Reason;
 }
 
 export interface MonitorContext {
   definition: MonitorDefinition;
   matches: number;
-  /** Since the last `check` event. */
+  /** Checks since the last `check` event. */
   checks: number;
 }
 
 export type MonitorInput =
-  /** `lasting`: the condition goes on holding, as an open port does and a line of output does not. */
+  /** `lasting`: the condition stays true, like an open port and unlike a line of output. */
   | { type: 'met'; lasting: boolean }
   | { type: 'unmet' | 'checked' | 'interval_passed' | 'evicted' }
   | { type: 'expired' | 'session_ended' }
   | { type: 'pause' | 'resume' | 'remove' }
   | { type: 'update'; definition: MonitorDefinition };
 
-function isTold({ notify }: MonitorDefinition, reason: Reason | 'degraded'): boolean {
+function shouldNotify({ notify }: MonitorDefinition, reason: Reason | 'degraded'): boolean {
   if (notify.kind === 'on_exit') return reason === 'session_exit';
   if (reason === 'matched' || reason === 'degraded') return true;
   if (reason === 'check' || reason === 'interval') return true;
   return notify.kind === 'on_state_change';
 }
 
-/** Tells of a step, if the monitor's schedule covers it. */
-function report(step: Reason | 'degraded'): {
-  type: 'tell';
-  params: (given: { context: MonitorContext }) => Telling;
+/** The action that emits an event, if the monitor's `notify` setting covers `cause`. */
+function report(cause: Reason | 'degraded'): {
+  type: 'emitEvent';
+  params: (args: { context: MonitorContext }) => MonitorEventParams;
 } {
-  const reason = step === 'degraded' ? 'state_changed' : step;
+  const reason = cause === 'degraded' ? 'state_changed' : cause;
   return {
-    type: 'tell',
-    params: ({ context }) => (isTold(context.definition, step) ? { reason } : {}),
+    type: 'emitEvent',
+    params: ({ context }) => (shouldNotify(context.definition, cause) ? { reason } : {}),
   };
 }
 
@@ -48,8 +48,9 @@ export const monitorMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as MonitorContext, events: {} as MonitorInput, input: {} as MonitorContext },
   actions: {
-    /** Effect: keep and push an event, if there is a reason. */
-    tell: (_, _event: Telling) => {},
+    /** Effect: store and publish a monitor event, if `reason` is set. */
+    emitEvent: (_, _event: MonitorEventParams) => {},
+    /** Accepts an input that changes nothing. */
     allow: () => {},
     countMatch: assign({ matches: ({ context }) => context.matches + 1 }),
     countCheck: assign({ checks: ({ context }) => context.checks + 1 }),
@@ -96,11 +97,11 @@ export const monitorMachine = setup({
         active: {
           on: { evicted: { target: 'degraded', actions: report('degraded') } },
         },
-        // It has matched, and re-arms when the condition stops holding.
+        // Matched. It re-arms when the condition stops being true.
         holding: {
           on: { unmet: { target: 'active', actions: report('state_changed') } },
         },
-        // It goes on watching, but output was evicted before it could look.
+        // Still watching, but some output was evicted before it was searched.
         degraded: {
           on: { resume: { target: 'active', actions: report('state_changed') } },
         },
@@ -123,7 +124,7 @@ export const monitorMachine = setup({
         remove: 'gone',
       },
     },
-    // It matched, and its session has ended.
+    // Matched, and the session has ended.
     kept: {},
     gone: {},
   },

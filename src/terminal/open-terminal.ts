@@ -1,37 +1,36 @@
-// Brings a terminal session into being: from a creation's params, or from its directory.
+// Creates a terminal session from `terminal.start`'s params, or loads one from its directory.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import type { Program } from '../keeper/wire.js';
 import type { Parsed } from '../protocol/methods.js';
 import type { MonitorDefinition } from '../protocol/monitor.js';
-import { SESSION_FORMAT, writeDescription, type SessionDescription } from '../store/description.js';
-import { syncSoon } from '../store/append-file.js';
-import { Journal } from '../store/journal.js';
-import type { SessionKey } from '../store/layout.js';
-import { removeDirectory } from '../system/files.js';
-import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
-import { makeNamedPipe } from '../system/named-pipe.js';
-import { checkSize, planLaunch } from './process/launch-plan.js';
 import { SHELL_DIRECTORY } from '../sandbox/mounts.js';
 import { SandboxView } from '../sandbox/view.js';
-import { shellKindOf } from './shell/dialects.js';
-import { ENVIRONMENT_PIPE } from './shell/environment-report.js';
-import { posixQuote } from './shell/quoting.js';
-import { shellDirectory } from '../store/layout.js';
 import {
+  commonDescription,
   createdEvents,
   initialContext,
-  commonDescription,
   resolveStartDirectory,
   type Creation,
 } from '../session/creation.js';
 import { installationEnvironment } from '../session/installation-environment.js';
 import type { SessionKind } from '../session/load-session.js';
-import { newMonitor } from './monitors/monitor-record.js';
-import { baseline } from './monitors/sensors.js';
 import type { SessionHost } from '../session/session.js';
-import { TerminalSession } from './terminal-session.js';
+import { syncSoon } from '../store/append-file.js';
+import { SESSION_FORMAT, writeDescription, type SessionDescription } from '../store/description.js';
+import { Journal } from '../store/journal.js';
+import { shellDirectory, type SessionKey } from '../store/layout.js';
+import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
+import { removeDirectory } from '../system/files.js';
+import { makeNamedPipe } from '../system/named-pipe.js';
+import { headOf } from '../system/truncate-text.js';
+import { newMonitor } from './monitors/monitor-record.js';
+import { initialProgress } from './monitors/sensors.js';
+import { checkSize, planLaunch } from './process/launch-plan.js';
+import { shellKindOf } from './shell/dialects.js';
+import { ENVIRONMENT_PIPE } from './shell/environment-report.js';
+import { posixQuote } from './shell/quoting.js';
 import {
   initialState,
   type TerminalEntry,
@@ -39,10 +38,11 @@ import {
   type TerminalState,
   type TerminalTables,
 } from './stored-state.js';
-import { headOf } from '../system/truncate-text.js';
+import { TerminalSession } from './terminal-session.js';
 
 const MAX_COMMAND_LENGTH = 1024;
 
+/** The command as a user would type it, for display. */
 function commandLine({ argv, command }: Parsed<'terminal.start'>): string | undefined {
   const quoted = (arg: string): string => (/^[\w@%+=:,./-]+$/.test(arg) ? arg : posixQuote(arg));
   const line = argv?.map(quoted).join(' ') ?? command;
@@ -59,20 +59,20 @@ function createJournal(
   const { hooked, cwd, sandbox } = description;
   const events = createdEvents(host, key, description);
   const rows: TerminalEntry['rows'] = monitors.map((definition, index) => {
-    const memo = baseline(
+    const progress = initialProgress(
       definition.condition,
       cwd,
       { cursor: 0, commandsEnded: 0 },
       sandbox && new SandboxView(sandbox.mounts),
     );
-    const record = newMonitor(index + 1, definition, cwd, memo);
+    const record = newMonitor(index + 1, definition, cwd, progress);
     return ['monitors', record.monitorId, record];
   });
   const state = initialState(context, { hooked, monitors: monitors.length });
   return Journal.create(host.layout.session(key), state, { events, rows });
 }
 
-/** Stores a new session. Its process is yet to be spawned. */
+/** Stores a new session. The caller then spawns `program`. */
 export function createTerminal(
   host: SessionHost,
   creation: Creation<'terminal.start'>,
@@ -82,15 +82,21 @@ export function createTerminal(
   const directory = host.layout.session(creation);
   const { cwd, sandbox } = resolveStartDirectory(host, creation, directory);
   const [callerEnv, env] = [{ ...(!sandbox && params.callerEnv) }, { ...params.env }];
-  const holder = env.SSH_AUTH_SOCK === undefined ? callerEnv : env;
-  const agent = params.pty && !sandbox ? holder.SSH_AUTH_SOCK : undefined;
-  const link = agent && usableSshAgentLink(host.layout, sessionId);
-  if (link) holder.SSH_AUTH_SOCK = link;
+  // The session reaches its ssh-agent through a link, so that a visitor's agent can be swapped in.
+  const envWithSocket = env.SSH_AUTH_SOCK === undefined ? callerEnv : env;
+  const sshAgent = params.pty && !sandbox ? envWithSocket.SSH_AUTH_SOCK : undefined;
+  const link = sshAgent && usableSshAgentLink(host.layout, sessionId);
+  if (link) envWithSocket.SSH_AUTH_SOCK = link;
+  // Any program can print a mark, so the shell's hooks include this key in theirs.
   const markKey = params.pty ? randomBytes(8).toString('hex') : undefined;
   const plan = planLaunch(
     { ...params, callerEnv, env },
     {
-      ...{ sessionId, cwd, key: markKey, shells: settings['sessions.shells'], view: sandbox?.view },
+      sessionId,
+      cwd,
+      key: markKey,
+      shells: settings['sessions.shells'],
+      view: sandbox?.view,
       directory: sandbox ? SHELL_DIRECTORY : shellDirectory(directory),
     },
   );
@@ -126,7 +132,7 @@ export function createTerminal(
     sandbox?.createFiles();
     writeDescription(directory, description);
     const journal = createJournal(host, creation, description, context, params.monitors);
-    if (link) pointSshAgentLink(link, agent);
+    if (link) pointSshAgentLink(link, sshAgent);
     const program = {
       ...invocation,
       env: {
@@ -160,7 +166,7 @@ export const TERMINAL_KIND: SessionKind = {
   },
   withoutJournal(host, key, description, context) {
     const session = new TerminalSession(host, key, description, new Journal(initialState(context)));
-    session.runInBackground(() => session.output.recover());
+    session.store.runInBackground(() => session.output.recover());
     return session;
   },
 };

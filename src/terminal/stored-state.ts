@@ -1,29 +1,33 @@
-// What a session's journal holds besides events and receipts. These names are a stored format.
+// What a terminal's journal holds besides events and receipts. All these field names are a stored
+// format.
 import type { SessionContext } from '../../machines/session.js';
+import type { ShellPhase } from '../../machines/shell.js';
 import type { Lease, MonitorEvent, Range, Stream } from '../protocol/session.js';
 import { coreState, type CoreState } from '../session/core-state.js';
 import type { SessionStore } from '../session/session-store.js';
-import type { JournalEntry, Journal } from '../store/journal.js';
+import type { Journal, JournalEntry } from '../store/journal.js';
 import type { Size } from '../store/timing-file.js';
 import type { ProcessIdentity } from '../system/process-identity.js';
 import type { ScanCheckpoint } from '../vt/parser/output-scanner.js';
-import { NOTHING_TYPED, type TypedInput } from './shell/typed-input.js';
 import type { MonitorRecord } from './monitors/monitor-record.js';
-import type { CommandRecord } from './shell/command-history.js';
+import type { CommandRecord } from './shell/command-record.js';
+import { initialPhase } from './shell/shell-phase.js';
+import { NOTHING_TYPED, type TypedInput } from './shell/typed-input.js';
 
 export interface LastWrite {
   cursor: number;
   at: number;
-  /** The bytes typed since the last line's end. */
+  /** How many bytes have been typed since the last line ending. */
   lineBytes: number;
-  /** It ended a line whose echo is expected. */
+  /** The write completed a line, and the terminal is expected to echo that line. */
   echoed?: boolean;
 }
 
+/** A line at which a program waits for input. */
 export interface Question {
   line: string;
   at: number;
-  /** Where the output ended then. */
+  /** The end of the output when the question was detected. */
   cursor?: number;
 }
 
@@ -37,31 +41,28 @@ export interface Visitor {
 }
 
 export interface Visits {
-  /** The latest to join is last. */
+  /** In the order in which they joined. */
   visitors: Visitor[];
-  /** What is to be put back, if a visitor has changed it. */
+  /** The terminal's own size and ssh-agent, saved for restoring if a visitor has changed them. */
   ownSize?: Size;
   ownSshAgent?: string;
 }
 
 export interface ShellState {
-  /**
-   * `starting` and `returning` are before a prompt's mark: the first, or the one after a command.
-   * `unhooked` is a process from which no mark is expected, so only the kernel can tell of it.
-   */
-  phase: 'starting' | 'prompt' | 'running' | 'returning' | 'unhooked';
-  /** The marks up to this cursor have had their effect. */
+  /** Decided by machines/shell.ts. */
+  phase: ShellPhase;
+  /** The marks up to this cursor have been applied. */
   markedTo: number;
-  /** The commands under way: in the session's own shell, and in one inside it. */
+  /** The ids of the commands in progress: in the session's own shell, and in a shell inside it. */
   running?: string;
   nested?: string;
-  /** Changes when the shell replaces itself with another program. */
+  /** Identifies the process image, so it changes when the shell execs another program. */
   image?: number;
-  /** Its pid, as its marks give it. */
+  /** The shell's pid, as its marks report it. */
   by?: number;
-  /** At its last prompt, its line editor had the hooks' keys. */
+  /** The line editor had the hooks' key bindings at the last prompt. */
   keys?: boolean;
-  /** The running command has been sent Ctrl-Z, or a stop. */
+  /** The running command has been sent Ctrl-Z or a stop signal. */
   suspending?: true;
   stoppedJobs: string[];
   /** How many commands have ended. */
@@ -69,37 +70,40 @@ export interface ShellState {
 }
 
 export interface TerminalState extends CoreState {
-  /** The last keeper operation that was intended, and the last known to have been answered. */
+  /** The number of the last keeper operation sent, and of the last known to be acknowledged. */
   lastOp: number;
   answeredOp: number;
   lastWrite: LastWrite;
-  /** The keeper's count of discarded input that events have told of. */
+  /** How many bytes of discarded input have been reported in events. */
   discarded: number;
+  /** The output scanner's last checkpoint, from which it resumes after a restart. */
   scan: ScanCheckpoint;
-  /** The one before it, from which a screen that is far behind starts again. */
+  /** The checkpoint before `scan`. A screen that has fallen far behind restarts from it. */
   scanBefore: ScanCheckpoint;
   shell: ShellState;
   typed: TypedInput;
-  /** The question that was announced and still stands, and how many there have been. */
+  /** The unanswered question of the last `needs_input` event, and how many there have been. */
   question: Question | null;
   questions: number;
   lease: Lease | null;
   visits?: Visits | null;
   delivery: { holder?: string; cursor: number; ended: boolean };
+  /** Counters. Unacknowledged monitor events up to `gapThrough` were dropped. */
   monitors: { added: number; lastEventId: number; gapThrough: number };
+  /** The ranges of recent output that only echo input. */
   echoes: Range[];
   /** The end of the furthest read. */
   readTo: number;
-  /** The output up to here is in JetStream, and perhaps more. */
+  /** Replication progress: JetStream has at least the output up to these cursors. */
   outputCopied?: Record<Stream, number> & { epoch: string };
-  /** The output's extent once the session has finished, which outlasts its eviction. */
+  /** The size of the output once the session has finished. It outlives the output's eviction. */
   final?: Record<Stream, number> & { lastOutputAt: number };
 }
 
 export type TerminalTables = {
   commands: CommandRecord;
   monitors: MonitorRecord;
-  /** Those not acknowledged. */
+  /** The events that have not been acknowledged. */
   monitorEvents: MonitorEvent;
 };
 
@@ -119,12 +123,13 @@ export function initialState(
     discarded: 0,
     scan: { cursor: 0, modes: [] },
     scanBefore: { cursor: 0, modes: [] },
-    shell: { phase: hooked ? 'starting' : 'unhooked', markedTo: 0, stoppedJobs: [], ended: 0 },
+    shell: { phase: initialPhase({ hooked }), markedTo: 0, stoppedJobs: [], ended: 0 },
     typed: NOTHING_TYPED,
     question: null,
     questions: 0,
     lease: null,
     delivery: { cursor: 0, ended: false },
+    /** Counters. Unacknowledged monitor events up to `gapThrough` were dropped. */
     monitors: { added: monitors, lastEventId: 0, gapThrough: 0 },
     echoes: [],
     readTo: 0,

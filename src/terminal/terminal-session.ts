@@ -1,16 +1,8 @@
-// A session that is one process, on a terminal or on pipes.
-import { HoldfastError } from '../protocol/errors.js';
-import {
-  METHODS,
-  type Call,
-  type SessionMethod,
-  type TerminalMethod,
-} from '../protocol/methods.js';
+// A session that is one process, on a PTY or on pipes. This class only assembles the components.
+// Each one is given components that are built before it, and reaches later ones through callbacks.
+import type { HoldfastError } from '../protocol/errors.js';
+import type { Call, SessionMethod, TerminalMethod } from '../protocol/methods.js';
 import type { TerminalFacts } from '../protocol/session.js';
-import { startTime } from '../store/description.js';
-import { ActivityWatch } from './activity/activity-watch.js';
-import { checkConditions } from './handlers/check-conditions.js';
-import { Delivery } from './output/delivery.js';
 import {
   handlerIn,
   type CommonMethod,
@@ -18,70 +10,162 @@ import {
   type Handler,
   type Handlers,
 } from '../session/handler.js';
-import { InputEvents } from './input/input-events.js';
-import { INSIGHT_HANDLERS } from './handlers/insight-handlers.js';
-import { SessionMonitors } from './monitors/session-monitors.js';
-import { OutputReplicator } from './output/output-replicator.js';
-import { ProcessLink } from './process/process-link.js';
-import { noScreen } from '../session/validity.js';
-import { SessionScreen } from './screen/session-screen.js';
-import { SESSION_HANDLERS } from '../session/session-handlers.js';
-import { leaseFacts, SessionLease } from './input/session-lease.js';
-import { SessionOutput } from './output/session-output.js';
-import { SessionProgram } from './process/session-program.js';
-import { Session } from '../session/session.js';
 import type { ReplicatedEpochs } from '../session/replication/event-replicator.js';
+import { SESSION_HANDLERS } from '../session/session-handlers.js';
+import { Session } from '../session/session.js';
 import type { Processes } from '../session/teardown.js';
+import { ActivityWatch } from './activity/activity-watch.js';
+import { checkConditions } from './handlers/check-conditions.js';
+import { INSPECTION_HANDLERS } from './handlers/inspection-handlers.js';
 import { SHELL_HANDLERS } from './handlers/shell-handlers.js';
+import { TERMINAL_HANDLERS } from './handlers/terminal-handlers.js';
+import { rejectionWithoutPty } from './handlers/without-pty.js';
+import { InputEvents } from './input/input-events.js';
+import { SessionLease } from './input/session-lease.js';
+import { Visitors } from './input/visitors.js';
+import type { SensorDeps } from './monitors/sensor.js';
+import { SessionMonitors } from './monitors/session-monitors.js';
+import { Waits } from './monitors/waits.js';
+import { Delivery } from './output/delivery.js';
+import { OutputReplicator } from './output/output-replicator.js';
+import { ReadPosition } from './output/read-position.js';
+import { SessionOutput } from './output/session-output.js';
+import { KeeperOperations } from './process/keeper-operations.js';
+import { ProcessLink } from './process/process-link.js';
+import { SessionProgram } from './process/session-program.js';
+import { QueryResponder } from './screen/query-responder.js';
+import { SessionScreen } from './screen/session-screen.js';
+import { ExecQueue } from './shell/exec-queue.js';
+import { ShellCommands } from './shell/shell-commands.js';
+import { ShellEnvironment } from './shell/shell-environment.js';
+import { ShellLine } from './shell/shell-line.js';
 import { ShellTracker } from './shell/shell-tracker.js';
 import type { TerminalState, TerminalTables } from './stored-state.js';
-import { TERMINAL_HANDLERS } from './handlers/terminal-handlers.js';
-import { Visitors } from './input/visitors.js';
-
-/** The furthest read is stored this long after it moves, so that reading rarely writes. */
-const READ_TO_DELAY_MS = 1000;
+import { terminalFacts } from './terminal-facts.js';
 
 const HANDLERS = {
   ...SESSION_HANDLERS,
   ...TERMINAL_HANDLERS,
   ...SHELL_HANDLERS,
-  ...INSIGHT_HANDLERS,
+  ...INSPECTION_HANDLERS,
 } satisfies Handlers<CommonMethod | TerminalMethod | 'terminal.start', TerminalSession>;
 
 export class TerminalSession extends Session<TerminalState, TerminalTables> {
-  readonly screen = new SessionScreen(this);
-  readonly activity = new ActivityWatch(this);
-  readonly lease = new SessionLease(this);
-  readonly visitors = new Visitors(this);
-  readonly monitors = new SessionMonitors(this);
-  readonly program = new SessionProgram(this);
-  readonly inputEvents = new InputEvents(this);
-  readonly delivery = new Delivery(this);
-  readonly output = new SessionOutput(this);
-  readonly outputReplicator = new OutputReplicator(this);
-  readonly link = new ProcessLink(this);
-  readonly shell = new ShellTracker(this);
-  waitingAgents = 0;
-  #readTo = this.stored.readTo;
-  #readToTimer?: NodeJS.Timeout;
+  readonly lease = new SessionLease(this.store);
+  readonly inputEvents = new InputEvents(this.store);
+  readonly delivery = new Delivery(this.store);
+  readonly readPosition = new ReadPosition(this.store);
+  readonly execQueue = new ExecQueue(this.store.changed);
+
+  readonly output: SessionOutput = new SessionOutput(this.store, this.host, {
+    onOutput: () => {
+      this.activity.scheduleSample();
+      this.outputReplicator.catchUpSoon();
+    },
+    onMark: (body, range) => this.shell.handleMark(body, range),
+    onQuery: (query, cursor, modes) => this.queries.respond(query, cursor, modes),
+    onSizeChanged: () => this.host.onSessionChanged(this),
+  });
+  readonly outputReplicator = new OutputReplicator(this.store, this.host, {
+    output: this.output,
+    eventReplicator: this.replicator,
+  });
+  readonly screen = new SessionScreen(this.store, this.host, this.output);
+
+  readonly link: ProcessLink = new ProcessLink(
+    this.store,
+    this.host,
+    { output: this.output, screen: this.screen, sandbox: this.sandbox },
+    {
+      onEnvironmentReports: (reports) => this.environment.record(reports),
+      onAttached: () => {
+        this.monitors.reconcile();
+        this.activity.scheduleSample();
+      },
+      onOperationsVoided: (isVoid) => this.commands.withdraw(isVoid),
+      beforeEnd: () => this.inputEvents.flush(),
+      onEnd: (exit) => this.commands.onShellEnded(exit),
+      onDirectoryDeleted: () => this.markDeleted(),
+    },
+  );
+  readonly keeper = this.link.keeper;
+  readonly program = new SessionProgram(this.store, this.keeper, this.sandbox);
+  readonly visitors = new Visitors(this.store, this.host, {
+    lease: this.lease,
+    link: this.link,
+    keeper: this.keeper,
+  });
+
+  readonly commands = new ShellCommands(this.store, this.host, {
+    output: this.output,
+    keeper: this.keeper,
+  });
+  readonly shell: ShellTracker = new ShellTracker(
+    this.store,
+    { commands: this.commands, output: this.output, program: this.program },
+    {
+      onMarkApplied: () => this.activity.invalidate(),
+      onPrompt: () => this.line.onPrompt(),
+      onLineReport: (content) => this.line.onReport(content),
+    },
+  );
+  readonly environment = new ShellEnvironment(this.store, {
+    link: this.link,
+    keeper: this.keeper,
+    program: this.program,
+  });
+  readonly queries = new QueryResponder(this.store, this.host, {
+    screen: this.screen,
+    shell: this.shell,
+    keeper: this.keeper,
+  });
+  readonly activity = new ActivityWatch(this.store, {
+    shell: this.shell,
+    output: this.output,
+    program: this.program,
+    link: this.link,
+    keeper: this.keeper,
+  });
+  readonly keeperOperations: KeeperOperations = new KeeperOperations(this.store, this.host, {
+    // The base class knows which methods are valid.
+    validity: this,
+    link: this.link,
+    keeper: this.keeper,
+    activity: this.activity,
+    commands: this.commands,
+  });
+  readonly line = new ShellLine(this.store, {
+    shell: this.shell,
+    output: this.output,
+    link: this.link,
+    keeper: this.keeper,
+    keeperOperations: this.keeperOperations,
+  });
+
+  readonly #sensorDeps: SensorDeps = {
+    store: this.store,
+    host: this.host,
+    output: this.output,
+    screen: this.screen,
+    activity: this.activity,
+    program: this.program,
+    sandbox: this.sandbox,
+  };
+  readonly monitors = new SessionMonitors(this.store, this.host, this.link, this.#sensorDeps);
+  readonly waits = new Waits(this.#sensorDeps);
 
   get processes(): Processes {
     return this.link;
   }
 
   get lastActive(): number {
-    return Math.max(
-      startTime(this.description),
-      this.stored.lastWrite.at,
-      this.output.lastOutputAt,
-    );
+    return this.output.lastActive;
   }
 
   override get idle(): boolean {
-    const busy = [this.output, this.outputReplicator, this.screen, this.monitors].some(
-      (part) => part.busy,
-    );
-    return super.idle && !busy && !this.#readToTimer;
+    const { output, outputReplicator, screen, monitors, readPosition } = this;
+    const workers = [output, outputReplicator, screen, monitors, readPosition];
+    return super.idle && !workers.some(({ busy }) => busy);
   }
 
   override get replicatedEpochs(): ReplicatedEpochs {
@@ -89,7 +173,7 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
   }
 
   override markNodeGone(): void {
-    if (!this.finished) this.shell.commands.shellEnded(undefined);
+    if (!this.store.finished) this.commands.onShellEnded(undefined);
     super.markNodeGone({ set: { final: this.output.finalExtent() } });
   }
 
@@ -103,81 +187,37 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
   }
 
   resume(): void {
-    if (!this.finished) {
-      this.shell.commands.reconcile();
-      this.link.recover();
+    if (!this.store.finished) {
+      this.commands.reconcile();
+      this.keeper.recover();
       this.visitors.resume();
     }
     this.reconcile(false);
   }
 
-  async refresh(): Promise<void> {
-    await this.activity.refresh();
+  refresh(): Promise<void> {
+    return this.activity.refresh();
   }
 
   handlerFor(call: Call<HandledMethod>): Handler<HandledMethod, this> | undefined {
-    checkConditions(call, this.description.pty, this.host.settings);
-    return handlerIn(HANDLERS, call.method);
+    checkConditions(call, this.store.description.pty, this.host.settings);
+    return handlerIn<this>(HANDLERS, call.method);
   }
 
   rejectionFor(method: SessionMethod): HoldfastError | undefined {
-    if (this.description.pty) return undefined;
-    if (method === 'terminal.screen') return noScreen();
-    if (this.finished || !METHODS[method].needsPty) return undefined;
-    const lacks = method === 'terminal.resize' ? 'size' : 'interactive shell';
-    return new HoldfastError(
-      'unsupported',
-      `A session with pipes has no ${lacks}. Start it with a pty.`,
-    );
+    return rejectionWithoutPty(this.store, method);
   }
 
   whenOperationsReconciled(): Promise<void> | undefined {
     return this.link.settled ? undefined : this.link.whenSettled();
   }
 
-  /** Gives what takes the note back, for a page that turns out not to fit. */
-  noteRead(cursor: number): () => void {
-    const before = this.#readTo;
-    this.#readTo = Math.max(before, cursor);
-    if (this.#readTo !== this.stored.readTo) {
-      this.#readToTimer ??= setTimeout(() => {
-        this.#readToTimer = undefined;
-        this.runInBackground(() => this.commit({ set: { readTo: this.#readTo } }));
-      }, READ_TO_DELAY_MS);
-    }
-    return () => void (this.#readTo = before);
-  }
-
   facts(): TerminalFacts {
-    const { shell, command, pty } = this.description;
-    const { rows, cols, exitCode, signal } = this.chart.context;
-    const { stdout, stderr } = this.output.logs;
-    const { end: cursor, retainedFrom } = stdout;
-    const unreadFrom = Math.max(this.#readTo, retainedFrom);
-    const lease = leaseFacts(this.lease.current);
-    const waitedFor = this.waitingAgents > 0 ? 'agent_wait' : 'background';
-    return Object.assign(this.commonFacts(), {
-      kind: 'terminal',
-      shell,
-      command,
-      pty,
-      rows,
-      cols,
-      exitCode,
-      signal,
-      cursor,
-      retainedFrom,
-      stderrCursor: pty ? undefined : stderr.end,
-      unread: unreadFrom < cursor ? { start: unreadFrom, end: cursor } : null,
-      activity: this.activity.current,
-      attention: lease?.caller.kind === 'human' ? 'user_takeover' : waitedFor,
-      lease,
-      activeMonitors: this.monitors.watching,
-    } as const);
+    return terminalFacts(this, this.commonFacts());
   }
 
   protected override reconcile(justFinished: boolean): void {
-    if (justFinished && !this.neverRan) this.output.publishOffsets();
+    if (justFinished && !this.store.neverRan) this.output.publishOffsets();
     this.outputReplicator.catchUpSoon();
     this.lease.reconcile();
     this.monitors.reconcile();

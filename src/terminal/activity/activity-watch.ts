@@ -1,149 +1,175 @@
-// What a session's foreground job is doing. The kernel announces nothing, so it is sampled: on
-// demand, after input or output, for as long as somebody waits, and now and then while it is silent.
+// Tracks what a session's foreground job is doing: busy, at a prompt, or waiting for input. The kernel
+// sends no notifications, so the job is sampled: on demand, after input or output, continually while a
+// call is watching, and occasionally while the job is quiet.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import type { Activity } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
 import { waitAtMost } from '../../system/timers.js';
-import { BUSY, probeJob, UNKNOWN, type JobSample } from './job-probe.js';
-import type { RunTimes } from './run-times.js';
 import { readLineDiscipline, type LineDiscipline } from '../input/line-discipline.js';
-import { Questions } from './questions.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { ProcessLink } from '../process/process-link.js';
+import type { SessionProgram } from '../process/session-program.js';
+import type { ShellTracker } from '../shell/shell-tracker.js';
+import type { TerminalStore } from '../stored-state.js';
+import { BUSY, probeJob, UNKNOWN, type JobSample } from './job-probe.js';
+import { Questions, type QuestionOutput } from './questions.js';
+import type { RunTimes } from './run-times.js';
 
-/** The pauses between samples after input or output. */
-const WATCHED_PAUSES_MS = [10, 20, 40, 80, 160, 250];
-const UNWATCHED_PAUSES_MS = [50, 150, 400, 1000, 3000];
+/** The delays between successive samples after input or output. */
+const WATCHED_DELAYS_MS = [10, 20, 40, 80, 160, 250];
+const UNWATCHED_DELAYS_MS = [50, 150, 400, 1000, 3000];
 
-/** While output keeps coming, there is one sample in this time. */
+/** The sampling period while output keeps coming. */
 const WATCHED_PERIOD_MS = 100;
 const UNWATCHED_PERIOD_MS = 1000;
 
-/** However many sessions print, a shard's unwatched samples are this far apart. */
+/** The minimum gap between a shard's unwatched samples, however many sessions are printing. */
 const UNWATCHED_SPACING_MS = 5;
 
-/** After those pauses a job is checked for having run, at this share of the time that it has been silent. */
-const SILENT_SHARE = 1 / 8;
-const LONGEST_SILENT_PAUSE_MS = 14_000;
+/** After those delays, a quiet job is polled at this fraction of the time that it has been quiet. */
+const QUIET_POLL_FRACTION = 1 / 8;
+const MAX_QUIET_POLL_MS = 14_000;
 
-/** Those checks fall on common ticks, since waking the thread costs more than a check. */
-const SILENT_TICK_MS = 1000;
+/** Those polls are aligned across sessions, because waking the thread costs more than a poll. */
+const QUIET_POLL_ALIGNMENT_MS = 1000;
 
-/** However many silent jobs keep running, a shard's samples of them are this far apart. */
-const SILENT_SPACING_MS = 50;
+/** The minimum gap between a shard's samples of quiet jobs that keep using the CPU. */
+const QUIET_SPACING_MS = 50;
 
-/** A list takes a sample that is younger as it is. */
-const LISTED_FRESH_MS = 500;
+/** A sample younger than this is reused: by `refresh`, and by `refreshIfStale`. */
+const FRESH_MS = 50;
+const FRESH_FOR_LIST_MS = 500;
 
-/** Input needs a moment to wake its reader, and a question to reach the log. So it looks twice. */
+/**
+ * Input takes a moment to wake its reader, and a question takes a moment to reach the log. So a sample
+ * that finds the job waiting is confirmed by a second one after this delay.
+ */
 const CONFIRM_MS = 8;
 
-const FRESH_MS = 50;
+/** How long a caller waits for a sample if the keeper has stalled. */
+const SAMPLE_TIMEOUT_MS = 500;
 
-/** A caller does not wait longer for a keeper that has stalled. */
-const SAMPLE_MS = 500;
-
-/** A program that only watches the terminal gets this long to begin on its input. */
+/** A program that polls the terminal gets this long to start handling its input. */
 const REACTION_MS = 100;
 
-/** It is taken to be asking something once it has been silent for this long. */
-const QUIET_MS = 500;
+/** Such a program counts as asking a question once it has been quiet for this long. */
+const ASKING_AFTER_MS = 500;
 
-const RAW: LineDiscipline = { lineMode: false, echo: false };
+const RAW_MODE: LineDiscipline = { lineMode: false, echo: false };
 
-let nextUnwatchedAt = 0;
-let nextSilentAt = 0;
+/** Shared by all the sessions of a shard. */
+let nextUnwatchedSampleAt = 0;
+let nextQuietSampleAt = 0;
+
+interface Deps {
+  shell: Pick<ShellTracker, 'atPrompt' | 'certainlyAtPrompt' | 'interpret'>;
+  output: QuestionOutput & Pick<SessionOutput, 'lastActive' | 'behind' | 'failing' | 'catchUp'>;
+  program: Pick<SessionProgram, 'pid' | 'foregroundJob'>;
+  link: Pick<ProcessLink, 'terminal' | 'inputPipe'>;
+  keeper: Pick<KeeperLink, 'attached' | 'request'>;
+}
 
 export class ActivityWatch {
   /** The time of the last input, signal or mark. */
   invalidatedAt = 0;
-  /** Absent once input or a mark has outdated it. */
+  /** Absent once it has been invalidated. */
   #sample?: { activity: Activity; at: number; runTimes?: RunTimes };
   readonly #questions: Questions;
   #sampledAt = 0;
-  #epoch = 0;
+  /** Counts invalidations, so that a sample that was in progress during one is discarded. */
+  #generation = 0;
   #watchers = 0;
-  #pauses = 0;
+  /** The index of the next delay. */
+  #backoff = 0;
   #timer?: NodeJS.Timeout;
-  #dueAt = Infinity;
+  #timerDueAt = Infinity;
   #running: Promise<void> = Promise.resolve();
   #queued?: Promise<void>;
 
-  constructor(private readonly session: TerminalSession) {
-    this.#questions = new Questions(session);
+  constructor(
+    private readonly store: TerminalStore,
+    private readonly deps: Deps,
+  ) {
+    this.#questions = new Questions(store, deps.output);
   }
 
   get current(): Activity {
-    const { shell, finished, healthy: sound } = this.session;
-    if (finished || !sound) return UNKNOWN;
-    if (shell.surelyReady) return { state: 'prompt', confidence: 'certain' };
+    const { shell } = this.deps;
+    if (this.store.finished || !this.store.healthy) return UNKNOWN;
+    if (shell.certainlyAtPrompt) return { state: 'prompt', confidence: 'certain' };
     if (this.#sample) return this.#sample.activity;
-    if (shell.ready) return { state: 'prompt', confidence: 'likely' };
+    if (shell.atPrompt) return { state: 'prompt', confidence: 'likely' };
     return this.invalidatedAt > 0 ? BUSY : UNKNOWN;
   }
 
+  /** `current` is based on evidence since the last input, and is not a guess. */
   get isSampled(): boolean {
-    return this.session.shell.surelyReady || this.#sample !== undefined;
+    return this.deps.shell.certainlyAtPrompt || this.#sample !== undefined;
   }
 
   get showsPrompt(): boolean {
-    return this.session.shell.surelyReady || this.#sample?.activity.state === 'prompt';
+    return this.deps.shell.certainlyAtPrompt || this.#sample?.activity.state === 'prompt';
   }
 
+  /** The job certainly waits for input, or likely does and has had time to react to the last input. */
   get awaitsInput(): boolean {
     return this.#needsInputSince(this.invalidatedAt + REACTION_MS);
   }
 
-  /** It is certain that it waits for input, or that is likely and it is quiet. */
+  /** The job certainly waits for input, or likely does and has also stopped printing. */
   get isAsking(): boolean {
-    return this.#needsInputSince(Math.max(this.invalidatedAt, this.session.lastActive) + QUIET_MS);
+    const lastActive = Math.max(this.invalidatedAt, this.deps.output.lastActive);
+    return this.#needsInputSince(lastActive + ASKING_AFTER_MS);
   }
 
-  /** Keeps the samples coming. Gives the function that ends that. */
+  /** Samples continually until the returned function is called. */
   watch(): () => void {
     this.#watchers++;
     this.scheduleSample();
     return () => void this.#watchers--;
   }
 
-  /** After input, a signal or a mark, no earlier sample holds. */
+  /** Discards the sample, after input, a signal or a mark. */
   invalidate(): void {
-    this.#epoch++;
+    this.#generation++;
     this.#sample = undefined;
     this.invalidatedAt = steadyNow();
     this.scheduleSample();
   }
 
-  /** A program's time to react runs from when its keeper has acted, which a stall may put off. */
+  /** Restarts the program's time to react, because a stalled keeper may have delivered the input late. */
   onInputDelivered(): void {
     this.invalidatedAt = steadyNow();
     this.scheduleSample();
   }
 
-  /** After output, it is worth looking again. */
+  /** Samples again soon, and restarts the backoff. */
   scheduleSample(): void {
-    this.#pauses = 0;
+    this.#backoff = 0;
     this.#schedule();
   }
 
-  async refresh({ anew = false } = {}): Promise<void> {
-    const fresh = !anew && steadyNow() - (this.#sample?.at ?? 0) < FRESH_MS;
-    if (!fresh && !this.#needless) await waitAtMost(SAMPLE_MS, this.#nextSample());
+  /** Takes a sample, unless there is a fresh one and `force` is not set. */
+  async refresh({ force = false } = {}): Promise<void> {
+    const fresh = !force && steadyNow() - (this.#sample?.at ?? 0) < FRESH_MS;
+    if (!fresh && this.#needsSampling) await waitAtMost(SAMPLE_TIMEOUT_MS, this.#nextSample());
   }
 
-  /** Like `refresh`, for when there are many sessions: it is cheap unless the job has run unseen. */
+  /** A cheaper `refresh`, for listing many sessions. It samples only if the job has run since the last sample. */
   async refreshIfStale(): Promise<void> {
     const sample = this.#sample;
-    if (!sample?.runTimes || !this.session.description.pty || this.#needless) return;
+    if (!sample?.runTimes || !this.store.description.pty || !this.#needsSampling) return;
     const { state, confidence } = sample.activity;
-    // An event loop runs all the time, and is the dearest to sample.
+    // A likely wait is an event loop, which runs all the time and is the most expensive to sample.
     if (state === 'prompt' || (state === 'needs_input' && confidence === 'likely')) return;
-    if (steadyNow() - sample.at >= LISTED_FRESH_MS && !sample.runTimes.unchanged)
+    if (steadyNow() - sample.at >= FRESH_FOR_LIST_MS && !sample.runTimes.unchanged)
       await this.refresh();
   }
 
-  get #needless(): boolean {
-    const { shell, link, finished } = this.session;
-    return !link.attached || finished || shell.surelyReady;
+  get #needsSampling(): boolean {
+    const { shell, keeper } = this.deps;
+    return keeper.attached && !this.store.finished && !shell.certainlyAtPrompt;
   }
 
   #needsInputSince(time: number): boolean {
@@ -153,121 +179,127 @@ export class ActivityWatch {
 
   #schedule(): void {
     const watched = this.#watchers > 0;
-    const pause = watched
-      ? (WATCHED_PAUSES_MS[this.#pauses] ?? WATCHED_PAUSES_MS.at(-1))
-      : UNWATCHED_PAUSES_MS[this.#pauses];
-    // A filter in a pipeline is always waiting for input, which is no news to anyone who has not asked.
-    if (this.#needless || (!watched && !this.session.description.pty)) return;
-    if (pause === undefined) this.#scheduleSilent();
-    else if (steadyNow() + pause < this.#dueAt) this.#arm(pause, () => this.#due(pause));
+    const delay = watched
+      ? (WATCHED_DELAYS_MS[this.#backoff] ?? WATCHED_DELAYS_MS.at(-1))
+      : UNWATCHED_DELAYS_MS[this.#backoff];
+    // A filter on pipes always waits for input, so that is only worth reporting to a watcher.
+    if (!this.#needsSampling || (!watched && !this.store.description.pty)) return;
+    if (delay === undefined) this.#scheduleQuietPoll();
+    else if (steadyNow() + delay < this.#timerDueAt)
+      this.#setTimer(delay, () => this.#onDelayPassed(delay));
   }
 
-  /** A job can begin to read at any time without printing. A prompt or a blocked read stays as it is. */
-  #scheduleSilent(): void {
+  /** A job can start reading at any time without printing. A prompt or a blocked read can't change unseen. */
+  #scheduleQuietPoll(): void {
     const { state, confidence } = this.#sample?.activity ?? UNKNOWN;
     const blocked = confidence === 'certain' && !this.#questions.pending;
-    if (state === 'prompt' || blocked || this.#dueAt < Infinity) return;
-    const silentMs = steadyNow() - Math.max(this.session.lastActive, this.invalidatedAt);
-    const pause = Math.min(silentMs * SILENT_SHARE, LONGEST_SILENT_PAUSE_MS);
-    const toTick = SILENT_TICK_MS - ((steadyNow() + pause) % SILENT_TICK_MS);
-    this.#arm(Math.ceil(pause + toTick), () => this.#dueSilent());
+    if (state === 'prompt' || blocked || this.#timerDueAt < Infinity) return;
+    const quietMs = steadyNow() - Math.max(this.deps.output.lastActive, this.invalidatedAt);
+    const delay = Math.min(quietMs * QUIET_POLL_FRACTION, MAX_QUIET_POLL_MS);
+    const padding = QUIET_POLL_ALIGNMENT_MS - ((steadyNow() + delay) % QUIET_POLL_ALIGNMENT_MS);
+    this.#setTimer(Math.ceil(delay + padding), () => this.#pollQuietJob());
   }
 
-  #dueSilent(): void {
-    if (this.#needless) return;
+  #pollQuietJob(): void {
+    if (!this.#needsSampling) return;
     if (!this.#questions.pending && this.#sample?.runTimes?.unchanged) return this.#schedule();
     const now = steadyNow();
-    nextSilentAt = Math.max(now, nextSilentAt + SILENT_SPACING_MS);
-    this.#arm(nextSilentAt - now, () => void this.#nextSample().then(() => this.#schedule()));
+    nextQuietSampleAt = Math.max(now, nextQuietSampleAt + QUIET_SPACING_MS);
+    this.#setTimer(nextQuietSampleAt - now, () => this.#sampleAndReschedule());
   }
 
-  #arm(ms: number, action: () => void): void {
+  #setTimer(ms: number, action: () => void): void {
     clearTimeout(this.#timer);
-    this.#dueAt = steadyNow() + ms;
+    this.#timerDueAt = steadyNow() + ms;
     this.#timer = setTimeout(() => {
-      this.#dueAt = Infinity;
+      this.#timerDueAt = Infinity;
       action();
     }, ms);
   }
 
-  #due(pause: number): void {
+  #onDelayPassed(delay: number): void {
     const now = steadyNow();
     const watched = this.#watchers > 0;
     const period = watched ? WATCHED_PERIOD_MS : UNWATCHED_PERIOD_MS;
-    const stillActive = this.#pauses === 0 && now - this.session.lastActive < pause / 2;
+    const stillActive = this.#backoff === 0 && now - this.deps.output.lastActive < delay / 2;
     if (stillActive && now - this.#sampledAt < period) return this.#schedule();
     const sample = (): void => {
-      this.#pauses++;
-      void this.#nextSample().then(() => this.#schedule());
+      this.#backoff++;
+      this.#sampleAndReschedule();
     };
-    if (watched || this.#needless) return sample();
-    nextUnwatchedAt = Math.max(now, nextUnwatchedAt + UNWATCHED_SPACING_MS);
-    this.#arm(nextUnwatchedAt - now, sample);
+    if (watched || !this.#needsSampling) return sample();
+    nextUnwatchedSampleAt = Math.max(now, nextUnwatchedSampleAt + UNWATCHED_SPACING_MS);
+    this.#setTimer(nextUnwatchedSampleAt - now, sample);
   }
 
-  /** While output is held up, no sample counts, and nothing will say when that has passed. */
+  #sampleAndReschedule(): void {
+    void this.#nextSample().then(() => this.#schedule());
+  }
+
+  /** Keeps the backoff from running out, for a sample that failed for a reason whose end nothing signals. */
   #keepSampling(): void {
-    this.#pauses = Math.min(this.#pauses, UNWATCHED_PAUSES_MS.length - 1);
+    this.#backoff = Math.min(this.#backoff, UNWATCHED_DELAYS_MS.length - 1);
   }
 
-  /** One that begins after this call. Concurrent callers share it. */
+  /** Resolves after a sample that starts after this call. Concurrent callers share that sample. */
   #nextSample(): Promise<void> {
     return (this.#queued ??= this.#running =
       this.#running.then(async () => {
         this.#queued = undefined;
-        // The keeper is away, or no descriptor is to be had. A later sample will tell.
-        if (!this.#needless) await this.#takeSample().catch(() => this.#keepSampling());
+        // A sample fails if the keeper is unavailable or descriptors have run out. A later one retries.
+        if (this.#needsSampling) await this.#takeSample().catch(() => this.#keepSampling());
       }));
   }
 
   async #takeSample(): Promise<void> {
-    const { session } = this;
-    const epoch = this.#epoch;
+    const { store } = this;
+    const { shell, output, keeper } = this.deps;
+    const generation = this.#generation;
     this.#sampledAt = steadyNow();
-    let verdict = await this.#probe();
-    const known = this.#sample?.activity.state;
-    const waits = verdict?.leaderWaits || verdict?.activity.state === 'needs_input';
-    if (waits && known !== 'needs_input' && known !== 'prompt') {
+    let job = await this.#probe();
+    const previous = this.#sample?.activity.state;
+    const waits = job?.leaderWaits || job?.activity.state === 'needs_input';
+    if (waits && previous !== 'needs_input' && previous !== 'prompt') {
       await sleep(CONFIRM_MS);
-      await session.link.request({ type: 'flush' });
-      verdict = await this.#probe();
+      await keeper.request({ type: 'flush' });
+      job = await this.#probe();
     }
-    if (session.output.behind) await session.output.catchUp();
-    if (session.output.failing) this.#keepSampling();
-    // A prompt would pass for a question while the command's end is yet to be taken.
-    if (!verdict || epoch !== this.#epoch || session.finished || session.output.failing) return;
-    const activity = session.shell.interpret(verdict);
-    const changed = activity.state !== known;
-    this.#sample = { activity, at: steadyNow(), runTimes: verdict.runTimes };
-    if (session.description.pty || this.#watchers > 0) this.#questions.reconcile();
-    if (changed || activity.state === 'needs_input') session.changed.notify();
+    if (output.behind) await output.catchUp();
+    if (output.failing) this.#keepSampling();
+    // While a command's end mark is unapplied, the next prompt would be mistaken for a question.
+    if (!job || generation !== this.#generation || store.finished || output.failing) return;
+    const activity = shell.interpret(job);
+    this.#sample = { activity, at: steadyNow(), runTimes: job.runTimes };
+    if (store.description.pty || this.#watchers > 0) this.#questions.reconcile(this);
+    if (activity.state !== previous || activity.state === 'needs_input') store.changed.notify();
   }
 
-  /** Gives nothing while a program waits, and input is on its way to it or its output is held up. */
+  /** Returns `undefined` if the job seems to wait, but has input queued or its output is under backpressure. */
   async #probe(): Promise<JobSample | undefined> {
-    const { link, program, sandbox, output } = this.session;
+    const { link, keeper, program, output } = this.deps;
     const { terminal, inputPipe } = link;
     const modes = output.scanner?.modes;
-    let [inTransit, paused] = [false, false];
-    const verdict = await probeJob({
+    let [inputQueued, outputPaused] = [false, false];
+    const job = await probeJob({
       job: () => program.foregroundJob(),
       leader: () => program.pid,
+      // bubblewrap mounts the terminal at /dev/console. `?` matches no descriptor.
       inputs: terminal
-        ? [terminal, '/dev/tty', ...(sandbox ? ['/dev/console'] : [])]
+        ? [terminal, '/dev/tty', ...(this.store.description.sandbox ? ['/dev/console'] : [])]
         : [inputPipe ?? '?'],
       async peek(peeks) {
-        const { peeked } = await link.request({ type: 'peek', peeks });
-        inTransit ||= (peeked?.queued ?? 0) > 0;
-        paused ||= peeked?.paused === true;
+        const { peeked } = await keeper.request({ type: 'peek', peeks });
+        inputQueued ||= (peeked?.queued ?? 0) > 0;
+        outputPaused ||= peeked?.paused === true;
         return peeked?.contents ?? [];
       },
-      async discipline(reads) {
+      async discipline(mayBeInRead) {
         if (!terminal) return undefined;
-        // An editor that watches the terminal has told all that `stty` could.
-        return !reads && modes?.bracketedPaste ? RAW : readLineDiscipline(terminal);
+        // A line editor that has turned on bracketed paste is in raw mode, which saves running `stty`.
+        return !mayBeInRead && modes?.bracketedPaste ? RAW_MODE : readLineDiscipline(terminal);
       },
     });
-    if (paused) this.#keepSampling();
-    return (inTransit || paused) && verdict.activity.state !== 'busy' ? undefined : verdict;
+    if (outputPaused) this.#keepSampling();
+    return (inputQueued || outputPaused) && job.activity.state !== 'busy' ? undefined : job;
   }
 }

@@ -1,12 +1,15 @@
-// Which processes wait to read one of a session's inputs, by the kernel's word.
+// Finds the processes that are waiting to read one of a session's inputs.
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import type { ProcessStat } from '../../system/process-identity.js';
 import { blockedOn, type Blocked } from './blocked-on.js';
 import { threadsOf } from './job-probe.js';
-import type { TerminalSession } from '../terminal-session.js';
 
-/** `hidden` are those of which the kernel won't say, and which may be waiting too. */
+/**
+ * `hidden` are the processes whose system calls the kernel does not reveal. They may be waiting
+ * too.
+ */
 export async function inputReaders(
-  { link }: TerminalSession,
+  keeper: Pick<KeeperLink, 'request'>,
   processes: ProcessStat[],
   inputs: string[],
 ): Promise<{ waiting: number[]; hidden: number[] }> {
@@ -14,7 +17,7 @@ export async function inputReaders(
   const blocked = await blockedOn(
     threads,
     inputs,
-    async (peeks) => (await link.request({ type: 'peek', peeks })).peeked?.contents ?? [],
+    async (peeks) => (await keeper.request({ type: 'peek', peeks })).peeked?.contents ?? [],
   );
   const pids = (...kinds: (Blocked | undefined)[]): number[] => [
     ...new Set(threads.filter((_, at) => kinds.includes(blocked[at])).map(({ pid }) => pid)),

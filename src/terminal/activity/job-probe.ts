@@ -1,4 +1,4 @@
-// Judges from the kernel's word whether a session's foreground job waits for input.
+// Decides from the kernel's view of a session's foreground job whether it is waiting for input.
 import { readdirSync } from 'node:fs';
 import type { Activity } from '../../protocol/session.js';
 import { platform } from '../../system/platform/index.js';
@@ -9,7 +9,7 @@ import {
   blockedOn,
   descriptorTarget,
   type Blocked,
-  type Peeker,
+  type ProcReader,
   type Thread,
 } from './blocked-on.js';
 import { RunTimes } from './run-times.js';
@@ -18,69 +18,69 @@ interface ProbeTarget {
   job(): Promise<ProcessStat[]>;
   /** The pid of the session's program. */
   leader(): number;
-  /** The names that /proc gives to the session's input. */
+  /** The names that /proc may show for the session's input. */
   inputs: string[];
-  peek: Peeker;
-  /** `reads` says that the job may be in a blocked read. */
-  discipline(reads: boolean): Promise<LineDiscipline | undefined>;
+  peek: ProcReader;
+  /** `mayBeInRead` means that the job may be blocked in a `read`, and not polling the terminal. */
+  discipline(mayBeInRead: boolean): Promise<LineDiscipline | undefined>;
 }
 
 export interface JobSample {
   activity: Activity;
-  /** The session's program, which may be a shell at its prompt, is itself the one waiting. */
+  /** The session's own program, which may be a shell at its prompt, is the process that waits. */
   leaderWaits: boolean;
-  /** It is taking a line byte by byte, in line mode. */
+  /** That program is reading byte by byte in line mode, as a shell's `read` builtin does. */
   readsBytesOfLine?: boolean;
-  /** While these are unchanged, so is the verdict. */
+  /** While these are unchanged, the sample stays valid. */
   runTimes?: RunTimes;
 }
 
 export const UNKNOWN: Activity = { state: 'unknown', confidence: 'likely' };
 
-/** Never certain, since a program can look for input between its sleeps. */
+/** Never certain, because a program can poll for input between its sleeps. */
 export const BUSY: Activity = { state: 'busy', confidence: 'likely' };
 
-/** With more, only the first are looked at, and nothing is certain. */
+/** Only this many threads are examined. With more, no result is certain. */
 const MAX_THREADS = 128;
 
-/** These pass input on to a program that the kernel here can't see, or can't tie to the session. */
+/** These relay input to a program that is remote, or that can't be traced back to the session. */
 const RELAYS =
   /^(?:ssh|mosh-client|telnet|docker|podman.*|nerdctl|kubectl|oc|lxc|incus|adb|socat|nc|ncat|tmux.*|screen|zellij|dtach|abduco|minicom|picocom|qemu-.*)$/;
 
-function listed(path: string): number[] {
+function listNumericEntries(path: string): number[] {
   try {
     return readdirSync(path).map(Number);
   } catch {
-    // The process has ended, or is hidden.
+    // The process has ended, or is not ours to inspect.
     return [];
   }
 }
 
-/** One that holds a terminal's master side, as `script` does, runs a program of its own in it. */
+/** A process that holds a PTY's master side, as `script` does, is a relay too. */
 function isRelay({ pid, name }: ProcessStat): boolean {
   const isMaster = (fd: number): boolean => descriptorTarget(pid, fd).endsWith('/ptmx');
-  return RELAYS.test(name) || listed(`/proc/${pid}/fd`).slice(0, 64).some(isMaster);
+  return RELAYS.test(name) || listNumericEntries(`/proc/${pid}/fd`).slice(0, 64).some(isMaster);
 }
 
 function asksForSecret(discipline: LineDiscipline | undefined): true | undefined {
   return (discipline?.lineMode && !discipline.echo) || undefined;
 }
 
-/** Where the kernel won't say, echo off in line mode still means a password prompt. */
-async function byModes(probed: ProbeTarget): Promise<Activity> {
-  const secret = asksForSecret(await probed.discipline(true));
+/** The fallback when system calls are hidden: line mode without echo still means a password prompt. */
+async function activityFromModes(target: ProbeTarget): Promise<Activity> {
+  const secret = asksForSecret(await target.discipline(true));
   return secret ? { state: 'needs_input', confidence: 'likely', secret } : UNKNOWN;
 }
 
-/** With pipes there is no foreground, and all of the session's processes count. */
+/** With pipes there is no foreground process group, so all the session's processes count. */
 export async function foregroundJob(leader: number): Promise<ProcessStat[]> {
   const members = await platform.sessionMembers(leader);
   const foreground = readStat(leader)?.foreground ?? 0;
   return members.filter(({ group }) => foreground < 1 || group === foreground);
 }
 
-async function judge(
-  probed: ProbeTarget,
+async function activityFromThreads(
+  target: ProbeTarget,
   job: ProcessStat[],
   threads: Thread[],
   blocked: Blocked[],
@@ -88,26 +88,26 @@ async function judge(
   const waiter = threads[Math.max(blocked.indexOf('reads'), blocked.indexOf('watches'))]?.pid;
   if (blocked.includes('running') || job.some(({ state }) => state === 'R')) return BUSY;
   if (waiter === undefined) {
-    if (blocked.includes('hidden')) return byModes(probed);
+    if (blocked.includes('hidden')) return activityFromModes(target);
     // tmux's client hands the terminal to its server.
     return job.some(({ name }) => /^(?:tmux|screen)/.test(name)) ? UNKNOWN : BUSY;
   }
-  const discipline = await probed.discipline(blocked.includes('reads'));
+  const discipline = await target.discipline(blocked.includes('reads'));
   const secret = asksForSecret(discipline);
-  const onlyReads = blocked.every((each) => each === 'reads' || each === 'kin');
-  // In line mode a relay that reads is asking a question of its own.
+  const onlyReads = blocked.every((each) => each === 'reads' || each === 'peer');
+  // A relay that reads in line mode is disciplineRequest a question of its own, as ssh does for a password.
   const asksItself = discipline?.lineMode && (secret || onlyReads);
   if (!asksItself && job.some((each) => each.pid === waiter && isRelay(each))) return UNKNOWN;
   const certain = onlyReads && threads.length < MAX_THREADS;
   return { state: 'needs_input', confidence: certain ? 'certain' : 'likely', secret };
 }
 
-/** Without /proc: a shell that sleeps, alone in the foreground of a terminal in raw mode, is editing a line. */
-async function probeWithoutThreads(probed: ProbeTarget): Promise<JobSample> {
-  const discipline = await probed.discipline(true);
-  const activity = await byModes({ ...probed, discipline: async () => discipline });
-  const [first, ...others] = discipline?.lineMode === false ? await probed.job() : [];
-  const isAlone = first?.pid === probed.leader() && first.state === 'S' && others.length === 0;
+/** Without /proc: a shell that sleeps alone in the foreground of a raw terminal is editing a line. */
+async function probeWithoutThreads(target: ProbeTarget): Promise<JobSample> {
+  const discipline = await target.discipline(true);
+  const activity = await activityFromModes({ ...target, discipline: async () => discipline });
+  const [first, ...others] = discipline?.lineMode === false ? await target.job() : [];
+  const isAlone = first?.pid === target.leader() && first.state === 'S' && others.length === 0;
   return {
     activity,
     leaderWaits: isAlone && interactiveKindOf(readArguments(first.pid) ?? []) !== undefined,
@@ -119,29 +119,30 @@ export function threadsOf(job: ProcessStat[]): Thread[] {
   return (
     job
       .slice(0, MAX_THREADS)
-      // A stopped process still shows the call that it was in.
+      // A stopped process still shows the system call that it was in.
       .filter(({ state }) => state !== 'T')
-      .flatMap(({ pid }) => listed(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
+      .flatMap(({ pid }) => listNumericEntries(`/proc/${pid}/task`).map((tid) => ({ pid, tid })))
       .slice(0, MAX_THREADS)
   );
 }
 
-export async function probeJob(probed: ProbeTarget): Promise<JobSample> {
-  if (!platform.hasProc) return probeWithoutThreads(probed);
-  const job = await probed.job();
+export async function probeJob(target: ProbeTarget): Promise<JobSample> {
+  if (!platform.hasProc) return probeWithoutThreads(target);
+  const job = await target.job();
   const threads = threadsOf(job);
   const runTimes = new RunTimes(threads);
-  const found = await blockedOn(threads, probed.inputs, probed.peek);
+  const found = await blockedOn(threads, target.inputs, target.peek);
   const blocked = found.map((each) => (each === 'reads_byte' ? 'reads' : each));
-  const ofLeader = found.filter((_, index) => threads[index]?.pid === probed.leader());
-  let asking: Promise<LineDiscipline | undefined> | undefined;
-  const discipline: ProbeTarget['discipline'] = (reads) => (asking ??= probed.discipline(reads));
+  const leaderThreads = found.filter((_, index) => threads[index]?.pid === target.leader());
+  let disciplineRequest: Promise<LineDiscipline | undefined> | undefined;
+  const discipline: ProbeTarget['discipline'] = (mayBeInRead) =>
+    (disciplineRequest ??= target.discipline(mayBeInRead));
   return {
-    activity: await judge({ ...probed, discipline }, job, threads, blocked),
+    activity: await activityFromThreads({ ...target, discipline }, job, threads, blocked),
     runTimes,
-    leaderWaits: ofLeader.some(
+    leaderWaits: leaderThreads.some(
       (each) => each === 'reads' || each === 'reads_byte' || each === 'watches',
     ),
-    readsBytesOfLine: ofLeader.includes('reads_byte') && (await discipline(true))?.lineMode,
+    readsBytesOfLine: leaderThreads.includes('reads_byte') && (await discipline(true))?.lineMode,
   };
 }

@@ -1,139 +1,138 @@
-// Announces each question that a program asks, once.
+// Emits one `needs_input` event for each question that a program asks. A program with an event loop
+// waits for input all the time, so its output decides whether it has asked something new.
+import type { Activity } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
 import { hasNewText } from '../../vt/text/redraws.js';
-import { LineRenderer } from '../../vt/text/line-renderer.js';
-import { isContinuation, wholeCharactersEnd } from '../../vt/text/utf8.js';
-import type { Question } from '../stored-state.js';
-import type { TerminalSession } from '../terminal-session.js';
+import { lastLine, readWholeCharacters } from '../output/recent-text.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { Question, TerminalStore } from '../stored-state.js';
 
-const TAIL_BYTES = 2048;
-const LINE_LENGTH = 512;
-
-/** New output is compared with this much of the old, which holds a frame of most full-screen programs. */
+/** New output is compared with this much earlier output, which holds a frame of most full-screen programs. */
 const COMPARED_BYTES = 16 << 10;
 
-/** Output this soon after input is its echo, or the redraw that it caused. */
+/** Output this soon after input is the input's echo, or a redraw that it caused. */
 const REACTION_MS = 1000;
 
 /**
- * With no input in between, a further question must stand for this long, doubling with each one. So
- * a program that keeps printing news while it watches its terminal soon makes no more events.
+ * With no input in between, a follow-up question must stay unchanged for this long, doubling with each
+ * one. So a program that keeps logging while it polls its terminal soon stops emitting events.
  */
-const FIRST_STANDING_MS = 500;
-const LONGEST_STANDING_MS = 16_000;
+const FIRST_STABLE_MS = 500;
+const MAX_STABLE_MS = 16_000;
 
 /**
- * A monitor such as `top` draws whole frames at a steady pace, and new words in one are no question.
- * So a frame must stand for longer than the pause before it, by this factor.
+ * A program such as `top` draws whole frames at a steady rate, and new text in a frame is no question.
+ * So a frame must stay unchanged for this multiple of the interval before it.
  */
-const FRAME_STANDING = 1.5;
+const FRAME_STABLE_FACTOR = 1.5;
 
 // eslint-disable-next-line no-control-regex -- it is an escape sequence
 const CURSOR_HOME = /\x1b\[(?:1;1)?H/;
 
-function tailOf({ output }: TerminalSession, from: number, end: number): Uint8Array {
-  const { data } = output.logs.stdout.read(Math.max(0, from), end - Math.max(0, from));
-  const start = Math.max(
-    0,
-    data.findIndex((byte) => !isContinuation(byte)),
-  );
-  return data.subarray(start, wholeCharactersEnd(data, data.length));
-}
+export type QuestionOutput = Pick<SessionOutput, 'logs' | 'scanner' | 'lastOutputAt'>;
 
-/** The last line of the output that is not blank. */
-export function lastLine(session: TerminalSession, end = session.output.logs.stdout.end): string {
-  const { lines, partial } = new LineRenderer().push(tailOf(session, end - TAIL_BYTES, end));
-  const line = `${lines}${partial}`.split('\n').findLast((each) => each.trim() !== '') ?? '';
-  return [...line].slice(-LINE_LENGTH).join('');
+/** The result of the latest sample. See activity-watch.ts. */
+interface SampledActivity {
+  readonly current: Activity;
+  readonly isAsking: boolean;
+  readonly invalidatedAt: number;
 }
 
 export class Questions {
-  /** The last one, while the program has only been busy since: it may have woken just to redraw. */
+  /** The last question, if the program has only been busy since. It may have woken just to redraw. */
   #interrupted?: Question;
-  /** The output up to here has been judged. */
-  #judgedTo?: number;
-  /** When output came that may be a further question. */
-  #newsAt?: number;
-  /** When the output that was last judged came, and how long news that came as a frame must stand. */
-  #judgedAt = 0;
-  #frameMs = 0;
-  /** How many have been announced since the last input, signal or mark. */
+  /** The output up to this cursor has been checked for new text. */
+  #checkedTo?: number;
+  /** When the last output that was checked was printed. */
+  #checkedOutputAt = 0;
+  /** When new text was printed that may be a follow-up question. */
+  #newTextAt?: number;
+  /** How long that text must stay unchanged, if it came as a frame. */
+  #frameStableMs = 0;
+  /** How many events have been emitted since the last input, signal or mark. */
   #unanswered = 0;
-  #announcedAt = 0;
+  #emittedAt = 0;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(
+    private readonly store: Pick<TerminalStore, 'state' | 'commit' | 'emit'>,
+    private readonly output: QuestionOutput,
+  ) {}
 
-  /** One may be announced though nothing more happens. */
+  /** An event may become due although nothing more happens, so sampling must go on. */
   get pending(): boolean {
-    return this.#newsAt !== undefined && this.session.stored.question !== null;
+    return this.#newTextAt !== undefined && this.store.state.question !== null;
   }
 
-  /** To be called after each sample of the activity. */
-  reconcile(): void {
-    const { session } = this;
-    const { activity, stored } = session;
+  /** Call this after each sample. */
+  reconcile(activity: SampledActivity): void {
+    const { store } = this;
+    const { question } = store.state;
     const { state, confidence } = activity.current;
-    if (activity.invalidatedAt > this.#announcedAt) {
+    if (activity.invalidatedAt > this.#emittedAt) {
       this.#unanswered = 0;
       this.#interrupted = undefined;
     }
     if (state !== 'needs_input') {
-      if (!stored.question) return;
-      this.#interrupted = stored.question;
-      return session.commit({ set: { question: null } });
+      if (!question) return;
+      this.#interrupted = question;
+      return store.commit({ set: { question: null } });
     }
     if (!activity.isAsking) return;
-    const standing = stored.question ?? (confidence === 'likely' ? this.#interrupted : undefined);
-    if (!standing || this.#isAnswered(standing) || this.#isSuperseded(standing)) this.#announce();
-    else if (!stored.question) session.commit({ set: { question: standing } });
+    const open = question ?? (confidence === 'likely' ? this.#interrupted : undefined);
+    if (!open || this.#isAnswered(open) || this.#isSuperseded(open)) this.#emit(activity.current);
+    else if (!question) store.commit({ set: { question: open } });
   }
 
-  /** An answer that is half typed leaves the question standing. A line's end has cleared it already. */
+  /** A half-typed answer leaves the question open. A write with a line ending has cleared it already. */
   #isAnswered(question: Question): boolean {
-    const { stored, output } = this.session;
-    if (stored.lastWrite.at <= question.at || output.scanner?.modes.alternateScreen) return false;
-    return !lastLine(this.session).startsWith(question.line);
+    const { scanner, logs } = this.output;
+    if (this.store.state.lastWrite.at <= question.at || scanner?.modes.alternateScreen)
+      return false;
+    return !lastLine(logs.stdout).startsWith(question.line);
   }
 
+  /** Whether new text has followed the question, and has stayed unchanged for long enough. */
   #isSuperseded(question: Question): boolean {
-    const { session } = this;
-    const { lastOutputAt, logs, scanner } = session.output;
-    const { end } = logs.stdout;
-    const from = this.#judgedTo ?? question.cursor ?? end;
-    const typedAt = session.stored.lastWrite.at;
-    this.#judgedTo = end;
-    if (from < end) {
-      const typedOnItsLine = typedAt > question.at && !scanner?.modes.alternateScreen;
-      const textOf = (start: number, stop: number): string =>
-        Buffer.from(tailOf(session, Math.max(start, stop - COMPARED_BYTES), stop)).toString();
-      const isReaction = typedOnItsLine || lastOutputAt - typedAt < REACTION_MS;
-      const fresh = textOf(from, end);
-      const isFrame = CURSOR_HOME.test(fresh);
-      const isNews = !isReaction && hasNewText(textOf(0, from), fresh);
-      if (isNews || (isFrame && this.#newsAt !== undefined)) {
-        this.#newsAt = lastOutputAt;
-        this.#frameMs = isFrame ? (lastOutputAt - this.#judgedAt) * FRAME_STANDING : 0;
-      }
-      this.#judgedAt = lastOutputAt;
-    }
-    const standingMs = FIRST_STANDING_MS * 2 ** Math.max(0, this.#unanswered - 1);
-    return (
-      steadyNow() - (this.#newsAt ?? Infinity) >=
-      Math.min(Math.max(standingMs, this.#frameMs), LONGEST_STANDING_MS)
-    );
+    this.#checkForNewText(question);
+    const stableMs = FIRST_STABLE_MS * 2 ** Math.max(0, this.#unanswered - 1);
+    const requiredMs = Math.min(Math.max(stableMs, this.#frameStableMs), MAX_STABLE_MS);
+    return steadyNow() - (this.#newTextAt ?? Infinity) >= requiredMs;
   }
 
-  #announce(): void {
-    const { session } = this;
-    const { activity, stored, output } = session;
-    const question = { line: lastLine(session), at: steadyNow(), cursor: output.logs.stdout.end };
-    session.emit(
-      [{ type: 'needs_input', data: { activity: activity.current, line: question.line } }],
-      { set: { question, questions: stored.questions + 1 } },
-    );
-    this.#interrupted = this.#newsAt = this.#judgedTo = undefined;
-    this.#announcedAt = question.at;
-    this.#judgedAt = output.lastOutputAt;
+  #checkForNewText(question: Question): void {
+    const { lastOutputAt, logs, scanner } = this.output;
+    const { end } = logs.stdout;
+    const from = this.#checkedTo ?? question.cursor ?? end;
+    this.#checkedTo = end;
+    if (from >= end) return;
+    const textBetween = (start: number, stop: number): string => {
+      const bytes = readWholeCharacters(logs.stdout, Math.max(start, stop - COMPARED_BYTES), stop);
+      return Buffer.from(bytes).toString();
+    };
+    const typedAt = this.store.state.lastWrite.at;
+    const isTypingAnswer = typedAt > question.at && !scanner?.modes.alternateScreen;
+    const isReaction = isTypingAnswer || lastOutputAt - typedAt < REACTION_MS;
+    const printed = textBetween(from, end);
+    const isFrame = CURSOR_HOME.test(printed);
+    const isNew = !isReaction && hasNewText(textBetween(0, from), printed);
+    if (isNew || (isFrame && this.#newTextAt !== undefined)) {
+      this.#newTextAt = lastOutputAt;
+      const intervalMs = lastOutputAt - this.#checkedOutputAt;
+      this.#frameStableMs = isFrame ? intervalMs * FRAME_STABLE_FACTOR : 0;
+    }
+    this.#checkedOutputAt = lastOutputAt;
+  }
+
+  #emit(activity: Activity): void {
+    const { store, output } = this;
+    const log = output.logs.stdout;
+    const question = { line: lastLine(log), at: steadyNow(), cursor: log.end };
+    store.emit([{ type: 'needs_input', data: { activity, line: question.line } }], {
+      set: { question, questions: store.state.questions + 1 },
+    });
+    this.#interrupted = this.#newTextAt = this.#checkedTo = undefined;
+    this.#emittedAt = question.at;
+    this.#checkedOutputAt = output.lastOutputAt;
     this.#unanswered++;
   }
 }

@@ -1,95 +1,109 @@
-// The handlers of the `terminal.*` methods that start and drive a terminal.
+// The handlers of the methods that start a terminal, write to it, read it and wait on it.
 import { requireInTime } from '../../bus/deadline.js';
 import type { OUTPUT_METHODS } from '../../protocol/output-methods.js';
 import type { TERMINAL_METHODS } from '../../protocol/terminal-methods.js';
-import { steadyNow } from '../../system/clock.js';
 import type { Handlers } from '../../session/handler.js';
-import { keeperError, reachKeeper } from '../process/keeper-operation.js';
-import { checkCursor, readOutput } from '../output/read-output.js';
-import type { TerminalSession } from '../terminal-session.js';
-import { waitUntil } from '../monitors/wait-until.js';
-import { writeInput } from '../input/write-input.js';
+import type { SessionServices } from '../../session/session-services.js';
+import { steadyNow } from '../../system/clock.js';
+import type { SessionLease } from '../input/session-lease.js';
+import type { Visitors } from '../input/visitors.js';
+import { writeInput, type WriteDeps } from '../input/write-input.js';
+import type { Waits } from '../monitors/waits.js';
+import type { Delivery } from '../output/delivery.js';
+import { checkCursor, readOutput, type ReadDeps } from '../output/read-output.js';
+import type { KeeperOperations } from '../process/keeper-operations.js';
+import type { TerminalStore } from '../stored-state.js';
 
 type Handled = keyof typeof TERMINAL_METHODS | keyof typeof OUTPUT_METHODS;
 
-export const TERMINAL_HANDLERS: Handlers<Handled, TerminalSession> = {
+type Deps = ReadDeps &
+  WriteDeps & {
+    readonly store: TerminalStore;
+    readonly host: Pick<SessionServices, 'disk'>;
+    readonly waits: Pick<Waits, 'until'>;
+    readonly lease: Pick<SessionLease, 'send'>;
+    readonly delivery: Pick<Delivery, 'handle'>;
+    readonly visitors: Pick<Visitors, 'handle' | 'resize'>;
+    readonly keeperOperations: Pick<KeeperOperations, 'explainFailure'>;
+  };
+
+export const TERMINAL_HANDLERS: Handlers<Handled, Deps> = {
   'terminal.start': {
-    async reply(session, { until = [{ kind: 'started' }], timeoutMs, caller }, _, { signal }) {
-      const outcome = await waitUntil(session, { until, from: 0, timeoutMs, signal, caller });
-      return { outcome, session: session.facts() };
+    async reply(deps, { until = [{ kind: 'started' }], timeoutMs, caller }, _, { signal }) {
+      const outcome = await deps.waits.until({ until, from: 0, timeoutMs, signal, caller });
+      return { outcome, session: deps.facts() };
     },
   },
 
-  'terminal.read': { reply: (session, params, _, call) => readOutput(session, params, call) },
+  'terminal.read': { reply: (deps, params, _, call) => readOutput(deps, params, call) },
 
   'terminal.write': {
     apply: writeInput,
-    async reply(
-      session,
-      { until, timeoutMs, caller },
-      { cursor: from = 0, acceptedBytes = 0 },
-      { signal },
-    ) {
-      const outcome =
-        until && (await waitUntil(session, { until, from, timeoutMs, signal, caller }));
-      return { acceptedBytes, outcome, session: session.facts() };
+    async reply(deps, { until, timeoutMs, caller }, effect, { signal }) {
+      const { cursor: from = 0, acceptedBytes = 0 } = effect;
+      const outcome = until && (await deps.waits.until({ until, from, timeoutMs, signal, caller }));
+      return { acceptedBytes, outcome, session: deps.facts() };
     },
   },
 
   'terminal.wait': {
-    // A key fixes where the wait looks from, whatever is written between its attempts.
-    apply(session, { from = session.stored.lastWrite.cursor }, call) {
-      checkCursor('from', from, session.output.logs.stdout);
+    // The receipt pins the start cursor, so a retry searches from there whatever was written since.
+    apply({ store, host, output }, { from = store.state.lastWrite.cursor }, call) {
+      checkCursor('from', from, output.logs.stdout);
       const receipt = call.receipt({ cursor: from });
-      if (receipt.receipts && !session.host.disk.full) session.commit(receipt);
+      if (receipt.receipts && !host.disk.full) store.commit(receipt);
       return { cursor: from };
     },
-    async reply(session, { until, timeoutMs, caller }, { cursor: from = 0 }, { signal }) {
-      const outcome = await waitUntil(session, { until, from, timeoutMs, signal, caller });
-      return { outcome, session: session.facts() };
+    async reply(deps, { until, timeoutMs, caller }, { cursor: from = 0 }, { signal }) {
+      const outcome = await deps.waits.until({ until, from, timeoutMs, signal, caller });
+      return { outcome, session: deps.facts() };
     },
   },
 
   'terminal.lease': {
-    apply(session, { action, ttlMs, caller: given }, call) {
-      const caller = session.callerOrOwner(given);
+    apply({ store, lease }, params, call) {
+      const { action, ttlMs } = params;
+      const caller = store.callerOrOwner(params.caller);
       const input =
         action === 'acquire'
           ? { type: action, caller, expiresAt: steadyNow() + ttlMs }
           : { type: action, caller };
-      session.lease.send(input, call.receipt({}));
+      lease.send(input, call.receipt({}));
       return {};
     },
-    reply: (session) => ({ session: session.facts() }),
+    reply: (deps) => ({ session: deps.facts() }),
   },
 
-  // Each action gives the same when it is repeated, so none needs a receipt.
+  // Every action is idempotent, so none needs a receipt.
   'terminal.delivery': {
-    reply: (session, params, _, { signal }) => session.delivery.take(params, signal),
-  },
-
-  // Likewise.
-  'terminal.visit': {
-    async reply(session, params) {
-      return { visitors: await session.visitors.handle(params), session: session.facts() };
+    async reply(deps, params, _, { signal }) {
+      checkCursor('cursor', params.cursor ?? 0, deps.output.logs.stdout);
+      return { ...(await deps.delivery.handle(params, signal)), session: deps.facts() };
     },
   },
 
-  // Doing it twice changes nothing, so it needs no intent. The keeper's report makes the event.
+  // Every action is idempotent, so none needs a receipt.
+  'terminal.visit': {
+    async reply(deps, params) {
+      return { visitors: await deps.visitors.handle(params), session: deps.facts() };
+    },
+  },
+
+  // A resize is idempotent, so it is not journaled first. The keeper's report emits the event.
   'terminal.resize': {
-    async apply(session, { rows, cols, caller }, call) {
-      session.lease.require(caller);
-      await reachKeeper(session, 'terminal.resize');
+    async apply({ store, lease, keeperOperations, visitors }, { rows, cols, caller }, call) {
+      lease.require(caller);
+      await keeperOperations.whenReady('terminal.resize');
       requireInTime(call.deadline);
-      const answer = session.visitors.resize({ rows, cols });
+      const resizing = visitors.resize({ rows, cols });
       call.releaseQueue();
-      await answer.catch(async (error: unknown) => {
-        throw await keeperError(session, 'terminal.resize', error);
+      await resizing.catch(async (error: unknown) => {
+        throw await keeperOperations.explainFailure('terminal.resize', error);
       });
       const receipt = call.receipt({});
-      if (receipt.receipts) session.commit(receipt);
+      if (receipt.receipts) store.commit(receipt);
       return {};
     },
-    reply: (session) => ({ session: session.facts() }),
+    reply: (deps) => ({ session: deps.facts() }),
   },
 };

@@ -1,52 +1,72 @@
-// Sees to it that Enter submits the text before it, in a program that guesses at pastes by timing.
+// Some programs detect a paste by timing, and treat an Enter that closely follows text as a line break.
+// For those, the keeper delays Enter until the program has consumed the text. This file identifies
+// such programs, and waits for the delayed Enter.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import { steadyNow } from '../../system/clock.js';
 import { readArguments } from '../../system/process-identity.js';
+import type { ActivityWatch } from '../activity/activity-watch.js';
 import { descriptorTarget } from '../activity/blocked-on.js';
-import { interactiveKindOf } from '../shell/dialects.js';
 import { inputReaders } from '../activity/input-readers.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { ProcessLink } from '../process/process-link.js';
+import type { SessionProgram } from '../process/session-program.js';
+import { interactiveKindOf } from '../shell/dialects.js';
+import type { ShellTracker } from '../shell/shell-tracker.js';
+import type { TerminalStore } from '../stored-state.js';
 
 const POLL_MS = 20;
 
-/** A write is answered after this long, though its Enter is still queued. A client retries after 5 s. */
-const LONGEST_WAIT_MS = 2000;
+/** The write replies after this long even if Enter is still queued, because a client retries after 5 s. */
+const MAX_WAIT_MS = 2000;
+
+export interface DelayedEnterDeps {
+  readonly store: Pick<TerminalStore, 'state' | 'commit' | 'runInBackground'>;
+  readonly output: Pick<SessionOutput, 'scanner'>;
+  readonly shell: Pick<ShellTracker, 'atPrompt'>;
+  readonly activity: Pick<ActivityWatch, 'onInputDelivered'>;
+  readonly program: Pick<SessionProgram, 'foregroundJob'>;
+  readonly link: Pick<ProcessLink, 'terminal'>;
+  readonly keeper: Pick<KeeperLink, 'request'>;
+}
 
 /**
- * The pids that read the terminal, if they may take Enter for part of a paste. A program that cares about
- * pastes asks for them to be bracketed. So does a shell, but it never guesses.
+ * Returns the pids that read the terminal if Enter must be delayed, and otherwise `undefined`. A program
+ * that cares about pastes turns on bracketed paste. So do shells, but they never go by timing.
  */
-export async function pasteDetectors(session: TerminalSession): Promise<number[] | undefined> {
-  if (!session.output.scanner?.modes.bracketedPaste || session.shell.ready) return undefined;
-  // With no descriptor to spare for /proc, the keeper goes by time and output alone.
-  const job = await session.program.foregroundJob().catch(() => []);
+export async function findPasteDetectors(deps: DelayedEnterDeps): Promise<number[] | undefined> {
+  const { output, shell, program, link, keeper } = deps;
+  if (!output.scanner?.modes.bracketedPaste || shell.atPrompt) return undefined;
+  // If /proc can't be read for lack of descriptors, the keeper goes by time and output alone.
+  const job = await program.foregroundJob().catch(() => []);
   const pids = job.map(({ pid }) => pid);
   const isShell = (pid: number): boolean => !!interactiveKindOf(readArguments(pid) ?? []);
   if (pids.length > 0 && pids.every(isShell)) return undefined;
-  // A build that the program has started says nothing of how far it is with the text.
-  const inputs = [session.link.terminal ?? '?', '/dev/tty', '/dev/console'];
-  const readers = await inputReaders(session, job, inputs).catch(() => undefined);
+  // Only readers count: a busy child, such as a build, says nothing about the program's progress.
+  const inputs = [link.terminal ?? '?', '/dev/tty', '/dev/console'];
+  // If the keeper does not answer, the less precise test below is used.
+  const readers = await inputReaders(keeper, job, inputs).catch(() => undefined);
   if (readers?.waiting.length) return readers.waiting;
-  const holders = pids.filter((pid) => inputs.includes(descriptorTarget(pid, 0)));
-  return holders.length > 0 ? holders : pids;
+  const withTerminalAsStdin = pids.filter((pid) => inputs.includes(descriptorTarget(pid, 0)));
+  return withTerminalAsStdin.length > 0 ? withTerminalAsStdin : pids;
 }
 
-/** Waits until the keeper has let Enter through, so that what the caller does next comes after it. */
-export async function enterDelivered(
-  session: TerminalSession,
+/** Waits until the keeper has delivered Enter, so that the caller's next action comes after it. */
+export async function waitForDelayedEnter(
+  { store, keeper, activity }: DelayedEnterDeps,
   timeoutMs: number,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const deadline = steadyNow() + Math.min(timeoutMs, LONGEST_WAIT_MS);
+  const deadline = steadyNow() + Math.min(timeoutMs, MAX_WAIT_MS);
   while (steadyNow() < deadline && !signal?.aborted) {
     await sleep(POLL_MS);
-    // The write stands, whatever has become of the program or the link to its keeper.
-    const answer = await session.link.request({ type: 'peek', peeks: [] }).catch(() => undefined);
-    if (!answer?.peeked) return;
-    if (answer.peeked.queued === 0) break;
+    // The write has succeeded, even if the program has since ended or the keeper has disconnected.
+    const reply = await keeper.request({ type: 'peek', peeks: [] }).catch(() => undefined);
+    if (!reply?.peeked) return;
+    if (reply.peeked.queued === 0) break;
   }
-  // Waits for silence, and for the program to want more input, count from here.
-  const lastWrite = { ...session.stored.lastWrite, at: steadyNow() };
-  session.runInBackground(() => session.commit({ set: { lastWrite } }));
-  session.activity.onInputDelivered();
+  // The `quiet` and `input` wait conditions count from the delivery of Enter.
+  const lastWrite = { ...store.state.lastWrite, at: steadyNow() };
+  store.runInBackground(() => store.commit({ set: { lastWrite } }));
+  activity.onInputDelivered();
 }

@@ -1,6 +1,7 @@
-// Tells who typed and how much, at most once a second for each caller. It never sees what.
+// Emits `input` events, which say who typed how many bytes: at most one a second for each caller.
+// It never sees the input itself, which may be a password.
 import type { Caller } from '../../protocol/caller.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { TerminalStore } from '../stored-state.js';
 
 const PERIOD_MS = 1000;
 
@@ -11,26 +12,28 @@ interface Tally {
 }
 
 export class InputEvents {
-  /** The callers that have had an event within the period, with what they have typed since. */
+  /** The callers that have had an event within the period, with the bytes that they have typed since. */
   readonly #recent = new Map<string, Tally>();
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(
+    private readonly store: Pick<TerminalStore, 'finished' | 'emit' | 'runInBackground'>,
+  ) {}
 
-  note(caller: Caller, bytes: number): void {
+  record(caller: Caller, bytes: number): void {
     const key = `${caller.kind} ${caller.id}`;
     const tally = this.#recent.get(key);
     if (tally) return void (tally.bytes += bytes);
     if (bytes === 0) return;
     const timer = setTimeout(() => this.#endPeriod(key), PERIOD_MS);
     this.#recent.set(key, { caller, bytes: 0, timer });
-    this.#tell(caller, bytes);
+    this.#emit(caller, bytes);
   }
 
-  /** Before the session's end is announced. */
+  /** Emits the remaining counts. Call this before the event that ends the session. */
   flush(): void {
     for (const { caller, bytes, timer } of this.#recent.values()) {
       clearTimeout(timer);
-      if (bytes > 0) this.#tell(caller, bytes);
+      if (bytes > 0) this.#emit(caller, bytes);
     }
     this.#recent.clear();
   }
@@ -38,12 +41,12 @@ export class InputEvents {
   #endPeriod(key: string): void {
     const tally = this.#recent.get(key);
     this.#recent.delete(key);
-    if (tally) this.note(tally.caller, tally.bytes);
+    if (tally) this.record(tally.caller, tally.bytes);
   }
 
-  #tell(caller: Caller, bytes: number): void {
-    const { session } = this;
-    if (!session.finished)
-      session.runInBackground(() => session.emit([{ type: 'input', data: { caller, bytes } }]));
+  #emit(caller: Caller, bytes: number): void {
+    const { store } = this;
+    if (!store.finished)
+      store.runInBackground(() => store.emit([{ type: 'input', data: { caller, bytes } }]));
   }
 }

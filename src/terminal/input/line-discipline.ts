@@ -1,7 +1,8 @@
-// Asks the kernel whether a terminal is in line mode, and whether it echoes.
+// Reads a terminal's line discipline: whether it is in line (canonical) mode, and whether it
+// echoes.
 //
-// Neither Node nor node-pty can, so `stty` does. A small shell starts it: forking the supervisor
-// itself would stop the thread for milliseconds each time.
+// Neither Node nor node-pty can read it, so `stty` does. A small long-lived shell starts `stty`,
+// because forking the supervisor itself would block the thread for milliseconds each time.
 import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
@@ -10,7 +11,7 @@ import { waitAtMost } from '../../system/timers.js';
 export interface LineDiscipline {
   lineMode: boolean;
   echo: boolean;
-  /** The keys with which line mode empties the line, prints it again, and interrupts. */
+  /** The keys with which line mode interrupts, erases the line, and prints the line again. */
   interrupt?: string;
   kill?: string;
   reprint?: string;
@@ -19,12 +20,13 @@ export interface LineDiscipline {
 const DEVICE_FLAG = process.platform === 'linux' ? '-F' : '-f';
 const SCRIPT = `while read -r device; do stty ${DEVICE_FLAG} "$device" -a; echo; echo END; done`;
 
-const ANSWER_MS = 2000;
+const REPLY_TIMEOUT_MS = 2000;
 
-/** The shell is let go after this long without a question. */
+/** The helper shell is ended after this long without a request. */
 const IDLE_MS = 5000;
 
-function keyOf(settings: string, name: string): string | undefined {
+/** Decodes a key such as `kill = ^U;` in `stty`'s output. */
+function parseKey(settings: string, name: string): string | undefined {
   const [, control, key] = new RegExp(`\\b(?:${name}) = (\\^)?(.);`).exec(settings) ?? [];
   return control && key ? String.fromCharCode(key.charCodeAt(0) ^ 0x40) : key;
 }
@@ -32,10 +34,10 @@ function keyOf(settings: string, name: string): string | undefined {
 function parse(settings: string): LineDiscipline | undefined {
   const words = settings.split(/\s+/);
   const lineMode = words.includes('icanon');
-  const known = lineMode || words.includes('-icanon');
-  const reprint = words.includes('iexten') ? keyOf(settings, 'rprnt|reprint') : undefined;
-  const [kill, interrupt] = [keyOf(settings, 'kill'), keyOf(settings, 'intr')];
-  return known ? { lineMode, echo: words.includes('echo'), kill, reprint, interrupt } : undefined;
+  const isValid = lineMode || words.includes('-icanon');
+  const reprint = words.includes('iexten') ? parseKey(settings, 'rprnt|reprint') : undefined;
+  const [kill, interrupt] = [parseKey(settings, 'kill'), parseKey(settings, 'intr')];
+  return isValid ? { lineMode, echo: words.includes('echo'), kill, reprint, interrupt } : undefined;
 }
 
 class SttyShell {
@@ -57,7 +59,7 @@ class SttyShell {
     });
   }
 
-  ask(device: string): Promise<string> {
+  readSettings(device: string): Promise<string> {
     this.#idle.refresh();
     this.#shell.stdin.write(`${device}\n`);
     return new Promise((resolve) => this.#waiting.push(resolve));
@@ -73,13 +75,13 @@ class SttyShell {
 
 let shell: SttyShell | undefined;
 
-/** Gives `undefined` if the terminal is gone, or `stty` can't be run. */
+/** Returns `undefined` if the terminal is gone, or `stty` can't be run. */
 export async function readLineDiscipline(device: string): Promise<LineDiscipline | undefined> {
   try {
     if (!shell || shell.ended) shell = new SttyShell();
   } catch {
-    // No process or descriptor is to be had.
+    // Processes or descriptors have run out.
     return undefined;
   }
-  return parse((await waitAtMost(ANSWER_MS, shell.ask(device))) ?? '');
+  return parse((await waitAtMost(REPLY_TIMEOUT_MS, shell.readSettings(device))) ?? '');
 }

@@ -1,24 +1,23 @@
-// A session's lease: gives the chart its inputs, and stores and announces what it decides.
-import { transition, type SnapshotFrom } from 'xstate';
+// A session's lease. This runs machines/lease.ts, stores the result, and expires the lease on time.
+import { ChartDriver, type StateOf } from '../../../machines/driver.js';
 import { leaseMachine, type LeaseInput } from '../../../machines/lease.js';
-import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Caller } from '../../protocol/caller.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Lease } from '../../protocol/session.js';
 import { steadyNow, toDate } from '../../system/clock.js';
 import { atTime } from '../../system/timers.js';
-import type { TerminalSession } from '../terminal-session.js';
-import type { TerminalEntry } from '../stored-state.js';
+import type { TerminalEntry, TerminalStore } from '../stored-state.js';
 
-type Snapshot = SnapshotFrom<typeof leaseMachine>;
+const driver = new ChartDriver(leaseMachine);
 
-const FREE = leaseMachine.resolveState({ value: 'free', context: { lease: null } });
+const FREE = driver.initial(undefined);
 
-/** The chart's state is named for the holder's kind, so the lease is all that is stored. */
-function snapshotOf(lease: Lease | null): Snapshot {
-  return lease ? leaseMachine.resolveState({ value: lease.caller.kind, context: { lease } }) : FREE;
+/** The chart's state is named after the holder's kind, so only the lease itself is stored. */
+function chartStateOf(lease: Lease | null): StateOf<typeof leaseMachine> {
+  return lease ? { value: lease.caller.kind, context: { lease } } : FREE;
 }
 
-/** A lease is stored with a steady time, and shown with a date. */
+/** A lease is stored with a steady-clock time, and shown with a date. */
 export function leaseFacts(lease: Lease | null): Lease | null {
   return lease && { ...lease, expiresAt: toDate(lease.expiresAt) };
 }
@@ -28,7 +27,7 @@ function conflict(lease: Lease): HoldfastError {
   const seconds = Math.ceil((expiresAt - steadyNow()) / 1000);
   return new HoldfastError(
     'lease_conflict',
-    `The ${caller.kind} ${quote(caller.id)} holds the lease, for ${seconds} s more unless it is renewed. ` +
+    `The ${caller.kind} ${quote(caller.id)} holds the lease for another ${seconds} s, unless it is renewed. ` +
       'Try again once it has ended.',
     { lease },
   );
@@ -37,20 +36,19 @@ function conflict(lease: Lease): HoldfastError {
 export class SessionLease {
   #cancelTimer?: () => void;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(private readonly store: TerminalStore) {}
 
   get current(): Lease | null {
-    const { stored, finished } = this.session;
-    return stored.lease && stored.lease.expiresAt > steadyNow() && !finished ? stored.lease : null;
+    const { lease } = this.store.state;
+    return lease && lease.expiresAt > steadyNow() && !this.store.finished ? lease : null;
   }
 
   /** Whether the caller may write, exec and resize. */
   allows(caller: Caller | undefined): boolean {
     const { current } = this;
-    return (
-      !current ||
-      snapshotOf(current).can({ type: 'use', caller: this.session.callerOrOwner(caller) })
-    );
+    if (!current) return true;
+    const use = { type: 'use', caller: this.store.callerOrOwner(caller) } as const;
+    return driver.can(chartStateOf(current), use);
   }
 
   require(caller: Caller | undefined): void {
@@ -58,28 +56,29 @@ export class SessionLease {
     if (current && !this.allows(caller)) throw conflict(current);
   }
 
+  /** Stores the new lease atomically with `entry`. Throws `lease_conflict` if the chart rejects the input. */
   send(input: LeaseInput, entry: TerminalEntry = {}): void {
-    const { session } = this;
-    const before = session.stored.lease;
+    const { store } = this;
+    const before = store.state.lease;
+    // `current` already hides a lease whose time has passed.
     const held = input.type === 'expired' ? before : this.current;
-    if (held && !snapshotOf(held).can(input)) throw conflict(held);
-    const { lease } = transition(leaseMachine, snapshotOf(held), input)[0].context;
-    // A renewal is no news.
-    const same =
-      lease?.caller.kind === before?.caller.kind && lease?.caller.id === before?.caller.id;
-    session.emit(same ? [] : [{ type: 'lease_changed', data: { lease: leaseFacts(lease) } }], {
-      ...entry,
-      set: { lease },
+    const accepted = driver.send(chartStateOf(held), input, ({ context: { lease } }) => {
+      const sameHolder =
+        lease?.caller.kind === before?.caller.kind && lease?.caller.id === before?.caller.id;
+      const event = { type: 'lease_changed', data: { lease: leaseFacts(lease) } } as const;
+      store.emit(sameHolder ? [] : [event], { ...entry, set: { lease } });
     });
+    if (held && !accepted) throw conflict(held);
     this.reconcile();
   }
 
+  /** Sets the expiry timer from the stored lease. */
   reconcile(): void {
-    const { session } = this;
+    const { store } = this;
     this.#cancelTimer?.();
-    if (!session.stored.lease || session.finished) return;
-    this.#cancelTimer = atTime(session.stored.lease.expiresAt, () =>
-      session.runInBackground(
+    if (!store.state.lease || store.finished) return;
+    this.#cancelTimer = atTime(store.state.lease.expiresAt, () =>
+      store.runInBackground(
         () => this.send({ type: 'expired' }),
         () => this.reconcile(),
       ),

@@ -1,136 +1,139 @@
-// `terminal.write`'s effect: encodes the input for the modes in force, and queues it.
+// The effect of `terminal.write`: checks that the input may be sent, and has the keeper queue it.
+// Each step is awaited only if it is needed, so that a keystroke reaches the keeper in the same tick.
 import { requireInTime } from '../../bus/deadline.js';
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
-import { steadyNow } from '../../system/clock.js';
-import { encodeInput, splitTrailingEnter } from '../../vt/input/input-encoding.js';
-import { readLineDiscipline, type LineDiscipline } from './line-discipline.js';
-import { MAX_LINE_BYTES, measureLines } from '../../vt/input/line-limit.js';
-import { LineRenderer } from '../../vt/text/line-renderer.js';
 import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
-import { operate, reachKeeper } from '../process/keeper-operation.js';
-import { checkSecretReader } from './secret-write.js';
-import { typedAfter } from '../shell/typed-after.js';
-import { enterDelivered, pasteDetectors } from './delayed-enter.js';
-import type { TerminalSession } from '../terminal-session.js';
+import { steadyNow } from '../../system/clock.js';
+import { splitTrailingEnter } from '../../vt/input/input-encoding.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { KeeperOperations } from '../process/keeper-operations.js';
+import type { ShellTracker } from '../shell/shell-tracker.js';
+import type { TerminalStore } from '../stored-state.js';
+import { findPasteDetectors, waitForDelayedEnter, type DelayedEnterDeps } from './delayed-enter.js';
+import { checkLineLength, encodeWrite, hasLongLine, type EncodedWrite } from './encode-write.js';
+import { expectEcho } from './expect-echo.js';
+import type { InputEvents } from './input-events.js';
+import { readLineDiscipline } from './line-discipline.js';
+import { checkSecretReader, type SecretDeps, type SecretReader } from './secret-write.js';
+import type { SessionLease } from './session-lease.js';
+import { typedAfterWrite } from './typed-after-write.js';
 
-type Write = Parsed<'terminal.write'>;
+type WriteParams = Parsed<'terminal.write'>;
+
+export type WriteDeps = SecretDeps &
+  DelayedEnterDeps & {
+    readonly store: TerminalStore;
+    readonly output: Pick<SessionOutput, 'logs' | 'scanner' | 'echoes' | 'behind' | 'catchUp'>;
+    readonly lease: Pick<SessionLease, 'require'>;
+    readonly shell: Pick<ShellTracker, 'onInput' | 'stateAfterSuspend'>;
+    readonly inputEvents: Pick<InputEvents, 'record'>;
+    readonly keeper: Pick<KeeperLink, 'attached'>;
+    readonly keeperOperations: Pick<KeeperOperations, 'whenReady' | 'perform' | 'queueLimit'>;
+  };
+
+/** What has been found out about the program that will read the input. */
+interface Reader extends SecretReader {
+  /** Set if Enter must be delayed until these processes have consumed the text. */
+  enterReaders?: number[];
+}
 
 const [CTRL_C, LF, CR, CTRL_Z] = [0x03, 0x0a, 0x0d, 0x1a];
 
-const PROMPT_WINDOW_BYTES = 512;
-const PROMPT = /[$#%>:?)❯](?: |$)/;
-
-/** Text whose echo a wait could match. A single key has none worth telling from output. */
-function typedText({ text, paste, data, enter }: Write): string | undefined {
-  const typed = text ?? paste ?? (data && Buffer.from(data).toString());
-  return typed && (enter || [...typed.slice(0, 3)].length > 1) ? typed : undefined;
+/**
+ * `printedBytes` is how much output the caller had seen. If there is more, the answer could be run by a
+ * shell or be taken by a later question.
+ */
+function requireSameQuestion({ activity, output }: WriteDeps, printedBytes: number): void {
+  const { stdout, stderr } = output.logs;
+  if (activity.current.state === 'needs_input' && stdout.end + stderr.end === printedBytes) return;
+  throw new HoldfastError(
+    'terminal_busy',
+    'The terminal has moved on from that question, so nothing was sent.',
+  );
 }
 
-function showsPrompt({ output }: TerminalSession): boolean {
-  const log = output.logs.stdout;
-  const { data } = log.read(Math.max(0, log.end - PROMPT_WINDOW_BYTES), PROMPT_WINDOW_BYTES);
-  return data.at(-1) !== CR && PROMPT.test(new LineRenderer().push(data).partial);
+/** The line discipline costs a run of `stty`, so it is read only if a check depends on it. */
+function needsLineDiscipline({ output }: WriteDeps, write: EncodedWrite): boolean {
+  // A line editor that has turned on bracketed paste is known to be in raw mode, and echoes by itself.
+  const mayEchoInKernel = write.echoText !== undefined && !output.scanner?.modes.bracketedPaste;
+  return mayEchoInKernel || hasLongLine(write);
 }
 
-/** Tells the echo filter what to expect. Gives true if a whole line is to be echoed for certain. */
-function expectEcho(
-  session: TerminalSession,
-  text: string,
-  discipline: LineDiscipline | undefined,
-): boolean {
-  const { scanner, echoes } = session.output;
-  const echo = discipline?.echo ?? false;
-  // This is how a password is read.
-  if (!scanner || (discipline?.lineMode && !echo)) return false;
-  const { modes, cursor } = scanner;
-  const atPrompt = !echo && (modes.bracketedPaste || showsPrompt(session));
-  echoes.expect({ text, cursor, modes: modes.list(), echo, atPrompt });
-  return echo || (atPrompt && !modes.alternateScreen);
-}
-
-/** Else a shell could run the answer, or a later question could take it. */
-function requireQuestion({ activity, output }: TerminalSession, cursor: number): void {
-  const printed = Object.values(output.logs).reduce((sum, log) => sum + (log?.end ?? 0), 0);
-  if (activity.current.state !== 'needs_input' || printed !== cursor)
-    throw new HoldfastError(
-      'terminal_busy',
-      'The terminal has moved on from that question, so nothing was sent.',
-    );
+/** Journals the write with what it changes, and hands it to the keeper. */
+function sendWrite(
+  deps: WriteDeps,
+  write: EncodedWrite,
+  { discipline, onlyTo, enterReaders, eof }: Reader & { eof?: boolean },
+  call: ApplyContext,
+): Promise<EffectResult> {
+  const { store, output, shell, keeperOperations } = deps;
+  const { parts, echoText, lines } = write;
+  const contains = (byte: number): boolean => parts.some((part) => part.includes(byte));
+  const echoed =
+    echoText !== undefined && expectEcho(output, echoText, discipline) && lines.pending === 0;
+  const cursor = output.logs.stdout.end;
+  const lineBytes = discipline?.lineMode === false ? 0 : lines.pending;
+  const { queueLimit } = keeperOperations;
+  const operation = { type: 'write', parts, eof, queueLimit, onlyTo, enterReaders } as const;
+  return keeperOperations.perform('terminal.write', operation, call, {
+    result: { cursor, acceptedBytes: write.bytes },
+    set: {
+      lastWrite: { cursor, at: steadyNow(), lineBytes, echoed },
+      typed: typedAfterWrite(deps, write, discipline),
+      ...(contains(CTRL_Z) && shell.stateAfterSuspend()),
+      ...(store.state.question && (contains(CR) || contains(LF)) && { question: null }),
+    },
+    onStored: () => shell.onInput({ interrupt: contains(CTRL_C) }),
+  });
 }
 
 export async function writeInput(
-  session: TerminalSession,
-  params: Write,
+  deps: WriteDeps,
+  params: WriteParams,
   call: ApplyContext,
 ): Promise<EffectResult> {
-  const { output, link, description } = session;
-  const { answering } = params;
-  // Before the lease, so that nobody takes that for an answer which is too late.
+  const { store, output, link, keeper, keeperOperations } = deps;
+  const { pty } = store.description;
+  const { answering, secret } = params;
+  // This precedes the lease check, so that nobody takes the lease to send an answer that is too late.
   if (answering !== undefined) {
-    if (!link.attached) await reachKeeper(session, 'terminal.write');
-    await session.activity.refresh({ anew: true });
-    requireQuestion(session, answering);
+    if (!keeper.attached) await keeperOperations.whenReady('terminal.write');
+    await deps.activity.refresh({ force: true });
+    requireSameQuestion(deps, answering);
   }
-  session.lease.require(params.caller);
-  if (!link.attached) await reachKeeper(session, 'terminal.write');
-  // The modes in force are those after all the output so far.
+  deps.lease.require(params.caller);
+  if (!keeper.attached) await keeperOperations.whenReady('terminal.write');
+  // Keys are encoded for the modes that are in force after all the output so far.
   if (output.behind) await output.catchUp();
-  const submitting = params.secret ? undefined : splitTrailingEnter(params);
-  const enterReaders = submitting && (await pasteDetectors(session));
-  const encoded = encodeInput(enterReaders ? submitting : params, output.scanner?.modes);
-  // A secret goes with its Enter, or the program could stop asking between the two.
-  const parts = params.secret ? [Buffer.concat(encoded)] : encoded;
-  const acceptedBytes = parts.reduce((sum, part) => sum + part.length, 0);
-  const keystrokes = description.pty ? parts : [];
-  const typed = description.pty && !params.secret ? typedText(params) : undefined;
-  const lines = measureLines(session.stored.lastWrite.lineBytes, keystrokes);
-  const tooLong = lines.longest > MAX_LINE_BYTES;
-  const reader = params.secret
-    ? await checkSecretReader(session, Buffer.concat(parts), params.force ?? false)
-    : {};
-  let { discipline } = reader;
-  // A line editor that has turned bracketed paste on has told all that `stty` could.
-  if (link.terminal && (tooLong || (typed && !output.scanner?.modes.bracketedPaste))) {
-    discipline ??= await readLineDiscipline(link.terminal);
-  }
-  if (!link.attached || session.chart.teardown !== 'idle')
-    await reachKeeper(session, 'terminal.write');
-  if (tooLong && discipline?.lineMode !== false) {
-    throw new HoldfastError(
-      'invalid_request',
-      `The terminal is in line mode, where the kernel would cut this line of ${lines.longest} bytes ` +
-        `to ${MAX_LINE_BYTES}. Send shorter lines, or start the program with pty: false.`,
-    );
-  }
-  if (answering !== undefined) requireQuestion(session, answering);
+
+  const withSeparateEnter = secret ? undefined : splitTrailingEnter(params);
+  const enterReaders = withSeparateEnter && (await findPasteDetectors(deps));
+  const write = encodeWrite(params, enterReaders ? withSeparateEnter : params, {
+    pty,
+    modes: output.scanner?.modes,
+    lineBytes: store.state.lastWrite.lineBytes,
+  });
+  const reader: Reader = secret
+    ? await checkSecretReader(deps, Buffer.concat(write.parts), params.force ?? false)
+    : { enterReaders };
+  if (link.terminal && needsLineDiscipline(deps, write))
+    reader.discipline ??= await readLineDiscipline(link.terminal);
+
+  // Anything may have changed during those waits. Nothing is awaited between these checks and the send.
+  if (!keeper.attached || store.chart.teardown !== 'idle')
+    await keeperOperations.whenReady('terminal.write');
+  checkLineLength(write, reader.discipline);
+  if (answering !== undefined) requireSameQuestion(deps, answering);
   requireInTime(call.deadline);
-  const echoed =
-    typed !== undefined && expectEcho(session, typed, discipline) && lines.pending === 0;
-  const cursor = output.logs.stdout.end;
-  const lineBytes = discipline?.lineMode === false ? 0 : lines.pending;
-  const eof = params.eof && !description.pty;
-  const queueLimit = session.host.settings['limits.inputQueue'];
-  const holds = (byte: number): boolean => parts.some((part) => part.includes(byte));
-  const proof = await operate(
-    session,
-    'terminal.write',
-    { type: 'write', parts, eof, queueLimit, onlyTo: reader.onlyTo, enterReaders },
-    call,
-    {
-      proof: { cursor, acceptedBytes },
-      set: {
-        lastWrite: { cursor, at: steadyNow(), lineBytes, echoed },
-        typed: typedAfter(session, keystrokes, typed !== undefined, discipline),
-        ...(holds(CTRL_Z) && session.shell.suspension()),
-        ...(session.stored.question && (holds(CR) || holds(LF)) && { question: null }),
-      },
-      onStored: () => session.shell.doubt({ interrupt: holds(CTRL_C) }),
-    },
-  );
-  session.inputEvents.note(session.callerOrOwner(params.caller), acceptedBytes);
-  if (eof) session.runInBackground(() => session.send({ type: 'input_closed' }));
-  if (enterReaders) await enterDelivered(session, params.timeoutMs, call.signal);
-  return proof;
+  // On a PTY, `eof` has been encoded as Ctrl-D.
+  const eof = params.eof && !pty;
+  const result = await sendWrite(deps, write, { ...reader, eof }, call);
+
+  deps.inputEvents.record(store.callerOrOwner(params.caller), write.bytes);
+  if (eof) store.runInBackground(() => store.send({ type: 'input_closed' }));
+  if (enterReaders) await waitForDelayedEnter(deps, params.timeoutMs, call.signal);
+  return result;
 }

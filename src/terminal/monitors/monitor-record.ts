@@ -1,24 +1,29 @@
-// A monitor as it is stored, and its chart's state.
-import { initialTransition, type SnapshotFrom, type StateValue } from 'xstate';
-import { monitorMachine, type MonitorContext } from '../../../machines/monitor.js';
+// A monitor's stored record, and what can be derived from the chart state in it.
+import { ChartDriver, type StateOf } from '../../../machines/driver.js';
+import { monitorMachine } from '../../../machines/monitor.js';
 import type { MonitorDefinition, MonitorFacts } from '../../protocol/monitor.js';
 import { steadyNow } from '../../system/clock.js';
-import type { SensorProgress } from './sensor.js';
 
-/** These names are a stored format. */
-export interface MonitorRecord {
+/** What a monitor's sensor must remember across restarts. These field names are a stored format. */
+export interface SensorProgress {
+  /** The output before this cursor has been searched. */
+  cursor: number;
+  /** Distinguishes one occurrence of the condition from the next. */
+  token?: string | number;
+}
+
+/** These field names are a stored format. */
+export interface MonitorRecord extends StateOf<typeof monitorMachine> {
   monitorId: string;
-  value: StateValue;
-  context: MonitorContext;
-  /** Where its paths start from, and its command runs. */
-  /** The directory from which its paths are resolved. The name is stored. */
+  /** The directory that its paths are relative to, and that its command runs in. */
   folder: string;
+  /** When it was added, resumed or updated. By the steady clock, like `expiresAt`. */
   armedAt: number;
   expiresAt?: number;
   memo: SensorProgress;
 }
 
-type MonitorSnapshot = SnapshotFrom<typeof monitorMachine>;
+export const monitorDriver = new ChartDriver(monitorMachine);
 
 export function expiryOf({ lifetime }: MonitorDefinition): number | undefined {
   return lifetime.kind === 'duration' ? steadyNow() + lifetime.durationMs : undefined;
@@ -28,41 +33,27 @@ export function newMonitor(
   number: number,
   definition: MonitorDefinition,
   directory: string,
-  memo: SensorProgress,
+  progress: SensorProgress,
 ): MonitorRecord {
-  const [{ value, context }] = initialTransition(monitorMachine, {
-    definition,
-    matches: 0,
-    checks: 0,
-  });
+  const { value, context } = monitorDriver.initial({ definition, matches: 0, checks: 0 });
   return {
     monitorId: `mon_${number}`,
     value,
     context,
     folder: directory,
-    memo,
+    memo: progress,
     armedAt: steadyNow(),
     expiresAt: expiryOf(definition),
   };
 }
 
-const snapshots = new WeakMap<MonitorRecord, MonitorSnapshot>();
-
-export function snapshotOf(record: MonitorRecord): MonitorSnapshot {
-  const snapshot =
-    snapshots.get(record) ??
-    monitorMachine.resolveState({ value: record.value, context: record.context });
-  snapshots.set(record, snapshot);
-  return snapshot;
-}
-
 export function isWatching(record: MonitorRecord): boolean {
-  return snapshotOf(record).hasTag('watching');
+  return monitorDriver.snapshot(record).hasTag('watching');
 }
 
-/** The protocol has four states. A monitor that is gone is told of in the one that it last had. */
+/** Maps the chart's states to the protocol's four. */
 export function stateOf(record: MonitorRecord): MonitorFacts['state'] {
-  const snapshot = snapshotOf(record);
+  const snapshot = monitorDriver.snapshot(record);
   if (snapshot.matches('paused')) return 'paused';
   if (snapshot.matches({ watching: 'degraded' })) return 'degraded';
   return snapshot.matches({ watching: 'active' }) ? 'active' : 'matched';

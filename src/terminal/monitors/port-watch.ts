@@ -1,25 +1,26 @@
-// Probes the ports that a wait names, as a monitor would, until one of them opens.
+// Probes the ports in a wait's conditions until they open.
 import type { Condition } from '../../protocol/conditions.js';
 import { Notifier } from '../../system/timers.js';
 import { portProbe } from './network-probes.js';
+import type { SensorDeps } from './sensor.js';
 import { networkSensor } from './sensors.js';
-import type { TerminalSession } from '../terminal-session.js';
 
-/** A refused connection costs little, and somebody is waiting. */
+/** Short, because a refused connection is cheap and a caller is waiting. */
 const PROBE_INTERVAL_MS = 100;
 
 export class PortWatch {
+  /** Resolves when every port has been probed at least once. */
   readonly probedOnce: Promise<unknown>;
   readonly #open = new Set<Condition>();
   readonly #closing = new AbortController();
 
   constructor(
-    private readonly session: TerminalSession,
+    private readonly deps: SensorDeps,
     until: Condition[],
   ) {
     const ports = until.filter((each) => each.kind === 'port');
     this.probedOnce = Promise.all(
-      ports.map((port) => new Promise<void>((probed) => void this.#poll(port, probed))),
+      ports.map((port) => new Promise<void>((onProbed) => void this.#poll(port, onProbed))),
     );
   }
 
@@ -31,17 +32,17 @@ export class PortWatch {
     this.#closing.abort();
   }
 
-  async #poll(port: Extract<Condition, { kind: 'port' }>, probed: () => void): Promise<void> {
+  async #poll(port: Extract<Condition, { kind: 'port' }>, onProbed: () => void): Promise<void> {
     const { signal } = this.#closing;
-    const sensor = networkSensor(this.session, signal, portProbe(port));
+    const sensor = networkSensor(this.deps, signal, portProbe(port));
     while (!signal.aborted && (await sensor.observe({ cursor: 0 }, false)).result !== 'holds') {
-      probed();
+      onProbed();
       await new Notifier().wait(PROBE_INTERVAL_MS, signal);
     }
     sensor.close?.();
     if (signal.aborted) return;
     this.#open.add(port);
-    probed();
-    this.session.changed.notify();
+    onProbed();
+    this.deps.store.changed.notify();
   }
 }

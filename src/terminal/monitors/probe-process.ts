@@ -1,53 +1,66 @@
-// A probe that runs outside the supervisor. One small process lasts from check to check, and answers
-// each line with a status: forking the supervisor itself would stop the thread each time.
+// Runs a monitor's probe outside the supervisor. One small helper process stays up between checks,
+// and replies to each line of input with an exit code. Forking the supervisor for each check would
+// block the thread.
 import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+import { joinNetworkCommand, type Invocation } from '../../sandbox/bubblewrap.js';
 import { entryPoint, nodePath } from '../../system/installation.js';
 import { sendSignal } from '../../system/process-identity.js';
-import { joinNetworkCommand, type Invocation } from '../../sandbox/bubblewrap.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { TerminalStore } from '../stored-state.js';
 import type { NetworkCondition } from './network-probes.js';
+import type { SensorDeps } from './sensor.js';
 
-/** The run goes on in the background, so that the supervisor's death ends even one that hangs. */
+/**
+ * Each check runs in the background, so that the helper sees the supervisor die and kills even a
+ * hung one.
+ */
 const SCRIPT = `while read -r _; do
   { /bin/sh -c "$1" </dev/null >/dev/null 2>&1; echo $?; } &
 done; kill -KILL 0`;
 
-/** A command that began now could outlive the session's teardown. */
-export function tooLateToProbe({ finished, chart: actor }: TerminalSession): boolean {
-  return finished || actor.teardown !== 'idle';
+/** A probe command that started now could outlive the session's teardown. */
+export function tooLateToProbe({
+  finished,
+  chart,
+}: Pick<TerminalStore, 'finished' | 'chart'>): boolean {
+  return finished || chart.teardown !== 'idle';
 }
+
+type ProbeDeps = Pick<SensorDeps, 'store' | 'program' | 'sandbox'>;
 
 export class ProbeProcess {
   #child?: ChildProcessByStdio<Writable, Readable, null>;
 
-  /** `plan` gives nothing while the probe can't be run. */
+  /** `plan` returns `undefined` while the probe can't be run. */
   private constructor(private readonly plan: () => Promise<Invocation | undefined>) {}
 
-  static ofCommand(session: TerminalSession, command: string, cwd: string): ProbeProcess {
-    const { program, sandbox } = session;
+  static forCommand(
+    { store, program, sandbox }: ProbeDeps,
+    command: string,
+    cwd: string,
+  ): ProbeProcess {
     return new ProbeProcess(async () => {
       const env = await program.environment();
-      if (!env || tooLateToProbe(session)) return undefined;
+      if (!env || tooLateToProbe(store)) return undefined;
       const shell = { file: '/bin/sh', args: ['-c', SCRIPT, 'probe', command], cwd, env };
       if (!sandbox) return shell;
-      const beside = program.networkHolder;
-      return beside === undefined ? undefined : sandbox.wrap(shell, beside);
+      const namespacePid = program.networkNamespacePid;
+      return namespacePid === undefined ? undefined : sandbox.wrap(shell, namespacePid);
     });
   }
 
-  /** For a sandbox with a network of its own. */
-  static ofNetwork({ program, id }: TerminalSession, condition: NetworkCondition): ProbeProcess {
+  /** Probes a port or URL from inside a sandbox that has its own network namespace. */
+  static forNetwork({ store, program }: ProbeDeps, condition: NetworkCondition): ProbeProcess {
     return new ProbeProcess(async () => {
-      const beside = program.networkHolder;
-      if (beside === undefined) return undefined;
+      const namespacePid = program.networkNamespacePid;
+      if (namespacePid === undefined) return undefined;
       const [file = '', ...args] = [
-        ...joinNetworkCommand(beside),
+        ...joinNetworkCommand(namespacePid),
         nodePath(),
         entryPoint('probe'),
         JSON.stringify(condition),
       ];
-      return { file, args, cwd: '/', env: { HOLDFAST_SESSION: id } };
+      return { file, args, cwd: '/', env: { HOLDFAST_SESSION: store.id } };
     });
   }
 
@@ -58,23 +71,23 @@ export class ProbeProcess {
     if (!child) return false;
     return new Promise((resolve) => {
       const settle = (succeeded: boolean): void => {
-        child.off('error', fail).off('exit', fail).stdout?.off('data', answer);
+        child.off('error', fail).off('exit', fail).stdout?.off('data', onReply);
         signal.removeEventListener('abort', fail);
         resolve(succeeded);
       };
-      const answer = (status: Buffer): void => settle(status.toString() === '0\n');
+      const onReply = (exitCode: Buffer): void => settle(exitCode.toString() === '0\n');
       const fail = (): void => {
         this.close();
         settle(false);
       };
-      // It has no streams if it could not be spawned.
-      child.on('error', fail).on('exit', fail).stdout?.on('data', answer);
+      // A child that could not be spawned has no streams.
+      child.on('error', fail).on('exit', fail).stdout?.on('data', onReply);
       signal.addEventListener('abort', fail);
       child.stdin?.write('\n');
     });
   }
 
-  /** Ends all that the runs have started. */
+  /** Kills the helper and everything that its checks have started. */
   close(): void {
     const { pid, exitCode, signalCode, stdin } = this.#child ?? {};
     if (pid && exitCode === null && signalCode === null) sendSignal(-pid, 'SIGKILL');
@@ -89,8 +102,8 @@ export class ProbeProcess {
       stdio: ['pipe', 'pipe', 'ignore'],
       detached: true,
     });
-    const forget = (): void => void (this.#child === child && this.close());
-    child.on('error', forget).on('exit', forget).stdin?.on('error', forget);
+    const onGone = (): void => void (this.#child === child && this.close());
+    child.on('error', onGone).on('exit', onGone).stdin?.on('error', onGone);
     return child;
   }
 }

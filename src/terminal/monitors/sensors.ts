@@ -1,4 +1,4 @@
-// For each kind of condition, what looks at it, and what it starts from.
+// Creates the sensor for each kind of monitor condition, and the progress that it starts from.
 import { statSync, type BigIntStats } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { constants, homedir } from 'node:os';
@@ -6,215 +6,221 @@ import { resolve } from 'node:path';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorCondition } from '../../protocol/monitor.js';
 import { SIGNALS } from '../../protocol/signals.js';
-import { waitAtMost } from '../../system/timers.js';
 import type { SandboxView } from '../../sandbox/view.js';
+import { waitAtMost } from '../../system/timers.js';
+import type { Found } from '../output/output-watch.js';
 import { PatternFinder } from '../output/pattern-finder.js';
 import { ScreenWatch } from '../screen/screen-watch.js';
-import type { TerminalSession } from '../terminal-session.js';
-import type { MonitorRecord } from './monitor-record.js';
+import type { MonitorRecord, SensorProgress } from './monitor-record.js';
 import { checkProbeHost, isReady, type NetworkCondition } from './network-probes.js';
 import { outputSensor, quietSensor } from './output-sensors.js';
 import { ProbeProcess, tooLateToProbe } from './probe-process.js';
-import type { SensorProgress, Sensor, Observation } from './sensor.js';
+import type { Observation, Sensor, SensorDeps } from './sensor.js';
 
-export function signalNamed(given: string): string {
-  const named = Object.entries(SIGNALS).find(([name]) => name === given)?.[1];
-  const name = named ?? `SIG${given.toUpperCase().replace(/^SIG/, '')}`;
+type PathTest = (stats: BigIntStats | undefined, progress: SensorProgress) => Observation;
+
+/** Accepts the protocol's names, such as `terminate`, and the system's, with or without `SIG`. */
+export function parseSignalName(text: string): string {
+  const fromProtocol = Object.entries(SIGNALS).find(([name]) => name === text)?.[1];
+  const name = fromProtocol ?? `SIG${text.toUpperCase().replace(/^SIG/, '')}`;
   if (Object.hasOwn(constants.signals, name) || /^SIG\d+$/.test(name)) return name;
   throw new HoldfastError(
     'invalid_request',
-    `${quote(given)} is not a signal. Give one such as SIGKILL or terminate.`,
+    `${quote(text)} is not a signal. Use a name such as SIGKILL or terminate.`,
   );
 }
 
-function pathIn(directory: string, path: string): string {
+function resolvePath(directory: string, path: string): string {
   return resolve(
     directory,
     path.replace(/^~(?=\/|$)/, () => homedir()),
   );
 }
 
+/** Changes whenever the file does. Empty for a file that does not exist. */
 function signatureOf(stats: BigIntStats | undefined): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : '';
 }
 
-function signatureNow(path: string, view: SandboxView | undefined): string {
+function currentSignature(path: string, view: SandboxView | undefined): string {
   try {
     return signatureOf(view?.statSync(path) ?? statSync(path, { bigint: true }));
   } catch {
-    // What can't be seen counts as absent.
+    // A file that can't be examined counts as absent.
     return '';
   }
 }
 
-/** What is so when a monitor is armed, which is not yet a change. */
-export function baseline(
+/** Records the state at the time that a monitor is armed, so that only later changes match. */
+export function initialProgress(
   condition: MonitorCondition,
   directory: string,
-  now: { cursor: number; commandsEnded: number },
+  { cursor, commandsEnded }: { cursor: number; commandsEnded: number },
   view: SandboxView | undefined,
 ): SensorProgress {
-  const { cursor, commandsEnded } = now;
   if (condition.kind === 'path_changed')
-    return { cursor, token: signatureNow(pathIn(directory, condition.path), view) };
+    return { cursor, token: currentSignature(resolvePath(directory, condition.path), view) };
   return { cursor, token: condition.kind === 'command_finished' ? commandsEnded : undefined };
 }
 
-function level(holds: boolean | undefined, rest?: Omit<Observation, 'result'>): Observation {
-  return holds ? { result: 'holds', ...rest } : { result: 'no' };
+function holdsIf(isTrue: boolean | undefined, details?: Omit<Observation, 'result'>): Observation {
+  return isTrue ? { result: 'holds', ...details } : { result: 'unmet' };
 }
 
-/** A probe that outlasts its time limit has failed. */
-function poll<T>(
-  session: TerminalSession,
+/** A probe that exceeds its timeout is aborted, and `evaluate` gets `undefined`. */
+function polledSensor<T>(
+  { host }: SensorDeps,
   stop: AbortSignal,
   probe: (signal: AbortSignal) => Promise<T>,
-  judge: (result: T | undefined, memo: SensorProgress) => Observation,
+  evaluate: (result: T | undefined, progress: SensorProgress) => Observation,
 ): Sensor {
   return {
     polled: true,
-    async observe(memo) {
-      const ending = new AbortController();
-      const result = await waitAtMost(
-        session.host.settings['monitors.probeTimeout'],
-        probe(ending.signal),
-        stop,
-      );
-      if (result === undefined) ending.abort();
-      return judge(result, memo);
+    async observe(progress) {
+      const abort = new AbortController();
+      const timeoutMs = host.settings['monitors.probeTimeout'];
+      const result = await waitAtMost(timeoutMs, probe(abort.signal), stop);
+      if (result === undefined) abort.abort();
+      return evaluate(result, progress);
     },
   };
 }
 
-function pathSensor(
-  session: TerminalSession,
-  stop: AbortSignal,
-  path: string,
-  judge: (stats: BigIntStats | undefined, memo: SensorProgress) => Observation,
-): Sensor {
-  // A file system that hangs holds one thread for this monitor, and no more.
-  let asking: Promise<{ stats?: BigIntStats }> | undefined;
-  const ask = (): Promise<{ stats?: BigIntStats }> =>
-    (asking ??= (session.sandbox?.view.stat(path) ?? stat(path, { bigint: true }))
+function pathSensor(deps: SensorDeps, stop: AbortSignal, path: string, test: PathTest): Sensor {
+  // One `stat` at a time, so that a hung file system blocks only one thread for this monitor.
+  let pending: Promise<{ stats?: BigIntStats }> | undefined;
+  const probe = (): Promise<{ stats?: BigIntStats }> =>
+    (pending ??= (deps.sandbox?.view.stat(path) ?? stat(path, { bigint: true }))
       .then(
         (stats) => ({ stats }),
+        // A file that can't be examined counts as absent.
         () => ({}),
       )
-      .finally(() => (asking = undefined)));
-  return poll(session, stop, ask, (answer, memo) =>
-    answer ? judge(answer.stats, memo) : { result: 'no' },
+      .finally(() => (pending = undefined)));
+  return polledSensor(deps, stop, probe, (result, progress) =>
+    result ? test(result.stats, progress) : { result: 'unmet' },
   );
 }
 
 export function networkSensor(
-  session: TerminalSession,
+  deps: SensorDeps,
   stop: AbortSignal,
   condition: NetworkCondition,
 ): Sensor {
-  const inside =
-    session.sandbox?.record.network === false
-      ? ProbeProcess.ofNetwork(session, condition)
-      : undefined;
+  const hasOwnNetwork = deps.sandbox?.record.network === false;
+  const inSandbox = hasOwnNetwork ? ProbeProcess.forNetwork(deps, condition) : undefined;
   const probe = async (signal: AbortSignal): Promise<boolean> => {
-    // The operator's list may have shrunk since the monitor was added.
-    checkProbeHost(condition, session.host.settings);
-    return inside?.succeeds(signal) ?? isReady(condition, signal);
+    // The operator may have removed the host from the list since the monitor was added.
+    checkProbeHost(condition, deps.host.settings);
+    return inSandbox?.succeeds(signal) ?? isReady(condition, signal);
   };
+  // A host that may not be probed counts as not ready.
+  const probeOrFalse = (signal: AbortSignal): Promise<boolean> => probe(signal).catch(() => false);
   return {
-    ...poll(
-      session,
-      stop,
-      (signal) => probe(signal).catch(() => false),
-      (ready) => level(ready),
-    ),
-    close: () => inside?.close(),
+    ...polledSensor(deps, stop, probeOrFalse, (ready) => holdsIf(ready)),
+    close: () => inSandbox?.close(),
   };
 }
 
-export function sensorFor(
-  session: TerminalSession,
-  record: MonitorRecord,
-  stop: AbortSignal,
-): Sensor {
+function screenSensor(deps: SensorDeps, stop: AbortSignal, pattern: string): Sensor {
+  const finder = new PatternFinder(deps, { pattern, regex: true }, stop);
+  const watch = new ScreenWatch(deps, new Map([[0, finder]]));
+  let found: Found | undefined;
+  return {
+    async observe() {
+      if (watch.stale) found = await watch.search();
+      return holdsIf(found !== undefined, { match: found?.match, cursor: found?.cursor });
+    },
+  };
+}
+
+/** The token is the number of the question. */
+function questionSensor({ store, activity }: SensorDeps): Sensor {
+  return {
+    close: activity.watch(),
+    observe() {
+      const { question, questions } = store.state;
+      return holdsIf(question !== null && !store.finished, {
+        match: question?.line,
+        progress: { token: questions },
+      });
+    },
+  };
+}
+
+/** The token is the ordinal of the last command that was reported. */
+function commandSensor({ store }: SensorDeps): Sensor {
+  return {
+    observe({ token }) {
+      if (store.state.shell.ended === token) return { result: 'unmet' };
+      const [next] = [...store.journal.table('commands').values()]
+        .filter(({ ordinal = 0 }) => ordinal > Number(token))
+        .sort((a, b) => (a.ordinal ?? 0) - (b.ordinal ?? 0));
+      if (!next) return { result: 'unmet' };
+      return {
+        result: 'happened',
+        match: next.commandId,
+        cursor: next.end,
+        progress: { token: next.ordinal },
+        more: true,
+      };
+    },
+  };
+}
+
+function customSensor(deps: SensorDeps, stop: AbortSignal, command: string, cwd: string): Sensor {
+  const probe = ProbeProcess.forCommand(deps, command, cwd);
+  const run = async (signal: AbortSignal): Promise<boolean> =>
+    !tooLateToProbe(deps.store) && probe.succeeds(signal);
+  return {
+    ...polledSensor(deps, stop, run, (succeeded) => holdsIf(succeeded)),
+    close: () => probe.close(),
+  };
+}
+
+export function createSensor(deps: SensorDeps, record: MonitorRecord, stop: AbortSignal): Sensor {
+  const { store } = deps;
   const { condition } = record.context.definition;
-  const { chart: actor, activity } = session;
-  const onPath = (path: string, judge: Parameters<typeof pathSensor>[3]): Sensor =>
-    pathSensor(session, stop, pathIn(record.folder, path), judge);
+  const onPath = (path: string, test: PathTest): Sensor =>
+    pathSensor(deps, stop, resolvePath(record.folder, path), test);
   switch (condition.kind) {
     case 'process_exit':
-      return { observe: () => level(session.finished) };
+      return { observe: () => holdsIf(store.finished) };
     case 'exit_code':
-      return { observe: () => level(actor.context.exitCode === condition.exitCode) };
+      return { observe: () => holdsIf(store.chart.context.exitCode === condition.exitCode) };
     case 'signal':
-      return { observe: () => level(actor.context.signal === signalNamed(condition.signal)) };
+      return {
+        observe: () => holdsIf(store.chart.context.signal === parseSignalName(condition.signal)),
+      };
     case 'output_contains':
     case 'output_matches': {
-      const sought = { pattern: condition.pattern, regex: condition.kind === 'output_matches' };
-      return outputSensor(session, new PatternFinder(session, sought, stop), record.memo.cursor);
+      const query = { pattern: condition.pattern, regex: condition.kind === 'output_matches' };
+      return outputSensor(deps, new PatternFinder(deps, query, stop), record.memo.cursor);
     }
     case 'output_quiet':
-      return quietSensor(session, condition.durationMs, record.armedAt);
-    case 'screen_matches': {
-      const finder = new PatternFinder(session, { pattern: condition.pattern, regex: true }, stop);
-      const watch = new ScreenWatch(session, new Map([[0, finder]]));
-      let found: Awaited<ReturnType<ScreenWatch['search']>>;
-      return {
-        async observe() {
-          if (watch.stale) found = await watch.search();
-          return level(found !== undefined, { match: found?.match, cursor: found?.cursor });
-        },
-      };
-    }
+      return quietSensor(deps, condition.durationMs, record.armedAt);
+    case 'screen_matches':
+      return screenSensor(deps, stop, condition.pattern);
     case 'needs_input':
-      return {
-        close: activity.watch(),
-        observe() {
-          const { question, questions } = session.stored;
-          return level(question !== null && !session.finished, {
-            match: question?.line,
-            memo: { token: questions },
-          });
-        },
-      };
+      return questionSensor(deps);
     case 'command_finished':
-      return {
-        observe({ token }) {
-          if (session.stored.shell.ended === token) return { result: 'no' };
-          const [next] = [...session.journal.table('commands').values()]
-            .filter(({ ordinal = 0 }) => ordinal > Number(token))
-            .sort((a, b) => (a.ordinal ?? 0) - (b.ordinal ?? 0));
-          if (!next) return { result: 'no' };
-          return {
-            result: 'happened',
-            match: next.commandId,
-            cursor: next.end,
-            memo: { token: next.ordinal },
-            more: true,
-          };
-        },
-      };
+      return commandSensor(deps);
     case 'tcp_ready':
     case 'http_ready':
-      return networkSensor(session, stop, condition);
+      return networkSensor(deps, stop, condition);
     case 'path_exists':
-      return onPath(condition.path, (stats) => level(stats !== undefined));
+      return onPath(condition.path, (stats) => holdsIf(stats !== undefined));
     case 'path_size':
       return onPath(condition.path, (stats) =>
-        level(stats && stats.size >= condition.minimumBytes),
+        holdsIf(stats && stats.size >= condition.minimumBytes),
       );
     case 'path_changed':
-      return onPath(condition.path, (stats, memo) => {
+      return onPath(condition.path, (stats, progress) => {
         const token = signatureOf(stats);
-        return token === memo.token ? { result: 'no' } : { result: 'happened', memo: { token } };
+        if (token === progress.token) return { result: 'unmet' };
+        return { result: 'happened', progress: { token } };
       });
-    case 'custom_probe': {
-      const probe = ProbeProcess.ofCommand(session, condition.command, record.folder);
-      const run = async (signal: AbortSignal): Promise<boolean> =>
-        !tooLateToProbe(session) && probe.succeeds(signal);
-      return {
-        ...poll(session, stop, run, (succeeded) => level(succeeded)),
-        close: () => probe.close(),
-      };
-    }
+    case 'custom_probe':
+      return customSensor(deps, stop, condition.command, record.folder);
   }
 }

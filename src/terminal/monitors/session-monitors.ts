@@ -1,205 +1,223 @@
-// A session's monitors and their events. Each step of a chart is stored with the event that it causes.
-import { transition } from 'xstate';
-import { monitorMachine, type MonitorInput, type Telling } from '../../../machines/monitor.js';
+// A session's monitors and their events. This runs machines/monitor.ts, and stores each transition
+// atomically with the event that it emits.
+import type { MonitorInput } from '../../../machines/monitor.js';
+import type { Settings } from '../../config/settings.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorDefinition } from '../../protocol/monitor.js';
 import type { MonitorEvent } from '../../protocol/session.js';
+import type { SessionServices } from '../../session/session-services.js';
 import { steadyNow } from '../../system/clock.js';
-import { tooManyMonitors } from '../handlers/check-conditions.js';
-import type { TerminalSession } from '../terminal-session.js';
-import type { TerminalEntry } from '../stored-state.js';
+import type { ProcessLink } from '../process/process-link.js';
+import type { TerminalEntry, TerminalStore } from '../stored-state.js';
 import {
   expiryOf,
   isWatching,
+  monitorDriver,
   newMonitor,
-  snapshotOf,
   stateOf,
   type MonitorRecord,
+  type SensorProgress,
 } from './monitor-record.js';
-import { runMonitor } from './run-monitor.js';
-import type { SensorProgress } from './sensor.js';
-import { baseline } from './sensors.js';
+import { runMonitor, type TransitionDetails } from './run-monitor.js';
+import type { SensorDeps } from './sensor.js';
+import { initialProgress } from './sensors.js';
 
-/** A monitor that fails, as on a full disk, goes on from what is stored after this long. */
+/** A monitor whose loop fails, as on a full disk, restarts from its stored record after this long. */
 const RETRY_MS = 1000;
 
 type Rows = NonNullable<TerminalEntry['rows']>;
 
-type Order = Extract<MonitorInput, { type: 'pause' | 'resume' | 'remove' | 'update' }>;
+type ControlInput = Extract<MonitorInput, { type: 'pause' | 'resume' | 'remove' | 'update' }>;
 
-interface Step extends Partial<Pick<MonitorEvent, 'cursor' | 'match'>> {
-  change?: Partial<MonitorRecord>;
-  entry?: TerminalEntry;
+export function tooManyMonitors(settings: Settings): HoldfastError {
+  return new HoldfastError(
+    'capacity_exceeded',
+    `A session can have at most ${settings['limits.monitors']} monitors (limits.monitors). Remove one first.`,
+  );
 }
 
 export class SessionMonitors {
   readonly #running = new Map<string, AbortController>();
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(
+    private readonly store: TerminalStore,
+    private readonly services: Pick<SessionServices, 'settings' | 'log'>,
+    private readonly link: Pick<ProcessLink, 'settled'>,
+    private readonly sensorDeps: SensorDeps,
+  ) {}
 
   get all(): MonitorRecord[] {
-    return [...this.session.journal.table('monitors').values()];
+    return [...this.store.journal.table('monitors').values()];
   }
 
-  get watching(): number {
-    return this.session.journal.table('monitors').size && this.all.filter(isWatching).length;
+  get watchingCount(): number {
+    // Every reply asks for this, and most sessions have no monitors.
+    return this.store.journal.table('monitors').size && this.all.filter(isWatching).length;
   }
 
   get busy(): boolean {
     return this.#running.size > 0;
   }
 
+  /** The events that have not been acknowledged. */
   get events(): MonitorEvent[] {
-    return [...this.session.journal.table('monitorEvents').values()];
+    return [...this.store.journal.table('monitorEvents').values()];
   }
 
   find(monitorId: string): MonitorRecord | undefined {
-    return this.session.journal.table('monitors').get(monitorId);
+    return this.store.journal.table('monitors').get(monitorId);
   }
 
-  /** Where there is no room, the oldest monitor that has done its work gives way. */
+  /** Returns the new monitor's id. At the limit, it replaces the oldest monitor that has matched. */
   add(definition: MonitorDefinition, receipt: (monitorId: string) => TerminalEntry): string {
-    const { session, all } = this;
-    const { settings } = session.host;
+    const { store, all } = this;
+    const { settings } = this.services;
     const full = all.length >= settings['limits.monitors'];
-    const done = full ? all.find((each) => snapshotOf(each).matches('matched')) : undefined;
-    if (full && !done) throw tooManyMonitors(settings);
-    const added = session.stored.monitors.added + 1;
-    const directory = this.session.program.directory;
-    const record = newMonitor(added, definition, directory, this.#baseline(definition, directory));
+    const replaced = full
+      ? all.find((record) => monitorDriver.snapshot(record).matches('matched'))
+      : undefined;
+    if (full && !replaced) throw tooManyMonitors(settings);
+    const added = store.state.monitors.added + 1;
+    const { directory } = this.sensorDeps.program;
+    const progress = this.#initialProgress(definition, directory);
+    const record = newMonitor(added, definition, directory, progress);
     const rows: Rows = [['monitors', record.monitorId, record]];
-    if (done) rows.push(['monitors', done.monitorId]);
-    session.commit({
+    if (replaced) rows.push(['monitors', replaced.monitorId]);
+    store.commit({
       ...receipt(record.monitorId),
       rows,
-      set: { monitors: { ...session.stored.monitors, added } },
+      set: { monitors: { ...store.state.monitors, added } },
     });
-    if (done) this.#stop(done.monitorId);
+    if (replaced) this.#stop(replaced.monitorId);
     this.reconcile();
     return record.monitorId;
   }
 
-  /** A monitor that is resumed or updated looks only at what comes from then on. */
-  control(monitorId: string, order: Order, entry: TerminalEntry): void {
+  /** Applies a caller's action. A monitor that is resumed or updated sees only what happens afterwards. */
+  control(monitorId: string, input: ControlInput, entry: TerminalEntry): void {
     const record = this.find(monitorId);
     if (!record) {
       throw new HoldfastError(
         'not_found',
-        `The session has no monitor ${quote(monitorId)}. terminal.inspect lists them.`,
+        `The session has no monitor ${quote(monitorId)}. terminal.inspect lists its monitors.`,
       );
     }
-    const updates = order.type === 'update';
-    const definition = updates ? order.definition : record.context.definition;
-    const directory = updates ? this.session.program.directory : record.folder;
-    const rearms = updates || (order.type === 'resume' && !isWatching(record));
+    const isUpdate = input.type === 'update';
+    const definition = isUpdate ? input.definition : record.context.definition;
+    const directory = isUpdate ? this.sensorDeps.program.directory : record.folder;
+    const rearms = isUpdate || (input.type === 'resume' && !isWatching(record));
     const change = {
       ...(rearms && {
         folder: directory,
         armedAt: steadyNow(),
-        memo: this.#baseline(definition, directory),
+        memo: this.#initialProgress(definition, directory),
       }),
-      ...(updates && { expiresAt: expiryOf(definition) }),
+      ...(isUpdate && { expiresAt: expiryOf(definition) }),
     };
-    if (!this.send(monitorId, order, { change, entry })) {
+    if (!this.send(monitorId, input, { change, entry })) {
       throw new HoldfastError(
         'invalid_lifecycle',
-        `The monitor has matched, and can't ${order.type}. Update it to watch again.`,
+        `The monitor has matched, and can't ${input.type}. Update it to watch again.`,
       );
     }
-    if (rearms || order.type !== 'resume') this.#stop(monitorId);
+    // The loop reads the definition only when it starts, so it is restarted.
+    if (rearms || input.type !== 'resume') this.#stop(monitorId);
     this.reconcile();
   }
 
-  /** Gives false if the chart does not take the input. */
-  send(
-    monitorId: string,
-    input: MonitorInput,
-    { change, entry, cursor, match }: Step = {},
-  ): boolean {
-    const { session } = this;
+  /** Returns false if the monitor does not exist, or its chart does not accept the input. */
+  send(monitorId: string, input: MonitorInput, details: TransitionDetails = {}): boolean {
+    const { change, entry, cursor, match } = details;
     const before = this.find(monitorId);
-    if (!before || !snapshotOf(before).can(input)) return false;
-    const [next, actions] = transition(monitorMachine, snapshotOf(before), input);
-    const record = next.matches('gone')
-      ? undefined
-      : { ...before, ...change, value: next.value, context: next.context };
-    const rows: Rows = [record ? ['monitors', monitorId, record] : ['monitors', monitorId]];
-    // `transition` loses the params' type, which the chart's `setup` gives.
-    const told = actions.find(({ type }) => type === 'tell')?.params as Telling | undefined;
-    const reason = told?.reason;
-    if (!reason) {
-      session.commit({ ...entry, rows });
-      return true;
-    }
-    const counts = { ...session.stored.monitors };
-    const event: MonitorEvent = {
-      ...{ eventId: ++counts.lastEventId, monitorId, reason, match, at: Date.now() },
-      state: stateOf(record ?? before),
-      lifecycle: session.chart.lifecycle,
-      cursor: cursor ?? session.output.logs.stdout.end,
-    };
-    const kept = session.journal.table('monitorEvents');
-    const [oldest] =
-      kept.size >= session.host.settings['limits.monitorEvents'] ? kept.values() : [];
-    if (oldest) rows.push(['monitorEvents', String((counts.gapThrough = oldest.eventId))]);
-    rows.push(['monitorEvents', String(event.eventId), event]);
-    session.emit([{ type: 'monitor', data: event }], {
-      ...entry,
-      rows,
-      set: { monitors: counts },
+    if (!before) return false;
+    return monitorDriver.send(before, input, (next, effects) => {
+      const isGone = monitorDriver.snapshot(next).matches('gone');
+      const record = isGone ? undefined : { ...before, ...change, ...next };
+      const rows: Rows = [record ? ['monitors', monitorId, record] : ['monitors', monitorId]];
+      const reason = effects.find((effect) => effect.type === 'emitEvent')?.params.reason;
+      if (!reason) return this.store.commit({ ...entry, rows });
+      // The protocol has no state for a monitor that is gone, so its event shows its last state.
+      const state = stateOf(record ?? before);
+      this.#emit({ monitorId, reason, match, state, cursor }, rows, entry);
     });
-    return true;
   }
 
-  saveProgress(monitorId: string, memo: SensorProgress): void {
+  saveProgress(monitorId: string, progress: SensorProgress): void {
     const record = this.find(monitorId);
-    if (record) this.session.commit({ rows: [['monitors', monitorId, { ...record, memo }]] });
+    if (!record) return;
+    this.store.commit({ rows: [['monitors', monitorId, { ...record, memo: progress }]] });
   }
 
+  /** Deletes the events up to and including `eventId`. */
   acknowledge(eventId: number): void {
-    const { session } = this;
-    const counts = session.stored.monitors;
-    if (eventId > counts.lastEventId) {
+    const counters = this.store.state.monitors;
+    if (eventId > counters.lastEventId) {
       throw new HoldfastError(
         'invalid_request',
-        `"acknowledgeEventId" is ${eventId}, but the last event is ${counts.lastEventId}.`,
+        `"acknowledgeEventId" is ${eventId}, but the last event is ${counters.lastEventId}.`,
       );
     }
     const rows: Rows = this.events
       .filter((event) => event.eventId <= eventId)
       .map((event) => ['monitorEvents', String(event.eventId)]);
-    const gapThrough = counts.gapThrough > eventId ? counts.gapThrough : 0;
-    if (rows.length > 0 || gapThrough !== counts.gapThrough) {
-      session.commit({ rows, set: { monitors: { ...counts, gapThrough } } });
+    const gapThrough = counters.gapThrough > eventId ? counters.gapThrough : 0;
+    if (rows.length > 0 || gapThrough !== counters.gapThrough) {
+      this.store.commit({ rows, set: { monitors: { ...counters, gapThrough } } });
     }
   }
 
-  /** It goes by what is stored, so a restart needs nothing else. */
+  /** Starts a loop for each stored monitor that lacks one. That is all that a restart needs. */
   reconcile(): void {
-    const { session } = this;
-    if (session.chart.erased) for (const monitorId of this.#running.keys()) this.#stop(monitorId);
-    // Until the keeper has reported, it is not known how far the output has come.
-    else if (session.link.settled) for (const record of this.all) this.#start(record);
+    if (this.store.chart.erased) {
+      for (const monitorId of this.#running.keys()) this.#stop(monitorId);
+    } else if (this.link.settled) {
+      // Before that, the end of the output is unknown.
+      for (const record of this.all) this.#start(record);
+    }
+  }
+
+  /** Adds the event to the table, and drops the oldest if the table is full. */
+  #emit(
+    fields: Pick<MonitorEvent, 'monitorId' | 'reason' | 'match' | 'state'> & { cursor?: number },
+    rows: Rows,
+    entry: TerminalEntry | undefined,
+  ): void {
+    const { store } = this;
+    const counters = { ...store.state.monitors };
+    const event: MonitorEvent = {
+      eventId: ++counters.lastEventId,
+      ...fields,
+      at: Date.now(),
+      lifecycle: store.chart.lifecycle,
+      cursor: fields.cursor ?? this.sensorDeps.output.logs.stdout.end,
+    };
+    const table = store.journal.table('monitorEvents');
+    const full = table.size >= this.services.settings['limits.monitorEvents'];
+    const [dropped] = full ? table.values() : [];
+    if (dropped) {
+      counters.gapThrough = dropped.eventId;
+      rows.push(['monitorEvents', String(dropped.eventId)]);
+    }
+    rows.push(['monitorEvents', String(event.eventId), event]);
+    store.emit([{ type: 'monitor', data: event }], { ...entry, rows, set: { monitors: counters } });
   }
 
   #start(record: MonitorRecord): void {
-    const { session } = this;
     const { monitorId } = record;
-    if (this.#running.has(monitorId) || snapshotOf(record).matches('kept')) return;
+    if (this.#running.has(monitorId) || monitorDriver.snapshot(record).matches('kept')) return;
     const stop = new AbortController();
     this.#running.set(monitorId, stop);
-    const forget = (): void => void (stop.signal.aborted || this.#running.delete(monitorId));
-    // It begins after whatever is now changing the session.
+    // After an abort, the entry may belong to a newer loop.
+    const onEnded = (): void => void (stop.signal.aborted || this.#running.delete(monitorId));
+    // The loop starts in a microtask, so that it does not re-enter the change that is in progress.
     Promise.resolve()
-      .then(() => runMonitor(session, record, stop.signal))
-      .then(forget, (error: unknown) => {
+      .then(() => runMonitor(this.sensorDeps, this, record, stop.signal))
+      .then(onEnded, (error: unknown) => {
         if (stop.signal.aborted) return;
-        session.host.log.error(
-          { err: error, sessionId: session.id, monitorId },
-          'a monitor failed',
-        );
+        const fields = { err: error, sessionId: this.store.id, monitorId };
+        this.services.log.error(fields, 'a monitor failed; restarting it');
         setTimeout(() => {
-          forget();
+          onEnded();
           this.reconcile();
         }, RETRY_MS);
       });
@@ -210,16 +228,9 @@ export class SessionMonitors {
     this.#running.delete(monitorId);
   }
 
-  #baseline({ condition }: MonitorDefinition, directory: string): SensorProgress {
-    const { output, stored, sandbox } = this.session;
-    return baseline(
-      condition,
-      directory,
-      {
-        cursor: output.logs.stdout.end,
-        commandsEnded: stored.shell.ended,
-      },
-      sandbox?.view,
-    );
+  #initialProgress({ condition }: MonitorDefinition, directory: string): SensorProgress {
+    const { output, sandbox } = this.sensorDeps;
+    const current = { cursor: output.logs.stdout.end, commandsEnded: this.store.state.shell.ended };
+    return initialProgress(condition, directory, current, sandbox?.view);
   }
 }

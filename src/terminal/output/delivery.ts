@@ -1,67 +1,63 @@
-// `terminal.delivery`: which one consumer a session's output is being delivered to, and how far that
-// has come. It lets gateways that share nothing hand a client on from one to another.
+// `terminal.delivery`: records which single consumer receives a session's output, and how far it has
+// read. This lets gateways, which share no state, hand a client over from one to another.
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
-import { checkCursor } from './read-output.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { TerminalState, TerminalStore } from '../stored-state.js';
 
-/** A holder that has not let go by then is taken to be dead. */
+/** A holder that has not released the delivery by then is presumed dead. */
 const HANDOVER_MS = 500;
 
 export class Delivery {
-  /** The one that the holder is being asked to let go for. */
+  /** The consumer that is waiting for the holder to release the delivery. */
   #claimant?: string;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(private readonly store: Pick<TerminalStore, 'state' | 'commit' | 'transitioned'>) {}
 
-  async take(
-    params: Parsed<'terminal.delivery'>,
+  async handle(
+    { action, holder, cursor, ended, waitMs }: Parsed<'terminal.delivery'>,
     signal: AbortSignal | undefined,
-  ): Promise<Result<'terminal.delivery'>> {
-    const { session } = this;
-    const { action, holder, cursor, ended, waitMs } = params;
-    checkCursor('cursor', cursor ?? 0, session.output.logs.stdout);
-    const holds = (): boolean => session.stored.delivery.holder === holder;
-    if (action === 'claim' && !holds()) await this.#claim(holder, signal);
-    else if (action === 'watch')
-      await this.#until(() => !holds() || this.#claimant !== undefined, waitMs, signal);
-    else if (action !== 'claim' && holds()) {
-      const { delivery } = session.stored;
-      this.#store({
+  ): Promise<Omit<Result<'terminal.delivery'>, 'session'>> {
+    const { state } = this.store;
+    const isHolder = (): boolean => state.delivery.holder === holder;
+    if (action === 'claim') {
+      if (!isHolder()) await this.#claim(holder, signal);
+    } else if (action === 'watch') {
+      await this.#waitUntil(() => !isHolder() || this.#claimant !== undefined, waitMs, signal);
+    } else if (isHolder()) {
+      this.#save({
         holder: action === 'release' ? undefined : holder,
-        cursor: cursor ?? delivery.cursor,
-        ended: ended ?? delivery.ended,
+        cursor: cursor ?? state.delivery.cursor,
+        ended: ended ?? state.delivery.ended,
       });
     }
-    const { delivery } = session.stored;
     return {
-      held: holds() && this.#claimant === undefined,
-      cursor: delivery.cursor,
-      ended: delivery.ended,
-      session: session.facts(),
+      held: isHolder() && this.#claimant === undefined,
+      cursor: state.delivery.cursor,
+      ended: state.delivery.ended,
     };
   }
 
   async #claim(holder: string, signal: AbortSignal | undefined): Promise<void> {
-    const { stored, transitioned } = this.session;
+    const { state, transitioned } = this.store;
     this.#claimant = holder;
+    // This wakes the current holder's `watch`.
     transitioned.notify();
     try {
-      await this.#until(() => stored.delivery.holder === undefined, HANDOVER_MS, signal);
-      this.#store({ ...stored.delivery, holder });
+      await this.#waitUntil(() => state.delivery.holder === undefined, HANDOVER_MS, signal);
+      this.#save({ ...state.delivery, holder });
     } finally {
       if (this.#claimant === holder) this.#claimant = undefined;
     }
   }
 
-  #store(delivery: TerminalSession['stored']['delivery']): void {
-    const handedOn = delivery.holder !== this.session.stored.delivery.holder;
-    this.session.commit({ set: { delivery } });
-    if (handedOn) this.session.transitioned.notify();
+  #save(delivery: TerminalState['delivery']): void {
+    const holderChanged = delivery.holder !== this.store.state.delivery.holder;
+    this.store.commit({ set: { delivery } });
+    if (holderChanged) this.store.transitioned.notify();
   }
 
-  async #until(done: () => boolean, ms: number, signal: AbortSignal | undefined): Promise<void> {
+  async #waitUntil(done: () => boolean, ms: number, signal?: AbortSignal): Promise<void> {
     const deadline = steadyNow() + ms;
-    while (!done() && (await this.session.transitioned.wait(deadline - steadyNow(), signal)));
+    while (!done() && (await this.store.transitioned.wait(deadline - steadyNow(), signal)));
   }
 }

@@ -1,4 +1,5 @@
-// Cuts a page of `terminal.read` that holds stdout and stderr in the order in which they came.
+// Builds a page of `terminal.read` that holds stdout and stderr in the order in which they were
+// printed.
 import { STREAMS, type Range, type Stream } from '../../protocol/session.js';
 import type { Cursors, StreamRun } from '../../store/order-reader.js';
 import { tailStart, textFrom, type Page, type PageParams, type PageSource } from './output-page.js';
@@ -10,28 +11,33 @@ const LF = 0x0a;
 type Part = NonNullable<Page['parts']>[number];
 
 export interface MergedSource extends Record<Stream, PageSource> {
+  /** The consecutive stretches of each stream from these cursors on, in the order of printing. */
   runs(from: Cursors): Iterable<StreamRun>;
 }
 
-function byStream<T>(of: (stream: Stream) => T): Record<Stream, T> {
-  return { stdout: of('stdout'), stderr: of('stderr') };
+function byStream<T>(valueFor: (stream: Stream) => T): Record<Stream, T> {
+  return { stdout: valueFor('stdout'), stderr: valueFor('stderr') };
 }
 
-/** Pages of the two streams as one. Each of the `parts` goes on where its stream's last one ended. */
-export function joinPages(
-  pages: Record<Stream, Page>,
-  parts: Part[],
-  content: Partial<Page>,
-): Page {
+/**
+ * Combines a page of each stream. Each of the `parts` continues where its stream's previous part
+ * ended.
+ */
+function joinPages(pages: Record<Stream, Page>, parts: Part[], content: Partial<Page>): Page {
   const { stdout, stderr } = pages;
   return {
-    ...{ ...content, parts, range: stdout.range, stderrRange: stderr.range },
-    ...{ gap: stdout.gap, stderrGap: stderr.gap },
-    ...{ partial: stdout.partial, stderrPartial: stderr.partial },
+    ...content,
+    parts,
+    range: stdout.range,
+    stderrRange: stderr.range,
+    gap: stdout.gap,
+    stderrGap: stderr.gap,
+    partial: stdout.partial,
+    stderrPartial: stderr.partial,
   };
 }
 
-/** With no order to go by: one stream's page, and then the other's. */
+/** For when the order is unknown: stdout's page, then stderr's. */
 export function concatPages(pages: Record<Stream, Page>): Page {
   const { stdout, stderr } = pages;
   const parts = STREAMS.flatMap((stream) => {
@@ -44,6 +50,7 @@ export function concatPages(pages: Record<Stream, Page>): Page {
   return joinPages(pages, parts, content);
 }
 
+/** Collects a page's `parts`, and merges neighbours of the same stream. */
 class PartList {
   readonly parts: Part[] = [];
   readonly ranges: Record<Stream, Range>;
@@ -53,7 +60,7 @@ class PartList {
     this.ranges = byStream((stream) => ({ start: starts[stream], end: starts[stream] }));
   }
 
-  /** Gives false if the page has no room for another part. */
+  /** Returns false if the page has no room for another part. */
   add(stream: Stream, end: number, bytes: number): boolean {
     let part = this.parts.at(-1);
     if (part?.stream !== stream) {
@@ -90,7 +97,7 @@ function rawPage(source: MergedSource, from: Cursors, maxBytes: number): Page {
   return joinPages(pages, list.parts, { data: Buffer.concat(pieces) });
 }
 
-/** The page's text in pieces that each end at a cursor, last first. */
+/** Splits a page's text into pieces that each end at a known cursor. The last piece comes first. */
 function piecesOf(page: ReturnType<typeof textFrom>): { text: string; end: number }[] {
   const pieces = page.length > 0 ? [{ text: '', end: page.start + page.length }] : [];
   for (const { text, cut } of page.lines().reverse()) {
@@ -102,14 +109,22 @@ function piecesOf(page: ReturnType<typeof textFrom>): { text: string; end: numbe
   return pieces;
 }
 
-/** A line takes its place when it ends, so that no line of the other stream splits it. */
-function textPage(source: MergedSource, from: Cursors, maxBytes: number, exact: boolean): Page {
-  const read = byStream((stream) => textFrom(source[stream], from[stream], maxBytes, exact));
+/** A line is placed where it ends, so that no line of the other stream splits it. */
+function textPage(
+  source: MergedSource,
+  from: Cursors,
+  maxBytes: number,
+  atCharacterStart: boolean,
+): Page {
+  const read = byStream((stream) =>
+    textFrom(source[stream], from[stream], maxBytes, atCharacterStart),
+  );
   const pieces = byStream((stream) => piecesOf(read[stream]));
   const starts = byStream((stream) => read[stream].start);
   const list = new PartList(starts);
   let text = '';
-  const take = ({ stream, end }: StreamRun): boolean => {
+  // Returns false if the page ends here.
+  const appendRun = ({ stream, end }: StreamRun): boolean => {
     for (let piece; (piece = pieces[stream].at(-1)); pieces[stream].pop()) {
       if (piece.end > end) return true;
       const bytes = Buffer.byteLength(piece.text);
@@ -119,17 +134,20 @@ function textPage(source: MergedSource, from: Cursors, maxBytes: number, exact: 
     }
     return read[stream].atEnd;
   };
-  let whole = true;
-  for (const run of source.runs(starts)) if (!(whole = take(run))) break;
+  let complete = true;
+  for (const run of source.runs(starts)) if (!(complete = appendRun(run))) break;
   const pages = byStream((stream) => ({
     range: list.ranges[stream],
     gap: read[stream].gap,
-    partial: whole && pieces[stream].length === 0 ? read[stream].partial : '',
+    partial: complete && pieces[stream].length === 0 ? read[stream].partial : '',
   }));
   return joinPages(pages, list.parts, { text });
 }
 
-/** The last lines of both streams are among the last of each. Those that ended first are passed over. */
+/**
+ * Where the last `count` merged lines start. It takes that many from each stream, and drops the
+ * oldest.
+ */
 function tailStarts(source: MergedSource, from: Cursors, count: number, maxBytes: number): Cursors {
   const starts = byStream((stream) => tailStart(source[stream].log, from[stream], count, maxBytes));
   const read = byStream((stream) => source[stream].log.read(starts[stream], maxBytes));

@@ -1,4 +1,5 @@
-// Cuts the page of `terminal.read` from a stream of output, wherever that is kept.
+// Builds a page of `terminal.read` from one stream of output, whether that is a local log or a
+// replica.
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Range } from '../../protocol/session.js';
 import type { LogReader } from '../../store/log-reader.js';
@@ -13,11 +14,11 @@ export type ReadableLog = Pick<LogReader, 'end' | 'retainedFrom' | 'read'>;
 
 export interface PageSource {
   log: ReadableLog;
-  /** No more will come. */
+  /** No more output will come. */
   finished: boolean;
-  /** Lines that were redrawn from here on are likely to be redrawn again. */
+  /** Lines that were redrawn after this cursor are likely to be redrawn again. */
   recentFrom?: number;
-  /** Absent with pipes. */
+  /** The terminal's sizes during a range of the output. Absent with pipes. */
   sizesIn?(range: Range): Resize[];
 }
 
@@ -40,7 +41,7 @@ export function tailStart(
   return cutByPage ? start + (at < data.length ? at : 0) : cursor;
 }
 
-/** The same output, as if it had come only so far. */
+/** A view of the output as if it ended at `end`. */
 export function upTo(source: PageSource, end = Infinity): PageSource {
   const { log } = source;
   if (end >= log.end) return source;
@@ -52,27 +53,33 @@ export function upTo(source: PageSource, end = Infinity): PageSource {
   return { ...source, finished: false, log: { end, retainedFrom, read } };
 }
 
-/** `atPageEnd` says that the cursor is one that a page gave, and so is not inside a character. */
+/**
+ * Renders text from a cursor. `atCharacterStart` means that the cursor is known not to split a
+ * character.
+ */
 export function textFrom(
   { log, finished, recentFrom, sizesIn }: PageSource,
   cursor: number,
   maxBytes: number,
-  atPageEnd: boolean,
+  atCharacterStart: boolean,
 ): TextPage & { start: number; gap?: Range } {
+  // A UTF-8 character has at most three continuation bytes.
   const first = log.read(cursor, 3);
   let { start } = first;
   const evicted = start > cursor;
-  if (evicted || !atPageEnd) {
-    const whole = first.data.findIndex((byte) => !isContinuation(byte));
-    start += whole < 0 ? first.data.length : whole;
+  if (evicted || !atCharacterStart) {
+    const firstWhole = first.data.findIndex((byte) => !isContinuation(byte));
+    start += firstWhole < 0 ? first.data.length : firstWhole;
   }
   const read = (size: number): Uint8Array => {
     const page = log.read(start, size);
-    // It has been evicted meanwhile, which the next read reports.
+    // The output has been evicted meanwhile, which the next read reports as a gap.
     return page.start === start ? page.data : new Uint8Array();
   };
   const source = {
-    ...{ read, finished, available: log.end - start },
+    read,
+    finished,
+    available: log.end - start,
     sizes: sizesIn?.({ start, end: start + maxBytes + LOOK_AHEAD_BYTES }),
     recentFrom: recentFrom === undefined ? undefined : recentFrom - start,
   };
@@ -80,7 +87,10 @@ export function textFrom(
   return { ...textPage(source, maxBytes), start, gap };
 }
 
-/** Frames that were drawn over are lines of output and no lines of text, so it may look further back. */
+/**
+ * The last `count` lines of text after `floor`. Overwritten frames are lines of output but not of
+ * text, so this may have to read further back.
+ */
 function lastLines(source: PageSource, floor: number, count: number, maxBytes: number): Page {
   const { log } = source;
   let cursor = tailStart(log, floor, count, maxBytes);
@@ -90,7 +100,7 @@ function lastLines(source: PageSource, floor: number, count: number, maxBytes: n
   const length = (): number => Buffer.byteLength(page.text + page.partial);
   const hasEnough = (): boolean => {
     if (length() > maxBytes || !(page.redrawn || page.lost)) return true;
-    // A line that has a cut owes nothing to the output before the page.
+    // A line's `cut` is an offset from which it renders the same, whatever came before the page.
     const { cut = page.length } = lines[Math.max(0, lines.length - wanted())] ?? {};
     return !page.lost && lines.length > wanted() && cut > 0;
   };
@@ -102,6 +112,7 @@ function lastLines(source: PageSource, floor: number, count: number, maxBytes: n
     if (!longer.atEnd) break;
     lines = (page = longer).lines();
   }
+  // Drop lines from the top until the rest is within both `count` and `maxBytes`.
   let { start } = page;
   let skipped = 0;
   for (let size = length(); page.atEnd && skipped < lines.length; skipped++) {

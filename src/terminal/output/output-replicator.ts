@@ -1,74 +1,97 @@
-// Keeps JetStream's copy of the end of a session's output level with its logs. Nothing waits for this.
+// Replicates the tail of a session's output to JetStream, in the background.
 import { causeOf } from '../../bus/jetstream.js';
 import { BLOCK_BYTES, replicateBlock } from '../../bus/output-replica.js';
 import { codeOf } from '../../protocol/errors.js';
 import { STREAMS, type Stream } from '../../protocol/session.js';
-import type { TerminalState } from '../stored-state.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { EventReplicator } from '../../session/replication/event-replicator.js';
+import type { SessionServices } from '../../session/session-services.js';
+import type { TerminalState, TerminalStore } from '../stored-state.js';
+import type { SessionOutput } from './session-output.js';
 
-/** Output is gathered for so long, since the last block goes again with each pass. */
-const GATHER_MS = 250;
+/** Output is batched for this long, because each pass sends the last, incomplete block again. */
+const BATCH_MS = 250;
 
-/** After a pass of more than this, or a failed one, the next waits longer. A flood is copied only in part. */
+/** After a pass that fails or is larger than this, the next is delayed. A flood is replicated only in part. */
 const LARGE_PASS_BYTES = 1 << 20;
-const REST_MS = 1000;
+const BACKOFF_MS = 1000;
 
-const BLOCKS_AT_ONCE = 16;
+const CONCURRENT_BLOCKS = 16;
 
-/** The most that is copied again after a restart. */
-const STORE_EVERY_BYTES = 256 << 10;
+/** Progress is stored this often, so a restart replicates at most this much again. */
+const SAVE_EVERY_BYTES = 256 << 10;
 
 type Position = NonNullable<TerminalState['outputCopied']>;
+
+type Services = Pick<
+  SessionServices,
+  | 'jetStream'
+  | 'epoch'
+  | 'holdsPublishLease'
+  | 'outputReplicaBytes'
+  | 'outputReplicationLimit'
+  | 'onReplicationError'
+  | 'log'
+>;
+
+interface Deps {
+  output: Pick<SessionOutput, 'logs' | 'keptBytes'>;
+  eventReplicator: Pick<EventReplicator, 'needsRejoin'>;
+}
 
 export class OutputReplicator {
   #position: Position;
   #timer?: NodeJS.Timeout;
   #running?: Promise<void>;
   #stopped = false;
+  /** Only the first of a series of failures is logged. */
   #failing = false;
 
-  constructor(private readonly session: TerminalSession) {
-    this.#position = session.stored.outputCopied ?? { epoch: '', stdout: 0, stderr: 0 };
+  constructor(
+    private readonly store: TerminalStore,
+    private readonly services: Services,
+    private readonly deps: Deps,
+  ) {
+    this.#position = store.state.outputCopied ?? { epoch: '', stdout: 0, stderr: 0 };
   }
 
   get busy(): boolean {
     return this.#running !== undefined || this.#timer !== undefined;
   }
 
-  /** The epoch in which the copy is complete; empty for none, and absent if there is nothing to copy. */
+  /** The epoch in which the replica has caught up. Empty if it is behind, absent if there is no output. */
   get replicatedEpoch(): string | undefined {
-    const { output, healthy: sound } = this.session;
-    if (!sound || output.keptBytes === 0) return undefined;
-    const level = STREAMS.every((each) => this.#position[each] >= output.logs[each].end);
-    return level ? this.#position.epoch : '';
+    const { output } = this.deps;
+    if (!this.store.healthy || output.keptBytes === 0) return undefined;
+    const caughtUp = STREAMS.every((stream) => this.#position[stream] >= output.logs[stream].end);
+    return caughtUp ? this.#position.epoch : '';
   }
 
-  catchUpSoon(ms = GATHER_MS): void {
-    if (this.busy || !this.#due()) return;
+  catchUpSoon(ms = BATCH_MS): void {
+    if (this.busy || !this.#dueEpoch()) return;
     this.#timer = setTimeout(() => void this.catchUp(), ms);
   }
 
-  /** Makes one pass. */
+  /** Makes one pass over the output that has not been replicated. */
   async catchUp(): Promise<void> {
     while (this.#running) await this.#running;
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const epoch = this.#due();
+    const epoch = this.#dueEpoch();
     if (!epoch) return;
-    const { host, id: sessionId } = this.session;
-    this.#running = host
-      .outputReplicationLimit(async () => (this.#due() === epoch ? this.#pass(epoch) : 0))
+    const { services } = this;
+    this.#running = services
+      .outputReplicationLimit(async () => (this.#dueEpoch() === epoch ? this.#pass(epoch) : 0))
       .catch((error: unknown) => {
-        if (!this.#failing)
-          host.log.warn({ sessionId, cause: causeOf(error) }, 'output could not be copied');
+        const fields = { sessionId: this.store.id, cause: causeOf(error) };
+        if (!this.#failing) services.log.warn(fields, 'replicating output failed; retrying');
         this.#failing = true;
-        // Else each session in the queue would wait for its own timeout.
-        if (codeOf(error) === 'TIMEOUT') host.onReplicationError(error);
+        // Otherwise each session in the queue would wait for a timeout of its own.
+        if (codeOf(error) === 'TIMEOUT') services.onReplicationError(error);
         return Infinity;
       })
       .then((bytes) => {
         this.#running = undefined;
-        this.catchUpSoon(bytes > LARGE_PASS_BYTES ? REST_MS : GATHER_MS);
+        this.catchUpSoon(bytes > LARGE_PASS_BYTES ? BACKOFF_MS : BATCH_MS);
       });
     await this.#running;
   }
@@ -79,54 +102,49 @@ export class OutputReplicator {
     await this.#running;
   }
 
-  /** The epoch in which there is something to copy now. */
-  #due(): string | undefined {
-    const { host, chart: actor } = this.session;
-    const forgotten = this.session.replicator.needsRejoin;
-    const epoch = host.epoch?.output;
-    if (
-      !epoch ||
-      this.#stopped ||
-      forgotten ||
-      !host.holdsPublishLease ||
-      actor.lifecycle === 'created'
-    )
-      return undefined;
+  /** Returns the current epoch if there is output to replicate, and replicating is allowed now. */
+  #dueEpoch(): string | undefined {
+    const { store, services } = this;
+    const epoch = services.epoch?.output;
+    const fenced = this.deps.eventReplicator.needsRejoin || !services.holdsPublishLease;
+    if (!epoch || this.#stopped || fenced || store.chart.lifecycle === 'created') return undefined;
     return (this.replicatedEpoch ?? epoch) === epoch ? undefined : epoch;
   }
 
+  /** Returns the number of bytes replicated. */
   async #pass(epoch: string): Promise<number> {
-    const { session } = this;
+    const { store } = this;
     if (this.#position.epoch !== epoch) this.#position = { epoch, stdout: 0, stderr: 0 };
     let bytes = 0;
-    for (const stream of STREAMS) bytes += await this.#copy(stream);
+    for (const stream of STREAMS) bytes += await this.#replicate(stream);
     this.#failing = false;
-    const [now, stored] = [this.#position, session.stored.outputCopied];
-    const from = stored?.epoch === epoch ? stored.stdout + stored.stderr : 0;
-    if (session.finished || now.stdout + now.stderr - from >= STORE_EVERY_BYTES)
-      session.runInBackground(() => session.commit({ set: { outputCopied: now } }));
+    const [position, saved] = [this.#position, store.state.outputCopied];
+    const savedBytes = saved?.epoch === epoch ? saved.stdout + saved.stderr : 0;
+    if (store.finished || position.stdout + position.stderr - savedBytes >= SAVE_EVERY_BYTES)
+      store.runInBackground(() => store.commit({ set: { outputCopied: position } }));
     return bytes;
   }
 
-  async #copy(stream: Stream): Promise<number> {
-    const { host, owner, id: sessionId, output } = this.session;
-    const log = output.logs[stream];
+  async #replicate(stream: Stream): Promise<number> {
+    const { store, services } = this;
+    const key = { owner: store.owner, sessionId: store.id };
+    const log = this.deps.output.logs[stream];
     const { end } = log;
     if (this.#position[stream] >= end) return 0;
-    const from = Math.max(this.#position[stream], end - host.outputReplicaBytes);
+    const from = Math.max(this.#position[stream], end - services.outputReplicaBytes);
     for (let at = from - (from % BLOCK_BYTES); at < end && !this.#stopped;) {
       const blocks = [];
-      while (at < end && blocks.length < BLOCKS_AT_ONCE) {
+      while (at < end && blocks.length < CONCURRENT_BLOCKS) {
         const blockEnd = Math.min(at + BLOCK_BYTES, end);
         const { start: offset, data } = log.read(at, BLOCK_BYTES);
-        // What has been evicted is skipped.
+        // Evicted output is skipped.
         if (offset < blockEnd) blocks.push({ offset, data: data.subarray(0, blockEnd - offset) });
         at = Math.max(blockEnd, offset - (offset % BLOCK_BYTES));
       }
-      const keepBytes = host.outputReplicaBytes;
+      const keepBytes = services.outputReplicaBytes;
       await Promise.all(
         blocks.map((block) =>
-          replicateBlock(host.jetStream, { owner, sessionId }, stream, { ...block, keepBytes }),
+          replicateBlock(services.jetStream, key, stream, { ...block, keepBytes }),
         ),
       );
       this.#position = { ...this.#position, [stream]: Math.min(at, end) };

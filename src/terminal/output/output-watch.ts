@@ -1,29 +1,30 @@
-// Searches a session's output for some patterns, from a cursor on and as it grows.
+// Searches a session's stdout for some patterns, from a cursor on and as the output grows.
 import { yieldIfBusy } from '../../system/time-slices.js';
 import { OutputSearch, type Match } from '../../vt/text/output-search.js';
 import { JOB_SLICE_BYTES, type PatternFinder } from './pattern-finder.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { SessionOutput } from './session-output.js';
 
-/** A search keeps nothing of a slice, so all of them share this. */
+/** A search keeps no reference to a slice, so all watches share this buffer. */
 const slice = Buffer.allocUnsafeSlow(JOB_SLICE_BYTES);
 
+/** `index` identifies the pattern that matched. */
 export type Found = Match & { index: number };
 
 export class OutputWatch {
-  /** A new watch from here finds all that this one still could. */
+  /** A new watch that starts here finds every match that this one still could. */
   resumeFrom: number;
   /** Output was evicted before it was searched. */
   missed = false;
   readonly #searches: { index: number; finder: PatternFinder; search: OutputSearch }[];
   #cursor: number;
-  /** What has been taken in may hold a further match. */
-  #unsearched = false;
+  /** The slice that was last read may hold another match. */
+  #sliceMayMatchAgain = false;
 
   constructor(
-    private readonly session: TerminalSession,
+    private readonly output: Pick<SessionOutput, 'logs' | 'scanned' | 'echoes'>,
     finders: Map<number, PatternFinder>,
     from: number,
-    /** The character before `from`, if that is not to count as the start of a line. */
+    /** The character before `from`, if `from` must not count as the start of a line. */
     before?: string,
   ) {
     this.#cursor = this.resumeFrom = from;
@@ -31,40 +32,40 @@ export class OutputWatch {
       return {
         index,
         finder,
-        search: new OutputSearch(finder, session.output.echoes, from, before),
+        search: new OutputSearch(finder, output.echoes, from, before),
       };
     });
   }
 
-  /** `step` has something to do now. */
+  /** `step` has output to search now. */
   get ready(): boolean {
-    return this.#unsearched || this.#cursor < this.session.output.scanned;
+    return this.#sliceMayMatchAgain || this.#cursor < this.output.scanned;
   }
 
   /** Some stored output has not been searched. */
   get behind(): boolean {
-    return this.#unsearched || this.#cursor < this.session.output.logs.stdout.end;
+    return this.#sliceMayMatchAgain || this.#cursor < this.output.logs.stdout.end;
   }
 
   /** Searches one slice for every pattern. The match that ends first wins. */
   async step(): Promise<Found | undefined> {
-    if (!this.#unsearched) {
+    if (!this.#sliceMayMatchAgain) {
       await yieldIfBusy();
-      this.#takeSlice();
+      this.#readSlice();
     }
     let first: Found | undefined;
     for (const { index, search } of this.#searches) {
       const found = await search.next();
       if (found && found.cursor < (first?.cursor ?? Infinity)) first = { index, ...found };
     }
-    this.#unsearched = first !== undefined;
-    const undone = Math.min(...this.#searches.map(({ search }) => search.resumeFrom));
-    this.resumeFrom = Math.max(this.resumeFrom, first?.cursor ?? undone);
+    this.#sliceMayMatchAgain = first !== undefined;
+    const earliestResume = Math.min(...this.#searches.map(({ search }) => search.resumeFrom));
+    this.resumeFrom = Math.max(this.resumeFrom, first?.cursor ?? earliestResume);
     return first;
   }
 
-  #takeSlice(): void {
-    const { output } = this.session;
+  #readSlice(): void {
+    const { output } = this;
     const behind = output.scanned - this.#cursor;
     const length = Math.min(
       behind,

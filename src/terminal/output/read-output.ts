@@ -1,57 +1,78 @@
-// `terminal.read`: one page of a session's output.
+// `terminal.read`: returns one page of a session's output, and waits for output if asked to.
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
-import type { Stream } from '../../protocol/session.js';
+import type { Stream, TerminalFacts } from '../../protocol/session.js';
+import type { ReplyContext } from '../../session/handler.js';
+import type { SessionServices } from '../../session/session-services.js';
 import { RECENT_MS, type LogReader } from '../../store/log-reader.js';
 import { runsBetween, type Cursors, type StreamRun } from '../../store/order-reader.js';
 import { steadyNow } from '../../system/clock.js';
-import type { ReplyContext } from '../../session/handler.js';
+import type { TerminalStore } from '../stored-state.js';
 import { readMergedPage } from './merged-page.js';
 import { readPage, upTo, type Page } from './output-page.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { ReadPosition } from './read-position.js';
+import type { SessionOutput } from './session-output.js';
 
-type Read = Parsed<'terminal.read'>;
+type ReadParams = Parsed<'terminal.read'>;
 
-export function checkCursor(param: string, cursor: number, { end }: LogReader): void {
-  if (cursor <= end) return;
-  throw new HoldfastError(
-    'cursor_gap',
-    `"${param}" is ${cursor}, but the output ends at ${end}. Use a cursor that this session gave.`,
-    { cursor: end },
-  );
+export interface ReadDeps {
+  readonly store: Pick<
+    TerminalStore,
+    'id' | 'directory' | 'description' | 'chart' | 'finished' | 'changed'
+  >;
+  readonly host: Pick<SessionServices, 'settings' | 'runAs'>;
+  readonly output: Pick<SessionOutput, 'logs' | 'source' | 'pausedUntil'>;
+  readonly readPosition: Pick<ReadPosition, 'advanceTo'>;
+  readonly keeper: Pick<KeeperLink, 'attached' | 'request'>;
+  facts(): TerminalFacts;
 }
 
 export function noStderrStream(): HoldfastError {
   return new HoldfastError(
     'unsupported',
-    'A terminal has one stream. To read errors apart, start the program with pty: false.',
+    'A terminal has one stream. To read stderr separately, start the program with pty: false.',
   );
 }
 
-export function logOf(
-  { description, output, chart: actor }: TerminalSession,
+export function checkCursor(param: string, cursor: number, { end }: LogReader): void {
+  if (cursor <= end) return;
+  throw new HoldfastError(
+    'cursor_gap',
+    `"${param}" is ${cursor}, but the output ends at ${end}. Use a cursor that this session returned.`,
+    { cursor: end },
+  );
+}
+
+/** Returns the log of a stream that a caller asked for. Throws if the session has no such stream. */
+export function logForReading(
+  deps: {
+    store: Pick<TerminalStore, 'description' | 'chart'>;
+    output: Pick<SessionOutput, 'logs'>;
+  },
   stream: Stream,
 ): LogReader {
-  if (stream === 'stderr' && description.pty) {
-    throw noStderrStream();
-  }
-  // No keeper reports to a damaged session, though one may still be recording it.
-  if (actor.context.condition === 'damaged') output.logs[stream].refresh();
-  return output.logs[stream];
+  const { description, chart } = deps.store;
+  if (stream === 'stderr' && description.pty) throw noStderrStream();
+  const log = deps.output.logs[stream];
+  // No keeper reports to a damaged session, although one may still be recording its output.
+  if (chart.context.condition === 'damaged') log.refresh();
+  return log;
 }
 
-function hold(session: TerminalSession, stream: Stream, cursor: number, ms: number): void {
-  const { output, description, link } = session;
-  const pauses = output.logs[stream].end >= cursor + description.keepBytes / 2;
+/** Backpressure: for `ms`, the keeper pauses the program instead of evicting output after `cursor`. */
+function holdOutput(deps: ReadDeps, stream: Stream, cursor: number, ms: number): void {
+  const { store, output, keeper } = deps;
+  const pauses = output.logs[stream].end >= cursor + store.description.keepBytes / 2;
   if (pauses) output.pausedUntil = steadyNow() + ms;
-  // A process that has ended needs no holding, and the reader's next call renews a lost hold.
-  link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
+  // A process that has ended needs no hold, and the reader's next call renews a hold that was lost.
+  keeper.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
 }
 
-function pageOf(session: TerminalSession, params: Read, maxBytes: number): Page {
-  const { output, directory, finished } = session;
+function buildPage({ store, output }: ReadDeps, params: ReadParams, maxBytes: number): Page {
   if (params.stream !== 'both')
     return readPage(upTo(output.source(params.stream), params.end), params, maxBytes);
+  const { directory, finished } = store;
   const [stdout, stderr] = [output.source('stdout'), output.source('stderr')];
   const ends = { stdout: stdout.log.end, stderr: stderr.log.end };
   const runs = (from: Cursors): Iterable<StreamRun> => runsBetween(directory, from, ends, finished);
@@ -60,46 +81,50 @@ function pageOf(session: TerminalSession, params: Read, maxBytes: number): Page 
 }
 
 export async function readOutput(
-  session: TerminalSession,
-  params: Read,
+  deps: ReadDeps,
+  params: ReadParams,
   call: ReplyContext,
 ): Promise<Result<'terminal.read'>> {
+  const { store, host, output } = deps;
   const { cursor, stderrCursor = 0, holdMs, waitMs } = params;
-  const first = params.stream === 'both' ? 'stdout' : params.stream;
-  const log = logOf(session, first);
-  const both = params.stream === 'both';
-  const { stderr } = session.output.logs;
-  const errors = both && !session.description.pty ? logOf(session, 'stderr') : undefined;
+  // The stream that `cursor` refers to.
+  const stream = params.stream === 'both' ? 'stdout' : params.stream;
+  const log = logForReading(deps, stream);
+  const mergesStderr = params.stream === 'both' && !store.description.pty;
+  const stderrLog = mergesStderr ? logForReading(deps, 'stderr') : undefined;
   checkCursor('cursor', cursor, log);
-  checkCursor('stderrCursor', stderrCursor, stderr);
-  if (holdMs !== undefined && session.link.attached) {
-    hold(session, first, cursor, holdMs);
-    if (errors) hold(session, 'stderr', stderrCursor, holdMs);
+  checkCursor('stderrCursor', stderrCursor, output.logs.stderr);
+  if (holdMs !== undefined && deps.keeper.attached) {
+    holdOutput(deps, stream, cursor, holdMs);
+    if (stderrLog) holdOutput(deps, 'stderr', stderrCursor, holdMs);
   }
-  const limit = Math.min(params.maxBytes ?? Infinity, session.host.settings['limits.read']);
+
+  const limit = Math.min(params.maxBytes ?? Infinity, host.settings['limits.read']);
   const read = (): Result<'terminal.read'> => {
-    let takeBack: (() => void) | undefined;
+    let undoAdvance: (() => void) | undefined;
+    // `fit` calls this again with a smaller size if the reply is too large.
     return call.fit(limit, (maxBytes) => {
-      const page = pageOf(session, params, maxBytes);
+      const page = buildPage(deps, params, maxBytes);
       const seenTo = page.partial ? Math.min(log.end, params.end ?? Infinity) : page.range.end;
-      takeBack?.();
-      if (first === 'stdout' && !params.peek) takeBack = session.noteRead(seenTo);
-      return { ...page, session: session.facts() };
+      undoAdvance?.();
+      if (stream === 'stdout' && !params.peek) undoAdvance = deps.readPosition.advanceTo(seenTo);
+      return { ...page, session: deps.facts() };
     });
   };
-  const stored = (): number => log.end + (errors?.end ?? 0);
-  const page = waitMs > 0 && cursor + stderrCursor === stored() ? undefined : read();
+  const totalBytes = (): number => log.end + (stderrLog?.end ?? 0);
+  const page = waitMs > 0 && cursor + stderrCursor === totalBytes() ? undefined : read();
   const reached = page && page.range.end + (page.stderrRange?.end ?? 0);
   if (page && (waitMs === 0 || reached !== cursor + stderrCursor)) return page;
-  const end = stored();
-  // Lines that wait in `partial` for another frame are text once none has come.
-  const settling = [log, errors].flatMap((each) =>
+
+  // Lines that may still be redrawn stay in `partial`, and become text once no frame has come for a while.
+  const finalAt = [log, stderrLog].flatMap((each) =>
     each && each.recentFrom < each.end ? each.lastOutputAt + RECENT_MS : [],
   );
-  const holdsLines = `${page?.partial}${page?.stderrPartial}`.includes('\n');
-  const deadline = Math.min(steadyNow() + waitMs, ...(holdsLines ? settling : []));
-  while (stored() === end && !session.finished && steadyNow() < deadline) {
-    if (!(await session.changed.wait(deadline - steadyNow(), call.signal))) break;
+  const hasPendingLines = `${page?.partial}${page?.stderrPartial}`.includes('\n');
+  const deadline = Math.min(steadyNow() + waitMs, ...(hasPendingLines ? finalAt : []));
+  const bytesBefore = totalBytes();
+  while (totalBytes() === bytesBefore && !store.finished && steadyNow() < deadline) {
+    if (!(await store.changed.wait(deadline - steadyNow(), call.signal))) break;
   }
-  return session.host.runAs(session.id, read);
+  return host.runAs(store.id, read);
 }

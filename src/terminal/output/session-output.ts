@@ -1,76 +1,93 @@
-// Follows a session's logs as the keeper extends them: publishes each chunk, shows it to the
-// scanner and the echo filter, and wakes the waits. No byte of it passes through the chart.
+// Follows a session's logs as the keeper appends to them. Each chunk is published, passed through the
+// scanner and the echo filter, and wakes the waits. No output passes through the session's chart.
 import { CHUNK_BYTES } from '../../bus/live-output.js';
 import { STREAMS, type Range, type Stream } from '../../protocol/session.js';
 import { subjects } from '../../protocol/subjects.js';
+import type { SessionServices } from '../../session/session-services.js';
+import { startTime } from '../../store/description.js';
 import { LogReader } from '../../store/log-reader.js';
 import { sizesIn, type Resize } from '../../store/timing-reader.js';
 import { EchoFilter } from '../../vt/input/echo-filter.js';
+import type { Modes } from '../../vt/parser/modes.js';
 import { OutputScanner, type ScanCheckpoint } from '../../vt/parser/output-scanner.js';
+import type { Query } from '../../vt/parser/queries.js';
+import type { TerminalState, TerminalStore } from '../stored-state.js';
 import type { PageSource } from './output-page.js';
-import { QueryResponder } from '../screen/query-responder.js';
-import type { TerminalSession } from '../terminal-session.js';
-import type { TerminalState } from '../stored-state.js';
 
-/** The most that a recovery has to scan again. */
+/** The scanner's state is stored this often, so a restart scans at most this much again. */
 const CHECKPOINT_BYTES = 1 << 20;
 
-/** Publishing that is further behind than this skips to the end. */
+/** If publishing falls further behind than this, it skips to the end. Subscribers read the gap from the log. */
 const MAX_LAG_BYTES = 4 << 20;
 
-/** The node hears of a change in the output kept once it is this large, and this share of its limit. */
+/** A change in the size of the retained output is reported once it exceeds both of these. */
 const REPORT_BYTES = 256 << 10;
-const REPORT_SHARE = 1 / 4096;
+const REPORT_FRACTION_OF_NODE_LIMIT = 1 / 4096;
 
-const NOTHING = new Uint8Array();
+/** `catchUp` gives up if the scan makes no progress for this long. */
+const STALL_MS = 1000;
 
-/** Nothing keeps a chunk past its step. A buffer for each would keep the collector busy in a flood. */
+const EMPTY = new Uint8Array();
+
+/** Shared, because nothing keeps a chunk, and a buffer for each would burden the collector in a flood. */
 const chunkBuffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+
+interface OutputListener {
+  onOutput(): void;
+  /** A shell's mark was scanned. If this throws, it is called again with the same mark. */
+  onMark(body: string, range: Range): void;
+  /** The program has queried its terminal. `modes` are those in force at `cursor`. */
+  onQuery(query: Query, cursor: number, modes: Modes): void;
+  /** `keptBytes` has changed enough to matter for the node's limit. */
+  onSizeChanged(): void;
+}
 
 export class SessionOutput {
   readonly logs: Record<Stream, LogReader>;
   readonly echoes: EchoFilter;
-  /** Absent with pipes. */
+  /** Absent with pipes, and in a session that was loaded finished or unhealthy. */
   scanner?: OutputScanner;
-  /** The output up to here was found on the disk after a restart. */
+  /** The output up to this cursor was already on the disk when the session was loaded. */
   recoveredTo = 0;
-  /** Until then a reader's hold has the program paused. */
+  /** Until this time, a reader's backpressure keeps the program paused. */
   pausedUntil = 0;
-  /** The cursor at the last resize, once a keeper has told it. */
+  /** The cursor at the last resize, once the keeper has reported it. */
   resizedAt = Infinity;
   readonly #subject: string;
   readonly #published = { stdout: 0, stderr: 0 };
-  readonly #answers: QueryResponder;
-  /** Scanned, and yet to have their effect, which can fail. */
-  readonly #marks: [body: string, at: Range][] = [];
+  /** Scanned but not yet applied. Applying a mark writes to the journal, which can fail. */
+  readonly #pendingMarks: [body: string, range: Range][] = [];
   #failing = false;
   #reportedBytes = 0;
   #scheduled = false;
 
-  constructor(private readonly session: TerminalSession) {
-    const { directory, description, stored } = session;
+  constructor(
+    private readonly store: TerminalStore,
+    private readonly services: Pick<SessionServices, 'live' | 'settings'>,
+    private readonly listener: OutputListener,
+  ) {
+    const { directory, description, state } = store;
     const log = (stream: Stream): LogReader =>
       new LogReader(directory, stream, description.keepBytes);
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };
-    this.echoes = new EchoFilter(stored.echoes);
-    this.#subject = subjects.output(session.owner, session.id);
-    this.#answers = new QueryResponder(session);
-    if (description.pty && session.healthy && !session.finished) {
-      this.scanner = this.#scannerFrom(stored.scan);
+    this.echoes = new EchoFilter(state.echoes);
+    this.#subject = subjects.output(store.owner, store.id);
+    if (description.pty && store.healthy && !store.finished) {
+      this.scanner = this.#createScanner(state.scan);
     }
   }
 
-  /** How far the output has been looked at. Waits search no further, lest they take an echo. */
+  /** How far stdout has been scanned. Waits search no further, because echoes beyond it are not yet known. */
   get scanned(): number {
     return this.scanner?.cursor ?? this.logs.stdout.end;
   }
 
-  /** Some stored output has not been looked at, and is going to be. */
+  /** Some stored output has not been scanned yet, and the scan is making progress. */
   get behind(): boolean {
     return this.scanned < this.logs.stdout.end && !this.#failing;
   }
 
-  /** Some stored output, or a mark in it, can't be taken now. It is tried again. */
+  /** Reading some output or applying a mark has failed, and is being retried. */
   get failing(): boolean {
     return this.#failing;
   }
@@ -79,9 +96,10 @@ export class SessionOutput {
     return this.#scheduled;
   }
 
+  /** The size of the output that has not been evicted. */
   get keptBytes(): number {
     return STREAMS.reduce(
-      (sum, each) => sum + this.logs[each].end - this.logs[each].retainedFrom,
+      (sum, stream) => sum + this.logs[stream].end - this.logs[stream].retainedFrom,
       0,
     );
   }
@@ -89,16 +107,22 @@ export class SessionOutput {
   get lastOutputAt(): number {
     const { stdout, stderr } = this.logs;
     return (
-      this.session.stored.final?.lastOutputAt ?? Math.max(stdout.lastOutputAt, stderr.lastOutputAt)
+      this.store.state.final?.lastOutputAt ?? Math.max(stdout.lastOutputAt, stderr.lastOutputAt)
     );
   }
 
-  /** A stream, with what its text depends on. */
+  /** The time of the last input or output, or else of the start. By the steady clock. */
+  get lastActive(): number {
+    const { description, state } = this.store;
+    return Math.max(startTime(description), state.lastWrite.at, this.lastOutputAt);
+  }
+
+  /** A stream, with everything needed to render it as text. */
   source(stream: Stream): PageSource {
-    const { chart: actor, description, finished, directory } = this.session;
+    const { chart, description, finished, directory } = this.store;
     const log = this.logs[stream];
     const sizes = (range: Range): Resize[] => {
-      const { rows, cols } = actor.context;
+      const { rows, cols } = chart.context;
       if (range.start < this.resizedAt) return sizesIn(directory, range, { rows, cols });
       return [{ cursor: 0, rows, cols }];
     };
@@ -106,19 +130,20 @@ export class SessionOutput {
     return { log, finished, recentFrom, sizesIn: description.pty ? sizes : undefined };
   }
 
-  /** Resolves once all the output so far has been looked at. */
+  /** Resolves once all the output so far has been scanned. */
   async catchUp(): Promise<void> {
     const { end } = this.logs.stdout;
-    while (this.behind && this.scanned < end && (await this.session.changed.wait(1000)));
+    while (this.behind && this.scanned < end && (await this.store.changed.wait(STALL_MS)));
   }
 
-  /** Takes up the output that is on the disk. None of it is published again. */
+  /** Loads the output that is on the disk, and resumes the scan. None of that output is published again. */
   recover(): void {
-    const { final, lastWrite, echoes } = this.session.stored;
-    this.#refresh(final);
+    const { final, lastWrite, echoes } = this.store.state;
+    this.#refreshLogs(final);
     for (const stream of STREAMS) this.#published[stream] = this.logs[stream].end;
     this.recoveredTo = this.logs.stdout.end;
     if (!this.scanner) return;
+    // Typed text is never stored, so the filter can only be told that some line will be echoed.
     const echoSeen = (echoes.at(-1)?.end ?? 0) > lastWrite.cursor;
     if (lastWrite.echoed && !echoSeen) this.echoes.expectUnknownLine(lastWrite.cursor);
     this.#schedule();
@@ -128,44 +153,44 @@ export class SessionOutput {
     if (end <= this.logs[stream].end) return;
     this.logs[stream].advanceTo(end);
     this.#advance();
-    this.session.activity.scheduleSample();
-    this.session.outputReplicator.catchUpSoon();
+    this.listener.onOutput();
   }
 
-  finalExtent(known?: Record<Stream, number>): NonNullable<TerminalState['final']> {
-    this.#refresh(known);
+  /** Picks up the last output of a process that has ended. `knownEnds` come from its exit record. */
+  finalExtent(knownEnds?: Record<Stream, number>): NonNullable<TerminalState['final']> {
+    this.#refreshLogs(knownEnds);
     this.#advance();
     const { stdout, stderr } = this.logs;
     return { stdout: stdout.end, stderr: stderr.end, lastOutputAt: this.lastOutputAt };
   }
 
-  /** An empty chunk tells subscribers where the output stands, and that they should look. */
+  /** Publishes an empty chunk for each stream, from which subscribers see whether they have missed output. */
   readonly publishOffsets = (): void => {
-    const { live } = this.session.host;
+    const { live } = this.services;
     if (!live.open) return live.whenOpen(this.publishOffsets);
-    for (const stream of this.session.description.pty ? (['stdout'] as const) : STREAMS) {
-      this.#publish(stream, this.#published[stream], NOTHING);
+    for (const stream of this.store.description.pty ? (['stdout'] as const) : STREAMS) {
+      this.#publish(stream, this.#published[stream], EMPTY);
     }
   };
 
-  /** Evicts the oldest output. */
+  /** Evicts the oldest output, starting with the larger stream. */
   trim(bytes: number): void {
     const target = this.keptBytes - bytes;
     const kept = ({ end, retainedFrom }: LogReader): number => end - retainedFrom;
     for (const log of Object.values(this.logs).sort((a, b) => kept(b) - kept(a))) {
-      if (this.keptBytes > target) log.trim(this.keptBytes - target, this.session);
+      if (this.keptBytes > target) log.trim(this.keptBytes - target, this.store);
     }
-    this.#report();
+    this.#reportSize();
   }
 
-  #refresh(known?: Record<Stream, number>): void {
-    this.logs.stdout.refresh(known?.stdout);
-    if (!this.session.description.pty) this.logs.stderr.refresh(known?.stderr);
+  #refreshLogs(knownEnds?: Record<Stream, number>): void {
+    this.logs.stdout.refresh(knownEnds?.stdout);
+    if (!this.store.description.pty) this.logs.stderr.refresh(knownEnds?.stderr);
   }
 
-  #report(): void {
+  #reportSize(): void {
     this.#reportedBytes = this.keptBytes;
-    this.session.host.onSessionChanged(this.session);
+    this.listener.onSizeChanged();
   }
 
   #schedule(): void {
@@ -177,32 +202,31 @@ export class SessionOutput {
     });
   }
 
-  /** One chunk of each stream at a time, so that a flood takes turns with other sessions. */
+  /** Processes one chunk of each stream per tick, so that a flood does not starve other sessions. */
   #advance(): void {
-    const { session } = this;
-    if (this.#scheduled || session.chart.erased) return;
-    session.runInBackground(
+    const { store } = this;
+    if (this.#scheduled || store.chart.erased) return;
+    store.runInBackground(
       () => {
+        // This stays set if anything below throws.
         this.#failing = true;
-        this.#takeMarks();
-        const behind = [this.#step('stdout'), this.#step('stderr')].includes(true);
+        this.#applyMarks();
+        const hasMore = [this.#processChunk('stdout'), this.#processChunk('stderr')].includes(true);
         this.#failing = false;
-        if (behind) this.#schedule();
-        else if (session.finished) this.publishOffsets();
-        const step = Math.max(
-          REPORT_BYTES,
-          session.host.settings['limits.nodeOutput'] * REPORT_SHARE,
-        );
-        if (Math.abs(this.keptBytes - this.#reportedBytes) >= step) this.#report();
+        if (hasMore) this.#schedule();
+        else if (store.finished) this.publishOffsets();
+        const nodeLimit = this.services.settings['limits.nodeOutput'];
+        const threshold = Math.max(REPORT_BYTES, nodeLimit * REPORT_FRACTION_OF_NODE_LIMIT);
+        if (Math.abs(this.keptBytes - this.#reportedBytes) >= threshold) this.#reportSize();
       },
       () => this.#advance(),
     );
-    session.changed.notify();
+    store.changed.notify();
   }
 
-  /** Gives true if there is more to do. */
-  #step(stream: Stream): boolean {
-    const { live } = this.session.host;
+  /** Returns true if the stream has more output to process. */
+  #processChunk(stream: Stream): boolean {
+    const { live } = this.services;
     const log = this.logs[stream];
     const scanner = stream === 'stdout' ? this.scanner : undefined;
     const lag = log.end - this.#published[stream];
@@ -225,39 +249,41 @@ export class SessionOutput {
 
   #publish(stream: Stream, offset: number, data: Uint8Array): void {
     const chunk = stream === 'stderr' ? { offset, data, stream } : { offset, data };
-    this.session.host.live.publish(this.#subject, chunk);
+    this.services.live.publish(this.#subject, chunk);
   }
 
-  #scannerFrom(checkpoint: ScanCheckpoint): OutputScanner {
+  #createScanner(checkpoint: ScanCheckpoint): OutputScanner {
     const scanner: OutputScanner = new OutputScanner(checkpoint, {
-      mark: (body, at) => body.includes('holdfast=') && this.#marks.push([body, at]),
+      mark: (body, range) => body.includes('holdfast=') && this.#pendingMarks.push([body, range]),
       query: (query, cursor) => {
-        if (cursor > this.recoveredTo) this.#answers.take(query, cursor, scanner.modes);
+        // A query from before a restart was either answered then, or is too old to answer.
+        if (cursor > this.recoveredTo) this.listener.onQuery(query, cursor, scanner.modes);
       },
     });
     return scanner;
   }
 
-  #takeMarks(): void {
-    for (let mark; (mark = this.#marks[0]); this.#marks.shift())
-      this.session.shell.takeMark(...mark);
+  #applyMarks(): void {
+    for (let mark; (mark = this.#pendingMarks[0]); this.#pendingMarks.shift())
+      this.listener.onMark(...mark);
   }
 
   #scan(scanner: OutputScanner, data: Buffer, start: number): void {
-    const { session } = this;
+    const { store } = this;
+    // Output was evicted before it was scanned, so the scan skips ahead and keeps its modes.
     if (start > scanner.cursor) {
-      scanner = this.scanner = this.#scannerFrom({ ...scanner.checkpoint(), cursor: start });
+      scanner = this.scanner = this.#createScanner({ ...scanner.checkpoint(), cursor: start });
     }
     const cursor = scanner.cursor;
-    const fresh = data.subarray(cursor - start);
-    scanner.push(fresh);
-    if (this.echoes.push(fresh, cursor)) session.commit({ set: { echoes: this.echoes.echoes } });
-    this.#takeMarks();
-    // With a small limit, modes that are not checkpointed would soon be evicted.
-    const interval = Math.min(CHECKPOINT_BYTES, session.description.keepBytes / 2);
-    const { scan } = session.stored;
+    const unscanned = data.subarray(cursor - start);
+    scanner.push(unscanned);
+    if (this.echoes.push(unscanned, cursor)) store.commit({ set: { echoes: this.echoes.echoes } });
+    this.#applyMarks();
+    // With a small output limit, a mode change could be evicted before the next checkpoint.
+    const interval = Math.min(CHECKPOINT_BYTES, store.description.keepBytes / 2);
+    const { scan } = store.state;
     if (scanner.settled - scan.cursor >= interval) {
-      session.commit({ set: { scan: scanner.checkpoint(), scanBefore: scan } });
+      store.commit({ set: { scan: scanner.checkpoint(), scanBefore: scan } });
     }
   }
 }

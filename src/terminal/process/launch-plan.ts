@@ -1,24 +1,25 @@
-// Turns `terminal.start`'s params into a program to spawn, having checked that it can be.
+// Turns `terminal.start`'s params into a program to spawn. Whatever would fail only after the fork
+// is checked here, so that the start fails with a clear error.
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { resolveAllowedShell } from '../../config/session-roots.js';
 import type { Program } from '../../keeper/wire.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
-import { findProgram } from '../../system/find-program.js';
-import { baseEnvironment } from '../../session/base-environment.js';
 import type { SandboxView } from '../../sandbox/view.js';
+import { baseEnvironment } from '../../session/base-environment.js';
+import { findProgram } from '../../system/find-program.js';
 import { defaultShell } from '../shell/default-shell.js';
 import { shellStart } from '../shell/startup.js';
-import { resolveAllowedShell } from '../../config/session-roots.js';
 
 interface LaunchPlan {
   program: Omit<Program, 'rows' | 'cols'>;
   shell?: string;
-  /** To be written in the shell's directory first, by name. */
+  /** Files to write into the shell directory before the spawn, by name. */
   files: Record<string, string>;
 }
 
-/** Linux's limit on one argument or variable. Past it, `exec` fails after the fork. */
+/** Linux's limit on one argument or environment variable. */
 const MAX_STRING_BYTES = (128 << 10) - 1;
 
 function noSuchProgram(name: string, view: SandboxView | undefined): never {
@@ -30,11 +31,11 @@ function noSuchProgram(name: string, view: SandboxView | undefined): never {
   );
 }
 
-/** A script whose interpreter is missing would only fail after the fork. */
+/** Returns the interpreter on a script's `#!` line. */
 function interpreterOf(path: string, view: SandboxView | undefined): string | undefined {
   const head = Buffer.alloc(256);
   try {
-    // A running session may have put a pipe or a link there since the file was found.
+    // A running session may have replaced the file with a pipe or a link since it was found.
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       if (fstatSync(fd).isFile() && view?.isVisible(fd) !== false) readSync(fd, head);
@@ -53,17 +54,18 @@ export function checkSize({ args, env }: LaunchPlan['program']): void {
   if (strings.every((string) => Buffer.byteLength(string) <= MAX_STRING_BYTES)) return;
   throw new HoldfastError(
     'payload_too_large',
-    'An argument or a variable is over the 128 KiB that the system allows. Pass it in a file.',
+    'An argument or environment variable exceeds the system limit of 128 KiB. Pass it in a file.',
   );
 }
 
 interface LaunchContext {
   sessionId: string;
   cwd: string;
-  /** The shell's directory, as the program sees it. */
+  /** The session's shell directory, as the program sees it. */
   directory: string;
+  /** The key for the shell's marks. Absent with pipes, where a shell gets no hooks. */
   key?: string;
-  /** The operator's list. */
+  /** The shells that the operator allows. */
   shells?: string[];
   view?: SandboxView;
 }
@@ -91,14 +93,14 @@ export function planLaunch(
     if (interpreter && !find(resolve(cwd, interpreter))) noSuchProgram(interpreter, view);
     return { program: { file, args, env, cwd }, files: {} };
   }
-  const named = shells ? resolveAllowedShell(params.shell, shells, base.PATH) : params.shell;
+  const requested = shells ? resolveAllowedShell(params.shell, shells, base.PATH) : params.shell;
   const path = `${env.PATH}:${base.PATH}`;
-  // A command needs no hooks, and is written for bash.
+  // The default shell is chosen for its hooks. A command needs none, and is assumed to be bash.
   const found =
-    named === undefined && params.command === undefined
+    requested === undefined && params.command === undefined
       ? defaultShell((name, accepts) => find(name, path, accepts))
-      : find(named ?? 'bash', path);
-  const shell = found ?? (named ? noSuchProgram(named, view) : '/bin/sh');
+      : find(requested ?? 'bash', path);
+  const shell = found ?? (requested ? noSuchProgram(requested, view) : '/bin/sh');
   const { command, profile, callerEnv = {}, env: explicit = {}, keepEnvironment, onlyEnv } = params;
   const hooks = key === undefined ? undefined : { directory, key, keepEnvironment };
   const start = shellStart({

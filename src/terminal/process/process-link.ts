@@ -1,27 +1,49 @@
-// A terminal session's process. It starts the process, passes commands to its keeper, and turns what the
-// keeper reports or has recorded into inputs for the session's chart.
+// Ties a terminal session to its process. It spawns the process, and turns what the keeper reports
+// or has recorded into inputs for the session's chart.
 import { KeeperDisconnected } from '../../keeper/client/connection.js';
 import { KeeperLink, keeperUnavailable, type ChildOwner } from '../../keeper/client/keeper-link.js';
-import {
-  KeeperRejection,
-  type KeeperReply,
-  type ChildCommand,
-  type ChildReport,
-  type Program,
-} from '../../keeper/wire.js';
+import type { SessionProcesses } from '../../keeper/session-processes.js';
+import { KeeperRejection, type ChildReport, type Program } from '../../keeper/wire.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
+import type { SessionSandbox } from '../../sandbox/session-sandbox.js';
+import type { SessionServices } from '../../session/session-services.js';
 import type { Processes } from '../../session/teardown.js';
 import { storageFull } from '../../store/disk-reserve.js';
 import { forbidSpawn, type ChildStatus, type ProcessRecord } from '../../store/process-record.js';
+import type { EnvironmentReport } from '../../store/shell-report.js';
 import { OUT_OF_DESCRIPTORS } from '../../system/open-file-limit.js';
 import type { ProcessRow } from '../../system/process-table.js';
-import type { SessionProcesses } from '../../keeper/session-processes.js';
 import { Notifier } from '../../system/timers.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { SessionScreen } from '../screen/session-screen.js';
+import type { TerminalStore } from '../stored-state.js';
 
-/** How long a command waits for a keeper that is being attached. */
+/** How long a call waits for the keeper to be attached. */
 const ATTACH_WAIT_MS = 3000;
+
+/** What the session's other components need to know about the process. */
+interface ProcessListener {
+  onEnvironmentReports(reports: EnvironmentReport[] | undefined): void;
+  /** The keeper's report has been applied, so the end of the output is known. */
+  onAttached(): void;
+  /** The keeper never carried out the operations whose numbers pass `isVoid`. */
+  onOperationsVoided(isVoid: (op: number) => boolean): void;
+  /** The process is gone and all its output has been scanned, but nothing of that is stored yet. */
+  beforeEnd(): void;
+  /** The session is about to be marked `exited`, or `lost` if there is no `exit`. */
+  onEnd(exit: ProcessRecord['exit']): void;
+  onDirectoryDeleted(): void;
+}
+
+interface Deps {
+  output: Pick<
+    SessionOutput,
+    'onLogGrew' | 'finalExtent' | 'behind' | 'catchUp' | 'pausedUntil' | 'resizedAt'
+  >;
+  screen: Pick<SessionScreen, 'onResize'>;
+  sandbox?: Pick<SessionSandbox, 'verify'>;
+}
 
 function spawnError(error: unknown): unknown {
   if (!(error instanceof KeeperRejection))
@@ -37,170 +59,169 @@ function spawnError(error: unknown): unknown {
 }
 
 export class ProcessLink implements ChildOwner, Processes {
+  readonly keeper: KeeperLink;
+  /** A terminal has one process, so a close never has to wait for another to start. */
   readonly pending = false;
-  /** The terminal's device. */
+  /** The path of the PTY's device. Absent with pipes. */
   terminal?: string;
+  /** With pipes, the name that /proc shows for the process's stdin. */
   inputPipe?: string;
-  /** The last operation that the keeper is known to have answered. */
+  /** The last operation that the keeper is known to have acknowledged. */
   answeredOp: number;
-  readonly #keeper: KeeperLink;
   readonly #settled = new Notifier();
 
-  constructor(private readonly session: TerminalSession) {
-    const { id: key, directory, state } = session.store;
-    this.answeredOp = state.answeredOp;
-    this.#keeper = new KeeperLink({ key, directory }, session.host.keepers, this);
+  constructor(
+    private readonly store: TerminalStore,
+    private readonly services: Pick<SessionServices, 'keepers' | 'disk'>,
+    private readonly deps: Deps,
+    private readonly listener: ProcessListener,
+  ) {
+    this.answeredOp = store.state.answeredOp;
+    const child = { key: store.id, directory: store.directory };
+    this.keeper = new KeeperLink(child, services.keepers, this);
   }
 
-  get attached(): boolean {
-    return this.#keeper.attached;
-  }
-
-  get damaged(): boolean {
-    return this.session.chart.context.condition === 'damaged';
-  }
-
-  get pausedUntil(): number {
-    return this.session.output.pausedUntil;
-  }
-
-  find(finder: SessionProcesses, table: ProcessRow[]): number[] {
-    return finder.find(table, this.readRecord() ?? {}, this.attached);
-  }
-
-  /** Commands can be sent, or the session has finished. */
+  /** The process's state is known: its keeper is attached, or the session has finished. */
   get settled(): boolean {
-    return this.attached || this.session.finished;
+    return this.keeper.attached || this.store.finished;
   }
 
   async whenSettled(ms = ATTACH_WAIT_MS): Promise<void> {
     if (!this.settled && !(await this.#settled.wait(ms))) throw keeperUnavailable();
   }
 
-  /** Resolves once the session is past `created`. If it throws, the session is erased. */
+  /** Resolves once the session has left `created`. If it throws, the session's chart is `erased`. */
   async spawn(program: Program): Promise<void> {
-    const { session } = this;
-    const { pty, keepBytes } = session.description;
+    const { store, keeper } = this;
+    const { pty, keepBytes } = store.description;
     try {
-      if (session.sandbox) await session.sandbox.verify();
-      await this.#keeper.spawn(pty ? 'pty' : 'pipes', program, keepBytes);
+      if (this.deps.sandbox) await this.deps.sandbox.verify();
+      await keeper.spawn(pty ? 'pty' : 'pipes', program, keepBytes);
     } catch (error) {
-      session.runInBackground(() => session.send({ type: 'start_failed' }));
+      store.runInBackground(() => store.send({ type: 'start_failed' }));
       throw spawnError(error);
     }
-    if (!this.attached) this.recover();
-    if (session.chart.lifecycle === 'created') await this.whenSettled(Infinity);
+    if (!keeper.attached) keeper.recover();
+    if (store.chart.lifecycle === 'created') await this.whenSettled(Infinity);
+  }
+
+  // `Processes`, for the teardown.
+
+  get pausedUntil(): number {
+    return this.deps.output.pausedUntil;
+  }
+
+  find(finder: SessionProcesses, table: ProcessRow[]): number[] {
+    return finder.find(table, this.keeper.readRecord() ?? {}, this.keeper.attached);
   }
 
   recover(): void {
-    this.#keeper.recover();
+    this.keeper.recover();
   }
 
-  request(command: ChildCommand): Promise<KeeperReply> {
-    return this.#keeper.request(command);
-  }
+  // `ChildOwner`, for the keeper link.
 
-  readRecord(): ProcessRecord | undefined {
-    return this.#keeper.readRecord();
+  get damaged(): boolean {
+    return this.store.chart.context.condition === 'damaged';
   }
 
   runInBackground(work: () => unknown, retry: () => void): void {
-    this.session.runInBackground(work, retry);
+    this.store.runInBackground(work, retry);
   }
 
   needsChild(): boolean {
-    const { session } = this;
-    if (!session.finished && session.deleted) session.markDeleted();
-    if (session.finished) this.#settled.notify();
-    return !session.finished;
+    const { store } = this;
+    if (!store.finished && store.deleted) this.listener.onDirectoryDeleted();
+    if (store.finished) this.#settled.notify();
+    return !store.finished;
   }
 
-  /** A dead shard's spawn may still be on its way to a keeper. Whoever creates the record first wins. */
+  /** A crashed shard's spawn may still be on its way to a keeper. The first to create the record wins. */
   onNoRecord(): ProcessRecord {
-    const { directory, host } = this.session;
-    host.disk.writeUsingReserve(() => forbidSpawn(directory));
-    return this.readRecord() ?? {};
+    this.services.disk.writeUsingReserve(() => forbidSpawn(this.store.directory));
+    return this.keeper.readRecord() ?? {};
   }
 
   onReport(child: ChildReport): void {
-    const { session } = this;
-    session.send({ type: 'started', pid: child.pid });
+    const { output } = this.deps;
+    this.store.send({ type: 'started', pid: child.pid });
     this.terminal = child.terminal;
     this.inputPipe = child.inputPipe;
-    session.shell.environment.reported(child.shellReports);
-    session.output.onLogGrew('stdout', child.stdout);
-    session.output.onLogGrew('stderr', child.stderr);
-    if (!this.attached) this.#settleOps(child);
-    this.#catchUp(child);
+    this.listener.onEnvironmentReports(child.shellReports);
+    output.onLogGrew('stdout', child.stdout);
+    output.onLogGrew('stderr', child.stderr);
+    // Only a connection's first report can reveal operations that were lost with the last connection.
+    if (!this.keeper.attached) this.#reconcileOperations(child);
+    this.#applyStatus(child);
   }
 
   afterReport(): void {
     this.#settled.notify();
-    this.session.monitors.reconcile();
-    this.session.activity.scheduleSample();
+    this.listener.onAttached();
   }
 
   onOutput(stream: Stream, end: number): void {
-    this.session.output.onLogGrew(stream, end);
+    this.deps.output.onLogGrew(stream, end);
   }
 
-  onGone({ keeper, child, exit }: ProcessRecord, lostReason: () => LostReason): void {
-    const { session } = this;
-    if (!keeper && session.send({ type: 'start_failed' })) return this.#settled.notify();
-    if (child) session.send({ type: 'started', pid: child.pid });
-    const final = session.output.finalExtent(exit);
-    // The last of the output may hold a command's end, which comes before the session's.
-    if (session.output.behind)
-      return void session.output.catchUp().then(() => this.#keeper.reportGone());
-    session.inputEvents.flush();
+  onGone(record: ProcessRecord, lostReason: () => LostReason): void {
+    const { store, listener } = this;
+    const { output } = this.deps;
+    const { child, exit } = record;
+    if (!record.keeper && store.send({ type: 'start_failed' })) return this.#settled.notify();
+    if (child) store.send({ type: 'started', pid: child.pid });
+    const final = output.finalExtent(exit);
+    // The last of the output may hold a command's end mark, whose event must precede the session's.
+    if (output.behind) return void output.catchUp().then(() => this.keeper.reportGone());
+    listener.beforeEnd();
     if (exit) {
-      this.#settleOps(exit.status);
-      this.#catchUp(exit.status);
-      session.shell.commands.shellEnded(exit);
+      this.#reconcileOperations(exit.status);
+      this.#applyStatus(exit.status);
+      listener.onEnd(exit);
       const { exitCode, signal, at } = exit;
-      session.send(
+      store.send(
         { type: 'exited', exitCode, signal, at, cursor: final.stdout },
         { set: { final } },
       );
     } else {
-      this.#settleOps({ lastOp: this.answeredOp, refusedOps: [] });
-      session.shell.commands.shellEnded(undefined);
-      session.send({ type: 'lost', reason: lostReason(), at: Date.now() }, { set: { final } });
+      this.#reconcileOperations({ lastOp: this.answeredOp, refusedOps: [] });
+      listener.onEnd(undefined);
+      store.send({ type: 'lost', reason: lostReason(), at: Date.now() }, { set: { final } });
     }
     this.#settled.notify();
   }
 
-  /** Withdraws the receipts of operations that the keeper did not carry out. */
-  #settleOps({ lastOp, refusedOps }: Pick<ChildStatus, 'lastOp' | 'refusedOps'>): void {
-    const { session } = this;
-    const refused = new Set(refusedOps);
-    const isVoid = (op: number): boolean => op > lastOp || refused.has(op);
-    session.shell.commands.withdraw(isVoid);
-    const voided = [...session.journal.receipts]
+  /** Withdraws the receipts of the operations that the keeper did not carry out. */
+  #reconcileOperations({ lastOp, refusedOps }: Pick<ChildStatus, 'lastOp' | 'refusedOps'>): void {
+    const { store } = this;
+    const rejected = new Set(refusedOps);
+    const isVoid = (op: number): boolean => op > lastOp || rejected.has(op);
+    this.listener.onOperationsVoided(isVoid);
+    const voided = [...store.journal.receipts]
       .filter(([, { op }]) => op !== undefined && isVoid(op))
       .map(([key]) => key);
-    if (voided.length > 0 || lastOp > session.stored.lastOp) {
-      session.commit({ voided, set: { lastOp: Math.max(lastOp, session.stored.lastOp) } });
+    if (voided.length > 0 || lastOp > store.state.lastOp) {
+      store.commit({ voided, set: { lastOp: Math.max(lastOp, store.state.lastOp) } });
     }
-    const { lastWrite, lastOp: intended } = session.stored;
-    // What was meant for the current line never reached it.
-    if (intended > lastOp && lastWrite.lineBytes > 0) {
-      session.commit({ set: { lastWrite: { ...lastWrite, lineBytes: 0 } } });
+    const { lastWrite } = store.state;
+    // The last write never arrived, so its bytes do not count against the line's limit.
+    if (store.state.lastOp > lastOp && lastWrite.lineBytes > 0) {
+      store.commit({ set: { lastWrite: { ...lastWrite, lineBytes: 0 } } });
     }
     this.answeredOp = lastOp;
   }
 
-  /** Brings the chart level with the keeper. */
-  #catchUp({ rows, cols, resizedAt, discarded, inputClosed }: ChildStatus): void {
-    const { session } = this;
-    const { context } = session.chart;
-    session.screen.noteResize();
-    session.output.resizedAt = resizedAt;
+  /** Sends the chart whatever has changed in the keeper's status. */
+  #applyStatus({ rows, cols, resizedAt, discarded, inputClosed }: ChildStatus): void {
+    const { store } = this;
+    const { context } = store.chart;
+    this.deps.screen.onResize();
+    this.deps.output.resizedAt = resizedAt;
     if (rows !== context.rows || cols !== context.cols) {
-      session.send({ type: 'resized', rows, cols, cursor: resizedAt });
+      store.send({ type: 'resized', rows, cols, cursor: resizedAt });
     }
-    const bytes = discarded - session.stored.discarded;
-    if (bytes > 0) session.send({ type: 'input_discarded', bytes }, { set: { discarded } });
-    if (inputClosed && !context.inputClosed) session.send({ type: 'input_closed' });
+    const bytes = discarded - store.state.discarded;
+    if (bytes > 0) store.send({ type: 'input_discarded', bytes }, { set: { discarded } });
+    if (inputClosed && !context.inputClosed) store.send({ type: 'input_closed' });
   }
 }

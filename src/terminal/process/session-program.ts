@@ -1,4 +1,8 @@
-// The program that a session was started for. In a sandbox, bubblewrap's processes stand above it.
+// Inspects the program that a session was started for. In a sandbox that is not the keeper's child,
+// but a descendant of bubblewrap's processes.
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
+import { unwrapEnvironment, wrapperDepth } from '../../sandbox/bubblewrap.js';
+import type { SessionSandbox } from '../../sandbox/session-sandbox.js';
 import {
   readArguments,
   readDirectory,
@@ -7,83 +11,88 @@ import {
   type ProcessStat,
 } from '../../system/process-identity.js';
 import { foregroundJob } from '../activity/job-probe.js';
-import { unwrapEnvironment, wrapperDepth } from '../../sandbox/bubblewrap.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { TerminalStore } from '../stored-state.js';
 
 type Environment = Record<string, string>;
 
-/** What a child is called before it runs its program. On macOS node-pty starts it through a helper. */
+/** A child's name between its fork and its exec. On macOS, node-pty starts it through a helper. */
 const LAUNCHERS = ['hf-keeper', 'spawn-helper'];
 
 export class SessionProgram {
-  /** From the session's first process down to the program, as far as they have come to be. */
-  #line: number[] = [];
-  /** A keeper that is paused is asked once, however many checks give up on it. */
-  #asking?: Promise<Environment | undefined>;
+  /** The pids from the keeper's child down to the program, as far as they exist yet. */
+  #ancestry: number[] = [];
+  /** Shared, so that a stalled keeper gets one request however many probes time out on it. */
+  #environmentRequest?: Promise<Environment | undefined>;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(
+    private readonly store: Pick<TerminalStore, 'id' | 'description' | 'chart' | 'finished'>,
+    private readonly keeper: Pick<KeeperLink, 'request'>,
+    private readonly sandbox?: Pick<SessionSandbox, 'record'>,
+  ) {}
 
-  /** 0 while there is none. */
+  /** 0 until the program exists. */
   get pid(): number {
-    return this.#descend()[this.#depth] ?? 0;
+    return this.#findAncestry()[this.#wrapperCount] ?? 0;
   }
 
-  /** A process that is on its sandbox's network. Absent while there is none. */
-  get networkHolder(): number | undefined {
-    return this.pid > 0 && !this.session.finished ? this.#line[1] : undefined;
+  /** A process in the sandbox's network namespace, if there is one yet. */
+  get networkNamespacePid(): number | undefined {
+    return this.pid > 0 && !this.store.finished ? this.#ancestry[1] : undefined;
   }
 
   get arguments(): string[] {
-    return (this.#hasRun() && readArguments(this.pid)) || [];
+    return (this.#hasExeced() && readArguments(this.pid)) || [];
   }
 
   get directory(): string {
-    // Just after its fork, it is still in its keeper's directory.
-    const moved = this.#hasRun() ? readDirectory(this.pid) : undefined;
-    return moved ?? this.session.description.cwd;
+    // Just after the fork, the process is still in its keeper's directory.
+    const current = this.#hasExeced() ? readDirectory(this.pid) : undefined;
+    return current ?? this.store.description.cwd;
   }
 
   /**
-   * The one that it was started with, unless its keeper can't be asked. /proc would not do: it has
-   * the keeper's until the program runs, and later whatever the program leaves there.
+   * The environment that the program was started with, or `undefined` if its keeper is unavailable.
+   * /proc is no substitute: it shows the keeper's before the exec, and the program may overwrite it.
    */
   environment(): Promise<Environment | undefined> {
-    const { id, link, sandbox } = this.session;
-    return (this.#asking ??= link
+    const { store, keeper, sandbox } = this;
+    return (this.#environmentRequest ??= keeper
       .request({ type: 'environment' })
       .then(
-        ({ env }) => env && { ...(sandbox ? unwrapEnvironment(env) : env), HOLDFAST_SESSION: id },
+        ({ env }) =>
+          env && { ...(sandbox ? unwrapEnvironment(env) : env), HOLDFAST_SESSION: store.id },
         () => undefined,
       )
-      .finally(() => (this.#asking = undefined)));
+      .finally(() => (this.#environmentRequest = undefined)));
   }
 
+  /** The processes of the foreground job, without bubblewrap's. */
   async foregroundJob(): Promise<ProcessStat[]> {
-    const job = await foregroundJob(this.session.chart.context.pid ?? 0);
-    const wrappers = this.#descend().slice(0, this.#depth);
+    const job = await foregroundJob(this.store.chart.context.pid ?? 0);
+    const wrappers = this.#findAncestry().slice(0, this.#wrapperCount);
     return job.filter(({ pid }) => !wrappers.includes(pid));
   }
 
-  #hasRun(): boolean {
-    const hasRun = (stat: ProcessStat | undefined): boolean =>
+  #hasExeced(): boolean {
+    const hasExeced = (stat: ProcessStat | undefined): boolean =>
       stat?.onlyForked === false && !LAUNCHERS.includes(stat.name);
-    return hasRun(readStat(this.pid)) || hasRun(readStat(this.pid, { fresh: true }));
+    return hasExeced(readStat(this.pid)) || hasExeced(readStat(this.pid, { fresh: true }));
   }
 
-  get #depth(): number {
-    const { sandbox } = this.session;
-    return sandbox ? wrapperDepth(sandbox.record) : 0;
+  get #wrapperCount(): number {
+    return this.sandbox ? wrapperDepth(this.sandbox.record) : 0;
   }
 
-  #descend(): number[] {
-    const first = this.session.chart.context.pid;
-    if (this.#line[0] !== first) this.#line = first === undefined ? [] : [first];
-    for (let last; (last = this.#line.at(-1)) && this.#line.length <= this.#depth;) {
-      // The oldest child comes first.
+  #findAncestry(): number[] {
+    const first = this.store.chart.context.pid;
+    if (this.#ancestry[0] !== first) this.#ancestry = first === undefined ? [] : [first];
+    const ancestry = this.#ancestry;
+    for (let last; (last = ancestry.at(-1)) && ancestry.length <= this.#wrapperCount;) {
+      // The oldest child is listed first.
       const child = parseInt(readProc(`${last}/task/${last}/children`) ?? '');
       if (!child) break;
-      this.#line.push(child);
+      ancestry.push(child);
     }
-    return this.#line;
+    return ancestry;
   }
 }

@@ -1,60 +1,69 @@
-// Answers a program's terminal queries, in the order in which it asked them.
+// Replies to a program's terminal queries, such as "where is the cursor?", in the order of asking.
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
+import type { SessionServices } from '../../session/session-services.js';
 import type { Modes } from '../../vt/parser/modes.js';
-import type { Query } from '../../vt/parser/queries.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { Position, Query } from '../../vt/parser/queries.js';
+import type { ShellTracker } from '../shell/shell-tracker.js';
+import type { TerminalStore } from '../stored-state.js';
+import type { SessionScreen } from './session-screen.js';
 
-/** Enough for a program that asks for its whole palette. More at once go unanswered. */
-const MAX_UNANSWERED = 512;
+/** Enough for a program that asks for its whole palette. Queries beyond this are ignored. */
+const MAX_PENDING = 512;
 
-/** Each of these needs the screen. */
-const MAX_POSITIONS = 32;
+/** A lower limit for cursor position queries, each of which needs the emulator. */
+const MAX_PENDING_POSITIONS = 32;
+
+interface Deps {
+  screen: Pick<SessionScreen, 'positionAt'>;
+  shell: Pick<ShellTracker, 'onInput'>;
+  keeper: Pick<KeeperLink, 'request'>;
+}
 
 export class QueryResponder {
-  #last: Promise<unknown> = Promise.resolve();
-  #unanswered = 0;
-  #positions = 0;
+  #queue: Promise<unknown> = Promise.resolve();
+  #pending = 0;
+  #pendingPositions = 0;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(
+    private readonly store: Pick<TerminalStore, 'id' | 'chart'>,
+    private readonly services: Pick<SessionServices, 'log'>,
+    private readonly deps: Deps,
+  ) {}
 
-  /** To be called as the query is scanned, while `modes` are those that it asks about. */
-  take(query: Query, cursor: number, modes: Modes): void {
-    const { session } = this;
-    const crowded = 'fromPosition' in query && this.#positions >= MAX_POSITIONS;
-    if (crowded || this.#unanswered >= MAX_UNANSWERED) return;
-    const { rows, cols } = session.chart.context;
-    const answer =
+  /** Call this as the query is scanned, while `modes` are still the ones that it asks about. */
+  respond(query: Query, cursor: number, modes: Modes): void {
+    const { shell, keeper } = this.deps;
+    if ('fromPosition' in query && this.#pendingPositions >= MAX_PENDING_POSITIONS) return;
+    if (this.#pending >= MAX_PENDING) return;
+    const { rows, cols } = this.store.chart.context;
+    const reply =
       'fromFacts' in query
         ? query.fromFacts({ rows, cols, modes })
-        : this.#locate(query.fromPosition, cursor);
-    if (answer === '') return;
-    this.#unanswered++;
-    this.#last = this.#last.then(async () => {
-      const data = Buffer.from(await answer);
-      // The program may not read it, and then it lies on the shell's line.
-      session.shell.doubt();
-      // The keeper refuses if the program has ended, or has left many answers unread.
-      const sent = session.link.request({ type: 'reply', data, cursor }).catch(() => {});
-      void sent.then(() => this.#unanswered--);
+        : this.#positionReply(query.fromPosition, cursor);
+    if (reply === '') return;
+    this.#pending++;
+    this.#queue = this.#queue.then(async () => {
+      const data = Buffer.from(await reply);
+      // If the program does not read the reply, it ends up on the shell's line.
+      shell.onInput();
+      // The keeper rejects the reply if the program has ended, or has left many replies unread.
+      const sent = keeper.request({ type: 'reply', data, cursor }).catch(() => {});
+      void sent.then(() => this.#pending--);
     });
   }
 
-  async #locate(
-    answerFor: Extract<Query, { fromPosition: unknown }>['fromPosition'],
-    cursor: number,
-  ): Promise<string> {
-    const { screen, host, chart: actor, id: sessionId } = this.session;
-    this.#positions++;
+  async #positionReply(format: (position: Position) => string, cursor: number): Promise<string> {
+    const { store } = this;
+    this.#pendingPositions++;
     try {
-      return answerFor(await screen.positionAt(cursor));
+      return format(await this.deps.screen.positionAt(cursor));
     } catch (error) {
-      if (!actor.erased)
-        host.log.warn(
-          { err: error, sessionId },
-          "a query for the cursor's position went unanswered",
-        );
+      const fields = { err: error, sessionId: store.id };
+      if (!store.chart.erased)
+        this.services.log.warn(fields, 'replying to a cursor position query failed');
       return '';
     } finally {
-      this.#positions--;
+      this.#pendingPositions--;
     }
   }
 }

@@ -1,4 +1,4 @@
-// An emulator with its place in a session's output, and the feeding that moves it on.
+// Feeds a session's output and resizes to an emulator, tracks its position, and checkpoints it.
 import type { LogReader } from '../../store/log-reader.js';
 import { readScreenCheckpoint, writeScreenCheckpoint } from '../../store/screen-checkpoint.js';
 import type { Size } from '../../store/timing-file.js';
@@ -13,9 +13,10 @@ import { wholeCharactersEnd } from '../../vt/text/utf8.js';
 
 const READ_BYTES = 64 << 10;
 
-interface Place {
+/** These field names are stored in the checkpoint. */
+interface FeedPosition {
   cursor: number;
-  /** The last timing mark whose size has been applied. */
+  /** The serial number of the last timing mark whose size has been applied. */
   serial: number;
   size: Size;
 }
@@ -23,86 +24,86 @@ interface Place {
 interface ScreenSource {
   directory: string;
   log: LogReader;
-  /** Throws once the session is gone, which ends the feeding. */
-  check(): void;
+  /** Throws once the session has been erased, which stops the feeding. */
+  throwIfErased(): void;
 }
 
 export class ScreenFeed {
   /** The cursor of the last checkpoint. */
   savedAt: number;
-  /** Absent until they are read, and again once there may be more. */
+  /** The resizes ahead of the position. Absent when they must be read from the timing file. */
   #resizes?: TimingMark[];
   #changed = false;
 
   private constructor(
     private readonly source: ScreenSource,
     readonly emulator: Emulator,
-    private readonly place: Place,
+    private readonly position: FeedPosition,
   ) {
-    this.savedAt = place.cursor;
+    this.savedAt = position.cursor;
   }
 
-  /** An empty screen at a cursor, which is exact only at the output's start. */
+  /** An empty screen at a cursor. It is exact only if the cursor is the start of the output. */
   static blank(
     source: ScreenSource,
     { cursor, modes, title }: ScanCheckpoint,
-    sizeNow: Size,
+    currentSize: Size,
   ): ScreenFeed {
-    let first: TimingMark | undefined;
+    let markAtCursor: TimingMark | undefined;
     for (const mark of timingMarks(source.directory, cursor)) {
-      if (first && mark.cursor > cursor) break;
-      first = mark;
+      if (markAtCursor && mark.cursor > cursor) break;
+      markAtCursor = mark;
     }
-    const { rows, cols } = first ?? sizeNow;
+    const { rows, cols } = markAtCursor ?? currentSize;
     const emulator = new Emulator({ rows, cols });
     emulator.write(new Modes(modes).sequences());
     emulator.core._inputHandler._windowTitle = title ?? '';
     if (cursor > 0) emulator.exact = { normal: false, alternate: !emulator.alternate };
     return new ScreenFeed(source, emulator, {
       cursor,
-      serial: first?.serial ?? -1,
+      serial: markAtCursor?.serial ?? -1,
       size: { rows, cols },
     });
   }
 
-  /** From the session's checkpoint, if its cursor passes the test. */
+  /** Loads the session's checkpoint, if there is one and its cursor is usable. */
   static async restore(
     source: ScreenSource,
     usable: (cursor: number) => boolean,
   ): Promise<ScreenFeed | undefined> {
-    const stored = await readScreenCheckpoint<Place & { snapshot: EmulatorSnapshot }>(
+    const stored = await readScreenCheckpoint<FeedPosition & { snapshot: EmulatorSnapshot }>(
       source.directory,
     );
     if (!stored || !usable(stored.cursor)) return undefined;
-    const { snapshot, ...place } = stored;
-    return new ScreenFeed(source, restoreSnapshot(snapshot), place);
+    const { snapshot, ...position } = stored;
+    return new ScreenFeed(source, restoreSnapshot(snapshot), position);
   }
 
   get cursor(): number {
-    return this.place.cursor;
+    return this.position.cursor;
   }
 
-  noteResize(): void {
+  onResize(): void {
     this.#resizes = undefined;
   }
 
-  /** It stops short of a sequence or character that `target` cuts. */
-  async advance(target: number, sizeNow: () => Size): Promise<void> {
+  /** Feeds the output up to `target`, but stops before an escape sequence or character that it cuts. */
+  async advance(target: number, currentSize: () => Size): Promise<void> {
     const resizes = (this.#resizes ??= this.#readResizes());
     for (let next; (next = resizes[0]) && next.cursor <= target; resizes.shift()) {
       await this.#feed(next.cursor);
       await yieldIfBusy();
       this.#resize(next);
-      this.place.serial = next.serial;
+      this.position.serial = next.serial;
     }
     await this.#feed(target);
-    // A full disk may have kept a resize from the timing file.
-    if (this.#resizes?.length === 0) this.#resize(sizeNow());
+    // On a full disk, a resize may be missing from the timing file.
+    if (this.#resizes?.length === 0) this.#resize(currentSize());
   }
 
   async save(): Promise<void> {
     if (!this.#changed || !this.emulator.settled) return;
-    const checkpoint = { ...this.place, snapshot: takeSnapshot(this.emulator) };
+    const checkpoint = { ...this.position, snapshot: takeSnapshot(this.emulator) };
     this.#changed = false;
     this.savedAt = this.cursor;
     await writeScreenCheckpoint(this.source.directory, checkpoint);
@@ -111,35 +112,37 @@ export class ScreenFeed {
   #readResizes(): TimingMark[] {
     const resizes: TimingMark[] = [];
     for (const mark of timingMarks(this.source.directory, this.cursor)) {
-      const resized = !sameSize(mark, resizes.at(-1) ?? this.place.size);
-      if (resized && mark.serial > this.place.serial) resizes.push(mark);
+      const resized = !sameSize(mark, resizes.at(-1) ?? this.position.size);
+      if (resized && mark.serial > this.position.serial) resizes.push(mark);
     }
     return resizes;
   }
 
   #resize({ rows, cols }: Size): void {
-    if (sameSize({ rows, cols }, this.place.size)) return;
-    this.emulator.resize((this.place.size = { rows, cols }));
+    if (sameSize({ rows, cols }, this.position.size)) return;
+    this.emulator.resize((this.position.size = { rows, cols }));
     this.#changed = true;
   }
 
   async #feed(target: number): Promise<void> {
-    const { emulator, place } = this;
-    while (place.cursor < target) {
+    const { emulator, position } = this;
+    while (position.cursor < target) {
       const { start, data } = this.source.log.read(
-        place.cursor,
-        Math.min(READ_BYTES, target - place.cursor),
+        position.cursor,
+        Math.min(READ_BYTES, target - position.cursor),
       );
-      if (start > place.cursor) emulator.exact = { normal: false, alternate: !emulator.alternate };
-      const last = start + data.length >= target;
-      const length = last ? settledLength(data) : wholeCharactersEnd(data, data.length);
+      // Some output was evicted before it was fed.
+      if (start > position.cursor)
+        emulator.exact = { normal: false, alternate: !emulator.alternate };
+      const isLast = start + data.length >= target;
+      const length = isLast ? settledLength(data) : wholeCharactersEnd(data, data.length);
       for (let at = 0; at < length; at += emulator.feed(data.subarray(at, length))) {
         await yieldIfBusy();
-        this.source.check();
+        this.source.throwIfErased();
       }
       this.#changed ||= length > 0;
-      place.cursor = start + (length || (last ? 0 : data.length));
-      if (last) return;
+      position.cursor = start + (length || (isLast ? 0 : data.length));
+      if (isLast) return;
     }
   }
 }

@@ -1,23 +1,32 @@
-// Looks for some patterns on a session's screen, each time that it has changed.
+// Searches a session's screen for some patterns, each time that the screen may have changed.
 import type { Found } from '../output/output-watch.js';
 import type { PatternFinder } from '../output/pattern-finder.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { TerminalStore } from '../stored-state.js';
+import type { SessionScreen } from './session-screen.js';
+
+interface Deps {
+  readonly store: Pick<TerminalStore, 'chart'>;
+  readonly output: Pick<SessionOutput, 'logs'>;
+  readonly screen: Pick<SessionScreen, 'read'>;
+}
 
 export class ScreenWatch {
-  #seen?: string;
+  #searchedVersion?: string;
 
   constructor(
-    private readonly session: TerminalSession,
+    private readonly deps: Deps,
     private readonly finders: Map<number, PatternFinder>,
   ) {}
 
+  /** The screen may have changed since the last search. */
   get stale(): boolean {
-    return this.#seen !== this.#version();
+    return this.#searchedVersion !== this.#version();
   }
 
   async search(): Promise<Found | undefined> {
-    this.#seen = this.#version();
-    const screen = await this.session.screen.read({
+    this.#searchedVersion = this.#version();
+    const screen = await this.deps.screen.read({
       format: 'text',
       scrollback: 0,
       maxBytes: Infinity,
@@ -36,7 +45,8 @@ export class ScreenWatch {
   }
 
   #version(): string {
-    const { output, chart: actor } = this.session;
-    return `${output.logs.stdout.end} ${actor.context.rows} ${actor.context.cols}`;
+    const { output, store } = this.deps;
+    const { rows, cols } = store.chart.context;
+    return `${output.logs.stdout.end} ${rows} ${cols}`;
   }
 }

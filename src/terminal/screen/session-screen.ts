@@ -1,134 +1,153 @@
-// A session's screen. Its emulator is built when something needs it, and freed when idle.
+// A session's screen. Its emulator is built on demand, and is freed when idle or when the shard has
+// too many.
 import { sessionNotFound } from '../../protocol/errors.js';
 import type { Screen } from '../../protocol/screen.js';
+import type { SessionServices } from '../../session/session-services.js';
 import { yieldIfBusy } from '../../system/time-slices.js';
 import type { ScanCheckpoint } from '../../vt/parser/output-scanner.js';
 import type { Position } from '../../vt/parser/queries.js';
+import { SCROLLBACK_ROWS } from '../../vt/screen/headless-xterm.js';
 import { renderInPieces, renderScreen, type RenderOptions } from '../../vt/screen/render.js';
 import { restoreSnapshot, takeSnapshot } from '../../vt/screen/snapshot.js';
-import { SCROLLBACK_ROWS } from '../../vt/screen/headless-xterm.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { TerminalStore } from '../stored-state.js';
 import { ScreenFeed } from './screen-feed.js';
 import type { FrozenScreen } from './screen-pages.js';
 
-/** An emulator that is further behind starts again near the end. */
+/** An emulator that is further behind than this restarts near the end of the output. */
 const MAX_BEHIND_BYTES = 4 << 20;
 
 const CHECKPOINT_BYTES = 1 << 20;
 
-/** What it takes to draw a cell in two true colours. A large screen needs more than the above for a frame. */
+/**
+ * The output needed to draw a cell in two true colours. One frame of a large screen exceeds the
+ * limits above.
+ */
 const FRAME_BYTES_PER_CELL = 48;
 
 const IDLE_MS = 30_000;
 const FINISHED_IDLE_MS = 1000;
 
-/** Of all a shard's emulators, with their scrollback full. A cell takes 12 bytes. */
+/** The limit for all of a shard's emulators, counting full scrollback. A cell takes 12 bytes. */
 const MAX_CELLS = 12_000_000;
 
-/** With the cells of each, the least recently used first. */
+/**
+ * The shard's screens that have an emulator, with their cell counts. The least recently used is
+ * first.
+ */
 const live = new Map<SessionScreen, number>();
 let liveCells = 0;
 
 export class SessionScreen {
   #feed?: ScreenFeed;
-  /** Its users take turns, in the order of their targets. */
+  /** Uses of the emulator run one at a time, and their target cursors never decrease. */
   #queue: Promise<unknown> = Promise.resolve();
   #users = 0;
   #idleTimer?: NodeJS.Timeout;
 
-  constructor(private readonly session: TerminalSession) {}
+  constructor(
+    private readonly store: TerminalStore,
+    private readonly services: Pick<SessionServices, 'disk' | 'log'>,
+    private readonly output: Pick<SessionOutput, 'logs' | 'scanned' | 'behind' | 'catchUp'>,
+  ) {}
 
   get busy(): boolean {
     return this.#users > 0 || this.#feed !== undefined;
   }
 
-  noteResize(): void {
-    this.#feed?.noteResize();
+  onResize(): void {
+    this.#feed?.onResize();
   }
 
-  async read(rendering: RenderOptions): Promise<Screen> {
-    const { output } = this.session;
+  async read(options: RenderOptions): Promise<Screen> {
+    const { output } = this;
     if (output.behind) await output.catchUp();
-    return this.#at(output.scanned, async ({ emulator, cursor }) => ({
-      ...(await renderScreen(emulator, rendering)),
+    return this.#withFeedAt(output.scanned, async ({ emulator, cursor }) => ({
+      ...(await renderScreen(emulator, options)),
       offset: cursor,
     }));
   }
 
-  /** A copy of the screen as it is now, to be rendered bit by bit while the output goes on. */
-  async freeze(rendering: RenderOptions): Promise<FrozenScreen> {
-    const { output, id: sessionId } = this.session;
+  /** Copies the current screen, so that it can be rendered in pages while the output continues. */
+  async freeze(options: RenderOptions): Promise<FrozenScreen> {
+    const { output } = this;
     if (output.behind) await output.catchUp();
-    const { emulator, offset } = await this.#at(output.scanned, (feed) => ({
+    const { emulator, offset } = await this.#withFeedAt(output.scanned, (feed) => ({
       emulator: restoreSnapshot(takeSnapshot(feed.emulator)),
       offset: feed.cursor,
     }));
-    const { pieces, ...screen } = await renderInPieces(emulator, rendering);
-    return { sessionId, screen: { ...screen, offset }, emulator, pieces };
+    const { pieces, ...screen } = await renderInPieces(emulator, options);
+    return { sessionId: this.store.id, screen: { ...screen, offset }, emulator, pieces };
   }
 
-  /** To be called as the output is scanned, before any reader can have moved the screen past it. */
+  /**
+   * Call this as the output is scanned, before any reader can have moved the emulator past
+   * `cursor`.
+   */
   positionAt(cursor: number): Promise<Position> {
-    return this.#at(cursor, ({ emulator }) => emulator.reportedPosition);
+    return this.#withFeedAt(cursor, ({ emulator }) => emulator.reportedPosition);
   }
 
-  #at<T>(target: number, use: (feed: ScreenFeed) => T | Promise<T>): Promise<T> {
-    const { scanBefore, scan } = this.session.stored;
-    return this.#inTurn(async () => {
+  #withFeedAt<T>(target: number, use: (feed: ScreenFeed) => T | Promise<T>): Promise<T> {
+    const { scanBefore, scan } = this.store.state;
+    return this.#enqueue(async () => {
       await yieldIfBusy();
       const feed = await this.#feedFor(target, [scanBefore, scan]);
-      await feed.advance(target, () => this.session.chart.context);
+      await feed.advance(target, () => this.store.chart.context);
       const result = await use(feed);
-      // With a small limit, output that is not checkpointed would soon be evicted.
-      const interval = Math.min(CHECKPOINT_BYTES, this.session.description.keepBytes / 4);
+      // With a small output limit, output could be evicted before the next checkpoint.
+      const interval = Math.min(CHECKPOINT_BYTES, this.store.description.keepBytes / 4);
       if (feed.cursor - feed.savedAt >= interval) await this.#save(feed);
       return result;
-    }).finally(() => this.#noteUse());
+    }).finally(() => this.#markUsed());
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
     this.#users++;
     const result = this.#queue.then(work).finally(() => this.#users--);
-    // A failure belongs to that user.
+    // The caller handles a failure. The queue only needs to continue.
     this.#queue = result.catch(() => {});
     return result;
   }
 
+  /** Reuses the current feed or the checkpoint if it can. Otherwise it starts blank, at one of `restarts` if possible. */
   async #feedFor(target: number, restarts: ScanCheckpoint[]): Promise<ScreenFeed> {
-    const { directory, output, chart: actor } = this.session;
-    const log = output.logs.stdout;
-    const check = (): void => {
-      if (actor.erased) throw sessionNotFound(this.session.id);
+    const { id, directory, chart } = this.store;
+    const log = this.output.logs.stdout;
+    const throwIfErased = (): void => {
+      if (chart.erased) throw sessionNotFound(id);
     };
-    check();
-    const source = { directory, log, check };
-    const frameBytes = actor.context.rows * actor.context.cols * FRAME_BYTES_PER_CELL;
+    throwIfErased();
+    const source = { directory, log, throwIfErased };
+    const frameBytes = chart.context.rows * chart.context.cols * FRAME_BYTES_PER_CELL;
     const maxBehind = Math.max(MAX_BEHIND_BYTES, 2 * frameBytes);
     const usable = (cursor: number): boolean =>
       cursor >= log.retainedFrom && cursor <= log.end && target - cursor <= maxBehind;
     if (this.#feed && usable(this.#feed.cursor)) return this.#feed;
-    const hadNone = !this.#feed;
+    const wasFreed = !this.#feed;
     this.#dispose();
-    const restored = hadNone ? await ScreenFeed.restore(source, usable) : undefined;
+    const restored = wasFreed ? await ScreenFeed.restore(source, usable) : undefined;
     const nearEnd = Math.max(log.retainedFrom, target - Math.max(CHECKPOINT_BYTES, frameBytes));
+    // The earliest usable start that leaves room for a whole frame before the target.
     const start = [{ cursor: 0, modes: [] }, ...restarts].find(
       ({ cursor }) => usable(cursor) && cursor <= Math.max(log.retainedFrom, target - frameBytes),
     );
     const from = start ?? { modes: [], ...restarts.at(-1), cursor: nearEnd };
-    return (this.#feed = restored ?? ScreenFeed.blank(source, from, actor.context));
+    return (this.#feed = restored ?? ScreenFeed.blank(source, from, chart.context));
   }
 
   async #save(feed: ScreenFeed): Promise<void> {
-    const { host, healthy: sound, chart: actor, id: sessionId } = this.session;
-    if (!sound || actor.erased || host.disk.full) return;
+    const { healthy, chart, id: sessionId } = this.store;
+    const { disk, log } = this.services;
+    if (!healthy || chart.erased || disk.full) return;
     await feed.save().catch((error: unknown) => {
-      if (!actor.erased) host.log.warn({ err: error, sessionId }, 'a screen was not checkpointed');
+      if (!chart.erased) log.warn({ err: error, sessionId }, 'checkpointing a screen failed');
     });
   }
 
-  #noteUse(): void {
+  #markUsed(): void {
     clearTimeout(this.#idleTimer);
-    this.#forget();
+    this.#removeFromLive();
     if (!this.#feed) return;
     const { rows, cols } = this.#feed.emulator.core;
     const cells = (2 * rows + SCROLLBACK_ROWS) * cols;
@@ -137,19 +156,19 @@ export class SessionScreen {
     liveCells += cells;
     this.#idleTimer = setTimeout(
       () => this.#free(),
-      this.session.finished ? FINISHED_IDLE_MS : IDLE_MS,
+      this.store.finished ? FINISHED_IDLE_MS : IDLE_MS,
     );
   }
 
-  #forget(): void {
+  #removeFromLive(): void {
     liveCells -= live.get(this) ?? 0;
     live.delete(this);
   }
 
   #free(): void {
     clearTimeout(this.#idleTimer);
-    this.#forget();
-    void this.#inTurn(async () => {
+    this.#removeFromLive();
+    void this.#enqueue(async () => {
       await yieldIfBusy();
       if (this.#feed) await this.#save(this.#feed);
       this.#dispose();

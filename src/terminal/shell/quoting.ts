@@ -1,4 +1,4 @@
-// Text in forms that a shell does not act on.
+// Quotes text so that a shell does not interpret it.
 
 export function posixQuote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
@@ -8,7 +8,10 @@ export function fishQuote(text: string): string {
   return `'${text.replace(/['\\]/g, '\\$&')}'`;
 }
 
-/** A `printf` format of plain ASCII that prints the text. In single quotes it can even be typed. */
+/**
+ * A plain ASCII `printf` format that prints the text. In single quotes it is safe to type into a
+ * line editor.
+ */
 export function printfFormat(text: string): string {
   return Buffer.from(text)
     .toString('latin1')

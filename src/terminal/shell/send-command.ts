@@ -1,106 +1,134 @@
-// `terminal.exec`'s effect: types the command's trigger, once the shell is free.
+// The effect of `terminal.exec`: waits until the shell is free, and types the command's trigger.
 import { requireInTime } from '../../bus/deadline.js';
+import type { KeeperLink } from '../../keeper/client/keeper-link.js';
+import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
+import type { ApplyContext } from '../../session/handler.js';
+import { requireValid } from '../../session/validity.js';
+import type { EffectResult } from '../../store/journal.js';
 import { steadyNow } from '../../system/clock.js';
 import { waitAtMost } from '../../system/timers.js';
+import type { SessionOutput } from '../output/session-output.js';
+import type { ShellState } from '../stored-state.js';
+import { newCommand, newCommandId } from './command-record.js';
+import { openStdin, type StdinDeps } from './command-stdin.js';
+import type { ExecQueue } from './exec-queue.js';
 import { nestedInput } from './nested-input.js';
-import { NOTHING_TYPED } from './typed-input.js';
-import type { ApplyContext } from '../../session/handler.js';
-import type { EffectResult } from '../../store/journal.js';
-import { operate, reachKeeper } from '../process/keeper-operation.js';
-import { requireValid } from '../../session/validity.js';
-import type { TerminalSession } from '../terminal-session.js';
+import type { ShellCommands } from './shell-commands.js';
 import { notAShell } from './shell-errors.js';
-import { commandRows, newCommand, newCommandId } from './command-history.js';
-import { dropStdin, openStdin } from './command-stdin.js';
-import { END_AND_KILL_LINE } from './shell-line.js';
-import { isFree, placeOf, whenFree } from './wait-for-prompt.js';
+import { END_AND_KILL_LINE, type ShellLine } from './shell-line.js';
+import { nextPhase } from './shell-phase.js';
+import type { ShellTracker } from './shell-tracker.js';
+import { removeStdinPipe } from './stdin-pipe.js';
+import { NOTHING_TYPED } from './typed-input.js';
+import { isShellFree, waitForPrompt, type PromptDeps } from './wait-for-prompt.js';
 
-type Exec = Parsed<'terminal.exec'>;
+type ExecParams = Parsed<'terminal.exec'>;
 
-/** Even with no time to wait, a keeper gets this long to refuse the trigger. */
-const KEEPER_MS = 250;
+export type SendCommandDeps = PromptDeps &
+  StdinDeps & {
+    readonly output: Pick<SessionOutput, 'logs' | 'scanned'>;
+    readonly shell: Pick<ShellTracker, 'certainlyAtPrompt' | 'image' | 'onTriggerTyped'>;
+    readonly commands: Pick<ShellCommands, 'files' | 'rowsFor' | 'reconcile'>;
+    readonly line: Pick<ShellLine, 'clearKeys'>;
+    readonly execQueue: Pick<ExecQueue, 'join' | 'leave' | 'leaveUnlessRetried'>;
+    readonly keeper: Pick<KeeperLink, 'attached'>;
+  };
+
+/** Even with a timeout of 0, the keeper gets this long to reject the trigger. */
+const MIN_KEEPER_WAIT_MS = 250;
+
+/** Returns what to type in order to run the command, and the shell's state once that is typed. */
+function prepareTrigger(
+  deps: SendCommandDeps,
+  params: ExecParams,
+  commandId: string,
+): { input: string; shellState: ShellState } {
+  const { store, shell, commands, line, output } = deps;
+  const { command: text = '', nested, subshell = false, cwd } = params;
+  const stdin = params.stdin === 'terminal' ? undefined : params.stdin;
+  const options = { commandId, subshell, stdin, cwd };
+  const state = { ...shell.state, markedTo: output.scanned };
+  if (nested) {
+    // A nested shell can't be asked about its line, so anything on it goes to the editor's kill ring.
+    const clearKeys = shell.mayHaveInput ? END_AND_KILL_LINE : '';
+    const input = clearKeys + nestedInput(text, store.description.markKey ?? '', options);
+    return { input, shellState: { ...state, nested: commandId } };
+  }
+  // A process that has marked a prompt since the last command is still the same shell, which saves reading /proc.
+  const isSameShell = shell.certainlyAtPrompt;
+  const kind = (isSameShell && commands.files.kind) || shell.kind;
+  if (!kind) throw notAShell(deps);
+  const support = shell.hasKeys ? 'keys' : state.phase === 'prompt' ? 'hooks' : 'none';
+  return {
+    input: line.clearKeys + commands.files.prepare(kind, text, options, support),
+    shellState: {
+      ...state,
+      phase: nextPhase(state.phase, { type: 'command_started' }),
+      running: commandId,
+      image: (isSameShell && state.image) || shell.image,
+    },
+  };
+}
 
 export async function sendCommand(
-  session: TerminalSession,
-  params: Exec,
+  deps: SendCommandDeps,
+  params: ExecParams,
   call: ApplyContext,
 ): Promise<EffectResult> {
-  const { link, shell, stored, output, description } = session;
-  const { command: text = '', nested = false, subshell = false } = params;
-  session.lease.require(params.caller);
+  const { store, lease, shell, commands, execQueue, keeper, keeperOperations } = deps;
+  lease.require(params.caller);
   const commandId = newCommandId();
   const piped = params.stdin === 'pipe' || undefined;
-  // Another call may take the shell between the wait's end and this one's going on.
-  if (params.queue) shell.queue.join(placeOf(params));
+  if (params.queue) execQueue.join(params);
   try {
-    if (piped) await openStdin(session, commandId);
-    while (!link.attached || !isFree(session, params)) {
-      await reachKeeper(session, 'terminal.exec');
-      await whenFree(session, params, call);
-      requireValid(session, 'terminal.exec');
-      session.lease.require(params.caller);
+    if (piped) await openStdin(deps, commandId);
+    // Another call may take the shell just after the wait ends. Nothing is awaited after this loop.
+    while (!keeper.attached || !isShellFree(deps, params)) {
+      await keeperOperations.whenReady('terminal.exec');
+      await waitForPrompt(deps, params, call);
+      requireValid(deps, 'terminal.exec');
+      lease.require(params.caller);
     }
     requireInTime(call.deadline);
   } catch (error) {
-    if (piped) dropStdin(session, commandId);
-    shell.queue.leaveUnlessRetried(placeOf(params), { late: Object(error).details?.late === true });
+    if (piped) removeStdinPipe(keeper, store.directory, commandId);
+    const late = error instanceof HoldfastError && error.details?.late === true;
+    execQueue.leaveUnlessRetried(params, { late });
     throw error;
   }
-  shell.queue.leave(placeOf(params));
-  const cursor = output.logs.stdout.end;
-  const caller = session.callerOrOwner(params.caller);
-  const record = newCommand(text, {
+  execQueue.leave(params);
+
+  const cursor = deps.output.logs.stdout.end;
+  const record = newCommand(params.command ?? '', {
     commandId,
     status: 'sent',
     start: cursor,
-    op: stored.lastOp + 1,
-    caller,
+    op: store.state.lastOp + 1,
+    caller: store.callerOrOwner(params.caller),
     piped,
   });
-  const stdin = params.stdin === 'terminal' ? undefined : params.stdin;
-  const how = { commandId, subshell, stdin, cwd: params.cwd };
-  // A process that has marked a prompt since the last command is still that shell.
-  const isSame = shell.surelyReady;
-  let input: string;
-  if (nested) {
-    // Its line can't be asked, so what may be there goes to its editor's kill ring.
-    input = shell.doubted ? END_AND_KILL_LINE : '';
-    input += nestedInput(text, description.markKey ?? '', how);
-  } else {
-    const kind = (isSame && shell.commands.files.kind) || shell.kind;
-    if (!kind) throw notAShell(session);
-    const reach = shell.hasKeys ? 'keys' : shell.state.phase === 'prompt' ? 'hooks' : 'none';
-    input = shell.line.wipe + shell.commands.files.prepare(kind, text, how, reach);
-  }
-  const slot = nested
-    ? { nested: commandId }
-    : ({
-        phase: 'running',
-        running: commandId,
-        image: (isSame && shell.state.image) || shell.image,
-      } as const);
-  const queueLimit = session.host.settings['limits.inputQueue'];
-  const typing = operate(
-    session,
+  const { input, shellState } = prepareTrigger(deps, params, commandId);
+  const typing = keeperOperations.perform(
     'terminal.exec',
-    { type: 'write', parts: [Buffer.from(input)], queueLimit },
+    { type: 'write', parts: [Buffer.from(input)], queueLimit: keeperOperations.queueLimit },
     call,
     {
-      proof: { commandId },
-      rows: commandRows(session, record),
+      result: { commandId },
+      rows: commands.rowsFor(record),
       set: {
-        shell: { ...shell.state, ...slot, markedTo: output.scanned },
+        shell: shellState,
         typed: NOTHING_TYPED,
         question: null,
         lastWrite: { cursor, at: steadyNow(), lineBytes: 0 },
       },
       onStored() {
-        shell.triggered({ nested });
-        shell.commands.reconcile();
+        shell.onTriggerTyped({ nested: params.nested ?? false });
+        commands.reconcile();
       },
     },
   );
-  // With a keeper that has stalled, the command is `running` until more is known.
-  return (await waitAtMost(Math.max(params.timeoutMs, KEEPER_MS), typing)) ?? { commandId };
+  // If the keeper has stalled, the command is reported as `running` until more is known.
+  const timeoutMs = Math.max(params.timeoutMs, MIN_KEEPER_WAIT_MS);
+  return (await waitAtMost(timeoutMs, typing)) ?? { commandId };
 }

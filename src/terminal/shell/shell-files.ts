@@ -1,4 +1,5 @@
-// The files in a session's `shell` directory, through which commands reach its shell.
+// The files in a session's `shell` directory, through which commands support its shell: the hooks,
+// the wrapper and the command's text.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { readIfPresent, removeIfPresent, writeAtomically } from '../../system/files.js';
 import { shippedFile } from '../../system/installation.js';
@@ -13,11 +14,15 @@ import {
 } from './dialects.js';
 import { ENVIRONMENT_PIPE, reportEnvironment } from './environment-report.js';
 import { printfFormat } from './quoting.js';
+import { stdinPipeName } from './stdin-pipe.js';
 
 const SHOWN_LINES = 8;
 const SHOWN_LENGTH = 512;
 
-/** Each is saved after an `=`, or as nothing if it was unset. One that the command has set stays. */
+/**
+ * Each pager is saved with a leading `=`, or as empty if it was unset. A pager that the command
+ * sets is kept.
+ */
 const PAGERS_OFF = PAGERS.map(
   (name) => `__holdfast_${name}=\${${name}+"=$${name}"}; \\builtin export ${name}=cat`,
 ).join('; ');
@@ -27,10 +32,11 @@ const PAGERS_BACK = PAGERS.map(
     `cat:=*) ${name}=\${__holdfast_${name}#=} ;; esac`,
 ).join('; ');
 
-/** What a session's hooks are made for. */
+/** The values that are filled into a session's hooks. */
 export interface HookSetup {
-  /** The shell's directory, as the shell sees it. */
+  /** The session's shell directory, as the shell sees it. */
   directory: string;
+  /** Included in every mark, to tell it from a mark that a program prints. */
   key: string;
   keepEnvironment?: boolean;
 }
@@ -44,11 +50,10 @@ export interface CommandOptions {
 
 const scripts = new Map<ShellKind, string>();
 
-export function stdinPipe(commandId: string): string {
-  return `${commandId}.stdin`;
-}
-
-/** Their comments are left out, since an interactive shell may not allow any. */
+/**
+ * Returns the hooks with their placeholders filled in. Comments are removed, because an interactive
+ * shell may not allow them.
+ */
 export function hooksText(kind: ShellKind, { directory, key, keepEnvironment }: HookSetup): string {
   const { hooksFile, quote }: Dialect = DIALECTS[kind];
   const script =
@@ -56,7 +61,9 @@ export function hooksText(kind: ShellKind, { directory, key, keepEnvironment }: 
     readFileSync(shippedFile(`hooks/${hooksFile}`), 'utf8').replace(/^ *(?:#.*)?\n/gm, '');
   scripts.set(kind, script);
   const values: Record<string, string> = {
-    ...{ PAGERS_OFF, PAGERS_BACK, NO_PAGERS },
+    PAGERS_OFF,
+    PAGERS_BACK,
+    NO_PAGERS,
     PAGERS: PAGERS.join(' '),
     PAGERS_SET: PAGERS.map((name) => `\${${name}+x}`).join(''),
     PAGERS_ARE_CAT: `${PAGERS.map((name) => `$${name}`).join(':')} == ${PAGERS.map(() => 'cat').join(':')}`,
@@ -68,10 +75,14 @@ export function hooksText(kind: ShellKind, { directory, key, keepEnvironment }: 
     WRAPPER: quote(`${directory}/wrapper`),
     SCRATCH: quote(`${directory}/scratch`),
   };
-  return script.replace(/@([A-Z_]+)@/g, (_, name: string) => values[name] ?? '');
+  return script.replace(/@([A-Z_]+)@/g, (_, name: string) => {
+    const value = values[name];
+    if (value === undefined) throw new Error(`${hooksFile} has an unknown placeholder @${name}@`);
+    return value;
+  });
 }
 
-/** The start of a command, dimmed, on lines of its own. */
+/** A `printf` format that shows the start of a command, dimmed, on lines of its own. */
 function shownFormat(command: string): string {
   const text = command.trim();
   const head = [...text.slice(0, 2 * SHOWN_LENGTH)].slice(0, SHOWN_LENGTH).join('');
@@ -81,7 +92,7 @@ function shownFormat(command: string): string {
 }
 
 export class ShellFiles {
-  /** The hooks are written afresh once after a restart, so that they fit this version's wrapper. */
+  /** Not stored, so the hooks are rewritten after a restart and match this release's wrapper. */
   #hooksFor?: ShellKind;
   #mayHaveWrapper = true;
 
@@ -96,51 +107,62 @@ export class ShellFiles {
   }
 
   /**
-   * Returns what to type. `reach` is what the shell's last prompt showed: that its editor has the
-   * hooks' keys, that it has the hooks, or neither, so that it must be told the wrapper's path.
+   * Writes the command's files, and returns the trigger to type. `support` is what the last prompt
+   * showed:
+   * - `keys`: the line editor has the hooks' key bindings.
+   * - `hooks`: the hooks are loaded, so the shell knows the wrapper's path.
+   * - `none`: the trigger must include that path.
    */
   prepare(
     kind: ShellKind,
     text: string,
     { commandId, stdin, cwd, subshell }: CommandOptions,
-    reach: 'keys' | 'hooks' | 'none',
+    support: 'keys' | 'hooks' | 'none',
   ): string {
     const { directory, setup } = this;
     const { quote, assign, wrapper, trigger, keys }: Dialect = DIALECTS[kind];
-    const seen = (name: string): string => quote(`${setup.directory}/${name}`);
-    // Hooks from before the state directory was moved would look for the wrapper in its old place.
-    if (!this.#hooksFor && readIfPresent(`${directory}/hooks`)?.includes(seen('wrapper')) === false)
-      reach = 'none';
-    const load = this.#hooksFor !== kind || reach === 'none';
+    const shellPath = (name: string): string => quote(`${setup.directory}/${name}`);
+    // Hooks that were loaded before the state directory moved would look for the wrapper at its old
+    // path.
+    if (
+      !this.#hooksFor &&
+      readIfPresent(`${directory}/hooks`)?.includes(shellPath('wrapper')) === false
+    )
+      support = 'none';
+    const load = this.#hooksFor !== kind || support === 'none';
     if (this.#hooksFor !== kind) {
       mkdirSync(directory, { recursive: true, mode: 0o700 });
       writeAtomically(`${directory}/hooks`, hooksText(kind, setup));
       this.#hooksFor = kind;
     }
-    // Writing over a file would have the file system flush it, and change it under a reader.
+    // Overwriting the file would make the file system flush it, and could change it under a reader.
     this.removeWrapper();
     const wrapped = wrapper({
-      ...{ commandId, subshell, load, hooks: seen('hooks'), command: seen(commandId) },
+      commandId,
+      subshell,
+      load,
+      hooks: shellPath('hooks'),
+      command: shellPath(commandId),
       shown: shownFormat(text),
       setsErrorTrap: text.includes('trap') && /\bERR\b/.test(text),
-      stdin: stdin && (stdin === 'null' ? '/dev/null' : seen(stdinPipe(commandId))),
+      stdin: stdin && (stdin === 'null' ? '/dev/null' : shellPath(stdinPipeName(commandId))),
       relaysStdin: stdin === 'pipe' && !platform.reportsFifoEnd,
       cwd: cwd && directoryWord(cwd, quote),
     });
     writeFileSync(`${directory}/${commandId}`, text, { mode: 0o600 });
     this.#mayHaveWrapper = true;
     writeFileSync(`${directory}/wrapper`, wrapped, { mode: 0o600 });
-    if (reach === 'keys' && keys) return keys.run;
-    return ` ${reach === 'none' ? `${assign('__holdfast', seen('wrapper'))}; ` : ''}${trigger}\n`;
+    if (support === 'keys' && keys) return keys.run;
+    return ` ${support === 'none' ? `${assign('__holdfast', shellPath('wrapper'))}; ` : ''}${trigger}\n`;
   }
 
-  /** A trigger that is read after this, or recalled from the history, runs nothing. */
+  /** After this, a trigger that is read late or recalled from the history runs nothing. */
   removeWrapper(): void {
     if (this.#mayHaveWrapper) removeIfPresent(`${this.directory}/wrapper`);
     this.#mayHaveWrapper = false;
   }
 
-  /** Nor does a wrapper that the shell has read already. */
+  /** After this, a wrapper that the shell has already read runs nothing. */
   removeCommand(commandId: string): void {
     removeIfPresent(`${this.directory}/${commandId}`);
   }

@@ -1,12 +1,16 @@
-// How each shell is started so that its login files are read, and the hooks are loaded last.
+// How each kind of shell is started, so that it reads its login files first and loads the hooks
+// last.
 import { DIALECTS, shellKindOf, type ShellKind } from './dialects.js';
-import { restoreVariables, RESTORE, SYSTEM_PROFILE } from './restore-environment.js';
+import { RESTORE, restoreVariables, SYSTEM_PROFILE } from './restore-environment.js';
 import { hooksText, type HookSetup } from './shell-files.js';
 
 interface ShellStart {
   args: string[];
   env: Record<string, string>;
-  /** To be written in the shell's directory, by name. None holds a variable's value. */
+  /**
+   * Files to write into the shell directory, by name. None contains an environment variable's
+   * value.
+   */
   files: Record<string, string>;
 }
 
@@ -14,13 +18,13 @@ interface ShellRequest {
   shell: string;
   command?: string;
   profile: 'user' | 'clean';
-  /** The login files win over the caller's variables, and `env` wins over both. */
+  /** The login files override `callerEnv`, and `env` overrides both. */
   callerEnv: Record<string, string>;
   env: Record<string, string>;
-  /** If given, no exported variables but these and `env`'s outlast the login files. */
+  /** If set, only these variables and those of `env` stay exported after the login files. */
   only?: string[];
   directory: string;
-  /** For an interactive shell in a terminal. */
+  /** Set for an interactive shell on a PTY. */
   hooks?: HookSetup;
 }
 
@@ -34,7 +38,7 @@ const CLEAN_FLAGS: Record<ShellKind, string[]> = {
   sh: [],
 };
 
-/** Reads the first of the user's files that there is. */
+/** A script that reads the system's profile, and then the first of the user's files that exists. */
 function bashLogin(...files: string[]): string {
   return `${SYSTEM_PROFILE}for __holdfast_file in ${files.join(' ')}; do
   [ -r "$__holdfast_file" ] && break
@@ -46,25 +50,27 @@ unset __holdfast_file
 
 const BASH_PROFILES = ['~/.bash_profile', '~/.bash_login', '~/.profile'];
 
-/** With `command`, an error in one of the user's files does not end this one. */
+/** With `command`, an error in the user's file does not abort this script. */
 const SH_LOGIN = `${SYSTEM_PROFILE}[ -r "$HOME/.profile" ] && command . "$HOME/.profile"
 `;
 
-const OWN_ENV = `if [ "$HOLDFAST_RC" ]; then ENV=$HOLDFAST_RC; else unset ENV; fi
+/** sh and zsh find our start-up file through ENV and ZDOTDIR. These scripts restore the user's values. */
+const RESTORE_USER_ENV = `if [ "$HOLDFAST_RC" ]; then ENV=$HOLDFAST_RC; else unset ENV; fi
 unset HOLDFAST_RC
 `;
 
-const OWN_ZDOTDIR = `if [[ -n $HOLDFAST_ZDOTDIR ]]; then ZDOTDIR=$HOLDFAST_ZDOTDIR; else unset ZDOTDIR; fi
+const RESTORE_USER_ZDOTDIR = `if [[ -n $HOLDFAST_ZDOTDIR ]]; then ZDOTDIR=$HOLDFAST_ZDOTDIR; else unset ZDOTDIR; fi
 unset HOLDFAST_ZDOTDIR
 `;
 
 /**
- * Restores the variables and loads the hooks once the user's files have all been read. The scheduled
- * call comes after the first prompt's hooks, and even if those files have replaced the list of them.
+ * A .zshenv that restores the environment and loads the hooks once all the user's files have been
+ * read. The `sched` call runs after the first prompt's hooks, even if those files have replaced the
+ * hook list.
  */
 function zshLogin(load: string, key?: string): string {
-  const begun = key ? `printf '\\033]133;D;0;holdfast=${key};by=%s\\a' $$ >/dev/tty\n` : '';
-  return `${begun}__holdfast_start() {
+  const startMark = key ? `printf '\\033]133;D;0;holdfast=${key};by=%s\\a' $$ >/dev/tty\n` : '';
+  return `${startMark}__holdfast_start() {
   precmd_functions=("\${precmd_functions[@]:#__holdfast_start}")
   __holdfast_start() { :; }
   ${RESTORE}
@@ -104,7 +110,7 @@ function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
       return {
         args: login ? ['-l', '-i'] : ['-i'],
         env: { ZDOTDIR: directory, HOLDFAST_ZDOTDIR: env.ZDOTDIR ?? '' },
-        files: { ...hooks, '.zshenv': OWN_ZDOTDIR + rest },
+        files: { ...hooks, '.zshenv': RESTORE_USER_ZDOTDIR + rest },
       };
     }
     case 'fish': {
@@ -118,16 +124,16 @@ function interactiveStart(kind: ShellKind, request: ShellRequest): ShellStart {
       return {
         args: ['-i'],
         env: { ENV: rc, HOLDFAST_RC: env.ENV ?? '' },
-        files: { ...hooks, shellrc: OWN_ENV + (login ? files : '') + load },
+        files: { ...hooks, shellrc: RESTORE_USER_ENV + (login ? files : '') + load },
       };
     }
   }
 }
 
 /**
- * Whether a shell with this command line will yet load the hooks: it is the one that was started,
- * and no replacement. zsh marks the start of our file, which /etc/zshenv can make it skip. bash
- * marks the end, if it could not install them.
+ * Whether a shell with this command line is still going to load the hooks, which a replacement
+ * shell is not. zsh prints a mark when it starts reading our file, which /etc/zshenv can make it
+ * skip. bash prints one at the end of our file, if it could not install the hooks.
  */
 export function willLoadHooks([, ...args]: string[], hasMarked: boolean): boolean {
   if (args.join(' ') === '-l -i') return hasMarked;
@@ -142,9 +148,12 @@ function commandStart(command: string, kind: ShellKind | undefined, directory: s
   return { args: [run], env: { HOLDFAST_COMMAND: `${directory}/command` }, files: { command } };
 }
 
-/** How a shell that runs one command reads its login files: by its flags, or by a script. */
+/**
+ * How a shell that runs a single command reads its login files: through its flags, or through a
+ * script.
+ */
 const COMMAND_LOGIN: Record<ShellKind, { flags: string[]; script?: string }> = {
-  // With a socket as its stdin, bash would take itself for ssh's shell, and read ~/.bashrc.
+  // Without --norc, bash with a socket as stdin assumes that ssh started it, and reads ~/.bashrc.
   bash: { flags: ['--noprofile', '--norc', '-l'], script: bashLogin(...BASH_PROFILES) },
   zsh: { flags: ['-l'] },
   fish: { flags: ['-l'] },
@@ -155,18 +164,19 @@ export function shellStart(request: ShellRequest): ShellStart {
   const { shell, command, profile, callerEnv, env, only, directory } = request;
   const kind = shellKindOf(shell);
   const login = profile === 'user' && kind !== undefined;
-  const carried = login ? restoreVariables(callerEnv, env, kind === 'fish', only) : {};
+  const restoreEnv = login ? restoreVariables(callerEnv, env, kind === 'fish', only) : {};
   if (command !== undefined) {
     const start = commandStart(command, kind, directory);
     if (!login)
       return { ...start, args: [...(kind ? CLEAN_FLAGS[kind] : []), '-c', ...start.args] };
     const { flags, script = '' } = COMMAND_LOGIN[kind];
-    carried.HOLDFAST_RESTORE = script + carried.HOLDFAST_RESTORE;
-    // On the command's own line, so that the line numbers in its errors are right.
+    restoreEnv.HOLDFAST_RESTORE = script + restoreEnv.HOLDFAST_RESTORE;
+    // `RESTORE` shares the command's first line, so that the line numbers in error messages are
+    // right.
     const args = [...flags, '-c', `${RESTORE}; ${start.args.join('')}`];
-    return { ...start, args, env: { ...start.env, ...carried } };
+    return { ...start, args, env: { ...start.env, ...restoreEnv } };
   }
   if (!kind) return { args: [], env: {}, files: {} };
   const start = interactiveStart(kind, request);
-  return { ...start, env: { ...start.env, ...carried } };
+  return { ...start, env: { ...start.env, ...restoreEnv } };
 }

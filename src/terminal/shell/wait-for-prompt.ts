@@ -1,101 +1,116 @@
-// Waits until a shell can take an exec's command, for as long as that is worth it.
+// Waits until a shell can accept an exec's command, or until that is no longer likely.
 import type { Parsed } from '../../protocol/methods.js';
+import type { ApplyContext } from '../../session/handler.js';
+import { requireValid, type MethodValidity } from '../../session/validity.js';
 import { startTime } from '../../store/description.js';
 import { steadyNow } from '../../system/clock.js';
 import { platform } from '../../system/platform/index.js';
-import type { ApplyContext } from '../../session/handler.js';
-import { requireValid } from '../../session/validity.js';
-import type { TerminalSession } from '../terminal-session.js';
-import { busyError, notAShell } from './shell-errors.js';
+import type { ActivityWatch } from '../activity/activity-watch.js';
+import type { SessionLease } from '../input/session-lease.js';
+import type { TerminalStore } from '../stored-state.js';
+import type { ExecQueue } from './exec-queue.js';
+import { busyError, notAShell, type ShellErrorDeps } from './shell-errors.js';
+import type { ShellLine } from './shell-line.js';
+import type { ShellTracker } from './shell-tracker.js';
 
-type Exec = Parsed<'terminal.exec'>;
+type ExecParams = Parsed<'terminal.exec'>;
 
-/** After input, as a Ctrl-C, the shell gets this long to come back to its prompt. */
-const SETTLING_MS = 2000;
+export type PromptDeps = MethodValidity &
+  ShellErrorDeps & {
+    readonly store: TerminalStore;
+    readonly lease: Pick<SessionLease, 'require'>;
+    readonly shell: Pick<ShellTracker, 'hasKeys' | 'mayHaveInput'>;
+    readonly line: Pick<ShellLine, 'check'>;
+    readonly execQueue: Pick<ExecQueue, 'isNext'>;
+    readonly activity: Pick<
+      ActivityWatch,
+      'showsPrompt' | 'awaitsInput' | 'isAsking' | 'invalidatedAt' | 'watch' | 'refresh'
+    >;
+  };
 
-/** A prompt's mark mostly follows a command's end within this time, and spares asking the kernel. */
+/** After its start or after input such as Ctrl-C, the shell gets this long to reach its prompt. */
+const SETTLE_MS = 2000;
+
+/** The prompt's mark usually follows a command's end within this time, which saves taking a sample. */
 const PROMPT_MARK_MS = 5;
 
-/** Later calls wait this long for an exec that is waiting for its shell, and then go ahead. */
-const HOLD_ORDER_MS = 250;
+/** Later calls to the session wait behind a waiting exec for this long, and then overtake it. */
+const HOLD_QUEUE_MS = 250;
 
-export function placeOf(params: Exec): unknown {
-  return params.idempotencyKey ?? params;
-}
-
-export function isFree(session: TerminalSession, params: Exec): boolean {
-  const { nested } = params;
-  const { shell, activity } = session;
-  if (shell.commands.nested || !shell.queue.isTurnOf(placeOf(params))) return false;
-  if (!nested || activity.showsPrompt) return activity.showsPrompt && shell.line.state === 'empty';
+export function isShellFree(deps: PromptDeps, params: ExecParams): boolean {
+  const { commands, execQueue, activity, line } = deps;
+  if (commands.nested || !execQueue.isNext(params)) return false;
+  if (activity.showsPrompt) return line.state === 'empty';
+  if (!params.nested) return false;
+  // A nested shell marks no prompts, so it is enough that something reads the terminal.
   const { state, secret } = activity.current;
-  const reads = activity.isSampled && state !== 'busy' && !secret;
-  return reads && shell.commands.own?.status !== 'sent' && shell.line.looksUntouched;
+  const isReading = activity.isSampled && state !== 'busy' && !secret;
+  return isReading && commands.own?.status !== 'sent' && line.looksUntouched;
 }
 
-/** The shell's own editor is reading, though an Enter that it did not take as one may say otherwise. */
-async function isEditing(session: TerminalSession): Promise<boolean> {
-  const { shell, activity, stored, program } = session;
+/** Whether the shell's own line editor is reading. An Enter that did not submit the line can hide that. */
+async function isEditorReading({ store, shell, activity, program }: PromptDeps): Promise<boolean> {
   if (activity.showsPrompt) return true;
-  if (!shell.hasKeys || stored.typed.continued || !activity.awaitsInput) return false;
-  const op = stored.lastOp;
-  const alone = (await program.foregroundJob()).every(({ pid }) => pid === program.pid);
-  return alone && op === stored.lastOp && shell.hasKeys;
+  if (!shell.hasKeys || store.state.typed.continued || !activity.awaitsInput) return false;
+  const op = store.state.lastOp;
+  const isAlone = (await program.foregroundJob()).every(({ pid }) => pid === program.pid);
+  return isAlone && op === store.state.lastOp && shell.hasKeys;
 }
 
-/** Until when it is worth waiting for a shell that is not free. */
-function patience(session: TerminalSession, { nested, queue }: Exec): number {
-  const { shell, activity, stored, description } = session;
+/** The time until which a shell that is not free is worth waiting for. */
+function worthWaitingUntil(deps: PromptDeps, { nested, queue }: ExecParams): number {
+  const { store, shell, commands, line, activity } = deps;
   const { phase } = shell.state;
   if (queue) return Infinity;
-  if (phase !== 'running' && shell.line.state && shell.line.state !== 'empty') return 0;
-  // A relay, such as a tmux that a start-up file began, may never give the terminal back.
-  const relayed = platform.hasProc && activity.isSampled && activity.current.state === 'unknown';
-  const drawingPrompt = (phase === 'starting' || phase === 'returning') && !activity.isAsking;
-  if (drawingPrompt && !relayed && !stored.typed.entered) return Infinity;
-  const undisturbed = shell.commands.own?.op !== undefined && !shell.doubted;
-  return undisturbed && !nested
-    ? 0
-    : Math.max(activity.invalidatedAt, startTime(description)) + SETTLING_MS;
+  if (phase !== 'running' && line.state && line.state !== 'empty') return 0;
+  // A relay, such as a tmux that a start-up file launched, may never hand the terminal back.
+  const isRelayed = platform.hasProc && activity.isSampled && activity.current.state === 'unknown';
+  const promptIsDue = (phase === 'starting' || phase === 'returning') && !activity.isAsking;
+  if (promptIsDue && !isRelayed && !store.state.typed.entered) return Infinity;
+  // Another exec is running, and nothing has been sent that could end it.
+  if (commands.own?.op !== undefined && !shell.mayHaveInput && !nested) return 0;
+  return Math.max(activity.invalidatedAt, startTime(store.description)) + SETTLE_MS;
 }
 
-export async function whenFree(
-  session: TerminalSession,
-  params: Exec,
+/** Throws an error that explains what the shell is doing, if it does not become free. */
+export async function waitForPrompt(
+  deps: PromptDeps,
+  params: ExecParams,
   call: ApplyContext,
 ): Promise<void> {
-  const { activity, shell, description } = session;
+  const { store, activity, shell, commands, line } = deps;
   const { nested = false } = params;
-  const begunAt = steadyNow();
-  const settled = begunAt > startTime(description) + SETTLING_MS;
-  if (!nested && !description.hooked && !shell.kind && settled) throw notAShell(session);
-  if (shell.state.phase === 'returning' && !shell.doubted) {
-    await session.changed.wait(PROMPT_MARK_MS, call.signal);
-    if (isFree(session, params)) return;
+  const startedAt = steadyNow();
+  const deadline = startedAt + params.timeoutMs;
+  const hasSettled = startedAt > startTime(store.description) + SETTLE_MS;
+  if (!nested && !store.description.hooked && !shell.kind && hasSettled) throw notAShell(deps);
+  if (shell.state.phase === 'returning' && !shell.mayHaveInput) {
+    await store.changed.wait(PROMPT_MARK_MS, call.signal);
+    if (isShellFree(deps, params)) return;
   }
   const unwatch = activity.watch();
-  const passing = setTimeout(call.releaseQueue, params.queue ? 0 : HOLD_ORDER_MS);
+  const releaseTimer = setTimeout(call.releaseQueue, params.queue ? 0 : HOLD_QUEUE_MS);
   try {
     await activity.refresh();
-    for (let checks = 0; !isFree(session, params);) {
-      requireValid(session, 'terminal.exec');
-      const isTurn = shell.queue.isTurnOf(placeOf(params));
-      const mayCheck = !shell.line.state && !shell.commands.own && isTurn;
-      const late = steadyNow() >= begunAt + params.timeoutMs || call.signal?.aborted;
-      // One check is made even with no time to wait.
-      if (mayCheck && !(late && checks > 0) && (await isEditing(session))) {
-        session.lease.require(params.caller);
+    for (let checks = 0; !isShellFree(deps, params);) {
+      requireValid(deps, 'terminal.exec');
+      const isNext = deps.execQueue.isNext(params);
+      const needsCheck = !line.state && !commands.own && isNext;
+      const timedOut = steadyNow() >= deadline || call.signal?.aborted;
+      // The line is checked once even with a timeout of 0.
+      if (needsCheck && !(timedOut && checks > 0) && (await isEditorReading(deps))) {
+        deps.lease.require(params.caller);
         checks++;
-        await shell.line.check();
-        if (!shell.line.state || shell.line.state === 'empty') await activity.refresh();
+        await line.check();
+        if (!line.state || line.state === 'empty') await activity.refresh();
         continue;
       }
-      const left = Math.min(begunAt + params.timeoutMs, patience(session, params)) - steadyNow();
-      if (left <= 0 || call.signal?.aborted) throw await busyError(session, { nested, isTurn });
-      await session.changed.wait(Math.min(left, HOLD_ORDER_MS), call.signal);
+      const leftMs = Math.min(deadline, worthWaitingUntil(deps, params)) - steadyNow();
+      if (leftMs <= 0 || call.signal?.aborted) throw await busyError(deps, { nested, isNext });
+      await store.changed.wait(Math.min(leftMs, HOLD_QUEUE_MS), call.signal);
     }
   } finally {
-    clearTimeout(passing);
+    clearTimeout(releaseTimer);
     unwatch();
   }
 }

@@ -1,11 +1,11 @@
-# bash's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
-# The words between @ signs are filled in by ../shell-files.ts.
+# bash's hooks. See ../dialects.ts for how they are used, and ../marks.ts for what they print.
+# ../shell-files.ts fills in the @NAME@ placeholders and removes the comments.
 #
-# A DEBUG trap fires before each simple command, also in PROMPT_COMMAND and in a key binding, and
-# preexec hooks take that for the user's next command. So wherever there may be such a trap, the
-# work is done in a command substitution inside a redirection, which fires none.
+# A DEBUG trap fires before each simple command, even in PROMPT_COMMAND or a key binding, and
+# preexec hooks mistake that for the user's next command. So wherever such a trap may be set, the
+# work is done in a command substitution inside a redirection, which does not fire it.
 #
-# bash copies a function's body at each call, so what is seldom needed has a function of its own.
+# bash copies a function's body on each call, so rarely needed code has functions of its own.
 
 { __holdfast_loading=$-; \builtin set +a; }
 
@@ -15,11 +15,11 @@ __holdfast_mark() {
 
 __holdfast_return() { \builtin return "$1"; }
 
-# Reads a trap with no fork.
+# Reads a trap into __holdfast_trap without forking.
 __holdfast_read_trap() {
   { \builtin trap -p "$1"; \builtin printf '\0'; } 1<>@SCRATCH@
   IFS= \builtin read -rd '' __holdfast_trap <@SCRATCH@
-  # POSIX mode prints this for none.
+  # POSIX mode prints this when no trap is set.
   [[ $__holdfast_trap != 'trap -- - '* ]] || __holdfast_trap=
 }
 
@@ -31,9 +31,9 @@ __holdfast_forget_trigger() {
   [[ $last != *'"$__holdfast"' ]] || \builtin history -d "${last%%[!0-9]*}"
 }
 
-# Puts the user's own ERR trap, which `trap -p` gave as the third word, between two parts of ours.
-# Unless they have set -E themselves, theirs is not for functions or subshells.
-# The first line resets the parser before it meets a quote, for the reason given in ../dialects.ts.
+# Wraps the user's ERR trap, which is the third word of `trap -p`'s output, in ours. Unless the user
+# has set -E, their trap must not fire in functions or subshells. The first line resets the parser
+# before it meets a quote, for the reason given in ../dialects.ts.
 __holdfast_wrap_trap() {
   \builtin trap -- '{ __holdfast_failure=$?; \eval \) || \:; } 2>/dev/null
 if { [[ ${__holdfast_flags-} == *E* || $BASH_SUBSHELL${FUNCNAME-source} == 0source ]]; } 2>/dev/null; then
@@ -56,7 +56,7 @@ __holdfast_begin() {
   \builtin export -n __holdfast_status __holdfast_flags
   [[ ! -o pipefail ]] || __holdfast_flags+=,
   __holdfast_id=$1 __holdfast_pid=$$ __holdfast_restore= __holdfast_hooks=${PROMPT_COMMAND[*]-}
-  # With no trap there is nothing to print, and so no error.
+  # With stdout closed, this succeeds only if there is no trap to print.
   if \builtin trap -p ERR >&-; then __holdfast_trap=; else __holdfast_read_trap ERR; fi
   __holdfast_own_trap=$__holdfast_trap __holdfast_own_exit= __holdfast_own_pagers=@PAGERS_SET@
   if [[ -z $__holdfast_trap ]]; then
@@ -85,7 +85,7 @@ __holdfast_enter() {
 }
 
 # An interrupt skips the rest of the wrapper, so the next prompt must clean up in the shell itself.
-# That comes before the user's hooks if it can't come after them.
+# With a DEBUG trap, that cleanup has to run before the user's prompt hooks.
 __holdfast_expect_interrupt() {
   if \builtin declare -F __holdfast_traced >/dev/null && [[ ${PROMPT_COMMAND-} ]]; then
     \builtin printf -v PROMPT_COMMAND %s "$__holdfast_early$PROMPT_COMMAND" && \builtin return
@@ -108,7 +108,7 @@ __holdfast_exit() {
   __holdfast_abort "$?"
 }
 
-# An interrupt drops the rest of the command, and returns to the prompt.
+# Ends only the command: an interrupt skips the rest of it and returns to the prompt.
 __holdfast_abort() {
   \builtin set +aeu
   __holdfast_status=$1
@@ -119,8 +119,8 @@ __holdfast_abort() {
   __holdfast_end "$__holdfast_id"
   __holdfast_arm
   __holdfast_expect_interrupt
-  # In a sourced file, bash 3 takes `trap - INT` to make the signal fatal. But it also drops a loop
-  # whose child was interrupted.
+  # In a sourced file, `trap - INT` makes the signal fatal in bash 3. But bash 3 also abandons a
+  # loop whose child was interrupted, so that is used instead.
   if [[ $trapped ]] && ((BASH_VERSINFO[0] < 4)); then
     for trapped in 1 2; do /bin/sh -c 'kill -INT $$'; done
   fi
@@ -140,7 +140,7 @@ __holdfast_go_back() {
   OLDPWD=$__holdfast_before __holdfast_from=
 }
 
-# Takes back what was changed for the command alone, but for the options.
+# Undoes what was changed just for the command, except the shell options.
 __holdfast_undo() {
   \builtin set +aeu -E
   [[ -z $__holdfast_from ]] || __holdfast_go_back
@@ -158,7 +158,7 @@ __holdfast_undo() {
   else
     __holdfast_unset_pagers
   fi
-  # New prompt hooks may bring a DEBUG trap.
+  # New prompt hooks may have set a DEBUG trap.
   if [[ ${PROMPT_COMMAND[*]} != "$__holdfast_hooks" ]] || \builtin declare -F __holdfast_traced >/dev/null; then
     __holdfast_remove_early
     \builtin unset __holdfast_direct
@@ -180,7 +180,8 @@ __holdfast_end() {
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=${stopped//$'\n'/,};cwd=$cwd"
 }
 
-# The wrapper's last step. Under the user's own -e, a failure would end the shell.
+# The wrapper's last step. It returns the command's exit code, unless the user's -e would then end
+# the shell.
 __holdfast_leave() {
   __holdfast_set_options "${__holdfast_flags-}"
   [[ $- == *e* ]] || \builtin return "$__holdfast_status"
@@ -226,14 +227,15 @@ __holdfast_prompt() {
   __holdfast_ended=
   \builtin unset __holdfast_direct
   __holdfast_arm
-  # A preexec hook reads the history, where it must not find an earlier command in place of the trigger.
+  # A preexec hook reads the last history entry, so with one the trigger must stay in the history.
   [[ ${HISTIGNORE-} == *__holdfast* ]] || \builtin declare -F __holdfast_traced >/dev/null ||
     \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}"'*"$__holdfast"'
   __holdfast_mark_prompt
   [[ $flags != *a* ]] || \builtin set -a
 }
 
-# In a subshell. With a DEBUG trap it marks the prompt itself, and prints a word to say so.
+# Runs in a subshell. If a DEBUG trap is set, it marks the prompt itself and prints /traced, which
+# makes the caller's redirection fail and so skips __holdfast_prompt.
 __holdfast_aside() {
   __holdfast_status=$?
   \builtin set +eu
@@ -253,7 +255,8 @@ __holdfast_ask() {
   __holdfast_mark L "text=$holds"
 }
 
-# The macro uses keys of its own, since the user may have bound any other. It kills what is on the line.
+# The macro kills the current line and enters the trigger. It uses private key sequences, because
+# the user may have rebound any other key.
 __holdfast_bind() {
   \builtin local map lead
   \builtin local run='"\e[9741~\e[9742~\e[9743~ \\. \"$__holdfast\"\e[201~\e[9744~"'
@@ -269,9 +272,11 @@ __holdfast_bind() {
   __holdfast_bound=1
 }
 
-# - A plain assignment to PROMPT_COMMAND leaves a high index alone.
-# - A typed command's text takes a fork, so it is got only if the history grew. For a trigger it does not.
-# - Unlike an assignment, `printf -v` does not end the wrapper if the variable is read-only.
+# Installs the hooks in PROMPT_COMMAND, PS0 and PS2.
+# - A plain assignment to PROMPT_COMMAND leaves a high array index alone.
+# - Getting a typed command's text needs a fork, so it is done only if the history grew. A trigger
+# does not add to the history.
+# - Unlike an assignment, `printf -v` does not abort the wrapper if the variable is read-only.
 __holdfast_install() {
   __holdfast_seen=([0]=) __holdfast_empty=
   __holdfast_early=$'{ __holdfast_recover && \\builtin true; } 2>/dev/null\n'
@@ -287,12 +292,13 @@ __holdfast_install() {
   else
     \builtin printf -v PROMPT_COMMAND '%s\n%s' "$hook" "${PROMPT_COMMAND-}"
   fi
-  # Nothing would mark a typed command's end.
+  # Without the prompt hook nothing would mark a typed command's end, so its start is not marked
+  # either.
   [[ ${PROMPT_COMMAND[*]-} == *__holdfast_aside* ]] || \builtin return 0
   \builtin shopt -q promptvars || text=text=
   if [[ ${PS0-} != *"$mark;$text"* ]]; then
     \builtin local own="${PS0-}"
-    # It may hold the mark as an earlier version of these hooks wrote it.
+    # PS0 may contain the mark in the form that an older release's hooks wrote.
     \builtin printf -v PS0 %s "${own/'\e]133;C;'"$mark"*'\a'}\\e]133;C;$mark;$text\\a"
   fi
   [[ ${PS2-} == *"$mark"* ]] || \builtin printf -v PS2 %s "\\[\\e]133;P;$mark\\a\\]${PS2-}"
@@ -314,7 +320,8 @@ __holdfast_last_words() {
 {
   __holdfast_bound=
   __holdfast_arm
-  # A start-up file has made it read-only. This says that those files are over.
+  # A start-up file has made PROMPT_COMMAND read-only. This mark says that the start-up files have
+  # finished.
   [[ ${PROMPT_COMMAND[*]-} == *__holdfast_aside* ]] || __holdfast_mark 'D;0'
   if @KEEPS_ENVIRONMENT@ && __holdfast_read_trap EXIT && [[ -z $__holdfast_trap ]]; then
     \builtin trap '{ __holdfast_last_words; } 2>/dev/null' EXIT
@@ -322,5 +329,6 @@ __holdfast_last_words() {
   [[ $__holdfast_loading != *a* ]] || \builtin set -a
 } 2>/dev/null
 
-# A start-up file may have started this shell in place of the one that was to do this.
+# A start-up file may have exec'd this shell in place of the one that was to restore the
+# environment.
 \eval "${HOLDFAST_RESTORE-}"

@@ -1,5 +1,5 @@
-# fish's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
-# The words between @ signs are filled in by ../shell-files.ts.
+# fish's hooks. See ../dialects.ts for how they are used, and ../marks.ts for what they print.
+# ../shell-files.ts fills in the @NAME@ placeholders and removes the comments.
 
 set -g __holdfast @WRAPPER@
 set -q __holdfast_status; or set -g __holdfast_status 0
@@ -16,7 +16,8 @@ function __holdfast_begin
     set -g __holdfast_id $argv[1]
     builtin printf $argv[2] >/dev/tty
     __holdfast_mark C "id=$argv[1]"
-    # `set` and `&` pass on the status before them, which would then seem to be this command's.
+    # `set` and `&` keep the previous status, which would then look like this command's. So the
+    # previous status is passed on only to a command that mentions it.
     string match -q '*$status*' -- $argv[3]; or return 0
     return $__holdfast_status
 end
@@ -63,7 +64,7 @@ end
 
 function __holdfast_run
     commandline --paging-mode; and commandline -f cancel
-    # An unfinished command that was entered ahead is put back at the next prompt.
+    # An unfinished command that was typed ahead is restored at the next prompt.
     test (commandline | count) -gt 1; and set -g __holdfast_aside (commandline | string collect)
     commandline -r -- ' eval (string collect <$__holdfast)'
     commandline -f execute

@@ -1,6 +1,6 @@
-# A plain POSIX shell has no hooks, so its marks are in its prompts.
-# See ../dialects.ts for its use, and ../marks.ts for what it prints.
-# The words between @ signs are filled in by ../shell-files.ts.
+# The hooks for a plain POSIX shell. It has no hook mechanism, so its prompts print the marks. See
+# ../dialects.ts for how they are used, and ../marks.ts for what they print. ../shell-files.ts fills
+# in the @NAME@ placeholders and removes the comments.
 
 __holdfast_mark() {
   \command printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
@@ -19,7 +19,7 @@ __holdfast_set_options() {
 
 __holdfast_begin() {
   if [ "${__holdfast_id-}" ]; then
-    # An interrupt has skipped the end of the last wrapper.
+    # An interrupt skipped the end of the previous wrapper.
     [ "$PWD" = "${__holdfast_entered-}" ] || __holdfast_from=
     __holdfast_go_back
   else
@@ -50,7 +50,8 @@ __holdfast_go_back() {
   OLDPWD=$__holdfast_before __holdfast_from=
 }
 
-# The wrapper's last step. Under the user's own -e, a failure would end the shell.
+# The wrapper's last step. It returns the command's exit code, unless the user's -e would then end
+# the shell.
 __holdfast_leave() {
   __holdfast_set_options "${__holdfast_options-}"
   case $- in *e*) ;; *) return "$__holdfast_status" ;; esac
@@ -75,7 +76,7 @@ __holdfast_end() {
   case $__holdfast_cwd in *[[:cntrl:]]*) __holdfast_cwd= ;; esac
   __holdfast_mark "D;$__holdfast_status" "id=$1;stopped=$__holdfast_stopped;cwd=$__holdfast_cwd"
   __holdfast_report
-  # The prompt goes to the shell's stderr, wherever that now leads.
+  # The prompt's own mark goes to the shell's stderr, which the command may have redirected.
   __holdfast_mark A
 }
 
@@ -93,12 +94,13 @@ __holdfast_arm() {
 }
 
 [ "${__holdfast_osc-}" ] || __holdfast_osc=$(\command printf '\033]133;') __holdfast_bel=$(\command printf '\a')
-# Where sh is bash, its line editor would count the marks as text, and break them at the line's end.
+# If sh is bash, its line editor would count the marks as text and wrap them at the end of the line.
 __holdfast_hide=${BASH_VERSION:+'\['} __holdfast_show=${BASH_VERSION:+'\]'}
 __holdfast_arm
 if @KEEPS_ENVIRONMENT@ && \command trap >|@SCRATCH@ && ! \command -p grep -q EXIT @SCRATCH@; then
   \command trap '{ __holdfast_go_back; __holdfast_report; } 2>/dev/null' EXIT
 fi
 
-# A start-up file may have started this shell in place of the one that was to do this.
+# A start-up file may have exec'd this shell in place of the one that was to restore the
+# environment.
 \eval "${HOLDFAST_RESTORE-}"

@@ -1,6 +1,8 @@
-# zsh's hooks. See ../dialects.ts for their use, and ../marks.ts for what they print.
-# The words between @ signs are filled in by ../shell-files.ts. It is read with zsh's default
-# options and no aliases, and each function that needs those options sets them.
+# zsh's hooks. See ../dialects.ts for how they are used, and ../marks.ts for what they print.
+# ../shell-files.ts fills in the @NAME@ placeholders and removes the comments.
+#
+# This file is read with zsh's default options and no aliases. Each function that needs those
+# options sets them.
 
 __holdfast_mark() {
   \builtin printf '\033]133;%s;holdfast=@KEY@;by=%s;%s\a' "$1" "$$" "${2-}" >/dev/tty
@@ -8,7 +10,7 @@ __holdfast_mark() {
 
 __holdfast_return() { \builtin return "$1"; }
 
-# Reads the traps with no fork.
+# Reads the traps into __holdfast_traps without forking.
 __holdfast_read_traps() {
   { \builtin trap; \builtin printf '\0'; } 1<>@SCRATCH@
   IFS= \builtin read -rd '' __holdfast_traps <@SCRATCH@
@@ -23,7 +25,7 @@ __holdfast_begin() {
   \builtin unsetopt localtraps allexport
   __holdfast_id=$1 __holdfast_options=$saved __holdfast_own_exit=${functions[exit]-}
   __holdfast_read_traps
-  # A trap of the user's own is left in place.
+  # The user's own ERR trap is left in place.
   [[ $__holdfast_traps == *ERR* ]] || \builtin trap '{ __holdfast_failed "$?"; } 2>/dev/null' ZERR
   function exit { { __holdfast_exit "$?" "$@"; } 2>/dev/null; \builtin exit "$__holdfast_exiting"; }
   @PAGERS_OFF@
@@ -53,7 +55,7 @@ __holdfast_exit() {
   __holdfast_abort "$?"
 }
 
-# An interrupt drops the rest of the command, and returns to the prompt.
+# Ends only the command: an interrupt skips the rest of it and returns to the prompt.
 __holdfast_abort() {
   \builtin unsetopt localoptions localtraps errexit errreturn
   __holdfast_status=$1
@@ -65,7 +67,7 @@ __holdfast_abort() {
   \builtin kill -INT "$$"
 }
 
-# Takes back what was changed for the command alone, but for the options.
+# Undoes what was changed just for the command, except the shell options.
 __holdfast_undo() {
   \builtin emulate -L zsh
   \builtin unsetopt localtraps allexport autopushd
@@ -106,7 +108,7 @@ __holdfast_mark_prompt() {
   \builtin emulate -L zsh
   \builtin unsetopt allexport
   \builtin local line
-  # A line that waits on the buffer stack, as after `print -z`, is no leftover.
+  # A line on the buffer stack, as after `print -z`, is not leftover input and must be kept.
   __holdfast_pushed=
   if IFS= \builtin read -rz line; then \builtin print -rz -- "$line"; __holdfast_pushed=1; fi
   @REPORT_ENVIRONMENT@
@@ -147,7 +149,7 @@ __holdfast_run() {
   } 2>/dev/null
 }
 
-# Plugins make and reset keymaps at any time.
+# Runs at every prompt, because plugins can create and reset keymaps at any time.
 __holdfast_bind() {
   \builtin local map
   \builtin zle -N __holdfast_ask && \builtin zle -N __holdfast_run || \builtin return
@@ -170,5 +172,6 @@ __holdfast_arm() {
 
 __holdfast_arm
 
-# A start-up file may have started this shell in place of the one that was to do this.
+# A start-up file may have exec'd this shell in place of the one that was to restore the
+# environment.
 \eval "${HOLDFAST_RESTORE-}"

@@ -1,32 +1,31 @@
-// The records of a shell's commands, and the journal entries that start and end one.
+// The stored record of a shell command, and the facts and events that are derived from it.
 import { randomBytes } from 'node:crypto';
-import type { CommandFacts } from '../../protocol/inspection-methods.js';
 import type { Caller } from '../../protocol/caller.js';
+import type { CommandFacts } from '../../protocol/inspection-methods.js';
 import type { EventDraft } from '../../protocol/session.js';
 import { steadyNow, toDate } from '../../system/clock.js';
-import type { TerminalSession } from '../terminal-session.js';
-import type { TerminalEntry } from '../stored-state.js';
 import { headOf } from '../../system/truncate-text.js';
 
-const COMMANDS_KEPT = 100;
-const COMMAND_LENGTH = 1024;
+const MAX_COMMAND_LENGTH = 1024;
 
-/** These names are a stored format. */
+/** These field names are a stored format. */
 export interface CommandRecord {
   commandId: string;
   command: string;
   caller?: Caller;
   /**
-   * `sent`: its trigger was typed, and its first mark has not come. `dropped`: it never will.
-   * `unknown`: it has ended, or can't be followed, and no status is to be had.
+   * - `sent`: the trigger has been typed, and the start mark has not arrived yet.
+   * - `dropped`: the command never started, and never will.
+   * - `unknown`: it has ended or can't be followed, and its exit code is unknown.
    */
   status: CommandFacts['status'] | 'sent' | 'dropped';
-  /** The keeper operation that types its trigger. */
+  /** The keeper operation that types the trigger. Absent for a command that a person typed. */
   op?: number;
-  /** Its stdin is a pipe. */
+  /** The command's stdin is a pipe. */
   piped?: true;
-  /** The shell's pid, as its marks give it. */
+  /** The shell's pid, as its marks report it. */
   by?: number;
+  /** The range of the command's output. */
   start: number;
   end?: number;
   exitCode?: number;
@@ -34,7 +33,7 @@ export interface CommandRecord {
   /** Both are by the steady clock. */
   startedAt: number;
   endedAt?: number;
-  /** It was the shell's so-manieth command to end. */
+  /** The command's position in the order in which commands ended, from 1. */
   ordinal?: number;
 }
 
@@ -51,7 +50,7 @@ export function newCommand(
   text: string,
   fields: Pick<CommandRecord, 'status' | 'start'> & Partial<CommandRecord>,
 ): CommandRecord {
-  const command = headOf(text, COMMAND_LENGTH);
+  const command = headOf(text, MAX_COMMAND_LENGTH);
   return {
     commandId: newCommandId(),
     command,
@@ -64,22 +63,16 @@ export function isInProgress({ status }: CommandRecord): boolean {
   return status === 'sent' || status === 'running';
 }
 
-/** Stores the record. A new one takes the place of the oldest that has ended. */
-export function commandRows(
-  { journal }: TerminalSession,
-  record: CommandRecord,
-): NonNullable<TerminalEntry['rows']> {
-  const table = journal.table('commands');
-  const full = table.size >= COMMANDS_KEPT && !table.has(record.commandId);
-  const oldest = full ? [...table.values()].find((each) => !isInProgress(each)) : undefined;
-  const row = ['commands', record.commandId, record] as const;
-  return oldest ? [['commands', oldest.commandId], [...row]] : [[...row]];
-}
-
+/** `cursor` is the end of the output so far, which ends the range of a running command. */
 export function commandFacts(record: CommandRecord, cursor: number): CommandFacts {
   const { commandId, command, caller, status, exitCode, cwd, start, startedAt } = record;
   return {
-    ...{ commandId, command, caller, exitCode, cwd, startedAt: toDate(startedAt) },
+    commandId,
+    command,
+    caller,
+    exitCode,
+    cwd,
+    startedAt: toDate(startedAt),
     status: status === 'sent' ? 'running' : status === 'dropped' ? 'unknown' : status,
     range: { start, end: record.end ?? (status === 'running' ? Math.max(start, cursor) : start) },
     durationMs: Math.max(0, (record.endedAt ?? steadyNow()) - startedAt),

@@ -1,0 +1,48 @@
+// Builds the facts of a terminal session, which most replies carry.
+import type { CommonFacts, TerminalFacts } from '../protocol/session.js';
+import type { ActivityWatch } from './activity/activity-watch.js';
+import { leaseFacts, type SessionLease } from './input/session-lease.js';
+import type { SessionMonitors } from './monitors/session-monitors.js';
+import type { Waits } from './monitors/waits.js';
+import type { ReadPosition } from './output/read-position.js';
+import type { SessionOutput } from './output/session-output.js';
+import type { TerminalStore } from './stored-state.js';
+
+interface Deps {
+  readonly store: Pick<TerminalStore, 'description' | 'chart'>;
+  readonly output: Pick<SessionOutput, 'logs'>;
+  readonly readPosition: Pick<ReadPosition, 'cursor'>;
+  readonly lease: Pick<SessionLease, 'current'>;
+  readonly activity: Pick<ActivityWatch, 'current'>;
+  readonly monitors: Pick<SessionMonitors, 'watchingCount'>;
+  readonly waits: Pick<Waits, 'agentIsWaiting'>;
+}
+
+/** Extends `common` in place, because this runs for every reply. */
+export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
+  const { shell, command, pty } = deps.store.description;
+  const { rows, cols, exitCode, signal } = deps.store.chart.context;
+  const { stdout, stderr } = deps.output.logs;
+  const { end: cursor, retainedFrom } = stdout;
+  const unreadFrom = Math.max(deps.readPosition.cursor, retainedFrom);
+  const lease = leaseFacts(deps.lease.current);
+  const agentAttention = deps.waits.agentIsWaiting ? 'agent_wait' : 'background';
+  return Object.assign(common, {
+    kind: 'terminal',
+    shell,
+    command,
+    pty,
+    rows,
+    cols,
+    exitCode,
+    signal,
+    cursor,
+    retainedFrom,
+    stderrCursor: pty ? undefined : stderr.end,
+    unread: unreadFrom < cursor ? { start: unreadFrom, end: cursor } : null,
+    activity: deps.activity.current,
+    attention: lease?.caller.kind === 'human' ? 'user_takeover' : agentAttention,
+    lease,
+    activeMonitors: deps.monitors.watchingCount,
+  } as const);
+}
