@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { ownStack, sharedStack } from '../../support/fixtures.js';
+import { sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
 import { EXIT, PROMPT, reached } from '../../support/sessions.js';
 import { finished, homeWith, RC_FILES, SHELLS, shellWith } from './shell-support.js';
@@ -69,7 +69,7 @@ for (const name of SHELLS) {
       ).toBe('login\n');
     });
 
-    it('has nothing else of the login files with onlyEnv', async () => {
+    it("drops the login files' other variables with onlyEnv", async () => {
       const command = 'echo "<$CHOICE> <$FIXED> <$TERM>"';
       expect(await printed(command, () => ({ env: { FIXED: 'explicit' }, onlyEnv: true }))).toBe(
         '<> <explicit> <xterm-256color>\n',
@@ -89,7 +89,7 @@ for (const name of SHELLS) {
       expect(await current()).toMatchObject({ cwd: '/usr', env: { TYPED: 'yes' } });
     });
 
-    it('outlasts a command that ends the shell, and never reaches the disk', async () => {
+    it('survives a command that ends the shell, and never reaches the disk', async () => {
       const secret = `secret-of-${name}`;
       const shell = await shellWith(stack, name, '', { keepEnvironment: true, env: { secret } });
       await shell.exec('cd /usr; export EARLIER=1');
@@ -108,12 +108,10 @@ for (const name of SHELLS) {
 
 describeWith(['bash'], 'a shell that reports its environment', () => {
   it('reports to a restarted supervisor', async () => {
-    const own = await ownStack();
-    const shell = await own.shell('bash', { keepEnvironment: true });
-    const made = own.scratch.path('made');
+    const shell = await stack.shell('bash', { keepEnvironment: true });
+    const made = stack.scratch.path('made');
     await shell.exec({ command: 'export KEPT=1; read -r', until: { kind: 'input' } });
-    await own.killSupervisor();
-    await own.startSupervisor();
+    await stack.restartSupervisor();
     await shell.write({ enter: true, until: PROMPT });
     expect(await shell.exec(`touch ${made}`)).toMatchObject(finished(0));
     await reached(shell, PROMPT);
@@ -121,19 +119,18 @@ describeWith(['bash'], 'a shell that reports its environment', () => {
   });
 
   it('is still known after a restart, with what changed while no supervisor ran', async () => {
-    const own = await ownStack();
-    const shell = await own.shell('bash', { keepEnvironment: true });
+    const shell = await stack.shell('bash', { keepEnvironment: true });
     const variables = async () => (await shell.call('terminal.environment', {})).env;
     await shell.exec('export STAGE=before');
-    await own.restartSupervisor();
+    await stack.restartSupervisor();
     expect((await variables()).STAGE).toBe('before');
     const command = 'until [ -e go ]; do sleep 0.02; done; export STAGE=meanwhile';
     const { commandId } = await shell.exec({ command, timeoutMs: 0 });
-    await own.killSupervisor();
-    writeFileSync(`${own.scratch.user}/go`, '');
-    const output = () => readFileSync(`${own.directoryOf(shell)}/stdout.0`, 'utf8');
+    await stack.killSupervisor();
+    writeFileSync(`${stack.scratch.user}/go`, '');
+    const output = () => readFileSync(`${stack.directoryOf(shell)}/stdout.0`, 'utf8');
     await expect.poll(output).toMatch(new RegExp(`;D;0;[^\x07]*${commandId}[^]*;A;`));
-    await own.startSupervisor();
+    await stack.startSupervisor();
     expect((await variables()).STAGE).toBe('meanwhile');
   });
 
@@ -146,7 +143,7 @@ describeWith(['bash'], 'a shell that reports its environment', () => {
     expect(existsSync(output.trim())).toBe(false);
   });
 
-  it('gives only its directory unless it was asked to', async () => {
+  it('reports only its directory without keepEnvironment', async () => {
     const shell = await stack.shell('bash');
     await shell.exec('cd /usr');
     const { cwd, env } = await shell.call('terminal.environment', {});

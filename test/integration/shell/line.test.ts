@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { ownStack, sharedStack } from '../../support/fixtures.js';
+import { sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
 import { failsWith, INPUT, match, PROMPT, reached } from '../../support/sessions.js';
 import { describeShells, expectWorks, finished, shellWith } from './shell-support.js';
@@ -30,11 +30,11 @@ describeShells([], 'the line at the prompt', (name, program) => {
     return shell;
   }
 
-  it('takes a command after keys that leave nothing on it', async () => {
+  it('accepts a command after keys that leave nothing on it', async () => {
     const shell = await open();
     await shell.write({ text: 'true', enter: true, until: PROMPT });
     for (const keys of LEAVE_NOTHING) {
-      // fish 4 asks its terminal things at each prompt, and an Esc would garble the answer.
+      // fish 4 queries its terminal at each prompt, and an Esc would garble the reply.
       await shell.wait({ kind: 'quiet', durationMs: 100 });
       await shell.write({ keys });
       await expectWorks(shell).catch((error) => expect.fail(`${keys}: ${error.message}`));
@@ -52,7 +52,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     expect(await shell.exec('cat made')).toMatchObject(finished(0, 'whole\n'));
   });
 
-  it('joins nothing to keys that a program in raw mode left unread', async () => {
+  it('does not append a command to keys that a program in raw mode left unread', async () => {
     const shell = await open();
     const { commandId } = await shell.exec({
       command: `sh -c 'stty raw -echo; echo begun; until [ -e go ]; do sleep 0.02; done; stty sane'`,
@@ -65,7 +65,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     expect(existsSync(`${shell.home}/joined`)).toBe(false);
   });
 
-  it('keeps an unfinished command that was entered ahead', async () => {
+  it('keeps an unfinished command that was typed ahead', async () => {
     const shell = await open();
     const { commandId } = await shell.exec({
       command: `sh -c 'echo begun; until [ -e go ]; do sleep 0.02; done'`,
@@ -81,7 +81,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     expect(await shell.exec('cat made')).toMatchObject(finished(0, 'one\ntwo\n'));
   });
 
-  it('takes a command after a one-key answer to a start-up file', async () => {
+  it('accepts a command after a one-key answer to a start-up file', async () => {
     const ask = {
       bash: 'read -n1 -p "Update? " answer',
       zsh: 'read -k1 "answer?Update? "',
@@ -106,7 +106,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
   }
 
   if (name === 'dash') {
-    it('joins nothing to what Ctrl-D has passed to the shell', async () => {
+    it('does not append a command to what Ctrl-D has passed to the shell', async () => {
       const shell = await open();
       await shell.write('touch joined\x04');
       await expectWorks(shell);
@@ -124,7 +124,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     return;
   }
 
-  it('does not take a recalled line, or what Ctrl-U left after the cursor, for an empty one', async () => {
+  it('does not mistake a recalled line, or what Ctrl-U left after the cursor, for an empty line', async () => {
     const shell = await open(name === 'zsh' ? "bindkey -e '^U' backward-kill-line" : '');
     await shell.write({ text: 'echo once >>runs', enter: true, until: PROMPT });
     await shell.write({ keys: ['arrow_up'] });
@@ -145,7 +145,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     expect(await shell.exec('cat made')).toMatchObject(finished(0, 'back\n'));
   });
 
-  it('takes a command after a pasted line end that was erased', async () => {
+  it('accepts a command after a pasted line end that was erased', async () => {
     const shell = await open();
     await shell.write({ paste: 'touch joined\nx' });
     await failsWith(shell.exec('true'), 'terminal_busy', 'the rest of a typed command');
@@ -154,7 +154,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     expect(existsSync(`${shell.home}/joined`)).toBe(false);
   });
 
-  it('gives each of several pasted commands its own status', async () => {
+  it('gives each of several pasted commands its own exit code', async () => {
     const shell = await open();
     await shell.write({ paste: 'sh -c "exit 3"\nsh -c "exit 4"', enter: true, until: PROMPT });
     const { commands } = await shell.call('terminal.inspect', {});
@@ -169,7 +169,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
     );
   });
 
-  it('judges by the screen in a shell that has no hooks yet', async () => {
+  it('is checked on the screen in a shell that has no hooks yet', async () => {
     const flags = { bash: '--norc', zsh: '-f', fish: '--no-config' }[name];
     const shell = await open();
     await shell.exec(`exec ${program} ${flags}`);
@@ -184,7 +184,7 @@ describeShells([], 'the line at the prompt', (name, program) => {
 });
 
 describeWith(['bash', 'zsh'], 'the line at the prompt', () => {
-  it('is set aside and put back if zsh itself has filled it', async () => {
+  it('is saved and restored if zsh itself has filled it', async () => {
     const shell = await shellWith(stack, 'zsh', '');
     await shell.exec("print -z 'echo suggested >made'");
     await expectWorks(shell);
@@ -193,13 +193,13 @@ describeWith(['bash', 'zsh'], 'the line at the prompt', () => {
     expect(await shell.exec('cat made')).toMatchObject(finished(0, 'suggested\n'));
   });
 
-  it('takes a command after a failed history expansion, which bash follows with no prompt hook', async () => {
+  it('accepts a command after a failed history expansion, which bash follows with no prompt hook', async () => {
     const shell = await stack.shell('bash', { until: PROMPT });
     await shell.write({ text: '!missing', enter: true, until: match('event not found') });
     await expectWorks(shell);
   });
 
-  it('says that the editor is asking something of its own', async () => {
+  it('reports that the line editor is asking a question of its own', async () => {
     const shell = await stack.shell('bash', { until: PROMPT });
     await shell.write({ keys: ['tab', 'tab'], until: match('possibilities') });
     await failsWith(shell.exec('true'), 'terminal_busy', 'editor does not answer');
@@ -207,12 +207,10 @@ describeWith(['bash', 'zsh'], 'the line at the prompt', () => {
     await expectWorks(shell);
   });
 
-  it('is asked about after a restart of the supervisor', async () => {
-    const own = await ownStack();
-    const shell = await own.shell('bash', { until: PROMPT });
+  it('is checked again after a restart of the supervisor', async () => {
+    const shell = await stack.shell('bash', { until: PROMPT });
     await shell.write('abc');
-    await own.killSupervisor();
-    await own.startSupervisor();
+    await stack.restartSupervisor();
     await failsWith(shell.exec('true'), 'terminal_busy', 'Half a line');
     await shell.write({ keys: ['ctrl+w'] });
     await expectWorks(shell);

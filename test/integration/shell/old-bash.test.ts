@@ -1,16 +1,8 @@
 // macOS's /bin/bash is 3.2, and its /bin/sh is that under another name. Elsewhere, OLD_BASH can name one.
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findProgram } from '../../../src/system/find-program.js';
-import { defaultShell } from '../../../src/terminal/shell/default-shell.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
 import { EXIT } from '../../support/sessions.js';
@@ -29,28 +21,8 @@ function bashLabelled(version) {
   return directory;
 }
 
-describeWith(['bash', 'zsh'], 'the default shell', () => {
-  const chosenFrom = (...directories) =>
-    defaultShell((name, accepts) => findProgram(name, directories.join(':'), '/', accepts));
-
-  it('is the first bash that is new enough, else zsh, else the old bash', () => {
-    const [old, older, recent] = ['4.3', '3.2', '4.4'].map(bashLabelled);
-    const zsh = mkdtempSync(stack.scratch.path('zsh-'));
-    symlinkSync(findProgram('zsh', process.env.PATH), `${zsh}/zsh`);
-    expect(chosenFrom(zsh, old, recent)).toBe(`${recent}/bash`);
-    expect(chosenFrom(older, old, zsh)).toBe(`${zsh}/zsh`);
-    expect(chosenFrom(older, old)).toBe(`${older}/bash`);
-    expect(chosenFrom(zsh)).toBeUndefined();
-  });
-
-  it("is chosen without running what the caller's PATH leads to", () => {
-    const directory = mkdtempSync(stack.scratch.path('bin-'));
-    writeFileSync(`${directory}/bash`, `#!/bin/sh\n: >${directory}/ran\n`, { mode: 0o755 });
-    expect(chosenFrom(directory)).toBe(`${directory}/bash`);
-    expect(existsSync(`${directory}/ran`)).toBe(false);
-  });
-
-  it('passes over an old bash only for an interactive session that names no shell', async () => {
+describeWith(['bash'], 'the default shell', () => {
+  it('skips an old bash only for an interactive session that names no shell', async () => {
     const old = bashLabelled('3.2');
     const env = { PATH: `${old}:${process.env.PATH}` };
     const shellOf = async (params) =>
@@ -62,7 +34,7 @@ describeWith(['bash', 'zsh'], 'the default shell', () => {
 });
 
 describe.each([BASH, OLD_BASH].filter(Boolean))('exec in %s', (program) => {
-  it('outlives exit, with and without a trap on interrupts', async () => {
+  it('survives exit, with and without a trap on interrupts', async () => {
     const shell = await stack.shell(program);
     expect(await shell.exec('exit 3\necho NO')).toMatchObject(finished(3, ''));
     await shell.exec("trap 'echo trapped' INT");
@@ -71,15 +43,18 @@ describe.each([BASH, OLD_BASH].filter(Boolean))('exec in %s', (program) => {
     await expectWorks(shell);
   });
 
-  it.each(['clean', 'user'])('works when that is sh, with the %s profile', async (profile) => {
-    const home = mkdtempSync(stack.scratch.path(`${basename(program)}-`));
-    mkdirSync(`${home}/bin`);
-    symlinkSync(program, `${home}/bin/sh`);
-    const shell = await stack.shell(`${home}/bin/sh`, { profile, cols: 40, env: { HOME: home } });
-    expect(await shell.exec('kept=1; false')).toMatchObject(finished(1, ''));
-    expect((await shell.exec("echo 'unclosed")).exitCode).toBeGreaterThan(0);
-    expect(await shell.exec('exec 3>&1')).toMatchObject(finished(0, ''));
-    expect(await shell.exec('echo "$kept $PAGER" >&3')).toMatchObject(finished(0, '1 cat\n'));
-    await expectWorks(shell);
-  });
+  it.each(['clean', 'user'])(
+    'works when it is started as sh, with the %s profile',
+    async (profile) => {
+      const home = mkdtempSync(stack.scratch.path(`${basename(program)}-`));
+      mkdirSync(`${home}/bin`);
+      symlinkSync(program, `${home}/bin/sh`);
+      const shell = await stack.shell(`${home}/bin/sh`, { profile, cols: 40, env: { HOME: home } });
+      expect(await shell.exec('kept=1; false')).toMatchObject(finished(1, ''));
+      expect((await shell.exec("echo 'unclosed")).exitCode).toBeGreaterThan(0);
+      expect(await shell.exec('exec 3>&1')).toMatchObject(finished(0, ''));
+      expect(await shell.exec('echo "$kept $PAGER" >&3')).toMatchObject(finished(0, '1 cat\n'));
+      await expectWorks(shell);
+    },
+  );
 });

@@ -40,7 +40,7 @@ for (const name of SHELLS) {
       expect((await shell.exec('pwd')).output).toBe(`${home}\n`);
     });
 
-    it('runs queued commands in order, and never one whose time has passed', async () => {
+    it('runs queued commands in order, and never one that has timed out', async () => {
       const shell = await shellWith(stack, name, '');
       const gate = `sh -c 'echo begun; until [ -e go ]; do sleep 0.02; done'`;
       await shell.exec({ command: gate, until: match('begun') });
@@ -54,7 +54,7 @@ for (const name of SHELLS) {
       expect(readFileSync(`${shell.home}/order`, 'utf8')).toBe('1\n2\n3\n4\n5\n');
     });
 
-    it('spares the shell a signal that is meant for a job', async () => {
+    it('does not send the shell a signal that is meant for a job', async () => {
       const shell = await shellWith(stack, name, '');
       const kill = () => shell.signal('kill', { jobOnly: true });
       await shell.exec('true');
@@ -81,7 +81,7 @@ for (const name of SHELLS) {
     const pipefail = name === 'dash' ? '' : 'o pipefail';
     const OPTIONS = name === 'zsh' ? 'setopt' : 'set +o';
 
-    it("keeps a script's preamble to its own command", async () => {
+    it('limits options such as set -e to the command that sets them', async () => {
       const shell = await stack.shell(name);
       const before = (await shell.exec(OPTIONS)).output;
       for (const command of [
@@ -111,7 +111,7 @@ for (const name of SHELLS) {
       expect((await shell.exec(OPTIONS)).output).toBe(before);
     });
 
-    it('keeps the options that the start-up files set, for commands and for whoever types', async () => {
+    it('keeps the options that the start-up files set, for execs and for typed commands', async () => {
       const shell = await shellWith(stack, name, `set -Cu${pipefail}`);
       const typedOptions = async (file) => {
         await reached(shell, PROMPT);
@@ -125,7 +125,7 @@ for (const name of SHELLS) {
       expect(await typedOptions('after')).toBe(before);
     });
 
-    it('keeps a preamble to its own command in a nested shell, and takes a directory there', async () => {
+    it('limits options to their command in a nested shell, and accepts cwd there', async () => {
       const shell = await stack.shell('bash');
       await shell.exec(`${name} ${{ bash: '--norc', zsh: '-f', dash: '' }[name]} -i`);
       const nested = (command, params) => shell.exec({ command, nested: true, ...params });
@@ -141,8 +141,22 @@ for (const name of SHELLS) {
   });
 }
 
-describe('a queued exec', () => {
-  it("keeps its place for longer than one of the SDK's calls waits", async () => {
+// These mostly wait for timeouts.
+describe.concurrent('exec', () => {
+  it('withdraws a command that its shell does not start, so that it never runs later', async () => {
+    const shell = await stack.shell();
+    await shell.exec('true');
+    await reached(shell, PROMPT);
+    process.kill(shell.facts.pid, 'SIGSTOP');
+    const made = stack.scratch.path('late');
+    await failsWith(shell.exec(`touch ${made}`), 'terminal_busy', 'did not start');
+    process.kill(shell.facts.pid, 'SIGCONT');
+    await reached(shell, match('No such file'));
+    await expectWorks(shell);
+    expect(existsSync(made)).toBe(false);
+  });
+
+  it("keeps its queue position across the SDK's repeated calls", async () => {
     const shell = await shellWith(stack, 'bash', '');
     await shell.exec({ command: 'sleep 12', until: { kind: 'started' } });
     const queued = (text, timeoutMs) =>

@@ -12,7 +12,7 @@ const stack = sharedStack({ env: { HOLDFAST_PLATFORM: 'portable' }, homeName: 'm
 
 for (const name of ['bash', 'zsh'])
   describeWith(['bash', 'zsh'], `${name} on the portable platform`, () => {
-    it('names the job that has the terminal, and signals only that', async () => {
+    it('reports the foreground job, and signals only that job', async () => {
       const shell = await stack.shell(name, { profile: 'user', until: PROMPT });
       await failsWith(
         shell.call('terminal.signal', { signal: 'kill', jobOnly: true }),
@@ -29,7 +29,7 @@ for (const name of ['bash', 'zsh'])
       await expectWorks(shell);
     });
 
-    it('goes on in a shell that has replaced itself', async () => {
+    it('keeps working in a shell that has replaced itself', async () => {
       const shell = await stack.shell(name);
       for (const next of ['bash --norc', 'zsh -f']) {
         expect(await shell.exec(`exec ${next}`)).toMatchObject(finished(0));
@@ -37,7 +37,7 @@ for (const name of ['bash', 'zsh'])
       }
     });
 
-    it('gives a secret to a password prompt, and not to the shell', async () => {
+    it('sends a secret to a password prompt, and not to the shell', async () => {
       const shell = await stack.shell(name, { until: PROMPT });
       const secret = { text: 'hunter2', enter: true, secret: true };
       await failsWith(shell.write({ ...secret, force: true }), 'terminal_busy');

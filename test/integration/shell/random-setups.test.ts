@@ -100,7 +100,7 @@ describeShells([], 'exec, with random start-up files and keys', (name, program) 
       : `PS1='${READY} '`;
 
   it(
-    'is right, or refuses with the true cause',
+    'returns the right result, or fails with the real cause',
     () =>
       fc.assert(
         fc.asyncProperty(

@@ -15,7 +15,7 @@ const TWO_LINE_PROMPT = {
 
 for (const shell of ['bash', 'zsh', 'fish', 'dash']) {
   describeWith([shell], `in ${shell}`, () => {
-    it('exec gives the last frame and the warning of far more output than it may return', async () => {
+    it('exec returns the last frame and the warning, from output far larger than maxBytes', async () => {
       writeFileSync(`${stack.scratch.user}/pull.sh`, pulling(20_000));
       const session = await stack.shell(shell);
       const ran = await session.exec({ command: 'sh pull.sh', maxBytes: 1000 });

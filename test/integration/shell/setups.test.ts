@@ -27,7 +27,7 @@ async function interrupted(shell) {
   expect(await shell.exec({ commandId })).toMatchObject(finished(130));
 }
 
-/** Commands that are run and typed, by turns, with editing keys between them. */
+/** Alternates execs and typed commands, with editing keys between them. */
 async function expectSharedUse(shell) {
   for (let round = 0; round < 2; round++) {
     await expectWorks(shell);
@@ -48,7 +48,7 @@ describeShells(['starship', 'direnv', 'tmux'], 'a real set-up', (name, program) 
   const hook = (command) => (name === 'fish' ? `${command} | source` : `eval "$(${command})"`);
 
   if (name !== 'dash') {
-    it('works with starship and direnv, which see each status and directory', async () => {
+    it('works with starship and direnv, which see each exit code and directory', async () => {
       const shell = await open(`${hook(`starship init ${name}`)}\n${hook(`direnv hook ${name}`)}`, {
         keepEnvironment: true,
         files: {
@@ -66,15 +66,6 @@ describeShells(['starship', 'direnv', 'tmux'], 'a real set-up', (name, program) 
     });
   }
 
-  it.each(['exec tmux', 'tmux'])('names a start-up file that runs "%s"', async (line) => {
-    const rc = `test -z "$TMUX" && ${line} -S "$HOME/tmux" -f /dev/null new sh`;
-    const shell = await open(rc);
-    const error = await shell.exec({ command: 'touch ran', timeoutMs: 60_000 }).catch((e) => e);
-    expect(error.message).toMatch(/start-up files .*"tmux/);
-    expect(existsSync(`${shell.home}/ran`)).toBe(false);
-    await shell.close();
-  });
-
   it('works in another shell that a start-up file starts in its place', async () => {
     const shell = await open('exec zsh -f', { env: { FIXED: 'explicit' } });
     if (name !== 'fish') {
@@ -85,7 +76,20 @@ describeShells(['starship', 'direnv', 'tmux'], 'a real set-up', (name, program) 
     await expectSharedUse(shell);
   });
 
-  it('does not say that a nested command under tmux has not run', async () => {
+  // These mostly wait for timeouts.
+  it.concurrent.each(['exec tmux', 'tmux'])(
+    'names a start-up file that runs "%s"',
+    async (line) => {
+      const rc = `test -z "$TMUX" && ${line} -S "$HOME/tmux" -f /dev/null new sh`;
+      const shell = await open(rc);
+      const error = await shell.exec({ command: 'touch ran', timeoutMs: 60_000 }).catch((e) => e);
+      expect(error.message).toMatch(/start-up files .*"tmux/);
+      expect(existsSync(`${shell.home}/ran`)).toBe(false);
+      await shell.close();
+    },
+  );
+
+  it.concurrent('reports the outcome of a nested command under tmux as unknown', async () => {
     const shell = await open('');
     await shell.exec({
       command: `tmux -S "$HOME/tmux" -f /dev/null new "PS1=inner-'>' sh"`,
@@ -177,7 +181,7 @@ describeWith(['bash', 'zsh'], "the user's own hooks", () => {
     expect((await shell.exec('history')).output).not.toContain('holdfast');
   });
 
-  it("do not have bash's ERR trap run in functions or subshells", async () => {
+  it("keep bash's ERR trap out of functions or subshells", async () => {
     const shell = await stack.shell('bash');
     const command = 'x=$(false; echo value); f() { false; :; }; f; echo $x; false; :';
     for (const first of ["trap 'echo failed' ERR; ", ''])
@@ -191,7 +195,7 @@ describeWith(['bash', 'zsh'], "the user's own hooks", () => {
     expect(linesOf(shell, 'log')).toEqual(['echo 1']);
   });
 
-  it.each(['bash', 'zsh'])('are as they were after a command, in %s', async (name) => {
+  it.each(['bash', 'zsh'])('are unchanged after a command, in %s', async (name) => {
     const shell = await shellWith(
       stack,
       name,

@@ -19,7 +19,7 @@ export const finished = (exitCode, output) => ({
   ...(output !== undefined && { output }),
 });
 
-/** The next command's status and output are right. */
+/** Checks that the next exec returns the right exit code and output. */
 export async function expectWorks(shell) {
   expect(await shell.exec('sh -c "echo next; exit 7"')).toMatchObject(finished(7, 'next\n'));
 }

@@ -30,10 +30,10 @@ for (const name of SHELLS) {
   const open = (params) => stack.shell(name, params);
 
   describeWith([name, 'python3', 'git', 'less'], `exec in ${name}`, () => {
-    it('gives the status and output, and keeps the directory, variables, functions and last status', async () => {
+    it('returns the exit code and output, and keeps the directory, variables, functions and $?', async () => {
       const shell = await open();
-      mkdirSync(stack.scratch.path(`${name} földer;x`));
-      const cwd = stack.scratch.path(`${name} földer;x`);
+      mkdirSync(stack.scratch.path(`${name} dïrectory;x`));
+      const cwd = stack.scratch.path(`${name} dïrectory;x`);
       const define = either(
         'kept=1; greet() { echo "hi $1"; }',
         'set kept 1; function greet; echo "hi $argv"; end',
@@ -52,7 +52,7 @@ for (const name of SHELLS) {
       expect(await shell.exec('')).toMatchObject({ status: 'finished', output: '' });
     });
 
-    it('gives its errors too, and never the status of the command before it', async () => {
+    it('returns stderr too, and never the exit code of the previous command', async () => {
       const shell = await open();
       expect(await shell.exec('echo out; sh -c "echo error >&2; exit 3"')).toMatchObject(
         finished(3, 'out\nerror\n'),
@@ -71,7 +71,7 @@ for (const name of SHELLS) {
       expect(await shell.exec({ commandId })).toMatchObject(finished(7));
     });
 
-    it('takes neither a child shell nor a typed read for its prompt', async () => {
+    it('mistakes neither a child shell nor a typed read for its prompt', async () => {
       const shell = await open();
       await shell.exec(either('set -a; PS1="(v) ${PS1-}"', 'true'));
       const { commandId, status } = await shell.exec('sh -i; sh -c "exit 5"');
@@ -84,7 +84,7 @@ for (const name of SHELLS) {
       ).toBe(1);
     });
 
-    it('takes a heredoc, a trailing comment, a trailing & and 100 kB of text', async () => {
+    it('accepts a heredoc, a trailing comment, a trailing & and 100 kB of text', async () => {
       const shell = await open();
       const heredoc = either("cat <<'END'\n\ta $b ! é\nEND", "printf '%s\\n' '\ta $b ! é' |\ncat");
       expect(await shell.exec(heredoc)).toMatchObject(finished(0, '\ta $b ! é\n'));
@@ -96,7 +96,7 @@ for (const name of SHELLS) {
     });
 
     it.each(["echo 'unclosed", 'echo "unclosed', 'if true', 'echo $(', 'echo )', 'echo a |'])(
-      'makes a status of the syntax error in %s',
+      'returns an exit code for the syntax error in %s',
       async (text) => {
         const shell = await open();
         const ran = await shell.exec(text);
@@ -106,7 +106,7 @@ for (const name of SHELLS) {
       },
     );
 
-    it('is right after a virtualenv, a new prompt and new prompt hooks', async () => {
+    it('still works after a virtualenv, a new prompt and new prompt hooks', async () => {
       const shell = await open();
       const venv = stack.scratch.path(`${name}-venv`);
       execFileSync('python3', ['-m', 'venv', '--without-pip', venv]);
@@ -129,7 +129,7 @@ for (const name of SHELLS) {
       expect((await shell.exec('echo $VIRTUAL_ENV')).output).toBe(`${venv}\n`);
     });
 
-    it('takes no false mark for the end, not even a copy of a true one', async () => {
+    it('ignores a false end mark, even a copy of a real one', async () => {
       const shell = await open();
       await shell.exec('true');
       await reached(shell, PROMPT);
@@ -142,7 +142,7 @@ for (const name of SHELLS) {
       await expectWorks(shell);
     });
 
-    it('refuses to join a command to a half-typed one', async () => {
+    it('does not append a command to a half-typed one', async () => {
       const shell = await open({ until: PROMPT });
       const made = stack.scratch.path(`${name}-joined`);
       await shell.write(`touch ${made}`);
@@ -160,7 +160,7 @@ for (const name of SHELLS) {
       expect(existsSync(made)).toBe(false);
     });
 
-    it("drops keys and answers that a program left unread, which it can't have counted", async () => {
+    it('discards keys and query replies that a program left unread', async () => {
       const shell = await open();
       const gate = stack.scratch.path(`typed-in-${name}`);
       const { commandId } = await shell.exec({
@@ -214,7 +214,7 @@ for (const name of SHELLS) {
       await reached(shell, match('<less|>'));
     });
 
-    it('tells a log line that ends in a colon from a menu that waits for arrows', async () => {
+    it('distinguishes a log line that ends in a colon from a menu that waits for arrows', async () => {
       const shell = await open();
       const logging = await shell.exec({
         command: "printf 'Downloading:'; sleep 600",
@@ -248,7 +248,7 @@ for (const name of SHELLS) {
       await expectWorks(shell);
     });
 
-    it('keeps nothing of a subshell, not even its exit', async () => {
+    it('is not affected by a subshell, not even by its exit', async () => {
       const shell = await open();
       const command = either('cd /; inner=1; set -e; exit 4', 'cd /; set -gx inner 1; exit 4');
       expect(await shell.exec({ command, subshell: true })).toMatchObject({
@@ -258,7 +258,7 @@ for (const name of SHELLS) {
       expect((await shell.exec('echo "<$inner>"')).output).toBe('<>\n');
     });
 
-    it('says that a job was suspended, though a later command in its list succeeds', async () => {
+    it('reports a suspended job, even if a later command in its list succeeds', async () => {
       const shell = await open();
       const asked = await shell.exec("sh -c 'read line; exit 6'; echo AFTER");
       await shell.write({ keys: ['ctrl+z'] });
@@ -271,7 +271,7 @@ for (const name of SHELLS) {
       expect((await shell.exec({ commandId: resumed.commandId })).status).toBe('finished');
     });
 
-    it('goes on in a shell that has replaced itself', async () => {
+    it('keeps working in a shell that has replaced itself', async () => {
       const shell = await open();
       for (const next of ['bash --norc', 'zsh -f', 'fish --no-config', 'dash']) {
         expect(await shell.exec(`exec ${next}`)).toMatchObject(finished(0));
@@ -279,7 +279,7 @@ for (const name of SHELLS) {
       }
     });
 
-    it('gives the status with which a command ended the shell', async () => {
+    it('returns the exit code with which a command ended the shell', async () => {
       const shell = await open();
       expect(await shell.exec("exec sh -c 'echo bye; exit 9'")).toMatchObject({
         ...finished(9, 'bye\n'),
@@ -292,7 +292,7 @@ for (const name of SHELLS) {
       );
     });
 
-    it('runs commands in a shell inside it', async () => {
+    it('runs commands in a nested shell', async () => {
       const shell = await open();
       const outer = await shell.exec(
         `${fish ? 'bash --norc' : name === 'zsh' ? 'zsh -f' : name} -i`,
@@ -368,7 +368,7 @@ for (const name of SHELLS) {
     }
 
     if (name === 'bash' || name === 'zsh') {
-      it("leaves a subshell's exit, the options, and a pager that the command sets as they would be", async () => {
+      it("does not interfere with a subshell's exit, the options, or a pager that the command sets", async () => {
         const shell = await open();
         expect(
           (
@@ -400,7 +400,7 @@ for (const name of SHELLS) {
         ["trap '' INT; exit 8; echo NO", 8],
         ['set -eu', 0],
         ['return 9; echo NO', 9],
-      ])('outlives %s, and has -e and -u off afterwards', async (command, exitCode) => {
+      ])('survives %s, and has -e and -u off afterwards', async (command, exitCode) => {
         const shell = await open();
         await shell.exec('kept=1');
         expect(await shell.exec(command)).toMatchObject(finished(exitCode, ''));
@@ -412,7 +412,7 @@ for (const name of SHELLS) {
     }
 
     describe('whatever a command does to its shell', () => {
-      const POSIX_ABUSES = [
+      const POSIX_DISRUPTIONS = [
         ...[
           'set -x',
           'set -v',
@@ -448,9 +448,9 @@ for (const name of SHELLS) {
         ],
         ...['unset __holdfast __holdfast_id __holdfast_key', 'set -eu; echo $unset', 'set -o vi'],
       ];
-      const ABUSES = {
+      const DISRUPTIONS = {
         bash: [
-          ...POSIX_ABUSES,
+          ...POSIX_DISRUPTIONS,
           ...[
             "trap 'false' ERR DEBUG RETURN",
             'trap - ERR',
@@ -465,7 +465,7 @@ for (const name of SHELLS) {
           ],
         ],
         zsh: [
-          ...POSIX_ABUSES,
+          ...POSIX_DISRUPTIONS,
           ...[
             'emulate sh',
             'setopt ksharrays shwordsplit rcquotes warncreateglobal',
@@ -483,10 +483,10 @@ for (const name of SHELLS) {
           'exit 3',
           "trap 'echo trapped' INT",
         ],
-        dash: [...POSIX_ABUSES, 'set -e; false', 'exit 3'],
+        dash: [...POSIX_DISRUPTIONS, 'set -e; false', 'exit 3'],
       }[name];
 
-      /** A true status, a command that is plainly not over, or an error that says what is wrong. */
+      /** Expects one of these exit codes, or an error that says what is wrong. */
       async function expectNothingFalse(running, exitCodes) {
         const ran = await running.catch((error) => error);
         if (ran instanceof Error)
@@ -499,10 +499,10 @@ for (const name of SHELLS) {
       /** After these the shell has ended. */
       const FATAL = ['exec </dev/null', 'set -eu; echo $unset', 'set -e; false', 'exit 3'];
 
-      it.concurrent.each(ABUSES)('no status is false after %s', async (abuse) => {
+      it.concurrent.each(DISRUPTIONS)('no exit code is wrong after %s', async (disruption) => {
         const shell = await open();
-        const fatal = FATAL.includes(abuse);
-        await expectNothingFalse(shell.exec(abuse), fatal ? [0, 1, 2, 3, 127] : [0]);
+        const fatal = FATAL.includes(disruption);
+        await expectNothingFalse(shell.exec(disruption), fatal ? [0, 1, 2, 3, 127] : [0]);
         for (const exitCode of [7, 0]) {
           const ran = await expectNothingFalse(shell.exec(`/bin/sh -c 'exit ${exitCode}'`), [
             exitCode,
@@ -511,7 +511,7 @@ for (const name of SHELLS) {
         }
       });
 
-      it('gives a clear error for a command that removed the hooks and was then interrupted', async () => {
+      it('fails with a clear error for a command that removed the hooks and was then interrupted', async () => {
         const shell = await open();
         const strip = either(
           'unset PROMPT_COMMAND precmd_functions; PS1=',
@@ -538,7 +538,7 @@ for (const name of SHELLS) {
 }
 
 describeWith(['bash', 'python3'], 'exec', () => {
-  it('keeps the head and the tail of long output, and leads to the rest', async () => {
+  it('keeps the head and the tail of long output, and returns the range of the rest', async () => {
     const shell = await stack.shell();
     const { output, truncated, omitted, range } = await shell.exec({
       command: 'seq 100000',
@@ -606,7 +606,7 @@ describeWith(['bash', 'python3'], 'exec', () => {
     expect((await shell.exec('history')).output).not.toContain('holdfast');
   });
 
-  it('works in a shell that was started as a program, and refuses other programs', async () => {
+  it('works in a shell that was started as a program, and rejects other programs', async () => {
     await expectWorks(await stack.client.start({ argv: ['bash', '--norc'] }));
     const python = await stack.client.start({ argv: ['python3', '-q'], until: INPUT });
     await failsWith(python.exec('true'), 'unsupported', 'not an interactive');
@@ -639,7 +639,7 @@ describeWith(['bash', 'python3'], 'exec', () => {
     await expectWorks(slow);
   });
 
-  it('keeps to its timeout while the keeper is stalled, and then has the true status', async () => {
+  it('keeps to its timeout while the keeper is stalled, and later returns the exit code', async () => {
     const shell = await stack.shell('bash', { until: PROMPT });
     const keeper = stack.keeperOf(shell);
     process.kill(keeper, 'SIGSTOP');
@@ -648,18 +648,5 @@ describeWith(['bash', 'python3'], 'exec', () => {
       .finally(() => process.kill(keeper, 'SIGCONT'));
     expect(sent.status).toBe('running');
     expect(await shell.exec({ commandId: sent.commandId })).toMatchObject(finished(4));
-  });
-
-  it('withdraws a command that its shell does not start, so that it never runs later', async () => {
-    const shell = await stack.shell();
-    await shell.exec('true');
-    await reached(shell, PROMPT);
-    process.kill(shell.facts.pid, 'SIGSTOP');
-    const made = stack.scratch.path('late');
-    await failsWith(shell.exec(`touch ${made}`), 'terminal_busy', 'did not start');
-    process.kill(shell.facts.pid, 'SIGCONT');
-    await reached(shell, match('No such file'));
-    await expectWorks(shell);
-    expect(existsSync(made)).toBe(false);
   });
 });

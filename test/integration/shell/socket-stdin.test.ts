@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { runProgram } from '../../support/fixtures.js';
 import { ROOT } from '../../support/scratch.js';
 
-it("input that Node's socket holds is noticed, though the CLI is held up past its wait", async () => {
+it('the CLI detects input on a socket stdin, even if it is stalled past its timeout', async () => {
   const script = `
     const { hasPipedStdin } = await import('./src/cli/piped-stdin.ts');
     // From here the event loop goes on to its timers before it polls.

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { holdfast, ownStack, runProgram, sharedStack } from '../../support/fixtures.js';
+import { holdfast, runProgram, sharedStack } from '../../support/fixtures.js';
 import { CLI } from '../../support/scratch.js';
 import { EXIT, expectSameBytes, failsWith, match } from '../../support/sessions.js';
 import { describeShells, expectWorks, finished, shellWith } from './shell-support.js';
@@ -16,7 +16,7 @@ function script(line, options) {
 }
 
 describeShells([], "a command's piped stdin", (name, program) => {
-  it('passes any bytes unchanged and unseen, and leaves the rest of them out of the shell', async () => {
+  it('passes any bytes unchanged and without echo, and keeps unread bytes from the shell', async () => {
     const shell = await shellWith(stack, name, '', { program });
     const bytes = randomBytes(3 << 20);
     writeFileSync(`${shell.home}/given`, bytes);
@@ -37,7 +37,7 @@ describeShells([], "a command's piped stdin", (name, program) => {
 });
 
 describe('holdfast exec', () => {
-  it('takes a file, a slow pipe, an empty pipe and what Node gives a child', async () => {
+  it('accepts as stdin a file, a slow pipe, an empty pipe and a socket from Node', async () => {
     const { id } = await stack.shell();
     writeFileSync(stack.scratch.path('two'), 'a\nb\n');
     for (const [line, stdout, input] of [
@@ -54,7 +54,7 @@ describe('holdfast exec', () => {
       expect(await script(line, { input }), line).toMatchObject({ status: 0, stdout, stderr: '' });
   });
 
-  it('does not give an empty pipe to a shell that replaces this one', async () => {
+  it('does not pass an empty pipe to a shell that replaces this one', async () => {
     const shell = await stack.shell();
     expect((await script(`true | hf exec ${shell.id} 'exec bash --norc'`)).status).toBe(0);
     await expectWorks(shell);
@@ -78,7 +78,7 @@ describe('holdfast exec', () => {
     },
   );
 
-  it('does not wait for a pipe that stays open, and says when it cuts one short', async () => {
+  it('does not wait for a pipe that stays open, and warns when it closes a pipe early', async () => {
     const { id } = await stack.shell();
     const fifo = stack.scratch.path('idle');
     expect(await script(`mkfifo ${fifo}; hf exec ${id} 'echo ran' <>${fifo}`)).toMatchObject({
@@ -108,15 +108,13 @@ describe('holdfast exec', () => {
 });
 
 describe('terminal.stdin', () => {
-  it('keeps the pipe open while the supervisor is killed, and refuses input after its end', async () => {
-    const own = await ownStack();
-    const shell = await own.shell();
+  it('keeps the pipe open while the supervisor is killed, and rejects input after its end', async () => {
+    const shell = await stack.shell();
     const { commandId } = await shell.exec({ command: 'cat', stdin: 'pipe', timeoutMs: 0 });
     const feed = (params) => shell.call('terminal.stdin', { commandId, ...params });
     await feed({ text: 'one\n' });
     await shell.exec({ commandId, until: match('one') });
-    await own.killSupervisor();
-    await own.startSupervisor();
+    await stack.restartSupervisor();
     await feed({ text: 'two\n', eof: true });
     expect(await shell.exec({ commandId })).toMatchObject(finished(0, 'one\ntwo\n'));
     await failsWith(feed({ text: 'x' }), 'not_found');

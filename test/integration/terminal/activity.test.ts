@@ -7,7 +7,7 @@ import { dataOf, eventOf, EXIT, INPUT, match, PROMPT, reached } from '../../supp
 
 const stack = sharedStack();
 
-/** The table in the docs is the list of cases: a command, whether it waits, and what is said of it. */
+/** The table in the docs is the list of cases: a command, whether it really waits, and its reported activity. */
 const TABLE = [
   ...readFileSync(`${ROOT}docs/activity.md`, 'utf8').matchAll(
     /^\| `(.+)` +\| (waits|busy) +\| `(\w+)`, (\w+)(, secret)? +\|$/gm,
@@ -39,7 +39,7 @@ const PROGRAMS = [
 ];
 
 describeWith(PROGRAMS, 'the activity of real programs', () => {
-  it('is listed for at least thirty, half of them waiting, and is right for nine in ten', () => {
+  it('is documented for at least 30 programs, half of them waiting, and is correct for 90%', () => {
     expect(TABLE.length).toBeGreaterThanOrEqual(30);
     expect(TABLE.filter(({ waits }) => waits)).toHaveLength(TABLE.length / 2);
     expect(TABLE.filter((row) => isRight(row, row.activity)).length).toBeGreaterThanOrEqual(
@@ -47,13 +47,13 @@ describeWith(PROGRAMS, 'the activity of real programs', () => {
     );
   });
 
-  it.each(TABLE)('is as the docs say, and never certain and wrong: $command', async (row) => {
+  it.each(TABLE)('matches the docs, and is never both certain and wrong: $command', async (row) => {
     const cwd = stack.scratch.user;
     writeFileSync(`${cwd}/notes`, 'a line\n'.repeat(500));
     writeFileSync(`${cwd}/Makefile`, 'all:\n\t@sleep 600\n');
     const shell = await stack.shell();
     await shell.exec({ command: row.command, until: { kind: 'started' } });
-    // While it starts, a program that will wait is busy, and may rightly be called so.
+    // While it starts, a program that is going to wait really is busy.
     const samples = [];
     const sample = async () => {
       await shell.wait(EXIT, { timeoutMs: 55 });
@@ -72,9 +72,9 @@ describeWith(PROGRAMS, 'the activity of real programs', () => {
   });
 });
 
-describeWith(['python3'], 'the waits for a prompt and for input', () => {
+describeWith(['python3'], 'waits for a prompt or for input', () => {
   it.each(['bash', 'zsh', 'fish', 'dash'])(
-    'in %s come after the typed command, and not before it has begun',
+    'in %s are met after the typed command, and not before it starts',
     async (name) => {
       const shell = await stack.shell(name, { until: PROMPT });
       expect(shell.facts.activity).toEqual({ state: 'prompt', confidence: 'certain' });
@@ -95,7 +95,7 @@ describeWith(['python3'], 'the waits for a prompt and for input', () => {
     },
   );
 
-  it('step through a REPL, each time after its answer', async () => {
+  it('are met after each reply of a REPL', async () => {
     const python = await stack.client.start({ argv: ['python3', '-q'], until: INPUT });
     for (let step = 0; step < 10; step++) {
       const from = python.facts.cursor;
@@ -111,7 +111,7 @@ describeWith(['python3'], 'the waits for a prompt and for input', () => {
     }
   });
 
-  it('work over pipes, where nothing is announced unless somebody waits', async () => {
+  it('work over pipes, where the job is sampled only while a call waits', async () => {
     const session = await stack.sh('sleep 0.2; read x; sleep 600', { pty: false });
     await reached(session, INPUT);
     await session.write('\n');
@@ -121,7 +121,7 @@ describeWith(['python3'], 'the waits for a prompt and for input', () => {
 });
 
 describe('the needs_input event', () => {
-  it('comes once for each question with nobody waiting, and not again after a restart', async () => {
+  it('is emitted once for each question even if no call waits, and not again after a restart', async () => {
     const session = await stack.sh(
       `printf 'Name? '; read x; stty -echo; printf 'Password: '; read x`,
     );

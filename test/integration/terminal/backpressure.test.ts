@@ -1,4 +1,4 @@
-// While a reader's hold keeps output in the kernel, silence proves nothing.
+// While a reader's hold (backpressure) keeps output in the kernel, a lack of output proves nothing.
 import { writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { nextEvent } from '../../support/agents.js';
@@ -10,7 +10,7 @@ const stack = sharedStack({ settings: { LIMITS_SESSION_OUTPUT: '64KiB' } });
 /** Over half of the limit, so that a hold from the first byte pauses the program. */
 const PRINT = "printf '%40000s\\n' ready";
 
-/** It lasts longer than a command gets to start, and than a session is sampled when nobody waits. */
+/** The hold outlasts both a command's start timeout and the sampling of an unwatched session. */
 async function hold(session) {
   await session.read({ cursor: 0, holdMs: 7000 });
   // The keeper has the hold once it has answered this, and stops reading after the next chunk.
@@ -19,14 +19,14 @@ async function hold(session) {
   await session.read({ cursor, format: 'raw', waitMs: 60_000 });
 }
 
-it.concurrent('does not give up a command whose start has yet to be read', async () => {
+it.concurrent('does not drop a command whose start mark is held back', async () => {
   const shell = await stack.shell('bash');
   await shell.exec(PRINT);
   await hold(shell);
   expect(await shell.exec('echo ran')).toMatchObject({ exitCode: 0, output: 'ran\n' });
 });
 
-it.concurrent('announces a question once the hold has run out', async () => {
+it.concurrent('emits needs_input once the hold has expired', async () => {
   const session = await stack.sh(`${PRINT}; trap 'read x' TERM; while :; do sleep 0.05; done`, {
     until: match('ready'),
   });

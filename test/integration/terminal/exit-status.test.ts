@@ -5,7 +5,7 @@ import { dataOf, EXIT } from '../../support/sessions.js';
 
 const stack = sharedStack();
 
-const ENDINGS = [
+const EXITS = [
   ['kill -34 $$', { signal: 'SIG34' }],
   ['kill -64 $$', { signal: 'SIG64' }],
   ['kill -ABRT $$', { signal: 'SIGABRT' }],
@@ -18,15 +18,18 @@ const statusIn = ({ exitCode, signal }) => ({ exitCode, signal });
 describe.each([
   ['pipes', false],
   ['a terminal', true],
-])("a session's status, with %s,", (_, pty) => {
-  it.each(ENDINGS)('is true in facts, outcome and event after %s', async (command, status) => {
-    const session = await stack.sh(`ulimit -c 0; ${command}`, { pty });
-    const outcome = await session.wait(EXIT);
-    const [event] = await dataOf(session, 'exited');
-    expect([outcome, session.facts, event].map(statusIn)).toEqual([status, status, status]);
-  });
+])("a session's exit status, with %s,", (_, pty) => {
+  it.each(EXITS)(
+    'is the same in the facts, the outcome and the event after %s',
+    async (command, status) => {
+      const session = await stack.sh(`ulimit -c 0; ${command}`, { pty });
+      const outcome = await session.wait(EXIT);
+      const [event] = await dataOf(session, 'exited');
+      expect([outcome, session.facts, event].map(statusIn)).toEqual([status, status, status]);
+    },
+  );
 
-  it('is its own when many end at the same moment', async () => {
+  it('is not mixed up when many sessions end at once', async () => {
     const sessions = await Promise.all(
       Array.from({ length: 24 }, () =>
         stack.sh('trap "exit 0" USR1; echo ready; while :; do read x; done', { pty }),
@@ -41,8 +44,11 @@ describe.each([
   });
 });
 
-it.each(ENDINGS)('a helper such as git has its true status after %s', async (command, ending) => {
-  const helper = { file: '/bin/sh', args: ['-c', `ulimit -c 0; ${command}`], env: {}, cwd: '/' };
-  const { outcome: status } = await runTethered(helper, { timeoutMs: 60_000, maxBytes: 100 });
-  expect(status).toBe(ending.signal ?? ending.exitCode);
-});
+it.each(EXITS)(
+  'a helper such as git reports its exit status after %s',
+  async (command, expected) => {
+    const helper = { file: '/bin/sh', args: ['-c', `ulimit -c 0; ${command}`], env: {}, cwd: '/' };
+    const { outcome: status } = await runTethered(helper, { timeoutMs: 60_000, maxBytes: 100 });
+    expect(status).toBe(expected.signal ?? expected.exitCode);
+  },
+);

@@ -1,4 +1,4 @@
-// Questions that come long after the last output, or after another that nobody answered.
+// Questions that come long after the last output, or after another question that was not answered.
 import { existsSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
@@ -19,7 +19,7 @@ function rawProgram(body) {
   return stack.client.start({ argv: [process.execPath, '-e', script] });
 }
 
-/** The lines of its events, up to the one that holds `last`. */
+/** The lines of the session's `needs_input` events, up to the one that contains `last`. */
 async function questionsUpTo(session, last) {
   const lines = [];
   for await (const { type, data } of session.events({ signal: AbortSignal.timeout(80_000) })) {
@@ -29,7 +29,7 @@ async function questionsUpTo(session, last) {
   return lines;
 }
 
-describe('a later question', () => {
+describe('a follow-up question', () => {
   it.concurrent.each([
     ['on a new line', `say('working\\r\\n'); await sleep(3000); say('Approve?')`],
     ['on the same line', `say('working '); await sleep(3000); say('Approve?')`],
@@ -44,7 +44,7 @@ describe('a later question', () => {
        say('\\r\\x1b[KApprove?')`,
     ],
     [
-      'after frames with new words in each, as those of top',
+      'after frames with new words in each, like those of top',
       `for (const name of 'alpha beta gamma delta kappa omega'.split(' ')) {
          say('\\x1b[H' + name + '\\x1b[K\\r\\nworking'); await sleep(1200);
        }
@@ -56,21 +56,21 @@ describe('a later question', () => {
        for (let n = 0; n < 8; n++) { say('\\x1b[H\\x1b[2Jload ' + n + '\\r\\nworking'); await sleep(900); }
        say('\\r\\nApprove?')`,
     ],
-  ])('has the second event: %s', async (_, body) => {
+  ])('emits a second event: %s', async (_, body) => {
     expect(await questionsUpTo(await rawProgram(body), 'Approve?')).toEqual([
       expect.stringContaining('working'),
       expect.stringContaining('Approve?'),
     ]);
   });
 
-  it.concurrent('has an event after a log of which few lines have one', async () => {
+  it.concurrent('emits an event after a log, few of whose lines emit one', async () => {
     const session = await rawProgram(
       `for (let n = 0; n < 15; n++) { say('step ' + n + '\\r\\n'); await sleep(800); } say('Approve?')`,
     );
     expect((await questionsUpTo(session, 'Approve?')).length).toBeLessThanOrEqual(5);
   });
 
-  it.concurrent('has an event on a full screen after keys, whose echo has none', async () => {
+  it.concurrent('emits an event on a full screen after a key, whose echo emits none', async () => {
     const session = await rawProgram(
       `say('\\x1b[?1049hworking'); await key(); say(' typed'); await sleep(3000); say('\\r\\nApprove?')`,
     );
@@ -79,7 +79,7 @@ describe('a later question', () => {
     expect(await questionsUpTo(session, 'Approve?')).toEqual(['working', 'Approve?']);
   });
 
-  it('has an event though it came while the supervisor was away', async () => {
+  it('emits an event even if it was printed while the supervisor was down', async () => {
     const session = await rawProgram(
       `process.on('SIGUSR2', () => say('Approve?')); say('working\\r\\n')`,
     );
@@ -93,7 +93,7 @@ describe('a later question', () => {
 
 describeWith(['bash', 'zsh', 'fish', 'dash'], 'a silent read after a long sleep', () => {
   it.concurrent.each(['bash', 'zsh', 'fish', 'dash'])(
-    'has an event in %s, with nobody looking',
+    'emits an event in %s, with no call waiting',
     async (name) => {
       const shell = await stack.shell(name, { until: PROMPT });
       await shell.write({ text: 'sleep 7; head -n 1', enter: true });
@@ -104,7 +104,7 @@ describeWith(['bash', 'zsh', 'fish', 'dash'], 'a silent read after a long sleep'
     },
   );
 
-  it.concurrent('is in the very next list', async () => {
+  it.concurrent('shows in the very next list', async () => {
     const flag = stack.scratch.path('slept');
     await stack.sh(`sleep 7; : >${flag}; read x`, { name: 'silent' });
     await eventually('the sleep to end', () => existsSync(flag));

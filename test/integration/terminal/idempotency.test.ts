@@ -39,7 +39,7 @@ describe('an idempotency key', () => {
     expect((await later.refresh()).lifecycle).toBe('running');
   });
 
-  it('writes once, judges the wait from the first cursor, and still answers after the exit', async () => {
+  it("writes once, waits from the first attempt's cursor, and still replies after the exit", async () => {
     const session = await stack.sh('cat', { pty: false });
     const write = (text) =>
       stack.request('terminal.write', {
@@ -65,7 +65,7 @@ describe('an idempotency key', () => {
     ['terminal.resize', { rows: 5 }, ['resized']],
     ['session.close', {}, ['exited', 'closed']],
     ['terminal.wait', { until: EXIT, timeoutMs: 0 }, []],
-  ])('has %s act once, and conflicts with any other call', async (method, params, events) => {
+  ])('makes %s act once, and conflicts with any other call', async (method, params, events) => {
     const session = await stack.sh('sleep 600');
     const call = () => session.call(method, { ...params, idempotencyKey: 'k' });
     const [first, second] = [await call(), await call()];
@@ -91,7 +91,7 @@ describe('an idempotency key', () => {
     expect(String(await outputOf(session))).toBe('ready\nint\nterm\n');
   });
 
-  it('is not used up by an error, and leaves no typed input or variable on the disk', async () => {
+  it('is not consumed by an error, and leaves no typed input or environment variable on the disk', async () => {
     const session = await stack.sh('cat >/dev/null', {
       pty: false,
       env: { TOKEN: 'hunter2' },

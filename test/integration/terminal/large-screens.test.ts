@@ -19,7 +19,7 @@ const coloursAt = (cell) => [
 ];
 const hex = (parts) => `#${Buffer.from(parts).toString('hex')}`;
 
-/** Every cell has colours of its own, but for the last row. */
+/** Every cell has different colours, except in the last row. */
 async function picture({ rows, cols }, glyph = '▀') {
   const cells = Array.from({ length: (rows - 1) * cols }, (_, cell) => {
     const colours = coloursAt(cell);
@@ -80,25 +80,25 @@ describe('a true-colour screen', () => {
     expect((await print('ansi')).match(/\[0;38;2;/g)).toHaveLength(89 * 320);
   });
 
-  it('is exact though one frame is more output than an emulator usually goes back for', async () => {
+  it('is exact even if one frame is more output than an emulator normally replays', async () => {
     const large = { rows: 400, cols: 400 };
     const screen = await (await picture(large)).screen({ format: 'cells' });
     expect(screen.exact).toBe(true);
     expectPicture(screen, large);
   });
 
-  it('comes in pages even as text, without a character cut in two', async () => {
+  it('is paged even as text, without splitting a character', async () => {
     const glyph = `𝐀${'\u0301'.repeat(20)}`;
     const { text } = await (await picture(size, glyph)).screen();
     expect(text === `${`${glyph.repeat(320)}\n`.repeat(89)}READY`).toBe(true);
   });
 
-  it("stays as it was at its first page, which is no other session's to continue", async () => {
+  it("is frozen at its first page, and another session can't use its page token", async () => {
     const [session, other] = [await picture(size), await stack.sh('cat')];
     const page = (of, name) => of.call('terminal.screen', { format: 'cells', page: name });
     let { part: json, nextPage } = await page(session, 'first');
     await session.write({ enter: true, until: onScreen('gone') });
-    await failsWith(page(other, nextPage), 'invalid_request', 'no longer held');
+    await failsWith(page(other, nextPage), 'invalid_request', 'has expired');
     while (nextPage) {
       const next = await page(session, nextPage);
       [json, nextPage] = [json + next.part, next.nextPage];

@@ -34,14 +34,14 @@ describe('a lease', () => {
     expect(session).toMatchObject({ attention: 'user_takeover', lease: { caller: PERSON } });
     await shell.write({ text: 'echo mi', caller: PERSON });
     await stack.restartSupervisor();
-    for (const refused of [
+    for (const rejected of [
       () => shell.write({ text: 'x', caller: ONE }),
       () => shell.write('x'),
       () => shell.exec({ command: 'true', caller: ONE }),
       () => shell.resize({ rows: 5 }),
       ...['acquire', 'release', 'revoke'].map((action) => () => lease(shell, action, ONE)),
     ]) {
-      await expect(refused()).rejects.toMatchObject({
+      await expect(rejected()).rejects.toMatchObject({
         code: 'lease_conflict',
         details: { lease: session.lease },
       });
@@ -66,7 +66,7 @@ describe('a lease', () => {
     await session.write({ text: 'x', caller: OTHER });
   });
 
-  it("is taken in the name of the SDK client's caller", async () => {
+  it("is acquired for the SDK client's caller", async () => {
     const session = await stack.sh('cat');
     const mine = await (await stack.connect({ caller: PERSON })).session(session.id);
     await lease(mine, 'acquire');
@@ -134,17 +134,19 @@ describeWith(['python3', 'sha256sum'], 'a secret write', () => {
       if (events.length > 0) break;
     await own.killSupervisor('SIGTERM');
     await own.nats.kill('SIGTERM');
-    const holding = (sought, directory) =>
+    const containing = (sought, directory) =>
       filesUnder(directory).filter((path) => readFileSync(path).includes(sought));
-    expect(holding(control, own.scratch.home)).not.toEqual([]);
-    expect(holding(control, own.nats.directory)).not.toEqual([]);
+    expect(containing(control, own.scratch.home)).not.toEqual([]);
+    expect(containing(control, own.nats.directory)).not.toEqual([]);
     for (const form of [text, Buffer.from(text).toString('base64').slice(0, 24)]) {
-      expect([...holding(form, own.scratch.directory), ...(own.log.match(form) ?? [])]).toEqual([]);
+      expect([...containing(form, own.scratch.directory), ...(own.log.match(form) ?? [])]).toEqual(
+        [],
+      );
     }
   });
 
   it.each(['bash', 'zsh', 'fish', 'dash'])(
-    'is refused, and not run as a command, just after a program in %s gave up asking',
+    'is rejected, and not run as a command, just after a program in %s stopped asking',
     async (name) => {
       const shell = await stack.shell(name);
       // It leaves the echo off, which at the prompt of a plain sh looks just like a password prompt.
@@ -167,7 +169,7 @@ describeWith(['python3', 'sha256sum'], 'a secret write', () => {
     },
   );
 
-  it('is refused where it would be echoed, or where nothing reads it', async () => {
+  it('is rejected where it would be echoed, or where nothing reads it', async () => {
     const secret = { text: 'hunter2', enter: true, secret: true, force: true };
     await failsWith(
       (await stack.sh('read x', { until: INPUT })).write(secret),
@@ -181,7 +183,7 @@ describeWith(['python3', 'sha256sum'], 'a secret write', () => {
     );
   });
 
-  it('is refused unless it is one whole line, and even with force at the prompt of a shell inside', async () => {
+  it("is rejected unless it is one whole line, and even with force at a nested shell's prompt", async () => {
     const shell = await stack.shell();
     await shell.exec('read -s x; bash --norc');
     await failsWith(

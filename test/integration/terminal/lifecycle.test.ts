@@ -17,7 +17,7 @@ const statusOf = async (session, { operationId }) =>
   (await session.call('session.operation', { operationId })).operation;
 
 describe('session.close', () => {
-  it('lets a program clean up, gives exited and then closed, and leaves it readable', async () => {
+  it('lets a program clean up, emits exited and then closed, and leaves it readable', async () => {
     const session = await stack.sh(
       `trap 'echo bye; exit 9' HUP TERM; echo ready; while :; do sleep 0.05; done 2>/dev/null`,
     );
@@ -32,7 +32,7 @@ describe('session.close', () => {
     expect(await textOf(session)).toMatch(/^ready\nbye\n/);
   });
 
-  it('kills what ignores it after the grace time, and with force gives no warning', async () => {
+  it('kills a program that ignores it after the grace period, and at once with force', async () => {
     const stubborn = await stack.sh(`trap '' HUP TERM; echo ready; sleep 600`);
     const closing = stubborn.close();
     await failsWith(stubborn.write('x'), 'invalid_lifecycle', 'is being closed');
@@ -41,7 +41,7 @@ describe('session.close', () => {
     expect(await polite.close({ policy: 'force' })).toMatchObject({ signal: 'SIGKILL', cursor: 7 });
   });
 
-  it('ends a program that is stopped, and what an exited one left behind', async () => {
+  it('ends a stopped program, and the processes that an exited program left behind', async () => {
     const stopped = await stack.sh('echo ready; exec sleep 600');
     await stopped.signal('stop');
     expect((await stopped.close()).signal).toBe('SIGHUP');
@@ -57,7 +57,7 @@ describe('session.close', () => {
 });
 
 describe('a name', () => {
-  it("stands for the owner's newest session, and is free once that has finished", async () => {
+  it("refers to the owner's newest session, and is free once that session has finished", async () => {
     const first = await stack.sh('read x', { name: 'job' });
     await failsWith(stack.sh('true', { name: 'job' }), 'name_taken', first.id);
     const theirs = await (
@@ -72,7 +72,7 @@ describe('a name', () => {
     expect(theirs.facts.owner).toBe('other');
   });
 
-  it('goes to one of the starts that race for it, and can be used before that is answered', async () => {
+  it('goes to one of the starts that race for it, and can be used before that start has replied', async () => {
     const starts = Array.from({ length: 10 }, () =>
       stack.request('terminal.start', { argv: ['cat'], name: 'race' }),
     );
@@ -124,10 +124,10 @@ describe('a session', () => {
     await failsWith(statusOf(session, { operationId: 'op_none' }), 'not_found');
   });
 
-  it('is erased by a delete, with its copies, and the operation outlives it', async () => {
+  it('is erased by a delete, with its replicas, and the operation outlives it', async () => {
     const session = await stack.sh('sleep 600', { name: 'doomed' });
     const { streams } = await stack.raw.jetstreamManager();
-    const copies = async () => {
+    const replicas = async () => {
       const subjects = await Promise.all(
         ['HOLDFAST_EVENTS', 'KV_HOLDFAST_SESSIONS', 'KV_HOLDFAST_NAMES'].map(async (name) =>
           Object.keys((await streams.info(name, { subjects_filter: '>' })).state.subjects ?? {}),
@@ -137,11 +137,11 @@ describe('a session', () => {
         .flat()
         .filter((subject) => subject.includes(session.id) || subject.endsWith('.doomed'));
     };
-    await eventually('the copies', async () => (await copies()).length === 4);
+    await eventually('the replicas', async () => (await replicas()).length === 4);
     const waiting = session.wait(EXIT);
     const deleted = await session.call('session.delete', {});
     expect([
-      await copies(),
+      await replicas(),
       existsSync(stack.directoryOf(session)),
       isRunning(session.facts.pid),
     ]).toEqual([[], false, false]);
@@ -152,7 +152,7 @@ describe('a session', () => {
 });
 
 describe('many deletes at once', () => {
-  it('leave no copy of any of them', async () => {
+  it('leave no replica behind', async () => {
     const client = await stack.connect({ owner: 'eraser' });
     const sessions = await Promise.all(
       Array.from({ length: 100 }, () => client.start({ argv: ['cat'] })),
@@ -168,7 +168,7 @@ describe('many deletes at once', () => {
 });
 
 describe('session.list', () => {
-  it('filters, and pages from the newest without missing one that is older than a deleted page', async () => {
+  it('filters, and pages from the newest, even if the last session of a page is deleted', async () => {
     const client = await stack.connect({ owner: 'lister' });
     const sessions = [];
     for (let index = 0; index < 7; index++) {

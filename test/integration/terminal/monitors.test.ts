@@ -13,11 +13,11 @@ const contains = (pattern) => ({ kind: 'output_contains', pattern });
 const NEVER = contains('never');
 
 const inspect = (session, params = {}) => session.call('terminal.inspect', params);
-const order = (session, action, monitorId, definition) =>
+const control = (session, action, monitorId, definition) =>
   session.call('terminal.monitor', { action, monitorId, definition });
 
 async function add(session, condition, rest) {
-  return (await order(session, 'add', undefined, { condition, checkIntervalMs: 50, ...rest }))
+  return (await control(session, 'add', undefined, { condition, checkIntervalMs: 50, ...rest }))
     .monitorId;
 }
 
@@ -26,7 +26,7 @@ async function eventsUpTo(session, count) {
   return (await inspect(session, { maxEvents: 1024 })).events;
 }
 
-/** Lets the monitors look a few more times, by the count of one that tells of each check. */
+/** Waits for a few check intervals, as counted by a monitor that emits an event for each check. */
 async function afterSomeChecks(host = stack) {
   const clock = await host.sh('sleep 600', {
     monitors: [{ condition: NEVER, notify: { kind: 'every_check' }, checkIntervalMs: 50 }],
@@ -48,7 +48,7 @@ async function webServer() {
   return Object.assign(server, { port, status: 200, open: () => listen(port), shut: close });
 }
 
-describe('each condition is met when it comes true, and not before', () => {
+describe('each condition is met when it becomes true, and not before', () => {
   const enter = ({ session }) => session.write({ enter: true });
   const write =
     (text) =>
@@ -159,7 +159,7 @@ describe('each condition is met when it comes true, and not before', () => {
     ).toEqual(['matched matched', 'state_changed active', 'matched matched']);
   });
 
-  it('http_ready, for a success or for its own status', async () => {
+  it('http_ready, for a success or for the status that it names', async () => {
     const [server, session] = [await webServer(), await stack.sh('sleep 600')];
     const url = `http://localhost:${server.port}/health`;
     server.status = 503;
@@ -174,7 +174,7 @@ describe('each condition is met when it comes true, and not before', () => {
     expect((await eventsUpTo(session, 2)).map(({ monitorId }) => monitorId)).toEqual(ids.reverse());
   });
 
-  it('exit_code and signal, never for another end', async () => {
+  it('exit_code and signal, never for a different exit', async () => {
     const monitors = [
       { kind: 'exit_code', exitCode: 1 },
       { kind: 'signal', signal: 'SIGKILL' },
@@ -184,7 +184,7 @@ describe('each condition is met when it comes true, and not before', () => {
   });
 });
 
-describe('the schedules', () => {
+describe('each kind of notify', () => {
   it.concurrent.each([
     [{ kind: 'on_match' }, /^matched$/],
     [{ kind: 'on_state_change' }, /^matched session_exit$/],
@@ -209,7 +209,7 @@ describe('the schedules', () => {
 });
 
 describe('a monitor', () => {
-  it('that re-arms tells of every match, and not of the echo of typed text', async () => {
+  it('that re-arms reports every match, but not the echo of typed text', async () => {
     const session = await stack.sh('while read x; do echo hit hit; done', { until: INPUT });
     await add(session, contains('hit'), REPEAT);
     for (let round = 0; round < 3; round++)
@@ -229,7 +229,7 @@ describe('a monitor', () => {
     expect((await inspect(session)).monitors).toEqual([]);
   });
 
-  it('can be paused, resumed, updated and removed, and added once for a key', async () => {
+  it('can be paused, resumed, updated and removed, and is added once for an idempotency key', async () => {
     const session = await stack.sh('while read x; do echo "<$x>"; done');
     const say = (text) => session.write({ text, enter: true, until: match(`<${text}>`) });
     const params = {
@@ -243,23 +243,23 @@ describe('a monitor', () => {
       replayed: true,
       session: { activeMonitors: 1 },
     });
-    await order(session, 'pause', monitorId);
+    await control(session, 'pause', monitorId);
     await say('a1');
     expect((await inspect(session)).monitors).toMatchObject([{ state: 'paused' }]);
-    await order(session, 'resume', monitorId);
+    await control(session, 'resume', monitorId);
     await say('a2');
     await eventsUpTo(session, 1);
-    await failsWith(order(session, 'pause', monitorId), 'invalid_lifecycle', 'has matched');
-    await order(session, 'update', monitorId, { condition: contains('<b>'), ...REPEAT });
+    await failsWith(control(session, 'pause', monitorId), 'invalid_lifecycle', 'has matched');
+    await control(session, 'update', monitorId, { condition: contains('<b>'), ...REPEAT });
     await say('b');
     await eventsUpTo(session, 2);
-    await order(session, 'remove', monitorId);
+    await control(session, 'remove', monitorId);
     await say('b');
-    await failsWith(order(session, 'resume', monitorId), 'not_found');
+    await failsWith(control(session, 'resume', monitorId), 'not_found');
     expect((await inspect(session)).events.map((event) => event.match)).toEqual(['<a2>', '<b>']);
   });
 
-  it('sums up a flood of matches, and still tells of the last', async () => {
+  it('coalesces a flood of matches, and still reports the last', async () => {
     const session = await stack.sh('yes hit | head -n 500000; read x', {
       monitors: [{ condition: contains('hit'), ...REPEAT }],
       until: INPUT,
@@ -282,24 +282,23 @@ describe('a monitor', () => {
       existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n').map(Number) : [];
     await eventually('a second try', () => pids().length >= 2);
     expect(isRunning(pids()[0])).toBe(false);
-    await order(session, 'remove', monitorId);
+    await control(session, 'remove', monitorId);
     await eventually('the probes to end', () => !pids().some(isRunning));
   });
 
-  it("gives a probe the session's first variables, which its process no longer has", async () => {
-    const own = await ownStack();
-    const session = await own.sh("exec env -i /bin/sh -c 'echo bare; read x'", {
+  it("runs a probe with the session's original environment, even if its process has replaced that", async () => {
+    const session = await stack.sh("exec env -i /bin/sh -c 'echo bare; read x'", {
       env: { WORD: 'first' },
       until: match('bare'),
     });
-    await own.restartSupervisor();
+    await stack.restartSupervisor();
     await add(session, { kind: 'custom_probe', command: 'test "$WORD" = first' });
     expect(await eventOf(session, 'monitor')).toMatchObject({ reason: 'matched' });
   });
 
   it('may probe only loopback and the hosts that the operator lists', async () => {
     const session = await stack.sh('sleep 600');
-    // Neither is ever contacted: one is refused, and the other is a name for this machine's loopback.
+    // Neither is ever contacted: one is rejected, and the other is a name for this machine's loopback.
     await failsWith(
       add(session, { kind: 'tcp_ready', host: 'elsewhere.invalid', port: 1 }),
       'forbidden',
@@ -321,7 +320,7 @@ describe('a monitor', () => {
 });
 
 describe('the limits on monitors', () => {
-  it('refuse one too many, drop the oldest events with a gap, and forget acknowledged ones', async () => {
+  it('reject an extra monitor, drop the oldest events with a gap, and delete acknowledged events', async () => {
     const small = await ownStack({ settings: { LIMITS_MONITORS: 2, LIMITS_MONITOR_EVENTS: 5 } });
     await failsWith(
       small.sh('true', { monitors: Array(3).fill({ condition: NEVER }) }),
@@ -340,14 +339,14 @@ describe('the limits on monitors', () => {
     expect(ids(await inspect(session, { acknowledgeEventId: 6 }))).toEqual([[7, 8], 0, 9]);
     await small.restartSupervisor();
     expect(ids(await inspect(session))).toEqual([[7, 8], 0, 9]);
-    await order(session, 'update', 'mon_2', { condition: { kind: 'path_exists', path: '/' } });
+    await control(session, 'update', 'mon_2', { condition: { kind: 'path_exists', path: '/' } });
     await eventsUpTo(session, 9);
     expect(await add(session, NEVER)).toBe('mon_3');
   });
 });
 
 describe('across a crash of the supervisor', () => {
-  /** The script goes on past `gate` only once the supervisor is dead, which comes back when `done` exists. */
+  /** The script passes `gate` only once the supervisor is dead. The supervisor restarts when `done` exists. */
   async function outage(host, name, start) {
     const [gate, done] = ['gate', 'done'].map((file) => host.scratch.path(`${name}-${file}`));
     const started = await start(`while [ ! -e ${gate} ]; do sleep 0.02; done`, `touch ${done}`);
@@ -359,7 +358,7 @@ describe('across a crash of the supervisor', () => {
     return started;
   }
 
-  it('a monitor whose condition came true meanwhile fires once, and an exec in flight gives its true status', async () => {
+  it('a monitor whose condition became true meanwhile fires once, and an exec in flight returns its exit code', async () => {
     const conditions = [
       contains('printed meanwhile'),
       { kind: 'screen_matches', pattern: 'printed m\\w+' },
@@ -410,7 +409,7 @@ describe('across a crash of the supervisor', () => {
     expect(await dataOf(shell, 'command_finished')).toHaveLength(1);
   });
 
-  it('a monitor goes by when things happened, and not by when it could look', async () => {
+  it('a monitor uses the time at which things happened, and not the time at which it sees them', async () => {
     const quiet = [{ condition: { kind: 'output_quiet', durationMs: 1500 } }];
     const sessions = await outage(stack, 'times', async (gate, done) => {
       const anchored = await stack.sh('echo abab; read x', {
@@ -443,7 +442,7 @@ describe('across a crash of the supervisor', () => {
     expect(counts).toEqual([1, 1, 0, 0]);
   });
 
-  it('a monitor is degraded if output was evicted unseen, and an exec still ends truly', async () => {
+  it('a monitor is degraded if output was evicted before it was searched, and an exec still returns its exit code', async () => {
     const small = await ownStack({ settings: { LIMITS_SESSION_OUTPUT: '64KiB' } });
     const { shell, commandId } = await outage(small, 'evicted', async (gate, done) => {
       const shell = await small.shell();
@@ -463,7 +462,7 @@ describe('across a crash of the supervisor', () => {
     expect((await eventsUpTo(shell, 2))[1]).toMatchObject({ reason: 'matched' });
   });
 
-  it('each of a run of execs acts once and gives its own status, wherever the kills fall', async () => {
+  it('each of a series of execs runs once and returns its own exit code, whenever the crashes come', async () => {
     const own = await ownStack();
     const shell = await own.shell();
     let [killing, count] = [true, 0];

@@ -5,7 +5,7 @@ import { EXIT, failsWith, numbers, seen } from '../../support/sessions.js';
 const stack = sharedStack({ settings: { LIMITS_SESSION_OUTPUT: '64KiB', LIMITS_READ: '16KiB' } });
 
 describe('terminal.read', () => {
-  it('gives whole lines and the unfinished one apart, and consumes nothing', async () => {
+  it('returns whole lines and the unfinished line separately, and consumes nothing', async () => {
     const session = await stack.sh(`printf '\\033[1mone\\033[0m\\nName: '; read x`);
     await seen(session, 'Name: ');
     expect(session.facts.unread).toEqual({ start: 0, end: 19 });
@@ -28,7 +28,7 @@ describe('terminal.read', () => {
     });
   });
 
-  it('gives the last lines, as far as the cursor and the page allow', async () => {
+  it('returns the last lines, as far as the cursor and the page allow', async () => {
     const session = await stack.sh('seq 100', { until: EXIT });
     expect((await session.read({ tailLines: 3 })).text).toBe('98\n99\n100\n');
     expect((await session.read({ tailLines: 500 })).text).toBe(numbers(100));
@@ -39,7 +39,7 @@ describe('terminal.read', () => {
     expect(String((await session.read({ tailLines: 1, format: 'raw' })).data)).toBe('100\r\n');
   });
 
-  it('waits for output only while there is none to give', async () => {
+  it('waits for output only while there is none to return', async () => {
     const session = await stack.sh('read x; echo late; read x', { pty: false });
     expect((await session.read({ waitMs: 50 })).range).toEqual({ start: 0, end: 0 });
     const waiting = session.read({ waitMs: 60_000 });
@@ -50,7 +50,7 @@ describe('terminal.read', () => {
     expect(await atEnd).toMatchObject({ text: '', session: { lifecycle: 'exited' } });
   });
 
-  it('keeps exactly the limit, reports the rest as a gap, and holds a page to its limit', async () => {
+  it('keeps exactly the limit, reports the rest as a gap, and caps the size of a page', async () => {
     const session = await stack.sh('seq 100000', { pty: false, until: EXIT });
     const all = numbers(100_000);
     const retainedFrom = all.length - 65_536;
@@ -64,7 +64,7 @@ describe('terminal.read', () => {
     expect((await session.read({ cursor: retainedFrom })).gap).toBeUndefined();
   });
 
-  it('holds the program back from evicting past a cursor, until the hold runs out', async () => {
+  it('pauses the program instead of evicting past a cursor, until the hold expires', async () => {
     const session = await stack.sh('echo ready; read x; seq 100000');
     await session.read({ holdMs: 60_000 });
     await session.write({ enter: true, until: [EXIT, { kind: 'quiet', durationMs: 500 }] });
@@ -82,7 +82,7 @@ describe('terminal.read', () => {
     expect((await session.read()).text).toMatch(/^漢+$/);
   });
 
-  it("refuses a cursor past the end, and a terminal's stderr", async () => {
+  it("rejects a cursor past the end, and a terminal's stderr", async () => {
     const session = await stack.sh('echo a', { until: EXIT });
     await failsWith(session.read({ cursor: 4 }), 'cursor_gap', 'ends at 3');
     await failsWith(session.wait(EXIT, { from: 4 }), 'cursor_gap');

@@ -8,19 +8,22 @@ import { ROOT } from '../../support/scratch.js';
 const stack = sharedStack();
 
 describe('a display of three lines', () => {
-  it.each([true, false])('is its last frame in reads and searches (pty: %s)', async (pty) => {
-    const session = await stack.sh(pulling(4000), { pty, until: EXIT });
-    expect(await textOf(session, { maxBytes: 500 })).toBe(LAST_FRAME);
-    expect((await session.read({ maxBytes: 500 })).text).toBe(LAST_FRAME);
-    expect((await session.read({ tailLines: 4, maxBytes: 500 })).text).toBe(LAST_FRAME);
-    const found = await collect(session.search({ pattern: 'layer|WARN', regex: true }));
-    expect(found.map(({ line }) => `${line}\n`).join('')).toBe(LAST_FRAME);
-    expect((await session.read({ cursor: found[2].cursor })).text).toMatch(
-      /^layer b.*\nlayer c.*\n$/,
-    );
-  });
+  it.each([true, false])(
+    'shows only its last frame in reads and searches (pty: %s)',
+    async (pty) => {
+      const session = await stack.sh(pulling(4000), { pty, until: EXIT });
+      expect(await textOf(session, { maxBytes: 500 })).toBe(LAST_FRAME);
+      expect((await session.read({ maxBytes: 500 })).text).toBe(LAST_FRAME);
+      expect((await session.read({ tailLines: 4, maxBytes: 500 })).text).toBe(LAST_FRAME);
+      const found = await collect(session.search({ pattern: 'layer|WARN', regex: true }));
+      expect(found.map(({ line }) => `${line}\n`).join('')).toBe(LAST_FRAME);
+      expect((await session.read({ cursor: found[2].cursor })).text).toMatch(
+        /^layer b.*\nlayer c.*\n$/,
+      );
+    },
+  );
 
-  it('may cover a line of another program, which a search still finds', async () => {
+  it('may overwrite a line of another program, which a search still finds', async () => {
     const frame = "printf '\\033[2A\\033[2KA\\n\\033[2KB\\n'";
     const session = await stack.sh(`echo a; echo b; ${frame}; echo 'disk full'; ${frame}`, {
       until: EXIT,
@@ -31,7 +34,7 @@ describe('a display of three lines', () => {
     ]);
   });
 
-  it('is partial while it may be redrawn, and text for a waiting reader once it has stood', async () => {
+  it('is partial while it may be redrawn, and becomes text for a waiting reader once it is stable', async () => {
     const session = await stack.sh(`${pulling(40)}; printf '\\033[3A\\033[3Bend\\n'; read x`);
     await seen(session, 'end\n');
     let [text, cursor] = ['', 0];
@@ -43,7 +46,7 @@ describe('a display of three lines', () => {
   });
 });
 
-it("a real test runner's summary is what xterm is left with", async () => {
+it("a real test runner's summary matches what xterm shows", async () => {
   const test =
     'for (let n = 0; n < 8; n++) it(`t${n}`, () => new Promise((done) => setTimeout(done, 200, console.log(n))));';
   writeFileSync(`${stack.scratch.user}/slow.test.js`, test);
@@ -56,7 +59,7 @@ it("a real test runner's summary is what xterm is left with", async () => {
   );
 });
 
-it('lines that wrapped are counted by the width that the terminal had then', async () => {
+it('lines that wrapped are counted by the width that the terminal had at the time', async () => {
   const draw = (name) => `printf '%050d\\n\\033[%dA\\033[J${name}\\n' 0 $((50 / $(tput cols) + 1))`;
   const script = `echo top; ${draw('narrow')}; echo ready; read x; ${draw('wide')}`;
   const session = await stack.sh(script, { cols: 20 });
@@ -66,7 +69,7 @@ it('lines that wrapped are counted by the width that the terminal had then', asy
   expect((await session.read({ end: 7 })).partial).toBe('00');
 });
 
-it('a search that stops at its limit goes on with no line of a display missed or repeated', async () => {
+it('a search that stops at its limit continues without missing or repeating a redrawn line', async () => {
   const update = (up) => `\\033[${up}A\\033[2Krow ${4 - up} done\\r\\033[${up}B`;
   const script = `printf 'row 0\\nrow 1\\nrow 2\\nrow 3\\n${[1, 3, 2].map(update).join('')}row 4\\n'`;
   const session = await stack.sh(script, { until: EXIT });

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { emulate, everyFormat, throughCheckpoint } from '../../support/emulation.js';
 import { ownStack, sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
@@ -50,40 +50,52 @@ async function bytesOf(session, end) {
   return Buffer.from((await session.read({ format: 'raw', maxBytes: end })).data);
 }
 
-describeWith(['tmux', 'vim', 'less', 'top'], "the screen's text", () => {
-  it.each([
-    [
-      'vim',
-      "vim -u NONE -N -n -c 'syntax on | set number' wide.txt",
-      ['\x06', '3jdd', 'Onew 漢 line\x1b', ':vsplit\r', '5\x05'],
-      'new 漢 line',
-    ],
-    ['less', 'less wide.txt', [' ', 'kkk', '/한글\r', 'jj'], '漢字'],
-    ['top', 'top -d 600', ['M', '1', 'c'], 'COMMAND'],
-    ['wide', 'cat wide.txt; printf "\\033[3;5H漢\\033[5;79H字字"; read x', [], '字'],
-  ])(
-    "of %s is tmux's, after a restart too, and from a checkpoint cut anywhere",
-    async (name, command, keys, sign) => {
-      writeFileSync(`${stack.scratch.user}/wide.txt`, WIDE);
+/** Each program's command, the keys to type, and some text that its screen must then show. */
+const PROGRAMS = {
+  vim: [
+    "vim -u NONE -N -n -c 'syntax on | set number' wide.txt",
+    ['\x06', '3jdd', 'Onew 漢 line\x1b', ':vsplit\r', '5\x05'],
+    'new 漢 line',
+  ],
+  less: ['less wide.txt', [' ', 'kkk', '/한글\r', 'jj'], '漢字'],
+  top: ['top -d 600', ['M', '1', 'c'], 'COMMAND'],
+  wide: ['cat wide.txt; printf "\\033[3;5H漢\\033[5;79H字字"; read x', [], '字'],
+};
+
+describeWith(['tmux', 'vim', 'less', 'top'], 'the screen', () => {
+  const STYLED = { format: 'cells', scrollback: 100 };
+  /** What each program's screen showed before the restart, which the tests share. */
+  const before = {};
+
+  beforeAll(async () => {
+    writeFileSync(`${stack.scratch.user}/wide.txt`, WIDE);
+    for (const [name, [command, keys]] of Object.entries(PROGRAMS)) {
       const session = await stack.sh(command, { until: INPUT });
       for (const typed of keys) {
         await session.write({ text: typed, until: INPUT });
-        // Each look moves the emulator on, as it would for an agent.
+        // Each read advances the emulator, as it would for an agent.
         await session.screen();
       }
       await reached(session, QUIET);
       const screen = await session.screen();
+      const { cursor } = session.facts;
       const bytes = await bytesOf(session, screen.offset);
+      before[name] = { session, screen, cursor, bytes, styled: await session.screen(STYLED) };
+    }
+    await stack.restartSupervisor();
+  });
+
+  it.each(Object.keys(PROGRAMS))(
+    "of %s matches tmux's, also after a restart and from a checkpoint at any byte",
+    async (name) => {
+      const { session, screen, cursor, bytes, styled } = before[name];
       expect(screen).toMatchObject({
         exact: true,
-        offset: session.facts.cursor,
-        text: expect.stringContaining(sign),
+        offset: cursor,
+        text: expect.stringContaining(PROGRAMS[name][2]),
       });
       expect(screen.text).toBe(await tmuxScreen(name, bytes));
-
-      const styled = await session.screen({ format: 'cells', scrollback: 100 });
-      await stack.restartSupervisor();
-      expect(await session.screen({ format: 'cells', scrollback: 100 })).toEqual(styled);
+      expect(await session.screen(STYLED)).toEqual(styled);
 
       const straight = await everyFormat(emulate(SIZE, bytes));
       const stride = Math.ceil(bytes.length / 150);
@@ -95,7 +107,7 @@ describeWith(['tmux', 'vim', 'less', 'top'], "the screen's text", () => {
 });
 
 describe('terminal.screen', () => {
-  it('gives the cursor, modes, title and scrollback, and stops short of an unfinished sequence', async () => {
+  it('returns the cursor, modes, title and scrollback, and stops short of an unfinished sequence', async () => {
     const session = await stack.sh(
       `seq 30; printf '\\033]2;títle\\007\\033[?1;2004h\\033[?25l\\033[4 qready\\033[3'; read x`,
       { until: INPUT, rows: 5, cols: 20 },
@@ -116,7 +128,7 @@ describe('terminal.screen', () => {
     expect((await session.screen({ scrollback: 5000 })).scrollback).toBe(26);
   });
 
-  it('applies each resize at its place in the output, whenever it is built', async () => {
+  it('applies each resize at its place in the output, no matter when the emulator is built', async () => {
     const script = 'while read x; do printf "%s\\033[999Cx\\n" "$x is a long line"; done';
     const [watched, unwatched] = [
       await stack.sh(script, { until: INPUT }),
@@ -141,7 +153,7 @@ describe('terminal.screen', () => {
     expect(await unwatched.screen({ scrollback: 50 })).toEqual(expected);
   });
 
-  it('stays exact through a checkpoint when the output before it is gone, and does without one that is damaged', async () => {
+  it('stays exact through a checkpoint when earlier output is evicted, and ignores a damaged checkpoint', async () => {
     const small = await ownStack({ settings: { LIMITS_SESSION_OUTPUT: '64KiB' } });
     const session = await small.sh(
       `printf 'header\\033[2;24r\\033[24H'; while read x; do seq 4000; echo "end $x"; done`,
@@ -166,7 +178,7 @@ describe('terminal.screen', () => {
     });
   });
 
-  it('starts again near the end of a flood with its modes, and is not exact until it is cleared', async () => {
+  it('restarts near the end of a flood, keeps its modes, and is not exact until it is cleared', async () => {
     const session = await stack.sh(
       `printf '\\033]2;kept\\007\\033[?1049;1003;2004h'; seq 1000000; echo ready; read x; printf '\\033[H\\033[2Jclear'; read x`,
     );
@@ -190,7 +202,7 @@ describe('terminal.screen', () => {
     expect(await session.screen()).toEqual(screen);
   });
 
-  it('leaves out scrollback to fit a reply, and says when the screen itself does not', async () => {
+  it('leaves out scrollback to fit a reply, and fails if the screen itself does not fit', async () => {
     const colours = `for i in $(seq 1100); do printf '${'\\033[31mx\\033[32my'.repeat(100)}\\n'; done`;
     const session = await stack.sh(colours, { cols: 200, until: EXIT });
     const { scrollback, cells } = await session.screen({ format: 'cells', scrollback: 1000 });
@@ -218,7 +230,7 @@ describe('terminal.screen', () => {
 });
 
 describe('a wait for the screen', () => {
-  it('sees what cursor moves have put together, and not what has been erased', async () => {
+  it('sees text that cursor moves have assembled, and not text that was erased', async () => {
     const session = await stack.sh(
       `printf 'GONE\\r\\033[K\\033[5Cworld\\n'; echo ready; read x; printf '\\033[Hhello'; exit 3`,
     );
@@ -236,7 +248,7 @@ describe('a wait for the screen', () => {
 });
 
 describeWith(['python3'], "a program's queries", () => {
-  /** It prints the queries when it gets a key, and then all that comes until a full stop is typed. */
+  /** A program that prints the queries when it gets a key, and then reports all its input up to a full stop. */
   const asker = (queries, delay = 0) =>
     stack.client.start({
       until: match('ready'),

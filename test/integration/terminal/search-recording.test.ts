@@ -16,7 +16,7 @@ import {
 const stack = sharedStack();
 
 describe('terminal.search', () => {
-  it('gives lines as they were seen, with cursors that read takes, and their context', async () => {
+  it('returns lines as they were displayed, with their context and cursors for terminal.read', async () => {
     const session = await stack.sh(
       `seq 3; printf 'old\\ran \\033[31merr\\033[0mor é\\n'; seq 4 6; printf 'last Error'; read x`,
       { until: INPUT },
@@ -35,7 +35,7 @@ describe('terminal.search', () => {
     expect(await collect(session.search({ pattern: 'old' }))).toEqual([]);
   });
 
-  it('goes through much output in pages, and misses and repeats nothing', async () => {
+  it('pages through a large output, and misses and repeats nothing', async () => {
     const session = await stack.sh('seq 500000', { until: EXIT });
     const expected = numbers(500_000)
       .split('\n')
@@ -49,7 +49,7 @@ describe('terminal.search', () => {
     });
   });
 
-  it('cuts a long line around its match, and searches the errors of pipes', async () => {
+  it('cuts a long line around its match, and searches stderr with pipes', async () => {
     const session = await stack.sh(
       `{ head -c 100000 /dev/zero | tr '\\0' x; printf needle; head -c 9000 /dev/zero | tr '\\0' y; echo; } >&2`,
       { pty: false, until: EXIT },
@@ -107,7 +107,7 @@ describe('terminal.recording', () => {
     expect([pages > 3, printed === String(await outputOf(session))]).toEqual([true, true]);
   });
 
-  it('and a search say what has been evicted', async () => {
+  it('reports evicted output as a gap, as a search does', async () => {
     const small = await ownStack({ settings: { LIMITS_SESSION_OUTPUT: '64KiB' } });
     const session = await small.sh('seq 100000', { until: EXIT });
     const gaps = [];

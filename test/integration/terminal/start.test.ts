@@ -52,7 +52,7 @@ describe('terminal.start', () => {
     ]);
   });
 
-  it.each([true, false])('tells a death by signal from an exit (pty: %s)', async (pty) => {
+  it.each([true, false])('distinguishes a death by signal from an exit (pty: %s)', async (pty) => {
     const { outcome, facts } = await stack.sh('kill -TERM $$', { pty, until: EXIT });
     expect([outcome, facts.exitCode]).toEqual([{ kind: 'signal', signal: 'SIGTERM' }, undefined]);
   });
@@ -61,7 +61,7 @@ describe('terminal.start', () => {
     expect(await printed({ command: `x=${'a'.repeat(250_000)}; echo \${#x}` })).toBe('250000\n');
   });
 
-  it('gives a small base environment, and lets env win', async () => {
+  it('provides a small base environment, and lets env win', async () => {
     const session = await stack.client.start({
       argv: ['env'],
       env: { TERM: 'dumb', 'odd name': 'a=b' },
@@ -89,7 +89,7 @@ describe('terminal.start', () => {
     expect(env).toMatchObject({ HOLDFAST_SESSION: session.id, TERM: 'dumb', 'odd name': 'a=b' });
   });
 
-  it('gives real pipes with pty: false, and errors a cursor of their own', async () => {
+  it('uses real pipes with pty: false, and a separate cursor for stderr', async () => {
     // The portable platform's stdin is a socket, which macOS can open by that name and Linux can't.
     const stdin = process.platform === 'linux' && !platform.hasProc ? '-' : '/dev/stdin';
     const session = await stack.sh(
@@ -146,7 +146,7 @@ describe('terminal.start', () => {
     ]);
   });
 
-  it('closes a session that is idle, or has run too long, and says which', async () => {
+  it('closes a session that is idle, or has run too long, and reports the reason', async () => {
     const idle = await stack.sh('for i in 1 2 3 4 5 6; do echo $i; sleep 0.3; done; sleep 600', {
       idleTimeoutMs: 1500,
     });
@@ -159,7 +159,7 @@ describe('terminal.start', () => {
     expect(await textOf(idle)).toBe('1\n2\n3\n4\n5\n6\n');
   });
 
-  it("leads a terminal's SSH_AUTH_SOCK to the agent through a link", async () => {
+  it("points a terminal's SSH_AUTH_SOCK at the ssh-agent through a link", async () => {
     const link = await printed({
       argv: ['printenv', 'SSH_AUTH_SOCK'],
       env: { SSH_AUTH_SOCK: '/tmp/agent.1' },
@@ -197,13 +197,13 @@ for (const [shell, file, script] of [
       await session.close();
     });
 
-    it('reads none with the clean profile', async () => {
+    it('reads no login file with the clean profile', async () => {
       expect(await printed({ ...params(), profile: 'clean', command: show })).toBe(
         `<,it's "$given">\n`,
       );
     });
 
-    it('is not taken to have printed what it only echoed, before or at its prompt', async () => {
+    it('does not match a wait against the echo of input, before or at its prompt', async () => {
       const session = await stack.client.start({ ...params(), profile: 'clean' });
       for (const padding of ['', ' ', 'x'.repeat(150)]) {
         const marker = stack.scratch.path(`${shell}-${padding.length}`);

@@ -1,4 +1,4 @@
-// Enter after text, in a program that guesses at pastes by timing, and in those that don't.
+// Enter after text, in a program that detects pastes by timing, and in programs that don't.
 import { writeFileSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
@@ -16,7 +16,7 @@ import {
 
 const stack = sharedStack();
 
-/** It works on each key for the given time. Enter within 120 ms of the last key is a line break. */
+/** A program that spends the given time on each key. Enter within 120 ms of the last key is a line break. */
 const COMPOSER = `
 import os, sys, time, tty
 tty.setraw(0)
@@ -35,7 +35,7 @@ while True:
     last = time.monotonic()
 `;
 
-describeWith(['python3'], 'a program that takes a quick Enter for part of a paste', () => {
+describeWith(['python3'], 'a program that treats a quick Enter as part of a paste', () => {
   beforeAll(() => writeFileSync(stack.scratch.path('composer.py'), COMPOSER));
   const composer = (secondsPerKey = 0) =>
     stack.client.start({
@@ -60,7 +60,7 @@ describeWith(['python3'], 'a program that takes a quick Enter for part of a past
       `sha256sum /dev/zero & exec python3 ${stack.scratch.path('composer.py')} 0`,
       { until: match('ready') },
     );
-    // Its allowance of processor time would be over four minutes.
+    // The CPU time allowed for this text would be over four minutes.
     await session.write({ text: 'a'.repeat(5000), enter: true });
     await reached(session, onScreen("a'."));
     await session.close({ policy: 'force' });
@@ -75,27 +75,27 @@ describeWith(['python3'], 'a program that takes a quick Enter for part of a past
     await reached(session, onScreen("submitted b'a\\nb'."));
   });
 
-  it('submits each of several texts, however slowly it takes their keys', async () => {
+  it('submits each of several texts, however slowly it reads their keys', async () => {
     const session = await composer(0.15);
     const texts = ['one', 'two words'];
     await Promise.all(texts.map((text) => session.write({ text, enter: true })));
     for (const text of texts) await reached(session, onScreen(`submitted b'${text}'.`));
   });
 
-  it('gets its Enter though the supervisor is killed in between', async () => {
+  it('gets its Enter even if the supervisor is killed in between', async () => {
     const session = await composer(0.15);
     await session.write({ text: 'hello', enter: true, timeoutMs: 0 });
     await stack.restartSupervisor();
     await reached(session, onScreen("submitted b'hello'."));
   });
 
-  it('is not taken to want more input before it has had Enter', async () => {
+  it('does not meet a wait for input before it has received Enter', async () => {
     const session = await composer();
     await session.write({ text: 'hello', enter: true, until: INPUT });
     expect(await textOf(session)).toContain("submitted b'hello'.");
   });
 
-  it('gets Enter in the end if it never sleeps', async () => {
+  it('gets Enter eventually even if it never sleeps', async () => {
     const script = `import os, select, tty
 tty.setraw(0); os.write(1, b'\\x1b[?2004hready')
 while not (select.select([0], [], [], 0)[0] and os.read(0, 1) == b'\\r'): pass`;
@@ -127,7 +127,7 @@ describeWith(['bash', 'zsh', 'fish', 'dash', 'vim'], 'other programs', () => {
     expect((await vim.screen()).text.trim()).toBe('two');
   });
 
-  it('one that has not asked for bracketed paste gets a line feed as it is', async () => {
+  it('a program without bracketed paste gets a line feed unchanged', async () => {
     const session = await stack.sh('stty raw -echo; echo ready; head -c 2 | od -c');
     await session.write({ text: 'y\n', newlineIsEnter: true });
     await reached(session, match('y  \\n'));

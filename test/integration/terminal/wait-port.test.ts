@@ -18,7 +18,7 @@ async function openPort() {
   return server.address().port;
 }
 
-it('sees an open port even with no time to wait, and ends with the process', async () => {
+it('sees an open port even with a timeout of 0, and ends with the process', async () => {
   const session = await stack.sh('read x; exit 3');
   const [closed, open] = [await freePort(), await openPort()].map((port) => ({
     kind: 'port',
@@ -35,8 +35,8 @@ it('sees an open port even with no time to wait, and ends with the process', asy
   });
 });
 
-it('reaches only the hosts that monitors may', async () => {
-  // Nothing is sent to it: the call is refused before the start.
+it('probes only the hosts that monitors may probe', async () => {
+  // Nothing is sent to it: the call is rejected before the start.
   const until = { kind: 'port', host: 'unlisted.invalid', port: 1 };
   await failsWith(stack.sh('true', { until }), 'forbidden', 'monitors.hosts');
 });

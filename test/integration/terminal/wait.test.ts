@@ -5,7 +5,7 @@ import { EXIT, failsWith, match, regex, seen, textOf } from '../../support/sessi
 const stack = sharedStack();
 
 describe('terminal.wait', () => {
-  it('gives the first condition met, with the match and its cursor', async () => {
+  it('returns the first condition that is met, with the match and its cursor', async () => {
     const session = await stack.sh(
       `printf 'port \\033[1m80'; sleep 0.1; echo '80 is up'; sleep 600`,
     );
@@ -19,7 +19,7 @@ describe('terminal.wait', () => {
     expect(await session.wait({ kind: 'started' })).toEqual({ kind: 'started' });
   });
 
-  it('lets a pattern printed before the exit win over it, however much came first', async () => {
+  it('lets a pattern printed before the exit win over it, however much output precedes it', async () => {
     const session = await stack.sh('seq 500000; printf LAST; exit 4', {
       until: [EXIT, match('LAST')],
     });
@@ -27,7 +27,7 @@ describe('terminal.wait', () => {
     expect(await session.wait(match('never'))).toEqual({ kind: 'exited', exitCode: 4 });
   });
 
-  it('looks from the last write, unless it is told where', async () => {
+  it('searches from the last write, unless from is set', async () => {
     const session = await stack.sh('echo ready; read x; echo after; sleep 600', { pty: false });
     await session.write({ text: '\n', until: match('after') });
     expect(await session.wait(match('ready'), { timeoutMs: 50 })).toEqual({
@@ -40,7 +40,7 @@ describe('terminal.wait', () => {
     expect(session.facts.lifecycle).toBe('running');
   });
 
-  it('goes on from a timeout without missing a match that straddles it', async () => {
+  it('resumes after a timeout without missing a match that straddles it', async () => {
     const session = await stack.sh('seq 50000; printf FIN; read x; echo ISHED', {
       pty: false,
       until: match('FIN'),
@@ -79,14 +79,14 @@ describe('terminal.wait', () => {
     ).toBe('condition_met');
   });
 
-  it('refuses a bad expression before the write that it goes with', async () => {
+  it('rejects an invalid regular expression before writing anything', async () => {
     const session = await stack.sh('cat', { pty: false });
     await failsWith(session.write({ text: 'never', until: regex('(') }), 'invalid_request', 'RE2');
     await session.write({ eof: true, until: EXIT });
     expect(session.facts.cursor).toBe(0);
   });
 
-  it('takes an expression that would make a backtracking engine hang', async () => {
+  it('handles a regular expression that would make a backtracking engine hang', async () => {
     const session = await stack.sh(`printf %05000d 0; echo x`, { until: regex('^(0+)+$') });
     expect(['exited', 'condition_met']).toContain(session.outcome.kind);
     expect((await session.wait(regex('^(0+)+y'), { from: 0 })).kind).toBe('exited');

@@ -37,7 +37,7 @@ describe('terminal.write', () => {
     expect(await received('\\033[?1h\\033[?1l', keys)).toBe('\x1b[A\x03\x1b[15~');
   });
 
-  it('brackets a paste only if the program asked, and no paste can end the bracket', async () => {
+  it('brackets a paste only if the program asked, and the pasted text cannot close the bracket', async () => {
     expect(await received('', { paste: 'a\nb' })).toBe('a\nb');
     const paste = 'a\x1b[201~b\x1b[20\x1b[201~1~c';
     expect(await received('\\033[?2004h', { paste })).toBe('\x1b[200~ab[201~c\x1b[201~');
@@ -53,7 +53,7 @@ describe('terminal.write', () => {
     expect(await textOf(session)).toBe('é\n3\n');
   });
 
-  it('refuses input after a pipe has been closed, from either end', async () => {
+  it('rejects input after a pipe has been closed, from either end', async () => {
     const closed = await stack.sh('cat; sleep 600', { pty: false });
     await closed.write({ eof: true });
     await failsWith(closed.write('x'), 'invalid_lifecycle', 'input closed');
@@ -89,7 +89,7 @@ describe('terminal.write', () => {
 });
 
 describe('terminal.resize', () => {
-  it('tells the program, keeps an omitted size, and makes an event at the cursor', async () => {
+  it('signals the program, keeps an omitted dimension, and emits an event at the cursor', async () => {
     const session = await stack.sh(
       `trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done`,
       { rows: 10, cols: 20 },
@@ -125,7 +125,7 @@ describeWith(['bash'], 'terminal.signal', () => {
       terminate: 'SIGTERM',
       kill: 'SIGKILL',
     }),
-  )('sends %s for real, even in raw mode or over pipes', async (name, signal) => {
+  )('sends %s as a real signal, even in raw mode or over pipes', async (name, signal) => {
     for (const pty of [true, false]) {
       const session = await stack.sh('ulimit -c 0; stty raw; echo ready; exec sleep 600', { pty });
       await session.signal(name);

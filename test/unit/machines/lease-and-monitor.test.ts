@@ -14,11 +14,11 @@ describe('on every path through the lease chart', () => {
   const walkAll = (check) =>
     walk(leaseMachine, { events, identify: ({ context }) => context, check });
 
-  it('takes each of its transitions somewhere', () => {
+  it('every transition is taken somewhere', () => {
     expect(untaken(leaseMachine, () => walkAll(() => {}))).toEqual([]);
   });
 
-  it("is in the state of its holder's kind, and lets only the holder type", () => {
+  it("the state is the holder's kind, and only the holder may type", () => {
     walkAll(({ before, event, after }) => {
       const holder = before.context.lease?.caller;
       expect(after.value).toBe(after.context.lease?.caller.kind ?? 'free');
@@ -26,7 +26,7 @@ describe('on every path through the lease chart', () => {
     });
   });
 
-  it('lets a person take it from an agent, and no agent take it from a person', () => {
+  it('a person can take the lease from an agent, but an agent cannot take it from a person', () => {
     walkAll(({ before, event, after }) => {
       if (before.value === 'human' && event.caller?.kind === 'agent')
         expect(after.context).toEqual(before.context);
@@ -52,7 +52,7 @@ describe('on every path through the monitor chart', () => {
       lifetime: { kind: lifetime },
     })),
   );
-  const told = (actions) => actions.flatMap(({ params }) => params?.reason ?? []);
+  const emitted = (actions) => actions.flatMap(({ params }) => params?.reason ?? []);
   const walkAll = (check) => {
     for (const definition of definitions) {
       const events = [
@@ -80,23 +80,23 @@ describe('on every path through the monitor chart', () => {
     }
   };
 
-  it('takes each of its transitions somewhere', () => {
+  it('every transition is taken somewhere', () => {
     expect(untaken(monitorMachine, () => walkAll(() => {}))).toEqual([]);
   });
 
-  it('tells at most one thing a step, and of every match while it watches, unless it waits for the exit', () => {
+  it('a transition emits at most one event, and every match emits one unless notify is on_exit', () => {
     walkAll(({ before, event, caused }, { notify }) => {
-      expect(told(caused).length).toBeLessThan(2);
+      expect(emitted(caused).length).toBeLessThan(2);
       if (notify.kind === 'on_exit')
-        expect(told(caused).filter((reason) => reason !== 'session_exit')).toEqual([]);
+        expect(emitted(caused).filter((reason) => reason !== 'session_exit')).toEqual([]);
       else
-        expect(told(caused).includes('matched')).toBe(
+        expect(emitted(caused).includes('matched')).toBe(
           event.type === 'met' && before.hasTag('watching'),
         );
     });
   });
 
-  it('stops at its first match only if that is its lifetime, and never watches after its session', () => {
+  it('watching stops at the first match only with until_match, and always when the session ends', () => {
     walkAll(({ before, event, after }, { lifetime }) => {
       if (event.type === 'met' && before.hasTag('watching'))
         expect(after.hasTag('watching')).toBe(lifetime.kind !== 'until_match');
@@ -104,7 +104,7 @@ describe('on every path through the monitor chart', () => {
     });
   });
 
-  it('tells of every third check if it is asked to', () => {
+  it('every_n_checks emits an event for every nth check', () => {
     walkAll(({ before, event, caused }, { notify }) => {
       if (
         notify.kind !== 'every_n_checks' ||
@@ -112,7 +112,7 @@ describe('on every path through the monitor chart', () => {
         !before.hasTag('watching')
       )
         return;
-      expect(told(caused)).toEqual(before.context.checks === 2 ? ['check'] : []);
+      expect(emitted(caused)).toEqual(before.context.checks === 2 ? ['check'] : []);
     });
   });
 });
